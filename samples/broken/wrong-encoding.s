@@ -1,0 +1,19 @@
+# Finding: its bundles are in FLIX encoding A, so the loader patches the wrong bits.
+
+        .flix   a
+
+        .text
+_start:
+        entry   a1, 32
+        const16 a2, table@h
+        .reloc  ., R_XTENSA_SLOT0_OP, table
+        .bundle "2f000000 00000000"     # 8 bytes in encoding A; the loader takes it for 16
+        const16 a2, table@l
+        retw
+
+        .align  4
+message:
+        .space  16
+
+        .data
+table:  .word   1, 2, 3, 4

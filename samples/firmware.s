@@ -1,0 +1,490 @@
+# The built-in firmware: from reset to the dispatch loop.
+#
+# The vendor's firmware cannot be redistributed. This is our own code, which takes the same
+# steps with the same values. To change it, start from a copy:
+#
+#     q7dbg show firmware > mine.s
+#     q7dbg asm mine.s -o mine.elf
+#     q7dbg --firmware mine.elf
+
+        .firmware
+        .entry  _DispatchVector
+
+        .macro  default name, value
+        .ifndef \name
+        .set    \name, \value
+        .endif
+        .endm
+
+# The variants. --reset, --mpu, --crt and --rom-unpack set these, and so can asm --defsym.
+        default PLAIN_RESET, 0
+        default MPU_CACHEATTR, 0
+        default TINY_CRT, 0
+        default ROM_UNPACK, 0
+        default DRAM, 0x80000
+
+# The hooks. To use one, put your routine's label in place of its 0.
+# These three are reached by callx0, and end with ret:
+        default __reset_hook, 0
+        default __reset_user_init, 0
+        default __stack_init, 0
+# This one replaces the clearing of .bss, and the next follows PS. Both are reached by callx8:
+        default __bss_init, 0
+        default __memmap_init, 0
+
+# Each const16 shifts its register up by 16 bits, so two of them load any value.
+        .macro  li register, value
+        const16 \register, (\value)@h
+        const16 \register, (\value)@l
+        .endm
+
+        .text
+
+# Every core leaves reset here, at address 0: the first entry of the dispatch vector.
+_DispatchVector:
+        .if     PLAIN_RESET
+        j       _ResetHandler           # one jump, the same for every core
+        .else
+        j       _SharedReset            # the cores share this IRAM, so they all come here
+
+# A shared reset vector lets each core have a handler of its own.
+# The core's number picks one from a table.
+        .align  4
+_SharedReset:
+        rsr.prid a0                     # which core is this?
+        extui   a0, a0, 0, 4            # its number is in bits 3:0
+        li      a2, _ResetTable
+        addx4   a0, a0, a2              # a word for each core
+        l32i    a0, a0, 0
+        jx      a0
+        .endif
+
+# A board may need to act before anything else. A hook of 0 is skipped.
+        .align  4
+_ResetHandler:
+        li      a2, __reset_hook
+        beqz    a2, reset_arm           # no hook is linked
+        callx0  a2
+
+# Tell the core where its interrupt table and its dispatch vector are.
+reset_arm:
+        li      a2, DRAM + 0xFED0
+        wsr.isb a2                      # the interrupt table
+        li      a2, _DispatchVector
+        wsr.vecbase a2                  # the dispatch vector
+
+# The I-cache holds rubbish at power-on. One iii clears a set in all four ways,
+# so 0x1000 bytes, which is one way, covers all 16 KiB.
+reset_cache:
+        li      a2, 0x1000
+        movi    a3, 0
+1:      iii     a3, 0                   # four 64-byte lines a turn
+        iii     a3, 64
+        iii     a3, 128
+        iii     a3, 192
+        addmi   a3, a3, 256
+        bltu    a3, a2, 1b              # sixteen turns
+        isync                           # fetch nothing until that is done
+
+# This write of MEMCTL selects the cache ways, which is what turns the I-cache on.
+reset_defaults:
+        li      a2, 0xFFFFFF08
+        wsr.memctl a2                   # every way, and branch prediction
+        li      a2, 0x3044
+        wsr.prefctl a2                  # the default prefetch settings
+
+# Until WB.S is 1, entry and retw trap, so no C function can run.
+reset_windows:
+        movi    a2, 1
+        slli    a2, a2, 30
+        wsr.wb  a2                      # register windows on
+        rsync
+
+# One handler holds both ways to set up the MPU.
+# It takes the table when one is linked with a count above 0.
+reset_mpu:
+        li      a2, __mpu_table
+        li      a3, __mpu_table_rows
+        beqz    a2, mpu_from_cacheattr  # no table
+        beqz    a3, mpu_from_cacheattr  # an empty table
+
+# Start from a clean MPU: nothing enabled, and entries 0 to 14 at address 0.
+mpu_clear:
+        movi    a4, 0
+        wsr.mpuenb a4                   # the background now applies everywhere
+        movi    a5, 0                   # attributes: only the entry's number
+        movi    a6, 15
+1:      wptlb   a5, a4                  # attributes first, then the address
+        addi    a5, a5, 1
+        bltu    a5, a6, 1b
+
+# Take the rows last to first, into entries 15 downwards.
+# That order keeps the start addresses rising after every write.
+mpu_from_table:
+        addx8   a3, a3, a2              # just past the last row
+        movi    a7, -32                 # a mask for all but the entry's number
+1:      addi    a3, a3, -8
+        l32i    a4, a3, 0               # the start address, with the enable bit
+        l32i    a5, a3, 4               # rights and memory type
+        and     a5, a5, a7
+        or      a5, a5, a6              # put in the entry's number
+        wptlb   a5, a4
+        addi    a6, a6, -1
+        bltu    a2, a3, 1b
+        j       reset_enable
+
+# Without a table, each nibble of one packed word describes 512 MiB.
+# They fill entries 15 down to 8, from the top of memory.
+mpu_from_cacheattr:
+        li      a2, 0x44414444
+        li      a3, cacheattr_choices
+        li      a4, 0xE0000001          # the top 512 MiB, enabled
+        li      a7, 0x20000000
+        movi    a6, 7
+1:      extui   a5, a2, 28, 4           # the top nibble
+        bltui   a5, 5, 2f
+        movi    a5, 0                   # 5 and up pick the first choice
+2:      addx4   a5, a5, a3
+        l32i    a5, a5, 0               # each choice holds entry number 8
+        add     a5, a5, a6              # add 7 down to 0
+        wptlb   a5, a4
+        slli    a2, a2, 4
+        sub     a4, a4, a7
+        addi    a6, a6, -1
+        bgez    a6, 1b
+
+# These two bits are the loop buffer and branch prediction, not the cache.
+reset_enable:
+        rsr.memctl a2
+        movi    a3, 0x09
+        or      a2, a2, a3
+        wsr.memctl a2
+
+# A second hook, now that the cache and the MPU are ready.
+reset_user_init:
+        li      a2, __reset_user_init
+        beqz    a2, 1f                  # no hook is linked
+        callx0  a2
+1:
+        .if     ROM_UNPACK
+# Copy initialised data out of ROM. The table has triples of destination,
+# end and source; a triple of zeros ends it.
+reset_unpack:
+        li      a2, _rom_store_table
+1:      l32i    a3, a2, 0               # destination
+        l32i    a4, a2, 4               # end
+        l32i    a5, a2, 8               # source
+        addi    a2, a2, 12
+        bgeu    a3, a4, 3f              # nothing to copy
+2:      l32i    a6, a5, 0
+        s32i    a6, a3, 0
+        addi    a5, a5, 4
+        addi    a3, a3, 4
+        bltu    a3, a4, 2b
+        j       1b
+3:      or      a3, a3, a4
+        or      a3, a3, a5
+        bnez    a3, 1b                  # an empty triple is skipped
+        isync
+        .endif
+
+# Reset is over. Hand the core to the C runtime.
+reset_leave:
+        movi    a2, 0
+        wsr.ms  a2                      # leave the reset state of exception dispatch
+        rsync
+        li      a0, _start
+        callx0  a0                      # never returns
+
+# The C runtime. C needs a stack before anything else.
+        .align  4
+_start:
+        movi    a0, 0                   # no caller: a backtrace ends here
+        li      a1, __stack
+        .if     !TINY_CRT
+        li      a2, __stack_init
+        beqz    a2, crt_limit           # no hook is linked
+        callx0  a2
+        movi    a0, 0
+        .endif
+
+# From here on, entry and movsp trap if the stack would grow below ISL.
+crt_limit:
+        li      a3, _stack_sentry
+        addmi   a3, a3, 0x100           # room for a handler's own use
+        addi    a3, a3, 15
+        srli    a3, a3, 4
+        slli    a3, a3, 4               # rounded up to 16
+        addi    a3, a3, 1
+        wsr.isl a3
+
+# 0x80 is STACK = 4. It is not the window-overflow enable of older cores: WB did that job.
+crt_state:
+        movi    a3, 0x80
+        wsr.ps  a3
+        rsync
+        .if     TINY_CRT
+
+# C promises that variables without an initial value are 0. Clear them a word at a time.
+crt_clear_bss:
+        li      a6, _bss_start
+        li      a7, _bss_end
+        bgeu    a6, a7, crt_calls
+1:      s32i    a0, a6, 0
+        addi    a6, a6, 4
+        bltu    a6, a7, 1b
+
+# The tiny runtime calls main and nothing else.
+crt_calls:
+        li      a4, main
+        callx8  a4
+        movi    a2, 1                   # if main returns, try each way to stop
+        mov     a3, a10
+        simcall
+        break   1, 15
+1:      j       1b
+
+        .else
+        li      a4, __memmap_init
+        beqz    a4, crt_clear_bss       # no hook is linked
+        callx8  a4
+
+# C promises that variables without an initial value are 0.
+# A table lists the ranges to clear, as start and end.
+crt_clear_bss:
+        li      a6, _bss_table
+        li      a7, _bss_table_end
+        li      a4, __bss_init
+        beqz    a4, 1f                  # no hook is linked
+        mov     a10, a6
+        mov     a11, a7
+        callx8  a4                      # the hook does all of it
+        j       crt_calls
+1:      l32i    a8, a6, 0               # start
+        l32i    a9, a6, 4               # end
+        addi    a6, a6, 8
+        sub     a10, a9, a8
+        bbci    a10, 2, 2f
+        s32i    a0, a8, 0               # an odd 4 bytes
+        addi    a8, a8, 4
+2:      bbci    a10, 3, 3f
+        s32i    a0, a8, 0               # an odd 8 bytes
+        s32i    a0, a8, 4
+        addi    a8, a8, 8
+3:      srli    a10, a10, 4
+        loopnez a10, 4f                 # a hardware loop: it needs no branch
+        s32i    a0, a8, 0               # 16 bytes a turn
+        s32i    a0, a8, 4
+        s32i    a0, a8, 8
+        s32i    a0, a8, 12
+        addi    a8, a8, 16
+4:      bltu    a6, a7, 1b
+
+# Ordinary C functions can run now. callx8 leaves the return address in a8.
+crt_calls:
+        li      a4, board_init
+        callx8  a4
+        rsr.prid a5
+        extui   a5, a5, 0, 4
+        beqz    a5, 1f                  # core 0 alone skips the next call
+        li      a4, _init_reent_bss
+        callx8  a4
+1:      li      a4, __clibrary_init
+        callx8  a4
+        li      a4, main
+        callx8  a4
+        li      a4, exit                # main does not return, but if it did
+        callx8  a4
+
+# This board needs no setup.
+        .align  4
+board_init:
+        entry   a1, 32
+        retw
+
+# Every core but 0 gets C library state of its own.
+        .align  4
+_init_reent_bss:
+        entry   a1, 32
+        li      a2, _reent
+        rsr.prid a3
+        s32i    a3, a2, 0               # note whose state it is
+        retw
+
+# Set up the C library. This one only notes that it has run.
+        .align  4
+__clibrary_init:
+        entry   a1, 32
+        li      a2, clibrary_ready
+        movi    a3, 1
+        s32i    a3, a2, 0
+        retw
+
+# Stop with the status in a2.
+        .align  4
+exit:
+        entry   a1, 32
+        mov     a3, a2
+        movi    a2, 1
+        simcall
+1:      j       1b
+        .endif
+
+# main is the dispatch loop. It sleeps until the host posts a request.
+# The real protocol is not published; this mailbox is the model's own.
+        .align  4
+main:
+        entry   a1, 32
+        li      a2, host_mailbox
+dispatch_idle:
+        waiti   0                       # boot ends here
+        l32i    a3, a2, 0               # the command
+        beqi    a3, 1, dispatch_start
+        beqi    a3, 2, dispatch_kernel
+        j       dispatch_idle
+
+# A library was loaded: call its init, unless that is 0, and then its start symbol.
+dispatch_start:
+        l32i    a4, a2, 4               # init
+        beqz    a4, 1f
+        callx8  a4
+1:      l32i    a4, a2, 8               # the start symbol
+        j       dispatch_call
+
+# Scan kernel_info_table for the row whose first word is opcode << 24 | spec << 16.
+dispatch_kernel:
+        l32i    a3, a2, 4               # the key
+        l32i    a5, a2, 8               # the table's start
+        l32i    a6, a2, 12              # and its end
+1:      bgeu    a5, a6, dispatch_miss
+        l32i    a4, a5, 0
+        addi    a5, a5, 8
+        bne     a4, a3, 1b
+        addi    a5, a5, -4
+        l32i    a4, a5, 0               # the kernel's address, which the loader relocated
+
+# Run the library's code, and pass what it returns to the host.
+dispatch_call:
+        callx8  a4
+        s32i    a10, a2, 20             # the callee's a2 is our a10
+        movi    a3, 1                   # served
+        j       dispatch_reply
+
+# No row matches. Tell the host, and go on.
+dispatch_miss:
+        movi    a3, 2                   # missed
+
+# Post the status, clear the command, and sleep again.
+dispatch_reply:
+        s32i    a3, a2, 16
+        movi    a3, 0
+        s32i    a3, a2, 0
+        j       dispatch_idle
+
+# Tables. IRAM allows loads, so they can lie beside the code.
+        .align  4
+        .if     !PLAIN_RESET
+_ResetTable:
+        .rept   16
+        .word   _ResetHandler
+        .endr
+        .endif
+
+cacheattr_choices:
+        .word   0x00006008, 0x000F7708, 0x000D5708, 0x000C4708, 0x00006708
+
+        .if     MPU_CACHEATTR
+        .set    __mpu_table, 0
+        .set    __mpu_table_rows, 0
+        .else
+# The vendor's rows are not published, so these are our own. A row starts at its address,
+# or a page above the row before it if that is higher.
+        .set    floor, 0
+        .macro  row address, rights, type
+        .if     \address > floor
+        .set    floor, \address
+        .endif
+        .word   floor | 1, (\type << 12) | (\rights << 8)
+        .set    floor, floor + 0x1000
+        .endm
+        .set    __mpu_table_rows, 16
+__mpu_table:
+        row     0, 5, 0x06                      # this code: read and execute
+        row     0x1000, 7, 0x06                 # the rest of IRAM, with the code window
+        row     DRAM, 6, 0x06                   # our data: read and write
+        row     stack_guard, 0, 0x06            # a page that nothing may touch
+        row     _stack_sentry, 6, 0x06          # the stack
+        row     __stack, 7, 0x06                # the rest of DRAM, with the data window
+        row     0x10000000, 7, 0xF7             # beyond the core, one of each memory type in turn
+        row     0x20000000, 7, 0xD5
+        row     0x30000000, 7, 0xC4
+        row     0x40000000, 7, 0x06
+        row     0x60000000, 7, 0xF7
+        row     0x80000000, 7, 0xD5
+        row     0xA0000000, 7, 0xC4
+        row     0xC0000000, 7, 0x06
+        row     0xE0000000, 7, 0xF7
+        row     0xF0000000, 7, 0x06
+        .endif
+
+_bss_table:
+        .word   _bss_start, _reent
+        .word   _reent, _bss_end
+_bss_table_end:
+
+        .macro  initial_settings
+        .ascii  "q7dbg firmware\0\0"
+        .endm
+        .if     ROM_UNPACK
+_rom_store_table:
+        .word   settings, settings, settings_in_rom
+        .word   settings, settings + 16, settings_in_rom
+        .word   0, 0, 0
+settings_in_rom:
+        initial_settings
+        .endif
+
+# DRAM[0] is the ready word. It comes with the image; no code stores it.
+        .section .globstruct, "aw"
+        .place  .globstruct, DRAM
+ready_word:
+        .word   0x6099CB34
+log_settings:
+        .word   0, 0, 0, 0, 0
+priority_classes:
+        .word   0x1000, 0x1000, 0x1000, 0x1000
+vendor_mailbox:
+        .word   0xFFFFFF00, 0xFFFFFF00, 0xFFFFFF00, 0xFFFFFF00
+lowest_pc:
+        .word   0, 0
+highest_pc:
+        .word   0xFFFFFFFF, 0xFFFFFFFF
+
+        .data
+settings:
+        .if     ROM_UNPACK
+        .space  16
+        .else
+        initial_settings
+        .endif
+
+        .bss
+_bss_start:
+# A command, three arguments, a status and a result.
+host_mailbox:
+        .space  24
+clibrary_ready:
+        .space  4
+log_buffer:
+        .space  256
+_reent:
+        .space  64
+_bss_end:
+
+        .section .stack, "aw", @nobits
+        .place  .stack, DRAM + 0x1000
+stack_guard:
+        .space  0x1000
+_stack_sentry:
+        .space  0x8000
+__stack:

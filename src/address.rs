@@ -1,0 +1,132 @@
+//! Addresses. Link addresses and device addresses are distinct types, so that they cannot mix.
+
+use serde::{Deserialize, Serialize};
+use std::{fmt, ops};
+
+macro_rules! address_type {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        pub struct $name(pub u32);
+
+        impl ops::Add<u32> for $name {
+            type Output = Self;
+            fn add(self, bytes: u32) -> Self {
+                Self(self.0.wrapping_add(bytes))
+            }
+        }
+
+        impl ops::Sub<u32> for $name {
+            type Output = Self;
+            fn sub(self, bytes: u32) -> Self {
+                Self(self.0.wrapping_sub(bytes))
+            }
+        }
+
+        impl ops::Sub for $name {
+            type Output = u32;
+            fn sub(self, earlier: Self) -> u32 {
+                self.0.wrapping_sub(earlier.0)
+            }
+        }
+
+        /// `{}` is short and `{:#}` has all eight digits.
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                if f.alternate() { write!(f, "{:#010x}", self.0) } else { f.pad(&format!("{:#x}", self.0)) }
+            }
+        }
+    };
+}
+
+address_type! {
+    /// An address as a core sees it. Arithmetic wraps at 32 bits.
+    Addr
+}
+address_type! {
+    /// An address in a library as it was linked, before the loader moves it.
+    LinkAddr
+}
+
+/// A stretch of device addresses.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Region {
+    pub base: Addr,
+    pub size: u32,
+}
+
+impl Region {
+    pub const fn new(base: Addr, size: u32) -> Self {
+        Self { base, size }
+    }
+
+    /// One past the last address, which may be 2³².
+    pub fn end(self) -> u64 {
+        u64::from(self.base.0) + u64::from(self.size)
+    }
+
+    #[inline]
+    pub fn contains(self, address: Addr) -> bool {
+        address - self.base < self.size
+    }
+
+    /// Whether all of `inner` lies in this region.
+    pub fn holds(self, inner: Region) -> bool {
+        inner.base >= self.base && inner.end() <= self.end()
+    }
+
+    pub fn overlaps(self, other: Region) -> bool {
+        u64::from(self.base.max(other.base).0) < self.end().min(other.end())
+    }
+}
+
+impl fmt::Display for Region {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}..{:#x}", self.base, self.end())
+    }
+}
+
+/// The run-stall register has one bit a core, and eight bits.
+pub const MAX_CORES: usize = 8;
+
+/// The number of a core, always below [`MAX_CORES`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "u8", into = "u8")]
+pub struct CoreId(u8);
+
+impl CoreId {
+    pub const FIRST: Self = Self(0);
+
+    pub fn first(count: u8) -> impl Iterator<Item = Self> {
+        (0..count.min(MAX_CORES as u8)).map(Self)
+    }
+
+    #[inline]
+    pub fn index(self) -> usize {
+        usize::from(self.0) % MAX_CORES
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("cores are numbered 0 to 7")]
+pub struct NoSuchCore;
+
+impl TryFrom<u8> for CoreId {
+    type Error = NoSuchCore;
+    fn try_from(number: u8) -> Result<Self, NoSuchCore> {
+        if usize::from(number) < MAX_CORES { Ok(Self(number)) } else { Err(NoSuchCore) }
+    }
+}
+
+impl From<CoreId> for u8 {
+    fn from(core: CoreId) -> u8 {
+        core.0
+    }
+}
+
+impl fmt::Display for CoreId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}

@@ -1,0 +1,209 @@
+//! Directives: sections, data, symbols, and the few that stand in for a linker script.
+
+use super::layout::{Relocation, SectionKind};
+use super::pass::Pass;
+use super::source::Cursor;
+use super::{Position, Problem};
+use crate::elf::reloc_name;
+use crate::isa::Op;
+use crate::isa::listing::Content;
+use crate::text;
+
+const ANY_WORD: std::ops::RangeInclusive<i64> = i32::MIN as i64..=u32::MAX as i64;
+const ANY_SIZE: std::ops::RangeInclusive<i64> = 0..=u32::MAX as i64;
+const R_XTENSA_RELATIVE: u32 = 5;
+
+impl Pass<'_> {
+    pub fn directive(&mut self, at: Position, name: &str, cursor: &mut Cursor) -> Result<(), Problem> {
+        match name {
+            ".text" | ".data" | ".bss" => self.switch_to(name, None),
+            ".section" => self.section_directive(cursor)?,
+            ".byte" => self.integers(cursor, 1)?,
+            ".short" | ".hword" | ".2byte" => self.integers(cursor, 2)?,
+            ".word" | ".long" | ".int" | ".4byte" => self.integers(cursor, 4)?,
+            ".ascii" => self.strings(cursor, &[])?,
+            ".asciz" | ".string" => self.strings(cursor, &[0])?,
+            ".space" | ".skip" | ".zero" => {
+                let (count, fill) = (self.number_in(cursor, ANY_SIZE)?, self.optional(cursor, -128..=255, 0)?);
+                self.emit(&[fill as u8], count as u64, Content::Data)?;
+            }
+            ".fill" => {
+                let count = self.number_in(cursor, ANY_SIZE)?;
+                let (width, fill) = (self.optional(cursor, 1..=8, 1)?, self.optional(cursor, ANY_WORD, 0)?);
+                self.emit(&u64::from(fill as u32).to_le_bytes()[..width as usize], count as u64, Content::Data)?;
+            }
+            ".align" | ".balign" => {
+                let alignment = self.number_in(cursor, 1..=1 << 20)? as u32;
+                if !alignment.is_power_of_two() {
+                    return Err(at.problem("an alignment is a number of bytes, and a power of two"));
+                }
+                self.align(alignment)?;
+            }
+            ".p2align" => {
+                let power = self.number_in(cursor, 0..=20)?;
+                self.align(1 << power)?;
+            }
+            ".org" => {
+                let (offset, filled) = (self.expression(cursor)?, self.section().bytes.len() as i64);
+                let from = if offset.addresses == 0 { filled } else { self.here().number };
+                let gap = u32::try_from(offset.number.wrapping_sub(from))
+                    .map_err(|_| at.problem(".org cannot move backwards"))?;
+                self.emit(&[0], gap.into(), Content::Padding)?;
+            }
+            ".literal" => {
+                self.align(4)?;
+                self.label(cursor.word("the literal's name")?)?;
+                cursor.expect(",")?;
+                self.integers(cursor, 4)?;
+            }
+            ".set" | ".equ" | ".size" => {
+                let symbol = cursor.word("a symbol")?;
+                cursor.expect(",")?;
+                let value = self.expression(cursor)?;
+                match name {
+                    ".size" => _ = self.output.sizes.insert(symbol.to_owned(), value.number as u32),
+                    _ => self.set(symbol, value)?,
+                }
+            }
+            // There is one file and nothing is transformed, so these have nothing to do.
+            ".global" | ".globl" | ".local" | ".hidden" | ".weak" | ".type" | ".file" | ".ident" | ".begin"
+            | ".end" | ".literal_position" => while !cursor.argument().is_empty() | cursor.eat(",") {},
+            ".error" => return Err(at.problem(String::from_utf8_lossy(&cursor.quoted('"')?))),
+            ".bundle" => self.bundle(at, cursor)?,
+            ".reloc" => self.relocation(cursor)?,
+            ".firmware" => self.output.is_firmware = true,
+            ".entry" => self.output.entry = Some(self.number_in(cursor, ANY_WORD)? as u32),
+            ".flix" => {
+                let wrong = cursor.expected("`a` or `b`");
+                self.output.encoding = Some(cursor.word("`a` or `b`")?.parse().map_err(|_| wrong)?);
+            }
+            ".place" => self.place(at, cursor)?,
+            ".header" => self.header(cursor)?,
+            _ => return Err(at.problem(format!("there is no directive `{}`", text::name(name.as_bytes())))),
+        }
+        Ok(())
+    }
+
+    fn optional(
+        &mut self,
+        cursor: &mut Cursor,
+        range: std::ops::RangeInclusive<i64>,
+        default: i64,
+    ) -> Result<i64, Problem> {
+        if cursor.eat(",") { self.number_in(cursor, range) } else { Ok(default) }
+    }
+
+    fn section_directive(&mut self, cursor: &mut Cursor) -> Result<(), Problem> {
+        let name = cursor.word("a section's name")?;
+        let mut kind = None;
+        if cursor.eat(",") {
+            kind = Some(if cursor.quoted('"')?.contains(&b'x') { SectionKind::Code } else { SectionKind::Data });
+        }
+        if cursor.eat(",") && cursor.argument().ends_with("nobits") {
+            kind = Some(SectionKind::Zeroed);
+        }
+        self.switch_to(name, kind);
+        Ok(())
+    }
+
+    fn place(&mut self, at: Position, cursor: &mut Cursor) -> Result<(), Problem> {
+        let index = self.section_named(cursor.word("a section's name")?);
+        cursor.expect(",")?;
+        let address = self.number_in(cursor, ANY_SIZE)?;
+        let loaded_at = self.optional(cursor, ANY_SIZE, address)?;
+        let section = &mut self.output.sections[index];
+        (section.at, section.placed_at, section.loaded_at) = (at, Some(address as u32), Some(loaded_at as u32));
+        Ok(())
+    }
+
+    fn header(&mut self, cursor: &mut Cursor) -> Result<(), Problem> {
+        let wrong = cursor.expected("`class` or `null_segments`");
+        let field = cursor.word("a field")?;
+        cursor.expect(",")?;
+        let value = self.number_in(cursor, 0..=255)? as u8;
+        match field {
+            "class" => self.output.overrides.class = Some(value),
+            "null_segments" => self.output.overrides.null_segments = value,
+            _ => return Err(wrong),
+        }
+        Ok(())
+    }
+
+    fn integers(&mut self, cursor: &mut Cursor, width: usize) -> Result<(), Problem> {
+        loop {
+            let (at, value) = (cursor.at(), self.expression(cursor)?);
+            if !(-1 << (8 * width - 1)..1 << (8 * width)).contains(&value.number) {
+                self.report(at.problem(format!(
+                    "{:#x} does not fit in {}",
+                    value.number,
+                    text::counted(width as u64, "byte")
+                )));
+            }
+            match value.addresses {
+                1 if width == 4 => self.relocate(R_XTENSA_RELATIVE, 0),
+                _ => self.forbid_address(at, value),
+            }
+            let content = if width == 4 { Content::Literals } else { Content::Data };
+            self.emit(&value.number.to_le_bytes()[..width], 1, content)?;
+            if !cursor.eat(",") {
+                return Ok(());
+            }
+        }
+    }
+
+    fn strings(&mut self, cursor: &mut Cursor, terminator: &[u8]) -> Result<(), Problem> {
+        loop {
+            self.emit(&[&cursor.quoted('"')?, terminator].concat(), 1, Content::Data)?;
+            if !cursor.eat(",") {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Pads with no-ops where execution could run into the gap, and with zeros elsewhere.
+    fn align(&mut self, alignment: u32) -> Result<(), Problem> {
+        let section = self.section();
+        section.alignment = section.alignment.max(alignment);
+        let mut gap = u64::from((section.bytes.len() as u32).wrapping_neg() % alignment);
+        if !section.falls_through {
+            return self.emit(&[0], gap, Content::Padding);
+        }
+        if gap == 1 {
+            // No instruction is one byte long.
+            gap += u64::from(alignment);
+        }
+        let wide = gap % 2;
+        self.emit(&Op::Nop.row().pattern.to_le_bytes()[..3], wide, Content::Instructions)?;
+        self.emit(&Op::NopN.row().pattern.to_le_bytes()[..2], (gap - 3 * wide) / 2, Content::Instructions)
+    }
+
+    fn relocation(&mut self, cursor: &mut Cursor) -> Result<(), Problem> {
+        let site = self.number_in(cursor, ANY_WORD)? as u32;
+        cursor.expect(",")?;
+        let info = match cursor.rest().to_ascii_uppercase().starts_with("R_XTENSA_") {
+            true => {
+                let wrong = cursor.expected("a relocation type that the loader knows, or a number");
+                let name = cursor.word("a relocation type")?.to_ascii_uppercase();
+                let named = |&number: &u8| reloc_name(number).as_deref() == name.strip_prefix("R_XTENSA_");
+                (0..=u8::MAX).find(named).ok_or(wrong)?.into()
+            }
+            false => self.number_in(cursor, ANY_SIZE)? as u32,
+        };
+        let addend = self.optional(cursor, ANY_WORD, 0)? as u32;
+        self.output.relocations.push(Relocation { site, info, addend });
+        Ok(())
+    }
+
+    /// Adds a relocation for what is emitted next. Firmware runs where it is linked, and gets none.
+    pub fn relocate(&mut self, info: u32, addend: u32) {
+        if self.is_library() {
+            self.output.relocations.push(Relocation { site: self.here().number as u32, info, addend });
+        }
+    }
+
+    pub fn forbid_address(&mut self, at: Position, value: super::expression::Value) {
+        if value.addresses != 0 && self.is_library() {
+            self.report(at.problem("the loader cannot move an address here; use .word, or const16 with @h and @l"));
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! The cores: an interpreter for the scalar instructions.
+//!
+//! It changes nothing itself. It works out what an instruction does and emits that as an event, and the recorder
+//! applies the event with the same code that a reader uses.
+
+mod access;
+mod execute;
+mod windows;
+
+use crate::address::{Addr, CoreId};
+use crate::isa::flix::Format;
+use crate::isa::{Family, Instruction, Special, word_of};
+use crate::run::Manifest;
+use crate::timeline::event::*;
+use crate::timeline::{CoreState, Halt, Recorder};
+use access::Permissions;
+use std::collections::HashSet;
+
+/// A run that has written to more than this stops, before it can exhaust the host.
+pub const MAX_WRITTEN_MEMORY: usize = 96 << 20;
+const DECODE_SLOTS: usize = 1 << 12;
+
+/// Why an instruction did not complete.
+enum Trap {
+    Fault(FaultCause, Addr),
+    Stop(StopReason),
+    Halt(Halt),
+}
+
+impl From<Halt> for Trap {
+    fn from(halt: Halt) -> Self {
+        Self::Halt(halt)
+    }
+}
+
+impl From<FaultCause> for Trap {
+    fn from(cause: FaultCause) -> Self {
+        Self::Fault(cause, Addr(0))
+    }
+}
+
+/// What the cores share while they run.
+pub(crate) struct Device<'a> {
+    manifest: &'a Manifest,
+    /// Keyed by the word rather than its address, so code that changes needs no flush.
+    decoded: Vec<(u32, Option<Instruction>)>,
+    /// The instructions that have used poison; each is reported once.
+    poisoned: HashSet<Addr>,
+}
+
+/// One core, while it runs.
+struct Cpu<'a, 'm, 'r> {
+    device: &'a mut Device<'m>,
+    recorder: &'a mut Recorder<'r>,
+    core: CoreId,
+    pc: Addr,
+    /// The instruction at `pc`, once it is fetched.
+    word: Option<u32>,
+    permissions: Permissions,
+}
+
+impl<'a> Device<'a> {
+    pub fn new(manifest: &'a Manifest) -> Self {
+        Self { manifest, decoded: vec![(u32::MAX, None); DECODE_SLOTS], poisoned: HashSet::new() }
+    }
+
+    /// Runs `core` until it stops or faults.
+    pub fn run(&mut self, recorder: &mut Recorder, core: CoreId) -> Result<(), Halt> {
+        let mut cpu =
+            Cpu { device: self, recorder, core, pc: Addr(0), word: None, permissions: Permissions::default() };
+        let trap = loop {
+            if let Err(trap) = cpu.step() {
+                break trap;
+            }
+        };
+        let (pc, word) = (cpu.pc, cpu.word);
+        match trap {
+            Trap::Fault(cause, address) => recorder.emit(Event::Fault(Fault { core, pc, word, cause, address })),
+            Trap::Stop(reason) => recorder.emit(Event::Stop(Stop { core, pc, reason })),
+            Trap::Halt(halt) => Err(halt),
+        }
+    }
+
+    #[inline]
+    fn decode(&mut self, word: u32) -> Option<Instruction> {
+        let slot = &mut self.decoded[(word.wrapping_mul(0x9E37_79B1) >> 20) as usize % DECODE_SLOTS];
+        if slot.0 != word {
+            *slot = (word, Instruction::decode(word));
+        }
+        slot.1
+    }
+}
+
+impl Cpu<'_, '_, '_> {
+    #[inline]
+    fn state(&self) -> &CoreState {
+        self.recorder.state().core(self.core)
+    }
+
+    #[inline]
+    fn step(&mut self) -> Result<(), Trap> {
+        (self.pc, self.word) = (self.state().pc, None);
+        if self.state().instructions >= self.device.manifest.recipe.options.max_steps {
+            return Err(Trap::Stop(StopReason::StepLimit));
+        }
+        let word = self.fetch()?;
+        self.word = Some(word);
+        let Some(instruction) = self.device.decode(word) else {
+            return Err(Family::of(word).map_or(FaultCause::IllegalOpcode.into(), |_| self.not_modelled()));
+        };
+        let outcome = self.execute(instruction)?;
+
+        let (state, pc) = (self.state(), self.pc);
+        let mut step =
+            Step { core: self.core, window: state.window(), pc, word, next: pc, looped: false, effect: outcome.effect };
+        step.looped = step.end() == Addr(state.special(Special::Lend))
+            && state.special(Special::Lcount) != 0
+            && outcome.jump.is_none()
+            && !matches!(outcome.effect, Effect::Loop { .. });
+        step.next = if step.looped { Addr(state.special(Special::Lbeg)) } else { outcome.jump.unwrap_or(step.end()) };
+        self.recorder.emit(Event::Step(step))?;
+
+        match outcome.effect {
+            Effect::Special { .. } | Effect::Exchange { .. } | Effect::Mpu { .. } => {
+                self.permissions = Permissions::default()
+            }
+            Effect::None if outcome.jump == Some(pc) => return Err(Trap::Stop(StopReason::Spin)),
+            _ => {}
+        }
+        outcome.stop.map_or(Ok(()), |reason| Err(Trap::Stop(reason)))
+    }
+
+    #[cold]
+    fn not_modelled(&self) -> Trap {
+        Trap::Stop(StopReason::NotModelled { word: self.word.unwrap_or_default() })
+    }
+
+    /// A bundle can be sized and named, but not executed.
+    #[cold]
+    fn bundle(&self) -> Trap {
+        let bytes: Vec<u8> = (0..16).map(|offset| self.peek(self.pc + offset).value).collect();
+        let encoding = self.device.manifest.symbols.module_at(self.pc).encoding;
+        encoding.length(word_of(&bytes)).map_or(FaultCause::IllegalOpcode.into(), |length| {
+            let format = Format::of(&bytes[..length as usize]).filter(|_| encoding == crate::isa::flix::Encoding::B);
+            Trap::Stop(StopReason::Bundle { length: length as u8, format })
+        })
+    }
+}

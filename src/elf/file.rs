@@ -1,0 +1,299 @@
+//! A 32-bit Xtensa ELF file, with every header checked against the file's length.
+//!
+//! goblin's whole-file parser refuses odd string tables and stripped files that must open, so only its header
+//! readers are used, and names are read leniently.
+
+use super::{MAGIC, XTENSA};
+use crate::address::LinkAddr;
+use crate::text;
+use goblin::container::{Container, Ctx, Endian};
+use goblin::elf::section_header::{SHF_ALLOC, SHF_EXECINSTR, SHT_DYNSYM, SHT_NOBITS, SHT_NULL, SHT_SYMTAB};
+use goblin::elf::{ProgramHeader, SectionHeader, Symtab, header, program_header, sym};
+use serde::{Deserialize, Serialize};
+
+const MAX_SYMBOLS: usize = 1_000_000;
+/// Enough of a name to see that it is too long to show.
+const NAME_BYTES: usize = 256;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ElfError {
+    #[error("it is empty")]
+    Empty,
+    #[error("it is not an ELF file: it starts with {0}")]
+    NotElf(String),
+    #[error("it is a {bits}-bit ELF for {machine}, not for Xtensa")]
+    OtherMachine { bits: u32, machine: String },
+    #[error("it is not a 32-bit ELF in a known byte order (EI_CLASS {}, EI_DATA {})", .0.class, .0.data)]
+    NotElf32(Identity),
+    #[error("it is cut short or damaged: {what} ends at byte {end}, past the end of the file ({length} bytes)")]
+    PastEnd { what: String, end: u64, length: usize },
+    #[error(
+        "program header {index} has more bytes in the file (p_filesz {file_size:#x}) than in memory (p_memsz {memory_size:#x})"
+    )]
+    FileAboveMemory { index: usize, file_size: u32, memory_size: u32 },
+    #[error("it has {count} {what}, and the limit is {limit}")]
+    TooMany { what: &'static str, count: usize, limit: usize },
+    #[error("its headers are malformed: {0}")]
+    Malformed(String),
+}
+
+impl From<goblin::error::Error> for ElfError {
+    fn from(error: goblin::error::Error) -> Self {
+        Self::Malformed(text::printable(&error.to_string()))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+pub enum ByteOrder {
+    #[strum(to_string = "little-endian")]
+    Little,
+    #[strum(to_string = "big-endian")]
+    Big,
+}
+
+impl ByteOrder {
+    pub fn read(self, bytes: [u8; 4]) -> u32 {
+        if self == Self::Little { u32::from_le_bytes(bytes) } else { u32::from_be_bytes(bytes) }
+    }
+
+    pub fn write(self, word: u32) -> [u8; 4] {
+        if self == Self::Little { word.to_le_bytes() } else { word.to_be_bytes() }
+    }
+
+    /// `bytes` as rows of `N` words; a part row at the end is dropped.
+    pub fn rows<const N: usize>(self, bytes: &[u8]) -> impl ExactSizeIterator<Item = [u32; N]> + Clone {
+        bytes.as_chunks::<4>().0.as_chunks::<N>().0.iter().map(move |row| row.map(|word| self.read(word)))
+    }
+}
+
+/// What the first bytes of an ELF file say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Identity {
+    pub class: u8,
+    pub data: u8,
+    pub machine: u16,
+}
+
+impl Identity {
+    pub fn of(bytes: &[u8]) -> Result<Self, ElfError> {
+        if bytes.is_empty() {
+            return Err(ElfError::Empty);
+        }
+        if !bytes.starts_with(MAGIC) {
+            return Err(ElfError::NotElf(text::hex_bytes(&bytes[..bytes.len().min(4)])));
+        }
+        let head = slice(bytes, 0, 52, || "the ELF header".into())?;
+        let [little, big] = [u16::from_le_bytes, u16::from_be_bytes].map(|read| read([head[18], head[19]]));
+        let is_big = head[5] == header::ELFDATA2MSB || (head[5] != header::ELFDATA2LSB && big == XTENSA);
+        Ok(Self { class: head[4], data: head[5], machine: if is_big { big } else { little } })
+    }
+
+    pub fn other_machine(self) -> ElfError {
+        let bits = if self.class == header::ELFCLASS64 { 64 } else { 32 };
+        ElfError::OtherMachine {
+            bits,
+            machine: format!("{} (machine {})", header::machine_to_str(self.machine), self.machine),
+        }
+    }
+}
+
+fn slice(bytes: &[u8], offset: u64, size: u64, what: impl FnOnce() -> String) -> Result<&[u8], ElfError> {
+    let end = offset + size;
+    let found = if size == 0 { Some(&[][..]) } else { bytes.get(offset as usize..end as usize) };
+    found.ok_or_else(|| ElfError::PastEnd { what: what(), end, length: bytes.len() })
+}
+
+/// A program header.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Segment {
+    pub kind: u32,
+    pub flags: u32,
+    pub offset: u32,
+    pub virtual_address: LinkAddr,
+    pub physical_address: LinkAddr,
+    pub file_size: u32,
+    pub memory_size: u32,
+}
+
+impl Segment {
+    pub fn is_load(&self) -> bool {
+        self.kind == program_header::PT_LOAD
+    }
+
+    pub fn kind_name(&self) -> String {
+        match program_header::pt_to_str(self.kind) {
+            "UNKNOWN_PT" => format!("type {:#x}", self.kind),
+            name => name.to_owned(),
+        }
+    }
+
+    pub fn rights(&self) -> String {
+        [(4, 'R'), (2, 'W'), (1, 'X')]
+            .iter()
+            .map(|&(bit, letter)| if self.flags & bit != 0 { letter } else { '-' })
+            .collect()
+    }
+
+    pub fn contains(&self, address: LinkAddr) -> bool {
+        address - self.physical_address < self.memory_size
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Section<'a> {
+    pub name: String,
+    pub address: LinkAddr,
+    pub size: u32,
+    pub alignment: u32,
+    /// Empty for a section that takes no room in the file.
+    pub bytes: &'a [u8],
+    header: SectionHeader,
+}
+
+impl Section<'_> {
+    pub fn is_empty(&self) -> bool {
+        self.header.sh_type == SHT_NULL || self.size == 0
+    }
+
+    pub fn is_loaded(&self) -> bool {
+        !self.is_empty() && self.header.sh_flags & u64::from(SHF_ALLOC) != 0
+    }
+
+    pub fn is_code(&self) -> bool {
+        self.is_loaded() && self.header.sh_flags & u64::from(SHF_EXECINSTR) != 0
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Symbol {
+    pub name: String,
+    pub address: LinkAddr,
+    pub size: u32,
+    pub is_code: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Elf<'a> {
+    pub bytes: &'a [u8],
+    pub order: ByteOrder,
+    /// Whether it is an object file that was never linked.
+    pub is_unlinked: bool,
+    pub entry: LinkAddr,
+    pub segments: Vec<Segment>,
+    pub sections: Vec<Section<'a>>,
+    context: Ctx,
+}
+
+impl<'a> Elf<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, ElfError> {
+        let identity = Identity::of(bytes)?;
+        let (order, endian) = match identity {
+            Identity { machine: XTENSA, class: header::ELFCLASS32, data: 1 } => (ByteOrder::Little, Endian::Little),
+            Identity { machine: XTENSA, class: header::ELFCLASS32, data: 2 } => (ByteOrder::Big, Endian::Big),
+            Identity { machine: XTENSA, .. } => return Err(ElfError::NotElf32(identity)),
+            _ => return Err(identity.other_machine()),
+        };
+        let head = goblin::elf::Elf::parse_header(bytes)?;
+        let mut elf = Self {
+            bytes,
+            order,
+            is_unlinked: head.e_type == header::ET_REL,
+            entry: LinkAddr(head.e_entry as u32),
+            segments: Vec::new(),
+            sections: Vec::new(),
+            context: Ctx::new(Container::Little, endian),
+        };
+        elf.read_segments(&head)?;
+        elf.read_sections(&head)?;
+        Ok(elf)
+    }
+
+    fn read_segments(&mut self, head: &header::Header) -> Result<(), ElfError> {
+        let table =
+            slice(self.bytes, head.e_phoff, 32 * u64::from(head.e_phnum), || "the program header table".into())?;
+        for (index, found) in ProgramHeader::parse(table, 0, head.e_phnum.into(), self.context)?.iter().enumerate() {
+            let (file_size, memory_size) = (found.p_filesz as u32, found.p_memsz as u32);
+            if matches!(found.p_type, program_header::PT_LOAD | program_header::PT_DYNAMIC) {
+                slice(self.bytes, found.p_offset, found.p_filesz, || format!("segment {index}"))?;
+            }
+            if found.p_type == program_header::PT_LOAD && file_size > memory_size {
+                return Err(ElfError::FileAboveMemory { index, file_size, memory_size });
+            }
+            self.segments.push(Segment {
+                kind: found.p_type,
+                flags: found.p_flags,
+                offset: found.p_offset as u32,
+                virtual_address: LinkAddr(found.p_vaddr as u32),
+                physical_address: LinkAddr(found.p_paddr as u32),
+                file_size,
+                memory_size,
+            });
+        }
+        Ok(())
+    }
+
+    fn read_sections(&mut self, head: &header::Header) -> Result<(), ElfError> {
+        if head.e_shoff == 0 || head.e_shnum == 0 {
+            return Ok(());
+        }
+        slice(self.bytes, head.e_shoff, 40 * u64::from(head.e_shnum), || "the section header table".into())?;
+        let headers = SectionHeader::parse(self.bytes, head.e_shoff as usize, head.e_shnum.into(), self.context)?;
+        let file = self.bytes;
+        let contents = |header: &SectionHeader| match header.sh_type {
+            SHT_NOBITS | SHT_NULL => &[][..],
+            _ => slice(file, header.sh_offset, header.sh_size, String::new).unwrap_or_default(),
+        };
+        let names = headers.get(usize::from(head.e_shstrndx)).map(contents).unwrap_or_default();
+        let section = |header: SectionHeader| Section {
+            name: name_at(names, header.sh_name),
+            address: LinkAddr(header.sh_addr as u32),
+            size: header.sh_size as u32,
+            alignment: header.sh_addralign as u32,
+            bytes: contents(&header),
+            header,
+        };
+        self.sections = headers.into_iter().map(section).collect();
+        Ok(())
+    }
+
+    pub fn slice(&self, offset: u32, size: u32, what: &str) -> Result<&'a [u8], ElfError> {
+        slice(self.bytes, offset.into(), size.into(), || what.to_owned())
+    }
+
+    /// The file's bytes for a `PT_LOAD` or `PT_DYNAMIC` segment.
+    pub fn contents(&self, segment: &Segment) -> &'a [u8] {
+        self.slice(segment.offset, segment.file_size, "").unwrap_or_default()
+    }
+
+    pub fn section(&self, name: &str) -> Option<&Section<'a>> {
+        self.sections.iter().find(|section| section.name == name)
+    }
+
+    /// The named symbols of loaded sections.
+    pub fn symbols(&self) -> Result<Vec<Symbol>, ElfError> {
+        let of_type = |wanted| self.sections.iter().find(|section| section.header.sh_type == wanted);
+        let Some(table) = of_type(SHT_SYMTAB).or_else(|| of_type(SHT_DYNSYM)) else { return Ok(Vec::new()) };
+        let count = table.bytes.len() / 16;
+        if count > MAX_SYMBOLS {
+            return Err(ElfError::TooMany { what: "symbols", count, limit: MAX_SYMBOLS });
+        }
+        let names = self.sections.get(table.header.sh_link as usize).map(|names| names.bytes).unwrap_or_default();
+        let named = |symbol: sym::Sym| {
+            let section = self.sections.get(symbol.st_shndx).filter(|section| section.is_loaded())?;
+            let name = name_at(names, symbol.st_name);
+            (!name.is_empty() && !matches!(symbol.st_type(), sym::STT_SECTION | sym::STT_FILE)).then(|| Symbol {
+                name,
+                address: LinkAddr(symbol.st_value as u32),
+                size: symbol.st_size as u32,
+                is_code: section.is_code() && symbol.st_type() != sym::STT_OBJECT,
+            })
+        };
+        Ok(Symtab::parse(table.bytes, 0, count, self.context)?.iter().filter_map(named).collect())
+    }
+}
+
+fn name_at(table: &[u8], offset: usize) -> String {
+    let rest = table.get(offset..).unwrap_or_default();
+    let rest = &rest[..rest.len().min(NAME_BYTES)];
+    text::name(&rest[..memchr::memchr(0, rest).unwrap_or(rest.len())])
+}

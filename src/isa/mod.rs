@@ -1,0 +1,137 @@
+//! The instruction set. One table, in `table.rs`, is behind decoding, encoding, listing and execution.
+
+pub mod flix;
+pub mod listing;
+pub mod mpu;
+mod operand;
+mod special;
+mod table;
+
+pub use operand::{Anchor, Operand, Role};
+pub use special::{Field, Special};
+pub use table::{Op, Row, TABLE};
+
+use crate::address::Addr;
+use std::sync::LazyLock;
+
+/// A decoded scalar instruction. Targets are kept as distances, so it does not depend on its address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Instruction {
+    pub op: Op,
+    /// In the order of the row's operands; the rest are 0.
+    pub operands: [i32; 4],
+}
+
+/// An operand that its field cannot hold.
+#[derive(Debug, PartialEq, Eq)]
+pub struct BadOperand {
+    pub position: usize,
+}
+
+/// The length of the scalar instruction that starts with `first_byte`, or `None` for a bundle.
+#[inline]
+pub fn scalar_length(first_byte: u8) -> Option<u32> {
+    match first_byte & 0xF {
+        0..=7 => Some(3),
+        8..=0xD => Some(2),
+        _ => None,
+    }
+}
+
+/// Bytes in memory order as a little-endian word; missing ones are 0.
+pub fn word_of(bytes: &[u8]) -> u32 {
+    bytes.iter().take(4).rev().fold(0, |word, &byte| word << 8 | u32::from(byte))
+}
+
+impl Instruction {
+    /// `word` holds the instruction's bytes and nothing above them.
+    pub fn decode(word: u32) -> Option<Self> {
+        static FIXED_BITS: LazyLock<Vec<u32>> = LazyLock::new(|| TABLE.iter().map(Row::fixed_bits).collect());
+        let (row, _) = TABLE.iter().zip(&*FIXED_BITS).find(|(row, fixed)| word & **fixed == row.pattern)?;
+        let mut operands = [0; 4];
+        for (value, operand) in operands.iter_mut().zip(row.operands) {
+            *value = operand.read(word);
+        }
+        Some(Self { op: row.op, operands })
+    }
+
+    pub fn encode(&self) -> Result<u32, BadOperand> {
+        self.typed_operands().enumerate().try_fold(self.op.row().pattern, |word, (position, (operand, value))| {
+            Ok(word | operand.write(value).ok_or(BadOperand { position })?)
+        })
+    }
+
+    pub fn typed_operands(&self) -> impl Iterator<Item = (&'static Operand, i32)> + use<> {
+        self.op.row().operands.iter().zip(self.operands)
+    }
+
+    /// The address that a branch, jump, call, loop or `l32r` at `pc` refers to.
+    pub fn target(&self, pc: Addr) -> Option<Addr> {
+        self.typed_operands().find_map(|(operand, value)| match operand.role {
+            Role::Target(anchor) => Some(anchor.of(pc) + value as u32),
+            _ => None,
+        })
+    }
+
+    /// The numbers of the address registers that it reads.
+    pub fn registers_read(&self) -> impl Iterator<Item = u8> + use<> {
+        let read = self.typed_operands().filter(|(operand, _)| matches!(operand.role, Role::Read | Role::Update));
+        read.map(|(_, number)| number as u8)
+    }
+
+    /// Whether execution never goes on to the bytes that follow.
+    pub fn ends_flow(&self) -> bool {
+        matches!(self.op, Op::J | Op::Jx | Op::Ret | Op::RetN | Op::Retw | Op::RetwN)
+    }
+
+    /// GNU syntax; `name_of` words a target.
+    pub fn text(&self, pc: Addr, name_of: impl Fn(Addr) -> String) -> String {
+        let mut mnemonic = self.op.row().mnemonic.to_owned();
+        let mut operands = Vec::new();
+        for (operand, value) in self.typed_operands() {
+            match operand.role {
+                Role::Read | Role::Write | Role::Update => operands.push(format!("a{value}")),
+                Role::Boolean => operands.push(format!("b{value}")),
+                Role::Number => operands.push(value.to_string()),
+                Role::Half => operands.push(format!("{value:#06x}")),
+                Role::Target(anchor) => operands.push(name_of(anchor.of(pc) + value as u32)),
+                Role::Special => match Special::numbered(value as u8) {
+                    Some(special) => mnemonic = format!("{mnemonic}.{}", special.name()),
+                    None => operands.push(value.to_string()),
+                },
+            }
+        }
+        if operands.is_empty() { mnemonic } else { format!("{mnemonic} {}", operands.join(", ")) }
+    }
+}
+
+/// A part of the opcode space that holds real instructions whose encodings the table lacks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+pub enum Family {
+    #[strum(to_string = "floating point")]
+    FloatingPoint,
+    #[strum(to_string = "exception dispatch")]
+    Dispatch,
+    #[strum(to_string = "a vendor extension")]
+    Extension,
+}
+
+impl Family {
+    pub fn of(word: u32) -> Option<Self> {
+        match (word & 0xF, word >> 16 & 0xF) {
+            (3, _) | (0, 0x8 | 0xA | 0xB | 0xE | 0xF) => Some(Self::FloatingPoint),
+            (0, 0x9) => Some(Self::Dispatch),
+            (0, 0x6 | 0x7 | 0xC | 0xD) => Some(Self::Extension),
+            _ => None,
+        }
+    }
+}
+
+/// The text of any scalar instruction word, known or not.
+pub fn word_text(word: u32, pc: Addr, name_of: impl Fn(Addr) -> String) -> String {
+    match (Instruction::decode(word), Family::of(word)) {
+        (Some(instruction), _) => instruction.text(pc, name_of),
+        (None, Some(family)) => format!("({family}: {word:#08x})"),
+        (None, None) => format!("(unknown opcode {word:#08x})"),
+    }
+}

@@ -1,0 +1,205 @@
+//! Special registers and their fields.
+
+use serde::{Deserialize, Serialize};
+
+/// A special register, by its number.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::EnumString,
+    strum::FromRepr,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[repr(u8)]
+pub enum Special {
+    Lbeg = 0,
+    Lend = 1,
+    Lcount = 2,
+    Sar = 3,
+    Br = 4,
+    Prefctl = 40,
+    Wb = 72,
+    Mmid = 89,
+    Mpuenb = 90,
+    Mpucfg = 92,
+    Eraccess = 95,
+    Memctl = 97,
+    Cacheadrdis = 98,
+    Atomctl = 99,
+    Ddr = 104,
+    Iram0cfg = 105,
+    Dram0cfg = 106,
+    Ieextern = 114,
+    Ievec = 116,
+    Ibreaka0 = 128,
+    Ibreaka1 = 129,
+    Dbreaka0 = 144,
+    Dbreaka1 = 145,
+    Dbreakc0 = 160,
+    Dbreakc1 = 161,
+    Configid0 = 176,
+    Epc = 177,
+    Ibreakc0 = 192,
+    Ibreakc1 = 193,
+    Configid1 = 208,
+    Cpenable = 224,
+    Ms = 229,
+    Ps = 230,
+    Vecbase = 231,
+    Exccause = 232,
+    Ccount = 234,
+    Prid = 235,
+    Isb = 236,
+    Excvaddr = 238,
+    Ccompare0 = 240,
+    Ccompare1 = 241,
+    Ccompare2 = 242,
+    Misc0 = 244,
+    Misc1 = 245,
+    Isl = 248,
+    Ksl = 249,
+    /// A user register, kept in a slot that `rsr` and `wsr` cannot reach.
+    Threadptr = 255,
+}
+
+/// A named run of bits in a register.
+#[derive(Debug)]
+pub struct Field {
+    pub name: &'static str,
+    pub high: u32,
+    pub low: u32,
+    /// What each value means, where that is known.
+    meanings: &'static [&'static str],
+}
+
+impl Field {
+    pub(super) const fn new(name: &'static str, high: u32, low: u32, meanings: &'static [&'static str]) -> Self {
+        Self { name, high, low, meanings }
+    }
+
+    #[inline]
+    pub fn of(&self, register: u32) -> u32 {
+        register >> self.low & u32::MAX >> (31 - (self.high - self.low))
+    }
+
+    pub fn meaning(&self, register: u32) -> &'static str {
+        self.meanings.get(self.of(register) as usize).copied().unwrap_or_default()
+    }
+
+    /// `7:5`, or `3` for one bit.
+    pub fn position(&self) -> String {
+        if self.high == self.low { self.low.to_string() } else { format!("{}:{}", self.high, self.low) }
+    }
+
+    pub const PS_RING: Self = Self::new("RING", 4, 4, &["kernel", "user"]);
+    pub const WB_POSITION: Self = Self::new("P", 2, 0, &[]);
+    pub const WB_STATE: Self = Self::new("S", 31, 30, &["windows off", "windows on"]);
+}
+
+const OFF_ON: &[&str] = &["off", "on"];
+const STACKS: &[&str] = &["interrupt", "cross", "idle", "kernel", "first interrupt", "first kernel", "", "page"];
+const PS: &[Field] =
+    &[Field::new("STACK", 7, 5, STACKS), Field::PS_RING, Field::new("DI", 3, 3, &[]), Field::new("DIEXC", 2, 2, &[])];
+const WB: &[Field] = &[Field::WB_STATE, Field::new("N", 10, 8, &[]), Field::new("C", 6, 4, &[]), Field::WB_POSITION];
+const MEMCTL: &[Field] = &[
+    Field::new("invalidate on enable", 23, 23, OFF_ON),
+    Field::new("I ways", 22, 18, &[]),
+    Field::new("D ways", 17, 13, &[]),
+    Field::new("D ways", 12, 8, &[]),
+    Field::new("branch prediction", 3, 3, OFF_ON),
+    Field::new("I-snoop", 2, 2, OFF_ON),
+    Field::new("D-snoop", 1, 1, OFF_ON),
+    Field::new("loop buffer", 0, 0, OFF_ON),
+];
+const EXCCAUSE: &[Field] =
+    &[Field::new("subtype", 11, 8, &[]), Field::new("type", 7, 4, &[]), Field::new("cause", 3, 0, &[])];
+const PRID: &[Field] = &[Field::new("core", 3, 0, &[])];
+
+impl Special {
+    pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
+
+    /// The register that `rsr`, `wsr` and `xsr` reach by `number`.
+    pub fn numbered(number: u8) -> Option<Self> {
+        Self::from_repr(number).filter(|&special| special != Self::Threadptr)
+    }
+
+    /// In lower case.
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    /// The bits that a write changes.
+    pub fn writable_bits(self) -> u32 {
+        match self {
+            Self::Sar => 0x3F,
+            Self::Br | Self::Mpuenb => 0xFFFF,
+            Self::Mpucfg | Self::Configid0 | Self::Configid1 | Self::Prid => 0,
+            _ => u32::MAX,
+        }
+    }
+
+    /// From the highest bits down; empty where no fields are known.
+    pub fn fields(self) -> &'static [Field] {
+        match self {
+            Self::Ps => PS,
+            Self::Wb => WB,
+            Self::Memctl => MEMCTL,
+            Self::Exccause => EXCCAUSE,
+            Self::Prid => PRID,
+            _ => &[],
+        }
+    }
+
+    /// The fields of `value` that are not 0, in words.
+    pub fn decoded(self, value: u32) -> String {
+        let shown = self.fields().iter().filter(|field| field.of(value) != 0).map(|field| match field.meaning(value) {
+            "on" => field.name.to_owned(),
+            "" => format!("{}={}", field.name, field.of(value)),
+            meaning => format!("{}={} ({meaning})", field.name, field.of(value)),
+        });
+        shown.collect::<Vec<_>>().join(", ")
+    }
+
+    pub fn purpose(self) -> &'static str {
+        match self {
+            Self::Lbeg => "the first instruction of the hardware loop",
+            Self::Lend => "the address just past the hardware loop",
+            Self::Lcount => "how many more times the hardware loop goes round",
+            Self::Sar => "the amount for variable shifts",
+            Self::Br => "the sixteen boolean registers, b0 to b15",
+            Self::Prefctl => "prefetch control",
+            Self::Wb => "the register window: where it stands, and whether windows are on",
+            Self::Mpuenb => "one enable bit for each MPU entry",
+            Self::Mpucfg => "the number of MPU entries",
+            Self::Memctl => "cache ways, the loop buffer and branch prediction",
+            Self::Configid0 | Self::Configid1 => "identifies the core's configuration",
+            Self::Epc => "the address of the instruction that faulted",
+            Self::Ps => "processor state: the ring, interrupt masks and which stack is in use",
+            Self::Vecbase => "the address of the dispatch vector",
+            Self::Exccause => "why the last fault happened",
+            Self::Excvaddr => "the address that the last fault concerned",
+            Self::Ccount => "counts cycles; the model counts instructions",
+            Self::Prid => "which core this is",
+            Self::Isb => "the address of the interrupt table",
+            Self::Isl => "the stack limit: entry and movsp trap below it",
+            Self::Ms => "the state of exception dispatch; the model only stores it",
+            Self::Threadptr => "a pointer that software keeps for the running thread",
+            Self::Misc0 | Self::Misc1 => "free for software to use",
+            _ => "stored and read back; the model gives it no other effect",
+        }
+    }
+}
+
+impl std::fmt::Display for Special {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.pad(&self.name().to_ascii_uppercase())
+    }
+}

@@ -1,0 +1,49 @@
+//! The engine of q7dbg, a time-travel debugger for the microcode loader and the boot of the AWS Neuron GPSIMD core.
+//!
+//! A [`run::Recipe`] is recorded into a [`timeline::Timeline`] of typed events. Everything else only reads that:
+//! the state and the bytes at any event, and the questions in [`query`].
+//!
+//! ```
+//! use q7dbg::query::{self, Direction, Query};
+//! use q7dbg::timeline::{Cell, Place};
+//! use q7dbg::{run::Recipe, samples, target::Target};
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let timeline = Recipe::new(samples::find("tiny")?.input(), Target::built_in("cayman")?)?.record()?;
+//!
+//! // Find the first word that the loader relocates.
+//! let words = Query::parse("splice format:word", &timeline)?;
+//! let splice = query::find(&timeline, &words, 0..timeline.count(), Direction::Forward)?.ok_or("no word")?;
+//! let word = splice.written().ok_or("nothing written")?;
+//!
+//! // Its bytes before and after: a link address becomes a device address.
+//! assert_eq!(Cell::values(&timeline.read(splice.index, word)?), 0x0200_0000_u32.to_le_bytes());
+//! assert_eq!(Cell::values(&timeline.read(splice.index + 1, word)?), 0x000B_E000_u32.to_le_bytes());
+//!
+//! // Why it holds that at the end of the run.
+//! let chain = query::why(&timeline, Place::Bytes(word), timeline.last())?;
+//! let kinds: Vec<_> = chain.links.iter().map(|link| link.kind.to_string()).collect();
+//! assert_eq!(kinds, ["splice", "window-select", "reloc", "segment"]);
+//! # Ok(())
+//! # }
+//! ```
+
+#![forbid(unsafe_code)]
+#![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+pub mod address;
+pub mod asm;
+mod device;
+pub mod elf;
+pub mod files;
+mod host;
+pub mod isa;
+pub mod prelink;
+pub mod query;
+pub mod run;
+pub mod samples;
+pub mod symbols;
+pub mod target;
+pub mod text;
+pub mod timeline;
+pub mod trace;

@@ -1,0 +1,199 @@
+//! What a query means. `parse.rs` reads one, and `docs/queries.md` describes the words.
+
+use super::Probe;
+use crate::address::{CoreId, Region};
+use crate::isa::flix::Format;
+use crate::isa::{Op, Special};
+use crate::target::Side;
+use crate::timeline::event::*;
+use crate::timeline::{EventIndex, Footprint, Place, Register, Span, Summary, Timeline};
+use std::ops::Range;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Shape {
+    Word,
+    Straddling,
+    Scalar,
+    AnyBundle,
+    Bundle(Format),
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Term {
+    All(Vec<Term>),
+    Any(Vec<Term>),
+    Not(Box<Term>),
+    Kinds(KindSet),
+    Events(Range<EventIndex>),
+    Core(CoreId),
+    Host,
+    Executes(Region),
+    Op(Op),
+    Reloc(u32),
+    RelocType(u8),
+    Shape(Shape),
+    Role(Purpose),
+    Window(Side),
+    Biased,
+    Named(u8),
+    Special(Special),
+    Writes(Span),
+    Reads(Span),
+    Value(u32),
+    Finding(FindingCode),
+    Failure,
+    Warning,
+    /// In lower case.
+    Text(String),
+}
+
+/// A set of events, for searches, filters and breakpoints alike.
+#[derive(Clone, Debug)]
+pub struct Query {
+    pub(super) text: String,
+    pub(super) term: Term,
+}
+
+impl std::fmt::Display for Query {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.pad(&self.text)
+    }
+}
+
+impl Query {
+    pub fn everything() -> Self {
+        Self { text: String::new(), term: Term::All(Vec::new()) }
+    }
+
+    pub fn kinds(kinds: KindSet) -> Self {
+        Self { text: String::new(), term: Term::Kinds(kinds) }
+    }
+
+    /// Loader statuses, error findings, faults and refusals.
+    pub fn failures() -> Self {
+        Self { text: "error".into(), term: Term::Failure }
+    }
+
+    /// Failures and warnings.
+    pub fn problems() -> Self {
+        Self { text: "error or warning".into(), term: Term::Any(vec![Term::Failure, Term::Warning]) }
+    }
+
+    pub fn instructions_of(core: CoreId) -> Self {
+        Self { text: String::new(), term: Term::All(vec![Term::Core(core), Term::Kinds(KindSet::INSTRUCTIONS)]) }
+    }
+
+    /// The entry with this number in the RELA table.
+    pub fn relocation(number: u32) -> Self {
+        Self { text: format!("reloc:{number}"), term: Term::Reloc(number) }
+    }
+
+    pub fn any_of<'a>(queries: impl Iterator<Item = &'a Query>) -> Self {
+        Self { text: String::new(), term: Term::Any(queries.map(|query| query.term.clone()).collect()) }
+    }
+
+    pub fn and(self, other: Query) -> Self {
+        Self { text: self.text, term: Term::All(vec![self.term, other.term]) }
+    }
+
+    /// Whether it takes all or none of every call and loop, so that they can still be folded.
+    pub(super) fn keeps_scopes_whole(&self) -> bool {
+        self.term.keeps_scopes_whole()
+    }
+}
+
+impl Probe for Query {
+    fn matches(&self, timeline: &Timeline, index: EventIndex, event: &Event) -> bool {
+        self.term.matches(timeline, index, event)
+    }
+
+    fn may_match(&self, summary: &Summary, footprint: Option<&Footprint>) -> bool {
+        self.term.may_match(summary, footprint)
+    }
+}
+
+impl Term {
+    fn keeps_scopes_whole(&self) -> bool {
+        match self {
+            Self::All(terms) | Self::Any(terms) => terms.iter().all(Self::keeps_scopes_whole),
+            Self::Not(term) => term.keeps_scopes_whole(),
+            _ => matches!(self, Self::Core(_) | Self::Host | Self::Events(_)),
+        }
+    }
+
+    fn matches(&self, timeline: &Timeline, index: EventIndex, event: &Event) -> bool {
+        match (self, event) {
+            (Self::All(terms), _) => terms.iter().all(|term| term.matches(timeline, index, event)),
+            (Self::Any(terms), _) => terms.iter().any(|term| term.matches(timeline, index, event)),
+            (Self::Not(term), _) => !term.matches(timeline, index, event),
+            (Self::Kinds(kinds), _) => kinds.contains(event.kind()),
+            (Self::Events(range), _) => range.contains(&index),
+            (Self::Core(core), _) => event.core() == Some(*core),
+            (Self::Host, _) => event.core().is_none(),
+            (Self::Executes(region), _) => event.pc().is_some_and(|pc| region.contains(pc)),
+            (Self::Op(op), Event::Step(step)) => {
+                step.word & op.row().fixed_bits() == op.row().pattern
+                    && step.instruction().is_some_and(|found| found.op == *op)
+            }
+            (Self::Reloc(number), _) => event.reloc() == Some(*number),
+            (Self::RelocType(number), Event::Reloc(rela)) => rela.type_number() == *number,
+            (Self::Shape(shape), Event::Splice(splice)) => match (*shape, splice.form) {
+                (Shape::Word, Form::Word(_))
+                | (Shape::Scalar, Form::Scalar(_))
+                | (Shape::AnyBundle, Form::Bundle(..)) => true,
+                (Shape::Straddling, Form::Word(_)) => splice.shift() != 0,
+                (Shape::Bundle(wanted), Form::Bundle(format, _)) => wanted == format,
+                _ => false,
+            },
+            (Self::Shape(shape), Event::Stop(Stop { reason: StopReason::Bundle { format, .. }, .. })) => {
+                *shape == Shape::AnyBundle || format.map(Shape::Bundle) == Some(*shape)
+            }
+            (Self::Role(role), Event::WindowSelect(decision)) => decision.role == *role,
+            (Self::Window(side), Event::WindowSelect(decision)) => decision.window == *side,
+            (Self::Window(wanted), Event::Poison { side, .. } | Event::Place(Placement { side, .. })) => side == wanted,
+            (Self::Window(side), Event::Segment(segment)) => segment.side == *side,
+            (Self::Biased, Event::WindowSelect(decision)) => decision.is_in_bias_band(),
+            (Self::Named(number), Event::Step(step)) => step.result().is_some_and(|(written, _)| written == *number),
+            (Self::Special(special), _) => event
+                .core()
+                .is_some_and(|core| Place::Register(core, Register::Special(*special)).matches(timeline, index, event)),
+            (Self::Writes(span), _) => Place::Bytes(*span).matches(timeline, index, event),
+            (Self::Reads(span), _) => event.read().is_some_and(|read| read.intersection(*span).is_some()),
+            (Self::Value(value), _) => event.value() == Some(*value),
+            (Self::Finding(code), Event::Finding(finding)) => finding.code() == *code,
+            (Self::Failure, _) => event.is_failure(),
+            (Self::Warning, Event::Finding(_)) => !event.is_failure(),
+            (Self::Text(text), _) => event.sentence(&timeline.manifest().symbols).to_lowercase().contains(text),
+            _ => false,
+        }
+    }
+
+    fn may_match(&self, summary: &Summary, footprint: Option<&Footprint>) -> bool {
+        let has = |kinds: &[Kind]| summary.kinds.intersects(KindSet::of(kinds));
+        let executes = summary.kinds.intersects(KindSet::INSTRUCTIONS) || has(&[Kind::Fault, Kind::Stop]);
+        match self {
+            Self::All(terms) => terms.iter().all(|term| term.may_match(summary, footprint)),
+            Self::Any(terms) => terms.iter().any(|term| term.may_match(summary, footprint)),
+            Self::Kinds(kinds) => kinds.intersects(summary.kinds),
+            Self::Events(range) => range.start < summary.events.end && summary.events.start < range.end,
+            Self::Core(core) => summary.has_core(*core),
+            Self::Host => summary.has_host_events,
+            Self::Executes(region) => executes && footprint.is_none_or(|exact| exact.executes(*region)),
+            Self::Op(_) => executes,
+            Self::Reloc(_) => has(&[Kind::Reloc, Kind::WindowSelect, Kind::Splice, Kind::Finding, Kind::Status]),
+            Self::RelocType(_) => has(&[Kind::Reloc]),
+            Self::Shape(_) => has(&[Kind::Splice, Kind::Stop]),
+            Self::Role(_) | Self::Biased => has(&[Kind::WindowSelect]),
+            Self::Window(_) => has(&[Kind::WindowSelect, Kind::Poison, Kind::Place, Kind::Segment]),
+            Self::Named(number) => executes && footprint.is_none_or(|exact| exact.writes_named_register(*number)),
+            Self::Special(special) => {
+                executes && footprint.is_none_or(|exact| exact.writes_register(Register::Special(*special)))
+            }
+            Self::Writes(span) => Place::Bytes(*span).may_match(summary, footprint),
+            Self::Finding(_) => has(&[Kind::Finding]),
+            Self::Failure => summary.failures > 0,
+            Self::Warning => summary.warnings > 0,
+            Self::Not(_) | Self::Reads(_) | Self::Value(_) | Self::Text(_) => true,
+        }
+    }
+}

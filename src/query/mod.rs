@@ -1,0 +1,25 @@
+//! Questions about a run. Each reads only the timeline, so it has the same answer for a blob and for its trace.
+
+mod diff;
+mod export;
+mod language;
+mod outcome;
+mod parse;
+mod rows;
+mod search;
+mod space;
+mod stepping;
+mod verify;
+mod why;
+
+pub use diff::{ByteCause, Divergence, Mismatch, first_divergence, image_mismatches};
+pub use export::export;
+pub use language::Query;
+pub use outcome::{Outcome, image};
+pub use parse::{At, QueryError, parse_place, parse_range, vocabulary};
+pub use rows::{Outline, Row};
+pub use search::{Direction, Probe, find, for_each, marks};
+pub use space::{Space, View};
+pub use stepping::{Stride, step};
+pub use verify::{Verdict, verify};
+pub use why::{Chain, Input, Lead, Link, LinkKind, follow, why};

@@ -1,0 +1,334 @@
+//! Reads what users type: queries, places, ranges and positions.
+
+use super::language::{Query, Shape, Term};
+use super::{Space, View};
+use crate::address::{Addr, CoreId, Region};
+use crate::elf::reloc_name;
+use crate::isa::flix::Format;
+use crate::isa::{Op, Special, TABLE};
+use crate::symbols::{Named, Symbols};
+use crate::text;
+use crate::timeline::event::{FindingCode, Kind, KindSet, Phase};
+use crate::timeline::{EventIndex, Physical, Place, Register, Timeline};
+use std::ops::Range;
+use std::str::FromStr;
+use strum::{VariantArray, VariantNames};
+
+const MAX_QUERY: usize = 4096;
+const KEYS: [&str; 18] = [
+    "kind", "phase", "core", "pc", "in", "op", "reloc", "type", "format", "role", "window", "reg", "write", "read",
+    "value", "finding", "text", "event",
+];
+const SHAPES: [(&str, Shape); 4] =
+    [("word", Shape::Word), ("straddling", Shape::Straddling), ("scalar", Shape::Scalar), ("bundle", Shape::AnyBundle)];
+const FLAGS: [(&str, Term); 4] =
+    [("error", Term::Failure), ("warning", Term::Warning), ("biased", Term::Biased), ("host", Term::Host)];
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct QueryError {
+    /// The bad word, as byte offsets in the text.
+    pub at: Range<usize>,
+    pub message: String,
+}
+
+impl QueryError {
+    /// The message, the text, and a line that points at the bad word.
+    pub fn pointing_into(&self, query: &str) -> String {
+        let width = |range: Range<usize>| text::printable(query.get(range).unwrap_or_default()).chars().count();
+        let marks = "^".repeat(width(self.at.clone()).max(1));
+        format!("{}\n    {}\n    {}{marks}", self.message, text::printable(query), " ".repeat(width(0..self.at.start)))
+    }
+}
+
+/// A position in a run.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum At {
+    Event(EventIndex),
+    Percent(f64),
+    #[default]
+    End,
+}
+
+impl FromStr for At {
+    type Err = String;
+    fn from_str(word: &str) -> Result<Self, String> {
+        let percent = |number: &str| number.trim().parse().ok().filter(|percent| (0.0..=100.0).contains(percent));
+        match word.trim().strip_suffix('%') {
+            Some(number) => percent(number).map(Self::Percent).ok_or("a percentage is 0% to 100%".into()),
+            None if word.trim().eq_ignore_ascii_case("end") => Ok(Self::End),
+            None => text::number(word)
+                .map(Self::Event)
+                .map_err(|_| "expected an event's number, a percentage or `end`".into()),
+        }
+    }
+}
+
+impl At {
+    pub fn index(self, timeline: &Timeline) -> Result<EventIndex, crate::trace::TraceError> {
+        match self {
+            Self::Event(index) if index > timeline.last() => {
+                Err(crate::trace::TraceError::NoSuchEvent { index, count: timeline.count() })
+            }
+            Self::Event(index) => Ok(index),
+            Self::Percent(percent) => Ok((timeline.last() as f64 * percent / 100.0) as EventIndex),
+            Self::End => Ok(timeline.last()),
+        }
+    }
+}
+
+fn unknown<S: AsRef<str>>(what: &str, word: &str, known: impl IntoIterator<Item = S>) -> String {
+    format!("`{}` is not {what}{}", text::name(word.as_bytes()), text::suggestion(word, known))
+}
+
+fn number<T: TryFrom<u64>>(word: &str) -> Result<T, String> {
+    text::number(word).map_err(|error| error.to_string())
+}
+
+/// An address, a symbol, or either with `+OFFSET` and `:LENGTH`. A bare symbol covers all its bytes.
+fn regions(word: &str, symbols: &Symbols) -> Result<Vec<Named>, String> {
+    let (start, length) = word.split_once(':').map_or((word, None), |(start, length)| (start, Some(length)));
+    let (name, offset) = start.split_once('+').map_or((start, None), |(name, offset)| (name, Some(offset)));
+    let mut found = match name.starts_with(|c: char| c.is_ascii_digit()) {
+        true => vec![Named { name: String::new(), region: Region::new(Addr(number(name)?), 1), is_code: false }],
+        false => symbols.find(name).into_iter().cloned().collect(),
+    };
+    for Named { region, .. } in &mut found {
+        if let Some(offset) = offset {
+            *region = Region::new(region.base + number::<u32>(offset)?, 1);
+        }
+        region.size = length.map_or(Ok(region.size.max(1)), number)?;
+        if region.end() > 1 << 32 {
+            return Err(format!("{region} passes the top of memory"));
+        }
+    }
+    if found.is_empty() {
+        return Err(unknown("an address or a symbol", name, symbols.all().map(|named| &named.name)));
+    }
+    Ok(found)
+}
+
+pub fn parse_range(word: &str, symbols: &Symbols) -> Result<Region, String> {
+    regions(word.trim(), symbols).map(|found| found[0].region)
+}
+
+fn address_register(word: &str) -> Option<u8> {
+    let word = word.to_ascii_lowercase();
+    if word == "sp" { Some(1) } else { word.strip_prefix('a')?.parse().ok().filter(|&number| number < 16) }
+}
+
+/// A register of `view`'s core while its `WB.P` is `window`, or bytes in `view`.
+pub fn parse_place(word: &str, timeline: &Timeline, view: View, window: u8) -> Result<Place, String> {
+    let register = address_register(word).map(|number| Register::Address(Physical::of(window, number)));
+    if let Some(register) = register.or_else(|| word.parse().ok().map(Register::Special)) {
+        return Ok(Place::Register(view.core, register));
+    }
+    let region = parse_range(word, &timeline.manifest().symbols)
+        .map_err(|error| error.replace("not an address", "not a register, an address"))?;
+    Ok(Place::Bytes(view.locate(timeline, region.base).span(region.size)))
+}
+
+/// The words of a query, as byte ranges. Quotes keep spaces in a word.
+fn words(query: &str) -> Result<Vec<Range<usize>>, QueryError> {
+    let (mut found, mut start, mut quoted) = (Vec::new(), None, false);
+    for (offset, c) in query.char_indices() {
+        quoted ^= c == '"';
+        if c.is_whitespace() && !quoted {
+            found.extend(start.take().map(|start| start..offset));
+        } else {
+            start.get_or_insert(offset);
+        }
+    }
+    found.extend(start.map(|start| start..query.len()));
+    match found.last() {
+        Some(last) if quoted => Err(QueryError { at: last.clone(), message: "this quote is never closed".into() }),
+        _ => Ok(found),
+    }
+}
+
+impl Query {
+    pub fn parse(query: &str, timeline: &Timeline) -> Result<Self, QueryError> {
+        let missing = |at: Range<usize>| QueryError {
+            at,
+            message: "expected something to look for, such as splice, pc:main or reg:a2".into(),
+        };
+        if query.len() > MAX_QUERY {
+            return Err(QueryError { at: 0..0, message: format!("a query has at most {MAX_QUERY} bytes") });
+        }
+        let (mut alternatives, mut clauses, mut negated) = (Vec::new(), Vec::new(), false);
+        for at in words(query)? {
+            match query[at.clone()].to_ascii_lowercase().as_str() {
+                "or" | "and" if clauses.is_empty() || negated => return Err(missing(at)),
+                "or" => alternatives.push(Term::All(std::mem::take(&mut clauses))),
+                "and" => {}
+                "not" => negated = !negated,
+                _ => {
+                    let term = Reader { timeline }.word(query, at)?;
+                    clauses.push(if std::mem::take(&mut negated) { Term::Not(Box::new(term)) } else { term });
+                }
+            }
+        }
+        if clauses.is_empty() || negated {
+            return Err(missing(query.len()..query.len()));
+        }
+        alternatives.push(Term::All(clauses));
+        Ok(Self { text: text::printable(query.trim()), term: Term::Any(alternatives) })
+    }
+}
+
+struct Reader<'a> {
+    timeline: &'a Timeline,
+}
+
+impl Reader<'_> {
+    fn word(&self, query: &str, at: Range<usize>) -> Result<Term, QueryError> {
+        let word = &query[at.clone()];
+        let keyed =
+            word.split_once(':').filter(|(key, _)| !key.is_empty() && key.chars().all(|c| c.is_ascii_alphabetic()));
+        let (key, values) = keyed.map_or((String::new(), word), |(key, values)| (key.to_ascii_lowercase(), values));
+        if key == "text" || word.starts_with('"') {
+            return Ok(Term::Text(values.trim_matches('"').to_lowercase()));
+        }
+        if keyed.is_some() && !KEYS.contains(&key.as_str()) {
+            return Err(QueryError { at: at.start..at.start + key.len(), message: unknown("a key", &key, KEYS) });
+        }
+        let mut start = at.end - values.len();
+        let term = |value: &str| {
+            let at = start..start + value.len();
+            start = at.end + 1;
+            self.term(&key, value).map_err(|message| QueryError { at, message })
+        };
+        values.split(',').map(term).collect::<Result<_, _>>().map(Term::Any)
+    }
+
+    fn term(&self, key: &str, value: &str) -> Result<Term, String> {
+        let symbols = &self.timeline.manifest().symbols;
+        let wrong = |what: &str| unknown(what, value, values_of(key, self.timeline));
+        Ok(match key {
+            "" => return self.bare(value),
+            "kind" => Term::Kinds(KindSet::of(&[value.parse().map_err(|_| wrong("a kind of event"))?])),
+            "phase" => {
+                let phase: Phase = value.parse().map_err(|_| wrong("a phase"))?;
+                // The last phase of a run that is still recording has no end yet.
+                let events = self.timeline.phase(phase);
+                Term::Events(if events.end == self.timeline.count() { events.start..EventIndex::MAX } else { events })
+            }
+            "event" => number::<EventIndex>(value).map(|index| Term::Events(index..index.saturating_add(1)))?,
+            "core" => Term::Core(CoreId::try_from(number::<u8>(value)?).map_err(|error| error.to_string())?),
+            "pc" | "in" => {
+                let whole = key == "in" || value.contains(':');
+                let part =
+                    |named: Named| Term::Executes(if whole { named.region } else { Region::new(named.region.base, 1) });
+                Term::Any(regions(value, symbols)?.into_iter().map(part).collect())
+            }
+            "op" => Term::Op(Op::named(value).ok_or_else(|| wrong("an instruction"))?),
+            "reloc" => Term::Reloc(number(value.trim_start_matches('#'))?),
+            "type" => {
+                let name = value.to_ascii_uppercase();
+                let named = (0..=u8::MAX)
+                    .find(|&number| reloc_name(number).as_deref() == Some(name.trim_start_matches("R_XTENSA_")));
+                Term::RelocType(named.or(number(value).ok()).ok_or_else(|| wrong("a relocation type"))?)
+            }
+            "format" => {
+                let general = SHAPES.iter().find(|(name, _)| name.eq_ignore_ascii_case(value)).map(|&(_, shape)| shape);
+                Term::Shape(general.or(value.parse().ok().map(Shape::Bundle)).ok_or_else(|| wrong("a format"))?)
+            }
+            "role" => Term::Role(value.parse().map_err(|_| wrong("`site` or `value`"))?),
+            "window" => Term::Window(value.parse().map_err(|_| wrong("`code` or `data`"))?),
+            "reg" => address_register(value)
+                .map(Term::Named)
+                .or(value.parse().ok().map(Term::Special))
+                .ok_or_else(|| wrong("a register"))?,
+            "value" => Term::Value(
+                value.strip_prefix('-').map_or_else(|| number(value), |size| number(size).map(u32::wrapping_neg))?,
+            ),
+            "finding" => Term::Finding(value.parse().map_err(|_| wrong("a finding"))?),
+            _ => self.bytes(value, if key == "write" { Term::Writes } else { Term::Reads })?,
+        })
+    }
+
+    /// `SPACE@RANGE`, or a range in every space that has device addresses.
+    fn bytes(&self, value: &str, term: fn(crate::timeline::Span) -> Term) -> Result<Term, String> {
+        let (spaces, range) = match value.split_once('@') {
+            Some((space, range)) => {
+                (vec![space.parse().map_err(|_| unknown("a space", space, Space::VARIANTS))?], range)
+            }
+            None => (vec![Space::CodeScratch, Space::DataScratch, Space::Memory], value),
+        };
+        let mut banks = Vec::new();
+        for (space, core) in
+            spaces.iter().flat_map(|&space| CoreId::first(self.timeline.target().cores).map(move |core| (space, core)))
+        {
+            banks.extend(
+                View { space, core }.banks().into_iter().filter(|bank| !banks.contains(bank)).collect::<Vec<_>>(),
+            );
+        }
+        let found = regions(range, &self.timeline.manifest().symbols)?;
+        Ok(Term::Any(found.iter().flat_map(|named| banks.iter().map(|bank| term(bank.span(named.region)))).collect()))
+    }
+
+    /// A word without a key is whatever it can be.
+    fn bare(&self, word: &str) -> Result<Term, String> {
+        if let Some((_, flag)) = FLAGS.iter().find(|(name, _)| name.eq_ignore_ascii_case(word)) {
+            return Ok(flag.clone());
+        }
+        let symbols = &self.timeline.manifest().symbols;
+        let place = regions(word, symbols);
+        let keys: &[&str] =
+            if place.is_ok() { &["kind", "phase"] } else { &["kind", "phase", "finding", "format", "reg", "op"] };
+        if let Some(term) = keys.iter().find_map(|key| self.term(key, word).ok()) {
+            return Ok(term);
+        }
+        match place {
+            Ok(found) if found.iter().all(|named| named.is_code) => self.term("pc", word),
+            Ok(_) => Ok(Term::Any(vec![self.term("pc", word)?, self.term("write", word)?])),
+            Err(error) if word.starts_with(|c: char| c.is_ascii_digit()) => Err(error),
+            Err(_) => Err(unknown(
+                "a kind, symbol, register, instruction, format or finding",
+                word,
+                values_of("", self.timeline),
+            )),
+        }
+    }
+}
+
+fn values_of(key: &str, timeline: &Timeline) -> Vec<String> {
+    let listed = |names: &[&str]| names.iter().map(|name| name.to_string()).collect();
+    match key {
+        "" => {
+            let keyed = ["kind", "phase", "finding", "format", "pc", "reg", "op"]
+                .into_iter()
+                .flat_map(|key| values_of(key, timeline));
+            FLAGS.iter().map(|(name, _)| name.to_string()).chain(keyed).collect()
+        }
+        "kind" => listed(<Kind as VariantNames>::VARIANTS),
+        "phase" => listed(<Phase as VariantNames>::VARIANTS),
+        "finding" => listed(<FindingCode as VariantNames>::VARIANTS),
+        "role" => listed(&["site", "value"]),
+        "window" => listed(&["code", "data"]),
+        "core" => CoreId::first(timeline.target().cores).map(|core| core.to_string()).collect(),
+        "op" => TABLE.iter().map(|row| row.mnemonic.to_owned()).collect(),
+        "type" => (0..=u8::MAX).filter_map(reloc_name).map(|name| name.to_lowercase()).collect(),
+        "format" => SHAPES
+            .iter()
+            .map(|(name, _)| name.to_string())
+            .chain(Format::VARIANTS.iter().map(Format::to_string))
+            .collect(),
+        "reg" => (0..16)
+            .map(|number| format!("a{number}"))
+            .chain(Special::ALL.iter().map(|special| special.name().to_owned()))
+            .collect(),
+        "pc" | "in" | "write" | "read" => timeline.manifest().symbols.all().map(|named| named.name.clone()).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// Every word of a query that starts with `partial`, sorted.
+pub fn vocabulary(partial: &str, timeline: &Timeline) -> Vec<String> {
+    let key = partial.split_once(':').map_or(String::new(), |(key, _)| key.to_ascii_lowercase());
+    let (head, typed) = partial.split_at(partial.rfind([':', ',']).map_or(0, |separator| separator + 1));
+    let keys = KEYS.iter().filter(|_| head.is_empty()).map(|key| format!("{key}:"));
+    let fitting =
+        keys.chain(values_of(&key, timeline)).filter(|word| word.to_lowercase().starts_with(&typed.to_lowercase()));
+    fitting.map(|word| format!("{head}{word}")).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+}

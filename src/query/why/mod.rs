@@ -1,0 +1,199 @@
+//! Why a byte or register holds its value: the chain of events back to its origin.
+//!
+//! Each link is found by a backward search for the last write of a place; `links.rs` says what that event took its
+//! value from. Following every input would drown the answer in loop counters, so a link follows only the inputs that
+//! carry the value itself and offers the rest. A `const16` pair has two such inputs, so the chain can fork; its links
+//! are then merged by age.
+
+mod links;
+
+use super::{Direction, find};
+use crate::address::Addr;
+use crate::timeline::event::Kind;
+use crate::timeline::{EventIndex, EventRef, Place, Span, Timeline};
+use crate::trace::TraceError;
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+
+const MAX_LINKS: usize = 200;
+/// Counts the turns of a loop too, which share one link.
+const MAX_STEPS: usize = 1_000_000;
+
+/// Something to explain.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lead {
+    /// A place, once the first `count` events have happened.
+    Place { place: Place, count: u64 },
+    /// A register of which only the low 16 bits matter.
+    LowHalf { place: Place, count: u64 },
+    /// One of the loader's decisions, or a RELA entry.
+    Event(EventIndex),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Input {
+    pub label: String,
+    pub lead: Lead,
+    /// Whether the chain goes on through it.
+    pub is_followed: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LinkKind {
+    Event(Kind),
+    /// No event wrote the place.
+    Initial,
+}
+
+impl fmt::Display for LinkKind {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if let Self::Event(kind) = self { kind.fmt(f) } else { f.pad("initial") }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Link {
+    pub event: EventIndex,
+    pub kind: LinkKind,
+    pub text: String,
+    /// What the event wrote that matters here.
+    pub place: Option<Place>,
+    pub inputs: Vec<Input>,
+    /// How often the chain passes through this instruction again, further back.
+    pub repeats: u64,
+}
+
+impl Link {
+    pub fn sentence(&self) -> String {
+        match self.repeats {
+            0 => self.text.clone(),
+            repeats => format!("{} (and {} of this loop)", self.text, crate::text::counted(repeats, "earlier turn")),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Chain {
+    /// Newest first.
+    pub links: Vec<Link>,
+    /// Whether it was too long to follow to its end.
+    pub is_cut: bool,
+}
+
+/// A lead, with the event that answers it.
+#[derive(Clone)]
+struct Clue {
+    event: EventRef,
+    place: Option<Place>,
+    only_low_half: bool,
+}
+
+struct Tracer<'a> {
+    timeline: &'a Timeline,
+    /// By event.
+    pending: BTreeMap<EventIndex, Vec<Clue>>,
+    unwritten: Vec<Link>,
+    /// For each instruction with several operands, which of them the chain follows.
+    followed_operands: HashMap<Addr, u8>,
+}
+
+/// Why `place` holds what it does after event `at`.
+pub fn why(timeline: &Timeline, place: Place, at: EventIndex) -> Result<Chain, TraceError> {
+    follow(timeline, Lead::Place { place, count: at + 1 })
+}
+
+pub fn follow(timeline: &Timeline, lead: Lead) -> Result<Chain, TraceError> {
+    let mut tracer =
+        Tracer { timeline, pending: BTreeMap::new(), unwritten: Vec::new(), followed_operands: HashMap::new() };
+    let mut chain = Chain::default();
+    let mut link_of_instruction: HashMap<Addr, usize> = HashMap::new();
+    tracer.pursue(lead)?;
+    for _ in 0..MAX_STEPS {
+        let Some((_, clues)) = tracer.pending.pop_last() else { break };
+        for clue in clues {
+            let inputs = tracer.inputs(&clue)?;
+            inputs.iter().filter(|input| input.is_followed).try_for_each(|input| tracer.pursue(input.lead))?;
+            let earlier =
+                clue.event.step().map(|step| *link_of_instruction.entry(step.pc).or_insert(chain.links.len()));
+            match earlier.and_then(|position| chain.links.get_mut(position)) {
+                Some(link) => link.repeats += 1,
+                None => {
+                    let (event, kind) = (clue.event.index, LinkKind::Event(clue.event.kind()));
+                    chain.links.push(Link {
+                        event,
+                        kind,
+                        text: tracer.text(&clue)?,
+                        place: clue.place,
+                        inputs,
+                        repeats: 0,
+                    });
+                }
+            }
+        }
+        if chain.links.len() >= MAX_LINKS {
+            break;
+        }
+    }
+    chain.is_cut = !tracer.pending.is_empty();
+    chain.links.extend(tracer.unwritten.into_iter().take(MAX_LINKS));
+    Ok(chain)
+}
+
+impl Tracer<'_> {
+    fn note(&mut self, clue: Clue) {
+        let clues = self.pending.entry(clue.event.index).or_default();
+        if clues.iter().all(|known| known.place != clue.place) {
+            clues.push(clue);
+        }
+    }
+
+    fn pursue(&mut self, lead: Lead) -> Result<(), TraceError> {
+        let (place, count) = match lead {
+            Lead::Event(index) => {
+                return self
+                    .timeline
+                    .event(index)
+                    .map(|event| self.note(Clue { event, place: None, only_low_half: false }));
+            }
+            Lead::Place { place, count } | Lead::LowHalf { place, count } => (place, count),
+        };
+        let mut open = vec![(place, count)];
+        for _ in 0..MAX_LINKS {
+            let Some((place, count)) = open.pop() else { break };
+            let Some(event) = find(self.timeline, &place, 0..count, Direction::Backward)? else {
+                let text = self.initial_text(place, count)?;
+                self.unwritten.push(Link {
+                    event: 0,
+                    kind: LinkKind::Initial,
+                    text,
+                    place: Some(place),
+                    inputs: Vec::new(),
+                    repeats: 0,
+                });
+                continue;
+            };
+            // Bytes that this event did not write have stories of their own.
+            let mut written = place;
+            if let Place::Bytes(span) = place {
+                let part = first_part_written(&event, span);
+                open.extend(around(span, part).map(|rest| (Place::Bytes(rest), event.index + 1)));
+                written = Place::Bytes(part);
+            }
+            self.note(Clue { event, place: Some(written), only_low_half: matches!(lead, Lead::LowHalf { .. }) });
+        }
+        Ok(())
+    }
+}
+
+fn first_part_written(event: &EventRef, span: Span) -> Span {
+    let mut first = None;
+    event.writes(|write| first = first.or(write.span().intersection(span)));
+    first.unwrap_or(span)
+}
+
+/// What is left of `whole` on each side of `part`.
+fn around(whole: Span, part: Span) -> impl Iterator<Item = Span> {
+    let below = whole.start().span(part.region.base - whole.region.base);
+    let above = whole.bank.at(Addr(part.region.end() as u32)).span((whole.region.end() - part.region.end()) as u32);
+    [below, above].into_iter().filter(|rest| rest.region.size > 0)
+}

@@ -1,0 +1,217 @@
+//! Firmware: the built-in one, assembled for a target, or the user's ELF and flat images.
+
+use super::{Input, MAX_INPUT, RunError};
+use crate::address::{Addr, Region};
+use crate::asm::{self, Define};
+use crate::elf::Elf;
+use crate::files::MIB;
+use crate::target::{Ram, Side, Target};
+use serde::{Deserialize, Serialize};
+
+pub const FIRMWARE_SOURCE: &str = include_str!("../../samples/firmware.s");
+const BUILT_IN_NAME: &str = "built-in firmware";
+const MAX_PIECES: usize = 1024;
+
+macro_rules! choice {
+    ($(#[$doc:meta])* $name:ident { $default:ident, $other:ident }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+        #[derive(strum::Display, strum::EnumString, strum::VariantNames)]
+        #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+        pub enum $name {
+            #[default]
+            $default,
+            $other,
+        }
+    };
+}
+
+choice! {
+    /// How the reset vector finds its handler.
+    Reset { Shared, Plain }
+}
+choice! {
+    /// Where the MPU's entries come from.
+    MpuPath { Table, Cacheattr }
+}
+choice! {
+    /// The C runtime.
+    Crt { Boards, Tiny }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Variant {
+    pub reset: Reset,
+    pub mpu: MpuPath,
+    pub crt: Crt,
+    pub rom_unpack: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FirmwareFile {
+    pub input: Input,
+    /// Where a flat image goes; `None` for an ELF file.
+    pub at: Option<Addr>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Firmware {
+    pub files: Vec<FirmwareFile>,
+    pub entry: Addr,
+    /// `None` for the user's own.
+    pub variant: Option<Variant>,
+}
+
+/// A stretch of one memory that the host writes before the cores start.
+#[derive(Clone, Copy, Debug)]
+pub struct Piece<'a> {
+    pub file: usize,
+    pub file_offset: u32,
+    pub ram: Ram,
+    pub region: Region,
+    /// `None` for zeros.
+    pub bytes: Option<&'a [u8]>,
+}
+
+impl Firmware {
+    pub fn built_in(variant: Variant, target: &Target) -> Result<Self, RunError> {
+        let refused = |cause: String| RunError::Firmware { file: BUILT_IN_NAME.into(), cause };
+        if target.iram.base != Addr(0) || !target.dram.base.0.is_multiple_of(0x1000) {
+            let needs = "it needs IRAM at 0, where the cores leave reset, and DRAM at a multiple of 0x1000";
+            return Err(refused(format!("{needs}; change the target {}, or give your own --firmware", target.name)));
+        }
+        let defines = [
+            ("PLAIN_RESET", (variant.reset == Reset::Plain).into()),
+            ("MPU_CACHEATTR", (variant.mpu == MpuPath::Cacheattr).into()),
+            ("TINY_CRT", (variant.crt == Crt::Tiny).into()),
+            ("ROM_UNPACK", variant.rom_unpack.into()),
+            ("DRAM", target.dram.base.0),
+        ];
+        let defines = defines.map(|(name, value)| Define { name: name.into(), value });
+        let elf = asm::assemble("firmware.s", FIRMWARE_SOURCE, &defines).map_err(|error| refused(error.to_string()))?;
+        let file = FirmwareFile { input: Input::new(BUILT_IN_NAME, elf), at: None };
+        Ok(Self { variant: Some(variant), ..Self::new(vec![file], None)? })
+    }
+
+    /// The user's firmware. It starts at `entry`, else at its ELF file's entry point, else at 0.
+    pub fn new(files: Vec<FirmwareFile>, entry: Option<Addr>) -> Result<Self, RunError> {
+        let mut firmware = Self { files, entry: Addr(0), variant: None };
+        if let Some(input) = firmware.elf() {
+            firmware.entry = Addr(Elf::parse(&input.bytes).map_err(|cause| input.refused(cause))?.entry.0);
+        }
+        Ok(Self { entry: entry.unwrap_or(firmware.entry), ..firmware })
+    }
+
+    pub fn elf(&self) -> Option<&Input> {
+        self.files.iter().find(|file| file.at.is_none()).map(|file| &file.input)
+    }
+
+    fn refused(&self, file: usize, cause: String) -> RunError {
+        RunError::Firmware { file: self.files[file].input.name.clone(), cause }
+    }
+
+    /// What the host writes, in its order: DRAM first.
+    pub fn pieces(&self, target: &Target) -> Result<Vec<Piece<'_>>, RunError> {
+        let mut pieces: Vec<Piece> = Vec::new();
+        for (number, file) in self.files.iter().enumerate() {
+            for part in file.parts(number)? {
+                if pieces.len() > MAX_PIECES {
+                    return Err(self.refused(number, format!("the firmware has more than {MAX_PIECES} segments")));
+                }
+                self.place(&part, target, &mut pieces)?;
+            }
+        }
+        pieces.sort_by_key(|piece| (piece.ram != Ram::Local, piece.region.base, piece.bytes.is_some()));
+        let copies = |piece: &Piece| if piece.ram == Ram::Local { target.cores.into() } else { 1 };
+        if pieces.iter().map(|piece| copies(piece) * piece.bytes.map_or(0, <[u8]>::len) as u64).sum::<u64>() > MAX_INPUT
+        {
+            return Err(self.refused(0, format!("the firmware is larger than the limit of {} MiB", MAX_INPUT / MIB)));
+        }
+        Ok(pieces)
+    }
+
+    fn place<'a>(&self, part: &Part<'a>, target: &Target, pieces: &mut Vec<Piece<'a>>) -> Result<(), RunError> {
+        let Part { ref name, file, file_offset, region: whole, bytes } = *part;
+        let clash =
+            pieces.iter().find(|piece| piece.bytes.is_some() == bytes.is_some() && piece.region.overlaps(whole));
+        if let Some(other) = clash {
+            let other = format!("{} of {}", other.region, self.files[other.file].input.name);
+            return Err(self.refused(file, format!("{name} at {whole} overlaps {other}; check the addresses")));
+        }
+        if self.variant.is_some() && Side::BOTH.iter().any(|&side| target.window(side).overlaps(whole)) {
+            return Err(self.refused(
+                file,
+                format!("{name} at {whole} lies in a loader window; move the window, or give --firmware"),
+            ));
+        }
+        for region in target.split_at_dram(whole) {
+            let ram = target.ram_holding(region).filter(|_| whole.end() <= 1 << 32).ok_or_else(|| {
+                let memories = format!("{} (IRAM {}, DRAM {})", target.name, target.iram, target.dram);
+                let advice = if target.sparse { "check the address" } else { "try --target generic, or a target file" };
+                self.refused(file, format!("{name} at {whole} fits no memory of {memories}; {advice}"))
+            })?;
+            let skipped = region.base - whole.base;
+            let bytes = bytes.map(|bytes| &bytes[skipped as usize..][..region.size as usize]);
+            pieces.push(Piece { file, file_offset: file_offset.wrapping_add(skipped), ram, region, bytes });
+        }
+        Ok(())
+    }
+}
+
+/// A flat image, or the contents or the zeroed tail of a segment.
+struct Part<'a> {
+    name: String,
+    file: usize,
+    file_offset: u32,
+    region: Region,
+    bytes: Option<&'a [u8]>,
+}
+
+impl FirmwareFile {
+    fn parts(&self, file: usize) -> Result<Vec<Part<'_>>, RunError> {
+        let refused = |cause: &str| RunError::Firmware { file: self.input.name.clone(), cause: cause.into() };
+        let bytes = &self.input.bytes[..];
+        if let Some(at) = self.at {
+            let image = Part {
+                name: "the image".into(),
+                file,
+                file_offset: 0,
+                region: Region::new(at, bytes.len() as u32),
+                bytes: Some(bytes),
+            };
+            return if bytes.is_empty() { Err(refused("the image is empty; check the file")) } else { Ok(vec![image]) };
+        }
+        let elf = Elf::parse(bytes).map_err(|cause| self.input.refused(cause))?;
+        if elf.order == crate::elf::ByteOrder::Big {
+            return Err(refused("it is big-endian, and the core is little-endian; build it for this core"));
+        }
+        let mut parts = Vec::new();
+        let loaded =
+            elf.segments.iter().enumerate().filter(|(_, segment)| segment.is_load() && segment.memory_size > 0);
+        for (number, segment) in loaded.take(2 * MAX_PIECES) {
+            let inside = elf
+                .sections
+                .iter()
+                .filter(|s| s.is_loaded() && s.address - segment.virtual_address < segment.memory_size);
+            let sections: Vec<_> = inside.take(8).map(|section| section.name.as_str()).collect();
+            let name = format!(
+                "segment {number}{}",
+                if sections.is_empty() { String::new() } else { format!(" ({})", sections.join(", ")) }
+            );
+            let at = Addr(segment.physical_address.0);
+            let part = |region, bytes| Part { name: name.clone(), file, file_offset: segment.offset, region, bytes };
+            parts.push(part(Region::new(at, segment.file_size), Some(elf.contents(segment))));
+            // A segment that startup code moves has its zeroed tail where it ends up, not where it is loaded.
+            if segment.physical_address == segment.virtual_address {
+                parts.push(part(Region::new(at + segment.file_size, segment.memory_size - segment.file_size), None));
+            }
+        }
+        match parts.is_empty() {
+            true if elf.is_unlinked => {
+                Err(refused("it is an unlinked object file, with nothing to load; link it first"))
+            }
+            true => Err(refused("it has no program header with anything to load; link it as an executable")),
+            false => Ok(parts),
+        }
+    }
+}

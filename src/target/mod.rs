@@ -1,0 +1,184 @@
+//! Targets: a chip's memories, its loader's windows and rules. Each is a TOML file, the built-in ones too.
+
+use crate::address::{Addr, MAX_CORES, Region};
+use crate::files::{self, FileError, MAX_TOML, MIB};
+use crate::isa::flix::Encoding;
+use crate::text;
+use serde::{Deserialize, Serialize};
+use std::path::Path;
+
+pub const MAX_WINDOW: u32 = 32 * MIB as u32;
+
+/// The names of the built-in targets, and their TOML.
+pub const BUILT_IN: [(&str, &str); 4] = [
+    ("cayman", include_str!("cayman.toml")),
+    ("mariana", include_str!("mariana.toml")),
+    ("sunda", include_str!("sunda.toml")),
+    ("generic", include_str!("generic.toml")),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Rules {
+    /// The AWS loader's.
+    Neuron,
+    /// Skips `PT_NULL` headers, counts a segment's lead in the image, and has no size cap.
+    Stock,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Releaser {
+    Host,
+    Sequencer,
+}
+
+/// One of the loader's two windows, with the segment that goes into it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Side {
+    Code,
+    Data,
+}
+
+impl Side {
+    pub const BOTH: [Self; 2] = [Self::Code, Self::Data];
+}
+
+/// Which kind of RAM an address is in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Ram {
+    /// IRAM, and on a sparse target all that is not DRAM.
+    Shared,
+    /// The DRAM that each core has to itself.
+    Local,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Target {
+    pub name: String,
+    pub cores: u8,
+    pub rules: Rules,
+    /// The encoding of code that does not show its own.
+    #[serde(deserialize_with = "encoding_in_either_case", serialize_with = "encoding_as_text")]
+    pub flix: Encoding,
+    pub released_by: Releaser,
+    /// Whether every address outside IRAM and DRAM is RAM too.
+    #[serde(default)]
+    pub sparse: bool,
+    pub iram: Region,
+    pub dram: Region,
+    pub code_window: Region,
+    pub data_window: Region,
+}
+
+fn encoding_in_either_case<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Encoding, D::Error> {
+    String::deserialize(from)?.parse().map_err(|_| serde::de::Error::custom("expected \"a\" or \"b\""))
+}
+
+fn encoding_as_text<S: serde::Serializer>(encoding: &Encoding, to: S) -> Result<S::Ok, S::Error> {
+    to.serialize_str(&encoding.to_string())
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum TargetError {
+    #[error("there is no target `{0}`; use cayman, mariana, sunda, generic or the path of a TOML file")]
+    Unknown(String),
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error("{file} is not a valid target: {cause}\nStart from a built-in one: q7dbg show target cayman")]
+    Invalid { file: String, cause: String },
+}
+
+impl Target {
+    pub fn built_in(name: &str) -> Result<Self, TargetError> {
+        let found = BUILT_IN.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
+        let (name, toml) = found.ok_or_else(|| TargetError::Unknown(text::printable(name)))?;
+        Self::parse(toml, name)
+    }
+
+    /// A built-in target's name, or else the path of a TOML file.
+    pub fn load(name_or_path: &Path) -> Result<Self, TargetError> {
+        let looks_like_path = name_or_path.exists() || name_or_path.extension().is_some();
+        match Self::built_in(&name_or_path.to_string_lossy()) {
+            Err(_) if looks_like_path => {
+                Self::parse(&files::read_text(name_or_path, MAX_TOML)?, &text::path(name_or_path))
+            }
+            built_in => built_in,
+        }
+    }
+
+    pub fn parse(toml: &str, file: &str) -> Result<Self, TargetError> {
+        let invalid =
+            |cause: String| TargetError::Invalid { file: file.to_owned(), cause: text::printable_lines(&cause) };
+        let target: Self = toml::from_str(toml).map_err(|error| invalid(error.to_string()))?;
+        target.validate().map_err(invalid)?;
+        Ok(Self { name: text::name(target.name.as_bytes()), ..target })
+    }
+
+    pub(crate) fn validate(&self) -> Result<(), String> {
+        if !(1..=MAX_CORES).contains(&self.cores.into()) {
+            return Err(format!("cores is {}, and must be 1 to {MAX_CORES}", self.cores));
+        }
+        let windows = [("code_window", self.code_window), ("data_window", self.data_window)];
+        for (key, region) in [("iram", self.iram), ("dram", self.dram)].into_iter().chain(windows) {
+            if region.size == 0 || region.end() > 1 << 32 {
+                return Err(format!("{key} ({region}) must not be empty or pass the top of memory"));
+            }
+            if (region.base.0 | region.size) & 3 != 0 {
+                return Err(format!("the base and size of {key} must be multiples of 4"));
+            }
+        }
+        if self.iram.overlaps(self.dram) {
+            return Err("iram and dram overlap".into());
+        }
+        if self.code_window.overlaps(self.data_window) {
+            return Err("code_window and data_window overlap".into());
+        }
+        for (key, window) in windows {
+            if window.size > MAX_WINDOW {
+                return Err(format!("{key} is larger than the limit of {MAX_WINDOW:#x} bytes"));
+            }
+            if self.ram_holding(window).is_none() {
+                return Err(format!("{key} ({window}) must lie wholly in one memory"));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn window(&self, side: Side) -> Region {
+        match side {
+            Side::Code => self.code_window,
+            Side::Data => self.data_window,
+        }
+    }
+
+    #[inline]
+    pub fn ram_at(&self, address: Addr) -> Option<Ram> {
+        if self.dram.contains(address) {
+            Some(Ram::Local)
+        } else {
+            (self.sparse || self.iram.contains(address)).then_some(Ram::Shared)
+        }
+    }
+
+    /// The one memory that holds all of `region`.
+    pub fn ram_holding(&self, region: Region) -> Option<Ram> {
+        let in_sparse_ram = self.sparse && !self.dram.overlaps(region) && region.end() <= 1 << 32;
+        if self.dram.holds(region) {
+            Some(Ram::Local)
+        } else {
+            (in_sparse_ram || self.iram.holds(region)).then_some(Ram::Shared)
+        }
+    }
+
+    /// `region` cut at the edges of DRAM, so that no piece spans two kinds of RAM.
+    pub fn split_at_dram(&self, region: Region) -> impl Iterator<Item = Region> + use<> {
+        let (start, end) = (u64::from(region.base.0), region.end());
+        let [first, second] = [self.dram.base.0.into(), self.dram.end()].map(|edge: u64| edge.clamp(start, end));
+        let pieces = [start..first, first..second, second..end].into_iter().filter(|piece| !piece.is_empty());
+        pieces.map(|piece| Region::new(Addr(piece.start as u32), (piece.end - piece.start) as u32))
+    }
+}

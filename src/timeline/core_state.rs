@@ -1,0 +1,248 @@
+//! One core's registers, MPU and call stack: the fold of its events.
+
+use super::event::{Effect, Event, Fault, Step, Stop};
+use super::{EventIndex, Physical, Register};
+use crate::address::{Addr, CoreId};
+use crate::isa::mpu::{self, Mpu};
+use crate::isa::{Field, Special};
+use serde::{Deserialize, Serialize};
+use std::collections::VecDeque;
+
+/// Only the innermost scopes are kept, so that code that calls and never returns cannot grow a keyframe.
+const MAX_SCOPES: usize = 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Activity {
+    Stalled,
+    Running,
+    Stopped(Stop),
+    Faulted(Fault),
+}
+
+/// A call that has not returned, or a loop that is still going round.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Scope {
+    pub is_call: bool,
+    /// The call, or the first jump back.
+    pub event: EventIndex,
+    /// The address of that instruction.
+    pub from: Addr,
+    pub to: Addr,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CoreState {
+    /// The next instruction.
+    pub pc: Addr,
+    pub instructions: u64,
+    pub activity: Activity,
+    address_registers: [[u32; 8]; 8],
+    /// By number.
+    special_registers: [[u32; 32]; 8],
+    mpu_entries: [mpu::Entry; mpu::ENTRIES],
+    /// The callers whose frames are still in registers.
+    pub resident_callers: u8,
+    pub spilled_callers: u64,
+    /// The address that `l32ex` armed.
+    pub monitor: Option<Addr>,
+    pub exclusive_stored: bool,
+    scopes: VecDeque<Scope>,
+    forgotten_scopes: u32,
+}
+
+impl CoreState {
+    pub fn at_reset(core: CoreId) -> Self {
+        let mut state = Self {
+            pc: Addr(0),
+            instructions: 0,
+            activity: Activity::Stalled,
+            address_registers: Default::default(),
+            special_registers: Default::default(),
+            mpu_entries: Default::default(),
+            resident_callers: 0,
+            spilled_callers: 0,
+            monitor: None,
+            exclusive_stored: false,
+            scopes: VecDeque::new(),
+            forgotten_scopes: 0,
+        };
+        *state.special_mut(Special::Prid) = core.index() as u32;
+        *state.special_mut(Special::Mpucfg) = mpu::ENTRIES as u32;
+        *state.special_mut(Special::Configid0) = 0xC401_9686;
+        *state.special_mut(Special::Configid1) = 0x2908_E4E3;
+        state
+    }
+
+    /// `WB.P`.
+    #[inline]
+    pub fn window(&self) -> u8 {
+        Field::WB_POSITION.of(self.special(Special::Wb)) as u8
+    }
+
+    #[inline]
+    pub fn physical(&self, register: Physical) -> u32 {
+        self.address_registers.as_flattened()[register.index()]
+    }
+
+    /// Register `a<number>` of the current window.
+    #[inline]
+    pub fn a(&self, number: u8) -> u32 {
+        self.physical(Physical::of(self.window(), number))
+    }
+
+    #[inline]
+    pub fn special(&self, special: Special) -> u32 {
+        self.special_registers.as_flattened()[special as usize]
+    }
+
+    #[inline]
+    fn special_mut(&mut self, special: Special) -> &mut u32 {
+        &mut self.special_registers.as_flattened_mut()[special as usize]
+    }
+
+    pub fn get(&self, register: Register) -> u32 {
+        match register {
+            Register::Address(physical) => self.physical(physical),
+            Register::Special(special) => self.special(special),
+            Register::MpuEntry(entry) => self.mpu_entries[usize::from(entry) % mpu::ENTRIES].attributes.0,
+        }
+    }
+
+    pub fn mpu(&self) -> Mpu<'_> {
+        Mpu { entries: &self.mpu_entries, enabled: self.special(Special::Mpuenb) }
+    }
+
+    /// How many calls and loops it is inside.
+    #[inline]
+    pub fn depth(&self) -> u32 {
+        self.forgotten_scopes.saturating_add(self.scopes.len() as u32)
+    }
+
+    /// Innermost first, each with the depth outside it.
+    pub fn scopes(&self) -> impl Iterator<Item = (u32, &Scope)> {
+        (0..self.depth()).rev().zip(self.scopes.iter().rev())
+    }
+
+    /// Innermost first.
+    pub fn calls(&self) -> impl Iterator<Item = &Scope> {
+        self.scopes.iter().rev().filter(|scope| scope.is_call)
+    }
+
+    pub fn has_forgotten_calls(&self) -> bool {
+        self.forgotten_scopes > 0
+    }
+
+    #[inline]
+    fn write(&mut self, register: Register, value: Option<u32>) {
+        match (register, value) {
+            (Register::Address(physical), Some(value)) => {
+                self.address_registers.as_flattened_mut()[physical.index()] = value
+            }
+            (Register::Special(special), Some(value)) => *self.special_mut(special) = value,
+            _ => {}
+        }
+    }
+
+    pub(super) fn apply(&mut self, event: &Event) {
+        event.register_writes(|register, value| self.write(register, value));
+        match event {
+            Event::Start { pc, .. } => (self.pc, self.activity) = (*pc, Activity::Running),
+            Event::Wake(_) => self.activity = Activity::Running,
+            Event::Stop(stop) => self.activity = Activity::Stopped(*stop),
+            Event::Fault(fault) => self.activity = Activity::Faulted(*fault),
+            Event::Spill(_) => {
+                self.resident_callers = self.resident_callers.saturating_sub(1);
+                self.spilled_callers = self.spilled_callers.wrapping_add(1);
+            }
+            Event::Fill(_) => {
+                self.resident_callers = self.resident_callers.wrapping_add(1);
+                self.spilled_callers = self.spilled_callers.saturating_sub(1);
+            }
+            _ => {}
+        }
+    }
+
+    #[inline]
+    pub(super) fn apply_step(&mut self, index: EventIndex, step: &Step) {
+        self.pc = step.next;
+        self.instructions = self.instructions.wrapping_add(1);
+        *self.special_mut(Special::Ccount) = self.special(Special::Ccount).wrapping_add(1);
+        step.register_writes(|register, value| self.write(register, value));
+        if step.looped {
+            *self.special_mut(Special::Lcount) = self.special(Special::Lcount).wrapping_sub(1);
+        }
+        match step.effect {
+            Effect::Call { .. } => {
+                return self.open(Scope { is_call: true, event: index, from: step.pc, to: step.next });
+            }
+            Effect::Return { rotates } => {
+                if rotates {
+                    self.rotate(7);
+                    self.resident_callers = self.resident_callers.saturating_sub(1);
+                }
+                self.close_call(step.next);
+                return self.close_loops_without(step.next);
+            }
+            Effect::Entry { .. } => {
+                self.rotate(1);
+                self.resident_callers = self.resident_callers.wrapping_add(1);
+            }
+            Effect::Special { special: Special::Wb, .. } | Effect::Exchange { special: Special::Wb, .. }
+                if self.window() != step.window =>
+            {
+                (self.resident_callers, self.spilled_callers) = (0, 0);
+            }
+            Effect::Mpu { attributes, address } => self.write_mpu(attributes, address),
+            Effect::LoadExclusive { address, .. } => self.monitor = Some(address),
+            Effect::StoreExclusive { .. } => (self.monitor, self.exclusive_stored) = (None, true),
+            Effect::Disarm { failed } => {
+                (self.monitor, self.exclusive_stored) = (None, self.exclusive_stored && !failed)
+            }
+            _ => {}
+        }
+        self.close_loops_without(step.next);
+        if step.next <= step.pc && !self.scopes.back().is_some_and(|scope| !scope.is_call && scope.to == step.next) {
+            self.open(Scope { is_call: false, event: index, from: step.pc, to: step.next });
+        }
+    }
+
+    fn rotate(&mut self, frames: u32) {
+        let wb = self.special_mut(Special::Wb);
+        *wb = *wb & !7 | wb.wrapping_add(frames) & 7;
+    }
+
+    fn write_mpu(&mut self, attributes: mpu::Attributes, address: u32) {
+        let number = attributes.entry();
+        let Some(entry) = self.mpu_entries.get_mut(number) else { return };
+        *entry = mpu::Entry { start: Addr(address & !0xFFF), attributes: attributes.stored() };
+        let enabled = self.special_mut(Special::Mpuenb);
+        *enabled = *enabled & !(1 << number) | (address & 1) << number;
+    }
+
+    fn open(&mut self, scope: Scope) {
+        if self.scopes.len() >= MAX_SCOPES {
+            self.scopes.pop_front();
+            self.forgotten_scopes = self.forgotten_scopes.saturating_add(1);
+        }
+        self.scopes.push_back(scope);
+    }
+
+    /// A return ends the call that it returns to and all inside that; one that matches no call ends the innermost.
+    fn close_call(&mut self, returned_to: Addr) {
+        let matching = self.scopes.iter().rposition(|scope| scope.is_call && scope.from + 3 == returned_to);
+        match matching.or_else(|| self.scopes.iter().rposition(|scope| scope.is_call)) {
+            Some(position) => self.scopes.truncate(position),
+            None => {
+                self.scopes.clear();
+                self.forgotten_scopes = self.forgotten_scopes.saturating_sub(1);
+            }
+        }
+    }
+
+    #[inline]
+    fn close_loops_without(&mut self, pc: Addr) {
+        while self.scopes.back().is_some_and(|scope| !scope.is_call && !(scope.to..=scope.from).contains(&pc)) {
+            self.scopes.pop_back();
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! The loader's statuses: why it gave up, what the runtime logs, and what to try.
+
+use crate::address::{Addr, LinkAddr};
+use crate::elf::{ByteOrder, HeaderMismatch, Identity};
+use crate::isa::flix;
+use crate::target::Side;
+use crate::text;
+use serde::{Deserialize, Serialize};
+
+/// What a file with headers in the wrong order probably is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum OrderHint {
+    /// It would pass without its `PT_NULL` headers.
+    NullHeaders,
+    Unlinked,
+    NoHeaders,
+    /// It has no dynamic table at all.
+    Firmware,
+    None,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Rejection {
+    NotElf32(Identity),
+    HeaderOrder(HeaderMismatch, OrderHint),
+    SegmentTooLarge { side: Side, lead: u32, size: u32, window: u32 },
+    NamesSymbol { reloc: u32, info: u32 },
+    UnknownType { reloc: u32, number: u8 },
+    SiteOutside { reloc: u32, linked_at: LinkAddr, site: Addr },
+    UnknownSignature { reloc: u32, site: Addr, slot: u8, bundle: Vec<u8> },
+    UnknownFormat { reloc: u32, site: Addr, w0: u32, order: ByteOrder },
+    LibraryTooLarge { size: u32 },
+}
+
+impl Rejection {
+    /// The runtime's cap on an image.
+    pub const MAX_LIBRARY: u32 = 0x1_0000;
+
+    pub fn status(&self) -> u8 {
+        match self {
+            Self::NotElf32(_) => 1,
+            Self::NamesSymbol { .. } => 5,
+            Self::HeaderOrder(..) | Self::LibraryTooLarge { .. } => 7,
+            Self::UnknownType { .. } | Self::SiteOutside { .. } | Self::UnknownSignature { .. } => 8,
+            Self::UnknownFormat { .. } => 12,
+            Self::SegmentTooLarge { .. } => 13,
+        }
+    }
+
+    pub fn reloc(&self) -> Option<u32> {
+        match *self {
+            Self::NamesSymbol { reloc, .. }
+            | Self::UnknownType { reloc, .. }
+            | Self::SiteOutside { reloc, .. }
+            | Self::UnknownSignature { reloc, .. }
+            | Self::UnknownFormat { reloc, .. } => Some(reloc),
+            _ => None,
+        }
+    }
+
+    pub fn cause(&self) -> String {
+        match self {
+            Self::NotElf32(Identity { class: 1, data, .. }) => format!("EI_DATA is {data}, which is no byte order"),
+            Self::NotElf32(Identity { class: 2, .. }) => {
+                "this is a 64-bit ELF, and the loader takes only 32-bit ones".into()
+            }
+            Self::NotElf32(Identity { class, .. }) => format!("EI_CLASS is {class}, so this is not a 32-bit ELF"),
+            Self::HeaderOrder(_, OrderHint::Unlinked) => {
+                "this is an unlinked object file, with no program headers".into()
+            }
+            Self::HeaderOrder(_, OrderHint::NoHeaders) => "the file has no program headers".into(),
+            Self::HeaderOrder(HeaderMismatch { position, expected, found }, hint) => {
+                let found =
+                    found.map_or("missing".into(), |header| format!("{} {}", header.kind_name(), header.rights()));
+                let nulls =
+                    if *hint == OrderHint::NullHeaders { "PT_NULL headers stand between the segments: " } else { "" };
+                format!(
+                    "{nulls}program header {position} is {found}, where the loader needs the {expected} header ({})",
+                    expected.requirement()
+                )
+            }
+            Self::SegmentTooLarge { side, lead, size, window } => {
+                let lead_text = if *lead > 0 { format!(" after a lead of {lead:#x}") } else { String::new() };
+                let excess = (u64::from(*lead) + u64::from(*size)).saturating_sub((*window).into());
+                format!(
+                    "the {side} segment is {size:#x} bytes{lead_text}, {} too many for its window of {window:#x}",
+                    text::grouped(excess)
+                )
+            }
+            Self::NamesSymbol { reloc, info } => {
+                format!(
+                    "relocation #{reloc} names symbol {} (r_info {info:#x}), and the loader resolves no symbols",
+                    info >> 8
+                )
+            }
+            Self::UnknownType { reloc, number } => {
+                format!("relocation #{reloc} has type {number}; the loader knows 0, 5 and 20 to 49")
+            }
+            Self::SiteOutside { reloc, linked_at, site } => {
+                format!(
+                    "the instruction for relocation #{reloc}, linked at {linked_at}, moves to {site}, which is not wholly in a window"
+                )
+            }
+            Self::UnknownSignature { reloc, site, bundle, .. } => {
+                let w3 = (flix::bits_of(bundle) >> 96) as u32;
+                format!(
+                    "the bundle at {site} (relocation #{reloc}) matches none of the eleven formats: its last dword is {w3:#010x}"
+                )
+            }
+            Self::UnknownFormat { reloc, order: ByteOrder::Big, .. } => {
+                format!(
+                    "relocation #{reloc} patches an instruction in a big-endian file, and no big-endian encoding is known"
+                )
+            }
+            Self::UnknownFormat { reloc, site, w0, .. } => format!(
+                "relocation #{reloc} points at {w0:#010x} ({site}), which starts neither a 3-byte instruction nor a bundle; the code may be in FLIX encoding A"
+            ),
+            Self::LibraryTooLarge { size } => {
+                format!("the image would be {size:#x} bytes, and the runtime has room for {:#x}", Self::MAX_LIBRARY)
+            }
+        }
+    }
+
+    /// The line in the runtime's own log, if it writes one.
+    pub fn log_line(&self) -> Option<String> {
+        Some(match self {
+            Self::NotElf32(_) | Self::HeaderOrder(..) => "Failed to validate ELF shared object file".into(),
+            Self::NamesSymbol { .. } => return None,
+            Self::LibraryTooLarge { .. } => {
+                "Prelinked library would be larger than the available buffer on device".into()
+            }
+            Self::UnknownType { number, .. } => format!("Unknown relocation type {number}"),
+            Self::SiteOutside { site, .. } => format!("Invalid relocation address {}", site.0),
+            Self::UnknownSignature { slot, .. } => {
+                format!("Failed to set large immediate field in instruction slot {slot}")
+            }
+            Self::UnknownFormat { w0, .. } => format!("Unknown instruction format [{w0:#x}]"),
+            Self::SegmentTooLarge { .. } => "Segment exceeds the size of the split region on device".into(),
+        })
+    }
+
+    pub fn advice(&self) -> &'static str {
+        match self {
+            Self::NotElf32(_) => "Build it with the 32-bit Xtensa toolchain.",
+            Self::HeaderOrder(_, OrderHint::NullHeaders) => {
+                "It looks like a library for another Vision Q7 chip: try --target generic, which skips PT_NULL headers."
+            }
+            Self::HeaderOrder(_, OrderHint::Unlinked) => "Link it as a split-load library first.",
+            Self::HeaderOrder(_, OrderHint::Firmware) => {
+                "It has no dynamic table. If it is firmware, boot it with --firmware."
+            }
+            Self::HeaderOrder(..) => "Link with PHDRS in this order: code, data, an optional scratch segment, dynamic.",
+            Self::SegmentTooLarge { .. } | Self::LibraryTooLarge { .. } => {
+                "Make it smaller, or try --target generic if it is for another chip."
+            }
+            Self::NamesSymbol { .. } => {
+                "Define every symbol in the library, and link with -Bsymbolic and hidden visibility."
+            }
+            Self::UnknownType { .. } => {
+                "Link it as a position-independent split-load library, which needs no other type."
+            }
+            Self::SiteOutside { .. } => "Check r_offset: the RELA table may belong to another link of this code.",
+            Self::UnknownFormat { order: ByteOrder::Big, .. } => "Build it little-endian, as the core is.",
+            Self::UnknownSignature { .. } | Self::UnknownFormat { .. } => {
+                "Check r_offset with q7dbg disasm, and that the code was built for FLIX encoding B."
+            }
+        }
+    }
+}

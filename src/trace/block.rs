@@ -1,0 +1,76 @@
+//! Blocks: the checksummed, mostly compressed messages of a trace.
+
+use super::{Store, TraceError};
+use crate::files::MIB;
+use serde::{Deserialize, Serialize};
+use std::io;
+
+/// Above the largest block that inputs within their limits can give.
+const MAX_BLOCK: u64 = 256 * MIB;
+const COMPRESSION_LEVEL: i32 = 1;
+
+/// What a block holds. It is also the MCAP channel's number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum Topic {
+    Version = 1,
+    Manifest,
+    Events,
+    Patch,
+    Footprint,
+    Entry,
+    Index,
+    Locator,
+}
+
+/// Where a block lies in the file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Extent {
+    pub offset: u64,
+    pub length: u32,
+}
+
+fn checksum(topic: Topic, body: &[u8]) -> [u8; 4] {
+    let mut crc = crc32fast::Hasher::new();
+    crc.update(&[topic as u8]);
+    crc.update(body);
+    crc.finalize().to_le_bytes()
+}
+
+pub fn seal(topic: Topic, body: &[u8]) -> Vec<u8> {
+    [&checksum(topic, body), body].concat()
+}
+
+impl Extent {
+    /// The block's body; `None` if it is not all there or fails its checksum.
+    pub fn body(self, store: &Store, topic: Topic) -> Result<Option<Vec<u8>>, TraceError> {
+        let block = store.read(self.offset, u64::from(self.length).min(MAX_BLOCK))?;
+        let checked = block.split_first_chunk().filter(|(crc, body)| **crc == checksum(topic, body));
+        Ok(checked.map(|(_, body)| body.to_vec()))
+    }
+
+    /// The value in a block that [`pack`] made.
+    pub fn value<T: serde::de::DeserializeOwned>(self, store: &Store, topic: Topic) -> Result<Option<T>, TraceError> {
+        Ok(self.body(store, topic)?.and_then(|body| postcard::from_bytes(&unpack(&body)?).ok()))
+    }
+}
+
+pub fn compress(raw: &[u8]) -> io::Result<Vec<u8>> {
+    if raw.len() as u64 > MAX_BLOCK {
+        return Err(io::Error::other(format!(
+            "one record of the run is larger than the limit of {} MiB",
+            MAX_BLOCK / MIB
+        )));
+    }
+    Ok([&(raw.len() as u32).to_le_bytes()[..], &zstd::bulk::compress(raw, COMPRESSION_LEVEL)?].concat())
+}
+
+pub fn pack(value: &impl Serialize) -> io::Result<Vec<u8>> {
+    compress(&postcard::to_stdvec(value).map_err(io::Error::other)?)
+}
+
+pub fn unpack(body: &[u8]) -> Option<Vec<u8>> {
+    let (length, frame) = body.split_first_chunk()?;
+    let length = Some(u32::from_le_bytes(*length)).filter(|&length| u64::from(length) <= MAX_BLOCK)?;
+    zstd::bulk::decompress(frame, length as usize).ok()
+}

@@ -1,0 +1,86 @@
+//! The `.q7t` file, which `docs/trace-format.md` specifies. A live run is kept in the same form, so a session on a
+//! blob and one on its trace go through the same reader.
+//!
+//! The container is MCAP. Its own chunks are not used, because its indexed reader checks no checksums; each message
+//! is instead a block that carries a CRC-32, which is checked on every read.
+
+mod block;
+mod codec;
+mod reader;
+mod store;
+mod writer;
+
+pub(crate) use block::{Extent, Topic, unpack};
+pub(crate) use codec::decode_chunk;
+pub(crate) use reader::{check_container, read};
+pub use store::Store;
+pub(crate) use writer::{PackedChunk, Writer};
+
+use crate::files::FileError;
+use crate::timeline::{Bookmark, EventIndex, Summary};
+use serde::{Deserialize, Serialize};
+use std::ops::Range;
+
+pub const MAGIC: &[u8] = mcap::MAGIC;
+pub const FORMAT_VERSION: u32 = 1;
+/// The first release that reads [`FORMAT_VERSION`].
+const OLDEST_READER: &str = "0.1.0";
+const PROFILE: &str = "q7dbg-trace";
+
+#[derive(Debug, thiserror::Error)]
+pub enum TraceError {
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error("{file}: {cause}")]
+    Io { file: String, cause: std::io::Error },
+    #[error("{0} is an MCAP file, but not a q7dbg trace; save one with q7dbg record")]
+    NotTrace(String),
+    #[error(
+        "{file} is in trace format {format}, and this q7dbg reads format {FORMAT_VERSION}; it needs q7dbg {reader} or later"
+    )]
+    Newer { file: String, format: u32, reader: String },
+    #[error("{file} is damaged: {part} cannot be read, so none of its events can be shown; copy or record it again")]
+    DamagedHead { file: String, part: &'static str },
+    #[error("{file} is damaged: the record of events {} to {} fails its check; copy or record it again", events.start, events.end - 1)]
+    DamagedEvents { file: String, events: Range<EventIndex> },
+    #[error("{file} is damaged: {part}; copy or record it again")]
+    DamagedContainer { file: String, part: &'static str },
+    #[error("there is no event {index}; the run has events 0 to {}", count.saturating_sub(1))]
+    NoSuchEvent { index: EventIndex, count: u64 },
+    #[error("cancelled")]
+    Cancelled,
+}
+
+impl TraceError {
+    /// Whether the trace itself is at fault, rather than the request or the machine.
+    pub fn is_damage(&self) -> bool {
+        matches!(self, Self::DamagedHead { .. } | Self::DamagedEvents { .. } | Self::DamagedContainer { .. })
+    }
+}
+
+/// How a timeline ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Ending {
+    Complete,
+    /// The user stopped the recording.
+    Interrupted,
+    /// The file lacks its end, or its index is damaged. All whole chunks were found.
+    Truncated,
+    Recording,
+}
+
+/// A chunk's summary, and where its three blocks lie.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Entry {
+    pub summary: Summary,
+    pub events: Extent,
+    pub patch: Extent,
+    pub footprint: Extent,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Index {
+    pub entries: Vec<std::sync::Arc<Entry>>,
+    pub ending: Ending,
+    pub bookmarks: Vec<Bookmark>,
+}

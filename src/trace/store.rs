@@ -1,0 +1,74 @@
+//! The bytes of a trace, wherever they are kept.
+
+use super::TraceError;
+use crate::files::MIB;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+/// A longer run moves to a file without a name, which the system removes however the process ends.
+const KEPT_IN_MEMORY: usize = 16 * MIB as usize;
+
+trait Medium: Read + Write + Seek + Send {}
+impl<T: Read + Write + Seek + Send> Medium for T {}
+
+/// Clones share the bytes, so a run can be read while it is written. Writes append.
+#[derive(Clone)]
+pub struct Store {
+    name: Arc<str>,
+    medium: Arc<Mutex<dyn Medium>>,
+}
+
+impl Store {
+    pub fn temporary() -> Self {
+        let name = format!("the recording in {}", crate::text::path(&std::env::temp_dir()));
+        Self { name: name.into(), medium: Arc::new(Mutex::new(tempfile::spooled_tempfile(KEPT_IN_MEMORY))) }
+    }
+
+    /// `name` stands for the file in errors.
+    pub fn file(name: &str, file: File) -> Self {
+        Self { name: name.into(), medium: Arc::new(Mutex::new(file)) }
+    }
+
+    pub fn bytes(name: &str, bytes: Vec<u8>) -> Self {
+        Self { name: name.into(), medium: Arc::new(Mutex::new(io::Cursor::new(bytes))) }
+    }
+
+    pub fn name(&self) -> String {
+        self.name.to_string()
+    }
+
+    fn lock(&self) -> MutexGuard<'_, dyn Medium + 'static> {
+        self.medium.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn failed(&self, cause: io::Error) -> TraceError {
+        TraceError::Io { file: self.name(), cause }
+    }
+
+    pub fn size(&self) -> Result<u64, TraceError> {
+        self.lock().seek(SeekFrom::End(0)).map_err(|cause| self.failed(cause))
+    }
+
+    /// Gives fewer bytes than `length` at the end of the store.
+    pub fn read(&self, offset: u64, length: u64) -> Result<Vec<u8>, TraceError> {
+        let mut medium = self.lock();
+        let mut bytes = Vec::with_capacity(length.min(MIB) as usize);
+        if medium.seek(SeekFrom::Start(offset)).is_ok() {
+            (&mut *medium).take(length).read_to_end(&mut bytes).map_err(|cause| self.failed(cause))?;
+        }
+        Ok(bytes)
+    }
+}
+
+impl Write for Store {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let mut medium = self.lock();
+        medium.seek(SeekFrom::End(0))?;
+        medium.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.lock().flush()
+    }
+}

@@ -1,0 +1,98 @@
+//! Appends a run to a store, chunk by chunk.
+
+use super::block::{self, Extent, Topic};
+use super::{Ending, Entry, FORMAT_VERSION, Index, OLDEST_READER, PROFILE, Store, TraceError, codec};
+use crate::run::Manifest;
+use crate::timeline::{Batch, Bookmark, Summary, summarise};
+use mcap::write::NoSeek;
+use std::io::{self, BufWriter};
+use std::sync::Arc;
+use strum::VariantArray;
+
+/// A chunk's blocks, ready to be written.
+pub struct PackedChunk {
+    pub summary: Summary,
+    pub events: Vec<u8>,
+    pub patch: Vec<u8>,
+    pub footprint: Vec<u8>,
+}
+
+impl PackedChunk {
+    pub fn new(batch: Batch) -> io::Result<Self> {
+        let (summary, footprint) = summarise(batch.summary, &batch.events, &batch.changes);
+        let events = block::compress(&codec::encode_chunk(&batch.keyframe, &batch.events).map_err(io::Error::other)?)?;
+        Ok(Self { summary, events, patch: block::pack(&batch.changes.patch)?, footprint: block::pack(&footprint)? })
+    }
+}
+
+pub struct Writer {
+    store: Store,
+    container: mcap::Writer<NoSeek<BufWriter<Store>>>,
+    entries: Vec<Arc<Entry>>,
+}
+
+fn container_failed(store: &Store, error: mcap::McapError) -> TraceError {
+    store.failed(if let mcap::McapError::Io(cause) = error { cause } else { io::Error::other(error) })
+}
+
+impl Writer {
+    /// `store` must be empty.
+    pub fn new(store: Store, manifest: &Manifest) -> Result<Self, TraceError> {
+        let options = mcap::WriteOptions::new()
+            .profile(PROFILE)
+            .library("q7dbg")
+            .use_chunks(false)
+            .disable_seeking(true)
+            .emit_summary_records(false)
+            .emit_summary_offsets(false)
+            .calculate_summary_section_crc(false)
+            .calculate_data_section_crc(true);
+        let failed = |error| container_failed(&store, error);
+        let mut container = options.create(NoSeek::new(BufWriter::new(store.clone()))).map_err(failed)?;
+        for &topic in Topic::VARIANTS {
+            container
+                .add_channel_with_id(topic as u16, 0, &topic.to_string(), PROFILE, &Default::default())
+                .map_err(failed)?;
+        }
+        let mut writer = Self { store, container, entries: Vec::new() };
+        writer.block(Topic::Version, &[&FORMAT_VERSION.to_le_bytes(), OLDEST_READER.as_bytes()].concat())?;
+        writer.value(Topic::Manifest, manifest)?;
+        Ok(writer)
+    }
+
+    fn block(&mut self, topic: Topic, body: &[u8]) -> Result<Extent, TraceError> {
+        let block = block::seal(topic, body);
+        // Time is the number of the chunk's first event, so the same run gives the same bytes.
+        let time = self.entries.last().map_or(0, |entry| entry.summary.events.end);
+        let header =
+            mcap::records::MessageHeader { channel_id: topic as u16, sequence: 0, log_time: time, publish_time: time };
+        let written = self.container.write_to_known_channel(&header, &block).and_then(|()| self.container.flush());
+        written.map_err(|error| container_failed(&self.store, error))?;
+        Ok(Extent { offset: self.store.size()? - block.len() as u64, length: block.len() as u32 })
+    }
+
+    fn value(&mut self, topic: Topic, value: &impl serde::Serialize) -> Result<Extent, TraceError> {
+        let body = block::pack(value).map_err(|cause| self.store.failed(cause))?;
+        self.block(topic, &body)
+    }
+
+    /// The entry goes last: a chunk that has one is whole.
+    pub fn chunk(&mut self, chunk: PackedChunk) -> Result<Arc<Entry>, TraceError> {
+        let entry = Arc::new(Entry {
+            events: self.block(Topic::Events, &chunk.events)?,
+            patch: self.block(Topic::Patch, &chunk.patch)?,
+            footprint: self.block(Topic::Footprint, &chunk.footprint)?,
+            summary: chunk.summary,
+        });
+        self.value(Topic::Entry, &entry)?;
+        self.entries.push(entry.clone());
+        Ok(entry)
+    }
+
+    pub fn finish(mut self, ending: Ending, bookmarks: Vec<Bookmark>) -> Result<(), TraceError> {
+        let index = self.value(Topic::Index, &Index { entries: self.entries.clone(), ending, bookmarks })?;
+        self.block(Topic::Locator, &[&index.offset.to_le_bytes()[..], &index.length.to_le_bytes()].concat())?;
+        self.container.finish().map_err(|error| container_failed(&self.store, error))?;
+        io::Write::flush(&mut self.container.into_inner()).map_err(|cause| self.store.failed(cause))
+    }
+}
