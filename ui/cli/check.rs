@@ -1,0 +1,94 @@
+use super::args::finished;
+use super::prelink::end_of_prelink;
+use super::{Exit, Out, report};
+use crate::subject::{self, Contents, Reach, RunArgs, Subject};
+use color_eyre::eyre::Result;
+use q7dbg::query::{self, Outcome};
+use q7dbg::text;
+use q7dbg::timeline::event::{Event, Kind, KindSet, Phase};
+use serde_json::json;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+/// Prelink each blob, with no boot, and list its status and findings
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  q7dbg check sample:pool sample:overlap\n  q7dbg check --target generic --json sample:null-headers"
+)]
+pub struct Args {
+    /// Blobs, traces or host libraries
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// One JSON object a blob
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+impl Args {
+    pub fn run(self, out: &mut Out) -> Result<Exit> {
+        self.run.target()?;
+        let mut worst = Exit::Fine;
+        for file in &self.files {
+            // One file that cannot be read does not hide the others.
+            let exit = self.file(file, out);
+            out.flush()?;
+            worst = worst.max(exit.unwrap_or_else(|error| Exit::reporting(&error)));
+        }
+        Ok(worst)
+    }
+
+    fn file(&self, file: &Path, out: &mut Out) -> Result<Exit> {
+        match subject::read(file)? {
+            Contents::HostLibrary(library) if self.run.blob.is_none() => {
+                let mut worst = Exit::Fine;
+                for (number, blob) in subject::embedded(&library)?.iter().enumerate() {
+                    let recipe =
+                        self.run.recipe(Some(subject::embedded_input(&library, number, blob)), Reach::Prelink)?;
+                    let exit = self.blob(file, Some(number), Subject::Recipe(Box::new(recipe)), out);
+                    worst = worst.max(exit.unwrap_or_else(|error| Exit::reporting(&error)));
+                }
+                Ok(worst)
+            }
+            contents => self.blob(file, self.run.blob, self.run.subject_of(Some(contents), Reach::Prelink)?, out),
+        }
+    }
+
+    fn blob(&self, file: &Path, number: Option<usize>, subject: Subject, out: &mut Out) -> Result<Exit> {
+        let timeline = finished(subject)?;
+        let (end, events) = (end_of_prelink(&timeline)?, timeline.phase(Phase::Prelink));
+        let outcome = Outcome::within(&timeline, events.clone())?;
+        let rejection = if let Event::Status(rejection) = &*end { Some(rejection) } else { None };
+        let status = rejection.map_or(0, |rejection| rejection.status());
+
+        if !self.json {
+            let blob = number.map_or(String::new(), |number| format!(" blob {number}"));
+            writeln!(out, "{}{blob}: status {status}, {}", text::path(file), report::tally(outcome))?;
+            report::problems(&timeline, events)?.iter().try_for_each(|line| writeln!(out, "  {line}"))?;
+            return Ok(Exit::failed_if(outcome.failures > 0));
+        }
+        let message = rejection.map(|rejection| format!("{}. {}", rejection.cause(), rejection.advice()));
+        write!(out, "{{\"file\":{},", json!(file.to_string_lossy()))?;
+        number.map_or(Ok(()), |number| write!(out, "\"blob\":{number},"))?;
+        write!(
+            out,
+            "\"status\":{status},\"message\":{},\"log\":{},\"findings\":[",
+            json!(message),
+            json!(end.log_lines().first())
+        )?;
+        // Streamed, because there can be one for each relocation.
+        let mut separator = "";
+        query::for_each(&timeline, &KindSet::of(&[Kind::Finding]), events, |index, event| -> Result<()> {
+            let Event::Finding(finding) = event else { return Ok(()) };
+            let (code, separator) = (finding.code(), std::mem::replace(&mut separator, ","));
+            let (severity, message) = (code.severity(), json!(finding.message()));
+            Ok(write!(
+                out,
+                "{separator}{{\"code\":\"{code}\",\"severity\":\"{severity}\",\"event\":{index},\"message\":{message}}}"
+            )?)
+        })?;
+        writeln!(out, "]}}")?;
+        Ok(Exit::failed_if(outcome.failures > 0))
+    }
+}

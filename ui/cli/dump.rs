@@ -1,0 +1,120 @@
+use super::args::{FileArgs, MomentArgs, choice};
+use super::{Exit, Out, note};
+use color_eyre::eyre::{Result, bail, eyre};
+use q7dbg::address::{Addr, Region};
+use q7dbg::query::{self, Space, View};
+use q7dbg::text;
+use q7dbg::timeline::Cell;
+use std::io::Write;
+
+const PIECE: u32 = 1 << 20;
+const ROW: usize = 16;
+
+/// Print bytes
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  q7dbg dump sample:tiny --space data-scratch
+  q7dbg dump sample:pool --space memory --core 7 --range 0x80000:16")]
+pub struct Args {
+    /// Which bytes. Scratch is addressed by its window's device addresses
+    #[arg(long, value_name = "S", ignore_case = true, value_parser = choice::<Space>())]
+    space: Space,
+    #[command(flatten)]
+    moment: MomentArgs,
+    /// Only these; START may be a symbol
+    #[arg(long, value_name = "START:LENGTH")]
+    range: Option<String>,
+    /// The bytes themselves
+    #[arg(long)]
+    raw: bool,
+    #[command(flatten)]
+    subject: FileArgs,
+}
+
+/// Refuses a region that is not all in the view's extents.
+pub fn require_within(region: Region, extents: &[Region], space: Space) -> Result<()> {
+    let overlap =
+        |extent: &Region| extent.end().min(region.end()).saturating_sub(extent.base.max(region.base).0.into());
+    if extents.iter().map(overlap).sum::<u64>() == u64::from(region.size) {
+        return Ok(());
+    }
+    match extents {
+        [] => bail!("{space} is empty at this event; try a later --at"),
+        _ => bail!(
+            "{region} is not all in {space}, which is {}",
+            extents.iter().map(Region::to_string).collect::<Vec<_>>().join(" and ")
+        ),
+    }
+}
+
+impl Args {
+    pub fn run(self, out: &mut Out) -> Result<Exit> {
+        let timeline = self.subject.timeline()?;
+        let (at, core) = self.moment.resolve(&timeline)?;
+        let view = View { space: self.space, core };
+        let extents = view.extents(&timeline, &timeline.state_after(at)?);
+        let regions = match &self.range {
+            Some(range) => {
+                let region = query::parse_range(range, &timeline.manifest().symbols)
+                    .map_err(|error| eyre!("--range: {error}"))?;
+                require_within(region, &extents, self.space).map(|()| vec![region])?
+            }
+            None if self.space != Space::Memory => extents,
+            None if self.raw => bail!("memory has gaps, so --raw needs --range START:LENGTH"),
+            None if timeline.target().sparse => view.pages(&timeline, 0..timeline.count()),
+            None => extents,
+        };
+        if regions.is_empty() {
+            note(format_args!("{} is empty at event {at}", self.space));
+        }
+        let mut printer = Printer { squeezes: self.range.is_none(), last_row: Vec::new(), next: Addr(0), repeated: 0 };
+        for region in regions {
+            for offset in (0..region.size).step_by(PIECE as usize) {
+                let piece = Region::new(region.base + offset, PIECE.min(region.size - offset));
+                let cells = view.read(&timeline, at + 1, piece)?;
+                if self.raw {
+                    out.write_all(&Cell::values(&cells))?;
+                } else {
+                    (0..)
+                        .step_by(ROW)
+                        .zip(cells.chunks(ROW))
+                        .try_for_each(|(offset, row)| printer.row(out, piece.base + offset, row))?;
+                }
+            }
+        }
+        printer.end_repeats(out)?;
+        Ok(Exit::Fine)
+    }
+}
+
+struct Printer {
+    /// Whether rows that repeat the one before are counted instead of printed.
+    squeezes: bool,
+    last_row: Vec<Cell>,
+    next: Addr,
+    repeated: u64,
+}
+
+impl Printer {
+    fn row(&mut self, out: &mut Out, address: Addr, cells: &[Cell]) -> std::io::Result<()> {
+        let follows = std::mem::replace(&mut self.next, address + cells.len() as u32) == address;
+        if self.squeezes && follows && self.last_row == cells {
+            self.repeated += cells.len() as u64;
+            return Ok(());
+        }
+        self.end_repeats(out)?;
+        self.last_row = cells.to_vec();
+        let mut origins = Vec::new();
+        for cell in cells {
+            origins.extend(Some(cell.origin.to_string()).filter(|origin| !origins.contains(origin)));
+        }
+        writeln!(out, "{:08x}  {:47}  {}", address.0, text::hex_bytes(&Cell::values(cells)), origins.join(", "))
+    }
+
+    fn end_repeats(&mut self, out: &mut Out) -> std::io::Result<()> {
+        match std::mem::take(&mut self.repeated) {
+            0 => Ok(()),
+            bytes => writeln!(out, "*         the same for {} more bytes", text::grouped(bytes)),
+        }
+    }
+}

@@ -1,0 +1,37 @@
+use super::args::FileArgs;
+use super::{Exit, note, progress};
+use color_eyre::eyre::{Report, Result};
+use q7dbg::files::{FileError, Output};
+use q7dbg::query::{self, Outcome};
+use q7dbg::text;
+use std::io::BufWriter;
+use std::path::PathBuf;
+
+/// Write phases and calls as Chrome trace JSON, for Perfetto
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  q7dbg export sample:pool --dispatch 0xf0:2 -o pool.json")]
+pub struct Args {
+    /// Where the JSON goes
+    #[arg(short, long, value_name = "OUT.json")]
+    output: PathBuf,
+    #[command(flatten)]
+    subject: FileArgs,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit> {
+        let output = Output::create(&self.output, &self.subject.inputs())?;
+        let (timeline, file) = (self.subject.timeline()?, BufWriter::new(output.handle()?));
+        progress::reading("exporting", &timeline, |timeline| query::export::<Report>(timeline, file)).map_err(
+            |error| error.downcast().map_or_else(|other| other, |cause| FileError::write(&self.output, cause).into()),
+        )?;
+        output.commit()?;
+        let outcome = Outcome::of(&timeline);
+        note(format_args!(
+            "wrote {}, which Perfetto opens; the run has {}",
+            text::path(&self.output),
+            super::report::tally(outcome)
+        ));
+        Ok(Exit::failed_if(outcome.failures > 0))
+    }
+}

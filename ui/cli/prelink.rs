@@ -1,0 +1,55 @@
+use super::args::{FileArgs, finished};
+use super::{Exit, note, report};
+use crate::subject::Reach;
+use color_eyre::eyre::{Result, bail};
+use q7dbg::query::{self, Outcome};
+use q7dbg::timeline::event::Phase;
+use q7dbg::timeline::{Cell, EventRef, Timeline};
+use q7dbg::trace::TraceError;
+use q7dbg::{files, text};
+use std::path::PathBuf;
+
+/// Write a blob's UCPL image
+#[derive(clap::Args)]
+#[command(mut_arg("file", |file| file.required(true)), after_help = "Examples:\n  q7dbg prelink sample:pool -o pool.ucpl")]
+pub struct Args {
+    /// Where the image goes
+    #[arg(short, long, value_name = "IMAGE")]
+    output: PathBuf,
+    /// Write it even after an error finding
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    subject: FileArgs,
+}
+
+/// The header or the status with which the prelink ended.
+pub fn end_of_prelink(timeline: &Timeline) -> Result<EventRef> {
+    let file = timeline.store().name();
+    if timeline.manifest().recipe.blob.is_none() {
+        bail!("{file} is a run of firmware alone, with no blob to prelink");
+    }
+    Ok(Outcome::end_of_prelink(timeline)?
+        .ok_or(TraceError::DamagedContainer { file, part: "it ends before its prelink does" })?)
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit> {
+        let timeline = finished(self.subject.subject(Reach::Prelink)?)?;
+        end_of_prelink(&timeline)?;
+        let (events, name) = (timeline.phase(Phase::Prelink), timeline.manifest().recipe.subject());
+        report::problems(&timeline, events.clone())?.iter().for_each(note);
+        let failed = Outcome::within(&timeline, events)?.failures > 0;
+        match query::image(&timeline)? {
+            None => note(format_args!("{name}: the loader refuses it, so there is no image")),
+            Some(_) if failed && !self.force => {
+                note(format_args!("{name}: the image would be broken and was not written; --force writes it"))
+            }
+            Some(image) => {
+                files::write(&self.output, &Cell::values(&image), &self.subject.inputs())?;
+                note(format_args!("wrote {}, {}", text::path(&self.output), text::counted(image.len() as u64, "byte")));
+            }
+        }
+        Ok(Exit::failed_if(failed))
+    }
+}

@@ -1,0 +1,72 @@
+use super::args::FileArgs;
+use super::{Exit, note, progress, report};
+use crate::subject::{Reach, Subject};
+use color_eyre::eyre::Result;
+use q7dbg::files::{FileError, Output};
+use q7dbg::query::Outcome;
+use q7dbg::run::{Recording, RunError};
+use q7dbg::text;
+use q7dbg::timeline::Timeline;
+use q7dbg::trace::{Ending, Store, TraceError};
+use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// Save a run as a .q7t trace, also when the run fails
+#[derive(clap::Args)]
+#[command(
+    after_help = "Ctrl-C ends the run and saves what ran.\n\nExamples:\n  q7dbg record sample:pool --dispatch 0x7c -o pool.q7t"
+)]
+pub struct Args {
+    /// Where the trace goes
+    #[arg(short, long, value_name = "TRACE")]
+    output: PathBuf,
+    #[command(flatten)]
+    subject: FileArgs,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Exit> {
+        let subject = self.subject.subject(Reach::Whole)?;
+        let output = Output::create(&self.output, &self.subject.inputs())?;
+        let signal = Arc::new(AtomicUsize::new(0));
+        // With SIGXFSZ caught, a file size limit is an error from the write, like a full disk.
+        for number in [SIGINT, SIGTERM, SIGXFSZ] {
+            signal_hook::flag::register_usize(number, signal.clone(), number as usize)?;
+        }
+        let store = Store::file(&text::path(&self.output), output.handle()?);
+        let timeline = match write(subject, store, || signal.load(Ordering::Relaxed) != 0) {
+            Err(RunError::Trace(TraceError::Io { cause, .. })) => {
+                return Err(FileError::write(&self.output, cause).into());
+            }
+            other => other?,
+        };
+        output.commit()?;
+
+        report::problems(&timeline, 0..timeline.count())?.iter().for_each(note);
+        report::early_stops(&timeline)?;
+        report::ending(&timeline);
+        let outcome = Outcome::of(&timeline);
+        note(format_args!(
+            "wrote {}: {}, {}",
+            text::path(&self.output),
+            text::counted(timeline.count(), "event"),
+            report::tally(outcome)
+        ));
+        Ok(match signal.load(Ordering::Relaxed) {
+            number @ 1.. if timeline.ending() == Ending::Interrupted => Exit::Signal(number as i32),
+            _ => Exit::failed_if(outcome.failures > 0),
+        })
+    }
+}
+
+fn write(subject: Subject, store: Store, interrupted: impl Fn() -> bool) -> Result<Timeline, RunError> {
+    match subject {
+        Subject::Recipe(recipe) => Ok(progress::finish(Recording::start(*recipe, store)?, interrupted)?),
+        Subject::Trace(timeline) => {
+            progress::reading("copying", &timeline, |timeline| timeline.save(store, timeline.bookmarks().to_vec()))?;
+            Ok(timeline)
+        }
+    }
+}

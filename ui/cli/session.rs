@@ -1,0 +1,62 @@
+use super::Exit;
+use super::args::FileArgs;
+use crate::subject::{self, Contents, Reach};
+use crate::tui::{self, App, LookArgs, Session, Settings};
+use color_eyre::eyre::{Result, bail};
+use q7dbg::query::At;
+use std::io::IsTerminal;
+
+#[derive(clap::Args)]
+#[group(id = "session")]
+pub struct Args {
+    /// Open at this event: a number, a percentage or `end` [default: a bookmark, the failure, or the start]
+    #[arg(long, value_name = "N")]
+    at: Option<At>,
+    #[command(flatten)]
+    look: LookArgs,
+    #[command(flatten)]
+    subject: FileArgs,
+}
+
+pub fn require_terminal(instead: &str) -> Result<()> {
+    if !std::io::stdout().is_terminal() {
+        bail!("the session needs a terminal, and standard output is not one. Use instead:\n{instead}");
+    }
+    Ok(())
+}
+
+const COMMANDS: &str = "  q7dbg check FILE    why a library does not load
+  q7dbg log FILE      every event
+  q7dbg state FILE    registers, MPU and call stack
+  q7dbg dump FILE     bytes
+  q7dbg --help        all the commands";
+
+impl Args {
+    pub fn run(self) -> Result<Exit> {
+        let (settings, inputs, run) = (Settings::load(&self.look)?, self.subject.inputs(), self.subject.run);
+        let contents = self.subject.file.as_deref().map(subject::read).transpose();
+        // A mistyped command arrives here as a file that is not there.
+        let contents = contents.map_err(|error| {
+            let word = self.subject.file.as_deref().map(|file| file.to_string_lossy()).unwrap_or_default();
+            let commands = <super::Cli as clap::CommandFactory>::command();
+            match q7dbg::text::suggestion(&word, commands.get_subcommands().map(|command| command.get_name())) {
+                hint if hint.is_empty() => error,
+                hint => {
+                    color_eyre::eyre::eyre!("`{}` is neither a file nor a command{hint}", q7dbg::text::printable(&word))
+                }
+            }
+        })?;
+        let app = match contents {
+            None if !run.has_firmware() => App::menu(settings, run),
+            Some(Contents::HostLibrary(library)) if run.blob.is_none() => {
+                App::picker(settings, run, library, inputs, self.at)?
+            }
+            contents => App::with_session(
+                settings,
+                Session::new(run.subject_of(contents, Reach::Whole)?.start()?, inputs, self.at)?,
+            ),
+        };
+        require_terminal(COMMANDS)?;
+        Ok(tui::run(app)?.map_or(Exit::Fine, Exit::Signal))
+    }
+}

@@ -1,0 +1,102 @@
+use super::args::{FileArgs, MomentArgs};
+use super::{Exit, Out};
+use color_eyre::eyre::Result;
+use q7dbg::isa::Special;
+use q7dbg::isa::mpu::Ring;
+use q7dbg::symbols::Symbols;
+use q7dbg::text::counted;
+use q7dbg::timeline::event::Event;
+use q7dbg::timeline::{Activity, CoreState};
+use serde_json::{Map, Value, json};
+use std::io::Write;
+
+/// Print a core's registers, MPU and call stack
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  q7dbg state sample:pool --core 3\n  q7dbg state sample:pool --at 50% --json")]
+pub struct Args {
+    #[command(flatten)]
+    moment: MomentArgs,
+    /// One JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    subject: FileArgs,
+}
+
+impl Args {
+    pub fn run(self, out: &mut Out) -> Result<Exit> {
+        let timeline = self.subject.timeline()?;
+        let (at, id) = self.moment.resolve(&timeline)?;
+        let (state, symbols) = (timeline.state_after(at)?, &timeline.manifest().symbols);
+        let (core, boot_state) = (state.core(id), state.host.boot_state(id));
+        if self.json {
+            let mpu = core.mpu();
+            let entry = |number: usize| json!({"address": mpu.entries[number].start, "attributes": mpu.entries[number].attributes, "enabled": mpu.is_enabled(number)});
+            let calls = core.calls().map(|call| json!({"function": symbols.name(call.to), "address": call.to, "from": call.from, "event": call.event}));
+            let object = json!({
+                "event": at, "phase": state.phase.to_string(), "core": id, "pc": core.pc, "instructions": core.instructions,
+                "a": (0..16).map(|number| core.a(number)).collect::<Vec<_>>(),
+                "sr": Special::ALL.iter().map(|&special| (special.name().to_owned(), core.special(special).into())).collect::<Map<_, _>>(),
+                "mpu": (0..mpu.entries.len()).map(entry).collect::<Vec<_>>(),
+                "calls": calls.collect::<Vec<_>>(), "stop": stop(core, symbols), "boot_state": boot_state,
+            });
+            writeln!(out, "{object}")?;
+        } else {
+            let done = counted(core.instructions, "instruction");
+            writeln!(out, "core {id} after event {at} ({}): {done}, boot_state {boot_state}", state.phase)?;
+            print(out, core, symbols)?;
+        }
+        Ok(Exit::Fine)
+    }
+}
+
+fn stop(core: &CoreState, symbols: &Symbols) -> Value {
+    match core.activity {
+        Activity::Stopped(stop) => {
+            json!({"reason": <&str>::from(stop.reason), "pc": stop.pc, "text": Event::Stop(stop).sentence(symbols)})
+        }
+        Activity::Faulted(fault) => {
+            json!({"reason": "fault", "pc": fault.pc, "exccause": fault.cause.exccause(), "text": Event::Fault(fault).sentence(symbols)})
+        }
+        Activity::Stalled | Activity::Running => Value::Null,
+    }
+}
+
+fn print(out: &mut Out, core: &CoreState, symbols: &Symbols) -> std::io::Result<()> {
+    let activity = if core.activity == Activity::Stalled { "stalled" } else { "running" };
+    writeln!(out, "{}", stop(core, symbols)["text"].as_str().unwrap_or(activity))?;
+    writeln!(out, "\npc  {}", symbols.describe(core.pc))?;
+    for row in 0..4 {
+        let cells: Vec<_> =
+            (4 * row..4 * row + 4).map(|number| format!("a{number:<2} {:08x}", core.a(number))).collect();
+        writeln!(out, "{}", cells.join("   "))?;
+    }
+    writeln!(out, "\nSpecial registers that are not 0")?;
+    for &special in Special::ALL.iter().filter(|&&special| core.special(special) != 0) {
+        let value = core.special(special);
+        writeln!(out, "{}", format!("  {special:11} {value:08x}  {}", special.decoded(value)).trim_end())?;
+    }
+    let mpu = core.mpu();
+    writeln!(out, "\nMPU entries that are enabled (kernel, user)")?;
+    for (number, entry) in mpu.entries.iter().enumerate().filter(|&(number, _)| mpu.is_enabled(number)) {
+        let [kernel, user] = [Ring::Kernel, Ring::User].map(|ring| entry.attributes.rights(ring));
+        writeln!(
+            out,
+            "  {number:2}  {:#}..{:<#11x} {kernel} {user}  {}",
+            entry.start,
+            mpu.end_of(number),
+            entry.attributes.memory_type()
+        )?;
+    }
+    writeln!(out, "\nCall stack, innermost first")?;
+    for call in core.calls() {
+        writeln!(
+            out,
+            "  {}, called from {} at event {}",
+            symbols.name(call.to),
+            symbols.describe(call.from),
+            call.event
+        )?;
+    }
+    if core.has_forgotten_calls() { writeln!(out, "  and more calls further out") } else { Ok(()) }
+}

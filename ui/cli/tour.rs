@@ -1,0 +1,52 @@
+use super::session::require_terminal;
+use super::{Exit, Out};
+use crate::subject::RunArgs;
+use crate::tui::tour::{self, Tour};
+use crate::tui::{self, App, LookArgs, Session, Settings};
+use color_eyre::eyre::Result;
+use std::io::Write;
+use std::path::PathBuf;
+
+/// Follow a walkthrough
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  q7dbg tour --list\n  q7dbg tour basics\n  q7dbg tour splices --print > splices.md"
+)]
+pub struct Args {
+    /// A built-in walkthrough's name, or your own file
+    #[arg(value_name = "NAME|FILE")]
+    name: Option<PathBuf>,
+    /// List the built-in ones
+    #[arg(long, conflicts_with_all = ["name", "print"])]
+    list: bool,
+    /// Print it as Markdown, with the screens' drawings. Without a name, all of them
+    #[arg(long)]
+    print: bool,
+    #[command(flatten)]
+    look: LookArgs,
+}
+
+impl Args {
+    pub fn run(self, out: &mut Out) -> Result<Exit> {
+        if self.list {
+            tour::catalogue()?.iter().try_for_each(|entry| writeln!(out, "{:10} {}", entry.name, entry.title))?;
+            return Ok(Exit::Fine);
+        }
+        if self.print {
+            for name in self
+                .name
+                .map_or_else(|| tour::BUILT_IN.iter().map(|(name, _)| name.into()).collect(), |name| vec![name])
+            {
+                write!(out, "{}", tour::markdown(Tour::load(&name)?, self.look.ascii)?)?;
+            }
+            return Ok(Exit::Fine);
+        }
+        let settings = Settings::load(&self.look)?;
+        let app = match &self.name {
+            Some(name) => App::with_session(settings, Session::touring(Tour::load(name)?)?),
+            None => App::menu(settings, RunArgs::default()),
+        };
+        require_terminal("  q7dbg tour --list\n  q7dbg tour NAME --print")?;
+        Ok(tui::run(app)?.map_or(Exit::Fine, Exit::Signal))
+    }
+}

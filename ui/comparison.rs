@@ -1,0 +1,82 @@
+//! Two runs side by side where they part, as lines of text for the command and the session alike.
+
+use q7dbg::query::Divergence;
+use q7dbg::symbols::Symbols;
+use q7dbg::timeline::event::Event;
+use q7dbg::timeline::{Cell, EventIndex, Timeline};
+use q7dbg::trace::TraceError;
+
+const CONTEXT: u64 = 3;
+pub const GUTTER: usize = 12;
+
+pub struct Pair {
+    /// `None` for the names of the runs.
+    pub index: Option<EventIndex>,
+    /// The two columns, which may take several lines.
+    pub lines: Vec<String>,
+}
+
+pub fn side_by_side(runs: [&Timeline; 2], divergence: &Divergence, width: usize) -> Result<Vec<Pair>, TraceError> {
+    let column = (width.saturating_sub(GUTTER + 3) / 2).max(10);
+    let columns = |texts: [String; 2]| {
+        let [left, right] = texts.each_ref().map(|text| textwrap::wrap(text, column));
+        let part = |lines: &[std::borrow::Cow<str>], row: usize| {
+            lines.get(row).map(|line| line.to_string()).unwrap_or_default()
+        };
+        (0..left.len().max(right.len()))
+            .map(|row| format!("{:column$} │ {}", part(&left, row), part(&right, row)))
+            .collect()
+    };
+    let names = runs.map(|run| format!("{} on {}", run.manifest().recipe.subject(), run.target().name));
+    let mut pairs = vec![Pair { index: None, lines: columns(names) }];
+    let longest = runs[0].count().max(runs[1].count());
+    for index in divergence.index.saturating_sub(CONTEXT)..(divergence.index + CONTEXT + 1).min(longest) {
+        let text = |run: &Timeline| match index < run.count() {
+            true => run.event(index).map(|event| describe(Some(&event), &run.manifest().symbols)),
+            false => Ok(describe(None, &run.manifest().symbols)),
+        };
+        pairs.push(Pair { index: Some(index), lines: columns([text(runs[0])?, text(runs[1])?]) });
+    }
+    Ok(pairs)
+}
+
+pub fn describe(event: Option<&Event>, symbols: &Symbols) -> String {
+    event.map_or("(the run has ended)".into(), |event| format!("{}: {}", event.kind(), event.sentence(symbols)))
+}
+
+/// What exactly differs between two events, which their sentences may not show.
+pub fn particulars(a: &Event, b: &Event) -> Vec<String> {
+    if a.kind() != b.kind() {
+        return Vec::new();
+    }
+    let (ours, theirs) = (crate::fields::of(a), crate::fields::of(b));
+    let shown = |value: &serde_json::Value| value.as_u64().map_or(value.to_string(), |number| format!("{number:#x}"));
+    let differing =
+        ours.iter().filter_map(|(key, value)| Some((key, value, theirs.get(key).filter(|other| *other != value)?)));
+    let mut found: Vec<_> = differing.map(|(key, a, b)| format!("{key}: {} against {}", shown(a), shown(b))).collect();
+
+    if let Some(span) = a.written().filter(|&span| Some(span) == b.written() && a.bulk() > 0) {
+        let [ours, theirs] = [a, b].map(|event| {
+            let mut cells = vec![Cell::default(); span.region.size as usize];
+            event.writes(|write| write.apply_to(span.start(), &mut cells));
+            cells
+        });
+        let first = (0..).zip(ours.iter().zip(&theirs)).find(|(_, (ours, theirs))| ours.value != theirs.value);
+        found.extend(first.map(|(offset, (a, b))| {
+            format!("the byte at {}: {:#04x} against {:#04x}", span.region.base + offset, a.value, b.value)
+        }));
+    }
+    if found.is_empty() && a.bulk() + b.bulk() == 0 {
+        let [ours, theirs] = [a, b].map(|event| format!("{event:#x?}"));
+        let lines = ours.lines().zip(theirs.lines()).map(|(a, b)| [a, b].map(|line| line.trim().trim_end_matches(',')));
+        let mut field = "";
+        for [a, b] in lines {
+            field = a.split_once(':').map_or(field, |(name, _)| name);
+            if a != b {
+                let [a, b] = [a, b].map(|line| line.rsplit(": ").next().unwrap_or(line));
+                return vec![format!("{}: {a} against {b}", field.replace('_', " "))];
+            }
+        }
+    }
+    found
+}

@@ -1,0 +1,79 @@
+//! An event's operands by name: the keys of `log --json`, and the values that a walkthrough can quote.
+
+use q7dbg::isa::flix;
+use q7dbg::timeline::event::*;
+use serde_json::{Map, Value, json};
+
+pub fn of(event: &Event) -> Map<String, Value> {
+    let mut fields = Map::new();
+    let mut add = |more: Value| fields.extend(if let Value::Object(more) = more { more } else { Map::new() });
+    let optional = [
+        ("core", event.core().map(|core| core.index() as u32)),
+        ("pc", event.pc().map(|pc| pc.0)),
+        ("reloc", event.reloc()),
+        ("value", event.value()),
+    ];
+    add(optional.into_iter().filter_map(|(key, number)| Some((key, number?))).collect());
+    if let Some(span) = event.written().or(event.read()) {
+        add(json!({"address": span.region.base, "size": span.region.size}));
+    }
+    add(particulars(event));
+    fields
+}
+
+fn particulars(event: &Event) -> Value {
+    match event {
+        Event::Poison { side, .. } => json!({"window": side.to_string()}),
+        Event::Place(place) => json!({
+            "window": place.side.to_string(), "linked": place.linked_at, "size": place.size, "lead": place.lead(), "delta": place.delta(),
+        }),
+        Event::Descriptor(descriptor) => {
+            json!({"relocations": descriptor.relocations(), "bias": descriptor.bias(), "start": descriptor.start()})
+        }
+        Event::Segment(segment) => {
+            json!({"window": segment.side.to_string(), "address": segment.to, "size": segment.payload.size()})
+        }
+        Event::Reloc(rela) => json!({
+            "type": rela.type_number(), "info": rela.info, "site": rela.site, "addend": rela.addend, "offset": rela.file_offset,
+        }),
+        Event::WindowSelect(decision) => json!({
+            "role": decision.role.to_string(), "window": decision.window.to_string(), "linked": decision.address,
+            "bias": decision.bias, "boundary": decision.boundary, "delta": decision.delta(),
+        }),
+        Event::Splice(splice) => {
+            let immediate = splice.form.field().map(|(immediate, _)| immediate.read(flix::bits_of(&splice.after())));
+            json!({"format": splice.form.to_string(), "site": splice.site, "immediate": immediate})
+        }
+        Event::Header(header) => json!({
+            "code_length": header.code_length, "data_offset": header.data_offset(), "data_length": header.data_length,
+            "init": header.init, "fini": header.fini, "start": header.start, "image_size": header.image_size(),
+        }),
+        Event::Finding(finding) => {
+            json!({"code": finding.code().to_string(), "severity": finding.code().severity().to_string()})
+        }
+        Event::Status(rejection) => json!({"status": rejection.status()}),
+        Event::Stage(Stage::Done(step) | Stage::Failed(step)) => json!({"step": step.number()}),
+        Event::Stage(Stage::Returned(returned)) => {
+            json!({"status": if *returned == StageReturn::OutOfResources { 4 } else { 0 }})
+        }
+        Event::Start { pc, .. } => json!({"pc": pc}),
+        Event::Step(Step { effect: Effect::Mpu { attributes, address }, .. }) => {
+            json!({"entry": attributes.entry(), "address": address, "attributes": attributes.0})
+        }
+        Event::Step(Step { effect: Effect::Special { special, .. } | Effect::Exchange { special, .. }, .. }) => {
+            json!({"register": special.name()})
+        }
+        Event::Step(step @ Step { effect: Effect::Call { .. } | Effect::Return { .. }, .. }) => {
+            json!({"target": step.next})
+        }
+        Event::Fault(fault) => json!({"exccause": fault.cause.exccause(), "address": fault.address}),
+        Event::Stop(stop) => json!({"reason": <&str>::from(stop.reason), "pc": stop.pc}),
+        Event::Claim(claim) => match claim.action {
+            ClaimAction::Read(_) | ClaimAction::ReadFailed => json!({"action": "read"}),
+            ClaimAction::Decide(..) => json!({"action": "decide", "status": if claim.is_refusal() { 8 } else { 0 }}),
+            ClaimAction::Write(_) | ClaimAction::WriteFailed => json!({"action": "write"}),
+        },
+        Event::Reply(Reply { kernel: Some(id), .. }) => json!({"opcode": id.opcode, "spec": id.spec}),
+        _ => Value::Null,
+    }
+}

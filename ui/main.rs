@@ -1,0 +1,21 @@
+//! The `q7dbg` program: its commands and its interactive session.
+
+#![forbid(unsafe_code)]
+#![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::print_stdout, clippy::print_stderr)]
+
+mod cli;
+mod comparison;
+mod fields;
+mod subject;
+mod tui;
+
+use clap::Parser;
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    // Before the session starts, so that its panic hook runs first and restores the terminal for this one.
+    if let Err(error) = color_eyre::install() {
+        cli::note(error);
+    }
+    cli::Cli::parse().run().into()
+}

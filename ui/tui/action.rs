@@ -1,0 +1,103 @@
+//! Every action, with its default keys and its line of help. Help, the key bar and the key map all come from here.
+
+macro_rules! actions {
+    ($($group:literal { $($action:ident $keys:literal $help:literal,)* })*) => {
+        /// In a config file an action is named in kebab case, such as `step-back`.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Deserialize, strum::Display)]
+        #[serde(rename_all = "kebab-case")]
+        #[strum(serialize_all = "kebab-case")]
+        pub enum Action { $($($action,)*)* }
+
+        pub const TABLE: &[Entry] = &[$($(Entry { action: Action::$action, group: $group, keys: $keys, help: $help },)*)*];
+    };
+}
+
+pub struct Entry {
+    pub action: Action,
+    pub group: &'static str,
+    /// Separated by spaces.
+    pub keys: &'static str,
+    pub help: &'static str,
+}
+
+actions! {
+    "Time" {
+        StepBack        "left h"          "One event back",
+        Step            "right l"         "One event forward",
+        First           "home"            "The first event",
+        Last            "end"             "The last event",
+        PreviousPhase   "["               "The start of this phase, or the one before",
+        NextPhase       "]"               "The next phase",
+        Play            "space"           "Play or pause",
+        PlayBack        "r"               "Play backwards",
+        GoTo            "g"               "Go to an event, a percentage, an address or a symbol",
+        JumpBack        "( ctrl-o"        "Back to where you jumped from",
+        JumpForward     ")"               "Forward again through jumps",
+        ZoomIn          "+ ="             "Zoom the timeline in",
+        ZoomOut         "-"               "Zoom the timeline out",
+    }
+    "Code" {
+        Instruction     "s"               "Step one instruction",
+        InstructionBack "S"               "Step one instruction back",
+        Over            "o"               "Step over a call",
+        OverBack        "O"               "Step back over a call",
+        Out             "u"               "Step out of the call",
+        OutBack         "U"               "Step back to the call",
+        PickCore        "0 1 2 3 4 5 6 7" "Show that core; press it again to follow the events' core",
+        Fold            "z"               "Fold calls and loops in the list, or unfold them",
+    }
+    "Questions" {
+        Why             "w"               "Why does the selected byte or register hold this?",
+        LastWhy         "W"               "The last answer to why, again",
+        Explain         "e"               "Explain the selected event, byte or register",
+        PreviousWrite   ","               "The previous write of the selection",
+        NextWrite       "."               "The next write of the selection",
+        Search          "/"               "Search events; in the hex pane, bytes",
+        NextMatch       "n"               "The next match",
+        PreviousMatch   "N"               "The previous match",
+        Filter          "f"               "Show only the events that a query matches",
+        Findings        "!"               "List findings, faults and statuses",
+        ElfView         "E"               "The blob's segments, dynamic table, kernels and relocations",
+    }
+    "Breakpoints and bookmarks" {
+        Break           "b"               "Add a breakpoint or a watchpoint",
+        Breakpoints     "B"               "List them",
+        Continue        "c"               "Continue to the next breakpoint",
+        ContinueBack    "C"               "Continue to the previous breakpoint",
+        Bookmark        "m"               "Bookmark this event, with a note",
+        Bookmarks       "M"               "List the bookmarks",
+        Save            "ctrl-s"          "Save the trace, with its bookmarks",
+    }
+    "Panes" {
+        NextPane        "tab"             "Focus the next pane or tab",
+        PreviousPane    "backtab"         "Focus the previous one",
+        Up              "up k"            "Up in the focused pane",
+        Down            "down j"          "Down in the focused pane",
+        PageUp          "pageup"          "A page up",
+        PageDown        "pagedown"        "A page down",
+        HalfPageUp      "ctrl-u"          "Half a page up",
+        HalfPageDown    "ctrl-d"          "Half a page down",
+        Maximise        "Z"               "Give the focused pane the whole screen, or undo that",
+        Confirm         "enter"           "Open the selected row; in the hex pane, follow events again",
+        Delete          "d delete"        "Delete the selected breakpoint or bookmark",
+    }
+    "Bytes" {
+        ByteLeft        "H shift-left"    "The previous byte",
+        ByteRight       "L shift-right"   "The next byte",
+        Select          "v"               "Start or end a range of bytes",
+        NextSpace       "x"               "Show the next space: scratch, image, staged or memory",
+        Pin             "p"               "Pin this event as \"before\", or unpin it",
+        PreviousChange  "<"               "The previous byte that differs from before",
+        NextChange      ">"               "The next byte that differs from before",
+    }
+    "General" {
+        Command         ":"               "The command line; Tab completes, Up recalls",
+        Theme           "t"               "The next theme",
+        Tour            "T"               "Leave the walkthrough to explore, or come back",
+        TourBack        "backspace"       "The walkthrough's previous step",
+        Help            "? f1"            "This help",
+        Close           "esc"             "Close, cancel, or clear the selection and the filter",
+        Quit            "q"               "Quit",
+        Abort           "ctrl-c"          "Quit at once",
+    }
+}

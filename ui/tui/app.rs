@@ -1,0 +1,171 @@
+//! The top of the screen's state: a menu, or a session that was opened from it or from the command line.
+
+use super::action::Action;
+use super::keymap::Key;
+use super::lists::{self, Choice, Launch, List};
+use super::session::Notice;
+use super::theme::{self, Ink};
+use super::tour::Tour;
+use super::{Session, Settings, panes};
+use crate::subject::{self, Reach, RunArgs, Subject};
+use color_eyre::eyre::Result;
+use crossterm::event::{Event, KeyEventKind, MouseEventKind};
+use q7dbg::query::At;
+use q7dbg::run::Input;
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Layout};
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+struct Menu {
+    list: List,
+    run: RunArgs,
+    /// The host library whose blobs it lists.
+    library: Option<Input>,
+    inputs: Vec<PathBuf>,
+    at: Option<At>,
+    notice: Option<Notice>,
+}
+
+pub struct App {
+    pub(super) settings: Settings,
+    menu: Option<Menu>,
+    pub(super) session: Option<Session>,
+    /// Keys that were typed while a search was running, to be taken when it ends.
+    typed_ahead: VecDeque<Key>,
+}
+
+impl App {
+    pub fn with_session(settings: Settings, session: Session) -> Self {
+        Self { settings, menu: None, session: Some(session), typed_ahead: VecDeque::new() }
+    }
+
+    fn with_menu(settings: Settings, menu: Menu) -> Self {
+        Self { settings, menu: Some(menu), session: None, typed_ahead: VecDeque::new() }
+    }
+
+    pub fn menu(settings: Settings, run: RunArgs) -> Self {
+        Self::with_menu(
+            settings,
+            Menu { list: lists::menu(), inputs: run.inputs(None), run, library: None, at: None, notice: None },
+        )
+    }
+
+    pub fn picker(
+        settings: Settings,
+        run: RunArgs,
+        library: Input,
+        inputs: Vec<PathBuf>,
+        at: Option<At>,
+    ) -> Result<Self> {
+        let list = lists::blob_picker(&library)?;
+        Ok(Self::with_menu(settings, Menu { list, run, library: Some(library), inputs, at, notice: None }))
+    }
+
+    pub fn has_quit(&self) -> bool {
+        self.menu.is_none() && self.session.is_none()
+    }
+
+    pub fn next_tick(&self) -> Option<Duration> {
+        self.session.as_ref()?.next_tick()
+    }
+
+    pub fn tick(&mut self) {
+        self.session.iter_mut().for_each(Session::tick);
+        while !self.session.as_ref().is_some_and(Session::is_busy)
+            && let Some(key) = self.typed_ahead.pop_front()
+        {
+            self.key(key);
+        }
+    }
+
+    /// Says whether the screen may have changed.
+    pub fn handle(&mut self, event: Event) -> bool {
+        match (event, &mut self.session) {
+            (Event::Key(key), _) if key.kind != KeyEventKind::Release => self.key(key.into()),
+            (Event::Mouse(mouse), _) if matches!(mouse.kind, MouseEventKind::Moved | MouseEventKind::Up(_)) => {
+                return false;
+            }
+            (Event::Mouse(mouse), Some(session)) => session.mouse(mouse),
+            (Event::Mouse(mouse), None) => {
+                let choice = self.menu.as_mut().and_then(|menu| menu.list.mouse(mouse));
+                self.launch(choice);
+            }
+            (Event::Paste(text), Some(session)) => session.paste(&text),
+            (Event::Resize(..), _) => {}
+            _ => return false,
+        }
+        true
+    }
+
+    pub(super) fn key(&mut self, key: Key) {
+        let action = self.settings.keymap.action(key);
+        match (&mut self.session, &mut self.menu, action) {
+            (.., Some(Action::Abort)) | (None, _, Some(Action::Quit | Action::Close)) => {
+                (self.session, self.menu) = (None, None)
+            }
+            (Some(session), _, Some(Action::Close | Action::Quit)) if session.is_busy() => {
+                session.cancel_jobs();
+                self.typed_ahead.clear();
+            }
+            (Some(session), ..) if session.is_busy() => self.typed_ahead.push_back(key),
+            (Some(session), ..) => {
+                session.key(key, &mut self.settings);
+                self.session.take_if(|session| session.has_quit);
+            }
+            (None, Some(menu), Some(Action::Theme)) => {
+                menu.notice = self.settings.next_theme().err().map(Notice::error)
+            }
+            (None, Some(menu), Some(action)) => {
+                menu.notice = None;
+                let choice = menu.list.perform(action);
+                self.launch(choice);
+            }
+            _ => {}
+        }
+    }
+
+    fn launch(&mut self, choice: Option<Choice>) {
+        if let (Some(menu), Some(Choice::Launch(launch))) = (&mut self.menu, choice) {
+            self.session = menu.open(launch).map_err(|error| menu.notice = Some(Notice::error(error))).ok();
+        }
+    }
+
+    pub fn draw(&mut self, buffer: &mut Buffer) {
+        buffer.set_style(buffer.area, self.settings.theme.style(Ink::Base));
+        if let Some(session) = &mut self.session {
+            session.draw(buffer, &self.settings);
+        } else if let Some(menu) = &mut self.menu {
+            let [body, keys] = Layout::vertical([Constraint::Fill(1), Constraint::Length(1)]).areas(buffer.area);
+            menu.list.draw(body, buffer, &self.settings.theme);
+            let hints: [(&[Action], &str); 4] = [
+                (&[Action::Up, Action::Down], "choose"),
+                (&[Action::Confirm], "open"),
+                (&[Action::Theme], "theme"),
+                (&[Action::Quit], "quit"),
+            ];
+            panes::bars::keys(&hints, &self.settings, keys, buffer);
+            menu.notice.iter().for_each(|notice| panes::bars::notice(notice, &self.settings.theme, buffer));
+        }
+        if self.settings.ascii {
+            theme::make_ascii(buffer);
+        }
+    }
+}
+
+impl Menu {
+    fn open(&self, launch: Launch) -> Result<Session> {
+        let (blob, kernel) = match (launch, &self.library) {
+            (Launch::Walkthrough(name), _) => return Session::touring(Tour::load(Path::new(name))?),
+            (Launch::Sample(sample), _) => (Some(sample.input()), sample.first_kernel()),
+            (Launch::Blob(number), Some(library)) => (
+                subject::embedded(library)?.get(number).map(|blob| subject::embedded_input(library, number, blob)),
+                None,
+            ),
+            (Launch::Blob(_), None) => (None, None),
+        };
+        let recipe = self.run.clone().dispatching(kernel).recipe(blob, Reach::Whole)?;
+        Session::new(Subject::Recipe(Box::new(recipe)).start()?, self.inputs.clone(), self.at)
+    }
+}

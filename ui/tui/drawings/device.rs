@@ -1,0 +1,202 @@
+//! What a core does.
+
+use super::{Drawing, drawing};
+use crate::tui::panes::{Lines, Scene, mpu};
+use crate::tui::theme::Ink;
+use q7dbg::address::{Addr, CoreId};
+use q7dbg::isa::mpu::{Attributes, Ring};
+use q7dbg::isa::{self, Field, Op, Special};
+use q7dbg::text::counted;
+use q7dbg::timeline::event::{Effect, FrameMove, Step, Stop, StopReason};
+use ratatui::text::Line;
+
+pub fn start(scene: &Scene, core: CoreId) -> Drawing {
+    let facts = vec![
+        scene.fact("pc", scene.symbols().describe(scene.moment.after.core(core).pc), ""),
+        scene.fact("PRID", core, "the only thing that tells the cores apart"),
+    ];
+    drawing(
+        format!("Core {core} leaves reset"),
+        [facts, scene.remark("Its registers are 0 (assumed), its MPU is disabled, and register windows are off.")],
+    )
+}
+
+pub fn step(scene: &Scene, step: &Step) -> Drawing {
+    let symbols = scene.symbols();
+    let effect = match step.effect {
+        Effect::Special { special, value } | Effect::Exchange { special, value, .. } => {
+            special_write(scene, step, special, value)
+        }
+        Effect::Mpu { attributes, address } => mpu_write(scene, step, attributes, address),
+        Effect::Entry { .. } | Effect::Return { rotates: true } => {
+            [operands(scene, step), rotation(scene, step)].concat()
+        }
+        _ => operands(scene, step),
+    };
+    let source = symbols.module_at(step.pc).source_at(step.pc);
+    let comment = source
+        .and_then(|source| source.comment())
+        .map(|comment| scene.prose(Ink::Comment, &format!("# {comment}")))
+        .unwrap_or_default();
+    let topic = source.map(|source| scene.remark(&source.topic().join(" "))).unwrap_or_default();
+    let fits = effect.len() + comment.len() + topic.len() <= scene.height || scene.is_focused;
+    let gap =
+        if effect.len() + comment.len() + topic.len() < scene.height { vec![Line::default()] } else { Vec::new() };
+    let title =
+        format!("{} at {}", isa::word_text(step.word, step.pc, |target| symbols.name(target)), symbols.name(step.pc));
+    drawing(title, [effect, comment, gap, if fits { topic } else { Vec::new() }])
+}
+
+/// What it read, and what came of it.
+fn operands(scene: &Scene, step: &Step) -> Lines {
+    let (theme, symbols, before) = (scene.theme, scene.symbols(), scene.moment.before.core(step.core));
+    let Some(instruction) = step.instruction() else { return Vec::new() };
+    // Small numbers would all be named after the reset vector.
+    let name = |value: u32| {
+        symbols
+            .known_name(Addr(value))
+            .filter(|name| value >= 0x1000 || (value > 0xFF && !name.contains('+')))
+            .unwrap_or_default()
+    };
+    let line = |verb: &str, place: String, ink, value: u32| {
+        row![
+            theme.dim(format!("{verb:7}")),
+            theme.address(format!("{place:3} ")),
+            theme.paint(ink, format!("{value:#010x}")),
+            theme.dim(format!("  {}", name(value)))
+        ]
+    };
+    let mut read: Vec<u8> = instruction.registers_read().collect();
+    read.dedup();
+    let mut lines: Lines =
+        read.into_iter().map(|number| line("reads", format!("a{number}"), Ink::Text, before.a(number))).collect();
+    let memory = |verb: &str, span: q7dbg::timeline::Span| {
+        row![
+            theme.dim(format!("{verb:7}")),
+            format!("{} at ", counted(span.region.size, "byte")),
+            theme.address(span.start()),
+            theme.dim(format!("  {}", symbols.known_name(span.region.base).unwrap_or_default()))
+        ]
+    };
+    lines.extend(step.loaded().map(|span| memory("loads", span)));
+    lines.extend(step.stored().map(|(span, _)| memory("stores", span)));
+    lines.extend(step.result().map(|(number, value)| line("sets", format!("a{number}"), Ink::Changed, value)));
+    let told = |verb: &str, text: String| row![theme.dim(format!("{verb:7}")), text];
+    lines.extend(match step.effect {
+        Effect::Implicit { special, value } => Some(line("sets", special.to_string(), Ink::Changed, value)),
+        Effect::Loop { count, end } if step.next != end => {
+            Some(told("loops", format!("{} up to {end}", counted(u64::from(count) + 1, "time"))))
+        }
+        Effect::Cache { address } => {
+            Some(told("line", format!("{address}; the model keeps no cache, so nothing changes")))
+        }
+        Effect::Disarm { failed: true } => Some(told("fails", "the monitor is not armed for this address".into())),
+        _ if instruction.op == Op::Const16 => {
+            Some(told("", format!("a{} << 16 | {:#06x}", instruction.operands[0], instruction.operands[1])))
+        }
+        _ => None,
+    });
+    match instruction
+        .target(step.pc)
+        .filter(|_| instruction.op != Op::L32r && !matches!(step.effect, Effect::Loop { .. }))
+    {
+        _ if step.looped => lines.push(told(
+            "loops",
+            format!("back to {}; LCOUNT is now {}", step.next, before.special(Special::Lcount).wrapping_sub(1)),
+        )),
+        _ if step.next != step.end() => lines.push(told("goes", format!("to {}", symbols.describe(step.next)))),
+        Some(target) if target != step.next => lines.push(told("", "the branch is not taken".into())),
+        _ => {}
+    }
+    lines
+}
+
+fn special_write(scene: &Scene, step: &Step, special: Special, value: u32) -> Lines {
+    let (theme, old) = (scene.theme, scene.moment.before.core(step.core).special(special));
+    let change =
+        row![theme.address(special), format!("  {old:#010x} → "), theme.paint(Ink::Changed, format!("{value:#010x}"))];
+    let meaning = |field: &Field| match field.meaning(value) {
+        word @ ("on" | "off") => word.to_owned(),
+        meaning => format!("{} {meaning}", field.of(value)),
+    };
+    match special.fields() {
+        [] => [vec![change], scene.remark(&format!("{special}: {}.", special.purpose()))].concat(),
+        fields => [vec![change], scene.bit_fields(value, &fields.iter().collect::<Vec<_>>(), meaning)].concat(),
+    }
+}
+
+fn mpu_write(scene: &Scene, step: &Step, attributes: Attributes, address: u32) -> Lines {
+    let (mpu, number) = (scene.moment.after.core(step.core).mpu(), attributes.entry());
+    let [kernel, user] = [Ring::Kernel, Ring::User].map(|ring| attributes.rights(ring));
+    let covers = match (number < mpu.entries.len(), address & 1 == 1) {
+        (false, _) => "there is no such entry, so nothing changes".into(),
+        (true, false) => "disabled".into(),
+        (true, true) => format!("enabled, for {:#x}..{:#x}", address & !0xFFF, mpu.end_of(number)),
+    };
+    let rights = format!("rights {}: kernel {kernel}, user {user}", Attributes::RIGHTS.of(attributes.0));
+    let mut lines = vec![
+        scene.fact(
+            "attributes",
+            format!("{:#010x}", attributes.0),
+            format!("entry {number}, {}", attributes.memory_type()),
+        ),
+        scene.fact("", "", rights),
+        scene.fact("address", format!("{address:#010x}"), covers),
+    ];
+    lines.extend((scene.session.core() == step.core).then(|| mpu::map(scene)));
+    lines
+}
+
+/// The eight groups of eight registers, and which are in view before and after.
+fn rotation(scene: &Scene, step: &Step) -> Lines {
+    let line = |label: &str, state: &q7dbg::timeline::State| {
+        let core = state.core(step.core);
+        let group = |group: u8| match (group + 8 - core.window()) % 8 {
+            0 => scene.theme.paint(Ink::Focus, "[a0-7 "),
+            1 => scene.theme.paint(Ink::Focus, "a8-15]"),
+            behind if 8 - behind <= core.resident_callers => scene.theme.address(" ▒▒▒▒ "),
+            _ => scene.theme.dim(" ···· "),
+        };
+        [scene.theme.dim(format!("{label:7}"))].into_iter().chain((0..8).map(group)).collect()
+    };
+    vec![
+        line("before", &scene.moment.before),
+        line("after", &scene.moment.after),
+        row![scene.theme.dim("       the 64 registers; ▒ is a caller's frame")],
+    ]
+}
+
+pub fn frame(scene: &Scene, frame: &FrameMove, is_spill: bool) -> Drawing {
+    let register =
+        |number: usize| [scene.theme.address(format!("a{number} ")), format!("{:08x}   ", frame.values[number]).into()];
+    let registers = [0..4, 4..8].map(|numbers| numbers.flat_map(register).collect::<Line>()).to_vec();
+    let (title, story) = match is_spill {
+        true => (
+            "Window spill",
+            "Seven frames fill the registers. To make room, the oldest goes to the 32 bytes below its callee's stack pointer.",
+        ),
+        false => (
+            "Window fill",
+            "The caller's frame was spilled, and comes back from the 32 bytes below this stack pointer.",
+        ),
+    };
+    let remark = "Hardware does this in the dispatch vector. The model does it directly (assumed).";
+    drawing(
+        format!("{title} at {}", frame.at.address),
+        [registers, scene.prose(Ink::Text, story), scene.remark(remark)],
+    )
+}
+
+pub fn stop(scene: &Scene, stop: &Stop) -> Drawing {
+    let remark = match stop.reason {
+        StopReason::Waiti => "It sleeps until the host wakes it.",
+        StopReason::Halt | StopReason::Spin | StopReason::Exit(_) => "This is a normal end.",
+        StopReason::Bundle { .. } => {
+            "This is no failure. The model can size and name a bundle, but it will not guess what one does."
+        }
+        StopReason::NotModelled { .. } => "This is no failure. The model will not guess what the instruction does.",
+        StopReason::StepLimit | StopReason::MemoryLimit => "This is no failure; the run is only cut short.",
+    };
+    let done = counted(scene.moment.after.core(stop.core).instructions, "instruction");
+    drawing(format!("Core {} stops after {done}", stop.core), [scene.sentence(), scene.remark(remark)])
+}

@@ -1,0 +1,111 @@
+//! The detail pane: a drawing for each kind of event, with its real operands. Each fits in 62 columns.
+
+mod device;
+mod host;
+mod loader;
+mod problem;
+mod relocation;
+
+use super::panes::{Lines, Scene};
+use super::theme::Ink;
+use q7dbg::isa::Field;
+use q7dbg::target::Side;
+use q7dbg::timeline::event::Event;
+use ratatui::text::{Line, Span};
+
+pub struct Drawing {
+    pub title: String,
+    pub lines: Lines,
+}
+
+fn drawing<const N: usize>(title: impl Into<String>, parts: [Lines; N]) -> Drawing {
+    Drawing { title: title.into(), lines: parts.concat() }
+}
+
+pub fn of(scene: &Scene) -> Drawing {
+    match &*scene.moment.event {
+        Event::Poison { side, window } => loader::poison(scene, *side, *window),
+        Event::Validate(validation) => loader::validation(scene, validation),
+        Event::Place(placement) => loader::placement(scene, placement),
+        Event::Descriptor(descriptor) => loader::descriptor(scene, descriptor),
+        Event::Segment(segment) => loader::segment(scene, segment),
+        Event::Transfer(transfer) => loader::transfer(scene, transfer),
+        Event::Header(header) => loader::header(scene, header),
+        Event::Reloc(rela) => relocation::entry(scene, rela),
+        Event::WindowSelect(decision) => relocation::decision(scene, decision),
+        Event::Splice(splice) => relocation::splice(scene, splice),
+        Event::Finding(finding) => problem::finding(scene, finding),
+        Event::Status(rejection) => problem::status(scene, rejection),
+        Event::Fault(fault) => problem::fault(scene, fault),
+        Event::Stage(stage) => host::stage(scene, *stage),
+        Event::Firmware(write) => host::firmware(scene, write),
+        Event::Release(release) => host::release(scene, *release),
+        Event::Inject(_) => drawing("Injected on purpose", [scene.sentence()]),
+        Event::Claim(claim) => host::claim(scene, claim),
+        Event::Load(load) => host::load(scene, *load),
+        Event::Request(request) => host::request(scene, request),
+        Event::Reply(_) => drawing("The host reads the mailbox", [scene.sentence()]),
+        Event::Start { core, .. } => device::start(scene, *core),
+        Event::Step(step) => device::step(scene, step),
+        Event::Spill(frame) => device::frame(scene, frame, true),
+        Event::Fill(frame) => device::frame(scene, frame, false),
+        Event::Stop(stop) => device::stop(scene, stop),
+        Event::Wake(core) => drawing(
+            format!("Core {core} wakes"),
+            [scene.prose(Ink::Text, "The host has posted a request. The core goes on after its waiti.")],
+        ),
+    }
+}
+
+impl Scene<'_> {
+    fn sentence(&self) -> Lines {
+        self.prose(Ink::Text, &self.moment.event.sentence(self.symbols()))
+    }
+
+    fn remark(&self, text: &str) -> Lines {
+        self.prose(Ink::Dim, text)
+    }
+
+    fn side(&self, side: Side, text: impl ToString) -> Span<'static> {
+        self.theme.paint(if side == Side::Code { Ink::Code } else { Ink::Data }, text)
+    }
+
+    /// A name, a value, and what there is to say about it.
+    fn fact(&self, name: &str, value: impl ToString, note: impl AsRef<str>) -> Line<'static> {
+        row![
+            self.theme.dim(format!("{name:12} ")),
+            self.theme.value(format!("{:10}", value.to_string())),
+            format!("  {}", note.as_ref())
+        ]
+    }
+
+    /// A word in binary with its fields marked, and then each field's value.
+    fn bit_fields(&self, value: u32, fields: &[&Field], meaning: impl Fn(&Field) -> String) -> Lines {
+        let field_at = |bit: u32| fields.iter().position(|field| (field.low..=field.high).contains(&bit));
+        let ink = |position: Option<usize>| position.map_or(Ink::Dim, |position| [Ink::Code, Ink::Data][position % 2]);
+        let mut bits = row![self.theme.dim("31 ")];
+        for bit in (0..32).rev() {
+            bits.push_span(self.theme.paint(ink(field_at(bit)), value >> bit & 1));
+            bits.push_span(if bit > 0 && field_at(bit) != field_at(bit - 1) { " " } else { "" });
+        }
+        bits.push_span(self.theme.dim(" 0"));
+
+        let across = if fields.len() > 4 && self.width >= 62 { 2 } else { 1 };
+        let described = fields.iter().enumerate().map(|(position, field)| {
+            let text = format!("{:>5} {} = {}", field.position(), field.name, meaning(field));
+            self.theme.paint(ink(Some(position)), format!("{text:33}"))
+        });
+        let described: Vec<_> = described.collect();
+        let trimmed = |spans: &[Span<'static>]| {
+            let mut spans = spans.to_vec();
+            spans.last_mut().into_iter().for_each(|last| last.content = last.content.trim_end().to_owned().into());
+            Line::from(spans)
+        };
+        [bits].into_iter().chain(described.chunks(across).map(trimmed)).collect()
+    }
+}
+
+/// A difference of addresses, with its sign.
+fn signed(delta: u32) -> String {
+    format!("{} {:#x}", if (delta as i32) < 0 { '-' } else { '+' }, (delta as i32).unsigned_abs())
+}

@@ -1,0 +1,63 @@
+//! What went wrong: the cause, the runtime's own log line, and what to try.
+
+use super::{Drawing, drawing, relocation};
+use crate::tui::panes::{Lines, Scene};
+use crate::tui::theme::Ink;
+use q7dbg::isa::{self, Special};
+use q7dbg::timeline::event::{Event, Fault, Finding, Rejection, Severity};
+
+fn capitalised(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters).chain(['.']).collect()
+}
+
+/// The log lines and the advice for the current event.
+pub fn help(scene: &Scene) -> Lines {
+    let event = &scene.moment.event;
+    let logged =
+        event.log_lines().into_iter().flat_map(|line| scene.prose(Ink::Comment, &format!("The runtime logs: {line}")));
+    logged
+        .chain(event.advice().into_iter().flat_map(|advice| scene.prose(Ink::Good, &format!("What to try: {advice}"))))
+        .collect()
+}
+
+/// The RELA entry behind the problem, if there is one.
+fn entry(scene: &Scene) -> Lines {
+    let found = scene
+        .moment
+        .relocation
+        .iter()
+        .find_map(|event| if let Event::Reloc(rela) = &**event { Some(rela) } else { None });
+    found.map(|rela| relocation::entry_fields(scene, rela)).unwrap_or_default()
+}
+
+pub fn finding(scene: &Scene, finding: &Finding) -> Drawing {
+    let (code, is_error) = (finding.code(), finding.code().severity() == Severity::Error);
+    let message = scene.prose(if is_error { Ink::Error } else { Ink::Warning }, &capitalised(&finding.message()));
+    drawing(format!("{}: {code}", if is_error { "Error" } else { "Warning" }), [message, help(scene), entry(scene)])
+}
+
+pub fn status(scene: &Scene, rejection: &Rejection) -> Drawing {
+    let silence = if rejection.log_line().is_none() {
+        scene.prose(Ink::Comment, "The runtime logs nothing for this.")
+    } else {
+        Vec::new()
+    };
+    let title = format!("The loader gives up with status {}", rejection.status());
+    drawing(title, [scene.prose(Ink::Error, &capitalised(&rejection.cause())), silence, help(scene), entry(scene)])
+}
+
+pub fn fault(scene: &Scene, fault: &Fault) -> Drawing {
+    let (symbols, code) = (scene.symbols(), fault.cause.exccause());
+    let instruction =
+        fault.word.map_or(String::new(), |word| isa::word_text(word, fault.pc, |target| symbols.name(target)));
+    let facts = vec![
+        scene.fact("EPC", symbols.describe(fault.pc), instruction),
+        scene.fact("EXCCAUSE", format!("{code:#05x}"), Special::Exccause.decoded(code)),
+        scene.fact("EXCVADDR", fault.address, ""),
+    ];
+    drawing(
+        format!("Core {} faults", fault.core),
+        [scene.prose(Ink::Error, &capitalised(&fault.explanation())), help(scene), facts],
+    )
+}

@@ -1,0 +1,53 @@
+//! Plain words for events, instructions and terms, each with how far it can be trusted.
+
+use serde::Deserialize;
+use std::sync::LazyLock;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Grade {
+    Checked,
+    Reported,
+    Assumed,
+}
+
+impl Grade {
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Checked => "agrees with real Vision Q7 binaries, GNU binutils or QEMU",
+            Self::Reported => "comes from one published analysis of the AWS binaries",
+            Self::Assumed => "is the model's own choice, where nothing is published",
+        }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Term {
+    pub name: String,
+    /// Other words for it: kinds of event, mnemonics and spaces.
+    #[serde(default)]
+    pub also: Vec<String>,
+    pub grade: Grade,
+    pub text: String,
+    #[serde(default)]
+    pub see: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct File {
+    term: Vec<Term>,
+}
+
+pub fn terms() -> &'static [Term] {
+    // A test shows that the file is valid.
+    static TERMS: LazyLock<Vec<Term>> =
+        LazyLock::new(|| toml::from_str(include_str!("glossary.toml")).map_or(Vec::new(), |file: File| file.term));
+    &TERMS
+}
+
+pub fn find(word: &str) -> Option<&'static Term> {
+    let named = terms().iter().find(|term| term.name.eq_ignore_ascii_case(word));
+    named.or_else(|| terms().iter().find(|term| term.also.iter().any(|other| other.eq_ignore_ascii_case(word))))
+}

@@ -1,0 +1,134 @@
+//! Which panes are on the screen, and where. Panes that share a slot are tabs.
+
+use super::Session;
+use super::panes::Target;
+use q7dbg::timeline::event::{Event, Kind, Phase};
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Margin, Rect};
+
+/// From here on panes stand side by side, in boxes.
+const WIDE: u16 = 110;
+const TALL: u16 = 22;
+/// The widest drawing, and its box.
+const DETAIL_WIDTH: u16 = 66;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+pub enum Pane {
+    Events,
+    Detail,
+    Hex,
+    Listing,
+    Registers,
+    #[strum(to_string = "MPU")]
+    Mpu,
+    Stack,
+    Cores,
+    Host,
+}
+
+#[derive(Clone)]
+pub struct Slot {
+    pub area: Rect,
+    pub tabs: Vec<Pane>,
+    pub shown: Pane,
+    /// Without a box it has only a rule on top.
+    pub is_boxed: bool,
+    /// What a click on each part of it means.
+    pub targets: Vec<(Rect, Target)>,
+}
+
+impl Slot {
+    pub fn inner(&self) -> Rect {
+        match self.is_boxed {
+            true => self.area.inner(Margin::new(2, 1)),
+            false => Rect { y: self.area.y + 1, height: self.area.height.saturating_sub(1), ..self.area }
+                .inner(Margin::new(1, 0)),
+        }
+    }
+}
+
+impl Session {
+    fn phase(&self) -> Phase {
+        self.moment.as_ref().map(|moment| moment.after.phase).unwrap_or_default()
+    }
+
+    fn is_on_device(&self) -> bool {
+        matches!(self.phase(), Phase::Boot | Phase::Dispatch)
+    }
+
+    /// In the order in which Tab visits them.
+    pub(super) fn panes(&self) -> Vec<Pane> {
+        use Pane::*;
+        match self.tour_panes() {
+            Some(panes) => panes.to_vec(),
+            None if self.phase() == Phase::Prelink => vec![Events, Detail, Hex],
+            None if self.is_on_device() => vec![Events, Detail, Listing, Registers, Hex, Mpu, Stack, Cores, Host],
+            None => vec![Events, Detail, Hex, Host, Cores, Registers, Mpu],
+        }
+    }
+
+    /// Of some tabs: the focused one, else the one that says most about the event, else the first.
+    fn tab_to_show(&self, tabs: &[Pane]) -> Pane {
+        let fitting: &[Pane] = match self.moment.as_ref().map(|moment| &*moment.event) {
+            Ok(event) if event.kind() == Kind::MpuWrite => &[Pane::Listing, Pane::Mpu],
+            Ok(Event::Firmware(_) | Event::Request(_) | Event::Spill(_) | Event::Fill(_)) => &[Pane::Hex, Pane::Stack],
+            Ok(Event::Release(_)) => &[Pane::Cores],
+            Ok(Event::Stage(_)) => &[Pane::Host],
+            Ok(Event::Start { .. } | Event::Stop(_) | Event::Claim(_)) if !tabs.contains(&Pane::Hex) => &[Pane::Cores],
+            _ if self.is_on_device() => &[Pane::Listing, Pane::Stack],
+            _ => &[],
+        };
+        [self.focused()]
+            .iter()
+            .chain(fitting)
+            .chain(tabs)
+            .find(|pane| tabs.contains(pane))
+            .copied()
+            .unwrap_or(Pane::Events)
+    }
+
+    pub(super) fn arrange(&self, area: Rect) -> Vec<Slot> {
+        use Pane::*;
+        let (panes, is_wide) = (self.panes(), area.width >= WIDE && area.height >= TALL);
+        let columns =
+            |area: Rect| Layout::horizontal([Fill(1), Length(DETAIL_WIDTH.max(area.width * 11 / 20))]).areas::<2>(area);
+        let slots: Vec<(Rect, Vec<Pane>)> = if self.is_maximised || area.height < 9 {
+            vec![(area, panes)]
+        } else if self.tour_panes().is_some() {
+            let share = |pane: &Pane| Fill(if matches!(pane, Events | Hex) { 2 } else { 3 });
+            Layout::vertical(panes.iter().map(share))
+                .split(area)
+                .iter()
+                .zip(panes)
+                .map(|(&area, pane)| (area, vec![pane]))
+                .collect()
+        } else if !is_wide {
+            let shares = if self.is_on_device() { [Fill(5), Fill(6), Fill(9)] } else { [Fill(5), Fill(9), Fill(6)] };
+            let [events, detail, rest] = Layout::vertical(shares).areas(area);
+            vec![(events, vec![Events]), (detail, vec![Detail]), (rest, panes[2..].to_vec())]
+        } else if self.is_on_device() {
+            let [left, right] = columns(area);
+            let [events, listing, hex] = Layout::vertical([Fill(11), Fill(14), Fill(7)]).areas(left);
+            let [detail, registers, rest] = Layout::vertical([Fill(11), Fill(9), Fill(12)]).areas(right);
+            let singles = [(events, Events), (detail, Detail), (listing, Listing), (registers, Registers), (hex, Hex)];
+            singles.map(|(area, pane)| (area, vec![pane])).into_iter().chain([(rest, panes[5..].to_vec())]).collect()
+        } else {
+            let [top, bottom] = Layout::vertical([Fill(9), Fill(7)]).areas(area);
+            let ([events, detail], mut slots) = (columns(top), vec![(bottom, vec![Hex])]);
+            if panes.len() > 3 {
+                let [hex, rest] = Layout::horizontal([Fill(1), Length(54)]).areas(bottom);
+                slots = vec![(hex, vec![Hex]), (rest, panes[3..].to_vec())];
+            }
+            [vec![(events, vec![Events]), (detail, vec![Detail])], slots].concat()
+        };
+        let slot = |(area, tabs): (Rect, Vec<Pane>)| Slot {
+            area,
+            shown: self.tab_to_show(&tabs),
+            tabs,
+            is_boxed: is_wide,
+            targets: Vec::new(),
+        };
+        slots.into_iter().map(slot).collect()
+    }
+}

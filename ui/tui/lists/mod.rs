@@ -1,0 +1,250 @@
+//! Lists that lie over the panes: help, findings, the ELF view, chains of why, and menus.
+
+mod answers;
+mod elf;
+mod menus;
+mod reference;
+
+pub use answers::{bookmarks, breakpoints, comparison, findings, why};
+pub use elf::elf_view;
+pub use menus::{blob_picker, menu};
+pub use reference::{explanation, glossary, help, term};
+
+use super::action::Action;
+use super::panes::{self, Lines};
+use super::theme::{Ink, Theme};
+use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
+use q7dbg::query::{Lead, Query};
+use q7dbg::samples::Sample;
+use q7dbg::timeline::{EventIndex, Place};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Margin, Position, Rect};
+use ratatui::widgets::{Block, BorderType, Widget};
+
+pub const WIDTH: u16 = 116;
+
+#[derive(Clone, Copy)]
+pub enum Launch {
+    Walkthrough(&'static str),
+    Sample(&'static Sample),
+    Blob(usize),
+}
+
+/// What picking a row does.
+#[derive(Clone)]
+pub enum Choice {
+    Event(EventIndex, Option<Place>),
+    /// Go to the run's first match, or to the next from here.
+    First(Query),
+    Next(Query),
+    Follow(String, Lead),
+    Term(&'static super::glossary::Term),
+    Launch(Launch),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Subject {
+    /// Text that only scrolls.
+    Reading,
+    Choices,
+    Breakpoints,
+    Bookmarks,
+}
+
+#[derive(Clone)]
+pub struct Item {
+    /// The text wraps to the right of this.
+    head: String,
+    text: String,
+    ink: Ink,
+    choice: Option<Choice>,
+}
+
+impl Item {
+    pub fn new(head: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { head: head.into(), text: text.into(), ink: Ink::Text, choice: None }
+    }
+
+    fn heading(text: impl Into<String>) -> Self {
+        Self::new("", text).inked(Ink::Focus)
+    }
+
+    fn gap() -> Self {
+        Self::new("", "")
+    }
+
+    pub fn inked(self, ink: Ink) -> Self {
+        Self { ink, ..self }
+    }
+
+    fn choosing(self, choice: Choice) -> Self {
+        Self { choice: Some(choice), ..self }
+    }
+
+    /// The head is ASCII or drawing characters, so its length in characters is its width.
+    fn wrapped(&self, width: usize) -> Vec<String> {
+        let options = textwrap::Options::new(width.saturating_sub(self.head.chars().count()).max(8));
+        let lines = textwrap::wrap(&self.text, options.word_splitter(textwrap::WordSplitter::NoHyphenation));
+        lines.into_iter().map(|line| line.into_owned()).collect()
+    }
+
+    fn lines(&self, width: usize, is_selected: bool, theme: &Theme) -> Lines {
+        let indent = self.head.chars().count();
+        let line =
+            |(number, text): (usize, String)| {
+                let head = if number == 0 { self.head.clone() } else { " ".repeat(indent) };
+                match is_selected {
+                    true => row![theme.paint(
+                        Ink::Selection,
+                        format!("{}{:width$}", if number == 0 { '▶' } else { ' ' }, head + &text)
+                    )],
+                    false => row![" ", theme.address(head), theme.paint(self.ink, text)],
+                }
+            };
+        self.wrapped(width).into_iter().enumerate().map(line).collect()
+    }
+}
+
+pub struct List {
+    title: String,
+    pub subject: Subject,
+    count: usize,
+    /// Items are made as they are drawn, so a table of a million relocations costs nothing to open.
+    item: Box<dyn Fn(usize) -> Item + Send>,
+    pub selected: usize,
+    top: usize,
+    /// Where each item was last drawn.
+    drawn: Vec<(Rect, usize)>,
+}
+
+impl List {
+    fn lazy(
+        title: impl Into<String>,
+        subject: Subject,
+        count: usize,
+        item: impl Fn(usize) -> Item + Send + 'static,
+    ) -> Self {
+        Self { title: title.into(), subject, count, item: Box::new(item), selected: 0, top: 0, drawn: Vec::new() }
+            .selecting(0)
+    }
+
+    fn new(title: impl Into<String>, subject: Subject, items: Vec<Item>) -> Self {
+        Self::lazy(title, subject, items.len(), move |number| items[number].clone())
+    }
+
+    pub fn selecting(mut self, number: usize) -> Self {
+        self.select(number, true);
+        self
+    }
+
+    /// Selects the row that jumps to `event`.
+    pub fn selecting_event(self, event: EventIndex) -> Self {
+        let number = (0..self.count)
+            .find(|&number| matches!((self.item)(number).choice, Some(Choice::Event(index, _)) if index == event));
+        self.selecting(number.unwrap_or(0))
+    }
+
+    /// Selects the nearest row to `number` that can be picked, looking `downwards` first.
+    fn select(&mut self, number: usize, downwards: bool) {
+        const NEAR: usize = 40;
+        let number = number.min(self.count.saturating_sub(1));
+        let can_be_picked = |&number: &usize| (self.item)(number).choice.is_some();
+        let (below, above) = (
+            (number..self.count).take(NEAR).find(can_be_picked),
+            (0..=number).rev().take(NEAR.min(self.count)).find(can_be_picked),
+        );
+        self.selected = if downwards { below.or(above) } else { above.or(below) }.unwrap_or(number);
+        self.top = self.top.min(number);
+    }
+
+    fn move_by(&mut self, rows: isize) {
+        if self.subject == Subject::Reading {
+            self.top = self.top.saturating_add_signed(rows).min(self.count);
+        } else {
+            self.select(self.selected.saturating_add_signed(rows), rows > 0);
+        }
+    }
+
+    pub fn perform(&mut self, action: Action) -> Option<Choice> {
+        let page = self.drawn.len().saturating_sub(1).max(1) as isize;
+        self.move_by(match action {
+            Action::Confirm => return (self.selected < self.count).then(|| (self.item)(self.selected).choice)?,
+            Action::Up => -1,
+            Action::Down => 1,
+            Action::PageUp => -page,
+            Action::PageDown | Action::Play => page,
+            Action::HalfPageUp => -page / 2,
+            Action::HalfPageDown => page / 2,
+            Action::First => isize::MIN,
+            Action::Last => isize::MAX,
+            _ => return None,
+        });
+        None
+    }
+
+    pub fn mouse(&mut self, mouse: MouseEvent) -> Option<Choice> {
+        match mouse.kind {
+            MouseEventKind::ScrollUp => self.perform(Action::Up),
+            MouseEventKind::ScrollDown => self.perform(Action::Down),
+            MouseEventKind::Down(MouseButton::Left) => {
+                let &(_, number) =
+                    self.drawn.iter().find(|(area, _)| area.contains(Position::new(mouse.column, mouse.row)))?;
+                (self.item)(number).choice.inspect(|_| self.selected = number)
+            }
+            _ => None,
+        }
+    }
+
+    fn text_width(frame_width: u16) -> usize {
+        usize::from(frame_width).saturating_sub(4)
+    }
+
+    /// With its frame, at `width`.
+    pub fn height(&self, width: u16) -> u16 {
+        2 + (0..self.count.min(200))
+            .map(|number| (self.item)(number).wrapped(Self::text_width(width)).len().min(200) as u16)
+            .sum::<u16>()
+    }
+
+    pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, theme: &Theme) {
+        let (inner, width) = (area.inner(Margin::new(1, 1)), Self::text_width(area.width));
+        // The first item to show so that the screen ends with `last`.
+        let top_for = |last: usize| {
+            let mut room = usize::from(inner.height);
+            let fits = |&number: &usize| {
+                room.checked_sub((self.item)(number).wrapped(width).len()).map(|left| room = left).is_some()
+            };
+            (0..(last + 1).min(self.count)).rev().take_while(fits).last().unwrap_or(last)
+        };
+        self.top = match self.subject {
+            Subject::Reading => self.top.min(top_for(self.count.saturating_sub(1))),
+            _ => self.top.min(self.selected).max(top_for(self.selected)),
+        };
+
+        let mut lines = Lines::new();
+        self.drawn.clear();
+        for number in self.top..self.count {
+            if lines.len() >= inner.height.into() {
+                break;
+            }
+            let item = (self.item)(number);
+            let own = item.lines(
+                width,
+                number == self.selected && self.subject != Subject::Reading && item.choice.is_some(),
+                theme,
+            );
+            self.drawn.push((
+                Rect { y: inner.y + lines.len() as u16, height: own.len() as u16, ..inner }.intersection(inner),
+                number,
+            ));
+            lines.extend(own);
+        }
+        let has_more = self.top + self.drawn.len() < self.count || lines.len() > inner.height.into();
+        let block = Block::bordered().border_type(BorderType::Rounded).border_style(theme.style(Ink::Focus));
+        let block = block.title(row![" ", theme.paint(Ink::Focus, &self.title), " "]);
+        block
+            .title_bottom(row![theme.dim(if has_more { " ↓ more " } else { "" })].right_aligned())
+            .render(area, buffer);
+        panes::put(&lines, inner, buffer);
+    }
+}

@@ -1,0 +1,175 @@
+//! Help and explanations.
+
+use super::{Choice, Item, List, Subject};
+use crate::tui::Session;
+use crate::tui::action::{Action, TABLE};
+use crate::tui::commands::Command;
+use crate::tui::glossary::{self, Grade, Term};
+use crate::tui::keymap::Keymap;
+use crate::tui::layout::Pane;
+use crate::tui::theme::Ink;
+use color_eyre::eyre::{Result, eyre};
+use q7dbg::isa::Special;
+use q7dbg::text;
+use q7dbg::timeline::event::{Event, Form};
+use q7dbg::timeline::{Origin, Place, Register};
+
+const QUERIES: [(&str, &str); 9] = [
+    ("splice", "a kind, phase, finding, format, register or symbol"),
+    ("pc:main  in:main", "an instruction there, or anywhere in the function"),
+    ("write:0x80000:4", "a write to those bytes; read: is the same for loads"),
+    ("reg:a2  op:wptlb", "a write of that register; that instruction"),
+    ("type:5  reloc:12", "RELA entries of a type; all events of one entry"),
+    ("format:N2", "also word, straddling, scalar and bundle"),
+    ("core:0  value:7", "only for that core; only with that value"),
+    ("error  warning", "whatever fails the run; what is only suspect"),
+    ("or  not  \"text\"", "alternatives; the opposite; words in the sentence"),
+];
+
+pub fn help(keymap: &Keymap) -> List {
+    let row = |keys: &str, meaning: &str| Item::new(format!(" {keys:18}"), meaning);
+    let mut items = Vec::new();
+    for group in TABLE.chunk_by(|one, next| one.group == next.group) {
+        items.push(Item::heading(group[0].group));
+        for entry in group {
+            let keys: Vec<_> = keymap.keys(entry.action).map(|key| key.to_string()).collect();
+            items.push(row(&keys.join(if entry.action == Action::PickCore { " " } else { "  " }), entry.help));
+        }
+        items.push(Item::gap());
+    }
+    items.extend([
+        Item::heading("Mouse"),
+        row("Click", "Select an event, a byte, a register or a tab"),
+        row("Wheel", "Move in the pane under the pointer"),
+    ]);
+    items.extend([
+        row("Drag", "Scrub along the timeline"),
+        Item::gap(),
+        Item::heading("Queries, for search, filters and breakpoints. All words must match."),
+    ]);
+    items.extend(QUERIES.map(|(words, meaning)| row(words, meaning)));
+    items.extend([Item::gap(), Item::heading("Commands")]);
+    items.extend(Command::all().map(|(command, usage)| row(&format!(":{command}"), usage)));
+    List::new("Help", Subject::Reading, items)
+}
+
+fn graded(term: &Term) -> [Item; 3] {
+    [Item::heading(format!("{} ({})", term.name, term.grade)), Item::new("", &term.text), Item::gap()]
+}
+
+/// `lead`, then the terms in full, what their grades mean, and the terms that they refer to.
+pub fn explanation(lead: Vec<Item>, terms: &[&'static Term]) -> List {
+    let mut items = lead;
+    items.extend(terms.iter().flat_map(|term| graded(term)));
+    let mut related: Vec<&Term> = Vec::new();
+    for term in terms.iter().flat_map(|term| &term.see).filter_map(|name| glossary::find(name)) {
+        related.extend(Some(term).filter(|term| !related.iter().chain(terms).any(|known| known.name == term.name)));
+    }
+    let mut grades: Vec<Grade> = terms.iter().map(|term| term.grade).collect();
+    grades.sort();
+    grades.dedup();
+    items.extend(
+        grades.into_iter().map(|grade| Item::new("", format!("{grade}: {}.", grade.meaning())).inked(Ink::Dim)),
+    );
+    if !related.is_empty() {
+        let names: Vec<_> = related.iter().map(|term| term.name.as_str()).collect();
+        items.push(Item::new("", format!("See also, with :explain: {}.", names.join(", "))).inked(Ink::Dim));
+    }
+    List::new("Explanation", Subject::Reading, items)
+}
+
+fn special_register(special: Special, value: Option<u32>) -> Vec<Item> {
+    let mut items = vec![
+        Item::heading(format!("{special} (reported)")),
+        Item::new("", format!("A special register: {}.", special.purpose())),
+    ];
+    for field in special.fields() {
+        let held = value.map_or(String::new(), |value| format!(" = {} {}", field.of(value), field.meaning(value)));
+        items.push(Item::new(format!("{:>7}  ", field.position()), format!("{}{held}", field.name)));
+    }
+    [items, vec![Item::gap()]].concat()
+}
+
+pub fn term(name: &str) -> Result<List> {
+    let (special, term) = (name.parse::<Special>().ok(), glossary::find(name));
+    if special.is_none() && term.is_none() {
+        let hint = text::suggestion(name, glossary::terms().iter().map(|term| &term.name));
+        return Err(eyre!("the glossary has no `{name}`{hint}"));
+    }
+    Ok(explanation(special.map(|special| special_register(special, None)).unwrap_or_default(), term.as_slice()))
+}
+
+pub fn glossary() -> List {
+    let mut terms: Vec<_> = glossary::terms().iter().collect();
+    terms.sort_by_key(|term| term.name.to_lowercase());
+    let item = |term: &'static Term| {
+        Item::new(format!(" {:22}", term.name), term.text.split(". ").next().unwrap_or_default())
+            .choosing(Choice::Term(term))
+    };
+    List::new("Glossary", Subject::Choices, terms.into_iter().map(item).collect())
+}
+
+/// The words to look up for an event, the most particular first.
+fn words_for(event: &Event) -> Vec<String> {
+    let particular = match event {
+        Event::Step(step) => step.instruction().map(|instruction| instruction.op.row().mnemonic.to_owned()),
+        Event::Finding(finding) => Some(finding.code().to_string()),
+        Event::WindowSelect(decision) => decision.is_in_bias_band().then(|| "bias".into()),
+        Event::Splice(splice) => Some(match splice.form {
+            Form::Word(_) if splice.shift() == 0 => "word relocation".into(),
+            Form::Word(_) => "straddling word".into(),
+            Form::Scalar(_) => "const16".into(),
+            Form::Bundle(..) => "bundle".into(),
+        }),
+        Event::Stop(stop) => Some(<&str>::from(stop.reason).to_owned()),
+        _ => None,
+    };
+    particular.into_iter().chain([event.kind().to_string()]).collect()
+}
+
+impl Session {
+    /// Of whatever is selected.
+    pub(in crate::tui) fn explanation(&self) -> List {
+        let Ok(moment) = &self.moment else { return glossary() };
+        let core = moment.after.core(self.core());
+        let (lead, words) = match (self.focused(), self.selection()) {
+            (Pane::Hex, Some(Place::Bytes(span))) => {
+                let cell = self
+                    .timeline
+                    .read(self.cursor + 1, span.start().span(1))
+                    .ok()
+                    .and_then(|cells| cells.first().copied())
+                    .unwrap_or_default();
+                let lead = Item::new("", format!("{} holds {:#04x}: {}.", span.start(), cell.value, cell.origin))
+                    .inked(Ink::Value);
+                let origin = match cell.origin {
+                    Origin::Poison => "poison",
+                    Origin::Copied | Origin::Zeroed => "segment",
+                    Origin::Relocated => "splice",
+                    Origin::Header => "header",
+                    Origin::Firmware => "firmware",
+                    Origin::Unwritten | Origin::Host | Origin::Stored => "",
+                };
+                (vec![lead, Item::gap()], vec![origin.into(), self.hex.view.space.to_string()])
+            }
+            (Pane::Registers, Some(Place::Register(_, Register::Special(special)))) => {
+                (special_register(special, Some(core.special(special))), vec![special.name().into()])
+            }
+            (Pane::Registers, _) => (Vec::new(), vec!["address registers".into(), "register windows".into()]),
+            (Pane::Mpu, _) => (Vec::new(), vec!["MPU".into()]),
+            (Pane::Stack, _) => (Vec::new(), vec!["call".into(), "register windows".into()]),
+            (Pane::Cores, _) => (Vec::new(), vec!["core".into()]),
+            (Pane::Host, _) => (Vec::new(), vec!["stage".into(), "claim".into()]),
+            _ => match moment.register(&self.timeline) {
+                Some((id, Register::Special(special))) => {
+                    let lead = special_register(special, Some(moment.after.core(id).special(special)));
+                    (lead, [vec![special.name().into()], words_for(&moment.event)].concat())
+                }
+                _ => (Vec::new(), words_for(&moment.event)),
+            },
+        };
+        let mut terms: Vec<_> = words.iter().filter_map(|word| glossary::find(word)).collect();
+        terms.dedup_by_key(|term| &term.name);
+        explanation(lead, &terms)
+    }
+}

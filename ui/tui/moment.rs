@@ -1,0 +1,89 @@
+//! The event at the cursor, with the state on both sides of it.
+
+use q7dbg::address::CoreId;
+use q7dbg::isa::{Instruction, Special};
+use q7dbg::target::Side;
+use q7dbg::timeline::event::{Effect, Event, Purpose};
+use q7dbg::timeline::{Bank, EventIndex, EventRef, Physical, Place, Register, Span, State, Timeline};
+use q7dbg::trace::TraceError;
+
+/// A relocation has an entry, two decisions and a splice, and then its findings.
+const RELOCATION_EVENTS: u64 = 10;
+
+pub struct Moment {
+    pub event: EventRef,
+    pub before: State,
+    pub after: State,
+    /// All the events of the relocation that it belongs to.
+    pub relocation: Vec<EventRef>,
+}
+
+impl Moment {
+    pub fn at(timeline: &Timeline, index: EventIndex) -> Result<Self, TraceError> {
+        let (event, before) = (timeline.event(index)?, timeline.state_before(index)?);
+        let mut after = before.clone();
+        after.apply(index, &event);
+        let mut relocation = Vec::new();
+        if let Some(number) = event.reloc() {
+            let near = index.saturating_sub(RELOCATION_EVENTS)..(index + RELOCATION_EVENTS).min(timeline.count());
+            relocation.extend(
+                near.filter_map(|index| timeline.event(index).ok()).filter(|near| near.reloc() == Some(number)),
+            );
+        }
+        Ok(Self { event, before, after, relocation })
+    }
+
+    /// The bytes that the event is about.
+    pub fn bytes(&self, timeline: &Timeline) -> Option<Span> {
+        let site = self.relocation.iter().find_map(|event| match **event {
+            Event::WindowSelect(decision) if decision.role == Purpose::Site => {
+                let side =
+                    Side::BOTH.into_iter().find(|&side| timeline.target().window(side).contains(decision.result))?;
+                Some(Bank::Scratch(side).at(decision.result))
+            }
+            _ => None,
+        });
+        let named = match &*self.event {
+            Event::Finding(finding) => finding.location(),
+            Event::Place(placement) => Some(Bank::Scratch(placement.side).at(placement.destination())),
+            Event::Claim(claim) => return Some(claim.at.span(4)),
+            _ => None,
+        };
+        self.event.written().or(self.event.read()).or(named.or(site).map(|at| at.span(1)))
+    }
+
+    /// The register that a user most likely wonders about here, on `core`.
+    pub fn register(&self, timeline: &Timeline) -> Option<(CoreId, Register)> {
+        let last_operand = |core: CoreId, word: u32| {
+            let number = Instruction::decode(word)?.registers_read().last()?;
+            Some((core, Register::Address(Physical::of(self.before.core(core).window(), number))))
+        };
+        match &*self.event {
+            Event::Step(step) if step.stored().is_some() => None,
+            Event::Step(step) => match (step.effect, step.result()) {
+                (Effect::Special { special, .. } | Effect::Implicit { special, .. }, _) => {
+                    Some((step.core, Register::Special(special)))
+                }
+                (Effect::Loop { .. }, _) => Some((step.core, Register::Special(Special::Lcount))),
+                (Effect::Call { .. }, _) | (_, None) => last_operand(step.core, step.word),
+                (_, Some((number, _))) => {
+                    Some((step.core, Register::Address(Physical::of(self.after.core(step.core).window(), number))))
+                }
+            },
+            // An instruction that could not be fetched is the fault of the jump before it.
+            Event::Fault(fault) => {
+                let jump = || Some(timeline.event(self.event.index.checked_sub(1)?).ok()?.step()?.word);
+                last_operand(fault.core, fault.word.or_else(jump)?)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn place(&self, timeline: &Timeline) -> Option<Place> {
+        let small =
+            |span: Span| Place::Bytes(span.start().span(if span.region.size > 16 { 1 } else { span.region.size }));
+        self.register(timeline)
+            .map(|(core, register)| Place::Register(core, register))
+            .or(self.bytes(timeline).map(small))
+    }
+}

@@ -1,0 +1,170 @@
+//! The title bar, and the bottom row: keys, a notice, or a search's progress.
+
+use super::{clear, prose, put};
+use crate::tui::action::Action;
+use crate::tui::layout::Pane;
+use crate::tui::lists::Subject;
+use crate::tui::session::Notice;
+use crate::tui::theme::{Ink, Theme};
+use crate::tui::{Session, Settings};
+use q7dbg::query::{Direction, Outcome};
+use q7dbg::text::{counted, grouped};
+use q7dbg::timeline::event::Phase;
+use q7dbg::trace::Ending;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::Line;
+use ratatui::widgets::Widget;
+
+pub type Hint = (&'static [Action], &'static str);
+
+pub fn title(session: &Session, theme: &Theme, area: Rect, buffer: &mut Buffer) {
+    let (timeline, outcome) = (&session.timeline, Outcome::of(&session.timeline));
+    let mut right =
+        row![theme.dim("  event "), theme.value(session.cursor), theme.dim(format!("/{}", timeline.last()))];
+    let mut add = |ink, text: String| right.extend(["  ".into(), theme.paint(ink, text)]);
+    session.moment.iter().for_each(|moment| add(Ink::Text, moment.after.phase.to_string()));
+    match (session.playing, timeline.ending()) {
+        (Some(playing), _) => {
+            add(Ink::Focus, if playing.direction == Direction::Forward { "playing" } else { "rewinding" }.into())
+        }
+        (_, Ending::Recording) => add(Ink::Warning, "recording".into()),
+        (_, Ending::Truncated) => add(Ink::Warning, "truncated".into()),
+        (_, Ending::Interrupted) => add(Ink::Warning, "interrupted".into()),
+        (_, Ending::Complete) => {}
+    }
+    add(if outcome.failures > 0 { Ink::Error } else { Ink::Good }, counted(outcome.failures, "error"));
+    if outcome.warnings > 0 {
+        add(Ink::Warning, counted(outcome.warnings, "warning"));
+    }
+    right.push_span(" ");
+
+    let subject = timeline.manifest().recipe.subject();
+    let left =
+        row![theme.paint(Ink::Focus, " q7dbg  "), theme.value(subject), "  ", theme.dim(&timeline.target().name)];
+    let left_width = area.width.saturating_sub(right.width() as u16);
+    put(&[left], Rect { width: left_width, ..area }, buffer);
+    right.render(Rect { x: area.x + left_width, width: area.width - left_width, ..area }, buffer);
+}
+
+impl Session {
+    /// The keys that matter most here. The last two always show.
+    pub(in crate::tui) fn hints(&self) -> &'static [Hint] {
+        use Action::*;
+        let is_on_device =
+            self.moment.as_ref().is_ok_and(|moment| matches!(moment.after.phase, Phase::Boot | Phase::Dispatch));
+        match (self.list.as_ref().map(|list| list.subject), self.focused()) {
+            (Some(Subject::Breakpoints | Subject::Bookmarks), _) => {
+                &[(&[Up, Down], "choose"), (&[Confirm], "go there"), (&[Delete], "delete"), (&[Close], "close")]
+            }
+            (Some(Subject::Reading), _) => {
+                &[(&[Up, Down], "scroll"), (&[PageUp, PageDown], "page"), (&[Close], "close")]
+            }
+            (Some(Subject::Choices), _) => &[(&[Up, Down], "choose"), (&[Confirm], "go there"), (&[Close], "close")],
+            _ if self.is_touring() => &[
+                (&[Confirm], "next"),
+                (&[TourBack], "back"),
+                (&[StepBack, Step], "step"),
+                (&[Tour], "explore"),
+                (&[Explain], "explain"),
+                (&[Why], "why"),
+                (&[Help], "help"),
+                (&[Quit], "quit"),
+            ],
+            (_, Pane::Hex) => &[
+                (&[ByteLeft, ByteRight], "byte"),
+                (&[Why], "why"),
+                (&[PreviousWrite, NextWrite], "writes"),
+                (&[Select], "range"),
+                (&[Search], "find"),
+                (&[Pin], "pin"),
+                (&[Confirm], "follow"),
+                (&[NextSpace], "space"),
+                (&[PreviousChange, NextChange], "changes"),
+                (&[GoTo], "address"),
+                (&[Help], "help"),
+                (&[Quit], "quit"),
+            ],
+            (_, Pane::Registers | Pane::Mpu) => &[
+                (&[Up, Down], "select"),
+                (&[Why], "why"),
+                (&[PreviousWrite, NextWrite], "writes"),
+                (&[Explain], "explain"),
+                (&[Break], "watch"),
+                (&[NextPane], "pane"),
+                (&[StepBack, Step], "step"),
+                (&[Help], "help"),
+                (&[Quit], "quit"),
+            ],
+            _ if is_on_device => &[
+                (&[StepBack, Step], "step"),
+                (&[Up, Down], "skip folds"),
+                (&[PreviousPhase, NextPhase], "phase"),
+                (&[Why], "why"),
+                (&[Explain], "explain"),
+                (&[NextPane], "pane"),
+                (&[Over], "over"),
+                (&[Out], "out"),
+                (&[GoTo], "go to"),
+                (&[Search], "search"),
+                (&[Break], "break"),
+                (&[Help], "help"),
+                (&[Quit], "quit"),
+            ],
+            _ => &[
+                (&[StepBack, Step], "step"),
+                (&[PreviousPhase, NextPhase], "phase"),
+                (&[Play], "play"),
+                (&[Why], "why"),
+                (&[Explain], "explain"),
+                (&[NextPane], "pane"),
+                (&[GoTo], "go to"),
+                (&[Search], "search"),
+                (&[Break], "break"),
+                (&[Findings], "findings"),
+                (&[Help], "help"),
+                (&[Quit], "quit"),
+            ],
+        }
+    }
+}
+
+pub fn keys(hints: &[Hint], settings: &Settings, area: Rect, buffer: &mut Buffer) {
+    let hint = |(actions, meaning): &Hint| {
+        let keys: Vec<_> = actions.iter().map(|&action| settings.keymap.label(action)).collect();
+        let joint = if keys.iter().all(|key| !key.is_ascii()) { "" } else { " " };
+        row![" ", settings.theme.paint(Ink::Focus, keys.join(joint)), settings.theme.dim(format!(" {meaning} "))]
+    };
+    let mut shown: Vec<Line> = hints.iter().map(hint).collect();
+    while shown.len() > 2 && shown.iter().map(Line::width).sum::<usize>() > area.width.into() {
+        shown.remove(shown.len() - 3);
+    }
+    put(&[shown.into_iter().flatten().collect()], area, buffer);
+}
+
+/// Takes as many rows at the bottom of the screen as it needs.
+pub fn notice(notice: &Notice, theme: &Theme, buffer: &mut Buffer) {
+    let lines = prose(theme, notice.ink, &notice.text, buffer.area.width.saturating_sub(2).into());
+    let height = (lines.len() as u16).min(buffer.area.height.div_ceil(2));
+    let area = Rect { y: buffer.area.bottom() - height, height, ..buffer.area };
+    clear(area, buffer, theme);
+    put(&lines, Rect { x: area.x + 1, ..area }, buffer);
+}
+
+pub fn progress(label: &str, position: u64, count: u64, settings: &Settings, area: Rect, buffer: &mut Buffer) {
+    const WIDTH: u64 = 20;
+    let (theme, filled) = (&settings.theme, (position * WIDTH / count.max(1)).min(WIDTH) as usize);
+    let bar = "█".repeat(filled) + &"░".repeat(WIDTH as usize - filled);
+    let cancel = format!("  {} cancels", settings.keymap.label(Action::Close));
+    clear(area, buffer, theme);
+    put(
+        &[row![
+            format!(" {label} "),
+            theme.address(bar),
+            format!(" at event {}", grouped(position)),
+            theme.dim(cancel)
+        ]],
+        area,
+        buffer,
+    );
+}

@@ -1,0 +1,41 @@
+//! What the host holds: its allocations, the run-stall register and `boot_state`.
+
+use super::{Lines, Scene};
+use crate::tui::theme::Ink;
+use q7dbg::address::CoreId;
+use q7dbg::timeline::Tenure;
+use q7dbg::timeline::event::{Allocation, StageReturn};
+use strum::VariantArray;
+
+pub fn lines(scene: &Scene) -> Lines {
+    let (theme, host, target) = (scene.theme, &scene.moment.after.host, scene.timeline().target());
+    let line = |name: &str, ink: Ink, value: String| row![theme.dim(format!("{name:19}")), theme.paint(ink, value)];
+    let allocation = |&allocation: &Allocation| {
+        let tenure = host.tenure(allocation);
+        let ink = match tenure {
+            Tenure::Never => Ink::Dim,
+            Tenure::Held => Ink::Good,
+            Tenure::Freed => Ink::Warning,
+        };
+        line(&allocation.to_string(), ink, tenure.to_string())
+    };
+    let (ink, returned) = match host.stage_return {
+        None => (Ink::Dim, "not yet"),
+        Some(StageReturn::Success) => (Ink::Good, "0, result set"),
+        Some(StageReturn::OutOfResources) => (Ink::Error, "4, result unset"),
+        Some(StageReturn::FalseSuccess) => (Ink::Error, "0, result unwritten"),
+    };
+    let boot_states: Vec<_> = CoreId::first(target.cores).map(|core| host.boot_state(core).to_string()).collect();
+    let release = match target.released_by {
+        q7dbg::target::Releaser::Host => line("run-stall", Ink::Value, format!("{:#04x}", host.run_stall())),
+        q7dbg::target::Releaser::Sequencer => {
+            line("cores", Ink::Value, if host.released { "released" } else { "stalled" }.into())
+        }
+    };
+    let rest = [
+        line("staging returned", ink, returned.into()),
+        release,
+        line("boot_state", Ink::Value, boot_states.join(" ")),
+    ];
+    Allocation::VARIANTS.iter().map(allocation).chain(rest).collect()
+}

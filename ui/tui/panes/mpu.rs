@@ -1,0 +1,81 @@
+//! A core's MPU: its entries as a table, and all of memory as a map.
+
+use super::{Content, Scene, Target};
+use crate::tui::theme::Ink;
+use q7dbg::address::Addr;
+use q7dbg::isa::mpu::{ENTRIES, Match, Ring};
+use q7dbg::timeline::event::Effect;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+const NARROWEST_COLUMN: usize = 24;
+
+fn written_entry(scene: &Scene) -> Option<usize> {
+    match scene.moment.event.step().filter(|step| step.core == scene.session.core())?.effect {
+        Effect::Mpu { attributes, .. } => Some(attributes.entry()),
+        _ => None,
+    }
+}
+
+/// The 4 GiB in a line. A column shows, as a hex digit, the entry at its first address.
+pub fn map(scene: &Scene) -> Line<'static> {
+    let (mpu, columns) = (scene.core().mpu(), 1 << scene.width.saturating_sub(10).clamp(1, 64).ilog2());
+    let column = |column: u64| match mpu.lookup(Addr(((column << 32) / columns) as u32)) {
+        Match::Background => scene.theme.paint(Ink::Border, '·'),
+        Match::Double(..) => scene.theme.paint(Ink::Error, '!'),
+        Match::Entry(entry) => {
+            let ink = [Ink::Code, Ink::Data][usize::from(entry % 2)];
+            scene.theme.paint(
+                if written_entry(scene) == Some(entry.into()) { Ink::Changed } else { ink },
+                format!("{entry:x}"),
+            )
+        }
+    };
+    [scene.theme.dim("0 ")].into_iter().chain((0..columns).map(column)).chain([scene.theme.dim(" 4 GiB")]).collect()
+}
+
+fn entry(scene: &Scene, number: usize, width: usize) -> Span<'static> {
+    let (mpu, is_written) = (scene.core().mpu(), written_entry(scene) == Some(number));
+    let entry = mpu.entries[number];
+    let state = match mpu.is_enabled(number) {
+        true => format!("{} {}", entry.attributes.rights(Ring::Kernel), entry.attributes.memory_type()),
+        false => "off".into(),
+    };
+    let ink = match () {
+        () if scene.is_focused && scene.row == number as i32 => Ink::Selection,
+        () if is_written => Ink::Changed,
+        () if mpu.is_enabled(number) => Ink::Text,
+        () => Ink::Dim,
+    };
+    let text = format!("{number:2}{}{:08x} {state}", if is_written { '*' } else { ' ' }, entry.start.0);
+    scene.theme.paint(
+        ink,
+        format!("{:width$.width$}", if text.len() > width { text.replace(", no allocate", " NA") } else { text }),
+    )
+}
+
+pub fn content(scene: &Scene) -> Content {
+    let room = scene.height.saturating_sub(1).max(1);
+    let columns = ENTRIES.div_ceil(room).min(scene.width / NARROWEST_COLUMN).max(1);
+    let (down, width) = (ENTRIES.div_ceil(columns), scene.width / columns);
+    let wanted = if scene.is_focused { scene.row as usize } else { written_entry(scene).unwrap_or(0) };
+
+    let mut content = Content {
+        title: format!("core {}", scene.session.core()),
+        note: "start, kernel rights, type".into(),
+        ..Content::default()
+    };
+    for line in (0..down).skip((wanted % down + 1).saturating_sub(room)).take(room) {
+        let mut spans = Vec::new();
+        for (column, number) in (line..ENTRIES).step_by(down).enumerate() {
+            content.targets.push((
+                Rect::new((column * width) as u16, content.lines.len() as u16, width as u16, 1),
+                Target::Row(number as i32),
+            ));
+            spans.extend([entry(scene, number, width.saturating_sub(1)), " ".into()]);
+        }
+        content.lines.push(spans.into());
+    }
+    content.lines.push(map(scene));
+    content
+}

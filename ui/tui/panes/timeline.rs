@@ -1,0 +1,167 @@
+//! The timeline: phases, the cursor and marks.
+//!
+//! Columns are not proportional to events. Each phase gets room for its name and then a share by the square root of
+//! its length, or a boot of millions of events would leave the claim no column to click on.
+
+use super::{Lines, put};
+use crate::tui::Session;
+use crate::tui::theme::{Ink, Theme};
+use q7dbg::query::{self, Outcome, Query};
+use q7dbg::timeline::event::Phase;
+use q7dbg::timeline::{EventIndex, Place, Timeline};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use std::ops::Range;
+
+const ZOOM_STEP: u64 = 4;
+const NARROWEST_VIEW: u64 = 16;
+
+/// A phase, or the part of it in view.
+#[derive(Clone, PartialEq)]
+struct Stretch {
+    phase: Phase,
+    events: Range<EventIndex>,
+    columns: Range<u64>,
+}
+
+impl Stretch {
+    fn events_in(&self, column: u64) -> Range<EventIndex> {
+        let (events, columns) = (self.events.end - self.events.start, self.columns.end - self.columns.start);
+        let [start, end] = [column, column + 1]
+            .map(|edge| self.events.start + ((edge - self.columns.start) * events).div_ceil(columns));
+        start..end
+    }
+
+    fn column_of(&self, index: EventIndex) -> u64 {
+        self.columns.start
+            + (index - self.events.start) * (self.columns.end - self.columns.start)
+                / (self.events.end - self.events.start)
+    }
+}
+
+#[derive(Default)]
+pub struct Bar {
+    pub area: Rect,
+    pub is_dragged: bool,
+    /// How many events are in view when it is zoomed in, and the first of them.
+    in_view: Option<u64>,
+    first: EventIndex,
+    stretches: Vec<Stretch>,
+    failures: Vec<EventIndex>,
+    writes: Vec<EventIndex>,
+    /// What the marks were found for.
+    marked: (Vec<Stretch>, Option<Place>),
+}
+
+impl Bar {
+    pub fn zoom(&mut self, closer: bool, count: u64) {
+        let in_view = self.in_view.unwrap_or(count);
+        self.in_view =
+            Some(if closer { (in_view / ZOOM_STEP).max(NARROWEST_VIEW) } else { in_view * ZOOM_STEP + ZOOM_STEP })
+                .filter(|&events| events < count);
+        self.first = EventIndex::MAX;
+    }
+
+    pub fn event_at(&self, x: u16) -> EventIndex {
+        let column = u64::from(x.saturating_sub(self.area.x + 1));
+        match self.stretches.iter().find(|stretch| column < stretch.columns.end) {
+            Some(stretch) => stretch.events_in(column.max(stretch.columns.start)).start.min(stretch.events.end - 1),
+            None => self.stretches.last().map_or(0, |last| last.events.end - 1),
+        }
+    }
+
+    /// The view moves only when the cursor leaves it.
+    fn lay_out(&mut self, timeline: &Timeline, cursor: EventIndex, width: u64) {
+        let length = self.in_view.unwrap_or(timeline.count()).min(timeline.count());
+        if cursor < self.first || cursor - self.first >= length || self.in_view.is_none() {
+            self.first = cursor.saturating_sub(length / 2).min(timeline.count() - length);
+        }
+        let clip = |(phase, events): (Phase, Range<u64>)| {
+            (phase, events.start.max(self.first)..events.end.min(self.first + length))
+        };
+        let phases: Vec<_> =
+            timeline.phases().into_iter().map(clip).filter(|(_, events)| !events.is_empty()).take(8).collect();
+
+        let least = |phase: Phase| (phase.to_string().len() as u64).min(width / 9).max(1);
+        let weight = |events: &Range<u64>| (events.end - events.start).isqrt();
+        let mut spare = (width + 1).saturating_sub(phases.iter().map(|(phase, _)| least(*phase) + 1).sum());
+        let (mut weights, mut column) = (phases.iter().map(|(_, events)| weight(events)).sum::<u64>(), 0);
+        self.stretches.clear();
+        for (phase, events) in phases {
+            let share = spare * weight(&events) / weights;
+            (spare, weights) = (spare - share, weights - weight(&events));
+            let end = column + least(phase) + share;
+            self.stretches.push(Stretch { phase, events, columns: column..end });
+            column = end + 1;
+        }
+    }
+}
+
+impl Session {
+    pub(in crate::tui) fn draw_timeline(&mut self, area: Rect, buffer: &mut Buffer, theme: &Theme) {
+        self.bar.area = area;
+        self.bar.lay_out(&self.timeline, self.cursor, area.width.saturating_sub(2).into());
+        self.refresh_marks();
+
+        let bar = &self.bar;
+        let bookmarks: Vec<_> = self.bookmarks.iter().map(|bookmark| bookmark.event).collect();
+        let writes = if self.tracked.is_some() { &bar.writes[..] } else { &[] };
+        let marks = [
+            (&[self.cursor][..], '●', Ink::Value),
+            (&bar.failures, '✗', Ink::Error),
+            (&bookmarks, '◆', Ink::Warning),
+            (writes, '•', Ink::Relocated),
+        ];
+        let mut lines: Lines = vec![row![], row![]];
+        for (number, stretch) in bar.stretches.iter().enumerate() {
+            let width = (stretch.columns.end - stretch.columns.start) as usize;
+            let zoomed = format!("{} {}..{}", stretch.phase, stretch.events.start, stretch.events.end - 1);
+            let name = if bar.in_view.is_some() && zoomed.len() <= width { zoomed } else { stretch.phase.to_string() };
+            let ink = if stretch.events.contains(&self.cursor) { Ink::Focus } else { Ink::Dim };
+            lines[0].push_span(theme.paint(ink, format!(" {name:width$.width$}")));
+            lines[1].push_span(theme.paint(Ink::Border, if number == 0 { ' ' } else { '┼' }));
+            let here = stretch.events.contains(&self.cursor).then(|| stretch.column_of(self.cursor));
+            for column in stretch.columns.clone() {
+                let is_here =
+                    |index: &EventIndex| stretch.events.contains(index) && stretch.column_of(*index) == column;
+                let is_past = here.map_or(stretch.events.end <= self.cursor, |here| column < here);
+                let plain = if is_past { ('━', Ink::Address) } else { ('─', Ink::Border) };
+                let (mark, ink) = marks
+                    .iter()
+                    .find(|(events, ..)| events.iter().any(is_here))
+                    .map_or(plain, |&(_, mark, ink)| (mark, ink));
+                lines[1].push_span(theme.paint(ink, mark));
+            }
+        }
+        put(&lines, area, buffer);
+    }
+
+    /// Finds the marks again, in the background, once the columns or the tracked place have changed.
+    fn refresh_marks(&mut self) {
+        let wanted = (self.bar.stretches.clone(), self.tracked.as_ref().map(|(place, _)| *place));
+        let has_failures = Outcome::of(&self.timeline).failures > 0;
+        if wanted == self.bar.marked
+            || self.jobs.iter().any(|job| job.label.is_none())
+            || (wanted.1.is_none() && !has_failures)
+        {
+            return;
+        }
+        if wanted.1 != self.bar.marked.1 {
+            self.bar.writes.clear();
+        }
+        let columns: Vec<_> = wanted
+            .0
+            .iter()
+            .flat_map(|stretch| stretch.columns.clone().map(|column| stretch.events_in(column)))
+            .collect();
+        let place = wanted.1;
+        self.bar.marked = wanted;
+        let work = move |timeline: &Timeline| {
+            let writes = place.map(|place| query::marks(timeline, &place, &columns)).transpose()?;
+            Ok((query::marks(timeline, &Query::failures(), &columns)?, writes.unwrap_or_default()))
+        };
+        self.spawn(None, work, |session, (failures, writes)| {
+            (session.bar.failures, session.bar.writes) = (failures, writes)
+        });
+    }
+}

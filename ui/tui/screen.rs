@@ -1,0 +1,140 @@
+//! Draws a session: the bars, the panes in their frames, and whatever lies over them.
+
+use super::layout::{Pane, Slot};
+use super::panes::{self, Content, Scene, Target, bars};
+use super::theme::{Ink, Theme};
+use super::{Session, Settings};
+use q7dbg::trace::TraceError;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Constraint::{Fill, Length, Max};
+use ratatui::layout::{Flex, Layout, Margin, Rect};
+use ratatui::text::Line;
+use ratatui::widgets::{Block, BorderType, Borders, Widget};
+
+const SMALLEST: (u16, u16) = (24, 6);
+
+impl Session {
+    pub fn draw(&mut self, buffer: &mut Buffer, settings: &Settings) {
+        let (area, theme) = (buffer.area, &settings.theme);
+        if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
+            let lines = [format!("event {}", self.cursor), "window too small".into()];
+            return panes::put(&lines.map(Line::from), area, buffer);
+        }
+        let story = self.story(area.width.saturating_sub(4).into(), settings);
+        let story_height = story.as_ref().map_or(0, |story| (story.lines.len() as u16 + 2).min(area.height / 2));
+        let [title, told, body, bar, keys] =
+            Layout::vertical([Length(1), Length(story_height), Fill(1), Length(2), Length(1)]).areas(area);
+
+        bars::title(self, theme, title, buffer);
+        if let Some(story) = story {
+            let block = Block::bordered().border_type(BorderType::Rounded).border_style(theme.style(Ink::Focus));
+            block.title(row![" ", theme.paint(Ink::Focus, story.title), " "]).render(told, buffer);
+            // If it is too long for the screen, keep its end: that is where the question is.
+            let inner = told.inner(Margin::new(2, 1));
+            panes::put(&story.lines[story.lines.len().saturating_sub(inner.height.into())..], inner, buffer);
+        }
+        self.draw_panes(body, buffer, theme);
+        self.draw_timeline(bar, buffer, theme);
+        bars::keys(self.hints(), settings, keys, buffer);
+
+        if let Some(list) = &mut self.list {
+            let [across] = Layout::horizontal([Max(super::lists::WIDTH)]).flex(Flex::Center).areas(told.union(body));
+            let [over] = Layout::vertical([Max(list.height(across.width))]).flex(Flex::Center).areas(across);
+            panes::clear(Rect { x: area.x, width: area.width, ..over }, buffer, theme);
+            list.draw(over, buffer, theme);
+        }
+        match (&self.prompt, self.jobs.iter().find_map(|job| Some((job.label?, job.watch.position()))), &self.notice) {
+            (Some(prompt), ..) => prompt.draw(buffer, theme),
+            (_, Some((label, position)), _) => {
+                bars::progress(label, position, self.timeline.count(), settings, keys, buffer)
+            }
+            (.., Some(notice)) => bars::notice(notice, theme, buffer),
+            _ => {}
+        }
+    }
+
+    pub(super) fn draw_panes(&mut self, area: Rect, buffer: &mut Buffer, theme: &Theme) {
+        let mut slots = self.arrange(area);
+        for slot in &mut slots {
+            let inner = slot.inner();
+            let content = self.content(slot.shown, inner, theme).unwrap_or_else(|error| {
+                let advice = "Up and Down in the event list go past the damaged events.";
+                let lines = panes::prose(theme, Ink::Error, &format!("{error}. {advice}"), inner.width.into());
+                Content { title: "Unreadable".into(), lines, ..Content::default() }
+            });
+            if let Some(row) = content.row {
+                self.rows.insert(slot.shown, row);
+            }
+            frame(slot, &content, slot.shown == self.focused(), buffer, theme);
+            panes::put(&content.lines, inner, buffer);
+            let place = |&(part, target): &(Rect, Target)| {
+                (Rect { x: inner.x + part.x, y: inner.y + part.y, ..part }.intersection(inner), target)
+            };
+            slot.targets.extend(content.targets.iter().map(place));
+        }
+        self.slots = slots;
+    }
+
+    fn content(&mut self, pane: Pane, area: Rect, theme: &Theme) -> Result<Content, String> {
+        if pane == Pane::Hex {
+            self.hex.fit(area);
+        }
+        let moment = self.moment.as_ref().map_err(TraceError::to_string)?;
+        let (width, height) = (area.width.into(), area.height.into());
+        let scene = Scene {
+            session: self,
+            moment,
+            theme,
+            width,
+            height,
+            row: self.row(pane),
+            is_focused: self.focused() == pane,
+        };
+        panes::content(pane, &scene).map_err(|error| error.to_string())
+    }
+}
+
+/// The border, with the tabs or the title on top. Focus shows in the line's weight as well as its colour.
+fn frame(slot: &mut Slot, content: &Content, is_focused: bool, buffer: &mut Buffer, theme: &Theme) {
+    let (line, ink) = if is_focused { (BorderType::Thick, Ink::Focus) } else { (BorderType::Rounded, Ink::Border) };
+    let borders = if slot.is_boxed { Borders::ALL } else { Borders::TOP };
+    Block::new()
+        .borders(borders)
+        .border_type(line)
+        .border_style(theme.style(ink).remove_modifier(ratatui::style::Modifier::BOLD))
+        .render(slot.area, buffer);
+    if slot.area.is_empty() {
+        return;
+    }
+    let (mut x, right) = (slot.area.x + 1, slot.area.right().saturating_sub(1));
+    let mut label = |text: String, ink: Ink, x: &mut u16| {
+        let span = theme.paint(ink, text);
+        let area = Rect::new(*x, slot.area.y, (span.width() as u16).min(right.saturating_sub(*x)), 1);
+        panes::clear(area, buffer, theme);
+        span.render(area, buffer);
+        *x = area.right();
+        area
+    };
+    let title_ink = if is_focused { Ink::Focus } else { Ink::Value };
+    if slot.tabs.len() > 1 {
+        for &tab in &slot.tabs {
+            let (text, ink) =
+                if tab == slot.shown { (format!("[{tab}]"), title_ink) } else { (format!(" {tab} "), Ink::Dim) };
+            slot.targets.push((label(text, ink, &mut x), Target::Tab(tab)));
+        }
+        x += 1;
+    }
+    let title = match (slot.tabs.len(), content.title.as_str()) {
+        (1, title) if slot.shown == Pane::Detail => title.to_owned(),
+        (1, "") => slot.shown.to_string(),
+        (1, title) => format!("{}: {title}", slot.shown),
+        (_, title) => title.to_owned(),
+    };
+    if !title.is_empty() {
+        label(format!(" {title} "), title_ink, &mut x);
+    }
+    let note = Line::from(format!(" {} ", content.note));
+    if !content.note.is_empty() && x + note.width() as u16 <= right {
+        label(note.to_string(), Ink::Dim, &mut (right - note.width() as u16));
+    }
+}

@@ -1,0 +1,107 @@
+//! How the session looks and which keys it takes: from the config file, `NO_COLOR` and the command line.
+
+use super::action::Action;
+use super::keymap::{Key, Keymap};
+use super::theme::{self, Theme};
+use color_eyre::eyre::{Result, eyre};
+use q7dbg::files::{self, MAX_TOML};
+use q7dbg::text;
+use serde::Deserialize;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args, Default)]
+pub struct LookArgs {
+    /// default, dark, light, colour-blind, monochrome, or your own file
+    #[arg(long, value_name = "NAME|FILE")]
+    theme: Option<PathBuf>,
+    /// Draw with ASCII characters only
+    #[arg(long)]
+    pub ascii: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Config {
+    theme: Option<PathBuf>,
+    ascii: bool,
+    keys: HashMap<Action, Keys>,
+}
+
+/// One key, or a list of them.
+#[derive(Deserialize)]
+#[serde(try_from = "toml::Value")]
+struct Keys(Vec<Key>);
+
+impl TryFrom<toml::Value> for Keys {
+    type Error = String;
+    fn try_from(value: toml::Value) -> Result<Self, String> {
+        let listed = if let toml::Value::Array(listed) = value { listed } else { vec![value] };
+        let key = |value: &toml::Value| Key::try_from(value.as_str().ok_or("a key goes in quotes")?.to_owned());
+        listed.iter().map(key).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+pub struct Settings {
+    pub theme: Theme,
+    pub ascii: bool,
+    pub keymap: Keymap,
+    /// The user's own theme, which stays in the round of themes.
+    own_theme: Option<Theme>,
+}
+
+impl Settings {
+    pub fn load(look: &LookArgs) -> Result<Self> {
+        let path =
+            dirs::config_dir().map(|folder| folder.join("q7dbg").join("config.toml")).filter(|path| path.exists());
+        let no_color = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+        Self::from(path.as_deref(), look, no_color)
+    }
+
+    pub fn from(config_file: Option<&Path>, look: &LookArgs, no_color: bool) -> Result<Self> {
+        let invalid = |cause: String| {
+            eyre!(
+                "{} is not a valid config file: {}",
+                config_file.map(text::path).unwrap_or_default(),
+                text::printable_lines(&cause)
+            )
+        };
+        let source = config_file.map(|path| files::read_text(path, MAX_TOML)).transpose()?;
+        let config: Config = toml::from_str(&source.unwrap_or_default()).map_err(|error| invalid(error.to_string()))?;
+        let keymap =
+            Keymap::new(&config.keys.into_iter().map(|(action, keys)| (action, keys.0)).collect()).map_err(invalid)?;
+
+        let folder = config_file.and_then(Path::parent).unwrap_or(Path::new(""));
+        let configured = config.theme.map(|theme| if theme.extension().is_some() { folder.join(theme) } else { theme });
+        let chosen = look.theme.clone().or(no_color.then(|| "monochrome".into())).or(configured);
+        let mut settings = Self {
+            theme: Theme::load(Path::new("default"))?,
+            ascii: look.ascii || config.ascii,
+            keymap,
+            own_theme: None,
+        };
+        chosen.map_or(Ok(()), |theme| settings.set_theme(&theme))?;
+        Ok(settings)
+    }
+
+    fn built_in_position(&self) -> Option<usize> {
+        theme::BUILT_IN.iter().position(|(name, _)| name.eq_ignore_ascii_case(&self.theme.name))
+    }
+
+    pub fn set_theme(&mut self, name_or_path: &Path) -> Result<()> {
+        self.theme = Theme::load(name_or_path)?;
+        if self.built_in_position().is_none() {
+            self.own_theme = Some(self.theme.clone());
+        }
+        Ok(())
+    }
+
+    pub fn next_theme(&mut self) -> Result<()> {
+        self.theme =
+            match (theme::BUILT_IN.get(self.built_in_position().map_or(0, |position| position + 1)), &self.own_theme) {
+                (None, Some(own)) => own.clone(),
+                (next, _) => Theme::load(Path::new(next.unwrap_or(&theme::BUILT_IN[0]).0))?,
+            };
+        Ok(())
+    }
+}

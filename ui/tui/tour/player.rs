@@ -1,0 +1,188 @@
+//! Plays a walkthrough in a session. Every other key goes on working while it does.
+
+use super::{Goal, Stage, Step, Tour};
+use crate::subject::Run;
+use crate::tui::action::Action;
+use crate::tui::layout::Pane;
+use crate::tui::panes::{Lines, prose};
+use crate::tui::prompt::Purpose;
+use crate::tui::theme::Ink;
+use crate::tui::{Session, Settings};
+use color_eyre::eyre::{Result, eyre};
+use q7dbg::query::{At, Probe};
+use q7dbg::text;
+use q7dbg::timeline::Place;
+
+pub struct Story {
+    pub title: String,
+    pub lines: Lines,
+}
+
+/// A number may be typed in decimal or hex, and hex without its 0x.
+fn is_right(typed: &str, answer: &str) -> bool {
+    match text::number::<u64>(answer) {
+        Ok(number) => {
+            let as_hex = answer.starts_with("0x").then(|| format!("0x{typed}"));
+            as_hex
+                .as_deref()
+                .into_iter()
+                .chain([typed])
+                .any(|spelling| text::number::<u64>(spelling).is_ok_and(|typed| typed == number))
+        }
+        Err(_) => typed.eq_ignore_ascii_case(answer),
+    }
+}
+
+impl Session {
+    pub fn touring(tour: Tour) -> Result<Self> {
+        let mut session = Self::on_run_of(&tour, &tour.steps[0])?;
+        session.tour = Some(tour);
+        session.enter_step(0);
+        Ok(session)
+    }
+
+    fn on_run_of(tour: &Tour, step: &Step) -> Result<Self> {
+        Self::new(
+            Run { timeline: tour.runs[step.run].clone(), recording: None },
+            tour.inputs.clone(),
+            Some(At::Event(step.event)),
+        )
+    }
+
+    fn active_tour(&self) -> Option<&Tour> {
+        self.tour.as_ref().filter(|tour| !tour.is_paused)
+    }
+
+    fn tour_step(&self) -> Option<&Step> {
+        self.active_tour().and_then(|tour| tour.steps.get(tour.position))
+    }
+
+    pub(in crate::tui) fn is_touring(&self) -> bool {
+        self.active_tour().is_some()
+    }
+
+    pub(in crate::tui) fn tour_panes(&self) -> Option<&[Pane]> {
+        self.tour_step().map(|step| &step.panes[..]).filter(|panes| !panes.is_empty())
+    }
+
+    pub(in crate::tui) fn highlights(&self) -> impl Iterator<Item = Place> {
+        self.tour_step().into_iter().flat_map(|step| step.highlights.iter().copied())
+    }
+
+    /// Goes to a step, and undoes whatever the learner has changed since.
+    pub(super) fn enter_step(&mut self, position: usize) {
+        let Some(mut tour) = self.tour.take() else { return };
+        let is_same_run = tour
+            .steps
+            .get(position)
+            .is_none_or(|step| step.run == tour.steps[tour.position.min(tour.steps.len() - 1)].run);
+        (tour.position, tour.stage, tour.is_paused, tour.has_missed) = (position, Stage::Telling, false, false);
+        if let Some(step) = tour.steps.get(position) {
+            let fresh = Self::on_run_of(&tour, step).map(|fresh| std::mem::replace(self, fresh));
+            match fresh {
+                Ok(old) if is_same_run => {
+                    (self.bookmarks, self.breakpoints, self.history) = (old.bookmarks, old.breakpoints, old.history)
+                }
+                other => self.report(other.map(drop)),
+            }
+            if let Some(Place::Bytes(span)) = step.highlights.iter().find(|place| matches!(place, Place::Bytes(_))) {
+                (self.hex.view, self.hex.cursor) = (q7dbg::query::View::of(span.bank, self.core()), span.region.base);
+            }
+        }
+        self.tour = Some(tour);
+    }
+
+    pub(super) fn conclude_question(&mut self, stage: Stage) {
+        let event = self
+            .tour_step()
+            .and_then(|step| step.question.as_ref())
+            .filter(|question| stage == Stage::Shown || matches!(question.goal, Goal::Predict(_)));
+        event.map(|question| question.event).into_iter().for_each(|event| self.jump(event));
+        self.tour.iter_mut().for_each(|tour| tour.stage = stage);
+    }
+
+    pub(in crate::tui) fn advance_tour(&mut self) {
+        let Some(tour) = &mut self.tour else { return };
+        let Some(step) = tour.steps.get(tour.position) else { return tour.is_paused = true };
+        let is_here = |wanted: &q7dbg::query::Query| {
+            self.moment.as_ref().is_ok_and(|moment| wanted.matches(&self.timeline, self.cursor, &moment.event))
+        };
+        match step.question.as_ref().filter(|_| tour.stage == Stage::Telling).map(|question| &question.goal) {
+            Some(Goal::Predict(_)) => self.ask(Purpose::Answer, ""),
+            Some(Goal::Find(wanted)) if is_here(wanted) => self.conclude_question(Stage::Right),
+            Some(Goal::Find(_)) if tour.has_missed && self.last_action == Some(Action::Confirm) => {
+                self.conclude_question(Stage::Shown)
+            }
+            Some(Goal::Find(_)) => {
+                tour.has_missed = true;
+                self.warn("This is not the event yet. Keep looking, or press the same key again to be shown.");
+            }
+            None => {
+                let next = tour.position + 1;
+                self.enter_step(next);
+            }
+        }
+    }
+
+    pub(in crate::tui) fn check_answer(&mut self, typed: &str) {
+        match self.tour_step().and_then(|step| step.question.as_ref()).map(|question| &question.goal) {
+            _ if typed.is_empty() => self.conclude_question(Stage::Shown),
+            Some(Goal::Predict(answer)) if is_right(typed, answer) => self.conclude_question(Stage::Right),
+            _ => self.warn(format!("It is not {typed}. Try again, or give an empty answer to be shown.")),
+        }
+    }
+
+    pub(in crate::tui) fn previous_tour_step(&mut self) {
+        self.active_tour()
+            .map(|tour| tour.position.saturating_sub(1))
+            .into_iter()
+            .for_each(|position| self.enter_step(position));
+    }
+
+    pub(in crate::tui) fn toggle_tour(&mut self) -> Result<()> {
+        let tour = self.tour.as_mut().ok_or_else(|| eyre!("No walkthrough is open. q7dbg tour lists them."))?;
+        let (position, stage) = (tour.position, tour.stage);
+        if std::mem::replace(&mut tour.is_paused, true) {
+            self.enter_step(position);
+            Some(stage)
+                .filter(|&stage| stage != Stage::Telling)
+                .into_iter()
+                .for_each(|stage| self.conclude_question(stage));
+        } else {
+            self.say("Explore as you like. The same key brings you back to the walkthrough.");
+        }
+        Ok(())
+    }
+
+    /// What the walkthrough says now.
+    pub(in crate::tui) fn story(&self, width: usize, settings: &Settings) -> Option<Story> {
+        let (tour, say) = (self.active_tour()?, |ink, text: &str| prose(&settings.theme, ink, text, width));
+        let [confirm, quit] = [Action::Confirm, Action::Quit].map(|action| settings.keymap.label(action));
+        let Some(step) = self.tour_step() else {
+            let next = super::catalogue().ok()?.into_iter().skip_while(|entry| entry.title != tour.title).nth(1);
+            let next =
+                next.map_or(String::new(), |next| format!(" The next is \"{}\": q7dbg tour {}", next.title, next.name));
+            let text = format!(
+                "That is the end of this walkthrough.{next}\n{confirm} lets you explore this run, and {quit} closes it."
+            );
+            return Some(Story { title: tour.title.clone(), lines: say(Ink::Good, &text) });
+        };
+        let lines = match (&step.question, tour.stage) {
+            (None, _) => say(Ink::Text, &step.text),
+            (Some(question), Stage::Telling) => {
+                let how = if matches!(question.goal, Goal::Predict(_)) { "to answer" } else { "when you are there" };
+                [say(Ink::Text, &step.text), say(Ink::Value, &format!("{} ({confirm} {how})", question.text))].concat()
+            }
+            (Some(question), stage) => {
+                let verdict = match (&question.goal, stage) {
+                    (Goal::Predict(answer), Stage::Right) => format!("Right: {answer}."),
+                    (Goal::Predict(answer), _) => format!("The answer is {answer}."),
+                    (Goal::Find(_), Stage::Right) => "Right: this is it.".into(),
+                    (Goal::Find(_), _) => "Here it is.".into(),
+                };
+                [say(Ink::Good, &verdict), say(Ink::Text, &question.then)].concat()
+            }
+        };
+        Some(Story { title: format!("{}/{}  {}", tour.position + 1, tour.steps.len(), step.title), lines })
+    }
+}

@@ -1,0 +1,90 @@
+//! Fills a step's `{names}` with values from the run.
+
+use q7dbg::address::CoreId;
+use q7dbg::query::{self, Space, View};
+use q7dbg::text;
+use q7dbg::timeline::{Cell, EventIndex, EventRef, Place, State, Timeline};
+use q7dbg::trace::TraceError;
+use serde_json::{Map, Value};
+
+/// These count things; other numbers are addresses or bit patterns, and are shown in hex.
+const DECIMAL: [&str; 10] =
+    ["index", "events", "instructions", "core", "reloc", "relocations", "type", "entry", "step", "status"];
+
+pub struct Values<'a> {
+    timeline: &'a Timeline,
+    event: EventRef,
+    state: State,
+    core: CoreId,
+    fields: Map<String, Value>,
+}
+
+impl<'a> Values<'a> {
+    pub fn at(timeline: &'a Timeline, index: EventIndex) -> Result<Self, TraceError> {
+        let (event, state) = (timeline.event(index)?, timeline.state_after(index)?);
+        let (core, mut fields) = (event.core().unwrap_or_default(), crate::fields::of(&event));
+        fields.insert("index".into(), index.into());
+        fields.insert("events".into(), timeline.count().into());
+        fields.insert("instructions".into(), state.core(core).instructions.into());
+        fields.insert("text".into(), event.sentence(&timeline.manifest().symbols).into());
+        Ok(Self { timeline, event, state, core, fields })
+    }
+
+    /// A register, or `[SPACE@]RANGE`.
+    pub fn place(&self, word: &str) -> Result<Place, String> {
+        let (space, range) = word.split_once('@').unwrap_or(("memory", word));
+        let space: Space = space
+            .parse()
+            .map_err(|_| format!("`{space}` is not code-scratch, data-scratch, image, staged or memory"))?;
+        query::parse_place(range, self.timeline, View { space, core: self.core }, self.state.core(self.core).window())
+    }
+
+    fn value(&self, name: &str) -> Result<Value, String> {
+        if let Some(value) = self.fields.get(&name.to_ascii_lowercase()).filter(|value| !value.is_null()) {
+            return Ok(value.clone());
+        }
+        let unknown = |_| {
+            let known: Vec<_> = self.fields.keys().map(String::as_str).collect();
+            format!(
+                "this {} event has no {{{name}}}; it has {}, and any register or place",
+                self.event.kind(),
+                known.join(", ")
+            )
+        };
+        Ok(match self.place(name).map_err(unknown)? {
+            Place::Register(core, register) => self.state.core(core).get(register).into(),
+            Place::Bytes(span) => {
+                let cells = self.timeline.read(self.event.index + 1, span.start().span(span.region.size.min(4)));
+                q7dbg::isa::word_of(&Cell::values(&cells.map_err(|error| error.to_string())?)).into()
+            }
+        })
+    }
+
+    /// Single line breaks become spaces; `{{` is a brace.
+    pub fn fill(&self, template: &str) -> Result<String, String> {
+        let (mut filled, mut rest) = (String::new(), template.trim());
+        while let Some((before, after)) = rest.split_once('{') {
+            filled += before;
+            if let Some(after) = after.strip_prefix('{') {
+                filled.push('{');
+                rest = after;
+                continue;
+            }
+            let (name, after) = after.split_once('}').ok_or("a { is never closed; write {{ for a brace")?;
+            let (name, is_decimal) =
+                name.strip_suffix(":d").map_or((name, DECIMAL.contains(&name)), |name| (name, true));
+            filled += &match self.value(name.trim())? {
+                Value::Number(number) if !is_decimal => format!("{:#x}", number.as_u64().unwrap_or_default()),
+                Value::String(text) => text,
+                other => other.to_string(),
+            };
+            rest = after;
+        }
+        let filled = text::printable_lines(&(filled + rest));
+        Ok(filled
+            .split("\n\n")
+            .map(|paragraph| paragraph.split_whitespace().collect::<Vec<_>>().join(" "))
+            .collect::<Vec<_>>()
+            .join("\n"))
+    }
+}
