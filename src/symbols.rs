@@ -107,6 +107,8 @@ pub struct Module {
 pub struct Source<'a> {
     pub line: &'a str,
     above: &'a [String],
+    /// A macro makes several instructions of one line.
+    is_first: bool,
 }
 
 fn comment_in(line: &str) -> Option<&str> {
@@ -121,7 +123,7 @@ impl<'a> Source<'a> {
 
     /// The comment lines directly above it, looking past labels and directives.
     pub fn preface(&self) -> Vec<&'a str> {
-        let lines = self.above.iter().rev().map(|line| line.trim());
+        let lines = self.above.iter().rev().map(|line| line.trim()).take_while(|_| self.is_first);
         Self::comments(lines.skip_while(|line| line.ends_with(':') || line.starts_with('.')))
     }
 
@@ -180,10 +182,14 @@ impl Module {
     }
 
     pub fn source_at(&self, address: Addr) -> Option<Source<'_>> {
-        let statement =
-            self.statements[self.statements.binary_search_by_key(&address, |statement| statement.address).ok()?];
-        let (line, above) = self.source.get(..=statement.line as usize)?.split_last()?;
-        Some(Source { line, above })
+        let position = self.statements.binary_search_by_key(&address, |statement| statement.address).ok()?;
+        let number = self.statements[position].line;
+        let (line, above) = self.source.get(..=number as usize)?.split_last()?;
+        Some(Source {
+            line,
+            above,
+            is_first: self.statements[..position].last().is_none_or(|before| before.line != number),
+        })
     }
 
     /// `bytes`, which lie at `base`, with what this module knows about them.

@@ -66,7 +66,7 @@ fn statements(source: &str) -> Result<Vec<Statement>, Problem> {
                 '/' if then('*') => open_comment = Some(at),
                 '/' if then('/') => break,
                 '#' => break,
-                _ if c == ';' || (c == ':' && could_be_label) => {
+                _ if c == ';' || (c == ':' && could_be_label && !current.text.is_empty()) => {
                     current.text.extend((c == ':').then_some(c));
                     found.push(Statement { at: current.at, text: std::mem::take(&mut current.text) });
                     could_be_label = true;

@@ -1,6 +1,6 @@
 //! Host libraries: x86-64 shared objects with blobs lying uncompressed inside them.
 
-use super::{Elf, ElfError, Identity, MAGIC, XTENSA};
+use super::{Elf, ElfError, Identity, MAGIC, Section, Segment, XTENSA};
 use crate::files::MIB;
 use goblin::elf::header::{ELFCLASS32, ELFCLASS64, EM_X86_64};
 use sha2::Digest;
@@ -33,6 +33,14 @@ fn claimed_length(bytes: &[u8]) -> Option<usize> {
     (header.e_phnum > 0 && header.e_shnum > 0).then_some(length as usize)
 }
 
+/// A stray header can claim a length that fits, but then no real tables lie where it says they do.
+fn is_whole_file(bytes: &[u8]) -> bool {
+    Elf::parse(bytes).is_ok_and(|elf| {
+        let starts_with_null = elf.sections.first().is_some_and(|first| first.is_empty() && first.address.0 == 0);
+        starts_with_null && elf.sections.iter().any(Section::is_loaded) && elf.segments.iter().any(Segment::is_load)
+    })
+}
+
 /// The blobs in file order. The magic alone proves nothing: the loader's own code holds it too.
 pub fn blobs(library: &[u8]) -> Result<Vec<Embedded<'_>>, ElfError> {
     let mut found: Vec<Embedded> = Vec::new();
@@ -45,7 +53,7 @@ pub fn blobs(library: &[u8]) -> Result<Vec<Embedded<'_>>, ElfError> {
             return Err(ElfError::TooMany { what: "or more Xtensa ELF headers", count: count + 1, limit: MAX_BLOBS });
         }
         let is_inside_last = found.last().is_some_and(|last| candidate.offset < last.offset + last.bytes.len());
-        if !is_inside_last && Elf::parse(candidate.bytes).is_ok() {
+        if !is_inside_last && is_whole_file(candidate.bytes) {
             found.push(candidate);
         }
     }

@@ -53,13 +53,8 @@ impl Geometry {
         };
         let (iram, code_window, dram, data_window) = (region(0)?, region(2)?, region(4)?, region(6)?);
         let in_pages = [iram, dram].iter().all(|memory| (memory.base.0 | memory.size) % 0x1000 == 0);
-        (in_pages && iram.holds(code_window) && dram.holds(data_window) && !iram.overlaps(dram)).then_some(Self {
-            address,
-            iram,
-            code_window,
-            dram,
-            data_window,
-        })
+        (in_pages && iram.holds(code_window) && dram.holds(data_window) && iram.end() <= dram.base.0.into())
+            .then_some(Self { address, iram, code_window, dram, data_window })
     }
 
     pub fn is_that_of(&self, target: &Target) -> bool {

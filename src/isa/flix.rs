@@ -5,7 +5,9 @@
 use serde::{Deserialize, Serialize};
 
 /// Vision Q7 chips size their bundles by one of two incompatible rules.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString, strum::VariantNames,
+)]
 #[strum(ascii_case_insensitive)]
 pub enum Encoding {
     A,

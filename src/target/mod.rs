@@ -17,9 +17,10 @@ pub const BUILT_IN: [(&str, &str); 4] = [
     ("generic", include_str!("generic.toml")),
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString, strum::VariantNames,
+)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Rules {
     /// The AWS loader's.
     Neuron,
@@ -27,8 +28,8 @@ pub enum Rules {
     Stock,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Releaser {
     Host,
     Sequencer,
@@ -60,10 +61,12 @@ pub enum Ram {
 pub struct Target {
     pub name: String,
     pub cores: u8,
+    #[serde(with = "by_name")]
     pub rules: Rules,
     /// The encoding of code that does not show its own.
-    #[serde(deserialize_with = "encoding_in_either_case", serialize_with = "encoding_as_text")]
+    #[serde(with = "by_name")]
     pub flix: Encoding,
+    #[serde(with = "by_name")]
     pub released_by: Releaser,
     /// Whether every address outside IRAM and DRAM is RAM too.
     #[serde(default)]
@@ -74,12 +77,19 @@ pub struct Target {
     pub data_window: Region,
 }
 
-fn encoding_in_either_case<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Encoding, D::Error> {
-    String::deserialize(from)?.parse().map_err(|_| serde::de::Error::custom("expected \"a\" or \"b\""))
-}
+/// An enum as its name, in either letter case.
+mod by_name {
+    use serde::{Deserialize, Deserializer, Serializer, de::Error};
+    use strum::VariantNames;
 
-fn encoding_as_text<S: serde::Serializer>(encoding: &Encoding, to: S) -> Result<S::Ok, S::Error> {
-    to.serialize_str(&encoding.to_string())
+    pub fn serialize<S: Serializer>(value: &impl ToString, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(&value.to_string())
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>, T: std::str::FromStr + VariantNames>(from: D) -> Result<T, D::Error> {
+        let name = String::deserialize(from)?;
+        name.parse().map_err(|_| D::Error::unknown_variant(&name, T::VARIANTS))
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -1,5 +1,6 @@
 //! Plain words for events, instructions and terms, each with how far it can be trusted.
 
+use q7dbg::timeline::event::{Event, Form};
 use serde::Deserialize;
 use std::sync::LazyLock;
 
@@ -50,4 +51,22 @@ pub fn terms() -> &'static [Term] {
 pub fn find(word: &str) -> Option<&'static Term> {
     let named = terms().iter().find(|term| term.name.eq_ignore_ascii_case(word));
     named.or_else(|| terms().iter().find(|term| term.also.iter().any(|other| other.eq_ignore_ascii_case(word))))
+}
+
+/// The words to look up for an event, the most particular first.
+pub fn words_for(event: &Event) -> Vec<String> {
+    let particular = match event {
+        Event::Step(step) => step.instruction().map(|instruction| instruction.op.row().mnemonic.to_owned()),
+        Event::Finding(finding) => Some(finding.code().to_string()),
+        Event::WindowSelect(decision) => decision.is_in_bias_band().then(|| "bias".into()),
+        Event::Splice(splice) => Some(match splice.form {
+            Form::Word(_) if splice.shift() == 0 => "word relocation".into(),
+            Form::Word(_) => "straddling word".into(),
+            Form::Scalar(_) => "const16".into(),
+            Form::Bundle(..) => "bundle".into(),
+        }),
+        Event::Stop(stop) => Some(<&str>::from(stop.reason).to_owned()),
+        _ => None,
+    };
+    particular.into_iter().chain([event.kind().to_string()]).collect()
 }

@@ -2,7 +2,7 @@
 
 use super::Session;
 use super::panes::Target;
-use q7dbg::timeline::event::{Event, Kind, Phase};
+use q7dbg::timeline::event::{Event, FaultCause, Kind, Phase};
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Margin, Rect};
 
@@ -63,20 +63,33 @@ impl Session {
         match self.tour_panes() {
             Some(panes) => panes.to_vec(),
             None if self.phase() == Phase::Prelink => vec![Events, Detail, Hex],
-            None if self.is_on_device() => vec![Events, Detail, Listing, Registers, Hex, Mpu, Stack, Cores, Host],
+            None if self.is_on_device() => vec![Events, Detail, Listing, Registers, Stack, Hex, Mpu, Cores, Host],
             None => vec![Events, Detail, Hex, Host, Cores, Registers, Mpu],
         }
+    }
+
+    /// True all through a loop that writes entries, so that the tabs do not flicker in it.
+    fn is_about_the_mpu(&self) -> bool {
+        const NEAR: u64 = 12;
+        let is_about = |event: &Event| match event {
+            Event::Fault(fault) => matches!(fault.cause, FaultCause::MpuRights { .. } | FaultCause::MpuDoubleMatch(..)),
+            other => other.kind() == Kind::MpuWrite,
+        };
+        let near = self.cursor.saturating_sub(NEAR)..self.cursor + NEAR;
+        self.timeline.chunk(self.cursor).is_ok_and(|chunk| chunk.within(&near).any(|(_, event)| is_about(event)))
     }
 
     /// Of some tabs: the focused one, else the one that says most about the event, else the first.
     fn tab_to_show(&self, tabs: &[Pane]) -> Pane {
         let fitting: &[Pane] = match self.moment.as_ref().map(|moment| &*moment.event) {
-            Ok(event) if event.kind() == Kind::MpuWrite => &[Pane::Listing, Pane::Mpu],
-            Ok(Event::Firmware(_) | Event::Request(_) | Event::Spill(_) | Event::Fill(_)) => &[Pane::Hex, Pane::Stack],
+            Ok(Event::Firmware(_) | Event::Request(_) | Event::Reply(_) | Event::Spill(_) | Event::Fill(_)) => {
+                &[Pane::Hex]
+            }
             Ok(Event::Release(_)) => &[Pane::Cores],
             Ok(Event::Stage(_)) => &[Pane::Host],
-            Ok(Event::Start { .. } | Event::Stop(_) | Event::Claim(_)) if !tabs.contains(&Pane::Hex) => &[Pane::Cores],
-            _ if self.is_on_device() => &[Pane::Listing, Pane::Stack],
+            Ok(Event::Claim(_)) => &[Pane::Hex, Pane::Cores],
+            Ok(Event::Start { .. } | Event::Stop(_)) => &[Pane::Listing, Pane::Cores],
+            _ if self.is_about_the_mpu() => &[Pane::Listing, Pane::Mpu],
             _ => &[],
         };
         [self.focused()]
@@ -92,7 +105,7 @@ impl Session {
         use Pane::*;
         let (panes, is_wide) = (self.panes(), area.width >= WIDE && area.height >= TALL);
         let columns =
-            |area: Rect| Layout::horizontal([Fill(1), Length(DETAIL_WIDTH.max(area.width * 11 / 20))]).areas::<2>(area);
+            |area: Rect| Layout::horizontal([Fill(1), Length(DETAIL_WIDTH.max(area.width / 20 * 9))]).areas::<2>(area);
         let slots: Vec<(Rect, Vec<Pane>)> = if self.is_maximised || area.height < 9 {
             vec![(area, panes)]
         } else if self.tour_panes().is_some() {
@@ -104,14 +117,15 @@ impl Session {
                 .map(|(&area, pane)| (area, vec![pane]))
                 .collect()
         } else if !is_wide {
-            let shares = if self.is_on_device() { [Fill(5), Fill(6), Fill(9)] } else { [Fill(5), Fill(9), Fill(6)] };
+            let shares = if self.is_on_device() { [Fill(5), Fill(7), Fill(8)] } else { [Fill(5), Fill(9), Fill(6)] };
             let [events, detail, rest] = Layout::vertical(shares).areas(area);
             vec![(events, vec![Events]), (detail, vec![Detail]), (rest, panes[2..].to_vec())]
         } else if self.is_on_device() {
             let [left, right] = columns(area);
-            let [events, listing, hex] = Layout::vertical([Fill(11), Fill(14), Fill(7)]).areas(left);
-            let [detail, registers, rest] = Layout::vertical([Fill(11), Fill(9), Fill(12)]).areas(right);
-            let singles = [(events, Events), (detail, Detail), (listing, Listing), (registers, Registers), (hex, Hex)];
+            let [events, listing, stack] = Layout::vertical([Fill(12), Fill(14), Fill(6)]).areas(left);
+            let [detail, registers, rest] = Layout::vertical([Fill(12), Fill(9), Fill(11)]).areas(right);
+            let singles =
+                [(events, Events), (detail, Detail), (listing, Listing), (registers, Registers), (stack, Stack)];
             singles.map(|(area, pane)| (area, vec![pane])).into_iter().chain([(rest, panes[5..].to_vec())]).collect()
         } else {
             let [top, bottom] = Layout::vertical([Fill(9), Fill(7)]).areas(area);

@@ -178,10 +178,10 @@ impl Tracer<'_> {
                 )
             }
             (Event::Transfer(transfer), Some(Place::Bytes(span))) => {
-                match transfer.from.map(|from| source_of(span, transfer.to, from)) {
+                match transfer.from.map(|from| source_of(span, transfer.to, from).start()) {
                     Some(source) if transfer.route == Route::Dma => format!("{span} came by DMA from {source}"),
-                    Some(source) if transfer.route == Route::Upload => format!("{span} was uploaded from {source}"),
-                    Some(source) => format!("{span} was taken from {source}"),
+
+                    Some(source) => format!("{span} came from {source}"),
                     None => format!("{span} is the zero padding before the data"),
                 }
             }

@@ -6,6 +6,7 @@ mod loader;
 mod problem;
 mod relocation;
 
+use super::glossary;
 use super::panes::{Lines, Scene};
 use super::theme::Ink;
 use q7dbg::isa::Field;
@@ -20,6 +21,22 @@ pub struct Drawing {
 
 fn drawing<const N: usize>(title: impl Into<String>, parts: [Lines; N]) -> Drawing {
     Drawing { title: title.into(), lines: parts.concat() }
+}
+
+impl Drawing {
+    /// Fills room that is left over with the glossary's words on the event, if they fit whole.
+    pub fn with_background(mut self, scene: &Scene) -> Self {
+        let term = glossary::words_for(&scene.moment.event).iter().find_map(|word| glossary::find(word));
+        let background = term.map(|term| scene.remark(&format!("{} ({})", term.text, term.grade))).unwrap_or_default();
+        if scene.moment.event.step().is_none()
+            && !scene.session.is_touring()
+            && self.lines.len() + 2 + background.len() <= scene.height
+        {
+            self.lines.resize(scene.height - background.len(), Line::default());
+            self.lines.extend(background);
+        }
+        self
+    }
 }
 
 pub fn of(scene: &Scene) -> Drawing {

@@ -39,7 +39,7 @@ pub fn blob_picker(library: &Input) -> Result<List> {
                 .position(|earlier| earlier.bytes == blob.bytes)
                 .map(|first| format!("same as blob {first}")),
         );
-        Item::new(format!(" blob {number:<3} at {:#010x}  ", blob.offset), facts.join(", "))
+        Item::new(format!(" {number:3}  at {:<#9x} ", blob.offset), facts.join(", "))
             .choosing(Choice::Launch(Launch::Blob(number)))
     };
     let title = format!("{} holds {}", library.name, counted(blobs.len() as u64, "blob"));

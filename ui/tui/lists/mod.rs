@@ -21,7 +21,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Position, Rect};
 use ratatui::widgets::{Block, BorderType, Widget};
 
-pub const WIDTH: u16 = 116;
+pub const WIDTH: u16 = 120;
 
 #[derive(Clone, Copy)]
 pub enum Launch {

@@ -11,7 +11,6 @@ use crate::tui::theme::Ink;
 use color_eyre::eyre::{Result, eyre};
 use q7dbg::isa::Special;
 use q7dbg::text;
-use q7dbg::timeline::event::{Event, Form};
 use q7dbg::timeline::{Origin, Place, Register};
 
 const QUERIES: [(&str, &str); 9] = [
@@ -109,24 +108,6 @@ pub fn glossary() -> List {
     List::new("Glossary", Subject::Choices, terms.into_iter().map(item).collect())
 }
 
-/// The words to look up for an event, the most particular first.
-fn words_for(event: &Event) -> Vec<String> {
-    let particular = match event {
-        Event::Step(step) => step.instruction().map(|instruction| instruction.op.row().mnemonic.to_owned()),
-        Event::Finding(finding) => Some(finding.code().to_string()),
-        Event::WindowSelect(decision) => decision.is_in_bias_band().then(|| "bias".into()),
-        Event::Splice(splice) => Some(match splice.form {
-            Form::Word(_) if splice.shift() == 0 => "word relocation".into(),
-            Form::Word(_) => "straddling word".into(),
-            Form::Scalar(_) => "const16".into(),
-            Form::Bundle(..) => "bundle".into(),
-        }),
-        Event::Stop(stop) => Some(<&str>::from(stop.reason).to_owned()),
-        _ => None,
-    };
-    particular.into_iter().chain([event.kind().to_string()]).collect()
-}
-
 impl Session {
     /// Of whatever is selected.
     pub(in crate::tui) fn explanation(&self) -> List {
@@ -163,9 +144,9 @@ impl Session {
             _ => match moment.register(&self.timeline) {
                 Some((id, Register::Special(special))) => {
                     let lead = special_register(special, Some(moment.after.core(id).special(special)));
-                    (lead, [vec![special.name().into()], words_for(&moment.event)].concat())
+                    (lead, [vec![special.name().into()], glossary::words_for(&moment.event)].concat())
                 }
-                _ => (Vec::new(), words_for(&moment.event)),
+                _ => (Vec::new(), glossary::words_for(&moment.event)),
             },
         };
         let mut terms: Vec<_> = words.iter().filter_map(|word| glossary::find(word)).collect();

@@ -190,7 +190,8 @@ pub fn content(scene: &Scene) -> Result<Content, TraceError> {
             width = 3 * size
         ))]);
     }
-    let (last_line, mut offset) = (scene.height - chrome.saturating_sub(1), 0);
+    let (has_map, has_legend) = (chrome > 1 && extent.size <= LARGEST_MAPPED, chrome > 2);
+    let (last_line, mut offset) = (scene.height - usize::from(has_map) - usize::from(has_legend), 0);
     while offset < rows.sides[1].len() && content.lines.len() < last_line {
         let poison = rows.poison_from(offset);
         if offset >= size && rows.poison_from(offset - size) > 0 && poison > size {
@@ -207,10 +208,10 @@ pub fn content(scene: &Scene) -> Result<Content, TraceError> {
         }
     }
     content.lines.resize(last_line, Line::default());
-    if chrome > 1 && extent.size <= LARGEST_MAPPED {
+    if has_map {
         content.lines.push(map(scene, extent)?);
     }
-    if chrome > 2 {
+    if has_legend {
         let samples = [
             (Origin::Poison, "a5", "poison"),
             (Origin::Copied, "36", "copied"),

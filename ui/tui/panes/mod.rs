@@ -113,7 +113,7 @@ pub fn content(pane: Pane, scene: &Scene) -> Result<Content, TraceError> {
     Ok(match pane {
         Pane::Events => events::content(scene)?,
         Pane::Detail => {
-            let drawing = drawings::of(scene);
+            let drawing = drawings::of(scene).with_background(scene);
             scene.scrolled(drawing.title, drawing.lines)
         }
         Pane::Hex => hex::content(scene)?,

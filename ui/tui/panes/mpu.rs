@@ -19,7 +19,7 @@ fn written_entry(scene: &Scene) -> Option<usize> {
 
 /// The 4 GiB in a line. A column shows, as a hex digit, the entry at its first address.
 pub fn map(scene: &Scene) -> Line<'static> {
-    let (mpu, columns) = (scene.core().mpu(), 1 << scene.width.saturating_sub(10).clamp(1, 64).ilog2());
+    let (mpu, columns) = (scene.core().mpu(), (scene.width as u64).saturating_sub(8).clamp(16, 64) / 16 * 16);
     let column = |column: u64| match mpu.lookup(Addr(((column << 32) / columns) as u32)) {
         Match::Background => scene.theme.paint(Ink::Border, '·'),
         Match::Double(..) => scene.theme.paint(Ink::Error, '!'),

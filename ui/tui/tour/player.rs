@@ -115,7 +115,7 @@ impl Session {
             }
             Some(Goal::Find(_)) => {
                 tour.has_missed = true;
-                self.warn("This is not the event yet. Keep looking, or press the same key again to be shown.");
+                self.warn("Not this one. Keep looking, or press that key again to be shown.");
             }
             None => {
                 let next = tour.position + 1;

@@ -1,0 +1,27 @@
+//! The tests of the library and of the program, in one binary so that they link once.
+
+#![allow(clippy::unwrap_used, reason = "a test's helper may fail as the test itself does")]
+
+#[path = "../support/forge.rs"]
+mod forge;
+#[path = "../support/pty.rs"]
+mod pty;
+#[path = "../support/toolchain.rs"]
+mod toolchain;
+
+mod assembler;
+mod bad_input;
+mod boot;
+mod commands;
+mod common;
+mod core;
+mod docs;
+mod host_library;
+mod isa;
+mod loader;
+mod queries;
+mod reference;
+mod samples;
+mod seeking;
+mod terminal;
+mod traces;

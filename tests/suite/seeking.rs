@@ -1,0 +1,39 @@
+use crate::common::*;
+use proptest::prelude::*;
+use q7dbg::address::Addr;
+use q7dbg::timeline::{Bank, CHUNK_EVENTS, Cell, State};
+
+fn event_index() -> impl Strategy<Value = u64> {
+    let at_a_chunks_edge = (1..BUSY.count() / CHUNK_EVENTS as u64, 0..3u64)
+        .prop_map(|(chunk, offset)| chunk * CHUNK_EVENTS as u64 + offset - 2);
+    prop_oneof![0..BUSY.count(), at_a_chunks_edge]
+}
+
+#[test]
+fn the_run_is_long_enough_for_pages_to_be_saved_whole() {
+    assert!(BUSY.summaries().count() > 17, "{}", BUSY.summaries().count());
+    assert_eq!(q7dbg::query::Outcome::of(&BUSY).failures, 0);
+}
+
+proptest! {
+    #![proptest_config(seeded(24))]
+
+    #[test]
+    fn every_route_to_an_event_gives_the_fold_of_the_log(route in prop::collection::vec(event_index(), 1..6), start in 0x80f00..0x85000u32) {
+        let (reopened, span) = (open_trace(trace_bytes(&BUSY)).unwrap(), Bank::Dram(core(0)).at(Addr(start)).span(0x1800));
+        route.iter().for_each(|&index| drop(reopened.read(index + 1, span).unwrap()));
+
+        let (mut state, mut cells, at) = (State::default(), vec![Cell::default(); 0x1800], route[0]);
+        for (index, event) in (0..=at).zip(&*BUSY_EVENTS) {
+            state.apply(index, event);
+            event.writes(|write| write.apply_to(span.start(), &mut cells));
+        }
+        for timeline in [&reopened, &*BUSY] {
+            prop_assert!(timeline.state_after(at).unwrap() == state);
+            prop_assert!(at == timeline.last() || timeline.state_before(at + 1).unwrap() == state);
+            prop_assert!(timeline.read(at + 1, span).unwrap() == cells);
+            let sampled = timeline.sample(at + 1, span.bank, &[Addr(start), Addr(start + 0x777), Addr(start + 0x17ff)]).unwrap();
+            prop_assert_eq!(sampled, [cells[0], cells[0x777], cells[0x17ff]]);
+        }
+    }
+}

@@ -1,0 +1,153 @@
+use crate::common::*;
+use crate::forge::{self, blocks, forged};
+use proptest::prelude::*;
+use q7dbg::query::{self, Verdict};
+use q7dbg::run::Recording;
+use q7dbg::timeline::{Bank, Bookmark, Timeline};
+use q7dbg::trace::{Ending, Store, TraceError};
+use std::sync::LazyLock;
+
+/// Three chunks.
+static SHORT: LazyLock<Timeline> =
+    LazyLock::new(|| run_code("li a2, 0x80000; li a3, 33000; loop a3, 1f; s8i a3, a2, 0; addi a2, a2, 1; 1: halt 0"));
+
+#[test]
+fn the_same_run_gives_the_same_bytes_however_it_is_saved() {
+    let (one, other, copy) = (sample("pool", &["0x7c"]), sample("pool", &["0x7c"]), Store::temporary());
+    one.save(copy.clone(), Vec::new()).unwrap();
+    assert!(trace_bytes(&one) == trace_bytes(&other) && trace_bytes(&one) == copy.read(0, u64::MAX).unwrap());
+}
+
+#[test]
+fn a_trace_is_a_valid_mcap_file() {
+    let bytes = trace_bytes(&SHORT);
+    let topics: Vec<_> =
+        mcap::MessageStream::new(&bytes).unwrap().map(|message| message.unwrap().channel.topic.clone()).collect();
+    assert_eq!(
+        topics.join(" "),
+        format!("version manifest {}index locator", "events patch footprint entry ".repeat(3))
+    );
+}
+
+#[test]
+fn bookmarks_are_saved_as_text() {
+    let (copy, note) = (Store::temporary(), "see \x1b[2Jthis".to_owned());
+    SHORT.save(copy.clone(), vec![Bookmark { event: 7, name: "here".into(), note }]).unwrap();
+    let reopened = Timeline::open(copy).unwrap();
+    assert_eq!(reopened.bookmarks(), [Bookmark { event: 7, name: "here".into(), note: "see \\u{1b}[2Jthis".into() }]);
+    assert_eq!(query::verify(&reopened).unwrap(), Verdict::Same);
+}
+
+/// The fixtures were saved by format version 1, and between them hold every kind of event. They are never made again.
+#[test]
+fn version_1_keeps_opening() {
+    let mut kinds = std::collections::BTreeSet::new();
+    for name in ["pool", "firmware", "status", "findings", "staging", "claim"] {
+        let run =
+            open_trace(std::fs::read(in_project(&format!("tests/fixtures/version-1/{name}.q7t"))).unwrap()).unwrap();
+        run.check().unwrap();
+        let events = matching(&run, "host or not host");
+        kinds.extend(events.iter().map(|(_, event)| event.kind().to_string()));
+        let effects = events
+            .iter()
+            .map(|(_, event)| format!("{} {:?} {:?} {:?}", event.kind(), event.pc(), event.value(), event.written()));
+        let digest = crc32fast::hash(effects.collect::<String>().as_bytes());
+        let memory =
+            run.read(run.count(), Bank::Dram(core(0)).at(q7dbg::address::Addr(0x8_0000)).span(0x4_0000)).unwrap();
+        let memory = crc32fast::hash(&q7dbg::timeline::Cell::values(&memory));
+        let core = final_core(&run, 0);
+        insta::assert_snapshot!(
+            format!("version_1_{name}"),
+            format!(
+                "{} events, digest {digest:08x}, memory {memory:08x}, pc {}, a2 {:#x}, {:?}",
+                run.count(),
+                core.pc,
+                core.a(2),
+                run.bookmarks()
+            )
+        );
+    }
+    assert_eq!(kinds.len(), <q7dbg::timeline::event::Kind as strum::VariantArray>::VARIANTS.len(), "{kinds:?}");
+}
+
+#[test]
+fn a_newer_format_is_refused_with_the_version_needed() {
+    let bytes = forged(&trace_bytes(&SHORT), forge::VERSION, |version| *version = b"\x02\0\0\x000.9.0".to_vec());
+    let message = open_trace(bytes).err().unwrap().to_string();
+    assert!(message.contains("trace format 2") && message.contains("q7dbg 0.9.0 or later"), "{message}");
+}
+
+#[test]
+fn a_damaged_chunk_is_named_and_the_others_still_read() {
+    let mut bytes = trace_bytes(&SHORT);
+    let second = blocks(&bytes).into_iter().filter(|block| block.channel == forge::EVENTS).nth(1).unwrap();
+    bytes[second.at.end - 1] ^= 1;
+    let run = open_trace(bytes).unwrap();
+    assert!(matches!(run.event(40_000), Err(TraceError::DamagedEvents { events, .. }) if events == (32_768..65_536)));
+    assert_eq!(final_core(&run, 0), final_core(&SHORT, 0));
+}
+
+#[test]
+fn verify_reports_the_first_divergence_with_both_values() {
+    // One run's events, saved with the inputs of another.
+    let (run, other) = (run_code("nop; movi a2, 5; halt 0"), run_code("nop; movi a2, 6; halt 0"));
+    let [ours, theirs] =
+        [&run, &other].map(|run| &run.manifest().recipe.firmware.as_ref().unwrap().elf().unwrap().bytes);
+    let mixed = forged(&trace_bytes(&run), forge::MANIFEST, |manifest| {
+        let start = memchr::memmem::find(manifest, ours).unwrap();
+        manifest[start..][..theirs.len()].copy_from_slice(theirs);
+    });
+    let resaved = Store::temporary();
+    open_trace(mixed).unwrap().save(resaved.clone(), Vec::new()).unwrap();
+
+    let shell = Shell::new();
+    shell.write("forged.q7t", resaved.read(0, u64::MAX).unwrap());
+    shell.run("q7dbg verify forged.q7t").expect(1, &["at event 0", "the byte at 0x5: 0x05 against 0x06"]);
+    shell.run("q7dbg log forged.q7t").expect(0, &["movi a2, 5 ; a2 = 0x5"]);
+}
+
+#[test]
+fn a_stopped_recording_is_a_valid_trace_and_could_be_read_meanwhile() {
+    let mut endless = firmware_recipe(firmware("1: addi a2, a2, 1; j 1b"), target("generic"));
+    endless.options.max_steps = u64::MAX;
+    let recording = Recording::start(endless, Store::temporary()).unwrap();
+    let early = recording.timeline();
+    assert_eq!((early.ending(), early.state_after(1002).unwrap().core(core(0)).a(2)), (Ending::Recording, 500));
+    recording.stop();
+    let run = open_trace(trace_bytes(&recording.finish().unwrap())).unwrap();
+    assert_eq!((run.ending(), query::verify(&run).unwrap()), (Ending::Interrupted, Verdict::Same));
+}
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn a_flipped_bit_is_found_and_never_gives_wrong_data(position: prop::sample::Index, bit in 0..8u8) {
+        let mut bytes = trace_bytes(&SHORT);
+        let position = position.index(bytes.len() - 8) + 8;
+        bytes[position] ^= 1 << bit;
+        let Ok(run) = open_trace(bytes) else { return Ok(()) };
+        prop_assert!(run.check().is_err_and(|error| error.is_damage()));
+        prop_assert!(run.count() == SHORT.count() || run.ending() == Ending::Truncated);
+        let span = Bank::Dram(core(0)).at(q7dbg::address::Addr(0x8_0000)).span(0x9000);
+        for last in run.summaries().map(|summary| summary.events.end - 1) {
+            prop_assert!(run.state_after(last).map_or_else(|error| error.is_damage(), |state| state == SHORT.state_after(last).unwrap()));
+            prop_assert!(run.read(last + 1, span).map_or_else(|error| error.is_damage(), |cells| cells == SHORT.read(last + 1, span).unwrap()));
+        }
+    }
+
+    #[test]
+    fn a_truncated_trace_opens_up_to_its_last_whole_chunk(length: prop::sample::Index) {
+        let mut bytes = trace_bytes(&SHORT);
+        let length = length.index(bytes.len());
+        let whole = blocks(&bytes).iter().filter(|block| block.channel == forge::ENTRY && block.at.end <= length).count();
+        bytes.truncate(length);
+        match open_trace(bytes) {
+            Ok(run) => {
+                prop_assert_eq!((run.ending(), run.summaries().count()), (Ending::Truncated, whole));
+                prop_assert!(run.state_after(run.last()).unwrap() == SHORT.state_after(run.last()).unwrap());
+            }
+            Err(error) => prop_assert!(whole == 0 && error.is_damage()),
+        }
+    }
+}
