@@ -31,9 +31,12 @@ pub fn side_by_side(runs: [&Timeline; 2], divergence: &Divergence, width: usize)
     let mut pairs = vec![Pair { index: None, lines: columns(names) }];
     let longest = runs[0].count().max(runs[1].count());
     for index in divergence.index.saturating_sub(CONTEXT)..(divergence.index + CONTEXT + 1).min(longest) {
-        let text = |run: &Timeline| match index < run.count() {
-            true => run.event(index).map(|event| describe(Some(&event), &run.manifest().symbols)),
-            false => Ok(describe(None, &run.manifest().symbols)),
+        let text = |run: &Timeline| {
+            if index < run.count() {
+                run.event(index).map(|event| describe(Some(&event), &run.manifest().symbols))
+            } else {
+                Ok(describe(None, &run.manifest().symbols))
+            }
         };
         pairs.push(Pair { index: Some(index), lines: columns([text(runs[0])?, text(runs[1])?]) });
     }

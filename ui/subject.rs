@@ -126,9 +126,10 @@ pub fn read(path: &Path) -> Result<Contents> {
         }
         return Ok(Contents::Trace(Timeline::open(Store::file(&text::path(path), copy))?));
     }
-    Ok(match host_library::is_host_library(&head) {
-        true => Contents::HostLibrary(input(path, files::read_rest(&file, path, host_library::MAX_SIZE, head)?)),
-        false => Contents::Other(input(path, files::read_rest(&file, path, run::MAX_INPUT, head)?)),
+    Ok(if host_library::is_host_library(&head) {
+        Contents::HostLibrary(input(path, files::read_rest(&file, path, host_library::MAX_SIZE, head)?))
+    } else {
+        Contents::Other(input(path, files::read_rest(&file, path, run::MAX_INPUT, head)?))
     })
 }
 

@@ -180,14 +180,13 @@ impl Pass<'_> {
     fn relocation(&mut self, cursor: &mut Cursor) -> Result<(), Problem> {
         let site = self.number_in(cursor, ANY_WORD)? as u32;
         cursor.expect(",")?;
-        let info = match cursor.rest().to_ascii_uppercase().starts_with("R_XTENSA_") {
-            true => {
-                let wrong = cursor.expected("a relocation type that the loader knows, or a number");
-                let name = cursor.word("a relocation type")?.to_ascii_uppercase();
-                let named = |&number: &u8| reloc_name(number).as_deref() == name.strip_prefix("R_XTENSA_");
-                (0..=u8::MAX).find(named).ok_or(wrong)?.into()
-            }
-            false => self.number_in(cursor, ANY_SIZE)? as u32,
+        let info = if cursor.rest().to_ascii_uppercase().starts_with("R_XTENSA_") {
+            let wrong = cursor.expected("a relocation type that the loader knows, or a number");
+            let name = cursor.word("a relocation type")?.to_ascii_uppercase();
+            let named = |&number: &u8| reloc_name(number).as_deref() == name.strip_prefix("R_XTENSA_");
+            (0..=u8::MAX).find(named).ok_or(wrong)?.into()
+        } else {
+            self.number_in(cursor, ANY_SIZE)? as u32
         };
         let addend = self.optional(cursor, ANY_WORD, 0)? as u32;
         self.output.relocations.push(Relocation { site, info, addend });

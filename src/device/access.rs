@@ -67,9 +67,10 @@ impl Cpu<'_, '_, '_> {
         let (pc, ram) = (self.pc, self.check(Access::Fetch, self.pc, 1)?);
         let is_in_one_piece = pc.0 as usize % PAGE_SIZE <= PAGE_SIZE - 3
             && self.device.manifest.recipe.target.ram_at(pc + 2) == Some(ram);
-        let cells: [Cell; 3] = match is_in_one_piece {
-            true => self.recorder.memory().within_page(self.locate(ram, pc)),
-            false => [0, 1, 2].map(|offset| self.peek(pc + offset)),
+        let cells: [Cell; 3] = if is_in_one_piece {
+            self.recorder.memory().within_page(self.locate(ram, pc))
+        } else {
+            [0, 1, 2].map(|offset| self.peek(pc + offset))
         };
         let Some(length) = scalar_length(cells[0].value) else { return Err(self.bundle()) };
         if !is_in_one_piece {

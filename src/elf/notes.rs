@@ -6,6 +6,9 @@ use crate::isa::flix::Encoding;
 use crate::isa::listing::{self, Block, Content};
 use crate::text;
 
+/// Code from later lines is listed without its source.
+const MAX_SOURCE_LINES: usize = 1_000_000;
+
 /// A row of `kernel_info_table`.
 #[derive(Clone, Copy, Debug)]
 pub struct KernelRow {
@@ -69,7 +72,7 @@ impl<'a> Elf<'a> {
         };
         let line = |line: &str| text::name(line.replace('\t', "    ").as_bytes());
         SourceMap {
-            lines: String::from_utf8_lossy(source.bytes).lines().map(line).collect(),
+            lines: String::from_utf8_lossy(source.bytes).lines().take(MAX_SOURCE_LINES).map(line).collect(),
             statements: self.order.rows(lines.bytes).map(|[address, line]| (LinkAddr(address), line)).collect(),
         }
     }

@@ -89,9 +89,10 @@ fn number<T: TryFrom<u64>>(word: &str) -> Result<T, String> {
 fn regions(word: &str, symbols: &Symbols) -> Result<Vec<Named>, String> {
     let (start, length) = word.split_once(':').map_or((word, None), |(start, length)| (start, Some(length)));
     let (name, offset) = start.split_once('+').map_or((start, None), |(name, offset)| (name, Some(offset)));
-    let mut found = match name.starts_with(|c: char| c.is_ascii_digit()) {
-        true => vec![Named { name: String::new(), region: Region::new(Addr(number(name)?), 1), is_code: false }],
-        false => symbols.find(name).into_iter().cloned().collect(),
+    let mut found = if name.starts_with(|c: char| c.is_ascii_digit()) {
+        vec![Named { name: String::new(), region: Region::new(Addr(number(name)?), 1), is_code: false }]
+    } else {
+        symbols.find(name).into_iter().cloned().collect()
     };
     for Named { region, .. } in &mut found {
         if let Some(offset) = offset {

@@ -111,7 +111,8 @@ fn is_in_order(entries: &[Arc<Entry>]) -> bool {
     let follows = |next: u64, entry: &Arc<Entry>| {
         let events = &entry.summary.events;
         let fits = events.start == next && (next + 1..=next + CHUNK_EVENTS as u64).contains(&events.end);
-        (fits && entry.summary.phase_starts.iter().all(|(_, start)| events.contains(start))).then_some(events.end)
+        let starts = entry.summary.phase_starts.iter().map(|(_, start)| start);
+        (fits && starts.clone().is_sorted() && starts.clone().all(|start| events.contains(start))).then_some(events.end)
     };
     entries.iter().try_fold(0, follows).is_some()
 }

@@ -108,6 +108,7 @@ fn exit_codes() {
         ("record sample:unknown-type -o t", 1),
         ("log t", 0),
         ("why t 0x18000", 0),
+        ("why t pc", 2),
         ("check t", 1),
         ("diff t sample:tiny", 1),
         ("log", 2),
@@ -120,6 +121,16 @@ fn exit_codes() {
     cases.into_iter().for_each(|(line, code)| _ = shell.run(&format!("q7dbg {line}")).expect(code, &[]));
     shell.run("q7dbg sample:tiny").expect(2, &["needs a terminal", "q7dbg log"]);
     shell.run("q7dbg chekc").expect(2, &["did you mean `check`"]);
+}
+
+#[test]
+fn why_has_its_keys_and_follows_the_pc_through_a_call() {
+    let (shell, call) = (Shell::new(), first(&sample("tiny", &["0x7e"]), "pc:answer") - 1);
+    let links =
+        shell.run(&format!("q7dbg why sample:tiny --dispatch 0x7e pc --at {call} --json")).expect(0, &[]).json();
+    let kinds: Value = links.iter().map(|link| link["kind"].clone()).collect();
+    assert_eq!(kinds, json!(["call", "exec", "dma", "upload", "image", "splice", "window-select", "reloc", "segment"]));
+    assert_eq!((&links[0]["event"], &links[1]["other_inputs"]), (&json!(call), &json!(["a5"])));
 }
 
 #[test]

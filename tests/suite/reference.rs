@@ -77,6 +77,8 @@ impl Generator {
             }
             // Straight after an ssl, QEMU 7.2 takes a shift right by 32 for one by 0. Writing SAR again avoids that.
             Srl | Sra => format!("rsr.sar a{x}; wsr.sar a{x}; l32r a{x}, 7b; {text}"),
+            // It also keeps each boolean as its own copy of BR until its block of code ends, which a jump does.
+            op if (Andb..=All8).contains(&op) || op == Wsr || op == Xsr => format!("j 1f; 1: {text}; j 1f; 1:"),
             Jx => format!("j 2f; .literal 3, 1f; 2: l32r a{x}, 3b; {text}; {marker}; 1:"),
             Call0 => format!("{text}; {marker}; .align 4; 1:"),
             Callx0 => format!("j 2f; .literal 3, 1f; 2: l32r a{x}, 3b; {text}; {marker}; 1:"),

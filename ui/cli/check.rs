@@ -69,7 +69,7 @@ impl Args {
             return Ok(Exit::failed_if(outcome.failures > 0));
         }
         let message = rejection.map(|rejection| format!("{}. {}", rejection.cause(), rejection.advice()));
-        write!(out, "{{\"file\":{},", json!(file.to_string_lossy()))?;
+        write!(out, "{{\"file\":{},", json_text(&file.to_string_lossy()))?;
         number.map_or(Ok(()), |number| write!(out, "\"blob\":{number},"))?;
         write!(
             out,
@@ -91,4 +91,10 @@ impl Args {
         writeln!(out, "]}}")?;
         Ok(Exit::failed_if(outcome.failures > 0))
     }
+}
+
+/// JSON escapes only the first 32 control characters, and terminals obey more.
+fn json_text(text: &str) -> String {
+    let escaped = |c: char| if c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+    json!(text).to_string().chars().map(escaped).collect()
 }

@@ -1,10 +1,11 @@
 use super::args::{FileArgs, choice};
-use super::{Exit, Out};
+use super::{Exit, Out, progress};
 use color_eyre::eyre::{Result, bail, eyre};
 use q7dbg::query::{self, At, Query};
-use q7dbg::timeline::event::{Kind, KindSet};
+use q7dbg::timeline::Timeline;
+use q7dbg::timeline::event::{Event, Kind, KindSet};
 use serde_json::json;
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 
 /// Print events
 #[derive(clap::Args)]
@@ -44,7 +45,7 @@ impl Args {
             wanted = wanted.and(Query::parse(text, &timeline).map_err(|error| eyre!(error.pointing_into(text)))?);
         }
         let (phases, width) = (timeline.phases(), timeline.last().to_string().len());
-        query::for_each(&timeline, &wanted, first..last + 1, |index, event| -> Result<()> {
+        let print = |index, event: &Event| -> Result<()> {
             let phase =
                 phases.iter().find(|(_, events)| events.contains(&index)).map(|(phase, _)| *phase).unwrap_or_default();
             let (kind, text) = (event.kind(), event.sentence(&timeline.manifest().symbols));
@@ -55,7 +56,10 @@ impl Args {
             }
             let core = event.core().map_or(String::new(), |core| format!("c{core}"));
             Ok(writeln!(out, "{index:>width$}  {phase:8} {core:2} {kind:13} {text}")?)
-        })?;
+        };
+        let work = |timeline: &Timeline| query::for_each(timeline, &wanted, first..last + 1, print);
+        // A bar would get in the way of lines on the same terminal.
+        if std::io::stdout().is_terminal() { work(&timeline) } else { progress::reading("listing", &timeline, work) }?;
         Ok(Exit::Fine)
     }
 }

@@ -32,7 +32,11 @@ pub fn early_stops(timeline: &Timeline) -> Result<(), TraceError> {
         Ok::<_, TraceError>(())
     });
     // The answer may lie in chunks that are whole; reading it will show whether it does.
-    stops.or_else(|error| if error.is_damage() { Ok(note(format_args!("q7dbg: {error}"))) } else { Err(error) })
+    match stops {
+        Err(error) if error.is_damage() => note(format_args!("q7dbg: {error}")),
+        other => other?,
+    }
+    Ok(())
 }
 
 /// Each problem in `events`, with the runtime's log line and what to try.

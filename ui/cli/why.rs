@@ -1,11 +1,13 @@
 use super::args::{FileArgs, MomentArgs, choice};
 use super::dump::require_within;
-use super::{Exit, Out, note};
+use super::{Exit, Out, note, progress};
 use crate::subject::RunArgs;
 use color_eyre::eyre::{Result, eyre};
-use q7dbg::query::{self, Direction, Space, View};
+use q7dbg::address::CoreId;
+use q7dbg::query::{self, Direction, Lead, Query, Space, View};
 use q7dbg::target::Side;
-use q7dbg::timeline::{Bank, Place};
+use q7dbg::timeline::event::Phase;
+use q7dbg::timeline::{Bank, Place, State, Timeline};
 use serde_json::json;
 use std::ffi::OsString;
 use std::io::Write;
@@ -20,7 +22,7 @@ use std::io::Write;
   q7dbg why sample:bad-addend a4 --dispatch 0x7e"
 )]
 pub struct Args {
-    /// The file, then a register (a3, ps), an address, a symbol or START:LENGTH
+    /// The file, then a register (a3, ps, pc), an address, a symbol or START:LENGTH
     #[arg(required = true, num_args = 1..=2, value_name = "PLACE", action = clap::ArgAction::Append)]
     words: Vec<OsString>,
     /// Where the address lies [default: memory, or scratch until the library is loaded]
@@ -42,27 +44,22 @@ impl Args {
             [file, place] => (Some(file.into()), place),
             _ => return Err(eyre!("why takes a file and one place, such as: q7dbg why sample:tiny pointer")),
         };
-        let timeline = FileArgs { file, run: self.run }.timeline()?;
+        let (timeline, space) = (FileArgs { file, run: self.run }.timeline()?, self.space);
         let (at, core) = self.moment.resolve(&timeline)?;
-        let (state, view) = (timeline.state_after(at)?, View { space: self.space.unwrap_or(Space::Memory), core });
-        let window = state.core(core).window();
-        let mut place =
-            query::parse_place(&word.to_string_lossy(), &timeline, view, window).map_err(|error| eyre!(error))?;
-        if let Place::Bytes(span) = place {
-            require_within(span.region, &view.extents(&timeline, &state), view.space)?;
-            let side = Side::BOTH.into_iter().find(|&side| timeline.target().window(side).holds(span.region));
-            let is_unloaded =
-                timeline.manifest().recipe.blob.is_some() && state.phase < q7dbg::timeline::event::Phase::Load;
-            if let (Some(side), None, true) = (side, self.space, is_unloaded)
-                && query::find(&timeline, &place, 0..at + 1, Direction::Backward)?.is_none()
-            {
-                place = Place::Bytes(Bank::Scratch(side).span(span.region));
-            }
-        }
+        let (state, word) = (timeline.state_after(at)?, word.to_string_lossy());
+        let (name, lead) = if word.eq_ignore_ascii_case("pc") {
+            let last = query::find(&timeline, &Query::instructions_of(core), 0..at + 1, Direction::Backward)?;
+            let last =
+                last.ok_or_else(|| eyre!("core {core} has run no instruction by event {at}; try a later --at"))?;
+            (format!("the pc of core {core}"), Lead::Event(last.index))
+        } else {
+            let place = place(&word, &timeline, &state, space, core)?;
+            (place.name(state.core(core).window()), Lead::Place { place, count: at + 1 })
+        };
 
-        let chain = query::why(&timeline, place, at)?;
+        let chain = progress::reading("tracing back", &timeline, |timeline| query::follow(timeline, lead))?;
         if !self.json {
-            writeln!(out, "{} after event {at}:", place.name(window))?;
+            writeln!(out, "{name} after event {at}:")?;
         }
         let width = at.to_string().len();
         for link in &chain.links {
@@ -83,4 +80,15 @@ impl Args {
         }
         Ok(Exit::Fine)
     }
+}
+
+/// Without a space, an address in a window means the scratch until the library has been loaded there.
+fn place(word: &str, timeline: &Timeline, state: &State, space: Option<Space>, core: CoreId) -> Result<Place> {
+    let view = View { space: space.unwrap_or(Space::Memory), core };
+    let place = query::parse_place(word, timeline, view, state.core(core).window()).map_err(|error| eyre!(error))?;
+    let Place::Bytes(span) = place else { return Ok(place) };
+    require_within(span.region, &view.extents(timeline, state), view.space)?;
+    let is_unloaded = space.is_none() && timeline.manifest().recipe.blob.is_some() && state.phase < Phase::Load;
+    let side = Side::BOTH.into_iter().find(|&side| is_unloaded && timeline.target().window(side).holds(span.region));
+    Ok(side.map_or(place, |side| Place::Bytes(Bank::Scratch(side).span(span.region))))
 }

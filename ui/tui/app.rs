@@ -72,7 +72,9 @@ impl App {
     }
 
     pub fn tick(&mut self) {
-        self.session.iter_mut().for_each(Session::tick);
+        if let Some(session) = &mut self.session {
+            session.tick();
+        }
         while !self.session.as_ref().is_some_and(Session::is_busy)
             && let Some(key) = self.typed_ahead.pop_front()
         {
@@ -100,7 +102,10 @@ impl App {
     }
 
     pub(super) fn key(&mut self, key: Key) {
-        let action = self.settings.keymap.action(key);
+        // In a prompt a letter is a letter, whatever it is bound to.
+        let is_typed =
+            key.modifiers.is_empty() && self.session.as_ref().is_some_and(|session| session.prompt.is_some());
+        let action = self.settings.keymap.action(key).filter(|_| !is_typed);
         match (&mut self.session, &mut self.menu, action) {
             (.., Some(Action::Abort)) | (None, _, Some(Action::Quit | Action::Close)) => {
                 (self.session, self.menu) = (None, None)
@@ -146,7 +151,9 @@ impl App {
                 (&[Action::Quit], "quit"),
             ];
             panes::bars::keys(&hints, &self.settings, keys, buffer);
-            menu.notice.iter().for_each(|notice| panes::bars::notice(notice, &self.settings.theme, buffer));
+            if let Some(notice) = &menu.notice {
+                panes::bars::notice(notice, &self.settings.theme, buffer);
+            }
         }
         if self.settings.ascii {
             theme::make_ascii(buffer);

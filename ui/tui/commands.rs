@@ -81,7 +81,10 @@ impl Session {
     pub(super) fn submit(&mut self, purpose: Purpose, line: &str, settings: &mut Settings) -> Result<(), QueryError> {
         let mut argument = line.trim_start();
         let command = match purpose {
-            Purpose::Answer => return Ok(self.check_answer(line.trim())),
+            Purpose::Answer => {
+                self.check_answer(line.trim());
+                return Ok(());
+            }
             _ if argument.is_empty() && purpose != Purpose::Filter => return Ok(()),
             Purpose::Bytes => return self.search_bytes(line.trim()).map_err(|error| pointing(error, line, 0)),
             Purpose::GoTo => Command::Goto,

@@ -40,10 +40,11 @@ pub struct Slot {
 
 impl Slot {
     pub fn inner(&self) -> Rect {
-        match self.is_boxed {
-            true => self.area.inner(Margin::new(2, 1)),
-            false => Rect { y: self.area.y + 1, height: self.area.height.saturating_sub(1), ..self.area }
-                .inner(Margin::new(1, 0)),
+        if self.is_boxed {
+            self.area.inner(Margin::new(2, 1))
+        } else {
+            Rect { y: self.area.y + 1, height: self.area.height.saturating_sub(1), ..self.area }
+                .inner(Margin::new(1, 0))
         }
     }
 }

@@ -270,7 +270,9 @@ impl Session {
                 self.hex.is_following = true;
                 self.jump(index);
                 let focus = self.focus;
-                place.into_iter().for_each(|place| self.select(place));
+                if let Some(place) = place {
+                    self.select(place);
+                }
                 (self.focus, self.hex.is_following) = (focus, true);
             }
             Choice::First(wanted) => {

@@ -77,7 +77,8 @@ impl Session {
 
     fn content(&mut self, pane: Pane, area: Rect, theme: &Theme) -> Result<Content, String> {
         if pane == Pane::Hex {
-            self.hex.fit(area);
+            let (row_size, rows) = panes::hex::shape(area);
+            self.hex.fit(row_size, rows);
         }
         let moment = self.moment.as_ref().map_err(TraceError::to_string)?;
         let (width, height) = (area.width.into(), area.height.into());

@@ -1,10 +1,11 @@
 //! The state of a session on one run.
 
+use super::hex_cursor::HexCursor;
 use super::jobs::Job;
 use super::layout::{Pane, Slot};
 use super::lists::List;
 use super::moment::Moment;
-use super::panes::{hex::Hex, timeline::Bar};
+use super::panes::timeline::Bar;
 use super::prompt::{History, Prompt};
 use super::theme::Ink;
 use super::tour::Tour;
@@ -76,7 +77,7 @@ pub struct Session {
     pub(super) folds: bool,
     /// The selected row, or how far it is scrolled, for the panes that need nothing more.
     pub(super) rows: HashMap<Pane, i32>,
-    pub(super) hex: Hex,
+    pub(super) hex: HexCursor,
     pub(super) bar: Bar,
     /// Where the panes were last drawn.
     pub(super) slots: Vec<Slot>,
@@ -108,7 +109,7 @@ impl Session {
         let at = at.or(bookmark.as_ref().map(|bookmark| At::Event(bookmark.event)));
         let mut session = Self {
             moment: Err(TraceError::Cancelled),
-            hex: Hex::new(&timeline),
+            hex: HexCursor::new(&timeline),
             timeline,
             recording,
             destination: Some(at.map_or(Destination::Failure, Destination::At)),
@@ -142,7 +143,9 @@ impl Session {
             last_action: None,
             has_quit: false,
         };
-        session.recording.iter().for_each(|recording| _ = recording.wait(OPENING_WAIT));
+        if let Some(recording) = &session.recording {
+            recording.wait(OPENING_WAIT);
+        }
         session.catch_up()?;
         if matches!(session.moment, Err(TraceError::Cancelled)) {
             session.show(0);
@@ -177,7 +180,9 @@ impl Session {
             }
             _ => None,
         };
-        arrival.into_iter().for_each(|index| self.seek(index));
+        if let Some(index) = arrival {
+            self.seek(index);
+        }
         Ok(())
     }
 

@@ -1,4 +1,4 @@
-//! What keys and the mouse do in a session.
+//! What keys do in a session.
 
 use super::action::Action;
 use super::keymap::Key;
@@ -8,14 +8,10 @@ use super::prompt::{Prompt, Purpose};
 use super::session::Playing;
 use super::{Session, Settings, panes};
 use color_eyre::eyre::{Result, eyre};
-use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
 use q7dbg::address::CoreId;
 use q7dbg::query::Direction::{Backward, Forward};
-use q7dbg::query::Stride;
-use ratatui::layout::Position;
+use q7dbg::query::{Query, Stride};
 use std::time::Instant;
-
-const WHEEL_ROWS: i32 = 3;
 
 impl Session {
     pub fn key(&mut self, key: Key, settings: &mut Settings) {
@@ -46,7 +42,11 @@ impl Session {
                 self.bookmarks.remove(list.selected);
                 *list = lists::bookmarks(&self.bookmarks).selecting(list.selected);
             }
-            _ => list.perform(action).into_iter().for_each(|choice| self.choose(choice)),
+            _ => {
+                if let Some(choice) = list.perform(action) {
+                    self.choose(choice);
+                }
+            }
         }
         Ok(())
     }
@@ -202,7 +202,7 @@ impl Session {
         self.seek(self.cursor);
     }
 
-    fn scroll(&mut self, pane: Pane, rows: i32) {
+    pub(super) fn scroll(&mut self, pane: Pane, rows: i32) {
         let Ok(moment) = &self.moment else { return self.move_past_damage(rows) };
         let last = match pane {
             Pane::Events => return self.move_by_rows(rows),
@@ -250,59 +250,15 @@ impl Session {
             }
             (Pane::Stack, Ok(moment)) => {
                 let call = moment.after.core(self.core()).calls().nth(row).map(|call| call.event);
-                call.into_iter().for_each(|event| self.jump(event));
+                self.jump(call.unwrap_or(self.cursor));
             }
-            (Pane::Cores, _) => self.choose(lists::Choice::First(q7dbg::query::Query::parse(
-                &format!("start core:{row}"),
-                &self.timeline,
-            )?)),
+            (Pane::Cores, _) => {
+                self.choose(lists::Choice::First(Query::parse(&format!("start core:{row}"), &self.timeline)?))
+            }
             (Pane::Registers | Pane::Mpu, _) => self.jump_to_write(Backward, false)?,
-            (Pane::Listing, _) => {
-                self.find_event(q7dbg::query::Query::parse(&self.suggested_breakpoint(), &self.timeline)?, Forward)
-            }
+            (Pane::Listing, _) => self.find_event(Query::parse(&self.suggested_breakpoint(), &self.timeline)?, Forward),
             _ => {}
         }
         Ok(())
-    }
-
-    pub fn mouse(&mut self, mouse: MouseEvent) {
-        if self.prompt.is_some() || self.is_busy() {
-            return;
-        }
-        (self.notice, self.last_action) = (None, None);
-        if let Some(list) = &mut self.list {
-            return list.mouse(mouse).into_iter().for_each(|choice| self.choose(choice));
-        }
-        let at = Position::new(mouse.column, mouse.row);
-        let slot = self.slots.iter().find(|slot| slot.area.contains(at)).cloned();
-        match (mouse.kind, slot) {
-            (MouseEventKind::Drag(MouseButton::Left), _) if self.bar.is_dragged => self.seek(self.bar.event_at(at.x)),
-            (MouseEventKind::Down(MouseButton::Left), slot) => {
-                (self.playing, self.bar.is_dragged) = (None, self.bar.area.contains(at));
-                match slot {
-                    Some(slot) => self.click(&slot, at),
-                    None if self.bar.is_dragged => self.jump(self.bar.event_at(at.x)),
-                    None => {}
-                }
-            }
-            (MouseEventKind::ScrollUp, Some(slot)) => self.scroll(slot.shown, -WHEEL_ROWS),
-            (MouseEventKind::ScrollDown, Some(slot)) => self.scroll(slot.shown, WHEEL_ROWS),
-            (MouseEventKind::ScrollUp, None) => self.step(Backward),
-            (MouseEventKind::ScrollDown, None) => self.step(Forward),
-            _ => {}
-        }
-    }
-
-    fn click(&mut self, slot: &super::layout::Slot, at: Position) {
-        self.focus = slot.shown;
-        match slot.targets.iter().find(|(area, _)| area.contains(at)).map(|&(_, target)| target) {
-            Some(panes::Target::Tab(pane)) => self.focus = pane,
-            Some(panes::Target::Event(index)) => self.seek(index),
-            Some(panes::Target::Row(row)) => _ = self.rows.insert(slot.shown, row),
-            Some(panes::Target::Byte(address)) => {
-                (self.hex.cursor, self.hex.anchor, self.hex.is_following) = (address, None, false)
-            }
-            None => {}
-        }
     }
 }

@@ -27,6 +27,17 @@ impl Tracer<'_> {
         let before = |place| Lead::Place { place, count: index };
         Ok(match (&*clue.event, clue.place) {
             (Event::Step(step), Some(place)) => self.inputs_of_step(clue, step, place)?,
+            (Event::Step(step), None) => {
+                let number = match step.instruction().map(|instruction| (instruction.op, instruction.operands[0] as u8))
+                {
+                    Some((Op::Jx | Op::Callx0 | Op::Callx8, number)) => Some(number),
+                    _ => matches!(step.effect, Effect::Return { .. }).then_some(0),
+                };
+                let target = |number| {
+                    input(format!("a{number}"), before(Place::Register(step.core, step.register(number))), true)
+                };
+                number.map(target).into_iter().collect()
+            }
             (Event::Transfer(transfer), Some(Place::Bytes(span))) => {
                 let source = transfer.from.map(|from| source_of(span, transfer.to, from));
                 source.map(|source| input(source.to_string(), before(Place::Bytes(source)), true)).into_iter().collect()

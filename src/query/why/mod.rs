@@ -26,7 +26,7 @@ pub enum Lead {
     Place { place: Place, count: u64 },
     /// A register of which only the low 16 bits matter.
     LowHalf { place: Place, count: u64 },
-    /// One of the loader's decisions, or a RELA entry.
+    /// One of the loader's decisions, a RELA entry, or where an instruction went next.
     Event(EventIndex),
 }
 

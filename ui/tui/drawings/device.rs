@@ -170,15 +170,13 @@ pub fn frame(scene: &Scene, frame: &FrameMove, is_spill: bool) -> Drawing {
     let register =
         |number: usize| [scene.theme.address(format!("a{number} ")), format!("{:08x}   ", frame.values[number]).into()];
     let registers = [0..4, 4..8].map(|numbers| numbers.flat_map(register).collect::<Line>()).to_vec();
-    let (title, story) = match is_spill {
-        true => (
+    let (title, story) = if is_spill {
+        (
             "Window spill",
             "Seven frames fill the registers. To make room, the oldest goes to the 32 bytes below its callee's stack pointer.",
-        ),
-        false => (
-            "Window fill",
-            "The caller's frame was spilled, and comes back from the 32 bytes below this stack pointer.",
-        ),
+        )
+    } else {
+        ("Window fill", "The caller's frame was spilled, and comes back from the 32 bytes below this stack pointer.")
     };
     let remark = "Hardware does this in the dispatch vector. The model does it directly (assumed).";
     drawing(

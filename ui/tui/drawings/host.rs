@@ -50,9 +50,10 @@ pub fn firmware(scene: &Scene, write: &FirmwareWrite) -> Drawing {
         Payload::Zeros(_) => scene.fact("from", "zeros", ""),
     };
     let is_first_word = write.to.address == recipe.target.dram.base && matches!(write.payload, Payload::File { .. });
-    let remark = match is_first_word {
-        true => "DRAM[0] arrives here, with the image, before the core has run at all.",
-        false => "The cores are stalled. The host writes each one's DRAM first, and then the IRAM that they share.",
+    let remark = if is_first_word {
+        "DRAM[0] arrives here, with the image, before the core has run at all."
+    } else {
+        "The cores are stalled. The host writes each one's DRAM first, and then the IRAM that they share."
     };
     let name = scene.symbols().known_name(span.region.base).unwrap_or_default();
     drawing(
@@ -114,11 +115,14 @@ pub fn claim(scene: &Scene, claim: &Claim) -> Drawing {
         (ClaimVerdict::Taken, format!("{:#010x}", Claim::CLAIMED), "another instance holds it; status 8".into()),
         (ClaimVerdict::Incompatible, "any other".into(), "the image is incompatible; status 8".into()),
     ];
-    let outcome = |(this, word, meaning): (ClaimVerdict, String, String)| match verdict == Some(this) {
-        true => row![
-            theme.paint(if claim.is_refusal() { Ink::Error } else { Ink::Good }, format!("▶ {word:10}  {meaning}"))
-        ],
-        false => row![theme.dim(format!("  {word:10}  {meaning}"))],
+    let outcome = |(this, word, meaning): (ClaimVerdict, String, String)| {
+        if verdict == Some(this) {
+            row![
+                theme.paint(if claim.is_refusal() { Ink::Error } else { Ink::Good }, format!("▶ {word:10}  {meaning}"))
+            ]
+        } else {
+            row![theme.dim(format!("  {word:10}  {meaning}"))]
+        }
     };
     let boot_state = scene.fact("boot_state", scene.moment.after.host.boot_state(claim.core), "");
     let remark = match claim.action {

@@ -94,9 +94,10 @@ pub fn descriptor(scene: &Scene, descriptor: &Descriptor) -> Drawing {
         let second = right.get(row).into_iter().flat_map(|field| record_field(scene, field));
         record_field(scene, field).into_iter().chain(["    ".into()]).chain(second).collect()
     };
-    let lines = match scene.height < fields.len() && scene.width >= 60 && !scene.is_focused {
-        true => left.iter().enumerate().map(pair).collect(),
-        false => fields.iter().map(|field| explained_field(scene, field)).collect(),
+    let lines = if scene.height < fields.len() && scene.width >= 60 && !scene.is_focused {
+        left.iter().enumerate().map(pair).collect()
+    } else {
+        fields.iter().map(|field| explained_field(scene, field)).collect()
     };
     drawing("The loader's descriptor, 0x40 bytes", [lines])
 }

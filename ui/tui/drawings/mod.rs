@@ -108,17 +108,13 @@ impl Scene<'_> {
         bits.push_span(self.theme.dim(" 0"));
 
         let across = if fields.len() > 4 && self.width >= 62 { 2 } else { 1 };
-        let described = fields.iter().enumerate().map(|(position, field)| {
+        let described = |(position, field): (usize, &&Field)| {
             let text = format!("{:>5} {} = {}", field.position(), field.name, meaning(field));
-            self.theme.paint(ink(Some(position)), format!("{text:33}"))
-        });
-        let described: Vec<_> = described.collect();
-        let trimmed = |spans: &[Span<'static>]| {
-            let mut spans = spans.to_vec();
-            spans.last_mut().into_iter().for_each(|last| last.content = last.content.trim_end().to_owned().into());
-            Line::from(spans)
+            let width = if (position + 1) % across == 0 { 0 } else { 33 };
+            self.theme.paint(ink(Some(position)), format!("{:width$}", text.trim_end()))
         };
-        [bits].into_iter().chain(described.chunks(across).map(trimmed)).collect()
+        let described: Vec<_> = fields.iter().enumerate().map(described).collect();
+        [bits].into_iter().chain(described.chunks(across).map(|spans| Line::from(spans.to_vec()))).collect()
     }
 }
 

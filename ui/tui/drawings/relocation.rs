@@ -99,12 +99,12 @@ pub fn decision(scene: &Scene, decision: &Decision) -> Drawing {
         .relocation
         .iter()
         .any(|event| matches!(&**event, Event::Finding(finding) if finding.code() == FindingCode::InvalidAccess));
-    let remark = match () {
-        () if is_unread && role == Purpose::Value => "The word could not be read; the model assumes that it gives 0.",
-        () if decision.is_in_bias_band() => {
-            "It lies below the data segment. Only the bias makes it move with the data."
-        }
-        () => "",
+    let remark = if is_unread && role == Purpose::Value {
+        "The word could not be read; the model assumes that it gives 0."
+    } else if decision.is_in_bias_band() {
+        "It lies below the data segment. Only the bias makes it move with the data."
+    } else {
+        ""
     };
     let title = format!("Window select for the {role} of #{}", decision.reloc);
     drawing(title, [comparisons(scene), vec![boundary_label, line, pointer, sum], scene.remark(remark)])

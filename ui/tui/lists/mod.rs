@@ -93,12 +93,13 @@ impl Item {
         let line =
             |(number, text): (usize, String)| {
                 let head = if number == 0 { self.head.clone() } else { " ".repeat(indent) };
-                match is_selected {
-                    true => row![theme.paint(
+                if is_selected {
+                    row![theme.paint(
                         Ink::Selection,
                         format!("{}{:width$}", if number == 0 { '▶' } else { ' ' }, head + &text)
-                    )],
-                    false => row![" ", theme.address(head), theme.paint(self.ink, text)],
+                    )]
+                } else {
+                    row![" ", theme.address(head), theme.paint(self.ink, text)]
                 }
             };
         self.wrapped(width).into_iter().enumerate().map(line).collect()

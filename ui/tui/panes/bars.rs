@@ -23,7 +23,9 @@ pub fn title(session: &Session, theme: &Theme, area: Rect, buffer: &mut Buffer) 
     let mut right =
         row![theme.dim("  event "), theme.value(session.cursor), theme.dim(format!("/{}", timeline.last()))];
     let mut add = |ink, text: String| right.extend(["  ".into(), theme.paint(ink, text)]);
-    session.moment.iter().for_each(|moment| add(Ink::Text, moment.after.phase.to_string()));
+    if let Ok(moment) = &session.moment {
+        add(Ink::Text, moment.after.phase.to_string());
+    }
     match (session.playing, timeline.ending()) {
         (Some(playing), _) => {
             add(Ink::Focus, if playing.direction == Direction::Forward { "playing" } else { "rewinding" }.into())

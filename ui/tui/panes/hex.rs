@@ -1,132 +1,25 @@
 //! The hex pane: the same bytes before and after, each marked with where it came from.
 
 use super::{Content, Scene, Target};
-use crate::tui::moment::Moment;
+use crate::tui::hex_cursor::HexCursor;
 use crate::tui::theme::Ink;
-use q7dbg::address::{Addr, CoreId, Region};
-use q7dbg::query::{Space, View};
+use q7dbg::address::{Addr, Region};
+use q7dbg::query::Space;
 use q7dbg::text::grouped;
-use q7dbg::timeline::event::Phase;
-use q7dbg::timeline::{Cell, EventIndex, Origin, Place, Span, State, Timeline};
+use q7dbg::timeline::{Cell, Origin, Place};
 use q7dbg::trace::TraceError;
 use ratatui::layout::Rect;
-use ratatui::text::Line;
-use strum::IntoEnumIterator;
+use ratatui::text::{Line, Span};
 
 /// How far it reads ahead to count a run of poison.
 const LOOKAHEAD: u32 = 0x1_0000;
 const LARGEST_MAPPED: u32 = 1 << 26;
 const ADDRESS_WIDTH: usize = 8;
 
-pub struct Hex {
-    pub view: View,
-    pub cursor: Addr,
-    /// The other end of a range that is being selected.
-    pub anchor: Option<Addr>,
-    pub is_following: bool,
-    /// The event after which "before" is taken, when that is not the previous one.
-    pub pin: Option<EventIndex>,
-    pub row_size: u32,
-    top: Addr,
-}
-
-impl Hex {
-    pub fn new(timeline: &Timeline) -> Self {
-        let view = View { space: Space::CodeScratch, core: CoreId::FIRST };
-        Self {
-            view,
-            cursor: timeline.target().code_window.base,
-            anchor: None,
-            is_following: true,
-            pin: None,
-            row_size: 16,
-            top: Addr(0),
-        }
-    }
-
-    /// How many events have happened in the "before" half.
-    pub fn before(&self, cursor: EventIndex) -> u64 {
-        self.pin.map_or(cursor, |pin| pin + 1)
-    }
-
-    fn range(&self) -> Region {
-        let other = self.anchor.unwrap_or(self.cursor);
-        Region::new(self.cursor.min(other), self.cursor.0.abs_diff(other.0).saturating_add(1))
-    }
-
-    pub fn selection(&self, timeline: &Timeline) -> Span {
-        self.view.locate(timeline, self.range().base).span(self.range().size)
-    }
-
-    pub fn show(&mut self, span: Span, core: CoreId) {
-        (self.view, self.cursor, self.is_following) = (View::of(span.bank, core), span.region.base, false);
-        self.anchor = (span.region.size > 1).then(|| span.region.base + (span.region.size - 1));
-    }
-
-    pub fn follow(&mut self, timeline: &Timeline, moment: &Moment, core: CoreId) {
-        self.view.core = if self.is_following || self.view.space != Space::Memory { core } else { self.view.core };
-        if !self.is_following {
-            return;
-        }
-        let (target, phase) = (timeline.target(), moment.after.phase);
-        // An event that touches no bytes leaves the pane where it was, unless that was in another phase's space.
-        (self.view, self.cursor) = match (moment.bytes(timeline), phase, self.view.space) {
-            (Some(span), ..) => (View::of(span.bank, core), span.region.base),
-            (None, Phase::Prelink, Space::Staged | Space::Memory) => {
-                (View { space: Space::CodeScratch, core }, target.code_window.base)
-            }
-            (None, Phase::Prelink, Space::Image) if moment.after.host.image_size == 0 => {
-                (View { space: Space::CodeScratch, core }, target.code_window.base)
-            }
-            (None, Phase::Stage, _) => (View { space: Space::Image, core }, Addr(0)),
-            (None, Phase::Prelink, _) | (None, _, Space::Memory) => (self.view, self.cursor),
-            (None, ..) => (View { space: Space::Memory, core }, target.dram.base),
-        };
-        self.anchor = None;
-    }
-
-    pub fn move_by(&mut self, bytes: i64, timeline: &Timeline, state: &State) {
-        let (extents, wanted) = (self.view.extents(timeline, state), i64::from(self.cursor.0) + bytes);
-        let nearest = extents.iter().map(|extent| wanted.clamp(extent.base.0.into(), extent.end() as i64 - 1));
-        // Across a gap between two memories it goes on in the direction of the move.
-        let onward = nearest
-            .clone()
-            .filter(|&address| (address - wanted) * bytes >= 0)
-            .min_by_key(|address| (address - wanted).abs());
-        self.cursor = onward
-            .or(nearest.min_by_key(|address| (address - wanted).abs()))
-            .map_or(self.cursor, |address| Addr(address as u32));
-        self.is_following = false;
-    }
-
-    pub fn next_space(&mut self, timeline: &Timeline, state: &State) {
-        let others = Space::iter().cycle().skip_while(|&space| space != self.view.space).skip(1).take(5);
-        let mut views = others.map(|space| View { space, ..self.view });
-        if let Some((view, extents)) = views
-            .find_map(|view| Some((view, view.extents(timeline, state))).filter(|(_, extents)| !extents.is_empty()))
-        {
-            let stays = extents.iter().any(|extent| extent.contains(self.cursor));
-            (self.view, self.cursor, self.anchor, self.is_following) =
-                (view, if stays { self.cursor } else { extents[0].base }, None, false);
-        }
-    }
-
-    /// Picks the row size for `area`, and scrolls only if the cursor is out of sight.
-    pub fn fit(&mut self, area: Rect) {
-        let per_side = (usize::from(area.width).saturating_sub(ADDRESS_WIDTH + 4) / 6).clamp(1, 32) as u32;
-        self.row_size = 1 << per_side.ilog2();
-        let rows = u32::from(area.height).saturating_sub(chrome_rows(area.height.into()) as u32).max(1);
-        let (row, top) = (self.cursor.0 / self.row_size, self.top.0 / self.row_size);
-        // A write often runs into the next row, so that one is kept in sight too.
-        let last = rows - 1 - u32::from(self.is_following && rows > 1);
-        let top = match row.checked_sub(top) {
-            Some(offset) if offset <= last => top,
-            Some(offset) if offset == last + 1 && !self.is_following => top + 1,
-            None if top - row == 1 => row,
-            _ => row.saturating_sub(last / 3),
-        };
-        self.top = Addr(top * self.row_size);
-    }
+/// Bytes in a row, a power of two, and rows of bytes.
+pub fn shape(area: Rect) -> (u32, u32) {
+    let per_side = (usize::from(area.width).saturating_sub(ADDRESS_WIDTH + 4) / 6).clamp(1, 32);
+    (1 << per_side.ilog2(), u32::from(area.height).saturating_sub(chrome_rows(area.height.into()) as u32).max(1))
 }
 
 /// The headings, then the map, then the legend, as there is room.
@@ -148,7 +41,7 @@ fn look(origin: Origin) -> (char, Ink) {
 
 struct Rows<'a> {
     scene: &'a Scene<'a>,
-    hex: &'a Hex,
+    hex: &'a HexCursor,
     base: Addr,
     sides: [Vec<Cell>; 2],
 }
@@ -211,38 +104,36 @@ pub fn content(scene: &Scene) -> Result<Content, TraceError> {
     if has_map {
         content.lines.push(map(scene, extent)?);
     }
-    if has_legend {
-        let samples = [
-            (Origin::Poison, "a5", "poison"),
-            (Origin::Copied, "36", "copied"),
-            (Origin::Zeroed, "00", "zero-filled"),
-            (Origin::Relocated, "0b", "relocated"),
-            (Origin::Stored, "01", "stored"),
-        ];
-        let mut legend = row![theme.paint(Ink::Changed, "[0b]"), theme.dim(" changed")];
-        for (origin, byte, meaning) in samples {
-            let entry = row![
-                "  ",
-                theme.paint(look(origin).1, format!("{}{byte}", look(origin).0)),
-                theme.dim(format!(" {meaning}"))
-            ];
-            if legend.width() + entry.width() <= scene.width {
-                legend.extend(entry);
-            }
-        }
-        content.lines.push(legend);
-    }
+    content.lines.extend(has_legend.then(|| legend(scene)));
     Ok(content)
+}
+
+fn legend(scene: &Scene) -> Line<'static> {
+    let samples = [
+        (Origin::Poison, "a5", "poison"),
+        (Origin::Copied, "36", "copied"),
+        (Origin::Zeroed, "00", "zero-filled"),
+        (Origin::Relocated, "0b", "relocated"),
+        (Origin::Stored, "01", "stored"),
+    ];
+    let mut legend = row![scene.theme.paint(Ink::Changed, "[0b]"), scene.theme.dim(" changed")];
+    for (origin, byte, meaning) in samples {
+        let (mark, ink) = look(origin);
+        let entry = row!["  ", scene.theme.paint(ink, format!("{mark}{byte}")), scene.theme.dim(format!(" {meaning}"))];
+        if legend.width() + entry.width() <= scene.width {
+            legend.extend(entry);
+        }
+    }
+    legend
 }
 
 impl Rows<'_> {
     /// The length of the whole rows from `offset` on that are poison after, alike before, and without the cursor.
     fn poison_from(&self, offset: usize) -> usize {
         let ([before, after], size) = (&self.sides, self.hex.row_size as usize);
-        let cursor_row = (self.hex.cursor - self.base) as usize / size * size;
         let is_plain = |&start: &usize| {
             let row = start..(start + size).min(after.len());
-            (start != cursor_row || start == offset && offset + size > after.len())
+            !row.contains(&((self.hex.cursor - self.base) as usize))
                 && after[row.clone()].iter().all(|&cell| cell == Cell::POISON)
                 && before[row].iter().all(|&cell| cell == before[offset])
         };
@@ -250,57 +141,46 @@ impl Rows<'_> {
         (rows * size).min(after.len() - offset)
     }
 
-    fn push(&self, offset: usize, content: &mut Content) {
-        let (scene, theme, size) = (self.scene, self.scene.theme, self.hex.row_size as usize);
-        let [before, after] = &self.sides;
-        // A first fill of poison changes every byte, and brackets would only hide what it is.
-        let is_changed = |at: usize| {
-            before.get(at).zip(after.get(at)).is_some_and(|(old, new)| {
-                old != new
-                    && *new != Cell::POISON
-                    && (old.value != new.value || old.origin == Origin::Unwritten || old.origin == Origin::Poison)
-            })
-        };
-        let mut line = row![theme.address(format!("{:>ADDRESS_WIDTH$x} ", (self.base + offset as u32).0))];
-        for (side, cells) in self.sides.iter().enumerate() {
-            let is_bracketed = |at: usize| side == 1 && (offset..offset + size).contains(&at) && is_changed(at);
-            for at in offset..=offset + size {
-                let (address, cell) = (self.base + at as u32, cells.get(at).filter(|_| at < offset + size));
-                let (mark, ink) = cell.map_or((' ', Ink::Text), |cell| look(cell.origin));
-                line.push_span(match (is_bracketed(at.wrapping_sub(1)), is_bracketed(at)) {
+    /// A first fill of poison does not count: brackets around all of it would only hide what it is.
+    fn is_changed(&self, offset: usize) -> bool {
+        let [Some(old), Some(new)] = self.sides.each_ref().map(|cells| cells.get(offset)) else { return false };
+        let was_blank = matches!(old.origin, Origin::Unwritten | Origin::Poison);
+        old != new && *new != Cell::POISON && (was_blank || old.value != new.value)
+    }
+
+    fn digits(&self, address: Addr, cell: Cell, is_bracketed: bool) -> Span<'static> {
+        let (scene, at) = (self.scene, self.hex.view.locate(self.scene.timeline(), address));
+        let text = if cell.origin == Origin::Unwritten { "..".into() } else { format!("{:02x}", cell.value) };
+        if self.hex.range().contains(address) && (scene.is_focused || !self.hex.is_following) {
+            Span::styled(text, scene.theme.style(Ink::Selection).underlined())
+        } else if scene.session.highlights().any(|place| matches!(place, Place::Bytes(span) if span.contains(at))) {
+            scene.theme.paint(Ink::Highlight, text)
+        } else {
+            scene.theme.paint(if is_bracketed { Ink::Changed } else { look(cell.origin).1 }, text)
+        }
+    }
+
+    fn push(&self, start: usize, content: &mut Content) {
+        let (theme, end) = (self.scene.theme, start + self.hex.row_size as usize);
+        let mut line = row![theme.address(format!("{:>ADDRESS_WIDTH$x} ", (self.base + start as u32).0))];
+        for (cells, is_after) in self.sides.iter().zip([false, true]) {
+            let mut was_bracketed = false;
+            for offset in start..end {
+                let (address, is_bracketed) = (self.base + offset as u32, is_after && self.is_changed(offset));
+                let (mark, ink) = cells.get(offset).map_or((' ', Ink::Text), |cell| look(cell.origin));
+                content
+                    .targets
+                    .push((Rect::new(line.width() as u16, content.lines.len() as u16, 3, 1), Target::Byte(address)));
+                line.push_span(match (std::mem::replace(&mut was_bracketed, is_bracketed), is_bracketed) {
                     (false, true) => theme.paint(Ink::Changed, '['),
                     (true, true) => theme.paint(Ink::Changed, mark),
                     (true, false) => theme.paint(Ink::Changed, ']'),
                     (false, false) => theme.paint(ink, mark),
                 });
-                let Some(cell) = cell else {
-                    line.push_span(if at < offset + size { "  " } else { "" });
-                    continue;
-                };
-                content.targets.push((
-                    Rect::new(line.width() as u16 - 1, content.lines.len() as u16, 3, 1),
-                    Target::Byte(address),
-                ));
-                let is_lit = scene.session.highlights().any(|place| matches!(place, Place::Bytes(span) if span.contains(self.hex.view.locate(scene.timeline(), address))));
-                let mut span = theme.paint(
-                    if is_lit {
-                        Ink::Highlight
-                    } else if is_bracketed(at) {
-                        Ink::Changed
-                    } else {
-                        ink
-                    },
-                    match cell.origin {
-                        Origin::Unwritten => "..".into(),
-                        _ => format!("{:02x}", cell.value),
-                    },
-                );
-                if self.hex.range().contains(address) && (scene.is_focused || !self.hex.is_following) {
-                    span.style = theme.style(Ink::Selection).underlined();
-                }
-                line.push_span(span);
+                line.push_span(cells.get(offset).map_or("  ".into(), |&cell| self.digits(address, cell, is_bracketed)));
             }
-            line.push_span(theme.paint(Ink::Border, if side == 0 { "│" } else { "" }));
+            line.push_span(if was_bracketed { theme.paint(Ink::Changed, ']') } else { " ".into() });
+            line.push_span(theme.paint(Ink::Border, if is_after { "" } else { "│" }));
         }
         content.lines.push(line);
     }

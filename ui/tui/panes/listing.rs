@@ -96,7 +96,9 @@ pub fn content(scene: &Scene) -> Result<Content, TraceError> {
         }
         let mut content = Content { row: Some(selected as i32 - current), ..Content::default() };
         for (line, row) in lines.into_iter().skip(middle.saturating_sub(scene.height / 2)).take(scene.height) {
-            row.into_iter().for_each(|row| content.push_target(Target::Row(row)));
+            if let Some(row) = row {
+                content.push_target(Target::Row(row));
+            }
             content.lines.push(line);
         }
         content

@@ -37,15 +37,19 @@ pub fn map(scene: &Scene) -> Line<'static> {
 fn entry(scene: &Scene, number: usize, width: usize) -> Span<'static> {
     let (mpu, is_written) = (scene.core().mpu(), written_entry(scene) == Some(number));
     let entry = mpu.entries[number];
-    let state = match mpu.is_enabled(number) {
-        true => format!("{} {}", entry.attributes.rights(Ring::Kernel), entry.attributes.memory_type()),
-        false => "off".into(),
+    let state = if mpu.is_enabled(number) {
+        format!("{} {}", entry.attributes.rights(Ring::Kernel), entry.attributes.memory_type())
+    } else {
+        "off".into()
     };
-    let ink = match () {
-        () if scene.is_focused && scene.row == number as i32 => Ink::Selection,
-        () if is_written => Ink::Changed,
-        () if mpu.is_enabled(number) => Ink::Text,
-        () => Ink::Dim,
+    let ink = if scene.is_focused && scene.row == number as i32 {
+        Ink::Selection
+    } else if is_written {
+        Ink::Changed
+    } else if mpu.is_enabled(number) {
+        Ink::Text
+    } else {
+        Ink::Dim
     };
     let text = format!("{number:2}{}{:08x} {state}", if is_written { '*' } else { ' ' }, entry.start.0);
     scene.theme.paint(

@@ -37,19 +37,23 @@ fn cell(scene: &Scene, row: i32) -> [Span<'static>; 3] {
         scene.moment.event.register_writes(|written, _| is_written |= written == register);
     }
     let (value, width) = (core.get(register), if row < 16 { 3 } else { 11 });
-    let ink = match () {
-        () if scene.is_focused && row == scene.row => Ink::Selection,
-        () if scene.session.highlights().any(|place| place == Place::Register(id, register)) => Ink::Highlight,
-        () if is_written => Ink::Changed,
-        () if value == 0 => Ink::Dim,
-        () => Ink::Text,
+    let ink = if scene.is_focused && row == scene.row {
+        Ink::Selection
+    } else if scene.session.highlights().any(|place| place == Place::Register(id, register)) {
+        Ink::Highlight
+    } else if is_written {
+        Ink::Changed
+    } else if value == 0 {
+        Ink::Dim
+    } else {
+        Ink::Text
     };
     let name = format!("{:width$} ", register.name(core.window()));
     [theme.address(name), theme.paint(ink, format!("{value:08x}")), theme.value(if is_written { "*  " } else { "   " })]
 }
 
 pub fn content(scene: &Scene) -> Content {
-    let (core, across) = (scene.core(), (1 << ((scene.width + 2) / CELL_WIDTH).clamp(1, 8).ilog2()) as i32);
+    let (core, across) = (scene.core(), 1 << ((scene.width + 2) / CELL_WIDTH).clamp(1, 8).ilog2());
     let mut rows: Vec<Vec<i32>> = (0..16 / across).map(|line| (line * across..(line + 1) * across).collect()).collect();
     rows.extend((16..COUNT).map(|row| vec![row]));
     // A special register that the event writes moves up into sight.

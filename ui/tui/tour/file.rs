@@ -40,7 +40,7 @@ struct StepFile {
     at: Text,
     nth: Option<std::num::NonZeroU16>,
     #[serde(default)]
-    from: Start,
+    from: SearchFrom,
     #[serde(default)]
     panes: Vec<Pane>,
     #[serde(default)]
@@ -56,7 +56,7 @@ struct StepFile {
 /// Where the search for a step's event begins.
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Start {
+enum SearchFrom {
     #[default]
     Start,
     Previous,
@@ -202,9 +202,9 @@ impl Reader<'_> {
         let (step, run) = (spanned.get_ref(), self.run(spanned)?);
         let timeline = &self.runs[run];
         let after_previous = previous
-            .filter(|previous| previous.run == run && step.from == Start::Previous)
+            .filter(|previous| previous.run == run && step.from == SearchFrom::Previous)
             .map_or(0, |previous| previous.event + 1);
-        let direction = if step.from == Start::End { Direction::Backward } else { Direction::Forward };
+        let direction = if step.from == SearchFrom::End { Direction::Backward } else { Direction::Forward };
         let event = locate(timeline, &step.at, after_previous, direction, step.nth.map_or(1, u16::from))?;
 
         let values = |event| Values::at(timeline, event).map_err(|error| mistake(&step.at, error));
@@ -229,7 +229,11 @@ impl Reader<'_> {
         };
         let highlight = |word: &Text| values(event)?.place(word.get_ref()).map_err(|cause| mistake(word, cause));
         let mut panes = Vec::new();
-        step.panes.iter().for_each(|pane| panes.extend(Some(*pane).filter(|pane| !panes.contains(pane))));
+        for pane in &step.panes {
+            if !panes.contains(pane) {
+                panes.push(*pane);
+            }
+        }
         Ok(Step {
             title: text::printable(&step.title),
             text: fill(&step.text, event)?,

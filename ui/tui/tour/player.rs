@@ -20,17 +20,9 @@ pub struct Story {
 
 /// A number may be typed in decimal or hex, and hex without its 0x.
 fn is_right(typed: &str, answer: &str) -> bool {
-    match text::number::<u64>(answer) {
-        Ok(number) => {
-            let as_hex = answer.starts_with("0x").then(|| format!("0x{typed}"));
-            as_hex
-                .as_deref()
-                .into_iter()
-                .chain([typed])
-                .any(|spelling| text::number::<u64>(spelling).is_ok_and(|typed| typed == number))
-        }
-        Err(_) => typed.eq_ignore_ascii_case(answer),
-    }
+    let Ok(number) = text::number::<u64>(answer) else { return typed.eq_ignore_ascii_case(answer) };
+    let spells_it = |spelling: &str| text::number::<u64>(spelling).is_ok_and(|value| value == number);
+    spells_it(typed) || (answer.starts_with("0x") && spells_it(&format!("0x{typed}")))
 }
 
 impl Session {
@@ -93,12 +85,15 @@ impl Session {
     }
 
     pub(super) fn conclude_question(&mut self, stage: Stage) {
-        let event = self
-            .tour_step()
-            .and_then(|step| step.question.as_ref())
-            .filter(|question| stage == Stage::Shown || matches!(question.goal, Goal::Predict(_)));
-        event.map(|question| question.event).into_iter().for_each(|event| self.jump(event));
-        self.tour.iter_mut().for_each(|tour| tour.stage = stage);
+        // A learner who has found a matching event stays on the one that they found.
+        if let Some(question) = self.tour_step().and_then(|step| step.question.as_ref())
+            && (stage == Stage::Shown || matches!(question.goal, Goal::Predict(_)))
+        {
+            self.jump(question.event);
+        }
+        if let Some(tour) = &mut self.tour {
+            tour.stage = stage;
+        }
     }
 
     pub(in crate::tui) fn advance_tour(&mut self) {
@@ -133,23 +128,21 @@ impl Session {
     }
 
     pub(in crate::tui) fn previous_tour_step(&mut self) {
-        self.active_tour()
-            .map(|tour| tour.position.saturating_sub(1))
-            .into_iter()
-            .for_each(|position| self.enter_step(position));
+        if let Some(tour) = self.active_tour() {
+            self.enter_step(tour.position.saturating_sub(1));
+        }
     }
 
     pub(in crate::tui) fn toggle_tour(&mut self) -> Result<()> {
         let tour = self.tour.as_mut().ok_or_else(|| eyre!("No walkthrough is open. q7dbg tour lists them."))?;
         let (position, stage) = (tour.position, tour.stage);
-        if std::mem::replace(&mut tour.is_paused, true) {
-            self.enter_step(position);
-            Some(stage)
-                .filter(|&stage| stage != Stage::Telling)
-                .into_iter()
-                .for_each(|stage| self.conclude_question(stage));
-        } else {
+        if !std::mem::replace(&mut tour.is_paused, true) {
             self.say("Explore as you like. The same key brings you back to the walkthrough.");
+            return Ok(());
+        }
+        self.enter_step(position);
+        if stage != Stage::Telling {
+            self.conclude_question(stage);
         }
         Ok(())
     }

@@ -1,0 +1,103 @@
+//! Walkthroughs, explanations, themes and the config file.
+
+use super::*;
+
+#[test]
+fn every_walkthrough_plays_to_its_end() {
+    for (name, _) in tour::BUILT_IN {
+        let mut screen = Screen::of(Session::touring(Tour::load(Path::new(name)).unwrap()).unwrap(), NARROW);
+        for position in 0..screen.session().tour.as_ref().unwrap().steps.len() {
+            let step = &screen.session().tour.as_ref().unwrap().steps[position];
+            let opening = step.text.split(' ').take(4).collect::<Vec<_>>().join(" ");
+            let question = step.question.as_ref().map(|question| match &question.goal {
+                Goal::Predict(answer) => (false, answer.clone()),
+                Goal::Find(wanted) => (true, wanted.to_string()),
+            });
+            // The step must fit the smallest screen, and exploring must not lose it.
+            screen.shows(&opening).press("T end T").shows(&opening);
+            if let Some((is_find, answer)) = question {
+                if is_find {
+                    screen.press("enter").shows("Not this one").enter(&format!("/{answer}")).press("enter")
+                } else {
+                    screen
+                        .press("enter")
+                        .enter("wrong")
+                        .shows("It is not wrong")
+                        .press("enter")
+                        .enter(&answer.to_uppercase())
+                };
+                assert_eq!(
+                    screen.shows("Right").session().tour.as_ref().unwrap().stage,
+                    Stage::Right,
+                    "{name}, step {position}"
+                );
+            }
+            screen.press("enter");
+        }
+        screen.shows("That is the end");
+    }
+}
+
+#[test]
+fn everything_has_an_explanation_with_a_grade() {
+    let names =
+        Kind::VARIANTS.iter().map(Kind::to_string).chain(FindingCode::VARIANTS.iter().map(FindingCode::to_string));
+    for word in names.chain(glossary::terms().iter().flat_map(|term| term.see.clone())) {
+        assert!(glossary::find(&word).is_some(), "{word}");
+    }
+    let mut screen = Screen::open(POOL, NARROW);
+    screen
+        .press("e")
+        .shows("poison (reported)")
+        .press("esc")
+        .enter("/reg:ps")
+        .press("e")
+        .shows("STACK = 4")
+        .press("esc");
+    screen.enter(":explain FLIX").shows("bundle (checked)");
+}
+
+#[test]
+fn themes_switch_and_ascii_covers_every_drawing() {
+    let mut screen = Screen::open(POOL, WIDE);
+    let looks: Vec<_> = theme::BUILT_IN.iter().map(|_| screen.press("t esc").buffer()).collect();
+    assert!(looks.iter().enumerate().all(|(number, look)| !looks[..number].contains(look)));
+    assert!(
+        looks[3]
+            .content
+            .iter()
+            .all(|cell| cell.fg == ratatui::style::Color::Reset && cell.bg == ratatui::style::Color::Reset)
+    );
+    for kind in Kind::VARIANTS {
+        let text = screen.enter(&format!("/{kind}")).text();
+        assert_eq!(text.chars().filter(|&c| c != '?' && theme::ascii_for(c) == '?').collect::<String>(), "", "{kind}");
+    }
+}
+
+#[test]
+fn keys_can_be_rebound() {
+    let folder = tempfile::tempdir().unwrap();
+    let load = |config: &str| {
+        std::fs::write(folder.path().join("config.toml"), config).unwrap();
+        Settings::from(Some(&folder.path().join("config.toml")), &LookArgs::default(), false)
+            .map_err(|error| error.to_string())
+    };
+    std::fs::write(folder.path().join("mine.toml"), "poison = \"Bold #ff0000 on 17\"").unwrap();
+    let mut screen = Screen::open("sample:tiny", NARROW);
+    screen.app.settings = load("theme = \"mine.toml\"\n[keys]\nstep = [\"w\", \"Ctrl-N\"]").unwrap();
+    screen.press("w ctrl-n l").is_at("validate", 0).press("?").shows("w  Ctrl-N");
+    assert_eq!(screen.app.settings.theme.style(theme::Ink::Poison).bg, Some(ratatui::style::Color::Indexed(17)));
+    assert!(load("[keys]\nstep = \"x\"\nwhy = \"x\"").err().unwrap().contains("both step and why"));
+    assert!(load("[keys]\nstep = \"hyper-x\"").err().unwrap().contains("is no key"));
+}
+
+#[test]
+fn the_manual_lists_every_action_with_its_keys() {
+    let (manual, keymap) =
+        (std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/session.md")).unwrap(), settings().keymap);
+    for entry in TABLE {
+        let keys: Vec<_> = keymap.keys(entry.action).map(|key| format!("`{key}`")).collect();
+        let row = format!("| {} | {} | `{}` |", keys.join(" "), entry.help, entry.action);
+        assert!(keys.len() == entry.keys.split(' ').count() && manual.contains(&row), "{row}");
+    }
+}
