@@ -80,7 +80,7 @@ pub struct Define {
 /// Builds the ELF file for `source`. `file` names it in errors.
 pub fn assemble(file: &str, source: &str, defines: &[Define]) -> Result<Vec<u8>, AsmError> {
     // The source is kept in the ELF file, which should not depend on how an editor saved it.
-    let source = source.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let source = source.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
     build(&source, defines).map_err(|problems| AsmError::new(file, &source, problems))
 }
 

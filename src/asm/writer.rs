@@ -42,6 +42,9 @@ struct Writer {
 }
 
 pub fn write(output: &Output, settled: &Settled, source: &str) -> Result<Vec<u8>, Problem> {
+    if output.sections.iter().all(|section| section.bytes.is_empty()) {
+        return Err(output.sections[0].at.problem("there is no instruction and no data in this source"));
+    }
     let placed = place(output, &settled.bases)?;
     let segment_count = if output.is_firmware { placed.len() } else { 4 + usize::from(output.overrides.null_segments) };
     let mut writer = Writer {

@@ -100,7 +100,10 @@ impl<'a> Code<'a> {
         let content = match block {
             Some(block) => block.content,
             None if self.literals.contains(&address) => Content::Literals,
-            None if !reachable && !self.starts.contains(&address) && zeros() > 0 => Content::Padding,
+            // A bundle may hold a jump, so zeros that fill the gap to the next start are padding too.
+            None if !self.starts.contains(&address) && zeros() > 0 && (!reachable || zeros() == rest.len()) => {
+                Content::Padding
+            }
             None => Content::Instructions,
         };
         let length = match content {

@@ -110,18 +110,17 @@ impl Instruction {
 pub enum Family {
     #[strum(to_string = "floating point")]
     FloatingPoint,
-    #[strum(to_string = "exception dispatch")]
-    Dispatch,
-    #[strum(to_string = "a vendor extension")]
+    #[strum(to_string = "an unpublished instruction")]
     Extension,
 }
 
 impl Family {
     pub fn of(word: u32) -> Option<Self> {
-        match (word & 0xF, word >> 16 & 0xF) {
-            (3, _) | (0, 0x8 | 0xA | 0xB | 0xE | 0xF) => Some(Self::FloatingPoint),
-            (0, 0x9) => Some(Self::Dispatch),
-            (0, 0x6 | 0x7 | 0xC | 0xD) => Some(Self::Extension),
+        match (word & 0xF, word >> 16 & 0xF, word >> 20) {
+            (3, ..) | (0, 0x8 | 0xA | 0xB | 0xE | 0xF, _) => Some(Self::FloatingPoint),
+            (0, 0x6 | 0x7 | 0x9 | 0xC | 0xD, _) => Some(Self::Extension),
+            // Reserved in the public ISA, but compilers emit them in real Vision Q7 libraries.
+            (0, 0, 7) | (0, 1, 5) | (0, 2, 5 | 9) => Some(Self::Extension),
             _ => None,
         }
     }

@@ -3,6 +3,7 @@
 //! A [`Timeline`] has no current position. The state at any event is its chunk's keyframe with the chunk's events up
 //! to there applied, so every route to an event gives the same state, and each costs about one chunk.
 
+mod bytes;
 mod cache;
 mod cell;
 mod core_state;
@@ -26,13 +27,12 @@ pub use state::{HostState, State, Tenure};
 pub(crate) use summary::summarise;
 pub use summary::{Footprint, Summary};
 
-use crate::address::{Addr, CoreId, Region};
 use crate::run::Manifest;
-use crate::target::{Ram, Target};
+use crate::target::Target;
 use crate::trace::{self, Ending, Entry, Extent, Index, PackedChunk, Store, Topic, TraceError};
 use cache::Cache;
 use event::{Event, Phase};
-use memory::{PAGE_BITS, Patch};
+use memory::Patch;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -280,71 +280,6 @@ impl Timeline {
         let mut state = chunk.keyframe.clone();
         chunk.within(&(0..end)).for_each(|(index, event)| state.apply(index, event));
         Ok(state)
-    }
-
-    /// The bytes of `span` once the first `count` events have happened.
-    pub fn read(&self, count: u64, span: Span) -> Result<Vec<Cell>, TraceError> {
-        let mut cells = vec![Cell::default(); span.region.size as usize];
-        let in_first_page = (span.region.base.0.wrapping_neg() as usize % PAGE_SIZE).min(cells.len());
-        let (head, pages) = cells.split_at_mut(in_first_page);
-        let mut at = span.start();
-        for part in std::iter::once(head).chain(pages.chunks_mut(PAGE_SIZE)).filter(|part| !part.is_empty()) {
-            self.patch_page(count, at, part)?;
-            at.address = at.address + part.len() as u32;
-        }
-        self.writes_since_keyframe(count, span, |write| write.apply_to(span.start(), &mut cells))?;
-        Ok(cells)
-    }
-
-    /// [`Timeline::read`] for single bytes far apart. `addresses` must be in rising order.
-    pub fn sample(&self, count: u64, bank: Bank, addresses: &[Addr]) -> Result<Vec<Cell>, TraceError> {
-        let mut cells = vec![Cell::default(); addresses.len()];
-        let (Some(&first), Some(&last)) = (addresses.first(), addresses.last()) else { return Ok(cells) };
-        for (&address, cell) in addresses.iter().zip(cells.chunks_mut(1)) {
-            self.patch_page(count, bank.at(address), cell)?;
-        }
-        self.writes_since_keyframe(count, bank.at(first).span((last - first).saturating_add(1)), |write| {
-            let from = addresses.partition_point(|&address| address < write.to.address);
-            let covered = addresses[from..].iter().take_while(|&&address| write.span().contains(bank.at(address)));
-            covered
-                .zip(cells[from..].chunks_mut(1))
-                .for_each(|(&address, cell)| write.apply_to(bank.at(address), cell));
-        })?;
-        Ok(cells)
-    }
-
-    /// Sets `cells`, which lie in one page, as they were at the keyframe before the last of `count` events.
-    fn patch_page(&self, count: u64, at: Location, cells: &mut [Cell]) -> Result<(), TraceError> {
-        let (earlier, page) =
-            (&self.index.entries[..self.chunk_number(count.saturating_sub(1))], at.key() >> PAGE_BITS);
-        let whole = earlier.iter().rposition(|entry| entry.summary.whole_pages.contains(page));
-        for entry in earlier[whole.unwrap_or(0)..].iter().filter(|entry| entry.summary.pages.contains(page)) {
-            self.patch(entry)?.apply_to(at, cells);
-        }
-        Ok(())
-    }
-
-    /// Calls `each` with the writes from that keyframe on, unless none of them can touch `span`.
-    fn writes_since_keyframe(&self, count: u64, span: Span, mut each: impl FnMut(Write)) -> Result<(), TraceError> {
-        let last = count.saturating_sub(1);
-        if self.entry_of(last)?.summary.touches_pages_of(span) {
-            self.chunk(last)?.within(&(0..count)).for_each(|(_, event)| event.writes(&mut each));
-        }
-        Ok(())
-    }
-
-    /// Where `core` finds `address`. An address with no memory behind it counts as shared, and is never written.
-    pub fn locate(&self, core: CoreId, address: Addr) -> Location {
-        Bank::of(self.target().ram_at(address).unwrap_or(Ram::Shared), core).at(address)
-    }
-
-    /// [`Timeline::read`] through the eyes of a core, across IRAM and its own DRAM.
-    pub fn read_as(&self, count: u64, core: CoreId, region: Region) -> Result<Vec<Cell>, TraceError> {
-        let mut cells = Vec::new();
-        for piece in self.target().split_at_dram(region) {
-            cells.extend(self.read(count, self.locate(core, piece.base).span(piece.size))?);
-        }
-        Ok(cells)
     }
 
     /// Writes the run to the empty store `to`, checking each block on the way.

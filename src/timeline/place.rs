@@ -1,5 +1,6 @@
 //! Where things are kept: banks of bytes, stretches of them, and registers.
 
+use super::memory::PAGE_BITS;
 use crate::address::{Addr, CoreId, Region};
 use crate::isa::Special;
 use crate::target::{Ram, Side};
@@ -108,6 +109,11 @@ impl Span {
     pub(crate) fn keys(self) -> Range<u64> {
         let start = self.start().key();
         start..start + u64::from(self.region.size)
+    }
+
+    /// The numbers of the pages that it touches.
+    pub(crate) fn pages(self) -> Range<u64> {
+        self.keys().start >> PAGE_BITS..self.keys().end.div_ceil(1 << PAGE_BITS)
     }
 
     pub fn contains(self, location: Location) -> bool {

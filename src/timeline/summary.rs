@@ -43,8 +43,7 @@ impl Summary {
     }
 
     pub fn touches_pages_of(&self, span: Span) -> bool {
-        let keys = span.keys();
-        self.pages.overlaps(&(keys.start >> PAGE_BITS..keys.end.div_ceil(1 << PAGE_BITS)))
+        self.pages.overlaps(&span.pages())
     }
 }
 

@@ -62,6 +62,7 @@ fn execution_can_run_through_an_alignment() {
 fn a_source_saved_on_windows_gives_the_same_file() {
     let source = q7dbg::samples::find("tiny").unwrap().source;
     assert_eq!(assemble(&format!("\u{feff}{}", source.replace('\n', "\r\n"))), assemble(source));
+    assert_eq!(assemble(&source.replace('\n', "\r")), assemble(source));
     assert_eq!(data_of("\n\n\t.BYTE 0XaB\n"), [0xab]);
 }
 
@@ -79,6 +80,7 @@ fn errors_give_line_and_column() {
         ("x: movi a2, x", 1, 13, "cannot move an address"),
         (".bundle \"4f000001\"", 1, 1, "is 8 bytes, not 4"),
         (".if 1\nnop", 1, 1, "no `.endif`"),
+        ("# only a comment", 1, 1, "no instruction and no data"),
         (".byte 256", 1, 7, "does not fit"),
         (".bss\n.word 1", 2, 1, "only zeros"),
         (".byte 1 / 0", 1, 9, "division by zero"),

@@ -114,6 +114,7 @@ fn each_stop_says_where_and_why() {
         ("nop; .bundle \"4f000001 00000042\"", "0x3 <.text+0x3>: a FLIX bundle (8 bytes, format N2)", 1),
         ("rotw 1", "rotw 1 is not modelled", 0),
         ("simcall", "not modelled", 0),
+        (".byte 0x40, 0x45, 0x70", "unpublished instruction", 0),
         (".byte 0x00, 0x00, 0x0a", "floating point", 0),
     ];
     for (code, words, instructions) in cases {

@@ -1,0 +1,84 @@
+//! The bytes at any event: the patches of earlier chunks, then the writes of the event's own chunk.
+
+use super::memory::{PAGE_BITS, Patch};
+use super::{Bank, Cell, Location, Span, Timeline, Write};
+use crate::address::{Addr, CoreId, Region};
+use crate::target::Ram;
+use crate::trace::TraceError;
+use std::collections::BTreeSet;
+
+impl Timeline {
+    /// The bytes of `span` once the first `count` events have happened.
+    pub fn read(&self, count: u64, span: Span) -> Result<Vec<Cell>, TraceError> {
+        let mut cells = vec![Cell::default(); span.region.size as usize];
+        self.for_each_patch(count, span.pages(), |patch| patch.apply_to(span.start(), &mut cells))?;
+        self.for_each_later_write(count, span, |write| write.apply_to(span.start(), &mut cells))?;
+        Ok(cells)
+    }
+
+    /// [`Timeline::read`] for single bytes far apart. `addresses` must be in rising order.
+    pub fn sample(&self, count: u64, bank: Bank, addresses: &[Addr]) -> Result<Vec<Cell>, TraceError> {
+        let mut cells = vec![Cell::default(); addresses.len()];
+        let (Some(&first), Some(&last)) = (addresses.first(), addresses.last()) else { return Ok(cells) };
+        let pages: BTreeSet<u64> = addresses.iter().map(|&address| bank.at(address).key() >> PAGE_BITS).collect();
+        self.for_each_patch(count, pages, |patch| {
+            for (&address, cell) in addresses.iter().zip(cells.chunks_mut(1)) {
+                patch.apply_to(bank.at(address), cell);
+            }
+        })?;
+        self.for_each_later_write(count, bank.at(first).span((last - first).saturating_add(1)), |write| {
+            let from = addresses.partition_point(|&address| address < write.to.address);
+            let covered = addresses[from..].iter().take_while(|&&address| write.span().contains(bank.at(address)));
+            for (&address, cell) in covered.zip(cells[from..].chunks_mut(1)) {
+                write.apply_to(bank.at(address), cell);
+            }
+        })?;
+        Ok(cells)
+    }
+
+    /// The patches that bring `pages` up to the keyframe before the last of `count` events, oldest first. Each is
+    /// decoded once, however many of the pages it touches.
+    fn for_each_patch(
+        &self,
+        count: u64,
+        pages: impl IntoIterator<Item = u64>,
+        mut each: impl FnMut(&Patch),
+    ) -> Result<(), TraceError> {
+        let earlier = &self.index.entries[..self.chunk_number(count.saturating_sub(1))];
+        let mut needed = BTreeSet::new();
+        for page in pages {
+            for (number, entry) in
+                earlier.iter().enumerate().rev().filter(|(_, entry)| entry.summary.pages.contains(page))
+            {
+                needed.insert(number);
+                if entry.summary.whole_pages.contains(page) {
+                    break;
+                }
+            }
+        }
+        needed.into_iter().try_for_each(|number| self.patch(&earlier[number]).map(|patch| each(&patch)))
+    }
+
+    /// The writes from that keyframe on, unless none of them can touch `span`.
+    fn for_each_later_write(&self, count: u64, span: Span, mut each: impl FnMut(Write)) -> Result<(), TraceError> {
+        let last = count.saturating_sub(1);
+        if self.entry_of(last)?.summary.touches_pages_of(span) {
+            self.chunk(last)?.within(&(0..count)).for_each(|(_, event)| event.writes(&mut each));
+        }
+        Ok(())
+    }
+
+    /// Where `core` finds `address`. An address with no memory behind it counts as shared, and is never written.
+    pub fn locate(&self, core: CoreId, address: Addr) -> Location {
+        Bank::of(self.target().ram_at(address).unwrap_or(Ram::Shared), core).at(address)
+    }
+
+    /// [`Timeline::read`] through the eyes of a core, across IRAM and its own DRAM.
+    pub fn read_as(&self, count: u64, core: CoreId, region: Region) -> Result<Vec<Cell>, TraceError> {
+        let mut cells = Vec::new();
+        for piece in self.target().split_at_dram(region) {
+            cells.extend(self.read(count, self.locate(core, piece.base).span(piece.size))?);
+        }
+        Ok(cells)
+    }
+}
