@@ -1,5 +1,6 @@
 //! The sample libraries that are built into the program, as source and as ELF.
 
+use crate::elf::Elf;
 use crate::run::Input;
 use crate::text;
 use crate::timeline::event::KernelId;
@@ -57,7 +58,7 @@ impl Sample {
 
     /// The first kernel in its table, if it has one.
     pub fn first_kernel(&self) -> Option<KernelId> {
-        let kernels = crate::elf::Elf::parse(self.elf).ok()?.kernels();
+        let kernels = Elf::parse(self.elf).ok()?.kernels();
         kernels.first().map(|row| KernelId { opcode: row.opcode, spec: row.spec })
     }
 }

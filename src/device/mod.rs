@@ -8,7 +8,7 @@ mod execute;
 mod windows;
 
 use crate::address::{Addr, CoreId};
-use crate::isa::flix::Format;
+use crate::isa::flix::{Encoding, Format};
 use crate::isa::{Family, Instruction, Special, word_of};
 use crate::run::Manifest;
 use crate::timeline::event::*;
@@ -141,7 +141,7 @@ impl Cpu<'_, '_, '_> {
         let bytes: Vec<u8> = (0..16).map(|offset| self.peek(self.pc + offset).value).collect();
         let encoding = self.device.manifest.symbols.module_at(self.pc).encoding;
         encoding.length(word_of(&bytes)).map_or(FaultCause::IllegalOpcode.into(), |length| {
-            let format = Format::of(&bytes[..length as usize]).filter(|_| encoding == crate::isa::flix::Encoding::B);
+            let format = Format::of(&bytes[..length as usize]).filter(|_| encoding == Encoding::B);
             Trap::Stop(StopReason::Bundle { length: length as u8, format })
         })
     }

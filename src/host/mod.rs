@@ -4,7 +4,7 @@ mod claim;
 mod dispatch;
 mod stage;
 
-use crate::address::{CoreId, Region};
+use crate::address::CoreId;
 use crate::device::Device;
 use crate::run::{Firmware, Manifest, Piece, Plan};
 use crate::target::{Ram, Releaser, Side, Target};
@@ -84,7 +84,7 @@ fn load(recorder: &mut Recorder, target: &Target, header: &Header) -> Result<(),
         size: header.image_size(),
     }))?;
     for side in Side::BOTH {
-        let (part, window): (Region, Region) = (header.part(side), target.window(side));
+        let (part, window) = (header.part(side), target.window(side));
         for bank in banks(target, target.ram_holding(window).unwrap_or(Ram::Shared)) {
             recorder.transfer(Route::Dma, side.into(), Bank::Staged.span(part), bank.at(window.base))?;
         }

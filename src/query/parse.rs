@@ -9,7 +9,8 @@ use crate::isa::{Op, Special, TABLE};
 use crate::symbols::{Named, Symbols};
 use crate::text;
 use crate::timeline::event::{FindingCode, Kind, KindSet, Phase};
-use crate::timeline::{EventIndex, Physical, Place, Register, Timeline};
+use crate::timeline::{EventIndex, Physical, Place, Register, Span, Timeline};
+use crate::trace::TraceError;
 use std::ops::Range;
 use std::str::FromStr;
 use strum::{VariantArray, VariantNames};
@@ -65,10 +66,10 @@ impl FromStr for At {
 }
 
 impl At {
-    pub fn index(self, timeline: &Timeline) -> Result<EventIndex, crate::trace::TraceError> {
+    pub fn index(self, timeline: &Timeline) -> Result<EventIndex, TraceError> {
         match self {
             Self::Event(index) if index > timeline.last() => {
-                Err(crate::trace::TraceError::NoSuchEvent { index, count: timeline.count() })
+                Err(TraceError::NoSuchEvent { index, count: timeline.count() })
             }
             Self::Event(index) => Ok(index),
             Self::Percent(percent) => Ok((timeline.last() as f64 * percent / 100.0) as EventIndex),
@@ -249,7 +250,7 @@ impl Reader<'_> {
     }
 
     /// `SPACE@RANGE`, or a range in every space that has device addresses.
-    fn bytes(&self, value: &str, term: fn(crate::timeline::Span) -> Term) -> Result<Term, String> {
+    fn bytes(&self, value: &str, term: fn(Span) -> Term) -> Result<Term, String> {
         let (spaces, range) = match value.split_once('@') {
             Some((space, range)) => {
                 (vec![space.parse().map_err(|_| unknown("a space", space, Space::VARIANTS))?], range)

@@ -6,7 +6,7 @@
 use super::search::find_within;
 use super::stepping::nearest_at_depth;
 use super::{Direction, Query};
-use crate::timeline::event::Kind;
+use crate::timeline::event::{Kind, KindSet};
 use crate::timeline::{EventIndex, EventRef, Timeline};
 use crate::trace::TraceError;
 
@@ -82,5 +82,5 @@ impl Outline<'_> {
 }
 
 fn is_routine(kind: Kind) -> bool {
-    crate::timeline::event::KindSet::INSTRUCTIONS.with(Kind::Spill).with(Kind::Fill).contains(kind)
+    KindSet::INSTRUCTIONS.with(Kind::Spill).with(Kind::Fill).contains(kind)
 }

@@ -3,7 +3,7 @@
 use super::{Input, MAX_INPUT, RunError};
 use crate::address::{Addr, Region};
 use crate::asm::{self, Define};
-use crate::elf::Elf;
+use crate::elf::{ByteOrder, Elf};
 use crate::files::MIB;
 use crate::target::{Ram, Side, Target};
 use serde::{Deserialize, Serialize};
@@ -182,7 +182,7 @@ impl FirmwareFile {
             return if bytes.is_empty() { Err(refused("the image is empty; check the file")) } else { Ok(vec![image]) };
         }
         let elf = Elf::parse(bytes).map_err(|cause| self.input.refused(cause))?;
-        if elf.order == crate::elf::ByteOrder::Big {
+        if elf.order == ByteOrder::Big {
             return Err(refused("it is big-endian, and the core is little-endian; build it for this core"));
         }
         let mut parts = Vec::new();

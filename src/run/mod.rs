@@ -6,6 +6,7 @@ mod recording;
 pub use firmware::{Crt, FIRMWARE_SOURCE, Firmware, FirmwareFile, MpuPath, Piece, Reset, Variant};
 pub use recording::Recording;
 
+use crate::address::{Addr, LinkAddr};
 use crate::elf::{Elf, ElfError};
 use crate::files::MIB;
 use crate::isa::flix::Encoding;
@@ -138,12 +139,12 @@ impl Recipe {
     /// Reads the inputs, and refuses any that cannot be run.
     pub(crate) fn plan(&self) -> Result<Plan<'_>, RunError> {
         self.check_options()?;
-        let admit = |input| -> Result<_, RunError> {
-            let input: &Input = input;
-            prelink::admit(&input.bytes, self.target.rules).map_err(|cause| input.refused(cause))
-        };
+        let blob = self
+            .blob
+            .as_ref()
+            .map(|input| prelink::admit(&input.bytes, self.target.rules).map_err(|cause| input.refused(cause)));
         let pieces = self.firmware.as_ref().map(|firmware| firmware.pieces(&self.target)).transpose()?;
-        Ok(Plan { blob: self.blob.as_ref().map(admit).transpose()?, pieces: pieces.unwrap_or_default() })
+        Ok(Plan { blob: blob.transpose()?, pieces: pieces.unwrap_or_default() })
     }
 }
 
@@ -165,7 +166,7 @@ impl Manifest {
         let bare = Module::bare(recipe.encoding_of(None));
         let mut symbols =
             Symbols { firmware: bare.clone(), library: bare, linked: Names::default(), library_regions: Vec::new() };
-        let unmoved = |address: crate::address::LinkAddr| Some(crate::address::Addr(address.0));
+        let unmoved = |address: LinkAddr| Some(Addr(address.0));
 
         if let (Some(input), Some(Ok(blob))) = (&recipe.blob, recipe.plan()?.blob) {
             let descriptor = prelink::describe(&blob, &recipe.target);

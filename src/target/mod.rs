@@ -79,7 +79,8 @@ pub struct Target {
 
 /// An enum as its name, in either letter case.
 mod by_name {
-    use serde::{Deserialize, Deserializer, Serializer, de::Error};
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serializer};
     use strum::VariantNames;
 
     pub fn serialize<S: Serializer>(value: &impl ToString, to: S) -> Result<S::Ok, S::Error> {

@@ -1,6 +1,7 @@
 //! Each event in one line. Sentences are made when they are shown, never stored.
 
 use super::event::*;
+use crate::address::LinkAddr;
 use crate::elf::{Rela, RelocKind};
 use crate::isa::mpu::Ring;
 use crate::isa::{self, flix};
@@ -107,7 +108,7 @@ fn reloc(rela: &Rela, symbols: &Symbols) -> String {
     match rela.kind() {
         RelocKind::None => format!("#{number} {name}"),
         RelocKind::LowHalf | RelocKind::HighHalf => {
-            format!("#{number} {name} {site} ← {}", symbols.link_name(crate::address::LinkAddr(rela.addend)))
+            format!("#{number} {name} {site} ← {}", symbols.link_name(LinkAddr(rela.addend)))
         }
         _ => format!("#{number} {name} {site}"),
     }

@@ -3,6 +3,7 @@
 use crate::common::*;
 use proptest::prelude::*;
 use proptest::sample::Index;
+use q7dbg::address::Addr;
 use q7dbg::elf::{Elf, host_library, loader_scan};
 use q7dbg::query::{self, Query};
 use q7dbg::run::{Input, Options, Recipe};
@@ -200,7 +201,7 @@ proptest! {
     fn a_mutated_trace_with_good_checksums_is_read_or_refused(mutations in mutations(), channel in 2..=6u8) {
         let trace = crate::forge::forged(&SEED_TRACE, channel, |contents| *contents = mutated(contents, &mutations));
         let Ok(run) = open_trace(trace) else { return Ok(()) };
-        let place = Place::Bytes(Bank::Dram(core(0)).at(q7dbg::address::Addr(0xB_E000)).span(8));
+        let place = Place::Bytes(Bank::Dram(core(0)).at(Addr(0xB_E000)).span(8));
         let answers = [query::why(&run, place, run.last()).map(drop), run.state_after(run.last()).map(drop), query::image(&run).map(drop)];
         prop_assert!(answers.iter().all(|answer| answer.as_ref().err().is_none_or(TraceError::is_damage)), "{:?}", answers);
     }

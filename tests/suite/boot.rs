@@ -4,7 +4,7 @@ use q7dbg::isa::Special;
 use q7dbg::query::Outcome;
 use q7dbg::run::{Crt, FIRMWARE_SOURCE, Firmware, FirmwareFile, Input, MpuPath, Recipe, Reset, Variant};
 use q7dbg::target::Target;
-use q7dbg::timeline::event::{Allocation, Effect, Phase, StageReturn};
+use q7dbg::timeline::event::{Allocation, Effect, Event, Phase, StageReturn};
 use q7dbg::timeline::{Cell, Origin, Tenure, Timeline};
 use strum::VariantArray;
 
@@ -25,7 +25,7 @@ fn injecting(name: &str, shipped_defect: bool) -> Timeline {
 }
 
 fn mpu_writes(run: &Timeline) -> Vec<(u32, u32)> {
-    let operands = |event: &q7dbg::timeline::event::Event| match event.step().unwrap().effect {
+    let operands = |event: &Event| match event.step().unwrap().effect {
         Effect::Mpu { attributes, address } => (attributes.0, address),
         _ => unreachable!(),
     };

@@ -1,6 +1,7 @@
 //! The contract with users' scripts: names, exit codes and JSON keys.
 
 use crate::common::*;
+use q7dbg::timeline::event::Phase;
 use serde_json::{Value, json};
 
 #[test]
@@ -155,6 +156,8 @@ fn prelink_writes_only_what_it_should() {
     shell.run("q7dbg prelink sample:overlap -o b").expect(1, &["--force"]);
     shell.run("q7dbg prelink sample:overlap -o c --force").expect(1, &[]);
     assert_eq!(shell.files(), ["c"]);
+    assert!(shell.run("q7dbg prelink sample:tiny -o /dev/stdout | cat").expect_bytes().starts_with(b"UCPL "));
+    shell.run("q7dbg record sample:tiny -o /dev/null").expect(0, &[]);
 }
 
 #[test]
@@ -234,7 +237,7 @@ fn export_nests_calls_on_a_track_for_each_core() {
         named.map(|event| ["tid", "ts", "dur"].map(|key| event[key].as_u64().unwrap())).collect::<Vec<_>>()
     };
     let run = sample("pool", &["0xf0:2"]);
-    let (call, boot) = (first(&run, "pc:triangle") - 1, run.phase(q7dbg::timeline::event::Phase::Boot));
+    let (call, boot) = (first(&run, "pc:triangle") - 1, run.phase(Phase::Boot));
     assert_eq!(slices("boot"), [[0, boot.start, boot.end - boot.start]]);
     assert_eq!(slices("triangle"), [[1, call, first(&run, "in:triangle return") + 1 - call]]);
     assert_eq!(slices("main").iter().map(|slice| slice[0]).collect::<Vec<_>>(), [1, 2, 3, 4, 5, 6, 7, 8]);

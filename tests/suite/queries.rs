@@ -1,6 +1,7 @@
 use crate::common::*;
 use proptest::prelude::*;
 use q7dbg::address::Addr;
+use q7dbg::isa::Special;
 use q7dbg::query::Direction::{Backward, Forward};
 use q7dbg::query::{self, Chain, Outline, Probe, Query, Space, Stride, View};
 use q7dbg::timeline::{Bank, Physical, Place, Register, Timeline};
@@ -186,7 +187,7 @@ fn two_runs_part_at_their_first_difference() {
 fn place() -> impl Strategy<Value = Place> {
     let bytes = (0x80ff0..0x85010u32, 1..6u32)
         .prop_map(|(start, size)| Place::Bytes(Bank::Dram(core(0)).at(Addr(start)).span(size)));
-    let special = prop::sample::select(q7dbg::isa::Special::ALL).prop_map(Register::Special);
+    let special = prop::sample::select(Special::ALL).prop_map(Register::Special);
     let register = prop_oneof![
         (0..64u8).prop_map(|number| Register::Address(Physical::of(0, number))),
         special,

@@ -2,6 +2,7 @@ use crate::common::*;
 use q7dbg::elf::{Blob, Elf};
 use q7dbg::isa::flix::Format;
 use q7dbg::query::Outcome;
+use q7dbg::run::Recipe;
 use q7dbg::samples;
 use q7dbg::timeline::event::{Answer, Event, Reply};
 use strum::VariantArray;
@@ -49,7 +50,7 @@ fn the_kernels_compute_through_their_relocated_pointers() {
         ("0xf0:4", weights[0]),
     ];
     for name in ["cayman", "mariana", "sunda", "generic"] {
-        let mut recipe = q7dbg::run::Recipe::new(samples::find("pool").unwrap().input(), target(name)).unwrap();
+        let mut recipe = Recipe::new(samples::find("pool").unwrap().input(), target(name)).unwrap();
         recipe.options.dispatch = expected.iter().map(|(kernel, _)| kernel.parse().unwrap()).collect();
         let run = recipe.record().unwrap();
         let results: Vec<_> =

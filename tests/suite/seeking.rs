@@ -1,6 +1,7 @@
 use crate::common::*;
 use proptest::prelude::*;
 use q7dbg::address::Addr;
+use q7dbg::query::Outcome;
 use q7dbg::timeline::{Bank, CHUNK_EVENTS, Cell, State};
 
 fn event_index() -> impl Strategy<Value = u64> {
@@ -12,7 +13,7 @@ fn event_index() -> impl Strategy<Value = u64> {
 #[test]
 fn the_run_is_long_enough_for_pages_to_be_saved_whole() {
     assert!(BUSY.summaries().count() > 17, "{}", BUSY.summaries().count());
-    assert_eq!(q7dbg::query::Outcome::of(&BUSY).failures, 0);
+    assert_eq!(Outcome::of(&BUSY).failures, 0);
 }
 
 proptest! {

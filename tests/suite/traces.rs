@@ -1,9 +1,11 @@
 use crate::common::*;
 use crate::forge::{self, blocks, forged};
 use proptest::prelude::*;
+use q7dbg::address::Addr;
 use q7dbg::query::{self, Verdict};
 use q7dbg::run::Recording;
-use q7dbg::timeline::{Bank, Bookmark, Timeline};
+use q7dbg::timeline::event::Kind;
+use q7dbg::timeline::{Bank, Bookmark, Cell, Timeline};
 use q7dbg::trace::{Ending, Store, TraceError};
 use std::sync::LazyLock;
 
@@ -52,9 +54,8 @@ fn version_1_keeps_opening() {
             .iter()
             .map(|(_, event)| format!("{} {:?} {:?} {:?}", event.kind(), event.pc(), event.value(), event.written()));
         let digest = crc32fast::hash(effects.collect::<String>().as_bytes());
-        let memory =
-            run.read(run.count(), Bank::Dram(core(0)).at(q7dbg::address::Addr(0x8_0000)).span(0x4_0000)).unwrap();
-        let memory = crc32fast::hash(&q7dbg::timeline::Cell::values(&memory));
+        let memory = run.read(run.count(), Bank::Dram(core(0)).at(Addr(0x8_0000)).span(0x4_0000)).unwrap();
+        let memory = crc32fast::hash(&Cell::values(&memory));
         let core = final_core(&run, 0);
         insta::assert_snapshot!(
             format!("version_1_{name}"),
@@ -67,7 +68,7 @@ fn version_1_keeps_opening() {
             )
         );
     }
-    assert_eq!(kinds.len(), <q7dbg::timeline::event::Kind as strum::VariantArray>::VARIANTS.len(), "{kinds:?}");
+    assert_eq!(kinds.len(), <Kind as strum::VariantArray>::VARIANTS.len(), "{kinds:?}");
 }
 
 #[test]
@@ -129,7 +130,7 @@ proptest! {
         let Ok(run) = open_trace(bytes) else { return Ok(()) };
         prop_assert!(run.check().is_err_and(|error| error.is_damage()));
         prop_assert!(run.count() == SHORT.count() || run.ending() == Ending::Truncated);
-        let span = Bank::Dram(core(0)).at(q7dbg::address::Addr(0x8_0000)).span(0x9000);
+        let span = Bank::Dram(core(0)).at(Addr(0x8_0000)).span(0x9000);
         for last in run.summaries().map(|summary| summary.events.end - 1) {
             prop_assert!(run.state_after(last).map_or_else(|error| error.is_damage(), |state| state == SHORT.state_after(last).unwrap()));
             prop_assert!(run.read(last + 1, span).map_or_else(|error| error.is_damage(), |cells| cells == SHORT.read(last + 1, span).unwrap()));

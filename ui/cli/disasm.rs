@@ -1,7 +1,7 @@
 use super::args::FileArgs;
 use super::{Exit, Out};
-use crate::subject::{Reach, Subject};
-use color_eyre::eyre::Result;
+use crate::subject::Reach;
+use color_eyre::eyre::{Result, bail};
 use q7dbg::address::{Addr, Region};
 use q7dbg::elf::{Blob, ByteOrder, Elf, Rela, RelocKind};
 use q7dbg::run::{Input, Recipe};
@@ -19,7 +19,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, out: &mut Out) -> Result<Exit> {
-        let subject: Subject =
+        let subject =
             self.subject.subject(if self.subject.run.has_firmware() { Reach::Whole } else { Reach::Prelink })?;
         let recipe = subject.recipe();
         recipe.blob.iter().try_for_each(|blob| elf(blob, recipe, out))?;
@@ -41,7 +41,7 @@ impl Args {
 fn elf(input: &Input, recipe: &Recipe, out: &mut Out) -> Result<()> {
     let elf = Elf::parse(&input.bytes).map_err(|cause| input.refused(cause))?;
     if elf.order == ByteOrder::Big {
-        color_eyre::eyre::bail!(
+        bail!(
             "{} is big-endian, and no big-endian instruction encoding is known; q7dbg log lists its relocations",
             input.name
         );

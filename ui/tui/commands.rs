@@ -10,7 +10,7 @@ use q7dbg::files::Output;
 use q7dbg::query::{self, At, Direction, Query, QueryError, Space, View};
 use q7dbg::run::Recipe;
 use q7dbg::text;
-use q7dbg::timeline::event::Event;
+use q7dbg::timeline::event::{Event, Phase};
 use q7dbg::timeline::{Bookmark, Place, Register, Timeline};
 use q7dbg::trace::Store;
 use std::path::{Path, PathBuf};
@@ -202,7 +202,7 @@ impl Session {
                 ],
                 range,
             ),
-            None if state.phase < q7dbg::timeline::event::Phase::Boot => {
+            None if state.phase < Phase::Boot => {
                 (vec![self.hex.view.space, Space::CodeScratch, Space::DataScratch, Space::Memory], word)
             }
             None => (vec![self.hex.view.space, Space::Memory], word),

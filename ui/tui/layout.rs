@@ -110,7 +110,11 @@ impl Session {
         let slots: Vec<(Rect, Vec<Pane>)> = if self.is_maximised || area.height < 9 {
             vec![(area, panes)]
         } else if self.tour_panes().is_some() {
-            let share = |pane: &Pane| Fill(if matches!(pane, Events | Hex) { 2 } else { 3 });
+            let share = |pane: &Pane| match pane {
+                Events | Hex => Fill(2),
+                Cores | Registers | Host => Fill(4),
+                _ => Fill(3),
+            };
             Layout::vertical(panes.iter().map(share))
                 .split(area)
                 .iter()

@@ -11,6 +11,7 @@ use color_eyre::eyre::{Result, eyre};
 use q7dbg::address::CoreId;
 use q7dbg::query::Direction::{Backward, Forward};
 use q7dbg::query::{Query, Stride};
+use q7dbg::trace::TraceError;
 use std::time::Instant;
 
 impl Session {
@@ -222,7 +223,7 @@ impl Session {
     }
 
     fn move_past_damage(&mut self, rows: i32) {
-        if let Err(q7dbg::trace::TraceError::DamagedEvents { events, .. }) = &self.moment {
+        if let Err(TraceError::DamagedEvents { events, .. }) = &self.moment {
             self.seek(if rows > 0 { events.end } else { events.start.saturating_sub(1) });
         }
     }

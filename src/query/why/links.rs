@@ -3,8 +3,9 @@
 use super::{Clue, Input, Lead, Tracer};
 use crate::isa::{Instruction, Op, Special};
 use crate::query::{Direction, find};
+use crate::target::Side;
 use crate::timeline::event::*;
-use crate::timeline::{EventIndex, Location, Physical, Place, Register, Span};
+use crate::timeline::{CoreState, EventIndex, Location, Physical, Place, Register, Span};
 use crate::trace::TraceError;
 
 fn input(label: impl Into<String>, lead: Lead, is_followed: bool) -> Input {
@@ -208,7 +209,7 @@ impl Tracer<'_> {
             },
             (Event::WindowSelect(decision), _) => {
                 let Decision { role, address, bias, boundary, window, result, .. } = decision;
-                let relation = if *window == crate::target::Side::Data { ">=" } else { "<" };
+                let relation = if *window == Side::Data { ">=" } else { "<" };
                 format!("{role} {address} + {bias:#x} {relation} {boundary}, so it moves with the {window} to {result}")
             }
             (Event::Reloc(rela), _) => {
@@ -237,10 +238,7 @@ impl Tracer<'_> {
         let name = register.name(state.core(core).window());
         Ok(match register {
             Register::Special(Special::Ccount) => "CCOUNT counts the core's instructions from 0".into(),
-            _ => format!(
-                "{name} still has its value from reset, {:#x}",
-                crate::timeline::CoreState::at_reset(core).get(register)
-            ),
+            _ => format!("{name} still has its value from reset, {:#x}", CoreState::at_reset(core).get(register)),
         })
     }
 }

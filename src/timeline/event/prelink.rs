@@ -2,7 +2,7 @@
 
 use super::Payload;
 use crate::address::{Addr, LinkAddr, Region};
-use crate::elf::{ByteOrder, Dynamic, Split};
+use crate::elf::{ByteOrder, Dynamic, Rela, Split};
 use crate::isa::flix::{self, Encoding, Format, Immediate};
 use crate::target::{Rules, Side};
 use crate::timeline::{Bank, Cell, Data, Location, Origin};
@@ -93,7 +93,7 @@ impl Descriptor {
     }
 
     pub fn relocations(&self) -> u32 {
-        self.dynamic.rela_size / crate::elf::Rela::SIZE
+        self.dynamic.rela_size / Rela::SIZE
     }
 
     pub fn start(&self) -> Addr {

@@ -8,6 +8,7 @@ use q7dbg::isa::mpu::{Attributes, Ring};
 use q7dbg::isa::{self, Field, Op, Special};
 use q7dbg::text::counted;
 use q7dbg::timeline::event::{Effect, FrameMove, Step, Stop, StopReason};
+use q7dbg::timeline::{Span, State};
 use ratatui::text::Line;
 
 pub fn start(scene: &Scene, core: CoreId) -> Drawing {
@@ -70,7 +71,7 @@ fn operands(scene: &Scene, step: &Step) -> Lines {
     read.dedup();
     let mut lines: Lines =
         read.into_iter().map(|number| line("reads", format!("a{number}"), Ink::Text, before.a(number))).collect();
-    let memory = |verb: &str, span: q7dbg::timeline::Span| {
+    let memory = |verb: &str, span: Span| {
         row![
             theme.dim(format!("{verb:7}")),
             format!("{} at ", counted(span.region.size, "byte")),
@@ -149,7 +150,7 @@ fn mpu_write(scene: &Scene, step: &Step, attributes: Attributes, address: u32) -
 
 /// The eight groups of eight registers, and which are in view before and after.
 fn rotation(scene: &Scene, step: &Step) -> Lines {
-    let line = |label: &str, state: &q7dbg::timeline::State| {
+    let line = |label: &str, state: &State| {
         let core = state.core(step.core);
         let group = |group: u8| match (group + 8 - core.window()) % 8 {
             0 => scene.theme.paint(Ink::Focus, "[a0-7 "),

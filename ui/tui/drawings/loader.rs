@@ -4,6 +4,7 @@ use super::{Drawing, drawing, signed};
 use crate::tui::panes::{Lines, Scene};
 use crate::tui::theme::Ink;
 use q7dbg::address::Region;
+use q7dbg::elf::{HeaderRole, Segment};
 use q7dbg::target::Side;
 use q7dbg::text::{counted, grouped};
 use q7dbg::timeline::Origin;
@@ -44,7 +45,7 @@ pub fn poison(scene: &Scene, side: Side, window: Region) -> Drawing {
 pub fn validation(scene: &Scene, valid: &Validation) -> Drawing {
     let theme = scene.theme;
     let heading = row![theme.dim("role     type        flags  p_paddr     p_filesz  p_memsz")];
-    let header = |(role, header): (q7dbg::elf::HeaderRole, q7dbg::elf::Segment)| {
+    let header = |(role, header): (HeaderRole, Segment)| {
         let sizes = format!("  {:<#9x} {:#x}", header.file_size, header.memory_size);
         row![
             theme.value(format!("{role:9}")),

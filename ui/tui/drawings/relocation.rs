@@ -4,7 +4,7 @@ use super::{Drawing, drawing, signed};
 use crate::tui::panes::{Lines, Scene};
 use crate::tui::theme::Ink;
 use q7dbg::address::LinkAddr;
-use q7dbg::elf::{Rela, RelocKind};
+use q7dbg::elf::{ByteOrder, Rela, RelocKind};
 use q7dbg::isa::flix::{Immediate, bits_of};
 use q7dbg::target::Side;
 use q7dbg::timeline::event::*;
@@ -151,8 +151,7 @@ fn scatter(scene: &Scene, splice: &Splice, immediate: Immediate, half: Half) -> 
 }
 
 fn word(scene: &Scene, splice: &Splice) -> Lines {
-    let (theme, order) =
-        (scene.theme, if let Form::Word(order) = splice.form { order } else { q7dbg::elf::ByteOrder::Little });
+    let (theme, order) = (scene.theme, if let Form::Word(order) = splice.form { order } else { ByteOrder::Little });
     let line = |label: &str, [a, b, c, d, ..]: [u8; 16], ink| {
         row![
             theme.dim(format!("{label:7}")),

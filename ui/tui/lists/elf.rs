@@ -3,6 +3,7 @@
 use super::{Choice, Item, List, Subject};
 use crate::tui::theme::Ink;
 use color_eyre::eyre::{Result, eyre};
+use q7dbg::address::Addr;
 use q7dbg::elf::{Blob, Elf, HeaderRole, Rela, RelocKind};
 use q7dbg::query::Query;
 use q7dbg::text::grouped;
@@ -52,14 +53,7 @@ pub fn elf_view(timeline: &Timeline) -> Result<List> {
             ("DT_RELA", tags.rela),
         ];
         let present = addresses.into_iter().filter_map(|(tag, address)| {
-            Some((
-                tag,
-                format!(
-                    "{:#}  {}",
-                    address?,
-                    symbols.linked.name(q7dbg::address::Addr(address?.0)).unwrap_or_default()
-                ),
-            ))
+            Some((tag, format!("{:#}  {}", address?, symbols.linked.name(Addr(address?.0)).unwrap_or_default())))
         });
         for (tag, value) in present.chain([("DT_RELASZ", grouped(tags.rela_size))]) {
             items.push(Item::new(format!("  {tag:12}"), value).choosing(first("descriptor or status")?));

@@ -5,6 +5,7 @@ use crate::subject;
 use crate::tui::theme::Ink;
 use crate::tui::tour;
 use color_eyre::eyre::Result;
+use q7dbg::elf::host_library::Embedded;
 use q7dbg::elf::{Blob, Elf};
 use q7dbg::run::Input;
 use q7dbg::samples;
@@ -27,7 +28,7 @@ pub fn menu() -> List {
 
 pub fn blob_picker(library: &Input) -> Result<List> {
     let blobs = subject::embedded(library)?;
-    let item = |(number, blob): (usize, &q7dbg::elf::host_library::Embedded)| {
+    let item = |(number, blob): (usize, &Embedded)| {
         let mut facts = vec![counted(blob.bytes.len() as u64, "byte")];
         if let Ok(elf) = Elf::parse(blob.bytes) {
             facts.extend(Blob::lenient(&elf).map(|blob| counted(blob.relocations().len() as u64, "relocation")));

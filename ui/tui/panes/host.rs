@@ -3,6 +3,7 @@
 use super::{Lines, Scene};
 use crate::tui::theme::Ink;
 use q7dbg::address::CoreId;
+use q7dbg::target::Releaser;
 use q7dbg::timeline::Tenure;
 use q7dbg::timeline::event::{Allocation, StageReturn};
 use strum::VariantArray;
@@ -27,10 +28,8 @@ pub fn lines(scene: &Scene) -> Lines {
     };
     let boot_states: Vec<_> = CoreId::first(target.cores).map(|core| host.boot_state(core).to_string()).collect();
     let release = match target.released_by {
-        q7dbg::target::Releaser::Host => line("run-stall", Ink::Value, format!("{:#04x}", host.run_stall())),
-        q7dbg::target::Releaser::Sequencer => {
-            line("cores", Ink::Value, if host.released { "released" } else { "stalled" }.into())
-        }
+        Releaser::Host => line("run-stall", Ink::Value, format!("{:#04x}", host.run_stall())),
+        Releaser::Sequencer => line("cores", Ink::Value, if host.released { "released" } else { "stalled" }.into()),
     };
     let rest = [
         line("staging returned", ink, returned.into()),

@@ -95,7 +95,8 @@ pub fn content(scene: &Scene) -> Result<Content, TraceError> {
             ));
         }
         let mut content = Content { row: Some(selected as i32 - current), ..Content::default() };
-        for (line, row) in lines.into_iter().skip(middle.saturating_sub(scene.height / 2)).take(scene.height) {
+        let first = middle.saturating_sub(scene.height / 2).min(lines.len().saturating_sub(scene.height));
+        for (line, row) in lines.into_iter().skip(first).take(scene.height) {
             if let Some(row) = row {
                 content.push_target(Target::Row(row));
             }

@@ -8,7 +8,7 @@ use q7dbg::timeline::event::Effect;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-const NARROWEST_COLUMN: usize = 24;
+const NARROWEST_COLUMN: usize = 26;
 
 fn written_entry(scene: &Scene) -> Option<usize> {
     match scene.moment.event.step().filter(|step| step.core == scene.session.core())?.effect {
@@ -34,6 +34,10 @@ pub fn map(scene: &Scene) -> Line<'static> {
     [scene.theme.dim("0 ")].into_iter().chain((0..columns).map(column)).chain([scene.theme.dim(" 4 GiB")]).collect()
 }
 
+fn abbreviated(text: &str) -> String {
+    text.replace("write-back", "WB").replace("write-through", "WT").replace(", no allocate", " NA").replace("type ", "")
+}
+
 fn entry(scene: &Scene, number: usize, width: usize) -> Span<'static> {
     let (mpu, is_written) = (scene.core().mpu(), written_entry(scene) == Some(number));
     let entry = mpu.entries[number];
@@ -51,11 +55,9 @@ fn entry(scene: &Scene, number: usize, width: usize) -> Span<'static> {
     } else {
         Ink::Dim
     };
+    let is_narrow = width < "15 f0000000 RWX write-back, no allocate".len();
     let text = format!("{number:2}{}{:08x} {state}", if is_written { '*' } else { ' ' }, entry.start.0);
-    scene.theme.paint(
-        ink,
-        format!("{:width$.width$}", if text.len() > width { text.replace(", no allocate", " NA") } else { text }),
-    )
+    scene.theme.paint(ink, format!("{:width$.width$}", if is_narrow { abbreviated(&text) } else { text }))
 }
 
 pub fn content(scene: &Scene) -> Content {

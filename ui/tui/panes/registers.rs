@@ -3,7 +3,7 @@
 use super::{Content, Scene, Target};
 use crate::tui::theme::Ink;
 use q7dbg::isa::Special;
-use q7dbg::timeline::{CoreState, Physical, Place, Register};
+use q7dbg::timeline::{Activity, CoreState, Physical, Place, Register};
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
@@ -62,7 +62,7 @@ pub fn content(scene: &Scene) -> Content {
         .register(scene.timeline())
         .and_then(|(_, register)| row_of(register, core))
         .filter(|&row| row >= 16);
-    let written = written.or(matches!(core.activity, q7dbg::timeline::Activity::Faulted(_))
+    let written = written.or(matches!(core.activity, Activity::Faulted(_))
         .then(|| row_of(Register::Special(Special::Exccause), core))
         .flatten());
     if let Some(position) = rows

@@ -9,7 +9,7 @@ use crate::tui::prompt::Purpose;
 use crate::tui::theme::Ink;
 use crate::tui::{Session, Settings};
 use color_eyre::eyre::{Result, eyre};
-use q7dbg::query::{At, Probe};
+use q7dbg::query::{At, Probe, Query, View};
 use q7dbg::text;
 use q7dbg::timeline::Place;
 
@@ -78,7 +78,7 @@ impl Session {
                 other => self.report(other.map(drop)),
             }
             if let Some(Place::Bytes(span)) = step.highlights.iter().find(|place| matches!(place, Place::Bytes(_))) {
-                (self.hex.view, self.hex.cursor) = (q7dbg::query::View::of(span.bank, self.core()), span.region.base);
+                (self.hex.view, self.hex.cursor) = (View::of(span.bank, self.core()), span.region.base);
             }
         }
         self.tour = Some(tour);
@@ -99,7 +99,7 @@ impl Session {
     pub(in crate::tui) fn advance_tour(&mut self) {
         let Some(tour) = &mut self.tour else { return };
         let Some(step) = tour.steps.get(tour.position) else { return tour.is_paused = true };
-        let is_here = |wanted: &q7dbg::query::Query| {
+        let is_here = |wanted: &Query| {
             self.moment.as_ref().is_ok_and(|moment| wanted.matches(&self.timeline, self.cursor, &moment.event))
         };
         match step.question.as_ref().filter(|_| tour.stage == Stage::Telling).map(|question| &question.goal) {
