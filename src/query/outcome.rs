@@ -1,10 +1,11 @@
 //! How a run, or its prelink, came out.
 
-use super::{Direction, Query, find};
+use super::{Direction, Query, find, for_each};
 use crate::address::Addr;
 use crate::timeline::event::{Event, Kind, KindSet};
-use crate::timeline::{Bank, Cell, EventRef, Timeline};
+use crate::timeline::{Bank, Cell, EventIndex, EventRef, Summary, Timeline};
 use crate::trace::TraceError;
+use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Outcome {
@@ -15,19 +16,30 @@ pub struct Outcome {
 impl Outcome {
     /// Reads no events.
     pub fn of(timeline: &Timeline) -> Self {
-        timeline.summaries().fold(Self::default(), |sum, summary| Self {
-            failures: sum.failures + u64::from(summary.failures),
-            warnings: sum.warnings + u64::from(summary.warnings),
-        })
+        let mut outcome = Self::default();
+        timeline.summaries().for_each(|summary| outcome.add(summary));
+        outcome
     }
 
-    /// Of a part of the run.
-    pub fn within(timeline: &Timeline, events: std::ops::Range<u64>) -> Result<Self, TraceError> {
+    fn add(&mut self, summary: &Summary) {
+        self.failures += u64::from(summary.failures);
+        self.warnings += u64::from(summary.warnings);
+    }
+
+    /// Of a part of the run. It reads only the chunks that the part cuts through.
+    pub fn within(timeline: &Timeline, events: Range<EventIndex>) -> Result<Self, TraceError> {
         let mut outcome = Self::default();
-        super::for_each(timeline, &Query::problems(), events, |_, event| {
-            *if event.is_failure() { &mut outcome.failures } else { &mut outcome.warnings } += 1;
-            Ok::<_, TraceError>(())
-        })?;
+        for summary in timeline.summaries_in(&events) {
+            let part = summary.events.start.max(events.start)..summary.events.end.min(events.end);
+            if part == summary.events {
+                outcome.add(summary);
+                continue;
+            }
+            for_each(timeline, &Query::problems(), part, |_, event| {
+                *if event.is_failure() { &mut outcome.failures } else { &mut outcome.warnings } += 1;
+                Ok::<_, TraceError>(())
+            })?;
+        }
         Ok(outcome)
     }
 

@@ -21,7 +21,8 @@ pub struct Store {
 
 impl Store {
     pub fn temporary() -> Self {
-        let name = format!("the recording in {}", crate::text::path(&std::env::temp_dir()));
+        let name =
+            format!("the recording in {} (TMPDIR chooses another folder)", crate::text::path(&std::env::temp_dir()));
         Self { name: name.into(), medium: Arc::new(Mutex::new(tempfile::spooled_tempfile(KEPT_IN_MEMORY))) }
     }
 

@@ -27,7 +27,7 @@ pub struct Args {
 pub fn end_of_prelink(timeline: &Timeline) -> Result<EventRef> {
     let file = timeline.store().name();
     if timeline.manifest().recipe.blob.is_none() {
-        bail!("{file} is a run of firmware alone, with no blob to prelink");
+        bail!("{file} is a run of firmware alone, with no blob to prelink; give a blob");
     }
     Ok(Outcome::end_of_prelink(timeline)?
         .ok_or(TraceError::DamagedContainer { file, part: "it ends before its prelink does" })?)

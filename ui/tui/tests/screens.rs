@@ -1,6 +1,12 @@
 //! Whole screens, at every size.
 
 use super::*;
+use crate::subject::Run;
+use q7dbg::query::At;
+use q7dbg::run::{Firmware, FirmwareFile, Input, Options, Recipe};
+use q7dbg::target::Target;
+use q7dbg::timeline::Timeline;
+use q7dbg::trace::Store;
 
 #[test]
 fn screens() {
@@ -75,4 +81,27 @@ fn each_broken_sample_opens_at_its_cause() {
         .is_at("fault", 0)
         .press(")")
         .is_at("reloc:0", 0);
+}
+
+#[test]
+fn a_damaged_chunk_is_named_and_can_be_passed() {
+    let target = Target::built_in("generic").unwrap();
+    let elf = q7dbg::asm::assemble("", ".firmware; 1: addi a2, a2, 1; j 1b", &[]).unwrap();
+    let firmware = Firmware::new(vec![FirmwareFile { input: Input::new("count.elf", elf), at: None }], None).ok();
+    let options = Options { max_steps: 70_000, ..Options::default() };
+    let mut bytes =
+        Recipe { blob: None, firmware, options, target }.record().unwrap().store().read(0, u64::MAX).unwrap();
+    // An MCAP message's two times are the number of its chunk's first event, and its block follows them.
+    let second_chunk = memchr::memmem::find(&bytes, [32_768_u64.to_le_bytes(); 2].as_flattened()).unwrap();
+    bytes[second_chunk + 30] ^= 1;
+
+    let run = Run { timeline: Timeline::open(Store::bytes("bad.q7t", bytes)).unwrap(), recording: None };
+    let mut screen = Screen::of(Session::new(run, Vec::new(), Some(At::Event(32_767))).unwrap(), NARROW);
+    screen
+        .shows("addi a2, a2, 1")
+        .press("l")
+        .shows("events 32768 to 65535")
+        .press("down")
+        .shows("event 65536/")
+        .shows("addi a2, a2, 1");
 }
