@@ -1,11 +1,10 @@
 //! How a run, or its prelink, came out.
 
-use super::{Direction, Query, find, for_each};
+use super::{Direction, Query, find};
 use crate::address::Addr;
-use crate::timeline::event::{Event, Kind, KindSet};
-use crate::timeline::{Bank, Cell, EventIndex, EventRef, Summary, Timeline};
+use crate::timeline::event::{Event, Kind, KindSet, Phase};
+use crate::timeline::{Bank, Cell, EventRef, Summary, Timeline};
 use crate::trace::TraceError;
-use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Outcome {
@@ -16,31 +15,18 @@ pub struct Outcome {
 impl Outcome {
     /// Reads no events.
     pub fn of(timeline: &Timeline) -> Self {
-        let mut outcome = Self::default();
-        timeline.summaries().for_each(|summary| outcome.add(summary));
-        outcome
+        Self::sum(timeline.summaries())
     }
 
-    fn add(&mut self, summary: &Summary) {
-        self.failures += u64::from(summary.failures);
-        self.warnings += u64::from(summary.warnings);
+    pub fn of_phase(timeline: &Timeline, phase: Phase) -> Self {
+        Self::sum(timeline.summaries().filter(|summary| summary.phase == phase))
     }
 
-    /// Of a part of the run. It reads only the chunks that the part cuts through.
-    pub fn within(timeline: &Timeline, events: Range<EventIndex>) -> Result<Self, TraceError> {
-        let mut outcome = Self::default();
-        for summary in timeline.summaries_in(&events) {
-            let part = summary.events.start.max(events.start)..summary.events.end.min(events.end);
-            if part == summary.events {
-                outcome.add(summary);
-                continue;
-            }
-            for_each(timeline, &Query::problems(), part, |_, event| {
-                *if event.is_failure() { &mut outcome.failures } else { &mut outcome.warnings } += 1;
-                Ok::<_, TraceError>(())
-            })?;
-        }
-        Ok(outcome)
+    fn sum<'a>(summaries: impl Iterator<Item = &'a Summary>) -> Self {
+        summaries.fold(Self::default(), |sum, summary| Self {
+            failures: sum.failures + u64::from(summary.failures),
+            warnings: sum.warnings + u64::from(summary.warnings),
+        })
     }
 
     pub fn first_failure(timeline: &Timeline) -> Result<Option<EventRef>, TraceError> {

@@ -201,9 +201,11 @@ impl Timeline {
 
     /// The phases that the run reached, with their events.
     pub fn phases(&self) -> Vec<(Phase, Range<EventIndex>)> {
-        let starts: Vec<_> = self.summaries().flat_map(|summary| summary.phase_starts.iter().copied()).collect();
-        let ends = starts.iter().skip(1).map(|&(_, start)| start).chain([self.count()]);
-        starts.iter().zip(ends).map(|(&(phase, start), end)| (phase, start..end)).collect()
+        let runs = self.index.entries.chunk_by(|one, next| one.summary.phase == next.summary.phase);
+        let phase = |run: &[Arc<Entry>]| {
+            (run[0].summary.phase, run[0].summary.events.start..run[run.len() - 1].summary.events.end)
+        };
+        runs.map(phase).collect()
     }
 
     /// The events of one phase; none if the run did not reach it.

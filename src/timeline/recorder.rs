@@ -1,6 +1,6 @@
 //! The one door through which the prelinker, the host and the cores change anything.
 
-use super::event::{Event, ImagePart, Phase, Route, Transfer};
+use super::event::{Event, ImagePart, Route, Transfer};
 use super::memory::{Changes, Memory};
 use super::{Location, Span, State, Summary};
 
@@ -30,7 +30,6 @@ pub struct Recorder<'a> {
     events: Vec<Event>,
     summary: Summary,
     bulk: usize,
-    phase: Option<Phase>,
     sink: &'a mut dyn FnMut(Batch) -> Result<(), Halt>,
 }
 
@@ -43,7 +42,6 @@ impl<'a> Recorder<'a> {
             events: Vec::new(),
             summary: Summary::starting_at(0),
             bulk: 0,
-            phase: None,
             sink,
         }
     }
@@ -60,16 +58,15 @@ impl<'a> Recorder<'a> {
 
     #[inline]
     pub fn emit(&mut self, event: Event) -> Result<(), Halt> {
+        // With a chunk for each phase, damage to a short trace's end leaves its prelink readable.
+        if event.step().is_none() && event.opens().is_some_and(|phase| phase != self.state.phase) {
+            self.seal()?;
+        }
         let index = self.summary.events.start + self.events.len() as u64;
         self.summary.shallowest = self.summary.shallowest.min(self.state.depth_of(&event));
         self.state.apply(index, &event);
         event.writes(|write| self.memory.write(write));
-        if event.step().is_none() {
-            self.bulk += event.bulk();
-            if self.phase.replace(self.state.phase) != Some(self.state.phase) {
-                self.summary.phase_starts.push((self.state.phase, index));
-            }
-        }
+        self.bulk += event.bulk();
         self.events.push(event);
         if self.events.len() == CHUNK_EVENTS || self.bulk >= CHUNK_BULK { self.seal() } else { Ok(()) }
     }
@@ -87,7 +84,7 @@ impl<'a> Recorder<'a> {
             return Ok(());
         }
         let end = self.summary.events.start + self.events.len() as u64;
-        self.summary.events.end = end;
+        (self.summary.events.end, self.summary.phase) = (end, self.state.phase);
         self.bulk = 0;
         let next_events = Vec::with_capacity(self.events.len());
         (self.sink)(Batch {

@@ -16,8 +16,8 @@ pub struct Summary {
     cores: u8,
     /// Whether some event belongs to no core.
     pub has_host_events: bool,
-    /// The phases that begin in the chunk, and where.
-    pub phase_starts: Vec<(Phase, EventIndex)>,
+    /// A chunk never spans two.
+    pub phase: Phase,
     pub failures: u32,
     pub warnings: u32,
     /// The least of its events' depths.

@@ -39,7 +39,9 @@ pub enum TraceError {
         "{file} is in trace format {format}, and this q7dbg reads format {FORMAT_VERSION}; it needs q7dbg {reader} or later"
     )]
     Newer { file: String, format: u32, reader: String },
-    #[error("{file} is damaged: {part} cannot be read, so none of its events can be shown; copy or record it again")]
+    #[error(
+        "{file} is damaged or truncated: {part} cannot be read, so none of its events can be shown; copy or record it again"
+    )]
     DamagedHead { file: String, part: &'static str },
     #[error("{file} is damaged: the record of events {} to {} fails its check; copy or record it again", events.start, events.end - 1)]
     DamagedEvents { file: String, events: Range<EventIndex> },

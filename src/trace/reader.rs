@@ -106,15 +106,13 @@ fn whole_chunks(mut messages: Messages) -> Result<Vec<Arc<Entry>>, TraceError> {
     Ok(entries)
 }
 
-/// Whether the chunks hold events 0, 1, 2 and so on, as every reader assumes.
+/// Whether the chunks hold events 0, 1, 2 and so on, phase by phase, as every reader assumes.
 fn is_in_order(entries: &[Arc<Entry>]) -> bool {
     let follows = |next: u64, entry: &Arc<Entry>| {
         let events = &entry.summary.events;
-        let fits = events.start == next && (next + 1..=next + CHUNK_EVENTS as u64).contains(&events.end);
-        let starts = entry.summary.phase_starts.iter().map(|(_, start)| start);
-        (fits && starts.clone().is_sorted() && starts.clone().all(|start| events.contains(start))).then_some(events.end)
+        (events.start == next && (next + 1..=next + CHUNK_EVENTS as u64).contains(&events.end)).then_some(events.end)
     };
-    entries.iter().try_fold(0, follows).is_some()
+    entries.iter().try_fold(0, follows).is_some() && entries.is_sorted_by_key(|entry| entry.summary.phase)
 }
 
 /// Checks the bytes that lie between blocks too, against the checksum of the whole container.

@@ -253,6 +253,12 @@ fn a_damaged_trace_fails_and_a_truncated_one_says_so() {
     let (shell, mut bytes) = (Shell::new(), trace_bytes(&BUSY));
     shell.write("cut.q7t", &bytes[..bytes.len() / 2]);
     shell.run("q7dbg state cut.q7t").expect(0, &["truncated"]);
+    shell.run("q7dbg record sample:tiny -o tiny.q7t").expect(0, &[]);
+    let tiny = shell.read("tiny.q7t");
+    shell
+        .write("short.q7t", &tiny[..tiny.len() - 1500])
+        .run("q7dbg check short.q7t")
+        .expect(0, &["truncated", "status 0"]);
     shell.run("q7dbg verify cut.q7t").expect(1, &["cut short"]);
     let middle = bytes.len() / 2;
     bytes[middle] ^= 4;

@@ -58,7 +58,7 @@ impl Args {
     fn blob(&self, file: &Path, number: Option<usize>, subject: Subject, out: &mut Out) -> Result<Exit> {
         let timeline = finished(subject)?;
         let (end, events) = (end_of_prelink(&timeline)?, timeline.phase(Phase::Prelink));
-        let outcome = Outcome::within(&timeline, events.clone())?;
+        let outcome = Outcome::of_phase(&timeline, Phase::Prelink);
         let rejection = if let Event::Status(rejection) = &*end { Some(rejection) } else { None };
         let status = rejection.map_or(0, |rejection| rejection.status());
 

@@ -38,8 +38,8 @@ impl Args {
         let timeline = finished(self.subject.subject(Reach::Prelink)?)?;
         end_of_prelink(&timeline)?;
         let (events, name) = (timeline.phase(Phase::Prelink), timeline.manifest().recipe.subject());
-        report::problems(&timeline, events.clone())?.iter().for_each(note);
-        let failed = Outcome::within(&timeline, events)?.failures > 0;
+        report::problems(&timeline, events)?.iter().for_each(note);
+        let failed = Outcome::of_phase(&timeline, Phase::Prelink).failures > 0;
         match query::image(&timeline)? {
             None => note(format_args!("{name}: the loader refuses it, so there is no image")),
             Some(_) if failed && !self.force => {

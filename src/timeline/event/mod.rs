@@ -257,6 +257,7 @@ impl Event {
     }
 
     /// Roughly how many bytes it carries beyond its fixed size.
+    #[inline]
     pub fn bulk(&self) -> usize {
         match self {
             Self::Segment(_) | Self::Firmware(_) | Self::Transfer(_) => {

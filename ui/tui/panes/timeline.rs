@@ -79,8 +79,7 @@ impl Bar {
         let clip = |(phase, events): (Phase, Range<u64>)| {
             (phase, events.start.max(self.first)..events.end.min(self.first + length))
         };
-        let phases: Vec<_> =
-            timeline.phases().into_iter().map(clip).filter(|(_, events)| !events.is_empty()).take(8).collect();
+        let phases: Vec<_> = timeline.phases().into_iter().map(clip).filter(|(_, events)| !events.is_empty()).collect();
 
         let least = |phase: Phase| (phase.to_string().len() as u64).min(width / 9).max(1);
         let weight = |events: &Range<u64>| (events.end - events.start).isqrt();
