@@ -68,7 +68,7 @@ pub fn explanation(lead: Vec<Item>, terms: &[&'static Term]) -> List {
     grades.sort();
     grades.dedup();
     items.extend(
-        grades.into_iter().map(|grade| Item::new("", format!("{grade}: {}.", grade.meaning())).inked(Ink::Dim)),
+        grades.into_iter().map(|grade| Item::new("", format!("What is {grade} {}.", grade.meaning())).inked(Ink::Dim)),
     );
     if !related.is_empty() {
         let names: Vec<_> = related.iter().map(|term| term.name.as_str()).collect();
