@@ -41,6 +41,11 @@ impl FileError {
     }
 }
 
+/// Whether a word that is no built-in's name was meant as a file, rather than mistyped.
+pub fn looks_like_path(word: &Path) -> bool {
+    word.exists() || word.extension().is_some()
+}
+
 pub fn open(path: &Path) -> Result<File, FileError> {
     File::open(path).map_err(|cause| FileError::read(path, cause))
 }

@@ -4,7 +4,7 @@ use super::layout::{Relocation, SectionKind};
 use super::pass::Pass;
 use super::source::Cursor;
 use super::{Position, Problem};
-use crate::elf::reloc_name;
+use crate::elf::reloc_number;
 use crate::isa::Op;
 use crate::isa::listing::Content;
 use crate::text;
@@ -183,8 +183,7 @@ impl Pass<'_> {
         let info = if cursor.rest().to_ascii_uppercase().starts_with("R_XTENSA_") {
             let wrong = cursor.expected("a relocation type that the loader knows, or a number");
             let name = cursor.word("a relocation type")?.to_ascii_uppercase();
-            let named = |&number: &u8| reloc_name(number).as_deref() == name.strip_prefix("R_XTENSA_");
-            (0..=u8::MAX).find(named).ok_or(wrong)?.into()
+            name.strip_prefix("R_XTENSA_").and_then(reloc_number).ok_or(wrong)?.into()
         } else {
             self.number_in(cursor, ANY_SIZE)? as u32
         };

@@ -155,6 +155,11 @@ pub fn reloc_name(number: u8) -> Option<String> {
     }
 }
 
+/// The inverse of [`reloc_name`].
+pub fn reloc_number(name: &str) -> Option<u8> {
+    (0..=u8::MAX).find(|&number| reloc_name(number).as_deref() == Some(name))
+}
+
 /// An ELF file whose headers are in the split-load order.
 #[derive(Clone, Debug)]
 pub struct Blob<'a> {

@@ -6,7 +6,7 @@ pub mod host_library;
 pub mod loader_scan;
 mod notes;
 
-pub use blob::{Blob, Dynamic, HeaderMismatch, HeaderRole, Rela, RelocKind, Split, reloc_name};
+pub use blob::{Blob, Dynamic, HeaderMismatch, HeaderRole, Rela, RelocKind, Split, reloc_name, reloc_number};
 pub use file::{ByteOrder, Elf, ElfError, Identity, Section, Segment, Symbol};
 pub use notes::{KernelRow, SourceMap};
 

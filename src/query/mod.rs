@@ -16,7 +16,7 @@ pub use diff::{ByteCause, Divergence, Mismatch, first_divergence, image_mismatch
 pub use export::export;
 pub use language::Query;
 pub use outcome::{Outcome, image};
-pub use parse::{At, QueryError, parse_place, parse_range, vocabulary};
+pub use parse::{At, QueryError, parse_place, parse_range, split_space, vocabulary};
 pub use rows::{Outline, Row};
 pub use search::{Direction, Probe, find, for_each, marks};
 pub use space::{Space, View};

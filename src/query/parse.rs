@@ -3,7 +3,7 @@
 use super::language::{Query, Shape, Term};
 use super::{Space, View};
 use crate::address::{Addr, CoreId, Region};
-use crate::elf::reloc_name;
+use crate::elf::{reloc_name, reloc_number};
 use crate::isa::flix::Format;
 use crate::isa::{Op, Special, TABLE};
 use crate::symbols::{Named, Symbols};
@@ -84,6 +84,13 @@ fn unknown<S: AsRef<str>>(what: &str, word: &str, known: impl IntoIterator<Item 
 
 fn number<T: TryFrom<u64>>(word: &str) -> Result<T, String> {
     text::number(word).map_err(|error| error.to_string())
+}
+
+/// Splits `[SPACE@]REST`.
+pub fn split_space(word: &str) -> Result<(Option<Space>, &str), String> {
+    let Some((space, rest)) = word.split_once('@') else { return Ok((None, word)) };
+    let unknown = |_| format!("`{space}` is not code-scratch, data-scratch, image, staged or memory");
+    Ok((Some(space.parse().map_err(unknown)?), rest))
 }
 
 /// An address, a symbol, or either with `+OFFSET` and `:LENGTH`. A bare symbol covers all its bytes.
@@ -226,9 +233,7 @@ impl Reader<'_> {
             "op" => Term::Op(Op::named(value).ok_or_else(|| wrong("an instruction"))?),
             "reloc" => Term::Reloc(number(value.trim_start_matches('#'))?),
             "type" => {
-                let name = value.to_ascii_uppercase();
-                let named = (0..=u8::MAX)
-                    .find(|&number| reloc_name(number).as_deref() == Some(name.trim_start_matches("R_XTENSA_")));
+                let named = reloc_number(value.to_ascii_uppercase().trim_start_matches("R_XTENSA_"));
                 Term::RelocType(named.or(number(value).ok()).ok_or_else(|| wrong("a relocation type"))?)
             }
             "format" => {

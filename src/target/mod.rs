@@ -112,9 +112,8 @@ impl Target {
 
     /// A built-in target's name, or else the path of a TOML file.
     pub fn load(name_or_path: &Path) -> Result<Self, TargetError> {
-        let looks_like_path = name_or_path.exists() || name_or_path.extension().is_some();
         match Self::built_in(&name_or_path.to_string_lossy()) {
-            Err(_) if looks_like_path => {
+            Err(_) if files::looks_like_path(name_or_path) => {
                 Self::parse(&files::read_text(name_or_path, MAX_TOML)?, &text::path(name_or_path))
             }
             built_in => built_in,

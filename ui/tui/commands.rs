@@ -193,19 +193,13 @@ impl Session {
     /// A register, or bytes: in the space that is named, else in the hex pane's if they lie there, else in memory.
     pub(super) fn place(&self, word: &str) -> Result<Place> {
         let state = &self.moment.as_ref().map_err(|error| eyre!("{error}"))?.after;
-        let (spaces, range) = match word.split_once('@') {
-            Some((space, range)) => (
-                vec![
-                    space
-                        .parse()
-                        .map_err(|_| eyre!("`{space}` is not code-scratch, data-scratch, image, staged or memory"))?,
-                ],
-                range,
-            ),
+        let (named, range) = query::split_space(word).map_err(Report::msg)?;
+        let spaces = match named {
+            Some(space) => vec![space],
             None if state.phase < Phase::Boot => {
-                (vec![self.hex.view.space, Space::CodeScratch, Space::DataScratch, Space::Memory], word)
+                vec![self.hex.view.space, Space::CodeScratch, Space::DataScratch, Space::Memory]
             }
-            None => (vec![self.hex.view.space, Space::Memory], word),
+            None => vec![self.hex.view.space, Space::Memory],
         };
         for view in spaces.into_iter().map(|space| View { space, core: self.core() }) {
             match query::parse_place(range, &self.timeline, view, state.core(view.core).window())

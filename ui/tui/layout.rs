@@ -54,7 +54,7 @@ impl Session {
         self.moment.as_ref().map(|moment| moment.after.phase).unwrap_or_default()
     }
 
-    fn is_on_device(&self) -> bool {
+    pub(super) fn is_on_device(&self) -> bool {
         matches!(self.phase(), Phase::Boot | Phase::Dispatch)
     }
 

@@ -8,7 +8,7 @@ use super::session::Search;
 use color_eyre::eyre::{Result, eyre};
 use q7dbg::address::Addr;
 use q7dbg::query::{self, Direction, Lead, Outline, Probe, Query, Stride};
-use q7dbg::timeline::{EventIndex, Place, Register, Timeline};
+use q7dbg::timeline::{Place, Register, Timeline};
 
 fn side(direction: Direction) -> &'static str {
     if direction == Direction::Forward { "after" } else { "before" }
@@ -33,14 +33,14 @@ impl Session {
         }
     }
 
-    fn search_for(
+    fn search_for<T: Send + 'static>(
         &mut self,
-        work: impl FnOnce(&Timeline) -> Result<Option<EventIndex>> + Send + 'static,
-        arrive: impl FnOnce(&mut Self, EventIndex) + Send + 'static,
+        work: impl FnOnce(&Timeline) -> Result<Option<T>> + Send + 'static,
+        arrive: impl FnOnce(&mut Self, T) + Send + 'static,
         otherwise: String,
     ) {
         self.spawn(Some("Searching"), work, |session, found| match found {
-            Some(index) => arrive(session, index),
+            Some(found) => arrive(session, found),
             None => session.warn(otherwise),
         });
     }
@@ -147,12 +147,10 @@ impl Session {
         length: u32,
         otherwise: String,
     ) {
-        self.spawn(Some("Searching"), work, move |session, found| match found {
-            Some(address) => {
-                session.select(Place::Bytes(session.hex.view.locate(&session.timeline, address).span(length)))
-            }
-            None => session.warn(otherwise),
-        });
+        let arrive = move |session: &mut Self, address| {
+            session.select(Place::Bytes(session.hex.view.locate(&session.timeline, address).span(length)))
+        };
+        self.search_for(work, arrive, otherwise);
     }
 
     pub(super) fn continue_to_breakpoint(&mut self, direction: Direction) {

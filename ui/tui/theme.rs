@@ -83,9 +83,7 @@ impl Theme {
         let source =
             match BUILT_IN.iter().find(|(known, _)| known.eq_ignore_ascii_case(&name.replace("color", "colour"))) {
                 Some((_, source)) => source.to_string(),
-                None if name_or_path.exists() || name_or_path.extension().is_some() => {
-                    files::read_text(name_or_path, MAX_TOML)?
-                }
+                None if files::looks_like_path(name_or_path) => files::read_text(name_or_path, MAX_TOML)?,
                 None => {
                     return Err(eyre!(
                         "there is no theme `{name}`; use {} or a file",

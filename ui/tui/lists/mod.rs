@@ -83,8 +83,7 @@ impl Item {
 
     /// The head is ASCII or drawing characters, so its length in characters is its width.
     fn wrapped(&self, width: usize) -> Vec<String> {
-        let options = textwrap::Options::new(width.saturating_sub(self.head.chars().count()).max(8));
-        let lines = textwrap::wrap(&self.text, options.word_splitter(textwrap::WordSplitter::NoHyphenation));
+        let lines = panes::wrap(&self.text, width.saturating_sub(self.head.chars().count()).max(8));
         lines.into_iter().map(|line| line.into_owned()).collect()
     }
 

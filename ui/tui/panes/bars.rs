@@ -9,7 +9,6 @@ use crate::tui::theme::{Ink, Theme};
 use crate::tui::{Session, Settings};
 use q7dbg::query::{Direction, Outcome};
 use q7dbg::text::{counted, grouped};
-use q7dbg::timeline::event::Phase;
 use q7dbg::trace::Ending;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -53,8 +52,6 @@ impl Session {
     /// The keys that matter most here. The last two always show.
     pub(in crate::tui) fn hints(&self) -> &'static [Hint] {
         use Action::*;
-        let is_on_device =
-            self.moment.as_ref().is_ok_and(|moment| matches!(moment.after.phase, Phase::Boot | Phase::Dispatch));
         match (self.list.as_ref().map(|list| list.subject), self.focused()) {
             (Some(Subject::Breakpoints | Subject::Bookmarks), _) => {
                 &[(&[Up, Down], "choose"), (&[Confirm], "go there"), (&[Delete], "delete"), (&[Close], "close")]
@@ -98,7 +95,7 @@ impl Session {
                 (&[Help], "help"),
                 (&[Quit], "quit"),
             ],
-            _ if is_on_device => &[
+            _ if self.is_on_device() => &[
                 (&[StepBack, Step], "step"),
                 (&[Up, Down], "skip folds"),
                 (&[PreviousPhase, NextPhase], "phase"),

@@ -23,6 +23,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 use ratatui::widgets::{Clear, Widget};
+use std::borrow::Cow;
 
 pub type Lines = Vec<Line<'static>>;
 
@@ -126,9 +127,13 @@ pub fn content(pane: Pane, scene: &Scene) -> Result<Content, TraceError> {
     })
 }
 
+/// Hyphens are no place to break: they are inside names and options.
+pub fn wrap(text: &str, width: usize) -> Vec<Cow<'_, str>> {
+    textwrap::wrap(text, textwrap::Options::new(width).word_splitter(textwrap::WordSplitter::NoHyphenation))
+}
+
 pub fn prose(theme: &Theme, ink: Ink, text: &str, width: usize) -> Lines {
-    let options = textwrap::Options::new(width.max(1)).word_splitter(textwrap::WordSplitter::NoHyphenation);
-    textwrap::wrap(text, options).iter().map(|line| row![theme.paint(ink, line)]).collect()
+    wrap(text, width.max(1)).iter().map(|line| row![theme.paint(ink, line)]).collect()
 }
 
 /// Draws `lines` from the top of `area`. One that is too long ends in an ellipsis.

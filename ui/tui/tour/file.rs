@@ -98,7 +98,7 @@ impl Tour {
             .find(|(number, (known, _))| known.eq_ignore_ascii_case(&name) || number.to_string() == name);
         match built_in {
             Some((_, (_, source))) => Self::parse(&name, source, Path::new("")),
-            None if name_or_path.exists() || name_or_path.extension().is_some() => {
+            None if files::looks_like_path(name_or_path) => {
                 let mut tour = Self::parse(
                     &name,
                     &files::read_text(name_or_path, MAX_TOML)?,

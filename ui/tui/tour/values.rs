@@ -32,11 +32,9 @@ impl<'a> Values<'a> {
 
     /// A register, or `[SPACE@]RANGE`.
     pub fn place(&self, word: &str) -> Result<Place, String> {
-        let (space, range) = word.split_once('@').unwrap_or(("memory", word));
-        let space: Space = space
-            .parse()
-            .map_err(|_| format!("`{space}` is not code-scratch, data-scratch, image, staged or memory"))?;
-        query::parse_place(range, self.timeline, View { space, core: self.core }, self.state.core(self.core).window())
+        let (space, range) = query::split_space(word)?;
+        let view = View { space: space.unwrap_or(Space::Memory), core: self.core };
+        query::parse_place(range, self.timeline, view, self.state.core(self.core).window())
     }
 
     fn value(&self, name: &str) -> Result<Value, String> {
