@@ -118,10 +118,10 @@ impl Session {
             Command::Explain if argument.is_empty() => self.list = Some(lists::glossary()),
             Command::Ascii => settings.ascii = !settings.ascii,
             Command::Help => self.list = Some(lists::help(&settings.keymap)),
-            Command::Quit if self.bookmarks != self.saved_bookmarks => {
-                bail!("your bookmarks are not saved; save first, or press Ctrl-C to drop them")
-            }
-            Command::Quit => self.has_quit = true,
+            Command::Quit => match self.unsaved_bookmarks() {
+                Some(bookmarks) => bail!("your {bookmarks} are not saved; save first, or press Ctrl-C to drop them"),
+                None => self.has_quit = true,
+            },
             _ if argument.is_empty() => bail!("{command} takes {}", command.get_message().unwrap_or_default()),
 
             Command::Goto => self.go_to(argument)?,

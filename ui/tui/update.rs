@@ -157,13 +157,16 @@ impl Session {
             Action::Help => self.list = Some(lists::help(&settings.keymap)),
             Action::Close if was_playing.is_none() => self.clear_one_thing(),
             Action::Close => {}
-            Action::Quit if self.bookmarks != self.saved_bookmarks && self.last_action != Some(Action::Quit) => {
-                let [save, quit] = [Action::Save, Action::Quit].map(|action| settings.keymap.label(action));
-                self.warn(format!(
-                    "Your bookmarks are not saved. {save} saves the trace; {quit} again quits without them."
-                ));
-            }
-            Action::Quit | Action::Abort => self.has_quit = true,
+            Action::Quit => match self.unsaved_bookmarks().filter(|_| self.last_action != Some(Action::Quit)) {
+                Some(bookmarks) => {
+                    let [save, quit] = [Action::Save, Action::Quit].map(|action| settings.keymap.label(action));
+                    self.warn(format!(
+                        "Your {bookmarks} are not saved. {save} saves the trace; {quit} again quits without them."
+                    ));
+                }
+                None => self.has_quit = true,
+            },
+            Action::Abort => self.has_quit = true,
         }
         Ok(())
     }

@@ -101,3 +101,20 @@ fn the_manual_lists_every_action_with_its_keys() {
         assert!(keys.len() == entry.keys.split(' ').count() && manual.contains(&row), "{row}");
     }
 }
+
+#[test]
+fn a_walkthrough_keeps_the_bookmarks_and_breakpoints_of_each_run() {
+    let source = "title = 'Two runs'\nfile = 'sample:tiny'\n\
+        [[step]]\ntitle = 'One'\nat = 'poison'\ntext = 'Here.'\n\
+        [[step]]\ntitle = 'Two'\nat = 'poison'\ntext = 'There.'\nfile = 'sample:pool'\n";
+    let mut screen = Screen::of(Session::touring(Tour::parse("two", source, Path::new("")).unwrap()).unwrap(), WIDE);
+    let marks = |screen: &mut Screen| [screen.session().bookmarks.len(), screen.session().breakpoints.len()];
+    screen.enter(":bookmark mine").enter(":break poison").press("enter").shows("There.");
+    assert_eq!(marks(&mut screen), [0, 0]);
+    screen.press("q").shows("bookmarks at step 1 are not saved").press("backspace").shows("Here.");
+    assert_eq!(marks(&mut screen), [1, 1]);
+
+    let folder = tempfile::tempdir().unwrap();
+    screen.enter(&format!(":save {}", folder.path().join("mine.q7t").display())).press("T T enter");
+    assert!(screen.shows("There.").press("q").app.has_quit());
+}

@@ -149,6 +149,7 @@ impl Tour {
             runs,
             inputs,
             steps,
+            marks: Default::default(),
             position: 0,
             stage: Stage::Telling,
             is_paused: false,

@@ -10,7 +10,8 @@ pub use print::markdown;
 
 use super::layout::Pane;
 use q7dbg::query::Query;
-use q7dbg::timeline::{EventIndex, Place, Timeline};
+use q7dbg::timeline::{Bookmark, EventIndex, Place, Timeline};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 macro_rules! walkthroughs {
@@ -55,10 +56,21 @@ pub enum Stage {
     Shown,
 }
 
+/// What the learner has put on a run, kept while the walkthrough shows another.
+struct Marks {
+    /// The step at which the run was left.
+    step: usize,
+    bookmarks: Vec<Bookmark>,
+    saved_bookmarks: Vec<Bookmark>,
+    breakpoints: Vec<Query>,
+}
+
 pub struct Tour {
     pub title: String,
     summary: String,
     runs: Vec<Timeline>,
+    /// By run, for those that are not on the screen.
+    marks: BTreeMap<usize, Marks>,
     inputs: Vec<PathBuf>,
     pub steps: Vec<Step>,
     /// One past the last step once it is finished.

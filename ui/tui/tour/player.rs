@@ -1,6 +1,6 @@
 //! Plays a walkthrough in a session. Every other key goes on working while it does.
 
-use super::{Goal, Stage, Step, Tour};
+use super::{Goal, Marks, Stage, Step, Tour};
 use crate::subject::Run;
 use crate::tui::action::Action;
 use crate::tui::layout::Pane;
@@ -61,21 +61,33 @@ impl Session {
         self.tour_step().into_iter().flat_map(|step| step.highlights.iter().copied())
     }
 
-    /// Goes to a step, and undoes whatever the learner has changed since.
+    /// The bookmarks that quitting would lose, in words for a warning.
+    pub(in crate::tui) fn unsaved_bookmarks(&self) -> Option<String> {
+        if self.bookmarks != self.saved_bookmarks {
+            return Some("bookmarks".into());
+        }
+        let left = self.tour.as_ref()?.marks.values().find(|marks| marks.bookmarks != marks.saved_bookmarks)?;
+        Some(format!("bookmarks at step {}", left.step + 1))
+    }
+
+    /// Goes to a step, and puts the view back as the step has it. Bookmarks and breakpoints stay with their run.
     pub(super) fn enter_step(&mut self, position: usize) {
         let Some(mut tour) = self.tour.take() else { return };
-        let is_same_run = tour
-            .steps
-            .get(position)
-            .is_none_or(|step| step.run == tour.steps[tour.position.min(tour.steps.len() - 1)].run);
+        let left = tour.position.min(tour.steps.len() - 1);
         (tour.position, tour.stage, tour.is_paused, tour.has_missed) = (position, Stage::Telling, false, false);
         if let Some(step) = tour.steps.get(position) {
             let fresh = Self::on_run_of(&tour, step).map(|fresh| std::mem::replace(self, fresh));
             match fresh {
-                Ok(old) if is_same_run => {
-                    (self.bookmarks, self.breakpoints, self.history) = (old.bookmarks, old.breakpoints, old.history)
+                Ok(Self { bookmarks, saved_bookmarks, breakpoints, history, .. }) => {
+                    self.history = history;
+                    let marks = Marks { step: left, bookmarks, saved_bookmarks, breakpoints };
+                    tour.marks.insert(tour.steps[left].run, marks);
+                    if let Some(marks) = tour.marks.remove(&step.run) {
+                        (self.bookmarks, self.saved_bookmarks, self.breakpoints) =
+                            (marks.bookmarks, marks.saved_bookmarks, marks.breakpoints);
+                    }
                 }
-                other => self.report(other.map(drop)),
+                Err(error) => self.report(Err(error)),
             }
             if let Some(Place::Bytes(span)) = step.highlights.iter().find(|place| matches!(place, Place::Bytes(_))) {
                 (self.hex.view, self.hex.cursor) = (View::of(span.bank, self.core()), span.region.base);
