@@ -16,6 +16,7 @@ mod commands;
 mod common;
 mod core;
 mod docs;
+mod format_1;
 mod host_library;
 mod isa;
 mod loader;

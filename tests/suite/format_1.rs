@@ -1,0 +1,81 @@
+//! Traces in format 1 must keep giving the answers that the release which saved them gave.
+//!
+//! Only the program is asked, so that these tests hold however the library's types change.
+
+use crate::common::{Shell, in_project};
+use serde_json::Value;
+use std::path::PathBuf;
+
+/// The wording of a sentence and the call stack are worked out by the reader, and may get better.
+const KEYS_THAT_MAY_IMPROVE: [&str; 2] = ["text", "calls"];
+
+fn fixtures(extension: &str) -> Vec<PathBuf> {
+    let files = in_project("tests/fixtures/version-1").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let mut paths: Vec<_> = files.filter(|path| path.extension().is_some_and(|found| found == extension)).collect();
+    paths.sort();
+    paths
+}
+
+/// Each `$ ` line of a transcript, with the lines under it.
+fn commands_and_answers(transcript: &str) -> Vec<(&str, String)> {
+    let mut pinned: Vec<(&str, String)> = Vec::new();
+    for line in transcript.split_inclusive('\n') {
+        match line.strip_prefix("$ ") {
+            Some(command) => pinned.push((command.trim_end(), String::new())),
+            None => pinned.last_mut().unwrap().1.push_str(line),
+        }
+    }
+    pinned
+}
+
+/// Whether `actual` says all that `pinned` does. An object may have gained keys, at any depth.
+fn upholds(actual: &Value, pinned: &Value) -> bool {
+    match (actual, pinned) {
+        (Value::Object(actual), Value::Object(pinned)) => pinned
+            .iter()
+            .filter(|(key, _)| !KEYS_THAT_MAY_IMPROVE.contains(&key.as_str()))
+            .all(|(key, pinned)| actual.get(key).is_some_and(|actual| upholds(actual, pinned))),
+        (Value::Array(actual), Value::Array(pinned)) => {
+            actual.len() == pinned.len() && actual.iter().zip(pinned).all(|(actual, pinned)| upholds(actual, pinned))
+        }
+        _ => actual == pinned,
+    }
+}
+
+fn check_answer(shell: &Shell, command: &str, answer: &str) {
+    let ran = shell.run(command);
+    assert_eq!(ran.code, 0, "{command}: {}", ran.err);
+    if command.contains("--json") {
+        assert_eq!(ran.out.lines().count(), answer.lines().count(), "{command}: the number of lines");
+        for (actual, line) in ran.json().iter().zip(answer.lines()) {
+            let pinned: Value = serde_json::from_str(line).unwrap();
+            assert!(upholds(actual, &pinned), "{command} printed\n{actual}\nand no longer\n{pinned}");
+        }
+    } else {
+        assert_eq!(ran.out, answer, "{command}");
+    }
+}
+
+#[test]
+fn every_trace_gives_its_pinned_answers() {
+    let shell = Shell::new();
+    for trace in fixtures("q7t") {
+        let name = trace.file_name().unwrap().to_str().unwrap();
+        let transcript = std::fs::read_to_string(trace.with_extension("answers")).unwrap_or_default();
+        let pinned = commands_and_answers(&transcript);
+        assert!(!pinned.is_empty(), "{name} has no answers");
+        shell.write(name, std::fs::read(&trace).unwrap());
+        for (command, answer) in pinned {
+            check_answer(&shell, command, &answer);
+        }
+    }
+}
+
+#[test]
+fn no_trace_has_gone_missing() {
+    let transcripts = fixtures("answers");
+    assert!(!transcripts.is_empty());
+    for transcript in transcripts {
+        assert!(transcript.with_extension("q7t").exists(), "{} has no trace", transcript.display());
+    }
+}
