@@ -4,7 +4,6 @@ use crate::address::{Addr, LinkAddr, Region};
 use crate::elf::{Blob, Elf, ElfError, RelocKind};
 use crate::isa::flix::Encoding;
 use crate::isa::listing::{Block, Code};
-use crate::text;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -253,16 +252,6 @@ impl Symbols {
             self.all().filter(|named| named.name.eq_ignore_ascii_case(name)).collect()
         } else {
             exact
-        }
-    }
-
-    /// Escapes names and source that came from a trace file.
-    pub(crate) fn make_printable(&mut self) {
-        let names = [&mut self.firmware.names, &mut self.library.names, &mut self.linked];
-        let names = names.into_iter().flat_map(|names| names.symbols.iter_mut().chain(&mut names.sections));
-        for text in names.map(|named| &mut named.name).chain(&mut self.firmware.source).chain(&mut self.library.source)
-        {
-            *text = text::printable(text);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Checks a trace's checksums, then runs its inputs again and compares.
 
-use crate::run::{Manifest, RunError};
+use crate::run::{EngineRevision, Manifest, RunError};
 use crate::timeline::event::Event;
 use crate::timeline::{Batch, EventIndex, Halt, Recorder, Timeline};
 use crate::trace::{Ending, TraceError};
@@ -9,6 +9,8 @@ use std::ops::Range;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
     Same,
+    /// Every checksum holds, but another revision of the engine made the trace.
+    NotComparable(EngineRevision),
     /// `None` stands for a run that has ended.
     Diverged {
         index: EventIndex,
@@ -21,6 +23,9 @@ pub enum Verdict {
 
 pub fn verify(timeline: &Timeline) -> Result<Verdict, RunError> {
     timeline.check()?;
+    if timeline.manifest().engine != EngineRevision::CURRENT {
+        return Ok(Verdict::NotComparable(timeline.manifest().engine));
+    }
     let manifest = Manifest::new(timeline.manifest().recipe.clone())?;
     let (mut verdict, mut replayed) = (Ok(Verdict::Same), 0);
     let mut sink = |batch: Batch| {

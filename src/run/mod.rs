@@ -118,6 +118,35 @@ impl Recipe {
         self.options.flix.or_else(|| elf?.encoding()).unwrap_or(self.target.flix)
     }
 
+    fn no_symbols(&self) -> Symbols {
+        let bare = Module::bare(self.encoding_of(None));
+        Symbols { firmware: bare.clone(), library: bare, linked: Names::default(), library_regions: Vec::new() }
+    }
+
+    fn symbols(&self) -> Result<Symbols, RunError> {
+        let mut symbols = self.no_symbols();
+        let unmoved = |address: LinkAddr| Some(Addr(address.0));
+        if let Some(input) = &self.blob
+            && let Ok(Ok(blob)) = prelink::admit(&input.bytes, self.target.rules)
+        {
+            let descriptor = prelink::describe(&blob, &self.target);
+            let moved = |address| {
+                let side = Side::BOTH.into_iter().find(|&side| blob.split.segment(side).contains(address))?;
+                Some(descriptor.placement(side).moved(address))
+            };
+            let encoding = self.encoding_of(Some(&blob.elf));
+            symbols.library = Module::of(&blob.elf, encoding, moved).map_err(|cause| input.refused(cause))?;
+            symbols.linked = Names::of(&blob.elf, unmoved).map_err(|cause| input.refused(cause))?;
+            symbols.library_regions = vec![descriptor.code.filled(), descriptor.data.filled()];
+        }
+        if let Some(input) = self.firmware.as_ref().and_then(Firmware::elf) {
+            let module =
+                Elf::parse(&input.bytes).and_then(|elf| Module::of(&elf, self.encoding_of(Some(&elf)), unmoved));
+            symbols.firmware = module.map_err(|cause| input.refused(cause))?;
+        }
+        Ok(symbols)
+    }
+
     fn check_options(&self) -> Result<(), RunError> {
         let (options, has_blob) = (&self.options, self.blob.is_some());
         let is_users = self.firmware.as_ref().is_some_and(|firmware| firmware.variant.is_none());
@@ -154,50 +183,42 @@ pub(crate) struct Plan<'a> {
     pub pieces: Vec<Piece<'a>>,
 }
 
-/// What a trace says about its run, besides the events.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// Runs of the same inputs are comparable only if the same revision of the engine made them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct EngineRevision(pub u32);
+
+impl EngineRevision {
+    pub const OF_FORMAT_1: Self = Self(1);
+    /// Raise it whenever some input would give other events.
+    pub const CURRENT: Self = Self(2);
+}
+
+/// What is known about a run, besides its events.
+#[derive(Clone, Debug)]
 pub struct Manifest {
     pub recipe: Recipe,
+    pub engine: EngineRevision,
+    /// Derived from the recipe's files, and never stored.
     pub symbols: Symbols,
 }
 
 impl Manifest {
     pub fn new(recipe: Recipe) -> Result<Self, RunError> {
-        let bare = Module::bare(recipe.encoding_of(None));
-        let mut symbols =
-            Symbols { firmware: bare.clone(), library: bare, linked: Names::default(), library_regions: Vec::new() };
-        let unmoved = |address: LinkAddr| Some(Addr(address.0));
-
-        if let (Some(input), Some(Ok(blob))) = (&recipe.blob, recipe.plan()?.blob) {
-            let descriptor = prelink::describe(&blob, &recipe.target);
-            let moved = |address| {
-                let side = Side::BOTH.into_iter().find(|&side| blob.split.segment(side).contains(address))?;
-                Some(descriptor.placement(side).moved(address))
-            };
-            let encoding = recipe.encoding_of(Some(&blob.elf));
-            symbols.library = Module::of(&blob.elf, encoding, moved).map_err(|cause| input.refused(cause))?;
-            symbols.linked = Names::of(&blob.elf, unmoved).map_err(|cause| input.refused(cause))?;
-            symbols.library_regions = vec![descriptor.code.filled(), descriptor.data.filled()];
-        }
-        if let Some(input) = recipe.firmware.as_ref().and_then(Firmware::elf) {
-            let module =
-                Elf::parse(&input.bytes).and_then(|elf| Module::of(&elf, recipe.encoding_of(Some(&elf)), unmoved));
-            symbols.firmware = module.map_err(|cause| input.refused(cause))?;
-        }
-        Ok(Self { recipe, symbols })
+        recipe.plan()?;
+        Ok(Self { symbols: recipe.symbols()?, recipe, engine: EngineRevision::CURRENT })
     }
 
-    /// A manifest from a file, with its text made safe to show; `None` if no recording can have had it.
-    pub(crate) fn vetted(mut self) -> Option<Self> {
-        let recipe = &mut self.recipe;
+    /// With its text made safe to show; `None` if no recording can have had this recipe.
+    pub(crate) fn of_trace(mut recipe: Recipe, engine: EngineRevision) -> Option<Self> {
         recipe.target.validate().ok()?;
         let firmware = recipe.firmware.iter_mut().flat_map(|firmware| &mut firmware.files).map(|file| &mut file.input);
         for name in recipe.blob.iter_mut().chain(firmware).map(|input| &mut input.name).chain([&mut recipe.target.name])
         {
             *name = text::printable(name);
         }
-        self.symbols.make_printable();
-        Some(self)
+        // A file that an earlier release took and this one would refuse must not keep its trace shut.
+        let symbols = recipe.symbols().unwrap_or_else(|_| recipe.no_symbols());
+        Some(Self { recipe, engine, symbols })
     }
 
     /// Runs the engine from the first event to the last.

@@ -22,9 +22,9 @@ use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
 pub const MAGIC: &[u8] = mcap::MAGIC;
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 /// The first release that reads [`FORMAT_VERSION`].
-const OLDEST_READER: &str = "0.1.0";
+const OLDEST_READER: &str = "0.2.0";
 const PROFILE: &str = "q7dbg-trace";
 
 #[derive(Debug, thiserror::Error)]
@@ -36,7 +36,7 @@ pub enum TraceError {
     #[error("{0} is an MCAP file, but not a q7dbg trace; save one with q7dbg record")]
     NotTrace(String),
     #[error(
-        "{file} is in trace format {format}, and this q7dbg reads format {FORMAT_VERSION}; it needs q7dbg {reader} or later"
+        "{file} is in trace format {format}, and this q7dbg reads formats up to {FORMAT_VERSION}; it needs q7dbg {reader} or later"
     )]
     Newer { file: String, format: u32, reader: String },
     #[error(

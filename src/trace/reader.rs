@@ -3,7 +3,7 @@
 use super::block::{Extent, Topic};
 use super::{Ending, Entry, FORMAT_VERSION, Index, MAGIC, PROFILE, Store, TraceError};
 use crate::files::MIB;
-use crate::run::Manifest;
+use crate::run::{EngineRevision, Manifest};
 use crate::text;
 use crate::timeline::CHUNK_EVENTS;
 use mcap::records::{Record, op};
@@ -60,13 +60,13 @@ pub fn read(store: &Store) -> Result<(Manifest, Index), TraceError> {
         });
     };
     let format = u32::from_le_bytes(*format);
-    if format != FORMAT_VERSION {
+    if !(1..=FORMAT_VERSION).contains(&format) {
         return Err(TraceError::Newer { file: store.name(), format, reader: text::name(reader) });
     }
 
-    let manifest = messages.next()?.map(|message| message.block.value(store, Topic::Manifest)).transpose()?.flatten();
-    let manifest = manifest.and_then(Manifest::vetted).ok_or_else(|| damaged("the record of its inputs"))?;
-
+    let block = messages.next()?.map(|message| message.block);
+    let manifest = block.map(|block| read_manifest(store, block, format)).transpose()?.flatten();
+    let manifest = manifest.ok_or_else(|| damaged("the record of its inputs"))?;
     let mut index = match located_index(store)? {
         Some(index) => index,
         None => Index { entries: whole_chunks(messages)?, ending: Ending::Truncated, bookmarks: Vec::new() },
@@ -78,6 +78,15 @@ pub fn read(store: &Store) -> Result<(Manifest, Index), TraceError> {
         (bookmark.name, bookmark.note) = (text::printable(&bookmark.name), text::printable(&bookmark.note));
     }
     Ok((manifest, index))
+}
+
+fn read_manifest(store: &Store, block: Extent, format: u32) -> Result<Option<Manifest>, TraceError> {
+    // Format 1 has symbols after the recipe. They are passed over, since the stored files give better ones.
+    let stored = match format {
+        1 => block.value(store, Topic::Manifest)?.map(|recipe| (recipe, EngineRevision::OF_FORMAT_1)),
+        _ => block.value(store, Topic::Manifest)?,
+    };
+    Ok(stored.and_then(|(recipe, engine)| Manifest::of_trace(recipe, engine)))
 }
 
 fn has_other_profile(store: &Store) -> Result<bool, TraceError> {

@@ -56,7 +56,7 @@ impl Writer {
         }
         let mut writer = Self { store, container, entries: Vec::new() };
         writer.block(Topic::Version, &[&FORMAT_VERSION.to_le_bytes(), OLDEST_READER.as_bytes()].concat())?;
-        writer.value(Topic::Manifest, manifest)?;
+        writer.value(Topic::Manifest, &(&manifest.recipe, manifest.engine))?;
         Ok(writer)
     }
 

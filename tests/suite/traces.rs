@@ -72,10 +72,22 @@ fn version_1_keeps_opening() {
 }
 
 #[test]
+fn a_trace_of_an_earlier_engine_is_checked_and_not_compared() {
+    let mut trace = std::fs::read(in_project("tests/fixtures/version-1/pool.q7t")).unwrap();
+    let shell = Shell::new();
+    shell.write("old.q7t", &trace);
+    shell.run("q7dbg verify old.q7t").expect(0, &["every checksum holds", "not comparable"]);
+    shell.run("q7dbg record old.q7t -o copy.q7t; q7dbg verify copy.q7t").expect(0, &["not comparable"]);
+    let events = blocks(&trace).into_iter().find(|block| block.channel == forge::EVENTS).unwrap();
+    trace[events.at.end - 1] ^= 1;
+    shell.write("old.q7t", &trace).run("q7dbg verify old.q7t").expect(1, &["damaged"]);
+}
+
+#[test]
 fn a_newer_format_is_refused_with_the_version_needed() {
-    let bytes = forged(&trace_bytes(&SHORT), forge::VERSION, |version| *version = b"\x02\0\0\x000.9.0".to_vec());
+    let bytes = forged(&trace_bytes(&SHORT), forge::VERSION, |version| *version = b"\x03\0\0\x000.9.0".to_vec());
     let message = open_trace(bytes).err().unwrap().to_string();
-    assert!(message.contains("trace format 2") && message.contains("q7dbg 0.9.0 or later"), "{message}");
+    assert!(message.contains("trace format 3") && message.contains("q7dbg 0.9.0 or later"), "{message}");
 }
 
 #[test]

@@ -3,6 +3,7 @@ use crate::comparison;
 use crate::subject::{self, Contents};
 use color_eyre::eyre::{Result, bail};
 use q7dbg::query::{self, Verdict};
+use q7dbg::run::EngineRevision;
 use q7dbg::text;
 use std::io::Write;
 use std::path::PathBuf;
@@ -30,6 +31,13 @@ impl Args {
                     text::counted(timeline.count(), "event")
                 )?;
             }
+            Verdict::NotComparable(EngineRevision(theirs)) => {
+                let EngineRevision(ours) = EngineRevision::CURRENT;
+                writeln!(
+                    out,
+                    "{file}: every checksum holds. A new run is not comparable: revision {theirs} of the engine made this trace, and this q7dbg has revision {ours}"
+                )?;
+            }
             Verdict::StateDiffers(events) => {
                 writeln!(
                     out,
@@ -48,6 +56,6 @@ impl Args {
                 }
             }
         }
-        Ok(Exit::failed_if(verdict != Verdict::Same))
+        Ok(Exit::failed_if(!matches!(verdict, Verdict::Same | Verdict::NotComparable(_))))
     }
 }
