@@ -12,20 +12,31 @@
         .set    pairs, pairs + 1
         .endm
 
-# The same through slot 0 of two bundles. Apart from the format's signature and slot 0's
-# register and immediate, the bits of these bundles are made up.
-        .macro  bundled bytes, symbol
+# The same through slot 0 of two bundles.
+        .macro  bundled format, symbol, beside=nop
+        { const16 a4, (\symbol)@h; \beside } \format
+        { const16 a4, (\symbol)@l; \beside } \format
+        .set    pairs, pairs + 1
+        .endm
+
+# Six formats have a slot for which no operation is known, so they are given as bytes: a const16
+# in slot 0, a nop where one is known, and zeros in the rest.
+        .macro  raw bytes, symbol
         .bundle \bytes, (\symbol)@h
         .bundle \bytes, (\symbol)@l
         .set    pairs, pairs + 1
         .endm
 
+        .macro  copy
+        mov.a   a6, a4
+        .endm
+
         .macro  vector_work turns
         .rept   \turns
-        .bundle "6f31c410 5a3c9602 e1400887 20100041"
-        .bundle "2f18a001 0812c242"
+        { ivp_lv2nx8_i v0, a4, 0; ivp_lv2nx8_i v1, a4, 64; addi a4, a4, 64; nop } F0
+        { ivp_sv2nx8_i v2, a5, 0; nop; nop; ivp_addn_2x32 v2, v0, v1 } N0
         addi    a5, a5, 64
-        .bundle "3e77a210 1b3c5600 91224087 20100002"
+        { ivp_sapos_fp 1, a5; ivp_la_pp 0, a4; nop; nop } F1
         .endr
         .endm
 
@@ -33,18 +44,18 @@
         .align  4
 \name:
         entry   a1, 32
-        bundled "4f00a001 0800c242", \first                             # N2
-        bundled "4f00a010 5a3c9600 e1000087 20100041", \second          # F0
-        bundled "4f00a001 08004240", output                             # N1
-        bundled "4f00a010 5a3c9600 e1000087 20100441", \first + 16      # F1
-        bundled "4f00a001 08000221", calls                              # N0
-        bundled "4f00a010 5a3c9600 e1000087 20100841", \second + 8      # F2
+        bundled N2, \first
+        bundled F0, \second
+        bundled N1, output
+        bundled F1, \first + 16
+        bundled N0, calls, copy
+        raw     "4f001418 060b0400 00440000 28500841", \second + 8      # F2
         vector_work 44
-        bundled "4e00a010 5a3c9600 e1000087 20100002", lookup           # F3
-        bundled "4f00a010 5a3c9600 e1000087 20100040", lookup + 256     # F4
-        bundled "4f00a010 5a3c9600 e1000087 20900841", output + 16      # F6
-        bundled "4f00a010 5a3c9600 e1000087 20100641", double           # F7
-        bundled "4f00a010 5a3c9600 e1000087 20100001", weights          # F11
+        raw     "4e000428 00000000 00000000 00b60100", lookup           # F3
+        raw     "4f002408 66011006 00000000 00206040", lookup + 256     # F4
+        raw     "4f000000 20b50c14 47048011 02ba0841", output + 16      # F6
+        raw     "4f003408 06000000 00000000 40010641", double           # F7
+        raw     "4f001400 00a00000 47c00010 808b0200", weights          # F11
         vector_work 30
         .reloc  0, R_XTENSA_NONE
         retw

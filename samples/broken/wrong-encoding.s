@@ -6,9 +6,8 @@
 _start:
         entry   a1, 32
         const16 a2, table@h
-        .reloc  ., R_XTENSA_SLOT0_OP, table
-        .bundle "2f000000 00000000"     # 8 bytes in encoding A; the loader takes it for 16
-        const16 a2, table@l
+        { const16 a2, table@l; nop }    # 8 bytes in encoding A; the loader takes it for 16
+        l32i    a2, a2, 0
         retw
 
         .align  4

@@ -69,7 +69,7 @@ impl Pass<'_> {
             ".global" | ".globl" | ".local" | ".hidden" | ".weak" | ".type" | ".file" | ".ident" | ".begin"
             | ".end" | ".literal_position" => while !cursor.argument().is_empty() | cursor.eat(",") {},
             ".error" => return Err(at.problem(String::from_utf8_lossy(&cursor.quoted('"')?))),
-            ".bundle" => self.bundle(at, cursor)?,
+            ".bundle" => self.raw_bundle(at, cursor)?,
             ".reloc" => self.relocation(cursor)?,
             ".firmware" => self.output.is_firmware = true,
             ".entry" => self.output.entry = Some(self.number_in(cursor, ANY_WORD)? as u32),

@@ -1,13 +1,13 @@
-//! Instructions and bundles.
+//! Scalar instructions, and the operands of any operation.
 
 use super::layout::{Line, SectionKind};
 use super::pass::Pass;
 use super::source::Cursor;
 use super::{Position, Problem};
 use crate::address::Addr;
-use crate::isa::flix::{self, Encoding, Format};
+
 use crate::isa::listing::Content;
-use crate::isa::{self, Instruction, Op, Operand, Role, Special, TABLE};
+use crate::isa::{Instruction, Op, Operand, Role, Special, TABLE};
 use crate::text;
 
 const R_XTENSA_SLOT0_OP: u32 = 20;
@@ -17,7 +17,13 @@ impl Pass<'_> {
     pub fn instruction(&mut self, at: Position, mnemonic: &str, cursor: &mut Cursor) -> Result<(), Problem> {
         // GNU as takes a leading underscore to mean "do not transform", which is all that we do.
         let mnemonic = mnemonic.strip_prefix('_').unwrap_or(mnemonic);
+        if self.open_bundle.is_some() {
+            return self.slot(at, mnemonic, cursor);
+        }
         let (op, special) = operation(mnemonic).ok_or_else(|| {
+            if self.encoding().rows().any(|row| row.is_named(mnemonic)) {
+                return at.problem(format!("`{mnemonic}` exists only in bundles; put it in {{ }}"));
+            }
             let hint = text::suggestion(mnemonic, TABLE.iter().map(|row| row.mnemonic));
             at.problem(format!("there is no instruction `{}`{hint}", text::name(mnemonic.as_bytes())))
         })?;
@@ -38,11 +44,11 @@ impl Pass<'_> {
         // An operand that does not fit has been reported; the instruction still takes its room.
         let word = instruction.encode().unwrap_or(op.row().pattern);
         self.emit_code(at, &word.to_le_bytes()[..op.row().length() as usize])?;
-        self.section().falls_through = !instruction.ends_flow();
+        self.section().falls_through = !instruction.operation().ends_flow();
         Ok(())
     }
 
-    fn emit_code(&mut self, at: Position, bytes: &[u8]) -> Result<(), Problem> {
+    pub fn emit_code(&mut self, at: Position, bytes: &[u8]) -> Result<(), Problem> {
         if self.section().kind != SectionKind::Code {
             return Err(at.problem("an instruction outside a code section; add .text before it"));
         }
@@ -50,17 +56,19 @@ impl Pass<'_> {
         self.emit(bytes, 1, Content::Instructions)
     }
 
-    fn operand(&mut self, op: Op, operand: &Operand, cursor: &mut Cursor) -> Result<i32, Problem> {
+    /// Reads an operand, whether or not it fits. A target comes as its distance.
+    pub fn operand_value(&mut self, role: Role, cursor: &mut Cursor) -> Result<i64, Problem> {
         let at = cursor.at();
-        let value = match operand.role {
-            Role::Read | Role::Write | Role::Update => register(cursor, 'a')?,
-            Role::Boolean => register(cursor, 'b')?,
+        Ok(match role {
+            Role::Read | Role::Write | Role::Update => register(cursor, 'a', 16)?,
+            Role::Boolean => register(cursor, 'b', 16)?,
+            Role::Vector => register(cursor, 'v', 32)?,
             Role::Half => self.half(cursor)?,
             Role::Target(anchor) => {
                 let target = self.expression(cursor)?.number as u32;
                 i64::from((Addr(target) - anchor.of(Addr(self.here().number as u32))) as i32)
             }
-            Role::Special | Role::Number => match special_name(cursor).filter(|_| operand.role == Role::Special) {
+            Role::Special | Role::Number => match special_name(cursor).filter(|_| role == Role::Special) {
                 Some(special) => cursor.word("a special register").map(|_| special as i64)?,
                 None => {
                     let value = self.expression(cursor)?;
@@ -69,21 +77,20 @@ impl Pass<'_> {
                     u32::try_from(value.number).map_or(value.number, |word| (word as i32).into())
                 }
             },
-        };
+        })
+    }
+
+    fn operand(&mut self, op: Op, operand: &Operand, cursor: &mut Cursor) -> Result<i32, Problem> {
+        let (at, value) = (cursor.at(), self.operand_value(operand.role, cursor)?);
         let fitting = i32::try_from(value).ok().filter(|&value| operand.write(value).is_some());
         Ok(fitting.unwrap_or_else(|| {
-            let (mnemonic, allowed) = (op.row().mnemonic, operand.allowed());
-            self.report(at.problem(match (operand.role, op) {
-                (Role::Target(_), _) => format!("the target is {value} bytes away, and {mnemonic} reaches {allowed}"),
-                (_, Op::Movi) => format!("movi takes {allowed}, not {value}; load it with two const16"),
-                _ => format!("{mnemonic} takes {allowed} here, not {value}"),
-            }));
+            self.report(at.problem(misfit(op.row().mnemonic, operand.role, value, &operand.allowed())));
             0
         }))
     }
 
     /// A 16-bit immediate. `address@h` and `address@l` are its halves, and get a relocation.
-    fn half(&mut self, cursor: &mut Cursor) -> Result<i64, Problem> {
+    pub fn half(&mut self, cursor: &mut Cursor) -> Result<i64, Problem> {
         let (at, value) = (cursor.at(), self.expression(cursor)?);
         let (info, half) = if cursor.eat("@h") || cursor.eat("@H") {
             (R_XTENSA_SLOT0_ALT, value.number >> 16)
@@ -99,30 +106,14 @@ impl Pass<'_> {
         }
         Ok(half & 0xFFFF)
     }
+}
 
-    /// `.bundle "HEX BYTES"`, optionally with the immediate of the `const16` in slot 0.
-    pub fn bundle(&mut self, at: Position, cursor: &mut Cursor) -> Result<(), Problem> {
-        let wrong = cursor.expected("the bundle's bytes, as pairs of hex digits in quotes");
-        let mut bytes = text::bytes_from_hex(&String::from_utf8_lossy(&cursor.quoted('"')?)).ok_or(wrong)?;
-        let encoding = self.output.encoding.unwrap_or(Encoding::B);
-        let length = match encoding.length(isa::word_of(&bytes)) {
-            Some(length @ 8..) if length as usize == bytes.len() => bytes.len(),
-            Some(length @ 8..) => {
-                return Err(
-                    at.problem(format!("in encoding {encoding} this bundle is {length} bytes, not {}", bytes.len()))
-                );
-            }
-            _ => return Err(at.problem(format!("these bytes do not start a bundle in encoding {encoding}"))),
-        };
-        if cursor.eat(",") {
-            let format = Format::of(&bytes).filter(|_| encoding == Encoding::B);
-            let format =
-                format.ok_or_else(|| at.problem("this bundle has no known format; use .reloc for its relocation"))?;
-            let (half_at, half) = (cursor.at(), self.half(cursor)?);
-            let half = u16::try_from(half).map_err(|_| half_at.problem("the immediate must be 0 to 65535"))?;
-            bytes = format.immediate().write(flix::bits_of(&bytes), half).to_le_bytes()[..length].to_vec();
-        }
-        self.emit_code(at, &bytes)
+/// Says that an operand is not among the `allowed` values.
+pub fn misfit(mnemonic: &str, role: Role, value: i64, allowed: &str) -> String {
+    match role {
+        Role::Target(_) => format!("the target is {value} bytes away, and {mnemonic} reaches {allowed}"),
+        _ if mnemonic == "movi" => format!("movi takes {allowed}, not {value}; load it with two const16"),
+        _ => format!("{mnemonic} takes {allowed} here, not {value}"),
     }
 }
 
@@ -140,10 +131,10 @@ fn special_name(cursor: &Cursor) -> Option<Special> {
     Special::numbered(cursor.clone().word("").ok()?.parse::<Special>().ok()? as u8)
 }
 
-fn register(cursor: &mut Cursor, prefix: char) -> Result<i64, Problem> {
+fn register(cursor: &mut Cursor, prefix: char, count: i64) -> Result<i64, Problem> {
     let before = cursor.clone();
     let name = cursor.word("a register").unwrap_or_default().to_ascii_lowercase();
     let number = if name == "sp" && prefix == 'a' { Some("1") } else { name.strip_prefix(prefix) };
-    let number = number.and_then(|number| number.parse().ok()).filter(|number| (0..16).contains(number));
-    number.ok_or_else(|| before.expected(&format!("a register, {prefix}0 to {prefix}15")))
+    let number = number.and_then(|number| number.parse().ok()).filter(|number| (0..count).contains(number));
+    number.ok_or_else(|| before.expected(&format!("a register, {prefix}0 to {prefix}{}", count - 1)))
 }

@@ -3,6 +3,7 @@
 //! There is no relaxation, so every instruction is the one that was written. Forward references are settled by
 //! running the source again with the symbols of the run before, until nothing moves.
 
+mod bundle;
 mod directives;
 mod expression;
 mod instruction;

@@ -1,5 +1,6 @@
 //! One run through the source: blocks, macros, labels and symbols.
 
+use super::bundle::OpenBundle;
 use super::expression::Value;
 use super::layout::{Label, Output, Run, Section, SectionKind};
 use super::source::{Block, Cursor, Node, Statement, is_name_char};
@@ -32,6 +33,7 @@ struct Expansion {
 
 pub struct Pass<'a> {
     pub output: Output,
+    pub open_bundle: Option<OpenBundle>,
     earlier: &'a Settled,
     symbols: HashMap<String, Value>,
     fixed: HashSet<String>,
@@ -53,6 +55,7 @@ impl<'a> Pass<'a> {
     pub fn new(earlier: &'a Settled, defines: &[Define]) -> Self {
         let mut pass = Self {
             output: Output::default(),
+            open_bundle: None,
             earlier,
             symbols: defines.iter().map(|define| (define.name.clone(), Value::plain(define.value.into()))).collect(),
             fixed: HashSet::new(),
@@ -72,7 +75,10 @@ impl<'a> Pass<'a> {
         pass
     }
 
-    pub fn finish(self) -> (Settled, Output, Vec<Problem>) {
+    pub fn finish(mut self) -> (Settled, Output, Vec<Problem>) {
+        if let Some(unclosed) = self.open_bundle.take() {
+            self.report(unclosed.at.problem("this bundle is never closed; add }"));
+        }
         let settled =
             Settled { symbols: self.symbols, bases: self.output.bases(), is_firmware: self.output.is_firmware };
         (settled, self.output, self.problems)
@@ -189,6 +195,11 @@ impl<'a> Pass<'a> {
 
     fn statement(&mut self, statement: &Statement) -> Result<(), Problem> {
         let mut cursor = Cursor::new(statement);
+        if cursor.eat("{") {
+            return self.begin_bundle(statement.at);
+        } else if cursor.eat("}") {
+            return self.end_bundle(statement.at, &mut cursor);
+        }
         let word = cursor.word("a label, a directive or an instruction")?;
         let keyword = word.to_ascii_lowercase();
         if cursor.eat(":") {
@@ -337,6 +348,9 @@ impl<'a> Pass<'a> {
             return Err(self.refuse(format!("the output would be larger than the limit of {} MiB", MAX_OUTPUT / MIB)));
         }
         let at = self.statement_at;
+        if self.open_bundle.is_some() {
+            return Err(at.problem("a bundle holds only operations; close it with } first"));
+        }
         let section = self.section();
         let start = section.bytes.len() as u32;
         section.bytes.extend(bytes.repeat(times as usize));

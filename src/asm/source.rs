@@ -44,7 +44,7 @@ pub fn parse(source: &str) -> Result<Vec<Node>, Problem> {
     }
 }
 
-/// Drops comments, and splits at line ends, at `;` and after each label.
+/// Drops comments, and splits at line ends, at `;`, at a bundle's braces and after each label.
 fn statements(source: &str) -> Result<Vec<Statement>, Problem> {
     let mut found = Vec::new();
     let mut open_comment = None;
@@ -66,6 +66,14 @@ fn statements(source: &str) -> Result<Vec<Statement>, Problem> {
                 '/' if then('*') => open_comment = Some(at),
                 '/' if then('/') => break,
                 '#' => break,
+                '{' | '}' => {
+                    found.push(std::mem::replace(&mut current, Statement { at, text: c.into() }));
+                    // A format's name may follow the closing brace.
+                    could_be_label = c == '{';
+                    if c == '{' {
+                        found.push(Statement { at, text: std::mem::take(&mut current.text) });
+                    }
+                }
                 _ if c == ';' || (c == ':' && could_be_label && !current.text.is_empty()) => {
                     current.text.extend((c == ':').then_some(c));
                     found.push(Statement { at: current.at, text: std::mem::take(&mut current.text) });

@@ -42,11 +42,11 @@ impl Cpu<'_, '_, '_> {
         let stop = |reason| Ok(Outcome { effect: Effect::None, jump: None, stop: Some(reason) });
 
         let effect = match op {
-            Add | AddN => set(ay.wrapping_add(az)),
-            Addx2 => set((ay << 1).wrapping_add(az)),
-            Addx4 => set((ay << 2).wrapping_add(az)),
-            Addx8 => set((ay << 3).wrapping_add(az)),
-            Sub => set(ay.wrapping_sub(az)),
+            Add | AddN | AddA => set(ay.wrapping_add(az)),
+            Addx2 | Addx2A => set((ay << 1).wrapping_add(az)),
+            Addx4 | Addx4A => set((ay << 2).wrapping_add(az)),
+            Addx8 | Addx8A => set((ay << 3).wrapping_add(az)),
+            Sub | SubA => set(ay.wrapping_sub(az)),
             Subx2 => set((ay << 1).wrapping_sub(az)),
             Subx4 => set((ay << 2).wrapping_sub(az)),
             Subx8 => set((ay << 3).wrapping_sub(az)),
@@ -55,9 +55,9 @@ impl Cpu<'_, '_, '_> {
             Xor => set(ay ^ az),
             Neg => set(ay.wrapping_neg()),
             Abs => set((ay as i32).unsigned_abs()),
-            Addi | Addmi | AddiN => set(ay.wrapping_add(z)),
+            Addi | Addmi | AddiN | AddiA | AddmiA => set(ay.wrapping_add(z)),
             Movi | MoviN => set(y),
-            MovN => set(ay),
+            MovN | MovA => set(ay),
             Const16 => set(ax << 16 | y),
             Min => set((ay as i32).min(az as i32) as u32),
             Max => set((ay as i32).max(az as i32) as u32),
@@ -91,6 +91,9 @@ impl Cpu<'_, '_, '_> {
             Srli => set(ay >> z),
             Srai => set((ay as i32 >> z) as u32),
             Extui => set(ay >> z & ((1 << w) - 1)),
+            // And a field that passes bit 31.
+            Depbits if z + w > 32 => return Err(self.not_modelled()),
+            Depbits => set(replace_bits(ax, ay << z, ((1 << w) - 1) << z)),
             Src => set(funnel(ay, az)),
             Srl => set(funnel(0, ay)),
             Sll => set(funnel(ay, 0)),
@@ -197,12 +200,17 @@ impl Cpu<'_, '_, '_> {
             Rsr | Wsr | Xsr => {
                 let special = Special::numbered(y as u8).ok_or(FaultCause::IllegalOpcode)?;
                 let old = state.special(special);
-                let value = old & !special.writable_bits() | ax & special.writable_bits();
+                let value = replace_bits(old, ax, special.writable_bits());
                 match op {
                     Rsr => set(old),
                     Wsr => Effect::Special { special, value },
                     _ => Effect::Exchange { register, special, old, value },
                 }
+            }
+            Xps => {
+                let (special, old) = (Special::Ps, state.special(Special::Ps));
+                let value = replace_bits(old, ax, ay & special.writable_bits());
+                Effect::Exchange { register, special, old, value }
             }
             RurThreadptr => set(state.special(Special::Threadptr)),
             WurThreadptr => Effect::Special { special: Special::Threadptr, value: ax },
@@ -231,9 +239,10 @@ impl Cpu<'_, '_, '_> {
             Ill | IllN => return Err(FaultCause::Ill.into()),
             Break => return Err(FaultCause::Break.into()),
             BreakN => return Err(FaultCause::BreakNarrow.into()),
-            Call4 | Call12 | Callx4 | Callx12 | S32c1i => return Err(FaultCause::IllegalOpcode.into()),
+            Call4 | Callx4 | Callx12 | S32c1i => return Err(FaultCause::IllegalOpcode.into()),
             Simcall | Break1 | Rotw | Setw | Spillw | Tossw | Exit | L32e | S32e | S32stk | Rer | Wer | Rur | Wur
-            | Rbtb0 | Rbtb1 | Rbtb2 | Wbtb0 | Lict | Sict | Licw | Sicw | Lddr32P | Sddr32P | Rfdo => {
+            | Rbtb0 | Rbtb1 | Rbtb2 | Wbtb0 | Lict | Sict | Licw | Sicw | Lddr32P | Sddr32P | Rfdo | L32disEpc
+            | L32disIt | L32disIt4 | S32disH | S32siX8 => {
                 return Err(self.not_modelled());
             }
         };
@@ -255,6 +264,11 @@ impl Cpu<'_, '_, '_> {
     fn store(&mut self, address: Addr, width: u8, value: u32) -> Result<Effect, Trap> {
         Ok(Effect::Store { width, ram: self.check(Access::Store, address, width)?, address, value })
     }
+}
+
+/// `old`, with the bits under `mask` taken from `new`.
+fn replace_bits(old: u32, new: u32, mask: u32) -> u32 {
+    old & !mask | new & mask
 }
 
 /// Copies bit `sign` into all above it.

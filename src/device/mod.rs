@@ -8,7 +8,7 @@ mod execute;
 mod windows;
 
 use crate::address::{Addr, CoreId};
-use crate::isa::flix::{Encoding, Format};
+use crate::isa::flix;
 use crate::isa::{Family, Instruction, Special, word_of};
 use crate::run::Manifest;
 use crate::timeline::event::*;
@@ -135,14 +135,13 @@ impl Cpu<'_, '_, '_> {
         Trap::Stop(StopReason::NotModelled { word: self.word.unwrap_or_default() })
     }
 
-    /// A bundle can be sized and named, but not executed.
+    /// A bundle can be read, but not executed.
     #[cold]
     fn bundle(&self) -> Trap {
-        let bytes: Vec<u8> = (0..16).map(|offset| self.peek(self.pc + offset).value).collect();
+        let mut bytes: [u8; flix::LONGEST] = std::array::from_fn(|offset| self.peek(self.pc + offset as u32).value);
         let encoding = self.device.manifest.symbols.module_at(self.pc).encoding;
-        encoding.length(word_of(&bytes)).map_or(FaultCause::IllegalOpcode.into(), |length| {
-            let format = Format::of(&bytes[..length as usize]).filter(|_| encoding == Encoding::B);
-            Trap::Stop(StopReason::Bundle { length: length as u8, format })
-        })
+        let length = encoding.length(word_of(&bytes));
+        bytes[length as usize..].fill(0);
+        Trap::Stop(StopReason::AtBundle { encoding, bytes })
     }
 }

@@ -5,7 +5,7 @@
 
 use super::ElfError;
 use crate::address::{Addr, Region};
-use crate::isa::flix::Format;
+use crate::isa::flix::{Encoding, Format};
 use crate::target::Target;
 use crate::timeline::event::{Claim, Header};
 use capstone::arch::x86::{ArchMode, X86OperandType};
@@ -86,13 +86,15 @@ fn model_constants() -> Vec<Constant> {
     add("16-byte length test", 0x0100_000F);
     add("8-byte length test", 0x0300_000F);
     // F3's test is on the low nibble, whose numbers are too common to mean anything.
-    for format in Format::VARIANTS.iter().filter(|&&format| format != Format::F3) {
-        let layout = format.layout();
-        if layout.signature != 0 {
-            add(&format!("{format} signature"), layout.signature.into());
+    let tables = Format::VARIANTS.iter().filter_map(|&format| Encoding::B.table(format));
+    for table in tables.filter(|table| table.immediate.is_some() && table.format != Format::F3) {
+        let last_dword = |bits: u128| (bits >> (8 * (table.length - 4))) as u64;
+        let (format, mask, signature) = (table.format, last_dword(table.pattern.mask), last_dword(table.pattern.value));
+        if signature != 0 {
+            add(&format!("{format} signature"), signature);
         }
-        if layout.mask != layout.signature {
-            add(&format!("{format} mask"), layout.mask.into());
+        if mask != signature {
+            add(&format!("{format} mask"), mask);
         }
     }
     add("ready word", Claim::READY.into());

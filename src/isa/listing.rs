@@ -38,9 +38,11 @@ impl Item<'_> {
         self.content == Content::Instructions && self.bytes.len() > 3
     }
 
-    pub fn text(&self, encoding: Encoding, relocated: bool, name_of: impl Fn(Addr) -> String) -> String {
+    pub fn text(&self, encoding: Encoding, name_of: impl Fn(Addr) -> String) -> String {
         match self.content {
-            Content::Instructions if self.is_bundle() => flix::bundle_text(self.bytes, encoding, relocated),
+            Content::Instructions if self.is_bundle() => {
+                flix::Bundle::decode(self.bytes, encoding).syntax(self.address, &name_of).to_string()
+            }
             Content::Instructions => super::word_text(word_of(self.bytes), self.address, name_of),
             Content::Literals => format!(".word {:#010x}", word_of(self.bytes)),
             Content::Data => {
@@ -70,7 +72,8 @@ impl<'a> Code<'a> {
         let (mut offset, mut reachable) = (0, true);
         while let Some(rest) = self.bytes.get(offset..).filter(|rest| !rest.is_empty()) {
             let item = self.item(self.base + offset as u32, rest, reachable);
-            reachable = item.content == Content::Instructions && !scalar(item.bytes).is_some_and(|i| i.ends_flow());
+            reachable =
+                item.content == Content::Instructions && !scalar(item.bytes).is_some_and(|i| i.operation().ends_flow());
             offset += item.bytes.len();
             items.push(item);
         }
@@ -107,7 +110,7 @@ impl<'a> Code<'a> {
             None => Content::Instructions,
         };
         let length = match content {
-            Content::Instructions => self.encoding.length(word_of(rest)).map(|length| length as usize),
+            Content::Instructions => Some(self.encoding.length(word_of(rest)) as usize),
             Content::Literals => Some(4),
             Content::Padding => Some(if block.is_some() { rest.len() } else { zeros() }),
             Content::Data => None,
@@ -136,7 +139,7 @@ impl<'a> Code<'a> {
             } else if let Some(instruction) =
                 scalar(item.bytes).filter(|i| item.content != Content::Data && i.op != Op::Ill)
             {
-                match instruction.target(pc) {
+                match instruction.operation().target(pc) {
                     Some(literal) if instruction.op == Op::L32r => _ = self.literals.insert(literal),
                     Some(target) if self.block_at(target).is_none() => {
                         self.starts.insert(target);
@@ -144,7 +147,7 @@ impl<'a> Code<'a> {
                     }
                     _ => {}
                 }
-                pending.extend(Some(next).filter(|_| !instruction.ends_flow()));
+                pending.extend(Some(next).filter(|_| !instruction.operation().ends_flow()));
             }
         }
     }
@@ -159,7 +162,7 @@ pub fn encoding_that_fits<'a>(blocks: impl Iterator<Item = &'a [u8]> + Clone) ->
     let fits = |encoding: Encoding| {
         blocks.clone().all(|mut rest| {
             while !rest.is_empty() {
-                let Some(after) = encoding.length(word_of(rest)).and_then(|length| rest.get(length as usize..)) else {
+                let Some(after) = rest.get(encoding.length(word_of(rest)) as usize..) else {
                     return false;
                 };
                 rest = after;

@@ -1,14 +1,22 @@
 //! The instruction set. One table, in `table.rs`, is behind decoding, encoding, listing and execution.
 
+mod decoded;
 pub mod flix;
+mod grade;
 pub mod listing;
 pub mod mpu;
 mod operand;
+mod operation;
 mod special;
+mod syntax;
 mod table;
 
+pub use decoded::{Decoded, Dialect};
+pub use grade::Grade;
 pub use operand::{Anchor, Operand, Role};
+pub use operation::{Argument, Operation};
 pub use special::{Field, Special};
+pub use syntax::{Syntax, Token, TokenKind};
 pub use table::{Op, Row, TABLE};
 
 use crate::address::Addr;
@@ -65,43 +73,15 @@ impl Instruction {
         self.op.row().operands.iter().zip(self.operands)
     }
 
-    /// The address that a branch, jump, call, loop or `l32r` at `pc` refers to.
-    pub fn target(&self, pc: Addr) -> Option<Addr> {
-        self.typed_operands().find_map(|(operand, value)| match operand.role {
-            Role::Target(anchor) => Some(anchor.of(pc) + value as u32),
-            _ => None,
-        })
+    pub fn operation(&self) -> Operation {
+        let arguments = self.typed_operands().map(|(operand, value)| Argument { role: operand.role, value });
+        Operation::new(self.op.row().mnemonic, Some(self.op), arguments)
     }
 
     /// The numbers of the address registers that it reads.
     pub fn registers_read(&self) -> impl Iterator<Item = u8> + use<> {
         let read = self.typed_operands().filter(|(operand, _)| matches!(operand.role, Role::Read | Role::Update));
         read.map(|(_, number)| number as u8)
-    }
-
-    /// Whether execution never goes on to the bytes that follow.
-    pub fn ends_flow(&self) -> bool {
-        matches!(self.op, Op::J | Op::Jx | Op::Ret | Op::RetN | Op::Retw | Op::RetwN)
-    }
-
-    /// GNU syntax; `name_of` words a target.
-    pub fn text(&self, pc: Addr, name_of: impl Fn(Addr) -> String) -> String {
-        let mut mnemonic = self.op.row().mnemonic.to_owned();
-        let mut operands = Vec::new();
-        for (operand, value) in self.typed_operands() {
-            match operand.role {
-                Role::Read | Role::Write | Role::Update => operands.push(format!("a{value}")),
-                Role::Boolean => operands.push(format!("b{value}")),
-                Role::Number => operands.push(value.to_string()),
-                Role::Half => operands.push(format!("{value:#06x}")),
-                Role::Target(anchor) => operands.push(name_of(anchor.of(pc) + value as u32)),
-                Role::Special => match Special::numbered(value as u8) {
-                    Some(special) => mnemonic = format!("{mnemonic}.{}", special.name()),
-                    None => operands.push(value.to_string()),
-                },
-            }
-        }
-        if operands.is_empty() { mnemonic } else { format!("{mnemonic} {}", operands.join(", ")) }
     }
 }
 
@@ -112,15 +92,19 @@ pub enum Family {
     FloatingPoint,
     #[strum(to_string = "an unpublished instruction")]
     Extension,
+    #[strum(to_string = "an instruction of another core")]
+    OtherCore,
 }
 
 impl Family {
     pub fn of(word: u32) -> Option<Self> {
         match (word & 0xF, word >> 16 & 0xF, word >> 20) {
-            (3, ..) | (0, 0x8 | 0xA | 0xB | 0xE | 0xF, _) => Some(Self::FloatingPoint),
+            (3, ..) | (0, 0x8 | 0xE | 0xF, _) => Some(Self::FloatingPoint),
             (0, 0x6 | 0x7 | 0x9 | 0xC | 0xD, _) => Some(Self::Extension),
-            // Reserved in the public ISA, but compilers emit them in real Vision Q7 libraries.
-            (0, 0, 7) | (0, 1, 5) | (0, 2, 5 | 9) => Some(Self::Extension),
+            // What is left of the space that `call12` has on other cores.
+            (5, ..) => Some(Self::Extension),
+            // Where a run of another core's code stops at a bundle.
+            (0xE | 0xF, ..) => Some(Self::OtherCore),
             _ => None,
         }
     }
@@ -128,9 +112,5 @@ impl Family {
 
 /// The text of any scalar instruction word, known or not.
 pub fn word_text(word: u32, pc: Addr, name_of: impl Fn(Addr) -> String) -> String {
-    match (Instruction::decode(word), Family::of(word)) {
-        (Some(instruction), _) => instruction.text(pc, name_of),
-        (None, Some(family)) => format!("({family}: {word:#08x})"),
-        (None, None) => format!("(unknown opcode {word:#08x})"),
-    }
+    Decoded::scalar(word).syntax(pc, &name_of).to_string()
 }

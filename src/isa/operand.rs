@@ -12,6 +12,7 @@ pub enum Role {
     /// An address register that is read and written.
     Update,
     Boolean,
+    Vector,
     Special,
     Number,
     /// The immediate of `const16`.
@@ -44,8 +45,13 @@ pub(super) struct Bits {
     pub width: u32,
 }
 
+pub(super) const BRANCH_CONSTANTS: [i32; 16] = [-1, 1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 32, 64, 128, 256];
+pub(super) const UNSIGNED_BRANCH_CONSTANTS: [i32; 16] =
+    [32768, 65536, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 32, 64, 128, 256];
+
+/// How the raw bits of a field stand for a value.
 #[derive(Clone, Copy, Debug)]
-enum Coding {
+pub(super) enum Coding {
     /// `raw * scale + offset`, where the top `negatives` raw values stand for those below zero.
     Linear {
         negatives: i32,
@@ -53,6 +59,40 @@ enum Coding {
         offset: i32,
     },
     Table(&'static [i32; 16]),
+}
+
+impl Coding {
+    pub fn value(self, raw: u32, width: u32) -> i32 {
+        match self {
+            Self::Table(values) => values[raw as usize % values.len()],
+            Self::Linear { negatives, scale, offset } => {
+                let (raw, count) = (raw as i32, 1 << width);
+                let steps = if raw >= count - negatives { raw - count } else { raw };
+                steps * scale + offset
+            }
+        }
+    }
+
+    /// The inverse of [`Coding::value`], where a field of `width` bits can hold `value`.
+    pub fn raw(self, value: i32, width: u32) -> Option<u32> {
+        let raw = match self {
+            Self::Table(values) => values.iter().position(|&listed| listed == value)? as u32,
+            Self::Linear { scale, offset, .. } => value.checked_sub(offset)?.checked_div(scale)? as u32,
+        };
+        Some(raw & ((1 << width) - 1)).filter(|&raw| self.value(raw, width) == value)
+    }
+
+    /// The values that fit, in words.
+    pub fn allowed(self, width: u32) -> String {
+        match self {
+            Self::Table(values) => format!("one of {}", values.map(|value| value.to_string()).join(", ")),
+            Self::Linear { negatives, scale, offset } => {
+                let [one, other] = [-negatives, (1 << width) - negatives - 1].map(|steps| steps * scale + offset);
+                let steps = if scale.abs() > 1 { format!(" in steps of {}", scale.abs()) } else { String::new() };
+                format!("{} to {}{steps}", one.min(other), one.max(other))
+            }
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -80,8 +120,8 @@ impl Operand {
         self.scatter(u32::MAX)
     }
 
-    fn raw_values(&self) -> i32 {
-        1 << self.mask().count_ones()
+    fn width(&self) -> u32 {
+        self.pieces.iter().map(|bits| bits.width).sum()
     }
 
     fn gather(&self, word: u32) -> u32 {
@@ -98,34 +138,16 @@ impl Operand {
     }
 
     pub fn read(&self, word: u32) -> i32 {
-        let raw = self.gather(word) as i32;
-        match self.coding {
-            Coding::Table(values) => values[raw as usize],
-            Coding::Linear { negatives, scale, offset } => {
-                let steps = if raw >= self.raw_values() - negatives { raw - self.raw_values() } else { raw };
-                steps * scale + offset
-            }
-        }
+        self.coding.value(self.gather(word), self.width())
     }
 
     /// The field's bits for `value`, if it has any.
     pub fn write(&self, value: i32) -> Option<u32> {
-        let raw = match self.coding {
-            Coding::Table(values) => values.iter().position(|&listed| listed == value)? as u32,
-            Coding::Linear { scale, offset, .. } => value.checked_sub(offset)?.checked_div(scale)? as u32,
-        };
-        Some(self.scatter(raw)).filter(|&bits| self.read(bits) == value)
+        Some(self.scatter(self.coding.raw(value, self.width())?))
     }
 
     /// The values that fit, in words.
     pub fn allowed(&self) -> String {
-        match self.coding {
-            Coding::Table(values) => format!("one of {}", values.map(|value| value.to_string()).join(", ")),
-            Coding::Linear { negatives, scale, offset } => {
-                let [one, other] = [-negatives, self.raw_values() - negatives - 1].map(|steps| steps * scale + offset);
-                let steps = if scale.abs() > 1 { format!(" in steps of {}", scale.abs()) } else { String::new() };
-                format!("{} to {}{steps}", one.min(other), one.max(other))
-            }
-        }
+        self.coding.allowed(self.width())
     }
 }

@@ -1,6 +1,6 @@
 //! The instruction table: a row is a mnemonic, its fixed bits and its operand fields.
 
-use super::operand::{Anchor, Bits, Operand, Role};
+use super::operand::{Anchor, BRANCH_CONSTANTS, Bits, Operand, Role, UNSIGNED_BRANCH_CONSTANTS};
 
 #[derive(Debug)]
 pub struct Row {
@@ -24,6 +24,17 @@ impl Row {
 impl Op {
     pub fn row(self) -> &'static Row {
         &TABLE[self as usize]
+    }
+
+    /// Whether its word means this on every Xtensa core that has it. Others use these words for MAC16, floating
+    /// point, `call12`, `rsil`, their MMU or extensions of their own.
+    pub fn is_universal(self) -> bool {
+        use Op::*;
+        let is_address_form = matches!(self, AddA | SubA | Addx2A | Addx4A | Addx8A | AddiA | AddmiA | MovA);
+        let is_dispatch = matches!(self, Xps | L32disEpc | L32disIt | L32disIt4 | S32disH | S32siX8 | S32stk);
+        let is_window = matches!(self, Setw | Spillw | Tossw | Exit);
+        let is_mpu = matches!(self, Rptlb0 | Rptlb1 | Pptlb | Wptlb | Rbtb0 | Rbtb1 | Rbtb2 | Wbtb0);
+        !(is_address_form || is_dispatch || is_window || is_mpu || matches!(self, Const16 | Depbits | Break1))
     }
 
     pub fn named(mnemonic: &str) -> Option<Self> {
@@ -74,9 +85,8 @@ const SIGNED_8_X256: Operand = number(&[IMM8]).linear(128, 256, 0);
 const SIGNED_12: Operand = number(&[IMM8, S]).linear(2048, 1, 0);
 const SHORT_VALUE: Operand = number(&[R, bits(4, 3)]).linear(32, 1, 0);
 const SHORT_ADDEND: Operand = number(&[T]).table(&[-1, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]);
-const CONSTANT: Operand = number(&[R]).table(&[-1, 1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 32, 64, 128, 256]);
-const UNSIGNED_CONSTANT: Operand =
-    number(&[R]).table(&[32768, 65536, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 32, 64, 128, 256]);
+const CONSTANT: Operand = number(&[R]).table(&BRANCH_CONSTANTS);
+const UNSIGNED_CONSTANT: Operand = number(&[R]).table(&UNSIGNED_BRANCH_CONSTANTS);
 const SIGN_BIT: Operand = number(&[T]).linear(0, 1, 7);
 const BIT_NUMBER: Operand = number(&[T, bits(12, 1)]);
 const LEFT_SHIFT: Operand = number(&[T, bits(20, 1)]).linear(0, -1, 32);
@@ -84,6 +94,8 @@ const RIGHT_SHIFT: Operand = number(&[S, bits(20, 1)]);
 const SHIFT_AMOUNT: Operand = number(&[S, bits(4, 1)]);
 const FIELD_START: Operand = number(&[S, bits(16, 1)]);
 const FIELD_WIDTH: Operand = number(&[OP2]).linear(0, 1, 1);
+const DEPOSIT_START: Operand = number(&[OP2, bits(16, 1)]);
+const DEPOSIT_WIDTH: Operand = number(&[R]).linear(0, 1, 1);
 const FRAME: Operand = number(&[bits(12, 12)]).linear(0, 8, 0);
 const ROTATION: Operand = number(&[T]).linear(8, 1, 0);
 const SYNC_KIND: Operand = number(&[bits(8, 3)]);
@@ -94,9 +106,7 @@ const OFFSET_4: Operand = number(&[IMM8]).linear(0, 4, 0);
 const SHORT_OFFSET: Operand = number(&[R]).linear(0, 4, 0);
 const LINE_OFFSET: Operand = number(&[OP2]).linear(0, 16, 0);
 const SPILL_OFFSET: Operand = number(&[R]).linear(0, 4, -64);
-// Assumed: the line through the two encodings that are published.
-const STACK_OFFSET: Operand = number(&[R]).linear(0, -16, 320);
-
+const STACK_SIZE: Operand = number(&[bits(12, 3)]).linear(0, -16, 192);
 const BRANCH_6: Operand = target(&[R, bits(4, 2)]).linear(0, 1, 4);
 const BRANCH_8: Operand = target(&[IMM8]).linear(1 << 7, 1, 4);
 const BRANCH_12: Operand = target(&[bits(12, 12)]).linear(1 << 11, 1, 4);
@@ -161,11 +171,21 @@ instructions! {
     Movgez       "movgez"        0xb30000 [WR, RS, RT];
     Movf         "movf"          0xc30000 [WR, RS, BT];
     Movt         "movt"          0xd30000 [WR, RS, BT];
+    // The same for address arithmetic
+    AddA         "add.a"         0x700000 [WR, RS, RT];
+    Addx2A       "addx2.a"       0x520000 [WR, RS, RT];
+    Addx4A       "addx4.a"       0x920000 [WR, RS, RT];
+    Addx8A       "addx8.a"       0xf90000 [WR, RS, RT];
+    SubA         "sub.a"         0x510000 [WR, RS, RT];
+    AddiA        "addi.a"        0x000035 [WR, RS, SIGNED_8];
+    AddmiA       "addmi.a"       0x000075 [WR, RS, SIGNED_8_X256];
+    MovA         "mov.a"         0xff0050 [WR, RS];
     // Shifts
     Slli         "slli"          0x010000 [WR, RS, LEFT_SHIFT];
     Srli         "srli"          0x410000 [WR, RT, NUMBER_S];
     Srai         "srai"          0x210000 [WR, RT, RIGHT_SHIFT];
     Extui        "extui"         0x040000 [WR, RT, FIELD_START, FIELD_WIDTH];
+    Depbits      "depbits"       0x0a0000 [UT, RS, DEPOSIT_START, DEPOSIT_WIDTH];
     Src          "src"           0x810000 [WR, RS, RT];
     Srl          "srl"           0x910000 [WR, RT];
     Sll          "sll"           0xa10000 [WR, RS];
@@ -258,6 +278,7 @@ instructions! {
     Rsr          "rsr"           0x030000 [WT, SPECIAL];
     Wsr          "wsr"           0x130000 [RT, SPECIAL];
     Xsr          "xsr"           0x610000 [UT, SPECIAL];
+    Xps          "xps"           0x006000 [UT, RS];
     RurThreadptr "rur.threadptr" 0xe30e70 [WR];
     WurThreadptr "wur.threadptr" 0xf3e700 [RT];
     Rptlb0       "rptlb0"        0x50b000 [WT, RS];
@@ -303,7 +324,7 @@ instructions! {
     IllN         "ill.n"         0xf06d   [];
     Break        "break"         0x004000 [NUMBER_S, NUMBER_T];
     BreakN       "break.n"       0xf02d   [NUMBER_S];
-    // Named but not modelled. `break1` takes a corner of `call12`, so it must come first.
+    // Named but not modelled
     Break1       "break1"        0x0000f5 [NUMBER_S];
     Rotw         "rotw"          0x408000 [ROTATION];
     Setw         "setw"          0x408100 [NUMBER_T];
@@ -312,7 +333,12 @@ instructions! {
     Exit         "exit"          0x0001b0 [];
     L32e         "l32e"          0x090000 [WT, RS, SPILL_OFFSET];
     S32e         "s32e"          0x490000 [RT, RS, SPILL_OFFSET];
-    S32stk       "s32stk"        0x690000 [RT, RS, STACK_OFFSET];
+    L32disEpc    "l32dis.epc"    0x290000 [WT, RS];
+    L32disIt     "l32dis.it"     0x292000 [WT, RS];
+    L32disIt4    "l32dis.it4"    0x293000 [WT, RS];
+    S32disH      "s32dis.h"      0x690000 [UT, RS];
+    S32siX8      "s32si.x8"      0x697000 [UT, RS];
+    S32stk       "s32stk"        0x698000 [RT, RS, STACK_SIZE];
     Rer          "rer"           0x406000 [WT, RS];
     Wer          "wer"           0x407000 [RT, RS];
     Rur          "rur"           0xe30000 [WR, USER_REGISTER_READ];
@@ -330,7 +356,6 @@ instructions! {
     Rfdo         "rfdo"          0xf1e000 [NUMBER_S];
     // On other Xtensa cores; illegal on this one
     Call4        "call4"         0x000015 [CALL];
-    Call12       "call12"        0x000035 [CALL];
     Callx4       "callx4"        0x0000d0 [RS];
     Callx12      "callx12"       0x0000f0 [RS];
     S32c1i       "s32c1i"        0x00e002 [UT, RS, OFFSET_4];

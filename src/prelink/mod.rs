@@ -98,7 +98,7 @@ fn load(recorder: &mut Recorder, blob: &Blob, target: &Target, encoding: Encodin
     recorder.emit(Event::Descriptor(Box::new(descriptor.clone())))?;
     copy(recorder, blob, &descriptor.code)?;
     copy(recorder, blob, &descriptor.data)?;
-    relocate::all(recorder, blob, &descriptor, encoding)?;
+    relocate::all(recorder, blob, &descriptor, target.rules, encoding)?;
     emit_image(recorder, &descriptor, target.rules)
 }
 

@@ -4,9 +4,9 @@ use super::Abort;
 use super::scrutiny::Scrutiny;
 use crate::address::{Addr, LinkAddr, Region};
 use crate::elf::{Blob, ByteOrder, Rela, RelocKind};
-use crate::isa::flix::{Encoding, Format};
+use crate::isa::flix::Encoding;
 use crate::isa::word_of;
-use crate::target::Side;
+use crate::target::{Rules, Side};
 use crate::timeline::event::*;
 use crate::timeline::{Bank, Halt, Recorder};
 
@@ -14,6 +14,8 @@ struct Relocator<'a, 'r> {
     recorder: &'a mut Recorder<'r>,
     descriptor: &'a Descriptor,
     order: ByteOrder,
+    /// Whose tables the loader splices with.
+    tables: Encoding,
     scrutiny: Scrutiny<'a>,
 }
 
@@ -21,10 +23,12 @@ pub(super) fn all(
     recorder: &mut Recorder,
     blob: &Blob,
     descriptor: &Descriptor,
+    rules: Rules,
     encoding: Encoding,
 ) -> Result<(), Abort> {
-    let scrutiny = Scrutiny::new(descriptor, &blob.split, encoding);
-    let mut relocator = Relocator { recorder, descriptor, order: blob.elf.order, scrutiny };
+    let tables = if rules == Rules::Stock { encoding } else { Encoding::B };
+    let scrutiny = Scrutiny::new(descriptor, &blob.split, tables != encoding);
+    let mut relocator = Relocator { recorder, descriptor, order: blob.elf.order, tables, scrutiny };
     for rela in blob.relocations() {
         let outcome = relocator.relocate(&rela);
         relocator.report()?;
@@ -105,8 +109,9 @@ impl Relocator<'_, '_> {
         let w0 = word_of(&bytes);
         self.scrutiny.instruction(reloc, Bank::Scratch(side).at(at), w0);
 
-        // The loader's length tests are those of encoding B, and it knows no 2-byte instruction.
-        let length = Encoding::B.length(w0).filter(|&length| length > 2 && self.order == ByteOrder::Little);
+        // The loader knows neither 2-byte instructions nor 10-byte bundles.
+        let length = Some(self.tables.length(w0));
+        let length = length.filter(|length| matches!(length, 3 | 8 | 16) && self.order == ByteOrder::Little);
         let length = length.ok_or(Rejection::UnknownFormat { reloc, site: at, w0, order: self.order })?;
         self.side_holding(at, length).ok_or(outside)?;
         let form = match &bytes[..length as usize] {
@@ -114,7 +119,7 @@ impl Relocator<'_, '_> {
             bundle => {
                 let slot = (rela.type_number() - 20) % 15;
                 let unknown = || Rejection::UnknownSignature { reloc, site: at, slot, bundle: bundle.to_vec() };
-                Form::Bundle(Format::of(bundle).ok_or_else(unknown)?, half)
+                Form::in_bundle(self.tables, self.tables.format_of(bundle).ok_or_else(unknown)?.format, half)
             }
         };
         Ok(self.splice(rela, side, form, &site, &value)?)

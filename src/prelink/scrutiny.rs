@@ -2,7 +2,7 @@
 
 use crate::address::LinkAddr;
 use crate::elf::{Rela, Split};
-use crate::isa::flix::{self, Encoding};
+use crate::isa::flix;
 use crate::isa::scalar_length;
 use crate::target::Side;
 use crate::timeline::event::*;
@@ -20,20 +20,21 @@ pub struct Scrutiny<'a> {
     pub findings: Vec<Finding>,
     descriptor: &'a Descriptor,
     split: &'a Split,
-    encoding: Encoding,
+    /// Whether the loader's tables are for another encoding than the code's.
+    has_wrong_tables: bool,
     /// For each byte of each window, one more than the relocation that changed it. Untouched pages cost no memory.
     changed_by: [Vec<u32>; 2],
     halves: Vec<HalfUse>,
 }
 
 impl<'a> Scrutiny<'a> {
-    pub fn new(descriptor: &'a Descriptor, split: &'a Split, encoding: Encoding) -> Self {
+    pub fn new(descriptor: &'a Descriptor, split: &'a Split, has_wrong_tables: bool) -> Self {
         let changed_by = Side::BOTH.map(|side| vec![0; descriptor.placement(side).window.size as usize]);
-        Self { findings: Vec::new(), descriptor, split, encoding, changed_by, halves: Vec::new() }
+        Self { findings: Vec::new(), descriptor, split, has_wrong_tables, changed_by, halves: Vec::new() }
     }
 
     pub fn instruction(&mut self, reloc: u32, site: Location, w0: u32) {
-        if self.encoding == Encoding::A && scalar_length(w0 as u8).is_none() {
+        if self.has_wrong_tables && scalar_length(w0 as u8).is_none() {
             self.findings.push(Finding::WrongEncoding { reloc, site });
         }
     }

@@ -18,6 +18,12 @@ pub(super) enum Shape {
     Bundle(Format),
 }
 
+impl Shape {
+    fn takes_bundle(self, format: Option<Format>) -> bool {
+        self == Self::AnyBundle || format.map(Self::Bundle) == Some(self)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(super) enum Term {
     All(Vec<Term>),
@@ -138,16 +144,14 @@ impl Term {
             (Self::Reloc(number), _) => event.reloc() == Some(*number),
             (Self::RelocType(number), Event::Reloc(rela)) => rela.type_number() == *number,
             (Self::Shape(shape), Event::Splice(splice)) => match (*shape, splice.form) {
-                (Shape::Word, Form::Word(_))
-                | (Shape::Scalar, Form::Scalar(_))
-                | (Shape::AnyBundle, Form::Bundle(..)) => true,
+                (Shape::Word, Form::Word(_)) | (Shape::Scalar, Form::Scalar(_)) => true,
                 (Shape::Straddling, Form::Word(_)) => splice.shift() != 0,
-                (Shape::Bundle(wanted), Form::Bundle(format, _)) => wanted == format,
-                _ => false,
+                (shape, form) => form.layout().is_some_and(|(_, format)| shape.takes_bundle(Some(format))),
             },
-            (Self::Shape(shape), Event::Stop(Stop { reason: StopReason::Bundle { format, .. }, .. })) => {
-                *shape == Shape::AnyBundle || format.map(Shape::Bundle) == Some(*shape)
-            }
+            (Self::Shape(shape), Event::Stop(stop)) => match stop.reason {
+                StopReason::Bundle { format, .. } => shape.takes_bundle(format),
+                other => other.bundle().is_some_and(|bundle| shape.takes_bundle(bundle.format())),
+            },
             (Self::Role(role), Event::WindowSelect(decision)) => decision.role == *role,
             (Self::Window(side), Event::WindowSelect(decision)) => decision.window == *side,
             (Self::Window(wanted), Event::Poison { side, .. } | Event::Place(Placement { side, .. })) => side == wanted,

@@ -3,8 +3,9 @@
 use super::event::*;
 use crate::address::LinkAddr;
 use crate::elf::{Rela, RelocKind};
+use crate::isa::flix::{self, Bundle};
 use crate::isa::mpu::Ring;
-use crate::isa::{self, flix};
+use crate::isa::{self, Instruction, Op, Operation, Syntax, TokenKind};
 use crate::symbols::Symbols;
 use crate::text::counted;
 
@@ -28,9 +29,10 @@ impl Event {
                 format!("{role} {address} → {window} {result}")
             }
             Self::Splice(splice) => match splice.form.field() {
-                Some((immediate, _)) => {
-                    format!("{} {} at {}", splice.form, immediate.text(flix::bits_of(&splice.after())), splice.site)
+                Some(_) if splice.form.layout().is_some() => {
+                    format!("{} at {}", splice.instruction(&splice.after(), symbols), splice.site)
                 }
+                Some(_) => format!("scalar {} at {}", splice.instruction(&splice.after(), symbols), splice.site),
                 None if splice.shift() == 0 => format!("word {} at {}", splice.value, splice.site),
                 None => format!("word {} at {}, straddling", splice.value, splice.site),
             },
@@ -94,6 +96,33 @@ impl Event {
     }
 }
 
+impl Splice {
+    /// The instruction at the site, when that holds `bytes`: [`Splice::before`] or [`Splice::after`].
+    ///
+    /// The loader never looks whether it patches a `const16`. Where it does not, or misjudges the encoding, this gives
+    /// the `const16` that it takes the bits for, and no meaning to the rest.
+    pub fn instruction(&self, bytes: &[u8; flix::LONGEST], symbols: &Symbols) -> Syntax {
+        let (bits, name_of) = (flix::bits_of(bytes), |target| symbols.name(target));
+        let half = self.form.field().map_or(0, |(immediate, _)| immediate.read(bits));
+        let taken_for = Instruction { op: Op::Const16, operands: [(bits >> 4 & 0xF) as i32, half.into(), 0, 0] };
+        let taken_for = taken_for.operation().syntax(self.site, &name_of);
+        let Some((encoding, format)) = self.form.layout() else { return taken_for };
+        if symbols.module_at(self.site).encoding != encoding {
+            let mut syntax = Syntax::of(TokenKind::Punctuation, "{ ");
+            syntax.append(taken_for);
+            syntax.push(TokenKind::Unknown, format!("; ... }} taken for {format} of encoding {encoding}"));
+            return syntax;
+        }
+        let bundle = Bundle::at_start_of(bytes, encoding);
+        let mut syntax = bundle.syntax(self.site, &name_of);
+        if !matches!(bundle.operations()[..], [Some(Operation { op: Some(Op::Const16), .. }), ..]) {
+            syntax.push(TokenKind::Punctuation, ", taken for ");
+            syntax.append(taken_for);
+        }
+        syntax
+    }
+}
+
 fn payload(payload: &Payload) -> String {
     let size = counted(payload.size(), "byte");
     match payload {
@@ -148,9 +177,11 @@ fn stopped(Stop { core, pc, reason }: &Stop, symbols: &Symbols) -> String {
         StopReason::Exit(code) => format!("core {core} exits (simcall) with code {code} at {at}"),
         StopReason::Bundle { length, format } => {
             let format = format.map_or(String::new(), |format| format!(", format {format}"));
-            format!(
-                "core {core} stops at {at}: a FLIX bundle ({length} bytes{format}), whose slot encodings are not published"
-            )
+            format!("core {core} stops at {at}: a FLIX bundle ({length} bytes{format}), which the model does not run")
+        }
+        StopReason::AtBundle { encoding, bytes } => {
+            let bundle = Bundle::at_start_of(bytes, *encoding).syntax(*pc, &|target| symbols.name(target));
+            format!("core {core} stops at {at}: the model does not run the FLIX bundle {bundle}")
         }
         StopReason::NotModelled { word } => {
             format!(

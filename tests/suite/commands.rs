@@ -219,7 +219,7 @@ fn diff_shows_two_runs_side_by_side() {
 fn disasm_lists_code_with_its_relocations() {
     let shell = Shell::new();
     insta::assert_snapshot!(shell.run("q7dbg disasm sample:tiny").expect(0, &[]).out);
-    shell.run("q7dbg disasm sample:pool").expect(0, &["{ const16 a4, 0x0200; ... } N2", "{ ... } F0"]);
+    shell.run("q7dbg disasm sample:pool").expect(0, &["{ const16 a4, 0x0200; nop } N2", "; nop; ?; nop } F2"]);
     shell.write("flat.bin", [0x06, 0x01, 0, 0, 0x11, 0x22, 0x33, 0x44, 0x21, 0xFF, 0xFF]);
     shell
         .run("q7dbg disasm --image flat.bin@0x100 --entry 0x100")

@@ -75,7 +75,6 @@ fn each_fault_sets_its_registers() {
         ("here: callx12 a2".into(), 0x201, 0),
         ("here: s32c1i a2, a3, 0".into(), 0x201, 0),
         ("here: rsr a2, 12".into(), 0x201, 0),
-        ("here: .word 0x0300000f".into(), 0x201, 0),
         ("here: remu a2, a3, a4".into(), 0x121, 0),
         ("here: entry a1, 32".into(), 0x221, 0),
         ("here: retw".into(), 0x221, 0),
@@ -105,17 +104,38 @@ fn each_fault_sets_its_registers() {
 }
 
 #[test]
+fn the_address_forms_depbits_and_xps_compute() {
+    let run = run_code(
+        "li a2, 0x12345678; movi a3, 3
+        addi.a a4, a2, -8; addmi.a a5, a2, 0x100; add.a a6, a2, a3; sub.a a7, a2, a3
+        addx2.a a8, a3, a2; addx4.a a9, a3, a2; addx8.a a10, a3, a2; mov.a a11, a2
+        mov a12, a2; depbits a12, a3, 28, 4; mov a13, a2; depbits a13, a2, 4, 8
+        movi a14, 0x80; wsr.ps a14; movi a14, 0x2c; movi a15, 0x88; xps a14, a15; halt 0",
+    );
+    let core = final_core(&run, 0);
+    let expected = [0x1234_5670, 0x1234_5778, 0x1234_567B, 0x1234_5675, 0x1234_567E, 0x1234_5684, 0x1234_5690];
+    assert_eq!((4..11).map(|number| core.a(number)).collect::<Vec<_>>(), expected);
+    assert_eq!([11, 12, 13, 14].map(|number| core.a(number)), [0x1234_5678, 0x3234_5678, 0x1234_5788, 0x80]);
+    assert_eq!(core.special(q7dbg::isa::Special::Ps), 0x08);
+}
+
+#[test]
 fn each_stop_says_where_and_why() {
     let cases = [
         ("waiti 0", "waits", 1),
         ("halt.n", "halts", 1),
         ("j .", "jumps to itself", 1),
         ("movi a2, 1; movi a3, 42; simcall", "code 42", 3),
-        ("nop; .bundle \"4f000001 00000042\"", "0x3 <.text+0x3>: a FLIX bundle (8 bytes, format N2)", 1),
+        (
+            "nop; { movi a2, 1; j . } N2",
+            "0x3 <.text+0x3>: the model does not run the FLIX bundle { j .text+0x3; movi a2, 1 } N2",
+            1,
+        ),
+        (".word 0x0300000f", "the FLIX bundle { ? } X10", 0),
         ("rotw 1", "rotw 1 is not modelled", 0),
         ("simcall", "not modelled", 0),
-        (".byte 0x40, 0x45, 0x70", "unpublished instruction", 0),
-        (".byte 0x00, 0x00, 0x0a", "floating point", 0),
+        (".byte 0x00, 0x08, 0x06", "unpublished instruction", 0),
+        (".byte 0x00, 0x00, 0x08", "floating point", 0),
     ];
     for (code, words, instructions) in cases {
         let run = run_code(code);

@@ -2,12 +2,11 @@ use crate::common::*;
 use proptest::prelude::*;
 use q7dbg::address::Addr;
 use q7dbg::elf::Elf;
-use q7dbg::isa::flix::{Encoding, Format, Immediate, bits_of};
+use q7dbg::isa::flix::Encoding;
 use q7dbg::isa::listing::Content;
 use q7dbg::isa::{self, Instruction, Op, TABLE};
 use q7dbg::symbols::Module;
 use q7dbg::text::bytes_from_hex;
-use strum::VariantArray;
 
 const PC: u32 = 0x5_0000;
 
@@ -19,59 +18,19 @@ fn assemble_at_pc(statement: &str) -> Vec<u8> {
 #[test]
 fn every_instruction_vector_assembles_and_lists() {
     let rows = table("instructions.tsv");
-    assert_eq!(rows.len(), 184);
+    assert_eq!(rows.len(), 219);
     for row in rows {
         let (bytes, written) = (bytes_from_hex(&row[0]).unwrap(), &row[1]);
         assert_eq!(assemble_at_pc(written), bytes, "{written}");
 
-        let instruction = Instruction::decode(isa::word_of(&bytes)).unwrap();
-        let listed = instruction.text(Addr(PC), |target| target.to_string());
+        let instruction = Instruction::decode(isa::word_of(&bytes)).unwrap().operation();
+        let listed = instruction.syntax(Addr(PC), &|target| target.to_string()).to_string();
         assert_eq!(listed.split(' ').next(), written.split(' ').next());
         assert_eq!(assemble_at_pc(&listed), bytes, "{written} lists as {listed}");
         if instruction.target(Addr(PC)).is_none() {
             assert_eq!(listed.replace(", ", ","), *written);
         }
     }
-}
-
-#[test]
-fn every_splice_vector() {
-    let rows = table("splices.tsv");
-    assert_eq!(rows.len(), 3 * Format::VARIANTS.len());
-    for row in rows {
-        let [before, after] = [&row[1], &row[3]].map(|hex| bytes_from_hex(hex).unwrap());
-        let format = Format::of(&before).unwrap();
-        assert_eq!(format.to_string(), row[0]);
-        assert_eq!(Encoding::B.length(isa::word_of(&before)), Some(before.len() as u32));
-        assert_eq!(
-            format.immediate().write(bits_of(&before), q7dbg::text::number(&row[2]).unwrap()),
-            bits_of(&after),
-            "{row:?}"
-        );
-    }
-}
-
-#[test]
-fn the_formats_clear_the_bits_that_the_loaders_masks_do() {
-    let masks = [
-        (Format::F0, 0xFFA0_FFFF_DFFF_FFFF_u64),
-        (Format::F1, 0xFFF0_7FFF_DFFF_FFF7),
-        (Format::F2, 0xFFE0_7FFF_9FFF_FFFF),
-        (Format::F3, 0x3FF9_BFFF_DFFF_FFFF),
-        (Format::F6, 0xFFE8_7F7F_9FFF_FFFF),
-    ];
-    for (format, kept) in masks {
-        assert_eq!(!(format.immediate().mask() >> 32) as u64, kept, "{format}");
-    }
-}
-
-#[test]
-fn both_length_rules() {
-    let lengths = |encoding: Encoding| {
-        [0x02, 0x0D, 0x0E, 0x0F, 0x0100_000F, 0x0300_000F, 0x0700_000F].map(|w0| encoding.length(w0))
-    };
-    assert_eq!(lengths(Encoding::B), [Some(3), Some(2), Some(16), Some(16), Some(8), None, None]);
-    assert_eq!(lengths(Encoding::A), [Some(3), Some(2), Some(16), Some(8), Some(16), Some(16), None]);
 }
 
 const MIXED_CODE: &str = r#"
@@ -107,7 +66,7 @@ fn a_listing_keeps_its_place_with_and_without_properties() {
                 .into_iter()
                 .filter(|item| matches!(item.content, Content::Instructions | Content::Literals));
             let words: Vec<_> = items
-                .map(|item| item.text(encoding, false, |_| String::new()).split(' ').next().unwrap().to_owned())
+                .map(|item| item.text(encoding, |_| String::new()).split(' ').next().unwrap().to_owned())
                 .collect();
             assert_eq!(words, ["j", ".word", "l32r", "{", "beqz", "j", "ssl", "ret.n", "isync", "ret"]);
         }
@@ -117,18 +76,6 @@ fn a_listing_keeps_its_place_with_and_without_properties() {
 proptest! {
     #![proptest_config(seeded(4000))]
 
-    #[test]
-    fn a_splice_changes_only_its_own_bits_and_reads_back(format in 0..=Format::VARIANTS.len(), bits: u128, value: u16) {
-        let immediate = Format::VARIANTS.get(format).map_or(Immediate::SCALAR, |format| format.immediate());
-        let spliced = immediate.write(bits, value);
-        prop_assert_eq!(immediate.mask().count_ones(), 16);
-        prop_assert_eq!((spliced ^ bits) & !immediate.mask(), 0);
-        prop_assert_eq!(immediate.read(spliced), value);
-        if let Some(format) = Format::VARIANTS.get(format) {
-            let length = format.layout().length as usize;
-            prop_assert_eq!(Format::of(&spliced.to_le_bytes()[..length]), Format::of(&bits.to_le_bytes()[..length]));
-        }
-    }
 
     #[test]
     fn decoding_inverts_encoding(row in 0..TABLE.len(), bits: u32) {
@@ -139,8 +86,8 @@ proptest! {
         let decoded = Instruction::decode(word).unwrap();
         prop_assert_eq!(decoded.encode(), Ok(word));
         prop_assert_eq!(isa::scalar_length(word as u8), Some(row.length()));
-        // Three rows are general forms of rows before them.
-        let is_shadowed = matches!((row.op, decoded.op), (Op::Call12, Op::Break1) | (Op::Rur, Op::RurThreadptr) | (Op::Wur, Op::WurThreadptr));
+        // Two rows are general forms of rows before them.
+        let is_shadowed = matches!((row.op, decoded.op),  (Op::Rur, Op::RurThreadptr) | (Op::Wur, Op::WurThreadptr));
         prop_assert!(decoded == instruction || is_shadowed, "{:?} decodes as {:?}", instruction, decoded);
     }
 
@@ -150,7 +97,7 @@ proptest! {
         let mut code = module.code(Addr(base), &bytes);
         code.starts.insert(Addr(base));
         let items = code.list();
-        prop_assert!(items.iter().all(|item| !item.text(module.encoding, true, |target| target.to_string()).is_empty()));
+        prop_assert!(items.iter().all(|item| !item.text(module.encoding, |target| target.to_string()).is_empty()));
         prop_assert_eq!(items.iter().flat_map(|item| item.bytes).copied().collect::<Vec<_>>(), bytes.clone());
     }
 }

@@ -12,6 +12,7 @@ mod toolchain;
 mod assembler;
 mod bad_input;
 mod boot;
+mod bundles;
 mod commands;
 mod common;
 mod core;

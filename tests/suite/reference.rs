@@ -21,9 +21,10 @@ const DUMP_WORDS: usize = 15 + SAVED_SPECIALS.len();
 /// Whether both cores run it to the same end.
 fn is_shared(row: &Row) -> bool {
     use Op::*;
-    let is_missing_in_qemu = matches!(row.op, Const16 | Muluh | Mulsh | L32ex | S32ex | Getex | Clrex | Fsync);
-    // QEMU's windows are not XEA3's, and its core has an MMU behind the MPU's opcodes.
-    let differs = matches!(row.op, Call8 | Callx8 | Entry | Retw | RetwN | Movsp | Wptlb | Rptlb0 | Rptlb1 | Pptlb);
+    let is_missing_in_qemu =
+        !row.op.is_universal() || matches!(row.op, Muluh | Mulsh | L32ex | S32ex | Getex | Clrex | Fsync);
+    // QEMU's windows are not XEA3's.
+    let differs = matches!(row.op, Call8 | Callx8 | Entry | Retw | RetwN | Movsp);
     // From here on the table has only what stops, traps or is not modelled.
     !is_missing_in_qemu && !differs && row.op < Waiti
 }
@@ -59,7 +60,8 @@ impl Generator {
             _ => {}
         }
         self.used.insert(row.op);
-        let ([x, y, z, _], text) = (instruction.operands, instruction.text(Addr(0), |_| "1f".into()));
+        let ([x, y, z, _], text) =
+            (instruction.operands, instruction.operation().syntax(Addr(0), &|_| "1f".into()).to_string());
         let marker = format!("addi a{0}, a{0}, 3", self.random.random_range(0..16));
         match row.op {
             L8ui | L16ui | L16si | L32i | L32iN | L32ai | S8i | S16i | S32i | S32iN | S32ri | S32nb => {

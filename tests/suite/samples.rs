@@ -30,7 +30,12 @@ fn pool_has_the_shape_of_the_real_library() {
         ["reloc", "type:35", "type:20", "type:5", "type:0", "straddling", "finding"].map(count),
         [240, 101, 101, 30, 8, 3, 0]
     );
-    assert!(Format::VARIANTS.iter().all(|format| count(&format!("format:{format}")) > 0));
+    assert!(
+        Format::VARIANTS
+            .iter()
+            .filter(|&&format| format != Format::X10)
+            .all(|format| count(&format!("format:{format}")) > 0)
+    );
 }
 
 #[test]

@@ -90,12 +90,7 @@ fn list(
         module.names.symbols_in(region).iter().try_for_each(|symbol| writeln!(out, "{}:", symbol.name))?;
         let shown = text::hex_bytes(&item.bytes[..item.bytes.len().min(16)]);
         let shown = if item.bytes.len() > 4 { shown.replace(' ', "") } else { shown };
-        writeln!(
-            out,
-            "  {:08x}  {shown:11}  {}",
-            item.address.0,
-            item.text(module.encoding, module.is_relocated(item.address), name_of)
-        )?;
+        writeln!(out, "  {:08x}  {shown:11}  {}", item.address.0, item.text(module.encoding, name_of))?;
         let first = relocations.partition_point(|rela| rela.site.0 < item.address.0);
         for rela in relocations[first..].iter().take_while(|rela| region.contains(Addr(rela.site.0))) {
             let addend = if rela.addend == 0 && rela.kind() == RelocKind::Word {

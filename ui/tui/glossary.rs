@@ -1,27 +1,9 @@
 //! Plain words for events, instructions and terms, each with how far it can be trusted.
 
+use q7dbg::isa::Grade;
 use q7dbg::timeline::event::{Event, Form};
 use serde::Deserialize;
 use std::sync::LazyLock;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, strum::Display)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Grade {
-    Checked,
-    Reported,
-    Assumed,
-}
-
-impl Grade {
-    pub fn meaning(self) -> &'static str {
-        match self {
-            Self::Checked => "agrees with real Vision Q7 binaries, GNU binutils or QEMU",
-            Self::Reported => "comes from one published analysis of the AWS binaries",
-            Self::Assumed => "is the model's own choice, where nothing is published",
-        }
-    }
-}
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -63,7 +45,7 @@ pub fn words_for(event: &Event) -> Vec<String> {
             Form::Word(_) if splice.shift() == 0 => "word relocation".into(),
             Form::Word(_) => "straddling word".into(),
             Form::Scalar(_) => "const16".into(),
-            Form::Bundle(..) => "bundle".into(),
+            Form::Bundle(..) | Form::BundleInA(..) => "bundle".into(),
         }),
         Event::Stop(stop) => Some(<&str>::from(stop.reason).to_owned()),
         _ => None,

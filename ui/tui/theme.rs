@@ -2,6 +2,7 @@
 
 use color_eyre::eyre::{Result, eyre};
 use q7dbg::files::{self, MAX_TOML};
+use q7dbg::isa::{Syntax, TokenKind};
 use q7dbg::text;
 use ratatui::buffer::Buffer;
 use ratatui::style::{Color, Modifier, Style};
@@ -43,6 +44,23 @@ pub enum Ink {
     Warning,
     Error,
     Highlight,
+    Mnemonic,
+    Register,
+    Number,
+    Symbol,
+}
+
+impl From<TokenKind> for Ink {
+    fn from(kind: TokenKind) -> Self {
+        match kind {
+            TokenKind::Mnemonic => Self::Mnemonic,
+            TokenKind::Register => Self::Register,
+            TokenKind::Number => Self::Number,
+            TokenKind::Symbol => Self::Symbol,
+            TokenKind::Punctuation => Self::Text,
+            TokenKind::Unknown => Self::Dim,
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -110,6 +128,10 @@ impl Theme {
 
     pub fn paint(&self, ink: Ink, text: impl ToString) -> Span<'static> {
         Span::styled(text.to_string(), self.style(ink))
+    }
+
+    pub fn syntax(&self, syntax: Syntax) -> impl Iterator<Item = Span<'static>> {
+        syntax.tokens.into_iter().map(|token| self.paint(token.kind.into(), token.text))
     }
 
     pub fn dim(&self, text: impl ToString) -> Span<'static> {

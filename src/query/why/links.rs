@@ -128,6 +128,7 @@ impl Tracer<'_> {
             (Op::Rsr | Op::Xsr, _) if is_register => {
                 Special::numbered(instruction.operands[1] as u8).map(|which| special(which, true)).into_iter().collect()
             }
+            (Op::Xps, _) if is_register => vec![special(Special::Ps, true)],
             (Op::RurThreadptr, _) => vec![special(Special::Threadptr, true)],
             (Op::Call0 | Op::Call8 | Op::Callx0 | Op::Callx8 | Op::Getex, _) => Vec::new(),
             (Op::Sll | Op::Srl | Op::Sra | Op::Src, _) => {

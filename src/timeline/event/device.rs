@@ -1,7 +1,7 @@
 //! What a core does.
 
 use crate::address::{Addr, CoreId};
-use crate::isa::flix::Format;
+use crate::isa::flix::{self, Bundle, Encoding, Format};
 use crate::isa::mpu::{Access, Attributes, ENTRIES, Ring};
 use crate::isa::{Instruction, Special};
 use crate::target::Ram;
@@ -308,7 +308,7 @@ pub enum StopReason {
     /// A jump to itself.
     Spin,
     Exit(u32),
-    /// `format` is known only for encoding B.
+    /// As format 1 has it, without its bytes. `format` is known only for encoding B.
     Bundle {
         length: u8,
         format: Option<Format>,
@@ -318,9 +318,20 @@ pub enum StopReason {
     },
     StepLimit,
     MemoryLimit,
+    /// Zeros follow a short bundle's bytes.
+    #[strum(serialize = "bundle")]
+    AtBundle {
+        encoding: Encoding,
+        bytes: [u8; flix::LONGEST],
+    },
 }
 
 impl StopReason {
+    pub fn bundle(self) -> Option<Bundle> {
+        let Self::AtBundle { encoding, bytes } = self else { return None };
+        Some(Bundle::at_start_of(&bytes, encoding))
+    }
+
     /// Whether the program chose it. The instruction that did so has completed.
     pub fn follows_its_instruction(self) -> bool {
         matches!(self, Self::Waiti | Self::Halt | Self::Spin | Self::Exit(_))

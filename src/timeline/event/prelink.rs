@@ -3,7 +3,7 @@
 use super::Payload;
 use crate::address::{Addr, LinkAddr, Region};
 use crate::elf::{ByteOrder, Dynamic, Rela, Split};
-use crate::isa::flix::{self, Encoding, Format, Immediate};
+use crate::isa::flix::{self, Encoding, Format, FormatTable, Immediate};
 use crate::target::{Rules, Side};
 use crate::timeline::{Bank, Cell, Data, Location, Origin};
 use serde::{Deserialize, Serialize};
@@ -197,16 +197,38 @@ impl Half {
 pub enum Form {
     Word(ByteOrder),
     Scalar(Half),
+    /// In encoding B.
     Bundle(Format, Half),
+    BundleInA(Format, Half),
 }
 
 impl Form {
+    pub fn in_bundle(encoding: Encoding, format: Format, half: Half) -> Self {
+        match encoding {
+            Encoding::A => Self::BundleInA(format, half),
+            Encoding::B => Self::Bundle(format, half),
+        }
+    }
+
+    /// The encoding and the format that the loader took a bundle for.
+    pub fn layout(self) -> Option<(Encoding, Format)> {
+        match self {
+            Self::Word(_) | Self::Scalar(_) => None,
+            Self::Bundle(format, _) => Some((Encoding::B, format)),
+            Self::BundleInA(format, _) => Some((Encoding::A, format)),
+        }
+    }
+
+    fn table(self) -> Option<&'static FormatTable> {
+        self.layout().and_then(|(encoding, format)| encoding.table(format))
+    }
+
     /// Where the immediate lies and which half goes there; `None` for a word.
     pub fn field(self) -> Option<(Immediate, Half)> {
         match self {
             Self::Word(_) => None,
             Self::Scalar(half) => Some((Immediate::SCALAR, half)),
-            Self::Bundle(format, half) => Some((format.immediate(), half)),
+            Self::Bundle(_, half) | Self::BundleInA(_, half) => Some((self.table()?.immediate?, half)),
         }
     }
 }
@@ -216,7 +238,7 @@ impl fmt::Display for Form {
         match self {
             Self::Word(_) => f.pad("word"),
             Self::Scalar(_) => f.pad("scalar"),
-            Self::Bundle(format, _) => format.fmt(f),
+            Self::Bundle(format, _) | Self::BundleInA(format, _) => format.fmt(f),
         }
     }
 }
@@ -237,8 +259,7 @@ impl Splice {
     pub fn region(&self) -> Region {
         match self.form {
             Form::Word(_) => Region::new(Addr(self.site.0 & !3), if self.shift() == 0 { 4 } else { 8 }),
-            Form::Scalar(_) => Region::new(self.site, 3),
-            Form::Bundle(format, _) => Region::new(self.site, format.layout().length),
+            _ => Region::new(self.site, self.form.table().map_or(3, |table| table.length)),
         }
     }
 

@@ -102,9 +102,10 @@ impl Rejection {
                 )
             }
             Self::UnknownSignature { reloc, site, bundle, .. } => {
-                let w3 = (flix::bits_of(bundle) >> 96) as u32;
+                let bits = flix::bits_of(bundle);
+                let (w0, w3) = (bits as u32, (bits >> 96) as u32);
                 format!(
-                    "the bundle at {site} (relocation #{reloc}) matches none of the eleven formats: its last dword is {w3:#010x}"
+                    "the bundle at {site} (relocation #{reloc}) matches none of the eleven formats: its first dword is {w0:#010x} and its last {w3:#010x}"
                 )
             }
             Self::UnknownFormat { reloc, order: ByteOrder::Big, .. } => {

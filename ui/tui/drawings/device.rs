@@ -98,6 +98,7 @@ fn operands(scene: &Scene, step: &Step) -> Lines {
         _ => None,
     });
     match instruction
+        .operation()
         .target(step.pc)
         .filter(|_| instruction.op != Op::L32r && !matches!(step.effect, Effect::Loop { .. }))
     {
@@ -190,8 +191,8 @@ pub fn stop(scene: &Scene, stop: &Stop) -> Drawing {
     let remark = match stop.reason {
         StopReason::Waiti => "It sleeps until the host wakes it.",
         StopReason::Halt | StopReason::Spin | StopReason::Exit(_) => "This is a normal end.",
-        StopReason::Bundle { .. } => {
-            "This is no failure. The model can size and name a bundle, but it will not guess what one does."
+        StopReason::Bundle { .. } | StopReason::AtBundle { .. } => {
+            "This is no failure. The model reads bundles, and runs only scalar code."
         }
         StopReason::NotModelled { .. } => "This is no failure. The model will not guess what the instruction does.",
         StopReason::StepLimit | StopReason::MemoryLimit => "This is no failure; the run is only cut short.",

@@ -136,15 +136,20 @@ fn scatter(scene: &Scene, splice: &Splice, immediate: Immediate, half: Half) -> 
         line
     };
     let bit = |bits: u128, position: u8| (bits >> position & 1) as u8;
-    let halves = format!("{:#06x} → {:#06x}", immediate.read(before), immediate.read(after));
+    let operation = |label: &str, bytes| {
+        let mut line = row![theme.dim(format!("{label:7}"))];
+        line.extend(theme.syntax(splice.instruction(bytes, scene.symbols())));
+        line
+    };
     vec![
-        row![theme.dim(format!("{half} half ")), theme.value(halves), theme.dim("   now "), immediate.text(after)],
-        table_row("imm bit", &|number, _| (Ink::Dim, number as u8)),
+        operation("before", &splice.before),
+        operation("after", &splice.after()),
+        table_row(&format!("{half} half"), &|number, _| (Ink::Dim, number as u8)),
         table_row(if splice.region().size == 3 { "insn bit" } else { "bundle bit" }, &|_, position| {
             (Ink::Address, position)
         }),
-        table_row("before", &|_, position| (Ink::Text, bit(before, position))),
-        table_row("after", &|_, position| {
+        table_row("was", &|_, position| (Ink::Text, bit(before, position))),
+        table_row("now", &|_, position| {
             (if bit(before ^ after, position) == 1 { Ink::Changed } else { Ink::Text }, bit(after, position))
         }),
     ]

@@ -4,12 +4,12 @@ use super::{Choice, Item, List, Subject};
 use crate::tui::Session;
 use crate::tui::action::{Action, TABLE};
 use crate::tui::commands::Command;
-use crate::tui::glossary::{self, Grade, Term};
+use crate::tui::glossary::{self, Term};
 use crate::tui::keymap::Keymap;
 use crate::tui::layout::Pane;
 use crate::tui::theme::Ink;
 use color_eyre::eyre::{Result, eyre};
-use q7dbg::isa::Special;
+use q7dbg::isa::{Grade, Special};
 use q7dbg::text;
 use q7dbg::timeline::{Origin, Place, Register};
 

@@ -129,7 +129,7 @@ fn line(scene: &Scene, item: &Item, pc: Addr) -> Line<'static> {
     let (theme, symbols) = (scene.theme, scene.symbols());
     let module = symbols.module_at(item.address);
     let is_relocated = module.is_relocated(item.address);
-    let text = item.text(module.encoding, is_relocated, |target| symbols.name(target));
+    let text = item.text(module.encoding, |target| symbols.name(target));
     let mark = match item.address {
         address if address == pc => '▶',
         address if address == scene.core().pc => '›',

@@ -1,0 +1,115 @@
+//! Puts operations into a bundle: the shortest format that holds them, with `nop` in the slots that are left.
+
+use super::tables::LONG_REACH;
+use super::{Encoding, Format, FormatTable, OperationRow, SlotTable};
+use crate::isa::Op;
+use std::ptr;
+
+/// An operation as source text has it. A target is its distance from the bundle.
+#[derive(Clone, Debug)]
+pub struct Written {
+    pub mnemonic: String,
+    pub operands: Vec<i32>,
+    /// A loader patches slot 0 whatever a relocation says, so this one must go there.
+    pub is_relocated: bool,
+}
+
+pub struct Request<'a> {
+    pub encoding: Encoding,
+    /// `None` for the shortest that will do.
+    pub format: Option<Format>,
+    pub operations: &'a [Written],
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum EncodeError {
+    /// No slot that is allowed has this operation, by its position among those written.
+    NoSlot(usize),
+    /// A slot has it, but none with room for this operand.
+    BadOperand { operation: usize, operand: usize, allowed: String },
+    /// Each has a slot, but no format has slots for all of them at once and a `nop` for the rest.
+    NoCombination,
+}
+
+impl OperationRow {
+    /// The mark of a longer reach may be left out.
+    pub fn is_named(&self, mnemonic: &str) -> bool {
+        self.mnemonic == mnemonic || self.mnemonic.strip_suffix(LONG_REACH) == Some(mnemonic)
+    }
+
+    fn write(&self, operands: &[i32]) -> Option<u128> {
+        let mut fields = self.fields.iter().zip(operands);
+        fields.try_fold(self.pattern.value, |bits, (field, &value)| Some(bits | field.write(value)?))
+    }
+}
+
+impl Encoding {
+    /// Every row of every slot of every format.
+    pub fn rows(self) -> impl Iterator<Item = &'static OperationRow> {
+        self.formats().iter().flat_map(|table| &table.slots).flat_map(|slot| &slot.rows)
+    }
+}
+
+impl FormatTable {
+    /// The bits that put a row into `slot`, unless its operands make them another row's.
+    fn bits_for(&self, slot: &SlotTable, wanted: impl Fn(&OperationRow) -> bool, operands: &[i32]) -> Option<u128> {
+        slot.rows.iter().filter(|row| wanted(row)).find_map(|row| {
+            let bits = row.write(operands)?;
+            let found = slot.row_for(self.pattern.value | bits)?;
+            ptr::eq(found, row).then_some(bits)
+        })
+    }
+
+    /// The bits of the slots from `first` on. Operations keep their order as far as the slots let them.
+    fn fill(&self, first: usize, waiting: &[&Written]) -> Option<u128> {
+        let Some(slot) = self.slots.get(first) else { return waiting.is_empty().then_some(0) };
+        if waiting.len() > self.slots.len() - first {
+            return None;
+        }
+        let placed = waiting.iter().enumerate().find_map(|(position, written)| {
+            if written.is_relocated && first > 0 {
+                return None;
+            }
+            let bits = self.bits_for(slot, |row| row.is_named(&written.mnemonic), &written.operands)?;
+            let others = [&waiting[..position], &waiting[position + 1..]].concat();
+            Some(bits | self.fill(first + 1, &others)?)
+        });
+        placed.or_else(|| {
+            let nop = self.bits_for(slot, |row| row.op == Some(Op::Nop), &[])?;
+            Some(nop | self.fill(first + 1, waiting)?)
+        })
+    }
+}
+
+impl Request<'_> {
+    fn tables(&self) -> impl Iterator<Item = &'static FormatTable> {
+        self.encoding.formats().iter().filter(|table| self.format.is_none_or(|format| format == table.format))
+    }
+
+    /// What is wrong with one operation by itself, if anything is.
+    fn fault_in(&self, operation: usize) -> Option<EncodeError> {
+        let written = &self.operations[operation];
+        let rows = self.tables().flat_map(|table| &table.slots).flat_map(|slot| &slot.rows);
+        let rows: Vec<_> = rows.filter(|row| row.is_named(&written.mnemonic)).collect();
+        if rows.iter().any(|row| row.write(&written.operands).is_some()) {
+            return None;
+        }
+        let bits_in = |row: &&OperationRow| row.fields.iter().map(|field| field.positions.len()).sum::<usize>();
+        let Some(roomiest) = rows.into_iter().max_by_key(bits_in) else { return Some(EncodeError::NoSlot(operation)) };
+        let mut fields = roomiest.fields.iter().zip(&written.operands);
+        let operand = fields.position(|(field, &value)| field.write(value).is_none())?;
+        Some(EncodeError::BadOperand { operation, operand, allowed: roomiest.fields[operand].allowed() })
+    }
+}
+
+/// The bundle's bytes.
+pub fn encode(request: &Request) -> Result<Vec<u8>, EncodeError> {
+    let waiting: Vec<_> = request.operations.iter().collect();
+    for table in request.tables() {
+        if let Some(slots) = table.fill(0, &waiting) {
+            return Ok((table.pattern.value | slots).to_le_bytes()[..table.length as usize].to_vec());
+        }
+    }
+    let fault = (0..waiting.len()).find_map(|operation| request.fault_in(operation));
+    Err(fault.unwrap_or(EncodeError::NoCombination))
+}

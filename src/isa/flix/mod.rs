@@ -1,0 +1,92 @@
+//! FLIX bundles: several operations in one instruction, a slot each.
+//!
+//! No slot encoding is published. The tables in `a/` and `b/` were inferred from real code and are model-labelled;
+//! `docs/bundles.md` describes their columns. Nothing here knows an opcode.
+
+mod bundle;
+mod encode;
+mod immediate;
+mod tables;
+
+pub use bundle::{Bundle, Slot};
+pub use encode::{EncodeError, Request, Written, encode};
+pub use immediate::Immediate;
+pub use tables::{Field, FormatTable, OperationRow, SlotTable};
+
+use serde::{Deserialize, Serialize};
+
+/// The most bytes that an instruction has.
+pub const LONGEST: usize = 16;
+
+/// Vision Q7 chips lay out their bundles in one of two incompatible ways.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString, strum::VariantNames,
+)]
+#[strum(ascii_case_insensitive)]
+pub enum Encoding {
+    A,
+    B,
+}
+
+impl Encoding {
+    pub const BOTH: [Self; 2] = [Self::A, Self::B];
+
+    /// The length of the instruction whose first four bytes are `w0`.
+    pub fn length(self, w0: u32) -> u32 {
+        let [first, _, _, fourth] = w0.to_le_bytes();
+        if let Some(length) = super::scalar_length(first) {
+            return length;
+        }
+        match (first & 0xF, self, fourth & 3) {
+            (0xF, Self::A, 0 | 2) | (0xF, Self::B, 1) => 8,
+            (0xF, Self::B, 3) => 10,
+            _ => 16,
+        }
+    }
+
+    /// The format of a whole bundle.
+    pub fn format_of(self, bundle: &[u8]) -> Option<&'static FormatTable> {
+        let bits = bits_of(bundle);
+        self.formats().iter().find(|table| table.length as usize == bundle.len() && table.pattern.matches(bits))
+    }
+
+    pub fn table(self, format: Format) -> Option<&'static FormatTable> {
+        self.formats().iter().find(|table| table.format == format)
+    }
+}
+
+/// The names of the bundle formats. Each encoding has its own layout for a name.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString, strum::VariantArray,
+)]
+#[strum(ascii_case_insensitive)]
+pub enum Format {
+    F3,
+    F0,
+    F1,
+    F2,
+    F6,
+    F7,
+    F4,
+    F11,
+    N0,
+    N1,
+    N2,
+    X10,
+}
+
+/// An instruction of up to 16 bytes as one number: its bit `n` is bit `n % 8` of byte `n / 8`.
+pub fn bits_of(instruction: &[u8]) -> u128 {
+    instruction.iter().take(LONGEST).rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte))
+}
+
+/// The bits of `instruction` at `positions`, the first of them lowest.
+fn gather(positions: &[u8], instruction: u128) -> u32 {
+    positions.iter().rev().fold(0, |field, &position| field << 1 | (instruction >> position & 1) as u32)
+}
+
+/// The inverse of [`gather`].
+fn scatter(positions: &[u8], field: u32) -> u128 {
+    let placed = positions.iter().enumerate().map(|(bit, &position)| u128::from(field >> bit & 1) << position);
+    placed.fold(0, |bits, bit| bits | bit)
+}

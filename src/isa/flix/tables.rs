@@ -1,0 +1,216 @@
+//! Reads the built-in tables of formats, slots, operations and splices, each encoding's when it is first needed.
+
+use super::{Encoding, Format, Immediate, gather, scatter};
+use crate::isa::operand::{BRANCH_CONSTANTS, Coding, UNSIGNED_BRANCH_CONSTANTS};
+use crate::isa::{Anchor, Argument, Grade, Op, Operation, Role};
+use std::cmp::Reverse;
+use std::sync::LazyLock;
+
+/// Marks a branch or loop with a longer reach than the scalar one of that name.
+pub(super) const LONG_REACH: &str = ".w15";
+
+/// The bits under `mask` must be `value`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pattern {
+    pub mask: u128,
+    pub value: u128,
+}
+
+impl Pattern {
+    fn parse(mask: &str, value: &str) -> Option<Self> {
+        Some(Self { mask: hex(mask)?, value: hex(value)? })
+    }
+
+    pub fn matches(self, bits: u128) -> bool {
+        bits & self.mask == self.value
+    }
+}
+
+#[derive(Debug)]
+pub struct FormatTable {
+    pub format: Format,
+    /// In bytes.
+    pub length: u32,
+    pub pattern: Pattern,
+    pub slots: Vec<SlotTable>,
+    /// Where a relocation puts its half; `None` in a format that no loader patches.
+    pub immediate: Option<Immediate>,
+}
+
+#[derive(Debug)]
+pub struct SlotTable {
+    /// The bits that are known to belong to the slot.
+    pub mask: u128,
+    /// Those that fix the most bits come first, so the first match is the right one.
+    pub rows: Vec<OperationRow>,
+}
+
+#[derive(Debug)]
+pub struct OperationRow {
+    pub mnemonic: &'static str,
+    /// The scalar instruction that does the same.
+    pub op: Option<Op>,
+    pub pattern: Pattern,
+    /// In assembly order.
+    pub fields: Vec<Field>,
+    pub grade: Grade,
+    /// How often real code holds it.
+    pub seen: u32,
+    pub evidence: &'static str,
+}
+
+/// Where a bundle keeps an operand.
+#[derive(Debug)]
+pub struct Field {
+    pub role: Role,
+    /// Bundle bits, from the operand's lowest up.
+    pub positions: Vec<u8>,
+    coding: Coding,
+}
+
+impl Field {
+    /// `KIND:BITS`, such as `u*4:12-15,21`.
+    fn parse(text: &str) -> Option<Self> {
+        let (kind, positions) = text.split_once(':')?;
+        let positions = bit_positions(positions)?;
+        let (kind, offset) = kind.split_once('+').unwrap_or((kind, "0"));
+        let (kind, scale) = kind.split_once('*').unwrap_or((kind, "1"));
+        let (scale, offset) = (scale.parse().ok()?, offset.parse().ok()?);
+        let half_of_all = 1 << (positions.len() - 1);
+        let linear = |negatives, offset| Coding::Linear { negatives, scale, offset };
+        let (role, coding) = match kind {
+            // Which way an operation uses a register is known only from its scalar twin.
+            "a" => (Role::Update, linear(0, offset)),
+            "v" => (Role::Vector, linear(0, offset)),
+            "u" => (Role::Number, linear(0, offset)),
+            "s" => (Role::Number, linear(half_of_all, offset)),
+            "j" => (Role::Target(Anchor::Pc), linear(half_of_all, 4)),
+            "l" => (Role::Target(Anchor::Pc), linear(0, 4)),
+            "b4c" => (Role::Number, Coding::Table(&BRANCH_CONSTANTS)),
+            "b4cu" => (Role::Number, Coding::Table(&UNSIGNED_BRANCH_CONSTANTS)),
+            _ => return None,
+        };
+        Some(Self { role, positions, coding })
+    }
+
+    fn width(&self) -> u32 {
+        self.positions.len() as u32
+    }
+
+    pub fn read(&self, bundle: u128) -> i32 {
+        self.coding.value(gather(&self.positions, bundle), self.width())
+    }
+
+    /// The field's bits for `value`, if it has any.
+    pub fn write(&self, value: i32) -> Option<u128> {
+        Some(scatter(&self.positions, self.coding.raw(value, self.width())?))
+    }
+
+    /// The values that fit, in words.
+    pub fn allowed(&self) -> String {
+        self.coding.allowed(self.width())
+    }
+}
+
+impl OperationRow {
+    fn parse([mnemonic, mask, value, operands, grade, seen, evidence]: [&'static str; 7]) -> Option<Self> {
+        let op = Op::named(mnemonic.trim_end_matches(LONG_REACH));
+        let mut fields: Vec<Field> = operands.split_whitespace().map(Field::parse).collect::<Option<_>>()?;
+        for (field, operand) in fields.iter_mut().zip(op.iter().flat_map(|op| op.row().operands)) {
+            field.role = operand.role;
+        }
+        let (pattern, grade, seen) = (Pattern::parse(mask, value)?, grade.parse().ok()?, seen.parse().ok()?);
+        Some(Self { mnemonic, op, pattern, fields, grade, seen, evidence })
+    }
+
+    pub fn read(&self, bundle: u128) -> Operation {
+        let argument = |field: &Field| Argument { role: field.role, value: field.read(bundle) };
+        Operation::new(self.mnemonic, self.op, self.fields.iter().map(argument))
+    }
+}
+
+impl SlotTable {
+    pub fn row_for(&self, bundle: u128) -> Option<&OperationRow> {
+        self.rows.iter().find(|row| row.pattern.matches(bundle))
+    }
+}
+
+/// The four files of one encoding.
+struct Files {
+    formats: &'static str,
+    slots: &'static str,
+    operations: &'static str,
+    splices: &'static str,
+}
+
+macro_rules! files {
+    ($folder:literal) => {
+        Files {
+            formats: include_str!(concat!($folder, "/formats.tsv")),
+            slots: include_str!(concat!($folder, "/slots.tsv")),
+            operations: include_str!(concat!($folder, "/operations.tsv")),
+            splices: include_str!(concat!($folder, "/splices.tsv")),
+        }
+    };
+}
+
+impl Files {
+    fn parse(&self) -> Option<Vec<FormatTable>> {
+        fn named<'a>(tables: &'a mut [FormatTable], name: &str) -> Option<&'a mut FormatTable> {
+            let format = name.parse().ok()?;
+            tables.iter_mut().find(|table| table.format == format)
+        }
+        let mut tables = Vec::new();
+        for [format, length, mask, value] in rows(self.formats)? {
+            let (format, length, pattern) = (format.parse().ok()?, length.parse().ok()?, Pattern::parse(mask, value)?);
+            tables.push(FormatTable { format, length, pattern, slots: Vec::new(), immediate: None });
+        }
+        for [format, _, mask] in rows(self.slots)? {
+            named(&mut tables, format)?.slots.push(SlotTable { mask: hex(mask)?, rows: Vec::new() });
+        }
+        for [format, slot, row @ ..] in rows::<9>(self.operations)? {
+            let slot = named(&mut tables, format)?.slots.get_mut(slot.parse::<usize>().ok()?)?;
+            slot.rows.push(OperationRow::parse(row)?);
+        }
+        for [format, positions] in rows(self.splices)? {
+            named(&mut tables, format)?.immediate = Some(Immediate(bit_positions(positions)?.try_into().ok()?));
+        }
+        for slot in tables.iter_mut().flat_map(|table| &mut table.slots) {
+            slot.rows.sort_by_key(|row| Reverse(row.pattern.mask.count_ones()));
+        }
+        tables.sort_by_key(|table| table.length);
+        Some(tables)
+    }
+}
+
+impl Encoding {
+    /// The shortest first.
+    pub fn formats(self) -> &'static [FormatTable] {
+        // A test shows that the files are valid.
+        static A: LazyLock<Vec<FormatTable>> = LazyLock::new(|| files!("a").parse().unwrap_or_default());
+        static B: LazyLock<Vec<FormatTable>> = LazyLock::new(|| files!("b").parse().unwrap_or_default());
+        match self {
+            Self::A => &A,
+            Self::B => &B,
+        }
+    }
+}
+
+/// The cells of each line under the heading.
+fn rows<const COLUMNS: usize>(table: &'static str) -> Option<Vec<[&'static str; COLUMNS]>> {
+    table.lines().skip(1).map(|line| line.split('\t').collect::<Vec<_>>().try_into().ok()).collect()
+}
+
+fn hex(text: &str) -> Option<u128> {
+    u128::from_str_radix(text.strip_prefix("0x")?, 16).ok()
+}
+
+/// `8-15,26` as single numbers.
+fn bit_positions(text: &str) -> Option<Vec<u8>> {
+    let mut positions = Vec::new();
+    for run in text.split(',') {
+        let (first, last) = run.split_once('-').unwrap_or((run, run));
+        positions.extend(first.parse::<u8>().ok()?..=last.parse().ok()?);
+    }
+    Some(positions)
+}

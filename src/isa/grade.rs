@@ -1,0 +1,28 @@
+//! How far a fact can be trusted.
+
+/// From the firmest to the weakest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize, strum::Display, strum::EnumString)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Grade {
+    Checked,
+    Measured,
+    Inferred,
+    Reported,
+    Assumed,
+    Listed,
+}
+
+impl Grade {
+    /// Completes "What is checked ...".
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Checked => "agrees with real Vision Q7 binaries, GNU binutils or QEMU",
+            Self::Measured => "was measured on a Trainium 3 device, by others",
+            Self::Inferred => "fits its uses in real code, but nothing confirms it directly",
+            Self::Reported => "comes from a published analysis or source",
+            Self::Assumed => "is the model's own choice, where nothing is published",
+            Self::Listed => "has a known name and operands, and no known effect",
+        }
+    }
+}
