@@ -39,6 +39,7 @@ pub mod files;
 mod host;
 pub mod isa;
 pub mod prelink;
+pub mod program;
 pub mod query;
 pub mod run;
 pub mod samples;

@@ -33,7 +33,7 @@ pub fn side_by_side(runs: [&Timeline; 2], divergence: &Divergence, width: usize)
     for index in divergence.index.saturating_sub(CONTEXT)..(divergence.index + CONTEXT + 1).min(longest) {
         let text = |run: &Timeline| {
             if index < run.count() {
-                run.event(index).map(|event| describe(Some(&event), &run.manifest().symbols))
+                run.event(index).map(|event| describe(Some(&event), &run.symbols_at(index)))
             } else {
                 Ok(describe(None, &run.manifest().symbols))
             }

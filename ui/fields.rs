@@ -34,7 +34,7 @@ fn particulars(event: &Event) -> Value {
             json!({"window": segment.side.to_string(), "address": segment.to, "size": segment.payload.size()})
         }
         Event::Reloc(rela) => json!({
-            "type": rela.type_number(), "info": rela.info, "site": rela.site, "addend": rela.addend, "offset": rela.file_offset,
+            "type": rela.reloc_type().0, "info": rela.info, "site": rela.site, "addend": rela.addend, "offset": rela.file_offset,
         }),
         Event::WindowSelect(decision) => json!({
             "role": decision.role.to_string(), "window": decision.window.to_string(), "linked": decision.address,

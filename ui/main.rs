@@ -5,6 +5,7 @@
 
 mod cli;
 mod comparison;
+mod config;
 mod fields;
 mod subject;
 mod tui;

@@ -1,9 +1,11 @@
 //! What a command or a session is about: `FILE`, told apart by content, and the run options.
 
 use crate::cli::args::{choice, number};
+use crate::config::{self, DefaultTarget};
 use clap::Args;
 use color_eyre::eyre::{Result, bail, eyre};
 use q7dbg::address::Addr;
+use q7dbg::elf::FileKind;
 use q7dbg::elf::host_library::{self, Embedded};
 use q7dbg::files::{self, FileError, MIB};
 use q7dbg::isa::flix::Encoding;
@@ -37,7 +39,7 @@ fn flat_image(word: OsString) -> Result<FlatImage, String> {
 #[derive(Args, Clone, Debug, Default, PartialEq)]
 #[command(next_help_heading = "Run options")]
 pub struct RunArgs {
-    /// cayman (the default), mariana, sunda, generic, or a TOML file
+    /// cayman, mariana, sunda, generic, or a TOML file [default: $Q7DBG_TARGET, the config file's, or cayman]
     #[arg(long, value_name = "NAME|FILE")]
     target: Option<PathBuf>,
     /// Boot this instead of the built-in firmware. A blob is then optional
@@ -82,11 +84,15 @@ pub struct RunArgs {
     /// Which blob of a host library, counted from 0
     #[arg(long, value_name = "N", value_parser = number::<usize>)]
     pub blob: Option<usize>,
+    #[arg(skip)]
+    ignores_default_target: bool,
 }
 
 /// How far a command needs the run to go.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reach {
+    /// Nothing runs: the files are only read.
+    Listing,
     Prelink,
     Whole,
 }
@@ -95,7 +101,7 @@ pub enum Reach {
 pub enum Contents {
     Trace(Timeline),
     HostLibrary(Input),
-    /// A blob, or something that a run will refuse.
+    /// A blob, firmware, objects, or something that a run will refuse.
     Other(Input),
 }
 
@@ -152,7 +158,17 @@ pub fn embedded_input(library: &Input, number: usize, blob: &Embedded) -> Input 
 /// A run, or the means to make one.
 pub enum Subject {
     Trace(Timeline),
-    Recipe(Box<Recipe>),
+    Recipe {
+        recipe: Box<Recipe>,
+        /// What was chosen for the user, who should know.
+        remark: Option<String>,
+    },
+}
+
+impl From<Recipe> for Subject {
+    fn from(recipe: Recipe) -> Self {
+        Self::Recipe { recipe: Box::new(recipe), remark: None }
+    }
 }
 
 /// A run that may still be recording.
@@ -165,14 +181,18 @@ impl Subject {
     pub fn recipe(&self) -> &Recipe {
         match self {
             Self::Trace(timeline) => &timeline.manifest().recipe,
-            Self::Recipe(recipe) => recipe,
+            Self::Recipe { recipe, .. } => recipe,
         }
+    }
+
+    pub fn remark(&self) -> Option<&str> {
+        if let Self::Recipe { remark, .. } = self { remark.as_deref() } else { None }
     }
 
     pub fn start(self) -> Result<Run> {
         Ok(match self {
             Self::Trace(timeline) => Run { timeline, recording: None },
-            Self::Recipe(recipe) => {
+            Self::Recipe { recipe, .. } => {
                 let recording = Recording::start(*recipe, Store::temporary())?;
                 Run { timeline: recording.timeline(), recording: Some(recording) }
             }
@@ -182,7 +202,7 @@ impl Subject {
     pub fn into_timeline(self) -> Result<Timeline> {
         Ok(match self {
             Self::Trace(timeline) => timeline,
-            Self::Recipe(recipe) => recipe.record()?,
+            Self::Recipe { recipe, .. } => recipe.record()?,
         })
     }
 }
@@ -190,6 +210,10 @@ impl Subject {
 impl RunArgs {
     pub fn dispatching(self, kernel: Option<KernelId>) -> Self {
         if self.dispatch.is_empty() { Self { dispatch: kernel.into_iter().collect(), ..self } } else { self }
+    }
+
+    fn has_options(&self) -> bool {
+        *self != Self { ignores_default_target: self.ignores_default_target, ..Self::default() }
     }
 
     pub fn has_firmware(&self) -> bool {
@@ -201,19 +225,29 @@ impl RunArgs {
         target_file.chain(&mut self.firmware).chain(self.image.iter_mut().map(|image| &mut image.path))
     }
 
-    /// The same options, with their files looked for in `folder`.
+    /// The same options for a walkthrough: its files lie in `folder`, and its text is not for the user's default target.
     pub fn relative_to(mut self, folder: &Path) -> Self {
         self.paths_mut().for_each(|path| *path = folder.join(&*path));
+        self.ignores_default_target = true;
         self
     }
 
     /// The files that no output may replace.
     pub fn inputs(&self, file: Option<&Path>) -> Vec<PathBuf> {
-        self.clone().paths_mut().map(|path| path.clone()).chain(file.map(Path::to_owned)).collect()
+        let mut args = self.clone();
+        args.target = args.target.or_else(|| Some(DefaultTarget::find().ok()?.name_or_path));
+        args.paths_mut().map(|path| path.clone()).chain(file.map(Path::to_owned)).collect()
     }
 
     pub fn target(&self) -> Result<Target> {
-        let target = Target::load(self.target.as_deref().unwrap_or(Path::new("cayman")))?;
+        self.with_cores(match &self.target {
+            Some(chosen) => Target::load(chosen)?,
+            None if self.ignores_default_target => Target::built_in(config::BUILT_IN_TARGET)?,
+            None => DefaultTarget::find()?.load()?,
+        })
+    }
+
+    fn with_cores(&self, target: Target) -> Result<Target> {
         match self.cores {
             Some(cores @ 1..=8) => Ok(Target { cores, ..target }),
             Some(cores) => bail!("--cores is {cores}, and must be 1 to 8"),
@@ -230,6 +264,11 @@ impl RunArgs {
                 (self.reset.unwrap_or_default(), self.mpu.unwrap_or_default(), self.crt.unwrap_or_default());
             return Ok(Firmware::built_in(Variant { reset, mpu, crt, rom_unpack: self.rom_unpack }, target)?);
         }
+        self.own_firmware(None)
+    }
+
+    /// `file` is firmware that was given as `FILE`.
+    fn own_firmware(&self, file: Option<Input>) -> Result<Firmware> {
         if self.reset.is_some() || self.mpu.is_some() || self.crt.is_some() || self.rom_unpack {
             bail!(
                 "--reset, --mpu, --crt and --rom-unpack choose a variant of the built-in firmware; leave them out with your own"
@@ -240,7 +279,8 @@ impl RunArgs {
             .iter()
             .map(|path| (path, None))
             .chain(self.image.iter().map(|image| (&image.path, Some(image.at))));
-        let (mut found, mut room) = (Vec::new(), run::MAX_INPUT);
+        let mut found = Vec::from_iter(file.map(|input| FirmwareFile { input, at: None }));
+        let mut room = run::MAX_INPUT;
         for (path, at) in listed {
             let bytes = match sample_name(path) {
                 Some(name) => samples::find(name)?.elf.to_vec(),
@@ -260,20 +300,40 @@ impl RunArgs {
             bail!("there is nothing to run; give a FILE, such as sample:pool, or --firmware");
         }
         let target = self.target()?;
-        let options = Options {
+        let has_firmware = reach == Reach::Whole || (reach == Reach::Listing && self.has_firmware());
+        let firmware = has_firmware.then(|| self.firmware(&target)).transpose()?;
+        Ok(Recipe { target, blob, firmware, options: self.options() })
+    }
+
+    fn options(&self) -> Options {
+        Options {
             flix: self.flix,
             dispatch: self.dispatch.clone(),
             inject: self.inject.iter().copied().collect(),
             shipped_defect: self.shipped_defect,
             max_steps: self.max_steps.unwrap_or(run::DEFAULT_MAX_STEPS),
-        };
-        let firmware = (reach == Reach::Whole).then(|| self.firmware(&target)).transpose()?;
-        Ok(Recipe { target, blob, firmware, options })
+        }
+    }
+
+    /// Without `--target`, firmware boots on the default target only if it is made for that.
+    fn boot(&self, file: Input) -> Result<Subject> {
+        let (name, firmware, mut target) = (file.name.clone(), self.own_firmware(Some(file))?, self.target()?);
+        let generic = self.with_cores(Target::generic()?)?;
+        let mut reason = String::new();
+        if self.target.is_none()
+            && target != generic
+            && let Some(misfit) = firmware.misfit(&target)
+        {
+            (target, reason) = (generic, format!(", since {misfit}"));
+        }
+        let remark = self.target.is_none().then(|| format!("{name} is firmware, and boots on {}{reason}", target.name));
+        let recipe = Recipe { target, blob: None, firmware: Some(firmware), options: self.options() };
+        Ok(Subject::Recipe { recipe: Box::new(recipe), remark })
     }
 
     pub fn subject_of(&self, contents: Option<Contents>, reach: Reach) -> Result<Subject> {
         let blob = match contents {
-            Some(Contents::Trace(timeline)) if *self == Self::default() => return Ok(Subject::Trace(timeline)),
+            Some(Contents::Trace(timeline)) if !self.has_options() => return Ok(Subject::Trace(timeline)),
             Some(Contents::Trace(timeline)) => {
                 bail!(
                     "{} is a trace, which has its options built in; leave out the run options",
@@ -293,10 +353,17 @@ impl RunArgs {
             _ if self.blob.is_some() => {
                 bail!("--blob picks a blob from a host library, and none was given; leave it out")
             }
-            Some(Contents::Other(blob)) => Some(blob),
+            Some(Contents::Other(file)) => match file.kind().filter(|_| reach == Reach::Whole) {
+                Some(FileKind::Firmware) if self.firmware.is_none() => return self.boot(file),
+                Some(FileKind::Object) => bail!(
+                    "{0} is not linked, so it cannot run. Link it first, or read it with q7dbg disasm {0}",
+                    file.name
+                ),
+                _ => Some(file),
+            },
             None => None,
         };
-        Ok(Subject::Recipe(Box::new(self.recipe(blob, reach)?)))
+        Ok(self.recipe(blob, reach)?.into())
     }
 
     pub fn subject(&self, file: Option<&Path>, reach: Reach) -> Result<Subject> {

@@ -4,14 +4,13 @@ use super::layout::{Relocation, SectionKind};
 use super::pass::Pass;
 use super::source::Cursor;
 use super::{Position, Problem};
-use crate::elf::reloc_number;
+use crate::elf::Content;
+use crate::elf::RelocType;
 use crate::isa::Op;
-use crate::isa::listing::Content;
 use crate::text;
 
 const ANY_WORD: std::ops::RangeInclusive<i64> = i32::MIN as i64..=u32::MAX as i64;
 const ANY_SIZE: std::ops::RangeInclusive<i64> = 0..=u32::MAX as i64;
-const R_XTENSA_RELATIVE: u32 = 5;
 
 impl Pass<'_> {
     pub fn directive(&mut self, at: Position, name: &str, cursor: &mut Cursor) -> Result<(), Problem> {
@@ -140,7 +139,7 @@ impl Pass<'_> {
                 )));
             }
             match value.addresses {
-                1 if width == 4 => self.relocate(R_XTENSA_RELATIVE, 0),
+                1 if width == 4 => self.relocate(RelocType::RELATIVE.0.into(), 0),
                 _ => self.forbid_address(at, value),
             }
             let content = if width == 4 { Content::Literals } else { Content::Data };
@@ -181,9 +180,9 @@ impl Pass<'_> {
         let site = self.number_in(cursor, ANY_WORD)? as u32;
         cursor.expect(",")?;
         let info = if cursor.rest().to_ascii_uppercase().starts_with("R_XTENSA_") {
-            let wrong = cursor.expected("a relocation type that the loader knows, or a number");
+            let wrong = cursor.expected("a relocation type, or a number");
             let name = cursor.word("a relocation type")?.to_ascii_uppercase();
-            name.strip_prefix("R_XTENSA_").and_then(reloc_number).ok_or(wrong)?.into()
+            name.strip_prefix("R_XTENSA_").and_then(RelocType::named).ok_or(wrong)?.0.into()
         } else {
             self.number_in(cursor, ANY_SIZE)? as u32
         };

@@ -6,7 +6,7 @@ use super::source::Cursor;
 use super::{Position, Problem};
 use crate::address::Addr;
 
-use crate::isa::listing::Content;
+use crate::elf::Content;
 use crate::isa::{Instruction, Op, Operand, Role, Special, TABLE};
 use crate::text;
 

@@ -1,8 +1,8 @@
 //! Sections as the assembler fills them, and the addresses that they get.
 
 use super::Position;
+use crate::elf::Content;
 use crate::isa::flix::Encoding;
-use crate::isa::listing::Content;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SectionKind {

@@ -5,7 +5,7 @@ use super::pass::Settled;
 use super::{MAX_OUTPUT, Problem};
 use crate::address::{Addr, Region};
 use crate::elf::{LINES_SECTION, MAGIC, PROPERTY_SECTION, SOURCE_SECTION, XTENSA};
-use crate::isa::listing::Content;
+
 use goblin::elf::dynamic::{DT_FINI, DT_INIT, DT_NULL, DT_RELA, DT_RELAENT, DT_RELASZ};
 use goblin::elf::header::ET_EXEC;
 use goblin::elf::sym::{STB_GLOBAL, STT_FUNC, STT_OBJECT};
@@ -196,15 +196,10 @@ impl Writer {
     fn notes(&mut self, output: &Output, placed: &[Placed], source: &str) {
         let code = placed.iter().filter(|one| one.section.kind == SectionKind::Code);
         let properties = code.flat_map(|one| {
-            one.section.runs.iter().flat_map(|run| {
-                let flags = match run.content {
-                    Content::Literals => 1,
-                    Content::Instructions => 2,
-                    Content::Data => 4,
-                    Content::Padding => 8,
-                };
-                [(one.region.base + run.start).0, run.end - run.start, flags]
-            })
+            one.section
+                .runs
+                .iter()
+                .flat_map(|run| [(one.region.base + run.start).0, run.end - run.start, run.content as u32])
         });
         self.section(PROPERTY_SECTION, SHT_PROGBITS, &words(properties));
         self.section(SOURCE_SECTION, SHT_PROGBITS, source.as_bytes());

@@ -139,7 +139,9 @@ impl Cpu<'_, '_, '_> {
     #[cold]
     fn bundle(&self) -> Trap {
         let mut bytes: [u8; flix::LONGEST] = std::array::from_fn(|offset| self.peek(self.pc + offset as u32).value);
-        let encoding = self.device.manifest.symbols.module_at(self.pc).encoding;
+        let Some(encoding) = self.device.manifest.symbols.dialect_at(self.pc).encoding() else {
+            return Trap::Stop(StopReason::NotModelled { word: word_of(&bytes[..3]) });
+        };
         let length = encoding.length(word_of(&bytes));
         bytes[length as usize..].fill(0);
         Trap::Stop(StopReason::AtBundle { encoding, bytes })

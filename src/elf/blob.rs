@@ -1,6 +1,6 @@
 //! A kernel library as the loader reads it: the split-load headers, the dynamic table and the RELA table.
 
-use super::{Elf, ElfError, Segment};
+use super::{Elf, ElfError, Rela, RelaTable, Segment};
 use crate::address::LinkAddr;
 use crate::target::{Rules, Side};
 use goblin::elf::dynamic::{DT_FINI, DT_HASH, DT_INIT, DT_NULL, DT_RELA, DT_RELASZ, DT_STRTAB, DT_SYMTAB};
@@ -8,7 +8,6 @@ use goblin::elf::program_header::{PT_DYNAMIC, PT_LOAD, PT_NULL};
 use serde::{Deserialize, Serialize};
 
 const DT_XTENSA_TEXT: u64 = 0x7000_0002;
-const MAX_RELOCATIONS: usize = 4_000_000;
 
 /// What the loader takes a program header for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -35,7 +34,7 @@ impl HeaderRole {
         match self {
             Self::Code => "PT_LOAD with flags R-X",
             Self::Data => "PT_LOAD with flags RW",
-            Self::Scratch => "PT_LOAD with flag W and without R",
+            Self::Scratch => "PT_LOAD with flags -WX",
             Self::Dynamic => "PT_DYNAMIC with flags RW-",
         }
     }
@@ -99,81 +98,10 @@ pub struct Dynamic {
     pub strings: Option<LinkAddr>,
 }
 
-/// An entry of the RELA table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Rela {
-    /// Its position in the table.
-    pub number: u32,
-    /// Where the entry itself lies in the ELF file.
-    pub file_offset: u32,
-    pub site: LinkAddr,
-    pub info: u32,
-    pub addend: u32,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RelocKind {
-    None,
-    Word,
-    LowHalf,
-    HighHalf,
-    NamesSymbol,
-    Unknown,
-}
-
-impl Rela {
-    pub const SIZE: u32 = 12;
-
-    pub fn kind(&self) -> RelocKind {
-        match self.info {
-            0 => RelocKind::None,
-            5 => RelocKind::Word,
-            20..=34 => RelocKind::LowHalf,
-            35..=49 => RelocKind::HighHalf,
-            0x100.. => RelocKind::NamesSymbol,
-            _ => RelocKind::Unknown,
-        }
-    }
-
-    pub fn full_type_name(&self) -> String {
-        reloc_name(self.type_number()).map_or(format!("type {}", self.type_number()), |name| format!("R_XTENSA_{name}"))
-    }
-
-    pub fn type_number(&self) -> u8 {
-        self.info as u8
-    }
-}
-
-/// The name of a relocation type that the loader knows, without `R_XTENSA_`.
-pub fn reloc_name(number: u8) -> Option<String> {
-    match number {
-        0 => Some("NONE".into()),
-        5 => Some("RELATIVE".into()),
-        20..=34 => Some(format!("SLOT{}_OP", number - 20)),
-        35..=49 => Some(format!("SLOT{}_ALT", number - 35)),
-        _ => None,
-    }
-}
-
-/// The inverse of [`reloc_name`].
-pub fn reloc_number(name: &str) -> Option<u8> {
-    (0..=u8::MAX).find(|&number| reloc_name(number).as_deref() == Some(name))
-}
-
-/// An ELF file whose headers are in the split-load order.
-#[derive(Clone, Debug)]
-pub struct Blob<'a> {
-    pub elf: Elf<'a>,
-    pub split: Split,
-    pub dynamic: Dynamic,
-    pub rela_offset: u32,
-    rela_table: &'a [u8],
-}
-
-impl<'a> Blob<'a> {
-    pub fn new(elf: Elf<'a>, split: Split) -> Result<Self, ElfError> {
-        let mut dynamic = Dynamic::default();
-        for [tag, value] in elf.order.rows(elf.contents(&split.dynamic)) {
+impl Dynamic {
+    pub fn of(elf: &Elf, segment: &Segment) -> Self {
+        let mut dynamic = Self::default();
+        for [tag, value] in elf.order.rows(elf.contents(segment)) {
             let address = Some(LinkAddr(value));
             match tag.into() {
                 DT_NULL => break,
@@ -188,18 +116,51 @@ impl<'a> Blob<'a> {
                 _ => {}
             }
         }
-        let count = dynamic.rela_size / Rela::SIZE;
-        let holder = split.scratch.unwrap_or(split.data);
-        let rela_offset = match dynamic.rela {
-            Some(table) => (table - holder.virtual_address).wrapping_add(holder.offset),
-            None if count == 0 => 0,
-            None => return Err(ElfError::Malformed("the dynamic table has DT_RELASZ but no DT_RELA".into())),
+        dynamic
+    }
+}
+
+impl<'a> Elf<'a> {
+    /// The table that `DT_RELA` names, whether or not the loader could take the file.
+    pub fn dynamic_rela_table(&self) -> Option<RelaTable<'a>> {
+        let as_loaded =
+            Split::of(&self.segments, Rules::Stock).ok().and_then(|split| Blob::rela_table(self, &split).ok());
+        as_loaded.or_else(|| {
+            let dynamic = Dynamic::of(self, self.dynamic_segment()?);
+            self.rela_table(self.file_offset_of(dynamic.rela?)?, dynamic.rela_size).ok()
+        })
+    }
+}
+
+/// An ELF file whose headers are in the split-load order.
+#[derive(Clone, Debug)]
+pub struct Blob<'a> {
+    pub elf: Elf<'a>,
+    pub split: Split,
+    pub dynamic: Dynamic,
+    pub rela_table: RelaTable<'a>,
+}
+
+impl<'a> Blob<'a> {
+    pub fn new(elf: Elf<'a>, split: Split) -> Result<Self, ElfError> {
+        let (dynamic, rela_table) = (Dynamic::of(&elf, &split.dynamic), Self::rela_table(&elf, &split)?);
+        Ok(Self { elf, split, dynamic, rela_table })
+    }
+
+    /// The loader finds the table through the scratch segment, or else through the data segment, wherever it lies.
+    pub(super) fn rela_table(elf: &Elf<'a>, split: &Split) -> Result<RelaTable<'a>, ElfError> {
+        let dynamic = Dynamic::of(elf, &split.dynamic);
+        let has_entries = dynamic.rela_size >= Rela::SIZE;
+        let Some(table) = dynamic.rela else {
+            let missing = ElfError::Malformed("the dynamic table has DT_RELASZ but no DT_RELA".into());
+            return if has_entries { Err(missing) } else { elf.rela_table(0, 0) };
         };
-        let rela_table = elf.slice(rela_offset, count * Rela::SIZE, "the RELA table")?;
-        if count as usize > MAX_RELOCATIONS {
-            return Err(ElfError::TooMany { what: "relocations", count: count as usize, limit: MAX_RELOCATIONS });
+        let offset = split.scratch.unwrap_or(split.data).offset_of(table);
+        let is_beside_code = table - split.code.virtual_address < split.code.file_size;
+        if has_entries && is_beside_code && offset != split.code.offset_of(table) {
+            return Err(ElfError::RelaBesideCode);
         }
-        Ok(Self { elf, split, dynamic, rela_offset, rela_table })
+        elf.rela_table(offset, dynamic.rela_size)
     }
 
     /// `elf` as a blob under the most lenient rules, for reading rather than loading.
@@ -208,11 +169,7 @@ impl<'a> Blob<'a> {
     }
 
     pub fn relocations(&self) -> impl ExactSizeIterator<Item = Rela> + use<'a> {
-        let table = self.rela_offset;
-        self.elf.order.rows(self.rela_table).enumerate().map(move |(number, [site, info, addend])| {
-            let number = number as u32;
-            Rela { number, file_offset: table + number * Rela::SIZE, site: LinkAddr(site), info, addend }
-        })
+        self.elf.entries(self.rela_table)
     }
 
     /// The alignment that the loader gives both segments.

@@ -7,11 +7,12 @@ use super::{MAGIC, XTENSA};
 use crate::address::LinkAddr;
 use crate::text;
 use goblin::container::{Container, Ctx, Endian};
-use goblin::elf::section_header::{SHF_ALLOC, SHF_EXECINSTR, SHT_DYNSYM, SHT_NOBITS, SHT_NULL, SHT_SYMTAB};
-use goblin::elf::{ProgramHeader, SectionHeader, Symtab, header, program_header, sym};
+use goblin::elf::section_header::{SHF_ALLOC, SHF_EXECINSTR, SHF_TLS, SHN_XINDEX, SHT_NOBITS, SHT_NULL};
+use goblin::elf::{ProgramHeader, SectionHeader, header, program_header};
 use serde::{Deserialize, Serialize};
 
-const MAX_SYMBOLS: usize = 1_000_000;
+const MAX_SECTIONS: usize = 1_000_000;
+const SECTION_HEADER_SIZE: u64 = 40;
 /// Enough of a name to see that it is too long to show.
 const NAME_BYTES: usize = 256;
 
@@ -35,6 +36,18 @@ pub enum ElfError {
     TooMany { what: &'static str, count: usize, limit: usize },
     #[error("its headers are malformed: {0}")]
     Malformed(String),
+    #[error("it holds no code, only the headers and debug information that objcopy --only-keep-debug leaves")]
+    NoCode,
+    #[error(
+        "it is an ordinary shared object, whose RELA table lies in its first segment, where the loader does not look"
+    )]
+    RelaBesideCode,
+    #[error("it is an archive of object files, which can be listed but not loaded")]
+    Archive,
+    #[error("it is a thin archive, which only names its members")]
+    ThinArchive,
+    #[error("it is an archive with no Xtensa object file in it")]
+    NoMembers,
 }
 
 impl From<goblin::error::Error> for ElfError {
@@ -79,6 +92,9 @@ impl Identity {
         if bytes.is_empty() {
             return Err(ElfError::Empty);
         }
+        if super::archive::is_archive(bytes) {
+            return Err(ElfError::Archive);
+        }
         if !bytes.starts_with(MAGIC) {
             return Err(ElfError::NotElf(text::hex_bytes(&bytes[..bytes.len().min(4)])));
         }
@@ -97,7 +113,7 @@ impl Identity {
     }
 }
 
-fn slice(bytes: &[u8], offset: u64, size: u64, what: impl FnOnce() -> String) -> Result<&[u8], ElfError> {
+pub(super) fn slice(bytes: &[u8], offset: u64, size: u64, what: impl FnOnce() -> String) -> Result<&[u8], ElfError> {
     let end = offset + size;
     let found = if size == 0 { Some(&[][..]) } else { bytes.get(offset as usize..end as usize) };
     found.ok_or_else(|| ElfError::PastEnd { what: what(), end, length: bytes.len() })
@@ -120,6 +136,10 @@ impl Segment {
         self.kind == program_header::PT_LOAD
     }
 
+    pub fn is_executable(&self) -> bool {
+        self.flags & program_header::PF_X != 0
+    }
+
     pub fn kind_name(&self) -> String {
         match program_header::pt_to_str(self.kind) {
             "UNKNOWN_PT" => format!("type {:#x}", self.kind),
@@ -132,6 +152,11 @@ impl Segment {
             .iter()
             .map(|&(bit, letter)| if self.flags & bit != 0 { letter } else { '-' })
             .collect()
+    }
+
+    /// The file offset that `address` has, or would have, by this segment's mapping.
+    pub fn offset_of(&self, address: LinkAddr) -> u32 {
+        (address - self.virtual_address).wrapping_add(self.offset)
     }
 
     pub fn contains(&self, address: LinkAddr) -> bool {
@@ -147,7 +172,7 @@ pub struct Section<'a> {
     pub alignment: u32,
     /// Empty for a section that takes no room in the file.
     pub bytes: &'a [u8],
-    header: SectionHeader,
+    pub(super) header: SectionHeader,
 }
 
 impl Section<'_> {
@@ -159,17 +184,19 @@ impl Section<'_> {
         !self.is_empty() && self.header.sh_flags & u64::from(SHF_ALLOC) != 0
     }
 
+    /// Whether it takes no room in the file.
+    pub fn is_zeroed(&self) -> bool {
+        self.header.sh_type == SHT_NOBITS
+    }
+
+    /// Whether it only describes each thread's zeroed variables, and so takes no addresses.
+    pub fn is_thread_template(&self) -> bool {
+        self.is_zeroed() && self.header.sh_flags & u64::from(SHF_TLS) != 0
+    }
+
     pub fn is_code(&self) -> bool {
         self.is_loaded() && self.header.sh_flags & u64::from(SHF_EXECINSTR) != 0
     }
-}
-
-#[derive(Clone, Debug)]
-pub struct Symbol {
-    pub name: String,
-    pub address: LinkAddr,
-    pub size: u32,
-    pub is_code: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -181,7 +208,7 @@ pub struct Elf<'a> {
     pub entry: LinkAddr,
     pub segments: Vec<Segment>,
     pub sections: Vec<Section<'a>>,
-    context: Ctx,
+    pub(super) context: Ctx,
 }
 
 impl<'a> Elf<'a> {
@@ -233,23 +260,40 @@ impl<'a> Elf<'a> {
     }
 
     fn read_sections(&mut self, head: &header::Header) -> Result<(), ElfError> {
-        if head.e_shoff == 0 || head.e_shnum == 0 {
+        if head.e_shoff == 0 {
             return Ok(());
         }
-        slice(self.bytes, head.e_shoff, 40 * u64::from(head.e_shnum), || "the section header table".into())?;
-        let headers = SectionHeader::parse(self.bytes, head.e_shoff as usize, head.e_shnum.into(), self.context)?;
+        let table = |count| {
+            let bytes =
+                slice(self.bytes, head.e_shoff, SECTION_HEADER_SIZE * count, || "the section header table".into())?;
+            Ok::<_, ElfError>(SectionHeader::parse_from(bytes, 0, count as usize, self.context)?)
+        };
+        // Numbers too large for the file's header stand in the first section's.
+        let first = table(1).ok().and_then(|mut headers| headers.pop()).unwrap_or_default();
+        let count = if head.e_shnum == 0 { first.sh_size } else { head.e_shnum.into() };
+        let names_index = if u32::from(head.e_shstrndx) == SHN_XINDEX { first.sh_link } else { head.e_shstrndx.into() };
+        if count == 0 {
+            return Ok(());
+        } else if count > MAX_SECTIONS as u64 {
+            return Err(ElfError::TooMany { what: "sections", count: count as usize, limit: MAX_SECTIONS });
+        }
+        let headers = table(count)?;
         let file = self.bytes;
         let contents = |header: &SectionHeader| match header.sh_type {
             SHT_NOBITS | SHT_NULL => &[][..],
             _ => slice(file, header.sh_offset, header.sh_size, String::new).unwrap_or_default(),
         };
-        let names = headers.get(usize::from(head.e_shstrndx)).map(contents).unwrap_or_default();
+        let names = headers.get(names_index as usize).map(contents).unwrap_or_default();
+        // Sections that share their bytes many times over would multiply the work on them.
+        let mut room = 4 * file.len();
+        let mut within_room =
+            |bytes: &'a [u8]| room.checked_sub(bytes.len()).map(|left| room = left).map_or(&[][..], |()| bytes);
         let section = |header: SectionHeader| Section {
             name: name_at(names, header.sh_name),
             address: LinkAddr(header.sh_addr as u32),
             size: header.sh_size as u32,
             alignment: header.sh_addralign as u32,
-            bytes: contents(&header),
+            bytes: within_room(contents(&header)),
             header,
         };
         self.sections = headers.into_iter().map(section).collect();
@@ -265,34 +309,23 @@ impl<'a> Elf<'a> {
         self.slice(segment.offset, segment.file_size, "").unwrap_or_default()
     }
 
+    pub fn dynamic_segment(&self) -> Option<&Segment> {
+        self.segments.iter().find(|segment| segment.kind == program_header::PT_DYNAMIC)
+    }
+
+    /// Where the file keeps the byte that is linked at `address`.
+    pub fn file_offset_of(&self, address: LinkAddr) -> Option<u32> {
+        let mut loaded = self.segments.iter().filter(|segment| segment.is_load());
+        let holder = loaded.find(|segment| address - segment.virtual_address < segment.file_size)?;
+        Some(holder.offset_of(address))
+    }
+
     pub fn section(&self, name: &str) -> Option<&Section<'a>> {
         self.sections.iter().find(|section| section.name == name)
     }
-
-    /// The named symbols of loaded sections.
-    pub fn symbols(&self) -> Result<Vec<Symbol>, ElfError> {
-        let of_type = |wanted| self.sections.iter().find(|section| section.header.sh_type == wanted);
-        let Some(table) = of_type(SHT_SYMTAB).or_else(|| of_type(SHT_DYNSYM)) else { return Ok(Vec::new()) };
-        let count = table.bytes.len() / 16;
-        if count > MAX_SYMBOLS {
-            return Err(ElfError::TooMany { what: "symbols", count, limit: MAX_SYMBOLS });
-        }
-        let names = self.sections.get(table.header.sh_link as usize).map(|names| names.bytes).unwrap_or_default();
-        let named = |symbol: sym::Sym| {
-            let section = self.sections.get(symbol.st_shndx).filter(|section| section.is_loaded())?;
-            let name = name_at(names, symbol.st_name);
-            (!name.is_empty() && !matches!(symbol.st_type(), sym::STT_SECTION | sym::STT_FILE)).then(|| Symbol {
-                name,
-                address: LinkAddr(symbol.st_value as u32),
-                size: symbol.st_size as u32,
-                is_code: section.is_code() && symbol.st_type() != sym::STT_OBJECT,
-            })
-        };
-        Ok(Symtab::parse(table.bytes, 0, count, self.context)?.iter().filter_map(named).collect())
-    }
 }
 
-fn name_at(table: &[u8], offset: usize) -> String {
+pub(super) fn name_at(table: &[u8], offset: usize) -> String {
     let rest = table.get(offset..).unwrap_or_default();
     let rest = &rest[..rest.len().min(NAME_BYTES)];
     text::name(&rest[..memchr::memchr(0, rest).unwrap_or(rest.len())])

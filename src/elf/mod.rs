@@ -1,14 +1,23 @@
-//! Reading ELF files: blobs, firmware and the host libraries that carry blobs.
+//! Reading ELF files: blobs, firmware, objects and their archives, and the host libraries that carry blobs.
 
+pub mod archive;
 mod blob;
 mod file;
 pub mod host_library;
+mod kind;
 pub mod loader_scan;
 mod notes;
+mod properties;
+mod relocation;
+mod symbols;
 
-pub use blob::{Blob, Dynamic, HeaderMismatch, HeaderRole, Rela, RelocKind, Split, reloc_name, reloc_number};
-pub use file::{ByteOrder, Elf, ElfError, Identity, Section, Segment, Symbol};
+pub use blob::{Blob, Dynamic, HeaderMismatch, HeaderRole, Split};
+pub use file::{ByteOrder, Elf, ElfError, Identity, Section, Segment};
+pub use kind::FileKind;
 pub use notes::{KernelRow, SourceMap};
+pub use properties::{Content, CoreInfo};
+pub use relocation::{Rela, RelaSection, RelaTable, RelocKind, RelocType};
+pub use symbols::{Definition, Symbol, SymbolKind, SymbolTable};
 
 pub const MAGIC: &[u8; 4] = b"\x7fELF";
 pub const XTENSA: u16 = goblin::elf::header::EM_XTENSA;

@@ -1,9 +1,7 @@
-//! Sections that describe a file's code: `.xt.prop`, the kernel table, and the source that our assembler keeps.
+//! Sections that describe a file's code: the kernel table, and the source that our assembler keeps.
 
-use super::{Elf, KERNEL_TABLE_SECTION, LINES_SECTION, PROPERTY_SECTION, SOURCE_SECTION};
-use crate::address::{Addr, LinkAddr, Region};
-use crate::isa::flix::Encoding;
-use crate::isa::listing::{self, Block, Content};
+use super::{Elf, KERNEL_TABLE_SECTION, LINES_SECTION, SOURCE_SECTION};
+use crate::address::LinkAddr;
 use crate::text;
 
 /// Code from later lines is listed without its source.
@@ -26,35 +24,6 @@ pub struct SourceMap {
 }
 
 impl<'a> Elf<'a> {
-    /// The `.xt.prop` blocks at their link addresses, sorted and without overlaps.
-    pub fn blocks(&self) -> Vec<Block> {
-        let table = self.section(PROPERTY_SECTION).map(|section| section.bytes).unwrap_or_default();
-        let block = |[address, size, flags]: [u32; 3]| {
-            let kinds = [(1, Content::Literals), (2, Content::Instructions), (4, Content::Data), (8, Content::Padding)];
-            let (_, content) = kinds.into_iter().find(|(bit, _)| flags & bit != 0 && size > 0)?;
-            Some(Block { region: Region::new(Addr(address), size), content })
-        };
-        let mut blocks: Vec<Block> = self.order.rows(table).filter_map(block).collect();
-        blocks.sort_by_key(|block| block.region.base);
-        blocks.dedup_by(|later, earlier| later.region.overlaps(earlier.region));
-        blocks
-    }
-
-    /// The FLIX encoding that `.xt.prop` shows, where it fits only one.
-    pub fn encoding(&self) -> Option<Encoding> {
-        let mut code: Vec<_> = self.sections.iter().filter(|section| section.is_code()).collect();
-        code.sort_by_key(|section| section.address);
-        let bytes_of = |block: &Block| {
-            let start = LinkAddr(block.region.base.0);
-            let section = code[..code.partition_point(|section| section.address <= start)].last()?;
-            section.bytes.get((start - section.address) as usize..)?.get(..block.region.size as usize)
-        };
-        let blocks = self.blocks();
-        listing::encoding_that_fits(
-            blocks.iter().filter(|block| block.content == Content::Instructions).filter_map(bytes_of),
-        )
-    }
-
     pub fn kernels(&self) -> Vec<KernelRow> {
         let Some(table) = self.section(KERNEL_TABLE_SECTION) else { return Vec::new() };
         let row = |(index, &[_, _, spec, opcode, function @ ..]): (usize, &[u8; 8])| KernelRow {

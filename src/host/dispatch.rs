@@ -21,13 +21,15 @@ pub fn record(
     header: &Header,
 ) -> Result<(), Halt> {
     let core = CoreId::FIRST;
-    let Some(mailbox) = manifest.symbols.firmware.names.symbols.iter().find(|symbol| symbol.name == MAILBOX_SYMBOL)
-    else {
+    let (program, library) = (manifest.symbols.program(), manifest.symbols.library);
+    let mut named = program.find(MAILBOX_SYMBOL).into_iter().map(|named| named.spot);
+    let Some(mailbox) = named.find(|spot| spot.section.is_some_and(|id| Some(program[id].file) != library)) else {
         return Ok(());
     };
-    let mailbox = Bank::Dram(core).at(mailbox.region.base);
+    let mailbox = Bank::Dram(core).at(mailbox.address);
     let descriptor = prelink::describe(blob, &manifest.recipe.target);
-    let table = blob.elf.section(KERNEL_TABLE_SECTION).map_or(Region::default(), |section| {
+    let section = blob.elf.section(KERNEL_TABLE_SECTION);
+    let table = section.map_or(Region::default(), |section| {
         let placement = if blob.split.code.contains(section.address) { descriptor.code } else { descriptor.data };
         Region::new(placement.moved(section.address), section.size & !7)
     });
@@ -43,6 +45,7 @@ pub fn record(
         let word = |offset| recorder.memory().word(mailbox.bank.at(mailbox.address + offset));
         let answer = match word(Request::STATUS_OFFSET) {
             SERVED => Answer::Returned(word(Request::RESULT_OFFSET)),
+            MISSED if section.is_none() => Answer::NoTable { has_sections: !blob.elf.sections.is_empty() },
             MISSED => Answer::Miss,
             _ => Answer::Silence,
         };

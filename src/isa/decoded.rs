@@ -93,7 +93,9 @@ impl Decoded {
             Self::Bundle(bundle) => bundle.syntax(pc, name_of),
             Self::Unknown { word, family: Some(family) } => unknown(format!("({family}: {word:#08x})")),
             Self::Unknown { word, family: None } => unknown(format!("(unknown opcode {word:#08x})")),
-            Self::Foreign { length } => unknown(format!("{{ ? }} ({length} bytes, from a bundle of another core on)")),
+            Self::Foreign { length } => {
+                unknown(format!("{{ ? }} (a bundle of another core; {length} bytes are left unread)"))
+            }
         }
     }
 }

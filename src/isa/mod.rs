@@ -3,7 +3,7 @@
 mod decoded;
 pub mod flix;
 mod grade;
-pub mod listing;
+
 pub mod mpu;
 mod operand;
 mod operation;

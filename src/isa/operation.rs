@@ -66,7 +66,11 @@ impl Operation {
 
     /// Whether execution never goes on to the bytes that follow.
     pub fn ends_flow(&self) -> bool {
-        matches!(self.op, Some(Op::J | Op::Jx | Op::Ret | Op::RetN | Op::Retw | Op::RetwN))
+        self.is_return() || matches!(self.op, Some(Op::J | Op::Jx))
+    }
+
+    pub fn is_return(&self) -> bool {
+        matches!(self.op, Some(Op::Ret | Op::RetN | Op::Retw | Op::RetwN))
     }
 
     pub fn is_call(&self) -> bool {

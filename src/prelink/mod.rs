@@ -4,12 +4,11 @@ mod relocate;
 mod scrutiny;
 
 use crate::address::{Addr, Region};
-use crate::elf::{Blob, ByteOrder, Elf, ElfError, Split};
+use crate::elf::{Blob, ByteOrder, Elf, ElfError, FileKind, HeaderRole, Split};
 use crate::isa::flix::Encoding;
 use crate::target::{Rules, Side, Target};
 use crate::timeline::event::*;
 use crate::timeline::{Bank, Cell, Halt, Recorder};
-use goblin::elf::program_header::PT_DYNAMIC;
 
 /// A blob that the loader can work on, or the status with which it turns the file away at once.
 pub type Admission<'a> = Result<Blob<'a>, Rejection>;
@@ -20,15 +19,22 @@ pub fn admit(bytes: &[u8], rules: Rules) -> Result<Admission<'_>, ElfError> {
         Err(ElfError::NotElf32(identity)) => return Ok(Err(Rejection::NotElf32(identity))),
         other => other?,
     };
+    elf.require_code()?;
     let mismatch = match Split::of(&elf.segments, rules) {
         Ok(split) => return Ok(Ok(Blob::new(elf, split)?)),
         Err(mismatch) => mismatch,
     };
-    let hint = match &elf.segments[..] {
-        [] if elf.is_unlinked => OrderHint::Unlinked,
-        [] => OrderHint::NoHeaders,
-        headers if Split::of(headers, Rules::Stock).is_ok() => OrderHint::NullHeaders,
-        headers if headers.iter().all(|header| header.kind != PT_DYNAMIC) => OrderHint::Firmware,
+    let is_third_load = mismatch.expected == HeaderRole::Dynamic
+        && mismatch.found.is_some_and(|found| found.is_load() && found.rights().starts_with("RW"))
+        && elf.segments.iter().take(mismatch.position as usize).filter(|earlier| earlier.is_load()).count() == 2;
+    let hint = match elf.kind() {
+        FileKind::Object => OrderHint::Unlinked,
+        _ if elf.segments.is_empty() => OrderHint::NoHeaders,
+        _ if Split::of(&elf.segments, Rules::Stock).is_ok() => OrderHint::NullHeaders,
+        FileKind::OneSegmentLibrary => OrderHint::OneSegment,
+        FileKind::Overlay => OrderHint::Overlay,
+        _ if elf.dynamic_segment().is_none() => OrderHint::Firmware,
+        _ if is_third_load => OrderHint::ScratchFlags,
         _ => OrderHint::None,
     };
     Ok(Err(Rejection::HeaderOrder(mismatch, hint)))
@@ -47,7 +53,14 @@ pub fn describe(blob: &Blob, target: &Target) -> Descriptor {
         }
     });
     let has_scratch = blob.split.scratch.is_some();
-    Descriptor { code, data, entry: blob.elf.entry, dynamic: blob.dynamic, rela_offset: blob.rela_offset, has_scratch }
+    Descriptor {
+        code,
+        data,
+        entry: blob.elf.entry,
+        dynamic: blob.dynamic,
+        rela_offset: blob.rela_table.file_offset,
+        has_scratch,
+    }
 }
 
 /// Why the loader went no further.

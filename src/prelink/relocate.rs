@@ -52,7 +52,9 @@ impl Relocator<'_, '_> {
             RelocKind::LowHalf => self.instruction(rela, Half::Low),
             RelocKind::HighHalf => self.instruction(rela, Half::High),
             RelocKind::NamesSymbol => Err(Rejection::NamesSymbol { reloc: rela.number, info: rela.info }.into()),
-            RelocKind::Unknown => Err(Rejection::UnknownType { reloc: rela.number, number: rela.type_number() }.into()),
+            RelocKind::Unknown => {
+                Err(Rejection::UnknownType { reloc: rela.number, number: rela.reloc_type().0 }.into())
+            }
         }
     }
 
@@ -117,7 +119,7 @@ impl Relocator<'_, '_> {
         let form = match &bytes[..length as usize] {
             [_, _, _] => Form::Scalar(half),
             bundle => {
-                let slot = (rela.type_number() - 20) % 15;
+                let slot = rela.reloc_type().slot().unwrap_or_default();
                 let unknown = || Rejection::UnknownSignature { reloc, site: at, slot, bundle: bundle.to_vec() };
                 Form::in_bundle(self.tables, self.tables.format_of(bundle).ok_or_else(unknown)?.format, half)
             }

@@ -66,7 +66,12 @@ impl<W: Write> Exporter<'_, W> {
     /// Ends all but the outermost `kept` calls of a core at `end`.
     fn close_calls(&mut self, core: CoreId, kept: usize, end: EventIndex) -> io::Result<()> {
         for call in self.calls[core.index()].split_off(kept) {
-            self.slice(track_of(core), "call", &self.timeline.manifest().symbols.name(call.target), call.event..end)?;
+            self.slice(
+                track_of(core),
+                "call",
+                &self.timeline.symbols_at(call.event).name(call.target),
+                call.event..end,
+            )?;
         }
         Ok(())
     }
@@ -86,8 +91,7 @@ impl<W: Write> Exporter<'_, W> {
                 self.close_calls(step.core, kept, index + 1)?;
             }
             (_, kind) if event.is_failure() || matches!(kind, Kind::Stop | Kind::Finding | Kind::Reply) => {
-                let (track, text) =
-                    (event.core().map_or(PHASE_TRACK, track_of), event.sentence(&self.timeline.manifest().symbols));
+                let (track, text) = (event.core().map_or(PHASE_TRACK, track_of), self.timeline.sentence(index, event));
                 let mark = json!({"ph": "i", "s": "t", "name": kind.to_string(), "pid": 1, "tid": track, "ts": index, "args": {"text": text}});
                 write!(self.out, ",\n{mark}")?;
             }

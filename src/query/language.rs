@@ -4,6 +4,7 @@ use super::Probe;
 use crate::address::{CoreId, Region};
 use crate::isa::flix::Format;
 use crate::isa::{Op, Special};
+use crate::program::{SectionId, Spot};
 use crate::target::Side;
 use crate::timeline::event::*;
 use crate::timeline::{EventIndex, Footprint, Place, Register, Span, Summary, Timeline};
@@ -34,6 +35,8 @@ pub(super) enum Term {
     Core(CoreId),
     Host,
     Executes(Region),
+    /// That overlay is in memory.
+    Resident(SectionId),
     Op(Op),
     Reloc(u32),
     RelocType(u8),
@@ -58,6 +61,8 @@ pub(super) enum Term {
 pub struct Query {
     pub(super) text: String,
     pub(super) term: Term,
+    /// Remarks on words that may not mean what the user thinks.
+    pub(super) hints: Vec<String>,
 }
 
 impl std::fmt::Display for Query {
@@ -67,39 +72,55 @@ impl std::fmt::Display for Query {
 }
 
 impl Query {
+    fn new(text: String, term: Term) -> Self {
+        Self { text, term, hints: Vec::new() }
+    }
+
+    pub fn hints(&self) -> &[String] {
+        &self.hints
+    }
+
     pub fn everything() -> Self {
-        Self { text: String::new(), term: Term::All(Vec::new()) }
+        Self::new(String::new(), Term::All(Vec::new()))
     }
 
     pub fn kinds(kinds: KindSet) -> Self {
-        Self { text: String::new(), term: Term::Kinds(kinds) }
+        Self::new(String::new(), Term::Kinds(kinds))
     }
 
     /// Loader statuses, error findings, faults and refusals.
     pub fn failures() -> Self {
-        Self { text: "error".into(), term: Term::Failure }
+        Self::new("error".into(), Term::Failure)
     }
 
     /// Failures and warnings.
     pub fn problems() -> Self {
-        Self { text: "error or warning".into(), term: Term::Any(vec![Term::Failure, Term::Warning]) }
+        Self::new("error or warning".into(), Term::Any(vec![Term::Failure, Term::Warning]))
     }
 
     pub fn instructions_of(core: CoreId) -> Self {
-        Self { text: String::new(), term: Term::All(vec![Term::Core(core), Term::Kinds(KindSet::INSTRUCTIONS)]) }
+        Self::new(String::new(), Term::All(vec![Term::Core(core), Term::Kinds(KindSet::INSTRUCTIONS)]))
+    }
+
+    pub fn execution_of(spot: Spot) -> Self {
+        let executes = Term::Executes(Region::new(spot.address, 1));
+        Self::new(
+            format!("pc:{}", spot.address),
+            Term::All([executes].into_iter().chain(spot.section.map(Term::Resident)).collect()),
+        )
     }
 
     /// The entry with this number in the RELA table.
     pub fn relocation(number: u32) -> Self {
-        Self { text: format!("reloc:{number}"), term: Term::Reloc(number) }
+        Self::new(format!("reloc:{number}"), Term::Reloc(number))
     }
 
     pub fn any_of<'a>(queries: impl Iterator<Item = &'a Query>) -> Self {
-        Self { text: String::new(), term: Term::Any(queries.map(|query| query.term.clone()).collect()) }
+        Self::new(String::new(), Term::Any(queries.map(|query| query.term.clone()).collect()))
     }
 
     pub fn and(self, other: Query) -> Self {
-        Self { text: self.text, term: Term::All(vec![self.term, other.term]) }
+        Self { term: Term::All(vec![self.term, other.term]), ..self }
     }
 
     /// Whether it takes all or none of every call and loop, so that they can still be folded.
@@ -137,12 +158,13 @@ impl Term {
             (Self::Core(core), _) => event.core() == Some(*core),
             (Self::Host, _) => event.core().is_none(),
             (Self::Executes(region), _) => event.pc().is_some_and(|pc| region.contains(pc)),
+            (Self::Resident(section), _) => timeline.symbols_at(index).is_resident(*section),
             (Self::Op(op), Event::Step(step)) => {
                 step.word & op.row().fixed_bits() == op.row().pattern
                     && step.instruction().is_some_and(|found| found.op == *op)
             }
             (Self::Reloc(number), _) => event.reloc() == Some(*number),
-            (Self::RelocType(number), Event::Reloc(rela)) => rela.type_number() == *number,
+            (Self::RelocType(number), Event::Reloc(rela)) => rela.reloc_type().0 == *number,
             (Self::Shape(shape), Event::Splice(splice)) => match (*shape, splice.form) {
                 (Shape::Word, Form::Word(_)) | (Shape::Scalar, Form::Scalar(_)) => true,
                 (Shape::Straddling, Form::Word(_)) => splice.shift() != 0,
@@ -167,7 +189,7 @@ impl Term {
             (Self::Finding(code), Event::Finding(finding)) => finding.code() == *code,
             (Self::Failure, _) => event.is_failure(),
             (Self::Warning, Event::Finding(_)) => !event.is_failure(),
-            (Self::Text(text), _) => event.sentence(&timeline.manifest().symbols).to_lowercase().contains(text),
+            (Self::Text(text), _) => timeline.sentence(index, event).to_lowercase().contains(text),
             _ => false,
         }
     }
@@ -197,7 +219,7 @@ impl Term {
             Self::Finding(_) => has(&[Kind::Finding]),
             Self::Failure => summary.failures > 0,
             Self::Warning => summary.warnings > 0,
-            Self::Not(_) | Self::Reads(_) | Self::Value(_) | Self::Text(_) => true,
+            Self::Not(_) | Self::Resident(_) | Self::Reads(_) | Self::Value(_) | Self::Text(_) => true,
         }
     }
 }

@@ -5,6 +5,7 @@ mod export;
 mod language;
 mod outcome;
 mod parse;
+mod range;
 mod rows;
 mod search;
 mod space;
@@ -16,7 +17,8 @@ pub use diff::{ByteCause, Divergence, Mismatch, first_divergence, image_mismatch
 pub use export::export;
 pub use language::Query;
 pub use outcome::{Outcome, image};
-pub use parse::{At, QueryError, parse_place, parse_range, split_space, vocabulary};
+pub use parse::{At, QueryError, parse_place, split_space, vocabulary};
+pub use range::{link_address_hint, parse_range};
 pub use rows::{Outline, Row};
 pub use search::{Direction, Probe, find, for_each, marks};
 pub use space::{Space, View};

@@ -1,12 +1,13 @@
 //! Reads what users type: queries, places, ranges and positions.
 
 use super::language::{Query, Shape, Term};
+use super::range::{Stretch, link_address_hint, parse_range, ranges};
 use super::{Space, View};
-use crate::address::{Addr, CoreId, Region};
-use crate::elf::{reloc_name, reloc_number};
+use crate::address::{CoreId, Region};
+use crate::elf::RelocType;
 use crate::isa::flix::Format;
 use crate::isa::{Op, Special, TABLE};
-use crate::symbols::{Named, Symbols};
+
 use crate::text;
 use crate::timeline::event::{FindingCode, Kind, KindSet, Phase};
 use crate::timeline::{EventIndex, Physical, Place, Register, Span, Timeline};
@@ -78,11 +79,11 @@ impl At {
     }
 }
 
-fn unknown<S: AsRef<str>>(what: &str, word: &str, known: impl IntoIterator<Item = S>) -> String {
+pub(super) fn unknown<S: AsRef<str>>(what: &str, word: &str, known: impl IntoIterator<Item = S>) -> String {
     format!("`{}` is not {what}{}", text::name(word.as_bytes()), text::suggestion(word, known))
 }
 
-fn number<T: TryFrom<u64>>(word: &str) -> Result<T, String> {
+pub(super) fn number<T: TryFrom<u64>>(word: &str) -> Result<T, String> {
     text::number(word).map_err(|error| error.to_string())
 }
 
@@ -91,34 +92,6 @@ pub fn split_space(word: &str) -> Result<(Option<Space>, &str), String> {
     let Some((space, rest)) = word.split_once('@') else { return Ok((None, word)) };
     let unknown = |_| format!("`{space}` is not code-scratch, data-scratch, image, staged or memory");
     Ok((Some(space.parse().map_err(unknown)?), rest))
-}
-
-/// An address, a symbol, or either with `+OFFSET` and `:LENGTH`. A bare symbol covers all its bytes.
-fn regions(word: &str, symbols: &Symbols) -> Result<Vec<Named>, String> {
-    let (start, length) = word.split_once(':').map_or((word, None), |(start, length)| (start, Some(length)));
-    let (name, offset) = start.split_once('+').map_or((start, None), |(name, offset)| (name, Some(offset)));
-    let mut found = if name.starts_with(|c: char| c.is_ascii_digit()) {
-        vec![Named { name: String::new(), region: Region::new(Addr(number(name)?), 1), is_code: false }]
-    } else {
-        symbols.find(name).into_iter().cloned().collect()
-    };
-    for Named { region, .. } in &mut found {
-        if let Some(offset) = offset {
-            *region = Region::new(region.base + number::<u32>(offset)?, 1);
-        }
-        region.size = length.map_or(Ok(region.size.max(1)), number)?;
-        if region.end() > 1 << 32 {
-            return Err(format!("{region} passes the top of memory"));
-        }
-    }
-    if found.is_empty() {
-        return Err(unknown("an address or a symbol", name, symbols.all().map(|named| &named.name)));
-    }
-    Ok(found)
-}
-
-pub fn parse_range(word: &str, symbols: &Symbols) -> Result<Region, String> {
-    regions(word.trim(), symbols).map(|found| found[0].region)
 }
 
 fn address_register(word: &str) -> Option<u8> {
@@ -165,6 +138,7 @@ impl Query {
             return Err(QueryError { at: 0..0, message: format!("a query has at most {MAX_QUERY} bytes") });
         }
         let (mut alternatives, mut clauses, mut negated) = (Vec::new(), Vec::new(), false);
+        let mut reader = Reader { timeline, hints: Vec::new() };
         for at in words(query)? {
             match query[at.clone()].to_ascii_lowercase().as_str() {
                 "or" | "and" if clauses.is_empty() || negated => return Err(missing(at)),
@@ -172,7 +146,7 @@ impl Query {
                 "and" => {}
                 "not" => negated = !negated,
                 _ => {
-                    let term = Reader { timeline }.word(query, at)?;
+                    let term = reader.word(query, at)?;
                     clauses.push(if std::mem::take(&mut negated) { Term::Not(Box::new(term)) } else { term });
                 }
             }
@@ -181,16 +155,17 @@ impl Query {
             return Err(missing(query.len()..query.len()));
         }
         alternatives.push(Term::All(clauses));
-        Ok(Self { text: text::printable(query.trim()), term: Term::Any(alternatives) })
+        Ok(Self { text: text::printable(query.trim()), term: Term::Any(alternatives), hints: reader.hints })
     }
 }
 
 struct Reader<'a> {
     timeline: &'a Timeline,
+    hints: Vec<String>,
 }
 
 impl Reader<'_> {
-    fn word(&self, query: &str, at: Range<usize>) -> Result<Term, QueryError> {
+    fn word(&mut self, query: &str, at: Range<usize>) -> Result<Term, QueryError> {
         let word = &query[at.clone()];
         let keyed =
             word.split_once(':').filter(|(key, _)| !key.is_empty() && key.chars().all(|c| c.is_ascii_alphabetic()));
@@ -200,6 +175,10 @@ impl Reader<'_> {
         }
         if keyed.is_some() && !KEYS.contains(&key.as_str()) {
             return Err(QueryError { at: at.start..at.start + key.len(), message: unknown("a key", &key, KEYS) });
+        }
+        if ["", "pc", "in", "write", "read"].contains(&key.as_str()) {
+            let symbols = &self.timeline.manifest().symbols;
+            self.hints.extend(values.split(',').filter_map(|value| link_address_hint(value, symbols)));
         }
         let mut start = at.end - values.len();
         let term = |value: &str| {
@@ -226,15 +205,19 @@ impl Reader<'_> {
             "core" => Term::Core(CoreId::try_from(number::<u8>(value)?).map_err(|error| error.to_string())?),
             "pc" | "in" => {
                 let whole = key == "in" || value.contains(':');
-                let part =
-                    |named: Named| Term::Executes(if whole { named.region } else { Region::new(named.region.base, 1) });
-                Term::Any(regions(value, symbols)?.into_iter().map(part).collect())
+                let part = |found: Stretch| {
+                    let executes = Term::Executes(if whole { found.region } else { Region::new(found.region.base, 1) });
+                    Term::All([executes].into_iter().chain(found.overlay.map(Term::Resident)).collect())
+                };
+                Term::Any(ranges(value, symbols)?.into_iter().map(part).collect())
             }
             "op" => Term::Op(Op::named(value).ok_or_else(|| wrong("an instruction"))?),
             "reloc" => Term::Reloc(number(value.trim_start_matches('#'))?),
             "type" => {
-                let named = reloc_number(value.to_ascii_uppercase().trim_start_matches("R_XTENSA_"));
-                Term::RelocType(named.or(number(value).ok()).ok_or_else(|| wrong("a relocation type"))?)
+                let named = RelocType::named(value.to_ascii_uppercase().trim_start_matches("R_XTENSA_"));
+                Term::RelocType(
+                    number(value).ok().or(named.map(|named| named.0)).ok_or_else(|| wrong("a relocation type"))?,
+                )
             }
             "format" => {
                 let general = SHAPES.iter().find(|(name, _)| name.eq_ignore_ascii_case(value)).map(|&(_, shape)| shape);
@@ -270,7 +253,7 @@ impl Reader<'_> {
                 View { space, core }.banks().into_iter().filter(|bank| !banks.contains(bank)).collect::<Vec<_>>(),
             );
         }
-        let found = regions(range, &self.timeline.manifest().symbols)?;
+        let found = ranges(range, &self.timeline.manifest().symbols)?;
         Ok(Term::Any(found.iter().flat_map(|named| banks.iter().map(|bank| term(bank.span(named.region)))).collect()))
     }
 
@@ -280,7 +263,7 @@ impl Reader<'_> {
             return Ok(flag.clone());
         }
         let symbols = &self.timeline.manifest().symbols;
-        let place = regions(word, symbols);
+        let place = ranges(word, symbols);
         let keys: &[&str] =
             if place.is_ok() { &["kind", "phase"] } else { &["kind", "phase", "finding", "format", "reg", "op"] };
         if let Some(term) = keys.iter().find_map(|key| self.term(key, word).ok()) {
@@ -289,7 +272,13 @@ impl Reader<'_> {
         match place {
             Ok(found) if found.iter().all(|named| named.is_code) => self.term("pc", word),
             Ok(_) => Ok(Term::Any(vec![self.term("pc", word)?, self.term("write", word)?])),
-            Err(error) if word.starts_with(|c: char| c.is_ascii_digit()) => Err(error),
+            Err(error)
+                if word.starts_with(|c: char| c.is_ascii_digit())
+                    || !symbols.program().find(word).is_empty()
+                    || symbols.program().is_thread_local(word) =>
+            {
+                Err(error)
+            }
             Err(_) => Err(unknown(
                 "a kind, symbol, register, instruction, format or finding",
                 word,
@@ -315,7 +304,7 @@ fn values_of(key: &str, timeline: &Timeline) -> Vec<String> {
         "window" => listed(&["code", "data"]),
         "core" => CoreId::first(timeline.target().cores).map(|core| core.to_string()).collect(),
         "op" => TABLE.iter().map(|row| row.mnemonic.to_owned()).collect(),
-        "type" => (0..=u8::MAX).filter_map(reloc_name).map(|name| name.to_lowercase()).collect(),
+        "type" => RelocType::all().filter_map(RelocType::name).map(|name| name.to_lowercase()).collect(),
         "format" => SHAPES
             .iter()
             .map(|(name, _)| name.to_string())
@@ -325,7 +314,9 @@ fn values_of(key: &str, timeline: &Timeline) -> Vec<String> {
             .map(|number| format!("a{number}"))
             .chain(Special::ALL.iter().map(|special| special.name().to_owned()))
             .collect(),
-        "pc" | "in" | "write" | "read" => timeline.manifest().symbols.all().map(|named| named.name.clone()).collect(),
+        "pc" | "in" | "write" | "read" => {
+            timeline.manifest().symbols.all().map(|named| named.name.to_owned()).collect()
+        }
         _ => Vec::new(),
     }
 }

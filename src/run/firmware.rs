@@ -6,6 +6,7 @@ use crate::asm::{self, Define};
 use crate::elf::{ByteOrder, Elf};
 use crate::files::MIB;
 use crate::target::{Ram, Side, Target};
+use crate::timeline::event::Claim;
 use serde::{Deserialize, Serialize};
 
 pub const FIRMWARE_SOURCE: &str = include_str!("../../samples/firmware.s");
@@ -102,6 +103,18 @@ impl Firmware {
         Ok(Self { entry: entry.unwrap_or(firmware.entry), ..firmware })
     }
 
+    /// Why it cannot be meant for `target`, if it cannot.
+    pub fn misfit(&self, target: &Target) -> Option<String> {
+        let Ok(pieces) = self.pieces(target) else {
+            return Some(format!("it does not fit the memories of {}", target.name));
+        };
+        let ready_word = Claim::READY.to_le_bytes();
+        let is_ready = |piece: &Piece| {
+            piece.region.base == target.dram.base && piece.bytes.is_some_and(|bytes| bytes.starts_with(&ready_word))
+        };
+        (!pieces.iter().any(is_ready)).then(|| format!("it lacks the ready word at DRAM[0] of {}", target.name))
+    }
+
     pub fn elf(&self) -> Option<&Input> {
         self.files.iter().find(|file| file.at.is_none()).map(|file| &file.input)
     }
@@ -121,7 +134,11 @@ impl Firmware {
                 self.place(&part, target, &mut pieces)?;
             }
         }
-        pieces.sort_by_key(|piece| (piece.ram != Ram::Local, piece.region.base, piece.bytes.is_some()));
+        let filled: Vec<Region> =
+            pieces.iter().filter(|piece| piece.bytes.is_some()).map(|piece| piece.region).collect();
+        let is_overwritten =
+            |piece: &Piece| piece.bytes.is_none() && filled.iter().any(|region| region.overlaps(piece.region));
+        pieces.sort_by_key(|piece| (piece.ram != Ram::Local, !is_overwritten(piece), piece.region.base));
         let copies = |piece: &Piece| if piece.ram == Ram::Local { target.cores.into() } else { 1 };
         if pieces.iter().map(|piece| copies(piece) * piece.bytes.map_or(0, <[u8]>::len) as u64).sum::<u64>() > MAX_INPUT
         {
@@ -132,8 +149,8 @@ impl Firmware {
 
     fn place<'a>(&self, part: &Part<'a>, target: &Target, pieces: &mut Vec<Piece<'a>>) -> Result<(), RunError> {
         let Part { ref name, file, file_offset, region: whole, bytes } = *part;
-        let clash =
-            pieces.iter().find(|piece| piece.bytes.is_some() == bytes.is_some() && piece.region.overlaps(whole));
+        // Zeros may overlap anything: they are written first.
+        let clash = pieces.iter().find(|piece| piece.bytes.and(bytes).is_some() && piece.region.overlaps(whole));
         if let Some(other) = clash {
             let other = format!("{} of {}", other.region, self.files[other.file].input.name);
             return Err(self.refused(file, format!("{name} at {whole} overlaps {other}; check the addresses")));
@@ -182,6 +199,7 @@ impl FirmwareFile {
             return if bytes.is_empty() { Err(refused("the image is empty; check the file")) } else { Ok(vec![image]) };
         }
         let elf = Elf::parse(bytes).map_err(|cause| self.input.refused(cause))?;
+        elf.require_code().map_err(|cause| self.input.refused(cause))?;
         if elf.order == ByteOrder::Big {
             return Err(refused("it is big-endian, and the core is little-endian; build it for this core"));
         }

@@ -2,17 +2,19 @@
 
 mod firmware;
 mod recording;
+mod remedy;
+mod symbols;
 
 pub use firmware::{Crt, FIRMWARE_SOURCE, Firmware, FirmwareFile, MpuPath, Piece, Reset, Variant};
 pub use recording::Recording;
+pub use remedy::Remedy;
 
-use crate::address::{Addr, LinkAddr};
-use crate::elf::{Elf, ElfError};
+use crate::elf::{ElfError, FileKind};
 use crate::files::MIB;
 use crate::isa::flix::Encoding;
 use crate::prelink::{self, Admission};
-use crate::symbols::{Module, Names, Symbols};
-use crate::target::{Side, Target};
+use crate::symbols::Symbols;
+use crate::target::{Target, TargetError};
 use crate::timeline::event::{Injection, KernelId};
 use crate::timeline::{Halt, Recorder, Timeline};
 use crate::trace::{Store, TraceError};
@@ -34,6 +36,8 @@ pub enum RunError {
     Options(&'static str),
     #[error(transparent)]
     Trace(#[from] TraceError),
+    #[error(transparent)]
+    Target(#[from] TargetError),
 }
 
 /// A file that goes into a run. Traces keep it whole.
@@ -55,7 +59,11 @@ impl Input {
             ElfError::Empty | ElfError::NotElf(_) | ElfError::OtherMachine { .. } | ElfError::NotElf32(_) => {
                 "Give an Xtensa ELF, a .q7t trace or an x86-64 host library; a flat image goes with --image FILE@ADDRESS"
             }
-            ElfError::TooMany { .. } => "Check that it is the right file",
+            ElfError::TooMany { .. } | ElfError::NoMembers => "Check that it is the right file",
+            ElfError::NoCode => "The full file is needed: give the one that this was split from",
+            ElfError::RelaBesideCode => FileKind::SharedObject.loader_needs().unwrap_or_default().trim_end_matches('.'),
+            ElfError::Archive => "Link it first, or read it with q7dbg disasm",
+            ElfError::ThinArchive => "Give one of its object files, or make the archive again without T",
             _ => "Copy or link it again",
         };
         RunError::Elf { file: self.name.clone(), cause, advice }
@@ -111,40 +119,6 @@ impl Recipe {
     pub fn subject(&self) -> &str {
         let first_firmware = self.firmware.iter().flat_map(|firmware| &firmware.files).map(|file| &file.input);
         self.blob.iter().chain(first_firmware).next().map_or("", |input| &input.name)
-    }
-
-    /// The option decides; else `.xt.prop`, where it fits one encoding only; else the target.
-    pub fn encoding_of(&self, elf: Option<&Elf>) -> Encoding {
-        self.options.flix.or_else(|| elf?.encoding()).unwrap_or(self.target.flix)
-    }
-
-    fn no_symbols(&self) -> Symbols {
-        let bare = Module::bare(self.encoding_of(None));
-        Symbols { firmware: bare.clone(), library: bare, linked: Names::default(), library_regions: Vec::new() }
-    }
-
-    fn symbols(&self) -> Result<Symbols, RunError> {
-        let mut symbols = self.no_symbols();
-        let unmoved = |address: LinkAddr| Some(Addr(address.0));
-        if let Some(input) = &self.blob
-            && let Ok(Ok(blob)) = prelink::admit(&input.bytes, self.target.rules)
-        {
-            let descriptor = prelink::describe(&blob, &self.target);
-            let moved = |address| {
-                let side = Side::BOTH.into_iter().find(|&side| blob.split.segment(side).contains(address))?;
-                Some(descriptor.placement(side).moved(address))
-            };
-            let encoding = self.encoding_of(Some(&blob.elf));
-            symbols.library = Module::of(&blob.elf, encoding, moved).map_err(|cause| input.refused(cause))?;
-            symbols.linked = Names::of(&blob.elf, unmoved).map_err(|cause| input.refused(cause))?;
-            symbols.library_regions = vec![descriptor.code.filled(), descriptor.data.filled()];
-        }
-        if let Some(input) = self.firmware.as_ref().and_then(Firmware::elf) {
-            let module =
-                Elf::parse(&input.bytes).and_then(|elf| Module::of(&elf, self.encoding_of(Some(&elf)), unmoved));
-            symbols.firmware = module.map_err(|cause| input.refused(cause))?;
-        }
-        Ok(symbols)
     }
 
     fn check_options(&self) -> Result<(), RunError> {
@@ -224,7 +198,9 @@ impl Manifest {
     /// Runs the engine from the first event to the last.
     pub(crate) fn play(&self, plan: &Plan, recorder: &mut Recorder) -> Result<(), Halt> {
         let recipe = &self.recipe;
-        let prelink = |blob| prelink::record(recorder, blob, &recipe.target, self.symbols.library.encoding);
+        let dialect = self.symbols.library.map(|file| self.symbols.program()[file].dialect);
+        let encoding = dialect.and_then(|dialect| dialect.encoding()).unwrap_or(recipe.target.flix);
+        let prelink = |blob| prelink::record(recorder, blob, &recipe.target, encoding);
         let header = plan.blob.as_ref().map(prelink).transpose()?;
         if let (Some(firmware), None | Some(Some(_))) = (&recipe.firmware, header) {
             host::record(recorder, self, firmware, plan, header.flatten())?;

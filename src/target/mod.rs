@@ -110,6 +110,11 @@ impl Target {
         Self::parse(toml, name)
     }
 
+    /// The one for other chips.
+    pub fn generic() -> Result<Self, TargetError> {
+        Self::built_in("generic")
+    }
+
     /// A built-in target's name, or else the path of a TOML file.
     pub fn load(name_or_path: &Path) -> Result<Self, TargetError> {
         match Self::built_in(&name_or_path.to_string_lossy()) {

@@ -9,6 +9,7 @@ mod cell;
 mod core_state;
 pub mod event;
 mod memory;
+mod overlays;
 mod place;
 mod ranges;
 mod recorder;
@@ -54,6 +55,7 @@ pub struct Chunk {
     pub events: Vec<Event>,
     keyframe: State,
     depths: OnceLock<Vec<u32>>,
+    residents: OnceLock<Vec<overlays::Residents>>,
 }
 
 impl Chunk {
@@ -244,7 +246,7 @@ impl Timeline {
             let decoded = trace::decode_chunk(&raw).filter(|(_, events)| events.len() as u64 == end - first);
             let (keyframe, events) = decoded.ok_or_else(|| self.damaged(entry))?;
             let weight = raw.len() + size_of_val(&events[..]);
-            Ok((Chunk { first, events, keyframe, depths: OnceLock::new() }, weight))
+            Ok((Chunk { first, events, keyframe, depths: OnceLock::new(), residents: OnceLock::new() }, weight))
         })
     }
 

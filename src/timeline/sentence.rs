@@ -89,6 +89,12 @@ impl Event {
                 match answer {
                     Answer::Returned(value) => format!("{subject} returned {value:#x}"),
                     Answer::Miss => format!("miss: {subject} is not in kernel_info_table"),
+                    Answer::NoTable { has_sections: true } => {
+                        format!("miss: {subject} cannot be looked up, as the library has no kernel_info_table section")
+                    }
+                    Answer::NoTable { has_sections: false } => format!(
+                        "miss: {subject} cannot be looked up, as kernel_info_table cannot be found without section headers"
+                    ),
                     Answer::Silence => format!("no answer for {subject}: core 0 is not waiting"),
                 }
             }
@@ -107,7 +113,7 @@ impl Splice {
         let taken_for = Instruction { op: Op::Const16, operands: [(bits >> 4 & 0xF) as i32, half.into(), 0, 0] };
         let taken_for = taken_for.operation().syntax(self.site, &name_of);
         let Some((encoding, format)) = self.form.layout() else { return taken_for };
-        if symbols.module_at(self.site).encoding != encoding {
+        if symbols.dialect_at(self.site).encoding() != Some(encoding) {
             let mut syntax = Syntax::of(TokenKind::Punctuation, "{ ");
             syntax.append(taken_for);
             syntax.push(TokenKind::Unknown, format!("; ... }} taken for {format} of encoding {encoding}"));
@@ -132,7 +138,7 @@ fn payload(payload: &Payload) -> String {
 }
 
 fn reloc(rela: &Rela, symbols: &Symbols) -> String {
-    let name = rela.full_type_name().replace("R_XTENSA_", "");
+    let name = rela.reloc_type().to_string().replace("R_XTENSA_", "");
     let (number, site) = (rela.number, symbols.link_name(rela.site));
     match rela.kind() {
         RelocKind::None => format!("#{number} {name}"),

@@ -41,6 +41,7 @@ fn odd_elf_files() {
     let shell = Shell::new();
     for (bytes, code, words) in cases {
         shell.write("odd.elf", bytes).run("q7dbg check odd.elf").expect(code, &["odd.elf", words]);
+        let code = if words == "unlinked object file" { 2 } else { code };
         shell.run("q7dbg record odd.elf -o odd.q7t").expect(code, &[]);
     }
     shell.run("q7dbg check .").expect(2, &["is a directory"]);

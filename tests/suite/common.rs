@@ -81,7 +81,7 @@ pub fn first(timeline: &Timeline, query: &str) -> EventIndex {
 }
 
 pub fn sentences(timeline: &Timeline, query: &str) -> Vec<String> {
-    matching(timeline, query).iter().map(|(_, event)| event.sentence(&timeline.manifest().symbols)).collect()
+    matching(timeline, query).iter().map(|(index, event)| timeline.sentence(*index, event)).collect()
 }
 
 pub fn finding_codes(timeline: &Timeline, query: &str) -> Vec<String> {
@@ -104,7 +104,7 @@ pub fn final_core(timeline: &Timeline, number: u8) -> CoreState {
 }
 
 pub fn symbol(timeline: &Timeline, name: &str) -> Region {
-    timeline.manifest().symbols.find(name)[0].region
+    timeline.manifest().symbols.find(name)[0].region()
 }
 
 pub fn final_cells(timeline: &Timeline, number: u8, region: Region) -> Vec<Cell> {
@@ -219,8 +219,12 @@ impl Shell {
         let path = format!("{}:{}", Path::new(PROGRAM).parent().unwrap().display(), std::env::var("PATH").unwrap());
         let mut command = assert_cmd::Command::new("sh");
         command.args(["-c", line]).current_dir(self.folder.path()).env("PATH", path);
-        let output =
-            command.env("HOME", self.folder.path()).env("XDG_CONFIG_HOME", self.folder.path()).output().unwrap();
+        let output = command
+            .env_remove("Q7DBG_TARGET")
+            .env("HOME", self.folder.path())
+            .env("XDG_CONFIG_HOME", self.folder.path())
+            .output()
+            .unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         Ran {
             code: output.status.code().unwrap_or(-1),

@@ -2,10 +2,9 @@ use crate::common::*;
 use proptest::prelude::*;
 use q7dbg::address::Addr;
 use q7dbg::elf::Elf;
-use q7dbg::isa::flix::Encoding;
-use q7dbg::isa::listing::Content;
+
 use q7dbg::isa::{self, Instruction, Op, TABLE};
-use q7dbg::symbols::Module;
+
 use q7dbg::text::bytes_from_hex;
 
 const PC: u32 = 0x5_0000;
@@ -33,46 +32,6 @@ fn every_instruction_vector_assembles_and_lists() {
     }
 }
 
-const MIXED_CODE: &str = r#"
-    .firmware
-    .flix FLIX
-    j start
-    .literal value, 0x0f0f0f0f
-start:
-    l32r a2, value
-    .bundle "BUNDLE"
-    beqz a2, 1f
-    j 2f
-    .byte 0
-1:  ssl a5
-    ret.n
-    .byte 0, 0
-2:  isync
-    ret
-"#;
-
-#[test]
-fn a_listing_keeps_its_place_with_and_without_properties() {
-    for (encoding, bundle) in [(Encoding::A, "4f000000 00000000"), (Encoding::B, "4f000001 00000042")] {
-        let input = assemble(&MIXED_CODE.replace("FLIX", &encoding.to_string()).replace("BUNDLE", bundle));
-        let elf = Elf::parse(&input.bytes).unwrap();
-        assert_eq!(elf.encoding(), Some(encoding));
-        let described = Module::of(&elf, encoding, |address| Some(Addr(address.0))).unwrap();
-        for module in [described, Module::bare(encoding)] {
-            let mut code = module.code(Addr(0), elf.section(".text").unwrap().bytes);
-            code.starts.insert(Addr(0));
-            let items = code
-                .list()
-                .into_iter()
-                .filter(|item| matches!(item.content, Content::Instructions | Content::Literals));
-            let words: Vec<_> = items
-                .map(|item| item.text(encoding, |_| String::new()).split(' ').next().unwrap().to_owned())
-                .collect();
-            assert_eq!(words, ["j", ".word", "l32r", "{", "beqz", "j", "ssl", "ret.n", "isync", "ret"]);
-        }
-    }
-}
-
 proptest! {
     #![proptest_config(seeded(4000))]
 
@@ -91,13 +50,5 @@ proptest! {
         prop_assert!(decoded == instruction || is_shadowed, "{:?} decodes as {:?}", instruction, decoded);
     }
 
-    #[test]
-    fn any_bytes_list_whole(bytes in prop::collection::vec(any::<u8>(), 0..200), base: u32, is_a: bool) {
-        let module = Module::bare(if is_a { Encoding::A } else { Encoding::B });
-        let mut code = module.code(Addr(base), &bytes);
-        code.starts.insert(Addr(base));
-        let items = code.list();
-        prop_assert!(items.iter().all(|item| !item.text(module.encoding, |target| target.to_string()).is_empty()));
-        prop_assert_eq!(items.iter().flat_map(|item| item.bytes).copied().collect::<Vec<_>>(), bytes.clone());
-    }
+
 }

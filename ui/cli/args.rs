@@ -23,7 +23,7 @@ where
 
 #[derive(clap::Args)]
 pub struct FileArgs {
-    /// A blob, a saved trace, a host library, or sample:NAME
+    /// A blob, firmware, a saved trace, a host library, or sample:NAME
     pub file: Option<PathBuf>,
     #[command(flatten)]
     pub run: RunArgs,
@@ -47,6 +47,7 @@ impl FileArgs {
 
 /// The whole run, with a progress bar while it records and a word if its trace is not whole.
 pub fn finished(subject: Subject) -> Result<Timeline> {
+    report::remark(&subject);
     let run = subject.start()?;
     let timeline = run.recording.map_or(Ok(run.timeline), |recording| progress::finish(recording, || false))?;
     report::ending(&timeline);

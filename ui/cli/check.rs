@@ -46,7 +46,7 @@ impl Args {
                 for (number, blob) in subject::embedded(&library)?.iter().enumerate() {
                     let recipe =
                         self.run.recipe(Some(subject::embedded_input(&library, number, blob)), Reach::Prelink)?;
-                    let exit = self.blob(file, Some(number), Subject::Recipe(Box::new(recipe)), out);
+                    let exit = self.blob(file, Some(number), recipe.into(), out);
                     worst = worst.max(exit.unwrap_or_else(|error| Exit::reporting(&error)));
                 }
                 Ok(worst)

@@ -1,105 +1,175 @@
 use super::args::FileArgs;
-use super::{Exit, Out};
+use super::{Exit, Out, note};
 use crate::subject::Reach;
 use color_eyre::eyre::{Result, bail};
 use q7dbg::address::{Addr, Region};
-use q7dbg::elf::{Blob, ByteOrder, Elf, Rela, RelocKind};
-use q7dbg::run::{Input, Recipe};
-use q7dbg::symbols::Module;
+use q7dbg::elf::ByteOrder;
+use q7dbg::program::{File, FileId, Function, Item, Program, Relocation, Section, SectionKind};
 use q7dbg::text;
-use std::io::Write;
+use serde_json::json;
+use std::io::{self, Write};
+
+/// Where an item's text starts, and so where the lines about it do.
+const TEXT_COLUMN: usize = 25;
+const MOST_BYTES_SHOWN: usize = 16;
 
 /// List code, with its relocations
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  q7dbg disasm sample:tiny\n  q7dbg disasm sample:pool --flix b")]
+#[command(after_help = "Examples:
+  q7dbg disasm sample:tiny
+  q7dbg disasm sample:pool --function _start --json")]
 pub struct Args {
+    /// Only this function: its name, or an address in it
+    #[arg(long, value_name = "NAME")]
+    function: Option<String>,
+    /// One JSON object an instruction, a datum or a stretch of padding
+    #[arg(long)]
+    json: bool,
     #[command(flatten)]
     subject: FileArgs,
 }
 
 impl Args {
     pub fn run(self, out: &mut Out) -> Result<Exit> {
-        let subject =
-            self.subject.subject(if self.subject.run.has_firmware() { Reach::Whole } else { Reach::Prelink })?;
-        let recipe = subject.recipe();
-        recipe.blob.iter().try_for_each(|blob| elf(blob, recipe, out))?;
-        for firmware in recipe.firmware.iter().filter(|firmware| firmware.variant.is_none()) {
-            for file in &firmware.files {
-                let Some(base) = file.at else {
-                    elf(&file.input, recipe, out)?;
+        let programs = self.subject.subject(Reach::Listing)?.recipe().programs()?;
+        if let Some((_, file)) = programs.iter().flat_map(Program::files).find(|(_, file)| file.order == ByteOrder::Big)
+        {
+            bail!(
+                "{} is big-endian, and no big-endian instruction encoding is known; q7dbg log lists its relocations",
+                file.name
+            );
+        }
+        let wanted = self.function.as_deref().map(|word| functions(&programs, word.trim())).transpose()?;
+        let mut has_listed = false;
+        for (number, program) in programs.iter().enumerate() {
+            program.left_out.iter().for_each(|sentence| note(format_args!("q7dbg: {sentence}")));
+            for (id, file) in program.files() {
+                let mut listing = Listing { out, program, id, file, is_json: self.json };
+                let is_here =
+                    |function: &&Function| function.start.section.is_some_and(|section| program[section].file == id);
+                let here: Option<Vec<_>> =
+                    wanted.as_ref().map(|wanted| wanted[number].iter().filter(is_here).collect());
+                if here.as_ref().is_some_and(Vec::is_empty) {
                     continue;
-                };
-                let module = Module::bare(recipe.encoding_of(None));
-                writeln!(out, "{}: a flat image, FLIX encoding {}\n", file.input.name, module.encoding)?;
-                list(&module, base, &file.input.bytes, firmware.entry, &[], out)?;
+                }
+                listing.heading(std::mem::replace(&mut has_listed, true))?;
+                match here {
+                    Some(here) => here.into_iter().try_for_each(|&function| listing.function(function))?,
+                    None => listing.whole_file()?,
+                }
             }
         }
         Ok(Exit::Fine)
     }
 }
 
-fn elf(input: &Input, recipe: &Recipe, out: &mut Out) -> Result<()> {
-    let elf = Elf::parse(&input.bytes).map_err(|cause| input.refused(cause))?;
-    if elf.order == ByteOrder::Big {
-        bail!(
-            "{} is big-endian, and no big-endian instruction encoding is known; q7dbg log lists its relocations",
-            input.name
-        );
+/// For each program, the functions that `word` names.
+fn functions(programs: &[Program], word: &str) -> Result<Vec<Vec<Function>>> {
+    let found: Vec<_> = programs.iter().map(|program| program.functions_named(word)).collect();
+    if found.iter().all(Vec::is_empty) {
+        let files: Vec<_> = programs.iter().filter_map(|program| program.files().next()).collect();
+        let file = files.first().map_or("", |(_, file)| file.name.split('(').next().unwrap_or_default());
+        let hint = text::suggestion(word, programs.iter().flat_map(Program::names).map(|named| named.name));
+        let advice = if hint.is_empty() { "; give a symbol, or an address from its listing with 0x" } else { &hint };
+        bail!("{file} has no function `{}`{advice}", text::name(word.as_bytes()));
     }
-    let module = Module::of(&elf, recipe.encoding_of(Some(&elf)), |address| Some(Addr(address.0)))
-        .map_err(|cause| input.refused(cause))?;
-    let mut relocations: Vec<Rela> =
-        Blob::lenient(&elf).iter().flat_map(Blob::relocations).filter(|rela| rela.kind() != RelocKind::None).collect();
-    relocations.sort_by_key(|rela| rela.site);
-    writeln!(out, "{}: link addresses, FLIX encoding {}", input.name, module.encoding)?;
-
-    let sections = elf.sections.iter().filter(|section| section.is_code());
-    let mut code: Vec<_> = sections.map(|section| (section.name.clone(), section.address, section.bytes)).collect();
-    if code.is_empty() {
-        let executable =
-            elf.segments.iter().enumerate().filter(|(_, segment)| segment.is_load() && segment.rights().ends_with('X'));
-        let first_only = if Blob::lenient(&elf).is_some() { 1 } else { usize::MAX };
-        code.extend(
-            executable
-                .take(first_only)
-                .map(|(number, segment)| (format!("segment {number}"), segment.virtual_address, elf.contents(segment))),
-        );
-    }
-    for (name, address, bytes) in code {
-        writeln!(out, "\n{name}, {}", Region::new(Addr(address.0), bytes.len() as u32))?;
-        list(&module, Addr(address.0), bytes, Addr(elf.entry.0), &relocations, out)?;
-    }
-    Ok(())
+    Ok(found)
 }
 
-/// `relocations` are sorted by site.
-fn list(
-    module: &Module,
-    base: Addr,
-    bytes: &[u8],
-    entry: Addr,
-    relocations: &[Rela],
-    out: &mut Out,
-) -> std::io::Result<()> {
-    let name_of =
-        |address: Addr| module.names.name(address).map_or(address.to_string(), |name| format!("{address} <{name}>"));
-    let mut code = module.code(base, bytes);
-    code.starts.extend([base, entry]);
-    for item in code.list() {
-        let region = Region::new(item.address, item.bytes.len() as u32);
-        module.names.symbols_in(region).iter().try_for_each(|symbol| writeln!(out, "{}:", symbol.name))?;
-        let shown = text::hex_bytes(&item.bytes[..item.bytes.len().min(16)]);
-        let shown = if item.bytes.len() > 4 { shown.replace(' ', "") } else { shown };
-        writeln!(out, "  {:08x}  {shown:11}  {}", item.address.0, item.text(module.encoding, name_of))?;
-        let first = relocations.partition_point(|rela| rela.site.0 < item.address.0);
-        for rela in relocations[first..].iter().take_while(|rela| region.contains(Addr(rela.site.0))) {
-            let addend = if rela.addend == 0 && rela.kind() == RelocKind::Word {
-                String::new()
-            } else {
-                name_of(Addr(rela.addend))
-            };
-            writeln!(out, "{}", format!("{:25}^ #{} {} {addend}", "", rela.number, rela.full_type_name()).trim_end())?;
+struct Listing<'a> {
+    out: &'a mut Out,
+    program: &'a Program,
+    id: FileId,
+    file: &'a File,
+    is_json: bool,
+}
+
+impl Listing<'_> {
+    fn heading(&mut self, follows_another: bool) -> io::Result<()> {
+        if self.is_json {
+            return Ok(());
         }
+        let gap = if follows_another { "\n" } else { "" };
+        writeln!(self.out, "{gap}{}: {}", self.file.name, self.file.dialect_sentence())?;
+        self.file.kind_sentences().iter().try_for_each(|sentence| writeln!(self.out, "{sentence}"))
     }
-    Ok(())
+
+    fn section_heading(&mut self, section: &Section, region: Region) -> io::Result<()> {
+        if self.is_json { Ok(()) } else { writeln!(self.out, "\n{}, {region}", section.name) }
+    }
+
+    fn function(&mut self, function: Function) -> io::Result<()> {
+        let Some(section) = function.start.section.map(|id| &self.program[id]) else { return Ok(()) };
+        self.section_heading(section, function.region())?;
+        self.items(section, function.region())
+    }
+
+    fn whole_file(&mut self) -> io::Result<()> {
+        let sections = self.file.sections.iter().map(|&id| &self.program[id]);
+        let (code, rest): (Vec<_>, Vec<_>) = sections.partition(|section| section.kind == SectionKind::Code);
+        for section in code {
+            self.section_heading(section, section.region)?;
+            self.items(section, section.region)?;
+        }
+        for section in rest {
+            self.relocations_alone(&format!("in {}", section.name), Some(section), &section.relocations)?;
+        }
+        self.relocations_alone("in no section", None, &self.file.stray_relocations)
+    }
+
+    fn relocations_alone(&mut self, place: &str, section: Option<&Section>, all: &[Relocation]) -> io::Result<()> {
+        if self.is_json || all.is_empty() {
+            return Ok(());
+        }
+        writeln!(self.out, "\nRelocations {place}")?;
+        for relocation in all {
+            let text = self.program.relocation_text(self.id, section, relocation);
+            writeln!(self.out, "  {:08x}  {text}", relocation.site.0)?;
+        }
+        Ok(())
+    }
+
+    fn items(&mut self, section: &Section, region: Region) -> io::Result<()> {
+        let (program, excerpt) = (self.program, self.program.excerpt_of(section.id, region));
+        program.items(&excerpt).try_for_each(|item| match self.is_json {
+            true => self.json(section, &item),
+            false => self.text(section, &item),
+        })
+    }
+
+    fn text(&mut self, section: &Section, item: &Item) -> io::Result<()> {
+        let program = self.program;
+        let describe = |target| program.describe(target);
+        program.labels(item).iter().try_for_each(|label| writeln!(self.out, "{label}:"))?;
+        let bytes = text::hex_bytes(&item.bytes[..item.bytes.len().min(MOST_BYTES_SHOWN)]);
+        let bytes = if item.bytes.len() > 4 { bytes.replace(' ', "") } else { bytes };
+        let note = item.note(program, &describe).map_or(String::new(), |note| format!("  # {note}"));
+        let Addr(address) = item.spot.address;
+        writeln!(self.out, "  {address:08x}  {bytes:11}  {}{note}", item.syntax(program, &describe))?;
+        for relocation in section.relocations_in(item.region()) {
+            writeln!(self.out, "{:TEXT_COLUMN$}^ {}", "", program.relocation_text(self.id, Some(section), relocation))?;
+        }
+        Ok(())
+    }
+
+    fn json(&mut self, section: &Section, item: &Item) -> io::Result<()> {
+        let program = self.program;
+        let describe = |target| program.describe(target);
+        let labels = section.symbols_in(item.region()).iter().map(|symbol| symbol.name.as_str());
+        let relocations = section.relocations_in(item.region()).iter();
+        let relocations = relocations.map(|relocation| program.relocation_text(self.id, Some(section), relocation));
+        let object = json!({
+            "address": item.spot.address.0,
+            "bytes": text::hex_bytes(&item.bytes).replace(' ', ""),
+            "kind": item.kind().to_string(),
+            "text": item.syntax(program, &describe).to_string(),
+            "known": item.is_known(),
+            "note": item.note(program, &describe),
+            "object": self.file.name,
+            "section": section.name,
+            "symbols": labels.collect::<Vec<_>>(),
+            "relocations": relocations.collect::<Vec<_>>(),
+        });
+        writeln!(self.out, "{object}")
+    }
 }

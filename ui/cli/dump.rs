@@ -1,5 +1,5 @@
 use super::args::{FileArgs, MomentArgs, choice};
-use super::{Exit, Out, note};
+use super::{Exit, Out, note, report};
 use color_eyre::eyre::{Result, bail, eyre};
 use q7dbg::address::{Addr, Region};
 use q7dbg::query::{self, Space, View};
@@ -57,6 +57,9 @@ impl Args {
             Some(range) => {
                 let region = query::parse_range(range, &timeline.manifest().symbols)
                     .map_err(|error| eyre!("--range: {error}"))?;
+                if !matches!(self.space, Space::Image | Space::Staged) {
+                    report::link_address_hint(range, &timeline);
+                }
                 require_within(region, &extents, self.space).map(|()| vec![region])?
             }
             None if self.space != Space::Memory => extents,

@@ -1,5 +1,5 @@
 use super::args::{FileArgs, choice};
-use super::{Exit, Out, progress};
+use super::{Exit, Out, note, progress};
 use color_eyre::eyre::{Result, bail, eyre};
 use q7dbg::query::{self, At, Query};
 use q7dbg::timeline::Timeline;
@@ -42,13 +42,15 @@ impl Args {
         }
         let mut wanted = if self.kind.is_empty() { Query::everything() } else { Query::kinds(KindSet::of(&self.kind)) };
         if let Some(text) = &self.query {
-            wanted = wanted.and(Query::parse(text, &timeline).map_err(|error| eyre!(error.pointing_into(text)))?);
+            let typed = Query::parse(text, &timeline).map_err(|error| eyre!(error.pointing_into(text)))?;
+            typed.hints().iter().for_each(|hint| note(format_args!("q7dbg: {hint}")));
+            wanted = wanted.and(typed);
         }
         let (phases, width) = (timeline.phases(), timeline.last().to_string().len());
         let print = |index, event: &Event| -> Result<()> {
             let phase =
                 phases.iter().find(|(_, events)| events.contains(&index)).map(|(phase, _)| *phase).unwrap_or_default();
-            let (kind, text) = (event.kind(), event.sentence(&timeline.manifest().symbols));
+            let (kind, text) = (event.kind(), timeline.sentence(index, event));
             if self.json {
                 write!(out, "{{\"index\":{index},\"phase\":\"{phase}\",\"kind\":\"{kind}\",\"text\":{}", json!(text))?;
                 crate::fields::of(event).iter().try_for_each(|(key, value)| write!(out, ",\"{key}\":{value}"))?;

@@ -29,6 +29,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Exit> {
         let subject = self.subject.subject(Reach::Whole)?;
+        report::remark(&subject);
         let output = Output::create(&self.output, &self.subject.inputs())?;
         let signal = Arc::new(AtomicUsize::new(0));
         // With SIGXFSZ caught, a file size limit is an error from the write, like a full disk.
@@ -63,7 +64,7 @@ impl Args {
 
 fn write(subject: Subject, store: Store, interrupted: impl Fn() -> bool) -> Result<Timeline, RunError> {
     match subject {
-        Subject::Recipe(recipe) => Ok(progress::finish(Recording::start(*recipe, store)?, interrupted)?),
+        Subject::Recipe { recipe, .. } => Ok(progress::finish(Recording::start(*recipe, store)?, interrupted)?),
         Subject::Trace(timeline) => {
             progress::reading("copying", &timeline, |timeline| timeline.save(store, timeline.bookmarks().to_vec()))?;
             Ok(timeline)

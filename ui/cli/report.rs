@@ -1,9 +1,10 @@
 //! What commands say about a run besides their answer.
 
 use super::note;
+use crate::subject::Subject;
 use q7dbg::query::{self, Outcome, Query};
 use q7dbg::text::{counted, grouped};
-use q7dbg::timeline::event::{Event, Kind, KindSet};
+use q7dbg::timeline::event::{Answer, Event, Kind, KindSet};
 use q7dbg::timeline::{EventIndex, Timeline};
 use q7dbg::trace::{Ending, TraceError};
 use std::collections::HashSet;
@@ -11,6 +12,10 @@ use std::ops::Range;
 
 /// More problems than this are counted, not listed.
 const MOST_LISTED: u64 = 20;
+
+pub fn remark(subject: &Subject) {
+    subject.remark().into_iter().for_each(|remark| note(format_args!("q7dbg: {remark}")));
+}
 
 pub fn ending(timeline: &Timeline) {
     let (file, events) = (timeline.store().name(), counted(timeline.count(), "event"));
@@ -23,14 +28,24 @@ pub fn ending(timeline: &Timeline) {
     }
 }
 
-/// A core that the model could not run further has not failed, but the user must know.
+pub fn link_address_hint(word: &str, timeline: &Timeline) {
+    let symbols = &timeline.manifest().symbols;
+    // A word that cannot be read has the hint in its error.
+    if let Some(hint) = query::parse_range(word, symbols).ok().and(query::link_address_hint(word, symbols)) {
+        note(format_args!("q7dbg: {hint}"));
+    }
+}
+
+/// A core that the model could not run further, or a kernel that gave no result: no failure, but the user must know.
 pub fn early_stops(timeline: &Timeline) -> Result<(), TraceError> {
-    let stops = query::for_each(timeline, &KindSet::of(&[Kind::Stop]), 0..timeline.count(), |index, event| {
-        if event.is_early_stop() {
-            note(format_args!("event {index}: {}", event.sentence(&timeline.manifest().symbols)));
-        }
-        Ok::<_, TraceError>(())
-    });
+    let stops =
+        query::for_each(timeline, &KindSet::of(&[Kind::Stop, Kind::Reply]), 0..timeline.count(), |index, event| {
+            let is_unanswered = matches!(event, Event::Reply(reply) if !matches!(reply.answer, Answer::Returned(_)));
+            if event.is_early_stop() || is_unanswered {
+                note(format_args!("event {index}: {}", timeline.sentence(index, event)));
+            }
+            Ok::<_, TraceError>(())
+        });
     // The answer may lie in chunks that are whole; reading it will show whether it does.
     match stops {
         Err(error) if error.is_damage() => note(format_args!("q7dbg: {error}")),
@@ -45,7 +60,7 @@ pub fn problems(timeline: &Timeline, events: Range<EventIndex>) -> Result<Vec<St
     query::for_each(timeline, &Query::problems(), events, |index, event| {
         count += 1;
         if count <= MOST_LISTED || matches!(event, Event::Status(_)) {
-            lines.push(format!("event {index}: {}", event.sentence(&timeline.manifest().symbols)));
+            lines.push(format!("event {index}: {}", timeline.sentence(index, event)));
             lines.extend(event.log_lines().iter().map(|line| format!("  the runtime logs: {line}")));
             lines.extend(
                 event

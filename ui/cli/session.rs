@@ -1,8 +1,9 @@
 use super::Exit;
 use super::args::FileArgs;
 use crate::subject::{self, Contents, Reach};
-use crate::tui::{self, App, LookArgs, Session, Settings};
+use crate::tui::{self, App, Browser, LookArgs, Session, Settings};
 use color_eyre::eyre::{Result, bail};
+use q7dbg::elf::FileKind;
 use q7dbg::query::At;
 use std::io::IsTerminal;
 
@@ -26,6 +27,7 @@ pub fn require_terminal(instead: &str) -> Result<()> {
 }
 
 const COMMANDS: &str = "  q7dbg check FILE    why a library does not load
+  q7dbg disasm FILE   its code
   q7dbg log FILE      every event
   q7dbg state FILE    registers, MPU and call stack
   q7dbg dump FILE     bytes
@@ -51,10 +53,13 @@ impl Args {
             Some(Contents::HostLibrary(library)) if run.blob.is_none() => {
                 App::picker(settings, run, library, inputs, self.at)?
             }
-            contents => App::with_session(
-                settings,
-                Session::new(run.subject_of(contents, Reach::Whole)?.start()?, inputs, self.at)?,
-            ),
+            Some(Contents::Other(file)) if matches!(file.kind(), Some(FileKind::Object | FileKind::SharedObject)) => {
+                let choice = run.recipe(Some(file.clone()), Reach::Listing)?.flix_choice();
+                App::with_browser(settings, Browser::new(file, choice)?)
+            }
+            contents => {
+                App::with_session(settings, Session::open(run.subject_of(contents, Reach::Whole)?, inputs, self.at)?)
+            }
         };
         require_terminal(COMMANDS)?;
         Ok(tui::run(app)?.map_or(Exit::Fine, Exit::Signal))

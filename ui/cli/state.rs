@@ -27,7 +27,7 @@ impl Args {
     pub fn run(self, out: &mut Out) -> Result<Exit> {
         let timeline = self.subject.timeline()?;
         let (at, id) = self.moment.resolve(&timeline)?;
-        let (state, symbols) = (timeline.state_after(at)?, &timeline.manifest().symbols);
+        let (state, symbols) = (timeline.state_after(at)?, &timeline.symbols_at(at));
         let (core, boot_state) = (state.core(id), state.host.boot_state(id));
         if self.json {
             let mpu = core.mpu();

@@ -1,6 +1,6 @@
 use super::args::{FileArgs, MomentArgs, choice};
 use super::dump::require_within;
-use super::{Exit, Out, note, progress};
+use super::{Exit, Out, note, progress, report};
 use crate::subject::RunArgs;
 use color_eyre::eyre::{Result, eyre};
 use q7dbg::address::CoreId;
@@ -53,6 +53,7 @@ impl Args {
                 last.ok_or_else(|| eyre!("core {core} has run no instruction by event {at}; try a later --at"))?;
             (format!("the pc of core {core}"), Lead::Event(last.index))
         } else {
+            report::link_address_hint(&word, &timeline);
             let place = place(&word, &timeline, &state, space, core)?;
             (place.name(state.core(core).window()), Lead::Place { place, count: at + 1 })
         };

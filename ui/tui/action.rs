@@ -57,7 +57,14 @@ actions! {
         PreviousMatch   "N"               "The previous match",
         Filter          "f"               "Show only the events that a query matches",
         Findings        "!"               "List findings, faults and statuses",
-        ElfView         "E"               "The blob's segments, dynamic table, kernels and relocations",
+        ElfView         "E"               "The files' segments, sections, tables, kernels and relocations",
+        Remedy          "R"               "Run again with the option that a failure suggests",
+    }
+    "Reading code" {
+        Symbols         "y"               "List the symbols, and go to one or to an address",
+        Callers         "K"               "Who calls this function?",
+        References      "X"               "Who refers to this address?",
+        NextExecution   "a"               "Go to the next execution of the selected line",
     }
     "Breakpoints and bookmarks" {
         Break           "b"               "Add a breakpoint or a watchpoint",
@@ -78,7 +85,7 @@ actions! {
         HalfPageUp      "ctrl-u"          "Half a page up",
         HalfPageDown    "ctrl-d"          "Half a page down",
         Maximise        "Z"               "Give the focused pane the whole screen, or undo that",
-        Confirm         "enter"           "Open the selected row; in the hex pane, follow events again",
+        Confirm         "enter"           "Open the selected row; follow a branch; in the hex pane, follow events",
         Delete          "d delete"        "Delete the selected breakpoint or bookmark",
     }
     "Bytes" {
@@ -94,7 +101,7 @@ actions! {
         Command         ":"               "The command line; Tab completes, Up recalls",
         Theme           "t"               "The next theme",
         Tour            "T"               "Leave the walkthrough to explore, or come back",
-        TourBack        "backspace"       "The walkthrough's previous step",
+        TourBack        "backspace"       "The walkthrough's previous step; in the listing, back",
         Help            "? f1"            "This help",
         Close           "esc"             "Close, cancel, or clear the selection and the filter",
         Quit            "q"               "Quit",

@@ -1,4 +1,4 @@
-//! The top of the screen's state: a menu, or a session that was opened from it or from the command line.
+//! The top of the screen's state: a menu, a session, or a browser for files that cannot run.
 
 use super::action::Action;
 use super::keymap::Key;
@@ -6,8 +6,8 @@ use super::lists::{self, Choice, Launch, List};
 use super::session::Notice;
 use super::theme::{self, Ink};
 use super::tour::Tour;
-use super::{Session, Settings, panes};
-use crate::subject::{self, Reach, RunArgs, Subject};
+use super::{Browser, Session, Settings, panes};
+use crate::subject::{self, Reach, RunArgs};
 use color_eyre::eyre::Result;
 use crossterm::event::{Event, KeyEventKind, MouseEventKind};
 use q7dbg::query::At;
@@ -32,17 +32,26 @@ pub struct App {
     pub(super) settings: Settings,
     menu: Option<Menu>,
     pub(super) session: Option<Session>,
+    browser: Option<Browser>,
     /// Keys that were typed while a search was running, to be taken when it ends.
     typed_ahead: VecDeque<Key>,
 }
 
 impl App {
     pub fn with_session(settings: Settings, session: Session) -> Self {
-        Self { settings, menu: None, session: Some(session), typed_ahead: VecDeque::new() }
+        Self { session: Some(session), ..Self::empty(settings) }
+    }
+
+    pub fn with_browser(settings: Settings, browser: Browser) -> Self {
+        Self { browser: Some(browser), ..Self::empty(settings) }
+    }
+
+    fn empty(settings: Settings) -> Self {
+        Self { settings, menu: None, session: None, browser: None, typed_ahead: VecDeque::new() }
     }
 
     fn with_menu(settings: Settings, menu: Menu) -> Self {
-        Self { settings, menu: Some(menu), session: None, typed_ahead: VecDeque::new() }
+        Self { menu: Some(menu), ..Self::empty(settings) }
     }
 
     pub fn menu(settings: Settings, run: RunArgs) -> Self {
@@ -64,7 +73,7 @@ impl App {
     }
 
     pub fn has_quit(&self) -> bool {
-        self.menu.is_none() && self.session.is_none()
+        self.menu.is_none() && self.session.is_none() && self.browser.is_none()
     }
 
     pub fn next_tick(&self) -> Option<Duration> {
@@ -91,10 +100,15 @@ impl App {
             }
             (Event::Mouse(mouse), Some(session)) => session.mouse(mouse),
             (Event::Mouse(mouse), None) => {
+                self.browser.iter_mut().for_each(|browser| browser.mouse(mouse));
                 let choice = self.menu.as_mut().and_then(|menu| menu.list.mouse(mouse));
                 self.launch(choice);
             }
             (Event::Paste(text), Some(session)) => session.paste(&text),
+            (Event::Paste(text), None) => {
+                let list = self.browser.as_mut().and_then(|browser| browser.list.as_mut());
+                return list.is_some_and(|list| list.paste(text.trim()));
+            }
             (Event::Resize(..), _) => {}
             _ => return false,
         }
@@ -103,9 +117,13 @@ impl App {
 
     pub(super) fn key(&mut self, key: Key) {
         // In a prompt a letter is a letter, whatever it is bound to.
-        let is_typed =
-            key.modifiers.is_empty() && self.session.as_ref().is_some_and(|session| session.prompt.is_some());
+        let is_typed = key.modifiers.is_empty() && self.session.as_ref().is_some_and(Session::is_typing);
         let action = self.settings.keymap.action(key).filter(|_| !is_typed);
+        if let Some(browser) = &mut self.browser {
+            browser.key(key, &mut self.settings);
+            self.browser.take_if(|browser| browser.has_quit || action == Some(Action::Abort));
+            return;
+        }
         match (&mut self.session, &mut self.menu, action) {
             (.., Some(Action::Abort)) | (None, _, Some(Action::Quit | Action::Close)) => {
                 (self.session, self.menu) = (None, None)
@@ -141,6 +159,8 @@ impl App {
         buffer.set_style(buffer.area, self.settings.theme.style(Ink::Base));
         if let Some(session) = &mut self.session {
             session.draw(buffer, &self.settings);
+        } else if let Some(browser) = &mut self.browser {
+            browser.draw(buffer, &self.settings);
         } else if let Some(menu) = &mut self.menu {
             let [body, keys] = Layout::vertical([Constraint::Fill(1), Constraint::Length(1)]).areas(buffer.area);
             menu.list.draw(body, buffer, &self.settings.theme);
@@ -173,6 +193,6 @@ impl Menu {
             (Launch::Blob(_), None) => (None, None),
         };
         let recipe = self.run.clone().dispatching(kernel).recipe(blob, Reach::Whole)?;
-        Session::new(Subject::Recipe(Box::new(recipe)).start()?, self.inputs.clone(), self.at)
+        Session::open(recipe.into(), self.inputs.clone(), self.at)
     }
 }

@@ -1,14 +1,16 @@
 //! What a submitted prompt does, and the commands of the `:` line.
 
+use super::action::Action;
 use super::layout::Pane;
 use super::prompt::Purpose;
 use super::session::Search;
 use super::{Session, Settings, glossary, lists, theme};
 use crate::subject::{self, Contents, Reach, RunArgs};
 use color_eyre::eyre::{Report, Result, bail, eyre};
+use q7dbg::elf::FileKind;
 use q7dbg::files::Output;
 use q7dbg::query::{self, At, Direction, Query, QueryError, Space, View};
-use q7dbg::run::Recipe;
+use q7dbg::run::{Firmware, FirmwareFile, Recipe};
 use q7dbg::text;
 use q7dbg::timeline::event::{Event, Phase};
 use q7dbg::timeline::{Bookmark, Place, Register, Timeline};
@@ -34,6 +36,8 @@ pub enum Command {
     Why,
     #[strum(message = "[SPACE@]RANGE: show it in the hex pane")]
     Hex,
+    #[strum(message = "ADDRESS or SYMBOL: show it in the listing, whether or not it ran")]
+    List,
     #[strum(message = "N")]
     Core,
     #[strum(message = "NAME [NOTE]")]
@@ -151,8 +155,25 @@ impl Session {
                     Query::parse(&format!("{key}:{argument}"), &self.timeline).map_err(|error| eyre!(error.message))?,
                 );
             }
-            Command::Why => self.ask_why(self.place(argument)?),
-            Command::Hex => self.select(self.place(argument)?),
+            Command::Why | Command::Hex => {
+                let hint = query::link_address_hint(argument, &self.timeline.manifest().symbols);
+                let with_hint = |error: Report| {
+                    hint.as_ref()
+                        .filter(|hint| **hint != error.to_string())
+                        .map_or(eyre!("{error}"), |hint| eyre!("{error}; {hint}"))
+                };
+                let place = self.place(argument).map_err(with_hint)?;
+                hint.into_iter().for_each(|hint| self.warn(hint));
+                if command == Command::Why { self.ask_why(place) } else { self.select(place) }
+            }
+            Command::List => {
+                let mut list = lists::symbols(self.timeline.symbols_at(self.cursor));
+                list.paste(argument);
+                let choice = list.perform(Action::Confirm);
+                self.choose(
+                    choice.ok_or_else(|| eyre!("no symbol has `{argument}` in its name; an address starts with 0x"))?,
+                );
+            }
             Command::Core => self.pick_core(text::number(argument)?)?,
             Command::Bookmark => {
                 let (name, note) = argument.split_once(' ').unwrap_or((argument, ""));
@@ -230,7 +251,8 @@ impl Session {
     }
 
     fn add_breakpoint(&mut self, breakpoint: Query) {
-        self.say(format!("Breakpoint {}: {breakpoint}", self.breakpoints.len() + 1));
+        let hints: String = breakpoint.hints().iter().map(|hint| format!(". {hint}")).collect();
+        self.say(format!("Breakpoint {}: {breakpoint}{hints}", self.breakpoints.len() + 1));
         self.breakpoints.push(breakpoint);
     }
 
@@ -245,12 +267,10 @@ impl Session {
                 format!("reg:{} core:{core}", register.name(moment.after.core(core).window()).to_lowercase())
             }
             (Pane::Mpu, Some(Place::Register(core, Register::MpuEntry(_))), _) => format!("mpu-write core:{core}"),
-            (Pane::Listing, ..) => {
-                super::panes::listing::selected_address(self).map_or(String::new(), |address| format!("pc:{address}"))
-            }
+            (Pane::Listing, ..) => self.selected_code().map_or(String::new(), |spot| format!("pc:{}", spot.address)),
             (.., Event::Step(step)) => format!("pc:{}", step.pc),
             (.., Event::Splice(splice)) => format!("splice format:{}", splice.form),
-            (.., Event::Reloc(rela)) => format!("reloc type:{}", rela.type_number()),
+            (.., Event::Reloc(rela)) => format!("reloc type:{}", rela.reloc_type().0),
             (.., event) => event.kind().to_string(),
         }
     }
@@ -279,16 +299,22 @@ impl Session {
         Ok(())
     }
 
-    /// Another blob is run as this one was.
+    /// Another blob or firmware is run as this one was.
     fn compare_with(&mut self, path: &Path) -> Result<()> {
         if self.is_recording() {
             bail!("this run is still recording; compare once it has ended");
         }
         let other = match subject::read(path)? {
-            Contents::Other(blob) => subject::Subject::Recipe(Box::new(Recipe {
-                blob: Some(blob),
-                ..self.timeline.manifest().recipe.clone()
-            })),
+            Contents::Other(file) => {
+                let ours = self.timeline.manifest().recipe.clone();
+                match file.kind() {
+                    Some(FileKind::Firmware) => {
+                        let firmware = Firmware::new(vec![FirmwareFile { input: file, at: None }], None)?;
+                        Recipe { firmware: Some(firmware), ..ours }.into()
+                    }
+                    _ => Recipe { blob: Some(file), ..ours }.into(),
+                }
+            }
             contents => RunArgs::default().subject_of(Some(contents), Reach::Whole)?,
         };
         let width = self.bar.area.width.min(lists::WIDTH).saturating_sub(4).into();
@@ -335,6 +361,7 @@ impl Session {
             Some(Command::Goto) => {
                 self.bookmarks.iter().map(|bookmark| bookmark.name.clone()).chain(values("pc:")).collect()
             }
+            Some(Command::List) => values("pc:"),
             Some(Command::Why | Command::Watch) => [values("reg:"), values("pc:")].concat(),
             Some(Command::Hex) => Space::iter().map(|space| format!("{space}@")).chain(values("pc:")).collect(),
             Some(Command::Theme) => theme::BUILT_IN.iter().map(|(name, _)| name.to_string()).collect(),

@@ -2,7 +2,7 @@
 
 use super::Session;
 use super::panes::Target;
-use q7dbg::timeline::event::{Event, FaultCause, Kind, Phase};
+use q7dbg::timeline::event::{Event, FaultCause, Kind, Phase, Rejection};
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Margin, Rect};
 
@@ -63,9 +63,9 @@ impl Session {
         use Pane::*;
         match self.tour_panes() {
             Some(panes) => panes.to_vec(),
-            None if self.phase() == Phase::Prelink => vec![Events, Detail, Hex],
+            None if self.phase() == Phase::Prelink => vec![Events, Detail, Hex, Listing],
             None if self.is_on_device() => vec![Events, Detail, Listing, Registers, Stack, Hex, Mpu, Cores, Host],
-            None => vec![Events, Detail, Hex, Host, Cores, Registers, Mpu],
+            None => vec![Events, Detail, Hex, Host, Cores, Registers, Mpu, Listing],
         }
     }
 
@@ -86,6 +86,7 @@ impl Session {
             Ok(Event::Firmware(_) | Event::Request(_) | Event::Reply(_) | Event::Spill(_) | Event::Fill(_)) => {
                 &[Pane::Hex]
             }
+            Ok(Event::Status(rejection)) if matches!(**rejection, Rejection::HeaderOrder(..)) => &[Pane::Listing],
             Ok(Event::Release(_)) => &[Pane::Cores],
             Ok(Event::Stage(_)) => &[Pane::Host],
             Ok(Event::Claim(_)) => &[Pane::Hex, Pane::Cores],
@@ -134,8 +135,8 @@ impl Session {
             singles.map(|(area, pane)| (area, vec![pane])).into_iter().chain([(rest, panes[5..].to_vec())]).collect()
         } else {
             let [top, bottom] = Layout::vertical([Fill(9), Fill(7)]).areas(area);
-            let ([events, detail], mut slots) = (columns(top), vec![(bottom, vec![Hex])]);
-            if panes.len() > 3 {
+            let ([events, detail], mut slots) = (columns(top), vec![(bottom, vec![Hex, Listing])]);
+            if self.phase() != Phase::Prelink {
                 let [hex, rest] = Layout::horizontal([Fill(1), Length(54)]).areas(bottom);
                 slots = vec![(hex, vec![Hex]), (rest, panes[3..].to_vec())];
             }

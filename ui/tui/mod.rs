@@ -10,6 +10,9 @@ macro_rules! row {
 
 mod action;
 mod app;
+mod browser;
+mod browsing;
+mod code;
 mod commands;
 mod drawings;
 mod glossary;
@@ -34,6 +37,7 @@ pub mod tour;
 mod update;
 
 pub use app::App;
+pub use browser::Browser;
 pub use session::Session;
 pub use settings::{LookArgs, Settings};
 pub use terminal::run;

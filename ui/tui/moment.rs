@@ -1,7 +1,9 @@
 //! The event at the cursor, with the state on both sides of it.
 
-use q7dbg::address::CoreId;
+use q7dbg::address::{Addr, CoreId};
+use q7dbg::isa::flix::Bundle;
 use q7dbg::isa::{Instruction, Special};
+use q7dbg::symbols::Symbols;
 use q7dbg::target::Side;
 use q7dbg::timeline::event::{Effect, Event, Purpose};
 use q7dbg::timeline::{Bank, EventIndex, EventRef, Physical, Place, Register, Span, State, Timeline};
@@ -14,6 +16,7 @@ pub struct Moment {
     pub event: EventRef,
     pub before: State,
     pub after: State,
+    pub symbols: Symbols,
     /// All the events of the relocation that it belongs to.
     pub relocation: Vec<EventRef>,
 }
@@ -30,7 +33,20 @@ impl Moment {
                 near.filter_map(|index| timeline.event(index).ok()).filter(|near| near.reloc() == Some(number)),
             );
         }
-        Ok(Self { event, before, after, relocation })
+        Ok(Self { event, before, after, symbols: timeline.symbols_at(index), relocation })
+    }
+
+    /// The bundle that the event is about, and its address.
+    pub fn bundle(&self) -> Option<(Addr, Bundle)> {
+        match &*self.event {
+            Event::Stop(stop) => Some((stop.pc, stop.reason.bundle()?)),
+            Event::Splice(splice) => {
+                let (encoding, _) = splice.form.layout()?;
+                let is_read_right = self.symbols.dialect_at(splice.site).encoding() == Some(encoding);
+                is_read_right.then(|| (splice.site, Bundle::at_start_of(&splice.after(), encoding)))
+            }
+            _ => None,
+        }
     }
 
     /// The bytes that the event is about.

@@ -47,6 +47,7 @@ impl Session {
             Some(Target::Tab(pane)) => self.focus = pane,
             Some(Target::Event(index)) => self.seek(index),
             Some(Target::Row(row)) => _ = self.rows.insert(slot.shown, row),
+            Some(Target::Code(spot)) => self.code.select(spot),
             Some(Target::Byte(address)) => {
                 (self.hex.cursor, self.hex.anchor, self.hex.is_following) = (address, None, false)
             }

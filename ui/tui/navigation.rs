@@ -98,7 +98,8 @@ impl Session {
 
     /// Jumps to the next match, going round the end of the run if need be.
     pub(super) fn find_event(&mut self, wanted: Query, direction: Direction) {
-        let (from, otherwise) = (self.cursor, format!("No event matches {wanted}."));
+        let hints: String = wanted.hints().iter().map(|hint| format!(" {hint}.")).collect();
+        let (from, otherwise) = (self.cursor, format!("No event matches {wanted}.{hints}"));
         let work = move |timeline: &Timeline| {
             let [ahead, rest] = match direction {
                 Direction::Forward => [from + 1..timeline.count(), 0..from + 1],
@@ -113,6 +114,9 @@ impl Session {
         let arrive = move |session: &mut Self, index| {
             if !direction.beyond(from, session.timeline.count()).contains(&index) {
                 session.say(format!("No match {} event {from}, so the search went round.", side(direction)));
+            }
+            if !hints.is_empty() {
+                session.warn(hints.trim_start());
             }
             session.jump(index);
         };
@@ -284,6 +288,7 @@ impl Session {
             Choice::Next(wanted) => self.find_event(wanted, Direction::Forward),
             Choice::Follow(label, lead) => self.trace_back(format!("Why {label}"), lead),
             Choice::Term(term) => self.list = Some(lists::explanation(Vec::new(), &[term])),
+            Choice::Code(spot) => self.show_code(spot),
             Choice::Launch(_) => {}
         }
     }

@@ -222,6 +222,8 @@ impl Session {
     pub fn paste(&mut self, pasted: &str) {
         if let Some(prompt) = &mut self.prompt {
             prompt.replace(prompt.cursor, &text::printable(pasted.trim()));
+        } else if let Some(list) = &mut self.list {
+            list.paste(pasted.trim());
         }
     }
 }

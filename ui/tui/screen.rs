@@ -6,8 +6,8 @@ use super::theme::{Ink, Theme};
 use super::{Session, Settings};
 use q7dbg::trace::TraceError;
 use ratatui::buffer::Buffer;
-use ratatui::layout::Constraint::{Fill, Length, Max};
-use ratatui::layout::{Flex, Layout, Margin, Rect};
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Margin, Rect};
 use ratatui::text::Line;
 use ratatui::widgets::{Block, BorderType, Borders, Widget};
 
@@ -33,15 +33,12 @@ impl Session {
             let inner = told.inner(Margin::new(2, 1));
             panes::put(&story.lines[story.lines.len().saturating_sub(inner.height.into())..], inner, buffer);
         }
-        self.draw_panes(body, buffer, theme);
+        self.draw_panes(body, buffer, settings);
         self.draw_timeline(bar, buffer, theme);
-        bars::keys(self.hints(), settings, keys, buffer);
+        bars::keys(&self.hints(), settings, keys, buffer);
 
         if let Some(list) = &mut self.list {
-            let [across] = Layout::horizontal([Max(super::lists::WIDTH)]).flex(Flex::Center).areas(told.union(body));
-            let [over] = Layout::vertical([Max(list.height(across.width))]).flex(Flex::Center).areas(across);
-            panes::clear(Rect { x: area.x, width: area.width, ..over }, buffer, theme);
-            list.draw(over, buffer, theme);
+            list.draw_over(told.union(body), buffer, theme);
         }
         match (&self.prompt, self.jobs.iter().find_map(|job| Some((job.label?, job.watch.position()))), &self.notice) {
             (Some(prompt), ..) => prompt.draw(buffer, theme),
@@ -53,11 +50,12 @@ impl Session {
         }
     }
 
-    pub(super) fn draw_panes(&mut self, area: Rect, buffer: &mut Buffer, theme: &Theme) {
+    pub(super) fn draw_panes(&mut self, area: Rect, buffer: &mut Buffer, settings: &Settings) {
+        let theme = &settings.theme;
         let mut slots = self.arrange(area);
         for slot in &mut slots {
             let inner = slot.inner();
-            let content = self.content(slot.shown, inner, theme).unwrap_or_else(|error| {
+            let content = self.content(slot.shown, inner, settings).unwrap_or_else(|error| {
                 let advice = "Up and Down in the event list go past the damaged events.";
                 let lines = panes::prose(theme, Ink::Error, &format!("{error}. {advice}"), inner.width.into());
                 Content { title: "Unreadable".into(), lines, ..Content::default() }
@@ -67,15 +65,12 @@ impl Session {
             }
             frame(slot, &content, slot.shown == self.focused(), buffer, theme);
             panes::put(&content.lines, inner, buffer);
-            let place = |&(part, target): &(Rect, Target)| {
-                (Rect { x: inner.x + part.x, y: inner.y + part.y, ..part }.intersection(inner), target)
-            };
-            slot.targets.extend(content.targets.iter().map(place));
+            slot.targets.extend(content.targets_in(inner));
         }
         self.slots = slots;
     }
 
-    fn content(&mut self, pane: Pane, area: Rect, theme: &Theme) -> Result<Content, String> {
+    fn content(&mut self, pane: Pane, area: Rect, settings: &Settings) -> Result<Content, String> {
         if pane == Pane::Hex {
             let (row_size, rows) = panes::hex::shape(area);
             self.hex.fit(row_size, rows);
@@ -85,7 +80,8 @@ impl Session {
         let scene = Scene {
             session: self,
             moment,
-            theme,
+            theme: &settings.theme,
+            keymap: &settings.keymap,
             width,
             height,
             row: self.row(pane),
@@ -96,7 +92,7 @@ impl Session {
 }
 
 /// The border, with the tabs or the title on top. Focus shows in the line's weight as well as its colour.
-fn frame(slot: &mut Slot, content: &Content, is_focused: bool, buffer: &mut Buffer, theme: &Theme) {
+pub(super) fn frame(slot: &mut Slot, content: &Content, is_focused: bool, buffer: &mut Buffer, theme: &Theme) {
     let (line, ink) = if is_focused { (BorderType::Thick, Ink::Focus) } else { (BorderType::Rounded, Ink::Border) };
     let borders = if slot.is_boxed { Borders::ALL } else { Borders::TOP };
     Block::new()

@@ -1,19 +1,20 @@
 //! The state of a session on one run.
 
+use super::code::CodeCursor;
 use super::hex_cursor::HexCursor;
 use super::jobs::Job;
 use super::layout::{Pane, Slot};
-use super::lists::List;
+use super::lists::{self, List};
 use super::moment::Moment;
 use super::panes::timeline::Bar;
 use super::prompt::{History, Prompt};
 use super::theme::Ink;
 use super::tour::Tour;
-use crate::subject::Run;
-use color_eyre::eyre::Result;
+use crate::subject::{Run, Subject};
+use color_eyre::eyre::{Result, bail, eyre};
 use q7dbg::address::CoreId;
 use q7dbg::query::{At, Chain, Direction, Outcome, Query};
-use q7dbg::run::Recording;
+use q7dbg::run::{Recording, Remedy};
 use q7dbg::text;
 use q7dbg::timeline::{Bookmark, EventIndex, Place, Timeline};
 use q7dbg::trace::{Ending, TraceError};
@@ -58,6 +59,7 @@ pub struct Session {
     pub(super) timeline: Timeline,
     recording: Option<Recording>,
     destination: Option<Destination>,
+    first_remedy: Option<Remedy>,
     /// The files that a save must not replace.
     pub(super) inputs: Vec<PathBuf>,
 
@@ -78,6 +80,7 @@ pub struct Session {
     /// The selected row, or how far it is scrolled, for the panes that need nothing more.
     pub(super) rows: HashMap<Pane, i32>,
     pub(super) hex: HexCursor,
+    pub(super) code: CodeCursor,
     pub(super) bar: Bar,
     /// Where the panes were last drawn.
     pub(super) slots: Vec<Slot>,
@@ -102,6 +105,39 @@ pub struct Session {
 }
 
 impl Session {
+    pub fn open(subject: Subject, inputs: Vec<PathBuf>, at: Option<At>) -> Result<Self> {
+        let remark = subject.remark().map(|remark| format!("{remark}."));
+        let mut session = Self::new(subject.start()?, inputs, at)?;
+        remark.into_iter().for_each(|remark| session.say(remark));
+        Ok(session)
+    }
+
+    /// For the failure at the cursor, or else for the run's first.
+    pub(super) fn remedy(&self) -> Option<Remedy> {
+        let recipe = &self.timeline.manifest().recipe;
+        let here = self.moment.as_ref().ok().and_then(|moment| Remedy::for_failure(&moment.event, recipe));
+        here.or(self.first_remedy).filter(|_| self.tour.is_none())
+    }
+
+    pub(super) fn apply_remedy(&mut self) -> Result<()> {
+        let remedy = self.remedy().ok_or_else(|| eyre!("No other option is known to help this run."))?;
+        if let Some(bookmarks) = self.unsaved_bookmarks() {
+            bail!("Your {bookmarks} belong to this run and are not saved. Save the trace or delete them first.");
+        }
+        let recipe = remedy.apply(&self.timeline.manifest().recipe)?;
+        let mut next = Self::open(recipe.into(), self.inputs.clone(), None)?;
+        let again = |breakpoint: &Query| Query::parse(&breakpoint.to_string(), &next.timeline).ok();
+        next.breakpoints = self.breakpoints.iter().filter_map(again).collect();
+        next.history = std::mem::take(&mut self.history);
+        next.say(format!("This is a new run, {remedy}."));
+        *self = next;
+        Ok(())
+    }
+
+    /// Whether letters are text, rather than keys.
+    pub(super) fn is_typing(&self) -> bool {
+        self.prompt.is_some() || self.list.as_ref().is_some_and(|list| list.subject == lists::Subject::Filtered)
+    }
     pub fn new(run: Run, inputs: Vec<PathBuf>, at: Option<At>) -> Result<Self> {
         let Run { timeline, recording } = run;
         let bookmarks = timeline.bookmarks().to_vec();
@@ -110,9 +146,11 @@ impl Session {
         let mut session = Self {
             moment: Err(TraceError::Cancelled),
             hex: HexCursor::new(&timeline),
+            code: CodeCursor::default(),
             timeline,
             recording,
             destination: Some(at.map_or(Destination::Failure, Destination::At)),
+            first_remedy: None,
             inputs,
             cursor: 0,
             jumps_back: Vec::new(),
@@ -169,15 +207,16 @@ impl Session {
         }
         let is_whole = !self.is_recording();
         self.recording.take_if(|_| is_whole).map(Recording::finish).transpose()?;
+        // Damage around the failure is shown when the user gets there; it must not keep the rest from opening.
+        let failure = Outcome::first_failure(&self.timeline).ok().flatten();
+        self.first_remedy =
+            failure.as_ref().and_then(|event| Remedy::for_failure(event, &self.timeline.manifest().recipe));
         let arrival = match self.destination {
             Some(Destination::At(At::Event(index))) if index < self.timeline.count() => Some(index),
             Some(Destination::At(at)) if is_whole => {
                 Some(at.index(&self.timeline).inspect_err(|_| self.destination = None)?)
             }
-            // Damage around the failure is shown when the user gets there; it must not keep the rest from opening.
-            Some(Destination::Failure) => {
-                Outcome::first_failure(&self.timeline).ok().flatten().map(|failure| failure.index)
-            }
+            Some(Destination::Failure) => failure.map(|failure| failure.index),
             _ => None,
         };
         if let Some(index) = arrival {
@@ -197,6 +236,7 @@ impl Session {
     fn show(&mut self, index: EventIndex) {
         self.cursor = index.min(self.timeline.last());
         self.moment = Moment::at(&self.timeline, self.cursor);
+        self.code = CodeCursor::default();
         self.rows.retain(|pane, _| matches!(pane, Pane::Registers | Pane::Mpu | Pane::Cores));
         if let Ok(moment) = &self.moment {
             self.event_core = moment.event.core().unwrap_or(self.event_core);

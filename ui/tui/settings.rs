@@ -3,9 +3,8 @@
 use super::action::Action;
 use super::keymap::{Key, Keymap};
 use super::theme::{self, Theme};
-use color_eyre::eyre::{Result, eyre};
-use q7dbg::files::{self, MAX_TOML};
-use q7dbg::text;
+use crate::config;
+use color_eyre::eyre::Result;
 use serde::Deserialize;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -25,6 +24,9 @@ pub struct LookArgs {
 struct Config {
     theme: Option<PathBuf>,
     ascii: bool,
+    /// Commands need it too, so it is read apart.
+    #[serde(rename = "target")]
+    _target: Option<PathBuf>,
     keys: HashMap<Action, Keys>,
 }
 
@@ -52,27 +54,16 @@ pub struct Settings {
 
 impl Settings {
     pub fn load(look: &LookArgs) -> Result<Self> {
-        let path =
-            dirs::config_dir().map(|folder| folder.join("q7dbg").join("config.toml")).filter(|path| path.exists());
+        let path = config::path();
         let no_color = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
         Self::from(path.as_deref(), look, no_color)
     }
 
     pub fn from(config_file: Option<&Path>, look: &LookArgs, no_color: bool) -> Result<Self> {
-        let invalid = |cause: String| {
-            eyre!(
-                "{} is not a valid config file: {}",
-                config_file.map(text::path).unwrap_or_default(),
-                text::printable_lines(&cause)
-            )
-        };
-        let source = config_file.map(|path| files::read_text(path, MAX_TOML)).transpose()?;
-        let config: Config = toml::from_str(&source.unwrap_or_default()).map_err(|error| invalid(error.to_string()))?;
-        let keymap =
-            Keymap::new(&config.keys.into_iter().map(|(action, keys)| (action, keys.0)).collect()).map_err(invalid)?;
-
-        let folder = config_file.and_then(Path::parent).unwrap_or(Path::new(""));
-        let configured = config.theme.map(|theme| if theme.extension().is_some() { folder.join(theme) } else { theme });
+        let config: Config = config::read(config_file)?;
+        let keymap = Keymap::new(&config.keys.into_iter().map(|(action, keys)| (action, keys.0)).collect())
+            .map_err(|cause| config::invalid(config_file, &cause))?;
+        let configured = config.theme.map(|theme| config::name_or_path(config_file, theme));
         let chosen = look.theme.clone().or(no_color.then(|| "monochrome".into())).or(configured);
         let mut settings = Self {
             theme: Theme::load(Path::new("default"))?,

@@ -20,6 +20,9 @@ impl Session {
         if self.prompt.is_some() {
             return self.edit_prompt(key, settings);
         }
+        if self.list.as_mut().is_some_and(|list| list.type_key(key)) {
+            return;
+        }
         let Some(action) = settings.keymap.action(key) else { return };
         let outcome = if self.list.is_some() {
             self.perform_in_list(action, settings)
@@ -54,6 +57,9 @@ impl Session {
 
     fn perform(&mut self, action: Action, key: Key, settings: &mut Settings) -> Result<()> {
         let was_playing = self.playing.take();
+        if self.perform_in_code(action)? {
+            return Ok(());
+        }
         let page = self
             .slots
             .iter()
@@ -102,6 +108,7 @@ impl Session {
             Action::NextMatch => self.repeat_search(Forward)?,
             Action::PreviousMatch => self.repeat_search(Backward)?,
             Action::Findings => self.list_findings(),
+            Action::Remedy => self.apply_remedy()?,
             Action::ElfView => self.list = Some(lists::elf_view(&self.timeline)?),
 
             Action::GoTo => self.ask(if self.focused() == Pane::Hex { Purpose::Address } else { Purpose::GoTo }, ""),
@@ -135,7 +142,7 @@ impl Session {
             Action::Maximise => self.is_maximised = !self.is_maximised,
             Action::Confirm if self.is_touring() => self.advance_tour(),
             Action::Confirm => self.open_row()?,
-            Action::Delete => {}
+            Action::Delete | Action::Symbols | Action::Callers | Action::References | Action::NextExecution => {}
 
             Action::ByteLeft | Action::ByteRight | Action::Select | Action::NextSpace => self.work_on_bytes(action),
             Action::Pin => {
@@ -194,7 +201,10 @@ impl Session {
 
     /// Each press undoes one thing, the most fleeting first.
     fn clear_one_thing(&mut self) {
-        let cleared = std::mem::take(&mut self.is_maximised)
+        if std::mem::take(&mut self.is_maximised) {
+            return;
+        }
+        let cleared = !self.code.is_home()
             || self.hex.anchor.take().is_some()
             || self.tracked.take().is_some()
             || !std::mem::replace(&mut self.hex.is_following, true)
@@ -213,16 +223,18 @@ impl Session {
             Pane::Hex => {
                 return self.hex.move_by(i64::from(rows) * i64::from(self.hex.row_size), &self.timeline, &moment.after);
             }
+            Pane::Listing => {
+                let moved = self.browse(|cursor, code| Ok(cursor.move_by(code, rows)?));
+                return self.report(moved);
+            }
             Pane::Registers => panes::registers::COUNT - 1,
             Pane::Mpu => 15,
             Pane::Stack => moment.after.core(self.core()).calls().count() as i32 - 1,
             Pane::Cores => i32::from(self.timeline.target().cores) - 1,
             // These know their length only when they are drawn.
-            Pane::Detail | Pane::Host | Pane::Listing => i32::MAX,
+            Pane::Detail | Pane::Host => i32::MAX,
         };
-        // The listing counts its rows from the current instruction, so it can go above that.
-        let first = if pane == Pane::Listing { i32::MIN } else { 0 };
-        self.rows.insert(pane, self.row(pane).saturating_add(rows).min(last).max(first));
+        self.rows.insert(pane, self.row(pane).saturating_add(rows).min(last).max(0));
     }
 
     fn move_past_damage(&mut self, rows: i32) {
@@ -260,7 +272,7 @@ impl Session {
                 self.choose(lists::Choice::First(Query::parse(&format!("start core:{row}"), &self.timeline)?))
             }
             (Pane::Registers | Pane::Mpu, _) => self.jump_to_write(Backward, false)?,
-            (Pane::Listing, _) => self.find_event(Query::parse(&self.suggested_breakpoint(), &self.timeline)?, Forward),
+
             _ => {}
         }
         Ok(())

@@ -167,7 +167,8 @@ impl Tracer<'_> {
 
     pub(super) fn text(&self, clue: &Clue) -> Result<String, TraceError> {
         let (manifest, event) = (self.timeline.manifest(), &*clue.event);
-        let (sentence, blob) = (event.sentence(&manifest.symbols), manifest.recipe.subject());
+        let symbols = self.timeline.symbols_at(clue.event.index);
+        let (sentence, blob) = (event.sentence(&symbols), manifest.recipe.subject());
         let from_file = |span: Span, to: Location, payload: &Payload, file: &str| match payload {
             Payload::File { offset, .. } => format!(
                 "{span} was copied from offset {:#x} of {file}",
@@ -214,7 +215,7 @@ impl Tracer<'_> {
                 format!("{role} {address} + {bias:#x} {relation} {boundary}, so it moves with the {window} to {result}")
             }
             (Event::Reloc(rela), _) => {
-                let name = rela.full_type_name();
+                let name = rela.reloc_type().to_string();
                 let (number, offset, site, addend) = (rela.number, rela.file_offset, rela.site, rela.addend);
                 format!(
                     "RELA entry #{number} at offset {offset:#x} of {blob}: {name}, r_offset {site}, r_addend {addend:#x}"
@@ -223,7 +224,7 @@ impl Tracer<'_> {
             (Event::Step(step), Some(Place::Register(_, Register::Special(Special::Lcount)))) if step.looped => {
                 format!("the hardware loop counted LCOUNT down at {}", step.pc)
             }
-            (Event::Step(step), _) => match manifest.symbols.known_name(step.pc) {
+            (Event::Step(step), _) => match symbols.known_name(step.pc) {
                 Some(name) => format!("{sentence} in {name}"),
                 None => sentence,
             },

@@ -91,7 +91,9 @@ impl FindingCode {
             Self::NotConst16 => {
                 "Check r_offset and r_addend with q7dbg disasm. The loader patches the bits whatever they are."
             }
-            Self::WrongEncoding => "Build for FLIX encoding B. If the code is in B already, say so with --flix b.",
+            Self::WrongEncoding => {
+                "Build for FLIX encoding B, or try --target generic if it is for another chip. If the code is in B already, say so with --flix b."
+            }
             Self::SegmentCut => "Link the segment at a multiple of the largest section alignment.",
             Self::PoisonSite => "Check r_offset against the segment's size.",
             Self::Overlap => "Remove one of the two RELA entries.",

@@ -257,6 +257,10 @@ pub enum Answer {
     Miss,
     /// Core 0 is not waiting, or stopped before it was done.
     Silence,
+    /// A miss, because the host found no kernel table to name in its request.
+    NoTable {
+        has_sections: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

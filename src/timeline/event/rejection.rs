@@ -1,7 +1,7 @@
 //! The loader's statuses: why it gave up, what the runtime logs, and what to try.
 
 use crate::address::{Addr, LinkAddr};
-use crate::elf::{ByteOrder, HeaderMismatch, Identity};
+use crate::elf::{ByteOrder, FileKind, HeaderMismatch, HeaderRole, Identity};
 use crate::isa::flix;
 use crate::target::Side;
 use crate::text;
@@ -17,6 +17,10 @@ pub enum OrderHint {
     /// It has no dynamic table at all.
     Firmware,
     None,
+    OneSegment,
+    Overlay,
+    /// A third `PT_LOAD` that would be the scratch segment, but for its flags.
+    ScratchFlags,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,10 +76,15 @@ impl Rejection {
             Self::HeaderOrder(HeaderMismatch { position, expected, found }, hint) => {
                 let found =
                     found.map_or("missing".into(), |header| format!("{} {}", header.kind_name(), header.rights()));
-                let nulls =
-                    if *hint == OrderHint::NullHeaders { "PT_NULL headers stand between the segments: " } else { "" };
+                let lead = match hint {
+                    OrderHint::NullHeaders => "PT_NULL headers stand between the segments: ".into(),
+                    OrderHint::OneSegment => format!("this is {}: ", FileKind::OneSegmentLibrary),
+                    OrderHint::Overlay => format!("this is {}: ", FileKind::Overlay),
+                    _ => String::new(),
+                };
+                let expected = if *hint == OrderHint::ScratchFlags { HeaderRole::Scratch } else { *expected };
                 format!(
-                    "{nulls}program header {position} is {found}, where the loader needs the {expected} header ({})",
+                    "{lead}program header {position} is {found}, where the loader needs the {expected} header ({})",
                     expected.requirement()
                 )
             }
@@ -149,6 +158,13 @@ impl Rejection {
             Self::HeaderOrder(_, OrderHint::Unlinked) => "Link it as a split-load library first.",
             Self::HeaderOrder(_, OrderHint::Firmware) => {
                 "It has no dynamic table. If it is firmware, boot it with --firmware."
+            }
+            Self::HeaderOrder(_, OrderHint::OneSegment) => {
+                FileKind::OneSegmentLibrary.loader_needs().unwrap_or_default()
+            }
+            Self::HeaderOrder(_, OrderHint::Overlay) => FileKind::Overlay.loader_needs().unwrap_or_default(),
+            Self::HeaderOrder(_, OrderHint::ScratchFlags) => {
+                "Give the scratch segment the flags -WX: FLAGS(3) in the linker script's PHDRS."
             }
             Self::HeaderOrder(..) => "Link with PHDRS in this order: code, data, an optional scratch segment, dynamic.",
             Self::SegmentTooLarge { .. } | Self::LibraryTooLarge { .. } => {

@@ -34,7 +34,7 @@ pub fn step(scene: &Scene, step: &Step) -> Drawing {
         }
         _ => operands(scene, step),
     };
-    let source = symbols.module_at(step.pc).source_at(step.pc);
+    let source = symbols.source_at(step.pc);
     let comment = source
         .and_then(|source| source.comment())
         .map(|comment| scene.prose(Ink::Comment, &format!("# {comment}")))

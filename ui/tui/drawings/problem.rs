@@ -1,6 +1,7 @@
 //! What went wrong: the cause, the runtime's own log line, and what to try.
 
 use super::{Drawing, drawing, relocation};
+use crate::tui::action::Action;
 use crate::tui::panes::{Lines, Scene};
 use crate::tui::theme::Ink;
 use q7dbg::isa::{self, Special};
@@ -16,9 +17,11 @@ pub fn help(scene: &Scene) -> Lines {
     let event = &scene.moment.event;
     let logged =
         event.log_lines().into_iter().flat_map(|line| scene.prose(Ink::Comment, &format!("The runtime logs: {line}")));
-    logged
-        .chain(event.advice().into_iter().flat_map(|advice| scene.prose(Ink::Good, &format!("What to try: {advice}"))))
-        .collect()
+    let advice = event.advice().map(|advice| scene.prose(Ink::Good, &format!("What to try: {advice}")));
+    let offer = scene.session.remedy().map(|remedy| {
+        scene.prose(Ink::Focus, &format!("Press {} to run it again {remedy}.", scene.keymap.label(Action::Remedy)))
+    });
+    logged.chain(advice.into_iter().chain(offer).flatten()).collect()
 }
 
 /// The RELA entry behind the problem, if there is one.

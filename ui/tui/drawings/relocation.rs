@@ -11,7 +11,7 @@ use q7dbg::timeline::event::*;
 use ratatui::text::Line;
 
 fn named(scene: &Scene, address: LinkAddr) -> String {
-    Some(scene.symbols().link_name(address)).filter(|name| *name != address.to_string()).unwrap_or_default()
+    scene.symbols().known_link_name(address).unwrap_or_default()
 }
 
 pub fn entry_fields(scene: &Scene, rela: &Rela) -> Lines {
@@ -26,7 +26,7 @@ pub fn entry_fields(scene: &Scene, rela: &Rela) -> Lines {
             format!("{:#}", rela.site),
             if rela.kind() == RelocKind::None { String::new() } else { named(scene, rela.site) },
         ),
-        scene.fact("r_info", format!("{:#010x}", rela.info), rela.full_type_name()),
+        scene.fact("r_info", format!("{:#010x}", rela.info), rela.reloc_type().to_string()),
         scene.fact("r_addend", format!("{:#010x}", rela.addend), target),
     ]
 }

@@ -39,7 +39,7 @@ pub fn why(title: &str, chain: &Chain) -> List {
 }
 
 pub fn findings(timeline: &Timeline) -> Result<List> {
-    let (problems, symbols) = (Query::problems(), &timeline.manifest().symbols);
+    let problems = Query::problems();
     let (mut items, mut from) = (Vec::new(), 0);
     while let Some(event) = query::find(timeline, &problems, from..timeline.count(), Direction::Forward)? {
         if items.len() == MOST_FINDINGS {
@@ -52,13 +52,14 @@ pub fn findings(timeline: &Timeline) -> Result<List> {
             );
             break;
         }
-        let item = Item::new(format!("{:>6}  ", event.index), event.sentence(symbols))
+        let item = Item::new(format!("{:>6}  ", event.index), timeline.sentence(event.index, &event))
             .choosing(Choice::Event(event.index, None));
         items.push(item.inked(if event.is_failure() { Ink::Error } else { Ink::Warning }));
         from = event.index + 1;
     }
     query::for_each(timeline, &KindSet::of(&[Kind::Stop]), 0..timeline.count(), |index, event| {
-        let item = || Item::new(format!("{index:>6}  "), event.sentence(symbols)).choosing(Choice::Event(index, None));
+        let item =
+            || Item::new(format!("{index:>6}  "), timeline.sentence(index, event)).choosing(Choice::Event(index, None));
         items.extend(event.is_early_stop().then(item));
         Ok::<_, TraceError>(())
     })?;

@@ -1,24 +1,31 @@
 //! Lists that lie over the panes: help, findings, the ELF view, chains of why, and menus.
 
 mod answers;
+mod bundle;
+mod code;
 mod elf;
 mod menus;
 mod reference;
 
 pub use answers::{bookmarks, breakpoints, comparison, findings, why};
-pub use elf::elf_view;
+pub use bundle::item_explanation;
+pub use code::{callers, referrers, symbols};
+pub use elf::{elf_view, files_view};
 pub use menus::{blob_picker, menu};
-pub use reference::{explanation, glossary, help, term};
+pub use reference::{explanation, glossary, help, short_help, term};
 
 use super::action::Action;
+use super::keymap::Key;
+use super::panes::bars::Hint;
 use super::panes::{self, Lines};
 use super::theme::{Ink, Theme};
-use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
+use crossterm::event::{KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use q7dbg::program::Spot;
 use q7dbg::query::{Lead, Query};
 use q7dbg::samples::Sample;
 use q7dbg::timeline::{EventIndex, Place};
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Margin, Position, Rect};
+use ratatui::layout::{Constraint, Flex, Layout, Margin, Position, Rect};
 use ratatui::widgets::{Block, BorderType, Widget};
 
 pub const WIDTH: u16 = 120;
@@ -38,6 +45,8 @@ pub enum Choice {
     First(Query),
     Next(Query),
     Follow(String, Lead),
+    /// Show it in the listing.
+    Code(Spot),
     Term(&'static super::glossary::Term),
     Launch(Launch),
 }
@@ -47,6 +56,8 @@ pub enum Subject {
     /// Text that only scrolls.
     Reading,
     Choices,
+    /// Choices that typing narrows.
+    Filtered,
     Breakpoints,
     Bookmarks,
 }
@@ -57,12 +68,23 @@ pub struct Item {
     head: String,
     text: String,
     ink: Ink,
+    /// For a line of a drawing, which never wraps: an ink for each character of the text.
+    inks: Vec<Ink>,
     choice: Option<Choice>,
 }
 
 impl Item {
     pub fn new(head: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { head: head.into(), text: text.into(), ink: Ink::Text, choice: None }
+        Self { head: head.into(), text: text.into(), ink: Ink::Text, inks: Vec::new(), choice: None }
+    }
+
+    fn drawn(head: impl Into<String>, parts: impl IntoIterator<Item = (Ink, String)>) -> Self {
+        let mut item = Self::new(head, "");
+        for (ink, text) in parts {
+            item.inks.extend(text.chars().map(|_| ink));
+            item.text += &text;
+        }
+        item
     }
 
     fn heading(text: impl Into<String>) -> Self {
@@ -83,6 +105,9 @@ impl Item {
 
     /// The head is ASCII or drawing characters, so its length in characters is its width.
     fn wrapped(&self, width: usize) -> Vec<String> {
+        if !self.inks.is_empty() {
+            return vec![self.text.clone()];
+        }
         let lines = panes::wrap(&self.text, width.saturating_sub(self.head.chars().count()).max(8));
         lines.into_iter().map(|line| line.into_owned()).collect()
     }
@@ -97,8 +122,11 @@ impl Item {
                         Ink::Selection,
                         format!("{}{:width$}", if number == 0 { '▶' } else { ' ' }, head + &text)
                     )]
-                } else {
+                } else if self.inks.is_empty() {
                     row![" ", theme.address(head), theme.paint(self.ink, text)]
+                } else {
+                    let letters = text.chars().zip(&self.inks).map(|(letter, &ink)| theme.paint(ink, letter));
+                    [" ".into(), theme.address(head)].into_iter().chain(letters).collect()
                 }
             };
         self.wrapped(width).into_iter().enumerate().map(line).collect()
@@ -115,6 +143,27 @@ pub struct List {
     top: usize,
     /// Where each item was last drawn.
     drawn: Vec<(Rect, usize)>,
+    filter: Option<Filter>,
+}
+
+struct Filter {
+    typed: String,
+    /// Makes the list for what has been typed.
+    narrow: Box<dyn Fn(&str) -> List + Send>,
+}
+
+impl Subject {
+    /// The keys that matter while such a list is open.
+    pub fn hints(self) -> &'static [Hint] {
+        use Action::*;
+        match self {
+            Self::Breakpoints | Self::Bookmarks => {
+                &[(&[Up, Down], "choose"), (&[Confirm], "go there"), (&[Delete], "delete"), (&[Close], "close")]
+            }
+            Self::Reading => &[(&[Up, Down], "scroll"), (&[PageUp, PageDown], "page"), (&[Close], "close")],
+            Self::Choices | Self::Filtered => &[(&[Up, Down], "choose"), (&[Confirm], "go there"), (&[Close], "close")],
+        }
+    }
 }
 
 impl List {
@@ -124,12 +173,48 @@ impl List {
         count: usize,
         item: impl Fn(usize) -> Item + Send + 'static,
     ) -> Self {
-        Self { title: title.into(), subject, count, item: Box::new(item), selected: 0, top: 0, drawn: Vec::new() }
-            .selecting(0)
+        Self {
+            title: title.into(),
+            subject,
+            count,
+            item: Box::new(item),
+            selected: 0,
+            top: 0,
+            drawn: Vec::new(),
+            filter: None,
+        }
+        .selecting(0)
     }
 
     fn new(title: impl Into<String>, subject: Subject, items: Vec<Item>) -> Self {
         Self::lazy(title, subject, items.len(), move |number| items[number].clone())
+    }
+
+    fn filtered(filter: Filter) -> Self {
+        let list = (filter.narrow)(&filter.typed);
+        Self { subject: Subject::Filtered, filter: Some(filter), ..list }
+    }
+
+    /// Says whether the list has a filter, and the key was for that.
+    pub fn type_key(&mut self, key: Key) -> bool {
+        let is_control = key.modifiers.contains(KeyModifiers::CONTROL);
+        match key.code {
+            KeyCode::Backspace => self.edit_filter(|typed| _ = typed.pop()),
+            KeyCode::Char('u') if is_control => self.edit_filter(String::clear),
+            KeyCode::Char(letter) if !is_control => self.paste(&letter.to_string()),
+            _ => false,
+        }
+    }
+
+    pub fn paste(&mut self, text: &str) -> bool {
+        self.edit_filter(|typed| *typed += &q7dbg::text::name(text.as_bytes()))
+    }
+
+    fn edit_filter(&mut self, edit: impl FnOnce(&mut String)) -> bool {
+        let Some(mut filter) = self.filter.take() else { return false };
+        edit(&mut filter.typed);
+        *self = Self::filtered(filter);
+        true
     }
 
     pub fn selecting(mut self, number: usize) -> Self {
@@ -200,10 +285,24 @@ impl List {
     }
 
     /// With its frame, at `width`.
-    pub fn height(&self, width: u16) -> u16 {
+    fn height(&self, width: u16) -> u16 {
+        // It keeps its size while the user types.
+        if self.filter.is_some() {
+            return u16::MAX;
+        }
         2 + (0..self.count.min(200))
             .map(|number| (self.item)(number).wrapped(Self::text_width(width)).len().min(200) as u16)
             .sum::<u16>()
+    }
+
+    /// In the middle of `area`, and no larger than it needs.
+    pub fn draw_over(&mut self, area: Rect, buffer: &mut Buffer, theme: &Theme) {
+        let [across] = Layout::horizontal([Constraint::Max(WIDTH)]).flex(Flex::Center).areas(area);
+        let [over] = Layout::vertical([Constraint::Max(self.height(across.width).min(area.height))])
+            .flex(Flex::Center)
+            .areas(across);
+        panes::clear(Rect { x: area.x, width: area.width, ..over }, buffer, theme);
+        self.draw(over, buffer, theme);
     }
 
     pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, theme: &Theme) {
@@ -241,7 +340,12 @@ impl List {
         }
         let has_more = self.top + self.drawn.len() < self.count || lines.len() > inner.height.into();
         let block = Block::bordered().border_type(BorderType::Rounded).border_style(theme.style(Ink::Focus));
-        let block = block.title(row![" ", theme.paint(Ink::Focus, &self.title), " "]);
+        let mut title = row![" ", theme.paint(Ink::Focus, &self.title), " "];
+        if let Some(Filter { typed, .. }) = &self.filter {
+            let hint = if typed.is_empty() { " type part of a name, or an address " } else { " " };
+            title.extend([theme.value(typed), theme.paint(Ink::Selection, "_"), theme.dim(hint)]);
+        }
+        let block = block.title(title);
         block
             .title_bottom(row![theme.dim(if has_more { " ↓ more " } else { "" })].right_aligned())
             .render(area, buffer);

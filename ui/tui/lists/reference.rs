@@ -25,8 +25,17 @@ const QUERIES: [(&str, &str); 9] = [
     ("or  not  \"text\"", "alternatives; the opposite; words in the sentence"),
 ];
 
+fn row(keys: &str, meaning: &str) -> Item {
+    Item::new(format!(" {keys:18}"), meaning)
+}
+
+/// Of a screen that has only some of the actions.
+pub fn short_help(keymap: &Keymap, actions: &[(Action, &str)]) -> List {
+    let keys = |action| keymap.keys(action).map(|key| key.to_string()).collect::<Vec<_>>().join("  ");
+    List::new("Help", Subject::Reading, actions.iter().map(|&(action, meaning)| row(&keys(action), meaning)).collect())
+}
+
 pub fn help(keymap: &Keymap) -> List {
-    let row = |keys: &str, meaning: &str| Item::new(format!(" {keys:18}"), meaning);
     let mut items = Vec::new();
     for group in TABLE.chunk_by(|one, next| one.group == next.group) {
         items.push(Item::heading(group[0].group));
@@ -112,6 +121,9 @@ impl Session {
     /// Of whatever is selected.
     pub(in crate::tui) fn explanation(&self) -> List {
         let Ok(moment) = &self.moment else { return glossary() };
+        if let Some((pc, bundle)) = moment.bundle().filter(|_| matches!(self.focused(), Pane::Events | Pane::Detail)) {
+            return super::bundle::of_bundle(&bundle, pc, &moment.symbols);
+        }
         let core = moment.after.core(self.core());
         let (lead, words) = match (self.focused(), self.selection()) {
             (Pane::Hex, Some(Place::Bytes(span))) => {

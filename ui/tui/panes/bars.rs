@@ -3,7 +3,8 @@
 use super::{clear, prose, put};
 use crate::tui::action::Action;
 use crate::tui::layout::Pane;
-use crate::tui::lists::Subject;
+use q7dbg::run::Remedy;
+
 use crate::tui::session::Notice;
 use crate::tui::theme::{Ink, Theme};
 use crate::tui::{Session, Settings};
@@ -50,16 +51,17 @@ pub fn title(session: &Session, theme: &Theme, area: Rect, buffer: &mut Buffer) 
 
 impl Session {
     /// The keys that matter most here. The last two always show.
-    pub(in crate::tui) fn hints(&self) -> &'static [Hint] {
+    pub(in crate::tui) fn hints(&self) -> Vec<Hint> {
+        let remedy = self.remedy().filter(|_| self.list.is_none()).map(|remedy| -> Hint {
+            (&[Action::Remedy], if remedy == Remedy::AsFirmware { "boot it" } else { "try generic" })
+        });
+        remedy.into_iter().chain(self.usual_hints().iter().copied()).collect()
+    }
+
+    fn usual_hints(&self) -> &'static [Hint] {
         use Action::*;
         match (self.list.as_ref().map(|list| list.subject), self.focused()) {
-            (Some(Subject::Breakpoints | Subject::Bookmarks), _) => {
-                &[(&[Up, Down], "choose"), (&[Confirm], "go there"), (&[Delete], "delete"), (&[Close], "close")]
-            }
-            (Some(Subject::Reading), _) => {
-                &[(&[Up, Down], "scroll"), (&[PageUp, PageDown], "page"), (&[Close], "close")]
-            }
-            (Some(Subject::Choices), _) => &[(&[Up, Down], "choose"), (&[Confirm], "go there"), (&[Close], "close")],
+            (Some(subject), _) => subject.hints(),
             _ if self.is_touring() => &[
                 (&[Confirm], "next"),
                 (&[TourBack], "back"),
@@ -67,6 +69,20 @@ impl Session {
                 (&[Tour], "explore"),
                 (&[Explain], "explain"),
                 (&[Why], "why"),
+                (&[Help], "help"),
+                (&[Quit], "quit"),
+            ],
+            (_, Pane::Listing) => &[
+                (&[Confirm], "follow"),
+                (&[JumpBack], "back"),
+                (&[Symbols], "symbols"),
+                (&[Callers], "callers"),
+                (&[References], "uses"),
+                (&[Explain], "explain"),
+                (&[NextExecution], "run to"),
+                (&[Maximise], "zoom"),
+                (&[StepBack, Step], "step"),
+                (&[NextPane], "pane"),
                 (&[Help], "help"),
                 (&[Quit], "quit"),
             ],
@@ -100,8 +116,9 @@ impl Session {
                 (&[Up, Down], "skip folds"),
                 (&[PreviousPhase, NextPhase], "phase"),
                 (&[Why], "why"),
-                (&[Explain], "explain"),
+                (&[Symbols], "code"),
                 (&[NextPane], "pane"),
+                (&[Explain], "explain"),
                 (&[Over], "over"),
                 (&[Out], "out"),
                 (&[GoTo], "go to"),
@@ -113,10 +130,11 @@ impl Session {
             _ => &[
                 (&[StepBack, Step], "step"),
                 (&[PreviousPhase, NextPhase], "phase"),
-                (&[Play], "play"),
                 (&[Why], "why"),
                 (&[Explain], "explain"),
                 (&[NextPane], "pane"),
+                (&[Symbols], "code"),
+                (&[Play], "play"),
                 (&[GoTo], "go to"),
                 (&[Search], "search"),
                 (&[Break], "break"),

@@ -58,6 +58,7 @@ pub fn content(scene: &Scene) -> Result<Content, TraceError> {
 
 fn line(scene: &Scene, row: &Row, digits: usize, indent: usize) -> Line<'static> {
     let (session, theme, event) = (scene.session, scene.theme, &row.event);
+    let symbols = scene.timeline().symbols_at(event.index);
     let mark = match event.index {
         index if index == session.cursor => theme.value('▶'),
         _ if event.is_failure() => theme.paint(Ink::Error, '✗'),
@@ -69,13 +70,13 @@ fn line(scene: &Scene, row: &Row, digits: usize, indent: usize) -> Line<'static>
     };
     let (kind, text) = match (event.step(), event.kind()) {
         (Some(step), Kind::Call) if row.hidden > 0 => {
-            ("▸ call".into(), format!("{}, {}", scene.symbols().name(step.next), counted(row.hidden, "event")))
+            ("▸ call".into(), format!("{}, {}", symbols.name(step.next), counted(row.hidden, "event")))
         }
         (Some(step), _) if row.hidden > 0 => {
-            ("▸ loop".into(), format!("{}, {}", scene.symbols().name(step.next), counted(row.hidden, "more event")))
+            ("▸ loop".into(), format!("{}, {}", symbols.name(step.next), counted(row.hidden, "more event")))
         }
-        (_, Kind::WindowSelect) => ("window".into(), event.sentence(scene.symbols())),
-        (_, kind) => (kind.to_string(), event.sentence(scene.symbols())),
+        (_, Kind::WindowSelect) => ("window".into(), event.sentence(&symbols)),
+        (_, kind) => (kind.to_string(), event.sentence(&symbols)),
     };
     let ink = match (&**event, event.kind()) {
         _ if event.is_failure() => Ink::Error,

@@ -11,11 +11,13 @@ pub mod registers;
 mod stack;
 pub mod timeline;
 
+use super::keymap::Keymap;
 use super::layout::Pane;
 use super::moment::Moment;
 use super::theme::{Ink, Theme};
 use super::{Session, drawings};
 use q7dbg::address::Addr;
+use q7dbg::program::Spot;
 use q7dbg::symbols::Symbols;
 use q7dbg::timeline::{CoreState, EventIndex, Timeline};
 use q7dbg::trace::TraceError;
@@ -32,6 +34,7 @@ pub struct Scene<'a> {
     pub session: &'a Session,
     pub moment: &'a Moment,
     pub theme: &'a Theme,
+    pub keymap: &'a Keymap,
     pub width: usize,
     pub height: usize,
     /// The pane's selected row, or how far it is scrolled.
@@ -45,7 +48,7 @@ impl Scene<'_> {
     }
 
     pub fn symbols(&self) -> &Symbols {
-        &self.timeline().manifest().symbols
+        &self.moment.symbols
     }
 
     /// The shown core, after the event.
@@ -57,9 +60,8 @@ impl Scene<'_> {
         prose(self.theme, ink, text, self.width)
     }
 
-    /// `line` as the selected row, filled out to the pane's width.
     pub fn selected(&self, line: Line<'static>) -> Line<'static> {
-        row![self.theme.paint(Ink::Selection, format!("{line}{}", " ".repeat(self.width.saturating_sub(line.width()))))]
+        selected(self.theme, line, self.width)
     }
 
     /// Rows of which the user selects one, scrolled so that it shows.
@@ -83,12 +85,13 @@ impl Scene<'_> {
 }
 
 /// What a click lands on.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Target {
     Tab(Pane),
     Event(EventIndex),
     Row(i32),
     Byte(Addr),
+    Code(Spot),
 }
 
 #[derive(Default)]
@@ -104,8 +107,13 @@ pub struct Content {
 }
 
 impl Content {
+    /// Its targets on the screen, once its lines are drawn in `area`.
+    pub fn targets_in(&self, area: Rect) -> impl Iterator<Item = (Rect, Target)> {
+        let place = move |part: Rect| Rect { x: area.x + part.x, y: area.y + part.y, ..part }.intersection(area);
+        self.targets.iter().map(move |&(part, target)| (place(part), target))
+    }
     /// Makes the line that is pushed next a target.
-    fn push_target(&mut self, target: Target) {
+    pub fn push_target(&mut self, target: Target) {
         self.targets.push((Rect::new(0, self.lines.len() as u16, u16::MAX / 2, 1), target));
     }
 }
@@ -125,6 +133,11 @@ pub fn content(pane: Pane, scene: &Scene) -> Result<Content, TraceError> {
         Pane::Cores => cores::content(scene),
         Pane::Host => scene.scrolled(String::new(), host::lines(scene)),
     })
+}
+
+/// `line` as the selected row, filled out to `width`.
+pub fn selected(theme: &Theme, line: Line<'static>, width: usize) -> Line<'static> {
+    row![theme.paint(Ink::Selection, format!("{line}{}", " ".repeat(width.saturating_sub(line.width()))))]
 }
 
 /// Hyphens are no place to break: they are inside names and options.

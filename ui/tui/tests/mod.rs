@@ -1,5 +1,6 @@
 //! A session that tests can press keys in and read.
 
+mod code;
 mod keys;
 mod screens;
 mod teaching;
@@ -40,6 +41,10 @@ fn settings() -> Settings {
     Settings::from(None, &LookArgs::default(), false).unwrap()
 }
 
+fn vector(file: &str) -> String {
+    format!("{}/tests/vectors/files/{file}", env!("CARGO_MANIFEST_DIR"))
+}
+
 impl Screen {
     fn of(session: Session, area: Rect) -> Self {
         let mut screen = Self { app: App::with_session(settings(), session), area };
@@ -51,6 +56,12 @@ impl Screen {
         let Line { file, run } = Line::parse_from(line.split(' '));
         let timeline = run.subject(Some(&file), Reach::Whole).unwrap().into_timeline().unwrap();
         Self::of(Session::new(crate::subject::Run { timeline, recording: None }, Vec::new(), None).unwrap(), area)
+    }
+
+    fn browse(file: &str, area: Rect) -> Self {
+        let input = q7dbg::run::Input::new(file, std::fs::read(vector(file)).unwrap());
+        let choice = q7dbg::program::FlixChoice { option: None, target: q7dbg::isa::flix::Encoding::B };
+        Self { app: App::with_browser(settings(), super::Browser::new(input, choice).unwrap()), area }
     }
 
     fn session(&mut self) -> &mut Session {

@@ -1,21 +1,19 @@
 //! A walkthrough as Markdown, with what each step's panes show.
 
 use super::{Goal, Stage, Tour};
-use crate::tui::Session;
-use crate::tui::theme::{self, Theme};
+use crate::tui::{LookArgs, Session, Settings, theme};
 use color_eyre::eyre::Result;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use std::fmt::Write;
-use std::path::Path;
 
 const WIDTH: u16 = 80;
 const ROWS_A_PANE: u16 = 10;
 
-fn picture(session: &mut Session, theme: &Theme, ascii: bool) -> String {
+fn picture(session: &mut Session, settings: &Settings, ascii: bool) -> String {
     let panes = session.tour_panes().map_or(3, |panes| panes.len() as u16);
     let mut buffer = Buffer::empty(Rect::new(0, 0, WIDTH, panes * ROWS_A_PANE));
-    session.draw_panes(buffer.area, &mut buffer, theme);
+    session.draw_panes(buffer.area, &mut buffer, settings);
     if ascii {
         theme::make_ascii(&mut buffer);
     }
@@ -25,14 +23,14 @@ fn picture(session: &mut Session, theme: &Theme, ascii: bool) -> String {
 }
 
 pub fn markdown(tour: Tour, ascii: bool) -> Result<String> {
-    let (theme, count) = (Theme::load(Path::new("monochrome"))?, tour.steps.len());
+    let (settings, count) = (Settings::from(None, &LookArgs::default(), true)?, tour.steps.len());
     let mut page = format!("# {}\n\n{}\n\n", tour.title, tour.summary.trim());
     let mut session = Session::touring(tour)?;
     for position in 0..count {
         session.enter_step(position);
-        let before = picture(&mut session, &theme, ascii);
+        let before = picture(&mut session, &settings, ascii);
         session.conclude_question(Stage::Shown);
-        let after = picture(&mut session, &theme, ascii);
+        let after = picture(&mut session, &settings, ascii);
         let Some(step) = session.tour.as_ref().map(|tour| &tour.steps[position]) else { break };
         write!(page, "## {}. {}\n\n{}\n\n{before}\n\n", position + 1, step.title, step.text.replace('\n', "\n\n"))?;
         if let Some(question) = &step.question {

@@ -26,7 +26,7 @@ impl<'a> Values<'a> {
         fields.insert("index".into(), index.into());
         fields.insert("events".into(), timeline.count().into());
         fields.insert("instructions".into(), state.core(core).instructions.into());
-        fields.insert("text".into(), event.sentence(&timeline.manifest().symbols).into());
+        fields.insert("text".into(), timeline.sentence(index, &event).into());
         Ok(Self { timeline, event, state, core, fields })
     }
 

@@ -1,0 +1,31 @@
+//! Archives of object files, as `ar` makes them.
+
+use super::ElfError;
+use crate::text;
+use goblin::archive::{Archive, MAGIC};
+
+const THIN_MAGIC: &[u8] = b"!<thin>\n";
+
+pub struct Member<'a> {
+    pub name: String,
+    pub bytes: &'a [u8],
+}
+
+pub fn is_archive(bytes: &[u8]) -> bool {
+    bytes.starts_with(MAGIC) || bytes.starts_with(THIN_MAGIC)
+}
+
+/// In the archive's order. Several may have one name.
+pub fn members(bytes: &[u8]) -> Result<Vec<Member<'_>>, ElfError> {
+    if bytes.starts_with(THIN_MAGIC) {
+        return Err(ElfError::ThinArchive);
+    }
+    let archive = Archive::parse(bytes)?;
+    let stored = (0..archive.len()).filter_map(|index| archive.get_at(index));
+    let member = |stored: &goblin::archive::Member| {
+        let name = text::name(stored.extended_name().as_bytes());
+        let contents = super::file::slice(bytes, stored.offset, stored.size() as u64, || format!("member {name}"))?;
+        Ok(Member { name, bytes: contents })
+    };
+    stored.map(member).collect()
+}

@@ -1,0 +1,111 @@
+//! Symbol tables.
+
+use super::file::name_at;
+use super::{Elf, ElfError, Section};
+use goblin::elf::Symtab;
+use goblin::elf::section_header::{
+    SHN_ABS, SHN_LORESERVE, SHN_UNDEF, SHN_XINDEX, SHT_DYNSYM, SHT_SYMTAB, SHT_SYMTAB_SHNDX,
+};
+use goblin::elf::sym::{self, STB_LOCAL};
+
+const MAX_SYMBOLS: usize = 1_000_000;
+const SYMBOL_SIZE: usize = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SymbolKind {
+    /// It has no type.
+    Label,
+    Object,
+    Function,
+    /// Its value is an offset in each thread's block, not an address.
+    ThreadLocal,
+    /// It stands for its section, in relocations.
+    Section,
+    SourceFile,
+}
+
+/// What a symbol's value counts from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Definition {
+    /// The index of a section header.
+    Section(usize),
+    Absolute,
+    Elsewhere,
+}
+
+#[derive(Clone, Debug)]
+pub struct Symbol {
+    pub name: String,
+    pub value: u32,
+    pub size: u32,
+    pub kind: SymbolKind,
+    pub definition: Definition,
+    pub is_global: bool,
+}
+
+pub struct SymbolTable {
+    /// Of its section.
+    pub index: usize,
+    /// Every entry, so that a relocation's number finds its symbol.
+    pub symbols: Vec<Symbol>,
+}
+
+impl Elf<'_> {
+    fn first_section_of_type(&self, wanted: u32) -> Option<usize> {
+        self.sections.iter().position(|section| section.header.sh_type == wanted)
+    }
+
+    /// The index of its section.
+    pub fn dynamic_symbol_table(&self) -> Option<usize> {
+        self.first_section_of_type(SHT_DYNSYM)
+    }
+
+    /// The full table, then the dynamic one, where the file has them.
+    pub fn symbol_tables(&self) -> Result<Vec<SymbolTable>, ElfError> {
+        let indexes = [self.first_section_of_type(SHT_SYMTAB), self.dynamic_symbol_table()];
+        indexes.into_iter().flatten().map(|index| Ok(SymbolTable { index, symbols: self.symbols_in(index)? })).collect()
+    }
+
+    fn symbols_in(&self, index: usize) -> Result<Vec<Symbol>, ElfError> {
+        let table = &self.sections[index];
+        let count = table.bytes.len() / SYMBOL_SIZE;
+        if count > MAX_SYMBOLS {
+            return Err(ElfError::TooMany { what: "symbols", count, limit: MAX_SYMBOLS });
+        }
+        let names = self.sections.get(table.header.sh_link as usize).map(|names| names.bytes).unwrap_or_default();
+        // A file with very many sections keeps each symbol's section number in a table of its own.
+        let extends_table =
+            |section: &&Section| section.header.sh_type == SHT_SYMTAB_SHNDX && section.header.sh_link as usize == index;
+        let long_numbers = self.sections.iter().find(extends_table).map(|section| section.bytes).unwrap_or_default();
+        let long_numbers = long_numbers.as_chunks::<4>().0;
+
+        let symbol = |(number, entry): (usize, sym::Sym)| {
+            let definition = match entry.st_shndx as u32 {
+                SHN_ABS => Definition::Absolute,
+                SHN_XINDEX => match long_numbers.get(number) {
+                    Some(&word) => Definition::Section(self.order.read(word) as usize),
+                    None => Definition::Elsewhere,
+                },
+                SHN_UNDEF | SHN_LORESERVE.. => Definition::Elsewhere,
+                section => Definition::Section(section as usize),
+            };
+            let kind = match entry.st_type() {
+                sym::STT_FUNC => SymbolKind::Function,
+                sym::STT_OBJECT | sym::STT_COMMON => SymbolKind::Object,
+                sym::STT_TLS => SymbolKind::ThreadLocal,
+                sym::STT_SECTION => SymbolKind::Section,
+                sym::STT_FILE => SymbolKind::SourceFile,
+                _ => SymbolKind::Label,
+            };
+            let name = match (kind, definition) {
+                (SymbolKind::Section, Definition::Section(section)) => {
+                    self.sections.get(section).map(|section| section.name.clone()).unwrap_or_default()
+                }
+                _ => name_at(names, entry.st_name),
+            };
+            let (value, size, is_global) = (entry.st_value as u32, entry.st_size as u32, entry.st_bind() != STB_LOCAL);
+            Symbol { name, value, size, kind, definition, is_global }
+        };
+        Ok(Symtab::parse(table.bytes, 0, count, self.context)?.iter().enumerate().map(symbol).collect())
+    }
+}

@@ -1,0 +1,152 @@
+//! One line of a listing, and its text.
+
+use super::layout::string_length;
+use super::{Program, SectionKind, Spot, Target};
+use crate::address::{Addr, Region};
+use crate::isa::{Decoded, Syntax, TokenKind, word_of};
+use crate::text;
+
+/// How a piece of a section is shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Instruction,
+    Word,
+    Bytes,
+    Text,
+    Zeros,
+    Padding,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum ItemKind {
+    Instruction,
+    Bundle,
+    Data,
+    Padding,
+}
+
+/// What an item does with an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+pub enum Usage {
+    #[strum(to_string = "calls")]
+    Call,
+    #[strum(to_string = "jumps")]
+    Jump,
+    #[strum(to_string = "stores")]
+    Store,
+    #[strum(to_string = "loads")]
+    Load,
+    /// It puts the address in a register.
+    #[strum(to_string = "takes")]
+    Take,
+    /// It is a word that holds the address.
+    #[strum(to_string = "holds")]
+    Hold,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reference {
+    pub usage: Usage,
+    pub target: Target,
+    /// Whether an operand shows it. Any other was worked out from a register or a relocation.
+    pub is_operand: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Item {
+    pub spot: Spot,
+    pub length: u32,
+    /// Empty in a section that takes no room in the file.
+    pub bytes: Vec<u8>,
+    pub shape: Shape,
+    pub decoded: Option<Decoded>,
+    pub references: Vec<Reference>,
+    /// In an object file, what a relocation will put in place of the encoded target.
+    pub(super) linked_target: Option<Target>,
+}
+
+fn directive(name: &str, kind: TokenKind, operands: impl IntoIterator<Item = String>) -> Syntax {
+    let mut syntax = Syntax::of(TokenKind::Mnemonic, name);
+    operands.into_iter().for_each(|operand| syntax.push_operand(kind, operand));
+    syntax
+}
+
+fn quoted(bytes: &[u8]) -> String {
+    format!("\"{}\"", bytes.strip_suffix(&[0]).unwrap_or(bytes).escape_ascii()).replace("\\'", "'")
+}
+
+impl Item {
+    pub fn region(&self) -> Region {
+        Region::new(self.spot.address, self.length)
+    }
+
+    pub fn kind(&self) -> ItemKind {
+        match self.decoded {
+            Some(decoded) if decoded.is_bundle() => ItemKind::Bundle,
+            Some(_) => ItemKind::Instruction,
+            None if self.shape == Shape::Padding => ItemKind::Padding,
+            None => ItemKind::Data,
+        }
+    }
+
+    /// Whether every operation in it has a name.
+    pub fn is_known(&self) -> bool {
+        self.decoded.is_none_or(|decoded| decoded.is_known())
+    }
+
+    /// Where a reader would go from here: to what it calls or jumps to, or else to what it refers to.
+    pub fn destination(&self) -> Option<Target> {
+        let leads_somewhere = |reference: &&Reference| !matches!(reference.target, Target::Number(_));
+        let rank = |reference: &&Reference| (reference.usage.min(Usage::Store), reference.is_operand);
+        self.references.iter().filter(leads_somewhere).min_by_key(rank).map(|reference| reference.target)
+    }
+
+    /// What the address that its operand encodes stands for.
+    pub fn operand(&self, program: &Program, encoded: Addr) -> Target {
+        self.linked_target.unwrap_or_else(|| program.resolve(self.spot.section, encoded))
+    }
+
+    /// `describe` words a target.
+    pub fn syntax(&self, program: &Program, describe: &dyn Fn(Target) -> String) -> Syntax {
+        if let Some(decoded) = self.decoded {
+            return decoded.syntax(self.spot.address, &|address: Addr| describe(self.operand(program, address)));
+        }
+        let number = TokenKind::Number;
+        match self.shape {
+            Shape::Word => directive(".word", number, [format!("{:#010x}", word_of(&self.bytes))]),
+            Shape::Text if self.bytes.ends_with(&[0]) => directive(".asciz", number, [quoted(&self.bytes)]),
+            Shape::Text => directive(".ascii", number, [quoted(&self.bytes)]),
+            Shape::Zeros => directive(".space", number, [self.length.to_string()]),
+            Shape::Padding => {
+                Syntax::of(TokenKind::Unknown, format!("(padding, {})", text::counted(self.length, "byte")))
+            }
+            Shape::Bytes | Shape::Instruction => {
+                directive(".byte", number, self.bytes.iter().map(|byte| format!("{byte:#04x}")))
+            }
+        }
+    }
+
+    /// What its operands do not show: the whole of a `const16` pair, a literal's value, where a `callx8` goes.
+    pub fn note(&self, program: &Program, describe: &dyn Fn(Target) -> String) -> Option<String> {
+        let worked_out = self.references.iter().filter(|reference| !reference.is_operand);
+        let note = |reference: &Reference| {
+            let text = reference.target.spot().filter(|_| matches!(reference.usage, Usage::Take | Usage::Hold));
+            match text.and_then(|spot| program.string_at(spot)) {
+                Some(text) => format!("{} {text}", describe(reference.target)),
+                None => describe(reference.target),
+            }
+        };
+        let notes: Vec<_> = worked_out.map(note).collect();
+        (!notes.is_empty()).then(|| notes.join("; "))
+    }
+}
+
+impl Program {
+    fn string_at(&self, spot: Spot) -> Option<String> {
+        let section = Some(&self[spot.section?]).filter(|section| section.kind == SectionKind::Data)?;
+        let bytes = section.bytes_in(Region::new(spot.address, u32::MAX));
+        let text = &bytes[..string_length(bytes)?];
+        Some(quoted(text) + if text.ends_with(&[0]) { "" } else { "..." })
+    }
+}

@@ -1,0 +1,209 @@
+//! Cuts a section, or a stretch of memory, into the pieces that a listing has a line for.
+
+use super::flow::{self, Hints, Mark};
+use super::nested::within;
+use super::{Program, Section, SectionId, SectionKind, Shape, Spot, Symbol};
+use crate::address::{Addr, Region};
+use crate::elf::{Content, FileKind};
+use crate::isa::Dialect;
+
+const WORD: usize = 4;
+/// Fewer zeros are listed as words.
+const SHORTEST_ZERO_RUN: usize = 16;
+const SHORTEST_STRING: usize = 4;
+const LONGEST_STRING: usize = 60;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Piece {
+    pub region: Region,
+    pub shape: Shape,
+}
+
+/// Consecutive pieces with their bytes: the file's, or those that memory holds now.
+#[derive(Clone, Debug)]
+pub struct Excerpt {
+    pub section: Option<SectionId>,
+    pub region: Region,
+    pub dialect: Dialect,
+    /// Empty in a section that takes no room in the file.
+    pub bytes: Vec<u8>,
+    pub(super) pieces: Vec<Piece>,
+}
+
+/// How many bytes of text start `bytes`, with the zero that ends them; `None` if they are not a string.
+pub(super) fn string_length(bytes: &[u8]) -> Option<usize> {
+    let is_text = |byte: &&u8| matches!(byte, b' '..=b'~' | b'\n' | b'\t' | b'\r');
+    match bytes.iter().take(LONGEST_STRING).take_while(is_text).count() {
+        LONGEST_STRING => Some(LONGEST_STRING),
+        length @ SHORTEST_STRING.. if bytes.get(length) == Some(&0) => Some(length + 1),
+        _ => None,
+    }
+}
+
+/// The first line of some data that lies at `address`.
+fn data_piece(address: Addr, bytes: &[u8], may_be_text: bool) -> Piece {
+    let zeros = bytes.iter().take_while(|&&byte| byte == 0).count();
+    let to_next_word = WORD - address.0 as usize % WORD;
+    let (length, shape) = match string_length(bytes).filter(|_| may_be_text) {
+        Some(length) => (length, Shape::Text),
+        None if zeros == bytes.len() && zeros >= SHORTEST_ZERO_RUN => (zeros, Shape::Zeros),
+        None if zeros >= SHORTEST_ZERO_RUN => (zeros - (address.0 as usize + zeros) % WORD, Shape::Zeros),
+        None if to_next_word == WORD && bytes.len() >= WORD => (WORD, Shape::Word),
+        None => (to_next_word.min(bytes.len()), Shape::Bytes),
+    };
+    Piece { region: Region::new(address, length as u32), shape }
+}
+
+/// `cuts` are sorted: the addresses at which a line of data must start.
+fn pieces_of(base: Addr, bytes: &[u8], marks: &[Mark], cuts: &[Addr], may_be_text: bool) -> Vec<Piece> {
+    let (mut pieces, mut offset) = (Vec::new(), 0);
+    let continues = |one: &Mark, next: &Mark| *next == Mark::Rest || (*next == Mark::Free && *one == Mark::Free);
+    for run in marks.chunk_by(continues) {
+        let region = Region::new(base + offset as u32, run.len() as u32);
+        let shape = match run[0] {
+            Mark::First(Content::Instructions) => Some(Shape::Instruction),
+            Mark::First(Content::Padding) => Some(Shape::Padding),
+            Mark::First(Content::Literals) if run.len() == WORD => Some(Shape::Word),
+            _ => None,
+        };
+        let cuts = within(cuts, region, |&cut| cut).iter().filter(|_| shape != Some(Shape::Instruction));
+        for end in cuts.map(|&cut| (cut - base) as usize).chain([offset + run.len()]) {
+            while offset < end {
+                let (address, rest) = (base + offset as u32, &bytes[offset..end]);
+                let piece = match shape.filter(|&shape| shape != Shape::Word || rest.len() == WORD) {
+                    Some(shape) => Piece { region: Region::new(address, rest.len() as u32), shape },
+                    None => data_piece(address, rest, may_be_text && run[0] != Mark::First(Content::Literals)),
+                };
+                offset += piece.region.size as usize;
+                pieces.push(piece);
+            }
+        }
+    }
+    pieces
+}
+
+impl Section {
+    fn symbol_starts(&self) -> Vec<Addr> {
+        self.symbols.iter().map(|symbol| symbol.spot.address).collect()
+    }
+
+    fn pointer_sites(&self) -> impl Iterator<Item = Addr> {
+        let pointers = self.relocations.iter().filter(|relocation| relocation.kind.is_pointer());
+        pointers.map(|relocation| relocation.site)
+    }
+
+    fn data_pieces(&self) -> Vec<Piece> {
+        let mut marks = vec![Mark::Free; self.bytes.len()];
+        for offset in self.pointer_sites().map(|site| (site - self.region.base) as usize) {
+            if let Some(word) = marks.get_mut(offset..offset + WORD).filter(|word| word[0] == Mark::Free) {
+                word.fill(Mark::Rest);
+                word[0] = Mark::First(Content::Literals);
+            }
+        }
+        pieces_of(self.region.base, &self.bytes, &marks, &self.symbol_starts(), true)
+    }
+
+    fn zeroed_pieces(&self) -> Vec<Piece> {
+        let mut starts = [vec![self.region.base], self.symbol_starts()].concat();
+        starts.dedup();
+        let ends = starts[1..].iter().copied().chain([self.region.base + self.region.size]);
+        let piece = |(&start, end)| Piece { region: Region::new(start, end - start), shape: Shape::Zeros };
+        starts.iter().zip(ends).map(piece).collect()
+    }
+}
+
+impl Program {
+    fn hints_for<'a>(&self, section: &'a Section) -> Hints<'a> {
+        let file = &self[section.file];
+        let mut hints = Hints { blocks: &section.blocks, words: section.pointer_sites().collect(), ..Hints::default() };
+        hints.starts.extend(file.entry.filter(|entry| entry.section == Some(section.id)).map(|entry| entry.address));
+        for symbol in &section.symbols {
+            match symbol {
+                Symbol { is_function: true, .. } => hints.starts.push(symbol.spot.address),
+                Symbol { is_code: true, .. } => hints.likely_starts.push(symbol.spot.address),
+                _ => hints.data.push(symbol.named().region()),
+            }
+        }
+        let in_instructions = section.relocations.iter().filter(|relocation| relocation.kind.slot().is_some());
+        let sites = in_instructions.map(|relocation| relocation.site);
+        if file.kind == FileKind::Object {
+            hints.unlinked.extend(sites.clone());
+        }
+        hints.starts.extend(sites);
+        hints.likely_starts.extend(&section.pointed_at);
+        hints
+    }
+
+    /// The first `length` bytes of a section of code.
+    pub(super) fn lay_out(&self, section: &Section, length: usize, dialect: Dialect) -> Vec<Piece> {
+        if length == 0 {
+            return Vec::new();
+        }
+        let (base, bytes) = (section.region.base, &section.bytes[..length]);
+        let marks = flow::mark(base, bytes, dialect, &self.hints_for(section));
+        pieces_of(base, bytes, &marks, &section.symbol_starts(), !section.has_own_name)
+    }
+
+    pub fn pieces(&self, id: SectionId) -> &[Piece] {
+        let section = &self[id];
+        section.pieces.get_or_init(|| match section.kind {
+            SectionKind::Code => self.lay_out(section, section.bytes.len(), self.file_of(id).dialect),
+            SectionKind::Data => section.data_pieces(),
+            SectionKind::Zeroed => section.zeroed_pieces(),
+            SectionKind::Table => Vec::new(),
+        })
+    }
+
+    /// The file's own bytes, for `reach` pieces on each side of `address`.
+    pub fn excerpt(&self, id: SectionId, address: Addr, reach: usize) -> Excerpt {
+        let all = self.pieces(id);
+        let middle = all.partition_point(|piece| piece.region.end() <= address.0.into());
+        self.excerpt_with(id, &all[middle.saturating_sub(reach)..all.len().min(middle + reach + 1)])
+    }
+
+    /// The file's own bytes, for the pieces that start in `region`.
+    pub fn excerpt_of(&self, id: SectionId, region: Region) -> Excerpt {
+        self.excerpt_with(id, within(self.pieces(id), region, |piece| piece.region.base))
+    }
+
+    fn excerpt_with(&self, id: SectionId, pieces: &[Piece]) -> Excerpt {
+        let base = pieces.first().map_or(self[id].region.base, |first| first.region.base);
+        let region = Region::new(base, pieces.iter().map(|piece| piece.region.size).sum());
+        let (bytes, dialect) = (self[id].bytes_in(region).to_vec(), self.file_of(id).dialect);
+        Excerpt { section: Some(id), region, dialect, bytes, pieces: pieces.to_vec() }
+    }
+}
+
+impl Excerpt {
+    /// Memory that no file describes. `executed` are sure to be instructions.
+    pub fn of_memory(base: Addr, bytes: Vec<u8>, dialect: Dialect, executed: Vec<Addr>) -> Self {
+        let marks = flow::mark(base, &bytes, dialect, &Hints { executed, ..Hints::default() });
+        let pieces = pieces_of(base, &bytes, &marks, &[], true);
+        Self { section: None, region: Region::new(base, bytes.len() as u32), dialect, bytes, pieces }
+    }
+
+    /// The same stretch as memory holds it now. It is cut afresh if the file's layout no longer fits.
+    pub fn with_memory(self, bytes: Vec<u8>, executed: Vec<Addr>) -> Self {
+        let still_fits = |piece: &Piece| {
+            let held = &bytes[(piece.region.base - self.region.base) as usize..][..piece.region.size as usize];
+            match piece.shape {
+                Shape::Instruction => self.dialect.length(held).is_none_or(|length| length == piece.region.size),
+                Shape::Padding | Shape::Zeros => held.iter().all(|&byte| byte == 0),
+                Shape::Word | Shape::Bytes | Shape::Text => true,
+            }
+        };
+        let starts_instruction = |address: &Addr| {
+            let found = self.pieces.binary_search_by_key(address, |piece| piece.region.base);
+            found.is_ok_and(|position| self.pieces[position].shape == Shape::Instruction)
+        };
+        let executed: Vec<_> = executed.into_iter().filter(|&address| self.region.contains(address)).collect();
+        if self.pieces.iter().all(still_fits) && executed.iter().all(starts_instruction) {
+            return Self { bytes, ..self };
+        }
+        Self { section: self.section, ..Self::of_memory(self.region.base, bytes, self.dialect, executed) }
+    }
+
+    pub(super) fn spot(&self, address: Addr) -> Spot {
+        Spot { section: self.section, address }
+    }
+}

@@ -1,0 +1,175 @@
+//! Code as a person reads it: the sections, symbols and relocations of some files, and what each byte is.
+//!
+//! One [`Program`] is a run's firmware and library, an archive's members, or one file to list. An address alone does
+//! not say where in it something lies, since overlays share addresses and every section of an object file starts at
+//! 0. A [`Spot`] does.
+
+mod blocks;
+mod build;
+mod dialect;
+mod flow;
+mod from_elf;
+mod item;
+mod layout;
+mod names;
+mod nested;
+mod reader;
+mod references;
+mod registers;
+mod relocation;
+mod section;
+mod source;
+
+pub use build::{Builder, FlatImage, Placing};
+pub use dialect::{Evidence, FlixChoice};
+pub use item::{Item, ItemKind, Reference, Shape, Usage};
+pub use layout::{Excerpt, Piece};
+pub use names::{Named, Symbol};
+pub use references::{Function, Referrer};
+pub use relocation::{Relocation, Target};
+pub use section::{Section, SectionKind};
+pub use source::Source;
+
+use crate::address::{Addr, LinkAddr};
+use crate::elf::{ByteOrder, CoreInfo, FileKind};
+use crate::isa::Dialect;
+use nested::Nested;
+use relocation::Referent;
+use std::ops::Index;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct FileId(usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SectionId(usize);
+
+/// A place in a program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Spot {
+    /// `None` for a device address that no section holds, or that several do.
+    pub section: Option<SectionId>,
+    pub address: Addr,
+}
+
+impl Spot {
+    pub fn bare(address: Addr) -> Self {
+        Self { section: None, address }
+    }
+
+    pub fn with_address(self, address: Addr) -> Self {
+        Self { address, ..self }
+    }
+}
+
+impl SectionId {
+    pub fn at(self, address: Addr) -> Spot {
+        Spot { section: Some(self), address }
+    }
+}
+
+#[derive(Debug)]
+pub struct File {
+    pub name: String,
+    pub kind: FileKind,
+    pub order: ByteOrder,
+    pub core: CoreInfo,
+    pub dialect: Dialect,
+    /// What decided the dialect.
+    pub evidence: Evidence,
+    pub entry: Option<Spot>,
+    pub sections: Vec<SectionId>,
+    /// Those whose sites lie in none of its sections.
+    pub stray_relocations: Vec<Relocation>,
+    /// Whether its sections have other addresses than they were linked at.
+    pub is_moved: bool,
+    by_link_address: Nested<SectionId>,
+    /// The symbols that its relocations name.
+    referents: Vec<Referent>,
+    source: Vec<String>,
+}
+
+#[derive(Debug, Default)]
+pub struct Program {
+    files: Vec<File>,
+    sections: Vec<Section>,
+    by_device_address: Nested<SectionId>,
+    has_overlays: bool,
+    /// Symbols that lie in no section, sorted by address.
+    loose_symbols: Vec<Symbol>,
+    /// These have no address: each thread has its own.
+    thread_locals: Vec<String>,
+    /// A sentence for each member of an archive that cannot be read.
+    pub left_out: Vec<String>,
+}
+
+impl Index<FileId> for Program {
+    type Output = File;
+    fn index(&self, id: FileId) -> &File {
+        &self.files[id.0]
+    }
+}
+
+impl Index<SectionId> for Program {
+    type Output = Section;
+    fn index(&self, id: SectionId) -> &Section {
+        &self.sections[id.0]
+    }
+}
+
+impl Program {
+    pub fn files(&self) -> impl ExactSizeIterator<Item = (FileId, &File)> {
+        self.files.iter().enumerate().map(|(number, file)| (FileId(number), file))
+    }
+
+    pub fn sections(&self) -> impl DoubleEndedIterator<Item = &Section> {
+        self.sections.iter()
+    }
+
+    pub fn has_overlays(&self) -> bool {
+        self.has_overlays
+    }
+
+    pub fn file_of(&self, section: SectionId) -> &File {
+        &self[self[section].file]
+    }
+
+    /// The sections at a device address. Only overlays give more than one.
+    pub fn sections_at(&self, address: Addr) -> impl Iterator<Item = SectionId> {
+        self.by_device_address.covering(address).copied()
+    }
+
+    pub fn spot_at(&self, address: Addr) -> Spot {
+        let mut holders = self.sections_at(address);
+        Spot { section: holders.next().filter(|_| holders.next().is_none()), address }
+    }
+
+    /// Where a file's link address has ended up.
+    pub fn spot_linked_at(&self, file: FileId, address: LinkAddr) -> Option<Spot> {
+        let section = &self[*self[file].by_link_address.covering(Addr(address.0)).next()?];
+        Some(section.id.at(section.region.base + (address - section.linked_at)))
+    }
+
+    /// What `address` means to the code in section `from`.
+    pub fn resolve(&self, from: Option<SectionId>, address: Addr) -> Target {
+        match from.map(|from| &self[from]) {
+            Some(from) if from.region.contains(address) => Target::At(from.id.at(address)),
+            Some(from) if !from.is_on_device => {
+                self.spot_linked_at(from.file, LinkAddr(address.0)).map_or(Target::Number(address.0), Target::At)
+            }
+            _ => Target::At(self.spot_at(address)),
+        }
+    }
+
+    pub fn first_code_of(&self, file: FileId) -> Option<SectionId> {
+        self[file].sections.iter().copied().find(|&id| self[id].kind == SectionKind::Code)
+    }
+
+    /// Where a reader would begin: at an entry point, or else at the first code.
+    pub fn opening_spot(&self) -> Option<Spot> {
+        let start = |section: &Section| section.id.at(section.region.base);
+        let first_of = |kind| self.sections().find(|section| section.kind == kind);
+        let first_function = || self.symbols().find(|symbol| symbol.is_function).map(|symbol| symbol.spot);
+        let first_bytes = || first_of(SectionKind::Code).or_else(|| first_of(SectionKind::Data)).map(start);
+        self.files.iter().find_map(|file| file.entry).or_else(first_function).or_else(first_bytes)
+    }
+}

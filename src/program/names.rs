@@ -1,0 +1,139 @@
+//! Symbols: names for spots, and spots for names.
+
+use super::nested::{Nested, within};
+use super::{Program, Section, SectionKind, Spot, Target};
+use crate::address::{Addr, Region};
+
+/// Below this a number is more likely a count or a flag than an address.
+pub(super) const LOWEST_LIKELY_ADDRESS: Addr = Addr(0x100);
+
+#[derive(Clone, Debug)]
+pub struct Symbol {
+    pub name: String,
+    pub spot: Spot,
+    /// For a label, how far it is to the next symbol.
+    pub size: u32,
+    /// Whether the file gives it no size.
+    pub is_label: bool,
+    pub is_function: bool,
+    pub is_code: bool,
+    pub is_global: bool,
+}
+
+/// A symbol or a section.
+#[derive(Clone, Copy, Debug)]
+pub struct Named<'a> {
+    pub name: &'a str,
+    pub spot: Spot,
+    pub size: u32,
+    pub is_code: bool,
+}
+
+impl Named<'_> {
+    pub fn region(&self) -> Region {
+        Region::new(self.spot.address, self.size)
+    }
+
+    /// `main+0x12`.
+    fn name_for(&self, address: Addr) -> String {
+        match address - self.spot.address {
+            0 => self.name.to_owned(),
+            offset => format!("{}+{offset:#x}", self.name),
+        }
+    }
+}
+
+impl Symbol {
+    pub fn named(&self) -> Named<'_> {
+        Named { name: &self.name, spot: self.spot, size: self.size, is_code: self.is_code }
+    }
+}
+
+impl Section {
+    fn named(&self) -> Option<Named<'_>> {
+        let (spot, is_code) = (self.id.at(self.region.base), self.kind == SectionKind::Code);
+        self.has_own_name.then_some(Named { name: &self.name, spot, size: self.region.size, is_code })
+    }
+
+    /// Sorts the symbols, and gives each label its reach.
+    pub(super) fn index_symbols(&mut self) {
+        // Of several at one address the last names it.
+        self.symbols.sort_by_key(|symbol| (symbol.spot.address, !symbol.is_label, symbol.is_function));
+        let sized = self.symbols.iter().filter(|symbol| !symbol.is_label).map(|symbol| symbol.named().region());
+        let sized = Nested::new(sized.map(|region| (region, region)));
+        let mut next = self.region.end();
+        for together in self.symbols.chunk_by_mut(|one, other| one.spot == other.spot).rev() {
+            let start = together[0].spot.address;
+            let end = sized.covering(start).next().map_or(next, |outer| outer.end().min(next));
+            for label in together.iter_mut().filter(|symbol| symbol.is_label) {
+                label.size = end.saturating_sub(start.0.into()) as u32;
+            }
+            next = start.0.into();
+        }
+        // A label does not hide a sized symbol that starts with it.
+        let is_hidden = |label: &Symbol| {
+            let start = label.spot.address;
+            label.is_label && sized.covering(start).next().is_some_and(|outer| outer.base == start)
+        };
+        let shown = self.symbols.iter().enumerate().filter(|(_, symbol)| !is_hidden(symbol));
+        self.symbol_map = Nested::new(shown.map(|(position, symbol)| (symbol.named().region(), position)));
+    }
+}
+
+impl Program {
+    pub fn symbols(&self) -> impl Iterator<Item = &Symbol> {
+        self.sections().flat_map(|section| &section.symbols).chain(&self.loose_symbols)
+    }
+
+    /// Every symbol, then every section.
+    pub fn names(&self) -> impl Iterator<Item = Named<'_>> {
+        let loaded = self.sections().filter(|section| section.kind != SectionKind::Table);
+        self.symbols().map(Symbol::named).chain(loaded.filter_map(Section::named))
+    }
+
+    /// All that have this name. Letter case matters only to choose between names.
+    pub fn find(&self, name: &str) -> Vec<Named<'_>> {
+        let exact: Vec<_> = self.names().filter(|named| named.name == name).collect();
+        if !exact.is_empty() {
+            return exact;
+        }
+        self.names().filter(|named| named.name.eq_ignore_ascii_case(name)).collect()
+    }
+
+    pub fn is_thread_local(&self, name: &str) -> bool {
+        self.thread_locals.iter().any(|known| known.eq_ignore_ascii_case(name))
+    }
+
+    /// The innermost symbol that covers `spot`.
+    pub fn symbol_at(&self, spot: Spot) -> Option<&Symbol> {
+        self[spot.section?].symbols_covering(spot.address).next()
+    }
+
+    /// `main+0x12`, or else `.text+0x43`. Where overlays share the address, `one or two`.
+    pub fn name(&self, spot: Spot) -> Option<String> {
+        let address = spot.address;
+        if let Some(section) = spot.section {
+            let named = self.symbol_at(spot).map(Symbol::named).or_else(|| self[section].named());
+            return named.map(|named| named.name_for(address));
+        }
+        let mut names: Vec<_> = self.sections_at(address).take(4).filter_map(|id| self.name(id.at(address))).collect();
+        names.reverse();
+        if !names.is_empty() {
+            return Some(names.join(" or "));
+        }
+        let loose = within(&self.loose_symbols, Region::new(address, 1), |symbol| symbol.spot.address);
+        loose.last().filter(|_| address >= LOWEST_LIKELY_ADDRESS).map(|symbol| symbol.name.clone())
+    }
+
+    /// `0x1006 <main+0x6>`, or as much of that as is known.
+    pub fn describe(&self, target: Target) -> String {
+        match target {
+            Target::At(spot) => match self.name(spot) {
+                Some(name) => format!("{} <{name}>", spot.address),
+                None => spot.address.to_string(),
+            },
+            Target::External { file, symbol, addend } => format!("<{}>", self.external_name(file, symbol, addend)),
+            Target::Number(number) => format!("{number:#x}"),
+        }
+    }
+}

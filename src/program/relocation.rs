@@ -1,0 +1,87 @@
+//! Relocations, and what they refer to.
+
+use super::{FileId, Program, Section, Spot};
+use crate::address::{Addr, LinkAddr};
+use crate::elf::{FileKind, RelocType};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Relocation {
+    /// Its position in its table.
+    pub number: u32,
+    pub site: Addr,
+    pub kind: RelocType,
+    pub addend: u32,
+    pub(super) referent: Option<ReferentId>,
+}
+
+/// A position in a file's referents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ReferentId(pub(super) u32);
+
+/// A symbol, as a relocation names it.
+#[derive(Clone, Debug)]
+pub(super) struct Referent {
+    pub name: String,
+    /// `None` if no file of the program defines it.
+    pub spot: Option<Spot>,
+}
+
+/// What an operand, a word or a relocation stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    At(Spot),
+    /// A symbol that no file of the program defines.
+    External {
+        file: FileId,
+        symbol: ReferentId,
+        addend: u32,
+    },
+    Number(u32),
+}
+
+impl Target {
+    pub fn spot(self) -> Option<Spot> {
+        if let Self::At(spot) = self { Some(spot) } else { None }
+    }
+}
+
+fn with_addend(name: &str, addend: u32) -> String {
+    match addend as i32 {
+        0 => name.to_owned(),
+        below @ -0x1_0000..0 => format!("{name}-{:#x}", -below),
+        _ => format!("{name}+{addend:#x}"),
+    }
+}
+
+impl Program {
+    /// `word` is what the file holds at the site.
+    pub fn target_of(&self, file: FileId, relocation: &Relocation, word: Option<[u8; 4]>) -> Target {
+        let is_unlinked = self[file].kind == FileKind::Object;
+        let adds = relocation.kind == RelocType::RELATIVE || (is_unlinked && relocation.kind.adds_to_word());
+        let held = word.filter(|_| adds).map_or(0, |word| self[file].order.read(word));
+        let addend = relocation.addend.wrapping_add(held);
+        let Some(symbol) = relocation.referent else {
+            let moved = self.spot_linked_at(file, LinkAddr(addend));
+            return moved.map_or(Target::Number(addend), Target::At);
+        };
+        match self[file].referents[symbol.0 as usize].spot {
+            Some(spot) => Target::At(spot.with_address(spot.address + addend)),
+            None => Target::External { file, symbol, addend },
+        }
+    }
+
+    /// `#3 R_XTENSA_32 table+0x8`. One that names no symbol shows where it points.
+    pub fn relocation_text(&self, file: FileId, section: Option<&Section>, relocation: &Relocation) -> String {
+        let word = section.and_then(|section| section.word_at(relocation.site));
+        let target = match relocation.referent {
+            Some(symbol) => self.external_name(file, symbol, relocation.addend),
+            None if relocation.kind == RelocType::RELATIVE && word.is_none() => String::new(),
+            None => self.describe(self.target_of(file, relocation, word)),
+        };
+        format!("#{} {} {target}", relocation.number, relocation.kind).trim_end().to_owned()
+    }
+
+    pub fn external_name(&self, file: FileId, symbol: ReferentId, addend: u32) -> String {
+        with_addend(&self[file].referents[symbol.0 as usize].name, addend)
+    }
+}

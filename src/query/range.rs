@@ -1,0 +1,87 @@
+//! Reads an address, a symbol or a range as users type it.
+
+use super::parse::{number, unknown};
+use crate::address::{Addr, Region};
+use crate::program::SectionId;
+use crate::symbols::Symbols;
+
+/// A listing's first column has this many hex digits, and no `0x`.
+const LISTED_DIGITS: usize = 8;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Stretch {
+    pub region: Region,
+    pub is_code: bool,
+    /// The name means these addresses only while this overlay is in memory.
+    pub overlay: Option<SectionId>,
+}
+
+/// `NAME[+OFFSET][:LENGTH]`.
+struct Parts<'a> {
+    name: &'a str,
+    offset: Option<&'a str>,
+    length: Option<&'a str>,
+}
+
+impl<'a> Parts<'a> {
+    fn of(word: &'a str) -> Self {
+        let split = |text: &'a str, at| text.split_once(at).map_or((text, None), |(head, rest)| (head, Some(rest)));
+        let (start, length) = split(word, ':');
+        let (name, offset) = split(start, '+');
+        Self { name, offset, length }
+    }
+}
+
+fn as_listed(word: &str) -> Option<Addr> {
+    u32::from_str_radix(word, 16).ok().filter(|_| word.len() == LISTED_DIGITS).map(Addr)
+}
+
+/// If the word may have been copied from `disasm`, what the user probably means.
+pub fn link_address_hint(word: &str, symbols: &Symbols) -> Option<String> {
+    let name = Parts::of(word.rsplit('@').next()?).name;
+    let Some(listed) = as_listed(name) else { return symbols.link_address_hint(Addr(number(name).ok()?)) };
+    let in_hex = || symbols.known_name(listed).map(|_| format!("that is {}", symbols.describe(listed)));
+    Some(format!("{name} is hex only with 0x: {}", symbols.link_address_hint(listed).or_else(in_hex)?))
+}
+
+fn no_such_place(name: &str, symbols: &Symbols) -> String {
+    let program = symbols.program();
+    match program.find(name).first() {
+        _ if program.is_thread_local(name) => {
+            format!("`{name}` is thread-local: its value is an offset from THREADPTR, not an address; give the address")
+        }
+        Some(named) => {
+            format!("`{name}`, linked at {}, is never loaded, so it has no device address", named.spot.address)
+        }
+        None => unknown("an address or a symbol", name, symbols.all().map(|named| named.name)),
+    }
+}
+
+/// Every place of that name. A bare symbol covers all its bytes.
+pub(super) fn ranges(word: &str, symbols: &Symbols) -> Result<Vec<Stretch>, String> {
+    let Parts { name, offset, length } = Parts::of(word);
+    let with_hint = |error: String| link_address_hint(word, symbols).unwrap_or(error);
+    let mut found = if name.starts_with(|c: char| c.is_ascii_digit()) {
+        vec![Stretch { region: Region::new(Addr(number(name).map_err(with_hint)?), 1), is_code: false, overlay: None }]
+    } else {
+        let stretch = |named: crate::program::Named| {
+            let overlay = named.spot.section.filter(|&section| symbols.program()[section].is_overlay);
+            Stretch { region: named.region(), is_code: named.is_code, overlay }
+        };
+        symbols.find(name).into_iter().map(stretch).collect()
+    };
+    for Stretch { region, .. } in &mut found {
+        if let Some(offset) = offset {
+            *region = Region::new(region.base + number::<u32>(offset)?, 1);
+        }
+        region.size = length.map_or(Ok(region.size.max(1)), number)?;
+        if region.end() > 1 << 32 {
+            return Err(format!("{region} passes the top of memory"));
+        }
+    }
+    if found.is_empty() { Err(with_hint(no_such_place(name, symbols))) } else { Ok(found) }
+}
+
+pub fn parse_range(word: &str, symbols: &Symbols) -> Result<Region, String> {
+    ranges(word.trim(), symbols).map(|found| found[0].region)
+}

@@ -1,0 +1,50 @@
+//! Other options under which a failed run may succeed. They are offered, and never chosen for the user.
+
+use super::{Firmware, FirmwareFile, Recipe, RunError};
+use crate::target::{Rules, Target};
+use crate::timeline::event::{Claim, ClaimAction, ClaimVerdict, Event, Finding, OrderHint, Rejection};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+pub enum Remedy {
+    #[strum(to_string = "with --target generic")]
+    GenericTarget,
+    #[strum(to_string = "as firmware")]
+    AsFirmware,
+}
+
+impl Remedy {
+    pub fn for_failure(event: &Event, recipe: &Recipe) -> Option<Self> {
+        let is_for_another_chip = match event {
+            Event::Status(rejection) => match **rejection {
+                Rejection::HeaderOrder(_, OrderHint::Firmware) => return Some(Self::AsFirmware),
+                Rejection::HeaderOrder(_, hint) => hint == OrderHint::NullHeaders,
+                Rejection::SegmentTooLarge { .. } | Rejection::LibraryTooLarge { .. } => true,
+                _ => false,
+            },
+            Event::Finding(finding) => matches!(**finding, Finding::WrongEncoding { .. }),
+            Event::Claim(Claim { action: ClaimAction::Decide(_, ClaimVerdict::Incompatible), .. }) => {
+                recipe.options.inject.is_empty()
+            }
+            _ => false,
+        };
+        (is_for_another_chip && recipe.target.rules == Rules::Neuron).then_some(Self::GenericTarget)
+    }
+
+    pub fn apply(self, recipe: &Recipe) -> Result<Recipe, RunError> {
+        let mut recipe = recipe.clone();
+        if self == Self::AsFirmware {
+            let files = recipe.blob.take().map(|input| FirmwareFile { input, at: None });
+            let firmware = Firmware::new(files.into_iter().collect(), None)?;
+            let fits = firmware.misfit(&recipe.target).is_none();
+            (recipe.firmware, recipe.options.dispatch) = (Some(firmware), Vec::new());
+            if fits {
+                return Ok(recipe);
+            }
+        }
+        recipe.target = Target::generic()?;
+        if let Some(variant) = recipe.firmware.as_ref().and_then(|firmware| firmware.variant) {
+            recipe.firmware = Some(Firmware::built_in(variant, &recipe.target)?);
+        }
+        Ok(recipe)
+    }
+}

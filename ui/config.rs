@@ -1,0 +1,61 @@
+//! The config file, and the default target that it and the environment give.
+
+use color_eyre::eyre::{Report, Result, eyre};
+use q7dbg::files::{self, MAX_TOML};
+use q7dbg::target::Target;
+use q7dbg::text;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use std::path::{Path, PathBuf};
+
+pub const BUILT_IN_TARGET: &str = "cayman";
+const TARGET_VARIABLE: &str = "Q7DBG_TARGET";
+
+pub fn path() -> Option<PathBuf> {
+    dirs::config_dir().map(|folder| folder.join("q7dbg").join("config.toml")).filter(|path| path.exists())
+}
+
+pub fn invalid(file: Option<&Path>, cause: &str) -> Report {
+    eyre!("{} is not a valid config file: {}", file.map(text::path).unwrap_or_default(), text::printable_lines(cause))
+}
+
+/// No file is the same as an empty one.
+pub fn read<T: DeserializeOwned>(file: Option<&Path>) -> Result<T> {
+    let source = file.map(|path| files::read_text(path, MAX_TOML)).transpose()?;
+    toml::from_str(&source.unwrap_or_default()).map_err(|error| invalid(file, &error.to_string()))
+}
+
+/// A built-in's name as it is, and a file from the config file's folder.
+pub fn name_or_path(file: Option<&Path>, value: PathBuf) -> PathBuf {
+    match file.and_then(Path::parent) {
+        Some(folder) if value.extension().is_some() => folder.join(value),
+        _ => value,
+    }
+}
+
+/// What stands in for `--target`, and who says so.
+pub struct DefaultTarget {
+    pub name_or_path: PathBuf,
+    source: String,
+}
+
+impl DefaultTarget {
+    pub fn find() -> Result<Self> {
+        /// A command passes over the keys that are the session's.
+        #[derive(Deserialize)]
+        struct Keys {
+            target: Option<PathBuf>,
+        }
+        if let Some(value) = std::env::var_os(TARGET_VARIABLE).filter(|value| !value.is_empty()) {
+            return Ok(Self { name_or_path: value.into(), source: TARGET_VARIABLE.into() });
+        }
+        let file = path();
+        let configured = read::<Keys>(file.as_deref())?.target.map(|value| name_or_path(file.as_deref(), value));
+        let source = file.as_deref().map(text::path).unwrap_or_default();
+        Ok(Self { name_or_path: configured.unwrap_or(BUILT_IN_TARGET.into()), source })
+    }
+
+    pub fn load(&self) -> Result<Target> {
+        Target::load(&self.name_or_path).map_err(|error| eyre!("{}: {error}", self.source))
+    }
+}
