@@ -137,7 +137,10 @@ impl Item {
                 None => describe(reference.target),
             }
         };
-        let notes: Vec<_> = worked_out.map(note).collect();
+        // In a bundle it must be clear which slot a note is about.
+        let has_several = worked_out.clone().count() > 1;
+        let with_verb = |one: &Reference| if has_several { format!("{} {}", one.usage, note(one)) } else { note(one) };
+        let notes: Vec<_> = worked_out.map(with_verb).collect();
         (!notes.is_empty()).then(|| notes.join("; "))
     }
 }

@@ -18,11 +18,13 @@ struct Entry {
     spot: Spot,
     what: String,
     is_code: bool,
+    /// False for a function that no symbol names.
+    is_in_file: bool,
 }
 
 impl Entry {
     fn new(name: String, spot: Spot, what: String, is_code: bool) -> Self {
-        Self { key: name.to_lowercase(), name, spot, what, is_code }
+        Self { key: name.to_lowercase(), name, spot, what, is_code, is_in_file: true }
     }
 
     /// Lower is better; `None` if it lacks one of the words.
@@ -55,7 +57,10 @@ fn entries(program: &Program) -> Vec<Entry> {
             let what = if symbol.is_label { "label".into() } else { counted(symbol.size, "byte") };
             entries.push(Entry::new(symbol.name.clone(), symbol.spot, what, symbol.is_code));
         }
-        let unnamed = |spot| Entry::new(program.unnamed_function_name(spot), spot, "no symbol".into(), true);
+        let unnamed = |spot| Entry {
+            is_in_file: false,
+            ..Entry::new(program.unnamed_function_name(spot), spot, "no symbol".into(), true)
+        };
         entries.extend(program.unnamed_functions(section.id).map(unnamed));
         entries[first..].sort_by_key(|entry| entry.spot);
     }
@@ -88,7 +93,8 @@ pub fn symbols(symbols: Symbols) -> List {
     let all = Arc::new(entries(symbols.program()));
     let narrow = move |typed: &str| {
         let (typed, all, symbols) = (typed.trim().to_lowercase(), all.clone(), symbols.clone());
-        let rank = |entry: &Entry| if typed.is_empty() { Some(0) } else { entry.rank(&typed) };
+        let rank =
+            |entry: &Entry| if typed.is_empty() { Some(u8::from(!entry.is_in_file)) } else { entry.rank(&typed) };
         let mut ranked: Vec<_> =
             all.iter().enumerate().filter_map(|(number, entry)| Some((rank(entry)?, number))).collect();
         ranked.sort_unstable();

@@ -42,10 +42,13 @@ pub fn title(session: &Session, theme: &Theme, area: Rect, buffer: &mut Buffer) 
     right.push_span(" ");
 
     let subject = timeline.manifest().recipe.subject();
-    let left =
-        row![theme.paint(Ink::Focus, " q7dbg  "), theme.value(subject), "  ", theme.dim(&timeline.target().name)];
     let left_width = area.width.saturating_sub(right.width() as u16);
-    put(&[left], Rect { width: left_width, ..area }, buffer);
+    // A long name gives way to the target's.
+    let name = row![theme.paint(Ink::Focus, " q7dbg  "), theme.value(subject)];
+    let target = row!["  ", theme.dim(&timeline.target().name)];
+    let name_width = (name.width() as u16).min(left_width.saturating_sub(target.width() as u16));
+    put(&[name], Rect { width: name_width, ..area }, buffer);
+    put(&[target], Rect { x: area.x + name_width, width: left_width - name_width, ..area }, buffer);
     right.render(Rect { x: area.x + left_width, width: area.width - left_width, ..area }, buffer);
 }
 
