@@ -24,7 +24,10 @@ impl Pass<'_> {
             if self.encoding().rows().any(|row| row.is_named(mnemonic)) {
                 return at.problem(format!("`{mnemonic}` exists only in bundles; put it in {{ }}"));
             }
-            let hint = text::suggestion(mnemonic, TABLE.iter().map(|row| row.mnemonic));
+            let hint = match mnemonic.eq_ignore_ascii_case("call12") {
+                true => "; this core has only call0 and call8".into(),
+                false => text::suggestion(mnemonic, TABLE.iter().map(|row| row.mnemonic)),
+            };
             at.problem(format!("there is no instruction `{}`{hint}", text::name(mnemonic.as_bytes())))
         })?;
         let mut instruction = Instruction { op, operands: [0; 4] };

@@ -105,6 +105,7 @@ impl Builder {
             blocks: Vec::new(),
             statements: Vec::new(),
             pointed_at: Vec::new(),
+            executed: Vec::new(),
             symbol_map: Nested::default(),
             pieces: Default::default(),
         });

@@ -5,22 +5,25 @@
 //! the control flow, from the surest starts to the least sure, and a doubtful start must first pass a trial decode.
 
 use super::blocks::Block;
+use super::nested::within;
 use crate::address::{Addr, Region};
 use crate::elf::Content;
 use crate::isa::{Decoded, Dialect, Op, Operation};
 
 /// So many valid instructions in a row are code.
 const LONGEST_TRIAL: usize = 200;
+const TELLING_START: usize = 6;
 const ILL_LENGTH: usize = 3;
 
 /// What is known about some bytes before they are decoded.
 #[derive(Default)]
 pub(super) struct Hints<'a> {
     pub blocks: &'a [Block],
-    /// Instructions, whatever else speaks against it.
+    /// Sorted: instructions, whatever else speaks against it.
     pub executed: Vec<Addr>,
+    pub entry: Option<Addr>,
     pub starts: Vec<Addr>,
-    /// Labels and the targets of relocations, which may as well be data.
+    /// Sorted: labels and the targets of relocations, which may as well be data.
     pub likely_starts: Vec<Addr>,
     pub data: Vec<Region>,
     pub words: Vec<Addr>,
@@ -49,8 +52,17 @@ enum Trial {
 pub(super) fn mark(base: Addr, bytes: &[u8], dialect: Dialect, hints: &Hints) -> Vec<Mark> {
     let pass = |known_literals: &[Addr]| {
         let marks = vec![Mark::Free; bytes.len()];
-        let mut flow =
-            Flow { base, bytes, dialect, hints, marks, sure: Vec::new(), doubtful: Vec::new(), literals: Vec::new() };
+        let mut flow = Flow {
+            base,
+            bytes,
+            dialect,
+            hints,
+            marks,
+            surer_marks: Vec::new(),
+            sure: Vec::new(),
+            doubtful: Vec::new(),
+            literals: Vec::new(),
+        };
         flow.run(known_literals);
         flow
     };
@@ -65,6 +77,8 @@ struct Flow<'a> {
     dialect: Dialect,
     hints: &'a Hints<'a>,
     marks: Vec<Mark>,
+    /// The marks from starts that are surer than the ones being followed.
+    surer_marks: Vec<Mark>,
     /// Offsets that are still to be followed.
     sure: Vec<usize>,
     doubtful: Vec<usize>,
@@ -74,7 +88,12 @@ struct Flow<'a> {
 impl Flow<'_> {
     fn run(&mut self, known_literals: &[Addr]) {
         let hints = self.hints;
-        hints.executed.iter().chain(&hints.starts).rev().for_each(|&start| self.expect_code(start));
+        hints.starts.iter().rev().for_each(|&start| self.expect_code(start));
+        let symbol_starts = std::mem::take(&mut self.sure);
+        let surest = || hints.executed.iter().chain(&hints.entry);
+        surest().for_each(|&start| self.expect_code(start));
+        self.sure = surest().rev().filter_map(|&start| self.offset_of(start)).collect();
+
         hints.blocks.iter().for_each(|block| self.take_block(block));
         for &word in hints.words.iter().chain(known_literals) {
             self.claim_data(Region::new(word, 4), Content::Literals);
@@ -83,11 +102,22 @@ impl Flow<'_> {
         if self.marks.iter().zip(self.bytes).any(|(&mark, &byte)| mark == Mark::Free && byte != 0) {
             self.follow_blocks();
         }
-        self.doubtful.extend(hints.likely_starts.iter().rev().map(|&start| (start - self.base) as usize));
         self.follow();
+        self.surer_marks = self.marks.clone();
+        self.sure = symbol_starts;
+        self.follow();
+        self.surer_marks = self.marks.clone();
         self.doubtful = (0..self.bytes.len()).rev().filter(|&offset| self.is_aligned_entry(offset)).collect();
         self.follow();
+        self.doubtful = hints.likely_starts.iter().rev().filter_map(|&start| self.offset_of(start)).collect();
+        self.follow();
+        self.surer_marks = self.marks.clone();
         self.fill_gaps();
+    }
+
+    fn is_surely_code(&self, address: Addr) -> bool {
+        let mark = self.surer_marks.get((address - self.base) as usize);
+        matches!(mark, Some(Mark::First(Content::Instructions) | Mark::Rest))
     }
 
     fn offset_of(&self, address: Addr) -> Option<usize> {
@@ -111,7 +141,7 @@ impl Flow<'_> {
     }
 
     fn claim_data(&mut self, region: Region, content: Content) {
-        let has_run = self.hints.executed.contains(&region.base);
+        let has_run = self.hints.executed.binary_search(&region.base).is_ok();
         let is_free = |&offset: &usize| !has_run && self.has_room(offset, region.size as usize);
         if let Some(offset) = self.offset_of(region.base).filter(is_free) {
             self.claim(offset, region.size as usize, content);
@@ -175,7 +205,9 @@ impl Flow<'_> {
     fn note_targets(&mut self, offset: usize, operations: &[Option<Operation>]) {
         for operation in operations.iter().flatten() {
             match self.target_of(offset, operation) {
-                Some(literal) if operation.op == Some(Op::L32r) => self.literals.push(literal),
+                Some(literal) if operation.op == Some(Op::L32r) => {
+                    self.literals.extend(Some(literal).filter(|&word| !self.is_surely_code(word)))
+                }
                 Some(target) => self.expect_code(target),
                 None => {}
             }
@@ -185,7 +217,11 @@ impl Flow<'_> {
     /// `entry a1, N`, with which every windowed function starts.
     fn is_aligned_entry(&self, offset: usize) -> bool {
         let is_entry = matches!(self.bytes.get(offset..), Some([0x36, register, _, ..]) if register & 0xF == 1);
-        is_entry && (self.base + offset as u32).0.is_multiple_of(4)
+        is_entry && self.is_word_start(offset)
+    }
+
+    fn is_word_start(&self, offset: usize) -> bool {
+        (self.base + offset as u32).0.is_multiple_of(4)
     }
 
     fn zeros_at(&self, offset: usize) -> usize {
@@ -213,7 +249,7 @@ impl Flow<'_> {
         while self.is_open(offset) {
             let zeros = self.zeros_at(offset);
             let is_padding = self.is_aligned_entry(offset + zeros) || (zeros > ILL_LENGTH && offset != start);
-            if zeros > 0 && is_padding && !self.hints.executed.contains(&(self.base + offset as u32)) {
+            if zeros > 0 && is_padding && self.hints.executed.binary_search(&(self.base + offset as u32)).is_err() {
                 return;
             }
             let length = self.length_at(offset, self.bytes.len());
@@ -247,10 +283,20 @@ impl Flow<'_> {
             };
             // A function may end in a call or in a bundle with an unknown jump, and then padding.
             if self.bytes[offset..].starts_with(&[0; ILL_LENGTH]) || !self.has_room(offset, length) {
-                return count > 1 && self.bytes[offset] == 0 && trial == Trial::Lenient;
+                let is_enough = count > 1 || (count == 1 && self.bytes[start] == 0);
+                return is_enough && self.bytes[offset] == 0 && trial == Trial::Lenient;
             }
             let decoded = Decoded::new(&self.bytes[offset..][..length], self.dialect);
-            if !self.is_plausible(offset, &decoded) || (trial == Trial::Strict && !decoded.is_known()) {
+            // A table of words soon gives an opcode that has no name, and code seldom starts with one.
+            let is_odd = matches!(decoded, Decoded::Unknown { .. })
+                && count < TELLING_START
+                && self.is_word_start(start)
+                && !self.is_aligned_entry(start);
+            if is_odd
+                || self.crosses_a_label(offset, length)
+                || !self.is_plausible(offset, &decoded)
+                || (trial == Trial::Strict && !decoded.is_known())
+            {
                 return false;
             }
             let ends = |known: &Operation| known.is_return() || (known.ends_flow() && trial == Trial::Lenient);
@@ -260,6 +306,11 @@ impl Flow<'_> {
             offset += length;
         }
         true
+    }
+
+    fn crosses_a_label(&self, offset: usize, length: usize) -> bool {
+        let inside = Region::new(self.base + offset as u32 + 1, length as u32 - 1);
+        !within(&self.hints.likely_starts, inside, |&start| start).is_empty()
     }
 
     fn is_plausible(&self, offset: usize, decoded: &Decoded) -> bool {
@@ -291,8 +342,10 @@ impl Flow<'_> {
             }
             // An instruction may itself begin with up to two zeros.
             let mut starts = (after - zeros.min(2)..=after).rev();
-            let is_word_start = |start: usize| (self.base + start as u32).0.is_multiple_of(4);
-            match starts.find(|&start| (trial == Trial::Lenient || is_word_start(start)) && self.passes(start, trial)) {
+
+            match starts
+                .find(|&start| (trial == Trial::Lenient || self.is_word_start(start)) && self.passes(start, trial))
+            {
                 Some(start) => {
                     self.claim(offset, start - offset, Content::Padding);
                     self.sure.push(start);

@@ -5,9 +5,12 @@ use super::nested::within;
 use super::{Program, Section, SectionId, SectionKind, Shape, Spot, Symbol};
 use crate::address::{Addr, Region};
 use crate::elf::{Content, FileKind};
-use crate::isa::Dialect;
+use crate::isa::{Decoded, Dialect};
 
 const WORD: usize = 4;
+/// A linker puts the vectors among a file's first sections.
+const MOST_VECTORS: usize = 32;
+const LARGEST_VECTOR: usize = 256;
 /// Fewer zeros are listed as words.
 const SHORTEST_ZERO_RUN: usize = 16;
 const SHORTEST_STRING: usize = 4;
@@ -63,16 +66,19 @@ fn pieces_of(base: Addr, bytes: &[u8], marks: &[Mark], cuts: &[Addr], may_be_tex
         let shape = match run[0] {
             Mark::First(Content::Instructions) => Some(Shape::Instruction),
             Mark::First(Content::Padding) => Some(Shape::Padding),
-            Mark::First(Content::Literals) if run.len() == WORD => Some(Shape::Word),
+
             _ => None,
         };
         let cuts = within(cuts, region, |&cut| cut).iter().filter(|_| shape != Some(Shape::Instruction));
         for end in cuts.map(|&cut| (cut - base) as usize).chain([offset + run.len()]) {
             while offset < end {
                 let (address, rest) = (base + offset as u32, &bytes[offset..end]);
-                let piece = match shape.filter(|&shape| shape != Shape::Word || rest.len() == WORD) {
+                let piece = match shape {
                     Some(shape) => Piece { region: Region::new(address, rest.len() as u32), shape },
-                    None => data_piece(address, rest, may_be_text && run[0] != Mark::First(Content::Literals)),
+                    None if run[0] == Mark::First(Content::Literals) && rest.len() >= WORD => {
+                        Piece { region: Region::new(address, WORD as u32), shape: Shape::Word }
+                    }
+                    None => data_piece(address, rest, may_be_text),
                 };
                 offset += piece.region.size as usize;
                 pieces.push(piece);
@@ -116,7 +122,8 @@ impl Program {
     fn hints_for<'a>(&self, section: &'a Section) -> Hints<'a> {
         let file = &self[section.file];
         let mut hints = Hints { blocks: &section.blocks, words: section.pointer_sites().collect(), ..Hints::default() };
-        hints.starts.extend(file.entry.filter(|entry| entry.section == Some(section.id)).map(|entry| entry.address));
+        hints.entry = file.entry.filter(|entry| entry.section == Some(section.id)).map(|entry| entry.address);
+        hints.executed.clone_from(&section.executed);
         for symbol in &section.symbols {
             match symbol {
                 Symbol { is_function: true, .. } => hints.starts.push(symbol.spot.address),
@@ -131,7 +138,27 @@ impl Program {
         }
         hints.starts.extend(sites);
         hints.likely_starts.extend(&section.pointed_at);
+        hints.likely_starts.sort_unstable();
         hints
+    }
+
+    /// A reset or dispatch vector is a small section that jumps into the middle of another.
+    fn jumps_from_vectors(&self, into: &Section, dialect: Dialect) -> Vec<Addr> {
+        let others = self[into.file].sections.iter().take(MOST_VECTORS).map(|&id| &self[id]);
+        let is_vector = |other: &&Section| {
+            other.is_on_device && other.kind == SectionKind::Code && other.bytes.len() <= LARGEST_VECTOR
+        };
+        let mut targets = Vec::new();
+        for vector in others.filter(is_vector).filter(|vector| !vector.region.overlaps(into.region)) {
+            let (base, bytes) = (vector.region.base, &vector.bytes);
+            let marks = flow::mark(base, bytes, dialect, &self.hints_for(vector));
+            for Piece { region, shape } in pieces_of(base, bytes, &marks, &[], false) {
+                let decoded = (shape == Shape::Instruction).then(|| Decoded::new(vector.bytes_in(region), dialect));
+                let operations = decoded.into_iter().flat_map(|decoded| decoded.operations()).flatten();
+                targets.extend(operations.filter(|jump| jump.ends_flow()).filter_map(|jump| jump.target(region.base)));
+            }
+        }
+        targets
     }
 
     /// The first `length` bytes of a section of code.
@@ -140,8 +167,23 @@ impl Program {
             return Vec::new();
         }
         let (base, bytes) = (section.region.base, &section.bytes[..length]);
-        let marks = flow::mark(base, bytes, dialect, &self.hints_for(section));
-        pieces_of(base, bytes, &marks, &section.symbol_starts(), !section.has_own_name)
+        let mut hints = self.hints_for(section);
+        if section.blocks.is_empty() {
+            hints.starts.extend(self.jumps_from_vectors(section, dialect));
+        }
+        let marks = flow::mark(base, bytes, dialect, &hints);
+        let mut cuts: Vec<_> =
+            section.pointer_sites().flat_map(|site| [site, site + 4]).chain(section.symbol_starts()).collect();
+        cuts.sort_unstable();
+        pieces_of(base, bytes, &marks, &cuts, !section.has_own_name)
+    }
+
+    /// Tells it what is surely an instruction, before anything is listed.
+    pub fn note_executed(&mut self, spots: impl Iterator<Item = Spot>) {
+        for spot in spots {
+            spot.section.into_iter().for_each(|id| self.sections[id.0].executed.push(spot.address));
+        }
+        self.sections.iter_mut().for_each(|section| section.executed.sort_unstable());
     }
 
     pub fn pieces(&self, id: SectionId) -> &[Piece] {
@@ -176,7 +218,8 @@ impl Program {
 
 impl Excerpt {
     /// Memory that no file describes. `executed` are sure to be instructions.
-    pub fn of_memory(base: Addr, bytes: Vec<u8>, dialect: Dialect, executed: Vec<Addr>) -> Self {
+    pub fn of_memory(base: Addr, bytes: Vec<u8>, dialect: Dialect, mut executed: Vec<Addr>) -> Self {
+        executed.sort_unstable();
         let marks = flow::mark(base, &bytes, dialect, &Hints { executed, ..Hints::default() });
         let pieces = pieces_of(base, &bytes, &marks, &[], true);
         Self { section: None, region: Region::new(base, bytes.len() as u32), dialect, bytes, pieces }

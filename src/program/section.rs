@@ -39,6 +39,7 @@ pub struct Section {
     pub(super) statements: Vec<Statement>,
     /// The addresses in it that relocations refer to.
     pub(super) pointed_at: Vec<Addr>,
+    pub(super) executed: Vec<Addr>,
     /// Positions in `symbols`.
     pub(super) symbol_map: Nested<usize>,
     pub(super) pieces: OnceLock<Vec<Piece>>,

@@ -1,6 +1,7 @@
 //! Questions about a run. Each reads only the timeline, so it has the same answer for a blob and for its trace.
 
 mod diff;
+mod executed;
 mod export;
 mod language;
 mod outcome;
@@ -14,6 +15,7 @@ mod verify;
 mod why;
 
 pub use diff::{ByteCause, Divergence, Mismatch, first_divergence, image_mismatches};
+pub use executed::{executed_addresses, spot_in_listing};
 pub use export::export;
 pub use language::Query;
 pub use outcome::{Outcome, image};

@@ -71,6 +71,10 @@ impl Footprint {
         self.written.overlaps(&span.keys())
     }
 
+    pub fn executed(&self) -> impl Iterator<Item = Addr> {
+        self.executed.ranges().flatten().map(|address| Addr(address as u32))
+    }
+
     pub fn executes(&self, region: Region) -> bool {
         self.executed.overlaps(&(region.base.0.into()..region.end()))
     }

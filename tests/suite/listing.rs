@@ -47,7 +47,7 @@ fn without_properties(input: &Input) -> Input {
 
 #[test]
 fn padding_and_ten_byte_bundles_in_flat_images() {
-    let cases: [(&str, &[&str]); 4] = [
+    let cases: [(&str, &[&str]); 6] = [
         ("00 00 00 00 36 41 00 0c 52 1d f0", &["(padding, 4 bytes)", "entry a1, 32", "movi.n a2, 5", "retw.n"]),
         (
             "36 41 00 e0 03 00 0c 52 e0 02 00 00 36 41 00 0c 52 1d f0",
@@ -65,6 +65,12 @@ fn padding_and_ten_byte_bundles_in_flat_images() {
         (
             "36 41 00 0f 11 22 03 44 55 66 77 88 99 0c 52 1d f0",
             &["entry a1, 32", "{ ? } X10", "movi.n a2, 5", "retw.n"],
+        ),
+        ("c0 02 00 00 70 00 00 00 00 00", &["callx0 a2", "waiti 0", "(padding, 4 bytes)"]),
+        // Bytes that nothing reaches read as an l32r of the code at 4, which the entry point jumps to.
+        (
+            "06 00 00 00 0c 52 0d f0 21 ff ff 0d f0",
+            &["j 0x4", "(padding, 1 byte)", "movi.n a2, 5", "ret.n", "l32r a2, 0x4 # 0xf00d520c", "ret.n"],
         ),
         // An instruction may begin with a zero, even after a call.
         ("e0 02 00 00 20 00 00 70 00 0d f0", &["callx8 a2", "isync", "waiti 0", "ret.n"]),
@@ -190,6 +196,24 @@ fn disasm_of_one_function_and_as_json() {
     assert!(text.starts_with("calls.elf: FLIX encoding B, the target's"), "{text}");
     let pool = shell.run("q7dbg disasm sample:pool --json").json();
     assert!(["instruction", "bundle", "padding"].iter().all(|kind| pool.iter().any(|item| item["kind"] == *kind)));
+}
+
+#[test]
+fn each_relocated_word_has_a_line() {
+    let source = "_start: .literal pool, _start, _start, _start, _start, _start\nret";
+    let mut zeroed = assemble(source);
+    let code = q7dbg::elf::Elf::parse(&zeroed.bytes).unwrap().segments[0].offset as usize;
+    zeroed.bytes[code..][..20].fill(0);
+    assert_eq!(lines(&program(&zeroed)).iter().filter(|line| line.starts_with(".word 0x00000000")).count(), 5);
+}
+
+#[test]
+fn what_ran_in_a_trace_lists_as_code() {
+    let shell = Shell::new();
+    shell.write("jump.bin", bytes_from_hex("0c 92 a0 02 00 ff ff ff ff 0c 13 00 70 00").unwrap());
+    let image = "--target generic --image jump.bin@0";
+    assert!(!shell.run(&format!("q7dbg disasm {image}")).out.contains("movi.n a3, 1"));
+    shell.run(&format!("q7dbg record {image} -o jump.q7t && q7dbg disasm jump.q7t")).expect(0, &["movi.n a3, 1"]);
 }
 
 #[test]

@@ -1,11 +1,11 @@
 use super::args::FileArgs;
 use super::{Exit, Out, note};
-use crate::subject::Reach;
+use crate::subject::{Reach, Subject};
 use color_eyre::eyre::{Result, bail};
 use q7dbg::address::{Addr, Region};
 use q7dbg::elf::ByteOrder;
 use q7dbg::program::{File, FileId, Function, Item, Program, Relocation, Section, SectionKind};
-use q7dbg::text;
+use q7dbg::{query, text};
 use serde_json::json;
 use std::io::{self, Write};
 
@@ -31,7 +31,16 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, out: &mut Out) -> Result<Exit> {
-        let programs = self.subject.subject(Reach::Listing)?.recipe().programs()?;
+        let subject = self.subject.subject(Reach::Listing)?;
+        let mut programs = subject.recipe().programs()?;
+        if let Subject::Trace(timeline) = &subject {
+            let (executed, symbols) = (query::executed_addresses(timeline)?, &timeline.manifest().symbols);
+            for program in &mut programs {
+                let spots: Vec<_> =
+                    executed.iter().filter_map(|&address| query::spot_in_listing(symbols, program, address)).collect();
+                program.note_executed(spots.into_iter());
+            }
+        }
         if let Some((_, file)) = programs.iter().flat_map(Program::files).find(|(_, file)| file.order == ByteOrder::Big)
         {
             bail!(
@@ -70,7 +79,11 @@ fn functions(programs: &[Program], word: &str) -> Result<Vec<Vec<Function>>> {
         let files: Vec<_> = programs.iter().filter_map(|program| program.files().next()).collect();
         let file = files.first().map_or("", |(_, file)| file.name.split('(').next().unwrap_or_default());
         let hint = text::suggestion(word, programs.iter().flat_map(Program::names).map(|named| named.name));
-        let advice = if hint.is_empty() { "; give a symbol, or an address from its listing with 0x" } else { &hint };
+        let advice = if hint.is_empty() {
+            "; give a symbol, or a link address with 0x. A session shows device addresses"
+        } else {
+            &hint
+        };
         bail!("{file} has no function `{}`{advice}", text::name(word.as_bytes()));
     }
     Ok(found)

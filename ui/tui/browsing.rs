@@ -67,7 +67,7 @@ impl Session {
         if spot.section.is_some_and(|id| !program[id].is_on_device) {
             bail!("This code is never loaded, so it does not run.");
         }
-        self.find_event(Query::execution_of(spot), Direction::Forward);
+        self.find_event_or(Query::execution_of(spot), Direction::Forward, "This line never runs.".into());
         Ok(())
     }
 }

@@ -98,8 +98,13 @@ impl Session {
 
     /// Jumps to the next match, going round the end of the run if need be.
     pub(super) fn find_event(&mut self, wanted: Query, direction: Direction) {
+        let otherwise = format!("No event matches {wanted}.");
+        self.find_event_or(wanted, direction, otherwise);
+    }
+
+    pub(super) fn find_event_or(&mut self, wanted: Query, direction: Direction, otherwise: String) {
         let hints: String = wanted.hints().iter().map(|hint| format!(" {hint}.")).collect();
-        let (from, otherwise) = (self.cursor, format!("No event matches {wanted}.{hints}"));
+        let (from, otherwise) = (self.cursor, otherwise + &hints);
         let work = move |timeline: &Timeline| {
             let [ahead, rest] = match direction {
                 Direction::Forward => [from + 1..timeline.count(), 0..from + 1],

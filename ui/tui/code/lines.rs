@@ -45,8 +45,9 @@ impl CodeCursor {
         let (symbols, spot) = (code.symbols(), self.spot(code));
         let window = spot.map(|spot| Window::around(code, spot, look.height)).transpose()?.flatten();
         let Some(Window { items, selected }) = window else {
-            let nothing = spot
-                .map_or("There is no code to list.".into(), |spot| format!("There is nothing at {}.", spot.address));
+            let nothing = spot.map_or("There is no code to list.".into(), |spot| {
+                format!("No file has bytes at {}, and nothing has been written there.", spot.address)
+            });
             return Ok(Content {
                 lines: panes::prose(look.theme, Ink::Dim, &nothing, look.width),
                 ..Content::default()

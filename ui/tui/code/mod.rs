@@ -113,6 +113,16 @@ impl CodeCursor {
         Ok(())
     }
 
+    /// To the first line of all the code, or to the last.
+    pub fn go_to_edge(&mut self, program: &Program, is_last: bool) {
+        let mut code = program.sections().filter(|section| section.kind == SectionKind::Code);
+        let edge = match is_last {
+            true => code.next_back().map(|last| last.id.at(last.region.base + (last.region.size - 1))),
+            false => code.next().map(|first| first.id.at(first.region.base)),
+        };
+        edge.into_iter().for_each(|spot| self.go_to(spot));
+    }
+
     /// Goes where the selected line leads. Says whether it leads anywhere.
     pub fn follow(&mut self, code: &dyn Code) -> Result<bool> {
         let (symbols, program) = (code.symbols(), code.symbols().program());

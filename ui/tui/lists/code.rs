@@ -77,7 +77,7 @@ fn places(symbols: &Symbols, typed: &str) -> Vec<Entry> {
         let moved = |spot: Spot| Some(spot.with_address(spot.address + text::number::<u32>(offset).ok()?));
         let is_inside = |spot: &Spot| spot.section.is_some_and(|id| program[id].region.contains(spot.address));
         let spots = program.find(name).into_iter().filter_map(|named| moved(named.spot)).filter(is_inside);
-        return spots.map(|spot| entry(spot, "")).collect();
+        return spots.map(|spot| entry(spot, "that address")).collect();
     }
     // A listing shows addresses in hex without 0x.
     let has_prefix = typed.starts_with("0x");

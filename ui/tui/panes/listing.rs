@@ -93,6 +93,9 @@ impl LiveCode<'_> {
         let cells = self.timeline.read_as(self.moment.event.index + 1, self.core, around)?;
         let is_blank = |cell: &Cell| matches!(cell.origin, Origin::Unwritten | Origin::Poison);
         let middle = (address - base) as usize;
+        if is_blank(&cells[middle]) && (self.is_loading() || self.pc() != Some(address)) {
+            return Ok(None);
+        }
         let start = cells[..middle].iter().rposition(is_blank).map_or(0, |blank| blank + 1);
         // A blank instruction still shows, since that is where the core went.
         let end = cells[middle..].iter().position(is_blank).map_or(cells.len(), |blank| middle + blank.max(3));

@@ -39,7 +39,8 @@ fn the_listing_shows_the_overlay_that_is_in_memory() {
     let mut screen = Screen::open(&vector("overlays.elf"), WIDE);
     screen.enter("gtwo").shows("two:").shows("9003 addi a3, a3, 22");
     assert!(!screen.text().contains("done"));
-    screen.enter(":list done").shows("done:").shows("nop.n").press("a").shows("No event matches");
+    screen.enter(":list done").shows("done:").shows("nop.n").press("a").shows("This line never runs");
+    screen.enter(":list 0xdeadbeef").shows("No file has bytes at 0xdeadbeef");
     screen.press("E").shows(".ov2").shows("Program headers");
 }
 
@@ -50,6 +51,6 @@ fn an_archive_is_browsed() {
     screen.press("y").enter("twice").press("K").shows("Who calls 0x0 <twice>: 1 call").press("enter");
     insta::assert_snapshot!("archive", screen.text());
     screen.press("enter").shows("twice:").press("backspace").shows("→   21").press("w").shows("cannot run");
-    screen.press("q");
+    screen.press("end").shows("ret.n").press("home").shows(".literal.first, 0x0").press("q");
     assert!(screen.app.has_quit());
 }
