@@ -31,20 +31,28 @@
 #![forbid(unsafe_code)]
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+// In layers: each imports only from its own and from those above it. `docs/architecture.md` describes them.
 pub mod address;
 pub mod asm;
-mod device;
 pub mod elf;
 pub mod files;
-mod host;
 pub mod isa;
-pub mod prelink;
 pub mod program;
-pub mod query;
-pub mod run;
-pub mod samples;
-pub mod symbols;
 pub mod target;
 pub mod text;
-pub mod timeline;
+
+pub mod model;
+
 pub mod trace;
+
+pub mod engine;
+
+mod describe;
+pub mod symbols;
+
+pub mod query;
+pub mod timeline;
+
+pub mod loader_scan;
+pub mod run;
+pub mod samples;

@@ -1,9 +1,9 @@
 //! The sample libraries that are built into the program, as source and as ELF.
 
 use crate::elf::Elf;
+use crate::model::event::KernelId;
 use crate::run::Input;
 use crate::text;
-use crate::timeline::event::KernelId;
 
 /// Names a sample wherever a file can stand.
 pub const PREFIX: &str = "sample:";

@@ -2,22 +2,29 @@
 
 use crate::address::{Addr, LinkAddr};
 use crate::isa::Dialect;
+use crate::model::{PlacedProgram, Recipe};
 use crate::program::{FileId, Named, Program, SectionId, Source, Spot, Target};
 use std::sync::Arc;
 
 /// A program, and which of its overlays are in memory. Clones are cheap.
 #[derive(Clone, Debug)]
 pub struct Symbols {
-    program: Arc<Program>,
-    pub library: Option<FileId>,
-    /// Of code that no file describes.
-    other_code: Dialect,
+    placed: PlacedProgram,
     resident: Arc<[SectionId]>,
 }
 
 impl Symbols {
-    pub fn new(program: Program, library: Option<FileId>, other_code: Dialect) -> Self {
-        Self { program: Arc::new(program), library, other_code, resident: Arc::default() }
+    pub fn new(placed: PlacedProgram) -> Self {
+        Self { placed, resident: Arc::default() }
+    }
+
+    /// A file that an earlier release took and this one would refuse has no names, and does not keep its trace shut.
+    pub fn of(recipe: &Recipe) -> Self {
+        Self::new(recipe.placed_program().unwrap_or_else(|_| recipe.empty_program()))
+    }
+
+    pub fn library(&self) -> Option<FileId> {
+        self.placed.library
     }
 
     /// The same names, while these overlays are in memory.
@@ -30,16 +37,16 @@ impl Symbols {
     }
 
     pub fn program(&self) -> &Program {
-        &self.program
+        &self.placed.program
     }
 
     /// Whether the section's addresses are its own now.
     pub fn is_resident(&self, section: SectionId) -> bool {
-        !self.program[section].is_overlay || self.resident.contains(&section)
+        !self.placed.program[section].is_overlay || self.resident.contains(&section)
     }
 
     pub fn spot(&self, address: Addr) -> Spot {
-        Spot { section: self.program.sections_at(address).find(|&section| self.is_resident(section)), address }
+        Spot { section: self.placed.program.sections_at(address).find(|&section| self.is_resident(section)), address }
     }
 
     /// `spot`, in the overlay that is in memory if it could be in several.
@@ -48,15 +55,15 @@ impl Symbols {
     }
 
     pub fn dialect_at(&self, address: Addr) -> Dialect {
-        self.program.sections_at(address).next().map_or(self.other_code, |id| self.program.file_of(id).dialect)
+        self.placed.dialect_at(address)
     }
 
     pub fn source_at(&self, address: Addr) -> Option<Source<'_>> {
-        self.program.source_at(self.spot(address))
+        self.placed.program.source_at(self.spot(address))
     }
 
     pub fn known_name(&self, address: Addr) -> Option<String> {
-        self.program.name(self.spot(address))
+        self.placed.program.name(self.spot(address))
     }
 
     /// A name for `address`, or else its number.
@@ -70,16 +77,16 @@ impl Symbols {
     }
 
     pub fn describe_target(&self, target: Target) -> String {
-        self.program.describe(target.spot().map_or(target, |spot| Target::At(self.settle(spot))))
+        self.placed.program.describe(target.spot().map_or(target, |spot| Target::At(self.settle(spot))))
     }
 
     /// Where an address of the library as it was linked has ended up.
     pub fn linked(&self, address: LinkAddr) -> Option<Spot> {
-        self.program.spot_linked_at(self.library?, address)
+        self.placed.program.spot_linked_at(self.library()?, address)
     }
 
     pub fn known_link_name(&self, address: LinkAddr) -> Option<String> {
-        self.program.name(self.linked(address)?)
+        self.placed.program.name(self.linked(address)?)
     }
 
     pub fn link_name(&self, address: LinkAddr) -> String {
@@ -87,28 +94,28 @@ impl Symbols {
     }
 
     fn is_on_device(&self, spot: Spot) -> bool {
-        spot.section.is_none_or(|section| self.program[section].is_on_device)
+        spot.section.is_none_or(|section| self.placed.program[section].is_on_device)
     }
 
     /// For a number that may have been copied from the library's listing: what it is on the device.
     pub fn link_address_hint(&self, address: Addr) -> Option<String> {
         let moved =
             self.linked(LinkAddr(address.0)).filter(|&spot| self.is_on_device(spot) && spot.address != address)?;
-        let moved = self.program.describe(Target::At(moved));
+        let moved = self.placed.program.describe(Target::At(moved));
         Some(format!(
             "{address} is also a link address in {}; on the device that is {moved}",
-            self.program[self.library?].name
+            self.placed.program[self.library()?].name
         ))
     }
 
     /// Every symbol and section on the device.
     pub fn all(&self) -> impl Iterator<Item = Named<'_>> {
-        self.program.names().filter(|named| self.is_on_device(named.spot))
+        self.placed.program.names().filter(|named| self.is_on_device(named.spot))
     }
 
     /// All on the device that have this name: the library and the firmware may both.
     pub fn find(&self, name: &str) -> Vec<Named<'_>> {
-        let mut found = self.program.find(name);
+        let mut found = self.placed.program.find(name);
         found.retain(|named| self.is_on_device(named.spot));
         found
     }

@@ -1,9 +1,10 @@
 //! Two runs side by side where they part, as lines of text for the command and the session alike.
 
+use q7dbg::model::event::Event;
+use q7dbg::model::{Cell, EventIndex};
 use q7dbg::query::Divergence;
 use q7dbg::symbols::Symbols;
-use q7dbg::timeline::event::Event;
-use q7dbg::timeline::{Cell, EventIndex, Timeline};
+use q7dbg::timeline::Timeline;
 use q7dbg::trace::TraceError;
 
 const CONTEXT: u64 = 3;
@@ -27,7 +28,7 @@ pub fn side_by_side(runs: [&Timeline; 2], divergence: &Divergence, width: usize)
             .map(|row| format!("{:column$} │ {}", part(&left, row), part(&right, row)))
             .collect()
     };
-    let names = runs.map(|run| format!("{} on {}", run.manifest().recipe.subject(), run.target().name));
+    let names = runs.map(|run| format!("{} on {}", run.recipe().subject(), run.target().name));
     let mut pairs = vec![Pair { index: None, lines: columns(names) }];
     let longest = runs[0].count().max(runs[1].count());
     for index in divergence.index.saturating_sub(CONTEXT)..(divergence.index + CONTEXT + 1).min(longest) {
@@ -35,7 +36,7 @@ pub fn side_by_side(runs: [&Timeline; 2], divergence: &Divergence, width: usize)
             if index < run.count() {
                 run.event(index).map(|event| describe(Some(&event), &run.symbols_at(index)))
             } else {
-                Ok(describe(None, &run.manifest().symbols))
+                Ok(describe(None, run.symbols()))
             }
         };
         pairs.push(Pair { index: Some(index), lines: columns([text(runs[0])?, text(runs[1])?]) });

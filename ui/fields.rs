@@ -1,7 +1,7 @@
 //! An event's operands by name: the keys of `log --json`, and the values that a walkthrough can quote.
 
 use q7dbg::isa::flix;
-use q7dbg::timeline::event::*;
+use q7dbg::model::event::*;
 use serde_json::{Map, Value, json};
 
 pub fn of(event: &Event) -> Map<String, Value> {

@@ -9,10 +9,10 @@ use q7dbg::elf::FileKind;
 use q7dbg::elf::host_library::{self, Embedded};
 use q7dbg::files::{self, FileError, MIB};
 use q7dbg::isa::flix::Encoding;
+use q7dbg::model::event::{Injection, KernelId};
 use q7dbg::run::{self, Crt, Firmware, FirmwareFile, Input, MpuPath, Options, Recipe, Recording, Reset, Variant};
 use q7dbg::target::Target;
 use q7dbg::timeline::Timeline;
-use q7dbg::timeline::event::{Injection, KernelId};
 use q7dbg::trace::{self, Store};
 use q7dbg::{samples, text};
 use std::ffi::OsString;
@@ -180,7 +180,7 @@ pub struct Run {
 impl Subject {
     pub fn recipe(&self) -> &Recipe {
         match self {
-            Self::Trace(timeline) => &timeline.manifest().recipe,
+            Self::Trace(timeline) => timeline.recipe(),
             Self::Recipe { recipe, .. } => recipe,
         }
     }

@@ -165,7 +165,12 @@ impl<'a> Blob<'a> {
 
     /// `elf` as a blob under the most lenient rules, for reading rather than loading.
     pub fn lenient(elf: &Elf<'a>) -> Option<Self> {
-        Self::new(elf.clone(), Split::of(&elf.segments, Rules::Stock).ok()?).ok()
+        Self::under(elf, Rules::Stock)
+    }
+
+    /// `None` if a loader with these rules would not get as far as copying it.
+    pub fn under(elf: &Elf<'a>, rules: Rules) -> Option<Self> {
+        Self::new(elf.clone(), Split::of(&elf.segments, rules).ok()?).ok()
     }
 
     pub fn relocations(&self) -> impl ExactSizeIterator<Item = Rela> + use<'a> {

@@ -5,7 +5,6 @@ mod blob;
 mod file;
 pub mod host_library;
 mod kind;
-pub mod loader_scan;
 mod notes;
 mod properties;
 mod relocation;

@@ -3,10 +3,11 @@
 use super::for_each;
 use crate::address::Addr;
 use crate::elf::Rela;
+use crate::model::event::{Event, Header, Kind, KindSet, Phase, Splice};
+use crate::model::{Bank, Cell, EventIndex, Location, Origin};
 use crate::target::Side;
 use crate::text::{counted, hex_bytes};
-use crate::timeline::event::{Event, Header, Kind, KindSet, Phase, Splice};
-use crate::timeline::{Bank, Cell, EventIndex, EventRef, Location, Origin, Timeline};
+use crate::timeline::{EventRef, Timeline};
 use crate::trace::TraceError;
 use std::collections::HashMap;
 
@@ -62,7 +63,7 @@ pub struct Mismatch {
 
 impl Mismatch {
     pub fn explanation(&self, timeline: &Timeline, header: &Header) -> String {
-        let symbols = &timeline.manifest().symbols;
+        let symbols = timeline.symbols();
         let at = self.scratch.map(|scratch| symbols.describe(scratch.address)).unwrap_or_default();
         match &self.cause {
             ByteCause::HeaderField(offset) => {

@@ -3,8 +3,9 @@
 
 use super::{Query, for_each};
 use crate::address::{Addr, CoreId, MAX_CORES};
-use crate::timeline::event::{Event, Kind};
-use crate::timeline::{EventIndex, State, Timeline};
+use crate::model::event::{Event, Kind};
+use crate::model::{EventIndex, State};
+use crate::timeline::Timeline;
 use crate::trace::TraceError;
 use serde_json::json;
 use std::io::{self, Write};
@@ -30,7 +31,8 @@ fn track_of(core: CoreId) -> usize {
 
 pub fn export<E: From<TraceError> + From<io::Error>>(timeline: &Timeline, out: impl Write) -> Result<(), E> {
     let mut exporter = Exporter { timeline, out, state: State::default(), calls: Default::default() };
-    let process = json!({"ph": "M", "name": "process_name", "pid": 1, "tid": 0, "args": {"name": timeline.manifest().recipe.subject()}});
+    let process =
+        json!({"ph": "M", "name": "process_name", "pid": 1, "tid": 0, "args": {"name": timeline.recipe().subject()}});
     write!(exporter.out, "{{\"traceEvents\":[\n{process}")?;
     let cores = CoreId::first(timeline.target().cores).map(|core| (track_of(core), format!("core {core}")));
     for (track, name) in [(PHASE_TRACK, "phases".to_owned())].into_iter().chain(cores) {

@@ -4,10 +4,11 @@ use super::Probe;
 use crate::address::{CoreId, Region};
 use crate::isa::flix::Format;
 use crate::isa::{Op, Special};
+use crate::model::event::*;
+use crate::model::{EventIndex, Footprint, Place, Register, Span, Summary};
 use crate::program::{SectionId, Spot};
 use crate::target::Side;
-use crate::timeline::event::*;
-use crate::timeline::{EventIndex, Footprint, Place, Register, Span, Summary, Timeline};
+use crate::timeline::Timeline;
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

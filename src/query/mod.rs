@@ -11,7 +11,6 @@ mod rows;
 mod search;
 mod space;
 mod stepping;
-mod verify;
 mod why;
 
 pub use diff::{ByteCause, Divergence, Mismatch, first_divergence, image_mismatches};
@@ -25,5 +24,5 @@ pub use rows::{Outline, Row};
 pub use search::{Direction, Probe, find, for_each, marks};
 pub use space::{Space, View};
 pub use stepping::{Stride, step};
-pub use verify::{Verdict, verify};
-pub use why::{Chain, Input, Lead, Link, LinkKind, follow, why};
+
+pub use why::{Chain, Input, Link, LinkKind, Question, follow, why};

@@ -2,8 +2,9 @@
 
 use super::{Direction, Query, find};
 use crate::address::Addr;
-use crate::timeline::event::{Event, Kind, KindSet, Phase};
-use crate::timeline::{Bank, Cell, EventRef, Summary, Timeline};
+use crate::model::event::{Event, Kind, KindSet, Phase};
+use crate::model::{Bank, Cell, Summary};
+use crate::timeline::{EventRef, Timeline};
 use crate::trace::TraceError;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

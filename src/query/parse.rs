@@ -8,9 +8,10 @@ use crate::elf::RelocType;
 use crate::isa::flix::Format;
 use crate::isa::{Op, Special, TABLE};
 
+use crate::model::event::{FindingCode, Kind, KindSet, Phase};
+use crate::model::{EventIndex, Physical, Place, Register, Span};
 use crate::text;
-use crate::timeline::event::{FindingCode, Kind, KindSet, Phase};
-use crate::timeline::{EventIndex, Physical, Place, Register, Span, Timeline};
+use crate::timeline::Timeline;
 use crate::trace::TraceError;
 use std::ops::Range;
 use std::str::FromStr;
@@ -105,7 +106,7 @@ pub fn parse_place(word: &str, timeline: &Timeline, view: View, window: u8) -> R
     if let Some(register) = register.or_else(|| word.parse().ok().map(Register::Special)) {
         return Ok(Place::Register(view.core, register));
     }
-    let region = parse_range(word, &timeline.manifest().symbols)
+    let region = parse_range(word, timeline.symbols())
         .map_err(|error| error.replace("not an address", "not a register, an address"))?;
     Ok(Place::Bytes(view.locate(timeline, region.base).span(region.size)))
 }
@@ -177,7 +178,7 @@ impl Reader<'_> {
             return Err(QueryError { at: at.start..at.start + key.len(), message: unknown("a key", &key, KEYS) });
         }
         if ["", "pc", "in", "write", "read"].contains(&key.as_str()) {
-            let symbols = &self.timeline.manifest().symbols;
+            let symbols = self.timeline.symbols();
             self.hints.extend(values.split(',').filter_map(|value| link_address_hint(value, symbols)));
         }
         let mut start = at.end - values.len();
@@ -190,7 +191,7 @@ impl Reader<'_> {
     }
 
     fn term(&self, key: &str, value: &str) -> Result<Term, String> {
-        let symbols = &self.timeline.manifest().symbols;
+        let symbols = self.timeline.symbols();
         let wrong = |what: &str| unknown(what, value, values_of(key, self.timeline));
         Ok(match key {
             "" => return self.bare(value),
@@ -253,7 +254,7 @@ impl Reader<'_> {
                 View { space, core }.banks().into_iter().filter(|bank| !banks.contains(bank)).collect::<Vec<_>>(),
             );
         }
-        let found = ranges(range, &self.timeline.manifest().symbols)?;
+        let found = ranges(range, self.timeline.symbols())?;
         Ok(Term::Any(found.iter().flat_map(|named| banks.iter().map(|bank| term(bank.span(named.region)))).collect()))
     }
 
@@ -262,7 +263,7 @@ impl Reader<'_> {
         if let Some((_, flag)) = FLAGS.iter().find(|(name, _)| name.eq_ignore_ascii_case(word)) {
             return Ok(flag.clone());
         }
-        let symbols = &self.timeline.manifest().symbols;
+        let symbols = self.timeline.symbols();
         let place = ranges(word, symbols);
         let keys: &[&str] =
             if place.is_ok() { &["kind", "phase"] } else { &["kind", "phase", "finding", "format", "reg", "op"] };
@@ -314,9 +315,7 @@ fn values_of(key: &str, timeline: &Timeline) -> Vec<String> {
             .map(|number| format!("a{number}"))
             .chain(Special::ALL.iter().map(|special| special.name().to_owned()))
             .collect(),
-        "pc" | "in" | "write" | "read" => {
-            timeline.manifest().symbols.all().map(|named| named.name.to_owned()).collect()
-        }
+        "pc" | "in" | "write" | "read" => timeline.symbols().all().map(|named| named.name.to_owned()).collect(),
         _ => Vec::new(),
     }
 }

@@ -6,8 +6,9 @@
 use super::search::find_within;
 use super::stepping::nearest_at_depth;
 use super::{Direction, Query};
-use crate::timeline::event::{Kind, KindSet};
-use crate::timeline::{EventIndex, EventRef, Timeline};
+use crate::model::EventIndex;
+use crate::model::event::{Kind, KindSet};
+use crate::timeline::{EventRef, Timeline};
 use crate::trace::TraceError;
 
 /// A jump back that is soon over is rarely a loop, and reads better in full.

@@ -1,7 +1,8 @@
 //! Finding events. A probe can rule out a chunk from its summary, so most chunks are never decoded.
 
-use crate::timeline::event::{Event, KindSet};
-use crate::timeline::{EventIndex, EventRef, Footprint, Place, Summary, Timeline};
+use crate::model::event::{Event, KindSet};
+use crate::model::{EventIndex, Footprint, Place, Summary};
+use crate::timeline::{EventRef, Timeline};
 use crate::trace::TraceError;
 use std::ops::Range;
 

@@ -2,8 +2,9 @@
 
 use super::Direction;
 use crate::address::{Addr, CoreId, Region};
+use crate::model::{Bank, Cell, Location, PAGE_SIZE, State};
 use crate::target::Side;
-use crate::timeline::{Bank, Cell, Location, PAGE_SIZE, State, Timeline};
+use crate::timeline::Timeline;
 use crate::trace::TraceError;
 use std::collections::BTreeSet;
 use std::ops::Range;

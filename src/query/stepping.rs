@@ -2,8 +2,9 @@
 
 use super::{Direction, Query, find};
 use crate::address::CoreId;
-use crate::timeline::event::Kind;
-use crate::timeline::{EventIndex, EventRef, Timeline};
+use crate::model::EventIndex;
+use crate::model::event::Kind;
+use crate::timeline::{EventRef, Timeline};
 use crate::trace::TraceError;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

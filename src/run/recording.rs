@@ -1,8 +1,11 @@
 //! A run that is being recorded. The engine runs on one thread, a second packs and writes its chunks, and what is
 //! written can be read at once.
 
-use super::{Manifest, Recipe, RunError};
-use crate::timeline::{Halt, Recorder, Timeline};
+use super::{Recipe, RunError};
+use crate::engine::{self, Machine, Plan};
+use crate::model::{Batch, Manifest};
+use crate::symbols::Symbols;
+use crate::timeline::Timeline;
 use crate::trace::{Ending, Index, PackedChunk, Store, TraceError, Writer};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, mpsc};
@@ -27,11 +30,14 @@ impl Live {
 }
 
 /// Ends the recording for those who wait on it, however its thread ends.
-struct Closer(Arc<Live>, Ending);
+struct Closer {
+    live: Arc<Live>,
+    ending: Ending,
+}
 
 impl Drop for Closer {
     fn drop(&mut self) {
-        self.0.update(|index| index.ending = self.1);
+        self.live.update(|index| index.ending = self.ending);
     }
 }
 
@@ -45,18 +51,29 @@ pub struct Recording {
 impl Recording {
     /// Starts the run, and returns once its first chunk is in `store`, which must be empty.
     pub fn start(recipe: Recipe, store: Store) -> Result<Self, RunError> {
-        let manifest = Arc::new(Manifest::new(recipe)?);
-        let writer = Writer::new(store.clone(), &manifest)?;
+        let manifest = Arc::new(Manifest { recipe, engine: engine::REVISION });
         let index = Index { entries: Vec::new(), ending: Ending::Recording, bookmarks: Vec::new() };
-        let empty = Timeline::new(manifest.clone(), store.clone(), index.clone());
-        let live = Arc::new(Live { index: Mutex::new(index), changed: Condvar::new(), stop: AtomicBool::new(false) });
+        let live =
+            Arc::new(Live { index: Mutex::new(index.clone()), changed: Condvar::new(), stop: AtomicBool::new(false) });
 
-        let mut closer = Closer(live.clone(), Ending::Interrupted);
+        // The plan borrows the recipe, so it is made on the thread that uses it.
+        let (to_starter, planned) = mpsc::channel();
+        let (inputs, output, mut closer) =
+            (manifest.clone(), store.clone(), Closer { live: live.clone(), ending: Ending::Interrupted });
         let thread = thread::spawn(move || {
             let closer = &mut closer;
-            closer.1 = record(&manifest, writer, &store, &closer.0)?;
+            match Plan::new(&inputs.recipe) {
+                Ok(plan) => {
+                    _ = to_starter.send(Ok(plan.placed_program().clone()));
+                    closer.ending =
+                        record(Machine::new(&plan), Writer::new(output.clone(), &inputs)?, &output, &closer.live)?;
+                }
+                Err(refusal) => _ = to_starter.send(Err(refusal)),
+            }
             Ok(())
         });
+        let placed = planned.recv().unwrap_or_else(|_| Ok(manifest.recipe.empty_program()))?;
+        let empty = Timeline::new(manifest, Symbols::new(placed), store, index);
         drop(
             live.changed
                 .wait_while(live.index(), |index| index.entries.is_empty() && index.ending == Ending::Recording),
@@ -101,23 +118,25 @@ impl Drop for Recording {
     }
 }
 
-fn record(manifest: &Manifest, mut writer: Writer, store: &Store, live: &Live) -> Result<Ending, TraceError> {
-    let (to_writer, batches) = mpsc::sync_channel(2);
-    let played = thread::scope(|scope| {
-        let engine = scope.spawn(move || {
-            let mut sink = |batch| {
-                to_writer.send(batch).map_err(|_| Halt)?;
-                if live.stop.load(Ordering::Relaxed) { Err(Halt) } else { Ok(()) }
-            };
-            // `Manifest::new` has made the same plan, so this cannot fail.
-            manifest.play(&manifest.recipe.plan().map_err(|_| Halt)?, &mut Recorder::new(&mut sink))
+fn record(machine: Machine, mut writer: Writer, store: &Store, live: &Live) -> Result<Ending, TraceError> {
+    let (to_writer, batches) = mpsc::sync_channel::<Batch>(2);
+    let (writer, ending) = thread::scope(|scope| {
+        let packer = scope.spawn(move || {
+            for batch in batches {
+                let entry = writer.chunk(PackedChunk::new(batch).map_err(|cause| store.failed(cause))?)?;
+                live.update(|index| index.entries.push(entry));
+            }
+            Ok::<_, TraceError>(writer)
         });
-        for batch in batches {
-            let entry = writer.chunk(PackedChunk::new(batch).map_err(|cause| store.failed(cause))?)?;
-            live.update(|index| index.entries.push(entry));
+        let mut ending = Ending::Complete;
+        for batch in machine {
+            if to_writer.send(batch).is_err() || live.stop.load(Ordering::Relaxed) {
+                ending = Ending::Interrupted;
+                break;
+            }
         }
-        Ok::<_, TraceError>(engine.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    })?;
-    let ending = if played.is_ok() { Ending::Complete } else { Ending::Interrupted };
-    writer.finish(ending, Vec::new()).map(|()| ending)
+        drop(to_writer);
+        (packer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), ending)
+    });
+    writer?.finish(ending, Vec::new()).map(|()| ending)
 }

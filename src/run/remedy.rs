@@ -1,8 +1,8 @@
 //! Other options under which a failed run may succeed. They are offered, and never chosen for the user.
 
-use super::{Firmware, FirmwareFile, Recipe, RunError};
+use super::{Firmware, FirmwareFile, InputError, Recipe};
+use crate::model::event::{Claim, ClaimAction, ClaimVerdict, Event, Finding, OrderHint, Rejection};
 use crate::target::{Rules, Target};
-use crate::timeline::event::{Claim, ClaimAction, ClaimVerdict, Event, Finding, OrderHint, Rejection};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub enum Remedy {
@@ -30,7 +30,7 @@ impl Remedy {
         (is_for_another_chip && recipe.target.rules == Rules::Neuron).then_some(Self::GenericTarget)
     }
 
-    pub fn apply(self, recipe: &Recipe) -> Result<Recipe, RunError> {
+    pub fn apply(self, recipe: &Recipe) -> Result<Recipe, InputError> {
         let mut recipe = recipe.clone();
         if self == Self::AsFirmware {
             let files = recipe.blob.take().map(|input| FirmwareFile { input, at: None });

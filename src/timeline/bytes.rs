@@ -1,8 +1,8 @@
 //! The bytes at any event: the patches of earlier chunks, then the writes of the event's own chunk.
 
-use super::memory::{PAGE_BITS, Patch};
-use super::{Bank, Cell, Location, Span, Timeline, Write};
+use super::Timeline;
 use crate::address::{Addr, CoreId, Region};
+use crate::model::{Bank, Cell, Location, PAGE_BITS, Patch, Span, Write};
 use crate::target::Ram;
 use crate::trace::TraceError;
 use std::collections::BTreeSet;

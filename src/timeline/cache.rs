@@ -1,6 +1,6 @@
 //! Keeps what was decoded last, up to a weight in bytes.
 
-use super::EventIndex;
+use crate::model::EventIndex;
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 

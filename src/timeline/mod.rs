@@ -1,56 +1,27 @@
-//! Events, the state that they fold into, and seeking.
+//! A recorded run, and seeking in it.
 //!
 //! A [`Timeline`] has no current position. The state at any event is its chunk's keyframe with the chunk's events up
 //! to there applied, so every route to an event gives the same state, and each costs about one chunk.
 
 mod bytes;
 mod cache;
-mod cell;
-mod core_state;
-pub mod event;
-mod memory;
 mod overlays;
-mod place;
-mod ranges;
-mod recorder;
-mod sentence;
-mod state;
-mod summary;
 
-pub use cell::{Cell, Data, Origin, POISON, Write};
-pub use core_state::{Activity, CoreState, Scope};
-pub(crate) use memory::PAGE_SIZE;
-pub use place::{Bank, Location, Physical, Place, Register, Span};
-pub(crate) use ranges::RangeSet;
-pub use recorder::CHUNK_EVENTS;
-pub(crate) use recorder::{Batch, Halt, Recorder};
-pub use state::{HostState, State, Tenure};
-pub(crate) use summary::summarise;
-pub use summary::{Footprint, Summary};
+pub use crate::model::{Cell, Place};
 
-use crate::run::Manifest;
+use crate::model::event::{Event, Phase};
+use crate::model::{Batch, Bookmark, EventIndex, Footprint, Manifest, Patch, Recipe, State, Summary, summarise};
+use crate::symbols::Symbols;
 use crate::target::Target;
 use crate::trace::{self, Ending, Entry, Extent, Index, PackedChunk, Store, Topic, TraceError};
 use cache::Cache;
-use event::{Event, Phase};
-use memory::Patch;
-use serde::{Deserialize, Serialize};
+
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
-/// Events count from 0.
-pub type EventIndex = u64;
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Bookmark {
-    pub event: EventIndex,
-    pub name: String,
-    pub note: String,
-}
-
-/// Consecutive events, with the state before the first.
-pub struct Chunk {
+/// A chunk that has been read, with what is worked out from it when first needed.
+pub struct OpenChunk {
     pub first: EventIndex,
     pub events: Vec<Event>,
     keyframe: State,
@@ -58,7 +29,7 @@ pub struct Chunk {
     residents: OnceLock<Vec<overlays::Residents>>,
 }
 
-impl Chunk {
+impl OpenChunk {
     /// The events that lie in `range`, each with its index.
     pub fn within(&self, range: &Range<EventIndex>) -> impl DoubleEndedIterator<Item = (EventIndex, &Event)> + use<'_> {
         let [start, end] =
@@ -84,7 +55,7 @@ impl Chunk {
 /// An event, borrowed from its chunk.
 #[derive(Clone)]
 pub struct EventRef {
-    chunk: Arc<Chunk>,
+    chunk: Arc<OpenChunk>,
     pub index: EventIndex,
 }
 
@@ -126,8 +97,9 @@ impl Watch {
 
 struct Shared {
     manifest: Arc<Manifest>,
+    symbols: Symbols,
     store: Store,
-    chunks: Cache<Chunk>,
+    chunks: Cache<OpenChunk>,
     patches: Cache<Patch>,
 }
 
@@ -143,11 +115,12 @@ impl Timeline {
     /// Opens a saved trace. No engine runs.
     pub fn open(store: Store) -> Result<Self, TraceError> {
         let (manifest, index) = trace::read(&store)?;
-        Ok(Self::new(Arc::new(manifest), store, index))
+        let symbols = Symbols::of(&manifest.recipe);
+        Ok(Self::new(Arc::new(manifest), symbols, store, index))
     }
 
-    pub(crate) fn new(manifest: Arc<Manifest>, store: Store, index: Index) -> Self {
-        let shared = Shared { manifest, store, chunks: Cache::new(24 << 20), patches: Cache::new(24 << 20) };
+    pub(crate) fn new(manifest: Arc<Manifest>, symbols: Symbols, store: Store, index: Index) -> Self {
+        let shared = Shared { manifest, symbols, store, chunks: Cache::new(24 << 20), patches: Cache::new(24 << 20) };
         Self { shared: Arc::new(shared), index: Arc::new(index), watch: Arc::default() }
     }
 
@@ -164,8 +137,17 @@ impl Timeline {
         &self.shared.manifest
     }
 
+    pub fn recipe(&self) -> &Recipe {
+        &self.shared.manifest.recipe
+    }
+
+    /// Where overlays share addresses, [`Timeline::symbols_at`] knows which is in memory.
+    pub fn symbols(&self) -> &Symbols {
+        &self.shared.symbols
+    }
+
     pub fn target(&self) -> &Target {
-        &self.manifest().recipe.target
+        &self.recipe().target
     }
 
     pub fn store(&self) -> &Store {
@@ -238,7 +220,7 @@ impl Timeline {
     }
 
     /// The chunk that holds event `index`.
-    pub fn chunk(&self, index: EventIndex) -> Result<Arc<Chunk>, TraceError> {
+    pub fn chunk(&self, index: EventIndex) -> Result<Arc<OpenChunk>, TraceError> {
         let entry = self.entry_of(index)?;
         let Range { start: first, end } = entry.summary.events;
         self.shared.chunks.get_or_load(first, || {
@@ -246,7 +228,7 @@ impl Timeline {
             let decoded = trace::decode_chunk(&raw).filter(|(_, events)| events.len() as u64 == end - first);
             let (keyframe, events) = decoded.ok_or_else(|| self.damaged(entry))?;
             let weight = raw.len() + size_of_val(&events[..]);
-            Ok((Chunk { first, events, keyframe, depths: OnceLock::new(), residents: OnceLock::new() }, weight))
+            Ok((OpenChunk { first, events, keyframe, depths: OnceLock::new(), residents: OnceLock::new() }, weight))
         })
     }
 
@@ -321,10 +303,10 @@ impl Timeline {
     pub(crate) fn is_indexed_like(&self, batch: &Batch) -> Result<bool, TraceError> {
         let first = batch.summary.events.start;
         let (entry, (summary, footprint)) =
-            (self.entry_of(first)?, summarise(batch.summary.clone(), &batch.events, &batch.changes));
+            (self.entry_of(first)?, summarise(batch.summary.clone(), &batch.chunk.events, &batch.changes));
         Ok(entry.summary == summary
             && self.footprint(&summary)? == footprint
-            && self.chunk(first)?.keyframe == batch.keyframe
+            && self.chunk(first)?.keyframe == batch.chunk.keyframe
             && *self.patch(entry)? == batch.changes.patch)
     }
 }

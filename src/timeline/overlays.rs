@@ -2,9 +2,10 @@
 //!
 //! Firmware copies overlays in as it likes and tells nobody. The one that counts is that whose bytes memory holds.
 
-use super::event::Event;
-use super::{Cell, Chunk, EventIndex, Origin, Span, Timeline};
+use super::{OpenChunk, Timeline};
 use crate::address::CoreId;
+use crate::model::event::Event;
+use crate::model::{Cell, EventIndex, Origin, Span};
 use crate::program::{Section, SectionId};
 use crate::symbols::Symbols;
 use crate::trace::TraceError;
@@ -64,7 +65,7 @@ fn best_matches(overlays: &[Watched]) -> Arc<[SectionId]> {
 impl Timeline {
     /// The run's names as they stand after event `index`.
     pub fn symbols_at(&self, index: EventIndex) -> Symbols {
-        let symbols = &self.manifest().symbols;
+        let symbols = self.symbols();
         let chunk = symbols.program().has_overlays().then(|| self.chunk(index).ok()).flatten();
         let Some(chunk) = chunk else { return symbols.clone() };
         // Where memory cannot be read, an address goes by the names of all its overlays.
@@ -78,8 +79,8 @@ impl Timeline {
         event.sentence(&self.symbols_at(index))
     }
 
-    fn residents_in(&self, chunk: &Chunk) -> Result<Vec<Residents>, TraceError> {
-        let sections = self.manifest().symbols.program().sections();
+    fn residents_in(&self, chunk: &OpenChunk) -> Result<Vec<Residents>, TraceError> {
+        let sections = self.symbols().program().sections();
         let mut overlays = Vec::new();
         for section in sections.filter(|section| section.is_overlay && !section.bytes.is_empty()).take(MOST_OVERLAYS) {
             let span = self.locate(CoreId::FIRST, section.region.base).span(section.bytes.len() as u32);

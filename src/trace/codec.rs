@@ -8,9 +8,9 @@
 use crate::address::{Addr, CoreId};
 use crate::isa::Special;
 use crate::isa::mpu::Attributes;
+use crate::model::event::{Effect, Event, Step};
+use crate::model::{CHUNK_EVENTS, State};
 use crate::target::Ram;
-use crate::timeline::event::{Effect, Event, Step};
-use crate::timeline::{CHUNK_EVENTS, State};
 
 const HISTORY_SLOTS: usize = 4096;
 

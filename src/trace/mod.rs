@@ -17,7 +17,7 @@ pub use store::Store;
 pub(crate) use writer::{PackedChunk, Writer};
 
 use crate::files::FileError;
-use crate::timeline::{Bookmark, EventIndex, Summary};
+use crate::model::{Bookmark, EventIndex, Summary};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 

@@ -3,9 +3,9 @@
 use super::block::{Extent, Topic};
 use super::{Ending, Entry, FORMAT_VERSION, Index, MAGIC, PROFILE, Store, TraceError};
 use crate::files::MIB;
-use crate::run::{EngineRevision, Manifest};
+use crate::model::CHUNK_EVENTS;
+use crate::model::{EngineRevision, Manifest};
 use crate::text;
-use crate::timeline::CHUNK_EVENTS;
 use mcap::records::{Record, op};
 use std::sync::Arc;
 
@@ -83,10 +83,10 @@ pub fn read(store: &Store) -> Result<(Manifest, Index), TraceError> {
 fn read_manifest(store: &Store, block: Extent, format: u32) -> Result<Option<Manifest>, TraceError> {
     // Format 1 has symbols after the recipe. They are passed over, since the stored files give better ones.
     let stored = match format {
-        1 => block.value(store, Topic::Manifest)?.map(|recipe| (recipe, EngineRevision::OF_FORMAT_1)),
+        1 => block.value(store, Topic::Manifest)?.map(|recipe| (recipe, EngineRevision(1))),
         _ => block.value(store, Topic::Manifest)?,
     };
-    Ok(stored.and_then(|(recipe, engine)| Manifest::of_trace(recipe, engine)))
+    Ok(stored.and_then(|(recipe, engine)| Manifest { recipe, engine }.checked()))
 }
 
 fn has_other_profile(store: &Store) -> Result<bool, TraceError> {

@@ -2,8 +2,8 @@
 
 use super::block::{self, Extent, Topic};
 use super::{Ending, Entry, FORMAT_VERSION, Index, OLDEST_READER, PROFILE, Store, TraceError, codec};
-use crate::run::Manifest;
-use crate::timeline::{Batch, Bookmark, Summary, summarise};
+use crate::model::Manifest;
+use crate::model::{Batch, Bookmark, Summary, summarise};
 use mcap::write::NoSeek;
 use std::io::{self, BufWriter};
 use std::sync::Arc;
@@ -19,8 +19,10 @@ pub struct PackedChunk {
 
 impl PackedChunk {
     pub fn new(batch: Batch) -> io::Result<Self> {
-        let (summary, footprint) = summarise(batch.summary, &batch.events, &batch.changes);
-        let events = block::compress(&codec::encode_chunk(&batch.keyframe, &batch.events).map_err(io::Error::other)?)?;
+        let (summary, footprint) = summarise(batch.summary, &batch.chunk.events, &batch.changes);
+        let events = block::compress(
+            &codec::encode_chunk(&batch.chunk.keyframe, &batch.chunk.events).map_err(io::Error::other)?,
+        )?;
         Ok(Self { summary, events, patch: block::pack(&batch.changes.patch)?, footprint: block::pack(&footprint)? })
     }
 }

@@ -4,12 +4,13 @@ use crate::common::*;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use q7dbg::address::Addr;
-use q7dbg::elf::{Elf, host_library, loader_scan};
+use q7dbg::elf::{Elf, host_library};
+use q7dbg::loader_scan;
+use q7dbg::model::{Bank, Place};
 use q7dbg::query::{self, Query};
 use q7dbg::run::{Input, Options, Recipe};
 use q7dbg::samples;
 use q7dbg::target::Target;
-use q7dbg::timeline::{Bank, Place};
 use q7dbg::trace::TraceError;
 use std::sync::LazyLock;
 

@@ -1,11 +1,12 @@
 use crate::common::*;
 use q7dbg::address::Addr;
 use q7dbg::isa::Special;
+use q7dbg::model::event::{Allocation, Effect, Event, Phase, StageReturn};
+use q7dbg::model::{AllocationState, Cell, Origin};
 use q7dbg::query::Outcome;
 use q7dbg::run::{Crt, FIRMWARE_SOURCE, Firmware, FirmwareFile, Input, MpuPath, Recipe, Reset, Variant};
 use q7dbg::target::Target;
-use q7dbg::timeline::event::{Allocation, Effect, Event, Phase, StageReturn};
-use q7dbg::timeline::{Cell, Origin, Tenure, Timeline};
+use q7dbg::timeline::Timeline;
 use strum::VariantArray;
 
 const READY: u32 = 0x6099_CB34;
@@ -178,8 +179,11 @@ fn a_staging_failure_frees_everything_and_only_the_shipped_code_hides_it() {
         let run = injecting(&format!("stage-{step}"), shipped);
         let (state, is_hidden) = (run.state_after(run.last()).unwrap(), shipped && step != "record");
         let count =
-            |tenure| Allocation::VARIANTS.iter().filter(|&&allocation| state.host.tenure(allocation) == tenure).count();
-        assert_eq!((count(Tenure::Freed), count(Tenure::Held), state.phase), (freed, 0, Phase::Stage));
+            |held| Allocation::VARIANTS.iter().filter(|&&allocation| state.host.allocation(allocation) == held).count();
+        assert_eq!(
+            (count(AllocationState::Freed), count(AllocationState::Allocated), state.phase),
+            (freed, 0, Phase::Stage)
+        );
         assert_eq!(
             state.host.stage_return,
             Some(if is_hidden { StageReturn::FalseSuccess } else { StageReturn::OutOfResources })

@@ -1,7 +1,7 @@
 //! The contract with users' scripts: names, exit codes and JSON keys.
 
 use crate::common::*;
-use q7dbg::timeline::event::Phase;
+use q7dbg::model::event::Phase;
 use serde_json::{Value, json};
 
 #[test]

@@ -1,10 +1,11 @@
 use proptest::test_runner::{Config, RngSeed};
 use q7dbg::address::{Addr, CoreId, Region};
+use q7dbg::model::event::Event;
+use q7dbg::model::{Cell, CoreState, EventIndex};
 use q7dbg::query::{self, Query};
 use q7dbg::run::{Firmware, FirmwareFile, Input, Options, Recipe};
 use q7dbg::target::Target;
-use q7dbg::timeline::event::Event;
-use q7dbg::timeline::{Cell, CoreState, EventIndex, Timeline};
+use q7dbg::timeline::Timeline;
 use q7dbg::trace::{Store, TraceError};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -104,7 +105,7 @@ pub fn final_core(timeline: &Timeline, number: u8) -> CoreState {
 }
 
 pub fn symbol(timeline: &Timeline, name: &str) -> Region {
-    timeline.manifest().symbols.find(name)[0].region()
+    timeline.symbols().find(name)[0].region()
 }
 
 pub fn final_cells(timeline: &Timeline, number: u8, region: Region) -> Vec<Cell> {

@@ -1,9 +1,10 @@
 use crate::common::*;
 use q7dbg::address::Addr;
 use q7dbg::isa::Special;
+use q7dbg::model::Activity;
+use q7dbg::model::event::{Event, StopReason};
 use q7dbg::target::Target;
-use q7dbg::timeline::event::{Event, StopReason};
-use q7dbg::timeline::{Activity, Timeline};
+use q7dbg::timeline::Timeline;
 
 const WINDOWS_ON: &str = "li a2, 1 << 30; wsr.wb a2; li a1, 0x90000";
 

@@ -2,10 +2,10 @@ use crate::common::*;
 use proptest::prelude::*;
 use q7dbg::address::{Addr, Region};
 use q7dbg::isa::flix::Encoding;
+use q7dbg::model::event::Event;
+use q7dbg::model::{Bank, Cell, Origin};
 use q7dbg::run::{Input, Options, Recipe};
 use q7dbg::target::{Side, Target};
-use q7dbg::timeline::event::Event;
-use q7dbg::timeline::{Bank, Cell, Origin};
 
 fn vector(name: &str) -> Option<Vec<u8>> {
     std::fs::read(in_project("tests/vectors").join(name)).ok()

@@ -21,6 +21,7 @@ mod files;
 mod format_1;
 mod host_library;
 mod isa;
+mod layers;
 mod listing;
 mod loader;
 mod queries;

@@ -2,9 +2,10 @@ use crate::common::*;
 use proptest::prelude::*;
 use q7dbg::address::Addr;
 use q7dbg::isa::Special;
+use q7dbg::model::{Bank, Physical, Place, Register};
 use q7dbg::query::Direction::{Backward, Forward};
 use q7dbg::query::{self, Chain, Outline, Probe, Query, Space, Stride, View};
-use q7dbg::timeline::{Bank, Physical, Place, Register, Timeline};
+use q7dbg::timeline::Timeline;
 
 fn why(run: &Timeline, place: &str, space: Space, at: u64) -> Chain {
     let window = run.state_after(at).unwrap().core(core(0)).window();
@@ -75,7 +76,7 @@ fn of_a_pointer_and_an_index_the_pointer_is_followed() {
     assert_eq!(kinds(&chain), "exec exec exec firmware firmware");
     let other = chain.links[0].inputs.iter().find(|input| !input.is_followed).unwrap();
     assert_eq!(other.label, "a3");
-    assert_eq!(query::follow(&run, other.lead).unwrap().links[0].event, first(&run, "op:movi"));
+    assert_eq!(query::follow(&run, other.question).unwrap().links[0].event, first(&run, "op:movi"));
 }
 
 #[test]

@@ -1,8 +1,8 @@
 use crate::common::*;
 use proptest::prelude::*;
 use q7dbg::address::Addr;
+use q7dbg::model::{Bank, CHUNK_EVENTS, Cell, State};
 use q7dbg::query::Outcome;
-use q7dbg::timeline::{Bank, CHUNK_EVENTS, Cell, State};
 
 fn event_index() -> impl Strategy<Value = u64> {
     let at_a_chunks_edge = (1..BUSY.count() / CHUNK_EVENTS as u64, 0..3u64)

@@ -2,10 +2,10 @@ use crate::common::*;
 use crate::forge::{self, blocks, forged};
 use proptest::prelude::*;
 use q7dbg::address::Addr;
-use q7dbg::query::{self, Verdict};
-use q7dbg::run::Recording;
-use q7dbg::timeline::event::Kind;
-use q7dbg::timeline::{Bank, Bookmark, Cell, Timeline};
+use q7dbg::model::event::Kind;
+use q7dbg::model::{Bank, Bookmark, Cell};
+use q7dbg::run::{Recording, Verdict, verify};
+use q7dbg::timeline::Timeline;
 use q7dbg::trace::{Ending, Store, TraceError};
 use std::sync::LazyLock;
 
@@ -37,7 +37,7 @@ fn bookmarks_are_saved_as_text() {
     SHORT.save(copy.clone(), vec![Bookmark { event: 7, name: "here".into(), note }]).unwrap();
     let reopened = Timeline::open(copy).unwrap();
     assert_eq!(reopened.bookmarks(), [Bookmark { event: 7, name: "here".into(), note: "see \\u{1b}[2Jthis".into() }]);
-    assert_eq!(query::verify(&reopened).unwrap(), Verdict::Same);
+    assert_eq!(verify(&reopened).unwrap(), Verdict::Same);
 }
 
 /// The fixtures were saved by format version 1, and between them hold every kind of event. They are never made again.
@@ -104,8 +104,7 @@ fn a_damaged_chunk_is_named_and_the_others_still_read() {
 fn verify_reports_the_first_divergence_with_both_values() {
     // One run's events, saved with the inputs of another.
     let (run, other) = (run_code("nop; movi a2, 5; halt 0"), run_code("nop; movi a2, 6; halt 0"));
-    let [ours, theirs] =
-        [&run, &other].map(|run| &run.manifest().recipe.firmware.as_ref().unwrap().elf().unwrap().bytes);
+    let [ours, theirs] = [&run, &other].map(|run| &run.recipe().firmware.as_ref().unwrap().elf().unwrap().bytes);
     let mixed = forged(&trace_bytes(&run), forge::MANIFEST, |manifest| {
         let start = memchr::memmem::find(manifest, ours).unwrap();
         manifest[start..][..theirs.len()].copy_from_slice(theirs);
@@ -128,7 +127,7 @@ fn a_stopped_recording_is_a_valid_trace_and_could_be_read_meanwhile() {
     assert_eq!((early.ending(), early.state_after(1002).unwrap().core(core(0)).a(2)), (Ending::Recording, 500));
     recording.stop();
     let run = open_trace(trace_bytes(&recording.finish().unwrap())).unwrap();
-    assert_eq!((run.ending(), query::verify(&run).unwrap()), (Ending::Interrupted, Verdict::Same));
+    assert_eq!((run.ending(), verify(&run).unwrap()), (Ending::Interrupted, Verdict::Same));
 }
 
 proptest! {

@@ -5,8 +5,9 @@ use crate::subject::{Reach, RunArgs, Subject};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use color_eyre::eyre::{Result, eyre};
 use q7dbg::address::CoreId;
+use q7dbg::model::EventIndex;
 use q7dbg::query::At;
-use q7dbg::timeline::{EventIndex, Timeline};
+use q7dbg::timeline::Timeline;
 use std::path::PathBuf;
 
 pub fn number<T: TryFrom<u64>>(word: &str) -> Result<T, String> {

@@ -4,11 +4,11 @@ use super::{Exit, Out, progress};
 use crate::comparison::{self, GUTTER};
 use crate::subject::{self, Contents, Reach, RunArgs};
 use color_eyre::eyre::Result;
+use q7dbg::model::event::{Event, Header};
 use q7dbg::query;
 use q7dbg::run::Input;
 use q7dbg::text::counted;
 use q7dbg::timeline::Timeline;
-use q7dbg::timeline::event::{Event, Header};
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 
@@ -73,9 +73,9 @@ fn runs(a: &Timeline, b: &Timeline, out: &mut Out) -> Result<Exit> {
 }
 
 fn images(timeline: &Timeline, theirs: &Input, out: &mut Out) -> Result<Exit> {
-    let (end, manifest) = (end_of_prelink(timeline)?, timeline.manifest());
+    let end = end_of_prelink(timeline)?;
     let (Event::Header(header), Some(ours)) = (&*end, query::image(timeline)?) else {
-        writeln!(out, "{} should have no image: {}", manifest.recipe.subject(), end.sentence(&manifest.symbols))?;
+        writeln!(out, "{} should have no image: {}", timeline.recipe().subject(), end.sentence(timeline.symbols()))?;
         return Ok(Exit::SubjectFailed);
     };
     let mismatches = query::image_mismatches(timeline, header, &ours, &theirs.bytes)?;

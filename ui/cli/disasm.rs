@@ -34,7 +34,7 @@ impl Args {
         let subject = self.subject.subject(Reach::Listing)?;
         let mut programs = subject.recipe().programs()?;
         if let Subject::Trace(timeline) = &subject {
-            let (executed, symbols) = (query::executed_addresses(timeline)?, &timeline.manifest().symbols);
+            let (executed, symbols) = (query::executed_addresses(timeline)?, timeline.symbols());
             for program in &mut programs {
                 let spots: Vec<_> =
                     executed.iter().filter_map(|&address| query::spot_in_listing(symbols, program, address)).collect();

@@ -2,9 +2,9 @@ use super::args::{FileArgs, MomentArgs, choice};
 use super::{Exit, Out, note, report};
 use color_eyre::eyre::{Result, bail, eyre};
 use q7dbg::address::{Addr, Region};
+use q7dbg::model::Cell;
 use q7dbg::query::{self, Space, View};
 use q7dbg::text;
-use q7dbg::timeline::Cell;
 use std::io::Write;
 
 const PIECE: u32 = 1 << 20;
@@ -55,8 +55,8 @@ impl Args {
         let extents = view.extents(&timeline, &timeline.state_after(at)?);
         let regions = match &self.range {
             Some(range) => {
-                let region = query::parse_range(range, &timeline.manifest().symbols)
-                    .map_err(|error| eyre!("--range: {error}"))?;
+                let region =
+                    query::parse_range(range, timeline.symbols()).map_err(|error| eyre!("--range: {error}"))?;
                 if !matches!(self.space, Space::Image | Space::Staged) {
                     report::link_address_hint(range, &timeline);
                 }

@@ -1,9 +1,9 @@
 use super::args::{FileArgs, choice};
 use super::{Exit, Out, note, progress};
 use color_eyre::eyre::{Result, bail, eyre};
+use q7dbg::model::event::{Event, Kind, KindSet};
 use q7dbg::query::{self, At, Query};
 use q7dbg::timeline::Timeline;
-use q7dbg::timeline::event::{Event, Kind, KindSet};
 use serde_json::json;
 use std::io::{IsTerminal, Write};
 

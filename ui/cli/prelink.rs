@@ -2,9 +2,10 @@ use super::args::{FileArgs, finished};
 use super::{Exit, note, report};
 use crate::subject::Reach;
 use color_eyre::eyre::{Result, bail};
+use q7dbg::model::Cell;
+use q7dbg::model::event::Phase;
 use q7dbg::query::{self, Outcome};
-use q7dbg::timeline::event::Phase;
-use q7dbg::timeline::{Cell, EventRef, Timeline};
+use q7dbg::timeline::{EventRef, Timeline};
 use q7dbg::trace::TraceError;
 use q7dbg::{files, text};
 use std::path::PathBuf;
@@ -26,7 +27,7 @@ pub struct Args {
 /// The header or the status with which the prelink ended.
 pub fn end_of_prelink(timeline: &Timeline) -> Result<EventRef> {
     let file = timeline.store().name();
-    if timeline.manifest().recipe.blob.is_none() {
+    if timeline.recipe().blob.is_none() {
         bail!("{file} is a run of firmware alone, with no blob to prelink; give a blob");
     }
     Ok(Outcome::end_of_prelink(timeline)?
@@ -37,7 +38,7 @@ impl Args {
     pub fn run(self) -> Result<Exit> {
         let timeline = finished(self.subject.subject(Reach::Prelink)?)?;
         end_of_prelink(&timeline)?;
-        let (events, name) = (timeline.phase(Phase::Prelink), timeline.manifest().recipe.subject());
+        let (events, name) = (timeline.phase(Phase::Prelink), timeline.recipe().subject());
         report::problems(&timeline, events)?.iter().for_each(note);
         let failed = Outcome::of_phase(&timeline, Phase::Prelink).failures > 0;
         match query::image(&timeline)? {

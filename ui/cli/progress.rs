@@ -34,7 +34,7 @@ impl Drop for Bar {
 
 /// Waits for a recording, and stops it once `interrupted` says so. The bar's end is the step limit of the cores so far.
 pub fn finish(recording: Recording, interrupted: impl Fn() -> bool) -> Result<Timeline, TraceError> {
-    let max_steps = recording.timeline().manifest().recipe.options.max_steps.max(1);
+    let max_steps = recording.timeline().recipe().options.max_steps.max(1);
     let bar = Bar::new("recording", max_steps);
     while !recording.wait(TICK) {
         if interrupted() {

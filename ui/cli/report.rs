@@ -2,10 +2,11 @@
 
 use super::note;
 use crate::subject::Subject;
+use q7dbg::model::EventIndex;
+use q7dbg::model::event::{Answer, Event, Kind, KindSet};
 use q7dbg::query::{self, Outcome, Query};
 use q7dbg::text::{counted, grouped};
-use q7dbg::timeline::event::{Answer, Event, Kind, KindSet};
-use q7dbg::timeline::{EventIndex, Timeline};
+use q7dbg::timeline::Timeline;
 use q7dbg::trace::{Ending, TraceError};
 use std::collections::HashSet;
 use std::ops::Range;
@@ -29,7 +30,7 @@ pub fn ending(timeline: &Timeline) {
 }
 
 pub fn link_address_hint(word: &str, timeline: &Timeline) {
-    let symbols = &timeline.manifest().symbols;
+    let symbols = timeline.symbols();
     // A word that cannot be read has the hint in its error.
     if let Some(hint) = query::parse_range(word, symbols).ok().and(query::link_address_hint(word, symbols)) {
         note(format_args!("q7dbg: {hint}"));

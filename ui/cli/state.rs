@@ -3,10 +3,10 @@ use super::{Exit, Out};
 use color_eyre::eyre::Result;
 use q7dbg::isa::Special;
 use q7dbg::isa::mpu::Ring;
+use q7dbg::model::event::Event;
+use q7dbg::model::{Activity, CoreState};
 use q7dbg::symbols::Symbols;
 use q7dbg::text::counted;
-use q7dbg::timeline::event::Event;
-use q7dbg::timeline::{Activity, CoreState};
 use serde_json::{Map, Value, json};
 use std::io::Write;
 

@@ -2,8 +2,7 @@ use super::{Exit, Out, progress, report};
 use crate::comparison;
 use crate::subject::{self, Contents};
 use color_eyre::eyre::{Result, bail};
-use q7dbg::query::{self, Verdict};
-use q7dbg::run::EngineRevision;
+use q7dbg::run::{self, EngineRevision, Verdict};
 use q7dbg::text;
 use std::io::Write;
 use std::path::PathBuf;
@@ -22,7 +21,7 @@ impl Args {
             bail!("{file} is not a trace, or its first bytes are damaged; q7dbg record saves one");
         };
         report::ending(&timeline);
-        let verdict = progress::reading("verifying", &timeline, query::verify)?;
+        let verdict = progress::reading("verifying", &timeline, run::verify)?;
         match &verdict {
             Verdict::Same => {
                 writeln!(
@@ -32,7 +31,7 @@ impl Args {
                 )?;
             }
             Verdict::NotComparable(EngineRevision(theirs)) => {
-                let EngineRevision(ours) = EngineRevision::CURRENT;
+                let EngineRevision(ours) = q7dbg::engine::REVISION;
                 writeln!(
                     out,
                     "{file}: every checksum holds. A new run is not comparable: revision {theirs} of the engine made this trace, and this q7dbg has revision {ours}"
@@ -49,7 +48,7 @@ impl Args {
             Verdict::Diverged { index, stored, replayed } => {
                 writeln!(out, "{file}: a new run parts from it at event {index}")?;
                 for (label, event) in [("in the trace", stored), ("in a new run", replayed)] {
-                    writeln!(out, "  {label}: {}", comparison::describe(event.as_ref(), &timeline.manifest().symbols))?;
+                    writeln!(out, "  {label}: {}", comparison::describe(event.as_ref(), timeline.symbols()))?;
                 }
                 if let (Some(stored), Some(replayed)) = (stored, replayed) {
                     comparison::particulars(stored, replayed).iter().try_for_each(|line| writeln!(out, "  {line}"))?;

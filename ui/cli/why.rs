@@ -4,10 +4,11 @@ use super::{Exit, Out, note, progress, report};
 use crate::subject::RunArgs;
 use color_eyre::eyre::{Result, eyre};
 use q7dbg::address::CoreId;
-use q7dbg::query::{self, Direction, Lead, Query, Space, View};
+use q7dbg::model::event::Phase;
+use q7dbg::model::{Bank, Place, State};
+use q7dbg::query::{self, Direction, Query, Question, Space, View};
 use q7dbg::target::Side;
-use q7dbg::timeline::event::Phase;
-use q7dbg::timeline::{Bank, Place, State, Timeline};
+use q7dbg::timeline::Timeline;
 use serde_json::json;
 use std::ffi::OsString;
 use std::io::Write;
@@ -47,18 +48,18 @@ impl Args {
         let (timeline, space) = (FileArgs { file, run: self.run }.timeline()?, self.space);
         let (at, core) = self.moment.resolve(&timeline)?;
         let (state, word) = (timeline.state_after(at)?, word.to_string_lossy());
-        let (name, lead) = if word.eq_ignore_ascii_case("pc") {
+        let (name, question) = if word.eq_ignore_ascii_case("pc") {
             let last = query::find(&timeline, &Query::instructions_of(core), 0..at + 1, Direction::Backward)?;
             let last =
                 last.ok_or_else(|| eyre!("core {core} has run no instruction by event {at}; try a later --at"))?;
-            (format!("the pc of core {core}"), Lead::Event(last.index))
+            (format!("the pc of core {core}"), Question::Event(last.index))
         } else {
             report::link_address_hint(&word, &timeline);
             let place = place(&word, &timeline, &state, space, core)?;
-            (place.name(state.core(core).window()), Lead::Place { place, count: at + 1 })
+            (place.name(state.core(core).window()), Question::Place { place, count: at + 1 })
         };
 
-        let chain = progress::reading("tracing back", &timeline, |timeline| query::follow(timeline, lead))?;
+        let chain = progress::reading("tracing back", &timeline, |timeline| query::follow(timeline, question))?;
         if !self.json {
             writeln!(out, "{name} after event {at}:")?;
         }
@@ -89,7 +90,7 @@ fn place(word: &str, timeline: &Timeline, state: &State, space: Option<Space>, c
     let place = query::parse_place(word, timeline, view, state.core(core).window()).map_err(|error| eyre!(error))?;
     let Place::Bytes(span) = place else { return Ok(place) };
     require_within(span.region, &view.extents(timeline, state), view.space)?;
-    let is_unloaded = space.is_none() && timeline.manifest().recipe.blob.is_some() && state.phase < Phase::Load;
+    let is_unloaded = space.is_none() && timeline.recipe().blob.is_some() && state.phase < Phase::Load;
     let side = Side::BOTH.into_iter().find(|&side| is_unloaded && timeline.target().window(side).holds(span.region));
     Ok(side.map_or(place, |side| Place::Bytes(Bank::Scratch(side).span(span.region))))
 }

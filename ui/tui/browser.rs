@@ -14,6 +14,7 @@ use color_eyre::eyre::{Result, bail, eyre};
 use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
 use q7dbg::elf::ByteOrder;
 use q7dbg::isa::Dialect;
+use q7dbg::model::PlacedProgram;
 use q7dbg::program::{Excerpt, FlixChoice, Spot};
 use q7dbg::run::Input;
 use q7dbg::symbols::Symbols;
@@ -94,7 +95,11 @@ impl Browser {
         }
         let needs = program.files().find_map(|(_, file)| file.kind.loader_needs()).unwrap_or_default();
         let notice = Notice { ink: Ink::Text, text: format!("This can be read, but not run. {needs}") };
-        let code = FileCode(Symbols::new(program, None, Dialect::Q7(choice.target)));
+        let code = FileCode(Symbols::new(PlacedProgram {
+            program: program.into(),
+            library: None,
+            other_code: Dialect::Q7(choice.target),
+        }));
         let (cursor, lines) = (CodeCursor::default(), Vec::new());
         Ok(Self { name: input.name, code, cursor, list: None, notice: Some(notice), lines, has_quit: false })
     }

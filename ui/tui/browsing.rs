@@ -40,7 +40,7 @@ impl Session {
             Some(Request::Show(list)) => self.list = Some(list),
             Some(Request::Search(search)) => self.spawn(
                 Some("Reading the code"),
-                move |timeline| Ok(search(timeline.manifest().symbols.program())),
+                move |timeline| Ok(search(timeline.symbols().program())),
                 |session, list| session.list = Some(list),
             ),
             None => return Ok(false),
@@ -63,7 +63,7 @@ impl Session {
 
     fn go_to_execution(&mut self) -> Result<()> {
         let spot = self.browse(|cursor, code| cursor.item(code))?.spot;
-        let program = self.timeline.manifest().symbols.program();
+        let program = self.timeline.symbols().program();
         if spot.section.is_some_and(|id| !program[id].is_on_device) {
             bail!("This code is never loaded, so it does not run.");
         }

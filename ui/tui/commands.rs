@@ -9,11 +9,12 @@ use crate::subject::{self, Contents, Reach, RunArgs};
 use color_eyre::eyre::{Report, Result, bail, eyre};
 use q7dbg::elf::FileKind;
 use q7dbg::files::Output;
+use q7dbg::model::event::{Event, Phase};
+use q7dbg::model::{Bookmark, Place, Register};
 use q7dbg::query::{self, At, Direction, Query, QueryError, Space, View};
 use q7dbg::run::{Firmware, FirmwareFile, Recipe};
 use q7dbg::text;
-use q7dbg::timeline::event::{Event, Phase};
-use q7dbg::timeline::{Bookmark, Place, Register, Timeline};
+use q7dbg::timeline::Timeline;
 use q7dbg::trace::Store;
 use std::path::{Path, PathBuf};
 use strum::{EnumMessage, IntoEnumIterator};
@@ -156,7 +157,7 @@ impl Session {
                 );
             }
             Command::Why | Command::Hex => {
-                let hint = query::link_address_hint(argument, &self.timeline.manifest().symbols);
+                let hint = query::link_address_hint(argument, self.timeline.symbols());
                 let with_hint = |error: Report| {
                     hint.as_ref()
                         .filter(|hint| **hint != error.to_string())
@@ -276,8 +277,7 @@ impl Session {
     }
 
     pub(super) fn suggested_trace_name(&self) -> String {
-        let subject =
-            Path::new(self.timeline.manifest().recipe.subject()).file_stem().unwrap_or_default().to_string_lossy();
+        let subject = Path::new(self.timeline.recipe().subject()).file_stem().unwrap_or_default().to_string_lossy();
         let mut names = (1..100)
             .map(|number| if number == 1 { format!("{subject}.q7t") } else { format!("{subject}-{number}.q7t") });
         names.find(|name| !Path::new(name).exists()).unwrap_or_default()
@@ -306,7 +306,7 @@ impl Session {
         }
         let other = match subject::read(path)? {
             Contents::Other(file) => {
-                let ours = self.timeline.manifest().recipe.clone();
+                let ours = self.timeline.recipe().clone();
                 match file.kind() {
                     Some(FileKind::Firmware) => {
                         let firmware = Firmware::new(vec![FirmwareFile { input: file, at: None }], None)?;

@@ -1,7 +1,7 @@
 //! Plain words for events, instructions and terms, each with how far it can be trusted.
 
 use q7dbg::isa::Grade;
-use q7dbg::timeline::event::{Event, Form};
+use q7dbg::model::event::{Event, Form};
 use serde::Deserialize;
 use std::sync::LazyLock;
 

@@ -2,9 +2,10 @@
 
 use super::moment::Moment;
 use q7dbg::address::{Addr, CoreId, Region};
+use q7dbg::model::event::Phase;
+use q7dbg::model::{EventIndex, Span, State};
 use q7dbg::query::{Space, View};
-use q7dbg::timeline::event::Phase;
-use q7dbg::timeline::{EventIndex, Span, State, Timeline};
+use q7dbg::timeline::Timeline;
 use strum::IntoEnumIterator;
 
 pub struct HexCursor {

@@ -14,13 +14,13 @@ const POLL: Duration = Duration::from_millis(10);
 const RECORDING_REFRESH: Duration = Duration::from_millis(100);
 const FRAME: Duration = Duration::from_millis(16);
 
-type Sequel = Box<dyn FnOnce(&mut Session) + Send>;
+type Callback = Box<dyn FnOnce(&mut Session) + Send>;
 
 pub struct Job {
     /// `None` for work that the user is not waiting for.
     pub label: Option<&'static str>,
     pub watch: Arc<Watch>,
-    outcome: Receiver<Result<Sequel>>,
+    outcome: Receiver<Result<Callback>>,
 }
 
 impl Drop for Job {
@@ -30,18 +30,20 @@ impl Drop for Job {
 }
 
 impl Session {
-    /// Runs `work` on another thread, and then `sequel` here with what it found.
+    /// Runs `work` on another thread, and then `callback` here with what it found.
     pub(super) fn spawn<T: Send + 'static>(
         &mut self,
         label: Option<&'static str>,
         work: impl FnOnce(&Timeline) -> Result<T> + Send + 'static,
-        sequel: impl FnOnce(&mut Session, T) + Send + 'static,
+        callback: impl FnOnce(&mut Session, T) + Send + 'static,
     ) {
         let (watch, (sender, outcome)) = (Arc::new(Watch::default()), mpsc::channel());
         let timeline = self.timeline.watched(watch.clone());
         std::thread::spawn(move || {
             sender
-                .send(work(&timeline).map(|found| Box::new(|session: &mut Session| sequel(session, found)) as Sequel))
+                .send(
+                    work(&timeline).map(|found| Box::new(|session: &mut Session| callback(session, found)) as Callback),
+                )
                 .ok()
         });
         match outcome.recv_timeout(if label.is_some() { QUICK } else { Duration::ZERO }) {
@@ -50,8 +52,8 @@ impl Session {
         }
     }
 
-    fn conclude(&mut self, finished: Result<Sequel>) {
-        let outcome = finished.map(|sequel| sequel(self));
+    fn conclude(&mut self, finished: Result<Callback>) {
+        let outcome = finished.map(|callback| callback(self));
         self.playing = self.playing.filter(|_| outcome.is_ok());
         self.report(outcome);
     }

@@ -2,7 +2,7 @@
 
 use super::Session;
 use super::panes::Target;
-use q7dbg::timeline::event::{Event, FaultCause, Kind, Phase, Rejection};
+use q7dbg::model::event::{Event, FaultCause, Kind, Phase, Rejection};
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Margin, Rect};
 

@@ -3,10 +3,11 @@
 use q7dbg::address::{Addr, CoreId};
 use q7dbg::isa::flix::Bundle;
 use q7dbg::isa::{Instruction, Special};
+use q7dbg::model::event::{Effect, Event, Purpose};
+use q7dbg::model::{Bank, EventIndex, Physical, Place, Register, Span, State};
 use q7dbg::symbols::Symbols;
 use q7dbg::target::Side;
-use q7dbg::timeline::event::{Effect, Event, Purpose};
-use q7dbg::timeline::{Bank, EventIndex, EventRef, Physical, Place, Register, Span, State, Timeline};
+use q7dbg::timeline::{EventRef, Timeline};
 use q7dbg::trace::TraceError;
 
 /// A relocation has an entry, two decisions and a splice, and then its findings.

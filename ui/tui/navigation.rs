@@ -7,8 +7,9 @@ use super::panes::registers;
 use super::session::Search;
 use color_eyre::eyre::{Result, eyre};
 use q7dbg::address::Addr;
-use q7dbg::query::{self, Direction, Lead, Outline, Probe, Query, Stride};
-use q7dbg::timeline::{Place, Register, Timeline};
+use q7dbg::model::{Place, Register};
+use q7dbg::query::{self, Direction, Outline, Probe, Query, Question, Stride};
+use q7dbg::timeline::Timeline;
 
 fn side(direction: Direction) -> &'static str {
     if direction == Direction::Forward { "after" } else { "before" }
@@ -255,13 +256,13 @@ impl Session {
     }
 
     pub(super) fn ask_why(&mut self, place: Place) {
-        self.trace_back(format!("Why {}", self.name_of(place)), Lead::Place { place, count: self.cursor + 1 });
+        self.trace_back(format!("Why {}", self.name_of(place)), Question::Place { place, count: self.cursor + 1 });
     }
 
-    fn trace_back(&mut self, title: String, lead: Lead) {
+    fn trace_back(&mut self, title: String, question: Question) {
         self.spawn(
             Some("Tracing back"),
-            move |timeline| Ok(query::follow(timeline, lead)?),
+            move |timeline| Ok(query::follow(timeline, question)?),
             |session, chain| {
                 session.list = Some(lists::why(&title, &chain));
                 session.last_why = Some((title, chain));
@@ -291,7 +292,7 @@ impl Session {
                 self.search_for(work, Self::jump, otherwise);
             }
             Choice::Next(wanted) => self.find_event(wanted, Direction::Forward),
-            Choice::Follow(label, lead) => self.trace_back(format!("Why {label}"), lead),
+            Choice::Follow(label, question) => self.trace_back(format!("Why {label}"), question),
             Choice::Term(term) => self.list = Some(lists::explanation(Vec::new(), &[term])),
             Choice::Code(spot) => self.show_code(spot),
             Choice::Launch(_) => {}

@@ -13,10 +13,11 @@ use super::tour::Tour;
 use crate::subject::{Run, Subject};
 use color_eyre::eyre::{Result, bail, eyre};
 use q7dbg::address::CoreId;
+use q7dbg::model::{Bookmark, EventIndex, Place};
 use q7dbg::query::{At, Chain, Direction, Outcome, Query};
 use q7dbg::run::{Recording, Remedy};
 use q7dbg::text;
-use q7dbg::timeline::{Bookmark, EventIndex, Place, Timeline};
+use q7dbg::timeline::Timeline;
 use q7dbg::trace::{Ending, TraceError};
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -114,7 +115,7 @@ impl Session {
 
     /// For the failure at the cursor, or else for the run's first.
     pub(super) fn remedy(&self) -> Option<Remedy> {
-        let recipe = &self.timeline.manifest().recipe;
+        let recipe = self.timeline.recipe();
         let here = self.moment.as_ref().ok().and_then(|moment| Remedy::for_failure(&moment.event, recipe));
         here.or(self.first_remedy).filter(|_| self.tour.is_none())
     }
@@ -124,7 +125,7 @@ impl Session {
         if let Some(bookmarks) = self.unsaved_bookmarks() {
             bail!("Your {bookmarks} belong to this run and are not saved. Save the trace or delete them first.");
         }
-        let recipe = remedy.apply(&self.timeline.manifest().recipe)?;
+        let recipe = remedy.apply(self.timeline.recipe())?;
         let mut next = Self::open(recipe.into(), self.inputs.clone(), None)?;
         let again = |breakpoint: &Query| Query::parse(&breakpoint.to_string(), &next.timeline).ok();
         next.breakpoints = self.breakpoints.iter().filter_map(again).collect();
@@ -209,8 +210,7 @@ impl Session {
         self.recording.take_if(|_| is_whole).map(Recording::finish).transpose()?;
         // Damage around the failure is shown when the user gets there; it must not keep the rest from opening.
         let failure = Outcome::first_failure(&self.timeline).ok().flatten();
-        self.first_remedy =
-            failure.as_ref().and_then(|event| Remedy::for_failure(event, &self.timeline.manifest().recipe));
+        self.first_remedy = failure.as_ref().and_then(|event| Remedy::for_failure(event, self.timeline.recipe()));
         let arrival = match self.destination {
             Some(Destination::At(At::Event(index))) if index < self.timeline.count() => Some(index),
             Some(Destination::At(at)) if is_whole => {

@@ -1,15 +1,15 @@
 //! For each kind of event: what it took a value from, and how to say so.
 
-use super::{Clue, Input, Lead, Tracer};
+use super::{Definition, Input, Question, Tracer};
 use crate::isa::{Instruction, Op, Special};
+use crate::model::event::*;
+use crate::model::{CoreState, EventIndex, Location, Physical, Place, Register, Span};
 use crate::query::{Direction, find};
 use crate::target::Side;
-use crate::timeline::event::*;
-use crate::timeline::{CoreState, EventIndex, Location, Physical, Place, Register, Span};
 use crate::trace::TraceError;
 
-fn input(label: impl Into<String>, lead: Lead, is_followed: bool) -> Input {
-    Input { label: label.into(), lead, is_followed }
+fn input(label: impl Into<String>, question: Question, is_followed: bool) -> Input {
+    Input { label: label.into(), question, is_followed }
 }
 
 /// The bytes at `from` that match `span` at `to`.
@@ -23,11 +23,11 @@ impl Tracer<'_> {
         Ok(find(self.timeline, &KindSet::of(&[kind]), 0..index, Direction::Backward)?.map(|event| event.index))
     }
 
-    pub(super) fn inputs(&mut self, clue: &Clue) -> Result<Vec<Input>, TraceError> {
-        let index = clue.event.index;
-        let before = |place| Lead::Place { place, count: index };
-        Ok(match (&*clue.event, clue.place) {
-            (Event::Step(step), Some(place)) => self.inputs_of_step(clue, step, place)?,
+    pub(super) fn inputs(&mut self, definition: &Definition) -> Result<Vec<Input>, TraceError> {
+        let index = definition.event.index;
+        let before = |place| Question::Place { place, count: index };
+        Ok(match (&*definition.event, definition.place) {
+            (Event::Step(step), Some(place)) => self.inputs_of_step(definition, step, place)?,
             (Event::Step(step), None) => {
                 let number = match step.instruction().map(|instruction| (instruction.op, instruction.operands[0] as u8))
                 {
@@ -47,7 +47,7 @@ impl Tracer<'_> {
                 let value = self.previous(Kind::WindowSelect, index)?;
                 let site = self.previous(Kind::WindowSelect, value.unwrap_or(0))?;
                 let decision = |label, event: Option<_>, is_followed| {
-                    event.map(|event| input(label, Lead::Event(event), is_followed))
+                    event.map(|event| input(label, Question::Event(event), is_followed))
                 };
                 // A word holds its own target; an immediate is simply replaced.
                 let earlier = input("the bytes before the splice", before(place), splice.form.field().is_none());
@@ -58,7 +58,7 @@ impl Tracer<'_> {
             }
             (Event::WindowSelect(_), _) => self
                 .previous(Kind::Reloc, index)?
-                .map(|entry| input("the RELA entry", Lead::Event(entry), true))
+                .map(|entry| input("the RELA entry", Question::Event(entry), true))
                 .into_iter()
                 .collect(),
             (Event::Spill(frame), Some(Place::Bytes(span))) => {
@@ -80,10 +80,15 @@ impl Tracer<'_> {
         })
     }
 
-    fn inputs_of_step(&mut self, clue: &Clue, step: &Step, written: Place) -> Result<Vec<Input>, TraceError> {
+    fn inputs_of_step(
+        &mut self,
+        definition: &Definition,
+        step: &Step,
+        written: Place,
+    ) -> Result<Vec<Input>, TraceError> {
         let Some(instruction) = step.instruction() else { return Ok(Vec::new()) };
-        let count = clue.event.index;
-        let before = |place| Lead::Place { place, count };
+        let count = definition.event.index;
+        let before = |place| Question::Place { place, count };
         let register = |number| Place::Register(step.core, step.register(number));
         let special = |special: Special, is_followed| {
             input(special.to_string(), before(Place::Register(step.core, Register::Special(special))), is_followed)
@@ -121,8 +126,9 @@ impl Tracer<'_> {
                 [vec![input(source.to_string(), before(Place::Bytes(source)), true)], operands(None)].concat()
             }
             (Op::Const16, _) => {
-                let upper = Lead::LowHalf { place: register(instruction.operands[0] as u8), count };
-                let upper = (!clue.only_low_half).then(|| input("the upper half, from the register", upper, true));
+                let upper = Question::LowHalf { place: register(instruction.operands[0] as u8), count };
+                let upper =
+                    (!definition.only_low_half).then(|| input("the upper half, from the register", upper, true));
                 std::iter::once(input("the immediate", bytes(1, 2), true)).chain(upper).collect()
             }
             (Op::Rsr | Op::Xsr, _) if is_register => {
@@ -132,14 +138,15 @@ impl Tracer<'_> {
             (Op::RurThreadptr, _) => vec![special(Special::Threadptr, true)],
             (Op::Call0 | Op::Call8 | Op::Callx0 | Op::Callx8 | Op::Getex, _) => Vec::new(),
             (Op::Sll | Op::Srl | Op::Sra | Op::Src, _) => {
-                [operands(self.carrying_operand(clue, step, instruction)?), vec![special(Special::Sar, false)]].concat()
+                [operands(self.carrying_operand(definition, step, instruction)?), vec![special(Special::Sar, false)]]
+                    .concat()
             }
             (Op::Moveqz | Op::Movnez | Op::Movltz | Op::Movgez | Op::Movf | Op::Movt, _) => operands(first),
             _ if first.is_none() && matches!(step.effect, Effect::Implicit { special: Special::Br, .. }) => {
                 vec![special(Special::Br, true)]
             }
             _ if first.is_none() => vec![input("the instruction", bytes(0, step.length()), true)],
-            _ if is_register => operands(self.carrying_operand(clue, step, instruction)?),
+            _ if is_register => operands(self.carrying_operand(definition, step, instruction)?),
             _ => operands(first),
         })
     }
@@ -147,7 +154,7 @@ impl Tracer<'_> {
     /// Of several operands, the one nearest to the result: the pointer, where a pointer and an index are added.
     fn carrying_operand(
         &mut self,
-        clue: &Clue,
+        definition: &Definition,
         step: &Step,
         instruction: Instruction,
     ) -> Result<Option<u8>, TraceError> {
@@ -158,17 +165,17 @@ impl Tracer<'_> {
             return Ok(Some(known));
         }
         let (state, result) =
-            (self.timeline.state_before(clue.event.index)?, step.result().map_or(0, |(_, value)| value));
+            (self.timeline.state_before(definition.event.index)?, step.result().map_or(0, |(_, value)| value));
         let distance = |&number: &u8| (state.core(step.core).a(number).wrapping_sub(result) as i32).unsigned_abs();
         let nearest = instruction.registers_read().min_by_key(distance);
         self.followed_operands.extend(nearest.map(|number| (step.pc, number)));
         Ok(nearest)
     }
 
-    pub(super) fn text(&self, clue: &Clue) -> Result<String, TraceError> {
-        let (manifest, event) = (self.timeline.manifest(), &*clue.event);
-        let symbols = self.timeline.symbols_at(clue.event.index);
-        let (sentence, blob) = (event.sentence(&symbols), manifest.recipe.subject());
+    pub(super) fn text(&self, definition: &Definition) -> Result<String, TraceError> {
+        let (recipe, event) = (self.timeline.recipe(), &*definition.event);
+        let symbols = self.timeline.symbols_at(definition.event.index);
+        let (sentence, blob) = (event.sentence(&symbols), recipe.subject());
         let from_file = |span: Span, to: Location, payload: &Payload, file: &str| match payload {
             Payload::File { offset, .. } => format!(
                 "{span} was copied from offset {:#x} of {file}",
@@ -176,7 +183,7 @@ impl Tracer<'_> {
             ),
             Payload::Zeros(_) => format!("{span} was zero-filled, past the bytes that {file} holds"),
         };
-        Ok(match (event, clue.place) {
+        Ok(match (event, definition.place) {
             (Event::Poison { .. }, Some(Place::Bytes(span))) => {
                 format!("{span} is poison: the loader filled its scratch with 0xa5")
             }
@@ -184,8 +191,7 @@ impl Tracer<'_> {
                 from_file(span, span.bank.at(segment.to), &segment.payload, blob)
             }
             (Event::Firmware(write), Some(Place::Bytes(span))) => {
-                let file =
-                    manifest.recipe.firmware.as_ref().and_then(|firmware| firmware.files.get(write.file as usize));
+                let file = recipe.firmware.as_ref().and_then(|firmware| firmware.files.get(write.file as usize));
                 format!(
                     "firmware image: {}",
                     from_file(span, write.to, &write.payload, file.map_or("", |file| &file.input.name))

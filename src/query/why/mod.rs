@@ -9,8 +9,9 @@ mod links;
 
 use super::{Direction, find};
 use crate::address::Addr;
-use crate::timeline::event::Kind;
-use crate::timeline::{EventIndex, EventRef, Place, Span, Timeline};
+use crate::model::event::Kind;
+use crate::model::{EventIndex, Place, Span};
+use crate::timeline::{EventRef, Timeline};
 use crate::trace::TraceError;
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
@@ -21,7 +22,7 @@ const MAX_STEPS: usize = 1_000_000;
 
 /// Something to explain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Lead {
+pub enum Question {
     /// A place, once the first `count` events have happened.
     Place { place: Place, count: u64 },
     /// A register of which only the low 16 bits matter.
@@ -33,7 +34,7 @@ pub enum Lead {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Input {
     pub label: String,
-    pub lead: Lead,
+    pub question: Question,
     /// Whether the chain goes on through it.
     pub is_followed: bool,
 }
@@ -80,9 +81,9 @@ pub struct Chain {
     pub is_cut: bool,
 }
 
-/// A lead, with the event that answers it.
+/// The event that last wrote a place.
 #[derive(Clone)]
-struct Clue {
+struct Definition {
     event: EventRef,
     place: Option<Place>,
     only_low_half: bool,
@@ -91,7 +92,7 @@ struct Clue {
 struct Tracer<'a> {
     timeline: &'a Timeline,
     /// By event.
-    pending: BTreeMap<EventIndex, Vec<Clue>>,
+    pending: BTreeMap<EventIndex, Vec<Definition>>,
     unwritten: Vec<Link>,
     /// For each instruction with several operands, which of them the chain follows.
     followed_operands: HashMap<Addr, u8>,
@@ -99,31 +100,31 @@ struct Tracer<'a> {
 
 /// Why `place` holds what it does after event `at`.
 pub fn why(timeline: &Timeline, place: Place, at: EventIndex) -> Result<Chain, TraceError> {
-    follow(timeline, Lead::Place { place, count: at + 1 })
+    follow(timeline, Question::Place { place, count: at + 1 })
 }
 
-pub fn follow(timeline: &Timeline, lead: Lead) -> Result<Chain, TraceError> {
+pub fn follow(timeline: &Timeline, question: Question) -> Result<Chain, TraceError> {
     let mut tracer =
         Tracer { timeline, pending: BTreeMap::new(), unwritten: Vec::new(), followed_operands: HashMap::new() };
     let mut chain = Chain::default();
     let mut link_of_instruction: HashMap<Addr, usize> = HashMap::new();
-    tracer.pursue(lead)?;
+    tracer.pursue(question)?;
     for _ in 0..MAX_STEPS {
-        let Some((_, clues)) = tracer.pending.pop_last() else { break };
-        for clue in clues {
-            let inputs = tracer.inputs(&clue)?;
-            inputs.iter().filter(|input| input.is_followed).try_for_each(|input| tracer.pursue(input.lead))?;
+        let Some((_, definitions)) = tracer.pending.pop_last() else { break };
+        for definition in definitions {
+            let inputs = tracer.inputs(&definition)?;
+            inputs.iter().filter(|input| input.is_followed).try_for_each(|input| tracer.pursue(input.question))?;
             let earlier =
-                clue.event.step().map(|step| *link_of_instruction.entry(step.pc).or_insert(chain.links.len()));
+                definition.event.step().map(|step| *link_of_instruction.entry(step.pc).or_insert(chain.links.len()));
             match earlier.and_then(|position| chain.links.get_mut(position)) {
                 Some(link) => link.repeats += 1,
                 None => {
-                    let (event, kind) = (clue.event.index, LinkKind::Event(clue.event.kind()));
+                    let (event, kind) = (definition.event.index, LinkKind::Event(definition.event.kind()));
                     chain.links.push(Link {
                         event,
                         kind,
-                        text: tracer.text(&clue)?,
-                        place: clue.place,
+                        text: tracer.text(&definition)?,
+                        place: definition.place,
                         inputs,
                         repeats: 0,
                     });
@@ -140,22 +141,22 @@ pub fn follow(timeline: &Timeline, lead: Lead) -> Result<Chain, TraceError> {
 }
 
 impl Tracer<'_> {
-    fn note(&mut self, clue: Clue) {
-        let clues = self.pending.entry(clue.event.index).or_default();
-        if clues.iter().all(|known| known.place != clue.place) {
-            clues.push(clue);
+    fn note(&mut self, definition: Definition) {
+        let definitions = self.pending.entry(definition.event.index).or_default();
+        if definitions.iter().all(|known| known.place != definition.place) {
+            definitions.push(definition);
         }
     }
 
-    fn pursue(&mut self, lead: Lead) -> Result<(), TraceError> {
-        let (place, count) = match lead {
-            Lead::Event(index) => {
+    fn pursue(&mut self, question: Question) -> Result<(), TraceError> {
+        let (place, count) = match question {
+            Question::Event(index) => {
                 return self
                     .timeline
                     .event(index)
-                    .map(|event| self.note(Clue { event, place: None, only_low_half: false }));
+                    .map(|event| self.note(Definition { event, place: None, only_low_half: false }));
             }
-            Lead::Place { place, count } | Lead::LowHalf { place, count } => (place, count),
+            Question::Place { place, count } | Question::LowHalf { place, count } => (place, count),
         };
         let mut open = vec![(place, count)];
         for _ in 0..MAX_LINKS {
@@ -179,7 +180,11 @@ impl Tracer<'_> {
                 open.extend(around(span, part).map(|rest| (Place::Bytes(rest), event.index + 1)));
                 written = Place::Bytes(part);
             }
-            self.note(Clue { event, place: Some(written), only_low_half: matches!(lead, Lead::LowHalf { .. }) });
+            self.note(Definition {
+                event,
+                place: Some(written),
+                only_low_half: matches!(question, Question::LowHalf { .. }),
+            });
         }
         Ok(())
     }

@@ -6,9 +6,9 @@ use crate::tui::theme::Ink;
 use q7dbg::address::{Addr, CoreId};
 use q7dbg::isa::mpu::{Attributes, Ring};
 use q7dbg::isa::{self, Field, Op, Special};
+use q7dbg::model::event::{Effect, FrameMove, Step, Stop, StopReason};
+use q7dbg::model::{Span, State};
 use q7dbg::text::counted;
-use q7dbg::timeline::event::{Effect, FrameMove, Step, Stop, StopReason};
-use q7dbg::timeline::{Span, State};
 use ratatui::text::Line;
 
 pub fn start(scene: &Scene, core: CoreId) -> Drawing {

@@ -3,18 +3,18 @@
 use super::{Drawing, drawing, problem};
 use crate::tui::panes::Scene;
 use crate::tui::theme::Ink;
+use q7dbg::model::AllocationState;
+use q7dbg::model::event::*;
 use q7dbg::text::counted;
-use q7dbg::timeline::Tenure;
-use q7dbg::timeline::event::*;
 use ratatui::text::Line;
 use strum::VariantArray;
 
 pub fn stage(scene: &Scene, stage: Stage) -> Drawing {
     let (theme, host) = (scene.theme, &scene.moment.after.host);
     let step = |&step: &StageStep| {
-        let (ink, state) = match step.allocates().map(|allocation| host.tenure(allocation)) {
+        let (ink, state) = match step.allocates().map(|allocation| host.allocation(allocation)) {
             _ if host.stage_failure == Some(step) => (Ink::Error, "FAILED"),
-            Some(Tenure::Freed) => (Ink::Warning, "freed"),
+            Some(AllocationState::Freed) => (Ink::Warning, "freed"),
             _ if Some(step) <= host.staged_through => (Ink::Good, "done"),
             _ => (Ink::Dim, "-"),
         };
@@ -39,7 +39,7 @@ pub fn stage(scene: &Scene, stage: Stage) -> Drawing {
 }
 
 pub fn firmware(scene: &Scene, write: &FirmwareWrite) -> Drawing {
-    let (span, recipe) = (write.to.span(write.payload.size()), &scene.timeline().manifest().recipe);
+    let (span, recipe) = (write.to.span(write.payload.size()), scene.timeline().recipe());
     let file = recipe
         .firmware
         .as_ref()
@@ -165,7 +165,7 @@ pub fn load(scene: &Scene, load: Load) -> Drawing {
                 scene.fact("init", scene.symbols().describe(init), ""),
                 scene.fact("start symbol", scene.symbols().describe(start), "must not be 0"),
             ];
-            let ends = scene.timeline().manifest().recipe.options.dispatch.is_empty() && start.0 != 0;
+            let ends = scene.timeline().recipe().options.dispatch.is_empty() && start.0 != 0;
             let remark = if ends {
                 "The library is in place, and the run ends here. --dispatch OPCODE runs a kernel."
             } else {

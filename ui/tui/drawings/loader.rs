@@ -5,10 +5,10 @@ use crate::tui::panes::{Lines, Scene};
 use crate::tui::theme::Ink;
 use q7dbg::address::Region;
 use q7dbg::elf::{HeaderRole, Segment};
+use q7dbg::model::Origin;
+use q7dbg::model::event::*;
 use q7dbg::target::Side;
 use q7dbg::text::{counted, grouped};
-use q7dbg::timeline::Origin;
-use q7dbg::timeline::event::*;
 use ratatui::text::Line;
 
 /// A window as a bar, with the part that `filled` covers.

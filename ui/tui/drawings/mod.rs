@@ -10,8 +10,8 @@ use super::glossary;
 use super::panes::{Lines, Scene};
 use super::theme::Ink;
 use q7dbg::isa::Field;
+use q7dbg::model::event::Event;
 use q7dbg::target::Side;
-use q7dbg::timeline::event::Event;
 use ratatui::text::{Line, Span};
 
 pub struct Drawing {

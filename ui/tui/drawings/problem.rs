@@ -5,7 +5,7 @@ use crate::tui::action::Action;
 use crate::tui::panes::{Lines, Scene};
 use crate::tui::theme::Ink;
 use q7dbg::isa::{self, Special};
-use q7dbg::timeline::event::{Event, Fault, Finding, Rejection, Severity};
+use q7dbg::model::event::{Event, Fault, Finding, Rejection, Severity};
 
 fn capitalised(text: &str) -> String {
     let mut letters = text.chars();

@@ -6,8 +6,8 @@ use crate::tui::theme::Ink;
 use q7dbg::address::LinkAddr;
 use q7dbg::elf::{ByteOrder, Rela, RelocKind};
 use q7dbg::isa::flix::{Immediate, bits_of};
+use q7dbg::model::event::*;
 use q7dbg::target::Side;
-use q7dbg::timeline::event::*;
 use ratatui::text::Line;
 
 fn named(scene: &Scene, address: LinkAddr) -> String {

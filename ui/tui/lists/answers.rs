@@ -4,10 +4,11 @@ use super::{Choice, Item, List, Subject};
 use crate::comparison::{self, GUTTER};
 use crate::tui::theme::Ink;
 use color_eyre::eyre::Result;
+use q7dbg::model::Bookmark;
+use q7dbg::model::event::{Kind, KindSet};
 use q7dbg::query::{self, Chain, Direction, Divergence, Query};
 use q7dbg::text::grouped;
-use q7dbg::timeline::event::{Kind, KindSet};
-use q7dbg::timeline::{Bookmark, Timeline};
+use q7dbg::timeline::Timeline;
 use q7dbg::trace::TraceError;
 
 const MOST_FINDINGS: usize = 5000;
@@ -27,7 +28,9 @@ pub fn why(title: &str, chain: &Chain) -> List {
         );
         for other in link.inputs.iter().filter(|input| !input.is_followed) {
             let item = Item::new(" ".repeat(digits + 10), format!("↳ or follow {}", other.label)).inked(Ink::Dim);
-            items.push(item.choosing(Choice::Follow(format!("{}, at event {}", other.label, link.event), other.lead)));
+            items.push(
+                item.choosing(Choice::Follow(format!("{}, at event {}", other.label, link.event), other.question)),
+            );
         }
     }
     items.extend(

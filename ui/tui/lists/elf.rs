@@ -4,11 +4,11 @@ use super::{Choice, Item, List, Subject};
 use crate::tui::theme::Ink;
 use color_eyre::eyre::{Result, eyre};
 use q7dbg::elf::{Blob, Elf, HeaderRole, Rela, RelocKind, Segment};
+use q7dbg::model::event::{Event, KernelId};
 use q7dbg::program::{File, Program, SectionKind};
 use q7dbg::query::Query;
 use q7dbg::text::{counted, grouped};
 use q7dbg::timeline::Timeline;
-use q7dbg::timeline::event::{Event, KernelId};
 use std::collections::HashMap;
 
 /// What a file is, and its sections.
@@ -55,11 +55,11 @@ pub fn files_view(name: &str, program: &Program) -> List {
 
 /// The user's own firmware; none for the built-in one.
 fn firmware_items(timeline: &Timeline) -> Result<Vec<Item>> {
-    let (recipe, symbols) = (&timeline.manifest().recipe, &timeline.manifest().symbols);
+    let (recipe, symbols) = (timeline.recipe(), timeline.symbols());
     let Some(firmware) = recipe.firmware.as_ref().filter(|firmware| firmware.variant.is_none()) else {
         return Ok(Vec::new());
     };
-    let files = symbols.program().files().filter(|(id, _)| Some(*id) != symbols.library);
+    let files = symbols.program().files().filter(|(id, _)| Some(*id) != symbols.library());
     let mut items: Vec<_> = files.flat_map(|(_, file)| file_items(symbols.program(), file)).collect();
     if let Some(elf) = firmware.elf().and_then(|input| Elf::parse(&input.bytes).ok()) {
         items.push(Item::heading(format!("Program headers; the cores start at {}", symbols.describe(firmware.entry))));
@@ -74,7 +74,7 @@ fn firmware_items(timeline: &Timeline) -> Result<Vec<Item>> {
 }
 
 pub fn elf_view(timeline: &Timeline) -> Result<List> {
-    let (recipe, symbols) = (&timeline.manifest().recipe, &timeline.manifest().symbols);
+    let (recipe, symbols) = (timeline.recipe(), timeline.symbols());
     let Some(input) = &recipe.blob else {
         return Ok(List::new(recipe.subject(), Subject::Choices, firmware_items(timeline)?));
     };
@@ -136,7 +136,7 @@ pub fn elf_view(timeline: &Timeline) -> Result<List> {
     }
 
     items.push(Item::gap());
-    items.extend(symbols.library.into_iter().flat_map(|id| file_items(symbols.program(), &symbols.program()[id])));
+    items.extend(symbols.library().into_iter().flat_map(|id| file_items(symbols.program(), &symbols.program()[id])));
     items.extend(firmware_items(timeline)?);
     items.extend([Item::heading(format!("Relocations: {}", grouped(relocations.len() as u64)))]);
     let (timeline, count) = (timeline.clone(), items.len() + relocations.len());
@@ -144,7 +144,7 @@ pub fn elf_view(timeline: &Timeline) -> Result<List> {
         let Some(&rela) = number.checked_sub(items.len()).and_then(|number| relocations.get(number)) else {
             return items[number].clone();
         };
-        let item = Item::new(format!("  {:#}  ", rela.site), Event::Reloc(rela).sentence(&timeline.manifest().symbols));
+        let item = Item::new(format!("  {:#}  ", rela.site), Event::Reloc(rela).sentence(timeline.symbols()));
         item.choosing(Choice::First(Query::relocation(rela.number)))
     }))
 }

@@ -20,10 +20,10 @@ use super::panes::bars::Hint;
 use super::panes::{self, Lines};
 use super::theme::{Ink, Theme};
 use crossterm::event::{KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use q7dbg::model::{EventIndex, Place};
 use q7dbg::program::Spot;
-use q7dbg::query::{Lead, Query};
+use q7dbg::query::{Query, Question};
 use q7dbg::samples::Sample;
-use q7dbg::timeline::{EventIndex, Place};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Flex, Layout, Margin, Position, Rect};
 use ratatui::widgets::{Block, BorderType, Widget};
@@ -44,7 +44,7 @@ pub enum Choice {
     /// Go to the run's first match, or to the next from here.
     First(Query),
     Next(Query),
-    Follow(String, Lead),
+    Follow(String, Question),
     /// Show it in the listing.
     Code(Spot),
     Term(&'static super::glossary::Term),

@@ -10,8 +10,8 @@ use crate::tui::layout::Pane;
 use crate::tui::theme::Ink;
 use color_eyre::eyre::{Result, eyre};
 use q7dbg::isa::{Grade, Special};
+use q7dbg::model::{Origin, Place, Register};
 use q7dbg::text;
-use q7dbg::timeline::{Origin, Place, Register};
 
 const QUERIES: [(&str, &str); 9] = [
     ("splice", "a kind, phase, finding, format, register or symbol"),

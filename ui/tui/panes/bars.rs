@@ -41,7 +41,7 @@ pub fn title(session: &Session, theme: &Theme, area: Rect, buffer: &mut Buffer) 
     }
     right.push_span(" ");
 
-    let subject = timeline.manifest().recipe.subject();
+    let subject = timeline.recipe().subject();
     let left_width = area.width.saturating_sub(right.width() as u16);
     // A long name gives way to the target's.
     let name = row![theme.paint(Ink::Focus, " q7dbg  "), theme.value(subject)];

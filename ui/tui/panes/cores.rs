@@ -3,8 +3,8 @@
 use super::{Content, Scene};
 use crate::tui::theme::Ink;
 use q7dbg::address::CoreId;
+use q7dbg::model::Activity;
 use q7dbg::text::grouped;
-use q7dbg::timeline::Activity;
 
 pub fn content(scene: &Scene) -> Content {
     let (theme, state) = (scene.theme, &scene.moment.after);

@@ -2,9 +2,9 @@
 
 use super::{Content, Scene, Target};
 use crate::tui::theme::Ink;
+use q7dbg::model::event::{Event, Kind};
 use q7dbg::query::{Direction, Outline, Probe, Row};
 use q7dbg::text::counted;
-use q7dbg::timeline::event::{Event, Kind};
 use q7dbg::trace::TraceError;
 use ratatui::text::Line;
 

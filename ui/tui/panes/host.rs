@@ -3,22 +3,22 @@
 use super::{Lines, Scene};
 use crate::tui::theme::Ink;
 use q7dbg::address::CoreId;
+use q7dbg::model::AllocationState;
+use q7dbg::model::event::{Allocation, StageReturn};
 use q7dbg::target::Releaser;
-use q7dbg::timeline::Tenure;
-use q7dbg::timeline::event::{Allocation, StageReturn};
 use strum::VariantArray;
 
 pub fn lines(scene: &Scene) -> Lines {
     let (theme, host, target) = (scene.theme, &scene.moment.after.host, scene.timeline().target());
     let line = |name: &str, ink: Ink, value: String| row![theme.dim(format!("{name:19}")), theme.paint(ink, value)];
     let allocation = |&allocation: &Allocation| {
-        let tenure = host.tenure(allocation);
-        let ink = match tenure {
-            Tenure::Never => Ink::Dim,
-            Tenure::Held => Ink::Good,
-            Tenure::Freed => Ink::Warning,
+        let state = host.allocation(allocation);
+        let ink = match state {
+            AllocationState::Unallocated => Ink::Dim,
+            AllocationState::Allocated => Ink::Good,
+            AllocationState::Freed => Ink::Warning,
         };
-        line(&allocation.to_string(), ink, tenure.to_string())
+        line(&allocation.to_string(), ink, state.to_string())
     };
     let (ink, returned) = match host.stage_return {
         None => (Ink::Dim, "not yet"),

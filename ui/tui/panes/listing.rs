@@ -5,11 +5,12 @@ use crate::tui::Session;
 use crate::tui::code::{Code, Look, Marks};
 use crate::tui::moment::Moment;
 use q7dbg::address::{Addr, CoreId, Region};
+use q7dbg::model::event::{Event, Phase};
+use q7dbg::model::{Activity, Bank, Cell, Origin};
 use q7dbg::program::{Excerpt, Spot};
 use q7dbg::symbols::Symbols;
 use q7dbg::target::Side;
-use q7dbg::timeline::event::{Event, Phase};
-use q7dbg::timeline::{Activity, Bank, Cell, Origin, Timeline};
+use q7dbg::timeline::Timeline;
 use q7dbg::trace::TraceError;
 
 /// How many bytes are listed on each side of an address that no file describes.
@@ -42,7 +43,7 @@ impl LiveCode<'_> {
         let (event, core) = (&self.moment.event, self.moment.after.core(self.core));
         let resting = match core.activity {
             Activity::Stopped(stop) => stop.pc,
-            Activity::Stalled => self.timeline.manifest().recipe.firmware.as_ref()?.entry,
+            Activity::Stalled => self.timeline.recipe().firmware.as_ref()?.entry,
             _ => core.pc,
         };
         Some(event.pc().filter(|_| event.core() == Some(self.core)).unwrap_or(resting))
@@ -128,7 +129,7 @@ impl Code for LiveCode<'_> {
             let is_running_here = !self.is_loading() && self.pc().is_some_and(|pc| excerpt.region.contains(pc));
             return if is_running_here { self.bare_excerpt(spot.address) } else { Ok(Some(excerpt)) };
         }
-        let bytes = self.bytes(excerpt.region, &excerpt.bytes, Some(section.file) == symbols.library)?;
+        let bytes = self.bytes(excerpt.region, &excerpt.bytes, Some(section.file) == symbols.library())?;
         Ok(Some(excerpt.with_memory(bytes, self.executed_nearby()?)))
     }
 }

@@ -4,7 +4,7 @@ use super::{Content, Scene, Target};
 use crate::tui::theme::Ink;
 use q7dbg::address::Addr;
 use q7dbg::isa::mpu::{ENTRIES, Match, Ring};
-use q7dbg::timeline::event::Effect;
+use q7dbg::model::event::Effect;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 

@@ -3,7 +3,7 @@
 use super::{Content, Scene, Target};
 use crate::tui::theme::Ink;
 use q7dbg::isa::Special;
-use q7dbg::timeline::{Activity, CoreState, Physical, Place, Register};
+use q7dbg::model::{Activity, CoreState, Physical, Place, Register};
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 

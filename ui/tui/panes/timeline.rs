@@ -6,9 +6,10 @@
 use super::{Lines, put};
 use crate::tui::Session;
 use crate::tui::theme::{Ink, Theme};
+use q7dbg::model::event::Phase;
+use q7dbg::model::{EventIndex, Place};
 use q7dbg::query::{self, Outcome, Query};
-use q7dbg::timeline::event::Phase;
-use q7dbg::timeline::{EventIndex, Place, Timeline};
+use q7dbg::timeline::Timeline;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use std::ops::Range;

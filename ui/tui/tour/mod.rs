@@ -9,8 +9,9 @@ pub use file::catalogue;
 pub use print::markdown;
 
 use super::layout::Pane;
+use q7dbg::model::{Bookmark, EventIndex, Place};
 use q7dbg::query::Query;
-use q7dbg::timeline::{Bookmark, EventIndex, Place, Timeline};
+use q7dbg::timeline::Timeline;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 

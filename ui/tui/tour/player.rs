@@ -9,9 +9,9 @@ use crate::tui::prompt::Purpose;
 use crate::tui::theme::Ink;
 use crate::tui::{Session, Settings};
 use color_eyre::eyre::{Result, eyre};
+use q7dbg::model::Place;
 use q7dbg::query::{At, Probe, Query, View};
 use q7dbg::text;
-use q7dbg::timeline::Place;
 
 pub struct Story {
     pub title: String,

@@ -1,9 +1,10 @@
 //! Fills a step's `{names}` with values from the run.
 
 use q7dbg::address::CoreId;
+use q7dbg::model::{Cell, EventIndex, Place, State};
 use q7dbg::query::{self, Space, View};
 use q7dbg::text;
-use q7dbg::timeline::{Cell, EventIndex, EventRef, Place, State, Timeline};
+use q7dbg::timeline::{EventRef, Timeline};
 use q7dbg::trace::TraceError;
 use serde_json::{Map, Value};
 

@@ -1,0 +1,89 @@
+//! The whole machine as a value, which goes on a turn at a time.
+
+use super::core::Interpreter;
+use super::host::Host;
+use super::prelink::Loader;
+use super::{Plan, Recorder};
+use crate::address::CoreId;
+use crate::model::event::Event;
+use crate::model::{Activity, Batch, HostTask, Progress};
+
+/// How many instructions a core runs in one turn.
+pub const TURN_LENGTH: u32 = 1000;
+
+pub struct Machine<'a> {
+    plan: &'a Plan<'a>,
+    recorder: Recorder,
+    progress: Progress,
+    /// While the prelink is under way.
+    loader: Option<Loader<'a>>,
+    interpreter: Interpreter,
+}
+
+impl<'a> Machine<'a> {
+    pub fn new(plan: &'a Plan<'a>) -> Self {
+        Self {
+            plan,
+            recorder: Recorder::default(),
+            progress: Progress::default(),
+            loader: None,
+            interpreter: Interpreter::default(),
+        }
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.progress.host == HostTask::Finished
+    }
+
+    /// Lets the loader, the host or one core do a bounded piece of work.
+    pub fn turn(&mut self) {
+        match (self.progress.host, self.next_core()) {
+            (HostTask::Prelink, _) => self.prelink(),
+            (HostTask::AwaitBoot | HostTask::AwaitReply { .. }, Some(core)) => self.run(core),
+            (task, _) => self.progress.host = Host { plan: self.plan, recorder: &mut self.recorder }.perform(task),
+        }
+        if self.is_finished() {
+            self.recorder.seal();
+        }
+    }
+
+    fn prelink(&mut self) {
+        let Some(blob) = &self.plan.blob else { return self.progress.host = HostTask::WriteFirmware { done: 0 } };
+        let loader = match self.loader.take() {
+            None => Loader::start(&mut self.recorder, blob, &self.plan.recipe.target, self.plan.library_encoding()),
+            Some(loader) => loader.go_on(&mut self.recorder),
+        };
+        if loader.is_none() {
+            let goes_on = self.recorder.state().host.header.is_some() && self.plan.recipe.firmware.is_some();
+            self.progress.host = if goes_on { HostTask::Stage } else { HostTask::Finished };
+        }
+        self.loader = loader;
+    }
+
+    fn next_core(&self) -> Option<CoreId> {
+        let state = self.recorder.state();
+        let can_run = |&core: &CoreId| matches!(state.core(core).activity, Activity::Stalled | Activity::Running);
+        CoreId::first(self.plan.recipe.target.cores).find(can_run).filter(|_| state.host.released)
+    }
+
+    fn run(&mut self, core: CoreId) {
+        if let (Activity::Stalled, Some(firmware)) =
+            (self.recorder.state().core(core).activity, &self.plan.recipe.firmware)
+        {
+            self.recorder.emit(Event::Start { core, pc: firmware.entry });
+        }
+        self.interpreter.run(self.plan, &mut self.recorder, &mut self.progress, core, TURN_LENGTH);
+    }
+}
+
+impl Iterator for Machine<'_> {
+    type Item = Batch;
+
+    /// Runs until a chunk is complete.
+    fn next(&mut self) -> Option<Batch> {
+        while !self.is_finished() && !self.recorder.has_batches() {
+            self.turn();
+        }
+        self.recorder.take_batch()
+    }
+}

@@ -1,0 +1,34 @@
+//! A run is kept in chunks, so that any event can be reached without those before it.
+
+use super::event::Event;
+use super::{Changes, State, Summary};
+use serde::{Deserialize, Serialize};
+
+/// Events count from 0.
+pub type EventIndex = u64;
+
+/// The most that a chunk holds. A seek decodes one chunk, so this sets its cost.
+pub const CHUNK_EVENTS: usize = 1 << 15;
+
+/// Consecutive events.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Chunk {
+    /// The state before the first.
+    pub keyframe: State,
+    pub events: Vec<Event>,
+}
+
+/// A chunk as the engine hands it on.
+pub struct Batch {
+    pub chunk: Chunk,
+    pub changes: Changes,
+    /// Only the parts that need the state are filled in.
+    pub summary: Summary,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Bookmark {
+    pub event: EventIndex,
+    pub name: String,
+    pub note: String,
+}

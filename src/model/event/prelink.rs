@@ -1,0 +1,403 @@
+//! What the loader decides and writes.
+
+use super::Payload;
+use crate::address::{Addr, LinkAddr, Region};
+use crate::elf::{Blob, ByteOrder, Dynamic, Rela, Split};
+use crate::isa::flix::{self, Encoding, Format, FormatTable, Immediate};
+use crate::model::{Bank, Cell, Data, Location, Origin};
+use crate::target::{Rules, Side, Target};
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// The headers passed the loader's checks.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Validation {
+    pub order: ByteOrder,
+    pub rules: Rules,
+    pub split: Split,
+    /// Of the blob's code, as far as can be told. The loader itself never asks.
+    pub encoding: Encoding,
+}
+
+/// Where a segment goes in its window.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Placement {
+    pub side: Side,
+    pub window: Region,
+    pub linked_at: LinkAddr,
+    pub size: u32,
+    pub alignment: u32,
+}
+
+impl Placement {
+    pub fn destination(&self) -> Addr {
+        let alignment = self.alignment.max(1);
+        let aligned = u64::from(self.window.base.0).next_multiple_of(alignment.into());
+        Addr(aligned as u32) + (self.linked_at.0 & (alignment - 1))
+    }
+
+    /// The bytes of the window before the segment.
+    pub fn lead(&self) -> u32 {
+        self.destination() - self.window.base
+    }
+
+    pub fn delta(&self) -> u32 {
+        self.destination().0.wrapping_sub(self.linked_at.0)
+    }
+
+    pub fn moved(&self, address: LinkAddr) -> Addr {
+        Addr(address.0) + self.delta()
+    }
+
+    /// The part of the window that the segment fills.
+    pub fn filled(&self) -> Region {
+        Region::new(self.destination(), self.size)
+    }
+}
+
+/// What the loader gathers before it copies anything.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Descriptor {
+    pub code: Placement,
+    pub data: Placement,
+    pub entry: LinkAddr,
+    pub dynamic: Dynamic,
+    /// Where the RELA table lies in the file.
+    pub rela_offset: u32,
+    pub has_scratch: bool,
+}
+
+/// A field of the descriptor or of the image header.
+#[derive(Clone, Debug)]
+pub struct RecordField {
+    pub offset: u32,
+    pub name: &'static str,
+    pub value: u32,
+    /// How it was worked out.
+    pub source: &'static str,
+}
+
+fn fields<const N: usize>(rows: [(u32, &'static str, u32, &'static str); N]) -> [RecordField; N] {
+    rows.map(|(offset, name, value, source)| RecordField { offset, name, value, source })
+}
+
+impl Descriptor {
+    pub const BIAS: u32 = 0x400;
+
+    /// Where a loader with the target's windows puts the blob.
+    pub fn of(blob: &Blob, target: &Target) -> Self {
+        let alignment = blob.alignment();
+        let [code, data] = Side::BOTH.map(|side| {
+            let segment = blob.split.segment(side);
+            Placement {
+                side,
+                window: target.window(side),
+                linked_at: segment.physical_address,
+                size: segment.memory_size,
+                alignment,
+            }
+        });
+        let has_scratch = blob.split.scratch.is_some();
+        Self {
+            code,
+            data,
+            entry: blob.elf.entry,
+            dynamic: blob.dynamic,
+            rela_offset: blob.rela_table.file_offset,
+            has_scratch,
+        }
+    }
+
+    pub fn placement(&self, side: Side) -> &Placement {
+        if side == Side::Code { &self.code } else { &self.data }
+    }
+
+    pub fn bias(&self) -> u32 {
+        if self.has_scratch { Self::BIAS } else { 0 }
+    }
+
+    pub fn relocations(&self) -> u32 {
+        self.dynamic.rela_size / Rela::SIZE
+    }
+
+    pub fn start(&self) -> Addr {
+        self.code.moved(self.entry)
+    }
+
+    /// A tag's address on the device; 0 when the tag is absent.
+    pub fn tag(&self, side: Side, tag: Option<LinkAddr>) -> Addr {
+        tag.map_or(Addr(0), |address| self.placement(side).moved(address))
+    }
+
+    /// The loader's one function from link addresses to device addresses.
+    pub fn select(&self, reloc: u32, role: Purpose, address: LinkAddr) -> Decision {
+        let (bias, boundary) = (self.bias(), self.data.linked_at);
+        let window = if address + bias >= boundary { Side::Data } else { Side::Code };
+        Decision {
+            reloc,
+            role,
+            address,
+            bias: bias as u16,
+            boundary,
+            window,
+            result: self.placement(window).moved(address),
+        }
+    }
+
+    pub fn fields(&self) -> [RecordField; 15] {
+        let (tags, code, data) = (&self.dynamic, Side::Code, Side::Data);
+        fields([
+            (0x00, "code destination", self.code.destination().0, "in the code window"),
+            (0x04, "code p_paddr", self.code.linked_at.0, ""),
+            (0x08, "data destination", self.data.destination().0, "in the data window"),
+            (0x0C, "data p_paddr", self.data.linked_at.0, "the window boundary"),
+            (0x10, "start symbol", self.start().0, "e_entry + code delta"),
+            (0x14, "text address", self.tag(code, tags.text).0, "tag 0x70000002 + code delta"),
+            (0x18, "init", self.tag(code, tags.init).0, "DT_INIT + code delta"),
+            (0x1C, "fini", self.tag(code, tags.fini).0, "DT_FINI + code delta"),
+            (0x20, "RELA table", self.rela_offset, "DT_RELA, as a file offset"),
+            (0x28, "relocations", self.relocations(), "DT_RELASZ / 12"),
+            (0x2C, "hash table", self.tag(data, tags.hash).0, "DT_HASH + data delta"),
+            (0x30, "symbol table", self.tag(data, tags.symbols).0, "DT_SYMTAB + data delta"),
+            (0x34, "string table", self.tag(data, tags.strings).0, "DT_STRTAB + data delta"),
+            (0x38, "align", self.code.alignment, "the largest sh_addralign"),
+            (0x3C, "scratch flag", self.has_scratch.into(), "1 turns the bias on"),
+        ])
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SegmentWrite {
+    pub side: Side,
+    pub to: Addr,
+    pub payload: Payload,
+}
+
+/// Which of a relocation's two addresses a decision is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Purpose {
+    Site,
+    Value,
+}
+
+/// One window select, with the operands of its comparison.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Decision {
+    pub reloc: u32,
+    pub role: Purpose,
+    pub address: LinkAddr,
+    pub bias: u16,
+    pub boundary: LinkAddr,
+    pub window: Side,
+    pub result: Addr,
+}
+
+impl Decision {
+    pub fn delta(&self) -> u32 {
+        self.result.0.wrapping_sub(self.address.0)
+    }
+
+    /// Whether the address went to the data side only because of the bias.
+    pub fn is_in_bias_band(&self) -> bool {
+        self.window == Side::Data && self.address < self.boundary
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Half {
+    Low,
+    High,
+}
+
+impl Half {
+    pub fn of(self, value: u32) -> u16 {
+        if self == Self::High { (value >> 16) as u16 } else { value as u16 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Form {
+    Word(ByteOrder),
+    Scalar(Half),
+    /// In encoding B.
+    Bundle(Format, Half),
+    BundleInA(Format, Half),
+}
+
+impl Form {
+    pub fn in_bundle(encoding: Encoding, format: Format, half: Half) -> Self {
+        match encoding {
+            Encoding::A => Self::BundleInA(format, half),
+            Encoding::B => Self::Bundle(format, half),
+        }
+    }
+
+    /// The encoding and the format that the loader took a bundle for.
+    pub fn layout(self) -> Option<(Encoding, Format)> {
+        match self {
+            Self::Word(_) | Self::Scalar(_) => None,
+            Self::Bundle(format, _) => Some((Encoding::B, format)),
+            Self::BundleInA(format, _) => Some((Encoding::A, format)),
+        }
+    }
+
+    fn table(self) -> Option<&'static FormatTable> {
+        self.layout().and_then(|(encoding, format)| encoding.table(format))
+    }
+
+    /// Where the immediate lies and which half goes there; `None` for a word.
+    pub fn field(self) -> Option<(Immediate, Half)> {
+        match self {
+            Self::Word(_) => None,
+            Self::Scalar(half) => Some((Immediate::SCALAR, half)),
+            Self::Bundle(_, half) | Self::BundleInA(_, half) => Some((self.table()?.immediate?, half)),
+        }
+    }
+}
+
+impl fmt::Display for Form {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Word(_) => f.pad("word"),
+            Self::Scalar(_) => f.pad("scalar"),
+            Self::Bundle(format, _) | Self::BundleInA(format, _) => format.fmt(f),
+        }
+    }
+}
+
+/// A relocated value goes into a word or into an instruction's immediate.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Splice {
+    pub reloc: u32,
+    pub side: Side,
+    pub site: Addr,
+    pub form: Form,
+    pub value: Addr,
+    /// The bytes that the loader read, from [`Splice::region`]'s start: the instruction, or the aligned words.
+    pub before: [u8; 16],
+}
+
+impl Splice {
+    pub fn region(&self) -> Region {
+        match self.form {
+            Form::Word(_) => Region::new(Addr(self.site.0 & !3), if self.shift() == 0 { 4 } else { 8 }),
+            _ => Region::new(self.site, self.form.table().map_or(3, |table| table.length)),
+        }
+    }
+
+    /// How many bits into its aligned word a word site starts.
+    pub fn shift(&self) -> u32 {
+        8 * (self.site.0 & 3)
+    }
+
+    /// The bits of [`Splice::before`] that take the value.
+    pub fn mask(&self) -> u128 {
+        self.form.field().map_or(u128::from(u32::MAX) << self.shift(), |(immediate, _)| immediate.mask())
+    }
+
+    pub fn after(&self) -> [u8; 16] {
+        let before = flix::bits_of(&self.before);
+        let after = match (self.form, self.form.field()) {
+            (_, Some((immediate, half))) => immediate.write(before, half.of(self.value.0)),
+            (Form::Word(order), _) => before & !self.mask() | flix::bits_of(&order.write(self.value.0)) << self.shift(),
+            _ => before,
+        };
+        after.to_le_bytes()
+    }
+
+    /// Only the bytes that hold a bit of the value count as written.
+    pub(super) fn writes(&self, mut write: impl FnMut(Location, Data)) {
+        let (after, mut offset) = (self.after(), 0);
+        for run in self.mask().to_le_bytes().chunk_by(|one, next| (*one == 0) == (*next == 0)) {
+            if run[0] != 0 {
+                let to = Bank::Scratch(self.side).at(self.region().base + offset as u32);
+                write(to, Data::Bytes(&after[offset..][..run.len()], Origin::Relocated));
+            }
+            offset += run.len();
+        }
+    }
+}
+
+/// The three hops of a library's bytes: into the image, to device memory, and into the windows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Route {
+    Image,
+    Upload,
+    Dma,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum ImagePart {
+    Header,
+    Code,
+    Padding,
+    Data,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Transfer {
+    pub route: Route,
+    pub part: ImagePart,
+    /// `None` for padding, which comes from nowhere.
+    pub from: Option<Location>,
+    pub to: Location,
+    pub cells: Vec<Cell>,
+}
+
+/// The first 32 bytes of a `UCPL ` image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Header {
+    pub code_length: u32,
+    pub data_length: u32,
+    pub init: Addr,
+    pub fini: Addr,
+    pub start: Addr,
+}
+
+impl Header {
+    pub const SIZE: u32 = 0x20;
+    /// The space is the low byte of the code offset.
+    pub const MAGIC: &[u8; 5] = b"UCPL ";
+
+    pub fn data_offset(&self) -> u32 {
+        Self::SIZE.wrapping_add(self.code_length.wrapping_add(31) & !31)
+    }
+
+    pub fn image_size(&self) -> u32 {
+        self.data_offset().wrapping_add(self.data_length)
+    }
+
+    /// Where a window's bytes lie in the image.
+    pub fn part(&self, side: Side) -> Region {
+        match side {
+            Side::Code => Region::new(Addr(Self::SIZE), self.code_length),
+            Side::Data => Region::new(Addr(self.data_offset()), self.data_length),
+        }
+    }
+
+    pub fn fields(&self) -> [RecordField; 8] {
+        fields([
+            (0x00, "magic", crate::isa::word_of(Self::MAGIC), "the bytes UCPL"),
+            (0x04, "code offset", Self::SIZE, "0x20, also the space after UCPL"),
+            (0x08, "code length", self.code_length, "rounded up to 4"),
+            (0x0C, "data offset", self.data_offset(), "0x20 + code length up to 32"),
+            (0x10, "data length", self.data_length, "rounded up to 4"),
+            (0x14, "init", self.init.0, "DT_INIT + code delta"),
+            (0x18, "fini", self.fini.0, "DT_FINI + code delta"),
+            (0x1C, "start symbol", self.start.0, "e_entry + code delta"),
+        ])
+    }
+
+    pub fn bytes(&self) -> Vec<u8> {
+        self.fields().iter().flat_map(|field| field.value.to_le_bytes()).collect()
+    }
+}
+
+impl From<Side> for ImagePart {
+    fn from(side: Side) -> Self {
+        if side == Side::Code { Self::Code } else { Self::Data }
+    }
+}

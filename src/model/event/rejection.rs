@@ -1,0 +1,64 @@
+//! The loader's statuses, each with the values that made it give up.
+
+use crate::address::{Addr, LinkAddr};
+use crate::elf::{ByteOrder, HeaderMismatch, Identity};
+
+use crate::target::Side;
+
+use serde::{Deserialize, Serialize};
+
+/// What a file with headers in the wrong order probably is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum OrderHint {
+    /// It would pass without its `PT_NULL` headers.
+    NullHeaders,
+    Unlinked,
+    NoHeaders,
+    /// It has no dynamic table at all.
+    Firmware,
+    None,
+    OneSegment,
+    Overlay,
+    /// A third `PT_LOAD` that would be the scratch segment, but for its flags.
+    ScratchFlags,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Rejection {
+    NotElf32(Identity),
+    HeaderOrder(HeaderMismatch, OrderHint),
+    SegmentTooLarge { side: Side, lead: u32, size: u32, window: u32 },
+    NamesSymbol { reloc: u32, info: u32 },
+    UnknownType { reloc: u32, number: u8 },
+    SiteOutside { reloc: u32, linked_at: LinkAddr, site: Addr },
+    UnknownSignature { reloc: u32, site: Addr, slot: u8, bundle: Vec<u8> },
+    UnknownFormat { reloc: u32, site: Addr, w0: u32, order: ByteOrder },
+    LibraryTooLarge { size: u32 },
+}
+
+impl Rejection {
+    /// The runtime's cap on an image.
+    pub const MAX_LIBRARY: u32 = 0x1_0000;
+
+    pub fn status(&self) -> u8 {
+        match self {
+            Self::NotElf32(_) => 1,
+            Self::NamesSymbol { .. } => 5,
+            Self::HeaderOrder(..) | Self::LibraryTooLarge { .. } => 7,
+            Self::UnknownType { .. } | Self::SiteOutside { .. } | Self::UnknownSignature { .. } => 8,
+            Self::UnknownFormat { .. } => 12,
+            Self::SegmentTooLarge { .. } => 13,
+        }
+    }
+
+    pub fn reloc(&self) -> Option<u32> {
+        match *self {
+            Self::NamesSymbol { reloc, .. }
+            | Self::UnknownType { reloc, .. }
+            | Self::SiteOutside { reloc, .. }
+            | Self::UnknownSignature { reloc, .. }
+            | Self::UnknownFormat { reloc, .. } => Some(reloc),
+            _ => None,
+        }
+    }
+}

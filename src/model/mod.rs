@@ -1,0 +1,30 @@
+//! What a run is made of: its inputs, its events, and the state and memory that they fold into.
+//!
+//! Nothing here knows how a run is stored, recorded or worded.
+
+mod cell;
+mod chunk;
+mod core_state;
+pub mod event;
+mod firmware;
+mod memory;
+mod place;
+mod programs;
+mod progress;
+mod ranges;
+mod recipe;
+mod state;
+mod summary;
+
+pub use cell::{Cell, Data, Origin, POISON, Write};
+pub use chunk::{Batch, Bookmark, CHUNK_EVENTS, Chunk, EventIndex};
+pub use core_state::{Activity, CoreState, Scope};
+pub use firmware::{Crt, Firmware, FirmwareFile, MpuPath, Reset, Variant};
+pub use memory::{Changes, Memory, PAGE_BITS, PAGE_SIZE, Patch};
+pub use place::{Bank, Location, Physical, Place, Register, Span};
+pub use programs::PlacedProgram;
+pub use progress::{HostTask, Progress};
+pub use ranges::RangeSet;
+pub use recipe::{DEFAULT_MAX_STEPS, EngineRevision, Input, InputError, MAX_INPUT, Manifest, Options, Recipe};
+pub use state::{AllocationState, HostState, State};
+pub use summary::{Footprint, Summary, summarise};

@@ -1,0 +1,120 @@
+//! Reads a run's files into the program that names its addresses.
+
+use super::event::Descriptor;
+use super::{Firmware, Input, InputError, Recipe};
+use crate::address::Addr;
+use crate::elf::{Blob, Elf, FileKind, archive};
+use crate::isa::Dialect;
+use crate::program::{Builder, FileId, FlatImage, FlixChoice, Placing, Program};
+use std::sync::Arc;
+
+use crate::target::Side;
+
+/// A run's files at their device addresses. Clones are cheap.
+#[derive(Clone, Debug)]
+pub struct PlacedProgram {
+    pub program: Arc<Program>,
+    pub library: Option<FileId>,
+    /// Of code that no file describes.
+    pub other_code: Dialect,
+}
+
+impl PlacedProgram {
+    pub fn dialect_at(&self, address: Addr) -> Dialect {
+        self.program.sections_at(address).next().map_or(self.other_code, |id| self.program.file_of(id).dialect)
+    }
+}
+
+impl Input {
+    /// What it is, if it is an Xtensa ELF file or an archive.
+    pub fn kind(&self) -> Option<FileKind> {
+        if archive::is_archive(&self.bytes) {
+            Some(FileKind::Object)
+        } else {
+            Some(Elf::parse(&self.bytes).ok()?.kind())
+        }
+    }
+
+    /// Its code at its link addresses.
+    pub fn program(&self, choice: FlixChoice) -> Result<Program, InputError> {
+        let mut builder = Builder::new(choice);
+        let added = if archive::is_archive(&self.bytes) {
+            builder.add_archive(&self.name, &self.bytes)
+        } else {
+            Elf::parse(&self.bytes).and_then(|elf| {
+                elf.require_code()?;
+                builder.add_elf(&self.name, &elf, elf.kind(), Placing::AsLinked).map(drop)
+            })
+        };
+        added.map(|()| builder.finish()).map_err(|cause| self.refused(cause))
+    }
+}
+
+impl Recipe {
+    /// The user's files at their link addresses: the library, then the firmware.
+    pub fn programs(&self) -> Result<Vec<Program>, InputError> {
+        let mut programs = Vec::from_iter(self.blob.as_ref().map(|blob| blob.program(self.flix_choice())).transpose()?);
+        if let Some(firmware) = self.firmware.as_ref().filter(|firmware| firmware.variant.is_none()) {
+            let mut builder = Builder::new(self.flix_choice());
+            firmware.add_to(&mut builder)?;
+            programs.push(builder.finish());
+        }
+        Ok(programs)
+    }
+    pub fn flix_choice(&self) -> FlixChoice {
+        FlixChoice { option: self.options.flix, target: self.target.flix }
+    }
+
+    fn assumed_dialect(&self) -> Dialect {
+        Dialect::Q7(self.options.flix.unwrap_or(self.target.flix))
+    }
+
+    /// For files that cannot be read.
+    pub fn empty_program(&self) -> PlacedProgram {
+        PlacedProgram { program: Arc::default(), library: None, other_code: self.assumed_dialect() }
+    }
+
+    pub fn placed_program(&self) -> Result<PlacedProgram, InputError> {
+        let mut builder = Builder::new(self.flix_choice());
+        let library = self.blob.as_ref().map(|input| self.add_library(&mut builder, input)).transpose()?.flatten();
+        let firmware = self.firmware.as_ref().map(|firmware| firmware.add_to(&mut builder)).transpose()?.flatten();
+        let program = builder.finish();
+        let other_code = firmware.map_or(self.assumed_dialect(), |file| program[file].dialect);
+        Ok(PlacedProgram { program: Arc::new(program), library, other_code })
+    }
+
+    /// A library that the loader turns away keeps its link addresses, so that it can still be read.
+    fn add_library(&self, builder: &mut Builder, input: &Input) -> Result<Option<FileId>, InputError> {
+        let Ok(elf) = Elf::parse(&input.bytes) else { return Ok(None) };
+        let blob = Blob::under(&elf, self.target.rules);
+        let placed = blob.map(|blob| (Descriptor::of(&blob, &self.target), blob.split));
+        let moved = |address| {
+            let (descriptor, split) = placed.as_ref()?;
+            let side = Side::BOTH.into_iter().find(|&side| split.segment(side).contains(address))?;
+            Some(descriptor.placement(side).moved(address))
+        };
+        let added = builder.add_elf(&input.name, &elf, elf.kind(), Placing::Moved(&moved));
+        added.map(Some).map_err(|cause| input.refused(cause))
+    }
+}
+
+impl Firmware {
+    /// Gives the first file that it adds.
+    fn add_to(&self, builder: &mut Builder) -> Result<Option<FileId>, InputError> {
+        let add = |input: &Input| {
+            let elf = Elf::parse(&input.bytes);
+            let added = elf.and_then(|elf| {
+                elf.require_code()?;
+                builder.add_elf(&input.name, &elf, FileKind::Firmware, Placing::AsLinked)
+            });
+            added.map_err(|cause| input.refused(cause))
+        };
+        let elf = self.elf().map(add).transpose()?;
+        let flat = self
+            .files
+            .iter()
+            .filter_map(|file| Some(FlatImage { name: &file.input.name, at: file.at?, bytes: &file.input.bytes }));
+        let images: Vec<_> = flat.collect();
+        Ok(elf.or((!images.is_empty()).then(|| builder.add_images(&images, self.entry))))
+    }
+}

@@ -1,0 +1,123 @@
+//! Everything that goes into a run.
+
+use super::Firmware;
+use super::event::{Injection, KernelId};
+use crate::elf::{ElfError, FileKind};
+use crate::files::MIB;
+use crate::isa::flix::Encoding;
+use crate::target::{Target, TargetError};
+use crate::text;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
+
+/// For a blob, and for all firmware files together.
+pub const MAX_INPUT: u64 = 64 * MIB;
+pub const DEFAULT_MAX_STEPS: u64 = 100_000_000;
+
+#[derive(Debug, thiserror::Error)]
+pub enum InputError {
+    #[error("{file} cannot be used: {cause}. {advice}")]
+    Elf { file: String, cause: ElfError, advice: &'static str },
+    #[error("{file}: {cause}")]
+    Firmware { file: String, cause: String },
+    #[error("{0}")]
+    Options(&'static str),
+
+    #[error(transparent)]
+    Target(#[from] TargetError),
+}
+
+/// A file that goes into a run. Traces keep it whole.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Input {
+    /// Without its folder, which says nothing about the run.
+    pub name: String,
+    #[serde(with = "serde_bytes")]
+    pub bytes: Vec<u8>,
+}
+
+impl Input {
+    pub fn new(name: &str, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { name: text::printable(name), bytes: bytes.into() }
+    }
+
+    pub fn refused(&self, cause: ElfError) -> InputError {
+        let advice = match cause {
+            ElfError::Empty | ElfError::NotElf(_) | ElfError::OtherMachine { .. } | ElfError::NotElf32(_) => {
+                "Give an Xtensa ELF, a .q7t trace or an x86-64 host library; a flat image goes with --image FILE@ADDRESS"
+            }
+            ElfError::TooMany { .. } | ElfError::NoMembers => "Check that it is the right file",
+            ElfError::NoCode => "The full file is needed: give the one that this was split from",
+            ElfError::RelaBesideCode => FileKind::SharedObject.loader_needs().unwrap_or_default().trim_end_matches('.'),
+            ElfError::Archive => "Link it first, or read it with q7dbg disasm",
+            ElfError::ThinArchive => "Give one of its object files, or make the archive again without T",
+            _ => "Copy or link it again",
+        };
+        InputError::Elf { file: self.name.clone(), cause, advice }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Options {
+    /// Overrides what the files and the target say.
+    pub flix: Option<Encoding>,
+    pub dispatch: Vec<KernelId>,
+    pub inject: BTreeSet<Injection>,
+    pub shipped_defect: bool,
+    /// For each core.
+    pub max_steps: u64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            flix: None,
+            dispatch: Vec::new(),
+            inject: BTreeSet::new(),
+            shipped_defect: false,
+            max_steps: DEFAULT_MAX_STEPS,
+        }
+    }
+}
+
+/// Everything that decides a run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Recipe {
+    pub target: Target,
+    pub blob: Option<Input>,
+    /// Without firmware the run ends after the prelink.
+    pub firmware: Option<Firmware>,
+    pub options: Options,
+}
+
+impl Recipe {
+    /// The name of the file that the run is about.
+    pub fn subject(&self) -> &str {
+        let first_firmware = self.firmware.iter().flat_map(|firmware| &firmware.files).map(|file| &file.input);
+        self.blob.iter().chain(first_firmware).next().map_or("", |input| &input.name)
+    }
+}
+
+/// Runs of the same inputs are comparable only if the same revision of the engine made them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct EngineRevision(pub u32);
+
+/// What a trace says about its run, besides the events.
+#[derive(Clone, Debug)]
+pub struct Manifest {
+    pub recipe: Recipe,
+    pub engine: EngineRevision,
+}
+
+impl Manifest {
+    /// With its text made safe to show; `None` if no recording can have had this recipe.
+    pub(crate) fn checked(mut self) -> Option<Self> {
+        let Recipe { target, blob, firmware, .. } = &mut self.recipe;
+        target.validate().ok()?;
+        let firmware = firmware.iter_mut().flat_map(|firmware| &mut firmware.files).map(|file| &mut file.input);
+        for name in blob.iter_mut().chain(firmware).map(|input| &mut input.name).chain([&mut target.name]) {
+            *name = text::printable(name);
+        }
+        Some(self)
+    }
+}

@@ -1,0 +1,118 @@
+//! All state but memory: the cores and the host. A keyframe is one of these.
+
+use super::event::{
+    Allocation, Claim, ClaimAction, Event, Header, Phase, Release, Route, Stage, StageReturn, StageStep,
+};
+use super::{CoreState, EventIndex};
+use crate::address::{CoreId, MAX_CORES};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+pub enum AllocationState {
+    #[default]
+    #[strum(to_string = "not allocated")]
+    Unallocated,
+    #[strum(to_string = "allocated")]
+    Allocated,
+    #[strum(to_string = "freed")]
+    Freed,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HostState {
+    pub header: Option<Header>,
+    /// How far the image and its staged copy have been written.
+    pub image_size: u32,
+    pub staged_size: u32,
+    allocations: [AllocationState; 4],
+    /// The last staging step that was done, and the one that failed.
+    pub staged_through: Option<StageStep>,
+    pub stage_failure: Option<StageStep>,
+    pub stage_return: Option<StageReturn>,
+    pub released: bool,
+    /// The host's `boot_state` for each core.
+    claimed: [bool; MAX_CORES],
+}
+
+impl HostState {
+    pub fn allocation(&self, allocation: Allocation) -> AllocationState {
+        self.allocations[allocation as usize]
+    }
+
+    pub fn boot_state(&self, core: CoreId) -> u8 {
+        self.claimed[core.index()].into()
+    }
+
+    pub fn run_stall(&self) -> u8 {
+        if self.released { 0x00 } else { 0xFF }
+    }
+
+    fn apply(&mut self, event: &Event) {
+        match event {
+            Event::Header(header) => (self.header, self.image_size) = (Some(**header), header.image_size()),
+            Event::Transfer(transfer) => {
+                let end = (transfer.to.address + transfer.cells.len() as u32).0;
+                match transfer.route {
+                    Route::Image => self.image_size = end,
+                    Route::Upload => self.staged_size = end,
+                    Route::Dma => {}
+                }
+            }
+            Event::Stage(Stage::Done(step)) => {
+                self.staged_through = Some(*step);
+                if let Some(allocation) = step.allocates() {
+                    self.allocations[allocation as usize] = AllocationState::Allocated;
+                }
+            }
+            Event::Stage(Stage::Failed(step)) => self.stage_failure = Some(*step),
+            Event::Stage(Stage::Freed(allocation)) => self.allocations[*allocation as usize] = AllocationState::Freed,
+            Event::Stage(Stage::Returned(returned)) => self.stage_return = Some(*returned),
+            Event::Release(release) => self.released = *release != Release::Held,
+            Event::Claim(Claim { core, action: ClaimAction::Write(_), .. }) => self.claimed[core.index()] = true,
+            _ => {}
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct State {
+    pub phase: Phase,
+    pub host: HostState,
+    cores: Box<[CoreState; MAX_CORES]>,
+}
+
+impl Default for State {
+    fn default() -> Self {
+        let at_reset = |number: usize| CoreState::at_reset(CoreId::try_from(number as u8).unwrap_or_default());
+        Self { phase: Phase::default(), host: HostState::default(), cores: Box::new(std::array::from_fn(at_reset)) }
+    }
+}
+
+impl State {
+    #[inline]
+    pub fn core(&self, core: CoreId) -> &CoreState {
+        &self.cores[core.index()]
+    }
+
+    /// How many calls and loops `event`, the next to be applied, lies in. What a user must see is in none.
+    #[inline]
+    pub fn depth_of(&self, event: &Event) -> u32 {
+        match event {
+            Event::Step(step) => self.core(step.core).depth(),
+            Event::Spill(frame) | Event::Fill(frame) => self.core(frame.core).depth(),
+            _ => 0,
+        }
+    }
+
+    #[inline]
+    pub fn apply(&mut self, index: EventIndex, event: &Event) {
+        if let Event::Step(step) = event {
+            return self.cores[step.core.index()].apply_step(index, step);
+        }
+        self.phase = event.opens().unwrap_or(self.phase);
+        self.host.apply(event);
+        if let Some(core) = event.core() {
+            self.cores[core.index()].apply(event);
+        }
+    }
+}
