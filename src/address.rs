@@ -91,8 +91,7 @@ impl fmt::Display for Region {
 pub const MAX_CORES: usize = 8;
 
 /// The number of a core, always below [`MAX_CORES`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "u8", into = "u8")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct CoreId(u8);
 
 impl CoreId {

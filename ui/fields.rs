@@ -10,7 +10,7 @@ pub fn of(event: &Event) -> Map<String, Value> {
     let optional = [
         ("core", event.core().map(|core| core.index() as u32)),
         ("pc", event.pc().map(|pc| pc.0)),
-        ("reloc", event.reloc()),
+        ("reloc", event.reloc().map(|reloc| reloc.0)),
         ("value", event.value()),
     ];
     add(optional.into_iter().filter_map(|(key, number)| Some((key, number?))).collect());
@@ -57,15 +57,8 @@ fn particulars(event: &Event) -> Value {
             json!({"status": if *returned == StageReturn::OutOfResources { 4 } else { 0 }})
         }
         Event::Start { pc, .. } => json!({"pc": pc}),
-        Event::Step(Step { effect: Effect::Mpu { attributes, address }, .. }) => {
-            json!({"entry": attributes.entry(), "address": address, "attributes": attributes.0})
-        }
-        Event::Step(Step { effect: Effect::Special { special, .. } | Effect::Exchange { special, .. }, .. }) => {
-            json!({"register": special.name()})
-        }
-        Event::Step(step @ Step { effect: Effect::Call { .. } | Effect::Return { .. }, .. }) => {
-            json!({"target": step.next})
-        }
+        Event::Step(step) => step.effects().iter().find_map(|&effect| of_effect(step, effect)).unwrap_or_default(),
+        Event::Console(output) => json!({"output": String::from_utf8_lossy(&output.bytes)}),
         Event::Fault(fault) => json!({"exccause": fault.cause.exccause(), "address": fault.address}),
         Event::Stop(stop) => json!({"reason": <&str>::from(stop.reason), "pc": stop.pc}),
         Event::Claim(claim) => match claim.action {
@@ -76,4 +69,15 @@ fn particulars(event: &Event) -> Value {
         Event::Reply(Reply { kernel: Some(id), .. }) => json!({"opcode": id.opcode, "spec": id.spec}),
         _ => Value::Null,
     }
+}
+
+fn of_effect(step: &Step, effect: Effect) -> Option<Value> {
+    Some(match effect {
+        Effect::Mpu { attributes, address } => {
+            json!({"entry": attributes.entry(), "address": address, "attributes": attributes.0})
+        }
+        Effect::Special { special, .. } => json!({"register": special.name()}),
+        Effect::Call { .. } | Effect::Return | Effect::WindowReturn { .. } => json!({"target": step.next}),
+        _ => return None,
+    })
 }

@@ -4,10 +4,10 @@ use crate::address::{Addr, LinkAddr};
 use crate::elf::{Rela, RelocKind};
 use crate::isa::flix::{self, Bundle};
 use crate::isa::mpu::Ring;
-use crate::isa::{self, Instruction, Op, Operation, Syntax, TokenKind};
+use crate::isa::{Code, Instruction, Op, Operation, Syntax, TokenKind};
 use crate::model::event::*;
 use crate::symbols::Symbols;
-use crate::text::counted;
+use crate::text::{self, counted};
 
 impl Event {
     /// What to try, for a problem.
@@ -110,6 +110,7 @@ impl Event {
                 Task::Start { .. } => "the host asks core 0 to call init and the start symbol".into(),
                 Task::Kernel { id, .. } => format!("the host asks core 0 to run kernel {id}"),
             },
+            Self::Console(output) => format!("core {} writes \"{}\"", output.core, text::name(&output.bytes)),
             Self::Wake(core) => format!("core {core} wakes"),
             Self::Reply(Reply { kernel, answer }) => {
                 let subject = kernel.map_or("the start symbol".into(), |id| format!("kernel {id}"));
@@ -176,29 +177,35 @@ fn reloc(rela: &Rela, symbols: &Symbols) -> String {
     }
 }
 
+impl Code {
+    /// With names for its targets.
+    pub fn text(&self, pc: Addr, symbols: &Symbols) -> String {
+        self.decoded().syntax(pc, &|target| symbols.name(target)).to_string()
+    }
+}
+
 fn instruction(step: &Step, symbols: &Symbols) -> String {
-    let text = isa::word_text(step.word, step.pc, |target| symbols.name(target));
-    let effect = match (step.effect, step.stored(), step.result()) {
-        (Effect::Mpu { attributes, address }, ..) => {
+    let text = step.code().text(step.pc, symbols);
+    let outcome = |&effect: &Effect| match effect {
+        Effect::Mpu { attributes, address } => {
             let state = if address & 1 == 1 { attributes.rights(Ring::Kernel).to_string() } else { "off".into() };
-            format!("entry {} from {:#x} {state}", attributes.entry(), address & !0xFFF)
+            Some(format!("entry {} from {:#x} {state}", attributes.entry(), address & !0xFFF))
         }
-        (Effect::Special { special, value } | Effect::Implicit { special, value }, ..) => {
-            format!("{special} = {value:#x}")
+        Effect::Special { special, value } | Effect::Implicit { special, value } => {
+            Some(format!("{special} = {value:#x}"))
         }
-        (Effect::Exchange { register, special, old, value }, ..) => {
-            format!("{special} = {value:#x}, a{register} = {old:#x}")
+        Effect::Loop { count, .. } => Some(format!("LCOUNT = {count:#x}")),
+        Effect::Call { .. } | Effect::Return | Effect::WindowReturn { .. } => {
+            let target = symbols.name(step.next);
+            (!text.ends_with(&target)).then(|| format!("→ {target}"))
         }
-        (Effect::Loop { count, .. }, ..) => format!("LCOUNT = {count:#x}"),
-        (Effect::Call { .. } | Effect::Return { .. }, ..) if !text.ends_with(&symbols.name(step.next)) => {
-            format!("→ {}", symbols.name(step.next))
-        }
-        (Effect::Call { .. }, ..) => String::new(),
-        (_, Some((span, value)), _) => format!("[{}] = {value:#x}", span.region.base),
-        (.., Some((register, value))) => format!("a{register} = {value:#x}"),
-        _ => String::new(),
+        Effect::Store { address, value, .. } => Some(format!("[{address}] = {value:#x}")),
+        _ => step.result_of(effect).map(|(register, value)| format!("{register} = {value:#x}")),
     };
-    if effect.is_empty() { format!("{} {text}", step.pc) } else { format!("{} {text} ; {effect}", step.pc) }
+    match step.effects().iter().filter_map(outcome).collect::<Vec<_>>().join(", ") {
+        outcomes if outcomes.is_empty() => format!("{} {text}", step.pc),
+        outcomes => format!("{} {text} ; {outcomes}", step.pc),
+    }
 }
 
 fn stopped(Stop { core, pc, reason }: &Stop, symbols: &Symbols) -> String {
@@ -217,10 +224,7 @@ fn stopped(Stop { core, pc, reason }: &Stop, symbols: &Symbols) -> String {
             format!("core {core} stops at {at}: the model does not run the FLIX bundle {bundle}")
         }
         StopReason::NotModelled { word } => {
-            format!(
-                "core {core} stops at {at}: {} is not modelled",
-                isa::word_text(*word, *pc, |target| symbols.name(target))
-            )
+            format!("core {core} stops at {at}: {} is not modelled", Code::Scalar(*word).text(*pc, symbols))
         }
         StopReason::StepLimit => {
             format!("core {core} stops at {at}: it reached the step limit; raise it with --max-steps")

@@ -1,6 +1,6 @@
 //! Why the loader gave up, what the runtime logs, and what to try.
 
-use crate::elf::{ByteOrder, FileKind, HeaderMismatch, HeaderRole, Identity};
+use crate::elf::{ByteOrder, FileKind, HeaderMismatch, HeaderRole, Identity, RelocType};
 use crate::isa::flix;
 use crate::model::event::{OrderHint, Rejection};
 use crate::text;
@@ -46,7 +46,7 @@ impl Rejection {
                     info >> 8
                 )
             }
-            Self::UnknownType { reloc, number } => {
+            Self::UnknownType { reloc, number: RelocType(number) } => {
                 format!("relocation #{reloc} has type {number}; the loader knows 0, 5 and 20 to 49")
             }
             Self::SiteOutside { reloc, linked_at, site } => {
@@ -83,7 +83,7 @@ impl Rejection {
             Self::LibraryTooLarge { .. } => {
                 "Prelinked library would be larger than the available buffer on device".into()
             }
-            Self::UnknownType { number, .. } => format!("Unknown relocation type {number}"),
+            Self::UnknownType { number: RelocType(number), .. } => format!("Unknown relocation type {number}"),
             Self::SiteOutside { site, .. } => format!("Invalid relocation address {}", site.0),
             Self::UnknownSignature { slot, .. } => {
                 format!("Failed to set large immediate field in instruction slot {slot}")

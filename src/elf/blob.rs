@@ -5,12 +5,11 @@ use crate::address::LinkAddr;
 use crate::target::{Rules, Side};
 use goblin::elf::dynamic::{DT_FINI, DT_HASH, DT_INIT, DT_NULL, DT_RELA, DT_RELASZ, DT_STRTAB, DT_SYMTAB};
 use goblin::elf::program_header::{PT_DYNAMIC, PT_LOAD, PT_NULL};
-use serde::{Deserialize, Serialize};
 
 const DT_XTENSA_TEXT: u64 = 0x7000_0002;
 
 /// What the loader takes a program header for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum HeaderRole {
     Code,
@@ -41,7 +40,7 @@ impl HeaderRole {
 }
 
 /// The first program header that is out of the split-load order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct HeaderMismatch {
     pub position: u32,
     pub expected: HeaderRole,
@@ -50,7 +49,7 @@ pub struct HeaderMismatch {
 }
 
 /// The program headers that the loader uses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Split {
     pub code: Segment,
     pub data: Segment,
@@ -86,7 +85,7 @@ impl Split {
 }
 
 /// The dynamic tags that the loader reads.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Dynamic {
     pub text: Option<LinkAddr>,
     pub init: Option<LinkAddr>,

@@ -9,7 +9,6 @@ use crate::text;
 use goblin::container::{Container, Ctx, Endian};
 use goblin::elf::section_header::{SHF_ALLOC, SHF_EXECINSTR, SHF_TLS, SHN_XINDEX, SHT_NOBITS, SHT_NULL};
 use goblin::elf::{ProgramHeader, SectionHeader, header, program_header};
-use serde::{Deserialize, Serialize};
 
 const MAX_SECTIONS: usize = 1_000_000;
 const SECTION_HEADER_SIZE: u64 = 40;
@@ -56,7 +55,7 @@ impl From<goblin::error::Error> for ElfError {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub enum ByteOrder {
     #[strum(to_string = "little-endian")]
     Little,
@@ -80,7 +79,7 @@ impl ByteOrder {
 }
 
 /// What the first bytes of an ELF file say.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Identity {
     pub class: u8,
     pub data: u8,
@@ -120,7 +119,7 @@ pub(super) fn slice(bytes: &[u8], offset: u64, size: u64, what: impl FnOnce() ->
 }
 
 /// A program header.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Segment {
     pub kind: u32,
     pub flags: u32,

@@ -15,7 +15,7 @@ pub use file::{ByteOrder, Elf, ElfError, Identity, Section, Segment};
 pub use kind::FileKind;
 pub use notes::{KernelRow, SourceMap};
 pub use properties::{Content, CoreInfo};
-pub use relocation::{Rela, RelaSection, RelaTable, RelocKind, RelocType};
+pub use relocation::{Rela, RelaSection, RelaTable, RelocId, RelocKind, RelocType};
 pub use symbols::{Definition, Symbol, SymbolKind, SymbolTable};
 
 pub const MAGIC: &[u8; 4] = b"\x7fELF";

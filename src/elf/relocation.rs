@@ -3,7 +3,6 @@
 use super::{Elf, ElfError, Section};
 use crate::address::LinkAddr;
 use goblin::elf::section_header::SHT_RELA;
-use serde::{Deserialize, Serialize};
 
 const MAX_RELOCATIONS: usize = 4_000_000;
 const FIRST_LOW_HALF: u8 = 20;
@@ -48,11 +47,20 @@ const UPPER_TYPES: [&str; 13] = [
     "NDIFF32",
 ];
 
+/// An entry's position in its RELA table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RelocId(pub u32);
+
+impl std::fmt::Display for RelocId {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
 /// An entry of a RELA table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Rela {
-    /// Its position in the table.
-    pub number: u32,
+    pub number: RelocId,
     /// Where the entry itself lies in the ELF file.
     pub file_offset: u32,
     pub site: LinkAddr,
@@ -178,7 +186,7 @@ impl<'a> Elf<'a> {
     pub fn entries(&self, table: RelaTable<'a>) -> impl ExactSizeIterator<Item = Rela> + use<'a> {
         self.order.rows(table.bytes).enumerate().map(move |(number, [site, info, addend])| {
             let (number, site) = (number as u32, LinkAddr(site));
-            Rela { number, file_offset: table.file_offset + number * Rela::SIZE, site, info, addend }
+            Rela { number: RelocId(number), file_offset: table.file_offset + number * Rela::SIZE, site, info, addend }
         })
     }
 

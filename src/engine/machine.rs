@@ -6,7 +6,7 @@ use super::prelink::Loader;
 use super::{Plan, Recorder};
 use crate::address::CoreId;
 use crate::model::event::Event;
-use crate::model::{Activity, Batch, HostTask, Progress};
+use crate::model::{Activity, Batch, Checkpoint, HostTask, Memory, Progress, State};
 
 /// How many instructions a core runs in one turn.
 pub const TURN_LENGTH: u32 = 1000;
@@ -22,10 +22,16 @@ pub struct Machine<'a> {
 
 impl<'a> Machine<'a> {
     pub fn new(plan: &'a Plan<'a>) -> Self {
+        let (state, memory, progress) = (State::default(), Memory::default(), Progress::default());
+        Self::resume(plan, Checkpoint { next: 0, state, memory, progress })
+    }
+
+    /// It goes on as the machine did that recorded the checkpoint.
+    pub fn resume(plan: &'a Plan<'a>, Checkpoint { next, state, memory, progress }: Checkpoint) -> Self {
         Self {
             plan,
-            recorder: Recorder::default(),
-            progress: Progress::default(),
+            recorder: Recorder::new(next, state, memory),
+            progress,
             loader: None,
             interpreter: Interpreter::default(),
         }
@@ -37,6 +43,10 @@ impl<'a> Machine<'a> {
 
     /// Lets the loader, the host or one core do a bounded piece of work.
     pub fn turn(&mut self) {
+        // The loader's state is in no checkpoint: it is quicker to prelink again than to store it.
+        if self.loader.is_none() {
+            self.recorder.begin_turn(&self.progress);
+        }
         match (self.progress.host, self.next_core()) {
             (HostTask::Prelink, _) => self.prelink(),
             (HostTask::AwaitBoot | HostTask::AwaitReply { .. }, Some(core)) => self.run(core),

@@ -5,11 +5,13 @@ use super::prelink::{self, Admission};
 use crate::isa::flix::Encoding;
 use crate::model::event::Injection;
 use crate::model::{Input, InputError, PlacedProgram, Recipe};
+use crate::target::MemoryMap;
 
 /// All that a machine needs and never changes.
 pub struct Plan<'a> {
     pub(super) recipe: &'a Recipe,
     pub(super) placed: PlacedProgram,
+    pub(super) memory_map: MemoryMap,
     pub(super) blob: Option<Admission<'a>>,
     pub(super) pieces: Vec<Piece<'a>>,
 }
@@ -22,7 +24,13 @@ impl<'a> Plan<'a> {
             |input: &'a Input| prelink::admit(&input.bytes, recipe.target.rules).map_err(|cause| input.refused(cause));
         let blob = recipe.blob.as_ref().map(admit).transpose()?;
         let pieces = recipe.firmware.as_ref().map(|firmware| firmware.pieces(&recipe.target)).transpose()?;
-        Ok(Self { recipe, blob, pieces: pieces.unwrap_or_default(), placed: recipe.placed_program()? })
+        Ok(Self {
+            recipe,
+            blob,
+            memory_map: recipe.target.memory_map(),
+            pieces: pieces.unwrap_or_default(),
+            placed: recipe.placed_program()?,
+        })
     }
 
     pub fn placed_program(&self) -> &PlacedProgram {

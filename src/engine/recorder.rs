@@ -1,11 +1,13 @@
 //! The one door through which the loader, the host and the cores change anything.
 
 use crate::model::event::{Event, ImagePart, Route, Transfer};
-use crate::model::{Batch, CHUNK_EVENTS, Chunk, Location, Memory, Span, State, Summary};
+use crate::model::{Batch, CHUNK_EVENTS, Chunk, EventIndex, Location, Memory, Progress, Span, State, Summary};
 use std::collections::VecDeque;
 
 /// A chunk also ends once its copies carry this much.
 const CHUNK_BULK: usize = 1 << 20;
+/// Few turns have more events.
+const ROOM_FOR_A_TURN: usize = 1500;
 
 pub struct Recorder {
     state: State,
@@ -16,21 +18,22 @@ pub struct Recorder {
     finished: VecDeque<Batch>,
 }
 
-impl Default for Recorder {
-    fn default() -> Self {
-        let chunk = Chunk { keyframe: State::default(), events: Vec::new() };
-        Self {
-            state: State::default(),
-            memory: Memory::default(),
-            chunk,
-            summary: Summary::starting_at(0),
-            bulk: 0,
-            finished: VecDeque::new(),
+impl Recorder {
+    pub fn new(next: EventIndex, state: State, memory: Memory) -> Self {
+        let chunk = Chunk { keyframe: state.clone(), progress: None, events: Vec::new() };
+        Self { state, memory, chunk, summary: Summary::starting_at(next), bulk: 0, finished: VecDeque::new() }
+    }
+
+    /// Chunks end between turns where they can, so that a machine can be rebuilt at their starts.
+    pub fn begin_turn(&mut self, progress: &Progress) {
+        // With a chunk for each phase, damage to a short trace's end leaves its prelink readable.
+        if self.chunk.events.len() >= CHUNK_EVENTS - ROOM_FOR_A_TURN || progress.host.opens_a_phase() {
+            self.seal();
+        }
+        if self.chunk.events.is_empty() {
+            self.chunk.progress = Some(progress.clone());
         }
     }
-}
-
-impl Recorder {
     #[inline]
     pub fn state(&self) -> &State {
         &self.state
@@ -43,10 +46,6 @@ impl Recorder {
 
     #[inline]
     pub fn emit(&mut self, event: Event) {
-        // With a chunk for each phase, damage to a short trace's end leaves its prelink readable.
-        if event.step().is_none() && event.opens().is_some_and(|phase| phase != self.state.phase) {
-            self.seal();
-        }
         let index = self.summary.events.start + self.chunk.events.len() as u64;
         self.summary.shallowest = self.summary.shallowest.min(self.state.depth_of(&event));
         self.state.apply(index, &event);
@@ -74,7 +73,11 @@ impl Recorder {
         let end = self.summary.events.start + count as u64;
         (self.summary.events.end, self.summary.phase) = (end, self.state.phase);
         self.bulk = 0;
-        let next = Chunk { keyframe: self.state.clone(), events: Vec::with_capacity(count) };
+        let next = Chunk {
+            keyframe: self.state.clone(),
+            progress: None,
+            events: Vec::with_capacity(CHUNK_EVENTS.min(2 * count)),
+        };
         self.finished.push_back(Batch {
             chunk: std::mem::replace(&mut self.chunk, next),
             changes: self.memory.take_changes(),

@@ -1,25 +1,30 @@
-//! The instruction set. One table, in `table.rs`, is behind decoding, encoding, listing and execution.
+//! The instruction set. One table, in `table.rs`, is behind decoding, encoding and listing, and `meaning` says
+//! what each operation does.
 
+mod code;
 mod decoded;
 pub mod flix;
 mod grade;
 
+pub mod meaning;
 pub mod mpu;
 mod operand;
 mod operation;
+mod register;
 mod special;
 mod syntax;
 mod table;
 
+pub use code::Code;
 pub use decoded::{Decoded, Dialect};
 pub use grade::Grade;
 pub use operand::{Anchor, Operand, Role};
 pub use operation::{Argument, Operation};
+pub use register::AddressRegister;
 pub use special::{Field, Special};
 pub use syntax::{Syntax, Token, TokenKind};
 pub use table::{Op, Row, TABLE};
 
-use crate::address::Addr;
 use std::sync::LazyLock;
 
 /// A decoded scalar instruction. Targets are kept as distances, so it does not depend on its address.
@@ -77,12 +82,6 @@ impl Instruction {
         let arguments = self.typed_operands().map(|(operand, value)| Argument { role: operand.role, value });
         Operation::new(self.op.row().mnemonic, Some(self.op), arguments)
     }
-
-    /// The numbers of the address registers that it reads.
-    pub fn registers_read(&self) -> impl Iterator<Item = u8> + use<> {
-        let read = self.typed_operands().filter(|(operand, _)| matches!(operand.role, Role::Read | Role::Update));
-        read.map(|(_, number)| number as u8)
-    }
 }
 
 /// A part of the opcode space that holds real instructions whose encodings the table lacks.
@@ -108,9 +107,4 @@ impl Family {
             _ => None,
         }
     }
-}
-
-/// The text of any scalar instruction word, known or not.
-pub fn word_text(word: u32, pc: Addr, name_of: impl Fn(Addr) -> String) -> String {
-    Decoded::scalar(word).syntax(pc, &name_of).to_string()
 }

@@ -2,11 +2,34 @@
 
 use super::Field;
 use crate::address::Addr;
-use serde::{Deserialize, Serialize};
 
 pub const ENTRIES: usize = 16;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+/// The number of an entry, always below [`ENTRIES`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct EntryId(u8);
+
+impl EntryId {
+    pub fn all() -> impl ExactSizeIterator<Item = Self> {
+        (0..ENTRIES as u8).map(Self)
+    }
+
+    pub fn numbered(number: usize) -> Option<Self> {
+        Self::all().nth(number)
+    }
+
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+}
+
+impl std::fmt::Display for EntryId {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Access {
     Load,
@@ -14,7 +37,7 @@ pub enum Access {
     Fetch,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Ring {
     Kernel,
@@ -39,7 +62,7 @@ impl std::fmt::Display for Rights {
 }
 
 /// The attribute word of `wptlb`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Attributes(pub u32);
 
 impl Attributes {
@@ -82,7 +105,7 @@ impl Attributes {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Entry {
     pub start: Addr,
     pub attributes: Attributes,
@@ -91,8 +114,8 @@ pub struct Entry {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Match {
     Background,
-    Entry(u8),
-    Double(u8, u8),
+    Entry(EntryId),
+    Double(EntryId, EntryId),
 }
 
 /// The entries together with `MPUENB`.
@@ -114,7 +137,8 @@ impl Mpu<'_> {
 
     pub fn lookup(self, address: Addr) -> Match {
         let covers = |&entry: &usize| self.entries[entry].start <= address && u64::from(address.0) < self.end_of(entry);
-        let mut matches = (0..ENTRIES).filter(|&entry| self.is_enabled(entry)).filter(covers).map(|entry| entry as u8);
+        let mut matches =
+            (0..ENTRIES).filter(|&entry| self.is_enabled(entry)).filter(covers).filter_map(EntryId::numbered);
         match (matches.next(), matches.next()) {
             (Some(first), Some(second)) => Match::Double(first, second),
             (Some(only), None) => Match::Entry(only),
@@ -126,7 +150,7 @@ impl Mpu<'_> {
     pub fn attributes(self, found: Match) -> Option<Attributes> {
         match found {
             Match::Background => Some(Attributes::BACKGROUND),
-            Match::Entry(entry) => Some(self.entries[usize::from(entry)].attributes),
+            Match::Entry(entry) => Some(self.entries[entry.index()].attributes),
             Match::Double(..) => None,
         }
     }

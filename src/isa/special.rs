@@ -1,7 +1,5 @@
 //! Special registers and their fields.
 
-use serde::{Deserialize, Serialize};
-
 /// A special register, by its number.
 #[derive(
     Clone,
@@ -10,8 +8,6 @@ use serde::{Deserialize, Serialize};
     PartialEq,
     Eq,
     Hash,
-    Serialize,
-    Deserialize,
     strum::EnumString,
     strum::FromRepr,
     strum::IntoStaticStr,
@@ -88,6 +84,12 @@ impl Field {
     #[inline]
     pub fn of(&self, register: u32) -> u32 {
         register >> self.low & u32::MAX >> (31 - (self.high - self.low))
+    }
+
+    /// `register`, with this field set to `value`.
+    #[inline]
+    pub fn with(&self, register: u32, value: u32) -> u32 {
+        super::meaning::replace_bits(register, value << self.low, self.of(u32::MAX) << self.low)
     }
 
     pub fn meaning(&self, register: u32) -> &'static str {

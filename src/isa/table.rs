@@ -218,8 +218,8 @@ instructions! {
     S32ri        "s32ri"         0x00f002 [RT, RS, OFFSET_4];
     S32nb        "s32nb"         0x590000 [RT, RS, SHORT_OFFSET];
     L32ex        "l32ex"         0xf14000 [WT, RS];
-    S32ex        "s32ex"         0xf15000 [RT, RS];
-    Getex        "getex"         0x40a000 [WT];
+    S32ex        "s32ex"         0xf15000 [UT, RS];
+    Getex        "getex"         0x40a000 [UT];
     Clrex        "clrex"         0x003120 [];
     // Branches and loops
     Bnone        "bnone"         0x000007 [RS, RT, BRANCH_8];

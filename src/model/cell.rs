@@ -1,12 +1,11 @@
 //! A byte together with where it came from, and the writes that set bytes.
 
 use super::{Location, Span};
-use serde::{Deserialize, Serialize};
 
 pub const POISON: u8 = 0xA5;
 
 /// What put a byte there. It travels with the byte through copies, so data that happens to be 0xA5 is not poison.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display)]
 pub enum Origin {
     #[default]
     #[strum(to_string = "never written")]
@@ -29,7 +28,7 @@ pub enum Origin {
     Stored,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Cell {
     pub value: u8,
     pub origin: Origin,

@@ -1,8 +1,7 @@
 //! A run is kept in chunks, so that any event can be reached without those before it.
 
 use super::event::Event;
-use super::{Changes, State, Summary};
-use serde::{Deserialize, Serialize};
+use super::{Changes, Memory, Progress, State, Summary};
 
 /// Events count from 0.
 pub type EventIndex = u64;
@@ -15,7 +14,18 @@ pub const CHUNK_EVENTS: usize = 1 << 15;
 pub struct Chunk {
     /// The state before the first.
     pub keyframe: State,
+    /// Where the chunk starts between two turns of the machine, what that needs to go on from here.
+    pub progress: Option<Progress>,
     pub events: Vec<Event>,
+}
+
+/// A point from which a machine can go on.
+pub struct Checkpoint {
+    /// The event that comes next.
+    pub next: EventIndex,
+    pub state: State,
+    pub memory: Memory,
+    pub progress: Progress,
 }
 
 /// A chunk as the engine hands it on.
@@ -26,7 +36,7 @@ pub struct Batch {
     pub summary: Summary,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Bookmark {
     pub event: EventIndex,
     pub name: String,

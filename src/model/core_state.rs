@@ -1,17 +1,16 @@
 //! One core's registers, MPU and call stack: the fold of its events.
 
 use super::event::{Effect, Event, Fault, Step, Stop};
-use super::{EventIndex, Physical, Register};
+use super::{EventIndex, Physical, Register, Window};
 use crate::address::{Addr, CoreId};
 use crate::isa::mpu::{self, Mpu};
-use crate::isa::{Field, Special};
-use serde::{Deserialize, Serialize};
+use crate::isa::{AddressRegister, Special};
 use std::collections::VecDeque;
 
 /// Only the innermost scopes are kept, so that code that calls and never returns cannot grow a keyframe.
 const MAX_SCOPES: usize = 1024;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Activity {
     Stalled,
     Running,
@@ -20,7 +19,7 @@ pub enum Activity {
 }
 
 /// A call that has not returned, or a loop that is still going round.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Scope {
     pub is_call: bool,
     /// The call, or the first jump back.
@@ -30,24 +29,23 @@ pub struct Scope {
     pub to: Addr,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CoreState {
     /// The next instruction.
     pub pc: Addr,
     pub instructions: u64,
     pub activity: Activity,
-    address_registers: [[u32; 8]; 8],
+    pub(crate) address_registers: [u32; Physical::COUNT],
     /// By number.
-    special_registers: [[u32; 32]; 8],
-    mpu_entries: [mpu::Entry; mpu::ENTRIES],
+    pub(crate) special_registers: [u32; 256],
+    pub(crate) mpu_entries: [mpu::Entry; mpu::ENTRIES],
     /// The callers whose frames are still in registers.
     pub resident_callers: u8,
     pub spilled_callers: u64,
     /// The address that `l32ex` armed.
     pub monitor: Option<Addr>,
-    pub exclusive_stored: bool,
-    scopes: VecDeque<Scope>,
-    forgotten_scopes: u32,
+    pub(crate) scopes: VecDeque<Scope>,
+    pub(crate) forgotten_scopes: u32,
 }
 
 impl CoreState {
@@ -56,13 +54,13 @@ impl CoreState {
             pc: Addr(0),
             instructions: 0,
             activity: Activity::Stalled,
-            address_registers: Default::default(),
-            special_registers: Default::default(),
+            address_registers: [0; Physical::COUNT],
+            special_registers: [0; 256],
             mpu_entries: Default::default(),
             resident_callers: 0,
             spilled_callers: 0,
             monitor: None,
-            exclusive_stored: false,
+
             scopes: VecDeque::new(),
             forgotten_scopes: 0,
         };
@@ -73,38 +71,37 @@ impl CoreState {
         state
     }
 
-    /// `WB.P`.
     #[inline]
-    pub fn window(&self) -> u8 {
-        Field::WB_POSITION.of(self.special(Special::Wb)) as u8
+    pub fn window(&self) -> Window {
+        Window::of(self.special(Special::Wb))
     }
 
     #[inline]
     pub fn physical(&self, register: Physical) -> u32 {
-        self.address_registers.as_flattened()[register.index()]
+        self.address_registers[register.index()]
     }
 
-    /// Register `a<number>` of the current window.
+    /// Of the current window.
     #[inline]
-    pub fn a(&self, number: u8) -> u32 {
-        self.physical(Physical::of(self.window(), number))
+    pub fn a(&self, register: impl Into<AddressRegister>) -> u32 {
+        self.physical(self.window().physical(register.into()))
     }
 
     #[inline]
     pub fn special(&self, special: Special) -> u32 {
-        self.special_registers.as_flattened()[special as usize]
+        self.special_registers[special as usize]
     }
 
     #[inline]
     fn special_mut(&mut self, special: Special) -> &mut u32 {
-        &mut self.special_registers.as_flattened_mut()[special as usize]
+        &mut self.special_registers[special as usize]
     }
 
     pub fn get(&self, register: Register) -> u32 {
         match register {
             Register::Address(physical) => self.physical(physical),
             Register::Special(special) => self.special(special),
-            Register::MpuEntry(entry) => self.mpu_entries[usize::from(entry) % mpu::ENTRIES].attributes.0,
+            Register::MpuEntry(entry) => self.mpu_entries[entry.index()].attributes.0,
         }
     }
 
@@ -135,9 +132,7 @@ impl CoreState {
     #[inline]
     fn write(&mut self, register: Register, value: Option<u32>) {
         match (register, value) {
-            (Register::Address(physical), Some(value)) => {
-                self.address_registers.as_flattened_mut()[physical.index()] = value
-            }
+            (Register::Address(physical), Some(value)) => self.address_registers[physical.index()] = value,
             (Register::Special(special), Some(value)) => *self.special_mut(special) = value,
             _ => {}
         }
@@ -149,7 +144,7 @@ impl CoreState {
             Event::Start { pc, .. } => (self.pc, self.activity) = (*pc, Activity::Running),
             Event::Wake(_) => self.activity = Activity::Running,
             Event::Stop(stop) => self.activity = Activity::Stopped(*stop),
-            Event::Fault(fault) => self.activity = Activity::Faulted(*fault),
+            Event::Fault(fault) => self.activity = Activity::Faulted(**fault),
             Event::Spill(_) => {
                 self.resident_callers = self.resident_callers.saturating_sub(1);
                 self.spilled_callers = self.spilled_callers.wrapping_add(1);
@@ -167,48 +162,38 @@ impl CoreState {
         self.pc = step.next;
         self.instructions = self.instructions.wrapping_add(1);
         *self.special_mut(Special::Ccount) = self.special(Special::Ccount).wrapping_add(1);
-        step.register_writes(|register, value| self.write(register, value));
+        let (mut is_call, mut is_return) = (false, false);
+        for &effect in step.effects() {
+            step.registers_written_by(effect, |register, value| self.write(register, value));
+            match effect {
+                Effect::Call { .. } => is_call = true,
+                Effect::Return => is_return = true,
+                Effect::WindowReturn { .. } => {
+                    (is_return, self.resident_callers) = (true, self.resident_callers.saturating_sub(1))
+                }
+                Effect::Entry { .. } => self.resident_callers = self.resident_callers.wrapping_add(1),
+                Effect::Special { special: Special::Wb, .. } if self.window() != step.window => {
+                    (self.resident_callers, self.spilled_callers) = (0, 0);
+                }
+                Effect::Mpu { attributes, address } => self.write_mpu(attributes, address),
+                Effect::Arm { address } => self.monitor = Some(address),
+                Effect::Disarm => self.monitor = None,
+                _ => {}
+            }
+        }
         if step.looped {
             *self.special_mut(Special::Lcount) = self.special(Special::Lcount).wrapping_sub(1);
         }
-        match step.effect {
-            Effect::Call { .. } => {
-                return self.open(Scope { is_call: true, event: index, from: step.pc, to: step.next });
-            }
-            Effect::Return { rotates } => {
-                if rotates {
-                    self.rotate(7);
-                    self.resident_callers = self.resident_callers.saturating_sub(1);
-                }
-                self.close_call(step.next);
-                return self.close_loops_without(step.next);
-            }
-            Effect::Entry { .. } => {
-                self.rotate(1);
-                self.resident_callers = self.resident_callers.wrapping_add(1);
-            }
-            Effect::Special { special: Special::Wb, .. } | Effect::Exchange { special: Special::Wb, .. }
-                if self.window() != step.window =>
-            {
-                (self.resident_callers, self.spilled_callers) = (0, 0);
-            }
-            Effect::Mpu { attributes, address } => self.write_mpu(attributes, address),
-            Effect::LoadExclusive { address, .. } => self.monitor = Some(address),
-            Effect::StoreExclusive { .. } => (self.monitor, self.exclusive_stored) = (None, true),
-            Effect::Disarm { failed } => {
-                (self.monitor, self.exclusive_stored) = (None, self.exclusive_stored && !failed)
-            }
-            _ => {}
+        if is_call {
+            return self.open(Scope { is_call: true, event: index, from: step.pc, to: step.next });
+        } else if is_return {
+            self.close_call(step.next);
         }
         self.close_loops_without(step.next);
-        if step.next <= step.pc && !self.scopes.back().is_some_and(|scope| !scope.is_call && scope.to == step.next) {
+        let is_in_this_loop = || self.scopes.back().is_some_and(|scope| !scope.is_call && scope.to == step.next);
+        if step.next <= step.pc && !is_return && !is_in_this_loop() {
             self.open(Scope { is_call: false, event: index, from: step.pc, to: step.next });
         }
-    }
-
-    fn rotate(&mut self, frames: u32) {
-        let wb = self.special_mut(Special::Wb);
-        *wb = *wb & !7 | wb.wrapping_add(frames) & 7;
     }
 
     fn write_mpu(&mut self, attributes: mpu::Attributes, address: u32) {

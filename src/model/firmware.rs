@@ -3,12 +3,11 @@
 use super::{Input, InputError};
 use crate::address::Addr;
 use crate::elf::Elf;
-use serde::{Deserialize, Serialize};
 
 macro_rules! choice {
     ($(#[$doc:meta])* $name:ident { $default:ident, $other:ident }) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
         #[derive(strum::Display, strum::EnumString, strum::VariantNames)]
         #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
         pub enum $name {
@@ -32,7 +31,7 @@ choice! {
     Crt { Boards, Tiny }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Variant {
     pub reset: Reset,
     pub mpu: MpuPath,
@@ -40,14 +39,14 @@ pub struct Variant {
     pub rom_unpack: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FirmwareFile {
     pub input: Input,
     /// Where a flat image goes; `None` for an ELF file.
     pub at: Option<Addr>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Firmware {
     pub files: Vec<FirmwareFile>,
     pub entry: Addr,

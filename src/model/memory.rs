@@ -6,24 +6,24 @@
 
 use super::{Bank, Cell, Data, Location, RangeSet, Write};
 use crate::address::Addr;
-use serde::{Deserialize, Serialize};
 use std::ops::Range;
+use std::sync::Arc;
 
 pub const PAGE_BITS: u32 = 12;
 pub const PAGE_SIZE: usize = 1 << PAGE_BITS;
 const PATCHES_BETWEEN_WHOLE_PAGES: u8 = 16;
 const TABLE_SIZE: usize = 1024;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-enum Contents {
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Contents {
     Fill(Cell, u32),
     Cells(Vec<Cell>),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-struct Run {
-    to: Location,
-    contents: Contents,
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Run {
+    pub to: Location,
+    pub contents: Contents,
 }
 
 impl Run {
@@ -37,12 +37,17 @@ impl Run {
 }
 
 /// What one chunk did to memory, in the order of [`Location::key`].
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Patch {
-    runs: Vec<Run>,
+    pub runs: Vec<Run>,
 }
 
 impl Patch {
+    /// Roughly how much memory it takes.
+    pub fn weight(&self) -> usize {
+        let cells = |run: &Run| if let Contents::Cells(cells) = &run.contents { size_of_val(&cells[..]) } else { 0 };
+        PAGE_SIZE + self.runs.iter().map(|run| 2 * size_of::<Run>() + cells(run)).sum::<usize>()
+    }
     pub fn apply_to(&self, at: Location, cells: &mut [Cell]) {
         let wanted = at.span(cells.len() as u32).keys();
         let first = self.runs.partition_point(|run| run.write().span().keys().end <= wanted.start);
@@ -206,7 +211,9 @@ impl Memory {
             let page = &mut self.pages[index];
             let was_dirty = std::mem::replace(&mut page.is_dirty, true);
             if let (Data::Fill(cell, _), PAGE_SIZE) = (write.data, length) {
-                (page.uniform, page.mixed) = (cell, None);
+                let was_mixed = page.mixed.take().is_some();
+                self.mixed_pages_on_cores -= usize::from(was_mixed && start.bank.is_on_a_core());
+                page.uniform = cell;
             } else {
                 let mixed = page.mixed.get_or_insert_with(|| {
                     self.mixed_pages_on_cores += usize::from(start.bank.is_on_a_core());
@@ -221,6 +228,24 @@ impl Memory {
         }
     }
 
+    /// Memory as a recording had it after some chunks. `patches` are those that matter, oldest first, and
+    /// `partial_patches` says how many have touched a page since it was last saved whole.
+    pub fn restored<E>(
+        patches: impl Iterator<Item = Result<Arc<Patch>, E>>,
+        partial_patches: impl Fn(u64) -> u8,
+    ) -> Result<Self, E> {
+        let mut memory = Self::default();
+        for patch in patches {
+            patch?.runs.iter().for_each(|run| memory.write(run.write()));
+        }
+        memory.dirty.clear();
+        for page in &mut memory.pages {
+            (page.is_dirty, page.patches_since_whole) = (false, partial_patches(page.start.key() >> PAGE_BITS));
+            page.mixed.iter_mut().for_each(|mixed| mixed.written.fill(0));
+        }
+        Ok(memory)
+    }
+
     /// What was written since this was last called.
     pub(crate) fn take_changes(&mut self) -> Changes {
         let mut changes = Changes::default();
@@ -233,8 +258,8 @@ impl Memory {
 
             let number = key >> PAGE_BITS;
             changes.pages.push(number..number + 1);
-            (page.is_dirty, page.patches_since_whole) = (false, page.patches_since_whole + 1);
-            if page.patches_since_whole == PATCHES_BETWEEN_WHOLE_PAGES || runs.first() == Some(&all) {
+            (page.is_dirty, page.patches_since_whole) = (false, page.patches_since_whole.saturating_add(1));
+            if page.patches_since_whole >= PATCHES_BETWEEN_WHOLE_PAGES || runs.first() == Some(&all) {
                 changes.whole_pages.push(number..number + 1);
                 (runs, page.patches_since_whole) = (vec![all], 0);
             }

@@ -17,11 +17,11 @@ mod state;
 mod summary;
 
 pub use cell::{Cell, Data, Origin, POISON, Write};
-pub use chunk::{Batch, Bookmark, CHUNK_EVENTS, Chunk, EventIndex};
+pub use chunk::{Batch, Bookmark, CHUNK_EVENTS, Checkpoint, Chunk, EventIndex};
 pub use core_state::{Activity, CoreState, Scope};
 pub use firmware::{Crt, Firmware, FirmwareFile, MpuPath, Reset, Variant};
-pub use memory::{Changes, Memory, PAGE_BITS, PAGE_SIZE, Patch};
-pub use place::{Bank, Location, Physical, Place, Register, Span};
+pub use memory::{Changes, Contents, Memory, PAGE_BITS, PAGE_SIZE, Patch, Run};
+pub use place::{Bank, Location, Physical, Place, Register, Span, Window};
 pub use programs::PlacedProgram;
 pub use progress::{HostTask, Progress};
 pub use ranges::RangeSet;

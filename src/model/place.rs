@@ -2,14 +2,14 @@
 
 use super::memory::PAGE_BITS;
 use crate::address::{Addr, CoreId, Region};
-use crate::isa::Special;
-use crate::target::{Ram, Side};
-use serde::{Deserialize, Serialize};
+use crate::isa::mpu::EntryId;
+use crate::isa::{AddressRegister, Field, Special};
+use crate::target::{Sharing, Side};
 use std::fmt;
 use std::ops::Range;
 
 /// An array of bytes with addresses of its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Bank {
     /// The host's buffer for a window, addressed by the window's device addresses.
     Scratch(Side),
@@ -19,15 +19,16 @@ pub enum Bank {
     Staged,
     /// IRAM, and all other RAM that the cores share.
     Shared,
-    Dram(CoreId),
+    /// A core's own DRAM.
+    Private(CoreId),
 }
 
 impl Bank {
     pub(crate) const COUNT: usize = 5 + crate::address::MAX_CORES;
 
     #[inline]
-    pub fn of(ram: Ram, core: CoreId) -> Self {
-        if ram == Ram::Local { Self::Dram(core) } else { Self::Shared }
+    pub fn of(sharing: Sharing, core: CoreId) -> Self {
+        if sharing == Sharing::Private { Self::Private(core) } else { Self::Shared }
     }
 
     #[inline]
@@ -38,12 +39,21 @@ impl Bank {
             Self::Image => 2,
             Self::Staged => 3,
             Self::Shared => 4,
-            Self::Dram(core) => 5 + core.index(),
+            Self::Private(core) => 5 + core.index(),
         }
     }
 
+    /// In the order of their numbers.
+    pub(crate) fn all() -> impl Iterator<Item = Self> {
+        let on_host = [Self::Scratch(Side::Code), Self::Scratch(Side::Data), Self::Image, Self::Staged];
+        on_host
+            .into_iter()
+            .chain([Self::Shared])
+            .chain(CoreId::first(crate::address::MAX_CORES as u8).map(Self::Private))
+    }
+
     pub fn is_on_a_core(self) -> bool {
-        matches!(self, Self::Shared | Self::Dram(_))
+        matches!(self, Self::Shared | Self::Private(_))
     }
 
     #[inline]
@@ -63,12 +73,12 @@ impl fmt::Display for Bank {
             Self::Image => f.write_str("image"),
             Self::Staged => f.write_str("staged image"),
             Self::Shared => f.write_str("memory"),
-            Self::Dram(core) => write!(f, "core {core} DRAM"),
+            Self::Private(core) => write!(f, "core {core} DRAM"),
         }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Location {
     pub bank: Bank,
     pub address: Addr,
@@ -94,7 +104,7 @@ impl fmt::Display for Location {
 }
 
 /// A stretch of one bank.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Span {
     pub bank: Bank,
     pub region: Region,
@@ -139,20 +149,55 @@ impl fmt::Display for Span {
 pub struct Physical(u8);
 
 impl Physical {
-    /// Register `a<number>` while `WB.P` is `window`.
-    #[inline]
-    pub fn of(window: u8, number: u8) -> Self {
-        Self(window.wrapping_mul(8).wrapping_add(number) % 64)
-    }
-
-    /// Its number among a0 to a15 while `WB.P` is `window`, if it is in view.
-    pub fn seen_from(self, window: u8) -> Option<u8> {
-        Some(self.0.wrapping_sub(window.wrapping_mul(8)) % 64).filter(|&number| number < 16)
-    }
+    pub const COUNT: usize = 64;
 
     #[inline]
     pub fn index(self) -> usize {
-        usize::from(self.0 % 64)
+        usize::from(self.0) % Self::COUNT
+    }
+}
+
+/// Which of the 64 address registers an instruction sees as a0 to a15: two panes of eight.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Window(u8);
+
+impl Window {
+    pub const PANES: u8 = 8;
+
+    /// The one whose a0 is the first register of `pane`.
+    #[inline]
+    pub fn at(pane: u8) -> Self {
+        Self(pane % Self::PANES)
+    }
+
+    /// The one that a value of `WB` selects.
+    #[inline]
+    pub fn of(window_base: u32) -> Self {
+        Self::at(Field::WB_POSITION.of(window_base) as u8)
+    }
+
+    pub fn pane(self) -> u8 {
+        self.0
+    }
+
+    /// That of a callee so many calls further in, or of a caller for a negative number.
+    pub fn rotated(self, calls: i8) -> Self {
+        Self::at(self.pane().wrapping_add_signed(calls))
+    }
+
+    #[inline]
+    pub fn physical(self, register: AddressRegister) -> Physical {
+        Physical((8 * self.0 + register.number()) % Physical::COUNT as u8)
+    }
+
+    #[inline]
+    pub fn register(self, register: impl Into<AddressRegister>) -> Register {
+        Register::Address(self.physical(register.into()))
+    }
+
+    /// `None` for one that is out of view.
+    pub fn name_of(self, physical: Physical) -> Option<AddressRegister> {
+        AddressRegister::all().find(|&register| self.physical(register) == physical)
     }
 }
 
@@ -160,15 +205,15 @@ impl Physical {
 pub enum Register {
     Address(Physical),
     Special(Special),
-    MpuEntry(u8),
+    MpuEntry(EntryId),
 }
 
 impl Register {
-    /// Its name while `WB.P` is `window`.
-    pub fn name(self, window: u8) -> String {
+    /// Its name in `window`.
+    pub fn name(self, window: Window) -> String {
         match self {
             Self::Address(physical) => {
-                physical.seen_from(window).map_or(format!("ar{}", physical.index()), |number| format!("a{number}"))
+                window.name_of(physical).map_or(format!("ar{}", physical.index()), |register| register.to_string())
             }
             Self::Special(special) => special.to_string(),
             Self::MpuEntry(entry) => format!("MPU entry {entry}"),
@@ -184,8 +229,8 @@ pub enum Place {
 }
 
 impl Place {
-    /// Its name while the core's `WB.P` is `window`.
-    pub fn name(self, window: u8) -> String {
+    /// Its name in `window`.
+    pub fn name(self, window: Window) -> String {
         match self {
             Self::Bytes(span) => span.to_string(),
             Self::Register(core, register) => format!("{} of core {core}", register.name(window)),

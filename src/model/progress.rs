@@ -1,6 +1,6 @@
 //! How far the engine has got, beyond what the events' state says.
 
-use crate::address::{Addr, CoreId};
+use crate::address::Addr;
 use std::collections::BTreeSet;
 
 /// What the host does next.
@@ -30,12 +30,24 @@ pub enum HostTask {
     Finished,
 }
 
+impl HostTask {
+    pub fn opens_a_phase(self) -> bool {
+        matches!(
+            self,
+            Self::Stage
+                | Self::WriteFirmware { done: 0 }
+                | Self::Claim
+                | Self::Load { done: 0 }
+                | Self::Request { done: 0 }
+        )
+    }
+}
+
 /// With the state and the memory, all that a machine needs to go on.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Progress {
     pub host: HostTask,
-    /// The core whose turn is next, if it can run.
-    pub next_core: CoreId,
+
     /// The instructions that have used poison; each is reported once.
     pub poison_users: BTreeSet<Addr>,
 }

@@ -1,11 +1,8 @@
 //! A set of numbers kept as sorted ranges.
 
-use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
-/// Saved as the distances between its edges, which are small.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "Vec<u64>", into = "Vec<u64>")]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct RangeSet {
     /// Start, end, start, end, in rising order.
     edges: Vec<u64>,
@@ -35,23 +32,12 @@ impl RangeSet {
     }
 }
 
-impl From<Vec<u64>> for RangeSet {
-    fn from(mut edges: Vec<u64>) -> Self {
-        let mut position = 0u64;
-        for edge in &mut edges {
-            position = position.saturating_add(*edge);
-            *edge = position;
-        }
-        Self { edges }
-    }
-}
-
-impl From<RangeSet> for Vec<u64> {
-    fn from(mut set: RangeSet) -> Self {
-        let mut previous = 0;
-        for edge in &mut set.edges {
-            *edge -= std::mem::replace(&mut previous, *edge);
-        }
-        set.edges
+impl FromIterator<Range<u64>> for RangeSet {
+    fn from_iter<I: IntoIterator<Item = Range<u64>>>(ranges: I) -> Self {
+        let mut sorted: Vec<_> = ranges.into_iter().collect();
+        sorted.sort_unstable_by_key(|range| range.start);
+        let mut set = Self::default();
+        sorted.into_iter().for_each(|range| set.push(range));
+        set
     }
 }

@@ -7,7 +7,6 @@ use crate::files::MIB;
 use crate::isa::flix::Encoding;
 use crate::target::{Target, TargetError};
 use crate::text;
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
 /// For a blob, and for all firmware files together.
@@ -28,11 +27,10 @@ pub enum InputError {
 }
 
 /// A file that goes into a run. Traces keep it whole.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Input {
     /// Without its folder, which says nothing about the run.
     pub name: String,
-    #[serde(with = "serde_bytes")]
     pub bytes: Vec<u8>,
 }
 
@@ -57,7 +55,7 @@ impl Input {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Options {
     /// Overrides what the files and the target say.
     pub flix: Option<Encoding>,
@@ -81,7 +79,7 @@ impl Default for Options {
 }
 
 /// Everything that decides a run.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Recipe {
     pub target: Target,
     pub blob: Option<Input>,
@@ -99,7 +97,7 @@ impl Recipe {
 }
 
 /// Runs of the same inputs are comparable only if the same revision of the engine made them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct EngineRevision(pub u32);
 
 /// What a trace says about its run, besides the events.

@@ -5,9 +5,8 @@ use super::event::{
 };
 use super::{CoreState, EventIndex};
 use crate::address::{CoreId, MAX_CORES};
-use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display)]
 pub enum AllocationState {
     #[default]
     #[strum(to_string = "not allocated")]
@@ -18,20 +17,20 @@ pub enum AllocationState {
     Freed,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct HostState {
     pub header: Option<Header>,
     /// How far the image and its staged copy have been written.
     pub image_size: u32,
     pub staged_size: u32,
-    allocations: [AllocationState; 4],
+    pub(crate) allocations: [AllocationState; 4],
     /// The last staging step that was done, and the one that failed.
     pub staged_through: Option<StageStep>,
     pub stage_failure: Option<StageStep>,
     pub stage_return: Option<StageReturn>,
     pub released: bool,
     /// The host's `boot_state` for each core.
-    claimed: [bool; MAX_CORES],
+    pub(crate) claimed: [bool; MAX_CORES],
 }
 
 impl HostState {
@@ -74,11 +73,11 @@ impl HostState {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct State {
     pub phase: Phase,
     pub host: HostState,
-    cores: Box<[CoreState; MAX_CORES]>,
+    pub(crate) cores: Box<[CoreState; MAX_CORES]>,
 }
 
 impl Default for State {

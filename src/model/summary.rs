@@ -4,16 +4,16 @@ use super::event::{Event, KindSet, Phase};
 use super::memory::{Changes, PAGE_BITS};
 use super::{Bank, EventIndex, RangeSet, Register, Span};
 use crate::address::{Addr, CoreId, Region};
-use crate::isa::mpu;
-use serde::{Deserialize, Serialize};
+use crate::isa::AddressRegister;
 use std::ops::Range;
 
 /// The part that stays in memory for every chunk.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Summary {
     pub events: Range<EventIndex>,
     pub kinds: KindSet,
-    cores: u8,
+    /// One bit a core.
+    pub(crate) cores: u8,
     /// Whether some event belongs to no core.
     pub has_host_events: bool,
     /// A chunk never spans two.
@@ -48,22 +48,16 @@ impl Summary {
 }
 
 /// The exact part, read only when the summary leaves a search in doubt.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Footprint {
-    written: RangeSet,
-    executed: RangeSet,
-    /// Bits for the 64 address registers, the 256 special registers and the MPU entries.
-    registers: [u64; 6],
-    /// Bits for a0 to a15, as the instructions named them.
-    named_registers: u16,
-}
-
-fn bit_of(register: Register) -> usize {
-    match register {
-        Register::Address(physical) => physical.index(),
-        Register::Special(special) => 64 + special as usize,
-        Register::MpuEntry(entry) => 320 + usize::from(entry) % mpu::ENTRIES,
-    }
+    pub(crate) written: RangeSet,
+    pub(crate) executed: RangeSet,
+    /// One bit for each that is written, in this and the next three.
+    pub(crate) address_registers: u64,
+    pub(crate) special_registers: [u64; 4],
+    pub(crate) mpu_entries: u16,
+    /// a0 to a15, as the instructions named them.
+    pub(crate) named_registers: u16,
 }
 
 impl Footprint {
@@ -80,11 +74,26 @@ impl Footprint {
     }
 
     pub fn writes_register(&self, register: Register) -> bool {
-        self.registers[bit_of(register) / 64] >> (bit_of(register) % 64) & 1 == 1
+        match register {
+            Register::Address(physical) => self.address_registers >> physical.index() & 1 == 1,
+            Register::Special(special) => {
+                self.special_registers[special as usize / 64] >> (special as usize % 64) & 1 == 1
+            }
+            Register::MpuEntry(entry) => self.mpu_entries >> entry.index() & 1 == 1,
+        }
     }
 
-    pub fn writes_named_register(&self, number: u8) -> bool {
-        self.named_registers >> (number % 16) & 1 == 1
+    #[inline]
+    fn note_write(&mut self, register: Register) {
+        match register {
+            Register::Address(physical) => self.address_registers |= 1 << physical.index(),
+            Register::Special(special) => self.special_registers[special as usize / 64] |= 1 << (special as usize % 64),
+            Register::MpuEntry(entry) => self.mpu_entries |= 1 << entry.index(),
+        }
+    }
+
+    pub fn writes_named_register(&self, register: AddressRegister) -> bool {
+        self.named_registers >> register.number() & 1 == 1
     }
 }
 
@@ -96,7 +105,7 @@ pub fn summarise(mut summary: Summary, events: &[Event], changes: &Changes) -> (
     let mut recent = vec![u64::MAX; 4096];
     let mut executed = Vec::new();
     for event in events {
-        summary.kinds = summary.kinds.with(event.kind());
+        summary.kinds = summary.kinds.union(event.kinds());
         match event.core() {
             Some(core) => summary.cores |= 1 << core.index(),
             None => summary.has_host_events = true,
@@ -106,9 +115,11 @@ pub fn summarise(mut summary: Summary, events: &[Event], changes: &Changes) -> (
         {
             executed.push(pc);
         }
-        event.register_writes(|register, _| footprint.registers[bit_of(register) / 64] |= 1 << (bit_of(register) % 64));
+        event.register_writes(|register, _| footprint.note_write(register));
         match event {
-            Event::Step(step) => footprint.named_registers |= step.result().map_or(0, |(number, _)| 1 << (number % 16)),
+            Event::Step(step) => {
+                step.results().for_each(|(register, _)| footprint.named_registers |= 1 << register.number())
+            }
             _ if event.is_failure() => summary.failures += 1,
             Event::Finding(_) => summary.warnings += 1,
             _ => {}

@@ -2,12 +2,11 @@
 
 use super::{FileId, Program, Section, Spot};
 use crate::address::{Addr, LinkAddr};
-use crate::elf::{FileKind, RelocType};
+use crate::elf::{FileKind, RelocId, RelocType};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Relocation {
-    /// Its position in its table.
-    pub number: u32,
+    pub number: RelocId,
     pub site: Addr,
     pub kind: RelocType,
     pub addend: u32,

@@ -2,8 +2,9 @@
 
 use super::Probe;
 use crate::address::{CoreId, Region};
+use crate::elf::{RelocId, RelocType};
 use crate::isa::flix::Format;
-use crate::isa::{Op, Special};
+use crate::isa::{AddressRegister, Code, Op, Special};
 use crate::model::event::*;
 use crate::model::{EventIndex, Footprint, Place, Register, Span, Summary};
 use crate::program::{SectionId, Spot};
@@ -39,13 +40,13 @@ pub(super) enum Term {
     /// That overlay is in memory.
     Resident(SectionId),
     Op(Op),
-    Reloc(u32),
-    RelocType(u8),
+    Reloc(RelocId),
+    RelocType(RelocType),
     Shape(Shape),
     Role(Purpose),
     Window(Side),
     Biased,
-    Named(u8),
+    Named(AddressRegister),
     Special(Special),
     Writes(Span),
     Reads(Span),
@@ -112,7 +113,7 @@ impl Query {
     }
 
     /// The entry with this number in the RELA table.
-    pub fn relocation(number: u32) -> Self {
+    pub fn relocation(number: RelocId) -> Self {
         Self::new(format!("reloc:{number}"), Term::Reloc(number))
     }
 
@@ -140,6 +141,13 @@ impl Probe for Query {
     }
 }
 
+fn has_operation(code: Code, op: Op) -> bool {
+    // Most words fail this test, which is quicker than decoding them.
+    let may_be = |word: u32| word & op.row().fixed_bits() == op.row().pattern;
+    !matches!(code, Code::Scalar(word) if !may_be(word))
+        && code.decoded().operations().iter().flatten().any(|found| found.op == Some(op))
+}
+
 impl Term {
     fn keeps_scopes_whole(&self) -> bool {
         match self {
@@ -154,18 +162,15 @@ impl Term {
             (Self::All(terms), _) => terms.iter().all(|term| term.matches(timeline, index, event)),
             (Self::Any(terms), _) => terms.iter().any(|term| term.matches(timeline, index, event)),
             (Self::Not(term), _) => !term.matches(timeline, index, event),
-            (Self::Kinds(kinds), _) => kinds.contains(event.kind()),
+            (Self::Kinds(kinds), _) => kinds.intersects(event.kinds()),
             (Self::Events(range), _) => range.contains(&index),
             (Self::Core(core), _) => event.core() == Some(*core),
             (Self::Host, _) => event.core().is_none(),
             (Self::Executes(region), _) => event.pc().is_some_and(|pc| region.contains(pc)),
             (Self::Resident(section), _) => timeline.symbols_at(index).is_resident(*section),
-            (Self::Op(op), Event::Step(step)) => {
-                step.word & op.row().fixed_bits() == op.row().pattern
-                    && step.instruction().is_some_and(|found| found.op == *op)
-            }
+            (Self::Op(op), Event::Step(step)) => has_operation(step.code(), *op),
             (Self::Reloc(number), _) => event.reloc() == Some(*number),
-            (Self::RelocType(number), Event::Reloc(rela)) => rela.reloc_type().0 == *number,
+            (Self::RelocType(number), Event::Reloc(rela)) => rela.reloc_type() == *number,
             (Self::Shape(shape), Event::Splice(splice)) => match (*shape, splice.form) {
                 (Shape::Word, Form::Word(_)) | (Shape::Scalar, Form::Scalar(_)) => true,
                 (Shape::Straddling, Form::Word(_)) => splice.shift() != 0,
@@ -180,12 +185,14 @@ impl Term {
             (Self::Window(wanted), Event::Poison { side, .. } | Event::Place(Placement { side, .. })) => side == wanted,
             (Self::Window(side), Event::Segment(segment)) => segment.side == *side,
             (Self::Biased, Event::WindowSelect(decision)) => decision.is_in_bias_band(),
-            (Self::Named(number), Event::Step(step)) => step.result().is_some_and(|(written, _)| written == *number),
+            (Self::Named(number), Event::Step(step)) => step.results().any(|(written, _)| written == *number),
             (Self::Special(special), _) => event
                 .core()
                 .is_some_and(|core| Place::Register(core, Register::Special(*special)).matches(timeline, index, event)),
             (Self::Writes(span), _) => Place::Bytes(*span).matches(timeline, index, event),
+            (Self::Reads(span), Event::Step(step)) => step.loads().any(|read| read.intersection(*span).is_some()),
             (Self::Reads(span), _) => event.read().is_some_and(|read| read.intersection(*span).is_some()),
+            (Self::Value(value), Event::Step(step)) => step.values().any(|produced| produced == *value),
             (Self::Value(value), _) => event.value() == Some(*value),
             (Self::Finding(code), Event::Finding(finding)) => finding.code() == *code,
             (Self::Failure, _) => event.is_failure(),

@@ -4,12 +4,12 @@ use super::language::{Query, Shape, Term};
 use super::range::{Stretch, link_address_hint, parse_range, ranges};
 use super::{Space, View};
 use crate::address::{CoreId, Region};
-use crate::elf::RelocType;
+use crate::elf::{RelocId, RelocType};
 use crate::isa::flix::Format;
-use crate::isa::{Op, Special, TABLE};
+use crate::isa::{AddressRegister, Op, Special, TABLE};
 
 use crate::model::event::{FindingCode, Kind, KindSet, Phase};
-use crate::model::{EventIndex, Physical, Place, Register, Span};
+use crate::model::{EventIndex, Place, Register, Span, Window};
 use crate::text;
 use crate::timeline::Timeline;
 use crate::trace::TraceError;
@@ -95,14 +95,9 @@ pub fn split_space(word: &str) -> Result<(Option<Space>, &str), String> {
     Ok((Some(space.parse().map_err(unknown)?), rest))
 }
 
-fn address_register(word: &str) -> Option<u8> {
-    let word = word.to_ascii_lowercase();
-    if word == "sp" { Some(1) } else { word.strip_prefix('a')?.parse().ok().filter(|&number| number < 16) }
-}
-
-/// A register of `view`'s core while its `WB.P` is `window`, or bytes in `view`.
-pub fn parse_place(word: &str, timeline: &Timeline, view: View, window: u8) -> Result<Place, String> {
-    let register = address_register(word).map(|number| Register::Address(Physical::of(window, number)));
+/// A register of `view`'s core in `window`, or bytes in `view`.
+pub fn parse_place(word: &str, timeline: &Timeline, view: View, window: Window) -> Result<Place, String> {
+    let register = word.parse::<AddressRegister>().ok().map(|register| window.register(register));
     if let Some(register) = register.or_else(|| word.parse().ok().map(Register::Special)) {
         return Ok(Place::Register(view.core, register));
     }
@@ -213,12 +208,10 @@ impl Reader<'_> {
                 Term::Any(ranges(value, symbols)?.into_iter().map(part).collect())
             }
             "op" => Term::Op(Op::named(value).ok_or_else(|| wrong("an instruction"))?),
-            "reloc" => Term::Reloc(number(value.trim_start_matches('#'))?),
+            "reloc" => Term::Reloc(RelocId(number(value.trim_start_matches('#'))?)),
             "type" => {
                 let named = RelocType::named(value.to_ascii_uppercase().trim_start_matches("R_XTENSA_"));
-                Term::RelocType(
-                    number(value).ok().or(named.map(|named| named.0)).ok_or_else(|| wrong("a relocation type"))?,
-                )
+                Term::RelocType(number(value).ok().map(RelocType).or(named).ok_or_else(|| wrong("a relocation type"))?)
             }
             "format" => {
                 let general = SHAPES.iter().find(|(name, _)| name.eq_ignore_ascii_case(value)).map(|&(_, shape)| shape);
@@ -226,7 +219,9 @@ impl Reader<'_> {
             }
             "role" => Term::Role(value.parse().map_err(|_| wrong("`site` or `value`"))?),
             "window" => Term::Window(value.parse().map_err(|_| wrong("`code` or `data`"))?),
-            "reg" => address_register(value)
+            "reg" => value
+                .parse()
+                .ok()
                 .map(Term::Named)
                 .or(value.parse().ok().map(Term::Special))
                 .ok_or_else(|| wrong("a register"))?,

@@ -37,7 +37,7 @@ pub trait Probe {
 
 impl Probe for KindSet {
     fn matches(&self, _: &Timeline, _: EventIndex, event: &Event) -> bool {
-        self.contains(event.kind())
+        self.intersects(event.kinds())
     }
 
     fn may_match(&self, summary: &Summary, _: Option<&Footprint>) -> bool {

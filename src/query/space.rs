@@ -39,7 +39,7 @@ impl View {
             Bank::Image => Self { space: Space::Image, core },
             Bank::Staged => Self { space: Space::Staged, core },
             Bank::Shared => Self { space: Space::Memory, core },
-            Bank::Dram(core) => Self { space: Space::Memory, core },
+            Bank::Private(core) => Self { space: Space::Memory, core },
         }
     }
 
@@ -49,7 +49,7 @@ impl View {
             Space::DataScratch => vec![Bank::Scratch(Side::Data)],
             Space::Image => vec![Bank::Image],
             Space::Staged => vec![Bank::Staged],
-            Space::Memory => vec![Bank::Shared, Bank::Dram(self.core)],
+            Space::Memory => vec![Bank::Shared, Bank::Private(self.core)],
         }
     }
 
@@ -66,7 +66,7 @@ impl View {
             Space::Image => vec![Region::new(Addr(0), state.host.image_size)],
             Space::Staged => vec![Region::new(Addr(0), state.host.staged_size)],
             Space::Memory if target.sparse => [0, 1 << 31].map(|base| Region::new(Addr(base), 1 << 31)).to_vec(),
-            Space::Memory => vec![target.iram, target.dram],
+            Space::Memory => timeline.memory_map().regions().iter().map(|row| row.region).collect(),
         };
         extents.retain(|extent| extent.size > 0);
         extents.sort_by_key(|extent| extent.base);

@@ -3,10 +3,10 @@
 
 use super::{Recipe, RunError};
 use crate::engine::{self, Machine, Plan};
-use crate::model::{Batch, Manifest};
+use crate::model::{Batch, Checkpoint, EventIndex, Manifest};
 use crate::symbols::Symbols;
 use crate::timeline::Timeline;
-use crate::trace::{Ending, Index, PackedChunk, Store, TraceError, Writer};
+use crate::trace::{Ending, Index, PackedChunk, Reader, Store, TraceError, Writer};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread::{self, JoinHandle};
@@ -41,6 +41,12 @@ impl Drop for Closer {
     }
 }
 
+/// The part of an earlier run that a new one starts with.
+struct Past {
+    timeline: Timeline,
+    checkpoint: Checkpoint,
+}
+
 /// Dropping it stops the engine.
 pub struct Recording {
     live: Arc<Live>,
@@ -51,6 +57,21 @@ pub struct Recording {
 impl Recording {
     /// Starts the run, and returns once its first chunk is in `store`, which must be empty.
     pub fn start(recipe: Recipe, store: Store) -> Result<Self, RunError> {
+        Self::after(None, recipe, store)
+    }
+
+    /// Rebuilds the machine of `past` as it was on its way to event `index`, and records on from there.
+    pub fn resume(past: &Timeline, index: EventIndex, store: Store) -> Result<Self, RunError> {
+        let is_same_engine = past.manifest().engine == engine::REVISION;
+        let checkpoint = if is_same_engine { past.checkpoint_before(index)? } else { None };
+        Self::after(
+            checkpoint.map(|checkpoint| Past { timeline: past.clone(), checkpoint }),
+            past.recipe().clone(),
+            store,
+        )
+    }
+
+    fn after(past: Option<Past>, recipe: Recipe, store: Store) -> Result<Self, RunError> {
         let manifest = Arc::new(Manifest { recipe, engine: engine::REVISION });
         let index = Index { entries: Vec::new(), ending: Ending::Recording, bookmarks: Vec::new() };
         let live =
@@ -65,15 +86,23 @@ impl Recording {
             match Plan::new(&inputs.recipe) {
                 Ok(plan) => {
                     _ = to_starter.send(Ok(plan.placed_program().clone()));
-                    closer.ending =
-                        record(Machine::new(&plan), Writer::new(output.clone(), &inputs)?, &output, &closer.live)?;
+                    let mut writer = Writer::new(output.clone(), &inputs)?;
+                    let machine = match past {
+                        Some(Past { timeline, checkpoint }) => {
+                            let entries = timeline.copy_chunks(checkpoint.next, &mut writer)?;
+                            closer.live.update(|index| index.entries = entries);
+                            Machine::resume(&plan, checkpoint)
+                        }
+                        None => Machine::new(&plan),
+                    };
+                    closer.ending = record(machine, writer, &output, &closer.live)?;
                 }
                 Err(refusal) => _ = to_starter.send(Err(refusal)),
             }
             Ok(())
         });
         let placed = planned.recv().unwrap_or_else(|_| Ok(manifest.recipe.empty_program()))?;
-        let empty = Timeline::new(manifest, Symbols::new(placed), store, index);
+        let empty = Timeline::new(manifest, Symbols::new(placed), Reader::of_new(store), index);
         drop(
             live.changed
                 .wait_while(live.index(), |index| index.entries.is_empty() && index.ending == Ending::Recording),
@@ -123,7 +152,7 @@ fn record(machine: Machine, mut writer: Writer, store: &Store, live: &Live) -> R
     let (writer, ending) = thread::scope(|scope| {
         let packer = scope.spawn(move || {
             for batch in batches {
-                let entry = writer.chunk(PackedChunk::new(batch).map_err(|cause| store.failed(cause))?)?;
+                let entry = writer.chunk(PackedChunk::of_batch(batch).map_err(|cause| store.failed(cause))?)?;
                 live.update(|index| index.entries.push(entry));
             }
             Ok::<_, TraceError>(writer)

@@ -1,10 +1,14 @@
 //! Targets: a chip's memories, its loader's windows and rules. Each is a TOML file, the built-in ones too.
 
+mod memory_map;
+
+pub use memory_map::{Device, MemoryMap, MemoryRegion, RegionKind, Sharing};
+
 use crate::address::{Addr, MAX_CORES, Region};
 use crate::files::{self, FileError, MAX_TOML, MIB};
 use crate::isa::flix::Encoding;
 use crate::text;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use std::path::Path;
 
 pub const MAX_WINDOW: u32 = 32 * MIB as u32;
@@ -17,9 +21,7 @@ pub const BUILT_IN: [(&str, &str); 4] = [
     ("generic", include_str!("generic.toml")),
 ];
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString, strum::VariantNames,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Rules {
     /// The AWS loader's.
@@ -36,7 +38,7 @@ pub enum Releaser {
 }
 
 /// One of the loader's two windows, with the segment that goes into it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display, strum::EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Side {
     Code,
@@ -47,26 +49,17 @@ impl Side {
     pub const BOTH: [Self; 2] = [Self::Code, Self::Data];
 }
 
-/// Which kind of RAM an address is in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Ram {
-    /// IRAM, and on a sparse target all that is not DRAM.
-    Shared,
-    /// The DRAM that each core has to itself.
-    Local,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Target {
     pub name: String,
     pub cores: u8,
-    #[serde(with = "by_name")]
+    #[serde(deserialize_with = "by_name::deserialize")]
     pub rules: Rules,
     /// The encoding of code that does not show its own.
-    #[serde(with = "by_name")]
+    #[serde(deserialize_with = "by_name::deserialize")]
     pub flix: Encoding,
-    #[serde(with = "by_name")]
+    #[serde(deserialize_with = "by_name::deserialize")]
     pub released_by: Releaser,
     /// Whether every address outside IRAM and DRAM is RAM too.
     #[serde(default)]
@@ -75,17 +68,15 @@ pub struct Target {
     pub dram: Region,
     pub code_window: Region,
     pub data_window: Region,
+    /// A 16550, whose output is the console.
+    pub uart: Option<Addr>,
 }
 
 /// An enum as its name, in either letter case.
 mod by_name {
     use serde::de::Error;
-    use serde::{Deserialize, Deserializer, Serializer};
+    use serde::{Deserialize, Deserializer};
     use strum::VariantNames;
-
-    pub fn serialize<S: Serializer>(value: &impl ToString, to: S) -> Result<S::Ok, S::Error> {
-        to.serialize_str(&value.to_string())
-    }
 
     pub fn deserialize<'de, D: Deserializer<'de>, T: std::str::FromStr + VariantNames>(from: D) -> Result<T, D::Error> {
         let name = String::deserialize(from)?;
@@ -149,6 +140,12 @@ impl Target {
         if self.iram.overlaps(self.dram) {
             return Err("iram and dram overlap".into());
         }
+        if let Some(uart) = self.uart.map(|base| Region::new(base, Device::Uart.size())) {
+            let is_apart = ![self.iram, self.dram].iter().any(|ram| ram.overlaps(uart));
+            if !is_apart || uart.end() > 1 << 32 || !uart.base.0.is_multiple_of(4) {
+                return Err(format!("the UART ({uart}) must start at a multiple of 4, outside IRAM and DRAM"));
+            }
+        }
         if self.code_window.overlaps(self.data_window) {
             return Err("code_window and data_window overlap".into());
         }
@@ -156,7 +153,7 @@ impl Target {
             if window.size > MAX_WINDOW {
                 return Err(format!("{key} is larger than the limit of {MAX_WINDOW:#x} bytes"));
             }
-            if self.ram_holding(window).is_none() {
+            if self.memory_map().ram_holding(window).is_none() {
                 return Err(format!("{key} ({window}) must lie wholly in one memory"));
             }
         }
@@ -168,32 +165,5 @@ impl Target {
             Side::Code => self.code_window,
             Side::Data => self.data_window,
         }
-    }
-
-    #[inline]
-    pub fn ram_at(&self, address: Addr) -> Option<Ram> {
-        if self.dram.contains(address) {
-            Some(Ram::Local)
-        } else {
-            (self.sparse || self.iram.contains(address)).then_some(Ram::Shared)
-        }
-    }
-
-    /// The one memory that holds all of `region`.
-    pub fn ram_holding(&self, region: Region) -> Option<Ram> {
-        let in_sparse_ram = self.sparse && !self.dram.overlaps(region) && region.end() <= 1 << 32;
-        if self.dram.holds(region) {
-            Some(Ram::Local)
-        } else {
-            (in_sparse_ram || self.iram.holds(region)).then_some(Ram::Shared)
-        }
-    }
-
-    /// `region` cut at the edges of DRAM, so that no piece spans two kinds of RAM.
-    pub fn split_at_dram(&self, region: Region) -> impl Iterator<Item = Region> + use<> {
-        let (start, end) = (u64::from(region.base.0), region.end());
-        let [first, second] = [self.dram.base.0.into(), self.dram.end()].map(|edge: u64| edge.clamp(start, end));
-        let pieces = [start..first, first..second, second..end].into_iter().filter(|piece| !piece.is_empty());
-        pieces.map(|piece| Region::new(Addr(piece.start as u32), (piece.end - piece.start) as u32))
     }
 }

@@ -3,7 +3,7 @@
 use super::Timeline;
 use crate::address::{Addr, CoreId, Region};
 use crate::model::{Bank, Cell, Location, PAGE_BITS, Patch, Span, Write};
-use crate::target::Ram;
+use crate::target::Sharing;
 use crate::trace::TraceError;
 use std::collections::BTreeSet;
 
@@ -44,25 +44,22 @@ impl Timeline {
         pages: impl IntoIterator<Item = u64>,
         mut each: impl FnMut(&Patch),
     ) -> Result<(), TraceError> {
-        let earlier = &self.index.entries[..self.chunk_number(count.saturating_sub(1))];
-        let mut needed = BTreeSet::new();
+        let (end, mut needed) = (self.chunk_of(count.saturating_sub(1)), BTreeSet::new());
         for page in pages {
-            for (number, entry) in
-                earlier.iter().enumerate().rev().filter(|(_, entry)| entry.summary.pages.contains(page))
-            {
-                needed.insert(number);
-                if entry.summary.whole_pages.contains(page) {
+            for (id, summary) in self.chunks_before(end).rev().filter(|(_, summary)| summary.pages.contains(page)) {
+                needed.insert(id);
+                if summary.whole_pages.contains(page) {
                     break;
                 }
             }
         }
-        needed.into_iter().try_for_each(|number| self.patch(&earlier[number]).map(|patch| each(&patch)))
+        needed.into_iter().try_for_each(|id| self.patch(id).map(|patch| each(&patch)))
     }
 
     /// The writes from that keyframe on, unless none of them can touch `span`.
     fn for_each_later_write(&self, count: u64, span: Span, mut each: impl FnMut(Write)) -> Result<(), TraceError> {
         let last = count.saturating_sub(1);
-        if self.entry_of(last)?.summary.touches_pages_of(span) {
+        if self.entry(self.reach(last)?).summary.touches_pages_of(span) {
             self.chunk(last)?.within(&(0..count)).for_each(|(_, event)| event.writes(&mut each));
         }
         Ok(())
@@ -70,13 +67,13 @@ impl Timeline {
 
     /// Where `core` finds `address`. An address with no memory behind it counts as shared, and is never written.
     pub fn locate(&self, core: CoreId, address: Addr) -> Location {
-        Bank::of(self.target().ram_at(address).unwrap_or(Ram::Shared), core).at(address)
+        Bank::of(self.memory_map().at(address).map_or(Sharing::Shared, |row| row.kind.sharing()), core).at(address)
     }
 
     /// [`Timeline::read`] through the eyes of a core, across IRAM and its own DRAM.
     pub fn read_as(&self, count: u64, core: CoreId, region: Region) -> Result<Vec<Cell>, TraceError> {
         let mut cells = Vec::new();
-        for piece in self.target().split_at_dram(region) {
+        for piece in self.memory_map().split(region) {
             cells.extend(self.read(count, self.locate(core, piece.base).span(piece.size))?);
         }
         Ok(cells)

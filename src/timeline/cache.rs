@@ -1,52 +1,51 @@
 //! Keeps what was decoded last, up to a weight in bytes.
 
-use crate::model::EventIndex;
-use std::collections::VecDeque;
+use super::ChunkId;
+use lru::LruCache;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// Kept whatever they weigh, so that a screen that shows a few heavy chunks does not decode them for each frame.
 const ALWAYS_KEPT: usize = 3;
 
+pub struct Cache<T> {
+    capacity: usize,
+    weigh: fn(&T) -> usize,
+    kept: Mutex<Kept<T>>,
+}
+
 struct Kept<T> {
-    key: EventIndex,
-    value: Arc<T>,
+    values: LruCache<ChunkId, Arc<T>>,
     weight: usize,
 }
 
-pub struct Cache<T> {
-    capacity: usize,
-    /// The most recently used first.
-    kept: Mutex<VecDeque<Kept<T>>>,
-}
-
 impl<T> Cache<T> {
-    pub fn new(capacity: usize) -> Self {
-        Self { capacity, kept: Mutex::default() }
+    pub fn new(capacity: usize, weigh: fn(&T) -> usize) -> Self {
+        Self { capacity, weigh, kept: Mutex::new(Kept { values: LruCache::unbounded(), weight: 0 }) }
     }
 
-    pub fn holds(&self, key: EventIndex) -> bool {
-        self.lock().iter().any(|item| item.key == key)
+    pub fn holds(&self, id: ChunkId) -> bool {
+        self.lock().values.contains(&id)
     }
 
-    fn lock(&self) -> MutexGuard<'_, VecDeque<Kept<T>>> {
+    fn lock(&self) -> MutexGuard<'_, Kept<T>> {
         self.kept.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// `load` gives the value and its weight.
-    pub fn get_or_load<E>(&self, key: EventIndex, load: impl FnOnce() -> Result<(T, usize), E>) -> Result<Arc<T>, E> {
-        {
-            let mut kept = self.lock();
-            if let Some(found) = kept.iter().position(|item| item.key == key).and_then(|position| kept.remove(position))
-            {
-                return Ok(kept.push_front_mut(found).value.clone());
-            }
+    pub fn get_or_load<E>(&self, id: ChunkId, load: impl FnOnce() -> Result<T, E>) -> Result<Arc<T>, E> {
+        if let Some(found) = self.lock().values.get(&id) {
+            return Ok(found.clone());
         }
         // Not under the lock: the screen must not wait for a search on another thread.
-        let (value, weight) = load()?;
-        let mut kept = self.lock();
-        let value = kept.push_front_mut(Kept { key, value: Arc::new(value), weight }).value.clone();
-        while kept.len() > ALWAYS_KEPT && kept.iter().map(|item| item.weight).sum::<usize>() > self.capacity {
-            kept.pop_back();
+        let value = Arc::new(load()?);
+        let (weight, mut kept) = ((self.weigh)(&value), self.lock());
+        if kept.values.put(id, value.clone()).is_none() {
+            kept.weight += weight;
+        }
+        while kept.weight > self.capacity
+            && kept.values.len() > ALWAYS_KEPT
+            && let Some((_, oldest)) = kept.values.pop_lru()
+        {
+            kept.weight -= (self.weigh)(&oldest);
         }
         Ok(value)
     }

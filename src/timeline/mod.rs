@@ -5,26 +5,37 @@
 
 mod bytes;
 mod cache;
+mod checkpoint;
 mod overlays;
 
 pub use crate::model::{Cell, Place};
 
 use crate::model::event::{Event, Phase};
-use crate::model::{Batch, Bookmark, EventIndex, Footprint, Manifest, Patch, Recipe, State, Summary, summarise};
+use crate::model::{
+    Batch, Bookmark, Chunk, EventIndex, Footprint, Manifest, Patch, Progress, Recipe, State, Summary, summarise,
+};
 use crate::symbols::Symbols;
-use crate::target::Target;
-use crate::trace::{self, Ending, Entry, Extent, Index, PackedChunk, Store, Topic, TraceError};
+use crate::target::{MemoryMap, Target};
+use crate::trace::{Ending, Entry, Index, Reader, Store, TraceError, Writer};
 use cache::Cache;
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
+const CACHE_BYTES: usize = 24 << 20;
+
+/// A chunk's position in its run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct ChunkId(usize);
+
 /// A chunk that has been read, with what is worked out from it when first needed.
 pub struct OpenChunk {
     pub first: EventIndex,
     pub events: Vec<Event>,
     keyframe: State,
+    progress: Option<Progress>,
+    weight: usize,
     depths: OnceLock<Vec<u32>>,
     residents: OnceLock<Vec<overlays::Residents>>,
 }
@@ -98,7 +109,8 @@ impl Watch {
 struct Shared {
     manifest: Arc<Manifest>,
     symbols: Symbols,
-    store: Store,
+    memory_map: MemoryMap,
+    reader: Reader,
     chunks: Cache<OpenChunk>,
     patches: Cache<Patch>,
 }
@@ -114,13 +126,16 @@ pub struct Timeline {
 impl Timeline {
     /// Opens a saved trace. No engine runs.
     pub fn open(store: Store) -> Result<Self, TraceError> {
-        let (manifest, index) = trace::read(&store)?;
+        let (reader, manifest, index) = Reader::open(store)?;
         let symbols = Symbols::of(&manifest.recipe);
-        Ok(Self::new(Arc::new(manifest), symbols, store, index))
+        Ok(Self::new(Arc::new(manifest), symbols, reader, index))
     }
 
-    pub(crate) fn new(manifest: Arc<Manifest>, symbols: Symbols, store: Store, index: Index) -> Self {
-        let shared = Shared { manifest, symbols, store, chunks: Cache::new(24 << 20), patches: Cache::new(24 << 20) };
+    pub(crate) fn new(manifest: Arc<Manifest>, symbols: Symbols, reader: Reader, index: Index) -> Self {
+        let (chunks, patches) =
+            (Cache::new(CACHE_BYTES, |chunk: &OpenChunk| chunk.weight), Cache::new(CACHE_BYTES, Patch::weight));
+        let shared =
+            Shared { memory_map: manifest.recipe.target.memory_map(), manifest, symbols, reader, chunks, patches };
         Self { shared: Arc::new(shared), index: Arc::new(index), watch: Arc::default() }
     }
 
@@ -151,7 +166,16 @@ impl Timeline {
     }
 
     pub fn store(&self) -> &Store {
-        &self.shared.store
+        &self.shared.reader.store
+    }
+
+    /// The version of the format that it is stored in.
+    pub fn format(&self) -> u32 {
+        self.shared.reader.format
+    }
+
+    pub fn memory_map(&self) -> &MemoryMap {
+        &self.shared.memory_map
     }
 
     pub fn ending(&self) -> Ending {
@@ -177,7 +201,7 @@ impl Timeline {
 
     /// The summaries of the chunks that hold an event in `range`.
     pub fn summaries_in(&self, range: &Range<EventIndex>) -> impl DoubleEndedIterator<Item = &Summary> + use<'_> {
-        let entries = &self.index.entries[self.chunk_number(range.start)..];
+        let entries = &self.index.entries[self.chunk_of(range.start).0..];
         let count =
             if range.is_empty() { 0 } else { entries.partition_point(|entry| entry.summary.events.start < range.end) };
         entries[..count].iter().map(|entry| &entry.summary)
@@ -197,55 +221,55 @@ impl Timeline {
         self.phases().into_iter().find(|(phase, _)| *phase == wanted).map_or(0..0, |(_, events)| events)
     }
 
-    fn chunk_number(&self, index: EventIndex) -> usize {
-        self.index.entries.partition_point(|entry| entry.summary.events.end <= index)
+    fn chunk_of(&self, index: EventIndex) -> ChunkId {
+        ChunkId(self.index.entries.partition_point(|entry| entry.summary.events.end <= index))
     }
 
-    fn entry_of(&self, index: EventIndex) -> Result<&Entry, TraceError> {
+    fn entry(&self, id: ChunkId) -> &Entry {
+        &self.index.entries[id.0]
+    }
+
+    /// The chunks before `end`.
+    fn chunks_before(&self, end: ChunkId) -> impl DoubleEndedIterator<Item = (ChunkId, &Summary)> {
+        (0..end.0).map(ChunkId).map(|id| (id, &self.entry(id).summary))
+    }
+
+    /// The chunk that holds event `index`, which a long query has so reached.
+    fn reach(&self, index: EventIndex) -> Result<ChunkId, TraceError> {
         self.watch.reach(index)?;
-        let entry = self.index.entries.get(self.chunk_number(index));
-        entry.map(Arc::as_ref).ok_or(TraceError::NoSuchEvent { index, count: self.count() })
-    }
-
-    fn damaged(&self, entry: &Entry) -> TraceError {
-        TraceError::DamagedEvents { file: self.store().name(), events: entry.summary.events.clone() }
-    }
-
-    fn body(&self, entry: &Entry, block: Extent, topic: Topic) -> Result<Vec<u8>, TraceError> {
-        block.body(self.store(), topic)?.ok_or_else(|| self.damaged(entry))
-    }
-
-    fn raw(&self, entry: &Entry, block: Extent, topic: Topic) -> Result<Vec<u8>, TraceError> {
-        trace::unpack(&self.body(entry, block, topic)?).ok_or_else(|| self.damaged(entry))
+        Some(self.chunk_of(index))
+            .filter(|_| index < self.count())
+            .ok_or(TraceError::NoSuchEvent { index, count: self.count() })
     }
 
     /// The chunk that holds event `index`.
     pub fn chunk(&self, index: EventIndex) -> Result<Arc<OpenChunk>, TraceError> {
-        let entry = self.entry_of(index)?;
-        let Range { start: first, end } = entry.summary.events;
-        self.shared.chunks.get_or_load(first, || {
-            let raw = self.raw(entry, entry.events, Topic::Events)?;
-            let decoded = trace::decode_chunk(&raw).filter(|(_, events)| events.len() as u64 == end - first);
-            let (keyframe, events) = decoded.ok_or_else(|| self.damaged(entry))?;
-            let weight = raw.len() + size_of_val(&events[..]);
-            Ok((OpenChunk { first, events, keyframe, depths: OnceLock::new(), residents: OnceLock::new() }, weight))
+        let id = self.reach(index)?;
+        self.shared.chunks.get_or_load(id, || {
+            let Chunk { keyframe, progress, events } = self.shared.reader.chunk(self.entry(id))?;
+            let (first, weight) = (self.entry(id).summary.events.start, events.iter().map(Event::weight).sum());
+            Ok(OpenChunk {
+                first,
+                events,
+                keyframe,
+                progress,
+                weight,
+                depths: OnceLock::new(),
+                residents: OnceLock::new(),
+            })
         })
     }
 
     pub(crate) fn is_decoded(&self, summary: &Summary) -> bool {
-        self.shared.chunks.holds(summary.events.start)
+        self.shared.chunks.holds(self.chunk_of(summary.events.start))
     }
 
     pub fn footprint(&self, summary: &Summary) -> Result<Footprint, TraceError> {
-        let entry = self.entry_of(summary.events.start)?;
-        entry.footprint.value(self.store(), Topic::Footprint)?.ok_or_else(|| self.damaged(entry))
+        self.shared.reader.footprint(self.entry(self.reach(summary.events.start)?))
     }
 
-    fn patch(&self, entry: &Entry) -> Result<Arc<Patch>, TraceError> {
-        self.shared.patches.get_or_load(entry.summary.events.start, || {
-            let raw = self.raw(entry, entry.patch, Topic::Patch)?;
-            Ok((postcard::from_bytes(&raw).map_err(|_| self.damaged(entry))?, 4096 + 2 * raw.len()))
-        })
+    fn patch(&self, id: ChunkId) -> Result<Arc<Patch>, TraceError> {
+        self.shared.patches.get_or_load(id, || self.shared.reader.patch(self.entry(id)))
     }
 
     pub fn event(&self, index: EventIndex) -> Result<EventRef, TraceError> {
@@ -270,43 +294,40 @@ impl Timeline {
 
     /// Writes the run to the empty store `to`, checking each block on the way.
     pub fn save(&self, to: Store, bookmarks: Vec<Bookmark>) -> Result<(), TraceError> {
-        let mut writer = trace::Writer::new(to, self.manifest())?;
-        for entry in &self.index.entries {
-            self.watch.reach(entry.summary.events.start)?;
-            writer.chunk(self.packed(entry)?)?;
-        }
+        let mut writer = Writer::new(to, self.manifest())?;
+        self.copy_chunks(self.count(), &mut writer)?;
         writer.finish(if self.ending() == Ending::Complete { Ending::Complete } else { Ending::Interrupted }, bookmarks)
     }
 
-    fn packed(&self, entry: &Entry) -> Result<PackedChunk, TraceError> {
-        Ok(PackedChunk {
-            summary: entry.summary.clone(),
-            events: self.body(entry, entry.events, Topic::Events)?,
-            patch: self.body(entry, entry.patch, Topic::Patch)?,
-            footprint: self.body(entry, entry.footprint, Topic::Footprint)?,
-        })
+    /// Writes the chunks before the one that holds event `end`, and gives their new entries.
+    pub(crate) fn copy_chunks(&self, end: EventIndex, writer: &mut Writer) -> Result<Vec<Arc<Entry>>, TraceError> {
+        let copy = |(id, summary): (ChunkId, &Summary)| {
+            self.watch.reach(summary.events.start)?;
+            writer.chunk(self.shared.reader.packed(self.entry(id))?)
+        };
+        self.chunks_before(self.chunk_of(end)).map(copy).collect()
     }
 
     /// Checks every checksum of a saved trace.
     pub fn check(&self) -> Result<(), TraceError> {
-        self.index.entries.iter().try_for_each(|entry| self.packed(entry).map(drop))?;
+        self.index.entries.iter().try_for_each(|entry| self.shared.reader.check(entry))?;
         if self.ending() == Ending::Truncated {
             return Err(TraceError::DamagedContainer {
                 file: self.store().name(),
                 part: "it is cut short, or its index is unreadable",
             });
         }
-        trace::check_container(self.store())
+        self.shared.reader.check_container()
     }
 
     /// Whether the keyframe, patch and summaries saved with a chunk are those of `batch`.
     pub(crate) fn is_indexed_like(&self, batch: &Batch) -> Result<bool, TraceError> {
         let first = batch.summary.events.start;
-        let (entry, (summary, footprint)) =
-            (self.entry_of(first)?, summarise(batch.summary.clone(), &batch.chunk.events, &batch.changes));
-        Ok(entry.summary == summary
+        let (id, chunk) = (self.reach(first)?, self.chunk(first)?);
+        let (summary, footprint) = summarise(batch.summary.clone(), &batch.chunk.events, &batch.changes);
+        Ok(self.entry(id).summary == summary
             && self.footprint(&summary)? == footprint
-            && self.chunk(first)?.keyframe == batch.chunk.keyframe
-            && *self.patch(entry)? == batch.changes.patch)
+            && (&chunk.keyframe, &chunk.progress) == (&batch.chunk.keyframe, &batch.chunk.progress)
+            && *self.patch(id)? == batch.changes.patch)
     }
 }

@@ -2,7 +2,6 @@
 
 use super::{Store, TraceError};
 use crate::files::MIB;
-use serde::{Deserialize, Serialize};
 use std::io;
 
 /// Above the largest block that inputs within their limits can give.
@@ -24,7 +23,7 @@ pub enum Topic {
 }
 
 /// Where a block lies in the file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Extent {
     pub offset: u64,
     pub length: u32,
@@ -49,9 +48,9 @@ impl Extent {
         Ok(checked.map(|(_, body)| body.to_vec()))
     }
 
-    /// The value in a block that [`pack`] made.
-    pub fn value<T: serde::de::DeserializeOwned>(self, store: &Store, topic: Topic) -> Result<Option<T>, TraceError> {
-        Ok(self.body(store, topic)?.and_then(|body| postcard::from_bytes(&unpack(&body)?).ok()))
+    /// The contents of a compressed block.
+    pub fn contents(self, store: &Store, topic: Topic) -> Result<Option<Vec<u8>>, TraceError> {
+        Ok(self.body(store, topic)?.and_then(|body| unpack(&body)))
     }
 }
 
@@ -65,11 +64,7 @@ pub fn compress(raw: &[u8]) -> io::Result<Vec<u8>> {
     Ok([&(raw.len() as u32).to_le_bytes()[..], &zstd::bulk::compress(raw, COMPRESSION_LEVEL)?].concat())
 }
 
-pub fn pack(value: &impl Serialize) -> io::Result<Vec<u8>> {
-    compress(&postcard::to_stdvec(value).map_err(io::Error::other)?)
-}
-
-pub fn unpack(body: &[u8]) -> Option<Vec<u8>> {
+fn unpack(body: &[u8]) -> Option<Vec<u8>> {
     let (length, frame) = body.split_first_chunk()?;
     let length = Some(u32::from_le_bytes(*length)).filter(|&length| u64::from(length) <= MAX_BLOCK)?;
     zstd::bulk::decompress(frame, length as usize).ok()

@@ -2,30 +2,45 @@
 //! blob and one on its trace go through the same reader.
 //!
 //! The container is MCAP. Its own chunks are not used, because its indexed reader checks no checksums; each message
-//! is instead a block that carries a CRC-32, which is checked on every read.
+//! is instead a block that carries a CRC-32, which is checked on every read. What the blocks hold is the business of
+//! `v1` and `v2`, each with wire types of its own.
 
 mod block;
-mod codec;
+mod prediction;
 mod reader;
 mod store;
+mod v1;
+mod v2;
+mod wire;
 mod writer;
 
-pub(crate) use block::{Extent, Topic, unpack};
-pub(crate) use codec::decode_chunk;
-pub(crate) use reader::{check_container, read};
+pub(crate) use block::Extent;
+pub(crate) use reader::Reader;
 pub use store::Store;
 pub(crate) use writer::{PackedChunk, Writer};
 
 use crate::files::FileError;
-use crate::model::{Bookmark, EventIndex, Summary};
-use serde::{Deserialize, Serialize};
+use crate::model::{Bookmark, Chunk, EventIndex, Footprint, Manifest, Patch, Summary};
 use std::ops::Range;
 
 pub const MAGIC: &[u8] = mcap::MAGIC;
 pub const FORMAT_VERSION: u32 = 2;
-/// The first release that reads [`FORMAT_VERSION`].
+/// The first release that knows every tag that this one writes.
 const OLDEST_READER: &str = "0.2.0";
 const PROFILE: &str = "q7dbg-trace";
+
+/// Turns each kind of block of one format into the model. `None` means that it is damaged.
+struct Decoder {
+    manifest: fn(&[u8]) -> Option<Manifest>,
+    chunk: fn(&[u8]) -> Option<Chunk>,
+    patch: fn(&[u8]) -> Option<Patch>,
+    footprint: fn(&[u8]) -> Option<Footprint>,
+    entry: fn(&[u8]) -> Option<Entry>,
+    index: fn(&[u8]) -> Option<Index>,
+}
+
+/// By format, from 1.
+const DECODERS: [Decoder; FORMAT_VERSION as usize] = [v1::DECODER, v2::DECODER];
 
 #[derive(Debug, thiserror::Error)]
 pub enum TraceError {
@@ -35,9 +50,7 @@ pub enum TraceError {
     Io { file: String, cause: std::io::Error },
     #[error("{0} is an MCAP file, but not a q7dbg trace; save one with q7dbg record")]
     NotTrace(String),
-    #[error(
-        "{file} is in trace format {format}, and this q7dbg reads formats up to {FORMAT_VERSION}; it needs q7dbg {reader} or later"
-    )]
+    #[error("{file} is in trace format {format} as a later release writes it; it needs q7dbg {reader} or later")]
     Newer { file: String, format: u32, reader: String },
     #[error(
         "{file} is damaged or truncated: {part} cannot be read, so none of its events can be shown; copy or record it again"
@@ -61,7 +74,7 @@ impl TraceError {
 }
 
 /// How a timeline ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
     Complete,
     /// The user stopped the recording.
@@ -72,7 +85,7 @@ pub enum Ending {
 }
 
 /// A chunk's summary, and where its three blocks lie.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Entry {
     pub summary: Summary,
     pub events: Extent,
@@ -80,7 +93,7 @@ pub(crate) struct Entry {
     pub footprint: Extent,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Index {
     pub entries: Vec<std::sync::Arc<Entry>>,
     pub ending: Ending,

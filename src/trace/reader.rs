@@ -1,10 +1,10 @@
-//! Opens a trace: its version, its manifest and its index. Chunks are read later, as they are needed.
+//! Reads a trace: its version, its manifest and its index on opening, and its chunks as they are needed.
 
 use super::block::{Extent, Topic};
-use super::{Ending, Entry, FORMAT_VERSION, Index, MAGIC, PROFILE, Store, TraceError};
+use super::{DECODERS, Decoder, Ending, Entry, FORMAT_VERSION, Index, MAGIC, PROFILE, PackedChunk, Store, TraceError};
 use crate::files::MIB;
 use crate::model::CHUNK_EVENTS;
-use crate::model::{EngineRevision, Manifest};
+use crate::model::{Chunk, Footprint, Manifest, Patch};
 use crate::text;
 use mcap::records::{Record, op};
 use std::sync::Arc;
@@ -47,72 +47,154 @@ impl Messages<'_> {
     }
 }
 
-pub fn read(store: &Store) -> Result<(Manifest, Index), TraceError> {
-    let damaged = |part| TraceError::DamagedHead { file: store.name(), part };
-    let mut messages = Messages { store, offset: MAGIC.len() as u64 };
-
-    let version = messages.next()?.map(|message| message.block.body(store, Topic::Version)).transpose()?.flatten();
-    let Some((format, reader)) = version.as_deref().and_then(|version| version.split_first_chunk()) else {
-        return Err(if has_other_profile(store)? {
-            TraceError::NotTrace(store.name())
-        } else {
-            damaged("its version")
-        });
-    };
-    let format = u32::from_le_bytes(*format);
-    if !(1..=FORMAT_VERSION).contains(&format) {
-        return Err(TraceError::Newer { file: store.name(), format, reader: text::name(reader) });
-    }
-
-    let block = messages.next()?.map(|message| message.block);
-    let manifest = block.map(|block| read_manifest(store, block, format)).transpose()?.flatten();
-    let manifest = manifest.ok_or_else(|| damaged("the record of its inputs"))?;
-    let mut index = match located_index(store)? {
-        Some(index) => index,
-        None => Index { entries: whole_chunks(messages)?, ending: Ending::Truncated, bookmarks: Vec::new() },
-    };
-    if index.entries.is_empty() || !is_in_order(&index.entries) || index.ending == Ending::Recording {
-        return Err(damaged("its first chunk"));
-    }
-    for bookmark in &mut index.bookmarks {
-        (bookmark.name, bookmark.note) = (text::printable(&bookmark.name), text::printable(&bookmark.note));
-    }
-    Ok((manifest, index))
+/// A trace in any format.
+#[derive(Clone)]
+pub struct Reader {
+    pub store: Store,
+    pub format: u32,
 }
 
-fn read_manifest(store: &Store, block: Extent, format: u32) -> Result<Option<Manifest>, TraceError> {
-    // Format 1 has symbols after the recipe. They are passed over, since the stored files give better ones.
-    let stored = match format {
-        1 => block.value(store, Topic::Manifest)?.map(|recipe| (recipe, EngineRevision(1))),
-        _ => block.value(store, Topic::Manifest)?,
-    };
-    Ok(stored.and_then(|(recipe, engine)| Manifest { recipe, engine }.checked()))
+/// `0.2.0` as numbers.
+fn release(text: &str) -> Vec<u32> {
+    text.split('.').map_while(|number| number.parse().ok()).collect()
+}
+
+impl Reader {
+    /// Of what this release writes.
+    pub fn of_new(store: Store) -> Self {
+        Self { store, format: FORMAT_VERSION }
+    }
+
+    pub fn open(store: Store) -> Result<(Self, Manifest, Index), TraceError> {
+        let damaged = |part| TraceError::DamagedHead { file: store.name(), part };
+        let mut messages = Messages { store: &store, offset: MAGIC.len() as u64 };
+
+        let version = messages.next()?.map(|message| message.block.body(&store, Topic::Version)).transpose()?.flatten();
+        let Some((format, oldest_reader)) = version.as_deref().and_then(|version| version.split_first_chunk()) else {
+            return Err(if has_other_profile(&store)? {
+                TraceError::NotTrace(store.name())
+            } else {
+                damaged("its version")
+            });
+        };
+        let (format, oldest_reader) = (u32::from_le_bytes(*format), text::name(oldest_reader));
+        if !(1..=FORMAT_VERSION).contains(&format) || release(&oldest_reader) > release(env!("CARGO_PKG_VERSION")) {
+            return Err(TraceError::Newer { file: store.name(), format, reader: oldest_reader });
+        }
+        let reader = Self { store: store.clone(), format };
+
+        let block = messages.next()?.map(|message| message.block);
+        let manifest =
+            block.map(|block| reader.decoded(block, Topic::Manifest, reader.decoder().manifest)).transpose()?;
+        let manifest =
+            manifest.flatten().and_then(Manifest::checked).ok_or_else(|| damaged("the record of its inputs"))?;
+        let mut index = match reader.located_index()? {
+            Some(index) => index,
+            None => Index { entries: reader.whole_chunks(messages)?, ending: Ending::Truncated, bookmarks: Vec::new() },
+        };
+        if index.entries.is_empty() || !is_in_order(&index.entries) || index.ending == Ending::Recording {
+            return Err(damaged("its first chunk"));
+        }
+        for bookmark in &mut index.bookmarks {
+            (bookmark.name, bookmark.note) = (text::printable(&bookmark.name), text::printable(&bookmark.note));
+        }
+        Ok((reader, manifest, index))
+    }
+
+    fn decoder(&self) -> &'static Decoder {
+        &DECODERS[self.format as usize - 1]
+    }
+
+    fn decoded<T>(&self, block: Extent, topic: Topic, decode: fn(&[u8]) -> Option<T>) -> Result<Option<T>, TraceError> {
+        Ok(block.contents(&self.store, topic)?.and_then(|raw| decode(&raw)))
+    }
+
+    fn damaged(&self, entry: &Entry) -> TraceError {
+        TraceError::DamagedEvents { file: self.store.name(), events: entry.summary.events.clone() }
+    }
+
+    pub fn chunk(&self, entry: &Entry) -> Result<Chunk, TraceError> {
+        let chunk = self.decoded(entry.events, Topic::Events, self.decoder().chunk)?;
+        let count = entry.summary.events.end - entry.summary.events.start;
+        chunk.filter(|chunk| chunk.events.len() as u64 == count).ok_or_else(|| self.damaged(entry))
+    }
+
+    pub fn patch(&self, entry: &Entry) -> Result<Patch, TraceError> {
+        self.decoded(entry.patch, Topic::Patch, self.decoder().patch)?.ok_or_else(|| self.damaged(entry))
+    }
+
+    pub fn footprint(&self, entry: &Entry) -> Result<Footprint, TraceError> {
+        self.decoded(entry.footprint, Topic::Footprint, self.decoder().footprint)?.ok_or_else(|| self.damaged(entry))
+    }
+
+    /// A chunk's blocks as they are stored, with their checksums checked.
+    fn stored(&self, entry: &Entry) -> Result<PackedChunk, TraceError> {
+        let body = |block: Extent, topic| block.body(&self.store, topic)?.ok_or_else(|| self.damaged(entry));
+        Ok(PackedChunk {
+            summary: entry.summary.clone(),
+            events: body(entry.events, Topic::Events)?,
+            patch: body(entry.patch, Topic::Patch)?,
+            footprint: body(entry.footprint, Topic::Footprint)?,
+        })
+    }
+
+    pub fn check(&self, entry: &Entry) -> Result<(), TraceError> {
+        self.stored(entry).map(drop)
+    }
+
+    /// A chunk's blocks in the format that is written today.
+    pub fn packed(&self, entry: &Entry) -> Result<PackedChunk, TraceError> {
+        if self.format == FORMAT_VERSION {
+            return self.stored(entry);
+        }
+        let converted =
+            PackedChunk::new(entry.summary.clone(), &self.chunk(entry)?, &self.patch(entry)?, &self.footprint(entry)?);
+        converted.map_err(|cause| self.store.failed(cause))
+    }
+
+    fn located_index(&self) -> Result<Option<Index>, TraceError> {
+        let offset = self.store.size()?.saturating_sub(TAIL + u64::from(LOCATOR_BLOCK));
+        let locator = Extent { offset, length: LOCATOR_BLOCK }.body(&self.store, Topic::Locator)?;
+        let Some(Ok([offset @ .., a, b, c, d])) = locator.map(<[u8; 12]>::try_from) else { return Ok(None) };
+        let block = Extent { offset: u64::from_le_bytes(offset), length: u32::from_le_bytes([a, b, c, d]) };
+        self.decoded(block, Topic::Index, self.decoder().index)
+    }
+
+    fn whole_chunks(&self, mut messages: Messages) -> Result<Vec<Arc<Entry>>, TraceError> {
+        let mut entries: Vec<Arc<Entry>> = Vec::new();
+        while let Some(message) = messages.next()? {
+            if message.channel == Topic::Entry as u16 {
+                let next = entries.last().map_or(0, |entry| entry.summary.events.end);
+                let entry = self.decoded(message.block, Topic::Entry, self.decoder().entry)?;
+                let Some(entry) = entry.filter(|entry| entry.summary.events.start == next) else { break };
+                entries.push(Arc::new(entry));
+            }
+        }
+        Ok(entries)
+    }
+
+    /// Checks the bytes that lie between blocks too, against the checksum of the whole container.
+    pub fn check_container(&self) -> Result<(), TraceError> {
+        let store = &self.store;
+        let data_end = store.size()?.saturating_sub(TAIL);
+        let mut crc = crc32fast::Hasher::new();
+        for offset in (0..data_end).step_by(MIB as usize) {
+            crc.update(&store.read(offset, MIB.min(data_end - offset))?);
+        }
+        let record = |opcode: u8, body: &[u8]| [&[opcode][..], &(body.len() as u64).to_le_bytes(), body].concat();
+        let tail =
+            [&record(op::DATA_END, &crc.finalize().to_le_bytes()), &record(op::FOOTER, &[0; 20]), MAGIC].concat();
+        if store.read(data_end, TAIL)? == tail {
+            return Ok(());
+        }
+        Err(TraceError::DamagedContainer { file: store.name(), part: "the checksum of the whole file is wrong" })
+    }
 }
 
 fn has_other_profile(store: &Store) -> Result<bool, TraceError> {
     let start = store.read(0, 4096)?;
     let first = mcap::read::LinearReader::sans_magic(start.get(MAGIC.len()..).unwrap_or_default()).next();
     Ok(matches!(first, Some(Ok(Record::Header(header))) if header.profile != PROFILE))
-}
-
-fn located_index(store: &Store) -> Result<Option<Index>, TraceError> {
-    let offset = store.size()?.saturating_sub(TAIL + u64::from(LOCATOR_BLOCK));
-    let locator = Extent { offset, length: LOCATOR_BLOCK }.body(store, Topic::Locator)?;
-    let Some(Ok([offset @ .., a, b, c, d])) = locator.map(<[u8; 12]>::try_from) else { return Ok(None) };
-    Extent { offset: u64::from_le_bytes(offset), length: u32::from_le_bytes([a, b, c, d]) }.value(store, Topic::Index)
-}
-
-fn whole_chunks(mut messages: Messages) -> Result<Vec<Arc<Entry>>, TraceError> {
-    let mut entries: Vec<Arc<Entry>> = Vec::new();
-    while let Some(message) = messages.next()? {
-        if message.channel == Topic::Entry as u16 {
-            let next = entries.last().map_or(0, |entry| entry.summary.events.end);
-            let entry = message.block.value::<Entry>(messages.store, Topic::Entry)?;
-            let Some(entry) = entry.filter(|entry| entry.summary.events.start == next) else { break };
-            entries.push(Arc::new(entry));
-        }
-    }
-    Ok(entries)
 }
 
 /// Whether the chunks hold events 0, 1, 2 and so on, phase by phase, as every reader assumes.
@@ -122,19 +204,4 @@ fn is_in_order(entries: &[Arc<Entry>]) -> bool {
         (events.start == next && (next + 1..=next + CHUNK_EVENTS as u64).contains(&events.end)).then_some(events.end)
     };
     entries.iter().try_fold(0, follows).is_some() && entries.is_sorted_by_key(|entry| entry.summary.phase)
-}
-
-/// Checks the bytes that lie between blocks too, against the checksum of the whole container.
-pub fn check_container(store: &Store) -> Result<(), TraceError> {
-    let data_end = store.size()?.saturating_sub(TAIL);
-    let mut crc = crc32fast::Hasher::new();
-    for offset in (0..data_end).step_by(MIB as usize) {
-        crc.update(&store.read(offset, MIB.min(data_end - offset))?);
-    }
-    let record = |opcode: u8, body: &[u8]| [&[opcode][..], &(body.len() as u64).to_le_bytes(), body].concat();
-    let tail = [&record(op::DATA_END, &crc.finalize().to_le_bytes()), &record(op::FOOTER, &[0; 20]), MAGIC].concat();
-    if store.read(data_end, TAIL)? == tail {
-        return Ok(());
-    }
-    Err(TraceError::DamagedContainer { file: store.name(), part: "the checksum of the whole file is wrong" })
 }

@@ -1,9 +1,9 @@
 //! Appends a run to a store, chunk by chunk.
 
 use super::block::{self, Extent, Topic};
-use super::{Ending, Entry, FORMAT_VERSION, Index, OLDEST_READER, PROFILE, Store, TraceError, codec};
+use super::{Ending, Entry, FORMAT_VERSION, Index, OLDEST_READER, PROFILE, Store, TraceError, v2};
 use crate::model::Manifest;
-use crate::model::{Batch, Bookmark, Summary, summarise};
+use crate::model::{Batch, Bookmark, Chunk, Footprint, Patch, Summary, summarise};
 use mcap::write::NoSeek;
 use std::io::{self, BufWriter};
 use std::sync::Arc;
@@ -18,12 +18,18 @@ pub struct PackedChunk {
 }
 
 impl PackedChunk {
-    pub fn new(batch: Batch) -> io::Result<Self> {
+    pub fn of_batch(batch: Batch) -> io::Result<Self> {
         let (summary, footprint) = summarise(batch.summary, &batch.chunk.events, &batch.changes);
-        let events = block::compress(
-            &codec::encode_chunk(&batch.chunk.keyframe, &batch.chunk.events).map_err(io::Error::other)?,
-        )?;
-        Ok(Self { summary, events, patch: block::pack(&batch.changes.patch)?, footprint: block::pack(&footprint)? })
+        Self::new(summary, &batch.chunk, &batch.changes.patch, &footprint)
+    }
+
+    pub(super) fn new(summary: Summary, chunk: &Chunk, patch: &Patch, footprint: &Footprint) -> io::Result<Self> {
+        Ok(Self {
+            summary,
+            events: block::compress(&v2::encode_chunk(chunk)?)?,
+            patch: block::compress(&v2::write::<v2::Patch>(patch)?)?,
+            footprint: block::compress(&v2::write::<v2::Footprint>(footprint)?)?,
+        })
     }
 }
 
@@ -58,7 +64,7 @@ impl Writer {
         }
         let mut writer = Self { store, container, entries: Vec::new() };
         writer.block(Topic::Version, &[&FORMAT_VERSION.to_le_bytes(), OLDEST_READER.as_bytes()].concat())?;
-        writer.value(Topic::Manifest, &(&manifest.recipe, manifest.engine))?;
+        writer.value(Topic::Manifest, v2::write::<v2::Manifest>(manifest))?;
         Ok(writer)
     }
 
@@ -73,8 +79,8 @@ impl Writer {
         Ok(Extent { offset: self.store.size()? - block.len() as u64, length: block.len() as u32 })
     }
 
-    fn value(&mut self, topic: Topic, value: &impl serde::Serialize) -> Result<Extent, TraceError> {
-        let body = block::pack(value).map_err(|cause| self.store.failed(cause))?;
+    fn value(&mut self, topic: Topic, encoded: io::Result<Vec<u8>>) -> Result<Extent, TraceError> {
+        let body = encoded.and_then(|raw| block::compress(&raw)).map_err(|cause| self.store.failed(cause))?;
         self.block(topic, &body)
     }
 
@@ -86,13 +92,14 @@ impl Writer {
             footprint: self.block(Topic::Footprint, &chunk.footprint)?,
             summary: chunk.summary,
         });
-        self.value(Topic::Entry, &entry)?;
+        self.value(Topic::Entry, v2::write::<v2::Entry>(&entry))?;
         self.entries.push(entry.clone());
         Ok(entry)
     }
 
     pub fn finish(mut self, ending: Ending, bookmarks: Vec<Bookmark>) -> Result<(), TraceError> {
-        let index = self.value(Topic::Index, &Index { entries: self.entries.clone(), ending, bookmarks })?;
+        let index = self
+            .value(Topic::Index, v2::write::<v2::Index>(&Index { entries: self.entries.clone(), ending, bookmarks }))?;
         self.block(Topic::Locator, &[&index.offset.to_le_bytes()[..], &index.length.to_le_bytes()].concat())?;
         self.container.finish().map_err(|error| container_failed(&self.store, error))?;
         io::Write::flush(&mut self.container.into_inner()).map_err(|cause| self.store.failed(cause))

@@ -203,7 +203,7 @@ proptest! {
     fn a_mutated_trace_with_good_checksums_is_read_or_refused(mutations in mutations(), channel in 2..=6u8) {
         let trace = crate::forge::forged(&SEED_TRACE, channel, |contents| *contents = mutated(contents, &mutations));
         let Ok(run) = open_trace(trace) else { return Ok(()) };
-        let place = Place::Bytes(Bank::Dram(core(0)).at(Addr(0xB_E000)).span(8));
+        let place = Place::Bytes(Bank::Private(core(0)).at(Addr(0xB_E000)).span(8));
         let answers = [query::why(&run, place, run.last()).map(drop), run.state_after(run.last()).map(drop), query::image(&run).map(drop)];
         prop_assert!(answers.iter().all(|answer| answer.as_ref().err().is_none_or(TraceError::is_damage)), "{:?}", answers);
     }

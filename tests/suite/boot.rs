@@ -26,7 +26,7 @@ fn injecting(name: &str, shipped_defect: bool) -> Timeline {
 }
 
 fn mpu_writes(run: &Timeline) -> Vec<(u32, u32)> {
-    let operands = |event: &Event| match event.step().unwrap().effect {
+    let operands = |event: &Event| match event.step().unwrap().effects()[0] {
         Effect::Mpu { attributes, address } => (attributes.0, address),
         _ => unreachable!(),
     };

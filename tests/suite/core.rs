@@ -192,3 +192,13 @@ fn executing_poison_is_a_finding() {
     let run = recipe(assemble("_start: entry a1, 32; nop.n"), &["1"]).record().unwrap();
     assert!(sentences(&run, "finding:poison-use")[0].contains("executes 0x18005"));
 }
+
+#[test]
+fn a_uart_prints_unless_its_divisor_is_being_set() {
+    let code = "li a2, 0xffff0000; movi a3, 0x80; s32i a3, a2, 12; movi a4, 'x'; s32i a4, a2, 0
+        movi a3, 3; s32i a3, a2, 12; l32i a5, a2, 20; movi a4, 'k'; s8i a4, a2, 0; halt 0";
+    let with_uart = Target { uart: Some(Addr(0xFFFF_0000)), ..target("generic") };
+    let run = firmware_recipe(firmware(code), with_uart).record().unwrap();
+    assert_eq!(sentences(&run, "console"), ["core 0 writes \"k\""]);
+    assert_eq!(final_core(&run, 0).a(5), 0x60);
+}

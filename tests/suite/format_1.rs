@@ -56,8 +56,8 @@ fn check_answer(shell: &Shell, command: &str, answer: &str) {
     }
 }
 
-#[test]
-fn every_trace_gives_its_pinned_answers() {
+/// `prepare` is a command that may change the trace named by `$trace` first.
+fn check_every_trace(prepare: &str) {
     let shell = Shell::new();
     for trace in fixtures("q7t") {
         let name = trace.file_name().unwrap().to_str().unwrap();
@@ -65,10 +65,21 @@ fn every_trace_gives_its_pinned_answers() {
         let pinned = commands_and_answers(&transcript);
         assert!(!pinned.is_empty(), "{name} has no answers");
         shell.write(name, std::fs::read(&trace).unwrap());
+        shell.run(&format!("trace={name}; {prepare}")).expect(0, &[]);
         for (command, answer) in pinned {
             check_answer(&shell, command, &answer);
         }
     }
+}
+
+#[test]
+fn every_trace_gives_its_pinned_answers() {
+    check_every_trace("true");
+}
+
+#[test]
+fn every_trace_gives_them_after_it_is_saved_in_todays_format() {
+    check_every_trace("q7dbg record $trace -o new.q7t; ! cmp -s new.q7t $trace && mv new.q7t $trace");
 }
 
 #[test]

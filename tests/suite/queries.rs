@@ -2,7 +2,8 @@ use crate::common::*;
 use proptest::prelude::*;
 use q7dbg::address::Addr;
 use q7dbg::isa::Special;
-use q7dbg::model::{Bank, Physical, Place, Register};
+use q7dbg::isa::mpu::EntryId;
+use q7dbg::model::{Bank, Place, Register, Window};
 use q7dbg::query::Direction::{Backward, Forward};
 use q7dbg::query::{self, Chain, Outline, Probe, Query, Space, Stride, View};
 use q7dbg::timeline::Timeline;
@@ -185,14 +186,18 @@ fn two_runs_part_at_their_first_difference() {
     );
 }
 
+fn physical(number: u8) -> Register {
+    Window::at(number / 8).register(number % 8)
+}
+
 fn place() -> impl Strategy<Value = Place> {
     let bytes = (0x80ff0..0x85010u32, 1..6u32)
-        .prop_map(|(start, size)| Place::Bytes(Bank::Dram(core(0)).at(Addr(start)).span(size)));
+        .prop_map(|(start, size)| Place::Bytes(Bank::Private(core(0)).at(Addr(start)).span(size)));
     let special = prop::sample::select(Special::ALL).prop_map(Register::Special);
     let register = prop_oneof![
-        (0..64u8).prop_map(|number| Register::Address(Physical::of(0, number))),
+        (0..64u8).prop_map(physical),
         special,
-        (4..6u8).prop_map(Register::MpuEntry)
+        (4..6usize).prop_map(|number| Register::MpuEntry(EntryId::numbered(number).unwrap()))
     ];
     prop_oneof![bytes, register.prop_map(|register| Place::Register(core(0), register))]
 }
@@ -258,7 +263,7 @@ proptest! {
 
     #[test]
     fn a_value_changes_only_at_a_write_of_its_place(number in 0..64u8, from in 0..BUSY.last()) {
-        let register = Register::Address(Physical::of(0, number));
+        let register = physical(number);
         let next = query::find(&BUSY, &Place::Register(core(0), register), from + 1..BUSY.count(), Forward).unwrap();
         let until = next.map_or(BUSY.last(), |write| write.index - 1);
         let value = |index| BUSY.state_after(index).unwrap().core(core(0)).get(register);

@@ -84,7 +84,7 @@ fn the_same_kernel_faults_without_one_relocation() {
     blob.bytes[rela.file_offset as usize + 4] = 0;
 
     let run = recipe(blob, &["0x7c"]).record().unwrap();
-    let Event::Fault(fault) = matching(&run, "fault in:reduce_sum")[0].1 else { unreachable!() };
+    let Event::Fault(fault) = matching(&run, "fault in:reduce_sum").remove(0).1 else { unreachable!() };
     assert_eq!((fault.cause.exccause(), fault.address.0), (0x103, 0x0200_0000 | symbol(&run, "input").base.0 & 0xFFFF));
 }
 

@@ -1,12 +1,13 @@
 use crate::common::*;
 use proptest::prelude::*;
 use q7dbg::address::Addr;
-use q7dbg::model::{Bank, CHUNK_EVENTS, Cell, State};
+use q7dbg::model::{Bank, Cell, State};
 use q7dbg::query::Outcome;
 
 fn event_index() -> impl Strategy<Value = u64> {
-    let at_a_chunks_edge = (1..BUSY.count() / CHUNK_EVENTS as u64, 0..3u64)
-        .prop_map(|(chunk, offset)| chunk * CHUNK_EVENTS as u64 + offset - 2);
+    let starts = BUSY.summaries().skip(1).map(|summary| summary.events.start);
+    let edges: Vec<_> = starts.flat_map(|start| [start - 2, start - 1, start]).collect();
+    let at_a_chunks_edge = prop::sample::select(edges);
     prop_oneof![0..BUSY.count(), at_a_chunks_edge]
 }
 
@@ -21,7 +22,7 @@ proptest! {
 
     #[test]
     fn every_route_to_an_event_gives_the_fold_of_the_log(route in prop::collection::vec(event_index(), 1..6), start in 0x80f00..0x85000u32) {
-        let (reopened, span) = (open_trace(trace_bytes(&BUSY)).unwrap(), Bank::Dram(core(0)).at(Addr(start)).span(0x1800));
+        let (reopened, span) = (open_trace(trace_bytes(&BUSY)).unwrap(), Bank::Private(core(0)).at(Addr(start)).span(0x1800));
         route.iter().for_each(|&index| drop(reopened.read(index + 1, span).unwrap()));
 
         let (mut state, mut cells, at) = (State::default(), vec![Cell::default(); 0x1800], route[0]);

@@ -27,8 +27,9 @@ pub fn blocks(trace: &[u8]) -> Vec<Block> {
     found
 }
 
+/// As they end an entry: three CBOR arrays of an offset and a length.
 fn extents(blocks: &[Block]) -> Vec<u8> {
-    blocks.iter().flat_map(|block| postcard::to_stdvec(&(block.at.start, block.at.len())).unwrap()).collect()
+    blocks.iter().flat_map(|block| minicbor::to_vec([block.at.start, block.at.len()]).unwrap()).collect()
 }
 
 /// The trace with the contents of a channel's first block changed, every checksum good, and no index.

@@ -31,7 +31,7 @@ impl Args {
         let (core, boot_state) = (state.core(id), state.host.boot_state(id));
         if self.json {
             let mpu = core.mpu();
-            let entry = |number: usize| json!({"address": mpu.entries[number].start, "attributes": mpu.entries[number].attributes, "enabled": mpu.is_enabled(number)});
+            let entry = |number: usize| json!({"address": mpu.entries[number].start, "attributes": mpu.entries[number].attributes.0, "enabled": mpu.is_enabled(number)});
             let calls = core.calls().map(|call| json!({"function": symbols.name(call.to), "address": call.to, "from": call.from, "event": call.event}));
             let object = json!({
                 "event": at, "phase": state.phase.to_string(), "core": id, "pc": core.pc, "instructions": core.instructions,
@@ -56,7 +56,7 @@ fn stop(core: &CoreState, symbols: &Symbols) -> Value {
             json!({"reason": <&str>::from(stop.reason), "pc": stop.pc, "text": Event::Stop(stop).sentence(symbols)})
         }
         Activity::Faulted(fault) => {
-            json!({"reason": "fault", "pc": fault.pc, "exccause": fault.cause.exccause(), "text": Event::Fault(fault).sentence(symbols)})
+            json!({"reason": "fault", "pc": fault.pc, "exccause": fault.cause.exccause(), "text": Event::Fault(fault.into()).sentence(symbols)})
         }
         Activity::Stalled | Activity::Running => Value::Null,
     }

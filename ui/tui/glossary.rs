@@ -1,6 +1,6 @@
 //! Plain words for events, instructions and terms, each with how far it can be trusted.
 
-use q7dbg::isa::Grade;
+use q7dbg::isa::{Decoded, Grade};
 use q7dbg::model::event::{Event, Form};
 use serde::Deserialize;
 use std::sync::LazyLock;
@@ -38,7 +38,10 @@ pub fn find(word: &str) -> Option<&'static Term> {
 /// The words to look up for an event, the most particular first.
 pub fn words_for(event: &Event) -> Vec<String> {
     let particular = match event {
-        Event::Step(step) => step.instruction().map(|instruction| instruction.op.row().mnemonic.to_owned()),
+        Event::Step(step) => match step.code().decoded() {
+            Decoded::Scalar(operation) => Some(operation.mnemonic.to_owned()),
+            _ => Some("bundle".into()),
+        },
         Event::Finding(finding) => Some(finding.code().to_string()),
         Event::WindowSelect(decision) => decision.is_in_bias_band().then(|| "bias".into()),
         Event::Splice(splice) => Some(match splice.form {

@@ -2,9 +2,9 @@
 
 use q7dbg::address::{Addr, CoreId};
 use q7dbg::isa::flix::Bundle;
-use q7dbg::isa::{Instruction, Special};
+use q7dbg::isa::{Code, Special};
 use q7dbg::model::event::{Effect, Event, Purpose};
-use q7dbg::model::{Bank, EventIndex, Physical, Place, Register, Span, State};
+use q7dbg::model::{Bank, EventIndex, Place, Register, Span, State};
 use q7dbg::symbols::Symbols;
 use q7dbg::target::Side;
 use q7dbg::timeline::{EventRef, Timeline};
@@ -69,28 +69,33 @@ impl Moment {
         self.event.written().or(self.event.read()).or(named.or(site).map(|at| at.span(1)))
     }
 
-    /// The register that a user most likely wonders about here, on `core`.
+    /// The register that a user most likely wonders about here.
     pub fn register(&self, timeline: &Timeline) -> Option<(CoreId, Register)> {
-        let last_operand = |core: CoreId, word: u32| {
-            let number = Instruction::decode(word)?.registers_read().last()?;
-            Some((core, Register::Address(Physical::of(self.before.core(core).window(), number))))
+        let last_operand = |core: CoreId, code: Code| {
+            let read = code
+                .decoded()
+                .operations()
+                .into_iter()
+                .flatten()
+                .flat_map(|operation| operation.meaning().registers_read());
+            Some((core, self.before.core(core).window().register(read.last()?)))
         };
         match &*self.event {
-            Event::Step(step) if step.stored().is_some() => None,
-            Event::Step(step) => match (step.effect, step.result()) {
-                (Effect::Special { special, .. } | Effect::Implicit { special, .. }, _) => {
+            Event::Step(step) => match step.effects().first() {
+                Some(Effect::Store { .. } | Effect::Return | Effect::WindowReturn { .. }) => None,
+                Some(&(Effect::Special { special, .. } | Effect::Implicit { special, .. })) => {
                     Some((step.core, Register::Special(special)))
                 }
-                (Effect::Loop { .. }, _) => Some((step.core, Register::Special(Special::Lcount))),
-                (Effect::Call { .. }, _) | (_, None) => last_operand(step.core, step.word),
-                (_, Some((number, _))) => {
-                    Some((step.core, Register::Address(Physical::of(self.after.core(step.core).window(), number))))
-                }
+                Some(Effect::Loop { .. }) => Some((step.core, Register::Special(Special::Lcount))),
+                _ => match step.results().next().filter(|_| !step.is_call()) {
+                    Some((register, _)) => Some((step.core, self.after.core(step.core).window().register(register))),
+                    None => last_operand(step.core, step.code()),
+                },
             },
             // An instruction that could not be fetched is the fault of the jump before it.
             Event::Fault(fault) => {
-                let jump = || Some(timeline.event(self.event.index.checked_sub(1)?).ok()?.step()?.word);
-                last_operand(fault.core, fault.word.or_else(jump)?)
+                let jump = || Some(timeline.event(self.event.index.checked_sub(1)?).ok()?.step()?.code());
+                last_operand(fault.core, fault.code.or_else(jump)?)
             }
             _ => None,
         }

@@ -198,7 +198,10 @@ impl Session {
             Pane::Registers => {
                 Some(Place::Register(core, registers::at(self.row(Pane::Registers), moment.after.core(core))))
             }
-            Pane::Mpu => Some(Place::Register(core, Register::MpuEntry(self.row(Pane::Mpu) as u8))),
+            Pane::Mpu => Some(Place::Register(
+                core,
+                Register::MpuEntry(q7dbg::isa::mpu::EntryId::numbered(self.row(Pane::Mpu) as usize)?),
+            )),
             _ => moment.place(&self.timeline),
         }
     }
@@ -226,7 +229,7 @@ impl Session {
 
     pub(super) fn name_of(&self, place: Place) -> String {
         let core = if let Place::Register(core, _) = place { core } else { self.core() };
-        place.name(self.moment.as_ref().map_or(0, |moment| moment.after.core(core).window()))
+        place.name(self.moment.as_ref().map_or(Default::default(), |moment| moment.after.core(core).window()))
     }
 
     /// `keep` goes on with the place of the last such jump, whatever the event here is about.

@@ -1,43 +1,78 @@
 //! Fetches, loads and stores. The checks come in this order: alignment, the MPU, then whether memory is there.
 
 use super::{Cpu, MAX_WRITTEN_MEMORY, Trap};
-use crate::address::Addr;
+use crate::address::{Addr, Region};
 use crate::isa::mpu::{Access, Match, Ring};
-use crate::isa::{Field, Special, scalar_length};
-use crate::model::event::{Event, FaultCause, Finding, StopReason};
+use crate::isa::{Code, Field, Special, flix, scalar_length, word_of};
+use crate::model::event::{Effect, Event, FaultCause, Finding, StopReason};
 use crate::model::{Bank, Cell, Location, Origin, PAGE_SIZE};
-use crate::target::Ram;
+use crate::target::{MemoryRegion, RegionKind, Sharing};
 
 const REMEMBERED_PAGES: usize = 16;
+const PAGE: u32 = PAGE_SIZE as u32;
 
-/// For each kind of access, pages that the MPU has allowed, as their numbers plus one.
+#[derive(Clone, Copy)]
+struct AllowedPage {
+    number: u32,
+    sharing: Sharing,
+}
+
+/// For each kind of access, pages that the MPU allows and that are RAM from end to end.
 #[derive(Default)]
-pub(super) struct Permissions([[u32; REMEMBERED_PAGES]; 3]);
+pub(super) struct PageCache([[Option<AllowedPage>; REMEMBERED_PAGES]; 3]);
+
+impl PageCache {
+    #[inline]
+    fn get(&self, access: Access, address: Addr) -> Option<Sharing> {
+        let number = address.0 / PAGE;
+        let page = self.0[access as usize][number as usize % REMEMBERED_PAGES]?;
+        (page.number == number).then_some(page.sharing)
+    }
+
+    fn insert(&mut self, access: Access, address: Addr, sharing: Sharing) {
+        let number = address.0 / PAGE;
+        self.0[access as usize][number as usize % REMEMBERED_PAGES] = Some(AllowedPage { number, sharing });
+    }
+}
 
 #[inline]
 fn value_of(cells: &[Cell]) -> u32 {
     cells.iter().rev().fold(0, |value, cell| value << 8 | u32::from(cell.value))
 }
 
+#[inline]
+fn has_poison(cells: &[Cell]) -> bool {
+    cells.iter().any(|cell| cell.origin == Origin::Poison)
+}
+
 impl Cpu<'_> {
     #[inline]
-    pub(super) fn check(&mut self, access: Access, address: Addr, width: u8) -> Result<Ram, Trap> {
+    pub(super) fn check(&mut self, access: Access, address: Addr, width: u8) -> Result<RegionKind, Trap> {
         if address.0 & (u32::from(width) - 1) != 0 {
             return Err(Trap::Fault(FaultCause::Unaligned { width }, address));
         }
-        let page = address.0 / PAGE_SIZE as u32;
-        let slot = page as usize % REMEMBERED_PAGES;
-        if self.permissions.0[access as usize][slot] != page + 1 {
-            self.ask_mpu(access, address).map_err(|cause| Trap::Fault(cause, address))?;
-            self.permissions.0[access as usize][slot] = page + 1;
-        }
+        let kind = match self.pages.get(access, address) {
+            Some(sharing) => RegionKind::Ram(sharing),
+            None => self.check_afresh(access, address).map_err(|cause| Trap::Fault(cause, address))?,
+        };
         if access == Access::Store && self.recorder.memory().bytes_on_cores() > MAX_WRITTEN_MEMORY {
             return Err(Trap::Stop(StopReason::MemoryLimit));
         }
-        self.plan.recipe.target.ram_at(address).ok_or(Trap::Fault(FaultCause::NoMemory(access), address))
+        Ok(kind)
     }
 
     #[cold]
+    fn check_afresh(&mut self, access: Access, address: Addr) -> Result<RegionKind, FaultCause> {
+        self.ask_mpu(access, address)?;
+        let MemoryRegion { region, kind } = self.plan.memory_map.at(address).ok_or(FaultCause::NoMemory(access))?;
+        if let RegionKind::Ram(sharing) = kind
+            && region.holds(Region::new(Addr(address.0 / PAGE * PAGE), PAGE))
+        {
+            self.pages.insert(access, address, sharing);
+        }
+        Ok(kind)
+    }
+
     fn ask_mpu(&self, access: Access, address: Addr) -> Result<(), FaultCause> {
         let mpu = self.state().mpu();
         let ring = if Field::PS_RING.of(self.state().special(Special::Ps)) == 0 { Ring::Kernel } else { Ring::User };
@@ -51,49 +86,83 @@ impl Cpu<'_> {
     }
 
     #[inline]
-    pub(super) fn locate(&self, ram: Ram, address: Addr) -> Location {
-        Bank::of(ram, self.core).at(address)
-    }
-
-    /// A byte, without any check.
-    pub(super) fn peek(&self, address: Addr) -> Cell {
-        let ram = self.plan.recipe.target.ram_at(address);
-        ram.map(|ram| self.recorder.memory().cell(self.locate(ram, address))).unwrap_or_default()
-    }
-
-    /// The scalar instruction at `pc`.
-    #[inline]
-    pub(super) fn fetch(&mut self) -> Result<u32, Trap> {
-        let (pc, ram) = (self.pc, self.check(Access::Fetch, self.pc, 1)?);
-        let is_in_one_piece =
-            pc.0 as usize % PAGE_SIZE <= PAGE_SIZE - 3 && self.plan.recipe.target.ram_at(pc + 2) == Some(ram);
-        let cells: [Cell; 3] = if is_in_one_piece {
-            self.recorder.memory().within_page(self.locate(ram, pc))
-        } else {
-            [0, 1, 2].map(|offset| self.peek(pc + offset))
-        };
-        let Some(length) = scalar_length(cells[0].value) else { return Err(self.bundle()) };
-        if !is_in_one_piece {
-            (1..length).try_for_each(|offset| self.check(Access::Fetch, pc + offset, 1).map(drop))?;
-        }
-        if cells.iter().any(|cell| cell.origin == Origin::Poison) {
-            self.report_poison(Access::Fetch, self.locate(ram, pc), &cells[..length as usize])?;
-        }
-        Ok(value_of(&cells) & ((1 << (8 * length)) - 1))
+    pub(super) fn locate(&self, sharing: Sharing, address: Addr) -> Location {
+        Bank::of(sharing, self.core).at(address)
     }
 
     #[inline]
-    pub(super) fn load<const WIDTH: usize>(&mut self, address: Addr) -> Result<(Ram, u32), Trap> {
-        let ram = self.check(Access::Load, address, WIDTH as u8)?;
-        let cells: [Cell; WIDTH] = self.recorder.memory().within_page(self.locate(ram, address));
-        if cells.iter().any(|cell| cell.origin == Origin::Poison) {
-            self.report_poison(Access::Load, self.locate(ram, address), &cells)?;
+    pub(super) fn fetch(&mut self) -> Result<Code, Trap> {
+        let pc = self.pc;
+        if let Some(sharing) = self.pages.get(Access::Fetch, pc).filter(|_| pc.0 % PAGE <= PAGE - 3) {
+            let cells: [Cell; 3] = self.recorder.memory().within_page(self.locate(sharing, pc));
+            if let Some(length) = scalar_length(cells[0].value).filter(|_| !has_poison(&cells)) {
+                return Ok(Code::Scalar(value_of(&cells) & ((1 << (8 * length)) - 1)));
+            }
         }
-        Ok((ram, value_of(&cells)))
+        self.fetch_bytewise()
+    }
+
+    #[inline(never)]
+    fn fetch_bytewise(&mut self) -> Result<Code, Trap> {
+        let (mut cells, mut bytes) = ([Cell::default(); flix::LONGEST], [0; flix::LONGEST]);
+        let (pc, encoding) = (self.pc, self.plan.placed.dialect_at(self.pc).encoding());
+        let start = self.check(Access::Fetch, pc, 1).map(|kind| self.locate(kind.sharing(), pc))?;
+        let mut length = 0;
+        // The first byte gives a scalar instruction's length, and the fourth a bundle's.
+        while length
+            < encoding.map_or(scalar_length(bytes[0]).unwrap_or(3), |known| known.length(word_of(&bytes))) as usize
+        {
+            let address = pc + length as u32;
+            let sharing = self.check(Access::Fetch, address, 1)?.sharing();
+            cells[length] = self.recorder.memory().cell(self.locate(sharing, address));
+            bytes[length] = cells[length].value;
+            length += 1;
+        }
+        self.report_poison(Access::Fetch, start, &cells[..length]);
+        Ok(match encoding.filter(|_| scalar_length(bytes[0]).is_none()) {
+            Some(encoding) => Code::Bundle { encoding, bytes },
+            None => Code::Scalar(word_of(&bytes)),
+        })
+    }
+
+    #[inline]
+    pub(super) fn load(&mut self, address: Addr, width: u8) -> Result<(Sharing, u32), Trap> {
+        let kind = self.check(Access::Load, address, width)?;
+        let word: [Cell; 4] = self.recorder.memory().within_page(self.locate(kind.sharing(), Addr(address.0 & !3)));
+        let (skipped, mask) = (address.0 % 4, u32::MAX >> (32 - 8 * u32::from(width)));
+        if has_poison(&word) {
+            self.report_poison(
+                Access::Load,
+                self.locate(kind.sharing(), address),
+                &word[skipped as usize..][..width.into()],
+            );
+        }
+        let stored = value_of(&word) >> (8 * skipped) & mask;
+        Ok(match kind {
+            RegionKind::Ram(sharing) => (sharing, stored),
+            RegionKind::Device(device) => {
+                (kind.sharing(), self.read_device(device, address - self.base_of(address), stored))
+            }
+        })
+    }
+
+    #[inline]
+    pub(super) fn store(&mut self, address: Addr, width: u8, value: u32) -> Result<Effect, Trap> {
+        let (kind, value) =
+            (self.check(Access::Store, address, width)?, value & u32::MAX >> (32 - 8 * u32::from(width)));
+        if let RegionKind::Device(device) = kind {
+            self.write_device(device, self.base_of(address), address - self.base_of(address), value);
+        }
+        Ok(Effect::Store { width, sharing: kind.sharing(), address, value })
     }
 
     #[cold]
-    fn report_poison(&mut self, access: Access, start: Location, cells: &[Cell]) -> Result<(), Trap> {
+    fn base_of(&self, address: Addr) -> Addr {
+        self.plan.memory_map.at(address).map_or(address, |row| row.region.base)
+    }
+
+    #[cold]
+    fn report_poison(&mut self, access: Access, start: Location, cells: &[Cell]) {
         if let Some(offset) = cells.iter().position(|cell| cell.origin == Origin::Poison)
             && self.progress.poison_users.insert(self.pc)
         {
@@ -105,6 +174,5 @@ impl Cpu<'_> {
                 at,
             })));
         }
-        Ok(())
     }
 }

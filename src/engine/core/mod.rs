@@ -1,18 +1,17 @@
-//! The cores: an interpreter for the scalar instructions.
+//! The cores: an interpreter of each operation's [`Meaning`].
 
 mod access;
+mod devices;
 mod execute;
 mod windows;
 
+use super::{Plan, Recorder};
 use crate::address::{Addr, CoreId};
-use crate::engine::Plan;
-use crate::engine::Recorder;
-use crate::isa::flix;
-use crate::isa::{Family, Instruction, Special, word_of};
-use crate::model::CoreState;
-use crate::model::Progress;
+use crate::isa::meaning::{self, Action, Meaning};
+use crate::isa::{Code, Decoded, Special};
 use crate::model::event::*;
-use access::Permissions;
+use crate::model::{CoreState, Progress};
+use access::PageCache;
 
 /// A run that has written to more than this stops, before it can exhaust the host.
 pub const MAX_WRITTEN_MEMORY: usize = 96 << 20;
@@ -33,25 +32,42 @@ impl From<FaultCause> for Trap {
 /// Keeps what it has decoded, and nothing that a run depends on.
 pub struct Interpreter {
     /// Keyed by the word rather than its address, so code that changes needs no flush.
-    decoded: Vec<(u32, Option<Instruction>)>,
+    decoded: Vec<Remembered>,
+}
+
+#[derive(Clone, Copy)]
+struct Remembered {
+    word: u32,
+    meaning: Meaning,
 }
 
 /// One core, during its turn.
 struct Cpu<'a> {
-    interpreter: &'a mut Interpreter,
     plan: &'a Plan<'a>,
     recorder: &'a mut Recorder,
     progress: &'a mut Progress,
     core: CoreId,
+    pages: PageCache,
+    /// The rest are about the instruction that is being worked out.
     pc: Addr,
-    /// The instruction at `pc`, once it is fetched.
-    word: Option<u32>,
-    permissions: Permissions,
+    code: Option<Code>,
+    effects: Effects,
+    jump: Option<Addr>,
+    /// What follows once it has completed.
+    consequence: Option<Consequence>,
+}
+
+enum Consequence {
+    Stop(StopReason),
+    Console(Vec<u8>),
+    /// It changed something that decides which accesses are allowed.
+    NewRights,
 }
 
 impl Default for Interpreter {
     fn default() -> Self {
-        Self { decoded: vec![(u32::MAX, None); DECODE_SLOTS] }
+        let nothing = Remembered { word: u32::MAX, meaning: Meaning::without_operands(Action::NotModelled) };
+        Self { decoded: vec![nothing; DECODE_SLOTS] }
     }
 }
 
@@ -65,23 +81,43 @@ impl Interpreter {
         core: CoreId,
         instructions: u32,
     ) {
-        let permissions = Permissions::default();
-        let mut cpu = Cpu { interpreter: self, plan, recorder, progress, core, pc: Addr(0), word: None, permissions };
-        let Err(trap) = (0..instructions).try_for_each(|_| cpu.step()) else { return };
-        let (pc, word) = (cpu.pc, cpu.word);
+        let (pages, effects) = (PageCache::default(), Effects::default());
+        let mut cpu = Cpu {
+            plan,
+            recorder,
+            progress,
+            core,
+            pages,
+            pc: Addr(0),
+            code: None,
+            effects,
+            jump: None,
+            consequence: None,
+        };
+        let Err(trap) = (0..instructions).try_for_each(|_| cpu.step(self)) else { return };
+        let (pc, code) = (cpu.pc, cpu.code);
         recorder.emit(match trap {
-            Trap::Fault(cause, address) => Event::Fault(Fault { core, pc, word, cause, address }),
+            Trap::Fault(cause, address) => Event::Fault(Box::new(Fault { core, pc, code, cause, address })),
             Trap::Stop(reason) => Event::Stop(Stop { core, pc, reason }),
         });
     }
 
     #[inline]
-    fn decode(&mut self, word: u32) -> Option<Instruction> {
+    fn meaning_of(&mut self, word: u32) -> &Meaning {
         let slot = &mut self.decoded[(word.wrapping_mul(0x9E37_79B1) >> 20) as usize % DECODE_SLOTS];
-        if slot.0 != word {
-            *slot = (word, Instruction::decode(word));
+        if slot.word != word {
+            *slot = Remembered { word, meaning: decode(word) };
         }
-        slot.1
+        &slot.meaning
+    }
+}
+
+#[cold]
+fn decode(word: u32) -> Meaning {
+    match Decoded::scalar(word) {
+        Decoded::Scalar(operation) => operation.meaning(),
+        Decoded::Unknown { family: None, .. } => Meaning::without_operands(Action::Trap(meaning::Trap::IllegalOpcode)),
+        _ => Meaning::without_operands(Action::NotModelled),
     }
 }
 
@@ -92,52 +128,50 @@ impl Cpu<'_> {
     }
 
     #[inline]
-    fn step(&mut self) -> Result<(), Trap> {
-        (self.pc, self.word) = (self.state().pc, None);
+    fn step(&mut self, interpreter: &mut Interpreter) -> Result<(), Trap> {
+        (self.pc, self.code, self.jump) = (self.state().pc, None, None);
+        self.effects.clear();
         if self.state().instructions >= self.plan.recipe.options.max_steps {
             return Err(Trap::Stop(StopReason::StepLimit));
         }
-        let word = self.fetch()?;
-        self.word = Some(word);
-        let Some(instruction) = self.interpreter.decode(word) else {
-            return Err(Family::of(word).map_or(FaultCause::IllegalOpcode.into(), |_| self.not_modelled()));
-        };
-        let outcome = self.execute(instruction)?;
+        let code = self.fetch()?;
+        self.code = Some(code);
+        match code {
+            Code::Scalar(word) => self.execute(SlotId(0), interpreter.meaning_of(word))?,
+            Code::Bundle { encoding, bytes } => return Err(Trap::Stop(StopReason::AtBundle { encoding, bytes })),
+        }
+        self.complete(code)
+    }
 
-        let (state, pc) = (self.state(), self.pc);
-        let mut step =
-            Step { core: self.core, window: state.window(), pc, word, next: pc, looped: false, effect: outcome.effect };
-        step.looped = step.end() == Addr(state.special(Special::Lend))
+    #[inline]
+    fn complete(&mut self, code: Code) -> Result<(), Trap> {
+        let (state, pc, end) = (self.state(), self.pc, self.pc + code.length());
+        let looped = end == Addr(state.special(Special::Lend))
             && state.special(Special::Lcount) != 0
-            && outcome.jump.is_none()
-            && !matches!(outcome.effect, Effect::Loop { .. });
-        step.next = if step.looped { Addr(state.special(Special::Lbeg)) } else { outcome.jump.unwrap_or(step.end()) };
+            && self.jump.is_none()
+            && !matches!(self.effects.as_slice(), [Effect::Loop { .. }]);
+        let next = if looped { Addr(state.special(Special::Lbeg)) } else { self.jump.unwrap_or(end) };
+        let step =
+            Step { core: self.core, window: state.window(), pc, next, looped, body: Body::new(code, &self.effects) };
         self.recorder.emit(Event::Step(step));
 
-        match outcome.effect {
-            Effect::Special { .. } | Effect::Exchange { .. } | Effect::Mpu { .. } => {
-                self.permissions = Permissions::default()
-            }
-            Effect::None if outcome.jump == Some(pc) => return Err(Trap::Stop(StopReason::Spin)),
-            _ => {}
+        if self.jump == Some(pc) && self.effects.as_slice().is_empty() {
+            return Err(Trap::Stop(StopReason::Spin));
         }
-        outcome.stop.map_or(Ok(()), |reason| Err(Trap::Stop(reason)))
+        match self.consequence.take() {
+            Some(Consequence::Stop(reason)) => return Err(Trap::Stop(reason)),
+            Some(Consequence::Console(bytes)) => {
+                self.recorder.emit(Event::Console(Box::new(ConsoleOutput { core: self.core, bytes })))
+            }
+            Some(Consequence::NewRights) => self.pages = PageCache::default(),
+            None => {}
+        }
+        Ok(())
     }
 
     #[cold]
     fn not_modelled(&self) -> Trap {
-        Trap::Stop(StopReason::NotModelled { word: self.word.unwrap_or_default() })
-    }
-
-    /// A bundle can be read, but not executed.
-    #[cold]
-    fn bundle(&self) -> Trap {
-        let mut bytes: [u8; flix::LONGEST] = std::array::from_fn(|offset| self.peek(self.pc + offset as u32).value);
-        let Some(encoding) = self.plan.placed.dialect_at(self.pc).encoding() else {
-            return Trap::Stop(StopReason::NotModelled { word: word_of(&bytes[..3]) });
-        };
-        let length = encoding.length(word_of(&bytes));
-        bytes[length as usize..].fill(0);
-        Trap::Stop(StopReason::AtBundle { encoding, bytes })
+        let word = if let Some(Code::Scalar(word)) = self.code { word } else { 0 };
+        Trap::Stop(StopReason::NotModelled { word })
     }
 }

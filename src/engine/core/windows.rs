@@ -4,16 +4,40 @@
 use super::{Cpu, Trap};
 use crate::address::Addr;
 use crate::isa::mpu::Access;
-use crate::isa::{Field, Special};
-use crate::model::event::{Event, FaultCause, FrameMove};
-use crate::model::{Location, Physical};
+use crate::isa::{AddressRegister, Field, Special};
+use crate::model::event::{Effect, Event, FaultCause, FrameMove};
+use crate::model::{Location, Window};
 
 /// Seven frames fit in 64 registers: the running one and six callers.
 const MAX_RESIDENT_CALLERS: u8 = 6;
-const STACK_POINTER: u8 = 1;
 
 impl Cpu<'_> {
-    pub(super) fn require_windows(&self) -> Result<(), Trap> {
+    pub(super) fn enter(&mut self, register: AddressRegister, stack_pointer: u32) -> Result<Effect, Trap> {
+        self.require_windows()?;
+        self.check_stack_limit(stack_pointer)?;
+        self.spill_if_full()?;
+        Ok(Effect::Entry { register, value: stack_pointer, window_base: self.rotated_base(1) })
+    }
+
+    pub(super) fn leave(&mut self) -> Result<Effect, Trap> {
+        self.require_windows()?;
+        self.fill_caller()?;
+        self.jump = Some(Addr(self.state().a(AddressRegister::RETURN_ADDRESS)));
+        Ok(Effect::WindowReturn { window_base: self.rotated_base(-1) })
+    }
+
+    pub(super) fn move_stack_pointer(&mut self, register: AddressRegister, value: u32) -> Result<Effect, Trap> {
+        self.check_stack_limit(value)?;
+        // The caller's save area hangs from this stack pointer, so it must be emptied before that moves.
+        self.fill_caller()?;
+        Ok(Effect::Set { register, value })
+    }
+
+    fn rotated_base(&self, calls: i8) -> u32 {
+        let pane = self.state().window().rotated(calls).pane();
+        Field::WB_POSITION.with(self.state().special(Special::Wb), pane.into())
+    }
+    fn require_windows(&self) -> Result<(), Trap> {
         if Field::WB_STATE.of(self.state().special(Special::Wb)) == 0 {
             Err(FaultCause::WindowsOff.into())
         } else {
@@ -21,7 +45,7 @@ impl Cpu<'_> {
         }
     }
 
-    pub(super) fn check_stack_limit(&self, stack_pointer: u32) -> Result<(), Trap> {
+    fn check_stack_limit(&self, stack_pointer: u32) -> Result<(), Trap> {
         let limit = self.state().special(Special::Isl) & !7;
         if stack_pointer < limit {
             Err(Trap::Fault(FaultCause::StackLimit { limit: Addr(limit) }, Addr(stack_pointer)))
@@ -31,37 +55,38 @@ impl Cpu<'_> {
     }
 
     /// The save area of the frame at `window`: the 32 bytes below its callee's stack pointer.
-    fn save_area(&mut self, window: u8, access: Access) -> Result<Location, Trap> {
-        let start = Addr(self.state().physical(Physical::of(window + 1, STACK_POINTER))) - FrameMove::SIZE;
-        let (ram, last) = (self.check(access, start, 4)?, start + (FrameMove::SIZE - 4));
-        if self.check(access, last, 4)? != ram || last < start {
+    fn save_area(&mut self, window: Window, access: Access) -> Result<Location, Trap> {
+        let start =
+            Addr(self.state().get(window.rotated(1).register(AddressRegister::STACK_POINTER))) - FrameMove::SIZE;
+        let (kind, last) = (self.check(access, start, 4)?, start + (FrameMove::SIZE - 4));
+        if self.check(access, last, 4)? != kind || last < start {
             return Err(Trap::Fault(FaultCause::NoMemory(access), last));
         }
-        Ok(self.locate(ram, start))
+        Ok(self.locate(kind.sharing(), start))
     }
 
     /// Makes room for one more frame.
-    pub(super) fn spill_if_full(&mut self) -> Result<(), Trap> {
+    fn spill_if_full(&mut self) -> Result<(), Trap> {
         if self.state().resident_callers < MAX_RESIDENT_CALLERS {
             return Ok(());
         }
-        let window = (self.state().window() + 8 - MAX_RESIDENT_CALLERS) % 8;
+        let window = self.state().window().rotated(-(MAX_RESIDENT_CALLERS as i8));
         let at = self.save_area(window, Access::Store)?;
-        let values = std::array::from_fn(|number| self.state().physical(Physical::of(window, number as u8)));
+        let values = std::array::from_fn(|number| self.state().get(window.register(number as u8)));
         self.recorder.emit(Event::Spill(Box::new(FrameMove { core: self.core, window, at, values })));
         Ok(())
     }
 
     /// Brings the caller's frame back, if it was spilled.
-    pub(super) fn fill_caller(&mut self) -> Result<(), Trap> {
+    fn fill_caller(&mut self) -> Result<(), Trap> {
         if self.state().resident_callers > 0 || self.state().spilled_callers == 0 {
             return Ok(());
         }
-        let window = (self.state().window() + 7) % 8;
+        let window = self.state().window().rotated(-1);
         let at = self.save_area(window, Access::Load)?;
         let mut values = [0; 8];
         for (offset, value) in (0..).step_by(4).zip(&mut values) {
-            (_, *value) = self.load::<4>(at.address + offset)?;
+            (_, *value) = self.load(at.address + offset, 4)?;
         }
         self.recorder.emit(Event::Fill(Box::new(FrameMove { core: self.core, window, at, values })));
         Ok(())

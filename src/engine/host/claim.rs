@@ -17,13 +17,13 @@ pub fn record(recorder: &mut Recorder, target: &Target, options: &Options) -> bo
         if injected(injection) {
             recorder.emit(Event::Inject(InjectedWrite {
                 injection,
-                at: Bank::Dram(CoreId::FIRST).at(target.dram.base),
+                at: Bank::Private(CoreId::FIRST).at(target.dram.base),
                 word,
             }));
         }
     }
     for core in CoreId::first(target.cores) {
-        let at = Bank::Dram(core).at(target.dram.base);
+        let at = Bank::Private(core).at(target.dram.base);
         let word = recorder.memory().word(at);
         let verdict = match word {
             Claim::READY => ClaimVerdict::Ready,

@@ -18,7 +18,7 @@ impl Host<'_> {
         let (program, library) = (&self.plan.placed.program, self.plan.placed.library);
         let mut named = program.find(MAILBOX_SYMBOL).into_iter().map(|named| named.spot);
         let in_firmware = named.find(|spot| spot.section.is_some_and(|id| Some(program[id].file) != library))?;
-        Some(Bank::Dram(SERVING_CORE).at(in_firmware.address))
+        Some(Bank::Private(SERVING_CORE).at(in_firmware.address))
     }
 
     fn blob(&self) -> Option<&Blob<'_>> {

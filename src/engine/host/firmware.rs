@@ -5,7 +5,7 @@ use crate::elf::{ByteOrder, Elf};
 use crate::files::MIB;
 use crate::model::event::Claim;
 use crate::model::{Firmware, FirmwareFile, InputError, MAX_INPUT};
-use crate::target::{Ram, Side, Target};
+use crate::target::{Sharing, Side, Target};
 
 const MAX_PIECES: usize = 1024;
 
@@ -14,7 +14,7 @@ const MAX_PIECES: usize = 1024;
 pub struct Piece<'a> {
     pub file: usize,
     pub file_offset: u32,
-    pub ram: Ram,
+    pub sharing: Sharing,
     pub region: Region,
     /// `None` for zeros.
     pub bytes: Option<&'a [u8]>,
@@ -52,8 +52,8 @@ impl Firmware {
             pieces.iter().filter(|piece| piece.bytes.is_some()).map(|piece| piece.region).collect();
         let is_overwritten =
             |piece: &Piece| piece.bytes.is_none() && filled.iter().any(|region| region.overlaps(piece.region));
-        pieces.sort_by_key(|piece| (piece.ram != Ram::Local, !is_overwritten(piece), piece.region.base));
-        let copies = |piece: &Piece| if piece.ram == Ram::Local { target.cores.into() } else { 1 };
+        pieces.sort_by_key(|piece| (piece.sharing != Sharing::Private, !is_overwritten(piece), piece.region.base));
+        let copies = |piece: &Piece| if piece.sharing == Sharing::Private { target.cores.into() } else { 1 };
         if pieces.iter().map(|piece| copies(piece) * piece.bytes.map_or(0, <[u8]>::len) as u64).sum::<u64>() > MAX_INPUT
         {
             return Err(self.refused(0, format!("the firmware is larger than the limit of {} MiB", MAX_INPUT / MIB)));
@@ -75,15 +75,16 @@ impl Firmware {
                 format!("{name} at {whole} lies in a loader window; move the window, or give --firmware"),
             ));
         }
-        for region in target.split_at_dram(whole) {
-            let ram = target.ram_holding(region).filter(|_| whole.end() <= 1 << 32).ok_or_else(|| {
+        let map = target.memory_map();
+        for region in map.split(whole) {
+            let sharing = map.ram_holding(region).filter(|_| whole.end() <= 1 << 32).ok_or_else(|| {
                 let memories = format!("{} (IRAM {}, DRAM {})", target.name, target.iram, target.dram);
                 let advice = if target.sparse { "check the address" } else { "try --target generic, or a target file" };
                 self.refused(file, format!("{name} at {whole} fits no memory of {memories}; {advice}"))
             })?;
             let skipped = region.base - whole.base;
             let bytes = bytes.map(|bytes| &bytes[skipped as usize..][..region.size as usize]);
-            pieces.push(Piece { file, file_offset: file_offset.wrapping_add(skipped), ram, region, bytes });
+            pieces.push(Piece { file, file_offset: file_offset.wrapping_add(skipped), sharing, region, bytes });
         }
         Ok(())
     }

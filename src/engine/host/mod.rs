@@ -11,7 +11,7 @@ use super::{Plan, Recorder};
 use crate::address::CoreId;
 use crate::model::event::*;
 use crate::model::{Bank, HostTask};
-use crate::target::{Ram, Releaser, Side};
+use crate::target::{Releaser, Sharing, Side};
 
 /// Where the staged image lies in device memory. Assumed: the real address comes from the driver's allocator.
 const STAGED_ADDRESS: u64 = 0x1_0000_0000;
@@ -48,15 +48,15 @@ impl<'a> Host<'a> {
     }
 
     /// One bank for shared RAM, and one for each core's DRAM.
-    fn banks(&self, ram: Ram) -> impl Iterator<Item = Bank> + use<> {
-        CoreId::first(if ram == Ram::Local { self.plan.recipe.target.cores } else { 1 })
-            .map(move |core| Bank::of(ram, core))
+    fn banks(&self, sharing: Sharing) -> impl Iterator<Item = Bank> + use<> {
+        CoreId::first(if sharing == Sharing::Private { self.plan.recipe.target.cores } else { 1 })
+            .map(move |core| Bank::of(sharing, core))
     }
 
     fn write_firmware(&mut self, done: u32) -> HostTask {
-        let memories = self.plan.pieces.chunk_by(|one, next| one.ram == next.ram);
+        let memories = self.plan.pieces.chunk_by(|one, next| one.sharing == next.sharing);
         let in_each_bank = |pieces: &'a [Piece<'a>]| {
-            self.banks(pieces[0].ram).flat_map(move |bank| pieces.iter().map(move |piece| (bank, piece)))
+            self.banks(pieces[0].sharing).flat_map(move |bank| pieces.iter().map(move |piece| (bank, piece)))
         };
         let Some((bank, piece)) = memories.flat_map(in_each_bank).nth(done as usize) else { return HostTask::Release };
         let payload = match piece.bytes {
@@ -86,8 +86,8 @@ impl<'a> Host<'a> {
             self.recorder.emit(Event::Load(Load::Record { image_address: STAGED_ADDRESS, selector: 0, size }));
         }
         let into_each_bank = |side: Side| {
-            let ram = target.ram_holding(target.window(side)).unwrap_or(Ram::Shared);
-            self.banks(ram).map(move |bank| (side, bank))
+            let sharing = self.plan.memory_map.ram_holding(target.window(side)).unwrap_or(Sharing::Shared);
+            self.banks(sharing).map(move |bank| (side, bank))
         };
         if let Some((side, bank)) = Side::BOTH.into_iter().flat_map(into_each_bank).nth(done as usize) {
             let from = Bank::Staged.span(header.part(side));

@@ -1,6 +1,7 @@
 //! The checks that the loader does not make. Each costs the same whatever came before it.
 
 use crate::address::LinkAddr;
+use crate::elf::RelocId;
 use crate::elf::{Rela, Split};
 use crate::isa::flix;
 use crate::isa::scalar_length;
@@ -13,7 +14,7 @@ const CONST16_OP0: u8 = 4;
 struct HalfUse {
     addend: LinkAddr,
     half: Half,
-    reloc: u32,
+    reloc: RelocId,
 }
 
 pub struct Checks {
@@ -33,7 +34,7 @@ impl Checks {
         Self { findings: Vec::new(), descriptor, split, has_wrong_tables, changed_by, halves: Vec::new() }
     }
 
-    pub fn instruction(&mut self, reloc: u32, site: Location, w0: u32) {
+    pub fn instruction(&mut self, reloc: RelocId, site: Location, w0: u32) {
         if self.has_wrong_tables && scalar_length(w0 as u8).is_none() {
             self.findings.push(Finding::WrongEncoding { reloc, site });
         }
@@ -73,7 +74,7 @@ impl Checks {
         let mut first_clash = None;
         for (offset, _) in (0..).zip(splice.mask().to_le_bytes()).filter(|&(_, bits)| bits != 0) {
             let owner = &mut self.changed_by[splice.side as usize][(start + offset - window.base) as usize];
-            if let Some(earlier) = std::mem::replace(owner, splice.reloc + 1).checked_sub(1) {
+            if let Some(earlier) = std::mem::replace(owner, splice.reloc.0 + 1).checked_sub(1).map(RelocId) {
                 let site = Bank::Scratch(splice.side).at(start + offset);
                 first_clash.get_or_insert(Finding::Overlap { reloc: splice.reloc, earlier, site });
             }

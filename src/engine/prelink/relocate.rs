@@ -57,7 +57,7 @@ impl<'a> Relocator<'a> {
             RelocKind::LowHalf => self.instruction(recorder, rela, Half::Low),
             RelocKind::HighHalf => self.instruction(recorder, rela, Half::High),
             RelocKind::NamesSymbol => Err(Rejection::NamesSymbol { reloc: rela.number, info: rela.info }),
-            RelocKind::Unknown => Err(Rejection::UnknownType { reloc: rela.number, number: rela.reloc_type().0 }),
+            RelocKind::Unknown => Err(Rejection::UnknownType { reloc: rela.number, number: rela.reloc_type() }),
         }
     }
 

@@ -13,15 +13,11 @@ pub use encode::{EncodeError, Request, Written, encode};
 pub use immediate::Immediate;
 pub use tables::{Field, FormatTable, OperationRow, SlotTable};
 
-use serde::{Deserialize, Serialize};
-
 /// The most bytes that an instruction has.
 pub const LONGEST: usize = 16;
 
 /// Vision Q7 chips lay out their bundles in one of two incompatible ways.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString, strum::VariantNames,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString, strum::VariantNames)]
 #[strum(ascii_case_insensitive)]
 pub enum Encoding {
     A,
@@ -56,9 +52,7 @@ impl Encoding {
 }
 
 /// The names of the bundle formats. Each encoding has its own layout for a name.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString, strum::VariantArray,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantArray)]
 #[strum(ascii_case_insensitive)]
 pub enum Format {
     F3,

@@ -2,11 +2,11 @@
 
 use super::{Half, Purpose};
 use crate::address::{Addr, CoreId, LinkAddr};
+use crate::elf::RelocId;
 use crate::isa::mpu::Access;
 use crate::target::Side;
 
 use crate::model::Location;
-use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
@@ -15,19 +15,19 @@ pub enum Severity {
     Error,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, strum::EnumDiscriminants)]
+#[derive(Clone, Debug, PartialEq, Eq, strum::EnumDiscriminants)]
 #[strum_discriminants(name(FindingCode), doc = "The name of a finding.")]
 #[strum_discriminants(derive(strum::Display, strum::EnumString, strum::VariantArray, strum::VariantNames))]
 #[strum_discriminants(strum(serialize_all = "kebab-case", ascii_case_insensitive))]
 pub enum Finding {
     InvalidAccess {
-        reloc: u32,
+        reloc: RelocId,
         site: Addr,
         value: Addr,
     },
     /// `opcode` is the low nibble of a 3-byte site that is not a `const16`.
     NotConst16 {
-        reloc: u32,
+        reloc: RelocId,
         site: Location,
         half: Half,
         held: u16,
@@ -35,7 +35,7 @@ pub enum Finding {
         opcode: Option<u8>,
     },
     WrongEncoding {
-        reloc: u32,
+        reloc: RelocId,
         site: Location,
     },
     SegmentCut {
@@ -44,26 +44,26 @@ pub enum Finding {
         lost: u32,
     },
     PoisonSite {
-        reloc: u32,
+        reloc: RelocId,
         site: Location,
     },
     Overlap {
-        reloc: u32,
-        earlier: u32,
+        reloc: RelocId,
+        earlier: RelocId,
         site: Location,
     },
     BiasedCode {
-        reloc: u32,
+        reloc: RelocId,
         role: Purpose,
         address: LinkAddr,
     },
     UnpairedHalf {
-        reloc: u32,
+        reloc: RelocId,
         addend: LinkAddr,
         half: Half,
     },
     StrayPointer {
-        reloc: u32,
+        reloc: RelocId,
         value: LinkAddr,
     },
     BigEndian,
@@ -95,7 +95,7 @@ impl Finding {
         if let Self::PoisonUse { core, .. } = self { Some(*core) } else { None }
     }
 
-    pub fn reloc(&self) -> Option<u32> {
+    pub fn reloc(&self) -> Option<RelocId> {
         match *self {
             Self::InvalidAccess { reloc, .. }
             | Self::NotConst16 { reloc, .. }

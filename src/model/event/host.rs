@@ -4,23 +4,11 @@ use super::Payload;
 use crate::address::{Addr, CoreId, Region};
 use crate::model::Location;
 use crate::text::{self, NumberError};
-use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// A failure on purpose.
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantNames,
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString, strum::VariantNames,
 )]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Injection {
@@ -37,7 +25,7 @@ pub enum Injection {
     StallHeld,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
 pub enum Allocation {
     #[strum(to_string = "bookkeeping record")]
     Record,
@@ -49,9 +37,7 @@ pub enum Allocation {
     Extram,
 }
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Serialize, Deserialize, strum::Display, strum::VariantArray,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, strum::Display, strum::VariantArray)]
 pub enum StageStep {
     #[strum(to_string = "allocate the bookkeeping record")]
     Record,
@@ -94,7 +80,7 @@ impl StageStep {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub enum StageReturn {
     #[strum(to_string = "0, with its result set")]
     Success,
@@ -105,7 +91,7 @@ pub enum StageReturn {
     FalseSuccess,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
     Done(StageStep),
     Failed(StageStep),
@@ -113,15 +99,15 @@ pub enum Stage {
     Returned(StageReturn),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FirmwareWrite {
-    /// Which of the run's firmware files it comes from.
+    /// The position, among the run's firmware files, of the one that it comes from.
     pub file: u32,
     pub to: Location,
     pub payload: Payload,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Release {
     /// The host writes 0x00 over the run-stall register's 0xFF.
     RunStall,
@@ -136,21 +122,21 @@ impl Release {
 }
 
 /// A word that an injection writes behind the host's back.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct InjectedWrite {
     pub injection: Injection,
     pub at: Location,
     pub word: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ClaimVerdict {
     Ready,
     Taken,
     Incompatible,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ClaimAction {
     Read(u32),
     Decide(u32, ClaimVerdict),
@@ -159,7 +145,7 @@ pub enum ClaimAction {
     WriteFailed,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Claim {
     pub core: CoreId,
     /// DRAM\[0\].
@@ -179,7 +165,7 @@ impl Claim {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Load {
     /// The host sends the 64-byte load record.
     Record { image_address: u64, selector: u32, size: u32 },
@@ -192,7 +178,7 @@ impl Load {
 }
 
 /// A row's key in `kernel_info_table`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct KernelId {
     pub opcode: u8,
     pub spec: u8,
@@ -218,7 +204,7 @@ impl fmt::Display for KernelId {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Task {
     /// Call init, unless it is 0, and then the start symbol.
     Start {
@@ -232,7 +218,7 @@ pub enum Task {
 }
 
 /// The host fills in the built-in firmware's mailbox.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Request {
     pub mailbox: Location,
     pub task: Task,
@@ -251,7 +237,7 @@ impl Request {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Answer {
     Returned(u32),
     Miss,
@@ -263,7 +249,7 @@ pub enum Answer {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Reply {
     /// `None` for the start request.
     pub kernel: Option<KernelId>,

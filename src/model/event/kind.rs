@@ -1,7 +1,6 @@
 //! The names by which users sort events: phases and kinds.
 
 use super::{Effect, Event, Route};
-use serde::{Deserialize, Serialize};
 
 #[derive(
     Clone,
@@ -12,8 +11,6 @@ use serde::{Deserialize, Serialize};
     Eq,
     PartialOrd,
     Ord,
-    Serialize,
-    Deserialize,
     strum::Display,
     strum::EnumString,
     strum::VariantArray,
@@ -71,9 +68,10 @@ pub enum Kind {
     Request,
     Wake,
     Reply,
+    Console,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct KindSet(u64);
 
 impl KindSet {
@@ -92,6 +90,10 @@ impl KindSet {
         Self(self.0 | 1 << kind as u8)
     }
 
+    pub fn iter(self) -> impl Iterator<Item = Kind> {
+        <Kind as strum::VariantArray>::VARIANTS.iter().copied().filter(move |&kind| self.contains(kind))
+    }
+
     pub fn union(self, other: Self) -> Self {
         Self(self.0 | other.0)
     }
@@ -106,19 +108,33 @@ impl KindSet {
     }
 }
 
+impl Effect {
+    #[inline]
+    fn kind(&self) -> Option<Kind> {
+        match self {
+            Self::Store { .. } => Some(Kind::Store),
+            Self::Call { .. } => Some(Kind::Call),
+            Self::Return | Self::WindowReturn { .. } => Some(Kind::Return),
+            Self::Special { .. } => Some(Kind::SrWrite),
+            Self::Mpu { .. } => Some(Kind::MpuWrite),
+            Self::Cache { .. } => Some(Kind::Cache),
+            _ => None,
+        }
+    }
+}
+
 impl Event {
+    /// An instruction with several effects is of each one's kind.
+    #[inline]
+    pub fn kinds(&self) -> KindSet {
+        let further = self.step().into_iter().flat_map(|step| step.effects().iter().skip(1)).filter_map(Effect::kind);
+        further.fold(KindSet::default().with(self.kind()), KindSet::with)
+    }
+
     #[inline]
     pub fn kind(&self) -> Kind {
         match self {
-            Self::Step(step) => match step.effect {
-                Effect::Store { .. } | Effect::StoreExclusive { .. } => Kind::Store,
-                Effect::Call { .. } => Kind::Call,
-                Effect::Return { .. } => Kind::Return,
-                Effect::Special { .. } | Effect::Exchange { .. } => Kind::SrWrite,
-                Effect::Mpu { .. } => Kind::MpuWrite,
-                Effect::Cache { .. } => Kind::Cache,
-                _ => Kind::Exec,
-            },
+            Self::Step(step) => step.effects().iter().find_map(Effect::kind).unwrap_or(Kind::Exec),
             Self::Poison { .. } => Kind::Poison,
             Self::Validate(_) => Kind::Validate,
             Self::Place(_) => Kind::Place,
@@ -150,6 +166,7 @@ impl Event {
             Self::Request(_) => Kind::Request,
             Self::Wake(_) => Kind::Wake,
             Self::Reply(_) => Kind::Reply,
+            Self::Console(_) => Kind::Console,
         }
     }
 

@@ -1,6 +1,4 @@
 //! Events: the only way that state changes. Each is typed data, with a decision's operands and its effects.
-//!
-//! The order of variants and fields in these modules is part of the trace format.
 
 mod core;
 mod finding;
@@ -8,22 +6,24 @@ mod host;
 mod kind;
 mod prelink;
 mod rejection;
+mod step;
 
-pub use core::{Effect, Fault, FaultCause, FrameMove, Step, Stop, StopReason};
+pub use core::{ConsoleOutput, Fault, FaultCause, FrameMove, Stop, StopReason};
 pub use finding::{Finding, FindingCode, Severity};
 pub use host::*;
 pub use kind::{Kind, KindSet, Phase};
 pub use prelink::*;
 pub use rejection::{OrderHint, Rejection};
+pub use step::{Body, Effect, Effects, Executed, MOST_EFFECTS, SlotId, Step};
 
-use super::{Bank, Cell, Data, Location, Origin, Physical, Register, Span, Write};
+use super::{Bank, Cell, Data, Location, Origin, Register, Span, Write};
 use crate::address::{Addr, CoreId, Region};
 use crate::elf::Rela;
-use crate::isa::Special;
+use crate::elf::RelocId;
+use crate::isa::{AddressRegister, Special};
 use crate::target::Side;
-use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Event {
     Poison {
         side: Side,
@@ -51,7 +51,7 @@ pub enum Event {
     Step(Step),
     Spill(Box<FrameMove>),
     Fill(Box<FrameMove>),
-    Fault(Fault),
+    Fault(Box<Fault>),
     Stop(Stop),
     Inject(InjectedWrite),
     Claim(Claim),
@@ -60,6 +60,7 @@ pub enum Event {
     /// A core resumes after its `waiti`.
     Wake(CoreId),
     Reply(Reply),
+    Console(Box<ConsoleOutput>),
 }
 
 impl Event {
@@ -74,11 +75,12 @@ impl Event {
         match self {
             Self::Step(Step { core, .. })
             | Self::Start { core, .. }
-            | Self::Fault(Fault { core, .. })
             | Self::Stop(Stop { core, .. })
             | Self::Claim(Claim { core, .. })
             | Self::Wake(core) => Some(*core),
             Self::Spill(frame) | Self::Fill(frame) => Some(frame.core),
+            Self::Fault(fault) => Some(fault.core),
+            Self::Console(output) => Some(output.core),
             Self::Finding(finding) => finding.core(),
             Self::Transfer(transfer) => core_owning(transfer.to.bank),
             Self::Firmware(write) => core_owning(write.to.bank),
@@ -91,14 +93,15 @@ impl Event {
     #[inline]
     pub fn pc(&self) -> Option<Addr> {
         match self {
-            Self::Step(Step { pc, .. }) | Self::Fault(Fault { pc, .. }) => Some(*pc),
+            Self::Step(step) => Some(step.pc),
+            Self::Fault(fault) => Some(fault.pc),
             Self::Stop(stop) if !stop.reason.follows_its_instruction() => Some(stop.pc),
             _ => None,
         }
     }
 
     /// The number of the RELA entry that it belongs to.
-    pub fn reloc(&self) -> Option<u32> {
+    pub fn reloc(&self) -> Option<RelocId> {
         match self {
             Self::Reloc(rela) => Some(rela.number),
             Self::WindowSelect(decision) => Some(decision.reloc),
@@ -109,16 +112,10 @@ impl Event {
         }
     }
 
-    /// The one number that it produces, for an event that has one.
+    /// The number that it produces; of a bundle, the first.
     pub fn value(&self) -> Option<u32> {
         match self {
-            Self::Step(step) => match step.effect {
-                Effect::Special { value, .. } | Effect::Exchange { value, .. } | Effect::Implicit { value, .. } => {
-                    Some(value)
-                }
-                Effect::Mpu { attributes, .. } => Some(attributes.0),
-                _ => step.result().map(|(_, value)| value).or(step.stored().map(|(_, value)| value)),
-            },
+            Self::Step(step) => step.values().next(),
             Self::Place(placement) => Some(placement.destination().0),
             Self::WindowSelect(decision) => Some(decision.result.0),
             Self::Splice(splice) => Some(splice.value.0),
@@ -156,11 +153,11 @@ impl Event {
         let mut write = |to: Location, data: Data| each(Write { to, data });
         match self {
             Self::Step(step) => {
-                if let Some((span, value)) = step.stored() {
-                    write(
-                        span.start(),
-                        Data::Bytes(&value.to_le_bytes()[..span.region.size.min(4) as usize], Origin::Stored),
-                    );
+                for effect in step.effects() {
+                    if let Effect::Store { width, sharing, address, value } = *effect {
+                        let bytes = &value.to_le_bytes()[..usize::from(width).min(4)];
+                        write(Bank::of(sharing, step.core).at(address), Data::Bytes(bytes, Origin::Stored));
+                    }
                 }
             }
             Self::Poison { side, window } => {
@@ -187,20 +184,23 @@ impl Event {
         }
     }
 
-    /// From the first byte that it writes to the last.
+    /// From the first byte that it writes to the last; of a bundle's stores, the first.
     pub fn written(&self) -> Option<Span> {
         let mut whole: Option<Span> = None;
         self.writes(|write| {
+            if whole.is_some() && self.step().is_some() {
+                return;
+            }
             let (part, start) = (write.span(), whole.map_or(write.to, Span::start));
             whole = Some(start.span((part.region.end() - u64::from(start.address.0)) as u32));
         });
         whole.filter(|span| span.region.size > 0)
     }
 
-    /// The bytes that it reads as data.
+    /// The bytes that it reads as data; of a bundle's loads, the first.
     pub fn read(&self) -> Option<Span> {
         match self {
-            Self::Step(step) => step.loaded(),
+            Self::Step(step) => step.loads().next(),
             Self::Fill(frame) => Some(frame.at.span(FrameMove::SIZE)),
             Self::Transfer(transfer) => transfer.from.map(|from| from.span(transfer.cells.len() as u32)),
             Self::Claim(Claim { at, action: ClaimAction::Read(_), .. }) => Some(at.span(4)),
@@ -215,8 +215,8 @@ impl Event {
         match self {
             Self::Step(step) => step.register_writes(each),
             Self::Fill(frame) => {
-                for (number, value) in (0..).zip(frame.values) {
-                    each(Register::Address(Physical::of(frame.window, number)), Some(value));
+                for (register, value) in AddressRegister::all().zip(frame.values) {
+                    each(frame.window.register(register), Some(value));
                 }
             }
             Self::Fault(fault) => {
@@ -228,10 +228,19 @@ impl Event {
         }
     }
 
+    /// Roughly how much memory it takes.
+    pub fn weight(&self) -> usize {
+        const BOXED: usize = 128;
+        let is_inline =
+            matches!(self, Self::Step(Step { body: Body::Short { .. }, .. }) | Self::Reloc(_) | Self::WindowSelect(_));
+        size_of::<Self>() + if is_inline { 0 } else { BOXED + 2 * self.bulk() }
+    }
+
     /// Roughly how many bytes it carries beyond its fixed size.
     #[inline]
     pub fn bulk(&self) -> usize {
         match self {
+            Self::Console(output) => output.bytes.len(),
             Self::Segment(_) | Self::Firmware(_) | Self::Transfer(_) => {
                 self.written().map_or(0, |span| span.region.size as usize)
             }
@@ -241,17 +250,13 @@ impl Event {
 }
 
 fn core_owning(bank: Bank) -> Option<CoreId> {
-    if let Bank::Dram(core) = bank { Some(core) } else { None }
+    if let Bank::Private(core) = bank { Some(core) } else { None }
 }
 
 /// What a copy from a file or a zero-fill puts in memory.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Payload {
-    File {
-        offset: u32,
-        #[serde(with = "serde_bytes")]
-        bytes: Vec<u8>,
-    },
+    File { offset: u32, bytes: Vec<u8> },
     Zeros(u32),
 }
 

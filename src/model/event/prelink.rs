@@ -2,15 +2,15 @@
 
 use super::Payload;
 use crate::address::{Addr, LinkAddr, Region};
+use crate::elf::RelocId;
 use crate::elf::{Blob, ByteOrder, Dynamic, Rela, Split};
 use crate::isa::flix::{self, Encoding, Format, FormatTable, Immediate};
 use crate::model::{Bank, Cell, Data, Location, Origin};
 use crate::target::{Rules, Side, Target};
-use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// The headers passed the loader's checks.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Validation {
     pub order: ByteOrder,
     pub rules: Rules,
@@ -20,7 +20,7 @@ pub struct Validation {
 }
 
 /// Where a segment goes in its window.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Placement {
     pub side: Side,
     pub window: Region,
@@ -56,7 +56,7 @@ impl Placement {
 }
 
 /// What the loader gathers before it copies anything.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Descriptor {
     pub code: Placement,
     pub data: Placement,
@@ -130,7 +130,7 @@ impl Descriptor {
     }
 
     /// The loader's one function from link addresses to device addresses.
-    pub fn select(&self, reloc: u32, role: Purpose, address: LinkAddr) -> Decision {
+    pub fn select(&self, reloc: RelocId, role: Purpose, address: LinkAddr) -> Decision {
         let (bias, boundary) = (self.bias(), self.data.linked_at);
         let window = if address + bias >= boundary { Side::Data } else { Side::Code };
         Decision {
@@ -166,7 +166,7 @@ impl Descriptor {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SegmentWrite {
     pub side: Side,
     pub to: Addr,
@@ -174,7 +174,7 @@ pub struct SegmentWrite {
 }
 
 /// Which of a relocation's two addresses a decision is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Purpose {
     Site,
@@ -182,9 +182,9 @@ pub enum Purpose {
 }
 
 /// One window select, with the operands of its comparison.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Decision {
-    pub reloc: u32,
+    pub reloc: RelocId,
     pub role: Purpose,
     pub address: LinkAddr,
     pub bias: u16,
@@ -204,7 +204,7 @@ impl Decision {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Half {
     Low,
@@ -217,7 +217,7 @@ impl Half {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
     Word(ByteOrder),
     Scalar(Half),
@@ -268,9 +268,9 @@ impl fmt::Display for Form {
 }
 
 /// A relocated value goes into a word or into an instruction's immediate.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Splice {
-    pub reloc: u32,
+    pub reloc: RelocId,
     pub side: Side,
     pub site: Addr,
     pub form: Form,
@@ -321,14 +321,14 @@ impl Splice {
 }
 
 /// The three hops of a library's bytes: into the image, to device memory, and into the windows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Route {
     Image,
     Upload,
     Dma,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum ImagePart {
     Header,
@@ -337,7 +337,7 @@ pub enum ImagePart {
     Data,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Transfer {
     pub route: Route,
     pub part: ImagePart,
@@ -348,7 +348,7 @@ pub struct Transfer {
 }
 
 /// The first 32 bytes of a `UCPL ` image.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Header {
     pub code_length: u32,
     pub data_length: u32,

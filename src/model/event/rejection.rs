@@ -1,14 +1,14 @@
 //! The loader's statuses, each with the values that made it give up.
 
 use crate::address::{Addr, LinkAddr};
+use crate::elf::RelocId;
+use crate::elf::RelocType;
 use crate::elf::{ByteOrder, HeaderMismatch, Identity};
 
 use crate::target::Side;
 
-use serde::{Deserialize, Serialize};
-
 /// What a file with headers in the wrong order probably is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OrderHint {
     /// It would pass without its `PT_NULL` headers.
     NullHeaders,
@@ -23,16 +23,16 @@ pub enum OrderHint {
     ScratchFlags,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Rejection {
     NotElf32(Identity),
     HeaderOrder(HeaderMismatch, OrderHint),
     SegmentTooLarge { side: Side, lead: u32, size: u32, window: u32 },
-    NamesSymbol { reloc: u32, info: u32 },
-    UnknownType { reloc: u32, number: u8 },
-    SiteOutside { reloc: u32, linked_at: LinkAddr, site: Addr },
-    UnknownSignature { reloc: u32, site: Addr, slot: u8, bundle: Vec<u8> },
-    UnknownFormat { reloc: u32, site: Addr, w0: u32, order: ByteOrder },
+    NamesSymbol { reloc: RelocId, info: u32 },
+    UnknownType { reloc: RelocId, number: RelocType },
+    SiteOutside { reloc: RelocId, linked_at: LinkAddr, site: Addr },
+    UnknownSignature { reloc: RelocId, site: Addr, slot: u8, bundle: Vec<u8> },
+    UnknownFormat { reloc: RelocId, site: Addr, w0: u32, order: ByteOrder },
     LibraryTooLarge { size: u32 },
 }
 
@@ -51,7 +51,7 @@ impl Rejection {
         }
     }
 
-    pub fn reloc(&self) -> Option<u32> {
+    pub fn reloc(&self) -> Option<RelocId> {
         match *self {
             Self::NamesSymbol { reloc, .. }
             | Self::UnknownType { reloc, .. }

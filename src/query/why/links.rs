@@ -1,9 +1,10 @@
 //! For each kind of event: what it took a value from, and how to say so.
 
 use super::{Definition, Input, Question, Tracer};
-use crate::isa::{Instruction, Op, Special};
+use crate::isa::meaning::{self, Output, Source};
+use crate::isa::{Op, Special};
 use crate::model::event::*;
-use crate::model::{CoreState, EventIndex, Location, Physical, Place, Register, Span};
+use crate::model::{CoreState, EventIndex, Location, Place, Register, Span};
 use crate::query::{Direction, find};
 use crate::target::Side;
 use crate::trace::TraceError;
@@ -17,6 +18,35 @@ fn source_of(span: Span, to: Location, from: Location) -> Span {
     from.bank.at(from.address + (span.region.base - to.address)).span(span.region.size)
 }
 
+/// The operation that wrote a place, or that chose the next instruction.
+fn writer_of(step: &Step, place: Option<Place>) -> Option<(Executed, Output)> {
+    let output = match place {
+        None => Output::Pc,
+        Some(Place::Bytes(_)) => Output::Memory,
+        Some(Place::Register(_, Register::Address(_))) => Output::Register,
+        Some(Place::Register(_, Register::Special(special))) => Output::Special(special),
+        Some(Place::Register(_, Register::MpuEntry(_))) => Output::MpuEntry,
+    };
+    let writes = |&effect: &Effect| match place {
+        Some(Place::Bytes(span)) => {
+            matches!(effect, Effect::Store { .. })
+                && step.bytes_of(effect).is_some_and(|stored| stored.intersection(span).is_some())
+        }
+        _ => {
+            let mut is_written = false;
+            step.registers_written_by(effect, |register, _| {
+                is_written |= place == Some(Place::Register(step.core, register))
+            });
+            is_written
+        }
+    };
+    let is_writer = |executed: &Executed| match place {
+        None => executed.operation.ends_flow() || executed.operation.is_call(),
+        Some(_) => executed.effects.iter().any(writes),
+    };
+    Some((step.operations().into_iter().rfind(is_writer)?, output))
+}
+
 impl Tracer<'_> {
     /// The last event of `kind` before `index`.
     fn previous(&self, kind: Kind, index: EventIndex) -> Result<Option<EventIndex>, TraceError> {
@@ -27,18 +57,7 @@ impl Tracer<'_> {
         let index = definition.event.index;
         let before = |place| Question::Place { place, count: index };
         Ok(match (&*definition.event, definition.place) {
-            (Event::Step(step), Some(place)) => self.inputs_of_step(definition, step, place)?,
-            (Event::Step(step), None) => {
-                let number = match step.instruction().map(|instruction| (instruction.op, instruction.operands[0] as u8))
-                {
-                    Some((Op::Jx | Op::Callx0 | Op::Callx8, number)) => Some(number),
-                    _ => matches!(step.effect, Effect::Return { .. }).then_some(0),
-                };
-                let target = |number| {
-                    input(format!("a{number}"), before(Place::Register(step.core, step.register(number))), true)
-                };
-                number.map(target).into_iter().collect()
-            }
+            (Event::Step(step), place) => self.inputs_of_step(definition, step, place)?,
             (Event::Transfer(transfer), Some(Place::Bytes(span))) => {
                 let source = transfer.from.map(|from| source_of(span, transfer.to, from));
                 source.map(|source| input(source.to_string(), before(Place::Bytes(source)), true)).into_iter().collect()
@@ -63,16 +82,14 @@ impl Tracer<'_> {
                 .collect(),
             (Event::Spill(frame), Some(Place::Bytes(span))) => {
                 let first = span.region.base - frame.at.address;
-                let register = |number: u32| {
-                    Place::Register(frame.core, Register::Address(Physical::of(frame.window, number as u8)))
-                };
+                let register = |number: u32| Place::Register(frame.core, frame.window.register(number as u8));
                 let numbers = first / 4..(first + span.region.size).div_ceil(4);
                 numbers
                     .map(|number| input(format!("a{number} of the spilled frame"), before(register(number)), true))
                     .collect()
             }
             (Event::Fill(frame), Some(Place::Register(_, Register::Address(physical)))) => {
-                let number = physical.seen_from(frame.window).unwrap_or_default();
+                let number = frame.window.name_of(physical).unwrap_or_default().number();
                 let saved = frame.at.bank.at(frame.at.address + 4 * u32::from(number)).span(4);
                 vec![input(saved.to_string(), before(Place::Bytes(saved)), true)]
             }
@@ -84,92 +101,54 @@ impl Tracer<'_> {
         &mut self,
         definition: &Definition,
         step: &Step,
-        written: Place,
+        written: Option<Place>,
     ) -> Result<Vec<Input>, TraceError> {
-        let Some(instruction) = step.instruction() else { return Ok(Vec::new()) };
         let count = definition.event.index;
         let before = |place| Question::Place { place, count };
-        let register = |number| Place::Register(step.core, step.register(number));
-        let special = |special: Special, is_followed| {
-            input(special.to_string(), before(Place::Register(step.core, Register::Special(special))), is_followed)
+        let register = |register| Place::Register(step.core, register);
+        let Some((executed, output)) = writer_of(step, written) else {
+            // No operation wrote it: the hardware loop counted down.
+            return Ok(written.map(|place| input("LCOUNT", before(place), true)).into_iter().collect());
         };
+        let (state, meaning) = (self.timeline.state_before(count)?, executed.operation.meaning());
+        let core = state.core(step.core);
+        let values = meaning.values(|register| core.a(register), |special| core.special(special));
+        let inputs = meaning.inputs(output, values, if definition.only_low_half { 0xFFFF } else { u32::MAX });
+
+        // Of several registers, the one nearest to the result: the pointer, where a pointer and an index are added.
+        let result = step.values().next().unwrap_or_default();
+        let carriers = inputs.iter().filter(|input| input.bits != 0).filter_map(|input| match input.source {
+            Source::Register(register) => Some(register),
+            _ => None,
+        });
+        let nearest = carriers.min_by_key(|&register| (core.a(register).wrapping_sub(result) as i32).unsigned_abs());
         let bytes = |offset, size| before(Place::Bytes(self.timeline.locate(step.core, step.pc + offset).span(size)));
-        let operands = |followed: Option<u8>| {
-            let mut read: Vec<u8> = instruction.registers_read().collect();
-            read.dedup();
-            read.into_iter()
-                .map(|number| input(format!("a{number}"), before(register(number)), Some(number) == followed))
-                .collect::<Vec<_>>()
-        };
-        let first = instruction.registers_read().next();
-
-        if let Place::Register(_, Register::Special(which)) = written {
-            match (which, step.effect) {
-                (
-                    _,
-                    Effect::Special { special, .. }
-                    | Effect::Exchange { special, .. }
-                    | Effect::Implicit { special, .. },
-                ) if special == which => {}
-                (Special::Lcount, Effect::Loop { .. }) => {}
-                (Special::Mpuenb, _) => return Ok(operands(instruction.registers_read().last())),
-                (Special::Lbeg | Special::Lend, _) => {
-                    return Ok(vec![input("the instruction", bytes(0, step.length()), true)]);
+        let as_input = |found: &meaning::Input| {
+            let is_carrier = found.bits != 0;
+            Some(match found.source {
+                Source::Register(_) if found.bits == 0 && executed.operation.op == Some(Op::Const16) => return None,
+                Source::Register(name) if found.bits == 0xFFFF && executed.operation.op == Some(Op::Const16) => {
+                    let place = register(step.window.register(name));
+                    input("the upper half, from the register", Question::LowHalf { place, count }, true)
                 }
-                // The hardware loop counts down, and the window rotates, whatever the instruction's operands are.
-                _ => return Ok(vec![special(which, which == Special::Lcount)]),
-            }
-        }
-        let is_register = matches!(written, Place::Register(_, Register::Address(_)));
-        Ok(match (instruction.op, step.loaded()) {
-            (_, Some(source)) => {
-                [vec![input(source.to_string(), before(Place::Bytes(source)), true)], operands(None)].concat()
-            }
-            (Op::Const16, _) => {
-                let upper = Question::LowHalf { place: register(instruction.operands[0] as u8), count };
-                let upper =
-                    (!definition.only_low_half).then(|| input("the upper half, from the register", upper, true));
-                std::iter::once(input("the immediate", bytes(1, 2), true)).chain(upper).collect()
-            }
-            (Op::Rsr | Op::Xsr, _) if is_register => {
-                Special::numbered(instruction.operands[1] as u8).map(|which| special(which, true)).into_iter().collect()
-            }
-            (Op::Xps, _) if is_register => vec![special(Special::Ps, true)],
-            (Op::RurThreadptr, _) => vec![special(Special::Threadptr, true)],
-            (Op::Call0 | Op::Call8 | Op::Callx0 | Op::Callx8 | Op::Getex, _) => Vec::new(),
-            (Op::Sll | Op::Srl | Op::Sra | Op::Src, _) => {
-                [operands(self.carrying_operand(definition, step, instruction)?), vec![special(Special::Sar, false)]]
-                    .concat()
-            }
-            (Op::Moveqz | Op::Movnez | Op::Movltz | Op::Movgez | Op::Movf | Op::Movt, _) => operands(first),
-            _ if first.is_none() && matches!(step.effect, Effect::Implicit { special: Special::Br, .. }) => {
-                vec![special(Special::Br, true)]
-            }
-            _ if first.is_none() => vec![input("the instruction", bytes(0, step.length()), true)],
-            _ if is_register => operands(self.carrying_operand(definition, step, instruction)?),
-            _ => operands(first),
-        })
-    }
-
-    /// Of several operands, the one nearest to the result: the pointer, where a pointer and an index are added.
-    fn carrying_operand(
-        &mut self,
-        definition: &Definition,
-        step: &Step,
-        instruction: Instruction,
-    ) -> Result<Option<u8>, TraceError> {
-        if instruction.registers_read().count() < 2 {
-            return Ok(instruction.registers_read().next());
-        }
-        if let Some(&known) = self.followed_operands.get(&step.pc) {
-            return Ok(Some(known));
-        }
-        let (state, result) =
-            (self.timeline.state_before(definition.event.index)?, step.result().map_or(0, |(_, value)| value));
-        let distance = |&number: &u8| (state.core(step.core).a(number).wrapping_sub(result) as i32).unsigned_abs();
-        let nearest = instruction.registers_read().min_by_key(distance);
-        self.followed_operands.extend(nearest.map(|number| (step.pc, number)));
-        Ok(nearest)
+                Source::Register(name) => {
+                    input(name.to_string(), before(register(step.window.register(name))), Some(name) == nearest)
+                }
+                Source::Special(special) => {
+                    input(special.to_string(), before(register(Register::Special(special))), is_carrier)
+                }
+                Source::Memory => {
+                    let loaded = executed.effects.iter().find_map(|&effect| step.bytes_of(effect))?;
+                    input(loaded.to_string(), before(Place::Bytes(loaded)), true)
+                }
+                Source::Immediate => input("the immediate", bytes(1, 2), true),
+                Source::Instruction if !executed.operation.is_call() => {
+                    input("the instruction", bytes(0, step.code().length()), true)
+                }
+                Source::Instruction | Source::MpuEntry => return None,
+            })
+        };
+        Ok(inputs.iter().filter_map(as_input).collect())
     }
 
     pub(super) fn text(&self, definition: &Definition) -> Result<String, TraceError> {
@@ -240,7 +219,7 @@ impl Tracer<'_> {
 
     pub(super) fn initial_text(&self, place: Place, count: u64) -> Result<String, TraceError> {
         let Place::Register(core, register) = place else {
-            return Ok(format!("{} was never written, and reads 0", place.name(0)));
+            return Ok(format!("{} was never written, and reads 0", place.name(Default::default())));
         };
         let state = self.timeline.state_before(count.min(self.timeline.last()))?;
         let name = register.name(state.core(core).window());

@@ -94,8 +94,6 @@ struct Tracer<'a> {
     /// By event.
     pending: BTreeMap<EventIndex, Vec<Definition>>,
     unwritten: Vec<Link>,
-    /// For each instruction with several operands, which of them the chain follows.
-    followed_operands: HashMap<Addr, u8>,
 }
 
 /// Why `place` holds what it does after event `at`.
@@ -104,8 +102,7 @@ pub fn why(timeline: &Timeline, place: Place, at: EventIndex) -> Result<Chain, T
 }
 
 pub fn follow(timeline: &Timeline, question: Question) -> Result<Chain, TraceError> {
-    let mut tracer =
-        Tracer { timeline, pending: BTreeMap::new(), unwritten: Vec::new(), followed_operands: HashMap::new() };
+    let mut tracer = Tracer { timeline, pending: BTreeMap::new(), unwritten: Vec::new() };
     let mut chain = Chain::default();
     let mut link_of_instruction: HashMap<Addr, usize> = HashMap::new();
     tracer.pursue(question)?;

@@ -4,9 +4,10 @@ use super::{Drawing, drawing};
 use crate::tui::panes::{Lines, Scene, mpu};
 use crate::tui::theme::Ink;
 use q7dbg::address::{Addr, CoreId};
+use q7dbg::isa::meaning::Action;
 use q7dbg::isa::mpu::{Attributes, Ring};
-use q7dbg::isa::{self, Field, Op, Special};
-use q7dbg::model::event::{Effect, FrameMove, Step, Stop, StopReason};
+use q7dbg::isa::{AddressRegister, Field, Role, Special};
+use q7dbg::model::event::{Effect, Executed, FrameMove, Step, Stop, StopReason};
 use q7dbg::model::{Span, State};
 use q7dbg::text::counted;
 use ratatui::text::Line;
@@ -24,16 +25,15 @@ pub fn start(scene: &Scene, core: CoreId) -> Drawing {
 
 pub fn step(scene: &Scene, step: &Step) -> Drawing {
     let symbols = scene.symbols();
-    let effect = match step.effect {
-        Effect::Special { special, value } | Effect::Exchange { special, value, .. } => {
-            special_write(scene, step, special, value)
+    let operations = step.operations().into_iter().flat_map(|executed| match executed.effects.first() {
+        Some(&Effect::Special { special, value }) => special_write(scene, step, special, value),
+        Some(&Effect::Mpu { attributes, address }) => mpu_write(scene, step, attributes, address),
+        Some(Effect::Entry { .. } | Effect::WindowReturn { .. }) => {
+            [operands(scene, step, &executed), rotation(scene, step)].concat()
         }
-        Effect::Mpu { attributes, address } => mpu_write(scene, step, attributes, address),
-        Effect::Entry { .. } | Effect::Return { rotates: true } => {
-            [operands(scene, step), rotation(scene, step)].concat()
-        }
-        _ => operands(scene, step),
-    };
+        _ => operands(scene, step, &executed),
+    });
+    let effect: Lines = operations.collect();
     let source = symbols.source_at(step.pc);
     let comment = source
         .and_then(|source| source.comment())
@@ -43,15 +43,14 @@ pub fn step(scene: &Scene, step: &Step) -> Drawing {
     let fits = effect.len() + comment.len() + topic.len() <= scene.height || scene.is_focused;
     let gap =
         if effect.len() + comment.len() + topic.len() < scene.height { vec![Line::default()] } else { Vec::new() };
-    let title =
-        format!("{} at {}", isa::word_text(step.word, step.pc, |target| symbols.name(target)), symbols.name(step.pc));
+    let title = format!("{} at {}", step.code().text(step.pc, symbols), symbols.name(step.pc));
     drawing(title, [effect, comment, gap, if fits { topic } else { Vec::new() }])
 }
 
 /// What it read, and what came of it.
-fn operands(scene: &Scene, step: &Step) -> Lines {
+fn operands(scene: &Scene, step: &Step, executed: &Executed) -> Lines {
     let (theme, symbols, before) = (scene.theme, scene.symbols(), scene.moment.before.core(step.core));
-    let Some(instruction) = step.instruction() else { return Vec::new() };
+    let (meaning, operation) = (executed.operation.meaning(), executed.operation);
     // Small numbers would all be named after the reset vector.
     let name = |value: u32| {
         symbols
@@ -67,10 +66,8 @@ fn operands(scene: &Scene, step: &Step) -> Lines {
             theme.dim(format!("  {}", name(value)))
         ]
     };
-    let mut read: Vec<u8> = instruction.registers_read().collect();
-    read.dedup();
-    let mut lines: Lines =
-        read.into_iter().map(|number| line("reads", format!("a{number}"), Ink::Text, before.a(number))).collect();
+    let reads = |register: AddressRegister| line("reads", register.to_string(), Ink::Text, before.a(register));
+    let mut lines: Lines = meaning.registers_read().into_iter().map(reads).collect();
     let memory = |verb: &str, span: Span| {
         row![
             theme.dim(format!("{verb:7}")),
@@ -79,29 +76,35 @@ fn operands(scene: &Scene, step: &Step) -> Lines {
             theme.dim(format!("  {}", symbols.known_name(span.region.base).unwrap_or_default()))
         ]
     };
-    lines.extend(step.loaded().map(|span| memory("loads", span)));
-    lines.extend(step.stored().map(|(span, _)| memory("stores", span)));
-    lines.extend(step.result().map(|(number, value)| line("sets", format!("a{number}"), Ink::Changed, value)));
     let told = |verb: &str, text: String| row![theme.dim(format!("{verb:7}")), text];
-    lines.extend(match step.effect {
-        Effect::Implicit { special, value } => Some(line("sets", special.to_string(), Ink::Changed, value)),
-        Effect::Loop { count, end } if step.next != end => {
-            Some(told("loops", format!("{} up to {end}", counted(u64::from(count) + 1, "time"))))
+    for &effect in &executed.effects {
+        let verb = if matches!(effect, Effect::Store { .. }) { "stores" } else { "loads" };
+        lines.extend(step.bytes_of(effect).map(|span| memory(verb, span)));
+        lines.extend(
+            step.result_of(effect).map(|(register, value)| line("sets", register.to_string(), Ink::Changed, value)),
+        );
+        lines.extend(match effect {
+            Effect::Implicit { special, value } => Some(line("sets", special.to_string(), Ink::Changed, value)),
+            Effect::Loop { count, end } if step.next != end => {
+                Some(told("loops", format!("{} up to {end}", counted(u64::from(count) + 1, "time"))))
+            }
+            Effect::Cache { address } => {
+                Some(told("line", format!("{address}; the model keeps no cache, so nothing changes")))
+            }
+            _ => None,
+        });
+    }
+    let has_stored = executed.effects.iter().any(|effect| matches!(effect, Effect::Store { .. }));
+    lines.extend(match (meaning.action, operation.arguments()) {
+        (Action::StoreExclusive, _) if !has_stored => {
+            Some(told("fails", "the monitor is not armed for this address".into()))
         }
-        Effect::Cache { address } => {
-            Some(told("line", format!("{address}; the model keeps no cache, so nothing changes")))
-        }
-        Effect::Disarm { failed: true } => Some(told("fails", "the monitor is not armed for this address".into())),
-        _ if instruction.op == Op::Const16 => {
-            Some(told("", format!("a{} << 16 | {:#06x}", instruction.operands[0], instruction.operands[1])))
+        (_, [_, half]) if half.role == Role::Half => {
+            Some(told("", format!("{} << 16 | {:#06x}", meaning.register(0), half.value)))
         }
         _ => None,
     });
-    match instruction
-        .operation()
-        .target(step.pc)
-        .filter(|_| instruction.op != Op::L32r && !matches!(step.effect, Effect::Loop { .. }))
-    {
+    match meaning.target(step.pc).filter(|_| matches!(meaning.action, Action::Branch(_))) {
         _ if step.looped => lines.push(told(
             "loops",
             format!("back to {}; LCOUNT is now {}", step.next, before.special(Special::Lcount).wrapping_sub(1)),
@@ -153,7 +156,7 @@ fn mpu_write(scene: &Scene, step: &Step, attributes: Attributes, address: u32) -
 fn rotation(scene: &Scene, step: &Step) -> Lines {
     let line = |label: &str, state: &State| {
         let core = state.core(step.core);
-        let group = |group: u8| match (group + 8 - core.window()) % 8 {
+        let group = |group: u8| match (group + 8 - core.window().pane()) % 8 {
             0 => scene.theme.paint(Ink::Focus, "[a0-7 "),
             1 => scene.theme.paint(Ink::Focus, "a8-15]"),
             behind if 8 - behind <= core.resident_callers => scene.theme.address(" ▒▒▒▒ "),

@@ -67,6 +67,7 @@ pub fn of(scene: &Scene) -> Drawing {
         Event::Spill(frame) => device::frame(scene, frame, true),
         Event::Fill(frame) => device::frame(scene, frame, false),
         Event::Stop(stop) => device::stop(scene, stop),
+        Event::Console(_) => drawing("Console output", [scene.sentence()]),
         Event::Wake(core) => drawing(
             format!("Core {core} wakes"),
             [scene.prose(Ink::Text, "The host has posted a request. The core goes on after its waiti.")],

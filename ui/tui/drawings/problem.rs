@@ -4,7 +4,7 @@ use super::{Drawing, drawing, relocation};
 use crate::tui::action::Action;
 use crate::tui::panes::{Lines, Scene};
 use crate::tui::theme::Ink;
-use q7dbg::isa::{self, Special};
+use q7dbg::isa::Special;
 use q7dbg::model::event::{Event, Fault, Finding, Rejection, Severity};
 
 fn capitalised(text: &str) -> String {
@@ -52,8 +52,7 @@ pub fn status(scene: &Scene, rejection: &Rejection) -> Drawing {
 
 pub fn fault(scene: &Scene, fault: &Fault) -> Drawing {
     let (symbols, code) = (scene.symbols(), fault.cause.exccause());
-    let instruction =
-        fault.word.map_or(String::new(), |word| isa::word_text(word, fault.pc, |target| symbols.name(target)));
+    let instruction = fault.code.map_or(String::new(), |code| code.text(fault.pc, symbols));
     let facts = vec![
         scene.fact("EPC", symbols.describe(fault.pc), instruction),
         scene.fact("EXCCAUSE", format!("{code:#05x}"), Special::Exccause.decoded(code)),

@@ -86,7 +86,7 @@ impl LiveCode<'_> {
 
     /// The written bytes around an address that no file describes.
     fn bare_excerpt(&self, address: Addr) -> Result<Option<Excerpt>, TraceError> {
-        if self.timeline.target().ram_at(address).is_none() {
+        if self.timeline.memory_map().at(address).is_none() {
             return Ok(None);
         }
         let base = Addr(address.0.saturating_sub(BARE_REACH));

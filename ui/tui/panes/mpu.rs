@@ -11,10 +11,10 @@ use ratatui::text::{Line, Span};
 const NARROWEST_COLUMN: usize = 26;
 
 fn written_entry(scene: &Scene) -> Option<usize> {
-    match scene.moment.event.step().filter(|step| step.core == scene.session.core())?.effect {
-        Effect::Mpu { attributes, .. } => Some(attributes.entry()),
-        _ => None,
-    }
+    let step = scene.moment.event.step().filter(|step| step.core == scene.session.core())?;
+    step.effects()
+        .iter()
+        .find_map(|effect| if let Effect::Mpu { attributes, .. } = effect { Some(attributes.entry()) } else { None })
 }
 
 /// The 4 GiB in a line. A column shows, as a hex digit, the entry at its first address.
@@ -24,11 +24,11 @@ pub fn map(scene: &Scene) -> Line<'static> {
         Match::Background => scene.theme.paint(Ink::Border, '·'),
         Match::Double(..) => scene.theme.paint(Ink::Error, '!'),
         Match::Entry(entry) => {
-            let ink = [Ink::Code, Ink::Data][usize::from(entry % 2)];
-            scene.theme.paint(
-                if written_entry(scene) == Some(entry.into()) { Ink::Changed } else { ink },
-                format!("{entry:x}"),
-            )
+            let entry = entry.index();
+            let ink = [Ink::Code, Ink::Data][entry % 2];
+            scene
+                .theme
+                .paint(if written_entry(scene) == Some(entry) { Ink::Changed } else { ink }, format!("{entry:x}"))
         }
     };
     [scene.theme.dim("0 ")].into_iter().chain((0..columns).map(column)).chain([scene.theme.dim(" 4 GiB")]).collect()

@@ -3,7 +3,7 @@
 use super::{Content, Scene, Target};
 use crate::tui::theme::Ink;
 use q7dbg::isa::Special;
-use q7dbg::model::{Activity, CoreState, Physical, Place, Register};
+use q7dbg::model::{Activity, CoreState, Place, Register};
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
@@ -22,7 +22,7 @@ fn specials() -> impl Iterator<Item = Special> {
 /// The register that has this number in the pane.
 pub fn at(row: i32, core: &CoreState) -> Register {
     let special = usize::try_from(row - 16).ok().and_then(|position| specials().nth(position));
-    special.map_or(Register::Address(Physical::of(core.window(), row as u8)), Register::Special)
+    special.map_or(core.window().register(row as u8), Register::Special)
 }
 
 pub fn row_of(register: Register, core: &CoreState) -> Option<i32> {

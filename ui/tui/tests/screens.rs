@@ -89,19 +89,20 @@ fn a_damaged_chunk_is_named_and_can_be_passed() {
     let elf = q7dbg::asm::assemble("", ".firmware; 1: addi a2, a2, 1; j 1b", &[]).unwrap();
     let firmware = Firmware::new(vec![FirmwareFile { input: Input::new("count.elf", elf), at: None }], None).ok();
     let options = Options { max_steps: 70_000, ..Options::default() };
-    let mut bytes =
-        Recipe { blob: None, firmware, options, target }.record().unwrap().store().read(0, u64::MAX).unwrap();
+    let whole = Recipe { blob: None, firmware, options, target }.record().unwrap();
+    let mut bytes = whole.store().read(0, u64::MAX).unwrap();
+    let lost = whole.summaries().nth(1).unwrap().events.clone();
     // An MCAP message's two times are the number of its chunk's first event, and its block follows them.
-    let second_chunk = memchr::memmem::find(&bytes, [32_768_u64.to_le_bytes(); 2].as_flattened()).unwrap();
+    let second_chunk = memchr::memmem::find(&bytes, [lost.start.to_le_bytes(); 2].as_flattened()).unwrap();
     bytes[second_chunk + 30] ^= 1;
 
     let run = Run { timeline: Timeline::open(Store::bytes("bad.q7t", bytes)).unwrap(), recording: None };
-    let mut screen = Screen::of(Session::new(run, Vec::new(), Some(At::Event(32_767))).unwrap(), NARROW);
+    let mut screen = Screen::of(Session::new(run, Vec::new(), Some(At::Event(lost.start - 1))).unwrap(), NARROW);
     screen
         .shows("addi a2, a2, 1")
         .press("l")
-        .shows("events 32768 to 65535")
+        .shows(&format!("events {} to {}", lost.start, lost.end - 1))
         .press("down")
-        .shows("event 65536/")
+        .shows(&format!("event {}/", lost.end))
         .shows("addi a2, a2, 1");
 }

@@ -1,0 +1,36 @@
+//! An instruction's bytes.
+
+use super::flix::{self, Bundle, Encoding};
+use super::{Decoded, word_of};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Code {
+    /// Its 2 or 3 bytes as a little-endian word.
+    Scalar(u32),
+    /// Zeros follow a short bundle's bytes.
+    Bundle { encoding: Encoding, bytes: [u8; flix::LONGEST] },
+}
+
+impl Code {
+    /// The bundle at the start of `bytes`.
+    pub fn bundle(encoding: Encoding, mut bytes: [u8; flix::LONGEST]) -> Self {
+        let length = encoding.length(word_of(&bytes));
+        bytes[length as usize..].fill(0);
+        Self::Bundle { encoding, bytes }
+    }
+
+    #[inline]
+    pub fn length(&self) -> u32 {
+        match self {
+            Self::Scalar(word) => 3 - (word >> 3 & 1),
+            Self::Bundle { encoding, bytes } => encoding.length(word_of(bytes)),
+        }
+    }
+
+    pub fn decoded(&self) -> Decoded {
+        match self {
+            Self::Scalar(word) => Decoded::scalar(*word),
+            Self::Bundle { encoding, bytes } => Decoded::Bundle(Bundle::at_start_of(bytes, *encoding)),
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! What an operation read, and which bits of that reached what it wrote.
+
+use super::{Action, Formula, Meaning, Reach, Values};
+use crate::isa::{AddressRegister, Special};
+
+const ALL: u32 = u32::MAX;
+
+/// Something that an operation writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Output {
+    Register,
+    Special(Special),
+    Memory,
+    MpuEntry,
+    /// Where it went.
+    Pc,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    Register(AddressRegister),
+    Special(Special),
+    /// The bytes that it loaded.
+    Memory,
+    /// The entry that it read or matched.
+    MpuEntry,
+    /// The 16 bits of a `const16`.
+    Immediate,
+    /// A constant, or an address, that follows from the instruction itself.
+    Instruction,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Input {
+    pub source: Source,
+    /// Those of its bits that reached the wanted ones. None do if it only steered, as an address or a condition does.
+    pub bits: u32,
+}
+
+/// The bits of each operand, and of the special register, that reach some bits of a result.
+#[derive(Default)]
+struct Reached {
+    operands: [u32; 4],
+    special: u32,
+    other: Option<Input>,
+}
+
+impl Reached {
+    fn operand(position: usize, bits: u32) -> Self {
+        let mut reached = Self::default();
+        reached.operands[position] = bits;
+        reached
+    }
+
+    fn other(source: Source, bits: u32) -> Self {
+        Self { other: Some(Input { source, bits }), ..Self::default() }
+    }
+}
+
+/// All the bits up to the highest of `bits`.
+fn and_below(bits: u32) -> u32 {
+    ALL.unbounded_shr(bits.leading_zeros())
+}
+
+fn low_bytes(count: u8) -> u32 {
+    ALL >> (32 - 8 * u32::from(count))
+}
+
+impl Meaning {
+    /// The registers that it reads, each once.
+    pub fn registers_read(&self) -> Vec<AddressRegister> {
+        let named = (0..4).filter(|&position| self.is_read[position]).map(|position| self.register(position));
+        let mut read: Vec<_> = named.collect();
+        read.extend(
+            matches!(self.action, Action::Return | Action::WindowReturn).then_some(AddressRegister::RETURN_ADDRESS),
+        );
+        read.dedup();
+        read
+    }
+
+    /// All that it read with these `values`, and how each reached the `wanted` bits of `output`.
+    pub fn inputs(&self, output: Output, values: Values, wanted: u32) -> Vec<Input> {
+        let reached = self.reached(output, values, wanted);
+        let mut inputs = Vec::from_iter(reached.other);
+        if self.has_half {
+            inputs.push(Input { source: Source::Immediate, bits: reached.operands[1] });
+        }
+        for position in (0..4).filter(|&position| self.is_read[position]) {
+            let (source, bits) = (Source::Register(self.register(position)), reached.operands[position]);
+            match inputs.iter_mut().find(|known| known.source == source) {
+                Some(known) => known.bits |= bits,
+                None => inputs.push(Input { source, bits }),
+            }
+        }
+        let reads_special = !matches!(self.action, Action::WriteSpecial(_));
+        let special = self.special.filter(|_| reads_special);
+        inputs.extend(special.map(|special| Input { source: Source::Special(special), bits: reached.special }));
+        if inputs.is_empty() {
+            inputs.push(Input { source: Source::Instruction, bits: wanted });
+        }
+        inputs
+    }
+
+    fn reached(&self, output: Output, values: Values, wanted: u32) -> Reached {
+        let from_special = |bits| Reached { special: bits, ..Reached::default() };
+        match (self.action, output) {
+            (Action::Compute(formula, reach), _) => self.through(formula, reach, values, wanted),
+            (Action::Divide(formula), _) => self.through(formula, Reach::Whole, values, wanted),
+            (Action::MoveIf(_) | Action::MoveStackPointer, _) => Reached::operand(1, wanted),
+            (Action::SetImplicit(..), _) => Reached { operands: [0xFF; 4], special: ALL, other: None },
+            (Action::Load { width, is_signed }, _) => {
+                let sign = if is_signed && wanted > low_bytes(width) { 1 << (8 * width - 1) } else { 0 };
+                Reached::other(Source::Memory, wanted & low_bytes(width) | sign)
+            }
+            (Action::LoadExclusive, _) => Reached::other(Source::Memory, wanted),
+            (Action::Store { .. } | Action::StoreExclusive, Output::Memory) => Reached::operand(0, wanted),
+            (Action::StoreExclusive | Action::GetExclusive, Output::Register) => from_special(wanted << 8 & 1 << 8),
+            (Action::GetExclusive, _) => {
+                Reached { special: wanted & !(1 << 8), ..Reached::operand(0, wanted >> 8 & 1) }
+            }
+            (Action::StoreExclusive, _) => from_special(wanted & !(1 << 8)),
+            (Action::Loop(_), Output::Special(Special::Lcount)) | (Action::Entry, Output::Register) => {
+                Reached::operand(0, and_below(wanted))
+            }
+            (Action::Loop(_), _) | (Action::Call { .. }, Output::Register) => {
+                Reached::other(Source::Instruction, wanted)
+            }
+            (Action::Jump | Action::Call { .. }, _) => Reached::operand(0, wanted),
+            (Action::Return | Action::WindowReturn, Output::Pc) => {
+                Reached::other(Source::Register(AddressRegister::RETURN_ADDRESS), wanted)
+            }
+            (Action::Entry | Action::WindowReturn, _) => Reached::other(Source::Special(Special::Wb), 0),
+            (Action::ReadSpecial, _) | (Action::ExchangeSpecial(_), Output::Register) => from_special(wanted),
+            (Action::WriteSpecial(formula) | Action::ExchangeSpecial(formula), _) => {
+                let special = changing_bits(wanted, |bit| formula(values.operands, values.special ^ bit));
+                Reached {
+                    special,
+                    ..Reached::operand(0, self.through(formula, Reach::Bits, values, wanted).operands[0])
+                }
+            }
+            (Action::WriteMpu, Output::MpuEntry) => Reached::operand(0, wanted),
+            (Action::WriteMpu, _) => Reached::operand(1, ALL),
+            (Action::ReadMpuAddress | Action::ReadMpuAttributes | Action::ProbeMpu, _) => {
+                Reached::other(Source::MpuEntry, wanted)
+            }
+            _ => Reached::default(),
+        }
+    }
+
+    fn through(&self, formula: Formula, reach: Reach, Values { operands, special }: Values, wanted: u32) -> Reached {
+        let [_, second, third, _] = operands;
+        let with_flipped = |positions: &[usize], bit: u32| {
+            let mut flipped = operands;
+            positions.iter().for_each(|&position| flipped[position] ^= bit);
+            formula(flipped, special)
+        };
+        let is_input = |position: usize| self.is_read[position] || (self.has_half && position == 1);
+        let operands = match reach {
+            Reach::Bits => {
+                let alone = |position| {
+                    if is_input(position) { changing_bits(wanted, |bit| with_flipped(&[position], bit)) } else { 0 }
+                };
+                let [first, second, third] = [0, 1, 2].map(alone);
+                // In `0 & 0` and `1 | 1`, neither operand decides alone.
+                let together = if is_input(1) && is_input(2) {
+                    changing_bits(wanted, |bit| with_flipped(&[1, 2], bit))
+                } else {
+                    0
+                };
+                let shared = together & !(second | third);
+                [first, second | shared, third | shared, 0]
+            }
+            Reach::Sum { shift } => {
+                // Lower bits count only where a carry or a borrow came up from them.
+                let (shifted, result) = (second << shift, formula(operands, special));
+                let carries = shifted ^ third ^ result;
+                let mut bits = wanted;
+                while bits & carries & !(bits << 1) != 0 {
+                    bits |= (bits & carries) >> 1;
+                }
+
+                [0, bits >> shift, bits, 0]
+            }
+            Reach::Chosen if formula(operands, special) == second => [0, wanted, 0, 0],
+            Reach::Chosen if self.is_read[2] => [0, 0, wanted, 0],
+            Reach::Chosen | Reach::Whole => [ALL; 4],
+        };
+        Reached { operands, ..Reached::default() }
+    }
+}
+
+/// The bits whose flipping changes a wanted bit of the result. `flipping` gives the result with some bits flipped.
+fn changing_bits(wanted: u32, flipping: impl Fn(u32) -> u32) -> u32 {
+    let result = flipping(0);
+    (0..32).map(|number| 1 << number).filter(|&bit| (flipping(bit) ^ result) & wanted != 0).sum()
+}

@@ -1,0 +1,168 @@
+//! What each operation does, written once.
+//!
+//! The interpreter executes a [`Meaning`]; `why`, the queries and the drawings ask it what an operation read, and
+//! which bits of that reached its result. `actions.rs` has a line for each operation.
+
+mod actions;
+mod inputs;
+
+pub use inputs::{Input, Output, Source};
+
+use super::{AddressRegister, Anchor, Operation, Role, Special};
+use crate::address::Addr;
+
+/// What an operation works on: for a register operand its contents, and for any other its number.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Values {
+    /// In assembly order.
+    pub operands: [u32; 4],
+    /// What [`Meaning::special`] holds.
+    pub special: u32,
+}
+
+pub type Formula = fn([u32; 4], u32) -> u32;
+pub type Test = fn([u32; 4], u32) -> bool;
+
+/// How the bits of a formula's operands reach its result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// Each bit of the result copies or combines single bits, so the formula itself can be asked which.
+    Bits,
+    /// The second operand, shifted left, plus or minus the third.
+    Sum { shift: u32 },
+    /// The result is one of the operands.
+    Chosen,
+    /// Every bit may reach every other.
+    Whole,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trap {
+    Ill,
+    IllegalOpcode,
+    Break,
+    BreakNarrow,
+    Syscall,
+}
+
+/// Where an action writes an address register, it is the first operand unless it says otherwise.
+#[derive(Clone, Copy, Debug)]
+pub enum Action {
+    Compute(Formula, Reach),
+    /// It faults when the third operand is 0.
+    Divide(Formula),
+    /// The first operand takes the second.
+    MoveIf(Test),
+    /// An ordinary instruction writes `SAR` or `BR`.
+    SetImplicit(Special, Formula),
+    /// From its target, or from the second operand plus the third.
+    Load {
+        width: u8,
+        is_signed: bool,
+    },
+    Store {
+        width: u8,
+    },
+    LoadExclusive,
+    StoreExclusive,
+    /// Swaps its register's bit 0 with the outcome of the last exclusive store.
+    GetExclusive,
+    ClearExclusive,
+    Branch(Test),
+    /// The test says whether the body runs at all.
+    Loop(Test),
+    /// To its target, or to its first operand.
+    Jump,
+    Call {
+        link: AddressRegister,
+    },
+    Return,
+    WindowReturn,
+    Entry,
+    MoveStackPointer,
+    ReadSpecial,
+    WriteSpecial(Formula),
+    ExchangeSpecial(Formula),
+    WriteMpu,
+    ReadMpuAddress,
+    ReadMpuAttributes,
+    ProbeMpu,
+    Cache,
+    Nothing,
+    Wait,
+    Halt,
+    Simcall,
+    Trap(Trap),
+    NotModelled,
+}
+
+/// An operation, ready to be executed or asked about.
+#[derive(Clone, Copy, Debug)]
+pub struct Meaning {
+    pub action: Action,
+    /// The special register that it reads, or that it names.
+    pub special: Option<Special>,
+    /// The operands as they are encoded.
+    numbers: [u32; 4],
+    /// Which of them are address registers that it reads.
+    is_read: [bool; 4],
+    target: Option<(Anchor, u32)>,
+    has_half: bool,
+}
+
+impl Operation {
+    pub fn meaning(&self) -> Meaning {
+        let (action, special) = actions::of(self);
+        let mut meaning =
+            Meaning { action, special, numbers: [0; 4], is_read: [false; 4], target: None, has_half: false };
+        for (position, argument) in self.arguments().iter().enumerate() {
+            match argument.role {
+                Role::Target(anchor) => meaning.target = Some((anchor, argument.value as u32)),
+                _ => meaning.numbers[position] = argument.value as u32,
+            }
+            meaning.is_read[position] = matches!(argument.role, Role::Read | Role::Update);
+            meaning.has_half |= argument.role == Role::Half;
+        }
+        meaning
+    }
+}
+
+impl Meaning {
+    pub const fn without_operands(action: Action) -> Self {
+        Self { action, special: None, numbers: [0; 4], is_read: [false; 4], target: None, has_half: false }
+    }
+
+    /// The register that its operand at `position` names.
+    #[inline]
+    pub fn register(&self, position: usize) -> AddressRegister {
+        (self.numbers[position] as u8).into()
+    }
+
+    /// The address that it names, at `pc`.
+    #[inline]
+    pub fn target(&self, pc: Addr) -> Option<Addr> {
+        self.target.map(|(anchor, distance)| anchor.of(pc) + distance)
+    }
+
+    #[inline]
+    pub fn values(&self, register: impl Fn(AddressRegister) -> u32, special: impl Fn(Special) -> u32) -> Values {
+        let value = |position: usize| {
+            // Reading it either way spares the interpreter a branch that it cannot predict.
+            let held = register(self.register(position));
+            std::hint::select_unpredictable(self.is_read[position], held, self.numbers[position])
+        };
+        Values { operands: [value(0), value(1), value(2), self.numbers[3]], special: self.special.map_or(0, special) }
+    }
+}
+
+/// Copies bit `sign` into all above it.
+#[inline]
+pub fn sign_extend(value: u32, sign: u32) -> u32 {
+    ((value << (31 - sign)) as i32 >> (31 - sign)) as u32
+}
+
+/// `old`, with the bits under `mask` taken from `new`.
+#[inline]
+pub fn replace_bits(old: u32, new: u32, mask: u32) -> u32 {
+    old & !mask | new & mask
+}

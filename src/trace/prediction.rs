@@ -1,0 +1,90 @@
+//! Codes a number by how it differs from a guess. Formats 1 and 2 both do it this way, so it never changes.
+
+// How an operand is coded.
+const SAME: u8 = 0;
+const STRIDE: u8 = 1;
+const RECENT: u8 = 2;
+const DELTA: u8 = 3;
+
+#[inline]
+pub fn put_distance(column: &mut Vec<u8>, distance: u32) {
+    let mut zigzag = distance << 1 ^ ((distance as i32) >> 31) as u32;
+    while zigzag >= 0x80 {
+        column.push(zigzag as u8 | 0x80);
+        zigzag >>= 7;
+    }
+    column.push(zigzag as u8);
+}
+
+#[inline]
+pub fn take_distance(column: &mut &[u8]) -> Option<u32> {
+    let mut zigzag = 0;
+    for shift in (0..32).step_by(7) {
+        let [byte] = take(column)?;
+        zigzag |= u32::from(byte & 0x7F) << shift;
+        if byte < 0x80 {
+            return Some(zigzag >> 1 ^ (zigzag & 1).wrapping_neg());
+        }
+    }
+    None
+}
+
+#[inline]
+pub fn take<const N: usize>(column: &mut &[u8]) -> Option<[u8; N]> {
+    let (taken, rest) = column.split_first_chunk()?;
+    *column = rest;
+    Some(*taken)
+}
+
+/// One operand of the instruction at one address.
+#[derive(Clone, Copy, Default)]
+pub struct Track {
+    last: u32,
+    stride: u32,
+}
+
+/// Values seen lately at any address, by a hash of themselves.
+pub type Recent = [u32; 256];
+
+#[inline]
+fn recent_slot(value: u32) -> u8 {
+    (value.wrapping_mul(0x9E37_79B1) >> 24) as u8
+}
+
+impl Track {
+    #[inline]
+    fn advance(&mut self, recent: &mut Recent, value: u32) {
+        *self = Self { last: value, stride: value.wrapping_sub(self.last) };
+        recent[usize::from(recent_slot(value))] = value;
+    }
+
+    #[inline]
+    pub fn put(&mut self, recent: &mut Recent, column: &mut Vec<u8>, value: u32) -> u8 {
+        let mode = match value.wrapping_sub(self.last) {
+            0 => return SAME,
+            distance if distance == self.stride => STRIDE,
+            distance if distance.wrapping_add(64) >= 128 && recent[usize::from(recent_slot(value))] == value => {
+                column.push(recent_slot(value));
+                RECENT
+            }
+            distance => {
+                put_distance(column, distance);
+                DELTA
+            }
+        };
+        self.advance(recent, value);
+        mode
+    }
+
+    #[inline]
+    pub fn take(&mut self, recent: &mut Recent, column: &mut &[u8], mode: u8) -> Option<u32> {
+        let value = match mode {
+            SAME => return Some(self.last),
+            STRIDE => self.last.wrapping_add(self.stride),
+            RECENT => recent[usize::from(take::<1>(column)?[0])],
+            _ => self.last.wrapping_add(take_distance(column)?),
+        };
+        self.advance(recent, value);
+        Some(value)
+    }
+}

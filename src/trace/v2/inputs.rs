@@ -1,0 +1,59 @@
+//! A run's inputs.
+
+use super::*;
+
+record!(Input = model::Input { 0 name: String, 1 bytes: Bytes });
+choice!(Reset = model::Reset { 0 Shared, 1 Plain });
+choice!(MpuPath = model::MpuPath { 0 Table, 1 Cacheattr });
+choice!(Crt = model::Crt { 0 Boards, 1 Tiny });
+
+record!(Variant = model::Variant {
+    0 reset: Reset,
+    1 mpu: MpuPath,
+    2 crt: Crt,
+    3 rom_unpack: bool,
+});
+
+record!(FirmwareFile = model::FirmwareFile { 0 input: Input, 1 at: Option<Addr> });
+
+record!(Firmware = model::Firmware {
+    0 files: Vec<FirmwareFile>,
+    1 entry: Addr,
+    2 variant: Option<Variant>,
+});
+
+record!(Options = model::Options {
+    0 flix: Option<Encoding>,
+    1 dispatch: Vec<KernelId>,
+    2 inject: Set<Injection>,
+    3 shipped_defect: bool,
+    4 max_steps: u64,
+});
+
+choice!(Releaser = target::Releaser { 0 Host, 1 Sequencer });
+
+record!(Target = target::Target {
+    0 name: String,
+    1 cores: u8,
+    2 rules: Rules,
+    3 flix: Encoding,
+    4 released_by: Releaser,
+    5 sparse: bool,
+    6 iram: Region,
+    7 dram: Region,
+    8 code_window: Region,
+    9 data_window: Region,
+    10 uart: Option<Addr>,
+});
+
+record!(Recipe = model::Recipe {
+    0 target: Target,
+    1 blob: Option<Input>,
+    2 firmware: Option<Firmware>,
+    3 options: Options,
+});
+
+record!(Manifest = model::Manifest { 0 recipe: Recipe, 1 engine: EngineRevision });
+
+converted!(EngineRevision(u32) = model::EngineRevision, |number| Some(model::EngineRevision(number)), |engine| engine
+    .0);

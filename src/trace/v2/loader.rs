@@ -1,0 +1,117 @@
+//! The loader's events, findings and statuses.
+
+use super::*;
+
+record!(Validation = event::Validation {
+    0 order: ByteOrder,
+    1 rules: Rules,
+    2 split: Split,
+    3 encoding: Encoding,
+});
+
+record!(Placement = event::Placement {
+    0 side: Side,
+    1 window: Region,
+    2 linked_at: LinkAddr,
+    3 size: u32,
+    4 alignment: u32,
+});
+
+record!(Descriptor = event::Descriptor {
+    0 code: Placement,
+    1 data: Placement,
+    2 entry: LinkAddr,
+    3 dynamic: Dynamic,
+    4 rela_offset: u32,
+    5 has_scratch: bool,
+});
+
+record!(SegmentWrite = event::SegmentWrite { 0 side: Side, 1 to: Addr, 2 payload: Payload });
+choice!(Purpose = event::Purpose { 0 Site, 1 Value });
+
+record!(Decision = event::Decision {
+    0 reloc: RelocId,
+    1 role: Purpose,
+    2 address: LinkAddr,
+    3 bias: u16,
+    4 boundary: LinkAddr,
+    5 window: Side,
+    6 result: Addr,
+});
+
+choice!(Half = event::Half { 0 Low, 1 High });
+
+choice!(Form = event::Form {
+    0 Word(0 order: ByteOrder),
+    1 Scalar(0 half: Half),
+    2 Bundle(0 format: Format, 1 half: Half),
+    3 BundleInA(0 format: Format, 1 half: Half),
+});
+
+record!(Splice = event::Splice {
+    0 reloc: RelocId,
+    1 side: Side,
+    2 site: Addr,
+    3 form: Form,
+    4 value: Addr,
+    5 before: Bytes16,
+});
+
+choice!(Route = event::Route { 0 Image, 1 Upload, 2 Dma });
+choice!(ImagePart = event::ImagePart { 0 Header, 1 Code, 2 Padding, 3 Data });
+
+record!(Transfer = event::Transfer {
+    0 route: Route,
+    1 part: ImagePart,
+    2 from: Option<Location>,
+    3 to: Location,
+    4 cells: Cells,
+});
+
+record!(Header = event::Header {
+    0 code_length: u32,
+    1 data_length: u32,
+    2 init: Addr,
+    3 fini: Addr,
+    4 start: Addr,
+});
+
+choice!(Finding = event::Finding {
+    0 InvalidAccess { 0 reloc: RelocId, 1 site: Addr, 2 value: Addr },
+    1 NotConst16 {
+        0 reloc: RelocId,
+        1 site: Location,
+        2 half: Half,
+        3 held: u16,
+        4 expected: u16,
+        5 opcode: Option<u8>,
+    },
+    2 WrongEncoding { 0 reloc: RelocId, 1 site: Location },
+    3 SegmentCut { 0 side: Side, 1 lead: u32, 2 lost: u32 },
+    4 PoisonSite { 0 reloc: RelocId, 1 site: Location },
+    5 Overlap { 0 reloc: RelocId, 1 earlier: RelocId, 2 site: Location },
+    6 BiasedCode { 0 reloc: RelocId, 1 role: Purpose, 2 address: LinkAddr },
+    7 UnpairedHalf { 0 reloc: RelocId, 1 addend: LinkAddr, 2 half: Half },
+    8 StrayPointer { 0 reloc: RelocId, 1 value: LinkAddr },
+    9 BigEndian,
+    10 PoisonUse { 0 core: CoreId, 1 pc: Addr, 2 access: Access, 3 at: Location },
+    11 UseAfterFree,
+    12 ClaimedUnbooted,
+});
+
+choice!(OrderHint = event::OrderHint {
+    0 NullHeaders, 1 Unlinked, 2 NoHeaders, 3 Firmware, 4 None, 5 OneSegment, 6 Overlay,
+    7 ScratchFlags,
+});
+
+choice!(Rejection = event::Rejection {
+    0 NotElf32(0 identity: Identity),
+    1 HeaderOrder(0 mismatch: HeaderMismatch, 1 hint: OrderHint),
+    2 SegmentTooLarge { 0 side: Side, 1 lead: u32, 2 size: u32, 3 window: u32 },
+    3 NamesSymbol { 0 reloc: RelocId, 1 info: u32 },
+    4 UnknownType { 0 reloc: RelocId, 1 number: RelocType },
+    5 SiteOutside { 0 reloc: RelocId, 1 linked_at: LinkAddr, 2 site: Addr },
+    6 UnknownSignature { 0 reloc: RelocId, 1 site: Addr, 2 slot: u8, 3 bundle: Bytes },
+    7 UnknownFormat { 0 reloc: RelocId, 1 site: Addr, 2 w0: u32, 3 order: ByteOrder },
+    8 LibraryTooLarge { 0 size: u32 },
+});

@@ -1,0 +1,76 @@
+//! Keyframes and patches.
+
+use super::*;
+
+choice!(Phase = event::Phase { 0 Prelink, 1 Stage, 2 Boot, 3 Claim, 4 Load, 5 Dispatch });
+choice!(AllocationState = model::AllocationState { 0 Unallocated, 1 Allocated, 2 Freed });
+
+record!(HostState = model::HostState {
+    0 header: Option<Header>,
+    1 image_size: u32,
+    2 staged_size: u32,
+    3 allocations: [AllocationState; 4],
+    4 staged_through: Option<StageStep>,
+    5 stage_failure: Option<StageStep>,
+    6 stage_return: Option<StageReturn>,
+    7 released: bool,
+    8 claimed: [bool; 8],
+});
+
+choice!(Activity = model::Activity {
+    0 Stalled,
+    1 Running,
+    2 Stopped(0 stop: Stop),
+    3 Faulted(0 fault: Fault),
+});
+
+record!(Scope = model::Scope { 0 is_call: bool, 1 event: EventIndex, 2 from: Addr, 3 to: Addr });
+record!(MpuEntry = mpu::Entry { 0 start: Addr, 1 attributes: Attributes });
+
+record!(CoreState = model::CoreState {
+    0 pc: Addr,
+    1 instructions: u64,
+    2 activity: Activity,
+    3 address_registers: [u32; 64],
+    4 special_registers: [u32; 256],
+    5 mpu_entries: [MpuEntry; 16],
+    6 resident_callers: u8,
+    7 spilled_callers: u64,
+    8 monitor: Option<Addr>,
+    9 scopes: VecDeque<Scope>,
+    10 forgotten_scopes: u32,
+});
+
+record!(State = model::State { 0 phase: Phase, 1 host: HostState, 2 cores: Box<[CoreState; 8]> });
+
+choice!(HostTask = model::HostTask {
+    0 Prelink,
+    1 Stage,
+    2 WriteFirmware { 0 done: u32 },
+    3 Release,
+    4 AwaitBoot,
+    5 Claim,
+    6 Load { 0 done: u32 },
+    7 Request { 0 done: u32 },
+    8 AwaitReply { 0 done: u32 },
+    9 Finished,
+});
+
+record!(Progress = model::Progress { 0 host: HostTask, 1 poison_users: Set<Addr> });
+
+choice!(Contents = model::Contents {
+    0 Fill(0 cell: Cell, 1 length: u32),
+    1 Cells(0 cells: Cells),
+});
+
+record!(Run = model::Run { 0 to: Location, 1 contents: Contents });
+record!(Patch = model::Patch { 0 runs: Vec<Run> });
+
+/// What stands before a chunk's events.
+#[derive(Encode, Decode)]
+pub struct ChunkHead {
+    #[n(0)]
+    pub keyframe: State,
+    #[n(1)]
+    pub progress: Option<Progress>,
+}
