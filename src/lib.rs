@@ -53,6 +53,7 @@ pub mod symbols;
 pub mod query;
 pub mod timeline;
 
+pub mod debugger;
 pub mod loader_scan;
 pub mod run;
 pub mod samples;

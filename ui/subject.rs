@@ -5,6 +5,7 @@ use crate::config::{self, DefaultTarget};
 use clap::Args;
 use color_eyre::eyre::{Result, bail, eyre};
 use q7dbg::address::Addr;
+use q7dbg::debugger::Debugger;
 use q7dbg::elf::FileKind;
 use q7dbg::elf::host_library::{self, Embedded};
 use q7dbg::files::{self, FileError, MIB};
@@ -171,12 +172,6 @@ impl From<Recipe> for Subject {
     }
 }
 
-/// A run that may still be recording.
-pub struct Run {
-    pub timeline: Timeline,
-    pub recording: Option<Recording>,
-}
-
 impl Subject {
     pub fn recipe(&self) -> &Recipe {
         match self {
@@ -189,13 +184,11 @@ impl Subject {
         if let Self::Recipe { remark, .. } = self { remark.as_deref() } else { None }
     }
 
-    pub fn start(self) -> Result<Run> {
+    /// It does not wait for the run to end.
+    pub fn into_debugger(self) -> Result<Debugger> {
         Ok(match self {
-            Self::Trace(timeline) => Run { timeline, recording: None },
-            Self::Recipe { recipe, .. } => {
-                let recording = Recording::start(*recipe, Store::temporary())?;
-                Run { timeline: recording.timeline(), recording: Some(recording) }
-            }
+            Self::Trace(timeline) => Debugger::new(timeline),
+            Self::Recipe { recipe, .. } => Debugger::of_recording(Recording::start(*recipe, Store::temporary())?),
         })
     }
 

@@ -166,7 +166,9 @@ fn payload(payload: &Payload) -> String {
 }
 
 fn reloc(rela: &Rela, symbols: &Symbols) -> String {
-    let name = rela.reloc_type().to_string().replace("R_XTENSA_", "");
+    // Without its prefix, R_XTENSA_32 would read as a number.
+    let name = rela.reloc_type().to_string();
+    let name = name.strip_prefix("R_XTENSA_").filter(|short| !short.starts_with("32")).unwrap_or(&name);
     let (number, site) = (rela.number, symbols.link_name(rela.site));
     match rela.kind() {
         RelocKind::None => format!("#{number} {name}"),

@@ -13,6 +13,7 @@ mod space;
 mod stepping;
 mod why;
 
+pub use crate::timeline::Direction;
 pub use diff::{ByteCause, Divergence, Mismatch, first_divergence, image_mismatches};
 pub use executed::{executed_addresses, spot_in_listing};
 pub use export::export;
@@ -21,7 +22,7 @@ pub use outcome::{Outcome, image};
 pub use parse::{At, QueryError, parse_place, split_space, vocabulary};
 pub use range::{link_address_hint, parse_range};
 pub use rows::{Outline, Row};
-pub use search::{Direction, Probe, find, for_each, marks};
+pub use search::{Lookup, Probe, find, for_each, marks};
 pub use space::{Space, View};
 pub use stepping::{Stride, step};
 

@@ -68,8 +68,13 @@ impl FromStr for At {
 }
 
 impl At {
-    pub fn index(self, timeline: &Timeline) -> Result<EventIndex, TraceError> {
-        match self {
+    /// Whether more of a recording cannot change which event it is.
+    pub fn is_settled(&self, timeline: &Timeline) -> bool {
+        matches!(*self, Self::Event(index) if index <= timeline.last())
+    }
+
+    pub fn index(&self, timeline: &Timeline) -> Result<EventIndex, TraceError> {
+        match *self {
             Self::Event(index) if index > timeline.last() => {
                 Err(TraceError::NoSuchEvent { index, count: timeline.count() })
             }

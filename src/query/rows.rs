@@ -5,7 +5,7 @@
 
 use super::search::find_within;
 use super::stepping::nearest_at_depth;
-use super::{Direction, Query};
+use super::{Direction, Lookup, Query};
 use crate::model::EventIndex;
 use crate::model::event::{Kind, KindSet};
 use crate::timeline::{EventRef, Timeline};
@@ -25,7 +25,7 @@ pub struct Outline<'a> {
     pub timeline: &'a Timeline,
     pub filter: Option<&'a Query>,
     pub folds: bool,
-    /// How many chunks a filter may search for one row before it gives up with [`TraceError::Cancelled`].
+    /// How many chunks a filter may search for one row before it gives up.
     pub patience: usize,
 }
 
@@ -51,34 +51,38 @@ impl Outline<'_> {
     }
 
     /// The nearest event beyond `index` that passes the filter.
-    pub fn shown(&self, index: EventIndex, direction: Direction) -> Result<Option<EventIndex>, TraceError> {
-        let range = direction.beyond(index, self.timeline.count());
-        match self.filter {
-            Some(filter) => {
-                Ok(find_within(self.timeline, filter, range, direction, self.patience)?.map(|event| event.index))
-            }
-            None => Ok(direction.order(range).next()),
+    pub fn shown(&self, index: EventIndex, direction: Direction) -> Result<Lookup<EventIndex>, TraceError> {
+        let range = self.timeline.beyond(index, direction);
+        let Some(filter) = self.filter else {
+            return Ok(direction.nearest(range).map_or(Lookup::Nothing, Lookup::Found));
+        };
+        let lookup = find_within(self.timeline, filter, range, direction, self.patience)?;
+        lookup.try_map(|event| Ok(event.index))
+    }
+
+    pub fn neighbour(&self, row: &Row, direction: Direction) -> Result<Lookup<Row>, TraceError> {
+        let index = row.event.index;
+        match direction {
+            Direction::Forward => self.shown(index + row.hidden, direction)?.try_map(|next| self.row(next)),
+            Direction::Backward => self.shown(index, direction)?.try_map(|previous| self.row_ending_at(previous, row)),
         }
     }
 
-    pub fn neighbour(&self, row: &Row, direction: Direction) -> Result<Option<Row>, TraceError> {
-        let index = row.event.index;
-        if direction == Direction::Forward {
-            return self.shown(index + row.hidden, direction)?.map(|next| self.row(next)).transpose();
-        }
-        let Some(previous) = self.shown(index, direction)? else { return Ok(None) };
+    /// The row above `row`, whose last event is `previous`.
+    fn row_ending_at(&self, previous: EventIndex, row: &Row) -> Result<Row, TraceError> {
         let previous = self.timeline.event(previous)?;
         if self.is_folding()
             && is_routine(row.event.kind())
             && previous.depth() > row.event.depth()
-            && let Some(head) = nearest_at_depth(self.timeline, index, row.event.depth(), direction)?
+            && let Some(head) =
+                nearest_at_depth(self.timeline, row.event.index, row.event.depth(), Direction::Backward)?
         {
             let folded = self.row(head.index)?;
             if head.index + folded.hidden == previous.index {
-                return Ok(Some(folded));
+                return Ok(folded);
             }
         }
-        Ok(Some(Row { event: previous, hidden: 0 }))
+        Ok(Row { event: previous, hidden: 0 })
     }
 }
 

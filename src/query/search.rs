@@ -2,30 +2,9 @@
 
 use crate::model::event::{Event, KindSet};
 use crate::model::{EventIndex, Footprint, Place, Summary};
-use crate::timeline::{EventRef, Timeline};
+use crate::timeline::{Direction, EventRef, Timeline};
 use crate::trace::TraceError;
 use std::ops::Range;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Direction {
-    Forward,
-    Backward,
-}
-
-impl Direction {
-    /// The events beyond `index`, on a timeline of `count`.
-    pub fn beyond(self, index: EventIndex, count: u64) -> Range<EventIndex> {
-        if self == Self::Forward { index + 1..count } else { 0..index }
-    }
-
-    pub fn reversed(self) -> Self {
-        if self == Self::Forward { Self::Backward } else { Self::Forward }
-    }
-
-    pub fn order<'a, T>(self, items: impl DoubleEndedIterator<Item = T> + 'a) -> Box<dyn Iterator<Item = T> + 'a> {
-        if self == Self::Forward { Box::new(items) } else { Box::new(items.rev()) }
-    }
-}
 
 pub trait Probe {
     fn matches(&self, timeline: &Timeline, index: EventIndex, event: &Event) -> bool;
@@ -84,29 +63,54 @@ pub fn find(
     range: Range<EventIndex>,
     direction: Direction,
 ) -> Result<Option<EventRef>, TraceError> {
-    find_within(timeline, probe, range, direction, usize::MAX)
+    find_within(timeline, probe, range, direction, usize::MAX).map(Lookup::found)
 }
 
-/// [`find`] that gives up with [`TraceError::Cancelled`] rather than look into more than `most_chunks`.
+/// How a search ended that was given only so much time.
+pub enum Lookup<T> {
+    Found(T),
+    Nothing,
+    GaveUp,
+}
+
+impl<T> Lookup<T> {
+    pub fn found(self) -> Option<T> {
+        if let Self::Found(found) = self { Some(found) } else { None }
+    }
+
+    pub(super) fn try_map<U, E>(self, change: impl FnOnce(T) -> Result<U, E>) -> Result<Lookup<U>, E> {
+        Ok(match self {
+            Self::Found(found) => Lookup::Found(change(found)?),
+            Self::Nothing => Lookup::Nothing,
+            Self::GaveUp => Lookup::GaveUp,
+        })
+    }
+}
+
+/// [`find`] that gives up rather than look into more than `most_chunks`.
 pub(super) fn find_within(
     timeline: &Timeline,
     probe: &impl Probe,
     range: Range<EventIndex>,
     direction: Direction,
-    mut most_chunks: usize,
-) -> Result<Option<EventRef>, TraceError> {
+    most_chunks: usize,
+) -> Result<Lookup<EventRef>, TraceError> {
+    let mut opened = 0;
     for summary in direction.order(timeline.summaries_in(&range)) {
         if !is_candidate(timeline, probe, summary)? {
             continue;
         }
-        most_chunks = most_chunks.checked_sub(1).ok_or(TraceError::Cancelled)?;
+        if opened == most_chunks {
+            return Ok(Lookup::GaveUp);
+        }
+        opened += 1;
         let chunk = timeline.chunk(summary.events.start)?;
-        let mut matches = chunk.within(&range).filter(|(index, event)| probe.matches(timeline, *index, event));
-        if let Some((index, _)) = if direction == Direction::Forward { matches.next() } else { matches.next_back() } {
-            return timeline.event(index).map(Some);
+        let matches = chunk.within(&range).filter(|(index, event)| probe.matches(timeline, *index, event));
+        if let Some((index, _)) = direction.nearest(matches) {
+            return timeline.event(index).map(Lookup::Found);
         }
     }
-    Ok(None)
+    Ok(Lookup::Nothing)
 }
 
 /// Calls `each` with every match in `range`, in order.

@@ -21,7 +21,7 @@ pub(super) fn nearest_at_depth(
     depth: u32,
     direction: Direction,
 ) -> Result<Option<EventRef>, TraceError> {
-    let range = direction.beyond(from, timeline.count());
+    let range = timeline.beyond(from, direction);
     for summary in direction.order(timeline.summaries_in(&range)).filter(|summary| summary.shallowest <= depth) {
         let chunk = timeline.chunk(summary.events.start)?;
         let mut shallow = chunk.within(&range).map(|(index, _)| index).filter(|&index| chunk.depth(index) <= depth);
@@ -41,8 +41,7 @@ pub fn step(
     direction: Direction,
 ) -> Result<Option<EventIndex>, TraceError> {
     let index = |event: Option<EventRef>| event.map(|event| event.index);
-    let instruction =
-        || find(timeline, &Query::instructions_of(core), direction.beyond(from, timeline.count()), direction);
+    let instruction = || find(timeline, &Query::instructions_of(core), timeline.beyond(from, direction), direction);
     let current = timeline.event(from)?;
     match (stride, direction) {
         (Stride::Over, Direction::Forward) if current.kind() == Kind::Call && current.core() == Some(core) => {

@@ -6,7 +6,10 @@
 mod bytes;
 mod cache;
 mod checkpoint;
+mod direction;
 mod overlays;
+
+pub use direction::Direction;
 
 pub use crate::model::{Cell, Place};
 

@@ -16,6 +16,7 @@ mod bundles;
 mod commands;
 mod common;
 mod core;
+mod debugger;
 mod docs;
 mod files;
 mod format_1;

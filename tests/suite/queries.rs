@@ -146,8 +146,9 @@ fn a_long_clear_folds_to_one_row_both_ways() {
     );
     let outline = Outline { timeline: &run, filter: None, folds: true, patience: usize::MAX };
     let walk = |from, direction| {
-        let rows =
-            std::iter::successors(Some(outline.row(from).unwrap()), |row| outline.neighbour(row, direction).unwrap());
+        let rows = std::iter::successors(Some(outline.row(from).unwrap()), |row| {
+            outline.neighbour(row, direction).unwrap().found()
+        });
         rows.map(|row| (row.event.index, row.hidden)).collect::<Vec<_>>()
     };
     let rows = walk(0, Forward);
@@ -234,7 +235,7 @@ fn agrees_with_a_scan(probe: &impl Probe, from: u64) -> Result<(), TestCaseError
     // A fresh reader, so that no chunk is at hand and each is judged by its summary.
     let run = open_trace(trace_bytes(&BUSY)).unwrap();
     for direction in [Forward, Backward] {
-        let range = direction.beyond(from, run.count());
+        let range = run.beyond(from, direction);
         let naive =
             direction.order(range.clone()).find(|&index| probe.matches(&run, index, &BUSY_EVENTS[index as usize]));
         prop_assert_eq!(query::find(&run, probe, range, direction).unwrap().map(|event| event.index), naive);

@@ -3,11 +3,12 @@
 use super::{progress, report};
 use crate::subject::{Reach, RunArgs, Subject};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use color_eyre::eyre::{Result, eyre};
-use q7dbg::address::CoreId;
-use q7dbg::model::EventIndex;
+use color_eyre::eyre::Result;
+use q7dbg::debugger::Debugger;
 use q7dbg::query::At;
+use q7dbg::run::Recording;
 use q7dbg::timeline::Timeline;
+use q7dbg::trace::Store;
 use std::path::PathBuf;
 
 pub fn number<T: TryFrom<u64>>(word: &str) -> Result<T, String> {
@@ -49,8 +50,10 @@ impl FileArgs {
 /// The whole run, with a progress bar while it records and a word if its trace is not whole.
 pub fn finished(subject: Subject) -> Result<Timeline> {
     report::remark(&subject);
-    let run = subject.start()?;
-    let timeline = run.recording.map_or(Ok(run.timeline), |recording| progress::finish(recording, || false))?;
+    let timeline = match subject {
+        Subject::Trace(timeline) => timeline,
+        Subject::Recipe { recipe, .. } => progress::finish(Recording::start(*recipe, Store::temporary())?, || false)?,
+    };
     report::ending(&timeline);
     Ok(timeline)
 }
@@ -66,12 +69,9 @@ pub struct MomentArgs {
 }
 
 impl MomentArgs {
-    pub fn resolve(&self, timeline: &Timeline) -> Result<(EventIndex, CoreId)> {
-        let cores = timeline.target().cores;
-        let core = CoreId::first(cores).nth(self.core.into());
-        Ok((
-            self.at.index(timeline)?,
-            core.ok_or_else(|| eyre!("there is no core {}; this run has cores 0 to {}", self.core, cores - 1))?,
-        ))
+    pub fn debugger(&self, timeline: Timeline) -> Result<Debugger> {
+        let mut debugger = Debugger::at(timeline, &self.at)?;
+        debugger.pick_core(Some(debugger.core_numbered(self.core.into())?));
+        Ok(debugger)
     }
 }

@@ -3,7 +3,7 @@ use super::{Exit, Out, note, report};
 use color_eyre::eyre::{Result, bail, eyre};
 use q7dbg::address::{Addr, Region};
 use q7dbg::model::Cell;
-use q7dbg::query::{self, Space, View};
+use q7dbg::query::{self, Space};
 use q7dbg::text;
 use std::io::Write;
 
@@ -31,40 +31,25 @@ pub struct Args {
     subject: FileArgs,
 }
 
-/// Refuses a region that is not all in the view's extents.
-pub fn require_within(region: Region, extents: &[Region], space: Space) -> Result<()> {
-    let overlap =
-        |extent: &Region| extent.end().min(region.end()).saturating_sub(extent.base.max(region.base).0.into());
-    if extents.iter().map(overlap).sum::<u64>() == u64::from(region.size) {
-        return Ok(());
-    }
-    match extents {
-        [] => bail!("{space} is empty at this event; try a later --at"),
-        _ => bail!(
-            "{region} is not all in {space}, which is {}",
-            extents.iter().map(Region::to_string).collect::<Vec<_>>().join(" and ")
-        ),
-    }
-}
-
 impl Args {
     pub fn run(self, out: &mut Out) -> Result<Exit> {
-        let timeline = self.subject.timeline()?;
-        let (at, core) = self.moment.resolve(&timeline)?;
-        let view = View { space: self.space, core };
-        let extents = view.extents(&timeline, &timeline.state_after(at)?);
+        let debugger = self.moment.debugger(self.subject.timeline()?)?;
+        let (timeline, at) = (debugger.timeline(), debugger.cursor());
+        let view = debugger.view(self.space);
+        let extents = view.extents(timeline, &debugger.moment()?.after);
         let regions = match &self.range {
             Some(range) => {
                 let region =
                     query::parse_range(range, timeline.symbols()).map_err(|error| eyre!("--range: {error}"))?;
                 if !matches!(self.space, Space::Image | Space::Staged) {
-                    report::link_address_hint(range, &timeline);
+                    report::link_address_hint(range, timeline);
                 }
-                require_within(region, &extents, self.space).map(|()| vec![region])?
+                debugger.require_within(region, self.space)?;
+                vec![region]
             }
             None if self.space != Space::Memory => extents,
             None if self.raw => bail!("memory has gaps, so --raw needs --range START:LENGTH"),
-            None if timeline.target().sparse => view.pages(&timeline, 0..timeline.count()),
+            None if timeline.target().sparse => view.pages(timeline, 0..timeline.count()),
             None => extents,
         };
         if regions.is_empty() {
@@ -74,7 +59,7 @@ impl Args {
         for region in regions {
             for offset in (0..region.size).step_by(PIECE as usize) {
                 let piece = Region::new(region.base + offset, PIECE.min(region.size - offset));
-                let cells = view.read(&timeline, at + 1, piece)?;
+                let cells = view.read(timeline, at + 1, piece)?;
                 if self.raw {
                     out.write_all(&Cell::values(&cells))?;
                 } else {

@@ -22,6 +22,7 @@ mod why;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use color_eyre::eyre::{Report, Result};
+use q7dbg::debugger::DebugError;
 use q7dbg::run::RunError;
 use q7dbg::trace::TraceError;
 use std::io::{self, BufWriter, Write};
@@ -91,7 +92,10 @@ impl Exit {
         note(format_args!("q7dbg: {error}"));
         let trace_error = match error.downcast_ref() {
             Some(RunError::Trace(error)) => Some(error),
-            _ => error.downcast_ref::<TraceError>(),
+            _ => match error.downcast_ref() {
+                Some(DebugError::Trace(error)) => Some(error),
+                _ => error.downcast_ref::<TraceError>(),
+            },
         };
         if trace_error.is_some_and(TraceError::is_damage) { Self::SubjectFailed } else { Self::CouldNotRun }
     }

@@ -1,6 +1,7 @@
 use super::args::{FileArgs, MomentArgs};
 use super::{Exit, Out};
 use color_eyre::eyre::Result;
+use q7dbg::debugger::Moment;
 use q7dbg::isa::Special;
 use q7dbg::isa::mpu::Ring;
 use q7dbg::model::event::Event;
@@ -25,9 +26,9 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, out: &mut Out) -> Result<Exit> {
-        let timeline = self.subject.timeline()?;
-        let (at, id) = self.moment.resolve(&timeline)?;
-        let (state, symbols) = (timeline.state_after(at)?, &timeline.symbols_at(at));
+        let debugger = self.moment.debugger(self.subject.timeline()?)?;
+        let (at, id) = (debugger.cursor(), debugger.core());
+        let Moment { after: state, symbols, .. } = debugger.moment()?;
         let (core, boot_state) = (state.core(id), state.host.boot_state(id));
         if self.json {
             let mpu = core.mpu();

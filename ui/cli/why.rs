@@ -1,14 +1,9 @@
 use super::args::{FileArgs, MomentArgs, choice};
-use super::dump::require_within;
 use super::{Exit, Out, note, progress, report};
 use crate::subject::RunArgs;
 use color_eyre::eyre::{Result, eyre};
-use q7dbg::address::CoreId;
-use q7dbg::model::event::Phase;
-use q7dbg::model::{Bank, Place, State};
-use q7dbg::query::{self, Direction, Query, Question, Space, View};
-use q7dbg::target::Side;
-use q7dbg::timeline::Timeline;
+use q7dbg::debugger::Where;
+use q7dbg::query::{self, Space};
 use serde_json::json;
 use std::ffi::OsString;
 use std::io::Write;
@@ -45,21 +40,13 @@ impl Args {
             [file, place] => (Some(file.into()), place),
             _ => return Err(eyre!("why takes a file and one place, such as: q7dbg why sample:tiny pointer")),
         };
-        let (timeline, space) = (FileArgs { file, run: self.run }.timeline()?, self.space);
-        let (at, core) = self.moment.resolve(&timeline)?;
-        let (state, word) = (timeline.state_after(at)?, word.to_string_lossy());
-        let (name, question) = if word.eq_ignore_ascii_case("pc") {
-            let last = query::find(&timeline, &Query::instructions_of(core), 0..at + 1, Direction::Backward)?;
-            let last =
-                last.ok_or_else(|| eyre!("core {core} has run no instruction by event {at}; try a later --at"))?;
-            (format!("the pc of core {core}"), Question::Event(last.index))
-        } else {
-            report::link_address_hint(&word, &timeline);
-            let place = place(&word, &timeline, &state, space, core)?;
-            (place.name(state.core(core).window()), Question::Place { place, count: at + 1 })
-        };
+        let debugger = self.moment.debugger(FileArgs { file, run: self.run }.timeline()?)?;
+        let (timeline, at) = (debugger.timeline(), debugger.cursor());
+        let word = word.to_string_lossy();
+        report::link_address_hint(&word, timeline);
+        let (name, question) = debugger.question(&word, self.space.map_or(Where::Usual, Where::Only))?;
+        let chain = progress::reading("tracing back", timeline, |timeline| query::follow(timeline, question))?;
 
-        let chain = progress::reading("tracing back", &timeline, |timeline| query::follow(timeline, question))?;
         if !self.json {
             writeln!(out, "{name} after event {at}:")?;
         }
@@ -82,15 +69,4 @@ impl Args {
         }
         Ok(Exit::Fine)
     }
-}
-
-/// Without a space, an address in a window means the scratch until the library has been loaded there.
-fn place(word: &str, timeline: &Timeline, state: &State, space: Option<Space>, core: CoreId) -> Result<Place> {
-    let view = View { space: space.unwrap_or(Space::Memory), core };
-    let place = query::parse_place(word, timeline, view, state.core(core).window()).map_err(|error| eyre!(error))?;
-    let Place::Bytes(span) = place else { return Ok(place) };
-    require_within(span.region, &view.extents(timeline, state), view.space)?;
-    let is_unloaded = space.is_none() && timeline.recipe().blob.is_some() && state.phase < Phase::Load;
-    let side = Side::BOTH.into_iter().find(|&side| is_unloaded && timeline.target().window(side).holds(span.region));
-    Ok(side.map_or(place, |side| Place::Bytes(Bank::Scratch(side).span(span.region))))
 }

@@ -1,10 +1,11 @@
 //! The screen for files that cannot run: object files, archives and ordinary shared objects.
 
 use super::action::Action;
-use super::code::{Code, CodeCursor, Look, Marks, Request};
+use super::code::{Answer, Code, CodeCursor, Look, Marks};
 use super::keymap::Key;
-use super::layout::{Pane, Slot};
+use super::layout::{PaneId, Slot};
 use super::lists::{self, Choice, List};
+use super::mouse::WHEEL_ROWS;
 use super::panes::bars::{self, Hint};
 use super::panes::{self, Target};
 use super::session::Notice;
@@ -16,6 +17,7 @@ use q7dbg::elf::ByteOrder;
 use q7dbg::isa::Dialect;
 use q7dbg::model::PlacedProgram;
 use q7dbg::program::{Excerpt, FlixChoice, Spot};
+use q7dbg::query::Direction;
 use q7dbg::run::Input;
 use q7dbg::symbols::Symbols;
 use q7dbg::text::counted;
@@ -23,8 +25,6 @@ use q7dbg::trace::TraceError;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Position, Rect};
-
-const WHEEL_ROWS: i32 = 3;
 
 const HINTS: &[Hint] = &[
     (&[Action::Confirm], "follow"),
@@ -135,7 +135,8 @@ impl Browser {
             (Action::HalfPageDown, _) => self.cursor.move_by(&self.code, page / 2)?,
             (Action::Confirm, _) if !self.cursor.follow(&self.code)? => bail!("This line leads nowhere else."),
             (Action::JumpBack | Action::TourBack | Action::JumpForward, _) => {
-                if !self.cursor.retrace(action != Action::JumpForward) {
+                let direction = if action == Action::JumpForward { Direction::Forward } else { Direction::Backward };
+                if !self.cursor.retrace(direction) {
                     bail!("There are no more jumps that way.");
                 }
             }
@@ -151,8 +152,8 @@ impl Browser {
             _ => eyre!("That key needs a run, and {} cannot run.", self.name),
         };
         self.list = Some(match self.cursor.ask(&self.code, action)?.ok_or_else(nothing)? {
-            Request::Show(list) => list,
-            Request::Search(search) => search(self.code.0.program()),
+            Answer::Show(list) => list,
+            Answer::Search(search) => search(self.code.0.program()),
         });
         Ok(())
     }
@@ -196,8 +197,13 @@ impl Browser {
         let [title, body, keys] = Layout::vertical([Length(2), Fill(1), Length(1)]).areas(buffer.area);
         panes::put(&heading, title, buffer);
 
-        let mut slot =
-            Slot { area: body, tabs: vec![Pane::Listing], shown: Pane::Listing, is_boxed: false, targets: Vec::new() };
+        let mut slot = Slot {
+            area: body,
+            tabs: vec![PaneId::Listing],
+            shown: PaneId::Listing,
+            is_boxed: false,
+            targets: Vec::new(),
+        };
         let inner = slot.inner();
         let (width, height) = (inner.width.into(), inner.height.into());
         let look = Look { theme, width, height, is_focused: true, shows_relocations: true, marks: Marks::default() };

@@ -1,21 +1,21 @@
 //! What a submitted prompt does, and the commands of the `:` line.
 
 use super::action::Action;
-use super::layout::Pane;
+use super::navigation::hints_of;
 use super::prompt::Purpose;
-use super::session::Search;
-use super::{Session, Settings, glossary, lists, theme};
+use super::request::Request;
+use super::session::Sought;
+use super::{Session, Settings, lists};
 use crate::subject::{self, Contents, Reach, RunArgs};
 use color_eyre::eyre::{Report, Result, bail, eyre};
+use q7dbg::debugger::{Motion, Where};
 use q7dbg::elf::FileKind;
-use q7dbg::files::Output;
-use q7dbg::model::event::{Event, Phase};
-use q7dbg::model::{Bookmark, Place, Register};
-use q7dbg::query::{self, At, Direction, Query, QueryError, Space, View};
+use q7dbg::model::event::Event;
+use q7dbg::model::{Bookmark, Place};
+use q7dbg::query::{self, At, Direction, Probe, Query, QueryError};
 use q7dbg::run::{Firmware, FirmwareFile, Recipe};
 use q7dbg::text;
 use q7dbg::timeline::Timeline;
-use q7dbg::trace::Store;
 use std::path::{Path, PathBuf};
 use strum::{EnumMessage, IntoEnumIterator};
 
@@ -78,7 +78,7 @@ fn pointing(error: Report, argument: &str, offset: usize) -> QueryError {
     QueryError { at: error.at.start + offset..error.at.end + offset, ..error }
 }
 
-fn path_of(typed: &str) -> PathBuf {
+pub fn path_of(typed: &str) -> PathBuf {
     typed.strip_prefix("~/").zip(dirs::home_dir()).map_or(typed.into(), |(rest, home)| home.join(rest))
 }
 
@@ -92,15 +92,9 @@ impl Session {
             }
             _ if argument.is_empty() && purpose != Purpose::Filter => return Ok(()),
             Purpose::Bytes => return self.search_bytes(line.trim()).map_err(|error| pointing(error, line, 0)),
-            Purpose::GoTo => Command::Goto,
-            Purpose::Address => Command::Hex,
-            Purpose::Search => Command::Find,
-            Purpose::Filter => Command::Filter,
-            Purpose::Break => Command::Break,
-            Purpose::Bookmark => Command::Bookmark,
-            Purpose::Save => Command::Save,
-            Purpose::Command if argument.trim().parse::<At>().is_ok() => Command::Goto,
-            Purpose::Command => {
+            _ if let Some(command) = purpose.command() => command,
+            _ if argument.trim().parse::<At>().is_ok() => Command::Goto,
+            _ => {
                 let (word, rest) = argument.split_once(' ').unwrap_or((argument, ""));
                 let unknown = || {
                     eyre!(
@@ -119,7 +113,7 @@ impl Session {
 
     fn run(&mut self, command: Command, argument: &str, settings: &mut Settings) -> Result<()> {
         match command {
-            Command::Filter if argument.is_empty() => self.filter = None,
+            Command::Filter if argument.is_empty() => self.debugger.filter = None,
             Command::Explain if argument.is_empty() => self.list = Some(lists::glossary()),
             Command::Ascii => settings.ascii = !settings.ascii,
             Command::Help => self.list = Some(lists::help(&settings.keymap)),
@@ -128,118 +122,105 @@ impl Session {
                 None => self.has_quit = true,
             },
             _ if argument.is_empty() => bail!("{command} takes {}", command.get_message().unwrap_or_default()),
-
             Command::Goto => self.go_to(argument)?,
             Command::Find => {
-                self.search = Some(Search::Events(Query::parse(argument, &self.timeline)?));
+                self.recall.search = Some(Sought::Events(self.query(argument)?));
                 self.repeat_search(Direction::Forward)?;
             }
-            Command::Filter => {
-                let filter = Query::parse(argument, &self.timeline)?;
-                if self
-                    .moment
-                    .as_ref()
-                    .is_ok_and(|moment| !query::Probe::matches(&filter, &self.timeline, self.cursor, &moment.event))
-                {
-                    self.find_event(filter.clone(), Direction::Forward);
-                }
-                self.filter = Some(filter);
+            Command::Filter => self.set_filter(self.query(argument)?),
+            Command::Break => self.add_breakpoint(self.query(argument)?),
+            Command::Watch => self.watch(argument)?,
+            Command::Why => {
+                let found = self.debugger.question(argument, self.where_to_look());
+                let (name, question) = self.with_link_hint(argument, found)?;
+                self.ask_why(&name, question);
             }
-            Command::Break => self.add_breakpoint(Query::parse(argument, &self.timeline)?),
-            Command::Watch => {
-                let key = if matches!(self.place(argument.split(' ').next().unwrap_or_default())?, Place::Bytes(_)) {
-                    "write"
-                } else {
-                    "reg"
-                };
-                self.add_breakpoint(
-                    Query::parse(&format!("{key}:{argument}"), &self.timeline).map_err(|error| eyre!(error.message))?,
-                );
+            Command::Hex => {
+                let found = self.debugger.place(argument, self.where_to_look());
+                let place = self.with_link_hint(argument, found)?;
+                self.select(place);
             }
-            Command::Why | Command::Hex => {
-                let hint = query::link_address_hint(argument, self.timeline.symbols());
-                let with_hint = |error: Report| {
-                    hint.as_ref()
-                        .filter(|hint| **hint != error.to_string())
-                        .map_or(eyre!("{error}"), |hint| eyre!("{error}; {hint}"))
-                };
-                let place = self.place(argument).map_err(with_hint)?;
-                hint.into_iter().for_each(|hint| self.warn(hint));
-                if command == Command::Why { self.ask_why(place) } else { self.select(place) }
-            }
-            Command::List => {
-                let mut list = lists::symbols(self.timeline.symbols_at(self.cursor));
-                list.paste(argument);
-                let choice = list.perform(Action::Confirm);
-                self.choose(
-                    choice.ok_or_else(|| eyre!("no symbol has `{argument}` in its name; an address starts with 0x"))?,
-                );
-            }
+            Command::List => self.list_code(argument)?,
             Command::Core => self.pick_core(text::number(argument)?)?,
-            Command::Bookmark => {
-                let (name, note) = argument.split_once(' ').unwrap_or((argument, ""));
-                if self.bookmarks.iter().any(|bookmark| bookmark.name == name && bookmark.event != self.cursor) {
-                    bail!(
-                        "another event has the bookmark {name}; choose another name, or delete that one from the list"
-                    );
-                }
-                self.bookmarks.retain(|bookmark| bookmark.name != name);
-                self.bookmarks.push(Bookmark { event: self.cursor, name: name.into(), note: note.trim().into() });
-                self.say(format!("Bookmarked {name}. A saved trace opens at its newest bookmark."));
-            }
-            Command::Save if path_of(argument).exists() => {
-                Output::create(&path_of(argument), &self.inputs)?;
-                bail!("{argument} is there already; choose another name, or replace it with :save! {argument}");
-            }
-            Command::Save | Command::Overwrite => self.save(path_of(argument))?,
+            Command::Bookmark => self.add_bookmark(argument)?,
+            Command::Save => self.save_as_new(&path_of(argument))?,
+            Command::Overwrite => self.save(&path_of(argument))?,
             Command::Diff => self.compare_with(&path_of(argument))?,
             Command::Explain => self.list = Some(lists::term(argument)?),
             Command::Theme => settings.set_theme(&path_of(argument))?,
-            Command::Speed => self.events_a_second = text::number::<u32>(argument)?.max(1),
+            Command::Speed => self.player.events_a_second = text::number::<u32>(argument)?.max(1),
         }
         Ok(())
+    }
+
+    fn query(&self, typed: &str) -> Result<Query, QueryError> {
+        Query::parse(typed, self.debugger.timeline())
+    }
+
+    fn where_to_look(&self) -> Where {
+        Where::Preferably(self.panes.hex.view.space)
+    }
+
+    /// If `typed` may be a link address, says so, whether or not something was found there.
+    fn with_link_hint<T>(&mut self, typed: &str, found: Result<T, impl std::fmt::Display>) -> Result<T> {
+        let hint = query::link_address_hint(typed, self.debugger.timeline().symbols());
+        match (found, hint) {
+            (Ok(found), hint) => {
+                hint.into_iter().for_each(|hint| self.warn(hint));
+                Ok(found)
+            }
+            (Err(error), Some(hint)) if hint != error.to_string() => bail!("{error}; {hint}"),
+            (Err(error), _) => bail!("{error}"),
+        }
     }
 
     fn go_to(&mut self, argument: &str) -> Result<()> {
-        let is_hex = argument.to_ascii_lowercase().starts_with("0x");
-        let bookmark =
-            self.bookmarks.iter().find(|bookmark| bookmark.name == argument).map(|bookmark| At::Event(bookmark.event));
-        match bookmark.or(argument.replace(',', "").parse().ok().filter(|_| !is_hex)) {
-            Some(at) => self.jump(at.index(&self.timeline)?),
+        let is_address = argument.to_ascii_lowercase().starts_with("0x");
+        let position = argument.replace(',', "").parse::<At>().ok().filter(|_| !is_address);
+        match self.debugger.marks.bookmark(argument).map(At::Event).or(position) {
+            Some(at) => self.jump(at.index(self.debugger.timeline())?),
             None if argument.ends_with('%') => bail!("a percentage is 0% to 100%"),
-            None => self.find_event(Query::parse(argument, &self.timeline)?, Direction::Forward),
+            None => self.go(Motion::Find(self.query(argument)?, Direction::Forward)),
         }
         Ok(())
     }
 
-    /// A register, or bytes: in the space that is named, else in the hex pane's if they lie there, else in memory.
-    pub(super) fn place(&self, word: &str) -> Result<Place> {
-        let state = &self.moment.as_ref().map_err(|error| eyre!("{error}"))?.after;
-        let (named, range) = query::split_space(word).map_err(Report::msg)?;
-        let spaces = match named {
-            Some(space) => vec![space],
-            None if state.phase < Phase::Boot => {
-                vec![self.hex.view.space, Space::CodeScratch, Space::DataScratch, Space::Memory]
-            }
-            None => vec![self.hex.view.space, Space::Memory],
-        };
-        for view in spaces.into_iter().map(|space| View { space, core: self.core() }) {
-            match query::parse_place(range, &self.timeline, view, state.core(view.core).window())
-                .map_err(Report::msg)?
-            {
-                Place::Bytes(span)
-                    if !view.extents(&self.timeline, state).iter().any(|extent| extent.holds(span.region)) => {}
-                place => return Ok(place),
-            }
+    fn set_filter(&mut self, filter: Query) {
+        let (timeline, cursor) = (self.debugger.timeline(), self.debugger.cursor());
+        if self.debugger.moment().is_ok_and(|moment| !filter.matches(timeline, cursor, &moment.event)) {
+            self.go(Motion::Find(filter.clone(), Direction::Forward));
         }
-        bail!("there are no bytes at {word} at this event")
+        self.debugger.filter = Some(filter);
+    }
+
+    /// A place, and perhaps further words of a query.
+    fn watch(&mut self, argument: &str) -> Result<()> {
+        let word = argument.split(' ').next().unwrap_or_default();
+        let key = match self.debugger.place(word, self.where_to_look())? {
+            Place::Bytes(_) => "write",
+            Place::Register(..) => "reg",
+        };
+        let breakpoint = self.query(&format!("{key}:{argument}"));
+        self.add_breakpoint(breakpoint.map_err(|error| eyre!(error.message))?);
+        Ok(())
+    }
+
+    fn list_code(&mut self, name: &str) -> Result<()> {
+        let mut list = lists::symbols(self.debugger.moment()?.symbols.clone());
+        list.paste(name);
+        let Some(choice) = list.perform(Action::Confirm) else {
+            bail!("no symbol has `{name}` in its name; an address starts with 0x");
+        };
+        self.choose(choice);
+        Ok(())
     }
 
     fn search_bytes(&mut self, typed: &str) -> Result<()> {
         let needle = match typed.strip_prefix('"') {
             Some(quoted) => quoted.strip_suffix('"').unwrap_or(quoted).as_bytes().to_vec(),
             None if typed.to_ascii_lowercase().starts_with("0x") => {
-                let width = (typed.replace('_', "").len() - 2).div_ceil(2).next_power_of_two().min(4);
+                let digits = typed.replace('_', "").len() - 2;
+                let width = digits.div_ceil(2).next_power_of_two().min(4);
                 text::number::<u32>(typed)?.to_le_bytes()[..width].to_vec()
             }
             None => text::bytes_from_hex(typed).unwrap_or_default(),
@@ -247,145 +228,62 @@ impl Session {
         if needle.is_empty() {
             bail!("type pairs of hex digits, a number with 0x, or text in quotes");
         }
-        self.search = Some(Search::Bytes(needle));
+        self.recall.search = Some(Sought::Bytes(needle));
         self.repeat_search(Direction::Forward)
     }
 
     fn add_breakpoint(&mut self, breakpoint: Query) {
-        let hints: String = breakpoint.hints().iter().map(|hint| format!(". {hint}")).collect();
-        self.say(format!("Breakpoint {}: {breakpoint}{hints}", self.breakpoints.len() + 1));
-        self.breakpoints.push(breakpoint);
+        let described = match hints_of(&breakpoint) {
+            hints if hints.is_empty() => breakpoint.to_string(),
+            hints => format!("{breakpoint}.{hints}"),
+        };
+        let id = self.debugger.marks.add_breakpoint(breakpoint);
+        self.say(format!("Breakpoint {id}: {described}"));
+    }
+
+    fn add_bookmark(&mut self, argument: &str) -> Result<()> {
+        let (name, note) = argument.split_once(' ').unwrap_or((argument, ""));
+        let bookmark = Bookmark { event: self.debugger.cursor(), name: name.into(), note: note.trim().into() };
+        self.debugger.marks.add_bookmark(bookmark)?;
+        self.say(format!("Bookmarked {name}. A saved trace opens at its newest bookmark."));
+        Ok(())
     }
 
     /// A query for what is selected, or for events like this one.
     pub(super) fn suggested_breakpoint(&self) -> String {
-        let Ok(moment) = &self.moment else { return String::new() };
-        match (self.focused(), self.selection(), &*moment.event) {
-            (Pane::Hex, Some(Place::Bytes(span)), _) => {
-                format!("write:{}@{}:{}", self.hex.view.space, span.region.base, span.region.size)
-            }
-            (Pane::Registers, Some(Place::Register(core, register)), _) => {
-                format!("reg:{} core:{core}", register.name(moment.after.core(core).window()).to_lowercase())
-            }
-            (Pane::Mpu, Some(Place::Register(core, Register::MpuEntry(_))), _) => format!("mpu-write core:{core}"),
-            (Pane::Listing, ..) => self.selected_code().map_or(String::new(), |spot| format!("pc:{}", spot.address)),
-            (.., Event::Step(step)) => format!("pc:{}", step.pc),
-            (.., Event::Splice(splice)) => format!("splice format:{}", splice.form),
-            (.., Event::Reloc(rela)) => format!("reloc type:{}", rela.reloc_type().0),
-            (.., event) => event.kind().to_string(),
-        }
-    }
-
-    pub(super) fn suggested_trace_name(&self) -> String {
-        let subject = Path::new(self.timeline.recipe().subject()).file_stem().unwrap_or_default().to_string_lossy();
-        let mut names = (1..100)
-            .map(|number| if number == 1 { format!("{subject}.q7t") } else { format!("{subject}-{number}.q7t") });
-        names.find(|name| !Path::new(name).exists()).unwrap_or_default()
-    }
-
-    fn save(&mut self, path: PathBuf) -> Result<()> {
-        let (output, bookmarks, name) =
-            (Output::create(&path, &self.inputs)?, self.bookmarks.clone(), text::path(&path));
-        let so_far = if self.is_recording() { " so far" } else { "" };
-        let work = move |timeline: &Timeline| {
-            timeline.save(Store::file(&name, output.handle()?), bookmarks.clone())?;
-            output.commit()?;
-            Ok((bookmarks, format!("Saved {name}: {}{so_far}.", text::counted(timeline.count(), "event"))))
-        };
-        self.spawn(Some("Saving"), work, |session, (bookmarks, message)| {
-            session.saved_bookmarks = bookmarks;
-            session.say(message);
-        });
-        Ok(())
+        let Ok(moment) = self.debugger.moment() else { return String::new() };
+        let own = self.panes.get(self.focused()).breakpoint(&self.debugger);
+        own.unwrap_or_else(|| match &*moment.event {
+            Event::Step(step) => format!("pc:{}", step.pc),
+            Event::Splice(splice) => format!("splice format:{}", splice.form),
+            Event::Reloc(rela) => format!("reloc type:{}", rela.reloc_type().0),
+            event => event.kind().to_string(),
+        })
     }
 
     /// Another blob or firmware is run as this one was.
     fn compare_with(&mut self, path: &Path) -> Result<()> {
-        if self.is_recording() {
+        if self.debugger.is_recording() {
             bail!("this run is still recording; compare once it has ended");
         }
+        let mut recipe = self.debugger.timeline().recipe().clone();
         let other = match subject::read(path)? {
-            Contents::Other(file) => {
-                let ours = self.timeline.recipe().clone();
-                match file.kind() {
-                    Some(FileKind::Firmware) => {
-                        let firmware = Firmware::new(vec![FirmwareFile { input: file, at: None }], None)?;
-                        Recipe { firmware: Some(firmware), ..ours }.into()
-                    }
-                    _ => Recipe { blob: Some(file), ..ours }.into(),
-                }
+            Contents::Other(input) if input.kind() == Some(FileKind::Firmware) => {
+                recipe.firmware = Some(Firmware::new(vec![FirmwareFile { input, at: None }], None)?);
+                recipe.into()
             }
+            Contents::Other(input) => Recipe { blob: Some(input), ..recipe }.into(),
             contents => RunArgs::default().subject_of(Some(contents), Reach::Whole)?,
         };
         let width = self.bar.area.width.min(lists::WIDTH).saturating_sub(4).into();
         let work = move |timeline: &Timeline| {
             let other = other.into_timeline()?;
-            let divergence = query::first_divergence(timeline, &other)?;
-            divergence
-                .map(|divergence| Ok((divergence.index, lists::comparison([timeline, &other], &divergence, width)?)))
-                .transpose()
+            let Some(divergence) = query::first_divergence(timeline, &other)? else {
+                return Ok(Request::say("The runs are the same."));
+            };
+            let list = lists::comparison([timeline, &other], &divergence, width)?;
+            Ok(Request::Several(vec![Request::Jump(divergence.index), Request::Show(list)]))
         };
-        self.spawn(Some("Comparing"), work, |session, parted| match parted {
-            Some((index, list)) => {
-                session.jump(index);
-                session.list = Some(list);
-            }
-            None => session.say("The runs are the same."),
-        });
-        Ok(())
-    }
-
-    /// The words that could finish `typed`'s last word.
-    pub(super) fn completions(&self, purpose: Purpose, typed: &str) -> Vec<String> {
-        let partial = typed.rsplit(' ').next().unwrap_or_default();
-        let command = match (purpose, typed.trim_start().split_once(' ')) {
-            (Purpose::Command, None) => None,
-            (Purpose::Command, Some((word, _))) => word.parse().ok(),
-            (Purpose::GoTo, _) => Some(Command::Goto),
-            (Purpose::Search | Purpose::Filter | Purpose::Break, _) => Some(Command::Find),
-            (Purpose::Address, _) => Some(Command::Hex),
-            (Purpose::Save, _) => Some(Command::Save),
-            _ => return Vec::new(),
-        };
-        let values = |key: &str| {
-            query::vocabulary(key, &self.timeline)
-                .into_iter()
-                .map(|word| word[key.len()..].to_owned())
-                .collect::<Vec<_>>()
-        };
-        let mut words: Vec<String> = match command {
-            None => Command::iter().map(|command| command.to_string()).collect(),
-            Some(Command::Find | Command::Filter | Command::Break) => {
-                return query::vocabulary(partial, &self.timeline);
-            }
-            Some(Command::Goto) => {
-                self.bookmarks.iter().map(|bookmark| bookmark.name.clone()).chain(values("pc:")).collect()
-            }
-            Some(Command::List) => values("pc:"),
-            Some(Command::Why | Command::Watch) => [values("reg:"), values("pc:")].concat(),
-            Some(Command::Hex) => Space::iter().map(|space| format!("{space}@")).chain(values("pc:")).collect(),
-            Some(Command::Theme) => theme::BUILT_IN.iter().map(|(name, _)| name.to_string()).collect(),
-            Some(Command::Explain) => glossary::terms().iter().map(|term| term.name.clone()).collect(),
-            Some(Command::Save | Command::Overwrite | Command::Diff) => {
-                let folder = &partial[..partial.rfind('/').map_or(0, |slash| slash + 1)];
-                let entries = std::fs::read_dir(path_of(if folder.is_empty() { "." } else { folder }))
-                    .into_iter()
-                    .flatten()
-                    .flatten();
-                entries
-                    .map(|entry| {
-                        format!(
-                            "{folder}{}{}",
-                            text::path(entry.file_name().as_ref()),
-                            if entry.path().is_dir() { "/" } else { "" }
-                        )
-                    })
-                    .collect()
-            }
-            Some(_) => Vec::new(),
-        };
-        words.retain(|word| word.starts_with(partial));
-        words.sort();
-        words
+        self.fulfil(Request::work("Comparing", work))
     }
 }

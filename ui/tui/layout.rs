@@ -3,8 +3,9 @@
 use super::Session;
 use super::panes::Target;
 use q7dbg::model::event::{Event, FaultCause, Kind, Phase, Rejection};
+use q7dbg::query::Direction;
 use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Margin, Rect};
+use ratatui::layout::{Layout, Margin, Position, Rect};
 
 /// From here on panes stand side by side, in boxes.
 const WIDE: u16 = 110;
@@ -12,9 +13,9 @@ const TALL: u16 = 22;
 /// The widest drawing, and its box.
 const DETAIL_WIDTH: u16 = 66;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Deserialize, strum::Display, strum::EnumIter)]
 #[serde(rename_all = "lowercase")]
-pub enum Pane {
+pub enum PaneId {
     Events,
     Detail,
     Hex,
@@ -30,15 +31,49 @@ pub enum Pane {
 #[derive(Clone)]
 pub struct Slot {
     pub area: Rect,
-    pub tabs: Vec<Pane>,
-    pub shown: Pane,
+    pub tabs: Vec<PaneId>,
+    pub shown: PaneId,
     /// Without a box it has only a rule on top.
     pub is_boxed: bool,
     /// What a click on each part of it means.
     pub targets: Vec<(Rect, Target)>,
 }
 
+/// What the user has chosen about the layout, and how it last came out.
+pub struct Arrangement {
+    pub focus: PaneId,
+    pub is_maximised: bool,
+    pub slots: Vec<Slot>,
+}
+
+impl Default for Arrangement {
+    fn default() -> Self {
+        Self { focus: PaneId::Events, is_maximised: false, slots: Vec::new() }
+    }
+}
+
+impl Arrangement {
+    pub fn maximise(&mut self, pane: PaneId) {
+        self.focus = pane;
+        self.is_maximised = true;
+    }
+
+    pub fn slot_at(&self, at: Position) -> Option<&Slot> {
+        self.slots.iter().find(|slot| slot.area.contains(at))
+    }
+
+    /// How many rows a page of `pane` has.
+    pub fn page_of(&self, pane: PaneId) -> i32 {
+        let slot = self.slots.iter().find(|slot| slot.tabs.contains(&pane));
+        slot.map_or(1, |slot| i32::from(slot.inner().height).max(2))
+    }
+}
+
 impl Slot {
+    pub fn target_at(&self, at: Position) -> Option<Target> {
+        let found = self.targets.iter().find(|(area, _)| area.contains(at));
+        found.map(|&(_, target)| target)
+    }
     pub fn inner(&self) -> Rect {
         if self.is_boxed {
             self.area.inner(Margin::new(2, 1))
@@ -51,7 +86,7 @@ impl Slot {
 
 impl Session {
     fn phase(&self) -> Phase {
-        self.moment.as_ref().map(|moment| moment.after.phase).unwrap_or_default()
+        self.debugger.moment().map(|moment| moment.after.phase).unwrap_or_default()
     }
 
     pub(super) fn is_on_device(&self) -> bool {
@@ -59,14 +94,27 @@ impl Session {
     }
 
     /// In the order in which Tab visits them.
-    pub(super) fn panes(&self) -> Vec<Pane> {
-        use Pane::*;
+    pub(super) fn visible_panes(&self) -> Vec<PaneId> {
+        use PaneId::*;
         match self.tour_panes() {
             Some(panes) => panes.to_vec(),
             None if self.phase() == Phase::Prelink => vec![Events, Detail, Hex, Listing],
             None if self.is_on_device() => vec![Events, Detail, Listing, Registers, Stack, Hex, Mpu, Cores, Host],
             None => vec![Events, Detail, Hex, Host, Cores, Registers, Mpu, Listing],
         }
+    }
+
+    /// The pane that has the focus, among those on the screen.
+    pub(super) fn focused(&self) -> PaneId {
+        let (panes, focus) = (self.visible_panes(), self.arrangement.focus);
+        if panes.contains(&focus) { focus } else { panes.first().copied().unwrap_or(PaneId::Events) }
+    }
+
+    pub(super) fn move_focus(&mut self, direction: Direction) {
+        let (panes, focused) = (self.visible_panes(), self.focused());
+        let twice_round = direction.order(panes.iter().chain(&panes));
+        let next = twice_round.skip_while(|&&pane| pane != focused).nth(1);
+        self.arrangement.focus = next.copied().unwrap_or(focused);
     }
 
     /// True all through a loop that writes entries, so that the tabs do not flicker in it.
@@ -76,22 +124,23 @@ impl Session {
             Event::Fault(fault) => matches!(fault.cause, FaultCause::MpuRights { .. } | FaultCause::MpuDoubleMatch(..)),
             other => other.kind() == Kind::MpuWrite,
         };
-        let near = self.cursor.saturating_sub(NEAR)..self.cursor + NEAR;
-        self.timeline.chunk(self.cursor).is_ok_and(|chunk| chunk.within(&near).any(|(_, event)| is_about(event)))
+        let cursor = self.debugger.cursor();
+        let near = cursor.saturating_sub(NEAR)..cursor + NEAR;
+        self.debugger.timeline().chunk(cursor).is_ok_and(|chunk| chunk.within(&near).any(|(_, event)| is_about(event)))
     }
 
     /// Of some tabs: the focused one, else the one that says most about the event, else the first.
-    fn tab_to_show(&self, tabs: &[Pane]) -> Pane {
-        let fitting: &[Pane] = match self.moment.as_ref().map(|moment| &*moment.event) {
+    fn tab_to_show(&self, tabs: &[PaneId]) -> PaneId {
+        let fitting: &[PaneId] = match self.debugger.moment().map(|moment| &*moment.event) {
             Ok(Event::Firmware(_) | Event::Request(_) | Event::Reply(_) | Event::Spill(_) | Event::Fill(_)) => {
-                &[Pane::Hex]
+                &[PaneId::Hex]
             }
-            Ok(Event::Status(rejection)) if matches!(**rejection, Rejection::HeaderOrder(..)) => &[Pane::Listing],
-            Ok(Event::Release(_)) => &[Pane::Cores],
-            Ok(Event::Stage(_)) => &[Pane::Host],
-            Ok(Event::Claim(_)) => &[Pane::Hex, Pane::Cores],
-            Ok(Event::Start { .. } | Event::Stop(_)) => &[Pane::Listing, Pane::Cores],
-            _ if self.is_about_the_mpu() => &[Pane::Listing, Pane::Mpu],
+            Ok(Event::Status(rejection)) if matches!(**rejection, Rejection::HeaderOrder(..)) => &[PaneId::Listing],
+            Ok(Event::Release(_)) => &[PaneId::Cores],
+            Ok(Event::Stage(_)) => &[PaneId::Host],
+            Ok(Event::Claim(_)) => &[PaneId::Hex, PaneId::Cores],
+            Ok(Event::Start { .. } | Event::Stop(_)) => &[PaneId::Listing, PaneId::Cores],
+            _ if self.is_about_the_mpu() => &[PaneId::Listing, PaneId::Mpu],
             _ => &[],
         };
         [self.focused()]
@@ -100,18 +149,18 @@ impl Session {
             .chain(tabs)
             .find(|pane| tabs.contains(pane))
             .copied()
-            .unwrap_or(Pane::Events)
+            .unwrap_or(PaneId::Events)
     }
 
     pub(super) fn arrange(&self, area: Rect) -> Vec<Slot> {
-        use Pane::*;
-        let (panes, is_wide) = (self.panes(), area.width >= WIDE && area.height >= TALL);
+        use PaneId::*;
+        let (panes, is_wide) = (self.visible_panes(), area.width >= WIDE && area.height >= TALL);
         let columns =
             |area: Rect| Layout::horizontal([Fill(1), Length(DETAIL_WIDTH.max(area.width / 20 * 9))]).areas::<2>(area);
-        let slots: Vec<(Rect, Vec<Pane>)> = if self.is_maximised || area.height < 9 {
+        let slots: Vec<(Rect, Vec<PaneId>)> = if self.arrangement.is_maximised || area.height < 9 {
             vec![(area, panes)]
         } else if self.tour_panes().is_some() {
-            let share = |pane: &Pane| match pane {
+            let share = |pane: &PaneId| match pane {
                 Events | Hex => Fill(2),
                 Cores | Registers | Host => Fill(4),
                 _ => Fill(3),
@@ -142,7 +191,7 @@ impl Session {
             }
             [vec![(events, vec![Events]), (detail, vec![Detail])], slots].concat()
         };
-        let slot = |(area, tabs): (Rect, Vec<Pane>)| Slot {
+        let slot = |(area, tabs): (Rect, Vec<PaneId>)| Slot {
             area,
             shown: self.tab_to_show(&tabs),
             tabs,

@@ -1,5 +1,7 @@
-//! The interactive session. Keys become actions, actions change a [`Session`], and each pane draws from that.
-//! Nothing here runs the engine's logic: it reads a timeline.
+//! The interactive session: a screen over a [`q7dbg::debugger::Debugger`].
+//!
+//! A key becomes an action. The panes are offered it first, and answer with a request for whatever lies outside
+//! them; what none of them takes is the session's.
 
 /// A line from anything that can be a span.
 macro_rules! row {
@@ -11,21 +13,25 @@ macro_rules! row {
 mod action;
 mod app;
 mod browser;
-mod browsing;
+
 mod code;
 mod commands;
+mod completion;
 mod drawings;
 mod glossary;
-mod hex_cursor;
+
 mod jobs;
 mod keymap;
 mod layout;
 mod lists;
-mod moment;
+
 mod mouse;
 mod navigation;
 mod panes;
+mod player;
 mod prompt;
+mod request;
+mod saving;
 mod screen;
 mod session;
 mod settings;

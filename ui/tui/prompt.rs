@@ -1,6 +1,8 @@
 //! The line at the bottom where the user types, with history and completion.
 
+use super::commands::Command;
 use super::keymap::Key;
+use super::panes::{self, Lines};
 use super::theme::{Ink, Theme};
 use super::{Session, Settings};
 use crossterm::event::{KeyCode, KeyModifiers};
@@ -10,6 +12,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use std::collections::HashMap;
+use tui_input::{Input, InputRequest};
 
 const LONGEST: usize = 2000;
 
@@ -28,6 +31,19 @@ pub enum Purpose {
 }
 
 impl Purpose {
+    /// The command that such a prompt is short for.
+    pub fn command(self) -> Option<Command> {
+        Some(match self {
+            Self::GoTo => Command::Goto,
+            Self::Address => Command::Hex,
+            Self::Search => Command::Find,
+            Self::Filter => Command::Filter,
+            Self::Break => Command::Break,
+            Self::Bookmark => Command::Bookmark,
+            Self::Save => Command::Save,
+            Self::Command | Self::Bytes | Self::Answer => return None,
+        })
+    }
     /// What stands before the text, and what is shown in its place while there is none.
     fn label_and_hint(self) -> (&'static str, &'static str) {
         match self {
@@ -49,27 +65,49 @@ pub type History = HashMap<Purpose, Vec<String>>;
 
 pub struct Prompt {
     pub purpose: Purpose,
-    pub text: String,
-    /// A byte offset in `text`.
-    cursor: usize,
-    /// Whether `text` is a suggestion, which typing replaces.
+    input: Input,
+    /// Whether the text is a suggestion, which typing replaces.
     is_suggested: bool,
-    /// How many entries back in the history `text` is from.
+    /// How many entries back in the history the text is from.
     recalled: usize,
     /// The words that Tab goes through, and the one that it is on.
     completions: Vec<String>,
     completion: Option<usize>,
-    pub error: Option<QueryError>,
+    error: Option<QueryError>,
+}
+
+/// As in a shell.
+fn edit_for(key: Key) -> Option<InputRequest> {
+    let is_control = key.modifiers.contains(KeyModifiers::CONTROL);
+    Some(match (key.code, is_control) {
+        (KeyCode::Char('u'), true) => InputRequest::DeleteLine,
+        (KeyCode::Char('k'), true) => InputRequest::DeleteTillEnd,
+        (KeyCode::Char('w'), true) => InputRequest::DeletePrevWord,
+        (KeyCode::Backspace, _) | (KeyCode::Char('h'), true) => InputRequest::DeletePrevChar,
+        (KeyCode::Delete, _) => InputRequest::DeleteNextChar,
+        (KeyCode::Left, true) => InputRequest::GoToPrevWord,
+        (KeyCode::Right, true) => InputRequest::GoToNextWord,
+        (KeyCode::Left, false) => InputRequest::GoToPrevChar,
+        (KeyCode::Right, false) => InputRequest::GoToNextChar,
+        (KeyCode::Home, _) | (KeyCode::Char('a'), true) => InputRequest::GoToStart,
+        (KeyCode::End, _) | (KeyCode::Char('e'), true) => InputRequest::GoToEnd,
+        _ => return None,
+    })
+}
+
+fn shared_start(words: &[String]) -> &str {
+    let Some(first) = words.first() else { return "" };
+    let ends = first.char_indices().map(|(offset, letter)| offset + letter.len_utf8());
+    let is_shared = |&end: &usize| words.iter().all(|other| other.get(..end) == first.get(..end));
+    &first[..ends.take_while(is_shared).last().unwrap_or(0)]
 }
 
 impl Prompt {
     pub fn new(purpose: Purpose, suggestion: &str) -> Self {
-        let (text, is_suggested) = (suggestion.to_owned(), !suggestion.is_empty());
         Self {
             purpose,
-            cursor: text.len(),
-            text,
-            is_suggested,
+            input: suggestion.into(),
+            is_suggested: !suggestion.is_empty(),
             recalled: 0,
             completions: Vec::new(),
             completion: None,
@@ -77,143 +115,139 @@ impl Prompt {
         }
     }
 
-    fn replace(&mut self, from: usize, with: &str) {
-        let from =
-            if std::mem::take(&mut self.is_suggested) && with.starts_with(|c: char| c != ' ') { 0 } else { from };
-        if self.text.len() + with.len() <= LONGEST {
-            self.text.replace_range(from..self.cursor, with);
-            self.cursor = from + with.len();
+    /// A suggestion gives way to it, unless it starts with a space.
+    fn insert(&mut self, typed: &str) {
+        if std::mem::take(&mut self.is_suggested) && !typed.starts_with(' ') {
+            self.input.reset();
+        }
+        if self.input.value().len() + typed.len() <= LONGEST {
+            for letter in text::printable(typed).chars() {
+                self.input.handle(InputRequest::InsertChar(letter));
+            }
         }
     }
 
-    fn word_start(&self) -> usize {
-        self.text[..self.cursor].rfind(' ').map_or(0, |space| space + 1)
+    fn before_cursor(&self) -> String {
+        self.input.value().chars().take(self.input.cursor()).collect()
     }
 
     /// The first Tab fills in what all candidates share; further ones go through them.
     fn complete(&mut self, candidates: impl FnOnce(&str) -> Vec<String>) {
         self.is_suggested = false;
+        let typed = self.before_cursor();
+        let (earlier_words, partial) = typed.split_at(typed.rfind(' ').map_or(0, |space| space + 1));
         let word = if self.completions.len() > 1 {
             let next = self.completion.map_or(0, |current| (current + 1) % self.completions.len());
-            self.completions[*self.completion.insert(next)].clone()
+            &self.completions[*self.completion.insert(next)]
         } else {
-            self.completions = candidates(&self.text[..self.cursor]);
-            let Some(first) = self.completions.first() else { return };
-            let shared = first.char_indices().map(|(offset, c)| offset + c.len_utf8());
-            let shared = shared
-                .take_while(|&end| self.completions.iter().all(|other| other.get(..end) == first.get(..end)))
-                .last();
-            first[..shared.unwrap_or(0)].to_owned()
+            self.completions = candidates(&typed);
+            shared_start(&self.completions)
         };
-        if word.len() >= self.cursor - self.word_start() || self.completion.is_some() {
-            self.replace(self.word_start(), &word);
+        if word.len() >= partial.len() || self.completion.is_some() {
+            let (head, tail) = (format!("{earlier_words}{word}"), &self.input.value()[typed.len()..]);
+            self.input = Input::new(format!("{head}{tail}")).with_cursor(head.chars().count());
         }
     }
 
     fn edit(&mut self, key: Key, history: &[String]) {
-        (self.completions, self.completion) = (Vec::new(), None);
-        let before = self.text[..self.cursor].chars().next_back().map_or(0, char::len_utf8);
-        let after = self.text[self.cursor..].chars().next().map_or(0, char::len_utf8);
-        let is_control = key.modifiers.contains(KeyModifiers::CONTROL);
-        match (key.code, is_control) {
-            (KeyCode::Char('u'), true) => self.replace(0, ""),
-            (KeyCode::Char('w'), true) => {
-                self.replace(self.text[..self.cursor].trim_end().rfind(' ').map_or(0, |space| space + 1), "")
-            }
-            (KeyCode::Backspace, _) | (KeyCode::Char('h'), true) => self.replace(self.cursor - before, ""),
-            (KeyCode::Delete, _) => self.text.replace_range(self.cursor..self.cursor + after, ""),
-            (KeyCode::Left, _) => self.cursor -= before,
-            (KeyCode::Right, _) => self.cursor += after,
-            (KeyCode::Home, _) | (KeyCode::Char('a'), true) => self.cursor = 0,
-            (KeyCode::End, _) | (KeyCode::Char('e'), true) => self.cursor = self.text.len(),
-            (KeyCode::Up | KeyCode::Down, _) if !history.is_empty() => {
-                self.recalled = if key.code == KeyCode::Up {
-                    (self.recalled + 1).min(history.len())
-                } else {
-                    self.recalled.saturating_sub(1)
-                };
-                self.text = history.get(history.len() - self.recalled).cloned().unwrap_or_default();
-                self.cursor = self.text.len();
-            }
-            (KeyCode::Char(c), false) => self.replace(self.cursor, &text::printable(c.encode_utf8(&mut [0; 4]))),
+        self.completions.clear();
+        self.completion = None;
+        match key.code {
+            _ if let Some(edit) = edit_for(key) => _ = self.input.handle(edit),
+            KeyCode::Up => self.recall(self.recalled + 1, history),
+            KeyCode::Down => self.recall(self.recalled.saturating_sub(1), history),
+            KeyCode::Char(letter) if !key.modifiers.contains(KeyModifiers::CONTROL) => self.insert(&letter.to_string()),
             _ => {}
         }
         self.is_suggested = false;
     }
 
-    /// Takes the bottom row of the screen, and the rows above it for an error or for completions.
-    pub fn draw(&self, buffer: &mut Buffer, theme: &Theme) {
+    fn recall(&mut self, entries_back: usize, history: &[String]) {
+        if !history.is_empty() {
+            self.recalled = entries_back.min(history.len());
+            let entry = history.get(history.len() - self.recalled);
+            self.input = entry.cloned().unwrap_or_default().into();
+        }
+    }
+
+    /// The prompt's own line, and one that points at the bad word.
+    fn line_and_pointer(&self, width: usize, theme: &Theme) -> [Line<'static>; 2] {
         let (label, hint) = self.purpose.label_and_hint();
-        let width = usize::from(buffer.area.width);
-        let mut spans = vec![theme.paint(Ink::Focus, label)];
-        let hidden = self.text[..self.cursor].chars().count().saturating_sub(width.saturating_sub(label.len() + 2));
+        let typed = self.input.value();
+        let mut hidden_columns = self.input.visual_scroll(width.saturating_sub(label.len() + 2));
+        let mut line = row![theme.paint(Ink::Focus, label)];
         let mut pointer = " ".repeat(label.len());
-        for (offset, c) in self.text.char_indices().chain([(self.text.len(), ' ')]).skip(hidden) {
+        for (position, (offset, letter)) in typed.char_indices().chain([(typed.len(), ' ')]).enumerate() {
             let is_bad =
                 self.error.as_ref().is_some_and(|error| error.at.contains(&offset) || error.at.start == offset);
-            let ink = if is_bad {
-                Ink::Error
-            } else if self.is_suggested {
-                Ink::Value
-            } else {
-                Ink::Text
+            let ink = match position == self.input.cursor() {
+                true => Ink::Selection,
+                false if is_bad => Ink::Error,
+                false if self.is_suggested => Ink::Value,
+                false => Ink::Text,
             };
-            spans.push(theme.paint(if offset == self.cursor { Ink::Selection } else { ink }, c));
-            pointer.push(if is_bad { '↓' } else { ' ' });
+            let span = theme.paint(ink, letter);
+            if hidden_columns > 0 {
+                hidden_columns = hidden_columns.saturating_sub(span.width());
+                continue;
+            }
+            pointer += &if is_bad { "↓" } else { " " }.repeat(span.width());
+            line.push_span(span);
         }
-        spans.push(theme.dim(if self.text.is_empty() { hint } else { "" }));
+        line.extend(typed.is_empty().then(|| theme.dim(hint)));
+        [line, row![theme.paint(Ink::Error, pointer)]]
+    }
 
-        let mut lines: Vec<Line> = Vec::new();
+    fn completion_line(&self, width: usize, theme: &Theme) -> Line<'static> {
+        let word = |(number, word): (usize, &String)| {
+            let ink = if Some(number) == self.completion { Ink::Selection } else { Ink::Text };
+            [theme.paint(ink, word), Span::from("  ")]
+        };
+        let first = self.completion.unwrap_or(0).saturating_sub(2);
+        let shown = self.completions.iter().enumerate().skip(first).take(width / 3);
+        shown.flat_map(word).collect()
+    }
+
+    /// Takes the bottom row of the screen, and the rows above it for an error or for completions.
+    pub fn draw(&self, buffer: &mut Buffer, theme: &Theme) {
+        let width = usize::from(buffer.area.width);
+        let [line, pointer] = self.line_and_pointer(width, theme);
+        let mut lines = Lines::new();
         if let Some(error) = &self.error {
-            lines.extend(
-                textwrap::wrap(&error.message, width.max(1)).iter().map(|line| row![theme.paint(Ink::Error, line)]),
-            );
-            lines.push(row![theme.paint(Ink::Error, pointer)]);
+            lines.extend(panes::prose(theme, Ink::Error, &error.message, width));
+            lines.push(pointer);
         } else if self.completions.len() > 1 {
-            let first = self.completion.unwrap_or(0).saturating_sub(2);
-            let word = |(number, word): (usize, &String)| {
-                [
-                    theme.paint(if Some(number) == self.completion { Ink::Selection } else { Ink::Text }, word),
-                    "  ".into(),
-                ]
-            };
-            lines.push(
-                self.completions
-                    .iter()
-                    .enumerate()
-                    .skip(first)
-                    .take(width / 3)
-                    .flat_map(word)
-                    .collect::<Vec<Span>>()
-                    .into(),
-            );
+            lines.push(self.completion_line(width, theme));
         }
-        lines.push(spans.into());
-        let height = (lines.len() as u16).min(buffer.area.height);
+        lines.push(line);
+
+        // The title stays in sight.
+        let height = (lines.len() as u16).min(buffer.area.height.saturating_sub(1));
         let area = Rect { y: buffer.area.bottom() - height, height, ..buffer.area };
-        super::panes::clear(area, buffer, theme);
-        super::panes::put(&lines[lines.len() - usize::from(height)..], area, buffer);
+        panes::clear(area, buffer, theme);
+        panes::put(&lines[lines.len() - usize::from(height)..], area, buffer);
     }
 }
 
 impl Session {
     pub(super) fn edit_prompt(&mut self, key: Key, settings: &mut Settings) {
         let Some(mut prompt) = self.prompt.take() else { return };
+        let purpose = prompt.purpose;
+        let history = self.recall.typed.entry(purpose).or_default();
         prompt.error = None;
         match key.code {
             KeyCode::Esc => return,
             KeyCode::Enter => {
-                let history = self.history.entry(prompt.purpose).or_default();
-                history
-                    .extend(Some(prompt.text.clone()).filter(|text| !text.is_empty() && history.last() != Some(text)));
-                let Err(error) = self.submit(prompt.purpose, &prompt.text, settings) else { return };
-                (prompt.error, prompt.is_suggested) = (Some(error), false);
+                let line = prompt.input.to_string();
+                if !line.is_empty() && history.last() != Some(&line) {
+                    history.push(line.clone());
+                }
+                let Err(error) = self.submit(purpose, &line, settings) else { return };
+                prompt.error = Some(error);
+                prompt.is_suggested = false;
             }
-            KeyCode::Tab => {
-                let purpose = prompt.purpose;
-                prompt.complete(|typed| self.completions(purpose, typed));
-            }
-            _ => prompt.edit(key, self.history.get(&prompt.purpose).map_or(&[], Vec::as_slice)),
+            KeyCode::Tab => prompt.complete(|typed| self.completions(purpose, typed)),
+            _ => prompt.edit(key, history),
         }
         self.prompt = Some(prompt);
     }
@@ -221,7 +255,7 @@ impl Session {
     /// Outside a prompt a paste is dropped, so that its letters do not act as keys.
     pub fn paste(&mut self, pasted: &str) {
         if let Some(prompt) = &mut self.prompt {
-            prompt.replace(prompt.cursor, &text::printable(pasted.trim()));
+            prompt.insert(pasted.trim());
         } else if let Some(list) = &mut self.list {
             list.paste(pasted.trim());
         }

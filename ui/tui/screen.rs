@@ -1,10 +1,10 @@
 //! Draws a session: the bars, the panes in their frames, and whatever lies over them.
 
-use super::layout::{Pane, Slot};
+use super::layout::{PaneId, Slot};
 use super::panes::{self, Content, Scene, Target, bars};
 use super::theme::{Ink, Theme};
 use super::{Session, Settings};
-use q7dbg::trace::TraceError;
+use q7dbg::debugger::DebugError;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Margin, Rect};
@@ -17,7 +17,7 @@ impl Session {
     pub fn draw(&mut self, buffer: &mut Buffer, settings: &Settings) {
         let (area, theme) = (buffer.area, &settings.theme);
         if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
-            let lines = [format!("event {}", self.cursor), "window too small".into()];
+            let lines = [format!("event {}", self.debugger.cursor()), "window too small".into()];
             return panes::put(&lines.map(Line::from), area, buffer);
         }
         let story = self.story(area.width.saturating_sub(4).into(), settings);
@@ -43,7 +43,7 @@ impl Session {
         match (&self.prompt, self.jobs.iter().find_map(|job| Some((job.label?, job.watch.position()))), &self.notice) {
             (Some(prompt), ..) => prompt.draw(buffer, theme),
             (_, Some((label, position)), _) => {
-                bars::progress(label, position, self.timeline.count(), settings, keys, buffer)
+                bars::progress(label, position, self.debugger.timeline().count(), settings, keys, buffer)
             }
             (.., Some(notice)) => bars::notice(notice, theme, buffer),
             _ => {}
@@ -60,34 +60,29 @@ impl Session {
                 let lines = panes::prose(theme, Ink::Error, &format!("{error}. {advice}"), inner.width.into());
                 Content { title: "Unreadable".into(), lines, ..Content::default() }
             });
-            if let Some(row) = content.row {
-                self.rows.insert(slot.shown, row);
-            }
+
             frame(slot, &content, slot.shown == self.focused(), buffer, theme);
             panes::put(&content.lines, inner, buffer);
             slot.targets.extend(content.targets_in(inner));
         }
-        self.slots = slots;
+        self.arrangement.slots = slots;
     }
 
-    fn content(&mut self, pane: Pane, area: Rect, settings: &Settings) -> Result<Content, String> {
-        if pane == Pane::Hex {
-            let (row_size, rows) = panes::hex::shape(area);
-            self.hex.fit(row_size, rows);
-        }
-        let moment = self.moment.as_ref().map_err(TraceError::to_string)?;
-        let (width, height) = (area.width.into(), area.height.into());
+    fn content(&mut self, pane: PaneId, area: Rect, settings: &Settings) -> Result<Content, DebugError> {
+        let highlights = self.highlights();
         let scene = Scene {
-            session: self,
-            moment,
+            debugger: &self.debugger,
+            moment: self.debugger.moment()?,
             theme: &settings.theme,
             keymap: &settings.keymap,
-            width,
-            height,
-            row: self.row(pane),
+            width: area.width.into(),
+            height: area.height.into(),
             is_focused: self.focused() == pane,
+            is_touring: self.is_touring(),
+            highlights: &highlights,
+            remedy: self.remedy(),
         };
-        panes::content(pane, &scene).map_err(|error| error.to_string())
+        Ok(self.panes.get_mut(pane).content(&scene)?)
     }
 }
 
@@ -122,7 +117,7 @@ pub(super) fn frame(slot: &mut Slot, content: &Content, is_focused: bool, buffer
         x += 1;
     }
     let title = match (slot.tabs.len(), content.title.as_str()) {
-        (1, title) if slot.shown == Pane::Detail => title.to_owned(),
+        (1, title) if slot.shown == PaneId::Detail => title.to_owned(),
         (1, "") => slot.shown.to_string(),
         (1, title) => format!("{}: {title}", slot.shown),
         (_, title) => title.to_owned(),

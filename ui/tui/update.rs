@@ -2,17 +2,38 @@
 
 use super::action::Action;
 use super::keymap::Key;
-use super::layout::Pane;
+use super::layout::PaneId;
 use super::lists::{self, Subject};
+use super::panes::Input;
 use super::prompt::{Prompt, Purpose};
-use super::session::Playing;
-use super::{Session, Settings, panes};
+use super::request::Request;
+use super::{Session, Settings};
 use color_eyre::eyre::{Result, eyre};
-use q7dbg::address::CoreId;
+use q7dbg::debugger::Motion;
 use q7dbg::query::Direction::{Backward, Forward};
-use q7dbg::query::{Query, Stride};
-use q7dbg::trace::TraceError;
-use std::time::Instant;
+use q7dbg::query::{Direction, Stride};
+
+/// These have keys that work wherever the focus is.
+const ALWAYS_LISTENING: [PaneId; 3] = [PaneId::Events, PaneId::Hex, PaneId::Listing];
+
+/// The actions that only move the cursor.
+fn motion_of(action: Action) -> Option<Motion> {
+    Some(match action {
+        Action::Step => Motion::Step(Forward),
+        Action::StepBack => Motion::Step(Backward),
+        Action::NextPhase => Motion::Phase(Forward),
+        Action::PreviousPhase => Motion::Phase(Backward),
+        Action::Instruction => Motion::Stride(Stride::Instruction, Forward),
+        Action::InstructionBack => Motion::Stride(Stride::Instruction, Backward),
+        Action::Over => Motion::Stride(Stride::Over, Forward),
+        Action::OverBack => Motion::Stride(Stride::Over, Backward),
+        Action::Out => Motion::Stride(Stride::Out, Forward),
+        Action::OutBack => Motion::Stride(Stride::Out, Backward),
+        Action::Continue => Motion::Continue(Forward),
+        Action::ContinueBack => Motion::Continue(Backward),
+        _ => return None,
+    })
+}
 
 impl Session {
     pub fn key(&mut self, key: Key, settings: &mut Settings) {
@@ -24,27 +45,27 @@ impl Session {
             return;
         }
         let Some(action) = settings.keymap.action(key) else { return };
-        let outcome = if self.list.is_some() {
-            self.perform_in_list(action, settings)
-        } else {
-            self.perform(action, key, settings)
+        let outcome = match self.list {
+            Some(_) => self.perform_in_list(action, settings),
+            None => self.perform(action, key, settings),
         };
         self.report(outcome);
-        self.last_action = Some(action);
+        self.recall.action = Some(action);
     }
 
     fn perform_in_list(&mut self, action: Action, settings: &mut Settings) -> Result<()> {
         let Some(list) = &mut self.list else { return Ok(()) };
+        let marks = &mut self.debugger.marks;
         match (action, list.subject) {
             (Action::Close | Action::Quit | Action::Help, _) => self.list = None,
             (Action::Theme, _) => settings.next_theme()?,
-            (Action::Delete, Subject::Breakpoints) if list.selected < self.breakpoints.len() => {
-                self.breakpoints.remove(list.selected);
-                *list = lists::breakpoints(&self.breakpoints).selecting(list.selected);
+            (Action::Delete, Subject::Breakpoints) if list.selected < marks.breakpoints.len() => {
+                marks.breakpoints.remove(list.selected);
+                *list = lists::breakpoints(marks).selecting(list.selected);
             }
-            (Action::Delete, Subject::Bookmarks) if list.selected < self.bookmarks.len() => {
-                self.bookmarks.remove(list.selected);
-                *list = lists::bookmarks(&self.bookmarks).selecting(list.selected);
+            (Action::Delete, Subject::Bookmarks) if list.selected < marks.bookmarks.len() => {
+                marks.bookmarks.remove(list.selected);
+                *list = lists::bookmarks(&marks.bookmarks).selecting(list.selected);
             }
             _ => {
                 if let Some(choice) = list.perform(action) {
@@ -55,226 +76,161 @@ impl Session {
         Ok(())
     }
 
+    /// First the actions that need the key or the settings, then the panes', then the session's own.
     fn perform(&mut self, action: Action, key: Key, settings: &mut Settings) -> Result<()> {
-        let was_playing = self.playing.take();
-        if self.perform_in_code(action)? {
-            return Ok(());
-        }
-        let page = self
-            .slots
-            .iter()
-            .find(|slot| slot.tabs.contains(&self.focused()))
-            .map_or(1, |slot| i32::from(slot.inner().height).max(2));
-        let follows_write = matches!(self.last_action, Some(Action::PreviousWrite | Action::NextWrite));
+        use Action::*;
+        let only_changes_the_view = matches!(action, ZoomIn | ZoomOut | NextPane | PreviousPane | Theme);
+        let was_playing = !only_changes_the_view && self.player.stop();
         match action {
-            Action::StepBack => self.step(Backward),
-            Action::Step => self.step(Forward),
-            Action::First => self.jump(0),
-            Action::Last => self.jump(self.timeline.last()),
-            Action::PreviousPhase => self.jump_to_phase(Backward),
-            Action::NextPhase => self.jump_to_phase(Forward),
-            Action::Play | Action::PlayBack if was_playing.is_some() => {}
-            Action::Play => self.playing = Some(Playing { direction: Forward, last_step: Instant::now() }),
-            Action::PlayBack => self.playing = Some(Playing { direction: Backward, last_step: Instant::now() }),
+            Play | PlayBack | Close if was_playing => {}
+            PickCore => {
+                let number = settings.keymap.keys(action).position(|bound| bound == key);
+                self.pick_core(number.unwrap_or(0))?;
+            }
+            Theme => {
+                settings.next_theme()?;
+                self.say(format!("Theme: {}", settings.theme.name));
+            }
+            Help => self.list = Some(lists::help(&settings.keymap)),
+            Quit => self.quit(settings),
+            Confirm if self.is_touring() => self.advance_tour(),
+            TourBack if self.is_touring() => self.previous_tour_step(),
+            _ => {
+                let request = self.offer_to_panes(action)?;
+                self.fulfil(request.unwrap_or(Request::Perform(action)))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn offer_to_panes(&mut self, action: Action) -> Result<Option<Request>> {
+        let focused = self.focused();
+        for pane in [focused].into_iter().chain(ALWAYS_LISTENING) {
+            let input = Input { action, is_focused: pane == focused };
+            if let Some(request) = self.panes.get_mut(pane).perform(input, &self.debugger)? {
+                return Ok(Some(request));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) fn perform_own(&mut self, action: Action) -> Result<()> {
+        let (focused, timeline) = (self.focused(), self.debugger.timeline());
+        let page = self.arrangement.page_of(focused);
+        match action {
+            Action::First => self.jump(timeline.edge(Backward)),
+            Action::Last => self.jump(timeline.edge(Forward)),
+            Action::Play => self.player.start(Forward),
+            Action::PlayBack => self.player.start(Backward),
             Action::JumpBack => self.retrace(Backward),
             Action::JumpForward => self.retrace(Forward),
-            Action::ZoomIn | Action::ZoomOut => {
-                self.bar.zoom(action == Action::ZoomIn, self.timeline.count());
-                self.playing = was_playing;
-            }
+            Action::ZoomIn | Action::ZoomOut => self.bar.zoom(action == Action::ZoomIn, timeline.count()),
 
-            Action::Instruction => self.stride(Stride::Instruction, Forward),
-            Action::InstructionBack => self.stride(Stride::Instruction, Backward),
-            Action::Over => self.stride(Stride::Over, Forward),
-            Action::OverBack => self.stride(Stride::Over, Backward),
-            Action::Out => self.stride(Stride::Out, Forward),
-            Action::OutBack => self.stride(Stride::Out, Backward),
-            Action::PickCore => {
-                self.pick_core(settings.keymap.keys(action).position(|bound| bound == key).unwrap_or(0))?
+            Action::Why => {
+                let place = self.selected()?;
+                self.ask_why(&self.debugger.name_of(place), self.debugger.question_about(place));
             }
-            Action::Fold => {
-                self.folds = !self.folds;
-                self.say(if self.folds { "Calls and loops are folded." } else { "Every event has a row of its own." });
-            }
-
-            Action::Why => self.ask_why(self.selected()?),
             Action::LastWhy => {
-                let (title, chain) = self.last_why.as_ref().ok_or_else(|| eyre!("You have not asked why yet."))?;
-                self.list = Some(lists::why(title, chain).selecting_event(self.cursor));
+                let (title, chain) = self.recall.why.as_ref().ok_or_else(|| eyre!("You have not asked why yet."))?;
+                self.list = Some(lists::why(title, chain).selecting_event(self.debugger.cursor()));
             }
-            Action::Explain => self.list = Some(self.explanation()),
-            Action::PreviousWrite => self.jump_to_write(Backward, follows_write)?,
-            Action::NextWrite => self.jump_to_write(Forward, follows_write)?,
+            Action::Explain => {
+                let own = self.panes.get(focused).explanation(&self.debugger);
+                self.list = Some(own.unwrap_or_else(|| lists::event_explanation(&self.debugger)));
+            }
+            Action::PreviousWrite => self.go_to_write(Backward)?,
+            Action::NextWrite => self.go_to_write(Forward)?,
             Action::NextMatch => self.repeat_search(Forward)?,
             Action::PreviousMatch => self.repeat_search(Backward)?,
-            Action::Findings => self.list_findings(),
+            Action::Findings => self.fulfil(Request::work("Collecting findings", |timeline| {
+                lists::findings(timeline).map(Request::Show)
+            }))?,
             Action::Remedy => self.apply_remedy()?,
-            Action::ElfView => self.list = Some(lists::elf_view(&self.timeline)?),
+            Action::ElfView => self.list = Some(lists::elf_view(timeline)?),
 
-            Action::GoTo => self.ask(if self.focused() == Pane::Hex { Purpose::Address } else { Purpose::GoTo }, ""),
-            Action::Search => self.ask(if self.focused() == Pane::Hex { Purpose::Bytes } else { Purpose::Search }, ""),
+            Action::GoTo => self.ask(Purpose::GoTo, ""),
+            Action::Search => self.ask(Purpose::Search, ""),
             Action::Filter => {
-                self.ask(Purpose::Filter, &self.filter.as_ref().map(ToString::to_string).unwrap_or_default())
+                let current = self.debugger.filter.as_ref().map(ToString::to_string);
+                self.ask(Purpose::Filter, &current.unwrap_or_default());
             }
             Action::Break => self.ask(Purpose::Break, &self.suggested_breakpoint()),
             Action::Bookmark => self.ask(Purpose::Bookmark, ""),
             Action::Save => self.ask(Purpose::Save, &self.suggested_trace_name()),
             Action::Command => self.ask(Purpose::Command, ""),
+            Action::Breakpoints => self.list = Some(lists::breakpoints(&self.debugger.marks)),
+            Action::Bookmarks => self.list = Some(lists::bookmarks(&self.debugger.marks.bookmarks)),
 
-            Action::Breakpoints => self.list = Some(lists::breakpoints(&self.breakpoints)),
-            Action::Bookmarks => self.list = Some(lists::bookmarks(&self.bookmarks)),
-            Action::Continue => self.continue_to_breakpoint(Forward),
-            Action::ContinueBack => self.continue_to_breakpoint(Backward),
-
-            Action::NextPane | Action::PreviousPane => {
-                let panes = self.panes();
-                let step = if action == Action::NextPane { 1 } else { panes.len() - 1 };
-                self.focus =
-                    panes[(panes.iter().position(|&pane| pane == self.focused()).unwrap_or(0) + step) % panes.len()];
-                self.playing = was_playing;
-            }
-            Action::Up => self.scroll(self.focused(), -1),
-            Action::Down => self.scroll(self.focused(), 1),
-            Action::PageUp => self.scroll(self.focused(), -page),
-            Action::PageDown => self.scroll(self.focused(), page),
-            Action::HalfPageUp => self.scroll(self.focused(), -page / 2),
-            Action::HalfPageDown => self.scroll(self.focused(), page / 2),
-            Action::Maximise => self.is_maximised = !self.is_maximised,
-            Action::Confirm if self.is_touring() => self.advance_tour(),
-            Action::Confirm => self.open_row()?,
-            Action::Delete | Action::Symbols | Action::Callers | Action::References | Action::NextExecution => {}
-
-            Action::ByteLeft | Action::ByteRight | Action::Select | Action::NextSpace => self.work_on_bytes(action),
-            Action::Pin => {
-                self.hex.pin = self.hex.pin.xor(Some(self.cursor));
-                self.say(self.hex.pin.map_or("Before is the previous event again.".into(), |pin| {
-                    format!("Before is pinned at event {pin}.")
-                }));
-            }
-            Action::PreviousChange => self.find_change(Backward),
-            Action::NextChange => self.find_change(Forward),
-
-            Action::Theme => {
-                settings.next_theme()?;
-                self.say(format!("Theme: {}", settings.theme.name));
-                self.playing = was_playing;
-            }
+            Action::NextPane => self.move_focus(Forward),
+            Action::PreviousPane => self.move_focus(Backward),
+            Action::Up => self.scroll(focused, -1)?,
+            Action::Down => self.scroll(focused, 1)?,
+            Action::PageUp => self.scroll(focused, -page)?,
+            Action::PageDown => self.scroll(focused, page)?,
+            Action::HalfPageUp => self.scroll(focused, -page / 2)?,
+            Action::HalfPageDown => self.scroll(focused, page / 2)?,
+            Action::Maximise => self.arrangement.is_maximised ^= true,
             Action::Tour => self.toggle_tour()?,
-            Action::TourBack => self.previous_tour_step(),
-            Action::Help => self.list = Some(lists::help(&settings.keymap)),
-            Action::Close if was_playing.is_none() => self.clear_one_thing(),
-            Action::Close => {}
-            Action::Quit => match self.unsaved_bookmarks().filter(|_| self.last_action != Some(Action::Quit)) {
-                Some(bookmarks) => {
-                    let [save, quit] = [Action::Save, Action::Quit].map(|action| settings.keymap.label(action));
-                    self.warn(format!(
-                        "Your {bookmarks} are not saved. {save} saves the trace; {quit} again quits without them."
-                    ));
-                }
-                None => self.has_quit = true,
-            },
-            Action::Abort => self.has_quit = true,
+            Action::Close => self.clear_one_thing(),
+            _ => motion_of(action).into_iter().for_each(|motion| self.go(motion)),
         }
         Ok(())
+    }
+
+    fn quit(&mut self, settings: &Settings) {
+        let is_confirmed = self.recall.action == Some(Action::Quit);
+        match self.unsaved_bookmarks() {
+            Some(bookmarks) if !is_confirmed => {
+                let [save, quit] = [Action::Save, Action::Quit].map(|action| settings.keymap.label(action));
+                self.warn(format!(
+                    "Your {bookmarks} are not saved. {save} saves the trace; {quit} again quits without them."
+                ));
+            }
+            _ => self.has_quit = true,
+        }
     }
 
     pub(super) fn ask(&mut self, purpose: Purpose, suggestion: &str) {
         self.prompt = Some(Prompt::new(purpose, suggestion));
     }
 
+    /// Picking the picked core lets go of it.
     pub(super) fn pick_core(&mut self, number: usize) -> Result<()> {
-        let cores = self.timeline.target().cores;
-        let core = CoreId::first(cores).nth(number).ok_or_else(|| eyre!("This run has cores 0 to {}.", cores - 1))?;
-        self.picked_core = Some(core).filter(|_| self.picked_core != Some(core));
-        self.seek(self.cursor);
-        self.say(
-            self.picked_core.map_or("The panes follow each event's core again.".into(), |core| {
-                format!("The panes show core {core}.")
-            }),
-        );
+        let core = self.debugger.core_numbered(number)?;
+        if self.debugger.picked_core() == Some(core) {
+            self.debugger.pick_core(None);
+            self.say("The panes follow each event's core again.");
+        } else {
+            self.debugger.pick_core(Some(core));
+            self.say(format!("The panes show core {core}."));
+        }
+        self.panes.follow(&self.debugger);
         Ok(())
-    }
-
-    pub(super) fn list_findings(&mut self) {
-        self.spawn(Some("Collecting findings"), lists::findings, |session, list| session.list = Some(list));
     }
 
     /// Each press undoes one thing, the most fleeting first.
     fn clear_one_thing(&mut self) {
-        if std::mem::take(&mut self.is_maximised) {
+        if std::mem::take(&mut self.arrangement.is_maximised) {
             return;
         }
-        let cleared = !self.code.is_home()
-            || self.hex.anchor.take().is_some()
-            || self.tracked.take().is_some()
-            || !std::mem::replace(&mut self.hex.is_following, true)
-            || self.filter.take().is_some()
-            || self.picked_core.take().is_some();
-        if !cleared {
-            self.focus = Pane::Events;
+        let has_cleared = !self.panes.listing.cursor.is_home()
+            || self.panes.hex.anchor.take().is_some()
+            || self.bar.tracked.take().is_some()
+            || !std::mem::replace(&mut self.panes.hex.is_following, true)
+            || self.debugger.filter.take().is_some();
+        match self.debugger.picked_core() {
+            _ if has_cleared => {}
+            Some(_) => self.debugger.pick_core(None),
+            None => self.arrangement.focus = PaneId::Events,
         }
-        self.seek(self.cursor);
+        self.panes.follow(&self.debugger);
     }
 
-    pub(super) fn scroll(&mut self, pane: Pane, rows: i32) {
-        let Ok(moment) = &self.moment else { return self.move_past_damage(rows) };
-        let last = match pane {
-            Pane::Events => return self.move_by_rows(rows),
-            Pane::Hex => {
-                return self.hex.move_by(i64::from(rows) * i64::from(self.hex.row_size), &self.timeline, &moment.after);
-            }
-            Pane::Listing => {
-                let moved = self.browse(|cursor, code| Ok(cursor.move_by(code, rows)?));
-                return self.report(moved);
-            }
-            Pane::Registers => panes::registers::COUNT - 1,
-            Pane::Mpu => 15,
-            Pane::Stack => moment.after.core(self.core()).calls().count() as i32 - 1,
-            Pane::Cores => i32::from(self.timeline.target().cores) - 1,
-            // These know their length only when they are drawn.
-            Pane::Detail | Pane::Host => i32::MAX,
+    pub(super) fn scroll(&mut self, pane: PaneId, rows: i32) -> Result<()> {
+        let request = match self.debugger.past_damage(Direction::of(rows)) {
+            Some(index) => Request::Seek(index),
+            None => self.panes.get_mut(pane).scroll(rows, &self.debugger)?,
         };
-        self.rows.insert(pane, self.row(pane).saturating_add(rows).min(last).max(0));
-    }
-
-    fn move_past_damage(&mut self, rows: i32) {
-        if let Err(TraceError::DamagedEvents { events, .. }) = &self.moment {
-            self.seek(if rows > 0 { events.end } else { events.start.saturating_sub(1) });
-        }
-    }
-
-    fn work_on_bytes(&mut self, action: Action) {
-        let Ok(moment) = &self.moment else { return };
-        match action {
-            Action::ByteLeft => self.hex.move_by(-1, &self.timeline, &moment.after),
-            Action::ByteRight => self.hex.move_by(1, &self.timeline, &moment.after),
-            Action::Select => {
-                (self.hex.anchor, self.hex.is_following) = (self.hex.anchor.xor(Some(self.hex.cursor)), false)
-            }
-            _ => self.hex.next_space(&self.timeline, &moment.after),
-        }
-        self.focus = Pane::Hex;
-    }
-
-    fn open_row(&mut self) -> Result<()> {
-        let (pane, row) = (self.focused(), self.row(self.focused()) as usize);
-        match (pane, &self.moment) {
-            (Pane::Events, _) => self.step(Forward),
-            (Pane::Hex, _) => {
-                self.hex.is_following = true;
-                self.seek(self.cursor);
-            }
-            (Pane::Stack, Ok(moment)) => {
-                let call = moment.after.core(self.core()).calls().nth(row).map(|call| call.event);
-                self.jump(call.unwrap_or(self.cursor));
-            }
-            (Pane::Cores, _) => {
-                self.choose(lists::Choice::First(Query::parse(&format!("start core:{row}"), &self.timeline)?))
-            }
-            (Pane::Registers | Pane::Mpu, _) => self.jump_to_write(Backward, false)?,
-
-            _ => {}
-        }
-        Ok(())
+        self.fulfil(request)
     }
 }

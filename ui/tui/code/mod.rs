@@ -8,7 +8,9 @@ pub use lines::{Look, Marks};
 use super::action::Action;
 use super::lists::{self, List};
 use color_eyre::eyre::{Result, bail, eyre};
+use q7dbg::debugger::Jumps;
 use q7dbg::program::{Excerpt, Function, Item, Program, SectionId, SectionKind, Spot, Target};
+use q7dbg::query::Direction;
 use q7dbg::symbols::Symbols;
 use q7dbg::trace::TraceError;
 
@@ -27,7 +29,7 @@ pub trait Code {
 }
 
 /// What is left for the owner to do after a key.
-pub enum Request {
+pub enum Answer {
     Show(List),
     /// A list that takes a search of the whole program.
     Search(Box<dyn FnOnce(&Program) -> List + Send>),
@@ -62,8 +64,7 @@ fn neighbour(program: &Program, id: SectionId, is_below: bool) -> Option<Spot> {
 pub struct CodeCursor {
     /// `None` while it is at home.
     spot: Option<Spot>,
-    back: Vec<Option<Spot>>,
-    forward: Vec<Option<Spot>>,
+    jumps: Jumps<Option<Spot>>,
 }
 
 impl CodeCursor {
@@ -81,15 +82,13 @@ impl CodeCursor {
 
     /// A move that the user can come back from.
     pub fn go_to(&mut self, spot: Spot) {
-        self.back.push(self.spot.replace(spot));
-        self.forward.clear();
+        self.jumps.leave(self.spot.replace(spot));
     }
 
     /// Says whether there was a jump to retrace.
-    pub fn retrace(&mut self, is_back: bool) -> bool {
-        let (from, to) =
-            if is_back { (&mut self.back, &mut self.forward) } else { (&mut self.forward, &mut self.back) };
-        from.pop().map(|spot| to.push(std::mem::replace(&mut self.spot, spot))).is_some()
+    pub fn retrace(&mut self, direction: Direction) -> bool {
+        let target = self.jumps.retrace(self.spot, direction);
+        target.inspect(|&spot| self.spot = spot).is_some()
     }
 
     pub fn item(&self, code: &dyn Code) -> Result<Item> {
@@ -143,26 +142,26 @@ impl CodeCursor {
     }
 
     /// `None` for an action that is not the browser's.
-    pub fn ask(&self, code: &dyn Code, action: Action) -> Result<Option<Request>> {
+    pub fn ask(&self, code: &dyn Code, action: Action) -> Result<Option<Answer>> {
         let symbols = code.symbols().clone();
         Ok(Some(match action {
             Action::Callers => {
                 let spot = self.item(code)?.spot;
                 let function = symbols.program().function_at(spot).unwrap_or(Function { start: spot, size: 1 });
-                Request::Search(Box::new(move |program| lists::callers(program, function)))
+                Answer::Search(Box::new(move |program| lists::callers(program, function)))
             }
             Action::References => {
                 let item = self.item(code)?;
                 let object =
                     symbols.program().symbol_at(item.spot).filter(|symbol| !symbol.is_code && symbol.spot == item.spot);
                 let wanted = Function { start: item.spot, size: object.map_or(item.length, |object| object.size) };
-                Request::Search(Box::new(move |program| lists::referrers(program, wanted)))
+                Answer::Search(Box::new(move |program| lists::referrers(program, wanted)))
             }
             Action::Explain => match lists::item_explanation(&self.item(code)?, &symbols) {
-                Some(list) => Request::Show(list),
+                Some(list) => Answer::Show(list),
                 None => return Ok(None),
             },
-            Action::Symbols | Action::GoTo => Request::Show(lists::symbols(symbols)),
+            Action::Symbols | Action::GoTo => Answer::Show(lists::symbols(symbols)),
 
             _ => return Ok(None),
         }))

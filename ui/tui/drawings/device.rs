@@ -148,7 +148,7 @@ fn mpu_write(scene: &Scene, step: &Step, attributes: Attributes, address: u32) -
         scene.fact("", "", rights),
         scene.fact("address", format!("{address:#010x}"), covers),
     ];
-    lines.extend((scene.session.core() == step.core).then(|| mpu::map(scene)));
+    lines.extend((scene.debugger.core() == step.core).then(|| mpu::map(scene)));
     lines
 }
 

@@ -29,7 +29,7 @@ impl Drawing {
         let term = glossary::words_for(&scene.moment.event).iter().find_map(|word| glossary::find(word));
         let background = term.map(|term| scene.remark(&format!("{} ({})", term.text, term.grade))).unwrap_or_default();
         if scene.moment.event.step().is_none()
-            && !scene.session.is_touring()
+            && !scene.is_touring
             && self.lines.len() + 2 + background.len() <= scene.height
         {
             self.lines.resize(scene.height - background.len(), Line::default());

@@ -18,7 +18,7 @@ pub fn help(scene: &Scene) -> Lines {
     let logged =
         event.log_lines().into_iter().flat_map(|line| scene.prose(Ink::Comment, &format!("The runtime logs: {line}")));
     let advice = event.advice().map(|advice| scene.prose(Ink::Good, &format!("What to try: {advice}")));
-    let offer = scene.session.remedy().map(|remedy| {
+    let offer = scene.remedy.map(|remedy| {
         scene.prose(Ink::Focus, &format!("Press {} to run it again {remedy}.", scene.keymap.label(Action::Remedy)))
     });
     logged.chain(advice.into_iter().chain(offer).flatten()).collect()

@@ -63,7 +63,7 @@ fn comparison(scene: &Scene, decision: &Decision) -> Line<'static> {
 
 /// The decisions that this relocation has made so far.
 fn comparisons(scene: &Scene) -> Lines {
-    let made = scene.moment.relocation.iter().filter(|event| event.index <= scene.session.cursor);
+    let made = scene.moment.relocation.iter().filter(|event| event.index <= scene.debugger.cursor());
     made.filter_map(
         |event| if let Event::WindowSelect(decision) = &**event { Some(comparison(scene, decision)) } else { None },
     )

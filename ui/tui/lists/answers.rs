@@ -4,6 +4,7 @@ use super::{Choice, Item, List, Subject};
 use crate::comparison::{self, GUTTER};
 use crate::tui::theme::Ink;
 use color_eyre::eyre::Result;
+use q7dbg::debugger::{BreakpointId, Marks};
 use q7dbg::model::Bookmark;
 use q7dbg::model::event::{Kind, KindSet};
 use q7dbg::query::{self, Chain, Direction, Divergence, Query};
@@ -69,14 +70,14 @@ pub fn findings(timeline: &Timeline) -> Result<List> {
     Ok(List::new("Findings", Subject::Choices, or_else(items, "Nothing is wrong with this run.")))
 }
 
-pub fn breakpoints(breakpoints: &[Query]) -> List {
-    let item = |(number, query): (u32, &Query)| {
+pub fn breakpoints(marks: &Marks) -> List {
+    let item = |(number, query): (BreakpointId, &Query)| {
         Item::new(format!("{number:3}  "), query.to_string()).choosing(Choice::Next(query.clone()))
     };
     List::new(
         "Breakpoints",
         Subject::Breakpoints,
-        or_else((1..).zip(breakpoints).map(item).collect(), "There are none yet."),
+        or_else(marks.numbered_breakpoints().map(item).collect(), "There are none yet."),
     )
 }
 

@@ -12,7 +12,7 @@ pub use bundle::item_explanation;
 pub use code::{callers, referrers, symbols};
 pub use elf::{elf_view, files_view};
 pub use menus::{blob_picker, menu};
-pub use reference::{explanation, glossary, help, short_help, term};
+pub use reference::{event_explanation, explanation, glossary, help, short_help, special_register, term, terms};
 
 use super::action::Action;
 use super::keymap::Key;
@@ -91,7 +91,7 @@ impl Item {
         Self::new("", text).inked(Ink::Focus)
     }
 
-    fn gap() -> Self {
+    pub fn gap() -> Self {
         Self::new("", "")
     }
 

@@ -1,16 +1,16 @@
 //! Help and explanations.
 
 use super::{Choice, Item, List, Subject};
-use crate::tui::Session;
 use crate::tui::action::{Action, TABLE};
 use crate::tui::commands::Command;
 use crate::tui::glossary::{self, Term};
 use crate::tui::keymap::Keymap;
-use crate::tui::layout::Pane;
+use q7dbg::debugger::Debugger;
+
 use crate::tui::theme::Ink;
 use color_eyre::eyre::{Result, eyre};
 use q7dbg::isa::{Grade, Special};
-use q7dbg::model::{Origin, Place, Register};
+use q7dbg::model::Register;
 use q7dbg::text;
 
 const QUERIES: [(&str, &str); 9] = [
@@ -86,7 +86,7 @@ pub fn explanation(lead: Vec<Item>, terms: &[&'static Term]) -> List {
     List::new("Explanation", Subject::Reading, items)
 }
 
-fn special_register(special: Special, value: Option<u32>) -> Vec<Item> {
+pub fn special_register(special: Special, value: Option<u32>) -> Vec<Item> {
     let mut items = vec![
         Item::heading(format!("{special} (reported)")),
         Item::new("", format!("A special register: {}.", special.purpose())),
@@ -117,52 +117,24 @@ pub fn glossary() -> List {
     List::new("Glossary", Subject::Choices, terms.into_iter().map(item).collect())
 }
 
-impl Session {
-    /// Of whatever is selected.
-    pub(in crate::tui) fn explanation(&self) -> List {
-        let Ok(moment) = &self.moment else { return glossary() };
-        if let Some((pc, bundle)) = moment.bundle().filter(|_| matches!(self.focused(), Pane::Events | Pane::Detail)) {
-            return super::bundle::of_bundle(&bundle, pc, &moment.symbols);
-        }
-        let core = moment.after.core(self.core());
-        let (lead, words) = match (self.focused(), self.selection()) {
-            (Pane::Hex, Some(Place::Bytes(span))) => {
-                let cell = self
-                    .timeline
-                    .read(self.cursor + 1, span.start().span(1))
-                    .ok()
-                    .and_then(|cells| cells.first().copied())
-                    .unwrap_or_default();
-                let lead = Item::new("", format!("{} holds {:#04x}: {}.", span.start(), cell.value, cell.origin))
-                    .inked(Ink::Value);
-                let origin = match cell.origin {
-                    Origin::Poison => "poison",
-                    Origin::Copied | Origin::Zeroed => "segment",
-                    Origin::Relocated => "splice",
-                    Origin::Header => "header",
-                    Origin::Firmware => "firmware",
-                    Origin::Unwritten | Origin::Host | Origin::Stored => "",
-                };
-                (vec![lead, Item::gap()], vec![origin.into(), self.hex.view.space.to_string()])
-            }
-            (Pane::Registers, Some(Place::Register(_, Register::Special(special)))) => {
-                (special_register(special, Some(core.special(special))), vec![special.name().into()])
-            }
-            (Pane::Registers, _) => (Vec::new(), vec!["address registers".into(), "register windows".into()]),
-            (Pane::Mpu, _) => (Vec::new(), vec!["MPU".into()]),
-            (Pane::Stack, _) => (Vec::new(), vec!["call".into(), "register windows".into()]),
-            (Pane::Cores, _) => (Vec::new(), vec!["core".into()]),
-            (Pane::Host, _) => (Vec::new(), vec!["stage".into(), "claim".into()]),
-            _ => match moment.register(&self.timeline) {
-                Some((id, Register::Special(special))) => {
-                    let lead = special_register(special, Some(moment.after.core(id).special(special)));
-                    (lead, [vec![special.name().into()], glossary::words_for(&moment.event)].concat())
-                }
-                _ => (Vec::new(), glossary::words_for(&moment.event)),
-            },
-        };
-        let mut terms: Vec<_> = words.iter().filter_map(|word| glossary::find(word)).collect();
-        terms.dedup_by_key(|term| &term.name);
-        explanation(lead, &terms)
+/// [`explanation`] of those `words` that the glossary has.
+pub fn terms(lead: Vec<Item>, words: &[impl AsRef<str>]) -> List {
+    let mut terms: Vec<_> = words.iter().filter_map(|word| glossary::find(word.as_ref())).collect();
+    terms.dedup_by_key(|term| &term.name);
+    explanation(lead, &terms)
+}
+
+/// Of the event at the cursor.
+pub fn event_explanation(debugger: &Debugger) -> List {
+    let Ok(moment) = debugger.moment() else { return glossary() };
+    if let Some((pc, bundle)) = moment.bundle() {
+        return super::bundle::of_bundle(&bundle, pc, &moment.symbols);
     }
+    let mut words = glossary::words_for(&moment.event);
+    let mut lead = Vec::new();
+    if let Some((core, Register::Special(special))) = moment.register(debugger.timeline()) {
+        lead = special_register(special, Some(moment.after.core(core).special(special)));
+        words.insert(0, special.name().into());
+    }
+    terms(lead, &words)
 }

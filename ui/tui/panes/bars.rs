@@ -2,7 +2,7 @@
 
 use super::{clear, prose, put};
 use crate::tui::action::Action;
-use crate::tui::layout::Pane;
+
 use q7dbg::run::Remedy;
 
 use crate::tui::session::Notice;
@@ -19,17 +19,17 @@ use ratatui::widgets::Widget;
 pub type Hint = (&'static [Action], &'static str);
 
 pub fn title(session: &Session, theme: &Theme, area: Rect, buffer: &mut Buffer) {
-    let (timeline, outcome) = (&session.timeline, Outcome::of(&session.timeline));
+    let timeline = session.debugger.timeline();
+    let outcome = Outcome::of(timeline);
     let mut right =
-        row![theme.dim("  event "), theme.value(session.cursor), theme.dim(format!("/{}", timeline.last()))];
+        row![theme.dim("  event "), theme.value(session.debugger.cursor()), theme.dim(format!("/{}", timeline.last()))];
     let mut add = |ink, text: String| right.extend(["  ".into(), theme.paint(ink, text)]);
-    if let Ok(moment) = &session.moment {
+    if let Ok(moment) = session.debugger.moment() {
         add(Ink::Text, moment.after.phase.to_string());
     }
-    match (session.playing, timeline.ending()) {
-        (Some(playing), _) => {
-            add(Ink::Focus, if playing.direction == Direction::Forward { "playing" } else { "rewinding" }.into())
-        }
+    match (session.player.direction, timeline.ending()) {
+        (Some(Direction::Forward), _) => add(Ink::Focus, "playing".into()),
+        (Some(Direction::Backward), _) => add(Ink::Focus, "rewinding".into()),
         (_, Ending::Recording) => add(Ink::Warning, "recording".into()),
         (_, Ending::Truncated) => add(Ink::Warning, "truncated".into()),
         (_, Ending::Interrupted) => add(Ink::Warning, "interrupted".into()),
@@ -55,16 +55,18 @@ pub fn title(session: &Session, theme: &Theme, area: Rect, buffer: &mut Buffer) 
 impl Session {
     /// The keys that matter most here. The last two always show.
     pub(in crate::tui) fn hints(&self) -> Vec<Hint> {
-        let remedy = self.remedy().filter(|_| self.list.is_none()).map(|remedy| -> Hint {
+        if let Some(list) = &self.list {
+            return list.subject.hints().to_vec();
+        }
+        let remedy = self.remedy().map(|remedy| -> Hint {
             (&[Action::Remedy], if remedy == Remedy::AsFirmware { "boot it" } else { "try generic" })
         });
-        remedy.into_iter().chain(self.usual_hints().iter().copied()).collect()
+        [remedy.as_slice(), self.usual_hints(), &[(&[Action::Help], "help"), (&[Action::Quit], "quit")]].concat()
     }
 
     fn usual_hints(&self) -> &'static [Hint] {
         use Action::*;
-        match (self.list.as_ref().map(|list| list.subject), self.focused()) {
-            (Some(subject), _) => subject.hints(),
+        match self.panes.get(self.focused()).hints() {
             _ if self.is_touring() => &[
                 (&[Confirm], "next"),
                 (&[TourBack], "back"),
@@ -72,48 +74,8 @@ impl Session {
                 (&[Tour], "explore"),
                 (&[Explain], "explain"),
                 (&[Why], "why"),
-                (&[Help], "help"),
-                (&[Quit], "quit"),
             ],
-            (_, Pane::Listing) => &[
-                (&[Confirm], "follow"),
-                (&[JumpBack], "back"),
-                (&[Symbols], "symbols"),
-                (&[Callers], "callers"),
-                (&[References], "uses"),
-                (&[Explain], "explain"),
-                (&[NextExecution], "run to"),
-                (&[Maximise], "zoom"),
-                (&[StepBack, Step], "step"),
-                (&[NextPane], "pane"),
-                (&[Help], "help"),
-                (&[Quit], "quit"),
-            ],
-            (_, Pane::Hex) => &[
-                (&[ByteLeft, ByteRight], "byte"),
-                (&[Why], "why"),
-                (&[PreviousWrite, NextWrite], "writes"),
-                (&[Select], "range"),
-                (&[Search], "find"),
-                (&[Pin], "pin"),
-                (&[Confirm], "follow"),
-                (&[NextSpace], "space"),
-                (&[PreviousChange, NextChange], "changes"),
-                (&[GoTo], "address"),
-                (&[Help], "help"),
-                (&[Quit], "quit"),
-            ],
-            (_, Pane::Registers | Pane::Mpu) => &[
-                (&[Up, Down], "select"),
-                (&[Why], "why"),
-                (&[PreviousWrite, NextWrite], "writes"),
-                (&[Explain], "explain"),
-                (&[Break], "watch"),
-                (&[NextPane], "pane"),
-                (&[StepBack, Step], "step"),
-                (&[Help], "help"),
-                (&[Quit], "quit"),
-            ],
+            Some(own) => own,
             _ if self.is_on_device() => &[
                 (&[StepBack, Step], "step"),
                 (&[Up, Down], "skip folds"),
@@ -127,8 +89,6 @@ impl Session {
                 (&[GoTo], "go to"),
                 (&[Search], "search"),
                 (&[Break], "break"),
-                (&[Help], "help"),
-                (&[Quit], "quit"),
             ],
             _ => &[
                 (&[StepBack, Step], "step"),
@@ -142,8 +102,6 @@ impl Session {
                 (&[Search], "search"),
                 (&[Break], "break"),
                 (&[Findings], "findings"),
-                (&[Help], "help"),
-                (&[Quit], "quit"),
             ],
         }
     }

@@ -1,34 +1,73 @@
 //! All the cores at a glance.
 
-use super::{Content, Scene};
+use super::rows::RowCursor;
+use super::{Content, Input, Pane, Scene, Target};
+use crate::tui::lists::{self, List};
+use crate::tui::request::Request;
 use crate::tui::theme::Ink;
+use color_eyre::eyre::Result;
 use q7dbg::address::CoreId;
+use q7dbg::debugger::Debugger;
+use q7dbg::debugger::Motion;
 use q7dbg::model::Activity;
+use q7dbg::query::Query;
 use q7dbg::text::grouped;
+use q7dbg::trace::TraceError;
+use ratatui::text::Line;
 
-pub fn content(scene: &Scene) -> Content {
+#[derive(Default)]
+pub struct Cores {
+    cursor: RowCursor,
+}
+
+impl Pane for Cores {
+    fn content(&mut self, scene: &Scene) -> Result<Content, TraceError> {
+        let cores = CoreId::first(scene.timeline().target().cores);
+        Ok(self.cursor.selectable(scene, cores.map(|id| line(scene, id)).collect()))
+    }
+
+    fn scroll(&mut self, rows: i32, _: &Debugger) -> Result<Request> {
+        self.cursor.move_by(rows);
+        Ok(Request::Nothing)
+    }
+
+    fn perform(&mut self, input: Input, debugger: &Debugger) -> Result<Option<Request>> {
+        if !input.is_confirm() {
+            return Ok(None);
+        }
+        let start = Query::parse(&format!("start core:{}", self.cursor.row), debugger.timeline())?;
+        Ok(Some(Request::Move(Motion::First(start))))
+    }
+
+    fn click(&mut self, target: Target) {
+        self.cursor.click(target);
+    }
+
+    fn explanation(&self, _: &Debugger) -> Option<List> {
+        Some(lists::terms(Vec::new(), &["core"]))
+    }
+}
+
+fn line(scene: &Scene, id: CoreId) -> Line<'static> {
     let (theme, state) = (scene.theme, &scene.moment.after);
-    let line = |id: CoreId| {
-        let core = state.core(id);
-        let (ink, activity, pc) = match core.activity {
-            Activity::Stalled => (Ink::Dim, if state.host.released { "released" } else { "stalled" }, None),
-            Activity::Running => (Ink::Value, "running", Some(core.pc)),
-            Activity::Stopped(stop) => (
-                if stop.reason.follows_its_instruction() { Ink::Good } else { Ink::Warning },
-                stop.reason.into(),
-                Some(stop.pc),
-            ),
-            Activity::Faulted(fault) => (Ink::Error, "fault", Some(fault.pc)),
-        };
-        let claim =
-            if state.host.boot_state(id) == 1 { theme.paint(Ink::Good, "claimed ") } else { theme.dim("        ") };
-        row![
-            theme.value(format!("{}{id} ", if id == scene.session.core() { '▶' } else { ' ' })),
-            theme.paint(ink, format!("{activity:10} ")),
-            claim,
-            theme.dim(format!("{:>7} ran ", grouped(core.instructions))),
-            theme.address(pc.map_or(String::new(), |pc| scene.symbols().name(pc))),
-        ]
+    let core = state.core(id);
+    let (ink, activity, pc) = match core.activity {
+        Activity::Stalled if state.host.released => (Ink::Dim, "released", None),
+        Activity::Stalled => (Ink::Dim, "stalled", None),
+        Activity::Running => (Ink::Value, "running", Some(core.pc)),
+        Activity::Stopped(stop) if stop.reason.follows_its_instruction() => {
+            (Ink::Good, stop.reason.into(), Some(stop.pc))
+        }
+        Activity::Stopped(stop) => (Ink::Warning, stop.reason.into(), Some(stop.pc)),
+        Activity::Faulted(fault) => (Ink::Error, "fault", Some(fault.pc)),
     };
-    scene.selectable(CoreId::first(scene.timeline().target().cores).map(line).collect::<Vec<_>>().into_iter())
+    let mark = if id == scene.debugger.core() { '▶' } else { ' ' };
+    let claim = if state.host.boot_state(id) == 1 { "claimed" } else { "" };
+    row![
+        theme.value(format!("{mark}{id} ")),
+        theme.paint(ink, format!("{activity:10} ")),
+        theme.paint(Ink::Good, format!("{claim:8}")),
+        theme.dim(format!("{:>7} ran ", grouped(core.instructions))),
+        theme.address(pc.map(|pc| scene.symbols().name(pc)).unwrap_or_default()),
+    ]
 }

@@ -1,9 +1,13 @@
 //! The event list, around the cursor.
 
-use super::{Content, Scene, Target};
+use super::{Content, Input, Pane, Scene, Target};
+use crate::tui::action::Action;
+use crate::tui::request::Request;
 use crate::tui::theme::Ink;
+use color_eyre::eyre::Result;
+use q7dbg::debugger::{Debugger, Motion};
 use q7dbg::model::event::{Event, Kind};
-use q7dbg::query::{Direction, Outline, Probe, Row};
+use q7dbg::query::{Direction, Lookup, Outline, Row};
 use q7dbg::text::counted;
 use q7dbg::trace::TraceError;
 use ratatui::text::Line;
@@ -12,60 +16,101 @@ use ratatui::text::Line;
 const PATIENCE: usize = 3;
 const DEEPEST_INDENT: u32 = 4;
 
-pub fn content(scene: &Scene) -> Result<Content, TraceError> {
-    let session = scene.session;
-    let outline = Outline {
-        timeline: scene.timeline(),
-        filter: session.filter.as_ref(),
-        folds: session.folds,
-        patience: PATIENCE,
-    };
-    // Damage further on shows when the cursor gets there.
-    let current = outline.row(session.cursor).unwrap_or_else(|_| Row { event: scene.moment.event.clone(), hidden: 0 });
-    let mut is_cut_short = false;
-    let mut gather = |direction, most: usize| {
-        let next = |row: &Row| outline.neighbour(row, direction).inspect_err(|_| is_cut_short = true).ok().flatten();
-        std::iter::successors(Some(current.clone()), next).skip(1).take(most).collect::<Vec<_>>()
-    };
-    let others = scene.height.saturating_sub(1);
-    let mut below = gather(Direction::Forward, others - others / 2);
-    let above = gather(Direction::Backward, others - below.len());
-    if above.len() + below.len() < others {
-        below = gather(Direction::Forward, others - above.len());
-    }
-    let rows: Vec<Row> = above.into_iter().rev().chain([current]).chain(below).collect();
+pub struct Events {
+    folds: bool,
+}
 
-    let mut content = Content {
-        title: session.filter.as_ref().map_or(String::new(), |filter| format!("only {filter}")),
-        ..Content::default()
-    };
-    content.note = if is_cut_short {
-        "more lie further off".into()
-    } else {
-        scene.moment.event.core().map_or(String::new(), |core| format!("core {core}"))
-    };
-    let depth = |row: &Row| row.event.step().map(|_| row.event.depth());
-    let shallowest = rows.iter().filter_map(depth).min().unwrap_or(0);
-    let digits = rows.last().map_or(1, |last| last.event.index.to_string().len()).max(3);
-    for row in &rows {
-        let line =
-            line(scene, row, digits, depth(row).map_or(0, |depth| (depth - shallowest).min(DEEPEST_INDENT)) as usize);
-        content.push_target(Target::Event(row.event.index));
-        content.lines.push(if row.event.index == session.cursor { scene.selected(line) } else { line });
+impl Default for Events {
+    fn default() -> Self {
+        Self { folds: true }
     }
-    Ok(content)
+}
+
+/// The rows on one side of the cursor.
+struct Side {
+    rows: Vec<Row>,
+    is_cut_short: bool,
+}
+
+impl Side {
+    fn of(outline: &Outline, current: &Row, direction: Direction, most: usize) -> Self {
+        let mut rows = Vec::new();
+        while rows.len() < most {
+            match outline.neighbour(rows.last().unwrap_or(current), direction) {
+                Ok(Lookup::Found(row)) => rows.push(row),
+                Ok(Lookup::Nothing) => break,
+                // Damage further on shows when the cursor gets there.
+                Ok(Lookup::GaveUp) | Err(_) => return Self { rows, is_cut_short: true },
+            }
+        }
+        Self { rows, is_cut_short: false }
+    }
+}
+
+impl Pane for Events {
+    fn content(&mut self, scene: &Scene) -> Result<Content, TraceError> {
+        let (filter, event) = (scene.debugger.filter.as_ref(), &scene.moment.event);
+        let outline = Outline { timeline: scene.timeline(), filter, folds: self.folds, patience: PATIENCE };
+        let current = outline.row(event.index).unwrap_or_else(|_| Row { event: event.clone(), hidden: 0 });
+
+        let room = scene.height.saturating_sub(1);
+        let mut below = Side::of(&outline, &current, Direction::Forward, room - room / 2);
+        let above = Side::of(&outline, &current, Direction::Backward, room - below.rows.len());
+        if above.rows.len() + below.rows.len() < room {
+            below = Side::of(&outline, &current, Direction::Forward, room - above.rows.len());
+        }
+
+        let mut content = Content {
+            title: filter.map(|filter| format!("only {filter}")).unwrap_or_default(),
+            note: match event.core() {
+                _ if above.is_cut_short || below.is_cut_short => "more lie further off".into(),
+                Some(core) => format!("core {core}"),
+                None => String::new(),
+            },
+            ..Content::default()
+        };
+        let rows: Vec<Row> = above.rows.into_iter().rev().chain([current]).chain(below.rows).collect();
+        let depth = |row: &Row| row.event.step().map(|_| row.event.depth());
+        let shallowest = rows.iter().filter_map(depth).min().unwrap_or(0);
+        let digits = rows.last().map_or(1, |last| last.event.index.to_string().len()).max(3);
+        for row in &rows {
+            let indent = depth(row).map_or(0, |depth| (depth - shallowest).min(DEEPEST_INDENT));
+            let line = line(scene, row, digits, indent as usize);
+            content.push_target(Target::Event(row.event.index));
+            content.lines.push(if row.event.index == event.index { scene.selected(line) } else { line });
+        }
+        Ok(content)
+    }
+
+    fn scroll(&mut self, rows: i32, _: &Debugger) -> Result<Request> {
+        let (count, direction) = (rows.unsigned_abs(), Direction::of(rows));
+        Ok(Request::Move(Motion::Rows { count, direction, folds: self.folds }))
+    }
+
+    fn perform(&mut self, input: Input, _: &Debugger) -> Result<Option<Request>> {
+        Ok(Some(match input.action {
+            Action::Fold => {
+                self.folds = !self.folds;
+                Request::say(if self.folds {
+                    "Calls and loops are folded."
+                } else {
+                    "Every event has a row of its own."
+                })
+            }
+            _ if input.is_confirm() => Request::Perform(Action::Step),
+            _ => return Ok(None),
+        }))
+    }
 }
 
 fn line(scene: &Scene, row: &Row, digits: usize, indent: usize) -> Line<'static> {
-    let (session, theme, event) = (scene.session, scene.theme, &row.event);
+    let (marks, theme, event) = (&scene.debugger.marks, scene.theme, &row.event);
     let symbols = scene.timeline().symbols_at(event.index);
     let mark = match event.index {
-        index if index == session.cursor => theme.value('▶'),
+        index if index == scene.debugger.cursor() => theme.value('▶'),
         _ if event.is_failure() => theme.paint(Ink::Error, '✗'),
-        index if session.bookmarks.iter().any(|bookmark| bookmark.event == index) => theme.paint(Ink::Warning, '◆'),
-        index if session.breakpoints.iter().any(|breakpoint| breakpoint.matches(scene.timeline(), index, event)) => {
-            theme.paint(Ink::Error, '●')
-        }
+        index if marks.has_bookmark_at(index) => theme.paint(Ink::Warning, '◆'),
+        _ if marks.breakpoint_at(scene.timeline(), event).is_some() => theme.paint(Ink::Error, '●'),
         _ => " ".into(),
     };
     let (kind, text) = match (event.step(), event.kind()) {

@@ -1,231 +1,269 @@
-//! The hex pane: the same bytes before and after, each marked with where it came from.
+//! The hex pane: where it looks, what is selected in it, and its keys.
 
-use super::{Content, Scene, Target};
-use crate::tui::hex_cursor::HexCursor;
+use super::bars::Hint;
+use super::{Content, Input, Pane, Scene, Target, hex_rows};
+use crate::tui::action::Action;
+use crate::tui::layout::PaneId;
+use crate::tui::lists::{self, Item, List};
+use crate::tui::navigation::side;
+use crate::tui::prompt::Purpose;
+use crate::tui::request::Request;
+use crate::tui::session::Notice;
 use crate::tui::theme::Ink;
-use q7dbg::address::{Addr, Region};
-use q7dbg::model::{Cell, Origin, Place};
-use q7dbg::query::Space;
-use q7dbg::text::grouped;
+use color_eyre::eyre::Result;
+use q7dbg::address::{Addr, CoreId, Region};
+use q7dbg::debugger::Debugger;
+use q7dbg::model::event::Phase;
+use q7dbg::model::{EventIndex, Origin, Place, Span};
+use q7dbg::query::{Direction, Space, View};
+use q7dbg::timeline::Timeline;
 use q7dbg::trace::TraceError;
-use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
+use strum::IntoEnumIterator;
 
-/// How far it reads ahead to count a run of poison.
-const LOOKAHEAD: u32 = 0x1_0000;
-const LARGEST_MAPPED: u32 = 1 << 26;
-const ADDRESS_WIDTH: usize = 8;
+const HINTS: &[Hint] = &[
+    (&[Action::ByteLeft, Action::ByteRight], "byte"),
+    (&[Action::Why], "why"),
+    (&[Action::PreviousWrite, Action::NextWrite], "writes"),
+    (&[Action::Select], "range"),
+    (&[Action::Search], "find"),
+    (&[Action::Pin], "pin"),
+    (&[Action::Confirm], "follow"),
+    (&[Action::NextSpace], "space"),
+    (&[Action::PreviousChange, Action::NextChange], "changes"),
+    (&[Action::GoTo], "address"),
+];
 
-/// Bytes in a row, a power of two, and rows of bytes.
-pub fn shape(area: Rect) -> (u32, u32) {
-    let per_side = (usize::from(area.width).saturating_sub(ADDRESS_WIDTH + 4) / 6).clamp(1, 32);
-    (1 << per_side.ilog2(), u32::from(area.height).saturating_sub(chrome_rows(area.height.into()) as u32).max(1))
+pub struct Hex {
+    pub view: View,
+    pub cursor: Addr,
+    /// The other end of a range that is being selected.
+    pub anchor: Option<Addr>,
+    pub is_following: bool,
+    /// The event after which "before" is taken, when that is not the previous one.
+    pub(super) pin: Option<EventIndex>,
+    pub(super) row_size: u32,
+    pub(super) top: Addr,
 }
 
-/// The headings, then the map, then the legend, as there is room.
-fn chrome_rows(height: usize) -> usize {
-    [4, 7, 9].iter().filter(|&&needed| height >= needed).count()
-}
-
-/// The mark before a byte says what it is, so that nothing rests on colour.
-fn look(origin: Origin) -> (char, Ink) {
-    match origin {
-        Origin::Unwritten => (' ', Ink::Dim),
-        Origin::Poison => ('░', Ink::Poison),
-        Origin::Copied | Origin::Firmware | Origin::Header => (' ', Ink::Copied),
-        Origin::Zeroed => ('·', Ink::Zeroed),
-        Origin::Relocated => ('*', Ink::Relocated),
-        Origin::Host | Origin::Stored => ('+', Ink::Written),
-    }
-}
-
-struct Rows<'a> {
-    scene: &'a Scene<'a>,
-    hex: &'a HexCursor,
-    base: Addr,
-    sides: [Vec<Cell>; 2],
-}
-
-pub fn content(scene: &Scene) -> Result<Content, TraceError> {
-    let (hex, timeline, theme, cursor) = (&scene.session.hex, scene.timeline(), scene.theme, scene.session.cursor);
-    let at = hex.view.locate(timeline, hex.cursor);
-    let mut content = Content { title: at.bank.to_string(), ..Content::default() };
-    let Some(extent) =
-        hex.view.extents(timeline, &scene.moment.after).into_iter().find(|extent| extent.contains(hex.cursor))
-    else {
-        content.lines = scene.prose(Ink::Dim, &format!("There is nothing at {at} at this event."));
-        return Ok(content);
-    };
-    let (chrome, size) = (chrome_rows(scene.height), hex.row_size as usize);
-    let base = hex.top.max(Addr(extent.base.0 / hex.row_size * hex.row_size));
-    let wanted = if hex.view.space == Space::Memory { (scene.height * size) as u32 } else { LOOKAHEAD };
-    let region = Region::new(base, extent.end().saturating_sub(base.0.into()).min(wanted.into()) as u32);
-    let rows = Rows {
-        scene,
-        hex,
-        base,
-        sides: [hex.view.read(timeline, hex.before(cursor), region)?, hex.view.read(timeline, cursor + 1, region)?],
-    };
-
-    let under_cursor = rows.sides[1].get((hex.cursor - base) as usize).copied().unwrap_or_default();
-    let name = Some(hex.view.space)
-        .filter(|space| !matches!(space, Space::Image | Space::Staged))
-        .and_then(|_| scene.symbols().known_name(hex.cursor));
-    let place = if hex.anchor.is_some() { hex.range().to_string() } else { hex.cursor.to_string() };
-    content.title += &format!(" {place}{}", name.map_or(String::new(), |name| format!(" <{name}>")));
-    content.note = format!("{}{}", under_cursor.origin, if hex.is_following { "" } else { ", not following" });
-
-    if chrome > 0 {
-        let before = hex.pin.map_or("before".into(), |pin| format!("pinned at {pin}"));
-        content.lines.push(row![theme.dim(format!(
-            "{:ADDRESS_WIDTH$}  {before:width$.width$}  after",
-            "",
-            width = 3 * size
-        ))]);
-    }
-    let (has_map, has_legend) = (chrome > 1 && extent.size <= LARGEST_MAPPED, chrome > 2);
-    let (last_line, mut offset) = (scene.height - usize::from(has_map) - usize::from(has_legend), 0);
-    while offset < rows.sides[1].len() && content.lines.len() < last_line {
-        let poison = rows.poison_from(offset);
-        if offset >= size && rows.poison_from(offset - size) > 0 && poison > size {
-            let least =
-                if offset + poison == rows.sides[1].len() && region.end() < extent.end() { "at least " } else { "" };
-            content.lines.push(row![theme.paint(
-                Ink::Poison,
-                format!("{:ADDRESS_WIDTH$} ░ {least}{} more bytes of poison", "", grouped(poison as u64))
-            )]);
-            offset += poison;
-        } else {
-            rows.push(offset, &mut content);
-            offset += size;
+impl Default for Hex {
+    fn default() -> Self {
+        Self {
+            view: View { space: Space::CodeScratch, core: CoreId::FIRST },
+            cursor: Addr(0),
+            anchor: None,
+            is_following: true,
+            pin: None,
+            row_size: 16,
+            top: Addr(0),
         }
     }
-    content.lines.resize(last_line, Line::default());
-    if has_map {
-        content.lines.push(map(scene, extent)?);
-    }
-    content.lines.extend(has_legend.then(|| legend(scene)));
-    Ok(content)
 }
 
-fn legend(scene: &Scene) -> Line<'static> {
-    let samples = [
-        (Origin::Poison, "a5", "poison"),
-        (Origin::Copied, "36", "copied"),
-        (Origin::Zeroed, "00", "zero-filled"),
-        (Origin::Relocated, "0b", "relocated"),
-        (Origin::Stored, "01", "stored"),
-    ];
-    let mut legend = row![scene.theme.paint(Ink::Changed, "[0b]"), scene.theme.dim(" changed")];
-    for (origin, byte, meaning) in samples {
-        let (mark, ink) = look(origin);
-        let entry = row!["  ", scene.theme.paint(ink, format!("{mark}{byte}")), scene.theme.dim(format!(" {meaning}"))];
-        if legend.width() + entry.width() <= scene.width {
-            legend.extend(entry);
-        }
-    }
-    legend
-}
-
-impl Rows<'_> {
-    /// The length of the whole rows from `offset` on that are poison after, alike before, and without the cursor.
-    fn poison_from(&self, offset: usize) -> usize {
-        let ([before, after], size) = (&self.sides, self.hex.row_size as usize);
-        let is_plain = |&start: &usize| {
-            let row = start..(start + size).min(after.len());
-            !row.contains(&((self.hex.cursor - self.base) as usize))
-                && after[row.clone()].iter().all(|&cell| cell == Cell::POISON)
-                && before[row].iter().all(|&cell| cell == before[offset])
-        };
-        let rows = (offset..after.len()).step_by(size).take_while(is_plain).count();
-        (rows * size).min(after.len() - offset)
+impl Hex {
+    /// The first event that has not happened in the "before" half.
+    pub(super) fn before(&self, cursor: EventIndex) -> EventIndex {
+        self.pin.map_or(cursor, |pin| pin + 1)
     }
 
-    /// A first fill of poison does not count: brackets around all of it would only hide what it is.
-    fn is_changed(&self, offset: usize) -> bool {
-        let [Some(old), Some(new)] = self.sides.each_ref().map(|cells| cells.get(offset)) else { return false };
-        let was_blank = matches!(old.origin, Origin::Unwritten | Origin::Poison);
-        old != new && *new != Cell::POISON && (was_blank || old.value != new.value)
+    pub(super) fn range(&self) -> Region {
+        let other = self.anchor.unwrap_or(self.cursor);
+        Region::new(self.cursor.min(other), self.cursor.0.abs_diff(other.0).saturating_add(1))
     }
 
-    fn digits(&self, address: Addr, cell: Cell, is_bracketed: bool) -> Span<'static> {
-        let (scene, at) = (self.scene, self.hex.view.locate(self.scene.timeline(), address));
-        let text = if cell.origin == Origin::Unwritten { "..".into() } else { format!("{:02x}", cell.value) };
-        if self.hex.range().contains(address) && (scene.is_focused || !self.hex.is_following) {
-            Span::styled(text, scene.theme.style(Ink::Selection).underlined())
-        } else if scene.session.highlights().any(|place| matches!(place, Place::Bytes(span) if span.contains(at))) {
-            scene.theme.paint(Ink::Highlight, text)
-        } else {
-            scene.theme.paint(if is_bracketed { Ink::Changed } else { look(cell.origin).1 }, text)
-        }
+    fn span(&self, timeline: &Timeline) -> Span {
+        self.view.locate(timeline, self.range().base).span(self.range().size)
     }
 
-    fn push(&self, start: usize, content: &mut Content) {
-        let (theme, end) = (self.scene.theme, start + self.hex.row_size as usize);
-        let mut line = row![theme.address(format!("{:>ADDRESS_WIDTH$x} ", (self.base + start as u32).0))];
-        for (cells, is_after) in self.sides.iter().zip([false, true]) {
-            let mut was_bracketed = false;
-            for offset in start..end {
-                let (address, is_bracketed) = (self.base + offset as u32, is_after && self.is_changed(offset));
-                let (mark, ink) = cells.get(offset).map_or((' ', Ink::Text), |cell| look(cell.origin));
-                content
-                    .targets
-                    .push((Rect::new(line.width() as u16, content.lines.len() as u16, 3, 1), Target::Byte(address)));
-                line.push_span(match (std::mem::replace(&mut was_bracketed, is_bracketed), is_bracketed) {
-                    (false, true) => theme.paint(Ink::Changed, '['),
-                    (true, true) => theme.paint(Ink::Changed, mark),
-                    (true, false) => theme.paint(Ink::Changed, ']'),
-                    (false, false) => theme.paint(ink, mark),
-                });
-                line.push_span(cells.get(offset).map_or("  ".into(), |&cell| self.digits(address, cell, is_bracketed)));
+    pub fn show(&mut self, Span { bank, region }: Span, core: CoreId) {
+        self.view = View::of(bank, core);
+        self.cursor = region.base;
+        self.anchor = (region.size > 1).then(|| region.base + (region.size - 1));
+        self.is_following = false;
+    }
+
+    fn move_by(&mut self, bytes: i64, debugger: &Debugger) -> Result<()> {
+        let extents = self.view.extents(debugger.timeline(), &debugger.moment()?.after);
+        let wanted = i64::from(self.cursor.0) + bytes;
+        let candidates = extents.iter().map(|extent| wanted.clamp(extent.base.0.into(), extent.end() as i64 - 1));
+        // Across a gap between two memories it goes on in the direction of the move.
+        let falls_short = |address: i64| (address - wanted) * bytes < 0;
+        let nearest = candidates.min_by_key(|&address| (falls_short(address), address.abs_diff(wanted)));
+        self.cursor = nearest.map_or(self.cursor, |address| Addr(address as u32));
+        self.is_following = false;
+        Ok(())
+    }
+
+    fn next_space(&mut self, debugger: &Debugger) -> Result<()> {
+        let state = &debugger.moment()?.after;
+        let from_this_one = Space::iter().chain(Space::iter()).skip_while(|&space| space != self.view.space);
+        for space in from_this_one.skip(1) {
+            let view = View { space, ..self.view };
+            let extents = view.extents(debugger.timeline(), state);
+            let Some(first) = extents.first() else { continue };
+            if !extents.iter().any(|extent| extent.contains(self.cursor)) {
+                self.cursor = first.base;
             }
-            line.push_span(if was_bracketed { theme.paint(Ink::Changed, ']') } else { " ".into() });
-            line.push_span(theme.paint(Ink::Border, if is_after { "" } else { "│" }));
+            self.view = view;
+            self.anchor = None;
+            self.is_following = false;
+            break;
         }
-        content.lines.push(line);
+        Ok(())
+    }
+
+    /// Takes the pane's shape, and scrolls only if the cursor is out of sight.
+    fn fit(&mut self, row_size: u32, rows: u32) {
+        self.row_size = row_size;
+        let (row, top) = (self.cursor.0 / row_size, self.top.0 / row_size);
+        // A write often runs into the next row, so that one is kept in sight too.
+        let last = rows - 1 - u32::from(self.is_following && rows > 1);
+        let top = match row.checked_sub(top) {
+            Some(offset) if offset <= last => top,
+            Some(offset) if offset == last + 1 && !self.is_following => top + 1,
+            None if top - row == 1 => row,
+            _ => row.saturating_sub(last / 3),
+        };
+        self.top = Addr(top * row_size);
+    }
+
+    /// Selects `length` bytes at the address that `find` gives.
+    fn search(
+        &self,
+        find: impl FnOnce(&Timeline) -> Result<Option<Addr>, TraceError> + Send + 'static,
+        length: u32,
+        otherwise: String,
+    ) -> Request {
+        let view = self.view;
+        Request::work("Searching", move |timeline| {
+            Ok(match find(timeline)? {
+                Some(address) => Request::Select(Place::Bytes(view.locate(timeline, address).span(length))),
+                None => Request::Tell(Notice::warning(otherwise)),
+            })
+        })
+    }
+
+    /// It goes round the end of the space if need be.
+    pub fn find_bytes(&self, needle: Vec<u8>, direction: Direction, debugger: &Debugger) -> Request {
+        let (view, from, next) = (self.view, self.cursor, debugger.cursor() + 1);
+        let length = needle.len() as u32;
+        let find = move |timeline: &Timeline| match view.find_bytes(timeline, next, &needle, Some(from), direction)? {
+            None => view.find_bytes(timeline, next, &needle, None, direction),
+            found => Ok(found),
+        };
+        self.search(find, length, format!("{} does not hold those bytes.", view.space))
+    }
+
+    fn find_change(&self, direction: Direction, cursor: EventIndex) -> Request {
+        let (view, from) = (self.view, self.cursor);
+        let moments = [self.before(cursor), cursor + 1];
+        let find = move |timeline: &Timeline| view.find_change(timeline, moments, Some(from), direction);
+        self.search(find, 1, format!("No byte {} {from} differs from before.", side(direction)))
+    }
+
+    fn toggle_pin(&mut self, cursor: EventIndex) -> Request {
+        self.pin = self.pin.xor(Some(cursor));
+        match self.pin {
+            Some(pin) => Request::say(format!("Before is pinned at event {pin}.")),
+            None => Request::say("Before is the previous event again."),
+        }
     }
 }
 
-/// The whole buffer in one line, from a few bytes for each column.
-fn map(scene: &Scene, extent: Region) -> Result<Line<'static>, TraceError> {
-    const SAMPLES: u64 = 3;
-    let (hex, timeline, count) = (&scene.session.hex, scene.timeline(), scene.session.cursor + 1);
-    let ends = [format!("{:>ADDRESS_WIDTH$x} ", extent.base.0), format!(" {:x}", extent.end())];
-    let columns = scene.width.saturating_sub(ends[0].len() + ends[1].len()).max(1) as u64;
-    let column_of = |address: Addr| (u64::from(address - extent.base) * columns / u64::from(extent.size)) as usize;
+impl Pane for Hex {
+    fn content(&mut self, scene: &Scene) -> Result<Content, TraceError> {
+        let (row_size, rows) = hex_rows::shape(scene);
+        self.fit(row_size, rows);
+        hex_rows::content(scene, self)
+    }
 
-    let written = hex.view.pages(timeline, 0..count);
-    let points = (0..columns * SAMPLES).map(|point| {
-        extent.base
-            + (point * u64::from(extent.size)).div_ceil(columns * SAMPLES).min(u64::from(extent.size) - 1) as u32
-    });
-    let points: Vec<Addr> =
-        points.filter(|point| written.binary_search_by_key(&(point.0 & !0xFFF), |page| page.base.0).is_ok()).collect();
-    let mut origins = vec![Origin::Unwritten; columns as usize];
-    for (point, cell) in
-        points.iter().zip(timeline.sample(count, hex.view.locate(timeline, extent.base).bank, &points)?)
-    {
-        let origin = &mut origins[column_of(*point)];
-        *origin = if matches!(origin, Origin::Unwritten | Origin::Poison | Origin::Zeroed)
-            && cell.origin != Origin::Unwritten
-        {
-            cell.origin
-        } else {
-            *origin
+    fn scroll(&mut self, rows: i32, debugger: &Debugger) -> Result<Request> {
+        self.move_by(i64::from(rows) * i64::from(self.row_size), debugger)?;
+        Ok(Request::Nothing)
+    }
+
+    fn follow(&mut self, debugger: &Debugger) {
+        let (Ok(moment), timeline) = (debugger.moment(), debugger.timeline()) else { return };
+        if self.is_following || self.view.space != Space::Memory {
+            self.view.core = debugger.core();
+        }
+        if !self.is_following {
+            return;
+        }
+        self.anchor = None;
+        if let Some(span) = moment.bytes(timeline) {
+            self.view = View::of(span.bank, debugger.core());
+            self.cursor = span.region.base;
+            return;
+        }
+        // An event that touches no bytes leaves the pane where it was, unless that was in another phase's space.
+        let (target, has_image) = (timeline.target(), moment.after.host.image_size > 0);
+        (self.view.space, self.cursor) = match (moment.after.phase, self.view.space) {
+            (Phase::Prelink, Space::CodeScratch | Space::DataScratch) => return,
+            (Phase::Prelink, Space::Image) if has_image => return,
+            (Phase::Prelink, _) => (Space::CodeScratch, target.code_window.base),
+            (Phase::Stage, _) => (Space::Image, Addr(0)),
+            (_, Space::Memory) => return,
+            _ => (Space::Memory, target.dram.base),
         };
     }
-    if extent.size < columns as u32 {
-        (1..origins.len()).for_each(|column| {
-            origins[column] = if origins[column] == Origin::Unwritten { origins[column - 1] } else { origins[column] }
-        });
+
+    fn perform(&mut self, Input { action, is_focused }: Input, debugger: &Debugger) -> Result<Option<Request>> {
+        let cursor = debugger.cursor();
+        match action {
+            Action::Pin => return Ok(Some(self.toggle_pin(cursor))),
+            Action::PreviousChange => return Ok(Some(self.find_change(Direction::Backward, cursor))),
+            Action::NextChange => return Ok(Some(self.find_change(Direction::Forward, cursor))),
+            Action::GoTo if is_focused => return Ok(Some(Request::Ask(Purpose::Address))),
+            Action::Search if is_focused => return Ok(Some(Request::Ask(Purpose::Bytes))),
+            Action::Confirm if is_focused => {
+                self.is_following = true;
+                self.follow(debugger);
+            }
+            Action::ByteLeft => self.move_by(-1, debugger)?,
+            Action::ByteRight => self.move_by(1, debugger)?,
+            Action::NextSpace => self.next_space(debugger)?,
+            Action::Select => {
+                self.anchor = self.anchor.xor(Some(self.cursor));
+                self.is_following = false;
+            }
+            _ => return Ok(None),
+        }
+        Ok(Some(Request::Focus(PaneId::Hex)))
     }
-    let block = |(column, origin): (usize, Origin)| match origin {
-        _ if column == column_of(hex.cursor) => scene.theme.value('▲'),
-        Origin::Unwritten => scene.theme.paint(Ink::Border, '·'),
-        Origin::Poison => scene.theme.paint(Ink::Poison, '░'),
-        Origin::Zeroed => scene.theme.paint(Ink::Zeroed, '─'),
-        _ => scene.theme.address('▒'),
-    };
-    let [start, end] = ends.map(|end| scene.theme.dim(end));
-    Ok([start].into_iter().chain(origins.into_iter().enumerate().map(block)).chain([end]).collect())
+
+    fn click(&mut self, target: Target) {
+        if let Target::Byte(address) = target {
+            self.cursor = address;
+            self.anchor = None;
+            self.is_following = false;
+        }
+    }
+
+    fn selection(&self, debugger: &Debugger) -> Option<Place> {
+        Some(Place::Bytes(self.span(debugger.timeline())))
+    }
+
+    fn breakpoint(&self, _: &Debugger) -> Option<String> {
+        let Region { base, size } = self.range();
+        Some(format!("write:{}@{base}:{size}", self.view.space))
+    }
+
+    fn explanation(&self, debugger: &Debugger) -> Option<List> {
+        let at = self.span(debugger.timeline()).start();
+        let cell = *debugger.timeline().read(debugger.cursor() + 1, at.span(1)).ok()?.first()?;
+        let lead = Item::new("", format!("{at} holds {:#04x}: {}.", cell.value, cell.origin));
+        let origin = match cell.origin {
+            Origin::Poison => "poison",
+            Origin::Copied | Origin::Zeroed => "segment",
+            Origin::Relocated => "splice",
+            Origin::Header => "header",
+            Origin::Firmware => "firmware",
+            Origin::Unwritten | Origin::Host | Origin::Stored => "",
+        };
+        Some(lists::terms(vec![lead.inked(Ink::Value), Item::gap()], &[origin, &self.view.space.to_string()]))
+    }
+
+    fn hints(&self) -> Option<&'static [Hint]> {
+        Some(HINTS)
+    }
 }

@@ -1,14 +1,44 @@
 //! What the host holds: its allocations, the run-stall register and `boot_state`.
 
-use super::{Lines, Scene};
+use super::rows::RowCursor;
+use super::{Content, Lines, Pane, Scene};
+use crate::tui::lists::{self, List};
+use crate::tui::request::Request;
 use crate::tui::theme::Ink;
+use color_eyre::eyre::Result;
 use q7dbg::address::CoreId;
+use q7dbg::debugger::Debugger;
 use q7dbg::model::AllocationState;
 use q7dbg::model::event::{Allocation, StageReturn};
 use q7dbg::target::Releaser;
+use q7dbg::trace::TraceError;
 use strum::VariantArray;
 
-pub fn lines(scene: &Scene) -> Lines {
+#[derive(Default)]
+pub struct Host {
+    cursor: RowCursor,
+}
+
+impl Pane for Host {
+    fn content(&mut self, scene: &Scene) -> Result<Content, TraceError> {
+        Ok(self.cursor.scrolled(scene, String::new(), lines(scene)))
+    }
+
+    fn scroll(&mut self, rows: i32, _: &Debugger) -> Result<Request> {
+        self.cursor.move_by(rows);
+        Ok(Request::Nothing)
+    }
+
+    fn follow(&mut self, _: &Debugger) {
+        self.cursor = RowCursor::default();
+    }
+
+    fn explanation(&self, _: &Debugger) -> Option<List> {
+        Some(lists::terms(Vec::new(), &["stage", "claim"]))
+    }
+}
+
+fn lines(scene: &Scene) -> Lines {
     let (theme, host, target) = (scene.theme, &scene.moment.after.host, scene.timeline().target());
     let line = |name: &str, ink: Ink, value: String| row![theme.dim(format!("{name:19}")), theme.paint(ink, value)];
     let allocation = |&allocation: &Allocation| {

@@ -1,153 +1,115 @@
-//! The code around the current instruction or relocation, as memory holds it at this event.
+//! The code around the current instruction or relocation.
 
-use super::{Content, Scene};
-use crate::tui::Session;
-use crate::tui::code::{Code, Look, Marks};
-use crate::tui::moment::Moment;
-use q7dbg::address::{Addr, CoreId, Region};
-use q7dbg::model::event::{Event, Phase};
-use q7dbg::model::{Activity, Bank, Cell, Origin};
-use q7dbg::program::{Excerpt, Spot};
-use q7dbg::symbols::Symbols;
-use q7dbg::target::Side;
-use q7dbg::timeline::Timeline;
+use super::bars::Hint;
+use super::live_code::LiveCode;
+use super::{Content, Input, Pane, Scene, Target};
+use crate::tui::action::Action;
+use crate::tui::code::{Answer, Code, CodeCursor, Look, Marks};
+use crate::tui::request::Request;
+use color_eyre::eyre::{Result, bail};
+use q7dbg::debugger::{Debugger, Motion};
+use q7dbg::query::{Direction, Query};
 use q7dbg::trace::TraceError;
 
-/// How many bytes are listed on each side of an address that no file describes.
-const BARE_REACH: u32 = 1024;
-/// A longer excerpt is mostly a run of zeros, and is not worth reading from memory.
-const LONGEST_LIVE_EXCERPT: u32 = 1 << 20;
-/// How many events on each side are asked for addresses that are known to start instructions.
-const NEARBY_EVENTS: u64 = 256;
+const HINTS: &[Hint] = &[
+    (&[Action::Confirm], "follow"),
+    (&[Action::JumpBack], "back"),
+    (&[Action::Symbols], "symbols"),
+    (&[Action::Callers], "callers"),
+    (&[Action::References], "uses"),
+    (&[Action::Explain], "explain"),
+    (&[Action::NextExecution], "run to"),
+    (&[Action::Maximise], "zoom"),
+    (&[Action::StepBack, Action::Step], "step"),
+    (&[Action::NextPane], "pane"),
+];
 
-/// A run's code at one event, as one core sees it.
-pub struct LiveCode<'a> {
-    pub timeline: &'a Timeline,
-    pub moment: &'a Moment,
-    pub core: CoreId,
+#[derive(Default)]
+pub struct Listing {
+    pub cursor: CodeCursor,
 }
 
-impl Session {
-    pub(in crate::tui) fn live_code(&self) -> Option<LiveCode<'_>> {
-        Some(LiveCode { timeline: &self.timeline, moment: self.moment.as_ref().ok()?, core: self.core() })
+impl Listing {
+    fn ask(&self, action: Action, debugger: &Debugger) -> Result<Option<Request>> {
+        let answer = self.cursor.ask(&LiveCode::of(debugger)?, action)?;
+        Ok(answer.map(|answer| match answer {
+            Answer::Show(list) => Request::Show(list),
+            Answer::Search(search) => Request::work("Reading the code", move |timeline| {
+                Ok(Request::Show(search(timeline.symbols().program())))
+            }),
+        }))
+    }
+
+    fn go_to_execution(&self, debugger: &Debugger) -> Result<Request> {
+        let spot = self.cursor.item(&LiveCode::of(debugger)?)?.spot;
+        let program = debugger.timeline().symbols().program();
+        if spot.section.is_some_and(|id| !program[id].is_on_device) {
+            bail!("This code is never loaded, so it does not run.");
+        }
+        let motion = Motion::Find(Query::execution_of(spot), Direction::Forward);
+        Ok(Request::MoveOr(motion, "This line never runs."))
+    }
+
+    /// With no jump of its own left, the key is for those through time.
+    fn retrace(&mut self, direction: Direction) -> Option<Request> {
+        self.cursor.retrace(direction).then_some(Request::Nothing)
     }
 }
 
-impl LiveCode<'_> {
-    fn is_loading(&self) -> bool {
-        matches!(self.moment.after.phase, Phase::Prelink | Phase::Stage)
-    }
-
-    /// The instruction that the event is about, or else the core's next one.
-    fn pc(&self) -> Option<Addr> {
-        let (event, core) = (&self.moment.event, self.moment.after.core(self.core));
-        let resting = match core.activity {
-            Activity::Stopped(stop) => stop.pc,
-            Activity::Stalled => self.timeline.recipe().firmware.as_ref()?.entry,
-            _ => core.pc,
+impl Pane for Listing {
+    fn content(&mut self, scene: &Scene) -> Result<Content, TraceError> {
+        let core = scene.debugger.core();
+        let code = LiveCode { timeline: scene.timeline(), moment: scene.moment, core };
+        let marks = match code.is_loading() {
+            true => Marks { current: code.relocation_site(), next: None },
+            false => Marks { current: code.home(), next: Some(scene.symbols().spot(scene.core().pc)) },
         };
-        Some(event.pc().filter(|_| event.core() == Some(self.core)).unwrap_or(resting))
-    }
-
-    fn relocation_site(&self) -> Option<Spot> {
-        let site = |event: &Event| if let Event::Reloc(rela) = event { Some(rela.site) } else { None };
-        self.symbols().linked(self.moment.relocation.iter().find_map(|event| site(event))?)
-    }
-
-    fn executed_nearby(&self) -> Result<Vec<Addr>, TraceError> {
-        let index = self.moment.event.index;
-        let (chunk, nearby) = (self.timeline.chunk(index)?, index.saturating_sub(NEARBY_EVENTS)..index + NEARBY_EVENTS);
-        let is_same_code =
-            |&(other, _): &(u64, &Event)| self.timeline.symbols_at(other).has_same_overlays(self.symbols());
-        let mut executed: Vec<_> =
-            chunk.within(&nearby).filter(is_same_code).filter_map(|(_, event)| event.pc()).collect();
-        executed.sort_unstable();
-        executed.dedup();
-        Ok(executed)
-    }
-
-    /// Memory where it has been written; else the loader's scratch; else `from_file`.
-    fn bytes(&self, region: Region, from_file: &[u8], is_library: bool) -> Result<Vec<u8>, TraceError> {
-        let (count, mut bytes) = (self.moment.event.index + 1, from_file.to_vec());
-        bytes.resize(region.size as usize, 0);
-        let mut lay_over = |cells: Vec<Cell>, hidden: Origin| {
-            let shown =
-                bytes.iter_mut().zip(cells).filter(|(_, cell)| ![Origin::Unwritten, hidden].contains(&cell.origin));
-            shown.for_each(|(byte, cell)| *byte = cell.value);
+        let Scene { theme, width, height, is_focused, .. } = *scene;
+        let look = Look { theme, width, height, is_focused, shows_relocations: code.is_loading(), marks };
+        let title = match self.cursor.spot(&code).and_then(|spot| spot.section) {
+            Some(section) if !scene.symbols().program()[section].is_on_device => "link addresses".into(),
+            _ if code.is_loading() => "device addresses".into(),
+            _ if scene.debugger.picked_core().is_some() => format!("core {core} (picked)"),
+            _ => format!("core {core}"),
         };
-        if let Some(side) =
-            Side::BOTH.into_iter().find(|&side| is_library && self.timeline.target().window(side).holds(region))
-        {
-            lay_over(self.timeline.read(count, Bank::Scratch(side).span(region))?, Origin::Poison);
-        }
-        lay_over(self.timeline.read_as(count, self.core, region)?, Origin::Unwritten);
-        Ok(bytes)
+        Ok(Content { title, ..self.cursor.content(&code, &look)? })
     }
 
-    /// The written bytes around an address that no file describes.
-    fn bare_excerpt(&self, address: Addr) -> Result<Option<Excerpt>, TraceError> {
-        if self.timeline.memory_map().at(address).is_none() {
-            return Ok(None);
-        }
-        let base = Addr(address.0.saturating_sub(BARE_REACH));
-        let around = Region::new(base, address.0.saturating_add(BARE_REACH) - base.0 + 1);
-        let cells = self.timeline.read_as(self.moment.event.index + 1, self.core, around)?;
-        let is_blank = |cell: &Cell| matches!(cell.origin, Origin::Unwritten | Origin::Poison);
-        let middle = (address - base) as usize;
-        if is_blank(&cells[middle]) && (self.is_loading() || self.pc() != Some(address)) {
-            return Ok(None);
-        }
-        let start = cells[..middle].iter().rposition(is_blank).map_or(0, |blank| blank + 1);
-        // A blank instruction still shows, since that is where the core went.
-        let end = cells[middle..].iter().position(is_blank).map_or(cells.len(), |blank| middle + blank.max(3));
-        let (bytes, dialect) = (Cell::values(&cells[start..end.min(cells.len())]), self.symbols().dialect_at(address));
-        let executed = [vec![address], self.executed_nearby()?].concat();
-        Ok(Some(Excerpt::of_memory(base + start as u32, bytes, dialect, executed)))
-    }
-}
-
-impl Code for LiveCode<'_> {
-    fn symbols(&self) -> &Symbols {
-        &self.moment.symbols
+    fn scroll(&mut self, rows: i32, debugger: &Debugger) -> Result<Request> {
+        self.cursor.move_by(&LiveCode::of(debugger)?, rows)?;
+        Ok(Request::Nothing)
     }
 
-    fn home(&self) -> Option<Spot> {
-        if self.is_loading() {
-            return self.relocation_site().or_else(|| self.symbols().program().opening_spot());
-        }
-        self.pc().map(|pc| self.symbols().spot(pc))
+    fn follow(&mut self, _: &Debugger) {
+        self.cursor = CodeCursor::default();
     }
 
-    fn excerpt(&self, spot: Spot, reach: usize) -> Result<Option<Excerpt>, TraceError> {
-        let (symbols, program) = (self.symbols(), self.symbols().program());
-        let Some(section) = spot.section.map(|id| &program[id]) else { return self.bare_excerpt(spot.address) };
-        let excerpt = program.excerpt(section.id, spot.address, reach);
-        if !section.is_on_device || !symbols.is_resident(section.id) {
-            return Ok(Some(excerpt));
-        }
-        if excerpt.bytes.is_empty() || excerpt.region.size > LONGEST_LIVE_EXCERPT {
-            let is_running_here = !self.is_loading() && self.pc().is_some_and(|pc| excerpt.region.contains(pc));
-            return if is_running_here { self.bare_excerpt(spot.address) } else { Ok(Some(excerpt)) };
-        }
-        let bytes = self.bytes(excerpt.region, &excerpt.bytes, Some(section.file) == symbols.library())?;
-        Ok(Some(excerpt.with_memory(bytes, self.executed_nearby()?)))
+    fn perform(&mut self, Input { action, is_focused }: Input, debugger: &Debugger) -> Result<Option<Request>> {
+        Ok(match action {
+            Action::NextExecution => Some(self.go_to_execution(debugger)?),
+            Action::Symbols | Action::Callers | Action::References => self.ask(action, debugger)?,
+            _ if !is_focused => None,
+            Action::GoTo | Action::Explain => self.ask(action, debugger)?,
+            Action::Confirm if self.cursor.follow(&LiveCode::of(debugger)?)? => Some(Request::Nothing),
+            Action::Confirm => Some(self.go_to_execution(debugger)?),
+            Action::JumpBack | Action::TourBack => self.retrace(Direction::Backward),
+            Action::JumpForward => self.retrace(Direction::Forward),
+            _ => None,
+        })
     }
-}
 
-pub fn content(scene: &Scene) -> Result<Content, TraceError> {
-    let (session, core) = (scene.session, scene.session.core());
-    let code = LiveCode { timeline: scene.timeline(), moment: scene.moment, core };
-    let marks = match code.is_loading() {
-        true => Marks { current: code.relocation_site(), next: None },
-        false => Marks { current: code.home(), next: Some(scene.symbols().spot(scene.core().pc)) },
-    };
-    let Scene { theme, width, height, is_focused, .. } = *scene;
-    let look = Look { theme, width, height, is_focused, shows_relocations: code.is_loading(), marks };
-    let section = session.code.spot(&code).and_then(|spot| spot.section).map(|id| &scene.symbols().program()[id]);
-    let title = match section {
-        Some(section) if !section.is_on_device => "link addresses".into(),
-        _ if code.is_loading() => "device addresses".into(),
-        _ => format!("core {core}{}", if session.picked_core.is_some() { " (picked)" } else { "" }),
-    };
-    Ok(Content { title, ..session.code.content(&code, &look)? })
+    fn click(&mut self, target: Target) {
+        if let Target::Code(spot) = target {
+            self.cursor.select(spot);
+        }
+    }
+
+    fn breakpoint(&self, debugger: &Debugger) -> Option<String> {
+        let item = self.cursor.item(&LiveCode::of(debugger).ok()?).ok()?;
+        Some(format!("pc:{}", item.spot.address))
+    }
+
+    fn hints(&self) -> Option<&'static [Hint]> {
+        Some(HINTS)
+    }
 }

@@ -1,17 +1,67 @@
 //! A core's MPU: its entries as a table, and all of memory as a map.
 
-use super::{Content, Scene, Target};
+use super::bars::Hint;
+use super::rows::RowCursor;
+use super::{Content, Input, Pane, Scene, Target, registers};
+use crate::tui::lists::{self, List};
+use crate::tui::request::Request;
 use crate::tui::theme::Ink;
+use color_eyre::eyre::Result;
 use q7dbg::address::Addr;
-use q7dbg::isa::mpu::{ENTRIES, Match, Ring};
+use q7dbg::debugger::Debugger;
+use q7dbg::isa::mpu::{ENTRIES, EntryId, Match, Ring};
 use q7dbg::model::event::Effect;
-use ratatui::layout::Rect;
+use q7dbg::model::{Place, Register};
+use q7dbg::query::Direction;
+use q7dbg::trace::TraceError;
+
 use ratatui::text::{Line, Span};
 
 const NARROWEST_COLUMN: usize = 26;
 
+#[derive(Default)]
+pub struct Mpu {
+    cursor: RowCursor,
+}
+
+impl Pane for Mpu {
+    fn content(&mut self, scene: &Scene) -> Result<Content, TraceError> {
+        Ok(table(scene, scene.is_focused.then_some(self.cursor.row)))
+    }
+
+    fn scroll(&mut self, rows: i32, _: &Debugger) -> Result<Request> {
+        self.cursor.move_within(rows, ENTRIES);
+        Ok(Request::Nothing)
+    }
+
+    fn perform(&mut self, input: Input, _: &Debugger) -> Result<Option<Request>> {
+        Ok(input.is_confirm().then_some(Request::GoToWrite(Direction::Backward)))
+    }
+
+    fn click(&mut self, target: Target) {
+        self.cursor.click(target);
+    }
+
+    fn selection(&self, debugger: &Debugger) -> Option<Place> {
+        let entry = EntryId::numbered(self.cursor.row)?;
+        Some(Place::Register(debugger.core(), Register::MpuEntry(entry)))
+    }
+
+    fn breakpoint(&self, debugger: &Debugger) -> Option<String> {
+        Some(format!("mpu-write core:{}", debugger.core()))
+    }
+
+    fn explanation(&self, _: &Debugger) -> Option<List> {
+        Some(lists::terms(Vec::new(), &["MPU"]))
+    }
+
+    fn hints(&self) -> Option<&'static [Hint]> {
+        Some(registers::HINTS)
+    }
+}
+
 fn written_entry(scene: &Scene) -> Option<usize> {
-    let step = scene.moment.event.step().filter(|step| step.core == scene.session.core())?;
+    let step = scene.moment.event.step().filter(|step| step.core == scene.debugger.core())?;
     step.effects()
         .iter()
         .find_map(|effect| if let Effect::Mpu { attributes, .. } = effect { Some(attributes.entry()) } else { None })
@@ -38,7 +88,7 @@ fn abbreviated(text: &str) -> String {
     text.replace("write-back", "WB").replace("write-through", "WT").replace(", no allocate", " NA").replace("type ", "")
 }
 
-fn entry(scene: &Scene, number: usize, width: usize) -> Span<'static> {
+fn entry(scene: &Scene, number: usize, width: usize, is_selected: bool) -> Span<'static> {
     let (mpu, is_written) = (scene.core().mpu(), written_entry(scene) == Some(number));
     let entry = mpu.entries[number];
     let state = if mpu.is_enabled(number) {
@@ -46,7 +96,7 @@ fn entry(scene: &Scene, number: usize, width: usize) -> Span<'static> {
     } else {
         "off".into()
     };
-    let ink = if scene.is_focused && scene.row == number as i32 {
+    let ink = if is_selected {
         Ink::Selection
     } else if is_written {
         Ink::Changed
@@ -60,25 +110,22 @@ fn entry(scene: &Scene, number: usize, width: usize) -> Span<'static> {
     scene.theme.paint(ink, format!("{:width$.width$}", if is_narrow { abbreviated(&text) } else { text }))
 }
 
-pub fn content(scene: &Scene) -> Content {
+fn table(scene: &Scene, selected: Option<usize>) -> Content {
     let room = scene.height.saturating_sub(1).max(1);
     let columns = ENTRIES.div_ceil(room).min(scene.width / NARROWEST_COLUMN).max(1);
     let (down, width) = (ENTRIES.div_ceil(columns), scene.width / columns);
-    let wanted = if scene.is_focused { scene.row as usize } else { written_entry(scene).unwrap_or(0) };
+    let wanted = selected.or(written_entry(scene)).unwrap_or(0);
 
     let mut content = Content {
-        title: format!("core {}", scene.session.core()),
+        title: format!("core {}", scene.debugger.core()),
         note: "start, kernel rights, type".into(),
         ..Content::default()
     };
     for line in (0..down).skip((wanted % down + 1).saturating_sub(room)).take(room) {
         let mut spans = Vec::new();
         for (column, number) in (line..ENTRIES).step_by(down).enumerate() {
-            content.targets.push((
-                Rect::new((column * width) as u16, content.lines.len() as u16, width as u16, 1),
-                Target::Row(number as i32),
-            ));
-            spans.extend([entry(scene, number, width.saturating_sub(1)), " ".into()]);
+            content.push_part(column * width, width, Target::Row(number));
+            spans.extend([entry(scene, number, width.saturating_sub(1), selected == Some(number)), " ".into()]);
         }
         content.lines.push(spans.into());
     }

@@ -1,99 +1,178 @@
 //! A core's registers: a0 to a15 in a grid, then the special registers with their fields decoded.
 
-use super::{Content, Scene, Target};
+use super::bars::Hint;
+use super::rows::RowCursor;
+use super::{Content, Input, Pane, Scene, Target};
+use crate::tui::action::Action;
+use crate::tui::lists::{self, List};
+use crate::tui::request::Request;
 use crate::tui::theme::Ink;
+use color_eyre::eyre::Result;
+use q7dbg::debugger::Debugger;
 use q7dbg::isa::Special;
 use q7dbg::model::{Activity, CoreState, Place, Register};
-use ratatui::layout::Rect;
+use q7dbg::query::{Direction, Probe};
+use q7dbg::trace::TraceError;
 use ratatui::text::{Line, Span};
+use std::ops::Range;
 
-pub const COUNT: i32 = 16 + Special::ALL.len() as i32;
+const ADDRESS_REGISTERS: usize = 16;
+const COUNT: usize = ADDRESS_REGISTERS + Special::ALL.len();
 const CELL_WIDTH: usize = 15;
+
 /// Those that boot is about come first.
 const LEADING: [Special; 10] = {
     use Special::*;
     [Ps, Wb, Memctl, Isl, Mpuenb, Exccause, Sar, Lcount, Lbeg, Lend]
 };
 
+pub const HINTS: &[Hint] = &[
+    (&[Action::Up, Action::Down], "select"),
+    (&[Action::Why], "why"),
+    (&[Action::PreviousWrite, Action::NextWrite], "writes"),
+    (&[Action::Explain], "explain"),
+    (&[Action::Break], "watch"),
+    (&[Action::NextPane], "pane"),
+    (&[Action::StepBack, Action::Step], "step"),
+];
+
 fn specials() -> impl Iterator<Item = Special> {
-    LEADING.into_iter().chain(Special::ALL.iter().copied().filter(|special| !LEADING.contains(special)))
+    let others = Special::ALL.iter().copied().filter(|special| !LEADING.contains(special));
+    LEADING.into_iter().chain(others)
 }
 
 /// The register that has this number in the pane.
-pub fn at(row: i32, core: &CoreState) -> Register {
-    let special = usize::try_from(row - 16).ok().and_then(|position| specials().nth(position));
-    special.map_or(core.window().register(row as u8), Register::Special)
+fn at(number: usize, core: &CoreState) -> Register {
+    let special = number.checked_sub(ADDRESS_REGISTERS).and_then(|position| specials().nth(position));
+    special.map_or(core.window().register(number as u8), Register::Special)
 }
 
-pub fn row_of(register: Register, core: &CoreState) -> Option<i32> {
-    (0..COUNT).find(|&row| at(row, core) == register)
+fn number_of(register: Register, core: &CoreState) -> Option<usize> {
+    (0..COUNT).find(|&number| at(number, core) == register)
 }
 
-fn cell(scene: &Scene, row: i32) -> [Span<'static>; 3] {
-    let (theme, core, id) = (scene.theme, scene.core(), scene.session.core());
-    let register = at(row, core);
-    let mut is_written = false;
-    if scene.moment.event.core() == Some(id) {
-        scene.moment.event.register_writes(|written, _| is_written |= written == register);
+#[derive(Default)]
+pub struct Registers {
+    cursor: RowCursor,
+}
+
+impl Registers {
+    pub fn select(&mut self, register: Register, core: &CoreState) {
+        self.cursor.row = number_of(register, core).unwrap_or(self.cursor.row);
     }
-    let (value, width) = (core.get(register), if row < 16 { 3 } else { 11 });
-    let ink = if scene.is_focused && row == scene.row {
-        Ink::Selection
-    } else if scene.session.highlights().any(|place| place == Place::Register(id, register)) {
-        Ink::Highlight
-    } else if is_written {
-        Ink::Changed
-    } else if value == 0 {
-        Ink::Dim
-    } else {
-        Ink::Text
-    };
-    let name = format!("{:width$} ", register.name(core.window()));
-    [theme.address(name), theme.paint(ink, format!("{value:08x}")), theme.value(if is_written { "*  " } else { "   " })]
+
+    fn cell(&self, scene: &Scene, number: usize) -> [Span<'static>; 3] {
+        let (theme, core, id) = (scene.theme, scene.core(), scene.debugger.core());
+        let register = at(number, core);
+        let place = Place::Register(id, register);
+        let is_written = place.matches(scene.timeline(), scene.moment.event.index, &scene.moment.event);
+        let value = core.get(register);
+        let ink = match value {
+            _ if scene.is_focused && number == self.cursor.row => Ink::Selection,
+            _ if scene.highlights.contains(&place) => Ink::Highlight,
+            _ if is_written => Ink::Changed,
+            0 => Ink::Dim,
+            _ => Ink::Text,
+        };
+        let width = if number < ADDRESS_REGISTERS { 3 } else { 11 };
+        [
+            theme.address(format!("{:width$} ", register.name(core.window()))),
+            theme.paint(ink, format!("{value:08x}")),
+            theme.value(if is_written { "*  " } else { "   " }),
+        ]
+    }
 }
 
-pub fn content(scene: &Scene) -> Content {
-    let (core, across) = (scene.core(), 1 << ((scene.width + 2) / CELL_WIDTH).clamp(1, 8).ilog2());
-    let mut rows: Vec<Vec<i32>> = (0..16 / across).map(|line| (line * across..(line + 1) * across).collect()).collect();
-    rows.extend((16..COUNT).map(|row| vec![row]));
+/// The special register that the event is about.
+fn special_of_interest(scene: &Scene) -> Option<Register> {
+    match scene.moment.register(scene.timeline()) {
+        Some((_, register @ Register::Special(_))) => Some(register),
+        _ => matches!(scene.core().activity, Activity::Faulted(_)).then_some(Register::Special(Special::Exccause)),
+    }
+}
+
+/// The numbers of the registers on each line.
+fn arrange(scene: &Scene) -> Vec<Range<usize>> {
+    let across = 1 << ((scene.width + 2) / CELL_WIDTH).clamp(1, 8).ilog2();
+    let grid = (0..ADDRESS_REGISTERS).step_by(across).map(|first| first..first + across);
+    let mut lines: Vec<_> = grid.chain((ADDRESS_REGISTERS..COUNT).map(|number| number..number + 1)).collect();
+
     // A special register that the event writes moves up into sight.
-    let written = scene
-        .moment
-        .register(scene.timeline())
-        .and_then(|(_, register)| row_of(register, core))
-        .filter(|&row| row >= 16);
-    let written = written.or(matches!(core.activity, Activity::Faulted(_))
-        .then(|| row_of(Register::Special(Special::Exccause), core))
-        .flatten());
-    if let Some(position) = rows
-        .iter()
-        .position(|line| Some(line[0]) == written)
-        .filter(|&position| position >= scene.height && !scene.is_focused)
+    let wanted = special_of_interest(scene).and_then(|register| number_of(register, scene.core()));
+    if let Some(position) = lines.iter().position(|line| Some(line.start) == wanted)
+        && position >= scene.height
+        && !scene.is_focused
     {
-        rows[(16 / across as usize).max(scene.height.saturating_sub(1))..=position].rotate_right(1);
+        let last_in_sight = (ADDRESS_REGISTERS / across).max(scene.height.saturating_sub(1));
+        lines[last_in_sight..=position].rotate_right(1);
     }
-    let selected = rows.iter().position(|line| line.contains(&scene.row)).filter(|_| scene.is_focused).unwrap_or(0);
+    lines
+}
 
-    let mut content = Content {
-        title: format!("core {}", scene.session.core()),
-        note: format!("next pc {}", core.pc),
-        ..Content::default()
-    };
-    for numbers in rows.iter().skip((selected + 1).saturating_sub(scene.height)).take(scene.height) {
-        let mut line = Line::default();
-        for &row in numbers {
-            let width = if row < 16 { CELL_WIDTH } else { scene.width };
-            content
-                .targets
-                .push((Rect::new(line.width() as u16, content.lines.len() as u16, width as u16, 1), Target::Row(row)));
-            line.extend(cell(scene, row));
+impl Pane for Registers {
+    fn content(&mut self, scene: &Scene) -> Result<Content, TraceError> {
+        let (core, lines) = (scene.core(), arrange(scene));
+        let selected = lines.iter().position(|line| scene.is_focused && line.contains(&self.cursor.row));
+        let first = (selected.unwrap_or(0) + 1).saturating_sub(scene.height);
+        let mut content = Content {
+            title: format!("core {}", scene.debugger.core()),
+            note: format!("next pc {}", core.pc),
+            ..Content::default()
+        };
+        for numbers in lines.into_iter().skip(first).take(scene.height) {
+            let mut line = Line::default();
+            for number in numbers.clone() {
+                let width = if number < ADDRESS_REGISTERS { CELL_WIDTH } else { scene.width };
+                content.push_part(line.width(), width, Target::Row(number));
+                line.extend(self.cell(scene, number));
+            }
+            if let Register::Special(special) = at(numbers.start, core) {
+                line.push_span(scene.theme.dim(special.decoded(core.special(special))));
+            } else if line.width() > scene.width
+                && let Some(gap) = line.spans.last_mut()
+            {
+                gap.content.to_mut().truncate(1);
+            }
+            content.lines.push(line);
         }
-        match at(numbers[0], core) {
-            Register::Special(special) => line.push_span(scene.theme.dim(special.decoded(core.special(special)))),
-            _ if line.width() > scene.width => _ = line.spans.last_mut().map(|last| last.content.to_mut().truncate(1)),
-            _ => {}
-        }
-        content.lines.push(line);
+        Ok(content)
     }
-    content
+
+    fn scroll(&mut self, rows: i32, _: &Debugger) -> Result<Request> {
+        self.cursor.move_within(rows, COUNT);
+        Ok(Request::Nothing)
+    }
+
+    fn perform(&mut self, input: Input, _: &Debugger) -> Result<Option<Request>> {
+        Ok(input.is_confirm().then_some(Request::GoToWrite(Direction::Backward)))
+    }
+
+    fn click(&mut self, target: Target) {
+        self.cursor.click(target);
+    }
+
+    fn selection(&self, debugger: &Debugger) -> Option<Place> {
+        let register = at(self.cursor.row, debugger.core_state().ok()?);
+        Some(Place::Register(debugger.core(), register))
+    }
+
+    fn breakpoint(&self, debugger: &Debugger) -> Option<String> {
+        let core = debugger.core_state().ok()?;
+        let name = at(self.cursor.row, core).name(core.window());
+        Some(format!("reg:{} core:{}", name.to_lowercase(), debugger.core()))
+    }
+
+    fn explanation(&self, debugger: &Debugger) -> Option<List> {
+        let core = debugger.core_state().ok()?;
+        Some(match at(self.cursor.row, core) {
+            Register::Special(special) => {
+                lists::terms(lists::special_register(special, Some(core.special(special))), &[special.name()])
+            }
+            _ => lists::terms(Vec::new(), &["address registers", "register windows"]),
+        })
+    }
+
+    fn hints(&self) -> Option<&'static [Hint]> {
+        Some(HINTS)
+    }
 }

@@ -5,6 +5,7 @@
 
 use super::{Lines, put};
 use crate::tui::Session;
+use crate::tui::request::Request;
 use crate::tui::theme::{Ink, Theme};
 use q7dbg::model::event::Phase;
 use q7dbg::model::{EventIndex, Place};
@@ -40,21 +41,42 @@ impl Stretch {
     }
 }
 
+/// The place whose writes are marked.
+pub struct Tracked {
+    pub place: Place,
+    pub name: String,
+}
+
+/// The first failure and the first write in each column that has one.
+#[derive(Default)]
+pub struct Marked {
+    failures: Vec<EventIndex>,
+    writes: Vec<EventIndex>,
+}
+
 #[derive(Default)]
 pub struct Bar {
+    pub tracked: Option<Tracked>,
     pub area: Rect,
     pub is_dragged: bool,
     /// How many events are in view when it is zoomed in, and the first of them.
     in_view: Option<u64>,
     first: EventIndex,
     stretches: Vec<Stretch>,
-    failures: Vec<EventIndex>,
-    writes: Vec<EventIndex>,
-    /// What the marks were found for.
-    marked: (Vec<Stretch>, Option<Place>),
+    marked: Marked,
+    /// What those were found for.
+    marked_stretches: Vec<Stretch>,
+    marked_place: Option<Place>,
 }
 
 impl Bar {
+    pub fn tracked_name(&self) -> &str {
+        self.tracked.as_ref().map_or("", |tracked| &tracked.name)
+    }
+
+    pub fn show(&mut self, marked: Marked) {
+        self.marked = marked;
+    }
     pub fn zoom(&mut self, closer: bool, count: u64) {
         let in_view = self.in_view.unwrap_or(count);
         self.in_view =
@@ -99,16 +121,17 @@ impl Bar {
 
 impl Session {
     pub(in crate::tui) fn draw_timeline(&mut self, area: Rect, buffer: &mut Buffer, theme: &Theme) {
+        let cursor = self.debugger.cursor();
         self.bar.area = area;
-        self.bar.lay_out(&self.timeline, self.cursor, area.width.saturating_sub(2).into());
+        self.bar.lay_out(self.debugger.timeline(), cursor, area.width.saturating_sub(2).into());
         self.refresh_marks();
 
         let bar = &self.bar;
-        let bookmarks: Vec<_> = self.bookmarks.iter().map(|bookmark| bookmark.event).collect();
-        let writes = if self.tracked.is_some() { &bar.writes[..] } else { &[] };
+        let bookmarks: Vec<_> = self.debugger.marks.bookmarks.iter().map(|bookmark| bookmark.event).collect();
+        let writes = if bar.tracked.is_some() { &bar.marked.writes[..] } else { &[] };
         let marks = [
-            (&[self.cursor][..], '●', Ink::Value),
-            (&bar.failures, '✗', Ink::Error),
+            (&[cursor][..], '●', Ink::Value),
+            (&bar.marked.failures, '✗', Ink::Error),
             (&bookmarks, '◆', Ink::Warning),
             (writes, '•', Ink::Relocated),
         ];
@@ -117,14 +140,14 @@ impl Session {
             let width = (stretch.columns.end - stretch.columns.start) as usize;
             let zoomed = format!("{} {}..{}", stretch.phase, stretch.events.start, stretch.events.end - 1);
             let name = if bar.in_view.is_some() && zoomed.len() <= width { zoomed } else { stretch.phase.to_string() };
-            let ink = if stretch.events.contains(&self.cursor) { Ink::Focus } else { Ink::Dim };
+            let ink = if stretch.events.contains(&cursor) { Ink::Focus } else { Ink::Dim };
             lines[0].push_span(theme.paint(ink, format!(" {name:width$.width$}")));
             lines[1].push_span(theme.paint(Ink::Border, if number == 0 { ' ' } else { '┼' }));
-            let here = stretch.events.contains(&self.cursor).then(|| stretch.column_of(self.cursor));
+            let here = stretch.events.contains(&cursor).then(|| stretch.column_of(cursor));
             for column in stretch.columns.clone() {
                 let is_here =
                     |index: &EventIndex| stretch.events.contains(index) && stretch.column_of(*index) == column;
-                let is_past = here.map_or(stretch.events.end <= self.cursor, |here| column < here);
+                let is_past = here.map_or(stretch.events.end <= cursor, |here| column < here);
                 let plain = if is_past { ('━', Ink::Address) } else { ('─', Ink::Border) };
                 let (mark, ink) = marks
                     .iter()
@@ -138,30 +161,28 @@ impl Session {
 
     /// Finds the marks again, in the background, once the columns or the tracked place have changed.
     fn refresh_marks(&mut self) {
-        let wanted = (self.bar.stretches.clone(), self.tracked.as_ref().map(|(place, _)| *place));
-        let has_failures = Outcome::of(&self.timeline).failures > 0;
-        if wanted == self.bar.marked
-            || self.jobs.iter().any(|job| job.label.is_none())
-            || (wanted.1.is_none() && !has_failures)
-        {
+        let bar = &mut self.bar;
+        let place = bar.tracked.as_ref().map(|tracked| tracked.place);
+        let is_current = bar.stretches == bar.marked_stretches && place == bar.marked_place;
+        let is_under_way = self.jobs.iter().any(|job| job.label.is_none());
+        let has_marks = place.is_some() || Outcome::of(self.debugger.timeline()).failures > 0;
+        if is_current || is_under_way || !has_marks {
             return;
         }
-        if wanted.1 != self.bar.marked.1 {
-            self.bar.writes.clear();
+        if place != bar.marked_place {
+            bar.marked.writes.clear();
         }
-        let columns: Vec<_> = wanted
-            .0
-            .iter()
-            .flat_map(|stretch| stretch.columns.clone().map(|column| stretch.events_in(column)))
-            .collect();
-        let place = wanted.1;
-        self.bar.marked = wanted;
+        bar.marked_stretches = bar.stretches.clone();
+        bar.marked_place = place;
+
+        let columns_of =
+            |stretch: &Stretch| Vec::from_iter(stretch.columns.clone().map(|column| stretch.events_in(column)));
+        let columns: Vec<_> = bar.stretches.iter().flat_map(columns_of).collect();
         let work = move |timeline: &Timeline| {
             let writes = place.map(|place| query::marks(timeline, &place, &columns)).transpose()?;
-            Ok((query::marks(timeline, &Query::failures(), &columns)?, writes.unwrap_or_default()))
+            let failures = query::marks(timeline, &Query::failures(), &columns)?;
+            Ok(Request::Mark(Marked { failures, writes: writes.unwrap_or_default() }))
         };
-        self.spawn(None, work, |session, (failures, writes)| {
-            (session.bar.failures, session.bar.writes) = (failures, writes)
-        });
+        self.spawn(None, Box::new(work));
     }
 }

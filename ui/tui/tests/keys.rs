@@ -58,11 +58,13 @@ fn breakpoints_stop_continue_and_play_both_ways() {
         .press("C")
         .is_at("format:f11", 11);
     for (direction, query, nth) in [(Direction::Forward, "reg:ps core:2", 0), (Direction::Backward, "format:f11", 11)] {
-        screen.session().play(direction, 5000);
+        screen.session().player.start(direction);
+        screen.session().go(Motion::Play { events: 5000, direction });
         screen.settle();
-        assert!(screen.is_at(query, nth).session().playing.is_none());
+        assert!(screen.is_at(query, nth).session().player.direction.is_none());
     }
-    screen.press("B d d esc").session().play(Direction::Forward, 50_000);
+    screen.press("B d d esc").session().player.start(Direction::Forward);
+    screen.session().go(Motion::Play { events: 50_000, direction: Direction::Forward });
     screen.settle();
     assert!(
         screen.is_at("reply", 2).session().next_tick().is_none(),
@@ -158,7 +160,7 @@ proptest! {
         for (key, click) in moves {
             click.into_iter().for_each(|(column, row)| _ = screen.mouse(MouseEventKind::Down(MouseButton::Left), column, row));
             let session = screen.press(&key).session();
-            prop_assert!(session.cursor < session.timeline.count() && session.moment.is_ok());
+            prop_assert!(session.debugger.moment().is_ok());
         }
     }
 }

@@ -13,6 +13,7 @@ use crate::subject::{Reach, RunArgs};
 use clap::Parser;
 use crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use proptest::prelude::*;
+use q7dbg::debugger::{Debugger, Motion};
 use q7dbg::model::event::{FindingCode, Kind};
 use q7dbg::query::{self, Direction, Query};
 use ratatui::buffer::Buffer;
@@ -55,7 +56,7 @@ impl Screen {
     fn open(line: &str, area: Rect) -> Self {
         let Line { file, run } = Line::parse_from(line.split(' '));
         let timeline = run.subject(Some(&file), Reach::Whole).unwrap().into_timeline().unwrap();
-        Self::of(Session::new(crate::subject::Run { timeline, recording: None }, Vec::new(), None).unwrap(), area)
+        Self::of(Session::new(Debugger::new(timeline), Vec::new(), None).unwrap(), area)
     }
 
     fn browse(file: &str, area: Rect) -> Self {
@@ -123,11 +124,16 @@ impl Screen {
     #[track_caller]
     fn is_at(&mut self, query: &str, nth: usize) -> &mut Self {
         let session = self.session();
-        let (timeline, wanted) = (&session.timeline, Query::parse(query, &session.timeline).unwrap());
+        let timeline = session.debugger.timeline();
+        let wanted = Query::parse(query, timeline).unwrap();
         let next = |from| {
             query::find(timeline, &wanted, from..timeline.count(), Direction::Forward).unwrap().map(|event| event.index)
         };
-        assert_eq!(Some(session.cursor), std::iter::successors(next(0), |index| next(index + 1)).nth(nth), "{query}");
+        assert_eq!(
+            Some(session.debugger.cursor()),
+            std::iter::successors(next(0), |index| next(index + 1)).nth(nth),
+            "{query}"
+        );
         self
     }
 }

@@ -1,7 +1,7 @@
 //! Whole screens, at every size.
 
 use super::*;
-use crate::subject::Run;
+
 use q7dbg::query::At;
 use q7dbg::run::{Firmware, FirmwareFile, Input, Options, Recipe};
 use q7dbg::target::Target;
@@ -40,29 +40,55 @@ fn screens() {
     insta::assert_snapshot!("menu", Screen { app: App::menu(settings(), RunArgs::default()), area: NARROW }.text());
 }
 
-#[test]
-fn every_size_down_to_nothing() {
-    let mut screen = Screen::open(POOL, NARROW);
-    let mut menu = Screen { app: App::menu(settings(), RunArgs::default()), area: NARROW };
-    let mut touring = Screen::of(Session::touring(Tour::load(Path::new("boot")).unwrap()).unwrap(), NARROW);
-    let sizes = || {
-        [0, 1, 2, 9, 23, 24, 25, 40, 61, 109, 110, 300]
-            .into_iter()
-            .flat_map(|width| [0, 1, 2, 5, 6, 7, 12, 13, 14, 26, 90].map(|height| Rect::new(0, 0, width, height)))
-    };
-    let check = |screen: &mut Screen| {
-        for area in sizes() {
-            screen.area = area;
-            assert!(screen.text().lines().count() <= area.height.into());
+fn sizes() -> impl Iterator<Item = Rect> {
+    const WIDTHS: [u16; 12] = [0, 1, 2, 9, 23, 24, 25, 40, 61, 109, 110, 300];
+    const HEIGHTS: [u16; 11] = [0, 1, 2, 5, 6, 7, 12, 13, 14, 26, 90];
+    WIDTHS.into_iter().flat_map(|width| HEIGHTS.map(|height| Rect::new(0, 0, width, height)))
+}
+
+/// Draws it at every size. It must always say where it is, and show `words` from a usable size on.
+fn check_sizes(screen: &mut Screen, words: &[&str]) {
+    let position = screen.app.session.as_ref().map(|session| format!("event {}", session.debugger.cursor()));
+    for area in sizes() {
+        screen.area = area;
+        let is_usable = area.width >= 61 && area.height >= 12;
+        let is_too_small = area.width < 24 || area.height < 6;
+        match &position {
+            Some(position) if area.width >= 23 && area.height >= 2 => {
+                assert_eq!(screen.shows(position).text().contains("window too small"), is_too_small, "{area}");
+            }
+            _ => _ = screen.text(),
         }
-    };
-    check(&mut menu);
-    check(&mut touring);
-    for query in ["format:f0", "stage", "mpu-write"] {
-        screen.enter(&format!("/{query}"));
-        (0..screen.session().panes().len()).for_each(|_| check(screen.press("tab")));
+        words.iter().filter(|_| is_usable).for_each(|words| _ = screen.shows(words));
     }
-    ["?", "esc E", "esc / x enter"].iter().for_each(|keys| check(screen.press(keys)));
+    screen.area = NARROW;
+}
+
+#[test]
+fn every_size_shows_what_it_has_room_for() {
+    let mut menu = Screen { app: App::menu(settings(), RunArgs::default()), area: NARROW };
+    check_sizes(&mut menu, &["basics", "q quit"]);
+    let mut touring = Screen::of(Session::touring(Tour::load(Path::new("boot")).unwrap()).unwrap(), NARROW);
+    check_sizes(&mut touring, &["1/", "Enter next"]);
+
+    let mut screen = Screen::open(POOL, NARROW);
+    for query in ["format:f0", "stage", "mpu-write"] {
+        screen.enter(&format!("/{query}")).press("esc");
+        let selected_row = format!("▶{:>3} ", screen.session().debugger.cursor());
+        check_sizes(&mut screen, &[&selected_row[3..], "prelink", "●", "? help", "q quit"]);
+        for _ in screen.session().visible_panes() {
+            let focused = screen.press("tab").session().focused();
+            // The detail pane goes by its drawing's title.
+            let name = if focused == crate::tui::layout::PaneId::Detail { String::new() } else { focused.to_string() };
+            screen.press("Z");
+            screen.area = WIDE;
+            screen.shows(&name).press("Z");
+            check_sizes(&mut screen, &["q quit"]);
+        }
+    }
+    check_sizes(screen.press("?"), &["One event back", "Esc close"]);
+    check_sizes(screen.press("esc E"), &["pool.elf", "Esc close"]);
+    check_sizes(screen.press("esc / x enter"), &["`x` is not", "search: x"]);
 }
 
 #[test]
@@ -96,7 +122,7 @@ fn a_damaged_chunk_is_named_and_can_be_passed() {
     let second_chunk = memchr::memmem::find(&bytes, [lost.start.to_le_bytes(); 2].as_flattened()).unwrap();
     bytes[second_chunk + 30] ^= 1;
 
-    let run = Run { timeline: Timeline::open(Store::bytes("bad.q7t", bytes)).unwrap(), recording: None };
+    let run = Debugger::new(Timeline::open(Store::bytes("bad.q7t", bytes)).unwrap());
     let mut screen = Screen::of(Session::new(run, Vec::new(), Some(At::Event(lost.start - 1))).unwrap(), NARROW);
     screen
         .shows("addi a2, a2, 1")

@@ -108,7 +108,10 @@ fn a_walkthrough_keeps_the_bookmarks_and_breakpoints_of_each_run() {
         [[step]]\ntitle = 'One'\nat = 'poison'\ntext = 'Here.'\n\
         [[step]]\ntitle = 'Two'\nat = 'poison'\ntext = 'There.'\nfile = 'sample:pool'\n";
     let mut screen = Screen::of(Session::touring(Tour::parse("two", source, Path::new("")).unwrap()).unwrap(), WIDE);
-    let marks = |screen: &mut Screen| [screen.session().bookmarks.len(), screen.session().breakpoints.len()];
+    let marks = |screen: &mut Screen| {
+        let marks = &screen.session().debugger.marks;
+        [marks.bookmarks.len(), marks.breakpoints.len()]
+    };
     screen.enter(":bookmark mine").enter(":break poison").press("enter").shows("There.");
     assert_eq!(marks(&mut screen), [0, 0]);
     screen.press("q").shows("bookmarks at step 1 are not saved").press("backspace").shows("Here.");

@@ -3,7 +3,7 @@
 use super::values::Values;
 use super::{BUILT_IN, Goal, Question, Stage, Step, Tour};
 use crate::subject::{self, Reach, RunArgs};
-use crate::tui::layout::Pane;
+use crate::tui::layout::PaneId;
 use clap::Parser;
 use color_eyre::eyre::{Report, Result, eyre};
 use q7dbg::files::{self, MAX_TOML};
@@ -43,7 +43,7 @@ struct StepFile {
     #[serde(default)]
     from: SearchFrom,
     #[serde(default)]
-    panes: Vec<Pane>,
+    panes: Vec<PaneId>,
     #[serde(default)]
     highlight: Vec<Text>,
     text: Text,
@@ -150,7 +150,7 @@ impl Tour {
             runs,
             inputs,
             steps,
-            marks: Default::default(),
+            left_runs: Default::default(),
             position: 0,
             stage: Stage::Telling,
             is_paused: false,

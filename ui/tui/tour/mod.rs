@@ -8,8 +8,9 @@ mod values;
 pub use file::catalogue;
 pub use print::markdown;
 
-use super::layout::Pane;
-use q7dbg::model::{Bookmark, EventIndex, Place};
+use super::layout::PaneId;
+use q7dbg::debugger::Marks;
+use q7dbg::model::{EventIndex, Place};
 use q7dbg::query::Query;
 use q7dbg::timeline::Timeline;
 use std::collections::BTreeMap;
@@ -45,7 +46,7 @@ pub struct Step {
     /// Which of the tour's runs it shows.
     run: usize,
     pub event: EventIndex,
-    panes: Vec<Pane>,
+    panes: Vec<PaneId>,
     highlights: Vec<Place>,
     pub question: Option<Question>,
 }
@@ -58,12 +59,10 @@ pub enum Stage {
 }
 
 /// What the learner has put on a run, kept while the walkthrough shows another.
-struct Marks {
-    /// The step at which the run was left.
+struct LeftRun {
+    /// The step at which it was left.
     step: usize,
-    bookmarks: Vec<Bookmark>,
-    saved_bookmarks: Vec<Bookmark>,
-    breakpoints: Vec<Query>,
+    marks: Marks,
 }
 
 pub struct Tour {
@@ -71,7 +70,7 @@ pub struct Tour {
     summary: String,
     runs: Vec<Timeline>,
     /// By run, for those that are not on the screen.
-    marks: BTreeMap<usize, Marks>,
+    left_runs: BTreeMap<usize, LeftRun>,
     inputs: Vec<PathBuf>,
     pub steps: Vec<Step>,
     /// One past the last step once it is finished.

@@ -1,14 +1,14 @@
 //! Plays a walkthrough in a session. Every other key goes on working while it does.
 
-use super::{Goal, Marks, Stage, Step, Tour};
-use crate::subject::Run;
+use super::{Goal, LeftRun, Stage, Step, Tour};
 use crate::tui::action::Action;
-use crate::tui::layout::Pane;
+use crate::tui::layout::PaneId;
 use crate::tui::panes::{Lines, prose};
 use crate::tui::prompt::Purpose;
 use crate::tui::theme::Ink;
 use crate::tui::{Session, Settings};
 use color_eyre::eyre::{Result, eyre};
+use q7dbg::debugger::Debugger;
 use q7dbg::model::Place;
 use q7dbg::query::{At, Probe, Query, View};
 use q7dbg::text;
@@ -34,11 +34,7 @@ impl Session {
     }
 
     fn on_run_of(tour: &Tour, step: &Step) -> Result<Self> {
-        Self::new(
-            Run { timeline: tour.runs[step.run].clone(), recording: None },
-            tour.inputs.clone(),
-            Some(At::Event(step.event)),
-        )
+        Self::new(Debugger::new(tour.runs[step.run].clone()), tour.inputs.clone(), Some(At::Event(step.event)))
     }
 
     fn active_tour(&self) -> Option<&Tour> {
@@ -53,20 +49,20 @@ impl Session {
         self.active_tour().is_some()
     }
 
-    pub(in crate::tui) fn tour_panes(&self) -> Option<&[Pane]> {
+    pub(in crate::tui) fn tour_panes(&self) -> Option<&[PaneId]> {
         self.tour_step().map(|step| &step.panes[..]).filter(|panes| !panes.is_empty())
     }
 
-    pub(in crate::tui) fn highlights(&self) -> impl Iterator<Item = Place> {
-        self.tour_step().into_iter().flat_map(|step| step.highlights.iter().copied())
+    pub(in crate::tui) fn highlights(&self) -> Vec<Place> {
+        self.tour_step().map(|step| step.highlights.clone()).unwrap_or_default()
     }
 
     /// The bookmarks that quitting would lose, in words for a warning.
     pub(in crate::tui) fn unsaved_bookmarks(&self) -> Option<String> {
-        if self.bookmarks != self.saved_bookmarks {
+        if self.debugger.marks.has_unsaved_bookmarks() {
             return Some("bookmarks".into());
         }
-        let left = self.tour.as_ref()?.marks.values().find(|marks| marks.bookmarks != marks.saved_bookmarks)?;
+        let left = self.tour.as_ref()?.left_runs.values().find(|left| left.marks.has_unsaved_bookmarks())?;
         Some(format!("bookmarks at step {}", left.step + 1))
     }
 
@@ -78,19 +74,18 @@ impl Session {
         if let Some(step) = tour.steps.get(position) {
             let fresh = Self::on_run_of(&tour, step).map(|fresh| std::mem::replace(self, fresh));
             match fresh {
-                Ok(Self { bookmarks, saved_bookmarks, breakpoints, history, .. }) => {
-                    self.history = history;
-                    let marks = Marks { step: left, bookmarks, saved_bookmarks, breakpoints };
-                    tour.marks.insert(tour.steps[left].run, marks);
-                    if let Some(marks) = tour.marks.remove(&step.run) {
-                        (self.bookmarks, self.saved_bookmarks, self.breakpoints) =
-                            (marks.bookmarks, marks.saved_bookmarks, marks.breakpoints);
+                Ok(Self { debugger, recall, .. }) => {
+                    self.recall.typed = recall.typed;
+                    tour.left_runs.insert(tour.steps[left].run, LeftRun { step: left, marks: debugger.marks });
+                    if let Some(left) = tour.left_runs.remove(&step.run) {
+                        self.debugger.marks = left.marks;
                     }
                 }
                 Err(error) => self.report(Err(error)),
             }
             if let Some(Place::Bytes(span)) = step.highlights.iter().find(|place| matches!(place, Place::Bytes(_))) {
-                (self.hex.view, self.hex.cursor) = (View::of(span.bank, self.core()), span.region.base);
+                self.panes.hex.view = View::of(span.bank, self.debugger.core());
+                self.panes.hex.cursor = span.region.base;
             }
         }
         self.tour = Some(tour);
@@ -112,12 +107,14 @@ impl Session {
         let Some(tour) = &mut self.tour else { return };
         let Some(step) = tour.steps.get(tour.position) else { return tour.is_paused = true };
         let is_here = |wanted: &Query| {
-            self.moment.as_ref().is_ok_and(|moment| wanted.matches(&self.timeline, self.cursor, &moment.event))
+            self.debugger
+                .moment()
+                .is_ok_and(|moment| wanted.matches(self.debugger.timeline(), moment.event.index, &moment.event))
         };
         match step.question.as_ref().filter(|_| tour.stage == Stage::Telling).map(|question| &question.goal) {
             Some(Goal::Predict(_)) => self.ask(Purpose::Answer, ""),
             Some(Goal::Find(wanted)) if is_here(wanted) => self.conclude_question(Stage::Right),
-            Some(Goal::Find(_)) if tour.has_missed && self.last_action == Some(Action::Confirm) => {
+            Some(Goal::Find(_)) if tour.has_missed && self.recall.action == Some(Action::Confirm) => {
                 self.conclude_question(Stage::Shown)
             }
             Some(Goal::Find(_)) => {

@@ -1,14 +1,14 @@
 //! The event at the cursor, with the state on both sides of it.
 
-use q7dbg::address::{Addr, CoreId};
-use q7dbg::isa::flix::Bundle;
-use q7dbg::isa::{Code, Special};
-use q7dbg::model::event::{Effect, Event, Purpose};
-use q7dbg::model::{Bank, EventIndex, Place, Register, Span, State};
-use q7dbg::symbols::Symbols;
-use q7dbg::target::Side;
-use q7dbg::timeline::{EventRef, Timeline};
-use q7dbg::trace::TraceError;
+use crate::address::{Addr, CoreId};
+use crate::isa::flix::Bundle;
+use crate::isa::{Code, Special};
+use crate::model::event::{Effect, Event, Purpose};
+use crate::model::{Bank, EventIndex, Place, Register, Span, State};
+use crate::symbols::Symbols;
+use crate::target::Side;
+use crate::timeline::{EventRef, Timeline};
+use crate::trace::TraceError;
 
 /// A relocation has an entry, two decisions and a splice, and then its findings.
 const RELOCATION_EVENTS: u64 = 10;

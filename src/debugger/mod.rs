@@ -1,0 +1,226 @@
+//! A cursor in a run, with breakpoints, bookmarks and a history of jumps. It has no screen: the session and the
+//! commands are both built on it.
+//!
+//! A move that may take long comes in three parts, so that a front end can do the middle one on another thread:
+//! [`Debugger::search`], [`Search::run`] and [`Debugger::arrive`].
+
+mod jumps;
+mod marks;
+mod moment;
+mod motion;
+mod places;
+
+pub use jumps::Jumps;
+pub use marks::{BreakpointId, Marks};
+pub use moment::Moment;
+pub use motion::{Arrival, Motion, Search};
+pub use places::Where;
+
+use crate::address::CoreId;
+use crate::model::{CoreState, EventIndex};
+use crate::query::{At, Direction, Outcome, Query};
+use crate::run::{Recording, Remedy};
+use crate::timeline::Timeline;
+use crate::trace::{Ending, TraceError};
+use std::time::Duration;
+
+/// A request that cannot be met as it stands.
+#[derive(Debug, thiserror::Error)]
+pub enum DebugError {
+    #[error("there is no core {wanted}; this run has cores 0 to {}", cores - 1)]
+    NoSuchCore { wanted: usize, cores: u8 },
+    #[error("another event has the bookmark {0}; choose another name, or delete that one from the list")]
+    BookmarkTaken(String),
+    /// What was typed names no place, or none that exists at this event.
+    #[error("{0}")]
+    NoSuchPlace(String),
+    /// The cursor is among damaged events.
+    #[error("{0}")]
+    Unreadable(String),
+    #[error(transparent)]
+    Trace(#[from] TraceError),
+}
+
+/// Where to go once the recording has got that far, unless the user moves first.
+#[derive(Clone, Debug)]
+pub enum Destination {
+    At(At),
+    FirstFailure,
+}
+
+pub struct Debugger {
+    timeline: Timeline,
+    recording: Option<Recording>,
+    cursor: EventIndex,
+    /// An error while the cursor is in a damaged chunk.
+    moment: Result<Moment, TraceError>,
+    destination: Option<Destination>,
+    jumps: Jumps<EventIndex>,
+    /// The core of the last event that had one.
+    event_core: CoreId,
+    picked_core: Option<CoreId>,
+    first_remedy: Option<Remedy>,
+    /// Steps pass over the events that it does not match.
+    pub filter: Option<Query>,
+    pub marks: Marks,
+}
+
+impl Debugger {
+    /// At the first event.
+    pub fn new(timeline: Timeline) -> Self {
+        Self::with_cursor(timeline, EventIndex::default())
+    }
+
+    /// At the first event of a run that goes on while it is looked at.
+    pub fn of_recording(recording: Recording) -> Self {
+        let mut debugger = Self::new(recording.timeline());
+        debugger.recording = Some(recording);
+        debugger
+    }
+
+    /// At an event that must be readable.
+    pub fn at(timeline: Timeline, at: &At) -> Result<Self, TraceError> {
+        let index = at.index(&timeline)?;
+        let mut debugger = Self::with_cursor(timeline, index);
+        debugger.moment = Ok(debugger.moment?);
+        Ok(debugger)
+    }
+
+    fn with_cursor(timeline: Timeline, cursor: EventIndex) -> Self {
+        let moment = Moment::at(&timeline, cursor);
+        let event_core = moment.as_ref().ok().and_then(|moment| moment.event.core());
+        Self {
+            marks: Marks::of(&timeline),
+            timeline,
+            recording: None,
+            cursor,
+            moment,
+            destination: None,
+            jumps: Jumps::default(),
+            event_core: event_core.unwrap_or_default(),
+            picked_core: None,
+            first_remedy: None,
+            filter: None,
+        }
+    }
+
+    pub fn timeline(&self) -> &Timeline {
+        &self.timeline
+    }
+
+    pub fn cursor(&self) -> EventIndex {
+        self.cursor
+    }
+
+    pub fn moment(&self) -> Result<&Moment, DebugError> {
+        self.moment.as_ref().map_err(|error| DebugError::Unreadable(error.to_string()))
+    }
+
+    /// The nearest event beyond the damage that the cursor is in; `None` if it is in none.
+    pub fn past_damage(&self, direction: Direction) -> Option<EventIndex> {
+        let Err(TraceError::DamagedEvents { events, .. }) = &self.moment else { return None };
+        Some(match direction {
+            Direction::Forward => events.end,
+            Direction::Backward => events.start.saturating_sub(1),
+        })
+    }
+
+    /// The one that was picked, else that of the last event that had one.
+    pub fn core(&self) -> CoreId {
+        self.picked_core.unwrap_or(self.event_core)
+    }
+
+    /// [`Debugger::core`] after the event at the cursor.
+    pub fn core_state(&self) -> Result<&CoreState, DebugError> {
+        Ok(self.moment()?.after.core(self.core()))
+    }
+
+    pub fn picked_core(&self) -> Option<CoreId> {
+        self.picked_core
+    }
+
+    pub fn core_numbered(&self, wanted: usize) -> Result<CoreId, DebugError> {
+        let cores = self.timeline.target().cores;
+        CoreId::first(cores).nth(wanted).ok_or(DebugError::NoSuchCore { wanted, cores })
+    }
+
+    /// `None` follows each event's core.
+    pub fn pick_core(&mut self, core: Option<CoreId>) {
+        self.picked_core = core;
+    }
+
+    /// For the failure at the cursor, or else for the run's first.
+    pub fn remedy(&self) -> Option<Remedy> {
+        let moment = self.moment.as_ref().ok();
+        let here = moment.and_then(|moment| Remedy::for_failure(&moment.event, self.timeline.recipe()));
+        here.or(self.first_remedy)
+    }
+
+    pub fn is_recording(&self) -> bool {
+        self.timeline.ending() == Ending::Recording
+    }
+
+    /// Goes there now if the recording gets that far within `patience`, and else when [`Debugger::catch_up`] finds
+    /// that it has.
+    pub fn head_for(&mut self, destination: Destination, patience: Duration) -> Result<(), TraceError> {
+        if let Some(recording) = &self.recording {
+            recording.wait(patience);
+        }
+        self.destination = Some(destination);
+        self.catch_up()
+    }
+
+    /// Takes in what has been recorded since the last call.
+    pub fn catch_up(&mut self) -> Result<(), TraceError> {
+        if let Some(recording) = &self.recording {
+            self.timeline = recording.timeline();
+        }
+        let is_whole = !self.is_recording();
+        if let Some(recording) = self.recording.take_if(|_| is_whole) {
+            recording.finish()?;
+        }
+
+        // Damage around the failure is shown when the user gets there; it must not keep the rest from opening.
+        let failure = Outcome::first_failure(&self.timeline).ok().flatten();
+        let recipe = self.timeline.recipe();
+        self.first_remedy = failure.as_ref().and_then(|event| Remedy::for_failure(event, recipe));
+
+        match (self.destination.take(), failure) {
+            (Some(Destination::FirstFailure), Some(failure)) => self.seek(failure.index),
+            (Some(Destination::At(at)), _) if is_whole || at.is_settled(&self.timeline) => {
+                self.seek(at.index(&self.timeline)?)
+            }
+            (unreached, _) => self.destination = unreached,
+        }
+        Ok(())
+    }
+
+    pub fn seek(&mut self, index: EventIndex) {
+        self.destination = None;
+        self.cursor = index.min(self.timeline.last());
+        self.moment = Moment::at(&self.timeline, self.cursor);
+        if let Ok(moment) = &self.moment {
+            self.event_core = moment.event.core().unwrap_or(self.event_core);
+        }
+    }
+
+    /// A seek that the user can come back from.
+    pub fn jump(&mut self, index: EventIndex) {
+        if index != self.cursor {
+            self.jumps.leave(self.cursor);
+        }
+        self.seek(index);
+    }
+
+    /// Says whether there was a jump to retrace.
+    pub fn retrace(&mut self, direction: Direction) -> bool {
+        let target = self.jumps.retrace(self.cursor, direction);
+        target.inspect(|&index| self.seek(index)).is_some()
+    }
+
+    /// The first that matches the event at the cursor.
+    pub fn breakpoint_here(&self) -> Option<(BreakpointId, &Query)> {
+        let moment = self.moment.as_ref().ok()?;
+        self.marks.breakpoint_at(&self.timeline, &moment.event)
+    }
+}

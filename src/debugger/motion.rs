@@ -1,0 +1,174 @@
+//! The ways of moving the cursor that need a search.
+
+use super::Debugger;
+use crate::address::CoreId;
+use crate::model::{EventIndex, Place};
+use crate::query::{self, Direction, Outline, Probe, Query, Stride};
+use crate::timeline::Timeline;
+use crate::trace::TraceError;
+
+#[derive(Clone, Debug)]
+pub enum Motion {
+    /// One event, or to the next that passes the filter.
+    Step(Direction),
+    /// By rows of the event list, so over what is folded.
+    Rows {
+        count: u32,
+        direction: Direction,
+        folds: bool,
+    },
+    Stride(Stride, Direction),
+    /// To the start of the next phase, or of this one.
+    Phase(Direction),
+    /// To the next match, going round the end of the run if need be.
+    Find(Query, Direction),
+    /// To the run's first match.
+    First(Query),
+    Write(Place, Direction),
+    /// To the next breakpoint, or else to the end.
+    Continue(Direction),
+    /// So many events, or fewer where a breakpoint comes first.
+    Play {
+        events: u64,
+        direction: Direction,
+    },
+}
+
+/// A motion with all that it needs, which can go to another thread.
+pub struct Search {
+    motion: Motion,
+    from: EventIndex,
+    core: CoreId,
+    filter: Option<Query>,
+    breakpoints: Query,
+}
+
+pub struct Arrival {
+    pub motion: Motion,
+    pub from: EventIndex,
+    /// `None` if there is nowhere to go.
+    pub index: Option<EventIndex>,
+}
+
+impl Debugger {
+    pub fn search(&self, motion: Motion) -> Search {
+        Search {
+            motion,
+            from: self.cursor,
+            core: self.core(),
+            filter: self.filter.clone(),
+            breakpoints: Query::any_of(self.marks.breakpoints.iter()),
+        }
+    }
+
+    pub fn arrive(&mut self, arrival: &Arrival) {
+        let Some(index) = arrival.index else { return };
+        match arrival.motion {
+            Motion::Step(_) | Motion::Rows { .. } | Motion::Stride(..) | Motion::Play { .. } => self.seek(index),
+            _ => self.jump(index),
+        }
+    }
+
+    /// All three parts of a move, on this thread.
+    pub fn go(&mut self, motion: Motion) -> Result<Arrival, TraceError> {
+        let arrival = self.search(motion).run(&self.timeline)?;
+        self.arrive(&arrival);
+        Ok(arrival)
+    }
+}
+
+/// The nearest match beyond `from`.
+fn next_match(
+    timeline: &Timeline,
+    probe: &impl Probe,
+    from: EventIndex,
+    direction: Direction,
+) -> Result<Option<EventIndex>, TraceError> {
+    let found = query::find(timeline, probe, timeline.beyond(from, direction), direction)?;
+    Ok(found.map(|event| event.index))
+}
+
+impl Search {
+    pub fn run(self, timeline: &Timeline) -> Result<Arrival, TraceError> {
+        let index = self.destination(timeline)?;
+        Ok(Arrival { motion: self.motion, from: self.from, index })
+    }
+
+    fn destination(&self, timeline: &Timeline) -> Result<Option<EventIndex>, TraceError> {
+        let from = self.from;
+        Ok(match self.motion {
+            Motion::Step(direction) => self.outline(timeline, false).shown(from, direction)?.found(),
+            Motion::Rows { count, direction, folds } => Some(self.by_rows(timeline, count, direction, folds)?),
+            Motion::Stride(stride, direction) => query::step(timeline, from, self.core, stride, direction)?,
+            Motion::Phase(direction) => Some(self.phase_start(timeline, direction)),
+            Motion::Find(ref wanted, direction) => self.find_going_round(timeline, wanted, direction)?,
+            Motion::First(ref wanted) => {
+                let found = query::find(timeline, wanted, timeline.events(), Direction::Forward)?;
+                found.map(|event| event.index)
+            }
+            Motion::Write(place, direction) => next_match(timeline, &place, from, direction)?,
+            Motion::Continue(direction) => {
+                let hit = next_match(timeline, &self.breakpoints, from, direction)?;
+                Some(hit.unwrap_or(timeline.edge(direction)))
+            }
+            Motion::Play { events, direction } => Some(self.play(timeline, events, direction)?),
+        })
+    }
+
+    fn outline<'a>(&'a self, timeline: &'a Timeline, folds: bool) -> Outline<'a> {
+        Outline { timeline, filter: self.filter.as_ref(), folds, patience: usize::MAX }
+    }
+
+    fn by_rows(
+        &self,
+        timeline: &Timeline,
+        count: u32,
+        direction: Direction,
+        folds: bool,
+    ) -> Result<EventIndex, TraceError> {
+        let outline = self.outline(timeline, folds);
+        let mut row = outline.row(self.from)?;
+        for _ in 0..count {
+            let Some(next) = outline.neighbour(&row, direction)?.found() else { break };
+            row = next;
+        }
+        Ok(row.event.index)
+    }
+
+    fn phase_start(&self, timeline: &Timeline, direction: Direction) -> EventIndex {
+        let beyond = timeline.beyond(self.from, direction);
+        let starts = timeline.phases().into_iter().map(|(_, events)| events.start);
+        let next = direction.order(starts).find(|start| beyond.contains(start));
+        next.unwrap_or(timeline.edge(direction))
+    }
+
+    fn find_going_round(
+        &self,
+        timeline: &Timeline,
+        wanted: &Query,
+        direction: Direction,
+    ) -> Result<Option<EventIndex>, TraceError> {
+        if let Some(index) = next_match(timeline, wanted, self.from, direction)? {
+            return Ok(Some(index));
+        }
+        let rest = timeline.onwards(self.from, direction.reversed());
+        Ok(query::find(timeline, wanted, rest, direction)?.map(|event| event.index))
+    }
+
+    fn play(&self, timeline: &Timeline, events: u64, direction: Direction) -> Result<EventIndex, TraceError> {
+        let mut to = match direction {
+            Direction::Forward => (self.from + events).min(timeline.last()),
+            Direction::Backward => self.from.saturating_sub(events),
+        };
+        if let Some(filter) = &self.filter {
+            let shown = query::find(timeline, filter, timeline.onwards(to, direction), direction)?;
+            to = shown.map_or(timeline.edge(direction), |event| event.index);
+        }
+        let passed = match direction {
+            Direction::Forward => self.from + 1..to + 1,
+            Direction::Backward => to..self.from,
+        };
+        let hit = query::find(timeline, &self.breakpoints, passed, direction)?;
+        Ok(hit.map_or(to, |event| event.index))
+    }
+}

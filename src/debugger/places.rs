@@ -1,0 +1,103 @@
+//! What a word that the user typed means at the cursor.
+
+use super::{DebugError, Debugger};
+use crate::address::Region;
+use crate::model::event::Phase;
+use crate::model::{Place, Window};
+use crate::query::{self, Direction, Query, Question, Space, View};
+
+/// Where to look for an address that was typed without `SPACE@`.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Where {
+    Only(Space),
+    /// There if it lies there, and else as usual.
+    Preferably(Space),
+    /// In the scratch until the library has been loaded, and else in memory.
+    #[default]
+    Usual,
+}
+
+impl Debugger {
+    /// `space`, as the debugger's core sees it.
+    pub fn view(&self, space: Space) -> View {
+        View { space, core: self.core() }
+    }
+
+    /// Refuses a region that is not all in `space` at the cursor.
+    pub fn require_within(&self, region: Region, space: Space) -> Result<(), DebugError> {
+        let extents = self.view(space).extents(&self.timeline, &self.moment()?.after);
+        let shared_bytes = |extent: &Region| {
+            let start = extent.base.max(region.base);
+            extent.end().min(region.end()).saturating_sub(start.0.into())
+        };
+        if extents.iter().map(shared_bytes).sum::<u64>() == u64::from(region.size) {
+            return Ok(());
+        }
+        let names: Vec<_> = extents.iter().map(Region::to_string).collect();
+        Err(DebugError::NoSuchPlace(match names.is_empty() {
+            true => format!("{space} is empty at this event; try a later one"),
+            false => format!("{region} is not all in {space}, which is {}", names.join(" and ")),
+        }))
+    }
+
+    fn spaces(&self, choice: Where) -> Result<Vec<Space>, DebugError> {
+        let mut spaces = match choice {
+            Where::Only(space) => return Ok(vec![space]),
+            Where::Preferably(space) => vec![space],
+            Where::Usual => Vec::new(),
+        };
+        if self.timeline.recipe().blob.is_some() && self.moment()?.after.phase < Phase::Load {
+            spaces.extend([Space::CodeScratch, Space::DataScratch]);
+        }
+        spaces.push(Space::Memory);
+        Ok(spaces)
+    }
+
+    /// A register, or `[SPACE@]RANGE`.
+    pub fn place(&self, word: &str, choice: Where) -> Result<Place, DebugError> {
+        let (named, range) = query::split_space(word).map_err(DebugError::NoSuchPlace)?;
+        let window = self.core_state()?.window();
+        let in_space = |space| {
+            let place = query::parse_place(range, &self.timeline, self.view(space), window);
+            let place = place.map_err(DebugError::NoSuchPlace)?;
+            if let Place::Bytes(span) = place {
+                self.require_within(span.region, space)?;
+            }
+            Ok(place)
+        };
+        let spaces = self.spaces(named.map_or(choice, Where::Only))?;
+        let (&last, preferred) = spaces.split_last().unwrap_or((&Space::Memory, &[]));
+        let found = preferred.iter().find_map(|&space| in_space(space).ok());
+        found.map_or_else(|| in_space(last), Ok)
+    }
+
+    /// As the window at the cursor has it.
+    pub fn name_of(&self, place: Place) -> String {
+        match (place, &self.moment) {
+            (Place::Register(core, _), Ok(moment)) => place.name(moment.after.core(core).window()),
+            _ => place.name(Window::default()),
+        }
+    }
+
+    /// Why `place` holds what it does after the event at the cursor.
+    pub fn question_about(&self, place: Place) -> Question {
+        Question::Place { place, count: self.cursor + 1 }
+    }
+
+    /// A place or `pc`, as its name and the question why.
+    pub fn question(&self, word: &str, choice: Where) -> Result<(String, Question), DebugError> {
+        if !word.eq_ignore_ascii_case("pc") {
+            let place = self.place(word, choice)?;
+            return Ok((self.name_of(place), self.question_about(place)));
+        }
+        let core = self.core();
+        let so_far = self.timeline.onwards(self.cursor, Direction::Backward);
+        match query::find(&self.timeline, &Query::instructions_of(core), so_far, Direction::Backward)? {
+            Some(last) => Ok((format!("the pc of core {core}"), Question::Event(last.index))),
+            None => Err(DebugError::NoSuchPlace(format!(
+                "core {core} has run no instruction by event {}; try a later one",
+                self.cursor
+            ))),
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! The two ways through a run.
+
+use super::Timeline;
+use crate::model::EventIndex;
+use std::ops::Range;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    Forward,
+    Backward,
+}
+
+impl Direction {
+    /// Backward for a negative number.
+    pub fn of(distance: i32) -> Self {
+        if distance < 0 { Self::Backward } else { Self::Forward }
+    }
+
+    pub fn reversed(self) -> Self {
+        match self {
+            Self::Forward => Self::Backward,
+            Self::Backward => Self::Forward,
+        }
+    }
+
+    pub fn order<'a, T>(self, items: impl DoubleEndedIterator<Item = T> + 'a) -> Box<dyn Iterator<Item = T> + 'a> {
+        match self {
+            Self::Forward => Box::new(items),
+            Self::Backward => Box::new(items.rev()),
+        }
+    }
+
+    /// The first of `items` that is met going this way.
+    #[inline]
+    pub fn nearest<T>(self, mut items: impl DoubleEndedIterator<Item = T>) -> Option<T> {
+        match self {
+            Self::Forward => items.next(),
+            Self::Backward => items.next_back(),
+        }
+    }
+}
+
+impl Timeline {
+    pub fn events(&self) -> Range<EventIndex> {
+        EventIndex::default()..self.count()
+    }
+
+    /// The last event, or the first.
+    pub fn edge(&self, direction: Direction) -> EventIndex {
+        match direction {
+            Direction::Forward => self.last(),
+            Direction::Backward => EventIndex::default(),
+        }
+    }
+
+    /// The events on one side of `index`.
+    pub fn beyond(&self, index: EventIndex, direction: Direction) -> Range<EventIndex> {
+        match direction {
+            Direction::Forward => index + 1..self.events().end,
+            Direction::Backward => self.events().start..index,
+        }
+    }
+
+    /// Event `index` and those on one side of it.
+    pub fn onwards(&self, index: EventIndex, direction: Direction) -> Range<EventIndex> {
+        match direction {
+            Direction::Forward => index..self.events().end,
+            Direction::Backward => self.events().start..index + 1,
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! The debugger, with no screen.
+use crate::common::*;
+use q7dbg::debugger::{Debugger, Motion, Where};
+use q7dbg::model::{Bank, Place};
+use q7dbg::query::Direction::{Backward, Forward};
+use q7dbg::query::{Query, Stride};
+
+#[test]
+fn it_continues_to_breakpoints_steps_and_retraces() {
+    let run = sample("pool", &["0xf0:2"]);
+    let mut debugger = Debugger::new(run.clone());
+    let id = debugger.marks.add_breakpoint(Query::parse("in:triangle call", &run).unwrap());
+    debugger.go(Motion::Continue(Forward)).unwrap();
+    assert_eq!(debugger.cursor(), first(&run, "in:triangle call"));
+    assert_eq!(debugger.breakpoint_here().unwrap().0, id);
+
+    debugger.go(Motion::Stride(Stride::Over, Forward)).unwrap();
+    assert_eq!(debugger.cursor(), first(&run, "in:triangle op:or"));
+    assert!(debugger.retrace(Backward) && !debugger.retrace(Backward));
+    assert_eq!(debugger.cursor(), first(&run, "poison"));
+}
+
+#[test]
+fn a_name_means_the_scratch_until_the_library_is_loaded() {
+    let run = sample("tiny", &[]);
+    let mut debugger = Debugger::new(run.clone());
+    let bank = |debugger: &Debugger| match debugger.place("pointer", Where::Usual).unwrap() {
+        Place::Bytes(span) => span.bank,
+        other => panic!("{other:?}"),
+    };
+    assert_eq!(bank(&debugger), Bank::Scratch(q7dbg::target::Side::Data));
+    debugger.seek(run.last());
+    debugger.pick_core(Some(core(3)));
+    assert_eq!(bank(&debugger), Bank::Private(core(3)));
+}

@@ -1,0 +1,62 @@
+//! The words that Tab offers in a prompt.
+
+use super::commands::{Command, path_of};
+use super::prompt::Purpose;
+use super::{Session, glossary, theme};
+use q7dbg::query::{self, Space};
+use q7dbg::text;
+use strum::IntoEnumIterator;
+
+/// All that lies in the folder that `partial` is in.
+fn paths(partial: &str) -> Vec<String> {
+    let folder = &partial[..partial.rfind('/').map_or(0, |slash| slash + 1)];
+    let Ok(entries) = std::fs::read_dir(path_of(if folder.is_empty() { "." } else { folder })) else {
+        return Vec::new();
+    };
+    let path = |entry: std::fs::DirEntry| {
+        let slash = if entry.path().is_dir() { "/" } else { "" };
+        format!("{folder}{}{slash}", text::path(entry.file_name().as_ref()))
+    };
+    entries.flatten().map(path).collect()
+}
+
+impl Session {
+    /// The words that could finish `typed`'s last word.
+    pub(super) fn completions(&self, purpose: Purpose, typed: &str) -> Vec<String> {
+        let partial = typed.rsplit(' ').next().unwrap_or_default();
+        let command = match (purpose, typed.trim_start().split_once(' ')) {
+            (Purpose::Command, None) => None,
+            (Purpose::Command, Some((word, _))) => word.parse().ok(),
+            _ if purpose.command().is_none() => return Vec::new(),
+            _ => purpose.command(),
+        };
+        let mut words = match command {
+            Some(Command::Find | Command::Filter | Command::Break) => {
+                return query::vocabulary(partial, self.debugger.timeline());
+            }
+            Some(command) => self.arguments_of(command, partial),
+            None => Command::iter().map(|command| command.to_string()).collect(),
+        };
+        words.retain(|word| word.starts_with(partial));
+        words.sort();
+        words
+    }
+
+    fn arguments_of(&self, command: Command, partial: &str) -> Vec<String> {
+        let values = |key: &'static str| {
+            let words = query::vocabulary(key, self.debugger.timeline());
+            words.into_iter().map(move |word| word[key.len()..].to_owned())
+        };
+        let bookmarks = self.debugger.marks.bookmarks.iter().map(|bookmark| bookmark.name.clone());
+        match command {
+            Command::Goto => bookmarks.chain(values("pc:")).collect(),
+            Command::List => values("pc:").collect(),
+            Command::Why | Command::Watch => values("reg:").chain(values("pc:")).collect(),
+            Command::Hex => Space::iter().map(|space| format!("{space}@")).chain(values("pc:")).collect(),
+            Command::Theme => theme::BUILT_IN.iter().map(|(name, _)| name.to_string()).collect(),
+            Command::Explain => glossary::terms().iter().map(|term| term.name.clone()).collect(),
+            Command::Save | Command::Overwrite | Command::Diff => paths(partial),
+            _ => Vec::new(),
+        }
+    }
+}

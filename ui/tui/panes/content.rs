@@ -1,0 +1,125 @@
+//! What a pane draws from, what it gives back, and how lines get onto the screen.
+
+use crate::tui::keymap::Keymap;
+use crate::tui::layout::PaneId;
+use crate::tui::theme::{Ink, Theme};
+use q7dbg::address::Addr;
+use q7dbg::debugger::{Debugger, Moment};
+use q7dbg::model::{CoreState, EventIndex, Place};
+use q7dbg::program::Spot;
+use q7dbg::run::Remedy;
+use q7dbg::symbols::Symbols;
+use q7dbg::timeline::Timeline;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::Line;
+use ratatui::widgets::{Clear, Widget};
+use std::borrow::Cow;
+
+pub type Lines = Vec<Line<'static>>;
+
+/// What a pane draws from.
+#[derive(Clone, Copy)]
+pub struct Scene<'a> {
+    pub debugger: &'a Debugger,
+    pub moment: &'a Moment,
+    pub theme: &'a Theme,
+    pub keymap: &'a Keymap,
+    pub width: usize,
+    pub height: usize,
+    pub is_focused: bool,
+    pub is_touring: bool,
+    /// What a walkthrough points at.
+    pub highlights: &'a [Place],
+    pub remedy: Option<Remedy>,
+}
+
+impl Scene<'_> {
+    pub fn timeline(&self) -> &Timeline {
+        self.debugger.timeline()
+    }
+
+    pub fn symbols(&self) -> &Symbols {
+        &self.moment.symbols
+    }
+
+    /// The shown core, after the event.
+    pub fn core(&self) -> &CoreState {
+        self.moment.after.core(self.debugger.core())
+    }
+
+    pub fn prose(&self, ink: Ink, text: &str) -> Lines {
+        prose(self.theme, ink, text, self.width)
+    }
+
+    pub fn selected(&self, line: Line<'static>) -> Line<'static> {
+        selected(self.theme, line, self.width)
+    }
+}
+
+/// What a click lands on.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Target {
+    Tab(PaneId),
+    Event(EventIndex),
+    Row(usize),
+    Byte(Addr),
+    Code(Spot),
+}
+
+#[derive(Default)]
+pub struct Content {
+    pub title: String,
+    /// Shown at the right of the frame, where there is room.
+    pub note: String,
+    pub lines: Lines,
+    /// Relative to the pane's first line.
+    pub targets: Vec<(Rect, Target)>,
+}
+
+impl Content {
+    /// Its targets on the screen, once its lines are drawn in `area`.
+    pub fn targets_in(&self, area: Rect) -> impl Iterator<Item = (Rect, Target)> {
+        let place = move |part: Rect| Rect { x: area.x + part.x, y: area.y + part.y, ..part }.intersection(area);
+        self.targets.iter().map(move |&(part, target)| (place(part), target))
+    }
+    /// Makes the line that is pushed next a target.
+    pub fn push_target(&mut self, target: Target) {
+        self.push_part(0, (u16::MAX / 2).into(), target);
+    }
+
+    /// The same for some of its columns.
+    pub fn push_part(&mut self, column: usize, width: usize, target: Target) {
+        let area = Rect::new(column as u16, self.lines.len() as u16, width as u16, 1);
+        self.targets.push((area, target));
+    }
+}
+
+/// `line` as the selected row, filled out to `width`.
+pub fn selected(theme: &Theme, line: Line<'static>, width: usize) -> Line<'static> {
+    row![theme.paint(Ink::Selection, format!("{line}{}", " ".repeat(width.saturating_sub(line.width()))))]
+}
+
+/// Hyphens are no place to break: they are inside names and options.
+pub fn wrap(text: &str, width: usize) -> Vec<Cow<'_, str>> {
+    textwrap::wrap(text, textwrap::Options::new(width).word_splitter(textwrap::WordSplitter::NoHyphenation))
+}
+
+pub fn prose(theme: &Theme, ink: Ink, text: &str, width: usize) -> Lines {
+    wrap(text, width.max(1)).iter().map(|line| row![theme.paint(ink, line)]).collect()
+}
+
+/// Draws `lines` from the top of `area`. One that is too long ends in an ellipsis.
+pub fn put(lines: &[Line], area: Rect, buffer: &mut Buffer) {
+    for (line, row) in lines.iter().zip(area.intersection(buffer.area).rows()).filter(|(_, row)| row.width > 0) {
+        line.render(row, buffer);
+        if line.width() > row.width.into() {
+            buffer[(row.right() - 1, row.y)].set_char('…');
+        }
+    }
+}
+
+pub fn clear(area: Rect, buffer: &mut Buffer, theme: &Theme) {
+    Clear.render(area, buffer);
+    buffer.set_style(area, theme.style(Ink::Base));
+}

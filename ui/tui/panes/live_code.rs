@@ -1,0 +1,131 @@
+//! A run's code, as memory holds it at one event.
+
+use crate::tui::code::Code;
+use q7dbg::address::{Addr, CoreId, Region};
+use q7dbg::debugger::{DebugError, Debugger, Moment};
+use q7dbg::model::event::{Event, Phase};
+use q7dbg::model::{Activity, Bank, Cell, Origin};
+use q7dbg::program::{Excerpt, Spot};
+use q7dbg::symbols::Symbols;
+use q7dbg::target::Side;
+use q7dbg::timeline::Timeline;
+use q7dbg::trace::TraceError;
+
+/// How many bytes are listed on each side of an address that no file describes.
+const BARE_REACH: u32 = 1024;
+/// A longer excerpt is mostly a run of zeros, and is not worth reading from memory.
+const LONGEST_LIVE_EXCERPT: u32 = 1 << 20;
+/// How many events on each side are asked for addresses that are known to start instructions.
+const NEARBY_EVENTS: u64 = 256;
+
+/// A run's code at one event, as one core sees it.
+pub struct LiveCode<'a> {
+    pub timeline: &'a Timeline,
+    pub moment: &'a Moment,
+    pub core: CoreId,
+}
+
+impl<'a> LiveCode<'a> {
+    pub fn of(debugger: &'a Debugger) -> Result<Self, DebugError> {
+        Ok(Self { timeline: debugger.timeline(), moment: debugger.moment()?, core: debugger.core() })
+    }
+
+    pub fn is_loading(&self) -> bool {
+        matches!(self.moment.after.phase, Phase::Prelink | Phase::Stage)
+    }
+
+    /// The instruction that the event is about, or else the core's next one.
+    fn pc(&self) -> Option<Addr> {
+        let (event, core) = (&self.moment.event, self.moment.after.core(self.core));
+        let resting = match core.activity {
+            Activity::Stopped(stop) => stop.pc,
+            Activity::Stalled => self.timeline.recipe().firmware.as_ref()?.entry,
+            _ => core.pc,
+        };
+        Some(event.pc().filter(|_| event.core() == Some(self.core)).unwrap_or(resting))
+    }
+
+    pub fn relocation_site(&self) -> Option<Spot> {
+        let site = |event: &Event| if let Event::Reloc(rela) = event { Some(rela.site) } else { None };
+        self.symbols().linked(self.moment.relocation.iter().find_map(|event| site(event))?)
+    }
+
+    fn executed_nearby(&self) -> Result<Vec<Addr>, TraceError> {
+        let index = self.moment.event.index;
+        let (chunk, nearby) = (self.timeline.chunk(index)?, index.saturating_sub(NEARBY_EVENTS)..index + NEARBY_EVENTS);
+        let is_same_code =
+            |&(other, _): &(u64, &Event)| self.timeline.symbols_at(other).has_same_overlays(self.symbols());
+        let mut executed: Vec<_> =
+            chunk.within(&nearby).filter(is_same_code).filter_map(|(_, event)| event.pc()).collect();
+        executed.sort_unstable();
+        executed.dedup();
+        Ok(executed)
+    }
+
+    /// Memory where it has been written; else the loader's scratch; else `from_file`.
+    fn bytes(&self, region: Region, from_file: &[u8], is_library: bool) -> Result<Vec<u8>, TraceError> {
+        let (count, mut bytes) = (self.moment.event.index + 1, from_file.to_vec());
+        bytes.resize(region.size as usize, 0);
+        let mut lay_over = |cells: Vec<Cell>, hidden: Origin| {
+            let shown =
+                bytes.iter_mut().zip(cells).filter(|(_, cell)| ![Origin::Unwritten, hidden].contains(&cell.origin));
+            shown.for_each(|(byte, cell)| *byte = cell.value);
+        };
+        if let Some(side) =
+            Side::BOTH.into_iter().find(|&side| is_library && self.timeline.target().window(side).holds(region))
+        {
+            lay_over(self.timeline.read(count, Bank::Scratch(side).span(region))?, Origin::Poison);
+        }
+        lay_over(self.timeline.read_as(count, self.core, region)?, Origin::Unwritten);
+        Ok(bytes)
+    }
+
+    /// The written bytes around an address that no file describes.
+    fn bare_excerpt(&self, address: Addr) -> Result<Option<Excerpt>, TraceError> {
+        if self.timeline.memory_map().at(address).is_none() {
+            return Ok(None);
+        }
+        let base = Addr(address.0.saturating_sub(BARE_REACH));
+        let around = Region::new(base, address.0.saturating_add(BARE_REACH) - base.0 + 1);
+        let cells = self.timeline.read_as(self.moment.event.index + 1, self.core, around)?;
+        let is_blank = |cell: &Cell| matches!(cell.origin, Origin::Unwritten | Origin::Poison);
+        let middle = (address - base) as usize;
+        if is_blank(&cells[middle]) && (self.is_loading() || self.pc() != Some(address)) {
+            return Ok(None);
+        }
+        let start = cells[..middle].iter().rposition(is_blank).map_or(0, |blank| blank + 1);
+        // A blank instruction still shows, since that is where the core went.
+        let end = cells[middle..].iter().position(is_blank).map_or(cells.len(), |blank| middle + blank.max(3));
+        let (bytes, dialect) = (Cell::values(&cells[start..end.min(cells.len())]), self.symbols().dialect_at(address));
+        let executed = [vec![address], self.executed_nearby()?].concat();
+        Ok(Some(Excerpt::of_memory(base + start as u32, bytes, dialect, executed)))
+    }
+}
+
+impl Code for LiveCode<'_> {
+    fn symbols(&self) -> &Symbols {
+        &self.moment.symbols
+    }
+
+    fn home(&self) -> Option<Spot> {
+        if self.is_loading() {
+            return self.relocation_site().or_else(|| self.symbols().program().opening_spot());
+        }
+        self.pc().map(|pc| self.symbols().spot(pc))
+    }
+
+    fn excerpt(&self, spot: Spot, reach: usize) -> Result<Option<Excerpt>, TraceError> {
+        let (symbols, program) = (self.symbols(), self.symbols().program());
+        let Some(section) = spot.section.map(|id| &program[id]) else { return self.bare_excerpt(spot.address) };
+        let excerpt = program.excerpt(section.id, spot.address, reach);
+        if !section.is_on_device || !symbols.is_resident(section.id) {
+            return Ok(Some(excerpt));
+        }
+        if excerpt.bytes.is_empty() || excerpt.region.size > LONGEST_LIVE_EXCERPT {
+            let is_running_here = !self.is_loading() && self.pc().is_some_and(|pc| excerpt.region.contains(pc));
+            return if is_running_here { self.bare_excerpt(spot.address) } else { Ok(Some(excerpt)) };
+        }
+        let bytes = self.bytes(excerpt.region, &excerpt.bytes, Some(section.file) == symbols.library())?;
+        Ok(Some(excerpt.with_memory(bytes, self.executed_nearby()?)))
+    }
+}

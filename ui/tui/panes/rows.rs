@@ -1,0 +1,51 @@
+//! The state that many panes share: a selected row, or how far they are scrolled.
+
+use super::{Content, Lines, Scene, Target};
+
+fn more_note(has_more: bool) -> String {
+    if has_more { "↓ more".into() } else { String::new() }
+}
+
+/// A pane learns how many rows it has when it is drawn, and brings this back into range then.
+#[derive(Clone, Copy, Default)]
+pub struct RowCursor {
+    pub row: usize,
+}
+
+impl RowCursor {
+    pub fn move_by(&mut self, rows: i32) {
+        self.row = self.row.saturating_add_signed(rows as isize);
+    }
+
+    /// Moves among `count` rows.
+    pub fn move_within(&mut self, rows: i32, count: usize) {
+        self.move_by(rows);
+        self.row = self.row.min(count.saturating_sub(1));
+    }
+
+    pub fn click(&mut self, target: Target) {
+        if let Target::Row(row) = target {
+            self.row = row;
+        }
+    }
+
+    /// Rows of which the user selects one, scrolled so that it shows.
+    pub fn selectable(&mut self, scene: &Scene, rows: Lines) -> Content {
+        self.move_within(0, rows.len());
+        let first = (self.row + 1).saturating_sub(scene.height);
+        let mut content = Content { note: more_note(rows.len() > first + scene.height), ..Content::default() };
+        for (number, line) in rows.into_iter().enumerate().skip(first).take(scene.height) {
+            let is_selected = scene.is_focused && number == self.row;
+            content.push_target(Target::Row(number));
+            content.lines.push(if is_selected { scene.selected(line) } else { line });
+        }
+        content
+    }
+
+    /// Lines that scroll as a whole.
+    pub fn scrolled(&mut self, scene: &Scene, title: String, mut lines: Lines) -> Content {
+        self.row = self.row.min(lines.len().saturating_sub(scene.height));
+        let note = more_note(lines.len() > self.row + scene.height);
+        Content { title, note, lines: lines.split_off(self.row), targets: Vec::new() }
+    }
+}
