@@ -30,10 +30,10 @@ pub fn side_by_side(runs: [&Timeline; 2], divergence: &Divergence, width: usize)
     };
     let names = runs.map(|run| format!("{} on {}", run.recipe().subject(), run.target().name));
     let mut pairs = vec![Pair { index: None, lines: columns(names) }];
-    let longest = runs[0].count().max(runs[1].count());
-    for index in divergence.index.saturating_sub(CONTEXT)..(divergence.index + CONTEXT + 1).min(longest) {
+    let longest = runs[0].end().max(runs[1].end());
+    for index in divergence.index.around(CONTEXT).intersection(longest.past()).iter() {
         let text = |run: &Timeline| {
-            if index < run.count() {
+            if index < run.end() {
                 run.event(index).map(|event| describe(Some(&event), &run.symbols_at(index)))
             } else {
                 Ok(describe(None, run.symbols()))

@@ -68,7 +68,7 @@ pub struct Debugger {
 impl Debugger {
     /// At the first event.
     pub fn new(timeline: Timeline) -> Self {
-        Self::with_cursor(timeline, EventIndex::default())
+        Self::with_cursor(timeline, EventIndex::FIRST)
     }
 
     /// At the first event of a run that goes on while it is looked at.
@@ -121,7 +121,7 @@ impl Debugger {
         let Err(TraceError::DamagedEvents { events, .. }) = &self.moment else { return None };
         Some(match direction {
             Direction::Forward => events.end,
-            Direction::Backward => events.start.saturating_sub(1),
+            Direction::Backward => events.start - 1,
         })
     }
 

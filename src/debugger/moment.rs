@@ -29,7 +29,7 @@ impl Moment {
         after.apply(index, &event);
         let mut relocation = Vec::new();
         if let Some(number) = event.reloc() {
-            let near = index.saturating_sub(RELOCATION_EVENTS)..(index + RELOCATION_EVENTS).min(timeline.count());
+            let near = index.around(RELOCATION_EVENTS).intersection(timeline.events()).iter();
             relocation.extend(
                 near.filter_map(|index| timeline.event(index).ok()).filter(|near| near.reloc() == Some(number)),
             );
@@ -94,7 +94,7 @@ impl Moment {
             },
             // An instruction that could not be fetched is the fault of the jump before it.
             Event::Fault(fault) => {
-                let jump = || Some(timeline.event(self.event.index.checked_sub(1)?).ok()?.step()?.code());
+                let jump = || Some(timeline.event(self.event.index - 1).ok()?.step()?.code());
                 last_operand(fault.core, fault.code.or_else(jump)?)
             }
             _ => None,

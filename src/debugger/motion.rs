@@ -138,7 +138,7 @@ impl Search {
     fn phase_start(&self, timeline: &Timeline, direction: Direction) -> EventIndex {
         let beyond = timeline.beyond(self.from, direction);
         let starts = timeline.phases().into_iter().map(|(_, events)| events.start);
-        let next = direction.order(starts).find(|start| beyond.contains(start));
+        let next = direction.order(starts).find(|&start| beyond.contains(start));
         next.unwrap_or(timeline.edge(direction))
     }
 
@@ -158,15 +158,15 @@ impl Search {
     fn play(&self, timeline: &Timeline, events: u64, direction: Direction) -> Result<EventIndex, TraceError> {
         let mut to = match direction {
             Direction::Forward => (self.from + events).min(timeline.last()),
-            Direction::Backward => self.from.saturating_sub(events),
+            Direction::Backward => self.from - events,
         };
         if let Some(filter) = &self.filter {
             let shown = query::find(timeline, filter, timeline.onwards(to, direction), direction)?;
             to = shown.map_or(timeline.edge(direction), |event| event.index);
         }
         let passed = match direction {
-            Direction::Forward => self.from + 1..to + 1,
-            Direction::Backward => to..self.from,
+            Direction::Forward => (self.from + 1).until(to + 1),
+            Direction::Backward => to.until(self.from),
         };
         let hit = query::find(timeline, &self.breakpoints, passed, direction)?;
         Ok(hit.map_or(to, |event| event.index))

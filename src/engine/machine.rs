@@ -6,7 +6,7 @@ use super::prelink::Loader;
 use super::{Plan, Recorder};
 use crate::address::CoreId;
 use crate::model::event::Event;
-use crate::model::{Activity, Batch, Checkpoint, HostTask, Memory, Progress, State};
+use crate::model::{Activity, Batch, Checkpoint, EventIndex, HostTask, Memory, Progress, State};
 
 /// How many instructions a core runs in one turn.
 pub const TURN_LENGTH: u32 = 1000;
@@ -23,7 +23,7 @@ pub struct Machine<'a> {
 impl<'a> Machine<'a> {
     pub fn new(plan: &'a Plan<'a>) -> Self {
         let (state, memory, progress) = (State::default(), Memory::default(), Progress::default());
-        Self::resume(plan, Checkpoint { next: 0, state, memory, progress })
+        Self::resume(plan, Checkpoint { next: EventIndex::FIRST, state, memory, progress })
     }
 
     /// It goes on as the machine did that recorded the checkpoint.

@@ -1,10 +1,7 @@
 //! A run is kept in chunks, so that any event can be reached without those before it.
 
 use super::event::Event;
-use super::{Changes, Memory, Progress, State, Summary};
-
-/// Events count from 0.
-pub type EventIndex = u64;
+use super::{Changes, EventIndex, Memory, Progress, State, Summary};
 
 /// The most that a chunk holds. A seek decodes one chunk, so this sets its cost.
 pub const CHUNK_EVENTS: usize = 1 << 15;

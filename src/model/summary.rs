@@ -2,7 +2,7 @@
 
 use super::event::{Event, KindSet, Phase};
 use super::memory::{Changes, PAGE_BITS};
-use super::{Bank, EventIndex, RangeSet, Register, Span};
+use super::{Bank, EventIndex, EventRange, RangeSet, Register, Span};
 use crate::address::{Addr, CoreId, Region};
 use crate::isa::AddressRegister;
 use std::ops::Range;
@@ -10,7 +10,7 @@ use std::ops::Range;
 /// The part that stays in memory for every chunk.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Summary {
-    pub events: Range<EventIndex>,
+    pub events: EventRange,
     pub kinds: KindSet,
     /// One bit a core.
     pub(crate) cores: u8,
@@ -28,7 +28,7 @@ pub struct Summary {
 
 impl Summary {
     pub(crate) fn starting_at(first: EventIndex) -> Self {
-        Self { events: first..first, shallowest: u32::MAX, ..Self::default() }
+        Self { events: first.until(first), shallowest: u32::MAX, ..Self::default() }
     }
 
     pub fn has_core(&self, core: CoreId) -> bool {

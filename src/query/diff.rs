@@ -18,18 +18,18 @@ pub struct Divergence {
 }
 
 pub fn first_divergence(a: &Timeline, b: &Timeline) -> Result<Option<Divergence>, TraceError> {
-    let (mut index, common) = (0, a.count().min(b.count()));
+    let (mut index, common) = (EventIndex::FIRST, a.end().min(b.end()));
     while index < common {
-        let (ours, theirs, rest) = (a.chunk(index)?, b.chunk(index)?, index..common);
-        let mut pairs = ours.within(&rest).zip(theirs.within(&rest)).peekable();
+        let (ours, theirs, rest) = (a.chunk(index)?, b.chunk(index)?, index.until(common));
+        let mut pairs = ours.within(rest).zip(theirs.within(rest)).peekable();
         while pairs.next_if(|(ours, theirs)| ours == theirs).is_some() {
-            index += 1;
+            index = index + 1;
         }
         if pairs.peek().is_some() {
             break;
         }
     }
-    let event = |timeline: &Timeline| (index < timeline.count()).then(|| timeline.event(index)).transpose();
+    let event = |timeline: &Timeline| (index < timeline.end()).then(|| timeline.event(index)).transpose();
     let events = [event(a)?, event(b)?];
     Ok(events.iter().any(Option::is_some).then_some(Divergence { index, events }))
 }

@@ -4,12 +4,11 @@
 use super::{Query, for_each};
 use crate::address::{Addr, CoreId, MAX_CORES};
 use crate::model::event::{Event, Kind};
-use crate::model::{EventIndex, State};
+use crate::model::{EventIndex, EventRange, State};
 use crate::timeline::Timeline;
 use crate::trace::TraceError;
 use serde_json::json;
 use std::io::{self, Write};
-use std::ops::Range;
 
 const PHASE_TRACK: usize = 0;
 
@@ -45,19 +44,19 @@ pub fn export<E: From<TraceError> + From<io::Error>>(timeline: &Timeline, out: i
     for (phase, events) in timeline.phases() {
         exporter.slice(PHASE_TRACK, "phase", &phase.to_string(), events)?;
     }
-    for_each(timeline, &Query::everything(), 0..timeline.count(), |index, event| {
+    for_each(timeline, &Query::everything(), timeline.events(), |index, event| {
         exporter.event(index, event).map_err(E::from)
     })?;
     for core in CoreId::first(timeline.target().cores) {
-        exporter.close_calls(core, 0, timeline.count())?;
+        exporter.close_calls(core, 0, timeline.end())?;
     }
     writeln!(exporter.out, "\n]}}")?;
     Ok(exporter.out.flush()?)
 }
 
 impl<W: Write> Exporter<'_, W> {
-    fn slice(&mut self, track: usize, category: &str, name: &str, events: Range<EventIndex>) -> io::Result<()> {
-        let (start, length) = (events.start, events.end - events.start);
+    fn slice(&mut self, track: usize, category: &str, name: &str, events: EventRange) -> io::Result<()> {
+        let (start, length) = (events.start, events.count());
         write!(
             self.out,
             ",\n{{\"ph\":\"X\",\"cat\":\"{category}\",\"name\":{},\"pid\":1,\"tid\":{track},\"ts\":{start},\"dur\":{length}}}",
@@ -72,7 +71,7 @@ impl<W: Write> Exporter<'_, W> {
                 track_of(core),
                 "call",
                 &self.timeline.symbols_at(call.event).name(call.target),
-                call.event..end,
+                call.event.until(end),
             )?;
         }
         Ok(())

@@ -6,11 +6,10 @@ use crate::elf::{RelocId, RelocType};
 use crate::isa::flix::Format;
 use crate::isa::{AddressRegister, Code, Op, Special};
 use crate::model::event::*;
-use crate::model::{EventIndex, Footprint, Place, Register, Span, Summary};
+use crate::model::{EventIndex, EventRange, Footprint, Place, Register, Span, Summary};
 use crate::program::{SectionId, Spot};
 use crate::target::Side;
 use crate::timeline::Timeline;
-use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Shape {
@@ -33,7 +32,7 @@ pub(super) enum Term {
     Any(Vec<Term>),
     Not(Box<Term>),
     Kinds(KindSet),
-    Events(Range<EventIndex>),
+    Events(EventRange),
     Core(CoreId),
     Host,
     Executes(Region),
@@ -163,7 +162,7 @@ impl Term {
             (Self::Any(terms), _) => terms.iter().any(|term| term.matches(timeline, index, event)),
             (Self::Not(term), _) => !term.matches(timeline, index, event),
             (Self::Kinds(kinds), _) => kinds.intersects(event.kinds()),
-            (Self::Events(range), _) => range.contains(&index),
+            (Self::Events(range), _) => range.contains(index),
             (Self::Core(core), _) => event.core() == Some(*core),
             (Self::Host, _) => event.core().is_none(),
             (Self::Executes(region), _) => event.pc().is_some_and(|pc| region.contains(pc)),
@@ -209,7 +208,7 @@ impl Term {
             Self::All(terms) => terms.iter().all(|term| term.may_match(summary, footprint)),
             Self::Any(terms) => terms.iter().any(|term| term.may_match(summary, footprint)),
             Self::Kinds(kinds) => kinds.intersects(summary.kinds),
-            Self::Events(range) => range.start < summary.events.end && summary.events.start < range.end,
+            Self::Events(range) => !range.intersection(summary.events).is_empty(),
             Self::Core(core) => summary.has_core(*core),
             Self::Host => summary.has_host_events,
             Self::Executes(region) => executes && footprint.is_none_or(|exact| exact.executes(*region)),

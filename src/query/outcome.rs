@@ -31,12 +31,12 @@ impl Outcome {
     }
 
     pub fn first_failure(timeline: &Timeline) -> Result<Option<EventRef>, TraceError> {
-        find(timeline, &Query::failures(), 0..timeline.count(), Direction::Forward)
+        find(timeline, &Query::failures(), timeline.events(), Direction::Forward)
     }
 
     /// The header or the status with which the prelink ended; `None` if there was none, or the trace ends before it.
     pub fn end_of_prelink(timeline: &Timeline) -> Result<Option<EventRef>, TraceError> {
-        find(timeline, &KindSet::of(&[Kind::Header, Kind::Status]), 0..timeline.count(), Direction::Forward)
+        find(timeline, &KindSet::of(&[Kind::Header, Kind::Status]), timeline.events(), Direction::Forward)
     }
 }
 

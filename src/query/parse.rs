@@ -61,7 +61,7 @@ impl FromStr for At {
             Some(number) => percent(number).map(Self::Percent).ok_or("a percentage is 0% to 100%".into()),
             None if word.trim().eq_ignore_ascii_case("end") => Ok(Self::End),
             None => text::number(word)
-                .map(Self::Event)
+                .map(|number| Self::Event(EventIndex(number)))
                 .map_err(|_| "expected an event's number, a percentage or `end`".into()),
         }
     }
@@ -79,7 +79,7 @@ impl At {
                 Err(TraceError::NoSuchEvent { index, count: timeline.count() })
             }
             Self::Event(index) => Ok(index),
-            Self::Percent(percent) => Ok((timeline.last() as f64 * percent / 100.0) as EventIndex),
+            Self::Percent(percent) => Ok(EventIndex((timeline.last().0 as f64 * percent / 100.0) as u64)),
             Self::End => Ok(timeline.last()),
         }
     }
@@ -200,9 +200,13 @@ impl Reader<'_> {
                 let phase: Phase = value.parse().map_err(|_| wrong("a phase"))?;
                 // The last phase of a run that is still recording has no end yet.
                 let events = self.timeline.phase(phase);
-                Term::Events(if events.end == self.timeline.count() { events.start..EventIndex::MAX } else { events })
+                Term::Events(if events.end == self.timeline.end() {
+                    events.start.until(EventIndex(u64::MAX))
+                } else {
+                    events
+                })
             }
-            "event" => number::<EventIndex>(value).map(|index| Term::Events(index..index.saturating_add(1)))?,
+            "event" => Term::Events(EventIndex(number(value)?).around(0)),
             "core" => Term::Core(CoreId::try_from(number::<u8>(value)?).map_err(|error| error.to_string())?),
             "pc" | "in" => {
                 let whole = key == "in" || value.contains(':');

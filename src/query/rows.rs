@@ -54,7 +54,7 @@ impl Outline<'_> {
     pub fn shown(&self, index: EventIndex, direction: Direction) -> Result<Lookup<EventIndex>, TraceError> {
         let range = self.timeline.beyond(index, direction);
         let Some(filter) = self.filter else {
-            return Ok(direction.nearest(range).map_or(Lookup::Nothing, Lookup::Found));
+            return Ok(direction.nearest(range.iter()).map_or(Lookup::Nothing, Lookup::Found));
         };
         let lookup = find_within(self.timeline, filter, range, direction, self.patience)?;
         lookup.try_map(|event| Ok(event.index))

@@ -1,10 +1,9 @@
 //! Finding events. A probe can rule out a chunk from its summary, so most chunks are never decoded.
 
 use crate::model::event::{Event, KindSet};
-use crate::model::{EventIndex, Footprint, Place, Summary};
+use crate::model::{EventIndex, EventRange, Footprint, Place, Summary};
 use crate::timeline::{Direction, EventRef, Timeline};
 use crate::trace::TraceError;
-use std::ops::Range;
 
 pub trait Probe {
     fn matches(&self, timeline: &Timeline, index: EventIndex, event: &Event) -> bool;
@@ -60,10 +59,10 @@ fn is_candidate(timeline: &Timeline, probe: &impl Probe, summary: &Summary) -> R
 pub fn find(
     timeline: &Timeline,
     probe: &impl Probe,
-    range: Range<EventIndex>,
+    range: impl Into<EventRange>,
     direction: Direction,
 ) -> Result<Option<EventRef>, TraceError> {
-    find_within(timeline, probe, range, direction, usize::MAX).map(Lookup::found)
+    find_within(timeline, probe, range.into(), direction, usize::MAX).map(Lookup::found)
 }
 
 /// How a search ended that was given only so much time.
@@ -91,12 +90,12 @@ impl<T> Lookup<T> {
 pub(super) fn find_within(
     timeline: &Timeline,
     probe: &impl Probe,
-    range: Range<EventIndex>,
+    range: EventRange,
     direction: Direction,
     most_chunks: usize,
 ) -> Result<Lookup<EventRef>, TraceError> {
     let mut opened = 0;
-    for summary in direction.order(timeline.summaries_in(&range)) {
+    for summary in direction.order(timeline.summaries_in(range)) {
         if !is_candidate(timeline, probe, summary)? {
             continue;
         }
@@ -105,7 +104,7 @@ pub(super) fn find_within(
         }
         opened += 1;
         let chunk = timeline.chunk(summary.events.start)?;
-        let matches = chunk.within(&range).filter(|(index, event)| probe.matches(timeline, *index, event));
+        let matches = chunk.within(range).filter(|(index, event)| probe.matches(timeline, *index, event));
         if let Some((index, _)) = direction.nearest(matches) {
             return timeline.event(index).map(Lookup::Found);
         }
@@ -117,13 +116,13 @@ pub(super) fn find_within(
 pub fn for_each<E: From<TraceError>>(
     timeline: &Timeline,
     probe: &impl Probe,
-    range: Range<EventIndex>,
+    range: EventRange,
     mut each: impl FnMut(EventIndex, &Event) -> Result<(), E>,
 ) -> Result<(), E> {
-    for summary in timeline.summaries_in(&range) {
+    for summary in timeline.summaries_in(range) {
         if is_candidate(timeline, probe, summary)? {
             let chunk = timeline.chunk(summary.events.start)?;
-            let mut matches = chunk.within(&range).filter(|(index, event)| probe.matches(timeline, *index, event));
+            let mut matches = chunk.within(range).filter(|(index, event)| probe.matches(timeline, *index, event));
             matches.try_for_each(|(index, event)| each(index, event))?;
         }
     }
@@ -131,11 +130,7 @@ pub fn for_each<E: From<TraceError>>(
 }
 
 /// The first match in each of `stretches` that has one: enough to mark every match on a bar with a column for each.
-pub fn marks(
-    timeline: &Timeline,
-    probe: &impl Probe,
-    stretches: &[Range<EventIndex>],
-) -> Result<Vec<EventIndex>, TraceError> {
-    let first = |stretch: &Range<EventIndex>| find(timeline, probe, stretch.clone(), Direction::Forward).transpose();
+pub fn marks(timeline: &Timeline, probe: &impl Probe, stretches: &[EventRange]) -> Result<Vec<EventIndex>, TraceError> {
+    let first = |&stretch: &EventRange| find(timeline, probe, stretch, Direction::Forward).transpose();
     stretches.iter().filter_map(first).map(|found| found.map(|event| event.index)).collect()
 }

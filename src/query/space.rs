@@ -2,12 +2,11 @@
 
 use super::Direction;
 use crate::address::{Addr, CoreId, Region};
-use crate::model::{Bank, Cell, Location, PAGE_SIZE, State};
+use crate::model::{Bank, Cell, EventIndex, EventRange, Location, PAGE_SIZE, State};
 use crate::target::Side;
 use crate::timeline::Timeline;
 use crate::trace::TraceError;
 use std::collections::BTreeSet;
-use std::ops::Range;
 
 const PAGE: u32 = PAGE_SIZE as u32;
 
@@ -73,19 +72,19 @@ impl View {
         extents
     }
 
-    /// The bytes of `region` once the first `count` events have happened.
-    pub fn read(self, timeline: &Timeline, count: u64, region: Region) -> Result<Vec<Cell>, TraceError> {
+    /// The bytes of `region` just before event `next`.
+    pub fn read(self, timeline: &Timeline, next: EventIndex, region: Region) -> Result<Vec<Cell>, TraceError> {
         match self.space {
-            Space::Memory => timeline.read_as(count, self.core, region),
-            _ => timeline.read(count, self.banks()[0].span(region)),
+            Space::Memory => timeline.read_as(next, self.core, region),
+            _ => timeline.read(next, self.banks()[0].span(region)),
         }
     }
 
     /// The pages that `events` may have written, in order. A few more do no harm.
-    pub fn pages(self, timeline: &Timeline, events: Range<u64>) -> Vec<Region> {
+    pub fn pages(self, timeline: &Timeline, events: EventRange) -> Vec<Region> {
         let banks = self.banks();
         let pages =
-            timeline.summaries_in(&events).flat_map(|summary| banks.iter().flat_map(|&bank| summary.pages_of(bank)));
+            timeline.summaries_in(events).flat_map(|summary| banks.iter().flat_map(|&bank| summary.pages_of(bank)));
         pages.collect::<BTreeSet<_>>().into_iter().map(|base| Region::new(base, PAGE)).collect()
     }
 
@@ -112,18 +111,18 @@ impl View {
         Ok(None)
     }
 
-    /// The nearest place beyond `from` where written bytes spell `needle`, after `count` events.
+    /// The nearest place beyond `from` where written bytes spell `needle`, just before event `next`.
     pub fn find_bytes(
         self,
         timeline: &Timeline,
-        count: u64,
+        next: EventIndex,
         needle: &[u8],
         from: Option<Addr>,
         direction: Direction,
     ) -> Result<Option<Addr>, TraceError> {
-        Self::nearest(self.pages(timeline, 0..count), from, direction, |page| {
+        Self::nearest(self.pages(timeline, next.past()), from, direction, |page| {
             let reach = (u64::from(PAGE) + needle.len() as u64 - 1).min((1 << 32) - u64::from(page.base.0));
-            let cells = self.read(timeline, count, Region::new(page.base, reach as u32))?;
+            let cells = self.read(timeline, next, Region::new(page.base, reach as u32))?;
             let spells = |window: &[Cell]| {
                 window.iter().zip(needle).all(|(cell, &byte)| cell.value == byte && *cell != Cell::default())
             };
@@ -136,17 +135,17 @@ impl View {
         })
     }
 
-    /// The nearest byte beyond `from` whose value after `counts[0]` events differs from that after `counts[1]`.
+    /// The nearest byte beyond `from` whose value differs between the two `moments`.
     pub fn find_change(
         self,
         timeline: &Timeline,
-        counts: [u64; 2],
+        moments: [EventIndex; 2],
         from: Option<Addr>,
         direction: Direction,
     ) -> Result<Option<Addr>, TraceError> {
-        let between = counts[0].min(counts[1])..counts[0].max(counts[1]);
+        let between = moments[0].min(moments[1]).until(moments[0].max(moments[1]));
         Self::nearest(self.pages(timeline, between), from, direction, |page| {
-            let (before, after) = (self.read(timeline, counts[0], page)?, self.read(timeline, counts[1], page)?);
+            let (before, after) = (self.read(timeline, moments[0], page)?, self.read(timeline, moments[1], page)?);
             Ok((0..before.len()).filter(|&offset| before[offset].value != after[offset].value).collect())
         })
     }

@@ -22,9 +22,9 @@ pub(super) fn nearest_at_depth(
     direction: Direction,
 ) -> Result<Option<EventRef>, TraceError> {
     let range = timeline.beyond(from, direction);
-    for summary in direction.order(timeline.summaries_in(&range)).filter(|summary| summary.shallowest <= depth) {
+    for summary in direction.order(timeline.summaries_in(range)).filter(|summary| summary.shallowest <= depth) {
         let chunk = timeline.chunk(summary.events.start)?;
-        let mut shallow = chunk.within(&range).map(|(index, _)| index).filter(|&index| chunk.depth(index) <= depth);
+        let mut shallow = chunk.within(range).map(|(index, _)| index).filter(|&index| chunk.depth(index) <= depth);
         if let Some(index) = if direction == Direction::Forward { shallow.next() } else { shallow.next_back() } {
             return timeline.event(index).map(Some);
         }

@@ -4,11 +4,10 @@ use super::RunError;
 use crate::engine::{self, Machine, Plan};
 use crate::model::EngineRevision;
 use crate::model::event::Event;
-use crate::model::{Batch, EventIndex};
+use crate::model::{Batch, EventIndex, EventRange};
 
 use crate::timeline::Timeline;
 use crate::trace::{Ending, TraceError};
-use std::ops::Range;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -22,7 +21,7 @@ pub enum Verdict {
         replayed: Option<Event>,
     },
     /// The events agree, but the keyframe, memory or summary that is saved with them does not follow from them.
-    StateDiffers(Range<EventIndex>),
+    StateDiffers(EventRange),
 }
 
 pub fn verify(timeline: &Timeline) -> Result<Verdict, RunError> {
@@ -30,15 +29,15 @@ pub fn verify(timeline: &Timeline) -> Result<Verdict, RunError> {
     if timeline.manifest().engine != engine::REVISION {
         return Ok(Verdict::NotComparable(timeline.manifest().engine));
     }
-    let (plan, mut replayed) = (Plan::new(timeline.recipe())?, 0);
+    let (plan, mut replayed) = (Plan::new(timeline.recipe())?, EventIndex::FIRST);
     for batch in Machine::new(&plan) {
         replayed = batch.summary.events.end;
         let verdict = compare(timeline, &batch)?;
-        if verdict != Verdict::Same || (timeline.ending() == Ending::Interrupted && replayed >= timeline.count()) {
+        if verdict != Verdict::Same || (timeline.ending() == Ending::Interrupted && replayed >= timeline.end()) {
             return Ok(verdict);
         }
     }
-    if replayed < timeline.count() {
+    if replayed < timeline.end() {
         let stored = Some(Event::clone(&*timeline.event(replayed)?));
         return Ok(Verdict::Diverged { index: replayed, stored, replayed: None });
     }
@@ -46,12 +45,12 @@ pub fn verify(timeline: &Timeline) -> Result<Verdict, RunError> {
 }
 
 fn compare(timeline: &Timeline, batch: &Batch) -> Result<Verdict, TraceError> {
-    let events = batch.summary.events.clone();
-    let mut replayed = events.clone().zip(&batch.chunk.events);
-    for summary in timeline.summaries_in(&events) {
+    let events = batch.summary.events;
+    let mut replayed = events.iter().zip(&batch.chunk.events);
+    for summary in timeline.summaries_in(events) {
         let chunk = timeline.chunk(summary.events.start)?;
         if let Some(((index, stored), (_, replayed))) =
-            chunk.within(&events).zip(&mut replayed).find(|(stored, replayed)| stored != replayed)
+            chunk.within(events).zip(&mut replayed).find(|(stored, replayed)| stored != replayed)
         {
             return Ok(Verdict::Diverged { index, stored: Some(stored.clone()), replayed: Some(replayed.clone()) });
         }

@@ -2,31 +2,31 @@
 
 use super::Timeline;
 use crate::address::{Addr, CoreId, Region};
-use crate::model::{Bank, Cell, Location, PAGE_BITS, Patch, Span, Write};
+use crate::model::{Bank, Cell, EventIndex, Location, PAGE_BITS, Patch, Span, Write};
 use crate::target::Sharing;
 use crate::trace::TraceError;
 use std::collections::BTreeSet;
 
 impl Timeline {
-    /// The bytes of `span` once the first `count` events have happened.
-    pub fn read(&self, count: u64, span: Span) -> Result<Vec<Cell>, TraceError> {
+    /// The bytes of `span` just before event `next`, which may be one past the last.
+    pub fn read(&self, next: EventIndex, span: Span) -> Result<Vec<Cell>, TraceError> {
         let mut cells = vec![Cell::default(); span.region.size as usize];
-        self.for_each_patch(count, span.pages(), |patch| patch.apply_to(span.start(), &mut cells))?;
-        self.for_each_later_write(count, span, |write| write.apply_to(span.start(), &mut cells))?;
+        self.for_each_patch(next, span.pages(), |patch| patch.apply_to(span.start(), &mut cells))?;
+        self.for_each_later_write(next, span, |write| write.apply_to(span.start(), &mut cells))?;
         Ok(cells)
     }
 
     /// [`Timeline::read`] for single bytes far apart. `addresses` must be in rising order.
-    pub fn sample(&self, count: u64, bank: Bank, addresses: &[Addr]) -> Result<Vec<Cell>, TraceError> {
+    pub fn sample(&self, next: EventIndex, bank: Bank, addresses: &[Addr]) -> Result<Vec<Cell>, TraceError> {
         let mut cells = vec![Cell::default(); addresses.len()];
         let (Some(&first), Some(&last)) = (addresses.first(), addresses.last()) else { return Ok(cells) };
         let pages: BTreeSet<u64> = addresses.iter().map(|&address| bank.at(address).key() >> PAGE_BITS).collect();
-        self.for_each_patch(count, pages, |patch| {
+        self.for_each_patch(next, pages, |patch| {
             for (&address, cell) in addresses.iter().zip(cells.chunks_mut(1)) {
                 patch.apply_to(bank.at(address), cell);
             }
         })?;
-        self.for_each_later_write(count, bank.at(first).span((last - first).saturating_add(1)), |write| {
+        self.for_each_later_write(next, bank.at(first).span((last - first).saturating_add(1)), |write| {
             let from = addresses.partition_point(|&address| address < write.to.address);
             let covered = addresses[from..].iter().take_while(|&&address| write.span().contains(bank.at(address)));
             for (&address, cell) in covered.zip(cells[from..].chunks_mut(1)) {
@@ -36,15 +36,15 @@ impl Timeline {
         Ok(cells)
     }
 
-    /// The patches that bring `pages` up to the keyframe before the last of `count` events, oldest first. Each is
+    /// The patches that bring `pages` up to the keyframe of the event before `next`, oldest first. Each is
     /// decoded once, however many of the pages it touches.
     fn for_each_patch(
         &self,
-        count: u64,
+        next: EventIndex,
         pages: impl IntoIterator<Item = u64>,
         mut each: impl FnMut(&Patch),
     ) -> Result<(), TraceError> {
-        let (end, mut needed) = (self.chunk_of(count.saturating_sub(1)), BTreeSet::new());
+        let (end, mut needed) = (self.chunk_of(next - 1), BTreeSet::new());
         for page in pages {
             for (id, summary) in self.chunks_before(end).rev().filter(|(_, summary)| summary.pages.contains(page)) {
                 needed.insert(id);
@@ -57,10 +57,15 @@ impl Timeline {
     }
 
     /// The writes from that keyframe on, unless none of them can touch `span`.
-    fn for_each_later_write(&self, count: u64, span: Span, mut each: impl FnMut(Write)) -> Result<(), TraceError> {
-        let last = count.saturating_sub(1);
+    fn for_each_later_write(
+        &self,
+        next: EventIndex,
+        span: Span,
+        mut each: impl FnMut(Write),
+    ) -> Result<(), TraceError> {
+        let last = next - 1;
         if self.entry(self.reach(last)?).summary.touches_pages_of(span) {
-            self.chunk(last)?.within(&(0..count)).for_each(|(_, event)| event.writes(&mut each));
+            self.chunk(last)?.within(next.past()).for_each(|(_, event)| event.writes(&mut each));
         }
         Ok(())
     }
@@ -71,10 +76,10 @@ impl Timeline {
     }
 
     /// [`Timeline::read`] through the eyes of a core, across IRAM and its own DRAM.
-    pub fn read_as(&self, count: u64, core: CoreId, region: Region) -> Result<Vec<Cell>, TraceError> {
+    pub fn read_as(&self, next: EventIndex, core: CoreId, region: Region) -> Result<Vec<Cell>, TraceError> {
         let mut cells = Vec::new();
         for piece in self.memory_map().split(region) {
-            cells.extend(self.read(count, self.locate(core, piece.base).span(piece.size))?);
+            cells.extend(self.read(next, self.locate(core, piece.base).span(piece.size))?);
         }
         Ok(cells)
     }

@@ -1,8 +1,7 @@
 //! The two ways through a run.
 
 use super::Timeline;
-use crate::model::EventIndex;
-use std::ops::Range;
+use crate::model::{EventIndex, EventRange};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
@@ -41,31 +40,31 @@ impl Direction {
 }
 
 impl Timeline {
-    pub fn events(&self) -> Range<EventIndex> {
-        EventIndex::default()..self.count()
+    pub fn events(&self) -> EventRange {
+        self.end().past()
     }
 
     /// The last event, or the first.
     pub fn edge(&self, direction: Direction) -> EventIndex {
         match direction {
             Direction::Forward => self.last(),
-            Direction::Backward => EventIndex::default(),
+            Direction::Backward => EventIndex::FIRST,
         }
     }
 
     /// The events on one side of `index`.
-    pub fn beyond(&self, index: EventIndex, direction: Direction) -> Range<EventIndex> {
+    pub fn beyond(&self, index: EventIndex, direction: Direction) -> EventRange {
         match direction {
-            Direction::Forward => index + 1..self.events().end,
-            Direction::Backward => self.events().start..index,
+            Direction::Forward => (index + 1).until(self.end()),
+            Direction::Backward => index.past(),
         }
     }
 
     /// Event `index` and those on one side of it.
-    pub fn onwards(&self, index: EventIndex, direction: Direction) -> Range<EventIndex> {
+    pub fn onwards(&self, index: EventIndex, direction: Direction) -> EventRange {
         match direction {
-            Direction::Forward => index..self.events().end,
-            Direction::Backward => self.events().start..index + 1,
+            Direction::Forward => index.until(self.end()),
+            Direction::Backward => (index + 1).past(),
         }
     }
 }

@@ -15,14 +15,14 @@ pub use crate::model::{Cell, Place};
 
 use crate::model::event::{Event, Phase};
 use crate::model::{
-    Batch, Bookmark, Chunk, EventIndex, Footprint, Manifest, Patch, Progress, Recipe, State, Summary, summarise,
+    Batch, Bookmark, Chunk, EventIndex, EventRange, Footprint, Manifest, Patch, Progress, Recipe, State, Summary,
+    summarise,
 };
 use crate::symbols::Symbols;
 use crate::target::{MemoryMap, Target};
 use crate::trace::{Ending, Entry, Index, Reader, Store, TraceError, Writer};
 use cache::Cache;
 
-use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -45,10 +45,9 @@ pub struct OpenChunk {
 
 impl OpenChunk {
     /// The events that lie in `range`, each with its index.
-    pub fn within(&self, range: &Range<EventIndex>) -> impl DoubleEndedIterator<Item = (EventIndex, &Event)> + use<'_> {
-        let [start, end] =
-            [range.start, range.end].map(|index| index.saturating_sub(self.first).min(self.events.len() as u64));
-        (start..end).map(|offset| (self.first + offset, &self.events[offset as usize]))
+    pub fn within(&self, range: EventRange) -> impl DoubleEndedIterator<Item = (EventIndex, &Event)> {
+        let own = self.first.until(self.first + self.events.len() as u64);
+        range.intersection(own).iter().map(|index| (index, &self.events[(index - self.first) as usize]))
     }
 
     /// How many calls and loops the event lies in.
@@ -60,9 +59,9 @@ impl OpenChunk {
                 state.apply(index, event);
                 depth
             };
-            (self.first..).zip(&self.events).map(depth_then_apply).collect()
+            self.first.counting_up().zip(&self.events).map(depth_then_apply).collect()
         });
-        depths.get(index.wrapping_sub(self.first) as usize).copied().unwrap_or(0)
+        depths.get((index - self.first) as usize).copied().unwrap_or(0)
     }
 }
 
@@ -96,7 +95,7 @@ pub struct Watch {
 impl Watch {
     /// About which event the query has reached.
     pub fn position(&self) -> EventIndex {
-        self.position.load(Ordering::Relaxed)
+        EventIndex(self.position.load(Ordering::Relaxed))
     }
 
     pub fn cancel(&self) {
@@ -104,7 +103,7 @@ impl Watch {
     }
 
     pub(crate) fn reach(&self, position: EventIndex) -> Result<(), TraceError> {
-        self.position.store(position, Ordering::Relaxed);
+        self.position.store(position.0, Ordering::Relaxed);
         if self.cancelled.load(Ordering::Relaxed) { Err(TraceError::Cancelled) } else { Ok(()) }
     }
 }
@@ -191,11 +190,16 @@ impl Timeline {
 
     /// The number of events.
     pub fn count(&self) -> u64 {
-        self.index.entries.last().map_or(0, |entry| entry.summary.events.end)
+        self.events().count()
+    }
+
+    /// One past the last event.
+    pub fn end(&self) -> EventIndex {
+        self.index.entries.last().map_or(EventIndex::FIRST, |entry| entry.summary.events.end)
     }
 
     pub fn last(&self) -> EventIndex {
-        self.count().saturating_sub(1)
+        self.end() - 1
     }
 
     pub fn summaries(&self) -> impl DoubleEndedIterator<Item = &Summary> {
@@ -203,7 +207,7 @@ impl Timeline {
     }
 
     /// The summaries of the chunks that hold an event in `range`.
-    pub fn summaries_in(&self, range: &Range<EventIndex>) -> impl DoubleEndedIterator<Item = &Summary> + use<'_> {
+    pub fn summaries_in(&self, range: EventRange) -> impl DoubleEndedIterator<Item = &Summary> {
         let entries = &self.index.entries[self.chunk_of(range.start).0..];
         let count =
             if range.is_empty() { 0 } else { entries.partition_point(|entry| entry.summary.events.start < range.end) };
@@ -211,17 +215,20 @@ impl Timeline {
     }
 
     /// The phases that the run reached, with their events.
-    pub fn phases(&self) -> Vec<(Phase, Range<EventIndex>)> {
+    pub fn phases(&self) -> Vec<(Phase, EventRange)> {
         let runs = self.index.entries.chunk_by(|one, next| one.summary.phase == next.summary.phase);
         let phase = |run: &[Arc<Entry>]| {
-            (run[0].summary.phase, run[0].summary.events.start..run[run.len() - 1].summary.events.end)
+            (run[0].summary.phase, run[0].summary.events.start.until(run[run.len() - 1].summary.events.end))
         };
         runs.map(phase).collect()
     }
 
     /// The events of one phase; none if the run did not reach it.
-    pub fn phase(&self, wanted: Phase) -> Range<EventIndex> {
-        self.phases().into_iter().find(|(phase, _)| *phase == wanted).map_or(0..0, |(_, events)| events)
+    pub fn phase(&self, wanted: Phase) -> EventRange {
+        self.phases()
+            .into_iter()
+            .find(|(phase, _)| *phase == wanted)
+            .map_or(EventRange::default(), |(_, events)| events)
     }
 
     fn chunk_of(&self, index: EventIndex) -> ChunkId {
@@ -241,7 +248,7 @@ impl Timeline {
     fn reach(&self, index: EventIndex) -> Result<ChunkId, TraceError> {
         self.watch.reach(index)?;
         Some(self.chunk_of(index))
-            .filter(|_| index < self.count())
+            .filter(|_| index < self.end())
             .ok_or(TraceError::NoSuchEvent { index, count: self.count() })
     }
 
@@ -281,7 +288,7 @@ impl Timeline {
 
     /// The state after event `index`.
     pub fn state_after(&self, index: EventIndex) -> Result<State, TraceError> {
-        self.fold(index, index.saturating_add(1))
+        self.fold(index, index + 1)
     }
 
     pub fn state_before(&self, index: EventIndex) -> Result<State, TraceError> {
@@ -291,14 +298,14 @@ impl Timeline {
     fn fold(&self, index: EventIndex, end: EventIndex) -> Result<State, TraceError> {
         let chunk = self.chunk(index)?;
         let mut state = chunk.keyframe.clone();
-        chunk.within(&(0..end)).for_each(|(index, event)| state.apply(index, event));
+        chunk.within(end.past()).for_each(|(index, event)| state.apply(index, event));
         Ok(state)
     }
 
     /// Writes the run to the empty store `to`, checking each block on the way.
     pub fn save(&self, to: Store, bookmarks: Vec<Bookmark>) -> Result<(), TraceError> {
         let mut writer = Writer::new(to, self.manifest())?;
-        self.copy_chunks(self.count(), &mut writer)?;
+        self.copy_chunks(self.end(), &mut writer)?;
         writer.finish(if self.ending() == Ending::Complete { Ending::Complete } else { Ending::Interrupted }, bookmarks)
     }
 

@@ -89,7 +89,7 @@ impl Timeline {
             overlays.push(overlay);
         }
         let mut changes = vec![Residents { from: chunk.first, sections: best_matches(&overlays) }];
-        for (from, event) in (chunk.first..).zip(&chunk.events) {
+        for (from, event) in chunk.first.counting_up().zip(&chunk.events) {
             if overlays.iter_mut().map(|overlay| overlay.apply(event)).filter(|&is_written| is_written).count() > 0 {
                 changes.push(Residents { from, sections: best_matches(&overlays) });
             }

@@ -20,8 +20,7 @@ pub use store::Store;
 pub(crate) use writer::{PackedChunk, Writer};
 
 use crate::files::FileError;
-use crate::model::{Bookmark, Chunk, EventIndex, Footprint, Manifest, Patch, Summary};
-use std::ops::Range;
+use crate::model::{Bookmark, Chunk, EventIndex, EventRange, Footprint, Manifest, Patch, Summary};
 
 pub const MAGIC: &[u8] = mcap::MAGIC;
 pub const FORMAT_VERSION: u32 = 2;
@@ -56,8 +55,8 @@ pub enum TraceError {
         "{file} is damaged or truncated: {part} cannot be read, so none of its events can be shown; copy or record it again"
     )]
     DamagedHead { file: String, part: &'static str },
-    #[error("{file} is damaged: the record of events {} to {} fails its check; copy or record it again", events.start, events.end - 1)]
-    DamagedEvents { file: String, events: Range<EventIndex> },
+    #[error("{file} is damaged: the record of events {} to {} fails its check; copy or record it again", events.start, events.last())]
+    DamagedEvents { file: String, events: EventRange },
     #[error("{file} is damaged: {part}; copy or record it again")]
     DamagedContainer { file: String, part: &'static str },
     #[error("there is no event {index}; the run has events 0 to {}", count.saturating_sub(1))]

@@ -3,8 +3,7 @@
 use super::block::{Extent, Topic};
 use super::{DECODERS, Decoder, Ending, Entry, FORMAT_VERSION, Index, MAGIC, PROFILE, PackedChunk, Store, TraceError};
 use crate::files::MIB;
-use crate::model::CHUNK_EVENTS;
-use crate::model::{Chunk, Footprint, Manifest, Patch};
+use crate::model::{CHUNK_EVENTS, Chunk, EventIndex, Footprint, Manifest, Patch};
 use crate::text;
 use mcap::records::{Record, op};
 use std::sync::Arc;
@@ -110,12 +109,12 @@ impl Reader {
     }
 
     fn damaged(&self, entry: &Entry) -> TraceError {
-        TraceError::DamagedEvents { file: self.store.name(), events: entry.summary.events.clone() }
+        TraceError::DamagedEvents { file: self.store.name(), events: entry.summary.events }
     }
 
     pub fn chunk(&self, entry: &Entry) -> Result<Chunk, TraceError> {
         let chunk = self.decoded(entry.events, Topic::Events, self.decoder().chunk)?;
-        let count = entry.summary.events.end - entry.summary.events.start;
+        let count = entry.summary.events.count();
         chunk.filter(|chunk| chunk.events.len() as u64 == count).ok_or_else(|| self.damaged(entry))
     }
 
@@ -164,7 +163,7 @@ impl Reader {
         let mut entries: Vec<Arc<Entry>> = Vec::new();
         while let Some(message) = messages.next()? {
             if message.channel == Topic::Entry as u16 {
-                let next = entries.last().map_or(0, |entry| entry.summary.events.end);
+                let next = entries.last().map_or(EventIndex::FIRST, |entry| entry.summary.events.end);
                 let entry = self.decoded(message.block, Topic::Entry, self.decoder().entry)?;
                 let Some(entry) = entry.filter(|entry| entry.summary.events.start == next) else { break };
                 entries.push(Arc::new(entry));
@@ -199,9 +198,10 @@ fn has_other_profile(store: &Store) -> Result<bool, TraceError> {
 
 /// Whether the chunks hold events 0, 1, 2 and so on, phase by phase, as every reader assumes.
 fn is_in_order(entries: &[Arc<Entry>]) -> bool {
-    let follows = |next: u64, entry: &Arc<Entry>| {
+    let follows = |next: EventIndex, entry: &Arc<Entry>| {
         let events = &entry.summary.events;
-        (events.start == next && (next + 1..=next + CHUNK_EVENTS as u64).contains(&events.end)).then_some(events.end)
+        (events.start == next && (1..=CHUNK_EVENTS as u64).contains(&events.count())).then_some(events.end)
     };
-    entries.iter().try_fold(0, follows).is_some() && entries.is_sorted_by_key(|entry| entry.summary.phase)
+    entries.iter().try_fold(EventIndex::FIRST, follows).is_some()
+        && entries.is_sorted_by_key(|entry| entry.summary.phase)
 }

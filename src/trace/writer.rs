@@ -71,7 +71,7 @@ impl Writer {
     fn block(&mut self, topic: Topic, body: &[u8]) -> Result<Extent, TraceError> {
         let block = block::seal(topic, body);
         // Time is the number of the chunk's first event, so the same run gives the same bytes.
-        let time = self.entries.last().map_or(0, |entry| entry.summary.events.end);
+        let time = self.entries.last().map_or(0, |entry| entry.summary.events.end.0);
         let header =
             mcap::records::MessageHeader { channel_id: topic as u16, sequence: 0, log_time: time, publish_time: time };
         let written = self.container.write_to_known_channel(&header, &block).and_then(|()| self.container.flush());

@@ -238,8 +238,8 @@ fn export_nests_calls_on_a_track_for_each_core() {
     };
     let run = sample("pool", &["0xf0:2"]);
     let (call, boot) = (first(&run, "pc:triangle") - 1, run.phase(Phase::Boot));
-    assert_eq!(slices("boot"), [[0, boot.start, boot.end - boot.start]]);
-    assert_eq!(slices("triangle"), [[1, call, first(&run, "in:triangle return") + 1 - call]]);
+    assert_eq!(slices("boot"), [[0, boot.start.0, boot.count()]]);
+    assert_eq!(slices("triangle"), [[1, call.0, first(&run, "in:triangle return") + 1 - call]]);
     assert_eq!(slices("main").iter().map(|slice| slice[0]).collect::<Vec<_>>(), [1, 2, 3, 4, 5, 6, 7, 8]);
     assert!(
         slices("sum_down").len() == 13

@@ -1,3 +1,4 @@
+use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngSeed};
 use q7dbg::address::{Addr, CoreId, Region};
 use q7dbg::model::event::Event;
@@ -69,7 +70,7 @@ pub fn run_code(code: &str) -> Timeline {
 
 pub fn matching(timeline: &Timeline, query: &str) -> Vec<(EventIndex, Event)> {
     let mut found = Vec::new();
-    query::for_each(timeline, &Query::parse(query, timeline).unwrap(), 0..timeline.count(), |index, event| {
+    query::for_each(timeline, &Query::parse(query, timeline).unwrap(), timeline.events(), |index, event| {
         found.push((index, event.clone()));
         Ok::<_, TraceError>(())
     })
@@ -109,7 +110,7 @@ pub fn symbol(timeline: &Timeline, name: &str) -> Region {
 }
 
 pub fn final_cells(timeline: &Timeline, number: u8, region: Region) -> Vec<Cell> {
-    timeline.read_as(timeline.count(), core(number), region).unwrap()
+    timeline.read_as(timeline.end(), core(number), region).unwrap()
 }
 
 pub fn final_word(timeline: &Timeline, number: u8, address: Addr) -> u32 {
@@ -149,7 +150,11 @@ churn: entry a1, 48
 pub static BUSY: LazyLock<Timeline> = LazyLock::new(|| run_code(BUSY_FIRMWARE));
 /// Its events, for the naive answers that the real ones are compared with.
 pub static BUSY_EVENTS: LazyLock<Vec<Event>> =
-    LazyLock::new(|| (0..BUSY.count()).map(|index| Event::clone(&BUSY.event(index).unwrap())).collect());
+    LazyLock::new(|| BUSY.events().iter().map(|index| Event::clone(&BUSY.event(index).unwrap())).collect());
+
+pub fn busy_event() -> impl Strategy<Value = EventIndex> {
+    (0..BUSY.count()).prop_map(EventIndex)
+}
 
 /// The program, run in a folder of its own.
 pub struct Shell {

@@ -118,7 +118,7 @@ fn warnings_compare_sets_and_spare_the_bias_band_and_the_scratch_segment() {
 #[test]
 fn data_that_is_0xa5_is_not_poison() {
     let run = sample("tiny", &[]);
-    let read = |address| run.read(run.count(), Bank::Scratch(Side::Data).at(address).span(1)).unwrap()[0];
+    let read = |address| run.read(run.end(), Bank::Scratch(Side::Data).at(address).span(1)).unwrap()[0];
     assert_eq!(read(symbol(&run, "marker").base), Cell { value: 0xA5, origin: Origin::Copied });
     assert_eq!(read(Addr(0xBE100)), Cell::POISON);
 }

@@ -3,12 +3,12 @@ use proptest::prelude::*;
 use q7dbg::address::Addr;
 use q7dbg::isa::Special;
 use q7dbg::isa::mpu::EntryId;
-use q7dbg::model::{Bank, Place, Register, Window};
+use q7dbg::model::{Bank, EventIndex, Place, Register, Window};
 use q7dbg::query::Direction::{Backward, Forward};
 use q7dbg::query::{self, Chain, Outline, Probe, Query, Space, Stride, View};
 use q7dbg::timeline::Timeline;
 
-fn why(run: &Timeline, place: &str, space: Space, at: u64) -> Chain {
+fn why(run: &Timeline, place: &str, space: Space, at: EventIndex) -> Chain {
     let window = run.state_after(at).unwrap().core(core(0)).window();
     query::why(run, query::parse_place(place, run, View { space, core: core(0) }, window).unwrap(), at).unwrap()
 }
@@ -136,7 +136,7 @@ fn stepping_over_and_out_both_ways() {
     assert_eq!(step(call + 2, Stride::Out, Forward), Some(after));
     assert_eq!(step(call + 2, Stride::Out, Backward), Some(call));
     assert_eq!(step(first(&run, "spill") - 1, Stride::Instruction, Forward), Some(first(&run, "spill") + 1));
-    assert_eq!(step(0, Stride::Instruction, Backward), None);
+    assert_eq!(step(EventIndex::FIRST, Stride::Instruction, Backward), None);
 }
 
 #[test]
@@ -151,10 +151,10 @@ fn a_long_clear_folds_to_one_row_both_ways() {
         });
         rows.map(|row| (row.event.index, row.hidden)).collect::<Vec<_>>()
     };
-    let rows = walk(0, Forward);
+    let rows = walk(EventIndex::FIRST, Forward);
     assert_eq!(rows.iter().map(|(_, hidden)| *hidden).filter(|&hidden| hidden > 0).collect::<Vec<_>>(), [49_998, 1]);
     assert_eq!(walk(run.last(), Backward).into_iter().rev().collect::<Vec<_>>(), rows);
-    assert_eq!(outline.row(1000).unwrap().hidden, 0, "a loop is open while the cursor is in it");
+    assert_eq!(outline.row(EventIndex(1000)).unwrap().hidden, 0, "a loop is open while the cursor is in it");
 }
 
 #[test]
@@ -162,13 +162,13 @@ fn searches_through_bytes() {
     let run = sample("pool", &[]);
     let view = |space| View { space, core: core(2) };
     let find = |space, needle: &[u8], from, direction| {
-        view(space).find_bytes(&run, run.count(), needle, from, direction).unwrap()
+        view(space).find_bytes(&run, run.end(), needle, from, direction).unwrap()
     };
     assert_eq!(find(Space::DataScratch, b"pool sample", None, Forward), Some(symbol(&run, "name").base));
     assert_eq!(find(Space::Memory, &[0xA1, 0x2D, 0x2B, 0x50], Some(Addr(0xB_0000)), Backward), Some(Addr(0x8_0000)));
     assert_eq!(find(Space::Image, b"UCPL", Some(Addr(0)), Forward), None);
 
-    let counts = [first(&run, "reloc"), run.count()];
+    let counts = [first(&run, "reloc"), run.end()];
     let change = |from, direction| view(Space::DataScratch).find_change(&run, counts, from, direction).unwrap();
     assert_eq!(change(None, Forward), Some(symbol(&run, "buffers").base + 1));
     assert_eq!(change(None, Backward), Some(symbol(&run, "globstruct").base - 1));
@@ -179,7 +179,7 @@ fn two_runs_part_at_their_first_difference() {
     let (good, mut blob) = (sample("tiny", &[]), q7dbg::samples::find("tiny").unwrap().input());
     assert!(query::first_divergence(&good, &sample("tiny", &[])).unwrap().is_none());
     let longer = query::first_divergence(&good, &sample("tiny", &["0x7e"])).unwrap().unwrap();
-    assert_eq!((longer.index, longer.events[0].is_none()), (good.count(), true));
+    assert_eq!((longer.index, longer.events[0].is_none()), (good.end(), true));
     blob.bytes[0x13c + 8] = 4;
     assert_eq!(
         query::first_divergence(&good, &recipe(blob, &[]).record().unwrap()).unwrap().unwrap().index,
@@ -231,13 +231,13 @@ fn query_text() -> impl Strategy<Value = String> {
         .prop_map(|(one, joint, other)| format!("{one}{joint}{other}"))
 }
 
-fn agrees_with_a_scan(probe: &impl Probe, from: u64) -> Result<(), TestCaseError> {
+fn agrees_with_a_scan(probe: &impl Probe, from: EventIndex) -> Result<(), TestCaseError> {
     // A fresh reader, so that no chunk is at hand and each is judged by its summary.
     let run = open_trace(trace_bytes(&BUSY)).unwrap();
     for direction in [Forward, Backward] {
         let range = run.beyond(from, direction);
         let naive =
-            direction.order(range.clone()).find(|&index| probe.matches(&run, index, &BUSY_EVENTS[index as usize]));
+            direction.order(range.iter()).find(|&index| probe.matches(&run, index, &BUSY_EVENTS[index.0 as usize]));
         prop_assert_eq!(query::find(&run, probe, range, direction).unwrap().map(|event| event.index), naive);
     }
     Ok(())
@@ -247,25 +247,25 @@ proptest! {
     #![proptest_config(seeded(48))]
 
     #[test]
-    fn a_search_agrees_with_a_scan_of_the_log(text in query_text(), from in 0..BUSY.count()) {
+    fn a_search_agrees_with_a_scan_of_the_log(text in query_text(), from in busy_event()) {
         agrees_with_a_scan(&Query::parse(&text, &BUSY).unwrap(), from)?;
     }
 
     #[test]
-    fn history_and_why_agree_with_a_scan_of_the_log(place in place(), from in 0..BUSY.count()) {
+    fn history_and_why_agree_with_a_scan_of_the_log(place in place(), from in busy_event()) {
         agrees_with_a_scan(&place, from)?;
-        let writes = || (0..).zip(&*BUSY_EVENTS).filter(|(index, event)| place.matches(&BUSY, *index, event)).map(|(index, _)| index);
-        let marks = query::marks(&BUSY, &place, &[0..from, from..BUSY.count()]).unwrap();
+        let writes = || BUSY.events().iter().zip(&*BUSY_EVENTS).filter(|(index, event)| place.matches(&BUSY, *index, event)).map(|(index, _)| index);
+        let marks = query::marks(&BUSY, &place, &[from.past(), BUSY.onwards(from, Forward)]).unwrap();
         prop_assert_eq!(marks, writes().find(|&index| index < from).into_iter().chain(writes().find(|&index| index >= from)).collect::<Vec<_>>());
 
-        let (near_start, last_write) = (from % 5000, writes().take_while(|&index| index <= from % 5000).last());
-        prop_assert_eq!(query::why(&BUSY, place, near_start).unwrap().links[0].event, last_write.unwrap_or(0));
+        let (near_start, last_write) = (EventIndex(from.0 % 5000), writes().take_while(|&index| index <= EventIndex(from.0 % 5000)).last());
+        prop_assert_eq!(query::why(&BUSY, place, near_start).unwrap().links[0].event, last_write.unwrap_or_default());
     }
 
     #[test]
-    fn a_value_changes_only_at_a_write_of_its_place(number in 0..64u8, from in 0..BUSY.last()) {
+    fn a_value_changes_only_at_a_write_of_its_place(number in 0..64u8, from in busy_event()) {
         let register = physical(number);
-        let next = query::find(&BUSY, &Place::Register(core(0), register), from + 1..BUSY.count(), Forward).unwrap();
+        let next = query::find(&BUSY, &Place::Register(core(0), register), BUSY.beyond(from, Forward), Forward).unwrap();
         let until = next.map_or(BUSY.last(), |write| write.index - 1);
         let value = |index| BUSY.state_after(index).unwrap().core(core(0)).get(register);
         prop_assert_eq!(value(from), value(until));

@@ -1,14 +1,14 @@
 use crate::common::*;
 use proptest::prelude::*;
 use q7dbg::address::Addr;
-use q7dbg::model::{Bank, Cell, State};
+use q7dbg::model::{Bank, Cell, EventIndex, State};
 use q7dbg::query::Outcome;
 
-fn event_index() -> impl Strategy<Value = u64> {
+fn event_index() -> impl Strategy<Value = EventIndex> {
     let starts = BUSY.summaries().skip(1).map(|summary| summary.events.start);
     let edges: Vec<_> = starts.flat_map(|start| [start - 2, start - 1, start]).collect();
     let at_a_chunks_edge = prop::sample::select(edges);
-    prop_oneof![0..BUSY.count(), at_a_chunks_edge]
+    prop_oneof![busy_event(), at_a_chunks_edge]
 }
 
 #[test]
@@ -26,7 +26,7 @@ proptest! {
         route.iter().for_each(|&index| drop(reopened.read(index + 1, span).unwrap()));
 
         let (mut state, mut cells, at) = (State::default(), vec![Cell::default(); 0x1800], route[0]);
-        for (index, event) in (0..=at).zip(&*BUSY_EVENTS) {
+        for (index, event) in (at + 1).past().iter().zip(&*BUSY_EVENTS) {
             state.apply(index, event);
             event.writes(|write| write.apply_to(span.start(), &mut cells));
         }

@@ -3,7 +3,7 @@ use crate::forge::{self, blocks, forged};
 use proptest::prelude::*;
 use q7dbg::address::Addr;
 
-use q7dbg::model::{Bank, Bookmark};
+use q7dbg::model::{Bank, Bookmark, EventIndex};
 use q7dbg::run::{Recording, Verdict, verify};
 use q7dbg::timeline::Timeline;
 use q7dbg::trace::{Ending, Store, TraceError};
@@ -34,9 +34,12 @@ fn a_trace_is_a_valid_mcap_file() {
 #[test]
 fn bookmarks_are_saved_as_text() {
     let (copy, note) = (Store::temporary(), "see \x1b[2Jthis".to_owned());
-    SHORT.save(copy.clone(), vec![Bookmark { event: 7, name: "here".into(), note }]).unwrap();
+    SHORT.save(copy.clone(), vec![Bookmark { event: EventIndex(7), name: "here".into(), note }]).unwrap();
     let reopened = Timeline::open(copy).unwrap();
-    assert_eq!(reopened.bookmarks(), [Bookmark { event: 7, name: "here".into(), note: "see \\u{1b}[2Jthis".into() }]);
+    assert_eq!(
+        reopened.bookmarks(),
+        [Bookmark { event: EventIndex(7), name: "here".into(), note: "see \\u{1b}[2Jthis".into() }]
+    );
     assert_eq!(verify(&reopened).unwrap(), Verdict::Same);
 }
 
@@ -66,7 +69,7 @@ fn a_damaged_chunk_is_named_and_the_others_still_read() {
     bytes[second.at.end - 1] ^= 1;
     let run = open_trace(bytes).unwrap();
     let lost = &SHORT.summaries().nth(1).unwrap().events;
-    assert!(matches!(run.event(40_000), Err(TraceError::DamagedEvents { events, .. }) if events == *lost));
+    assert!(matches!(run.event(lost.start), Err(TraceError::DamagedEvents { events, .. }) if events == *lost));
     assert_eq!(final_core(&run, 0), final_core(&SHORT, 0));
 }
 
@@ -94,7 +97,10 @@ fn a_stopped_recording_is_a_valid_trace_and_could_be_read_meanwhile() {
     endless.options.max_steps = u64::MAX;
     let recording = Recording::start(endless, Store::temporary()).unwrap();
     let early = recording.timeline();
-    assert_eq!((early.ending(), early.state_after(1002).unwrap().core(core(0)).a(2)), (Ending::Recording, 500));
+    assert_eq!(
+        (early.ending(), early.state_after(EventIndex(1002)).unwrap().core(core(0)).a(2)),
+        (Ending::Recording, 500)
+    );
     recording.stop();
     let run = open_trace(trace_bytes(&recording.finish().unwrap())).unwrap();
     assert_eq!((run.ending(), verify(&run).unwrap()), (Ending::Interrupted, Verdict::Same));

@@ -49,7 +49,7 @@ impl Args {
             }
             None if self.space != Space::Memory => extents,
             None if self.raw => bail!("memory has gaps, so --raw needs --range START:LENGTH"),
-            None if timeline.target().sparse => view.pages(timeline, 0..timeline.count()),
+            None if timeline.target().sparse => view.pages(timeline, timeline.events()),
             None => extents,
         };
         if regions.is_empty() {

@@ -49,7 +49,7 @@ impl Args {
         let (phases, width) = (timeline.phases(), timeline.last().to_string().len());
         let print = |index, event: &Event| -> Result<()> {
             let phase =
-                phases.iter().find(|(_, events)| events.contains(&index)).map(|(phase, _)| *phase).unwrap_or_default();
+                phases.iter().find(|(_, events)| events.contains(index)).map(|(phase, _)| *phase).unwrap_or_default();
             let (kind, text) = (event.kind(), timeline.sentence(index, event));
             if self.json {
                 write!(out, "{{\"index\":{index},\"phase\":\"{phase}\",\"kind\":\"{kind}\",\"text\":{}", json!(text))?;
@@ -59,7 +59,7 @@ impl Args {
             let core = event.core().map_or(String::new(), |core| format!("c{core}"));
             Ok(writeln!(out, "{index:>width$}  {phase:8} {core:2} {kind:13} {text}")?)
         };
-        let work = |timeline: &Timeline| query::for_each(timeline, &wanted, first..last + 1, print);
+        let work = |timeline: &Timeline| query::for_each(timeline, &wanted, first.until(last + 1), print);
         // A bar would get in the way of lines on the same terminal.
         if std::io::stdout().is_terminal() { work(&timeline) } else { progress::reading("listing", &timeline, work) }?;
         Ok(Exit::Fine)

@@ -57,7 +57,7 @@ pub fn reading<T>(label: &'static str, timeline: &Timeline, work: impl FnOnce(&T
     std::thread::scope(|scope| {
         scope.spawn(move || {
             while ended.recv_timeout(TICK) == Err(mpsc::RecvTimeoutError::Timeout) {
-                bar.show(watch.position());
+                bar.show(watch.position().0);
             }
         });
         let _working = working;

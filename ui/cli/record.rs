@@ -45,7 +45,7 @@ impl Args {
         };
         output.commit()?;
 
-        report::problems(&timeline, 0..timeline.count())?.iter().for_each(note);
+        report::problems(&timeline, timeline.events())?.iter().for_each(note);
         report::early_stops(&timeline)?;
         report::ending(&timeline);
         let outcome = Outcome::of(&timeline);

@@ -2,14 +2,13 @@
 
 use super::note;
 use crate::subject::Subject;
-use q7dbg::model::EventIndex;
+use q7dbg::model::EventRange;
 use q7dbg::model::event::{Answer, Event, Kind, KindSet};
 use q7dbg::query::{self, Outcome, Query};
 use q7dbg::text::{counted, grouped};
 use q7dbg::timeline::Timeline;
 use q7dbg::trace::{Ending, TraceError};
 use std::collections::HashSet;
-use std::ops::Range;
 
 /// More problems than this are counted, not listed.
 const MOST_LISTED: u64 = 20;
@@ -40,7 +39,7 @@ pub fn link_address_hint(word: &str, timeline: &Timeline) {
 /// A core that the model could not run further, or a kernel that gave no result: no failure, but the user must know.
 pub fn early_stops(timeline: &Timeline) -> Result<(), TraceError> {
     let stops =
-        query::for_each(timeline, &KindSet::of(&[Kind::Stop, Kind::Reply]), 0..timeline.count(), |index, event| {
+        query::for_each(timeline, &KindSet::of(&[Kind::Stop, Kind::Reply]), timeline.events(), |index, event| {
             let is_unanswered = matches!(event, Event::Reply(reply) if !matches!(reply.answer, Answer::Returned(_)));
             if event.is_early_stop() || is_unanswered {
                 note(format_args!("event {index}: {}", timeline.sentence(index, event)));
@@ -56,7 +55,7 @@ pub fn early_stops(timeline: &Timeline) -> Result<(), TraceError> {
 }
 
 /// Each problem in `events`, with the runtime's log line and what to try.
-pub fn problems(timeline: &Timeline, events: Range<EventIndex>) -> Result<Vec<String>, TraceError> {
+pub fn problems(timeline: &Timeline, events: EventRange) -> Result<Vec<String>, TraceError> {
     let (mut lines, mut advised, mut count) = (Vec::new(), HashSet::new(), 0);
     query::for_each(timeline, &Query::problems(), events, |index, event| {
         count += 1;

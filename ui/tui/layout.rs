@@ -125,8 +125,8 @@ impl Session {
             other => other.kind() == Kind::MpuWrite,
         };
         let cursor = self.debugger.cursor();
-        let near = cursor.saturating_sub(NEAR)..cursor + NEAR;
-        self.debugger.timeline().chunk(cursor).is_ok_and(|chunk| chunk.within(&near).any(|(_, event)| is_about(event)))
+        let near = cursor.around(NEAR);
+        self.debugger.timeline().chunk(cursor).is_ok_and(|chunk| chunk.within(near).any(|(_, event)| is_about(event)))
     }
 
     /// Of some tabs: the focused one, else the one that says most about the event, else the first.

@@ -109,7 +109,7 @@ impl Session {
             (Motion::Find(wanted, _), _) if !wanted.hints().is_empty() => {
                 return Some(Notice::warning(hints_of(wanted).trim_start()));
             }
-            (&Motion::Find(_, direction), _) if !self.debugger.timeline().beyond(*from, direction).contains(&index) => {
+            (&Motion::Find(_, direction), _) if !self.debugger.timeline().beyond(*from, direction).contains(index) => {
                 format!("No match {} event {from}, so the search went round.", side(direction))
             }
             (Motion::Write(..), _) => {

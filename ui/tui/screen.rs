@@ -43,7 +43,7 @@ impl Session {
         match (&self.prompt, self.jobs.iter().find_map(|job| Some((job.label?, job.watch.position()))), &self.notice) {
             (Some(prompt), ..) => prompt.draw(buffer, theme),
             (_, Some((label, position)), _) => {
-                bars::progress(label, position, self.debugger.timeline().count(), settings, keys, buffer)
+                bars::progress(label, position.0, self.debugger.timeline().count(), settings, keys, buffer)
             }
             (.., Some(notice)) => bars::notice(notice, theme, buffer),
             _ => {}

@@ -50,7 +50,7 @@ fn writer_of(step: &Step, place: Option<Place>) -> Option<(Executed, Output)> {
 impl Tracer<'_> {
     /// The last event of `kind` before `index`.
     fn previous(&self, kind: Kind, index: EventIndex) -> Result<Option<EventIndex>, TraceError> {
-        Ok(find(self.timeline, &KindSet::of(&[kind]), 0..index, Direction::Backward)?.map(|event| event.index))
+        Ok(find(self.timeline, &KindSet::of(&[kind]), index.past(), Direction::Backward)?.map(|event| event.index))
     }
 
     pub(super) fn inputs(&mut self, definition: &Definition) -> Result<Vec<Input>, TraceError> {
@@ -64,7 +64,7 @@ impl Tracer<'_> {
             }
             (Event::Splice(splice), Some(place)) => {
                 let value = self.previous(Kind::WindowSelect, index)?;
-                let site = self.previous(Kind::WindowSelect, value.unwrap_or(0))?;
+                let site = self.previous(Kind::WindowSelect, value.unwrap_or_default())?;
                 let decision = |label, event: Option<_>, is_followed| {
                     event.map(|event| input(label, Question::Event(event), is_followed))
                 };
@@ -217,7 +217,7 @@ impl Tracer<'_> {
         })
     }
 
-    pub(super) fn initial_text(&self, place: Place, count: u64) -> Result<String, TraceError> {
+    pub(super) fn initial_text(&self, place: Place, count: EventIndex) -> Result<String, TraceError> {
         let Place::Register(core, register) = place else {
             return Ok(format!("{} was never written, and reads 0", place.name(Default::default())));
         };

@@ -24,9 +24,9 @@ const MAX_STEPS: usize = 1_000_000;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Question {
     /// A place, once the first `count` events have happened.
-    Place { place: Place, count: u64 },
+    Place { place: Place, count: EventIndex },
     /// A register of which only the low 16 bits matter.
-    LowHalf { place: Place, count: u64 },
+    LowHalf { place: Place, count: EventIndex },
     /// One of the loader's decisions, a RELA entry, or where an instruction went next.
     Event(EventIndex),
 }
@@ -158,10 +158,10 @@ impl Tracer<'_> {
         let mut open = vec![(place, count)];
         for _ in 0..MAX_LINKS {
             let Some((place, count)) = open.pop() else { break };
-            let Some(event) = find(self.timeline, &place, 0..count, Direction::Backward)? else {
+            let Some(event) = find(self.timeline, &place, count.past(), Direction::Backward)? else {
                 let text = self.initial_text(place, count)?;
                 self.unwritten.push(Link {
-                    event: 0,
+                    event: EventIndex::FIRST,
                     kind: LinkKind::Initial,
                     text,
                     place: Some(place),

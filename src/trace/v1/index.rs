@@ -72,7 +72,7 @@ record!(Index = trace::Index {
 });
 
 converted!(SharedEntry(Entry) = Arc<trace::Entry>, |entry| entry.into_model().map(Arc::new));
-converted!(EventRange([u64; 2]) = Range<model::EventIndex>, |[start, end]| Some(start.into()..end.into()));
+converted!(EventRange([u64; 2]) = model::EventRange, |[start, end]| Some((start..end).into()));
 converted!(PageSet(Vec<u64>) = model::RangeSet, |distances| keyed(&distances, Unit::Page));
 converted!(KindSet(u64) = event::KindSet, |bits| {
     let mut numbers = (0..64u8).filter(|number| bits >> number & 1 == 1);

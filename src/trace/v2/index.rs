@@ -55,11 +55,10 @@ converted!(
     |entry| entry.into_model().map(Arc::new),
     |entry| Entry::from_model(entry)
 );
-converted!(
-    EventRange([u64; 2]) = Range<model::EventIndex>,
-    |[start, end]| Some(start.into()..end.into()),
-    |events| [events.start.into(), events.end.into()]
-);
+converted!(EventRange([u64; 2]) = model::EventRange, |[start, end]| Some((start..end).into()), |events| [
+    events.start.0,
+    events.end.0
+]);
 converted!(
     KindSet(Vec<u32>) = event::KindSet,
     |tags| tags.into_iter().try_fold(Default::default(), |set: event::KindSet, tag| Some(set.with(Kind::tagged(tag)?.into_model()?))),

@@ -136,7 +136,6 @@ use minicbor::{Decode, Encode};
 use state::*;
 use std::collections::{BTreeSet, VecDeque};
 use std::io;
-use std::ops::Range;
 use std::sync::Arc;
 use values::*;
 

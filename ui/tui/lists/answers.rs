@@ -44,8 +44,8 @@ pub fn why(title: &str, chain: &Chain) -> List {
 
 pub fn findings(timeline: &Timeline) -> Result<List> {
     let problems = Query::problems();
-    let (mut items, mut from) = (Vec::new(), 0);
-    while let Some(event) = query::find(timeline, &problems, from..timeline.count(), Direction::Forward)? {
+    let (mut items, mut from) = (Vec::new(), q7dbg::model::EventIndex::FIRST);
+    while let Some(event) = query::find(timeline, &problems, from.until(timeline.end()), Direction::Forward)? {
         if items.len() == MOST_FINDINGS {
             items.push(
                 Item::new(
@@ -61,7 +61,7 @@ pub fn findings(timeline: &Timeline) -> Result<List> {
         items.push(item.inked(if event.is_failure() { Ink::Error } else { Ink::Warning }));
         from = event.index + 1;
     }
-    query::for_each(timeline, &KindSet::of(&[Kind::Stop]), 0..timeline.count(), |index, event| {
+    query::for_each(timeline, &KindSet::of(&[Kind::Stop]), timeline.events(), |index, event| {
         let item =
             || Item::new(format!("{index:>6}  "), timeline.sentence(index, event)).choosing(Choice::Event(index, None));
         items.extend(event.is_early_stop().then(item));

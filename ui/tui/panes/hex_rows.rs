@@ -188,12 +188,12 @@ impl Rows<'_> {
 /// The whole buffer in one line, from a few bytes for each column.
 fn map(scene: &Scene, hex: &Hex, extent: Region) -> Result<Line<'static>, TraceError> {
     const SAMPLES: u64 = 3;
-    let (timeline, count) = (scene.timeline(), scene.debugger.cursor() + 1);
+    let (timeline, next) = (scene.timeline(), scene.debugger.cursor() + 1);
     let ends = [format!("{:>ADDRESS_WIDTH$x} ", extent.base.0), format!(" {:x}", extent.end())];
     let columns = scene.width.saturating_sub(ends[0].len() + ends[1].len()).max(1) as u64;
     let column_of = |address: Addr| (u64::from(address - extent.base) * columns / u64::from(extent.size)) as usize;
 
-    let written = hex.view.pages(timeline, 0..count);
+    let written = hex.view.pages(timeline, next.past());
     let points = (0..columns * SAMPLES).map(|point| {
         extent.base
             + (point * u64::from(extent.size)).div_ceil(columns * SAMPLES).min(u64::from(extent.size) - 1) as u32
@@ -202,7 +202,7 @@ fn map(scene: &Scene, hex: &Hex, extent: Region) -> Result<Line<'static>, TraceE
         points.filter(|point| written.binary_search_by_key(&(point.0 & !0xFFF), |page| page.base.0).is_ok()).collect();
     let mut origins = vec![Origin::Unwritten; columns as usize];
     for (point, cell) in
-        points.iter().zip(timeline.sample(count, hex.view.locate(timeline, extent.base).bank, &points)?)
+        points.iter().zip(timeline.sample(next, hex.view.locate(timeline, extent.base).bank, &points)?)
     {
         let origin = &mut origins[column_of(*point)];
         *origin = if matches!(origin, Origin::Unwritten | Origin::Poison | Origin::Zeroed)

@@ -4,7 +4,7 @@ use crate::tui::code::Code;
 use q7dbg::address::{Addr, CoreId, Region};
 use q7dbg::debugger::{DebugError, Debugger, Moment};
 use q7dbg::model::event::{Event, Phase};
-use q7dbg::model::{Activity, Bank, Cell, Origin};
+use q7dbg::model::{Activity, Bank, Cell, EventIndex, Origin};
 use q7dbg::program::{Excerpt, Spot};
 use q7dbg::symbols::Symbols;
 use q7dbg::target::Side;
@@ -52,11 +52,11 @@ impl<'a> LiveCode<'a> {
 
     fn executed_nearby(&self) -> Result<Vec<Addr>, TraceError> {
         let index = self.moment.event.index;
-        let (chunk, nearby) = (self.timeline.chunk(index)?, index.saturating_sub(NEARBY_EVENTS)..index + NEARBY_EVENTS);
+        let (chunk, nearby) = (self.timeline.chunk(index)?, index.around(NEARBY_EVENTS));
         let is_same_code =
-            |&(other, _): &(u64, &Event)| self.timeline.symbols_at(other).has_same_overlays(self.symbols());
+            |&(other, _): &(EventIndex, &Event)| self.timeline.symbols_at(other).has_same_overlays(self.symbols());
         let mut executed: Vec<_> =
-            chunk.within(&nearby).filter(is_same_code).filter_map(|(_, event)| event.pc()).collect();
+            chunk.within(nearby).filter(is_same_code).filter_map(|(_, event)| event.pc()).collect();
         executed.sort_unstable();
         executed.dedup();
         Ok(executed)

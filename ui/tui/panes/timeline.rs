@@ -8,7 +8,7 @@ use crate::tui::Session;
 use crate::tui::request::Request;
 use crate::tui::theme::{Ink, Theme};
 use q7dbg::model::event::Phase;
-use q7dbg::model::{EventIndex, Place};
+use q7dbg::model::{EventIndex, EventRange, Place};
 use q7dbg::query::{self, Outcome, Query};
 use q7dbg::timeline::Timeline;
 use ratatui::buffer::Buffer;
@@ -22,16 +22,16 @@ const NARROWEST_VIEW: u64 = 16;
 #[derive(Clone, PartialEq)]
 struct Stretch {
     phase: Phase,
-    events: Range<EventIndex>,
+    events: EventRange,
     columns: Range<u64>,
 }
 
 impl Stretch {
-    fn events_in(&self, column: u64) -> Range<EventIndex> {
+    fn events_in(&self, column: u64) -> EventRange {
         let (events, columns) = (self.events.end - self.events.start, self.columns.end - self.columns.start);
         let [start, end] = [column, column + 1]
             .map(|edge| self.events.start + ((edge - self.columns.start) * events).div_ceil(columns));
-        start..end
+        start.until(end)
     }
 
     fn column_of(&self, index: EventIndex) -> u64 {
@@ -82,14 +82,14 @@ impl Bar {
         self.in_view =
             Some(if closer { (in_view / ZOOM_STEP).max(NARROWEST_VIEW) } else { in_view * ZOOM_STEP + ZOOM_STEP })
                 .filter(|&events| events < count);
-        self.first = EventIndex::MAX;
+        self.first = EventIndex(u64::MAX);
     }
 
     pub fn event_at(&self, x: u16) -> EventIndex {
         let column = u64::from(x.saturating_sub(self.area.x + 1));
         match self.stretches.iter().find(|stretch| column < stretch.columns.end) {
             Some(stretch) => stretch.events_in(column.max(stretch.columns.start)).start.min(stretch.events.end - 1),
-            None => self.stretches.last().map_or(0, |last| last.events.end - 1),
+            None => self.stretches.last().map_or(EventIndex::FIRST, |last| last.events.last()),
         }
     }
 
@@ -97,15 +97,14 @@ impl Bar {
     fn lay_out(&mut self, timeline: &Timeline, cursor: EventIndex, width: u64) {
         let length = self.in_view.unwrap_or(timeline.count()).min(timeline.count());
         if cursor < self.first || cursor - self.first >= length || self.in_view.is_none() {
-            self.first = cursor.saturating_sub(length / 2).min(timeline.count() - length);
+            self.first = (cursor - length / 2).min(timeline.end() - length);
         }
-        let clip = |(phase, events): (Phase, Range<u64>)| {
-            (phase, events.start.max(self.first)..events.end.min(self.first + length))
-        };
+        let in_view = self.first.until(self.first + length);
+        let clip = |(phase, events): (Phase, EventRange)| (phase, events.intersection(in_view));
         let phases: Vec<_> = timeline.phases().into_iter().map(clip).filter(|(_, events)| !events.is_empty()).collect();
 
         let least = |phase: Phase| (phase.to_string().len() as u64).min(width / 9).max(1);
-        let weight = |events: &Range<u64>| (events.end - events.start).isqrt();
+        let weight = |events: &EventRange| events.count().isqrt();
         let mut spare = (width + 1).saturating_sub(phases.iter().map(|(phase, _)| least(*phase) + 1).sum());
         let (mut weights, mut column) = (phases.iter().map(|(_, events)| weight(events)).sum::<u64>(), 0);
         self.stretches.clear();
@@ -140,13 +139,13 @@ impl Session {
             let width = (stretch.columns.end - stretch.columns.start) as usize;
             let zoomed = format!("{} {}..{}", stretch.phase, stretch.events.start, stretch.events.end - 1);
             let name = if bar.in_view.is_some() && zoomed.len() <= width { zoomed } else { stretch.phase.to_string() };
-            let ink = if stretch.events.contains(&cursor) { Ink::Focus } else { Ink::Dim };
+            let ink = if stretch.events.contains(cursor) { Ink::Focus } else { Ink::Dim };
             lines[0].push_span(theme.paint(ink, format!(" {name:width$.width$}")));
             lines[1].push_span(theme.paint(Ink::Border, if number == 0 { ' ' } else { '┼' }));
-            let here = stretch.events.contains(&cursor).then(|| stretch.column_of(cursor));
+            let here = stretch.events.contains(cursor).then(|| stretch.column_of(cursor));
             for column in stretch.columns.clone() {
                 let is_here =
-                    |index: &EventIndex| stretch.events.contains(index) && stretch.column_of(*index) == column;
+                    |&index: &EventIndex| stretch.events.contains(index) && stretch.column_of(index) == column;
                 let is_past = here.map_or(stretch.events.end <= cursor, |here| column < here);
                 let plain = if is_past { ('━', Ink::Address) } else { ('─', Ink::Border) };
                 let (mark, ink) = marks

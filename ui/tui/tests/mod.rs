@@ -14,6 +14,7 @@ use clap::Parser;
 use crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use proptest::prelude::*;
 use q7dbg::debugger::{Debugger, Motion};
+use q7dbg::model::EventIndex;
 use q7dbg::model::event::{FindingCode, Kind};
 use q7dbg::query::{self, Direction, Query};
 use ratatui::buffer::Buffer;
@@ -126,12 +127,14 @@ impl Screen {
         let session = self.session();
         let timeline = session.debugger.timeline();
         let wanted = Query::parse(query, timeline).unwrap();
-        let next = |from| {
-            query::find(timeline, &wanted, from..timeline.count(), Direction::Forward).unwrap().map(|event| event.index)
+        let next = |from: EventIndex| {
+            query::find(timeline, &wanted, from.until(timeline.end()), Direction::Forward)
+                .unwrap()
+                .map(|event| event.index)
         };
         assert_eq!(
             Some(session.debugger.cursor()),
-            std::iter::successors(next(0), |index| next(index + 1)).nth(nth),
+            std::iter::successors(next(EventIndex::FIRST), |&index| next(index + 1)).nth(nth),
             "{query}"
         );
         self

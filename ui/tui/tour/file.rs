@@ -205,7 +205,7 @@ impl Reader<'_> {
         let timeline = &self.runs[run];
         let after_previous = previous
             .filter(|previous| previous.run == run && step.from == SearchFrom::Previous)
-            .map_or(0, |previous| previous.event + 1);
+            .map_or(EventIndex::FIRST, |previous| previous.event + 1);
         let direction = if step.from == SearchFrom::End { Direction::Backward } else { Direction::Forward };
         let event = locate(timeline, &step.at, after_previous, direction, step.nth.map_or(1, u16::from))?;
 
@@ -220,9 +220,11 @@ impl Reader<'_> {
                     .map_or(Ok(event), |wanted| locate(timeline, wanted, event + 1, Direction::Forward, 1))?;
                 Some((ask, Goal::Predict(fill(answer, at)?), at))
             }
-            (Some(ask), None, Some(find)) => {
-                Some((ask, Goal::Find(parse_query(timeline, find)?), locate(timeline, find, 0, Direction::Forward, 1)?))
-            }
+            (Some(ask), None, Some(find)) => Some((
+                ask,
+                Goal::Find(parse_query(timeline, find)?),
+                locate(timeline, find, EventIndex::FIRST, Direction::Forward, 1)?,
+            )),
             _ => return Err(mistake(spanned, "a question has `ask`, and either `answer` or `find`")),
         };
         let question = |(ask, goal, at)| {
@@ -267,7 +269,7 @@ fn locate(
     direction: Direction,
     nth: u16,
 ) -> Result<EventIndex, Mistake> {
-    let (query, mut range, mut found) = (parse_query(timeline, wanted)?, first..timeline.count(), 0);
+    let (query, mut range, mut found) = (parse_query(timeline, wanted)?, first.until(timeline.end()), first);
     for matched in 0..nth {
         let missing = || {
             mistake(
@@ -275,11 +277,11 @@ fn locate(
                 format!("`{query}` matches {} here, and the step needs {nth}", text::counted(matched, "event")),
             )
         };
-        found = query::find(timeline, &query, range.clone(), direction)
+        found = query::find(timeline, &query, range, direction)
             .map_err(|error| mistake(wanted, error))?
             .ok_or_else(missing)?
             .index;
-        range = if direction == Direction::Forward { found + 1..range.end } else { range.start..found };
+        range = range.intersection(timeline.beyond(found, direction));
     }
     Ok(found)
 }

@@ -24,7 +24,7 @@ impl<'a> Values<'a> {
     pub fn at(timeline: &'a Timeline, index: EventIndex) -> Result<Self, TraceError> {
         let (event, state) = (timeline.event(index)?, timeline.state_after(index)?);
         let (core, mut fields) = (event.core().unwrap_or_default(), crate::fields::of(&event));
-        fields.insert("index".into(), index.into());
+        fields.insert("index".into(), index.0.into());
         fields.insert("events".into(), timeline.count().into());
         fields.insert("instructions".into(), state.core(core).instructions.into());
         fields.insert("text".into(), timeline.sentence(index, &event).into());
