@@ -32,4 +32,5 @@ mod resuming;
 mod samples;
 mod seeking;
 mod terminal;
+mod trace_format;
 mod traces;
