@@ -37,7 +37,10 @@ fn median(runs: usize, mut measure: impl FnMut() -> f64) -> f64 {
 }
 
 fn row(measure: &str, figure: String, target: &str, is_met: bool) {
-    println!("| {measure} | {figure} | {target} | {} |", if is_met { "met" } else { "MISSED" });
+    println!(
+        "| {measure} | {figure} | {target} | {} |",
+        if is_met { "met" } else { "MISSED" }
+    );
 }
 
 fn session(folder: &Path, args: &[&str]) -> Pty {
@@ -47,7 +50,11 @@ fn session(folder: &Path, args: &[&str]) -> Pty {
 fn wait_for_event(session: &mut Pty, event: u64) {
     let title = format!("event {event}/");
     session.wait_until(&title, |screen| {
-        screen.rows(0, 120).next().is_some_and(|row| row.contains(&title)) && screen.contents().contains("q quit")
+        screen
+            .rows(0, 120)
+            .next()
+            .is_some_and(|row| row.contains(&title))
+            && screen.contents().contains("q quit")
     });
 }
 
@@ -64,14 +71,25 @@ fn record(elf: &Path, instructions: u64, trace: &Path) -> f64 {
         &instructions.to_string(),
     ]);
     output_of(command.arg("--firmware").arg(elf).arg("-o").arg(trace));
-    std::fs::read_to_string(peak).expect("GNU time's report").trim().parse::<f64>().expect("kilobytes") / 1024.0
+    std::fs::read_to_string(peak)
+        .expect("GNU time's report")
+        .trim()
+        .parse::<f64>()
+        .expect("kilobytes")
+        / 1024.0
 }
 
 /// Instructions a second, and bytes an instruction.
 fn qemu_trace(folder: &Path) -> (f64, f64) {
     let (elf, log) = (compile_workload(folder, 40, "-O2"), folder.join("qemu.log"));
     let time = median(3, || {
-        seconds(|| drop(output_of(toolchain::qemu(&elf).args(["-singlestep", "-d", "exec,nochain", "-D"]).arg(&log))))
+        seconds(|| {
+            drop(output_of(
+                toolchain::qemu(&elf)
+                    .args(["-singlestep", "-d", "exec,nochain", "-D"])
+                    .arg(&log),
+            ))
+        })
     });
     let text = std::fs::read(&log).expect("QEMU's log");
     let instructions = text.iter().filter(|&&byte| byte == b'\n').count() as f64;
@@ -80,7 +98,10 @@ fn qemu_trace(folder: &Path) -> (f64, f64) {
 
 fn recording(folder: &Path) {
     let (qemu_rate, qemu_bytes) = qemu_trace(folder);
-    let (elf, long) = (compile_workload(folder, 100_000, "-O2"), folder.join("long.q7t"));
+    let (elf, long) = (
+        compile_workload(folder, 100_000, "-O2"),
+        folder.join("long.q7t"),
+    );
     record(&elf, SHORT, &folder.join("short.q7t"));
     let mut peak = 0.0;
     let rate = LONG as f64 / median(3, || seconds(|| peak = record(&elf, LONG, &long).max(peak)));
@@ -91,9 +112,24 @@ fn recording(folder: &Path) {
         qemu_rate / 1e6,
         rate / qemu_rate
     );
-    row("`record` to a file", figure, "20 times QEMU", rate >= 20.0 * qemu_rate);
-    row("Trace size", format!("{bytes:.2} bytes an instruction; QEMU {qemu_bytes:.0}"), "3 bytes", bytes <= 3.0);
-    row("Peak memory, recording", format!("{peak:.0} MiB"), "256 MiB", peak < 256.0);
+    row(
+        "`record` to a file",
+        figure,
+        "20 times QEMU",
+        rate >= 20.0 * qemu_rate,
+    );
+    row(
+        "Trace size",
+        format!("{bytes:.2} bytes an instruction; QEMU {qemu_bytes:.0}"),
+        "3 bytes",
+        bytes <= 3.0,
+    );
+    row(
+        "Peak memory, recording",
+        format!("{peak:.0} MiB"),
+        "256 MiB",
+        peak < 256.0,
+    );
 }
 
 fn browsing(folder: &Path, random: &mut TestRng) {
@@ -101,16 +137,26 @@ fn browsing(folder: &Path, random: &mut TestRng) {
         let mut once = || {
             let (event, mut running) = (random.random_range(0..events), None);
             1e3 * seconds(|| {
-                wait_for_event(running.insert(session(folder, &[trace, "--at", &event.to_string()])), event)
+                wait_for_event(
+                    running.insert(session(folder, &[trace, "--at", &event.to_string()])),
+                    event,
+                )
             })
         };
         let samples: Vec<_> = (0..40).map(|_| once()).collect();
         (percentile(samples.clone(), 50), percentile(samples, 100))
     };
     let ((short, _), (long, slowest)) = (open("short.q7t", SHORT), open("long.q7t", LONG));
-    let figure =
-        format!("{long:.1} ms, slowest {slowest:.1}; {:.1} times the {short:.1} ms for 1 million", long / short);
-    row("Open and draw a random event", figure, "3 times; 100 ms", long <= 3.0 * short && slowest < 100.0);
+    let figure = format!(
+        "{long:.1} ms, slowest {slowest:.1}; {:.1} times the {short:.1} ms for 1 million",
+        long / short
+    );
+    row(
+        "Open and draw a random event",
+        figure,
+        "3 times; 100 ms",
+        long <= 3.0 * short && slowest < 100.0,
+    );
 
     let mut session = session(folder, &["long.q7t"]);
     wait_for_event(&mut session, 0);
@@ -121,11 +167,21 @@ fn browsing(folder: &Path, random: &mut TestRng) {
         })
     };
     let events: Vec<u64> = (0..SEEKS).map(|_| random.random_range(1..LONG)).collect();
-    let (seeks, steps): (Vec<_>, Vec<_>) =
-        events.iter().map(|&event| (timed(&format!("g{event}\r"), event), timed("h", event - 1))).unzip();
-    for (measure, samples) in [("Random seek, with the redraw", seeks), ("Backward step, with the redraw", steps)] {
+    let (seeks, steps): (Vec<_>, Vec<_>) = events
+        .iter()
+        .map(|&event| (timed(&format!("g{event}\r"), event), timed("h", event - 1)))
+        .unzip();
+    for (measure, samples) in [
+        ("Random seek, with the redraw", seeks),
+        ("Backward step, with the redraw", steps),
+    ] {
         let (middle, tail) = (percentile(samples.clone(), 50), percentile(samples, 99));
-        row(measure, format!("{tail:.1} ms at the 99th percentile; median {middle:.1}"), "16 ms", tail <= 16.0);
+        row(
+            measure,
+            format!("{tail:.1} ms at the 99th percentile; median {middle:.1}"),
+            "16 ms",
+            tail <= 16.0,
+        );
     }
 
     timed(&format!("g{LONG}\r"), LONG);
@@ -136,16 +192,35 @@ fn browsing(folder: &Path, random: &mut TestRng) {
             session.press(",");
             session.wait_for("A write of");
         });
-    row("Previous write of a byte written near the start", format!("{time:.0} ms"), "100 ms", time < 100.0);
+    row(
+        "Previous write of a byte written near the start",
+        format!("{time:.0} ms"),
+        "100 ms",
+        time < 100.0,
+    );
 
-    let status = std::fs::read_to_string(format!("/proc/{}/status", session.child.process_id().expect("a process")))
-        .expect("its status");
+    let status = std::fs::read_to_string(format!(
+        "/proc/{}/status",
+        session.child.process_id().expect("a process")
+    ))
+    .expect("its status");
     let peak = status
         .lines()
-        .find_map(|line| line.strip_prefix("VmHWM:")?.trim().trim_end_matches(" kB").parse::<f64>().ok())
+        .find_map(|line| {
+            line.strip_prefix("VmHWM:")?
+                .trim()
+                .trim_end_matches(" kB")
+                .parse::<f64>()
+                .ok()
+        })
         .expect("a peak")
         / 1024.0;
-    row("Peak memory, browsing", format!("{peak:.0} MiB"), "256 MiB", peak < 256.0);
+    row(
+        "Peak memory, browsing",
+        format!("{peak:.0} MiB"),
+        "256 MiB",
+        peak < 256.0,
+    );
 }
 
 /// Four in ten relocations are halves, and one in ten gives a finding.
@@ -153,18 +228,30 @@ fn relocating(folder: &Path) {
     let time = |relocations: u32| {
         let body = ".text\n const16 a2, here@h\n const16 a2, here@l\n const16 a3, here@h\n const16 a3, here@l\n\
                     .data\n .word here, here, here, here\n .byte 0\n .word here, here + 0x4000000\n";
-        let source = format!(".data\n.rept {}\n.data\n.set here, .\n{body}.endr\n", relocations / 10);
+        let source = format!(
+            ".data\n.rept {}\n.data\n.set here, .\n{body}.endr\n",
+            relocations / 10
+        );
         let blob = folder.join("many.elf");
-        std::fs::write(&blob, q7dbg::asm::assemble("many.s", &source, &[]).expect("it assembles"))
-            .expect("it is written");
+        std::fs::write(
+            &blob,
+            q7dbg::asm::assemble("many.s", &source, &[]).expect("it assembles"),
+        )
+        .expect("it is written");
         let mut check = Command::new(PROGRAM);
-        check.args(["check", "--json", "--target", "generic"]).arg(&blob).stdout(Stdio::null());
+        check
+            .args(["check", "--json", "--target", "generic"])
+            .arg(&blob)
+            .stdout(Stdio::null());
         1e3 * median(5, || seconds(|| drop(output_of(&mut check))))
     };
     let (fewer, more) = (time(100_000), time(1_000_000));
     row(
         "1 million relocations",
-        format!("{more:.0} ms; {:.1} times the {fewer:.0} ms for 100,000", more / fewer),
+        format!(
+            "{more:.0} ms; {:.1} times the {fewer:.0} ms for 100,000",
+            more / fewer
+        ),
         "12 times",
         more <= 12.0 * fewer,
     );
@@ -175,12 +262,20 @@ fn main() {
     let folder = folder.path();
     println!("| Measure | Figure | Target | |\n|---|---|---|---|");
     recording(folder);
-    browsing(folder, &mut TestRng::deterministic_rng(RngAlgorithm::ChaCha));
+    browsing(
+        folder,
+        &mut TestRng::deterministic_rng(RngAlgorithm::ChaCha),
+    );
     relocating(folder);
     let launch = 1e3
         * median(20, || {
             let mut running = None;
             seconds(|| wait_for_event(running.insert(session(folder, &["sample:pool"])), 0))
         });
-    row("`sample:pool`, from launch to first frame", format!("{launch:.0} ms"), "50 ms", launch < 50.0);
+    row(
+        "`sample:pool`, from launch to first frame",
+        format!("{launch:.0} ms"),
+        "50 ms",
+        launch < 50.0,
+    );
 }

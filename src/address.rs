@@ -114,7 +114,11 @@ pub struct NoSuchCore;
 impl TryFrom<u8> for CoreId {
     type Error = NoSuchCore;
     fn try_from(number: u8) -> Result<Self, NoSuchCore> {
-        if usize::from(number) < MAX_CORES { Ok(Self(number)) } else { Err(NoSuchCore) }
+        if usize::from(number) < MAX_CORES {
+            Ok(Self(number))
+        } else {
+            Err(NoSuchCore)
+        }
     }
 }
 

@@ -32,12 +32,18 @@ impl FileError {
     pub fn read(path: &Path, cause: io::Error) -> Self {
         match cause.kind() {
             io::ErrorKind::IsADirectory => Self::Directory(text::path(path)),
-            _ => Self::Read { file: text::path(path), cause },
+            _ => Self::Read {
+                file: text::path(path),
+                cause,
+            },
         }
     }
 
     pub fn write(path: &Path, cause: io::Error) -> Self {
-        Self::Write { file: text::path(path), cause }
+        Self::Write {
+            file: text::path(path),
+            cause,
+        }
     }
 }
 
@@ -55,17 +61,32 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>, FileError> {
 }
 
 /// Appends what is left of `file` to `bytes`. The limit holds for pipes too.
-pub fn read_rest(file: &File, path: &Path, limit: u64, mut bytes: Vec<u8>) -> Result<Vec<u8>, FileError> {
-    let too_large = || FileError::TooLarge { file: text::path(path), limit };
+pub fn read_rest(
+    file: &File,
+    path: &Path,
+    limit: u64,
+    mut bytes: Vec<u8>,
+) -> Result<Vec<u8>, FileError> {
+    let too_large = || FileError::TooLarge {
+        file: text::path(path),
+        limit,
+    };
     if file.metadata().is_ok_and(|metadata| metadata.len() > limit) {
         return Err(too_large());
     }
-    file.take(limit + 1).read_to_end(&mut bytes).map_err(|cause| FileError::read(path, cause))?;
-    if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
+    file.take(limit + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|cause| FileError::read(path, cause))?;
+    if bytes.len() as u64 > limit {
+        Err(too_large())
+    } else {
+        Ok(bytes)
+    }
 }
 
 pub fn read_text(path: &Path, limit: u64) -> Result<String, FileError> {
-    let text = String::from_utf8(read(path, limit)?).map_err(|_| FileError::NotText(text::path(path)))?;
+    let text =
+        String::from_utf8(read(path, limit)?).map_err(|_| FileError::NotText(text::path(path)))?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
@@ -86,15 +107,26 @@ impl Output {
     pub fn create(path: &Path, inputs: &[PathBuf]) -> Result<Self, FileError> {
         // Writing through a link keeps the link.
         let resolved = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        if inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == resolved)) {
+        if inputs
+            .iter()
+            .any(|input| input.canonicalize().is_ok_and(|input| input == resolved))
+        {
             return Err(FileError::OverInput(text::path(path)));
         }
         let pending = match path.metadata() {
-            Ok(metadata) if metadata.is_dir() => return Err(FileError::Directory(text::path(path))),
+            Ok(metadata) if metadata.is_dir() => {
+                return Err(FileError::Directory(text::path(path)));
+            }
             Ok(metadata) if !metadata.is_file() => tempfile::tempfile().map(Pending::Copy),
-            _ => AtomicWriteFile::options().read(true).open(resolved).map(Pending::Replacement),
+            _ => AtomicWriteFile::options()
+                .read(true)
+                .open(resolved)
+                .map(Pending::Replacement),
         };
-        Ok(Self { pending: pending.map_err(|cause| FileError::write(path, cause))?, path: path.to_owned() })
+        Ok(Self {
+            pending: pending.map_err(|cause| FileError::write(path, cause))?,
+            path: path.to_owned(),
+        })
     }
 
     /// Where to write the contents.
@@ -103,24 +135,33 @@ impl Output {
             Pending::Replacement(file) => file.as_file(),
             Pending::Copy(file) => file,
         };
-        file.try_clone().map_err(|cause| FileError::write(&self.path, cause))
+        file.try_clone()
+            .map_err(|cause| FileError::write(&self.path, cause))
     }
 
     pub fn commit(self) -> Result<(), FileError> {
         let committed = match self.pending {
             Pending::Replacement(file) => file.commit(),
-            Pending::Copy(mut file) => {
-                file.rewind().and_then(|()| io::copy(&mut file, &mut File::create(&self.path)?).map(drop))
-            }
+            Pending::Copy(mut file) => file
+                .rewind()
+                .and_then(|()| io::copy(&mut file, &mut File::create(&self.path)?).map(drop)),
         };
         let is_closed_pipe = |cause: &io::Error| cause.kind() == io::ErrorKind::BrokenPipe;
-        committed
-            .or_else(|cause| if is_closed_pipe(&cause) { Ok(()) } else { Err(FileError::write(&self.path, cause)) })
+        committed.or_else(|cause| {
+            if is_closed_pipe(&cause) {
+                Ok(())
+            } else {
+                Err(FileError::write(&self.path, cause))
+            }
+        })
     }
 }
 
 pub fn write(path: &Path, bytes: &[u8], inputs: &[PathBuf]) -> Result<(), FileError> {
     let output = Output::create(path, inputs)?;
-    output.handle()?.write_all(bytes).map_err(|cause| FileError::write(path, cause))?;
+    output
+        .handle()?
+        .write_all(bytes)
+        .map_err(|cause| FileError::write(path, cause))?;
     output.commit()
 }

@@ -40,10 +40,12 @@ pub struct UnknownSample {
 }
 
 pub fn find(name: &str) -> Result<&'static Sample, UnknownSample> {
-    ALL.iter().find(|sample| sample.name.eq_ignore_ascii_case(name)).ok_or_else(|| UnknownSample {
-        name: text::printable(name),
-        hint: text::suggestion(name, ALL.iter().map(|sample| sample.name)),
-    })
+    ALL.iter()
+        .find(|sample| sample.name.eq_ignore_ascii_case(name))
+        .ok_or_else(|| UnknownSample {
+            name: text::printable(name),
+            hint: text::suggestion(name, ALL.iter().map(|sample| sample.name)),
+        })
 }
 
 impl Sample {
@@ -53,12 +55,19 @@ impl Sample {
 
     /// The first line of its source.
     pub fn summary(&self) -> &'static str {
-        self.source.lines().next().unwrap_or_default().trim_start_matches("# ")
+        self.source
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .trim_start_matches("# ")
     }
 
     /// The first kernel in its table, if it has one.
     pub fn first_kernel(&self) -> Option<KernelId> {
         let kernels = Elf::parse(self.elf).ok()?.kernels();
-        kernels.first().map(|row| KernelId { opcode: row.opcode, spec: row.spec })
+        kernels.first().map(|row| KernelId {
+            opcode: row.opcode,
+            spec: row.spec,
+        })
     }
 }

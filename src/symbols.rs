@@ -15,12 +15,19 @@ pub struct Symbols {
 
 impl Symbols {
     pub fn new(placed: PlacedProgram) -> Self {
-        Self { placed, resident: Arc::default() }
+        Self {
+            placed,
+            resident: Arc::default(),
+        }
     }
 
     /// A file that an earlier release took and this one would refuse has no names, and does not keep its trace shut.
     pub fn of(recipe: &Recipe) -> Self {
-        Self::new(recipe.placed_program().unwrap_or_else(|_| recipe.empty_program()))
+        Self::new(
+            recipe
+                .placed_program()
+                .unwrap_or_else(|_| recipe.empty_program()),
+        )
     }
 
     pub fn library(&self) -> Option<FileId> {
@@ -29,7 +36,10 @@ impl Symbols {
 
     /// The same names, while these overlays are in memory.
     pub fn with_resident(&self, resident: Arc<[SectionId]>) -> Self {
-        Self { resident, ..self.clone() }
+        Self {
+            resident,
+            ..self.clone()
+        }
     }
 
     pub fn has_same_overlays(&self, other: &Self) -> bool {
@@ -46,12 +56,23 @@ impl Symbols {
     }
 
     pub fn spot(&self, address: Addr) -> Spot {
-        Spot { section: self.placed.program.sections_at(address).find(|&section| self.is_resident(section)), address }
+        Spot {
+            section: self
+                .placed
+                .program
+                .sections_at(address)
+                .find(|&section| self.is_resident(section)),
+            address,
+        }
     }
 
     /// `spot`, in the overlay that is in memory if it could be in several.
     pub fn settle(&self, spot: Spot) -> Spot {
-        if spot.section.is_some() { spot } else { self.spot(spot.address) }
+        if spot.section.is_some() {
+            spot
+        } else {
+            self.spot(spot.address)
+        }
     }
 
     pub fn dialect_at(&self, address: Addr) -> Dialect {
@@ -68,7 +89,8 @@ impl Symbols {
 
     /// A name for `address`, or else its number.
     pub fn name(&self, address: Addr) -> String {
-        self.known_name(address).unwrap_or_else(|| address.to_string())
+        self.known_name(address)
+            .unwrap_or_else(|| address.to_string())
     }
 
     /// Its number, and a name where there is one.
@@ -77,7 +99,11 @@ impl Symbols {
     }
 
     pub fn describe_target(&self, target: Target) -> String {
-        self.placed.program.describe(target.spot().map_or(target, |spot| Target::At(self.settle(spot))))
+        self.placed.program.describe(
+            target
+                .spot()
+                .map_or(target, |spot| Target::At(self.settle(spot))),
+        )
     }
 
     /// Where an address of the library as it was linked has ended up.
@@ -90,17 +116,20 @@ impl Symbols {
     }
 
     pub fn link_name(&self, address: LinkAddr) -> String {
-        self.known_link_name(address).unwrap_or_else(|| address.to_string())
+        self.known_link_name(address)
+            .unwrap_or_else(|| address.to_string())
     }
 
     fn is_on_device(&self, spot: Spot) -> bool {
-        spot.section.is_none_or(|section| self.placed.program[section].is_on_device)
+        spot.section
+            .is_none_or(|section| self.placed.program[section].is_on_device)
     }
 
     /// For a number that may have been copied from the library's listing: what it is on the device.
     pub fn link_address_hint(&self, address: Addr) -> Option<String> {
-        let moved =
-            self.linked(LinkAddr(address.0)).filter(|&spot| self.is_on_device(spot) && spot.address != address)?;
+        let moved = self
+            .linked(LinkAddr(address.0))
+            .filter(|&spot| self.is_on_device(spot) && spot.address != address)?;
         let moved = self.placed.program.describe(Target::At(moved));
         Some(format!(
             "{address} is also a link address in {}; on the device that is {moved}",
@@ -110,7 +139,10 @@ impl Symbols {
 
     /// Every symbol and section on the device.
     pub fn all(&self) -> impl Iterator<Item = Named<'_>> {
-        self.placed.program.names().filter(|named| self.is_on_device(named.spot))
+        self.placed
+            .program
+            .names()
+            .filter(|named| self.is_on_device(named.spot))
     }
 
     /// All on the device that have this name: the library and the firmware may both.

@@ -10,19 +10,29 @@ pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
         let reorders_text = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if c.is_control() || reorders_text { shown.extend(c.escape_default()) } else { shown.push(c) }
+        if c.is_control() || reorders_text {
+            shown.extend(c.escape_default())
+        } else {
+            shown.push(c)
+        }
     }
     shown
 }
 
 /// [`printable`] for text of several lines.
 pub fn printable_lines(text: &str) -> String {
-    text.lines().map(|line| printable(&line.replace('\t', "    "))).collect::<Vec<_>>().join("\n")
+    text.lines()
+        .map(|line| printable(&line.replace('\t', "    ")))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// A name from a user's file, fit to be shown.
 pub fn name(bytes: &[u8]) -> String {
-    match bytes.get(..LONGEST_NAME).filter(|_| bytes.len() > LONGEST_NAME) {
+    match bytes
+        .get(..LONGEST_NAME)
+        .filter(|_| bytes.len() > LONGEST_NAME)
+    {
         Some(head) => printable(&String::from_utf8_lossy(head)) + "...",
         None => printable(&String::from_utf8_lossy(bytes)),
     }
@@ -43,43 +53,73 @@ pub enum NumberError {
 /// Reads a decimal or `0x` number, in either letter case, with `_` allowed.
 pub fn number<T: TryFrom<u64>>(text: &str) -> Result<T, NumberError> {
     let plain = text.trim().replace('_', "").to_ascii_lowercase();
-    let (digits, radix) = plain.strip_prefix("0x").map_or((plain.as_str(), 10), |digits| (digits, 16));
+    let (digits, radix) = plain
+        .strip_prefix("0x")
+        .map_or((plain.as_str(), 10), |digits| (digits, 16));
     if digits.is_empty() || !digits.chars().all(|c| c.is_digit(radix)) {
         return Err(NumberError::Malformed(name(text.as_bytes())));
     }
-    let value = u64::from_str_radix(digits, radix).ok().and_then(|value| T::try_from(value).ok());
+    let value = u64::from_str_radix(digits, radix)
+        .ok()
+        .and_then(|value| T::try_from(value).ok());
     value.ok_or_else(|| NumberError::TooLarge(name(text.as_bytes())))
 }
 
 /// `1234567` as `1,234,567`.
 pub fn grouped(number: impl Into<u64>) -> String {
     let digits = number.into().to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    let groups: Vec<_> = digits
+        .as_bytes()
+        .rchunks(3)
+        .rev()
+        .map(String::from_utf8_lossy)
+        .collect();
     groups.join(",")
 }
 
 /// `1 byte`, `2 bytes`.
 pub fn counted(count: impl Into<u64>, noun: &str) -> String {
     let count = count.into();
-    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+    format!(
+        "{} {noun}{}",
+        grouped(count),
+        if count == 1 { "" } else { "s" }
+    )
 }
 
 pub fn hex_bytes(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" ")
+    bytes
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// Reads pairs of hex digits, with or without spaces between them.
 pub fn bytes_from_hex(text: &str) -> Option<Vec<u8>> {
-    let digits = text.chars().filter(|c| !c.is_whitespace()).map(|c| c.to_digit(16)).collect::<Option<Vec<_>>>()?;
+    let digits = text
+        .chars()
+        .filter(|c| !c.is_whitespace())
+        .map(|c| c.to_digit(16))
+        .collect::<Option<Vec<_>>>()?;
     let (pairs, odd) = digits.as_chunks();
-    odd.is_empty().then(|| pairs.iter().map(|[high, low]| (high << 4 | low) as u8).collect())
+    odd.is_empty().then(|| {
+        pairs
+            .iter()
+            .map(|[high, low]| (high << 4 | low) as u8)
+            .collect()
+    })
 }
 
 /// "; did you mean `x`?" when one of `known` is close to `word`, else nothing.
 pub fn suggestion<S: AsRef<str>>(word: &str, known: impl IntoIterator<Item = S>) -> String {
     let word = name(word.to_lowercase().as_bytes());
-    let scored =
-        known.into_iter().map(|known| (strsim::damerau_levenshtein(&word, &known.as_ref().to_lowercase()), known));
+    let scored = known.into_iter().map(|known| {
+        (
+            strsim::damerau_levenshtein(&word, &known.as_ref().to_lowercase()),
+            known,
+        )
+    });
     match scored.min_by_key(|(distance, _)| *distance) {
         Some((distance, known)) if distance <= word.len().div_ceil(3) => {
             format!("; did you mean `{}`?", known.as_ref())
@@ -100,7 +140,10 @@ mod tests {
         assert_eq!(number::<u32>("0xAbC").unwrap(), 0xabc);
         assert!(matches!(number::<u8>("256"), Err(NumberError::TooLarge(_))));
         for text in ["", "0x", "-1", "+1", "12a"] {
-            assert!(matches!(number::<u32>(text), Err(NumberError::Malformed(_))), "{text}");
+            assert!(
+                matches!(number::<u32>(text), Err(NumberError::Malformed(_))),
+                "{text}"
+            );
         }
     }
 

@@ -17,35 +17,56 @@ pub struct Pair {
     pub lines: Vec<String>,
 }
 
-pub fn side_by_side(runs: [&Timeline; 2], divergence: &Divergence, width: usize) -> Result<Vec<Pair>, TraceError> {
+pub fn side_by_side(
+    runs: [&Timeline; 2],
+    divergence: &Divergence,
+    width: usize,
+) -> Result<Vec<Pair>, TraceError> {
     let column = (width.saturating_sub(GUTTER + 3) / 2).max(10);
     let columns = |texts: [String; 2]| {
         let [left, right] = texts.each_ref().map(|text| textwrap::wrap(text, column));
         let part = |lines: &[std::borrow::Cow<str>], row: usize| {
-            lines.get(row).map(|line| line.to_string()).unwrap_or_default()
+            lines
+                .get(row)
+                .map(|line| line.to_string())
+                .unwrap_or_default()
         };
         (0..left.len().max(right.len()))
             .map(|row| format!("{:column$} │ {}", part(&left, row), part(&right, row)))
             .collect()
     };
     let names = runs.map(|run| format!("{} on {}", run.recipe().subject(), run.target().name));
-    let mut pairs = vec![Pair { index: None, lines: columns(names) }];
+    let mut pairs = vec![Pair {
+        index: None,
+        lines: columns(names),
+    }];
     let longest = runs[0].end().max(runs[1].end());
-    for index in divergence.index.around(CONTEXT).intersection(longest.past()).iter() {
+    for index in divergence
+        .index
+        .around(CONTEXT)
+        .intersection(longest.past())
+        .iter()
+    {
         let text = |run: &Timeline| {
             if index < run.end() {
-                run.event(index).map(|event| describe(Some(&event), &run.symbols_at(index)))
+                run.event(index)
+                    .map(|event| describe(Some(&event), &run.symbols_at(index)))
             } else {
                 Ok(describe(None, run.symbols()))
             }
         };
-        pairs.push(Pair { index: Some(index), lines: columns([text(runs[0])?, text(runs[1])?]) });
+        pairs.push(Pair {
+            index: Some(index),
+            lines: columns([text(runs[0])?, text(runs[1])?]),
+        });
     }
     Ok(pairs)
 }
 
 pub fn describe(event: Option<&Event>, symbols: &Symbols) -> String {
-    event.map_or("(the run has ended)".into(), |event| format!("{}: {}", event.kind(), event.sentence(symbols)))
+    event.map_or("(the run has ended)".into(), |event| {
+        format!("{}: {}", event.kind(), event.sentence(symbols))
+    })
 }
 
 /// What exactly differs between two events, which their sentences may not show.
@@ -54,25 +75,45 @@ pub fn particulars(a: &Event, b: &Event) -> Vec<String> {
         return Vec::new();
     }
     let (ours, theirs) = (crate::fields::of(a), crate::fields::of(b));
-    let shown = |value: &serde_json::Value| value.as_u64().map_or(value.to_string(), |number| format!("{number:#x}"));
-    let differing =
-        ours.iter().filter_map(|(key, value)| Some((key, value, theirs.get(key).filter(|other| *other != value)?)));
-    let mut found: Vec<_> = differing.map(|(key, a, b)| format!("{key}: {} against {}", shown(a), shown(b))).collect();
+    let shown = |value: &serde_json::Value| {
+        value
+            .as_u64()
+            .map_or(value.to_string(), |number| format!("{number:#x}"))
+    };
+    let differing = ours.iter().filter_map(|(key, value)| {
+        Some((key, value, theirs.get(key).filter(|other| *other != value)?))
+    });
+    let mut found: Vec<_> = differing
+        .map(|(key, a, b)| format!("{key}: {} against {}", shown(a), shown(b)))
+        .collect();
 
-    if let Some(span) = a.written().filter(|&span| Some(span) == b.written() && a.bulk() > 0) {
+    if let Some(span) = a
+        .written()
+        .filter(|&span| Some(span) == b.written() && a.bulk() > 0)
+    {
         let [ours, theirs] = [a, b].map(|event| {
             let mut cells = vec![Cell::default(); span.region.size as usize];
             event.writes(|write| write.apply_to(span.start(), &mut cells));
             cells
         });
-        let first = (0..).zip(ours.iter().zip(&theirs)).find(|(_, (ours, theirs))| ours.value != theirs.value);
+        let first = (0..)
+            .zip(ours.iter().zip(&theirs))
+            .find(|(_, (ours, theirs))| ours.value != theirs.value);
         found.extend(first.map(|(offset, (a, b))| {
-            format!("the byte at {}: {:#04x} against {:#04x}", span.region.base + offset, a.value, b.value)
+            format!(
+                "the byte at {}: {:#04x} against {:#04x}",
+                span.region.base + offset,
+                a.value,
+                b.value
+            )
         }));
     }
     if found.is_empty() && a.bulk() + b.bulk() == 0 {
         let [ours, theirs] = [a, b].map(|event| format!("{event:#x?}"));
-        let lines = ours.lines().zip(theirs.lines()).map(|(a, b)| [a, b].map(|line| line.trim().trim_end_matches(',')));
+        let lines = ours
+            .lines()
+            .zip(theirs.lines())
+            .map(|(a, b)| [a, b].map(|line| line.trim().trim_end_matches(',')));
         let mut field = "";
         for [a, b] in lines {
             field = a.split_once(':').map_or(field, |(name, _)| name);

@@ -12,16 +12,24 @@ pub const BUILT_IN_TARGET: &str = "cayman";
 const TARGET_VARIABLE: &str = "Q7DBG_TARGET";
 
 pub fn path() -> Option<PathBuf> {
-    dirs::config_dir().map(|folder| folder.join("q7dbg").join("config.toml")).filter(|path| path.exists())
+    dirs::config_dir()
+        .map(|folder| folder.join("q7dbg").join("config.toml"))
+        .filter(|path| path.exists())
 }
 
 pub fn invalid(file: Option<&Path>, cause: &str) -> Report {
-    eyre!("{} is not a valid config file: {}", file.map(text::path).unwrap_or_default(), text::printable_lines(cause))
+    eyre!(
+        "{} is not a valid config file: {}",
+        file.map(text::path).unwrap_or_default(),
+        text::printable_lines(cause)
+    )
 }
 
 /// No file is the same as an empty one.
 pub fn read<T: DeserializeOwned>(file: Option<&Path>) -> Result<T> {
-    let source = file.map(|path| files::read_text(path, MAX_TOML)).transpose()?;
+    let source = file
+        .map(|path| files::read_text(path, MAX_TOML))
+        .transpose()?;
     toml::from_str(&source.unwrap_or_default()).map_err(|error| invalid(file, &error.to_string()))
 }
 
@@ -47,12 +55,20 @@ impl DefaultTarget {
             target: Option<PathBuf>,
         }
         if let Some(value) = std::env::var_os(TARGET_VARIABLE).filter(|value| !value.is_empty()) {
-            return Ok(Self { name_or_path: value.into(), source: TARGET_VARIABLE.into() });
+            return Ok(Self {
+                name_or_path: value.into(),
+                source: TARGET_VARIABLE.into(),
+            });
         }
         let file = path();
-        let configured = read::<Keys>(file.as_deref())?.target.map(|value| name_or_path(file.as_deref(), value));
+        let configured = read::<Keys>(file.as_deref())?
+            .target
+            .map(|value| name_or_path(file.as_deref(), value));
         let source = file.as_deref().map(text::path).unwrap_or_default();
-        Ok(Self { name_or_path: configured.unwrap_or(BUILT_IN_TARGET.into()), source })
+        Ok(Self {
+            name_or_path: configured.unwrap_or(BUILT_IN_TARGET.into()),
+            source,
+        })
     }
 
     pub fn load(&self) -> Result<Target> {

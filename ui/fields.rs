@@ -6,14 +6,23 @@ use serde_json::{Map, Value, json};
 
 pub fn of(event: &Event) -> Map<String, Value> {
     let mut fields = Map::new();
-    let mut add = |more: Value| fields.extend(if let Value::Object(more) = more { more } else { Map::new() });
+    let mut add = |more: Value| {
+        fields.extend(if let Value::Object(more) = more {
+            more
+        } else {
+            Map::new()
+        })
+    };
     let optional = [
         ("core", event.core().map(|core| core.index() as u32)),
         ("pc", event.pc().map(|pc| pc.0)),
         ("reloc", event.reloc().map(|reloc| reloc.0)),
         ("value", event.value()),
     ];
-    add(optional.into_iter().filter_map(|(key, number)| Some((key, number?))).collect());
+    add(optional
+        .into_iter()
+        .filter_map(|(key, number)| Some((key, number?)))
+        .collect());
     if let Some(span) = event.written().or(event.read()) {
         add(json!({"address": span.region.base, "size": span.region.size}));
     }
@@ -41,7 +50,10 @@ fn particulars(event: &Event) -> Value {
             "bias": decision.bias, "boundary": decision.boundary, "delta": decision.delta(),
         }),
         Event::Splice(splice) => {
-            let immediate = splice.form.field().map(|(immediate, _)| immediate.read(flix::bits_of(&splice.after())));
+            let immediate = splice
+                .form
+                .field()
+                .map(|(immediate, _)| immediate.read(flix::bits_of(&splice.after())));
             json!({"format": splice.form.to_string(), "site": splice.site, "immediate": immediate})
         }
         Event::Header(header) => json!({
@@ -57,27 +69,42 @@ fn particulars(event: &Event) -> Value {
             json!({"status": if *returned == StageReturn::OutOfResources { 4 } else { 0 }})
         }
         Event::Start { pc, .. } => json!({"pc": pc}),
-        Event::Step(step) => step.effects().iter().find_map(|&effect| of_effect(step, effect)).unwrap_or_default(),
+        Event::Step(step) => step
+            .effects()
+            .iter()
+            .find_map(|&effect| of_effect(step, effect))
+            .unwrap_or_default(),
         Event::Console(output) => json!({"output": String::from_utf8_lossy(&output.bytes)}),
-        Event::Fault(fault) => json!({"exccause": fault.cause.exccause(), "address": fault.address}),
+        Event::Fault(fault) => {
+            json!({"exccause": fault.cause.exccause(), "address": fault.address})
+        }
         Event::Stop(stop) => json!({"reason": <&str>::from(stop.reason), "pc": stop.pc}),
         Event::Claim(claim) => match claim.action {
             ClaimAction::Read(_) | ClaimAction::ReadFailed => json!({"action": "read"}),
-            ClaimAction::Decide(..) => json!({"action": "decide", "status": if claim.is_refusal() { 8 } else { 0 }}),
+            ClaimAction::Decide(..) => {
+                json!({"action": "decide", "status": if claim.is_refusal() { 8 } else { 0 }})
+            }
             ClaimAction::Write(_) | ClaimAction::WriteFailed => json!({"action": "write"}),
         },
-        Event::Reply(Reply { kernel: Some(id), .. }) => json!({"opcode": id.opcode, "spec": id.spec}),
+        Event::Reply(Reply {
+            kernel: Some(id), ..
+        }) => json!({"opcode": id.opcode, "spec": id.spec}),
         _ => Value::Null,
     }
 }
 
 fn of_effect(step: &Step, effect: Effect) -> Option<Value> {
     Some(match effect {
-        Effect::Mpu { attributes, address } => {
+        Effect::Mpu {
+            attributes,
+            address,
+        } => {
             json!({"entry": attributes.entry(), "address": address, "attributes": attributes.0})
         }
         Effect::Special { special, .. } => json!({"register": special.name()}),
-        Effect::Call { .. } | Effect::Return | Effect::WindowReturn { .. } => json!({"target": step.next}),
+        Effect::Call { .. } | Effect::Return | Effect::WindowReturn { .. } => {
+            json!({"target": step.next})
+        }
         _ => return None,
     })
 }

@@ -11,7 +11,9 @@ use q7dbg::elf::host_library::{self, Embedded};
 use q7dbg::files::{self, FileError, MIB};
 use q7dbg::isa::flix::Encoding;
 use q7dbg::model::event::{Injection, KernelId};
-use q7dbg::run::{self, Crt, Firmware, FirmwareFile, Input, MpuPath, Options, Recipe, Recording, Reset, Variant};
+use q7dbg::run::{
+    self, Crt, Firmware, FirmwareFile, Input, MpuPath, Options, Recipe, Recording, Reset, Variant,
+};
 use q7dbg::target::Target;
 use q7dbg::timeline::Timeline;
 use q7dbg::trace::{self, Store};
@@ -32,9 +34,15 @@ pub struct FlatImage {
 
 fn flat_image(word: OsString) -> Result<FlatImage, String> {
     let bytes = word.as_bytes();
-    let split = bytes.iter().rposition(|&byte| byte == b'@').ok_or("expected FILE@ADDRESS, such as itcm.bin@0")?;
+    let split = bytes
+        .iter()
+        .rposition(|&byte| byte == b'@')
+        .ok_or("expected FILE@ADDRESS, such as itcm.bin@0")?;
     let at = Addr(number(&String::from_utf8_lossy(&bytes[split + 1..]))?);
-    Ok(FlatImage { path: OsString::from_vec(bytes[..split].to_vec()).into(), at })
+    Ok(FlatImage {
+        path: OsString::from_vec(bytes[..split].to_vec()).into(),
+        at,
+    })
 }
 
 #[derive(Args, Clone, Debug, Default, PartialEq)]
@@ -111,7 +119,13 @@ pub fn sample_name(path: &Path) -> Option<&str> {
 }
 
 fn input(path: &Path, bytes: Vec<u8>) -> Input {
-    Input::new(&path.file_name().unwrap_or(path.as_os_str()).to_string_lossy(), bytes)
+    Input::new(
+        &path
+            .file_name()
+            .unwrap_or(path.as_os_str())
+            .to_string_lossy(),
+        bytes,
+    )
 }
 
 pub fn read(path: &Path) -> Result<Contents> {
@@ -121,22 +135,43 @@ pub fn read(path: &Path) -> Result<Contents> {
     let file = files::open(path)?;
     let unreadable = |cause| FileError::read(path, cause);
     let mut head = Vec::new();
-    (&file).take(64).read_to_end(&mut head).map_err(unreadable)?;
+    (&file)
+        .take(64)
+        .read_to_end(&mut head)
+        .map_err(unreadable)?;
     if head.starts_with(trace::MAGIC) {
         if file.metadata().map_err(unreadable)?.is_file() {
-            return Ok(Contents::Trace(Timeline::open(Store::file(&text::path(path), file))?));
+            return Ok(Contents::Trace(Timeline::open(Store::file(
+                &text::path(path),
+                file,
+            ))?));
         }
         let mut copy = tempfile::tempfile().map_err(unreadable)?;
         copy.write_all(&head).map_err(unreadable)?;
-        if std::io::copy(&mut file.take(MAX_PIPED_TRACE), &mut copy).map_err(unreadable)? == MAX_PIPED_TRACE {
-            return Err(FileError::TooLarge { file: text::path(path), limit: MAX_PIPED_TRACE }.into());
+        if std::io::copy(&mut file.take(MAX_PIPED_TRACE), &mut copy).map_err(unreadable)?
+            == MAX_PIPED_TRACE
+        {
+            return Err(FileError::TooLarge {
+                file: text::path(path),
+                limit: MAX_PIPED_TRACE,
+            }
+            .into());
         }
-        return Ok(Contents::Trace(Timeline::open(Store::file(&text::path(path), copy))?));
+        return Ok(Contents::Trace(Timeline::open(Store::file(
+            &text::path(path),
+            copy,
+        ))?));
     }
     Ok(if host_library::is_host_library(&head) {
-        Contents::HostLibrary(input(path, files::read_rest(&file, path, host_library::MAX_SIZE, head)?))
+        Contents::HostLibrary(input(
+            path,
+            files::read_rest(&file, path, host_library::MAX_SIZE, head)?,
+        ))
     } else {
-        Contents::Other(input(path, files::read_rest(&file, path, run::MAX_INPUT, head)?))
+        Contents::Other(input(
+            path,
+            files::read_rest(&file, path, run::MAX_INPUT, head)?,
+        ))
     })
 }
 
@@ -168,7 +203,10 @@ pub enum Subject {
 
 impl From<Recipe> for Subject {
     fn from(recipe: Recipe) -> Self {
-        Self::Recipe { recipe: Box::new(recipe), remark: None }
+        Self::Recipe {
+            recipe: Box::new(recipe),
+            remark: None,
+        }
     }
 }
 
@@ -181,14 +219,20 @@ impl Subject {
     }
 
     pub fn remark(&self) -> Option<&str> {
-        if let Self::Recipe { remark, .. } = self { remark.as_deref() } else { None }
+        if let Self::Recipe { remark, .. } = self {
+            remark.as_deref()
+        } else {
+            None
+        }
     }
 
     /// It does not wait for the run to end.
     pub fn into_debugger(self) -> Result<Debugger> {
         Ok(match self {
             Self::Trace(timeline) => Debugger::new(timeline),
-            Self::Recipe { recipe, .. } => Debugger::of_recording(Recording::start(*recipe, Store::temporary())?),
+            Self::Recipe { recipe, .. } => {
+                Debugger::of_recording(Recording::start(*recipe, Store::temporary())?)
+            }
         })
     }
 
@@ -202,11 +246,22 @@ impl Subject {
 
 impl RunArgs {
     pub fn dispatching(self, kernel: Option<KernelId>) -> Self {
-        if self.dispatch.is_empty() { Self { dispatch: kernel.into_iter().collect(), ..self } } else { self }
+        if self.dispatch.is_empty() {
+            Self {
+                dispatch: kernel.into_iter().collect(),
+                ..self
+            }
+        } else {
+            self
+        }
     }
 
     fn has_options(&self) -> bool {
-        *self != Self { ignores_default_target: self.ignores_default_target, ..Self::default() }
+        *self
+            != Self {
+                ignores_default_target: self.ignores_default_target,
+                ..Self::default()
+            }
     }
 
     pub fn has_firmware(&self) -> bool {
@@ -214,13 +269,19 @@ impl RunArgs {
     }
 
     fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
-        let target_file = self.target.iter_mut().filter(|target| Target::built_in(&target.to_string_lossy()).is_err());
-        target_file.chain(&mut self.firmware).chain(self.image.iter_mut().map(|image| &mut image.path))
+        let target_file = self
+            .target
+            .iter_mut()
+            .filter(|target| Target::built_in(&target.to_string_lossy()).is_err());
+        target_file
+            .chain(&mut self.firmware)
+            .chain(self.image.iter_mut().map(|image| &mut image.path))
     }
 
     /// The same options for a walkthrough: its files lie in `folder`, and its text is not for the user's default target.
     pub fn relative_to(mut self, folder: &Path) -> Self {
-        self.paths_mut().for_each(|path| *path = folder.join(&*path));
+        self.paths_mut()
+            .for_each(|path| *path = folder.join(&*path));
         self.ignores_default_target = true;
         self
     }
@@ -228,8 +289,13 @@ impl RunArgs {
     /// The files that no output may replace.
     pub fn inputs(&self, file: Option<&Path>) -> Vec<PathBuf> {
         let mut args = self.clone();
-        args.target = args.target.or_else(|| Some(DefaultTarget::find().ok()?.name_or_path));
-        args.paths_mut().map(|path| path.clone()).chain(file.map(Path::to_owned)).collect()
+        args.target = args
+            .target
+            .or_else(|| Some(DefaultTarget::find().ok()?.name_or_path));
+        args.paths_mut()
+            .map(|path| path.clone())
+            .chain(file.map(Path::to_owned))
+            .collect()
     }
 
     pub fn target(&self) -> Result<Target> {
@@ -253,9 +319,20 @@ impl RunArgs {
             if self.entry.is_some() {
                 bail!("--entry is for your own firmware; give --firmware or --image too");
             }
-            let (reset, mpu, crt) =
-                (self.reset.unwrap_or_default(), self.mpu.unwrap_or_default(), self.crt.unwrap_or_default());
-            return Ok(Firmware::built_in(Variant { reset, mpu, crt, rom_unpack: self.rom_unpack }, target)?);
+            let (reset, mpu, crt) = (
+                self.reset.unwrap_or_default(),
+                self.mpu.unwrap_or_default(),
+                self.crt.unwrap_or_default(),
+            );
+            return Ok(Firmware::built_in(
+                Variant {
+                    reset,
+                    mpu,
+                    crt,
+                    rom_unpack: self.rom_unpack,
+                },
+                target,
+            )?);
         }
         self.own_firmware(None)
     }
@@ -280,10 +357,17 @@ impl RunArgs {
                 None => files::read(path, run::MAX_INPUT)?,
             };
             let too_large = || {
-                eyre!("with {} the firmware is larger than the limit of {} MiB", text::path(path), run::MAX_INPUT / MIB)
+                eyre!(
+                    "with {} the firmware is larger than the limit of {} MiB",
+                    text::path(path),
+                    run::MAX_INPUT / MIB
+                )
             };
             room = room.checked_sub(bytes.len() as u64).ok_or_else(too_large)?;
-            found.push(FirmwareFile { input: input(path, bytes), at });
+            found.push(FirmwareFile {
+                input: input(path, bytes),
+                at,
+            });
         }
         Ok(Firmware::new(found, self.entry.map(Addr))?)
     }
@@ -293,9 +377,15 @@ impl RunArgs {
             bail!("there is nothing to run; give a FILE, such as sample:pool, or --firmware");
         }
         let target = self.target()?;
-        let has_firmware = reach == Reach::Whole || (reach == Reach::Listing && self.has_firmware());
+        let has_firmware =
+            reach == Reach::Whole || (reach == Reach::Listing && self.has_firmware());
         let firmware = has_firmware.then(|| self.firmware(&target)).transpose()?;
-        Ok(Recipe { target, blob, firmware, options: self.options() })
+        Ok(Recipe {
+            target,
+            blob,
+            firmware,
+            options: self.options(),
+        })
     }
 
     fn options(&self) -> Options {
@@ -310,7 +400,11 @@ impl RunArgs {
 
     /// Without `--target`, firmware boots on the default target only if it is made for that.
     fn boot(&self, file: Input) -> Result<Subject> {
-        let (name, firmware, mut target) = (file.name.clone(), self.own_firmware(Some(file))?, self.target()?);
+        let (name, firmware, mut target) = (
+            file.name.clone(),
+            self.own_firmware(Some(file))?,
+            self.target()?,
+        );
         let generic = self.with_cores(Target::generic()?)?;
         let mut reason = String::new();
         if self.target.is_none()
@@ -319,14 +413,27 @@ impl RunArgs {
         {
             (target, reason) = (generic, format!(", since {misfit}"));
         }
-        let remark = self.target.is_none().then(|| format!("{name} is firmware, and boots on {}{reason}", target.name));
-        let recipe = Recipe { target, blob: None, firmware: Some(firmware), options: self.options() };
-        Ok(Subject::Recipe { recipe: Box::new(recipe), remark })
+        let remark = self
+            .target
+            .is_none()
+            .then(|| format!("{name} is firmware, and boots on {}{reason}", target.name));
+        let recipe = Recipe {
+            target,
+            blob: None,
+            firmware: Some(firmware),
+            options: self.options(),
+        };
+        Ok(Subject::Recipe {
+            recipe: Box::new(recipe),
+            remark,
+        })
     }
 
     pub fn subject_of(&self, contents: Option<Contents>, reach: Reach) -> Result<Subject> {
         let blob = match contents {
-            Some(Contents::Trace(timeline)) if !self.has_options() => return Ok(Subject::Trace(timeline)),
+            Some(Contents::Trace(timeline)) if !self.has_options() => {
+                return Ok(Subject::Trace(timeline));
+            }
             Some(Contents::Trace(timeline)) => {
                 bail!(
                     "{} is a trace, which has its options built in; leave out the run options",
@@ -335,13 +442,22 @@ impl RunArgs {
             }
             Some(Contents::HostLibrary(library)) => {
                 let blobs = embedded(&library)?;
-                let chosen =
-                    self.blob.or((blobs.len() == 1).then_some(0)).and_then(|number| Some((number, blobs.get(number)?)));
+                let chosen = self
+                    .blob
+                    .or((blobs.len() == 1).then_some(0))
+                    .and_then(|number| Some((number, blobs.get(number)?)));
                 let (count, name) = (text::counted(blobs.len() as u64, "blob"), &library.name);
                 let unchosen = || {
-                    eyre!("{name} holds {count}; choose with --blob 0 to {} (q7dbg blobs lists them)", blobs.len() - 1)
+                    eyre!(
+                        "{name} holds {count}; choose with --blob 0 to {} (q7dbg blobs lists them)",
+                        blobs.len() - 1
+                    )
                 };
-                Some(chosen.map(|(number, blob)| embedded_input(&library, number, blob)).ok_or_else(unchosen)?)
+                Some(
+                    chosen
+                        .map(|(number, blob)| embedded_input(&library, number, blob))
+                        .ok_or_else(unchosen)?,
+                )
             }
             _ if self.blob.is_some() => {
                 bail!("--blob picks a blob from a host library, and none was given; leave it out")

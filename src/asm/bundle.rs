@@ -38,8 +38,14 @@ impl Pass<'_> {
     }
 
     pub fn begin_bundle(&mut self, at: Position) -> Result<(), Problem> {
-        match self.open_bundle.replace(OpenBundle { at, listed_at: self.listed_at(), slots: Vec::new() }) {
-            Some(unclosed) => Err(unclosed.at.problem("this bundle is not closed before the next begins; add }")),
+        match self.open_bundle.replace(OpenBundle {
+            at,
+            listed_at: self.listed_at(),
+            slots: Vec::new(),
+        }) {
+            Some(unclosed) => Err(unclosed
+                .at
+                .problem("this bundle is not closed before the next begins; add }")),
             None => Ok(()),
         }
     }
@@ -47,13 +53,16 @@ impl Pass<'_> {
     /// Adds an operation to the open bundle.
     pub fn slot(&mut self, at: Position, typed: &str, cursor: &mut Cursor) -> Result<(), Problem> {
         let (encoding, mnemonic) = (self.encoding(), if typed == "mov" { "or" } else { typed });
-        let row = encoding.rows().find(|row| row.is_named(mnemonic)).ok_or_else(|| {
-            let hint = text::suggestion(mnemonic, encoding.rows().map(|row| row.mnemonic));
-            at.problem(format!(
-                "no slot of encoding {encoding} is known to take `{}`{hint}",
-                text::name(typed.as_bytes())
-            ))
-        })?;
+        let row = encoding
+            .rows()
+            .find(|row| row.is_named(mnemonic))
+            .ok_or_else(|| {
+                let hint = text::suggestion(mnemonic, encoding.rows().map(|row| row.mnemonic));
+                at.problem(format!(
+                    "no slot of encoding {encoding} is known to take `{}`{hint}",
+                    text::name(typed.as_bytes())
+                ))
+            })?;
         let relocations_before = self.output.relocations.len();
         let mut operands: Vec<WrittenOperand> = Vec::new();
         for field in &row.fields {
@@ -65,26 +74,54 @@ impl Pass<'_> {
                 cursor.expect(",")?;
             }
             let (at, role) = (cursor.at(), field.role);
-            operands.push(WrittenOperand { at, role, value: self.operand_value(role, cursor)? });
+            operands.push(WrittenOperand {
+                at,
+                role,
+                value: self.operand_value(role, cursor)?,
+            });
         }
         let written = Written {
             mnemonic: mnemonic.to_owned(),
-            operands: operands.iter().map(|operand| i32::try_from(operand.value).unwrap_or(i32::MAX)).collect(),
+            operands: operands
+                .iter()
+                .map(|operand| i32::try_from(operand.value).unwrap_or(i32::MAX))
+                .collect(),
             is_relocated: self.output.relocations.len() > relocations_before,
         };
-        let Some(bundle) = self.open_bundle.as_mut().filter(|bundle| bundle.slots.len() < MOST_OPERATIONS) else {
-            return Err(at.problem(format!("a bundle holds at most {MOST_OPERATIONS} operations")));
+        let Some(bundle) = self
+            .open_bundle
+            .as_mut()
+            .filter(|bundle| bundle.slots.len() < MOST_OPERATIONS)
+        else {
+            return Err(at.problem(format!(
+                "a bundle holds at most {MOST_OPERATIONS} operations"
+            )));
         };
-        bundle.slots.push(WrittenSlot { at, written, operands });
+        bundle.slots.push(WrittenSlot {
+            at,
+            written,
+            operands,
+        });
         Ok(())
     }
 
     /// `cursor` stands after the `}`, where a format may be named.
     pub fn end_bundle(&mut self, at: Position, cursor: &mut Cursor) -> Result<(), Problem> {
-        let bundle = self.open_bundle.take().ok_or_else(|| at.problem("this } closes no bundle"))?;
+        let bundle = self
+            .open_bundle
+            .take()
+            .ok_or_else(|| at.problem("this } closes no bundle"))?;
         let (encoding, format) = (self.encoding(), self.format_name(cursor)?);
-        let operations: Vec<_> = bundle.slots.iter().map(|slot| slot.written.clone()).collect();
-        let request = Request { encoding, format, operations: &operations };
+        let operations: Vec<_> = bundle
+            .slots
+            .iter()
+            .map(|slot| slot.written.clone())
+            .collect();
+        let request = Request {
+            encoding,
+            format,
+            operations: &operations,
+        };
         let bytes = flix::encode(&request).unwrap_or_else(|error| {
             self.report(bundle.problem(&request, error));
             let named = format.and_then(|format| encoding.table(format));
@@ -102,31 +139,50 @@ impl Pass<'_> {
             return Ok(None);
         }
         let encoding = self.encoding();
-        let names: Vec<_> = encoding.formats().iter().map(|table| table.format.to_string()).collect();
-        let wrong = cursor.expected(&format!("a format of encoding {encoding} ({})", names.join(", ")));
-        let format = cursor.word("a format").ok().and_then(|name| name.parse().ok());
-        format.filter(|&format| encoding.table(format).is_some()).map(Some).ok_or(wrong)
+        let names: Vec<_> = encoding
+            .formats()
+            .iter()
+            .map(|table| table.format.to_string())
+            .collect();
+        let wrong = cursor.expected(&format!(
+            "a format of encoding {encoding} ({})",
+            names.join(", ")
+        ));
+        let format = cursor
+            .word("a format")
+            .ok()
+            .and_then(|name| name.parse().ok());
+        format
+            .filter(|&format| encoding.table(format).is_some())
+            .map(Some)
+            .ok_or(wrong)
     }
 
     /// `.bundle "HEX BYTES"`, optionally with the immediate of the `const16` in slot 0.
     pub fn raw_bundle(&mut self, at: Position, cursor: &mut Cursor) -> Result<(), Problem> {
         let wrong = cursor.expected("the bundle's bytes, as pairs of hex digits in quotes");
-        let mut bytes = text::bytes_from_hex(&String::from_utf8_lossy(&cursor.quoted('"')?)).ok_or(wrong)?;
+        let mut bytes =
+            text::bytes_from_hex(&String::from_utf8_lossy(&cursor.quoted('"')?)).ok_or(wrong)?;
         let encoding = self.encoding();
         let length = encoding.length(isa::word_of(&bytes)) as usize;
         if length < SHORTEST {
-            return Err(at.problem(format!("these bytes do not start a bundle in encoding {encoding}")));
+            return Err(at.problem(format!(
+                "these bytes do not start a bundle in encoding {encoding}"
+            )));
         } else if length != bytes.len() {
-            return Err(
-                at.problem(format!("in encoding {encoding} this bundle is {length} bytes, not {}", bytes.len()))
-            );
+            return Err(at.problem(format!(
+                "in encoding {encoding} this bundle is {length} bytes, not {}",
+                bytes.len()
+            )));
         }
         if cursor.eat(",") {
             let immediate = encoding.format_of(&bytes).and_then(|table| table.immediate);
-            let immediate = immediate
-                .ok_or_else(|| at.problem("this bundle has no known format; use .reloc for its relocation"))?;
+            let immediate = immediate.ok_or_else(|| {
+                at.problem("this bundle has no known format; use .reloc for its relocation")
+            })?;
             let (half_at, half) = (cursor.at(), self.half(cursor)?);
-            let half = u16::try_from(half).map_err(|_| half_at.problem("the immediate must be 0 to 65535"))?;
+            let half = u16::try_from(half)
+                .map_err(|_| half_at.problem("the immediate must be 0 to 65535"))?;
             bytes = immediate.write(flix::bits_of(&bytes), half).to_le_bytes()[..length].to_vec();
         }
         self.emit_bundle(at, &bytes)

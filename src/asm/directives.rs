@@ -13,7 +13,12 @@ const ANY_WORD: std::ops::RangeInclusive<i64> = i32::MIN as i64..=u32::MAX as i6
 const ANY_SIZE: std::ops::RangeInclusive<i64> = 0..=u32::MAX as i64;
 
 impl Pass<'_> {
-    pub fn directive(&mut self, at: Position, name: &str, cursor: &mut Cursor) -> Result<(), Problem> {
+    pub fn directive(
+        &mut self,
+        at: Position,
+        name: &str,
+        cursor: &mut Cursor,
+    ) -> Result<(), Problem> {
         match name {
             ".text" | ".data" | ".bss" => self.switch_to(name, None),
             ".section" => self.section_directive(cursor)?,
@@ -23,13 +28,23 @@ impl Pass<'_> {
             ".ascii" => self.strings(cursor, &[])?,
             ".asciz" | ".string" => self.strings(cursor, &[0])?,
             ".space" | ".skip" | ".zero" => {
-                let (count, fill) = (self.number_in(cursor, ANY_SIZE)?, self.optional(cursor, -128..=255, 0)?);
+                let (count, fill) = (
+                    self.number_in(cursor, ANY_SIZE)?,
+                    self.optional(cursor, -128..=255, 0)?,
+                );
                 self.emit(&[fill as u8], count as u64, Content::Data)?;
             }
             ".fill" => {
                 let count = self.number_in(cursor, ANY_SIZE)?;
-                let (width, fill) = (self.optional(cursor, 1..=8, 1)?, self.optional(cursor, ANY_WORD, 0)?);
-                self.emit(&u64::from(fill as u32).to_le_bytes()[..width as usize], count as u64, Content::Data)?;
+                let (width, fill) = (
+                    self.optional(cursor, 1..=8, 1)?,
+                    self.optional(cursor, ANY_WORD, 0)?,
+                );
+                self.emit(
+                    &u64::from(fill as u32).to_le_bytes()[..width as usize],
+                    count as u64,
+                    Content::Data,
+                )?;
             }
             ".align" | ".balign" => {
                 let alignment = self.number_in(cursor, 1..=1 << 20)? as u32;
@@ -43,8 +58,13 @@ impl Pass<'_> {
                 self.align(1 << power)?;
             }
             ".org" => {
-                let (offset, filled) = (self.expression(cursor)?, self.section().bytes.len() as i64);
-                let from = if offset.addresses == 0 { filled } else { self.here().number };
+                let (offset, filled) =
+                    (self.expression(cursor)?, self.section().bytes.len() as i64);
+                let from = if offset.addresses == 0 {
+                    filled
+                } else {
+                    self.here().number
+                };
                 let gap = u32::try_from(offset.number.wrapping_sub(from))
                     .map_err(|_| at.problem(".org cannot move backwards"))?;
                 self.emit(&[0], gap.into(), Content::Padding)?;
@@ -60,13 +80,20 @@ impl Pass<'_> {
                 cursor.expect(",")?;
                 let value = self.expression(cursor)?;
                 match name {
-                    ".size" => _ = self.output.sizes.insert(symbol.to_owned(), value.number as u32),
+                    ".size" => {
+                        _ = self
+                            .output
+                            .sizes
+                            .insert(symbol.to_owned(), value.number as u32)
+                    }
                     _ => self.set(symbol, value)?,
                 }
             }
             // There is one file and nothing is transformed, so these have nothing to do.
-            ".global" | ".globl" | ".local" | ".hidden" | ".weak" | ".type" | ".file" | ".ident" | ".begin"
-            | ".end" | ".literal_position" => while !cursor.argument().is_empty() | cursor.eat(",") {},
+            ".global" | ".globl" | ".local" | ".hidden" | ".weak" | ".type" | ".file"
+            | ".ident" | ".begin" | ".end" | ".literal_position" => {
+                while !cursor.argument().is_empty() | cursor.eat(",") {}
+            }
             ".error" => return Err(at.problem(String::from_utf8_lossy(&cursor.quoted('"')?))),
             ".bundle" => self.raw_bundle(at, cursor)?,
             ".reloc" => self.relocation(cursor)?,
@@ -78,7 +105,12 @@ impl Pass<'_> {
             }
             ".place" => self.place(at, cursor)?,
             ".header" => self.header(cursor)?,
-            _ => return Err(at.problem(format!("there is no directive `{}`", text::name(name.as_bytes())))),
+            _ => {
+                return Err(at.problem(format!(
+                    "there is no directive `{}`",
+                    text::name(name.as_bytes())
+                )));
+            }
         }
         Ok(())
     }
@@ -89,14 +121,22 @@ impl Pass<'_> {
         range: std::ops::RangeInclusive<i64>,
         default: i64,
     ) -> Result<i64, Problem> {
-        if cursor.eat(",") { self.number_in(cursor, range) } else { Ok(default) }
+        if cursor.eat(",") {
+            self.number_in(cursor, range)
+        } else {
+            Ok(default)
+        }
     }
 
     fn section_directive(&mut self, cursor: &mut Cursor) -> Result<(), Problem> {
         let name = cursor.word("a section's name")?;
         let mut kind = None;
         if cursor.eat(",") {
-            kind = Some(if cursor.quoted('"')?.contains(&b'x') { SectionKind::Code } else { SectionKind::Data });
+            kind = Some(if cursor.quoted('"')?.contains(&b'x') {
+                SectionKind::Code
+            } else {
+                SectionKind::Data
+            });
         }
         if cursor.eat(",") && cursor.argument().ends_with("nobits") {
             kind = Some(SectionKind::Zeroed);
@@ -111,7 +151,8 @@ impl Pass<'_> {
         let address = self.number_in(cursor, ANY_SIZE)?;
         let loaded_at = self.optional(cursor, ANY_SIZE, address)?;
         let section = &mut self.output.sections[index];
-        (section.at, section.placed_at, section.loaded_at) = (at, Some(address as u32), Some(loaded_at as u32));
+        (section.at, section.placed_at, section.loaded_at) =
+            (at, Some(address as u32), Some(loaded_at as u32));
         Ok(())
     }
 
@@ -142,7 +183,11 @@ impl Pass<'_> {
                 1 if width == 4 => self.relocate(RelocType::RELATIVE.0.into(), 0),
                 _ => self.forbid_address(at, value),
             }
-            let content = if width == 4 { Content::Literals } else { Content::Data };
+            let content = if width == 4 {
+                Content::Literals
+            } else {
+                Content::Data
+            };
             self.emit(&value.number.to_le_bytes()[..width], 1, content)?;
             if !cursor.eat(",") {
                 return Ok(());
@@ -152,7 +197,11 @@ impl Pass<'_> {
 
     fn strings(&mut self, cursor: &mut Cursor, terminator: &[u8]) -> Result<(), Problem> {
         loop {
-            self.emit(&[&cursor.quoted('"')?, terminator].concat(), 1, Content::Data)?;
+            self.emit(
+                &[&cursor.quoted('"')?, terminator].concat(),
+                1,
+                Content::Data,
+            )?;
             if !cursor.eat(",") {
                 return Ok(());
             }
@@ -172,8 +221,16 @@ impl Pass<'_> {
             gap += u64::from(alignment);
         }
         let wide = gap % 2;
-        self.emit(&Op::Nop.row().pattern.to_le_bytes()[..3], wide, Content::Instructions)?;
-        self.emit(&Op::NopN.row().pattern.to_le_bytes()[..2], (gap - 3 * wide) / 2, Content::Instructions)
+        self.emit(
+            &Op::Nop.row().pattern.to_le_bytes()[..3],
+            wide,
+            Content::Instructions,
+        )?;
+        self.emit(
+            &Op::NopN.row().pattern.to_le_bytes()[..2],
+            (gap - 3 * wide) / 2,
+            Content::Instructions,
+        )
     }
 
     fn relocation(&mut self, cursor: &mut Cursor) -> Result<(), Problem> {
@@ -182,25 +239,37 @@ impl Pass<'_> {
         let info = if cursor.rest().to_ascii_uppercase().starts_with("R_XTENSA_") {
             let wrong = cursor.expected("a relocation type, or a number");
             let name = cursor.word("a relocation type")?.to_ascii_uppercase();
-            name.strip_prefix("R_XTENSA_").and_then(RelocType::named).ok_or(wrong)?.0.into()
+            name.strip_prefix("R_XTENSA_")
+                .and_then(RelocType::named)
+                .ok_or(wrong)?
+                .0
+                .into()
         } else {
             self.number_in(cursor, ANY_SIZE)? as u32
         };
         let addend = self.optional(cursor, ANY_WORD, 0)? as u32;
-        self.output.relocations.push(Relocation { site, info, addend });
+        self.output
+            .relocations
+            .push(Relocation { site, info, addend });
         Ok(())
     }
 
     /// Adds a relocation for what is emitted next. Firmware runs where it is linked, and gets none.
     pub fn relocate(&mut self, info: u32, addend: u32) {
         if self.is_library() {
-            self.output.relocations.push(Relocation { site: self.here().number as u32, info, addend });
+            self.output.relocations.push(Relocation {
+                site: self.here().number as u32,
+                info,
+                addend,
+            });
         }
     }
 
     pub fn forbid_address(&mut self, at: Position, value: super::expression::Value) {
         if value.addresses != 0 && self.is_library() {
-            self.report(at.problem("the loader cannot move an address here; use .word, or const16 with @h and @l"));
+            self.report(at.problem(
+                "the loader cannot move an address here; use .word, or const16 with @h and @l",
+            ));
         }
     }
 }

@@ -14,11 +14,17 @@ pub struct Value {
 
 impl Value {
     pub fn plain(number: i64) -> Self {
-        Self { number, addresses: 0 }
+        Self {
+            number,
+            addresses: 0,
+        }
     }
 
     pub fn address(number: u64) -> Self {
-        Self { number: number as i64, addresses: 1 }
+        Self {
+            number: number as i64,
+            addresses: 1,
+        }
     }
 }
 
@@ -38,25 +44,43 @@ impl Pass<'_> {
     }
 
     /// An expression that must lie in `range`. Outside it, the pass goes on with the range's start.
-    pub fn number_in(&mut self, cursor: &mut Cursor, range: std::ops::RangeInclusive<i64>) -> Result<i64, Problem> {
+    pub fn number_in(
+        &mut self,
+        cursor: &mut Cursor,
+        range: std::ops::RangeInclusive<i64>,
+    ) -> Result<i64, Problem> {
         let (at, number) = (cursor.at(), self.expression(cursor)?.number);
         if range.contains(&number) {
             return Ok(number);
         }
-        self.report(at.problem(format!("{number} is out of range; it must be {} to {}", range.start(), range.end())));
+        self.report(at.problem(format!(
+            "{number} is out of range; it must be {} to {}",
+            range.start(),
+            range.end()
+        )));
         Ok(*range.start())
     }
 
-    fn binary(&mut self, cursor: &mut Cursor, level: usize, depth: usize) -> Result<Value, Problem> {
-        let Some(operators) = OPERATORS.get(level) else { return self.unary(cursor, depth) };
+    fn binary(
+        &mut self,
+        cursor: &mut Cursor,
+        level: usize,
+        depth: usize,
+    ) -> Result<Value, Problem> {
+        let Some(operators) = OPERATORS.get(level) else {
+            return self.unary(cursor, depth);
+        };
         let mut left = self.binary(cursor, level + 1, depth)?;
         loop {
             let (at, rest) = (cursor.at(), cursor.rest());
             let is_next = |operator: &str| {
-                rest.strip_prefix(operator)
-                    .is_some_and(|after| !("|&<>".contains(operator) && after.starts_with(operator)))
+                rest.strip_prefix(operator).is_some_and(|after| {
+                    !("|&<>".contains(operator) && after.starts_with(operator))
+                })
             };
-            let Some(operator) = operators.iter().find(|operator| is_next(operator)) else { return Ok(left) };
+            let Some(operator) = operators.iter().find(|operator| is_next(operator)) else {
+                return Ok(left);
+            };
             cursor.eat(operator);
             let right = self.binary(cursor, level + 1, depth)?;
             left = self.apply(at, operator, left, right);
@@ -67,8 +91,18 @@ impl Pass<'_> {
         let (a, b) = (left.number, right.number);
         let truth = |holds: bool| -i64::from(holds);
         let number = match operator {
-            "+" => return Value { number: a.wrapping_add(b), addresses: left.addresses.wrapping_add(right.addresses) },
-            "-" => return Value { number: a.wrapping_sub(b), addresses: left.addresses.wrapping_sub(right.addresses) },
+            "+" => {
+                return Value {
+                    number: a.wrapping_add(b),
+                    addresses: left.addresses.wrapping_add(right.addresses),
+                };
+            }
+            "-" => {
+                return Value {
+                    number: a.wrapping_sub(b),
+                    addresses: left.addresses.wrapping_sub(right.addresses),
+                };
+            }
             "==" => return Value::plain(truth(a == b)),
             "!=" => return Value::plain(truth(a != b)),
             "<=" => return Value::plain(truth(a <= b)),
@@ -91,9 +125,9 @@ impl Pass<'_> {
             _ => a.wrapping_rem(b),
         };
         if (left.addresses != 0 || right.addresses != 0) && self.is_library() {
-            self.report(
-                at.problem(format!("the loader cannot move `{operator}` of an address; use @h and @l for halves")),
-            );
+            self.report(at.problem(format!(
+                "the loader cannot move `{operator}` of an address; use @h and @l for halves"
+            )));
         }
         Value::plain(number)
     }
@@ -101,7 +135,9 @@ impl Pass<'_> {
     fn unary(&mut self, cursor: &mut Cursor, depth: usize) -> Result<Value, Problem> {
         let at = cursor.at();
         if depth > MAX_NESTING {
-            return Err(at.problem(format!("this expression is nested more than {MAX_NESTING} deep")));
+            return Err(at.problem(format!(
+                "this expression is nested more than {MAX_NESTING} deep"
+            )));
         }
         if cursor.eat("(") {
             let inner = self.binary(cursor, 0, depth + 1)?;
@@ -120,7 +156,9 @@ impl Pass<'_> {
             }
         }
         if cursor.eat("!") {
-            return Ok(Value::plain(i64::from(self.unary(cursor, depth + 1)?.number == 0)));
+            return Ok(Value::plain(i64::from(
+                self.unary(cursor, depth + 1)?.number == 0,
+            )));
         }
         let word = cursor.word("a number or a symbol")?;
         if word == "." {
@@ -138,6 +176,8 @@ impl Pass<'_> {
             [b'0', b'0'..=b'9', ..] => i64::from_str_radix(word, 8).ok(),
             _ => text::number(word).ok(),
         };
-        number.map(Value::plain).ok_or_else(|| at.problem(format!("`{}` is not a number", text::name(word.as_bytes()))))
+        number
+            .map(Value::plain)
+            .ok_or_else(|| at.problem(format!("`{}` is not a number", text::name(word.as_bytes()))))
     }
 }

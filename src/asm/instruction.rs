@@ -14,7 +14,12 @@ const R_XTENSA_SLOT0_OP: u32 = 20;
 const R_XTENSA_SLOT0_ALT: u32 = 35;
 
 impl Pass<'_> {
-    pub fn instruction(&mut self, at: Position, mnemonic: &str, cursor: &mut Cursor) -> Result<(), Problem> {
+    pub fn instruction(
+        &mut self,
+        at: Position,
+        mnemonic: &str,
+        cursor: &mut Cursor,
+    ) -> Result<(), Problem> {
         // GNU as takes a leading underscore to mean "do not transform", which is all that we do.
         let mnemonic = mnemonic.strip_prefix('_').unwrap_or(mnemonic);
         if self.open_bundle.is_some() {
@@ -22,15 +27,23 @@ impl Pass<'_> {
         }
         let (op, special) = operation(mnemonic).ok_or_else(|| {
             if self.encoding().rows().any(|row| row.is_named(mnemonic)) {
-                return at.problem(format!("`{mnemonic}` exists only in bundles; put it in {{ }}"));
+                return at.problem(format!(
+                    "`{mnemonic}` exists only in bundles; put it in {{ }}"
+                ));
             }
             let hint = match mnemonic.eq_ignore_ascii_case("call12") {
                 true => "; this core has only call0 and call8".into(),
                 false => text::suggestion(mnemonic, TABLE.iter().map(|row| row.mnemonic)),
             };
-            at.problem(format!("there is no instruction `{}`{hint}", text::name(mnemonic.as_bytes())))
+            at.problem(format!(
+                "there is no instruction `{}`{hint}",
+                text::name(mnemonic.as_bytes())
+            ))
         })?;
-        let mut instruction = Instruction { op, operands: [0; 4] };
+        let mut instruction = Instruction {
+            op,
+            operands: [0; 4],
+        };
         for (position, operand) in op.row().operands.iter().enumerate() {
             instruction.operands[position] = match special {
                 Some(special) if operand.role == Role::Special => special as i32,
@@ -55,7 +68,10 @@ impl Pass<'_> {
         if self.section().kind != SectionKind::Code {
             return Err(at.problem("an instruction outside a code section; add .text before it"));
         }
-        self.output.lines.push(Line { address: self.here().number as u32, number: self.listed_at().line - 1 });
+        self.output.lines.push(Line {
+            address: self.here().number as u32,
+            number: self.listed_at().line - 1,
+        });
         self.emit(bytes, 1, Content::Instructions)
     }
 
@@ -71,7 +87,9 @@ impl Pass<'_> {
                 let target = self.expression(cursor)?.number as u32;
                 i64::from((Addr(target) - anchor.of(Addr(self.here().number as u32))) as i32)
             }
-            Role::Special | Role::Number => match special_name(cursor).filter(|_| role == Role::Special) {
+            Role::Special | Role::Number => match special_name(cursor)
+                .filter(|_| role == Role::Special)
+            {
                 Some(special) => cursor.word("a special register").map(|_| special as i64)?,
                 None => {
                     let value = self.expression(cursor)?;
@@ -85,9 +103,16 @@ impl Pass<'_> {
 
     fn operand(&mut self, op: Op, operand: &Operand, cursor: &mut Cursor) -> Result<i32, Problem> {
         let (at, value) = (cursor.at(), self.operand_value(operand.role, cursor)?);
-        let fitting = i32::try_from(value).ok().filter(|&value| operand.write(value).is_some());
+        let fitting = i32::try_from(value)
+            .ok()
+            .filter(|&value| operand.write(value).is_some());
         Ok(fitting.unwrap_or_else(|| {
-            self.report(at.problem(misfit(op.row().mnemonic, operand.role, value, &operand.allowed())));
+            self.report(at.problem(misfit(
+                op.row().mnemonic,
+                operand.role,
+                value,
+                &operand.allowed(),
+            )));
             0
         }))
     }
@@ -101,7 +126,11 @@ impl Pass<'_> {
             (R_XTENSA_SLOT0_OP, value.number)
         } else {
             self.forbid_address(at, value);
-            return Ok(if (-0x8000..0).contains(&value.number) { value.number & 0xFFFF } else { value.number });
+            return Ok(if (-0x8000..0).contains(&value.number) {
+                value.number & 0xFFFF
+            } else {
+                value.number
+            });
         };
         match value.addresses {
             1 => self.relocate(info, value.number as u32),
@@ -114,8 +143,12 @@ impl Pass<'_> {
 /// Says that an operand is not among the `allowed` values.
 pub fn misfit(mnemonic: &str, role: Role, value: i64, allowed: &str) -> String {
     match role {
-        Role::Target(_) => format!("the target is {value} bytes away, and {mnemonic} reaches {allowed}"),
-        _ if mnemonic == "movi" => format!("movi takes {allowed}, not {value}; load it with two const16"),
+        Role::Target(_) => {
+            format!("the target is {value} bytes away, and {mnemonic} reaches {allowed}")
+        }
+        _ if mnemonic == "movi" => {
+            format!("movi takes {allowed}, not {value}; load it with two const16")
+        }
         _ => format!("{mnemonic} takes {allowed} here, not {value}"),
     }
 }
@@ -123,9 +156,10 @@ pub fn misfit(mnemonic: &str, role: Role, value: i64, allowed: &str) -> String {
 fn operation(mnemonic: &str) -> Option<(Op, Option<Special>)> {
     match (Op::named(mnemonic), mnemonic.split_once('.')) {
         (Some(op), _) => Some((op, None)),
-        (None, Some((access @ ("rsr" | "wsr" | "xsr"), name))) => {
-            Some((Op::named(access)?, Some(Special::numbered(name.parse::<Special>().ok()? as u8)?)))
-        }
+        (None, Some((access @ ("rsr" | "wsr" | "xsr"), name))) => Some((
+            Op::named(access)?,
+            Some(Special::numbered(name.parse::<Special>().ok()? as u8)?),
+        )),
         _ => (mnemonic == "mov").then_some((Op::Or, None)),
     }
 }
@@ -136,8 +170,18 @@ fn special_name(cursor: &Cursor) -> Option<Special> {
 
 fn register(cursor: &mut Cursor, prefix: char, count: i64) -> Result<i64, Problem> {
     let before = cursor.clone();
-    let name = cursor.word("a register").unwrap_or_default().to_ascii_lowercase();
-    let number = if name == "sp" && prefix == 'a' { Some("1") } else { name.strip_prefix(prefix) };
-    let number = number.and_then(|number| number.parse().ok()).filter(|number| (0..count).contains(number));
-    number.ok_or_else(|| before.expected(&format!("a register, {prefix}0 to {prefix}{}", count - 1)))
+    let name = cursor
+        .word("a register")
+        .unwrap_or_default()
+        .to_ascii_lowercase();
+    let number = if name == "sp" && prefix == 'a' {
+        Some("1")
+    } else {
+        name.strip_prefix(prefix)
+    };
+    let number = number
+        .and_then(|number| number.parse().ok())
+        .filter(|number| (0..count).contains(number));
+    number
+        .ok_or_else(|| before.expected(&format!("a register, {prefix}0 to {prefix}{}", count - 1)))
 }

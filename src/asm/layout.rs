@@ -83,14 +83,20 @@ pub struct Output {
 impl Output {
     /// The address of each section: where it was placed, else after the one before it on its side.
     pub fn bases(&self) -> Vec<u64> {
-        let mut next: [u64; 2] = if self.is_firmware { [0, 0x8_0000] } else { [0x0100_0000, 0x0200_0000] };
+        let mut next: [u64; 2] = if self.is_firmware {
+            [0, 0x8_0000]
+        } else {
+            [0x0100_0000, 0x0200_0000]
+        };
         let mut order: Vec<usize> = (0..self.sections.len()).collect();
         order.sort_by_key(|&index| self.sections[index].kind);
         let mut bases = vec![0; order.len()];
         for index in order {
             let section = &self.sections[index];
             let next = &mut next[usize::from(section.kind != SectionKind::Code)];
-            bases[index] = section.placed_at.map_or(next.next_multiple_of(section.alignment.into()), u64::from);
+            bases[index] = section
+                .placed_at
+                .map_or(next.next_multiple_of(section.alignment.into()), u64::from);
             *next = bases[index] + section.bytes.len() as u64;
         }
         bases

@@ -39,7 +39,10 @@ pub struct Problem {
 
 impl Position {
     fn problem(self, message: impl Into<String>) -> Problem {
-        Problem { at: self, message: message.into() }
+        Problem {
+            at: self,
+            message: message.into(),
+        }
     }
 }
 
@@ -54,12 +57,22 @@ impl AsmError {
     fn new(file: &str, source: &str, problems: Vec<Problem>) -> Self {
         let report = |problem: &Problem| {
             let Position { line, column } = problem.at;
-            let statement = source.lines().nth((line as usize).saturating_sub(1)).unwrap_or_default();
+            let statement = source
+                .lines()
+                .nth((line as usize).saturating_sub(1))
+                .unwrap_or_default();
             let shown = text::name(statement.replace('\t', " ").as_bytes());
             let width = (column as usize).min(shown.len());
-            format!("{file}:{line}:{column}: {}\n    {shown}\n    {:>width$}", text::printable(&problem.message), "^")
+            format!(
+                "{file}:{line}:{column}: {}\n    {shown}\n    {:>width$}",
+                text::printable(&problem.message),
+                "^"
+            )
         };
-        Self { report: problems.iter().map(report).collect::<Vec<_>>().join("\n"), problems }
+        Self {
+            report: problems.iter().map(report).collect::<Vec<_>>().join("\n"),
+            problems,
+        }
     }
 }
 
@@ -81,7 +94,10 @@ pub struct Define {
 /// Builds the ELF file for `source`. `file` names it in errors.
 pub fn assemble(file: &str, source: &str, defines: &[Define]) -> Result<Vec<u8>, AsmError> {
     // The source is kept in the ELF file, which should not depend on how an editor saved it.
-    let source = source.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    let source = source
+        .trim_start_matches('\u{feff}')
+        .replace("\r\n", "\n")
+        .replace('\r', "\n");
     build(&source, defines).map_err(|problems| AsmError::new(file, &source, problems))
 }
 

@@ -57,7 +57,10 @@ impl<'a> Pass<'a> {
             output: Output::default(),
             open_bundle: None,
             earlier,
-            symbols: defines.iter().map(|define| (define.name.clone(), Value::plain(define.value.into()))).collect(),
+            symbols: defines
+                .iter()
+                .map(|define| (define.name.clone(), Value::plain(define.value.into())))
+                .collect(),
             fixed: HashSet::new(),
             local_labels: HashMap::new(),
             macros: HashMap::new(),
@@ -79,8 +82,11 @@ impl<'a> Pass<'a> {
         if let Some(unclosed) = self.open_bundle.take() {
             self.report(unclosed.at.problem("this bundle is never closed; add }"));
         }
-        let settled =
-            Settled { symbols: self.symbols, bases: self.output.bases(), is_firmware: self.output.is_firmware };
+        let settled = Settled {
+            symbols: self.symbols,
+            bases: self.output.bases(),
+            is_firmware: self.output.is_firmware,
+        };
         (settled, self.output, self.problems)
     }
 
@@ -88,9 +94,9 @@ impl<'a> Pass<'a> {
     pub fn run(&mut self, nodes: &'a [Node]) -> Result<(), Problem> {
         self.depth += 1;
         if self.depth > 2 * MAX_NESTING || self.expansions.len() > MAX_NESTING {
-            return Err(self
-                .statement_at
-                .problem(format!("macros and blocks are nested more than {MAX_NESTING} deep")));
+            return Err(self.statement_at.problem(format!(
+                "macros and blocks are nested more than {MAX_NESTING} deep"
+            )));
         }
         self.spend(0)?;
         for node in nodes {
@@ -106,11 +112,14 @@ impl<'a> Pass<'a> {
     }
 
     fn run_inner(&mut self, nodes: &'a [Node]) -> Result<(), Problem> {
-        self.run(nodes).inspect_err(|limit| self.limit = Some(limit.clone()))
+        self.run(nodes)
+            .inspect_err(|limit| self.limit = Some(limit.clone()))
     }
 
     fn refuse(&mut self, message: String) -> Problem {
-        self.limit.insert(self.statement_at.problem(message)).clone()
+        self.limit
+            .insert(self.statement_at.problem(message))
+            .clone()
     }
 
     fn spend(&mut self, text: usize) -> Result<(), Problem> {
@@ -118,14 +127,24 @@ impl<'a> Pass<'a> {
         if self.expanded <= MAX_EXPANSION {
             return Ok(());
         }
-        Err(self.refuse(format!("macros and .rept expand to more than {} MiB of source", MAX_EXPANSION / MIB)))
+        Err(self.refuse(format!(
+            "macros and .rept expand to more than {} MiB of source",
+            MAX_EXPANSION / MIB
+        )))
     }
 
     pub fn report(&mut self, mut problem: Problem) {
         if let Some(expansion) = self.expansions.first() {
-            problem.message += &format!(" (in the macro called at line {})", expansion.called_at.line);
+            problem.message += &format!(
+                " (in the macro called at line {})",
+                expansion.called_at.line
+            );
         }
-        if self.problems.len() < MAX_PROBLEMS && self.problems.last().is_none_or(|last| last.at.line != problem.at.line)
+        if self.problems.len() < MAX_PROBLEMS
+            && self
+                .problems
+                .last()
+                .is_none_or(|last| last.at.line != problem.at.line)
         {
             self.problems.push(problem);
         }
@@ -148,13 +167,19 @@ impl<'a> Pass<'a> {
             Node::Repeat(block) => {
                 let head = self.expand(&block.head)?;
                 let mut cursor = after_keyword(&head)?;
-                let count = self.number_in(&mut cursor, 0..=(MAX_EXPANSION / STATEMENT_COST) as i64)?;
+                let count =
+                    self.number_in(&mut cursor, 0..=(MAX_EXPANSION / STATEMENT_COST) as i64)?;
                 cursor.end()?;
                 (0..count).try_for_each(|_| self.run_inner(&block.body))
             }
             Node::Macro(block) => {
                 self.spend(block.head.text.len())?;
-                self.macros.insert(after_keyword(&block.head)?.word("the macro's name")?.to_ascii_lowercase(), block);
+                self.macros.insert(
+                    after_keyword(&block.head)?
+                        .word("the macro's name")?
+                        .to_ascii_lowercase(),
+                    block,
+                );
                 Ok(())
             }
         }
@@ -179,18 +204,31 @@ impl<'a> Pass<'a> {
         let mut pieces = statement.text.split('\\');
         let mut text = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {
-            let name = match piece.find(|c| !is_name_char(c) || c == '.').unwrap_or(piece.len()) {
-                0 => ["@", "()"].into_iter().find(|special| piece.starts_with(special)).unwrap_or_default(),
+            let name = match piece
+                .find(|c| !is_name_char(c) || c == '.')
+                .unwrap_or(piece.len())
+            {
+                0 => ["@", "()"]
+                    .into_iter()
+                    .find(|special| piece.starts_with(special))
+                    .unwrap_or_default(),
                 length => &piece[..length],
             };
             let before = text.len();
-            match self.expansions.last().and_then(|expansion| expansion.arguments.get(name)) {
+            match self
+                .expansions
+                .last()
+                .and_then(|expansion| expansion.arguments.get(name))
+            {
                 Some(argument) => text.extend([argument, &piece[name.len()..]]),
                 None => text.extend(["\\", piece]),
             }
             self.spend(text.len() - before)?;
         }
-        Ok(Statement { at: statement.at, text })
+        Ok(Statement {
+            at: statement.at,
+            text,
+        })
     }
 
     fn statement(&mut self, statement: &Statement) -> Result<(), Problem> {
@@ -222,17 +260,25 @@ impl<'a> Pass<'a> {
         let mut head = after_keyword(&definition.head)?;
         head.word("the macro's name")?;
         self.expansions_made += 1;
-        let mut arguments =
-            HashMap::from([("@".into(), self.expansions_made.to_string()), ("()".into(), String::new())]);
+        let mut arguments = HashMap::from([
+            ("@".into(), self.expansions_made.to_string()),
+            ("()".into(), String::new()),
+        ]);
         while !head.rest().is_empty() {
             head.eat(",");
             let name = head.word("a parameter's name")?;
             let default = if head.eat("=") { head.argument() } else { "" };
             let given = cursor.argument();
             cursor.eat(",");
-            arguments.insert(name.to_owned(), if given.is_empty() { default } else { given }.to_owned());
+            arguments.insert(
+                name.to_owned(),
+                if given.is_empty() { default } else { given }.to_owned(),
+            );
         }
-        self.expansions.push(Expansion { arguments, called_at: self.listed_at() });
+        self.expansions.push(Expansion {
+            arguments,
+            called_at: self.listed_at(),
+        });
         self.run_inner(&definition.body)?;
         self.expansions.pop();
         Ok(())
@@ -240,7 +286,9 @@ impl<'a> Pass<'a> {
 
     /// The statement that a listing shows for what is being emitted.
     pub fn listed_at(&self) -> Position {
-        self.expansions.first().map_or(self.statement_at, |expansion| expansion.called_at)
+        self.expansions
+            .first()
+            .map_or(self.statement_at, |expansion| expansion.called_at)
     }
 
     pub fn is_library(&self) -> bool {
@@ -256,7 +304,9 @@ impl<'a> Pass<'a> {
             return Ok(());
         }
         if self.symbols.contains_key(name) {
-            return Err(self.statement_at.problem(format!("`{name}` is already defined")));
+            return Err(self
+                .statement_at
+                .problem(format!("`{name}` is already defined")));
         }
         self.set(name, here)?;
         self.fixed.insert(name.to_owned());
@@ -272,23 +322,36 @@ impl<'a> Pass<'a> {
 
     pub fn set(&mut self, name: &str, value: Value) -> Result<(), Problem> {
         if self.fixed.contains(name) || name == "." {
-            return Err(self.statement_at.problem(format!("`{name}` is a label, and cannot be set")));
+            return Err(self
+                .statement_at
+                .problem(format!("`{name}` is a label, and cannot be set")));
         }
         self.symbols.insert(name.to_owned(), value);
         Ok(())
     }
 
     fn lookup(&self, name: &str) -> Option<Value> {
-        self.symbols.get(name).or_else(|| self.earlier.symbols.get(name)).copied()
+        self.symbols
+            .get(name)
+            .or_else(|| self.earlier.symbols.get(name))
+            .copied()
     }
 
     pub fn symbol(&mut self, at: Position, name: &str) -> Value {
         self.lookup(name).unwrap_or_else(|| {
             if self.problems.len() < MAX_PROBLEMS {
-                let mut known: Vec<_> = self.earlier.symbols.keys().filter(|known| known.len() < 64).collect();
+                let mut known: Vec<_> = self
+                    .earlier
+                    .symbols
+                    .keys()
+                    .filter(|known| known.len() < 64)
+                    .collect();
                 known.sort();
                 let hint = text::suggestion(name, known.into_iter().take(10_000));
-                self.report(at.problem(format!("`{}` is not defined{hint}", text::name(name.as_bytes()))));
+                self.report(at.problem(format!(
+                    "`{}` is not defined{hint}",
+                    text::name(name.as_bytes())
+                )));
             }
             Value::default()
         })
@@ -296,12 +359,14 @@ impl<'a> Pass<'a> {
 
     pub fn local_label(&mut self, at: Position, digits: &str, forward: bool) -> Value {
         let count = self.local_labels.get(digits).copied().unwrap_or(0) + u32::from(forward);
-        self.lookup(&format!("{digits}:{count}")).unwrap_or_else(|| {
-            self.report(
-                at.problem(format!("there is no label `{digits}:` {} here", if forward { "after" } else { "before" })),
-            );
-            self.here()
-        })
+        self.lookup(&format!("{digits}:{count}"))
+            .unwrap_or_else(|| {
+                self.report(at.problem(format!(
+                    "there is no label `{digits}:` {} here",
+                    if forward { "after" } else { "before" }
+                )));
+                self.here()
+            })
     }
 
     pub fn section(&mut self) -> &mut Section {
@@ -315,7 +380,12 @@ impl<'a> Pass<'a> {
 
     /// The index of the section of this name, which is made if it is new.
     pub fn section_named(&mut self, name: &str) -> usize {
-        if let Some(index) = self.output.sections.iter().position(|section| section.name == name) {
+        if let Some(index) = self
+            .output
+            .sections
+            .iter()
+            .position(|section| section.name == name)
+        {
             return index;
         }
         if self.output.sections.len() == MAX_SECTIONS {
@@ -345,7 +415,10 @@ impl<'a> Pass<'a> {
     pub fn emit(&mut self, bytes: &[u8], times: u64, content: Content) -> Result<(), Problem> {
         self.emitted += bytes.len() as u64 * times;
         if self.emitted > MAX_OUTPUT {
-            return Err(self.refuse(format!("the output would be larger than the limit of {} MiB", MAX_OUTPUT / MIB)));
+            return Err(self.refuse(format!(
+                "the output would be larger than the limit of {} MiB",
+                MAX_OUTPUT / MIB
+            )));
         }
         let at = self.statement_at;
         if self.open_bundle.is_some() {
@@ -358,11 +431,18 @@ impl<'a> Pass<'a> {
         match section.runs.last_mut() {
             _ if start == end => return Ok(()),
             Some(last) if last.content == content => last.end = end,
-            _ => section.runs.push(Run { start, end, content }),
+            _ => section.runs.push(Run {
+                start,
+                end,
+                content,
+            }),
         }
         section.falls_through = content == Content::Instructions;
         if section.kind == SectionKind::Zeroed && bytes.iter().any(|&byte| byte != 0) {
-            return Err(at.problem(format!("{} holds only zeros; put this in .data", section.name)));
+            return Err(at.problem(format!(
+                "{} holds only zeros; put this in .data",
+                section.name
+            )));
         }
         Ok(())
     }

@@ -12,7 +12,11 @@ pub struct Statement {
 impl Statement {
     /// The directive or mnemonic, in lower case.
     pub fn keyword(&self) -> String {
-        self.text.split(|c: char| !is_name_char(c)).next().unwrap_or_default().to_ascii_lowercase()
+        self.text
+            .split(|c: char| !is_name_char(c))
+            .next()
+            .unwrap_or_default()
+            .to_ascii_lowercase()
     }
 }
 
@@ -39,7 +43,9 @@ pub fn parse(source: &str) -> Result<Vec<Node>, Problem> {
     let mut rest = statements(source)?.into_iter().peekable();
     let program = nodes(&mut rest, 0)?;
     match rest.next() {
-        Some(stray) => Err(stray.at.problem(format!("`{}` has no block to belong to", stray.keyword()))),
+        Some(stray) => Err(stray
+            .at
+            .problem(format!("`{}` has no block to belong to", stray.keyword()))),
         None => Ok(program),
     }
 }
@@ -49,7 +55,10 @@ fn statements(source: &str) -> Result<Vec<Statement>, Problem> {
     let mut found = Vec::new();
     let mut open_comment = None;
     for (line, text) in (1..).zip(source.lines()) {
-        let mut current = Statement { at: Position::default(), text: String::new() };
+        let mut current = Statement {
+            at: Position::default(),
+            text: String::new(),
+        };
         let mut chars = (1..).zip(text.chars()).peekable();
         let (mut quote, mut could_be_label) = (None, true);
         while let Some((column, c)) = chars.next() {
@@ -60,23 +69,34 @@ fn statements(source: &str) -> Result<Vec<Statement>, Problem> {
                 _ if open_comment.is_some() => {}
                 _ if quote.is_some() => {
                     current.text.push(c);
-                    current.text.extend(chars.next_if(|_| c == '\\').map(|(_, escaped)| escaped));
+                    current
+                        .text
+                        .extend(chars.next_if(|_| c == '\\').map(|(_, escaped)| escaped));
                     quote = quote.filter(|&quote| quote != c);
                 }
                 '/' if then('*') => open_comment = Some(at),
                 '/' if then('/') => break,
                 '#' => break,
                 '{' | '}' => {
-                    found.push(std::mem::replace(&mut current, Statement { at, text: c.into() }));
+                    found.push(std::mem::replace(
+                        &mut current,
+                        Statement { at, text: c.into() },
+                    ));
                     // A format's name may follow the closing brace.
                     could_be_label = c == '{';
                     if c == '{' {
-                        found.push(Statement { at, text: std::mem::take(&mut current.text) });
+                        found.push(Statement {
+                            at,
+                            text: std::mem::take(&mut current.text),
+                        });
                     }
                 }
                 _ if c == ';' || (c == ':' && could_be_label && !current.text.is_empty()) => {
                     current.text.extend((c == ':').then_some(c));
-                    found.push(Statement { at: current.at, text: std::mem::take(&mut current.text) });
+                    found.push(Statement {
+                        at: current.at,
+                        text: std::mem::take(&mut current.text),
+                    });
                     could_be_label = true;
                 }
                 _ if current.text.is_empty() && c.is_whitespace() => {}
@@ -91,16 +111,25 @@ fn statements(source: &str) -> Result<Vec<Statement>, Problem> {
             }
         }
         found.push(current);
-        found.truncate(found.len() - usize::from(found.last().is_some_and(|last| last.text.is_empty())));
+        found.truncate(
+            found.len() - usize::from(found.last().is_some_and(|last| last.text.is_empty())),
+        );
     }
     found.retain(|statement| !statement.text.is_empty());
-    open_comment.map_or(Ok(found), |at| Err(at.problem("this comment is never closed; add */")))
+    open_comment.map_or(Ok(found), |at| {
+        Err(at.problem("this comment is never closed; add */"))
+    })
 }
 
 type Rest = Peekable<std::vec::IntoIter<Statement>>;
 
 fn nodes(rest: &mut Rest, depth: usize) -> Result<Vec<Node>, Problem> {
-    let ends_block = |next: &Statement| matches!(&*next.keyword(), ".else" | ".elseif" | ".endif" | ".endr" | ".endm");
+    let ends_block = |next: &Statement| {
+        matches!(
+            &*next.keyword(),
+            ".else" | ".elseif" | ".endif" | ".endr" | ".endm"
+        )
+    };
     let mut found = Vec::new();
     while let Some(head) = rest.next_if(|next| !ends_block(next)) {
         let (at, keyword) = (head.at, head.keyword());
@@ -116,19 +145,28 @@ fn nodes(rest: &mut Rest, depth: usize) -> Result<Vec<Node>, Problem> {
         if depth == MAX_NESTING {
             return Err(at.problem(format!("blocks are nested more than {MAX_NESTING} deep")));
         }
-        let block = Block { head, body: nodes(rest, depth + 1)? };
+        let block = Block {
+            head,
+            body: nodes(rest, depth + 1)?,
+        };
         found.push(match end {
             ".endr" => Node::Repeat(block),
             ".endm" => Node::Macro(block),
             _ => {
                 let mut arms = vec![block];
-                while let Some(head) = rest.next_if(|next| matches!(&*next.keyword(), ".else" | ".elseif")) {
-                    arms.push(Block { head, body: nodes(rest, depth + 1)? });
+                while let Some(head) =
+                    rest.next_if(|next| matches!(&*next.keyword(), ".else" | ".elseif"))
+                {
+                    arms.push(Block {
+                        head,
+                        body: nodes(rest, depth + 1)?,
+                    });
                 }
                 Node::Choice(arms)
             }
         });
-        rest.next_if(|next| next.keyword() == end).ok_or_else(|| at.problem(format!("`{keyword}` has no `{end}`")))?;
+        rest.next_if(|next| next.keyword() == end)
+            .ok_or_else(|| at.problem(format!("`{keyword}` has no `{end}`")))?;
     }
     Ok(found)
 }
@@ -143,11 +181,18 @@ pub struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     pub fn new(statement: &'a Statement) -> Self {
-        Self { start: statement.at, whole: &statement.text, rest: statement.text.trim_start() }
+        Self {
+            start: statement.at,
+            whole: &statement.text,
+            rest: statement.text.trim_start(),
+        }
     }
 
     pub fn at(&self) -> Position {
-        Position { column: self.start.column + (self.whole.len() - self.rest.len()) as u32, ..self.start }
+        Position {
+            column: self.start.column + (self.whole.len() - self.rest.len()) as u32,
+            ..self.start
+        }
     }
 
     pub fn rest(&self) -> &'a str {
@@ -165,25 +210,40 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn expect(&mut self, token: &str) -> Result<(), Problem> {
-        if self.eat(token) { Ok(()) } else { Err(self.expected(&format!("`{token}`"))) }
+        if self.eat(token) {
+            Ok(())
+        } else {
+            Err(self.expected(&format!("`{token}`")))
+        }
     }
 
     pub fn expected(&self, what: &str) -> Problem {
         match self.rest.split_whitespace().next() {
-            Some(found) => {
-                self.at().problem(format!("expected {what}, found `{}`", crate::text::name(found.as_bytes())))
-            }
-            None => self.at().problem(format!("expected {what} before the end of the line")),
+            Some(found) => self.at().problem(format!(
+                "expected {what}, found `{}`",
+                crate::text::name(found.as_bytes())
+            )),
+            None => self
+                .at()
+                .problem(format!("expected {what} before the end of the line")),
         }
     }
 
     pub fn end(&self) -> Result<(), Problem> {
-        if self.rest.is_empty() { Ok(()) } else { Err(self.expected("the end of the line")) }
+        if self.rest.is_empty() {
+            Ok(())
+        } else {
+            Err(self.expected("the end of the line"))
+        }
     }
 
     /// A name or a number.
     pub fn word(&mut self, what: &str) -> Result<&'a str, Problem> {
-        match self.rest.find(|c| !is_name_char(c)).unwrap_or(self.rest.len()) {
+        match self
+            .rest
+            .find(|c| !is_name_char(c))
+            .unwrap_or(self.rest.len())
+        {
             0 => Err(self.expected(what)),
             length => Ok(self.take(length)),
         }
@@ -197,12 +257,16 @@ impl<'a> Cursor<'a> {
             depth += i32::from(c == '(' && !quoted) - i32::from(c == ')' && !quoted);
             c == ',' && depth <= 0 && !quoted
         };
-        self.take(self.rest.find(ends).unwrap_or(self.rest.len())).trim_end()
+        self.take(self.rest.find(ends).unwrap_or(self.rest.len()))
+            .trim_end()
     }
 
     /// The bytes of a string or character constant that opens with `quote`.
     pub fn quoted(&mut self, quote: char) -> Result<Vec<u8>, Problem> {
-        let inside = self.rest.strip_prefix(quote).ok_or_else(|| self.expected("a quoted string"))?;
+        let inside = self
+            .rest
+            .strip_prefix(quote)
+            .ok_or_else(|| self.expected("a quoted string"))?;
         let mut bytes = Vec::new();
         let mut rest = inside.bytes().peekable();
         while let Some(byte) = rest.next() {
@@ -215,7 +279,8 @@ impl<'a> Cursor<'a> {
                 let more = std::iter::from_fn(|| {
                     char::from(rest.next_if(|&d| char::from(d).is_digit(radix))?).to_digit(radix)
                 });
-                more.take(most).fold(first, |value, digit| value * radix + digit) as u8
+                more.take(most)
+                    .fold(first, |value, digit| value * radix + digit) as u8
             };
             bytes.push(match escape {
                 None => byte,
@@ -227,6 +292,8 @@ impl<'a> Cursor<'a> {
                 Some(other) => other,
             });
         }
-        Err(self.at().problem(format!("this text has no closing {quote}")))
+        Err(self
+            .at()
+            .problem(format!("this text has no closing {quote}")))
     }
 }

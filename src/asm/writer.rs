@@ -42,11 +42,21 @@ struct Writer {
 }
 
 pub fn write(output: &Output, settled: &Settled, source: &str) -> Result<Vec<u8>, Problem> {
-    if output.sections.iter().all(|section| section.bytes.is_empty()) {
-        return Err(output.sections[0].at.problem("there is no instruction and no data in this source"));
+    if output
+        .sections
+        .iter()
+        .all(|section| section.bytes.is_empty())
+    {
+        return Err(output.sections[0]
+            .at
+            .problem("there is no instruction and no data in this source"));
     }
     let placed = place(output, &settled.bases)?;
-    let segment_count = if output.is_firmware { placed.len() } else { 4 + usize::from(output.overrides.null_segments) };
+    let segment_count = if output.is_firmware {
+        placed.len()
+    } else {
+        4 + usize::from(output.overrides.null_segments)
+    };
     let mut writer = Writer {
         bytes: vec![0; HEADER_SIZE + 32 * segment_count],
         segments: Vec::new(),
@@ -56,18 +66,30 @@ pub fn write(output: &Output, settled: &Settled, source: &str) -> Result<Vec<u8>
     let symbol = |name: &str| settled.symbols.get(name).map(|value| value.number as u32);
     if output.is_firmware {
         for &one in &placed {
-            let flags = if one.section.kind == SectionKind::Code { PF_R | PF_X } else { PF_R | PF_W };
+            let flags = if one.section.kind == SectionKind::Code {
+                PF_R | PF_X
+            } else {
+                PF_R | PF_W
+            };
             writer.segment(&[one], flags, one.region.base)?;
         }
     } else {
-        let (code, data): (Vec<_>, Vec<_>) = placed.iter().partition(|one| one.section.kind == SectionKind::Code);
+        let (code, data): (Vec<_>, Vec<_>) = placed
+            .iter()
+            .partition(|one| one.section.kind == SectionKind::Code);
         writer.segment(&code, PF_R | PF_X, Addr(0x0100_0000))?;
-        writer.segments.extend(vec![ProgramHeader::default(); output.overrides.null_segments.into()]);
+        writer.segments.extend(vec![
+            ProgramHeader::default();
+            output.overrides.null_segments.into()
+        ]);
         writer.segment(&data, PF_R | PF_W | PF_X, Addr(0x0200_0000))?;
         writer.scratch_segment(output, symbol("_init"), symbol("_fini"));
     }
     writer.notes(output, &placed, source);
-    let entry = output.entry.or(symbol("_start")).unwrap_or(settled.bases[0] as u32);
+    let entry = output
+        .entry
+        .or(symbol("_start"))
+        .unwrap_or(settled.bases[0] as u32);
     Ok(writer.finish(entry, output.overrides.class.unwrap_or(1)))
 }
 
@@ -76,14 +98,24 @@ fn place<'a>(output: &'a Output, bases: &[u64]) -> Result<Vec<Placed<'a>>, Probl
     let mut placed = Vec::new();
     for (index, (section, &base)) in (1..).zip(output.sections.iter().zip(bases)) {
         if base + section.bytes.len() as u64 > 1 << 32 {
-            return Err(section.at.problem(format!("{} passes the top of memory", section.name)));
+            return Err(section
+                .at
+                .problem(format!("{} passes the top of memory", section.name)));
         }
-        placed.push(Placed { index, section, region: Region::new(Addr(base as u32), section.bytes.len() as u32) });
+        placed.push(Placed {
+            index,
+            section,
+            region: Region::new(Addr(base as u32), section.bytes.len() as u32),
+        });
     }
     placed.sort_by_key(|one| (one.region.base, one.region.size));
     for (position, later) in placed.iter().enumerate() {
-        if let Some(earlier) = placed[..position].iter().find(|earlier| earlier.region.overlaps(later.region)) {
-            let [one, other] = [later, earlier].map(|one| format!("{} ({})", one.section.name, one.region));
+        if let Some(earlier) = placed[..position]
+            .iter()
+            .find(|earlier| earlier.region.overlaps(later.region))
+        {
+            let [one, other] =
+                [later, earlier].map(|one| format!("{} ({})", one.section.name, one.region));
             return Err(later.section.at.problem(format!("{one} overlaps {other}")));
         }
     }
@@ -99,14 +131,29 @@ impl Writer {
 
     /// One `PT_LOAD` over `members`, which are in order. An empty one lies at `default`.
     fn segment(&mut self, members: &[Placed], p_flags: u32, default: Addr) -> Result<(), Problem> {
-        let first = members.iter().find(|one| one.region.size > 0).or(members.first());
+        let first = members
+            .iter()
+            .find(|one| one.region.size > 0)
+            .or(members.first());
         let base = first.map_or(default, |one| one.region.base);
         let p_offset = self.append(&[]);
         let mut p_memsz = 0;
-        for &Placed { index, section, region } in members {
-            let start = if region.size == 0 { 0 } else { region.base - base };
+        for &Placed {
+            index,
+            section,
+            region,
+        } in members
+        {
+            let start = if region.size == 0 {
+                0
+            } else {
+                region.base - base
+            };
             if u64::from(start) + u64::from(region.size) > MAX_OUTPUT {
-                return Err(section.at.problem(format!("{} is too far from the rest of its segment", section.name)));
+                return Err(section.at.problem(format!(
+                    "{} is too far from the rest of its segment",
+                    section.name
+                )));
             }
             let (sh_type, flag) = match section.kind {
                 SectionKind::Code => (SHT_PROGBITS, SHF_EXECINSTR),
@@ -130,7 +177,9 @@ impl Writer {
             };
         }
         let (p_vaddr, p_filesz) = (base.0, self.bytes.len() as u32 - p_offset);
-        let p_paddr = first.and_then(|one| one.section.loaded_at).unwrap_or(p_vaddr);
+        let p_paddr = first
+            .and_then(|one| one.section.loaded_at)
+            .unwrap_or(p_vaddr);
         self.segments.push(ProgramHeader {
             p_type: PT_LOAD,
             p_offset,
@@ -159,26 +208,46 @@ impl Writer {
 
     /// The dynamic table and the RELA table, in a segment that the loader reads and never copies.
     fn scratch_segment(&mut self, output: &Output, init: Option<u32>, fini: Option<u32>) {
-        let rela = words(output.relocations.iter().flat_map(|entry| [entry.site, entry.info, entry.addend]));
-        let hooks = [(DT_INIT, init), (DT_FINI, fini)].into_iter().filter_map(|(tag, value)| Some((tag, value?)));
+        let rela = words(
+            output
+                .relocations
+                .iter()
+                .flat_map(|entry| [entry.site, entry.info, entry.addend]),
+        );
+        let hooks = [(DT_INIT, init), (DT_FINI, fini)]
+            .into_iter()
+            .filter_map(|(tag, value)| Some((tag, value?)));
         let dynamic_size = 8 * (hooks.clone().count() as u32 + 4);
         let rela_address = SCRATCH_ADDRESS + dynamic_size;
-        let tags =
-            hooks.chain([(DT_RELA, rela_address), (DT_RELASZ, rela.len() as u32), (DT_RELAENT, 12), (DT_NULL, 0)]);
+        let tags = hooks.chain([
+            (DT_RELA, rela_address),
+            (DT_RELASZ, rela.len() as u32),
+            (DT_RELAENT, 12),
+            (DT_NULL, 0),
+        ]);
 
         let names = self.sections.len() as u32;
         self.section(".dynstr", SHT_STRTAB, &[0]);
-        let dynamic = self.section(".dynamic", SHT_DYNAMIC, &words(tags.flat_map(|(tag, value)| [tag as u32, value])));
-        (dynamic.sh_addr, dynamic.sh_flags, dynamic.sh_entsize, dynamic.sh_link) =
-            (SCRATCH_ADDRESS, SHF_ALLOC | SHF_WRITE, 8, names);
+        let dynamic = self.section(
+            ".dynamic",
+            SHT_DYNAMIC,
+            &words(tags.flat_map(|(tag, value)| [tag as u32, value])),
+        );
+        (
+            dynamic.sh_addr,
+            dynamic.sh_flags,
+            dynamic.sh_entsize,
+            dynamic.sh_link,
+        ) = (SCRATCH_ADDRESS, SHF_ALLOC | SHF_WRITE, 8, names);
         let p_offset = dynamic.sh_offset;
         let table = self.section(".rela.got", SHT_RELA, &rela);
         (table.sh_addr, table.sh_flags, table.sh_entsize) = (rela_address, SHF_ALLOC, 12);
 
         let (p_vaddr, p_paddr) = (SCRATCH_ADDRESS, SCRATCH_ADDRESS);
-        for (p_type, p_flags, size) in
-            [(PT_LOAD, PF_W | PF_X, dynamic_size + rela.len() as u32), (PT_DYNAMIC, PF_R | PF_W, dynamic_size)]
-        {
+        for (p_type, p_flags, size) in [
+            (PT_LOAD, PF_W | PF_X, dynamic_size + rela.len() as u32),
+            (PT_DYNAMIC, PF_R | PF_W, dynamic_size),
+        ] {
             self.segments.push(ProgramHeader {
                 p_type,
                 p_offset,
@@ -194,27 +263,47 @@ impl Writer {
 
     /// What a debugger reads: `.xt.prop`, the source with its line table, and the symbols.
     fn notes(&mut self, output: &Output, placed: &[Placed], source: &str) {
-        let code = placed.iter().filter(|one| one.section.kind == SectionKind::Code);
+        let code = placed
+            .iter()
+            .filter(|one| one.section.kind == SectionKind::Code);
         let properties = code.flat_map(|one| {
-            one.section
-                .runs
-                .iter()
-                .flat_map(|run| [(one.region.base + run.start).0, run.end - run.start, run.content as u32])
+            one.section.runs.iter().flat_map(|run| {
+                [
+                    (one.region.base + run.start).0,
+                    run.end - run.start,
+                    run.content as u32,
+                ]
+            })
         });
         self.section(PROPERTY_SECTION, SHT_PROGBITS, &words(properties));
         self.section(SOURCE_SECTION, SHT_PROGBITS, source.as_bytes());
         self.section(
             LINES_SECTION,
             SHT_PROGBITS,
-            &words(output.lines.iter().flat_map(|line| [line.address, line.number])),
+            &words(
+                output
+                    .lines
+                    .iter()
+                    .flat_map(|line| [line.address, line.number]),
+            ),
         );
 
         let (mut names, mut symbols) = (vec![0], vec![0; 16]);
         for label in &output.labels {
-            let kind = if output.sections[label.section].kind == SectionKind::Code { STT_FUNC } else { STT_OBJECT };
-            let info_and_section = u32::from(STB_GLOBAL << 4 | kind) | (label.section as u32 + 1) << 16;
+            let kind = if output.sections[label.section].kind == SectionKind::Code {
+                STT_FUNC
+            } else {
+                STT_OBJECT
+            };
+            let info_and_section =
+                u32::from(STB_GLOBAL << 4 | kind) | (label.section as u32 + 1) << 16;
             let size = output.sizes.get(&label.name).copied().unwrap_or(0);
-            symbols.extend(words([add_name(&mut names, &label.name), label.address, size, info_and_section]));
+            symbols.extend(words([
+                add_name(&mut names, &label.name),
+                label.address,
+                size,
+                info_and_section,
+            ]));
         }
         let names_index = self.sections.len() as u32;
         self.section(".strtab", SHT_STRTAB, &names);
@@ -243,20 +332,29 @@ impl Writer {
         }));
         let section_table = self.append(&sections);
 
-        let (segment_count, section_count) = (self.segments.len() as u16, self.sections.len() as u16);
+        let (segment_count, section_count) =
+            (self.segments.len() as u16, self.sections.len() as u16);
         let mut head = [&MAGIC[..], &[class, 1, 1], &[0; 9]].concat();
         head.extend([ET_EXEC, XTENSA].into_iter().flat_map(u16::to_le_bytes));
         head.extend(words([1, entry, HEADER_SIZE as u32, section_table, 0x300]));
         head.extend(
-            [HEADER_SIZE as u16, 32, segment_count, 40, section_count, section_count - 1]
-                .into_iter()
-                .flat_map(u16::to_le_bytes),
+            [
+                HEADER_SIZE as u16,
+                32,
+                segment_count,
+                40,
+                section_count,
+                section_count - 1,
+            ]
+            .into_iter()
+            .flat_map(u16::to_le_bytes),
         );
-        head.extend(words(
-            self.segments.iter().flat_map(|p| {
-                [p.p_type, p.p_offset, p.p_vaddr, p.p_paddr, p.p_filesz, p.p_memsz, p.p_flags, p.p_align]
-            }),
-        ));
+        head.extend(words(self.segments.iter().flat_map(|p| {
+            [
+                p.p_type, p.p_offset, p.p_vaddr, p.p_paddr, p.p_filesz, p.p_memsz, p.p_flags,
+                p.p_align,
+            ]
+        })));
         self.bytes[..head.len()].copy_from_slice(&head);
         self.bytes
     }

@@ -10,7 +10,10 @@ pub struct Jumps<T> {
 
 impl<T> Default for Jumps<T> {
     fn default() -> Self {
-        Self { back: Vec::new(), forward: Vec::new() }
+        Self {
+            back: Vec::new(),
+            forward: Vec::new(),
+        }
     }
 }
 

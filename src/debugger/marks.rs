@@ -26,7 +26,11 @@ pub struct Marks {
 impl Marks {
     pub(super) fn of(timeline: &Timeline) -> Self {
         let bookmarks = timeline.bookmarks().to_vec();
-        Self { breakpoints: Vec::new(), saved_bookmarks: bookmarks.clone(), bookmarks }
+        Self {
+            breakpoints: Vec::new(),
+            saved_bookmarks: bookmarks.clone(),
+            bookmarks,
+        }
     }
 
     pub fn add_breakpoint(&mut self, breakpoint: Query) -> BreakpointId {
@@ -38,8 +42,13 @@ impl Marks {
         (1..).map(BreakpointId).zip(&self.breakpoints)
     }
 
-    pub fn breakpoint_at(&self, timeline: &Timeline, event: &EventRef) -> Option<(BreakpointId, &Query)> {
-        self.numbered_breakpoints().find(|(_, breakpoint)| breakpoint.matches(timeline, event.index, event))
+    pub fn breakpoint_at(
+        &self,
+        timeline: &Timeline,
+        event: &EventRef,
+    ) -> Option<(BreakpointId, &Query)> {
+        self.numbered_breakpoints()
+            .find(|(_, breakpoint)| breakpoint.matches(timeline, event.index, event))
     }
 
     /// Takes those breakpoints of another run that mean something in this one.
@@ -50,7 +59,10 @@ impl Marks {
 
     /// One of the same name at the same event is replaced.
     pub fn add_bookmark(&mut self, bookmark: Bookmark) -> Result<(), DebugError> {
-        if self.bookmark(&bookmark.name).is_some_and(|event| event != bookmark.event) {
+        if self
+            .bookmark(&bookmark.name)
+            .is_some_and(|event| event != bookmark.event)
+        {
             return Err(DebugError::BookmarkTaken(bookmark.name));
         }
         self.bookmarks.retain(|known| known.name != bookmark.name);
@@ -64,7 +76,9 @@ impl Marks {
     }
 
     pub fn has_bookmark_at(&self, index: EventIndex) -> bool {
-        self.bookmarks.iter().any(|bookmark| bookmark.event == index)
+        self.bookmarks
+            .iter()
+            .any(|bookmark| bookmark.event == index)
     }
 
     pub fn has_unsaved_bookmarks(&self) -> bool {

@@ -29,7 +29,9 @@ use std::time::Duration;
 pub enum DebugError {
     #[error("there is no core {wanted}; this run has cores 0 to {}", cores - 1)]
     NoSuchCore { wanted: usize, cores: u8 },
-    #[error("another event has the bookmark {0}; choose another name, or delete that one from the list")]
+    #[error(
+        "another event has the bookmark {0}; choose another name, or delete that one from the list"
+    )]
     BookmarkTaken(String),
     /// What was typed names no place, or none that exists at this event.
     #[error("{0}")]
@@ -113,12 +115,16 @@ impl Debugger {
     }
 
     pub fn moment(&self) -> Result<&Moment, DebugError> {
-        self.moment.as_ref().map_err(|error| DebugError::Unreadable(error.to_string()))
+        self.moment
+            .as_ref()
+            .map_err(|error| DebugError::Unreadable(error.to_string()))
     }
 
     /// The nearest event beyond the damage that the cursor is in; `None` if it is in none.
     pub fn past_damage(&self, direction: Direction) -> Option<EventIndex> {
-        let Err(TraceError::DamagedEvents { events, .. }) = &self.moment else { return None };
+        let Err(TraceError::DamagedEvents { events, .. }) = &self.moment else {
+            return None;
+        };
         Some(match direction {
             Direction::Forward => events.end,
             Direction::Backward => events.start - 1,
@@ -141,7 +147,9 @@ impl Debugger {
 
     pub fn core_numbered(&self, wanted: usize) -> Result<CoreId, DebugError> {
         let cores = self.timeline.target().cores;
-        CoreId::first(cores).nth(wanted).ok_or(DebugError::NoSuchCore { wanted, cores })
+        CoreId::first(cores)
+            .nth(wanted)
+            .ok_or(DebugError::NoSuchCore { wanted, cores })
     }
 
     /// `None` follows each event's core.
@@ -152,7 +160,8 @@ impl Debugger {
     /// For the failure at the cursor, or else for the run's first.
     pub fn remedy(&self) -> Option<Remedy> {
         let moment = self.moment.as_ref().ok();
-        let here = moment.and_then(|moment| Remedy::for_failure(&moment.event, self.timeline.recipe()));
+        let here =
+            moment.and_then(|moment| Remedy::for_failure(&moment.event, self.timeline.recipe()));
         here.or(self.first_remedy)
     }
 
@@ -162,7 +171,11 @@ impl Debugger {
 
     /// Goes there now if the recording gets that far within `patience`, and else when [`Debugger::catch_up`] finds
     /// that it has.
-    pub fn head_for(&mut self, destination: Destination, patience: Duration) -> Result<(), TraceError> {
+    pub fn head_for(
+        &mut self,
+        destination: Destination,
+        patience: Duration,
+    ) -> Result<(), TraceError> {
         if let Some(recording) = &self.recording {
             recording.wait(patience);
         }
@@ -183,7 +196,9 @@ impl Debugger {
         // Damage around the failure is shown when the user gets there; it must not keep the rest from opening.
         let failure = Outcome::first_failure(&self.timeline).ok().flatten();
         let recipe = self.timeline.recipe();
-        self.first_remedy = failure.as_ref().and_then(|event| Remedy::for_failure(event, recipe));
+        self.first_remedy = failure
+            .as_ref()
+            .and_then(|event| Remedy::for_failure(event, recipe));
 
         match (self.destination.take(), failure) {
             (Some(Destination::FirstFailure), Some(failure)) => self.seek(failure.index),

@@ -29,12 +29,22 @@ impl Moment {
         after.apply(index, &event);
         let mut relocation = Vec::new();
         if let Some(number) = event.reloc() {
-            let near = index.around(RELOCATION_EVENTS).intersection(timeline.events()).iter();
+            let near = index
+                .around(RELOCATION_EVENTS)
+                .intersection(timeline.events())
+                .iter();
             relocation.extend(
-                near.filter_map(|index| timeline.event(index).ok()).filter(|near| near.reloc() == Some(number)),
+                near.filter_map(|index| timeline.event(index).ok())
+                    .filter(|near| near.reloc() == Some(number)),
             );
         }
-        Ok(Self { event, before, after, symbols: timeline.symbols_at(index), relocation })
+        Ok(Self {
+            event,
+            before,
+            after,
+            symbols: timeline.symbols_at(index),
+            relocation,
+        })
     }
 
     /// The bundle that the event is about, and its address.
@@ -43,7 +53,8 @@ impl Moment {
             Event::Stop(stop) => Some((stop.pc, stop.reason.bundle()?)),
             Event::Splice(splice) => {
                 let (encoding, _) = splice.form.layout()?;
-                let is_read_right = self.symbols.dialect_at(splice.site).encoding() == Some(encoding);
+                let is_read_right =
+                    self.symbols.dialect_at(splice.site).encoding() == Some(encoding);
                 is_read_right.then(|| (splice.site, Bundle::at_start_of(&splice.after(), encoding)))
             }
             _ => None,
@@ -54,19 +65,25 @@ impl Moment {
     pub fn bytes(&self, timeline: &Timeline) -> Option<Span> {
         let site = self.relocation.iter().find_map(|event| match **event {
             Event::WindowSelect(decision) if decision.role == Purpose::Site => {
-                let side =
-                    Side::BOTH.into_iter().find(|&side| timeline.target().window(side).contains(decision.result))?;
+                let side = Side::BOTH
+                    .into_iter()
+                    .find(|&side| timeline.target().window(side).contains(decision.result))?;
                 Some(Bank::Scratch(side).at(decision.result))
             }
             _ => None,
         });
         let named = match &*self.event {
             Event::Finding(finding) => finding.location(),
-            Event::Place(placement) => Some(Bank::Scratch(placement.side).at(placement.destination())),
+            Event::Place(placement) => {
+                Some(Bank::Scratch(placement.side).at(placement.destination()))
+            }
             Event::Claim(claim) => return Some(claim.at.span(4)),
             _ => None,
         };
-        self.event.written().or(self.event.read()).or(named.or(site).map(|at| at.span(1)))
+        self.event
+            .written()
+            .or(self.event.read())
+            .or(named.or(site).map(|at| at.span(1)))
     }
 
     /// The register that a user most likely wonders about here.
@@ -88,7 +105,10 @@ impl Moment {
                 }
                 Some(Effect::Loop { .. }) => Some((step.core, Register::Special(Special::Lcount))),
                 _ => match step.results().next().filter(|_| !step.is_call()) {
-                    Some((register, _)) => Some((step.core, self.after.core(step.core).window().register(register))),
+                    Some((register, _)) => Some((
+                        step.core,
+                        self.after.core(step.core).window().register(register),
+                    )),
                     None => last_operand(step.core, step.code()),
                 },
             },
@@ -102,8 +122,13 @@ impl Moment {
     }
 
     pub fn place(&self, timeline: &Timeline) -> Option<Place> {
-        let small =
-            |span: Span| Place::Bytes(span.start().span(if span.region.size > 16 { 1 } else { span.region.size }));
+        let small = |span: Span| {
+            Place::Bytes(span.start().span(if span.region.size > 16 {
+                1
+            } else {
+                span.region.size
+            }))
+        };
         self.register(timeline)
             .map(|(core, register)| Place::Register(core, register))
             .or(self.bytes(timeline).map(small))

@@ -64,7 +64,9 @@ impl Debugger {
     pub fn arrive(&mut self, arrival: &Arrival) {
         let Some(index) = arrival.index else { return };
         match arrival.motion {
-            Motion::Step(_) | Motion::Rows { .. } | Motion::Stride(..) | Motion::Play { .. } => self.seek(index),
+            Motion::Step(_) | Motion::Rows { .. } | Motion::Stride(..) | Motion::Play { .. } => {
+                self.seek(index)
+            }
             _ => self.jump(index),
         }
     }
@@ -91,17 +93,32 @@ fn next_match(
 impl Search {
     pub fn run(self, timeline: &Timeline) -> Result<Arrival, TraceError> {
         let index = self.destination(timeline)?;
-        Ok(Arrival { motion: self.motion, from: self.from, index })
+        Ok(Arrival {
+            motion: self.motion,
+            from: self.from,
+            index,
+        })
     }
 
     fn destination(&self, timeline: &Timeline) -> Result<Option<EventIndex>, TraceError> {
         let from = self.from;
         Ok(match self.motion {
-            Motion::Step(direction) => self.outline(timeline, false).shown(from, direction)?.found(),
-            Motion::Rows { count, direction, folds } => Some(self.by_rows(timeline, count, direction, folds)?),
-            Motion::Stride(stride, direction) => query::step(timeline, from, self.core, stride, direction)?,
+            Motion::Step(direction) => self
+                .outline(timeline, false)
+                .shown(from, direction)?
+                .found(),
+            Motion::Rows {
+                count,
+                direction,
+                folds,
+            } => Some(self.by_rows(timeline, count, direction, folds)?),
+            Motion::Stride(stride, direction) => {
+                query::step(timeline, from, self.core, stride, direction)?
+            }
             Motion::Phase(direction) => Some(self.phase_start(timeline, direction)),
-            Motion::Find(ref wanted, direction) => self.find_going_round(timeline, wanted, direction)?,
+            Motion::Find(ref wanted, direction) => {
+                self.find_going_round(timeline, wanted, direction)?
+            }
             Motion::First(ref wanted) => {
                 let found = query::find(timeline, wanted, timeline.events(), Direction::Forward)?;
                 found.map(|event| event.index)
@@ -116,7 +133,12 @@ impl Search {
     }
 
     fn outline<'a>(&'a self, timeline: &'a Timeline, folds: bool) -> Outline<'a> {
-        Outline { timeline, filter: self.filter.as_ref(), folds, patience: usize::MAX }
+        Outline {
+            timeline,
+            filter: self.filter.as_ref(),
+            folds,
+            patience: usize::MAX,
+        }
     }
 
     fn by_rows(
@@ -129,7 +151,9 @@ impl Search {
         let outline = self.outline(timeline, folds);
         let mut row = outline.row(self.from)?;
         for _ in 0..count {
-            let Some(next) = outline.neighbour(&row, direction)?.found() else { break };
+            let Some(next) = outline.neighbour(&row, direction)?.found() else {
+                break;
+            };
             row = next;
         }
         Ok(row.event.index)
@@ -137,8 +161,13 @@ impl Search {
 
     fn phase_start(&self, timeline: &Timeline, direction: Direction) -> EventIndex {
         let beyond = timeline.beyond(self.from, direction);
-        let starts = timeline.phases().into_iter().map(|(_, events)| events.start);
-        let next = direction.order(starts).find(|&start| beyond.contains(start));
+        let starts = timeline
+            .phases()
+            .into_iter()
+            .map(|(_, events)| events.start);
+        let next = direction
+            .order(starts)
+            .find(|&start| beyond.contains(start));
         next.unwrap_or(timeline.edge(direction))
     }
 
@@ -155,7 +184,12 @@ impl Search {
         Ok(query::find(timeline, wanted, rest, direction)?.map(|event| event.index))
     }
 
-    fn play(&self, timeline: &Timeline, events: u64, direction: Direction) -> Result<EventIndex, TraceError> {
+    fn play(
+        &self,
+        timeline: &Timeline,
+        events: u64,
+        direction: Direction,
+    ) -> Result<EventIndex, TraceError> {
         let mut to = match direction {
             Direction::Forward => (self.from + events).min(timeline.last()),
             Direction::Backward => self.from - events,

@@ -20,15 +20,23 @@ pub enum Where {
 impl Debugger {
     /// `space`, as the debugger's core sees it.
     pub fn view(&self, space: Space) -> View {
-        View { space, core: self.core() }
+        View {
+            space,
+            core: self.core(),
+        }
     }
 
     /// Refuses a region that is not all in `space` at the cursor.
     pub fn require_within(&self, region: Region, space: Space) -> Result<(), DebugError> {
-        let extents = self.view(space).extents(&self.timeline, &self.moment()?.after);
+        let extents = self
+            .view(space)
+            .extents(&self.timeline, &self.moment()?.after);
         let shared_bytes = |extent: &Region| {
             let start = extent.base.max(region.base);
-            extent.end().min(region.end()).saturating_sub(start.0.into())
+            extent
+                .end()
+                .min(region.end())
+                .saturating_sub(start.0.into())
         };
         if extents.iter().map(shared_bytes).sum::<u64>() == u64::from(region.size) {
             return Ok(());
@@ -36,7 +44,10 @@ impl Debugger {
         let names: Vec<_> = extents.iter().map(Region::to_string).collect();
         Err(DebugError::NoSuchPlace(match names.is_empty() {
             true => format!("{space} is empty at this event; try a later one"),
-            false => format!("{region} is not all in {space}, which is {}", names.join(" and ")),
+            false => format!(
+                "{region} is not all in {space}, which is {}",
+                names.join(" and ")
+            ),
         }))
     }
 
@@ -81,7 +92,10 @@ impl Debugger {
 
     /// Why `place` holds what it does after the event at the cursor.
     pub fn question_about(&self, place: Place) -> Question {
-        Question::Place { place, count: self.cursor + 1 }
+        Question::Place {
+            place,
+            count: self.cursor + 1,
+        }
     }
 
     /// A place or `pc`, as its name and the question why.
@@ -92,8 +106,16 @@ impl Debugger {
         }
         let core = self.core();
         let so_far = self.timeline.onwards(self.cursor, Direction::Backward);
-        match query::find(&self.timeline, &Query::instructions_of(core), so_far, Direction::Backward)? {
-            Some(last) => Ok((format!("the pc of core {core}"), Question::Event(last.index))),
+        match query::find(
+            &self.timeline,
+            &Query::instructions_of(core),
+            so_far,
+            Direction::Backward,
+        )? {
+            Some(last) => Ok((
+                format!("the pc of core {core}"),
+                Question::Event(last.index),
+            )),
             None => Err(DebugError::NoSuchPlace(format!(
                 "core {core} has run no instruction by event {}; try a later one",
                 self.cursor

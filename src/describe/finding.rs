@@ -7,7 +7,9 @@ use crate::text;
 impl FindingCode {
     pub fn advice(self) -> &'static str {
         match self {
-            Self::InvalidAccess => "Check r_offset. The loader only logs this, and the pointer stays unrelocated.",
+            Self::InvalidAccess => {
+                "Check r_offset. The loader only logs this, and the pointer stays unrelocated."
+            }
             Self::NotConst16 => {
                 "Check r_offset and r_addend with q7dbg disasm. The loader patches the bits whatever they are."
             }
@@ -18,11 +20,19 @@ impl FindingCode {
             Self::PoisonSite => "Check r_offset against the segment's size.",
             Self::Overlap => "Remove one of the two RELA entries.",
             Self::BiasedCode => "Link the data at least 0x400 bytes above the end of the code.",
-            Self::UnpairedHalf => "Check that both const16 of the pair have a relocation with the same addend.",
-            Self::StrayPointer => "Check the addend. If it is a device address already, it needs no relocation.",
+            Self::UnpairedHalf => {
+                "Check that both const16 of the pair have a relocation with the same addend."
+            }
+            Self::StrayPointer => {
+                "Check the addend. If it is a device address already, it needs no relocation."
+            }
             Self::BigEndian => "Build it little-endian, as the core is.",
-            Self::PoisonUse => "Ask why of the address: the access runs past what a segment filled.",
-            Self::UseAfterFree => "Treat a staging result that was left unset as a failure, whatever the call returns.",
+            Self::PoisonUse => {
+                "Ask why of the address: the access runs past what a segment filled."
+            }
+            Self::UseAfterFree => {
+                "Treat a staging result that was left unset as a failure, whatever the call returns."
+            }
             Self::ClaimedUnbooted => {
                 "Check the run-stall register. The ready word comes with the image, not from the core."
             }
@@ -89,7 +99,10 @@ impl Finding {
     pub fn log_lines(&self) -> Vec<String> {
         match self {
             Self::InvalidAccess { site, value, .. } => {
-                vec![format!("Invalid load @ {site}"), format!("Invalid store ({value}) @ {site}")]
+                vec![
+                    format!("Invalid load @ {site}"),
+                    format!("Invalid store ({value}) @ {site}"),
+                ]
             }
             _ => Vec::new(),
         }

@@ -24,8 +24,13 @@ pub fn members(bytes: &[u8]) -> Result<Vec<Member<'_>>, ElfError> {
     let stored = (0..archive.len()).filter_map(|index| archive.get_at(index));
     let member = |stored: &goblin::archive::Member| {
         let name = text::name(stored.extended_name().as_bytes());
-        let contents = super::file::slice(bytes, stored.offset, stored.size() as u64, || format!("member {name}"))?;
-        Ok(Member { name, bytes: contents })
+        let contents = super::file::slice(bytes, stored.offset, stored.size() as u64, || {
+            format!("member {name}")
+        })?;
+        Ok(Member {
+            name,
+            bytes: contents,
+        })
     };
     stored.map(member).collect()
 }

@@ -3,7 +3,9 @@
 use super::{Elf, ElfError, Rela, RelaTable, Segment};
 use crate::address::LinkAddr;
 use crate::target::{Rules, Side};
-use goblin::elf::dynamic::{DT_FINI, DT_HASH, DT_INIT, DT_NULL, DT_RELA, DT_RELASZ, DT_STRTAB, DT_SYMTAB};
+use goblin::elf::dynamic::{
+    DT_FINI, DT_HASH, DT_INIT, DT_NULL, DT_RELA, DT_RELASZ, DT_STRTAB, DT_SYMTAB,
+};
 use goblin::elf::program_header::{PT_DYNAMIC, PT_LOAD, PT_NULL};
 
 const DT_XTENSA_TEXT: u64 = 0x7000_0002;
@@ -59,28 +61,52 @@ pub struct Split {
 
 impl Split {
     pub fn of(headers: &[Segment], rules: Rules) -> Result<Self, HeaderMismatch> {
-        let seen = |(_, header): &(usize, &Segment)| rules == Rules::Neuron || header.kind != PT_NULL;
+        let seen =
+            |(_, header): &(usize, &Segment)| rules == Rules::Neuron || header.kind != PT_NULL;
         let mut rest = headers.iter().enumerate().filter(seen).peekable();
-        let mut take = |expected: HeaderRole| match rest.next_if(|(_, header)| expected.fits(header)) {
-            Some((_, header)) => Ok(*header),
-            None => Err(HeaderMismatch {
-                position: rest.peek().map_or(headers.len(), |(position, _)| *position) as u32,
-                expected,
-                found: rest.peek().map(|(_, header)| **header),
-            }),
-        };
+        let mut take =
+            |expected: HeaderRole| match rest.next_if(|(_, header)| expected.fits(header)) {
+                Some((_, header)) => Ok(*header),
+                None => Err(HeaderMismatch {
+                    position: rest.peek().map_or(headers.len(), |(position, _)| *position) as u32,
+                    expected,
+                    found: rest.peek().map(|(_, header)| **header),
+                }),
+            };
         let (code, data) = (take(HeaderRole::Code)?, take(HeaderRole::Data)?);
-        Ok(Self { code, data, scratch: take(HeaderRole::Scratch).ok(), dynamic: take(HeaderRole::Dynamic)? })
+        Ok(Self {
+            code,
+            data,
+            scratch: take(HeaderRole::Scratch).ok(),
+            dynamic: take(HeaderRole::Dynamic)?,
+        })
     }
 
     pub fn segment(&self, side: Side) -> &Segment {
-        if side == Side::Code { &self.code } else { &self.data }
+        if side == Side::Code {
+            &self.code
+        } else {
+            &self.data
+        }
     }
 
     pub fn roles(&self) -> impl Iterator<Item = (HeaderRole, Segment)> + use<> {
-        let roles = [HeaderRole::Code, HeaderRole::Data, HeaderRole::Scratch, HeaderRole::Dynamic];
-        let headers = [Some(self.code), Some(self.data), self.scratch, Some(self.dynamic)];
-        roles.into_iter().zip(headers).filter_map(|(role, header)| Some((role, header?)))
+        let roles = [
+            HeaderRole::Code,
+            HeaderRole::Data,
+            HeaderRole::Scratch,
+            HeaderRole::Dynamic,
+        ];
+        let headers = [
+            Some(self.code),
+            Some(self.data),
+            self.scratch,
+            Some(self.dynamic),
+        ];
+        roles
+            .into_iter()
+            .zip(headers)
+            .filter_map(|(role, header)| Some((role, header?)))
     }
 }
 
@@ -122,11 +148,13 @@ impl Dynamic {
 impl<'a> Elf<'a> {
     /// The table that `DT_RELA` names, whether or not the loader could take the file.
     pub fn dynamic_rela_table(&self) -> Option<RelaTable<'a>> {
-        let as_loaded =
-            Split::of(&self.segments, Rules::Stock).ok().and_then(|split| Blob::rela_table(self, &split).ok());
+        let as_loaded = Split::of(&self.segments, Rules::Stock)
+            .ok()
+            .and_then(|split| Blob::rela_table(self, &split).ok());
         as_loaded.or_else(|| {
             let dynamic = Dynamic::of(self, self.dynamic_segment()?);
-            self.rela_table(self.file_offset_of(dynamic.rela?)?, dynamic.rela_size).ok()
+            self.rela_table(self.file_offset_of(dynamic.rela?)?, dynamic.rela_size)
+                .ok()
         })
     }
 }
@@ -142,8 +170,16 @@ pub struct Blob<'a> {
 
 impl<'a> Blob<'a> {
     pub fn new(elf: Elf<'a>, split: Split) -> Result<Self, ElfError> {
-        let (dynamic, rela_table) = (Dynamic::of(&elf, &split.dynamic), Self::rela_table(&elf, &split)?);
-        Ok(Self { elf, split, dynamic, rela_table })
+        let (dynamic, rela_table) = (
+            Dynamic::of(&elf, &split.dynamic),
+            Self::rela_table(&elf, &split)?,
+        );
+        Ok(Self {
+            elf,
+            split,
+            dynamic,
+            rela_table,
+        })
     }
 
     /// The loader finds the table through the scratch segment, or else through the data segment, wherever it lies.
@@ -151,8 +187,13 @@ impl<'a> Blob<'a> {
         let dynamic = Dynamic::of(elf, &split.dynamic);
         let has_entries = dynamic.rela_size >= Rela::SIZE;
         let Some(table) = dynamic.rela else {
-            let missing = ElfError::Malformed("the dynamic table has DT_RELASZ but no DT_RELA".into());
-            return if has_entries { Err(missing) } else { elf.rela_table(0, 0) };
+            let missing =
+                ElfError::Malformed("the dynamic table has DT_RELASZ but no DT_RELA".into());
+            return if has_entries {
+                Err(missing)
+            } else {
+                elf.rela_table(0, 0)
+            };
         };
         let offset = split.scratch.unwrap_or(split.data).offset_of(table);
         let is_beside_code = table - split.code.virtual_address < split.code.file_size;

@@ -7,7 +7,9 @@ use super::{MAGIC, XTENSA};
 use crate::address::LinkAddr;
 use crate::text;
 use goblin::container::{Container, Ctx, Endian};
-use goblin::elf::section_header::{SHF_ALLOC, SHF_EXECINSTR, SHF_TLS, SHN_XINDEX, SHT_NOBITS, SHT_NULL};
+use goblin::elf::section_header::{
+    SHF_ALLOC, SHF_EXECINSTR, SHF_TLS, SHN_XINDEX, SHT_NOBITS, SHT_NULL,
+};
 use goblin::elf::{ProgramHeader, SectionHeader, header, program_header};
 
 const MAX_SECTIONS: usize = 1_000_000;
@@ -25,17 +27,33 @@ pub enum ElfError {
     OtherMachine { bits: u32, machine: String },
     #[error("it is not a 32-bit ELF in a known byte order (EI_CLASS {}, EI_DATA {})", .0.class, .0.data)]
     NotElf32(Identity),
-    #[error("it is cut short or damaged: {what} ends at byte {end}, past the end of the file ({length} bytes)")]
-    PastEnd { what: String, end: u64, length: usize },
+    #[error(
+        "it is cut short or damaged: {what} ends at byte {end}, past the end of the file ({length} bytes)"
+    )]
+    PastEnd {
+        what: String,
+        end: u64,
+        length: usize,
+    },
     #[error(
         "program header {index} has more bytes in the file (p_filesz {file_size:#x}) than in memory (p_memsz {memory_size:#x})"
     )]
-    FileAboveMemory { index: usize, file_size: u32, memory_size: u32 },
+    FileAboveMemory {
+        index: usize,
+        file_size: u32,
+        memory_size: u32,
+    },
     #[error("it has {count} {what}, and the limit is {limit}")]
-    TooMany { what: &'static str, count: usize, limit: usize },
+    TooMany {
+        what: &'static str,
+        count: usize,
+        limit: usize,
+    },
     #[error("its headers are malformed: {0}")]
     Malformed(String),
-    #[error("it holds no code, only the headers and debug information that objcopy --only-keep-debug leaves")]
+    #[error(
+        "it holds no code, only the headers and debug information that objcopy --only-keep-debug leaves"
+    )]
     NoCode,
     #[error(
         "it is an ordinary shared object, whose RELA table lies in its first segment, where the loader does not look"
@@ -65,16 +83,33 @@ pub enum ByteOrder {
 
 impl ByteOrder {
     pub fn read(self, bytes: [u8; 4]) -> u32 {
-        if self == Self::Little { u32::from_le_bytes(bytes) } else { u32::from_be_bytes(bytes) }
+        if self == Self::Little {
+            u32::from_le_bytes(bytes)
+        } else {
+            u32::from_be_bytes(bytes)
+        }
     }
 
     pub fn write(self, word: u32) -> [u8; 4] {
-        if self == Self::Little { word.to_le_bytes() } else { word.to_be_bytes() }
+        if self == Self::Little {
+            word.to_le_bytes()
+        } else {
+            word.to_be_bytes()
+        }
     }
 
     /// `bytes` as rows of `N` words; a part row at the end is dropped.
-    pub fn rows<const N: usize>(self, bytes: &[u8]) -> impl ExactSizeIterator<Item = [u32; N]> + Clone {
-        bytes.as_chunks::<4>().0.as_chunks::<N>().0.iter().map(move |row| row.map(|word| self.read(word)))
+    pub fn rows<const N: usize>(
+        self,
+        bytes: &[u8],
+    ) -> impl ExactSizeIterator<Item = [u32; N]> + Clone {
+        bytes
+            .as_chunks::<4>()
+            .0
+            .as_chunks::<N>()
+            .0
+            .iter()
+            .map(move |row| row.map(|word| self.read(word)))
     }
 }
 
@@ -95,27 +130,56 @@ impl Identity {
             return Err(ElfError::Archive);
         }
         if !bytes.starts_with(MAGIC) {
-            return Err(ElfError::NotElf(text::hex_bytes(&bytes[..bytes.len().min(4)])));
+            return Err(ElfError::NotElf(text::hex_bytes(
+                &bytes[..bytes.len().min(4)],
+            )));
         }
         let head = slice(bytes, 0, 52, || "the ELF header".into())?;
-        let [little, big] = [u16::from_le_bytes, u16::from_be_bytes].map(|read| read([head[18], head[19]]));
-        let is_big = head[5] == header::ELFDATA2MSB || (head[5] != header::ELFDATA2LSB && big == XTENSA);
-        Ok(Self { class: head[4], data: head[5], machine: if is_big { big } else { little } })
+        let [little, big] =
+            [u16::from_le_bytes, u16::from_be_bytes].map(|read| read([head[18], head[19]]));
+        let is_big =
+            head[5] == header::ELFDATA2MSB || (head[5] != header::ELFDATA2LSB && big == XTENSA);
+        Ok(Self {
+            class: head[4],
+            data: head[5],
+            machine: if is_big { big } else { little },
+        })
     }
 
     pub fn other_machine(self) -> ElfError {
-        let bits = if self.class == header::ELFCLASS64 { 64 } else { 32 };
+        let bits = if self.class == header::ELFCLASS64 {
+            64
+        } else {
+            32
+        };
         ElfError::OtherMachine {
             bits,
-            machine: format!("{} (machine {})", header::machine_to_str(self.machine), self.machine),
+            machine: format!(
+                "{} (machine {})",
+                header::machine_to_str(self.machine),
+                self.machine
+            ),
         }
     }
 }
 
-pub(super) fn slice(bytes: &[u8], offset: u64, size: u64, what: impl FnOnce() -> String) -> Result<&[u8], ElfError> {
+pub(super) fn slice(
+    bytes: &[u8],
+    offset: u64,
+    size: u64,
+    what: impl FnOnce() -> String,
+) -> Result<&[u8], ElfError> {
     let end = offset + size;
-    let found = if size == 0 { Some(&[][..]) } else { bytes.get(offset as usize..end as usize) };
-    found.ok_or_else(|| ElfError::PastEnd { what: what(), end, length: bytes.len() })
+    let found = if size == 0 {
+        Some(&[][..])
+    } else {
+        bytes.get(offset as usize..end as usize)
+    };
+    found.ok_or_else(|| ElfError::PastEnd {
+        what: what(),
+        end,
+        length: bytes.len(),
+    })
 }
 
 /// A program header.
@@ -214,9 +278,19 @@ impl<'a> Elf<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self, ElfError> {
         let identity = Identity::of(bytes)?;
         let (order, endian) = match identity {
-            Identity { machine: XTENSA, class: header::ELFCLASS32, data: 1 } => (ByteOrder::Little, Endian::Little),
-            Identity { machine: XTENSA, class: header::ELFCLASS32, data: 2 } => (ByteOrder::Big, Endian::Big),
-            Identity { machine: XTENSA, .. } => return Err(ElfError::NotElf32(identity)),
+            Identity {
+                machine: XTENSA,
+                class: header::ELFCLASS32,
+                data: 1,
+            } => (ByteOrder::Little, Endian::Little),
+            Identity {
+                machine: XTENSA,
+                class: header::ELFCLASS32,
+                data: 2,
+            } => (ByteOrder::Big, Endian::Big),
+            Identity {
+                machine: XTENSA, ..
+            } => return Err(ElfError::NotElf32(identity)),
             _ => return Err(identity.other_machine()),
         };
         let head = goblin::elf::Elf::parse_header(bytes)?;
@@ -235,15 +309,31 @@ impl<'a> Elf<'a> {
     }
 
     fn read_segments(&mut self, head: &header::Header) -> Result<(), ElfError> {
-        let table =
-            slice(self.bytes, head.e_phoff, 32 * u64::from(head.e_phnum), || "the program header table".into())?;
-        for (index, found) in ProgramHeader::parse(table, 0, head.e_phnum.into(), self.context)?.iter().enumerate() {
+        let table = slice(
+            self.bytes,
+            head.e_phoff,
+            32 * u64::from(head.e_phnum),
+            || "the program header table".into(),
+        )?;
+        for (index, found) in ProgramHeader::parse(table, 0, head.e_phnum.into(), self.context)?
+            .iter()
+            .enumerate()
+        {
             let (file_size, memory_size) = (found.p_filesz as u32, found.p_memsz as u32);
-            if matches!(found.p_type, program_header::PT_LOAD | program_header::PT_DYNAMIC) {
-                slice(self.bytes, found.p_offset, found.p_filesz, || format!("segment {index}"))?;
+            if matches!(
+                found.p_type,
+                program_header::PT_LOAD | program_header::PT_DYNAMIC
+            ) {
+                slice(self.bytes, found.p_offset, found.p_filesz, || {
+                    format!("segment {index}")
+                })?;
             }
             if found.p_type == program_header::PT_LOAD && file_size > memory_size {
-                return Err(ElfError::FileAboveMemory { index, file_size, memory_size });
+                return Err(ElfError::FileAboveMemory {
+                    index,
+                    file_size,
+                    memory_size,
+                });
             }
             self.segments.push(Segment {
                 kind: found.p_type,
@@ -263,18 +353,42 @@ impl<'a> Elf<'a> {
             return Ok(());
         }
         let table = |count| {
-            let bytes =
-                slice(self.bytes, head.e_shoff, SECTION_HEADER_SIZE * count, || "the section header table".into())?;
-            Ok::<_, ElfError>(SectionHeader::parse_from(bytes, 0, count as usize, self.context)?)
+            let bytes = slice(
+                self.bytes,
+                head.e_shoff,
+                SECTION_HEADER_SIZE * count,
+                || "the section header table".into(),
+            )?;
+            Ok::<_, ElfError>(SectionHeader::parse_from(
+                bytes,
+                0,
+                count as usize,
+                self.context,
+            )?)
         };
         // Numbers too large for the file's header stand in the first section's.
-        let first = table(1).ok().and_then(|mut headers| headers.pop()).unwrap_or_default();
-        let count = if head.e_shnum == 0 { first.sh_size } else { head.e_shnum.into() };
-        let names_index = if u32::from(head.e_shstrndx) == SHN_XINDEX { first.sh_link } else { head.e_shstrndx.into() };
+        let first = table(1)
+            .ok()
+            .and_then(|mut headers| headers.pop())
+            .unwrap_or_default();
+        let count = if head.e_shnum == 0 {
+            first.sh_size
+        } else {
+            head.e_shnum.into()
+        };
+        let names_index = if u32::from(head.e_shstrndx) == SHN_XINDEX {
+            first.sh_link
+        } else {
+            head.e_shstrndx.into()
+        };
         if count == 0 {
             return Ok(());
         } else if count > MAX_SECTIONS as u64 {
-            return Err(ElfError::TooMany { what: "sections", count: count as usize, limit: MAX_SECTIONS });
+            return Err(ElfError::TooMany {
+                what: "sections",
+                count: count as usize,
+                limit: MAX_SECTIONS,
+            });
         }
         let headers = table(count)?;
         let file = self.bytes;
@@ -282,11 +396,17 @@ impl<'a> Elf<'a> {
             SHT_NOBITS | SHT_NULL => &[][..],
             _ => slice(file, header.sh_offset, header.sh_size, String::new).unwrap_or_default(),
         };
-        let names = headers.get(names_index as usize).map(contents).unwrap_or_default();
+        let names = headers
+            .get(names_index as usize)
+            .map(contents)
+            .unwrap_or_default();
         // Sections that share their bytes many times over would multiply the work on them.
         let mut room = 4 * file.len();
-        let mut within_room =
-            |bytes: &'a [u8]| room.checked_sub(bytes.len()).map(|left| room = left).map_or(&[][..], |()| bytes);
+        let mut within_room = |bytes: &'a [u8]| {
+            room.checked_sub(bytes.len())
+                .map(|left| room = left)
+                .map_or(&[][..], |()| bytes)
+        };
         let section = |header: SectionHeader| Section {
             name: name_at(names, header.sh_name),
             address: LinkAddr(header.sh_addr as u32),
@@ -305,17 +425,21 @@ impl<'a> Elf<'a> {
 
     /// The file's bytes for a `PT_LOAD` or `PT_DYNAMIC` segment.
     pub fn contents(&self, segment: &Segment) -> &'a [u8] {
-        self.slice(segment.offset, segment.file_size, "").unwrap_or_default()
+        self.slice(segment.offset, segment.file_size, "")
+            .unwrap_or_default()
     }
 
     pub fn dynamic_segment(&self) -> Option<&Segment> {
-        self.segments.iter().find(|segment| segment.kind == program_header::PT_DYNAMIC)
+        self.segments
+            .iter()
+            .find(|segment| segment.kind == program_header::PT_DYNAMIC)
     }
 
     /// Where the file keeps the byte that is linked at `address`.
     pub fn file_offset_of(&self, address: LinkAddr) -> Option<u32> {
         let mut loaded = self.segments.iter().filter(|segment| segment.is_load());
-        let holder = loaded.find(|segment| address - segment.virtual_address < segment.file_size)?;
+        let holder =
+            loaded.find(|segment| address - segment.virtual_address < segment.file_size)?;
         Some(holder.offset_of(address))
     }
 

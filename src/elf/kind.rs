@@ -45,14 +45,21 @@ impl FileKind {
 
 impl Elf<'_> {
     pub fn kind(&self) -> FileKind {
-        let loaded = self.segments.iter().filter(|segment| segment.is_load() && segment.memory_size > 0).count();
-        let as_blob = Split::of(&self.segments, Rules::Stock).map(|split| Blob::rela_table(self, &split));
+        let loaded = self
+            .segments
+            .iter()
+            .filter(|segment| segment.is_load() && segment.memory_size > 0)
+            .count();
+        let as_blob =
+            Split::of(&self.segments, Rules::Stock).map(|split| Blob::rela_table(self, &split));
         match as_blob {
             _ if self.is_unlinked => FileKind::Object,
             Ok(Err(ElfError::RelaBesideCode)) => FileKind::SharedObject,
             Ok(_) => FileKind::Library,
             Err(_) if loaded == 0 => FileKind::Library,
-            Err(_) if self.dynamic_segment().is_some() && loaded == 1 => FileKind::OneSegmentLibrary,
+            Err(_) if self.dynamic_segment().is_some() && loaded == 1 => {
+                FileKind::OneSegmentLibrary
+            }
             Err(_) if self.dynamic_segment().is_some() => FileKind::Library,
             Err(_) if self.starts_with_entry() => FileKind::Overlay,
             Err(_) => FileKind::Firmware,
@@ -61,16 +68,29 @@ impl Elf<'_> {
 
     /// A core leaves reset with its windows off, so only code that is called can start with `entry`.
     fn starts_with_entry(&self) -> bool {
-        let bytes = self.file_offset_of(self.entry).and_then(|offset| self.slice(offset, 3, "").ok());
-        bytes.and_then(|bytes| Instruction::decode(word_of(bytes))).is_some_and(|first| first.op == Op::Entry)
+        let bytes = self
+            .file_offset_of(self.entry)
+            .and_then(|offset| self.slice(offset, 3, "").ok());
+        bytes
+            .and_then(|bytes| Instruction::decode(word_of(bytes)))
+            .is_some_and(|first| first.op == Op::Entry)
     }
 
     /// Refuses what `objcopy --only-keep-debug` leaves: every header, and none of the bytes.
     pub fn require_code(&self) -> Result<(), ElfError> {
-        let mut code = self.sections.iter().filter(|section| section.is_code()).peekable();
+        let mut code = self
+            .sections
+            .iter()
+            .filter(|section| section.is_code())
+            .peekable();
         let is_hollow = code.peek().is_some() && code.all(|section| section.is_zeroed());
-        let is_hollow_segment = |segment: &Segment| segment.memory_size > 0 && segment.file_size == 0;
-        let mut loaded = self.segments.iter().filter(|segment| segment.is_load()).peekable();
+        let is_hollow_segment =
+            |segment: &Segment| segment.memory_size > 0 && segment.file_size == 0;
+        let mut loaded = self
+            .segments
+            .iter()
+            .filter(|segment| segment.is_load())
+            .peekable();
         if is_hollow || (loaded.peek().is_some() && loaded.all(is_hollow_segment)) {
             return Err(ElfError::NoCode);
         }

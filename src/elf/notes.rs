@@ -25,24 +25,43 @@ pub struct SourceMap {
 
 impl<'a> Elf<'a> {
     pub fn kernels(&self) -> Vec<KernelRow> {
-        let Some(table) = self.section(KERNEL_TABLE_SECTION) else { return Vec::new() };
+        let Some(table) = self.section(KERNEL_TABLE_SECTION) else {
+            return Vec::new();
+        };
         let row = |(index, &[_, _, spec, opcode, function @ ..]): (usize, &[u8; 8])| KernelRow {
             address: table.address + 8 * index as u32,
             opcode,
             spec,
             function: LinkAddr(self.order.read(function)),
         };
-        table.bytes.as_chunks().0.iter().enumerate().map(row).collect()
+        table
+            .bytes
+            .as_chunks()
+            .0
+            .iter()
+            .enumerate()
+            .map(row)
+            .collect()
     }
 
     pub fn source(&self) -> SourceMap {
-        let (Some(source), Some(lines)) = (self.section(SOURCE_SECTION), self.section(LINES_SECTION)) else {
+        let (Some(source), Some(lines)) =
+            (self.section(SOURCE_SECTION), self.section(LINES_SECTION))
+        else {
             return SourceMap::default();
         };
         let line = |line: &str| text::name(line.replace('\t', "    ").as_bytes());
         SourceMap {
-            lines: String::from_utf8_lossy(source.bytes).lines().take(MAX_SOURCE_LINES).map(line).collect(),
-            statements: self.order.rows(lines.bytes).map(|[address, line]| (LinkAddr(address), line)).collect(),
+            lines: String::from_utf8_lossy(source.bytes)
+                .lines()
+                .take(MAX_SOURCE_LINES)
+                .map(line)
+                .collect(),
+            statements: self
+                .order
+                .rows(lines.bytes)
+                .map(|[address, line]| (LinkAddr(address), line))
+                .collect(),
         }
     }
 }

@@ -19,14 +19,23 @@ pub enum Content {
 impl Content {
     /// An assembler sets several flags on some rows; the lowest counts.
     pub fn of_flags(flags: u32) -> Option<Self> {
-        [Self::Literals, Self::Instructions, Self::Data, Self::Padding].into_iter().find(|&one| flags & one as u32 != 0)
+        [
+            Self::Literals,
+            Self::Instructions,
+            Self::Data,
+            Self::Padding,
+        ]
+        .into_iter()
+        .find(|&one| flags & one as u32 != 0)
     }
 }
 
 impl Section<'_> {
     /// Whether it is rows of address, size and flags.
     pub fn is_property_table(&self) -> bool {
-        self.name.strip_prefix(PROPERTY_SECTION).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        self.name
+            .strip_prefix(PROPERTY_SECTION)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
     }
 }
 
@@ -41,18 +50,31 @@ pub struct CoreInfo {
 impl CoreInfo {
     /// A file that gives no version counts as a Q7's.
     pub fn is_q7(&self) -> bool {
-        let Some(version) = &self.version else { return true };
-        let numbers = version.strip_prefix("NX").into_iter().flat_map(|numbers| numbers.split('.'));
-        numbers.map_while(|number| number.parse::<u32>().ok()).ge(FIRST_Q7)
+        let Some(version) = &self.version else {
+            return true;
+        };
+        let numbers = version
+            .strip_prefix("NX")
+            .into_iter()
+            .flat_map(|numbers| numbers.split('.'));
+        numbers
+            .map_while(|number| number.parse::<u32>().ok())
+            .ge(FIRST_Q7)
     }
 
     /// `audio_dsp (LX7.1.3)`, or as much of that as is known.
     pub fn label(&self) -> Option<String> {
-        let name = self.name.clone().or_else(|| Some(format!("configuration {}", self.config_id.as_ref()?)));
-        let version = self.version.as_ref().map(|version| match version.starts_with("NX1.0") {
-            true => format!("{version}, a Vision Q6"),
-            false => version.clone(),
-        });
+        let name = self
+            .name
+            .clone()
+            .or_else(|| Some(format!("configuration {}", self.config_id.as_ref()?)));
+        let version = self
+            .version
+            .as_ref()
+            .map(|version| match version.starts_with("NX1.0") {
+                true => format!("{version}, a Vision Q6"),
+                false => version.clone(),
+            });
         match (name, version) {
             (Some(name), Some(version)) => Some(format!("{name} ({version})")),
             (name, version) => name.or(version),
@@ -62,12 +84,20 @@ impl CoreInfo {
 
 impl Elf<'_> {
     pub fn core_info(&self) -> CoreInfo {
-        let note = self.section(INFO_SECTION).map(|section| section.bytes).unwrap_or_default();
+        let note = self
+            .section(INFO_SECTION)
+            .map(|section| section.bytes)
+            .unwrap_or_default();
         let value_of = |key: &str| {
             let mut lines = note.split(|&byte| byte == b'\n' || byte == 0);
-            let value = lines.find_map(|line| line.strip_prefix(key.as_bytes())?.strip_prefix(b"="))?;
+            let value =
+                lines.find_map(|line| line.strip_prefix(key.as_bytes())?.strip_prefix(b"="))?;
             Some(text::name(value).trim_matches('"').to_owned()).filter(|value| !value.is_empty())
         };
-        CoreInfo { name: value_of("CORE_NAME"), version: value_of("HW_VERSION"), config_id: value_of("HW_CONFIGID0") }
+        CoreInfo {
+            name: value_of("CORE_NAME"),
+            version: value_of("HW_VERSION"),
+            config_id: value_of("HW_CONFIGID0"),
+        }
     }
 }

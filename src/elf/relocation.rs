@@ -92,7 +92,10 @@ impl RelocType {
     pub fn name(self) -> Option<String> {
         let upper = || UPPER_TYPES.get(usize::from(self.0.checked_sub(FIRST_HIGH_HALF + SLOTS)?));
         match self.slot() {
-            Some(slot) => Some(format!("SLOT{slot}_{}", if self.is_high_half() { "ALT" } else { "OP" })),
+            Some(slot) => Some(format!(
+                "SLOT{slot}_{}",
+                if self.is_high_half() { "ALT" } else { "OP" }
+            )),
             None => {
                 let name = LOWER_TYPES.get(usize::from(self.0)).or_else(upper)?;
                 (!name.is_empty()).then(|| name.to_string())
@@ -111,7 +114,10 @@ impl RelocType {
 
     /// The slot whose operand it fills in, if it is for an instruction.
     pub fn slot(self) -> Option<u8> {
-        self.0.checked_sub(FIRST_LOW_HALF).filter(|&number| number < 2 * SLOTS).map(|number| number % SLOTS)
+        self.0
+            .checked_sub(FIRST_LOW_HALF)
+            .filter(|&number| number < 2 * SLOTS)
+            .map(|number| number % SLOTS)
     }
 
     pub fn is_high_half(self) -> bool {
@@ -131,7 +137,9 @@ impl RelocType {
 
 impl std::fmt::Display for RelocType {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.pad(&self.name().map_or(format!("type {}", self.0), |name| format!("R_XTENSA_{name}")))
+        f.pad(&self.name().map_or(format!("type {}", self.0), |name| {
+            format!("R_XTENSA_{name}")
+        }))
     }
 }
 
@@ -178,26 +186,45 @@ impl<'a> Elf<'a> {
         let count = size / Rela::SIZE;
         let bytes = self.slice(file_offset, count * Rela::SIZE, "the RELA table")?;
         if count as usize > MAX_RELOCATIONS {
-            return Err(ElfError::TooMany { what: "relocations", count: count as usize, limit: MAX_RELOCATIONS });
+            return Err(ElfError::TooMany {
+                what: "relocations",
+                count: count as usize,
+                limit: MAX_RELOCATIONS,
+            });
         }
         Ok(RelaTable { file_offset, bytes })
     }
 
     pub fn entries(&self, table: RelaTable<'a>) -> impl ExactSizeIterator<Item = Rela> + use<'a> {
-        self.order.rows(table.bytes).enumerate().map(move |(number, [site, info, addend])| {
-            let (number, site) = (number as u32, LinkAddr(site));
-            Rela { number: RelocId(number), file_offset: table.file_offset + number * Rela::SIZE, site, info, addend }
-        })
+        self.order
+            .rows(table.bytes)
+            .enumerate()
+            .map(move |(number, [site, info, addend])| {
+                let (number, site) = (number as u32, LinkAddr(site));
+                Rela {
+                    number: RelocId(number),
+                    file_offset: table.file_offset + number * Rela::SIZE,
+                    site,
+                    info,
+                    addend,
+                }
+            })
     }
 
     /// The sections that hold relocations.
     pub fn rela_sections(&self) -> impl Iterator<Item = RelaSection<'a>> {
         let rela = |section: &Section<'a>| RelaSection {
-            table: RelaTable { file_offset: section.header.sh_offset as u32, bytes: section.bytes },
+            table: RelaTable {
+                file_offset: section.header.sh_offset as u32,
+                bytes: section.bytes,
+            },
             symbols: section.header.sh_link as usize,
             applies_to: (!section.is_loaded()).then_some(section.header.sh_info as usize),
         };
-        self.sections.iter().filter(|section| section.header.sh_type == SHT_RELA).map(rela)
+        self.sections
+            .iter()
+            .filter(|section| section.header.sh_type == SHT_RELA)
+            .map(rela)
     }
 }
 

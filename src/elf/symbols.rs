@@ -52,7 +52,9 @@ pub struct SymbolTable {
 
 impl Elf<'_> {
     fn first_section_of_type(&self, wanted: u32) -> Option<usize> {
-        self.sections.iter().position(|section| section.header.sh_type == wanted)
+        self.sections
+            .iter()
+            .position(|section| section.header.sh_type == wanted)
     }
 
     /// The index of its section.
@@ -62,21 +64,47 @@ impl Elf<'_> {
 
     /// The full table, then the dynamic one, where the file has them.
     pub fn symbol_tables(&self) -> Result<Vec<SymbolTable>, ElfError> {
-        let indexes = [self.first_section_of_type(SHT_SYMTAB), self.dynamic_symbol_table()];
-        indexes.into_iter().flatten().map(|index| Ok(SymbolTable { index, symbols: self.symbols_in(index)? })).collect()
+        let indexes = [
+            self.first_section_of_type(SHT_SYMTAB),
+            self.dynamic_symbol_table(),
+        ];
+        indexes
+            .into_iter()
+            .flatten()
+            .map(|index| {
+                Ok(SymbolTable {
+                    index,
+                    symbols: self.symbols_in(index)?,
+                })
+            })
+            .collect()
     }
 
     fn symbols_in(&self, index: usize) -> Result<Vec<Symbol>, ElfError> {
         let table = &self.sections[index];
         let count = table.bytes.len() / SYMBOL_SIZE;
         if count > MAX_SYMBOLS {
-            return Err(ElfError::TooMany { what: "symbols", count, limit: MAX_SYMBOLS });
+            return Err(ElfError::TooMany {
+                what: "symbols",
+                count,
+                limit: MAX_SYMBOLS,
+            });
         }
-        let names = self.sections.get(table.header.sh_link as usize).map(|names| names.bytes).unwrap_or_default();
+        let names = self
+            .sections
+            .get(table.header.sh_link as usize)
+            .map(|names| names.bytes)
+            .unwrap_or_default();
         // A file with very many sections keeps each symbol's section number in a table of its own.
-        let extends_table =
-            |section: &&Section| section.header.sh_type == SHT_SYMTAB_SHNDX && section.header.sh_link as usize == index;
-        let long_numbers = self.sections.iter().find(extends_table).map(|section| section.bytes).unwrap_or_default();
+        let extends_table = |section: &&Section| {
+            section.header.sh_type == SHT_SYMTAB_SHNDX && section.header.sh_link as usize == index
+        };
+        let long_numbers = self
+            .sections
+            .iter()
+            .find(extends_table)
+            .map(|section| section.bytes)
+            .unwrap_or_default();
         let long_numbers = long_numbers.as_chunks::<4>().0;
 
         let symbol = |(number, entry): (usize, sym::Sym)| {
@@ -98,14 +126,31 @@ impl Elf<'_> {
                 _ => SymbolKind::Label,
             };
             let name = match (kind, definition) {
-                (SymbolKind::Section, Definition::Section(section)) => {
-                    self.sections.get(section).map(|section| section.name.clone()).unwrap_or_default()
-                }
+                (SymbolKind::Section, Definition::Section(section)) => self
+                    .sections
+                    .get(section)
+                    .map(|section| section.name.clone())
+                    .unwrap_or_default(),
                 _ => name_at(names, entry.st_name),
             };
-            let (value, size, is_global) = (entry.st_value as u32, entry.st_size as u32, entry.st_bind() != STB_LOCAL);
-            Symbol { name, value, size, kind, definition, is_global }
+            let (value, size, is_global) = (
+                entry.st_value as u32,
+                entry.st_size as u32,
+                entry.st_bind() != STB_LOCAL,
+            );
+            Symbol {
+                name,
+                value,
+                size,
+                kind,
+                definition,
+                is_global,
+            }
         };
-        Ok(Symtab::parse(table.bytes, 0, count, self.context)?.iter().enumerate().map(symbol).collect())
+        Ok(Symtab::parse(table.bytes, 0, count, self.context)?
+            .iter()
+            .enumerate()
+            .map(symbol)
+            .collect())
     }
 }

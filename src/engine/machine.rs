@@ -23,11 +23,27 @@ pub struct Machine<'a> {
 impl<'a> Machine<'a> {
     pub fn new(plan: &'a Plan<'a>) -> Self {
         let (state, memory, progress) = (State::default(), Memory::default(), Progress::default());
-        Self::resume(plan, Checkpoint { next: EventIndex::FIRST, state, memory, progress })
+        Self::resume(
+            plan,
+            Checkpoint {
+                next: EventIndex::FIRST,
+                state,
+                memory,
+                progress,
+            },
+        )
     }
 
     /// It goes on as the machine did that recorded the checkpoint.
-    pub fn resume(plan: &'a Plan<'a>, Checkpoint { next, state, memory, progress }: Checkpoint) -> Self {
+    pub fn resume(
+        plan: &'a Plan<'a>,
+        Checkpoint {
+            next,
+            state,
+            memory,
+            progress,
+        }: Checkpoint,
+    ) -> Self {
         Self {
             plan,
             recorder: Recorder::new(next, state, memory),
@@ -50,7 +66,13 @@ impl<'a> Machine<'a> {
         match (self.progress.host, self.next_core()) {
             (HostTask::Prelink, _) => self.prelink(),
             (HostTask::AwaitBoot | HostTask::AwaitReply { .. }, Some(core)) => self.run(core),
-            (task, _) => self.progress.host = Host { plan: self.plan, recorder: &mut self.recorder }.perform(task),
+            (task, _) => {
+                self.progress.host = Host {
+                    plan: self.plan,
+                    recorder: &mut self.recorder,
+                }
+                .perform(task)
+            }
         }
         if self.is_finished() {
             self.recorder.seal();
@@ -58,31 +80,60 @@ impl<'a> Machine<'a> {
     }
 
     fn prelink(&mut self) {
-        let Some(blob) = &self.plan.blob else { return self.progress.host = HostTask::WriteFirmware { done: 0 } };
+        let Some(blob) = &self.plan.blob else {
+            return self.progress.host = HostTask::WriteFirmware { done: 0 };
+        };
         let loader = match self.loader.take() {
-            None => Loader::start(&mut self.recorder, blob, &self.plan.recipe.target, self.plan.library_encoding()),
+            None => Loader::start(
+                &mut self.recorder,
+                blob,
+                &self.plan.recipe.target,
+                self.plan.library_encoding(),
+            ),
             Some(loader) => loader.go_on(&mut self.recorder),
         };
         if loader.is_none() {
-            let goes_on = self.recorder.state().host.header.is_some() && self.plan.recipe.firmware.is_some();
-            self.progress.host = if goes_on { HostTask::Stage } else { HostTask::Finished };
+            let goes_on =
+                self.recorder.state().host.header.is_some() && self.plan.recipe.firmware.is_some();
+            self.progress.host = if goes_on {
+                HostTask::Stage
+            } else {
+                HostTask::Finished
+            };
         }
         self.loader = loader;
     }
 
     fn next_core(&self) -> Option<CoreId> {
         let state = self.recorder.state();
-        let can_run = |&core: &CoreId| matches!(state.core(core).activity, Activity::Stalled | Activity::Running);
-        CoreId::first(self.plan.recipe.target.cores).find(can_run).filter(|_| state.host.released)
+        let can_run = |&core: &CoreId| {
+            matches!(
+                state.core(core).activity,
+                Activity::Stalled | Activity::Running
+            )
+        };
+        CoreId::first(self.plan.recipe.target.cores)
+            .find(can_run)
+            .filter(|_| state.host.released)
     }
 
     fn run(&mut self, core: CoreId) {
-        if let (Activity::Stalled, Some(firmware)) =
-            (self.recorder.state().core(core).activity, &self.plan.recipe.firmware)
-        {
-            self.recorder.emit(Event::Start { core, pc: firmware.entry });
+        if let (Activity::Stalled, Some(firmware)) = (
+            self.recorder.state().core(core).activity,
+            &self.plan.recipe.firmware,
+        ) {
+            self.recorder.emit(Event::Start {
+                core,
+                pc: firmware.entry,
+            });
         }
-        self.interpreter.run(self.plan, &mut self.recorder, &mut self.progress, core, TURN_LENGTH);
+        self.interpreter.run(
+            self.plan,
+            &mut self.recorder,
+            &mut self.progress,
+            core,
+            TURN_LENGTH,
+        );
     }
 }
 

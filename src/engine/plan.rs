@@ -20,10 +20,15 @@ impl<'a> Plan<'a> {
     /// Refuses inputs that cannot be run.
     pub fn new(recipe: &'a Recipe) -> Result<Self, InputError> {
         recipe.check_options()?;
-        let admit =
-            |input: &'a Input| prelink::admit(&input.bytes, recipe.target.rules).map_err(|cause| input.refused(cause));
+        let admit = |input: &'a Input| {
+            prelink::admit(&input.bytes, recipe.target.rules).map_err(|cause| input.refused(cause))
+        };
         let blob = recipe.blob.as_ref().map(admit).transpose()?;
-        let pieces = recipe.firmware.as_ref().map(|firmware| firmware.pieces(&recipe.target)).transpose()?;
+        let pieces = recipe
+            .firmware
+            .as_ref()
+            .map(|firmware| firmware.pieces(&recipe.target))
+            .transpose()?;
         Ok(Self {
             recipe,
             blob,
@@ -38,23 +43,36 @@ impl<'a> Plan<'a> {
     }
 
     pub(super) fn library_encoding(&self) -> Encoding {
-        let dialect = self.placed.library.map(|file| self.placed.program[file].dialect);
-        dialect.and_then(|dialect| dialect.encoding()).unwrap_or(self.recipe.target.flix)
+        let dialect = self
+            .placed
+            .library
+            .map(|file| self.placed.program[file].dialect);
+        dialect
+            .and_then(|dialect| dialect.encoding())
+            .unwrap_or(self.recipe.target.flix)
     }
 }
 
 impl Recipe {
     fn check_options(&self) -> Result<(), InputError> {
         let (options, has_blob) = (&self.options, self.blob.is_some());
-        let is_users = self.firmware.as_ref().is_some_and(|firmware| firmware.variant.is_none());
-        let injects = |range: std::ops::RangeInclusive<Injection>| options.inject.range(range).next().is_some();
+        let is_users = self
+            .firmware
+            .as_ref()
+            .is_some_and(|firmware| firmware.variant.is_none());
+        let injects = |range: std::ops::RangeInclusive<Injection>| {
+            options.inject.range(range).next().is_some()
+        };
         let complaint = if !has_blob && self.firmware.is_none() {
             "there is nothing to run; give a blob, --firmware or --image"
         } else if !options.dispatch.is_empty() && is_users {
             "--dispatch needs the built-in firmware: how a host talks to any other is not published"
         } else if !has_blob && injects(Injection::StageRecord..=Injection::StageCopy) {
             "a staging failure needs a blob to stage; give one"
-        } else if is_users && self.target.sparse && injects(Injection::SecondClaim..=Injection::ClaimWrite) {
+        } else if is_users
+            && self.target.sparse
+            && injects(Injection::SecondClaim..=Injection::ClaimWrite)
+        {
             "on this target only the built-in firmware is claimed, so there is no claim to fail; choose another --target"
         } else {
             return Ok(());

@@ -1,7 +1,9 @@
 //! The one door through which the loader, the host and the cores change anything.
 
 use crate::model::event::{Event, ImagePart, Route, Transfer};
-use crate::model::{Batch, CHUNK_EVENTS, Chunk, EventIndex, Location, Memory, Progress, Span, State, Summary};
+use crate::model::{
+    Batch, CHUNK_EVENTS, Chunk, EventIndex, Location, Memory, Progress, Span, State, Summary,
+};
 use std::collections::VecDeque;
 
 /// A chunk also ends once its copies carry this much.
@@ -20,14 +22,27 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn new(next: EventIndex, state: State, memory: Memory) -> Self {
-        let chunk = Chunk { keyframe: state.clone(), progress: None, events: Vec::new() };
-        Self { state, memory, chunk, summary: Summary::starting_at(next), bulk: 0, finished: VecDeque::new() }
+        let chunk = Chunk {
+            keyframe: state.clone(),
+            progress: None,
+            events: Vec::new(),
+        };
+        Self {
+            state,
+            memory,
+            chunk,
+            summary: Summary::starting_at(next),
+            bulk: 0,
+            finished: VecDeque::new(),
+        }
     }
 
     /// Chunks end between turns where they can, so that a machine can be rebuilt at their starts.
     pub fn begin_turn(&mut self, progress: &Progress) {
         // With a chunk for each phase, damage to a short trace's end leaves its prelink readable.
-        if self.chunk.events.len() >= CHUNK_EVENTS - ROOM_FOR_A_TURN || progress.host.opens_a_phase() {
+        if self.chunk.events.len() >= CHUNK_EVENTS - ROOM_FOR_A_TURN
+            || progress.host.opens_a_phase()
+        {
             self.seal();
         }
         if self.chunk.events.is_empty() {
@@ -60,7 +75,13 @@ impl Recorder {
     /// Copies bytes, with their origins, from one bank to another.
     pub fn transfer(&mut self, route: Route, part: ImagePart, from: Span, to: Location) {
         let cells = self.memory.cells(from.start(), from.region.size).collect();
-        self.emit(Event::Transfer(Box::new(Transfer { route, part, from: Some(from.start()), to, cells })));
+        self.emit(Event::Transfer(Box::new(Transfer {
+            route,
+            part,
+            from: Some(from.start()),
+            to,
+            cells,
+        })));
     }
 
     /// Ends the chunk with the events so far.

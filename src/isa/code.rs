@@ -8,7 +8,10 @@ pub enum Code {
     /// Its 2 or 3 bytes as a little-endian word.
     Scalar(u32),
     /// Zeros follow a short bundle's bytes.
-    Bundle { encoding: Encoding, bytes: [u8; flix::LONGEST] },
+    Bundle {
+        encoding: Encoding,
+        bytes: [u8; flix::LONGEST],
+    },
 }
 
 impl Code {
@@ -30,7 +33,9 @@ impl Code {
     pub fn decoded(&self) -> Decoded {
         match self {
             Self::Scalar(word) => Decoded::scalar(*word),
-            Self::Bundle { encoding, bytes } => Decoded::Bundle(Bundle::at_start_of(bytes, *encoding)),
+            Self::Bundle { encoding, bytes } => {
+                Decoded::Bundle(Bundle::at_start_of(bytes, *encoding))
+            }
         }
     }
 }

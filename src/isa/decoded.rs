@@ -50,12 +50,19 @@ impl Decoded {
         let word = word_of(bytes);
         match (scalar_length(word as u8), dialect) {
             (Some(_), Dialect::Q7(_)) => Self::scalar(word),
-            (Some(_), Dialect::OtherCore) => match Instruction::decode(word).filter(|found| found.op.is_universal()) {
-                Some(instruction) => Self::Scalar(instruction.operation()),
-                None => Self::Unknown { word, family: Some(Family::OtherCore) },
-            },
+            (Some(_), Dialect::OtherCore) => {
+                match Instruction::decode(word).filter(|found| found.op.is_universal()) {
+                    Some(instruction) => Self::Scalar(instruction.operation()),
+                    None => Self::Unknown {
+                        word,
+                        family: Some(Family::OtherCore),
+                    },
+                }
+            }
             (None, Dialect::Q7(encoding)) => Self::Bundle(Bundle::decode(bytes, encoding)),
-            (None, Dialect::OtherCore) => Self::Foreign { length: bytes.len() },
+            (None, Dialect::OtherCore) => Self::Foreign {
+                length: bytes.len(),
+            },
         }
     }
 
@@ -63,7 +70,10 @@ impl Decoded {
     pub fn scalar(word: u32) -> Self {
         match Instruction::decode(word) {
             Some(instruction) => Self::Scalar(instruction.operation()),
-            None => Self::Unknown { word, family: Family::of(word) },
+            None => Self::Unknown {
+                word,
+                family: Family::of(word),
+            },
         }
     }
 
@@ -91,11 +101,16 @@ impl Decoded {
         match self {
             Self::Scalar(operation) => operation.syntax(pc, name_of),
             Self::Bundle(bundle) => bundle.syntax(pc, name_of),
-            Self::Unknown { word, family: Some(family) } => unknown(format!("({family}: {word:#08x})")),
-            Self::Unknown { word, family: None } => unknown(format!("(unknown opcode {word:#08x})")),
-            Self::Foreign { length } => {
-                unknown(format!("{{ ? }} (a bundle of another core; {length} bytes are left unread)"))
+            Self::Unknown {
+                word,
+                family: Some(family),
+            } => unknown(format!("({family}: {word:#08x})")),
+            Self::Unknown { word, family: None } => {
+                unknown(format!("(unknown opcode {word:#08x})"))
             }
+            Self::Foreign { length } => unknown(format!(
+                "{{ ? }} (a bundle of another core; {length} bytes are left unread)"
+            )),
         }
     }
 }

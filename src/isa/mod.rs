@@ -53,25 +53,39 @@ pub fn scalar_length(first_byte: u8) -> Option<u32> {
 
 /// Bytes in memory order as a little-endian word; missing ones are 0.
 pub fn word_of(bytes: &[u8]) -> u32 {
-    bytes.iter().take(4).rev().fold(0, |word, &byte| word << 8 | u32::from(byte))
+    bytes
+        .iter()
+        .take(4)
+        .rev()
+        .fold(0, |word, &byte| word << 8 | u32::from(byte))
 }
 
 impl Instruction {
     /// `word` holds the instruction's bytes and nothing above them.
     pub fn decode(word: u32) -> Option<Self> {
-        static FIXED_BITS: LazyLock<Vec<u32>> = LazyLock::new(|| TABLE.iter().map(Row::fixed_bits).collect());
-        let (row, _) = TABLE.iter().zip(&*FIXED_BITS).find(|(row, fixed)| word & **fixed == row.pattern)?;
+        static FIXED_BITS: LazyLock<Vec<u32>> =
+            LazyLock::new(|| TABLE.iter().map(Row::fixed_bits).collect());
+        let (row, _) = TABLE
+            .iter()
+            .zip(&*FIXED_BITS)
+            .find(|(row, fixed)| word & **fixed == row.pattern)?;
         let mut operands = [0; 4];
         for (value, operand) in operands.iter_mut().zip(row.operands) {
             *value = operand.read(word);
         }
-        Some(Self { op: row.op, operands })
+        Some(Self {
+            op: row.op,
+            operands,
+        })
     }
 
     pub fn encode(&self) -> Result<u32, BadOperand> {
-        self.typed_operands().enumerate().try_fold(self.op.row().pattern, |word, (position, (operand, value))| {
-            Ok(word | operand.write(value).ok_or(BadOperand { position })?)
-        })
+        self.typed_operands().enumerate().try_fold(
+            self.op.row().pattern,
+            |word, (position, (operand, value))| {
+                Ok(word | operand.write(value).ok_or(BadOperand { position })?)
+            },
+        )
     }
 
     pub fn typed_operands(&self) -> impl Iterator<Item = (&'static Operand, i32)> + use<> {
@@ -79,7 +93,10 @@ impl Instruction {
     }
 
     pub fn operation(&self) -> Operation {
-        let arguments = self.typed_operands().map(|(operand, value)| Argument { role: operand.role, value });
+        let arguments = self.typed_operands().map(|(operand, value)| Argument {
+            role: operand.role,
+            value,
+        });
         Operation::new(self.op.row().mnemonic, Some(self.op), arguments)
     }
 }

@@ -132,13 +132,19 @@ impl Mpu<'_> {
 
     /// One past the last address of an entry: the start of the next, or the top of memory.
     pub fn end_of(self, entry: usize) -> u64 {
-        self.entries.get(entry + 1).map_or(1 << 32, |next| next.start.0.into())
+        self.entries
+            .get(entry + 1)
+            .map_or(1 << 32, |next| next.start.0.into())
     }
 
     pub fn lookup(self, address: Addr) -> Match {
-        let covers = |&entry: &usize| self.entries[entry].start <= address && u64::from(address.0) < self.end_of(entry);
-        let mut matches =
-            (0..ENTRIES).filter(|&entry| self.is_enabled(entry)).filter(covers).filter_map(EntryId::numbered);
+        let covers = |&entry: &usize| {
+            self.entries[entry].start <= address && u64::from(address.0) < self.end_of(entry)
+        };
+        let mut matches = (0..ENTRIES)
+            .filter(|&entry| self.is_enabled(entry))
+            .filter(covers)
+            .filter_map(EntryId::numbered);
         match (matches.next(), matches.next()) {
             (Some(first), Some(second)) => Match::Double(first, second),
             (Some(only), None) => Match::Entry(only),

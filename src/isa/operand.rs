@@ -45,9 +45,11 @@ pub(super) struct Bits {
     pub width: u32,
 }
 
-pub(super) const BRANCH_CONSTANTS: [i32; 16] = [-1, 1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 32, 64, 128, 256];
-pub(super) const UNSIGNED_BRANCH_CONSTANTS: [i32; 16] =
-    [32768, 65536, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 32, 64, 128, 256];
+pub(super) const BRANCH_CONSTANTS: [i32; 16] =
+    [-1, 1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 32, 64, 128, 256];
+pub(super) const UNSIGNED_BRANCH_CONSTANTS: [i32; 16] = [
+    32768, 65536, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 32, 64, 128, 256,
+];
 
 /// How the raw bits of a field stand for a value.
 #[derive(Clone, Copy, Debug)]
@@ -65,9 +67,17 @@ impl Coding {
     pub fn value(self, raw: u32, width: u32) -> i32 {
         match self {
             Self::Table(values) => values[raw as usize % values.len()],
-            Self::Linear { negatives, scale, offset } => {
+            Self::Linear {
+                negatives,
+                scale,
+                offset,
+            } => {
                 let (raw, count) = (raw as i32, 1 << width);
-                let steps = if raw >= count - negatives { raw - count } else { raw };
+                let steps = if raw >= count - negatives {
+                    raw - count
+                } else {
+                    raw
+                };
                 steps * scale + offset
             }
         }
@@ -77,7 +87,9 @@ impl Coding {
     pub fn raw(self, value: i32, width: u32) -> Option<u32> {
         let raw = match self {
             Self::Table(values) => values.iter().position(|&listed| listed == value)? as u32,
-            Self::Linear { scale, offset, .. } => value.checked_sub(offset)?.checked_div(scale)? as u32,
+            Self::Linear { scale, offset, .. } => {
+                value.checked_sub(offset)?.checked_div(scale)? as u32
+            }
         };
         Some(raw & ((1 << width) - 1)).filter(|&raw| self.value(raw, width) == value)
     }
@@ -85,10 +97,22 @@ impl Coding {
     /// The values that fit, in words.
     pub fn allowed(self, width: u32) -> String {
         match self {
-            Self::Table(values) => format!("one of {}", values.map(|value| value.to_string()).join(", ")),
-            Self::Linear { negatives, scale, offset } => {
-                let [one, other] = [-negatives, (1 << width) - negatives - 1].map(|steps| steps * scale + offset);
-                let steps = if scale.abs() > 1 { format!(" in steps of {}", scale.abs()) } else { String::new() };
+            Self::Table(values) => format!(
+                "one of {}",
+                values.map(|value| value.to_string()).join(", ")
+            ),
+            Self::Linear {
+                negatives,
+                scale,
+                offset,
+            } => {
+                let [one, other] =
+                    [-negatives, (1 << width) - negatives - 1].map(|steps| steps * scale + offset);
+                let steps = if scale.abs() > 1 {
+                    format!(" in steps of {}", scale.abs())
+                } else {
+                    String::new()
+                };
                 format!("{} to {}{steps}", one.min(other), one.max(other))
             }
         }
@@ -105,15 +129,33 @@ pub struct Operand {
 
 impl Operand {
     pub(super) const fn new(role: Role, pieces: &'static [Bits]) -> Self {
-        Self { role, pieces, coding: Coding::Linear { negatives: 0, scale: 1, offset: 0 } }
+        Self {
+            role,
+            pieces,
+            coding: Coding::Linear {
+                negatives: 0,
+                scale: 1,
+                offset: 0,
+            },
+        }
     }
 
     pub(super) const fn linear(self, negatives: i32, scale: i32, offset: i32) -> Self {
-        Self { coding: Coding::Linear { negatives, scale, offset }, ..self }
+        Self {
+            coding: Coding::Linear {
+                negatives,
+                scale,
+                offset,
+            },
+            ..self
+        }
     }
 
     pub(super) const fn table(self, values: &'static [i32; 16]) -> Self {
-        Self { coding: Coding::Table(values), ..self }
+        Self {
+            coding: Coding::Table(values),
+            ..self
+        }
     }
 
     pub fn mask(&self) -> u32 {
@@ -125,7 +167,9 @@ impl Operand {
     }
 
     fn gather(&self, word: u32) -> u32 {
-        self.pieces.iter().rev().fold(0, |raw, bits| raw << bits.width | word >> bits.shift & ((1 << bits.width) - 1))
+        self.pieces.iter().rev().fold(0, |raw, bits| {
+            raw << bits.width | word >> bits.shift & ((1 << bits.width) - 1)
+        })
     }
 
     fn scatter(&self, mut raw: u32) -> u32 {

@@ -28,7 +28,9 @@ impl Argument {
 
     fn token_kind(self) -> TokenKind {
         match self.role {
-            Role::Read | Role::Write | Role::Update | Role::Boolean | Role::Vector => TokenKind::Register,
+            Role::Read | Role::Write | Role::Update | Role::Boolean | Role::Vector => {
+                TokenKind::Register
+            }
             Role::Number | Role::Special | Role::Half => TokenKind::Number,
             Role::Target(_) => TokenKind::Symbol,
         }
@@ -45,10 +47,26 @@ pub struct Operation {
 }
 
 impl Operation {
-    pub(super) fn new(mnemonic: &'static str, op: Option<Op>, given: impl Iterator<Item = Argument>) -> Self {
-        let mut arguments = [Argument { role: Role::Number, value: 0 }; MOST_OPERANDS];
-        let count = arguments.iter_mut().zip(given).map(|(place, argument)| *place = argument).count();
-        Self { mnemonic, op, arguments, count }
+    pub(super) fn new(
+        mnemonic: &'static str,
+        op: Option<Op>,
+        given: impl Iterator<Item = Argument>,
+    ) -> Self {
+        let mut arguments = [Argument {
+            role: Role::Number,
+            value: 0,
+        }; MOST_OPERANDS];
+        let count = arguments
+            .iter_mut()
+            .zip(given)
+            .map(|(place, argument)| *place = argument)
+            .count();
+        Self {
+            mnemonic,
+            op,
+            arguments,
+            count,
+        }
     }
 
     /// In assembly order.
@@ -58,10 +76,12 @@ impl Operation {
 
     /// The address that a branch, jump, call, loop or `l32r` at `pc` refers to.
     pub fn target(&self, pc: Addr) -> Option<Addr> {
-        self.arguments().iter().find_map(|argument| match argument.role {
-            Role::Target(anchor) => Some(anchor.of(pc) + argument.value as u32),
-            _ => None,
-        })
+        self.arguments()
+            .iter()
+            .find_map(|argument| match argument.role {
+                Role::Target(anchor) => Some(anchor.of(pc) + argument.value as u32),
+                _ => None,
+            })
     }
 
     /// Whether execution never goes on to the bytes that follow.
@@ -74,18 +94,37 @@ impl Operation {
     }
 
     pub fn is_call(&self) -> bool {
-        matches!(self.op, Some(Op::Call0 | Op::Call4 | Op::Call8 | Op::Callx0 | Op::Callx4 | Op::Callx8 | Op::Callx12))
+        matches!(
+            self.op,
+            Some(
+                Op::Call0
+                    | Op::Call4
+                    | Op::Call8
+                    | Op::Callx0
+                    | Op::Callx4
+                    | Op::Callx8
+                    | Op::Callx12
+            )
+        )
     }
 
     /// GNU syntax; `name_of` words a target.
     pub fn syntax(&self, pc: Addr, name_of: &dyn Fn(Addr) -> String) -> Syntax {
-        let special_in =
-            |argument: &Argument| Special::numbered(argument.value as u8).filter(|_| argument.role == Role::Special);
+        let special_in = |argument: &Argument| {
+            Special::numbered(argument.value as u8).filter(|_| argument.role == Role::Special)
+        };
         let mut syntax = match self.arguments().iter().find_map(special_in) {
-            Some(special) => Syntax::of(TokenKind::Mnemonic, format!("{}.{}", self.mnemonic, special.name())),
+            Some(special) => Syntax::of(
+                TokenKind::Mnemonic,
+                format!("{}.{}", self.mnemonic, special.name()),
+            ),
             None => Syntax::of(TokenKind::Mnemonic, self.mnemonic),
         };
-        for argument in self.arguments().iter().filter(|argument| special_in(argument).is_none()) {
+        for argument in self
+            .arguments()
+            .iter()
+            .filter(|argument| special_in(argument).is_none())
+        {
             syntax.push_operand(argument.token_kind(), argument.text(pc, name_of));
         }
         syntax

@@ -36,8 +36,16 @@ impl std::str::FromStr for AddressRegister {
 
     fn from_str(word: &str) -> Result<Self, ()> {
         let word = word.to_ascii_lowercase();
-        let number = if word == "sp" { Some(1) } else { word.strip_prefix('a').and_then(|digits| digits.parse().ok()) };
-        number.filter(|&number| number < Self::COUNT).map(Self).ok_or(())
+        let number = if word == "sp" {
+            Some(1)
+        } else {
+            word.strip_prefix('a')
+                .and_then(|digits| digits.parse().ok())
+        };
+        number
+            .filter(|&number| number < Self::COUNT)
+            .map(Self)
+            .ok_or(())
     }
 }
 

@@ -77,8 +77,18 @@ pub struct Field {
 }
 
 impl Field {
-    pub(super) const fn new(name: &'static str, high: u32, low: u32, meanings: &'static [&'static str]) -> Self {
-        Self { name, high, low, meanings }
+    pub(super) const fn new(
+        name: &'static str,
+        high: u32,
+        low: u32,
+        meanings: &'static [&'static str],
+    ) -> Self {
+        Self {
+            name,
+            high,
+            low,
+            meanings,
+        }
     }
 
     #[inline]
@@ -93,12 +103,19 @@ impl Field {
     }
 
     pub fn meaning(&self, register: u32) -> &'static str {
-        self.meanings.get(self.of(register) as usize).copied().unwrap_or_default()
+        self.meanings
+            .get(self.of(register) as usize)
+            .copied()
+            .unwrap_or_default()
     }
 
     /// `7:5`, or `3` for one bit.
     pub fn position(&self) -> String {
-        if self.high == self.low { self.low.to_string() } else { format!("{}:{}", self.high, self.low) }
+        if self.high == self.low {
+            self.low.to_string()
+        } else {
+            format!("{}:{}", self.high, self.low)
+        }
     }
 
     pub const PS_RING: Self = Self::new("RING", 4, 4, &["kernel", "user"]);
@@ -107,10 +124,28 @@ impl Field {
 }
 
 const OFF_ON: &[&str] = &["off", "on"];
-const STACKS: &[&str] = &["interrupt", "cross", "idle", "kernel", "first interrupt", "first kernel", "", "page"];
-const PS: &[Field] =
-    &[Field::new("STACK", 7, 5, STACKS), Field::PS_RING, Field::new("DI", 3, 3, &[]), Field::new("DIEXC", 2, 2, &[])];
-const WB: &[Field] = &[Field::WB_STATE, Field::new("N", 10, 8, &[]), Field::new("C", 6, 4, &[]), Field::WB_POSITION];
+const STACKS: &[&str] = &[
+    "interrupt",
+    "cross",
+    "idle",
+    "kernel",
+    "first interrupt",
+    "first kernel",
+    "",
+    "page",
+];
+const PS: &[Field] = &[
+    Field::new("STACK", 7, 5, STACKS),
+    Field::PS_RING,
+    Field::new("DI", 3, 3, &[]),
+    Field::new("DIEXC", 2, 2, &[]),
+];
+const WB: &[Field] = &[
+    Field::WB_STATE,
+    Field::new("N", 10, 8, &[]),
+    Field::new("C", 6, 4, &[]),
+    Field::WB_POSITION,
+];
 const MEMCTL: &[Field] = &[
     Field::new("invalidate on enable", 23, 23, OFF_ON),
     Field::new("I ways", 22, 18, &[]),
@@ -121,8 +156,11 @@ const MEMCTL: &[Field] = &[
     Field::new("D-snoop", 1, 1, OFF_ON),
     Field::new("loop buffer", 0, 0, OFF_ON),
 ];
-const EXCCAUSE: &[Field] =
-    &[Field::new("subtype", 11, 8, &[]), Field::new("type", 7, 4, &[]), Field::new("cause", 3, 0, &[])];
+const EXCCAUSE: &[Field] = &[
+    Field::new("subtype", 11, 8, &[]),
+    Field::new("type", 7, 4, &[]),
+    Field::new("cause", 3, 0, &[]),
+];
 const PRID: &[Field] = &[Field::new("core", 3, 0, &[])];
 
 impl Special {
@@ -162,11 +200,15 @@ impl Special {
 
     /// The fields of `value` that are not 0, in words.
     pub fn decoded(self, value: u32) -> String {
-        let shown = self.fields().iter().filter(|field| field.of(value) != 0).map(|field| match field.meaning(value) {
-            "on" => field.name.to_owned(),
-            "" => format!("{}={}", field.name, field.of(value)),
-            meaning => format!("{}={} ({meaning})", field.name, field.of(value)),
-        });
+        let shown = self
+            .fields()
+            .iter()
+            .filter(|field| field.of(value) != 0)
+            .map(|field| match field.meaning(value) {
+                "on" => field.name.to_owned(),
+                "" => format!("{}={}", field.name, field.of(value)),
+                meaning => format!("{}={} ({meaning})", field.name, field.of(value)),
+            });
         shown.collect::<Vec<_>>().join(", ")
     }
 

@@ -31,7 +31,10 @@ impl Syntax {
     }
 
     pub fn push(&mut self, kind: TokenKind, text: impl ToString) {
-        self.tokens.push(Token { kind, text: text.to_string() });
+        self.tokens.push(Token {
+            kind,
+            text: text.to_string(),
+        });
     }
 
     pub fn append(&mut self, other: Self) {
@@ -40,13 +43,18 @@ impl Syntax {
 
     /// Adds an operand after the mnemonic or after the operand before it.
     pub fn push_operand(&mut self, kind: TokenKind, text: impl ToString) {
-        self.push(TokenKind::Punctuation, if self.tokens.len() == 1 { " " } else { ", " });
+        self.push(
+            TokenKind::Punctuation,
+            if self.tokens.len() == 1 { " " } else { ", " },
+        );
         self.push(kind, text);
     }
 }
 
 impl fmt::Display for Syntax {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.tokens.iter().try_for_each(|token| f.write_str(&token.text))
+        self.tokens
+            .iter()
+            .try_for_each(|token| f.write_str(&token.text))
     }
 }

@@ -13,7 +13,9 @@ pub struct Row {
 
 impl Row {
     pub fn fixed_bits(&self) -> u32 {
-        self.operands.iter().fold(u32::MAX, |fixed, operand| fixed & !operand.mask())
+        self.operands
+            .iter()
+            .fold(u32::MAX, |fixed, operand| fixed & !operand.mask())
     }
 
     pub fn length(&self) -> u32 {
@@ -30,15 +32,31 @@ impl Op {
     /// point, `call12`, `rsil`, their MMU or extensions of their own.
     pub fn is_universal(self) -> bool {
         use Op::*;
-        let is_address_form = matches!(self, AddA | SubA | Addx2A | Addx4A | Addx8A | AddiA | AddmiA | MovA);
-        let is_dispatch = matches!(self, Xps | L32disEpc | L32disIt | L32disIt4 | S32disH | S32siX8 | S32stk);
+        let is_address_form = matches!(
+            self,
+            AddA | SubA | Addx2A | Addx4A | Addx8A | AddiA | AddmiA | MovA
+        );
+        let is_dispatch = matches!(
+            self,
+            Xps | L32disEpc | L32disIt | L32disIt4 | S32disH | S32siX8 | S32stk
+        );
         let is_window = matches!(self, Setw | Spillw | Tossw | Exit);
-        let is_mpu = matches!(self, Rptlb0 | Rptlb1 | Pptlb | Wptlb | Rbtb0 | Rbtb1 | Rbtb2 | Wbtb0);
-        !(is_address_form || is_dispatch || is_window || is_mpu || matches!(self, Const16 | Depbits | Break1))
+        let is_mpu = matches!(
+            self,
+            Rptlb0 | Rptlb1 | Pptlb | Wptlb | Rbtb0 | Rbtb1 | Rbtb2 | Wbtb0
+        );
+        !(is_address_form
+            || is_dispatch
+            || is_window
+            || is_mpu
+            || matches!(self, Const16 | Depbits | Break1))
     }
 
     pub fn named(mnemonic: &str) -> Option<Self> {
-        TABLE.iter().find(|row| row.mnemonic.eq_ignore_ascii_case(mnemonic)).map(|row| row.op)
+        TABLE
+            .iter()
+            .find(|row| row.mnemonic.eq_ignore_ascii_case(mnemonic))
+            .map(|row| row.op)
     }
 }
 
@@ -84,7 +102,8 @@ const SIGNED_8: Operand = number(&[IMM8]).linear(128, 1, 0);
 const SIGNED_8_X256: Operand = number(&[IMM8]).linear(128, 256, 0);
 const SIGNED_12: Operand = number(&[IMM8, S]).linear(2048, 1, 0);
 const SHORT_VALUE: Operand = number(&[R, bits(4, 3)]).linear(32, 1, 0);
-const SHORT_ADDEND: Operand = number(&[T]).table(&[-1, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]);
+const SHORT_ADDEND: Operand =
+    number(&[T]).table(&[-1, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]);
 const CONSTANT: Operand = number(&[R]).table(&BRANCH_CONSTANTS);
 const UNSIGNED_CONSTANT: Operand = number(&[R]).table(&UNSIGNED_BRANCH_CONSTANTS);
 const SIGN_BIT: Operand = number(&[T]).linear(0, 1, 7);
@@ -112,8 +131,10 @@ const BRANCH_8: Operand = target(&[IMM8]).linear(1 << 7, 1, 4);
 const BRANCH_12: Operand = target(&[bits(12, 12)]).linear(1 << 11, 1, 4);
 const LOOP_END: Operand = target(&[IMM8]).linear(0, 1, 4);
 const JUMP: Operand = target(&[bits(6, 18)]).linear(1 << 17, 1, 4);
-const CALL: Operand = Operand::new(Role::Target(Anchor::WordBelow), &[bits(6, 18)]).linear(1 << 17, 4, 4);
-const LITERAL: Operand = Operand::new(Role::Target(Anchor::WordAbove), &[bits(8, 16)]).linear(0, 4, -0x40000);
+const CALL: Operand =
+    Operand::new(Role::Target(Anchor::WordBelow), &[bits(6, 18)]).linear(1 << 17, 4, 4);
+const LITERAL: Operand =
+    Operand::new(Role::Target(Anchor::WordAbove), &[bits(8, 16)]).linear(0, 4, -0x40000);
 
 macro_rules! instructions {
     ($($op:ident $mnemonic:literal $pattern:literal [$($operand:ident),*];)*) => {

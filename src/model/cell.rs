@@ -35,8 +35,14 @@ pub struct Cell {
 }
 
 impl Cell {
-    pub const POISON: Self = Self { value: POISON, origin: Origin::Poison };
-    pub const ZEROED: Self = Self { value: 0, origin: Origin::Zeroed };
+    pub const POISON: Self = Self {
+        value: POISON,
+        origin: Origin::Poison,
+    };
+    pub const ZEROED: Self = Self {
+        value: 0,
+        origin: Origin::Zeroed,
+    };
 
     pub fn values(cells: &[Cell]) -> Vec<u8> {
         cells.iter().map(|cell| cell.value).collect()
@@ -70,14 +76,20 @@ impl Write<'_> {
     /// Sets those of `cells`, which lie at `at`, that this write covers.
     #[inline]
     pub fn apply_to(&self, at: Location, cells: &mut [Cell]) {
-        let Some(common) = self.span().intersection(at.span(cells.len() as u32)) else { return };
-        let target = &mut cells[(common.region.base - at.address) as usize..][..common.region.size as usize];
+        let Some(common) = self.span().intersection(at.span(cells.len() as u32)) else {
+            return;
+        };
+        let target =
+            &mut cells[(common.region.base - at.address) as usize..][..common.region.size as usize];
         let skipped = (common.region.base - self.to.address) as usize;
         match self.data {
             Data::Fill(cell, _) => target.fill(cell),
             Data::Cells(cells) => target.copy_from_slice(&cells[skipped..][..target.len()]),
             Data::Bytes(bytes, origin) => {
-                target.iter_mut().zip(&bytes[skipped..]).for_each(|(cell, &value)| *cell = Cell { value, origin });
+                target
+                    .iter_mut()
+                    .zip(&bytes[skipped..])
+                    .for_each(|(cell, &value)| *cell = Cell { value, origin });
             }
         }
     }

@@ -106,13 +106,17 @@ impl CoreState {
     }
 
     pub fn mpu(&self) -> Mpu<'_> {
-        Mpu { entries: &self.mpu_entries, enabled: self.special(Special::Mpuenb) }
+        Mpu {
+            entries: &self.mpu_entries,
+            enabled: self.special(Special::Mpuenb),
+        }
     }
 
     /// How many calls and loops it is inside.
     #[inline]
     pub fn depth(&self) -> u32 {
-        self.forgotten_scopes.saturating_add(self.scopes.len() as u32)
+        self.forgotten_scopes
+            .saturating_add(self.scopes.len() as u32)
     }
 
     /// Innermost first, each with the depth outside it.
@@ -132,7 +136,9 @@ impl CoreState {
     #[inline]
     fn write(&mut self, register: Register, value: Option<u32>) {
         match (register, value) {
-            (Register::Address(physical), Some(value)) => self.address_registers[physical.index()] = value,
+            (Register::Address(physical), Some(value)) => {
+                self.address_registers[physical.index()] = value
+            }
             (Register::Special(special), Some(value)) => *self.special_mut(special) = value,
             _ => {}
         }
@@ -169,13 +175,22 @@ impl CoreState {
                 Effect::Call { .. } => is_call = true,
                 Effect::Return => is_return = true,
                 Effect::WindowReturn { .. } => {
-                    (is_return, self.resident_callers) = (true, self.resident_callers.saturating_sub(1))
+                    (is_return, self.resident_callers) =
+                        (true, self.resident_callers.saturating_sub(1))
                 }
-                Effect::Entry { .. } => self.resident_callers = self.resident_callers.wrapping_add(1),
-                Effect::Special { special: Special::Wb, .. } if self.window() != step.window => {
+                Effect::Entry { .. } => {
+                    self.resident_callers = self.resident_callers.wrapping_add(1)
+                }
+                Effect::Special {
+                    special: Special::Wb,
+                    ..
+                } if self.window() != step.window => {
                     (self.resident_callers, self.spilled_callers) = (0, 0);
                 }
-                Effect::Mpu { attributes, address } => self.write_mpu(attributes, address),
+                Effect::Mpu {
+                    attributes,
+                    address,
+                } => self.write_mpu(attributes, address),
                 Effect::Arm { address } => self.monitor = Some(address),
                 Effect::Disarm => self.monitor = None,
                 _ => {}
@@ -185,21 +200,40 @@ impl CoreState {
             *self.special_mut(Special::Lcount) = self.special(Special::Lcount).wrapping_sub(1);
         }
         if is_call {
-            return self.open(Scope { is_call: true, event: index, from: step.pc, to: step.next });
+            return self.open(Scope {
+                is_call: true,
+                event: index,
+                from: step.pc,
+                to: step.next,
+            });
         } else if is_return {
             self.close_call(step.next);
         }
         self.close_loops_without(step.next);
-        let is_in_this_loop = || self.scopes.back().is_some_and(|scope| !scope.is_call && scope.to == step.next);
+        let is_in_this_loop = || {
+            self.scopes
+                .back()
+                .is_some_and(|scope| !scope.is_call && scope.to == step.next)
+        };
         if step.next <= step.pc && !is_return && !is_in_this_loop() {
-            self.open(Scope { is_call: false, event: index, from: step.pc, to: step.next });
+            self.open(Scope {
+                is_call: false,
+                event: index,
+                from: step.pc,
+                to: step.next,
+            });
         }
     }
 
     fn write_mpu(&mut self, attributes: mpu::Attributes, address: u32) {
         let number = attributes.entry();
-        let Some(entry) = self.mpu_entries.get_mut(number) else { return };
-        *entry = mpu::Entry { start: Addr(address & !0xFFF), attributes: attributes.stored() };
+        let Some(entry) = self.mpu_entries.get_mut(number) else {
+            return;
+        };
+        *entry = mpu::Entry {
+            start: Addr(address & !0xFFF),
+            attributes: attributes.stored(),
+        };
         let enabled = self.special_mut(Special::Mpuenb);
         *enabled = *enabled & !(1 << number) | (address & 1) << number;
     }
@@ -214,7 +248,10 @@ impl CoreState {
 
     /// A return ends the call that it returns to and all inside that; one that matches no call ends the innermost.
     fn close_call(&mut self, returned_to: Addr) {
-        let matching = self.scopes.iter().rposition(|scope| scope.is_call && scope.from + 3 == returned_to);
+        let matching = self
+            .scopes
+            .iter()
+            .rposition(|scope| scope.is_call && scope.from + 3 == returned_to);
         match matching.or_else(|| self.scopes.iter().rposition(|scope| scope.is_call)) {
             Some(position) => self.scopes.truncate(position),
             None => {
@@ -226,7 +263,11 @@ impl CoreState {
 
     #[inline]
     fn close_loops_without(&mut self, pc: Addr) {
-        while self.scopes.back().is_some_and(|scope| !scope.is_call && !(scope.to..=scope.from).contains(&pc)) {
+        while self
+            .scopes
+            .back()
+            .is_some_and(|scope| !scope.is_call && !(scope.to..=scope.from).contains(&pc))
+        {
             self.scopes.pop_back();
         }
     }

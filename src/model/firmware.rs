@@ -57,14 +57,29 @@ pub struct Firmware {
 impl Firmware {
     /// The user's firmware. It starts at `entry`, else at its ELF file's entry point, else at 0.
     pub fn new(files: Vec<FirmwareFile>, entry: Option<Addr>) -> Result<Self, InputError> {
-        let mut firmware = Self { files, entry: Addr(0), variant: None };
+        let mut firmware = Self {
+            files,
+            entry: Addr(0),
+            variant: None,
+        };
         if let Some(input) = firmware.elf() {
-            firmware.entry = Addr(Elf::parse(&input.bytes).map_err(|cause| input.refused(cause))?.entry.0);
+            firmware.entry = Addr(
+                Elf::parse(&input.bytes)
+                    .map_err(|cause| input.refused(cause))?
+                    .entry
+                    .0,
+            );
         }
-        Ok(Self { entry: entry.unwrap_or(firmware.entry), ..firmware })
+        Ok(Self {
+            entry: entry.unwrap_or(firmware.entry),
+            ..firmware
+        })
     }
 
     pub fn elf(&self) -> Option<&Input> {
-        self.files.iter().find(|file| file.at.is_none()).map(|file| &file.input)
+        self.files
+            .iter()
+            .find(|file| file.at.is_none())
+            .map(|file| &file.input)
     }
 }

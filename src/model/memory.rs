@@ -45,20 +45,41 @@ pub struct Patch {
 impl Patch {
     /// Roughly how much memory it takes.
     pub fn weight(&self) -> usize {
-        let cells = |run: &Run| if let Contents::Cells(cells) = &run.contents { size_of_val(&cells[..]) } else { 0 };
-        PAGE_SIZE + self.runs.iter().map(|run| 2 * size_of::<Run>() + cells(run)).sum::<usize>()
+        let cells = |run: &Run| {
+            if let Contents::Cells(cells) = &run.contents {
+                size_of_val(&cells[..])
+            } else {
+                0
+            }
+        };
+        PAGE_SIZE
+            + self
+                .runs
+                .iter()
+                .map(|run| 2 * size_of::<Run>() + cells(run))
+                .sum::<usize>()
     }
     pub fn apply_to(&self, at: Location, cells: &mut [Cell]) {
         let wanted = at.span(cells.len() as u32).keys();
-        let first = self.runs.partition_point(|run| run.write().span().keys().end <= wanted.start);
-        for run in self.runs[first..].iter().take_while(|run| run.to.key() < wanted.end) {
+        let first = self
+            .runs
+            .partition_point(|run| run.write().span().keys().end <= wanted.start);
+        for run in self.runs[first..]
+            .iter()
+            .take_while(|run| run.to.key() < wanted.end)
+        {
             run.write().apply_to(at, cells);
         }
     }
 
     fn push(&mut self, run: Run) {
-        if let (Some(Run { to, contents: Contents::Fill(cell, length) }), Contents::Fill(same, more)) =
-            (self.runs.last_mut(), &run.contents)
+        if let (
+            Some(Run {
+                to,
+                contents: Contents::Fill(cell, length),
+            }),
+            Contents::Fill(same, more),
+        ) = (self.runs.last_mut(), &run.contents)
             && cell == same
             && to.key() + u64::from(*length) == run.to.key()
             && let Some(longer) = length.checked_add(*more)
@@ -95,7 +116,9 @@ impl Mixed {
                 let skipped = bits.trailing_zeros();
                 let end = skipped + (bits >> skipped).trailing_ones();
                 match runs.last_mut() {
-                    Some(last) if last.end == base + skipped as usize => last.end = base + end as usize,
+                    Some(last) if last.end == base + skipped as usize => {
+                        last.end = base + end as usize
+                    }
                     _ => runs.push(base + skipped as usize..base + end as usize),
                 }
                 bits &= u64::MAX.unbounded_shl(end);
@@ -139,21 +162,27 @@ impl Default for Memory {
 #[inline]
 fn table_position(at: Location) -> (usize, usize) {
     let page = (at.address.0 >> PAGE_BITS) as usize;
-    (at.bank.number() * TABLE_SIZE + page / TABLE_SIZE, page % TABLE_SIZE)
+    (
+        at.bank.number() * TABLE_SIZE + page / TABLE_SIZE,
+        page % TABLE_SIZE,
+    )
 }
 
 impl Memory {
     #[inline]
     fn page(&self, at: Location) -> Option<&Page> {
         let (table, slot) = table_position(at);
-        self.pages.get((self.directories[table].as_ref()?[slot] as usize).wrapping_sub(1))
+        self.pages
+            .get((self.directories[table].as_ref()?[slot] as usize).wrapping_sub(1))
     }
 
     /// `N` bytes that lie in one page.
     #[inline]
     pub fn within_page<const N: usize>(&self, at: Location) -> [Cell; N] {
         match self.page(at) {
-            Some(Page { mixed: Some(mixed), .. }) => {
+            Some(Page {
+                mixed: Some(mixed), ..
+            }) => {
                 let offset = (at.address.0 as usize % PAGE_SIZE).min(PAGE_SIZE - N);
                 std::array::from_fn(|index| mixed.cells[offset + index])
             }
@@ -181,7 +210,8 @@ impl Memory {
     #[inline]
     fn dirty_page(&mut self, start: Location) -> usize {
         let (table, slot) = table_position(start);
-        let number = &mut self.directories[table].get_or_insert_with(|| Box::new([0; TABLE_SIZE]))[slot];
+        let number =
+            &mut self.directories[table].get_or_insert_with(|| Box::new([0; TABLE_SIZE]))[slot];
         if *number == 0 {
             self.pages.push(Page {
                 start,
@@ -219,10 +249,14 @@ impl Memory {
                     self.mixed_pages_on_cores += usize::from(start.bank.is_on_a_core());
                     // A dirty page that is still uniform was filled from end to end.
                     let written = [if was_dirty { u64::MAX } else { 0 }; PAGE_SIZE / 64];
-                    Box::new(Mixed { cells: [page.uniform; PAGE_SIZE], written })
+                    Box::new(Mixed {
+                        cells: [page.uniform; PAGE_SIZE],
+                        written,
+                    })
                 });
                 write.apply_to(start, &mut mixed.cells);
-                (offset..offset + length).for_each(|byte| mixed.written[byte / 64] |= 1 << (byte % 64));
+                (offset..offset + length)
+                    .for_each(|byte| mixed.written[byte / 64] |= 1 << (byte % 64));
             }
             address += length as u64;
         }
@@ -240,8 +274,11 @@ impl Memory {
         }
         memory.dirty.clear();
         for page in &mut memory.pages {
-            (page.is_dirty, page.patches_since_whole) = (false, partial_patches(page.start.key() >> PAGE_BITS));
-            page.mixed.iter_mut().for_each(|mixed| mixed.written.fill(0));
+            (page.is_dirty, page.patches_since_whole) =
+                (false, partial_patches(page.start.key() >> PAGE_BITS));
+            page.mixed
+                .iter_mut()
+                .for_each(|mixed| mixed.written.fill(0));
         }
         Ok(memory)
     }
@@ -249,17 +286,27 @@ impl Memory {
     /// What was written since this was last called.
     pub(crate) fn take_changes(&mut self) -> Changes {
         let mut changes = Changes::default();
-        self.dirty.sort_by_key(|&index| self.pages[index].start.key());
+        self.dirty
+            .sort_by_key(|&index| self.pages[index].start.key());
         for index in self.dirty.drain(..) {
             let page = &mut self.pages[index];
             let (start, key, all) = (page.start, page.start.key(), 0..PAGE_SIZE);
-            let mut runs = page.mixed.as_ref().map_or(vec![all.clone()], |mixed| mixed.written_runs());
-            runs.iter().for_each(|run| changes.written.push(key + run.start as u64..key + run.end as u64));
+            let mut runs = page
+                .mixed
+                .as_ref()
+                .map_or(vec![all.clone()], |mixed| mixed.written_runs());
+            runs.iter().for_each(|run| {
+                changes
+                    .written
+                    .push(key + run.start as u64..key + run.end as u64)
+            });
 
             let number = key >> PAGE_BITS;
             changes.pages.push(number..number + 1);
-            (page.is_dirty, page.patches_since_whole) = (false, page.patches_since_whole.saturating_add(1));
-            if page.patches_since_whole >= PATCHES_BETWEEN_WHOLE_PAGES || runs.first() == Some(&all) {
+            (page.is_dirty, page.patches_since_whole) =
+                (false, page.patches_since_whole.saturating_add(1));
+            if page.patches_since_whole >= PATCHES_BETWEEN_WHOLE_PAGES || runs.first() == Some(&all)
+            {
                 changes.whole_pages.push(number..number + 1);
                 (runs, page.patches_since_whole) = (vec![all], 0);
             }
@@ -268,7 +315,10 @@ impl Memory {
                     Some(mixed) => Contents::Cells(mixed.cells[run.clone()].to_vec()),
                     None => Contents::Fill(page.uniform, PAGE_SIZE as u32),
                 };
-                changes.patch.push(Run { to: start.bank.at(start.address + run.start as u32), contents });
+                changes.patch.push(Run {
+                    to: start.bank.at(start.address + run.start as u32),
+                    contents,
+                });
             }
             if let Some(mixed) = &mut page.mixed {
                 mixed.written.fill(0);

@@ -27,6 +27,8 @@ pub use place::{Bank, Location, Physical, Place, Register, Span, Window};
 pub use programs::PlacedProgram;
 pub use progress::{HostTask, Progress};
 pub use ranges::RangeSet;
-pub use recipe::{DEFAULT_MAX_STEPS, EngineRevision, Input, InputError, MAX_INPUT, Manifest, Options, Recipe};
+pub use recipe::{
+    DEFAULT_MAX_STEPS, EngineRevision, Input, InputError, MAX_INPUT, Manifest, Options, Recipe,
+};
 pub use state::{AllocationState, HostState, State};
 pub use summary::{Footprint, Summary, summarise};

@@ -28,7 +28,11 @@ impl Bank {
 
     #[inline]
     pub fn of(sharing: Sharing, core: CoreId) -> Self {
-        if sharing == Sharing::Private { Self::Private(core) } else { Self::Shared }
+        if sharing == Sharing::Private {
+            Self::Private(core)
+        } else {
+            Self::Shared
+        }
     }
 
     #[inline]
@@ -45,7 +49,12 @@ impl Bank {
 
     /// In the order of their numbers.
     pub(crate) fn all() -> impl Iterator<Item = Self> {
-        let on_host = [Self::Scratch(Side::Code), Self::Scratch(Side::Data), Self::Image, Self::Staged];
+        let on_host = [
+            Self::Scratch(Side::Code),
+            Self::Scratch(Side::Data),
+            Self::Image,
+            Self::Staged,
+        ];
         on_host
             .into_iter()
             .chain([Self::Shared])
@@ -58,7 +67,10 @@ impl Bank {
 
     #[inline]
     pub fn at(self, address: Addr) -> Location {
-        Location { bank: self, address }
+        Location {
+            bank: self,
+            address,
+        }
     }
 
     pub fn span(self, region: Region) -> Span {
@@ -133,14 +145,22 @@ impl Span {
     #[inline]
     pub fn intersection(self, other: Span) -> Option<Span> {
         let base = self.region.base.max(other.region.base);
-        let size = self.region.end().min(other.region.end()).saturating_sub(base.0.into());
+        let size = self
+            .region
+            .end()
+            .min(other.region.end())
+            .saturating_sub(base.0.into());
         (size > 0 && self.bank == other.bank).then(|| self.bank.at(base).span(size as u32))
     }
 }
 
 impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        if self.region.size == 1 { self.start().fmt(f) } else { write!(f, "{} {}", self.bank, self.region) }
+        if self.region.size == 1 {
+            self.start().fmt(f)
+        } else {
+            write!(f, "{} {}", self.bank, self.region)
+        }
     }
 }
 
@@ -212,9 +232,11 @@ impl Register {
     /// Its name in `window`.
     pub fn name(self, window: Window) -> String {
         match self {
-            Self::Address(physical) => {
-                window.name_of(physical).map_or(format!("ar{}", physical.index()), |register| register.to_string())
-            }
+            Self::Address(physical) => window
+                .name_of(physical)
+                .map_or(format!("ar{}", physical.index()), |register| {
+                    register.to_string()
+                }),
             Self::Special(special) => special.to_string(),
             Self::MpuEntry(entry) => format!("MPU entry {entry}"),
         }

@@ -21,7 +21,10 @@ pub struct PlacedProgram {
 
 impl PlacedProgram {
     pub fn dialect_at(&self, address: Addr) -> Dialect {
-        self.program.sections_at(address).next().map_or(self.other_code, |id| self.program.file_of(id).dialect)
+        self.program
+            .sections_at(address)
+            .next()
+            .map_or(self.other_code, |id| self.program.file_of(id).dialect)
     }
 }
 
@@ -43,18 +46,31 @@ impl Input {
         } else {
             Elf::parse(&self.bytes).and_then(|elf| {
                 elf.require_code()?;
-                builder.add_elf(&self.name, &elf, elf.kind(), Placing::AsLinked).map(drop)
+                builder
+                    .add_elf(&self.name, &elf, elf.kind(), Placing::AsLinked)
+                    .map(drop)
             })
         };
-        added.map(|()| builder.finish()).map_err(|cause| self.refused(cause))
+        added
+            .map(|()| builder.finish())
+            .map_err(|cause| self.refused(cause))
     }
 }
 
 impl Recipe {
     /// The user's files at their link addresses: the library, then the firmware.
     pub fn programs(&self) -> Result<Vec<Program>, InputError> {
-        let mut programs = Vec::from_iter(self.blob.as_ref().map(|blob| blob.program(self.flix_choice())).transpose()?);
-        if let Some(firmware) = self.firmware.as_ref().filter(|firmware| firmware.variant.is_none()) {
+        let mut programs = Vec::from_iter(
+            self.blob
+                .as_ref()
+                .map(|blob| blob.program(self.flix_choice()))
+                .transpose()?,
+        );
+        if let Some(firmware) = self
+            .firmware
+            .as_ref()
+            .filter(|firmware| firmware.variant.is_none())
+        {
             let mut builder = Builder::new(self.flix_choice());
             firmware.add_to(&mut builder)?;
             programs.push(builder.finish());
@@ -62,7 +78,10 @@ impl Recipe {
         Ok(programs)
     }
     pub fn flix_choice(&self) -> FlixChoice {
-        FlixChoice { option: self.options.flix, target: self.target.flix }
+        FlixChoice {
+            option: self.options.flix,
+            target: self.target.flix,
+        }
     }
 
     fn assumed_dialect(&self) -> Dialect {
@@ -71,26 +90,52 @@ impl Recipe {
 
     /// For files that cannot be read.
     pub fn empty_program(&self) -> PlacedProgram {
-        PlacedProgram { program: Arc::default(), library: None, other_code: self.assumed_dialect() }
+        PlacedProgram {
+            program: Arc::default(),
+            library: None,
+            other_code: self.assumed_dialect(),
+        }
     }
 
     pub fn placed_program(&self) -> Result<PlacedProgram, InputError> {
         let mut builder = Builder::new(self.flix_choice());
-        let library = self.blob.as_ref().map(|input| self.add_library(&mut builder, input)).transpose()?.flatten();
-        let firmware = self.firmware.as_ref().map(|firmware| firmware.add_to(&mut builder)).transpose()?.flatten();
+        let library = self
+            .blob
+            .as_ref()
+            .map(|input| self.add_library(&mut builder, input))
+            .transpose()?
+            .flatten();
+        let firmware = self
+            .firmware
+            .as_ref()
+            .map(|firmware| firmware.add_to(&mut builder))
+            .transpose()?
+            .flatten();
         let program = builder.finish();
         let other_code = firmware.map_or(self.assumed_dialect(), |file| program[file].dialect);
-        Ok(PlacedProgram { program: Arc::new(program), library, other_code })
+        Ok(PlacedProgram {
+            program: Arc::new(program),
+            library,
+            other_code,
+        })
     }
 
     /// A library that the loader turns away keeps its link addresses, so that it can still be read.
-    fn add_library(&self, builder: &mut Builder, input: &Input) -> Result<Option<FileId>, InputError> {
-        let Ok(elf) = Elf::parse(&input.bytes) else { return Ok(None) };
+    fn add_library(
+        &self,
+        builder: &mut Builder,
+        input: &Input,
+    ) -> Result<Option<FileId>, InputError> {
+        let Ok(elf) = Elf::parse(&input.bytes) else {
+            return Ok(None);
+        };
         let blob = Blob::under(&elf, self.target.rules);
         let placed = blob.map(|blob| (Descriptor::of(&blob, &self.target), blob.split));
         let moved = |address| {
             let (descriptor, split) = placed.as_ref()?;
-            let side = Side::BOTH.into_iter().find(|&side| split.segment(side).contains(address))?;
+            let side = Side::BOTH
+                .into_iter()
+                .find(|&side| split.segment(side).contains(address))?;
             Some(descriptor.placement(side).moved(address))
         };
         let added = builder.add_elf(&input.name, &elf, elf.kind(), Placing::Moved(&moved));
@@ -110,10 +155,13 @@ impl Firmware {
             added.map_err(|cause| input.refused(cause))
         };
         let elf = self.elf().map(add).transpose()?;
-        let flat = self
-            .files
-            .iter()
-            .filter_map(|file| Some(FlatImage { name: &file.input.name, at: file.at?, bytes: &file.input.bytes }));
+        let flat = self.files.iter().filter_map(|file| {
+            Some(FlatImage {
+                name: &file.input.name,
+                at: file.at?,
+                bytes: &file.input.bytes,
+            })
+        });
         let images: Vec<_> = flat.collect();
         Ok(elf.or((!images.is_empty()).then(|| builder.add_images(&images, self.entry))))
     }

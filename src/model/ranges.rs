@@ -20,11 +20,19 @@ impl RangeSet {
 
     pub fn overlaps(&self, range: &Range<u64>) -> bool {
         let passed = self.edges.partition_point(|&edge| edge <= range.start);
-        passed % 2 == 1 || self.edges.get(passed).is_some_and(|&start| start < range.end)
+        passed % 2 == 1
+            || self
+                .edges
+                .get(passed)
+                .is_some_and(|&start| start < range.end)
     }
 
     pub fn ranges(&self) -> impl Iterator<Item = Range<u64>> {
-        self.edges.as_chunks().0.iter().map(|&[start, end]| start..end)
+        self.edges
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&[start, end]| start..end)
     }
 
     pub fn contains(&self, number: u64) -> bool {

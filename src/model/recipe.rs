@@ -16,7 +16,11 @@ pub const DEFAULT_MAX_STEPS: u64 = 100_000_000;
 #[derive(Debug, thiserror::Error)]
 pub enum InputError {
     #[error("{file} cannot be used: {cause}. {advice}")]
-    Elf { file: String, cause: ElfError, advice: &'static str },
+    Elf {
+        file: String,
+        cause: ElfError,
+        advice: &'static str,
+    },
     #[error("{file}: {cause}")]
     Firmware { file: String, cause: String },
     #[error("{0}")]
@@ -36,22 +40,37 @@ pub struct Input {
 
 impl Input {
     pub fn new(name: &str, bytes: impl Into<Vec<u8>>) -> Self {
-        Self { name: text::printable(name), bytes: bytes.into() }
+        Self {
+            name: text::printable(name),
+            bytes: bytes.into(),
+        }
     }
 
     pub fn refused(&self, cause: ElfError) -> InputError {
         let advice = match cause {
-            ElfError::Empty | ElfError::NotElf(_) | ElfError::OtherMachine { .. } | ElfError::NotElf32(_) => {
+            ElfError::Empty
+            | ElfError::NotElf(_)
+            | ElfError::OtherMachine { .. }
+            | ElfError::NotElf32(_) => {
                 "Give an Xtensa ELF, a .q7t trace or an x86-64 host library; a flat image goes with --image FILE@ADDRESS"
             }
             ElfError::TooMany { .. } | ElfError::NoMembers => "Check that it is the right file",
             ElfError::NoCode => "The full file is needed: give the one that this was split from",
-            ElfError::RelaBesideCode => FileKind::SharedObject.loader_needs().unwrap_or_default().trim_end_matches('.'),
+            ElfError::RelaBesideCode => FileKind::SharedObject
+                .loader_needs()
+                .unwrap_or_default()
+                .trim_end_matches('.'),
             ElfError::Archive => "Link it first, or read it with q7dbg disasm",
-            ElfError::ThinArchive => "Give one of its object files, or make the archive again without T",
+            ElfError::ThinArchive => {
+                "Give one of its object files, or make the archive again without T"
+            }
             _ => "Copy or link it again",
         };
-        InputError::Elf { file: self.name.clone(), cause, advice }
+        InputError::Elf {
+            file: self.name.clone(),
+            cause,
+            advice,
+        }
     }
 }
 
@@ -91,8 +110,16 @@ pub struct Recipe {
 impl Recipe {
     /// The name of the file that the run is about.
     pub fn subject(&self) -> &str {
-        let first_firmware = self.firmware.iter().flat_map(|firmware| &firmware.files).map(|file| &file.input);
-        self.blob.iter().chain(first_firmware).next().map_or("", |input| &input.name)
+        let first_firmware = self
+            .firmware
+            .iter()
+            .flat_map(|firmware| &firmware.files)
+            .map(|file| &file.input);
+        self.blob
+            .iter()
+            .chain(first_firmware)
+            .next()
+            .map_or("", |input| &input.name)
     }
 }
 
@@ -110,10 +137,23 @@ pub struct Manifest {
 impl Manifest {
     /// With its text made safe to show; `None` if no recording can have had this recipe.
     pub(crate) fn checked(mut self) -> Option<Self> {
-        let Recipe { target, blob, firmware, .. } = &mut self.recipe;
+        let Recipe {
+            target,
+            blob,
+            firmware,
+            ..
+        } = &mut self.recipe;
         target.validate().ok()?;
-        let firmware = firmware.iter_mut().flat_map(|firmware| &mut firmware.files).map(|file| &mut file.input);
-        for name in blob.iter_mut().chain(firmware).map(|input| &mut input.name).chain([&mut target.name]) {
+        let firmware = firmware
+            .iter_mut()
+            .flat_map(|firmware| &mut firmware.files)
+            .map(|file| &mut file.input);
+        for name in blob
+            .iter_mut()
+            .chain(firmware)
+            .map(|input| &mut input.name)
+            .chain([&mut target.name])
+        {
             *name = text::printable(name);
         }
         Some(self)

@@ -1,7 +1,8 @@
 //! All state but memory: the cores and the host. A keyframe is one of these.
 
 use super::event::{
-    Allocation, Claim, ClaimAction, Event, Header, Phase, Release, Route, Stage, StageReturn, StageStep,
+    Allocation, Claim, ClaimAction, Event, Header, Phase, Release, Route, Stage, StageReturn,
+    StageStep,
 };
 use super::{CoreState, EventIndex};
 use crate::address::{CoreId, MAX_CORES};
@@ -48,7 +49,9 @@ impl HostState {
 
     fn apply(&mut self, event: &Event) {
         match event {
-            Event::Header(header) => (self.header, self.image_size) = (Some(**header), header.image_size()),
+            Event::Header(header) => {
+                (self.header, self.image_size) = (Some(**header), header.image_size())
+            }
             Event::Transfer(transfer) => {
                 let end = (transfer.to.address + transfer.cells.len() as u32).0;
                 match transfer.route {
@@ -64,10 +67,16 @@ impl HostState {
                 }
             }
             Event::Stage(Stage::Failed(step)) => self.stage_failure = Some(*step),
-            Event::Stage(Stage::Freed(allocation)) => self.allocations[*allocation as usize] = AllocationState::Freed,
+            Event::Stage(Stage::Freed(allocation)) => {
+                self.allocations[*allocation as usize] = AllocationState::Freed
+            }
             Event::Stage(Stage::Returned(returned)) => self.stage_return = Some(*returned),
             Event::Release(release) => self.released = *release != Release::Held,
-            Event::Claim(Claim { core, action: ClaimAction::Write(_), .. }) => self.claimed[core.index()] = true,
+            Event::Claim(Claim {
+                core,
+                action: ClaimAction::Write(_),
+                ..
+            }) => self.claimed[core.index()] = true,
             _ => {}
         }
     }
@@ -82,8 +91,13 @@ pub struct State {
 
 impl Default for State {
     fn default() -> Self {
-        let at_reset = |number: usize| CoreState::at_reset(CoreId::try_from(number as u8).unwrap_or_default());
-        Self { phase: Phase::default(), host: HostState::default(), cores: Box::new(std::array::from_fn(at_reset)) }
+        let at_reset =
+            |number: usize| CoreState::at_reset(CoreId::try_from(number as u8).unwrap_or_default());
+        Self {
+            phase: Phase::default(),
+            host: HostState::default(),
+            cores: Box::new(std::array::from_fn(at_reset)),
+        }
     }
 }
 

@@ -28,7 +28,11 @@ pub struct Summary {
 
 impl Summary {
     pub(crate) fn starting_at(first: EventIndex) -> Self {
-        Self { events: first.until(first), shallowest: u32::MAX, ..Self::default() }
+        Self {
+            events: first.until(first),
+            shallowest: u32::MAX,
+            ..Self::default()
+        }
     }
 
     pub fn has_core(&self, core: CoreId) -> bool {
@@ -38,8 +42,13 @@ impl Summary {
     /// The start of each page of `bank` that the chunk writes to.
     pub fn pages_of(&self, bank: Bank) -> impl Iterator<Item = Addr> {
         let first = bank.at(Addr(0)).key() >> PAGE_BITS;
-        let within = move |pages: Range<u64>| pages.start.max(first)..pages.end.min(first + (1 << (32 - PAGE_BITS)));
-        self.pages.ranges().flat_map(within).map(move |page| Addr(((page - first) << PAGE_BITS) as u32))
+        let within = move |pages: Range<u64>| {
+            pages.start.max(first)..pages.end.min(first + (1 << (32 - PAGE_BITS)))
+        };
+        self.pages
+            .ranges()
+            .flat_map(within)
+            .map(move |page| Addr(((page - first) << PAGE_BITS) as u32))
     }
 
     pub fn touches_pages_of(&self, span: Span) -> bool {
@@ -66,11 +75,15 @@ impl Footprint {
     }
 
     pub fn executed(&self) -> impl Iterator<Item = Addr> {
-        self.executed.ranges().flatten().map(|address| Addr(address as u32))
+        self.executed
+            .ranges()
+            .flatten()
+            .map(|address| Addr(address as u32))
     }
 
     pub fn executes(&self, region: Region) -> bool {
-        self.executed.overlaps(&(region.base.0.into()..region.end()))
+        self.executed
+            .overlaps(&(region.base.0.into()..region.end()))
     }
 
     pub fn writes_register(&self, register: Register) -> bool {
@@ -87,7 +100,9 @@ impl Footprint {
     fn note_write(&mut self, register: Register) {
         match register {
             Register::Address(physical) => self.address_registers |= 1 << physical.index(),
-            Register::Special(special) => self.special_registers[special as usize / 64] |= 1 << (special as usize % 64),
+            Register::Special(special) => {
+                self.special_registers[special as usize / 64] |= 1 << (special as usize % 64)
+            }
             Register::MpuEntry(entry) => self.mpu_entries |= 1 << entry.index(),
         }
     }
@@ -98,8 +113,15 @@ impl Footprint {
 }
 
 /// Completes `summary`, of which the recorder knows the parts that need the state.
-pub fn summarise(mut summary: Summary, events: &[Event], changes: &Changes) -> (Summary, Footprint) {
-    let mut footprint = Footprint { written: changes.written.clone(), ..Footprint::default() };
+pub fn summarise(
+    mut summary: Summary,
+    events: &[Event],
+    changes: &Changes,
+) -> (Summary, Footprint) {
+    let mut footprint = Footprint {
+        written: changes.written.clone(),
+        ..Footprint::default()
+    };
     (summary.pages, summary.whole_pages) = (changes.pages.clone(), changes.whole_pages.clone());
     // Loops run the same addresses again and again; this filter keeps most repeats out of the sort.
     let mut recent = vec![u64::MAX; 4096];
@@ -117,15 +139,17 @@ pub fn summarise(mut summary: Summary, events: &[Event], changes: &Changes) -> (
         }
         event.register_writes(|register, _| footprint.note_write(register));
         match event {
-            Event::Step(step) => {
-                step.results().for_each(|(register, _)| footprint.named_registers |= 1 << register.number())
-            }
+            Event::Step(step) => step
+                .results()
+                .for_each(|(register, _)| footprint.named_registers |= 1 << register.number()),
             _ if event.is_failure() => summary.failures += 1,
             Event::Finding(_) => summary.warnings += 1,
             _ => {}
         }
     }
     executed.sort_unstable();
-    executed.into_iter().for_each(|pc| footprint.executed.push(pc..pc + 1));
+    executed
+        .into_iter()
+        .for_each(|pc| footprint.executed.push(pc..pc + 1));
     (summary, footprint)
 }

@@ -15,7 +15,10 @@ pub(super) struct Block {
 
 impl Section {
     fn instruction_blocks(&self) -> impl Iterator<Item = &[u8]> {
-        let blocks = self.blocks.iter().filter(|block| block.content == Content::Instructions);
+        let blocks = self
+            .blocks
+            .iter()
+            .filter(|block| block.content == Content::Instructions);
         blocks.map(|block| self.bytes_in(block.region))
     }
 
@@ -37,7 +40,9 @@ impl Section {
 
 impl Program {
     pub(super) fn add_block(&mut self, start: Spot, size: u32, content: Content) {
-        let Some(section) = start.section.map(|id| &mut self.sections[id.0]) else { return };
+        let Some(section) = start.section.map(|id| &mut self.sections[id.0]) else {
+            return;
+        };
         let region = Region::new(start.address, size);
         if size > 0 && section.kind == SectionKind::Code && section.region.holds(region) {
             section.blocks.push(Block { region, content });
@@ -47,7 +52,11 @@ impl Program {
     /// A linked file's row has only an address, which overlays share. The linker writes each section's rows in
     /// rising order, so a row that goes back belongs to the next overlay.
     pub(super) fn owner_of_row(&self, file: FileId, address: LinkAddr, size: u32) -> Option<Spot> {
-        let mut owners: Vec<SectionId> = self[file].by_link_address.covering(Addr(address.0)).copied().collect();
+        let mut owners: Vec<SectionId> = self[file]
+            .by_link_address
+            .covering(Addr(address.0))
+            .copied()
+            .collect();
         owners.sort();
         let is_shared = owners.len() > 1;
         owners.into_iter().find_map(|id| {
@@ -68,7 +77,10 @@ impl Program {
         // An overlay that was given another's rows is better read by its control flow.
         for id in self.files[file.0].by_link_address.overlapping() {
             let section = &mut self.sections[id.0];
-            if !Encoding::BOTH.into_iter().any(|encoding| section.fits(encoding)) {
+            if !Encoding::BOTH
+                .into_iter()
+                .any(|encoding| section.fits(encoding))
+            {
                 section.blocks.clear();
             }
         }

@@ -45,17 +45,39 @@ impl<'a> Stretch<'a> {
             _ => SectionKind::Data,
         };
         let (name, linked_at, size) = (section.name.clone(), section.address, section.size);
-        Self { name, has_own_name: true, kind, linked_at, size, bytes: section.bytes }
+        Self {
+            name,
+            has_own_name: true,
+            kind,
+            linked_at,
+            size,
+            bytes: section.bytes,
+        }
     }
 
-    pub(super) fn stand_in(name: String, kind: SectionKind, linked_at: LinkAddr, bytes: &'a [u8]) -> Self {
-        Self { name, has_own_name: false, kind, linked_at, size: bytes.len() as u32, bytes }
+    pub(super) fn stand_in(
+        name: String,
+        kind: SectionKind,
+        linked_at: LinkAddr,
+        bytes: &'a [u8],
+    ) -> Self {
+        Self {
+            name,
+            has_own_name: false,
+            kind,
+            linked_at,
+            size: bytes.len() as u32,
+            bytes,
+        }
     }
 }
 
 impl Builder {
     pub fn new(choice: FlixChoice) -> Self {
-        Self { program: Program::default(), choice }
+        Self {
+            program: Program::default(),
+            choice,
+        }
     }
 
     pub(super) fn add_file(&mut self, name: String, kind: FileKind, placing: Placing) -> FileId {
@@ -77,8 +99,20 @@ impl Builder {
         FileId(self.program.files.len() - 1)
     }
 
-    pub(super) fn add_section(&mut self, file: FileId, stretch: Stretch, placing: Placing) -> SectionId {
-        let Stretch { name, has_own_name, kind, linked_at, size, bytes } = stretch;
+    pub(super) fn add_section(
+        &mut self,
+        file: FileId,
+        stretch: Stretch,
+        placing: Placing,
+    ) -> SectionId {
+        let Stretch {
+            name,
+            has_own_name,
+            kind,
+            linked_at,
+            size,
+            bytes,
+        } = stretch;
         let on_device = match placing {
             _ if kind == SectionKind::Table || self.program[file].kind == FileKind::Object => None,
             Placing::AsLinked => Some(Addr(linked_at.0)),
@@ -113,9 +147,17 @@ impl Builder {
     }
 
     pub(super) fn index_link_addresses(&mut self, file: FileId) {
-        let sections = self.program[file].sections.iter().map(|&id| &self.program[id]);
+        let sections = self.program[file]
+            .sections
+            .iter()
+            .map(|&id| &self.program[id]);
         let loaded = sections.filter(|section| section.kind != SectionKind::Table);
-        let linked = loaded.map(|section| (Region::new(Addr(section.linked_at.0), section.region.size), section.id));
+        let linked = loaded.map(|section| {
+            (
+                Region::new(Addr(section.linked_at.0), section.region.size),
+                section.id,
+            )
+        });
         self.program.files[file.0].by_link_address = Nested::new(linked);
     }
 
@@ -130,7 +172,12 @@ impl Builder {
         let names: Vec<_> = images.iter().map(|image| image.name).collect();
         let file = self.add_file(names.join(", "), FileKind::FlatImage, Placing::AsLinked);
         for image in images {
-            let stretch = Stretch::stand_in(image.name.into(), SectionKind::Code, LinkAddr(image.at.0), image.bytes);
+            let stretch = Stretch::stand_in(
+                image.name.into(),
+                SectionKind::Code,
+                LinkAddr(image.at.0),
+                image.bytes,
+            );
             self.add_section(file, stretch, Placing::AsLinked);
         }
         self.index_link_addresses(file);
@@ -145,32 +192,53 @@ impl Builder {
         let files_before = self.program.files.len();
         for member in archive::members(bytes)? {
             let name = format!("{name}({})", member.name);
-            let added =
-                Elf::parse(member.bytes).and_then(|elf| self.add_elf(&name, &elf, elf.kind(), Placing::AsLinked));
-            self.program.left_out.extend(added.err().map(|cause| format!("{name} is left out: {cause}")));
+            let added = Elf::parse(member.bytes)
+                .and_then(|elf| self.add_elf(&name, &elf, elf.kind(), Placing::AsLinked));
+            self.program.left_out.extend(
+                added
+                    .err()
+                    .map(|cause| format!("{name} is left out: {cause}")),
+            );
         }
-        if self.program.files.len() == files_before { Err(ElfError::NoMembers) } else { Ok(()) }
+        if self.program.files.len() == files_before {
+            Err(ElfError::NoMembers)
+        } else {
+            Ok(())
+        }
     }
 
     pub fn finish(self) -> Program {
         let mut program = self.program;
         let on_device = program.sections().filter(|section| section.is_on_device);
-        program.by_device_address = Nested::new(on_device.map(|section| (section.region, section.id)));
+        program.by_device_address =
+            Nested::new(on_device.map(|section| (section.region, section.id)));
         for id in program.by_device_address.overlapping() {
             program.sections[id.0].is_overlay = true;
             program.has_overlays = true;
         }
-        program.loose_symbols.sort_by_key(|symbol| (symbol.spot.address, symbol.is_function));
+        program
+            .loose_symbols
+            .sort_by_key(|symbol| (symbol.spot.address, symbol.is_function));
 
         // An archive's members call each other.
         let mut defined: HashMap<String, Spot> = HashMap::new();
-        if program.files.iter().all(|file| file.kind == FileKind::Object) {
+        if program
+            .files
+            .iter()
+            .all(|file| file.kind == FileKind::Object)
+        {
             for symbol in program.symbols().filter(|symbol| symbol.is_global) {
                 defined.entry(symbol.name.clone()).or_insert(symbol.spot);
             }
         }
-        for referent in program.files.iter_mut().flat_map(|file| &mut file.referents) {
-            referent.spot = referent.spot.or_else(|| defined.get(&referent.name).copied());
+        for referent in program
+            .files
+            .iter_mut()
+            .flat_map(|file| &mut file.referents)
+        {
+            referent.spot = referent
+                .spot
+                .or_else(|| defined.get(&referent.name).copied());
         }
         program
     }

@@ -31,16 +31,29 @@ pub enum Evidence {
 impl File {
     /// What it is, and what the loader needs instead if it cannot take it.
     pub fn kind_sentences(&self) -> Vec<String> {
-        let core = self.core.label().filter(|_| self.core.is_q7()).map_or(String::new(), |core| format!(" for {core}"));
+        let core = self
+            .core
+            .label()
+            .filter(|_| self.core.is_q7())
+            .map_or(String::new(), |core| format!(" for {core}"));
         let limits = (self.dialect == Dialect::OtherCore)
             .then_some("Only what is the same on every Xtensa core is listed; its bundles are not Vision Q7 bundles.");
-        let notes = limits.into_iter().chain(self.kind.loader_needs()).map(str::to_owned);
-        [format!("It is {}{core}.", self.kind)].into_iter().chain(notes).collect()
+        let notes = limits
+            .into_iter()
+            .chain(self.kind.loader_needs())
+            .map(str::to_owned);
+        [format!("It is {}{core}.", self.kind)]
+            .into_iter()
+            .chain(notes)
+            .collect()
     }
     /// Its encoding or its core, and what decided that.
     pub fn dialect_sentence(&self) -> String {
         let Dialect::Q7(encoding) = self.dialect else {
-            let name = self.core.label().map_or(String::new(), |label| format!(", {label}"));
+            let name = self
+                .core
+                .label()
+                .map_or(String::new(), |label| format!(", {label}"));
             let reason = match self.evidence {
                 Evidence::CoreInfo => "says .xtensa.info",
                 _ => "since .xt.prop fits neither FLIX encoding of the Vision Q7",
@@ -51,7 +64,9 @@ impl File {
             Evidence::Option => "as --flix says",
             Evidence::Properties => "the only one that fits .xt.prop",
             Evidence::Code => "the only one in which the code decodes",
-            Evidence::Target | Evidence::CoreInfo => "the target's, as the file does not show its own",
+            Evidence::Target | Evidence::CoreInfo => {
+                "the target's, as the file does not show its own"
+            }
         };
         format!("FLIX encoding {encoding}, {reason}")
     }
@@ -85,7 +100,12 @@ impl Program {
         if !self[file].core.is_q7() {
             return (Dialect::OtherCore, Evidence::CoreInfo);
         }
-        let fits = |encoding| self[file].sections.iter().all(|&id| self[id].fits(encoding));
+        let fits = |encoding| {
+            self[file]
+                .sections
+                .iter()
+                .all(|&id| self[id].fits(encoding))
+        };
         match Encoding::BOTH.map(fits) {
             [false, false] => return (Dialect::OtherCore, Evidence::Properties),
             [true, false] => return (Dialect::Q7(Encoding::A), Evidence::Properties),

@@ -68,7 +68,11 @@ pub(super) fn mark(base: Addr, bytes: &[u8], dialect: Dialect, hints: &Hints) ->
     };
     // A literal lies before the code that loads it, so the first pass may have taken it for code.
     let first = pass(&[]);
-    if first.literals.is_empty() { first.marks } else { pass(&first.literals).marks }
+    if first.literals.is_empty() {
+        first.marks
+    } else {
+        pass(&first.literals).marks
+    }
 }
 
 struct Flow<'a> {
@@ -88,18 +92,33 @@ struct Flow<'a> {
 impl Flow<'_> {
     fn run(&mut self, known_literals: &[Addr]) {
         let hints = self.hints;
-        hints.starts.iter().rev().for_each(|&start| self.expect_code(start));
+        hints
+            .starts
+            .iter()
+            .rev()
+            .for_each(|&start| self.expect_code(start));
         let symbol_starts = std::mem::take(&mut self.sure);
         let surest = || hints.executed.iter().chain(&hints.entry);
         surest().for_each(|&start| self.expect_code(start));
-        self.sure = surest().rev().filter_map(|&start| self.offset_of(start)).collect();
+        self.sure = surest()
+            .rev()
+            .filter_map(|&start| self.offset_of(start))
+            .collect();
 
         hints.blocks.iter().for_each(|block| self.take_block(block));
         for &word in hints.words.iter().chain(known_literals) {
             self.claim_data(Region::new(word, 4), Content::Literals);
         }
-        hints.data.iter().for_each(|&region| self.claim_data(region, Content::Data));
-        if self.marks.iter().zip(self.bytes).any(|(&mark, &byte)| mark == Mark::Free && byte != 0) {
+        hints
+            .data
+            .iter()
+            .for_each(|&region| self.claim_data(region, Content::Data));
+        if self
+            .marks
+            .iter()
+            .zip(self.bytes)
+            .any(|(&mark, &byte)| mark == Mark::Free && byte != 0)
+        {
             self.follow_blocks();
         }
         self.follow();
@@ -107,9 +126,17 @@ impl Flow<'_> {
         self.sure = symbol_starts;
         self.follow();
         self.surer_marks = self.marks.clone();
-        self.doubtful = (0..self.bytes.len()).rev().filter(|&offset| self.is_aligned_entry(offset)).collect();
+        self.doubtful = (0..self.bytes.len())
+            .rev()
+            .filter(|&offset| self.is_aligned_entry(offset))
+            .collect();
         self.follow();
-        self.doubtful = hints.likely_starts.iter().rev().filter_map(|&start| self.offset_of(start)).collect();
+        self.doubtful = hints
+            .likely_starts
+            .iter()
+            .rev()
+            .filter_map(|&start| self.offset_of(start))
+            .collect();
         self.follow();
         self.surer_marks = self.marks.clone();
         self.fill_gaps();
@@ -149,7 +176,10 @@ impl Flow<'_> {
     }
 
     fn expect_code(&mut self, address: Addr) {
-        if let Some(offset) = self.offset_of(address).filter(|&offset| self.marks[offset] == Mark::Free) {
+        if let Some(offset) = self
+            .offset_of(address)
+            .filter(|&offset| self.marks[offset] == Mark::Free)
+        {
             self.marks[offset] = Mark::Boundary;
             self.sure.push(offset);
         }
@@ -165,7 +195,9 @@ impl Flow<'_> {
     }
 
     fn take_block(&mut self, block: &Block) {
-        let Some(mut offset) = self.offset_of(block.region.base) else { return };
+        let Some(mut offset) = self.offset_of(block.region.base) else {
+            return;
+        };
         let end = self.bytes.len().min(offset + block.region.size as usize);
         while block.content == Content::Instructions && offset < end {
             let length = self.length_at(offset, end);
@@ -176,7 +208,9 @@ impl Flow<'_> {
             offset += length;
         }
         let content = match block.content {
-            Content::Padding if self.bytes[offset..end].iter().all(|&byte| byte == 0) => Content::Padding,
+            Content::Padding if self.bytes[offset..end].iter().all(|&byte| byte == 0) => {
+                Content::Padding
+            }
             Content::Literals => Content::Literals,
             _ => Content::Data,
         };
@@ -187,7 +221,10 @@ impl Flow<'_> {
     fn follow_blocks(&mut self) {
         for offset in 0..self.bytes.len() {
             if self.marks[offset] == Mark::First(Content::Instructions) {
-                let rest = self.marks[offset + 1..].iter().take_while(|&&mark| mark == Mark::Rest).count();
+                let rest = self.marks[offset + 1..]
+                    .iter()
+                    .take_while(|&&mark| mark == Mark::Rest)
+                    .count();
                 self.note_targets(offset, &self.decode(offset, 1 + rest));
             }
         }
@@ -199,15 +236,17 @@ impl Flow<'_> {
 
     fn target_of(&self, offset: usize, operation: &Operation) -> Option<Addr> {
         let pc = self.base + offset as u32;
-        operation.target(pc).filter(|_| self.hints.unlinked.binary_search(&pc).is_err())
+        operation
+            .target(pc)
+            .filter(|_| self.hints.unlinked.binary_search(&pc).is_err())
     }
 
     fn note_targets(&mut self, offset: usize, operations: &[Option<Operation>]) {
         for operation in operations.iter().flatten() {
             match self.target_of(offset, operation) {
-                Some(literal) if operation.op == Some(Op::L32r) => {
-                    self.literals.extend(Some(literal).filter(|&word| !self.is_surely_code(word)))
-                }
+                Some(literal) if operation.op == Some(Op::L32r) => self
+                    .literals
+                    .extend(Some(literal).filter(|&word| !self.is_surely_code(word))),
                 Some(target) => self.expect_code(target),
                 None => {}
             }
@@ -225,7 +264,8 @@ impl Flow<'_> {
     }
 
     fn zeros_at(&self, offset: usize) -> usize {
-        let is_zero = |&at: &usize| self.bytes[at] == 0 && (at == offset || self.marks[at] == Mark::Free);
+        let is_zero =
+            |&at: &usize| self.bytes[at] == 0 && (at == offset || self.marks[at] == Mark::Free);
         (offset..self.bytes.len()).take_while(is_zero).count()
     }
 
@@ -248,8 +288,16 @@ impl Flow<'_> {
         let mut offset = start;
         while self.is_open(offset) {
             let zeros = self.zeros_at(offset);
-            let is_padding = self.is_aligned_entry(offset + zeros) || (zeros > ILL_LENGTH && offset != start);
-            if zeros > 0 && is_padding && self.hints.executed.binary_search(&(self.base + offset as u32)).is_err() {
+            let is_padding =
+                self.is_aligned_entry(offset + zeros) || (zeros > ILL_LENGTH && offset != start);
+            if zeros > 0
+                && is_padding
+                && self
+                    .hints
+                    .executed
+                    .binary_search(&(self.base + offset as u32))
+                    .is_err()
+            {
                 return;
             }
             let length = self.length_at(offset, self.bytes.len());
@@ -260,11 +308,17 @@ impl Flow<'_> {
             let operations = self.decode(offset, length);
             self.note_targets(offset, &operations);
             offset += length;
-            if operations.iter().flatten().any(|known| known.ends_flow() || known.op == Some(Op::Ill)) {
+            if operations
+                .iter()
+                .flatten()
+                .any(|known| known.ends_flow() || known.op == Some(Op::Ill))
+            {
                 return;
             }
             // A call may never return and an unknown slot may jump, so a zero after either may be padding.
-            let may_end = operations.iter().any(|operation| operation.is_none_or(|known| known.is_call()));
+            let may_end = operations
+                .iter()
+                .any(|operation| operation.is_none_or(|known| known.is_call()));
             if may_end && self.bytes.get(offset) == Some(&0) {
                 return self.doubtful.push(offset);
             }
@@ -275,14 +329,22 @@ impl Flow<'_> {
         let mut offset = start;
         for count in 0..LONGEST_TRIAL {
             if !self.is_open(offset) {
-                let meets_code = self.marks.get(offset).is_none_or(|&mark| mark == Mark::First(Content::Instructions));
+                let meets_code = self
+                    .marks
+                    .get(offset)
+                    .is_none_or(|&mark| mark == Mark::First(Content::Instructions));
                 return count > 0 && meets_code && trial == Trial::Lenient;
             }
-            let Some(length) = self.dialect.length(&self.bytes[offset..]).map(|length| length as usize) else {
+            let Some(length) = self
+                .dialect
+                .length(&self.bytes[offset..])
+                .map(|length| length as usize)
+            else {
                 return count > 0 && trial == Trial::Lenient;
             };
             // A function may end in a call or in a bundle with an unknown jump, and then padding.
-            if self.bytes[offset..].starts_with(&[0; ILL_LENGTH]) || !self.has_room(offset, length) {
+            if self.bytes[offset..].starts_with(&[0; ILL_LENGTH]) || !self.has_room(offset, length)
+            {
                 let is_enough = count > 1 || (count == 1 && self.bytes[start] == 0);
                 return is_enough && self.bytes[offset] == 0 && trial == Trial::Lenient;
             }
@@ -299,7 +361,9 @@ impl Flow<'_> {
             {
                 return false;
             }
-            let ends = |known: &Operation| known.is_return() || (known.ends_flow() && trial == Trial::Lenient);
+            let ends = |known: &Operation| {
+                known.is_return() || (known.ends_flow() && trial == Trial::Lenient)
+            };
             if decoded.operations().iter().flatten().any(ends) {
                 return trial == Trial::Lenient || count > 1;
             }
@@ -315,13 +379,21 @@ impl Flow<'_> {
 
     fn is_plausible(&self, offset: usize, decoded: &Decoded) -> bool {
         let splits_an_instruction = |operation: &Operation| {
-            let target = self.target_of(offset, operation).filter(|_| operation.op != Some(Op::L32r));
-            target.and_then(|target| self.offset_of(target)).is_some_and(|target| self.marks[target] == Mark::Rest)
+            let target = self
+                .target_of(offset, operation)
+                .filter(|_| operation.op != Some(Op::L32r));
+            target
+                .and_then(|target| self.offset_of(target))
+                .is_some_and(|target| self.marks[target] == Mark::Rest)
         };
         match decoded {
             Decoded::Unknown { family: None, .. } => false,
             Decoded::Bundle(bundle) if bundle.format().is_none() => false,
-            _ => !decoded.operations().iter().flatten().any(splits_an_instruction),
+            _ => !decoded
+                .operations()
+                .iter()
+                .flatten()
+                .any(splits_an_instruction),
         }
     }
 
@@ -335,7 +407,8 @@ impl Flow<'_> {
             }
             let zeros = self.zeros_at(offset);
             let after = offset + zeros;
-            let fills_gap = self.marks.get(after) != Some(&Mark::Free) || self.is_aligned_entry(after);
+            let fills_gap =
+                self.marks.get(after) != Some(&Mark::Free) || self.is_aligned_entry(after);
             if zeros > 0 && fills_gap && trial == Trial::Lenient {
                 self.claim(offset, zeros, Content::Padding);
                 continue;
@@ -343,9 +416,9 @@ impl Flow<'_> {
             // An instruction may itself begin with up to two zeros.
             let mut starts = (after - zeros.min(2)..=after).rev();
 
-            match starts
-                .find(|&start| (trial == Trial::Lenient || self.is_word_start(start)) && self.passes(start, trial))
-            {
+            match starts.find(|&start| {
+                (trial == Trial::Lenient || self.is_word_start(start)) && self.passes(start, trial)
+            }) {
                 Some(start) => {
                     self.claim(offset, start - offset, Content::Padding);
                     self.sure.push(start);

@@ -13,10 +13,22 @@ const PROPERTY_ROW: usize = 12;
 const MOST_COMPARED: usize = 256;
 
 impl Builder {
-    pub fn add_elf(&mut self, name: &str, elf: &Elf, kind: FileKind, placing: Placing) -> Result<FileId, ElfError> {
+    pub fn add_elf(
+        &mut self,
+        name: &str,
+        elf: &Elf,
+        kind: FileKind,
+        placing: Placing,
+    ) -> Result<FileId, ElfError> {
         let symbol_tables = elf.symbol_tables()?;
         let file = self.add_file(name.to_owned(), kind, placing);
-        let mut reader = ElfReader { builder: self, elf, file, sections: HashMap::new(), tables: HashMap::new() };
+        let mut reader = ElfReader {
+            builder: self,
+            elf,
+            file,
+            sections: HashMap::new(),
+            tables: HashMap::new(),
+        };
         reader.read_sections(placing);
         for (number, table) in symbol_tables.iter().enumerate() {
             reader.read_symbols(table, number == 0);
@@ -50,14 +62,25 @@ impl ElfReader<'_> {
 
     fn read_sections(&mut self, placing: Placing) {
         let (elf, file) = (self.elf, self.file);
-        let relocated: std::collections::HashSet<_> = elf.rela_sections().filter_map(|rela| rela.applies_to).collect();
+        let relocated: std::collections::HashSet<_> = elf
+            .rela_sections()
+            .filter_map(|rela| rela.applies_to)
+            .collect();
         for (index, section) in elf.sections.iter().enumerate() {
             let takes_addresses = section.is_loaded() && !section.is_thread_template();
             if takes_addresses || (relocated.contains(&index) && !section.is_empty()) {
-                self.sections.insert(index, self.builder.add_section(file, Stretch::of(section), placing));
+                self.sections.insert(
+                    index,
+                    self.builder
+                        .add_section(file, Stretch::of(section), placing),
+                );
             }
         }
-        if !elf.sections.iter().any(|section| section.is_code() && !section.bytes.is_empty()) {
+        if !elf
+            .sections
+            .iter()
+            .any(|section| section.is_code() && !section.bytes.is_empty())
+        {
             self.read_segments(placing);
         }
         if !elf.is_unlinked {
@@ -70,15 +93,28 @@ impl ElfReader<'_> {
         let (elf, mut room) = (self.elf, 2 * self.elf.bytes.len());
         // Every segment of a library may have the X flag, but only the first is code.
         let mut may_be_code = true;
-        for (number, segment) in elf.segments.iter().enumerate().filter(|(_, segment)| segment.is_load()) {
+        for (number, segment) in elf
+            .segments
+            .iter()
+            .enumerate()
+            .filter(|(_, segment)| segment.is_load())
+        {
             let (bytes, address) = (elf.contents(segment), segment.virtual_address);
-            let is_described =
-                |section: &elf::Section| section.is_loaded() && section.address - address < segment.file_size;
-            if bytes.is_empty() || bytes.len() > room || elf.sections.iter().take(MOST_COMPARED).any(is_described) {
+            let is_described = |section: &elf::Section| {
+                section.is_loaded() && section.address - address < segment.file_size
+            };
+            if bytes.is_empty()
+                || bytes.len() > room
+                || elf.sections.iter().take(MOST_COMPARED).any(is_described)
+            {
                 continue;
             }
             let is_code = may_be_code && segment.is_executable();
-            let kind = if is_code { SectionKind::Code } else { SectionKind::Data };
+            let kind = if is_code {
+                SectionKind::Code
+            } else {
+                SectionKind::Data
+            };
             self.builder.add_section(
                 self.file,
                 Stretch::stand_in(format!("segment {number}"), kind, address, bytes),
@@ -92,7 +128,11 @@ impl ElfReader<'_> {
     /// A symbol's value counts from its section in an object file, and from 0 in a linked one.
     fn spot_in(&self, index: usize, value: u32) -> Option<Spot> {
         let section = &self.builder.program[*self.sections.get(&index)?];
-        let offset = if self.elf.is_unlinked { value } else { LinkAddr(value) - section.linked_at };
+        let offset = if self.elf.is_unlinked {
+            value
+        } else {
+            LinkAddr(value) - section.linked_at
+        };
         Some(section.id.at(section.region.base + offset))
     }
 
@@ -105,28 +145,45 @@ impl ElfReader<'_> {
                 Definition::Absolute => Some(Spot::bare(Addr(symbol.value))),
                 Definition::Elsewhere => None,
             };
-            self.program().files[file.0].referents.push(Referent { name: symbol.name.clone(), spot });
+            self.program().files[file.0].referents.push(Referent {
+                name: symbol.name.clone(),
+                spot,
+            });
             match (symbol.kind, spot) {
                 _ if !names_addresses || symbol.name.is_empty() => {}
-                (SymbolKind::ThreadLocal, _) => self.program().thread_locals.push(symbol.name.clone()),
+                (SymbolKind::ThreadLocal, _) => {
+                    self.program().thread_locals.push(symbol.name.clone())
+                }
                 (SymbolKind::Label | SymbolKind::Object | SymbolKind::Function, Some(spot)) => {
                     self.add_symbol(symbol, spot)
                 }
                 _ => {}
             }
         }
-        self.tables.insert(table.index, first..first + table.symbols.len());
+        self.tables
+            .insert(table.index, first..first + table.symbols.len());
         if names_addresses {
-            let Program { files, sections, .. } = self.program();
-            files[file.0].sections.iter().for_each(|id| sections[id.0].index_symbols());
+            let Program {
+                files, sections, ..
+            } = self.program();
+            files[file.0]
+                .sections
+                .iter()
+                .for_each(|id| sections[id.0].index_symbols());
         }
     }
 
     fn add_symbol(&mut self, found: &elf::Symbol, spot: Spot) {
-        let Program { sections, loose_symbols, .. } = self.program();
+        let Program {
+            sections,
+            loose_symbols,
+            ..
+        } = self.program();
         let section = spot.section.map(|id| &mut sections[id.0]);
         let is_function = found.kind == SymbolKind::Function;
-        let in_code = section.as_ref().is_some_and(|section| section.kind == SectionKind::Code);
+        let in_code = section
+            .as_ref()
+            .is_some_and(|section| section.kind == SectionKind::Code);
         let symbol = Symbol {
             name: found.name.clone(),
             spot,
@@ -141,7 +198,10 @@ impl ElfReader<'_> {
             Some(section) if section.region.contains(spot.address) => section.symbols.push(symbol),
             // One that marks a section's end, such as `_end`, lies just past it.
             Some(section) if !section.is_on_device => {}
-            _ => loose_symbols.push(Symbol { spot: Spot::bare(spot.address), ..symbol }),
+            _ => loose_symbols.push(Symbol {
+                spot: Spot::bare(spot.address),
+                ..symbol
+            }),
         }
     }
 
@@ -153,7 +213,10 @@ impl ElfReader<'_> {
             let site = self.builder.program.spot_linked_at(file, rela.site);
             self.add_relocation(&rela, site, dynamic_symbols);
         }
-        for section in elf.rela_sections().filter(|section| !dynamic.is_some_and(|table| table.holds(section.table))) {
+        for section in elf
+            .rela_sections()
+            .filter(|section| !dynamic.is_some_and(|table| table.holds(section.table)))
+        {
             for rela in elf.entries(section.table) {
                 let site = match section.applies_to {
                     Some(index) => self.spot_in(index, rela.site.0),
@@ -166,15 +229,30 @@ impl ElfReader<'_> {
         let program = self.program();
         let mut pointed_at = Vec::new();
         for id in program[file].sections.clone() {
-            program.sections[id.0].relocations.sort_by_key(|relocation| relocation.site);
+            program.sections[id.0]
+                .relocations
+                .sort_by_key(|relocation| relocation.site);
             let section = &program[id];
-            let relocations = section.relocations.iter().filter(|_| section.kind != SectionKind::Table);
-            let target = |found: &Relocation| program.target_of(file, found, section.word_at(found.site)).spot();
-            pointed_at.extend(relocations.filter_map(target).filter_map(|spot| Some((spot.section?, spot.address))));
+            let relocations = section
+                .relocations
+                .iter()
+                .filter(|_| section.kind != SectionKind::Table);
+            let target = |found: &Relocation| {
+                program
+                    .target_of(file, found, section.word_at(found.site))
+                    .spot()
+            };
+            pointed_at.extend(
+                relocations
+                    .filter_map(target)
+                    .filter_map(|spot| Some((spot.section?, spot.address))),
+            );
         }
         pointed_at.sort_unstable();
         pointed_at.dedup();
-        pointed_at.into_iter().for_each(|(id, address)| program.sections[id.0].pointed_at.push(address));
+        pointed_at
+            .into_iter()
+            .for_each(|(id, address)| program.sections[id.0].pointed_at.push(address));
     }
 
     fn add_relocation(&mut self, rela: &Rela, site: Option<Spot>, symbol_table: usize) {
@@ -182,16 +260,24 @@ impl ElfReader<'_> {
         if rela.info == u32::from(RelocType::NONE.0) && !self.elf.is_unlinked {
             return;
         }
-        let referent = self.tables.get(&symbol_table).and_then(|table| table.clone().nth(rela.symbol()));
+        let referent = self
+            .tables
+            .get(&symbol_table)
+            .and_then(|table| table.clone().nth(rela.symbol()));
         let relocation = Relocation {
             number: rela.number,
             site: site.map_or(Addr(rela.site.0), |site| site.address),
             kind: rela.reloc_type(),
             addend: rela.addend,
-            referent: referent.filter(|_| rela.symbol() != 0).map(|position| ReferentId(position as u32)),
+            referent: referent
+                .filter(|_| rela.symbol() != 0)
+                .map(|position| ReferentId(position as u32)),
         };
         let (file, program) = (self.file, self.program());
-        match site.and_then(|site| site.section).filter(|&id| program[id].region.contains(relocation.site)) {
+        match site
+            .and_then(|site| site.section)
+            .filter(|&id| program[id].region.contains(relocation.site))
+        {
             Some(id) => program.sections[id.0].relocations.push(relocation),
             None => program.files[file.0].stray_relocations.push(relocation),
         }
@@ -199,11 +285,21 @@ impl ElfReader<'_> {
 
     fn read_properties(&mut self) {
         let (elf, file) = (self.elf, self.file);
-        for (index, table) in elf.sections.iter().enumerate().filter(|(_, section)| section.is_property_table()) {
-            for (offset, [address, size, flags]) in (0..).step_by(PROPERTY_ROW).zip(elf.order.rows(table.bytes)) {
+        for (index, table) in elf
+            .sections
+            .iter()
+            .enumerate()
+            .filter(|(_, section)| section.is_property_table())
+        {
+            for (offset, [address, size, flags]) in
+                (0..).step_by(PROPERTY_ROW).zip(elf.order.rows(table.bytes))
+            {
                 let start = match elf.is_unlinked {
                     true => self.relocated_word(index, offset),
-                    false => self.builder.program.owner_of_row(file, LinkAddr(address), size),
+                    false => self
+                        .builder
+                        .program
+                        .owner_of_row(file, LinkAddr(address), size),
                 };
                 if let (Some(start), Some(content)) = (start, Content::of_flags(flags)) {
                     self.program().add_block(start, size, content);
@@ -217,20 +313,32 @@ impl ElfReader<'_> {
     fn relocated_word(&self, index: usize, offset: u32) -> Option<Spot> {
         let (program, site) = (&self.builder.program, self.spot_in(index, offset)?);
         let section = &program[site.section?];
-        let relocation = section.relocations_in(Region::new(site.address, 1)).first()?;
-        program.target_of(self.file, relocation, section.word_at(site.address)).spot()
+        let relocation = section
+            .relocations_in(Region::new(site.address, 1))
+            .first()?;
+        program
+            .target_of(self.file, relocation, section.word_at(site.address))
+            .spot()
     }
 
     fn read_source(&mut self) {
         let (source, file) = (self.elf.source(), self.file);
         let program = self.program();
         for (address, line) in source.statements {
-            if let Some(Spot { section: Some(id), address }) = program.spot_linked_at(file, address) {
-                program.sections[id.0].statements.push(Statement { address, line });
+            if let Some(Spot {
+                section: Some(id),
+                address,
+            }) = program.spot_linked_at(file, address)
+            {
+                program.sections[id.0]
+                    .statements
+                    .push(Statement { address, line });
             }
         }
         for id in &program.files[file.0].sections {
-            program.sections[id.0].statements.sort_by_key(|statement| statement.address);
+            program.sections[id.0]
+                .statements
+                .sort_by_key(|statement| statement.address);
         }
         program.files[file.0].source = source.lines;
     }

@@ -68,12 +68,18 @@ pub struct Item {
 
 fn directive(name: &str, kind: TokenKind, operands: impl IntoIterator<Item = String>) -> Syntax {
     let mut syntax = Syntax::of(TokenKind::Mnemonic, name);
-    operands.into_iter().for_each(|operand| syntax.push_operand(kind, operand));
+    operands
+        .into_iter()
+        .for_each(|operand| syntax.push_operand(kind, operand));
     syntax
 }
 
 fn quoted(bytes: &[u8]) -> String {
-    format!("\"{}\"", bytes.strip_suffix(&[0]).unwrap_or(bytes).escape_ascii()).replace("\\'", "'")
+    format!(
+        "\"{}\"",
+        bytes.strip_suffix(&[0]).unwrap_or(bytes).escape_ascii()
+    )
+    .replace("\\'", "'")
 }
 
 impl Item {
@@ -97,41 +103,61 @@ impl Item {
 
     /// Where a reader would go from here: to what it calls or jumps to, or else to what it refers to.
     pub fn destination(&self) -> Option<Target> {
-        let leads_somewhere = |reference: &&Reference| !matches!(reference.target, Target::Number(_));
-        let rank = |reference: &&Reference| (reference.usage.min(Usage::Store), reference.is_operand);
-        self.references.iter().filter(leads_somewhere).min_by_key(rank).map(|reference| reference.target)
+        let leads_somewhere =
+            |reference: &&Reference| !matches!(reference.target, Target::Number(_));
+        let rank =
+            |reference: &&Reference| (reference.usage.min(Usage::Store), reference.is_operand);
+        self.references
+            .iter()
+            .filter(leads_somewhere)
+            .min_by_key(rank)
+            .map(|reference| reference.target)
     }
 
     /// What the address that its operand encodes stands for.
     pub fn operand(&self, program: &Program, encoded: Addr) -> Target {
-        self.linked_target.unwrap_or_else(|| program.resolve(self.spot.section, encoded))
+        self.linked_target
+            .unwrap_or_else(|| program.resolve(self.spot.section, encoded))
     }
 
     /// `describe` words a target.
     pub fn syntax(&self, program: &Program, describe: &dyn Fn(Target) -> String) -> Syntax {
         if let Some(decoded) = self.decoded {
-            return decoded.syntax(self.spot.address, &|address: Addr| describe(self.operand(program, address)));
+            return decoded.syntax(self.spot.address, &|address: Addr| {
+                describe(self.operand(program, address))
+            });
         }
         let number = TokenKind::Number;
         match self.shape {
             Shape::Word => directive(".word", number, [format!("{:#010x}", word_of(&self.bytes))]),
-            Shape::Text if self.bytes.ends_with(&[0]) => directive(".asciz", number, [quoted(&self.bytes)]),
+            Shape::Text if self.bytes.ends_with(&[0]) => {
+                directive(".asciz", number, [quoted(&self.bytes)])
+            }
             Shape::Text => directive(".ascii", number, [quoted(&self.bytes)]),
             Shape::Zeros => directive(".space", number, [self.length.to_string()]),
-            Shape::Padding => {
-                Syntax::of(TokenKind::Unknown, format!("(padding, {})", text::counted(self.length, "byte")))
-            }
-            Shape::Bytes | Shape::Instruction => {
-                directive(".byte", number, self.bytes.iter().map(|byte| format!("{byte:#04x}")))
-            }
+            Shape::Padding => Syntax::of(
+                TokenKind::Unknown,
+                format!("(padding, {})", text::counted(self.length, "byte")),
+            ),
+            Shape::Bytes | Shape::Instruction => directive(
+                ".byte",
+                number,
+                self.bytes.iter().map(|byte| format!("{byte:#04x}")),
+            ),
         }
     }
 
     /// What its operands do not show: the whole of a `const16` pair, a literal's value, where a `callx8` goes.
     pub fn note(&self, program: &Program, describe: &dyn Fn(Target) -> String) -> Option<String> {
-        let worked_out = self.references.iter().filter(|reference| !reference.is_operand);
+        let worked_out = self
+            .references
+            .iter()
+            .filter(|reference| !reference.is_operand);
         let note = |reference: &Reference| {
-            let text = reference.target.spot().filter(|_| matches!(reference.usage, Usage::Take | Usage::Hold));
+            let text = reference
+                .target
+                .spot()
+                .filter(|_| matches!(reference.usage, Usage::Take | Usage::Hold));
             match text.and_then(|spot| program.string_at(spot)) {
                 Some(text) => format!("{} {text}", describe(reference.target)),
                 None => describe(reference.target),
@@ -139,7 +165,13 @@ impl Item {
         };
         // In a bundle it must be clear which slot a note is about.
         let has_several = worked_out.clone().count() > 1;
-        let with_verb = |one: &Reference| if has_several { format!("{} {}", one.usage, note(one)) } else { note(one) };
+        let with_verb = |one: &Reference| {
+            if has_several {
+                format!("{} {}", one.usage, note(one))
+            } else {
+                note(one)
+            }
+        };
         let notes: Vec<_> = worked_out.map(with_verb).collect();
         (!notes.is_empty()).then(|| notes.join("; "))
     }
@@ -147,7 +179,8 @@ impl Item {
 
 impl Program {
     fn string_at(&self, spot: Spot) -> Option<String> {
-        let section = Some(&self[spot.section?]).filter(|section| section.kind == SectionKind::Data)?;
+        let section =
+            Some(&self[spot.section?]).filter(|section| section.kind == SectionKind::Data)?;
         let bytes = section.bytes_in(Region::new(spot.address, u32::MAX));
         let text = &bytes[..string_length(bytes)?];
         Some(quoted(text) + if text.ends_with(&[0]) { "" } else { "..." })

@@ -36,7 +36,12 @@ pub struct Excerpt {
 /// How many bytes of text start `bytes`, with the zero that ends them; `None` if they are not a string.
 pub(super) fn string_length(bytes: &[u8]) -> Option<usize> {
     let is_text = |byte: &&u8| matches!(byte, b' '..=b'~' | b'\n' | b'\t' | b'\r');
-    match bytes.iter().take(LONGEST_STRING).take_while(is_text).count() {
+    match bytes
+        .iter()
+        .take(LONGEST_STRING)
+        .take_while(is_text)
+        .count()
+    {
         LONGEST_STRING => Some(LONGEST_STRING),
         length @ SHORTEST_STRING.. if bytes.get(length) == Some(&0) => Some(length + 1),
         _ => None,
@@ -50,17 +55,30 @@ fn data_piece(address: Addr, bytes: &[u8], may_be_text: bool) -> Piece {
     let (length, shape) = match string_length(bytes).filter(|_| may_be_text) {
         Some(length) => (length, Shape::Text),
         None if zeros == bytes.len() && zeros >= SHORTEST_ZERO_RUN => (zeros, Shape::Zeros),
-        None if zeros >= SHORTEST_ZERO_RUN => (zeros - (address.0 as usize + zeros) % WORD, Shape::Zeros),
+        None if zeros >= SHORTEST_ZERO_RUN => {
+            (zeros - (address.0 as usize + zeros) % WORD, Shape::Zeros)
+        }
         None if to_next_word == WORD && bytes.len() >= WORD => (WORD, Shape::Word),
         None => (to_next_word.min(bytes.len()), Shape::Bytes),
     };
-    Piece { region: Region::new(address, length as u32), shape }
+    Piece {
+        region: Region::new(address, length as u32),
+        shape,
+    }
 }
 
 /// `cuts` are sorted: the addresses at which a line of data must start.
-fn pieces_of(base: Addr, bytes: &[u8], marks: &[Mark], cuts: &[Addr], may_be_text: bool) -> Vec<Piece> {
+fn pieces_of(
+    base: Addr,
+    bytes: &[u8],
+    marks: &[Mark],
+    cuts: &[Addr],
+    may_be_text: bool,
+) -> Vec<Piece> {
     let (mut pieces, mut offset) = (Vec::new(), 0);
-    let continues = |one: &Mark, next: &Mark| *next == Mark::Rest || (*next == Mark::Free && *one == Mark::Free);
+    let continues = |one: &Mark, next: &Mark| {
+        *next == Mark::Rest || (*next == Mark::Free && *one == Mark::Free)
+    };
     for run in marks.chunk_by(continues) {
         let region = Region::new(base + offset as u32, run.len() as u32);
         let shape = match run[0] {
@@ -69,14 +87,25 @@ fn pieces_of(base: Addr, bytes: &[u8], marks: &[Mark], cuts: &[Addr], may_be_tex
 
             _ => None,
         };
-        let cuts = within(cuts, region, |&cut| cut).iter().filter(|_| shape != Some(Shape::Instruction));
-        for end in cuts.map(|&cut| (cut - base) as usize).chain([offset + run.len()]) {
+        let cuts = within(cuts, region, |&cut| cut)
+            .iter()
+            .filter(|_| shape != Some(Shape::Instruction));
+        for end in cuts
+            .map(|&cut| (cut - base) as usize)
+            .chain([offset + run.len()])
+        {
             while offset < end {
                 let (address, rest) = (base + offset as u32, &bytes[offset..end]);
                 let piece = match shape {
-                    Some(shape) => Piece { region: Region::new(address, rest.len() as u32), shape },
+                    Some(shape) => Piece {
+                        region: Region::new(address, rest.len() as u32),
+                        shape,
+                    },
                     None if run[0] == Mark::First(Content::Literals) && rest.len() >= WORD => {
-                        Piece { region: Region::new(address, WORD as u32), shape: Shape::Word }
+                        Piece {
+                            region: Region::new(address, WORD as u32),
+                            shape: Shape::Word,
+                        }
                     }
                     None => data_piece(address, rest, may_be_text),
                 };
@@ -90,30 +119,54 @@ fn pieces_of(base: Addr, bytes: &[u8], marks: &[Mark], cuts: &[Addr], may_be_tex
 
 impl Section {
     fn symbol_starts(&self) -> Vec<Addr> {
-        self.symbols.iter().map(|symbol| symbol.spot.address).collect()
+        self.symbols
+            .iter()
+            .map(|symbol| symbol.spot.address)
+            .collect()
     }
 
     fn pointer_sites(&self) -> impl Iterator<Item = Addr> {
-        let pointers = self.relocations.iter().filter(|relocation| relocation.kind.is_pointer());
+        let pointers = self
+            .relocations
+            .iter()
+            .filter(|relocation| relocation.kind.is_pointer());
         pointers.map(|relocation| relocation.site)
     }
 
     fn data_pieces(&self) -> Vec<Piece> {
         let mut marks = vec![Mark::Free; self.bytes.len()];
-        for offset in self.pointer_sites().map(|site| (site - self.region.base) as usize) {
-            if let Some(word) = marks.get_mut(offset..offset + WORD).filter(|word| word[0] == Mark::Free) {
+        for offset in self
+            .pointer_sites()
+            .map(|site| (site - self.region.base) as usize)
+        {
+            if let Some(word) = marks
+                .get_mut(offset..offset + WORD)
+                .filter(|word| word[0] == Mark::Free)
+            {
                 word.fill(Mark::Rest);
                 word[0] = Mark::First(Content::Literals);
             }
         }
-        pieces_of(self.region.base, &self.bytes, &marks, &self.symbol_starts(), true)
+        pieces_of(
+            self.region.base,
+            &self.bytes,
+            &marks,
+            &self.symbol_starts(),
+            true,
+        )
     }
 
     fn zeroed_pieces(&self) -> Vec<Piece> {
         let mut starts = [vec![self.region.base], self.symbol_starts()].concat();
         starts.dedup();
-        let ends = starts[1..].iter().copied().chain([self.region.base + self.region.size]);
-        let piece = |(&start, end)| Piece { region: Region::new(start, end - start), shape: Shape::Zeros };
+        let ends = starts[1..]
+            .iter()
+            .copied()
+            .chain([self.region.base + self.region.size]);
+        let piece = |(&start, end)| Piece {
+            region: Region::new(start, end - start),
+            shape: Shape::Zeros,
+        };
         starts.iter().zip(ends).map(piece).collect()
     }
 }
@@ -121,17 +174,29 @@ impl Section {
 impl Program {
     fn hints_for<'a>(&self, section: &'a Section) -> Hints<'a> {
         let file = &self[section.file];
-        let mut hints = Hints { blocks: &section.blocks, words: section.pointer_sites().collect(), ..Hints::default() };
-        hints.entry = file.entry.filter(|entry| entry.section == Some(section.id)).map(|entry| entry.address);
+        let mut hints = Hints {
+            blocks: &section.blocks,
+            words: section.pointer_sites().collect(),
+            ..Hints::default()
+        };
+        hints.entry = file
+            .entry
+            .filter(|entry| entry.section == Some(section.id))
+            .map(|entry| entry.address);
         hints.executed.clone_from(&section.executed);
         for symbol in &section.symbols {
             match symbol {
-                Symbol { is_function: true, .. } => hints.starts.push(symbol.spot.address),
+                Symbol {
+                    is_function: true, ..
+                } => hints.starts.push(symbol.spot.address),
                 Symbol { is_code: true, .. } => hints.likely_starts.push(symbol.spot.address),
                 _ => hints.data.push(symbol.named().region()),
             }
         }
-        let in_instructions = section.relocations.iter().filter(|relocation| relocation.kind.slot().is_some());
+        let in_instructions = section
+            .relocations
+            .iter()
+            .filter(|relocation| relocation.kind.slot().is_some());
         let sites = in_instructions.map(|relocation| relocation.site);
         if file.kind == FileKind::Object {
             hints.unlinked.extend(sites.clone());
@@ -144,18 +209,35 @@ impl Program {
 
     /// A reset or dispatch vector is a small section that jumps into the middle of another.
     fn jumps_from_vectors(&self, into: &Section, dialect: Dialect) -> Vec<Addr> {
-        let others = self[into.file].sections.iter().take(MOST_VECTORS).map(|&id| &self[id]);
+        let others = self[into.file]
+            .sections
+            .iter()
+            .take(MOST_VECTORS)
+            .map(|&id| &self[id]);
         let is_vector = |other: &&Section| {
-            other.is_on_device && other.kind == SectionKind::Code && other.bytes.len() <= LARGEST_VECTOR
+            other.is_on_device
+                && other.kind == SectionKind::Code
+                && other.bytes.len() <= LARGEST_VECTOR
         };
         let mut targets = Vec::new();
-        for vector in others.filter(is_vector).filter(|vector| !vector.region.overlaps(into.region)) {
+        for vector in others
+            .filter(is_vector)
+            .filter(|vector| !vector.region.overlaps(into.region))
+        {
             let (base, bytes) = (vector.region.base, &vector.bytes);
             let marks = flow::mark(base, bytes, dialect, &self.hints_for(vector));
             for Piece { region, shape } in pieces_of(base, bytes, &marks, &[], false) {
-                let decoded = (shape == Shape::Instruction).then(|| Decoded::new(vector.bytes_in(region), dialect));
-                let operations = decoded.into_iter().flat_map(|decoded| decoded.operations()).flatten();
-                targets.extend(operations.filter(|jump| jump.ends_flow()).filter_map(|jump| jump.target(region.base)));
+                let decoded = (shape == Shape::Instruction)
+                    .then(|| Decoded::new(vector.bytes_in(region), dialect));
+                let operations = decoded
+                    .into_iter()
+                    .flat_map(|decoded| decoded.operations())
+                    .flatten();
+                targets.extend(
+                    operations
+                        .filter(|jump| jump.ends_flow())
+                        .filter_map(|jump| jump.target(region.base)),
+                );
             }
         }
         targets
@@ -169,11 +251,16 @@ impl Program {
         let (base, bytes) = (section.region.base, &section.bytes[..length]);
         let mut hints = self.hints_for(section);
         if section.blocks.is_empty() {
-            hints.starts.extend(self.jumps_from_vectors(section, dialect));
+            hints
+                .starts
+                .extend(self.jumps_from_vectors(section, dialect));
         }
         let marks = flow::mark(base, bytes, dialect, &hints);
-        let mut cuts: Vec<_> =
-            section.pointer_sites().flat_map(|site| [site, site + 4]).chain(section.symbol_starts()).collect();
+        let mut cuts: Vec<_> = section
+            .pointer_sites()
+            .flat_map(|site| [site, site + 4])
+            .chain(section.symbol_starts())
+            .collect();
         cuts.sort_unstable();
         pieces_of(base, bytes, &marks, &cuts, !section.has_own_name)
     }
@@ -181,15 +268,21 @@ impl Program {
     /// Tells it what is surely an instruction, before anything is listed.
     pub fn note_executed(&mut self, spots: impl Iterator<Item = Spot>) {
         for spot in spots {
-            spot.section.into_iter().for_each(|id| self.sections[id.0].executed.push(spot.address));
+            spot.section
+                .into_iter()
+                .for_each(|id| self.sections[id.0].executed.push(spot.address));
         }
-        self.sections.iter_mut().for_each(|section| section.executed.sort_unstable());
+        self.sections
+            .iter_mut()
+            .for_each(|section| section.executed.sort_unstable());
     }
 
     pub fn pieces(&self, id: SectionId) -> &[Piece] {
         let section = &self[id];
         section.pieces.get_or_init(|| match section.kind {
-            SectionKind::Code => self.lay_out(section, section.bytes.len(), self.file_of(id).dialect),
+            SectionKind::Code => {
+                self.lay_out(section, section.bytes.len(), self.file_of(id).dialect)
+            }
             SectionKind::Data => section.data_pieces(),
             SectionKind::Zeroed => section.zeroed_pieces(),
             SectionKind::Table => Vec::new(),
@@ -200,53 +293,101 @@ impl Program {
     pub fn excerpt(&self, id: SectionId, address: Addr, reach: usize) -> Excerpt {
         let all = self.pieces(id);
         let middle = all.partition_point(|piece| piece.region.end() <= address.0.into());
-        self.excerpt_with(id, &all[middle.saturating_sub(reach)..all.len().min(middle + reach + 1)])
+        self.excerpt_with(
+            id,
+            &all[middle.saturating_sub(reach)..all.len().min(middle + reach + 1)],
+        )
     }
 
     /// The file's own bytes, for the pieces that start in `region`.
     pub fn excerpt_of(&self, id: SectionId, region: Region) -> Excerpt {
-        self.excerpt_with(id, within(self.pieces(id), region, |piece| piece.region.base))
+        self.excerpt_with(
+            id,
+            within(self.pieces(id), region, |piece| piece.region.base),
+        )
     }
 
     fn excerpt_with(&self, id: SectionId, pieces: &[Piece]) -> Excerpt {
-        let base = pieces.first().map_or(self[id].region.base, |first| first.region.base);
+        let base = pieces
+            .first()
+            .map_or(self[id].region.base, |first| first.region.base);
         let region = Region::new(base, pieces.iter().map(|piece| piece.region.size).sum());
         let (bytes, dialect) = (self[id].bytes_in(region).to_vec(), self.file_of(id).dialect);
-        Excerpt { section: Some(id), region, dialect, bytes, pieces: pieces.to_vec() }
+        Excerpt {
+            section: Some(id),
+            region,
+            dialect,
+            bytes,
+            pieces: pieces.to_vec(),
+        }
     }
 }
 
 impl Excerpt {
     /// Memory that no file describes. `executed` are sure to be instructions.
-    pub fn of_memory(base: Addr, bytes: Vec<u8>, dialect: Dialect, mut executed: Vec<Addr>) -> Self {
+    pub fn of_memory(
+        base: Addr,
+        bytes: Vec<u8>,
+        dialect: Dialect,
+        mut executed: Vec<Addr>,
+    ) -> Self {
         executed.sort_unstable();
-        let marks = flow::mark(base, &bytes, dialect, &Hints { executed, ..Hints::default() });
+        let marks = flow::mark(
+            base,
+            &bytes,
+            dialect,
+            &Hints {
+                executed,
+                ..Hints::default()
+            },
+        );
         let pieces = pieces_of(base, &bytes, &marks, &[], true);
-        Self { section: None, region: Region::new(base, bytes.len() as u32), dialect, bytes, pieces }
+        Self {
+            section: None,
+            region: Region::new(base, bytes.len() as u32),
+            dialect,
+            bytes,
+            pieces,
+        }
     }
 
     /// The same stretch as memory holds it now. It is cut afresh if the file's layout no longer fits.
     pub fn with_memory(self, bytes: Vec<u8>, executed: Vec<Addr>) -> Self {
         let still_fits = |piece: &Piece| {
-            let held = &bytes[(piece.region.base - self.region.base) as usize..][..piece.region.size as usize];
+            let held = &bytes[(piece.region.base - self.region.base) as usize..]
+                [..piece.region.size as usize];
             match piece.shape {
-                Shape::Instruction => self.dialect.length(held).is_none_or(|length| length == piece.region.size),
+                Shape::Instruction => self
+                    .dialect
+                    .length(held)
+                    .is_none_or(|length| length == piece.region.size),
                 Shape::Padding | Shape::Zeros => held.iter().all(|&byte| byte == 0),
                 Shape::Word | Shape::Bytes | Shape::Text => true,
             }
         };
         let starts_instruction = |address: &Addr| {
-            let found = self.pieces.binary_search_by_key(address, |piece| piece.region.base);
+            let found = self
+                .pieces
+                .binary_search_by_key(address, |piece| piece.region.base);
             found.is_ok_and(|position| self.pieces[position].shape == Shape::Instruction)
         };
-        let executed: Vec<_> = executed.into_iter().filter(|&address| self.region.contains(address)).collect();
+        let executed: Vec<_> = executed
+            .into_iter()
+            .filter(|&address| self.region.contains(address))
+            .collect();
         if self.pieces.iter().all(still_fits) && executed.iter().all(starts_instruction) {
             return Self { bytes, ..self };
         }
-        Self { section: self.section, ..Self::of_memory(self.region.base, bytes, self.dialect, executed) }
+        Self {
+            section: self.section,
+            ..Self::of_memory(self.region.base, bytes, self.dialect, executed)
+        }
     }
 
     pub(super) fn spot(&self, address: Addr) -> Spot {
-        Spot { section: self.section, address }
+        Spot {
+            section: self.section,
+            address,
+        }
     }
 }

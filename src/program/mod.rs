@@ -53,7 +53,10 @@ pub struct Spot {
 
 impl Spot {
     pub fn bare(address: Addr) -> Self {
-        Self { section: None, address }
+        Self {
+            section: None,
+            address,
+        }
     }
 
     pub fn with_address(self, address: Addr) -> Self {
@@ -63,7 +66,10 @@ impl Spot {
 
 impl SectionId {
     pub fn at(self, address: Addr) -> Spot {
-        Spot { section: Some(self), address }
+        Spot {
+            section: Some(self),
+            address,
+        }
     }
 }
 
@@ -118,7 +124,10 @@ impl Index<SectionId> for Program {
 
 impl Program {
     pub fn files(&self) -> impl ExactSizeIterator<Item = (FileId, &File)> {
-        self.files.iter().enumerate().map(|(number, file)| (FileId(number), file))
+        self.files
+            .iter()
+            .enumerate()
+            .map(|(number, file)| (FileId(number), file))
     }
 
     pub fn sections(&self) -> impl DoubleEndedIterator<Item = &Section> {
@@ -140,36 +149,62 @@ impl Program {
 
     pub fn spot_at(&self, address: Addr) -> Spot {
         let mut holders = self.sections_at(address);
-        Spot { section: holders.next().filter(|_| holders.next().is_none()), address }
+        Spot {
+            section: holders.next().filter(|_| holders.next().is_none()),
+            address,
+        }
     }
 
     /// Where a file's link address has ended up.
     pub fn spot_linked_at(&self, file: FileId, address: LinkAddr) -> Option<Spot> {
-        let section = &self[*self[file].by_link_address.covering(Addr(address.0)).next()?];
-        Some(section.id.at(section.region.base + (address - section.linked_at)))
+        let section = &self[*self[file]
+            .by_link_address
+            .covering(Addr(address.0))
+            .next()?];
+        Some(
+            section
+                .id
+                .at(section.region.base + (address - section.linked_at)),
+        )
     }
 
     /// What `address` means to the code in section `from`.
     pub fn resolve(&self, from: Option<SectionId>, address: Addr) -> Target {
         match from.map(|from| &self[from]) {
             Some(from) if from.region.contains(address) => Target::At(from.id.at(address)),
-            Some(from) if !from.is_on_device => {
-                self.spot_linked_at(from.file, LinkAddr(address.0)).map_or(Target::Number(address.0), Target::At)
-            }
+            Some(from) if !from.is_on_device => self
+                .spot_linked_at(from.file, LinkAddr(address.0))
+                .map_or(Target::Number(address.0), Target::At),
             _ => Target::At(self.spot_at(address)),
         }
     }
 
     pub fn first_code_of(&self, file: FileId) -> Option<SectionId> {
-        self[file].sections.iter().copied().find(|&id| self[id].kind == SectionKind::Code)
+        self[file]
+            .sections
+            .iter()
+            .copied()
+            .find(|&id| self[id].kind == SectionKind::Code)
     }
 
     /// Where a reader would begin: at an entry point, or else at the first code.
     pub fn opening_spot(&self) -> Option<Spot> {
         let start = |section: &Section| section.id.at(section.region.base);
         let first_of = |kind| self.sections().find(|section| section.kind == kind);
-        let first_function = || self.symbols().find(|symbol| symbol.is_function).map(|symbol| symbol.spot);
-        let first_bytes = || first_of(SectionKind::Code).or_else(|| first_of(SectionKind::Data)).map(start);
-        self.files.iter().find_map(|file| file.entry).or_else(first_function).or_else(first_bytes)
+        let first_function = || {
+            self.symbols()
+                .find(|symbol| symbol.is_function)
+                .map(|symbol| symbol.spot)
+        };
+        let first_bytes = || {
+            first_of(SectionKind::Code)
+                .or_else(|| first_of(SectionKind::Data))
+                .map(start)
+        };
+        self.files
+            .iter()
+            .find_map(|file| file.entry)
+            .or_else(first_function)
+            .or_else(first_bytes)
     }
 }

@@ -45,26 +45,48 @@ impl Named<'_> {
 
 impl Symbol {
     pub fn named(&self) -> Named<'_> {
-        Named { name: &self.name, spot: self.spot, size: self.size, is_code: self.is_code }
+        Named {
+            name: &self.name,
+            spot: self.spot,
+            size: self.size,
+            is_code: self.is_code,
+        }
     }
 }
 
 impl Section {
     fn named(&self) -> Option<Named<'_>> {
         let (spot, is_code) = (self.id.at(self.region.base), self.kind == SectionKind::Code);
-        self.has_own_name.then_some(Named { name: &self.name, spot, size: self.region.size, is_code })
+        self.has_own_name.then_some(Named {
+            name: &self.name,
+            spot,
+            size: self.region.size,
+            is_code,
+        })
     }
 
     /// Sorts the symbols, and gives each label its reach.
     pub(super) fn index_symbols(&mut self) {
         // Of several at one address the last names it.
-        self.symbols.sort_by_key(|symbol| (symbol.spot.address, !symbol.is_label, symbol.is_function));
-        let sized = self.symbols.iter().filter(|symbol| !symbol.is_label).map(|symbol| symbol.named().region());
+        self.symbols
+            .sort_by_key(|symbol| (symbol.spot.address, !symbol.is_label, symbol.is_function));
+        let sized = self
+            .symbols
+            .iter()
+            .filter(|symbol| !symbol.is_label)
+            .map(|symbol| symbol.named().region());
         let sized = Nested::new(sized.map(|region| (region, region)));
         let mut next = self.region.end();
-        for together in self.symbols.chunk_by_mut(|one, other| one.spot == other.spot).rev() {
+        for together in self
+            .symbols
+            .chunk_by_mut(|one, other| one.spot == other.spot)
+            .rev()
+        {
             let start = together[0].spot.address;
-            let end = sized.covering(start).next().map_or(next, |outer| outer.end().min(next));
+            let end = sized
+                .covering(start)
+                .next()
+                .map_or(next, |outer| outer.end().min(next));
             for label in together.iter_mut().filter(|symbol| symbol.is_label) {
                 label.size = end.saturating_sub(start.0.into()) as u32;
             }
@@ -73,22 +95,37 @@ impl Section {
         // A label does not hide a sized symbol that starts with it.
         let is_hidden = |label: &Symbol| {
             let start = label.spot.address;
-            label.is_label && sized.covering(start).next().is_some_and(|outer| outer.base == start)
+            label.is_label
+                && sized
+                    .covering(start)
+                    .next()
+                    .is_some_and(|outer| outer.base == start)
         };
-        let shown = self.symbols.iter().enumerate().filter(|(_, symbol)| !is_hidden(symbol));
-        self.symbol_map = Nested::new(shown.map(|(position, symbol)| (symbol.named().region(), position)));
+        let shown = self
+            .symbols
+            .iter()
+            .enumerate()
+            .filter(|(_, symbol)| !is_hidden(symbol));
+        self.symbol_map =
+            Nested::new(shown.map(|(position, symbol)| (symbol.named().region(), position)));
     }
 }
 
 impl Program {
     pub fn symbols(&self) -> impl Iterator<Item = &Symbol> {
-        self.sections().flat_map(|section| &section.symbols).chain(&self.loose_symbols)
+        self.sections()
+            .flat_map(|section| &section.symbols)
+            .chain(&self.loose_symbols)
     }
 
     /// Every symbol, then every section.
     pub fn names(&self) -> impl Iterator<Item = Named<'_>> {
-        let loaded = self.sections().filter(|section| section.kind != SectionKind::Table);
-        self.symbols().map(Symbol::named).chain(loaded.filter_map(Section::named))
+        let loaded = self
+            .sections()
+            .filter(|section| section.kind != SectionKind::Table);
+        self.symbols()
+            .map(Symbol::named)
+            .chain(loaded.filter_map(Section::named))
     }
 
     /// All that have this name. Letter case matters only to choose between names.
@@ -97,11 +134,15 @@ impl Program {
         if !exact.is_empty() {
             return exact;
         }
-        self.names().filter(|named| named.name.eq_ignore_ascii_case(name)).collect()
+        self.names()
+            .filter(|named| named.name.eq_ignore_ascii_case(name))
+            .collect()
     }
 
     pub fn is_thread_local(&self, name: &str) -> bool {
-        self.thread_locals.iter().any(|known| known.eq_ignore_ascii_case(name))
+        self.thread_locals
+            .iter()
+            .any(|known| known.eq_ignore_ascii_case(name))
     }
 
     /// The innermost symbol that covers `spot`.
@@ -113,16 +154,28 @@ impl Program {
     pub fn name(&self, spot: Spot) -> Option<String> {
         let address = spot.address;
         if let Some(section) = spot.section {
-            let named = self.symbol_at(spot).map(Symbol::named).or_else(|| self[section].named());
+            let named = self
+                .symbol_at(spot)
+                .map(Symbol::named)
+                .or_else(|| self[section].named());
             return named.map(|named| named.name_for(address));
         }
-        let mut names: Vec<_> = self.sections_at(address).take(4).filter_map(|id| self.name(id.at(address))).collect();
+        let mut names: Vec<_> = self
+            .sections_at(address)
+            .take(4)
+            .filter_map(|id| self.name(id.at(address)))
+            .collect();
         names.reverse();
         if !names.is_empty() {
             return Some(names.join(" or "));
         }
-        let loose = within(&self.loose_symbols, Region::new(address, 1), |symbol| symbol.spot.address);
-        loose.last().filter(|_| address >= LOWEST_LIKELY_ADDRESS).map(|symbol| symbol.name.clone())
+        let loose = within(&self.loose_symbols, Region::new(address, 1), |symbol| {
+            symbol.spot.address
+        });
+        loose
+            .last()
+            .filter(|_| address >= LOWEST_LIKELY_ADDRESS)
+            .map(|symbol| symbol.name.clone())
     }
 
     /// `0x1006 <main+0x6>`, or as much of that as is known.
@@ -132,7 +185,11 @@ impl Program {
                 Some(name) => format!("{} <{name}>", spot.address),
                 None => spot.address.to_string(),
             },
-            Target::External { file, symbol, addend } => format!("<{}>", self.external_name(file, symbol, addend)),
+            Target::External {
+                file,
+                symbol,
+                addend,
+            } => format!("<{}>", self.external_name(file, symbol, addend)),
             Target::Number(number) => format!("{number:#x}"),
         }
     }

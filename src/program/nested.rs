@@ -26,12 +26,20 @@ impl<T> Default for Nested<T> {
 impl<T> Nested<T> {
     /// Of equal regions, the later counts as the inner.
     pub fn new(regions: impl Iterator<Item = (Region, T)>) -> Self {
-        let entry = |(region, value)| Entry { region, outer: None, value };
-        let mut entries: Vec<_> = regions.filter(|(region, _)| region.size > 0).map(entry).collect();
+        let entry = |(region, value)| Entry {
+            region,
+            outer: None,
+            value,
+        };
+        let mut entries: Vec<_> = regions
+            .filter(|(region, _)| region.size > 0)
+            .map(entry)
+            .collect();
         entries.sort_by_key(|entry| (entry.region.base, Reverse(entry.region.size)));
         for position in 1..entries.len() {
             let start = entries[position].region.base;
-            let mut outwards = std::iter::successors(Some(position - 1), |&inner| entries[inner].outer);
+            let mut outwards =
+                std::iter::successors(Some(position - 1), |&inner| entries[inner].outer);
             entries[position].outer = outwards.find(|&outer| entries[outer].region.contains(start));
         }
         Self(entries)
@@ -39,15 +47,27 @@ impl<T> Nested<T> {
 
     /// The innermost first.
     pub fn covering(&self, address: Addr) -> impl Iterator<Item = &T> {
-        let nearest = self.0.partition_point(|entry| entry.region.base <= address).checked_sub(1);
+        let nearest = self
+            .0
+            .partition_point(|entry| entry.region.base <= address)
+            .checked_sub(1);
         let outwards = std::iter::successors(nearest, |&inner| self.0[inner].outer).take(DEEPEST);
         let entries = outwards.map(|position| &self.0[position]);
-        entries.filter(move |entry| entry.region.contains(address)).map(|entry| &entry.value)
+        entries
+            .filter(move |entry| entry.region.contains(address))
+            .map(|entry| &entry.value)
     }
 
     /// Those that share an address with another.
     pub fn overlapping(&self) -> impl Iterator<Item = &T> {
-        self.0.iter().flat_map(|entry| entry.outer.map(|outer| [&self.0[outer].value, &entry.value])).flatten()
+        self.0
+            .iter()
+            .flat_map(|entry| {
+                entry
+                    .outer
+                    .map(|outer| [&self.0[outer].value, &entry.value])
+            })
+            .flatten()
     }
 }
 

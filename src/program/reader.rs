@@ -5,7 +5,9 @@
 
 use super::names::LOWEST_LIKELY_ADDRESS;
 use super::registers::{Held, Operations, Registers};
-use super::{Excerpt, Item, Piece, Program, Reference, Relocation, Section, Shape, Spot, Target, Usage};
+use super::{
+    Excerpt, Item, Piece, Program, Reference, Relocation, Section, Shape, Spot, Target, Usage,
+};
 use crate::address::{Addr, Region};
 use crate::elf::FileKind;
 use crate::isa::{Decoded, Op, Operation, word_of};
@@ -20,25 +22,41 @@ struct Reader<'a> {
 impl Program {
     pub fn items<'a>(&'a self, excerpt: &'a Excerpt) -> impl Iterator<Item = Item> + 'a {
         let section = excerpt.section.map(|id| &self[id]);
-        let code = excerpt.pieces.iter().filter_map(|&piece| Some(operations(piece, excerpt.decode(piece)?)));
-        let mut reader = Reader { program: self, excerpt, section, registers: Registers::for_code(code) };
+        let code = excerpt
+            .pieces
+            .iter()
+            .filter_map(|&piece| Some(operations(piece, excerpt.decode(piece)?)));
+        let mut reader = Reader {
+            program: self,
+            excerpt,
+            section,
+            registers: Registers::for_code(code),
+        };
         excerpt.pieces.iter().map(move |&piece| reader.read(piece))
     }
 }
 
 impl Excerpt {
     fn bytes_of(&self, region: Region) -> Option<&[u8]> {
-        self.bytes.get((region.base - self.region.base) as usize..)?.get(..region.size as usize)
+        self.bytes
+            .get((region.base - self.region.base) as usize..)?
+            .get(..region.size as usize)
     }
 
     fn decode(&self, piece: Piece) -> Option<Decoded> {
-        let bytes = self.bytes_of(piece.region).filter(|_| piece.shape == Shape::Instruction)?;
+        let bytes = self
+            .bytes_of(piece.region)
+            .filter(|_| piece.shape == Shape::Instruction)?;
         Some(Decoded::new(bytes, self.dialect))
     }
 }
 
 fn operations(Piece { region, .. }: Piece, decoded: Decoded) -> Operations {
-    Operations { pc: region.base, end: region.base + region.size, slots: decoded.operations() }
+    Operations {
+        pc: region.base,
+        end: region.base + region.size,
+        slots: decoded.operations(),
+    }
 }
 
 impl Reader<'_> {
@@ -73,36 +91,58 @@ impl Reader<'_> {
     }
 
     /// What `value` stands for at `spot`. A relocation there says, for as long as the bytes are the file's.
-    fn meaning(&self, spot: Spot, bytes: &[u8], value: u32, relocation: Option<&Relocation>) -> Target {
+    fn meaning(
+        &self,
+        spot: Spot,
+        bytes: &[u8],
+        value: u32,
+        relocation: Option<&Relocation>,
+    ) -> Target {
         let Some(section) = spot.section.map(|id| &self.program[id]) else {
             return self.program.resolve(None, Addr(value));
         };
-        let is_as_in_file = section.bytes_in(Region::new(spot.address, bytes.len() as u32)) == bytes;
+        let is_as_in_file =
+            section.bytes_in(Region::new(spot.address, bytes.len() as u32)) == bytes;
         // Code that can be moved has a relocation for each of its addresses.
         let kind = self.program[section.file].kind;
-        let is_fixed = matches!(kind, FileKind::Firmware | FileKind::Overlay | FileKind::FlatImage);
+        let is_fixed = matches!(
+            kind,
+            FileKind::Firmware | FileKind::Overlay | FileKind::FlatImage
+        );
         match relocation {
-            Some(found) if is_as_in_file => self.program.target_of(section.file, found, section.word_at(spot.address)),
+            Some(found) if is_as_in_file => {
+                self.program
+                    .target_of(section.file, found, section.word_at(spot.address))
+            }
             None if !is_fixed || Addr(value) < LOWEST_LIKELY_ADDRESS => Target::Number(value),
             _ => self.program.resolve(spot.section, Addr(value)),
         }
     }
 
     fn relocations_at(&self, spot: Spot) -> impl Iterator<Item = &Relocation> {
-        spot.section.into_iter().flat_map(move |id| self.program[id].relocations_in(Region::new(spot.address, 1)))
+        spot.section
+            .into_iter()
+            .flat_map(move |id| self.program[id].relocations_in(Region::new(spot.address, 1)))
     }
 
     fn word_value(&self, spot: Spot, bytes: &[u8]) -> Target {
-        let relocation = self.relocations_at(spot).find(|relocation| relocation.kind.is_pointer());
+        let relocation = self
+            .relocations_at(spot)
+            .find(|relocation| relocation.kind.is_pointer());
         self.meaning(spot, bytes, word_of(bytes), relocation)
     }
 
     fn literal_value(&self, literal: Spot) -> Option<Target> {
-        let in_excerpt =
-            self.excerpt.bytes_of(Region::new(literal.address, 4)).filter(|_| literal.section == self.excerpt.section);
+        let in_excerpt = self
+            .excerpt
+            .bytes_of(Region::new(literal.address, 4))
+            .filter(|_| literal.section == self.excerpt.section);
         match in_excerpt {
             Some(bytes) => Some(self.word_value(literal, bytes)),
-            None => Some(self.word_value(literal, &self.program[literal.section?].word_at(literal.address)?)),
+            None => Some(self.word_value(
+                literal,
+                &self.program[literal.section?].word_at(literal.address)?,
+            )),
         }
     }
 
@@ -110,21 +150,41 @@ impl Reader<'_> {
     fn read_instruction(&mut self, item: &mut Item, instruction: &Operations) {
         self.registers.arrive_at(instruction.pc);
         if self.section.is_some_and(|section| {
-            section.symbols_in(item.region()).iter().any(|symbol| symbol.is_function || symbol.is_global)
+            section
+                .symbols_in(item.region())
+                .iter()
+                .any(|symbol| symbol.is_function || symbol.is_global)
         }) {
             self.registers.forget_all();
         }
-        let results: Vec<_> = instruction.slots.iter().flatten().map(|known| self.result(item, known)).collect();
+        let results: Vec<_> = instruction
+            .slots
+            .iter()
+            .flatten()
+            .map(|known| self.result(item, known))
+            .collect();
         self.registers.leave(instruction, &results);
     }
 
     /// Notes what `operation` refers to, and gives what its register then holds, where that is followed.
     fn result(&self, item: &mut Item, operation: &Operation) -> Option<Held> {
-        let in_slot = self.relocations_at(item.spot).find(|relocation| relocation.kind.slot().is_some());
+        let in_slot = self
+            .relocations_at(item.spot)
+            .find(|relocation| relocation.kind.slot().is_some());
         let operand = self.operand_target(item, operation, in_slot);
         let (spot, first) = (item.spot, self.registers.operand(operation, 0));
-        let mut refer = |usage, target, is_operand| item.references.push(Reference { usage, target, is_operand });
-        let branch = if operation.is_call() { Usage::Call } else { Usage::Jump };
+        let mut refer = |usage, target, is_operand| {
+            item.references.push(Reference {
+                usage,
+                target,
+                is_operand,
+            })
+        };
+        let branch = if operation.is_call() {
+            Usage::Call
+        } else {
+            Usage::Jump
+        };
         let whole = match (operation.op, operand, first) {
             (Some(Op::L32r), Some(literal), _) => {
                 refer(Usage::Load, literal, true);
@@ -136,7 +196,10 @@ impl Reader<'_> {
             }
             (Some(Op::Const16), ..) => {
                 let half = operation.arguments().get(1)?.value as u32;
-                match (in_slot.map(|relocation| relocation.kind.is_high_half()), first) {
+                match (
+                    in_slot.map(|relocation| relocation.kind.is_high_half()),
+                    first,
+                ) {
                     (Some(false) | None, Held::HighHalf(high)) => {
                         self.meaning(spot, &item.bytes, high << 16 | half, in_slot)
                     }
@@ -149,19 +212,33 @@ impl Reader<'_> {
                 return Some(self.registers.operand(operation, 1));
             }
             _ => {
-                item.references.extend(self.reference_through_register(operation));
+                item.references
+                    .extend(self.reference_through_register(operation));
                 return None;
             }
         };
-        item.references.push(Reference { usage: Usage::Take, target: whole, is_operand: false });
+        item.references.push(Reference {
+            usage: Usage::Take,
+            target: whole,
+            is_operand: false,
+        });
         Some(Held::Whole(whole))
     }
 
-    fn operand_target(&self, item: &mut Item, operation: &Operation, in_slot: Option<&Relocation>) -> Option<Target> {
+    fn operand_target(
+        &self,
+        item: &mut Item,
+        operation: &Operation,
+        in_slot: Option<&Relocation>,
+    ) -> Option<Target> {
         let encoded = operation.target(item.spot.address)?;
-        let object =
-            self.section.map(|section| section.file).filter(|&file| self.program[file].kind == FileKind::Object);
-        item.linked_target = object.zip(in_slot).map(|(file, found)| self.program.target_of(file, found, None));
+        let object = self
+            .section
+            .map(|section| section.file)
+            .filter(|&file| self.program[file].kind == FileKind::Object);
+        item.linked_target = object
+            .zip(in_slot)
+            .map(|(file, found)| self.program.target_of(file, found, None));
         Some(item.operand(self.program, encoded))
     }
 
@@ -175,15 +252,30 @@ impl Reader<'_> {
             S8i | S16i | S32i | S32iN | S32ri | S32nb | S32ex => (Usage::Store, 1),
             _ => return None,
         };
-        let Held::Whole(base) = self.registers.operand(operation, position) else { return None };
-        let offset = operation.arguments().get(2).map_or(0, |offset| offset.value as u32);
+        let Held::Whole(base) = self.registers.operand(operation, position) else {
+            return None;
+        };
+        let offset = operation
+            .arguments()
+            .get(2)
+            .map_or(0, |offset| offset.value as u32);
         let target = match base {
             Target::At(spot) => self.program.resolve(spot.section, spot.address + offset),
-            Target::External { file, symbol, addend } => {
-                Target::External { file, symbol, addend: addend.wrapping_add(offset) }
-            }
+            Target::External {
+                file,
+                symbol,
+                addend,
+            } => Target::External {
+                file,
+                symbol,
+                addend: addend.wrapping_add(offset),
+            },
             Target::Number(number) => Target::Number(number.wrapping_add(offset)),
         };
-        Some(Reference { usage, target, is_operand: false })
+        Some(Reference {
+            usage,
+            target,
+            is_operand: false,
+        })
     }
 }

@@ -34,7 +34,9 @@ impl Operations {
     }
 
     fn branch_targets(&self) -> impl Iterator<Item = Addr> {
-        let branches = self.known().filter(|known| known.op != Some(Op::L32r) && !known.is_call());
+        let branches = self
+            .known()
+            .filter(|known| known.op != Some(Op::L32r) && !known.is_call());
         branches.filter_map(|branch| branch.target(self.pc))
     }
 
@@ -51,7 +53,10 @@ impl Operations {
 
 /// The registers that an operation has in `role`, or that it both reads and writes.
 fn named(operation: &Operation, role: Role) -> impl Iterator<Item = usize> {
-    let arguments = operation.arguments().iter().filter(move |argument| [role, Role::Update].contains(&argument.role));
+    let arguments = operation
+        .arguments()
+        .iter()
+        .filter(move |argument| [role, Role::Update].contains(&argument.role));
     arguments.map(|argument| argument.value as usize % COUNT)
 }
 
@@ -70,17 +75,28 @@ impl Registers {
         let mut loop_heads_by_end = HashMap::new();
         for instruction in code {
             let is_unknown = instruction.slots.contains(&None);
-            for (_, last) in last_write.iter_mut().enumerate().filter(|(n, _)| is_unknown || instruction.may_write(*n))
+            for (_, last) in last_write
+                .iter_mut()
+                .enumerate()
+                .filter(|(n, _)| is_unknown || instruction.may_write(*n))
             {
                 *last = Some(instruction.pc);
             }
-            let hardware_loop =
-                instruction.known().find(|known| matches!(known.op, Some(Op::Loop | Op::Loopnez | Op::Loopgtz)));
-            loop_heads_by_end
-                .extend(hardware_loop.and_then(|found| found.target(instruction.pc)).map(|end| (end, instruction.end)));
-            let jumps_back = instruction.branch_targets().filter(|&target| target <= instruction.pc);
+            let hardware_loop = instruction
+                .known()
+                .find(|known| matches!(known.op, Some(Op::Loop | Op::Loopnez | Op::Loopgtz)));
+            loop_heads_by_end.extend(
+                hardware_loop
+                    .and_then(|found| found.target(instruction.pc))
+                    .map(|end| (end, instruction.end)),
+            );
+            let jumps_back = instruction
+                .branch_targets()
+                .filter(|&target| target <= instruction.pc);
             for head in jumps_back.chain(loop_heads_by_end.remove(&instruction.end)) {
-                registers.written_in_loop.insert(head, last_write.map(|last| last >= Some(head)));
+                registers
+                    .written_in_loop
+                    .insert(head, last_write.map(|last| last >= Some(head)));
             }
         }
         registers
@@ -88,8 +104,13 @@ impl Registers {
 
     /// What the register that is an operation's operand at `position` holds.
     pub fn operand(&self, operation: &Operation, position: usize) -> Held {
-        let number = operation.arguments().get(position).map(|argument| argument.value as usize % COUNT);
-        self.now.zip(number).map_or(Held::Unknown, |(held, number)| held[number])
+        let number = operation
+            .arguments()
+            .get(position)
+            .map(|argument| argument.value as usize % COUNT);
+        self.now
+            .zip(number)
+            .map_or(Held::Unknown, |(held, number)| held[number])
     }
 
     pub fn forget_all(&mut self) {
@@ -98,7 +119,11 @@ impl Registers {
 
     fn forget(&mut self, is_lost: impl Fn(usize, Held) -> bool) {
         for (number, held) in self.now.iter_mut().flatten().enumerate() {
-            *held = if is_lost(number, *held) { Held::Unknown } else { *held };
+            *held = if is_lost(number, *held) {
+                Held::Unknown
+            } else {
+                *held
+            };
         }
     }
 
@@ -121,8 +146,14 @@ impl Registers {
             self.forget(|_, held| matches!(held, Held::Whole(_)));
         }
         // A lone `const16` whose register is used was no first half after all.
-        let others = || instruction.known().zip(results).filter(|(_, result)| result.is_none());
-        let is_used = |number| others().any(|(other, _)| named(other, Role::Read).any(|read| read == number));
+        let others = || {
+            instruction
+                .known()
+                .zip(results)
+                .filter(|(_, result)| result.is_none())
+        };
+        let is_used =
+            |number| others().any(|(other, _)| named(other, Role::Read).any(|read| read == number));
         self.forget(|number, held| match held {
             Held::Unknown => false,
             Held::HighHalf(_) if is_used(number) => true,
@@ -130,9 +161,13 @@ impl Registers {
         });
         let now = self.now.get_or_insert_default();
         for (operation, result) in instruction.known().zip(results) {
-            named(operation, Role::Write).for_each(|number| now[number] = result.unwrap_or_default());
+            named(operation, Role::Write)
+                .for_each(|number| now[number] = result.unwrap_or_default());
         }
-        for target in instruction.branch_targets().filter(|&target| target > instruction.pc) {
+        for target in instruction
+            .branch_targets()
+            .filter(|&target| target > instruction.pc)
+        {
             let joined = self.at_branch_targets.entry(target).or_insert(*now);
             joined
                 .iter_mut()

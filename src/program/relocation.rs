@@ -40,7 +40,11 @@ pub enum Target {
 
 impl Target {
     pub fn spot(self) -> Option<Spot> {
-        if let Self::At(spot) = self { Some(spot) } else { None }
+        if let Self::At(spot) = self {
+            Some(spot)
+        } else {
+            None
+        }
     }
 }
 
@@ -54,10 +58,18 @@ fn with_addend(name: &str, addend: u32) -> String {
 
 impl Program {
     /// `word` is what the file holds at the site.
-    pub fn target_of(&self, file: FileId, relocation: &Relocation, word: Option<[u8; 4]>) -> Target {
+    pub fn target_of(
+        &self,
+        file: FileId,
+        relocation: &Relocation,
+        word: Option<[u8; 4]>,
+    ) -> Target {
         let is_unlinked = self[file].kind == FileKind::Object;
-        let adds = relocation.kind == RelocType::RELATIVE || (is_unlinked && relocation.kind.adds_to_word());
-        let held = word.filter(|_| adds).map_or(0, |word| self[file].order.read(word));
+        let adds = relocation.kind == RelocType::RELATIVE
+            || (is_unlinked && relocation.kind.adds_to_word());
+        let held = word
+            .filter(|_| adds)
+            .map_or(0, |word| self[file].order.read(word));
         let addend = relocation.addend.wrapping_add(held);
         let Some(symbol) = relocation.referent else {
             let moved = self.spot_linked_at(file, LinkAddr(addend));
@@ -65,19 +77,30 @@ impl Program {
         };
         match self[file].referents[symbol.0 as usize].spot {
             Some(spot) => Target::At(spot.with_address(spot.address + addend)),
-            None => Target::External { file, symbol, addend },
+            None => Target::External {
+                file,
+                symbol,
+                addend,
+            },
         }
     }
 
     /// `#3 R_XTENSA_32 table+0x8`. One that names no symbol shows where it points.
-    pub fn relocation_text(&self, file: FileId, section: Option<&Section>, relocation: &Relocation) -> String {
+    pub fn relocation_text(
+        &self,
+        file: FileId,
+        section: Option<&Section>,
+        relocation: &Relocation,
+    ) -> String {
         let word = section.and_then(|section| section.word_at(relocation.site));
         let target = match relocation.referent {
             Some(symbol) => self.external_name(file, symbol, relocation.addend),
             None if relocation.kind == RelocType::RELATIVE && word.is_none() => String::new(),
             None => self.describe(self.target_of(file, relocation, word)),
         };
-        format!("#{} {} {target}", relocation.number, relocation.kind).trim_end().to_owned()
+        format!("#{} {} {target}", relocation.number, relocation.kind)
+            .trim_end()
+            .to_owned()
     }
 
     pub fn external_name(&self, file: FileId, symbol: ReferentId, addend: u32) -> String {

@@ -56,12 +56,17 @@ impl Section {
 
     /// The innermost first.
     pub fn symbols_covering(&self, address: Addr) -> impl Iterator<Item = &Symbol> {
-        self.symbol_map.covering(address).map(|&position| &self.symbols[position])
+        self.symbol_map
+            .covering(address)
+            .map(|&position| &self.symbols[position])
     }
 
     /// As much of `region` as the file holds.
     pub fn bytes_in(&self, region: Region) -> &[u8] {
-        let rest = self.bytes.get((region.base - self.region.base) as usize..).unwrap_or_default();
+        let rest = self
+            .bytes
+            .get((region.base - self.region.base) as usize..)
+            .unwrap_or_default();
         &rest[..rest.len().min(region.size as usize)]
     }
 

@@ -19,7 +19,9 @@ pub struct Source<'a> {
 }
 
 fn comment_in(line: &str) -> Option<&str> {
-    line.split_once("//").or_else(|| line.split_once('#')).map(|(_, comment)| comment.trim())
+    line.split_once("//")
+        .or_else(|| line.split_once('#'))
+        .map(|(_, comment)| comment.trim())
 }
 
 impl<'a> Source<'a> {
@@ -30,20 +32,33 @@ impl<'a> Source<'a> {
 
     /// The comment lines directly above it, looking past labels and directives.
     pub fn preface(&self) -> Vec<&'a str> {
-        let lines = self.above.iter().rev().map(|line| line.trim()).take_while(|_| self.is_first);
+        let lines = self
+            .above
+            .iter()
+            .rev()
+            .map(|line| line.trim())
+            .take_while(|_| self.is_first);
         Self::comments(lines.skip_while(|line| line.ends_with(':') || line.starts_with('.')))
     }
 
     /// The nearest comment lines above it, which tell what this stretch of code does.
     pub fn topic(&self) -> Vec<&'a str> {
         Self::comments(
-            self.above.iter().rev().take(40).map(|line| line.trim()).skip_while(|line| !line.starts_with(['#', '/'])),
+            self.above
+                .iter()
+                .rev()
+                .take(40)
+                .map(|line| line.trim())
+                .skip_while(|line| !line.starts_with(['#', '/'])),
         )
     }
 
     fn comments(upwards: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
-        let mut comments: Vec<_> =
-            upwards.take_while(|line| line.starts_with(['#', '/'])).take(12).filter_map(comment_in).collect();
+        let mut comments: Vec<_> = upwards
+            .take_while(|line| line.starts_with(['#', '/']))
+            .take(12)
+            .filter_map(comment_in)
+            .collect();
         comments.reverse();
         comments
     }
@@ -53,10 +68,22 @@ impl Program {
     pub fn source_at(&self, spot: Spot) -> Option<Source<'_>> {
         let section = spot.section?;
         let statements = &self[section].statements;
-        let position = statements.binary_search_by_key(&spot.address, |statement| statement.address).ok()?;
+        let position = statements
+            .binary_search_by_key(&spot.address, |statement| statement.address)
+            .ok()?;
         let number = statements[position].line;
-        let (line, above) = self.file_of(section).source.get(..=number as usize)?.split_last()?;
-        let is_first = statements[..position].last().is_none_or(|before| before.line != number);
-        Some(Source { line, above, is_first })
+        let (line, above) = self
+            .file_of(section)
+            .source
+            .get(..=number as usize)?
+            .split_last()?;
+        let is_first = statements[..position]
+            .last()
+            .is_none_or(|before| before.line != number);
+        Some(Source {
+            line,
+            above,
+            is_first,
+        })
     }
 }

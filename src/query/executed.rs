@@ -11,7 +11,9 @@ use std::collections::BTreeSet;
 pub fn spot_in_listing(symbols: &Symbols, listed: &Program, address: Addr) -> Option<Spot> {
     let placed = symbols.program();
     let section = &placed[placed.spot_at(address).section?];
-    let (file, _) = listed.files().find(|(_, file)| file.name == placed[section.file].name)?;
+    let (file, _) = listed
+        .files()
+        .find(|(_, file)| file.name == placed[section.file].name)?;
     listed.spot_linked_at(file, section.linked_at + (address - section.region.base))
 }
 

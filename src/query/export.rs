@@ -28,13 +28,24 @@ fn track_of(core: CoreId) -> usize {
     core.index() + 1
 }
 
-pub fn export<E: From<TraceError> + From<io::Error>>(timeline: &Timeline, out: impl Write) -> Result<(), E> {
-    let mut exporter = Exporter { timeline, out, state: State::default(), calls: Default::default() };
-    let process =
-        json!({"ph": "M", "name": "process_name", "pid": 1, "tid": 0, "args": {"name": timeline.recipe().subject()}});
+pub fn export<E: From<TraceError> + From<io::Error>>(
+    timeline: &Timeline,
+    out: impl Write,
+) -> Result<(), E> {
+    let mut exporter = Exporter {
+        timeline,
+        out,
+        state: State::default(),
+        calls: Default::default(),
+    };
+    let process = json!({"ph": "M", "name": "process_name", "pid": 1, "tid": 0, "args": {"name": timeline.recipe().subject()}});
     write!(exporter.out, "{{\"traceEvents\":[\n{process}")?;
-    let cores = CoreId::first(timeline.target().cores).map(|core| (track_of(core), format!("core {core}")));
-    for (track, name) in [(PHASE_TRACK, "phases".to_owned())].into_iter().chain(cores) {
+    let cores =
+        CoreId::first(timeline.target().cores).map(|core| (track_of(core), format!("core {core}")));
+    for (track, name) in [(PHASE_TRACK, "phases".to_owned())]
+        .into_iter()
+        .chain(cores)
+    {
         write!(
             exporter.out,
             ",\n{}",
@@ -44,9 +55,12 @@ pub fn export<E: From<TraceError> + From<io::Error>>(timeline: &Timeline, out: i
     for (phase, events) in timeline.phases() {
         exporter.slice(PHASE_TRACK, "phase", &phase.to_string(), events)?;
     }
-    for_each(timeline, &Query::everything(), timeline.events(), |index, event| {
-        exporter.event(index, event).map_err(E::from)
-    })?;
+    for_each(
+        timeline,
+        &Query::everything(),
+        timeline.events(),
+        |index, event| exporter.event(index, event).map_err(E::from),
+    )?;
     for core in CoreId::first(timeline.target().cores) {
         exporter.close_calls(core, 0, timeline.end())?;
     }
@@ -55,7 +69,13 @@ pub fn export<E: From<TraceError> + From<io::Error>>(timeline: &Timeline, out: i
 }
 
 impl<W: Write> Exporter<'_, W> {
-    fn slice(&mut self, track: usize, category: &str, name: &str, events: EventRange) -> io::Result<()> {
+    fn slice(
+        &mut self,
+        track: usize,
+        category: &str,
+        name: &str,
+        events: EventRange,
+    ) -> io::Result<()> {
         let (start, length) = (events.start, events.count());
         write!(
             self.out,
@@ -80,9 +100,10 @@ impl<W: Write> Exporter<'_, W> {
     fn event(&mut self, index: EventIndex, event: &Event) -> io::Result<()> {
         self.state.apply(index, event);
         match (event.step(), event.kind()) {
-            (Some(step), Kind::Call) => {
-                self.calls[step.core.index()].push(OpenCall { event: index, target: step.next })
-            }
+            (Some(step), Kind::Call) => self.calls[step.core.index()].push(OpenCall {
+                event: index,
+                target: step.next,
+            }),
             (Some(step), Kind::Return) => {
                 let (core, open) = (self.state.core(step.core), &self.calls[step.core.index()]);
                 let kept = match core.calls().next() {
@@ -91,8 +112,14 @@ impl<W: Write> Exporter<'_, W> {
                 };
                 self.close_calls(step.core, kept, index + 1)?;
             }
-            (_, kind) if event.is_failure() || matches!(kind, Kind::Stop | Kind::Finding | Kind::Reply) => {
-                let (track, text) = (event.core().map_or(PHASE_TRACK, track_of), self.timeline.sentence(index, event));
+            (_, kind)
+                if event.is_failure()
+                    || matches!(kind, Kind::Stop | Kind::Finding | Kind::Reply) =>
+            {
+                let (track, text) = (
+                    event.core().map_or(PHASE_TRACK, track_of),
+                    self.timeline.sentence(index, event),
+                );
                 let mark = json!({"ph": "i", "s": "t", "name": kind.to_string(), "pid": 1, "tid": track, "ts": index, "args": {"text": text}});
                 write!(self.out, ",\n{mark}")?;
             }

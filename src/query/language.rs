@@ -74,7 +74,11 @@ impl std::fmt::Display for Query {
 
 impl Query {
     fn new(text: String, term: Term) -> Self {
-        Self { text, term, hints: Vec::new() }
+        Self {
+            text,
+            term,
+            hints: Vec::new(),
+        }
     }
 
     pub fn hints(&self) -> &[String] {
@@ -96,18 +100,29 @@ impl Query {
 
     /// Failures and warnings.
     pub fn problems() -> Self {
-        Self::new("error or warning".into(), Term::Any(vec![Term::Failure, Term::Warning]))
+        Self::new(
+            "error or warning".into(),
+            Term::Any(vec![Term::Failure, Term::Warning]),
+        )
     }
 
     pub fn instructions_of(core: CoreId) -> Self {
-        Self::new(String::new(), Term::All(vec![Term::Core(core), Term::Kinds(KindSet::INSTRUCTIONS)]))
+        Self::new(
+            String::new(),
+            Term::All(vec![Term::Core(core), Term::Kinds(KindSet::INSTRUCTIONS)]),
+        )
     }
 
     pub fn execution_of(spot: Spot) -> Self {
         let executes = Term::Executes(Region::new(spot.address, 1));
         Self::new(
             format!("pc:{}", spot.address),
-            Term::All([executes].into_iter().chain(spot.section.map(Term::Resident)).collect()),
+            Term::All(
+                [executes]
+                    .into_iter()
+                    .chain(spot.section.map(Term::Resident))
+                    .collect(),
+            ),
         )
     }
 
@@ -117,11 +132,17 @@ impl Query {
     }
 
     pub fn any_of<'a>(queries: impl Iterator<Item = &'a Query>) -> Self {
-        Self::new(String::new(), Term::Any(queries.map(|query| query.term.clone()).collect()))
+        Self::new(
+            String::new(),
+            Term::Any(queries.map(|query| query.term.clone()).collect()),
+        )
     }
 
     pub fn and(self, other: Query) -> Self {
-        Self { term: Term::All(vec![self.term, other.term]), ..self }
+        Self {
+            term: Term::All(vec![self.term, other.term]),
+            ..self
+        }
     }
 
     /// Whether it takes all or none of every call and loop, so that they can still be folded.
@@ -144,7 +165,12 @@ fn has_operation(code: Code, op: Op) -> bool {
     // Most words fail this test, which is quicker than decoding them.
     let may_be = |word: u32| word & op.row().fixed_bits() == op.row().pattern;
     !matches!(code, Code::Scalar(word) if !may_be(word))
-        && code.decoded().operations().iter().flatten().any(|found| found.op == Some(op))
+        && code
+            .decoded()
+            .operations()
+            .iter()
+            .flatten()
+            .any(|found| found.op == Some(op))
 }
 
 impl Term {
@@ -158,8 +184,12 @@ impl Term {
 
     fn matches(&self, timeline: &Timeline, index: EventIndex, event: &Event) -> bool {
         match (self, event) {
-            (Self::All(terms), _) => terms.iter().all(|term| term.matches(timeline, index, event)),
-            (Self::Any(terms), _) => terms.iter().any(|term| term.matches(timeline, index, event)),
+            (Self::All(terms), _) => terms
+                .iter()
+                .all(|term| term.matches(timeline, index, event)),
+            (Self::Any(terms), _) => terms
+                .iter()
+                .any(|term| term.matches(timeline, index, event)),
             (Self::Not(term), _) => !term.matches(timeline, index, event),
             (Self::Kinds(kinds), _) => kinds.intersects(event.kinds()),
             (Self::Events(range), _) => range.contains(index),
@@ -173,37 +203,56 @@ impl Term {
             (Self::Shape(shape), Event::Splice(splice)) => match (*shape, splice.form) {
                 (Shape::Word, Form::Word(_)) | (Shape::Scalar, Form::Scalar(_)) => true,
                 (Shape::Straddling, Form::Word(_)) => splice.shift() != 0,
-                (shape, form) => form.layout().is_some_and(|(_, format)| shape.takes_bundle(Some(format))),
+                (shape, form) => form
+                    .layout()
+                    .is_some_and(|(_, format)| shape.takes_bundle(Some(format))),
             },
             (Self::Shape(shape), Event::Stop(stop)) => match stop.reason {
                 StopReason::Bundle { format, .. } => shape.takes_bundle(format),
-                other => other.bundle().is_some_and(|bundle| shape.takes_bundle(bundle.format())),
+                other => other
+                    .bundle()
+                    .is_some_and(|bundle| shape.takes_bundle(bundle.format())),
             },
             (Self::Role(role), Event::WindowSelect(decision)) => decision.role == *role,
             (Self::Window(side), Event::WindowSelect(decision)) => decision.window == *side,
-            (Self::Window(wanted), Event::Poison { side, .. } | Event::Place(Placement { side, .. })) => side == wanted,
+            (
+                Self::Window(wanted),
+                Event::Poison { side, .. } | Event::Place(Placement { side, .. }),
+            ) => side == wanted,
             (Self::Window(side), Event::Segment(segment)) => segment.side == *side,
             (Self::Biased, Event::WindowSelect(decision)) => decision.is_in_bias_band(),
-            (Self::Named(number), Event::Step(step)) => step.results().any(|(written, _)| written == *number),
-            (Self::Special(special), _) => event
-                .core()
-                .is_some_and(|core| Place::Register(core, Register::Special(*special)).matches(timeline, index, event)),
+            (Self::Named(number), Event::Step(step)) => {
+                step.results().any(|(written, _)| written == *number)
+            }
+            (Self::Special(special), _) => event.core().is_some_and(|core| {
+                Place::Register(core, Register::Special(*special)).matches(timeline, index, event)
+            }),
             (Self::Writes(span), _) => Place::Bytes(*span).matches(timeline, index, event),
-            (Self::Reads(span), Event::Step(step)) => step.loads().any(|read| read.intersection(*span).is_some()),
-            (Self::Reads(span), _) => event.read().is_some_and(|read| read.intersection(*span).is_some()),
-            (Self::Value(value), Event::Step(step)) => step.values().any(|produced| produced == *value),
+            (Self::Reads(span), Event::Step(step)) => {
+                step.loads().any(|read| read.intersection(*span).is_some())
+            }
+            (Self::Reads(span), _) => event
+                .read()
+                .is_some_and(|read| read.intersection(*span).is_some()),
+            (Self::Value(value), Event::Step(step)) => {
+                step.values().any(|produced| produced == *value)
+            }
             (Self::Value(value), _) => event.value() == Some(*value),
             (Self::Finding(code), Event::Finding(finding)) => finding.code() == *code,
             (Self::Failure, _) => event.is_failure(),
             (Self::Warning, Event::Finding(_)) => !event.is_failure(),
-            (Self::Text(text), _) => timeline.sentence(index, event).to_lowercase().contains(text),
+            (Self::Text(text), _) => timeline
+                .sentence(index, event)
+                .to_lowercase()
+                .contains(text),
             _ => false,
         }
     }
 
     fn may_match(&self, summary: &Summary, footprint: Option<&Footprint>) -> bool {
         let has = |kinds: &[Kind]| summary.kinds.intersects(KindSet::of(kinds));
-        let executes = summary.kinds.intersects(KindSet::INSTRUCTIONS) || has(&[Kind::Fault, Kind::Stop]);
+        let executes =
+            summary.kinds.intersects(KindSet::INSTRUCTIONS) || has(&[Kind::Fault, Kind::Stop]);
         match self {
             Self::All(terms) => terms.iter().all(|term| term.may_match(summary, footprint)),
             Self::Any(terms) => terms.iter().any(|term| term.may_match(summary, footprint)),
@@ -211,22 +260,36 @@ impl Term {
             Self::Events(range) => !range.intersection(summary.events).is_empty(),
             Self::Core(core) => summary.has_core(*core),
             Self::Host => summary.has_host_events,
-            Self::Executes(region) => executes && footprint.is_none_or(|exact| exact.executes(*region)),
+            Self::Executes(region) => {
+                executes && footprint.is_none_or(|exact| exact.executes(*region))
+            }
             Self::Op(_) => executes,
-            Self::Reloc(_) => has(&[Kind::Reloc, Kind::WindowSelect, Kind::Splice, Kind::Finding, Kind::Status]),
+            Self::Reloc(_) => has(&[
+                Kind::Reloc,
+                Kind::WindowSelect,
+                Kind::Splice,
+                Kind::Finding,
+                Kind::Status,
+            ]),
             Self::RelocType(_) => has(&[Kind::Reloc]),
             Self::Shape(_) => has(&[Kind::Splice, Kind::Stop]),
             Self::Role(_) | Self::Biased => has(&[Kind::WindowSelect]),
             Self::Window(_) => has(&[Kind::WindowSelect, Kind::Poison, Kind::Place, Kind::Segment]),
-            Self::Named(number) => executes && footprint.is_none_or(|exact| exact.writes_named_register(*number)),
+            Self::Named(number) => {
+                executes && footprint.is_none_or(|exact| exact.writes_named_register(*number))
+            }
             Self::Special(special) => {
-                executes && footprint.is_none_or(|exact| exact.writes_register(Register::Special(*special)))
+                executes
+                    && footprint
+                        .is_none_or(|exact| exact.writes_register(Register::Special(*special)))
             }
             Self::Writes(span) => Place::Bytes(*span).may_match(summary, footprint),
             Self::Finding(_) => has(&[Kind::Finding]),
             Self::Failure => summary.failures > 0,
             Self::Warning => summary.warnings > 0,
-            Self::Not(_) | Self::Resident(_) | Self::Reads(_) | Self::Value(_) | Self::Text(_) => true,
+            Self::Not(_) | Self::Resident(_) | Self::Reads(_) | Self::Value(_) | Self::Text(_) => {
+                true
+            }
         }
     }
 }

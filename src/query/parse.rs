@@ -19,13 +19,21 @@ use strum::{VariantArray, VariantNames};
 
 const MAX_QUERY: usize = 4096;
 const KEYS: [&str; 18] = [
-    "kind", "phase", "core", "pc", "in", "op", "reloc", "type", "format", "role", "window", "reg", "write", "read",
-    "value", "finding", "text", "event",
+    "kind", "phase", "core", "pc", "in", "op", "reloc", "type", "format", "role", "window", "reg",
+    "write", "read", "value", "finding", "text", "event",
 ];
-const SHAPES: [(&str, Shape); 4] =
-    [("word", Shape::Word), ("straddling", Shape::Straddling), ("scalar", Shape::Scalar), ("bundle", Shape::AnyBundle)];
-const FLAGS: [(&str, Term); 4] =
-    [("error", Term::Failure), ("warning", Term::Warning), ("biased", Term::Biased), ("host", Term::Host)];
+const SHAPES: [(&str, Shape); 4] = [
+    ("word", Shape::Word),
+    ("straddling", Shape::Straddling),
+    ("scalar", Shape::Scalar),
+    ("bundle", Shape::AnyBundle),
+];
+const FLAGS: [(&str, Term); 4] = [
+    ("error", Term::Failure),
+    ("warning", Term::Warning),
+    ("biased", Term::Biased),
+    ("host", Term::Host),
+];
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
@@ -38,9 +46,18 @@ pub struct QueryError {
 impl QueryError {
     /// The message, the text, and a line that points at the bad word.
     pub fn pointing_into(&self, query: &str) -> String {
-        let width = |range: Range<usize>| text::printable(query.get(range).unwrap_or_default()).chars().count();
+        let width = |range: Range<usize>| {
+            text::printable(query.get(range).unwrap_or_default())
+                .chars()
+                .count()
+        };
         let marks = "^".repeat(width(self.at.clone()).max(1));
-        format!("{}\n    {}\n    {}{marks}", self.message, text::printable(query), " ".repeat(width(0..self.at.start)))
+        format!(
+            "{}\n    {}\n    {}{marks}",
+            self.message,
+            text::printable(query),
+            " ".repeat(width(0..self.at.start))
+        )
     }
 }
 
@@ -56,9 +73,17 @@ pub enum At {
 impl FromStr for At {
     type Err = String;
     fn from_str(word: &str) -> Result<Self, String> {
-        let percent = |number: &str| number.trim().parse().ok().filter(|percent| (0.0..=100.0).contains(percent));
+        let percent = |number: &str| {
+            number
+                .trim()
+                .parse()
+                .ok()
+                .filter(|percent| (0.0..=100.0).contains(percent))
+        };
         match word.trim().strip_suffix('%') {
-            Some(number) => percent(number).map(Self::Percent).ok_or("a percentage is 0% to 100%".into()),
+            Some(number) => percent(number)
+                .map(Self::Percent)
+                .ok_or("a percentage is 0% to 100%".into()),
             None if word.trim().eq_ignore_ascii_case("end") => Ok(Self::End),
             None => text::number(word)
                 .map(|number| Self::Event(EventIndex(number)))
@@ -75,18 +100,29 @@ impl At {
 
     pub fn index(&self, timeline: &Timeline) -> Result<EventIndex, TraceError> {
         match *self {
-            Self::Event(index) if index > timeline.last() => {
-                Err(TraceError::NoSuchEvent { index, count: timeline.count() })
-            }
+            Self::Event(index) if index > timeline.last() => Err(TraceError::NoSuchEvent {
+                index,
+                count: timeline.count(),
+            }),
             Self::Event(index) => Ok(index),
-            Self::Percent(percent) => Ok(EventIndex((timeline.last().0 as f64 * percent / 100.0) as u64)),
+            Self::Percent(percent) => Ok(EventIndex(
+                (timeline.last().0 as f64 * percent / 100.0) as u64,
+            )),
             Self::End => Ok(timeline.last()),
         }
     }
 }
 
-pub(super) fn unknown<S: AsRef<str>>(what: &str, word: &str, known: impl IntoIterator<Item = S>) -> String {
-    format!("`{}` is not {what}{}", text::name(word.as_bytes()), text::suggestion(word, known))
+pub(super) fn unknown<S: AsRef<str>>(
+    what: &str,
+    word: &str,
+    known: impl IntoIterator<Item = S>,
+) -> String {
+    format!(
+        "`{}` is not {what}{}",
+        text::name(word.as_bytes()),
+        text::suggestion(word, known)
+    )
 }
 
 pub(super) fn number<T: TryFrom<u64>>(word: &str) -> Result<T, String> {
@@ -95,20 +131,33 @@ pub(super) fn number<T: TryFrom<u64>>(word: &str) -> Result<T, String> {
 
 /// Splits `[SPACE@]REST`.
 pub fn split_space(word: &str) -> Result<(Option<Space>, &str), String> {
-    let Some((space, rest)) = word.split_once('@') else { return Ok((None, word)) };
-    let unknown = |_| format!("`{space}` is not code-scratch, data-scratch, image, staged or memory");
+    let Some((space, rest)) = word.split_once('@') else {
+        return Ok((None, word));
+    };
+    let unknown =
+        |_| format!("`{space}` is not code-scratch, data-scratch, image, staged or memory");
     Ok((Some(space.parse().map_err(unknown)?), rest))
 }
 
 /// A register of `view`'s core in `window`, or bytes in `view`.
-pub fn parse_place(word: &str, timeline: &Timeline, view: View, window: Window) -> Result<Place, String> {
-    let register = word.parse::<AddressRegister>().ok().map(|register| window.register(register));
+pub fn parse_place(
+    word: &str,
+    timeline: &Timeline,
+    view: View,
+    window: Window,
+) -> Result<Place, String> {
+    let register = word
+        .parse::<AddressRegister>()
+        .ok()
+        .map(|register| window.register(register));
     if let Some(register) = register.or_else(|| word.parse().ok().map(Register::Special)) {
         return Ok(Place::Register(view.core, register));
     }
     let region = parse_range(word, timeline.symbols())
         .map_err(|error| error.replace("not an address", "not a register, an address"))?;
-    Ok(Place::Bytes(view.locate(timeline, region.base).span(region.size)))
+    Ok(Place::Bytes(
+        view.locate(timeline, region.base).span(region.size),
+    ))
 }
 
 /// The words of a query, as byte ranges. Quotes keep spaces in a word.
@@ -124,7 +173,10 @@ fn words(query: &str) -> Result<Vec<Range<usize>>, QueryError> {
     }
     found.extend(start.map(|start| start..query.len()));
     match found.last() {
-        Some(last) if quoted => Err(QueryError { at: last.clone(), message: "this quote is never closed".into() }),
+        Some(last) if quoted => Err(QueryError {
+            at: last.clone(),
+            message: "this quote is never closed".into(),
+        }),
         _ => Ok(found),
     }
 }
@@ -136,10 +188,16 @@ impl Query {
             message: "expected something to look for, such as splice, pc:main or reg:a2".into(),
         };
         if query.len() > MAX_QUERY {
-            return Err(QueryError { at: 0..0, message: format!("a query has at most {MAX_QUERY} bytes") });
+            return Err(QueryError {
+                at: 0..0,
+                message: format!("a query has at most {MAX_QUERY} bytes"),
+            });
         }
         let (mut alternatives, mut clauses, mut negated) = (Vec::new(), Vec::new(), false);
-        let mut reader = Reader { timeline, hints: Vec::new() };
+        let mut reader = Reader {
+            timeline,
+            hints: Vec::new(),
+        };
         for at in words(query)? {
             match query[at.clone()].to_ascii_lowercase().as_str() {
                 "or" | "and" if clauses.is_empty() || negated => return Err(missing(at)),
@@ -148,7 +206,11 @@ impl Query {
                 "not" => negated = !negated,
                 _ => {
                     let term = reader.word(query, at)?;
-                    clauses.push(if std::mem::take(&mut negated) { Term::Not(Box::new(term)) } else { term });
+                    clauses.push(if std::mem::take(&mut negated) {
+                        Term::Not(Box::new(term))
+                    } else {
+                        term
+                    });
                 }
             }
         }
@@ -156,7 +218,11 @@ impl Query {
             return Err(missing(query.len()..query.len()));
         }
         alternatives.push(Term::All(clauses));
-        Ok(Self { text: text::printable(query.trim()), term: Term::Any(alternatives), hints: reader.hints })
+        Ok(Self {
+            text: text::printable(query.trim()),
+            term: Term::Any(alternatives),
+            hints: reader.hints,
+        })
     }
 }
 
@@ -168,26 +234,41 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn word(&mut self, query: &str, at: Range<usize>) -> Result<Term, QueryError> {
         let word = &query[at.clone()];
-        let keyed =
-            word.split_once(':').filter(|(key, _)| !key.is_empty() && key.chars().all(|c| c.is_ascii_alphabetic()));
-        let (key, values) = keyed.map_or((String::new(), word), |(key, values)| (key.to_ascii_lowercase(), values));
+        let keyed = word
+            .split_once(':')
+            .filter(|(key, _)| !key.is_empty() && key.chars().all(|c| c.is_ascii_alphabetic()));
+        let (key, values) = keyed.map_or((String::new(), word), |(key, values)| {
+            (key.to_ascii_lowercase(), values)
+        });
         if key == "text" || word.starts_with('"') {
             return Ok(Term::Text(values.trim_matches('"').to_lowercase()));
         }
         if keyed.is_some() && !KEYS.contains(&key.as_str()) {
-            return Err(QueryError { at: at.start..at.start + key.len(), message: unknown("a key", &key, KEYS) });
+            return Err(QueryError {
+                at: at.start..at.start + key.len(),
+                message: unknown("a key", &key, KEYS),
+            });
         }
         if ["", "pc", "in", "write", "read"].contains(&key.as_str()) {
             let symbols = self.timeline.symbols();
-            self.hints.extend(values.split(',').filter_map(|value| link_address_hint(value, symbols)));
+            self.hints.extend(
+                values
+                    .split(',')
+                    .filter_map(|value| link_address_hint(value, symbols)),
+            );
         }
         let mut start = at.end - values.len();
         let term = |value: &str| {
             let at = start..start + value.len();
             start = at.end + 1;
-            self.term(&key, value).map_err(|message| QueryError { at, message })
+            self.term(&key, value)
+                .map_err(|message| QueryError { at, message })
         };
-        values.split(',').map(term).collect::<Result<_, _>>().map(Term::Any)
+        values
+            .split(',')
+            .map(term)
+            .collect::<Result<_, _>>()
+            .map(Term::Any)
     }
 
     fn term(&self, key: &str, value: &str) -> Result<Term, String> {
@@ -195,7 +276,9 @@ impl Reader<'_> {
         let wrong = |what: &str| unknown(what, value, values_of(key, self.timeline));
         Ok(match key {
             "" => return self.bare(value),
-            "kind" => Term::Kinds(KindSet::of(&[value.parse().map_err(|_| wrong("a kind of event"))?])),
+            "kind" => Term::Kinds(KindSet::of(&[value
+                .parse()
+                .map_err(|_| wrong("a kind of event"))?])),
             "phase" => {
                 let phase: Phase = value.parse().map_err(|_| wrong("a phase"))?;
                 // The last phase of a run that is still recording has no end yet.
@@ -207,24 +290,49 @@ impl Reader<'_> {
                 })
             }
             "event" => Term::Events(EventIndex(number(value)?).around(0)),
-            "core" => Term::Core(CoreId::try_from(number::<u8>(value)?).map_err(|error| error.to_string())?),
+            "core" => Term::Core(
+                CoreId::try_from(number::<u8>(value)?).map_err(|error| error.to_string())?,
+            ),
             "pc" | "in" => {
                 let whole = key == "in" || value.contains(':');
                 let part = |found: Stretch| {
-                    let executes = Term::Executes(if whole { found.region } else { Region::new(found.region.base, 1) });
-                    Term::All([executes].into_iter().chain(found.overlay.map(Term::Resident)).collect())
+                    let executes = Term::Executes(if whole {
+                        found.region
+                    } else {
+                        Region::new(found.region.base, 1)
+                    });
+                    Term::All(
+                        [executes]
+                            .into_iter()
+                            .chain(found.overlay.map(Term::Resident))
+                            .collect(),
+                    )
                 };
                 Term::Any(ranges(value, symbols)?.into_iter().map(part).collect())
             }
             "op" => Term::Op(Op::named(value).ok_or_else(|| wrong("an instruction"))?),
             "reloc" => Term::Reloc(RelocId(number(value.trim_start_matches('#'))?)),
             "type" => {
-                let named = RelocType::named(value.to_ascii_uppercase().trim_start_matches("R_XTENSA_"));
-                Term::RelocType(number(value).ok().map(RelocType).or(named).ok_or_else(|| wrong("a relocation type"))?)
+                let named =
+                    RelocType::named(value.to_ascii_uppercase().trim_start_matches("R_XTENSA_"));
+                Term::RelocType(
+                    number(value)
+                        .ok()
+                        .map(RelocType)
+                        .or(named)
+                        .ok_or_else(|| wrong("a relocation type"))?,
+                )
             }
             "format" => {
-                let general = SHAPES.iter().find(|(name, _)| name.eq_ignore_ascii_case(value)).map(|&(_, shape)| shape);
-                Term::Shape(general.or(value.parse().ok().map(Shape::Bundle)).ok_or_else(|| wrong("a format"))?)
+                let general = SHAPES
+                    .iter()
+                    .find(|(name, _)| name.eq_ignore_ascii_case(value))
+                    .map(|&(_, shape)| shape);
+                Term::Shape(
+                    general
+                        .or(value.parse().ok().map(Shape::Bundle))
+                        .ok_or_else(|| wrong("a format"))?,
+                )
             }
             "role" => Term::Role(value.parse().map_err(|_| wrong("`site` or `value`"))?),
             "window" => Term::Window(value.parse().map_err(|_| wrong("`code` or `data`"))?),
@@ -235,48 +343,83 @@ impl Reader<'_> {
                 .or(value.parse().ok().map(Term::Special))
                 .ok_or_else(|| wrong("a register"))?,
             "value" => Term::Value(
-                value.strip_prefix('-').map_or_else(|| number(value), |size| number(size).map(u32::wrapping_neg))?,
+                value
+                    .strip_prefix('-')
+                    .map_or_else(|| number(value), |size| number(size).map(u32::wrapping_neg))?,
             ),
             "finding" => Term::Finding(value.parse().map_err(|_| wrong("a finding"))?),
-            _ => self.bytes(value, if key == "write" { Term::Writes } else { Term::Reads })?,
+            _ => self.bytes(
+                value,
+                if key == "write" {
+                    Term::Writes
+                } else {
+                    Term::Reads
+                },
+            )?,
         })
     }
 
     /// `SPACE@RANGE`, or a range in every space that has device addresses.
     fn bytes(&self, value: &str, term: fn(Span) -> Term) -> Result<Term, String> {
         let (spaces, range) = match value.split_once('@') {
-            Some((space, range)) => {
-                (vec![space.parse().map_err(|_| unknown("a space", space, Space::VARIANTS))?], range)
-            }
-            None => (vec![Space::CodeScratch, Space::DataScratch, Space::Memory], value),
+            Some((space, range)) => (
+                vec![
+                    space
+                        .parse()
+                        .map_err(|_| unknown("a space", space, Space::VARIANTS))?,
+                ],
+                range,
+            ),
+            None => (
+                vec![Space::CodeScratch, Space::DataScratch, Space::Memory],
+                value,
+            ),
         };
         let mut banks = Vec::new();
-        for (space, core) in
-            spaces.iter().flat_map(|&space| CoreId::first(self.timeline.target().cores).map(move |core| (space, core)))
-        {
+        for (space, core) in spaces.iter().flat_map(|&space| {
+            CoreId::first(self.timeline.target().cores).map(move |core| (space, core))
+        }) {
             banks.extend(
-                View { space, core }.banks().into_iter().filter(|bank| !banks.contains(bank)).collect::<Vec<_>>(),
+                View { space, core }
+                    .banks()
+                    .into_iter()
+                    .filter(|bank| !banks.contains(bank))
+                    .collect::<Vec<_>>(),
             );
         }
         let found = ranges(range, self.timeline.symbols())?;
-        Ok(Term::Any(found.iter().flat_map(|named| banks.iter().map(|bank| term(bank.span(named.region)))).collect()))
+        Ok(Term::Any(
+            found
+                .iter()
+                .flat_map(|named| banks.iter().map(|bank| term(bank.span(named.region))))
+                .collect(),
+        ))
     }
 
     /// A word without a key is whatever it can be.
     fn bare(&self, word: &str) -> Result<Term, String> {
-        if let Some((_, flag)) = FLAGS.iter().find(|(name, _)| name.eq_ignore_ascii_case(word)) {
+        if let Some((_, flag)) = FLAGS
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(word))
+        {
             return Ok(flag.clone());
         }
         let symbols = self.timeline.symbols();
         let place = ranges(word, symbols);
-        let keys: &[&str] =
-            if place.is_ok() { &["kind", "phase"] } else { &["kind", "phase", "finding", "format", "reg", "op"] };
+        let keys: &[&str] = if place.is_ok() {
+            &["kind", "phase"]
+        } else {
+            &["kind", "phase", "finding", "format", "reg", "op"]
+        };
         if let Some(term) = keys.iter().find_map(|key| self.term(key, word).ok()) {
             return Ok(term);
         }
         match place {
             Ok(found) if found.iter().all(|named| named.is_code) => self.term("pc", word),
-            Ok(_) => Ok(Term::Any(vec![self.term("pc", word)?, self.term("write", word)?])),
+            Ok(_) => Ok(Term::Any(vec![
+                self.term("pc", word)?,
+                self.term("write", word)?,
+            ])),
             Err(error)
                 if word.starts_with(|c: char| c.is_ascii_digit())
                     || !symbols.program().find(word).is_empty()
@@ -300,16 +443,25 @@ fn values_of(key: &str, timeline: &Timeline) -> Vec<String> {
             let keyed = ["kind", "phase", "finding", "format", "pc", "reg", "op"]
                 .into_iter()
                 .flat_map(|key| values_of(key, timeline));
-            FLAGS.iter().map(|(name, _)| name.to_string()).chain(keyed).collect()
+            FLAGS
+                .iter()
+                .map(|(name, _)| name.to_string())
+                .chain(keyed)
+                .collect()
         }
         "kind" => listed(<Kind as VariantNames>::VARIANTS),
         "phase" => listed(<Phase as VariantNames>::VARIANTS),
         "finding" => listed(<FindingCode as VariantNames>::VARIANTS),
         "role" => listed(&["site", "value"]),
         "window" => listed(&["code", "data"]),
-        "core" => CoreId::first(timeline.target().cores).map(|core| core.to_string()).collect(),
+        "core" => CoreId::first(timeline.target().cores)
+            .map(|core| core.to_string())
+            .collect(),
         "op" => TABLE.iter().map(|row| row.mnemonic.to_owned()).collect(),
-        "type" => RelocType::all().filter_map(RelocType::name).map(|name| name.to_lowercase()).collect(),
+        "type" => RelocType::all()
+            .filter_map(RelocType::name)
+            .map(|name| name.to_lowercase())
+            .collect(),
         "format" => SHAPES
             .iter()
             .map(|(name, _)| name.to_string())
@@ -319,17 +471,35 @@ fn values_of(key: &str, timeline: &Timeline) -> Vec<String> {
             .map(|number| format!("a{number}"))
             .chain(Special::ALL.iter().map(|special| special.name().to_owned()))
             .collect(),
-        "pc" | "in" | "write" | "read" => timeline.symbols().all().map(|named| named.name.to_owned()).collect(),
+        "pc" | "in" | "write" | "read" => timeline
+            .symbols()
+            .all()
+            .map(|named| named.name.to_owned())
+            .collect(),
         _ => Vec::new(),
     }
 }
 
 /// Every word of a query that starts with `partial`, sorted.
 pub fn vocabulary(partial: &str, timeline: &Timeline) -> Vec<String> {
-    let key = partial.split_once(':').map_or(String::new(), |(key, _)| key.to_ascii_lowercase());
-    let (head, typed) = partial.split_at(partial.rfind([':', ',']).map_or(0, |separator| separator + 1));
-    let keys = KEYS.iter().filter(|_| head.is_empty()).map(|key| format!("{key}:"));
-    let fitting =
-        keys.chain(values_of(&key, timeline)).filter(|word| word.to_lowercase().starts_with(&typed.to_lowercase()));
-    fitting.map(|word| format!("{head}{word}")).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+    let key = partial
+        .split_once(':')
+        .map_or(String::new(), |(key, _)| key.to_ascii_lowercase());
+    let (head, typed) = partial.split_at(
+        partial
+            .rfind([':', ','])
+            .map_or(0, |separator| separator + 1),
+    );
+    let keys = KEYS
+        .iter()
+        .filter(|_| head.is_empty())
+        .map(|key| format!("{key}:"));
+    let fitting = keys
+        .chain(values_of(&key, timeline))
+        .filter(|word| word.to_lowercase().starts_with(&typed.to_lowercase()));
+    fitting
+        .map(|word| format!("{head}{word}"))
+        .collect::<std::collections::BTreeSet<_>>()
+        .into_iter()
+        .collect()
 }

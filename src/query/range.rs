@@ -25,48 +25,91 @@ struct Parts<'a> {
 
 impl<'a> Parts<'a> {
     fn of(word: &'a str) -> Self {
-        let split = |text: &'a str, at| text.split_once(at).map_or((text, None), |(head, rest)| (head, Some(rest)));
+        let split = |text: &'a str, at| {
+            text.split_once(at)
+                .map_or((text, None), |(head, rest)| (head, Some(rest)))
+        };
         let (start, length) = split(word, ':');
         let (name, offset) = split(start, '+');
-        Self { name, offset, length }
+        Self {
+            name,
+            offset,
+            length,
+        }
     }
 }
 
 fn as_listed(word: &str) -> Option<Addr> {
-    u32::from_str_radix(word, 16).ok().filter(|_| word.len() == LISTED_DIGITS).map(Addr)
+    u32::from_str_radix(word, 16)
+        .ok()
+        .filter(|_| word.len() == LISTED_DIGITS)
+        .map(Addr)
 }
 
 /// If the word may have been copied from `disasm`, what the user probably means.
 pub fn link_address_hint(word: &str, symbols: &Symbols) -> Option<String> {
     let name = Parts::of(word.rsplit('@').next()?).name;
-    let Some(listed) = as_listed(name) else { return symbols.link_address_hint(Addr(number(name).ok()?)) };
-    let in_hex = || symbols.known_name(listed).map(|_| format!("that is {}", symbols.describe(listed)));
-    Some(format!("{name} is hex only with 0x: {}", symbols.link_address_hint(listed).or_else(in_hex)?))
+    let Some(listed) = as_listed(name) else {
+        return symbols.link_address_hint(Addr(number(name).ok()?));
+    };
+    let in_hex = || {
+        symbols
+            .known_name(listed)
+            .map(|_| format!("that is {}", symbols.describe(listed)))
+    };
+    Some(format!(
+        "{name} is hex only with 0x: {}",
+        symbols.link_address_hint(listed).or_else(in_hex)?
+    ))
 }
 
 fn no_such_place(name: &str, symbols: &Symbols) -> String {
     let program = symbols.program();
     match program.find(name).first() {
         _ if program.is_thread_local(name) => {
-            format!("`{name}` is thread-local: its value is an offset from THREADPTR, not an address; give the address")
+            format!(
+                "`{name}` is thread-local: its value is an offset from THREADPTR, not an address; give the address"
+            )
         }
         Some(named) => {
-            format!("`{name}`, linked at {}, is never loaded, so it has no device address", named.spot.address)
+            format!(
+                "`{name}`, linked at {}, is never loaded, so it has no device address",
+                named.spot.address
+            )
         }
-        None => unknown("an address or a symbol", name, symbols.all().map(|named| named.name)),
+        None => unknown(
+            "an address or a symbol",
+            name,
+            symbols.all().map(|named| named.name),
+        ),
     }
 }
 
 /// Every place of that name. A bare symbol covers all its bytes.
 pub(super) fn ranges(word: &str, symbols: &Symbols) -> Result<Vec<Stretch>, String> {
-    let Parts { name, offset, length } = Parts::of(word);
+    let Parts {
+        name,
+        offset,
+        length,
+    } = Parts::of(word);
     let with_hint = |error: String| link_address_hint(word, symbols).unwrap_or(error);
     let mut found = if name.starts_with(|c: char| c.is_ascii_digit()) {
-        vec![Stretch { region: Region::new(Addr(number(name).map_err(with_hint)?), 1), is_code: false, overlay: None }]
+        vec![Stretch {
+            region: Region::new(Addr(number(name).map_err(with_hint)?), 1),
+            is_code: false,
+            overlay: None,
+        }]
     } else {
         let stretch = |named: crate::program::Named| {
-            let overlay = named.spot.section.filter(|&section| symbols.program()[section].is_overlay);
-            Stretch { region: named.region(), is_code: named.is_code, overlay }
+            let overlay = named
+                .spot
+                .section
+                .filter(|&section| symbols.program()[section].is_overlay);
+            Stretch {
+                region: named.region(),
+                is_code: named.is_code,
+                overlay,
+            }
         };
         symbols.find(name).into_iter().map(stretch).collect()
     };
@@ -79,7 +122,11 @@ pub(super) fn ranges(word: &str, symbols: &Symbols) -> Result<Vec<Stretch>, Stri
             return Err(format!("{region} passes the top of memory"));
         }
     }
-    if found.is_empty() { Err(with_hint(no_such_place(name, symbols))) } else { Ok(found) }
+    if found.is_empty() {
+        Err(with_hint(no_such_place(name, symbols)))
+    } else {
+        Ok(found)
+    }
 }
 
 pub fn parse_range(word: &str, symbols: &Symbols) -> Result<Region, String> {

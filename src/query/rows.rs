@@ -38,23 +38,33 @@ impl Outline<'_> {
     pub fn row(&self, index: EventIndex) -> Result<Row, TraceError> {
         let event = self.timeline.event(index)?;
         let mut hidden = 0;
-        if let Some(step) =
-            event.step().filter(|step| self.is_folding() && (event.kind() == Kind::Call || step.next <= step.pc))
-        {
+        if let Some(step) = event.step().filter(|step| {
+            self.is_folding() && (event.kind() == Kind::Call || step.next <= step.pc)
+        }) {
             // A scope that ends in anything but this core's next instruction holds something that must stay in sight.
             let after = nearest_at_depth(self.timeline, index, event.depth(), Direction::Forward)?;
-            let resumes = after.filter(|after| after.core() == Some(step.core) && is_routine(after.kind()));
+            let resumes =
+                after.filter(|after| after.core() == Some(step.core) && is_routine(after.kind()));
             hidden = resumes.map_or(0, |after| after.index - index - 1);
         }
         let is_worth_folding = event.kind() == Kind::Call || hidden >= SHORTEST_FOLDED_LOOP;
-        Ok(Row { hidden: if is_worth_folding { hidden } else { 0 }, event })
+        Ok(Row {
+            hidden: if is_worth_folding { hidden } else { 0 },
+            event,
+        })
     }
 
     /// The nearest event beyond `index` that passes the filter.
-    pub fn shown(&self, index: EventIndex, direction: Direction) -> Result<Lookup<EventIndex>, TraceError> {
+    pub fn shown(
+        &self,
+        index: EventIndex,
+        direction: Direction,
+    ) -> Result<Lookup<EventIndex>, TraceError> {
         let range = self.timeline.beyond(index, direction);
         let Some(filter) = self.filter else {
-            return Ok(direction.nearest(range.iter()).map_or(Lookup::Nothing, Lookup::Found));
+            return Ok(direction
+                .nearest(range.iter())
+                .map_or(Lookup::Nothing, Lookup::Found));
         };
         let lookup = find_within(self.timeline, filter, range, direction, self.patience)?;
         lookup.try_map(|event| Ok(event.index))
@@ -63,8 +73,12 @@ impl Outline<'_> {
     pub fn neighbour(&self, row: &Row, direction: Direction) -> Result<Lookup<Row>, TraceError> {
         let index = row.event.index;
         match direction {
-            Direction::Forward => self.shown(index + row.hidden, direction)?.try_map(|next| self.row(next)),
-            Direction::Backward => self.shown(index, direction)?.try_map(|previous| self.row_ending_at(previous, row)),
+            Direction::Forward => self
+                .shown(index + row.hidden, direction)?
+                .try_map(|next| self.row(next)),
+            Direction::Backward => self
+                .shown(index, direction)?
+                .try_map(|previous| self.row_ending_at(previous, row)),
         }
     }
 
@@ -74,18 +88,28 @@ impl Outline<'_> {
         if self.is_folding()
             && is_routine(row.event.kind())
             && previous.depth() > row.event.depth()
-            && let Some(head) =
-                nearest_at_depth(self.timeline, row.event.index, row.event.depth(), Direction::Backward)?
+            && let Some(head) = nearest_at_depth(
+                self.timeline,
+                row.event.index,
+                row.event.depth(),
+                Direction::Backward,
+            )?
         {
             let folded = self.row(head.index)?;
             if head.index + folded.hidden == previous.index {
                 return Ok(folded);
             }
         }
-        Ok(Row { event: previous, hidden: 0 })
+        Ok(Row {
+            event: previous,
+            hidden: 0,
+        })
     }
 }
 
 fn is_routine(kind: Kind) -> bool {
-    KindSet::INSTRUCTIONS.with(Kind::Spill).with(Kind::Fill).contains(kind)
+    KindSet::INSTRUCTIONS
+        .with(Kind::Spill)
+        .with(Kind::Fill)
+        .contains(kind)
 }

@@ -29,7 +29,9 @@ impl Probe for Place {
     fn matches(&self, _: &Timeline, _: EventIndex, event: &Event) -> bool {
         let mut is_written = false;
         match *self {
-            Self::Bytes(span) => event.writes(|write| is_written |= write.span().intersection(span).is_some()),
+            Self::Bytes(span) => {
+                event.writes(|write| is_written |= write.span().intersection(span).is_some())
+            }
             Self::Register(core, register) if event.core() == Some(core) => {
                 event.register_writes(|written, _| is_written |= written == register);
             }
@@ -41,18 +43,25 @@ impl Probe for Place {
     fn may_match(&self, summary: &Summary, footprint: Option<&Footprint>) -> bool {
         match *self {
             Self::Bytes(span) => {
-                summary.touches_pages_of(span) && footprint.is_none_or(|exact| exact.writes_bytes(span))
+                summary.touches_pages_of(span)
+                    && footprint.is_none_or(|exact| exact.writes_bytes(span))
             }
             Self::Register(core, register) => {
-                summary.has_core(core) && footprint.is_none_or(|exact| exact.writes_register(register))
+                summary.has_core(core)
+                    && footprint.is_none_or(|exact| exact.writes_register(register))
             }
         }
     }
 }
 
-fn is_candidate(timeline: &Timeline, probe: &impl Probe, summary: &Summary) -> Result<bool, TraceError> {
+fn is_candidate(
+    timeline: &Timeline,
+    probe: &impl Probe,
+    summary: &Summary,
+) -> Result<bool, TraceError> {
     Ok(probe.may_match(summary, None)
-        && (timeline.is_decoded(summary) || probe.may_match(summary, Some(&timeline.footprint(summary)?))))
+        && (timeline.is_decoded(summary)
+            || probe.may_match(summary, Some(&timeline.footprint(summary)?))))
 }
 
 /// The nearest match in `range`, coming from its start or from its end.
@@ -74,10 +83,17 @@ pub enum Lookup<T> {
 
 impl<T> Lookup<T> {
     pub fn found(self) -> Option<T> {
-        if let Self::Found(found) = self { Some(found) } else { None }
+        if let Self::Found(found) = self {
+            Some(found)
+        } else {
+            None
+        }
     }
 
-    pub(super) fn try_map<U, E>(self, change: impl FnOnce(T) -> Result<U, E>) -> Result<Lookup<U>, E> {
+    pub(super) fn try_map<U, E>(
+        self,
+        change: impl FnOnce(T) -> Result<U, E>,
+    ) -> Result<Lookup<U>, E> {
         Ok(match self {
             Self::Found(found) => Lookup::Found(change(found)?),
             Self::Nothing => Lookup::Nothing,
@@ -104,7 +120,9 @@ pub(super) fn find_within(
         }
         opened += 1;
         let chunk = timeline.chunk(summary.events.start)?;
-        let matches = chunk.within(range).filter(|(index, event)| probe.matches(timeline, *index, event));
+        let matches = chunk
+            .within(range)
+            .filter(|(index, event)| probe.matches(timeline, *index, event));
         if let Some((index, _)) = direction.nearest(matches) {
             return timeline.event(index).map(Lookup::Found);
         }
@@ -122,7 +140,9 @@ pub fn for_each<E: From<TraceError>>(
     for summary in timeline.summaries_in(range) {
         if is_candidate(timeline, probe, summary)? {
             let chunk = timeline.chunk(summary.events.start)?;
-            let mut matches = chunk.within(range).filter(|(index, event)| probe.matches(timeline, *index, event));
+            let mut matches = chunk
+                .within(range)
+                .filter(|(index, event)| probe.matches(timeline, *index, event));
             matches.try_for_each(|(index, event)| each(index, event))?;
         }
     }
@@ -130,7 +150,16 @@ pub fn for_each<E: From<TraceError>>(
 }
 
 /// The first match in each of `stretches` that has one: enough to mark every match on a bar with a column for each.
-pub fn marks(timeline: &Timeline, probe: &impl Probe, stretches: &[EventRange]) -> Result<Vec<EventIndex>, TraceError> {
-    let first = |&stretch: &EventRange| find(timeline, probe, stretch, Direction::Forward).transpose();
-    stretches.iter().filter_map(first).map(|found| found.map(|event| event.index)).collect()
+pub fn marks(
+    timeline: &Timeline,
+    probe: &impl Probe,
+    stretches: &[EventRange],
+) -> Result<Vec<EventIndex>, TraceError> {
+    let first =
+        |&stretch: &EventRange| find(timeline, probe, stretch, Direction::Forward).transpose();
+    stretches
+        .iter()
+        .filter_map(first)
+        .map(|found| found.map(|event| event.index))
+        .collect()
 }

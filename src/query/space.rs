@@ -11,7 +11,15 @@ use std::collections::BTreeSet;
 const PAGE: u32 = PAGE_SIZE as u32;
 
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames, strum::EnumIter,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+    strum::EnumIter,
 )]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Space {
@@ -33,12 +41,30 @@ impl View {
     /// The view that shows `bank`; `core` is kept where the bank belongs to none.
     pub fn of(bank: Bank, core: CoreId) -> Self {
         match bank {
-            Bank::Scratch(Side::Code) => Self { space: Space::CodeScratch, core },
-            Bank::Scratch(Side::Data) => Self { space: Space::DataScratch, core },
-            Bank::Image => Self { space: Space::Image, core },
-            Bank::Staged => Self { space: Space::Staged, core },
-            Bank::Shared => Self { space: Space::Memory, core },
-            Bank::Private(core) => Self { space: Space::Memory, core },
+            Bank::Scratch(Side::Code) => Self {
+                space: Space::CodeScratch,
+                core,
+            },
+            Bank::Scratch(Side::Data) => Self {
+                space: Space::DataScratch,
+                core,
+            },
+            Bank::Image => Self {
+                space: Space::Image,
+                core,
+            },
+            Bank::Staged => Self {
+                space: Space::Staged,
+                core,
+            },
+            Bank::Shared => Self {
+                space: Space::Memory,
+                core,
+            },
+            Bank::Private(core) => Self {
+                space: Space::Memory,
+                core,
+            },
         }
     }
 
@@ -53,7 +79,11 @@ impl View {
     }
 
     pub fn locate(self, timeline: &Timeline, address: Addr) -> Location {
-        if self.space == Space::Memory { timeline.locate(self.core, address) } else { self.banks()[0].at(address) }
+        if self.space == Space::Memory {
+            timeline.locate(self.core, address)
+        } else {
+            self.banks()[0].at(address)
+        }
     }
 
     /// The addresses that exist, in order. An image has none until some of it is written.
@@ -64,8 +94,15 @@ impl View {
             Space::DataScratch => vec![target.data_window],
             Space::Image => vec![Region::new(Addr(0), state.host.image_size)],
             Space::Staged => vec![Region::new(Addr(0), state.host.staged_size)],
-            Space::Memory if target.sparse => [0, 1 << 31].map(|base| Region::new(Addr(base), 1 << 31)).to_vec(),
-            Space::Memory => timeline.memory_map().regions().iter().map(|row| row.region).collect(),
+            Space::Memory if target.sparse => [0, 1 << 31]
+                .map(|base| Region::new(Addr(base), 1 << 31))
+                .to_vec(),
+            Space::Memory => timeline
+                .memory_map()
+                .regions()
+                .iter()
+                .map(|row| row.region)
+                .collect(),
         };
         extents.retain(|extent| extent.size > 0);
         extents.sort_by_key(|extent| extent.base);
@@ -73,7 +110,12 @@ impl View {
     }
 
     /// The bytes of `region` just before event `next`.
-    pub fn read(self, timeline: &Timeline, next: EventIndex, region: Region) -> Result<Vec<Cell>, TraceError> {
+    pub fn read(
+        self,
+        timeline: &Timeline,
+        next: EventIndex,
+        region: Region,
+    ) -> Result<Vec<Cell>, TraceError> {
         match self.space {
             Space::Memory => timeline.read_as(next, self.core, region),
             _ => timeline.read(next, self.banks()[0].span(region)),
@@ -83,9 +125,14 @@ impl View {
     /// The pages that `events` may have written, in order. A few more do no harm.
     pub fn pages(self, timeline: &Timeline, events: EventRange) -> Vec<Region> {
         let banks = self.banks();
-        let pages =
-            timeline.summaries_in(events).flat_map(|summary| banks.iter().flat_map(|&bank| summary.pages_of(bank)));
-        pages.collect::<BTreeSet<_>>().into_iter().map(|base| Region::new(base, PAGE)).collect()
+        let pages = timeline
+            .summaries_in(events)
+            .flat_map(|summary| banks.iter().flat_map(|&bank| summary.pages_of(bank)));
+        pages
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .map(|base| Region::new(base, PAGE))
+            .collect()
     }
 
     /// The nearest address beyond `from`, or from the far edge without one, among those that `hits` gives, as offsets, for each page.
@@ -96,14 +143,22 @@ impl View {
         mut hits: impl FnMut(Region) -> Result<Vec<usize>, TraceError>,
     ) -> Result<Option<Addr>, TraceError> {
         let is_beyond = |address: &Addr| {
-            from.is_none_or(|from| if direction == Direction::Forward { *address > from } else { *address < from })
+            from.is_none_or(|from| {
+                if direction == Direction::Forward {
+                    *address > from
+                } else {
+                    *address < from
+                }
+            })
         };
         for page in direction
             .order(pages.into_iter())
             .filter(|page| is_beyond(&page.base) || is_beyond(&(page.base + (PAGE - 1))))
         {
-            if let Some(address) =
-                direction.order(hits(page)?.into_iter()).map(|offset| page.base + offset as u32).find(is_beyond)
+            if let Some(address) = direction
+                .order(hits(page)?.into_iter())
+                .map(|offset| page.base + offset as u32)
+                .find(is_beyond)
             {
                 return Ok(Some(address));
             }
@@ -121,10 +176,14 @@ impl View {
         direction: Direction,
     ) -> Result<Option<Addr>, TraceError> {
         Self::nearest(self.pages(timeline, next.past()), from, direction, |page| {
-            let reach = (u64::from(PAGE) + needle.len() as u64 - 1).min((1 << 32) - u64::from(page.base.0));
+            let reach =
+                (u64::from(PAGE) + needle.len() as u64 - 1).min((1 << 32) - u64::from(page.base.0));
             let cells = self.read(timeline, next, Region::new(page.base, reach as u32))?;
             let spells = |window: &[Cell]| {
-                window.iter().zip(needle).all(|(cell, &byte)| cell.value == byte && *cell != Cell::default())
+                window
+                    .iter()
+                    .zip(needle)
+                    .all(|(cell, &byte)| cell.value == byte && *cell != Cell::default())
             };
             Ok(cells
                 .windows(needle.len().max(1))
@@ -145,8 +204,13 @@ impl View {
     ) -> Result<Option<Addr>, TraceError> {
         let between = moments[0].min(moments[1]).until(moments[0].max(moments[1]));
         Self::nearest(self.pages(timeline, between), from, direction, |page| {
-            let (before, after) = (self.read(timeline, moments[0], page)?, self.read(timeline, moments[1], page)?);
-            Ok((0..before.len()).filter(|&offset| before[offset].value != after[offset].value).collect())
+            let (before, after) = (
+                self.read(timeline, moments[0], page)?,
+                self.read(timeline, moments[1], page)?,
+            );
+            Ok((0..before.len())
+                .filter(|&offset| before[offset].value != after[offset].value)
+                .collect())
         })
     }
 }

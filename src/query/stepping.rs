@@ -22,10 +22,20 @@ pub(super) fn nearest_at_depth(
     direction: Direction,
 ) -> Result<Option<EventRef>, TraceError> {
     let range = timeline.beyond(from, direction);
-    for summary in direction.order(timeline.summaries_in(range)).filter(|summary| summary.shallowest <= depth) {
+    for summary in direction
+        .order(timeline.summaries_in(range))
+        .filter(|summary| summary.shallowest <= depth)
+    {
         let chunk = timeline.chunk(summary.events.start)?;
-        let mut shallow = chunk.within(range).map(|(index, _)| index).filter(|&index| chunk.depth(index) <= depth);
-        if let Some(index) = if direction == Direction::Forward { shallow.next() } else { shallow.next_back() } {
+        let mut shallow = chunk
+            .within(range)
+            .map(|(index, _)| index)
+            .filter(|&index| chunk.depth(index) <= depth);
+        if let Some(index) = if direction == Direction::Forward {
+            shallow.next()
+        } else {
+            shallow.next_back()
+        } {
             return timeline.event(index).map(Some);
         }
     }
@@ -41,19 +51,36 @@ pub fn step(
     direction: Direction,
 ) -> Result<Option<EventIndex>, TraceError> {
     let index = |event: Option<EventRef>| event.map(|event| event.index);
-    let instruction = || find(timeline, &Query::instructions_of(core), timeline.beyond(from, direction), direction);
+    let instruction = || {
+        find(
+            timeline,
+            &Query::instructions_of(core),
+            timeline.beyond(from, direction),
+            direction,
+        )
+    };
     let current = timeline.event(from)?;
     match (stride, direction) {
-        (Stride::Over, Direction::Forward) if current.kind() == Kind::Call && current.core() == Some(core) => {
+        (Stride::Over, Direction::Forward)
+            if current.kind() == Kind::Call && current.core() == Some(core) =>
+        {
             nearest_at_depth(timeline, from, current.depth(), direction).map(index)
         }
         (Stride::Over, Direction::Backward) => match instruction()? {
             Some(previous) if previous.kind() == Kind::Return => {
-                Ok(step(timeline, previous.index, core, Stride::Out, direction)?.or(Some(previous.index)))
+                Ok(
+                    step(timeline, previous.index, core, Stride::Out, direction)?
+                        .or(Some(previous.index)),
+                )
             }
             other => Ok(index(other)),
         },
-        (Stride::Out, _) => match timeline.state_before(from)?.core(core).scopes().find(|(_, scope)| scope.is_call) {
+        (Stride::Out, _) => match timeline
+            .state_before(from)?
+            .core(core)
+            .scopes()
+            .find(|(_, scope)| scope.is_call)
+        {
             Some((_, call)) if direction == Direction::Backward => Ok(Some(call.event)),
             Some((outside, _)) => nearest_at_depth(timeline, from, outside, direction).map(index),
             None => Ok(None),

@@ -5,7 +5,9 @@ mod recording;
 mod remedy;
 mod verify;
 
-pub use crate::model::{Crt, DEFAULT_MAX_STEPS, EngineRevision, Firmware, FirmwareFile, Input, InputError, MAX_INPUT};
+pub use crate::model::{
+    Crt, DEFAULT_MAX_STEPS, EngineRevision, Firmware, FirmwareFile, Input, InputError, MAX_INPUT,
+};
 pub use crate::model::{MpuPath, Options, Recipe, Reset, Variant};
 pub use firmware::FIRMWARE_SOURCE;
 pub use recording::Recording;
@@ -28,7 +30,12 @@ impl Recipe {
     /// A whole run of `blob` with the built-in firmware.
     pub fn new(blob: Input, target: Target) -> Result<Self, InputError> {
         let firmware = Some(Firmware::built_in(Variant::default(), &target)?);
-        Ok(Self { target, blob: Some(blob), firmware, options: Options::default() })
+        Ok(Self {
+            target,
+            blob: Some(blob),
+            firmware,
+            options: Options::default(),
+        })
     }
 
     /// Records the whole run before it returns.

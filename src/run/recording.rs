@@ -63,24 +63,47 @@ impl Recording {
     /// Rebuilds the machine of `past` as it was on its way to event `index`, and records on from there.
     pub fn resume(past: &Timeline, index: EventIndex, store: Store) -> Result<Self, RunError> {
         let is_same_engine = past.manifest().engine == engine::REVISION;
-        let checkpoint = if is_same_engine { past.checkpoint_before(index)? } else { None };
+        let checkpoint = if is_same_engine {
+            past.checkpoint_before(index)?
+        } else {
+            None
+        };
         Self::after(
-            checkpoint.map(|checkpoint| Past { timeline: past.clone(), checkpoint }),
+            checkpoint.map(|checkpoint| Past {
+                timeline: past.clone(),
+                checkpoint,
+            }),
             past.recipe().clone(),
             store,
         )
     }
 
     fn after(past: Option<Past>, recipe: Recipe, store: Store) -> Result<Self, RunError> {
-        let manifest = Arc::new(Manifest { recipe, engine: engine::REVISION });
-        let index = Index { entries: Vec::new(), ending: Ending::Recording, bookmarks: Vec::new() };
-        let live =
-            Arc::new(Live { index: Mutex::new(index.clone()), changed: Condvar::new(), stop: AtomicBool::new(false) });
+        let manifest = Arc::new(Manifest {
+            recipe,
+            engine: engine::REVISION,
+        });
+        let index = Index {
+            entries: Vec::new(),
+            ending: Ending::Recording,
+            bookmarks: Vec::new(),
+        };
+        let live = Arc::new(Live {
+            index: Mutex::new(index.clone()),
+            changed: Condvar::new(),
+            stop: AtomicBool::new(false),
+        });
 
         // The plan borrows the recipe, so it is made on the thread that uses it.
         let (to_starter, planned) = mpsc::channel();
-        let (inputs, output, mut closer) =
-            (manifest.clone(), store.clone(), Closer { live: live.clone(), ending: Ending::Interrupted });
+        let (inputs, output, mut closer) = (
+            manifest.clone(),
+            store.clone(),
+            Closer {
+                live: live.clone(),
+                ending: Ending::Interrupted,
+            },
+        );
         let thread = thread::spawn(move || {
             let closer = &mut closer;
             match Plan::new(&inputs.recipe) {
@@ -88,7 +111,10 @@ impl Recording {
                     _ = to_starter.send(Ok(plan.placed_program().clone()));
                     let mut writer = Writer::new(output.clone(), &inputs)?;
                     let machine = match past {
-                        Some(Past { timeline, checkpoint }) => {
+                        Some(Past {
+                            timeline,
+                            checkpoint,
+                        }) => {
                             let entries = timeline.copy_chunks(checkpoint.next, &mut writer)?;
                             closer.live.update(|index| index.entries = entries);
                             Machine::resume(&plan, checkpoint)
@@ -101,13 +127,18 @@ impl Recording {
             }
             Ok(())
         });
-        let placed = planned.recv().unwrap_or_else(|_| Ok(manifest.recipe.empty_program()))?;
+        let placed = planned
+            .recv()
+            .unwrap_or_else(|_| Ok(manifest.recipe.empty_program()))?;
         let empty = Timeline::new(manifest, Symbols::new(placed), Reader::of_new(store), index);
-        drop(
-            live.changed
-                .wait_while(live.index(), |index| index.entries.is_empty() && index.ending == Ending::Recording),
-        );
-        let mut recording = Self { live, empty, thread: Some(thread) };
+        drop(live.changed.wait_while(live.index(), |index| {
+            index.entries.is_empty() && index.ending == Ending::Recording
+        }));
+        let mut recording = Self {
+            live,
+            empty,
+            thread: Some(thread),
+        };
         if recording.timeline().count() == 0 {
             recording.join()?;
         }
@@ -121,7 +152,13 @@ impl Recording {
 
     /// Waits at most `limit` for the run to end, and says whether it has.
     pub fn wait(&self, limit: Duration) -> bool {
-        drop(self.live.changed.wait_timeout_while(self.live.index(), limit, |index| index.ending == Ending::Recording));
+        drop(
+            self.live
+                .changed
+                .wait_timeout_while(self.live.index(), limit, |index| {
+                    index.ending == Ending::Recording
+                }),
+        );
         self.live.index().ending != Ending::Recording
     }
 
@@ -131,9 +168,11 @@ impl Recording {
     }
 
     fn join(&mut self) -> Result<(), TraceError> {
-        self.thread
-            .take()
-            .map_or(Ok(()), |thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        self.thread.take().map_or(Ok(()), |thread| {
+            thread
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
     }
 
     pub fn finish(mut self) -> Result<Timeline, TraceError> {
@@ -147,12 +186,18 @@ impl Drop for Recording {
     }
 }
 
-fn record(machine: Machine, mut writer: Writer, store: &Store, live: &Live) -> Result<Ending, TraceError> {
+fn record(
+    machine: Machine,
+    mut writer: Writer,
+    store: &Store,
+    live: &Live,
+) -> Result<Ending, TraceError> {
     let (to_writer, batches) = mpsc::sync_channel::<Batch>(2);
     let (writer, ending) = thread::scope(|scope| {
         let packer = scope.spawn(move || {
             for batch in batches {
-                let entry = writer.chunk(PackedChunk::of_batch(batch).map_err(|cause| store.failed(cause))?)?;
+                let entry = writer
+                    .chunk(PackedChunk::of_batch(batch).map_err(|cause| store.failed(cause))?)?;
                 live.update(|index| index.entries.push(entry));
             }
             Ok::<_, TraceError>(writer)
@@ -165,7 +210,12 @@ fn record(machine: Machine, mut writer: Writer, store: &Store, live: &Live) -> R
             }
         }
         drop(to_writer);
-        (packer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), ending)
+        (
+            packer
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            ending,
+        )
     });
     writer?.finish(ending, Vec::new()).map(|()| ending)
 }

@@ -22,9 +22,10 @@ impl Remedy {
                 _ => false,
             },
             Event::Finding(finding) => matches!(**finding, Finding::WrongEncoding { .. }),
-            Event::Claim(Claim { action: ClaimAction::Decide(_, ClaimVerdict::Incompatible), .. }) => {
-                recipe.options.inject.is_empty()
-            }
+            Event::Claim(Claim {
+                action: ClaimAction::Decide(_, ClaimVerdict::Incompatible),
+                ..
+            }) => recipe.options.inject.is_empty(),
             _ => false,
         };
         (is_for_another_chip && recipe.target.rules == Rules::Neuron).then_some(Self::GenericTarget)
@@ -33,7 +34,10 @@ impl Remedy {
     pub fn apply(self, recipe: &Recipe) -> Result<Recipe, InputError> {
         let mut recipe = recipe.clone();
         if self == Self::AsFirmware {
-            let files = recipe.blob.take().map(|input| FirmwareFile { input, at: None });
+            let files = recipe
+                .blob
+                .take()
+                .map(|input| FirmwareFile { input, at: None });
             let firmware = Firmware::new(files.into_iter().collect(), None)?;
             let fits = firmware.misfit(&recipe.target).is_none();
             (recipe.firmware, recipe.options.dispatch) = (Some(firmware), Vec::new());
@@ -42,7 +46,11 @@ impl Remedy {
             }
         }
         recipe.target = Target::generic()?;
-        if let Some(variant) = recipe.firmware.as_ref().and_then(|firmware| firmware.variant) {
+        if let Some(variant) = recipe
+            .firmware
+            .as_ref()
+            .and_then(|firmware| firmware.variant)
+        {
             recipe.firmware = Some(Firmware::built_in(variant, &recipe.target)?);
         }
         Ok(recipe)

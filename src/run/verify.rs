@@ -33,13 +33,19 @@ pub fn verify(timeline: &Timeline) -> Result<Verdict, RunError> {
     for batch in Machine::new(&plan) {
         replayed = batch.summary.events.end;
         let verdict = compare(timeline, &batch)?;
-        if verdict != Verdict::Same || (timeline.ending() == Ending::Interrupted && replayed >= timeline.end()) {
+        if verdict != Verdict::Same
+            || (timeline.ending() == Ending::Interrupted && replayed >= timeline.end())
+        {
             return Ok(verdict);
         }
     }
     if replayed < timeline.end() {
         let stored = Some(Event::clone(&*timeline.event(replayed)?));
-        return Ok(Verdict::Diverged { index: replayed, stored, replayed: None });
+        return Ok(Verdict::Diverged {
+            index: replayed,
+            stored,
+            replayed: None,
+        });
     }
     Ok(Verdict::Same)
 }
@@ -49,17 +55,32 @@ fn compare(timeline: &Timeline, batch: &Batch) -> Result<Verdict, TraceError> {
     let mut replayed = events.iter().zip(&batch.chunk.events);
     for summary in timeline.summaries_in(events) {
         let chunk = timeline.chunk(summary.events.start)?;
-        if let Some(((index, stored), (_, replayed))) =
-            chunk.within(events).zip(&mut replayed).find(|(stored, replayed)| stored != replayed)
+        if let Some(((index, stored), (_, replayed))) = chunk
+            .within(events)
+            .zip(&mut replayed)
+            .find(|(stored, replayed)| stored != replayed)
         {
-            return Ok(Verdict::Diverged { index, stored: Some(stored.clone()), replayed: Some(replayed.clone()) });
+            return Ok(Verdict::Diverged {
+                index,
+                stored: Some(stored.clone()),
+                replayed: Some(replayed.clone()),
+            });
         }
         if summary.events == events && !timeline.is_indexed_like(batch)? {
             return Ok(Verdict::StateDiffers(events));
         }
     }
-    Ok(match replayed.next().filter(|_| timeline.ending() == Ending::Complete) {
-        Some((index, event)) => Verdict::Diverged { index, stored: None, replayed: Some(event.clone()) },
-        None => Verdict::Same,
-    })
+    Ok(
+        match replayed
+            .next()
+            .filter(|_| timeline.ending() == Ending::Complete)
+        {
+            Some((index, event)) => Verdict::Diverged {
+                index,
+                stored: None,
+                replayed: Some(event.clone()),
+            },
+            None => Verdict::Same,
+        },
+    )
 }

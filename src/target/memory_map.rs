@@ -36,7 +36,11 @@ pub enum RegionKind {
 impl RegionKind {
     /// A device's registers are kept in shared memory, at their addresses.
     pub fn sharing(self) -> Sharing {
-        if let Self::Ram(sharing) = self { sharing } else { Sharing::Shared }
+        if let Self::Ram(sharing) = self {
+            sharing
+        } else {
+            Sharing::Shared
+        }
     }
 }
 
@@ -59,15 +63,23 @@ impl Target {
         let row = |region, kind| MemoryRegion { region, kind };
         let shared = RegionKind::Ram(Sharing::Shared);
         let mut rows = vec![row(self.dram, RegionKind::Ram(Sharing::Private))];
-        rows.extend(
-            self.uart.map(|base| row(Region::new(base, Device::Uart.size()), RegionKind::Device(Device::Uart))),
-        );
+        rows.extend(self.uart.map(|base| {
+            row(
+                Region::new(base, Device::Uart.size()),
+                RegionKind::Device(Device::Uart),
+            )
+        }));
         rows.extend((!self.sparse).then_some(row(self.iram, shared)));
         rows.sort_by_key(|row| row.region.base);
         if self.sparse {
-            let starts = [0].into_iter().chain(rows.iter().map(|row| row.region.end()));
+            let starts = [0]
+                .into_iter()
+                .chain(rows.iter().map(|row| row.region.end()));
             let ends = rows.iter().map(|row| row.region.base.0.into()).chain([TOP]);
-            let gaps: Vec<_> = starts.zip(ends).filter_map(|(start, end)| between(start, end)).collect();
+            let gaps: Vec<_> = starts
+                .zip(ends)
+                .filter_map(|(start, end)| between(start, end))
+                .collect();
             rows.extend(gaps.into_iter().map(|gap| row(gap, shared)));
             rows.sort_by_key(|row| row.region.base);
         }
@@ -81,12 +93,19 @@ impl MemoryMap {
     }
 
     pub fn at(&self, address: Addr) -> Option<MemoryRegion> {
-        self.0.iter().find(|row| row.region.contains(address)).copied()
+        self.0
+            .iter()
+            .find(|row| row.region.contains(address))
+            .copied()
     }
 
     /// Of the one RAM that holds all of `region`.
     pub fn ram_holding(&self, region: Region) -> Option<Sharing> {
-        match self.at(region.base).filter(|row| row.region.holds(region))?.kind {
+        match self
+            .at(region.base)
+            .filter(|row| row.region.holds(region))?
+            .kind
+        {
             RegionKind::Ram(sharing) => Some(sharing),
             RegionKind::Device(_) => None,
         }
@@ -95,8 +114,17 @@ impl MemoryMap {
     /// `region`, cut at each edge of a row.
     pub fn split(&self, region: Region) -> Vec<Region> {
         let (start, end) = (u64::from(region.base.0), region.end());
-        let edges = self.0.iter().flat_map(|row| [row.region.base.0.into(), row.region.end()]);
-        let cuts: Vec<u64> = [start].into_iter().chain(edges.map(|edge| edge.clamp(start, end))).chain([end]).collect();
-        cuts.array_windows().filter_map(|&[start, end]| between(start, end)).collect()
+        let edges = self
+            .0
+            .iter()
+            .flat_map(|row| [row.region.base.0.into(), row.region.end()]);
+        let cuts: Vec<u64> = [start]
+            .into_iter()
+            .chain(edges.map(|edge| edge.clamp(start, end)))
+            .chain([end])
+            .collect();
+        cuts.array_windows()
+            .filter_map(|&[start, end]| between(start, end))
+            .collect()
     }
 }

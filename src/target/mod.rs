@@ -21,7 +21,9 @@ pub const BUILT_IN: [(&str, &str); 4] = [
     ("generic", include_str!("generic.toml")),
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames,
+)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Rules {
     /// The AWS loader's.
@@ -30,7 +32,9 @@ pub enum Rules {
     Stock,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames,
+)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Releaser {
     Host,
@@ -78,25 +82,34 @@ mod by_name {
     use serde::{Deserialize, Deserializer};
     use strum::VariantNames;
 
-    pub fn deserialize<'de, D: Deserializer<'de>, T: std::str::FromStr + VariantNames>(from: D) -> Result<T, D::Error> {
+    pub fn deserialize<'de, D: Deserializer<'de>, T: std::str::FromStr + VariantNames>(
+        from: D,
+    ) -> Result<T, D::Error> {
         let name = String::deserialize(from)?;
-        name.parse().map_err(|_| D::Error::unknown_variant(&name, T::VARIANTS))
+        name.parse()
+            .map_err(|_| D::Error::unknown_variant(&name, T::VARIANTS))
     }
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum TargetError {
-    #[error("there is no target `{0}`; use cayman, mariana, sunda, generic or the path of a TOML file")]
+    #[error(
+        "there is no target `{0}`; use cayman, mariana, sunda, generic or the path of a TOML file"
+    )]
     Unknown(String),
     #[error(transparent)]
     File(#[from] FileError),
-    #[error("{file} is not a valid target: {cause}\nStart from a built-in one: q7dbg show target cayman")]
+    #[error(
+        "{file} is not a valid target: {cause}\nStart from a built-in one: q7dbg show target cayman"
+    )]
     Invalid { file: String, cause: String },
 }
 
 impl Target {
     pub fn built_in(name: &str) -> Result<Self, TargetError> {
-        let found = BUILT_IN.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
+        let found = BUILT_IN
+            .iter()
+            .find(|(known, _)| known.eq_ignore_ascii_case(name));
         let (name, toml) = found.ok_or_else(|| TargetError::Unknown(text::printable(name)))?;
         Self::parse(toml, name)
     }
@@ -109,29 +122,46 @@ impl Target {
     /// A built-in target's name, or else the path of a TOML file.
     pub fn load(name_or_path: &Path) -> Result<Self, TargetError> {
         match Self::built_in(&name_or_path.to_string_lossy()) {
-            Err(_) if files::looks_like_path(name_or_path) => {
-                Self::parse(&files::read_text(name_or_path, MAX_TOML)?, &text::path(name_or_path))
-            }
+            Err(_) if files::looks_like_path(name_or_path) => Self::parse(
+                &files::read_text(name_or_path, MAX_TOML)?,
+                &text::path(name_or_path),
+            ),
             built_in => built_in,
         }
     }
 
     pub fn parse(toml: &str, file: &str) -> Result<Self, TargetError> {
-        let invalid =
-            |cause: String| TargetError::Invalid { file: file.to_owned(), cause: text::printable_lines(&cause) };
+        let invalid = |cause: String| TargetError::Invalid {
+            file: file.to_owned(),
+            cause: text::printable_lines(&cause),
+        };
         let target: Self = toml::from_str(toml).map_err(|error| invalid(error.to_string()))?;
         target.validate().map_err(invalid)?;
-        Ok(Self { name: text::name(target.name.as_bytes()), ..target })
+        Ok(Self {
+            name: text::name(target.name.as_bytes()),
+            ..target
+        })
     }
 
     pub(crate) fn validate(&self) -> Result<(), String> {
         if !(1..=MAX_CORES).contains(&self.cores.into()) {
-            return Err(format!("cores is {}, and must be 1 to {MAX_CORES}", self.cores));
+            return Err(format!(
+                "cores is {}, and must be 1 to {MAX_CORES}",
+                self.cores
+            ));
         }
-        let windows = [("code_window", self.code_window), ("data_window", self.data_window)];
-        for (key, region) in [("iram", self.iram), ("dram", self.dram)].into_iter().chain(windows) {
+        let windows = [
+            ("code_window", self.code_window),
+            ("data_window", self.data_window),
+        ];
+        for (key, region) in [("iram", self.iram), ("dram", self.dram)]
+            .into_iter()
+            .chain(windows)
+        {
             if region.size == 0 || region.end() > 1 << 32 {
-                return Err(format!("{key} ({region}) must not be empty or pass the top of memory"));
+                return Err(format!(
+                    "{key} ({region}) must not be empty or pass the top of memory"
+                ));
             }
             if (region.base.0 | region.size) & 3 != 0 {
                 return Err(format!("the base and size of {key} must be multiples of 4"));
@@ -143,7 +173,9 @@ impl Target {
         if let Some(uart) = self.uart.map(|base| Region::new(base, Device::Uart.size())) {
             let is_apart = ![self.iram, self.dram].iter().any(|ram| ram.overlaps(uart));
             if !is_apart || uart.end() > 1 << 32 || !uart.base.0.is_multiple_of(4) {
-                return Err(format!("the UART ({uart}) must start at a multiple of 4, outside IRAM and DRAM"));
+                return Err(format!(
+                    "the UART ({uart}) must start at a multiple of 4, outside IRAM and DRAM"
+                ));
             }
         }
         if self.code_window.overlaps(self.data_window) {
@@ -151,7 +183,9 @@ impl Target {
         }
         for (key, window) in windows {
             if window.size > MAX_WINDOW {
-                return Err(format!("{key} is larger than the limit of {MAX_WINDOW:#x} bytes"));
+                return Err(format!(
+                    "{key} is larger than the limit of {MAX_WINDOW:#x} bytes"
+                ));
             }
             if self.memory_map().ram_holding(window).is_none() {
                 return Err(format!("{key} ({window}) must lie wholly in one memory"));

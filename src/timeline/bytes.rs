@@ -11,28 +11,46 @@ impl Timeline {
     /// The bytes of `span` just before event `next`, which may be one past the last.
     pub fn read(&self, next: EventIndex, span: Span) -> Result<Vec<Cell>, TraceError> {
         let mut cells = vec![Cell::default(); span.region.size as usize];
-        self.for_each_patch(next, span.pages(), |patch| patch.apply_to(span.start(), &mut cells))?;
+        self.for_each_patch(next, span.pages(), |patch| {
+            patch.apply_to(span.start(), &mut cells)
+        })?;
         self.for_each_later_write(next, span, |write| write.apply_to(span.start(), &mut cells))?;
         Ok(cells)
     }
 
     /// [`Timeline::read`] for single bytes far apart. `addresses` must be in rising order.
-    pub fn sample(&self, next: EventIndex, bank: Bank, addresses: &[Addr]) -> Result<Vec<Cell>, TraceError> {
+    pub fn sample(
+        &self,
+        next: EventIndex,
+        bank: Bank,
+        addresses: &[Addr],
+    ) -> Result<Vec<Cell>, TraceError> {
         let mut cells = vec![Cell::default(); addresses.len()];
-        let (Some(&first), Some(&last)) = (addresses.first(), addresses.last()) else { return Ok(cells) };
-        let pages: BTreeSet<u64> = addresses.iter().map(|&address| bank.at(address).key() >> PAGE_BITS).collect();
+        let (Some(&first), Some(&last)) = (addresses.first(), addresses.last()) else {
+            return Ok(cells);
+        };
+        let pages: BTreeSet<u64> = addresses
+            .iter()
+            .map(|&address| bank.at(address).key() >> PAGE_BITS)
+            .collect();
         self.for_each_patch(next, pages, |patch| {
             for (&address, cell) in addresses.iter().zip(cells.chunks_mut(1)) {
                 patch.apply_to(bank.at(address), cell);
             }
         })?;
-        self.for_each_later_write(next, bank.at(first).span((last - first).saturating_add(1)), |write| {
-            let from = addresses.partition_point(|&address| address < write.to.address);
-            let covered = addresses[from..].iter().take_while(|&&address| write.span().contains(bank.at(address)));
-            for (&address, cell) in covered.zip(cells[from..].chunks_mut(1)) {
-                write.apply_to(bank.at(address), cell);
-            }
-        })?;
+        self.for_each_later_write(
+            next,
+            bank.at(first).span((last - first).saturating_add(1)),
+            |write| {
+                let from = addresses.partition_point(|&address| address < write.to.address);
+                let covered = addresses[from..]
+                    .iter()
+                    .take_while(|&&address| write.span().contains(bank.at(address)));
+                for (&address, cell) in covered.zip(cells[from..].chunks_mut(1)) {
+                    write.apply_to(bank.at(address), cell);
+                }
+            },
+        )?;
         Ok(cells)
     }
 
@@ -46,14 +64,20 @@ impl Timeline {
     ) -> Result<(), TraceError> {
         let (end, mut needed) = (self.chunk_of(next - 1), BTreeSet::new());
         for page in pages {
-            for (id, summary) in self.chunks_before(end).rev().filter(|(_, summary)| summary.pages.contains(page)) {
+            for (id, summary) in self
+                .chunks_before(end)
+                .rev()
+                .filter(|(_, summary)| summary.pages.contains(page))
+            {
                 needed.insert(id);
                 if summary.whole_pages.contains(page) {
                     break;
                 }
             }
         }
-        needed.into_iter().try_for_each(|id| self.patch(id).map(|patch| each(&patch)))
+        needed
+            .into_iter()
+            .try_for_each(|id| self.patch(id).map(|patch| each(&patch)))
     }
 
     /// The writes from that keyframe on, unless none of them can touch `span`.
@@ -65,18 +89,31 @@ impl Timeline {
     ) -> Result<(), TraceError> {
         let last = next - 1;
         if self.entry(self.reach(last)?).summary.touches_pages_of(span) {
-            self.chunk(last)?.within(next.past()).for_each(|(_, event)| event.writes(&mut each));
+            self.chunk(last)?
+                .within(next.past())
+                .for_each(|(_, event)| event.writes(&mut each));
         }
         Ok(())
     }
 
     /// Where `core` finds `address`. An address with no memory behind it counts as shared, and is never written.
     pub fn locate(&self, core: CoreId, address: Addr) -> Location {
-        Bank::of(self.memory_map().at(address).map_or(Sharing::Shared, |row| row.kind.sharing()), core).at(address)
+        Bank::of(
+            self.memory_map()
+                .at(address)
+                .map_or(Sharing::Shared, |row| row.kind.sharing()),
+            core,
+        )
+        .at(address)
     }
 
     /// [`Timeline::read`] through the eyes of a core, across IRAM and its own DRAM.
-    pub fn read_as(&self, next: EventIndex, core: CoreId, region: Region) -> Result<Vec<Cell>, TraceError> {
+    pub fn read_as(
+        &self,
+        next: EventIndex,
+        core: CoreId,
+        region: Region,
+    ) -> Result<Vec<Cell>, TraceError> {
         let mut cells = Vec::new();
         for piece in self.memory_map().split(region) {
             cells.extend(self.read(next, self.locate(core, piece.base).span(piece.size))?);

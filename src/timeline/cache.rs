@@ -20,7 +20,14 @@ struct Kept<T> {
 
 impl<T> Cache<T> {
     pub fn new(capacity: usize, weigh: fn(&T) -> usize) -> Self {
-        Self { capacity, weigh, kept: Mutex::new(Kept { values: LruCache::unbounded(), weight: 0 }) }
+        Self {
+            capacity,
+            weigh,
+            kept: Mutex::new(Kept {
+                values: LruCache::unbounded(),
+                weight: 0,
+            }),
+        }
     }
 
     pub fn holds(&self, id: ChunkId) -> bool {
@@ -31,7 +38,11 @@ impl<T> Cache<T> {
         self.kept.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn get_or_load<E>(&self, id: ChunkId, load: impl FnOnce() -> Result<T, E>) -> Result<Arc<T>, E> {
+    pub fn get_or_load<E>(
+        &self,
+        id: ChunkId,
+        load: impl FnOnce() -> Result<T, E>,
+    ) -> Result<Arc<T>, E> {
         if let Some(found) = self.lock().values.get(&id) {
             return Ok(found.clone());
         }

@@ -19,7 +19,12 @@ impl Timeline {
             let chunk = self.chunk(summary.events.start)?;
             if let Some(progress) = chunk.progress.clone() {
                 let (state, memory) = (chunk.keyframe.clone(), self.memory_before(id)?);
-                return Ok(Some(Checkpoint { next: chunk.first, state, memory, progress }));
+                return Ok(Some(Checkpoint {
+                    next: chunk.first,
+                    state,
+                    memory,
+                    progress,
+                }));
             }
         }
         Ok(None)
@@ -32,12 +37,18 @@ impl Timeline {
                 let history = pages.entry(page).or_default();
                 if !history.has_whole_patch {
                     history.has_whole_patch = summary.whole_pages.contains(page);
-                    history.partial_patches = history.partial_patches.saturating_add((!history.has_whole_patch).into());
+                    history.partial_patches = history
+                        .partial_patches
+                        .saturating_add((!history.has_whole_patch).into());
                     needed.extend(Some(id).filter(|id| needed.last() != Some(id)));
                 }
             }
         }
         let patches = needed.into_iter().rev().map(|id| self.patch(id));
-        Memory::restored(patches, |page| pages.get(&page).map_or(0, |history| history.partial_patches))
+        Memory::restored(patches, |page| {
+            pages
+                .get(&page)
+                .map_or(0, |history| history.partial_patches)
+        })
     }
 }

@@ -12,7 +12,11 @@ pub enum Direction {
 impl Direction {
     /// Backward for a negative number.
     pub fn of(distance: i32) -> Self {
-        if distance < 0 { Self::Backward } else { Self::Forward }
+        if distance < 0 {
+            Self::Backward
+        } else {
+            Self::Forward
+        }
     }
 
     pub fn reversed(self) -> Self {
@@ -22,7 +26,10 @@ impl Direction {
         }
     }
 
-    pub fn order<'a, T>(self, items: impl DoubleEndedIterator<Item = T> + 'a) -> Box<dyn Iterator<Item = T> + 'a> {
+    pub fn order<'a, T>(
+        self,
+        items: impl DoubleEndedIterator<Item = T> + 'a,
+    ) -> Box<dyn Iterator<Item = T> + 'a> {
         match self {
             Self::Forward => Box::new(items),
             Self::Backward => Box::new(items.rev()),

@@ -15,8 +15,8 @@ pub use crate::model::{Cell, Place};
 
 use crate::model::event::{Event, Phase};
 use crate::model::{
-    Batch, Bookmark, Chunk, EventIndex, EventRange, Footprint, Manifest, Patch, Progress, Recipe, State, Summary,
-    summarise,
+    Batch, Bookmark, Chunk, EventIndex, EventRange, Footprint, Manifest, Patch, Progress, Recipe,
+    State, Summary, summarise,
 };
 use crate::symbols::Symbols;
 use crate::target::{MemoryMap, Target};
@@ -45,9 +45,15 @@ pub struct OpenChunk {
 
 impl OpenChunk {
     /// The events that lie in `range`, each with its index.
-    pub fn within(&self, range: EventRange) -> impl DoubleEndedIterator<Item = (EventIndex, &Event)> {
+    pub fn within(
+        &self,
+        range: EventRange,
+    ) -> impl DoubleEndedIterator<Item = (EventIndex, &Event)> {
         let own = self.first.until(self.first + self.events.len() as u64);
-        range.intersection(own).iter().map(|index| (index, &self.events[(index - self.first) as usize]))
+        range
+            .intersection(own)
+            .iter()
+            .map(|index| (index, &self.events[(index - self.first) as usize]))
     }
 
     /// How many calls and loops the event lies in.
@@ -59,9 +65,16 @@ impl OpenChunk {
                 state.apply(index, event);
                 depth
             };
-            self.first.counting_up().zip(&self.events).map(depth_then_apply).collect()
+            self.first
+                .counting_up()
+                .zip(&self.events)
+                .map(depth_then_apply)
+                .collect()
         });
-        depths.get((index - self.first) as usize).copied().unwrap_or(0)
+        depths
+            .get((index - self.first) as usize)
+            .copied()
+            .unwrap_or(0)
     }
 }
 
@@ -104,7 +117,11 @@ impl Watch {
 
     pub(crate) fn reach(&self, position: EventIndex) -> Result<(), TraceError> {
         self.position.store(position.0, Ordering::Relaxed);
-        if self.cancelled.load(Ordering::Relaxed) { Err(TraceError::Cancelled) } else { Ok(()) }
+        if self.cancelled.load(Ordering::Relaxed) {
+            Err(TraceError::Cancelled)
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -133,21 +150,44 @@ impl Timeline {
         Ok(Self::new(Arc::new(manifest), symbols, reader, index))
     }
 
-    pub(crate) fn new(manifest: Arc<Manifest>, symbols: Symbols, reader: Reader, index: Index) -> Self {
-        let (chunks, patches) =
-            (Cache::new(CACHE_BYTES, |chunk: &OpenChunk| chunk.weight), Cache::new(CACHE_BYTES, Patch::weight));
-        let shared =
-            Shared { memory_map: manifest.recipe.target.memory_map(), manifest, symbols, reader, chunks, patches };
-        Self { shared: Arc::new(shared), index: Arc::new(index), watch: Arc::default() }
+    pub(crate) fn new(
+        manifest: Arc<Manifest>,
+        symbols: Symbols,
+        reader: Reader,
+        index: Index,
+    ) -> Self {
+        let (chunks, patches) = (
+            Cache::new(CACHE_BYTES, |chunk: &OpenChunk| chunk.weight),
+            Cache::new(CACHE_BYTES, Patch::weight),
+        );
+        let shared = Shared {
+            memory_map: manifest.recipe.target.memory_map(),
+            manifest,
+            symbols,
+            reader,
+            chunks,
+            patches,
+        };
+        Self {
+            shared: Arc::new(shared),
+            index: Arc::new(index),
+            watch: Arc::default(),
+        }
     }
 
     pub(crate) fn with_index(&self, index: Index) -> Self {
-        Self { index: Arc::new(index), ..self.clone() }
+        Self {
+            index: Arc::new(index),
+            ..self.clone()
+        }
     }
 
     /// The same run, with its reads reported to `watch`.
     pub fn watched(&self, watch: Arc<Watch>) -> Self {
-        Self { watch, ..self.clone() }
+        Self {
+            watch,
+            ..self.clone()
+        }
     }
 
     pub fn manifest(&self) -> &Manifest {
@@ -195,7 +235,10 @@ impl Timeline {
 
     /// One past the last event.
     pub fn end(&self) -> EventIndex {
-        self.index.entries.last().map_or(EventIndex::FIRST, |entry| entry.summary.events.end)
+        self.index
+            .entries
+            .last()
+            .map_or(EventIndex::FIRST, |entry| entry.summary.events.end)
     }
 
     pub fn last(&self) -> EventIndex {
@@ -209,16 +252,29 @@ impl Timeline {
     /// The summaries of the chunks that hold an event in `range`.
     pub fn summaries_in(&self, range: EventRange) -> impl DoubleEndedIterator<Item = &Summary> {
         let entries = &self.index.entries[self.chunk_of(range.start).0..];
-        let count =
-            if range.is_empty() { 0 } else { entries.partition_point(|entry| entry.summary.events.start < range.end) };
+        let count = if range.is_empty() {
+            0
+        } else {
+            entries.partition_point(|entry| entry.summary.events.start < range.end)
+        };
         entries[..count].iter().map(|entry| &entry.summary)
     }
 
     /// The phases that the run reached, with their events.
     pub fn phases(&self) -> Vec<(Phase, EventRange)> {
-        let runs = self.index.entries.chunk_by(|one, next| one.summary.phase == next.summary.phase);
+        let runs = self
+            .index
+            .entries
+            .chunk_by(|one, next| one.summary.phase == next.summary.phase);
         let phase = |run: &[Arc<Entry>]| {
-            (run[0].summary.phase, run[0].summary.events.start.until(run[run.len() - 1].summary.events.end))
+            (
+                run[0].summary.phase,
+                run[0]
+                    .summary
+                    .events
+                    .start
+                    .until(run[run.len() - 1].summary.events.end),
+            )
         };
         runs.map(phase).collect()
     }
@@ -232,7 +288,11 @@ impl Timeline {
     }
 
     fn chunk_of(&self, index: EventIndex) -> ChunkId {
-        ChunkId(self.index.entries.partition_point(|entry| entry.summary.events.end <= index))
+        ChunkId(
+            self.index
+                .entries
+                .partition_point(|entry| entry.summary.events.end <= index),
+        )
     }
 
     fn entry(&self, id: ChunkId) -> &Entry {
@@ -241,7 +301,9 @@ impl Timeline {
 
     /// The chunks before `end`.
     fn chunks_before(&self, end: ChunkId) -> impl DoubleEndedIterator<Item = (ChunkId, &Summary)> {
-        (0..end.0).map(ChunkId).map(|id| (id, &self.entry(id).summary))
+        (0..end.0)
+            .map(ChunkId)
+            .map(|id| (id, &self.entry(id).summary))
     }
 
     /// The chunk that holds event `index`, which a long query has so reached.
@@ -249,15 +311,25 @@ impl Timeline {
         self.watch.reach(index)?;
         Some(self.chunk_of(index))
             .filter(|_| index < self.end())
-            .ok_or(TraceError::NoSuchEvent { index, count: self.count() })
+            .ok_or(TraceError::NoSuchEvent {
+                index,
+                count: self.count(),
+            })
     }
 
     /// The chunk that holds event `index`.
     pub fn chunk(&self, index: EventIndex) -> Result<Arc<OpenChunk>, TraceError> {
         let id = self.reach(index)?;
         self.shared.chunks.get_or_load(id, || {
-            let Chunk { keyframe, progress, events } = self.shared.reader.chunk(self.entry(id))?;
-            let (first, weight) = (self.entry(id).summary.events.start, events.iter().map(Event::weight).sum());
+            let Chunk {
+                keyframe,
+                progress,
+                events,
+            } = self.shared.reader.chunk(self.entry(id))?;
+            let (first, weight) = (
+                self.entry(id).summary.events.start,
+                events.iter().map(Event::weight).sum(),
+            );
             Ok(OpenChunk {
                 first,
                 events,
@@ -271,19 +343,28 @@ impl Timeline {
     }
 
     pub(crate) fn is_decoded(&self, summary: &Summary) -> bool {
-        self.shared.chunks.holds(self.chunk_of(summary.events.start))
+        self.shared
+            .chunks
+            .holds(self.chunk_of(summary.events.start))
     }
 
     pub fn footprint(&self, summary: &Summary) -> Result<Footprint, TraceError> {
-        self.shared.reader.footprint(self.entry(self.reach(summary.events.start)?))
+        self.shared
+            .reader
+            .footprint(self.entry(self.reach(summary.events.start)?))
     }
 
     fn patch(&self, id: ChunkId) -> Result<Arc<Patch>, TraceError> {
-        self.shared.patches.get_or_load(id, || self.shared.reader.patch(self.entry(id)))
+        self.shared
+            .patches
+            .get_or_load(id, || self.shared.reader.patch(self.entry(id)))
     }
 
     pub fn event(&self, index: EventIndex) -> Result<EventRef, TraceError> {
-        Ok(EventRef { chunk: self.chunk(index)?, index })
+        Ok(EventRef {
+            chunk: self.chunk(index)?,
+            index,
+        })
     }
 
     /// The state after event `index`.
@@ -298,7 +379,9 @@ impl Timeline {
     fn fold(&self, index: EventIndex, end: EventIndex) -> Result<State, TraceError> {
         let chunk = self.chunk(index)?;
         let mut state = chunk.keyframe.clone();
-        chunk.within(end.past()).for_each(|(index, event)| state.apply(index, event));
+        chunk
+            .within(end.past())
+            .for_each(|(index, event)| state.apply(index, event));
         Ok(state)
     }
 
@@ -306,11 +389,22 @@ impl Timeline {
     pub fn save(&self, to: Store, bookmarks: Vec<Bookmark>) -> Result<(), TraceError> {
         let mut writer = Writer::new(to, self.manifest())?;
         self.copy_chunks(self.end(), &mut writer)?;
-        writer.finish(if self.ending() == Ending::Complete { Ending::Complete } else { Ending::Interrupted }, bookmarks)
+        writer.finish(
+            if self.ending() == Ending::Complete {
+                Ending::Complete
+            } else {
+                Ending::Interrupted
+            },
+            bookmarks,
+        )
     }
 
     /// Writes the chunks before the one that holds event `end`, and gives their new entries.
-    pub(crate) fn copy_chunks(&self, end: EventIndex, writer: &mut Writer) -> Result<Vec<Arc<Entry>>, TraceError> {
+    pub(crate) fn copy_chunks(
+        &self,
+        end: EventIndex,
+        writer: &mut Writer,
+    ) -> Result<Vec<Arc<Entry>>, TraceError> {
         let copy = |(id, summary): (ChunkId, &Summary)| {
             self.watch.reach(summary.events.start)?;
             writer.chunk(self.shared.reader.packed(self.entry(id))?)
@@ -320,7 +414,10 @@ impl Timeline {
 
     /// Checks every checksum of a saved trace.
     pub fn check(&self) -> Result<(), TraceError> {
-        self.index.entries.iter().try_for_each(|entry| self.shared.reader.check(entry))?;
+        self.index
+            .entries
+            .iter()
+            .try_for_each(|entry| self.shared.reader.check(entry))?;
         if self.ending() == Ending::Truncated {
             return Err(TraceError::DamagedContainer {
                 file: self.store().name(),
@@ -334,7 +431,8 @@ impl Timeline {
     pub(crate) fn is_indexed_like(&self, batch: &Batch) -> Result<bool, TraceError> {
         let first = batch.summary.events.start;
         let (id, chunk) = (self.reach(first)?, self.chunk(first)?);
-        let (summary, footprint) = summarise(batch.summary.clone(), &batch.chunk.events, &batch.changes);
+        let (summary, footprint) =
+            summarise(batch.summary.clone(), &batch.chunk.events, &batch.changes);
         Ok(self.entry(id).summary == summary
             && self.footprint(&summary)? == footprint
             && (&chunk.keyframe, &chunk.progress) == (&batch.chunk.keyframe, &batch.chunk.progress)

@@ -30,15 +30,21 @@ struct Watched<'a> {
 
 impl Watched<'_> {
     fn count_matching(&self, part: std::ops::Range<usize>) -> usize {
-        let pairs = self.cells[part.clone()].iter().zip(&self.section.bytes[part]);
-        pairs.filter(|(cell, byte)| cell.value == **byte && cell.origin != Origin::Unwritten).count()
+        let pairs = self.cells[part.clone()]
+            .iter()
+            .zip(&self.section.bytes[part]);
+        pairs
+            .filter(|(cell, byte)| cell.value == **byte && cell.origin != Origin::Unwritten)
+            .count()
     }
 
     /// Says whether the event wrote to it.
     fn apply(&mut self, event: &Event) -> bool {
         let mut is_written = false;
         event.writes(|write| {
-            let Some(common) = write.span().intersection(self.span) else { return };
+            let Some(common) = write.span().intersection(self.span) else {
+                return;
+            };
             let start = (common.region.base - self.span.region.base) as usize;
             let part = start..start + common.region.size as usize;
             self.matching -= self.count_matching(part.clone());
@@ -56,22 +62,41 @@ impl Watched<'_> {
 
 fn best_matches(overlays: &[Watched]) -> Arc<[SectionId]> {
     let is_best = |one: &&Watched| {
-        let mut rivals = overlays.iter().filter(|other| other.span.intersection(one.span).is_some());
-        one.share() > 0.5 && rivals.all(|other| (other.share(), other.matching) <= (one.share(), one.matching))
+        let mut rivals = overlays
+            .iter()
+            .filter(|other| other.span.intersection(one.span).is_some());
+        one.share() > 0.5
+            && rivals.all(|other| (other.share(), other.matching) <= (one.share(), one.matching))
     };
-    overlays.iter().filter(is_best).map(|overlay| overlay.section.id).collect()
+    overlays
+        .iter()
+        .filter(is_best)
+        .map(|overlay| overlay.section.id)
+        .collect()
 }
 
 impl Timeline {
     /// The run's names as they stand after event `index`.
     pub fn symbols_at(&self, index: EventIndex) -> Symbols {
         let symbols = self.symbols();
-        let chunk = symbols.program().has_overlays().then(|| self.chunk(index).ok()).flatten();
-        let Some(chunk) = chunk else { return symbols.clone() };
+        let chunk = symbols
+            .program()
+            .has_overlays()
+            .then(|| self.chunk(index).ok())
+            .flatten();
+        let Some(chunk) = chunk else {
+            return symbols.clone();
+        };
         // Where memory cannot be read, an address goes by the names of all its overlays.
-        let changes = chunk.residents.get_or_init(|| self.residents_in(&chunk).unwrap_or_default());
+        let changes = chunk
+            .residents
+            .get_or_init(|| self.residents_in(&chunk).unwrap_or_default());
         let current = changes[..changes.partition_point(|change| change.from <= index)].last();
-        symbols.with_resident(current.map(|change| change.sections.clone()).unwrap_or_default())
+        symbols.with_resident(
+            current
+                .map(|change| change.sections.clone())
+                .unwrap_or_default(),
+        )
     }
 
     /// An event in one line.
@@ -82,16 +107,38 @@ impl Timeline {
     fn residents_in(&self, chunk: &OpenChunk) -> Result<Vec<Residents>, TraceError> {
         let sections = self.symbols().program().sections();
         let mut overlays = Vec::new();
-        for section in sections.filter(|section| section.is_overlay && !section.bytes.is_empty()).take(MOST_OVERLAYS) {
-            let span = self.locate(CoreId::FIRST, section.region.base).span(section.bytes.len() as u32);
-            let mut overlay = Watched { section, span, cells: self.read(chunk.first, span)?, matching: 0 };
+        for section in sections
+            .filter(|section| section.is_overlay && !section.bytes.is_empty())
+            .take(MOST_OVERLAYS)
+        {
+            let span = self
+                .locate(CoreId::FIRST, section.region.base)
+                .span(section.bytes.len() as u32);
+            let mut overlay = Watched {
+                section,
+                span,
+                cells: self.read(chunk.first, span)?,
+                matching: 0,
+            };
             overlay.matching = overlay.count_matching(0..section.bytes.len());
             overlays.push(overlay);
         }
-        let mut changes = vec![Residents { from: chunk.first, sections: best_matches(&overlays) }];
+        let mut changes = vec![Residents {
+            from: chunk.first,
+            sections: best_matches(&overlays),
+        }];
         for (from, event) in chunk.first.counting_up().zip(&chunk.events) {
-            if overlays.iter_mut().map(|overlay| overlay.apply(event)).filter(|&is_written| is_written).count() > 0 {
-                changes.push(Residents { from, sections: best_matches(&overlays) });
+            if overlays
+                .iter_mut()
+                .map(|overlay| overlay.apply(event))
+                .filter(|&is_written| is_written)
+                .count()
+                > 0
+            {
+                changes.push(Residents {
+                    from,
+                    sections: best_matches(&overlays),
+                });
             }
         }
         Ok(changes)

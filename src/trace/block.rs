@@ -44,7 +44,9 @@ impl Extent {
     /// The block's body; `None` if it is not all there or fails its checksum.
     pub fn body(self, store: &Store, topic: Topic) -> Result<Option<Vec<u8>>, TraceError> {
         let block = store.read(self.offset, u64::from(self.length).min(MAX_BLOCK))?;
-        let checked = block.split_first_chunk().filter(|(crc, body)| **crc == checksum(topic, body));
+        let checked = block
+            .split_first_chunk()
+            .filter(|(crc, body)| **crc == checksum(topic, body));
         Ok(checked.map(|(_, body)| body.to_vec()))
     }
 
@@ -61,11 +63,16 @@ pub fn compress(raw: &[u8]) -> io::Result<Vec<u8>> {
             MAX_BLOCK / MIB
         )));
     }
-    Ok([&(raw.len() as u32).to_le_bytes()[..], &zstd::bulk::compress(raw, COMPRESSION_LEVEL)?].concat())
+    Ok([
+        &(raw.len() as u32).to_le_bytes()[..],
+        &zstd::bulk::compress(raw, COMPRESSION_LEVEL)?,
+    ]
+    .concat())
 }
 
 fn unpack(body: &[u8]) -> Option<Vec<u8>> {
     let (length, frame) = body.split_first_chunk()?;
-    let length = Some(u32::from_le_bytes(*length)).filter(|&length| u64::from(length) <= MAX_BLOCK)?;
+    let length =
+        Some(u32::from_le_bytes(*length)).filter(|&length| u64::from(length) <= MAX_BLOCK)?;
     zstd::bulk::decompress(frame, length as usize).ok()
 }

@@ -49,8 +49,14 @@ pub enum TraceError {
     Io { file: String, cause: std::io::Error },
     #[error("{0} is an MCAP file, but not a q7dbg trace; save one with q7dbg record")]
     NotTrace(String),
-    #[error("{file} is in trace format {format} as a later release writes it; it needs q7dbg {reader} or later")]
-    Newer { file: String, format: u32, reader: String },
+    #[error(
+        "{file} is in trace format {format} as a later release writes it; it needs q7dbg {reader} or later"
+    )]
+    Newer {
+        file: String,
+        format: u32,
+        reader: String,
+    },
     #[error(
         "{file} is damaged or truncated: {part} cannot be read, so none of its events can be shown; copy or record it again"
     )]
@@ -68,7 +74,10 @@ pub enum TraceError {
 impl TraceError {
     /// Whether the trace itself is at fault, rather than the request or the machine.
     pub fn is_damage(&self) -> bool {
-        matches!(self, Self::DamagedHead { .. } | Self::DamagedEvents { .. } | Self::DamagedContainer { .. })
+        matches!(
+            self,
+            Self::DamagedHead { .. } | Self::DamagedEvents { .. } | Self::DamagedContainer { .. }
+        )
     }
 }
 

@@ -54,7 +54,10 @@ fn recent_slot(value: u32) -> u8 {
 impl Track {
     #[inline]
     fn advance(&mut self, recent: &mut Recent, value: u32) {
-        *self = Self { last: value, stride: value.wrapping_sub(self.last) };
+        *self = Self {
+            last: value,
+            stride: value.wrapping_sub(self.last),
+        };
         recent[usize::from(recent_slot(value))] = value;
     }
 
@@ -63,7 +66,10 @@ impl Track {
         let mode = match value.wrapping_sub(self.last) {
             0 => return SAME,
             distance if distance == self.stride => STRIDE,
-            distance if distance.wrapping_add(64) >= 128 && recent[usize::from(recent_slot(value))] == value => {
+            distance
+                if distance.wrapping_add(64) >= 128
+                    && recent[usize::from(recent_slot(value))] == value =>
+            {
                 column.push(recent_slot(value));
                 RECENT
             }

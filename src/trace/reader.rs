@@ -1,7 +1,10 @@
 //! Reads a trace: its version, its manifest and its index on opening, and its chunks as they are needed.
 
 use super::block::{Extent, Topic};
-use super::{DECODERS, Decoder, Ending, Entry, FORMAT_VERSION, Index, MAGIC, PROFILE, PackedChunk, Store, TraceError};
+use super::{
+    DECODERS, Decoder, Ending, Entry, FORMAT_VERSION, Index, MAGIC, PROFILE, PackedChunk, Store,
+    TraceError,
+};
 use crate::files::MIB;
 use crate::model::{CHUNK_EVENTS, Chunk, EventIndex, Footprint, Manifest, Patch};
 use crate::text;
@@ -33,13 +36,28 @@ impl Messages<'_> {
     fn next(&mut self) -> Result<Option<Message>, TraceError> {
         for _ in 0..MAX_OTHER_RECORDS {
             let head = self.store.read(self.offset, RECORD_HEAD + 2)?;
-            let Ok([opcode, length @ .., low, high]) = <[u8; RECORD_HEAD as usize + 2]>::try_from(head) else { break };
-            let (length, offset) = (u64::from_le_bytes(length), self.offset + RECORD_HEAD + MESSAGE_HEAD);
-            let Ok(length) = u32::try_from(length) else { break };
+            let Ok([opcode, length @ .., low, high]) =
+                <[u8; RECORD_HEAD as usize + 2]>::try_from(head)
+            else {
+                break;
+            };
+            let (length, offset) = (
+                u64::from_le_bytes(length),
+                self.offset + RECORD_HEAD + MESSAGE_HEAD,
+            );
+            let Ok(length) = u32::try_from(length) else {
+                break;
+            };
             self.offset += RECORD_HEAD + u64::from(length);
             if opcode == op::MESSAGE {
-                let block = Extent { offset, length: length.saturating_sub(MESSAGE_HEAD as u32) };
-                return Ok(Some(Message { channel: u16::from_le_bytes([low, high]), block }));
+                let block = Extent {
+                    offset,
+                    length: length.saturating_sub(MESSAGE_HEAD as u32),
+                };
+                return Ok(Some(Message {
+                    channel: u16::from_le_bytes([low, high]),
+                    block,
+                }));
             }
         }
         Ok(None)
@@ -55,21 +73,39 @@ pub struct Reader {
 
 /// `0.2.0` as numbers.
 fn release(text: &str) -> Vec<u32> {
-    text.split('.').map_while(|number| number.parse().ok()).collect()
+    text.split('.')
+        .map_while(|number| number.parse().ok())
+        .collect()
 }
 
 impl Reader {
     /// Of what this release writes.
     pub fn of_new(store: Store) -> Self {
-        Self { store, format: FORMAT_VERSION }
+        Self {
+            store,
+            format: FORMAT_VERSION,
+        }
     }
 
     pub fn open(store: Store) -> Result<(Self, Manifest, Index), TraceError> {
-        let damaged = |part| TraceError::DamagedHead { file: store.name(), part };
-        let mut messages = Messages { store: &store, offset: MAGIC.len() as u64 };
+        let damaged = |part| TraceError::DamagedHead {
+            file: store.name(),
+            part,
+        };
+        let mut messages = Messages {
+            store: &store,
+            offset: MAGIC.len() as u64,
+        };
 
-        let version = messages.next()?.map(|message| message.block.body(&store, Topic::Version)).transpose()?.flatten();
-        let Some((format, oldest_reader)) = version.as_deref().and_then(|version| version.split_first_chunk()) else {
+        let version = messages
+            .next()?
+            .map(|message| message.block.body(&store, Topic::Version))
+            .transpose()?
+            .flatten();
+        let Some((format, oldest_reader)) = version
+            .as_deref()
+            .and_then(|version| version.split_first_chunk())
+        else {
             return Err(if has_other_profile(&store)? {
                 TraceError::NotTrace(store.name())
             } else {
@@ -77,25 +113,47 @@ impl Reader {
             });
         };
         let (format, oldest_reader) = (u32::from_le_bytes(*format), text::name(oldest_reader));
-        if !(1..=FORMAT_VERSION).contains(&format) || release(&oldest_reader) > release(env!("CARGO_PKG_VERSION")) {
-            return Err(TraceError::Newer { file: store.name(), format, reader: oldest_reader });
+        if !(1..=FORMAT_VERSION).contains(&format)
+            || release(&oldest_reader) > release(env!("CARGO_PKG_VERSION"))
+        {
+            return Err(TraceError::Newer {
+                file: store.name(),
+                format,
+                reader: oldest_reader,
+            });
         }
-        let reader = Self { store: store.clone(), format };
+        let reader = Self {
+            store: store.clone(),
+            format,
+        };
 
         let block = messages.next()?.map(|message| message.block);
-        let manifest =
-            block.map(|block| reader.decoded(block, Topic::Manifest, reader.decoder().manifest)).transpose()?;
-        let manifest =
-            manifest.flatten().and_then(Manifest::checked).ok_or_else(|| damaged("the record of its inputs"))?;
+        let manifest = block
+            .map(|block| reader.decoded(block, Topic::Manifest, reader.decoder().manifest))
+            .transpose()?;
+        let manifest = manifest
+            .flatten()
+            .and_then(Manifest::checked)
+            .ok_or_else(|| damaged("the record of its inputs"))?;
         let mut index = match reader.located_index()? {
             Some(index) => index,
-            None => Index { entries: reader.whole_chunks(messages)?, ending: Ending::Truncated, bookmarks: Vec::new() },
+            None => Index {
+                entries: reader.whole_chunks(messages)?,
+                ending: Ending::Truncated,
+                bookmarks: Vec::new(),
+            },
         };
-        if index.entries.is_empty() || !is_in_order(&index.entries) || index.ending == Ending::Recording {
+        if index.entries.is_empty()
+            || !is_in_order(&index.entries)
+            || index.ending == Ending::Recording
+        {
             return Err(damaged("its first chunk"));
         }
         for bookmark in &mut index.bookmarks {
-            (bookmark.name, bookmark.note) = (text::printable(&bookmark.name), text::printable(&bookmark.note));
+            (bookmark.name, bookmark.note) = (
+                text::printable(&bookmark.name),
+                text::printable(&bookmark.note),
+            );
         }
         Ok((reader, manifest, index))
     }
@@ -104,31 +162,49 @@ impl Reader {
         &DECODERS[self.format as usize - 1]
     }
 
-    fn decoded<T>(&self, block: Extent, topic: Topic, decode: fn(&[u8]) -> Option<T>) -> Result<Option<T>, TraceError> {
-        Ok(block.contents(&self.store, topic)?.and_then(|raw| decode(&raw)))
+    fn decoded<T>(
+        &self,
+        block: Extent,
+        topic: Topic,
+        decode: fn(&[u8]) -> Option<T>,
+    ) -> Result<Option<T>, TraceError> {
+        Ok(block
+            .contents(&self.store, topic)?
+            .and_then(|raw| decode(&raw)))
     }
 
     fn damaged(&self, entry: &Entry) -> TraceError {
-        TraceError::DamagedEvents { file: self.store.name(), events: entry.summary.events }
+        TraceError::DamagedEvents {
+            file: self.store.name(),
+            events: entry.summary.events,
+        }
     }
 
     pub fn chunk(&self, entry: &Entry) -> Result<Chunk, TraceError> {
         let chunk = self.decoded(entry.events, Topic::Events, self.decoder().chunk)?;
         let count = entry.summary.events.count();
-        chunk.filter(|chunk| chunk.events.len() as u64 == count).ok_or_else(|| self.damaged(entry))
+        chunk
+            .filter(|chunk| chunk.events.len() as u64 == count)
+            .ok_or_else(|| self.damaged(entry))
     }
 
     pub fn patch(&self, entry: &Entry) -> Result<Patch, TraceError> {
-        self.decoded(entry.patch, Topic::Patch, self.decoder().patch)?.ok_or_else(|| self.damaged(entry))
+        self.decoded(entry.patch, Topic::Patch, self.decoder().patch)?
+            .ok_or_else(|| self.damaged(entry))
     }
 
     pub fn footprint(&self, entry: &Entry) -> Result<Footprint, TraceError> {
-        self.decoded(entry.footprint, Topic::Footprint, self.decoder().footprint)?.ok_or_else(|| self.damaged(entry))
+        self.decoded(entry.footprint, Topic::Footprint, self.decoder().footprint)?
+            .ok_or_else(|| self.damaged(entry))
     }
 
     /// A chunk's blocks as they are stored, with their checksums checked.
     fn stored(&self, entry: &Entry) -> Result<PackedChunk, TraceError> {
-        let body = |block: Extent, topic| block.body(&self.store, topic)?.ok_or_else(|| self.damaged(entry));
+        let body = |block: Extent, topic| {
+            block
+                .body(&self.store, topic)?
+                .ok_or_else(|| self.damaged(entry))
+        };
         Ok(PackedChunk {
             summary: entry.summary.clone(),
             events: body(entry.events, Topic::Events)?,
@@ -146,16 +222,32 @@ impl Reader {
         if self.format == FORMAT_VERSION {
             return self.stored(entry);
         }
-        let converted =
-            PackedChunk::new(entry.summary.clone(), &self.chunk(entry)?, &self.patch(entry)?, &self.footprint(entry)?);
+        let converted = PackedChunk::new(
+            entry.summary.clone(),
+            &self.chunk(entry)?,
+            &self.patch(entry)?,
+            &self.footprint(entry)?,
+        );
         converted.map_err(|cause| self.store.failed(cause))
     }
 
     fn located_index(&self) -> Result<Option<Index>, TraceError> {
-        let offset = self.store.size()?.saturating_sub(TAIL + u64::from(LOCATOR_BLOCK));
-        let locator = Extent { offset, length: LOCATOR_BLOCK }.body(&self.store, Topic::Locator)?;
-        let Some(Ok([offset @ .., a, b, c, d])) = locator.map(<[u8; 12]>::try_from) else { return Ok(None) };
-        let block = Extent { offset: u64::from_le_bytes(offset), length: u32::from_le_bytes([a, b, c, d]) };
+        let offset = self
+            .store
+            .size()?
+            .saturating_sub(TAIL + u64::from(LOCATOR_BLOCK));
+        let locator = Extent {
+            offset,
+            length: LOCATOR_BLOCK,
+        }
+        .body(&self.store, Topic::Locator)?;
+        let Some(Ok([offset @ .., a, b, c, d])) = locator.map(<[u8; 12]>::try_from) else {
+            return Ok(None);
+        };
+        let block = Extent {
+            offset: u64::from_le_bytes(offset),
+            length: u32::from_le_bytes([a, b, c, d]),
+        };
         self.decoded(block, Topic::Index, self.decoder().index)
     }
 
@@ -163,9 +255,13 @@ impl Reader {
         let mut entries: Vec<Arc<Entry>> = Vec::new();
         while let Some(message) = messages.next()? {
             if message.channel == Topic::Entry as u16 {
-                let next = entries.last().map_or(EventIndex::FIRST, |entry| entry.summary.events.end);
+                let next = entries
+                    .last()
+                    .map_or(EventIndex::FIRST, |entry| entry.summary.events.end);
                 let entry = self.decoded(message.block, Topic::Entry, self.decoder().entry)?;
-                let Some(entry) = entry.filter(|entry| entry.summary.events.start == next) else { break };
+                let Some(entry) = entry.filter(|entry| entry.summary.events.start == next) else {
+                    break;
+                };
                 entries.push(Arc::new(entry));
             }
         }
@@ -180,19 +276,29 @@ impl Reader {
         for offset in (0..data_end).step_by(MIB as usize) {
             crc.update(&store.read(offset, MIB.min(data_end - offset))?);
         }
-        let record = |opcode: u8, body: &[u8]| [&[opcode][..], &(body.len() as u64).to_le_bytes(), body].concat();
-        let tail =
-            [&record(op::DATA_END, &crc.finalize().to_le_bytes()), &record(op::FOOTER, &[0; 20]), MAGIC].concat();
+        let record = |opcode: u8, body: &[u8]| {
+            [&[opcode][..], &(body.len() as u64).to_le_bytes(), body].concat()
+        };
+        let tail = [
+            &record(op::DATA_END, &crc.finalize().to_le_bytes()),
+            &record(op::FOOTER, &[0; 20]),
+            MAGIC,
+        ]
+        .concat();
         if store.read(data_end, TAIL)? == tail {
             return Ok(());
         }
-        Err(TraceError::DamagedContainer { file: store.name(), part: "the checksum of the whole file is wrong" })
+        Err(TraceError::DamagedContainer {
+            file: store.name(),
+            part: "the checksum of the whole file is wrong",
+        })
     }
 }
 
 fn has_other_profile(store: &Store) -> Result<bool, TraceError> {
     let start = store.read(0, 4096)?;
-    let first = mcap::read::LinearReader::sans_magic(start.get(MAGIC.len()..).unwrap_or_default()).next();
+    let first =
+        mcap::read::LinearReader::sans_magic(start.get(MAGIC.len()..).unwrap_or_default()).next();
     Ok(matches!(first, Some(Ok(Record::Header(header))) if header.profile != PROFILE))
 }
 
@@ -200,8 +306,12 @@ fn has_other_profile(store: &Store) -> Result<bool, TraceError> {
 fn is_in_order(entries: &[Arc<Entry>]) -> bool {
     let follows = |next: EventIndex, entry: &Arc<Entry>| {
         let events = &entry.summary.events;
-        (events.start == next && (1..=CHUNK_EVENTS as u64).contains(&events.count())).then_some(events.end)
+        (events.start == next && (1..=CHUNK_EVENTS as u64).contains(&events.count()))
+            .then_some(events.end)
     };
-    entries.iter().try_fold(EventIndex::FIRST, follows).is_some()
+    entries
+        .iter()
+        .try_fold(EventIndex::FIRST, follows)
+        .is_some()
         && entries.is_sorted_by_key(|entry| entry.summary.phase)
 }

@@ -21,18 +21,29 @@ pub struct Store {
 
 impl Store {
     pub fn temporary() -> Self {
-        let name =
-            format!("the recording in {} (TMPDIR chooses another folder)", crate::text::path(&std::env::temp_dir()));
-        Self { name: name.into(), medium: Arc::new(Mutex::new(tempfile::spooled_tempfile(KEPT_IN_MEMORY))) }
+        let name = format!(
+            "the recording in {} (TMPDIR chooses another folder)",
+            crate::text::path(&std::env::temp_dir())
+        );
+        Self {
+            name: name.into(),
+            medium: Arc::new(Mutex::new(tempfile::spooled_tempfile(KEPT_IN_MEMORY))),
+        }
     }
 
     /// `name` stands for the file in errors.
     pub fn file(name: &str, file: File) -> Self {
-        Self { name: name.into(), medium: Arc::new(Mutex::new(file)) }
+        Self {
+            name: name.into(),
+            medium: Arc::new(Mutex::new(file)),
+        }
     }
 
     pub fn bytes(name: &str, bytes: Vec<u8>) -> Self {
-        Self { name: name.into(), medium: Arc::new(Mutex::new(io::Cursor::new(bytes))) }
+        Self {
+            name: name.into(),
+            medium: Arc::new(Mutex::new(io::Cursor::new(bytes))),
+        }
     }
 
     pub fn name(&self) -> String {
@@ -44,11 +55,16 @@ impl Store {
     }
 
     pub(crate) fn failed(&self, cause: io::Error) -> TraceError {
-        TraceError::Io { file: self.name(), cause }
+        TraceError::Io {
+            file: self.name(),
+            cause,
+        }
     }
 
     pub fn size(&self) -> Result<u64, TraceError> {
-        self.lock().seek(SeekFrom::End(0)).map_err(|cause| self.failed(cause))
+        self.lock()
+            .seek(SeekFrom::End(0))
+            .map_err(|cause| self.failed(cause))
     }
 
     /// Gives fewer bytes than `length` at the end of the store.
@@ -56,7 +72,10 @@ impl Store {
         let mut medium = self.lock();
         let mut bytes = Vec::with_capacity(length.min(MIB) as usize);
         if medium.seek(SeekFrom::Start(offset)).is_ok() {
-            (&mut *medium).take(length).read_to_end(&mut bytes).map_err(|cause| self.failed(cause))?;
+            (&mut *medium)
+                .take(length)
+                .read_to_end(&mut bytes)
+                .map_err(|cause| self.failed(cause))?;
         }
         Ok(bytes)
     }

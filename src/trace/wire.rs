@@ -96,16 +96,24 @@ impl<W: Written> Written for Box<W> {
 
 /// Both formats store a set of numbers as the distances between its edges, which are small.
 pub(super) fn ranges_of(distances: &[u64]) -> impl Iterator<Item = Range<u64>> {
-    distances.as_chunks().0.iter().scan(0u64, |position, &[gap, length]| {
-        let start = position.saturating_add(gap);
-        *position = start.saturating_add(length);
-        Some(start..*position)
-    })
+    distances
+        .as_chunks()
+        .0
+        .iter()
+        .scan(0u64, |position, &[gap, length]| {
+            let start = position.saturating_add(gap);
+            *position = start.saturating_add(length);
+            Some(start..*position)
+        })
 }
 
 pub(super) fn distances_of(ranges: impl Iterator<Item = Range<u64>>) -> Vec<u64> {
     let edges = ranges.flat_map(|range| [range.start, range.end]);
-    edges.scan(0, |previous, edge| Some(edge - std::mem::replace(previous, edge))).collect()
+    edges
+        .scan(0, |previous, edge| {
+            Some(edge - std::mem::replace(previous, edge))
+        })
+        .collect()
 }
 
 /// Whether a set counts bytes or pages.
@@ -126,7 +134,8 @@ impl Unit {
     pub fn set_of(self, parts: impl Iterator<Item = (Bank, Range<u64>)>) -> RangeSet {
         let keyed = |(bank, part): (Bank, Range<u64>)| {
             let all = self.keys_of(bank);
-            let [start, end] = [part.start, part.end].map(|offset| all.start.saturating_add(offset).min(all.end));
+            let [start, end] =
+                [part.start, part.end].map(|offset| all.start.saturating_add(offset).min(all.end));
             start..end
         };
         parts.map(keyed).collect()

@@ -23,7 +23,12 @@ impl PackedChunk {
         Self::new(summary, &batch.chunk, &batch.changes.patch, &footprint)
     }
 
-    pub(super) fn new(summary: Summary, chunk: &Chunk, patch: &Patch, footprint: &Footprint) -> io::Result<Self> {
+    pub(super) fn new(
+        summary: Summary,
+        chunk: &Chunk,
+        patch: &Patch,
+        footprint: &Footprint,
+    ) -> io::Result<Self> {
         Ok(Self {
             summary,
             events: block::compress(&v2::encode_chunk(chunk)?)?,
@@ -40,7 +45,11 @@ pub struct Writer {
 }
 
 fn container_failed(store: &Store, error: mcap::McapError) -> TraceError {
-    store.failed(if let mcap::McapError::Io(cause) = error { cause } else { io::Error::other(error) })
+    store.failed(if let mcap::McapError::Io(cause) = error {
+        cause
+    } else {
+        io::Error::other(error)
+    })
 }
 
 impl Writer {
@@ -56,14 +65,29 @@ impl Writer {
             .calculate_summary_section_crc(false)
             .calculate_data_section_crc(true);
         let failed = |error| container_failed(&store, error);
-        let mut container = options.create(NoSeek::new(BufWriter::new(store.clone()))).map_err(failed)?;
+        let mut container = options
+            .create(NoSeek::new(BufWriter::new(store.clone())))
+            .map_err(failed)?;
         for &topic in Topic::VARIANTS {
             container
-                .add_channel_with_id(topic as u16, 0, &topic.to_string(), PROFILE, &Default::default())
+                .add_channel_with_id(
+                    topic as u16,
+                    0,
+                    &topic.to_string(),
+                    PROFILE,
+                    &Default::default(),
+                )
                 .map_err(failed)?;
         }
-        let mut writer = Self { store, container, entries: Vec::new() };
-        writer.block(Topic::Version, &[&FORMAT_VERSION.to_le_bytes(), OLDEST_READER.as_bytes()].concat())?;
+        let mut writer = Self {
+            store,
+            container,
+            entries: Vec::new(),
+        };
+        writer.block(
+            Topic::Version,
+            &[&FORMAT_VERSION.to_le_bytes(), OLDEST_READER.as_bytes()].concat(),
+        )?;
         writer.value(Topic::Manifest, v2::write::<v2::Manifest>(manifest))?;
         Ok(writer)
     }
@@ -71,16 +95,31 @@ impl Writer {
     fn block(&mut self, topic: Topic, body: &[u8]) -> Result<Extent, TraceError> {
         let block = block::seal(topic, body);
         // Time is the number of the chunk's first event, so the same run gives the same bytes.
-        let time = self.entries.last().map_or(0, |entry| entry.summary.events.end.0);
-        let header =
-            mcap::records::MessageHeader { channel_id: topic as u16, sequence: 0, log_time: time, publish_time: time };
-        let written = self.container.write_to_known_channel(&header, &block).and_then(|()| self.container.flush());
+        let time = self
+            .entries
+            .last()
+            .map_or(0, |entry| entry.summary.events.end.0);
+        let header = mcap::records::MessageHeader {
+            channel_id: topic as u16,
+            sequence: 0,
+            log_time: time,
+            publish_time: time,
+        };
+        let written = self
+            .container
+            .write_to_known_channel(&header, &block)
+            .and_then(|()| self.container.flush());
         written.map_err(|error| container_failed(&self.store, error))?;
-        Ok(Extent { offset: self.store.size()? - block.len() as u64, length: block.len() as u32 })
+        Ok(Extent {
+            offset: self.store.size()? - block.len() as u64,
+            length: block.len() as u32,
+        })
     }
 
     fn value(&mut self, topic: Topic, encoded: io::Result<Vec<u8>>) -> Result<Extent, TraceError> {
-        let body = encoded.and_then(|raw| block::compress(&raw)).map_err(|cause| self.store.failed(cause))?;
+        let body = encoded
+            .and_then(|raw| block::compress(&raw))
+            .map_err(|cause| self.store.failed(cause))?;
         self.block(topic, &body)
     }
 
@@ -98,10 +137,21 @@ impl Writer {
     }
 
     pub fn finish(mut self, ending: Ending, bookmarks: Vec<Bookmark>) -> Result<(), TraceError> {
-        let index = self
-            .value(Topic::Index, v2::write::<v2::Index>(&Index { entries: self.entries.clone(), ending, bookmarks }))?;
-        self.block(Topic::Locator, &[&index.offset.to_le_bytes()[..], &index.length.to_le_bytes()].concat())?;
-        self.container.finish().map_err(|error| container_failed(&self.store, error))?;
+        let index = self.value(
+            Topic::Index,
+            v2::write::<v2::Index>(&Index {
+                entries: self.entries.clone(),
+                ending,
+                bookmarks,
+            }),
+        )?;
+        self.block(
+            Topic::Locator,
+            &[&index.offset.to_le_bytes()[..], &index.length.to_le_bytes()].concat(),
+        )?;
+        self.container
+            .finish()
+            .map_err(|error| container_failed(&self.store, error))?;
         io::Write::flush(&mut self.container.into_inner()).map_err(|cause| self.store.failed(cause))
     }
 }

@@ -4,13 +4,20 @@ use q7dbg::elf::{Blob, Elf};
 
 fn data_of(source: &str) -> Vec<u8> {
     let input = assemble(&format!(".data\n{source}"));
-    Elf::parse(&input.bytes).unwrap().section(".data").unwrap().bytes.to_vec()
+    Elf::parse(&input.bytes)
+        .unwrap()
+        .section(".data")
+        .unwrap()
+        .bytes
+        .to_vec()
 }
 
 #[test]
 fn expressions_have_gnu_precedence() {
     assert_eq!(
-        data_of(".byte 1 + 2 * 3, (1 + 2) * 3, 1 << 2 + 1, 2 + 3 & 1, -1, ~0x0f, 7 % 4, 010, 0b11, 'a', 2 < 3, !5"),
+        data_of(
+            ".byte 1 + 2 * 3, (1 + 2) * 3, 1 << 2 + 1, 2 + 3 & 1, -1, ~0x0f, 7 % 4, 010, 0b11, 'a', 2 < 3, !5"
+        ),
         [7, 9, 5, 3, 0xff, 0xf0, 3, 8, 3, b'a', 0xff, 0]
     );
 }
@@ -22,7 +29,9 @@ fn data_labels_and_blocks() {
         *b"\x0b\x00\x34\x12x;#\nAA\0"
     );
     assert_eq!(
-        data_of(".byte 1; .align 4; .fill 2, 2, 0x102; .space 1, 9; .org 10; .byte size\nsize = late + 1; late = 2"),
+        data_of(
+            ".byte 1; .align 4; .fill 2, 2, 0x102; .space 1, 9; .org 10; .byte size\nsize = late + 1; late = 2"
+        ),
         [1, 0, 0, 0, 2, 1, 2, 1, 9, 0, 3]
     );
     assert_eq!(
@@ -32,7 +41,9 @@ fn data_labels_and_blocks() {
         [0, 7, 1, 7, 4, 5]
     );
     assert_eq!(
-        data_of(".if 0\n.byte 1\n.elseif 1\n.byte 2\n.else\n.byte 3\n.endif\n.ifndef x /* no\n x */\n.byte 4\n.endif"),
+        data_of(
+            ".if 0\n.byte 1\n.elseif 1\n.byte 2\n.else\n.byte 3\n.endif\n.ifndef x /* no\n x */\n.byte 4\n.endif"
+        ),
         [2, 4]
     );
 }
@@ -43,10 +54,23 @@ fn addresses_in_a_library_get_relocations() {
         "const16 a2, x@h\nconst16 a2, x + 4@l\nconst16 a3, 0x12345678@h\n.data\n.word 1\nx: .word x, 1f - x\n1:",
     );
     let elf = Elf::parse(&input.bytes).unwrap();
-    let found: Vec<_> =
-        Blob::lenient(&elf).unwrap().relocations().map(|rela| (rela.site.0, rela.info, rela.addend)).collect();
-    assert_eq!(found, [(0x0100_0000, 35, 0x0200_0004), (0x0100_0003, 20, 0x0200_0008), (0x0200_0004, 5, 0)]);
-    assert_eq!(elf.section(".text").unwrap().bytes, [0x24, 0, 2, 0x24, 8, 0, 0x34, 0x34, 0x12]);
+    let found: Vec<_> = Blob::lenient(&elf)
+        .unwrap()
+        .relocations()
+        .map(|rela| (rela.site.0, rela.info, rela.addend))
+        .collect();
+    assert_eq!(
+        found,
+        [
+            (0x0100_0000, 35, 0x0200_0004),
+            (0x0100_0003, 20, 0x0200_0008),
+            (0x0200_0004, 5, 0)
+        ]
+    );
+    assert_eq!(
+        elf.section(".text").unwrap().bytes,
+        [0x24, 0, 2, 0x24, 8, 0, 0x34, 0x34, 0x12]
+    );
 }
 
 #[test]
@@ -61,7 +85,10 @@ fn execution_can_run_through_an_alignment() {
 #[test]
 fn a_source_saved_on_windows_gives_the_same_file() {
     let source = q7dbg::samples::find("tiny").unwrap().source;
-    assert_eq!(assemble(&format!("\u{feff}{}", source.replace('\n', "\r\n"))), assemble(source));
+    assert_eq!(
+        assemble(&format!("\u{feff}{}", source.replace('\n', "\r\n"))),
+        assemble(source)
+    );
     assert_eq!(assemble(&source.replace('\n', "\r")), assemble(source));
     assert_eq!(data_of("\n\n\t.BYTE 0XaB\n"), [0xab]);
 }
@@ -87,15 +114,33 @@ fn errors_give_line_and_column() {
         ("a: .space 1 - (b - a)\nb:", 1, 1, "never settle"),
         (".space 0x7fffffff", 1, 1, "limit of 64 MiB"),
         (".macro m\nm\n.endm\nm", 2, 1, "nested more than 64"),
-        (".rept 8000000\n.rept 8000000\n.endr\n.endr", 2, 1, "expand to more than"),
-        (".macro m a\nm \\a\\a\n.endm\nm xx", 2, 1, "expand to more than"),
-        (&format!(".byte {}1", "(".repeat(100_000)), 1, 72, "nested more than 64"),
+        (
+            ".rept 8000000\n.rept 8000000\n.endr\n.endr",
+            2,
+            1,
+            "expand to more than",
+        ),
+        (
+            ".macro m a\nm \\a\\a\n.endm\nm xx",
+            2,
+            1,
+            "expand to more than",
+        ),
+        (
+            &format!(".byte {}1", "(".repeat(100_000)),
+            1,
+            72,
+            "nested more than 64",
+        ),
     ];
     for (source, line, column, words) in cases {
         let error = asm::assemble("bad.s", source, &[]).unwrap_err();
         assert_eq!(error.problems[0].at, Position { line, column }, "{error}");
         assert!(
-            error.to_string().starts_with(&format!("bad.s:{line}:{column}: ")) && error.to_string().contains(words),
+            error
+                .to_string()
+                .starts_with(&format!("bad.s:{line}:{column}: "))
+                && error.to_string().contains(words),
             "{error}"
         );
     }

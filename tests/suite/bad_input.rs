@@ -18,7 +18,9 @@ const DATA_HEADER: usize = 52 + 32;
 
 fn tiny_with(patches: &[(usize, &[u8])]) -> Vec<u8> {
     let mut elf = samples::find("tiny").unwrap().elf.to_vec();
-    patches.iter().for_each(|(offset, bytes)| elf[*offset..][..bytes.len()].copy_from_slice(bytes));
+    patches
+        .iter()
+        .for_each(|(offset, bytes)| elf[*offset..][..bytes.len()].copy_from_slice(bytes));
     elf
 }
 
@@ -27,43 +29,95 @@ fn odd_elf_files() {
     let cases: [(Vec<u8>, i32, &str); 13] = [
         (Vec::new(), 2, "it is empty"),
         (b"hello, world".to_vec(), 2, "not an ELF file"),
-        (tiny_with(&[])[..40].to_vec(), 2, "the ELF header ends at byte 52"),
-        (tiny_with(&[])[..0xD0].to_vec(), 2, "past the end of the file"),
+        (
+            tiny_with(&[])[..40].to_vec(),
+            2,
+            "the ELF header ends at byte 52",
+        ),
+        (
+            tiny_with(&[])[..0xD0].to_vec(),
+            2,
+            "past the end of the file",
+        ),
         (tiny_with(&[(18, &[40])]), 2, "32-bit ELF for ARM"),
-        (tiny_with(&[(4, &[2]), (18, &[183])]), 2, "64-bit ELF for AARCH64"),
+        (
+            tiny_with(&[(4, &[2]), (18, &[183])]),
+            2,
+            "64-bit ELF for AARCH64",
+        ),
         (tiny_with(&[(5, &[9])]), 1, "status 1: EI_DATA is 9"),
         (tiny_with(&[(44, &[0])]), 1, "no program headers"),
-        (tiny_with(&[(44, &[0]), (16, &[1])]), 1, "unlinked object file"),
-        (tiny_with(&[(DATA_HEADER + 20, &[1])]), 2, "p_filesz 0x14) than in memory (p_memsz 0x1)"),
+        (
+            tiny_with(&[(44, &[0]), (16, &[1])]),
+            1,
+            "unlinked object file",
+        ),
+        (
+            tiny_with(&[(DATA_HEADER + 20, &[1])]),
+            2,
+            "p_filesz 0x14) than in memory (p_memsz 0x1)",
+        ),
         (tiny_with(&[(32, &[0; 4]), (48, &[0; 4])]), 0, "status 0"),
-        (tiny_with(&[(DATA_HEADER + 8, &[0x77; 4])]), 0, "status 0, 0 errors"),
+        (
+            tiny_with(&[(DATA_HEADER + 8, &[0x77; 4])]),
+            0,
+            "status 0, 0 errors",
+        ),
         (firmware("nop").bytes, 1, "--firmware"),
     ];
     let shell = Shell::new();
     for (bytes, code, words) in cases {
-        shell.write("odd.elf", bytes).run("q7dbg check odd.elf").expect(code, &["odd.elf", words]);
-        let code = if words == "unlinked object file" { 2 } else { code };
-        shell.run("q7dbg record odd.elf -o odd.q7t").expect(code, &[]);
+        shell
+            .write("odd.elf", bytes)
+            .run("q7dbg check odd.elf")
+            .expect(code, &["odd.elf", words]);
+        let code = if words == "unlinked object file" {
+            2
+        } else {
+            code
+        };
+        shell
+            .run("q7dbg record odd.elf -o odd.q7t")
+            .expect(code, &[]);
     }
     shell.run("q7dbg check .").expect(2, &["is a directory"]);
-    shell
-        .run(&format!("q7dbg check '{PROGRAM}'"))
-        .expect(if cfg!(all(target_arch = "x86_64", target_os = "linux")) { 1 } else { 2 }, &[]);
+    shell.run(&format!("q7dbg check '{PROGRAM}'")).expect(
+        if cfg!(all(target_arch = "x86_64", target_os = "linux")) {
+            1
+        } else {
+            2
+        },
+        &[],
+    );
 }
 
 #[test]
 fn odd_firmware() {
     let shell = Shell::new();
     shell
-        .write("far.elf", firmware("halt 0\n.section .far\n.place .far, 0x30000000\n.word 1\n.data").bytes)
+        .write(
+            "far.elf",
+            firmware("halt 0\n.section .far\n.place .far, 0x30000000\n.word 1\n.data").bytes,
+        )
         .write("flat", [0; 8])
         .write("empty", []);
-    shell.run("q7dbg log --firmware far.elf").expect(2, &["far.elf", "(.far)", "fits no memory", "--target generic"]);
-    shell.run("q7dbg log --firmware far.elf --target generic").expect(0, &["halts"]);
-    shell.run("q7dbg log --image flat@0 --image flat@4").expect(2, &["overlaps"]);
-    shell.run("q7dbg log --image flat@0xfffffffc --target generic").expect(2, &["fits no memory"]);
+    shell.run("q7dbg log --firmware far.elf").expect(
+        2,
+        &["far.elf", "(.far)", "fits no memory", "--target generic"],
+    );
+    shell
+        .run("q7dbg log --firmware far.elf --target generic")
+        .expect(0, &["halts"]);
+    shell
+        .run("q7dbg log --image flat@0 --image flat@4")
+        .expect(2, &["overlaps"]);
+    shell
+        .run("q7dbg log --image flat@0xfffffffc --target generic")
+        .expect(2, &["fits no memory"]);
     shell.run("q7dbg log --image empty@0").expect(2, &["empty"]);
-    shell.run("q7dbg log --image flat").expect(2, &["FILE@ADDRESS"]);
+    shell
+        .run("q7dbg log --image flat")
+        .expect(2, &["FILE@ADDRESS"]);
     shell
         .write("object.o", tiny_with(&[(44, &[0]), (16, &[1])]))
         .run("q7dbg log --firmware object.o")
@@ -73,35 +127,64 @@ fn odd_firmware() {
 #[test]
 fn names_and_paths_stay_text() {
     let long = "n".repeat(5000);
-    let mut elf = assemble(&format!("ESCAPE__: const16 a2, {long}@h\n{long}: const16 a2, {long}@l # ESCAPE__")).bytes;
+    let mut elf = assemble(&format!(
+        "ESCAPE__: const16 a2, {long}@h\n{long}: const16 a2, {long}@l # ESCAPE__"
+    ))
+    .bytes;
     for start in memchr::memmem::find_iter(&elf.clone(), b"ESCAPE__") {
         elf[start..][..8].copy_from_slice(b"\x1b[2J\xff\x07\xc2\x9b");
     }
     let shell = Shell::new();
     shell.write("plain.elf", elf);
     let odd = r#""$(printf 'a b\033[2J\377.elf')""#;
-    let name = if cfg!(target_os = "linux") { odd } else { "'a b.elf'" };
+    let name = if cfg!(target_os = "linux") {
+        odd
+    } else {
+        "'a b.elf'"
+    };
     shell
         .run(&format!(
             "cp plain.elf {name} && q7dbg record {name} -o t.q7t && q7dbg check {name} && q7dbg check --json {name}"
         ))
         .expect(0, &[]);
     for command in ["log t.q7t", "disasm t.q7t", "why t.q7t 0x18001"] {
-        let ran = shell.run(&format!("q7dbg {command}")).expect(0, &["\\u{1b}[2J"]);
-        assert!(ran.out.lines().all(|line| line.len() < 700 && !line.contains(char::is_control)), "{command}");
+        let ran = shell
+            .run(&format!("q7dbg {command}"))
+            .expect(0, &["\\u{1b}[2J"]);
+        assert!(
+            ran.out
+                .lines()
+                .all(|line| line.len() < 700 && !line.contains(char::is_control)),
+            "{command}"
+        );
     }
-    shell.run("cat plain.elf | q7dbg check /dev/stdin").expect(0, &["status 0"]);
+    shell
+        .run("cat plain.elf | q7dbg check /dev/stdin")
+        .expect(0, &["status 0"]);
 }
 
 #[test]
 fn input_past_a_limit_is_refused_under_a_memory_cap() {
     let shell = Shell::new();
-    std::fs::File::create(shell.path("huge")).unwrap().set_len(1 << 33).unwrap();
-    let cap = if cfg!(target_os = "linux") { "ulimit -v 1000000; ulimit -t 20;" } else { "" };
-    for command in
-        ["check huge", "check /dev/zero", "asm huge -o out", "log --image huge@0", "check sample:tiny --target ./huge"]
-    {
-        shell.run(&format!("{cap} q7dbg {command}")).expect(2, &["is larger than"]);
+    std::fs::File::create(shell.path("huge"))
+        .unwrap()
+        .set_len(1 << 33)
+        .unwrap();
+    let cap = if cfg!(target_os = "linux") {
+        "ulimit -v 1000000; ulimit -t 20;"
+    } else {
+        ""
+    };
+    for command in [
+        "check huge",
+        "check /dev/zero",
+        "asm huge -o out",
+        "log --image huge@0",
+        "check sample:tiny --target ./huge",
+    ] {
+        shell
+            .run(&format!("{cap} q7dbg {command}"))
+            .expect(2, &["is larger than"]);
     }
     shell
         .write("bss.elf", tiny_with(&[(DATA_HEADER + 20, &[0xFF; 4])]))
@@ -115,9 +198,14 @@ fn a_target_file_as_users_save_it() {
     let shell = Shell::new();
     let saved = format!(
         "\u{feff}\r\n{}",
-        toml.replace('\n', "\r\n").replace("\"neuron\"", "\"Neuron\"").replace("\"a\"", "\"A\"")
+        toml.replace('\n', "\r\n")
+            .replace("\"neuron\"", "\"Neuron\"")
+            .replace("\"a\"", "\"A\"")
     );
-    assert_eq!(Target::load(&shell.write("mine.toml", saved).path("mine.toml")).unwrap(), target(name));
+    assert_eq!(
+        Target::load(&shell.write("mine.toml", saved).path("mine.toml")).unwrap(),
+        target(name)
+    );
     let mistakes = [
         ("cores = 8", "cores = 0", "1 to 8"),
         ("cores", "coers", "line 3"),
@@ -156,23 +244,38 @@ static SEED_BLOB: LazyLock<Input> = LazyLock::new(|| {
 static SEED_TRACE: LazyLock<Vec<u8>> = LazyLock::new(|| {
     let firmware = firmware_recipe(
         firmware("call0 1f; halt 0; .align 4; 1: ret\n.data\n.word 0x6099cb34"),
-        Target { cores: 1, ..target("cayman") },
+        Target {
+            cores: 1,
+            ..target("cayman")
+        },
     );
-    trace_bytes(&Recipe { blob: Some(SEED_BLOB.clone()), ..firmware }.record().unwrap())
+    trace_bytes(
+        &Recipe {
+            blob: Some(SEED_BLOB.clone()),
+            ..firmware
+        }
+        .record()
+        .unwrap(),
+    )
 });
 
 fn every_event_has_a_sentence(recipe: Recipe) -> Result<(), TestCaseError> {
     if let Ok(run) = recipe.record() {
         prop_assert!(
-            sentences(&run, "host or not host").iter().all(|text| !text.is_empty() && !text.contains(char::is_control))
+            sentences(&run, "host or not host")
+                .iter()
+                .all(|text| !text.is_empty() && !text.contains(char::is_control))
         );
     }
     Ok(())
 }
 
 fn text_from(words: &'static str) -> impl Strategy<Value = String> {
-    prop::collection::vec(prop::sample::select(words.split('|').collect::<Vec<_>>()), 0..24)
-        .prop_map(|words| words.concat())
+    prop::collection::vec(
+        prop::sample::select(words.split('|').collect::<Vec<_>>()),
+        0..24,
+    )
+    .prop_map(|words| words.concat())
 }
 
 proptest! {

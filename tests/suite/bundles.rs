@@ -5,24 +5,36 @@ use proptest::prelude::*;
 use q7dbg::address::Addr;
 use q7dbg::asm::{self, Position};
 use q7dbg::elf::{Blob, Elf};
-use q7dbg::isa::flix::{self, Bundle, Encoding, Format, FormatTable, Immediate, Request, Written, bits_of};
+use q7dbg::isa::flix::{
+    self, Bundle, Encoding, Format, FormatTable, Immediate, Request, Written, bits_of,
+};
 use q7dbg::isa::{self, Op};
 use q7dbg::text::{self, bytes_from_hex};
 
 fn listed(bytes: &[u8], encoding: Encoding, pc: Addr) -> String {
-    Bundle::decode(bytes, encoding).syntax(pc, &|target| target.to_string()).to_string()
+    Bundle::decode(bytes, encoding)
+        .syntax(pc, &|target| target.to_string())
+        .to_string()
 }
 
 /// The words of a listing, with every number in decimal.
 fn by_value(listing: &str) -> Vec<String> {
     let spaced = listing.replace(',', " , ").replace(';', " ; ");
-    let word = |word: &str| text::number::<u32>(word).map_or(word.to_owned(), |number| number.to_string());
+    let word =
+        |word: &str| text::number::<u32>(word).map_or(word.to_owned(), |number| number.to_string());
     spaced.split_whitespace().map(word).collect()
 }
 
 fn assembled(source: &str, encoding: Encoding, pc: Addr) -> Vec<u8> {
-    let input = assemble(&format!(".firmware\n.flix {encoding}\n.place .text, {pc}\n{source}"));
-    Elf::parse(&input.bytes).unwrap().section(".text").unwrap().bytes.to_vec()
+    let input = assemble(&format!(
+        ".firmware\n.flix {encoding}\n.place .text, {pc}\n{source}"
+    ));
+    Elf::parse(&input.bytes)
+        .unwrap()
+        .section(".text")
+        .unwrap()
+        .bytes
+        .to_vec()
 }
 
 fn patched_formats() -> Vec<&'static FormatTable> {
@@ -32,17 +44,25 @@ fn patched_formats() -> Vec<&'static FormatTable> {
 
 #[test]
 fn every_bundle_vector_decodes_and_assembles() {
-    for (encoding, file, count) in [(Encoding::A, "flix/bundles-a.tsv", 448), (Encoding::B, "flix/bundles-b.tsv", 1307)]
-    {
+    for (encoding, file, count) in [
+        (Encoding::A, "flix/bundles-a.tsv", 448),
+        (Encoding::B, "flix/bundles-b.tsv", 1307),
+    ] {
         let rows = table(file);
         assert_eq!((rows.len(), encoding.rows().count()), (count, count));
         for row in rows {
-            let (bytes, pc, written) =
-                (bytes_from_hex(&row[0]).unwrap(), Addr(text::number(&row[1]).unwrap()), &row[2]);
+            let (bytes, pc, written) = (
+                bytes_from_hex(&row[0]).unwrap(),
+                Addr(text::number(&row[1]).unwrap()),
+                &row[2],
+            );
             assert_eq!(encoding.length(isa::word_of(&bytes)), bytes.len() as u32);
             assert_eq!(by_value(&listed(&bytes, encoding, pc)), by_value(written));
             if !written.contains('?') {
-                assert_eq!(by_value(&listed(&assembled(written, encoding, pc), encoding, pc)), by_value(written));
+                assert_eq!(
+                    by_value(&listed(&assembled(written, encoding, pc), encoding, pc)),
+                    by_value(written)
+                );
             }
         }
     }
@@ -51,11 +71,31 @@ fn every_bundle_vector_decodes_and_assembles() {
 #[test]
 fn the_assembler_takes_the_smallest_format_unless_one_is_named() {
     let cases = [
-        (Encoding::B, "{ l32i a2, a3, 8; add a4, a4, a5 }", "{ l32i a2, a3, 8; nop; add a4, a4, a5 } N1"),
-        (Encoding::B, "{ l32i a2, a3, 8; l32i a4, a3, 12 }", "{ l32i a2, a3, 8; l32i a4, a3, 12 } N2"),
-        (Encoding::B, "{ add a4, a4, a5; s32i a2, a3, 0 } n2", "{ s32i a2, a3, 0; add a4, a4, a5 } N2"),
-        (Encoding::B, "{ movi a2, 1 } F0", "{ movi a2, 1; nop; nop; nop } F0"),
-        (Encoding::B, "1: { beqz a2, 1b; mov a3, a4 }", "{ beqz.w15 a2, 0x100; or a3, a4, a4 } N2"),
+        (
+            Encoding::B,
+            "{ l32i a2, a3, 8; add a4, a4, a5 }",
+            "{ l32i a2, a3, 8; nop; add a4, a4, a5 } N1",
+        ),
+        (
+            Encoding::B,
+            "{ l32i a2, a3, 8; l32i a4, a3, 12 }",
+            "{ l32i a2, a3, 8; l32i a4, a3, 12 } N2",
+        ),
+        (
+            Encoding::B,
+            "{ add a4, a4, a5; s32i a2, a3, 0 } n2",
+            "{ s32i a2, a3, 0; add a4, a4, a5 } N2",
+        ),
+        (
+            Encoding::B,
+            "{ movi a2, 1 } F0",
+            "{ movi a2, 1; nop; nop; nop } F0",
+        ),
+        (
+            Encoding::B,
+            "1: { beqz a2, 1b; mov a3, a4 }",
+            "{ beqz.w15 a2, 0x100; or a3, a4, a4 } N2",
+        ),
         (
             Encoding::A,
             "{\n movi a2, 1 # one\n movi a3, 2\n movi a4, 3\n}",
@@ -63,16 +103,35 @@ fn the_assembler_takes_the_smallest_format_unless_one_is_named() {
         ),
     ];
     for (encoding, source, expected) in cases {
-        assert_eq!(listed(&assembled(source, encoding, Addr(0x100)), encoding, Addr(0x100)), expected);
+        assert_eq!(
+            listed(
+                &assembled(source, encoding, Addr(0x100)),
+                encoding,
+                Addr(0x100)
+            ),
+            expected
+        );
     }
 }
 
 #[test]
 fn a_mistake_in_a_bundle_is_shown_where_it_is() {
     let cases = [
-        ("{ addi a2, a2, 500; nop }", 16, "addi takes -128 to 127 here, not 500"),
-        ("{ nop; retw }", 8, "no slot of encoding B is known to take `retw`"),
-        ("{ nop; beqz a2, . } N0", 8, "no slot of format N0 of encoding B"),
+        (
+            "{ addi a2, a2, 500; nop }",
+            16,
+            "addi takes -128 to 127 here, not 500",
+        ),
+        (
+            "{ nop; retw }",
+            8,
+            "no slot of encoding B is known to take `retw`",
+        ),
+        (
+            "{ nop; beqz a2, . } N0",
+            8,
+            "no slot of format N0 of encoding B",
+        ),
         ("{ s32i a2, a3, 0; s32i a2, a3, 4 }", 1, "split them up"),
         ("{ nop } N7", 9, "expected a format of encoding B"),
         ("{ nop; nop", 1, "never closed"),
@@ -81,8 +140,14 @@ fn a_mistake_in_a_bundle_is_shown_where_it_is() {
         ("byteswap a2, a3", 1, "only in bundles"),
     ];
     for (source, column, words) in cases {
-        let problem = asm::assemble("test.s", source, &[]).unwrap_err().problems.remove(0);
-        assert!(problem.at == Position { line: 1, column } && problem.message.contains(words), "{source}: {problem:?}");
+        let problem = asm::assemble("test.s", source, &[])
+            .unwrap_err()
+            .problems
+            .remove(0);
+        assert!(
+            problem.at == Position { line: 1, column } && problem.message.contains(words),
+            "{source}: {problem:?}"
+        );
     }
 }
 
@@ -90,17 +155,38 @@ fn a_mistake_in_a_bundle_is_shown_where_it_is() {
 fn stock_rules_splice_with_the_files_own_encoding() {
     let bundles = ["N0", "N1", "N2", "F0"]
         .map(|format| format!("{{ const16 a2, x@h }} {format}; {{ const16 a2, x@l }} {format}"));
-    let library = assemble(&format!(".flix a\n_start: {}\nret\n.data\n.space 0x1234\nx: .word 0", bundles.join("\n")));
-    assert_eq!(Blob::lenient(&Elf::parse(&library.bytes).unwrap()).unwrap().relocations().len(), 8);
+    let library = assemble(&format!(
+        ".flix a\n_start: {}\nret\n.data\n.space 0x1234\nx: .word 0",
+        bundles.join("\n")
+    ));
+    assert_eq!(
+        Blob::lenient(&Elf::parse(&library.bytes).unwrap())
+            .unwrap()
+            .relocations()
+            .len(),
+        8
+    );
 
     let run = prelink(library.clone(), target("generic"));
-    assert_eq!((status(&run), finding_codes(&run, "finding")), (0, Vec::new()));
-    let linked = bundles.join("\n").replace("x@h", "0x2000").replace("x@l", "0x1234");
+    assert_eq!(
+        (status(&run), finding_codes(&run, "finding")),
+        (0, Vec::new())
+    );
+    let linked = bundles
+        .join("\n")
+        .replace("x@h", "0x2000")
+        .replace("x@l", "0x1234");
     let expected = assembled(&linked, Encoding::A, Addr(0x1000_0000));
     assert_eq!(image(&run).unwrap()[0x20..][..expected.len()], expected);
-    assert_eq!(sentences(&run, "splice format:n2")[1], "{ const16 a2, 0x1234; nop } N2 at 0x10000028");
+    assert_eq!(
+        sentences(&run, "splice format:n2")[1],
+        "{ const16 a2, 0x1234; nop } N2 at 0x10000028"
+    );
 
-    assert_eq!(finding_codes(&prelink(library, target("cayman")), "error")[0], "wrong-encoding");
+    assert_eq!(
+        finding_codes(&prelink(library, target("cayman")), "error")[0],
+        "wrong-encoding"
+    );
 }
 
 #[test]
@@ -111,7 +197,10 @@ fn every_splice_vector() {
         let [before, after] = [&row[1], &row[3]].map(|hex| bytes_from_hex(hex).unwrap());
         let table = Encoding::B.format_of(&before).unwrap();
         assert_eq!(table.format.to_string(), row[0]);
-        let spliced = table.immediate.unwrap().write(bits_of(&before), text::number(&row[2]).unwrap());
+        let spliced = table
+            .immediate
+            .unwrap()
+            .write(bits_of(&before), text::number(&row[2]).unwrap());
         assert_eq!(spliced, bits_of(&after), "{row:?}");
     }
 }
@@ -126,7 +215,11 @@ fn the_formats_clear_the_bits_that_the_loaders_masks_do() {
         (Format::F6, 0xFFE8_7F7F_9FFF_FFFF),
     ];
     for (format, kept) in masks {
-        assert_eq!(!(Encoding::B.table(format).unwrap().immediate.unwrap().mask() >> 32) as u64, kept, "{format}");
+        assert_eq!(
+            !(Encoding::B.table(format).unwrap().immediate.unwrap().mask() >> 32) as u64,
+            kept,
+            "{format}"
+        );
     }
 }
 
@@ -134,8 +227,17 @@ fn the_formats_clear_the_bits_that_the_loaders_masks_do() {
 fn a_splice_replaces_the_immediate_of_slot_0s_const16() {
     assert_eq!(patched_formats().len(), 22);
     for table in patched_formats() {
-        for row in table.slots[0].rows.iter().filter(|row| row.op == Some(Op::Const16)) {
-            assert_eq!(row.fields[1].positions, table.immediate.unwrap().0, "{}", table.format);
+        for row in table.slots[0]
+            .rows
+            .iter()
+            .filter(|row| row.op == Some(Op::Const16))
+        {
+            assert_eq!(
+                row.fields[1].positions,
+                table.immediate.unwrap().0,
+                "{}",
+                table.format
+            );
         }
     }
 }
@@ -143,7 +245,16 @@ fn a_splice_replaces_the_immediate_of_slot_0s_const16() {
 #[test]
 fn both_length_rules() {
     let lengths = |encoding: Encoding| {
-        [0x02, 0x0D, 0x0E, 0x0F, 0x0100_000F, 0x0300_000F, 0x0700_000F].map(|w0| encoding.length(w0))
+        [
+            0x02,
+            0x0D,
+            0x0E,
+            0x0F,
+            0x0100_000F,
+            0x0300_000F,
+            0x0700_000F,
+        ]
+        .map(|w0| encoding.length(w0))
     };
     assert_eq!(lengths(Encoding::B), [3, 2, 16, 16, 8, 10, 10]);
     assert_eq!(lengths(Encoding::A), [3, 2, 16, 8, 16, 16, 16]);

@@ -16,9 +16,22 @@ pub const PROGRAM: &str = env!("CARGO_BIN_EXE_q7dbg");
 /// Seeded, so that a run can be repeated. `PROPTEST_RNG_SEED` and `PROPTEST_CASES` widen the search.
 pub fn seeded(cases: u32) -> Config {
     let default = Config::default();
-    let cases = if std::env::var_os("PROPTEST_CASES").is_some() { default.cases } else { cases };
-    let rng_seed = if default.rng_seed == RngSeed::Random { RngSeed::Fixed(7) } else { default.rng_seed };
-    Config { cases, rng_seed, failure_persistence: None, ..default }
+    let cases = if std::env::var_os("PROPTEST_CASES").is_some() {
+        default.cases
+    } else {
+        cases
+    };
+    let rng_seed = if default.rng_seed == RngSeed::Random {
+        RngSeed::Fixed(7)
+    } else {
+        default.rng_seed
+    };
+    Config {
+        cases,
+        rng_seed,
+        failure_persistence: None,
+        ..default
+    }
 }
 
 pub fn in_project(path: &str) -> PathBuf {
@@ -28,7 +41,10 @@ pub fn in_project(path: &str) -> PathBuf {
 /// The rows of a file of vectors, without its heading.
 pub fn table(name: &str) -> Vec<Vec<String>> {
     let text = std::fs::read_to_string(in_project("tests/vectors").join(name)).unwrap();
-    text.lines().skip(1).map(|line| line.split('\t').map(str::to_owned).collect()).collect()
+    text.lines()
+        .skip(1)
+        .map(|line| line.split('\t').map(str::to_owned).collect())
+        .collect()
 }
 
 pub fn target(name: &str) -> Target {
@@ -36,65 +52,119 @@ pub fn target(name: &str) -> Target {
 }
 
 pub fn assemble(source: &str) -> Input {
-    Input::new("test.elf", q7dbg::asm::assemble("test.s", source, &[]).unwrap_or_else(|error| panic!("{error}")))
+    Input::new(
+        "test.elf",
+        q7dbg::asm::assemble("test.s", source, &[]).unwrap_or_else(|error| panic!("{error}")),
+    )
 }
 
 pub fn prelink(blob: Input, target: Target) -> Timeline {
-    Recipe { target, blob: Some(blob), firmware: None, options: Options::default() }.record().unwrap()
+    Recipe {
+        target,
+        blob: Some(blob),
+        firmware: None,
+        options: Options::default(),
+    }
+    .record()
+    .unwrap()
 }
 
 /// A whole run on Cayman, with these kernels dispatched.
 pub fn recipe(blob: Input, kernels: &[&str]) -> Recipe {
     let mut recipe = Recipe::new(blob, target("cayman")).unwrap();
-    recipe.options.dispatch = kernels.iter().map(|kernel| kernel.parse().unwrap()).collect();
+    recipe.options.dispatch = kernels
+        .iter()
+        .map(|kernel| kernel.parse().unwrap())
+        .collect();
     recipe
 }
 
 pub fn sample(name: &str, kernels: &[&str]) -> Timeline {
-    recipe(q7dbg::samples::find(name).unwrap().input(), kernels).record().unwrap()
+    recipe(q7dbg::samples::find(name).unwrap().input(), kernels)
+        .record()
+        .unwrap()
 }
 
 pub fn firmware_recipe(elf: Input, target: Target) -> Recipe {
-    let firmware = Firmware::new(vec![FirmwareFile { input: elf, at: None }], None).unwrap();
-    Recipe { target, blob: None, firmware: Some(firmware), options: Options::default() }
+    let firmware = Firmware::new(
+        vec![FirmwareFile {
+            input: elf,
+            at: None,
+        }],
+        None,
+    )
+    .unwrap();
+    Recipe {
+        target,
+        blob: None,
+        firmware: Some(firmware),
+        options: Options::default(),
+    }
 }
 
 /// `code` as firmware, in which `li` loads any value.
 pub fn firmware(code: &str) -> Input {
-    assemble(&format!(".firmware\n.macro li r, v\nconst16 \\r, (\\v)@h\nconst16 \\r, (\\v)@l\n.endm\n{code}"))
+    assemble(&format!(
+        ".firmware\n.macro li r, v\nconst16 \\r, (\\v)@h\nconst16 \\r, (\\v)@l\n.endm\n{code}"
+    ))
 }
 
 pub fn run_code(code: &str) -> Timeline {
-    firmware_recipe(firmware(code), target("generic")).record().unwrap()
+    firmware_recipe(firmware(code), target("generic"))
+        .record()
+        .unwrap()
 }
 
 pub fn matching(timeline: &Timeline, query: &str) -> Vec<(EventIndex, Event)> {
     let mut found = Vec::new();
-    query::for_each(timeline, &Query::parse(query, timeline).unwrap(), timeline.events(), |index, event| {
-        found.push((index, event.clone()));
-        Ok::<_, TraceError>(())
-    })
+    query::for_each(
+        timeline,
+        &Query::parse(query, timeline).unwrap(),
+        timeline.events(),
+        |index, event| {
+            found.push((index, event.clone()));
+            Ok::<_, TraceError>(())
+        },
+    )
     .unwrap();
     found
 }
 
 pub fn first(timeline: &Timeline, query: &str) -> EventIndex {
-    matching(timeline, query).first().unwrap_or_else(|| panic!("nothing matches {query}")).0
+    matching(timeline, query)
+        .first()
+        .unwrap_or_else(|| panic!("nothing matches {query}"))
+        .0
 }
 
 pub fn sentences(timeline: &Timeline, query: &str) -> Vec<String> {
-    matching(timeline, query).iter().map(|(index, event)| timeline.sentence(*index, event)).collect()
+    matching(timeline, query)
+        .iter()
+        .map(|(index, event)| timeline.sentence(*index, event))
+        .collect()
 }
 
 pub fn finding_codes(timeline: &Timeline, query: &str) -> Vec<String> {
-    let code = |(_, event)| if let Event::Finding(finding) = event { Some(finding.code().to_string()) } else { None };
-    let mut codes: Vec<_> = matching(timeline, query).into_iter().filter_map(code).collect();
+    let code = |(_, event)| {
+        if let Event::Finding(finding) = event {
+            Some(finding.code().to_string())
+        } else {
+            None
+        }
+    };
+    let mut codes: Vec<_> = matching(timeline, query)
+        .into_iter()
+        .filter_map(code)
+        .collect();
     codes.dedup();
     codes
 }
 
 pub fn status(timeline: &Timeline) -> u32 {
-    matching(timeline, "status").first().and_then(|(_, event)| event.value()).unwrap_or(0)
+    matching(timeline, "status")
+        .first()
+        .and_then(|(_, event)| event.value())
+        .unwrap_or(0)
 }
 
 pub fn core(number: u8) -> CoreId {
@@ -102,7 +172,11 @@ pub fn core(number: u8) -> CoreId {
 }
 
 pub fn final_core(timeline: &Timeline, number: u8) -> CoreState {
-    timeline.state_after(timeline.last()).unwrap().core(core(number)).clone()
+    timeline
+        .state_after(timeline.last())
+        .unwrap()
+        .core(core(number))
+        .clone()
 }
 
 pub fn symbol(timeline: &Timeline, name: &str) -> Region {
@@ -110,15 +184,23 @@ pub fn symbol(timeline: &Timeline, name: &str) -> Region {
 }
 
 pub fn final_cells(timeline: &Timeline, number: u8, region: Region) -> Vec<Cell> {
-    timeline.read_as(timeline.end(), core(number), region).unwrap()
+    timeline
+        .read_as(timeline.end(), core(number), region)
+        .unwrap()
 }
 
 pub fn final_word(timeline: &Timeline, number: u8, address: Addr) -> u32 {
-    q7dbg::isa::word_of(&Cell::values(&final_cells(timeline, number, Region::new(address, 4))))
+    q7dbg::isa::word_of(&Cell::values(&final_cells(
+        timeline,
+        number,
+        Region::new(address, 4),
+    )))
 }
 
 pub fn image(timeline: &Timeline) -> Option<Vec<u8>> {
-    query::image(timeline).unwrap().map(|cells| Cell::values(&cells))
+    query::image(timeline)
+        .unwrap()
+        .map(|cells| Cell::values(&cells))
 }
 
 pub fn trace_bytes(timeline: &Timeline) -> Vec<u8> {
@@ -149,8 +231,12 @@ churn: entry a1, 48
 
 pub static BUSY: LazyLock<Timeline> = LazyLock::new(|| run_code(BUSY_FIRMWARE));
 /// Its events, for the naive answers that the real ones are compared with.
-pub static BUSY_EVENTS: LazyLock<Vec<Event>> =
-    LazyLock::new(|| BUSY.events().iter().map(|index| Event::clone(&BUSY.event(index).unwrap())).collect());
+pub static BUSY_EVENTS: LazyLock<Vec<Event>> = LazyLock::new(|| {
+    BUSY.events()
+        .iter()
+        .map(|index| Event::clone(&BUSY.event(index).unwrap()))
+        .collect()
+});
 
 pub fn busy_event() -> impl Strategy<Value = EventIndex> {
     (0..BUSY.count()).prop_map(EventIndex)
@@ -170,7 +256,10 @@ pub struct Ran {
 
 impl Ran {
     pub fn json(&self) -> Vec<serde_json::Value> {
-        self.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        self.out
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 
     #[track_caller]
@@ -183,15 +272,22 @@ impl Ran {
     pub fn expect(self, code: i32, words: &[&str]) -> Self {
         let all = format!("{}{}", self.out, self.err);
         assert_eq!(self.code, code, "{all}");
-        assert!(!all.contains('\x1b'), "an escape reached the output: {all:?}");
-        words.iter().for_each(|word| assert!(all.contains(word), "no `{word}` in:\n{all}"));
+        assert!(
+            !all.contains('\x1b'),
+            "an escape reached the output: {all:?}"
+        );
+        words
+            .iter()
+            .for_each(|word| assert!(all.contains(word), "no `{word}` in:\n{all}"));
         self
     }
 }
 
 impl Shell {
     pub fn new() -> Self {
-        Self { folder: tempfile::tempdir().unwrap() }
+        Self {
+            folder: tempfile::tempdir().unwrap(),
+        }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -222,9 +318,16 @@ impl Shell {
 
     /// A line for `sh`, in which `q7dbg` is the program.
     pub fn run(&self, line: &str) -> Ran {
-        let path = format!("{}:{}", Path::new(PROGRAM).parent().unwrap().display(), std::env::var("PATH").unwrap());
+        let path = format!(
+            "{}:{}",
+            Path::new(PROGRAM).parent().unwrap().display(),
+            std::env::var("PATH").unwrap()
+        );
         let mut command = assert_cmd::Command::new("sh");
-        command.args(["-c", line]).current_dir(self.folder.path()).env("PATH", path);
+        command
+            .args(["-c", line])
+            .current_dir(self.folder.path())
+            .env("PATH", path);
         let output = command
             .env_remove("Q7DBG_TARGET")
             .env("HOME", self.folder.path())

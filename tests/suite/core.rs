@@ -26,7 +26,10 @@ fn stop_reason(run: &Timeline) -> StopReason {
 fn results() {
     let cases = [
         ("li a2, 0xaaaabbbb; const16 a2, 0x1234", 0xBBBB_1234),
-        ("li a3, 0x80000000; movi a4, -1; quos a2, a3, a4", 0x8000_0000),
+        (
+            "li a3, 0x80000000; movi a4, -1; quos a2, a3, a4",
+            0x8000_0000,
+        ),
         ("li a3, 0x80000000; movi a4, -1; rems a2, a3, a4", 0),
         ("movi a3, -7; movi a4, 2; rems a2, a3, a4", u32::MAX),
         ("movi a3, -1; muluh a2, a3, a3", 0xFFFF_FFFE),
@@ -41,24 +44,54 @@ fn results() {
         ("movi a3, 5; loop a3, 1f; addi a2, a2, 2; 1:", 10),
         ("loopnez a3, 1f; addi a2, a2, 2; 1:", 0),
         ("movi a3, -1; loopgtz a3, 1f; addi a2, a2, 2; 1:", 0),
-        ("movi a3, 5; loop a3, 1f; addi a2, a2, 2; bnez a3, 1f; nop; 1:", 2),
-        ("movi a3, 0xf0; wsr.br a3; all4 b0, b4; movi a4, 9; movt a2, a4, b0", 9),
+        (
+            "movi a3, 5; loop a3, 1f; addi a2, a2, 2; bnez a3, 1f; nop; 1:",
+            2,
+        ),
+        (
+            "movi a3, 0xf0; wsr.br a3; all4 b0, b4; movi a4, 9; movt a2, a4, b0",
+            9,
+        ),
         ("nop; nop; rsr.ccount a2", 2),
         ("rsr.configid0 a2", 0xC401_9686),
         ("rsr.configid1 a2", 0x2908_E4E3),
         ("wsr.mpucfg a3; rsr.mpucfg a2", 16),
         ("movi a3, 7; wur.threadptr a3; rur.threadptr a2", 7),
         ("movi a2, 1; wsr.misc1 a2; movi a2, 2; xsr.misc1 a2", 1),
-        ("li a3, 0x80000; l32ex a4, a3; movi a4, 5; s32ex a4, a3; getex a5; l32i a2, a3, 0; add a2, a2, a5", 6),
-        ("li a3, 0x80000; l32ex a4, a3; clrex; movi a4, 5; s32ex a4, a3; getex a5; l32i a2, a3, 0; add a2, a2, a5", 0),
-        ("li a3, 0x80000; l32ex a4, a3; s32ex a4, a3; s32ex a4, a3; getex a2", 0),
+        (
+            "li a3, 0x80000; l32ex a4, a3; movi a4, 5; s32ex a4, a3; getex a5; l32i a2, a3, 0; add a2, a2, a5",
+            6,
+        ),
+        (
+            "li a3, 0x80000; l32ex a4, a3; clrex; movi a4, 5; s32ex a4, a3; getex a5; l32i a2, a3, 0; add a2, a2, a5",
+            0,
+        ),
+        (
+            "li a3, 0x80000; l32ex a4, a3; s32ex a4, a3; s32ex a4, a3; getex a2",
+            0,
+        ),
         ("li a3, 0x12340000; l32i a2, a3, 0", 0),
         ("dhwbi a3, 0; ihi a3, 0; memw; fsync 0; movi a2, 1", 1),
-        ("li a3, 0xf7703; li a4, 0x2001; wptlb a3, a4; rptlb0 a2, a3", 0x2001),
-        ("li a3, 0xf7703; li a4, 0x2001; wptlb a3, a4; rptlb1 a2, a3", 0xF_7700),
-        ("li a3, 0xf770f; li a4, 0x2001; wptlb a3, a4; pptlb a2, a4", 0x800F_770F),
-        ("li a3, 0xf770f; li a4, 0x2001; wptlb a3, a4; pptlb a2, a5", 0x4000_6700),
-        ("li a3, 0xf770f; li a4, 0x2001; wptlb a3, a4; rsr.mpuenb a2", 0x8000),
+        (
+            "li a3, 0xf7703; li a4, 0x2001; wptlb a3, a4; rptlb0 a2, a3",
+            0x2001,
+        ),
+        (
+            "li a3, 0xf7703; li a4, 0x2001; wptlb a3, a4; rptlb1 a2, a3",
+            0xF_7700,
+        ),
+        (
+            "li a3, 0xf770f; li a4, 0x2001; wptlb a3, a4; pptlb a2, a4",
+            0x800F_770F,
+        ),
+        (
+            "li a3, 0xf770f; li a4, 0x2001; wptlb a3, a4; pptlb a2, a5",
+            0x4000_6700,
+        ),
+        (
+            "li a3, 0xf770f; li a4, 0x2001; wptlb a3, a4; rsr.mpuenb a2",
+            0x8000,
+        ),
         ("movi a4, 7; li a3, 1f; s8i a4, a3, 2; 1: movi a2, 1", 7),
     ];
     for (code, expected) in cases {
@@ -93,13 +126,25 @@ fn each_fault_sets_its_registers() {
         ("li a3, 0x670f; movi a4, 1; wptlb a3, a4; li a3, 0x6705; li a5, 0x80000; wptlb a3, a5; addi a3, a3, -1; wptlb a3, a4; here: nop".into(), 0x127, 0),
     ];
     for (code, exccause, address) in cases {
-        let run =
-            firmware_recipe(firmware(&format!("{code}\n.data\n.word here")), Target { cores: 1, ..target("cayman") })
-                .record()
-                .unwrap();
+        let run = firmware_recipe(
+            firmware(&format!("{code}\n.data\n.word here")),
+            Target {
+                cores: 1,
+                ..target("cayman")
+            },
+        )
+        .record()
+        .unwrap();
         let (core, here) = (final_core(&run, 0), final_word(&run, 0, Addr(0x8_0000)));
-        assert_eq!([Special::Exccause, Special::Epc].map(|special| core.special(special)), [exccause, here], "{code}");
-        assert!(address == 0 || core.special(Special::Excvaddr) == address, "{code}");
+        assert_eq!(
+            [Special::Exccause, Special::Epc].map(|special| core.special(special)),
+            [exccause, here],
+            "{code}"
+        );
+        assert!(
+            address == 0 || core.special(Special::Excvaddr) == address,
+            "{code}"
+        );
         assert_eq!(matching(&run, "fault").len(), 1);
     }
 }
@@ -114,9 +159,23 @@ fn the_address_forms_depbits_and_xps_compute() {
         movi a14, 0x80; wsr.ps a14; movi a14, 0x2c; movi a15, 0x88; xps a14, a15; halt 0",
     );
     let core = final_core(&run, 0);
-    let expected = [0x1234_5670, 0x1234_5778, 0x1234_567B, 0x1234_5675, 0x1234_567E, 0x1234_5684, 0x1234_5690];
-    assert_eq!((4..11).map(|number| core.a(number)).collect::<Vec<_>>(), expected);
-    assert_eq!([11, 12, 13, 14].map(|number| core.a(number)), [0x1234_5678, 0x3234_5678, 0x1234_5788, 0x80]);
+    let expected = [
+        0x1234_5670,
+        0x1234_5778,
+        0x1234_567B,
+        0x1234_5675,
+        0x1234_567E,
+        0x1234_5684,
+        0x1234_5690,
+    ];
+    assert_eq!(
+        (4..11).map(|number| core.a(number)).collect::<Vec<_>>(),
+        expected
+    );
+    assert_eq!(
+        [11, 12, 13, 14].map(|number| core.a(number)),
+        [0x1234_5678, 0x3234_5678, 0x1234_5788, 0x80]
+    );
     assert_eq!(core.special(q7dbg::isa::Special::Ps), 0x08);
 }
 
@@ -140,16 +199,28 @@ fn each_stop_says_where_and_why() {
     ];
     for (code, words, instructions) in cases {
         let run = run_code(code);
-        assert!(sentences(&run, "stop")[0].contains(words), "{:?}", sentences(&run, "stop"));
+        assert!(
+            sentences(&run, "stop")[0].contains(words),
+            "{:?}",
+            sentences(&run, "stop")
+        );
         assert_eq!(final_core(&run, 0).instructions, instructions);
     }
-    let mut endless = firmware_recipe(assemble(".firmware\n1: nop; call0 2f\n.align 4\n2: j 1b"), target("generic"));
+    let mut endless = firmware_recipe(
+        assemble(".firmware\n1: nop; call0 2f\n.align 4\n2: j 1b"),
+        target("generic"),
+    );
     endless.options.max_steps = 10_000;
     let run = endless.record().unwrap();
-    assert_eq!((stop_reason(&run), final_core(&run, 0).instructions), (StopReason::StepLimit, 10_000));
+    assert_eq!(
+        (stop_reason(&run), final_core(&run, 0).instructions),
+        (StopReason::StepLimit, 10_000)
+    );
     assert!(final_core(&run, 0).has_forgotten_calls());
     assert_eq!(
-        stop_reason(&run_code("li a2, 0x100000; 1: s8i a2, a2, 0; addmi a2, a2, 0x1000; j 1b")),
+        stop_reason(&run_code(
+            "li a2, 0x100000; 1: s8i a2, a2, 0; addmi a2, a2, 0x1000; j 1b"
+        )),
         StopReason::MemoryLimit
     );
 }
@@ -168,9 +239,15 @@ fn deep_recursion_spills_and_fills_frames() {
             (depth * (depth + 1) / 2, 77, 0x9_0000, 0)
         );
         let spills = matching(&run, "spill");
-        assert_eq!([spills.len(), matching(&run, "fill").len()], [depth as usize - 5; 2]);
+        assert_eq!(
+            [spills.len(), matching(&run, "fill").len()],
+            [depth as usize - 5; 2]
+        );
         if let Some((_, Event::Spill(oldest))) = spills.first() {
-            assert_eq!((oldest.at.address, oldest.values[7]), (Addr(0x9_0000 - 64 - 32), 77));
+            assert_eq!(
+                (oldest.at.address, oldest.values[7]),
+                (Addr(0x9_0000 - 64 - 32), 77)
+            );
         }
     }
 }
@@ -189,7 +266,9 @@ fn movsp_keeps_a_spilled_caller() {
 
 #[test]
 fn executing_poison_is_a_finding() {
-    let run = recipe(assemble("_start: entry a1, 32; nop.n"), &["1"]).record().unwrap();
+    let run = recipe(assemble("_start: entry a1, 32; nop.n"), &["1"])
+        .record()
+        .unwrap();
     assert!(sentences(&run, "finding:poison-use")[0].contains("executes 0x18005"));
 }
 
@@ -197,7 +276,10 @@ fn executing_poison_is_a_finding() {
 fn a_uart_prints_unless_its_divisor_is_being_set() {
     let code = "li a2, 0xffff0000; movi a3, 0x80; s32i a3, a2, 12; movi a4, 'x'; s32i a4, a2, 0
         movi a3, 3; s32i a3, a2, 12; l32i a5, a2, 20; movi a4, 'k'; s8i a4, a2, 0; halt 0";
-    let with_uart = Target { uart: Some(Addr(0xFFFF_0000)), ..target("generic") };
+    let with_uart = Target {
+        uart: Some(Addr(0xFFFF_0000)),
+        ..target("generic")
+    };
     let run = firmware_recipe(firmware(code), with_uart).record().unwrap();
     assert_eq!(sentences(&run, "console"), ["core 0 writes \"k\""]);
     assert_eq!(final_core(&run, 0).a(5), 0x60);

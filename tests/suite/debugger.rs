@@ -9,7 +9,9 @@ use q7dbg::query::{Query, Stride};
 fn it_continues_to_breakpoints_steps_and_retraces() {
     let run = sample("pool", &["0xf0:2"]);
     let mut debugger = Debugger::new(run.clone());
-    let id = debugger.marks.add_breakpoint(Query::parse("in:triangle call", &run).unwrap());
+    let id = debugger
+        .marks
+        .add_breakpoint(Query::parse("in:triangle call", &run).unwrap());
     debugger.go(Motion::Continue(Forward)).unwrap();
     assert_eq!(debugger.cursor(), first(&run, "in:triangle call"));
     assert_eq!(debugger.breakpoint_here().unwrap().0, id);

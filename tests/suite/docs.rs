@@ -10,7 +10,10 @@ use std::path::PathBuf;
 const HOST_LIBRARY: &str = "libnrtucode_extisa.so";
 
 fn pages() -> Vec<PathBuf> {
-    let manual = in_project("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let manual = in_project("docs")
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     manual
         .filter(|path| path.extension().is_some_and(|extension| extension == "md"))
         .chain([in_project("README.md")])
@@ -36,13 +39,25 @@ fn run(shell: &Shell, command: &str, expected: &[&str]) {
     let ran = shell.run(command);
     if ran.err.contains("needs a terminal") {
         let line = command.replacen("q7dbg", &format!("exec '{PROGRAM}'"), 1);
-        return Pty::spawn(pty::command("sh", &["-c", &line], shell.folder.path()), 80, 24).wait_for("q quit");
+        return Pty::spawn(
+            pty::command("sh", &["-c", &line], shell.folder.path()),
+            80,
+            24,
+        )
+        .wait_for("q quit");
     }
     let output = ran.out + &ran.err;
-    assert!(ran.code < 2 || (ran.code == 2 && !expected.is_empty()), "{command}:\n{output}");
+    assert!(
+        ran.code < 2 || (ran.code == 2 && !expected.is_empty()),
+        "{command}:\n{output}"
+    );
     for line in expected {
         let has_line = output.lines().any(|actual| {
-            line.split("...").try_fold(actual, |rest, piece| rest.split_once(piece).map(|(_, after)| after)).is_some()
+            line.split("...")
+                .try_fold(actual, |rest, piece| {
+                    rest.split_once(piece).map(|(_, after)| after)
+                })
+                .is_some()
         });
         assert!(has_line, "{command} does not print\n{line}\nbut\n{output}");
     }
@@ -53,7 +68,12 @@ fn the_manuals_commands_do_what_it_shows() {
     let mut count = 0;
     for page in pages() {
         let (text, shell) = (std::fs::read_to_string(&page).unwrap(), folder());
-        for (fence, body) in text.split("\n```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')) {
+        for (fence, body) in text
+            .split("\n```")
+            .skip(1)
+            .step_by(2)
+            .filter_map(|block| block.split_once('\n'))
+        {
             if let Some((_, file)) = fence.split_once(' ') {
                 shell.write(file, format!("{body}\n"));
             } else if fence == "console" {
@@ -73,11 +93,21 @@ fn every_command_has_examples_that_run() {
     let shell = folder();
     shell.run("q7dbg record sample:pool -o pool.q7t; q7dbg prelink sample:pool -o pool.ucpl; mkdir -p .local/share/bash-completion/completions");
     let help = shell.run("q7dbg --help").out;
-    let commands = help.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());
-    let names = commands.filter(|line| !line.starts_with("   ")).map(|line| line.split_whitespace().next().unwrap());
+    let commands = help
+        .split("Commands:\n")
+        .nth(1)
+        .unwrap()
+        .lines()
+        .take_while(|line| !line.is_empty());
+    let names = commands
+        .filter(|line| !line.starts_with("   "))
+        .map(|line| line.split_whitespace().next().unwrap());
     for name in names.filter(|&name| name != "help").chain([""]) {
         let help = shell.run(&format!("q7dbg {name} --help")).out;
-        let examples = help.split("Examples:\n").nth(1).unwrap_or_else(|| panic!("{name} has no example"));
+        let examples = help
+            .split("Examples:\n")
+            .nth(1)
+            .unwrap_or_else(|| panic!("{name} has no example"));
         for example in examples.lines().take_while(|line| !line.is_empty()) {
             run(&shell, example.trim().split("   ").next().unwrap(), &[]);
         }
@@ -87,10 +117,17 @@ fn every_command_has_examples_that_run() {
 #[test]
 fn the_manuals_links_lead_somewhere() {
     for page in pages() {
-        for target in
-            std::fs::read_to_string(&page).unwrap().split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next())
+        for target in std::fs::read_to_string(&page)
+            .unwrap()
+            .split("](")
+            .skip(1)
+            .filter_map(|rest| rest.split([')', '#']).next())
         {
-            assert!(page.parent().unwrap().join(target).exists(), "{}: {target}", page.display());
+            assert!(
+                page.parent().unwrap().join(target).exists(),
+                "{}: {target}",
+                page.display()
+            );
         }
     }
 }

@@ -10,8 +10,13 @@ use std::path::PathBuf;
 const KEYS_THAT_MAY_IMPROVE: [&str; 2] = ["text", "calls"];
 
 fn fixtures(extension: &str) -> Vec<PathBuf> {
-    let files = in_project("tests/fixtures/version-1").read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let mut paths: Vec<_> = files.filter(|path| path.extension().is_some_and(|found| found == extension)).collect();
+    let files = in_project("tests/fixtures/version-1")
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let mut paths: Vec<_> = files
+        .filter(|path| path.extension().is_some_and(|found| found == extension))
+        .collect();
     paths.sort();
     paths
 }
@@ -34,9 +39,17 @@ fn upholds(actual: &Value, pinned: &Value) -> bool {
         (Value::Object(actual), Value::Object(pinned)) => pinned
             .iter()
             .filter(|(key, _)| !KEYS_THAT_MAY_IMPROVE.contains(&key.as_str()))
-            .all(|(key, pinned)| actual.get(key).is_some_and(|actual| upholds(actual, pinned))),
+            .all(|(key, pinned)| {
+                actual
+                    .get(key)
+                    .is_some_and(|actual| upholds(actual, pinned))
+            }),
         (Value::Array(actual), Value::Array(pinned)) => {
-            actual.len() == pinned.len() && actual.iter().zip(pinned).all(|(actual, pinned)| upholds(actual, pinned))
+            actual.len() == pinned.len()
+                && actual
+                    .iter()
+                    .zip(pinned)
+                    .all(|(actual, pinned)| upholds(actual, pinned))
         }
         _ => actual == pinned,
     }
@@ -46,10 +59,17 @@ fn check_answer(shell: &Shell, command: &str, answer: &str) {
     let ran = shell.run(command);
     assert_eq!(ran.code, 0, "{command}: {}", ran.err);
     if command.contains("--json") {
-        assert_eq!(ran.out.lines().count(), answer.lines().count(), "{command}: the number of lines");
+        assert_eq!(
+            ran.out.lines().count(),
+            answer.lines().count(),
+            "{command}: the number of lines"
+        );
         for (actual, line) in ran.json().iter().zip(answer.lines()) {
             let pinned: Value = serde_json::from_str(line).unwrap();
-            assert!(upholds(actual, &pinned), "{command} printed\n{actual}\nand no longer\n{pinned}");
+            assert!(
+                upholds(actual, &pinned),
+                "{command} printed\n{actual}\nand no longer\n{pinned}"
+            );
         }
     } else {
         assert_eq!(ran.out, answer, "{command}");
@@ -61,11 +81,14 @@ fn check_every_trace(prepare: &str) {
     let shell = Shell::new();
     for trace in fixtures("q7t") {
         let name = trace.file_name().unwrap().to_str().unwrap();
-        let transcript = std::fs::read_to_string(trace.with_extension("answers")).unwrap_or_default();
+        let transcript =
+            std::fs::read_to_string(trace.with_extension("answers")).unwrap_or_default();
         let pinned = commands_and_answers(&transcript);
         assert!(!pinned.is_empty(), "{name} has no answers");
         shell.write(name, std::fs::read(&trace).unwrap());
-        shell.run(&format!("trace={name}; {prepare}")).expect(0, &[]);
+        shell
+            .run(&format!("trace={name}; {prepare}"))
+            .expect(0, &[]);
         for (command, answer) in pinned {
             check_answer(&shell, command, &answer);
         }
@@ -79,7 +102,9 @@ fn every_trace_gives_its_pinned_answers() {
 
 #[test]
 fn every_trace_gives_them_after_it_is_saved_in_todays_format() {
-    check_every_trace("q7dbg record $trace -o new.q7t; ! cmp -s new.q7t $trace && mv new.q7t $trace");
+    check_every_trace(
+        "q7dbg record $trace -o new.q7t; ! cmp -s new.q7t $trace && mv new.q7t $trace",
+    );
 }
 
 #[test]
@@ -87,6 +112,10 @@ fn no_trace_has_gone_missing() {
     let transcripts = fixtures("answers");
     assert!(!transcripts.is_empty());
     for transcript in transcripts {
-        assert!(transcript.with_extension("q7t").exists(), "{} has no trace", transcript.display());
+        assert!(
+            transcript.with_extension("q7t").exists(),
+            "{} has no trace",
+            transcript.display()
+        );
     }
 }

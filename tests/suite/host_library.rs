@@ -11,40 +11,66 @@ pub fn stand_in(flags: &str) -> Shell {
         .iter()
         .for_each(|name| _ = shell.write(&format!("{name}.elf"), samples::find(name).unwrap().elf));
     shell.write("stand_in.c", include_str!("../fixtures/stand_in.c"));
-    shell.run(&format!("cc -shared -fPIC {flags} stand_in.c -o host.so")).expect(0, &[]);
+    shell
+        .run(&format!("cc -shared -fPIC {flags} stand_in.c -o host.so"))
+        .expect(0, &[]);
     shell
 }
 
 #[test]
 fn blobs_are_found_past_the_decoys() {
     let shell = stand_in("-O1");
-    let (lines, library) =
-        (shell.run("q7dbg blobs host.so --json --extract out").expect(0, &[]).json(), shell.read("host.so"));
+    let (lines, library) = (
+        shell
+            .run("q7dbg blobs host.so --json --extract out")
+            .expect(0, &[])
+            .json(),
+        shell.read("host.so"),
+    );
     assert_eq!(lines.len(), 4);
     for (number, name) in ["tiny", "overlap", "tiny"].iter().enumerate() {
         let (line, elf) = (&lines[number], samples::find(name).unwrap().elf);
-        assert_eq!((&line["blob"], &line["size"]), (&number.into(), &elf.len().into()));
+        assert_eq!(
+            (&line["blob"], &line["size"]),
+            (&number.into(), &elf.len().into())
+        );
         assert!(
             library[line["offset"].as_u64().unwrap() as usize..].starts_with(elf)
                 && shell.read(&format!("out/blob-{number}.elf")) == elf
         );
-        assert_eq!(line["sha256"], shell.run(&format!("sha256sum {name}.elf")).out[..64]);
+        assert_eq!(
+            line["sha256"],
+            shell.run(&format!("sha256sum {name}.elf")).out[..64]
+        );
     }
-    shell.run("q7dbg blobs host.so").expect(0, &["3 blobs", "same as blob 0"]);
+    shell
+        .run("q7dbg blobs host.so")
+        .expect(0, &["3 blobs", "same as blob 0"]);
 }
 
 #[test]
 fn the_changed_constant_alone_is_not_found() {
     let shell = stand_in("-O1");
-    let (loader, library) =
-        (shell.run("q7dbg blobs host.so --json").json()[3]["loader"].clone(), shell.read("host.so"));
+    let (loader, library) = (
+        shell.run("q7dbg blobs host.so --json").json()[3]["loader"].clone(),
+        shell.read("host.so"),
+    );
     assert_eq!(loader["matches"], false);
     for constant in loader["constants"].as_array().unwrap() {
-        assert_eq!(constant["found"], constant["name"] != "claimed word", "{constant}");
+        assert_eq!(
+            constant["found"],
+            constant["name"] != "claimed word",
+            "{constant}"
+        );
         // In this library a code address is also its file offset.
         if let Some(address) = constant["address"].as_u64() {
             let operand = &constant["value"].as_u64().unwrap().to_le_bytes()[..4];
-            assert!(library[address as usize..][..10].windows(4).any(|bytes| bytes == operand), "{constant}");
+            assert!(
+                library[address as usize..][..10]
+                    .windows(4)
+                    .any(|bytes| bytes == operand),
+                "{constant}"
+            );
         }
     }
     let mut geometries: Vec<_> = loader["geometries"]
@@ -55,23 +81,41 @@ fn the_changed_constant_alone_is_not_found() {
         .collect();
     geometries.sort();
     assert_eq!(geometries, ["[\"cayman\",\"mariana\"] 131072", "[] 262144"]);
-    shell.run("q7dbg blobs host.so").expect(0, &["not found", "1 of 16 are missing"]);
-    stand_in("-O2 -s -DCLAIMED=0x502B2DA1").run("q7dbg blobs host.so").expect(0, &["Every constant is there"]);
+    shell
+        .run("q7dbg blobs host.so")
+        .expect(0, &["not found", "1 of 16 are missing"]);
+    stand_in("-O2 -s -DCLAIMED=0x502B2DA1")
+        .run("q7dbg blobs host.so")
+        .expect(0, &["Every constant is there"]);
 }
 
 #[test]
 fn commands_take_a_host_library() {
     let shell = stand_in("-O1");
-    let checked = shell.run("q7dbg check host.so --json").expect(1, &[]).json();
+    let checked = shell
+        .run("q7dbg check host.so --json")
+        .expect(1, &[])
+        .json();
     assert_eq!(
-        checked.iter().map(|line| line["findings"][0]["code"].as_str()).collect::<Vec<_>>(),
+        checked
+            .iter()
+            .map(|line| line["findings"][0]["code"].as_str())
+            .collect::<Vec<_>>(),
         [None, Some("overlap"), None]
     );
-    shell.run("q7dbg check host.so --blob 2").expect(0, &["host.so blob 2: status 0"]);
+    shell
+        .run("q7dbg check host.so --blob 2")
+        .expect(0, &["host.so blob 2: status 0"]);
     shell.run("q7dbg prelink host.so --blob 0 -o a.ucpl && q7dbg diff tiny.elf a.ucpl && q7dbg diff host.so --blob 2 tiny.elf").expect(0, &[]);
-    shell.run("q7dbg log host.so").expect(2, &["holds 3 blobs", "--blob 0 to 2"]);
-    shell.run("q7dbg log host.so --blob 3").expect(2, &["--blob 0 to 2"]);
-    shell.run("q7dbg log tiny.elf --blob 0").expect(2, &["host library"]);
+    shell
+        .run("q7dbg log host.so")
+        .expect(2, &["holds 3 blobs", "--blob 0 to 2"]);
+    shell
+        .run("q7dbg log host.so --blob 3")
+        .expect(2, &["--blob 0 to 2"]);
+    shell
+        .run("q7dbg log tiny.elf --blob 0")
+        .expect(2, &["host library"]);
 }
 
 #[test]

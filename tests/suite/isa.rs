@@ -11,7 +11,12 @@ const PC: u32 = 0x5_0000;
 
 fn assemble_at_pc(statement: &str) -> Vec<u8> {
     let elf = assemble(&format!(".firmware\n.place .text, {PC}\npc: {statement}"));
-    Elf::parse(&elf.bytes).unwrap().section(".text").unwrap().bytes.to_vec()
+    Elf::parse(&elf.bytes)
+        .unwrap()
+        .section(".text")
+        .unwrap()
+        .bytes
+        .to_vec()
 }
 
 #[test]
@@ -22,10 +27,18 @@ fn every_instruction_vector_assembles_and_lists() {
         let (bytes, written) = (bytes_from_hex(&row[0]).unwrap(), &row[1]);
         assert_eq!(assemble_at_pc(written), bytes, "{written}");
 
-        let instruction = Instruction::decode(isa::word_of(&bytes)).unwrap().operation();
-        let listed = instruction.syntax(Addr(PC), &|target| target.to_string()).to_string();
+        let instruction = Instruction::decode(isa::word_of(&bytes))
+            .unwrap()
+            .operation();
+        let listed = instruction
+            .syntax(Addr(PC), &|target| target.to_string())
+            .to_string();
         assert_eq!(listed.split(' ').next(), written.split(' ').next());
-        assert_eq!(assemble_at_pc(&listed), bytes, "{written} lists as {listed}");
+        assert_eq!(
+            assemble_at_pc(&listed),
+            bytes,
+            "{written} lists as {listed}"
+        );
         if instruction.target(Addr(PC)).is_none() {
             assert_eq!(listed.replace(", ", ","), *written);
         }

@@ -4,7 +4,9 @@ use crate::common::in_project;
 use std::path::{Path, PathBuf};
 
 const LAYERS: [&[&str]; 7] = [
-    &["address", "text", "files", "isa", "target", "elf", "asm", "program"],
+    &[
+        "address", "text", "files", "isa", "target", "elf", "asm", "program",
+    ],
     &["model"],
     &["trace"],
     &["engine"],
@@ -14,14 +16,30 @@ const LAYERS: [&[&str]; 7] = [
 ];
 
 /// What a module must not use, although it lies above.
-const STRANGERS: [(&str, &str); 5] =
-    [("engine", "trace"), ("symbols", "engine"), ("describe", "engine"), ("timeline", "engine"), ("query", "engine")];
+const STRANGERS: [(&str, &str); 5] = [
+    ("engine", "trace"),
+    ("symbols", "engine"),
+    ("describe", "engine"),
+    ("timeline", "engine"),
+    ("query", "engine"),
+];
 const TERMINAL_CRATES: [&str; 4] = ["ratatui", "crossterm", "indicatif", "clap"];
 
 fn sources(folder: &Path) -> Vec<PathBuf> {
-    let entries = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let found = entries.flat_map(|path| if path.is_dir() { sources(&path) } else { vec![path] });
-    found.filter(|path| path.extension().is_some_and(|extension| extension == "rs")).collect()
+    let entries = folder
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let found = entries.flat_map(|path| {
+        if path.is_dir() {
+            sources(&path)
+        } else {
+            vec![path]
+        }
+    });
+    found
+        .filter(|path| path.extension().is_some_and(|extension| extension == "rs"))
+        .collect()
 }
 
 fn layer_of(module: &str) -> usize {
@@ -32,25 +50,46 @@ fn layer_of(module: &str) -> usize {
 /// The top-level modules that `code` names, in a file that lies `depth` modules below the crate's root.
 fn modules_used(code: &str, depth: usize) -> Vec<&str> {
     let to_root = "super::".repeat(depth);
-    let paths = code.split("crate::").skip(1).chain(code.split(to_root.as_str()).skip(1));
+    let paths = code
+        .split("crate::")
+        .skip(1)
+        .chain(code.split(to_root.as_str()).skip(1));
     let heads = paths.flat_map(|path| match path.strip_prefix('{') {
         Some(group) => group.split(';').next().unwrap().split(',').collect(),
         None => vec![path],
     });
-    let names = heads.map(|head| head.trim_start().split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap());
-    names.filter(|name| LAYERS.iter().any(|modules| modules.contains(name))).collect()
+    let names = heads.map(|head| {
+        head.trim_start()
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .next()
+            .unwrap()
+    });
+    names
+        .filter(|name| LAYERS.iter().any(|modules| modules.contains(name)))
+        .collect()
 }
 
 fn violations(module: &str, code: &str, depth: usize) -> Vec<String> {
-    let is_forbidden = |used: &&str| layer_of(used) > layer_of(module) || STRANGERS.contains(&(module, used));
-    let terminal = TERMINAL_CRATES.into_iter().filter(|name| code.contains(&format!("{name}::")));
-    modules_used(code, depth).into_iter().filter(is_forbidden).chain(terminal).map(str::to_owned).collect()
+    let is_forbidden =
+        |used: &&str| layer_of(used) > layer_of(module) || STRANGERS.contains(&(module, used));
+    let terminal = TERMINAL_CRATES
+        .into_iter()
+        .filter(|name| code.contains(&format!("{name}::")));
+    modules_used(code, depth)
+        .into_iter()
+        .filter(is_forbidden)
+        .chain(terminal)
+        .map(str::to_owned)
+        .collect()
 }
 
 #[test]
 fn no_import_goes_against_the_layers() {
     let root = in_project("src");
-    for file in sources(&root).into_iter().filter(|file| !file.ends_with("lib.rs")) {
+    for file in sources(&root)
+        .into_iter()
+        .filter(|file| !file.ends_with("lib.rs"))
+    {
         let inner = file.strip_prefix(&root).unwrap().with_extension("");
         let depth = inner.components().count() - usize::from(inner.ends_with("mod"));
         let module = inner.iter().next().unwrap().to_str().unwrap();
@@ -61,8 +100,19 @@ fn no_import_goes_against_the_layers() {
 
 #[test]
 fn the_check_sees_each_way_of_importing() {
-    for code in ["use crate::run::Recipe;", "use crate::{text, run::Recipe};", "super::super::run::verify()"] {
+    for code in [
+        "use crate::run::Recipe;",
+        "use crate::{text, run::Recipe};",
+        "super::super::run::verify()",
+    ] {
         assert_eq!(violations("model", code, 2), ["run"], "{code}");
     }
-    assert_eq!(violations("query", "use crate::engine::Machine; use ratatui::Frame;", 1), ["engine", "ratatui"]);
+    assert_eq!(
+        violations(
+            "query",
+            "use crate::engine::Machine; use ratatui::Frame;",
+            1
+        ),
+        ["engine", "ratatui"]
+    );
 }

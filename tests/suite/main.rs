@@ -1,6 +1,9 @@
 //! The tests of the library and of the program, in one binary so that they link once.
 
-#![allow(clippy::unwrap_used, reason = "a test's helper may fail as the test itself does")]
+#![allow(
+    clippy::unwrap_used,
+    reason = "a test's helper may fail as the test itself does"
+)]
 
 #[path = "../support/forge.rs"]
 mod forge;

@@ -5,17 +5,30 @@ use q7dbg::isa::meaning::{Action, Meaning, Output, Source, Values};
 use q7dbg::isa::{AddressRegister, Instruction, TABLE};
 
 fn result(meaning: &Meaning, registers: &[u32; 16], special: u32) -> Option<(Values, u32)> {
-    let Action::Compute(formula, _) = meaning.action else { return None };
-    let values = meaning.values(|register| registers[usize::from(register.number())], |_| special);
+    let Action::Compute(formula, _) = meaning.action else {
+        return None;
+    };
+    let values = meaning.values(
+        |register| registers[usize::from(register.number())],
+        |_| special,
+    );
     Some((values, formula(values.operands, special)))
 }
 
 fn computing_operation() -> impl Strategy<Value = Instruction> {
-    let computes = |instruction: &Instruction| matches!(instruction.operation().meaning().action, Action::Compute(..));
-    let rows = TABLE.iter().filter(|row| Instruction::decode(row.pattern).is_some_and(|plain| computes(&plain)));
+    let computes = |instruction: &Instruction| {
+        matches!(
+            instruction.operation().meaning().action,
+            Action::Compute(..)
+        )
+    };
+    let rows = TABLE
+        .iter()
+        .filter(|row| Instruction::decode(row.pattern).is_some_and(|plain| computes(&plain)));
     let words = (prop::sample::select(rows.collect::<Vec<_>>()), any::<u32>());
     words.prop_filter_map("a computation", move |(row, bits)| {
-        let free = !row.fixed_bits() & (u32::MAX >> (32 - 8 * q7dbg::isa::Code::Scalar(row.pattern).length()));
+        let free = !row.fixed_bits()
+            & (u32::MAX >> (32 - 8 * q7dbg::isa::Code::Scalar(row.pattern).length()));
         Instruction::decode(row.pattern | bits & free).filter(computes)
     })
 }

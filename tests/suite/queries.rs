@@ -10,22 +10,50 @@ use q7dbg::timeline::Timeline;
 
 fn why(run: &Timeline, place: &str, space: Space, at: EventIndex) -> Chain {
     let window = run.state_after(at).unwrap().core(core(0)).window();
-    query::why(run, query::parse_place(place, run, View { space, core: core(0) }, window).unwrap(), at).unwrap()
+    query::why(
+        run,
+        query::parse_place(
+            place,
+            run,
+            View {
+                space,
+                core: core(0),
+            },
+            window,
+        )
+        .unwrap(),
+        at,
+    )
+    .unwrap()
 }
 
 fn kinds(chain: &Chain) -> String {
-    chain.links.iter().map(|link| link.kind.to_string()).collect::<Vec<_>>().join(" ")
+    chain
+        .links
+        .iter()
+        .map(|link| link.kind.to_string())
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 #[test]
 fn a_pointer_in_a_kernel_leads_to_its_two_relocations() {
     let run = sample("pool", &["0x7c"]);
-    let chain = why(&run, "a3", Space::Memory, matching(&run, "in:reduce_sum op:l32i")[5].0);
+    let chain = why(
+        &run,
+        "a3",
+        Space::Memory,
+        matching(&run, "in:reduce_sum op:l32i")[5].0,
+    );
     assert_eq!(
         kinds(&chain),
         "exec exec exec dma dma upload upload image image splice window-select reloc splice window-select reloc"
     );
-    assert!(chain.links.is_sorted_by(|newer, older| newer.event >= older.event));
+    assert!(
+        chain
+            .links
+            .is_sorted_by(|newer, older| newer.event >= older.event)
+    );
     assert_eq!(chain.links[0].repeats, 4);
     assert_eq!(
         chain.links[11].text,
@@ -35,7 +63,10 @@ fn a_pointer_in_a_kernel_leads_to_its_two_relocations() {
         chain.links[14].text,
         "RELA entry #4 at offset 0x7488 of pool.elf: R_XTENSA_SLOT0_ALT, r_offset 0x100003f, r_addend 0x200030c"
     );
-    assert_eq!(q7dbg::samples::find("pool").unwrap().elf[0x7494..][..8], [0x42, 0, 0, 1, 20, 0, 0, 0]);
+    assert_eq!(
+        q7dbg::samples::find("pool").unwrap().elf[0x7494..][..8],
+        [0x42, 0, 0, 1, 20, 0, 0, 0]
+    );
 }
 
 #[test]
@@ -48,18 +79,36 @@ fn each_kind_of_origin() {
             "dma upload image splice window-select reloc segment",
             "copied from offset 0xdc of tiny.elf",
         ),
-        ("0xbe01a", Space::Memory, "dma upload image poison", "is poison"),
+        (
+            "0xbe01a",
+            Space::Memory,
+            "dma upload image poison",
+            "is poison",
+        ),
         ("spare:1", Space::DataScratch, "segment", "zero-filled"),
         ("0x1c", Space::Image, "header", "start symbol, 0x18000"),
-        ("ps", Space::Memory, "sr-write exec firmware", "firmware image"),
+        (
+            "ps",
+            Space::Memory,
+            "sr-write exec firmware",
+            "firmware image",
+        ),
         ("0xb0000", Space::Memory, "initial", "never written"),
         ("prid", Space::Memory, "initial", "from reset"),
-        ("0xbe012:4", Space::DataScratch, "splice window-select reloc segment segment", "copied from offset 0xe6"),
+        (
+            "0xbe012:4",
+            Space::DataScratch,
+            "splice window-select reloc segment segment",
+            "copied from offset 0xe6",
+        ),
     ];
     for (place, space, expected, words) in cases {
         let chain = why(&run, place, space, run.last());
         assert_eq!(kinds(&chain), expected, "{place}");
-        assert!(chain.links.last().unwrap().text.contains(words), "{chain:#?}");
+        assert!(
+            chain.links.last().unwrap().text.contains(words),
+            "{chain:#?}"
+        );
     }
 }
 
@@ -67,7 +116,10 @@ fn each_kind_of_origin() {
 fn why_goes_through_a_spill() {
     let run = sample("pool", &["0xf0:2"]);
     let outermost_add = matching(&run, "in:sum_down op:add").last().unwrap().0;
-    assert_eq!(kinds(&why(&run, "a2", Space::Memory, outermost_add - 1)), "fill spill exec dma upload image segment");
+    assert_eq!(
+        kinds(&why(&run, "a2", Space::Memory, outermost_add - 1)),
+        "fill spill exec dma upload image segment"
+    );
 }
 
 #[test]
@@ -75,9 +127,16 @@ fn of_a_pointer_and_an_index_the_pointer_is_followed() {
     let run = run_code("movi a3, 8; li a4, 0x80000; add a2, a3, a4; halt 0");
     let chain = why(&run, "a2", Space::Memory, run.last());
     assert_eq!(kinds(&chain), "exec exec exec firmware firmware");
-    let other = chain.links[0].inputs.iter().find(|input| !input.is_followed).unwrap();
+    let other = chain.links[0]
+        .inputs
+        .iter()
+        .find(|input| !input.is_followed)
+        .unwrap();
     assert_eq!(other.label, "a3");
-    assert_eq!(query::follow(&run, other.question).unwrap().links[0].event, first(&run, "op:movi"));
+    assert_eq!(
+        query::follow(&run, other.question).unwrap().links[0].event,
+        first(&run, "op:movi")
+    );
 }
 
 #[test]
@@ -121,21 +180,31 @@ fn an_error_points_at_the_bad_word() {
         assert_eq!(&text[error.at], word);
         assert!(error.message.contains(message), "{}", error.message);
     }
-    assert_eq!(query::vocabulary("kind:splice,mp", &run), ["kind:splice,mpu-write"]);
+    assert_eq!(
+        query::vocabulary("kind:splice,mp", &run),
+        ["kind:splice,mpu-write"]
+    );
     assert_eq!(query::vocabulary("form", &run), ["format:"]);
 }
 
 #[test]
 fn stepping_over_and_out_both_ways() {
     let run = sample("pool", &["0xf0:2"]);
-    let step = |from, stride, direction| query::step(&run, from, core(0), stride, direction).unwrap();
-    let (call, after) = (first(&run, "in:triangle call"), first(&run, "in:triangle op:or"));
+    let step =
+        |from, stride, direction| query::step(&run, from, core(0), stride, direction).unwrap();
+    let (call, after) = (
+        first(&run, "in:triangle call"),
+        first(&run, "in:triangle op:or"),
+    );
     assert_eq!(step(call, Stride::Instruction, Forward), Some(call + 1));
     assert_eq!(step(call, Stride::Over, Forward), Some(after));
     assert_eq!(step(after, Stride::Over, Backward), Some(call));
     assert_eq!(step(call + 2, Stride::Out, Forward), Some(after));
     assert_eq!(step(call + 2, Stride::Out, Backward), Some(call));
-    assert_eq!(step(first(&run, "spill") - 1, Stride::Instruction, Forward), Some(first(&run, "spill") + 1));
+    assert_eq!(
+        step(first(&run, "spill") - 1, Stride::Instruction, Forward),
+        Some(first(&run, "spill") + 1)
+    );
     assert_eq!(step(EventIndex::FIRST, Stride::Instruction, Backward), None);
 }
 
@@ -144,45 +213,108 @@ fn a_long_clear_folds_to_one_row_both_ways() {
     let run = run_code(
         "li a2, 0x100000; li a3, 25000; loop a3, 1f; s32i a0, a2, 0; addi a2, a2, 4; 1: call0 2f; halt 0; .align 4; 2: ret",
     );
-    let outline = Outline { timeline: &run, filter: None, folds: true, patience: usize::MAX };
+    let outline = Outline {
+        timeline: &run,
+        filter: None,
+        folds: true,
+        patience: usize::MAX,
+    };
     let walk = |from, direction| {
         let rows = std::iter::successors(Some(outline.row(from).unwrap()), |row| {
             outline.neighbour(row, direction).unwrap().found()
         });
-        rows.map(|row| (row.event.index, row.hidden)).collect::<Vec<_>>()
+        rows.map(|row| (row.event.index, row.hidden))
+            .collect::<Vec<_>>()
     };
     let rows = walk(EventIndex::FIRST, Forward);
-    assert_eq!(rows.iter().map(|(_, hidden)| *hidden).filter(|&hidden| hidden > 0).collect::<Vec<_>>(), [49_998, 1]);
-    assert_eq!(walk(run.last(), Backward).into_iter().rev().collect::<Vec<_>>(), rows);
-    assert_eq!(outline.row(EventIndex(1000)).unwrap().hidden, 0, "a loop is open while the cursor is in it");
+    assert_eq!(
+        rows.iter()
+            .map(|(_, hidden)| *hidden)
+            .filter(|&hidden| hidden > 0)
+            .collect::<Vec<_>>(),
+        [49_998, 1]
+    );
+    assert_eq!(
+        walk(run.last(), Backward)
+            .into_iter()
+            .rev()
+            .collect::<Vec<_>>(),
+        rows
+    );
+    assert_eq!(
+        outline.row(EventIndex(1000)).unwrap().hidden,
+        0,
+        "a loop is open while the cursor is in it"
+    );
 }
 
 #[test]
 fn searches_through_bytes() {
     let run = sample("pool", &[]);
-    let view = |space| View { space, core: core(2) };
-    let find = |space, needle: &[u8], from, direction| {
-        view(space).find_bytes(&run, run.end(), needle, from, direction).unwrap()
+    let view = |space| View {
+        space,
+        core: core(2),
     };
-    assert_eq!(find(Space::DataScratch, b"pool sample", None, Forward), Some(symbol(&run, "name").base));
-    assert_eq!(find(Space::Memory, &[0xA1, 0x2D, 0x2B, 0x50], Some(Addr(0xB_0000)), Backward), Some(Addr(0x8_0000)));
+    let find = |space, needle: &[u8], from, direction| {
+        view(space)
+            .find_bytes(&run, run.end(), needle, from, direction)
+            .unwrap()
+    };
+    assert_eq!(
+        find(Space::DataScratch, b"pool sample", None, Forward),
+        Some(symbol(&run, "name").base)
+    );
+    assert_eq!(
+        find(
+            Space::Memory,
+            &[0xA1, 0x2D, 0x2B, 0x50],
+            Some(Addr(0xB_0000)),
+            Backward
+        ),
+        Some(Addr(0x8_0000))
+    );
     assert_eq!(find(Space::Image, b"UCPL", Some(Addr(0)), Forward), None);
 
     let counts = [first(&run, "reloc"), run.end()];
-    let change = |from, direction| view(Space::DataScratch).find_change(&run, counts, from, direction).unwrap();
-    assert_eq!(change(None, Forward), Some(symbol(&run, "buffers").base + 1));
-    assert_eq!(change(None, Backward), Some(symbol(&run, "globstruct").base - 1));
+    let change = |from, direction| {
+        view(Space::DataScratch)
+            .find_change(&run, counts, from, direction)
+            .unwrap()
+    };
+    assert_eq!(
+        change(None, Forward),
+        Some(symbol(&run, "buffers").base + 1)
+    );
+    assert_eq!(
+        change(None, Backward),
+        Some(symbol(&run, "globstruct").base - 1)
+    );
 }
 
 #[test]
 fn two_runs_part_at_their_first_difference() {
-    let (good, mut blob) = (sample("tiny", &[]), q7dbg::samples::find("tiny").unwrap().input());
-    assert!(query::first_divergence(&good, &sample("tiny", &[])).unwrap().is_none());
-    let longer = query::first_divergence(&good, &sample("tiny", &["0x7e"])).unwrap().unwrap();
-    assert_eq!((longer.index, longer.events[0].is_none()), (good.end(), true));
+    let (good, mut blob) = (
+        sample("tiny", &[]),
+        q7dbg::samples::find("tiny").unwrap().input(),
+    );
+    assert!(
+        query::first_divergence(&good, &sample("tiny", &[]))
+            .unwrap()
+            .is_none()
+    );
+    let longer = query::first_divergence(&good, &sample("tiny", &["0x7e"]))
+        .unwrap()
+        .unwrap();
+    assert_eq!(
+        (longer.index, longer.events[0].is_none()),
+        (good.end(), true)
+    );
     blob.bytes[0x13c + 8] = 4;
     assert_eq!(
-        query::first_divergence(&good, &recipe(blob, &[]).record().unwrap()).unwrap().unwrap().index,
+        query::first_divergence(&good, &recipe(blob, &[]).record().unwrap())
+            .unwrap()
+            .unwrap()
+            .index,
         first(&good, "reloc:4")
     );
 }
@@ -200,7 +332,10 @@ fn place() -> impl Strategy<Value = Place> {
         special,
         (4..6usize).prop_map(|number| Register::MpuEntry(EntryId::numbered(number).unwrap()))
     ];
-    prop_oneof![bytes, register.prop_map(|register| Place::Register(core(0), register))]
+    prop_oneof![
+        bytes,
+        register.prop_map(|register| Place::Register(core(0), register))
+    ]
 }
 
 fn query_text() -> impl Strategy<Value = String> {
@@ -227,7 +362,11 @@ fn query_text() -> impl Strategy<Value = String> {
         (0x81000..0x85000u32).prop_map(|address| format!("read:{address}:8")),
         (0..16u32).prop_map(|value| format!("value:{value}")),
     ];
-    (word.clone(), prop::sample::select(vec![" ", " or ", " not ", " and "]), word)
+    (
+        word.clone(),
+        prop::sample::select(vec![" ", " or ", " not ", " and "]),
+        word,
+    )
         .prop_map(|(one, joint, other)| format!("{one}{joint}{other}"))
 }
 
@@ -236,9 +375,15 @@ fn agrees_with_a_scan(probe: &impl Probe, from: EventIndex) -> Result<(), TestCa
     let run = open_trace(trace_bytes(&BUSY)).unwrap();
     for direction in [Forward, Backward] {
         let range = run.beyond(from, direction);
-        let naive =
-            direction.order(range.iter()).find(|&index| probe.matches(&run, index, &BUSY_EVENTS[index.0 as usize]));
-        prop_assert_eq!(query::find(&run, probe, range, direction).unwrap().map(|event| event.index), naive);
+        let naive = direction
+            .order(range.iter())
+            .find(|&index| probe.matches(&run, index, &BUSY_EVENTS[index.0 as usize]));
+        prop_assert_eq!(
+            query::find(&run, probe, range, direction)
+                .unwrap()
+                .map(|event| event.index),
+            naive
+        );
     }
     Ok(())
 }

@@ -9,13 +9,20 @@ use std::sync::LazyLock;
 /// Between them they have every phase, eight cores, several requests, poison and a long run of stores.
 static RUNS: LazyLock<[Timeline; 3]> = LazyLock::new(|| {
     let poisoned = assemble("_start: entry a1, 32; nop.n");
-    [sample("pool", &["0x7c", "0xf0:2"]), recipe(poisoned, &["1"]).record().unwrap(), BUSY.clone()]
+    [
+        sample("pool", &["0x7c", "0xf0:2"]),
+        recipe(poisoned, &["1"]).record().unwrap(),
+        BUSY.clone(),
+    ]
 });
 
 #[test]
 fn a_late_checkpoint_shares_the_past() {
     let checkpoint = BUSY.checkpoint_before(BUSY.last()).unwrap().unwrap();
-    assert_eq!(checkpoint.next, BUSY.summaries().next_back().unwrap().events.start);
+    assert_eq!(
+        checkpoint.next,
+        BUSY.summaries().next_back().unwrap().events.start
+    );
 }
 
 proptest! {

@@ -6,14 +6,20 @@ use q7dbg::query::Outcome;
 
 fn event_index() -> impl Strategy<Value = EventIndex> {
     let starts = BUSY.summaries().skip(1).map(|summary| summary.events.start);
-    let edges: Vec<_> = starts.flat_map(|start| [start - 2, start - 1, start]).collect();
+    let edges: Vec<_> = starts
+        .flat_map(|start| [start - 2, start - 1, start])
+        .collect();
     let at_a_chunks_edge = prop::sample::select(edges);
     prop_oneof![busy_event(), at_a_chunks_edge]
 }
 
 #[test]
 fn the_run_is_long_enough_for_pages_to_be_saved_whole() {
-    assert!(BUSY.summaries().count() > 17, "{}", BUSY.summaries().count());
+    assert!(
+        BUSY.summaries().count() > 17,
+        "{}",
+        BUSY.summaries().count()
+    );
     assert_eq!(Outcome::of(&BUSY).failures, 0);
 }
 

@@ -8,7 +8,12 @@ pub fn session(shell: &Shell, args: &[&str]) -> Pty {
 }
 
 fn signal(session: &Pty, name: &str) {
-    Shell::new().run(&format!("kill -{name} {}", session.child.process_id().unwrap())).expect(0, &[]);
+    Shell::new()
+        .run(&format!(
+            "kill -{name} {}",
+            session.child.process_id().unwrap()
+        ))
+        .expect(0, &[]);
 }
 
 fn assert_restored(session: &Pty) {
@@ -68,7 +73,11 @@ fn a_blob_on_a_pipe_still_takes_keys() {
     let shell = Shell::new();
     shell.write("tiny.elf", q7dbg::samples::find("tiny").unwrap().elf);
     let line = format!("cat tiny.elf | '{PROGRAM}' /dev/stdin");
-    let mut session = Pty::spawn(pty::command("sh", &["-c", &line], shell.folder.path()), 80, 24);
+    let mut session = Pty::spawn(
+        pty::command("sh", &["-c", &line], shell.folder.path()),
+        80,
+        24,
+    );
     session.wait_for("event 0/");
     session.press("l");
     session.wait_for("event 1/");
@@ -80,7 +89,16 @@ fn an_endless_run_is_scrubbed_while_it_records_and_a_search_is_cancelled() {
     shell.write("endless.elf", firmware(ENDLESS).bytes);
     let mut session = session(
         &shell,
-        &["--firmware", "endless.elf", "--target", "generic", "--max-steps", "0xffffffffff", "--at", "4000000"],
+        &[
+            "--firmware",
+            "endless.elf",
+            "--target",
+            "generic",
+            "--max-steps",
+            "0xffffffffff",
+            "--at",
+            "4000000",
+        ],
     );
     session.wait_for("event 4000000/");
     session.wait_for("recording");
@@ -95,7 +113,9 @@ fn an_endless_run_is_scrubbed_while_it_records_and_a_search_is_cancelled() {
 #[test]
 fn ctrl_c_during_record_leaves_a_valid_trace_and_a_kill_leaves_the_old_file() {
     let shell = Shell::new();
-    shell.write("endless.elf", firmware(ENDLESS).bytes).write("run.q7t", "earlier");
+    shell
+        .write("endless.elf", firmware(ENDLESS).bytes)
+        .write("run.q7t", "earlier");
     let record = || {
         let mut running = session(
             &shell,
@@ -125,14 +145,18 @@ fn ctrl_c_during_record_leaves_a_valid_trace_and_a_kill_leaves_the_old_file() {
     let mut interrupted = record();
     interrupted.press("\x03");
     assert_eq!(interrupted.finish(), 130);
-    shell.run("q7dbg verify run.q7t").expect(0, &["interrupted", "every checksum holds"]);
+    shell
+        .run("q7dbg verify run.q7t")
+        .expect(0, &["interrupted", "every checksum holds"]);
 }
 
 #[test]
 fn no_color_and_the_config_file() {
     let shell = Shell::new();
     let config = "\u{feff}theme = \"Dark\"\r\nascii = true\r\n[keys]\r\nstep = \"x\"\r\n";
-    shell.write("q7dbg/config.toml", config).write("Library/Application Support/q7dbg/config.toml", config);
+    shell
+        .write("q7dbg/config.toml", config)
+        .write("Library/Application Support/q7dbg/config.toml", config);
     for no_color in [false, true] {
         let mut command = pty::command(PROGRAM, &["sample:tiny"], shell.folder.path());
         command.env("NO_COLOR", if no_color { "1" } else { "" });
@@ -144,13 +168,19 @@ fn no_color_and_the_config_file() {
             .flat_map(|row| (0..80).map(move |column| (row, column)))
             .map(|(row, column)| session.screen().cell(row, column).unwrap());
         assert_eq!(
-            cells.all(|cell| cell.fgcolor() == vt100::Color::Default && cell.bgcolor() == vt100::Color::Default),
+            cells.all(|cell| cell.fgcolor() == vt100::Color::Default
+                && cell.bgcolor() == vt100::Color::Default),
             no_color
         );
         assert!(session.screen().contents().is_ascii());
     }
     shell
         .write("q7dbg/config.toml", "[keys]\nstpe = \"x\"")
-        .write("Library/Application Support/q7dbg/config.toml", "[keys]\nstpe = \"x\"");
-    shell.run("q7dbg sample:tiny").expect(2, &["config.toml", "line 2", "stpe"]);
+        .write(
+            "Library/Application Support/q7dbg/config.toml",
+            "[keys]\nstpe = \"x\"",
+        );
+    shell
+        .run("q7dbg sample:tiny")
+        .expect(2, &["config.toml", "line 2", "stpe"]);
 }

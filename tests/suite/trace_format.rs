@@ -3,22 +3,35 @@ use crate::common::*;
 
 /// One line for each `record!` and `choice!` of the format's module, without the model's names.
 fn tables() -> String {
-    let files = in_project("src/trace/v2").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let files = in_project("src/trace/v2")
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     let mut lines = Vec::new();
     for source in files.map(|path| std::fs::read_to_string(path).unwrap()) {
         for sort in ["record", "choice"] {
             for table in source.split(&format!("\n{sort}!(")).skip(1) {
                 let (name, rest) = table.split_once(" = ").unwrap();
                 let body = &rest[rest.find('{').unwrap()..rest.find(");").unwrap()];
-                let body = body.split_whitespace().collect::<Vec<_>>().join(" ").replace(", }", " }");
-                lines.push((name.trim().to_owned(), sort, without_boxes(&body).replace("SharedEntry", "Entry")));
+                let body = body
+                    .split_whitespace()
+                    .collect::<Vec<_>>()
+                    .join(" ")
+                    .replace(", }", " }");
+                lines.push((
+                    name.trim().to_owned(),
+                    sort,
+                    without_boxes(&body).replace("SharedEntry", "Entry"),
+                ));
             }
         }
     }
     lines.sort();
-    let options =
-        textwrap::Options::new(116).subsequent_indent("    ").word_separator(textwrap::WordSeparator::AsciiSpace);
-    let line = |(name, sort, body)| textwrap::fill(&format!("{sort} {name} {body}"), &options) + "\n";
+    let options = textwrap::Options::new(116)
+        .subsequent_indent("    ")
+        .word_separator(textwrap::WordSeparator::AsciiSpace);
+    let line =
+        |(name, sort, body)| textwrap::fill(&format!("{sort} {name} {body}"), &options) + "\n";
     lines.into_iter().map(line).collect()
 }
 
@@ -32,22 +45,42 @@ fn without_boxes(body: &str) -> String {
 fn the_manual_lists_every_type() {
     let path = in_project("docs/trace-types.md");
     let page = std::fs::read_to_string(&path).unwrap();
-    let expected = format!("{}```text\n{}```\n", page.split("```text").next().unwrap(), tables());
+    let expected = format!(
+        "{}```text\n{}```\n",
+        page.split("```text").next().unwrap(),
+        tables()
+    );
     if std::env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {
         return std::fs::write(path, expected).unwrap();
     }
-    assert!(page == expected, "docs/trace-types.md is out of date; INSTA_UPDATE=always renews it");
+    assert!(
+        page == expected,
+        "docs/trace-types.md is out of date; INSTA_UPDATE=always renews it"
+    );
 }
 
 /// What `examples/read_trace.py` must print, from the program's own log.
 fn instructions_and_stores(shell: &Shell, trace: &str) -> String {
     let kinds = "exec,store,call,return,sr-write,mpu-write,cache";
     let mut text = String::new();
-    for event in shell.run(&format!("q7dbg log {trace} --json --kind {kinds}")).json() {
+    for event in shell
+        .run(&format!("q7dbg log {trace} --json --kind {kinds}"))
+        .json()
+    {
         let number = |key: &str| event[key].as_u64().unwrap();
-        text += &format!("{} core {} pc {:#x}", number("index"), number("core"), number("pc"));
+        text += &format!(
+            "{} core {} pc {:#x}",
+            number("index"),
+            number("core"),
+            number("pc")
+        );
         if event["kind"] == "store" {
-            text += &format!(" [{:#x}:{}] = {:#x}", number("address"), number("size"), number("value"));
+            text += &format!(
+                " [{:#x}:{}] = {:#x}",
+                number("address"),
+                number("size"),
+                number("value")
+            );
         }
         text += "\n";
     }
@@ -61,9 +94,17 @@ fn a_reader_written_from_the_manual_agrees() {
     let fixture = in_project("tests/fixtures/version-1/pool.q7t");
     shell.run(&format!("q7dbg record '{}' -o pool.q7t", fixture.display()));
     shell.write("busy.q7t", trace_bytes(&BUSY));
-    let (reader, python) = (in_project("examples/read_trace.py"), std::env::var("PYTHON").unwrap_or("python3".into()));
+    let (reader, python) = (
+        in_project("examples/read_trace.py"),
+        std::env::var("PYTHON").unwrap_or("python3".into()),
+    );
     for trace in ["pool.q7t", "busy.q7t"] {
-        let read = shell.run(&format!("'{python}' '{}' {trace}", reader.display())).expect(0, &["] = 0x"]);
-        assert!(read.out == instructions_and_stores(&shell, trace), "{trace}");
+        let read = shell
+            .run(&format!("'{python}' '{}' {trace}", reader.display()))
+            .expect(0, &["] = 0x"]);
+        assert!(
+            read.out == instructions_and_stores(&shell, trace),
+            "{trace}"
+        );
     }
 }

@@ -10,35 +10,61 @@ use q7dbg::trace::{Ending, Store, TraceError};
 use std::sync::LazyLock;
 
 /// Three chunks.
-static SHORT: LazyLock<Timeline> =
-    LazyLock::new(|| run_code("li a2, 0x80000; li a3, 33000; loop a3, 1f; s8i a3, a2, 0; addi a2, a2, 1; 1: halt 0"));
+static SHORT: LazyLock<Timeline> = LazyLock::new(|| {
+    run_code("li a2, 0x80000; li a3, 33000; loop a3, 1f; s8i a3, a2, 0; addi a2, a2, 1; 1: halt 0")
+});
 
 #[test]
 fn the_same_run_gives_the_same_bytes_however_it_is_saved() {
-    let (one, other, copy) = (sample("pool", &["0x7c"]), sample("pool", &["0x7c"]), Store::temporary());
+    let (one, other, copy) = (
+        sample("pool", &["0x7c"]),
+        sample("pool", &["0x7c"]),
+        Store::temporary(),
+    );
     one.save(copy.clone(), Vec::new()).unwrap();
-    assert!(trace_bytes(&one) == trace_bytes(&other) && trace_bytes(&one) == copy.read(0, u64::MAX).unwrap());
+    assert!(
+        trace_bytes(&one) == trace_bytes(&other)
+            && trace_bytes(&one) == copy.read(0, u64::MAX).unwrap()
+    );
 }
 
 #[test]
 fn a_trace_is_a_valid_mcap_file() {
     let bytes = trace_bytes(&SHORT);
-    let topics: Vec<_> =
-        mcap::MessageStream::new(&bytes).unwrap().map(|message| message.unwrap().channel.topic.clone()).collect();
+    let topics: Vec<_> = mcap::MessageStream::new(&bytes)
+        .unwrap()
+        .map(|message| message.unwrap().channel.topic.clone())
+        .collect();
     assert_eq!(
         topics.join(" "),
-        format!("version manifest {}index locator", "events patch footprint entry ".repeat(3))
+        format!(
+            "version manifest {}index locator",
+            "events patch footprint entry ".repeat(3)
+        )
     );
 }
 
 #[test]
 fn bookmarks_are_saved_as_text() {
     let (copy, note) = (Store::temporary(), "see \x1b[2Jthis".to_owned());
-    SHORT.save(copy.clone(), vec![Bookmark { event: EventIndex(7), name: "here".into(), note }]).unwrap();
+    SHORT
+        .save(
+            copy.clone(),
+            vec![Bookmark {
+                event: EventIndex(7),
+                name: "here".into(),
+                note,
+            }],
+        )
+        .unwrap();
     let reopened = Timeline::open(copy).unwrap();
     assert_eq!(
         reopened.bookmarks(),
-        [Bookmark { event: EventIndex(7), name: "here".into(), note: "see \\u{1b}[2Jthis".into() }]
+        [Bookmark {
+            event: EventIndex(7),
+            name: "here".into(),
+            note: "see \\u{1b}[2Jthis".into()
+        }]
     );
     assert_eq!(verify(&reopened).unwrap(), Verdict::Same);
 }
@@ -48,47 +74,79 @@ fn a_trace_of_an_earlier_engine_is_checked_and_not_compared() {
     let mut trace = std::fs::read(in_project("tests/fixtures/version-1/pool.q7t")).unwrap();
     let shell = Shell::new();
     shell.write("old.q7t", &trace);
-    shell.run("q7dbg verify old.q7t").expect(0, &["every checksum holds", "not comparable"]);
-    shell.run("q7dbg record old.q7t -o copy.q7t; q7dbg verify copy.q7t").expect(0, &["not comparable"]);
-    let events = blocks(&trace).into_iter().find(|block| block.channel == forge::EVENTS).unwrap();
+    shell
+        .run("q7dbg verify old.q7t")
+        .expect(0, &["every checksum holds", "not comparable"]);
+    shell
+        .run("q7dbg record old.q7t -o copy.q7t; q7dbg verify copy.q7t")
+        .expect(0, &["not comparable"]);
+    let events = blocks(&trace)
+        .into_iter()
+        .find(|block| block.channel == forge::EVENTS)
+        .unwrap();
     trace[events.at.end - 1] ^= 1;
-    shell.write("old.q7t", &trace).run("q7dbg verify old.q7t").expect(1, &["damaged"]);
+    shell
+        .write("old.q7t", &trace)
+        .run("q7dbg verify old.q7t")
+        .expect(1, &["damaged"]);
 }
 
 #[test]
 fn a_newer_format_is_refused_with_the_version_needed() {
-    let bytes = forged(&trace_bytes(&SHORT), forge::VERSION, |version| *version = b"\x03\0\0\x000.9.0".to_vec());
+    let bytes = forged(&trace_bytes(&SHORT), forge::VERSION, |version| {
+        *version = b"\x03\0\0\x000.9.0".to_vec()
+    });
     let message = open_trace(bytes).err().unwrap().to_string();
-    assert!(message.contains("trace format 3") && message.contains("q7dbg 0.9.0 or later"), "{message}");
+    assert!(
+        message.contains("trace format 3") && message.contains("q7dbg 0.9.0 or later"),
+        "{message}"
+    );
 }
 
 #[test]
 fn a_damaged_chunk_is_named_and_the_others_still_read() {
     let mut bytes = trace_bytes(&SHORT);
-    let second = blocks(&bytes).into_iter().filter(|block| block.channel == forge::EVENTS).nth(1).unwrap();
+    let second = blocks(&bytes)
+        .into_iter()
+        .filter(|block| block.channel == forge::EVENTS)
+        .nth(1)
+        .unwrap();
     bytes[second.at.end - 1] ^= 1;
     let run = open_trace(bytes).unwrap();
     let lost = &SHORT.summaries().nth(1).unwrap().events;
-    assert!(matches!(run.event(lost.start), Err(TraceError::DamagedEvents { events, .. }) if events == *lost));
+    assert!(
+        matches!(run.event(lost.start), Err(TraceError::DamagedEvents { events, .. }) if events == *lost)
+    );
     assert_eq!(final_core(&run, 0), final_core(&SHORT, 0));
 }
 
 #[test]
 fn verify_reports_the_first_divergence_with_both_values() {
     // One run's events, saved with the inputs of another.
-    let (run, other) = (run_code("nop; movi a2, 5; halt 0"), run_code("nop; movi a2, 6; halt 0"));
-    let [ours, theirs] = [&run, &other].map(|run| &run.recipe().firmware.as_ref().unwrap().elf().unwrap().bytes);
+    let (run, other) = (
+        run_code("nop; movi a2, 5; halt 0"),
+        run_code("nop; movi a2, 6; halt 0"),
+    );
+    let [ours, theirs] =
+        [&run, &other].map(|run| &run.recipe().firmware.as_ref().unwrap().elf().unwrap().bytes);
     let mixed = forged(&trace_bytes(&run), forge::MANIFEST, |manifest| {
         let start = memchr::memmem::find(manifest, ours).unwrap();
         manifest[start..][..theirs.len()].copy_from_slice(theirs);
     });
     let resaved = Store::temporary();
-    open_trace(mixed).unwrap().save(resaved.clone(), Vec::new()).unwrap();
+    open_trace(mixed)
+        .unwrap()
+        .save(resaved.clone(), Vec::new())
+        .unwrap();
 
     let shell = Shell::new();
     shell.write("forged.q7t", resaved.read(0, u64::MAX).unwrap());
-    shell.run("q7dbg verify forged.q7t").expect(1, &["at event 0", "the byte at 0x5: 0x05 against 0x06"]);
-    shell.run("q7dbg log forged.q7t").expect(0, &["movi a2, 5 ; a2 = 0x5"]);
+    shell
+        .run("q7dbg verify forged.q7t")
+        .expect(1, &["at event 0", "the byte at 0x5: 0x05 against 0x06"]);
+    shell
+        .run("q7dbg log forged.q7t")
+        .expect(0, &["movi a2, 5 ; a2 = 0x5"]);
 }
 
 #[test]
@@ -98,12 +156,22 @@ fn a_stopped_recording_is_a_valid_trace_and_could_be_read_meanwhile() {
     let recording = Recording::start(endless, Store::temporary()).unwrap();
     let early = recording.timeline();
     assert_eq!(
-        (early.ending(), early.state_after(EventIndex(1002)).unwrap().core(core(0)).a(2)),
+        (
+            early.ending(),
+            early
+                .state_after(EventIndex(1002))
+                .unwrap()
+                .core(core(0))
+                .a(2)
+        ),
         (Ending::Recording, 500)
     );
     recording.stop();
     let run = open_trace(trace_bytes(&recording.finish().unwrap())).unwrap();
-    assert_eq!((run.ending(), verify(&run).unwrap()), (Ending::Interrupted, Verdict::Same));
+    assert_eq!(
+        (run.ending(), verify(&run).unwrap()),
+        (Ending::Interrupted, Verdict::Same)
+    );
 }
 
 proptest! {

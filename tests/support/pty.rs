@@ -18,7 +18,11 @@ pub struct Pty {
 }
 
 /// A command that no config file or variable of the developer's can change.
-pub fn command(program: impl AsRef<std::ffi::OsStr>, args: &[&str], folder: &std::path::Path) -> CommandBuilder {
+pub fn command(
+    program: impl AsRef<std::ffi::OsStr>,
+    args: &[&str],
+    folder: &std::path::Path,
+) -> CommandBuilder {
     let mut command = CommandBuilder::new(program);
     command.args(args);
     command.cwd(folder);
@@ -35,10 +39,21 @@ fn cells(count: u16) -> NonZero<u16> {
 
 impl Pty {
     pub fn spawn(command: CommandBuilder, cols: u16, rows: u16) -> Self {
-        let pair =
-            native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).expect("a pseudo-terminal");
-        let child = pair.slave.spawn_command(command).expect("the program starts");
-        let (mut reader, (sender, output)) = (pair.master.try_clone_reader().expect("a reader"), mpsc::channel());
+        let pair = native_pty_system()
+            .openpty(PtySize {
+                rows,
+                cols,
+                ..PtySize::default()
+            })
+            .expect("a pseudo-terminal");
+        let child = pair
+            .slave
+            .spawn_command(command)
+            .expect("the program starts");
+        let (mut reader, (sender, output)) = (
+            pair.master.try_clone_reader().expect("a reader"),
+            mpsc::channel(),
+        );
         std::thread::spawn(move || {
             let mut buffer = vec![0; 1 << 16];
             while let Ok(length @ 1..) = reader.read(&mut buffer) {
@@ -46,11 +61,19 @@ impl Pty {
             }
         });
         let keyboard = pair.master.take_writer().expect("a writer");
-        Self { child, master: pair.master, keyboard, output, parser: vt100::Parser::new(cells(rows), cells(cols), 0) }
+        Self {
+            child,
+            master: pair.master,
+            keyboard,
+            output,
+            parser: vt100::Parser::new(cells(rows), cells(cols), 0),
+        }
     }
 
     pub fn press(&mut self, keys: &str) {
-        self.keyboard.write_all(keys.as_bytes()).expect("the keys are sent");
+        self.keyboard
+            .write_all(keys.as_bytes())
+            .expect("the keys are sent");
     }
 
     pub fn screen(&self) -> &vt100::Screen {
@@ -58,17 +81,28 @@ impl Pty {
     }
 
     pub fn resize(&mut self, cols: u16, rows: u16) {
-        self.master.resize(PtySize { rows, cols, ..PtySize::default() }).expect("a new size");
+        self.master
+            .resize(PtySize {
+                rows,
+                cols,
+                ..PtySize::default()
+            })
+            .expect("a new size");
         self.parser.screen_mut().set_size(cells(rows), cells(cols));
     }
 
     pub fn wait_until(&mut self, what: &str, holds: impl Fn(&vt100::Screen) -> bool) {
         let deadline = Instant::now() + PATIENCE;
         while !holds(self.screen()) {
-            let Ok(bytes) = self.output.recv_timeout(deadline.saturating_duration_since(Instant::now())) else {
+            let Ok(bytes) = self
+                .output
+                .recv_timeout(deadline.saturating_duration_since(Instant::now()))
+            else {
                 panic!("never saw {what}:\n{}", self.screen().contents());
             };
-            std::iter::once(bytes).chain(self.output.try_iter()).for_each(|bytes| self.parser.process(&bytes));
+            std::iter::once(bytes)
+                .chain(self.output.try_iter())
+                .for_each(|bytes| self.parser.process(&bytes));
         }
     }
 

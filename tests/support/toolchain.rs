@@ -6,8 +6,14 @@ use std::process::Command;
 pub const WORKLOAD: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/workload.c");
 
 pub fn output_of(command: &mut Command) -> Vec<u8> {
-    let output = command.output().unwrap_or_else(|error| panic!("{command:?} cannot start: {error}"));
-    assert!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
+    let output = command
+        .output()
+        .unwrap_or_else(|error| panic!("{command:?} cannot start: {error}"));
+    assert!(
+        output.status.success(),
+        "{command:?} failed:\n{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     output.stdout
 }
 

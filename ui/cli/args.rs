@@ -18,7 +18,12 @@ pub fn number<T: TryFrom<u64>>(word: &str) -> Result<T, String> {
 /// One of an enum's names, which help and completions list.
 pub fn choice<T>() -> impl TypedValueParser<Value = T>
 where
-    T: strum::VariantNames + std::str::FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
+    T: strum::VariantNames
+        + std::str::FromStr<Err = strum::ParseError>
+        + Clone
+        + Send
+        + Sync
+        + 'static,
 {
     PossibleValuesParser::new(T::VARIANTS).try_map(|word| word.parse::<T>())
 }
@@ -52,7 +57,9 @@ pub fn finished(subject: Subject) -> Result<Timeline> {
     report::remark(&subject);
     let timeline = match subject {
         Subject::Trace(timeline) => timeline,
-        Subject::Recipe { recipe, .. } => progress::finish(Recording::start(*recipe, Store::temporary())?, || false)?,
+        Subject::Recipe { recipe, .. } => {
+            progress::finish(Recording::start(*recipe, Store::temporary())?, || false)?
+        }
     };
     report::ending(&timeline);
     Ok(timeline)

@@ -8,7 +8,9 @@ use std::path::PathBuf;
 
 /// Build a blob or firmware from assembly
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  q7dbg show firmware > mine.s\n  q7dbg asm mine.s --defsym TINY_CRT=1 -o mine.elf")]
+#[command(
+    after_help = "Examples:\n  q7dbg show firmware > mine.s\n  q7dbg asm mine.s --defsym TINY_CRT=1 -o mine.elf"
+)]
 pub struct Args {
     /// A source file in GNU syntax, or sample:NAME
     source: PathBuf,
@@ -22,7 +24,10 @@ pub struct Args {
 
 fn define(word: &str) -> Result<Define, String> {
     let (name, value) = word.split_once('=').ok_or("expected NAME=VALUE")?;
-    Ok(Define { name: name.to_owned(), value: number(value)? })
+    Ok(Define {
+        name: name.to_owned(),
+        value: number(value)?,
+    })
 }
 
 impl Args {

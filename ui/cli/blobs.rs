@@ -38,13 +38,22 @@ impl Args {
             self.extract(folder, &blobs)?;
         }
         if !self.json {
-            writeln!(out, "{}: {}", library.name, text::counted(blobs.len() as u64, "blob"))?;
+            writeln!(
+                out,
+                "{}: {}",
+                library.name,
+                text::counted(blobs.len() as u64, "blob")
+            )?;
         }
         let digests: Vec<_> = blobs.iter().map(Embedded::sha256).collect();
         for (number, (blob, digest)) in blobs.iter().zip(&digests).enumerate() {
             let (offset, size) = (blob.offset, blob.bytes.len());
             if self.json {
-                writeln!(out, "{}", json!({"blob": number, "offset": offset, "size": size, "sha256": digest}))?;
+                writeln!(
+                    out,
+                    "{}",
+                    json!({"blob": number, "offset": offset, "size": size, "sha256": digest})
+                )?;
             } else {
                 let copy = digests[..number]
                     .iter()
@@ -57,16 +66,28 @@ impl Args {
                 )?;
             }
         }
-        if self.json { loader_as_json(&report, out) } else { loader_as_text(&report, out) }?;
+        if self.json {
+            loader_as_json(&report, out)
+        } else {
+            loader_as_text(&report, out)
+        }?;
         Ok(Exit::Fine)
     }
 
     fn extract(&self, folder: &Path, blobs: &[Embedded]) -> Result<()> {
         std::fs::create_dir_all(folder).map_err(|cause| FileError::write(folder, cause))?;
         for (number, blob) in blobs.iter().enumerate() {
-            files::write(&folder.join(format!("blob-{number}.elf")), blob.bytes, std::slice::from_ref(&self.hostlib))?;
+            files::write(
+                &folder.join(format!("blob-{number}.elf")),
+                blob.bytes,
+                std::slice::from_ref(&self.hostlib),
+            )?;
         }
-        note(format_args!("wrote {} into {}", text::counted(blobs.len() as u64, "blob"), text::path(folder)));
+        note(format_args!(
+            "wrote {} into {}",
+            text::counted(blobs.len() as u64, "blob"),
+            text::path(folder)
+        ));
         Ok(())
     }
 }
@@ -74,7 +95,9 @@ impl Args {
 /// The built-in targets that have this geometry.
 fn targets_with(geometry: &Geometry) -> Vec<&'static str> {
     let names = target::BUILT_IN.iter().map(|(name, _)| *name);
-    names.filter(|name| Target::built_in(name).is_ok_and(|target| geometry.is_that_of(&target))).collect()
+    names
+        .filter(|name| Target::built_in(name).is_ok_and(|target| geometry.is_that_of(&target)))
+        .collect()
 }
 
 fn loader_as_json(report: &LoaderReport, out: &mut Out) -> std::io::Result<()> {
@@ -92,14 +115,25 @@ fn loader_as_json(report: &LoaderReport, out: &mut Out) -> std::io::Result<()> {
 fn loader_as_text(report: &LoaderReport, out: &mut Out) -> std::io::Result<()> {
     writeln!(out, "\nThe model's constants, as operands in its code")?;
     for constant in &report.constants {
-        let found = constant
-            .found
-            .as_ref()
-            .map_or("not found".into(), |found| format!("at {:#x}: {}", found.address, found.instruction));
-        writeln!(out, "  {:<#12x}  {found:42} {}", constant.value, constant.name)?;
+        let found = constant.found.as_ref().map_or("not found".into(), |found| {
+            format!("at {:#x}: {}", found.address, found.instruction)
+        });
+        writeln!(
+            out,
+            "  {:<#12x}  {found:42} {}",
+            constant.value, constant.name
+        )?;
     }
-    match report.constants.iter().filter(|constant| constant.found.is_none()).count() {
-        0 => writeln!(out, "Every constant is there: this loader matches the model as far as its constants show.")?,
+    match report
+        .constants
+        .iter()
+        .filter(|constant| constant.found.is_none())
+        .count()
+    {
+        0 => writeln!(
+            out,
+            "Every constant is there: this loader matches the model as far as its constants show."
+        )?,
         missing => writeln!(
             out,
             "{missing} of {} are missing: this loader may differ from the model.",
@@ -109,11 +143,16 @@ fn loader_as_text(report: &LoaderReport, out: &mut Out) -> std::io::Result<()> {
     writeln!(
         out,
         "\nGeometries in its read-only data{}",
-        if report.geometries.is_empty() { ": not found" } else { "" }
+        if report.geometries.is_empty() {
+            ": not found"
+        } else {
+            ""
+        }
     )?;
     for one in &report.geometries {
-        let names =
-            Some(targets_with(one).join(", ")).filter(|names| !names.is_empty()).unwrap_or("no built-in target".into());
+        let names = Some(targets_with(one).join(", "))
+            .filter(|names| !names.is_empty())
+            .unwrap_or("no built-in target".into());
         writeln!(out, "  at {:#x}: {names}", one.address)?;
         writeln!(
             out,

@@ -44,31 +44,56 @@ impl Args {
             Contents::HostLibrary(library) if self.run.blob.is_none() => {
                 let mut worst = Exit::Fine;
                 for (number, blob) in subject::embedded(&library)?.iter().enumerate() {
-                    let recipe =
-                        self.run.recipe(Some(subject::embedded_input(&library, number, blob)), Reach::Prelink)?;
+                    let recipe = self.run.recipe(
+                        Some(subject::embedded_input(&library, number, blob)),
+                        Reach::Prelink,
+                    )?;
                     let exit = self.blob(file, Some(number), recipe.into(), out);
                     worst = worst.max(exit.unwrap_or_else(|error| Exit::reporting(&error)));
                 }
                 Ok(worst)
             }
-            contents => self.blob(file, self.run.blob, self.run.subject_of(Some(contents), Reach::Prelink)?, out),
+            contents => self.blob(
+                file,
+                self.run.blob,
+                self.run.subject_of(Some(contents), Reach::Prelink)?,
+                out,
+            ),
         }
     }
 
-    fn blob(&self, file: &Path, number: Option<usize>, subject: Subject, out: &mut Out) -> Result<Exit> {
+    fn blob(
+        &self,
+        file: &Path,
+        number: Option<usize>,
+        subject: Subject,
+        out: &mut Out,
+    ) -> Result<Exit> {
         let timeline = finished(subject)?;
         let (end, events) = (end_of_prelink(&timeline)?, timeline.phase(Phase::Prelink));
         let outcome = Outcome::of_phase(&timeline, Phase::Prelink);
-        let rejection = if let Event::Status(rejection) = &*end { Some(rejection) } else { None };
+        let rejection = if let Event::Status(rejection) = &*end {
+            Some(rejection)
+        } else {
+            None
+        };
         let status = rejection.map_or(0, |rejection| rejection.status());
 
         if !self.json {
             let blob = number.map_or(String::new(), |number| format!(" blob {number}"));
-            writeln!(out, "{}{blob}: status {status}, {}", text::path(file), report::tally(outcome))?;
-            report::problems(&timeline, events)?.iter().try_for_each(|line| writeln!(out, "  {line}"))?;
+            writeln!(
+                out,
+                "{}{blob}: status {status}, {}",
+                text::path(file),
+                report::tally(outcome)
+            )?;
+            report::problems(&timeline, events)?
+                .iter()
+                .try_for_each(|line| writeln!(out, "  {line}"))?;
             return Ok(Exit::failed_if(outcome.failures > 0));
         }
-        let message = rejection.map(|rejection| format!("{}. {}", rejection.cause(), rejection.advice()));
+        let message =
+            rejection.map(|rejection| format!("{}. {}", rejection.cause(), rejection.advice()));
         write!(out, "{{\"file\":{},", json_text(&file.to_string_lossy()))?;
         number.map_or(Ok(()), |number| write!(out, "\"blob\":{number},"))?;
         write!(
@@ -79,15 +104,22 @@ impl Args {
         )?;
         // Streamed, because there can be one for each relocation.
         let mut separator = "";
-        query::for_each(&timeline, &KindSet::of(&[Kind::Finding]), events, |index, event| -> Result<()> {
-            let Event::Finding(finding) = event else { return Ok(()) };
-            let (code, separator) = (finding.code(), std::mem::replace(&mut separator, ","));
-            let (severity, message) = (code.severity(), json!(finding.message()));
-            Ok(write!(
-                out,
-                "{separator}{{\"code\":\"{code}\",\"severity\":\"{severity}\",\"event\":{index},\"message\":{message}}}"
-            )?)
-        })?;
+        query::for_each(
+            &timeline,
+            &KindSet::of(&[Kind::Finding]),
+            events,
+            |index, event| -> Result<()> {
+                let Event::Finding(finding) = event else {
+                    return Ok(());
+                };
+                let (code, separator) = (finding.code(), std::mem::replace(&mut separator, ","));
+                let (severity, message) = (code.severity(), json!(finding.message()));
+                Ok(write!(
+                    out,
+                    "{separator}{{\"code\":\"{code}\",\"severity\":\"{severity}\",\"event\":{index},\"message\":{message}}}"
+                )?)
+            },
+        )?;
         writeln!(out, "]}}")?;
         Ok(Exit::failed_if(outcome.failures > 0))
     }
@@ -95,6 +127,12 @@ impl Args {
 
 /// JSON escapes only the first 32 control characters, and terminals obey more.
 fn json_text(text: &str) -> String {
-    let escaped = |c: char| if c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+    let escaped = |c: char| {
+        if c.is_control() {
+            format!("\\u{:04x}", u32::from(c))
+        } else {
+            c.to_string()
+        }
+    };
     json!(text).to_string().chars().map(escaped).collect()
 }

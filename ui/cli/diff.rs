@@ -29,20 +29,34 @@ pub struct Args {
 impl Args {
     pub fn run(self, out: &mut Out) -> Result<Exit> {
         let (a, b) = (subject::read(&self.a)?, subject::read(&self.b)?);
-        let is_named_image = self.b.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("ucpl"));
+        let is_named_image = self
+            .b
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("ucpl"));
         if let Contents::Other(image) = &b
             && (image.bytes.starts_with(&Header::MAGIC[..4]) || is_named_image)
         {
-            return images(&finished(self.run.subject_of(Some(a), Reach::Prelink)?)?, image, out);
+            return images(
+                &finished(self.run.subject_of(Some(a), Reach::Prelink)?)?,
+                image,
+                out,
+            );
         }
         // The run options are for whichever of the two has none built in, and --blob for a host library.
         let has = |wanted: fn(&Contents) -> bool| wanted(&a) || wanted(&b);
-        let (has_blob, has_library) =
-            (has(|one| !matches!(one, Contents::Trace(_))), has(|one| matches!(one, Contents::HostLibrary(_))));
+        let (has_blob, has_library) = (
+            has(|one| !matches!(one, Contents::Trace(_))),
+            has(|one| matches!(one, Contents::HostLibrary(_))),
+        );
         let timeline = |contents: Contents| {
-            let mut run =
-                if has_blob && matches!(contents, Contents::Trace(_)) { RunArgs::default() } else { self.run.clone() };
-            run.blob = run.blob.filter(|_| !has_library || matches!(contents, Contents::HostLibrary(_)));
+            let mut run = if has_blob && matches!(contents, Contents::Trace(_)) {
+                RunArgs::default()
+            } else {
+                self.run.clone()
+            };
+            run.blob = run
+                .blob
+                .filter(|_| !has_library || matches!(contents, Contents::HostLibrary(_)));
             finished(run.subject_of(Some(contents), Reach::Whole)?)
         };
         runs(&timeline(a)?, &timeline(b)?, out)
@@ -50,13 +64,20 @@ impl Args {
 }
 
 fn runs(a: &Timeline, b: &Timeline, out: &mut Out) -> Result<Exit> {
-    let Some(divergence) = progress::reading("comparing", a, |a| query::first_divergence(a, b))? else {
-        writeln!(out, "the runs are the same: {}", counted(a.count(), "event"))?;
+    let Some(divergence) = progress::reading("comparing", a, |a| query::first_divergence(a, b))?
+    else {
+        writeln!(
+            out,
+            "the runs are the same: {}",
+            counted(a.count(), "event")
+        )?;
         return Ok(Exit::Fine);
     };
     writeln!(out, "the runs part at event {}", divergence.index)?;
     if let [Some(ours), Some(theirs)] = &divergence.events {
-        comparison::particulars(ours, theirs).iter().try_for_each(|line| writeln!(out, "  {line}"))?;
+        comparison::particulars(ours, theirs)
+            .iter()
+            .try_for_each(|line| writeln!(out, "  {line}"))?;
     }
     writeln!(out)?;
     let columns = std::io::stdout()
@@ -65,9 +86,17 @@ fn runs(a: &Timeline, b: &Timeline, out: &mut Out) -> Result<Exit> {
         .and_then(Result::ok)
         .map(|(columns, _)| columns);
     for pair in comparison::side_by_side([a, b], &divergence, columns.unwrap_or(160).into())? {
-        let mark = if pair.index == Some(divergence.index) { "> " } else { "" };
-        let mut label = pair.index.map_or(String::new(), |index| format!("{mark}{index} "));
-        pair.lines.iter().try_for_each(|line| writeln!(out, "{:>GUTTER$}{line}", std::mem::take(&mut label)))?;
+        let mark = if pair.index == Some(divergence.index) {
+            "> "
+        } else {
+            ""
+        };
+        let mut label = pair
+            .index
+            .map_or(String::new(), |index| format!("{mark}{index} "));
+        pair.lines
+            .iter()
+            .try_for_each(|line| writeln!(out, "{:>GUTTER$}{line}", std::mem::take(&mut label)))?;
     }
     Ok(Exit::SubjectFailed)
 }
@@ -75,7 +104,12 @@ fn runs(a: &Timeline, b: &Timeline, out: &mut Out) -> Result<Exit> {
 fn images(timeline: &Timeline, theirs: &Input, out: &mut Out) -> Result<Exit> {
     let end = end_of_prelink(timeline)?;
     let (Event::Header(header), Some(ours)) = (&*end, query::image(timeline)?) else {
-        writeln!(out, "{} should have no image: {}", timeline.recipe().subject(), end.sentence(timeline.symbols()))?;
+        writeln!(
+            out,
+            "{} should have no image: {}",
+            timeline.recipe().subject(),
+            end.sentence(timeline.symbols())
+        )?;
         return Ok(Exit::SubjectFailed);
     };
     let mismatches = query::image_mismatches(timeline, header, &ours, &theirs.bytes)?;
@@ -88,8 +122,16 @@ fn images(timeline: &Timeline, theirs: &Input, out: &mut Out) -> Result<Exit> {
             mismatch.explanation(timeline, header)
         )?;
     }
-    match mismatches.iter().map(|mismatch| mismatch.ours.len().max(mismatch.theirs.len()) as u64).sum::<u64>() {
-        0 => writeln!(out, "the images are the same: {}", counted(ours.len() as u64, "byte"))?,
+    match mismatches
+        .iter()
+        .map(|mismatch| mismatch.ours.len().max(mismatch.theirs.len()) as u64)
+        .sum::<u64>()
+    {
+        0 => writeln!(
+            out,
+            "the images are the same: {}",
+            counted(ours.len() as u64, "byte")
+        )?,
         bytes => writeln!(out, "{} has {} wrong", theirs.name, counted(bytes, "byte"))?,
     }
     Ok(Exit::failed_if(!mismatches.is_empty()))

@@ -36,34 +36,59 @@ impl Args {
         if let Subject::Trace(timeline) = &subject {
             let (executed, symbols) = (query::executed_addresses(timeline)?, timeline.symbols());
             for program in &mut programs {
-                let spots: Vec<_> =
-                    executed.iter().filter_map(|&address| query::spot_in_listing(symbols, program, address)).collect();
+                let spots: Vec<_> = executed
+                    .iter()
+                    .filter_map(|&address| query::spot_in_listing(symbols, program, address))
+                    .collect();
                 program.note_executed(spots.into_iter());
             }
         }
-        if let Some((_, file)) = programs.iter().flat_map(Program::files).find(|(_, file)| file.order == ByteOrder::Big)
+        if let Some((_, file)) = programs
+            .iter()
+            .flat_map(Program::files)
+            .find(|(_, file)| file.order == ByteOrder::Big)
         {
             bail!(
                 "{} is big-endian, and no big-endian instruction encoding is known; q7dbg log lists its relocations",
                 file.name
             );
         }
-        let wanted = self.function.as_deref().map(|word| functions(&programs, word.trim())).transpose()?;
+        let wanted = self
+            .function
+            .as_deref()
+            .map(|word| functions(&programs, word.trim()))
+            .transpose()?;
         let mut has_listed = false;
         for (number, program) in programs.iter().enumerate() {
-            program.left_out.iter().for_each(|sentence| note(format_args!("q7dbg: {sentence}")));
+            program
+                .left_out
+                .iter()
+                .for_each(|sentence| note(format_args!("q7dbg: {sentence}")));
             for (id, file) in program.files() {
-                let mut listing = Listing { out, program, id, file, is_json: self.json };
-                let is_here =
-                    |function: &&Function| function.start.section.is_some_and(|section| program[section].file == id);
-                let here: Option<Vec<_>> =
-                    wanted.as_ref().map(|wanted| wanted[number].iter().filter(is_here).collect());
+                let mut listing = Listing {
+                    out,
+                    program,
+                    id,
+                    file,
+                    is_json: self.json,
+                };
+                let is_here = |function: &&Function| {
+                    function
+                        .start
+                        .section
+                        .is_some_and(|section| program[section].file == id)
+                };
+                let here: Option<Vec<_>> = wanted
+                    .as_ref()
+                    .map(|wanted| wanted[number].iter().filter(is_here).collect());
                 if here.as_ref().is_some_and(Vec::is_empty) {
                     continue;
                 }
                 listing.heading(std::mem::replace(&mut has_listed, true))?;
                 match here {
-                    Some(here) => here.into_iter().try_for_each(|&function| listing.function(function))?,
+                    Some(here) => here
+                        .into_iter()
+                        .try_for_each(|&function| listing.function(function))?,
                     None => listing.whole_file()?,
                 }
             }
@@ -74,17 +99,34 @@ impl Args {
 
 /// For each program, the functions that `word` names.
 fn functions(programs: &[Program], word: &str) -> Result<Vec<Vec<Function>>> {
-    let found: Vec<_> = programs.iter().map(|program| program.functions_named(word)).collect();
+    let found: Vec<_> = programs
+        .iter()
+        .map(|program| program.functions_named(word))
+        .collect();
     if found.iter().all(Vec::is_empty) {
-        let files: Vec<_> = programs.iter().filter_map(|program| program.files().next()).collect();
-        let file = files.first().map_or("", |(_, file)| file.name.split('(').next().unwrap_or_default());
-        let hint = text::suggestion(word, programs.iter().flat_map(Program::names).map(|named| named.name));
+        let files: Vec<_> = programs
+            .iter()
+            .filter_map(|program| program.files().next())
+            .collect();
+        let file = files.first().map_or("", |(_, file)| {
+            file.name.split('(').next().unwrap_or_default()
+        });
+        let hint = text::suggestion(
+            word,
+            programs
+                .iter()
+                .flat_map(Program::names)
+                .map(|named| named.name),
+        );
         let advice = if hint.is_empty() {
             "; give a symbol, or a link address with 0x. A session shows device addresses"
         } else {
             &hint
         };
-        bail!("{file} has no function `{}`{advice}", text::name(word.as_bytes()));
+        bail!(
+            "{file} has no function `{}`{advice}",
+            text::name(word.as_bytes())
+        );
     }
     Ok(found)
 }
@@ -103,34 +145,58 @@ impl Listing<'_> {
             return Ok(());
         }
         let gap = if follows_another { "\n" } else { "" };
-        writeln!(self.out, "{gap}{}: {}", self.file.name, self.file.dialect_sentence())?;
-        self.file.kind_sentences().iter().try_for_each(|sentence| writeln!(self.out, "{sentence}"))
+        writeln!(
+            self.out,
+            "{gap}{}: {}",
+            self.file.name,
+            self.file.dialect_sentence()
+        )?;
+        self.file
+            .kind_sentences()
+            .iter()
+            .try_for_each(|sentence| writeln!(self.out, "{sentence}"))
     }
 
     fn section_heading(&mut self, section: &Section, region: Region) -> io::Result<()> {
-        if self.is_json { Ok(()) } else { writeln!(self.out, "\n{}, {region}", section.name) }
+        if self.is_json {
+            Ok(())
+        } else {
+            writeln!(self.out, "\n{}, {region}", section.name)
+        }
     }
 
     fn function(&mut self, function: Function) -> io::Result<()> {
-        let Some(section) = function.start.section.map(|id| &self.program[id]) else { return Ok(()) };
+        let Some(section) = function.start.section.map(|id| &self.program[id]) else {
+            return Ok(());
+        };
         self.section_heading(section, function.region())?;
         self.items(section, function.region())
     }
 
     fn whole_file(&mut self) -> io::Result<()> {
         let sections = self.file.sections.iter().map(|&id| &self.program[id]);
-        let (code, rest): (Vec<_>, Vec<_>) = sections.partition(|section| section.kind == SectionKind::Code);
+        let (code, rest): (Vec<_>, Vec<_>) =
+            sections.partition(|section| section.kind == SectionKind::Code);
         for section in code {
             self.section_heading(section, section.region)?;
             self.items(section, section.region)?;
         }
         for section in rest {
-            self.relocations_alone(&format!("in {}", section.name), Some(section), &section.relocations)?;
+            self.relocations_alone(
+                &format!("in {}", section.name),
+                Some(section),
+                &section.relocations,
+            )?;
         }
         self.relocations_alone("in no section", None, &self.file.stray_relocations)
     }
 
-    fn relocations_alone(&mut self, place: &str, section: Option<&Section>, all: &[Relocation]) -> io::Result<()> {
+    fn relocations_alone(
+        &mut self,
+        place: &str,
+        section: Option<&Section>,
+        all: &[Relocation],
+    ) -> io::Result<()> {
         if self.is_json || all.is_empty() {
             return Ok(());
         }
@@ -144,23 +210,43 @@ impl Listing<'_> {
 
     fn items(&mut self, section: &Section, region: Region) -> io::Result<()> {
         let (program, excerpt) = (self.program, self.program.excerpt_of(section.id, region));
-        program.items(&excerpt).try_for_each(|item| match self.is_json {
-            true => self.json(section, &item),
-            false => self.text(section, &item),
-        })
+        program
+            .items(&excerpt)
+            .try_for_each(|item| match self.is_json {
+                true => self.json(section, &item),
+                false => self.text(section, &item),
+            })
     }
 
     fn text(&mut self, section: &Section, item: &Item) -> io::Result<()> {
         let program = self.program;
         let describe = |target| program.describe(target);
-        program.labels(item).iter().try_for_each(|label| writeln!(self.out, "{label}:"))?;
+        program
+            .labels(item)
+            .iter()
+            .try_for_each(|label| writeln!(self.out, "{label}:"))?;
         let bytes = text::hex_bytes(&item.bytes[..item.bytes.len().min(MOST_BYTES_SHOWN)]);
-        let bytes = if item.bytes.len() > 4 { bytes.replace(' ', "") } else { bytes };
-        let note = item.note(program, &describe).map_or(String::new(), |note| format!("  # {note}"));
+        let bytes = if item.bytes.len() > 4 {
+            bytes.replace(' ', "")
+        } else {
+            bytes
+        };
+        let note = item
+            .note(program, &describe)
+            .map_or(String::new(), |note| format!("  # {note}"));
         let Addr(address) = item.spot.address;
-        writeln!(self.out, "  {address:08x}  {bytes:11}  {}{note}", item.syntax(program, &describe))?;
+        writeln!(
+            self.out,
+            "  {address:08x}  {bytes:11}  {}{note}",
+            item.syntax(program, &describe)
+        )?;
         for relocation in section.relocations_in(item.region()) {
-            writeln!(self.out, "{:TEXT_COLUMN$}^ {}", "", program.relocation_text(self.id, Some(section), relocation))?;
+            writeln!(
+                self.out,
+                "{:TEXT_COLUMN$}^ {}",
+                "",
+                program.relocation_text(self.id, Some(section), relocation)
+            )?;
         }
         Ok(())
     }
@@ -168,9 +254,13 @@ impl Listing<'_> {
     fn json(&mut self, section: &Section, item: &Item) -> io::Result<()> {
         let program = self.program;
         let describe = |target| program.describe(target);
-        let labels = section.symbols_in(item.region()).iter().map(|symbol| symbol.name.as_str());
+        let labels = section
+            .symbols_in(item.region())
+            .iter()
+            .map(|symbol| symbol.name.as_str());
         let relocations = section.relocations_in(item.region()).iter();
-        let relocations = relocations.map(|relocation| program.relocation_text(self.id, Some(section), relocation));
+        let relocations = relocations
+            .map(|relocation| program.relocation_text(self.id, Some(section), relocation));
         let object = json!({
             "address": item.spot.address.0,
             "bytes": text::hex_bytes(&item.bytes).replace(' ', ""),

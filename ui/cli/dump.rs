@@ -39,8 +39,8 @@ impl Args {
         let extents = view.extents(timeline, &debugger.moment()?.after);
         let regions = match &self.range {
             Some(range) => {
-                let region =
-                    query::parse_range(range, timeline.symbols()).map_err(|error| eyre!("--range: {error}"))?;
+                let region = query::parse_range(range, timeline.symbols())
+                    .map_err(|error| eyre!("--range: {error}"))?;
                 if !matches!(self.space, Space::Image | Space::Staged) {
                     report::link_address_hint(range, timeline);
                 }
@@ -55,7 +55,12 @@ impl Args {
         if regions.is_empty() {
             note(format_args!("{} is empty at event {at}", self.space));
         }
-        let mut printer = Printer { squeezes: self.range.is_none(), last_row: Vec::new(), next: Addr(0), repeated: 0 };
+        let mut printer = Printer {
+            squeezes: self.range.is_none(),
+            last_row: Vec::new(),
+            next: Addr(0),
+            repeated: 0,
+        };
         for region in regions {
             for offset in (0..region.size).step_by(PIECE as usize) {
                 let piece = Region::new(region.base + offset, PIECE.min(region.size - offset));
@@ -94,15 +99,26 @@ impl Printer {
         self.last_row = cells.to_vec();
         let mut origins = Vec::new();
         for cell in cells {
-            origins.extend(Some(cell.origin.to_string()).filter(|origin| !origins.contains(origin)));
+            origins
+                .extend(Some(cell.origin.to_string()).filter(|origin| !origins.contains(origin)));
         }
-        writeln!(out, "{:08x}  {:47}  {}", address.0, text::hex_bytes(&Cell::values(cells)), origins.join(", "))
+        writeln!(
+            out,
+            "{:08x}  {:47}  {}",
+            address.0,
+            text::hex_bytes(&Cell::values(cells)),
+            origins.join(", ")
+        )
     }
 
     fn end_repeats(&mut self, out: &mut Out) -> std::io::Result<()> {
         match std::mem::take(&mut self.repeated) {
             0 => Ok(()),
-            bytes => writeln!(out, "*         the same for {} more bytes", text::grouped(bytes)),
+            bytes => writeln!(
+                out,
+                "*         the same for {} more bytes",
+                text::grouped(bytes)
+            ),
         }
     }
 }

@@ -22,9 +22,15 @@ impl Args {
     pub fn run(self) -> Result<Exit> {
         let output = Output::create(&self.output, &self.subject.inputs())?;
         let (timeline, file) = (self.subject.timeline()?, BufWriter::new(output.handle()?));
-        progress::reading("exporting", &timeline, |timeline| query::export::<Report>(timeline, file)).map_err(
-            |error| error.downcast().map_or_else(|other| other, |cause| FileError::write(&self.output, cause).into()),
-        )?;
+        progress::reading("exporting", &timeline, |timeline| {
+            query::export::<Report>(timeline, file)
+        })
+        .map_err(|error| {
+            error.downcast().map_or_else(
+                |other| other,
+                |cause| FileError::write(&self.output, cause).into(),
+            )
+        })?;
         output.commit()?;
         let outcome = Outcome::of(&timeline);
         note(format_args!(

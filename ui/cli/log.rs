@@ -36,32 +36,62 @@ pub struct Args {
 impl Args {
     pub fn run(self, out: &mut Out) -> Result<Exit> {
         let timeline = self.subject.timeline()?;
-        let (first, last) = (self.from.index(&timeline)?, self.to.index(&timeline).unwrap_or(timeline.last()));
+        let (first, last) = (
+            self.from.index(&timeline)?,
+            self.to.index(&timeline).unwrap_or(timeline.last()),
+        );
         if first > last {
             bail!("--from is event {first}, which is after --to, event {last}");
         }
-        let mut wanted = if self.kind.is_empty() { Query::everything() } else { Query::kinds(KindSet::of(&self.kind)) };
+        let mut wanted = if self.kind.is_empty() {
+            Query::everything()
+        } else {
+            Query::kinds(KindSet::of(&self.kind))
+        };
         if let Some(text) = &self.query {
-            let typed = Query::parse(text, &timeline).map_err(|error| eyre!(error.pointing_into(text)))?;
-            typed.hints().iter().for_each(|hint| note(format_args!("q7dbg: {hint}")));
+            let typed =
+                Query::parse(text, &timeline).map_err(|error| eyre!(error.pointing_into(text)))?;
+            typed
+                .hints()
+                .iter()
+                .for_each(|hint| note(format_args!("q7dbg: {hint}")));
             wanted = wanted.and(typed);
         }
         let (phases, width) = (timeline.phases(), timeline.last().to_string().len());
         let print = |index, event: &Event| -> Result<()> {
-            let phase =
-                phases.iter().find(|(_, events)| events.contains(index)).map(|(phase, _)| *phase).unwrap_or_default();
+            let phase = phases
+                .iter()
+                .find(|(_, events)| events.contains(index))
+                .map(|(phase, _)| *phase)
+                .unwrap_or_default();
             let (kind, text) = (event.kind(), timeline.sentence(index, event));
             if self.json {
-                write!(out, "{{\"index\":{index},\"phase\":\"{phase}\",\"kind\":\"{kind}\",\"text\":{}", json!(text))?;
-                crate::fields::of(event).iter().try_for_each(|(key, value)| write!(out, ",\"{key}\":{value}"))?;
+                write!(
+                    out,
+                    "{{\"index\":{index},\"phase\":\"{phase}\",\"kind\":\"{kind}\",\"text\":{}",
+                    json!(text)
+                )?;
+                crate::fields::of(event)
+                    .iter()
+                    .try_for_each(|(key, value)| write!(out, ",\"{key}\":{value}"))?;
                 return Ok(writeln!(out, "}}")?);
             }
-            let core = event.core().map_or(String::new(), |core| format!("c{core}"));
-            Ok(writeln!(out, "{index:>width$}  {phase:8} {core:2} {kind:13} {text}")?)
+            let core = event
+                .core()
+                .map_or(String::new(), |core| format!("c{core}"));
+            Ok(writeln!(
+                out,
+                "{index:>width$}  {phase:8} {core:2} {kind:13} {text}"
+            )?)
         };
-        let work = |timeline: &Timeline| query::for_each(timeline, &wanted, first.until(last + 1), print);
+        let work =
+            |timeline: &Timeline| query::for_each(timeline, &wanted, first.until(last + 1), print);
         // A bar would get in the way of lines on the same terminal.
-        if std::io::stdout().is_terminal() { work(&timeline) } else { progress::reading("listing", &timeline, work) }?;
+        if std::io::stdout().is_terminal() {
+            work(&timeline)
+        } else {
+            progress::reading("listing", &timeline, work)
+        }?;
         Ok(Exit::Fine)
     }
 }

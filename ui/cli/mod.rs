@@ -63,7 +63,9 @@ enum Command {
     Tour(tour::Args),
     Show(show::Args),
     /// Print shell completions
-    #[command(after_help = "Examples:\n  q7dbg completions bash > ~/.local/share/bash-completion/completions/q7dbg")]
+    #[command(
+        after_help = "Examples:\n  q7dbg completions bash > ~/.local/share/bash-completion/completions/q7dbg"
+    )]
     Completions {
         #[arg(ignore_case = true)]
         shell: clap_complete::Shell,
@@ -81,12 +83,19 @@ pub enum Exit {
 
 impl Exit {
     fn failed_if(failed: bool) -> Self {
-        if failed { Self::SubjectFailed } else { Self::Fine }
+        if failed {
+            Self::SubjectFailed
+        } else {
+            Self::Fine
+        }
     }
 
     /// Says what went wrong, and gives the exit code for it.
     fn reporting(error: &Report) -> Self {
-        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        if error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+        {
             return Self::Fine;
         }
         note(format_args!("q7dbg: {error}"));
@@ -97,7 +106,11 @@ impl Exit {
                 _ => error.downcast_ref::<TraceError>(),
             },
         };
-        if trace_error.is_some_and(TraceError::is_damage) { Self::SubjectFailed } else { Self::CouldNotRun }
+        if trace_error.is_some_and(TraceError::is_damage) {
+            Self::SubjectFailed
+        } else {
+            Self::CouldNotRun
+        }
     }
 }
 
@@ -129,7 +142,9 @@ impl Cli {
     }
 
     fn dispatch(self, out: &mut Out) -> Result<Exit> {
-        let Some(command) = self.command else { return self.session.run() };
+        let Some(command) = self.command else {
+            return self.session.run();
+        };
         match command {
             Command::Check(args) => args.run(out),
             Command::Prelink(args) => args.run(),

@@ -30,8 +30,12 @@ pub fn end_of_prelink(timeline: &Timeline) -> Result<EventRef> {
     if timeline.recipe().blob.is_none() {
         bail!("{file} is a run of firmware alone, with no blob to prelink; give a blob");
     }
-    Ok(Outcome::end_of_prelink(timeline)?
-        .ok_or(TraceError::DamagedContainer { file, part: "it ends before its prelink does" })?)
+    Ok(
+        Outcome::end_of_prelink(timeline)?.ok_or(TraceError::DamagedContainer {
+            file,
+            part: "it ends before its prelink does",
+        })?,
+    )
 }
 
 impl Args {
@@ -42,13 +46,19 @@ impl Args {
         report::problems(&timeline, events)?.iter().for_each(note);
         let failed = Outcome::of_phase(&timeline, Phase::Prelink).failures > 0;
         match query::image(&timeline)? {
-            None => note(format_args!("{name}: the loader refuses it, so there is no image")),
-            Some(_) if failed && !self.force => {
-                note(format_args!("{name}: the image would be broken and was not written; --force writes it"))
-            }
+            None => note(format_args!(
+                "{name}: the loader refuses it, so there is no image"
+            )),
+            Some(_) if failed && !self.force => note(format_args!(
+                "{name}: the image would be broken and was not written; --force writes it"
+            )),
             Some(image) => {
                 files::write(&self.output, &Cell::values(&image), &self.subject.inputs())?;
-                note(format_args!("wrote {}, {}", text::path(&self.output), text::counted(image.len() as u64, "byte")));
+                note(format_args!(
+                    "wrote {}, {}",
+                    text::path(&self.output),
+                    text::counted(image.len() as u64, "byte")
+                ));
             }
         }
         Ok(Exit::failed_if(failed))

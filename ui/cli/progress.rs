@@ -16,7 +16,10 @@ impl Bar {
     fn new(label: &'static str, length: u64) -> Self {
         let style = ProgressStyle::with_template("{msg} {wide_bar} {human_pos} events, {elapsed}");
         let bar = ProgressBar::with_draw_target(Some(length), ProgressDrawTarget::stderr());
-        Self(bar.with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar())).with_message(label))
+        Self(
+            bar.with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+                .with_message(label),
+        )
     }
 
     fn show(&self, position: u64) {
@@ -33,7 +36,10 @@ impl Drop for Bar {
 }
 
 /// Waits for a recording, and stops it once `interrupted` says so. The bar's end is the step limit of the cores so far.
-pub fn finish(recording: Recording, interrupted: impl Fn() -> bool) -> Result<Timeline, TraceError> {
+pub fn finish(
+    recording: Recording,
+    interrupted: impl Fn() -> bool,
+) -> Result<Timeline, TraceError> {
     let max_steps = recording.timeline().recipe().options.max_steps.max(1);
     let bar = Bar::new("recording", max_steps);
     while !recording.wait(TICK) {
@@ -50,8 +56,15 @@ pub fn finish(recording: Recording, interrupted: impl Fn() -> bool) -> Result<Ti
 }
 
 /// Runs `work`, with a bar for how far it has read in the timeline.
-pub fn reading<T>(label: &'static str, timeline: &Timeline, work: impl FnOnce(&Timeline) -> T) -> T {
-    let (watch, bar) = (Arc::new(Watch::default()), Bar::new(label, timeline.count()));
+pub fn reading<T>(
+    label: &'static str,
+    timeline: &Timeline,
+    work: impl FnOnce(&Timeline) -> T,
+) -> T {
+    let (watch, bar) = (
+        Arc::new(Watch::default()),
+        Bar::new(label, timeline.count()),
+    );
     let watched = timeline.watched(watch.clone());
     let (working, ended) = mpsc::channel::<()>();
     std::thread::scope(|scope| {

@@ -45,7 +45,9 @@ impl Args {
         };
         output.commit()?;
 
-        report::problems(&timeline, timeline.events())?.iter().for_each(note);
+        report::problems(&timeline, timeline.events())?
+            .iter()
+            .for_each(note);
         report::early_stops(&timeline)?;
         report::ending(&timeline);
         let outcome = Outcome::of(&timeline);
@@ -62,11 +64,20 @@ impl Args {
     }
 }
 
-fn write(subject: Subject, store: Store, interrupted: impl Fn() -> bool) -> Result<Timeline, RunError> {
+fn write(
+    subject: Subject,
+    store: Store,
+    interrupted: impl Fn() -> bool,
+) -> Result<Timeline, RunError> {
     match subject {
-        Subject::Recipe { recipe, .. } => Ok(progress::finish(Recording::start(*recipe, store)?, interrupted)?),
+        Subject::Recipe { recipe, .. } => Ok(progress::finish(
+            Recording::start(*recipe, store)?,
+            interrupted,
+        )?),
         Subject::Trace(timeline) => {
-            progress::reading("copying", &timeline, |timeline| timeline.save(store, timeline.bookmarks().to_vec()))?;
+            progress::reading("copying", &timeline, |timeline| {
+                timeline.save(store, timeline.bookmarks().to_vec())
+            })?;
             Ok(timeline)
         }
     }

@@ -21,7 +21,9 @@ pub struct Args {
 
 pub fn require_terminal(instead: &str) -> Result<()> {
     if !std::io::stdout().is_terminal() {
-        bail!("the session needs a terminal, and standard output is not one. Use instead:\n{instead}");
+        bail!(
+            "the session needs a terminal, and standard output is not one. Use instead:\n{instead}"
+        );
     }
     Ok(())
 }
@@ -35,16 +37,31 @@ const COMMANDS: &str = "  q7dbg check FILE    why a library does not load
 
 impl Args {
     pub fn run(self) -> Result<Exit> {
-        let (settings, inputs, run) = (Settings::load(&self.look)?, self.subject.inputs(), self.subject.run);
+        let (settings, inputs, run) = (
+            Settings::load(&self.look)?,
+            self.subject.inputs(),
+            self.subject.run,
+        );
         let contents = self.subject.file.as_deref().map(subject::read).transpose();
         // A mistyped command arrives here as a file that is not there.
         let contents = contents.map_err(|error| {
-            let word = self.subject.file.as_deref().map(|file| file.to_string_lossy()).unwrap_or_default();
+            let word = self
+                .subject
+                .file
+                .as_deref()
+                .map(|file| file.to_string_lossy())
+                .unwrap_or_default();
             let commands = <super::Cli as clap::CommandFactory>::command();
-            match q7dbg::text::suggestion(&word, commands.get_subcommands().map(|command| command.get_name())) {
+            match q7dbg::text::suggestion(
+                &word,
+                commands.get_subcommands().map(|command| command.get_name()),
+            ) {
                 hint if hint.is_empty() => error,
                 hint => {
-                    color_eyre::eyre::eyre!("`{}` is neither a file nor a command{hint}", q7dbg::text::printable(&word))
+                    color_eyre::eyre::eyre!(
+                        "`{}` is neither a file nor a command{hint}",
+                        q7dbg::text::printable(&word)
+                    )
                 }
             }
         })?;
@@ -53,13 +70,18 @@ impl Args {
             Some(Contents::HostLibrary(library)) if run.blob.is_none() => {
                 App::picker(settings, run, library, inputs, self.at)?
             }
-            Some(Contents::Other(file)) if matches!(file.kind(), Some(FileKind::Object | FileKind::SharedObject)) => {
-                let choice = run.recipe(Some(file.clone()), Reach::Listing)?.flix_choice();
+            Some(Contents::Other(file))
+                if matches!(file.kind(), Some(FileKind::Object | FileKind::SharedObject)) =>
+            {
+                let choice = run
+                    .recipe(Some(file.clone()), Reach::Listing)?
+                    .flix_choice();
                 App::with_browser(settings, Browser::new(file, choice)?)
             }
-            contents => {
-                App::with_session(settings, Session::open(run.subject_of(contents, Reach::Whole)?, inputs, self.at)?)
-            }
+            contents => App::with_session(
+                settings,
+                Session::open(run.subject_of(contents, Reach::Whole)?, inputs, self.at)?,
+            ),
         };
         require_terminal(COMMANDS)?;
         Ok(tui::run(app)?.map_or(Exit::Fine, Exit::Signal))

@@ -34,23 +34,42 @@ enum What {
 impl Args {
     pub fn run(self, out: &mut Out) -> Result<Exit> {
         let files: Vec<(&str, &str)> = match self.what {
-            What::Firmware => return Ok(write!(out, "{}", run::FIRMWARE_SOURCE).map(|()| Exit::Fine)?),
-            What::Sample => samples::ALL.iter().map(|sample| (sample.name, sample.source)).collect(),
+            What::Firmware => {
+                return Ok(write!(out, "{}", run::FIRMWARE_SOURCE).map(|()| Exit::Fine)?);
+            }
+            What::Sample => samples::ALL
+                .iter()
+                .map(|sample| (sample.name, sample.source))
+                .collect(),
             What::Target => target::BUILT_IN.to_vec(),
             What::Theme => theme::BUILT_IN.to_vec(),
             What::Walkthrough => tour::BUILT_IN.to_vec(),
         };
         let Some(wanted) = self.name else {
             for (name, contents) in files {
-                writeln!(out, "{name:18} {}", contents.lines().next().unwrap_or_default().trim_start_matches("# "))?;
+                writeln!(
+                    out,
+                    "{name:18} {}",
+                    contents
+                        .lines()
+                        .next()
+                        .unwrap_or_default()
+                        .trim_start_matches("# ")
+                )?;
             }
             return Ok(Exit::Fine);
         };
         let names: Vec<_> = files.iter().map(|(name, _)| *name).collect();
-        let found =
-            files.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted.trim_start_matches(samples::PREFIX)));
-        let (_, contents) = found
-            .ok_or_else(|| eyre!("there is no `{}`; choose from {}", text::printable(&wanted), names.join(", ")))?;
+        let found = files.iter().find(|(name, _)| {
+            name.eq_ignore_ascii_case(wanted.trim_start_matches(samples::PREFIX))
+        });
+        let (_, contents) = found.ok_or_else(|| {
+            eyre!(
+                "there is no `{}`; choose from {}",
+                text::printable(&wanted),
+                names.join(", ")
+            )
+        })?;
         Ok(write!(out, "{contents}").map(|()| Exit::Fine)?)
     }
 }

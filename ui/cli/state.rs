@@ -13,7 +13,9 @@ use std::io::Write;
 
 /// Print a core's registers, MPU and call stack
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  q7dbg state sample:pool --core 3\n  q7dbg state sample:pool --at 50% --json")]
+#[command(
+    after_help = "Examples:\n  q7dbg state sample:pool --core 3\n  q7dbg state sample:pool --at 50% --json"
+)]
 pub struct Args {
     #[command(flatten)]
     moment: MomentArgs,
@@ -28,7 +30,11 @@ impl Args {
     pub fn run(self, out: &mut Out) -> Result<Exit> {
         let debugger = self.moment.debugger(self.subject.timeline()?)?;
         let (at, id) = (debugger.cursor(), debugger.core());
-        let Moment { after: state, symbols, .. } = debugger.moment()?;
+        let Moment {
+            after: state,
+            symbols,
+            ..
+        } = debugger.moment()?;
         let (core, boot_state) = (state.core(id), state.host.boot_state(id));
         if self.json {
             let mpu = core.mpu();
@@ -44,7 +50,11 @@ impl Args {
             writeln!(out, "{object}")?;
         } else {
             let done = counted(core.instructions, "instruction");
-            writeln!(out, "core {id} after event {at} ({}): {done}, boot_state {boot_state}", state.phase)?;
+            writeln!(
+                out,
+                "core {id} after event {at} ({}): {done}, boot_state {boot_state}",
+                state.phase
+            )?;
             print(out, core, symbols)?;
         }
         Ok(Exit::Fine)
@@ -64,22 +74,43 @@ fn stop(core: &CoreState, symbols: &Symbols) -> Value {
 }
 
 fn print(out: &mut Out, core: &CoreState, symbols: &Symbols) -> std::io::Result<()> {
-    let activity = if core.activity == Activity::Stalled { "stalled" } else { "running" };
-    writeln!(out, "{}", stop(core, symbols)["text"].as_str().unwrap_or(activity))?;
+    let activity = if core.activity == Activity::Stalled {
+        "stalled"
+    } else {
+        "running"
+    };
+    writeln!(
+        out,
+        "{}",
+        stop(core, symbols)["text"].as_str().unwrap_or(activity)
+    )?;
     writeln!(out, "\npc  {}", symbols.describe(core.pc))?;
     for row in 0..4 {
-        let cells: Vec<_> =
-            (4 * row..4 * row + 4).map(|number| format!("a{number:<2} {:08x}", core.a(number))).collect();
+        let cells: Vec<_> = (4 * row..4 * row + 4)
+            .map(|number| format!("a{number:<2} {:08x}", core.a(number)))
+            .collect();
         writeln!(out, "{}", cells.join("   "))?;
     }
     writeln!(out, "\nSpecial registers that are not 0")?;
-    for &special in Special::ALL.iter().filter(|&&special| core.special(special) != 0) {
+    for &special in Special::ALL
+        .iter()
+        .filter(|&&special| core.special(special) != 0)
+    {
         let value = core.special(special);
-        writeln!(out, "{}", format!("  {special:11} {value:08x}  {}", special.decoded(value)).trim_end())?;
+        writeln!(
+            out,
+            "{}",
+            format!("  {special:11} {value:08x}  {}", special.decoded(value)).trim_end()
+        )?;
     }
     let mpu = core.mpu();
     writeln!(out, "\nMPU entries that are enabled (kernel, user)")?;
-    for (number, entry) in mpu.entries.iter().enumerate().filter(|&(number, _)| mpu.is_enabled(number)) {
+    for (number, entry) in mpu
+        .entries
+        .iter()
+        .enumerate()
+        .filter(|&(number, _)| mpu.is_enabled(number))
+    {
         let [kernel, user] = [Ring::Kernel, Ring::User].map(|ring| entry.attributes.rights(ring));
         writeln!(
             out,
@@ -99,5 +130,9 @@ fn print(out: &mut Out, core: &CoreState, symbols: &Symbols) -> std::io::Result<
             call.event
         )?;
     }
-    if core.has_forgotten_calls() { writeln!(out, "  and more calls further out") } else { Ok(()) }
+    if core.has_forgotten_calls() {
+        writeln!(out, "  and more calls further out")
+    } else {
+        Ok(())
+    }
 }

@@ -29,15 +29,21 @@ pub struct Args {
 impl Args {
     pub fn run(self, out: &mut Out) -> Result<Exit> {
         if self.list {
-            tour::catalogue()?.iter().try_for_each(|entry| writeln!(out, "{:10} {}", entry.name, entry.title))?;
+            tour::catalogue()?
+                .iter()
+                .try_for_each(|entry| writeln!(out, "{:10} {}", entry.name, entry.title))?;
             return Ok(Exit::Fine);
         }
         if self.print {
-            for name in self
-                .name
-                .map_or_else(|| tour::BUILT_IN.iter().map(|(name, _)| name.into()).collect(), |name| vec![name])
-            {
-                write!(out, "{}", tour::markdown(Tour::load(&name)?, self.look.ascii)?)?;
+            for name in self.name.map_or_else(
+                || tour::BUILT_IN.iter().map(|(name, _)| name.into()).collect(),
+                |name| vec![name],
+            ) {
+                write!(
+                    out,
+                    "{}",
+                    tour::markdown(Tour::load(&name)?, self.look.ascii)?
+                )?;
             }
             return Ok(Exit::Fine);
         }

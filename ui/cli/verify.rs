@@ -45,16 +45,29 @@ impl Args {
                     events.end - 1
                 )?;
             }
-            Verdict::Diverged { index, stored, replayed } => {
+            Verdict::Diverged {
+                index,
+                stored,
+                replayed,
+            } => {
                 writeln!(out, "{file}: a new run parts from it at event {index}")?;
                 for (label, event) in [("in the trace", stored), ("in a new run", replayed)] {
-                    writeln!(out, "  {label}: {}", comparison::describe(event.as_ref(), timeline.symbols()))?;
+                    writeln!(
+                        out,
+                        "  {label}: {}",
+                        comparison::describe(event.as_ref(), timeline.symbols())
+                    )?;
                 }
                 if let (Some(stored), Some(replayed)) = (stored, replayed) {
-                    comparison::particulars(stored, replayed).iter().try_for_each(|line| writeln!(out, "  {line}"))?;
+                    comparison::particulars(stored, replayed)
+                        .iter()
+                        .try_for_each(|line| writeln!(out, "  {line}"))?;
                 }
             }
         }
-        Ok(Exit::failed_if(!matches!(verdict, Verdict::Same | Verdict::NotComparable(_))))
+        Ok(Exit::failed_if(!matches!(
+            verdict,
+            Verdict::Same | Verdict::NotComparable(_)
+        )))
     }
 }

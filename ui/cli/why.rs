@@ -38,22 +38,39 @@ impl Args {
         let (file, word) = match &self.words[..] {
             [place] if self.run.has_firmware() => (None, place),
             [file, place] => (Some(file.into()), place),
-            _ => return Err(eyre!("why takes a file and one place, such as: q7dbg why sample:tiny pointer")),
+            _ => {
+                return Err(eyre!(
+                    "why takes a file and one place, such as: q7dbg why sample:tiny pointer"
+                ));
+            }
         };
-        let debugger = self.moment.debugger(FileArgs { file, run: self.run }.timeline()?)?;
+        let debugger = self.moment.debugger(
+            FileArgs {
+                file,
+                run: self.run,
+            }
+            .timeline()?,
+        )?;
         let (timeline, at) = (debugger.timeline(), debugger.cursor());
         let word = word.to_string_lossy();
         report::link_address_hint(&word, timeline);
-        let (name, question) = debugger.question(&word, self.space.map_or(Where::Usual, Where::Only))?;
-        let chain = progress::reading("tracing back", timeline, |timeline| query::follow(timeline, question))?;
+        let (name, question) =
+            debugger.question(&word, self.space.map_or(Where::Usual, Where::Only))?;
+        let chain = progress::reading("tracing back", timeline, |timeline| {
+            query::follow(timeline, question)
+        })?;
 
         if !self.json {
             writeln!(out, "{name} after event {at}:")?;
         }
         let width = at.to_string().len();
         for link in &chain.links {
-            let others: Vec<_> =
-                link.inputs.iter().filter(|input| !input.is_followed).map(|input| input.label.as_str()).collect();
+            let others: Vec<_> = link
+                .inputs
+                .iter()
+                .filter(|input| !input.is_followed)
+                .map(|input| input.label.as_str())
+                .collect();
             if self.json {
                 writeln!(
                     out,
@@ -61,7 +78,13 @@ impl Args {
                     json!({"event": link.event, "kind": link.kind.to_string(), "text": link.sentence(), "other_inputs": others})
                 )?;
             } else {
-                writeln!(out, "  {:>width$}  {:13} {}", link.event, link.kind, link.sentence())?;
+                writeln!(
+                    out,
+                    "  {:>width$}  {:13} {}",
+                    link.event,
+                    link.kind,
+                    link.sentence()
+                )?;
             }
         }
         if chain.is_cut {

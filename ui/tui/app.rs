@@ -39,25 +39,47 @@ pub struct App {
 
 impl App {
     pub fn with_session(settings: Settings, session: Session) -> Self {
-        Self { session: Some(session), ..Self::empty(settings) }
+        Self {
+            session: Some(session),
+            ..Self::empty(settings)
+        }
     }
 
     pub fn with_browser(settings: Settings, browser: Browser) -> Self {
-        Self { browser: Some(browser), ..Self::empty(settings) }
+        Self {
+            browser: Some(browser),
+            ..Self::empty(settings)
+        }
     }
 
     fn empty(settings: Settings) -> Self {
-        Self { settings, menu: None, session: None, browser: None, typed_ahead: VecDeque::new() }
+        Self {
+            settings,
+            menu: None,
+            session: None,
+            browser: None,
+            typed_ahead: VecDeque::new(),
+        }
     }
 
     fn with_menu(settings: Settings, menu: Menu) -> Self {
-        Self { menu: Some(menu), ..Self::empty(settings) }
+        Self {
+            menu: Some(menu),
+            ..Self::empty(settings)
+        }
     }
 
     pub fn menu(settings: Settings, run: RunArgs) -> Self {
         Self::with_menu(
             settings,
-            Menu { list: lists::menu(), inputs: run.inputs(None), run, library: None, at: None, notice: None },
+            Menu {
+                list: lists::menu(),
+                inputs: run.inputs(None),
+                run,
+                library: None,
+                at: None,
+                notice: None,
+            },
         )
     }
 
@@ -69,7 +91,17 @@ impl App {
         at: Option<At>,
     ) -> Result<Self> {
         let list = lists::blob_picker(&library)?;
-        Ok(Self::with_menu(settings, Menu { list, run, library: Some(library), inputs, at, notice: None }))
+        Ok(Self::with_menu(
+            settings,
+            Menu {
+                list,
+                run,
+                library: Some(library),
+                inputs,
+                at,
+                notice: None,
+            },
+        ))
     }
 
     pub fn has_quit(&self) -> bool {
@@ -95,18 +127,25 @@ impl App {
     pub fn handle(&mut self, event: Event) -> bool {
         match (event, &mut self.session) {
             (Event::Key(key), _) if key.kind != KeyEventKind::Release => self.key(key.into()),
-            (Event::Mouse(mouse), _) if matches!(mouse.kind, MouseEventKind::Moved | MouseEventKind::Up(_)) => {
+            (Event::Mouse(mouse), _)
+                if matches!(mouse.kind, MouseEventKind::Moved | MouseEventKind::Up(_)) =>
+            {
                 return false;
             }
             (Event::Mouse(mouse), Some(session)) => session.mouse(mouse),
             (Event::Mouse(mouse), None) => {
-                self.browser.iter_mut().for_each(|browser| browser.mouse(mouse));
+                self.browser
+                    .iter_mut()
+                    .for_each(|browser| browser.mouse(mouse));
                 let choice = self.menu.as_mut().and_then(|menu| menu.list.mouse(mouse));
                 self.launch(choice);
             }
             (Event::Paste(text), Some(session)) => session.paste(&text),
             (Event::Paste(text), None) => {
-                let list = self.browser.as_mut().and_then(|browser| browser.list.as_mut());
+                let list = self
+                    .browser
+                    .as_mut()
+                    .and_then(|browser| browser.list.as_mut());
                 return list.is_some_and(|list| list.paste(text.trim()));
             }
             (Event::Resize(..), _) => {}
@@ -117,11 +156,13 @@ impl App {
 
     pub(super) fn key(&mut self, key: Key) {
         // In a prompt a letter is a letter, whatever it is bound to.
-        let is_typed = key.modifiers.is_empty() && self.session.as_ref().is_some_and(Session::is_typing);
+        let is_typed =
+            key.modifiers.is_empty() && self.session.as_ref().is_some_and(Session::is_typing);
         let action = self.settings.keymap.action(key).filter(|_| !is_typed);
         if let Some(browser) = &mut self.browser {
             browser.key(key, &mut self.settings);
-            self.browser.take_if(|browser| browser.has_quit || action == Some(Action::Abort));
+            self.browser
+                .take_if(|browser| browser.has_quit || action == Some(Action::Abort));
             return;
         }
         match (&mut self.session, &mut self.menu, action) {
@@ -151,7 +192,10 @@ impl App {
 
     fn launch(&mut self, choice: Option<Choice>) {
         if let (Some(menu), Some(Choice::Launch(launch))) = (&mut self.menu, choice) {
-            self.session = menu.open(launch).map_err(|error| menu.notice = Some(Notice::error(error))).ok();
+            self.session = menu
+                .open(launch)
+                .map_err(|error| menu.notice = Some(Notice::error(error)))
+                .ok();
         }
     }
 
@@ -162,7 +206,8 @@ impl App {
         } else if let Some(browser) = &mut self.browser {
             browser.draw(buffer, &self.settings);
         } else if let Some(menu) = &mut self.menu {
-            let [body, keys] = Layout::vertical([Constraint::Fill(1), Constraint::Length(1)]).areas(buffer.area);
+            let [body, keys] =
+                Layout::vertical([Constraint::Fill(1), Constraint::Length(1)]).areas(buffer.area);
             menu.list.draw(body, buffer, &self.settings.theme);
             let hints: [(&[Action], &str); 4] = [
                 (&[Action::Up, Action::Down], "choose"),
@@ -184,15 +229,23 @@ impl App {
 impl Menu {
     fn open(&self, launch: Launch) -> Result<Session> {
         let (blob, kernel) = match (launch, &self.library) {
-            (Launch::Walkthrough(name), _) => return Session::touring(Tour::load(Path::new(name))?),
+            (Launch::Walkthrough(name), _) => {
+                return Session::touring(Tour::load(Path::new(name))?);
+            }
             (Launch::Sample(sample), _) => (Some(sample.input()), sample.first_kernel()),
             (Launch::Blob(number), Some(library)) => (
-                subject::embedded(library)?.get(number).map(|blob| subject::embedded_input(library, number, blob)),
+                subject::embedded(library)?
+                    .get(number)
+                    .map(|blob| subject::embedded_input(library, number, blob)),
                 None,
             ),
             (Launch::Blob(_), None) => (None, None),
         };
-        let recipe = self.run.clone().dispatching(kernel).recipe(blob, Reach::Whole)?;
+        let recipe = self
+            .run
+            .clone()
+            .dispatching(kernel)
+            .recipe(blob, Reach::Whole)?;
         Session::open(recipe.into(), self.inputs.clone(), self.at)
     }
 }

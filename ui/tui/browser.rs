@@ -48,10 +48,16 @@ const HELP: &[(Action, &str)] = &[
     (Action::Confirm, "Follow a branch, a call or an address"),
     (Action::JumpBack, "Back to where you jumped from"),
     (Action::JumpForward, "Forward again through jumps"),
-    (Action::Symbols, "List the symbols, and go to one or to an address"),
+    (
+        Action::Symbols,
+        "List the symbols, and go to one or to an address",
+    ),
     (Action::Callers, "Who calls this function?"),
     (Action::References, "Who refers to this address?"),
-    (Action::Explain, "Explain the instruction; for a bundle, its bits"),
+    (
+        Action::Explain,
+        "Explain the instruction; for a bundle, its bits",
+    ),
     (Action::ElfView, "The files and their sections"),
     (Action::Theme, "The next theme"),
     (Action::Quit, "Quit"),
@@ -69,7 +75,9 @@ impl Code for FileCode {
     }
 
     fn excerpt(&self, spot: Spot, reach: usize) -> Result<Option<Excerpt>, TraceError> {
-        Ok(spot.section.map(|id| self.0.program().excerpt(id, spot.address, reach)))
+        Ok(spot
+            .section
+            .map(|id| self.0.program().excerpt(id, spot.address, reach)))
     }
 }
 
@@ -87,21 +95,38 @@ pub struct Browser {
 impl Browser {
     pub fn new(input: Input, choice: FlixChoice) -> Result<Self> {
         let program = input.program(choice)?;
-        if program.files().any(|(_, file)| file.order == ByteOrder::Big) {
+        if program
+            .files()
+            .any(|(_, file)| file.order == ByteOrder::Big)
+        {
             bail!(
                 "{} is big-endian, and no big-endian instruction encoding is known; build it for this core",
                 input.name
             );
         }
-        let needs = program.files().find_map(|(_, file)| file.kind.loader_needs()).unwrap_or_default();
-        let notice = Notice { ink: Ink::Text, text: format!("This can be read, but not run. {needs}") };
+        let needs = program
+            .files()
+            .find_map(|(_, file)| file.kind.loader_needs())
+            .unwrap_or_default();
+        let notice = Notice {
+            ink: Ink::Text,
+            text: format!("This can be read, but not run. {needs}"),
+        };
         let code = FileCode(Symbols::new(PlacedProgram {
             program: program.into(),
             library: None,
             other_code: Dialect::Q7(choice.target),
         }));
         let (cursor, lines) = (CodeCursor::default(), Vec::new());
-        Ok(Self { name: input.name, code, cursor, list: None, notice: Some(notice), lines, has_quit: false })
+        Ok(Self {
+            name: input.name,
+            code,
+            cursor,
+            list: None,
+            notice: Some(notice),
+            lines,
+            has_quit: false,
+        })
     }
 
     pub(super) fn key(&mut self, key: Key, settings: &mut Settings) {
@@ -125,23 +150,37 @@ impl Browser {
             }
             (Action::Quit, _) => self.has_quit = true,
             (Action::Help, _) => self.list = Some(lists::short_help(&settings.keymap, HELP)),
-            (Action::ElfView, _) => self.list = Some(lists::files_view(&self.name, self.code.0.program())),
-            (Action::First | Action::Last, _) => self.cursor.go_to_edge(self.code.0.program(), action == Action::Last),
+            (Action::ElfView, _) => {
+                self.list = Some(lists::files_view(&self.name, self.code.0.program()))
+            }
+            (Action::First | Action::Last, _) => self
+                .cursor
+                .go_to_edge(self.code.0.program(), action == Action::Last),
             (Action::Up, _) => self.cursor.move_by(&self.code, -1)?,
             (Action::Down, _) => self.cursor.move_by(&self.code, 1)?,
             (Action::PageUp, _) => self.cursor.move_by(&self.code, -page)?,
             (Action::PageDown | Action::Play, _) => self.cursor.move_by(&self.code, page)?,
             (Action::HalfPageUp, _) => self.cursor.move_by(&self.code, -page / 2)?,
             (Action::HalfPageDown, _) => self.cursor.move_by(&self.code, page / 2)?,
-            (Action::Confirm, _) if !self.cursor.follow(&self.code)? => bail!("This line leads nowhere else."),
+            (Action::Confirm, _) if !self.cursor.follow(&self.code)? => {
+                bail!("This line leads nowhere else.")
+            }
             (Action::JumpBack | Action::TourBack | Action::JumpForward, _) => {
-                let direction = if action == Action::JumpForward { Direction::Forward } else { Direction::Backward };
+                let direction = if action == Action::JumpForward {
+                    Direction::Forward
+                } else {
+                    Direction::Backward
+                };
                 if !self.cursor.retrace(direction) {
                     bail!("There are no more jumps that way.");
                 }
             }
             (Action::Confirm | Action::Close, _) => {}
-            _ => self.ask(if action == Action::Search { Action::Symbols } else { action })?,
+            _ => self.ask(if action == Action::Search {
+                Action::Symbols
+            } else {
+                action
+            })?,
         }
         Ok(())
     }
@@ -151,10 +190,12 @@ impl Browser {
             Action::Explain => eyre!("There is nothing more to say about this line."),
             _ => eyre!("That key needs a run, and {} cannot run.", self.name),
         };
-        self.list = Some(match self.cursor.ask(&self.code, action)?.ok_or_else(nothing)? {
-            Answer::Show(list) => list,
-            Answer::Search(search) => search(self.code.0.program()),
-        });
+        self.list = Some(
+            match self.cursor.ask(&self.code, action)?.ok_or_else(nothing)? {
+                Answer::Show(list) => list,
+                Answer::Search(search) => search(self.code.0.program()),
+            },
+        );
         Ok(())
     }
 
@@ -170,7 +211,10 @@ impl Browser {
             let choice = list.mouse(mouse);
             return self.choose(choice);
         }
-        let under = self.lines.iter().find(|(area, _)| area.contains(Position::new(mouse.column, mouse.row)));
+        let under = self
+            .lines
+            .iter()
+            .find(|(area, _)| area.contains(Position::new(mouse.column, mouse.row)));
         let moved = match (mouse.kind, under) {
             (MouseEventKind::ScrollUp, _) => self.cursor.move_by(&self.code, -WHEEL_ROWS),
             (MouseEventKind::ScrollDown, _) => self.cursor.move_by(&self.code, WHEEL_ROWS),
@@ -184,17 +228,32 @@ impl Browser {
 
     pub(super) fn draw(&mut self, buffer: &mut Buffer, settings: &Settings) {
         let (theme, program) = (&settings.theme, self.code.0.program());
-        let section = self.cursor.spot(&self.code).and_then(|spot| spot.section).map(|id| &program[id]);
-        let file = section.map(|section| &program[section.file]).or(program.files().next().map(|(_, file)| file));
+        let section = self
+            .cursor
+            .spot(&self.code)
+            .and_then(|spot| spot.section)
+            .map(|id| &program[id]);
+        let file = section
+            .map(|section| &program[section.file])
+            .or(program.files().next().map(|(_, file)| file));
         let what = match (program.files().len(), file) {
             (1, Some(file)) if file.name == self.name => file.kind.to_string(),
             (count, _) => format!("an archive of {}", counted(count as u64, "object file")),
         };
         let heading = [
-            row![theme.paint(Ink::Focus, " q7dbg  "), theme.value(&self.name), "  ", theme.dim(what)],
-            row![" ", theme.dim(file.map(|file| file.dialect_sentence()).unwrap_or_default())],
+            row![
+                theme.paint(Ink::Focus, " q7dbg  "),
+                theme.value(&self.name),
+                "  ",
+                theme.dim(what)
+            ],
+            row![
+                " ",
+                theme.dim(file.map(|file| file.dialect_sentence()).unwrap_or_default())
+            ],
         ];
-        let [title, body, keys] = Layout::vertical([Length(2), Fill(1), Length(1)]).areas(buffer.area);
+        let [title, body, keys] =
+            Layout::vertical([Length(2), Fill(1), Length(1)]).areas(buffer.area);
         panes::put(&heading, title, buffer);
 
         let mut slot = Slot {
@@ -206,16 +265,34 @@ impl Browser {
         };
         let inner = slot.inner();
         let (width, height) = (inner.width.into(), inner.height.into());
-        let look = Look { theme, width, height, is_focused: true, shows_relocations: true, marks: Marks::default() };
+        let look = Look {
+            theme,
+            width,
+            height,
+            is_focused: true,
+            shows_relocations: true,
+            marks: Marks::default(),
+        };
         let mut content = self.cursor.content(&self.code, &look).unwrap_or_default();
-        let member =
-            file.and_then(|file| file.name.strip_prefix(&self.name)).unwrap_or_default().trim_matches(['(', ')']);
-        content.title = format!("{member} {}", section.map_or("", |section| &section.name)).trim().to_owned();
+        let member = file
+            .and_then(|file| file.name.strip_prefix(&self.name))
+            .unwrap_or_default()
+            .trim_matches(['(', ')']);
+        content.title = format!("{member} {}", section.map_or("", |section| &section.name))
+            .trim()
+            .to_owned();
         screen::frame(&mut slot, &content, true, buffer, theme);
         panes::put(&content.lines, inner, buffer);
         self.lines = content.targets_in(inner).collect();
 
-        bars::keys(self.list.as_ref().map_or(HINTS, |list| list.subject.hints()), settings, keys, buffer);
+        bars::keys(
+            self.list
+                .as_ref()
+                .map_or(HINTS, |list| list.subject.hints()),
+            settings,
+            keys,
+            buffer,
+        );
         if let Some(list) = &mut self.list {
             list.draw_over(body, buffer, theme);
         }

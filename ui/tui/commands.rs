@@ -20,7 +20,16 @@ use std::path::{Path, PathBuf};
 use strum::{EnumMessage, IntoEnumIterator};
 
 /// Each variant's message is its line in the help.
-#[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumString, strum::EnumIter, strum::EnumMessage)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    strum::Display,
+    strum::EnumString,
+    strum::EnumIter,
+    strum::EnumMessage,
+)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Command {
     #[strum(message = "N, 50%, ADDRESS, SYMBOL or BOOKMARK")]
@@ -75,15 +84,26 @@ fn pointing(error: Report, argument: &str, offset: usize) -> QueryError {
         at: 0..argument.len(),
         message: text::printable_lines(&other.to_string()),
     });
-    QueryError { at: error.at.start + offset..error.at.end + offset, ..error }
+    QueryError {
+        at: error.at.start + offset..error.at.end + offset,
+        ..error
+    }
 }
 
 pub fn path_of(typed: &str) -> PathBuf {
-    typed.strip_prefix("~/").zip(dirs::home_dir()).map_or(typed.into(), |(rest, home)| home.join(rest))
+    typed
+        .strip_prefix("~/")
+        .zip(dirs::home_dir())
+        .map_or(typed.into(), |(rest, home)| home.join(rest))
 }
 
 impl Session {
-    pub(super) fn submit(&mut self, purpose: Purpose, line: &str, settings: &mut Settings) -> Result<(), QueryError> {
+    pub(super) fn submit(
+        &mut self,
+        purpose: Purpose,
+        line: &str,
+        settings: &mut Settings,
+    ) -> Result<(), QueryError> {
         let mut argument = line.trim_start();
         let command = match purpose {
             Purpose::Answer => {
@@ -91,7 +111,11 @@ impl Session {
                 return Ok(());
             }
             _ if argument.is_empty() && purpose != Purpose::Filter => return Ok(()),
-            Purpose::Bytes => return self.search_bytes(line.trim()).map_err(|error| pointing(error, line, 0)),
+            Purpose::Bytes => {
+                return self
+                    .search_bytes(line.trim())
+                    .map_err(|error| pointing(error, line, 0));
+            }
             _ if let Some(command) = purpose.command() => command,
             _ if argument.trim().parse::<At>().is_ok() => Command::Goto,
             _ => {
@@ -102,13 +126,16 @@ impl Session {
                         text::suggestion(word, Command::iter().map(|command| command.to_string()))
                     )
                 };
-                let command = word.parse().map_err(|_| pointing(unknown(), word, line.len() - argument.len()))?;
+                let command = word
+                    .parse()
+                    .map_err(|_| pointing(unknown(), word, line.len() - argument.len()))?;
                 argument = rest.trim_start();
                 command
             }
         };
         let offset = line.len() - argument.len();
-        self.run(command, argument.trim_end(), settings).map_err(|error| pointing(error, argument, offset))
+        self.run(command, argument.trim_end(), settings)
+            .map_err(|error| pointing(error, argument, offset))
     }
 
     fn run(&mut self, command: Command, argument: &str, settings: &mut Settings) -> Result<()> {
@@ -118,10 +145,15 @@ impl Session {
             Command::Ascii => settings.ascii = !settings.ascii,
             Command::Help => self.list = Some(lists::help(&settings.keymap)),
             Command::Quit => match self.unsaved_bookmarks() {
-                Some(bookmarks) => bail!("your {bookmarks} are not saved; save first, or press Ctrl-C to drop them"),
+                Some(bookmarks) => bail!(
+                    "your {bookmarks} are not saved; save first, or press Ctrl-C to drop them"
+                ),
                 None => self.has_quit = true,
             },
-            _ if argument.is_empty() => bail!("{command} takes {}", command.get_message().unwrap_or_default()),
+            _ if argument.is_empty() => bail!(
+                "{command} takes {}",
+                command.get_message().unwrap_or_default()
+            ),
             Command::Goto => self.go_to(argument)?,
             Command::Find => {
                 self.recall.search = Some(Sought::Events(self.query(argument)?));
@@ -162,7 +194,11 @@ impl Session {
     }
 
     /// If `typed` may be a link address, says so, whether or not something was found there.
-    fn with_link_hint<T>(&mut self, typed: &str, found: Result<T, impl std::fmt::Display>) -> Result<T> {
+    fn with_link_hint<T>(
+        &mut self,
+        typed: &str,
+        found: Result<T, impl std::fmt::Display>,
+    ) -> Result<T> {
         let hint = query::link_address_hint(typed, self.debugger.timeline().symbols());
         match (found, hint) {
             (Ok(found), hint) => {
@@ -176,8 +212,18 @@ impl Session {
 
     fn go_to(&mut self, argument: &str) -> Result<()> {
         let is_address = argument.to_ascii_lowercase().starts_with("0x");
-        let position = argument.replace(',', "").parse::<At>().ok().filter(|_| !is_address);
-        match self.debugger.marks.bookmark(argument).map(At::Event).or(position) {
+        let position = argument
+            .replace(',', "")
+            .parse::<At>()
+            .ok()
+            .filter(|_| !is_address);
+        match self
+            .debugger
+            .marks
+            .bookmark(argument)
+            .map(At::Event)
+            .or(position)
+        {
             Some(at) => self.jump(at.index(self.debugger.timeline())?),
             None if argument.ends_with('%') => bail!("a percentage is 0% to 100%"),
             None => self.go(Motion::Find(self.query(argument)?, Direction::Forward)),
@@ -187,7 +233,11 @@ impl Session {
 
     fn set_filter(&mut self, filter: Query) {
         let (timeline, cursor) = (self.debugger.timeline(), self.debugger.cursor());
-        if self.debugger.moment().is_ok_and(|moment| !filter.matches(timeline, cursor, &moment.event)) {
+        if self
+            .debugger
+            .moment()
+            .is_ok_and(|moment| !filter.matches(timeline, cursor, &moment.event))
+        {
             self.go(Motion::Find(filter.clone(), Direction::Forward));
         }
         self.debugger.filter = Some(filter);
@@ -217,7 +267,11 @@ impl Session {
 
     fn search_bytes(&mut self, typed: &str) -> Result<()> {
         let needle = match typed.strip_prefix('"') {
-            Some(quoted) => quoted.strip_suffix('"').unwrap_or(quoted).as_bytes().to_vec(),
+            Some(quoted) => quoted
+                .strip_suffix('"')
+                .unwrap_or(quoted)
+                .as_bytes()
+                .to_vec(),
             None if typed.to_ascii_lowercase().starts_with("0x") => {
                 let digits = typed.replace('_', "").len() - 2;
                 let width = digits.div_ceil(2).next_power_of_two().min(4);
@@ -243,15 +297,23 @@ impl Session {
 
     fn add_bookmark(&mut self, argument: &str) -> Result<()> {
         let (name, note) = argument.split_once(' ').unwrap_or((argument, ""));
-        let bookmark = Bookmark { event: self.debugger.cursor(), name: name.into(), note: note.trim().into() };
+        let bookmark = Bookmark {
+            event: self.debugger.cursor(),
+            name: name.into(),
+            note: note.trim().into(),
+        };
         self.debugger.marks.add_bookmark(bookmark)?;
-        self.say(format!("Bookmarked {name}. A saved trace opens at its newest bookmark."));
+        self.say(format!(
+            "Bookmarked {name}. A saved trace opens at its newest bookmark."
+        ));
         Ok(())
     }
 
     /// A query for what is selected, or for events like this one.
     pub(super) fn suggested_breakpoint(&self) -> String {
-        let Ok(moment) = self.debugger.moment() else { return String::new() };
+        let Ok(moment) = self.debugger.moment() else {
+            return String::new();
+        };
         let own = self.panes.get(self.focused()).breakpoint(&self.debugger);
         own.unwrap_or_else(|| match &*moment.event {
             Event::Step(step) => format!("pc:{}", step.pc),
@@ -269,20 +331,34 @@ impl Session {
         let mut recipe = self.debugger.timeline().recipe().clone();
         let other = match subject::read(path)? {
             Contents::Other(input) if input.kind() == Some(FileKind::Firmware) => {
-                recipe.firmware = Some(Firmware::new(vec![FirmwareFile { input, at: None }], None)?);
+                recipe.firmware =
+                    Some(Firmware::new(vec![FirmwareFile { input, at: None }], None)?);
                 recipe.into()
             }
-            Contents::Other(input) => Recipe { blob: Some(input), ..recipe }.into(),
+            Contents::Other(input) => Recipe {
+                blob: Some(input),
+                ..recipe
+            }
+            .into(),
             contents => RunArgs::default().subject_of(Some(contents), Reach::Whole)?,
         };
-        let width = self.bar.area.width.min(lists::WIDTH).saturating_sub(4).into();
+        let width = self
+            .bar
+            .area
+            .width
+            .min(lists::WIDTH)
+            .saturating_sub(4)
+            .into();
         let work = move |timeline: &Timeline| {
             let other = other.into_timeline()?;
             let Some(divergence) = query::first_divergence(timeline, &other)? else {
                 return Ok(Request::say("The runs are the same."));
             };
             let list = lists::comparison([timeline, &other], &divergence, width)?;
-            Ok(Request::Several(vec![Request::Jump(divergence.index), Request::Show(list)]))
+            Ok(Request::Several(vec![
+                Request::Jump(divergence.index),
+                Request::Show(list),
+            ]))
         };
         self.fulfil(Request::work("Comparing", work))
     }

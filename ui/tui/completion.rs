@@ -10,7 +10,8 @@ use strum::IntoEnumIterator;
 /// All that lies in the folder that `partial` is in.
 fn paths(partial: &str) -> Vec<String> {
     let folder = &partial[..partial.rfind('/').map_or(0, |slash| slash + 1)];
-    let Ok(entries) = std::fs::read_dir(path_of(if folder.is_empty() { "." } else { folder })) else {
+    let Ok(entries) = std::fs::read_dir(path_of(if folder.is_empty() { "." } else { folder }))
+    else {
         return Vec::new();
     };
     let path = |entry: std::fs::DirEntry| {
@@ -45,16 +46,32 @@ impl Session {
     fn arguments_of(&self, command: Command, partial: &str) -> Vec<String> {
         let values = |key: &'static str| {
             let words = query::vocabulary(key, self.debugger.timeline());
-            words.into_iter().map(move |word| word[key.len()..].to_owned())
+            words
+                .into_iter()
+                .map(move |word| word[key.len()..].to_owned())
         };
-        let bookmarks = self.debugger.marks.bookmarks.iter().map(|bookmark| bookmark.name.clone());
+        let bookmarks = self
+            .debugger
+            .marks
+            .bookmarks
+            .iter()
+            .map(|bookmark| bookmark.name.clone());
         match command {
             Command::Goto => bookmarks.chain(values("pc:")).collect(),
             Command::List => values("pc:").collect(),
             Command::Why | Command::Watch => values("reg:").chain(values("pc:")).collect(),
-            Command::Hex => Space::iter().map(|space| format!("{space}@")).chain(values("pc:")).collect(),
-            Command::Theme => theme::BUILT_IN.iter().map(|(name, _)| name.to_string()).collect(),
-            Command::Explain => glossary::terms().iter().map(|term| term.name.clone()).collect(),
+            Command::Hex => Space::iter()
+                .map(|space| format!("{space}@"))
+                .chain(values("pc:"))
+                .collect(),
+            Command::Theme => theme::BUILT_IN
+                .iter()
+                .map(|(name, _)| name.to_string())
+                .collect(),
+            Command::Explain => glossary::terms()
+                .iter()
+                .map(|term| term.name.clone())
+                .collect(),
             Command::Save | Command::Overwrite | Command::Diff => paths(partial),
             _ => Vec::new(),
         }

@@ -25,14 +25,23 @@ struct File {
 
 pub fn terms() -> &'static [Term] {
     // A test shows that the file is valid.
-    static TERMS: LazyLock<Vec<Term>> =
-        LazyLock::new(|| toml::from_str(include_str!("glossary.toml")).map_or(Vec::new(), |file: File| file.term));
+    static TERMS: LazyLock<Vec<Term>> = LazyLock::new(|| {
+        toml::from_str(include_str!("glossary.toml")).map_or(Vec::new(), |file: File| file.term)
+    });
     &TERMS
 }
 
 pub fn find(word: &str) -> Option<&'static Term> {
-    let named = terms().iter().find(|term| term.name.eq_ignore_ascii_case(word));
-    named.or_else(|| terms().iter().find(|term| term.also.iter().any(|other| other.eq_ignore_ascii_case(word))))
+    let named = terms()
+        .iter()
+        .find(|term| term.name.eq_ignore_ascii_case(word));
+    named.or_else(|| {
+        terms().iter().find(|term| {
+            term.also
+                .iter()
+                .any(|other| other.eq_ignore_ascii_case(word))
+        })
+    })
 }
 
 /// The words to look up for an event, the most particular first.
@@ -53,5 +62,8 @@ pub fn words_for(event: &Event) -> Vec<String> {
         Event::Stop(stop) => Some(<&str>::from(stop.reason).to_owned()),
         _ => None,
     };
-    particular.into_iter().chain([event.kind().to_string()]).collect()
+    particular
+        .into_iter()
+        .chain([event.kind().to_string()])
+        .collect()
 }

@@ -34,10 +34,18 @@ impl Session {
         let timeline = self.debugger.timeline().watched(watch.clone());
         let (sender, outcome) = mpsc::channel();
         std::thread::spawn(move || _ = sender.send(work(&timeline)));
-        let patience = if label.is_some() { QUICK } else { Duration::ZERO };
+        let patience = if label.is_some() {
+            QUICK
+        } else {
+            Duration::ZERO
+        };
         match outcome.recv_timeout(patience) {
             Ok(finished) => self.conclude(finished),
-            Err(_) => self.jobs.push(Job { label, watch, outcome }),
+            Err(_) => self.jobs.push(Job {
+                label,
+                watch,
+                outcome,
+            }),
         }
     }
 

@@ -13,7 +13,9 @@ const TALL: u16 = 22;
 /// The widest drawing, and its box.
 const DETAIL_WIDTH: u16 = 66;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Deserialize, strum::Display, strum::EnumIter)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Deserialize, strum::Display, strum::EnumIter,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum PaneId {
     Events,
@@ -48,7 +50,11 @@ pub struct Arrangement {
 
 impl Default for Arrangement {
     fn default() -> Self {
-        Self { focus: PaneId::Events, is_maximised: false, slots: Vec::new() }
+        Self {
+            focus: PaneId::Events,
+            is_maximised: false,
+            slots: Vec::new(),
+        }
     }
 }
 
@@ -78,15 +84,22 @@ impl Slot {
         if self.is_boxed {
             self.area.inner(Margin::new(2, 1))
         } else {
-            Rect { y: self.area.y + 1, height: self.area.height.saturating_sub(1), ..self.area }
-                .inner(Margin::new(1, 0))
+            Rect {
+                y: self.area.y + 1,
+                height: self.area.height.saturating_sub(1),
+                ..self.area
+            }
+            .inner(Margin::new(1, 0))
         }
     }
 }
 
 impl Session {
     fn phase(&self) -> Phase {
-        self.debugger.moment().map(|moment| moment.after.phase).unwrap_or_default()
+        self.debugger
+            .moment()
+            .map(|moment| moment.after.phase)
+            .unwrap_or_default()
     }
 
     pub(super) fn is_on_device(&self) -> bool {
@@ -99,7 +112,9 @@ impl Session {
         match self.tour_panes() {
             Some(panes) => panes.to_vec(),
             None if self.phase() == Phase::Prelink => vec![Events, Detail, Hex, Listing],
-            None if self.is_on_device() => vec![Events, Detail, Listing, Registers, Stack, Hex, Mpu, Cores, Host],
+            None if self.is_on_device() => vec![
+                Events, Detail, Listing, Registers, Stack, Hex, Mpu, Cores, Host,
+            ],
             None => vec![Events, Detail, Hex, Host, Cores, Registers, Mpu, Listing],
         }
     }
@@ -107,7 +122,11 @@ impl Session {
     /// The pane that has the focus, among those on the screen.
     pub(super) fn focused(&self) -> PaneId {
         let (panes, focus) = (self.visible_panes(), self.arrangement.focus);
-        if panes.contains(&focus) { focus } else { panes.first().copied().unwrap_or(PaneId::Events) }
+        if panes.contains(&focus) {
+            focus
+        } else {
+            panes.first().copied().unwrap_or(PaneId::Events)
+        }
     }
 
     pub(super) fn move_focus(&mut self, direction: Direction) {
@@ -121,21 +140,33 @@ impl Session {
     fn is_about_the_mpu(&self) -> bool {
         const NEAR: u64 = 12;
         let is_about = |event: &Event| match event {
-            Event::Fault(fault) => matches!(fault.cause, FaultCause::MpuRights { .. } | FaultCause::MpuDoubleMatch(..)),
+            Event::Fault(fault) => matches!(
+                fault.cause,
+                FaultCause::MpuRights { .. } | FaultCause::MpuDoubleMatch(..)
+            ),
             other => other.kind() == Kind::MpuWrite,
         };
         let cursor = self.debugger.cursor();
         let near = cursor.around(NEAR);
-        self.debugger.timeline().chunk(cursor).is_ok_and(|chunk| chunk.within(near).any(|(_, event)| is_about(event)))
+        self.debugger
+            .timeline()
+            .chunk(cursor)
+            .is_ok_and(|chunk| chunk.within(near).any(|(_, event)| is_about(event)))
     }
 
     /// Of some tabs: the focused one, else the one that says most about the event, else the first.
     fn tab_to_show(&self, tabs: &[PaneId]) -> PaneId {
         let fitting: &[PaneId] = match self.debugger.moment().map(|moment| &*moment.event) {
-            Ok(Event::Firmware(_) | Event::Request(_) | Event::Reply(_) | Event::Spill(_) | Event::Fill(_)) => {
-                &[PaneId::Hex]
+            Ok(
+                Event::Firmware(_)
+                | Event::Request(_)
+                | Event::Reply(_)
+                | Event::Spill(_)
+                | Event::Fill(_),
+            ) => &[PaneId::Hex],
+            Ok(Event::Status(rejection)) if matches!(**rejection, Rejection::HeaderOrder(..)) => {
+                &[PaneId::Listing]
             }
-            Ok(Event::Status(rejection)) if matches!(**rejection, Rejection::HeaderOrder(..)) => &[PaneId::Listing],
             Ok(Event::Release(_)) => &[PaneId::Cores],
             Ok(Event::Stage(_)) => &[PaneId::Host],
             Ok(Event::Claim(_)) => &[PaneId::Hex, PaneId::Cores],
@@ -154,9 +185,14 @@ impl Session {
 
     pub(super) fn arrange(&self, area: Rect) -> Vec<Slot> {
         use PaneId::*;
-        let (panes, is_wide) = (self.visible_panes(), area.width >= WIDE && area.height >= TALL);
-        let columns =
-            |area: Rect| Layout::horizontal([Fill(1), Length(DETAIL_WIDTH.max(area.width / 20 * 9))]).areas::<2>(area);
+        let (panes, is_wide) = (
+            self.visible_panes(),
+            area.width >= WIDE && area.height >= TALL,
+        );
+        let columns = |area: Rect| {
+            Layout::horizontal([Fill(1), Length(DETAIL_WIDTH.max(area.width / 20 * 9))])
+                .areas::<2>(area)
+        };
         let slots: Vec<(Rect, Vec<PaneId>)> = if self.arrangement.is_maximised || area.height < 9 {
             vec![(area, panes)]
         } else if self.tour_panes().is_some() {
@@ -172,16 +208,35 @@ impl Session {
                 .map(|(&area, pane)| (area, vec![pane]))
                 .collect()
         } else if !is_wide {
-            let shares = if self.is_on_device() { [Fill(5), Fill(7), Fill(8)] } else { [Fill(5), Fill(9), Fill(6)] };
+            let shares = if self.is_on_device() {
+                [Fill(5), Fill(7), Fill(8)]
+            } else {
+                [Fill(5), Fill(9), Fill(6)]
+            };
             let [events, detail, rest] = Layout::vertical(shares).areas(area);
-            vec![(events, vec![Events]), (detail, vec![Detail]), (rest, panes[2..].to_vec())]
+            vec![
+                (events, vec![Events]),
+                (detail, vec![Detail]),
+                (rest, panes[2..].to_vec()),
+            ]
         } else if self.is_on_device() {
             let [left, right] = columns(area);
-            let [events, listing, stack] = Layout::vertical([Fill(12), Fill(14), Fill(6)]).areas(left);
-            let [detail, registers, rest] = Layout::vertical([Fill(12), Fill(9), Fill(11)]).areas(right);
-            let singles =
-                [(events, Events), (detail, Detail), (listing, Listing), (registers, Registers), (stack, Stack)];
-            singles.map(|(area, pane)| (area, vec![pane])).into_iter().chain([(rest, panes[5..].to_vec())]).collect()
+            let [events, listing, stack] =
+                Layout::vertical([Fill(12), Fill(14), Fill(6)]).areas(left);
+            let [detail, registers, rest] =
+                Layout::vertical([Fill(12), Fill(9), Fill(11)]).areas(right);
+            let singles = [
+                (events, Events),
+                (detail, Detail),
+                (listing, Listing),
+                (registers, Registers),
+                (stack, Stack),
+            ];
+            singles
+                .map(|(area, pane)| (area, vec![pane]))
+                .into_iter()
+                .chain([(rest, panes[5..].to_vec())])
+                .collect()
         } else {
             let [top, bottom] = Layout::vertical([Fill(9), Fill(7)]).areas(area);
             let ([events, detail], mut slots) = (columns(top), vec![(bottom, vec![Hex, Listing])]);

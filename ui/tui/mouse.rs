@@ -19,7 +19,10 @@ impl Session {
         self.notice = None;
         self.recall.action = None;
         if let Some(list) = &mut self.list {
-            return list.mouse(mouse).into_iter().for_each(|choice| self.choose(choice));
+            return list
+                .mouse(mouse)
+                .into_iter()
+                .for_each(|choice| self.choose(choice));
         }
         let outcome = self.point(mouse.kind, Position::new(mouse.column, mouse.row));
         self.report(outcome);
@@ -27,7 +30,9 @@ impl Session {
 
     fn point(&mut self, kind: MouseEventKind, at: Position) -> Result<()> {
         match (kind, self.arrangement.slot_at(at).cloned()) {
-            (MouseEventKind::Drag(MouseButton::Left), _) if self.bar.is_dragged => self.seek(self.bar.event_at(at.x)),
+            (MouseEventKind::Drag(MouseButton::Left), _) if self.bar.is_dragged => {
+                self.seek(self.bar.event_at(at.x))
+            }
             (MouseEventKind::Down(MouseButton::Left), slot) => {
                 self.player.stop();
                 self.bar.is_dragged = self.bar.area.contains(at);

@@ -22,7 +22,11 @@ pub fn side(direction: Direction) -> &'static str {
 
 /// Each of a query's hints as a sentence, with a space before it.
 pub fn hints_of(query: &Query) -> String {
-    query.hints().iter().map(|hint| format!(" {hint}.")).collect()
+    query
+        .hints()
+        .iter()
+        .map(|hint| format!(" {hint}."))
+        .collect()
 }
 
 impl Session {
@@ -60,7 +64,9 @@ impl Session {
 
     pub(super) fn arrive(&mut self, arrival: &Arrival, otherwise: Option<&str>) {
         let Some(index) = arrival.index else {
-            self.notice = Some(otherwise.map_or_else(|| self.nowhere_to_go(&arrival.motion), Notice::warning));
+            self.notice = Some(
+                otherwise.map_or_else(|| self.nowhere_to_go(&arrival.motion), Notice::warning),
+            );
             return;
         };
         self.debugger.arrive(arrival);
@@ -86,34 +92,61 @@ impl Session {
             Motion::Stride(Stride::Out, Direction::Backward) => {
                 format!("Core {core} is in no call that began before here.")
             }
-            Motion::Stride(_, direction) => format!("Core {core} runs no instruction {} this event.", side(direction)),
-            Motion::Find(ref wanted, _) => format!("No event matches {wanted}.{}", hints_of(wanted)),
+            Motion::Stride(_, direction) => format!(
+                "Core {core} runs no instruction {} this event.",
+                side(direction)
+            ),
+            Motion::Find(ref wanted, _) => {
+                format!("No event matches {wanted}.{}", hints_of(wanted))
+            }
             Motion::First(ref wanted) => format!("The run has no event for that ({wanted})."),
             Motion::Write(_, direction) => {
-                format!("{} is not written {} this event.", self.bar.tracked_name(), side(direction))
+                format!(
+                    "{} is not written {} this event.",
+                    self.bar.tracked_name(),
+                    side(direction)
+                )
             }
             _ => return Notice::plain("This is the last event."),
         })
     }
 
-    fn remark_on(&self, Arrival { motion, from, .. }: &Arrival, index: EventIndex) -> Option<Notice> {
+    fn remark_on(
+        &self,
+        Arrival { motion, from, .. }: &Arrival,
+        index: EventIndex,
+    ) -> Option<Notice> {
         let hit = self.debugger.breakpoint_here().filter(|_| index != *from);
         let text = match (motion, hit) {
             (Motion::Continue(_) | Motion::Play { .. }, Some((id, breakpoint))) => {
                 format!("Breakpoint {id}: {breakpoint}")
             }
-            (Motion::Continue(Direction::Forward), None) => "No breakpoint was hit: this is the end of the run.".into(),
+            (Motion::Continue(Direction::Forward), None) => {
+                "No breakpoint was hit: this is the end of the run.".into()
+            }
             (Motion::Continue(Direction::Backward), None) => {
                 "No breakpoint was hit: this is the start of the run.".into()
             }
             (Motion::Find(wanted, _), _) if !wanted.hints().is_empty() => {
                 return Some(Notice::warning(hints_of(wanted).trim_start()));
             }
-            (&Motion::Find(_, direction), _) if !self.debugger.timeline().beyond(*from, direction).contains(index) => {
-                format!("No match {} event {from}, so the search went round.", side(direction))
+            (&Motion::Find(_, direction), _)
+                if !self
+                    .debugger
+                    .timeline()
+                    .beyond(*from, direction)
+                    .contains(index) =>
+            {
+                format!(
+                    "No match {} event {from}, so the search went round.",
+                    side(direction)
+                )
             }
             (Motion::Write(..), _) => {
-                format!("A write of {}; • marks all of them on the timeline.", self.bar.tracked_name())
+                format!(
+                    "A write of {}; • marks all of them on the timeline.",
+                    self.bar.tracked_name()
+                )
             }
             _ => return None,
         };
@@ -123,7 +156,11 @@ impl Session {
     pub(super) fn repeat_search(&mut self, direction: Direction) -> Result<()> {
         let request = match &self.recall.search {
             Some(Sought::Events(wanted)) => Request::Move(Motion::Find(wanted.clone(), direction)),
-            Some(Sought::Bytes(needle)) => self.panes.hex.find_bytes(needle.clone(), direction, &self.debugger),
+            Some(Sought::Bytes(needle)) => {
+                self.panes
+                    .hex
+                    .find_bytes(needle.clone(), direction, &self.debugger)
+            }
             None => return Err(eyre!("There is no search to repeat yet.")),
         };
         self.fulfil(request)
@@ -132,8 +169,14 @@ impl Session {
     /// What the focused pane has selected, or else what the event is about.
     pub(super) fn selected(&self) -> Result<Place> {
         let of_event = || self.debugger.moment().ok()?.place(self.debugger.timeline());
-        let place = self.panes.get(self.focused()).selection(&self.debugger).or_else(of_event);
-        place.ok_or_else(|| eyre!("This event writes nothing. Focus the bytes or the registers, and select one."))
+        let place = self
+            .panes
+            .get(self.focused())
+            .selection(&self.debugger)
+            .or_else(of_event);
+        place.ok_or_else(|| {
+            eyre!("This event writes nothing. Focus the bytes or the registers, and select one.")
+        })
     }
 
     /// Puts a place under the cursor of the pane that shows it.
@@ -144,9 +187,12 @@ impl Session {
                 self.arrangement.focus = PaneId::Hex;
             }
             Place::Register(core, register) => {
-                self.debugger.pick_core(self.debugger.picked_core().and(Some(core)));
+                self.debugger
+                    .pick_core(self.debugger.picked_core().and(Some(core)));
                 if let Ok(moment) = self.debugger.moment() {
-                    self.panes.registers.select(register, moment.after.core(core));
+                    self.panes
+                        .registers
+                        .select(register, moment.after.core(core));
                 }
             }
         }
@@ -154,12 +200,18 @@ impl Session {
 
     /// Straight after another such move it keeps that one's place, whatever the event here is about.
     pub(super) fn go_to_write(&mut self, direction: Direction) -> Result<()> {
-        let follows_another = matches!(self.recall.action, Some(Action::PreviousWrite | Action::NextWrite));
+        let follows_another = matches!(
+            self.recall.action,
+            Some(Action::PreviousWrite | Action::NextWrite)
+        );
         let place = match &self.bar.tracked {
             Some(tracked) if follows_another => tracked.place,
             _ => {
                 let place = self.selected()?;
-                self.bar.tracked = Some(Tracked { place, name: self.debugger.name_of(place) });
+                self.bar.tracked = Some(Tracked {
+                    place,
+                    name: self.debugger.name_of(place),
+                });
                 place
             }
         };
@@ -172,7 +224,9 @@ impl Session {
 
     pub(super) fn ask_why(&mut self, name: &str, question: Question) {
         let title = format!("Why {name}");
-        let work = move |timeline: &Timeline| Ok(Request::ShowWhy(title, query::follow(timeline, question)?));
+        let work = move |timeline: &Timeline| {
+            Ok(Request::ShowWhy(title, query::follow(timeline, question)?))
+        };
         self.spawn(Some("Tracing back"), Box::new(work));
     }
 
@@ -192,7 +246,9 @@ impl Session {
             Choice::Next(wanted) => self.go(Motion::Find(wanted, Direction::Forward)),
             Choice::Follow(label, question) => self.ask_why(&label, question),
             Choice::Term(term) => self.list = Some(lists::explanation(Vec::new(), &[term])),
-            Choice::Code(_) if self.is_touring() => self.warn("Leave the walkthrough first, to read the code."),
+            Choice::Code(_) if self.is_touring() => {
+                self.warn("Leave the walkthrough first, to read the code.")
+            }
             Choice::Code(spot) => {
                 // Reading takes room, so the listing gets the whole screen.
                 self.panes.listing.cursor.go_to(spot);

@@ -18,7 +18,11 @@ pub struct Player {
 
 impl Default for Player {
     fn default() -> Self {
-        Self { events_a_second: USUAL_SPEED, direction: None, last_step: Instant::now() }
+        Self {
+            events_a_second: USUAL_SPEED,
+            direction: None,
+            last_step: Instant::now(),
+        }
     }
 }
 
@@ -35,7 +39,8 @@ impl Player {
 
     pub fn next_step(&self) -> Option<Duration> {
         let interval = (SECOND / self.events_a_second).max(FRAME);
-        self.direction.and(Some(interval.saturating_sub(self.last_step.elapsed())))
+        self.direction
+            .and(Some(interval.saturating_sub(self.last_step.elapsed())))
     }
 
     /// By the events that have come due since the last.

@@ -48,12 +48,30 @@ impl Purpose {
     fn label_and_hint(self) -> (&'static str, &'static str) {
         match self {
             Self::Command => (":", "Tab lists the commands"),
-            Self::GoTo => ("go to: ", "an event, 50%, an address (0x18000), a symbol or a bookmark"),
-            Self::Address => ("show bytes at: ", "an address, a symbol, START:LENGTH or image@0x20"),
-            Self::Search => ("search: ", "splice format:N2, pc:main, reg:ps core:0 … Tab completes"),
-            Self::Bytes => ("search bytes: ", "a5 a5, a word such as 0x6099cb34, or \"text\""),
-            Self::Filter => ("filter: ", "core:0, kind:call,return … nothing shows every event"),
-            Self::Break => ("break on: ", "main, write:0x80000, reg:a2 value:0, finding … Tab completes"),
+            Self::GoTo => (
+                "go to: ",
+                "an event, 50%, an address (0x18000), a symbol or a bookmark",
+            ),
+            Self::Address => (
+                "show bytes at: ",
+                "an address, a symbol, START:LENGTH or image@0x20",
+            ),
+            Self::Search => (
+                "search: ",
+                "splice format:N2, pc:main, reg:ps core:0 … Tab completes",
+            ),
+            Self::Bytes => (
+                "search bytes: ",
+                "a5 a5, a word such as 0x6099cb34, or \"text\"",
+            ),
+            Self::Filter => (
+                "filter: ",
+                "core:0, kind:call,return … nothing shows every event",
+            ),
+            Self::Break => (
+                "break on: ",
+                "main, write:0x80000, reg:a2 value:0, finding … Tab completes",
+            ),
             Self::Bookmark => ("bookmark: ", "a name, then a note if you like"),
             Self::Save => ("save trace as: ", "a file name"),
             Self::Answer => ("your answer: ", "Enter alone shows it"),
@@ -96,9 +114,17 @@ fn edit_for(key: Key) -> Option<InputRequest> {
 }
 
 fn shared_start(words: &[String]) -> &str {
-    let Some(first) = words.first() else { return "" };
-    let ends = first.char_indices().map(|(offset, letter)| offset + letter.len_utf8());
-    let is_shared = |&end: &usize| words.iter().all(|other| other.get(..end) == first.get(..end));
+    let Some(first) = words.first() else {
+        return "";
+    };
+    let ends = first
+        .char_indices()
+        .map(|(offset, letter)| offset + letter.len_utf8());
+    let is_shared = |&end: &usize| {
+        words
+            .iter()
+            .all(|other| other.get(..end) == first.get(..end))
+    };
     &first[..ends.take_while(is_shared).last().unwrap_or(0)]
 }
 
@@ -128,23 +154,33 @@ impl Prompt {
     }
 
     fn before_cursor(&self) -> String {
-        self.input.value().chars().take(self.input.cursor()).collect()
+        self.input
+            .value()
+            .chars()
+            .take(self.input.cursor())
+            .collect()
     }
 
     /// The first Tab fills in what all candidates share; further ones go through them.
     fn complete(&mut self, candidates: impl FnOnce(&str) -> Vec<String>) {
         self.is_suggested = false;
         let typed = self.before_cursor();
-        let (earlier_words, partial) = typed.split_at(typed.rfind(' ').map_or(0, |space| space + 1));
+        let (earlier_words, partial) =
+            typed.split_at(typed.rfind(' ').map_or(0, |space| space + 1));
         let word = if self.completions.len() > 1 {
-            let next = self.completion.map_or(0, |current| (current + 1) % self.completions.len());
+            let next = self
+                .completion
+                .map_or(0, |current| (current + 1) % self.completions.len());
             &self.completions[*self.completion.insert(next)]
         } else {
             self.completions = candidates(&typed);
             shared_start(&self.completions)
         };
         if word.len() >= partial.len() || self.completion.is_some() {
-            let (head, tail) = (format!("{earlier_words}{word}"), &self.input.value()[typed.len()..]);
+            let (head, tail) = (
+                format!("{earlier_words}{word}"),
+                &self.input.value()[typed.len()..],
+            );
             self.input = Input::new(format!("{head}{tail}")).with_cursor(head.chars().count());
         }
     }
@@ -156,7 +192,9 @@ impl Prompt {
             _ if let Some(edit) = edit_for(key) => _ = self.input.handle(edit),
             KeyCode::Up => self.recall(self.recalled + 1, history),
             KeyCode::Down => self.recall(self.recalled.saturating_sub(1), history),
-            KeyCode::Char(letter) if !key.modifiers.contains(KeyModifiers::CONTROL) => self.insert(&letter.to_string()),
+            KeyCode::Char(letter) if !key.modifiers.contains(KeyModifiers::CONTROL) => {
+                self.insert(&letter.to_string())
+            }
             _ => {}
         }
         self.is_suggested = false;
@@ -174,12 +212,18 @@ impl Prompt {
     fn line_and_pointer(&self, width: usize, theme: &Theme) -> [Line<'static>; 2] {
         let (label, hint) = self.purpose.label_and_hint();
         let typed = self.input.value();
-        let mut hidden_columns = self.input.visual_scroll(width.saturating_sub(label.len() + 2));
+        let mut hidden_columns = self
+            .input
+            .visual_scroll(width.saturating_sub(label.len() + 2));
         let mut line = row![theme.paint(Ink::Focus, label)];
         let mut pointer = " ".repeat(label.len());
-        for (position, (offset, letter)) in typed.char_indices().chain([(typed.len(), ' ')]).enumerate() {
-            let is_bad =
-                self.error.as_ref().is_some_and(|error| error.at.contains(&offset) || error.at.start == offset);
+        for (position, (offset, letter)) in
+            typed.char_indices().chain([(typed.len(), ' ')]).enumerate()
+        {
+            let is_bad = self
+                .error
+                .as_ref()
+                .is_some_and(|error| error.at.contains(&offset) || error.at.start == offset);
             let ink = match position == self.input.cursor() {
                 true => Ink::Selection,
                 false if is_bad => Ink::Error,
@@ -200,11 +244,20 @@ impl Prompt {
 
     fn completion_line(&self, width: usize, theme: &Theme) -> Line<'static> {
         let word = |(number, word): (usize, &String)| {
-            let ink = if Some(number) == self.completion { Ink::Selection } else { Ink::Text };
+            let ink = if Some(number) == self.completion {
+                Ink::Selection
+            } else {
+                Ink::Text
+            };
             [theme.paint(ink, word), Span::from("  ")]
         };
         let first = self.completion.unwrap_or(0).saturating_sub(2);
-        let shown = self.completions.iter().enumerate().skip(first).take(width / 3);
+        let shown = self
+            .completions
+            .iter()
+            .enumerate()
+            .skip(first)
+            .take(width / 3);
         shown.flat_map(word).collect()
     }
 
@@ -223,7 +276,11 @@ impl Prompt {
 
         // The title stays in sight.
         let height = (lines.len() as u16).min(buffer.area.height.saturating_sub(1));
-        let area = Rect { y: buffer.area.bottom() - height, height, ..buffer.area };
+        let area = Rect {
+            y: buffer.area.bottom() - height,
+            height,
+            ..buffer.area
+        };
         panes::clear(area, buffer, theme);
         panes::put(&lines[lines.len() - usize::from(height)..], area, buffer);
     }
@@ -231,7 +288,9 @@ impl Prompt {
 
 impl Session {
     pub(super) fn edit_prompt(&mut self, key: Key, settings: &mut Settings) {
-        let Some(mut prompt) = self.prompt.take() else { return };
+        let Some(mut prompt) = self.prompt.take() else {
+            return;
+        };
         let purpose = prompt.purpose;
         let history = self.recall.typed.entry(purpose).or_default();
         prompt.error = None;
@@ -242,7 +301,9 @@ impl Session {
                 if !line.is_empty() && history.last() != Some(&line) {
                     history.push(line.clone());
                 }
-                let Err(error) = self.submit(purpose, &line, settings) else { return };
+                let Err(error) = self.submit(purpose, &line, settings) else {
+                    return;
+                };
                 prompt.error = Some(error);
                 prompt.is_suggested = false;
             }

@@ -41,7 +41,10 @@ pub enum Request {
 }
 
 impl Request {
-    pub fn work(label: &'static str, work: impl FnOnce(&Timeline) -> Result<Self> + Send + 'static) -> Self {
+    pub fn work(
+        label: &'static str,
+        work: impl FnOnce(&Timeline) -> Result<Self> + Send + 'static,
+    ) -> Self {
         Self::Work(label, Box::new(work))
     }
 
@@ -54,7 +57,9 @@ impl Session {
     pub(super) fn fulfil(&mut self, request: Request) -> Result<()> {
         match request {
             Request::Nothing => {}
-            Request::Several(requests) => requests.into_iter().try_for_each(|request| self.fulfil(request))?,
+            Request::Several(requests) => requests
+                .into_iter()
+                .try_for_each(|request| self.fulfil(request))?,
             Request::Perform(action) => self.perform_own(action)?,
             Request::Seek(index) => self.seek(index),
             Request::Jump(index) => self.jump(index),

@@ -15,14 +15,19 @@ impl Session {
         let stem = subject.file_stem().unwrap_or_default().to_string_lossy();
         let numbered = (2..100).map(|number| format!("{stem}-{number}.q7t"));
         let mut names = [format!("{stem}.q7t")].into_iter().chain(numbered);
-        names.find(|name| !Path::new(name).exists()).unwrap_or_default()
+        names
+            .find(|name| !Path::new(name).exists())
+            .unwrap_or_default()
     }
 
     pub(super) fn save_as_new(&mut self, path: &Path) -> Result<()> {
         if path.exists() {
             // An input or a folder has a reason of its own to be refused.
             Output::create(path, &self.inputs)?;
-            bail!("{0} is there already; choose another name, or replace it with :save! {0}", text::path(path));
+            bail!(
+                "{0} is there already; choose another name, or replace it with :save! {0}",
+                text::path(path)
+            );
         }
         self.save(path)
     }
@@ -30,13 +35,20 @@ impl Session {
     pub(super) fn save(&mut self, path: &Path) -> Result<()> {
         let (output, name) = (Output::create(path, &self.inputs)?, text::path(path));
         let bookmarks = self.debugger.marks.bookmarks.clone();
-        let so_far = if self.debugger.is_recording() { " so far" } else { "" };
+        let so_far = if self.debugger.is_recording() {
+            " so far"
+        } else {
+            ""
+        };
         let work = move |timeline: &Timeline| {
             timeline.save(Store::file(&name, output.handle()?), bookmarks.clone())?;
             output.commit()?;
             let events = text::counted(timeline.count(), "event");
             let report = Request::say(format!("Saved {name}: {events}{so_far}."));
-            Ok(Request::Several(vec![Request::NoteSaved(bookmarks), report]))
+            Ok(Request::Several(vec![
+                Request::NoteSaved(bookmarks),
+                report,
+            ]))
         };
         self.fulfil(Request::work("Saving", work))
     }

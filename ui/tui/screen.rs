@@ -17,21 +17,40 @@ impl Session {
     pub fn draw(&mut self, buffer: &mut Buffer, settings: &Settings) {
         let (area, theme) = (buffer.area, &settings.theme);
         if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
-            let lines = [format!("event {}", self.debugger.cursor()), "window too small".into()];
+            let lines = [
+                format!("event {}", self.debugger.cursor()),
+                "window too small".into(),
+            ];
             return panes::put(&lines.map(Line::from), area, buffer);
         }
         let story = self.story(area.width.saturating_sub(4).into(), settings);
-        let story_height = story.as_ref().map_or(0, |story| (story.lines.len() as u16 + 2).min(area.height / 2));
-        let [title, told, body, bar, keys] =
-            Layout::vertical([Length(1), Length(story_height), Fill(1), Length(2), Length(1)]).areas(area);
+        let story_height = story.as_ref().map_or(0, |story| {
+            (story.lines.len() as u16 + 2).min(area.height / 2)
+        });
+        let [title, told, body, bar, keys] = Layout::vertical([
+            Length(1),
+            Length(story_height),
+            Fill(1),
+            Length(2),
+            Length(1),
+        ])
+        .areas(area);
 
         bars::title(self, theme, title, buffer);
         if let Some(story) = story {
-            let block = Block::bordered().border_type(BorderType::Rounded).border_style(theme.style(Ink::Focus));
-            block.title(row![" ", theme.paint(Ink::Focus, story.title), " "]).render(told, buffer);
+            let block = Block::bordered()
+                .border_type(BorderType::Rounded)
+                .border_style(theme.style(Ink::Focus));
+            block
+                .title(row![" ", theme.paint(Ink::Focus, story.title), " "])
+                .render(told, buffer);
             // If it is too long for the screen, keep its end: that is where the question is.
             let inner = told.inner(Margin::new(2, 1));
-            panes::put(&story.lines[story.lines.len().saturating_sub(inner.height.into())..], inner, buffer);
+            panes::put(
+                &story.lines[story.lines.len().saturating_sub(inner.height.into())..],
+                inner,
+                buffer,
+            );
         }
         self.draw_panes(body, buffer, settings);
         self.draw_timeline(bar, buffer, theme);
@@ -40,11 +59,22 @@ impl Session {
         if let Some(list) = &mut self.list {
             list.draw_over(told.union(body), buffer, theme);
         }
-        match (&self.prompt, self.jobs.iter().find_map(|job| Some((job.label?, job.watch.position()))), &self.notice) {
+        match (
+            &self.prompt,
+            self.jobs
+                .iter()
+                .find_map(|job| Some((job.label?, job.watch.position()))),
+            &self.notice,
+        ) {
             (Some(prompt), ..) => prompt.draw(buffer, theme),
-            (_, Some((label, position)), _) => {
-                bars::progress(label, position.0, self.debugger.timeline().count(), settings, keys, buffer)
-            }
+            (_, Some((label, position)), _) => bars::progress(
+                label,
+                position.0,
+                self.debugger.timeline().count(),
+                settings,
+                keys,
+                buffer,
+            ),
             (.., Some(notice)) => bars::notice(notice, theme, buffer),
             _ => {}
         }
@@ -55,11 +85,22 @@ impl Session {
         let mut slots = self.arrange(area);
         for slot in &mut slots {
             let inner = slot.inner();
-            let content = self.content(slot.shown, inner, settings).unwrap_or_else(|error| {
-                let advice = "Up and Down in the event list go past the damaged events.";
-                let lines = panes::prose(theme, Ink::Error, &format!("{error}. {advice}"), inner.width.into());
-                Content { title: "Unreadable".into(), lines, ..Content::default() }
-            });
+            let content = self
+                .content(slot.shown, inner, settings)
+                .unwrap_or_else(|error| {
+                    let advice = "Up and Down in the event list go past the damaged events.";
+                    let lines = panes::prose(
+                        theme,
+                        Ink::Error,
+                        &format!("{error}. {advice}"),
+                        inner.width.into(),
+                    );
+                    Content {
+                        title: "Unreadable".into(),
+                        lines,
+                        ..Content::default()
+                    }
+                });
 
             frame(slot, &content, slot.shown == self.focused(), buffer, theme);
             panes::put(&content.lines, inner, buffer);
@@ -68,7 +109,12 @@ impl Session {
         self.arrangement.slots = slots;
     }
 
-    fn content(&mut self, pane: PaneId, area: Rect, settings: &Settings) -> Result<Content, DebugError> {
+    fn content(
+        &mut self,
+        pane: PaneId,
+        area: Rect,
+        settings: &Settings,
+    ) -> Result<Content, DebugError> {
         let highlights = self.highlights();
         let scene = Scene {
             debugger: &self.debugger,
@@ -87,13 +133,31 @@ impl Session {
 }
 
 /// The border, with the tabs or the title on top. Focus shows in the line's weight as well as its colour.
-pub(super) fn frame(slot: &mut Slot, content: &Content, is_focused: bool, buffer: &mut Buffer, theme: &Theme) {
-    let (line, ink) = if is_focused { (BorderType::Thick, Ink::Focus) } else { (BorderType::Rounded, Ink::Border) };
-    let borders = if slot.is_boxed { Borders::ALL } else { Borders::TOP };
+pub(super) fn frame(
+    slot: &mut Slot,
+    content: &Content,
+    is_focused: bool,
+    buffer: &mut Buffer,
+    theme: &Theme,
+) {
+    let (line, ink) = if is_focused {
+        (BorderType::Thick, Ink::Focus)
+    } else {
+        (BorderType::Rounded, Ink::Border)
+    };
+    let borders = if slot.is_boxed {
+        Borders::ALL
+    } else {
+        Borders::TOP
+    };
     Block::new()
         .borders(borders)
         .border_type(line)
-        .border_style(theme.style(ink).remove_modifier(ratatui::style::Modifier::BOLD))
+        .border_style(
+            theme
+                .style(ink)
+                .remove_modifier(ratatui::style::Modifier::BOLD),
+        )
         .render(slot.area, buffer);
     if slot.area.is_empty() {
         return;
@@ -101,7 +165,12 @@ pub(super) fn frame(slot: &mut Slot, content: &Content, is_focused: bool, buffer
     let (mut x, right) = (slot.area.x + 1, slot.area.right().saturating_sub(1));
     let mut label = |text: String, ink: Ink, x: &mut u16| {
         let span = theme.paint(ink, text);
-        let area = Rect::new(*x, slot.area.y, (span.width() as u16).min(right.saturating_sub(*x)), 1);
+        let area = Rect::new(
+            *x,
+            slot.area.y,
+            (span.width() as u16).min(right.saturating_sub(*x)),
+            1,
+        );
         panes::clear(area, buffer, theme);
         span.render(area, buffer);
         *x = area.right();
@@ -110,9 +179,13 @@ pub(super) fn frame(slot: &mut Slot, content: &Content, is_focused: bool, buffer
     let title_ink = if is_focused { Ink::Focus } else { Ink::Value };
     if slot.tabs.len() > 1 {
         for &tab in &slot.tabs {
-            let (text, ink) =
-                if tab == slot.shown { (format!("[{tab}]"), title_ink) } else { (format!(" {tab} "), Ink::Dim) };
-            slot.targets.push((label(text, ink, &mut x), Target::Tab(tab)));
+            let (text, ink) = if tab == slot.shown {
+                (format!("[{tab}]"), title_ink)
+            } else {
+                (format!(" {tab} "), Ink::Dim)
+            };
+            slot.targets
+                .push((label(text, ink, &mut x), Target::Tab(tab)));
         }
         x += 1;
     }
@@ -127,6 +200,10 @@ pub(super) fn frame(slot: &mut Slot, content: &Content, is_focused: bool, buffer
     }
     let note = Line::from(format!(" {} ", content.note));
     if !content.note.is_empty() && x + note.width() as u16 <= right {
-        label(note.to_string(), Ink::Dim, &mut (right - note.width() as u16));
+        label(
+            note.to_string(),
+            Ink::Dim,
+            &mut (right - note.width() as u16),
+        );
     }
 }

@@ -30,15 +30,24 @@ pub struct Notice {
 
 impl Notice {
     pub fn plain(text: impl Into<String>) -> Self {
-        Self { ink: Ink::Text, text: text.into() }
+        Self {
+            ink: Ink::Text,
+            text: text.into(),
+        }
     }
 
     pub fn warning(text: impl Into<String>) -> Self {
-        Self { ink: Ink::Warning, text: text.into() }
+        Self {
+            ink: Ink::Warning,
+            text: text.into(),
+        }
     }
 
     pub fn error(error: impl std::fmt::Display) -> Self {
-        Self { ink: Ink::Error, text: text::printable_lines(&error.to_string()) }
+        Self {
+            ink: Ink::Error,
+            text: text::printable_lines(&error.to_string()),
+        }
     }
 }
 
@@ -77,7 +86,9 @@ pub struct Session {
 
 impl Session {
     pub fn open(subject: Subject, inputs: Vec<PathBuf>, at: Option<At>) -> Result<Self> {
-        let remark = subject.remark().map(|remark| Notice::plain(format!("{remark}.")));
+        let remark = subject
+            .remark()
+            .map(|remark| Notice::plain(format!("{remark}.")));
         let mut session = Self::new(subject.into_debugger()?, inputs, at)?;
         session.notice = remark.or(session.notice);
         Ok(session)
@@ -86,21 +97,26 @@ impl Session {
     /// Without `at`, it opens at the newest bookmark, else at the first failure.
     pub fn new(mut debugger: Debugger, inputs: Vec<PathBuf>, at: Option<At>) -> Result<Self> {
         let newest = debugger.marks.bookmarks.last().cloned();
-        let bookmark = newest.filter(|bookmark| at.is_none() && bookmark.event <= debugger.timeline().last());
+        let bookmark =
+            newest.filter(|bookmark| at.is_none() && bookmark.event <= debugger.timeline().last());
         let at = at.or(bookmark.as_ref().map(|bookmark| At::Event(bookmark.event)));
-        debugger.head_for(at.map_or(Destination::FirstFailure, Destination::At), OPENING_WAIT)?;
+        debugger.head_for(
+            at.map_or(Destination::FirstFailure, Destination::At),
+            OPENING_WAIT,
+        )?;
 
         let events = text::counted(debugger.timeline().count(), "event");
         let notice = match (debugger.timeline().ending(), bookmark) {
             (Ending::Truncated, _) => Some(Notice::warning(format!(
                 "This trace is truncated; it opens up to its last whole chunk, {events}."
             ))),
-            (_, Some(bookmark)) => {
-                Some(Notice::plain(format!("Opened at the bookmark {}. {}", bookmark.name, bookmark.note)))
-            }
-            (Ending::Interrupted, _) => {
-                Some(Notice::warning(format!("This recording was interrupted after {events}.")))
-            }
+            (_, Some(bookmark)) => Some(Notice::plain(format!(
+                "Opened at the bookmark {}. {}",
+                bookmark.name, bookmark.note
+            ))),
+            (Ending::Interrupted, _) => Some(Notice::warning(format!(
+                "This recording was interrupted after {events}."
+            ))),
             _ => None,
         };
         Ok(Self {
@@ -126,14 +142,20 @@ impl Session {
     }
 
     pub(super) fn apply_remedy(&mut self) -> Result<()> {
-        let remedy = self.remedy().ok_or_else(|| eyre!("No other option is known to help this run."))?;
+        let remedy = self
+            .remedy()
+            .ok_or_else(|| eyre!("No other option is known to help this run."))?;
         if let Some(bookmarks) = self.unsaved_bookmarks() {
-            bail!("Your {bookmarks} belong to this run and are not saved. Save the trace or delete them first.");
+            bail!(
+                "Your {bookmarks} belong to this run and are not saved. Save the trace or delete them first."
+            );
         }
         let recipe = remedy.apply(self.debugger.timeline().recipe())?;
         let mut next = Self::open(recipe.into(), self.inputs.clone(), None)?;
         let timeline = next.debugger.timeline().clone();
-        next.debugger.marks.adopt_breakpoints(&self.debugger.marks, &timeline);
+        next.debugger
+            .marks
+            .adopt_breakpoints(&self.debugger.marks, &timeline);
         next.recall.typed = std::mem::take(&mut self.recall.typed);
         next.say(format!("This is a new run, {remedy}."));
         *self = next;

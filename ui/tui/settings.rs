@@ -38,8 +38,14 @@ struct Keys(Vec<Key>);
 impl TryFrom<toml::Value> for Keys {
     type Error = String;
     fn try_from(value: toml::Value) -> Result<Self, String> {
-        let listed = if let toml::Value::Array(listed) = value { listed } else { vec![value] };
-        let key = |value: &toml::Value| Key::try_from(value.as_str().ok_or("a key goes in quotes")?.to_owned());
+        let listed = if let toml::Value::Array(listed) = value {
+            listed
+        } else {
+            vec![value]
+        };
+        let key = |value: &toml::Value| {
+            Key::try_from(value.as_str().ok_or("a key goes in quotes")?.to_owned())
+        };
         listed.iter().map(key).collect::<Result<_, _>>().map(Self)
     }
 }
@@ -61,10 +67,22 @@ impl Settings {
 
     pub fn from(config_file: Option<&Path>, look: &LookArgs, no_color: bool) -> Result<Self> {
         let config: Config = config::read(config_file)?;
-        let keymap = Keymap::new(&config.keys.into_iter().map(|(action, keys)| (action, keys.0)).collect())
-            .map_err(|cause| config::invalid(config_file, &cause))?;
-        let configured = config.theme.map(|theme| config::name_or_path(config_file, theme));
-        let chosen = look.theme.clone().or(no_color.then(|| "monochrome".into())).or(configured);
+        let keymap = Keymap::new(
+            &config
+                .keys
+                .into_iter()
+                .map(|(action, keys)| (action, keys.0))
+                .collect(),
+        )
+        .map_err(|cause| config::invalid(config_file, &cause))?;
+        let configured = config
+            .theme
+            .map(|theme| config::name_or_path(config_file, theme));
+        let chosen = look
+            .theme
+            .clone()
+            .or(no_color.then(|| "monochrome".into()))
+            .or(configured);
         let mut settings = Self {
             theme: Theme::load(Path::new("default"))?,
             ascii: look.ascii || config.ascii,
@@ -76,7 +94,9 @@ impl Settings {
     }
 
     fn built_in_position(&self) -> Option<usize> {
-        theme::BUILT_IN.iter().position(|(name, _)| name.eq_ignore_ascii_case(&self.theme.name))
+        theme::BUILT_IN
+            .iter()
+            .position(|(name, _)| name.eq_ignore_ascii_case(&self.theme.name))
     }
 
     pub fn set_theme(&mut self, name_or_path: &Path) -> Result<()> {
@@ -88,11 +108,13 @@ impl Settings {
     }
 
     pub fn next_theme(&mut self) -> Result<()> {
-        self.theme =
-            match (theme::BUILT_IN.get(self.built_in_position().map_or(0, |position| position + 1)), &self.own_theme) {
-                (None, Some(own)) => own.clone(),
-                (next, _) => Theme::load(Path::new(next.unwrap_or(&theme::BUILT_IN[0]).0))?,
-            };
+        self.theme = match (
+            theme::BUILT_IN.get(self.built_in_position().map_or(0, |position| position + 1)),
+            &self.own_theme,
+        ) {
+            (None, Some(own)) => own.clone(),
+            (next, _) => Theme::load(Path::new(next.unwrap_or(&theme::BUILT_IN[0]).0))?,
+        };
         Ok(())
     }
 }

@@ -3,7 +3,8 @@
 use super::App;
 use color_eyre::eyre::{Result, eyre};
 use crossterm::event::{
-    self, DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture, Event,
+    self, DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture,
+    Event,
 };
 use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
@@ -21,7 +22,13 @@ enum Message {
 
 /// Errors are ignored: the terminal may be gone, and there is nothing else to try.
 fn restore() {
-    _ = execute!(io::stdout(), DisableBracketedPaste, DisableMouseCapture, LeaveAlternateScreen, cursor::Show);
+    _ = execute!(
+        io::stdout(),
+        DisableBracketedPaste,
+        DisableMouseCapture,
+        LeaveAlternateScreen,
+        cursor::Show
+    );
     _ = terminal::disable_raw_mode();
 }
 
@@ -38,7 +45,11 @@ pub fn run(mut app: App) -> Result<Option<i32>> {
     let (to_loop, messages) = mpsc::channel();
     let mut signals = signal_hook::iterator::Signals::new([SIGTERM, SIGINT, SIGHUP, SIGQUIT])?;
     let from_signals = to_loop.clone();
-    thread::spawn(move || signals.forever().try_for_each(|signal| from_signals.send(Message::Signal(signal))));
+    thread::spawn(move || {
+        signals
+            .forever()
+            .try_for_each(|signal| from_signals.send(Message::Signal(signal)))
+    });
 
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
@@ -48,18 +59,29 @@ pub fn run(mut app: App) -> Result<Option<i32>> {
         std::process::exit(101);
     }));
     terminal::enable_raw_mode().map_err(|cause| {
-        eyre!("the session cannot read keys from a terminal ({cause}); try q7dbg log or q7dbg check")
+        eyre!(
+            "the session cannot read keys from a terminal ({cause}); try q7dbg log or q7dbg check"
+        )
     })?;
     let _restorer = Restorer;
     // The theme has already taken NO_COLOR into account.
     crossterm::style::force_color_output(true);
-    execute!(io::stdout(), EnterAlternateScreen, EnableMouseCapture, EnableBracketedPaste)?;
-    // Never dropped: its destructor would panic on a terminal that has gone away.
-    let mut terminal = std::mem::ManuallyDrop::new(Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(
-        1 << 16,
+    execute!(
         io::stdout(),
-    )))?);
-    thread::spawn(move || while to_loop.send(event::read().map_or(Message::Signal(SIGHUP), Message::Input)).is_ok() {});
+        EnterAlternateScreen,
+        EnableMouseCapture,
+        EnableBracketedPaste
+    )?;
+    // Never dropped: its destructor would panic on a terminal that has gone away.
+    let mut terminal = std::mem::ManuallyDrop::new(Terminal::new(CrosstermBackend::new(
+        BufWriter::with_capacity(1 << 16, io::stdout()),
+    ))?);
+    thread::spawn(move || {
+        while to_loop
+            .send(event::read().map_or(Message::Signal(SIGHUP), Message::Input))
+            .is_ok()
+        {}
+    });
 
     let mut is_stale = true;
     while !app.has_quit() {

@@ -15,7 +15,10 @@ pub const BUILT_IN: [(&str, &str); 5] = [
     ("default", include_str!("../../themes/default.toml")),
     ("dark", include_str!("../../themes/dark.toml")),
     ("light", include_str!("../../themes/light.toml")),
-    ("colour-blind", include_str!("../../themes/colour-blind.toml")),
+    (
+        "colour-blind",
+        include_str!("../../themes/colour-blind.toml"),
+    ),
     ("monochrome", include_str!("../../themes/monochrome.toml")),
 ];
 
@@ -71,8 +74,9 @@ impl TryFrom<String> for Written {
     type Error = String;
     fn try_from(words: String) -> Result<Self, String> {
         let colour = |word: &str| {
-            word.parse::<Color>()
-                .map_err(|_| format!("`{word}` is no colour, nor bold, dim, italic, underlined or reversed"))
+            word.parse::<Color>().map_err(|_| {
+                format!("`{word}` is no colour, nor bold, dim, italic, underlined or reversed")
+            })
         };
         let (mut style, mut rest) = (Style::new(), words.split_whitespace());
         while let Some(word) = rest.next() {
@@ -98,17 +102,21 @@ impl Theme {
     /// A built-in theme's name, or else the path of a file.
     pub fn load(name_or_path: &Path) -> Result<Self> {
         let name = text::path(name_or_path);
-        let source =
-            match BUILT_IN.iter().find(|(known, _)| known.eq_ignore_ascii_case(&name.replace("color", "colour"))) {
-                Some((_, source)) => source.to_string(),
-                None if files::looks_like_path(name_or_path) => files::read_text(name_or_path, MAX_TOML)?,
-                None => {
-                    return Err(eyre!(
-                        "there is no theme `{name}`; use {} or a file",
-                        BUILT_IN.map(|(name, _)| name).join(", ")
-                    ));
-                }
-            };
+        let source = match BUILT_IN
+            .iter()
+            .find(|(known, _)| known.eq_ignore_ascii_case(&name.replace("color", "colour")))
+        {
+            Some((_, source)) => source.to_string(),
+            None if files::looks_like_path(name_or_path) => {
+                files::read_text(name_or_path, MAX_TOML)?
+            }
+            None => {
+                return Err(eyre!(
+                    "there is no theme `{name}`; use {} or a file",
+                    BUILT_IN.map(|(name, _)| name).join(", ")
+                ));
+            }
+        };
         let mut styles = HashMap::new();
         for source in [BUILT_IN[0].1, &source] {
             let written: HashMap<Ink, Written> = toml::from_str(source).map_err(|error| {
@@ -131,7 +139,10 @@ impl Theme {
     }
 
     pub fn syntax(&self, syntax: Syntax) -> impl Iterator<Item = Span<'static>> {
-        syntax.tokens.into_iter().map(|token| self.paint(token.kind.into(), token.text))
+        syntax
+            .tokens
+            .into_iter()
+            .map(|token| self.paint(token.kind.into(), token.text))
     }
 
     pub fn dim(&self, text: impl ToString) -> Span<'static> {
@@ -168,12 +179,19 @@ pub fn ascii_for(c: char) -> char {
     if c.is_ascii() {
         c
     } else {
-        ASCII_FOR.iter().find(|(drawn, _)| drawn.contains(c)).map_or('?', |&(_, plain)| plain)
+        ASCII_FOR
+            .iter()
+            .find(|(drawn, _)| drawn.contains(c))
+            .map_or('?', |&(_, plain)| plain)
     }
 }
 
 pub fn make_ascii(buffer: &mut Buffer) {
-    for cell in buffer.content.iter_mut().filter(|cell| !cell.symbol().is_ascii()) {
+    for cell in buffer
+        .content
+        .iter_mut()
+        .filter(|cell| !cell.symbol().is_ascii())
+    {
         cell.set_char(cell.symbol().chars().next().map_or('?', ascii_for));
     }
 }

@@ -44,7 +44,9 @@ impl Session {
         if self.list.as_mut().is_some_and(|list| list.type_key(key)) {
             return;
         }
-        let Some(action) = settings.keymap.action(key) else { return };
+        let Some(action) = settings.keymap.action(key) else {
+            return;
+        };
         let outcome = match self.list {
             Some(_) => self.perform_in_list(action, settings),
             None => self.perform(action, key, settings),
@@ -54,7 +56,9 @@ impl Session {
     }
 
     fn perform_in_list(&mut self, action: Action, settings: &mut Settings) -> Result<()> {
-        let Some(list) = &mut self.list else { return Ok(()) };
+        let Some(list) = &mut self.list else {
+            return Ok(());
+        };
         let marks = &mut self.debugger.marks;
         match (action, list.subject) {
             (Action::Close | Action::Quit | Action::Help, _) => self.list = None,
@@ -79,7 +83,8 @@ impl Session {
     /// First the actions that need the key or the settings, then the panes', then the session's own.
     fn perform(&mut self, action: Action, key: Key, settings: &mut Settings) -> Result<()> {
         use Action::*;
-        let only_changes_the_view = matches!(action, ZoomIn | ZoomOut | NextPane | PreviousPane | Theme);
+        let only_changes_the_view =
+            matches!(action, ZoomIn | ZoomOut | NextPane | PreviousPane | Theme);
         let was_playing = !only_changes_the_view && self.player.stop();
         match action {
             Play | PlayBack | Close if was_playing => {}
@@ -106,7 +111,10 @@ impl Session {
     fn offer_to_panes(&mut self, action: Action) -> Result<Option<Request>> {
         let focused = self.focused();
         for pane in [focused].into_iter().chain(ALWAYS_LISTENING) {
-            let input = Input { action, is_focused: pane == focused };
+            let input = Input {
+                action,
+                is_focused: pane == focused,
+            };
             if let Some(request) = self.panes.get_mut(pane).perform(input, &self.debugger)? {
                 return Ok(Some(request));
             }
@@ -124,14 +132,23 @@ impl Session {
             Action::PlayBack => self.player.start(Backward),
             Action::JumpBack => self.retrace(Backward),
             Action::JumpForward => self.retrace(Forward),
-            Action::ZoomIn | Action::ZoomOut => self.bar.zoom(action == Action::ZoomIn, timeline.count()),
+            Action::ZoomIn | Action::ZoomOut => {
+                self.bar.zoom(action == Action::ZoomIn, timeline.count())
+            }
 
             Action::Why => {
                 let place = self.selected()?;
-                self.ask_why(&self.debugger.name_of(place), self.debugger.question_about(place));
+                self.ask_why(
+                    &self.debugger.name_of(place),
+                    self.debugger.question_about(place),
+                );
             }
             Action::LastWhy => {
-                let (title, chain) = self.recall.why.as_ref().ok_or_else(|| eyre!("You have not asked why yet."))?;
+                let (title, chain) = self
+                    .recall
+                    .why
+                    .as_ref()
+                    .ok_or_else(|| eyre!("You have not asked why yet."))?;
                 self.list = Some(lists::why(title, chain).selecting_event(self.debugger.cursor()));
             }
             Action::Explain => {
@@ -172,7 +189,9 @@ impl Session {
             Action::Maximise => self.arrangement.is_maximised ^= true,
             Action::Tour => self.toggle_tour()?,
             Action::Close => self.clear_one_thing(),
-            _ => motion_of(action).into_iter().for_each(|motion| self.go(motion)),
+            _ => motion_of(action)
+                .into_iter()
+                .for_each(|motion| self.go(motion)),
         }
         Ok(())
     }
@@ -181,7 +200,8 @@ impl Session {
         let is_confirmed = self.recall.action == Some(Action::Quit);
         match self.unsaved_bookmarks() {
             Some(bookmarks) if !is_confirmed => {
-                let [save, quit] = [Action::Save, Action::Quit].map(|action| settings.keymap.label(action));
+                let [save, quit] =
+                    [Action::Save, Action::Quit].map(|action| settings.keymap.label(action));
                 self.warn(format!(
                     "Your {bookmarks} are not saved. {save} saves the trace; {quit} again quits without them."
                 ));

@@ -31,13 +31,17 @@ impl PageCache {
 
     fn insert(&mut self, access: Access, address: Addr, sharing: Sharing) {
         let number = address.0 / PAGE;
-        self.0[access as usize][number as usize % REMEMBERED_PAGES] = Some(AllowedPage { number, sharing });
+        self.0[access as usize][number as usize % REMEMBERED_PAGES] =
+            Some(AllowedPage { number, sharing });
     }
 }
 
 #[inline]
 fn value_of(cells: &[Cell]) -> u32 {
-    cells.iter().rev().fold(0, |value, cell| value << 8 | u32::from(cell.value))
+    cells
+        .iter()
+        .rev()
+        .fold(0, |value, cell| value << 8 | u32::from(cell.value))
 }
 
 #[inline]
@@ -47,13 +51,20 @@ fn has_poison(cells: &[Cell]) -> bool {
 
 impl Cpu<'_> {
     #[inline]
-    pub(super) fn check(&mut self, access: Access, address: Addr, width: u8) -> Result<RegionKind, Trap> {
+    pub(super) fn check(
+        &mut self,
+        access: Access,
+        address: Addr,
+        width: u8,
+    ) -> Result<RegionKind, Trap> {
         if address.0 & (u32::from(width) - 1) != 0 {
             return Err(Trap::Fault(FaultCause::Unaligned { width }, address));
         }
         let kind = match self.pages.get(access, address) {
             Some(sharing) => RegionKind::Ram(sharing),
-            None => self.check_afresh(access, address).map_err(|cause| Trap::Fault(cause, address))?,
+            None => self
+                .check_afresh(access, address)
+                .map_err(|cause| Trap::Fault(cause, address))?,
         };
         if access == Access::Store && self.recorder.memory().bytes_on_cores() > MAX_WRITTEN_MEMORY {
             return Err(Trap::Stop(StopReason::MemoryLimit));
@@ -64,7 +75,11 @@ impl Cpu<'_> {
     #[cold]
     fn check_afresh(&mut self, access: Access, address: Addr) -> Result<RegionKind, FaultCause> {
         self.ask_mpu(access, address)?;
-        let MemoryRegion { region, kind } = self.plan.memory_map.at(address).ok_or(FaultCause::NoMemory(access))?;
+        let MemoryRegion { region, kind } = self
+            .plan
+            .memory_map
+            .at(address)
+            .ok_or(FaultCause::NoMemory(access))?;
         if let RegionKind::Ram(sharing) = kind
             && region.holds(Region::new(Addr(address.0 / PAGE * PAGE), PAGE))
         {
@@ -75,13 +90,30 @@ impl Cpu<'_> {
 
     fn ask_mpu(&self, access: Access, address: Addr) -> Result<(), FaultCause> {
         let mpu = self.state().mpu();
-        let ring = if Field::PS_RING.of(self.state().special(Special::Ps)) == 0 { Ring::Kernel } else { Ring::User };
+        let ring = if Field::PS_RING.of(self.state().special(Special::Ps)) == 0 {
+            Ring::Kernel
+        } else {
+            Ring::User
+        };
         let found = mpu.lookup(address);
         match found {
-            _ if mpu.attributes(found).is_some_and(|attributes| attributes.rights(ring).allows(access)) => Ok(()),
+            _ if mpu
+                .attributes(found)
+                .is_some_and(|attributes| attributes.rights(ring).allows(access)) =>
+            {
+                Ok(())
+            }
             Match::Double(one, other) => Err(FaultCause::MpuDoubleMatch(one, other)),
-            Match::Entry(entry) => Err(FaultCause::MpuRights { access, ring, entry: Some(entry) }),
-            Match::Background => Err(FaultCause::MpuRights { access, ring, entry: None }),
+            Match::Entry(entry) => Err(FaultCause::MpuRights {
+                access,
+                ring,
+                entry: Some(entry),
+            }),
+            Match::Background => Err(FaultCause::MpuRights {
+                access,
+                ring,
+                entry: None,
+            }),
         }
     }
 
@@ -93,7 +125,11 @@ impl Cpu<'_> {
     #[inline]
     pub(super) fn fetch(&mut self) -> Result<Code, Trap> {
         let pc = self.pc;
-        if let Some(sharing) = self.pages.get(Access::Fetch, pc).filter(|_| pc.0 % PAGE <= PAGE - 3) {
+        if let Some(sharing) = self
+            .pages
+            .get(Access::Fetch, pc)
+            .filter(|_| pc.0 % PAGE <= PAGE - 3)
+        {
             let cells: [Cell; 3] = self.recorder.memory().within_page(self.locate(sharing, pc));
             if let Some(length) = scalar_length(cells[0].value).filter(|_| !has_poison(&cells)) {
                 return Ok(Code::Scalar(value_of(&cells) & ((1 << (8 * length)) - 1)));
@@ -106,11 +142,15 @@ impl Cpu<'_> {
     fn fetch_bytewise(&mut self) -> Result<Code, Trap> {
         let (mut cells, mut bytes) = ([Cell::default(); flix::LONGEST], [0; flix::LONGEST]);
         let (pc, encoding) = (self.pc, self.plan.placed.dialect_at(self.pc).encoding());
-        let start = self.check(Access::Fetch, pc, 1).map(|kind| self.locate(kind.sharing(), pc))?;
+        let start = self
+            .check(Access::Fetch, pc, 1)
+            .map(|kind| self.locate(kind.sharing(), pc))?;
         let mut length = 0;
         // The first byte gives a scalar instruction's length, and the fourth a bundle's.
         while length
-            < encoding.map_or(scalar_length(bytes[0]).unwrap_or(3), |known| known.length(word_of(&bytes))) as usize
+            < encoding.map_or(scalar_length(bytes[0]).unwrap_or(3), |known| {
+                known.length(word_of(&bytes))
+            }) as usize
         {
             let address = pc + length as u32;
             let sharing = self.check(Access::Fetch, address, 1)?.sharing();
@@ -119,16 +159,21 @@ impl Cpu<'_> {
             length += 1;
         }
         self.report_poison(Access::Fetch, start, &cells[..length]);
-        Ok(match encoding.filter(|_| scalar_length(bytes[0]).is_none()) {
-            Some(encoding) => Code::Bundle { encoding, bytes },
-            None => Code::Scalar(word_of(&bytes)),
-        })
+        Ok(
+            match encoding.filter(|_| scalar_length(bytes[0]).is_none()) {
+                Some(encoding) => Code::Bundle { encoding, bytes },
+                None => Code::Scalar(word_of(&bytes)),
+            },
+        )
     }
 
     #[inline]
     pub(super) fn load(&mut self, address: Addr, width: u8) -> Result<(Sharing, u32), Trap> {
         let kind = self.check(Access::Load, address, width)?;
-        let word: [Cell; 4] = self.recorder.memory().within_page(self.locate(kind.sharing(), Addr(address.0 & !3)));
+        let word: [Cell; 4] = self
+            .recorder
+            .memory()
+            .within_page(self.locate(kind.sharing(), Addr(address.0 & !3)));
         let (skipped, mask) = (address.0 % 4, u32::MAX >> (32 - 8 * u32::from(width)));
         if has_poison(&word) {
             self.report_poison(
@@ -140,25 +185,41 @@ impl Cpu<'_> {
         let stored = value_of(&word) >> (8 * skipped) & mask;
         Ok(match kind {
             RegionKind::Ram(sharing) => (sharing, stored),
-            RegionKind::Device(device) => {
-                (kind.sharing(), self.read_device(device, address - self.base_of(address), stored))
-            }
+            RegionKind::Device(device) => (
+                kind.sharing(),
+                self.read_device(device, address - self.base_of(address), stored),
+            ),
         })
     }
 
     #[inline]
     pub(super) fn store(&mut self, address: Addr, width: u8, value: u32) -> Result<Effect, Trap> {
-        let (kind, value) =
-            (self.check(Access::Store, address, width)?, value & u32::MAX >> (32 - 8 * u32::from(width)));
+        let (kind, value) = (
+            self.check(Access::Store, address, width)?,
+            value & u32::MAX >> (32 - 8 * u32::from(width)),
+        );
         if let RegionKind::Device(device) = kind {
-            self.write_device(device, self.base_of(address), address - self.base_of(address), value);
+            self.write_device(
+                device,
+                self.base_of(address),
+                address - self.base_of(address),
+                value,
+            );
         }
-        Ok(Effect::Store { width, sharing: kind.sharing(), address, value })
+        Ok(Effect::Store {
+            width,
+            sharing: kind.sharing(),
+            address,
+            value,
+        })
     }
 
     #[cold]
     fn base_of(&self, address: Addr) -> Addr {
-        self.plan.memory_map.at(address).map_or(address, |row| row.region.base)
+        self.plan
+            .memory_map
+            .at(address)
+            .map_or(address, |row| row.region.base)
     }
 
     #[cold]
@@ -167,12 +228,13 @@ impl Cpu<'_> {
             && self.progress.poison_users.insert(self.pc)
         {
             let at = start.bank.at(start.address + offset as u32);
-            self.recorder.emit(Event::Finding(Box::new(Finding::PoisonUse {
-                core: self.core,
-                pc: self.pc,
-                access,
-                at,
-            })));
+            self.recorder
+                .emit(Event::Finding(Box::new(Finding::PoisonUse {
+                    core: self.core,
+                    pc: self.pc,
+                    access,
+                    at,
+                })));
         }
     }
 }

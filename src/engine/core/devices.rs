@@ -24,7 +24,11 @@ impl Cpu<'_> {
     }
 
     pub(super) fn write_device(&mut self, device: Device, base: Addr, offset: u32, value: u32) {
-        let line_control = self.recorder.memory().cell(Bank::Shared.at(base + UART_LINE_CONTROL)).value;
+        let line_control = self
+            .recorder
+            .memory()
+            .cell(Bank::Shared.at(base + UART_LINE_CONTROL))
+            .value;
         if (device, offset) == (Device::Uart, UART_DATA) && line_control & DIVISOR_LATCH == 0 {
             self.consequence = Some(Consequence::Console(vec![value as u8]));
         }

@@ -29,19 +29,40 @@ impl Cpu<'_> {
     #[inline]
     pub(super) fn execute(&mut self, slot: SlotId, meaning: &Meaning) -> Result<(), Trap> {
         let (state, register) = (self.state(), meaning.register(0));
-        let values = meaning.values(|register| state.a(register), |special| state.special(special));
-        let Values { operands: operands @ [first, second, third, _], special } = values;
+        let values = meaning.values(
+            |register| state.a(register),
+            |special| state.special(special),
+        );
+        let Values {
+            operands: operands @ [first, second, third, _],
+            special,
+        } = values;
         let effect = match meaning.action {
-            Action::Compute(formula, _) => Effect::Set { register, value: formula(operands, special) },
+            Action::Compute(formula, _) => Effect::Set {
+                register,
+                value: formula(operands, special),
+            },
             Action::Load { width, is_signed } => {
                 let address = meaning.target(self.pc).unwrap_or(Addr(second) + third);
                 let (sharing, value) = self.load(address, width)?;
-                let value = if is_signed { sign_extend(value, 8 * u32::from(width) - 1) } else { value };
-                Effect::Load { register, width, sharing, address, value }
+                let value = if is_signed {
+                    sign_extend(value, 8 * u32::from(width) - 1)
+                } else {
+                    value
+                };
+                Effect::Load {
+                    register,
+                    width,
+                    sharing,
+                    address,
+                    value,
+                }
             }
             Action::Store { width } => self.store(Addr(second) + third, width, first)?,
             Action::Branch(test) => {
-                self.jump = self.jump.or(meaning.target(self.pc).filter(|_| test(operands, special)));
+                self.jump = self
+                    .jump
+                    .or(meaning.target(self.pc).filter(|_| test(operands, special)));
                 return Ok(());
             }
             Action::Jump => {
@@ -56,11 +77,15 @@ impl Cpu<'_> {
                 self.jump = Some(Addr(state.a(AddressRegister::RETURN_ADDRESS)));
                 Effect::Return
             }
-            Action::MoveIf(test) if test(operands, special) => Effect::Set { register, value: second },
+            Action::MoveIf(test) if test(operands, special) => Effect::Set {
+                register,
+                value: second,
+            },
             Action::MoveIf(_) | Action::Nothing => return Ok(()),
-            Action::SetImplicit(written, formula) => {
-                Effect::Implicit { special: written, value: formula(operands, special) }
-            }
+            Action::SetImplicit(written, formula) => Effect::Implicit {
+                special: written,
+                value: formula(operands, special),
+            },
             _ => return self.execute_rarer(slot, meaning, values),
         };
         self.effects.push(slot, effect);
@@ -68,8 +93,16 @@ impl Cpu<'_> {
     }
 
     #[inline(never)]
-    fn execute_rarer(&mut self, slot: SlotId, meaning: &Meaning, values: Values) -> Result<(), Trap> {
-        let Values { operands: operands @ [first, second, third, _], special: old } = values;
+    fn execute_rarer(
+        &mut self,
+        slot: SlotId,
+        meaning: &Meaning,
+        values: Values,
+    ) -> Result<(), Trap> {
+        let Values {
+            operands: operands @ [first, second, third, _],
+            special: old,
+        } = values;
         let (pc, register) = (self.pc, meaning.register(0));
         let set = |value| Effect::Set { register, value };
         let set_exclusive_bit = |bit: u32| Effect::Implicit {
@@ -82,7 +115,10 @@ impl Cpu<'_> {
             Action::Loop(runs) => {
                 let end = meaning.target(pc).unwrap_or(pc);
                 self.jump = self.jump.or(Some(end).filter(|_| !runs(operands, old)));
-                &[Effect::Loop { count: first.wrapping_sub(1), end }]
+                &[Effect::Loop {
+                    count: first.wrapping_sub(1),
+                    end,
+                }]
             }
             Action::Entry => &[self.enter(register, first.wrapping_sub(second))?],
             Action::WindowReturn => &[self.leave()?],
@@ -90,7 +126,16 @@ impl Cpu<'_> {
 
             Action::LoadExclusive => {
                 let (address, (sharing, value)) = (Addr(second), self.load(Addr(second), 4)?);
-                &[Effect::Load { register, width: 4, sharing, address, value }, Effect::Arm { address }]
+                &[
+                    Effect::Load {
+                        register,
+                        width: 4,
+                        sharing,
+                        address,
+                        value,
+                    },
+                    Effect::Arm { address },
+                ]
             }
             Action::StoreExclusive => {
                 let is_armed = self.state().monitor == Some(Addr(second));
@@ -100,26 +145,44 @@ impl Cpu<'_> {
                 } else {
                     self.check(Access::Store, Addr(second), 4)?;
                 }
-                &[set(old >> EXCLUSIVE_BIT & 1), set_exclusive_bit(is_armed.into()), Effect::Disarm]
+                &[
+                    set(old >> EXCLUSIVE_BIT & 1),
+                    set_exclusive_bit(is_armed.into()),
+                    Effect::Disarm,
+                ]
             }
             Action::GetExclusive => &[set(old >> EXCLUSIVE_BIT & 1), set_exclusive_bit(first)],
             Action::ClearExclusive => &[Effect::Disarm],
 
             Action::ReadSpecial => &[set(old)],
-            Action::WriteSpecial(formula) => &[self.write_special(meaning, formula(operands, old))?],
-            Action::ExchangeSpecial(formula) => &[self.write_special(meaning, formula(operands, old))?, set(old)],
+            Action::WriteSpecial(formula) => {
+                &[self.write_special(meaning, formula(operands, old))?]
+            }
+            Action::ExchangeSpecial(formula) => &[
+                self.write_special(meaning, formula(operands, old))?,
+                set(old),
+            ],
             Action::WriteMpu => {
                 self.consequence = Some(Consequence::NewRights);
-                &[Effect::Mpu { attributes: Attributes(first), address: second }]
+                &[Effect::Mpu {
+                    attributes: Attributes(first),
+                    address: second,
+                }]
             }
             Action::ReadMpuAddress | Action::ReadMpuAttributes => {
                 let (mpu, number) = (self.state().mpu(), Attributes(second).entry());
                 let entry: mpu::Entry = mpu.entries.get(number).copied().unwrap_or_default();
                 let address = entry.start.0 | u32::from(mpu.is_enabled(number));
-                &[set(if matches!(meaning.action, Action::ReadMpuAddress) { address } else { entry.attributes.0 })]
+                &[set(if matches!(meaning.action, Action::ReadMpuAddress) {
+                    address
+                } else {
+                    entry.attributes.0
+                })]
             }
             Action::ProbeMpu => &[set(self.probe_mpu(Addr(second))?)],
-            Action::Cache => &[Effect::Cache { address: Addr(first) + second }],
+            Action::Cache => &[Effect::Cache {
+                address: Addr(first) + second,
+            }],
 
             Action::Wait => self.stop_afterwards(StopReason::Waiti),
             Action::Halt => self.stop_afterwards(StopReason::Halt),
@@ -129,7 +192,9 @@ impl Cpu<'_> {
             Action::Trap(trap) => return Err(FaultCause::from(trap).into()),
             _ => return Err(self.not_modelled()),
         };
-        effects.iter().for_each(|&effect| self.effects.push(slot, effect));
+        effects
+            .iter()
+            .for_each(|&effect| self.effects.push(slot, effect));
         Ok(())
     }
 
@@ -150,9 +215,13 @@ impl Cpu<'_> {
     fn probe_mpu(&self, address: Addr) -> Result<u32, Trap> {
         let mpu = self.state().mpu();
         match mpu.lookup(address) {
-            Match::Entry(entry) => Ok(1 << 31 | mpu.entries[entry.index()].attributes.0 | entry.index() as u32),
+            Match::Entry(entry) => {
+                Ok(1 << 31 | mpu.entries[entry.index()].attributes.0 | entry.index() as u32)
+            }
             Match::Background => Ok(1 << 30 | Attributes::BACKGROUND.0),
-            Match::Double(one, other) => Err(Trap::Fault(FaultCause::MpuDoubleMatch(one, other), address)),
+            Match::Double(one, other) => {
+                Err(Trap::Fault(FaultCause::MpuDoubleMatch(one, other), address))
+            }
         }
     }
 }

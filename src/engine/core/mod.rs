@@ -66,8 +66,13 @@ enum Consequence {
 
 impl Default for Interpreter {
     fn default() -> Self {
-        let nothing = Remembered { word: u32::MAX, meaning: Meaning::without_operands(Action::NotModelled) };
-        Self { decoded: vec![nothing; DECODE_SLOTS] }
+        let nothing = Remembered {
+            word: u32::MAX,
+            meaning: Meaning::without_operands(Action::NotModelled),
+        };
+        Self {
+            decoded: vec![nothing; DECODE_SLOTS],
+        }
     }
 }
 
@@ -94,19 +99,31 @@ impl Interpreter {
             jump: None,
             consequence: None,
         };
-        let Err(trap) = (0..instructions).try_for_each(|_| cpu.step(self)) else { return };
+        let Err(trap) = (0..instructions).try_for_each(|_| cpu.step(self)) else {
+            return;
+        };
         let (pc, code) = (cpu.pc, cpu.code);
         recorder.emit(match trap {
-            Trap::Fault(cause, address) => Event::Fault(Box::new(Fault { core, pc, code, cause, address })),
+            Trap::Fault(cause, address) => Event::Fault(Box::new(Fault {
+                core,
+                pc,
+                code,
+                cause,
+                address,
+            })),
             Trap::Stop(reason) => Event::Stop(Stop { core, pc, reason }),
         });
     }
 
     #[inline]
     fn meaning_of(&mut self, word: u32) -> &Meaning {
-        let slot = &mut self.decoded[(word.wrapping_mul(0x9E37_79B1) >> 20) as usize % DECODE_SLOTS];
+        let slot =
+            &mut self.decoded[(word.wrapping_mul(0x9E37_79B1) >> 20) as usize % DECODE_SLOTS];
         if slot.word != word {
-            *slot = Remembered { word, meaning: decode(word) };
+            *slot = Remembered {
+                word,
+                meaning: decode(word),
+            };
         }
         &slot.meaning
     }
@@ -116,7 +133,9 @@ impl Interpreter {
 fn decode(word: u32) -> Meaning {
     match Decoded::scalar(word) {
         Decoded::Scalar(operation) => operation.meaning(),
-        Decoded::Unknown { family: None, .. } => Meaning::without_operands(Action::Trap(meaning::Trap::IllegalOpcode)),
+        Decoded::Unknown { family: None, .. } => {
+            Meaning::without_operands(Action::Trap(meaning::Trap::IllegalOpcode))
+        }
         _ => Meaning::without_operands(Action::NotModelled),
     }
 }
@@ -138,7 +157,9 @@ impl Cpu<'_> {
         self.code = Some(code);
         match code {
             Code::Scalar(word) => self.execute(SlotId(0), interpreter.meaning_of(word))?,
-            Code::Bundle { encoding, bytes } => return Err(Trap::Stop(StopReason::AtBundle { encoding, bytes })),
+            Code::Bundle { encoding, bytes } => {
+                return Err(Trap::Stop(StopReason::AtBundle { encoding, bytes }));
+            }
         }
         self.complete(code)
     }
@@ -150,9 +171,19 @@ impl Cpu<'_> {
             && state.special(Special::Lcount) != 0
             && self.jump.is_none()
             && !matches!(self.effects.as_slice(), [Effect::Loop { .. }]);
-        let next = if looped { Addr(state.special(Special::Lbeg)) } else { self.jump.unwrap_or(end) };
-        let step =
-            Step { core: self.core, window: state.window(), pc, next, looped, body: Body::new(code, &self.effects) };
+        let next = if looped {
+            Addr(state.special(Special::Lbeg))
+        } else {
+            self.jump.unwrap_or(end)
+        };
+        let step = Step {
+            core: self.core,
+            window: state.window(),
+            pc,
+            next,
+            looped,
+            body: Body::new(code, &self.effects),
+        };
         self.recorder.emit(Event::Step(step));
 
         if self.jump == Some(pc) && self.effects.as_slice().is_empty() {
@@ -161,7 +192,10 @@ impl Cpu<'_> {
         match self.consequence.take() {
             Some(Consequence::Stop(reason)) => return Err(Trap::Stop(reason)),
             Some(Consequence::Console(bytes)) => {
-                self.recorder.emit(Event::Console(Box::new(ConsoleOutput { core: self.core, bytes })))
+                self.recorder.emit(Event::Console(Box::new(ConsoleOutput {
+                    core: self.core,
+                    bytes,
+                })))
             }
             Some(Consequence::NewRights) => self.pages = PageCache::default(),
             None => {}
@@ -171,7 +205,11 @@ impl Cpu<'_> {
 
     #[cold]
     fn not_modelled(&self) -> Trap {
-        let word = if let Some(Code::Scalar(word)) = self.code { word } else { 0 };
+        let word = if let Some(Code::Scalar(word)) = self.code {
+            word
+        } else {
+            0
+        };
         Trap::Stop(StopReason::NotModelled { word })
     }
 }

@@ -12,21 +12,35 @@ use crate::model::{Location, Window};
 const MAX_RESIDENT_CALLERS: u8 = 6;
 
 impl Cpu<'_> {
-    pub(super) fn enter(&mut self, register: AddressRegister, stack_pointer: u32) -> Result<Effect, Trap> {
+    pub(super) fn enter(
+        &mut self,
+        register: AddressRegister,
+        stack_pointer: u32,
+    ) -> Result<Effect, Trap> {
         self.require_windows()?;
         self.check_stack_limit(stack_pointer)?;
         self.spill_if_full()?;
-        Ok(Effect::Entry { register, value: stack_pointer, window_base: self.rotated_base(1) })
+        Ok(Effect::Entry {
+            register,
+            value: stack_pointer,
+            window_base: self.rotated_base(1),
+        })
     }
 
     pub(super) fn leave(&mut self) -> Result<Effect, Trap> {
         self.require_windows()?;
         self.fill_caller()?;
         self.jump = Some(Addr(self.state().a(AddressRegister::RETURN_ADDRESS)));
-        Ok(Effect::WindowReturn { window_base: self.rotated_base(-1) })
+        Ok(Effect::WindowReturn {
+            window_base: self.rotated_base(-1),
+        })
     }
 
-    pub(super) fn move_stack_pointer(&mut self, register: AddressRegister, value: u32) -> Result<Effect, Trap> {
+    pub(super) fn move_stack_pointer(
+        &mut self,
+        register: AddressRegister,
+        value: u32,
+    ) -> Result<Effect, Trap> {
         self.check_stack_limit(value)?;
         // The caller's save area hangs from this stack pointer, so it must be emptied before that moves.
         self.fill_caller()?;
@@ -48,7 +62,10 @@ impl Cpu<'_> {
     fn check_stack_limit(&self, stack_pointer: u32) -> Result<(), Trap> {
         let limit = self.state().special(Special::Isl) & !7;
         if stack_pointer < limit {
-            Err(Trap::Fault(FaultCause::StackLimit { limit: Addr(limit) }, Addr(stack_pointer)))
+            Err(Trap::Fault(
+                FaultCause::StackLimit { limit: Addr(limit) },
+                Addr(stack_pointer),
+            ))
         } else {
             Ok(())
         }
@@ -56,8 +73,10 @@ impl Cpu<'_> {
 
     /// The save area of the frame at `window`: the 32 bytes below its callee's stack pointer.
     fn save_area(&mut self, window: Window, access: Access) -> Result<Location, Trap> {
-        let start =
-            Addr(self.state().get(window.rotated(1).register(AddressRegister::STACK_POINTER))) - FrameMove::SIZE;
+        let start = Addr(
+            self.state()
+                .get(window.rotated(1).register(AddressRegister::STACK_POINTER)),
+        ) - FrameMove::SIZE;
         let (kind, last) = (self.check(access, start, 4)?, start + (FrameMove::SIZE - 4));
         if self.check(access, last, 4)? != kind || last < start {
             return Err(Trap::Fault(FaultCause::NoMemory(access), last));
@@ -73,7 +92,12 @@ impl Cpu<'_> {
         let window = self.state().window().rotated(-(MAX_RESIDENT_CALLERS as i8));
         let at = self.save_area(window, Access::Store)?;
         let values = std::array::from_fn(|number| self.state().get(window.register(number as u8)));
-        self.recorder.emit(Event::Spill(Box::new(FrameMove { core: self.core, window, at, values })));
+        self.recorder.emit(Event::Spill(Box::new(FrameMove {
+            core: self.core,
+            window,
+            at,
+            values,
+        })));
         Ok(())
     }
 
@@ -88,7 +112,12 @@ impl Cpu<'_> {
         for (offset, value) in (0..).step_by(4).zip(&mut values) {
             (_, *value) = self.load(at.address + offset, 4)?;
         }
-        self.recorder.emit(Event::Fill(Box::new(FrameMove { core: self.core, window, at, values })));
+        self.recorder.emit(Event::Fill(Box::new(FrameMove {
+            core: self.core,
+            window,
+            at,
+            values,
+        })));
         Ok(())
     }
 }

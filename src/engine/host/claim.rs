@@ -13,7 +13,10 @@ const FOREIGN_WORD: u32 = 0x0BAD_C0DE;
 /// Says whether every core was claimed. The first refusal ends it.
 pub fn record(recorder: &mut Recorder, target: &Target, options: &Options) -> bool {
     let injected = |injection| options.inject.contains(&injection);
-    for (injection, word) in [(Injection::SecondClaim, Claim::CLAIMED), (Injection::BadMagic, FOREIGN_WORD)] {
+    for (injection, word) in [
+        (Injection::SecondClaim, Claim::CLAIMED),
+        (Injection::BadMagic, FOREIGN_WORD),
+    ] {
         if injected(injection) {
             recorder.emit(Event::Inject(InjectedWrite {
                 injection,
@@ -30,9 +33,16 @@ pub fn record(recorder: &mut Recorder, target: &Target, options: &Options) -> bo
             Claim::CLAIMED => ClaimVerdict::Taken,
             _ => ClaimVerdict::Incompatible,
         };
-        let read = if injected(Injection::ClaimRead) { ClaimAction::ReadFailed } else { ClaimAction::Read(word) };
-        let write =
-            if injected(Injection::ClaimWrite) { ClaimAction::WriteFailed } else { ClaimAction::Write(Claim::CLAIMED) };
+        let read = if injected(Injection::ClaimRead) {
+            ClaimAction::ReadFailed
+        } else {
+            ClaimAction::Read(word)
+        };
+        let write = if injected(Injection::ClaimWrite) {
+            ClaimAction::WriteFailed
+        } else {
+            ClaimAction::Write(Claim::CLAIMED)
+        };
         for action in [read, ClaimAction::Decide(word, verdict), write] {
             let claim = Claim { core, at, action };
             recorder.emit(Event::Claim(claim));

@@ -16,8 +16,14 @@ const SERVING_CORE: CoreId = CoreId::FIRST;
 impl Host<'_> {
     fn mailbox(&self) -> Option<Location> {
         let (program, library) = (&self.plan.placed.program, self.plan.placed.library);
-        let mut named = program.find(MAILBOX_SYMBOL).into_iter().map(|named| named.spot);
-        let in_firmware = named.find(|spot| spot.section.is_some_and(|id| Some(program[id].file) != library))?;
+        let mut named = program
+            .find(MAILBOX_SYMBOL)
+            .into_iter()
+            .map(|named| named.spot);
+        let in_firmware = named.find(|spot| {
+            spot.section
+                .is_some_and(|id| Some(program[id].file) != library)
+        })?;
         Some(Bank::Private(SERVING_CORE).at(in_firmware.address))
     }
 
@@ -28,25 +34,54 @@ impl Host<'_> {
     /// On the device.
     fn kernel_table(&self) -> Option<Region> {
         let blob = self.blob()?;
-        let (section, descriptor) =
-            (blob.elf.section(KERNEL_TABLE_SECTION)?, Descriptor::of(blob, &self.plan.recipe.target));
-        let placement = if blob.split.code.contains(section.address) { descriptor.code } else { descriptor.data };
-        Some(Region::new(placement.moved(section.address), section.size & !7))
+        let (section, descriptor) = (
+            blob.elf.section(KERNEL_TABLE_SECTION)?,
+            Descriptor::of(blob, &self.plan.recipe.target),
+        );
+        let placement = if blob.split.code.contains(section.address) {
+            descriptor.code
+        } else {
+            descriptor.data
+        };
+        Some(Region::new(
+            placement.moved(section.address),
+            section.size & !7,
+        ))
     }
 
     /// The first request is for the start symbol, and so names no kernel.
     fn kernel_of(&self, request: u32) -> Option<KernelId> {
-        self.plan.recipe.options.dispatch.get(request.checked_sub(1)? as usize).copied()
+        self.plan
+            .recipe
+            .options
+            .dispatch
+            .get(request.checked_sub(1)? as usize)
+            .copied()
     }
 
     pub(super) fn request(&mut self, header: &Header, done: u32) -> Option<HostTask> {
         let task = match done {
-            0 => Task::Start { init: header.init, start: header.start },
-            _ => Task::Kernel { id: self.kernel_of(done)?, table: self.kernel_table().unwrap_or_default() },
+            0 => Task::Start {
+                init: header.init,
+                start: header.start,
+            },
+            _ => Task::Kernel {
+                id: self.kernel_of(done)?,
+                table: self.kernel_table().unwrap_or_default(),
+            },
         };
-        self.recorder.emit(Event::Request(Box::new(Request { mailbox: self.mailbox()?, task })));
+        self.recorder.emit(Event::Request(Box::new(Request {
+            mailbox: self.mailbox()?,
+            task,
+        })));
         let activity = self.recorder.state().core(SERVING_CORE).activity;
-        if matches!(activity, Activity::Stopped(Stop { reason: StopReason::Waiti, .. })) {
+        if matches!(
+            activity,
+            Activity::Stopped(Stop {
+                reason: StopReason::Waiti,
+                ..
+            })
+        ) {
             self.recorder.emit(Event::Wake(SERVING_CORE));
         }
         Some(HostTask::AwaitReply { done })
@@ -54,16 +89,23 @@ impl Host<'_> {
 
     pub(super) fn reply(&mut self, done: u32) -> Option<HostTask> {
         let mailbox = self.mailbox()?;
-        let word = |offset| self.recorder.memory().word(mailbox.bank.at(mailbox.address + offset));
+        let word = |offset| {
+            self.recorder
+                .memory()
+                .word(mailbox.bank.at(mailbox.address + offset))
+        };
         let answer = match word(Request::STATUS_OFFSET) {
             SERVED => Answer::Returned(word(Request::RESULT_OFFSET)),
-            MISSED if self.kernel_table().is_none() => {
-                Answer::NoTable { has_sections: !self.blob()?.elf.sections.is_empty() }
-            }
+            MISSED if self.kernel_table().is_none() => Answer::NoTable {
+                has_sections: !self.blob()?.elf.sections.is_empty(),
+            },
             MISSED => Answer::Miss,
             _ => Answer::Silence,
         };
-        self.recorder.emit(Event::Reply(Reply { kernel: self.kernel_of(done), answer }));
+        self.recorder.emit(Event::Reply(Reply {
+            kernel: self.kernel_of(done),
+            answer,
+        }));
         (answer != Answer::Silence).then_some(HostTask::Request { done: done + 1 })
     }
 }

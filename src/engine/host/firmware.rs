@@ -28,13 +28,20 @@ impl Firmware {
         };
         let ready_word = Claim::READY.to_le_bytes();
         let is_ready = |piece: &Piece| {
-            piece.region.base == target.dram.base && piece.bytes.is_some_and(|bytes| bytes.starts_with(&ready_word))
+            piece.region.base == target.dram.base
+                && piece
+                    .bytes
+                    .is_some_and(|bytes| bytes.starts_with(&ready_word))
         };
-        (!pieces.iter().any(is_ready)).then(|| format!("it lacks the ready word at DRAM[0] of {}", target.name))
+        (!pieces.iter().any(is_ready))
+            .then(|| format!("it lacks the ready word at DRAM[0] of {}", target.name))
     }
 
     fn refused(&self, file: usize, cause: String) -> InputError {
-        InputError::Firmware { file: self.files[file].input.name.clone(), cause }
+        InputError::Firmware {
+            file: self.files[file].input.name.clone(),
+            cause,
+        }
     }
 
     /// What the host writes, in its order: DRAM first.
@@ -43,48 +50,118 @@ impl Firmware {
         for (number, file) in self.files.iter().enumerate() {
             for part in file.parts(number)? {
                 if pieces.len() > MAX_PIECES {
-                    return Err(self.refused(number, format!("the firmware has more than {MAX_PIECES} segments")));
+                    return Err(self.refused(
+                        number,
+                        format!("the firmware has more than {MAX_PIECES} segments"),
+                    ));
                 }
                 self.place(&part, target, &mut pieces)?;
             }
         }
-        let filled: Vec<Region> =
-            pieces.iter().filter(|piece| piece.bytes.is_some()).map(|piece| piece.region).collect();
-        let is_overwritten =
-            |piece: &Piece| piece.bytes.is_none() && filled.iter().any(|region| region.overlaps(piece.region));
-        pieces.sort_by_key(|piece| (piece.sharing != Sharing::Private, !is_overwritten(piece), piece.region.base));
-        let copies = |piece: &Piece| if piece.sharing == Sharing::Private { target.cores.into() } else { 1 };
-        if pieces.iter().map(|piece| copies(piece) * piece.bytes.map_or(0, <[u8]>::len) as u64).sum::<u64>() > MAX_INPUT
+        let filled: Vec<Region> = pieces
+            .iter()
+            .filter(|piece| piece.bytes.is_some())
+            .map(|piece| piece.region)
+            .collect();
+        let is_overwritten = |piece: &Piece| {
+            piece.bytes.is_none() && filled.iter().any(|region| region.overlaps(piece.region))
+        };
+        pieces.sort_by_key(|piece| {
+            (
+                piece.sharing != Sharing::Private,
+                !is_overwritten(piece),
+                piece.region.base,
+            )
+        });
+        let copies = |piece: &Piece| {
+            if piece.sharing == Sharing::Private {
+                target.cores.into()
+            } else {
+                1
+            }
+        };
+        if pieces
+            .iter()
+            .map(|piece| copies(piece) * piece.bytes.map_or(0, <[u8]>::len) as u64)
+            .sum::<u64>()
+            > MAX_INPUT
         {
-            return Err(self.refused(0, format!("the firmware is larger than the limit of {} MiB", MAX_INPUT / MIB)));
+            return Err(self.refused(
+                0,
+                format!(
+                    "the firmware is larger than the limit of {} MiB",
+                    MAX_INPUT / MIB
+                ),
+            ));
         }
         Ok(pieces)
     }
 
-    fn place<'a>(&self, part: &Part<'a>, target: &Target, pieces: &mut Vec<Piece<'a>>) -> Result<(), InputError> {
-        let Part { ref name, file, file_offset, region: whole, bytes } = *part;
+    fn place<'a>(
+        &self,
+        part: &Part<'a>,
+        target: &Target,
+        pieces: &mut Vec<Piece<'a>>,
+    ) -> Result<(), InputError> {
+        let Part {
+            ref name,
+            file,
+            file_offset,
+            region: whole,
+            bytes,
+        } = *part;
         // Zeros may overlap anything: they are written first.
-        let clash = pieces.iter().find(|piece| piece.bytes.and(bytes).is_some() && piece.region.overlaps(whole));
+        let clash = pieces
+            .iter()
+            .find(|piece| piece.bytes.and(bytes).is_some() && piece.region.overlaps(whole));
         if let Some(other) = clash {
             let other = format!("{} of {}", other.region, self.files[other.file].input.name);
-            return Err(self.refused(file, format!("{name} at {whole} overlaps {other}; check the addresses")));
-        }
-        if self.variant.is_some() && Side::BOTH.iter().any(|&side| target.window(side).overlaps(whole)) {
             return Err(self.refused(
                 file,
-                format!("{name} at {whole} lies in a loader window; move the window, or give --firmware"),
+                format!("{name} at {whole} overlaps {other}; check the addresses"),
+            ));
+        }
+        if self.variant.is_some()
+            && Side::BOTH
+                .iter()
+                .any(|&side| target.window(side).overlaps(whole))
+        {
+            return Err(self.refused(
+                file,
+                format!(
+                    "{name} at {whole} lies in a loader window; move the window, or give --firmware"
+                ),
             ));
         }
         let map = target.memory_map();
         for region in map.split(whole) {
-            let sharing = map.ram_holding(region).filter(|_| whole.end() <= 1 << 32).ok_or_else(|| {
-                let memories = format!("{} (IRAM {}, DRAM {})", target.name, target.iram, target.dram);
-                let advice = if target.sparse { "check the address" } else { "try --target generic, or a target file" };
-                self.refused(file, format!("{name} at {whole} fits no memory of {memories}; {advice}"))
-            })?;
+            let sharing = map
+                .ram_holding(region)
+                .filter(|_| whole.end() <= 1 << 32)
+                .ok_or_else(|| {
+                    let memories = format!(
+                        "{} (IRAM {}, DRAM {})",
+                        target.name, target.iram, target.dram
+                    );
+                    let advice = if target.sparse {
+                        "check the address"
+                    } else {
+                        "try --target generic, or a target file"
+                    };
+                    self.refused(
+                        file,
+                        format!("{name} at {whole} fits no memory of {memories}; {advice}"),
+                    )
+                })?;
             let skipped = region.base - whole.base;
             let bytes = bytes.map(|bytes| &bytes[skipped as usize..][..region.size as usize]);
-            pieces.push(Piece { file, file_offset: file_offset.wrapping_add(skipped), sharing, region, bytes });
+            pieces.push(Piece {
+                file,
+                file_offset: file_offset.wrapping_add(skipped),
+                sharing,
+                region,
+                bytes,
+            });
         }
         Ok(())
     }
@@ -101,7 +178,10 @@ struct Part<'a> {
 
 impl FirmwareFile {
     fn parts(&self, file: usize) -> Result<Vec<Part<'_>>, InputError> {
-        let refused = |cause: &str| InputError::Firmware { file: self.input.name.clone(), cause: cause.into() };
+        let refused = |cause: &str| InputError::Firmware {
+            file: self.input.name.clone(),
+            cause: cause.into(),
+        };
         let bytes = &self.input.bytes[..];
         if let Some(at) = self.at {
             let image = Part {
@@ -111,39 +191,72 @@ impl FirmwareFile {
                 region: Region::new(at, bytes.len() as u32),
                 bytes: Some(bytes),
             };
-            return if bytes.is_empty() { Err(refused("the image is empty; check the file")) } else { Ok(vec![image]) };
+            return if bytes.is_empty() {
+                Err(refused("the image is empty; check the file"))
+            } else {
+                Ok(vec![image])
+            };
         }
         let elf = Elf::parse(bytes).map_err(|cause| self.input.refused(cause))?;
-        elf.require_code().map_err(|cause| self.input.refused(cause))?;
+        elf.require_code()
+            .map_err(|cause| self.input.refused(cause))?;
         if elf.order == ByteOrder::Big {
-            return Err(refused("it is big-endian, and the core is little-endian; build it for this core"));
+            return Err(refused(
+                "it is big-endian, and the core is little-endian; build it for this core",
+            ));
         }
         let mut parts = Vec::new();
-        let loaded =
-            elf.segments.iter().enumerate().filter(|(_, segment)| segment.is_load() && segment.memory_size > 0);
+        let loaded = elf
+            .segments
+            .iter()
+            .enumerate()
+            .filter(|(_, segment)| segment.is_load() && segment.memory_size > 0);
         for (number, segment) in loaded.take(2 * MAX_PIECES) {
-            let inside = elf
-                .sections
-                .iter()
-                .filter(|s| s.is_loaded() && s.address - segment.virtual_address < segment.memory_size);
-            let sections: Vec<_> = inside.take(8).map(|section| section.name.as_str()).collect();
+            let inside = elf.sections.iter().filter(|s| {
+                s.is_loaded() && s.address - segment.virtual_address < segment.memory_size
+            });
+            let sections: Vec<_> = inside
+                .take(8)
+                .map(|section| section.name.as_str())
+                .collect();
             let name = format!(
                 "segment {number}{}",
-                if sections.is_empty() { String::new() } else { format!(" ({})", sections.join(", ")) }
+                if sections.is_empty() {
+                    String::new()
+                } else {
+                    format!(" ({})", sections.join(", "))
+                }
             );
             let at = Addr(segment.physical_address.0);
-            let part = |region, bytes| Part { name: name.clone(), file, file_offset: segment.offset, region, bytes };
-            parts.push(part(Region::new(at, segment.file_size), Some(elf.contents(segment))));
+            let part = |region, bytes| Part {
+                name: name.clone(),
+                file,
+                file_offset: segment.offset,
+                region,
+                bytes,
+            };
+            parts.push(part(
+                Region::new(at, segment.file_size),
+                Some(elf.contents(segment)),
+            ));
             // A segment that startup code moves has its zeroed tail where it ends up, not where it is loaded.
             if segment.physical_address == segment.virtual_address {
-                parts.push(part(Region::new(at + segment.file_size, segment.memory_size - segment.file_size), None));
+                parts.push(part(
+                    Region::new(
+                        at + segment.file_size,
+                        segment.memory_size - segment.file_size,
+                    ),
+                    None,
+                ));
             }
         }
         match parts.is_empty() {
-            true if elf.is_unlinked => {
-                Err(refused("it is an unlinked object file, with nothing to load; link it first"))
-            }
-            true => Err(refused("it has no program header with anything to load; link it as an executable")),
+            true if elf.is_unlinked => Err(refused(
+                "it is an unlinked object file, with nothing to load; link it first",
+            )),
+            true => Err(refused(
+                "it has no program header with anything to load; link it as an executable",
+            )),
             false => Ok(parts),
         }
     }

@@ -16,7 +16,11 @@ pub fn record(recorder: &mut Recorder, options: &Options, header: &Header) -> bo
             continue;
         }
         recorder.emit(Event::Stage(Stage::Failed(step)));
-        for allocation in StageStep::VARIANTS[..position].iter().rev().filter_map(|done| done.allocates()) {
+        for allocation in StageStep::VARIANTS[..position]
+            .iter()
+            .rev()
+            .filter_map(|done| done.allocates())
+        {
             recorder.emit(Event::Stage(Stage::Freed(allocation)));
         }
         // The shipped code gets only the first step's failure right.
@@ -31,8 +35,16 @@ pub fn record(recorder: &mut Recorder, options: &Options, header: &Header) -> bo
     recorder.emit(Event::Stage(Stage::Returned(StageReturn::Success)));
 
     let parts = Side::BOTH.map(|side| (side.into(), header.part(side)));
-    for (part, region) in [(ImagePart::Header, Region::new(Addr(0), Header::SIZE))].into_iter().chain(parts) {
-        recorder.transfer(Route::Upload, part, Bank::Image.span(region), Bank::Staged.at(region.base));
+    for (part, region) in [(ImagePart::Header, Region::new(Addr(0), Header::SIZE))]
+        .into_iter()
+        .chain(parts)
+    {
+        recorder.transfer(
+            Route::Upload,
+            part,
+            Bank::Image.span(region),
+            Bank::Staged.at(region.base),
+        );
     }
     true
 }

@@ -30,8 +30,16 @@ pub struct Checks {
 
 impl Checks {
     pub fn new(descriptor: Descriptor, split: Split, has_wrong_tables: bool) -> Self {
-        let changed_by = Side::BOTH.map(|side| vec![0; descriptor.placement(side).window.size as usize]);
-        Self { findings: Vec::new(), descriptor, split, has_wrong_tables, changed_by, halves: Vec::new() }
+        let changed_by =
+            Side::BOTH.map(|side| vec![0; descriptor.placement(side).window.size as usize]);
+        Self {
+            findings: Vec::new(),
+            descriptor,
+            split,
+            has_wrong_tables,
+            changed_by,
+            halves: Vec::new(),
+        }
     }
 
     pub fn instruction(&mut self, reloc: RelocId, site: Location, w0: u32) {
@@ -42,41 +50,87 @@ impl Checks {
 
     pub fn splice(&mut self, rela: &Rela, site: &Decision, value: &Decision, splice: &Splice) {
         let (reloc, at) = (rela.number, Bank::Scratch(splice.side).at(splice.site));
-        let patched = if splice.form.field().is_some() { splice.region() } else { at.span(4).region };
-        if !self.descriptor.placement(splice.side).filled().holds(patched) {
+        let patched = if splice.form.field().is_some() {
+            splice.region()
+        } else {
+            at.span(4).region
+        };
+        if !self
+            .descriptor
+            .placement(splice.side)
+            .filled()
+            .holds(patched)
+        {
             self.findings.push(Finding::PoisonSite { reloc, site: at });
         }
         self.overlap(splice);
         if let Some((immediate, half)) = splice.form.field() {
-            let (held, expected) = (immediate.read(flix::bits_of(&splice.before)), half.of(rela.addend));
+            let (held, expected) = (
+                immediate.read(flix::bits_of(&splice.before)),
+                half.of(rela.addend),
+            );
             let opcode = Some(splice.before[0] & 0xF)
                 .filter(|&op0| matches!(splice.form, Form::Scalar(_)) && op0 != CONST16_OP0);
             if opcode.is_some() || (held != 0 && held != expected) {
-                self.findings.push(Finding::NotConst16 { reloc, site: at, half, held, expected, opcode });
+                self.findings.push(Finding::NotConst16 {
+                    reloc,
+                    site: at,
+                    half,
+                    held,
+                    expected,
+                    opcode,
+                });
             }
-            self.halves.push(HalfUse { addend: value.address, half, reloc });
+            self.halves.push(HalfUse {
+                addend: value.address,
+                half,
+                reloc,
+            });
         }
         for decision in [site, value] {
             if decision.is_in_bias_band() && self.split.code.contains(decision.address) {
-                self.findings.push(Finding::BiasedCode { reloc, role: decision.role, address: decision.address });
+                self.findings.push(Finding::BiasedCode {
+                    reloc,
+                    role: decision.role,
+                    address: decision.address,
+                });
             }
         }
         // C allows a pointer just past an array, so a segment's end counts as in it.
-        let in_segment =
-            self.split.roles().any(|(_, segment)| value.address - segment.physical_address <= segment.memory_size);
+        let in_segment = self
+            .split
+            .roles()
+            .any(|(_, segment)| value.address - segment.physical_address <= segment.memory_size);
         if !in_segment && !value.is_in_bias_band() {
-            self.findings.push(Finding::StrayPointer { reloc, value: value.address });
+            self.findings.push(Finding::StrayPointer {
+                reloc,
+                value: value.address,
+            });
         }
     }
 
     fn overlap(&mut self, splice: &Splice) {
-        let (start, window) = (splice.region().base, self.descriptor.placement(splice.side).window);
+        let (start, window) = (
+            splice.region().base,
+            self.descriptor.placement(splice.side).window,
+        );
         let mut first_clash = None;
-        for (offset, _) in (0..).zip(splice.mask().to_le_bytes()).filter(|&(_, bits)| bits != 0) {
-            let owner = &mut self.changed_by[splice.side as usize][(start + offset - window.base) as usize];
-            if let Some(earlier) = std::mem::replace(owner, splice.reloc.0 + 1).checked_sub(1).map(RelocId) {
+        for (offset, _) in (0..)
+            .zip(splice.mask().to_le_bytes())
+            .filter(|&(_, bits)| bits != 0)
+        {
+            let owner =
+                &mut self.changed_by[splice.side as usize][(start + offset - window.base) as usize];
+            if let Some(earlier) = std::mem::replace(owner, splice.reloc.0 + 1)
+                .checked_sub(1)
+                .map(RelocId)
+            {
                 let site = Bank::Scratch(splice.side).at(start + offset);
-                first_clash.get_or_insert(Finding::Overlap { reloc: splice.reloc, earlier, site });
+                first_clash.get_or_insert(Finding::Overlap {
+                    reloc: splice.reloc,
+                    earlier,
+                    site,
+                });
             }
         }
         self.findings.extend(first_clash);
@@ -84,11 +138,20 @@ impl Checks {
 
     /// Compares sets, not counts: good code loads one high half for several low ones.
     pub fn pair_halves(&mut self) {
-        self.halves.sort_unstable_by_key(|used| (used.addend, used.reloc));
+        self.halves
+            .sort_unstable_by_key(|used| (used.addend, used.reloc));
         for uses in self.halves.chunk_by(|one, next| one.addend == next.addend) {
-            let HalfUse { addend, half, reloc } = uses[0];
+            let HalfUse {
+                addend,
+                half,
+                reloc,
+            } = uses[0];
             if uses.iter().all(|used| used.half == half) {
-                self.findings.push(Finding::UnpairedHalf { reloc, addend, half });
+                self.findings.push(Finding::UnpairedHalf {
+                    reloc,
+                    addend,
+                    half,
+                });
             }
         }
         self.findings.sort_by_key(Finding::reloc);

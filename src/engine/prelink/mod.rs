@@ -27,8 +27,16 @@ pub fn admit(bytes: &[u8], rules: Rules) -> Result<Admission<'_>, ElfError> {
         Err(mismatch) => mismatch,
     };
     let is_third_load = mismatch.expected == HeaderRole::Dynamic
-        && mismatch.found.is_some_and(|found| found.is_load() && found.rights().starts_with("RW"))
-        && elf.segments.iter().take(mismatch.position as usize).filter(|earlier| earlier.is_load()).count() == 2;
+        && mismatch
+            .found
+            .is_some_and(|found| found.is_load() && found.rights().starts_with("RW"))
+        && elf
+            .segments
+            .iter()
+            .take(mismatch.position as usize)
+            .filter(|earlier| earlier.is_load())
+            .count()
+            == 2;
     let hint = match elf.kind() {
         FileKind::Object => OrderHint::Unlinked,
         _ if elf.segments.is_empty() => OrderHint::NoHeaders,
@@ -53,13 +61,24 @@ pub struct Loader<'a> {
 
 impl<'a> Loader<'a> {
     /// Does all that comes before the relocations. `None` if a status ended the prelink.
-    pub fn start(recorder: &mut Recorder, blob: &'a Admission, target: &Target, encoding: Encoding) -> Option<Self> {
+    pub fn start(
+        recorder: &mut Recorder,
+        blob: &'a Admission,
+        target: &Target,
+        encoding: Encoding,
+    ) -> Option<Self> {
         for side in Side::BOTH {
-            recorder.emit(Event::Poison { side, window: target.window(side) });
+            recorder.emit(Event::Poison {
+                side,
+                window: target.window(side),
+            });
         }
         let admitted = blob.as_ref().map_err(Rejection::clone);
         let relocator = admitted.and_then(|blob| place(recorder, blob, target, encoding));
-        Some(Self { relocator: or_status(recorder, relocator)?, rules: target.rules })
+        Some(Self {
+            relocator: or_status(recorder, relocator)?,
+            rules: target.rules,
+        })
     }
 
     /// `None` once the prelink has ended, with a header or a status.
@@ -74,7 +93,9 @@ impl<'a> Loader<'a> {
 }
 
 fn or_status<T>(recorder: &mut Recorder, outcome: Result<T, Rejection>) -> Option<T> {
-    outcome.map_err(|rejection| recorder.emit(Event::Status(Box::new(rejection)))).ok()
+    outcome
+        .map_err(|rejection| recorder.emit(Event::Status(Box::new(rejection))))
+        .ok()
 }
 
 fn place<'a>(
@@ -84,7 +105,12 @@ fn place<'a>(
     encoding: Encoding,
 ) -> Result<Relocator<'a>, Rejection> {
     let order = blob.elf.order;
-    recorder.emit(Event::Validate(Box::new(Validation { order, rules: target.rules, split: blob.split, encoding })));
+    recorder.emit(Event::Validate(Box::new(Validation {
+        order,
+        rules: target.rules,
+        split: blob.split,
+        encoding,
+    })));
     if order == ByteOrder::Big {
         recorder.emit(Event::Finding(Box::new(Finding::BigEndian)));
     }
@@ -98,22 +124,53 @@ fn place<'a>(
 }
 
 fn copy(recorder: &mut Recorder, blob: &Blob, placement: &Placement) -> Result<(), Rejection> {
-    let Placement { side, window, size, .. } = *placement;
-    let (segment, lead, to) = (blob.split.segment(side), placement.lead(), placement.destination());
+    let Placement {
+        side, window, size, ..
+    } = *placement;
+    let (segment, lead, to) = (
+        blob.split.segment(side),
+        placement.lead(),
+        placement.destination(),
+    );
     if u64::from(lead) + u64::from(size) > window.size.into() {
-        return Err(Rejection::SegmentTooLarge { side, lead, size, window: window.size });
+        return Err(Rejection::SegmentTooLarge {
+            side,
+            lead,
+            size,
+            window: window.size,
+        });
     }
-    let mut write = |to, payload| recorder.emit(Event::Segment(Box::new(SegmentWrite { side, to, payload })));
-    write(to, Payload::File { offset: segment.offset, bytes: blob.elf.contents(segment).to_vec() });
+    let mut write =
+        |to, payload| recorder.emit(Event::Segment(Box::new(SegmentWrite { side, to, payload })));
+    write(
+        to,
+        Payload::File {
+            offset: segment.offset,
+            bytes: blob.elf.contents(segment).to_vec(),
+        },
+    );
     if size > segment.file_size {
-        write(to + segment.file_size, Payload::Zeros(size - segment.file_size));
+        write(
+            to + segment.file_size,
+            Payload::Zeros(size - segment.file_size),
+        );
     }
     Ok(())
 }
 
-fn emit_image(recorder: &mut Recorder, descriptor: &Descriptor, rules: Rules) -> Result<(), Rejection> {
+fn emit_image(
+    recorder: &mut Recorder,
+    descriptor: &Descriptor,
+    rules: Rules,
+) -> Result<(), Rejection> {
     let length = |placement: &Placement| {
-        (placement.size + if rules == Rules::Stock { placement.lead() } else { 0 }).next_multiple_of(4)
+        (placement.size
+            + if rules == Rules::Stock {
+                placement.lead()
+            } else {
+                0
+            })
+        .next_multiple_of(4)
     };
     let header = Header {
         code_length: length(&descriptor.code),
@@ -123,19 +180,30 @@ fn emit_image(recorder: &mut Recorder, descriptor: &Descriptor, rules: Rules) ->
         start: descriptor.start(),
     };
     if rules == Rules::Neuron && header.image_size() > Rejection::MAX_LIBRARY {
-        return Err(Rejection::LibraryTooLarge { size: header.image_size() });
+        return Err(Rejection::LibraryTooLarge {
+            size: header.image_size(),
+        });
     }
     for side in Side::BOTH {
         let (placement, part) = (descriptor.placement(side), header.part(side));
         let from = Bank::Scratch(side).span(Region::new(placement.window.base, part.size));
         recorder.transfer(Route::Image, side.into(), from, Bank::Image.at(part.base));
-        let lost = (placement.lead() + placement.size).saturating_sub(part.size).min(placement.size);
+        let lost = (placement.lead() + placement.size)
+            .saturating_sub(part.size)
+            .min(placement.size);
         if lost > 0 {
-            recorder.emit(Event::Finding(Box::new(Finding::SegmentCut { side, lead: placement.lead(), lost })));
+            recorder.emit(Event::Finding(Box::new(Finding::SegmentCut {
+                side,
+                lead: placement.lead(),
+                lost,
+            })));
         }
         let gap = Addr(part.end() as u32)..header.part(Side::Data).base;
         if !gap.is_empty() {
-            let (to, cells) = (Bank::Image.at(gap.start), vec![Cell::ZEROED; (gap.end - gap.start) as usize]);
+            let (to, cells) = (
+                Bank::Image.at(gap.start),
+                vec![Cell::ZEROED; (gap.end - gap.start) as usize],
+            );
             recorder.emit(Event::Transfer(Box::new(Transfer {
                 route: Route::Image,
                 part: ImagePart::Padding,

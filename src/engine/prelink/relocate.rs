@@ -21,9 +21,19 @@ pub(super) struct Relocator<'a> {
 
 impl<'a> Relocator<'a> {
     pub fn new(blob: &'a Blob, descriptor: Descriptor, rules: Rules, encoding: Encoding) -> Self {
-        let tables = if rules == Rules::Stock { encoding } else { Encoding::B };
+        let tables = if rules == Rules::Stock {
+            encoding
+        } else {
+            Encoding::B
+        };
         let checks = Checks::new(descriptor.clone(), blob.split, tables != encoding);
-        Self { descriptor, entries: Box::new(blob.relocations()), order: blob.elf.order, tables, checks }
+        Self {
+            descriptor,
+            entries: Box::new(blob.relocations()),
+            order: blob.elf.order,
+            tables,
+            checks,
+        }
     }
 
     /// Applies up to `count` relocations, and says whether there may be more.
@@ -43,7 +53,10 @@ impl<'a> Relocator<'a> {
 
     /// Findings follow their relocation's events, which so stay together.
     fn report(&mut self, recorder: &mut Recorder) {
-        self.checks.findings.drain(..).for_each(|finding| recorder.emit(Event::Finding(Box::new(finding))));
+        self.checks
+            .findings
+            .drain(..)
+            .for_each(|finding| recorder.emit(Event::Finding(Box::new(finding))));
     }
 
     fn relocate(&mut self, recorder: &mut Recorder, rela: &Rela) -> Result<(), Rejection> {
@@ -56,25 +69,47 @@ impl<'a> Relocator<'a> {
             }
             RelocKind::LowHalf => self.instruction(recorder, rela, Half::Low),
             RelocKind::HighHalf => self.instruction(recorder, rela, Half::High),
-            RelocKind::NamesSymbol => Err(Rejection::NamesSymbol { reloc: rela.number, info: rela.info }),
-            RelocKind::Unknown => Err(Rejection::UnknownType { reloc: rela.number, number: rela.reloc_type() }),
+            RelocKind::NamesSymbol => Err(Rejection::NamesSymbol {
+                reloc: rela.number,
+                info: rela.info,
+            }),
+            RelocKind::Unknown => Err(Rejection::UnknownType {
+                reloc: rela.number,
+                number: rela.reloc_type(),
+            }),
         }
     }
 
-    fn select(&mut self, recorder: &mut Recorder, rela: &Rela, role: Purpose, address: LinkAddr) -> Decision {
+    fn select(
+        &mut self,
+        recorder: &mut Recorder,
+        rela: &Rela,
+        role: Purpose,
+        address: LinkAddr,
+    ) -> Decision {
         let decision = self.descriptor.select(rela.number, role, address);
         recorder.emit(Event::WindowSelect(decision));
         decision
     }
 
     fn side_holding(&self, site: Addr, size: u32) -> Option<Side> {
-        Side::BOTH.into_iter().find(|&side| self.descriptor.placement(side).window.holds(Region::new(site, size)))
+        Side::BOTH.into_iter().find(|&side| {
+            self.descriptor
+                .placement(side)
+                .window
+                .holds(Region::new(site, size))
+        })
     }
 
     fn read(recorder: &Recorder, side: Side, region: Region) -> [u8; 16] {
         let mut bytes = [0; 16];
-        let cells = recorder.memory().cells(Bank::Scratch(side).at(region.base), region.size);
-        bytes.iter_mut().zip(cells).for_each(|(byte, cell)| *byte = cell.value);
+        let cells = recorder
+            .memory()
+            .cells(Bank::Scratch(side).at(region.base), region.size);
+        bytes
+            .iter_mut()
+            .zip(cells)
+            .for_each(|(byte, cell)| *byte = cell.value);
         bytes
     }
 
@@ -87,8 +122,14 @@ impl<'a> Relocator<'a> {
         site: &Decision,
         value: &Decision,
     ) {
-        let mut splice =
-            Splice { reloc: rela.number, side, site: site.result, form, value: value.result, before: [0; 16] };
+        let mut splice = Splice {
+            reloc: rela.number,
+            side,
+            site: site.result,
+            form,
+            value: value.result,
+            before: [0; 16],
+        };
         splice.before = Self::read(recorder, side, splice.region());
         self.checks.splice(rela, site, value, &splice);
         recorder.emit(Event::Splice(Box::new(splice)))
@@ -98,8 +139,15 @@ impl<'a> Relocator<'a> {
         let site = self.select(recorder, rela, Purpose::Site, rela.site);
         let side = self.side_holding(site.result, 4);
         // Assumed: a load from outside the windows gives 0.
-        let [a, b, c, d, ..] = side.map_or([0; 16], |side| Self::read(recorder, side, Region::new(site.result, 4)));
-        let value = self.select(recorder, rela, Purpose::Value, LinkAddr(self.order.read([a, b, c, d])) + rela.addend);
+        let [a, b, c, d, ..] = side.map_or([0; 16], |side| {
+            Self::read(recorder, side, Region::new(site.result, 4))
+        });
+        let value = self.select(
+            recorder,
+            rela,
+            Purpose::Value,
+            LinkAddr(self.order.read([a, b, c, d])) + rela.addend,
+        );
         match side {
             Some(side) => self.splice(recorder, rela, side, Form::Word(self.order), &site, &value),
             None => {
@@ -112,27 +160,52 @@ impl<'a> Relocator<'a> {
         }
     }
 
-    fn instruction(&mut self, recorder: &mut Recorder, rela: &Rela, half: Half) -> Result<(), Rejection> {
+    fn instruction(
+        &mut self,
+        recorder: &mut Recorder,
+        rela: &Rela,
+        half: Half,
+    ) -> Result<(), Rejection> {
         let site = self.select(recorder, rela, Purpose::Site, rela.site);
         let value = self.select(recorder, rela, Purpose::Value, LinkAddr(rela.addend));
         let (reloc, at) = (rela.number, site.result);
-        let outside = Rejection::SiteOutside { reloc, linked_at: rela.site, site: at };
+        let outside = Rejection::SiteOutside {
+            reloc,
+            linked_at: rela.site,
+            site: at,
+        };
         let side = self.side_holding(at, 3).ok_or(outside.clone())?;
         let bytes = Self::read(recorder, side, Region::new(at, 16));
         let w0 = word_of(&bytes);
-        self.checks.instruction(reloc, Bank::Scratch(side).at(at), w0);
+        self.checks
+            .instruction(reloc, Bank::Scratch(side).at(at), w0);
 
         // The loader knows neither 2-byte instructions nor 10-byte bundles.
         let length = Some(self.tables.length(w0));
-        let length = length.filter(|length| matches!(length, 3 | 8 | 16) && self.order == ByteOrder::Little);
-        let length = length.ok_or(Rejection::UnknownFormat { reloc, site: at, w0, order: self.order })?;
+        let length =
+            length.filter(|length| matches!(length, 3 | 8 | 16) && self.order == ByteOrder::Little);
+        let length = length.ok_or(Rejection::UnknownFormat {
+            reloc,
+            site: at,
+            w0,
+            order: self.order,
+        })?;
         self.side_holding(at, length).ok_or(outside)?;
         let form = match &bytes[..length as usize] {
             [_, _, _] => Form::Scalar(half),
             bundle => {
                 let slot = rela.reloc_type().slot().unwrap_or_default();
-                let unknown = || Rejection::UnknownSignature { reloc, site: at, slot, bundle: bundle.to_vec() };
-                Form::in_bundle(self.tables, self.tables.format_of(bundle).ok_or_else(unknown)?.format, half)
+                let unknown = || Rejection::UnknownSignature {
+                    reloc,
+                    site: at,
+                    slot,
+                    bundle: bundle.to_vec(),
+                };
+                Form::in_bundle(
+                    self.tables,
+                    self.tables.format_of(bundle).ok_or_else(unknown)?.format,
+                    half,
+                )
             }
         };
         self.splice(recorder, rela, side, form, &site, &value);

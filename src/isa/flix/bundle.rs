@@ -24,7 +24,12 @@ pub struct Slot {
 impl Bundle {
     /// `bytes` are the whole bundle and no more.
     pub fn decode(bytes: &[u8], encoding: Encoding) -> Self {
-        Self { encoding, bits: bits_of(bytes), length: bytes.len() as u32, table: encoding.format_of(bytes) }
+        Self {
+            encoding,
+            bits: bits_of(bytes),
+            length: bytes.len() as u32,
+            table: encoding.format_of(bytes),
+        }
     }
 
     pub fn at_start_of(bytes: &[u8; LONGEST], encoding: Encoding) -> Self {
@@ -38,13 +43,19 @@ impl Bundle {
     pub fn slots(&self) -> impl Iterator<Item = Slot> + use<> {
         let bits = self.bits;
         let tables = self.table.into_iter().flat_map(|table| &table.slots);
-        tables.map(move |table| Slot { table, row: table.row_for(bits) })
+        tables.map(move |table| Slot {
+            table,
+            row: table.row_for(bits),
+        })
     }
 
     /// One for each slot, and `None` where it is unknown. A bundle in no format counts as one unknown slot.
     pub fn operations(&self) -> Vec<Option<Operation>> {
         match self.table {
-            Some(_) => self.slots().map(|slot| slot.row.map(|row| row.read(self.bits))).collect(),
+            Some(_) => self
+                .slots()
+                .map(|slot| slot.row.map(|row| row.read(self.bits)))
+                .collect(),
             None => vec![None],
         }
     }
@@ -53,7 +64,10 @@ impl Bundle {
     pub fn syntax(&self, pc: Addr, name_of: &dyn Fn(Addr) -> String) -> Syntax {
         let mut syntax = Syntax::default();
         for (number, operation) in self.operations().into_iter().enumerate() {
-            syntax.push(TokenKind::Punctuation, if number == 0 { "{ " } else { "; " });
+            syntax.push(
+                TokenKind::Punctuation,
+                if number == 0 { "{ " } else { "; " },
+            );
             match operation {
                 Some(operation) => syntax.append(operation.syntax(pc, name_of)),
                 None => syntax.push(TokenKind::Unknown, "?"),
@@ -62,7 +76,10 @@ impl Bundle {
         syntax.push(TokenKind::Punctuation, " } ");
         match self.format() {
             Some(format) => syntax.push(TokenKind::Punctuation, format),
-            None => syntax.push(TokenKind::Unknown, format!("({} bytes, in no known format)", self.length)),
+            None => syntax.push(
+                TokenKind::Unknown,
+                format!("({} bytes, in no known format)", self.length),
+            ),
         }
         syntax
     }

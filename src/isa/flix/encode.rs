@@ -26,7 +26,11 @@ pub enum EncodeError {
     /// No slot that is allowed has this operation, by its position among those written.
     NoSlot(usize),
     /// A slot has it, but none with room for this operand.
-    BadOperand { operation: usize, operand: usize, allowed: String },
+    BadOperand {
+        operation: usize,
+        operand: usize,
+        allowed: String,
+    },
     /// Each has a slot, but no format has slots for all of them at once and a `nop` for the rest.
     NoCombination,
 }
@@ -39,20 +43,30 @@ impl OperationRow {
 
     fn write(&self, operands: &[i32]) -> Option<u128> {
         let mut fields = self.fields.iter().zip(operands);
-        fields.try_fold(self.pattern.value, |bits, (field, &value)| Some(bits | field.write(value)?))
+        fields.try_fold(self.pattern.value, |bits, (field, &value)| {
+            Some(bits | field.write(value)?)
+        })
     }
 }
 
 impl Encoding {
     /// Every row of every slot of every format.
     pub fn rows(self) -> impl Iterator<Item = &'static OperationRow> {
-        self.formats().iter().flat_map(|table| &table.slots).flat_map(|slot| &slot.rows)
+        self.formats()
+            .iter()
+            .flat_map(|table| &table.slots)
+            .flat_map(|slot| &slot.rows)
     }
 }
 
 impl FormatTable {
     /// The bits that put a row into `slot`, unless its operands make them another row's.
-    fn bits_for(&self, slot: &SlotTable, wanted: impl Fn(&OperationRow) -> bool, operands: &[i32]) -> Option<u128> {
+    fn bits_for(
+        &self,
+        slot: &SlotTable,
+        wanted: impl Fn(&OperationRow) -> bool,
+        operands: &[i32],
+    ) -> Option<u128> {
         slot.rows.iter().filter(|row| wanted(row)).find_map(|row| {
             let bits = row.write(operands)?;
             let found = slot.row_for(self.pattern.value | bits)?;
@@ -62,7 +76,9 @@ impl FormatTable {
 
     /// The bits of the slots from `first` on. Operations keep their order as far as the slots let them.
     fn fill(&self, first: usize, waiting: &[&Written]) -> Option<u128> {
-        let Some(slot) = self.slots.get(first) else { return waiting.is_empty().then_some(0) };
+        let Some(slot) = self.slots.get(first) else {
+            return waiting.is_empty().then_some(0);
+        };
         if waiting.len() > self.slots.len() - first {
             return None;
         }
@@ -70,7 +86,11 @@ impl FormatTable {
             if written.is_relocated && first > 0 {
                 return None;
             }
-            let bits = self.bits_for(slot, |row| row.is_named(&written.mnemonic), &written.operands)?;
+            let bits = self.bits_for(
+                slot,
+                |row| row.is_named(&written.mnemonic),
+                &written.operands,
+            )?;
             let others = [&waiting[..position], &waiting[position + 1..]].concat();
             Some(bits | self.fill(first + 1, &others)?)
         });
@@ -83,22 +103,42 @@ impl FormatTable {
 
 impl Request<'_> {
     fn tables(&self) -> impl Iterator<Item = &'static FormatTable> {
-        self.encoding.formats().iter().filter(|table| self.format.is_none_or(|format| format == table.format))
+        self.encoding
+            .formats()
+            .iter()
+            .filter(|table| self.format.is_none_or(|format| format == table.format))
     }
 
     /// What is wrong with one operation by itself, if anything is.
     fn fault_in(&self, operation: usize) -> Option<EncodeError> {
         let written = &self.operations[operation];
-        let rows = self.tables().flat_map(|table| &table.slots).flat_map(|slot| &slot.rows);
+        let rows = self
+            .tables()
+            .flat_map(|table| &table.slots)
+            .flat_map(|slot| &slot.rows);
         let rows: Vec<_> = rows.filter(|row| row.is_named(&written.mnemonic)).collect();
-        if rows.iter().any(|row| row.write(&written.operands).is_some()) {
+        if rows
+            .iter()
+            .any(|row| row.write(&written.operands).is_some())
+        {
             return None;
         }
-        let bits_in = |row: &&OperationRow| row.fields.iter().map(|field| field.positions.len()).sum::<usize>();
-        let Some(roomiest) = rows.into_iter().max_by_key(bits_in) else { return Some(EncodeError::NoSlot(operation)) };
+        let bits_in = |row: &&OperationRow| {
+            row.fields
+                .iter()
+                .map(|field| field.positions.len())
+                .sum::<usize>()
+        };
+        let Some(roomiest) = rows.into_iter().max_by_key(bits_in) else {
+            return Some(EncodeError::NoSlot(operation));
+        };
         let mut fields = roomiest.fields.iter().zip(&written.operands);
         let operand = fields.position(|(field, &value)| field.write(value).is_none())?;
-        Some(EncodeError::BadOperand { operation, operand, allowed: roomiest.fields[operand].allowed() })
+        Some(EncodeError::BadOperand {
+            operation,
+            operand,
+            allowed: roomiest.fields[operand].allowed(),
+        })
     }
 }
 
@@ -107,7 +147,9 @@ pub fn encode(request: &Request) -> Result<Vec<u8>, EncodeError> {
     let waiting: Vec<_> = request.operations.iter().collect();
     for table in request.tables() {
         if let Some(slots) = table.fill(0, &waiting) {
-            return Ok((table.pattern.value | slots).to_le_bytes()[..table.length as usize].to_vec());
+            return Ok(
+                (table.pattern.value | slots).to_le_bytes()[..table.length as usize].to_vec(),
+            );
         }
     }
     let fault = (0..waiting.len()).find_map(|operation| request.fault_in(operation));

@@ -17,7 +17,9 @@ pub use tables::{Field, FormatTable, OperationRow, SlotTable};
 pub const LONGEST: usize = 16;
 
 /// Vision Q7 chips lay out their bundles in one of two incompatible ways.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString, strum::VariantNames)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString, strum::VariantNames,
+)]
 #[strum(ascii_case_insensitive)]
 pub enum Encoding {
     A,
@@ -43,7 +45,9 @@ impl Encoding {
     /// The format of a whole bundle.
     pub fn format_of(self, bundle: &[u8]) -> Option<&'static FormatTable> {
         let bits = bits_of(bundle);
-        self.formats().iter().find(|table| table.length as usize == bundle.len() && table.pattern.matches(bits))
+        self.formats()
+            .iter()
+            .find(|table| table.length as usize == bundle.len() && table.pattern.matches(bits))
     }
 
     pub fn table(self, format: Format) -> Option<&'static FormatTable> {
@@ -52,7 +56,9 @@ impl Encoding {
 }
 
 /// The names of the bundle formats. Each encoding has its own layout for a name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantArray)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantArray,
+)]
 #[strum(ascii_case_insensitive)]
 pub enum Format {
     F3,
@@ -71,16 +77,25 @@ pub enum Format {
 
 /// An instruction of up to 16 bytes as one number: its bit `n` is bit `n % 8` of byte `n / 8`.
 pub fn bits_of(instruction: &[u8]) -> u128 {
-    instruction.iter().take(LONGEST).rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte))
+    instruction
+        .iter()
+        .take(LONGEST)
+        .rev()
+        .fold(0, |bits, &byte| bits << 8 | u128::from(byte))
 }
 
 /// The bits of `instruction` at `positions`, the first of them lowest.
 fn gather(positions: &[u8], instruction: u128) -> u32 {
-    positions.iter().rev().fold(0, |field, &position| field << 1 | (instruction >> position & 1) as u32)
+    positions.iter().rev().fold(0, |field, &position| {
+        field << 1 | (instruction >> position & 1) as u32
+    })
 }
 
 /// The inverse of [`gather`].
 fn scatter(positions: &[u8], field: u32) -> u128 {
-    let placed = positions.iter().enumerate().map(|(bit, &position)| u128::from(field >> bit & 1) << position);
+    let placed = positions
+        .iter()
+        .enumerate()
+        .map(|(bit, &position)| u128::from(field >> bit & 1) << position);
     placed.fold(0, |bits, bit| bits | bit)
 }

@@ -18,7 +18,10 @@ pub struct Pattern {
 
 impl Pattern {
     fn parse(mask: &str, value: &str) -> Option<Self> {
-        Some(Self { mask: hex(mask)?, value: hex(value)? })
+        Some(Self {
+            mask: hex(mask)?,
+            value: hex(value)?,
+        })
     }
 
     pub fn matches(self, bits: u128) -> bool {
@@ -77,7 +80,11 @@ impl Field {
         let (kind, scale) = kind.split_once('*').unwrap_or((kind, "1"));
         let (scale, offset) = (scale.parse().ok()?, offset.parse().ok()?);
         let half_of_all = 1 << (positions.len() - 1);
-        let linear = |negatives, offset| Coding::Linear { negatives, scale, offset };
+        let linear = |negatives, offset| Coding::Linear {
+            negatives,
+            scale,
+            offset,
+        };
         let (role, coding) = match kind {
             // Which way an operation uses a register is known only from its scalar twin.
             "a" => (Role::Update, linear(0, offset)),
@@ -90,7 +97,11 @@ impl Field {
             "b4cu" => (Role::Number, Coding::Table(&UNSIGNED_BRANCH_CONSTANTS)),
             _ => return None,
         };
-        Some(Self { role, positions, coding })
+        Some(Self {
+            role,
+            positions,
+            coding,
+        })
     }
 
     fn width(&self) -> u32 {
@@ -98,12 +109,16 @@ impl Field {
     }
 
     pub fn read(&self, bundle: u128) -> i32 {
-        self.coding.value(gather(&self.positions, bundle), self.width())
+        self.coding
+            .value(gather(&self.positions, bundle), self.width())
     }
 
     /// The field's bits for `value`, if it has any.
     pub fn write(&self, value: i32) -> Option<u128> {
-        Some(scatter(&self.positions, self.coding.raw(value, self.width())?))
+        Some(scatter(
+            &self.positions,
+            self.coding.raw(value, self.width())?,
+        ))
     }
 
     /// The values that fit, in words.
@@ -113,18 +128,41 @@ impl Field {
 }
 
 impl OperationRow {
-    fn parse([mnemonic, mask, value, operands, grade, seen, evidence]: [&'static str; 7]) -> Option<Self> {
+    fn parse(
+        [mnemonic, mask, value, operands, grade, seen, evidence]: [&'static str; 7],
+    ) -> Option<Self> {
         let op = Op::named(mnemonic.trim_end_matches(LONG_REACH));
-        let mut fields: Vec<Field> = operands.split_whitespace().map(Field::parse).collect::<Option<_>>()?;
-        for (field, operand) in fields.iter_mut().zip(op.iter().flat_map(|op| op.row().operands)) {
+        let mut fields: Vec<Field> = operands
+            .split_whitespace()
+            .map(Field::parse)
+            .collect::<Option<_>>()?;
+        for (field, operand) in fields
+            .iter_mut()
+            .zip(op.iter().flat_map(|op| op.row().operands))
+        {
             field.role = operand.role;
         }
-        let (pattern, grade, seen) = (Pattern::parse(mask, value)?, grade.parse().ok()?, seen.parse().ok()?);
-        Some(Self { mnemonic, op, pattern, fields, grade, seen, evidence })
+        let (pattern, grade, seen) = (
+            Pattern::parse(mask, value)?,
+            grade.parse().ok()?,
+            seen.parse().ok()?,
+        );
+        Some(Self {
+            mnemonic,
+            op,
+            pattern,
+            fields,
+            grade,
+            seen,
+            evidence,
+        })
     }
 
     pub fn read(&self, bundle: u128) -> Operation {
-        let argument = |field: &Field| Argument { role: field.role, value: field.read(bundle) };
+        let argument = |field: &Field| Argument {
+            role: field.role,
+            value: field.read(bundle),
+        };
         Operation::new(self.mnemonic, self.op, self.fields.iter().map(argument))
     }
 }
@@ -162,21 +200,38 @@ impl Files {
         }
         let mut tables = Vec::new();
         for [format, length, mask, value] in rows(self.formats)? {
-            let (format, length, pattern) = (format.parse().ok()?, length.parse().ok()?, Pattern::parse(mask, value)?);
-            tables.push(FormatTable { format, length, pattern, slots: Vec::new(), immediate: None });
+            let (format, length, pattern) = (
+                format.parse().ok()?,
+                length.parse().ok()?,
+                Pattern::parse(mask, value)?,
+            );
+            tables.push(FormatTable {
+                format,
+                length,
+                pattern,
+                slots: Vec::new(),
+                immediate: None,
+            });
         }
         for [format, _, mask] in rows(self.slots)? {
-            named(&mut tables, format)?.slots.push(SlotTable { mask: hex(mask)?, rows: Vec::new() });
+            named(&mut tables, format)?.slots.push(SlotTable {
+                mask: hex(mask)?,
+                rows: Vec::new(),
+            });
         }
         for [format, slot, row @ ..] in rows::<9>(self.operations)? {
-            let slot = named(&mut tables, format)?.slots.get_mut(slot.parse::<usize>().ok()?)?;
+            let slot = named(&mut tables, format)?
+                .slots
+                .get_mut(slot.parse::<usize>().ok()?)?;
             slot.rows.push(OperationRow::parse(row)?);
         }
         for [format, positions] in rows(self.splices)? {
-            named(&mut tables, format)?.immediate = Some(Immediate(bit_positions(positions)?.try_into().ok()?));
+            named(&mut tables, format)?.immediate =
+                Some(Immediate(bit_positions(positions)?.try_into().ok()?));
         }
         for slot in tables.iter_mut().flat_map(|table| &mut table.slots) {
-            slot.rows.sort_by_key(|row| Reverse(row.pattern.mask.count_ones()));
+            slot.rows
+                .sort_by_key(|row| Reverse(row.pattern.mask.count_ones()));
         }
         tables.sort_by_key(|table| table.length);
         Some(tables)
@@ -187,8 +242,10 @@ impl Encoding {
     /// The shortest first.
     pub fn formats(self) -> &'static [FormatTable] {
         // A test shows that the files are valid.
-        static A: LazyLock<Vec<FormatTable>> = LazyLock::new(|| files!("a").parse().unwrap_or_default());
-        static B: LazyLock<Vec<FormatTable>> = LazyLock::new(|| files!("b").parse().unwrap_or_default());
+        static A: LazyLock<Vec<FormatTable>> =
+            LazyLock::new(|| files!("a").parse().unwrap_or_default());
+        static B: LazyLock<Vec<FormatTable>> =
+            LazyLock::new(|| files!("b").parse().unwrap_or_default());
         match self {
             Self::A => &A,
             Self::B => &B,
@@ -198,7 +255,11 @@ impl Encoding {
 
 /// The cells of each line under the heading.
 fn rows<const COLUMNS: usize>(table: &'static str) -> Option<Vec<[&'static str; COLUMNS]>> {
-    table.lines().skip(1).map(|line| line.split('\t').collect::<Vec<_>>().try_into().ok()).collect()
+    table
+        .lines()
+        .skip(1)
+        .map(|line| line.split('\t').collect::<Vec<_>>().try_into().ok())
+        .collect()
 }
 
 fn hex(text: &str) -> Option<u128> {

@@ -6,11 +6,20 @@ use crate::isa::{AddressRegister, Op, Operation, Special};
 /// The action, and the special register that it reads or names.
 pub(super) fn of(operation: &Operation) -> (Action, Option<Special>) {
     use Op::*;
-    let number = |position: usize| operation.arguments().get(position).map_or(0, |argument| argument.value as u32);
-    let Some(op) = operation.op else { return (Action::NotModelled, None) };
+    let number = |position: usize| {
+        operation
+            .arguments()
+            .get(position)
+            .map_or(0, |argument| argument.value as u32)
+    };
+    let Some(op) = operation.op else {
+        return (Action::NotModelled, None);
+    };
     let special = match op {
         Src | Srl | Sll | Sra => Some(Special::Sar),
-        Movf | Movt | Bf | Bt | Andb | Andbc | Orb | Orbc | Xorb | Any4 | All4 | Any8 | All8 => Some(Special::Br),
+        Movf | Movt | Bf | Bt | Andb | Andbc | Orb | Orbc | Xorb | Any4 | All4 | Any8 | All8 => {
+            Some(Special::Br)
+        }
         Rsr | Wsr | Xsr => Special::numbered(number(1) as u8),
         RurThreadptr | WurThreadptr => Some(Special::Threadptr),
         Xps => Some(Special::Ps),
@@ -70,7 +79,9 @@ fn funnel(high: u32, low: u32, sar: u32) -> u32 {
 fn action_of(op: Op) -> Action {
     use Op::*;
     match op {
-        Add | AddN | AddA | Addi | Addmi | AddiN | AddiA | AddmiA => sum(0, |[_, y, z, _], _| y.wrapping_add(z)),
+        Add | AddN | AddA | Addi | Addmi | AddiN | AddiA | AddmiA => {
+            sum(0, |[_, y, z, _], _| y.wrapping_add(z))
+        }
         Addx2 | Addx2A => sum(1, |[_, y, z, _], _| (y << 1).wrapping_add(z)),
         Addx4 | Addx4A => sum(2, |[_, y, z, _], _| (y << 2).wrapping_add(z)),
         Addx8 | Addx8A => sum(3, |[_, y, z, _], _| (y << 3).wrapping_add(z)),
@@ -99,7 +110,9 @@ fn action_of(op: Op) -> Action {
         Mul16s => whole(|[_, y, z, _], _| sign_extend(y, 15).wrapping_mul(sign_extend(z, 15))),
         Mull => whole(|[_, y, z, _], _| y.wrapping_mul(z)),
         Muluh => whole(|[_, y, z, _], _| ((u64::from(y) * u64::from(z)) >> 32) as u32),
-        Mulsh => whole(|[_, y, z, _], _| ((i64::from(y as i32) * i64::from(z as i32)) >> 32) as u32),
+        Mulsh => {
+            whole(|[_, y, z, _], _| ((i64::from(y as i32) * i64::from(z as i32)) >> 32) as u32)
+        }
         Quou => Action::Divide(|[_, y, z, _], _| y / z),
         Remu => Action::Divide(|[_, y, z, _], _| y % z),
         Quos => Action::Divide(|[_, y, z, _], _| (y as i32).wrapping_div(z as i32) as u32),
@@ -135,10 +148,22 @@ fn action_of(op: Op) -> Action {
         Any8 => set_br(|[x, y, ..], br| with_bit(br, x, br >> y & 0xFF != 0)),
         All8 => set_br(|[x, y, ..], br| with_bit(br, x, br >> y & 0xFF == 0xFF)),
 
-        L8ui => Action::Load { width: 1, is_signed: false },
-        L16ui => Action::Load { width: 2, is_signed: false },
-        L16si => Action::Load { width: 2, is_signed: true },
-        L32i | L32iN | L32ai | L32r => Action::Load { width: 4, is_signed: false },
+        L8ui => Action::Load {
+            width: 1,
+            is_signed: false,
+        },
+        L16ui => Action::Load {
+            width: 2,
+            is_signed: false,
+        },
+        L16si => Action::Load {
+            width: 2,
+            is_signed: true,
+        },
+        L32i | L32iN | L32ai | L32r => Action::Load {
+            width: 4,
+            is_signed: false,
+        },
         S8i => Action::Store { width: 1 },
         S16i => Action::Store { width: 2 },
         S32i | S32iN | S32ri | S32nb => Action::Store { width: 4 },
@@ -170,8 +195,12 @@ fn action_of(op: Op) -> Action {
         Loopgtz => Action::Loop(|[x, ..], _| x as i32 > 0),
 
         J | Jx => Action::Jump,
-        Call0 | Callx0 => Action::Call { link: AddressRegister::RETURN_ADDRESS },
-        Call8 | Callx8 => Action::Call { link: AddressRegister::FIRST_OUTGOING },
+        Call0 | Callx0 => Action::Call {
+            link: AddressRegister::RETURN_ADDRESS,
+        },
+        Call8 | Callx8 => Action::Call {
+            link: AddressRegister::FIRST_OUTGOING,
+        },
         Ret | RetN => Action::Return,
         Retw | RetwN => Action::WindowReturn,
         Entry => Action::Entry,
@@ -188,7 +217,8 @@ fn action_of(op: Op) -> Action {
 
         Isync | Rsync | Esync | Dsync | Excw | Memw | Extw | Nop | NopN | Fsync => Action::Nothing,
         Ipf | Ihi | Iii | Ipfl | Ihu | Iiu => Action::Cache,
-        Dpfr | Dpfw | Dpfro | Dpfwo | Dhwb | Dhwbi | Dhi | Dii | Dpfl | Dhu | Diu | Diwb | Diwbi => Action::Cache,
+        Dpfr | Dpfw | Dpfro | Dpfwo | Dhwb | Dhwbi | Dhi | Dii | Dpfl | Dhu | Diu | Diwb
+        | Diwbi => Action::Cache,
 
         Waiti => Action::Wait,
         Halt | HaltN => Action::Halt,
@@ -198,10 +228,11 @@ fn action_of(op: Op) -> Action {
         Break => Action::Trap(Trap::Break),
         BreakN => Action::Trap(Trap::BreakNarrow),
         Call4 | Callx4 | Callx12 | S32c1i => Action::Trap(Trap::IllegalOpcode),
-        Break1 | Rotw | Setw | Spillw | Tossw | Exit | L32e | S32e | S32stk | Rer | Wer | Rur | Wur => {
+        Break1 | Rotw | Setw | Spillw | Tossw | Exit | L32e | S32e | S32stk | Rer | Wer | Rur
+        | Wur => Action::NotModelled,
+        L32disEpc | L32disIt | L32disIt4 | S32disH | S32siX8 => Action::NotModelled,
+        Rbtb0 | Rbtb1 | Rbtb2 | Wbtb0 | Lict | Sict | Licw | Sicw | Lddr32P | Sddr32P | Rfdo => {
             Action::NotModelled
         }
-        L32disEpc | L32disIt | L32disIt4 | S32disH | S32siX8 => Action::NotModelled,
-        Rbtb0 | Rbtb1 | Rbtb2 | Wbtb0 | Lict | Sict | Licw | Sicw | Lddr32P | Sddr32P | Rfdo => Action::NotModelled,
     }
 }

@@ -53,7 +53,10 @@ impl Reached {
     }
 
     fn other(source: Source, bits: u32) -> Self {
-        Self { other: Some(Input { source, bits }), ..Self::default() }
+        Self {
+            other: Some(Input { source, bits }),
+            ..Self::default()
+        }
     }
 }
 
@@ -69,10 +72,13 @@ fn low_bytes(count: u8) -> u32 {
 impl Meaning {
     /// The registers that it reads, each once.
     pub fn registers_read(&self) -> Vec<AddressRegister> {
-        let named = (0..4).filter(|&position| self.is_read[position]).map(|position| self.register(position));
+        let named = (0..4)
+            .filter(|&position| self.is_read[position])
+            .map(|position| self.register(position));
         let mut read: Vec<_> = named.collect();
         read.extend(
-            matches!(self.action, Action::Return | Action::WindowReturn).then_some(AddressRegister::RETURN_ADDRESS),
+            matches!(self.action, Action::Return | Action::WindowReturn)
+                .then_some(AddressRegister::RETURN_ADDRESS),
         );
         read.dedup();
         read
@@ -83,10 +89,16 @@ impl Meaning {
         let reached = self.reached(output, values, wanted);
         let mut inputs = Vec::from_iter(reached.other);
         if self.has_half {
-            inputs.push(Input { source: Source::Immediate, bits: reached.operands[1] });
+            inputs.push(Input {
+                source: Source::Immediate,
+                bits: reached.operands[1],
+            });
         }
         for position in (0..4).filter(|&position| self.is_read[position]) {
-            let (source, bits) = (Source::Register(self.register(position)), reached.operands[position]);
+            let (source, bits) = (
+                Source::Register(self.register(position)),
+                reached.operands[position],
+            );
             match inputs.iter_mut().find(|known| known.source == source) {
                 Some(known) => known.bits |= bits,
                 None => inputs.push(Input { source, bits }),
@@ -94,34 +106,55 @@ impl Meaning {
         }
         let reads_special = !matches!(self.action, Action::WriteSpecial(_));
         let special = self.special.filter(|_| reads_special);
-        inputs.extend(special.map(|special| Input { source: Source::Special(special), bits: reached.special }));
+        inputs.extend(special.map(|special| Input {
+            source: Source::Special(special),
+            bits: reached.special,
+        }));
         if inputs.is_empty() {
-            inputs.push(Input { source: Source::Instruction, bits: wanted });
+            inputs.push(Input {
+                source: Source::Instruction,
+                bits: wanted,
+            });
         }
         inputs
     }
 
     fn reached(&self, output: Output, values: Values, wanted: u32) -> Reached {
-        let from_special = |bits| Reached { special: bits, ..Reached::default() };
+        let from_special = |bits| Reached {
+            special: bits,
+            ..Reached::default()
+        };
         match (self.action, output) {
             (Action::Compute(formula, reach), _) => self.through(formula, reach, values, wanted),
             (Action::Divide(formula), _) => self.through(formula, Reach::Whole, values, wanted),
             (Action::MoveIf(_) | Action::MoveStackPointer, _) => Reached::operand(1, wanted),
-            (Action::SetImplicit(..), _) => Reached { operands: [0xFF; 4], special: ALL, other: None },
+            (Action::SetImplicit(..), _) => Reached {
+                operands: [0xFF; 4],
+                special: ALL,
+                other: None,
+            },
             (Action::Load { width, is_signed }, _) => {
-                let sign = if is_signed && wanted > low_bytes(width) { 1 << (8 * width - 1) } else { 0 };
+                let sign = if is_signed && wanted > low_bytes(width) {
+                    1 << (8 * width - 1)
+                } else {
+                    0
+                };
                 Reached::other(Source::Memory, wanted & low_bytes(width) | sign)
             }
             (Action::LoadExclusive, _) => Reached::other(Source::Memory, wanted),
-            (Action::Store { .. } | Action::StoreExclusive, Output::Memory) => Reached::operand(0, wanted),
-            (Action::StoreExclusive | Action::GetExclusive, Output::Register) => from_special(wanted << 8 & 1 << 8),
-            (Action::GetExclusive, _) => {
-                Reached { special: wanted & !(1 << 8), ..Reached::operand(0, wanted >> 8 & 1) }
+            (Action::Store { .. } | Action::StoreExclusive, Output::Memory) => {
+                Reached::operand(0, wanted)
             }
+            (Action::StoreExclusive | Action::GetExclusive, Output::Register) => {
+                from_special(wanted << 8 & 1 << 8)
+            }
+            (Action::GetExclusive, _) => Reached {
+                special: wanted & !(1 << 8),
+                ..Reached::operand(0, wanted >> 8 & 1)
+            },
             (Action::StoreExclusive, _) => from_special(wanted & !(1 << 8)),
-            (Action::Loop(_), Output::Special(Special::Lcount)) | (Action::Entry, Output::Register) => {
-                Reached::operand(0, and_below(wanted))
-            }
+            (Action::Loop(_), Output::Special(Special::Lcount))
+            | (Action::Entry, Output::Register) => Reached::operand(0, and_below(wanted)),
             (Action::Loop(_), _) | (Action::Call { .. }, Output::Register) => {
                 Reached::other(Source::Instruction, wanted)
             }
@@ -129,13 +162,21 @@ impl Meaning {
             (Action::Return | Action::WindowReturn, Output::Pc) => {
                 Reached::other(Source::Register(AddressRegister::RETURN_ADDRESS), wanted)
             }
-            (Action::Entry | Action::WindowReturn, _) => Reached::other(Source::Special(Special::Wb), 0),
-            (Action::ReadSpecial, _) | (Action::ExchangeSpecial(_), Output::Register) => from_special(wanted),
+            (Action::Entry | Action::WindowReturn, _) => {
+                Reached::other(Source::Special(Special::Wb), 0)
+            }
+            (Action::ReadSpecial, _) | (Action::ExchangeSpecial(_), Output::Register) => {
+                from_special(wanted)
+            }
             (Action::WriteSpecial(formula) | Action::ExchangeSpecial(formula), _) => {
-                let special = changing_bits(wanted, |bit| formula(values.operands, values.special ^ bit));
+                let special =
+                    changing_bits(wanted, |bit| formula(values.operands, values.special ^ bit));
                 Reached {
                     special,
-                    ..Reached::operand(0, self.through(formula, Reach::Bits, values, wanted).operands[0])
+                    ..Reached::operand(
+                        0,
+                        self.through(formula, Reach::Bits, values, wanted).operands[0],
+                    )
                 }
             }
             (Action::WriteMpu, Output::MpuEntry) => Reached::operand(0, wanted),
@@ -147,18 +188,30 @@ impl Meaning {
         }
     }
 
-    fn through(&self, formula: Formula, reach: Reach, Values { operands, special }: Values, wanted: u32) -> Reached {
+    fn through(
+        &self,
+        formula: Formula,
+        reach: Reach,
+        Values { operands, special }: Values,
+        wanted: u32,
+    ) -> Reached {
         let [_, second, third, _] = operands;
         let with_flipped = |positions: &[usize], bit: u32| {
             let mut flipped = operands;
-            positions.iter().for_each(|&position| flipped[position] ^= bit);
+            positions
+                .iter()
+                .for_each(|&position| flipped[position] ^= bit);
             formula(flipped, special)
         };
         let is_input = |position: usize| self.is_read[position] || (self.has_half && position == 1);
         let operands = match reach {
             Reach::Bits => {
                 let alone = |position| {
-                    if is_input(position) { changing_bits(wanted, |bit| with_flipped(&[position], bit)) } else { 0 }
+                    if is_input(position) {
+                        changing_bits(wanted, |bit| with_flipped(&[position], bit))
+                    } else {
+                        0
+                    }
                 };
                 let [first, second, third] = [0, 1, 2].map(alone);
                 // In `0 & 0` and `1 | 1`, neither operand decides alone.
@@ -185,12 +238,18 @@ impl Meaning {
             Reach::Chosen if self.is_read[2] => [0, 0, wanted, 0],
             Reach::Chosen | Reach::Whole => [ALL; 4],
         };
-        Reached { operands, ..Reached::default() }
+        Reached {
+            operands,
+            ..Reached::default()
+        }
     }
 }
 
 /// The bits whose flipping changes a wanted bit of the result. `flipping` gives the result with some bits flipped.
 fn changing_bits(wanted: u32, flipping: impl Fn(u32) -> u32) -> u32 {
     let result = flipping(0);
-    (0..32).map(|number| 1 << number).filter(|&bit| (flipping(bit) ^ result) & wanted != 0).sum()
+    (0..32)
+        .map(|number| 1 << number)
+        .filter(|&bit| (flipping(bit) ^ result) & wanted != 0)
+        .sum()
 }

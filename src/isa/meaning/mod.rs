@@ -113,8 +113,14 @@ pub struct Meaning {
 impl Operation {
     pub fn meaning(&self) -> Meaning {
         let (action, special) = actions::of(self);
-        let mut meaning =
-            Meaning { action, special, numbers: [0; 4], is_read: [false; 4], target: None, has_half: false };
+        let mut meaning = Meaning {
+            action,
+            special,
+            numbers: [0; 4],
+            is_read: [false; 4],
+            target: None,
+            has_half: false,
+        };
         for (position, argument) in self.arguments().iter().enumerate() {
             match argument.role {
                 Role::Target(anchor) => meaning.target = Some((anchor, argument.value as u32)),
@@ -129,7 +135,14 @@ impl Operation {
 
 impl Meaning {
     pub const fn without_operands(action: Action) -> Self {
-        Self { action, special: None, numbers: [0; 4], is_read: [false; 4], target: None, has_half: false }
+        Self {
+            action,
+            special: None,
+            numbers: [0; 4],
+            is_read: [false; 4],
+            target: None,
+            has_half: false,
+        }
     }
 
     /// The register that its operand at `position` names.
@@ -141,17 +154,25 @@ impl Meaning {
     /// The address that it names, at `pc`.
     #[inline]
     pub fn target(&self, pc: Addr) -> Option<Addr> {
-        self.target.map(|(anchor, distance)| anchor.of(pc) + distance)
+        self.target
+            .map(|(anchor, distance)| anchor.of(pc) + distance)
     }
 
     #[inline]
-    pub fn values(&self, register: impl Fn(AddressRegister) -> u32, special: impl Fn(Special) -> u32) -> Values {
+    pub fn values(
+        &self,
+        register: impl Fn(AddressRegister) -> u32,
+        special: impl Fn(Special) -> u32,
+    ) -> Values {
         let value = |position: usize| {
             // Reading it either way spares the interpreter a branch that it cannot predict.
             let held = register(self.register(position));
             std::hint::select_unpredictable(self.is_read[position], held, self.numbers[position])
         };
-        Values { operands: [value(0), value(1), value(2), self.numbers[3]], special: self.special.map_or(0, special) }
+        Values {
+            operands: [value(0), value(1), value(2), self.numbers[3]],
+            special: self.special.map_or(0, special),
+        }
     }
 }
 

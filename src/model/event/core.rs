@@ -110,7 +110,9 @@ pub enum StopReason {
 
 impl StopReason {
     pub fn bundle(self) -> Option<Bundle> {
-        let Self::AtBundle { encoding, bytes } = self else { return None };
+        let Self::AtBundle { encoding, bytes } = self else {
+            return None;
+        };
         Some(Bundle::at_start_of(&bytes, encoding))
     }
 

@@ -17,7 +17,12 @@ pub enum Severity {
 
 #[derive(Clone, Debug, PartialEq, Eq, strum::EnumDiscriminants)]
 #[strum_discriminants(name(FindingCode), doc = "The name of a finding.")]
-#[strum_discriminants(derive(strum::Display, strum::EnumString, strum::VariantArray, strum::VariantNames))]
+#[strum_discriminants(derive(
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+    strum::VariantNames
+))]
 #[strum_discriminants(strum(serialize_all = "kebab-case", ascii_case_insensitive))]
 pub enum Finding {
     InvalidAccess {
@@ -92,7 +97,11 @@ impl Finding {
     }
 
     pub fn core(&self) -> Option<CoreId> {
-        if let Self::PoisonUse { core, .. } = self { Some(*core) } else { None }
+        if let Self::PoisonUse { core, .. } = self {
+            Some(*core)
+        } else {
+            None
+        }
     }
 
     pub fn reloc(&self) -> Option<RelocId> {

@@ -8,7 +8,16 @@ use std::fmt;
 
 /// A failure on purpose.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString, strum::VariantNames,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
 )]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Injection {
@@ -160,7 +169,9 @@ impl Claim {
     pub fn is_refusal(&self) -> bool {
         !matches!(
             self.action,
-            ClaimAction::Read(_) | ClaimAction::Write(_) | ClaimAction::Decide(_, ClaimVerdict::Ready)
+            ClaimAction::Read(_)
+                | ClaimAction::Write(_)
+                | ClaimAction::Decide(_, ClaimVerdict::Ready)
         )
     }
 }
@@ -168,7 +179,11 @@ impl Claim {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Load {
     /// The host sends the 64-byte load record.
-    Record { image_address: u64, selector: u32, size: u32 },
+    Record {
+        image_address: u64,
+        selector: u32,
+        size: u32,
+    },
     /// After the copy: the device refuses a start symbol of 0.
     Checked { init: Addr, start: Addr },
 }
@@ -194,7 +209,10 @@ impl std::str::FromStr for KernelId {
     type Err = NumberError;
     fn from_str(word: &str) -> Result<Self, NumberError> {
         let (opcode, spec) = word.split_once(':').unwrap_or((word, "0"));
-        Ok(Self { opcode: text::number(opcode)?, spec: text::number(spec)? })
+        Ok(Self {
+            opcode: text::number(opcode)?,
+            spec: text::number(spec)?,
+        })
     }
 }
 

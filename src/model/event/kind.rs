@@ -28,7 +28,15 @@ pub enum Phase {
 }
 
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantArray, strum::VariantNames,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+    strum::VariantNames,
 )]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Kind {
@@ -75,8 +83,15 @@ pub enum Kind {
 pub struct KindSet(u64);
 
 impl KindSet {
-    pub const INSTRUCTIONS: Self =
-        Self::of(&[Kind::Exec, Kind::Store, Kind::Call, Kind::Return, Kind::SrWrite, Kind::MpuWrite, Kind::Cache]);
+    pub const INSTRUCTIONS: Self = Self::of(&[
+        Kind::Exec,
+        Kind::Store,
+        Kind::Call,
+        Kind::Return,
+        Kind::SrWrite,
+        Kind::MpuWrite,
+        Kind::Cache,
+    ]);
 
     pub const fn of(kinds: &[Kind]) -> Self {
         match kinds {
@@ -91,7 +106,10 @@ impl KindSet {
     }
 
     pub fn iter(self) -> impl Iterator<Item = Kind> {
-        <Kind as strum::VariantArray>::VARIANTS.iter().copied().filter(move |&kind| self.contains(kind))
+        <Kind as strum::VariantArray>::VARIANTS
+            .iter()
+            .copied()
+            .filter(move |&kind| self.contains(kind))
     }
 
     pub fn union(self, other: Self) -> Self {
@@ -127,14 +145,22 @@ impl Event {
     /// An instruction with several effects is of each one's kind.
     #[inline]
     pub fn kinds(&self) -> KindSet {
-        let further = self.step().into_iter().flat_map(|step| step.effects().iter().skip(1)).filter_map(Effect::kind);
+        let further = self
+            .step()
+            .into_iter()
+            .flat_map(|step| step.effects().iter().skip(1))
+            .filter_map(Effect::kind);
         further.fold(KindSet::default().with(self.kind()), KindSet::with)
     }
 
     #[inline]
     pub fn kind(&self) -> Kind {
         match self {
-            Self::Step(step) => step.effects().iter().find_map(Effect::kind).unwrap_or(Kind::Exec),
+            Self::Step(step) => step
+                .effects()
+                .iter()
+                .find_map(Effect::kind)
+                .unwrap_or(Kind::Exec),
             Self::Poison { .. } => Kind::Poison,
             Self::Validate(_) => Kind::Validate,
             Self::Place(_) => Kind::Place,

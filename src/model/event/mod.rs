@@ -66,7 +66,11 @@ pub enum Event {
 impl Event {
     #[inline]
     pub fn step(&self) -> Option<&Step> {
-        if let Self::Step(step) = self { Some(step) } else { None }
+        if let Self::Step(step) = self {
+            Some(step)
+        } else {
+            None
+        }
     }
 
     /// The core that it happens on or to.
@@ -122,11 +126,15 @@ impl Event {
             Self::Status(rejection) => Some(rejection.status().into()),
             Self::Fault(fault) => Some(fault.cause.exccause()),
             Self::Claim(Claim {
-                action: ClaimAction::Read(word) | ClaimAction::Decide(word, _) | ClaimAction::Write(word),
+                action:
+                    ClaimAction::Read(word) | ClaimAction::Decide(word, _) | ClaimAction::Write(word),
                 ..
             })
             | Self::Inject(InjectedWrite { word, .. })
-            | Self::Reply(Reply { answer: Answer::Returned(word), .. }) => Some(*word),
+            | Self::Reply(Reply {
+                answer: Answer::Returned(word),
+                ..
+            }) => Some(*word),
             _ => None,
         }
     }
@@ -134,7 +142,9 @@ impl Event {
     /// Whether it makes the run count as failed.
     pub fn is_failure(&self) -> bool {
         match self {
-            Self::Status(_) | Self::Fault(_) | Self::Load(Load::Checked { start: Addr(0), .. }) => true,
+            Self::Status(_) | Self::Fault(_) | Self::Load(Load::Checked { start: Addr(0), .. }) => {
+                true
+            }
             Self::Finding(finding) => finding.code().severity() == Severity::Error,
             Self::Stage(stage) => *stage == Stage::Returned(StageReturn::OutOfResources),
             Self::Claim(claim) => claim.is_refusal(),
@@ -154,31 +164,59 @@ impl Event {
         match self {
             Self::Step(step) => {
                 for effect in step.effects() {
-                    if let Effect::Store { width, sharing, address, value } = *effect {
+                    if let Effect::Store {
+                        width,
+                        sharing,
+                        address,
+                        value,
+                    } = *effect
+                    {
                         let bytes = &value.to_le_bytes()[..usize::from(width).min(4)];
-                        write(Bank::of(sharing, step.core).at(address), Data::Bytes(bytes, Origin::Stored));
+                        write(
+                            Bank::of(sharing, step.core).at(address),
+                            Data::Bytes(bytes, Origin::Stored),
+                        );
                     }
                 }
             }
-            Self::Poison { side, window } => {
-                write(Bank::Scratch(*side).at(window.base), Data::Fill(Cell::POISON, window.size))
-            }
-            Self::Segment(segment) => {
-                write(Bank::Scratch(segment.side).at(segment.to), segment.payload.data(Origin::Copied))
-            }
+            Self::Poison { side, window } => write(
+                Bank::Scratch(*side).at(window.base),
+                Data::Fill(Cell::POISON, window.size),
+            ),
+            Self::Segment(segment) => write(
+                Bank::Scratch(segment.side).at(segment.to),
+                segment.payload.data(Origin::Copied),
+            ),
             Self::Firmware(firmware) => write(firmware.to, firmware.payload.data(Origin::Firmware)),
             Self::Splice(splice) => splice.writes(write),
             Self::Transfer(transfer) => write(transfer.to, Data::Cells(&transfer.cells)),
-            Self::Header(header) => write(Bank::Image.at(Addr(0)), Data::Bytes(&header.bytes(), Origin::Header)),
-            Self::Spill(frame) => {
-                write(frame.at, Data::Bytes(frame.values.map(u32::to_le_bytes).as_flattened(), Origin::Stored))
-            }
-            Self::Claim(Claim { at, action: ClaimAction::Write(word), .. })
+            Self::Header(header) => write(
+                Bank::Image.at(Addr(0)),
+                Data::Bytes(&header.bytes(), Origin::Header),
+            ),
+            Self::Spill(frame) => write(
+                frame.at,
+                Data::Bytes(
+                    frame.values.map(u32::to_le_bytes).as_flattened(),
+                    Origin::Stored,
+                ),
+            ),
+            Self::Claim(Claim {
+                at,
+                action: ClaimAction::Write(word),
+                ..
+            })
             | Self::Inject(InjectedWrite { at, word, .. }) => {
                 write(*at, Data::Bytes(&word.to_le_bytes(), Origin::Host));
             }
             Self::Request(request) => {
-                write(request.mailbox, Data::Bytes(request.words().map(u32::to_le_bytes).as_flattened(), Origin::Host));
+                write(
+                    request.mailbox,
+                    Data::Bytes(
+                        request.words().map(u32::to_le_bytes).as_flattened(),
+                        Origin::Host,
+                    ),
+                );
             }
             _ => {}
         }
@@ -202,8 +240,14 @@ impl Event {
         match self {
             Self::Step(step) => step.loads().next(),
             Self::Fill(frame) => Some(frame.at.span(FrameMove::SIZE)),
-            Self::Transfer(transfer) => transfer.from.map(|from| from.span(transfer.cells.len() as u32)),
-            Self::Claim(Claim { at, action: ClaimAction::Read(_), .. }) => Some(at.span(4)),
+            Self::Transfer(transfer) => transfer
+                .from
+                .map(|from| from.span(transfer.cells.len() as u32)),
+            Self::Claim(Claim {
+                at,
+                action: ClaimAction::Read(_),
+                ..
+            }) => Some(at.span(4)),
             _ => None,
         }
     }
@@ -220,7 +264,10 @@ impl Event {
                 }
             }
             Self::Fault(fault) => {
-                each(Register::Special(Special::Exccause), Some(fault.cause.exccause()));
+                each(
+                    Register::Special(Special::Exccause),
+                    Some(fault.cause.exccause()),
+                );
                 each(Register::Special(Special::Epc), Some(fault.pc.0));
                 each(Register::Special(Special::Excvaddr), Some(fault.address.0));
             }
@@ -231,9 +278,20 @@ impl Event {
     /// Roughly how much memory it takes.
     pub fn weight(&self) -> usize {
         const BOXED: usize = 128;
-        let is_inline =
-            matches!(self, Self::Step(Step { body: Body::Short { .. }, .. }) | Self::Reloc(_) | Self::WindowSelect(_));
-        size_of::<Self>() + if is_inline { 0 } else { BOXED + 2 * self.bulk() }
+        let is_inline = matches!(
+            self,
+            Self::Step(Step {
+                body: Body::Short { .. },
+                ..
+            }) | Self::Reloc(_)
+                | Self::WindowSelect(_)
+        );
+        size_of::<Self>()
+            + if is_inline {
+                0
+            } else {
+                BOXED + 2 * self.bulk()
+            }
     }
 
     /// Roughly how many bytes it carries beyond its fixed size.
@@ -250,7 +308,11 @@ impl Event {
 }
 
 fn core_owning(bank: Bank) -> Option<CoreId> {
-    if let Bank::Private(core) = bank { Some(core) } else { None }
+    if let Bank::Private(core) = bank {
+        Some(core)
+    } else {
+        None
+    }
 }
 
 /// What a copy from a file or a zero-fill puts in memory.

@@ -78,7 +78,12 @@ pub struct RecordField {
 }
 
 fn fields<const N: usize>(rows: [(u32, &'static str, u32, &'static str); N]) -> [RecordField; N] {
-    rows.map(|(offset, name, value, source)| RecordField { offset, name, value, source })
+    rows.map(|(offset, name, value, source)| RecordField {
+        offset,
+        name,
+        value,
+        source,
+    })
 }
 
 impl Descriptor {
@@ -109,7 +114,11 @@ impl Descriptor {
     }
 
     pub fn placement(&self, side: Side) -> &Placement {
-        if side == Side::Code { &self.code } else { &self.data }
+        if side == Side::Code {
+            &self.code
+        } else {
+            &self.data
+        }
     }
 
     pub fn bias(&self) -> u32 {
@@ -132,7 +141,11 @@ impl Descriptor {
     /// The loader's one function from link addresses to device addresses.
     pub fn select(&self, reloc: RelocId, role: Purpose, address: LinkAddr) -> Decision {
         let (bias, boundary) = (self.bias(), self.data.linked_at);
-        let window = if address + bias >= boundary { Side::Data } else { Side::Code };
+        let window = if address + bias >= boundary {
+            Side::Data
+        } else {
+            Side::Code
+        };
         Decision {
             reloc,
             role,
@@ -147,21 +160,81 @@ impl Descriptor {
     pub fn fields(&self) -> [RecordField; 15] {
         let (tags, code, data) = (&self.dynamic, Side::Code, Side::Data);
         fields([
-            (0x00, "code destination", self.code.destination().0, "in the code window"),
+            (
+                0x00,
+                "code destination",
+                self.code.destination().0,
+                "in the code window",
+            ),
             (0x04, "code p_paddr", self.code.linked_at.0, ""),
-            (0x08, "data destination", self.data.destination().0, "in the data window"),
-            (0x0C, "data p_paddr", self.data.linked_at.0, "the window boundary"),
+            (
+                0x08,
+                "data destination",
+                self.data.destination().0,
+                "in the data window",
+            ),
+            (
+                0x0C,
+                "data p_paddr",
+                self.data.linked_at.0,
+                "the window boundary",
+            ),
             (0x10, "start symbol", self.start().0, "e_entry + code delta"),
-            (0x14, "text address", self.tag(code, tags.text).0, "tag 0x70000002 + code delta"),
-            (0x18, "init", self.tag(code, tags.init).0, "DT_INIT + code delta"),
-            (0x1C, "fini", self.tag(code, tags.fini).0, "DT_FINI + code delta"),
-            (0x20, "RELA table", self.rela_offset, "DT_RELA, as a file offset"),
+            (
+                0x14,
+                "text address",
+                self.tag(code, tags.text).0,
+                "tag 0x70000002 + code delta",
+            ),
+            (
+                0x18,
+                "init",
+                self.tag(code, tags.init).0,
+                "DT_INIT + code delta",
+            ),
+            (
+                0x1C,
+                "fini",
+                self.tag(code, tags.fini).0,
+                "DT_FINI + code delta",
+            ),
+            (
+                0x20,
+                "RELA table",
+                self.rela_offset,
+                "DT_RELA, as a file offset",
+            ),
             (0x28, "relocations", self.relocations(), "DT_RELASZ / 12"),
-            (0x2C, "hash table", self.tag(data, tags.hash).0, "DT_HASH + data delta"),
-            (0x30, "symbol table", self.tag(data, tags.symbols).0, "DT_SYMTAB + data delta"),
-            (0x34, "string table", self.tag(data, tags.strings).0, "DT_STRTAB + data delta"),
-            (0x38, "align", self.code.alignment, "the largest sh_addralign"),
-            (0x3C, "scratch flag", self.has_scratch.into(), "1 turns the bias on"),
+            (
+                0x2C,
+                "hash table",
+                self.tag(data, tags.hash).0,
+                "DT_HASH + data delta",
+            ),
+            (
+                0x30,
+                "symbol table",
+                self.tag(data, tags.symbols).0,
+                "DT_SYMTAB + data delta",
+            ),
+            (
+                0x34,
+                "string table",
+                self.tag(data, tags.strings).0,
+                "DT_STRTAB + data delta",
+            ),
+            (
+                0x38,
+                "align",
+                self.code.alignment,
+                "the largest sh_addralign",
+            ),
+            (
+                0x3C,
+                "scratch flag",
+                self.has_scratch.into(),
+                "1 turns the bias on",
+            ),
         ])
     }
 }
@@ -213,7 +286,11 @@ pub enum Half {
 
 impl Half {
     pub fn of(self, value: u32) -> u16 {
-        if self == Self::High { (value >> 16) as u16 } else { value as u16 }
+        if self == Self::High {
+            (value >> 16) as u16
+        } else {
+            value as u16
+        }
     }
 }
 
@@ -244,7 +321,8 @@ impl Form {
     }
 
     fn table(self) -> Option<&'static FormatTable> {
-        self.layout().and_then(|(encoding, format)| encoding.table(format))
+        self.layout()
+            .and_then(|(encoding, format)| encoding.table(format))
     }
 
     /// Where the immediate lies and which half goes there; `None` for a word.
@@ -252,7 +330,9 @@ impl Form {
         match self {
             Self::Word(_) => None,
             Self::Scalar(half) => Some((Immediate::SCALAR, half)),
-            Self::Bundle(_, half) | Self::BundleInA(_, half) => Some((self.table()?.immediate?, half)),
+            Self::Bundle(_, half) | Self::BundleInA(_, half) => {
+                Some((self.table()?.immediate?, half))
+            }
         }
     }
 }
@@ -282,7 +362,10 @@ pub struct Splice {
 impl Splice {
     pub fn region(&self) -> Region {
         match self.form {
-            Form::Word(_) => Region::new(Addr(self.site.0 & !3), if self.shift() == 0 { 4 } else { 8 }),
+            Form::Word(_) => Region::new(
+                Addr(self.site.0 & !3),
+                if self.shift() == 0 { 4 } else { 8 },
+            ),
             _ => Region::new(self.site, self.form.table().map_or(3, |table| table.length)),
         }
     }
@@ -294,14 +377,20 @@ impl Splice {
 
     /// The bits of [`Splice::before`] that take the value.
     pub fn mask(&self) -> u128 {
-        self.form.field().map_or(u128::from(u32::MAX) << self.shift(), |(immediate, _)| immediate.mask())
+        self.form
+            .field()
+            .map_or(u128::from(u32::MAX) << self.shift(), |(immediate, _)| {
+                immediate.mask()
+            })
     }
 
     pub fn after(&self) -> [u8; 16] {
         let before = flix::bits_of(&self.before);
         let after = match (self.form, self.form.field()) {
             (_, Some((immediate, half))) => immediate.write(before, half.of(self.value.0)),
-            (Form::Word(order), _) => before & !self.mask() | flix::bits_of(&order.write(self.value.0)) << self.shift(),
+            (Form::Word(order), _) => {
+                before & !self.mask() | flix::bits_of(&order.write(self.value.0)) << self.shift()
+            }
             _ => before,
         };
         after.to_le_bytes()
@@ -310,10 +399,17 @@ impl Splice {
     /// Only the bytes that hold a bit of the value count as written.
     pub(super) fn writes(&self, mut write: impl FnMut(Location, Data)) {
         let (after, mut offset) = (self.after(), 0);
-        for run in self.mask().to_le_bytes().chunk_by(|one, next| (*one == 0) == (*next == 0)) {
+        for run in self
+            .mask()
+            .to_le_bytes()
+            .chunk_by(|one, next| (*one == 0) == (*next == 0))
+        {
             if run[0] != 0 {
                 let to = Bank::Scratch(self.side).at(self.region().base + offset as u32);
-                write(to, Data::Bytes(&after[offset..][..run.len()], Origin::Relocated));
+                write(
+                    to,
+                    Data::Bytes(&after[offset..][..run.len()], Origin::Relocated),
+                );
             }
             offset += run.len();
         }
@@ -380,10 +476,25 @@ impl Header {
 
     pub fn fields(&self) -> [RecordField; 8] {
         fields([
-            (0x00, "magic", crate::isa::word_of(Self::MAGIC), "the bytes UCPL"),
-            (0x04, "code offset", Self::SIZE, "0x20, also the space after UCPL"),
+            (
+                0x00,
+                "magic",
+                crate::isa::word_of(Self::MAGIC),
+                "the bytes UCPL",
+            ),
+            (
+                0x04,
+                "code offset",
+                Self::SIZE,
+                "0x20, also the space after UCPL",
+            ),
             (0x08, "code length", self.code_length, "rounded up to 4"),
-            (0x0C, "data offset", self.data_offset(), "0x20 + code length up to 32"),
+            (
+                0x0C,
+                "data offset",
+                self.data_offset(),
+                "0x20 + code length up to 32",
+            ),
             (0x10, "data length", self.data_length, "rounded up to 4"),
             (0x14, "init", self.init.0, "DT_INIT + code delta"),
             (0x18, "fini", self.fini.0, "DT_FINI + code delta"),
@@ -392,12 +503,19 @@ impl Header {
     }
 
     pub fn bytes(&self) -> Vec<u8> {
-        self.fields().iter().flat_map(|field| field.value.to_le_bytes()).collect()
+        self.fields()
+            .iter()
+            .flat_map(|field| field.value.to_le_bytes())
+            .collect()
     }
 }
 
 impl From<Side> for ImagePart {
     fn from(side: Side) -> Self {
-        if side == Side::Code { Self::Code } else { Self::Data }
+        if side == Side::Code {
+            Self::Code
+        } else {
+            Self::Data
+        }
     }
 }

@@ -27,13 +27,40 @@ pub enum OrderHint {
 pub enum Rejection {
     NotElf32(Identity),
     HeaderOrder(HeaderMismatch, OrderHint),
-    SegmentTooLarge { side: Side, lead: u32, size: u32, window: u32 },
-    NamesSymbol { reloc: RelocId, info: u32 },
-    UnknownType { reloc: RelocId, number: RelocType },
-    SiteOutside { reloc: RelocId, linked_at: LinkAddr, site: Addr },
-    UnknownSignature { reloc: RelocId, site: Addr, slot: u8, bundle: Vec<u8> },
-    UnknownFormat { reloc: RelocId, site: Addr, w0: u32, order: ByteOrder },
-    LibraryTooLarge { size: u32 },
+    SegmentTooLarge {
+        side: Side,
+        lead: u32,
+        size: u32,
+        window: u32,
+    },
+    NamesSymbol {
+        reloc: RelocId,
+        info: u32,
+    },
+    UnknownType {
+        reloc: RelocId,
+        number: RelocType,
+    },
+    SiteOutside {
+        reloc: RelocId,
+        linked_at: LinkAddr,
+        site: Addr,
+    },
+    UnknownSignature {
+        reloc: RelocId,
+        site: Addr,
+        slot: u8,
+        bundle: Vec<u8>,
+    },
+    UnknownFormat {
+        reloc: RelocId,
+        site: Addr,
+        w0: u32,
+        order: ByteOrder,
+    },
+    LibraryTooLarge {
+        size: u32,
+    },
 }
 
 impl Rejection {
@@ -45,7 +72,9 @@ impl Rejection {
             Self::NotElf32(_) => 1,
             Self::NamesSymbol { .. } => 5,
             Self::HeaderOrder(..) | Self::LibraryTooLarge { .. } => 7,
-            Self::UnknownType { .. } | Self::SiteOutside { .. } | Self::UnknownSignature { .. } => 8,
+            Self::UnknownType { .. } | Self::SiteOutside { .. } | Self::UnknownSignature { .. } => {
+                8
+            }
             Self::UnknownFormat { .. } => 12,
             Self::SegmentTooLarge { .. } => 13,
         }

@@ -120,8 +120,14 @@ impl Body {
     #[inline]
     pub fn new(code: Code, effects: &Effects) -> Self {
         match (code, effects.as_slice()) {
-            (Code::Scalar(word), [] | [_]) => Self::Short { word, effect: effects.list.first().copied() },
-            _ => Self::Long(Box::new(LongBody { code, effects: effects.clone() })),
+            (Code::Scalar(word), [] | [_]) => Self::Short {
+                word,
+                effect: effects.list.first().copied(),
+            },
+            _ => Self::Long(Box::new(LongBody {
+                code,
+                effects: effects.clone(),
+            })),
         }
     }
 }
@@ -175,10 +181,22 @@ impl Step {
 
     pub fn operations(&self) -> Vec<Executed> {
         let executed = |(slot, operation): (SlotId, Option<Operation>)| {
-            let own = self.effects().iter().enumerate().filter(|&(position, _)| self.slot_of(position) == slot);
-            Some(Executed { slot, operation: operation?, effects: own.map(|(_, &effect)| effect).collect() })
+            let own = self
+                .effects()
+                .iter()
+                .enumerate()
+                .filter(|&(position, _)| self.slot_of(position) == slot);
+            Some(Executed {
+                slot,
+                operation: operation?,
+                effects: own.map(|(_, &effect)| effect).collect(),
+            })
         };
-        (0..).map(SlotId).zip(self.code().decoded().operations()).filter_map(executed).collect()
+        (0..)
+            .map(SlotId)
+            .zip(self.code().decoded().operations())
+            .filter_map(executed)
+            .collect()
     }
 
     /// The address after the instruction.
@@ -189,12 +207,16 @@ impl Step {
 
     #[inline]
     pub fn is_call(&self) -> bool {
-        self.effects().iter().any(|effect| matches!(effect, Effect::Call { .. }))
+        self.effects()
+            .iter()
+            .any(|effect| matches!(effect, Effect::Call { .. }))
     }
 
     #[inline]
     pub fn is_return(&self) -> bool {
-        self.effects().iter().any(|effect| matches!(effect, Effect::Return | Effect::WindowReturn { .. }))
+        self.effects()
+            .iter()
+            .any(|effect| matches!(effect, Effect::Return | Effect::WindowReturn { .. }))
     }
 
     /// The address register that `effect` sets, by the name that the instruction gives it, and the value.
@@ -202,8 +224,12 @@ impl Step {
     pub fn result_of(&self, effect: Effect) -> Option<(AddressRegister, u32)> {
         match effect {
             Effect::Set { register, value }
-            | Effect::Load { register, value, .. }
-            | Effect::Entry { register, value, .. } => Some((register, value)),
+            | Effect::Load {
+                register, value, ..
+            }
+            | Effect::Entry {
+                register, value, ..
+            } => Some((register, value)),
             Effect::Call { register } => Some((register, self.end().0)),
             _ => None,
         }
@@ -211,13 +237,26 @@ impl Step {
 
     #[inline]
     pub fn results(&self) -> impl Iterator<Item = (AddressRegister, u32)> {
-        self.effects().iter().filter_map(|&effect| self.result_of(effect))
+        self.effects()
+            .iter()
+            .filter_map(|&effect| self.result_of(effect))
     }
 
     /// The bytes that `effect` loads or stores.
     #[inline]
     pub fn bytes_of(&self, effect: Effect) -> Option<Span> {
-        let (Effect::Load { width, sharing, address, .. } | Effect::Store { width, sharing, address, .. }) = effect
+        let (Effect::Load {
+            width,
+            sharing,
+            address,
+            ..
+        }
+        | Effect::Store {
+            width,
+            sharing,
+            address,
+            ..
+        }) = effect
         else {
             return None;
         };
@@ -225,28 +264,45 @@ impl Step {
     }
 
     pub fn loads(&self) -> impl Iterator<Item = Span> {
-        let loads = self.effects().iter().filter(|effect| matches!(effect, Effect::Load { .. }));
+        let loads = self
+            .effects()
+            .iter()
+            .filter(|effect| matches!(effect, Effect::Load { .. }));
         loads.filter_map(|&effect| self.bytes_of(effect))
     }
 
     /// Calls `each` with the registers that `effect` writes, and their new values where it has them whole.
     #[inline]
-    pub fn registers_written_by(&self, effect: Effect, mut each: impl FnMut(Register, Option<u32>)) {
+    pub fn registers_written_by(
+        &self,
+        effect: Effect,
+        mut each: impl FnMut(Register, Option<u32>),
+    ) {
         let special = Register::Special;
         match effect {
-            Effect::Set { register, value } | Effect::Load { register, value, .. } => {
-                each(self.window.register(register), Some(value))
-            }
+            Effect::Set { register, value }
+            | Effect::Load {
+                register, value, ..
+            } => each(self.window.register(register), Some(value)),
             Effect::Call { register } => each(self.window.register(register), Some(self.end().0)),
-            Effect::Special { special: written, value } | Effect::Implicit { special: written, value } => {
-                each(special(written), Some(value))
+            Effect::Special {
+                special: written,
+                value,
             }
+            | Effect::Implicit {
+                special: written,
+                value,
+            } => each(special(written), Some(value)),
             Effect::Loop { count, end } => {
                 each(special(Special::Lbeg), Some(self.end().0));
                 each(special(Special::Lend), Some(end.0));
                 each(special(Special::Lcount), Some(count));
             }
-            Effect::Entry { register, value, window_base } => {
+            Effect::Entry {
+                register,
+                value,
+                window_base,
+            } => {
                 each(Window::of(window_base).register(register), Some(value));
                 each(special(Special::Wb), Some(window_base));
             }
@@ -257,13 +313,19 @@ impl Step {
                     each(Register::MpuEntry(entry), Some(attributes.0));
                 }
             }
-            Effect::Store { .. } | Effect::Return | Effect::Cache { .. } | Effect::Arm { .. } | Effect::Disarm => {}
+            Effect::Store { .. }
+            | Effect::Return
+            | Effect::Cache { .. }
+            | Effect::Arm { .. }
+            | Effect::Disarm => {}
         }
     }
 
     #[inline]
     pub fn register_writes(&self, mut each: impl FnMut(Register, Option<u32>)) {
-        self.effects().iter().for_each(|&effect| self.registers_written_by(effect, &mut each));
+        self.effects()
+            .iter()
+            .for_each(|&effect| self.registers_written_by(effect, &mut each));
         if self.looped {
             each(Register::Special(Special::Lcount), None);
         }
@@ -272,7 +334,9 @@ impl Step {
     /// The numbers that it produces.
     pub fn values(&self) -> impl Iterator<Item = u32> {
         self.effects().iter().filter_map(|&effect| match effect {
-            Effect::Special { value, .. } | Effect::Implicit { value, .. } | Effect::Store { value, .. } => Some(value),
+            Effect::Special { value, .. }
+            | Effect::Implicit { value, .. }
+            | Effect::Store { value, .. } => Some(value),
             Effect::Mpu { attributes, .. } => Some(attributes.0),
             _ => self.result_of(effect).map(|(_, value)| value),
         })

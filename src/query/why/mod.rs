@@ -48,7 +48,11 @@ pub enum LinkKind {
 
 impl fmt::Display for LinkKind {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        if let Self::Event(kind) = self { kind.fmt(f) } else { f.pad("initial") }
+        if let Self::Event(kind) = self {
+            kind.fmt(f)
+        } else {
+            f.pad("initial")
+        }
     }
 }
 
@@ -68,7 +72,11 @@ impl Link {
     pub fn sentence(&self) -> String {
         match self.repeats {
             0 => self.text.clone(),
-            repeats => format!("{} (and {} of this loop)", self.text, crate::text::counted(repeats, "earlier turn")),
+            repeats => format!(
+                "{} (and {} of this loop)",
+                self.text,
+                crate::text::counted(repeats, "earlier turn")
+            ),
         }
     }
 }
@@ -98,25 +106,46 @@ struct Tracer<'a> {
 
 /// Why `place` holds what it does after event `at`.
 pub fn why(timeline: &Timeline, place: Place, at: EventIndex) -> Result<Chain, TraceError> {
-    follow(timeline, Question::Place { place, count: at + 1 })
+    follow(
+        timeline,
+        Question::Place {
+            place,
+            count: at + 1,
+        },
+    )
 }
 
 pub fn follow(timeline: &Timeline, question: Question) -> Result<Chain, TraceError> {
-    let mut tracer = Tracer { timeline, pending: BTreeMap::new(), unwritten: Vec::new() };
+    let mut tracer = Tracer {
+        timeline,
+        pending: BTreeMap::new(),
+        unwritten: Vec::new(),
+    };
     let mut chain = Chain::default();
     let mut link_of_instruction: HashMap<Addr, usize> = HashMap::new();
     tracer.pursue(question)?;
     for _ in 0..MAX_STEPS {
-        let Some((_, definitions)) = tracer.pending.pop_last() else { break };
+        let Some((_, definitions)) = tracer.pending.pop_last() else {
+            break;
+        };
         for definition in definitions {
             let inputs = tracer.inputs(&definition)?;
-            inputs.iter().filter(|input| input.is_followed).try_for_each(|input| tracer.pursue(input.question))?;
-            let earlier =
-                definition.event.step().map(|step| *link_of_instruction.entry(step.pc).or_insert(chain.links.len()));
+            inputs
+                .iter()
+                .filter(|input| input.is_followed)
+                .try_for_each(|input| tracer.pursue(input.question))?;
+            let earlier = definition.event.step().map(|step| {
+                *link_of_instruction
+                    .entry(step.pc)
+                    .or_insert(chain.links.len())
+            });
             match earlier.and_then(|position| chain.links.get_mut(position)) {
                 Some(link) => link.repeats += 1,
                 None => {
-                    let (event, kind) = (definition.event.index, LinkKind::Event(definition.event.kind()));
+                    let (event, kind) = (
+                        definition.event.index,
+                        LinkKind::Event(definition.event.kind()),
+                    );
                     chain.links.push(Link {
                         event,
                         kind,
@@ -133,14 +162,19 @@ pub fn follow(timeline: &Timeline, question: Question) -> Result<Chain, TraceErr
         }
     }
     chain.is_cut = !tracer.pending.is_empty();
-    chain.links.extend(tracer.unwritten.into_iter().take(MAX_LINKS));
+    chain
+        .links
+        .extend(tracer.unwritten.into_iter().take(MAX_LINKS));
     Ok(chain)
 }
 
 impl Tracer<'_> {
     fn note(&mut self, definition: Definition) {
         let definitions = self.pending.entry(definition.event.index).or_default();
-        if definitions.iter().all(|known| known.place != definition.place) {
+        if definitions
+            .iter()
+            .all(|known| known.place != definition.place)
+        {
             definitions.push(definition);
         }
     }
@@ -148,17 +182,23 @@ impl Tracer<'_> {
     fn pursue(&mut self, question: Question) -> Result<(), TraceError> {
         let (place, count) = match question {
             Question::Event(index) => {
-                return self
-                    .timeline
-                    .event(index)
-                    .map(|event| self.note(Definition { event, place: None, only_low_half: false }));
+                return self.timeline.event(index).map(|event| {
+                    self.note(Definition {
+                        event,
+                        place: None,
+                        only_low_half: false,
+                    })
+                });
             }
             Question::Place { place, count } | Question::LowHalf { place, count } => (place, count),
         };
         let mut open = vec![(place, count)];
         for _ in 0..MAX_LINKS {
-            let Some((place, count)) = open.pop() else { break };
-            let Some(event) = find(self.timeline, &place, count.past(), Direction::Backward)? else {
+            let Some((place, count)) = open.pop() else {
+                break;
+            };
+            let Some(event) = find(self.timeline, &place, count.past(), Direction::Backward)?
+            else {
                 let text = self.initial_text(place, count)?;
                 self.unwritten.push(Link {
                     event: EventIndex::FIRST,
@@ -196,6 +236,11 @@ fn first_part_written(event: &EventRef, span: Span) -> Span {
 /// What is left of `whole` on each side of `part`.
 fn around(whole: Span, part: Span) -> impl Iterator<Item = Span> {
     let below = whole.start().span(part.region.base - whole.region.base);
-    let above = whole.bank.at(Addr(part.region.end() as u32)).span((whole.region.end() - part.region.end()) as u32);
-    [below, above].into_iter().filter(|rest| rest.region.size > 0)
+    let above = whole
+        .bank
+        .at(Addr(part.region.end() as u32))
+        .span((whole.region.end() - part.region.end()) as u32);
+    [below, above]
+        .into_iter()
+        .filter(|rest| rest.region.size > 0)
 }

@@ -18,9 +18,31 @@ choice!(
     }
 );
 
-choice!(Allocation = event::Allocation { Record, Library, Table, Extram });
-choice!(StageStep = event::StageStep { Record, Library, Table, ExtramLookup, ExtramAlloc, Copy });
-choice!(StageReturn = event::StageReturn { Success, OutOfResources, FalseSuccess });
+choice!(
+    Allocation = event::Allocation {
+        Record,
+        Library,
+        Table,
+        Extram
+    }
+);
+choice!(
+    StageStep = event::StageStep {
+        Record,
+        Library,
+        Table,
+        ExtramLookup,
+        ExtramAlloc,
+        Copy
+    }
+);
+choice!(
+    StageReturn = event::StageReturn {
+        Success,
+        OutOfResources,
+        FalseSuccess
+    }
+);
 
 choice!(Stage = event::Stage {
     Done(step: StageStep),
@@ -29,10 +51,34 @@ choice!(Stage = event::Stage {
     Returned(returned: StageReturn),
 });
 
-record!(FirmwareWrite = event::FirmwareWrite { file: u32, to: Location, payload: Payload });
-choice!(Release = event::Release { RunStall, Semaphore, Held });
-record!(InjectedWrite = event::InjectedWrite { injection: Injection, at: Location, word: u32 });
-choice!(ClaimVerdict = event::ClaimVerdict { Ready, Taken, Incompatible });
+record!(
+    FirmwareWrite = event::FirmwareWrite {
+        file: u32,
+        to: Location,
+        payload: Payload
+    }
+);
+choice!(
+    Release = event::Release {
+        RunStall,
+        Semaphore,
+        Held
+    }
+);
+record!(
+    InjectedWrite = event::InjectedWrite {
+        injection: Injection,
+        at: Location,
+        word: u32
+    }
+);
+choice!(
+    ClaimVerdict = event::ClaimVerdict {
+        Ready,
+        Taken,
+        Incompatible
+    }
+);
 
 choice!(ClaimAction = event::ClaimAction {
     Read(word: u32),
@@ -42,25 +88,48 @@ choice!(ClaimAction = event::ClaimAction {
     WriteFailed,
 });
 
-record!(Claim = event::Claim { core: CoreId, at: Location, action: ClaimAction });
+record!(
+    Claim = event::Claim {
+        core: CoreId,
+        at: Location,
+        action: ClaimAction
+    }
+);
 
 choice!(Load = event::Load {
     Record { image_address: u64, selector: u32, size: u32 },
     Checked { init: Addr, start: Addr },
 });
 
-record!(KernelId = event::KernelId { opcode: u8, spec: u8 });
+record!(
+    KernelId = event::KernelId {
+        opcode: u8,
+        spec: u8
+    }
+);
 
 choice!(Task = event::Task {
     Start { init: Addr, start: Addr },
     Kernel { id: KernelId, table: Region },
 });
 
-record!(Request = event::Request { mailbox: Location, task: Task });
+record!(
+    Request = event::Request {
+        mailbox: Location,
+        task: Task
+    }
+);
 choice!(Answer = event::Answer { Returned(value: u32), Miss, Silence });
 record!(Reply = event::Reply { kernel: Option<KernelId>, answer: Answer });
 
-record!(FrameMove = event::FrameMove { core: CoreId, window: Window, at: Location, values: [u32; 8] });
+record!(
+    FrameMove = event::FrameMove {
+        core: CoreId,
+        window: Window,
+        at: Location,
+        values: [u32; 8]
+    }
+);
 
 choice!(Ring = mpu::Ring { Kernel, User });
 
@@ -98,7 +167,13 @@ choice!(StopReason = event::StopReason {
     MemoryLimit,
 });
 
-record!(Stop = event::Stop { core: CoreId, pc: Addr, reason: StopReason });
+record!(
+    Stop = event::Stop {
+        core: CoreId,
+        pc: Addr,
+        reason: StopReason
+    }
+);
 
 choice!(Event = event::Event {
     Poison { side: Side, window: Region },

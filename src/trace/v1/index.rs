@@ -58,12 +58,37 @@ record!(
     }
 );
 
-record!(Extent = trace::Extent { offset: u64, length: u32 });
+record!(
+    Extent = trace::Extent {
+        offset: u64,
+        length: u32
+    }
+);
 
-record!(Entry = trace::Entry { summary: Summary, events: Extent, patch: Extent, footprint: Extent });
+record!(
+    Entry = trace::Entry {
+        summary: Summary,
+        events: Extent,
+        patch: Extent,
+        footprint: Extent
+    }
+);
 
-choice!(Ending = trace::Ending { Complete, Interrupted, Truncated, Recording });
-record!(Bookmark = model::Bookmark { event: EventIndex, name: String, note: String });
+choice!(
+    Ending = trace::Ending {
+        Complete,
+        Interrupted,
+        Truncated,
+        Recording
+    }
+);
+record!(
+    Bookmark = model::Bookmark {
+        event: EventIndex,
+        name: String,
+        note: String
+    }
+);
 
 record!(Index = trace::Index {
     entries: Vec<SharedEntry>,
@@ -72,11 +97,15 @@ record!(Index = trace::Index {
 });
 
 converted!(SharedEntry(Entry) = Arc<trace::Entry>, |entry| entry.into_model().map(Arc::new));
-converted!(EventRange([u64; 2]) = model::EventRange, |[start, end]| Some((start..end).into()));
+converted!(EventRange([u64; 2]) = model::EventRange, |[start, end]| {
+    Some((start..end).into())
+});
 converted!(PageSet(Vec<u64>) = model::RangeSet, |distances| keyed(&distances, Unit::Page));
 converted!(KindSet(u64) = event::KindSet, |bits| {
     let mut numbers = (0..64u8).filter(|number| bits >> number & 1 == 1);
-    numbers.try_fold(event::KindSet::default(), |set, number| Some(set.with(read::<Kind>(&[number])?)))
+    numbers.try_fold(event::KindSet::default(), |set, number| {
+        Some(set.with(read::<Kind>(&[number])?))
+    })
 });
 
 /// A byte's key is `bank << 33 | address`, and a page's is that `>> 12`.
@@ -94,7 +123,14 @@ fn keyed(distances: &[u64], unit: Unit) -> Option<model::RangeSet> {
         let first = keys.start >> shift << shift;
         Some((bank, keys.start - first..keys.end - first))
     };
-    Some(unit.set_of(ranges_of(distances).map(in_bank).collect::<Option<Vec<_>>>()?.into_iter()))
+    Some(
+        unit.set_of(
+            ranges_of(distances)
+                .map(in_bank)
+                .collect::<Option<Vec<_>>>()?
+                .into_iter(),
+        ),
+    )
 }
 
 #[derive(Deserialize)]
@@ -112,7 +148,9 @@ impl Wire for Footprint {
         let [address_registers, special_registers @ .., mpu_entries] = self.registers;
         Some(model::Footprint {
             written: keyed(&self.written, Unit::Byte)?,
-            executed: ranges_of(&self.executed).map(|range| range.start..range.end.min(1 << 32)).collect(),
+            executed: ranges_of(&self.executed)
+                .map(|range| range.start..range.end.min(1 << 32))
+                .collect(),
             address_registers,
             special_registers,
             mpu_entries: mpu_entries as u16,

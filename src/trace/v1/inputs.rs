@@ -2,11 +2,23 @@
 
 use super::*;
 
-record!(Input = model::Input { name: String, bytes: Bytes });
+record!(
+    Input = model::Input {
+        name: String,
+        bytes: Bytes
+    }
+);
 choice!(Reset = model::Reset { Shared, Plain });
 choice!(MpuPath = model::MpuPath { Table, Cacheattr });
 choice!(Crt = model::Crt { Boards, Tiny });
-record!(Variant = model::Variant { reset: Reset, mpu: MpuPath, crt: Crt, rom_unpack: bool });
+record!(
+    Variant = model::Variant {
+        reset: Reset,
+        mpu: MpuPath,
+        crt: Crt,
+        rom_unpack: bool
+    }
+);
 record!(FirmwareFile = model::FirmwareFile { input: Input, at: Option<Addr> });
 
 record!(Firmware = model::Firmware {
@@ -50,9 +62,21 @@ impl Wire for Target {
         Some(target::Target {
             name: self.name,
             cores: self.cores,
-            rules: if self.rules == "stock" { target::Rules::Stock } else { target::Rules::Neuron },
-            flix: if self.flix == "A" { flix::Encoding::A } else { flix::Encoding::B },
-            released_by: if self.released_by == "host" { target::Releaser::Host } else { target::Releaser::Sequencer },
+            rules: if self.rules == "stock" {
+                target::Rules::Stock
+            } else {
+                target::Rules::Neuron
+            },
+            flix: if self.flix == "A" {
+                flix::Encoding::A
+            } else {
+                flix::Encoding::B
+            },
+            released_by: if self.released_by == "host" {
+                target::Releaser::Host
+            } else {
+                target::Releaser::Sequencer
+            },
             sparse: self.sparse,
             iram: self.iram.into_model()?,
             dram: self.dram.into_model()?,

@@ -2,9 +2,24 @@
 
 use super::*;
 
-record!(Validation = event::Validation { order: ByteOrder, rules: Rules, split: Split, encoding: Encoding });
+record!(
+    Validation = event::Validation {
+        order: ByteOrder,
+        rules: Rules,
+        split: Split,
+        encoding: Encoding
+    }
+);
 
-record!(Placement = event::Placement { side: Side, window: Region, linked_at: LinkAddr, size: u32, alignment: u32 });
+record!(
+    Placement = event::Placement {
+        side: Side,
+        window: Region,
+        linked_at: LinkAddr,
+        size: u32,
+        alignment: u32
+    }
+);
 
 record!(
     Descriptor = event::Descriptor {
@@ -17,7 +32,13 @@ record!(
     }
 );
 
-record!(SegmentWrite = event::SegmentWrite { side: Side, to: Addr, payload: Payload });
+record!(
+    SegmentWrite = event::SegmentWrite {
+        side: Side,
+        to: Addr,
+        payload: Payload
+    }
+);
 choice!(Purpose = event::Purpose { Site, Value });
 
 record!(
@@ -40,10 +61,26 @@ choice!(Form = event::Form {
     Bundle(format: Format, half: Half),
 });
 
-record!(Splice = event::Splice { reloc: RelocId, side: Side, site: Addr, form: Form, value: Addr, before: Bytes16 });
+record!(
+    Splice = event::Splice {
+        reloc: RelocId,
+        side: Side,
+        site: Addr,
+        form: Form,
+        value: Addr,
+        before: Bytes16
+    }
+);
 
 choice!(Route = event::Route { Image, Upload, Dma });
-choice!(ImagePart = event::ImagePart { Header, Code, Padding, Data });
+choice!(
+    ImagePart = event::ImagePart {
+        Header,
+        Code,
+        Padding,
+        Data
+    }
+);
 
 record!(Transfer = event::Transfer {
     route: Route,
@@ -53,7 +90,15 @@ record!(Transfer = event::Transfer {
     cells: Cells,
 });
 
-record!(Header = event::Header { code_length: u32, data_length: u32, init: Addr, fini: Addr, start: Addr });
+record!(
+    Header = event::Header {
+        code_length: u32,
+        data_length: u32,
+        init: Addr,
+        fini: Addr,
+        start: Addr
+    }
+);
 
 choice!(Finding = event::Finding {
     InvalidAccess { reloc: RelocId, site: Addr, value: Addr },
@@ -78,7 +123,15 @@ choice!(Finding = event::Finding {
     ClaimedUnbooted,
 });
 
-choice!(OrderHint = event::OrderHint { NullHeaders, Unlinked, NoHeaders, Firmware, None });
+choice!(
+    OrderHint = event::OrderHint {
+        NullHeaders,
+        Unlinked,
+        NoHeaders,
+        Firmware,
+        None
+    }
+);
 
 choice!(Rejection = event::Rejection {
     NotElf32(identity: Identity),

@@ -93,7 +93,12 @@ fn read<W: Wire + DeserializeOwned>(raw: &[u8]) -> Option<W::Model> {
 
 pub const DECODER: Decoder = Decoder {
     // Symbols follow the recipe. They are passed over, since the stored files give better ones.
-    manifest: |raw| Some(model::Manifest { recipe: read::<Recipe>(raw)?, engine: ENGINE }),
+    manifest: |raw| {
+        Some(model::Manifest {
+            recipe: read::<Recipe>(raw)?,
+            engine: ENGINE,
+        })
+    },
     chunk: steps::decode_chunk,
     patch: read::<Patch>,
     footprint: read::<Footprint>,

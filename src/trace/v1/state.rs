@@ -2,8 +2,23 @@
 
 use super::*;
 
-choice!(Phase = event::Phase { Prelink, Stage, Boot, Claim, Load, Dispatch });
-choice!(AllocationState = model::AllocationState { Unallocated, Allocated, Freed });
+choice!(
+    Phase = event::Phase {
+        Prelink,
+        Stage,
+        Boot,
+        Claim,
+        Load,
+        Dispatch
+    }
+);
+choice!(
+    AllocationState = model::AllocationState {
+        Unallocated,
+        Allocated,
+        Freed
+    }
+);
 
 record!(HostState = model::HostState {
     header: Option<Header>,
@@ -24,11 +39,28 @@ choice!(Activity = model::Activity {
     Faulted(fault: Fault),
 });
 
-record!(Scope = model::Scope { is_call: bool, event: EventIndex, from: Addr, to: Addr });
-record!(MpuEntry = mpu::Entry { start: Addr, attributes: Attributes });
+record!(
+    Scope = model::Scope {
+        is_call: bool,
+        event: EventIndex,
+        from: Addr,
+        to: Addr
+    }
+);
+record!(
+    MpuEntry = mpu::Entry {
+        start: Addr,
+        attributes: Attributes
+    }
+);
 record!(State = model::State { phase: Phase, host: HostState, cores: Box<[CoreState; 8]> });
 choice!(Contents = model::Contents { Fill(cell: Cell, length: u32), Cells(cells: Cells) });
-record!(Run = model::Run { to: Location, contents: Contents });
+record!(
+    Run = model::Run {
+        to: Location,
+        contents: Contents
+    }
+);
 record!(Patch = model::Patch { runs: Vec<Run> });
 
 #[derive(Deserialize)]

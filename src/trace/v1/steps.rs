@@ -45,11 +45,23 @@ struct Reader<'a> {
 }
 
 /// Adds what one shape stands for to `effects`.
-fn effects_of(shape: [u8; 4], [value, second]: [u32; 2], window_base: &mut u32, effects: &mut Effects) -> Option<()> {
+fn effects_of(
+    shape: [u8; 4],
+    [value, second]: [u32; 2],
+    window_base: &mut u32,
+    effects: &mut Effects,
+) -> Option<()> {
     let [tag, register, small, is_private] = shape;
     let (register, address) = (register.into(), Addr(second));
-    let sharing = if is_private == 0 { Sharing::Shared } else { Sharing::Private };
-    let (width, special) = (matches!(small, 1 | 2 | 4).then_some(small), Special::from_repr(small));
+    let sharing = if is_private == 0 {
+        Sharing::Shared
+    } else {
+        Sharing::Private
+    };
+    let (width, special) = (
+        matches!(small, 1 | 2 | 4).then_some(small),
+        Special::from_repr(small),
+    );
     if matches!(tag, 4..=6) && special == Some(Special::Wb) {
         *window_base = value;
     }
@@ -60,24 +72,80 @@ fn effects_of(shape: [u8; 4], [value, second]: [u32; 2], window_base: &mut u32, 
     let list: &[Effect] = match tag {
         0 => &[],
         1 => &[Effect::Set { register, value }],
-        2 => &[Effect::Load { register, width: width?, sharing, address, value }],
-        3 => &[Effect::Store { width: width?, sharing, address, value }],
-        4 => &[Effect::Special { special: special?, value }],
-        5 => &[Effect::Special { special: special?, value }, Effect::Set { register, value: second }],
-        6 => &[Effect::Implicit { special: special?, value }],
-        7 => &[Effect::Loop { count: value, end: address }],
+        2 => &[Effect::Load {
+            register,
+            width: width?,
+            sharing,
+            address,
+            value,
+        }],
+        3 => &[Effect::Store {
+            width: width?,
+            sharing,
+            address,
+            value,
+        }],
+        4 => &[Effect::Special {
+            special: special?,
+            value,
+        }],
+        5 => &[
+            Effect::Special {
+                special: special?,
+                value,
+            },
+            Effect::Set {
+                register,
+                value: second,
+            },
+        ],
+        6 => &[Effect::Implicit {
+            special: special?,
+            value,
+        }],
+        7 => &[Effect::Loop {
+            count: value,
+            end: address,
+        }],
         8 => &[Effect::Call { register }],
         9 if small == 0 => &[Effect::Return],
-        9 => &[Effect::WindowReturn { window_base: rotated(7) }],
-        10 => &[Effect::Entry { register, value, window_base: rotated(1) }],
-        11 => &[Effect::Mpu { attributes: Attributes(value), address: second }],
+        9 => &[Effect::WindowReturn {
+            window_base: rotated(7),
+        }],
+        10 => &[Effect::Entry {
+            register,
+            value,
+            window_base: rotated(1),
+        }],
+        11 => &[Effect::Mpu {
+            attributes: Attributes(value),
+            address: second,
+        }],
         12 => &[Effect::Cache { address }],
-        13 => &[Effect::Load { register, width: 4, sharing, address, value }, Effect::Arm { address }],
-        14 => &[Effect::Store { width: 4, sharing, address, value }, Effect::Disarm],
+        13 => &[
+            Effect::Load {
+                register,
+                width: 4,
+                sharing,
+                address,
+                value,
+            },
+            Effect::Arm { address },
+        ],
+        14 => &[
+            Effect::Store {
+                width: 4,
+                sharing,
+                address,
+                value,
+            },
+            Effect::Disarm,
+        ],
         15 => &[Effect::Disarm],
         _ => return None,
     };
-    list.iter().for_each(|&effect| effects.push(SlotId(0), effect));
+    list.iter()
+        .for_each(|&effect| effects.push(SlotId(0), effect));
     Some(())
 }
 
@@ -87,7 +155,11 @@ impl Reader<'_> {
         if changes & NEW_CONTEXT != 0 {
             self.context = take(details)?;
         }
-        let pc = if changes & NEW_PC != 0 { self.next + take_distance(details)? } else { self.next };
+        let pc = if changes & NEW_PC != 0 {
+            self.next + take_distance(details)?
+        } else {
+            self.next
+        };
         let slot = &mut self.slots[(pc.0 >> 1) as usize % HISTORY_SLOTS];
         if changes & NEW_SHAPE != 0 {
             (slot.word, slot.shape) = (u32::from_le_bytes(take(details)?), take(details)?);
@@ -96,9 +168,17 @@ impl Reader<'_> {
             slot.tracks[0].take(&mut self.recent, &mut self.operands[0], control & 3)?,
             slot.tracks[1].take(&mut self.recent, &mut self.operands[1], control >> 2 & 3)?,
         ];
-        let (core, code, mut effects) =
-            (CoreId::try_from(self.context[0]).ok()?, Code::Scalar(slot.word), Effects::default());
-        effects_of(slot.shape, operands, &mut self.window_bases[core.index()], &mut effects)?;
+        let (core, code, mut effects) = (
+            CoreId::try_from(self.context[0]).ok()?,
+            Code::Scalar(slot.word),
+            Effects::default(),
+        );
+        effects_of(
+            slot.shape,
+            operands,
+            &mut self.window_bases[core.index()],
+            &mut effects,
+        )?;
         self.next = match control >> 4 & 3 {
             FALLS_THROUGH => pc + code.length(),
             SAME_TARGET => slot.target,
@@ -108,15 +188,26 @@ impl Reader<'_> {
             }
         };
         let (window, looped) = (Window::at(self.context[1]), control & LOOPED != 0);
-        Some(Step { core, window, pc, next: self.next, looped, body: Body::new(code, &effects) })
+        Some(Step {
+            core,
+            window,
+            pc,
+            next: self.next,
+            looped,
+            body: Body::new(code, &effects),
+        })
     }
 }
 
 pub fn decode_chunk(raw: &[u8]) -> Option<Chunk> {
-    let ((keyframe, lengths), mut rest) = postcard::take_from_bytes::<(State, [usize; 5])>(raw).ok()?;
+    let ((keyframe, lengths), mut rest) =
+        postcard::take_from_bytes::<(State, [usize; 5])>(raw).ok()?;
     let keyframe = keyframe.into_model()?;
     let [controls, details, first, second, others] = lengths.map(|length| rest.split_off(..length));
-    let (controls, mut others) = (controls.filter(|controls| controls.len() <= CHUNK_EVENTS)?, others?);
+    let (controls, mut others) = (
+        controls.filter(|controls| controls.len() <= CHUNK_EVENTS)?,
+        others?,
+    );
     let mut reader = Reader {
         details: details?,
         operands: [first?, second?],
@@ -124,11 +215,18 @@ pub fn decode_chunk(raw: &[u8]) -> Option<Chunk> {
         recent: [0; 256],
         context: [0; 2],
         next: Addr(0),
-        window_bases: keyframe.cores.each_ref().map(|core| core.special(Special::Wb)),
+        window_bases: keyframe
+            .cores
+            .each_ref()
+            .map(|core| core.special(Special::Wb)),
     };
     let mut events = Vec::with_capacity(controls.len());
     for &control in controls {
-        let [changes] = if control & HAS_DETAILS != 0 { take(&mut reader.details)? } else { [0] };
+        let [changes] = if control & HAS_DETAILS != 0 {
+            take(&mut reader.details)?
+        } else {
+            [0]
+        };
         if changes & NOT_A_STEP == 0 {
             events.push(event::Event::Step(reader.step(control, changes)?));
         } else {
@@ -137,5 +235,9 @@ pub fn decode_chunk(raw: &[u8]) -> Option<Chunk> {
             events.push(event.into_model()?);
         }
     }
-    Some(Chunk { keyframe, progress: None, events })
+    Some(Chunk {
+        keyframe,
+        progress: None,
+        events,
+    })
 }

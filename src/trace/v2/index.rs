@@ -55,10 +55,11 @@ converted!(
     |entry| entry.into_model().map(Arc::new),
     |entry| Entry::from_model(entry)
 );
-converted!(EventRange([u64; 2]) = model::EventRange, |[start, end]| Some((start..end).into()), |events| [
-    events.start.0,
-    events.end.0
-]);
+converted!(
+    EventRange([u64; 2]) = model::EventRange,
+    |[start, end]| Some((start..end).into()),
+    |events| [events.start.0, events.end.0]
+);
 converted!(
     KindSet(Vec<u32>) = event::KindSet,
     |tags| tags.into_iter().try_fold(Default::default(), |set: event::KindSet, tag| Some(set.with(Kind::tagged(tag)?.into_model()?))),
@@ -94,8 +95,12 @@ fn by_bank(set: &model::RangeSet, unit: Unit) -> Vec<BankRanges> {
     let of_bank = |bank: model::Bank| {
         let keys = unit.keys_of(bank);
         let own = set.ranges().filter(|range| keys.contains(&range.start));
-        let distances = distances_of(own.map(|range| range.start - keys.start..range.end - keys.start));
-        (!distances.is_empty()).then(|| BankRanges { bank: Bank::from_model(&bank), distances })
+        let distances =
+            distances_of(own.map(|range| range.start - keys.start..range.end - keys.start));
+        (!distances.is_empty()).then(|| BankRanges {
+            bank: Bank::from_model(&bank),
+            distances,
+        })
     };
     model::Bank::all().filter_map(of_bank).collect()
 }

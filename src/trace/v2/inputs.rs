@@ -55,5 +55,8 @@ record!(Recipe = model::Recipe {
 
 record!(Manifest = model::Manifest { 0 recipe: Recipe, 1 engine: EngineRevision });
 
-converted!(EngineRevision(u32) = model::EngineRevision, |number| Some(model::EngineRevision(number)), |engine| engine
-    .0);
+converted!(
+    EngineRevision(u32) = model::EngineRevision,
+    |number| Some(model::EngineRevision(number)),
+    |engine| engine.0
+);

@@ -85,7 +85,14 @@ fn put_code(details: &mut Vec<u8>, code: Code) {
     let length = code.length() as u8;
     let (flag, bytes) = match code {
         Code::Scalar(word) => (0, u128::from(word).to_le_bytes()),
-        Code::Bundle { encoding, bytes } => (if encoding == Encoding::A { ENCODING_A } else { 0 }, bytes),
+        Code::Bundle { encoding, bytes } => (
+            if encoding == Encoding::A {
+                ENCODING_A
+            } else {
+                0
+            },
+            bytes,
+        ),
     };
     details.push(length | flag);
     details.extend(&bytes[..length.into()]);
@@ -95,9 +102,19 @@ fn take_code(details: &mut &[u8]) -> Option<Code> {
     let [head] = take(details)?;
     let length = usize::from(head & !ENCODING_A);
     let bits = flix::bits_of(details.split_off(..length)?);
-    let encoding = if head & ENCODING_A == 0 { Encoding::B } else { Encoding::A };
-    let code =
-        if length <= 3 { Code::Scalar(bits as u32) } else { Code::Bundle { encoding, bytes: bits.to_le_bytes() } };
+    let encoding = if head & ENCODING_A == 0 {
+        Encoding::B
+    } else {
+        Encoding::A
+    };
+    let code = if length <= 3 {
+        Code::Scalar(bits as u32)
+    } else {
+        Code::Bundle {
+            encoding,
+            bytes: bits.to_le_bytes(),
+        }
+    };
     (code.length() as usize == length).then_some(code)
 }
 
@@ -114,21 +131,42 @@ fn flag(is_set: bool, flag: u8) -> u8 {
 
 impl History {
     fn new() -> Self {
-        let slot =
-            Slot { code: Code::Scalar(0), target: Addr(0), count: 0, first: EffectHistory::default(), further: None };
-        Self { slots: vec![slot; HISTORY_SLOTS], recent: [0; 256], context: [0; 2], next: Addr(0) }
+        let slot = Slot {
+            code: Code::Scalar(0),
+            target: Addr(0),
+            count: 0,
+            first: EffectHistory::default(),
+            further: None,
+        };
+        Self {
+            slots: vec![slot; HISTORY_SLOTS],
+            recent: [0; 256],
+            context: [0; 2],
+            next: Addr(0),
+        }
     }
 
     #[inline]
     fn put(&mut self, step: &Step, columns: &mut Columns<Vec<u8>>) {
-        let (slot, code, effects) = (&mut self.slots[slot_of(step.pc)], step.code(), step.effects());
+        let (slot, code, effects) = (
+            &mut self.slots[slot_of(step.pc)],
+            step.code(),
+            step.effects(),
+        );
         let (mut first_modes, mut has_new_shapes) = (0, effects.len() != usize::from(slot.count));
         for (position, &effect) in effects.iter().enumerate() {
-            let ((shape, [first, second]), history) = (flatten(effect, step.slot_of(position)), slot.effect(position));
+            let ((shape, [first, second]), history) = (
+                flatten(effect, step.slot_of(position)),
+                slot.effect(position),
+            );
             has_new_shapes |= std::mem::replace(&mut history.shape, shape) != shape;
             let modes = history.tracks[0].put(&mut self.recent, &mut columns.operands[0], first)
                 | history.tracks[1].put(&mut self.recent, &mut columns.operands[1], second) << 2;
-            if position == 0 { first_modes = modes } else { columns.modes.push(modes) }
+            if position == 0 {
+                first_modes = modes
+            } else {
+                columns.modes.push(modes)
+            }
         }
 
         let (details, context) = (&mut columns.details, [step.core.into(), step.window.pane()]);
@@ -149,19 +187,32 @@ impl History {
             NEW_TARGET
         };
         self.next = step.next;
-        columns
-            .controls
-            .push(first_modes | successor << 4 | flag(step.looped, LOOPED) | flag(changes != 0, HAS_DETAILS));
+        columns.controls.push(
+            first_modes
+                | successor << 4
+                | flag(step.looped, LOOPED)
+                | flag(changes != 0, HAS_DETAILS),
+        );
     }
 
     /// `effects` is room to work in.
     #[inline]
-    fn take(&mut self, control: u8, changes: u8, columns: &mut Columns<&[u8]>, effects: &mut Effects) -> Option<Step> {
+    fn take(
+        &mut self,
+        control: u8,
+        changes: u8,
+        columns: &mut Columns<&[u8]>,
+        effects: &mut Effects,
+    ) -> Option<Step> {
         let details = &mut columns.details;
         if changes & NEW_CONTEXT != 0 {
             self.context = take(details)?;
         }
-        let pc = if changes & NEW_PC != 0 { self.next + take_distance(details)? } else { self.next };
+        let pc = if changes & NEW_PC != 0 {
+            self.next + take_distance(details)?
+        } else {
+            self.next
+        };
         let slot = &mut self.slots[slot_of(pc)];
         if changes & NEW_CODE != 0 {
             slot.code = take_code(details)?;
@@ -182,16 +233,29 @@ impl History {
         };
         effects.clear();
         for position in 0..slot.count.into() {
-            let ([modes], history) =
-                (if position == 0 { [control] } else { take(&mut columns.modes)? }, slot.effect(position));
+            let ([modes], history) = (
+                if position == 0 {
+                    [control]
+                } else {
+                    take(&mut columns.modes)?
+                },
+                slot.effect(position),
+            );
             let operands = [
                 history.tracks[0].take(&mut self.recent, &mut columns.operands[0], modes & 3)?,
-                history.tracks[1].take(&mut self.recent, &mut columns.operands[1], modes >> 2 & 3)?,
+                history.tracks[1].take(
+                    &mut self.recent,
+                    &mut columns.operands[1],
+                    modes >> 2 & 3,
+                )?,
             ];
             let (effect, owner) = unflatten(history.shape, operands)?;
             effects.push(owner, effect);
         }
-        let (core, window) = (CoreId::try_from(self.context[0]).ok()?, Window::at(self.context[1]));
+        let (core, window) = (
+            CoreId::try_from(self.context[0]).ok()?,
+            Window::at(self.context[1]),
+        );
         Some(Step {
             core,
             window,
@@ -203,7 +267,13 @@ impl History {
     }
 }
 
-fn put_details(details: &mut Vec<u8>, changes: u8, context: [u8; 2], pc_distance: u32, slot: &mut Slot) {
+fn put_details(
+    details: &mut Vec<u8>,
+    changes: u8,
+    context: [u8; 2],
+    pc_distance: u32,
+    slot: &mut Slot,
+) {
     details.push(changes);
     if changes & NEW_CONTEXT != 0 {
         details.extend(context);
@@ -228,14 +298,34 @@ pub fn encode_chunk(chunk: &Chunk) -> io::Result<Vec<u8>> {
         } else {
             columns.controls.push(HAS_DETAILS);
             columns.details.push(NOT_A_STEP);
-            minicbor::encode(Event::from_model(event), &mut columns.others).map_err(io::Error::other)?;
+            minicbor::encode(Event::from_model(event), &mut columns.others)
+                .map_err(io::Error::other)?;
         }
     }
-    let head =
-        ChunkHead { keyframe: Written::from_model(&chunk.keyframe), progress: Written::from_model(&chunk.progress) };
-    let Columns { controls, details, operands: [first, second], modes, others } = columns;
-    let parts = [minicbor::to_vec(head).map_err(io::Error::other)?, controls, details, first, second, modes, others];
-    let mut raw: Vec<u8> = parts.iter().flat_map(|part| (part.len() as u32).to_le_bytes()).collect();
+    let head = ChunkHead {
+        keyframe: Written::from_model(&chunk.keyframe),
+        progress: Written::from_model(&chunk.progress),
+    };
+    let Columns {
+        controls,
+        details,
+        operands: [first, second],
+        modes,
+        others,
+    } = columns;
+    let parts = [
+        minicbor::to_vec(head).map_err(io::Error::other)?,
+        controls,
+        details,
+        first,
+        second,
+        modes,
+        others,
+    ];
+    let mut raw: Vec<u8> = parts
+        .iter()
+        .flat_map(|part| (part.len() as u32).to_le_bytes())
+        .collect();
     parts.iter().for_each(|part| raw.extend_from_slice(part));
     Ok(raw)
 }
@@ -246,18 +336,34 @@ pub fn decode_chunk(mut raw: &[u8]) -> Option<Chunk> {
     let [head, controls, details, first, second, modes, others] =
         lengths.map(|length| raw.split_off(..u32::from_le_bytes(length?) as usize));
     let controls = controls.filter(|controls| controls.len() <= CHUNK_EVENTS)?;
-    let mut columns =
-        Columns { controls, details: details?, operands: [first?, second?], modes: modes?, others: others? };
-    let (mut history, mut effects, mut others) =
-        (History::new(), Effects::default(), minicbor::Decoder::new(columns.others));
+    let mut columns = Columns {
+        controls,
+        details: details?,
+        operands: [first?, second?],
+        modes: modes?,
+        others: others?,
+    };
+    let (mut history, mut effects, mut others) = (
+        History::new(),
+        Effects::default(),
+        minicbor::Decoder::new(columns.others),
+    );
     let mut events = Vec::with_capacity(controls.len());
     for &control in controls {
-        let [changes] = if control & HAS_DETAILS != 0 { take(&mut columns.details)? } else { [0] };
+        let [changes] = if control & HAS_DETAILS != 0 {
+            take(&mut columns.details)?
+        } else {
+            [0]
+        };
         events.push(match changes & NOT_A_STEP {
             0 => event::Event::Step(history.take(control, changes, &mut columns, &mut effects)?),
             _ => others.decode::<Event>().ok()?.into_model()?,
         });
     }
     let ChunkHead { keyframe, progress } = minicbor::decode(head?).ok()?;
-    Some(Chunk { keyframe: keyframe.into_model()?, progress: progress.into_model()?, events })
+    Some(Chunk {
+        keyframe: keyframe.into_model()?,
+        progress: progress.into_model()?,
+        events,
+    })
 }

@@ -80,15 +80,51 @@ choice!(Payload = event::Payload {
 
 choice!(Access = mpu::Access { 0 Load, 1 Store, 2 Fetch });
 
-converted!(Addr(u32) = address::Addr, |number| Some(address::Addr(number)), |address| address.0);
-converted!(LinkAddr(u32) = address::LinkAddr, |number| Some(address::LinkAddr(number)), |address| address.0);
-converted!(CoreId(u8) = address::CoreId, |number| number.try_into().ok(), |&core| core.into());
-converted!(RelocId(u32) = elf::RelocId, |number| Some(elf::RelocId(number)), |id| id.0);
-converted!(RelocType(u8) = elf::RelocType, |number| Some(elf::RelocType(number)), |kind| kind.0);
-converted!(EventIndex(u64) = model::EventIndex, |number| Some(model::EventIndex(number)), |index| index.0);
-converted!(Window(u8) = model::Window, |pane| Some(model::Window::at(pane)), |window| window.pane());
-converted!(EntryId(u8) = mpu::EntryId, |number| mpu::EntryId::numbered(number.into()), |id| id.index() as u8);
-converted!(Attributes(u32) = mpu::Attributes, |word| Some(mpu::Attributes(word)), |word| word.0);
+converted!(
+    Addr(u32) = address::Addr,
+    |number| Some(address::Addr(number)),
+    |address| address.0
+);
+converted!(
+    LinkAddr(u32) = address::LinkAddr,
+    |number| Some(address::LinkAddr(number)),
+    |address| address.0
+);
+converted!(
+    CoreId(u8) = address::CoreId,
+    |number| number.try_into().ok(),
+    |&core| core.into()
+);
+converted!(
+    RelocId(u32) = elf::RelocId,
+    |number| Some(elf::RelocId(number)),
+    |id| id.0
+);
+converted!(
+    RelocType(u8) = elf::RelocType,
+    |number| Some(elf::RelocType(number)),
+    |kind| kind.0
+);
+converted!(
+    EventIndex(u64) = model::EventIndex,
+    |number| Some(model::EventIndex(number)),
+    |index| index.0
+);
+converted!(
+    Window(u8) = model::Window,
+    |pane| Some(model::Window::at(pane)),
+    |window| window.pane()
+);
+converted!(
+    EntryId(u8) = mpu::EntryId,
+    |number| mpu::EntryId::numbered(number.into()),
+    |id| id.index() as u8
+);
+converted!(
+    Attributes(u32) = mpu::Attributes,
+    |word| Some(mpu::Attributes(word)),
+    |word| word.0
+);
 converted!(Bytes(ByteVec) = Vec<u8>, |bytes| Some(bytes.into()), |bytes| bytes.clone().into());
 converted!(Bytes16(ByteArray<16>) = [u8; 16], |bytes| Some(bytes.into()), |&bytes| bytes.into());
 

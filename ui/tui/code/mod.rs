@@ -43,20 +43,30 @@ struct Window {
 
 impl Window {
     fn around(code: &dyn Code, spot: Spot, reach: usize) -> Result<Option<Self>, TraceError> {
-        let Some(excerpt) = code.excerpt(spot, reach + LEAD_IN)? else { return Ok(None) };
+        let Some(excerpt) = code.excerpt(spot, reach + LEAD_IN)? else {
+            return Ok(None);
+        };
         let items: Vec<Item> = code.symbols().program().items(&excerpt).collect();
-        let selected = items.partition_point(|item| item.spot.address <= spot.address).saturating_sub(1);
+        let selected = items
+            .partition_point(|item| item.spot.address <= spot.address)
+            .saturating_sub(1);
         Ok((!items.is_empty()).then_some(Self { items, selected }))
     }
 }
 
 /// The section that follows or precedes one in the listing.
 fn neighbour(program: &Program, id: SectionId, is_below: bool) -> Option<Spot> {
-    let mut listed = program.sections().filter(|section| section.kind != SectionKind::Table && section.region.size > 0);
+    let mut listed = program
+        .sections()
+        .filter(|section| section.kind != SectionKind::Table && section.region.size > 0);
     if is_below {
-        listed.find(|section| section.id > id).map(|next| next.id.at(next.region.base))
+        listed
+            .find(|section| section.id > id)
+            .map(|next| next.id.at(next.region.base))
     } else {
-        listed.rfind(|section| section.id < id).map(|last| last.id.at(last.region.base + (last.region.size - 1)))
+        listed
+            .rfind(|section| section.id < id)
+            .map(|last| last.id.at(last.region.base + (last.region.size - 1)))
     }
 }
 
@@ -92,18 +102,28 @@ impl CodeCursor {
     }
 
     pub fn item(&self, code: &dyn Code) -> Result<Item> {
-        let window = self.spot(code).map(|spot| Window::around(code, spot, 0)).transpose()?.flatten();
+        let window = self
+            .spot(code)
+            .map(|spot| Window::around(code, spot, 0))
+            .transpose()?
+            .flatten();
         window
             .map(|mut window| window.items.swap_remove(window.selected))
             .ok_or_else(|| eyre!("There is no code here."))
     }
 
     pub fn move_by(&mut self, code: &dyn Code, rows: i32) -> Result<(), TraceError> {
-        let Some(spot) = self.spot(code) else { return Ok(()) };
-        let Some(Window { items, selected }) = Window::around(code, spot, rows.unsigned_abs() as usize)? else {
+        let Some(spot) = self.spot(code) else {
             return Ok(());
         };
-        let wanted = selected.saturating_add_signed(rows as isize).min(items.len() - 1);
+        let Some(Window { items, selected }) =
+            Window::around(code, spot, rows.unsigned_abs() as usize)?
+        else {
+            return Ok(());
+        };
+        let wanted = selected
+            .saturating_add_signed(rows as isize)
+            .min(items.len() - 1);
         let beyond = spot
             .section
             .filter(|_| wanted == selected)
@@ -114,9 +134,13 @@ impl CodeCursor {
 
     /// To the first line of all the code, or to the last.
     pub fn go_to_edge(&mut self, program: &Program, is_last: bool) {
-        let mut code = program.sections().filter(|section| section.kind == SectionKind::Code);
+        let mut code = program
+            .sections()
+            .filter(|section| section.kind == SectionKind::Code);
         let edge = match is_last {
-            true => code.next_back().map(|last| last.id.at(last.region.base + (last.region.size - 1))),
+            true => code
+                .next_back()
+                .map(|last| last.id.at(last.region.base + (last.region.size - 1))),
             false => code.next().map(|first| first.id.at(first.region.base)),
         };
         edge.into_iter().for_each(|spot| self.go_to(spot));
@@ -132,10 +156,16 @@ impl CodeCursor {
             }
             Some(Target::Number(_)) | None => return Ok(false),
         };
-        let overlay = program.sections_at(spot.address).last().filter(|_| spot.section.is_none());
+        let overlay = program
+            .sections_at(spot.address)
+            .last()
+            .filter(|_| spot.section.is_none());
         let spot = overlay.map_or(spot, |overlay| overlay.at(spot.address));
         if code.excerpt(spot, 0)?.is_none() {
-            bail!("There is nothing to list at {}.", program.describe(Target::At(spot)));
+            bail!(
+                "There is nothing to list at {}.",
+                program.describe(Target::At(spot))
+            );
         }
         self.go_to(spot);
         Ok(true)
@@ -147,14 +177,22 @@ impl CodeCursor {
         Ok(Some(match action {
             Action::Callers => {
                 let spot = self.item(code)?.spot;
-                let function = symbols.program().function_at(spot).unwrap_or(Function { start: spot, size: 1 });
+                let function = symbols.program().function_at(spot).unwrap_or(Function {
+                    start: spot,
+                    size: 1,
+                });
                 Answer::Search(Box::new(move |program| lists::callers(program, function)))
             }
             Action::References => {
                 let item = self.item(code)?;
-                let object =
-                    symbols.program().symbol_at(item.spot).filter(|symbol| !symbol.is_code && symbol.spot == item.spot);
-                let wanted = Function { start: item.spot, size: object.map_or(item.length, |object| object.size) };
+                let object = symbols
+                    .program()
+                    .symbol_at(item.spot)
+                    .filter(|symbol| !symbol.is_code && symbol.spot == item.spot);
+                let wanted = Function {
+                    start: item.spot,
+                    size: object.map_or(item.length, |object| object.size),
+                };
                 Answer::Search(Box::new(move |program| lists::referrers(program, wanted)))
             }
             Action::Explain => match lists::item_explanation(&self.item(code)?, &symbols) {

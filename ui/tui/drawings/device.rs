@@ -14,42 +14,75 @@ use ratatui::text::Line;
 
 pub fn start(scene: &Scene, core: CoreId) -> Drawing {
     let facts = vec![
-        scene.fact("pc", scene.symbols().describe(scene.moment.after.core(core).pc), ""),
+        scene.fact(
+            "pc",
+            scene.symbols().describe(scene.moment.after.core(core).pc),
+            "",
+        ),
         scene.fact("PRID", core, "the only thing that tells the cores apart"),
     ];
     drawing(
         format!("Core {core} leaves reset"),
-        [facts, scene.remark("Its registers are 0 (assumed), its MPU is disabled, and register windows are off.")],
+        [
+            facts,
+            scene.remark(
+                "Its registers are 0 (assumed), its MPU is disabled, and register windows are off.",
+            ),
+        ],
     )
 }
 
 pub fn step(scene: &Scene, step: &Step) -> Drawing {
     let symbols = scene.symbols();
-    let operations = step.operations().into_iter().flat_map(|executed| match executed.effects.first() {
-        Some(&Effect::Special { special, value }) => special_write(scene, step, special, value),
-        Some(&Effect::Mpu { attributes, address }) => mpu_write(scene, step, attributes, address),
-        Some(Effect::Entry { .. } | Effect::WindowReturn { .. }) => {
-            [operands(scene, step, &executed), rotation(scene, step)].concat()
-        }
-        _ => operands(scene, step, &executed),
-    });
+    let operations =
+        step.operations()
+            .into_iter()
+            .flat_map(|executed| match executed.effects.first() {
+                Some(&Effect::Special { special, value }) => {
+                    special_write(scene, step, special, value)
+                }
+                Some(&Effect::Mpu {
+                    attributes,
+                    address,
+                }) => mpu_write(scene, step, attributes, address),
+                Some(Effect::Entry { .. } | Effect::WindowReturn { .. }) => {
+                    [operands(scene, step, &executed), rotation(scene, step)].concat()
+                }
+                _ => operands(scene, step, &executed),
+            });
     let effect: Lines = operations.collect();
     let source = symbols.source_at(step.pc);
     let comment = source
         .and_then(|source| source.comment())
         .map(|comment| scene.prose(Ink::Comment, &format!("# {comment}")))
         .unwrap_or_default();
-    let topic = source.map(|source| scene.remark(&source.topic().join(" "))).unwrap_or_default();
+    let topic = source
+        .map(|source| scene.remark(&source.topic().join(" ")))
+        .unwrap_or_default();
     let fits = effect.len() + comment.len() + topic.len() <= scene.height || scene.is_focused;
-    let gap =
-        if effect.len() + comment.len() + topic.len() < scene.height { vec![Line::default()] } else { Vec::new() };
-    let title = format!("{} at {}", step.code().text(step.pc, symbols), symbols.name(step.pc));
-    drawing(title, [effect, comment, gap, if fits { topic } else { Vec::new() }])
+    let gap = if effect.len() + comment.len() + topic.len() < scene.height {
+        vec![Line::default()]
+    } else {
+        Vec::new()
+    };
+    let title = format!(
+        "{} at {}",
+        step.code().text(step.pc, symbols),
+        symbols.name(step.pc)
+    );
+    drawing(
+        title,
+        [effect, comment, gap, if fits { topic } else { Vec::new() }],
+    )
 }
 
 /// What it read, and what came of it.
 fn operands(scene: &Scene, step: &Step, executed: &Executed) -> Lines {
-    let (theme, symbols, before) = (scene.theme, scene.symbols(), scene.moment.before.core(step.core));
+    let (theme, symbols, before) = (
+        scene.theme,
+        scene.symbols(),
+        scene.moment.before.core(step.core),
+    );
     let (meaning, operation) = (executed.operation.meaning(), executed.operation);
     // Small numbers would all be named after the reset vector.
     let name = |value: u32| {
@@ -66,67 +99,111 @@ fn operands(scene: &Scene, step: &Step, executed: &Executed) -> Lines {
             theme.dim(format!("  {}", name(value)))
         ]
     };
-    let reads = |register: AddressRegister| line("reads", register.to_string(), Ink::Text, before.a(register));
+    let reads = |register: AddressRegister| {
+        line("reads", register.to_string(), Ink::Text, before.a(register))
+    };
     let mut lines: Lines = meaning.registers_read().into_iter().map(reads).collect();
     let memory = |verb: &str, span: Span| {
         row![
             theme.dim(format!("{verb:7}")),
             format!("{} at ", counted(span.region.size, "byte")),
             theme.address(span.start()),
-            theme.dim(format!("  {}", symbols.known_name(span.region.base).unwrap_or_default()))
+            theme.dim(format!(
+                "  {}",
+                symbols.known_name(span.region.base).unwrap_or_default()
+            ))
         ]
     };
     let told = |verb: &str, text: String| row![theme.dim(format!("{verb:7}")), text];
     for &effect in &executed.effects {
-        let verb = if matches!(effect, Effect::Store { .. }) { "stores" } else { "loads" };
+        let verb = if matches!(effect, Effect::Store { .. }) {
+            "stores"
+        } else {
+            "loads"
+        };
         lines.extend(step.bytes_of(effect).map(|span| memory(verb, span)));
         lines.extend(
-            step.result_of(effect).map(|(register, value)| line("sets", register.to_string(), Ink::Changed, value)),
+            step.result_of(effect)
+                .map(|(register, value)| line("sets", register.to_string(), Ink::Changed, value)),
         );
         lines.extend(match effect {
-            Effect::Implicit { special, value } => Some(line("sets", special.to_string(), Ink::Changed, value)),
-            Effect::Loop { count, end } if step.next != end => {
-                Some(told("loops", format!("{} up to {end}", counted(u64::from(count) + 1, "time"))))
+            Effect::Implicit { special, value } => {
+                Some(line("sets", special.to_string(), Ink::Changed, value))
             }
-            Effect::Cache { address } => {
-                Some(told("line", format!("{address}; the model keeps no cache, so nothing changes")))
-            }
+            Effect::Loop { count, end } if step.next != end => Some(told(
+                "loops",
+                format!("{} up to {end}", counted(u64::from(count) + 1, "time")),
+            )),
+            Effect::Cache { address } => Some(told(
+                "line",
+                format!("{address}; the model keeps no cache, so nothing changes"),
+            )),
             _ => None,
         });
     }
-    let has_stored = executed.effects.iter().any(|effect| matches!(effect, Effect::Store { .. }));
+    let has_stored = executed
+        .effects
+        .iter()
+        .any(|effect| matches!(effect, Effect::Store { .. }));
     lines.extend(match (meaning.action, operation.arguments()) {
-        (Action::StoreExclusive, _) if !has_stored => {
-            Some(told("fails", "the monitor is not armed for this address".into()))
-        }
-        (_, [_, half]) if half.role == Role::Half => {
-            Some(told("", format!("{} << 16 | {:#06x}", meaning.register(0), half.value)))
-        }
+        (Action::StoreExclusive, _) if !has_stored => Some(told(
+            "fails",
+            "the monitor is not armed for this address".into(),
+        )),
+        (_, [_, half]) if half.role == Role::Half => Some(told(
+            "",
+            format!("{} << 16 | {:#06x}", meaning.register(0), half.value),
+        )),
         _ => None,
     });
-    match meaning.target(step.pc).filter(|_| matches!(meaning.action, Action::Branch(_))) {
+    match meaning
+        .target(step.pc)
+        .filter(|_| matches!(meaning.action, Action::Branch(_)))
+    {
         _ if step.looped => lines.push(told(
             "loops",
-            format!("back to {}; LCOUNT is now {}", step.next, before.special(Special::Lcount).wrapping_sub(1)),
+            format!(
+                "back to {}; LCOUNT is now {}",
+                step.next,
+                before.special(Special::Lcount).wrapping_sub(1)
+            ),
         )),
-        _ if step.next != step.end() => lines.push(told("goes", format!("to {}", symbols.describe(step.next)))),
-        Some(target) if target != step.next => lines.push(told("", "the branch is not taken".into())),
+        _ if step.next != step.end() => {
+            lines.push(told("goes", format!("to {}", symbols.describe(step.next))))
+        }
+        Some(target) if target != step.next => {
+            lines.push(told("", "the branch is not taken".into()))
+        }
         _ => {}
     }
     lines
 }
 
 fn special_write(scene: &Scene, step: &Step, special: Special, value: u32) -> Lines {
-    let (theme, old) = (scene.theme, scene.moment.before.core(step.core).special(special));
-    let change =
-        row![theme.address(special), format!("  {old:#010x} → "), theme.paint(Ink::Changed, format!("{value:#010x}"))];
+    let (theme, old) = (
+        scene.theme,
+        scene.moment.before.core(step.core).special(special),
+    );
+    let change = row![
+        theme.address(special),
+        format!("  {old:#010x} → "),
+        theme.paint(Ink::Changed, format!("{value:#010x}"))
+    ];
     let meaning = |field: &Field| match field.meaning(value) {
         word @ ("on" | "off") => word.to_owned(),
         meaning => format!("{} {meaning}", field.of(value)),
     };
     match special.fields() {
-        [] => [vec![change], scene.remark(&format!("{special}: {}.", special.purpose()))].concat(),
-        fields => [vec![change], scene.bit_fields(value, &fields.iter().collect::<Vec<_>>(), meaning)].concat(),
+        [] => [
+            vec![change],
+            scene.remark(&format!("{special}: {}.", special.purpose())),
+        ]
+        .concat(),
+        fields => [
+            vec![change],
+            scene.bit_fields(value, &fields.iter().collect::<Vec<_>>(), meaning),
+        ]
+        .concat(),
     }
 }
 
@@ -136,9 +213,16 @@ fn mpu_write(scene: &Scene, step: &Step, attributes: Attributes, address: u32) -
     let covers = match (number < mpu.entries.len(), address & 1 == 1) {
         (false, _) => "there is no such entry, so nothing changes".into(),
         (true, false) => "disabled".into(),
-        (true, true) => format!("enabled, for {:#x}..{:#x}", address & !0xFFF, mpu.end_of(number)),
+        (true, true) => format!(
+            "enabled, for {:#x}..{:#x}",
+            address & !0xFFF,
+            mpu.end_of(number)
+        ),
     };
-    let rights = format!("rights {}: kernel {kernel}, user {user}", Attributes::RIGHTS.of(attributes.0));
+    let rights = format!(
+        "rights {}: kernel {kernel}, user {user}",
+        Attributes::RIGHTS.of(attributes.0)
+    );
     let mut lines = vec![
         scene.fact(
             "attributes",
@@ -162,31 +246,51 @@ fn rotation(scene: &Scene, step: &Step) -> Lines {
             behind if 8 - behind <= core.resident_callers => scene.theme.address(" ▒▒▒▒ "),
             _ => scene.theme.dim(" ···· "),
         };
-        [scene.theme.dim(format!("{label:7}"))].into_iter().chain((0..8).map(group)).collect()
+        [scene.theme.dim(format!("{label:7}"))]
+            .into_iter()
+            .chain((0..8).map(group))
+            .collect()
     };
     vec![
         line("before", &scene.moment.before),
         line("after", &scene.moment.after),
-        row![scene.theme.dim("       the 64 registers; ▒ is a caller's frame")],
+        row![
+            scene
+                .theme
+                .dim("       the 64 registers; ▒ is a caller's frame")
+        ],
     ]
 }
 
 pub fn frame(scene: &Scene, frame: &FrameMove, is_spill: bool) -> Drawing {
-    let register =
-        |number: usize| [scene.theme.address(format!("a{number} ")), format!("{:08x}   ", frame.values[number]).into()];
-    let registers = [0..4, 4..8].map(|numbers| numbers.flat_map(register).collect::<Line>()).to_vec();
+    let register = |number: usize| {
+        [
+            scene.theme.address(format!("a{number} ")),
+            format!("{:08x}   ", frame.values[number]).into(),
+        ]
+    };
+    let registers = [0..4, 4..8]
+        .map(|numbers| numbers.flat_map(register).collect::<Line>())
+        .to_vec();
     let (title, story) = if is_spill {
         (
             "Window spill",
             "Seven frames fill the registers. To make room, the oldest goes to the 32 bytes below its callee's stack pointer.",
         )
     } else {
-        ("Window fill", "The caller's frame was spilled, and comes back from the 32 bytes below this stack pointer.")
+        (
+            "Window fill",
+            "The caller's frame was spilled, and comes back from the 32 bytes below this stack pointer.",
+        )
     };
     let remark = "Hardware does this in the dispatch vector. The model does it directly (assumed).";
     drawing(
         format!("{title} at {}", frame.at.address),
-        [registers, scene.prose(Ink::Text, story), scene.remark(remark)],
+        [
+            registers,
+            scene.prose(Ink::Text, story),
+            scene.remark(remark),
+        ],
     )
 }
 
@@ -197,9 +301,19 @@ pub fn stop(scene: &Scene, stop: &Stop) -> Drawing {
         StopReason::Bundle { .. } | StopReason::AtBundle { .. } => {
             "This is no failure. The model reads bundles, and runs only scalar code."
         }
-        StopReason::NotModelled { .. } => "This is no failure. The model will not guess what the instruction does.",
-        StopReason::StepLimit | StopReason::MemoryLimit => "This is no failure; the run is only cut short.",
+        StopReason::NotModelled { .. } => {
+            "This is no failure. The model will not guess what the instruction does."
+        }
+        StopReason::StepLimit | StopReason::MemoryLimit => {
+            "This is no failure; the run is only cut short."
+        }
     };
-    let done = counted(scene.moment.after.core(stop.core).instructions, "instruction");
-    drawing(format!("Core {} stops after {done}", stop.core), [scene.sentence(), scene.remark(remark)])
+    let done = counted(
+        scene.moment.after.core(stop.core).instructions,
+        "instruction",
+    );
+    drawing(
+        format!("Core {} stops after {done}", stop.core),
+        [scene.sentence(), scene.remark(remark)],
+    )
 }

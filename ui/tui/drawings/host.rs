@@ -12,7 +12,10 @@ use strum::VariantArray;
 pub fn stage(scene: &Scene, stage: Stage) -> Drawing {
     let (theme, host) = (scene.theme, &scene.moment.after.host);
     let step = |&step: &StageStep| {
-        let (ink, state) = match step.allocates().map(|allocation| host.allocation(allocation)) {
+        let (ink, state) = match step
+            .allocates()
+            .map(|allocation| host.allocation(allocation))
+        {
             _ if host.stage_failure == Some(step) => (Ink::Error, "FAILED"),
             Some(AllocationState::Freed) => (Ink::Warning, "freed"),
             _ if Some(step) <= host.staged_through => (Ink::Good, "done"),
@@ -28,18 +31,28 @@ pub fn stage(scene: &Scene, stage: Stage) -> Drawing {
         ]
     };
     let outcome = match stage {
-        Stage::Returned(StageReturn::Success) => scene.prose(Ink::Good, "Staging returns 0, with its result set."),
-        Stage::Returned(returned) => scene.prose(Ink::Error, &format!("Staging returns {returned}.")),
+        Stage::Returned(StageReturn::Success) => {
+            scene.prose(Ink::Good, "Staging returns 0, with its result set.")
+        }
+        Stage::Returned(returned) => {
+            scene.prose(Ink::Error, &format!("Staging returns {returned}."))
+        }
         Stage::Done(StageStep::ExtramLookup | StageStep::ExtramAlloc | StageStep::Copy) => {
             scene.remark("The model has no EXTRAM image, so no bytes move.")
         }
         _ => Vec::new(),
     };
-    drawing("Staging: prepare device memory", [StageStep::VARIANTS.iter().map(step).collect(), outcome])
+    drawing(
+        "Staging: prepare device memory",
+        [StageStep::VARIANTS.iter().map(step).collect(), outcome],
+    )
 }
 
 pub fn firmware(scene: &Scene, write: &FirmwareWrite) -> Drawing {
-    let (span, recipe) = (write.to.span(write.payload.size()), scene.timeline().recipe());
+    let (span, recipe) = (
+        write.to.span(write.payload.size()),
+        scene.timeline().recipe(),
+    );
     let file = recipe
         .firmware
         .as_ref()
@@ -49,17 +62,25 @@ pub fn firmware(scene: &Scene, write: &FirmwareWrite) -> Drawing {
         Payload::File { offset, .. } => scene.fact("from", file, format!("offset {offset:#x}")),
         Payload::Zeros(_) => scene.fact("from", "zeros", ""),
     };
-    let is_first_word = write.to.address == recipe.target.dram.base && matches!(write.payload, Payload::File { .. });
+    let is_first_word = write.to.address == recipe.target.dram.base
+        && matches!(write.payload, Payload::File { .. });
     let remark = if is_first_word {
         "DRAM[0] arrives here, with the image, before the core has run at all."
     } else {
         "The cores are stalled. The host writes each one's DRAM first, and then the IRAM that they share."
     };
-    let name = scene.symbols().known_name(span.region.base).unwrap_or_default();
+    let name = scene
+        .symbols()
+        .known_name(span.region.base)
+        .unwrap_or_default();
     drawing(
         "The host writes the firmware",
         [
-            vec![from, scene.fact("to", span, name), scene.fact("size", counted(span.region.size, "byte"), "")],
+            vec![
+                from,
+                scene.fact("to", span, name),
+                scene.fact("size", counted(span.region.size, "byte"), ""),
+            ],
             scene.remark(remark),
         ],
     )
@@ -67,14 +88,25 @@ pub fn firmware(scene: &Scene, write: &FirmwareWrite) -> Drawing {
 
 pub fn release(scene: &Scene, release: Release) -> Drawing {
     let bits = |label: &str, value: u8, ink| {
-        let spaced: String = (0..8).rev().map(|bit| format!(" {}", value >> bit & 1)).collect();
-        row![scene.theme.dim(format!("{label:8}")), scene.theme.paint(ink, spaced), format!("   {value:#04x}")]
+        let spaced: String = (0..8)
+            .rev()
+            .map(|bit| format!(" {}", value >> bit & 1))
+            .collect();
+        row![
+            scene.theme.dim(format!("{label:8}")),
+            scene.theme.paint(ink, spaced),
+            format!("   {value:#04x}")
+        ]
     };
     let after = scene.moment.after.host.run_stall();
     let register = vec![
         row![scene.theme.dim("core     7 6 5 4 3 2 1 0")],
         bits("before", 0xFF, Ink::Text),
-        bits("after", after, if after == 0 { Ink::Changed } else { Ink::Error }),
+        bits(
+            "after",
+            after,
+            if after == 0 { Ink::Changed } else { Ink::Error },
+        ),
     ];
     let offset = Release::REGISTER_OFFSET;
     match release {
@@ -86,11 +118,17 @@ pub fn release(scene: &Scene, release: Release) -> Drawing {
         }
         Release::Held => drawing(
             "Run-stall is held",
-            [register, scene.remark("Injected: no core is released, and the host carries on regardless.")],
+            [
+                register,
+                scene.remark("Injected: no core is released, and the host carries on regardless."),
+            ],
         ),
         Release::Semaphore => {
             let story = "On this target the host does not touch run-stall. The sequencer core releases the others through a semaphore.";
-            drawing("The sequencer releases the cores", [scene.prose(Ink::Text, story)])
+            drawing(
+                "The sequencer releases the cores",
+                [scene.prose(Ink::Text, story)],
+            )
         }
     }
 }
@@ -101,10 +139,16 @@ pub fn claim(scene: &Scene, claim: &Claim) -> Drawing {
         ClaimAction::Read(word) => ("read", format!("{word:#010x}"), None),
         ClaimAction::ReadFailed => ("read", "the read failed".into(), None),
         ClaimAction::Decide(word, verdict) => ("decide", format!("{word:#010x}"), Some(verdict)),
-        ClaimAction::Write(word) => {
-            ("write", format!("{:#010x} → {word:#010x}", Claim::READY), Some(ClaimVerdict::Ready))
-        }
-        ClaimAction::WriteFailed => ("write", "the write failed".into(), Some(ClaimVerdict::Ready)),
+        ClaimAction::Write(word) => (
+            "write",
+            format!("{:#010x} → {word:#010x}", Claim::READY),
+            Some(ClaimVerdict::Ready),
+        ),
+        ClaimAction::WriteFailed => (
+            "write",
+            "the write failed".into(),
+            Some(ClaimVerdict::Ready),
+        ),
     };
     let outcomes = [
         (
@@ -112,21 +156,40 @@ pub fn claim(scene: &Scene, claim: &Claim) -> Drawing {
             format!("{:#010x}", Claim::READY),
             format!("ready: write {:#010x}; status 0", Claim::CLAIMED),
         ),
-        (ClaimVerdict::Taken, format!("{:#010x}", Claim::CLAIMED), "another instance holds it; status 8".into()),
-        (ClaimVerdict::Incompatible, "any other".into(), "the image is incompatible; status 8".into()),
+        (
+            ClaimVerdict::Taken,
+            format!("{:#010x}", Claim::CLAIMED),
+            "another instance holds it; status 8".into(),
+        ),
+        (
+            ClaimVerdict::Incompatible,
+            "any other".into(),
+            "the image is incompatible; status 8".into(),
+        ),
     ];
     let outcome = |(this, word, meaning): (ClaimVerdict, String, String)| {
         if verdict == Some(this) {
-            row![
-                theme.paint(if claim.is_refusal() { Ink::Error } else { Ink::Good }, format!("▶ {word:10}  {meaning}"))
-            ]
+            row![theme.paint(
+                if claim.is_refusal() {
+                    Ink::Error
+                } else {
+                    Ink::Good
+                },
+                format!("▶ {word:10}  {meaning}")
+            )]
         } else {
             row![theme.dim(format!("  {word:10}  {meaning}"))]
         }
     };
-    let boot_state = scene.fact("boot_state", scene.moment.after.host.boot_state(claim.core), "");
+    let boot_state = scene.fact(
+        "boot_state",
+        scene.moment.after.host.boot_state(claim.core),
+        "",
+    );
     let remark = match claim.action {
-        ClaimAction::ReadFailed | ClaimAction::WriteFailed => "The call returns the transport's own status.",
+        ClaimAction::ReadFailed | ClaimAction::WriteFailed => {
+            "The call returns the transport's own status."
+        }
         _ if claim.is_refusal() => "",
         _ => "The ready word is part of the image, so a claim does not prove that the core ran.",
     };
@@ -136,7 +199,10 @@ pub fn claim(scene: &Scene, claim: &Claim) -> Drawing {
         vec![boot_state],
     ]
     .concat();
-    drawing(format!("Claim core {}: {step}", claim.core), [lines, problem::help(scene), scene.remark(remark)])
+    drawing(
+        format!("Claim core {}: {step}", claim.core),
+        [lines, problem::help(scene), scene.remark(remark)],
+    )
 }
 
 pub fn load(scene: &Scene, load: Load) -> Drawing {
@@ -149,7 +215,11 @@ pub fn load(scene: &Scene, load: Load) -> Drawing {
         ]
     };
     match load {
-        Load::Record { image_address, selector, size } => {
+        Load::Record {
+            image_address,
+            selector,
+            size,
+        } => {
             let fields = vec![
                 field(0x00, "opcode", Load::OPCODE.into(), ""),
                 field(0x0C, "action", 1, "load; 2 would unload"),
@@ -163,7 +233,11 @@ pub fn load(scene: &Scene, load: Load) -> Drawing {
         Load::Checked { init, start } => {
             let facts = vec![
                 scene.fact("init", scene.symbols().describe(init), ""),
-                scene.fact("start symbol", scene.symbols().describe(start), "must not be 0"),
+                scene.fact(
+                    "start symbol",
+                    scene.symbols().describe(start),
+                    "must not be 0",
+                ),
             ];
             let ends = scene.timeline().recipe().options.dispatch.is_empty() && start.0 != 0;
             let remark = if ends {
@@ -171,7 +245,10 @@ pub fn load(scene: &Scene, load: Load) -> Drawing {
             } else {
                 ""
             };
-            drawing("The device checks the start symbol", [facts, problem::help(scene), scene.remark(remark)])
+            drawing(
+                "The device checks the start symbol",
+                [facts, problem::help(scene), scene.remark(remark)],
+            )
         }
     }
 }
@@ -188,12 +265,21 @@ pub fn request(scene: &Scene, request: &Request) -> Drawing {
         }
         Task::Kernel { id, table } => vec![
             scene.fact("command", 2, format!("run kernel {id}")),
-            scene.fact("key", format!("{:#010x}", id.key()), "opcode << 24 | spec << 16"),
+            scene.fact(
+                "key",
+                format!("{:#010x}", id.key()),
+                "opcode << 24 | spec << 16",
+            ),
             scene.fact("table", table, counted(table.size / 8, "row")),
         ],
     };
     drawing(
         "The host posts a request",
-        [facts, scene.remark("The real protocol is not published. This mailbox is the model's own (assumed).")],
+        [
+            facts,
+            scene.remark(
+                "The real protocol is not published. This mailbox is the model's own (assumed).",
+            ),
+        ],
     )
 }

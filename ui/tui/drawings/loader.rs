@@ -14,9 +14,16 @@ use ratatui::text::Line;
 /// A window as a bar, with the part that `filled` covers.
 fn window_bar(scene: &Scene, side: Side, window: Region, filled: Region) -> Lines {
     let columns = scene.width.clamp(8, 60) as u64;
-    let column = |offset: u64| (offset * columns).div_ceil(u64::from(window.size).max(1)).min(columns) as usize;
+    let column = |offset: u64| {
+        (offset * columns)
+            .div_ceil(u64::from(window.size).max(1))
+            .min(columns) as usize
+    };
     let lead = u64::from(filled.base - window.base);
-    let (start, end) = (column(lead).min(columns as usize - 1), column(lead + u64::from(filled.size)));
+    let (start, end) = (
+        column(lead).min(columns as usize - 1),
+        column(lead + u64::from(filled.size)),
+    );
     let end = end.max(start + usize::from(filled.size > 0));
     let poison = |count| scene.theme.paint(Ink::Poison, "░".repeat(count));
     let labels = format!(
@@ -26,7 +33,11 @@ fn window_bar(scene: &Scene, side: Side, window: Region, filled: Region) -> Line
         width = (columns as usize).saturating_sub(window.base.to_string().len())
     );
     vec![
-        row![poison(start), scene.side(side, "█".repeat(end - start)), poison(columns as usize - end)],
+        row![
+            poison(start),
+            scene.side(side, "█".repeat(end - start)),
+            poison(columns as usize - end)
+        ],
         row![scene.theme.dim(labels)],
     ]
 }
@@ -38,7 +49,10 @@ pub fn poison(scene: &Scene, side: Side, window: Region) -> Drawing {
     );
     drawing(
         format!("Poison the {side} scratch"),
-        [window_bar(scene, side, window, Region::new(window.base, 0)), scene.prose(Ink::Text, &story)],
+        [
+            window_bar(scene, side, window, Region::new(window.base, 0)),
+            scene.prose(Ink::Text, &story),
+        ],
     )
 }
 
@@ -60,64 +74,131 @@ pub fn validation(scene: &Scene, valid: &Validation) -> Drawing {
     );
     drawing(
         "Validate the program headers",
-        [vec![heading], valid.split.roles().map(header).collect(), scene.remark(&remark)],
+        [
+            vec![heading],
+            valid.split.roles().map(header).collect(),
+            scene.remark(&remark),
+        ],
     )
 }
 
 pub fn placement(scene: &Scene, place: &Placement) -> Drawing {
-    let Placement { side, window, linked_at, alignment, .. } = *place;
+    let Placement {
+        side,
+        window,
+        linked_at,
+        alignment,
+        ..
+    } = *place;
     let facts = vec![
         scene.fact(
             "destination",
             place.destination(),
-            format!("{} up to {alignment}, + ({linked_at} & {})", window.base, alignment.wrapping_sub(1)),
+            format!(
+                "{} up to {alignment}, + ({linked_at} & {})",
+                window.base,
+                alignment.wrapping_sub(1)
+            ),
         ),
-        scene.fact("lead", format!("{:#x}", place.lead()), "bytes of the window before it"),
-        scene.fact("delta", signed(place.delta()), format!("{} - {linked_at}", place.destination())),
-        scene.fact("size", format!("{:#x}", place.size), format!("of the window's {:#x}", window.size)),
+        scene.fact(
+            "lead",
+            format!("{:#x}", place.lead()),
+            "bytes of the window before it",
+        ),
+        scene.fact(
+            "delta",
+            signed(place.delta()),
+            format!("{} - {linked_at}", place.destination()),
+        ),
+        scene.fact(
+            "size",
+            format!("{:#x}", place.size),
+            format!("of the window's {:#x}", window.size),
+        ),
     ];
-    drawing(format!("Place the {side} segment"), [facts, window_bar(scene, side, window, place.filled())])
+    drawing(
+        format!("Place the {side} segment"),
+        [facts, window_bar(scene, side, window, place.filled())],
+    )
 }
 
 fn record_field(scene: &Scene, field: &RecordField) -> Line<'static> {
-    let value = scene.theme.paint(if field.value == 0 { Ink::Dim } else { Ink::Value }, format!("{:08x}", field.value));
-    row![scene.theme.dim(format!("{:02x} ", field.offset)), format!("{:17}", field.name), value]
+    let value = scene.theme.paint(
+        if field.value == 0 {
+            Ink::Dim
+        } else {
+            Ink::Value
+        },
+        format!("{:08x}", field.value),
+    );
+    row![
+        scene.theme.dim(format!("{:02x} ", field.offset)),
+        format!("{:17}", field.name),
+        value
+    ]
 }
 
 fn explained_field(scene: &Scene, field: &RecordField) -> Line<'static> {
-    record_field(scene, field).into_iter().chain([scene.theme.dim(format!("  {}", field.source))]).collect()
+    record_field(scene, field)
+        .into_iter()
+        .chain([scene.theme.dim(format!("  {}", field.source))])
+        .collect()
 }
 
 pub fn descriptor(scene: &Scene, descriptor: &Descriptor) -> Drawing {
     let fields = descriptor.fields();
     let (left, right) = fields.split_at(fields.len().div_ceil(2));
     let pair = |(row, field)| {
-        let second = right.get(row).into_iter().flat_map(|field| record_field(scene, field));
-        record_field(scene, field).into_iter().chain(["    ".into()]).chain(second).collect()
+        let second = right
+            .get(row)
+            .into_iter()
+            .flat_map(|field| record_field(scene, field));
+        record_field(scene, field)
+            .into_iter()
+            .chain(["    ".into()])
+            .chain(second)
+            .collect()
     };
     let lines = if scene.height < fields.len() && scene.width >= 60 && !scene.is_focused {
         left.iter().enumerate().map(pair).collect()
     } else {
-        fields.iter().map(|field| explained_field(scene, field)).collect()
+        fields
+            .iter()
+            .map(|field| explained_field(scene, field))
+            .collect()
     };
     drawing("The loader's descriptor, 0x40 bytes", [lines])
 }
 
 pub fn segment(scene: &Scene, segment: &SegmentWrite) -> Drawing {
-    let (side, filled) = (segment.side, Region::new(segment.to, segment.payload.size()));
+    let (side, filled) = (
+        segment.side,
+        Region::new(segment.to, segment.payload.size()),
+    );
     let (title, from, remark) = match segment.payload {
-        Payload::File { offset, .. } => {
-            ("Copy", format!("file offset {offset:#x}"), "Addresses in these bytes are still link addresses.")
-        }
-        Payload::Zeros(_) => {
-            ("Zero-fill", "nowhere".into(), "p_memsz is larger than p_filesz: this is the library's .bss.")
-        }
+        Payload::File { offset, .. } => (
+            "Copy",
+            format!("file offset {offset:#x}"),
+            "Addresses in these bytes are still link addresses.",
+        ),
+        Payload::Zeros(_) => (
+            "Zero-fill",
+            "nowhere".into(),
+            "p_memsz is larger than p_filesz: this is the library's .bss.",
+        ),
     };
-    let facts = vec![scene.fact("from", from, ""), scene.fact("to", filled, counted(filled.size, "byte"))];
+    let facts = vec![
+        scene.fact("from", from, ""),
+        scene.fact("to", filled, counted(filled.size, "byte")),
+    ];
     let window = scene.timeline().target().window(side);
     drawing(
         format!("{title} the {side} segment"),
-        [facts, window_bar(scene, side, window, filled), scene.remark(remark)],
+        [
+            facts,
+            window_bar(scene, side, window, filled),
+            scene.remark(remark),
+        ],
     )
 }
 
@@ -129,11 +210,18 @@ pub fn transfer(scene: &Scene, transfer: &Transfer) -> Drawing {
         Route::Dma => (format!("DMA: the {part} goes into its window"), 2),
     };
     let mut route = Line::default();
-    for (number, stop) in ["scratch", "image", "device memory", "window"].into_iter().enumerate() {
+    for (number, stop) in ["scratch", "image", "device memory", "window"]
+        .into_iter()
+        .enumerate()
+    {
         let is_here = number == hop || number == hop + 1;
         route.push_span(scene.theme.paint(
             if is_here { Ink::Focus } else { Ink::Dim },
-            if is_here { format!("[{stop}]") } else { stop.into() },
+            if is_here {
+                format!("[{stop}]")
+            } else {
+                stop.into()
+            },
         ));
         route.push_span(if number == hop {
             scene.theme.value(" ━━▶ ")
@@ -142,9 +230,18 @@ pub fn transfer(scene: &Scene, transfer: &Transfer) -> Drawing {
         });
     }
     let mut facts = vec![route, Line::default()];
-    facts.extend(transfer.from.map(|from| scene.fact("from", from.span(size), "")));
+    facts.extend(
+        transfer
+            .from
+            .map(|from| scene.fact("from", from.span(size), "")),
+    );
     facts.push(scene.fact("to", transfer.to.span(size), counted(size, "byte")));
-    let remark = match transfer.cells.iter().filter(|cell| cell.origin == Origin::Poison).count() as u64 {
+    let remark = match transfer
+        .cells
+        .iter()
+        .filter(|cell| cell.origin == Origin::Poison)
+        .count() as u64
+    {
         _ if part == ImagePart::Padding => {
             "The data starts at a multiple of 32. That the gap holds zeros is assumed.".into()
         }
@@ -159,6 +256,16 @@ pub fn transfer(scene: &Scene, transfer: &Transfer) -> Drawing {
 }
 
 pub fn header(scene: &Scene, header: &Header) -> Drawing {
-    let title = format!("The UCPL header; the image has {}", counted(header.image_size(), "byte"));
-    drawing(title, [header.fields().iter().map(|field| explained_field(scene, field)).collect()])
+    let title = format!(
+        "The UCPL header; the image has {}",
+        counted(header.image_size(), "byte")
+    );
+    drawing(
+        title,
+        [header
+            .fields()
+            .iter()
+            .map(|field| explained_field(scene, field))
+            .collect()],
+    )
 }

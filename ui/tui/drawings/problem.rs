@@ -9,35 +9,63 @@ use q7dbg::model::event::{Event, Fault, Finding, Rejection, Severity};
 
 fn capitalised(text: &str) -> String {
     let mut letters = text.chars();
-    letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters).chain(['.']).collect()
+    letters
+        .next()
+        .map(|first| first.to_ascii_uppercase())
+        .into_iter()
+        .chain(letters)
+        .chain(['.'])
+        .collect()
 }
 
 /// The log lines and the advice for the current event.
 pub fn help(scene: &Scene) -> Lines {
     let event = &scene.moment.event;
-    let logged =
-        event.log_lines().into_iter().flat_map(|line| scene.prose(Ink::Comment, &format!("The runtime logs: {line}")));
-    let advice = event.advice().map(|advice| scene.prose(Ink::Good, &format!("What to try: {advice}")));
+    let logged = event
+        .log_lines()
+        .into_iter()
+        .flat_map(|line| scene.prose(Ink::Comment, &format!("The runtime logs: {line}")));
+    let advice = event
+        .advice()
+        .map(|advice| scene.prose(Ink::Good, &format!("What to try: {advice}")));
     let offer = scene.remedy.map(|remedy| {
-        scene.prose(Ink::Focus, &format!("Press {} to run it again {remedy}.", scene.keymap.label(Action::Remedy)))
+        scene.prose(
+            Ink::Focus,
+            &format!(
+                "Press {} to run it again {remedy}.",
+                scene.keymap.label(Action::Remedy)
+            ),
+        )
     });
-    logged.chain(advice.into_iter().chain(offer).flatten()).collect()
+    logged
+        .chain(advice.into_iter().chain(offer).flatten())
+        .collect()
 }
 
 /// The RELA entry behind the problem, if there is one.
 fn entry(scene: &Scene) -> Lines {
-    let found = scene
-        .moment
-        .relocation
-        .iter()
-        .find_map(|event| if let Event::Reloc(rela) = &**event { Some(rela) } else { None });
-    found.map(|rela| relocation::entry_fields(scene, rela)).unwrap_or_default()
+    let found = scene.moment.relocation.iter().find_map(|event| {
+        if let Event::Reloc(rela) = &**event {
+            Some(rela)
+        } else {
+            None
+        }
+    });
+    found
+        .map(|rela| relocation::entry_fields(scene, rela))
+        .unwrap_or_default()
 }
 
 pub fn finding(scene: &Scene, finding: &Finding) -> Drawing {
     let (code, is_error) = (finding.code(), finding.code().severity() == Severity::Error);
-    let message = scene.prose(if is_error { Ink::Error } else { Ink::Warning }, &capitalised(&finding.message()));
-    drawing(format!("{}: {code}", if is_error { "Error" } else { "Warning" }), [message, help(scene), entry(scene)])
+    let message = scene.prose(
+        if is_error { Ink::Error } else { Ink::Warning },
+        &capitalised(&finding.message()),
+    );
+    drawing(
+        format!("{}: {code}", if is_error { "Error" } else { "Warning" }),
+        [message, help(scene), entry(scene)],
+    )
 }
 
 pub fn status(scene: &Scene, rejection: &Rejection) -> Drawing {
@@ -47,19 +75,37 @@ pub fn status(scene: &Scene, rejection: &Rejection) -> Drawing {
         Vec::new()
     };
     let title = format!("The loader gives up with status {}", rejection.status());
-    drawing(title, [scene.prose(Ink::Error, &capitalised(&rejection.cause())), silence, help(scene), entry(scene)])
+    drawing(
+        title,
+        [
+            scene.prose(Ink::Error, &capitalised(&rejection.cause())),
+            silence,
+            help(scene),
+            entry(scene),
+        ],
+    )
 }
 
 pub fn fault(scene: &Scene, fault: &Fault) -> Drawing {
     let (symbols, code) = (scene.symbols(), fault.cause.exccause());
-    let instruction = fault.code.map_or(String::new(), |code| code.text(fault.pc, symbols));
+    let instruction = fault
+        .code
+        .map_or(String::new(), |code| code.text(fault.pc, symbols));
     let facts = vec![
         scene.fact("EPC", symbols.describe(fault.pc), instruction),
-        scene.fact("EXCCAUSE", format!("{code:#05x}"), Special::Exccause.decoded(code)),
+        scene.fact(
+            "EXCCAUSE",
+            format!("{code:#05x}"),
+            Special::Exccause.decoded(code),
+        ),
         scene.fact("EXCVADDR", fault.address, ""),
     ];
     drawing(
         format!("Core {} faults", fault.core),
-        [scene.prose(Ink::Error, &capitalised(&fault.explanation())), help(scene), facts],
+        [
+            scene.prose(Ink::Error, &capitalised(&fault.explanation())),
+            help(scene),
+            facts,
+        ],
     )
 }

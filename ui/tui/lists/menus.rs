@@ -13,8 +13,14 @@ use q7dbg::text::counted;
 
 pub fn menu() -> List {
     let welcome = "A time-travel debugger for the microcode loader and the boot of the AWS Neuron GPSIMD core. New here? Start with the first walkthrough.";
-    let mut items = vec![Item::new("", welcome).inked(Ink::Dim), Item::gap(), Item::heading("Walkthroughs")];
-    let item = |name: &str, text: &str, launch| Item::new(format!(" {name:18}"), text).choosing(Choice::Launch(launch));
+    let mut items = vec![
+        Item::new("", welcome).inked(Ink::Dim),
+        Item::gap(),
+        Item::heading("Walkthroughs"),
+    ];
+    let item = |name: &str, text: &str, launch| {
+        Item::new(format!(" {name:18}"), text).choosing(Choice::Launch(launch))
+    };
     items.extend(
         tour::catalogue()
             .into_iter()
@@ -22,7 +28,11 @@ pub fn menu() -> List {
             .map(|entry| item(entry.name, &entry.title, Launch::Walkthrough(entry.name))),
     );
     items.extend([Item::gap(), Item::heading("Samples")]);
-    items.extend(samples::ALL.iter().map(|sample| item(sample.name, sample.summary(), Launch::Sample(sample))));
+    items.extend(
+        samples::ALL
+            .iter()
+            .map(|sample| item(sample.name, sample.summary(), Launch::Sample(sample))),
+    );
     List::new("q7dbg", Subject::Choices, items)
 }
 
@@ -31,7 +41,10 @@ pub fn blob_picker(library: &Input) -> Result<List> {
     let item = |(number, blob): (usize, &Embedded)| {
         let mut facts = vec![counted(blob.bytes.len() as u64, "byte")];
         if let Ok(elf) = Elf::parse(blob.bytes) {
-            facts.extend(Blob::lenient(&elf).map(|blob| counted(blob.relocations().len() as u64, "relocation")));
+            facts.extend(
+                Blob::lenient(&elf)
+                    .map(|blob| counted(blob.relocations().len() as u64, "relocation")),
+            );
             facts.push(counted(elf.kernels().len() as u64, "kernel"));
         }
         facts.extend(
@@ -40,9 +53,20 @@ pub fn blob_picker(library: &Input) -> Result<List> {
                 .position(|earlier| earlier.bytes == blob.bytes)
                 .map(|first| format!("same as blob {first}")),
         );
-        Item::new(format!(" {number:3}  at {:<#9x} ", blob.offset), facts.join(", "))
-            .choosing(Choice::Launch(Launch::Blob(number)))
+        Item::new(
+            format!(" {number:3}  at {:<#9x} ", blob.offset),
+            facts.join(", "),
+        )
+        .choosing(Choice::Launch(Launch::Blob(number)))
     };
-    let title = format!("{} holds {}", library.name, counted(blobs.len() as u64, "blob"));
-    Ok(List::new(title, Subject::Choices, blobs.iter().enumerate().map(item).collect()))
+    let title = format!(
+        "{} holds {}",
+        library.name,
+        counted(blobs.len() as u64, "blob")
+    );
+    Ok(List::new(
+        title,
+        Subject::Choices,
+        blobs.iter().enumerate().map(item).collect(),
+    ))
 }

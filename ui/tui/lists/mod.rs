@@ -12,7 +12,9 @@ pub use bundle::item_explanation;
 pub use code::{callers, referrers, symbols};
 pub use elf::{elf_view, files_view};
 pub use menus::{blob_picker, menu};
-pub use reference::{event_explanation, explanation, glossary, help, short_help, special_register, term, terms};
+pub use reference::{
+    event_explanation, explanation, glossary, help, short_help, special_register, term, terms,
+};
 
 use super::action::Action;
 use super::keymap::Key;
@@ -75,7 +77,13 @@ pub struct Item {
 
 impl Item {
     pub fn new(head: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { head: head.into(), text: text.into(), ink: Ink::Text, inks: Vec::new(), choice: None }
+        Self {
+            head: head.into(),
+            text: text.into(),
+            ink: Ink::Text,
+            inks: Vec::new(),
+            choice: None,
+        }
     }
 
     fn drawn(head: impl Into<String>, parts: impl IntoIterator<Item = (Ink, String)>) -> Self {
@@ -100,7 +108,10 @@ impl Item {
     }
 
     fn choosing(self, choice: Choice) -> Self {
-        Self { choice: Some(choice), ..self }
+        Self {
+            choice: Some(choice),
+            ..self
+        }
     }
 
     /// The head is ASCII or drawing characters, so its length in characters is its width.
@@ -108,28 +119,48 @@ impl Item {
         if !self.inks.is_empty() {
             return vec![self.text.clone()];
         }
-        let lines = panes::wrap(&self.text, width.saturating_sub(self.head.chars().count()).max(8));
+        let lines = panes::wrap(
+            &self.text,
+            width.saturating_sub(self.head.chars().count()).max(8),
+        );
         lines.into_iter().map(|line| line.into_owned()).collect()
     }
 
     fn lines(&self, width: usize, is_selected: bool, theme: &Theme) -> Lines {
         let indent = self.head.chars().count();
-        let line =
-            |(number, text): (usize, String)| {
-                let head = if number == 0 { self.head.clone() } else { " ".repeat(indent) };
-                if is_selected {
-                    row![theme.paint(
-                        Ink::Selection,
-                        format!("{}{:width$}", if number == 0 { '▶' } else { ' ' }, head + &text)
-                    )]
-                } else if self.inks.is_empty() {
-                    row![" ", theme.address(head), theme.paint(self.ink, text)]
-                } else {
-                    let letters = text.chars().zip(&self.inks).map(|(letter, &ink)| theme.paint(ink, letter));
-                    [" ".into(), theme.address(head)].into_iter().chain(letters).collect()
-                }
+        let line = |(number, text): (usize, String)| {
+            let head = if number == 0 {
+                self.head.clone()
+            } else {
+                " ".repeat(indent)
             };
-        self.wrapped(width).into_iter().enumerate().map(line).collect()
+            if is_selected {
+                row![theme.paint(
+                    Ink::Selection,
+                    format!(
+                        "{}{:width$}",
+                        if number == 0 { '▶' } else { ' ' },
+                        head + &text
+                    )
+                )]
+            } else if self.inks.is_empty() {
+                row![" ", theme.address(head), theme.paint(self.ink, text)]
+            } else {
+                let letters = text
+                    .chars()
+                    .zip(&self.inks)
+                    .map(|(letter, &ink)| theme.paint(ink, letter));
+                [" ".into(), theme.address(head)]
+                    .into_iter()
+                    .chain(letters)
+                    .collect()
+            }
+        };
+        self.wrapped(width)
+            .into_iter()
+            .enumerate()
+            .map(line)
+            .collect()
     }
 }
 
@@ -157,11 +188,22 @@ impl Subject {
     pub fn hints(self) -> &'static [Hint] {
         use Action::*;
         match self {
-            Self::Breakpoints | Self::Bookmarks => {
-                &[(&[Up, Down], "choose"), (&[Confirm], "go there"), (&[Delete], "delete"), (&[Close], "close")]
-            }
-            Self::Reading => &[(&[Up, Down], "scroll"), (&[PageUp, PageDown], "page"), (&[Close], "close")],
-            Self::Choices | Self::Filtered => &[(&[Up, Down], "choose"), (&[Confirm], "go there"), (&[Close], "close")],
+            Self::Breakpoints | Self::Bookmarks => &[
+                (&[Up, Down], "choose"),
+                (&[Confirm], "go there"),
+                (&[Delete], "delete"),
+                (&[Close], "close"),
+            ],
+            Self::Reading => &[
+                (&[Up, Down], "scroll"),
+                (&[PageUp, PageDown], "page"),
+                (&[Close], "close"),
+            ],
+            Self::Choices | Self::Filtered => &[
+                (&[Up, Down], "choose"),
+                (&[Confirm], "go there"),
+                (&[Close], "close"),
+            ],
         }
     }
 }
@@ -187,12 +229,18 @@ impl List {
     }
 
     fn new(title: impl Into<String>, subject: Subject, items: Vec<Item>) -> Self {
-        Self::lazy(title, subject, items.len(), move |number| items[number].clone())
+        Self::lazy(title, subject, items.len(), move |number| {
+            items[number].clone()
+        })
     }
 
     fn filtered(filter: Filter) -> Self {
         let list = (filter.narrow)(&filter.typed);
-        Self { subject: Subject::Filtered, filter: Some(filter), ..list }
+        Self {
+            subject: Subject::Filtered,
+            filter: Some(filter),
+            ..list
+        }
     }
 
     /// Says whether the list has a filter, and the key was for that.
@@ -211,7 +259,9 @@ impl List {
     }
 
     fn edit_filter(&mut self, edit: impl FnOnce(&mut String)) -> bool {
-        let Some(mut filter) = self.filter.take() else { return false };
+        let Some(mut filter) = self.filter.take() else {
+            return false;
+        };
         edit(&mut filter.typed);
         *self = Self::filtered(filter);
         true
@@ -236,9 +286,17 @@ impl List {
         let can_be_picked = |&number: &usize| (self.item)(number).choice.is_some();
         let (below, above) = (
             (number..self.count).take(NEAR).find(can_be_picked),
-            (0..=number).rev().take(NEAR.min(self.count)).find(can_be_picked),
+            (0..=number)
+                .rev()
+                .take(NEAR.min(self.count))
+                .find(can_be_picked),
         );
-        self.selected = if downwards { below.or(above) } else { above.or(below) }.unwrap_or(number);
+        self.selected = if downwards {
+            below.or(above)
+        } else {
+            above.or(below)
+        }
+        .unwrap_or(number);
         self.top = self.top.min(number);
     }
 
@@ -253,7 +311,9 @@ impl List {
     pub fn perform(&mut self, action: Action) -> Option<Choice> {
         let page = self.drawn.len().saturating_sub(1).max(1) as isize;
         self.move_by(match action {
-            Action::Confirm => return (self.selected < self.count).then(|| (self.item)(self.selected).choice)?,
+            Action::Confirm => {
+                return (self.selected < self.count).then(|| (self.item)(self.selected).choice)?;
+            }
             Action::Up => -1,
             Action::Down => 1,
             Action::PageUp => -page,
@@ -272,9 +332,13 @@ impl List {
             MouseEventKind::ScrollUp => self.perform(Action::Up),
             MouseEventKind::ScrollDown => self.perform(Action::Down),
             MouseEventKind::Down(MouseButton::Left) => {
-                let &(_, number) =
-                    self.drawn.iter().find(|(area, _)| area.contains(Position::new(mouse.column, mouse.row)))?;
-                (self.item)(number).choice.inspect(|_| self.selected = number)
+                let &(_, number) = self
+                    .drawn
+                    .iter()
+                    .find(|(area, _)| area.contains(Position::new(mouse.column, mouse.row)))?;
+                (self.item)(number)
+                    .choice
+                    .inspect(|_| self.selected = number)
             }
             _ => None,
         }
@@ -291,17 +355,33 @@ impl List {
             return u16::MAX;
         }
         2 + (0..self.count.min(200))
-            .map(|number| (self.item)(number).wrapped(Self::text_width(width)).len().min(200) as u16)
+            .map(|number| {
+                (self.item)(number)
+                    .wrapped(Self::text_width(width))
+                    .len()
+                    .min(200) as u16
+            })
             .sum::<u16>()
     }
 
     /// In the middle of `area`, and no larger than it needs.
     pub fn draw_over(&mut self, area: Rect, buffer: &mut Buffer, theme: &Theme) {
-        let [across] = Layout::horizontal([Constraint::Max(WIDTH)]).flex(Flex::Center).areas(area);
-        let [over] = Layout::vertical([Constraint::Max(self.height(across.width).min(area.height))])
+        let [across] = Layout::horizontal([Constraint::Max(WIDTH)])
             .flex(Flex::Center)
-            .areas(across);
-        panes::clear(Rect { x: area.x, width: area.width, ..over }, buffer, theme);
+            .areas(area);
+        let [over] =
+            Layout::vertical([Constraint::Max(self.height(across.width).min(area.height))])
+                .flex(Flex::Center)
+                .areas(across);
+        panes::clear(
+            Rect {
+                x: area.x,
+                width: area.width,
+                ..over
+            },
+            buffer,
+            theme,
+        );
         self.draw(over, buffer, theme);
     }
 
@@ -311,9 +391,15 @@ impl List {
         let top_for = |last: usize| {
             let mut room = usize::from(inner.height);
             let fits = |&number: &usize| {
-                room.checked_sub((self.item)(number).wrapped(width).len()).map(|left| room = left).is_some()
+                room.checked_sub((self.item)(number).wrapped(width).len())
+                    .map(|left| room = left)
+                    .is_some()
             };
-            (0..(last + 1).min(self.count)).rev().take_while(fits).last().unwrap_or(last)
+            (0..(last + 1).min(self.count))
+                .rev()
+                .take_while(fits)
+                .last()
+                .unwrap_or(last)
         };
         self.top = match self.subject {
             Subject::Reading => self.top.min(top_for(self.count.saturating_sub(1))),
@@ -329,21 +415,39 @@ impl List {
             let item = (self.item)(number);
             let own = item.lines(
                 width,
-                number == self.selected && self.subject != Subject::Reading && item.choice.is_some(),
+                number == self.selected
+                    && self.subject != Subject::Reading
+                    && item.choice.is_some(),
                 theme,
             );
             self.drawn.push((
-                Rect { y: inner.y + lines.len() as u16, height: own.len() as u16, ..inner }.intersection(inner),
+                Rect {
+                    y: inner.y + lines.len() as u16,
+                    height: own.len() as u16,
+                    ..inner
+                }
+                .intersection(inner),
                 number,
             ));
             lines.extend(own);
         }
-        let has_more = self.top + self.drawn.len() < self.count || lines.len() > inner.height.into();
-        let block = Block::bordered().border_type(BorderType::Rounded).border_style(theme.style(Ink::Focus));
+        let has_more =
+            self.top + self.drawn.len() < self.count || lines.len() > inner.height.into();
+        let block = Block::bordered()
+            .border_type(BorderType::Rounded)
+            .border_style(theme.style(Ink::Focus));
         let mut title = row![" ", theme.paint(Ink::Focus, &self.title), " "];
         if let Some(Filter { typed, .. }) = &self.filter {
-            let hint = if typed.is_empty() { " type part of a name, or an address " } else { " " };
-            title.extend([theme.value(typed), theme.paint(Ink::Selection, "_"), theme.dim(hint)]);
+            let hint = if typed.is_empty() {
+                " type part of a name, or an address "
+            } else {
+                " "
+            };
+            title.extend([
+                theme.value(typed),
+                theme.paint(Ink::Selection, "_"),
+                theme.dim(hint),
+            ]);
         }
         let block = block.title(title);
         block

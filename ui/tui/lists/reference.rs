@@ -14,15 +14,39 @@ use q7dbg::model::Register;
 use q7dbg::text;
 
 const QUERIES: [(&str, &str); 9] = [
-    ("splice", "a kind, phase, finding, format, register or symbol"),
-    ("pc:main  in:main", "an instruction there, or anywhere in the function"),
-    ("write:0x80000:4", "a write to those bytes; read: is the same for loads"),
-    ("reg:a2  op:wptlb", "a write of that register; that instruction"),
-    ("type:5  reloc:12", "RELA entries of a type; all events of one entry"),
+    (
+        "splice",
+        "a kind, phase, finding, format, register or symbol",
+    ),
+    (
+        "pc:main  in:main",
+        "an instruction there, or anywhere in the function",
+    ),
+    (
+        "write:0x80000:4",
+        "a write to those bytes; read: is the same for loads",
+    ),
+    (
+        "reg:a2  op:wptlb",
+        "a write of that register; that instruction",
+    ),
+    (
+        "type:5  reloc:12",
+        "RELA entries of a type; all events of one entry",
+    ),
     ("format:N2", "also word, straddling, scalar and bundle"),
-    ("core:0  value:7", "only for that core; only with that value"),
-    ("error  warning", "whatever fails the run; what is only suspect"),
-    ("or  not  \"text\"", "alternatives; the opposite; words in the sentence"),
+    (
+        "core:0  value:7",
+        "only for that core; only with that value",
+    ),
+    (
+        "error  warning",
+        "whatever fails the run; what is only suspect",
+    ),
+    (
+        "or  not  \"text\"",
+        "alternatives; the opposite; words in the sentence",
+    ),
 ];
 
 fn row(keys: &str, meaning: &str) -> Item {
@@ -31,8 +55,21 @@ fn row(keys: &str, meaning: &str) -> Item {
 
 /// Of a screen that has only some of the actions.
 pub fn short_help(keymap: &Keymap, actions: &[(Action, &str)]) -> List {
-    let keys = |action| keymap.keys(action).map(|key| key.to_string()).collect::<Vec<_>>().join("  ");
-    List::new("Help", Subject::Reading, actions.iter().map(|&(action, meaning)| row(&keys(action), meaning)).collect())
+    let keys = |action| {
+        keymap
+            .keys(action)
+            .map(|key| key.to_string())
+            .collect::<Vec<_>>()
+            .join("  ")
+    };
+    List::new(
+        "Help",
+        Subject::Reading,
+        actions
+            .iter()
+            .map(|&(action, meaning)| row(&keys(action), meaning))
+            .collect(),
+    )
 }
 
 pub fn help(keymap: &Keymap) -> List {
@@ -40,8 +77,18 @@ pub fn help(keymap: &Keymap) -> List {
     for group in TABLE.chunk_by(|one, next| one.group == next.group) {
         items.push(Item::heading(group[0].group));
         for entry in group {
-            let keys: Vec<_> = keymap.keys(entry.action).map(|key| key.to_string()).collect();
-            items.push(row(&keys.join(if entry.action == Action::PickCore { " " } else { "  " }), entry.help));
+            let keys: Vec<_> = keymap
+                .keys(entry.action)
+                .map(|key| key.to_string())
+                .collect();
+            items.push(row(
+                &keys.join(if entry.action == Action::PickCore {
+                    " "
+                } else {
+                    "  "
+                }),
+                entry.help,
+            ));
         }
         items.push(Item::gap());
     }
@@ -62,7 +109,11 @@ pub fn help(keymap: &Keymap) -> List {
 }
 
 fn graded(term: &Term) -> [Item; 3] {
-    [Item::heading(format!("{} ({})", term.name, term.grade)), Item::new("", &term.text), Item::gap()]
+    [
+        Item::heading(format!("{} ({})", term.name, term.grade)),
+        Item::new("", &term.text),
+        Item::gap(),
+    ]
 }
 
 /// `lead`, then the terms in full, what their grades mean, and the terms that they refer to.
@@ -70,18 +121,33 @@ pub fn explanation(lead: Vec<Item>, terms: &[&'static Term]) -> List {
     let mut items = lead;
     items.extend(terms.iter().flat_map(|term| graded(term)));
     let mut related: Vec<&Term> = Vec::new();
-    for term in terms.iter().flat_map(|term| &term.see).filter_map(|name| glossary::find(name)) {
-        related.extend(Some(term).filter(|term| !related.iter().chain(terms).any(|known| known.name == term.name)));
+    for term in terms
+        .iter()
+        .flat_map(|term| &term.see)
+        .filter_map(|name| glossary::find(name))
+    {
+        related.extend(Some(term).filter(|term| {
+            !related
+                .iter()
+                .chain(terms)
+                .any(|known| known.name == term.name)
+        }));
     }
     let mut grades: Vec<Grade> = terms.iter().map(|term| term.grade).collect();
     grades.sort();
     grades.dedup();
-    items.extend(
-        grades.into_iter().map(|grade| Item::new("", format!("What is {grade} {}.", grade.meaning())).inked(Ink::Dim)),
-    );
+    items.extend(grades.into_iter().map(|grade| {
+        Item::new("", format!("What is {grade} {}.", grade.meaning())).inked(Ink::Dim)
+    }));
     if !related.is_empty() {
         let names: Vec<_> = related.iter().map(|term| term.name.as_str()).collect();
-        items.push(Item::new("", format!("See also, with :explain: {}.", names.join(", "))).inked(Ink::Dim));
+        items.push(
+            Item::new(
+                "",
+                format!("See also, with :explain: {}.", names.join(", ")),
+            )
+            .inked(Ink::Dim),
+        );
     }
     List::new("Explanation", Subject::Reading, items)
 }
@@ -92,8 +158,13 @@ pub fn special_register(special: Special, value: Option<u32>) -> Vec<Item> {
         Item::new("", format!("A special register: {}.", special.purpose())),
     ];
     for field in special.fields() {
-        let held = value.map_or(String::new(), |value| format!(" = {} {}", field.of(value), field.meaning(value)));
-        items.push(Item::new(format!("{:>7}  ", field.position()), format!("{}{held}", field.name)));
+        let held = value.map_or(String::new(), |value| {
+            format!(" = {} {}", field.of(value), field.meaning(value))
+        });
+        items.push(Item::new(
+            format!("{:>7}  ", field.position()),
+            format!("{}{held}", field.name),
+        ));
     }
     [items, vec![Item::gap()]].concat()
 }
@@ -104,29 +175,46 @@ pub fn term(name: &str) -> Result<List> {
         let hint = text::suggestion(name, glossary::terms().iter().map(|term| &term.name));
         return Err(eyre!("the glossary has no `{name}`{hint}"));
     }
-    Ok(explanation(special.map(|special| special_register(special, None)).unwrap_or_default(), term.as_slice()))
+    Ok(explanation(
+        special
+            .map(|special| special_register(special, None))
+            .unwrap_or_default(),
+        term.as_slice(),
+    ))
 }
 
 pub fn glossary() -> List {
     let mut terms: Vec<_> = glossary::terms().iter().collect();
     terms.sort_by_key(|term| term.name.to_lowercase());
     let item = |term: &'static Term| {
-        Item::new(format!(" {:22}", term.name), term.text.split(". ").next().unwrap_or_default())
-            .choosing(Choice::Term(term))
+        Item::new(
+            format!(" {:22}", term.name),
+            term.text.split(". ").next().unwrap_or_default(),
+        )
+        .choosing(Choice::Term(term))
     };
-    List::new("Glossary", Subject::Choices, terms.into_iter().map(item).collect())
+    List::new(
+        "Glossary",
+        Subject::Choices,
+        terms.into_iter().map(item).collect(),
+    )
 }
 
 /// [`explanation`] of those `words` that the glossary has.
 pub fn terms(lead: Vec<Item>, words: &[impl AsRef<str>]) -> List {
-    let mut terms: Vec<_> = words.iter().filter_map(|word| glossary::find(word.as_ref())).collect();
+    let mut terms: Vec<_> = words
+        .iter()
+        .filter_map(|word| glossary::find(word.as_ref()))
+        .collect();
     terms.dedup_by_key(|term| &term.name);
     explanation(lead, &terms)
 }
 
 /// Of the event at the cursor.
 pub fn event_explanation(debugger: &Debugger) -> List {
-    let Ok(moment) = debugger.moment() else { return glossary() };
+    let Ok(moment) = debugger.moment() else {
+        return glossary();
+    };
     if let Some((pc, bundle)) = moment.bundle() {
         return super::bundle::of_bundle(&bundle, pc, &moment.symbols);
     }

@@ -21,8 +21,11 @@ pub type Hint = (&'static [Action], &'static str);
 pub fn title(session: &Session, theme: &Theme, area: Rect, buffer: &mut Buffer) {
     let timeline = session.debugger.timeline();
     let outcome = Outcome::of(timeline);
-    let mut right =
-        row![theme.dim("  event "), theme.value(session.debugger.cursor()), theme.dim(format!("/{}", timeline.last()))];
+    let mut right = row![
+        theme.dim("  event "),
+        theme.value(session.debugger.cursor()),
+        theme.dim(format!("/{}", timeline.last()))
+    ];
     let mut add = |ink, text: String| right.extend(["  ".into(), theme.paint(ink, text)]);
     if let Ok(moment) = session.debugger.moment() {
         add(Ink::Text, moment.after.phase.to_string());
@@ -35,7 +38,14 @@ pub fn title(session: &Session, theme: &Theme, area: Rect, buffer: &mut Buffer) 
         (_, Ending::Interrupted) => add(Ink::Warning, "interrupted".into()),
         (_, Ending::Complete) => {}
     }
-    add(if outcome.failures > 0 { Ink::Error } else { Ink::Good }, counted(outcome.failures, "error"));
+    add(
+        if outcome.failures > 0 {
+            Ink::Error
+        } else {
+            Ink::Good
+        },
+        counted(outcome.failures, "error"),
+    );
     if outcome.warnings > 0 {
         add(Ink::Warning, counted(outcome.warnings, "warning"));
     }
@@ -47,9 +57,31 @@ pub fn title(session: &Session, theme: &Theme, area: Rect, buffer: &mut Buffer) 
     let name = row![theme.paint(Ink::Focus, " q7dbg  "), theme.value(subject)];
     let target = row!["  ", theme.dim(&timeline.target().name)];
     let name_width = (name.width() as u16).min(left_width.saturating_sub(target.width() as u16));
-    put(&[name], Rect { width: name_width, ..area }, buffer);
-    put(&[target], Rect { x: area.x + name_width, width: left_width - name_width, ..area }, buffer);
-    right.render(Rect { x: area.x + left_width, width: area.width - left_width, ..area }, buffer);
+    put(
+        &[name],
+        Rect {
+            width: name_width,
+            ..area
+        },
+        buffer,
+    );
+    put(
+        &[target],
+        Rect {
+            x: area.x + name_width,
+            width: left_width - name_width,
+            ..area
+        },
+        buffer,
+    );
+    right.render(
+        Rect {
+            x: area.x + left_width,
+            width: area.width - left_width,
+            ..area
+        },
+        buffer,
+    );
 }
 
 impl Session {
@@ -59,9 +91,21 @@ impl Session {
             return list.subject.hints().to_vec();
         }
         let remedy = self.remedy().map(|remedy| -> Hint {
-            (&[Action::Remedy], if remedy == Remedy::AsFirmware { "boot it" } else { "try generic" })
+            (
+                &[Action::Remedy],
+                if remedy == Remedy::AsFirmware {
+                    "boot it"
+                } else {
+                    "try generic"
+                },
+            )
         });
-        [remedy.as_slice(), self.usual_hints(), &[(&[Action::Help], "help"), (&[Action::Quit], "quit")]].concat()
+        [
+            remedy.as_slice(),
+            self.usual_hints(),
+            &[(&[Action::Help], "help"), (&[Action::Quit], "quit")],
+        ]
+        .concat()
     }
 
     fn usual_hints(&self) -> &'static [Hint] {
@@ -109,9 +153,20 @@ impl Session {
 
 pub fn keys(hints: &[Hint], settings: &Settings, area: Rect, buffer: &mut Buffer) {
     let hint = |(actions, meaning): &Hint| {
-        let keys: Vec<_> = actions.iter().map(|&action| settings.keymap.label(action)).collect();
-        let joint = if keys.iter().all(|key| !key.is_ascii()) { "" } else { " " };
-        row![" ", settings.theme.paint(Ink::Focus, keys.join(joint)), settings.theme.dim(format!(" {meaning} "))]
+        let keys: Vec<_> = actions
+            .iter()
+            .map(|&action| settings.keymap.label(action))
+            .collect();
+        let joint = if keys.iter().all(|key| !key.is_ascii()) {
+            ""
+        } else {
+            " "
+        };
+        row![
+            " ",
+            settings.theme.paint(Ink::Focus, keys.join(joint)),
+            settings.theme.dim(format!(" {meaning} "))
+        ]
     };
     let mut shown: Vec<Line> = hints.iter().map(hint).collect();
     while shown.len() > 2 && shown.iter().map(Line::width).sum::<usize>() > area.width.into() {
@@ -122,16 +177,42 @@ pub fn keys(hints: &[Hint], settings: &Settings, area: Rect, buffer: &mut Buffer
 
 /// Takes as many rows at the bottom of the screen as it needs.
 pub fn notice(notice: &Notice, theme: &Theme, buffer: &mut Buffer) {
-    let lines = prose(theme, notice.ink, &notice.text, buffer.area.width.saturating_sub(2).into());
+    let lines = prose(
+        theme,
+        notice.ink,
+        &notice.text,
+        buffer.area.width.saturating_sub(2).into(),
+    );
     let height = (lines.len() as u16).min(buffer.area.height.div_ceil(2));
-    let area = Rect { y: buffer.area.bottom() - height, height, ..buffer.area };
+    let area = Rect {
+        y: buffer.area.bottom() - height,
+        height,
+        ..buffer.area
+    };
     clear(area, buffer, theme);
-    put(&lines, Rect { x: area.x + 1, ..area }, buffer);
+    put(
+        &lines,
+        Rect {
+            x: area.x + 1,
+            ..area
+        },
+        buffer,
+    );
 }
 
-pub fn progress(label: &str, position: u64, count: u64, settings: &Settings, area: Rect, buffer: &mut Buffer) {
+pub fn progress(
+    label: &str,
+    position: u64,
+    count: u64,
+    settings: &Settings,
+    area: Rect,
+    buffer: &mut Buffer,
+) {
     const WIDTH: u64 = 20;
-    let (theme, filled) = (&settings.theme, (position * WIDTH / count.max(1)).min(WIDTH) as usize);
+    let (theme, filled) = (
+        &settings.theme,
+        (position * WIDTH / count.max(1)).min(WIDTH) as usize,
+    );
     let bar = "█".repeat(filled) + &"░".repeat(WIDTH as usize - filled);
     let cancel = format!("  {} cancels", settings.keymap.label(Action::Close));
     clear(area, buffer, theme);

@@ -80,8 +80,17 @@ pub struct Content {
 impl Content {
     /// Its targets on the screen, once its lines are drawn in `area`.
     pub fn targets_in(&self, area: Rect) -> impl Iterator<Item = (Rect, Target)> {
-        let place = move |part: Rect| Rect { x: area.x + part.x, y: area.y + part.y, ..part }.intersection(area);
-        self.targets.iter().map(move |&(part, target)| (place(part), target))
+        let place = move |part: Rect| {
+            Rect {
+                x: area.x + part.x,
+                y: area.y + part.y,
+                ..part
+            }
+            .intersection(area)
+        };
+        self.targets
+            .iter()
+            .map(move |&(part, target)| (place(part), target))
     }
     /// Makes the line that is pushed next a target.
     pub fn push_target(&mut self, target: Target) {
@@ -97,21 +106,34 @@ impl Content {
 
 /// `line` as the selected row, filled out to `width`.
 pub fn selected(theme: &Theme, line: Line<'static>, width: usize) -> Line<'static> {
-    row![theme.paint(Ink::Selection, format!("{line}{}", " ".repeat(width.saturating_sub(line.width()))))]
+    row![theme.paint(
+        Ink::Selection,
+        format!("{line}{}", " ".repeat(width.saturating_sub(line.width())))
+    )]
 }
 
 /// Hyphens are no place to break: they are inside names and options.
 pub fn wrap(text: &str, width: usize) -> Vec<Cow<'_, str>> {
-    textwrap::wrap(text, textwrap::Options::new(width).word_splitter(textwrap::WordSplitter::NoHyphenation))
+    textwrap::wrap(
+        text,
+        textwrap::Options::new(width).word_splitter(textwrap::WordSplitter::NoHyphenation),
+    )
 }
 
 pub fn prose(theme: &Theme, ink: Ink, text: &str, width: usize) -> Lines {
-    wrap(text, width.max(1)).iter().map(|line| row![theme.paint(ink, line)]).collect()
+    wrap(text, width.max(1))
+        .iter()
+        .map(|line| row![theme.paint(ink, line)])
+        .collect()
 }
 
 /// Draws `lines` from the top of `area`. One that is too long ends in an ellipsis.
 pub fn put(lines: &[Line], area: Rect, buffer: &mut Buffer) {
-    for (line, row) in lines.iter().zip(area.intersection(buffer.area).rows()).filter(|(_, row)| row.width > 0) {
+    for (line, row) in lines
+        .iter()
+        .zip(area.intersection(buffer.area).rows())
+        .filter(|(_, row)| row.width > 0)
+    {
         line.render(row, buffer);
         if line.width() > row.width.into() {
             buffer[(row.right() - 1, row.y)].set_char('…');

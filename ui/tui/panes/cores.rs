@@ -23,7 +23,9 @@ pub struct Cores {
 impl Pane for Cores {
     fn content(&mut self, scene: &Scene) -> Result<Content, TraceError> {
         let cores = CoreId::first(scene.timeline().target().cores);
-        Ok(self.cursor.selectable(scene, cores.map(|id| line(scene, id)).collect()))
+        Ok(self
+            .cursor
+            .selectable(scene, cores.map(|id| line(scene, id)).collect()))
     }
 
     fn scroll(&mut self, rows: i32, _: &Debugger) -> Result<Request> {
@@ -35,7 +37,10 @@ impl Pane for Cores {
         if !input.is_confirm() {
             return Ok(None);
         }
-        let start = Query::parse(&format!("start core:{}", self.cursor.row), debugger.timeline())?;
+        let start = Query::parse(
+            &format!("start core:{}", self.cursor.row),
+            debugger.timeline(),
+        )?;
         Ok(Some(Request::Move(Motion::First(start))))
     }
 
@@ -61,8 +66,16 @@ fn line(scene: &Scene, id: CoreId) -> Line<'static> {
         Activity::Stopped(stop) => (Ink::Warning, stop.reason.into(), Some(stop.pc)),
         Activity::Faulted(fault) => (Ink::Error, "fault", Some(fault.pc)),
     };
-    let mark = if id == scene.debugger.core() { '▶' } else { ' ' };
-    let claim = if state.host.boot_state(id) == 1 { "claimed" } else { "" };
+    let mark = if id == scene.debugger.core() {
+        '▶'
+    } else {
+        ' '
+    };
+    let claim = if state.host.boot_state(id) == 1 {
+        "claimed"
+    } else {
+        ""
+    };
     row![
         theme.value(format!("{mark}{id} ")),
         theme.paint(ink, format!("{activity:10} ")),

@@ -40,28 +40,56 @@ impl Side {
                 Ok(Lookup::Found(row)) => rows.push(row),
                 Ok(Lookup::Nothing) => break,
                 // Damage further on shows when the cursor gets there.
-                Ok(Lookup::GaveUp) | Err(_) => return Self { rows, is_cut_short: true },
+                Ok(Lookup::GaveUp) | Err(_) => {
+                    return Self {
+                        rows,
+                        is_cut_short: true,
+                    };
+                }
             }
         }
-        Self { rows, is_cut_short: false }
+        Self {
+            rows,
+            is_cut_short: false,
+        }
     }
 }
 
 impl Pane for Events {
     fn content(&mut self, scene: &Scene) -> Result<Content, TraceError> {
         let (filter, event) = (scene.debugger.filter.as_ref(), &scene.moment.event);
-        let outline = Outline { timeline: scene.timeline(), filter, folds: self.folds, patience: PATIENCE };
-        let current = outline.row(event.index).unwrap_or_else(|_| Row { event: event.clone(), hidden: 0 });
+        let outline = Outline {
+            timeline: scene.timeline(),
+            filter,
+            folds: self.folds,
+            patience: PATIENCE,
+        };
+        let current = outline.row(event.index).unwrap_or_else(|_| Row {
+            event: event.clone(),
+            hidden: 0,
+        });
 
         let room = scene.height.saturating_sub(1);
         let mut below = Side::of(&outline, &current, Direction::Forward, room - room / 2);
-        let above = Side::of(&outline, &current, Direction::Backward, room - below.rows.len());
+        let above = Side::of(
+            &outline,
+            &current,
+            Direction::Backward,
+            room - below.rows.len(),
+        );
         if above.rows.len() + below.rows.len() < room {
-            below = Side::of(&outline, &current, Direction::Forward, room - above.rows.len());
+            below = Side::of(
+                &outline,
+                &current,
+                Direction::Forward,
+                room - above.rows.len(),
+            );
         }
 
         let mut content = Content {
-            title: filter.map(|filter| format!("only {filter}")).unwrap_or_default(),
+            title: filter
+                .map(|filter| format!("only {filter}"))
+                .unwrap_or_default(),
             note: match event.core() {
                 _ if above.is_cut_short || below.is_cut_short => "more lie further off".into(),
                 Some(core) => format!("core {core}"),
@@ -69,22 +97,39 @@ impl Pane for Events {
             },
             ..Content::default()
         };
-        let rows: Vec<Row> = above.rows.into_iter().rev().chain([current]).chain(below.rows).collect();
+        let rows: Vec<Row> = above
+            .rows
+            .into_iter()
+            .rev()
+            .chain([current])
+            .chain(below.rows)
+            .collect();
         let depth = |row: &Row| row.event.step().map(|_| row.event.depth());
         let shallowest = rows.iter().filter_map(depth).min().unwrap_or(0);
-        let digits = rows.last().map_or(1, |last| last.event.index.to_string().len()).max(3);
+        let digits = rows
+            .last()
+            .map_or(1, |last| last.event.index.to_string().len())
+            .max(3);
         for row in &rows {
             let indent = depth(row).map_or(0, |depth| (depth - shallowest).min(DEEPEST_INDENT));
             let line = line(scene, row, digits, indent as usize);
             content.push_target(Target::Event(row.event.index));
-            content.lines.push(if row.event.index == event.index { scene.selected(line) } else { line });
+            content.lines.push(if row.event.index == event.index {
+                scene.selected(line)
+            } else {
+                line
+            });
         }
         Ok(content)
     }
 
     fn scroll(&mut self, rows: i32, _: &Debugger) -> Result<Request> {
         let (count, direction) = (rows.unsigned_abs(), Direction::of(rows));
-        Ok(Request::Move(Motion::Rows { count, direction, folds: self.folds }))
+        Ok(Request::Move(Motion::Rows {
+            count,
+            direction,
+            folds: self.folds,
+        }))
     }
 
     fn perform(&mut self, input: Input, _: &Debugger) -> Result<Option<Request>> {
@@ -114,12 +159,22 @@ fn line(scene: &Scene, row: &Row, digits: usize, indent: usize) -> Line<'static>
         _ => " ".into(),
     };
     let (kind, text) = match (event.step(), event.kind()) {
-        (Some(step), Kind::Call) if row.hidden > 0 => {
-            ("▸ call".into(), format!("{}, {}", symbols.name(step.next), counted(row.hidden, "event")))
-        }
-        (Some(step), _) if row.hidden > 0 => {
-            ("▸ loop".into(), format!("{}, {}", symbols.name(step.next), counted(row.hidden, "more event")))
-        }
+        (Some(step), Kind::Call) if row.hidden > 0 => (
+            "▸ call".into(),
+            format!(
+                "{}, {}",
+                symbols.name(step.next),
+                counted(row.hidden, "event")
+            ),
+        ),
+        (Some(step), _) if row.hidden > 0 => (
+            "▸ loop".into(),
+            format!(
+                "{}, {}",
+                symbols.name(step.next),
+                counted(row.hidden, "more event")
+            ),
+        ),
         (_, Kind::WindowSelect) => ("window".into(), event.sentence(&symbols)),
         (_, kind) => (kind.to_string(), event.sentence(&symbols)),
     };
@@ -136,7 +191,13 @@ fn line(scene: &Scene, row: &Row, digits: usize, indent: usize) -> Line<'static>
         mark,
         theme.dim(format!("{:>digits$} ", event.index)),
         " ".repeat(indent),
-        theme.paint(ink, format!("{kind:width$} ", width = if scene.width < 60 { 6 } else { 10 })),
+        theme.paint(
+            ink,
+            format!(
+                "{kind:width$} ",
+                width = if scene.width < 60 { 6 } else { 10 }
+            )
+        ),
         text
     ]
 }

@@ -48,7 +48,10 @@ pub struct Hex {
 impl Default for Hex {
     fn default() -> Self {
         Self {
-            view: View { space: Space::CodeScratch, core: CoreId::FIRST },
+            view: View {
+                space: Space::CodeScratch,
+                core: CoreId::FIRST,
+            },
             cursor: Addr(0),
             anchor: None,
             is_following: true,
@@ -67,11 +70,16 @@ impl Hex {
 
     pub(super) fn range(&self) -> Region {
         let other = self.anchor.unwrap_or(self.cursor);
-        Region::new(self.cursor.min(other), self.cursor.0.abs_diff(other.0).saturating_add(1))
+        Region::new(
+            self.cursor.min(other),
+            self.cursor.0.abs_diff(other.0).saturating_add(1),
+        )
     }
 
     fn span(&self, timeline: &Timeline) -> Span {
-        self.view.locate(timeline, self.range().base).span(self.range().size)
+        self.view
+            .locate(timeline, self.range().base)
+            .span(self.range().size)
     }
 
     pub fn show(&mut self, Span { bank, region }: Span, core: CoreId) {
@@ -82,12 +90,17 @@ impl Hex {
     }
 
     fn move_by(&mut self, bytes: i64, debugger: &Debugger) -> Result<()> {
-        let extents = self.view.extents(debugger.timeline(), &debugger.moment()?.after);
+        let extents = self
+            .view
+            .extents(debugger.timeline(), &debugger.moment()?.after);
         let wanted = i64::from(self.cursor.0) + bytes;
-        let candidates = extents.iter().map(|extent| wanted.clamp(extent.base.0.into(), extent.end() as i64 - 1));
+        let candidates = extents
+            .iter()
+            .map(|extent| wanted.clamp(extent.base.0.into(), extent.end() as i64 - 1));
         // Across a gap between two memories it goes on in the direction of the move.
         let falls_short = |address: i64| (address - wanted) * bytes < 0;
-        let nearest = candidates.min_by_key(|&address| (falls_short(address), address.abs_diff(wanted)));
+        let nearest =
+            candidates.min_by_key(|&address| (falls_short(address), address.abs_diff(wanted)));
         self.cursor = nearest.map_or(self.cursor, |address| Addr(address as u32));
         self.is_following = false;
         Ok(())
@@ -95,11 +108,15 @@ impl Hex {
 
     fn next_space(&mut self, debugger: &Debugger) -> Result<()> {
         let state = &debugger.moment()?.after;
-        let from_this_one = Space::iter().chain(Space::iter()).skip_while(|&space| space != self.view.space);
+        let from_this_one = Space::iter()
+            .chain(Space::iter())
+            .skip_while(|&space| space != self.view.space);
         for space in from_this_one.skip(1) {
             let view = View { space, ..self.view };
             let extents = view.extents(debugger.timeline(), state);
-            let Some(first) = extents.first() else { continue };
+            let Some(first) = extents.first() else {
+                continue;
+            };
             if !extents.iter().any(|extent| extent.contains(self.cursor)) {
                 self.cursor = first.base;
             }
@@ -136,28 +153,50 @@ impl Hex {
         let view = self.view;
         Request::work("Searching", move |timeline| {
             Ok(match find(timeline)? {
-                Some(address) => Request::Select(Place::Bytes(view.locate(timeline, address).span(length))),
+                Some(address) => {
+                    Request::Select(Place::Bytes(view.locate(timeline, address).span(length)))
+                }
                 None => Request::Tell(Notice::warning(otherwise)),
             })
         })
     }
 
     /// It goes round the end of the space if need be.
-    pub fn find_bytes(&self, needle: Vec<u8>, direction: Direction, debugger: &Debugger) -> Request {
+    pub fn find_bytes(
+        &self,
+        needle: Vec<u8>,
+        direction: Direction,
+        debugger: &Debugger,
+    ) -> Request {
         let (view, from, next) = (self.view, self.cursor, debugger.cursor() + 1);
         let length = needle.len() as u32;
-        let find = move |timeline: &Timeline| match view.find_bytes(timeline, next, &needle, Some(from), direction)? {
+        let find = move |timeline: &Timeline| match view.find_bytes(
+            timeline,
+            next,
+            &needle,
+            Some(from),
+            direction,
+        )? {
             None => view.find_bytes(timeline, next, &needle, None, direction),
             found => Ok(found),
         };
-        self.search(find, length, format!("{} does not hold those bytes.", view.space))
+        self.search(
+            find,
+            length,
+            format!("{} does not hold those bytes.", view.space),
+        )
     }
 
     fn find_change(&self, direction: Direction, cursor: EventIndex) -> Request {
         let (view, from) = (self.view, self.cursor);
         let moments = [self.before(cursor), cursor + 1];
-        let find = move |timeline: &Timeline| view.find_change(timeline, moments, Some(from), direction);
-        self.search(find, 1, format!("No byte {} {from} differs from before.", side(direction)))
+        let find =
+            move |timeline: &Timeline| view.find_change(timeline, moments, Some(from), direction);
+        self.search(
+            find,
+            1,
+            format!("No byte {} {from} differs from before.", side(direction)),
+        )
     }
 
     fn toggle_pin(&mut self, cursor: EventIndex) -> Request {
@@ -182,7 +221,9 @@ impl Pane for Hex {
     }
 
     fn follow(&mut self, debugger: &Debugger) {
-        let (Ok(moment), timeline) = (debugger.moment(), debugger.timeline()) else { return };
+        let (Ok(moment), timeline) = (debugger.moment(), debugger.timeline()) else {
+            return;
+        };
         if self.is_following || self.view.space != Space::Memory {
             self.view.core = debugger.core();
         }
@@ -207,11 +248,17 @@ impl Pane for Hex {
         };
     }
 
-    fn perform(&mut self, Input { action, is_focused }: Input, debugger: &Debugger) -> Result<Option<Request>> {
+    fn perform(
+        &mut self,
+        Input { action, is_focused }: Input,
+        debugger: &Debugger,
+    ) -> Result<Option<Request>> {
         let cursor = debugger.cursor();
         match action {
             Action::Pin => return Ok(Some(self.toggle_pin(cursor))),
-            Action::PreviousChange => return Ok(Some(self.find_change(Direction::Backward, cursor))),
+            Action::PreviousChange => {
+                return Ok(Some(self.find_change(Direction::Backward, cursor)));
+            }
             Action::NextChange => return Ok(Some(self.find_change(Direction::Forward, cursor))),
             Action::GoTo if is_focused => return Ok(Some(Request::Ask(Purpose::Address))),
             Action::Search if is_focused => return Ok(Some(Request::Ask(Purpose::Bytes))),
@@ -250,8 +297,15 @@ impl Pane for Hex {
 
     fn explanation(&self, debugger: &Debugger) -> Option<List> {
         let at = self.span(debugger.timeline()).start();
-        let cell = *debugger.timeline().read(debugger.cursor() + 1, at.span(1)).ok()?.first()?;
-        let lead = Item::new("", format!("{at} holds {:#04x}: {}.", cell.value, cell.origin));
+        let cell = *debugger
+            .timeline()
+            .read(debugger.cursor() + 1, at.span(1))
+            .ok()?
+            .first()?;
+        let lead = Item::new(
+            "",
+            format!("{at} holds {:#04x}: {}.", cell.value, cell.origin),
+        );
         let origin = match cell.origin {
             Origin::Poison => "poison",
             Origin::Copied | Origin::Zeroed => "segment",
@@ -260,7 +314,10 @@ impl Pane for Hex {
             Origin::Firmware => "firmware",
             Origin::Unwritten | Origin::Host | Origin::Stored => "",
         };
-        Some(lists::terms(vec![lead.inked(Ink::Value), Item::gap()], &[origin, &self.view.space.to_string()]))
+        Some(lists::terms(
+            vec![lead.inked(Ink::Value), Item::gap()],
+            &[origin, &self.view.space.to_string()],
+        ))
     }
 
     fn hints(&self) -> Option<&'static [Hint]> {

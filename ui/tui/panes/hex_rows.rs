@@ -19,7 +19,13 @@ const ADDRESS_WIDTH: usize = 8;
 /// Bytes in a row, a power of two, and rows of bytes.
 pub fn shape(scene: &Scene) -> (u32, u32) {
     let per_side = (scene.width.saturating_sub(ADDRESS_WIDTH + 4) / 6).clamp(1, 32);
-    (1 << per_side.ilog2(), scene.height.saturating_sub(chrome_rows(scene.height)).max(1) as u32)
+    (
+        1 << per_side.ilog2(),
+        scene
+            .height
+            .saturating_sub(chrome_rows(scene.height))
+            .max(1) as u32,
+    )
 }
 
 /// The headings, then the map, then the legend, as there is room.
@@ -49,34 +55,78 @@ struct Rows<'a> {
 pub fn content(scene: &Scene, hex: &Hex) -> Result<Content, TraceError> {
     let (timeline, theme, cursor) = (scene.timeline(), scene.theme, scene.debugger.cursor());
     let at = hex.view.locate(timeline, hex.cursor);
-    let mut content = Content { title: at.bank.to_string(), ..Content::default() };
-    let Some(extent) =
-        hex.view.extents(timeline, &scene.moment.after).into_iter().find(|extent| extent.contains(hex.cursor))
+    let mut content = Content {
+        title: at.bank.to_string(),
+        ..Content::default()
+    };
+    let Some(extent) = hex
+        .view
+        .extents(timeline, &scene.moment.after)
+        .into_iter()
+        .find(|extent| extent.contains(hex.cursor))
     else {
-        content.lines = scene.prose(Ink::Dim, &format!("There is nothing at {at} at this event."));
+        content.lines = scene.prose(
+            Ink::Dim,
+            &format!("There is nothing at {at} at this event."),
+        );
         return Ok(content);
     };
     let (chrome, size) = (chrome_rows(scene.height), hex.row_size as usize);
-    let base = hex.top.max(Addr(extent.base.0 / hex.row_size * hex.row_size));
-    let wanted = if hex.view.space == Space::Memory { (scene.height * size) as u32 } else { LOOKAHEAD };
-    let region = Region::new(base, extent.end().saturating_sub(base.0.into()).min(wanted.into()) as u32);
+    let base = hex
+        .top
+        .max(Addr(extent.base.0 / hex.row_size * hex.row_size));
+    let wanted = if hex.view.space == Space::Memory {
+        (scene.height * size) as u32
+    } else {
+        LOOKAHEAD
+    };
+    let region = Region::new(
+        base,
+        extent
+            .end()
+            .saturating_sub(base.0.into())
+            .min(wanted.into()) as u32,
+    );
     let rows = Rows {
         scene,
         hex,
         base,
-        sides: [hex.view.read(timeline, hex.before(cursor), region)?, hex.view.read(timeline, cursor + 1, region)?],
+        sides: [
+            hex.view.read(timeline, hex.before(cursor), region)?,
+            hex.view.read(timeline, cursor + 1, region)?,
+        ],
     };
 
-    let under_cursor = rows.sides[1].get((hex.cursor - base) as usize).copied().unwrap_or_default();
+    let under_cursor = rows.sides[1]
+        .get((hex.cursor - base) as usize)
+        .copied()
+        .unwrap_or_default();
     let name = Some(hex.view.space)
         .filter(|space| !matches!(space, Space::Image | Space::Staged))
         .and_then(|_| scene.symbols().known_name(hex.cursor));
-    let place = if hex.anchor.is_some() { hex.range().to_string() } else { hex.cursor.to_string() };
-    content.title += &format!(" {place}{}", name.map_or(String::new(), |name| format!(" <{name}>")));
-    content.note = format!("{}{}", under_cursor.origin, if hex.is_following { "" } else { ", not following" });
+    let place = if hex.anchor.is_some() {
+        hex.range().to_string()
+    } else {
+        hex.cursor.to_string()
+    };
+    content.title += &format!(
+        " {place}{}",
+        name.map_or(String::new(), |name| format!(" <{name}>"))
+    );
+    content.note = format!(
+        "{}{}",
+        under_cursor.origin,
+        if hex.is_following {
+            ""
+        } else {
+            ", not following"
+        }
+    );
 
     if chrome > 0 {
-        let before = hex.pin.map_or("before".into(), |pin| format!("pinned at {pin}"));
+        let before = hex
+            .pin
+            .map_or("before".into(), |pin| format!("pinned at {pin}"));
         content.lines.push(row![theme.dim(format!(
             "{:ADDRESS_WIDTH$}  {before:width$.width$}  after",
             "",
@@ -84,15 +134,25 @@ pub fn content(scene: &Scene, hex: &Hex) -> Result<Content, TraceError> {
         ))]);
     }
     let (has_map, has_legend) = (chrome > 1 && extent.size <= LARGEST_MAPPED, chrome > 2);
-    let (last_line, mut offset) = (scene.height - usize::from(has_map) - usize::from(has_legend), 0);
+    let (last_line, mut offset) = (
+        scene.height - usize::from(has_map) - usize::from(has_legend),
+        0,
+    );
     while offset < rows.sides[1].len() && content.lines.len() < last_line {
         let poison = rows.poison_from(offset);
         if offset >= size && rows.poison_from(offset - size) > 0 && poison > size {
-            let least =
-                if offset + poison == rows.sides[1].len() && region.end() < extent.end() { "at least " } else { "" };
+            let least = if offset + poison == rows.sides[1].len() && region.end() < extent.end() {
+                "at least "
+            } else {
+                ""
+            };
             content.lines.push(row![theme.paint(
                 Ink::Poison,
-                format!("{:ADDRESS_WIDTH$} ░ {least}{} more bytes of poison", "", grouped(poison as u64))
+                format!(
+                    "{:ADDRESS_WIDTH$} ░ {least}{} more bytes of poison",
+                    "",
+                    grouped(poison as u64)
+                )
             )]);
             offset += poison;
         } else {
@@ -116,10 +176,17 @@ fn legend(scene: &Scene) -> Line<'static> {
         (Origin::Relocated, "0b", "relocated"),
         (Origin::Stored, "01", "stored"),
     ];
-    let mut legend = row![scene.theme.paint(Ink::Changed, "[0b]"), scene.theme.dim(" changed")];
+    let mut legend = row![
+        scene.theme.paint(Ink::Changed, "[0b]"),
+        scene.theme.dim(" changed")
+    ];
     for (origin, byte, meaning) in samples {
         let (mark, ink) = look(origin);
-        let entry = row!["  ", scene.theme.paint(ink, format!("{mark}{byte}")), scene.theme.dim(format!(" {meaning}"))];
+        let entry = row![
+            "  ",
+            scene.theme.paint(ink, format!("{mark}{byte}")),
+            scene.theme.dim(format!(" {meaning}"))
+        ];
         if legend.width() + entry.width() <= scene.width {
             legend.extend(entry);
         }
@@ -137,48 +204,90 @@ impl Rows<'_> {
                 && after[row.clone()].iter().all(|&cell| cell == Cell::POISON)
                 && before[row].iter().all(|&cell| cell == before[offset])
         };
-        let rows = (offset..after.len()).step_by(size).take_while(is_plain).count();
+        let rows = (offset..after.len())
+            .step_by(size)
+            .take_while(is_plain)
+            .count();
         (rows * size).min(after.len() - offset)
     }
 
     /// A first fill of poison does not count: brackets around all of it would only hide what it is.
     fn is_changed(&self, offset: usize) -> bool {
-        let [Some(old), Some(new)] = self.sides.each_ref().map(|cells| cells.get(offset)) else { return false };
+        let [Some(old), Some(new)] = self.sides.each_ref().map(|cells| cells.get(offset)) else {
+            return false;
+        };
         let was_blank = matches!(old.origin, Origin::Unwritten | Origin::Poison);
         old != new && *new != Cell::POISON && (was_blank || old.value != new.value)
     }
 
     fn digits(&self, address: Addr, cell: Cell, is_bracketed: bool) -> Span<'static> {
-        let (scene, at) = (self.scene, self.hex.view.locate(self.scene.timeline(), address));
-        let text = if cell.origin == Origin::Unwritten { "..".into() } else { format!("{:02x}", cell.value) };
+        let (scene, at) = (
+            self.scene,
+            self.hex.view.locate(self.scene.timeline(), address),
+        );
+        let text = if cell.origin == Origin::Unwritten {
+            "..".into()
+        } else {
+            format!("{:02x}", cell.value)
+        };
         if self.hex.range().contains(address) && (scene.is_focused || !self.hex.is_following) {
             Span::styled(text, scene.theme.style(Ink::Selection).underlined())
-        } else if scene.highlights.iter().copied().any(|place| matches!(place, Place::Bytes(span) if span.contains(at)))
+        } else if scene
+            .highlights
+            .iter()
+            .copied()
+            .any(|place| matches!(place, Place::Bytes(span) if span.contains(at)))
         {
             scene.theme.paint(Ink::Highlight, text)
         } else {
-            scene.theme.paint(if is_bracketed { Ink::Changed } else { look(cell.origin).1 }, text)
+            scene.theme.paint(
+                if is_bracketed {
+                    Ink::Changed
+                } else {
+                    look(cell.origin).1
+                },
+                text,
+            )
         }
     }
 
     fn push(&self, start: usize, content: &mut Content) {
         let (theme, end) = (self.scene.theme, start + self.hex.row_size as usize);
-        let mut line = row![theme.address(format!("{:>ADDRESS_WIDTH$x} ", (self.base + start as u32).0))];
+        let mut line = row![theme.address(format!(
+            "{:>ADDRESS_WIDTH$x} ",
+            (self.base + start as u32).0
+        ))];
         for (cells, is_after) in self.sides.iter().zip([false, true]) {
             let mut was_bracketed = false;
             for offset in start..end {
-                let (address, is_bracketed) = (self.base + offset as u32, is_after && self.is_changed(offset));
-                let (mark, ink) = cells.get(offset).map_or((' ', Ink::Text), |cell| look(cell.origin));
+                let (address, is_bracketed) = (
+                    self.base + offset as u32,
+                    is_after && self.is_changed(offset),
+                );
+                let (mark, ink) = cells
+                    .get(offset)
+                    .map_or((' ', Ink::Text), |cell| look(cell.origin));
                 content.push_part(line.width(), 3, Target::Byte(address));
-                line.push_span(match (std::mem::replace(&mut was_bracketed, is_bracketed), is_bracketed) {
-                    (false, true) => theme.paint(Ink::Changed, '['),
-                    (true, true) => theme.paint(Ink::Changed, mark),
-                    (true, false) => theme.paint(Ink::Changed, ']'),
-                    (false, false) => theme.paint(ink, mark),
-                });
-                line.push_span(cells.get(offset).map_or("  ".into(), |&cell| self.digits(address, cell, is_bracketed)));
+                line.push_span(
+                    match (
+                        std::mem::replace(&mut was_bracketed, is_bracketed),
+                        is_bracketed,
+                    ) {
+                        (false, true) => theme.paint(Ink::Changed, '['),
+                        (true, true) => theme.paint(Ink::Changed, mark),
+                        (true, false) => theme.paint(Ink::Changed, ']'),
+                        (false, false) => theme.paint(ink, mark),
+                    },
+                );
+                line.push_span(cells.get(offset).map_or("  ".into(), |&cell| {
+                    self.digits(address, cell, is_bracketed)
+                }));
             }
-            line.push_span(if was_bracketed { theme.paint(Ink::Changed, ']') } else { " ".into() });
+            line.push_span(if was_bracketed {
+                theme.paint(Ink::Changed, ']')
+            } else {
+                " ".into()
+            });
             line.push_span(theme.paint(Ink::Border, if is_after { "" } else { "│" }));
         }
         content.lines.push(line);
@@ -189,21 +298,38 @@ impl Rows<'_> {
 fn map(scene: &Scene, hex: &Hex, extent: Region) -> Result<Line<'static>, TraceError> {
     const SAMPLES: u64 = 3;
     let (timeline, next) = (scene.timeline(), scene.debugger.cursor() + 1);
-    let ends = [format!("{:>ADDRESS_WIDTH$x} ", extent.base.0), format!(" {:x}", extent.end())];
-    let columns = scene.width.saturating_sub(ends[0].len() + ends[1].len()).max(1) as u64;
-    let column_of = |address: Addr| (u64::from(address - extent.base) * columns / u64::from(extent.size)) as usize;
+    let ends = [
+        format!("{:>ADDRESS_WIDTH$x} ", extent.base.0),
+        format!(" {:x}", extent.end()),
+    ];
+    let columns = scene
+        .width
+        .saturating_sub(ends[0].len() + ends[1].len())
+        .max(1) as u64;
+    let column_of = |address: Addr| {
+        (u64::from(address - extent.base) * columns / u64::from(extent.size)) as usize
+    };
 
     let written = hex.view.pages(timeline, next.past());
     let points = (0..columns * SAMPLES).map(|point| {
         extent.base
-            + (point * u64::from(extent.size)).div_ceil(columns * SAMPLES).min(u64::from(extent.size) - 1) as u32
+            + (point * u64::from(extent.size))
+                .div_ceil(columns * SAMPLES)
+                .min(u64::from(extent.size) - 1) as u32
     });
-    let points: Vec<Addr> =
-        points.filter(|point| written.binary_search_by_key(&(point.0 & !0xFFF), |page| page.base.0).is_ok()).collect();
+    let points: Vec<Addr> = points
+        .filter(|point| {
+            written
+                .binary_search_by_key(&(point.0 & !0xFFF), |page| page.base.0)
+                .is_ok()
+        })
+        .collect();
     let mut origins = vec![Origin::Unwritten; columns as usize];
-    for (point, cell) in
-        points.iter().zip(timeline.sample(next, hex.view.locate(timeline, extent.base).bank, &points)?)
-    {
+    for (point, cell) in points.iter().zip(timeline.sample(
+        next,
+        hex.view.locate(timeline, extent.base).bank,
+        &points,
+    )?) {
         let origin = &mut origins[column_of(*point)];
         *origin = if matches!(origin, Origin::Unwritten | Origin::Poison | Origin::Zeroed)
             && cell.origin != Origin::Unwritten
@@ -215,7 +341,11 @@ fn map(scene: &Scene, hex: &Hex, extent: Region) -> Result<Line<'static>, TraceE
     }
     if extent.size < columns as u32 {
         (1..origins.len()).for_each(|column| {
-            origins[column] = if origins[column] == Origin::Unwritten { origins[column - 1] } else { origins[column] }
+            origins[column] = if origins[column] == Origin::Unwritten {
+                origins[column - 1]
+            } else {
+                origins[column]
+            }
         });
     }
     let block = |(column, origin): (usize, Origin)| match origin {
@@ -226,5 +356,9 @@ fn map(scene: &Scene, hex: &Hex, extent: Region) -> Result<Line<'static>, TraceE
         _ => scene.theme.address('▒'),
     };
     let [start, end] = ends.map(|end| scene.theme.dim(end));
-    Ok([start].into_iter().chain(origins.into_iter().enumerate().map(block)).chain([end]).collect())
+    Ok([start]
+        .into_iter()
+        .chain(origins.into_iter().enumerate().map(block))
+        .chain([end])
+        .collect())
 }

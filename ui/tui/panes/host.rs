@@ -39,8 +39,14 @@ impl Pane for Host {
 }
 
 fn lines(scene: &Scene) -> Lines {
-    let (theme, host, target) = (scene.theme, &scene.moment.after.host, scene.timeline().target());
-    let line = |name: &str, ink: Ink, value: String| row![theme.dim(format!("{name:19}")), theme.paint(ink, value)];
+    let (theme, host, target) = (
+        scene.theme,
+        &scene.moment.after.host,
+        scene.timeline().target(),
+    );
+    let line = |name: &str, ink: Ink, value: String| {
+        row![theme.dim(format!("{name:19}")), theme.paint(ink, value)]
+    };
     let allocation = |&allocation: &Allocation| {
         let state = host.allocation(allocation);
         let ink = match state {
@@ -56,15 +62,29 @@ fn lines(scene: &Scene) -> Lines {
         Some(StageReturn::OutOfResources) => (Ink::Error, "4, result unset"),
         Some(StageReturn::FalseSuccess) => (Ink::Error, "0, result unwritten"),
     };
-    let boot_states: Vec<_> = CoreId::first(target.cores).map(|core| host.boot_state(core).to_string()).collect();
+    let boot_states: Vec<_> = CoreId::first(target.cores)
+        .map(|core| host.boot_state(core).to_string())
+        .collect();
     let release = match target.released_by {
-        Releaser::Host => line("run-stall", Ink::Value, format!("{:#04x}", host.run_stall())),
-        Releaser::Sequencer => line("cores", Ink::Value, if host.released { "released" } else { "stalled" }.into()),
+        Releaser::Host => line(
+            "run-stall",
+            Ink::Value,
+            format!("{:#04x}", host.run_stall()),
+        ),
+        Releaser::Sequencer => line(
+            "cores",
+            Ink::Value,
+            if host.released { "released" } else { "stalled" }.into(),
+        ),
     };
     let rest = [
         line("staging returned", ink, returned.into()),
         release,
         line("boot_state", Ink::Value, boot_states.join(" ")),
     ];
-    Allocation::VARIANTS.iter().map(allocation).chain(rest).collect()
+    Allocation::VARIANTS
+        .iter()
+        .map(allocation)
+        .chain(rest)
+        .collect()
 }

@@ -59,20 +59,48 @@ impl Listing {
 impl Pane for Listing {
     fn content(&mut self, scene: &Scene) -> Result<Content, TraceError> {
         let core = scene.debugger.core();
-        let code = LiveCode { timeline: scene.timeline(), moment: scene.moment, core };
-        let marks = match code.is_loading() {
-            true => Marks { current: code.relocation_site(), next: None },
-            false => Marks { current: code.home(), next: Some(scene.symbols().spot(scene.core().pc)) },
+        let code = LiveCode {
+            timeline: scene.timeline(),
+            moment: scene.moment,
+            core,
         };
-        let Scene { theme, width, height, is_focused, .. } = *scene;
-        let look = Look { theme, width, height, is_focused, shows_relocations: code.is_loading(), marks };
+        let marks = match code.is_loading() {
+            true => Marks {
+                current: code.relocation_site(),
+                next: None,
+            },
+            false => Marks {
+                current: code.home(),
+                next: Some(scene.symbols().spot(scene.core().pc)),
+            },
+        };
+        let Scene {
+            theme,
+            width,
+            height,
+            is_focused,
+            ..
+        } = *scene;
+        let look = Look {
+            theme,
+            width,
+            height,
+            is_focused,
+            shows_relocations: code.is_loading(),
+            marks,
+        };
         let title = match self.cursor.spot(&code).and_then(|spot| spot.section) {
-            Some(section) if !scene.symbols().program()[section].is_on_device => "link addresses".into(),
+            Some(section) if !scene.symbols().program()[section].is_on_device => {
+                "link addresses".into()
+            }
             _ if code.is_loading() => "device addresses".into(),
             _ if scene.debugger.picked_core().is_some() => format!("core {core} (picked)"),
             _ => format!("core {core}"),
         };
-        Ok(Content { title, ..self.cursor.content(&code, &look)? })
+        Ok(Content {
+            title,
+            ..self.cursor.content(&code, &look)?
+        })
     }
 
     fn scroll(&mut self, rows: i32, debugger: &Debugger) -> Result<Request> {
@@ -84,13 +112,19 @@ impl Pane for Listing {
         self.cursor = CodeCursor::default();
     }
 
-    fn perform(&mut self, Input { action, is_focused }: Input, debugger: &Debugger) -> Result<Option<Request>> {
+    fn perform(
+        &mut self,
+        Input { action, is_focused }: Input,
+        debugger: &Debugger,
+    ) -> Result<Option<Request>> {
         Ok(match action {
             Action::NextExecution => Some(self.go_to_execution(debugger)?),
             Action::Symbols | Action::Callers | Action::References => self.ask(action, debugger)?,
             _ if !is_focused => None,
             Action::GoTo | Action::Explain => self.ask(action, debugger)?,
-            Action::Confirm if self.cursor.follow(&LiveCode::of(debugger)?)? => Some(Request::Nothing),
+            Action::Confirm if self.cursor.follow(&LiveCode::of(debugger)?)? => {
+                Some(Request::Nothing)
+            }
             Action::Confirm => Some(self.go_to_execution(debugger)?),
             Action::JumpBack | Action::TourBack => self.retrace(Direction::Backward),
             Action::JumpForward => self.retrace(Direction::Forward),

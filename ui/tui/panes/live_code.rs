@@ -27,7 +27,11 @@ pub struct LiveCode<'a> {
 
 impl<'a> LiveCode<'a> {
     pub fn of(debugger: &'a Debugger) -> Result<Self, DebugError> {
-        Ok(Self { timeline: debugger.timeline(), moment: debugger.moment()?, core: debugger.core() })
+        Ok(Self {
+            timeline: debugger.timeline(),
+            moment: debugger.moment()?,
+            core: debugger.core(),
+        })
     }
 
     pub fn is_loading(&self) -> bool {
@@ -42,41 +46,78 @@ impl<'a> LiveCode<'a> {
             Activity::Stalled => self.timeline.recipe().firmware.as_ref()?.entry,
             _ => core.pc,
         };
-        Some(event.pc().filter(|_| event.core() == Some(self.core)).unwrap_or(resting))
+        Some(
+            event
+                .pc()
+                .filter(|_| event.core() == Some(self.core))
+                .unwrap_or(resting),
+        )
     }
 
     pub fn relocation_site(&self) -> Option<Spot> {
-        let site = |event: &Event| if let Event::Reloc(rela) = event { Some(rela.site) } else { None };
-        self.symbols().linked(self.moment.relocation.iter().find_map(|event| site(event))?)
+        let site = |event: &Event| {
+            if let Event::Reloc(rela) = event {
+                Some(rela.site)
+            } else {
+                None
+            }
+        };
+        self.symbols().linked(
+            self.moment
+                .relocation
+                .iter()
+                .find_map(|event| site(event))?,
+        )
     }
 
     fn executed_nearby(&self) -> Result<Vec<Addr>, TraceError> {
         let index = self.moment.event.index;
         let (chunk, nearby) = (self.timeline.chunk(index)?, index.around(NEARBY_EVENTS));
-        let is_same_code =
-            |&(other, _): &(EventIndex, &Event)| self.timeline.symbols_at(other).has_same_overlays(self.symbols());
-        let mut executed: Vec<_> =
-            chunk.within(nearby).filter(is_same_code).filter_map(|(_, event)| event.pc()).collect();
+        let is_same_code = |&(other, _): &(EventIndex, &Event)| {
+            self.timeline
+                .symbols_at(other)
+                .has_same_overlays(self.symbols())
+        };
+        let mut executed: Vec<_> = chunk
+            .within(nearby)
+            .filter(is_same_code)
+            .filter_map(|(_, event)| event.pc())
+            .collect();
         executed.sort_unstable();
         executed.dedup();
         Ok(executed)
     }
 
     /// Memory where it has been written; else the loader's scratch; else `from_file`.
-    fn bytes(&self, region: Region, from_file: &[u8], is_library: bool) -> Result<Vec<u8>, TraceError> {
+    fn bytes(
+        &self,
+        region: Region,
+        from_file: &[u8],
+        is_library: bool,
+    ) -> Result<Vec<u8>, TraceError> {
         let (count, mut bytes) = (self.moment.event.index + 1, from_file.to_vec());
         bytes.resize(region.size as usize, 0);
         let mut lay_over = |cells: Vec<Cell>, hidden: Origin| {
-            let shown =
-                bytes.iter_mut().zip(cells).filter(|(_, cell)| ![Origin::Unwritten, hidden].contains(&cell.origin));
+            let shown = bytes
+                .iter_mut()
+                .zip(cells)
+                .filter(|(_, cell)| ![Origin::Unwritten, hidden].contains(&cell.origin));
             shown.for_each(|(byte, cell)| *byte = cell.value);
         };
-        if let Some(side) =
-            Side::BOTH.into_iter().find(|&side| is_library && self.timeline.target().window(side).holds(region))
+        if let Some(side) = Side::BOTH
+            .into_iter()
+            .find(|&side| is_library && self.timeline.target().window(side).holds(region))
         {
-            lay_over(self.timeline.read(count, Bank::Scratch(side).span(region))?, Origin::Poison);
+            lay_over(
+                self.timeline
+                    .read(count, Bank::Scratch(side).span(region))?,
+                Origin::Poison,
+            );
         }
-        lay_over(self.timeline.read_as(count, self.core, region)?, Origin::Unwritten);
+        lay_over(
+            self.timeline.read_as(count, self.core, region)?,
+            Origin::Unwritten,
+        );
         Ok(bytes)
     }
 
@@ -87,18 +128,34 @@ impl<'a> LiveCode<'a> {
         }
         let base = Addr(address.0.saturating_sub(BARE_REACH));
         let around = Region::new(base, address.0.saturating_add(BARE_REACH) - base.0 + 1);
-        let cells = self.timeline.read_as(self.moment.event.index + 1, self.core, around)?;
+        let cells = self
+            .timeline
+            .read_as(self.moment.event.index + 1, self.core, around)?;
         let is_blank = |cell: &Cell| matches!(cell.origin, Origin::Unwritten | Origin::Poison);
         let middle = (address - base) as usize;
         if is_blank(&cells[middle]) && (self.is_loading() || self.pc() != Some(address)) {
             return Ok(None);
         }
-        let start = cells[..middle].iter().rposition(is_blank).map_or(0, |blank| blank + 1);
+        let start = cells[..middle]
+            .iter()
+            .rposition(is_blank)
+            .map_or(0, |blank| blank + 1);
         // A blank instruction still shows, since that is where the core went.
-        let end = cells[middle..].iter().position(is_blank).map_or(cells.len(), |blank| middle + blank.max(3));
-        let (bytes, dialect) = (Cell::values(&cells[start..end.min(cells.len())]), self.symbols().dialect_at(address));
+        let end = cells[middle..]
+            .iter()
+            .position(is_blank)
+            .map_or(cells.len(), |blank| middle + blank.max(3));
+        let (bytes, dialect) = (
+            Cell::values(&cells[start..end.min(cells.len())]),
+            self.symbols().dialect_at(address),
+        );
         let executed = [vec![address], self.executed_nearby()?].concat();
-        Ok(Some(Excerpt::of_memory(base + start as u32, bytes, dialect, executed)))
+        Ok(Some(Excerpt::of_memory(
+            base + start as u32,
+            bytes,
+            dialect,
+            executed,
+        )))
     }
 }
 
@@ -109,23 +166,36 @@ impl Code for LiveCode<'_> {
 
     fn home(&self) -> Option<Spot> {
         if self.is_loading() {
-            return self.relocation_site().or_else(|| self.symbols().program().opening_spot());
+            return self
+                .relocation_site()
+                .or_else(|| self.symbols().program().opening_spot());
         }
         self.pc().map(|pc| self.symbols().spot(pc))
     }
 
     fn excerpt(&self, spot: Spot, reach: usize) -> Result<Option<Excerpt>, TraceError> {
         let (symbols, program) = (self.symbols(), self.symbols().program());
-        let Some(section) = spot.section.map(|id| &program[id]) else { return self.bare_excerpt(spot.address) };
+        let Some(section) = spot.section.map(|id| &program[id]) else {
+            return self.bare_excerpt(spot.address);
+        };
         let excerpt = program.excerpt(section.id, spot.address, reach);
         if !section.is_on_device || !symbols.is_resident(section.id) {
             return Ok(Some(excerpt));
         }
         if excerpt.bytes.is_empty() || excerpt.region.size > LONGEST_LIVE_EXCERPT {
-            let is_running_here = !self.is_loading() && self.pc().is_some_and(|pc| excerpt.region.contains(pc));
-            return if is_running_here { self.bare_excerpt(spot.address) } else { Ok(Some(excerpt)) };
+            let is_running_here =
+                !self.is_loading() && self.pc().is_some_and(|pc| excerpt.region.contains(pc));
+            return if is_running_here {
+                self.bare_excerpt(spot.address)
+            } else {
+                Ok(Some(excerpt))
+            };
         }
-        let bytes = self.bytes(excerpt.region, &excerpt.bytes, Some(section.file) == symbols.library())?;
+        let bytes = self.bytes(
+            excerpt.region,
+            &excerpt.bytes,
+            Some(section.file) == symbols.library(),
+        )?;
         Ok(Some(excerpt.with_memory(bytes, self.executed_nearby()?)))
     }
 }

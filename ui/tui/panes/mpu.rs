@@ -35,7 +35,9 @@ impl Pane for Mpu {
     }
 
     fn perform(&mut self, input: Input, _: &Debugger) -> Result<Option<Request>> {
-        Ok(input.is_confirm().then_some(Request::GoToWrite(Direction::Backward)))
+        Ok(input
+            .is_confirm()
+            .then_some(Request::GoToWrite(Direction::Backward)))
     }
 
     fn click(&mut self, target: Target) {
@@ -61,38 +63,65 @@ impl Pane for Mpu {
 }
 
 fn written_entry(scene: &Scene) -> Option<usize> {
-    let step = scene.moment.event.step().filter(|step| step.core == scene.debugger.core())?;
-    step.effects()
-        .iter()
-        .find_map(|effect| if let Effect::Mpu { attributes, .. } = effect { Some(attributes.entry()) } else { None })
+    let step = scene
+        .moment
+        .event
+        .step()
+        .filter(|step| step.core == scene.debugger.core())?;
+    step.effects().iter().find_map(|effect| {
+        if let Effect::Mpu { attributes, .. } = effect {
+            Some(attributes.entry())
+        } else {
+            None
+        }
+    })
 }
 
 /// The 4 GiB in a line. A column shows, as a hex digit, the entry at its first address.
 pub fn map(scene: &Scene) -> Line<'static> {
-    let (mpu, columns) = (scene.core().mpu(), (scene.width as u64).saturating_sub(8).clamp(16, 64) / 16 * 16);
+    let (mpu, columns) = (
+        scene.core().mpu(),
+        (scene.width as u64).saturating_sub(8).clamp(16, 64) / 16 * 16,
+    );
     let column = |column: u64| match mpu.lookup(Addr(((column << 32) / columns) as u32)) {
         Match::Background => scene.theme.paint(Ink::Border, '·'),
         Match::Double(..) => scene.theme.paint(Ink::Error, '!'),
         Match::Entry(entry) => {
             let entry = entry.index();
             let ink = [Ink::Code, Ink::Data][entry % 2];
-            scene
-                .theme
-                .paint(if written_entry(scene) == Some(entry) { Ink::Changed } else { ink }, format!("{entry:x}"))
+            scene.theme.paint(
+                if written_entry(scene) == Some(entry) {
+                    Ink::Changed
+                } else {
+                    ink
+                },
+                format!("{entry:x}"),
+            )
         }
     };
-    [scene.theme.dim("0 ")].into_iter().chain((0..columns).map(column)).chain([scene.theme.dim(" 4 GiB")]).collect()
+    [scene.theme.dim("0 ")]
+        .into_iter()
+        .chain((0..columns).map(column))
+        .chain([scene.theme.dim(" 4 GiB")])
+        .collect()
 }
 
 fn abbreviated(text: &str) -> String {
-    text.replace("write-back", "WB").replace("write-through", "WT").replace(", no allocate", " NA").replace("type ", "")
+    text.replace("write-back", "WB")
+        .replace("write-through", "WT")
+        .replace(", no allocate", " NA")
+        .replace("type ", "")
 }
 
 fn entry(scene: &Scene, number: usize, width: usize, is_selected: bool) -> Span<'static> {
     let (mpu, is_written) = (scene.core().mpu(), written_entry(scene) == Some(number));
     let entry = mpu.entries[number];
     let state = if mpu.is_enabled(number) {
-        format!("{} {}", entry.attributes.rights(Ring::Kernel), entry.attributes.memory_type())
+        format!(
+            "{} {}",
+            entry.attributes.rights(Ring::Kernel),
+            entry.attributes.memory_type()
+        )
     } else {
         "off".into()
     };
@@ -106,13 +135,26 @@ fn entry(scene: &Scene, number: usize, width: usize, is_selected: bool) -> Span<
         Ink::Dim
     };
     let is_narrow = width < "15 f0000000 RWX write-back, no allocate".len();
-    let text = format!("{number:2}{}{:08x} {state}", if is_written { '*' } else { ' ' }, entry.start.0);
-    scene.theme.paint(ink, format!("{:width$.width$}", if is_narrow { abbreviated(&text) } else { text }))
+    let text = format!(
+        "{number:2}{}{:08x} {state}",
+        if is_written { '*' } else { ' ' },
+        entry.start.0
+    );
+    scene.theme.paint(
+        ink,
+        format!(
+            "{:width$.width$}",
+            if is_narrow { abbreviated(&text) } else { text }
+        ),
+    )
 }
 
 fn table(scene: &Scene, selected: Option<usize>) -> Content {
     let room = scene.height.saturating_sub(1).max(1);
-    let columns = ENTRIES.div_ceil(room).min(scene.width / NARROWEST_COLUMN).max(1);
+    let columns = ENTRIES
+        .div_ceil(room)
+        .min(scene.width / NARROWEST_COLUMN)
+        .max(1);
     let (down, width) = (ENTRIES.div_ceil(columns), scene.width / columns);
     let wanted = selected.or(written_entry(scene)).unwrap_or(0);
 
@@ -121,11 +163,22 @@ fn table(scene: &Scene, selected: Option<usize>) -> Content {
         note: "start, kernel rights, type".into(),
         ..Content::default()
     };
-    for line in (0..down).skip((wanted % down + 1).saturating_sub(room)).take(room) {
+    for line in (0..down)
+        .skip((wanted % down + 1).saturating_sub(room))
+        .take(room)
+    {
         let mut spans = Vec::new();
         for (column, number) in (line..ENTRIES).step_by(down).enumerate() {
             content.push_part(column * width, width, Target::Row(number));
-            spans.extend([entry(scene, number, width.saturating_sub(1), selected == Some(number)), " ".into()]);
+            spans.extend([
+                entry(
+                    scene,
+                    number,
+                    width.saturating_sub(1),
+                    selected == Some(number),
+                ),
+                " ".into(),
+            ]);
         }
         content.lines.push(spans.into());
     }

@@ -23,7 +23,9 @@ const CELL_WIDTH: usize = 15;
 /// Those that boot is about come first.
 const LEADING: [Special; 10] = {
     use Special::*;
-    [Ps, Wb, Memctl, Isl, Mpuenb, Exccause, Sar, Lcount, Lbeg, Lend]
+    [
+        Ps, Wb, Memctl, Isl, Mpuenb, Exccause, Sar, Lcount, Lbeg, Lend,
+    ]
 };
 
 pub const HINTS: &[Hint] = &[
@@ -37,13 +39,18 @@ pub const HINTS: &[Hint] = &[
 ];
 
 fn specials() -> impl Iterator<Item = Special> {
-    let others = Special::ALL.iter().copied().filter(|special| !LEADING.contains(special));
+    let others = Special::ALL
+        .iter()
+        .copied()
+        .filter(|special| !LEADING.contains(special));
     LEADING.into_iter().chain(others)
 }
 
 /// The register that has this number in the pane.
 fn at(number: usize, core: &CoreState) -> Register {
-    let special = number.checked_sub(ADDRESS_REGISTERS).and_then(|position| specials().nth(position));
+    let special = number
+        .checked_sub(ADDRESS_REGISTERS)
+        .and_then(|position| specials().nth(position));
     special.map_or(core.window().register(number as u8), Register::Special)
 }
 
@@ -65,7 +72,11 @@ impl Registers {
         let (theme, core, id) = (scene.theme, scene.core(), scene.debugger.core());
         let register = at(number, core);
         let place = Place::Register(id, register);
-        let is_written = place.matches(scene.timeline(), scene.moment.event.index, &scene.moment.event);
+        let is_written = place.matches(
+            scene.timeline(),
+            scene.moment.event.index,
+            &scene.moment.event,
+        );
         let value = core.get(register);
         let ink = match value {
             _ if scene.is_focused && number == self.cursor.row => Ink::Selection,
@@ -87,15 +98,20 @@ impl Registers {
 fn special_of_interest(scene: &Scene) -> Option<Register> {
     match scene.moment.register(scene.timeline()) {
         Some((_, register @ Register::Special(_))) => Some(register),
-        _ => matches!(scene.core().activity, Activity::Faulted(_)).then_some(Register::Special(Special::Exccause)),
+        _ => matches!(scene.core().activity, Activity::Faulted(_))
+            .then_some(Register::Special(Special::Exccause)),
     }
 }
 
 /// The numbers of the registers on each line.
 fn arrange(scene: &Scene) -> Vec<Range<usize>> {
     let across = 1 << ((scene.width + 2) / CELL_WIDTH).clamp(1, 8).ilog2();
-    let grid = (0..ADDRESS_REGISTERS).step_by(across).map(|first| first..first + across);
-    let mut lines: Vec<_> = grid.chain((ADDRESS_REGISTERS..COUNT).map(|number| number..number + 1)).collect();
+    let grid = (0..ADDRESS_REGISTERS)
+        .step_by(across)
+        .map(|first| first..first + across);
+    let mut lines: Vec<_> = grid
+        .chain((ADDRESS_REGISTERS..COUNT).map(|number| number..number + 1))
+        .collect();
 
     // A special register that the event writes moves up into sight.
     let wanted = special_of_interest(scene).and_then(|register| number_of(register, scene.core()));
@@ -112,7 +128,9 @@ fn arrange(scene: &Scene) -> Vec<Range<usize>> {
 impl Pane for Registers {
     fn content(&mut self, scene: &Scene) -> Result<Content, TraceError> {
         let (core, lines) = (scene.core(), arrange(scene));
-        let selected = lines.iter().position(|line| scene.is_focused && line.contains(&self.cursor.row));
+        let selected = lines
+            .iter()
+            .position(|line| scene.is_focused && line.contains(&self.cursor.row));
         let first = (selected.unwrap_or(0) + 1).saturating_sub(scene.height);
         let mut content = Content {
             title: format!("core {}", scene.debugger.core()),
@@ -122,7 +140,11 @@ impl Pane for Registers {
         for numbers in lines.into_iter().skip(first).take(scene.height) {
             let mut line = Line::default();
             for number in numbers.clone() {
-                let width = if number < ADDRESS_REGISTERS { CELL_WIDTH } else { scene.width };
+                let width = if number < ADDRESS_REGISTERS {
+                    CELL_WIDTH
+                } else {
+                    scene.width
+                };
                 content.push_part(line.width(), width, Target::Row(number));
                 line.extend(self.cell(scene, number));
             }
@@ -144,7 +166,9 @@ impl Pane for Registers {
     }
 
     fn perform(&mut self, input: Input, _: &Debugger) -> Result<Option<Request>> {
-        Ok(input.is_confirm().then_some(Request::GoToWrite(Direction::Backward)))
+        Ok(input
+            .is_confirm()
+            .then_some(Request::GoToWrite(Direction::Backward)))
     }
 
     fn click(&mut self, target: Target) {
@@ -159,15 +183,20 @@ impl Pane for Registers {
     fn breakpoint(&self, debugger: &Debugger) -> Option<String> {
         let core = debugger.core_state().ok()?;
         let name = at(self.cursor.row, core).name(core.window());
-        Some(format!("reg:{} core:{}", name.to_lowercase(), debugger.core()))
+        Some(format!(
+            "reg:{} core:{}",
+            name.to_lowercase(),
+            debugger.core()
+        ))
     }
 
     fn explanation(&self, debugger: &Debugger) -> Option<List> {
         let core = debugger.core_state().ok()?;
         Some(match at(self.cursor.row, core) {
-            Register::Special(special) => {
-                lists::terms(lists::special_register(special, Some(core.special(special))), &[special.name()])
-            }
+            Register::Special(special) => lists::terms(
+                lists::special_register(special, Some(core.special(special))),
+                &[special.name()],
+            ),
             _ => lists::terms(Vec::new(), &["address registers", "register windows"]),
         })
     }

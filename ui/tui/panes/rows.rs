@@ -3,7 +3,11 @@
 use super::{Content, Lines, Scene, Target};
 
 fn more_note(has_more: bool) -> String {
-    if has_more { "↓ more".into() } else { String::new() }
+    if has_more {
+        "↓ more".into()
+    } else {
+        String::new()
+    }
 }
 
 /// A pane learns how many rows it has when it is drawn, and brings this back into range then.
@@ -33,11 +37,18 @@ impl RowCursor {
     pub fn selectable(&mut self, scene: &Scene, rows: Lines) -> Content {
         self.move_within(0, rows.len());
         let first = (self.row + 1).saturating_sub(scene.height);
-        let mut content = Content { note: more_note(rows.len() > first + scene.height), ..Content::default() };
+        let mut content = Content {
+            note: more_note(rows.len() > first + scene.height),
+            ..Content::default()
+        };
         for (number, line) in rows.into_iter().enumerate().skip(first).take(scene.height) {
             let is_selected = scene.is_focused && number == self.row;
             content.push_target(Target::Row(number));
-            content.lines.push(if is_selected { scene.selected(line) } else { line });
+            content.lines.push(if is_selected {
+                scene.selected(line)
+            } else {
+                line
+            });
         }
         content
     }
@@ -46,6 +57,11 @@ impl RowCursor {
     pub fn scrolled(&mut self, scene: &Scene, title: String, mut lines: Lines) -> Content {
         self.row = self.row.min(lines.len().saturating_sub(scene.height));
         let note = more_note(lines.len() > self.row + scene.height);
-        Content { title, note, lines: lines.split_off(self.row), targets: Vec::new() }
+        Content {
+            title,
+            note,
+            lines: lines.split_off(self.row),
+            targets: Vec::new(),
+        }
     }
 }

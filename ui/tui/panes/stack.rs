@@ -20,13 +20,23 @@ impl Pane for Stack {
         let (theme, symbols, core) = (scene.theme, scene.symbols(), scene.core());
         let line = |(number, call): (usize, &Scope)| {
             let from = format!("  from {}, event {}", symbols.name(call.from), call.event);
-            row![theme.dim(format!("{number:2} ")), theme.value(symbols.name(call.to)), theme.dim(from)]
+            row![
+                theme.dim(format!("{number:2} ")),
+                theme.value(symbols.name(call.to)),
+                theme.dim(from)
+            ]
         };
-        let mut content = self.cursor.selectable(scene, core.calls().enumerate().map(line).collect());
+        let mut content = self
+            .cursor
+            .selectable(scene, core.calls().enumerate().map(line).collect());
         if core.has_forgotten_calls() {
-            content.lines.extend(scene.prose(Ink::Dim, "More calls lie further out."));
+            content
+                .lines
+                .extend(scene.prose(Ink::Dim, "More calls lie further out."));
         } else if content.lines.is_empty() {
-            content.lines.extend(scene.prose(Ink::Dim, "No call is under way."));
+            content
+                .lines
+                .extend(scene.prose(Ink::Dim, "No call is under way."));
         }
         if core.spilled_callers > 0 {
             content.note = format!("{} spilled", core.spilled_callers);

@@ -28,9 +28,13 @@ struct Stretch {
 
 impl Stretch {
     fn events_in(&self, column: u64) -> EventRange {
-        let (events, columns) = (self.events.end - self.events.start, self.columns.end - self.columns.start);
-        let [start, end] = [column, column + 1]
-            .map(|edge| self.events.start + ((edge - self.columns.start) * events).div_ceil(columns));
+        let (events, columns) = (
+            self.events.end - self.events.start,
+            self.columns.end - self.columns.start,
+        );
+        let [start, end] = [column, column + 1].map(|edge| {
+            self.events.start + ((edge - self.columns.start) * events).div_ceil(columns)
+        });
         start.until(end)
     }
 
@@ -79,40 +83,69 @@ impl Bar {
     }
     pub fn zoom(&mut self, closer: bool, count: u64) {
         let in_view = self.in_view.unwrap_or(count);
-        self.in_view =
-            Some(if closer { (in_view / ZOOM_STEP).max(NARROWEST_VIEW) } else { in_view * ZOOM_STEP + ZOOM_STEP })
-                .filter(|&events| events < count);
+        self.in_view = Some(if closer {
+            (in_view / ZOOM_STEP).max(NARROWEST_VIEW)
+        } else {
+            in_view * ZOOM_STEP + ZOOM_STEP
+        })
+        .filter(|&events| events < count);
         self.first = EventIndex(u64::MAX);
     }
 
     pub fn event_at(&self, x: u16) -> EventIndex {
         let column = u64::from(x.saturating_sub(self.area.x + 1));
-        match self.stretches.iter().find(|stretch| column < stretch.columns.end) {
-            Some(stretch) => stretch.events_in(column.max(stretch.columns.start)).start.min(stretch.events.end - 1),
-            None => self.stretches.last().map_or(EventIndex::FIRST, |last| last.events.last()),
+        match self
+            .stretches
+            .iter()
+            .find(|stretch| column < stretch.columns.end)
+        {
+            Some(stretch) => stretch
+                .events_in(column.max(stretch.columns.start))
+                .start
+                .min(stretch.events.end - 1),
+            None => self
+                .stretches
+                .last()
+                .map_or(EventIndex::FIRST, |last| last.events.last()),
         }
     }
 
     /// The view moves only when the cursor leaves it.
     fn lay_out(&mut self, timeline: &Timeline, cursor: EventIndex, width: u64) {
-        let length = self.in_view.unwrap_or(timeline.count()).min(timeline.count());
+        let length = self
+            .in_view
+            .unwrap_or(timeline.count())
+            .min(timeline.count());
         if cursor < self.first || cursor - self.first >= length || self.in_view.is_none() {
             self.first = (cursor - length / 2).min(timeline.end() - length);
         }
         let in_view = self.first.until(self.first + length);
         let clip = |(phase, events): (Phase, EventRange)| (phase, events.intersection(in_view));
-        let phases: Vec<_> = timeline.phases().into_iter().map(clip).filter(|(_, events)| !events.is_empty()).collect();
+        let phases: Vec<_> = timeline
+            .phases()
+            .into_iter()
+            .map(clip)
+            .filter(|(_, events)| !events.is_empty())
+            .collect();
 
         let least = |phase: Phase| (phase.to_string().len() as u64).min(width / 9).max(1);
         let weight = |events: &EventRange| events.count().isqrt();
-        let mut spare = (width + 1).saturating_sub(phases.iter().map(|(phase, _)| least(*phase) + 1).sum());
-        let (mut weights, mut column) = (phases.iter().map(|(_, events)| weight(events)).sum::<u64>(), 0);
+        let mut spare =
+            (width + 1).saturating_sub(phases.iter().map(|(phase, _)| least(*phase) + 1).sum());
+        let (mut weights, mut column) = (
+            phases.iter().map(|(_, events)| weight(events)).sum::<u64>(),
+            0,
+        );
         self.stretches.clear();
         for (phase, events) in phases {
             let share = spare * weight(&events) / weights;
             (spare, weights) = (spare - share, weights - weight(&events));
             let end = column + least(phase) + share;
-            self.stretches.push(Stretch { phase, events, columns: column..end });
+            self.stretches.push(Stretch {
+                phase,
+                events,
+                columns: column..end,
+            });
             column = end + 1;
         }
     }
@@ -122,12 +155,26 @@ impl Session {
     pub(in crate::tui) fn draw_timeline(&mut self, area: Rect, buffer: &mut Buffer, theme: &Theme) {
         let cursor = self.debugger.cursor();
         self.bar.area = area;
-        self.bar.lay_out(self.debugger.timeline(), cursor, area.width.saturating_sub(2).into());
+        self.bar.lay_out(
+            self.debugger.timeline(),
+            cursor,
+            area.width.saturating_sub(2).into(),
+        );
         self.refresh_marks();
 
         let bar = &self.bar;
-        let bookmarks: Vec<_> = self.debugger.marks.bookmarks.iter().map(|bookmark| bookmark.event).collect();
-        let writes = if bar.tracked.is_some() { &bar.marked.writes[..] } else { &[] };
+        let bookmarks: Vec<_> = self
+            .debugger
+            .marks
+            .bookmarks
+            .iter()
+            .map(|bookmark| bookmark.event)
+            .collect();
+        let writes = if bar.tracked.is_some() {
+            &bar.marked.writes[..]
+        } else {
+            &[]
+        };
         let marks = [
             (&[cursor][..], '●', Ink::Value),
             (&bar.marked.failures, '✗', Ink::Error),
@@ -137,17 +184,38 @@ impl Session {
         let mut lines: Lines = vec![row![], row![]];
         for (number, stretch) in bar.stretches.iter().enumerate() {
             let width = (stretch.columns.end - stretch.columns.start) as usize;
-            let zoomed = format!("{} {}..{}", stretch.phase, stretch.events.start, stretch.events.end - 1);
-            let name = if bar.in_view.is_some() && zoomed.len() <= width { zoomed } else { stretch.phase.to_string() };
-            let ink = if stretch.events.contains(cursor) { Ink::Focus } else { Ink::Dim };
+            let zoomed = format!(
+                "{} {}..{}",
+                stretch.phase,
+                stretch.events.start,
+                stretch.events.end - 1
+            );
+            let name = if bar.in_view.is_some() && zoomed.len() <= width {
+                zoomed
+            } else {
+                stretch.phase.to_string()
+            };
+            let ink = if stretch.events.contains(cursor) {
+                Ink::Focus
+            } else {
+                Ink::Dim
+            };
             lines[0].push_span(theme.paint(ink, format!(" {name:width$.width$}")));
             lines[1].push_span(theme.paint(Ink::Border, if number == 0 { ' ' } else { '┼' }));
-            let here = stretch.events.contains(cursor).then(|| stretch.column_of(cursor));
+            let here = stretch
+                .events
+                .contains(cursor)
+                .then(|| stretch.column_of(cursor));
             for column in stretch.columns.clone() {
-                let is_here =
-                    |&index: &EventIndex| stretch.events.contains(index) && stretch.column_of(index) == column;
+                let is_here = |&index: &EventIndex| {
+                    stretch.events.contains(index) && stretch.column_of(index) == column
+                };
                 let is_past = here.map_or(stretch.events.end <= cursor, |here| column < here);
-                let plain = if is_past { ('━', Ink::Address) } else { ('─', Ink::Border) };
+                let plain = if is_past {
+                    ('━', Ink::Address)
+                } else {
+                    ('─', Ink::Border)
+                };
                 let (mark, ink) = marks
                     .iter()
                     .find(|(events, ..)| events.iter().any(is_here))
@@ -174,13 +242,24 @@ impl Session {
         bar.marked_stretches = bar.stretches.clone();
         bar.marked_place = place;
 
-        let columns_of =
-            |stretch: &Stretch| Vec::from_iter(stretch.columns.clone().map(|column| stretch.events_in(column)));
+        let columns_of = |stretch: &Stretch| {
+            Vec::from_iter(
+                stretch
+                    .columns
+                    .clone()
+                    .map(|column| stretch.events_in(column)),
+            )
+        };
         let columns: Vec<_> = bar.stretches.iter().flat_map(columns_of).collect();
         let work = move |timeline: &Timeline| {
-            let writes = place.map(|place| query::marks(timeline, &place, &columns)).transpose()?;
+            let writes = place
+                .map(|place| query::marks(timeline, &place, &columns))
+                .transpose()?;
             let failures = query::marks(timeline, &Query::failures(), &columns)?;
-            Ok(Request::Mark(Marked { failures, writes: writes.unwrap_or_default() }))
+            Ok(Request::Mark(Marked {
+                failures,
+                writes: writes.unwrap_or_default(),
+            }))
         };
         self.spawn(None, Box::new(work));
     }

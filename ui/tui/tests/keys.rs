@@ -12,7 +12,11 @@ fn moving_through_time() {
         .is_at("phase:boot", 0)
         .press("l [")
         .is_at("phase:boot", 0);
-    screen.press("end").is_at("reply", 2).press("home").is_at("poison", 0);
+    screen
+        .press("end")
+        .is_at("reply", 2)
+        .press("home")
+        .is_at("poison", 0);
     screen
         .enter("gmain")
         .is_at("pc:main", 0)
@@ -20,7 +24,11 @@ fn moving_through_time() {
         .is_at("claim write:0x80000", 0)
         .enter("g12")
         .is_at("splice", 0);
-    screen.enter("g100%").is_at("reply", 2).enter("g999999").shows("there is no event 999999");
+    screen
+        .enter("g100%")
+        .is_at("reply", 2)
+        .enter("g999999")
+        .shows("there is no event 999999");
 
     screen
         .press("esc")
@@ -36,7 +44,10 @@ fn moving_through_time() {
         .is_at("in:triangle op:or", 0)
         .press("S U")
         .is_at("in:triangle call", 0);
-    screen.press("home 5 s").is_at("exec core:5", 0).shows("core 5 (picked)");
+    screen
+        .press("home 5 s")
+        .is_at("exec core:5", 0)
+        .shows("core 5 (picked)");
     screen
         .enter("fmpu-write core:1")
         .is_at("mpu-write core:1", 0)
@@ -57,14 +68,34 @@ fn breakpoints_stop_continue_and_play_both_ways() {
         .is_at("reg:ps core:2", 0)
         .press("C")
         .is_at("format:f11", 11);
-    for (direction, query, nth) in [(Direction::Forward, "reg:ps core:2", 0), (Direction::Backward, "format:f11", 11)] {
+    for (direction, query, nth) in [
+        (Direction::Forward, "reg:ps core:2", 0),
+        (Direction::Backward, "format:f11", 11),
+    ] {
         screen.session().player.start(direction);
-        screen.session().go(Motion::Play { events: 5000, direction });
+        screen.session().go(Motion::Play {
+            events: 5000,
+            direction,
+        });
         screen.settle();
-        assert!(screen.is_at(query, nth).session().player.direction.is_none());
+        assert!(
+            screen
+                .is_at(query, nth)
+                .session()
+                .player
+                .direction
+                .is_none()
+        );
     }
-    screen.press("B d d esc").session().player.start(Direction::Forward);
-    screen.session().go(Motion::Play { events: 50_000, direction: Direction::Forward });
+    screen
+        .press("B d d esc")
+        .session()
+        .player
+        .start(Direction::Forward);
+    screen.session().go(Motion::Play {
+        events: 50_000,
+        direction: Direction::Forward,
+    });
     screen.settle();
     assert!(
         screen.is_at("reply", 2).session().next_tick().is_none(),
@@ -82,8 +113,14 @@ fn history_search_and_changes_in_the_hex_pane() {
         .is_at("claim write:0x80000", 0)
         .press(",")
         .is_at("firmware write:0x80000", 0);
-    screen.press(".").is_at("claim write:0x80000", 0).press("home");
-    assert_eq!(screen.text().lines().nth(34).unwrap().matches('•').count(), 2);
+    screen
+        .press(".")
+        .is_at("claim write:0x80000", 0)
+        .press("home");
+    assert_eq!(
+        screen.text().lines().nth(34).unwrap().matches('•').count(),
+        2
+    );
 
     screen
         .press("esc esc esc esc")
@@ -93,7 +130,11 @@ fn history_search_and_changes_in_the_hex_pane() {
         .press(">")
         .shows("<buffers+0x1>")
         .shows("pinned at 9");
-    screen.enter("/\"pool\"").shows("0xbe010..0xbe014 <name>").enter("/0x6099cb34").shows("<globstruct>");
+    screen
+        .enter("/\"pool\"")
+        .shows("0xbe010..0xbe014 <name>")
+        .enter("/0x6099cb34")
+        .shows("<globstruct>");
 }
 
 #[test]
@@ -103,7 +144,9 @@ fn lists_jump_to_their_events() {
         .is_at("segment window:data", 0)
         .press("E end enter")
         .is_at("reloc:239", 0);
-    Screen::open("sample:poison-site", NARROW).press("! down enter").is_at("stray-pointer", 0);
+    Screen::open("sample:poison-site", NARROW)
+        .press("! down enter")
+        .is_at("stray-pointer", 0);
     let mut screen = Screen::open("sample:tiny", WIDE);
     screen
         .enter(":diff sample:overlap")
@@ -112,7 +155,13 @@ fn lists_jump_to_their_events() {
         .press("esc")
         .enter(":diff sample:tiny")
         .shows("the same");
-    screen.enter("g7").enter("mcopy the data").press("home M enter").is_at("segment", 1).press("q").shows("not saved");
+    screen
+        .enter("g7")
+        .enter("mcopy the data")
+        .press("home M enter")
+        .is_at("segment", 1)
+        .press("q")
+        .shows("not saved");
     assert!(screen.press("q").app.has_quit());
 }
 
@@ -124,18 +173,36 @@ fn the_command_line_completes_recalls_and_points() {
         .shows(":find format:N1")
         .press("enter")
         .is_at("format:n1", 0);
-    screen.press(": up").shows(":find format:N1").press("esc").enter(":break core:0 mian");
+    screen
+        .press(": up")
+        .shows(":find format:N1")
+        .press("esc")
+        .enter(":break core:0 mian");
     let text = screen.shows("`main`?").text();
-    assert!(text.ends_with("              ↓↓↓↓\n:break core:0 mian"), "{text}");
+    assert!(
+        text.ends_with("              ↓↓↓↓\n:break core:0 mian"),
+        "{text}"
+    );
 }
 
 #[test]
 fn the_mouse_and_the_zoom() {
     let click = MouseEventKind::Down(MouseButton::Left);
     let mut screen = Screen::open(POOL, NARROW);
-    screen.mouse(click, 10, 4).is_at("validate", 0).mouse(MouseEventKind::ScrollDown, 10, 4).is_at("descriptor", 0);
-    screen.mouse(click, 15, 17).shows("code scratch 0x18001").mouse(click, 78, 22).shows("dispatch  0 errors");
-    screen.enter(":500").press("+ + +").shows("prelink 458..541");
+    screen
+        .mouse(click, 10, 4)
+        .is_at("validate", 0)
+        .mouse(MouseEventKind::ScrollDown, 10, 4)
+        .is_at("descriptor", 0);
+    screen
+        .mouse(click, 15, 17)
+        .shows("code scratch 0x18001")
+        .mouse(click, 78, 22)
+        .shows("dispatch  0 errors");
+    screen
+        .enter(":500")
+        .press("+ + +")
+        .shows("prelink 458..541");
 }
 
 fn any_key() -> impl Strategy<Value = String> {

@@ -49,21 +49,37 @@ fn vector(file: &str) -> String {
 
 impl Screen {
     fn of(session: Session, area: Rect) -> Self {
-        let mut screen = Self { app: App::with_session(settings(), session), area };
+        let mut screen = Self {
+            app: App::with_session(settings(), session),
+            area,
+        };
         screen.settle();
         screen
     }
 
     fn open(line: &str, area: Rect) -> Self {
         let Line { file, run } = Line::parse_from(line.split(' '));
-        let timeline = run.subject(Some(&file), Reach::Whole).unwrap().into_timeline().unwrap();
-        Self::of(Session::new(Debugger::new(timeline), Vec::new(), None).unwrap(), area)
+        let timeline = run
+            .subject(Some(&file), Reach::Whole)
+            .unwrap()
+            .into_timeline()
+            .unwrap();
+        Self::of(
+            Session::new(Debugger::new(timeline), Vec::new(), None).unwrap(),
+            area,
+        )
     }
 
     fn browse(file: &str, area: Rect) -> Self {
         let input = q7dbg::run::Input::new(file, std::fs::read(vector(file)).unwrap());
-        let choice = q7dbg::program::FlixChoice { option: None, target: q7dbg::isa::flix::Encoding::B };
-        Self { app: App::with_browser(settings(), super::Browser::new(input, choice).unwrap()), area }
+        let choice = q7dbg::program::FlixChoice {
+            option: None,
+            target: q7dbg::isa::flix::Encoding::B,
+        };
+        Self {
+            app: App::with_browser(settings(), super::Browser::new(input, choice).unwrap()),
+            area,
+        }
     }
 
     fn session(&mut self) -> &mut Session {
@@ -79,7 +95,12 @@ impl Screen {
     /// Draws, as the real loop does after each key, and waits for all background work.
     fn settle(&mut self) {
         self.buffer();
-        while self.app.session.as_ref().is_some_and(|session| !session.jobs.is_empty()) {
+        while self
+            .app
+            .session
+            .as_ref()
+            .is_some_and(|session| !session.jobs.is_empty())
+        {
             std::thread::yield_now();
             self.app.tick();
         }
@@ -96,12 +117,18 @@ impl Screen {
 
     /// The key that opens a prompt, then text, then Enter.
     fn enter(&mut self, line: &str) -> &mut Self {
-        line.chars().for_each(|c| self.app.key(Key::try_from(c.to_string()).unwrap()));
+        line.chars()
+            .for_each(|c| self.app.key(Key::try_from(c.to_string()).unwrap()));
         self.press("enter")
     }
 
     fn mouse(&mut self, kind: MouseEventKind, column: u16, row: u16) -> &mut Self {
-        self.app.handle(Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE }));
+        self.app.handle(Event::Mouse(MouseEvent {
+            kind,
+            column,
+            row,
+            modifiers: KeyModifiers::NONE,
+        }));
         self.settle();
         self
     }
@@ -109,9 +136,15 @@ impl Screen {
     fn text(&mut self) -> String {
         let buffer = self.buffer();
         let rows = buffer.content.chunks(self.area.width.max(1).into());
-        rows.map(|row| row.iter().map(|cell| cell.symbol()).collect::<String>().trim_end().to_owned())
-            .collect::<Vec<_>>()
-            .join("\n")
+        rows.map(|row| {
+            row.iter()
+                .map(|cell| cell.symbol())
+                .collect::<String>()
+                .trim_end()
+                .to_owned()
+        })
+        .collect::<Vec<_>>()
+        .join("\n")
     }
 
     #[track_caller]
@@ -128,9 +161,14 @@ impl Screen {
         let timeline = session.debugger.timeline();
         let wanted = Query::parse(query, timeline).unwrap();
         let next = |from: EventIndex| {
-            query::find(timeline, &wanted, from.until(timeline.end()), Direction::Forward)
-                .unwrap()
-                .map(|event| event.index)
+            query::find(
+                timeline,
+                &wanted,
+                from.until(timeline.end()),
+                Direction::Forward,
+            )
+            .unwrap()
+            .map(|event| event.index)
         };
         assert_eq!(
             Some(session.debugger.cursor()),

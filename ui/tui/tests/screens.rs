@@ -31,55 +31,93 @@ fn screens() {
                 screen.enter(&format!("/{query}")).press("esc").text()
             );
         }
-        insta::assert_snapshot!(format!("status_{}", area.width), Screen::open("sample:null-headers", area).text());
+        insta::assert_snapshot!(
+            format!("status_{}", area.width),
+            Screen::open("sample:null-headers", area).text()
+        );
         insta::assert_snapshot!(
             format!("why_{}", area.width),
-            Screen::open("sample:bad-addend --dispatch 0x7e", area).press("w").text()
+            Screen::open("sample:bad-addend --dispatch 0x7e", area)
+                .press("w")
+                .text()
         );
     }
-    insta::assert_snapshot!("menu", Screen { app: App::menu(settings(), RunArgs::default()), area: NARROW }.text());
+    insta::assert_snapshot!(
+        "menu",
+        Screen {
+            app: App::menu(settings(), RunArgs::default()),
+            area: NARROW
+        }
+        .text()
+    );
 }
 
 fn sizes() -> impl Iterator<Item = Rect> {
     const WIDTHS: [u16; 12] = [0, 1, 2, 9, 23, 24, 25, 40, 61, 109, 110, 300];
     const HEIGHTS: [u16; 11] = [0, 1, 2, 5, 6, 7, 12, 13, 14, 26, 90];
-    WIDTHS.into_iter().flat_map(|width| HEIGHTS.map(|height| Rect::new(0, 0, width, height)))
+    WIDTHS
+        .into_iter()
+        .flat_map(|width| HEIGHTS.map(|height| Rect::new(0, 0, width, height)))
 }
 
 /// Draws it at every size. It must always say where it is, and show `words` from a usable size on.
 fn check_sizes(screen: &mut Screen, words: &[&str]) {
-    let position = screen.app.session.as_ref().map(|session| format!("event {}", session.debugger.cursor()));
+    let position = screen
+        .app
+        .session
+        .as_ref()
+        .map(|session| format!("event {}", session.debugger.cursor()));
     for area in sizes() {
         screen.area = area;
         let is_usable = area.width >= 61 && area.height >= 12;
         let is_too_small = area.width < 24 || area.height < 6;
         match &position {
             Some(position) if area.width >= 23 && area.height >= 2 => {
-                assert_eq!(screen.shows(position).text().contains("window too small"), is_too_small, "{area}");
+                assert_eq!(
+                    screen.shows(position).text().contains("window too small"),
+                    is_too_small,
+                    "{area}"
+                );
             }
             _ => _ = screen.text(),
         }
-        words.iter().filter(|_| is_usable).for_each(|words| _ = screen.shows(words));
+        words
+            .iter()
+            .filter(|_| is_usable)
+            .for_each(|words| _ = screen.shows(words));
     }
     screen.area = NARROW;
 }
 
 #[test]
 fn every_size_shows_what_it_has_room_for() {
-    let mut menu = Screen { app: App::menu(settings(), RunArgs::default()), area: NARROW };
+    let mut menu = Screen {
+        app: App::menu(settings(), RunArgs::default()),
+        area: NARROW,
+    };
     check_sizes(&mut menu, &["basics", "q quit"]);
-    let mut touring = Screen::of(Session::touring(Tour::load(Path::new("boot")).unwrap()).unwrap(), NARROW);
+    let mut touring = Screen::of(
+        Session::touring(Tour::load(Path::new("boot")).unwrap()).unwrap(),
+        NARROW,
+    );
     check_sizes(&mut touring, &["1/", "Enter next"]);
 
     let mut screen = Screen::open(POOL, NARROW);
     for query in ["format:f0", "stage", "mpu-write"] {
         screen.enter(&format!("/{query}")).press("esc");
         let selected_row = format!("▶{:>3} ", screen.session().debugger.cursor());
-        check_sizes(&mut screen, &[&selected_row[3..], "prelink", "●", "? help", "q quit"]);
+        check_sizes(
+            &mut screen,
+            &[&selected_row[3..], "prelink", "●", "? help", "q quit"],
+        );
         for _ in screen.session().visible_panes() {
             let focused = screen.press("tab").session().focused();
             // The detail pane goes by its drawing's title.
-            let name = if focused == crate::tui::layout::PaneId::Detail { String::new() } else { focused.to_string() };
+            let name = if focused == crate::tui::layout::PaneId::Detail {
+                String::new()
+            } else {
+                focused.to_string()
+            };
             screen.press("Z");
             screen.area = WIDE;
             screen.shows(&name).press("Z");
@@ -113,17 +151,38 @@ fn each_broken_sample_opens_at_its_cause() {
 fn a_damaged_chunk_is_named_and_can_be_passed() {
     let target = Target::built_in("generic").unwrap();
     let elf = q7dbg::asm::assemble("", ".firmware; 1: addi a2, a2, 1; j 1b", &[]).unwrap();
-    let firmware = Firmware::new(vec![FirmwareFile { input: Input::new("count.elf", elf), at: None }], None).ok();
-    let options = Options { max_steps: 70_000, ..Options::default() };
-    let whole = Recipe { blob: None, firmware, options, target }.record().unwrap();
+    let firmware = Firmware::new(
+        vec![FirmwareFile {
+            input: Input::new("count.elf", elf),
+            at: None,
+        }],
+        None,
+    )
+    .ok();
+    let options = Options {
+        max_steps: 70_000,
+        ..Options::default()
+    };
+    let whole = Recipe {
+        blob: None,
+        firmware,
+        options,
+        target,
+    }
+    .record()
+    .unwrap();
     let mut bytes = whole.store().read(0, u64::MAX).unwrap();
     let lost = whole.summaries().nth(1).unwrap().events;
     // An MCAP message's two times are the number of its chunk's first event, and its block follows them.
-    let second_chunk = memchr::memmem::find(&bytes, [lost.start.0.to_le_bytes(); 2].as_flattened()).unwrap();
+    let second_chunk =
+        memchr::memmem::find(&bytes, [lost.start.0.to_le_bytes(); 2].as_flattened()).unwrap();
     bytes[second_chunk + 30] ^= 1;
 
     let run = Debugger::new(Timeline::open(Store::bytes("bad.q7t", bytes)).unwrap());
-    let mut screen = Screen::of(Session::new(run, Vec::new(), Some(At::Event(lost.start - 1))).unwrap(), NARROW);
+    let mut screen = Screen::of(
+        Session::new(run, Vec::new(), Some(At::Event(lost.start - 1))).unwrap(),
+        NARROW,
+    );
     screen
         .shows("addi a2, a2, 1")
         .press("l")

@@ -5,7 +5,10 @@ use super::*;
 #[test]
 fn every_walkthrough_plays_to_its_end() {
     for (name, _) in tour::BUILT_IN {
-        let mut screen = Screen::of(Session::touring(Tour::load(Path::new(name)).unwrap()).unwrap(), NARROW);
+        let mut screen = Screen::of(
+            Session::touring(Tour::load(Path::new(name)).unwrap()).unwrap(),
+            NARROW,
+        );
         for position in 0..screen.session().tour.as_ref().unwrap().steps.len() {
             let step = &screen.session().tour.as_ref().unwrap().steps[position];
             let opening = step.text.split(' ').take(4).collect::<Vec<_>>().join(" ");
@@ -17,7 +20,11 @@ fn every_walkthrough_plays_to_its_end() {
             screen.shows(&opening).press("T end T").shows(&opening);
             if let Some((is_find, answer)) = question {
                 if is_find {
-                    screen.press("enter").shows("Not this one").enter(&format!("/{answer}")).press("enter")
+                    screen
+                        .press("enter")
+                        .shows("Not this one")
+                        .enter(&format!("/{answer}"))
+                        .press("enter")
                 } else {
                     screen
                         .press("enter")
@@ -40,8 +47,10 @@ fn every_walkthrough_plays_to_its_end() {
 
 #[test]
 fn everything_has_an_explanation_with_a_grade() {
-    let names =
-        Kind::VARIANTS.iter().map(Kind::to_string).chain(FindingCode::VARIANTS.iter().map(FindingCode::to_string));
+    let names = Kind::VARIANTS
+        .iter()
+        .map(Kind::to_string)
+        .chain(FindingCode::VARIANTS.iter().map(FindingCode::to_string));
     for word in names.chain(glossary::terms().iter().flat_map(|term| term.see.clone())) {
         assert!(glossary::find(&word).is_some(), "{word}");
     }
@@ -60,17 +69,32 @@ fn everything_has_an_explanation_with_a_grade() {
 #[test]
 fn themes_switch_and_ascii_covers_every_drawing() {
     let mut screen = Screen::open(POOL, WIDE);
-    let looks: Vec<_> = theme::BUILT_IN.iter().map(|_| screen.press("t esc").buffer()).collect();
-    assert!(looks.iter().enumerate().all(|(number, look)| !looks[..number].contains(look)));
+    let looks: Vec<_> = theme::BUILT_IN
+        .iter()
+        .map(|_| screen.press("t esc").buffer())
+        .collect();
+    assert!(
+        looks
+            .iter()
+            .enumerate()
+            .all(|(number, look)| !looks[..number].contains(look))
+    );
     assert!(
         looks[3]
             .content
             .iter()
-            .all(|cell| cell.fg == ratatui::style::Color::Reset && cell.bg == ratatui::style::Color::Reset)
+            .all(|cell| cell.fg == ratatui::style::Color::Reset
+                && cell.bg == ratatui::style::Color::Reset)
     );
     for kind in Kind::VARIANTS {
         let text = screen.enter(&format!("/{kind}")).text();
-        assert_eq!(text.chars().filter(|&c| c != '?' && theme::ascii_for(c) == '?').collect::<String>(), "", "{kind}");
+        assert_eq!(
+            text.chars()
+                .filter(|&c| c != '?' && theme::ascii_for(c) == '?')
+                .collect::<String>(),
+            "",
+            "{kind}"
+        );
     }
 }
 
@@ -79,26 +103,65 @@ fn keys_can_be_rebound() {
     let folder = tempfile::tempdir().unwrap();
     let load = |config: &str| {
         std::fs::write(folder.path().join("config.toml"), config).unwrap();
-        Settings::from(Some(&folder.path().join("config.toml")), &LookArgs::default(), false)
-            .map_err(|error| error.to_string())
+        Settings::from(
+            Some(&folder.path().join("config.toml")),
+            &LookArgs::default(),
+            false,
+        )
+        .map_err(|error| error.to_string())
     };
-    std::fs::write(folder.path().join("mine.toml"), "poison = \"Bold #ff0000 on 17\"").unwrap();
+    std::fs::write(
+        folder.path().join("mine.toml"),
+        "poison = \"Bold #ff0000 on 17\"",
+    )
+    .unwrap();
     let mut screen = Screen::open("sample:tiny", NARROW);
-    screen.app.settings = load("theme = \"mine.toml\"\n[keys]\nstep = [\"w\", \"Ctrl-N\"]").unwrap();
-    screen.press("w ctrl-n l").is_at("validate", 0).press("?").shows("w  Ctrl-N");
-    assert_eq!(screen.app.settings.theme.style(theme::Ink::Poison).bg, Some(ratatui::style::Color::Indexed(17)));
-    assert!(load("[keys]\nstep = \"x\"\nwhy = \"x\"").err().unwrap().contains("both step and why"));
-    assert!(load("[keys]\nstep = \"hyper-x\"").err().unwrap().contains("is no key"));
+    screen.app.settings =
+        load("theme = \"mine.toml\"\n[keys]\nstep = [\"w\", \"Ctrl-N\"]").unwrap();
+    screen
+        .press("w ctrl-n l")
+        .is_at("validate", 0)
+        .press("?")
+        .shows("w  Ctrl-N");
+    assert_eq!(
+        screen.app.settings.theme.style(theme::Ink::Poison).bg,
+        Some(ratatui::style::Color::Indexed(17))
+    );
+    assert!(
+        load("[keys]\nstep = \"x\"\nwhy = \"x\"")
+            .err()
+            .unwrap()
+            .contains("both step and why")
+    );
+    assert!(
+        load("[keys]\nstep = \"hyper-x\"")
+            .err()
+            .unwrap()
+            .contains("is no key")
+    );
 }
 
 #[test]
 fn the_manual_lists_every_action_with_its_keys() {
-    let (manual, keymap) =
-        (std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/session.md")).unwrap(), settings().keymap);
+    let (manual, keymap) = (
+        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/session.md")).unwrap(),
+        settings().keymap,
+    );
     for entry in TABLE {
-        let keys: Vec<_> = keymap.keys(entry.action).map(|key| format!("`{key}`")).collect();
-        let row = format!("| {} | {} | `{}` |", keys.join(" "), entry.help, entry.action);
-        assert!(keys.len() == entry.keys.split(' ').count() && manual.contains(&row), "{row}");
+        let keys: Vec<_> = keymap
+            .keys(entry.action)
+            .map(|key| format!("`{key}`"))
+            .collect();
+        let row = format!(
+            "| {} | {} | `{}` |",
+            keys.join(" "),
+            entry.help,
+            entry.action
+        );
+        assert!(
+            keys.len() == entry.keys.split(' ').count() && manual.contains(&row),
+            "{row}"
+        );
     }
 }
 
@@ -107,17 +170,33 @@ fn a_walkthrough_keeps_the_bookmarks_and_breakpoints_of_each_run() {
     let source = "title = 'Two runs'\nfile = 'sample:tiny'\n\
         [[step]]\ntitle = 'One'\nat = 'poison'\ntext = 'Here.'\n\
         [[step]]\ntitle = 'Two'\nat = 'poison'\ntext = 'There.'\nfile = 'sample:pool'\n";
-    let mut screen = Screen::of(Session::touring(Tour::parse("two", source, Path::new("")).unwrap()).unwrap(), WIDE);
+    let mut screen = Screen::of(
+        Session::touring(Tour::parse("two", source, Path::new("")).unwrap()).unwrap(),
+        WIDE,
+    );
     let marks = |screen: &mut Screen| {
         let marks = &screen.session().debugger.marks;
         [marks.bookmarks.len(), marks.breakpoints.len()]
     };
-    screen.enter(":bookmark mine").enter(":break poison").press("enter").shows("There.");
+    screen
+        .enter(":bookmark mine")
+        .enter(":break poison")
+        .press("enter")
+        .shows("There.");
     assert_eq!(marks(&mut screen), [0, 0]);
-    screen.press("q").shows("bookmarks at step 1 are not saved").press("backspace").shows("Here.");
+    screen
+        .press("q")
+        .shows("bookmarks at step 1 are not saved")
+        .press("backspace")
+        .shows("Here.");
     assert_eq!(marks(&mut screen), [1, 1]);
 
     let folder = tempfile::tempdir().unwrap();
-    screen.enter(&format!(":save {}", folder.path().join("mine.q7t").display())).press("T T enter");
+    screen
+        .enter(&format!(
+            ":save {}",
+            folder.path().join("mine.q7t").display()
+        ))
+        .press("T T enter");
     assert!(screen.shows("There.").press("q").app.has_quit());
 }

@@ -78,7 +78,10 @@ struct Mistake {
 }
 
 fn mistake<T>(at: &Spanned<T>, cause: impl ToString) -> Mistake {
-    Mistake { offset: at.span().start, cause: cause.to_string() }
+    Mistake {
+        offset: at.span().start,
+        cause: cause.to_string(),
+    }
 }
 
 pub struct Entry {
@@ -87,16 +90,24 @@ pub struct Entry {
 }
 
 pub fn catalogue() -> Result<Vec<Entry>> {
-    BUILT_IN.iter().map(|&(name, source)| Ok(Entry { name, title: toml::from_str::<File>(source)?.title })).collect()
+    BUILT_IN
+        .iter()
+        .map(|&(name, source)| {
+            Ok(Entry {
+                name,
+                title: toml::from_str::<File>(source)?.title,
+            })
+        })
+        .collect()
 }
 
 impl Tour {
     /// A built-in walkthrough's name or number, or else the path of a file.
     pub fn load(name_or_path: &Path) -> Result<Self> {
         let name = text::path(name_or_path);
-        let built_in = (1..)
-            .zip(BUILT_IN)
-            .find(|(number, (known, _))| known.eq_ignore_ascii_case(&name) || number.to_string() == name);
+        let built_in = (1..).zip(BUILT_IN).find(|(number, (known, _))| {
+            known.eq_ignore_ascii_case(&name) || number.to_string() == name
+        });
         match built_in {
             Some((_, (_, source))) => Self::parse(&name, source, Path::new("")),
             None if files::looks_like_path(name_or_path) => {
@@ -120,30 +131,69 @@ impl Tour {
         let report = |Mistake { offset, cause }: Mistake, step: Option<usize>| -> Report {
             let before = source.get(..offset).unwrap_or_default();
             let is_step_head = |line: &&str| line.replace(' ', "").starts_with("[[step]]");
-            let line_end = offset + source.get(offset..).and_then(|rest| rest.find('\n')).unwrap_or(0);
-            let step = step.unwrap_or(source.get(..line_end).unwrap_or(before).lines().filter(is_step_head).count());
-            let step = if step == 0 { String::new() } else { format!(", step {step}") };
-            eyre!("{name}, line {}{step}: {}", before.matches('\n').count() + 1, text::printable_lines(&cause))
+            let line_end = offset
+                + source
+                    .get(offset..)
+                    .and_then(|rest| rest.find('\n'))
+                    .unwrap_or(0);
+            let step = step.unwrap_or(
+                source
+                    .get(..line_end)
+                    .unwrap_or(before)
+                    .lines()
+                    .filter(is_step_head)
+                    .count(),
+            );
+            let step = if step == 0 {
+                String::new()
+            } else {
+                format!(", step {step}")
+            };
+            eyre!(
+                "{name}, line {}{step}: {}",
+                before.matches('\n').count() + 1,
+                text::printable_lines(&cause)
+            )
         };
         let file: File = toml::from_str(source).map_err(|error| {
             report(
-                Mistake { offset: error.span().map_or(0, |span| span.start), cause: error.message().to_owned() },
+                Mistake {
+                    offset: error.span().map_or(0, |span| span.start),
+                    cause: error.message().to_owned(),
+                },
                 None,
             )
         })?;
         if !(1..=MAX_STEPS).contains(&file.step.len()) {
             return Err(report(
-                Mistake { offset: 0, cause: format!("a walkthrough has 1 to {MAX_STEPS} [[step]] tables") },
+                Mistake {
+                    offset: 0,
+                    cause: format!("a walkthrough has 1 to {MAX_STEPS} [[step]] tables"),
+                },
                 Some(0),
             ));
         }
-        let mut reader = Reader { file: &file, folder, keys: Vec::new(), runs: Vec::new(), inputs: Vec::new() };
+        let mut reader = Reader {
+            file: &file,
+            folder,
+            keys: Vec::new(),
+            runs: Vec::new(),
+            inputs: Vec::new(),
+        };
         let mut steps: Vec<Step> = Vec::new();
         for (number, step) in (1..).zip(&file.step) {
-            steps.push(reader.step(step, steps.last()).map_err(|mistake| report(mistake, Some(number)))?);
+            steps.push(
+                reader
+                    .step(step, steps.last())
+                    .map_err(|mistake| report(mistake, Some(number)))?,
+            );
         }
-        let (title, summary, runs, inputs) =
-            (text::printable(&file.title), text::printable_lines(&file.summary), reader.runs, reader.inputs);
+        let (title, summary, runs, inputs) = (
+            text::printable(&file.title),
+            text::printable_lines(&file.summary),
+            reader.runs,
+            reader.inputs,
+        );
         Ok(Self {
             title,
             summary,
@@ -173,51 +223,96 @@ impl Reader<'_> {
     fn run(&mut self, step: &Spanned<StepFile>) -> Result<usize, Mistake> {
         let (file, options) = (
             step.get_ref().file.as_ref().or(self.file.file.as_ref()),
-            step.get_ref().options.as_ref().or(self.file.options.as_ref()),
+            step.get_ref()
+                .options
+                .as_ref()
+                .or(self.file.options.as_ref()),
         );
         let parse = |options: &Spanned<Vec<String>>| {
             let first_line = |error: clap::Error| {
-                error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ").to_owned()
+                error
+                    .to_string()
+                    .lines()
+                    .next()
+                    .unwrap_or_default()
+                    .trim_start_matches("error: ")
+                    .to_owned()
             };
-            Options::try_parse_from(options.get_ref()).map_err(|error| mistake(options, first_line(error)))
+            Options::try_parse_from(options.get_ref())
+                .map_err(|error| mistake(options, first_line(error)))
         };
-        let run =
-            options.map(parse).transpose()?.map(|options| options.run).unwrap_or_default().relative_to(self.folder);
-        let path = file
-            .map(|file| PathBuf::from(file.get_ref()))
-            .map(|path| if subject::sample_name(&path).is_some() { path } else { self.folder.join(path) });
+        let run = options
+            .map(parse)
+            .transpose()?
+            .map(|options| options.run)
+            .unwrap_or_default()
+            .relative_to(self.folder);
+        let path = file.map(|file| PathBuf::from(file.get_ref())).map(|path| {
+            if subject::sample_name(&path).is_some() {
+                path
+            } else {
+                self.folder.join(path)
+            }
+        });
         let key = (path, run);
         if let Some(known) = self.keys.iter().position(|known| *known == key) {
             return Ok(known);
         }
         if self.runs.len() == MAX_RUNS {
-            return Err(mistake(step, format!("a walkthrough shows at most {MAX_RUNS} different runs")));
+            return Err(mistake(
+                step,
+                format!("a walkthrough shows at most {MAX_RUNS} different runs"),
+            ));
         }
-        let timeline = key.1.subject(key.0.as_deref(), Reach::Whole).and_then(|subject| subject.into_timeline());
-        self.runs.push(timeline.map_err(|error| file.map_or(mistake(step, &error), |file| mistake(file, &error)))?);
+        let timeline = key
+            .1
+            .subject(key.0.as_deref(), Reach::Whole)
+            .and_then(|subject| subject.into_timeline());
+        self.runs.push(
+            timeline.map_err(|error| {
+                file.map_or(mistake(step, &error), |file| mistake(file, &error))
+            })?,
+        );
         self.inputs.extend(key.1.inputs(key.0.as_deref()));
         self.keys.push(key);
         Ok(self.runs.len() - 1)
     }
 
-    fn step(&mut self, spanned: &Spanned<StepFile>, previous: Option<&Step>) -> Result<Step, Mistake> {
+    fn step(
+        &mut self,
+        spanned: &Spanned<StepFile>,
+        previous: Option<&Step>,
+    ) -> Result<Step, Mistake> {
         let (step, run) = (spanned.get_ref(), self.run(spanned)?);
         let timeline = &self.runs[run];
         let after_previous = previous
             .filter(|previous| previous.run == run && step.from == SearchFrom::Previous)
             .map_or(EventIndex::FIRST, |previous| previous.event + 1);
-        let direction = if step.from == SearchFrom::End { Direction::Backward } else { Direction::Forward };
-        let event = locate(timeline, &step.at, after_previous, direction, step.nth.map_or(1, u16::from))?;
+        let direction = if step.from == SearchFrom::End {
+            Direction::Backward
+        } else {
+            Direction::Forward
+        };
+        let event = locate(
+            timeline,
+            &step.at,
+            after_previous,
+            direction,
+            step.nth.map_or(1, u16::from),
+        )?;
 
         let values = |event| Values::at(timeline, event).map_err(|error| mistake(&step.at, error));
-        let fill = |text: &Text, event| values(event)?.fill(text.get_ref()).map_err(|cause| mistake(text, cause));
+        let fill = |text: &Text, event| {
+            values(event)?
+                .fill(text.get_ref())
+                .map_err(|cause| mistake(text, cause))
+        };
         let goal = match (&step.ask, &step.answer, &step.find) {
             (None, None, None) if step.answer_at.is_none() && step.then.is_none() => None,
             (Some(ask), Some(answer), None) => {
-                let at = step
-                    .answer_at
-                    .as_ref()
-                    .map_or(Ok(event), |wanted| locate(timeline, wanted, event + 1, Direction::Forward, 1))?;
+                let at = step.answer_at.as_ref().map_or(Ok(event), |wanted| {
+                    locate(timeline, wanted, event + 1, Direction::Forward, 1)
+                })?;
                 Some((ask, Goal::Predict(fill(answer, at)?), at))
             }
             (Some(ask), None, Some(find)) => Some((
@@ -225,13 +320,30 @@ impl Reader<'_> {
                 Goal::Find(parse_query(timeline, find)?),
                 locate(timeline, find, EventIndex::FIRST, Direction::Forward, 1)?,
             )),
-            _ => return Err(mistake(spanned, "a question has `ask`, and either `answer` or `find`")),
+            _ => {
+                return Err(mistake(
+                    spanned,
+                    "a question has `ask`, and either `answer` or `find`",
+                ));
+            }
         };
         let question = |(ask, goal, at)| {
-            let then = step.then.as_ref().map_or(Ok(String::new()), |then| fill(then, at))?;
-            Ok(Question { text: fill(ask, event)?, goal, event: at, then })
+            let then = step
+                .then
+                .as_ref()
+                .map_or(Ok(String::new()), |then| fill(then, at))?;
+            Ok(Question {
+                text: fill(ask, event)?,
+                goal,
+                event: at,
+                then,
+            })
         };
-        let highlight = |word: &Text| values(event)?.place(word.get_ref()).map_err(|cause| mistake(word, cause));
+        let highlight = |word: &Text| {
+            values(event)?
+                .place(word.get_ref())
+                .map_err(|cause| mistake(word, cause))
+        };
         let mut panes = Vec::new();
         for pane in &step.panes {
             if !panes.contains(pane) {
@@ -244,7 +356,11 @@ impl Reader<'_> {
             run,
             event,
             panes,
-            highlights: step.highlight.iter().map(highlight).collect::<Result<_, _>>()?,
+            highlights: step
+                .highlight
+                .iter()
+                .map(highlight)
+                .collect::<Result<_, _>>()?,
             question: goal.map(question).transpose()?,
         })
     }
@@ -258,7 +374,8 @@ fn parse_query(timeline: &Timeline, wanted: &Text) -> Result<Query, Mistake> {
             "name the event by what it is, such as `splice format:N2`: its number changes with the blob",
         ));
     }
-    Query::parse(wanted.get_ref(), timeline).map_err(|error| mistake(wanted, error.pointing_into(wanted.get_ref())))
+    Query::parse(wanted.get_ref(), timeline)
+        .map_err(|error| mistake(wanted, error.pointing_into(wanted.get_ref())))
 }
 
 /// The `nth` match among the events from `first` on.
@@ -269,12 +386,19 @@ fn locate(
     direction: Direction,
     nth: u16,
 ) -> Result<EventIndex, Mistake> {
-    let (query, mut range, mut found) = (parse_query(timeline, wanted)?, first.until(timeline.end()), first);
+    let (query, mut range, mut found) = (
+        parse_query(timeline, wanted)?,
+        first.until(timeline.end()),
+        first,
+    );
     for matched in 0..nth {
         let missing = || {
             mistake(
                 wanted,
-                format!("`{query}` matches {} here, and the step needs {nth}", text::counted(matched, "event")),
+                format!(
+                    "`{query}` matches {} here, and the step needs {nth}",
+                    text::counted(matched, "event")
+                ),
             )
         };
         found = query::find(timeline, &query, range, direction)

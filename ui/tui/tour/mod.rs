@@ -23,7 +23,16 @@ macro_rules! walkthroughs {
     };
 }
 
-walkthroughs!("basics", "prelink", "windows", "splices", "boot", "claim", "detective", "staging");
+walkthroughs!(
+    "basics",
+    "prelink",
+    "windows",
+    "splices",
+    "boot",
+    "claim",
+    "detective",
+    "staging"
+);
 
 pub enum Goal {
     /// Type this.

@@ -20,8 +20,11 @@ pub struct Story {
 
 /// A number may be typed in decimal or hex, and hex without its 0x.
 fn is_right(typed: &str, answer: &str) -> bool {
-    let Ok(number) = text::number::<u64>(answer) else { return typed.eq_ignore_ascii_case(answer) };
-    let spells_it = |spelling: &str| text::number::<u64>(spelling).is_ok_and(|value| value == number);
+    let Ok(number) = text::number::<u64>(answer) else {
+        return typed.eq_ignore_ascii_case(answer);
+    };
+    let spells_it =
+        |spelling: &str| text::number::<u64>(spelling).is_ok_and(|value| value == number);
     spells_it(typed) || (answer.starts_with("0x") && spells_it(&format!("0x{typed}")))
 }
 
@@ -34,7 +37,11 @@ impl Session {
     }
 
     fn on_run_of(tour: &Tour, step: &Step) -> Result<Self> {
-        Self::new(Debugger::new(tour.runs[step.run].clone()), tour.inputs.clone(), Some(At::Event(step.event)))
+        Self::new(
+            Debugger::new(tour.runs[step.run].clone()),
+            tour.inputs.clone(),
+            Some(At::Event(step.event)),
+        )
     }
 
     fn active_tour(&self) -> Option<&Tour> {
@@ -42,7 +49,8 @@ impl Session {
     }
 
     fn tour_step(&self) -> Option<&Step> {
-        self.active_tour().and_then(|tour| tour.steps.get(tour.position))
+        self.active_tour()
+            .and_then(|tour| tour.steps.get(tour.position))
     }
 
     pub(in crate::tui) fn is_touring(&self) -> bool {
@@ -50,11 +58,15 @@ impl Session {
     }
 
     pub(in crate::tui) fn tour_panes(&self) -> Option<&[PaneId]> {
-        self.tour_step().map(|step| &step.panes[..]).filter(|panes| !panes.is_empty())
+        self.tour_step()
+            .map(|step| &step.panes[..])
+            .filter(|panes| !panes.is_empty())
     }
 
     pub(in crate::tui) fn highlights(&self) -> Vec<Place> {
-        self.tour_step().map(|step| step.highlights.clone()).unwrap_or_default()
+        self.tour_step()
+            .map(|step| step.highlights.clone())
+            .unwrap_or_default()
     }
 
     /// The bookmarks that quitting would lose, in words for a warning.
@@ -62,28 +74,48 @@ impl Session {
         if self.debugger.marks.has_unsaved_bookmarks() {
             return Some("bookmarks".into());
         }
-        let left = self.tour.as_ref()?.left_runs.values().find(|left| left.marks.has_unsaved_bookmarks())?;
+        let left = self
+            .tour
+            .as_ref()?
+            .left_runs
+            .values()
+            .find(|left| left.marks.has_unsaved_bookmarks())?;
         Some(format!("bookmarks at step {}", left.step + 1))
     }
 
     /// Goes to a step, and puts the view back as the step has it. Bookmarks and breakpoints stay with their run.
     pub(super) fn enter_step(&mut self, position: usize) {
-        let Some(mut tour) = self.tour.take() else { return };
+        let Some(mut tour) = self.tour.take() else {
+            return;
+        };
         let left = tour.position.min(tour.steps.len() - 1);
-        (tour.position, tour.stage, tour.is_paused, tour.has_missed) = (position, Stage::Telling, false, false);
+        (tour.position, tour.stage, tour.is_paused, tour.has_missed) =
+            (position, Stage::Telling, false, false);
         if let Some(step) = tour.steps.get(position) {
             let fresh = Self::on_run_of(&tour, step).map(|fresh| std::mem::replace(self, fresh));
             match fresh {
-                Ok(Self { debugger, recall, .. }) => {
+                Ok(Self {
+                    debugger, recall, ..
+                }) => {
                     self.recall.typed = recall.typed;
-                    tour.left_runs.insert(tour.steps[left].run, LeftRun { step: left, marks: debugger.marks });
+                    tour.left_runs.insert(
+                        tour.steps[left].run,
+                        LeftRun {
+                            step: left,
+                            marks: debugger.marks,
+                        },
+                    );
                     if let Some(left) = tour.left_runs.remove(&step.run) {
                         self.debugger.marks = left.marks;
                     }
                 }
                 Err(error) => self.report(Err(error)),
             }
-            if let Some(Place::Bytes(span)) = step.highlights.iter().find(|place| matches!(place, Place::Bytes(_))) {
+            if let Some(Place::Bytes(span)) = step
+                .highlights
+                .iter()
+                .find(|place| matches!(place, Place::Bytes(_)))
+            {
                 self.panes.hex.view = View::of(span.bank, self.debugger.core());
                 self.panes.hex.cursor = span.region.base;
             }
@@ -105,16 +137,25 @@ impl Session {
 
     pub(in crate::tui) fn advance_tour(&mut self) {
         let Some(tour) = &mut self.tour else { return };
-        let Some(step) = tour.steps.get(tour.position) else { return tour.is_paused = true };
-        let is_here = |wanted: &Query| {
-            self.debugger
-                .moment()
-                .is_ok_and(|moment| wanted.matches(self.debugger.timeline(), moment.event.index, &moment.event))
+        let Some(step) = tour.steps.get(tour.position) else {
+            return tour.is_paused = true;
         };
-        match step.question.as_ref().filter(|_| tour.stage == Stage::Telling).map(|question| &question.goal) {
+        let is_here = |wanted: &Query| {
+            self.debugger.moment().is_ok_and(|moment| {
+                wanted.matches(self.debugger.timeline(), moment.event.index, &moment.event)
+            })
+        };
+        match step
+            .question
+            .as_ref()
+            .filter(|_| tour.stage == Stage::Telling)
+            .map(|question| &question.goal)
+        {
             Some(Goal::Predict(_)) => self.ask(Purpose::Answer, ""),
             Some(Goal::Find(wanted)) if is_here(wanted) => self.conclude_question(Stage::Right),
-            Some(Goal::Find(_)) if tour.has_missed && self.recall.action == Some(Action::Confirm) => {
+            Some(Goal::Find(_))
+                if tour.has_missed && self.recall.action == Some(Action::Confirm) =>
+            {
                 self.conclude_question(Stage::Shown)
             }
             Some(Goal::Find(_)) => {
@@ -129,10 +170,18 @@ impl Session {
     }
 
     pub(in crate::tui) fn check_answer(&mut self, typed: &str) {
-        match self.tour_step().and_then(|step| step.question.as_ref()).map(|question| &question.goal) {
+        match self
+            .tour_step()
+            .and_then(|step| step.question.as_ref())
+            .map(|question| &question.goal)
+        {
             _ if typed.is_empty() => self.conclude_question(Stage::Shown),
-            Some(Goal::Predict(answer)) if is_right(typed, answer) => self.conclude_question(Stage::Right),
-            _ => self.warn(format!("It is not {typed}. Try again, or give an empty answer to be shown.")),
+            Some(Goal::Predict(answer)) if is_right(typed, answer) => {
+                self.conclude_question(Stage::Right)
+            }
+            _ => self.warn(format!(
+                "It is not {typed}. Try again, or give an empty answer to be shown."
+            )),
         }
     }
 
@@ -143,7 +192,10 @@ impl Session {
     }
 
     pub(in crate::tui) fn toggle_tour(&mut self) -> Result<()> {
-        let tour = self.tour.as_mut().ok_or_else(|| eyre!("No walkthrough is open. q7dbg tour lists them."))?;
+        let tour = self
+            .tour
+            .as_mut()
+            .ok_or_else(|| eyre!("No walkthrough is open. q7dbg tour lists them."))?;
         let (position, stage) = (tour.position, tour.stage);
         if !std::mem::replace(&mut tour.is_paused, true) {
             self.say("Explore as you like. The same key brings you back to the walkthrough.");
@@ -158,22 +210,41 @@ impl Session {
 
     /// What the walkthrough says now.
     pub(in crate::tui) fn story(&self, width: usize, settings: &Settings) -> Option<Story> {
-        let (tour, say) = (self.active_tour()?, |ink, text: &str| prose(&settings.theme, ink, text, width));
-        let [confirm, quit] = [Action::Confirm, Action::Quit].map(|action| settings.keymap.label(action));
+        let (tour, say) = (self.active_tour()?, |ink, text: &str| {
+            prose(&settings.theme, ink, text, width)
+        });
+        let [confirm, quit] =
+            [Action::Confirm, Action::Quit].map(|action| settings.keymap.label(action));
         let Some(step) = self.tour_step() else {
-            let next = super::catalogue().ok()?.into_iter().skip_while(|entry| entry.title != tour.title).nth(1);
-            let next =
-                next.map_or(String::new(), |next| format!(" The next is \"{}\": q7dbg tour {}", next.title, next.name));
+            let next = super::catalogue()
+                .ok()?
+                .into_iter()
+                .skip_while(|entry| entry.title != tour.title)
+                .nth(1);
+            let next = next.map_or(String::new(), |next| {
+                format!(" The next is \"{}\": q7dbg tour {}", next.title, next.name)
+            });
             let text = format!(
                 "That is the end of this walkthrough.{next}\n{confirm} lets you explore this run, and {quit} closes it."
             );
-            return Some(Story { title: tour.title.clone(), lines: say(Ink::Good, &text) });
+            return Some(Story {
+                title: tour.title.clone(),
+                lines: say(Ink::Good, &text),
+            });
         };
         let lines = match (&step.question, tour.stage) {
             (None, _) => say(Ink::Text, &step.text),
             (Some(question), Stage::Telling) => {
-                let how = if matches!(question.goal, Goal::Predict(_)) { "to answer" } else { "when you are there" };
-                [say(Ink::Text, &step.text), say(Ink::Value, &format!("{} ({confirm} {how})", question.text))].concat()
+                let how = if matches!(question.goal, Goal::Predict(_)) {
+                    "to answer"
+                } else {
+                    "when you are there"
+                };
+                [
+                    say(Ink::Text, &step.text),
+                    say(Ink::Value, &format!("{} ({confirm} {how})", question.text)),
+                ]
+                .concat()
             }
             (Some(question), stage) => {
                 let verdict = match (&question.goal, stage) {
@@ -185,6 +256,9 @@ impl Session {
                 [say(Ink::Good, &verdict), say(Ink::Text, &question.then)].concat()
             }
         };
-        Some(Story { title: format!("{}/{}  {}", tour.position + 1, tour.steps.len(), step.title), lines })
+        Some(Story {
+            title: format!("{}/{}  {}", tour.position + 1, tour.steps.len(), step.title),
+            lines,
+        })
     }
 }

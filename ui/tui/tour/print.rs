@@ -17,13 +17,22 @@ fn picture(session: &mut Session, settings: &Settings, ascii: bool) -> String {
     if ascii {
         theme::make_ascii(&mut buffer);
     }
-    let rows = buffer.content.chunks(WIDTH.into()).map(|row| row.iter().map(|cell| cell.symbol()).collect::<String>());
-    let lines: Vec<String> = rows.map(|row| row.trim_end().to_owned()).filter(|row| !row.is_empty()).collect();
+    let rows = buffer
+        .content
+        .chunks(WIDTH.into())
+        .map(|row| row.iter().map(|cell| cell.symbol()).collect::<String>());
+    let lines: Vec<String> = rows
+        .map(|row| row.trim_end().to_owned())
+        .filter(|row| !row.is_empty())
+        .collect();
     format!("```text\n{}\n```", lines.join("\n"))
 }
 
 pub fn markdown(tour: Tour, ascii: bool) -> Result<String> {
-    let (settings, count) = (Settings::from(None, &LookArgs::default(), true)?, tour.steps.len());
+    let (settings, count) = (
+        Settings::from(None, &LookArgs::default(), true)?,
+        tour.steps.len(),
+    );
     let mut page = format!("# {}\n\n{}\n\n", tour.title, tour.summary.trim());
     let mut session = Session::touring(tour)?;
     for position in 0..count {
@@ -31,18 +40,37 @@ pub fn markdown(tour: Tour, ascii: bool) -> Result<String> {
         let before = picture(&mut session, &settings, ascii);
         session.conclude_question(Stage::Shown);
         let after = picture(&mut session, &settings, ascii);
-        let Some(step) = session.tour.as_ref().map(|tour| &tour.steps[position]) else { break };
-        write!(page, "## {}. {}\n\n{}\n\n{before}\n\n", position + 1, step.title, step.text.replace('\n', "\n\n"))?;
+        let Some(step) = session.tour.as_ref().map(|tour| &tour.steps[position]) else {
+            break;
+        };
+        write!(
+            page,
+            "## {}. {}\n\n{}\n\n{before}\n\n",
+            position + 1,
+            step.title,
+            step.text.replace('\n', "\n\n")
+        )?;
         if let Some(question) = &step.question {
             let answer = match &question.goal {
                 Goal::Predict(answer) => answer.clone(),
-                Goal::Find(wanted) => format!("event {}, which the search `{wanted}` finds", question.event),
+                Goal::Find(wanted) => format!(
+                    "event {}, which the search `{wanted}` finds",
+                    question.event
+                ),
             };
-            write!(page, "**Question.** {}\n\n**Answer:** {answer}. {}\n\n", question.text, question.then)?;
+            write!(
+                page,
+                "**Question.** {}\n\n**Answer:** {answer}. {}\n\n",
+                question.text, question.then
+            )?;
             if after != before {
                 write!(page, "{after}\n\n")?;
             }
         }
     }
-    Ok(if ascii { page.chars().map(theme::ascii_for).collect() } else { page })
+    Ok(if ascii {
+        page.chars().map(theme::ascii_for).collect()
+    } else {
+        page
+    })
 }

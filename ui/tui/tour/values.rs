@@ -9,8 +9,18 @@ use q7dbg::trace::TraceError;
 use serde_json::{Map, Value};
 
 /// These count things; other numbers are addresses or bit patterns, and are shown in hex.
-const DECIMAL: [&str; 10] =
-    ["index", "events", "instructions", "core", "reloc", "relocations", "type", "entry", "step", "status"];
+const DECIMAL: [&str; 10] = [
+    "index",
+    "events",
+    "instructions",
+    "core",
+    "reloc",
+    "relocations",
+    "type",
+    "entry",
+    "step",
+    "status",
+];
 
 pub struct Values<'a> {
     timeline: &'a Timeline,
@@ -28,18 +38,36 @@ impl<'a> Values<'a> {
         fields.insert("events".into(), timeline.count().into());
         fields.insert("instructions".into(), state.core(core).instructions.into());
         fields.insert("text".into(), timeline.sentence(index, &event).into());
-        Ok(Self { timeline, event, state, core, fields })
+        Ok(Self {
+            timeline,
+            event,
+            state,
+            core,
+            fields,
+        })
     }
 
     /// A register, or `[SPACE@]RANGE`.
     pub fn place(&self, word: &str) -> Result<Place, String> {
         let (space, range) = query::split_space(word)?;
-        let view = View { space: space.unwrap_or(Space::Memory), core: self.core };
-        query::parse_place(range, self.timeline, view, self.state.core(self.core).window())
+        let view = View {
+            space: space.unwrap_or(Space::Memory),
+            core: self.core,
+        };
+        query::parse_place(
+            range,
+            self.timeline,
+            view,
+            self.state.core(self.core).window(),
+        )
     }
 
     fn value(&self, name: &str) -> Result<Value, String> {
-        if let Some(value) = self.fields.get(&name.to_ascii_lowercase()).filter(|value| !value.is_null()) {
+        if let Some(value) = self
+            .fields
+            .get(&name.to_ascii_lowercase())
+            .filter(|value| !value.is_null())
+        {
             return Ok(value.clone());
         }
         let unknown = |_| {
@@ -53,8 +81,12 @@ impl<'a> Values<'a> {
         Ok(match self.place(name).map_err(unknown)? {
             Place::Register(core, register) => self.state.core(core).get(register).into(),
             Place::Bytes(span) => {
-                let cells = self.timeline.read(self.event.index + 1, span.start().span(span.region.size.min(4)));
-                q7dbg::isa::word_of(&Cell::values(&cells.map_err(|error| error.to_string())?)).into()
+                let cells = self.timeline.read(
+                    self.event.index + 1,
+                    span.start().span(span.region.size.min(4)),
+                );
+                q7dbg::isa::word_of(&Cell::values(&cells.map_err(|error| error.to_string())?))
+                    .into()
             }
         })
     }
@@ -69,11 +101,16 @@ impl<'a> Values<'a> {
                 rest = after;
                 continue;
             }
-            let (name, after) = after.split_once('}').ok_or("a { is never closed; write {{ for a brace")?;
-            let (name, is_decimal) =
-                name.strip_suffix(":d").map_or((name, DECIMAL.contains(&name)), |name| (name, true));
+            let (name, after) = after
+                .split_once('}')
+                .ok_or("a { is never closed; write {{ for a brace")?;
+            let (name, is_decimal) = name
+                .strip_suffix(":d")
+                .map_or((name, DECIMAL.contains(&name)), |name| (name, true));
             filled += &match self.value(name.trim())? {
-                Value::Number(number) if !is_decimal => format!("{:#x}", number.as_u64().unwrap_or_default()),
+                Value::Number(number) if !is_decimal => {
+                    format!("{:#x}", number.as_u64().unwrap_or_default())
+                }
                 Value::String(text) => text,
                 other => other.to_string(),
             };
