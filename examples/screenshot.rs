@@ -1,6 +1,7 @@
 //! Draws the real program's screen as an SVG picture, or as text.
 //!
-//!     cargo build && cargo run --example screenshot -- OUT.svg|OUT.txt COLUMNSxROWS KEYS ARGUMENTS..
+//!     cargo build && cargo run --example screenshot -- OUT.svg|OUT.txt COLUMNSxROWS KEYS
+//! ARGUMENTS..
 //!
 //! In KEYS, a `|` is Enter. `docs/screenshots` makes the manual's pictures with it.
 
@@ -72,7 +73,8 @@ fn svg(
             .filter_map(|column| screen.cell(row, column))
             .collect();
         let (mut x, y) = (0.0, f32::from(row) * CELL_HEIGHT);
-        // Runs of plain text and of drawing characters are placed apart, since fonts give them different widths.
+        // Runs of plain text and of drawing characters are placed apart, since fonts give them
+        // different widths.
         let same_run = |one: &&Cell, next: &&Cell| {
             look(one, ground) == look(next, ground)
                 && one.contents().is_ascii() == next.contents().is_ascii()

@@ -16,12 +16,14 @@ pub enum FileError {
     Read { file: String, cause: io::Error },
     #[error("{0} is a directory; name a file in it")]
     Directory(String),
-    #[error("{file} is larger than {} MiB, the limit for this kind of file; check that it is the right file", limit / MIB)]
+    #[error("{file} is larger than {} MiB, the limit for this kind of file; check that it is the \
+             right file", limit / MIB)]
     TooLarge { file: String, limit: u64 },
     #[error("{0} is not UTF-8 text; save it as UTF-8")]
     NotText(String),
     #[error(
-        "cannot write {file}: {cause}; check that its folder exists and has room. Any earlier file there is intact"
+        "cannot write {file}: {cause}; check that its folder exists and has room. Any earlier \
+         file there is intact"
     )]
     Write { file: String, cause: io::Error },
     #[error("{0} is an input, and is never written over; choose another name")]
@@ -91,7 +93,8 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String, FileError> {
 }
 
 enum Pending {
-    /// On Linux it has no name until it is committed, so even a killed process leaves nothing behind.
+    /// On Linux it has no name until it is committed, so even a killed process leaves nothing
+    /// behind.
     Replacement(AtomicWriteFile),
     /// A pipe or a device cannot be replaced; it is sent a copy of this once this is whole.
     Copy(File),

@@ -1,7 +1,8 @@
-//! The engine of q7dbg, a time-travel debugger for the microcode loader and the boot of the AWS Neuron GPSIMD core.
+//! The engine of q7dbg, a time-travel debugger for the microcode loader and the boot of the AWS
+//! Neuron GPSIMD core.
 //!
-//! A [`run::Recipe`] is recorded into a [`timeline::Timeline`] of typed events. Everything else only reads that:
-//! the state and the bytes at any event, and the questions in [`query`].
+//! A [`run::Recipe`] is recorded into a [`timeline::Timeline`] of typed events. Everything else
+//! only reads that: the state and the bytes at any event, and the questions in [`query`].
 //!
 //! ```
 //! use q7dbg::query::{self, Direction, Query};
@@ -31,7 +32,8 @@
 #![forbid(unsafe_code)]
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
-// In layers: each imports only from its own and from those above it. `docs/architecture.md` describes them.
+// In layers: each imports only from its own and from those above it. `docs/architecture.md`
+// describes them.
 pub mod address;
 pub mod asm;
 pub mod elf;

@@ -1,7 +1,8 @@
-//! Does a host library's loader match the model? Looks for the model's constants among the operands of its x86-64
-//! instructions, and for target geometries in its read-only data.
+//! Does a host library's loader match the model? Looks for the model's constants among the operands
+//! of its x86-64 instructions, and for target geometries in its read-only data.
 //!
-//! A byte search would not do: the blobs and the data hold the same numbers, and prove nothing about the code.
+//! A byte search would not do: the blobs and the data hold the same numbers, and prove nothing
+//! about the code.
 
 use crate::address::{Addr, Region};
 use crate::elf::ElfError;

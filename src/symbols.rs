@@ -21,7 +21,8 @@ impl Symbols {
         }
     }
 
-    /// A file that an earlier release took and this one would refuse has no names, and does not keep its trace shut.
+    /// A file that an earlier release took and this one would refuse has no names, and does not
+    /// keep its trace shut.
     pub fn of(recipe: &Recipe) -> Self {
         Self::new(
             recipe

@@ -1,4 +1,5 @@
-//! An event's operands by name: the keys of `log --json`, and the values that a walkthrough can quote.
+//! An event's operands by name: the keys of `log --json`, and the values that a walkthrough can
+//! quote.
 
 use q7dbg::isa::flix;
 use q7dbg::model::event::*;

@@ -20,7 +20,8 @@ use clap::Parser;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    // Before the session starts, so that its panic hook runs first and restores the terminal for this one.
+    // Before the session starts, so that its panic hook runs first and restores the terminal for
+    // this one.
     if let Err(error) = color_eyre::install() {
         cli::note(error);
     }

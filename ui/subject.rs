@@ -48,7 +48,8 @@ fn flat_image(word: OsString) -> Result<FlatImage, String> {
 #[derive(Args, Clone, Debug, Default, PartialEq)]
 #[command(next_help_heading = "Run options")]
 pub struct RunArgs {
-    /// cayman, mariana, sunda, generic, or a TOML file [default: $Q7DBG_TARGET, the config file's, or cayman]
+    /// cayman, mariana, sunda, generic, or a TOML file [default: $Q7DBG_TARGET, the config file's,
+    /// or cayman]
     #[arg(long, value_name = "NAME|FILE")]
     target: Option<PathBuf>,
     /// Boot this instead of the built-in firmware. A blob is then optional
@@ -180,7 +181,8 @@ pub fn embedded(library: &Input) -> Result<Vec<Embedded<'_>>> {
     let blobs = host_library::blobs(&library.bytes).map_err(|cause| library.refused(cause))?;
     if blobs.is_empty() {
         bail!(
-            "{} is a 64-bit x86-64 ELF with no Xtensa blob in it; the runtime keeps them in libnrtucode_extisa.so",
+            "{} is a 64-bit x86-64 ELF with no Xtensa blob in it; the runtime keeps them in \
+             libnrtucode_extisa.so",
             library.name
         );
     }
@@ -278,7 +280,8 @@ impl RunArgs {
             .chain(self.image.iter_mut().map(|image| &mut image.path))
     }
 
-    /// The same options for a walkthrough: its files lie in `folder`, and its text is not for the user's default target.
+    /// The same options for a walkthrough: its files lie in `folder`, and its text is not for the
+    /// user's default target.
     pub fn relative_to(mut self, folder: &Path) -> Self {
         self.paths_mut()
             .for_each(|path| *path = folder.join(&*path));
@@ -341,7 +344,8 @@ impl RunArgs {
     fn own_firmware(&self, file: Option<Input>) -> Result<Firmware> {
         if self.reset.is_some() || self.mpu.is_some() || self.crt.is_some() || self.rom_unpack {
             bail!(
-                "--reset, --mpu, --crt and --rom-unpack choose a variant of the built-in firmware; leave them out with your own"
+                "--reset, --mpu, --crt and --rom-unpack choose a variant of the built-in \
+                 firmware; leave them out with your own"
             );
         }
         let listed = self
@@ -465,7 +469,8 @@ impl RunArgs {
             Some(Contents::Other(file)) => match file.kind().filter(|_| reach == Reach::Whole) {
                 Some(FileKind::Firmware) if self.firmware.is_none() => return self.boot(file),
                 Some(FileKind::Object) => bail!(
-                    "{0} is not linked, so it cannot run. Link it first, or read it with q7dbg disasm {0}",
+                    "{0} is not linked, so it cannot run. Link it first, or read it with q7dbg \
+                     disasm {0}",
                     file.name
                 ),
                 _ => Some(file),

@@ -206,15 +206,23 @@ impl OpenBundle {
         match error {
             EncodeError::NoSlot(operation) => {
                 let WrittenSlot { at, written, .. } = &self.slots[operation];
-                at.problem(format!("no slot of {allowed_formats} is known to take `{}`", written.mnemonic))
+                at.problem(format!(
+                    "no slot of {allowed_formats} is known to take `{}`",
+                    written.mnemonic
+                ))
             }
-            EncodeError::BadOperand { operation, operand, allowed } => {
+            EncodeError::BadOperand {
+                operation,
+                operand,
+                allowed,
+            } => {
                 let slot = &self.slots[operation];
                 let WrittenOperand { at, role, value } = slot.operands[operand];
                 at.problem(misfit(&slot.written.mnemonic, role, value, &allowed))
             }
             EncodeError::NoCombination => self.at.problem(format!(
-                "{allowed_formats} has no known bundle with a slot for each of these and a nop for the rest; split them up"
+                "{allowed_formats} has no known bundle with a slot for each of these and a nop \
+                 for the rest; split them up"
             )),
         }
     }

@@ -8,7 +8,8 @@ use crate::text;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Value {
     pub number: i64,
-    /// Addresses added less addresses subtracted: 1 for an address, 0 for a plain number or a distance.
+    /// Addresses added less addresses subtracted: 1 for an address, 0 for a plain number or a
+    /// distance.
     pub addresses: i64,
 }
 

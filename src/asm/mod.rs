@@ -1,7 +1,8 @@
-//! A small assembler in GNU syntax that also links: one source file becomes a blob or a firmware ELF.
+//! A small assembler in GNU syntax that also links: one source file becomes a blob or a firmware
+//! ELF.
 //!
-//! There is no relaxation, so every instruction is the one that was written. Forward references are settled by
-//! running the source again with the symbols of the run before, until nothing moves.
+//! There is no relaxation, so every instruction is the one that was written. Forward references are
+//! settled by running the source again with the symbols of the run before, until nothing moves.
 
 mod bundle;
 mod directives;

@@ -1,4 +1,5 @@
-//! Cuts source text into statements, and nests those that lie in `.if`, `.rept` and `.macro` blocks.
+//! Cuts source text into statements, and nests those that lie in `.if`, `.rept` and `.macro`
+//! blocks.
 
 use super::{MAX_NESTING, Position, Problem};
 use std::iter::Peekable;

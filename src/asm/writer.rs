@@ -1,4 +1,5 @@
-//! Writes the assembled sections as an ELF file: a split-load blob, or firmware with a segment for each section.
+//! Writes the assembled sections as an ELF file: a split-load blob, or firmware with a segment for
+//! each section.
 
 use super::layout::{Output, Section, SectionKind};
 use super::pass::Settled;

@@ -1,8 +1,8 @@
-//! A cursor in a run, with breakpoints, bookmarks and a history of jumps. It has no screen: the session and the
-//! commands are both built on it.
+//! A cursor in a run, with breakpoints, bookmarks and a history of jumps. It has no screen: the
+//! session and the commands are both built on it.
 //!
-//! A move that may take long comes in three parts, so that a front end can do the middle one on another thread:
-//! [`Debugger::search`], [`Search::run`] and [`Debugger::arrive`].
+//! A move that may take long comes in three parts, so that a front end can do the middle one on
+//! another thread: [`Debugger::search`], [`Search::run`] and [`Debugger::arrive`].
 
 mod jumps;
 mod marks;
@@ -169,8 +169,8 @@ impl Debugger {
         self.timeline.ending() == Ending::Recording
     }
 
-    /// Goes there now if the recording gets that far within `patience`, and else when [`Debugger::catch_up`] finds
-    /// that it has.
+    /// Goes there now if the recording gets that far within `patience`, and else when
+    /// [`Debugger::catch_up`] finds that it has.
     pub fn head_for(
         &mut self,
         destination: Destination,
@@ -193,7 +193,8 @@ impl Debugger {
             recording.finish()?;
         }
 
-        // Damage around the failure is shown when the user gets there; it must not keep the rest from opening.
+        // Damage around the failure is shown when the user gets there; it must not keep the rest
+        // from opening.
         let failure = Outcome::first_failure(&self.timeline).ok().flatten();
         let recipe = self.timeline.recipe();
         self.first_remedy = failure

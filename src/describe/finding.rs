@@ -11,10 +11,12 @@ impl FindingCode {
                 "Check r_offset. The loader only logs this, and the pointer stays unrelocated."
             }
             Self::NotConst16 => {
-                "Check r_offset and r_addend with q7dbg disasm. The loader patches the bits whatever they are."
+                "Check r_offset and r_addend with q7dbg disasm. The loader patches the bits \
+                 whatever they are."
             }
             Self::WrongEncoding => {
-                "Build for FLIX encoding B, or try --target generic if it is for another chip. If the code is in B already, say so with --flix b."
+                "Build for FLIX encoding B, or try --target generic if it is for another chip. \
+                 If the code is in B already, say so with --flix b."
             }
             Self::SegmentCut => "Link the segment at a multiple of the largest section alignment.",
             Self::PoisonSite => "Check r_offset against the segment's size.",
@@ -31,10 +33,12 @@ impl FindingCode {
                 "Ask why of the address: the access runs past what a segment filled."
             }
             Self::UseAfterFree => {
-                "Treat a staging result that was left unset as a failure, whatever the call returns."
+                "Treat a staging result that was left unset as a failure, whatever the call \
+                 returns."
             }
             Self::ClaimedUnbooted => {
-                "Check the run-stall register. The ready word comes with the image, not from the core."
+                "Check the run-stall register. The ready word comes with the image, not from the \
+                 core."
             }
         }
     }
@@ -44,54 +48,109 @@ impl Finding {
     pub fn message(&self) -> String {
         match *self {
             Self::InvalidAccess { reloc, site, .. } => {
-                format!("the word for relocation #{reloc}, at {site}, is not wholly in a window, so nothing is written")
+                format!(
+                    "the word for relocation #{reloc}, at {site}, is not wholly in a window, so \
+                     nothing is written"
+                )
             }
-            Self::NotConst16 { reloc, site, opcode: Some(opcode), .. } => format!(
-                "relocation #{reloc} patches {}, whose op0 is {opcode}, not the 4 of const16; r_offset is wrong, or the code is in FLIX encoding A",
+            Self::NotConst16 {
+                reloc,
+                site,
+                opcode: Some(opcode),
+                ..
+            } => format!(
+                "relocation #{reloc} patches {}, whose op0 is {opcode}, not the 4 of const16; \
+                 r_offset is wrong, or the code is in FLIX encoding A",
                 site.address
             ),
-            Self::NotConst16 { reloc, site, half, held, expected, .. } => format!(
-                "relocation #{reloc} finds {held:#06x} at {}, neither 0 nor its addend's {half} half {expected:#06x}; this is no const16, or the code is in FLIX encoding A",
+            Self::NotConst16 {
+                reloc,
+                site,
+                half,
+                held,
+                expected,
+                ..
+            } => format!(
+                "relocation #{reloc} finds {held:#06x} at {}, neither 0 nor its addend's {half} \
+                 half {expected:#06x}; this is no const16, or the code is in FLIX encoding A",
                 site.address
             ),
             Self::WrongEncoding { reloc, site } => format!(
-                "relocation #{reloc} lands in a bundle at {} in FLIX encoding A, and the loader's tables are for encoding B",
+                "relocation #{reloc} lands in a bundle at {} in FLIX encoding A, and the \
+                 loader's tables are for encoding B",
                 site.address
             ),
             Self::SegmentCut { side, lead, lost } => format!(
-                "the {side} segment starts {lead:#x} bytes into its window, which the header's length ignores: the image lacks its last {}",
+                "the {side} segment starts {lead:#x} bytes into its window, which the header's \
+                 length ignores: the image lacks its last {}",
                 text::counted(lost, "byte")
             ),
             Self::PoisonSite { reloc, site } => {
-                format!("relocation #{reloc} patches {}, on poison that no segment filled", site.address)
-            }
-            Self::Overlap { reloc, earlier, site } => {
-                format!("relocation #{reloc} changes {}, which relocation #{earlier} has changed already", site.address)
-            }
-            Self::BiasedCode { reloc, role, address } => {
                 format!(
-                    "the {role} of relocation #{reloc}, {address}, is in the code segment, but the 0x400 bias moves it with the data"
+                    "relocation #{reloc} patches {}, on poison that no segment filled",
+                    site.address
                 )
             }
-            Self::UnpairedHalf { reloc, addend, half } => {
-                format!("addend {addend} has a {half} half (relocation #{reloc}) and no relocation for its other half")
+            Self::Overlap {
+                reloc,
+                earlier,
+                site,
+            } => {
+                format!(
+                    "relocation #{reloc} changes {}, which relocation #{earlier} has changed \
+                     already",
+                    site.address
+                )
+            }
+            Self::BiasedCode {
+                reloc,
+                role,
+                address,
+            } => {
+                format!(
+                    "the {role} of relocation #{reloc}, {address}, is in the code segment, but \
+                     the 0x400 bias moves it with the data"
+                )
+            }
+            Self::UnpairedHalf {
+                reloc,
+                addend,
+                half,
+            } => {
+                format!(
+                    "addend {addend} has a {half} half (relocation #{reloc}) and no relocation \
+                     for its other half"
+                )
             }
             Self::StrayPointer { reloc, value } => {
                 format!("the value of relocation #{reloc}, {value}, lies in no segment")
             }
-            Self::BigEndian => {
-                "the blob is big-endian, and the vendor's loader appears to swap only its headers".into()
-            }
-            Self::PoisonUse { core, pc, access: Access::Fetch, at } => {
-                format!("core {core} at {pc} executes {}, which is still scratch poison", at.address)
+            Self::BigEndian => "the blob is big-endian, and the vendor's loader appears to swap \
+                                only its headers"
+                .into(),
+            Self::PoisonUse {
+                core,
+                pc,
+                access: Access::Fetch,
+                at,
+            } => {
+                format!(
+                    "core {core} at {pc} executes {}, which is still scratch poison",
+                    at.address
+                )
             }
             Self::PoisonUse { core, pc, at, .. } => {
-                format!("core {core} at {pc} loads {}, which is still scratch poison", at.address)
+                format!(
+                    "core {core} at {pc} loads {}, which is still scratch poison",
+                    at.address
+                )
             }
-            Self::UseAfterFree => {
-                "staging failed, freed everything and returned 0, so its caller uses the freed record".into()
+            Self::UseAfterFree => "staging failed, freed everything and returned 0, so its \
+                                   caller uses the freed record"
+                .into(),
+            Self::ClaimedUnbooted => {
+                "the claim succeeded although no core has left run-stall".into()
             }
-            Self::ClaimedUnbooted => "the claim succeeded although no core has left run-stall".into(),
         }
     }
 

@@ -26,7 +26,8 @@ impl Event {
                 action: ClaimAction::Decide(_, ClaimVerdict::Incompatible),
                 ..
             }) => Some(
-                "Firmware must carry 0x6099cb34 in the first word of DRAM. For another chip's, use --target generic.",
+                "Firmware must carry 0x6099cb34 in the first word of DRAM. For another chip's, \
+                 use --target generic.",
             ),
             Self::Load(Load::Checked { start: Addr(0), .. }) => {
                 Some("Link the library with an entry point in its code.")
@@ -199,13 +200,15 @@ impl Event {
                     Answer::Miss => format!("miss: {subject} is not in kernel_info_table"),
                     Answer::NoTable { has_sections: true } => {
                         format!(
-                            "miss: {subject} cannot be looked up, as the library has no kernel_info_table section"
+                            "miss: {subject} cannot be looked up, as the library has no \
+                             kernel_info_table section"
                         )
                     }
                     Answer::NoTable {
                         has_sections: false,
                     } => format!(
-                        "miss: {subject} cannot be looked up, as kernel_info_table cannot be found without section headers"
+                        "miss: {subject} cannot be looked up, as kernel_info_table cannot be \
+                         found without section headers"
                     ),
                     Answer::Silence => format!("no answer for {subject}: core 0 is not waiting"),
                 }
@@ -215,10 +218,11 @@ impl Event {
 }
 
 impl Splice {
-    /// The instruction at the site, when that holds `bytes`: [`Splice::before`] or [`Splice::after`].
+    /// The instruction at the site, when that holds `bytes`: [`Splice::before`] or
+    /// [`Splice::after`].
     ///
-    /// The loader never looks whether it patches a `const16`. Where it does not, or misjudges the encoding, this gives
-    /// the `const16` that it takes the bits for, and no meaning to the rest.
+    /// The loader never looks whether it patches a `const16`. Where it does not, or misjudges the
+    /// encoding, this gives the `const16` that it takes the bits for, and no meaning to the rest.
     pub fn instruction(&self, bytes: &[u8; flix::LONGEST], symbols: &Symbols) -> Syntax {
         let (bits, name_of) = (flix::bits_of(bytes), |target| symbols.name(target));
         let half = self
@@ -351,7 +355,8 @@ fn stopped(Stop { core, pc, reason }: &Stop, symbols: &Symbols) -> String {
         StopReason::Bundle { length, format } => {
             let format = format.map_or(String::new(), |format| format!(", format {format}"));
             format!(
-                "core {core} stops at {at}: a FLIX bundle ({length} bytes{format}), which the model does not run"
+                "core {core} stops at {at}: a FLIX bundle ({length} bytes{format}), which the \
+                 model does not run"
             )
         }
         StopReason::AtBundle { encoding, bytes } => {

@@ -44,7 +44,8 @@ impl Rejection {
                     *expected
                 };
                 format!(
-                    "{lead}program header {position} is {found}, where the loader needs the {expected} header ({})",
+                    "{lead}program header {position} is {found}, where the loader needs the \
+                     {expected} header ({})",
                     expected.requirement()
                 )
             }
@@ -61,13 +62,15 @@ impl Rejection {
                 };
                 let excess = (u64::from(*lead) + u64::from(*size)).saturating_sub((*window).into());
                 format!(
-                    "the {side} segment is {size:#x} bytes{lead_text}, {} too many for its window of {window:#x}",
+                    "the {side} segment is {size:#x} bytes{lead_text}, {} too many for its \
+                     window of {window:#x}",
                     text::grouped(excess)
                 )
             }
             Self::NamesSymbol { reloc, info } => {
                 format!(
-                    "relocation #{reloc} names symbol {} (r_info {info:#x}), and the loader resolves no symbols",
+                    "relocation #{reloc} names symbol {} (r_info {info:#x}), and the loader \
+                     resolves no symbols",
                     info >> 8
                 )
             }
@@ -83,7 +86,8 @@ impl Rejection {
                 site,
             } => {
                 format!(
-                    "the instruction for relocation #{reloc}, linked at {linked_at}, moves to {site}, which is not wholly in a window"
+                    "the instruction for relocation #{reloc}, linked at {linked_at}, moves to \
+                     {site}, which is not wholly in a window"
                 )
             }
             Self::UnknownSignature {
@@ -95,7 +99,8 @@ impl Rejection {
                 let bits = flix::bits_of(bundle);
                 let (w0, w3) = (bits as u32, (bits >> 96) as u32);
                 format!(
-                    "the bundle at {site} (relocation #{reloc}) matches none of the eleven formats: its first dword is {w0:#010x} and its last {w3:#010x}"
+                    "the bundle at {site} (relocation #{reloc}) matches none of the eleven \
+                     formats: its first dword is {w0:#010x} and its last {w3:#010x}"
                 )
             }
             Self::UnknownFormat {
@@ -104,13 +109,15 @@ impl Rejection {
                 ..
             } => {
                 format!(
-                    "relocation #{reloc} patches an instruction in a big-endian file, and no big-endian encoding is known"
+                    "relocation #{reloc} patches an instruction in a big-endian file, and no \
+                     big-endian encoding is known"
                 )
             }
             Self::UnknownFormat {
                 reloc, site, w0, ..
             } => format!(
-                "relocation #{reloc} points at {w0:#010x} ({site}), which starts neither a 3-byte instruction nor a bundle; the code may be in FLIX encoding A"
+                "relocation #{reloc} points at {w0:#010x} ({site}), which starts neither a \
+                 3-byte instruction nor a bundle; the code may be in FLIX encoding A"
             ),
             Self::LibraryTooLarge { size } => {
                 format!(
@@ -150,7 +157,8 @@ impl Rejection {
         match self {
             Self::NotElf32(_) => "Build it with the 32-bit Xtensa toolchain.",
             Self::HeaderOrder(_, OrderHint::NullHeaders) => {
-                "It looks like a library for another Vision Q7 chip: try --target generic, which skips PT_NULL headers."
+                "It looks like a library for another Vision Q7 chip: try --target generic, which \
+                 skips PT_NULL headers."
             }
             Self::HeaderOrder(_, OrderHint::Unlinked) => "Link it as a split-load library first.",
             Self::HeaderOrder(_, OrderHint::Firmware) => {
@@ -172,7 +180,8 @@ impl Rejection {
                 "Make it smaller, or try --target generic if it is for another chip."
             }
             Self::NamesSymbol { .. } => {
-                "Define every symbol in the library, and link with -Bsymbolic and hidden visibility."
+                "Define every symbol in the library, and link with -Bsymbolic and hidden \
+                 visibility."
             }
             Self::UnknownType { .. } => {
                 "Link it as a position-independent split-load library, which needs no other type."

@@ -1,4 +1,5 @@
-//! A kernel library as the loader reads it: the split-load headers, the dynamic table and the RELA table.
+//! A kernel library as the loader reads it: the split-load headers, the dynamic table and the RELA
+//! table.
 
 use super::{Elf, ElfError, Rela, RelaTable, Segment};
 use crate::address::LinkAddr;
@@ -182,7 +183,8 @@ impl<'a> Blob<'a> {
         })
     }
 
-    /// The loader finds the table through the scratch segment, or else through the data segment, wherever it lies.
+    /// The loader finds the table through the scratch segment, or else through the data segment,
+    /// wherever it lies.
     pub(super) fn rela_table(elf: &Elf<'a>, split: &Split) -> Result<RelaTable<'a>, ElfError> {
         let dynamic = Dynamic::of(elf, &split.dynamic);
         let has_entries = dynamic.rela_size >= Rela::SIZE;

@@ -1,7 +1,7 @@
 //! A 32-bit Xtensa ELF file, with every header checked against the file's length.
 //!
-//! goblin's whole-file parser refuses odd string tables and stripped files that must open, so only its header
-//! readers are used, and names are read leniently.
+//! goblin's whole-file parser refuses odd string tables and stripped files that must open, so only
+//! its header readers are used, and names are read leniently.
 
 use super::{MAGIC, XTENSA};
 use crate::address::LinkAddr;
@@ -28,7 +28,8 @@ pub enum ElfError {
     #[error("it is not a 32-bit ELF in a known byte order (EI_CLASS {}, EI_DATA {})", .0.class, .0.data)]
     NotElf32(Identity),
     #[error(
-        "it is cut short or damaged: {what} ends at byte {end}, past the end of the file ({length} bytes)"
+        "it is cut short or damaged: {what} ends at byte {end}, past the end of the file \
+         ({length} bytes)"
     )]
     PastEnd {
         what: String,
@@ -36,7 +37,8 @@ pub enum ElfError {
         length: usize,
     },
     #[error(
-        "program header {index} has more bytes in the file (p_filesz {file_size:#x}) than in memory (p_memsz {memory_size:#x})"
+        "program header {index} has more bytes in the file (p_filesz {file_size:#x}) than in \
+         memory (p_memsz {memory_size:#x})"
     )]
     FileAboveMemory {
         index: usize,
@@ -52,11 +54,13 @@ pub enum ElfError {
     #[error("its headers are malformed: {0}")]
     Malformed(String),
     #[error(
-        "it holds no code, only the headers and debug information that objcopy --only-keep-debug leaves"
+        "it holds no code, only the headers and debug information that objcopy --only-keep-debug \
+         leaves"
     )]
     NoCode,
     #[error(
-        "it is an ordinary shared object, whose RELA table lies in its first segment, where the loader does not look"
+        "it is an ordinary shared object, whose RELA table lies in its first segment, where the \
+         loader does not look"
     )]
     RelaBesideCode,
     #[error("it is an archive of object files, which can be listed but not loaded")]

@@ -30,13 +30,16 @@ impl FileKind {
         match self {
             Self::Library | Self::Firmware | Self::FlatImage => None,
             Self::OneSegmentLibrary => Some(
-                "The loader needs a split-load library: link the code (R-X) and the data (RW) as separate segments.",
+                "The loader needs a split-load library: link the code (R-X) and the data (RW) as \
+                 separate segments.",
             ),
             Self::SharedObject => Some(
-                "The loader needs a split-load library: link with PHDRS that put the RELA table in the data segment, or in a scratch segment (-WX) after it.",
+                "The loader needs a split-load library: link with PHDRS that put the RELA table \
+                 in the data segment, or in a scratch segment (-WX) after it.",
             ),
             Self::Overlay => Some(
-                "The loader needs a position-independent split-load library, with a dynamic table: link it as one.",
+                "The loader needs a position-independent split-load library, with a dynamic \
+                 table: link it as one.",
             ),
             Self::Object => Some("The loader needs a linked split-load library: link it first."),
         }
@@ -66,7 +69,8 @@ impl Elf<'_> {
         }
     }
 
-    /// A core leaves reset with its windows off, so only code that is called can start with `entry`.
+    /// A core leaves reset with its windows off, so only code that is called can start with
+    /// `entry`.
     fn starts_with_entry(&self) -> bool {
         let bytes = self
             .file_offset_of(self.entry)

@@ -1,4 +1,5 @@
-//! Reading ELF files: blobs, firmware, objects and their archives, and the host libraries that carry blobs.
+//! Reading ELF files: blobs, firmware, objects and their archives, and the host libraries that
+//! carry blobs.
 
 pub mod archive;
 mod blob;
@@ -22,6 +23,7 @@ pub const MAGIC: &[u8; 4] = b"\x7fELF";
 pub const XTENSA: u16 = goblin::elf::header::EM_XTENSA;
 pub const KERNEL_TABLE_SECTION: &str = "kernel_info_table";
 pub const PROPERTY_SECTION: &str = ".xt.prop";
-/// Our assembler keeps the source text here, and rows of address and line number in [`LINES_SECTION`].
+/// Our assembler keeps the source text here, and rows of address and line number in
+/// [`LINES_SECTION`].
 pub const SOURCE_SECTION: &str = ".q7dbg.source";
 pub const LINES_SECTION: &str = ".q7dbg.lines";

@@ -1,4 +1,5 @@
-//! What Xtensa tools say about a file: which bytes are code (`.xt.prop`), and for which core (`.xtensa.info`).
+//! What Xtensa tools say about a file: which bytes are code (`.xt.prop`), and for which core
+//! (`.xtensa.info`).
 
 use super::{Elf, PROPERTY_SECTION, Section};
 use crate::text;

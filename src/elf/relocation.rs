@@ -232,6 +232,7 @@ pub struct RelaSection<'a> {
     pub table: RelaTable<'a>,
     /// The index of its symbol table.
     pub symbols: usize,
-    /// The index of the section that holds its sites; `None` for a loader's table, whose sites lie anywhere.
+    /// The index of the section that holds its sites; `None` for a loader's table, whose sites lie
+    /// anywhere.
     pub applies_to: Option<usize>,
 }

@@ -1,7 +1,7 @@
 //! The engine: the loader, the host and the cores, and the [`Machine`] that gives each its turn.
 //!
-//! None of them changes anything itself. Each works out what happens and emits that as an event, and the recorder
-//! applies the event with the same code that a reader uses.
+//! None of them changes anything itself. Each works out what happens and emits that as an event,
+//! and the recorder applies the event with the same code that a reader uses.
 
 mod core;
 mod host;

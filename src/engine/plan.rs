@@ -73,7 +73,8 @@ impl Recipe {
             && self.target.sparse
             && injects(Injection::SecondClaim..=Injection::ClaimWrite)
         {
-            "on this target only the built-in firmware is claimed, so there is no claim to fail; choose another --target"
+            "on this target only the built-in firmware is claimed, so there is no claim to fail; \
+             choose another --target"
         } else {
             return Ok(());
         };

@@ -1,4 +1,5 @@
-//! Any instruction, as far as it can be read: scalar or bundle, known or not, for this core or another.
+//! Any instruction, as far as it can be read: scalar or bundle, known or not, for this core or
+//! another.
 
 use super::flix::{Bundle, Encoding};
 use super::{Family, Instruction, Operation, Syntax, TokenKind, scalar_length, word_of};

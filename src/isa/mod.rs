@@ -1,5 +1,5 @@
-//! The instruction set. One table, in `table.rs`, is behind decoding, encoding and listing, and `meaning` says
-//! what each operation does.
+//! The instruction set. One table, in `table.rs`, is behind decoding, encoding and listing, and
+//! `meaning` says what each operation does.
 
 mod code;
 mod decoded;
@@ -27,7 +27,8 @@ pub use table::{Op, Row, TABLE};
 
 use std::sync::LazyLock;
 
-/// A decoded scalar instruction. Targets are kept as distances, so it does not depend on its address.
+/// A decoded scalar instruction. Targets are kept as distances, so it does not depend on its
+/// address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Instruction {
     pub op: Op,

@@ -28,8 +28,8 @@ impl Op {
         &TABLE[self as usize]
     }
 
-    /// Whether its word means this on every Xtensa core that has it. Others use these words for MAC16, floating
-    /// point, `call12`, `rsil`, their MMU or extensions of their own.
+    /// Whether its word means this on every Xtensa core that has it. Others use these words for
+    /// MAC16, floating point, `call12`, `rsil`, their MMU or extensions of their own.
     pub fn is_universal(self) -> bool {
         use Op::*;
         let is_address_form = matches!(

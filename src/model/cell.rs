@@ -4,7 +4,8 @@ use super::{Location, Span};
 
 pub const POISON: u8 = 0xA5;
 
-/// What put a byte there. It travels with the byte through copies, so data that happens to be 0xA5 is not poison.
+/// What put a byte there. It travels with the byte through copies, so data that happens to be 0xA5
+/// is not poison.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display)]
 pub enum Origin {
     #[default]

@@ -7,7 +7,8 @@ use crate::isa::mpu::{self, Mpu};
 use crate::isa::{AddressRegister, Special};
 use std::collections::VecDeque;
 
-/// Only the innermost scopes are kept, so that code that calls and never returns cannot grow a keyframe.
+/// Only the innermost scopes are kept, so that code that calls and never returns cannot grow a
+/// keyframe.
 const MAX_SCOPES: usize = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -246,7 +247,8 @@ impl CoreState {
         self.scopes.push_back(scope);
     }
 
-    /// A return ends the call that it returns to and all inside that; one that matches no call ends the innermost.
+    /// A return ends the call that it returns to and all inside that; one that matches no call ends
+    /// the innermost.
     fn close_call(&mut self, returned_to: Addr) {
         let matching = self
             .scopes

@@ -1,8 +1,8 @@
 //! Memory while a run is recorded, and the patches that let a reader rebuild it.
 //!
-//! A whole copy of memory in every keyframe would grow with the run times its memory. Instead each chunk keeps a
-//! patch: the final value of every byte that it wrote. So that a reader need not go back through every patch, a page
-//! is saved whole on every sixteenth patch that touches it.
+//! A whole copy of memory in every keyframe would grow with the run times its memory. Instead each
+//! chunk keeps a patch: the final value of every byte that it wrote. So that a reader need not go
+//! back through every patch, a page is saved whole on every sixteenth patch that touches it.
 
 use super::{Bank, Cell, Data, Location, RangeSet, Write};
 use crate::address::Addr;
@@ -130,7 +130,8 @@ impl Mixed {
 
 struct Page {
     start: Location,
-    /// What every byte holds while `mixed` is `None`. Poisoning a 16 MiB window costs no more than this.
+    /// What every byte holds while `mixed` is `None`. Poisoning a 16 MiB window costs no more than
+    /// this.
     uniform: Cell,
     mixed: Option<Box<Mixed>>,
     is_dirty: bool,
@@ -262,8 +263,9 @@ impl Memory {
         }
     }
 
-    /// Memory as a recording had it after some chunks. `patches` are those that matter, oldest first, and
-    /// `partial_patches` says how many have touched a page since it was last saved whole.
+    /// Memory as a recording had it after some chunks. `patches` are those that matter, oldest
+    /// first, and `partial_patches` says how many have touched a page since it was last saved
+    /// whole.
     pub fn restored<E>(
         patches: impl Iterator<Item = Result<Arc<Patch>, E>>,
         partial_patches: impl Fn(u64) -> u8,

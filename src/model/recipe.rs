@@ -52,7 +52,8 @@ impl Input {
             | ElfError::NotElf(_)
             | ElfError::OtherMachine { .. }
             | ElfError::NotElf32(_) => {
-                "Give an Xtensa ELF, a .q7t trace or an x86-64 host library; a flat image goes with --image FILE@ADDRESS"
+                "Give an Xtensa ELF, a .q7t trace or an x86-64 host library; a flat image goes \
+                 with --image FILE@ADDRESS"
             }
             ElfError::TooMany { .. } | ElfError::NoMembers => "Check that it is the right file",
             ElfError::NoCode => "The full file is needed: give the one that this was split from",

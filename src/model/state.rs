@@ -107,7 +107,8 @@ impl State {
         &self.cores[core.index()]
     }
 
-    /// How many calls and loops `event`, the next to be applied, lies in. What a user must see is in none.
+    /// How many calls and loops `event`, the next to be applied, lies in. What a user must see is
+    /// in none.
     #[inline]
     pub fn depth_of(&self, event: &Event) -> u32 {
         match event {

@@ -49,8 +49,8 @@ impl Program {
         }
     }
 
-    /// A linked file's row has only an address, which overlays share. The linker writes each section's rows in
-    /// rising order, so a row that goes back belongs to the next overlay.
+    /// A linked file's row has only an address, which overlays share. The linker writes each
+    /// section's rows in rising order, so a row that goes back belongs to the next overlay.
     pub(super) fn owner_of_row(&self, file: FileId, address: LinkAddr, size: u32) -> Option<Spot> {
         let mut owners: Vec<SectionId> = self[file]
             .by_link_address

@@ -36,8 +36,10 @@ impl File {
             .label()
             .filter(|_| self.core.is_q7())
             .map_or(String::new(), |core| format!(" for {core}"));
-        let limits = (self.dialect == Dialect::OtherCore)
-            .then_some("Only what is the same on every Xtensa core is listed; its bundles are not Vision Q7 bundles.");
+        let limits = (self.dialect == Dialect::OtherCore).then_some(
+            "Only what is the same on every Xtensa core is listed; its bundles are not Vision Q7 \
+             bundles.",
+        );
         let notes = limits
             .into_iter()
             .chain(self.kind.loader_needs())

@@ -1,8 +1,9 @@
 //! Tells code from literals, data and padding.
 //!
-//! Decoding straight through fails on Xtensa: instructions have five lengths, and literals and padding lie between
-//! them, so one wrong step garbles all that follows. `.xt.prop` settles what it covers. The rest is found by following
-//! the control flow, from the surest starts to the least sure, and a doubtful start must first pass a trial decode.
+//! Decoding straight through fails on Xtensa: instructions have five lengths, and literals and
+//! padding lie between them, so one wrong step garbles all that follows. `.xt.prop` settles what it
+//! covers. The rest is found by following the control flow, from the surest starts to the least
+//! sure, and a doubtful start must first pass a trial decode.
 
 use super::blocks::Block;
 use super::nested::within;
@@ -315,7 +316,8 @@ impl Flow<'_> {
             {
                 return;
             }
-            // A call may never return and an unknown slot may jump, so a zero after either may be padding.
+            // A call may never return and an unknown slot may jump, so a zero after either may be
+            // padding.
             let may_end = operations
                 .iter()
                 .any(|operation| operation.is_none_or(|known| known.is_call()));
@@ -349,7 +351,8 @@ impl Flow<'_> {
                 return is_enough && self.bytes[offset] == 0 && trial == Trial::Lenient;
             }
             let decoded = Decoded::new(&self.bytes[offset..][..length], self.dialect);
-            // A table of words soon gives an opcode that has no name, and code seldom starts with one.
+            // A table of words soon gives an opcode that has no name, and code seldom starts with
+            // one.
             let is_odd = matches!(decoded, Decoded::Unknown { .. })
                 && count < TELLING_START
                 && self.is_word_start(start)
@@ -397,7 +400,8 @@ impl Flow<'_> {
         }
     }
 
-    /// What nothing leads to: padding, code that only a pointer or an unknown slot reaches, and data.
+    /// What nothing leads to: padding, code that only a pointer or an unknown slot reaches, and
+    /// data.
     fn fill_gaps(&mut self) {
         let (mut offset, mut trial) = (0, Trial::Lenient);
         while offset < self.bytes.len() {

@@ -9,7 +9,8 @@ use crate::elf::{self, Content, Definition, Elf, ElfError, FileKind, Rela, Reloc
 use std::collections::HashMap;
 
 const PROPERTY_ROW: usize = 12;
-/// A file with no code in its sections has few of them, so comparing each segment with these stays quick.
+/// A file with no code in its sections has few of them, so comparing each segment with these stays
+/// quick.
 const MOST_COMPARED: usize = 256;
 
 impl Builder {
@@ -51,7 +52,8 @@ struct ElfReader<'a> {
     file: FileId,
     /// By the index of the section's header.
     sections: HashMap<usize, SectionId>,
-    /// For each symbol table, by the index of its header, the positions of its entries among the file's referents.
+    /// For each symbol table, by the index of its header, the positions of its entries among the
+    /// file's referents.
     tables: HashMap<usize, std::ops::Range<usize>>,
 }
 

@@ -101,7 +101,8 @@ impl Item {
         self.decoded.is_none_or(|decoded| decoded.is_known())
     }
 
-    /// Where a reader would go from here: to what it calls or jumps to, or else to what it refers to.
+    /// Where a reader would go from here: to what it calls or jumps to, or else to what it refers
+    /// to.
     pub fn destination(&self) -> Option<Target> {
         let leads_somewhere =
             |reference: &&Reference| !matches!(reference.target, Target::Number(_));
@@ -147,7 +148,8 @@ impl Item {
         }
     }
 
-    /// What its operands do not show: the whole of a `const16` pair, a literal's value, where a `callx8` goes.
+    /// What its operands do not show: the whole of a `const16` pair, a literal's value, where a
+    /// `callx8` goes.
     pub fn note(&self, program: &Program, describe: &dyn Fn(Target) -> String) -> Option<String> {
         let worked_out = self
             .references

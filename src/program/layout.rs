@@ -33,7 +33,8 @@ pub struct Excerpt {
     pub(super) pieces: Vec<Piece>,
 }
 
-/// How many bytes of text start `bytes`, with the zero that ends them; `None` if they are not a string.
+/// How many bytes of text start `bytes`, with the zero that ends them; `None` if they are not a
+/// string.
 pub(super) fn string_length(bytes: &[u8]) -> Option<usize> {
     let is_text = |byte: &&u8| matches!(byte, b' '..=b'~' | b'\n' | b'\t' | b'\r');
     match bytes
@@ -351,7 +352,8 @@ impl Excerpt {
         }
     }
 
-    /// The same stretch as memory holds it now. It is cut afresh if the file's layout no longer fits.
+    /// The same stretch as memory holds it now. It is cut afresh if the file's layout no longer
+    /// fits.
     pub fn with_memory(self, bytes: Vec<u8>, executed: Vec<Addr>) -> Self {
         let still_fits = |piece: &Piece| {
             let held = &bytes[(piece.region.base - self.region.base) as usize..]

@@ -1,7 +1,9 @@
-//! Code as a person reads it: the sections, symbols and relocations of some files, and what each byte is.
+//! Code as a person reads it: the sections, symbols and relocations of some files, and what each
+//! byte is.
 //!
-//! One [`Program`] is a run's firmware and library, an archive's members, or one file to list. An address alone does
-//! not say where in it something lies, since overlays share addresses and every section of an object file starts at
+//! One [`Program`] is a run's firmware and library, an archive's members, or one file to list. An
+//! address alone does not say where in it something lies, since overlays share addresses and every
+//! section of an object file starts at
 //! 0. A [`Spot`] does.
 
 mod blocks;

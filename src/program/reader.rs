@@ -1,7 +1,7 @@
 //! Reads pieces in address order, and works out what each refers to.
 //!
-//! This core loads an address with two `const16`, and calls through a register, so the instruction alone seldom says
-//! where it goes. The reader follows what each register was last given.
+//! This core loads an address with two `const16`, and calls through a register, so the instruction
+//! alone seldom says where it goes. The reader follows what each register was last given.
 
 use super::names::LOWEST_LIKELY_ADDRESS;
 use super::registers::{Held, Operations, Registers};
@@ -90,7 +90,8 @@ impl Reader<'_> {
         item
     }
 
-    /// What `value` stands for at `spot`. A relocation there says, for as long as the bytes are the file's.
+    /// What `value` stands for at `spot`. A relocation there says, for as long as the bytes are the
+    /// file's.
     fn meaning(
         &self,
         spot: Spot,
@@ -166,7 +167,8 @@ impl Reader<'_> {
         self.registers.leave(instruction, &results);
     }
 
-    /// Notes what `operation` refers to, and gives what its register then holds, where that is followed.
+    /// Notes what `operation` refers to, and gives what its register then holds, where that is
+    /// followed.
     fn result(&self, item: &mut Item, operation: &Operation) -> Option<Held> {
         let in_slot = self
             .relocations_at(item.spot)
@@ -242,7 +244,8 @@ impl Reader<'_> {
         Some(item.operand(self.program, encoded))
     }
 
-    /// Where an indirect call or jump goes, or what a load or store touches, if its register is known.
+    /// Where an indirect call or jump goes, or what a load or store touches, if its register is
+    /// known.
     fn reference_through_register(&self, operation: &Operation) -> Option<Reference> {
         use Op::*;
         let (usage, position) = match operation.op? {

@@ -60,7 +60,8 @@ impl Program {
         )
     }
 
-    /// Every place that a number may mean: a device address, a link address, or an offset in an object's section.
+    /// Every place that a number may mean: a device address, a link address, or an offset in an
+    /// object's section.
     pub fn spots_numbered(&self, address: Addr) -> Vec<Spot> {
         let linked = self
             .files()
@@ -105,7 +106,8 @@ impl Program {
         in_section.map(whole).collect()
     }
 
-    /// Whether a function starts here that no symbol names: a stripped file still shows them by their `entry`.
+    /// Whether a function starts here that no symbol names: a stripped file still shows them by
+    /// their `entry`.
     fn starts_unnamed_function(&self, spot: Spot) -> bool {
         let Some(id) = spot.section else { return false };
         let section = &self[id];
@@ -136,7 +138,8 @@ impl Program {
             .filter(|&spot| self.starts_unnamed_function(spot))
     }
 
-    /// The function or the object that holds `spot`: by its symbol, or else from one `entry` to the next.
+    /// The function or the object that holds `spot`: by its symbol, or else from one `entry` to the
+    /// next.
     pub fn function_at(&self, spot: Spot) -> Option<Function> {
         let section = &self[spot.section?];
         if let Some(sized) = section
@@ -192,8 +195,8 @@ impl Program {
         found
     }
 
-    /// The calls of `function` and the jumps to it from outside; then what takes or holds its address, through
-    /// which a call may come that no listing can see.
+    /// The calls of `function` and the jumps to it from outside; then what takes or holds its
+    /// address, through which a call may come that no listing can see.
     pub fn callers(&self, function: Function) -> Vec<Referrer> {
         let mut found = self.referrers(Function {
             size: 1,

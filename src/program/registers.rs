@@ -1,7 +1,7 @@
 //! What the registers are known to hold, as code is read in address order.
 //!
-//! Where paths join, a value is kept only if it is the same on each. At the head of a loop, the registers that the
-//! loop writes are lost.
+//! Where paths join, a value is kept only if it is the same on each. At the head of a loop, the
+//! registers that the loop writes are lost.
 
 use super::Target;
 use crate::address::Addr;
@@ -139,7 +139,8 @@ impl Registers {
         self.now.get_or_insert_default();
     }
 
-    /// `results` has one entry for each known operation: what it leaves in its register, where that is followed.
+    /// `results` has one entry for each known operation: what it leaves in its register, where that
+    /// is followed.
     pub fn leave(&mut self, instruction: &Operations, results: &[Option<Held>]) {
         // An unknown slot may write any register, but no compiler spoils a half-made address.
         if instruction.slots.contains(&None) {

@@ -29,7 +29,8 @@ pub struct Section {
     pub is_on_device: bool,
     /// Whether another section has some of its device addresses.
     pub is_overlay: bool,
-    /// False for a segment or an image that stands in for a section: its name is ours, and names no address.
+    /// False for a segment or an image that stands in for a section: its name is ours, and names no
+    /// address.
     pub has_own_name: bool,
     pub bytes: Vec<u8>,
     /// All four are sorted by address.

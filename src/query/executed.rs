@@ -7,7 +7,8 @@ use crate::timeline::Timeline;
 use crate::trace::TraceError;
 use std::collections::BTreeSet;
 
-/// Where a device address of a run lies in `listed`, which has some of the run's files at their link addresses.
+/// Where a device address of a run lies in `listed`, which has some of the run's files at their
+/// link addresses.
 pub fn spot_in_listing(symbols: &Symbols, listed: &Program, address: Addr) -> Option<Spot> {
     let placed = symbols.program();
     let section = &placed[placed.spot_at(address).section?];

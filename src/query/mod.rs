@@ -1,4 +1,5 @@
-//! Questions about a run. Each reads only the timeline, so it has the same answer for a blob and for its trace.
+//! Questions about a run. Each reads only the timeline, so it has the same answer for a blob and
+//! for its trace.
 
 mod diff;
 mod executed;

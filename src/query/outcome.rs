@@ -43,7 +43,8 @@ impl Outcome {
         )
     }
 
-    /// The header or the status with which the prelink ended; `None` if there was none, or the trace ends before it.
+    /// The header or the status with which the prelink ended; `None` if there was none, or the
+    /// trace ends before it.
     pub fn end_of_prelink(timeline: &Timeline) -> Result<Option<EventRef>, TraceError> {
         find(
             timeline,

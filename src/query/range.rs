@@ -68,7 +68,8 @@ fn no_such_place(name: &str, symbols: &Symbols) -> String {
     match program.find(name).first() {
         _ if program.is_thread_local(name) => {
             format!(
-                "`{name}` is thread-local: its value is an offset from THREADPTR, not an address; give the address"
+                "`{name}` is thread-local: its value is an offset from THREADPTR, not an \
+                 address; give the address"
             )
         }
         Some(named) => {

@@ -1,7 +1,8 @@
 //! The event list, with each call and loop folded to one row.
 //!
-//! Nothing is remembered about what is open. Rows are worked out from any event outwards, so the calls and loops that
-//! hold that event are open and all others are folded, and a list costs the same however long the run is.
+//! Nothing is remembered about what is open. Rows are worked out from any event outwards, so the
+//! calls and loops that hold that event are open and all others are folded, and a list costs the
+//! same however long the run is.
 
 use super::search::find_within;
 use super::stepping::nearest_at_depth;
@@ -41,7 +42,8 @@ impl Outline<'_> {
         if let Some(step) = event.step().filter(|step| {
             self.is_folding() && (event.kind() == Kind::Call || step.next <= step.pc)
         }) {
-            // A scope that ends in anything but this core's next instruction holds something that must stay in sight.
+            // A scope that ends in anything but this core's next instruction holds something that
+            // must stay in sight.
             let after = nearest_at_depth(self.timeline, index, event.depth(), Direction::Forward)?;
             let resumes =
                 after.filter(|after| after.core() == Some(step.core) && is_routine(after.kind()));

@@ -8,8 +8,8 @@ use crate::trace::TraceError;
 pub trait Probe {
     fn matches(&self, timeline: &Timeline, index: EventIndex, event: &Event) -> bool;
 
-    /// May be true for a chunk without a match, but never false for one with. It is asked first without the
-    /// footprint, which costs a read.
+    /// May be true for a chunk without a match, but never false for one with. It is asked first
+    /// without the footprint, which costs a read.
     fn may_match(&self, summary: &Summary, footprint: Option<&Footprint>) -> bool;
 }
 
@@ -149,7 +149,8 @@ pub fn for_each<E: From<TraceError>>(
     Ok(())
 }
 
-/// The first match in each of `stretches` that has one: enough to mark every match on a bar with a column for each.
+/// The first match in each of `stretches` that has one: enough to mark every match on a bar with a
+/// column for each.
 pub fn marks(
     timeline: &Timeline,
     probe: &impl Probe,

@@ -135,7 +135,8 @@ impl View {
             .collect()
     }
 
-    /// The nearest address beyond `from`, or from the far edge without one, among those that `hits` gives, as offsets, for each page.
+    /// The nearest address beyond `from`, or from the far edge without one, among those that `hits`
+    /// gives, as offsets, for each page.
     fn nearest(
         pages: Vec<Region>,
         from: Option<Addr>,
@@ -166,7 +167,8 @@ impl View {
         Ok(None)
     }
 
-    /// The nearest place beyond `from` where written bytes spell `needle`, just before event `next`.
+    /// The nearest place beyond `from` where written bytes spell `needle`, just before event
+    /// `next`.
     pub fn find_bytes(
         self,
         timeline: &Timeline,

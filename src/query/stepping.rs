@@ -42,7 +42,8 @@ pub(super) fn nearest_at_depth(
     Ok(None)
 }
 
-/// Where a stride from event `from` lands on `core`. A finding, a fault or a stop inside a call ends it early.
+/// Where a stride from event `from` lands on `core`. A finding, a fault or a stop inside a call
+/// ends it early.
 pub fn step(
     timeline: &Timeline,
     from: EventIndex,

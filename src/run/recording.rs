@@ -1,5 +1,5 @@
-//! A run that is being recorded. The engine runs on one thread, a second packs and writes its chunks, and what is
-//! written can be read at once.
+//! A run that is being recorded. The engine runs on one thread, a second packs and writes its
+//! chunks, and what is written can be read at once.
 
 use super::{Recipe, RunError};
 use crate::engine::{self, Machine, Plan};
@@ -60,7 +60,8 @@ impl Recording {
         Self::after(None, recipe, store)
     }
 
-    /// Rebuilds the machine of `past` as it was on its way to event `index`, and records on from there.
+    /// Rebuilds the machine of `past` as it was on its way to event `index`, and records on from
+    /// there.
     pub fn resume(past: &Timeline, index: EventIndex, store: Store) -> Result<Self, RunError> {
         let is_same_engine = past.manifest().engine == engine::REVISION;
         let checkpoint = if is_same_engine {

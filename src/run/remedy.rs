@@ -1,4 +1,5 @@
-//! Other options under which a failed run may succeed. They are offered, and never chosen for the user.
+//! Other options under which a failed run may succeed. They are offered, and never chosen for the
+//! user.
 
 use super::{Firmware, FirmwareFile, InputError, Recipe};
 use crate::model::event::{Claim, ClaimAction, ClaimVerdict, Event, Finding, OrderHint, Rejection};

@@ -20,7 +20,8 @@ pub enum Verdict {
         stored: Option<Event>,
         replayed: Option<Event>,
     },
-    /// The events agree, but the keyframe, memory or summary that is saved with them does not follow from them.
+    /// The events agree, but the keyframe, memory or summary that is saved with them does not
+    /// follow from them.
     StateDiffers(EventRange),
 }
 

@@ -1,4 +1,5 @@
-//! Targets: a chip's memories, its loader's windows and rules. Each is a TOML file, the built-in ones too.
+//! Targets: a chip's memories, its loader's windows and rules. Each is a TOML file, the built-in
+//! ones too.
 
 mod memory_map;
 

@@ -54,8 +54,8 @@ impl Timeline {
         Ok(cells)
     }
 
-    /// The patches that bring `pages` up to the keyframe of the event before `next`, oldest first. Each is
-    /// decoded once, however many of the pages it touches.
+    /// The patches that bring `pages` up to the keyframe of the event before `next`, oldest first.
+    /// Each is decoded once, however many of the pages it touches.
     fn for_each_patch(
         &self,
         next: EventIndex,
@@ -96,7 +96,8 @@ impl Timeline {
         Ok(())
     }
 
-    /// Where `core` finds `address`. An address with no memory behind it counts as shared, and is never written.
+    /// Where `core` finds `address`. An address with no memory behind it counts as shared, and is
+    /// never written.
     pub fn locate(&self, core: CoreId, address: Addr) -> Location {
         Bank::of(
             self.memory_map()

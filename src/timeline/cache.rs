@@ -4,7 +4,8 @@ use super::ChunkId;
 use lru::LruCache;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-/// Kept whatever they weigh, so that a screen that shows a few heavy chunks does not decode them for each frame.
+/// Kept whatever they weigh, so that a screen that shows a few heavy chunks does not decode them
+/// for each frame.
 const ALWAYS_KEPT: usize = 3;
 
 pub struct Cache<T> {

@@ -1,7 +1,8 @@
 //! A recorded run, and seeking in it.
 //!
-//! A [`Timeline`] has no current position. The state at any event is its chunk's keyframe with the chunk's events up
-//! to there applied, so every route to an event gives the same state, and each costs about one chunk.
+//! A [`Timeline`] has no current position. The state at any event is its chunk's keyframe with the
+//! chunk's events up to there applied, so every route to an event gives the same state, and each
+//! costs about one chunk.
 
 mod bytes;
 mod cache;

@@ -1,6 +1,7 @@
 //! Which overlay is in memory at an event, and so whose names its addresses go by.
 //!
-//! Firmware copies overlays in as it likes and tells nobody. The one that counts is that whose bytes memory holds.
+//! Firmware copies overlays in as it likes and tells nobody. The one that counts is that whose
+//! bytes memory holds.
 
 use super::{OpenChunk, Timeline};
 use crate::address::CoreId;

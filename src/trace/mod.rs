@@ -1,9 +1,9 @@
-//! The `.q7t` file, which `docs/trace-format.md` specifies. A live run is kept in the same form, so a session on a
-//! blob and one on its trace go through the same reader.
+//! The `.q7t` file, which `docs/trace-format.md` specifies. A live run is kept in the same form, so
+//! a session on a blob and one on its trace go through the same reader.
 //!
-//! The container is MCAP. Its own chunks are not used, because its indexed reader checks no checksums; each message
-//! is instead a block that carries a CRC-32, which is checked on every read. What the blocks hold is the business of
-//! `v1` and `v2`, each with wire types of its own.
+//! The container is MCAP. Its own chunks are not used, because its indexed reader checks no
+//! checksums; each message is instead a block that carries a CRC-32, which is checked on every
+//! read. What the blocks hold is the business of `v1` and `v2`, each with wire types of its own.
 
 mod block;
 mod prediction;
@@ -50,7 +50,8 @@ pub enum TraceError {
     #[error("{0} is an MCAP file, but not a q7dbg trace; save one with q7dbg record")]
     NotTrace(String),
     #[error(
-        "{file} is in trace format {format} as a later release writes it; it needs q7dbg {reader} or later"
+        "{file} is in trace format {format} as a later release writes it; it needs q7dbg \
+         {reader} or later"
     )]
     Newer {
         file: String,
@@ -58,10 +59,12 @@ pub enum TraceError {
         reader: String,
     },
     #[error(
-        "{file} is damaged or truncated: {part} cannot be read, so none of its events can be shown; copy or record it again"
+        "{file} is damaged or truncated: {part} cannot be read, so none of its events can be \
+         shown; copy or record it again"
     )]
     DamagedHead { file: String, part: &'static str },
-    #[error("{file} is damaged: the record of events {} to {} fails its check; copy or record it again", events.start, events.last())]
+    #[error("{file} is damaged: the record of events {} to {} fails its check; copy or record it \
+             again", events.start, events.last())]
     DamagedEvents { file: String, events: EventRange },
     #[error("{file} is damaged: {part}; copy or record it again")]
     DamagedContainer { file: String, part: &'static str },

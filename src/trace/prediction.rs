@@ -1,4 +1,5 @@
-//! Codes a number by how it differs from a guess. Formats 1 and 2 both do it this way, so it never changes.
+//! Codes a number by how it differs from a guess. Formats 1 and 2 both do it this way, so it never
+//! changes.
 
 // How an operand is coded.
 const SAME: u8 = 0;

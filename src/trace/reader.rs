@@ -1,4 +1,5 @@
-//! Reads a trace: its version, its manifest and its index on opening, and its chunks as they are needed.
+//! Reads a trace: its version, its manifest and its index on opening, and its chunks as they are
+//! needed.
 
 use super::block::{Extent, Topic};
 use super::{

@@ -16,7 +16,8 @@ fn data_of(source: &str) -> Vec<u8> {
 fn expressions_have_gnu_precedence() {
     assert_eq!(
         data_of(
-            ".byte 1 + 2 * 3, (1 + 2) * 3, 1 << 2 + 1, 2 + 3 & 1, -1, ~0x0f, 7 % 4, 010, 0b11, 'a', 2 < 3, !5"
+            ".byte 1 + 2 * 3, (1 + 2) * 3, 1 << 2 + 1, 2 + 3 & 1, -1, ~0x0f, 7 % 4, 010, 0b11, \
+             'a', 2 < 3, !5"
         ),
         [7, 9, 5, 3, 0xff, 0xf0, 3, 8, 3, b'a', 0xff, 0]
     );
@@ -30,19 +31,22 @@ fn data_labels_and_blocks() {
     );
     assert_eq!(
         data_of(
-            ".byte 1; .align 4; .fill 2, 2, 0x102; .space 1, 9; .org 10; .byte size\nsize = late + 1; late = 2"
+            ".byte 1; .align 4; .fill 2, 2, 0x102; .space 1, 9; .org 10; .byte size\nsize = late \
+             + 1; late = 2"
         ),
         [1, 0, 0, 0, 2, 1, 2, 1, 9, 0, 3]
     );
     assert_eq!(
         data_of(
-            ".macro pair a, b=7\n.byte \\a, \\b\n.endm\n.set n, 0\n.rept 2\npair n\n.set n, n + 1\n.endr\npair 4, 5"
+            ".macro pair a, b=7\n.byte \\a, \\b\n.endm\n.set n, 0\n.rept 2\npair n\n.set n, n + \
+             1\n.endr\npair 4, 5"
         ),
         [0, 7, 1, 7, 4, 5]
     );
     assert_eq!(
         data_of(
-            ".if 0\n.byte 1\n.elseif 1\n.byte 2\n.else\n.byte 3\n.endif\n.ifndef x /* no\n x */\n.byte 4\n.endif"
+            ".if 0\n.byte 1\n.elseif 1\n.byte 2\n.else\n.byte 3\n.endif\n.ifndef x /* no\n x \
+             */\n.byte 4\n.endif"
         ),
         [2, 4]
     );
@@ -51,7 +55,8 @@ fn data_labels_and_blocks() {
 #[test]
 fn addresses_in_a_library_get_relocations() {
     let input = assemble(
-        "const16 a2, x@h\nconst16 a2, x + 4@l\nconst16 a3, 0x12345678@h\n.data\n.word 1\nx: .word x, 1f - x\n1:",
+        "const16 a2, x@h\nconst16 a2, x + 4@l\nconst16 a3, 0x12345678@h\n.data\n.word 1\nx: \
+         .word x, 1f - x\n1:",
     );
     let elf = Elf::parse(&input.bytes).unwrap();
     let found: Vec<_> = Blob::lenient(&elf)

@@ -144,7 +144,8 @@ fn names_and_paths_stay_text() {
     };
     shell
         .run(&format!(
-            "cp plain.elf {name} && q7dbg record {name} -o t.q7t && q7dbg check {name} && q7dbg check --json {name}"
+            "cp plain.elf {name} && q7dbg record {name} -o t.q7t && q7dbg check {name} && q7dbg \
+             check --json {name}"
         ))
         .expect(0, &[]);
     for command in ["log t.q7t", "disasm t.q7t", "why t.q7t 0x18001"] {
@@ -237,7 +238,8 @@ fn mutated(bytes: &[u8], mutations: &[(Index, u32, usize)]) -> Vec<u8> {
 /// Small, so that most mutations land in something that is read.
 static SEED_BLOB: LazyLock<Input> = LazyLock::new(|| {
     assemble(
-        "_start:entry a1,32;const16 a2,x@h;.bundle \"4f00000100000042\",x@l;retw\n.section kernel_info_table\nx:.word 1<<24,_start",
+        "_start:entry a1,32;const16 a2,x@h;.bundle \"4f00000100000042\",x@l;retw\n.section \
+         kernel_info_table\nx:.word 1<<24,_start",
     )
 });
 
@@ -290,7 +292,8 @@ proptest! {
     #[test]
     fn random_code_is_run_to_some_end(code in prop::collection::vec(any::<u8>(), 1..80)) {
         let bytes = code.iter().map(u8::to_string).collect::<Vec<_>>().join(",");
-        let mut recipe = firmware_recipe(firmware(&format!("li a2, 1 << 30; wsr.wb a2; movi a1, -64; movi a3, -4\n.byte {bytes}")), target("generic"));
+        let mut recipe = firmware_recipe(firmware(&format!("li a2, 1 << 30; wsr.wb a2; movi a1, \
+                                                            -64; movi a3, -4\n.byte {bytes}")), target("generic"));
         recipe.options.max_steps = 200;
         every_event_has_a_sentence(recipe)?;
     }
@@ -312,7 +315,11 @@ proptest! {
     }
 
     #[test]
-    fn any_source_assembles_or_has_a_problem_in_it(source in text_from("x|:|\n|\n| | |,|1|1f|1b|-|<<|(|)|\"|'|\\|é|.|@h|a2|0x7fffffffffffffff|movi |j |.word |.align |.org |.if |.endif|.rept |.endr|.macro |.endm|.set |.data|.bss|.firmware|.place .text,|.bundle |/*|;")) {
+    fn any_source_assembles_or_has_a_problem_in_it(source in text_from("x|:|\n|\n| | \
+                                                                        |,|1|1f|1b|-|<<|(|)|\"|'|\\|é|.|@h|a2|0x7fffffffffffffff|movi \
+                                                                        |j |.word |.align |.org |.if |.endif|.rept \
+                                                                        |.endr|.macro |.endm|.set \
+                                                                        |.data|.bss|.firmware|.place .text,|.bundle |/*|;")) {
         match q7dbg::asm::assemble("random.s", &source, &[]) {
             Ok(elf) => prop_assert!(Elf::parse(&elf).is_ok()),
             Err(error) => prop_assert!(error.problems.iter().all(|problem| (1..=source.lines().count().max(1)).contains(&(problem.at.line as usize)))),
@@ -320,7 +327,8 @@ proptest! {
     }
 
     #[test]
-    fn any_query_parses_or_points_into_its_text(text in text_from(" | |:|,|+|@|\"|é|-|#|or|not|pc|write|reg|value|type|image|churn|a2|0x|4|ffffffff|splice")) {
+    fn any_query_parses_or_points_into_its_text(text in text_from(" | \
+                                                                   |:|,|+|@|\"|é|-|#|or|not|pc|write|reg|value|type|image|churn|a2|0x|4|ffffffff|splice")) {
         match Query::parse(&text, &BUSY) {
             Ok(parsed) => prop_assert!(query::find(&BUSY, &parsed, 0..10, query::Direction::Forward).is_ok()),
             Err(error) => prop_assert!(text.get(error.at.clone()).is_some() && error.pointing_into(&text).contains('^')),

@@ -263,7 +263,8 @@ fn both_length_rules() {
 proptest! {
     #![proptest_config(seeded(40))]
 
-    /// Each case gives every row of both encodings random operands, and random bits to the other slots.
+    /// Each case gives every row of both encodings random operands, and random bits to the other
+    /// slots.
     #[test]
     fn decoding_inverts_encoding_for_every_row(noise: u128) {
         for encoding in Encoding::BOTH {

@@ -301,7 +301,12 @@ fn prelink_writes_only_what_it_should() {
 #[test]
 fn no_output_replaces_an_input_and_a_full_disk_loses_nothing() {
     let shell = Shell::new();
-    shell.run("q7dbg show sample tiny > a.s && q7dbg asm a.s -o a.elf && ln -s a.elf link && q7dbg show target sunda > t.toml").expect(0, &[]);
+    shell
+        .run(
+            "q7dbg show sample tiny > a.s && q7dbg asm a.s -o a.elf && ln -s a.elf link && q7dbg \
+             show target sunda > t.toml",
+        )
+        .expect(0, &[]);
     for line in [
         "asm a.s -o a.s",
         "prelink a.elf -o ./a.elf",
@@ -363,7 +368,8 @@ fn diff_names_what_is_behind_each_wrong_byte() {
 #[test]
 fn diff_shows_two_runs_side_by_side() {
     let ran = Shell::new().run(
-        "q7dbg record sample:tiny --inject bad-magic --cores 1 -o bad.q7t; q7dbg diff sample:tiny bad.q7t --cores 1",
+        "q7dbg record sample:tiny --inject bad-magic --cores 1 -o bad.q7t; q7dbg diff \
+         sample:tiny bad.q7t --cores 1",
     );
     insta::assert_snapshot!(ran.expect(1, &[]).out);
 }
@@ -467,7 +473,9 @@ fn walkthroughs_list_and_print() {
 #[test]
 fn a_teams_own_walkthrough_and_its_mistakes() {
     let shell = Shell::new();
-    let good = "title = \"Ours\"\nfile = \"ours.q7t\"\n\n[[step]]\ntitle = \"One\"\nat = \"poison\"\ntext = \"Hello\"\n\n[[step]]\ntitle = \"Two\"\nat = \"header\"\ntext = \"It starts at {start}, {image_size:d} bytes.\"\n";
+    let good = "title = \"Ours\"\nfile = \"ours.q7t\"\n\n[[step]]\ntitle = \"One\"\nat = \
+                \"poison\"\ntext = \"Hello\"\n\n[[step]]\ntitle = \"Two\"\nat = \"header\"\ntext \
+                = \"It starts at {start}, {image_size:d} bytes.\"\n";
     shell.write(
         "team/tour.toml",
         format!("\u{feff}{}", good.replace('\n', "\r\n")),

@@ -13,7 +13,8 @@ use std::sync::LazyLock;
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_q7dbg");
 
-/// Seeded, so that a run can be repeated. `PROPTEST_RNG_SEED` and `PROPTEST_CASES` widen the search.
+/// Seeded, so that a run can be repeated. `PROPTEST_RNG_SEED` and `PROPTEST_CASES` widen the
+/// search.
 pub fn seeded(cases: u32) -> Config {
     let default = Config::default();
     let cases = if std::env::var_os("PROPTEST_CASES").is_some() {

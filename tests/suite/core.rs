@@ -59,11 +59,13 @@ fn results() {
         ("movi a3, 7; wur.threadptr a3; rur.threadptr a2", 7),
         ("movi a2, 1; wsr.misc1 a2; movi a2, 2; xsr.misc1 a2", 1),
         (
-            "li a3, 0x80000; l32ex a4, a3; movi a4, 5; s32ex a4, a3; getex a5; l32i a2, a3, 0; add a2, a2, a5",
+            "li a3, 0x80000; l32ex a4, a3; movi a4, 5; s32ex a4, a3; getex a5; l32i a2, a3, 0; \
+             add a2, a2, a5",
             6,
         ),
         (
-            "li a3, 0x80000; l32ex a4, a3; clrex; movi a4, 5; s32ex a4, a3; getex a5; l32i a2, a3, 0; add a2, a2, a5",
+            "li a3, 0x80000; l32ex a4, a3; clrex; movi a4, 5; s32ex a4, a3; getex a5; l32i a2, \
+             a3, 0; add a2, a2, a5",
             0,
         ),
         (
@@ -116,14 +118,50 @@ fn each_fault_sets_its_registers() {
         ("here: break.n 1".into(), 0x214, 0),
         ("here: syscall".into(), 0x005, 0),
         ("movi a3, 0x101; here: l16ui a2, a3, 0".into(), 0x102, 0x101),
-        ("li a3, 0x20000; here: s32i a2, a3, 0".into(), 0x103, 0x2_0000),
-        (".set here, 0x40000; li a3, here; jx a3".into(), 0x112, 0x4_0000),
-        (format!("{WINDOWS_ON}; li a3, 0x8ffe9; wsr.isl a3; here: entry a1, 32"), 0x064, 0x8_FFE0),
-        (format!("{WINDOWS_ON}; wsr.isl a1; addi a3, a1, -8; here: movsp a1, a3"), 0x064, 0x8_FFF8),
-        (format!("{read_only}; here: s32i a2, a3, 0"), 0x107, 0x8_0000),
-        (format!(".set here, 0x80000; {read_only}; jx a3"), 0x107, 0x8_0000),
-        ("li a3, 0x6f0f; movi a4, 1; wptlb a3, a4; movi a5, 0x10; wsr.ps a5; addmi a3, a3, -0x800; wptlb a3, a4; here: nop".into(), 0x107, 0),
-        ("li a3, 0x670f; movi a4, 1; wptlb a3, a4; li a3, 0x6705; li a5, 0x80000; wptlb a3, a5; addi a3, a3, -1; wptlb a3, a4; here: nop".into(), 0x127, 0),
+        (
+            "li a3, 0x20000; here: s32i a2, a3, 0".into(),
+            0x103,
+            0x2_0000,
+        ),
+        (
+            ".set here, 0x40000; li a3, here; jx a3".into(),
+            0x112,
+            0x4_0000,
+        ),
+        (
+            format!("{WINDOWS_ON}; li a3, 0x8ffe9; wsr.isl a3; here: entry a1, 32"),
+            0x064,
+            0x8_FFE0,
+        ),
+        (
+            format!("{WINDOWS_ON}; wsr.isl a1; addi a3, a1, -8; here: movsp a1, a3"),
+            0x064,
+            0x8_FFF8,
+        ),
+        (
+            format!("{read_only}; here: s32i a2, a3, 0"),
+            0x107,
+            0x8_0000,
+        ),
+        (
+            format!(".set here, 0x80000; {read_only}; jx a3"),
+            0x107,
+            0x8_0000,
+        ),
+        (
+            "li a3, 0x6f0f; movi a4, 1; wptlb a3, a4; movi a5, 0x10; wsr.ps a5; addmi a3, a3, \
+             -0x800; wptlb a3, a4; here: nop"
+                .into(),
+            0x107,
+            0,
+        ),
+        (
+            "li a3, 0x670f; movi a4, 1; wptlb a3, a4; li a3, 0x6705; li a5, 0x80000; wptlb a3, \
+             a5; addi a3, a3, -1; wptlb a3, a4; here: nop"
+                .into(),
+            0x127,
+            0,
+        ),
     ];
     for (code, exccause, address) in cases {
         let run = firmware_recipe(
@@ -188,7 +226,8 @@ fn each_stop_says_where_and_why() {
         ("movi a2, 1; movi a3, 42; simcall", "code 42", 3),
         (
             "nop; { movi a2, 1; j . } N2",
-            "0x3 <.text+0x3>: the model does not run the FLIX bundle { j .text+0x3; movi a2, 1 } N2",
+            "0x3 <.text+0x3>: the model does not run the FLIX bundle { j .text+0x3; movi a2, 1 } \
+             N2",
             1,
         ),
         (".word 0x0300000f", "the FLIX bundle { ? } X10", 0),

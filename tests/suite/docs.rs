@@ -1,7 +1,8 @@
 //! Runs the commands that the manual and `--help` show.
 //!
-//! In a `console` block, each `$ ` line is run, and the lines under it must appear in its output; `...` stands for any
-//! text. A block whose fence names a file, such as `toml mine.toml`, is saved under that name first.
+//! In a `console` block, each `$ ` line is run, and the lines under it must appear in its output;
+//! `...` stands for any text. A block whose fence names a file, such as `toml mine.toml`, is saved
+//! under that name first.
 
 use crate::common::*;
 use crate::pty::{self, Pty};
@@ -91,7 +92,10 @@ fn the_manuals_commands_do_what_it_shows() {
 #[test]
 fn every_command_has_examples_that_run() {
     let shell = folder();
-    shell.run("q7dbg record sample:pool -o pool.q7t; q7dbg prelink sample:pool -o pool.ucpl; mkdir -p .local/share/bash-completion/completions");
+    shell.run(
+        "q7dbg record sample:pool -o pool.q7t; q7dbg prelink sample:pool -o pool.ucpl; mkdir -p \
+         .local/share/bash-completion/completions",
+    );
     let help = shell.run("q7dbg --help").out;
     let commands = help
         .split("Commands:\n")

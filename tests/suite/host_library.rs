@@ -106,7 +106,12 @@ fn commands_take_a_host_library() {
     shell
         .run("q7dbg check host.so --blob 2")
         .expect(0, &["host.so blob 2: status 0"]);
-    shell.run("q7dbg prelink host.so --blob 0 -o a.ucpl && q7dbg diff tiny.elf a.ucpl && q7dbg diff host.so --blob 2 tiny.elf").expect(0, &[]);
+    shell
+        .run(
+            "q7dbg prelink host.so --blob 0 -o a.ucpl && q7dbg diff tiny.elf a.ucpl && q7dbg \
+             diff host.so --blob 2 tiny.elf",
+        )
+        .expect(0, &[]);
     shell
         .run("q7dbg log host.so")
         .expect(2, &["holds 3 blobs", "--blob 0 to 2"]);

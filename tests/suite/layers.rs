@@ -47,7 +47,8 @@ fn layer_of(module: &str) -> usize {
     layer.unwrap_or_else(|| panic!("`{module}` is in no layer"))
 }
 
-/// The top-level modules that `code` names, in a file that lies `depth` modules below the crate's root.
+/// The top-level modules that `code` names, in a file that lies `depth` modules below the crate's
+/// root.
 fn modules_used(code: &str, depth: usize) -> Vec<&str> {
     let to_root = "super::".repeat(depth);
     let paths = code

@@ -99,7 +99,8 @@ fn padding_and_ten_byte_bundles_in_flat_images() {
             "c0 02 00 00 70 00 00 00 00 00",
             &["callx0 a2", "waiti 0", "(padding, 4 bytes)"],
         ),
-        // Bytes that nothing reaches read as an l32r of the code at 4, which the entry point jumps to.
+        // Bytes that nothing reaches read as an l32r of the code at 4, which the entry point jumps
+        // to.
         (
             "06 00 00 00 0c 52 0d f0 21 ff ff 0d f0",
             &[

@@ -47,7 +47,8 @@ fn a_pointer_in_a_kernel_leads_to_its_two_relocations() {
     );
     assert_eq!(
         kinds(&chain),
-        "exec exec exec dma dma upload upload image image splice window-select reloc splice window-select reloc"
+        "exec exec exec dma dma upload upload image image splice window-select reloc splice \
+         window-select reloc"
     );
     assert!(
         chain
@@ -57,11 +58,13 @@ fn a_pointer_in_a_kernel_leads_to_its_two_relocations() {
     assert_eq!(chain.links[0].repeats, 4);
     assert_eq!(
         chain.links[11].text,
-        "RELA entry #5 at offset 0x7494 of pool.elf: R_XTENSA_SLOT0_OP, r_offset 0x1000042, r_addend 0x200030c"
+        "RELA entry #5 at offset 0x7494 of pool.elf: R_XTENSA_SLOT0_OP, r_offset 0x1000042, \
+         r_addend 0x200030c"
     );
     assert_eq!(
         chain.links[14].text,
-        "RELA entry #4 at offset 0x7488 of pool.elf: R_XTENSA_SLOT0_ALT, r_offset 0x100003f, r_addend 0x200030c"
+        "RELA entry #4 at offset 0x7488 of pool.elf: R_XTENSA_SLOT0_ALT, r_offset 0x100003f, \
+         r_addend 0x200030c"
     );
     assert_eq!(
         q7dbg::samples::find("pool").unwrap().elf[0x7494..][..8],
@@ -211,7 +214,8 @@ fn stepping_over_and_out_both_ways() {
 #[test]
 fn a_long_clear_folds_to_one_row_both_ways() {
     let run = run_code(
-        "li a2, 0x100000; li a3, 25000; loop a3, 1f; s32i a0, a2, 0; addi a2, a2, 4; 1: call0 2f; halt 0; .align 4; 2: ret",
+        "li a2, 0x100000; li a3, 25000; loop a3, 1f; s32i a0, a2, 0; addi a2, a2, 4; 1: call0 \
+         2f; halt 0; .align 4; 2: ret",
     );
     let outline = Outline {
         timeline: &run,

@@ -75,7 +75,8 @@ impl Generator {
             .join(", ")
     }
 
-    /// A random instruction of this row, with whatever keeps it from faulting. Labels 7 to 9 are the case's literals.
+    /// A random instruction of this row, with whatever keeps it from faulting. Labels 7 to 9 are
+    /// the case's literals.
     fn instruction(&mut self, row: &Row) -> String {
         use Op::*;
         let mut instruction =
@@ -109,14 +110,17 @@ impl Generator {
                     .unwrap()
                     .1;
                 format!(
-                    "movi a{x}, {}; .align 4; {text}; {marker}; nop; 1: rsr.lend a{x}; movi a{y}, 0; wsr.lcount a{y}",
+                    "movi a{x}, {}; .align 4; {text}; {marker}; nop; 1: rsr.lend a{x}; movi \
+                     a{y}, 0; wsr.lcount a{y}",
                     self.random.random_range(least..5),
                     y = (x + 1) % 16
                 )
             }
-            // Straight after an ssl, QEMU 7.2 takes a shift right by 32 for one by 0. Writing SAR again avoids that.
+            // Straight after an ssl, QEMU 7.2 takes a shift right by 32 for one by 0. Writing SAR
+            // again avoids that.
             Srl | Sra => format!("rsr.sar a{x}; wsr.sar a{x}; l32r a{x}, 7b; {text}"),
-            // It also keeps each boolean as its own copy of BR until its block of code ends, which a jump does.
+            // It also keeps each boolean as its own copy of BR until its block of code ends, which
+            // a jump does.
             op if (Andb..=All8).contains(&op) || op == Wsr || op == Xsr => {
                 format!("j 1f; 1: {text}; j 1f; 1:")
             }

@@ -6,7 +6,8 @@ use q7dbg::timeline::Timeline;
 use q7dbg::trace::Store;
 use std::sync::LazyLock;
 
-/// Between them they have every phase, eight cores, several requests, poison and a long run of stores.
+/// Between them they have every phase, eight cores, several requests, poison and a long run of
+/// stores.
 static RUNS: LazyLock<[Timeline; 3]> = LazyLock::new(|| {
     let poisoned = assemble("_start: entry a1, 32; nop.n");
     [

@@ -37,7 +37,8 @@ fn extents(blocks: &[Block]) -> Vec<u8> {
         .collect()
 }
 
-/// The trace with the contents of a channel's first block changed, every checksum good, and no index.
+/// The trace with the contents of a channel's first block changed, every checksum good, and no
+/// index.
 pub fn forged(trace: &[u8], channel: u8, change: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
     let (old, mut new, mut change) = (blocks(trace), Vec::new(), Some(change));
     let mut file = trace[..old[0].at.start - MESSAGE_HEAD].to_vec();

@@ -1,4 +1,5 @@
-//! Runs the real program in a pseudo-terminal, and reads its screen. Shared by tests, the benchmark and the screenshot.
+//! Runs the real program in a pseudo-terminal, and reads its screen. Shared by tests, the benchmark
+//! and the screenshot.
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 use std::io::{Read, Write};

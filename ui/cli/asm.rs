@@ -9,7 +9,8 @@ use std::path::PathBuf;
 /// Build a blob or firmware from assembly
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  q7dbg show firmware > mine.s\n  q7dbg asm mine.s --defsym TINY_CRT=1 -o mine.elf"
+    after_help = "Examples:\n  q7dbg show firmware > mine.s\n  q7dbg asm mine.s --defsym \
+                        TINY_CRT=1 -o mine.elf"
 )]
 pub struct Args {
     /// A source file in GNU syntax, or sample:NAME

@@ -13,7 +13,8 @@ use std::path::{Path, PathBuf};
 /// Prelink each blob, with no boot, and list its status and findings
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  q7dbg check sample:pool sample:overlap\n  q7dbg check --target generic --json sample:null-headers"
+    after_help = "Examples:\n  q7dbg check sample:pool sample:overlap\n  q7dbg check \
+                        --target generic --json sample:null-headers"
 )]
 pub struct Args {
     /// Blobs, traces or host libraries

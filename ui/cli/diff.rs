@@ -42,7 +42,8 @@ impl Args {
                 out,
             );
         }
-        // The run options are for whichever of the two has none built in, and --blob for a host library.
+        // The run options are for whichever of the two has none built in, and --blob for a host
+        // library.
         let has = |wanted: fn(&Contents) -> bool| wanted(&a) || wanted(&b);
         let (has_blob, has_library) = (
             has(|one| !matches!(one, Contents::Trace(_))),

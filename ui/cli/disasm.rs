@@ -49,7 +49,8 @@ impl Args {
             .find(|(_, file)| file.order == ByteOrder::Big)
         {
             bail!(
-                "{} is big-endian, and no big-endian instruction encoding is known; q7dbg log lists its relocations",
+                "{} is big-endian, and no big-endian instruction encoding is known; q7dbg log \
+                 lists its relocations",
                 file.name
             );
         }

@@ -63,9 +63,8 @@ enum Command {
     Tour(tour::Args),
     Show(show::Args),
     /// Print shell completions
-    #[command(
-        after_help = "Examples:\n  q7dbg completions bash > ~/.local/share/bash-completion/completions/q7dbg"
-    )]
+    #[command(after_help = "Examples:\n  q7dbg completions bash > \
+                            ~/.local/share/bash-completion/completions/q7dbg")]
     Completions {
         #[arg(ignore_case = true)]
         shell: clap_complete::Shell,

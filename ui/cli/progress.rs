@@ -1,4 +1,5 @@
-//! Progress bars. They show only on a terminal, and only once a command has taken a noticeable time.
+//! Progress bars. They show only on a terminal, and only once a command has taken a noticeable
+//! time.
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use q7dbg::run::Recording;
@@ -35,7 +36,8 @@ impl Drop for Bar {
     }
 }
 
-/// Waits for a recording, and stops it once `interrupted` says so. The bar's end is the step limit of the cores so far.
+/// Waits for a recording, and stops it once `interrupted` says so. The bar's end is the step limit
+/// of the cores so far.
 pub fn finish(
     recording: Recording,
     interrupted: impl Fn() -> bool,

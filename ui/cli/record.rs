@@ -16,7 +16,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 /// Save a run as a .q7t trace, also when the run fails
 #[derive(clap::Args)]
 #[command(
-    after_help = "Ctrl-C ends the run and saves what ran.\n\nExamples:\n  q7dbg record sample:pool --dispatch 0x7c -o pool.q7t"
+    after_help = "Ctrl-C ends the run and saves what ran.\n\nExamples:\n  q7dbg record \
+                        sample:pool --dispatch 0x7c -o pool.q7t"
 )]
 pub struct Args {
     /// Where the trace goes

@@ -24,7 +24,8 @@ pub fn ending(timeline: &Timeline) {
     let (file, events) = (timeline.store().name(), counted(timeline.count(), "event"));
     match timeline.ending() {
         Ending::Truncated => note(format_args!(
-            "q7dbg: {file} is truncated, or its index is damaged; it opens up to its last whole chunk ({events})"
+            "q7dbg: {file} is truncated, or its index is damaged; it opens up to its last whole \
+             chunk ({events})"
         )),
         Ending::Interrupted => note(format_args!(
             "q7dbg: the recording in {file} was interrupted after {events}"
@@ -44,7 +45,8 @@ pub fn link_address_hint(word: &str, timeline: &Timeline) {
     }
 }
 
-/// A core that the model could not run further, or a kernel that gave no result: no failure, but the user must know.
+/// A core that the model could not run further, or a kernel that gave no result: no failure, but
+/// the user must know.
 pub fn early_stops(timeline: &Timeline) -> Result<(), TraceError> {
     let stops = query::for_each(
         timeline,

@@ -10,7 +10,8 @@ use std::io::IsTerminal;
 #[derive(clap::Args)]
 #[group(id = "session")]
 pub struct Args {
-    /// Open at this event: a number, a percentage or `end` [default: a bookmark, the failure, or the start]
+    /// Open at this event: a number, a percentage or `end` [default: a bookmark, the failure, or
+    /// the start]
     #[arg(long, value_name = "N")]
     at: Option<At>,
     #[command(flatten)]

@@ -14,7 +14,8 @@ use std::io::Write;
 /// Print a core's registers, MPU and call stack
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  q7dbg state sample:pool --core 3\n  q7dbg state sample:pool --at 50% --json"
+    after_help = "Examples:\n  q7dbg state sample:pool --core 3\n  q7dbg state sample:pool \
+                        --at 50% --json"
 )]
 pub struct Args {
     #[command(flatten)]

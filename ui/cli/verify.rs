@@ -34,7 +34,8 @@ impl Args {
                 let EngineRevision(ours) = q7dbg::engine::REVISION;
                 writeln!(
                     out,
-                    "{file}: every checksum holds. A new run is not comparable: revision {theirs} of the engine made this trace, and this q7dbg has revision {ours}"
+                    "{file}: every checksum holds. A new run is not comparable: revision \
+                     {theirs} of the engine made this trace, and this q7dbg has revision {ours}"
                 )?;
             }
             Verdict::StateDiffers(events) => {

@@ -1,4 +1,5 @@
-//! Every action, with its default keys and its line of help. Help, the key bar and the key map all come from here.
+//! Every action, with its default keys and its line of help. Help, the key bar and the key map all
+//! come from here.
 
 macro_rules! actions {
     ($($group:literal { $($action:ident $keys:literal $help:literal,)* })*) => {
@@ -43,7 +44,8 @@ actions! {
         OverBack        "O"               "Step back over a call",
         Out             "u"               "Step out of the call",
         OutBack         "U"               "Step back to the call",
-        PickCore        "0 1 2 3 4 5 6 7" "Show that core; press it again to follow the events' core",
+        PickCore        "0 1 2 3 4 5 6 7" "Show that core; press it again to follow the events' \
+                                           core",
         Fold            "z"               "Fold calls and loops in the list, or unfold them",
     }
     "Questions" {
@@ -57,7 +59,8 @@ actions! {
         PreviousMatch   "N"               "The previous match",
         Filter          "f"               "Show only the events that a query matches",
         Findings        "!"               "List findings, faults and statuses",
-        ElfView         "E"               "The files' segments, sections, tables, kernels and relocations",
+        ElfView         "E"               "The files' segments, sections, tables, kernels and \
+                                           relocations",
         Remedy          "R"               "Run again with the option that a failure suggests",
     }
     "Reading code" {
@@ -85,7 +88,8 @@ actions! {
         HalfPageUp      "ctrl-u"          "Half a page up",
         HalfPageDown    "ctrl-d"          "Half a page down",
         Maximise        "Z"               "Give the focused pane the whole screen, or undo that",
-        Confirm         "enter"           "Open the selected row; follow a branch; in the hex pane, follow events",
+        Confirm         "enter"           "Open the selected row; follow a branch; in the hex \
+                                           pane, follow events",
         Delete          "d delete"        "Delete the selected breakpoint or bookmark",
     }
     "Bytes" {

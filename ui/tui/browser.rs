@@ -100,7 +100,8 @@ impl Browser {
             .any(|(_, file)| file.order == ByteOrder::Big)
         {
             bail!(
-                "{} is big-endian, and no big-endian instruction encoding is known; build it for this core",
+                "{} is big-endian, and no big-endian instruction encoding is known; build it for \
+                 this core",
                 input.name
             );
         }

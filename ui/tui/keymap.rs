@@ -37,7 +37,8 @@ pub struct Key {
 }
 
 impl Key {
-    /// Shift is already part of a character and of Shift-Tab, and terminals do not tell Ctrl-S from Ctrl-s.
+    /// Shift is already part of a character and of Shift-Tab, and terminals do not tell Ctrl-S from
+    /// Ctrl-s.
     fn new(code: KeyCode, modifiers: KeyModifiers) -> Self {
         let code = match code {
             KeyCode::Char(c) if modifiers.contains(KeyModifiers::CONTROL) => {

@@ -1,7 +1,7 @@
 //! The interactive session: a screen over a [`q7dbg::debugger::Debugger`].
 //!
-//! A key becomes an action. The panes are offered it first, and answer with a request for whatever lies outside
-//! them; what none of them takes is the session's.
+//! A key becomes an action. The panes are offered it first, and answer with a request for whatever
+//! lies outside them; what none of them takes is the session's.
 
 /// A line from anything that can be a span.
 macro_rules! row {

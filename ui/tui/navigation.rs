@@ -1,4 +1,5 @@
-//! Moving the debugger's cursor, with the panes following it, and the questions that a key can ask there.
+//! Moving the debugger's cursor, with the panes following it, and the questions that a key can ask
+//! there.
 
 use super::Session;
 use super::action::Action;
@@ -198,7 +199,8 @@ impl Session {
         }
     }
 
-    /// Straight after another such move it keeps that one's place, whatever the event here is about.
+    /// Straight after another such move it keeps that one's place, whatever the event here is
+    /// about.
     pub(super) fn go_to_write(&mut self, direction: Direction) -> Result<()> {
         let follows_another = matches!(
             self.recall.action,

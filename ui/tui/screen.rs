@@ -132,7 +132,8 @@ impl Session {
     }
 }
 
-/// The border, with the tabs or the title on top. Focus shows in the line's weight as well as its colour.
+/// The border, with the tabs or the title on top. Focus shows in the line's weight as well as its
+/// colour.
 pub(super) fn frame(
     slot: &mut Slot,
     content: &Content,

@@ -20,7 +20,8 @@ use q7dbg::trace::Ending;
 use std::path::PathBuf;
 use std::time::Duration;
 
-/// A run that records within this opens whole, at its failure if it has one. A longer one opens while it records.
+/// A run that records within this opens whole, at its failure if it has one. A longer one opens
+/// while it records.
 const OPENING_WAIT: Duration = Duration::from_millis(30);
 
 pub struct Notice {
@@ -147,7 +148,8 @@ impl Session {
             .ok_or_else(|| eyre!("No other option is known to help this run."))?;
         if let Some(bookmarks) = self.unsaved_bookmarks() {
             bail!(
-                "Your {bookmarks} belong to this run and are not saved. Save the trace or delete them first."
+                "Your {bookmarks} belong to this run and are not saved. Save the trace or delete \
+                 them first."
             );
         }
         let recipe = remedy.apply(self.debugger.timeline().recipe())?;

@@ -1,4 +1,5 @@
-//! How the session looks and which keys it takes: from the config file, `NO_COLOR` and the command line.
+//! How the session looks and which keys it takes: from the config file, `NO_COLOR` and the command
+//! line.
 
 use super::action::Action;
 use super::keymap::{Key, Keymap};

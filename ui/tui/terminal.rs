@@ -1,4 +1,5 @@
-//! Takes over the terminal, runs the event loop, and gives the terminal back however the session ends.
+//! Takes over the terminal, runs the event loop, and gives the terminal back however the session
+//! ends.
 
 use super::App;
 use color_eyre::eyre::{Result, eyre};

@@ -121,7 +121,8 @@ impl Theme {
         for source in [BUILT_IN[0].1, &source] {
             let written: HashMap<Ink, Written> = toml::from_str(source).map_err(|error| {
                 eyre!(
-                    "{name} is not a valid theme: {}\nStart from a built-in one: q7dbg show theme dark",
+                    "{name} is not a valid theme: {}\nStart from a built-in one: q7dbg show \
+                     theme dark",
                     text::printable_lines(&error.to_string())
                 )
             })?;

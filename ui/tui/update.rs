@@ -80,7 +80,8 @@ impl Session {
         Ok(())
     }
 
-    /// First the actions that need the key or the settings, then the panes', then the session's own.
+    /// First the actions that need the key or the settings, then the panes', then the session's
+    /// own.
     fn perform(&mut self, action: Action, key: Key, settings: &mut Settings) -> Result<()> {
         use Action::*;
         let only_changes_the_view =
@@ -203,7 +204,8 @@ impl Session {
                 let [save, quit] =
                     [Action::Save, Action::Quit].map(|action| settings.keymap.label(action));
                 self.warn(format!(
-                    "Your {bookmarks} are not saved. {save} saves the trace; {quit} again quits without them."
+                    "Your {bookmarks} are not saved. {save} saves the trace; {quit} again quits \
+                     without them."
                 ));
             }
             _ => self.has_quit = true,

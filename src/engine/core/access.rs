@@ -1,4 +1,5 @@
-//! Fetches, loads and stores. The checks come in this order: alignment, the MPU, then whether memory is there.
+//! Fetches, loads and stores. The checks come in this order: alignment, the MPU, then whether
+//! memory is there.
 
 use super::{Cpu, MAX_WRITTEN_MEMORY, Trap};
 use crate::address::{Addr, Region};

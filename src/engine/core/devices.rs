@@ -1,4 +1,5 @@
-//! Loads and stores that reach a device. Its registers are kept as memory, so only what differs from that is here.
+//! Loads and stores that reach a device. Its registers are kept as memory, so only what differs
+//! from that is here.
 
 use super::{Consequence, Cpu};
 use crate::address::Addr;

@@ -1,5 +1,5 @@
-//! Register windows. Hardware spills and fills through code in the dispatch vector, under rules that are not
-//! published, so the model does both directly, as events.
+//! Register windows. Hardware spills and fills through code in the dispatch vector, under rules
+//! that are not published, so the model does both directly, as events.
 
 use super::{Cpu, Trap};
 use crate::address::Addr;
@@ -42,7 +42,8 @@ impl Cpu<'_> {
         value: u32,
     ) -> Result<Effect, Trap> {
         self.check_stack_limit(value)?;
-        // The caller's save area hangs from this stack pointer, so it must be emptied before that moves.
+        // The caller's save area hangs from this stack pointer, so it must be emptied before that
+        // moves.
         self.fill_caller()?;
         Ok(Effect::Set { register, value })
     }

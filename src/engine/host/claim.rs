@@ -1,4 +1,5 @@
-//! The claim: for each core the host reads DRAM\[0\], decides, and writes. Nothing makes the three atomic.
+//! The claim: for each core the host reads DRAM\[0\], decides, and writes. Nothing makes the three
+//! atomic.
 
 use crate::address::CoreId;
 use crate::engine::Recorder;

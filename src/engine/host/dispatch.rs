@@ -1,4 +1,5 @@
-//! Requests to the built-in firmware. The real protocol is not published, so the mailbox is the model's own.
+//! Requests to the built-in firmware. The real protocol is not published, so the mailbox is the
+//! model's own.
 
 use super::Host;
 use crate::address::{CoreId, Region};

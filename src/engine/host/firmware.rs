@@ -239,7 +239,8 @@ impl FirmwareFile {
                 Region::new(at, segment.file_size),
                 Some(elf.contents(segment)),
             ));
-            // A segment that startup code moves has its zeroed tail where it ends up, not where it is loaded.
+            // A segment that startup code moves has its zeroed tail where it ends up, not where it
+            // is loaded.
             if segment.physical_address == segment.virtual_address {
                 parts.push(part(
                     Region::new(

@@ -13,7 +13,8 @@ use crate::model::event::*;
 use crate::model::{Bank, HostTask};
 use crate::target::{Releaser, Sharing, Side};
 
-/// Where the staged image lies in device memory. Assumed: the real address comes from the driver's allocator.
+/// Where the staged image lies in device memory. Assumed: the real address comes from the driver's
+/// allocator.
 const STAGED_ADDRESS: u64 = 0x1_0000_0000;
 
 pub struct Host<'a> {
@@ -22,7 +23,8 @@ pub struct Host<'a> {
 }
 
 impl<'a> Host<'a> {
-    /// Does one task, and gives the next. A task that waits for the cores is done once none of them can run.
+    /// Does one task, and gives the next. A task that waits for the cores is done once none of them
+    /// can run.
     pub fn perform(&mut self, task: HostTask) -> HostTask {
         let (recipe, header) = (self.plan.recipe, self.recorder.state().host.header);
         let next = match task {
@@ -110,7 +112,8 @@ impl<'a> Host<'a> {
         HostTask::AwaitBoot
     }
 
-    /// On hardware the device does this; how it is asked to is not published, so the host model does it.
+    /// On hardware the device does this; how it is asked to is not published, so the host model
+    /// does it.
     fn load(&mut self, header: &Header, done: u32) -> Option<HostTask> {
         let target = &self.plan.recipe.target;
         if done == 0 {

@@ -23,7 +23,8 @@ pub struct Checks {
     split: Split,
     /// Whether the loader's tables are for another encoding than the code's.
     has_wrong_tables: bool,
-    /// For each byte of each window, one more than the relocation that changed it. Untouched pages cost no memory.
+    /// For each byte of each window, one more than the relocation that changed it. Untouched pages
+    /// cost no memory.
     changed_by: [Vec<u32>; 2],
     halves: Vec<HalfUse>,
 }

@@ -1,4 +1,5 @@
-//! Walks the RELA table as the loader does, bytes and statuses alike. What it overlooks is `checks.rs`'s job.
+//! Walks the RELA table as the loader does, bytes and statuses alike. What it overlooks is
+//! `checks.rs`'s job.
 
 use super::checks::Checks;
 use crate::address::{Addr, LinkAddr, Region};

@@ -49,7 +49,8 @@ impl Bundle {
         })
     }
 
-    /// One for each slot, and `None` where it is unknown. A bundle in no format counts as one unknown slot.
+    /// One for each slot, and `None` where it is unknown. A bundle in no format counts as one
+    /// unknown slot.
     pub fn operations(&self) -> Vec<Option<Operation>> {
         match self.table {
             Some(_) => self

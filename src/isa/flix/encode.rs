@@ -1,4 +1,5 @@
-//! Puts operations into a bundle: the shortest format that holds them, with `nop` in the slots that are left.
+//! Puts operations into a bundle: the shortest format that holds them, with `nop` in the slots that
+//! are left.
 
 use super::tables::LONG_REACH;
 use super::{Encoding, Format, FormatTable, OperationRow, SlotTable};
@@ -74,7 +75,8 @@ impl FormatTable {
         })
     }
 
-    /// The bits of the slots from `first` on. Operations keep their order as far as the slots let them.
+    /// The bits of the slots from `first` on. Operations keep their order as far as the slots let
+    /// them.
     fn fill(&self, first: usize, waiting: &[&Written]) -> Option<u128> {
         let Some(slot) = self.slots.get(first) else {
             return waiting.is_empty().then_some(0);

@@ -1,7 +1,7 @@
 //! FLIX bundles: several operations in one instruction, a slot each.
 //!
-//! No slot encoding is published. The tables in `a/` and `b/` were inferred from real code and are model-labelled;
-//! `docs/bundles.md` describes their columns. Nothing here knows an opcode.
+//! No slot encoding is published. The tables in `a/` and `b/` were inferred from real code and are
+//! model-labelled; `docs/bundles.md` describes their columns. Nothing here knows an opcode.
 
 mod bundle;
 mod encode;

@@ -1,4 +1,5 @@
-//! Reads the built-in tables of formats, slots, operations and splices, each encoding's when it is first needed.
+//! Reads the built-in tables of formats, slots, operations and splices, each encoding's when it is
+//! first needed.
 
 use super::{Encoding, Format, Immediate, gather, scatter};
 use crate::isa::operand::{BRANCH_CONSTANTS, Coding, UNSIGNED_BRANCH_CONSTANTS};

@@ -1,4 +1,5 @@
-//! A line for each operation. In a formula, `x`, `y`, `z` and `w` are the operands' values in assembly order.
+//! A line for each operation. In a formula, `x`, `y`, `z` and `w` are the operands' values in
+//! assembly order.
 
 use super::{Action, Formula, Reach, Test, Trap, replace_bits, sign_extend};
 use crate::isa::{AddressRegister, Op, Operation, Special};

@@ -33,7 +33,8 @@ pub enum Source {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Input {
     pub source: Source,
-    /// Those of its bits that reached the wanted ones. None do if it only steered, as an address or a condition does.
+    /// Those of its bits that reached the wanted ones. None do if it only steered, as an address or
+    /// a condition does.
     pub bits: u32,
 }
 
@@ -245,7 +246,8 @@ impl Meaning {
     }
 }
 
-/// The bits whose flipping changes a wanted bit of the result. `flipping` gives the result with some bits flipped.
+/// The bits whose flipping changes a wanted bit of the result. `flipping` gives the result with
+/// some bits flipped.
 fn changing_bits(wanted: u32, flipping: impl Fn(u32) -> u32) -> u32 {
     let result = flipping(0);
     (0..32)

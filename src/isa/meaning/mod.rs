@@ -1,7 +1,8 @@
 //! What each operation does, written once.
 //!
-//! The interpreter executes a [`Meaning`]; `why`, the queries and the drawings ask it what an operation read, and
-//! which bits of that reached its result. `actions.rs` has a line for each operation.
+//! The interpreter executes a [`Meaning`]; `why`, the queries and the drawings ask it what an
+//! operation read, and which bits of that reached its result. `actions.rs` has a line for each
+//! operation.
 
 mod actions;
 mod inputs;
@@ -26,7 +27,8 @@ pub type Test = fn([u32; 4], u32) -> bool;
 /// How the bits of a formula's operands reach its result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {
-    /// Each bit of the result copies or combines single bits, so the formula itself can be asked which.
+    /// Each bit of the result copies or combines single bits, so the formula itself can be asked
+    /// which.
     Bits,
     /// The second operand, shifted left, plus or minus the third.
     Sum { shift: u32 },

@@ -1,4 +1,5 @@
-//! Events: the only way that state changes. Each is typed data, with a decision's operands and its effects.
+//! Events: the only way that state changes. Each is typed data, with a decision's operands and its
+//! effects.
 
 mod core;
 mod finding;
@@ -152,7 +153,8 @@ impl Event {
         }
     }
 
-    /// Whether it is a stop that the model chose rather than the program: no failure, but the user must know.
+    /// Whether it is a stop that the model chose rather than the program: no failure, but the user
+    /// must know.
     pub fn is_early_stop(&self) -> bool {
         matches!(self, Self::Stop(stop) if !stop.reason.follows_its_instruction())
     }
@@ -252,8 +254,9 @@ impl Event {
         }
     }
 
-    /// Calls `each` with the registers of [`Event::core`] that the event writes, and their new values.
-    /// `CCOUNT`'s steady count is left out, and so are the new values that depend on the old (`None`).
+    /// Calls `each` with the registers of [`Event::core`] that the event writes, and their new
+    /// values. `CCOUNT`'s steady count is left out, and so are the new values that depend on the
+    /// old (`None`).
     #[inline]
     pub fn register_writes(&self, mut each: impl FnMut(Register, Option<u32>)) {
         match self {

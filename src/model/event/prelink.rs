@@ -355,7 +355,8 @@ pub struct Splice {
     pub site: Addr,
     pub form: Form,
     pub value: Addr,
-    /// The bytes that the loader read, from [`Splice::region`]'s start: the instruction, or the aligned words.
+    /// The bytes that the loader read, from [`Splice::region`]'s start: the instruction, or the
+    /// aligned words.
     pub before: [u8; 16],
 }
 

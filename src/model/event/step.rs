@@ -14,7 +14,8 @@ pub const MOST_EFFECTS: usize = 8;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SlotId(pub u8);
 
-/// One change of state. It carries every new value, so that applying it needs no knowledge of the instruction.
+/// One change of state. It carries every new value, so that applying it needs no knowledge of the
+/// instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
     Set {
@@ -103,7 +104,8 @@ impl Effects {
     }
 }
 
-/// An instruction's code and its effects. Nearly all are short, and keeping those inline keeps an event small.
+/// An instruction's code and its effects. Nearly all are short, and keeping those inline keeps an
+/// event small.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Body {
     Short { word: u32, effect: Option<Effect> },
@@ -219,7 +221,8 @@ impl Step {
             .any(|effect| matches!(effect, Effect::Return | Effect::WindowReturn { .. }))
     }
 
-    /// The address register that `effect` sets, by the name that the instruction gives it, and the value.
+    /// The address register that `effect` sets, by the name that the instruction gives it, and the
+    /// value.
     #[inline]
     pub fn result_of(&self, effect: Effect) -> Option<(AddressRegister, u32)> {
         match effect {
@@ -271,7 +274,8 @@ impl Step {
         loads.filter_map(|&effect| self.bytes_of(effect))
     }
 
-    /// Calls `each` with the registers that `effect` writes, and their new values where it has them whole.
+    /// Calls `each` with the registers that `effect` writes, and their new values where it has them
+    /// whole.
     #[inline]
     pub fn registers_written_by(
         &self,

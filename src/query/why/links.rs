@@ -168,7 +168,8 @@ impl Tracer<'_> {
             },
         );
 
-        // Of several registers, the one nearest to the result: the pointer, where a pointer and an index are added.
+        // Of several registers, the one nearest to the result: the pointer, where a pointer and an
+        // index are added.
         let result = step.values().next().unwrap_or_default();
         let carriers =
             inputs
@@ -306,7 +307,8 @@ impl Tracer<'_> {
                 } = decision;
                 let relation = if *window == Side::Data { ">=" } else { "<" };
                 format!(
-                    "{role} {address} + {bias:#x} {relation} {boundary}, so it moves with the {window} to {result}"
+                    "{role} {address} + {bias:#x} {relation} {boundary}, so it moves with the \
+                     {window} to {result}"
                 )
             }
             (Event::Reloc(rela), _) => {
@@ -314,7 +316,8 @@ impl Tracer<'_> {
                 let (number, offset, site, addend) =
                     (rela.number, rela.file_offset, rela.site, rela.addend);
                 format!(
-                    "RELA entry #{number} at offset {offset:#x} of {blob}: {name}, r_offset {site}, r_addend {addend:#x}"
+                    "RELA entry #{number} at offset {offset:#x} of {blob}: {name}, r_offset \
+                     {site}, r_addend {addend:#x}"
                 )
             }
             (Event::Step(step), Some(Place::Register(_, Register::Special(Special::Lcount))))

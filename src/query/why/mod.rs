@@ -1,9 +1,9 @@
 //! Why a byte or register holds its value: the chain of events back to its origin.
 //!
-//! Each link is found by a backward search for the last write of a place; `links.rs` says what that event took its
-//! value from. Following every input would drown the answer in loop counters, so a link follows only the inputs that
-//! carry the value itself and offers the rest. A `const16` pair has two such inputs, so the chain can fork; its links
-//! are then merged by age.
+//! Each link is found by a backward search for the last write of a place; `links.rs` says what that
+//! event took its value from. Following every input would drown the answer in loop counters, so a
+//! link follows only the inputs that carry the value itself and offers the rest. A `const16` pair
+//! has two such inputs, so the chain can fork; its links are then merged by age.
 
 mod links;
 

@@ -1,5 +1,6 @@
-//! Trace format 1, which release 0.1.0 wrote. **It is frozen**: the order of every field and variant here is the
-//! format, since postcard numbers them by position. When the model changes, change only the conversions.
+//! Trace format 1, which release 0.1.0 wrote. **It is frozen**: the order of every field and
+//! variant here is the format, since postcard numbers them by position. When the model changes,
+//! change only the conversions.
 
 /// A struct whose fields the model's has too.
 macro_rules! record {

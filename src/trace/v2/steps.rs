@@ -1,9 +1,10 @@
 //! Packs a chunk's events into columns.
 //!
-//! Nearly all events are instructions, and a general serialiser spends some twenty bytes on each. But an instruction
-//! mostly does what it did the last time it ran: same code, same successor, operands that are the same or one stride
-//! on. So both ends keep that history for each address, and a step is one control byte that says which guesses held.
-//! The history starts empty in each chunk. Other events are rare, and are CBOR.
+//! Nearly all events are instructions, and a general serialiser spends some twenty bytes on each.
+//! But an instruction mostly does what it did the last time it ran: same code, same successor,
+//! operands that are the same or one stride on. So both ends keep that history for each address,
+//! and a step is one control byte that says which guesses held. The history starts empty in each
+//! chunk. Other events are rare, and are CBOR.
 
 use super::shape::{Shape, flatten, unflatten};
 use super::{ChunkHead, Event};
@@ -18,7 +19,8 @@ use std::io;
 
 const HISTORY_SLOTS: usize = 4096;
 
-// The control byte: two bits for each operand of the first effect, two for the successor, and two flags.
+// The control byte: two bits for each operand of the first effect, two for the successor, and two
+// flags.
 const FALLS_THROUGH: u8 = 0;
 const SAME_TARGET: u8 = 1;
 const NEW_TARGET: u8 = 2;

@@ -284,7 +284,8 @@ impl Painter<'_> {
         lines
     }
 
-    /// Its comment in the source, or the macro that it came from, which says more than the instructions do.
+    /// Its comment in the source, or the macro that it came from, which says more than the
+    /// instructions do.
     fn source_note(&self, item: &Item, text: &str) -> Option<String> {
         let source = self.program.source_at(item.spot)?;
         let words = source

@@ -1,5 +1,5 @@
-//! The code browser: a cursor in a program's listing, with its keys. The listing pane of a session and the screen for
-//! files that cannot run are both made of it.
+//! The code browser: a cursor in a program's listing, with its keys. The listing pane of a session
+//! and the screen for files that cannot run are both made of it.
 
 mod lines;
 

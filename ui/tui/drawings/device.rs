@@ -275,12 +275,14 @@ pub fn frame(scene: &Scene, frame: &FrameMove, is_spill: bool) -> Drawing {
     let (title, story) = if is_spill {
         (
             "Window spill",
-            "Seven frames fill the registers. To make room, the oldest goes to the 32 bytes below its callee's stack pointer.",
+            "Seven frames fill the registers. To make room, the oldest goes to the 32 bytes \
+             below its callee's stack pointer.",
         )
     } else {
         (
             "Window fill",
-            "The caller's frame was spilled, and comes back from the 32 bytes below this stack pointer.",
+            "The caller's frame was spilled, and comes back from the 32 bytes below this stack \
+             pointer.",
         )
     };
     let remark = "Hardware does this in the dispatch vector. The model does it directly (assumed).";

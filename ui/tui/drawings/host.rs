@@ -67,7 +67,8 @@ pub fn firmware(scene: &Scene, write: &FirmwareWrite) -> Drawing {
     let remark = if is_first_word {
         "DRAM[0] arrives here, with the image, before the core has run at all."
     } else {
-        "The cores are stalled. The host writes each one's DRAM first, and then the IRAM that they share."
+        "The cores are stalled. The host writes each one's DRAM first, and then the IRAM that \
+         they share."
     };
     let name = scene
         .symbols()
@@ -112,7 +113,8 @@ pub fn release(scene: &Scene, release: Release) -> Drawing {
     match release {
         Release::RunStall => {
             let remark = format!(
-                "One write to the register at local offset {offset:#x} lets every core go. The model runs them one after the other (assumed)."
+                "One write to the register at local offset {offset:#x} lets every core go. The \
+                 model runs them one after the other (assumed)."
             );
             drawing("Release run-stall", [register, scene.remark(&remark)])
         }
@@ -124,7 +126,8 @@ pub fn release(scene: &Scene, release: Release) -> Drawing {
             ],
         ),
         Release::Semaphore => {
-            let story = "On this target the host does not touch run-stall. The sequencer core releases the others through a semaphore.";
+            let story = "On this target the host does not touch run-stall. The sequencer core \
+                         releases the others through a semaphore.";
             drawing(
                 "The sequencer releases the cores",
                 [scene.prose(Ink::Text, story)],

@@ -44,7 +44,8 @@ fn window_bar(scene: &Scene, side: Side, window: Region, filled: Region) -> Line
 
 pub fn poison(scene: &Scene, side: Side, window: Region) -> Drawing {
     let story = format!(
-        "The host builds the library's {side} in a buffer of {} bytes, the size of the {side} window. It fills it with 0xa5 first, so that any byte that nothing writes stands out.",
+        "The host builds the library's {side} in a buffer of {} bytes, the size of the {side} \
+         window. It fills it with 0xa5 first, so that any byte that nothing writes stands out.",
         grouped(window.size)
     );
     drawing(
@@ -69,7 +70,8 @@ pub fn validation(scene: &Scene, valid: &Validation) -> Drawing {
         ]
     };
     let remark = format!(
-        "A {} ELF32 with its headers in the order that the {} rules need. Its code is taken to be in FLIX encoding {}.",
+        "A {} ELF32 with its headers in the order that the {} rules need. Its code is taken to \
+         be in FLIX encoding {}.",
         valid.order, valid.rules, valid.encoding
     );
     drawing(

@@ -1,4 +1,5 @@
-//! The detail pane: a drawing for each kind of event, with its real operands. Each fits in 62 columns.
+//! The detail pane: a drawing for each kind of event, with its real operands. Each fits in 62
+//! columns.
 
 mod device;
 mod host;

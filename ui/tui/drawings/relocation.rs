@@ -43,13 +43,16 @@ pub fn entry(scene: &Scene, rela: &Rela) -> Drawing {
     let action = match rela.kind() {
         RelocKind::None => "The loader does nothing for this type.",
         RelocKind::Word => {
-            "The word at r_offset is a link address. The loader adds r_addend, moves the sum to the device, and writes it back."
+            "The word at r_offset is a link address. The loader adds r_addend, moves the sum to \
+             the device, and writes it back."
         }
         RelocKind::LowHalf => {
-            "The loader moves r_addend to the device, and splices the low 16 bits into the const16 at r_offset."
+            "The loader moves r_addend to the device, and splices the low 16 bits into the \
+             const16 at r_offset."
         }
         RelocKind::HighHalf => {
-            "The loader moves r_addend to the device, and splices the high 16 bits into the const16 at r_offset."
+            "The loader moves r_addend to the device, and splices the high 16 bits into the \
+             const16 at r_offset."
         }
         RelocKind::NamesSymbol => "r_info is above 0xff, so the entry names a symbol.",
         RelocKind::Unknown => "The loader does not know this type.",

@@ -1,4 +1,5 @@
-//! Explains a line of the listing. For a bundle that is a drawing of which bits are which slot and operand.
+//! Explains a line of the listing. For a bundle that is a drawing of which bits are which slot and
+//! operand.
 
 use super::{Item, List, Subject, explanation};
 use crate::tui::glossary;
@@ -198,7 +199,8 @@ fn drawing(bundle: &Bundle, pc: Addr, name_of: &dyn Fn(Addr) -> String) -> List 
         items.push(Item::gap());
         items.extend(bit_rows(bundle, low));
     }
-    let legend = "F selects the format. In a slot, o is the opcode and a, b, c, d are the operands in order. A dot is a bit whose use is not known.";
+    let legend = "F selects the format. In a slot, o is the opcode and a, b, c, d are the \
+                  operands in order. A dot is a bit whose use is not known.";
     items.extend(
         [Item::new("", legend).inked(Ink::Dim), Item::gap()]
             .into_iter()
@@ -215,7 +217,8 @@ fn drawing(bundle: &Bundle, pc: Addr, name_of: &dyn Fn(Addr) -> String) -> List 
     let meanings = grades
         .into_iter()
         .map(|grade| format!("What is {grade} {}.", grade.meaning()));
-    let source = "No slot encoding is published: these tables were inferred from real code, and are model-labelled.";
+    let source = "No slot encoding is published: these tables were inferred from real code, and \
+                  are model-labelled.";
     items.extend(
         meanings
             .chain([source.into()])

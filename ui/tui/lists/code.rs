@@ -260,7 +260,8 @@ pub fn callers(program: &Program, function: Function) -> List {
         program.describe(Target::At(function.start)),
         counted(calls as u64, "call")
     );
-    let otherwise = "Nothing here calls it or takes its address. A call may still come from another file, or through a pointer that is worked out as the code runs.";
+    let otherwise = "Nothing here calls it or takes its address. A call may still come from \
+                     another file, or through a pointer that is worked out as the code runs.";
     referrer_list(program, title, &found, otherwise)
 }
 
@@ -271,6 +272,7 @@ pub fn referrers(program: &Program, wanted: Function) -> List {
         program.describe(Target::At(wanted.start)),
         counted(found.len() as u64, "place")
     );
-    let otherwise = "Nothing here names this address. Code may still reach it through a pointer that is worked out as it runs.";
+    let otherwise = "Nothing here names this address. Code may still reach it through a pointer \
+                     that is worked out as it runs.";
     referrer_list(program, title, &found, otherwise)
 }

@@ -1,4 +1,5 @@
-//! The files of a run: segments, sections, tables and relocations. Each row jumps to its event or its code.
+//! The files of a run: segments, sections, tables and relocations. Each row jumps to its event or
+//! its code.
 
 use super::{Choice, Item, List, Subject};
 use crate::tui::theme::Ink;

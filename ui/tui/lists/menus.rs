@@ -12,7 +12,8 @@ use q7dbg::samples;
 use q7dbg::text::counted;
 
 pub fn menu() -> List {
-    let welcome = "A time-travel debugger for the microcode loader and the boot of the AWS Neuron GPSIMD core. New here? Start with the first walkthrough.";
+    let welcome = "A time-travel debugger for the microcode loader and the boot of the AWS \
+                   Neuron GPSIMD core. New here? Start with the first walkthrough.";
     let mut items = vec![
         Item::new("", welcome).inked(Ink::Dim),
         Item::gap(),

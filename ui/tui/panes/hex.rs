@@ -236,7 +236,8 @@ impl Pane for Hex {
             self.cursor = span.region.base;
             return;
         }
-        // An event that touches no bytes leaves the pane where it was, unless that was in another phase's space.
+        // An event that touches no bytes leaves the pane where it was, unless that was in another
+        // phase's space.
         let (target, has_image) = (timeline.target(), moment.after.host.image_size > 0);
         (self.view.space, self.cursor) = match (moment.after.phase, self.view.space) {
             (Phase::Prelink, Space::CodeScratch | Space::DataScratch) => return,

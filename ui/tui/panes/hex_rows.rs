@@ -195,7 +195,8 @@ fn legend(scene: &Scene) -> Line<'static> {
 }
 
 impl Rows<'_> {
-    /// The length of the whole rows from `offset` on that are poison after, alike before, and without the cursor.
+    /// The length of the whole rows from `offset` on that are poison after, alike before, and
+    /// without the cursor.
     fn poison_from(&self, offset: usize) -> usize {
         let ([before, after], size) = (&self.sides, self.hex.row_size as usize);
         let is_plain = |&start: &usize| {

@@ -1,7 +1,8 @@
 //! The timeline: phases, the cursor and marks.
 //!
-//! Columns are not proportional to events. Each phase gets room for its name and then a share by the square root of
-//! its length, or a boot of millions of events would leave the claim no column to click on.
+//! Columns are not proportional to events. Each phase gets room for its name and then a share by
+//! the square root of its length, or a boot of millions of events would leave the claim no column
+//! to click on.
 
 use super::{Lines, put};
 use crate::tui::Session;
@@ -226,7 +227,8 @@ impl Session {
         put(&lines, area, buffer);
     }
 
-    /// Finds the marks again, in the background, once the columns or the tracked place have changed.
+    /// Finds the marks again, in the background, once the columns or the tracked place have
+    /// changed.
     fn refresh_marks(&mut self) {
         let bar = &mut self.bar;
         let place = bar.tracked.as_ref().map(|tracked| tracked.place);

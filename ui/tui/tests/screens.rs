@@ -173,7 +173,8 @@ fn a_damaged_chunk_is_named_and_can_be_passed() {
     .unwrap();
     let mut bytes = whole.store().read(0, u64::MAX).unwrap();
     let lost = whole.summaries().nth(1).unwrap().events;
-    // An MCAP message's two times are the number of its chunk's first event, and its block follows them.
+    // An MCAP message's two times are the number of its chunk's first event, and its block follows
+    // them.
     let second_chunk =
         memchr::memmem::find(&bytes, [lost.start.0.to_le_bytes(); 2].as_flattened()).unwrap();
     bytes[second_chunk + 30] ^= 1;

@@ -1,4 +1,5 @@
-//! Reads a walkthrough, records its runs and finds every step's event, so that any mistake in it shows at once.
+//! Reads a walkthrough, records its runs and finds every step's event, so that any mistake in it
+//! shows at once.
 
 use super::values::Values;
 use super::{BUILT_IN, Goal, Question, Stage, Step, Tour};
@@ -371,7 +372,8 @@ fn parse_query(timeline: &Timeline, wanted: &Text) -> Result<Query, Mistake> {
     if words.contains("event:") || words.trim().bytes().all(|byte| byte.is_ascii_digit()) {
         return Err(mistake(
             wanted,
-            "name the event by what it is, such as `splice format:N2`: its number changes with the blob",
+            "name the event by what it is, such as `splice format:N2`: its number changes with \
+             the blob",
         ));
     }
     Query::parse(wanted.get_ref(), timeline)

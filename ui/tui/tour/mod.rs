@@ -1,4 +1,5 @@
-//! Walkthroughs. `file.rs` reads one and finds its events, `player.rs` plays it, and `print.rs` makes Markdown of it.
+//! Walkthroughs. `file.rs` reads one and finds its events, `player.rs` plays it, and `print.rs`
+//! makes Markdown of it.
 
 mod file;
 mod player;

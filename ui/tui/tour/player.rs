@@ -83,7 +83,8 @@ impl Session {
         Some(format!("bookmarks at step {}", left.step + 1))
     }
 
-    /// Goes to a step, and puts the view back as the step has it. Bookmarks and breakpoints stay with their run.
+    /// Goes to a step, and puts the view back as the step has it. Bookmarks and breakpoints stay
+    /// with their run.
     pub(super) fn enter_step(&mut self, position: usize) {
         let Some(mut tour) = self.tour.take() else {
             return;
@@ -225,7 +226,8 @@ impl Session {
                 format!(" The next is \"{}\": q7dbg tour {}", next.title, next.name)
             });
             let text = format!(
-                "That is the end of this walkthrough.{next}\n{confirm} lets you explore this run, and {quit} closes it."
+                "That is the end of this walkthrough.{next}\n{confirm} lets you explore this \
+                 run, and {quit} closes it."
             );
             return Some(Story {
                 title: tour.title.clone(),
