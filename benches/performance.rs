@@ -81,7 +81,8 @@ fn record(elf: &Path, instructions: u64, trace: &Path) -> f64 {
 
 /// Instructions a second, and bytes an instruction.
 fn qemu_trace(folder: &Path) -> (f64, f64) {
-    let (elf, log) = (compile_workload(folder, 40, "-O2"), folder.join("qemu.log"));
+    let elf = compile_workload(folder, 40, "-O2");
+    let log = folder.join("qemu.log");
     let time = median(3, || {
         seconds(|| {
             drop(output_of(
@@ -98,10 +99,8 @@ fn qemu_trace(folder: &Path) -> (f64, f64) {
 
 fn recording(folder: &Path) {
     let (qemu_rate, qemu_bytes) = qemu_trace(folder);
-    let (elf, long) = (
-        compile_workload(folder, 100_000, "-O2"),
-        folder.join("long.q7t"),
-    );
+    let elf = compile_workload(folder, 100_000, "-O2");
+    let long = folder.join("long.q7t");
     record(&elf, SHORT, &folder.join("short.q7t"));
     let mut peak = 0.0;
     let rate = LONG as f64 / median(3, || seconds(|| peak = record(&elf, LONG, &long).max(peak)));
@@ -135,7 +134,8 @@ fn recording(folder: &Path) {
 fn browsing(folder: &Path, random: &mut TestRng) {
     let mut open = |trace: &str, events: u64| {
         let mut once = || {
-            let (event, mut running) = (random.random_range(0..events), None);
+            let event = random.random_range(0..events);
+            let mut running = None;
             1e3 * seconds(|| {
                 wait_for_event(
                     running.insert(session(folder, &[trace, "--at", &event.to_string()])),
@@ -146,7 +146,8 @@ fn browsing(folder: &Path, random: &mut TestRng) {
         let samples: Vec<_> = (0..40).map(|_| once()).collect();
         (percentile(samples.clone(), 50), percentile(samples, 100))
     };
-    let ((short, _), (long, slowest)) = (open("short.q7t", SHORT), open("long.q7t", LONG));
+    let (short, _) = open("short.q7t", SHORT);
+    let (long, slowest) = open("long.q7t", LONG);
     let figure = format!(
         "{long:.1} ms, slowest {slowest:.1}; {:.1} times the {short:.1} ms for 1 million",
         long / short
@@ -175,7 +176,8 @@ fn browsing(folder: &Path, random: &mut TestRng) {
         ("Random seek, with the redraw", seeks),
         ("Backward step, with the redraw", steps),
     ] {
-        let (middle, tail) = (percentile(samples.clone(), 50), percentile(samples, 99));
+        let middle = percentile(samples.clone(), 50);
+        let tail = percentile(samples, 99);
         row(
             measure,
             format!("{tail:.1} ms at the 99th percentile; median {middle:.1}"),
@@ -245,7 +247,8 @@ fn relocating(folder: &Path) {
             .stdout(Stdio::null());
         1e3 * median(5, || seconds(|| drop(output_of(&mut check))))
     };
-    let (fewer, more) = (time(100_000), time(1_000_000));
+    let fewer = time(100_000);
+    let more = time(1_000_000);
     row(
         "1 million relocations",
         format!(

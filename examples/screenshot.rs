@@ -34,10 +34,8 @@ fn colour(colour: Color, default: &str) -> String {
 
 /// The background, and the attributes of the text on it.
 fn look(cell: &Cell, ground: &Ground) -> (String, String) {
-    let (text, back) = (
-        colour(cell.fgcolor(), ground.text),
-        colour(cell.bgcolor(), ground.back),
-    );
+    let text = colour(cell.fgcolor(), ground.text);
+    let back = colour(cell.bgcolor(), ground.back);
     let (text, back) = if cell.inverse() {
         (back, text)
     } else {
@@ -64,7 +62,8 @@ fn svg(
     rows: u16,
     ground: &Ground,
 ) -> Result<String, std::fmt::Error> {
-    let (mut backs, mut texts) = (String::new(), String::new());
+    let mut backs = String::new();
+    let mut texts = String::new();
     let page = screen
         .cell(0, 0)
         .map_or(ground.back.into(), |cell| look(cell, ground).0);
@@ -72,7 +71,8 @@ fn svg(
         let cells: Vec<&Cell> = (0..columns)
             .filter_map(|column| screen.cell(row, column))
             .collect();
-        let (mut x, y) = (0.0, f32::from(row) * CELL_HEIGHT);
+        let mut x = 0.0;
+        let y = f32::from(row) * CELL_HEIGHT;
         // Runs of plain text and of drawing characters are placed apart, since fonts give them
         // different widths.
         let same_run = |one: &&Cell, next: &&Cell| {
@@ -80,7 +80,8 @@ fn svg(
                 && one.contents().is_ascii() == next.contents().is_ascii()
         };
         for run in cells.chunk_by(same_run) {
-            let ((back, style), width) = (look(run[0], ground), run.len() as f32 * CELL_WIDTH);
+            let (back, style) = look(run[0], ground);
+            let width = run.len() as f32 * CELL_WIDTH;
             let text: String = run
                 .iter()
                 .map(|cell| {
@@ -98,12 +99,11 @@ fn svg(
                 )?;
             }
             // Renderers drop the spaces at the ends of a text.
-            let (indent, words) = (text.chars().take_while(|&c| c == ' ').count(), text.trim());
+            let indent = text.chars().take_while(|&c| c == ' ').count();
+            let words = text.trim();
             if !words.is_empty() {
-                let (left, length) = (
-                    x + indent as f32 * CELL_WIDTH,
-                    words.chars().count() as f32 * CELL_WIDTH,
-                );
+                let left = x + indent as f32 * CELL_WIDTH;
+                let length = words.chars().count() as f32 * CELL_WIDTH;
                 let words = words
                     .replace('&', "&amp;")
                     .replace('<', "&lt;")
@@ -117,10 +117,8 @@ fn svg(
             x += width;
         }
     }
-    let (width, height) = (
-        f32::from(columns) * CELL_WIDTH + 16.0,
-        f32::from(rows) * CELL_HEIGHT + 16.0,
-    );
+    let width = f32::from(columns) * CELL_WIDTH + 16.0;
+    let height = f32::from(rows) * CELL_HEIGHT + 16.0;
     Ok(format!(
         r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0}" height="{height}" font-family="DejaVu Sans Mono, Menlo, Consolas, monospace" font-size="14">
 <rect width="100%" height="100%" rx="6" fill="{page}"/><g transform="translate(8 8)">
@@ -137,17 +135,16 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (columns, rows) = size
         .split_once('x')
         .ok_or("expected a size such as 120x36")?;
-    let (columns, rows) = (columns.parse()?, rows.parse()?);
+    let columns = columns.parse()?;
+    let rows = rows.parse()?;
     let program = std::env::current_exe()?
         .ancestors()
         .nth(2)
         .ok_or("no target folder")?
         .join("q7dbg");
 
-    let (folder, arguments) = (
-        tempfile::tempdir()?,
-        arguments.iter().map(String::as_str).collect::<Vec<_>>(),
-    );
+    let folder = tempfile::tempdir()?;
+    let arguments = arguments.iter().map(String::as_str).collect::<Vec<_>>();
     let mut session = pty::Pty::spawn(
         pty::command(program, &arguments, folder.path()),
         columns,

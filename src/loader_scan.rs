@@ -53,8 +53,10 @@ impl Geometry {
             Some(Region::new(Addr(base?), size?))
                 .filter(|region| region.size > 0 && (region.base.0 | region.size) % 4 == 0)
         };
-        let (iram, code_window, dram, data_window) =
-            (region(0)?, region(2)?, region(4)?, region(6)?);
+        let iram = region(0)?;
+        let code_window = region(2)?;
+        let dram = region(4)?;
+        let data_window = region(6)?;
         let in_pages = [iram, dram]
             .iter()
             .all(|memory| (memory.base.0 | memory.size) % 0x1000 == 0);
@@ -120,11 +122,9 @@ fn model_constants() -> Vec<Constant> {
         .filter_map(|&format| Encoding::B.table(format));
     for table in tables.filter(|table| table.immediate.is_some() && table.format != Format::F3) {
         let last_dword = |bits: u128| (bits >> (8 * (table.length - 4))) as u64;
-        let (format, mask, signature) = (
-            table.format,
-            last_dword(table.pattern.mask),
-            last_dword(table.pattern.value),
-        );
+        let format = table.format;
+        let mask = last_dword(table.pattern.mask);
+        let signature = last_dword(table.pattern.value);
         if signature != 0 {
             add(&format!("{format} signature"), signature);
         }
@@ -146,10 +146,8 @@ struct Part<'a> {
 
 /// The sections, or the segments of a file that has none.
 fn parts(library: &[u8]) -> Result<Vec<Part<'_>>, ElfError> {
-    let (header, context) = (
-        goblin::elf::Elf::parse_header(library)?,
-        Ctx::new(Container::Big, Endian::Little),
-    );
+    let header = goblin::elf::Elf::parse_header(library)?;
+    let context = Ctx::new(Container::Big, Endian::Little);
     let part = |address, offset: u64, size: u64, is_code, is_writable| {
         Some(Part {
             address,

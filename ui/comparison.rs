@@ -74,7 +74,8 @@ pub fn particulars(a: &Event, b: &Event) -> Vec<String> {
     if a.kind() != b.kind() {
         return Vec::new();
     }
-    let (ours, theirs) = (crate::fields::of(a), crate::fields::of(b));
+    let ours = crate::fields::of(a);
+    let theirs = crate::fields::of(b);
     let shown = |value: &serde_json::Value| {
         value
             .as_u64()

@@ -322,11 +322,9 @@ impl RunArgs {
             if self.entry.is_some() {
                 bail!("--entry is for your own firmware; give --firmware or --image too");
             }
-            let (reset, mpu, crt) = (
-                self.reset.unwrap_or_default(),
-                self.mpu.unwrap_or_default(),
-                self.crt.unwrap_or_default(),
-            );
+            let reset = self.reset.unwrap_or_default();
+            let mpu = self.mpu.unwrap_or_default();
+            let crt = self.crt.unwrap_or_default();
             return Ok(Firmware::built_in(
                 Variant {
                     reset,
@@ -404,18 +402,17 @@ impl RunArgs {
 
     /// Without `--target`, firmware boots on the default target only if it is made for that.
     fn boot(&self, file: Input) -> Result<Subject> {
-        let (name, firmware, mut target) = (
-            file.name.clone(),
-            self.own_firmware(Some(file))?,
-            self.target()?,
-        );
+        let name = file.name.clone();
+        let firmware = self.own_firmware(Some(file))?;
+        let mut target = self.target()?;
         let generic = self.with_cores(Target::generic()?)?;
         let mut reason = String::new();
         if self.target.is_none()
             && target != generic
             && let Some(misfit) = firmware.misfit(&target)
         {
-            (target, reason) = (generic, format!(", since {misfit}"));
+            target = generic;
+            reason = format!(", since {misfit}");
         }
         let remark = self
             .target
@@ -450,7 +447,8 @@ impl RunArgs {
                     .blob
                     .or((blobs.len() == 1).then_some(0))
                     .and_then(|number| Some((number, blobs.get(number)?)));
-                let (count, name) = (text::counted(blobs.len() as u64, "blob"), &library.name);
+                let count = text::counted(blobs.len() as u64, "blob");
+                let name = &library.name;
                 let unchosen = || {
                     eyre!(
                         "{name} holds {count}; choose with --blob 0 to {} (q7dbg blobs lists them)",

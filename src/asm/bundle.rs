@@ -52,7 +52,8 @@ impl Pass<'_> {
 
     /// Adds an operation to the open bundle.
     pub fn slot(&mut self, at: Position, typed: &str, cursor: &mut Cursor) -> Result<(), Problem> {
-        let (encoding, mnemonic) = (self.encoding(), if typed == "mov" { "or" } else { typed });
+        let encoding = self.encoding();
+        let mnemonic = if typed == "mov" { "or" } else { typed };
         let row = encoding
             .rows()
             .find(|row| row.is_named(mnemonic))
@@ -73,7 +74,8 @@ impl Pass<'_> {
             if !operands.is_empty() {
                 cursor.expect(",")?;
             }
-            let (at, role) = (cursor.at(), field.role);
+            let at = cursor.at();
+            let role = field.role;
             operands.push(WrittenOperand {
                 at,
                 role,
@@ -111,7 +113,8 @@ impl Pass<'_> {
             .open_bundle
             .take()
             .ok_or_else(|| at.problem("this } closes no bundle"))?;
-        let (encoding, format) = (self.encoding(), self.format_name(cursor)?);
+        let encoding = self.encoding();
+        let format = self.format_name(cursor)?;
         let operations: Vec<_> = bundle
             .slots
             .iter()
@@ -180,7 +183,8 @@ impl Pass<'_> {
             let immediate = immediate.ok_or_else(|| {
                 at.problem("this bundle has no known format; use .reloc for its relocation")
             })?;
-            let (half_at, half) = (cursor.at(), self.half(cursor)?);
+            let half_at = cursor.at();
+            let half = self.half(cursor)?;
             let half = u16::try_from(half)
                 .map_err(|_| half_at.problem("the immediate must be 0 to 65535"))?;
             bytes = immediate.write(flix::bits_of(&bytes), half).to_le_bytes()[..length].to_vec();

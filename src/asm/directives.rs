@@ -28,18 +28,14 @@ impl Pass<'_> {
             ".ascii" => self.strings(cursor, &[])?,
             ".asciz" | ".string" => self.strings(cursor, &[0])?,
             ".space" | ".skip" | ".zero" => {
-                let (count, fill) = (
-                    self.number_in(cursor, ANY_SIZE)?,
-                    self.optional(cursor, -128..=255, 0)?,
-                );
+                let count = self.number_in(cursor, ANY_SIZE)?;
+                let fill = self.optional(cursor, -128..=255, 0)?;
                 self.emit(&[fill as u8], count as u64, Content::Data)?;
             }
             ".fill" => {
                 let count = self.number_in(cursor, ANY_SIZE)?;
-                let (width, fill) = (
-                    self.optional(cursor, 1..=8, 1)?,
-                    self.optional(cursor, ANY_WORD, 0)?,
-                );
+                let width = self.optional(cursor, 1..=8, 1)?;
+                let fill = self.optional(cursor, ANY_WORD, 0)?;
                 self.emit(
                     &u64::from(fill as u32).to_le_bytes()[..width as usize],
                     count as u64,
@@ -58,8 +54,8 @@ impl Pass<'_> {
                 self.align(1 << power)?;
             }
             ".org" => {
-                let (offset, filled) =
-                    (self.expression(cursor)?, self.section().bytes.len() as i64);
+                let offset = self.expression(cursor)?;
+                let filled = self.section().bytes.len() as i64;
                 let from = if offset.addresses == 0 {
                     filled
                 } else {
@@ -151,8 +147,9 @@ impl Pass<'_> {
         let address = self.number_in(cursor, ANY_SIZE)?;
         let loaded_at = self.optional(cursor, ANY_SIZE, address)?;
         let section = &mut self.output.sections[index];
-        (section.at, section.placed_at, section.loaded_at) =
-            (at, Some(address as u32), Some(loaded_at as u32));
+        section.at = at;
+        section.placed_at = Some(address as u32);
+        section.loaded_at = Some(loaded_at as u32);
         Ok(())
     }
 
@@ -171,7 +168,8 @@ impl Pass<'_> {
 
     fn integers(&mut self, cursor: &mut Cursor, width: usize) -> Result<(), Problem> {
         loop {
-            let (at, value) = (cursor.at(), self.expression(cursor)?);
+            let at = cursor.at();
+            let value = self.expression(cursor)?;
             if !(-1 << (8 * width - 1)..1 << (8 * width)).contains(&value.number) {
                 self.report(at.problem(format!(
                     "{:#x} does not fit in {}",

@@ -50,7 +50,8 @@ impl Pass<'_> {
         cursor: &mut Cursor,
         range: std::ops::RangeInclusive<i64>,
     ) -> Result<i64, Problem> {
-        let (at, number) = (cursor.at(), self.expression(cursor)?.number);
+        let at = cursor.at();
+        let number = self.expression(cursor)?.number;
         if range.contains(&number) {
             return Ok(number);
         }
@@ -73,7 +74,8 @@ impl Pass<'_> {
         };
         let mut left = self.binary(cursor, level + 1, depth)?;
         loop {
-            let (at, rest) = (cursor.at(), cursor.rest());
+            let at = cursor.at();
+            let rest = cursor.rest();
             let is_next = |operator: &str| {
                 rest.strip_prefix(operator).is_some_and(|after| {
                     !("|&<>".contains(operator) && after.starts_with(operator))
@@ -89,7 +91,8 @@ impl Pass<'_> {
     }
 
     fn apply(&mut self, at: Position, operator: &str, left: Value, right: Value) -> Value {
-        let (a, b) = (left.number, right.number);
+        let a = left.number;
+        let b = right.number;
         let truth = |holds: bool| -i64::from(holds);
         let number = match operator {
             "+" => {

@@ -102,7 +102,8 @@ impl Pass<'_> {
     }
 
     fn operand(&mut self, op: Op, operand: &Operand, cursor: &mut Cursor) -> Result<i32, Problem> {
-        let (at, value) = (cursor.at(), self.operand_value(operand.role, cursor)?);
+        let at = cursor.at();
+        let value = self.operand_value(operand.role, cursor)?;
         let fitting = i32::try_from(value)
             .ok()
             .filter(|&value| operand.write(value).is_some());
@@ -119,7 +120,8 @@ impl Pass<'_> {
 
     /// A 16-bit immediate. `address@h` and `address@l` are its halves, and get a relocation.
     pub fn half(&mut self, cursor: &mut Cursor) -> Result<i64, Problem> {
-        let (at, value) = (cursor.at(), self.expression(cursor)?);
+        let at = cursor.at();
+        let value = self.expression(cursor)?;
         let (info, half) = if cursor.eat("@h") || cursor.eat("@H") {
             (R_XTENSA_SLOT0_ALT, value.number >> 16)
         } else if cursor.eat("@l") || cursor.eat("@L") {

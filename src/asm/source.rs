@@ -61,7 +61,8 @@ fn statements(source: &str) -> Result<Vec<Statement>, Problem> {
             text: String::new(),
         };
         let mut chars = (1..).zip(text.chars()).peekable();
-        let (mut quote, mut could_be_label) = (None, true);
+        let mut quote = None;
+        let mut could_be_label = true;
         while let Some((column, c)) = chars.next() {
             let at = Position { line, column };
             let mut then = |wanted| chars.next_if(|&(_, next)| next == wanted).is_some();
@@ -133,7 +134,8 @@ fn nodes(rest: &mut Rest, depth: usize) -> Result<Vec<Node>, Problem> {
     };
     let mut found = Vec::new();
     while let Some(head) = rest.next_if(|next| !ends_block(next)) {
-        let (at, keyword) = (head.at, head.keyword());
+        let at = head.at;
+        let keyword = head.keyword();
         let end = match keyword.as_str() {
             ".if" | ".ifdef" | ".ifndef" => ".endif",
             ".rept" => ".endr",
@@ -252,7 +254,8 @@ impl<'a> Cursor<'a> {
 
     /// The text up to the next comma that is not in quotes or brackets.
     pub fn argument(&mut self) -> &'a str {
-        let (mut depth, mut quoted) = (0, false);
+        let mut depth = 0;
+        let mut quoted = false;
         let ends = |c| {
             quoted ^= c == '"';
             depth += i32::from(c == '(' && !quoted) - i32::from(c == ')' && !quoted);

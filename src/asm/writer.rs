@@ -177,7 +177,8 @@ impl Writer {
                 ..SectionHeader::default()
             };
         }
-        let (p_vaddr, p_filesz) = (base.0, self.bytes.len() as u32 - p_offset);
+        let p_vaddr = base.0;
+        let p_filesz = self.bytes.len() as u32 - p_offset;
         let p_paddr = first
             .and_then(|one| one.section.loaded_at)
             .unwrap_or(p_vaddr);
@@ -195,7 +196,8 @@ impl Writer {
     }
 
     fn section(&mut self, name: &str, sh_type: u32, bytes: &[u8]) -> &mut SectionHeader {
-        let (sh_name, sh_offset) = (add_name(&mut self.section_names, name), self.append(bytes));
+        let sh_name = add_name(&mut self.section_names, name);
+        let sh_offset = self.append(bytes);
         let sh_size = bytes.len() as u32;
         self.sections.push_mut(SectionHeader {
             sh_name,
@@ -242,9 +244,12 @@ impl Writer {
         ) = (SCRATCH_ADDRESS, SHF_ALLOC | SHF_WRITE, 8, names);
         let p_offset = dynamic.sh_offset;
         let table = self.section(".rela.got", SHT_RELA, &rela);
-        (table.sh_addr, table.sh_flags, table.sh_entsize) = (rela_address, SHF_ALLOC, 12);
+        table.sh_addr = rela_address;
+        table.sh_flags = SHF_ALLOC;
+        table.sh_entsize = 12;
 
-        let (p_vaddr, p_paddr) = (SCRATCH_ADDRESS, SCRATCH_ADDRESS);
+        let p_vaddr = SCRATCH_ADDRESS;
+        let p_paddr = SCRATCH_ADDRESS;
         for (p_type, p_flags, size) in [
             (PT_LOAD, PF_W | PF_X, dynamic_size + rela.len() as u32),
             (PT_DYNAMIC, PF_R | PF_W, dynamic_size),
@@ -289,7 +294,8 @@ impl Writer {
             ),
         );
 
-        let (mut names, mut symbols) = (vec![0], vec![0; 16]);
+        let mut names = vec![0];
+        let mut symbols = vec![0; 16];
         for label in &output.labels {
             let kind = if output.sections[label.section].kind == SectionKind::Code {
                 STT_FUNC
@@ -309,7 +315,9 @@ impl Writer {
         let names_index = self.sections.len() as u32;
         self.section(".strtab", SHT_STRTAB, &names);
         let table = self.section(".symtab", SHT_SYMTAB, &symbols);
-        (table.sh_link, table.sh_info, table.sh_entsize) = (names_index, 1, 16);
+        table.sh_link = names_index;
+        table.sh_info = 1;
+        table.sh_entsize = 16;
     }
 
     fn finish(mut self, entry: u32, class: u8) -> Vec<u8> {
@@ -333,8 +341,8 @@ impl Writer {
         }));
         let section_table = self.append(&sections);
 
-        let (segment_count, section_count) =
-            (self.segments.len() as u16, self.sections.len() as u16);
+        let segment_count = self.segments.len() as u16;
+        let section_count = self.sections.len() as u16;
         let mut head = [&MAGIC[..], &[class, 1, 1], &[0; 9]].concat();
         head.extend([ET_EXEC, XTENSA].into_iter().flat_map(u16::to_le_bytes));
         head.extend(words([1, entry, HEADER_SIZE as u32, section_table, 0x300]));

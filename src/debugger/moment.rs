@@ -24,7 +24,8 @@ pub struct Moment {
 
 impl Moment {
     pub fn at(timeline: &Timeline, index: EventIndex) -> Result<Self, TraceError> {
-        let (event, before) = (timeline.event(index)?, timeline.state_before(index)?);
+        let event = timeline.event(index)?;
+        let before = timeline.state_before(index)?;
         let mut after = before.clone();
         after.apply(index, &event);
         let mut relocation = Vec::new();

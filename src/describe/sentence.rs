@@ -155,7 +155,8 @@ impl Event {
             Self::Spill(frame) => format!("the oldest frame's a0-a7 go to {}", frame.at.address),
             Self::Fill(frame) => format!("the caller's a0-a7 come back from {}", frame.at.address),
             Self::Fault(fault) => {
-                let (core, at) = (fault.core, symbols.describe(fault.pc));
+                let core = fault.core;
+                let at = symbols.describe(fault.pc);
                 format!(
                     "core {core} faults at {at}: {} (EXCCAUSE {:#05x})",
                     fault.explanation(),
@@ -224,7 +225,8 @@ impl Splice {
     /// The loader never looks whether it patches a `const16`. Where it does not, or misjudges the
     /// encoding, this gives the `const16` that it takes the bits for, and no meaning to the rest.
     pub fn instruction(&self, bytes: &[u8; flix::LONGEST], symbols: &Symbols) -> Syntax {
-        let (bits, name_of) = (flix::bits_of(bytes), |target| symbols.name(target));
+        let bits = flix::bits_of(bytes);
+        let name_of = |target| symbols.name(target);
         let half = self
             .form
             .field()
@@ -280,7 +282,8 @@ fn reloc(rela: &Rela, symbols: &Symbols) -> String {
         .strip_prefix("R_XTENSA_")
         .filter(|short| !short.starts_with("32"))
         .unwrap_or(&name);
-    let (number, site) = (rela.number, symbols.link_name(rela.site));
+    let number = rela.number;
+    let site = symbols.link_name(rela.site);
     match rela.kind() {
         RelocKind::None => format!("#{number} {name}"),
         RelocKind::LowHalf | RelocKind::HighHalf => {

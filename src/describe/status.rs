@@ -97,7 +97,8 @@ impl Rejection {
                 ..
             } => {
                 let bits = flix::bits_of(bundle);
-                let (w0, w3) = (bits as u32, (bits >> 96) as u32);
+                let w0 = bits as u32;
+                let w3 = (bits >> 96) as u32;
                 format!(
                     "the bundle at {site} (relocation #{reloc}) matches none of the eleven \
                      formats: its first dword is {w0:#010x} and its last {w3:#010x}"

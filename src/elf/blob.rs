@@ -74,7 +74,8 @@ impl Split {
                     found: rest.peek().map(|(_, header)| **header),
                 }),
             };
-        let (code, data) = (take(HeaderRole::Code)?, take(HeaderRole::Data)?);
+        let code = take(HeaderRole::Code)?;
+        let data = take(HeaderRole::Data)?;
         Ok(Self {
             code,
             data,
@@ -171,10 +172,8 @@ pub struct Blob<'a> {
 
 impl<'a> Blob<'a> {
     pub fn new(elf: Elf<'a>, split: Split) -> Result<Self, ElfError> {
-        let (dynamic, rela_table) = (
-            Dynamic::of(&elf, &split.dynamic),
-            Self::rela_table(&elf, &split)?,
-        );
+        let dynamic = Dynamic::of(&elf, &split.dynamic);
+        let rela_table = Self::rela_table(&elf, &split)?;
         Ok(Self {
             elf,
             split,

@@ -323,7 +323,8 @@ impl<'a> Elf<'a> {
             .iter()
             .enumerate()
         {
-            let (file_size, memory_size) = (found.p_filesz as u32, found.p_memsz as u32);
+            let file_size = found.p_filesz as u32;
+            let memory_size = found.p_memsz as u32;
             if matches!(
                 found.p_type,
                 program_header::PT_LOAD | program_header::PT_DYNAMIC

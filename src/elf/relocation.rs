@@ -200,7 +200,8 @@ impl<'a> Elf<'a> {
             .rows(table.bytes)
             .enumerate()
             .map(move |(number, [site, info, addend])| {
-                let (number, site) = (number as u32, LinkAddr(site));
+                let number = number as u32;
+                let site = LinkAddr(site);
                 Rela {
                     number: RelocId(number),
                     file_offset: table.file_offset + number * Rela::SIZE,

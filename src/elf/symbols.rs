@@ -133,11 +133,9 @@ impl Elf<'_> {
                     .unwrap_or_default(),
                 _ => name_at(names, entry.st_name),
             };
-            let (value, size, is_global) = (
-                entry.st_value as u32,
-                entry.st_size as u32,
-                entry.st_bind() != STB_LOCAL,
-            );
+            let value = entry.st_value as u32;
+            let size = entry.st_size as u32;
+            let is_global = entry.st_bind() != STB_LOCAL;
             Symbol {
                 name,
                 value,

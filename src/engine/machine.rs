@@ -22,7 +22,9 @@ pub struct Machine<'a> {
 
 impl<'a> Machine<'a> {
     pub fn new(plan: &'a Plan<'a>) -> Self {
-        let (state, memory, progress) = (State::default(), Memory::default(), Progress::default());
+        let state = State::default();
+        let memory = Memory::default();
+        let progress = Progress::default();
         Self::resume(
             plan,
             Checkpoint {

@@ -55,7 +55,8 @@ impl<'a> Plan<'a> {
 
 impl Recipe {
     fn check_options(&self) -> Result<(), InputError> {
-        let (options, has_blob) = (&self.options, self.blob.is_some());
+        let options = &self.options;
+        let has_blob = self.blob.is_some();
         let is_users = self
             .firmware
             .as_ref()

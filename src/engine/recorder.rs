@@ -92,7 +92,8 @@ impl Recorder {
             return;
         }
         let end = self.summary.events.start + count as u64;
-        (self.summary.events.end, self.summary.phase) = (end, self.state.phase);
+        self.summary.events.end = end;
+        self.summary.phase = self.state.phase;
         self.bulk = 0;
         let next = Chunk {
             keyframe: self.state.clone(),

@@ -72,7 +72,8 @@ impl Coding {
                 scale,
                 offset,
             } => {
-                let (raw, count) = (raw as i32, 1 << width);
+                let raw = raw as i32;
+                let count = 1 << width;
                 let steps = if raw >= count - negatives {
                     raw - count
                 } else {

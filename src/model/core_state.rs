@@ -169,7 +169,8 @@ impl CoreState {
         self.pc = step.next;
         self.instructions = self.instructions.wrapping_add(1);
         *self.special_mut(Special::Ccount) = self.special(Special::Ccount).wrapping_add(1);
-        let (mut is_call, mut is_return) = (false, false);
+        let mut is_call = false;
+        let mut is_return = false;
         for &effect in step.effects() {
             step.registers_written_by(effect, |register, value| self.write(register, value));
             match effect {
@@ -186,7 +187,8 @@ impl CoreState {
                     special: Special::Wb,
                     ..
                 } if self.window() != step.window => {
-                    (self.resident_callers, self.spilled_callers) = (0, 0);
+                    self.resident_callers = 0;
+                    self.spilled_callers = 0;
                 }
                 Effect::Mpu {
                     attributes,

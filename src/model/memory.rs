@@ -233,7 +233,8 @@ impl Memory {
     #[inline]
     pub(crate) fn write(&mut self, write: Write) {
         let region = write.span().region;
-        let (mut address, end) = (u64::from(region.base.0), region.end().min(1 << 32));
+        let mut address = u64::from(region.base.0);
+        let end = region.end().min(1 << 32);
         while address < end {
             let offset = address as usize % PAGE_SIZE;
             let length = (PAGE_SIZE - offset).min((end - address) as usize);
@@ -276,8 +277,8 @@ impl Memory {
         }
         memory.dirty.clear();
         for page in &mut memory.pages {
-            (page.is_dirty, page.patches_since_whole) =
-                (false, partial_patches(page.start.key() >> PAGE_BITS));
+            page.is_dirty = false;
+            page.patches_since_whole = partial_patches(page.start.key() >> PAGE_BITS);
             page.mixed
                 .iter_mut()
                 .for_each(|mixed| mixed.written.fill(0));
@@ -292,7 +293,9 @@ impl Memory {
             .sort_by_key(|&index| self.pages[index].start.key());
         for index in self.dirty.drain(..) {
             let page = &mut self.pages[index];
-            let (start, key, all) = (page.start, page.start.key(), 0..PAGE_SIZE);
+            let start = page.start;
+            let key = page.start.key();
+            let all = 0..PAGE_SIZE;
             let mut runs = page
                 .mixed
                 .as_ref()
@@ -305,12 +308,13 @@ impl Memory {
 
             let number = key >> PAGE_BITS;
             changes.pages.push(number..number + 1);
-            (page.is_dirty, page.patches_since_whole) =
-                (false, page.patches_since_whole.saturating_add(1));
+            page.is_dirty = false;
+            page.patches_since_whole = page.patches_since_whole.saturating_add(1);
             if page.patches_since_whole >= PATCHES_BETWEEN_WHOLE_PAGES || runs.first() == Some(&all)
             {
                 changes.whole_pages.push(number..number + 1);
-                (runs, page.patches_since_whole) = (vec![all], 0);
+                runs = vec![all];
+                page.patches_since_whole = 0;
             }
             for run in runs {
                 let contents = match &page.mixed {

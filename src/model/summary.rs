@@ -122,7 +122,8 @@ pub fn summarise(
         written: changes.written.clone(),
         ..Footprint::default()
     };
-    (summary.pages, summary.whole_pages) = (changes.pages.clone(), changes.whole_pages.clone());
+    summary.pages = changes.pages.clone();
+    summary.whole_pages = changes.whole_pages.clone();
     // Loops run the same addresses again and again; this filter keeps most repeats out of the sort.
     let mut recent = vec![u64::MAX; 4096];
     let mut executed = Vec::new();

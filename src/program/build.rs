@@ -44,7 +44,9 @@ impl<'a> Stretch<'a> {
             _ if section.is_code() => SectionKind::Code,
             _ => SectionKind::Data,
         };
-        let (name, linked_at, size) = (section.name.clone(), section.address, section.size);
+        let name = section.name.clone();
+        let linked_at = section.address;
+        let size = section.size;
         Self {
             name,
             has_own_name: true,
@@ -164,7 +166,8 @@ impl Builder {
     pub(super) fn decide_dialect(&mut self, id: FileId) {
         let (dialect, evidence) = self.program.find_dialect(id, self.choice);
         let file = &mut self.program.files[id.0];
-        (file.dialect, file.evidence) = (dialect, evidence);
+        file.dialect = dialect;
+        file.evidence = evidence;
     }
 
     /// Images that run together count as one file.

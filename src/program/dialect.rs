@@ -122,7 +122,8 @@ impl Program {
     }
 
     fn score(&self, file: FileId, encoding: Encoding) -> Score {
-        let (mut score, mut room) = (Score::default(), SAMPLE_BYTES);
+        let mut score = Score::default();
+        let mut room = SAMPLE_BYTES;
         let sections = self[file].sections.iter().map(|&id| &self[id]);
         for section in sections.filter(|section| section.kind == SectionKind::Code) {
             let length = section.bytes.len().min(room);

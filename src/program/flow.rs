@@ -403,10 +403,12 @@ impl Flow<'_> {
     /// What nothing leads to: padding, code that only a pointer or an unknown slot reaches, and
     /// data.
     fn fill_gaps(&mut self) {
-        let (mut offset, mut trial) = (0, Trial::Lenient);
+        let mut offset = 0;
+        let mut trial = Trial::Lenient;
         while offset < self.bytes.len() {
             if !self.is_open(offset) {
-                (offset, trial) = (offset + 1, Trial::Lenient);
+                offset = offset + 1;
+                trial = Trial::Lenient;
                 continue;
             }
             let zeros = self.zeros_at(offset);

@@ -40,7 +40,9 @@ impl Builder {
 
         let entry = self.program.spot_linked_at(file, elf.entry);
         let added = &mut self.program.files[file.0];
-        (added.order, added.core, added.entry) = (elf.order, elf.core_info(), entry);
+        added.order = elf.order;
+        added.core = elf.core_info();
+        added.entry = entry;
         self.decide_dialect(file);
         Ok(file)
     }
@@ -63,7 +65,8 @@ impl ElfReader<'_> {
     }
 
     fn read_sections(&mut self, placing: Placing) {
-        let (elf, file) = (self.elf, self.file);
+        let elf = self.elf;
+        let file = self.file;
         let relocated: std::collections::HashSet<_> = elf
             .rela_sections()
             .filter_map(|rela| rela.applies_to)
@@ -92,7 +95,8 @@ impl ElfReader<'_> {
 
     /// Without section headers the segments stand in.
     fn read_segments(&mut self, placing: Placing) {
-        let (elf, mut room) = (self.elf, 2 * self.elf.bytes.len());
+        let elf = self.elf;
+        let mut room = 2 * self.elf.bytes.len();
         // Every segment of a library may have the X flag, but only the first is code.
         let mut may_be_code = true;
         for (number, segment) in elf
@@ -101,7 +105,8 @@ impl ElfReader<'_> {
             .enumerate()
             .filter(|(_, segment)| segment.is_load())
         {
-            let (bytes, address) = (elf.contents(segment), segment.virtual_address);
+            let bytes = elf.contents(segment);
+            let address = segment.virtual_address;
             let is_described = |section: &elf::Section| {
                 section.is_loaded() && section.address - address < segment.file_size
             };
@@ -139,7 +144,8 @@ impl ElfReader<'_> {
     }
 
     fn read_symbols(&mut self, table: &elf::SymbolTable, names_addresses: bool) {
-        let (file, first) = (self.file, self.builder.program[self.file].referents.len());
+        let file = self.file;
+        let first = self.builder.program[self.file].referents.len();
         for symbol in &table.symbols {
             let spot = match symbol.definition {
                 _ if symbol.kind == SymbolKind::ThreadLocal => None,
@@ -208,7 +214,8 @@ impl ElfReader<'_> {
     }
 
     fn read_relocations(&mut self) {
-        let (elf, file) = (self.elf, self.file);
+        let elf = self.elf;
+        let file = self.file;
         let dynamic = elf.dynamic_rela_table();
         let dynamic_symbols = elf.dynamic_symbol_table().unwrap_or_default();
         for rela in dynamic.into_iter().flat_map(|table| elf.entries(table)) {
@@ -275,7 +282,8 @@ impl ElfReader<'_> {
                 .filter(|_| rela.symbol() != 0)
                 .map(|position| ReferentId(position as u32)),
         };
-        let (file, program) = (self.file, self.program());
+        let file = self.file;
+        let program = self.program();
         match site
             .and_then(|site| site.section)
             .filter(|&id| program[id].region.contains(relocation.site))
@@ -286,7 +294,8 @@ impl ElfReader<'_> {
     }
 
     fn read_properties(&mut self) {
-        let (elf, file) = (self.elf, self.file);
+        let elf = self.elf;
+        let file = self.file;
         for (index, table) in elf
             .sections
             .iter()
@@ -313,7 +322,8 @@ impl ElfReader<'_> {
 
     /// What a word in a section of an object file will point at.
     fn relocated_word(&self, index: usize, offset: u32) -> Option<Spot> {
-        let (program, site) = (&self.builder.program, self.spot_in(index, offset)?);
+        let program = &self.builder.program;
+        let site = self.spot_in(index, offset)?;
         let section = &program[site.section?];
         let relocation = section
             .relocations_in(Region::new(site.address, 1))
@@ -324,7 +334,8 @@ impl ElfReader<'_> {
     }
 
     fn read_source(&mut self) {
-        let (source, file) = (self.elf.source(), self.file);
+        let source = self.elf.source();
+        let file = self.file;
         let program = self.program();
         for (address, line) in source.statements {
             if let Some(Spot {

@@ -76,7 +76,8 @@ fn pieces_of(
     cuts: &[Addr],
     may_be_text: bool,
 ) -> Vec<Piece> {
-    let (mut pieces, mut offset) = (Vec::new(), 0);
+    let mut pieces = Vec::new();
+    let mut offset = 0;
     let continues = |one: &Mark, next: &Mark| {
         *next == Mark::Rest || (*next == Mark::Free && *one == Mark::Free)
     };
@@ -96,7 +97,8 @@ fn pieces_of(
             .chain([offset + run.len()])
         {
             while offset < end {
-                let (address, rest) = (base + offset as u32, &bytes[offset..end]);
+                let address = base + offset as u32;
+                let rest = &bytes[offset..end];
                 let piece = match shape {
                     Some(shape) => Piece {
                         region: Region::new(address, rest.len() as u32),
@@ -225,7 +227,8 @@ impl Program {
             .filter(is_vector)
             .filter(|vector| !vector.region.overlaps(into.region))
         {
-            let (base, bytes) = (vector.region.base, &vector.bytes);
+            let base = vector.region.base;
+            let bytes = &vector.bytes;
             let marks = flow::mark(base, bytes, dialect, &self.hints_for(vector));
             for Piece { region, shape } in pieces_of(base, bytes, &marks, &[], false) {
                 let decoded = (shape == Shape::Instruction)
@@ -249,7 +252,8 @@ impl Program {
         if length == 0 {
             return Vec::new();
         }
-        let (base, bytes) = (section.region.base, &section.bytes[..length]);
+        let base = section.region.base;
+        let bytes = &section.bytes[..length];
         let mut hints = self.hints_for(section);
         if section.blocks.is_empty() {
             hints
@@ -313,7 +317,8 @@ impl Program {
             .first()
             .map_or(self[id].region.base, |first| first.region.base);
         let region = Region::new(base, pieces.iter().map(|piece| piece.region.size).sum());
-        let (bytes, dialect) = (self[id].bytes_in(region).to_vec(), self.file_of(id).dialect);
+        let bytes = self[id].bytes_in(region).to_vec();
+        let dialect = self.file_of(id).dialect;
         Excerpt {
             section: Some(id),
             region,

@@ -56,7 +56,8 @@ impl Symbol {
 
 impl Section {
     fn named(&self) -> Option<Named<'_>> {
-        let (spot, is_code) = (self.id.at(self.region.base), self.kind == SectionKind::Code);
+        let spot = self.id.at(self.region.base);
+        let is_code = self.kind == SectionKind::Code;
         self.has_own_name.then_some(Named {
             name: &self.name,
             spot,

@@ -174,7 +174,8 @@ impl Reader<'_> {
             .relocations_at(item.spot)
             .find(|relocation| relocation.kind.slot().is_some());
         let operand = self.operand_target(item, operation, in_slot);
-        let (spot, first) = (item.spot, self.registers.operand(operation, 0));
+        let spot = item.spot;
+        let first = self.registers.operand(operation, 0);
         let mut refer = |usage, target, is_operand| {
             item.references.push(Reference {
                 usage,

@@ -71,7 +71,8 @@ pub(super) struct Registers {
 impl Registers {
     /// Finds the loops of `code`, which is then read again.
     pub fn for_code(code: impl Iterator<Item = Operations>) -> Self {
-        let (mut registers, mut last_write) = (Self::default(), [None; COUNT]);
+        let mut registers = Self::default();
+        let mut last_write = [None; COUNT];
         let mut loop_heads_by_end = HashMap::new();
         for instruction in code {
             let is_unknown = instruction.slots.contains(&None);

@@ -18,9 +18,12 @@ pub struct Divergence {
 }
 
 pub fn first_divergence(a: &Timeline, b: &Timeline) -> Result<Option<Divergence>, TraceError> {
-    let (mut index, common) = (EventIndex::FIRST, a.end().min(b.end()));
+    let mut index = EventIndex::FIRST;
+    let common = a.end().min(b.end());
     while index < common {
-        let (ours, theirs, rest) = (a.chunk(index)?, b.chunk(index)?, index.until(common));
+        let ours = a.chunk(index)?;
+        let theirs = b.chunk(index)?;
+        let rest = index.until(common);
         let mut pairs = ours.within(rest).zip(theirs.within(rest)).peekable();
         while pairs.next_if(|(ours, theirs)| ours == theirs).is_some() {
             index = index + 1;
@@ -224,7 +227,8 @@ pub fn image_mismatches(
     }
     let common = ours.len().min(theirs.len());
     if ours.len() != theirs.len() {
-        let (ours, theirs) = (Cell::values(&ours[common..]), theirs[common..].to_vec());
+        let ours = Cell::values(&ours[common..]);
+        let theirs = theirs[common..].to_vec();
         mismatches.push(Mismatch {
             offset: common as u32,
             ours,

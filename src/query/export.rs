@@ -76,7 +76,8 @@ impl<W: Write> Exporter<'_, W> {
         name: &str,
         events: EventRange,
     ) -> io::Result<()> {
-        let (start, length) = (events.start, events.count());
+        let start = events.start;
+        let length = events.count();
         write!(
             self.out,
             ",\n{{\"ph\":\"X\",\"cat\":\"{category}\",\"name\":{},\"pid\":1,\"tid\":{track},\"ts\":{start},\"dur\":{length}}}",
@@ -105,7 +106,8 @@ impl<W: Write> Exporter<'_, W> {
                 target: step.next,
             }),
             (Some(step), Kind::Return) => {
-                let (core, open) = (self.state.core(step.core), &self.calls[step.core.index()]);
+                let core = self.state.core(step.core);
+                let open = &self.calls[step.core.index()];
                 let kept = match core.calls().next() {
                     Some(innermost) => open.partition_point(|call| call.event <= innermost.event),
                     None => open.len().saturating_sub(1),
@@ -116,10 +118,8 @@ impl<W: Write> Exporter<'_, W> {
                 if event.is_failure()
                     || matches!(kind, Kind::Stop | Kind::Finding | Kind::Reply) =>
             {
-                let (track, text) = (
-                    event.core().map_or(PHASE_TRACK, track_of),
-                    self.timeline.sentence(index, event),
-                );
+                let track = event.core().map_or(PHASE_TRACK, track_of);
+                let text = self.timeline.sentence(index, event);
                 let mark = json!({"ph": "i", "s": "t", "name": kind.to_string(), "pid": 1, "tid": track, "ts": index, "args": {"text": text}});
                 write!(self.out, ",\n{mark}")?;
             }

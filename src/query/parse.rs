@@ -162,7 +162,9 @@ pub fn parse_place(
 
 /// The words of a query, as byte ranges. Quotes keep spaces in a word.
 fn words(query: &str) -> Result<Vec<Range<usize>>, QueryError> {
-    let (mut found, mut start, mut quoted) = (Vec::new(), None, false);
+    let mut found = Vec::new();
+    let mut start = None;
+    let mut quoted = false;
     for (offset, c) in query.char_indices() {
         quoted ^= c == '"';
         if c.is_whitespace() && !quoted {
@@ -193,7 +195,9 @@ impl Query {
                 message: format!("a query has at most {MAX_QUERY} bytes"),
             });
         }
-        let (mut alternatives, mut clauses, mut negated) = (Vec::new(), Vec::new(), false);
+        let mut alternatives = Vec::new();
+        let mut clauses = Vec::new();
+        let mut negated = false;
         let mut reader = Reader {
             timeline,
             hints: Vec::new(),

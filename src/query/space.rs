@@ -206,10 +206,8 @@ impl View {
     ) -> Result<Option<Addr>, TraceError> {
         let between = moments[0].min(moments[1]).until(moments[0].max(moments[1]));
         Self::nearest(self.pages(timeline, between), from, direction, |page| {
-            let (before, after) = (
-                self.read(timeline, moments[0], page)?,
-                self.read(timeline, moments[1], page)?,
-            );
+            let before = self.read(timeline, moments[0], page)?;
+            let after = self.read(timeline, moments[1], page)?;
             Ok((0..before.len())
                 .filter(|&offset| before[offset].value != after[offset].value)
                 .collect())

@@ -97,14 +97,12 @@ impl Recording {
 
         // The plan borrows the recipe, so it is made on the thread that uses it.
         let (to_starter, planned) = mpsc::channel();
-        let (inputs, output, mut closer) = (
-            manifest.clone(),
-            store.clone(),
-            Closer {
-                live: live.clone(),
-                ending: Ending::Interrupted,
-            },
-        );
+        let inputs = manifest.clone();
+        let output = store.clone();
+        let mut closer = Closer {
+            live: live.clone(),
+            ending: Ending::Interrupted,
+        };
         let thread = thread::spawn(move || {
             let closer = &mut closer;
             match Plan::new(&inputs.recipe) {

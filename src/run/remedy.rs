@@ -41,7 +41,8 @@ impl Remedy {
                 .map(|input| FirmwareFile { input, at: None });
             let firmware = Firmware::new(files.into_iter().collect(), None)?;
             let fits = firmware.misfit(&recipe.target).is_none();
-            (recipe.firmware, recipe.options.dispatch) = (Some(firmware), Vec::new());
+            recipe.firmware = Some(firmware);
+            recipe.options.dispatch = Vec::new();
             if fits {
                 return Ok(recipe);
             }

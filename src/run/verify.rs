@@ -30,7 +30,8 @@ pub fn verify(timeline: &Timeline) -> Result<Verdict, RunError> {
     if timeline.manifest().engine != engine::REVISION {
         return Ok(Verdict::NotComparable(timeline.manifest().engine));
     }
-    let (plan, mut replayed) = (Plan::new(timeline.recipe())?, EventIndex::FIRST);
+    let plan = Plan::new(timeline.recipe())?;
+    let mut replayed = EventIndex::FIRST;
     for batch in Machine::new(&plan) {
         replayed = batch.summary.events.end;
         let verdict = compare(timeline, &batch)?;

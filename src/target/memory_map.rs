@@ -113,7 +113,8 @@ impl MemoryMap {
 
     /// `region`, cut at each edge of a row.
     pub fn split(&self, region: Region) -> Vec<Region> {
-        let (start, end) = (u64::from(region.base.0), region.end());
+        let start = u64::from(region.base.0);
+        let end = region.end();
         let edges = self
             .0
             .iter()

@@ -62,7 +62,8 @@ impl Timeline {
         pages: impl IntoIterator<Item = u64>,
         mut each: impl FnMut(&Patch),
     ) -> Result<(), TraceError> {
-        let (end, mut needed) = (self.chunk_of(next - 1), BTreeSet::new());
+        let end = self.chunk_of(next - 1);
+        let mut needed = BTreeSet::new();
         for page in pages {
             for (id, summary) in self
                 .chunks_before(end)

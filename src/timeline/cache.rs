@@ -49,7 +49,8 @@ impl<T> Cache<T> {
         }
         // Not under the lock: the screen must not wait for a search on another thread.
         let value = Arc::new(load()?);
-        let (weight, mut kept) = ((self.weigh)(&value), self.lock());
+        let weight = (self.weigh)(&value);
+        let mut kept = self.lock();
         if kept.values.put(id, value.clone()).is_none() {
             kept.weight += weight;
         }

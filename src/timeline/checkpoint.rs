@@ -19,7 +19,8 @@ impl Timeline {
         for (id, summary) in self.chunks_before(ChunkId(self.reach(index)?.0 + 1)).rev() {
             let chunk = self.chunk(summary.events.start)?;
             if let Some(progress) = chunk.progress.clone() {
-                let (state, memory) = (chunk.keyframe.clone(), self.memory_before(id)?);
+                let state = chunk.keyframe.clone();
+                let memory = self.memory_before(id)?;
                 return Ok(Some(Checkpoint {
                     next: chunk.first,
                     state,

@@ -157,10 +157,8 @@ impl Timeline {
         reader: Reader,
         index: Index,
     ) -> Self {
-        let (chunks, patches) = (
-            Cache::new(CACHE_BYTES, |chunk: &OpenChunk| chunk.weight),
-            Cache::new(CACHE_BYTES, Patch::weight),
-        );
+        let chunks = Cache::new(CACHE_BYTES, |chunk: &OpenChunk| chunk.weight);
+        let patches = Cache::new(CACHE_BYTES, Patch::weight);
         let shared = Shared {
             memory_map: manifest.recipe.target.memory_map(),
             manifest,
@@ -327,10 +325,8 @@ impl Timeline {
                 progress,
                 events,
             } = self.shared.reader.chunk(self.entry(id))?;
-            let (first, weight) = (
-                self.entry(id).summary.events.start,
-                events.iter().map(Event::weight).sum(),
-            );
+            let first = self.entry(id).summary.events.start;
+            let weight = events.iter().map(Event::weight).sum();
             Ok(OpenChunk {
                 first,
                 events,
@@ -431,7 +427,8 @@ impl Timeline {
     /// Whether the keyframe, patch and summaries saved with a chunk are those of `batch`.
     pub(crate) fn is_indexed_like(&self, batch: &Batch) -> Result<bool, TraceError> {
         let first = batch.summary.events.start;
-        let (id, chunk) = (self.reach(first)?, self.chunk(first)?);
+        let id = self.reach(first)?;
+        let chunk = self.chunk(first)?;
         let (summary, footprint) =
             summarise(batch.summary.clone(), &batch.chunk.events, &batch.changes);
         Ok(self.entry(id).summary == summary

@@ -42,10 +42,8 @@ impl Messages<'_> {
             else {
                 break;
             };
-            let (length, offset) = (
-                u64::from_le_bytes(length),
-                self.offset + RECORD_HEAD + MESSAGE_HEAD,
-            );
+            let length = u64::from_le_bytes(length);
+            let offset = self.offset + RECORD_HEAD + MESSAGE_HEAD;
             let Ok(length) = u32::try_from(length) else {
                 break;
             };
@@ -113,7 +111,8 @@ impl Reader {
                 damaged("its version")
             });
         };
-        let (format, oldest_reader) = (u32::from_le_bytes(*format), text::name(oldest_reader));
+        let format = u32::from_le_bytes(*format);
+        let oldest_reader = text::name(oldest_reader);
         if !(1..=FORMAT_VERSION).contains(&format)
             || release(&oldest_reader) > release(env!("CARGO_PKG_VERSION"))
         {
@@ -151,10 +150,8 @@ impl Reader {
             return Err(damaged("its first chunk"));
         }
         for bookmark in &mut index.bookmarks {
-            (bookmark.name, bookmark.note) = (
-                text::printable(&bookmark.name),
-                text::printable(&bookmark.note),
-            );
+            bookmark.name = text::printable(&bookmark.name);
+            bookmark.note = text::printable(&bookmark.note);
         }
         Ok((reader, manifest, index))
     }

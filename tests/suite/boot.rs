@@ -122,7 +122,8 @@ fn all_sixteen_variants_reach_the_claim_with_their_effects() {
 }
 
 fn check_mpu(run: &Timeline, path: MpuPath) {
-    let (writes, core) = (mpu_writes(run), final_core(run, 7));
+    let writes = mpu_writes(run);
+    let core = final_core(run, 7);
     if path == MpuPath::Cacheattr {
         let expected = (8..16).rev().map(|entry| {
             (
@@ -267,10 +268,8 @@ fn a_staging_failure_frees_everything_and_only_the_shipped_code_hides_it() {
         .flat_map(|step| [(step, false), (step, true)])
     {
         let run = injecting(&format!("stage-{step}"), shipped);
-        let (state, is_hidden) = (
-            run.state_after(run.last()).unwrap(),
-            shipped && step != "record",
-        );
+        let state = run.state_after(run.last()).unwrap();
+        let is_hidden = shipped && step != "record";
         let count = |held| {
             Allocation::VARIANTS
                 .iter()

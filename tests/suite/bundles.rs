@@ -51,11 +51,9 @@ fn every_bundle_vector_decodes_and_assembles() {
         let rows = table(file);
         assert_eq!((rows.len(), encoding.rows().count()), (count, count));
         for row in rows {
-            let (bytes, pc, written) = (
-                bytes_from_hex(&row[0]).unwrap(),
-                Addr(text::number(&row[1]).unwrap()),
-                &row[2],
-            );
+            let bytes = bytes_from_hex(&row[0]).unwrap();
+            let pc = Addr(text::number(&row[1]).unwrap());
+            let written = &row[2];
             assert_eq!(encoding.length(isa::word_of(&bytes)), bytes.len() as u32);
             assert_eq!(by_value(&listed(&bytes, encoding, pc)), by_value(written));
             if !written.contains('?') {

@@ -220,10 +220,8 @@ fn exit_codes() {
 
 #[test]
 fn why_has_its_keys_and_follows_the_pc_through_a_call() {
-    let (shell, call) = (
-        Shell::new(),
-        first(&sample("tiny", &["0x7e"]), "pc:answer") - 1,
-    );
+    let shell = Shell::new();
+    let call = first(&sample("tiny", &["0x7e"]), "pc:answer") - 1;
     let links = shell
         .run(&format!(
             "q7dbg why sample:tiny --dispatch 0x7e pc --at {call} --json"
@@ -408,7 +406,8 @@ fn export_nests_calls_on_a_track_for_each_core() {
             .collect::<Vec<_>>()
     };
     let run = sample("pool", &["0xf0:2"]);
-    let (call, boot) = (first(&run, "pc:triangle") - 1, run.phase(Phase::Boot));
+    let call = first(&run, "pc:triangle") - 1;
+    let boot = run.phase(Phase::Boot);
     assert_eq!(slices("boot"), [[0, boot.start.0, boot.count()]]);
     assert_eq!(
         slices("triangle"),
@@ -431,7 +430,8 @@ fn export_nests_calls_on_a_track_for_each_core() {
 
 #[test]
 fn a_damaged_trace_fails_and_a_truncated_one_says_so() {
-    let (shell, mut bytes) = (Shell::new(), trace_bytes(&BUSY));
+    let shell = Shell::new();
+    let mut bytes = trace_bytes(&BUSY);
     shell.write("cut.q7t", &bytes[..bytes.len() / 2]);
     shell.run("q7dbg state cut.q7t").expect(0, &["truncated"]);
     shell

@@ -173,7 +173,8 @@ fn each_fault_sets_its_registers() {
         )
         .record()
         .unwrap();
-        let (core, here) = (final_core(&run, 0), final_word(&run, 0, Addr(0x8_0000)));
+        let core = final_core(&run, 0);
+        let here = final_word(&run, 0, Addr(0x8_0000));
         assert_eq!(
             [Special::Exccause, Special::Epc].map(|special| core.special(special)),
             [exccause, here],

@@ -68,7 +68,8 @@ fn run(shell: &Shell, command: &str, expected: &[&str]) {
 fn the_manuals_commands_do_what_it_shows() {
     let mut count = 0;
     for page in pages() {
-        let (text, shell) = (std::fs::read_to_string(&page).unwrap(), folder());
+        let text = std::fs::read_to_string(&page).unwrap();
+        let shell = folder();
         for (fence, body) in text
             .split("\n```")
             .skip(1)

@@ -176,14 +176,10 @@ fn a_kernel_table_needs_section_headers() {
 
 #[test]
 fn extended_section_numbering() {
-    let (shell, plain) = (
-        shell(),
-        std::fs::read(in_project("tests/vectors/files/nested-symbols.elf")).unwrap(),
-    );
-    let (first, [count, names]) = (
-        word_at(&plain, 0x20),
-        [0x30, 0x32].map(|at| word_at(&plain, at) as u32 & 0xFFFF),
-    );
+    let shell = shell();
+    let plain = std::fs::read(in_project("tests/vectors/files/nested-symbols.elf")).unwrap();
+    let first = word_at(&plain, 0x20);
+    let [count, names] = [0x30, 0x32].map(|at| word_at(&plain, at) as u32 & 0xFFFF);
     let extended = patched(plain.clone(), 0x30, &[0, 0, 0xFF, 0xFF]);
     let extended = patched(
         extended,

@@ -20,16 +20,15 @@ pub fn stand_in(flags: &str) -> Shell {
 #[test]
 fn blobs_are_found_past_the_decoys() {
     let shell = stand_in("-O1");
-    let (lines, library) = (
-        shell
-            .run("q7dbg blobs host.so --json --extract out")
-            .expect(0, &[])
-            .json(),
-        shell.read("host.so"),
-    );
+    let lines = shell
+        .run("q7dbg blobs host.so --json --extract out")
+        .expect(0, &[])
+        .json();
+    let library = shell.read("host.so");
     assert_eq!(lines.len(), 4);
     for (number, name) in ["tiny", "overlap", "tiny"].iter().enumerate() {
-        let (line, elf) = (&lines[number], samples::find(name).unwrap().elf);
+        let line = &lines[number];
+        let elf = samples::find(name).unwrap().elf;
         assert_eq!(
             (&line["blob"], &line["size"]),
             (&number.into(), &elf.len().into())
@@ -51,10 +50,8 @@ fn blobs_are_found_past_the_decoys() {
 #[test]
 fn the_changed_constant_alone_is_not_found() {
     let shell = stand_in("-O1");
-    let (loader, library) = (
-        shell.run("q7dbg blobs host.so --json").json()[3]["loader"].clone(),
-        shell.read("host.so"),
-    );
+    let loader = shell.run("q7dbg blobs host.so --json").json()[3]["loader"].clone();
+    let library = shell.read("host.so");
     assert_eq!(loader["matches"], false);
     for constant in loader["constants"].as_array().unwrap() {
         assert_eq!(

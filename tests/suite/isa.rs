@@ -24,7 +24,8 @@ fn every_instruction_vector_assembles_and_lists() {
     let rows = table("instructions.tsv");
     assert_eq!(rows.len(), 219);
     for row in rows {
-        let (bytes, written) = (bytes_from_hex(&row[0]).unwrap(), &row[1]);
+        let bytes = bytes_from_hex(&row[0]).unwrap();
+        let written = &row[1];
         assert_eq!(assemble_at_pc(written), bytes, "{written}");
 
         let instruction = Instruction::decode(isa::word_of(&bytes))

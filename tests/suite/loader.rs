@@ -130,10 +130,8 @@ fn the_encoding_comes_from_the_option_then_the_file_then_the_target() {
         .unwrap();
         !matching(&run, "finding:wrong-encoding").is_empty()
     };
-    let (shows_b, shows_nothing) = (
-        || q7dbg::samples::find("pool").unwrap().input(),
-        || blob("prelink/all-formats"),
-    );
+    let shows_b = || q7dbg::samples::find("pool").unwrap().input();
+    let shows_nothing = || blob("prelink/all-formats");
     assert!(is_wrong(shows_b(), "cayman", Some(Encoding::A)));
     assert!(!is_wrong(shows_b(), "sunda", None));
     assert!(is_wrong(shows_nothing(), "sunda", None));

@@ -195,10 +195,8 @@ fn stepping_over_and_out_both_ways() {
     let run = sample("pool", &["0xf0:2"]);
     let step =
         |from, stride, direction| query::step(&run, from, core(0), stride, direction).unwrap();
-    let (call, after) = (
-        first(&run, "in:triangle call"),
-        first(&run, "in:triangle op:or"),
-    );
+    let call = first(&run, "in:triangle call");
+    let after = first(&run, "in:triangle op:or");
     assert_eq!(step(call, Stride::Instruction, Forward), Some(call + 1));
     assert_eq!(step(call, Stride::Over, Forward), Some(after));
     assert_eq!(step(after, Stride::Over, Backward), Some(call));
@@ -297,10 +295,8 @@ fn searches_through_bytes() {
 
 #[test]
 fn two_runs_part_at_their_first_difference() {
-    let (good, mut blob) = (
-        sample("tiny", &[]),
-        q7dbg::samples::find("tiny").unwrap().input(),
-    );
+    let good = sample("tiny", &[]);
+    let mut blob = q7dbg::samples::find("tiny").unwrap().input();
     assert!(
         query::first_divergence(&good, &sample("tiny", &[]))
             .unwrap()
@@ -407,7 +403,8 @@ proptest! {
         let marks = query::marks(&BUSY, &place, &[from.past(), BUSY.onwards(from, Forward)]).unwrap();
         prop_assert_eq!(marks, writes().find(|&index| index < from).into_iter().chain(writes().find(|&index| index >= from)).collect::<Vec<_>>());
 
-        let (near_start, last_write) = (EventIndex(from.0 % 5000), writes().take_while(|&index| index <= EventIndex(from.0 % 5000)).last());
+        let near_start = EventIndex(from.0 % 5000);
+        let last_write = writes().take_while(|&index| index <= EventIndex(from.0 % 5000)).last();
         prop_assert_eq!(query::why(&BUSY, place, near_start).unwrap().links[0].event, last_write.unwrap_or_default());
     }
 

@@ -58,7 +58,8 @@ fn pool_has_the_shape_of_the_real_library() {
 
 #[test]
 fn the_kernels_compute_through_their_relocated_pointers() {
-    let (input, weights) = ([7, -2, 300, 41, 5, 18, -160, 9], [3, -1, 4, 1, -5, 9, 2, 6]);
+    let input = [7, -2, 300, 41, 5, 18, -160, 9];
+    let weights = [3, -1, 4, 1, -5, 9, 2, 6];
     let expected: [(&str, i32); 11] = [
         ("0x7e", 8),
         ("0x7c", input.iter().sum()),

@@ -28,10 +28,13 @@ proptest! {
 
     #[test]
     fn every_route_to_an_event_gives_the_fold_of_the_log(route in prop::collection::vec(event_index(), 1..6), start in 0x80f00..0x85000u32) {
-        let (reopened, span) = (open_trace(trace_bytes(&BUSY)).unwrap(), Bank::Private(core(0)).at(Addr(start)).span(0x1800));
+        let reopened = open_trace(trace_bytes(&BUSY)).unwrap();
+        let span = Bank::Private(core(0)).at(Addr(start)).span(0x1800);
         route.iter().for_each(|&index| drop(reopened.read(index + 1, span).unwrap()));
 
-        let (mut state, mut cells, at) = (State::default(), vec![Cell::default(); 0x1800], route[0]);
+        let mut state = State::default();
+        let mut cells = vec![Cell::default(); 0x1800];
+        let at = route[0];
         for (index, event) in (at + 1).past().iter().zip(&*BUSY_EVENTS) {
             state.apply(index, event);
             event.writes(|write| write.apply_to(span.start(), &mut cells));

@@ -94,10 +94,8 @@ fn a_reader_written_from_the_manual_agrees() {
     let fixture = in_project("tests/fixtures/version-1/pool.q7t");
     shell.run(&format!("q7dbg record '{}' -o pool.q7t", fixture.display()));
     shell.write("busy.q7t", trace_bytes(&BUSY));
-    let (reader, python) = (
-        in_project("examples/read_trace.py"),
-        std::env::var("PYTHON").unwrap_or("python3".into()),
-    );
+    let reader = in_project("examples/read_trace.py");
+    let python = std::env::var("PYTHON").unwrap_or("python3".into());
     for trace in ["pool.q7t", "busy.q7t"] {
         let read = shell
             .run(&format!("'{python}' '{}' {trace}", reader.display()))

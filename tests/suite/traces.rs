@@ -16,11 +16,9 @@ static SHORT: LazyLock<Timeline> = LazyLock::new(|| {
 
 #[test]
 fn the_same_run_gives_the_same_bytes_however_it_is_saved() {
-    let (one, other, copy) = (
-        sample("pool", &["0x7c"]),
-        sample("pool", &["0x7c"]),
-        Store::temporary(),
-    );
+    let one = sample("pool", &["0x7c"]);
+    let other = sample("pool", &["0x7c"]);
+    let copy = Store::temporary();
     one.save(copy.clone(), Vec::new()).unwrap();
     assert!(
         trace_bytes(&one) == trace_bytes(&other)
@@ -46,7 +44,8 @@ fn a_trace_is_a_valid_mcap_file() {
 
 #[test]
 fn bookmarks_are_saved_as_text() {
-    let (copy, note) = (Store::temporary(), "see \x1b[2Jthis".to_owned());
+    let copy = Store::temporary();
+    let note = "see \x1b[2Jthis".to_owned();
     SHORT
         .save(
             copy.clone(),
@@ -123,10 +122,8 @@ fn a_damaged_chunk_is_named_and_the_others_still_read() {
 #[test]
 fn verify_reports_the_first_divergence_with_both_values() {
     // One run's events, saved with the inputs of another.
-    let (run, other) = (
-        run_code("nop; movi a2, 5; halt 0"),
-        run_code("nop; movi a2, 6; halt 0"),
-    );
+    let run = run_code("nop; movi a2, 5; halt 0");
+    let other = run_code("nop; movi a2, 6; halt 0");
     let [ours, theirs] =
         [&run, &other].map(|run| &run.recipe().firmware.as_ref().unwrap().elf().unwrap().bytes);
     let mixed = forged(&trace_bytes(&run), forge::MANIFEST, |manifest| {

@@ -16,7 +16,8 @@ pub struct Block {
 }
 
 pub fn blocks(trace: &[u8]) -> Vec<Block> {
-    let (mut found, mut offset) = (Vec::new(), 8);
+    let mut found = Vec::new();
+    let mut offset = 8;
     while trace[offset] != DATA_END {
         let end =
             offset + 9 + u64::from_le_bytes(trace[offset + 1..][..8].try_into().unwrap()) as usize;
@@ -40,7 +41,9 @@ fn extents(blocks: &[Block]) -> Vec<u8> {
 /// The trace with the contents of a channel's first block changed, every checksum good, and no
 /// index.
 pub fn forged(trace: &[u8], channel: u8, change: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
-    let (old, mut new, mut change) = (blocks(trace), Vec::new(), Some(change));
+    let old = blocks(trace);
+    let mut new = Vec::new();
+    let mut change = Some(change);
     let mut file = trace[..old[0].at.start - MESSAGE_HEAD].to_vec();
     for (number, block) in old
         .iter()

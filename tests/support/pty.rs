@@ -51,10 +51,8 @@ impl Pty {
             .slave
             .spawn_command(command)
             .expect("the program starts");
-        let (mut reader, (sender, output)) = (
-            pair.master.try_clone_reader().expect("a reader"),
-            mpsc::channel(),
-        );
+        let mut reader = pair.master.try_clone_reader().expect("a reader");
+        let (sender, output) = mpsc::channel();
         std::thread::spawn(move || {
             let mut buffer = vec![0; 1 << 16];
             while let Ok(length @ 1..) = reader.read(&mut buffer) {

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  q7dbg show firmware > mine.s\n  q7dbg asm mine.s --defsym \
-                        TINY_CRT=1 -o mine.elf"
+                  TINY_CRT=1 -o mine.elf"
 )]
 pub struct Args {
     /// A source file in GNU syntax, or sample:NAME

@@ -47,7 +47,8 @@ impl Args {
         }
         let digests: Vec<_> = blobs.iter().map(Embedded::sha256).collect();
         for (number, (blob, digest)) in blobs.iter().zip(&digests).enumerate() {
-            let (offset, size) = (blob.offset, blob.bytes.len());
+            let offset = blob.offset;
+            let size = blob.bytes.len();
             if self.json {
                 writeln!(
                     out,

@@ -13,8 +13,8 @@ use std::path::{Path, PathBuf};
 /// Prelink each blob, with no boot, and list its status and findings
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  q7dbg check sample:pool sample:overlap\n  q7dbg check \
-                        --target generic --json sample:null-headers"
+    after_help = "Examples:\n  q7dbg check sample:pool sample:overlap\n  q7dbg check --target \
+                  generic --json sample:null-headers"
 )]
 pub struct Args {
     /// Blobs, traces or host libraries
@@ -71,7 +71,8 @@ impl Args {
         out: &mut Out,
     ) -> Result<Exit> {
         let timeline = finished(subject)?;
-        let (end, events) = (end_of_prelink(&timeline)?, timeline.phase(Phase::Prelink));
+        let end = end_of_prelink(&timeline)?;
+        let events = timeline.phase(Phase::Prelink);
         let outcome = Outcome::of_phase(&timeline, Phase::Prelink);
         let rejection = if let Event::Status(rejection) = &*end {
             Some(rejection)
@@ -113,8 +114,10 @@ impl Args {
                 let Event::Finding(finding) = event else {
                     return Ok(());
                 };
-                let (code, separator) = (finding.code(), std::mem::replace(&mut separator, ","));
-                let (severity, message) = (code.severity(), json!(finding.message()));
+                let code = finding.code();
+                let separator = std::mem::replace(&mut separator, ",");
+                let severity = code.severity();
+                let message = json!(finding.message());
                 Ok(write!(
                     out,
                     "{separator}{{\"code\":\"{code}\",\"severity\":\"{severity}\",\"event\":{index},\"message\":{message}}}"

@@ -28,7 +28,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, out: &mut Out) -> Result<Exit> {
-        let (a, b) = (subject::read(&self.a)?, subject::read(&self.b)?);
+        let a = subject::read(&self.a)?;
+        let b = subject::read(&self.b)?;
         let is_named_image = self
             .b
             .extension()
@@ -45,10 +46,8 @@ impl Args {
         // The run options are for whichever of the two has none built in, and --blob for a host
         // library.
         let has = |wanted: fn(&Contents) -> bool| wanted(&a) || wanted(&b);
-        let (has_blob, has_library) = (
-            has(|one| !matches!(one, Contents::Trace(_))),
-            has(|one| matches!(one, Contents::HostLibrary(_))),
-        );
+        let has_blob = has(|one| !matches!(one, Contents::Trace(_)));
+        let has_library = has(|one| matches!(one, Contents::HostLibrary(_)));
         let timeline = |contents: Contents| {
             let mut run = if has_blob && matches!(contents, Contents::Trace(_)) {
                 RunArgs::default()

@@ -34,7 +34,8 @@ impl Args {
         let subject = self.subject.subject(Reach::Listing)?;
         let mut programs = subject.recipe().programs()?;
         if let Subject::Trace(timeline) = &subject {
-            let (executed, symbols) = (query::executed_addresses(timeline)?, timeline.symbols());
+            let executed = query::executed_addresses(timeline)?;
+            let symbols = timeline.symbols();
             for program in &mut programs {
                 let spots: Vec<_> = executed
                     .iter()
@@ -210,7 +211,8 @@ impl Listing<'_> {
     }
 
     fn items(&mut self, section: &Section, region: Region) -> io::Result<()> {
-        let (program, excerpt) = (self.program, self.program.excerpt_of(section.id, region));
+        let program = self.program;
+        let excerpt = self.program.excerpt_of(section.id, region);
         program
             .items(&excerpt)
             .try_for_each(|item| match self.is_json {

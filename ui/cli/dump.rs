@@ -34,7 +34,8 @@ pub struct Args {
 impl Args {
     pub fn run(self, out: &mut Out) -> Result<Exit> {
         let debugger = self.moment.debugger(self.subject.timeline()?)?;
-        let (timeline, at) = (debugger.timeline(), debugger.cursor());
+        let timeline = debugger.timeline();
+        let at = debugger.cursor();
         let view = debugger.view(self.space);
         let extents = view.extents(timeline, &debugger.moment()?.after);
         let regions = match &self.range {

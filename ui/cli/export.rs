@@ -21,7 +21,8 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Exit> {
         let output = Output::create(&self.output, &self.subject.inputs())?;
-        let (timeline, file) = (self.subject.timeline()?, BufWriter::new(output.handle()?));
+        let timeline = self.subject.timeline()?;
+        let file = BufWriter::new(output.handle()?);
         progress::reading("exporting", &timeline, |timeline| {
             query::export::<Report>(timeline, file)
         })

@@ -36,10 +36,8 @@ pub struct Args {
 impl Args {
     pub fn run(self, out: &mut Out) -> Result<Exit> {
         let timeline = self.subject.timeline()?;
-        let (first, last) = (
-            self.from.index(&timeline)?,
-            self.to.index(&timeline).unwrap_or(timeline.last()),
-        );
+        let first = self.from.index(&timeline)?;
+        let last = self.to.index(&timeline).unwrap_or(timeline.last());
         if first > last {
             bail!("--from is event {first}, which is after --to, event {last}");
         }
@@ -57,14 +55,16 @@ impl Args {
                 .for_each(|hint| note(format_args!("q7dbg: {hint}")));
             wanted = wanted.and(typed);
         }
-        let (phases, width) = (timeline.phases(), timeline.last().to_string().len());
+        let phases = timeline.phases();
+        let width = timeline.last().to_string().len();
         let print = |index, event: &Event| -> Result<()> {
             let phase = phases
                 .iter()
                 .find(|(_, events)| events.contains(index))
                 .map(|(phase, _)| *phase)
                 .unwrap_or_default();
-            let (kind, text) = (event.kind(), timeline.sentence(index, event));
+            let kind = event.kind();
+            let text = timeline.sentence(index, event);
             if self.json {
                 write!(
                     out,

@@ -42,7 +42,8 @@ impl Args {
     pub fn run(self) -> Result<Exit> {
         let timeline = finished(self.subject.subject(Reach::Prelink)?)?;
         end_of_prelink(&timeline)?;
-        let (events, name) = (timeline.phase(Phase::Prelink), timeline.recipe().subject());
+        let events = timeline.phase(Phase::Prelink);
+        let name = timeline.recipe().subject();
         report::problems(&timeline, events)?.iter().for_each(note);
         let failed = Outcome::of_phase(&timeline, Phase::Prelink).failures > 0;
         match query::image(&timeline)? {

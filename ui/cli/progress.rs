@@ -63,10 +63,8 @@ pub fn reading<T>(
     timeline: &Timeline,
     work: impl FnOnce(&Timeline) -> T,
 ) -> T {
-    let (watch, bar) = (
-        Arc::new(Watch::default()),
-        Bar::new(label, timeline.count()),
-    );
+    let watch = Arc::new(Watch::default());
+    let bar = Bar::new(label, timeline.count());
     let watched = timeline.watched(watch.clone());
     let (working, ended) = mpsc::channel::<()>();
     std::thread::scope(|scope| {

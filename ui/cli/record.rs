@@ -17,7 +17,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 #[derive(clap::Args)]
 #[command(
     after_help = "Ctrl-C ends the run and saves what ran.\n\nExamples:\n  q7dbg record \
-                        sample:pool --dispatch 0x7c -o pool.q7t"
+                  sample:pool --dispatch 0x7c -o pool.q7t"
 )]
 pub struct Args {
     /// Where the trace goes

@@ -21,7 +21,8 @@ pub fn remark(subject: &Subject) {
 }
 
 pub fn ending(timeline: &Timeline) {
-    let (file, events) = (timeline.store().name(), counted(timeline.count(), "event"));
+    let file = timeline.store().name();
+    let events = counted(timeline.count(), "event");
     match timeline.ending() {
         Ending::Truncated => note(format_args!(
             "q7dbg: {file} is truncated, or its index is damaged; it opens up to its last whole \
@@ -73,7 +74,9 @@ pub fn early_stops(timeline: &Timeline) -> Result<(), TraceError> {
 
 /// Each problem in `events`, with the runtime's log line and what to try.
 pub fn problems(timeline: &Timeline, events: EventRange) -> Result<Vec<String>, TraceError> {
-    let (mut lines, mut advised, mut count) = (Vec::new(), HashSet::new(), 0);
+    let mut lines = Vec::new();
+    let mut advised = HashSet::new();
+    let mut count = 0;
     query::for_each(timeline, &Query::problems(), events, |index, event| {
         count += 1;
         if count <= MOST_LISTED || matches!(event, Event::Status(_)) {

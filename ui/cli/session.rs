@@ -38,11 +38,9 @@ const COMMANDS: &str = "  q7dbg check FILE    why a library does not load
 
 impl Args {
     pub fn run(self) -> Result<Exit> {
-        let (settings, inputs, run) = (
-            Settings::load(&self.look)?,
-            self.subject.inputs(),
-            self.subject.run,
-        );
+        let settings = Settings::load(&self.look)?;
+        let inputs = self.subject.inputs();
+        let run = self.subject.run;
         let contents = self.subject.file.as_deref().map(subject::read).transpose();
         // A mistyped command arrives here as a file that is not there.
         let contents = contents.map_err(|error| {

@@ -14,8 +14,8 @@ use std::io::Write;
 /// Print a core's registers, MPU and call stack
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  q7dbg state sample:pool --core 3\n  q7dbg state sample:pool \
-                        --at 50% --json"
+    after_help = "Examples:\n  q7dbg state sample:pool --core 3\n  q7dbg state sample:pool --at \
+                  50% --json"
 )]
 pub struct Args {
     #[command(flatten)]
@@ -30,13 +30,15 @@ pub struct Args {
 impl Args {
     pub fn run(self, out: &mut Out) -> Result<Exit> {
         let debugger = self.moment.debugger(self.subject.timeline()?)?;
-        let (at, id) = (debugger.cursor(), debugger.core());
+        let at = debugger.cursor();
+        let id = debugger.core();
         let Moment {
             after: state,
             symbols,
             ..
         } = debugger.moment()?;
-        let (core, boot_state) = (state.core(id), state.host.boot_state(id));
+        let core = state.core(id);
+        let boot_state = state.host.boot_state(id);
         if self.json {
             let mpu = core.mpu();
             let entry = |number: usize| json!({"address": mpu.entries[number].start, "attributes": mpu.entries[number].attributes.0, "enabled": mpu.is_enabled(number)});

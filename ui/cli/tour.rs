@@ -10,8 +10,8 @@ use std::path::PathBuf;
 /// Follow a walkthrough
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  q7dbg tour --list\n  q7dbg tour basics\n  q7dbg tour \
-                        splices --print > splices.md"
+    after_help = "Examples:\n  q7dbg tour --list\n  q7dbg tour basics\n  q7dbg tour splices \
+                  --print > splices.md"
 )]
 pub struct Args {
     /// A built-in walkthrough's name, or your own file

@@ -51,7 +51,8 @@ impl Args {
             }
             .timeline()?,
         )?;
-        let (timeline, at) = (debugger.timeline(), debugger.cursor());
+        let timeline = debugger.timeline();
+        let at = debugger.cursor();
         let word = word.to_string_lossy();
         report::link_address_hint(&word, timeline);
         let (name, question) =

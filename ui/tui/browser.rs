@@ -118,7 +118,8 @@ impl Browser {
             library: None,
             other_code: Dialect::Q7(choice.target),
         }));
-        let (cursor, lines) = (CodeCursor::default(), Vec::new());
+        let cursor = CodeCursor::default();
+        let lines = Vec::new();
         Ok(Self {
             name: input.name,
             code,
@@ -228,7 +229,8 @@ impl Browser {
     }
 
     pub(super) fn draw(&mut self, buffer: &mut Buffer, settings: &Settings) {
-        let (theme, program) = (&settings.theme, self.code.0.program());
+        let theme = &settings.theme;
+        let program = self.code.0.program();
         let section = self
             .cursor
             .spot(&self.code)
@@ -265,7 +267,8 @@ impl Browser {
             targets: Vec::new(),
         };
         let inner = slot.inner();
-        let (width, height) = (inner.width.into(), inner.height.into());
+        let width = inner.width.into();
+        let height = inner.height.into();
         let look = Look {
             theme,
             width,

@@ -232,7 +232,8 @@ impl Session {
     }
 
     fn set_filter(&mut self, filter: Query) {
-        let (timeline, cursor) = (self.debugger.timeline(), self.debugger.cursor());
+        let timeline = self.debugger.timeline();
+        let cursor = self.debugger.cursor();
         if self
             .debugger
             .moment()

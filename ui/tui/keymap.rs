@@ -70,7 +70,8 @@ impl From<KeyEvent> for Key {
 impl TryFrom<String> for Key {
     type Error = String;
     fn try_from(word: String) -> Result<Self, String> {
-        let (mut rest, mut modifiers) = (word.as_str(), KeyModifiers::NONE);
+        let mut rest = word.as_str();
+        let mut modifiers = KeyModifiers::NONE;
         for (prefix, modifier) in PREFIXES {
             if let Some((_, after)) = rest
                 .split_at_checked(prefix.len())

@@ -121,7 +121,8 @@ impl Session {
 
     /// The pane that has the focus, among those on the screen.
     pub(super) fn focused(&self) -> PaneId {
-        let (panes, focus) = (self.visible_panes(), self.arrangement.focus);
+        let panes = self.visible_panes();
+        let focus = self.arrangement.focus;
         if panes.contains(&focus) {
             focus
         } else {
@@ -130,7 +131,8 @@ impl Session {
     }
 
     pub(super) fn move_focus(&mut self, direction: Direction) {
-        let (panes, focused) = (self.visible_panes(), self.focused());
+        let panes = self.visible_panes();
+        let focused = self.focused();
         let twice_round = direction.order(panes.iter().chain(&panes));
         let next = twice_round.skip_while(|&&pane| pane != focused).nth(1);
         self.arrangement.focus = next.copied().unwrap_or(focused);
@@ -185,10 +187,8 @@ impl Session {
 
     pub(super) fn arrange(&self, area: Rect) -> Vec<Slot> {
         use PaneId::*;
-        let (panes, is_wide) = (
-            self.visible_panes(),
-            area.width >= WIDE && area.height >= TALL,
-        );
+        let panes = self.visible_panes();
+        let is_wide = area.width >= WIDE && area.height >= TALL;
         let columns = |area: Rect| {
             Layout::horizontal([Fill(1), Length(DETAIL_WIDTH.max(area.width / 20 * 9))])
                 .areas::<2>(area)
@@ -239,7 +239,8 @@ impl Session {
                 .collect()
         } else {
             let [top, bottom] = Layout::vertical([Fill(9), Fill(7)]).areas(area);
-            let ([events, detail], mut slots) = (columns(top), vec![(bottom, vec![Hex, Listing])]);
+            let [events, detail] = columns(top);
+            let mut slots = vec![(bottom, vec![Hex, Listing])];
             if self.phase() != Phase::Prelink {
                 let [hex, rest] = Layout::horizontal([Fill(1), Length(54)]).areas(bottom);
                 slots = vec![(hex, vec![Hex]), (rest, panes[3..].to_vec())];

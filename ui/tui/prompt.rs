@@ -177,10 +177,8 @@ impl Prompt {
             shared_start(&self.completions)
         };
         if word.len() >= partial.len() || self.completion.is_some() {
-            let (head, tail) = (
-                format!("{earlier_words}{word}"),
-                &self.input.value()[typed.len()..],
-            );
+            let head = format!("{earlier_words}{word}");
+            let tail = &self.input.value()[typed.len()..];
             self.input = Input::new(format!("{head}{tail}")).with_cursor(head.chars().count());
         }
     }

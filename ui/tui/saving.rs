@@ -33,7 +33,8 @@ impl Session {
     }
 
     pub(super) fn save(&mut self, path: &Path) -> Result<()> {
-        let (output, name) = (Output::create(path, &self.inputs)?, text::path(path));
+        let output = Output::create(path, &self.inputs)?;
+        let name = text::path(path);
         let bookmarks = self.debugger.marks.bookmarks.clone();
         let so_far = if self.debugger.is_recording() {
             " so far"

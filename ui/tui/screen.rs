@@ -15,7 +15,8 @@ const SMALLEST: (u16, u16) = (24, 6);
 
 impl Session {
     pub fn draw(&mut self, buffer: &mut Buffer, settings: &Settings) {
-        let (area, theme) = (buffer.area, &settings.theme);
+        let area = buffer.area;
+        let theme = &settings.theme;
         if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
             let lines = [
                 format!("event {}", self.debugger.cursor()),
@@ -163,7 +164,8 @@ pub(super) fn frame(
     if slot.area.is_empty() {
         return;
     }
-    let (mut x, right) = (slot.area.x + 1, slot.area.right().saturating_sub(1));
+    let mut x = slot.area.x + 1;
+    let right = slot.area.right().saturating_sub(1);
     let mut label = |text: String, ink: Ink, x: &mut u16| {
         let span = theme.paint(ink, text);
         let area = Rect::new(

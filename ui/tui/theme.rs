@@ -78,7 +78,8 @@ impl TryFrom<String> for Written {
                 format!("`{word}` is no colour, nor bold, dim, italic, underlined or reversed")
             })
         };
-        let (mut style, mut rest) = (Style::new(), words.split_whitespace());
+        let mut style = Style::new();
+        let mut rest = words.split_whitespace();
         while let Some(word) = rest.next() {
             style = match Modifier::from_name(&word.to_ascii_uppercase()) {
                 Some(modifier) => style.add_modifier(modifier),

@@ -124,7 +124,8 @@ impl Session {
     }
 
     pub(super) fn perform_own(&mut self, action: Action) -> Result<()> {
-        let (focused, timeline) = (self.focused(), self.debugger.timeline());
+        let focused = self.focused();
+        let timeline = self.debugger.timeline();
         let page = self.arrangement.page_of(focused);
         match action {
             Action::First => self.jump(timeline.edge(Backward)),

@@ -141,8 +141,10 @@ impl Cpu<'_> {
 
     #[inline(never)]
     fn fetch_bytewise(&mut self) -> Result<Code, Trap> {
-        let (mut cells, mut bytes) = ([Cell::default(); flix::LONGEST], [0; flix::LONGEST]);
-        let (pc, encoding) = (self.pc, self.plan.placed.dialect_at(self.pc).encoding());
+        let mut cells = [Cell::default(); flix::LONGEST];
+        let mut bytes = [0; flix::LONGEST];
+        let pc = self.pc;
+        let encoding = self.plan.placed.dialect_at(self.pc).encoding();
         let start = self
             .check(Access::Fetch, pc, 1)
             .map(|kind| self.locate(kind.sharing(), pc))?;
@@ -175,7 +177,8 @@ impl Cpu<'_> {
             .recorder
             .memory()
             .within_page(self.locate(kind.sharing(), Addr(address.0 & !3)));
-        let (skipped, mask) = (address.0 % 4, u32::MAX >> (32 - 8 * u32::from(width)));
+        let skipped = address.0 % 4;
+        let mask = u32::MAX >> (32 - 8 * u32::from(width));
         if has_poison(&word) {
             self.report_poison(
                 Access::Load,
@@ -195,10 +198,8 @@ impl Cpu<'_> {
 
     #[inline]
     pub(super) fn store(&mut self, address: Addr, width: u8, value: u32) -> Result<Effect, Trap> {
-        let (kind, value) = (
-            self.check(Access::Store, address, width)?,
-            value & u32::MAX >> (32 - 8 * u32::from(width)),
-        );
+        let kind = self.check(Access::Store, address, width)?;
+        let value = value & u32::MAX >> (32 - 8 * u32::from(width));
         if let RegionKind::Device(device) = kind {
             self.write_device(
                 device,

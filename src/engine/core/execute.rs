@@ -28,7 +28,8 @@ impl Cpu<'_> {
     /// The common actions; the others are kept out of the interpreter's loop.
     #[inline]
     pub(super) fn execute(&mut self, slot: SlotId, meaning: &Meaning) -> Result<(), Trap> {
-        let (state, register) = (self.state(), meaning.register(0));
+        let state = self.state();
+        let register = meaning.register(0);
         let values = meaning.values(
             |register| state.a(register),
             |special| state.special(special),
@@ -103,7 +104,8 @@ impl Cpu<'_> {
             operands: operands @ [first, second, third, _],
             special: old,
         } = values;
-        let (pc, register) = (self.pc, meaning.register(0));
+        let pc = self.pc;
+        let register = meaning.register(0);
         let set = |value| Effect::Set { register, value };
         let set_exclusive_bit = |bit: u32| Effect::Implicit {
             special: Special::Atomctl,
@@ -125,7 +127,8 @@ impl Cpu<'_> {
             Action::MoveStackPointer => &[self.move_stack_pointer(register, second)?],
 
             Action::LoadExclusive => {
-                let (address, (sharing, value)) = (Addr(second), self.load(Addr(second), 4)?);
+                let address = Addr(second);
+                let (sharing, value) = self.load(Addr(second), 4)?;
                 &[
                     Effect::Load {
                         register,
@@ -170,7 +173,8 @@ impl Cpu<'_> {
                 }]
             }
             Action::ReadMpuAddress | Action::ReadMpuAttributes => {
-                let (mpu, number) = (self.state().mpu(), Attributes(second).entry());
+                let mpu = self.state().mpu();
+                let number = Attributes(second).entry();
                 let entry: mpu::Entry = mpu.entries.get(number).copied().unwrap_or_default();
                 let address = entry.start.0 | u32::from(mpu.is_enabled(number));
                 &[set(if matches!(meaning.action, Action::ReadMpuAddress) {

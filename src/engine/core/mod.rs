@@ -86,7 +86,8 @@ impl Interpreter {
         core: CoreId,
         instructions: u32,
     ) {
-        let (pages, effects) = (PageCache::default(), Effects::default());
+        let pages = PageCache::default();
+        let effects = Effects::default();
         let mut cpu = Cpu {
             plan,
             recorder,
@@ -102,7 +103,8 @@ impl Interpreter {
         let Err(trap) = (0..instructions).try_for_each(|_| cpu.step(self)) else {
             return;
         };
-        let (pc, code) = (cpu.pc, cpu.code);
+        let pc = cpu.pc;
+        let code = cpu.code;
         recorder.emit(match trap {
             Trap::Fault(cause, address) => Event::Fault(Box::new(Fault {
                 core,
@@ -148,7 +150,9 @@ impl Cpu<'_> {
 
     #[inline]
     fn step(&mut self, interpreter: &mut Interpreter) -> Result<(), Trap> {
-        (self.pc, self.code, self.jump) = (self.state().pc, None, None);
+        self.pc = self.state().pc;
+        self.code = None;
+        self.jump = None;
         self.effects.clear();
         if self.state().instructions >= self.plan.recipe.options.max_steps {
             return Err(Trap::Stop(StopReason::StepLimit));
@@ -166,7 +170,9 @@ impl Cpu<'_> {
 
     #[inline]
     fn complete(&mut self, code: Code) -> Result<(), Trap> {
-        let (state, pc, end) = (self.state(), self.pc, self.pc + code.length());
+        let state = self.state();
+        let pc = self.pc;
+        let end = self.pc + code.length();
         let looped = end == Addr(state.special(Special::Lend))
             && state.special(Special::Lcount) != 0
             && self.jump.is_none()

@@ -78,7 +78,8 @@ impl Cpu<'_> {
             self.state()
                 .get(window.rotated(1).register(AddressRegister::STACK_POINTER)),
         ) - FrameMove::SIZE;
-        let (kind, last) = (self.check(access, start, 4)?, start + (FrameMove::SIZE - 4));
+        let kind = self.check(access, start, 4)?;
+        let last = start + (FrameMove::SIZE - 4);
         if self.check(access, last, 4)? != kind || last < start {
             return Err(Trap::Fault(FaultCause::NoMemory(access), last));
         }

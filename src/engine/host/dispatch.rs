@@ -16,7 +16,8 @@ const SERVING_CORE: CoreId = CoreId::FIRST;
 
 impl Host<'_> {
     fn mailbox(&self) -> Option<Location> {
-        let (program, library) = (&self.plan.placed.program, self.plan.placed.library);
+        let program = &self.plan.placed.program;
+        let library = self.plan.placed.library;
         let mut named = program
             .find(MAILBOX_SYMBOL)
             .into_iter()
@@ -35,10 +36,8 @@ impl Host<'_> {
     /// On the device.
     fn kernel_table(&self) -> Option<Region> {
         let blob = self.blob()?;
-        let (section, descriptor) = (
-            blob.elf.section(KERNEL_TABLE_SECTION)?,
-            Descriptor::of(blob, &self.plan.recipe.target),
-        );
+        let section = blob.elf.section(KERNEL_TABLE_SECTION)?;
+        let descriptor = Descriptor::of(blob, &self.plan.recipe.target);
         let placement = if blob.split.code.contains(section.address) {
             descriptor.code
         } else {

@@ -26,7 +26,8 @@ impl<'a> Host<'a> {
     /// Does one task, and gives the next. A task that waits for the cores is done once none of them
     /// can run.
     pub fn perform(&mut self, task: HostTask) -> HostTask {
-        let (recipe, header) = (self.plan.recipe, self.recorder.state().host.header);
+        let recipe = self.plan.recipe;
+        let header = self.recorder.state().host.header;
         let next = match task {
             HostTask::Stage => {
                 let is_staged = header

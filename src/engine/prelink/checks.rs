@@ -50,7 +50,8 @@ impl Checks {
     }
 
     pub fn splice(&mut self, rela: &Rela, site: &Decision, value: &Decision, splice: &Splice) {
-        let (reloc, at) = (rela.number, Bank::Scratch(splice.side).at(splice.site));
+        let reloc = rela.number;
+        let at = Bank::Scratch(splice.side).at(splice.site);
         let patched = if splice.form.field().is_some() {
             splice.region()
         } else {
@@ -66,10 +67,8 @@ impl Checks {
         }
         self.overlap(splice);
         if let Some((immediate, half)) = splice.form.field() {
-            let (held, expected) = (
-                immediate.read(flix::bits_of(&splice.before)),
-                half.of(rela.addend),
-            );
+            let held = immediate.read(flix::bits_of(&splice.before));
+            let expected = half.of(rela.addend);
             let opcode = Some(splice.before[0] & 0xF)
                 .filter(|&op0| matches!(splice.form, Form::Scalar(_)) && op0 != CONST16_OP0);
             if opcode.is_some() || (held != 0 && held != expected) {
@@ -111,10 +110,8 @@ impl Checks {
     }
 
     fn overlap(&mut self, splice: &Splice) {
-        let (start, window) = (
-            splice.region().base,
-            self.descriptor.placement(splice.side).window,
-        );
+        let start = splice.region().base;
+        let window = self.descriptor.placement(splice.side).window;
         let mut first_clash = None;
         for (offset, _) in (0..)
             .zip(splice.mask().to_le_bytes())

@@ -127,11 +127,9 @@ fn copy(recorder: &mut Recorder, blob: &Blob, placement: &Placement) -> Result<(
     let Placement {
         side, window, size, ..
     } = *placement;
-    let (segment, lead, to) = (
-        blob.split.segment(side),
-        placement.lead(),
-        placement.destination(),
-    );
+    let segment = blob.split.segment(side);
+    let lead = placement.lead();
+    let to = placement.destination();
     if u64::from(lead) + u64::from(size) > window.size.into() {
         return Err(Rejection::SegmentTooLarge {
             side,
@@ -185,7 +183,8 @@ fn emit_image(
         });
     }
     for side in Side::BOTH {
-        let (placement, part) = (descriptor.placement(side), header.part(side));
+        let placement = descriptor.placement(side);
+        let part = header.part(side);
         let from = Bank::Scratch(side).span(Region::new(placement.window.base, part.size));
         recorder.transfer(Route::Image, side.into(), from, Bank::Image.at(part.base));
         let lost = (placement.lead() + placement.size)
@@ -200,10 +199,8 @@ fn emit_image(
         }
         let gap = Addr(part.end() as u32)..header.part(Side::Data).base;
         if !gap.is_empty() {
-            let (to, cells) = (
-                Bank::Image.at(gap.start),
-                vec![Cell::ZEROED; (gap.end - gap.start) as usize],
-            );
+            let to = Bank::Image.at(gap.start);
+            let cells = vec![Cell::ZEROED; (gap.end - gap.start) as usize];
             recorder.emit(Event::Transfer(Box::new(Transfer {
                 route: Route::Image,
                 part: ImagePart::Padding,

@@ -169,7 +169,8 @@ impl<'a> Relocator<'a> {
     ) -> Result<(), Rejection> {
         let site = self.select(recorder, rela, Purpose::Site, rela.site);
         let value = self.select(recorder, rela, Purpose::Value, LinkAddr(rela.addend));
-        let (reloc, at) = (rela.number, site.result);
+        let reloc = rela.number;
+        let at = site.result;
         let outside = Rejection::SiteOutside {
             reloc,
             linked_at: rela.site,

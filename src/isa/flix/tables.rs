@@ -79,7 +79,8 @@ impl Field {
         let positions = bit_positions(positions)?;
         let (kind, offset) = kind.split_once('+').unwrap_or((kind, "0"));
         let (kind, scale) = kind.split_once('*').unwrap_or((kind, "1"));
-        let (scale, offset) = (scale.parse().ok()?, offset.parse().ok()?);
+        let scale = scale.parse().ok()?;
+        let offset = offset.parse().ok()?;
         let half_of_all = 1 << (positions.len() - 1);
         let linear = |negatives, offset| Coding::Linear {
             negatives,
@@ -143,11 +144,9 @@ impl OperationRow {
         {
             field.role = operand.role;
         }
-        let (pattern, grade, seen) = (
-            Pattern::parse(mask, value)?,
-            grade.parse().ok()?,
-            seen.parse().ok()?,
-        );
+        let pattern = Pattern::parse(mask, value)?;
+        let grade = grade.parse().ok()?;
+        let seen = seen.parse().ok()?;
         Some(Self {
             mnemonic,
             op,
@@ -201,11 +200,9 @@ impl Files {
         }
         let mut tables = Vec::new();
         for [format, length, mask, value] in rows(self.formats)? {
-            let (format, length, pattern) = (
-                format.parse().ok()?,
-                length.parse().ok()?,
-                Pattern::parse(mask, value)?,
-            );
+            let format = format.parse().ok()?;
+            let length = length.parse().ok()?;
+            let pattern = Pattern::parse(mask, value)?;
             tables.push(FormatTable {
                 format,
                 length,

@@ -96,10 +96,8 @@ impl Meaning {
             });
         }
         for position in (0..4).filter(|&position| self.is_read[position]) {
-            let (source, bits) = (
-                Source::Register(self.register(position)),
-                reached.operands[position],
-            );
+            let source = Source::Register(self.register(position));
+            let bits = reached.operands[position];
             match inputs.iter_mut().find(|known| known.source == source) {
                 Some(known) => known.bits |= bits,
                 None => inputs.push(Input { source, bits }),
@@ -226,7 +224,8 @@ impl Meaning {
             }
             Reach::Sum { shift } => {
                 // Lower bits count only where a carry or a borrow came up from them.
-                let (shifted, result) = (second << shift, formula(operands, special));
+                let shifted = second << shift;
+                let result = formula(operands, special);
                 let carries = shifted ^ third ^ result;
                 let mut bits = wanted;
                 while bits & carries & !(bits << 1) != 0 {

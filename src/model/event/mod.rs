@@ -231,7 +231,8 @@ impl Event {
             if whole.is_some() && self.step().is_some() {
                 return;
             }
-            let (part, start) = (write.span(), whole.map_or(write.to, Span::start));
+            let part = write.span();
+            let start = whole.map_or(write.to, Span::start);
             whole = Some(start.span((part.region.end() - u64::from(start.address.0)) as u32));
         });
         whole.filter(|span| span.region.size > 0)

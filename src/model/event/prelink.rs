@@ -140,7 +140,8 @@ impl Descriptor {
 
     /// The loader's one function from link addresses to device addresses.
     pub fn select(&self, reloc: RelocId, role: Purpose, address: LinkAddr) -> Decision {
-        let (bias, boundary) = (self.bias(), self.data.linked_at);
+        let bias = self.bias();
+        let boundary = self.data.linked_at;
         let window = if address + bias >= boundary {
             Side::Data
         } else {
@@ -158,7 +159,9 @@ impl Descriptor {
     }
 
     pub fn fields(&self) -> [RecordField; 15] {
-        let (tags, code, data) = (&self.dynamic, Side::Code, Side::Data);
+        let tags = &self.dynamic;
+        let code = Side::Code;
+        let data = Side::Data;
         fields([
             (
                 0x00,
@@ -399,7 +402,8 @@ impl Splice {
 
     /// Only the bytes that hold a bit of the value count as written.
     pub(super) fn writes(&self, mut write: impl FnMut(Location, Data)) {
-        let (after, mut offset) = (self.after(), 0);
+        let after = self.after();
+        let mut offset = 0;
         for run in self
             .mask()
             .to_le_bytes()

@@ -152,10 +152,8 @@ impl Tracer<'_> {
                 .into_iter()
                 .collect());
         };
-        let (state, meaning) = (
-            self.timeline.state_before(count)?,
-            executed.operation.meaning(),
-        );
+        let state = self.timeline.state_before(count)?;
+        let meaning = executed.operation.meaning();
         let core = state.core(step.core);
         let values = meaning.values(|register| core.a(register), |special| core.special(special));
         let inputs = meaning.inputs(
@@ -232,9 +230,11 @@ impl Tracer<'_> {
     }
 
     pub(super) fn text(&self, definition: &Definition) -> Result<String, TraceError> {
-        let (recipe, event) = (self.timeline.recipe(), &*definition.event);
+        let recipe = self.timeline.recipe();
+        let event = &*definition.event;
         let symbols = self.timeline.symbols_at(definition.event.index);
-        let (sentence, blob) = (event.sentence(&symbols), recipe.subject());
+        let sentence = event.sentence(&symbols);
+        let blob = recipe.subject();
         let from_file = |span: Span, to: Location, payload: &Payload, file: &str| match payload {
             Payload::File { offset, .. } => format!(
                 "{span} was copied from offset {:#x} of {file}",
@@ -313,8 +313,10 @@ impl Tracer<'_> {
             }
             (Event::Reloc(rela), _) => {
                 let name = rela.reloc_type().to_string();
-                let (number, offset, site, addend) =
-                    (rela.number, rela.file_offset, rela.site, rela.addend);
+                let number = rela.number;
+                let offset = rela.file_offset;
+                let site = rela.site;
+                let addend = rela.addend;
                 format!(
                     "RELA entry #{number} at offset {offset:#x} of {blob}: {name}, r_offset \
                      {site}, r_addend {addend:#x}"

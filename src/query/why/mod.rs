@@ -142,10 +142,8 @@ pub fn follow(timeline: &Timeline, question: Question) -> Result<Chain, TraceErr
             match earlier.and_then(|position| chain.links.get_mut(position)) {
                 Some(link) => link.repeats += 1,
                 None => {
-                    let (event, kind) = (
-                        definition.event.index,
-                        LinkKind::Event(definition.event.kind()),
-                    );
+                    let event = definition.event.index;
+                    let kind = LinkKind::Event(definition.event.kind());
                     chain.links.push(Link {
                         event,
                         kind,

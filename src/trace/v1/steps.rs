@@ -52,16 +52,15 @@ fn effects_of(
     effects: &mut Effects,
 ) -> Option<()> {
     let [tag, register, small, is_private] = shape;
-    let (register, address) = (register.into(), Addr(second));
+    let register = register.into();
+    let address = Addr(second);
     let sharing = if is_private == 0 {
         Sharing::Shared
     } else {
         Sharing::Private
     };
-    let (width, special) = (
-        matches!(small, 1 | 2 | 4).then_some(small),
-        Special::from_repr(small),
-    );
+    let width = matches!(small, 1 | 2 | 4).then_some(small);
+    let special = Special::from_repr(small);
     if matches!(tag, 4..=6) && special == Some(Special::Wb) {
         *window_base = value;
     }
@@ -162,17 +161,16 @@ impl Reader<'_> {
         };
         let slot = &mut self.slots[(pc.0 >> 1) as usize % HISTORY_SLOTS];
         if changes & NEW_SHAPE != 0 {
-            (slot.word, slot.shape) = (u32::from_le_bytes(take(details)?), take(details)?);
+            slot.word = u32::from_le_bytes(take(details)?);
+            slot.shape = take(details)?;
         }
         let operands = [
             slot.tracks[0].take(&mut self.recent, &mut self.operands[0], control & 3)?,
             slot.tracks[1].take(&mut self.recent, &mut self.operands[1], control >> 2 & 3)?,
         ];
-        let (core, code, mut effects) = (
-            CoreId::try_from(self.context[0]).ok()?,
-            Code::Scalar(slot.word),
-            Effects::default(),
-        );
+        let core = CoreId::try_from(self.context[0]).ok()?;
+        let code = Code::Scalar(slot.word);
+        let mut effects = Effects::default();
         effects_of(
             slot.shape,
             operands,
@@ -187,7 +185,8 @@ impl Reader<'_> {
                 slot.target
             }
         };
-        let (window, looped) = (Window::at(self.context[1]), control & LOOPED != 0);
+        let window = Window::at(self.context[1]);
+        let looped = control & LOOPED != 0;
         Some(Step {
             core,
             window,
@@ -204,10 +203,8 @@ pub fn decode_chunk(raw: &[u8]) -> Option<Chunk> {
         postcard::take_from_bytes::<(State, [usize; 5])>(raw).ok()?;
     let keyframe = keyframe.into_model()?;
     let [controls, details, first, second, others] = lengths.map(|length| rest.split_off(..length));
-    let (controls, mut others) = (
-        controls.filter(|controls| controls.len() <= CHUNK_EVENTS)?,
-        others?,
-    );
+    let controls = controls.filter(|controls| controls.len() <= CHUNK_EVENTS)?;
+    let mut others = others?;
     let mut reader = Reader {
         details: details?,
         operands: [first?, second?],

@@ -65,7 +65,8 @@ pub fn unflatten(
     [tag, number, width, slot]: Shape,
     [value, second]: [u32; 2],
 ) -> Option<(Effect, SlotId)> {
-    let (register, address) = (number.into(), Addr(second));
+    let register = number.into();
+    let address = Addr(second);
     let sharing = if slot & PRIVATE == 0 {
         Sharing::Shared
     } else {

@@ -150,17 +150,14 @@ impl History {
 
     #[inline]
     fn put(&mut self, step: &Step, columns: &mut Columns<Vec<u8>>) {
-        let (slot, code, effects) = (
-            &mut self.slots[slot_of(step.pc)],
-            step.code(),
-            step.effects(),
-        );
-        let (mut first_modes, mut has_new_shapes) = (0, effects.len() != usize::from(slot.count));
+        let slot = &mut self.slots[slot_of(step.pc)];
+        let code = step.code();
+        let effects = step.effects();
+        let mut first_modes = 0;
+        let mut has_new_shapes = effects.len() != usize::from(slot.count);
         for (position, &effect) in effects.iter().enumerate() {
-            let ((shape, [first, second]), history) = (
-                flatten(effect, step.slot_of(position)),
-                slot.effect(position),
-            );
+            let (shape, [first, second]) = flatten(effect, step.slot_of(position));
+            let history = slot.effect(position);
             has_new_shapes |= std::mem::replace(&mut history.shape, shape) != shape;
             let modes = history.tracks[0].put(&mut self.recent, &mut columns.operands[0], first)
                 | history.tracks[1].put(&mut self.recent, &mut columns.operands[1], second) << 2;
@@ -171,13 +168,16 @@ impl History {
             }
         }
 
-        let (details, context) = (&mut columns.details, [step.core.into(), step.window.pane()]);
+        let details = &mut columns.details;
+        let context = [step.core.into(), step.window.pane()];
         let changes = flag(context != self.context, NEW_CONTEXT)
             | flag(step.pc != self.next, NEW_PC)
             | flag(code != slot.code, NEW_CODE)
             | flag(has_new_shapes, NEW_SHAPES);
         if changes != 0 {
-            (self.context, slot.code, slot.count) = (context, code, effects.len() as u8);
+            self.context = context;
+            slot.code = code;
+            slot.count = effects.len() as u8;
             put_details(details, changes, context, step.pc - self.next, slot);
         }
         let successor = if step.next == step.pc + code.length() {
@@ -235,14 +235,12 @@ impl History {
         };
         effects.clear();
         for position in 0..slot.count.into() {
-            let ([modes], history) = (
-                if position == 0 {
-                    [control]
-                } else {
-                    take(&mut columns.modes)?
-                },
-                slot.effect(position),
-            );
+            let [modes] = if position == 0 {
+                [control]
+            } else {
+                take(&mut columns.modes)?
+            };
+            let history = slot.effect(position);
             let operands = [
                 history.tracks[0].take(&mut self.recent, &mut columns.operands[0], modes & 3)?,
                 history.tracks[1].take(
@@ -254,10 +252,8 @@ impl History {
             let (effect, owner) = unflatten(history.shape, operands)?;
             effects.push(owner, effect);
         }
-        let (core, window) = (
-            CoreId::try_from(self.context[0]).ok()?,
-            Window::at(self.context[1]),
-        );
+        let core = CoreId::try_from(self.context[0]).ok()?;
+        let window = Window::at(self.context[1]);
         Some(Step {
             core,
             window,
@@ -293,7 +289,8 @@ fn put_details(
 }
 
 pub fn encode_chunk(chunk: &Chunk) -> io::Result<Vec<u8>> {
-    let (mut columns, mut history) = (Columns::<Vec<u8>>::default(), History::new());
+    let mut columns = Columns::<Vec<u8>>::default();
+    let mut history = History::new();
     for event in &chunk.events {
         if let event::Event::Step(step) = event {
             history.put(step, &mut columns);
@@ -345,11 +342,9 @@ pub fn decode_chunk(mut raw: &[u8]) -> Option<Chunk> {
         modes: modes?,
         others: others?,
     };
-    let (mut history, mut effects, mut others) = (
-        History::new(),
-        Effects::default(),
-        minicbor::Decoder::new(columns.others),
-    );
+    let mut history = History::new();
+    let mut effects = Effects::default();
+    let mut others = minicbor::Decoder::new(columns.others);
     let mut events = Vec::with_capacity(controls.len());
     for &control in controls {
         let [changes] = if control & HAS_DETAILS != 0 {

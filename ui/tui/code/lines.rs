@@ -42,7 +42,8 @@ struct Painter<'a> {
 
 impl CodeCursor {
     pub fn content(&self, code: &dyn Code, look: &Look) -> Result<Content, TraceError> {
-        let (symbols, spot) = (code.symbols(), self.spot(code));
+        let symbols = code.symbols();
+        let spot = self.spot(code);
         let window = spot
             .map(|spot| Window::around(code, spot, look.height))
             .transpose()?
@@ -71,7 +72,8 @@ impl CodeCursor {
             address_digits,
         };
 
-        let (mut rows, mut middle) = (Vec::new(), 0);
+        let mut rows = Vec::new();
+        let mut middle = 0;
         for (number, item) in items.iter().enumerate().take(shown.end).skip(shown.start) {
             rows.extend(
                 painter
@@ -228,17 +230,14 @@ impl Painter<'_> {
     fn lines(&self, item: &Item, is_selected: bool) -> Lines {
         let Look { theme, width, .. } = *self.look;
         let describe = |target| self.describe(target);
-        let (head, syntax) = (
-            self.head(item, is_selected),
-            item.syntax(self.program, &describe),
-        );
-        let (indent, text) = (head.width(), syntax.to_string());
+        let head = self.head(item, is_selected);
+        let syntax = item.syntax(self.program, &describe);
+        let indent = head.width();
+        let text = syntax.to_string();
         let mut lines = vec![head];
         let mut add = |spans: Vec<Span<'static>>, may_break: bool| {
-            let (used, needed) = (
-                lines.last().map_or(0, Line::width),
-                spans.iter().map(Span::width).sum::<usize>(),
-            );
+            let used = lines.last().map_or(0, Line::width);
+            let needed = spans.iter().map(Span::width).sum::<usize>();
             if may_break && used + needed > width {
                 lines.push(row![" ".repeat(indent + 2)]);
             }

@@ -148,7 +148,8 @@ impl CodeCursor {
 
     /// Goes where the selected line leads. Says whether it leads anywhere.
     pub fn follow(&mut self, code: &dyn Code) -> Result<bool> {
-        let (symbols, program) = (code.symbols(), code.symbols().program());
+        let symbols = code.symbols();
+        let program = code.symbols().program();
         let spot = match self.item(code)?.destination() {
             Some(Target::At(spot)) => symbols.settle(spot),
             Some(external @ Target::External { .. }) => {

@@ -78,12 +78,11 @@ pub fn step(scene: &Scene, step: &Step) -> Drawing {
 
 /// What it read, and what came of it.
 fn operands(scene: &Scene, step: &Step, executed: &Executed) -> Lines {
-    let (theme, symbols, before) = (
-        scene.theme,
-        scene.symbols(),
-        scene.moment.before.core(step.core),
-    );
-    let (meaning, operation) = (executed.operation.meaning(), executed.operation);
+    let theme = scene.theme;
+    let symbols = scene.symbols();
+    let before = scene.moment.before.core(step.core);
+    let meaning = executed.operation.meaning();
+    let operation = executed.operation;
     // Small numbers would all be named after the reset vector.
     let name = |value: u32| {
         symbols
@@ -180,10 +179,8 @@ fn operands(scene: &Scene, step: &Step, executed: &Executed) -> Lines {
 }
 
 fn special_write(scene: &Scene, step: &Step, special: Special, value: u32) -> Lines {
-    let (theme, old) = (
-        scene.theme,
-        scene.moment.before.core(step.core).special(special),
-    );
+    let theme = scene.theme;
+    let old = scene.moment.before.core(step.core).special(special);
     let change = row![
         theme.address(special),
         format!("  {old:#010x} → "),
@@ -208,7 +205,8 @@ fn special_write(scene: &Scene, step: &Step, special: Special, value: u32) -> Li
 }
 
 fn mpu_write(scene: &Scene, step: &Step, attributes: Attributes, address: u32) -> Lines {
-    let (mpu, number) = (scene.moment.after.core(step.core).mpu(), attributes.entry());
+    let mpu = scene.moment.after.core(step.core).mpu();
+    let number = attributes.entry();
     let [kernel, user] = [Ring::Kernel, Ring::User].map(|ring| attributes.rights(ring));
     let covers = match (number < mpu.entries.len(), address & 1 == 1) {
         (false, _) => "there is no such entry, so nothing changes".into(),

@@ -10,7 +10,8 @@ use ratatui::text::Line;
 use strum::VariantArray;
 
 pub fn stage(scene: &Scene, stage: Stage) -> Drawing {
-    let (theme, host) = (scene.theme, &scene.moment.after.host);
+    let theme = scene.theme;
+    let host = &scene.moment.after.host;
     let step = |&step: &StageStep| {
         let (ink, state) = match step
             .allocates()
@@ -49,10 +50,8 @@ pub fn stage(scene: &Scene, stage: Stage) -> Drawing {
 }
 
 pub fn firmware(scene: &Scene, write: &FirmwareWrite) -> Drawing {
-    let (span, recipe) = (
-        write.to.span(write.payload.size()),
-        scene.timeline().recipe(),
-    );
+    let span = write.to.span(write.payload.size());
+    let recipe = scene.timeline().recipe();
     let file = recipe
         .firmware
         .as_ref()

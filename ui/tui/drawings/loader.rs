@@ -20,10 +20,8 @@ fn window_bar(scene: &Scene, side: Side, window: Region, filled: Region) -> Line
             .min(columns) as usize
     };
     let lead = u64::from(filled.base - window.base);
-    let (start, end) = (
-        column(lead).min(columns as usize - 1),
-        column(lead + u64::from(filled.size)),
-    );
+    let start = column(lead).min(columns as usize - 1);
+    let end = column(lead + u64::from(filled.size));
     let end = end.max(start + usize::from(filled.size > 0));
     let poison = |count| scene.theme.paint(Ink::Poison, "░".repeat(count));
     let labels = format!(
@@ -173,10 +171,8 @@ pub fn descriptor(scene: &Scene, descriptor: &Descriptor) -> Drawing {
 }
 
 pub fn segment(scene: &Scene, segment: &SegmentWrite) -> Drawing {
-    let (side, filled) = (
-        segment.side,
-        Region::new(segment.to, segment.payload.size()),
-    );
+    let side = segment.side;
+    let filled = Region::new(segment.to, segment.payload.size());
     let (title, from, remark) = match segment.payload {
         Payload::File { offset, .. } => (
             "Copy",
@@ -205,7 +201,8 @@ pub fn segment(scene: &Scene, segment: &SegmentWrite) -> Drawing {
 }
 
 pub fn transfer(scene: &Scene, transfer: &Transfer) -> Drawing {
-    let (size, part) = (transfer.cells.len() as u32, transfer.part);
+    let size = transfer.cells.len() as u32;
+    let part = transfer.part;
     let (title, hop) = match transfer.route {
         Route::Image => (format!("The {part} goes into the image"), 0),
         Route::Upload => (format!("Upload the {part}"), 1),

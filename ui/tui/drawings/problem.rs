@@ -57,7 +57,8 @@ fn entry(scene: &Scene) -> Lines {
 }
 
 pub fn finding(scene: &Scene, finding: &Finding) -> Drawing {
-    let (code, is_error) = (finding.code(), finding.code().severity() == Severity::Error);
+    let code = finding.code();
+    let is_error = finding.code().severity() == Severity::Error;
     let message = scene.prose(
         if is_error { Ink::Error } else { Ink::Warning },
         &capitalised(&finding.message()),
@@ -87,7 +88,8 @@ pub fn status(scene: &Scene, rejection: &Rejection) -> Drawing {
 }
 
 pub fn fault(scene: &Scene, fault: &Fault) -> Drawing {
-    let (symbols, code) = (scene.symbols(), fault.cause.exccause());
+    let symbols = scene.symbols();
+    let code = fault.cause.exccause();
     let instruction = fault
         .code
         .map_or(String::new(), |code| code.text(fault.pc, symbols));

@@ -81,7 +81,8 @@ fn comparison(scene: &Scene, decision: &Decision) -> Line<'static> {
         result,
         ..
     } = *decision;
-    let (theme, relation) = (scene.theme, if window == Side::Data { ">=" } else { "< " });
+    let theme = scene.theme;
+    let relation = if window == Side::Data { ">=" } else { "< " };
     row![
         theme.dim(format!("{role:6}")),
         theme.value(format!("{address:#}")),
@@ -108,17 +109,15 @@ fn comparisons(scene: &Scene) -> Lines {
 }
 
 pub fn decision(scene: &Scene, decision: &Decision) -> Drawing {
-    let (
-        theme,
-        Decision {
-            role,
-            address,
-            window,
-            result,
-            boundary,
-            ..
-        },
-    ) = (scene.theme, *decision);
+    let theme = scene.theme;
+    let Decision {
+        role,
+        address,
+        window,
+        result,
+        boundary,
+        ..
+    } = *decision;
     let band = if decision.bias > 0 {
         "─── bias ───┤"
     } else {
@@ -195,11 +194,9 @@ pub fn splice(scene: &Scene, splice: &Splice) -> Drawing {
 
 /// Where each bit of the immediate goes.
 fn scatter(scene: &Scene, splice: &Splice, immediate: Immediate, half: Half) -> Lines {
-    let (theme, before, after) = (
-        scene.theme,
-        bits_of(&splice.before),
-        bits_of(&splice.after()),
-    );
+    let theme = scene.theme;
+    let before = bits_of(&splice.before);
+    let after = bits_of(&splice.after());
     let table_row = |label: &str, cell: &dyn Fn(usize, u8) -> (Ink, u8)| {
         let mut line = row![theme.dim(format!("{label:10}"))];
         for (bit, &position) in immediate.0.iter().enumerate().rev() {
@@ -249,14 +246,12 @@ fn scatter(scene: &Scene, splice: &Splice, immediate: Immediate, half: Half) -> 
 }
 
 fn word(scene: &Scene, splice: &Splice) -> Lines {
-    let (theme, order) = (
-        scene.theme,
-        if let Form::Word(order) = splice.form {
-            order
-        } else {
-            ByteOrder::Little
-        },
-    );
+    let theme = scene.theme;
+    let order = if let Form::Word(order) = splice.form {
+        order
+    } else {
+        ByteOrder::Little
+    };
     let line = |label: &str, [a, b, c, d, ..]: [u8; 16], ink| {
         row![
             theme.dim(format!("{label:7}")),
@@ -282,12 +277,12 @@ fn word(scene: &Scene, splice: &Splice) -> Lines {
 
 /// The loader keeps part of each of two aligned words, and puts the value between them.
 fn merge(scene: &Scene, splice: &Splice) -> Lines {
-    let (theme, start, shift) = (scene.theme, splice.region().base, splice.shift());
-    let (before, after, mask) = (
-        bits_of(&splice.before),
-        bits_of(&splice.after()),
-        splice.mask(),
-    );
+    let theme = scene.theme;
+    let start = splice.region().base;
+    let shift = splice.shift();
+    let before = bits_of(&splice.before);
+    let after = bits_of(&splice.after());
+    let mask = splice.mask();
     let line = |label: String, bits: u128, ink| {
         let [low, high] =
             [bits as u32, (bits >> 32) as u32].map(|word| theme.paint(ink, format!("{word:08x}")));

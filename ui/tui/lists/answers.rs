@@ -58,7 +58,8 @@ pub fn why(title: &str, chain: &Chain) -> List {
 
 pub fn findings(timeline: &Timeline) -> Result<List> {
     let problems = Query::problems();
-    let (mut items, mut from) = (Vec::new(), q7dbg::model::EventIndex::FIRST);
+    let mut items = Vec::new();
+    let mut from = q7dbg::model::EventIndex::FIRST;
     while let Some(event) = query::find(
         timeline,
         &problems,

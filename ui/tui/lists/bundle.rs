@@ -96,14 +96,12 @@ fn bit_rows(bundle: &Bundle, low: u32) -> Vec<Item> {
     let high = (low + BITS_A_ROW).min(8 * bundle.length);
     let row = |head: &str, letter: &dyn Fn(u32, &Meaning) -> char| {
         let cell = |bit: u32| {
-            let (meaning, gap) = (
-                meaning_of(bundle, bit),
-                if bit.is_multiple_of(BITS_A_GROUP) && bit > low {
-                    " "
-                } else {
-                    ""
-                },
-            );
+            let meaning = meaning_of(bundle, bit);
+            let gap = if bit.is_multiple_of(BITS_A_GROUP) && bit > low {
+                " "
+            } else {
+                ""
+            };
             (meaning.ink, format!("{}{gap}", letter(bit, &meaning)))
         };
         Item::drawn(format!("{head:7}"), (low..high).rev().map(cell))
@@ -145,7 +143,8 @@ fn bit_runs(positions: &[u8]) -> String {
 }
 
 fn drawing(bundle: &Bundle, pc: Addr, name_of: &dyn Fn(Addr) -> String) -> List {
-    let (mut items, mut details) = (Vec::new(), Vec::new());
+    let mut items = Vec::new();
+    let mut details = Vec::new();
     for (number, slot) in bundle.slots().enumerate() {
         let head = format!("slot {number} ");
         let Some(row) = slot.row else {

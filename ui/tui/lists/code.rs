@@ -164,7 +164,9 @@ fn places(symbols: &Symbols, typed: &str) -> Vec<Entry> {
 pub fn symbols(symbols: Symbols) -> List {
     let all = Arc::new(entries(symbols.program()));
     let narrow = move |typed: &str| {
-        let (typed, all, symbols) = (typed.trim().to_lowercase(), all.clone(), symbols.clone());
+        let typed = typed.trim().to_lowercase();
+        let all = all.clone();
+        let symbols = symbols.clone();
         let rank = |entry: &Entry| {
             if typed.is_empty() {
                 Some(u8::from(!entry.is_in_file))

@@ -85,7 +85,8 @@ pub fn files_view(name: &str, program: &Program) -> List {
 
 /// The user's own firmware; none for the built-in one.
 fn firmware_items(timeline: &Timeline) -> Result<Vec<Item>> {
-    let (recipe, symbols) = (timeline.recipe(), timeline.symbols());
+    let recipe = timeline.recipe();
+    let symbols = timeline.symbols();
     let Some(firmware) = recipe
         .firmware
         .as_ref()
@@ -124,7 +125,8 @@ fn firmware_items(timeline: &Timeline) -> Result<Vec<Item>> {
 }
 
 pub fn elf_view(timeline: &Timeline) -> Result<List> {
-    let (recipe, symbols) = (timeline.recipe(), timeline.symbols());
+    let recipe = timeline.recipe();
+    let symbols = timeline.symbols();
     let Some(input) = &recipe.blob else {
         return Ok(List::new(
             recipe.subject(),
@@ -245,7 +247,8 @@ pub fn elf_view(timeline: &Timeline) -> Result<List> {
         "Relocations: {}",
         grouped(relocations.len() as u64)
     ))]);
-    let (timeline, count) = (timeline.clone(), items.len() + relocations.len());
+    let timeline = timeline.clone();
+    let count = items.len() + relocations.len();
     Ok(List::lazy(
         &input.name,
         Subject::Choices,

@@ -284,13 +284,11 @@ impl List {
         const NEAR: usize = 40;
         let number = number.min(self.count.saturating_sub(1));
         let can_be_picked = |&number: &usize| (self.item)(number).choice.is_some();
-        let (below, above) = (
-            (number..self.count).take(NEAR).find(can_be_picked),
-            (0..=number)
-                .rev()
-                .take(NEAR.min(self.count))
-                .find(can_be_picked),
-        );
+        let below = (number..self.count).take(NEAR).find(can_be_picked);
+        let above = (0..=number)
+            .rev()
+            .take(NEAR.min(self.count))
+            .find(can_be_picked);
         self.selected = if downwards {
             below.or(above)
         } else {
@@ -386,7 +384,8 @@ impl List {
     }
 
     pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, theme: &Theme) {
-        let (inner, width) = (area.inner(Margin::new(1, 1)), Self::text_width(area.width));
+        let inner = area.inner(Margin::new(1, 1));
+        let width = Self::text_width(area.width);
         // The first item to show so that the screen ends with `last`.
         let top_for = |last: usize| {
             let mut room = usize::from(inner.height);

@@ -170,7 +170,8 @@ pub fn special_register(special: Special, value: Option<u32>) -> Vec<Item> {
 }
 
 pub fn term(name: &str) -> Result<List> {
-    let (special, term) = (name.parse::<Special>().ok(), glossary::find(name));
+    let special = name.parse::<Special>().ok();
+    let term = glossary::find(name);
     if special.is_none() && term.is_none() {
         let hint = text::suggestion(name, glossary::terms().iter().map(|term| &term.name));
         return Err(eyre!("the glossary has no `{name}`{hint}"));

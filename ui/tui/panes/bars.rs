@@ -209,10 +209,8 @@ pub fn progress(
     buffer: &mut Buffer,
 ) {
     const WIDTH: u64 = 20;
-    let (theme, filled) = (
-        &settings.theme,
-        (position * WIDTH / count.max(1)).min(WIDTH) as usize,
-    );
+    let theme = &settings.theme;
+    let filled = (position * WIDTH / count.max(1)).min(WIDTH) as usize;
     let bar = "█".repeat(filled) + &"░".repeat(WIDTH as usize - filled);
     let cancel = format!("  {} cancels", settings.keymap.label(Action::Close));
     clear(area, buffer, theme);

@@ -54,7 +54,8 @@ impl Pane for Cores {
 }
 
 fn line(scene: &Scene, id: CoreId) -> Line<'static> {
-    let (theme, state) = (scene.theme, &scene.moment.after);
+    let theme = scene.theme;
+    let state = &scene.moment.after;
     let core = state.core(id);
     let (ink, activity, pc) = match core.activity {
         Activity::Stalled if state.host.released => (Ink::Dim, "released", None),

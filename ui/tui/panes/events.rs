@@ -57,7 +57,8 @@ impl Side {
 
 impl Pane for Events {
     fn content(&mut self, scene: &Scene) -> Result<Content, TraceError> {
-        let (filter, event) = (scene.debugger.filter.as_ref(), &scene.moment.event);
+        let filter = scene.debugger.filter.as_ref();
+        let event = &scene.moment.event;
         let outline = Outline {
             timeline: scene.timeline(),
             filter,
@@ -124,7 +125,8 @@ impl Pane for Events {
     }
 
     fn scroll(&mut self, rows: i32, _: &Debugger) -> Result<Request> {
-        let (count, direction) = (rows.unsigned_abs(), Direction::of(rows));
+        let count = rows.unsigned_abs();
+        let direction = Direction::of(rows);
         Ok(Request::Move(Motion::Rows {
             count,
             direction,
@@ -149,7 +151,9 @@ impl Pane for Events {
 }
 
 fn line(scene: &Scene, row: &Row, digits: usize, indent: usize) -> Line<'static> {
-    let (marks, theme, event) = (&scene.debugger.marks, scene.theme, &row.event);
+    let marks = &scene.debugger.marks;
+    let theme = scene.theme;
+    let event = &row.event;
     let symbols = scene.timeline().symbols_at(event.index);
     let mark = match event.index {
         index if index == scene.debugger.cursor() => theme.value('▶'),

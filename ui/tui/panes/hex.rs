@@ -131,7 +131,8 @@ impl Hex {
     /// Takes the pane's shape, and scrolls only if the cursor is out of sight.
     fn fit(&mut self, row_size: u32, rows: u32) {
         self.row_size = row_size;
-        let (row, top) = (self.cursor.0 / row_size, self.top.0 / row_size);
+        let row = self.cursor.0 / row_size;
+        let top = self.top.0 / row_size;
         // A write often runs into the next row, so that one is kept in sight too.
         let last = rows - 1 - u32::from(self.is_following && rows > 1);
         let top = match row.checked_sub(top) {
@@ -168,7 +169,9 @@ impl Hex {
         direction: Direction,
         debugger: &Debugger,
     ) -> Request {
-        let (view, from, next) = (self.view, self.cursor, debugger.cursor() + 1);
+        let view = self.view;
+        let from = self.cursor;
+        let next = debugger.cursor() + 1;
         let length = needle.len() as u32;
         let find = move |timeline: &Timeline| match view.find_bytes(
             timeline,
@@ -188,7 +191,8 @@ impl Hex {
     }
 
     fn find_change(&self, direction: Direction, cursor: EventIndex) -> Request {
-        let (view, from) = (self.view, self.cursor);
+        let view = self.view;
+        let from = self.cursor;
         let moments = [self.before(cursor), cursor + 1];
         let find =
             move |timeline: &Timeline| view.find_change(timeline, moments, Some(from), direction);
@@ -238,7 +242,8 @@ impl Pane for Hex {
         }
         // An event that touches no bytes leaves the pane where it was, unless that was in another
         // phase's space.
-        let (target, has_image) = (timeline.target(), moment.after.host.image_size > 0);
+        let target = timeline.target();
+        let has_image = moment.after.host.image_size > 0;
         (self.view.space, self.cursor) = match (moment.after.phase, self.view.space) {
             (Phase::Prelink, Space::CodeScratch | Space::DataScratch) => return,
             (Phase::Prelink, Space::Image) if has_image => return,

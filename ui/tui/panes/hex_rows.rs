@@ -53,7 +53,9 @@ struct Rows<'a> {
 }
 
 pub fn content(scene: &Scene, hex: &Hex) -> Result<Content, TraceError> {
-    let (timeline, theme, cursor) = (scene.timeline(), scene.theme, scene.debugger.cursor());
+    let timeline = scene.timeline();
+    let theme = scene.theme;
+    let cursor = scene.debugger.cursor();
     let at = hex.view.locate(timeline, hex.cursor);
     let mut content = Content {
         title: at.bank.to_string(),
@@ -71,7 +73,8 @@ pub fn content(scene: &Scene, hex: &Hex) -> Result<Content, TraceError> {
         );
         return Ok(content);
     };
-    let (chrome, size) = (chrome_rows(scene.height), hex.row_size as usize);
+    let chrome = chrome_rows(scene.height);
+    let size = hex.row_size as usize;
     let base = hex
         .top
         .max(Addr(extent.base.0 / hex.row_size * hex.row_size));
@@ -133,11 +136,10 @@ pub fn content(scene: &Scene, hex: &Hex) -> Result<Content, TraceError> {
             width = 3 * size
         ))]);
     }
-    let (has_map, has_legend) = (chrome > 1 && extent.size <= LARGEST_MAPPED, chrome > 2);
-    let (last_line, mut offset) = (
-        scene.height - usize::from(has_map) - usize::from(has_legend),
-        0,
-    );
+    let has_map = chrome > 1 && extent.size <= LARGEST_MAPPED;
+    let has_legend = chrome > 2;
+    let last_line = scene.height - usize::from(has_map) - usize::from(has_legend);
+    let mut offset = 0;
     while offset < rows.sides[1].len() && content.lines.len() < last_line {
         let poison = rows.poison_from(offset);
         if offset >= size && rows.poison_from(offset - size) > 0 && poison > size {
@@ -198,7 +200,8 @@ impl Rows<'_> {
     /// The length of the whole rows from `offset` on that are poison after, alike before, and
     /// without the cursor.
     fn poison_from(&self, offset: usize) -> usize {
-        let ([before, after], size) = (&self.sides, self.hex.row_size as usize);
+        let [before, after] = &self.sides;
+        let size = self.hex.row_size as usize;
         let is_plain = |&start: &usize| {
             let row = start..(start + size).min(after.len());
             !row.contains(&((self.hex.cursor - self.base) as usize))
@@ -222,10 +225,8 @@ impl Rows<'_> {
     }
 
     fn digits(&self, address: Addr, cell: Cell, is_bracketed: bool) -> Span<'static> {
-        let (scene, at) = (
-            self.scene,
-            self.hex.view.locate(self.scene.timeline(), address),
-        );
+        let scene = self.scene;
+        let at = self.hex.view.locate(self.scene.timeline(), address);
         let text = if cell.origin == Origin::Unwritten {
             "..".into()
         } else {
@@ -253,7 +254,8 @@ impl Rows<'_> {
     }
 
     fn push(&self, start: usize, content: &mut Content) {
-        let (theme, end) = (self.scene.theme, start + self.hex.row_size as usize);
+        let theme = self.scene.theme;
+        let end = start + self.hex.row_size as usize;
         let mut line = row![theme.address(format!(
             "{:>ADDRESS_WIDTH$x} ",
             (self.base + start as u32).0
@@ -261,10 +263,8 @@ impl Rows<'_> {
         for (cells, is_after) in self.sides.iter().zip([false, true]) {
             let mut was_bracketed = false;
             for offset in start..end {
-                let (address, is_bracketed) = (
-                    self.base + offset as u32,
-                    is_after && self.is_changed(offset),
-                );
+                let address = self.base + offset as u32;
+                let is_bracketed = is_after && self.is_changed(offset);
                 let (mark, ink) = cells
                     .get(offset)
                     .map_or((' ', Ink::Text), |cell| look(cell.origin));
@@ -298,7 +298,8 @@ impl Rows<'_> {
 /// The whole buffer in one line, from a few bytes for each column.
 fn map(scene: &Scene, hex: &Hex, extent: Region) -> Result<Line<'static>, TraceError> {
     const SAMPLES: u64 = 3;
-    let (timeline, next) = (scene.timeline(), scene.debugger.cursor() + 1);
+    let timeline = scene.timeline();
+    let next = scene.debugger.cursor() + 1;
     let ends = [
         format!("{:>ADDRESS_WIDTH$x} ", extent.base.0),
         format!(" {:x}", extent.end()),

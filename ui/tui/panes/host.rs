@@ -39,11 +39,9 @@ impl Pane for Host {
 }
 
 fn lines(scene: &Scene) -> Lines {
-    let (theme, host, target) = (
-        scene.theme,
-        &scene.moment.after.host,
-        scene.timeline().target(),
-    );
+    let theme = scene.theme;
+    let host = &scene.moment.after.host;
+    let target = scene.timeline().target();
     let line = |name: &str, ink: Ink, value: String| {
         row![theme.dim(format!("{name:19}")), theme.paint(ink, value)]
     };

@@ -40,7 +40,8 @@ impl<'a> LiveCode<'a> {
 
     /// The instruction that the event is about, or else the core's next one.
     fn pc(&self) -> Option<Addr> {
-        let (event, core) = (&self.moment.event, self.moment.after.core(self.core));
+        let event = &self.moment.event;
+        let core = self.moment.after.core(self.core);
         let resting = match core.activity {
             Activity::Stopped(stop) => stop.pc,
             Activity::Stalled => self.timeline.recipe().firmware.as_ref()?.entry,
@@ -72,7 +73,8 @@ impl<'a> LiveCode<'a> {
 
     fn executed_nearby(&self) -> Result<Vec<Addr>, TraceError> {
         let index = self.moment.event.index;
-        let (chunk, nearby) = (self.timeline.chunk(index)?, index.around(NEARBY_EVENTS));
+        let chunk = self.timeline.chunk(index)?;
+        let nearby = index.around(NEARBY_EVENTS);
         let is_same_code = |&(other, _): &(EventIndex, &Event)| {
             self.timeline
                 .symbols_at(other)
@@ -95,7 +97,8 @@ impl<'a> LiveCode<'a> {
         from_file: &[u8],
         is_library: bool,
     ) -> Result<Vec<u8>, TraceError> {
-        let (count, mut bytes) = (self.moment.event.index + 1, from_file.to_vec());
+        let count = self.moment.event.index + 1;
+        let mut bytes = from_file.to_vec();
         bytes.resize(region.size as usize, 0);
         let mut lay_over = |cells: Vec<Cell>, hidden: Origin| {
             let shown = bytes
@@ -145,10 +148,8 @@ impl<'a> LiveCode<'a> {
             .iter()
             .position(is_blank)
             .map_or(cells.len(), |blank| middle + blank.max(3));
-        let (bytes, dialect) = (
-            Cell::values(&cells[start..end.min(cells.len())]),
-            self.symbols().dialect_at(address),
-        );
+        let bytes = Cell::values(&cells[start..end.min(cells.len())]);
+        let dialect = self.symbols().dialect_at(address);
         let executed = [vec![address], self.executed_nearby()?].concat();
         Ok(Some(Excerpt::of_memory(
             base + start as u32,
@@ -174,7 +175,8 @@ impl Code for LiveCode<'_> {
     }
 
     fn excerpt(&self, spot: Spot, reach: usize) -> Result<Option<Excerpt>, TraceError> {
-        let (symbols, program) = (self.symbols(), self.symbols().program());
+        let symbols = self.symbols();
+        let program = self.symbols().program();
         let Some(section) = spot.section.map(|id| &program[id]) else {
             return self.bare_excerpt(spot.address);
         };

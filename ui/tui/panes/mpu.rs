@@ -79,10 +79,8 @@ fn written_entry(scene: &Scene) -> Option<usize> {
 
 /// The 4 GiB in a line. A column shows, as a hex digit, the entry at its first address.
 pub fn map(scene: &Scene) -> Line<'static> {
-    let (mpu, columns) = (
-        scene.core().mpu(),
-        (scene.width as u64).saturating_sub(8).clamp(16, 64) / 16 * 16,
-    );
+    let mpu = scene.core().mpu();
+    let columns = (scene.width as u64).saturating_sub(8).clamp(16, 64) / 16 * 16;
     let column = |column: u64| match mpu.lookup(Addr(((column << 32) / columns) as u32)) {
         Match::Background => scene.theme.paint(Ink::Border, '·'),
         Match::Double(..) => scene.theme.paint(Ink::Error, '!'),
@@ -114,7 +112,8 @@ fn abbreviated(text: &str) -> String {
 }
 
 fn entry(scene: &Scene, number: usize, width: usize, is_selected: bool) -> Span<'static> {
-    let (mpu, is_written) = (scene.core().mpu(), written_entry(scene) == Some(number));
+    let mpu = scene.core().mpu();
+    let is_written = written_entry(scene) == Some(number);
     let entry = mpu.entries[number];
     let state = if mpu.is_enabled(number) {
         format!(
@@ -155,7 +154,8 @@ fn table(scene: &Scene, selected: Option<usize>) -> Content {
         .div_ceil(room)
         .min(scene.width / NARROWEST_COLUMN)
         .max(1);
-    let (down, width) = (ENTRIES.div_ceil(columns), scene.width / columns);
+    let down = ENTRIES.div_ceil(columns);
+    let width = scene.width / columns;
     let wanted = selected.or(written_entry(scene)).unwrap_or(0);
 
     let mut content = Content {

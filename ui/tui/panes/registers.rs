@@ -69,7 +69,9 @@ impl Registers {
     }
 
     fn cell(&self, scene: &Scene, number: usize) -> [Span<'static>; 3] {
-        let (theme, core, id) = (scene.theme, scene.core(), scene.debugger.core());
+        let theme = scene.theme;
+        let core = scene.core();
+        let id = scene.debugger.core();
         let register = at(number, core);
         let place = Place::Register(id, register);
         let is_written = place.matches(
@@ -127,7 +129,8 @@ fn arrange(scene: &Scene) -> Vec<Range<usize>> {
 
 impl Pane for Registers {
     fn content(&mut self, scene: &Scene) -> Result<Content, TraceError> {
-        let (core, lines) = (scene.core(), arrange(scene));
+        let core = scene.core();
+        let lines = arrange(scene);
         let selected = lines
             .iter()
             .position(|line| scene.is_focused && line.contains(&self.cursor.row));

@@ -17,7 +17,9 @@ pub struct Stack {
 
 impl Pane for Stack {
     fn content(&mut self, scene: &Scene) -> Result<Content, TraceError> {
-        let (theme, symbols, core) = (scene.theme, scene.symbols(), scene.core());
+        let theme = scene.theme;
+        let symbols = scene.symbols();
+        let core = scene.core();
         let line = |(number, call): (usize, &Scope)| {
             let from = format!("  from {}, event {}", symbols.name(call.from), call.event);
             row![

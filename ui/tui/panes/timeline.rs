@@ -29,10 +29,8 @@ struct Stretch {
 
 impl Stretch {
     fn events_in(&self, column: u64) -> EventRange {
-        let (events, columns) = (
-            self.events.end - self.events.start,
-            self.columns.end - self.columns.start,
-        );
+        let events = self.events.end - self.events.start;
+        let columns = self.columns.end - self.columns.start;
         let [start, end] = [column, column + 1].map(|edge| {
             self.events.start + ((edge - self.columns.start) * events).div_ceil(columns)
         });
@@ -133,14 +131,13 @@ impl Bar {
         let weight = |events: &EventRange| events.count().isqrt();
         let mut spare =
             (width + 1).saturating_sub(phases.iter().map(|(phase, _)| least(*phase) + 1).sum());
-        let (mut weights, mut column) = (
-            phases.iter().map(|(_, events)| weight(events)).sum::<u64>(),
-            0,
-        );
+        let mut weights = phases.iter().map(|(_, events)| weight(events)).sum::<u64>();
+        let mut column = 0;
         self.stretches.clear();
         for (phase, events) in phases {
             let share = spare * weight(&events) / weights;
-            (spare, weights) = (spare - share, weights - weight(&events));
+            spare = spare - share;
+            weights = weights - weight(&events);
             let end = column + least(phase) + share;
             self.stretches.push(Stretch {
                 phase,

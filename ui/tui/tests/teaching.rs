@@ -143,10 +143,9 @@ fn keys_can_be_rebound() {
 
 #[test]
 fn the_manual_lists_every_action_with_its_keys() {
-    let (manual, keymap) = (
-        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/session.md")).unwrap(),
-        settings().keymap,
-    );
+    let manual =
+        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/session.md")).unwrap();
+    let keymap = settings().keymap;
     for entry in TABLE {
         let keys: Vec<_> = keymap
             .keys(entry.action)

@@ -189,12 +189,10 @@ impl Tour {
                     .map_err(|mistake| report(mistake, Some(number)))?,
             );
         }
-        let (title, summary, runs, inputs) = (
-            text::printable(&file.title),
-            text::printable_lines(&file.summary),
-            reader.runs,
-            reader.inputs,
-        );
+        let title = text::printable(&file.title);
+        let summary = text::printable_lines(&file.summary);
+        let runs = reader.runs;
+        let inputs = reader.inputs;
         Ok(Self {
             title,
             summary,
@@ -222,13 +220,12 @@ struct Reader<'a> {
 impl Reader<'_> {
     /// The number of the run that a step shows, which is recorded if it is new.
     fn run(&mut self, step: &Spanned<StepFile>) -> Result<usize, Mistake> {
-        let (file, options) = (
-            step.get_ref().file.as_ref().or(self.file.file.as_ref()),
-            step.get_ref()
-                .options
-                .as_ref()
-                .or(self.file.options.as_ref()),
-        );
+        let file = step.get_ref().file.as_ref().or(self.file.file.as_ref());
+        let options = step
+            .get_ref()
+            .options
+            .as_ref()
+            .or(self.file.options.as_ref());
         let parse = |options: &Spanned<Vec<String>>| {
             let first_line = |error: clap::Error| {
                 error
@@ -284,7 +281,8 @@ impl Reader<'_> {
         spanned: &Spanned<StepFile>,
         previous: Option<&Step>,
     ) -> Result<Step, Mistake> {
-        let (step, run) = (spanned.get_ref(), self.run(spanned)?);
+        let step = spanned.get_ref();
+        let run = self.run(spanned)?;
         let timeline = &self.runs[run];
         let after_previous = previous
             .filter(|previous| previous.run == run && step.from == SearchFrom::Previous)
@@ -388,11 +386,9 @@ fn locate(
     direction: Direction,
     nth: u16,
 ) -> Result<EventIndex, Mistake> {
-    let (query, mut range, mut found) = (
-        parse_query(timeline, wanted)?,
-        first.until(timeline.end()),
-        first,
-    );
+    let query = parse_query(timeline, wanted)?;
+    let mut range = first.until(timeline.end());
+    let mut found = first;
     for matched in 0..nth {
         let missing = || {
             mistake(

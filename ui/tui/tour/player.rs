@@ -90,8 +90,10 @@ impl Session {
             return;
         };
         let left = tour.position.min(tour.steps.len() - 1);
-        (tour.position, tour.stage, tour.is_paused, tour.has_missed) =
-            (position, Stage::Telling, false, false);
+        tour.position = position;
+        tour.stage = Stage::Telling;
+        tour.is_paused = false;
+        tour.has_missed = false;
         if let Some(step) = tour.steps.get(position) {
             let fresh = Self::on_run_of(&tour, step).map(|fresh| std::mem::replace(self, fresh));
             match fresh {
@@ -197,7 +199,8 @@ impl Session {
             .tour
             .as_mut()
             .ok_or_else(|| eyre!("No walkthrough is open. q7dbg tour lists them."))?;
-        let (position, stage) = (tour.position, tour.stage);
+        let position = tour.position;
+        let stage = tour.stage;
         if !std::mem::replace(&mut tour.is_paused, true) {
             self.say("Explore as you like. The same key brings you back to the walkthrough.");
             return Ok(());

@@ -29,10 +29,8 @@ fn picture(session: &mut Session, settings: &Settings, ascii: bool) -> String {
 }
 
 pub fn markdown(tour: Tour, ascii: bool) -> Result<String> {
-    let (settings, count) = (
-        Settings::from(None, &LookArgs::default(), true)?,
-        tour.steps.len(),
-    );
+    let settings = Settings::from(None, &LookArgs::default(), true)?;
+    let count = tour.steps.len();
     let mut page = format!("# {}\n\n{}\n\n", tour.title, tour.summary.trim());
     let mut session = Session::touring(tour)?;
     for position in 0..count {

@@ -32,8 +32,10 @@ pub struct Values<'a> {
 
 impl<'a> Values<'a> {
     pub fn at(timeline: &'a Timeline, index: EventIndex) -> Result<Self, TraceError> {
-        let (event, state) = (timeline.event(index)?, timeline.state_after(index)?);
-        let (core, mut fields) = (event.core().unwrap_or_default(), crate::fields::of(&event));
+        let event = timeline.event(index)?;
+        let state = timeline.state_after(index)?;
+        let core = event.core().unwrap_or_default();
+        let mut fields = crate::fields::of(&event);
         fields.insert("index".into(), index.0.into());
         fields.insert("events".into(), timeline.count().into());
         fields.insert("instructions".into(), state.core(core).instructions.into());
@@ -93,7 +95,8 @@ impl<'a> Values<'a> {
 
     /// Single line breaks become spaces; `{{` is a brace.
     pub fn fill(&self, template: &str) -> Result<String, String> {
-        let (mut filled, mut rest) = (String::new(), template.trim());
+        let mut filled = String::new();
+        let mut rest = template.trim();
         while let Some((before, after)) = rest.split_once('{') {
             filled += before;
             if let Some(after) = after.strip_prefix('{') {
