@@ -6,7 +6,8 @@ use std::{fmt, ops};
 macro_rules! address_type {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Serialize, Deserialize)]
         pub struct $name(pub u32);
 
         impl ops::Add<u32> for $name {
@@ -33,7 +34,10 @@ macro_rules! address_type {
         /// `{}` is short and `{:#}` has all eight digits.
         impl fmt::Display for $name {
             fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                if f.alternate() { write!(f, "{:#010x}", self.0) } else { f.pad(&format!("{:#x}", self.0)) }
+                match f.alternate() {
+                    true => write!(f, "{:#010x}", self.0),
+                    false => f.pad(&format!("{:#x}", self.0)),
+                }
             }
         }
     };

@@ -10,16 +10,20 @@
 //! use q7dbg::{run::Recipe, samples, target::Target};
 //!
 //! # fn main() -> Result<(), Box<dyn std::error::Error>> {
-//! let timeline = Recipe::new(samples::find("tiny")?.input(), Target::built_in("cayman")?)?.record()?;
+//! let blob = samples::find("tiny")?.input();
+//! let timeline = Recipe::new(blob, Target::built_in("cayman")?)?.record()?;
 //!
 //! // Find the first word that the loader relocates.
 //! let words = Query::parse("splice format:word", &timeline)?;
-//! let splice = query::find(&timeline, &words, 0..timeline.count(), Direction::Forward)?.ok_or("no word")?;
+//! let found = query::find(&timeline, &words, 0..timeline.count(), Direction::Forward)?;
+//! let splice = found.ok_or("no word")?;
 //! let word = splice.written().ok_or("nothing written")?;
 //!
 //! // Its bytes before and after: a link address becomes a device address.
-//! assert_eq!(Cell::values(&timeline.read(splice.index, word)?), 0x0200_0000_u32.to_le_bytes());
-//! assert_eq!(Cell::values(&timeline.read(splice.index + 1, word)?), 0x000B_E000_u32.to_le_bytes());
+//! let before = timeline.read(splice.index, word)?;
+//! let after = timeline.read(splice.index + 1, word)?;
+//! assert_eq!(Cell::values(&before), 0x0200_0000_u32.to_le_bytes());
+//! assert_eq!(Cell::values(&after), 0x000B_E000_u32.to_le_bytes());
 //!
 //! // Why it holds that at the end of the run.
 //! let chain = query::why(&timeline, Place::Bytes(word), timeline.last())?;

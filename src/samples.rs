@@ -27,9 +27,10 @@ macro_rules! samples {
 
 pub const ALL: &[Sample] = samples! {
     "": "tiny", "pool";
-    "broken/": "not-elf32", "names-symbol", "null-headers", "unknown-type", "site-outside", "unknown-signature",
-        "unknown-format", "segment-too-large", "invalid-access", "not-const16", "wrong-encoding", "segment-cut",
-        "poison-site", "overlap", "biased-code", "poison-use", "bad-addend";
+    "broken/": "not-elf32", "names-symbol", "null-headers", "unknown-type", "site-outside",
+        "unknown-signature", "unknown-format", "segment-too-large", "invalid-access",
+        "not-const16", "wrong-encoding", "segment-cut", "poison-site", "overlap", "biased-code",
+        "poison-use", "bad-addend";
 };
 
 #[derive(Debug, thiserror::Error)]

@@ -35,20 +35,40 @@ fn particulars(event: &Event) -> Value {
     match event {
         Event::Poison { side, .. } => json!({"window": side.to_string()}),
         Event::Place(place) => json!({
-            "window": place.side.to_string(), "linked": place.linked_at, "size": place.size, "lead": place.lead(), "delta": place.delta(),
+            "window": place.side.to_string(),
+            "linked": place.linked_at,
+            "size": place.size,
+            "lead": place.lead(),
+            "delta": place.delta(),
         }),
         Event::Descriptor(descriptor) => {
-            json!({"relocations": descriptor.relocations(), "bias": descriptor.bias(), "start": descriptor.start()})
+            json!({
+                "relocations": descriptor.relocations(),
+                "bias": descriptor.bias(),
+                "start": descriptor.start(),
+            })
         }
         Event::Segment(segment) => {
-            json!({"window": segment.side.to_string(), "address": segment.to, "size": segment.payload.size()})
+            json!({
+                "window": segment.side.to_string(),
+                "address": segment.to,
+                "size": segment.payload.size(),
+            })
         }
         Event::Reloc(rela) => json!({
-            "type": rela.reloc_type().0, "info": rela.info, "site": rela.site, "addend": rela.addend, "offset": rela.file_offset,
+            "type": rela.reloc_type().0,
+            "info": rela.info,
+            "site": rela.site,
+            "addend": rela.addend,
+            "offset": rela.file_offset,
         }),
         Event::WindowSelect(decision) => json!({
-            "role": decision.role.to_string(), "window": decision.window.to_string(), "linked": decision.address,
-            "bias": decision.bias, "boundary": decision.boundary, "delta": decision.delta(),
+            "role": decision.role.to_string(),
+            "window": decision.window.to_string(),
+            "linked": decision.address,
+            "bias": decision.bias,
+            "boundary": decision.boundary,
+            "delta": decision.delta(),
         }),
         Event::Splice(splice) => {
             let immediate = splice
@@ -58,11 +78,19 @@ fn particulars(event: &Event) -> Value {
             json!({"format": splice.form.to_string(), "site": splice.site, "immediate": immediate})
         }
         Event::Header(header) => json!({
-            "code_length": header.code_length, "data_offset": header.data_offset(), "data_length": header.data_length,
-            "init": header.init, "fini": header.fini, "start": header.start, "image_size": header.image_size(),
+            "code_length": header.code_length,
+            "data_offset": header.data_offset(),
+            "data_length": header.data_length,
+            "init": header.init,
+            "fini": header.fini,
+            "start": header.start,
+            "image_size": header.image_size(),
         }),
         Event::Finding(finding) => {
-            json!({"code": finding.code().to_string(), "severity": finding.code().severity().to_string()})
+            json!({
+                "code": finding.code().to_string(),
+                "severity": finding.code().severity().to_string(),
+            })
         }
         Event::Status(rejection) => json!({"status": rejection.status()}),
         Event::Stage(Stage::Done(step) | Stage::Failed(step)) => json!({"step": step.number()}),

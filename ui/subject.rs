@@ -3,6 +3,7 @@
 use crate::cli::args::{choice, number};
 use crate::config::{self, DefaultTarget};
 use clap::Args;
+use clap::builder::{OsStringValueParser, TypedValueParser};
 use color_eyre::eyre::{Result, bail, eyre};
 use q7dbg::address::Addr;
 use q7dbg::debugger::Debugger;
@@ -56,7 +57,11 @@ pub struct RunArgs {
     #[arg(long, value_name = "ELF")]
     firmware: Option<PathBuf>,
     /// The same for a flat image. Repeatable
-    #[arg(long, value_name = "FILE@ADDRESS", value_parser = clap::builder::TypedValueParser::try_map(clap::builder::OsStringValueParser::new(), flat_image))]
+    #[arg(
+        long,
+        value_name = "FILE@ADDRESS",
+        value_parser = OsStringValueParser::new().try_map(flat_image)
+    )]
     image: Vec<FlatImage>,
     /// Where your firmware starts [default: its entry point, or 0 for flat images]
     #[arg(long, value_name = "ADDRESS", value_parser = number::<u32>)]
@@ -65,7 +70,11 @@ pub struct RunArgs {
     #[arg(long, value_name = "N", value_parser = number::<u8>)]
     cores: Option<u8>,
     /// The FLIX encoding of the code [default: what the file shows, else the target's]
-    #[arg(long, value_name = "a|b", value_parser = |word: &str| word.parse::<Encoding>().map_err(|_| "expected a or b"))]
+    #[arg(
+        long,
+        value_name = "a|b",
+        value_parser = |word: &str| word.parse::<Encoding>().map_err(|_| "expected a or b")
+    )]
     flix: Option<Encoding>,
     /// The built-in firmware's reset vector [default: shared]
     #[arg(long, ignore_case = true, value_parser = choice::<Reset>())]

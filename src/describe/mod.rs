@@ -1,7 +1,10 @@
 //! Words for events: sentences, messages and what to try. They are made when they are shown, never
 //! stored.
 
+mod core;
 mod fault;
 mod finding;
+mod host;
+mod loader;
 mod sentence;
 mod status;

@@ -25,7 +25,11 @@ pub enum ElfError {
     NotElf(String),
     #[error("it is a {bits}-bit ELF for {machine}, not for Xtensa")]
     OtherMachine { bits: u32, machine: String },
-    #[error("it is not a 32-bit ELF in a known byte order (EI_CLASS {}, EI_DATA {})", .0.class, .0.data)]
+    #[error(
+        "it is not a 32-bit ELF in a known byte order (EI_CLASS {}, EI_DATA {})",
+        .0.class,
+        .0.data
+    )]
     NotElf32(Identity),
     #[error(
         "it is cut short or damaged: {what} ends at byte {end}, past the end of the file \

@@ -144,7 +144,12 @@ macro_rules! instructions {
 
         /// Every known scalar instruction. The first row that matches a word decodes it.
         pub static TABLE: &[Row] =
-            &[$(Row { op: Op::$op, mnemonic: $mnemonic, pattern: $pattern, operands: &[$($operand),*] }),*];
+            &[$(Row {
+                op: Op::$op,
+                mnemonic: $mnemonic,
+                pattern: $pattern,
+                operands: &[$($operand),*],
+            }),*];
     };
 }
 

@@ -256,7 +256,8 @@ impl Flow<'_> {
 
     /// `entry a1, N`, with which every windowed function starts.
     fn is_aligned_entry(&self, offset: usize) -> bool {
-        let is_entry = matches!(self.bytes.get(offset..), Some([0x36, register, _, ..]) if register & 0xF == 1);
+        let rest = self.bytes.get(offset..);
+        let is_entry = matches!(rest, Some([0x36, register, _, ..]) if register & 0xF == 1);
         is_entry && self.is_word_start(offset)
     }
 
@@ -407,7 +408,7 @@ impl Flow<'_> {
         let mut trial = Trial::Lenient;
         while offset < self.bytes.len() {
             if !self.is_open(offset) {
-                offset = offset + 1;
+                offset += 1;
                 trial = Trial::Lenient;
                 continue;
             }

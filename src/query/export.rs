@@ -38,7 +38,13 @@ pub fn export<E: From<TraceError> + From<io::Error>>(
         state: State::default(),
         calls: Default::default(),
     };
-    let process = json!({"ph": "M", "name": "process_name", "pid": 1, "tid": 0, "args": {"name": timeline.recipe().subject()}});
+    let process = json!({
+        "ph": "M",
+        "name": "process_name",
+        "pid": 1,
+        "tid": 0,
+        "args": {"name": timeline.recipe().subject()},
+    });
     write!(exporter.out, "{{\"traceEvents\":[\n{process}")?;
     let cores =
         CoreId::first(timeline.target().cores).map(|core| (track_of(core), format!("core {core}")));
@@ -49,7 +55,13 @@ pub fn export<E: From<TraceError> + From<io::Error>>(
         write!(
             exporter.out,
             ",\n{}",
-            json!({"ph": "M", "name": "thread_name", "pid": 1, "tid": track, "args": {"name": name}})
+            json!({
+                "ph": "M",
+                "name": "thread_name",
+                "pid": 1,
+                "tid": track,
+                "args": {"name": name},
+            })
         )?;
     }
     for (phase, events) in timeline.phases() {
@@ -120,7 +132,15 @@ impl<W: Write> Exporter<'_, W> {
             {
                 let track = event.core().map_or(PHASE_TRACK, track_of);
                 let text = self.timeline.sentence(index, event);
-                let mark = json!({"ph": "i", "s": "t", "name": kind.to_string(), "pid": 1, "tid": track, "ts": index, "args": {"text": text}});
+                let mark = json!({
+                    "ph": "i",
+                    "s": "t",
+                    "name": kind.to_string(),
+                    "pid": 1,
+                    "tid": track,
+                    "ts": index,
+                    "args": {"text": text},
+                });
                 write!(self.out, ",\n{mark}")?;
             }
             _ => {}

@@ -3,7 +3,7 @@
 
 use super::{Recipe, RunError};
 use crate::engine::{self, Machine, Plan};
-use crate::model::{Batch, Checkpoint, EventIndex, Manifest};
+use crate::model::{Batch, Checkpoint, EventIndex, InputError, Manifest, PlacedProgram};
 use crate::symbols::Symbols;
 use crate::timeline::Timeline;
 use crate::trace::{Ending, Index, PackedChunk, Reader, Store, TraceError, Writer};
@@ -29,13 +29,49 @@ impl Live {
     }
 }
 
-/// Ends the recording for those who wait on it, however its thread ends.
-struct Closer {
+/// The engine's thread. However that ends, dropping this ends the recording for those who wait on
+/// it.
+struct Recorder {
+    manifest: Arc<Manifest>,
+    store: Store,
     live: Arc<Live>,
     ending: Ending,
 }
 
-impl Drop for Closer {
+impl Recorder {
+    /// The plan borrows the recipe, so it is made here; `to_starter` learns whether the inputs can
+    /// run.
+    fn run(
+        mut self,
+        past: Option<Past>,
+        to_starter: &mpsc::Sender<Result<PlacedProgram, InputError>>,
+    ) -> Result<(), TraceError> {
+        let plan = match Plan::new(&self.manifest.recipe) {
+            Ok(plan) => plan,
+            Err(refusal) => {
+                _ = to_starter.send(Err(refusal));
+                return Ok(());
+            }
+        };
+        _ = to_starter.send(Ok(plan.placed_program().clone()));
+        let mut writer = Writer::new(self.store.clone(), &self.manifest)?;
+        let machine = match past {
+            Some(Past {
+                timeline,
+                checkpoint,
+            }) => {
+                let entries = timeline.copy_chunks(checkpoint.next, &mut writer)?;
+                self.live.update(|index| index.entries = entries);
+                Machine::resume(&plan, checkpoint)
+            }
+            None => Machine::new(&plan),
+        };
+        self.ending = record(machine, writer, &self.store, &self.live)?;
+        Ok(())
+    }
+}
+
+impl Drop for Recorder {
     fn drop(&mut self) {
         self.live.update(|index| index.ending = self.ending);
     }
@@ -95,44 +131,22 @@ impl Recording {
             stop: AtomicBool::new(false),
         });
 
-        // The plan borrows the recipe, so it is made on the thread that uses it.
-        let (to_starter, planned) = mpsc::channel();
-        let inputs = manifest.clone();
-        let output = store.clone();
-        let mut closer = Closer {
+        let recorder = Recorder {
+            manifest: manifest.clone(),
+            store: store.clone(),
             live: live.clone(),
             ending: Ending::Interrupted,
         };
-        let thread = thread::spawn(move || {
-            let closer = &mut closer;
-            match Plan::new(&inputs.recipe) {
-                Ok(plan) => {
-                    _ = to_starter.send(Ok(plan.placed_program().clone()));
-                    let mut writer = Writer::new(output.clone(), &inputs)?;
-                    let machine = match past {
-                        Some(Past {
-                            timeline,
-                            checkpoint,
-                        }) => {
-                            let entries = timeline.copy_chunks(checkpoint.next, &mut writer)?;
-                            closer.live.update(|index| index.entries = entries);
-                            Machine::resume(&plan, checkpoint)
-                        }
-                        None => Machine::new(&plan),
-                    };
-                    closer.ending = record(machine, writer, &output, &closer.live)?;
-                }
-                Err(refusal) => _ = to_starter.send(Err(refusal)),
-            }
-            Ok(())
-        });
+        let (to_starter, planned) = mpsc::channel();
+        let thread = thread::spawn(move || recorder.run(past, &to_starter));
         let placed = planned
             .recv()
             .unwrap_or_else(|_| Ok(manifest.recipe.empty_program()))?;
         let empty = Timeline::new(manifest, Symbols::new(placed), Reader::of_new(store), index);
-        drop(live.changed.wait_while(live.index(), |index| {
-            index.entries.is_empty() && index.ending == Ending::Recording
-        }));
+
+        let has_nothing_yet =
+            |index: &mut Index| index.entries.is_empty() && index.ending == Ending::Recording;
+        drop(live.changed.wait_while(live.index(), has_nothing_yet));
         let mut recording = Self {
             live,
             empty,

@@ -284,54 +284,110 @@ proptest! {
     #![proptest_config(seeded(300))]
 
     #[test]
-    fn a_mutated_blob_is_run_or_refused(mutations in mutations(), name in prop::sample::select(vec!["cayman", "sunda"])) {
+    fn a_mutated_blob_is_run_or_refused(
+        mutations in mutations(),
+        name in prop::sample::select(vec!["cayman", "sunda"]),
+    ) {
         let blob = Input::new("mutated", mutated(&SEED_BLOB.bytes, &mutations));
-        every_event_has_a_sentence(Recipe { target: target(name), blob: Some(blob), firmware: None, options: Options::default() })?;
+        every_event_has_a_sentence(Recipe {
+            target: target(name),
+            blob: Some(blob),
+            firmware: None,
+            options: Options::default(),
+        })?;
     }
 
     #[test]
     fn random_code_is_run_to_some_end(code in prop::collection::vec(any::<u8>(), 1..80)) {
         let bytes = code.iter().map(u8::to_string).collect::<Vec<_>>().join(",");
-        let mut recipe = firmware_recipe(firmware(&format!("li a2, 1 << 30; wsr.wb a2; movi a1, \
-                                                            -64; movi a3, -4\n.byte {bytes}")), target("generic"));
+        let mut recipe = firmware_recipe(
+            firmware(&format!(
+                "li a2, 1 << 30; wsr.wb a2; movi a1, -64; movi a3, -4\n.byte {bytes}"
+            )),
+            target("generic"),
+        );
         recipe.options.max_steps = 200;
         every_event_has_a_sentence(recipe)?;
     }
 
     #[test]
     fn a_mutated_host_library_yields_only_real_blobs(mutations in mutations()) {
-        let library = mutated(&[&tiny_with(&[(4, &[2]), (18, &[62])])[..128], &SEED_BLOB.bytes].concat(), &mutations);
-        prop_assert!(host_library::blobs(&library).unwrap().iter().all(|blob| Elf::parse(blob.bytes).is_ok()));
+        let library = mutated(
+            &[
+                &tiny_with(&[(4, &[2]), (18, &[62])])[..128],
+                &SEED_BLOB.bytes,
+            ]
+            .concat(),
+            &mutations,
+        );
+        prop_assert!(
+            host_library::blobs(&library)
+                .unwrap()
+                .iter()
+                .all(|blob| Elf::parse(blob.bytes).is_ok())
+        );
         prop_assert!(!loader_scan::scan(&library).is_ok_and(|report| report.matches_model()));
     }
 
     #[test]
-    fn a_mutated_trace_with_good_checksums_is_read_or_refused(mutations in mutations(), channel in 2..=6u8) {
-        let trace = crate::forge::forged(&SEED_TRACE, channel, |contents| *contents = mutated(contents, &mutations));
-        let Ok(run) = open_trace(trace) else { return Ok(()) };
+    fn a_mutated_trace_with_good_checksums_is_read_or_refused(
+        mutations in mutations(),
+        channel in 2..=6u8,
+    ) {
+        let trace = crate::forge::forged(&SEED_TRACE, channel, |contents| {
+            *contents = mutated(contents, &mutations)
+        });
+        let Ok(run) = open_trace(trace) else {
+            return Ok(());
+        };
         let place = Place::Bytes(Bank::Private(core(0)).at(Addr(0xB_E000)).span(8));
-        let answers = [query::why(&run, place, run.last()).map(drop), run.state_after(run.last()).map(drop), query::image(&run).map(drop)];
-        prop_assert!(answers.iter().all(|answer| answer.as_ref().err().is_none_or(TraceError::is_damage)), "{:?}", answers);
+        let answers = [
+            query::why(&run, place, run.last()).map(drop),
+            run.state_after(run.last()).map(drop),
+            query::image(&run).map(drop),
+        ];
+        prop_assert!(
+            answers
+                .iter()
+                .all(|answer| answer.as_ref().err().is_none_or(TraceError::is_damage)),
+            "{:?}",
+            answers
+        );
     }
 
     #[test]
-    fn any_source_assembles_or_has_a_problem_in_it(source in text_from("x|:|\n|\n| | \
-                                                                        |,|1|1f|1b|-|<<|(|)|\"|'|\\|é|.|@h|a2|0x7fffffffffffffff|movi \
-                                                                        |j |.word |.align |.org |.if |.endif|.rept \
-                                                                        |.endr|.macro |.endm|.set \
-                                                                        |.data|.bss|.firmware|.place .text,|.bundle |/*|;")) {
+    fn any_source_assembles_or_has_a_problem_in_it(
+        source in text_from("x|:|\n|\n| | \
+                             |,|1|1f|1b|-|<<|(|)|\"|'|\\|é|.|@h|a2|0x7fffffffffffffff|movi |j \
+                             |.word |.align |.org |.if |.endif|.rept |.endr|.macro |.endm|.set \
+                             |.data|.bss|.firmware|.place .text,|.bundle |/*|;"),
+    ) {
         match q7dbg::asm::assemble("random.s", &source, &[]) {
             Ok(elf) => prop_assert!(Elf::parse(&elf).is_ok()),
-            Err(error) => prop_assert!(error.problems.iter().all(|problem| (1..=source.lines().count().max(1)).contains(&(problem.at.line as usize)))),
+            Err(error) => {
+                let lines = 1..=source.lines().count().max(1) as u32;
+                prop_assert!(
+                    error
+                        .problems
+                        .iter()
+                        .all(|problem| lines.contains(&problem.at.line))
+                );
+            }
         }
     }
 
     #[test]
-    fn any_query_parses_or_points_into_its_text(text in text_from(" | \
-                                                                   |:|,|+|@|\"|é|-|#|or|not|pc|write|reg|value|type|image|churn|a2|0x|4|ffffffff|splice")) {
+    fn any_query_parses_or_points_into_its_text(
+        text in text_from(" | \
+                           |:|,|+|@|\"|é|-|#|or|not|pc|write|reg|value|type|image|churn|a2|0x|4|ffffffff|splice"),
+    ) {
         match Query::parse(&text, &BUSY) {
-            Ok(parsed) => prop_assert!(query::find(&BUSY, &parsed, 0..10, query::Direction::Forward).is_ok()),
-            Err(error) => prop_assert!(text.get(error.at.clone()).is_some() && error.pointing_into(&text).contains('^')),
+            Ok(parsed) => {
+                prop_assert!(query::find(&BUSY, &parsed, 0..10, query::Direction::Forward).is_ok())
+            }
+            Err(error) => prop_assert!(
+                text.get(error.at.clone()).is_some() && error.pointing_into(&text).contains('^')
+            ),
         }
         prop_assert!(query::vocabulary(&text, &BUSY).is_sorted());
     }

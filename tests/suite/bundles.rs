@@ -271,10 +271,13 @@ proptest! {
                     for row in &slot.rows {
                         let wanted = row.read(noise);
                         let fields = row.fields.iter().zip(wanted.arguments());
-                        let operands = fields.fold(0, |bits, (field, argument)| bits | field.write(argument.value).unwrap());
+                        let operands = fields.fold(0, |bits, (field, argument)| {
+                            bits | field.write(argument.value).unwrap()
+                        });
                         let others = noise & !slot.mask & !table.pattern.mask & !row.pattern.mask;
                         let bits = table.pattern.value | row.pattern.value | operands | others;
-                        let bundle = Bundle::decode(&bits.to_le_bytes()[..table.length as usize], encoding);
+                        let bundle =
+                            Bundle::decode(&bits.to_le_bytes()[..table.length as usize], encoding);
                         prop_assert_eq!(bundle.format(), Some(table.format));
                         prop_assert_eq!(bundle.operations()[number], Some(wanted));
                     }
@@ -284,28 +287,57 @@ proptest! {
     }
 
     #[test]
-    fn the_encoder_gives_back_any_bundle_whose_slots_are_all_known(picks: [prop::sample::Index; 5], noise: u128) {
+    fn the_encoder_gives_back_any_bundle_whose_slots_are_all_known(
+        picks: [prop::sample::Index; 5],
+        noise: u128,
+    ) {
         for encoding in Encoding::BOTH {
-            for table in encoding.formats().iter().filter(|table| table.slots.iter().all(|slot| !slot.rows.is_empty())) {
-                let wanted: Vec<_> = table.slots.iter().zip(picks).map(|(slot, pick)| pick.get(&slot.rows).read(noise)).collect();
+            for table in encoding
+                .formats()
+                .iter()
+                .filter(|table| table.slots.iter().all(|slot| !slot.rows.is_empty()))
+            {
+                let wanted: Vec<_> = table
+                    .slots
+                    .iter()
+                    .zip(picks)
+                    .map(|(slot, pick)| pick.get(&slot.rows).read(noise))
+                    .collect();
                 let written = |operation: &isa::Operation| Written {
                     mnemonic: operation.mnemonic.into(),
-                    operands: operation.arguments().iter().map(|argument| argument.value).collect(),
+                    operands: operation
+                        .arguments()
+                        .iter()
+                        .map(|argument| argument.value)
+                        .collect(),
                     is_relocated: false,
                 };
                 let operations: Vec<_> = wanted.iter().map(written).collect();
-                let bytes = flix::encode(&Request { encoding, format: Some(table.format), operations: &operations }).unwrap();
-                prop_assert_eq!(Bundle::decode(&bytes, encoding).operations(), wanted.into_iter().map(Some).collect::<Vec<_>>());
+                let bytes = flix::encode(&Request {
+                    encoding,
+                    format: Some(table.format),
+                    operations: &operations,
+                })
+                .unwrap();
+                prop_assert_eq!(
+                    Bundle::decode(&bytes, encoding).operations(),
+                    wanted.into_iter().map(Some).collect::<Vec<_>>()
+                );
             }
         }
     }
 
     #[test]
     fn a_splice_changes_only_its_own_bits_and_reads_back(bits: u128, value: u16) {
-        let in_bundles = patched_formats().into_iter().map(|table| (table.immediate.unwrap(), table.pattern.mask));
+        let in_bundles = patched_formats()
+            .into_iter()
+            .map(|table| (table.immediate.unwrap(), table.pattern.mask));
         for (immediate, signature) in in_bundles.chain([(Immediate::SCALAR, 0xF)]) {
             let spliced = immediate.write(bits, value);
-            prop_assert_eq!((immediate.mask().count_ones(), immediate.mask() & signature), (16, 0));
+            prop_assert_eq!(
+                (immediate.mask().count_ones(), immediate.mask() & signature),
+                (16, 0)
+            );
             prop_assert_eq!((spliced ^ bits) & !immediate.mask(), 0);
             prop_assert_eq!(immediate.read(spliced), value);
         }

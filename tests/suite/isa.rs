@@ -53,15 +53,30 @@ proptest! {
     #[test]
     fn decoding_inverts_encoding(row in 0..TABLE.len(), bits: u32) {
         let row = &TABLE[row];
-        let mut instruction = Instruction { op: row.op, operands: [0; 4] };
-        instruction.operands.iter_mut().zip(row.operands).for_each(|(value, operand)| *value = operand.read(bits));
+        let mut instruction = Instruction {
+            op: row.op,
+            operands: [0; 4],
+        };
+        instruction
+            .operands
+            .iter_mut()
+            .zip(row.operands)
+            .for_each(|(value, operand)| *value = operand.read(bits));
         let word = instruction.encode().unwrap();
         let decoded = Instruction::decode(word).unwrap();
         prop_assert_eq!(decoded.encode(), Ok(word));
         prop_assert_eq!(isa::scalar_length(word as u8), Some(row.length()));
         // Two rows are general forms of rows before them.
-        let is_shadowed = matches!((row.op, decoded.op),  (Op::Rur, Op::RurThreadptr) | (Op::Wur, Op::WurThreadptr));
-        prop_assert!(decoded == instruction || is_shadowed, "{:?} decodes as {:?}", instruction, decoded);
+        let is_shadowed = matches!(
+            (row.op, decoded.op),
+            (Op::Rur, Op::RurThreadptr) | (Op::Wur, Op::WurThreadptr)
+        );
+        prop_assert!(
+            decoded == instruction || is_shadowed,
+            "{:?} decodes as {:?}",
+            instruction,
+            decoded
+        );
     }
 
 

@@ -381,8 +381,17 @@ proptest! {
         let program = image(&bytes, base, if is_a { Encoding::A } else { Encoding::B });
         let items = items(&program);
         prop_assert!(lines(&program).iter().all(|line| !line.is_empty()));
-        prop_assert!(items.iter().all(|item| item.kind() != ItemKind::Padding || item.bytes.iter().all(|&byte| byte == 0)));
-        prop_assert_eq!(items.iter().flat_map(|item| &item.bytes).copied().collect::<Vec<_>>(), bytes);
+        prop_assert!(items.iter().all(
+            |item| item.kind() != ItemKind::Padding || item.bytes.iter().all(|&byte| byte == 0)
+        ));
+        prop_assert_eq!(
+            items
+                .iter()
+                .flat_map(|item| &item.bytes)
+                .copied()
+                .collect::<Vec<_>>(),
+            bytes
+        );
     }
 
     #[test]
@@ -391,10 +400,18 @@ proptest! {
         changes in prop::collection::vec((any::<prop::sample::Index>(), prop_oneof![any::<u8>(), Just(0xFF), Just(b'9')]), 1..6),
     ) {
         let mut bytes = std::fs::read(in_project("tests/vectors/files").join(name)).unwrap();
-        changes.iter().for_each(|(at, byte)| *at.get_mut(&mut bytes) = *byte);
+        changes
+            .iter()
+            .for_each(|(at, byte)| *at.get_mut(&mut bytes) = *byte);
         if let Ok(program) = Input::new(name, bytes).program(choice(Encoding::B)) {
-            for section in program.sections().filter(|section| section.kind != SectionKind::Table) {
-                let listed: u64 = program.items(&program.excerpt_of(section.id, section.region)).map(|item| u64::from(item.length)).sum();
+            for section in program
+                .sections()
+                .filter(|section| section.kind != SectionKind::Table)
+            {
+                let listed: u64 = program
+                    .items(&program.excerpt_of(section.id, section.region))
+                    .map(|item| u64::from(item.length))
+                    .sum();
                 prop_assert_eq!(listed, u64::from(section.region.size));
             }
             prop_assert!(lines(&program).iter().all(|line| !line.contains('\x1b')));

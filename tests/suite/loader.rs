@@ -202,11 +202,28 @@ proptest! {
     #![proptest_config(seeded(64))]
 
     #[test]
-    fn a_word_anywhere_is_a_plain_unaligned_write(before in prop::collection::vec(any::<u8>(), 1..9), after: u32, offset in 0..8u32) {
-        let bytes = before.iter().map(u8::to_string).collect::<Vec<_>>().join(", ");
-        let run = prelink(assemble(&format!(".data\nx: .byte {bytes}\n.word x + {offset}, \
-                                             {after}")), target("cayman"));
-        let expected = [&before[..], &(0xBE000 + offset).to_le_bytes(), &after.to_le_bytes()].concat();
+    fn a_word_anywhere_is_a_plain_unaligned_write(
+        before in prop::collection::vec(any::<u8>(), 1..9),
+        after: u32,
+        offset in 0..8u32,
+    ) {
+        let bytes = before
+            .iter()
+            .map(u8::to_string)
+            .collect::<Vec<_>>()
+            .join(", ");
+        let run = prelink(
+            assemble(&format!(
+                ".data\nx: .byte {bytes}\n.word x + {offset}, {after}"
+            )),
+            target("cayman"),
+        );
+        let expected = [
+            &before[..],
+            &(0xBE000 + offset).to_le_bytes(),
+            &after.to_le_bytes(),
+        ]
+        .concat();
         prop_assert!(image(&run).unwrap()[0x20..].starts_with(&expected));
     }
 }

@@ -38,14 +38,20 @@ proptest! {
 
     #[test]
     fn a_register_that_is_not_declared_does_not_change_the_result(
-        instruction in computing_operation(), registers: [u32; 16], other: u32, sar in 0..33u32,
+        instruction in computing_operation(),
+        registers: [u32; 16],
+        other: u32,
+        sar in 0..33u32,
     ) {
         let meaning = instruction.operation().meaning();
         let (values, expected) = result(&meaning, &registers, sar).unwrap();
         let inputs = meaning.inputs(Output::Register, values, u32::MAX);
         let mut changed = registers;
         for register in AddressRegister::all() {
-            if inputs.iter().all(|input| input.source != Source::Register(register)) {
+            if inputs
+                .iter()
+                .all(|input| input.source != Source::Register(register))
+            {
                 changed[usize::from(register.number())] = other;
             }
         }

@@ -399,19 +399,44 @@ proptest! {
     #[test]
     fn history_and_why_agree_with_a_scan_of_the_log(place in place(), from in busy_event()) {
         agrees_with_a_scan(&place, from)?;
-        let writes = || BUSY.events().iter().zip(&*BUSY_EVENTS).filter(|(index, event)| place.matches(&BUSY, *index, event)).map(|(index, _)| index);
-        let marks = query::marks(&BUSY, &place, &[from.past(), BUSY.onwards(from, Forward)]).unwrap();
-        prop_assert_eq!(marks, writes().find(|&index| index < from).into_iter().chain(writes().find(|&index| index >= from)).collect::<Vec<_>>());
+        let writes = || {
+            BUSY.events()
+                .iter()
+                .zip(&*BUSY_EVENTS)
+                .filter(|(index, event)| place.matches(&BUSY, *index, event))
+                .map(|(index, _)| index)
+        };
+        let marks =
+            query::marks(&BUSY, &place, &[from.past(), BUSY.onwards(from, Forward)]).unwrap();
+        prop_assert_eq!(
+            marks,
+            writes()
+                .find(|&index| index < from)
+                .into_iter()
+                .chain(writes().find(|&index| index >= from))
+                .collect::<Vec<_>>()
+        );
 
         let near_start = EventIndex(from.0 % 5000);
-        let last_write = writes().take_while(|&index| index <= EventIndex(from.0 % 5000)).last();
-        prop_assert_eq!(query::why(&BUSY, place, near_start).unwrap().links[0].event, last_write.unwrap_or_default());
+        let last_write = writes()
+            .take_while(|&index| index <= EventIndex(from.0 % 5000))
+            .last();
+        prop_assert_eq!(
+            query::why(&BUSY, place, near_start).unwrap().links[0].event,
+            last_write.unwrap_or_default()
+        );
     }
 
     #[test]
     fn a_value_changes_only_at_a_write_of_its_place(number in 0..64u8, from in busy_event()) {
         let register = physical(number);
-        let next = query::find(&BUSY, &Place::Register(core(0), register), BUSY.beyond(from, Forward), Forward).unwrap();
+        let next = query::find(
+            &BUSY,
+            &Place::Register(core(0), register),
+            BUSY.beyond(from, Forward),
+            Forward,
+        )
+        .unwrap();
         let until = next.map_or(BUSY.last(), |write| write.index - 1);
         let value = |index| BUSY.state_after(index).unwrap().core(core(0)).get(register);
         prop_assert_eq!(value(from), value(until));

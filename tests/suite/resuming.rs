@@ -30,10 +30,14 @@ proptest! {
     #![proptest_config(seeded(30))]
 
     #[test]
-    fn a_machine_rebuilt_at_any_event_goes_on_to_the_same_trace(run in 0..3usize, at: prop::sample::Index) {
+    fn a_machine_rebuilt_at_any_event_goes_on_to_the_same_trace(
+        run in 0..3usize,
+        at: prop::sample::Index,
+    ) {
         let past = open_trace(trace_bytes(&RUNS[run])).unwrap();
         let index = at.index(past.count() as usize) as u64;
-        let resumed = Recording::resume(&past, q7dbg::model::EventIndex(index), Store::temporary()).unwrap();
+        let resumed =
+            Recording::resume(&past, q7dbg::model::EventIndex(index), Store::temporary()).unwrap();
         prop_assert!(trace_bytes(&resumed.finish().unwrap()) == trace_bytes(&past));
     }
 }

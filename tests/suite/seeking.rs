@@ -27,10 +27,15 @@ proptest! {
     #![proptest_config(seeded(24))]
 
     #[test]
-    fn every_route_to_an_event_gives_the_fold_of_the_log(route in prop::collection::vec(event_index(), 1..6), start in 0x80f00..0x85000u32) {
+    fn every_route_to_an_event_gives_the_fold_of_the_log(
+        route in prop::collection::vec(event_index(), 1..6),
+        start in 0x80f00..0x85000u32,
+    ) {
         let reopened = open_trace(trace_bytes(&BUSY)).unwrap();
         let span = Bank::Private(core(0)).at(Addr(start)).span(0x1800);
-        route.iter().for_each(|&index| drop(reopened.read(index + 1, span).unwrap()));
+        route
+            .iter()
+            .for_each(|&index| drop(reopened.read(index + 1, span).unwrap()));
 
         let mut state = State::default();
         let mut cells = vec![Cell::default(); 0x1800];
@@ -43,7 +48,13 @@ proptest! {
             prop_assert!(timeline.state_after(at).unwrap() == state);
             prop_assert!(at == timeline.last() || timeline.state_before(at + 1).unwrap() == state);
             prop_assert!(timeline.read(at + 1, span).unwrap() == cells);
-            let sampled = timeline.sample(at + 1, span.bank, &[Addr(start), Addr(start + 0x777), Addr(start + 0x17ff)]).unwrap();
+            let sampled = timeline
+                .sample(
+                    at + 1,
+                    span.bank,
+                    &[Addr(start), Addr(start + 0x777), Addr(start + 0x17ff)],
+                )
+                .unwrap();
             prop_assert_eq!(sampled, [cells[0], cells[0x777], cells[0x17ff]]);
         }
     }

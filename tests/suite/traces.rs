@@ -175,17 +175,28 @@ proptest! {
     #![proptest_config(seeded(200))]
 
     #[test]
-    fn a_flipped_bit_is_found_and_never_gives_wrong_data(position: prop::sample::Index, bit in 0..8u8) {
+    fn a_flipped_bit_is_found_and_never_gives_wrong_data(
+        position: prop::sample::Index,
+        bit in 0..8u8,
+    ) {
         let mut bytes = trace_bytes(&SHORT);
         let position = position.index(bytes.len() - 8) + 8;
         bytes[position] ^= 1 << bit;
-        let Ok(run) = open_trace(bytes) else { return Ok(()) };
+        let Ok(run) = open_trace(bytes) else {
+            return Ok(());
+        };
         prop_assert!(run.check().is_err_and(|error| error.is_damage()));
         prop_assert!(run.count() == SHORT.count() || run.ending() == Ending::Truncated);
         let span = Bank::Private(core(0)).at(Addr(0x8_0000)).span(0x9000);
         for last in run.summaries().map(|summary| summary.events.end - 1) {
-            prop_assert!(run.state_after(last).map_or_else(|error| error.is_damage(), |state| state == SHORT.state_after(last).unwrap()));
-            prop_assert!(run.read(last + 1, span).map_or_else(|error| error.is_damage(), |cells| cells == SHORT.read(last + 1, span).unwrap()));
+            prop_assert!(run.state_after(last).map_or_else(
+                |error| error.is_damage(),
+                |state| state == SHORT.state_after(last).unwrap()
+            ));
+            prop_assert!(run.read(last + 1, span).map_or_else(
+                |error| error.is_damage(),
+                |cells| cells == SHORT.read(last + 1, span).unwrap()
+            ));
         }
     }
 
@@ -193,12 +204,20 @@ proptest! {
     fn a_truncated_trace_opens_up_to_its_last_whole_chunk(length: prop::sample::Index) {
         let mut bytes = trace_bytes(&SHORT);
         let length = length.index(bytes.len());
-        let whole = blocks(&bytes).iter().filter(|block| block.channel == forge::ENTRY && block.at.end <= length).count();
+        let whole = blocks(&bytes)
+            .iter()
+            .filter(|block| block.channel == forge::ENTRY && block.at.end <= length)
+            .count();
         bytes.truncate(length);
         match open_trace(bytes) {
             Ok(run) => {
-                prop_assert_eq!((run.ending(), run.summaries().count()), (Ending::Truncated, whole));
-                prop_assert!(run.state_after(run.last()).unwrap() == SHORT.state_after(run.last()).unwrap());
+                prop_assert_eq!(
+                    (run.ending(), run.summaries().count()),
+                    (Ending::Truncated, whole)
+                );
+                prop_assert!(
+                    run.state_after(run.last()).unwrap() == SHORT.state_after(run.last()).unwrap()
+                );
             }
             Err(error) => prop_assert!(whole == 0 && error.is_damage()),
         }

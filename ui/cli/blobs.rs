@@ -103,13 +103,34 @@ fn targets_with(geometry: &Geometry) -> Vec<&'static str> {
 
 fn loader_as_json(report: &LoaderReport, out: &mut Out) -> std::io::Result<()> {
     let constants = report.constants.iter().map(|constant| {
-        let (address, instruction) = constant.found.as_ref().map(|found| (found.address, &found.instruction)).unzip();
-        json!({"name": constant.name, "value": constant.value, "found": address.is_some(), "address": address, "instruction": instruction})
+        let (address, instruction) = constant
+            .found
+            .as_ref()
+            .map(|found| (found.address, &found.instruction))
+            .unzip();
+        json!({
+            "name": constant.name,
+            "value": constant.value,
+            "found": address.is_some(),
+            "address": address,
+            "instruction": instruction,
+        })
     });
     let geometries = report.geometries.iter().map(|one| {
-        json!({"address": one.address, "targets": targets_with(one), "iram": one.iram, "code_window": one.code_window, "dram": one.dram, "data_window": one.data_window})
+        json!({
+            "address": one.address,
+            "targets": targets_with(one),
+            "iram": one.iram,
+            "code_window": one.code_window,
+            "dram": one.dram,
+            "data_window": one.data_window,
+        })
     });
-    let loader = json!({"matches": report.matches_model(), "constants": constants.collect::<Vec<_>>(), "geometries": geometries.collect::<Vec<_>>()});
+    let loader = json!({
+        "matches": report.matches_model(),
+        "constants": constants.collect::<Vec<_>>(),
+        "geometries": geometries.collect::<Vec<_>>(),
+    });
     writeln!(out, "{}", json!({"loader": loader}))
 }
 

@@ -18,7 +18,13 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     /// Only these kinds
-    #[arg(long, value_name = "K,..", value_delimiter = ',', ignore_case = true, value_parser = choice::<Kind>())]
+    #[arg(
+        long,
+        value_name = "K,..",
+        value_delimiter = ',',
+        ignore_case = true,
+        value_parser = choice::<Kind>()
+    )]
     kind: Vec<Kind>,
     /// Only the events that this query matches
     #[arg(long = "where", value_name = "QUERY")]

@@ -37,7 +37,13 @@ Exit codes: 0 nothing was wrong, 1 the subject failed, 2 the command could not r
 
 /// A time-travel debugger for the microcode loader and the boot of the AWS Neuron GPSIMD core.
 #[derive(Parser)]
-#[command(name = "q7dbg", version, args_conflicts_with_subcommands = true, after_help = EXAMPLES, max_term_width = 110)]
+#[command(
+    name = "q7dbg",
+    version,
+    args_conflicts_with_subcommands = true,
+    after_help = EXAMPLES,
+    max_term_width = 110
+)]
 pub struct Cli {
     #[command(subcommand)]
     command: Option<Command>,

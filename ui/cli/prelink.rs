@@ -12,7 +12,10 @@ use std::path::PathBuf;
 
 /// Write a blob's UCPL image
 #[derive(clap::Args)]
-#[command(mut_arg("file", |file| file.required(true)), after_help = "Examples:\n  q7dbg prelink sample:pool -o pool.ucpl")]
+#[command(
+    mut_arg("file", |file| file.required(true)),
+    after_help = "Examples:\n  q7dbg prelink sample:pool -o pool.ucpl"
+)]
 pub struct Args {
     /// Where the image goes
     #[arg(short, long, value_name = "IMAGE")]

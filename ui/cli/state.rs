@@ -1,11 +1,11 @@
 use super::args::{FileArgs, MomentArgs};
 use super::{Exit, Out};
 use color_eyre::eyre::Result;
-use q7dbg::debugger::Moment;
+use q7dbg::debugger::{Debugger, Moment};
 use q7dbg::isa::Special;
-use q7dbg::isa::mpu::Ring;
+use q7dbg::isa::mpu::{self, Ring};
 use q7dbg::model::event::Event;
-use q7dbg::model::{Activity, CoreState};
+use q7dbg::model::{Activity, CoreState, Scope};
 use q7dbg::symbols::Symbols;
 use q7dbg::text::counted;
 use serde_json::{Map, Value, json};
@@ -40,16 +40,7 @@ impl Args {
         let core = state.core(id);
         let boot_state = state.host.boot_state(id);
         if self.json {
-            let mpu = core.mpu();
-            let entry = |number: usize| json!({"address": mpu.entries[number].start, "attributes": mpu.entries[number].attributes.0, "enabled": mpu.is_enabled(number)});
-            let calls = core.calls().map(|call| json!({"function": symbols.name(call.to), "address": call.to, "from": call.from, "event": call.event}));
-            let object = json!({
-                "event": at, "phase": state.phase.to_string(), "core": id, "pc": core.pc, "instructions": core.instructions,
-                "a": (0..16).map(|number| core.a(number)).collect::<Vec<_>>(),
-                "sr": Special::ALL.iter().map(|&special| (special.name().to_owned(), core.special(special).into())).collect::<Map<_, _>>(),
-                "mpu": (0..mpu.entries.len()).map(entry).collect::<Vec<_>>(),
-                "calls": calls.collect::<Vec<_>>(), "stop": stop(core, symbols), "boot_state": boot_state,
-            });
+            let object = as_json(&debugger)?;
             writeln!(out, "{object}")?;
         } else {
             let done = counted(core.instructions, "instruction");
@@ -64,13 +55,61 @@ impl Args {
     }
 }
 
+fn as_json(debugger: &Debugger) -> Result<Value> {
+    let Moment {
+        after: state,
+        symbols,
+        ..
+    } = debugger.moment()?;
+    let id = debugger.core();
+    let core = state.core(id);
+    let special = |&special: &Special| (special.name().to_owned(), core.special(special).into());
+    let entry = |(number, entry): (usize, &mpu::Entry)| {
+        json!({
+            "address": entry.start,
+            "attributes": entry.attributes.0,
+            "enabled": core.mpu().is_enabled(number),
+        })
+    };
+    let call = |call: &Scope| {
+        json!({
+            "function": symbols.name(call.to),
+            "address": call.to,
+            "from": call.from,
+            "event": call.event,
+        })
+    };
+    Ok(json!({
+        "event": debugger.cursor(),
+        "phase": state.phase.to_string(),
+        "core": id,
+        "pc": core.pc,
+        "instructions": core.instructions,
+        "a": Vec::from_iter((0..16).map(|number| core.a(number))),
+        "sr": Map::from_iter(Special::ALL.iter().map(special)),
+        "mpu": Vec::from_iter(core.mpu().entries.iter().enumerate().map(entry)),
+        "calls": Vec::from_iter(core.calls().map(call)),
+        "stop": stop(core, symbols),
+        "boot_state": state.host.boot_state(id),
+    }))
+}
+
 fn stop(core: &CoreState, symbols: &Symbols) -> Value {
     match core.activity {
         Activity::Stopped(stop) => {
-            json!({"reason": <&str>::from(stop.reason), "pc": stop.pc, "text": Event::Stop(stop).sentence(symbols)})
+            json!({
+                "reason": <&str>::from(stop.reason),
+                "pc": stop.pc,
+                "text": Event::Stop(stop).sentence(symbols),
+            })
         }
         Activity::Faulted(fault) => {
-            json!({"reason": "fault", "pc": fault.pc, "exccause": fault.cause.exccause(), "text": Event::Fault(fault.into()).sentence(symbols)})
+            json!({
+                "reason": "fault",
+                "pc": fault.pc,
+                "exccause": fault.cause.exccause(),
+                "text": Event::Fault(fault.into()).sentence(symbols),
+            })
         }
         Activity::Stalled | Activity::Running => Value::Null,
     }

@@ -19,7 +19,12 @@ use std::io::Write;
 )]
 pub struct Args {
     /// The file, then a register (a3, ps, pc), an address, a symbol or START:LENGTH
-    #[arg(required = true, num_args = 1..=2, value_name = "PLACE", action = clap::ArgAction::Append)]
+    #[arg(
+        required = true,
+        num_args = 1..=2,
+        value_name = "PLACE",
+        action = clap::ArgAction::Append
+    )]
     words: Vec<OsString>,
     /// Where the address lies [default: memory, or scratch until the library is loaded]
     #[arg(long, value_name = "S", ignore_case = true, value_parser = choice::<Space>())]
@@ -76,7 +81,12 @@ impl Args {
                 writeln!(
                     out,
                     "{}",
-                    json!({"event": link.event, "kind": link.kind.to_string(), "text": link.sentence(), "other_inputs": others})
+                    json!({
+                        "event": link.event,
+                        "kind": link.kind.to_string(),
+                        "text": link.sentence(),
+                        "other_inputs": others,
+                    })
                 )?;
             } else {
                 writeln!(

@@ -9,7 +9,9 @@ macro_rules! actions {
         #[strum(serialize_all = "kebab-case")]
         pub enum Action { $($($action,)*)* }
 
-        pub const TABLE: &[Entry] = &[$($(Entry { action: Action::$action, group: $group, keys: $keys, help: $help },)*)*];
+        pub const TABLE: &[Entry] = &[$($(
+            Entry { action: Action::$action, group: $group, keys: $keys, help: $help },
+        )*)*];
     };
 }
 

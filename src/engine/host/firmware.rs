@@ -1,7 +1,7 @@
 //! Where the host writes each part of the firmware.
 
 use crate::address::{Addr, Region};
-use crate::elf::{ByteOrder, Elf};
+use crate::elf::{ByteOrder, Elf, Segment};
 use crate::files::MIB;
 use crate::model::event::Claim;
 use crate::model::{Firmware, FirmwareFile, InputError, MAX_INPUT};
@@ -212,21 +212,7 @@ impl FirmwareFile {
             .enumerate()
             .filter(|(_, segment)| segment.is_load() && segment.memory_size > 0);
         for (number, segment) in loaded.take(2 * MAX_PIECES) {
-            let inside = elf.sections.iter().filter(|s| {
-                s.is_loaded() && s.address - segment.virtual_address < segment.memory_size
-            });
-            let sections: Vec<_> = inside
-                .take(8)
-                .map(|section| section.name.as_str())
-                .collect();
-            let name = format!(
-                "segment {number}{}",
-                if sections.is_empty() {
-                    String::new()
-                } else {
-                    format!(" ({})", sections.join(", "))
-                }
-            );
+            let name = segment_name(&elf, number, segment);
             let at = Addr(segment.physical_address.0);
             let part = |region, bytes| Part {
                 name: name.clone(),
@@ -260,5 +246,20 @@ impl FirmwareFile {
             )),
             false => Ok(parts),
         }
+    }
+}
+
+/// Its number, and the first few of its sections.
+fn segment_name(elf: &Elf, number: usize, segment: &Segment) -> String {
+    let loaded = elf.sections.iter().filter(|section| section.is_loaded());
+    let inside =
+        loaded.filter(|section| section.address - segment.virtual_address < segment.memory_size);
+    let names: Vec<_> = inside
+        .take(8)
+        .map(|section| section.name.as_str())
+        .collect();
+    match names.is_empty() {
+        true => format!("segment {number}"),
+        false => format!("segment {number} ({})", names.join(", ")),
     }
 }

@@ -154,6 +154,15 @@ pub enum ClaimAction {
     WriteFailed,
 }
 
+impl ClaimAction {
+    pub fn word(self) -> Option<u32> {
+        match self {
+            Self::Read(word) | Self::Decide(word, _) | Self::Write(word) => Some(word),
+            Self::ReadFailed | Self::WriteFailed => None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Claim {
     pub core: CoreId,

@@ -126,12 +126,8 @@ impl Event {
             Self::Splice(splice) => Some(splice.value.0),
             Self::Status(rejection) => Some(rejection.status().into()),
             Self::Fault(fault) => Some(fault.cause.exccause()),
-            Self::Claim(Claim {
-                action:
-                    ClaimAction::Read(word) | ClaimAction::Decide(word, _) | ClaimAction::Write(word),
-                ..
-            })
-            | Self::Inject(InjectedWrite { word, .. })
+            Self::Claim(claim) => claim.action.word(),
+            Self::Inject(InjectedWrite { word, .. })
             | Self::Reply(Reply {
                 answer: Answer::Returned(word),
                 ..

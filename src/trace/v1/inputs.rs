@@ -87,4 +87,7 @@ impl Wire for Target {
     }
 }
 
-converted!(Injections(Vec<Injection>) = BTreeSet<event::Injection>, |list| Some(list.into_model()?.into_iter().collect()));
+converted!(
+    Injections(Vec<Injection>) = BTreeSet<event::Injection>,
+    |list| Some(list.into_model()?.into_iter().collect())
+);

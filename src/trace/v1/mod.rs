@@ -23,11 +23,15 @@ macro_rules! record {
 /// An enum whose variants the model's has too.
 macro_rules! choice {
     ($name:ident = $model:ty {
-        $($variant:ident $({ $($field:ident: $wire:ty),* $(,)? })? $(($($item:ident: $part:ty),*))?),* $(,)?
+        $($variant:ident
+            $({ $($field:ident: $wire:ty),* $(,)? })?
+            $(($($item:ident: $part:ty),*))?),* $(,)?
     }) => {
         #[derive(Deserialize)]
         pub enum $name {
-            $($variant $({ $($field: $wire),* })? $(($($part),*))?),*
+            $($variant
+                $({ $($field: $wire),* })?
+                $(($($part),*))?),*
         }
 
         impl Wire for $name {
@@ -35,8 +39,12 @@ macro_rules! choice {
             fn into_model(self) -> Option<$model> {
                 type Model = $model;
                 Some(match self {
-                    $(Self::$variant $({ $($field),* })? $(($($item),*))? => {
-                        Model::$variant $({ $($field: $field.into_model()?),* })? $(($($item.into_model()?),*))?
+                    $(Self::$variant
+                        $({ $($field),* })?
+                        $(($($item),*))? => {
+                        Model::$variant
+                            $({ $($field: $field.into_model()?),* })?
+                            $(($($item.into_model()?),*))?
                     })*
                 })
             }

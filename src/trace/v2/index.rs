@@ -60,18 +60,18 @@ converted!(
     |[start, end]| Some((start..end).into()),
     |events| [events.start.0, events.end.0]
 );
+converted!(KindSet(Vec<u32>) = event::KindSet, kinds_tagged, tags_of);
+converted!(AddressSet(Vec<u64>) = model::RangeSet, addresses, |set| distances_of(set.ranges()));
 converted!(
-    KindSet(Vec<u32>) = event::KindSet,
-    |tags| tags.into_iter().try_fold(Default::default(), |set: event::KindSet, tag| Some(set.with(Kind::tagged(tag)?.into_model()?))),
-    |set| BTreeSet::from_iter(set.iter().map(|kind| Kind::from_model(&kind).tag())).into_iter().collect()
+    ByteSet(Vec<BankRanges>) = model::RangeSet,
+    |banks| joined(banks, Unit::Byte),
+    |set| by_bank(set, Unit::Byte)
 );
 converted!(
-    AddressSet(Vec<u64>) = model::RangeSet,
-    |distances| Some(ranges_of(&distances).map(|range| range.start..range.end.min(1 << 32)).collect()),
-    |set| distances_of(set.ranges())
+    PageSet(Vec<BankRanges>) = model::RangeSet,
+    |banks| joined(banks, Unit::Page),
+    |set| by_bank(set, Unit::Page)
 );
-converted!(ByteSet(Vec<BankRanges>) = model::RangeSet, |banks| joined(banks, Unit::Byte), |set| by_bank(set, Unit::Byte));
-converted!(PageSet(Vec<BankRanges>) = model::RangeSet, |banks| joined(banks, Unit::Page), |set| by_bank(set, Unit::Page));
 
 /// Bytes or pages of one bank, counted from its address 0.
 #[derive(Encode, Decode)]
@@ -103,4 +103,23 @@ fn by_bank(set: &model::RangeSet, unit: Unit) -> Vec<BankRanges> {
         })
     };
     model::Bank::all().filter_map(of_bank).collect()
+}
+
+fn kinds_tagged(tags: Vec<u32>) -> Option<event::KindSet> {
+    let add = |set: event::KindSet, tag| Some(set.with(Kind::tagged(tag)?.into_model()?));
+    tags.into_iter().try_fold(event::KindSet::default(), add)
+}
+
+fn tags_of(set: &event::KindSet) -> Vec<u32> {
+    let mut tags: Vec<_> = set
+        .iter()
+        .map(|kind| Kind::from_model(&kind).tag())
+        .collect();
+    tags.sort_unstable();
+    tags
+}
+
+fn addresses(distances: Vec<u64>) -> Option<model::RangeSet> {
+    let below_the_top = ranges_of(&distances).map(|range| range.start..range.end.min(1 << 32));
+    Some(below_the_top.collect())
 }

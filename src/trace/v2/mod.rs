@@ -59,7 +59,9 @@ macro_rules! choice {
         #[derive(Encode, Decode)]
         #[cbor(flat)]
         pub enum $name {
-            $(#[n($tag)] $variant $({ $(#[n($position)] $field: $wire),* })? $(($(#[n($place)] $part),*))?),*
+            $(#[n($tag)] $variant
+                $({ $(#[n($position)] $field: $wire),* })?
+                $(($(#[n($place)] $part),*))?),*
         }
 
         impl Wire for $name {
@@ -67,8 +69,12 @@ macro_rules! choice {
             fn into_model(self) -> Option<$model> {
                 type Model = $model;
                 Some(match self {
-                    $(Self::$variant $({ $($field),* })? $(($($item),*))? => {
-                        Model::$variant $({ $($field: $field.into_model()?),* })? $(($($item.into_model()?),*))?
+                    $(Self::$variant
+                        $({ $($field),* })?
+                        $(($($item),*))? => {
+                        Model::$variant
+                            $({ $($field: $field.into_model()?),* })?
+                            $(($($item.into_model()?),*))?
                     })*
                 })
             }
@@ -78,8 +84,12 @@ macro_rules! choice {
             fn from_model(model: &$model) -> Self {
                 type Model = $model;
                 match model {
-                    $(Model::$variant $({ $($field),* })? $(($($item),*))? => {
-                        Self::$variant $({ $($field: Written::from_model($field)),* })? $(($(Written::from_model($item)),*))?
+                    $(Model::$variant
+                        $({ $($field),* })?
+                        $(($($item),*))? => {
+                        Self::$variant
+                            $({ $($field: Written::from_model($field)),* })?
+                            $(($(Written::from_model($item)),*))?
                     })*
                 }
             }

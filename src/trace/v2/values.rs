@@ -128,18 +128,27 @@ converted!(
 converted!(Bytes(ByteVec) = Vec<u8>, |bytes| Some(bytes.into()), |bytes| bytes.clone().into());
 converted!(Bytes16(ByteArray<16>) = [u8; 16], |bytes| Some(bytes.into()), |&bytes| bytes.into());
 
-converted!(
-    Cells([ByteVec; 2]) = Vec<model::Cell>,
-    |[values, origins]| {
-        let known: Vec<_> = (0..=u8::MAX).map_while(|tag| Origin::tagged(tag.into())?.into_model()).collect();
-        let cell = |(&value, &tag): (&u8, &u8)| Some(model::Cell { value, origin: *known.get(usize::from(tag))? });
-        (values.len() == origins.len()).then(|| values.iter().zip(origins.iter()).map(cell).collect())?
-    },
-    |cells| {
-        let origins: Vec<u8> = cells.iter().map(|cell| Origin::from_model(&cell.origin).tag() as u8).collect();
-        [model::Cell::values(cells).into(), origins.into()]
+converted!(Cells([ByteVec; 2]) = Vec<model::Cell>, joined_cells, |cells| split_cells(cells));
+
+fn joined_cells([values, origins]: [ByteVec; 2]) -> Option<Vec<model::Cell>> {
+    let known: Vec<_> = (0..)
+        .map_while(|tag| Origin::tagged(tag)?.into_model())
+        .collect();
+    let cell = |(&value, &tag): (&u8, &u8)| {
+        let origin = *known.get(usize::from(tag))?;
+        Some(model::Cell { value, origin })
+    };
+    if values.len() != origins.len() {
+        return None;
     }
-);
+    values.iter().zip(origins.iter()).map(cell).collect()
+}
+
+fn split_cells(cells: &[model::Cell]) -> [ByteVec; 2] {
+    let tag = |cell: &model::Cell| Origin::from_model(&cell.origin).tag() as u8;
+    let origins: Vec<u8> = cells.iter().map(tag).collect();
+    [model::Cell::values(cells).into(), origins.into()]
+}
 
 #[derive(Encode, Decode)]
 #[cbor(transparent)]

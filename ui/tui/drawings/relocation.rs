@@ -150,11 +150,15 @@ pub fn decision(scene: &Scene, decision: &Decision) -> Drawing {
         scene.side(window, result),
         theme.dim(format!("  the {window} delta  {}", named(scene, address)))
     ];
+    let is_invalid_access = |event: &Event| match event {
+        Event::Finding(finding) => finding.code() == FindingCode::InvalidAccess,
+        _ => false,
+    };
     let is_unread = scene
         .moment
         .relocation
         .iter()
-        .any(|event| matches!(&**event, Event::Finding(finding) if finding.code() == FindingCode::InvalidAccess));
+        .any(|event| is_invalid_access(event));
     let remark = if is_unread && role == Purpose::Value {
         "The word could not be read; the model assumes that it gives 0."
     } else if decision.is_in_bias_band() {

@@ -4,50 +4,44 @@
 use super::{Choice, Item, List, Subject};
 use crate::tui::theme::Ink;
 use color_eyre::eyre::{Result, eyre};
-use q7dbg::elf::{Blob, Elf, HeaderRole, Rela, RelocKind, Segment};
+use q7dbg::elf::{Blob, Dynamic, Elf, HeaderRole, Rela, RelocKind, Segment};
 use q7dbg::model::event::{Event, KernelId};
-use q7dbg::program::{File, Program, SectionKind};
+use q7dbg::program::{File, Program, Section, SectionKind};
 use q7dbg::query::Query;
 use q7dbg::text::{counted, grouped};
 use q7dbg::timeline::Timeline;
 use std::collections::HashMap;
 
+const MOST_KERNELS: usize = 0x1_0000;
+
+fn section_item(section: &Section) -> Item {
+    let mut facts = vec![counted(section.region.size, "byte")];
+    for (count, noun) in [
+        (section.symbols.len(), "symbol"),
+        (section.relocations.len(), "relocation"),
+    ] {
+        facts.extend((count > 0).then(|| counted(count as u64, noun)));
+    }
+    let text = format!("{:22} {}", section.name, facts.join(", "));
+    let ink = if section.kind == SectionKind::Code {
+        Ink::Symbol
+    } else {
+        Ink::Text
+    };
+    let start = Choice::Code(section.id.at(section.region.base));
+    Item::new(format!("  {:#}  ", section.linked_at), text)
+        .inked(ink)
+        .choosing(start)
+}
+
 /// What a file is, and its sections.
 fn file_items(program: &Program, file: &File) -> Vec<Item> {
-    let mut items = vec![Item::heading(format!(
-        "{}: {}",
-        file.name,
-        file.dialect_sentence()
-    ))];
-    items.push(Item::new("", file.kind_sentences().join(" ")).inked(Ink::Dim));
-    for section in file
-        .sections
-        .iter()
-        .map(|&id| &program[id])
-        .filter(|section| section.kind != SectionKind::Table)
-    {
-        let counts = [
-            (section.symbols.len(), "symbol"),
-            (section.relocations.len(), "relocation"),
-        ];
-        let counts = counts
-            .into_iter()
-            .filter(|(count, _)| *count > 0)
-            .map(|(count, noun)| format!(", {}", counted(count as u64, noun)));
-        let text = format!(
-            "{:22} {}{}",
-            section.name,
-            counted(section.region.size, "byte"),
-            counts.collect::<String>()
-        );
-        let item = Item::new(format!("  {:#}  ", section.linked_at), text)
-            .choosing(Choice::Code(section.id.at(section.region.base)));
-        items.push(item.inked(if section.kind == SectionKind::Code {
-            Ink::Symbol
-        } else {
-            Ink::Text
-        }));
-    }
+    let heading = Item::heading(format!("{}: {}", file.name, file.dialect_sentence()));
+    let kind = Item::new("", file.kind_sentences().join(" ")).inked(Ink::Dim);
+    let sections = file.sections.iter().map(|&id| &program[id]);
+    let listed = sections.filter(|section| section.kind != SectionKind::Table);
+    let mut items = vec![heading, kind];
+    items.extend(listed.map(section_item));
     items.push(Item::gap());
     items
 }
@@ -66,21 +60,12 @@ fn header_item(number: usize, header: &Segment, role: &str) -> Item {
 
 /// Of files that do not run.
 pub fn files_view(name: &str, program: &Program) -> List {
-    let left_out = program
-        .left_out
-        .iter()
-        .map(|sentence| Item::new("", sentence).inked(Ink::Warning));
-    List::new(
-        name,
-        Subject::Choices,
-        left_out
-            .chain(
-                program
-                    .files()
-                    .flat_map(|(_, file)| file_items(program, file)),
-            )
-            .collect(),
-    )
+    let warning = |sentence| Item::new("", sentence).inked(Ink::Warning);
+    let mut items: Vec<_> = program.left_out.iter().map(warning).collect();
+    for (_, file) in program.files() {
+        items.extend(file_items(program, file));
+    }
+    List::new(name, Subject::Choices, items)
 }
 
 /// The user's own firmware; none for the built-in one.
@@ -124,147 +109,131 @@ fn firmware_items(timeline: &Timeline) -> Result<Vec<Item>> {
     Ok(items)
 }
 
-pub fn elf_view(timeline: &Timeline) -> Result<List> {
-    let recipe = timeline.recipe();
-    let symbols = timeline.symbols();
-    let Some(input) = &recipe.blob else {
-        return Ok(List::new(
-            recipe.subject(),
-            Subject::Choices,
-            firmware_items(timeline)?,
-        ));
-    };
-    let elf = Elf::parse(&input.bytes)
-        .map_err(|cause| eyre!("{} has no tables to show: {cause}.", input.name))?;
-    let blob = Blob::lenient(&elf);
-    let first = |query: &str| Query::parse(query, timeline).map(Choice::First);
+fn first(timeline: &Timeline, query: &str) -> Result<Choice> {
+    Ok(Choice::First(Query::parse(query, timeline)?))
+}
 
-    let mut items = vec![Item::heading(format!(
-        "Program headers; the entry point is {}",
-        elf.entry
-    ))];
+fn program_headers(timeline: &Timeline, elf: &Elf, blob: Option<&Blob>) -> Result<Vec<Item>> {
+    let heading = format!("Program headers; the entry point is {}", elf.entry);
+    let mut items = vec![Item::heading(heading)];
     for (number, header) in elf.segments.iter().enumerate() {
-        let role = blob
-            .iter()
-            .flat_map(|blob| blob.split.roles())
+        let mut roles = blob.iter().flat_map(|blob| blob.split.roles());
+        let role = roles
             .find(|(_, known)| known == header)
             .map(|(role, _)| role);
-        let choice = match role {
+        let (ink, event) = match role {
             Some(role @ (HeaderRole::Code | HeaderRole::Data)) => {
-                first(&format!("segment window:{role} or status"))?
+                (Ink::Text, format!("segment window:{role}"))
             }
-            Some(_) => first("descriptor or status")?,
-            None => first("validate or status")?,
+            Some(_) => (Ink::Text, "descriptor".into()),
+            None => (Ink::Dim, "validate".into()),
         };
-        let item = header_item(
-            number,
-            header,
-            &role.map(|role| role.to_string()).unwrap_or_default(),
-        );
+        let role = role.map(|role| role.to_string()).unwrap_or_default();
+        let choice = first(timeline, &format!("{event} or status"))?;
         items.push(
-            item.inked(if role.is_none() { Ink::Dim } else { Ink::Text })
+            header_item(number, header, &role)
+                .inked(ink)
                 .choosing(choice),
         );
     }
-
-    let relocations: Vec<Rela> = blob.iter().flat_map(Blob::relocations).collect();
-    if let Some(tags) = blob.map(|blob| blob.dynamic) {
-        items.extend([
-            Item::gap(),
-            Item::heading("Dynamic table: the tags that the loader reads"),
-        ]);
-        let addresses = [
-            ("DT_INIT", tags.init),
-            ("DT_FINI", tags.fini),
-            ("0x70000002", tags.text),
-            ("DT_HASH", tags.hash),
-            ("DT_SYMTAB", tags.symbols),
-            ("DT_STRTAB", tags.strings),
-            ("DT_RELA", tags.rela),
-        ];
-        let present = addresses.into_iter().filter_map(|(tag, address)| {
-            Some((
-                tag,
-                format!(
-                    "{:#}  {}",
-                    address?,
-                    symbols.known_link_name(address?).unwrap_or_default()
-                ),
-            ))
-        });
-        for (tag, value) in present.chain([("DT_RELASZ", grouped(tags.rela_size))]) {
-            items.push(
-                Item::new(format!("  {tag:12}"), value).choosing(first("descriptor or status")?),
-            );
-        }
-    }
-
-    let kernels = elf.kernels();
-    let words: HashMap<_, _> = relocations
-        .iter()
-        .filter(|rela| rela.kind() == RelocKind::Word && !kernels.is_empty())
-        .map(|rela| (rela.site, rela.number))
-        .collect();
-    items.extend([
-        Item::gap(),
-        Item::heading(format!(
-            "kernel_info_table: {}",
-            counted(kernels.len() as u64, "row")
-        )),
-    ]);
-    for row in kernels.iter().take(0x1_0000) {
-        let item = Item::new(
-            format!(
-                "  {:12}",
-                KernelId {
-                    opcode: row.opcode,
-                    spec: row.spec
-                }
-                .to_string()
-            ),
-            symbols.link_name(row.function),
-        );
-        items.push(match words.get(&(row.address + 4)) {
-            Some(&number) => item.choosing(Choice::First(Query::relocation(number))),
-            None => Item {
-                text: format!("{}: it has no relocation", item.text),
-                ..item
-            }
-            .inked(Ink::Warning)
-            .choosing(first("segment window:data")?),
-        });
-    }
-
     items.push(Item::gap());
-    items.extend(
-        symbols
-            .library()
-            .into_iter()
-            .flat_map(|id| file_items(symbols.program(), &symbols.program()[id])),
-    );
-    items.extend(firmware_items(timeline)?);
-    items.extend([Item::heading(format!(
-        "Relocations: {}",
-        grouped(relocations.len() as u64)
-    ))]);
-    let timeline = timeline.clone();
+    Ok(items)
+}
+
+fn dynamic_table(timeline: &Timeline, tags: Dynamic) -> Result<Vec<Item>> {
+    let addresses = [
+        ("DT_INIT", tags.init),
+        ("DT_FINI", tags.fini),
+        ("0x70000002", tags.text),
+        ("DT_HASH", tags.hash),
+        ("DT_SYMTAB", tags.symbols),
+        ("DT_STRTAB", tags.strings),
+        ("DT_RELA", tags.rela),
+    ];
+    let descriptor = first(timeline, "descriptor or status")?;
+    let row =
+        |tag: &str, value| Item::new(format!("  {tag:12}"), value).choosing(descriptor.clone());
+    let mut items = vec![Item::heading(
+        "Dynamic table: the tags that the loader reads",
+    )];
+    for (tag, address) in addresses {
+        let Some(address) = address else { continue };
+        let name = timeline
+            .symbols()
+            .known_link_name(address)
+            .unwrap_or_default();
+        items.push(row(tag, format!("{address:#}  {name}")));
+    }
+    items.extend([row("DT_RELASZ", grouped(tags.rela_size)), Item::gap()]);
+    Ok(items)
+}
+
+fn kernel_table(timeline: &Timeline, elf: &Elf, relocations: &[Rela]) -> Result<Vec<Item>> {
+    let kernels = elf.kernels();
+    let is_wanted = |rela: &&Rela| rela.kind() == RelocKind::Word && !kernels.is_empty();
+    let words = relocations.iter().filter(is_wanted);
+    let by_site: HashMap<_, _> = words.map(|rela| (rela.site, rela.number)).collect();
+
+    let rows = counted(kernels.len() as u64, "row");
+    let mut items = vec![Item::heading(format!("kernel_info_table: {rows}"))];
+    for row in kernels.iter().take(MOST_KERNELS) {
+        let id = KernelId {
+            opcode: row.opcode,
+            spec: row.spec,
+        };
+        let head = format!("  {:12}", id.to_string());
+        let name = timeline.symbols().link_name(row.function);
+        items.push(match by_site.get(&(row.address + 4)) {
+            Some(&number) => {
+                Item::new(head, name).choosing(Choice::First(Query::relocation(number)))
+            }
+            None => Item::new(head, format!("{name}: it has no relocation"))
+                .inked(Ink::Warning)
+                .choosing(first(timeline, "segment window:data")?),
+        });
+    }
+    items.push(Item::gap());
+    Ok(items)
+}
+
+fn relocation_item(timeline: &Timeline, rela: Rela) -> Item {
+    let sentence = Event::Reloc(rela).sentence(timeline.symbols());
+    let choice = Choice::First(Query::relocation(rela.number));
+    Item::new(format!("  {:#}  ", rela.site), sentence).choosing(choice)
+}
+
+pub fn elf_view(timeline: &Timeline) -> Result<List> {
+    let firmware = firmware_items(timeline)?;
+    let Some(input) = &timeline.recipe().blob else {
+        return Ok(List::new(
+            timeline.recipe().subject(),
+            Subject::Choices,
+            firmware,
+        ));
+    };
+    let unreadable = |cause| eyre!("{} has no tables to show: {cause}.", input.name);
+    let elf = Elf::parse(&input.bytes).map_err(unreadable)?;
+    let blob = Blob::lenient(&elf);
+    let relocations: Vec<Rela> = blob.iter().flat_map(Blob::relocations).collect();
+
+    let mut items = program_headers(timeline, &elf, blob.as_ref())?;
+    if let Some(blob) = &blob {
+        items.extend(dynamic_table(timeline, blob.dynamic)?);
+    }
+    items.extend(kernel_table(timeline, &elf, &relocations)?);
+    if let Some(library) = timeline.symbols().library() {
+        let program = timeline.symbols().program();
+        items.extend(file_items(program, &program[library]));
+    }
+    items.extend(firmware);
+    let heading = format!("Relocations: {}", grouped(relocations.len() as u64));
+    items.push(Item::heading(heading));
+
     let count = items.len() + relocations.len();
-    Ok(List::lazy(
-        &input.name,
-        Subject::Choices,
-        count,
-        move |number| {
-            let Some(&rela) = number
-                .checked_sub(items.len())
-                .and_then(|number| relocations.get(number))
-            else {
-                return items[number].clone();
-            };
-            let item = Item::new(
-                format!("  {:#}  ", rela.site),
-                Event::Reloc(rela).sentence(timeline.symbols()),
-            );
-            item.choosing(Choice::First(Query::relocation(rela.number)))
-        },
-    ))
+    let timeline = timeline.clone();
+    let item = move |number: usize| match number.checked_sub(items.len()) {
+        Some(entry) => relocation_item(&timeline, relocations[entry]),
+        None => items[number].clone(),
+    };
+    Ok(List::lazy(&input.name, Subject::Choices, count, item))
 }

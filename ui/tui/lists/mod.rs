@@ -274,8 +274,11 @@ impl List {
 
     /// Selects the row that jumps to `event`.
     pub fn selecting_event(self, event: EventIndex) -> Self {
-        let number = (0..self.count)
-            .find(|&number| matches!((self.item)(number).choice, Some(Choice::Event(index, _)) if index == event));
+        let goes_there = |&number: &usize| match (self.item)(number).choice {
+            Some(Choice::Event(index, _)) => index == event,
+            _ => false,
+        };
+        let number = (0..self.count).find(goes_there);
         self.selecting(number.unwrap_or(0))
     }
 

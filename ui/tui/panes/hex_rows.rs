@@ -49,124 +49,40 @@ struct Rows<'a> {
     scene: &'a Scene<'a>,
     hex: &'a Hex,
     base: Addr,
+    /// Before and after.
     sides: [Vec<Cell>; 2],
+    /// Whether more bytes follow those that were read.
+    goes_on: bool,
 }
 
 pub fn content(scene: &Scene, hex: &Hex) -> Result<Content, TraceError> {
-    let timeline = scene.timeline();
-    let theme = scene.theme;
-    let cursor = scene.debugger.cursor();
-    let at = hex.view.locate(timeline, hex.cursor);
+    let at = hex.view.locate(scene.timeline(), hex.cursor);
     let mut content = Content {
         title: at.bank.to_string(),
         ..Content::default()
     };
-    let Some(extent) = hex
-        .view
-        .extents(timeline, &scene.moment.after)
-        .into_iter()
-        .find(|extent| extent.contains(hex.cursor))
-    else {
+    let extents = hex.view.extents(scene.timeline(), &scene.moment.after);
+    let Some(&extent) = extents.iter().find(|extent| extent.contains(hex.cursor)) else {
         content.lines = scene.prose(
             Ink::Dim,
             &format!("There is nothing at {at} at this event."),
         );
         return Ok(content);
     };
+    let rows = Rows::read(scene, hex, extent)?;
+    content.title += &format!(" {}", rows.selection_name());
+    content.note = rows.note();
+
     let chrome = chrome_rows(scene.height);
-    let size = hex.row_size as usize;
-    let base = hex
-        .top
-        .max(Addr(extent.base.0 / hex.row_size * hex.row_size));
-    let wanted = if hex.view.space == Space::Memory {
-        (scene.height * size) as u32
-    } else {
-        LOOKAHEAD
-    };
-    let region = Region::new(
-        base,
-        extent
-            .end()
-            .saturating_sub(base.0.into())
-            .min(wanted.into()) as u32,
-    );
-    let rows = Rows {
-        scene,
-        hex,
-        base,
-        sides: [
-            hex.view.read(timeline, hex.before(cursor), region)?,
-            hex.view.read(timeline, cursor + 1, region)?,
-        ],
-    };
+    let mut footer = Vec::new();
+    if chrome > 1 && extent.size <= LARGEST_MAPPED {
+        footer.push(map(scene, hex, extent)?);
+    }
+    footer.extend((chrome > 2).then(|| legend(scene)));
 
-    let under_cursor = rows.sides[1]
-        .get((hex.cursor - base) as usize)
-        .copied()
-        .unwrap_or_default();
-    let name = Some(hex.view.space)
-        .filter(|space| !matches!(space, Space::Image | Space::Staged))
-        .and_then(|_| scene.symbols().known_name(hex.cursor));
-    let place = if hex.anchor.is_some() {
-        hex.range().to_string()
-    } else {
-        hex.cursor.to_string()
-    };
-    content.title += &format!(
-        " {place}{}",
-        name.map_or(String::new(), |name| format!(" <{name}>"))
-    );
-    content.note = format!(
-        "{}{}",
-        under_cursor.origin,
-        if hex.is_following {
-            ""
-        } else {
-            ", not following"
-        }
-    );
-
-    if chrome > 0 {
-        let before = hex
-            .pin
-            .map_or("before".into(), |pin| format!("pinned at {pin}"));
-        content.lines.push(row![theme.dim(format!(
-            "{:ADDRESS_WIDTH$}  {before:width$.width$}  after",
-            "",
-            width = 3 * size
-        ))]);
-    }
-    let has_map = chrome > 1 && extent.size <= LARGEST_MAPPED;
-    let has_legend = chrome > 2;
-    let last_line = scene.height - usize::from(has_map) - usize::from(has_legend);
-    let mut offset = 0;
-    while offset < rows.sides[1].len() && content.lines.len() < last_line {
-        let poison = rows.poison_from(offset);
-        if offset >= size && rows.poison_from(offset - size) > 0 && poison > size {
-            let least = if offset + poison == rows.sides[1].len() && region.end() < extent.end() {
-                "at least "
-            } else {
-                ""
-            };
-            content.lines.push(row![theme.paint(
-                Ink::Poison,
-                format!(
-                    "{:ADDRESS_WIDTH$} ░ {least}{} more bytes of poison",
-                    "",
-                    grouped(poison as u64)
-                )
-            )]);
-            offset += poison;
-        } else {
-            rows.push(offset, &mut content);
-            offset += size;
-        }
-    }
-    content.lines.resize(last_line, Line::default());
-    if has_map {
-        content.lines.push(map(scene, hex, extent)?);
-    }
-    content.lines.extend(has_legend.then(|| legend(scene)));
+    content.lines.extend((chrome > 0).then(|| rows.headings()));
+    rows.fill(&mut content, scene.height - footer.len());
+    content.lines.extend(footer);
     Ok(content)
 }
 
@@ -196,7 +112,92 @@ fn legend(scene: &Scene) -> Line<'static> {
     legend
 }
 
-impl Rows<'_> {
+impl<'a> Rows<'a> {
+    fn read(scene: &'a Scene, hex: &'a Hex, extent: Region) -> Result<Self, TraceError> {
+        let first_row = Addr(extent.base.0 / hex.row_size * hex.row_size);
+        let base = hex.top.max(first_row);
+        let wanted = match hex.view.space {
+            Space::Memory => scene.height as u32 * hex.row_size,
+            _ => LOOKAHEAD,
+        };
+        let left = extent.end().saturating_sub(base.0.into());
+        let region = Region::new(base, left.min(wanted.into()) as u32);
+        let read = |next| hex.view.read(scene.timeline(), next, region);
+        let cursor = scene.debugger.cursor();
+        let sides = [read(hex.before(cursor))?, read(cursor + 1)?];
+        Ok(Self {
+            scene,
+            hex,
+            base,
+            sides,
+            goes_on: region.end() < extent.end(),
+        })
+    }
+
+    fn selection_name(&self) -> String {
+        let hex = self.hex;
+        let place = if hex.anchor.is_some() {
+            hex.range().to_string()
+        } else {
+            hex.cursor.to_string()
+        };
+        let has_device_addresses = !matches!(hex.view.space, Space::Image | Space::Staged);
+        match self.scene.symbols().known_name(hex.cursor) {
+            Some(name) if has_device_addresses => format!("{place} <{name}>"),
+            _ => place,
+        }
+    }
+
+    fn note(&self) -> String {
+        let under_cursor = self.sides[1].get((self.hex.cursor - self.base) as usize);
+        let origin = under_cursor.copied().unwrap_or_default().origin;
+        if self.hex.is_following {
+            origin.to_string()
+        } else {
+            format!("{origin}, not following")
+        }
+    }
+
+    fn headings(&self) -> Line<'static> {
+        let before = self
+            .hex
+            .pin
+            .map_or("before".into(), |pin| format!("pinned at {pin}"));
+        let width = 3 * self.hex.row_size as usize;
+        let text = format!("{:ADDRESS_WIDTH$}  {before:width$.width$}  after", "");
+        row![self.scene.theme.dim(text)]
+    }
+
+    /// Adds rows until `content` has `height` lines. A run of poison takes only two.
+    fn fill(&self, content: &mut Content, height: usize) {
+        let size = self.hex.row_size as usize;
+        let end = self.sides[1].len();
+        let mut offset = 0;
+        while offset < end && content.lines.len() < height {
+            let poison = self.poison_from(offset);
+            let follows_poison = offset >= size && self.poison_from(offset - size) > 0;
+            if follows_poison && poison > size {
+                let least = if offset + poison == end && self.goes_on {
+                    "at least "
+                } else {
+                    ""
+                };
+                let count = grouped(poison as u64);
+                let text = format!(
+                    "{:ADDRESS_WIDTH$} ░ {least}{count} more bytes of poison",
+                    ""
+                );
+                content
+                    .lines
+                    .push(row![self.scene.theme.paint(Ink::Poison, text)]);
+                offset += poison;
+            } else {
+                self.push(offset, content);
+                offset += size;
+            }
+        }
+        content.lines.resize(height, Line::default());
+    }
     /// The length of the whole rows from `offset` on that are poison after, alike before, and
     /// without the cursor.
     fn poison_from(&self, offset: usize) -> usize {
@@ -295,72 +296,73 @@ impl Rows<'_> {
     }
 }
 
-/// The whole buffer in one line, from a few bytes for each column.
-fn map(scene: &Scene, hex: &Hex, extent: Region) -> Result<Line<'static>, TraceError> {
+/// The origin that stands for each of `columns` parts of `extent`, from a few bytes of each.
+fn sampled_origins(
+    scene: &Scene,
+    hex: &Hex,
+    extent: Region,
+    columns: u64,
+) -> Result<Vec<Origin>, TraceError> {
     const SAMPLES: u64 = 3;
     let timeline = scene.timeline();
     let next = scene.debugger.cursor() + 1;
-    let ends = [
-        format!("{:>ADDRESS_WIDTH$x} ", extent.base.0),
-        format!(" {:x}", extent.end()),
-    ];
-    let columns = scene
-        .width
-        .saturating_sub(ends[0].len() + ends[1].len())
-        .max(1) as u64;
-    let column_of = |address: Addr| {
-        (u64::from(address - extent.base) * columns / u64::from(extent.size)) as usize
-    };
-
+    let size = u64::from(extent.size);
     let written = hex.view.pages(timeline, next.past());
-    let points = (0..columns * SAMPLES).map(|point| {
-        extent.base
-            + (point * u64::from(extent.size))
-                .div_ceil(columns * SAMPLES)
-                .min(u64::from(extent.size) - 1) as u32
-    });
-    let points: Vec<Addr> = points
-        .filter(|point| {
-            written
-                .binary_search_by_key(&(point.0 & !0xFFF), |page| page.base.0)
-                .is_ok()
-        })
-        .collect();
-    let mut origins = vec![Origin::Unwritten; columns as usize];
-    for (point, cell) in points.iter().zip(timeline.sample(
-        next,
-        hex.view.locate(timeline, extent.base).bank,
-        &points,
-    )?) {
-        let origin = &mut origins[column_of(*point)];
-        *origin = if matches!(origin, Origin::Unwritten | Origin::Poison | Origin::Zeroed)
-            && cell.origin != Origin::Unwritten
-        {
-            cell.origin
-        } else {
-            *origin
-        };
-    }
-    if extent.size < columns as u32 {
-        (1..origins.len()).for_each(|column| {
-            origins[column] = if origins[column] == Origin::Unwritten {
-                origins[column - 1]
-            } else {
-                origins[column]
-            }
-        });
-    }
-    let block = |(column, origin): (usize, Origin)| match origin {
-        _ if column == column_of(hex.cursor) => scene.theme.value('▲'),
-        Origin::Unwritten => scene.theme.paint(Ink::Border, '·'),
-        Origin::Poison => scene.theme.paint(Ink::Poison, '░'),
-        Origin::Zeroed => scene.theme.paint(Ink::Zeroed, '─'),
-        _ => scene.theme.address('▒'),
+    let point = |number: u64| {
+        extent.base + (number * size).div_ceil(columns * SAMPLES).min(size - 1) as u32
     };
-    let [start, end] = ends.map(|end| scene.theme.dim(end));
-    Ok([start]
-        .into_iter()
-        .chain(origins.into_iter().enumerate().map(block))
-        .chain([end])
-        .collect())
+    let is_written = |point: &Addr| {
+        written
+            .binary_search_by_key(&(point.0 & !0xFFF), |page| page.base.0)
+            .is_ok()
+    };
+    let points: Vec<Addr> = (0..columns * SAMPLES)
+        .map(point)
+        .filter(is_written)
+        .collect();
+    let bank = hex.view.locate(timeline, extent.base).bank;
+
+    let mut origins = vec![Origin::Unwritten; columns as usize];
+    for (&point, cell) in points.iter().zip(timeline.sample(next, bank, &points)?) {
+        let origin = &mut origins[column_of(point, extent, columns)];
+        let is_dull = matches!(origin, Origin::Unwritten | Origin::Poison | Origin::Zeroed);
+        if is_dull && cell.origin != Origin::Unwritten {
+            *origin = cell.origin;
+        }
+    }
+    // With fewer bytes than columns, each byte takes several.
+    for column in (1..origins.len()).filter(|_| size < columns) {
+        if origins[column] == Origin::Unwritten {
+            origins[column] = origins[column - 1];
+        }
+    }
+    Ok(origins)
+}
+
+fn column_of(address: Addr, extent: Region, columns: u64) -> usize {
+    (u64::from(address - extent.base) * columns / u64::from(extent.size)) as usize
+}
+
+/// The whole buffer in one line.
+fn map(scene: &Scene, hex: &Hex, extent: Region) -> Result<Line<'static>, TraceError> {
+    let theme = scene.theme;
+    let start = format!("{:>ADDRESS_WIDTH$x} ", extent.base.0);
+    let end = format!(" {:x}", extent.end());
+    let columns = scene.width.saturating_sub(start.len() + end.len()).max(1) as u64;
+    let block = |(column, origin): (usize, Origin)| match origin {
+        _ if column == column_of(hex.cursor, extent, columns) => theme.value('▲'),
+        Origin::Unwritten => theme.paint(Ink::Border, '·'),
+        Origin::Poison => theme.paint(Ink::Poison, '░'),
+        Origin::Zeroed => theme.paint(Ink::Zeroed, '─'),
+        _ => theme.address('▒'),
+    };
+    let mut line = row![theme.dim(start)];
+    line.extend(
+        sampled_origins(scene, hex, extent, columns)?
+            .into_iter()
+            .enumerate()
+            .map(block),
+    );
+    line.push_span(theme.dim(end));
+    Ok(line)
 }

@@ -136,8 +136,8 @@ impl Bar {
         self.stretches.clear();
         for (phase, events) in phases {
             let share = spare * weight(&events) / weights;
-            spare = spare - share;
-            weights = weights - weight(&events);
+            spare -= share;
+            weights -= weight(&events);
             let end = column + least(phase) + share;
             self.stretches.push(Stretch {
                 phase,

@@ -225,7 +225,9 @@ proptest! {
     ) {
         let mut screen = Screen::open(line, Rect::new(0, 0, width, height));
         for (key, click) in moves {
-            click.into_iter().for_each(|(column, row)| _ = screen.mouse(MouseEventKind::Down(MouseButton::Left), column, row));
+            click.into_iter().for_each(|(column, row)| {
+                _ = screen.mouse(MouseEventKind::Down(MouseButton::Left), column, row)
+            });
             let session = screen.press(&key).session();
             prop_assert!(session.debugger.moment().is_ok());
         }

@@ -20,7 +20,9 @@ use std::path::PathBuf;
 macro_rules! walkthroughs {
     ($($name:literal),*) => {
         /// Names and files, in the order in which they are best taken.
-        pub const BUILT_IN: &[(&str, &str)] = &[$(($name, include_str!(concat!("../../../samples/walkthroughs/", $name, ".toml")))),*];
+        pub const BUILT_IN: &[(&str, &str)] = &[$(
+            ($name, include_str!(concat!("../../../samples/walkthroughs/", $name, ".toml")))
+        ),*];
     };
 }
 

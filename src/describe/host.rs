@@ -1,0 +1,87 @@
+//! Sentences for what the host does.
+
+use crate::address::Addr;
+use crate::model::event::*;
+use crate::symbols::Symbols;
+use crate::text::counted;
+
+pub fn stage(stage: Stage) -> String {
+    match stage {
+        Stage::Done(step) => format!("step {}: {step}", step.number()),
+        Stage::Failed(step) => format!("step {} fails: {step}", step.number()),
+        Stage::Freed(allocation) => format!("free the {allocation}"),
+        Stage::Returned(returned) => format!("staging returns {returned}"),
+    }
+}
+
+pub fn release(release: Release) -> &'static str {
+    match release {
+        Release::RunStall => "the host writes 0x00 over run-stall 0xff",
+        Release::Semaphore => "the sequencer core releases the cores through a semaphore",
+        Release::Held => "run-stall stays 0xff: no core is released (injected)",
+    }
+}
+
+pub fn claim(Claim { core, action, .. }: &Claim) -> String {
+    match action {
+        ClaimAction::Read(word) => format!("read {word:#010x} from DRAM[0] of core {core}"),
+        ClaimAction::Decide(_, ClaimVerdict::Ready) => {
+            format!("core {core} shows the ready word: claim it")
+        }
+        ClaimAction::Decide(_, ClaimVerdict::Taken) => {
+            format!("status 8: another instance holds core {core}")
+        }
+        ClaimAction::Decide(word, ClaimVerdict::Incompatible) => {
+            format!(
+                "status 8: the image on core {core} is incompatible, with {word:#010x} in DRAM[0]"
+            )
+        }
+        ClaimAction::Write(word) => {
+            format!("write {word:#010x} to DRAM[0] of core {core}; boot_state = 1")
+        }
+        ClaimAction::ReadFailed => {
+            format!("the read of DRAM[0] of core {core} fails; boot_state stays 0")
+        }
+        ClaimAction::WriteFailed => {
+            format!("the write to DRAM[0] of core {core} fails; boot_state stays 0")
+        }
+    }
+}
+
+pub fn load(load: Load, symbols: &Symbols) -> String {
+    match load {
+        Load::Record { size, .. } => format!(
+            "the host sends the load record for {}",
+            counted(size, "byte")
+        ),
+        Load::Checked { start: Addr(0), .. } => "the device refuses the library: its start \
+                                                 symbol is 0"
+            .into(),
+        Load::Checked { start, .. } => {
+            format!("loaded; the start symbol is {}", symbols.describe(start))
+        }
+    }
+}
+
+pub fn request(request: &Request) -> String {
+    match request.task {
+        Task::Start { .. } => "the host asks core 0 to call init and the start symbol".into(),
+        Task::Kernel { id, .. } => format!("the host asks core 0 to run kernel {id}"),
+    }
+}
+
+pub fn reply(Reply { kernel, answer }: &Reply) -> String {
+    let subject = kernel.map_or("the start symbol".into(), |id| format!("kernel {id}"));
+    let no_table = |reason| format!("miss: {subject} cannot be looked up, as {reason}");
+    match answer {
+        Answer::Returned(value) => format!("{subject} returned {value:#x}"),
+        Answer::Miss => format!("miss: {subject} is not in kernel_info_table"),
+        Answer::NoTable { has_sections: true } => {
+            no_table("the library has no kernel_info_table section")
+        }
+        Answer::NoTable {
+            has_sections: false,
+        } => no_table("kernel_info_table cannot be found without section headers"),
+        Answer::Silence => format!("no answer for {subject}: core 0 is not waiting"),
+    }
+}
