@@ -100,8 +100,7 @@ fn particulars(event: &Event) -> Value {
         Event::Start { pc, .. } => json!({"pc": pc}),
         Event::Step(step) => step
             .effects()
-            .iter()
-            .find_map(|&effect| of_effect(step, effect))
+            .find_map(|effect| of_effect(step, effect))
             .unwrap_or_default(),
         Event::Console(output) => json!({"output": String::from_utf8_lossy(&output.bytes)}),
         Event::Fault(fault) => {

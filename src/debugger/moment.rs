@@ -99,9 +99,9 @@ impl Moment {
             Some((core, self.before.core(core).window().register(read.last()?)))
         };
         match &*self.event {
-            Event::Step(step) => match step.effects().first() {
+            Event::Step(step) => match step.effects().next() {
                 Some(Effect::Store { .. } | Effect::Return | Effect::WindowReturn { .. }) => None,
-                Some(&(Effect::Special { special, .. } | Effect::Implicit { special, .. })) => {
+                Some(Effect::Special { special, .. } | Effect::Implicit { special, .. }) => {
                     Some((step.core, Register::Special(special)))
                 }
                 Some(Effect::Loop { .. }) => Some((step.core, Register::Special(Special::Lcount))),

@@ -18,7 +18,7 @@ impl Code {
 
 pub fn instruction(step: &Step, symbols: &Symbols) -> String {
     let text = step.code().text(step.pc, symbols);
-    let outcome = |&effect: &Effect| match effect {
+    let outcome = |effect: Effect| match effect {
         Effect::Mpu {
             attributes,
             address,
@@ -49,7 +49,6 @@ pub fn instruction(step: &Step, symbols: &Symbols) -> String {
     };
     match step
         .effects()
-        .iter()
         .filter_map(outcome)
         .collect::<Vec<_>>()
         .join(", ")

@@ -1,8 +1,9 @@
 //! The one door through which the loader, the host and the cores change anything.
 
-use crate::model::event::{Event, ImagePart, Route, Transfer};
+use crate::address::Addr;
+use crate::model::event::{EffectKind, Event, FlatEffect, ImagePart, Route, Step, Transfer};
 use crate::model::{
-    Batch, CHUNK_EVENTS, Chunk, EventIndex, Location, Memory, Progress, Span, State, Summary,
+    Bank, Batch, CHUNK_EVENTS, Chunk, EventIndex, Location, Memory, Progress, Span, State, Summary,
 };
 use std::collections::VecDeque;
 
@@ -59,7 +60,39 @@ impl Recorder {
         &self.memory
     }
 
-    #[inline]
+    pub fn watch(&mut self, at: Location, length: u32) -> bool {
+        self.memory.watch(at, length)
+    }
+
+    /// [`Recorder::emit`] for an instruction, whose stores are aligned.
+    #[inline(always)]
+    pub fn emit_step(&mut self, step: Step) {
+        let index = self.summary.events.start + self.chunk.events.len() as u64;
+        let depth = self.state.core(step.core).depth();
+        self.summary.shallowest = self.summary.shallowest.min(depth);
+        if let Event::Step(step) = self.chunk.events.push_mut(Event::Step(step)) {
+            self.state.apply_step(index, step);
+            for FlatEffect {
+                shape,
+                value,
+                second,
+            } in step.flat_effects()
+            {
+                if shape.is(EffectKind::Store) {
+                    let to = Bank::of(shape.sharing(), step.core).at(Addr(*second));
+                    match shape.width() {
+                        4 => self.memory.store(to, value.to_le_bytes()),
+                        2 => self.memory.store(to, (*value as u16).to_le_bytes()),
+                        _ => self.memory.store(to, [*value as u8]),
+                    }
+                }
+            }
+        }
+        if self.chunk.events.len() == CHUNK_EVENTS {
+            self.seal();
+        }
+    }
+
     pub fn emit(&mut self, event: Event) {
         let index = self.summary.events.start + self.chunk.events.len() as u64;
         self.summary.shallowest = self.summary.shallowest.min(self.state.depth_of(&event));

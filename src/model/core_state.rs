@@ -1,6 +1,6 @@
 //! One core's registers, MPU and call stack: the fold of its events.
 
-use super::event::{Effect, Event, Fault, Step, Stop};
+use super::event::{Body, Effect, EffectKind, Event, Fault, Step, Stop};
 use super::{EventIndex, Physical, Register, Window};
 use crate::address::{Addr, CoreId};
 use crate::isa::mpu::{self, Mpu};
@@ -164,14 +164,32 @@ impl CoreState {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn apply_step(&mut self, index: EventIndex, step: &Step) {
         self.pc = step.next;
         self.instructions = self.instructions.wrapping_add(1);
         *self.special_mut(Special::Ccount) = self.special(Special::Ccount).wrapping_add(1);
+        match step.body {
+            Body::Short { effect, .. }
+                if effect.shape.kind() <= EffectKind::Load && !step.looped =>
+            {
+                // Whether an instruction sets a register is hard to predict, so this does not
+                // branch.
+                let register = step.window.physical(effect.shape.number().into());
+                let held = &mut self.address_registers[register.index()];
+                let is_set = effect.shape.kind() >= EffectKind::Set;
+                *held = std::hint::select_unpredictable(is_set, effect.value, *held);
+                self.follow_loops(index, step);
+            }
+            _ => self.apply_rarer_step(index, step),
+        }
+    }
+
+    #[inline(never)]
+    fn apply_rarer_step(&mut self, index: EventIndex, step: &Step) {
         let mut is_call = false;
         let mut is_return = false;
-        for &effect in step.effects() {
+        for effect in step.effects() {
             step.registers_written_by(effect, |register, value| self.write(register, value));
             match effect {
                 Effect::Call { .. } => is_call = true,
@@ -211,14 +229,20 @@ impl CoreState {
             });
         } else if is_return {
             self.close_call(step.next);
+            return self.close_loops_without(step.next);
         }
+        self.follow_loops(index, step);
+    }
+
+    #[inline(always)]
+    fn follow_loops(&mut self, index: EventIndex, step: &Step) {
         self.close_loops_without(step.next);
         let is_in_this_loop = || {
             self.scopes
                 .back()
                 .is_some_and(|scope| !scope.is_call && scope.to == step.next)
         };
-        if step.next <= step.pc && !is_return && !is_in_this_loop() {
+        if step.next <= step.pc && !is_in_this_loop() {
             self.open(Scope {
                 is_call: false,
                 event: index,

@@ -4,7 +4,7 @@
 //! chunk keeps a patch: the final value of every byte that it wrote. So that a reader need not go
 //! back through every patch, a page is saved whole on every sixteenth patch that touches it.
 
-use super::{Bank, Cell, Data, Location, RangeSet, Write};
+use super::{Bank, Cell, Data, Location, Origin, RangeSet, Write};
 use crate::address::Addr;
 use std::ops::Range;
 use std::sync::Arc;
@@ -106,6 +106,8 @@ struct Mixed {
     cells: [Cell; PAGE_SIZE],
     /// One bit for each byte written since the last patch.
     written: [u64; PAGE_SIZE / 64],
+    /// One bit for each 64 bytes that someone has asked to watch.
+    watched: u64,
 }
 
 impl Mixed {
@@ -147,6 +149,7 @@ pub struct Memory {
     pages: Vec<Page>,
     dirty: Vec<usize>,
     mixed_pages_on_cores: usize,
+    watched_writes: u64,
 }
 
 impl Default for Memory {
@@ -156,6 +159,7 @@ impl Default for Memory {
             pages: Vec::new(),
             dirty: Vec::new(),
             mixed_pages_on_cores: 0,
+            watched_writes: 0,
         }
     }
 }
@@ -169,7 +173,55 @@ fn table_position(at: Location) -> (usize, usize) {
     )
 }
 
+/// One bit for each 64 bytes of a page that the stretch touches.
+#[inline]
+fn lines_of(offset: usize, length: usize) -> u64 {
+    let last = ((offset + length - 1) / 64).min(63);
+    u64::MAX << (offset / 64) & u64::MAX >> (63 - last)
+}
+
 impl Memory {
+    #[inline]
+    fn mixed_page(&mut self, at: Location) -> Option<(&mut Mixed, bool)> {
+        let (table, slot) = table_position(at);
+        let number = self.directories[table].as_ref()?[slot] as usize;
+        let page = self.pages.get_mut(number.wrapping_sub(1))?;
+        Some((page.mixed.as_mut()?, page.is_dirty))
+    }
+
+    /// Makes [`Memory::watched_writes`] rise at each write to or near these bytes, if it can.
+    pub(crate) fn watch(&mut self, at: Location, length: u32) -> bool {
+        let offset = at.address.0 as usize % PAGE_SIZE;
+        let length = length as usize;
+        let page = self.mixed_page(at).filter(|_| offset + length <= PAGE_SIZE);
+        page.map(|(mixed, _)| mixed.watched |= lines_of(offset, length))
+            .is_some()
+    }
+
+    #[inline]
+    pub(crate) fn watched_writes(&self) -> u64 {
+        self.watched_writes
+    }
+
+    /// [`Memory::write`] for a core's aligned store of `N` bytes.
+    #[inline]
+    pub(crate) fn store<const N: usize>(&mut self, to: Location, bytes: [u8; N]) {
+        let Some((mixed, true)) = self.mixed_page(to) else {
+            return self.write(Write {
+                to,
+                data: Data::Bytes(&bytes, Origin::Stored),
+            });
+        };
+        let offset = to.address.0 as usize % PAGE_SIZE / N * N;
+        let cells = bytes.map(|value| Cell {
+            value,
+            origin: Origin::Stored,
+        });
+        mixed.cells[offset..offset + N].copy_from_slice(&cells);
+        mixed.written[offset / 64] |= ((1 << N) - 1) << (offset % 64);
+        self.watched_writes += mixed.watched >> (offset / 64) & 1;
+    }
+
     #[inline]
     fn page(&self, at: Location) -> Option<&Page> {
         let (table, slot) = table_position(at);
@@ -178,7 +230,7 @@ impl Memory {
     }
 
     /// `N` bytes that lie in one page.
-    #[inline]
+    #[inline(always)]
     pub fn within_page<const N: usize>(&self, at: Location) -> [Cell; N] {
         match self.page(at) {
             Some(Page {
@@ -230,7 +282,6 @@ impl Memory {
         index
     }
 
-    #[inline]
     pub(crate) fn write(&mut self, write: Write) {
         let region = write.span().region;
         let mut address = u64::from(region.base.0);
@@ -245,6 +296,7 @@ impl Memory {
             if let (Data::Fill(cell, _), PAGE_SIZE) = (write.data, length) {
                 let was_mixed = page.mixed.take().is_some();
                 self.mixed_pages_on_cores -= usize::from(was_mixed && start.bank.is_on_a_core());
+                self.watched_writes += u64::from(was_mixed);
                 page.uniform = cell;
             } else {
                 let mixed = page.mixed.get_or_insert_with(|| {
@@ -254,8 +306,10 @@ impl Memory {
                     Box::new(Mixed {
                         cells: [page.uniform; PAGE_SIZE],
                         written,
+                        watched: 0,
                     })
                 });
+                self.watched_writes += u64::from(mixed.watched & lines_of(offset, length) != 0);
                 write.apply_to(start, &mut mixed.cells);
                 (offset..offset + length)
                     .for_each(|byte| mixed.written[byte / 64] |= 1 << (byte % 64));

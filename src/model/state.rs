@@ -2,7 +2,7 @@
 
 use super::event::{
     Allocation, Claim, ClaimAction, Event, Header, Phase, Release, Route, Stage, StageReturn,
-    StageStep,
+    StageStep, Step,
 };
 use super::{CoreState, EventIndex};
 use crate::address::{CoreId, MAX_CORES};
@@ -118,10 +118,15 @@ impl State {
         }
     }
 
+    #[inline(always)]
+    pub fn apply_step(&mut self, index: EventIndex, step: &Step) {
+        self.cores[step.core.index()].apply_step(index, step);
+    }
+
     #[inline]
     pub fn apply(&mut self, index: EventIndex, event: &Event) {
         if let Event::Step(step) = event {
-            return self.cores[step.core.index()].apply_step(index, step);
+            return self.apply_step(index, step);
         }
         self.phase = event.opens().unwrap_or(self.phase);
         self.host.apply(event);

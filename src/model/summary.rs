@@ -1,6 +1,6 @@
 //! What a chunk holds, in brief, so that a search can pass over it unread.
 
-use super::event::{Event, KindSet, Phase};
+use super::event::{Body, EffectKind, Event, KindSet, Phase, Step};
 use super::memory::{Changes, PAGE_BITS};
 use super::{Bank, EventIndex, EventRange, RangeSet, Register, Span};
 use crate::address::{Addr, CoreId, Region};
@@ -124,20 +124,24 @@ pub fn summarise(
     };
     summary.pages = changes.pages.clone();
     summary.whole_pages = changes.whole_pages.clone();
-    // Loops run the same addresses again and again; this filter keeps most repeats out of the sort.
-    let mut recent = vec![u64::MAX; 4096];
+    let mut seen = vec![u64::MAX; REMEMBERED_STEPS];
     let mut executed = Vec::new();
     for event in events {
+        // Loops run the same instructions again and again, and a repeat adds nothing.
+        if let Event::Step(step) = event
+            && let Some(key) = key_of(step)
+        {
+            let slot = (key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as usize % REMEMBERED_STEPS;
+            if std::mem::replace(&mut seen[slot], key) == key {
+                continue;
+            }
+        }
         summary.kinds = summary.kinds.union(event.kinds());
         match event.core() {
             Some(core) => summary.cores |= 1 << core.index(),
             None => summary.has_host_events = true,
         }
-        if let Some(pc) = event.pc().map(|pc| u64::from(pc.0))
-            && std::mem::replace(&mut recent[pc as usize % 4096], pc) != pc
-        {
-            executed.push(pc);
-        }
+        executed.extend(event.pc().map(|pc| u64::from(pc.0)));
         event.register_writes(|register, _| footprint.note_write(register));
         match event {
             Event::Step(step) => step
@@ -153,4 +157,19 @@ pub fn summarise(
         .into_iter()
         .for_each(|pc| footprint.executed.push(pc..pc + 1));
     (summary, footprint)
+}
+
+const REMEMBERED_STEPS: usize = 4096;
+
+/// Steps with one key have the same address, core, kind and registers. `None` for the rare others.
+#[inline]
+fn key_of(step: &Step) -> Option<u64> {
+    let Body::Short { effect, .. } = step.body else {
+        return None;
+    };
+    let context = step.window.pane() | u8::from(step.core) << 3 | u8::from(step.looped) << 6;
+    let parts = [effect.shape.kind() as u8, effect.shape.number(), context, 0];
+    let key = u64::from(u32::from_le_bytes(parts)) << 32 | u64::from(step.pc.0);
+    // Which registers these two write depends on their operands.
+    (!matches!(effect.shape.kind(), EffectKind::Mpu | EffectKind::Entry)).then_some(key)
 }

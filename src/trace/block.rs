@@ -2,11 +2,17 @@
 
 use super::{Store, TraceError};
 use crate::files::MIB;
+use std::cell::RefCell;
 use std::io;
 
 /// Above the largest block that inputs within their limits can give.
 const MAX_BLOCK: u64 = 256 * MIB;
 const COMPRESSION_LEVEL: i32 = 1;
+
+thread_local! {
+    // Making one costs as much as packing a small block.
+    static COMPRESSOR: RefCell<zstd::bulk::Compressor<'static>> = RefCell::default();
+}
 
 /// What a block holds. It is also the MCAP channel's number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
@@ -63,11 +69,11 @@ pub fn compress(raw: &[u8]) -> io::Result<Vec<u8>> {
             MAX_BLOCK / MIB
         )));
     }
-    Ok([
-        &(raw.len() as u32).to_le_bytes()[..],
-        &zstd::bulk::compress(raw, COMPRESSION_LEVEL)?,
-    ]
-    .concat())
+    let frame = COMPRESSOR.with_borrow_mut(|compressor| {
+        compressor.set_compression_level(COMPRESSION_LEVEL)?;
+        compressor.compress(raw)
+    })?;
+    Ok([&(raw.len() as u32).to_le_bytes()[..], &frame].concat())
 }
 
 fn unpack(body: &[u8]) -> Option<Vec<u8>> {

@@ -62,7 +62,7 @@ impl Track {
         recent[usize::from(recent_slot(value))] = value;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn put(&mut self, recent: &mut Recent, column: &mut Vec<u8>, value: u32) -> u8 {
         let mode = match value.wrapping_sub(self.last) {
             0 => return SAME,
@@ -83,7 +83,7 @@ impl Track {
         mode
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, recent: &mut Recent, column: &mut &[u8], mode: u8) -> Option<u32> {
         let value = match mode {
             SAME => return Some(self.last),

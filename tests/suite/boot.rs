@@ -29,7 +29,7 @@ fn injecting(name: &str, shipped_defect: bool) -> Timeline {
 }
 
 fn mpu_writes(run: &Timeline) -> Vec<(u32, u32)> {
-    let operands = |event: &Event| match event.step().unwrap().effects()[0] {
+    let operands = |event: &Event| match event.step().unwrap().effects().next().unwrap() {
         Effect::Mpu {
             attributes,
             address,

@@ -1,41 +1,14 @@
 //! Fetches, loads and stores. The checks come in this order: alignment, the MPU, then whether
 //! memory is there.
 
+use super::cache::{Fetched, PAGE};
 use super::{Cpu, MAX_WRITTEN_MEMORY, Trap};
 use crate::address::{Addr, Region};
 use crate::isa::mpu::{Access, Match, Ring};
 use crate::isa::{Code, Field, Special, flix, scalar_length, word_of};
 use crate::model::event::{Effect, Event, FaultCause, Finding, StopReason};
-use crate::model::{Bank, Cell, Location, Origin, PAGE_SIZE};
+use crate::model::{Bank, Cell, Location, Origin};
 use crate::target::{MemoryRegion, RegionKind, Sharing};
-
-const REMEMBERED_PAGES: usize = 16;
-const PAGE: u32 = PAGE_SIZE as u32;
-
-#[derive(Clone, Copy)]
-struct AllowedPage {
-    number: u32,
-    sharing: Sharing,
-}
-
-/// For each kind of access, pages that the MPU allows and that are RAM from end to end.
-#[derive(Default)]
-pub(super) struct PageCache([[Option<AllowedPage>; REMEMBERED_PAGES]; 3]);
-
-impl PageCache {
-    #[inline]
-    fn get(&self, access: Access, address: Addr) -> Option<Sharing> {
-        let number = address.0 / PAGE;
-        let page = self.0[access as usize][number as usize % REMEMBERED_PAGES]?;
-        (page.number == number).then_some(page.sharing)
-    }
-
-    fn insert(&mut self, access: Access, address: Addr, sharing: Sharing) {
-        let number = address.0 / PAGE;
-        self.0[access as usize][number as usize % REMEMBERED_PAGES] =
-            Some(AllowedPage { number, sharing });
-    }
-}
 
 #[inline]
 fn value_of(cells: &[Cell]) -> u32 {
@@ -51,7 +24,7 @@ fn has_poison(cells: &[Cell]) -> bool {
 }
 
 impl Cpu<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn check(
         &mut self,
         access: Access,
@@ -123,24 +96,25 @@ impl Cpu<'_> {
         Bank::of(sharing, self.core).at(address)
     }
 
+    /// How often code or rights have changed. While this stays, so does all that has been fetched.
     #[inline]
-    pub(super) fn fetch(&mut self) -> Result<Code, Trap> {
-        let pc = self.pc;
-        if let Some(sharing) = self
-            .pages
-            .get(Access::Fetch, pc)
-            .filter(|_| pc.0 % PAGE <= PAGE - 3)
-        {
-            let cells: [Cell; 3] = self.recorder.memory().within_page(self.locate(sharing, pc));
-            if let Some(length) = scalar_length(cells[0].value).filter(|_| !has_poison(&cells)) {
-                return Ok(Code::Scalar(value_of(&cells) & ((1 << (8 * length)) - 1)));
-            }
-        }
-        self.fetch_bytewise()
+    pub(super) fn changes(&self) -> u64 {
+        self.recorder.memory().watched_writes() + self.pages.changes
     }
 
     #[inline(never)]
-    fn fetch_bytewise(&mut self) -> Result<Code, Trap> {
+    pub(super) fn fetch(&mut self, into: &mut Fetched) -> Result<(), Trap> {
+        let (start, code) = self.fetch_bytewise()?;
+        into.pc = self.pc;
+        into.set_code(code);
+        into.changes = self
+            .recorder
+            .watch(start, into.length)
+            .then(|| self.changes());
+        Ok(())
+    }
+
+    fn fetch_bytewise(&mut self) -> Result<(Location, Code), Trap> {
         let mut cells = [Cell::default(); flix::LONGEST];
         let mut bytes = [0; flix::LONGEST];
         let pc = self.pc;
@@ -162,15 +136,14 @@ impl Cpu<'_> {
             length += 1;
         }
         self.report_poison(Access::Fetch, start, &cells[..length]);
-        Ok(
-            match encoding.filter(|_| scalar_length(bytes[0]).is_none()) {
-                Some(encoding) => Code::Bundle { encoding, bytes },
-                None => Code::Scalar(word_of(&bytes)),
-            },
-        )
+        let code = match encoding.filter(|_| scalar_length(bytes[0]).is_none()) {
+            Some(encoding) => Code::Bundle { encoding, bytes },
+            None => Code::Scalar(word_of(&bytes)),
+        };
+        Ok((start, code))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn load(&mut self, address: Addr, width: u8) -> Result<(Sharing, u32), Trap> {
         let kind = self.check(Access::Load, address, width)?;
         let word: [Cell; 4] = self
@@ -196,7 +169,7 @@ impl Cpu<'_> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn store(&mut self, address: Addr, width: u8, value: u32) -> Result<Effect, Trap> {
         let kind = self.check(Access::Store, address, width)?;
         let value = value & u32::MAX >> (32 - 8 * u32::from(width));

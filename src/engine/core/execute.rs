@@ -4,8 +4,8 @@ use super::{Consequence, Cpu, Trap};
 use crate::address::Addr;
 use crate::isa::meaning::{self, Action, Meaning, Values, replace_bits, sign_extend};
 use crate::isa::mpu::{self, Access, Attributes, Match};
-use crate::isa::{AddressRegister, Special};
-use crate::model::event::{Effect, FaultCause, SlotId, StopReason};
+use crate::isa::{AddressRegister, Field, Special};
+use crate::model::event::{Effect, FaultCause, FlatEffect, SlotId, StopReason};
 
 /// The service number of exit, in a2 at `simcall`.
 const SIMCALL_EXIT: u32 = 1;
@@ -25,32 +25,30 @@ impl From<meaning::Trap> for FaultCause {
 }
 
 impl Cpu<'_> {
-    /// The common actions; the others are kept out of the interpreter's loop.
-    #[inline]
-    pub(super) fn execute(&mut self, slot: SlotId, meaning: &Meaning) -> Result<(), Trap> {
+    /// The effect of a common action; `None` for the others, which are kept out of the
+    /// interpreter's loop.
+    #[inline(always)]
+    pub(super) fn execute_common(
+        &mut self,
+        slot: SlotId,
+        meaning: &Meaning,
+    ) -> Result<Option<FlatEffect>, Trap> {
         let state = self.state();
         let register = meaning.register(0);
-        let values = meaning.values(
-            |register| state.a(register),
-            |special| state.special(special),
-        );
+        let values = self.values_for(meaning);
         let Values {
             operands: operands @ [first, second, third, _],
             special,
         } = values;
-        let effect = match meaning.action {
-            Action::Compute(formula, _) => Effect::Set {
-                register,
-                value: formula(operands, special),
-            },
+        let set = |value| Effect::Set { register, value }.flat(slot);
+        Ok(Some(match meaning.action {
+            Action::Compute(formula, _) => set(formula(operands, special)),
             Action::Load { width, is_signed } => {
                 let address = meaning.target(self.pc).unwrap_or(Addr(second) + third);
-                let (sharing, value) = self.load(address, width)?;
-                let value = if is_signed {
-                    sign_extend(value, 8 * u32::from(width) - 1)
-                } else {
-                    value
-                };
+                let (sharing, mut value) = self.load(address, width)?;
+                if is_signed {
+                    value = sign_extend(value, 8 * u32::from(width) - 1);
+                }
                 Effect::Load {
                     register,
                     width,
@@ -58,48 +56,46 @@ impl Cpu<'_> {
                     address,
                     value,
                 }
+                .flat(slot)
             }
-            Action::Store { width } => self.store(Addr(second) + third, width, first)?,
+            Action::Store { width } => self.store(Addr(second) + third, width, first)?.flat(slot),
             Action::Branch(test) => {
-                self.jump = self
-                    .jump
-                    .or(meaning.target(self.pc).filter(|_| test(operands, special)));
-                return Ok(());
+                if test(operands, special) {
+                    self.jump = meaning.target(self.pc);
+                }
+                FlatEffect::default()
             }
             Action::Jump => {
                 self.jump = Some(meaning.target(self.pc).unwrap_or(Addr(first)));
-                return Ok(());
+                FlatEffect::default()
             }
             Action::Call { link } => {
                 self.jump = Some(meaning.target(self.pc).unwrap_or(Addr(first)));
-                Effect::Call { register: link }
+                Effect::Call { register: link }.flat(slot)
             }
             Action::Return => {
                 self.jump = Some(Addr(state.a(AddressRegister::RETURN_ADDRESS)));
-                Effect::Return
+                Effect::Return.flat(slot)
             }
-            Action::MoveIf(test) if test(operands, special) => Effect::Set {
-                register,
-                value: second,
-            },
-            Action::MoveIf(_) | Action::Nothing => return Ok(()),
+            Action::MoveIf(test) if test(operands, special) => set(second),
+            Action::MoveIf(_) | Action::Nothing => FlatEffect::default(),
             Action::SetImplicit(written, formula) => Effect::Implicit {
                 special: written,
                 value: formula(operands, special),
-            },
-            _ => return self.execute_rarer(slot, meaning, values),
-        };
-        self.effects.push(slot, effect);
-        Ok(())
+            }
+            .flat(slot),
+            _ => return Ok(None),
+        }))
     }
 
-    #[inline(never)]
-    fn execute_rarer(
+    /// Adds to the effects of the instruction.
+    pub(super) fn execute_rarer(
         &mut self,
         slot: SlotId,
         meaning: &Meaning,
-        values: Values,
+        length: u32,
     ) -> Result<(), Trap> {
+        let values = self.values_for(meaning);
         let Values {
             operands: operands @ [first, second, third, _],
             special: old,
@@ -116,7 +112,12 @@ impl Cpu<'_> {
             Action::Divide(formula) => &[set(formula(operands, old))],
             Action::Loop(runs) => {
                 let end = meaning.target(pc).unwrap_or(pc);
-                self.jump = self.jump.or(Some(end).filter(|_| !runs(operands, old)));
+                // It counts as a jump either way, so that it is never the end of another loop.
+                self.jump = Some(if runs(operands, old) {
+                    pc + length
+                } else {
+                    end
+                });
                 &[Effect::Loop {
                     count: first.wrapping_sub(1),
                     end,
@@ -144,7 +145,7 @@ impl Cpu<'_> {
                 let is_armed = self.state().monitor == Some(Addr(second));
                 if is_armed {
                     let store = self.store(Addr(second), 4, first)?;
-                    self.effects.push(slot, store);
+                    self.effects.push(store.flat(slot));
                 } else {
                     self.check(Access::Store, Addr(second), 4)?;
                 }
@@ -194,12 +195,20 @@ impl Cpu<'_> {
                 self.stop_afterwards(StopReason::Exit(self.state().a(3)))
             }
             Action::Trap(trap) => return Err(FaultCause::from(trap).into()),
-            _ => return Err(self.not_modelled()),
+            _ => return Err(Trap::NotModelled),
         };
-        effects
-            .iter()
-            .for_each(|&effect| self.effects.push(slot, effect));
+        self.effects
+            .extend(effects.iter().map(|effect| effect.flat(slot)));
         Ok(())
+    }
+
+    #[inline(always)]
+    fn values_for(&self, meaning: &Meaning) -> Values {
+        let state = self.state();
+        meaning.values(
+            |register| state.a(register),
+            |special| state.special(special),
+        )
     }
 
     fn stop_afterwards(&mut self, reason: StopReason) -> &'static [Effect] {
@@ -209,11 +218,13 @@ impl Cpu<'_> {
 
     fn write_special(&mut self, meaning: &Meaning, new: u32) -> Result<Effect, Trap> {
         let special = meaning.special.ok_or(FaultCause::IllegalOpcode)?;
-        self.consequence = Some(Consequence::NewRights);
-        Ok(Effect::Special {
-            special,
-            value: replace_bits(self.state().special(special), new, special.writable_bits()),
-        })
+        let old = self.state().special(special);
+        let value = replace_bits(old, new, special.writable_bits());
+        let changes_ring = special == Special::Ps && Field::PS_RING.of(old ^ value) != 0;
+        if changes_ring || special == Special::Mpuenb {
+            self.consequence = Some(Consequence::NewRights);
+        }
+        Ok(Effect::Special { special, value })
     }
 
     fn probe_mpu(&self, address: Addr) -> Result<u32, Trap> {

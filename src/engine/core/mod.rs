@@ -1,26 +1,27 @@
-//! The cores: an interpreter of each operation's [`Meaning`].
+//! The cores: an interpreter of each operation's [`crate::isa::meaning::Meaning`].
 
 mod access;
+mod cache;
 mod devices;
 mod execute;
 mod windows;
 
 use super::{Plan, Recorder};
-use crate::address::{Addr, CoreId};
-use crate::isa::meaning::{self, Action, Meaning};
-use crate::isa::{Code, Decoded, Special};
+use crate::address::{Addr, CoreId, MAX_CORES};
+
+use crate::isa::{Code, Special};
 use crate::model::event::*;
 use crate::model::{CoreState, Progress};
-use access::PageCache;
+use cache::{CodeCache, Fetched, PageCache};
 
 /// A run that has written to more than this stops, before it can exhaust the host.
 pub const MAX_WRITTEN_MEMORY: usize = 96 << 20;
-const DECODE_SLOTS: usize = 1 << 12;
 
 /// Why an instruction did not complete.
 enum Trap {
     Fault(FaultCause, Addr),
     Stop(StopReason),
+    NotModelled,
 }
 
 impl From<FaultCause> for Trap {
@@ -29,16 +30,10 @@ impl From<FaultCause> for Trap {
     }
 }
 
-/// Keeps what it has decoded, and nothing that a run depends on.
+/// Runs the cores, and keeps a cache for each that has run.
+#[derive(Default)]
 pub struct Interpreter {
-    /// Keyed by the word rather than its address, so code that changes needs no flush.
-    decoded: Vec<Remembered>,
-}
-
-#[derive(Clone, Copy)]
-struct Remembered {
-    word: u32,
-    meaning: Meaning,
+    caches: [Option<Box<(CodeCache, PageCache)>>; MAX_CORES],
 }
 
 /// One core, during its turn.
@@ -47,10 +42,9 @@ struct Cpu<'a> {
     recorder: &'a mut Recorder,
     progress: &'a mut Progress,
     core: CoreId,
-    pages: PageCache,
+    pages: &'a mut PageCache,
     /// The rest are about the instruction that is being worked out.
     pc: Addr,
-    code: Option<Code>,
     effects: Effects,
     jump: Option<Addr>,
     /// What follows once it has completed.
@@ -64,18 +58,6 @@ enum Consequence {
     NewRights,
 }
 
-impl Default for Interpreter {
-    fn default() -> Self {
-        let nothing = Remembered {
-            word: u32::MAX,
-            meaning: Meaning::without_operands(Action::NotModelled),
-        };
-        Self {
-            decoded: vec![nothing; DECODE_SLOTS],
-        }
-    }
-}
-
 impl Interpreter {
     /// Runs `core` for `instructions`, or until it stops or faults.
     pub fn run(
@@ -86,8 +68,7 @@ impl Interpreter {
         core: CoreId,
         instructions: u32,
     ) {
-        let pages = PageCache::default();
-        let effects = Effects::default();
+        let (code, pages) = &mut **self.caches[core.index()].get_or_insert_default();
         let mut cpu = Cpu {
             plan,
             recorder,
@@ -95,127 +76,139 @@ impl Interpreter {
             core,
             pages,
             pc: Addr(0),
-            code: None,
-            effects,
+            effects: Effects::default(),
             jump: None,
             consequence: None,
         };
-        let Err(trap) = (0..instructions).try_for_each(|_| cpu.step(self)) else {
+        let Err(trap) = cpu.run(code, instructions.into()) else {
             return;
         };
         let pc = cpu.pc;
-        let code = cpu.code;
+        let fetched = code.slot(pc);
         recorder.emit(match trap {
-            Trap::Fault(cause, address) => Event::Fault(Box::new(Fault {
+            Trap::Fault(cause, address) => {
+                let code = (fetched.pc == pc).then_some(fetched.code);
+                Event::Fault(Box::new(Fault {
+                    core,
+                    pc,
+                    code,
+                    cause,
+                    address,
+                }))
+            }
+            Trap::Stop(reason) => Event::Stop(Stop { core, pc, reason }),
+            Trap::NotModelled => Event::Stop(Stop {
                 core,
                 pc,
-                code,
-                cause,
-                address,
-            })),
-            Trap::Stop(reason) => Event::Stop(Stop { core, pc, reason }),
+                reason: stop_at(fetched.code),
+            }),
         });
-    }
-
-    #[inline]
-    fn meaning_of(&mut self, word: u32) -> &Meaning {
-        let slot =
-            &mut self.decoded[(word.wrapping_mul(0x9E37_79B1) >> 20) as usize % DECODE_SLOTS];
-        if slot.word != word {
-            *slot = Remembered {
-                word,
-                meaning: decode(word),
-            };
-        }
-        &slot.meaning
     }
 }
 
-#[cold]
-fn decode(word: u32) -> Meaning {
-    match Decoded::scalar(word) {
-        Decoded::Scalar(operation) => operation.meaning(),
-        Decoded::Unknown { family: None, .. } => {
-            Meaning::without_operands(Action::Trap(meaning::Trap::IllegalOpcode))
-        }
-        _ => Meaning::without_operands(Action::NotModelled),
+fn stop_at(code: Code) -> StopReason {
+    match code {
+        Code::Scalar(word) => StopReason::NotModelled { word },
+        Code::Bundle { encoding, bytes } => StopReason::AtBundle { encoding, bytes },
     }
 }
 
 impl Cpu<'_> {
-    #[inline]
+    #[inline(always)]
     fn state(&self) -> &CoreState {
         self.recorder.state().core(self.core)
     }
 
-    #[inline]
-    fn step(&mut self, interpreter: &mut Interpreter) -> Result<(), Trap> {
-        self.pc = self.state().pc;
-        self.code = None;
-        self.jump = None;
-        self.effects.clear();
-        if self.state().instructions >= self.plan.recipe.options.max_steps {
+    fn run(&mut self, code: &mut CodeCache, instructions: u64) -> Result<(), Trap> {
+        let allowed = self
+            .plan
+            .recipe
+            .options
+            .max_steps
+            .saturating_sub(self.state().instructions);
+        for _ in 0..instructions.min(allowed) {
+            self.pc = self.state().pc;
+            let fetched = code.slot(self.pc);
+            if fetched.pc != self.pc || fetched.changes != Some(self.changes()) {
+                // Nothing of another instruction may be taken for this one's if the fetch fails.
+                fetched.pc = self.pc + 1;
+                fetched.changes = None;
+                self.fetch(fetched)?;
+            }
+            self.step(fetched)?;
+        }
+        if allowed < instructions {
+            self.pc = self.state().pc;
             return Err(Trap::Stop(StopReason::StepLimit));
         }
-        let code = self.fetch()?;
-        self.code = Some(code);
-        match code {
-            Code::Scalar(word) => self.execute(SlotId(0), interpreter.meaning_of(word))?,
-            Code::Bundle { encoding, bytes } => {
-                return Err(Trap::Stop(StopReason::AtBundle { encoding, bytes }));
-            }
-        }
-        self.complete(code)
+        Ok(())
     }
 
-    #[inline]
-    fn complete(&mut self, code: Code) -> Result<(), Trap> {
+    #[inline(always)]
+    fn step(&mut self, fetched: &Fetched) -> Result<(), Trap> {
+        self.jump = None;
+        match (
+            self.execute_common(SlotId(0), &fetched.meaning)?,
+            fetched.code,
+        ) {
+            (Some(effect), Code::Scalar(word)) => {
+                if self.jump == Some(self.pc) && effect.shape.is(EffectKind::Nothing) {
+                    self.consequence = Some(Consequence::Stop(StopReason::Spin));
+                }
+                self.complete(fetched, Body::Short { word, effect })
+            }
+            _ => self.rarer_step(fetched),
+        }
+    }
+
+    #[inline(never)]
+    fn rarer_step(&mut self, fetched: &Fetched) -> Result<(), Trap> {
+        self.effects.clear();
+        self.execute_rarer(SlotId(0), &fetched.meaning, fetched.length)?;
+        self.complete(fetched, Body::new(fetched.code, &self.effects))
+    }
+
+    /// The step is put together only as it is emitted: a reference to it would keep it out of the
+    /// processor's registers.
+    #[inline(always)]
+    fn complete(&mut self, fetched: &Fetched, body: Body) -> Result<(), Trap> {
         let state = self.state();
-        let pc = self.pc;
-        let end = self.pc + code.length();
-        let looped = end == Addr(state.special(Special::Lend))
-            && state.special(Special::Lcount) != 0
-            && self.jump.is_none()
-            && !matches!(self.effects.as_slice(), [Effect::Loop { .. }]);
-        let next = if looped {
-            Addr(state.special(Special::Lbeg))
-        } else {
-            self.jump.unwrap_or(end)
+        let end = self.pc + fetched.length;
+        let is_at_loop_end = end == Addr(state.special(Special::Lend)) && self.jump.is_none();
+        let looped = is_at_loop_end && state.special(Special::Lcount) != 0;
+        let next = match looped {
+            true => Addr(state.special(Special::Lbeg)),
+            false => self.jump.unwrap_or(end),
         };
-        let step = Step {
+        let window = state.window();
+        self.recorder.emit_step(Step {
             core: self.core,
-            window: state.window(),
-            pc,
+            window,
+            pc: self.pc,
             next,
             looped,
-            body: Body::new(code, &self.effects),
-        };
-        self.recorder.emit(Event::Step(step));
-
-        if self.jump == Some(pc) && self.effects.as_slice().is_empty() {
-            return Err(Trap::Stop(StopReason::Spin));
-        }
-        match self.consequence.take() {
-            Some(Consequence::Stop(reason)) => return Err(Trap::Stop(reason)),
-            Some(Consequence::Console(bytes)) => {
-                self.recorder.emit(Event::Console(Box::new(ConsoleOutput {
-                    core: self.core,
-                    bytes,
-                })))
-            }
-            Some(Consequence::NewRights) => self.pages = PageCache::default(),
-            None => {}
+            body,
+        });
+        if self.consequence.is_some() {
+            self.follow_up()?;
         }
         Ok(())
     }
 
     #[cold]
-    fn not_modelled(&self) -> Trap {
-        let word = if let Some(Code::Scalar(word)) = self.code {
-            word
-        } else {
-            0
-        };
-        Trap::Stop(StopReason::NotModelled { word })
+    fn follow_up(&mut self) -> Result<(), Trap> {
+        match self.consequence.take() {
+            Some(Consequence::Stop(reason)) => return Err(Trap::Stop(reason)),
+            Some(Consequence::Console(bytes)) => {
+                let output = ConsoleOutput {
+                    core: self.core,
+                    bytes,
+                };
+                self.recorder.emit(Event::Console(Box::new(output)));
+            }
+            Some(Consequence::NewRights) => self.pages.forget(),
+            None => {}
+        }
+        Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! The names by which users sort events: phases and kinds.
 
-use super::{Effect, Event, Route};
+use super::{Body, EffectKind, Event, Route, Step};
 
 #[derive(
     Clone,
@@ -126,18 +126,27 @@ impl KindSet {
     }
 }
 
-impl Effect {
+impl EffectKind {
     #[inline]
-    fn kind(&self) -> Option<Kind> {
+    fn event_kind(self) -> Option<Kind> {
         match self {
-            Self::Store { .. } => Some(Kind::Store),
-            Self::Call { .. } => Some(Kind::Call),
-            Self::Return | Self::WindowReturn { .. } => Some(Kind::Return),
-            Self::Special { .. } => Some(Kind::SrWrite),
-            Self::Mpu { .. } => Some(Kind::MpuWrite),
-            Self::Cache { .. } => Some(Kind::Cache),
+            Self::Store => Some(Kind::Store),
+            Self::Call => Some(Kind::Call),
+            Self::Return | Self::WindowReturn => Some(Kind::Return),
+            Self::Special => Some(Kind::SrWrite),
+            Self::Mpu => Some(Kind::MpuWrite),
+            Self::Cache => Some(Kind::Cache),
             _ => None,
         }
+    }
+}
+
+impl Step {
+    #[inline]
+    fn special_kinds(&self) -> impl Iterator<Item = Kind> {
+        self.flat_effects()
+            .iter()
+            .filter_map(|flat| flat.shape.kind().event_kind())
     }
 }
 
@@ -145,22 +154,22 @@ impl Event {
     /// An instruction with several effects is of each one's kind.
     #[inline]
     pub fn kinds(&self) -> KindSet {
-        let further = self
-            .step()
-            .into_iter()
-            .flat_map(|step| step.effects().iter().skip(1))
-            .filter_map(Effect::kind);
-        further.fold(KindSet::default().with(self.kind()), KindSet::with)
+        let first = KindSet::default().with(self.kind());
+        match self {
+            Self::Step(
+                step @ Step {
+                    body: Body::Long(_),
+                    ..
+                },
+            ) => step.special_kinds().fold(first, KindSet::with),
+            _ => first,
+        }
     }
 
     #[inline]
     pub fn kind(&self) -> Kind {
         match self {
-            Self::Step(step) => step
-                .effects()
-                .iter()
-                .find_map(Effect::kind)
-                .unwrap_or(Kind::Exec),
+            Self::Step(step) => step.special_kinds().next().unwrap_or(Kind::Exec),
             Self::Poison { .. } => Kind::Poison,
             Self::Validate(_) => Kind::Validate,
             Self::Place(_) => Kind::Place,

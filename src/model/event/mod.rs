@@ -2,6 +2,7 @@
 //! effects.
 
 mod core;
+mod effect;
 mod finding;
 mod host;
 mod kind;
@@ -10,12 +11,13 @@ mod rejection;
 mod step;
 
 pub use core::{ConsoleOutput, Fault, FaultCause, FrameMove, Stop, StopReason};
+pub use effect::{Effect, EffectKind, Effects, FlatEffect, MOST_EFFECTS, Shape, SlotId};
 pub use finding::{Finding, FindingCode, Severity};
 pub use host::*;
 pub use kind::{Kind, KindSet, Phase};
 pub use prelink::*;
 pub use rejection::{OrderHint, Rejection};
-pub use step::{Body, Effect, Effects, Executed, MOST_EFFECTS, SlotId, Step};
+pub use step::{Body, Executed, Step};
 
 use super::{Bank, Cell, Data, Location, Origin, Register, Span, Write};
 use crate::address::{Addr, CoreId, Region};
@@ -161,19 +163,16 @@ impl Event {
         let mut write = |to: Location, data: Data| each(Write { to, data });
         match self {
             Self::Step(step) => {
-                for effect in step.effects() {
-                    if let Effect::Store {
-                        width,
-                        sharing,
-                        address,
-                        value,
-                    } = *effect
-                    {
-                        let bytes = &value.to_le_bytes()[..usize::from(width).min(4)];
-                        write(
-                            Bank::of(sharing, step.core).at(address),
-                            Data::Bytes(bytes, Origin::Stored),
-                        );
+                for FlatEffect {
+                    shape,
+                    value,
+                    second,
+                } in step.flat_effects()
+                {
+                    if shape.is(EffectKind::Store) {
+                        let to = Bank::of(shape.sharing(), step.core).at(Addr(*second));
+                        let bytes = &value.to_le_bytes()[..usize::from(shape.width()).min(4)];
+                        write(to, Data::Bytes(bytes, Origin::Stored));
                     }
                 }
             }

@@ -1,114 +1,16 @@
 //! One completed instruction: a list of operations, each with its effects.
 
+use super::{Effect, EffectKind, Effects, FlatEffect, SlotId};
 use crate::address::{Addr, CoreId};
-use crate::isa::mpu::{Attributes, EntryId};
+use crate::isa::mpu::EntryId;
 use crate::isa::{AddressRegister, Code, Operation, Special};
 use crate::model::{Bank, Register, Span, Window};
-use crate::target::Sharing;
-use arrayvec::ArrayVec;
-
-/// The most effects that one instruction has.
-pub const MOST_EFFECTS: usize = 8;
-
-/// An operation's position in its bundle; 0 for a scalar instruction.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct SlotId(pub u8);
-
-/// One change of state. It carries every new value, so that applying it needs no knowledge of the
-/// instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effect {
-    Set {
-        register: AddressRegister,
-        value: u32,
-    },
-    Load {
-        register: AddressRegister,
-        width: u8,
-        sharing: Sharing,
-        address: Addr,
-        value: u32,
-    },
-    Store {
-        width: u8,
-        sharing: Sharing,
-        address: Addr,
-        value: u32,
-    },
-    /// A write by an instruction that is there to write it, such as `wsr`.
-    Special {
-        special: Special,
-        value: u32,
-    },
-    /// A write by any other instruction, as of `SAR` by `ssl`.
-    Implicit {
-        special: Special,
-        value: u32,
-    },
-    /// `LBEG` becomes the address of the next instruction.
-    Loop {
-        count: u32,
-        end: Addr,
-    },
-    /// The register takes the return address.
-    Call {
-        register: AddressRegister,
-    },
-    Return,
-    WindowReturn {
-        window_base: u32,
-    },
-    /// `register` is one of the new window.
-    Entry {
-        register: AddressRegister,
-        value: u32,
-        window_base: u32,
-    },
-    Mpu {
-        attributes: Attributes,
-        address: u32,
-    },
-    Cache {
-        address: Addr,
-    },
-    /// The monitor for exclusive stores.
-    Arm {
-        address: Addr,
-    },
-    Disarm,
-}
-
-/// The effects of an instruction that is still being worked out.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Effects {
-    list: ArrayVec<Effect, MOST_EFFECTS>,
-    slots: ArrayVec<SlotId, MOST_EFFECTS>,
-}
-
-impl Effects {
-    #[inline]
-    pub fn push(&mut self, slot: SlotId, effect: Effect) {
-        self.list.push(effect);
-        self.slots.push(slot);
-    }
-
-    #[inline]
-    pub fn clear(&mut self) {
-        self.list.clear();
-        self.slots.clear();
-    }
-
-    #[inline]
-    pub fn as_slice(&self) -> &[Effect] {
-        &self.list
-    }
-}
 
 /// An instruction's code and its effects. Nearly all are short, and keeping those inline keeps an
 /// event small.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Body {
-    Short { word: u32, effect: Option<Effect> },
+    Short { word: u32, effect: FlatEffect },
     Long(Box<LongBody>),
 }
 
@@ -122,10 +24,11 @@ impl Body {
     #[inline]
     pub fn new(code: Code, effects: &Effects) -> Self {
         match (code, effects.as_slice()) {
-            (Code::Scalar(word), [] | [_]) => Self::Short {
+            (Code::Scalar(word), []) => Self::Short {
                 word,
-                effect: effects.list.first().copied(),
+                effect: FlatEffect::default(),
             },
+            (Code::Scalar(word), &[effect]) => Self::Short { word, effect },
             _ => Self::Long(Box::new(LongBody {
                 code,
                 effects: effects.clone(),
@@ -165,33 +68,35 @@ impl Step {
 
     /// Of all its operations, in the order in which they apply.
     #[inline]
-    pub fn effects(&self) -> &[Effect] {
+    pub fn effects(&self) -> impl Iterator<Item = Effect> {
+        self.flat_effects().iter().filter_map(|flat| flat.effect())
+    }
+
+    #[inline]
+    pub fn flat_effects(&self) -> &[FlatEffect] {
         match &self.body {
-            Body::Short { effect, .. } => effect.as_slice(),
-            Body::Long(long) => long.effects.as_slice(),
+            Body::Short { effect, .. } if effect.shape.is(EffectKind::Nothing) => &[],
+            Body::Short { effect, .. } => std::slice::from_ref(effect),
+            Body::Long(long) => &long.effects,
         }
     }
 
-    /// Which operation has the effect at `position`.
     #[inline]
-    pub fn slot_of(&self, position: usize) -> SlotId {
-        match &self.body {
-            Body::Short { .. } => SlotId(0),
-            Body::Long(long) => long.effects.slots[position],
-        }
+    fn has_effect(&self, kind: EffectKind) -> bool {
+        self.flat_effects().iter().any(|flat| flat.shape.is(kind))
     }
 
     pub fn operations(&self) -> Vec<Executed> {
         let executed = |(slot, operation): (SlotId, Option<Operation>)| {
             let own = self
-                .effects()
+                .flat_effects()
                 .iter()
-                .enumerate()
-                .filter(|&(position, _)| self.slot_of(position) == slot);
+                .filter(|flat| flat.shape.slot() == slot);
+            let effects = own.filter_map(|flat| flat.effect()).collect();
             Some(Executed {
                 slot,
                 operation: operation?,
-                effects: own.map(|(_, &effect)| effect).collect(),
+                effects,
             })
         };
         (0..)
@@ -209,16 +114,12 @@ impl Step {
 
     #[inline]
     pub fn is_call(&self) -> bool {
-        self.effects()
-            .iter()
-            .any(|effect| matches!(effect, Effect::Call { .. }))
+        self.has_effect(EffectKind::Call)
     }
 
     #[inline]
     pub fn is_return(&self) -> bool {
-        self.effects()
-            .iter()
-            .any(|effect| matches!(effect, Effect::Return | Effect::WindowReturn { .. }))
+        self.has_effect(EffectKind::Return) || self.has_effect(EffectKind::WindowReturn)
     }
 
     /// The address register that `effect` sets, by the name that the instruction gives it, and the
@@ -240,9 +141,7 @@ impl Step {
 
     #[inline]
     pub fn results(&self) -> impl Iterator<Item = (AddressRegister, u32)> {
-        self.effects()
-            .iter()
-            .filter_map(|&effect| self.result_of(effect))
+        self.effects().filter_map(|effect| self.result_of(effect))
     }
 
     /// The bytes that `effect` loads or stores.
@@ -269,9 +168,8 @@ impl Step {
     pub fn loads(&self) -> impl Iterator<Item = Span> {
         let loads = self
             .effects()
-            .iter()
             .filter(|effect| matches!(effect, Effect::Load { .. }));
-        loads.filter_map(|&effect| self.bytes_of(effect))
+        loads.filter_map(|effect| self.bytes_of(effect))
     }
 
     /// Calls `each` with the registers that `effect` writes, and their new values where it has them
@@ -328,8 +226,7 @@ impl Step {
     #[inline]
     pub fn register_writes(&self, mut each: impl FnMut(Register, Option<u32>)) {
         self.effects()
-            .iter()
-            .for_each(|&effect| self.registers_written_by(effect, &mut each));
+            .for_each(|effect| self.registers_written_by(effect, &mut each));
         if self.looped {
             each(Register::Special(Special::Lcount), None);
         }
@@ -337,7 +234,7 @@ impl Step {
 
     /// The numbers that it produces.
     pub fn values(&self) -> impl Iterator<Item = u32> {
-        self.effects().iter().filter_map(|&effect| match effect {
+        self.effects().filter_map(|effect| match effect {
             Effect::Special { value, .. }
             | Effect::Implicit { value, .. }
             | Effect::Store { value, .. } => Some(value),

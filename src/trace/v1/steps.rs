@@ -144,7 +144,7 @@ fn effects_of(
         _ => return None,
     };
     list.iter()
-        .for_each(|&effect| effects.push(SlotId(0), effect));
+        .for_each(|&effect| effects.push(effect.flat(SlotId(0))));
     Some(())
 }
 

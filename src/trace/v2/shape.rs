@@ -1,78 +1,54 @@
-//! An effect as four bytes that seldom change, and two words that often do.
+//! The four bytes that stand for an effect's shape.
 
 use crate::address::Addr;
 use crate::isa::Special;
 use crate::isa::mpu::Attributes;
-use crate::model::event::{Effect, SlotId};
+use crate::model::event::{Effect, EffectKind, Shape, SlotId};
 use crate::target::Sharing;
 
-/// Its tag, the number of a register, a width, and its slot with [`PRIVATE`].
-pub type Shape = [u8; 4];
-
+/// In the byte that gives the slot.
 const PRIVATE: u8 = 0x80;
 
-#[inline]
-pub fn flatten(effect: Effect, SlotId(slot): SlotId) -> (Shape, [u32; 2]) {
-    let in_memory = |sharing| {
-        slot | if sharing == Sharing::Private {
-            PRIVATE
-        } else {
-            0
-        }
+/// Its tag, the number of a register, a width, and its slot.
+pub fn bytes_of(shape: Shape) -> [u8; 4] {
+    let tag = match shape.kind() {
+        EffectKind::Nothing => 0,
+        EffectKind::Set => 1,
+        EffectKind::Load => 2,
+        EffectKind::Store => 3,
+        EffectKind::Special => 4,
+        EffectKind::Implicit => 5,
+        EffectKind::Loop => 6,
+        EffectKind::Call => 7,
+        EffectKind::Return => 8,
+        EffectKind::WindowReturn => 9,
+        EffectKind::Entry => 10,
+        EffectKind::Mpu => 11,
+        EffectKind::Cache => 12,
+        EffectKind::Arm => 13,
+        EffectKind::Disarm => 14,
     };
-    match effect {
-        Effect::Set { register, value } => ([1, register.number(), 0, slot], [value, 0]),
-        Effect::Load {
-            register,
-            width,
-            sharing,
-            address,
-            value,
-        } => (
-            [2, register.number(), width, in_memory(sharing)],
-            [value, address.0],
-        ),
-        Effect::Store {
-            width,
-            sharing,
-            address,
-            value,
-        } => ([3, 0, width, in_memory(sharing)], [value, address.0]),
-        Effect::Special { special, value } => ([4, special as u8, 0, slot], [value, 0]),
-        Effect::Implicit { special, value } => ([5, special as u8, 0, slot], [value, 0]),
-        Effect::Loop { count, end } => ([6, 0, 0, slot], [count, end.0]),
-        Effect::Call { register } => ([7, register.number(), 0, slot], [0, 0]),
-        Effect::Return => ([8, 0, 0, slot], [0, 0]),
-        Effect::WindowReturn { window_base } => ([9, 0, 0, slot], [0, window_base]),
-        Effect::Entry {
-            register,
-            value,
-            window_base,
-        } => ([10, register.number(), 0, slot], [value, window_base]),
-        Effect::Mpu {
-            attributes,
-            address,
-        } => ([11, 0, 0, slot], [attributes.0, address]),
-        Effect::Cache { address } => ([12, 0, 0, slot], [0, address.0]),
-        Effect::Arm { address } => ([13, 0, 0, slot], [0, address.0]),
-        Effect::Disarm => ([14, 0, 0, slot], [0, 0]),
-    }
+    let private = if shape.sharing() == Sharing::Private {
+        PRIVATE
+    } else {
+        0
+    };
+    [tag, shape.number(), shape.width(), shape.slot().0 | private]
 }
 
-/// The inverse of [`flatten`].
-#[inline]
-pub fn unflatten(
-    [tag, number, width, slot]: Shape,
-    [value, second]: [u32; 2],
-) -> Option<(Effect, SlotId)> {
-    let register = number.into();
-    let address = Addr(second);
+/// The inverse of [`bytes_of`]; `None` for bytes that it cannot have made.
+pub fn shape_of([tag, number, width, slot]: [u8; 4]) -> Option<Shape> {
     let sharing = if slot & PRIVATE == 0 {
         Sharing::Shared
     } else {
         Sharing::Private
     };
     let width = matches!(width, 1 | 2 | 4).then_some(width);
+    let register = number.into();
+    let special = Special::from_repr(number);
+    // The operands come from the columns.
+    let value = 0;
+    let address = Addr(0);
     let effect = match tag {
         1 => Effect::Set { register, value },
         2 => Effect::Load {
@@ -89,11 +65,11 @@ pub fn unflatten(
             value,
         },
         4 => Effect::Special {
-            special: Special::from_repr(number)?,
+            special: special?,
             value,
         },
         5 => Effect::Implicit {
-            special: Special::from_repr(number)?,
+            special: special?,
             value,
         },
         6 => Effect::Loop {
@@ -102,22 +78,20 @@ pub fn unflatten(
         },
         7 => Effect::Call { register },
         8 => Effect::Return,
-        9 => Effect::WindowReturn {
-            window_base: second,
-        },
+        9 => Effect::WindowReturn { window_base: value },
         10 => Effect::Entry {
             register,
             value,
-            window_base: second,
+            window_base: value,
         },
         11 => Effect::Mpu {
             attributes: Attributes(value),
-            address: second,
+            address: value,
         },
         12 => Effect::Cache { address },
         13 => Effect::Arm { address },
         14 => Effect::Disarm,
         _ => return None,
     };
-    Some((effect, SlotId(slot & !PRIVATE)))
+    Some(effect.flat(SlotId(slot & !PRIVATE)).shape)
 }

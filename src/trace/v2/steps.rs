@@ -6,15 +6,16 @@
 //! and a step is one control byte that says which guesses held. The history starts empty in each
 //! chunk. Other events are rare, and are CBOR.
 
-use super::shape::{Shape, flatten, unflatten};
+use super::shape::{bytes_of, shape_of};
 use super::{ChunkHead, Event};
 use crate::address::{Addr, CoreId};
 use crate::isa::Code;
 use crate::isa::flix::{self, Encoding};
-use crate::model::event::{self, Body, Effects, MOST_EFFECTS, Step};
+use crate::model::event::{self, Body, Effects, FlatEffect, MOST_EFFECTS, Shape, Step};
 use crate::model::{CHUNK_EVENTS, Chunk, Window};
 use crate::trace::prediction::{Recent, Track, put_distance, take, take_distance};
 use crate::trace::wire::{Wire, Written};
+use arrayvec::ArrayVec;
 use std::io;
 
 const HISTORY_SLOTS: usize = 4096;
@@ -57,6 +58,7 @@ struct EffectHistory {
 #[derive(Clone)]
 struct Slot {
     code: Code,
+    length: u8,
     target: Addr,
     count: u8,
     first: EffectHistory,
@@ -64,7 +66,53 @@ struct Slot {
     further: Option<Box<[EffectHistory; MOST_EFFECTS - 1]>>,
 }
 
+impl EffectHistory {
+    /// Gives the operands' modes.
+    #[inline(always)]
+    fn put(&mut self, recent: &mut Recent, operands: &mut [Vec<u8>; 2], effect: &FlatEffect) -> u8 {
+        let first = self.tracks[0].put(recent, &mut operands[0], effect.value);
+        let second = self.tracks[1].put(recent, &mut operands[1], effect.second);
+        first | second << 2
+    }
+
+    #[inline(always)]
+    fn take(
+        &mut self,
+        recent: &mut Recent,
+        operands: &mut [&[u8]; 2],
+        modes: u8,
+    ) -> Option<FlatEffect> {
+        Some(FlatEffect {
+            shape: self.shape,
+            value: self.tracks[0].take(recent, &mut operands[0], modes & 3)?,
+            second: self.tracks[1].take(recent, &mut operands[1], modes >> 2 & 3)?,
+        })
+    }
+}
+
 impl Slot {
+    /// Whether it is a scalar instruction with this word and at most this one effect.
+    #[inline(always)]
+    fn is_short(&self, word: u32, shape: Shape) -> bool {
+        matches!(self.code, Code::Scalar(known) if known == word)
+            && self.count <= 1
+            && self.first.shape == shape
+    }
+
+    fn set_shapes(&mut self, shapes: impl ExactSizeIterator<Item = Shape>) {
+        self.count = shapes.len() as u8;
+        self.first.shape = Shape::default();
+        for (position, shape) in shapes.enumerate() {
+            self.effect(position).shape = shape;
+        }
+    }
+
+    fn has_shapes_of(&mut self, effects: &[FlatEffect]) -> bool {
+        let count = usize::from(self.count);
+        let is_same =
+            |(position, effect): (usize, &FlatEffect)| self.effect(position).shape == effect.shape;
+        effects.len() == count && effects.iter().enumerate().all(is_same)
+    }
     #[inline]
     fn effect(&mut self, position: usize) -> &mut EffectHistory {
         match position.checked_sub(1) {
@@ -76,7 +124,7 @@ impl Slot {
 
 /// What both ends know.
 struct History {
-    slots: Vec<Slot>,
+    slots: Box<[Slot; HISTORY_SLOTS]>,
     recent: Recent,
     /// The core and window of the last step.
     context: [u8; 2],
@@ -133,159 +181,175 @@ fn flag(is_set: bool, flag: u8) -> u8 {
 
 impl History {
     fn new() -> Self {
-        let slot = Slot {
+        let blank = |_| Slot {
             code: Code::Scalar(0),
+            length: 3,
             target: Addr(0),
             count: 0,
             first: EffectHistory::default(),
             further: None,
         };
         Self {
-            slots: vec![slot; HISTORY_SLOTS],
+            slots: Box::new(std::array::from_fn(blank)),
             recent: [0; 256],
             context: [0; 2],
             next: Addr(0),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn put(&mut self, step: &Step, columns: &mut Columns<Vec<u8>>) {
+        let slot = &self.slots[slot_of(step.pc)];
+        let is_as_before = matches!(step.body, Body::Short { word, effect } if slot.is_short(word, effect.shape))
+            && step.pc == self.next
+            && context_of(step) == self.context;
+        let has_details = !is_as_before && self.put_details(step, &mut columns.details);
+
         let slot = &mut self.slots[slot_of(step.pc)];
-        let code = step.code();
-        let effects = step.effects();
         let mut first_modes = 0;
-        let mut has_new_shapes = effects.len() != usize::from(slot.count);
-        for (position, &effect) in effects.iter().enumerate() {
-            let (shape, [first, second]) = flatten(effect, step.slot_of(position));
-            let history = slot.effect(position);
-            has_new_shapes |= std::mem::replace(&mut history.shape, shape) != shape;
-            let modes = history.tracks[0].put(&mut self.recent, &mut columns.operands[0], first)
-                | history.tracks[1].put(&mut self.recent, &mut columns.operands[1], second) << 2;
-            if position == 0 {
-                first_modes = modes
-            } else {
-                columns.modes.push(modes)
+        if let Some((first, further)) = step.flat_effects().split_first() {
+            first_modes = slot
+                .first
+                .put(&mut self.recent, &mut columns.operands, first);
+            for (position, effect) in (1..).zip(further) {
+                let modes =
+                    slot.effect(position)
+                        .put(&mut self.recent, &mut columns.operands, effect);
+                columns.modes.push(modes);
             }
         }
-
-        let details = &mut columns.details;
-        let context = [step.core.into(), step.window.pane()];
-        let changes = flag(context != self.context, NEW_CONTEXT)
-            | flag(step.pc != self.next, NEW_PC)
-            | flag(code != slot.code, NEW_CODE)
-            | flag(has_new_shapes, NEW_SHAPES);
-        if changes != 0 {
-            self.context = context;
-            slot.code = code;
-            slot.count = effects.len() as u8;
-            put_details(details, changes, context, step.pc - self.next, slot);
-        }
-        let successor = if step.next == step.pc + code.length() {
+        let successor = if step.next == step.pc + slot.length.into() {
             FALLS_THROUGH
         } else if std::mem::replace(&mut slot.target, step.next) == step.next {
             SAME_TARGET
         } else {
-            put_distance(details, step.next - step.pc);
+            put_distance(&mut columns.details, step.next - step.pc);
             NEW_TARGET
         };
         self.next = step.next;
-        columns.controls.push(
-            first_modes
-                | successor << 4
-                | flag(step.looped, LOOPED)
-                | flag(changes != 0, HAS_DETAILS),
-        );
+        let flags = flag(step.looped, LOOPED) | flag(has_details, HAS_DETAILS);
+        columns.controls.push(first_modes | successor << 4 | flags);
     }
 
-    /// `effects` is room to work in.
-    #[inline]
-    fn take(
-        &mut self,
-        control: u8,
-        changes: u8,
-        columns: &mut Columns<&[u8]>,
-        effects: &mut Effects,
-    ) -> Option<Step> {
-        let details = &mut columns.details;
+    /// Says whether there were any.
+    #[inline(never)]
+    fn put_details(&mut self, step: &Step, details: &mut Vec<u8>) -> bool {
+        let slot = &mut self.slots[slot_of(step.pc)];
+        let code = step.code();
+        let effects = step.flat_effects();
+        let changes = flag(context_of(step) != self.context, NEW_CONTEXT)
+            | flag(step.pc != self.next, NEW_PC)
+            | flag(code != slot.code, NEW_CODE)
+            | flag(!slot.has_shapes_of(effects), NEW_SHAPES);
+        details.extend((changes != 0).then_some(changes));
+        if changes & NEW_CONTEXT != 0 {
+            self.context = context_of(step);
+            details.extend(self.context);
+        }
+        if changes & NEW_PC != 0 {
+            put_distance(details, step.pc - self.next);
+        }
+        if changes & NEW_CODE != 0 {
+            slot.code = code;
+            slot.length = code.length() as u8;
+            put_code(details, code);
+        }
+        if changes & NEW_SHAPES != 0 {
+            slot.set_shapes(effects.iter().map(|effect| effect.shape));
+            details.push(slot.count);
+            details.extend(effects.iter().flat_map(|effect| bytes_of(effect.shape)));
+        }
+        changes != 0
+    }
+
+    /// The inverse of [`History::put_details`].
+    #[inline(never)]
+    fn take_details(&mut self, changes: u8, details: &mut &[u8]) -> Option<()> {
         if changes & NEW_CONTEXT != 0 {
             self.context = take(details)?;
         }
-        let pc = if changes & NEW_PC != 0 {
-            self.next + take_distance(details)?
-        } else {
-            self.next
-        };
-        let slot = &mut self.slots[slot_of(pc)];
+        if changes & NEW_PC != 0 {
+            self.next = self.next + take_distance(details)?;
+        }
+        let slot = &mut self.slots[slot_of(self.next)];
         if changes & NEW_CODE != 0 {
             slot.code = take_code(details)?;
+            slot.length = slot.code.length() as u8;
         }
         if changes & NEW_SHAPES != 0 {
-            [slot.count] = take(details).filter(|&[count]| usize::from(count) <= MOST_EFFECTS)?;
-            for position in 0..slot.count.into() {
-                slot.effect(position).shape = take(details)?;
-            }
+            let [count] = take(details).filter(|&[count]| usize::from(count) <= MOST_EFFECTS)?;
+            let shapes = (0..count).map(|_| shape_of(take(details)?));
+            slot.set_shapes(
+                shapes
+                    .collect::<Option<ArrayVec<_, MOST_EFFECTS>>>()?
+                    .into_iter(),
+            );
         }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn take(&mut self, control: u8, columns: &mut Columns<&[u8]>) -> Option<Step> {
+        let pc = self.next;
+        let slot = &mut self.slots[slot_of(pc)];
         self.next = match control >> 4 & 3 {
-            FALLS_THROUGH => pc + slot.code.length(),
+            FALLS_THROUGH => pc + slot.length.into(),
             SAME_TARGET => slot.target,
             _ => {
-                slot.target = pc + take_distance(details)?;
+                slot.target = pc + take_distance(&mut columns.details)?;
                 slot.target
             }
         };
-        effects.clear();
-        for position in 0..slot.count.into() {
-            let [modes] = if position == 0 {
-                [control]
-            } else {
-                take(&mut columns.modes)?
-            };
-            let history = slot.effect(position);
-            let operands = [
-                history.tracks[0].take(&mut self.recent, &mut columns.operands[0], modes & 3)?,
-                history.tracks[1].take(
-                    &mut self.recent,
-                    &mut columns.operands[1],
-                    modes >> 2 & 3,
-                )?,
-            ];
-            let (effect, owner) = unflatten(history.shape, operands)?;
-            effects.push(owner, effect);
-        }
-        let core = CoreId::try_from(self.context[0]).ok()?;
-        let window = Window::at(self.context[1]);
+        let body = match slot.code {
+            Code::Scalar(word) if slot.count == 0 => Body::Short {
+                word,
+                effect: FlatEffect::default(),
+            },
+            Code::Scalar(word) if slot.count == 1 => {
+                let effect = slot
+                    .first
+                    .take(&mut self.recent, &mut columns.operands, control)?;
+                Body::Short { word, effect }
+            }
+            _ => take_long_body(slot, &mut self.recent, control, columns)?,
+        };
+        let [core, pane] = self.context;
         Some(Step {
-            core,
-            window,
+            core: CoreId::try_from(core).ok()?,
+            window: Window::at(pane),
             pc,
             next: self.next,
             looped: control & LOOPED != 0,
-            body: Body::new(slot.code, effects),
+            body,
         })
     }
 }
 
-fn put_details(
-    details: &mut Vec<u8>,
-    changes: u8,
-    context: [u8; 2],
-    pc_distance: u32,
+#[inline]
+fn context_of(step: &Step) -> [u8; 2] {
+    [step.core.into(), step.window.pane()]
+}
+
+#[inline(never)]
+fn take_long_body(
     slot: &mut Slot,
-) {
-    details.push(changes);
-    if changes & NEW_CONTEXT != 0 {
-        details.extend(context);
+    recent: &mut Recent,
+    control: u8,
+    columns: &mut Columns<&[u8]>,
+) -> Option<Body> {
+    let mut effects = Effects::default();
+    for position in 0..slot.count.into() {
+        let [modes] = if position == 0 {
+            [control]
+        } else {
+            take(&mut columns.modes)?
+        };
+        effects.push(
+            slot.effect(position)
+                .take(recent, &mut columns.operands, modes)?,
+        );
     }
-    if changes & NEW_PC != 0 {
-        put_distance(details, pc_distance);
-    }
-    if changes & NEW_CODE != 0 {
-        put_code(details, slot.code);
-    }
-    if changes & NEW_SHAPES != 0 {
-        details.push(slot.count);
-        (0..slot.count.into()).for_each(|position| details.extend(slot.effect(position).shape));
-    }
+    Some(Body::new(slot.code, &effects))
 }
 
 pub fn encode_chunk(chunk: &Chunk) -> io::Result<Vec<u8>> {
@@ -343,19 +407,18 @@ pub fn decode_chunk(mut raw: &[u8]) -> Option<Chunk> {
         others: others?,
     };
     let mut history = History::new();
-    let mut effects = Effects::default();
     let mut others = minicbor::Decoder::new(columns.others);
     let mut events = Vec::with_capacity(controls.len());
     for &control in controls {
-        let [changes] = if control & HAS_DETAILS != 0 {
-            take(&mut columns.details)?
-        } else {
-            [0]
-        };
-        events.push(match changes & NOT_A_STEP {
-            0 => event::Event::Step(history.take(control, changes, &mut columns, &mut effects)?),
-            _ => others.decode::<Event>().ok()?.into_model()?,
-        });
+        if control & HAS_DETAILS != 0 {
+            let [changes] = take(&mut columns.details)?;
+            if changes & NOT_A_STEP != 0 {
+                events.push(others.decode::<Event>().ok()?.into_model()?);
+                continue;
+            }
+            history.take_details(changes, &mut columns.details)?;
+        }
+        events.push(event::Event::Step(history.take(control, &mut columns)?));
     }
     let ChunkHead { keyframe, progress } = minicbor::decode(head?).ok()?;
     Some(Chunk {

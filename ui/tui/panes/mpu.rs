@@ -68,7 +68,7 @@ fn written_entry(scene: &Scene) -> Option<usize> {
         .event
         .step()
         .filter(|step| step.core == scene.debugger.core())?;
-    step.effects().iter().find_map(|effect| {
+    step.effects().find_map(|effect| {
         if let Effect::Mpu { attributes, .. } = effect {
             Some(attributes.entry())
         } else {
