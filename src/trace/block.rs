@@ -12,6 +12,7 @@ const COMPRESSION_LEVEL: i32 = 1;
 thread_local! {
     // Making one costs as much as packing a small block.
     static COMPRESSOR: RefCell<zstd::bulk::Compressor<'static>> = RefCell::default();
+    static DECOMPRESSOR: RefCell<zstd::bulk::Decompressor<'static>> = RefCell::default();
 }
 
 /// What a block holds. It is also the MCAP channel's number.
@@ -80,5 +81,6 @@ fn unpack(body: &[u8]) -> Option<Vec<u8>> {
     let (length, frame) = body.split_first_chunk()?;
     let length =
         Some(u32::from_le_bytes(*length)).filter(|&length| u64::from(length) <= MAX_BLOCK)?;
-    zstd::bulk::decompress(frame, length as usize).ok()
+    DECOMPRESSOR
+        .with_borrow_mut(|decompressor| decompressor.decompress(frame, length as usize).ok())
 }
