@@ -6,7 +6,7 @@ use super::source::Cursor;
 use super::{Position, Problem};
 use crate::elf::Content;
 use crate::elf::RelocType;
-use crate::isa::Op;
+use crate::isa::{Instruction, Op};
 use crate::text;
 
 const ANY_WORD: std::ops::RangeInclusive<i64> = i32::MIN as i64..=u32::MAX as i64;
@@ -65,12 +65,7 @@ impl Pass<'_> {
                     .map_err(|_| at.problem(".org cannot move backwards"))?;
                 self.emit(&[0], gap.into(), Content::Padding)?;
             }
-            ".literal" => {
-                self.align(4)?;
-                self.label(cursor.word("the literal's name")?)?;
-                cursor.expect(",")?;
-                self.integers(cursor, 4)?;
-            }
+            ".literal" => self.literal(at, cursor)?,
             ".set" | ".equ" | ".size" => {
                 let symbol = cursor.word("a symbol")?;
                 cursor.expect(",")?;
@@ -107,6 +102,33 @@ impl Pass<'_> {
                     text::name(name.as_bytes())
                 )));
             }
+        }
+        Ok(())
+    }
+
+    /// Where execution would run into the words, a jump goes over them.
+    fn literal(&mut self, at: Position, cursor: &mut Cursor) -> Result<(), Problem> {
+        let name = cursor.word("the literal's name")?;
+        cursor.expect(",")?;
+        let jump = self.is_reached().then(|| self.section().bytes.len());
+        if jump.is_some() {
+            self.emit_code(at, &[0; 3])?;
+            self.section().falls_through = false;
+        }
+        self.align(4)?;
+        self.label(name)?;
+        self.integers(cursor, 4)?;
+        if let Some(start) = jump {
+            let section = self.section();
+            let distance = (section.bytes.len() - start) as i32;
+            let word = Instruction {
+                op: Op::J,
+                operands: [distance, 0, 0, 0],
+            }
+            .encode();
+            let word = word.map_err(|_| at.problem("these literals are too many to jump over"))?;
+            section.bytes[start..][..3].copy_from_slice(&word.to_le_bytes()[..3]);
+            section.falls_through = true;
         }
         Ok(())
     }

@@ -120,7 +120,7 @@ impl Pass<'_> {
             "^" => a ^ b,
             "*" => a.wrapping_mul(b),
             "<<" => a.unbounded_shl(u32::try_from(b).unwrap_or(u32::MAX)),
-            ">>" => a.unbounded_shr(u32::try_from(b).unwrap_or(u32::MAX)),
+            ">>" => (a as u64).unbounded_shr(u32::try_from(b).unwrap_or(u32::MAX)) as i64,
             _ if b == 0 => {
                 self.report(at.problem("division by zero"));
                 0

@@ -22,6 +22,11 @@ impl Pass<'_> {
     ) -> Result<(), Problem> {
         // GNU as takes a leading underscore to mean "do not transform", which is all that we do.
         let mnemonic = mnemonic.strip_prefix('_').unwrap_or(mnemonic);
+        // On a little-endian core these count bits as the plain ones do.
+        let mnemonic = mnemonic
+            .strip_suffix(".l")
+            .filter(|plain| ["bbci", "bbsi"].contains(plain))
+            .unwrap_or(mnemonic);
         if self.open_bundle.is_some() {
             return self.slot(at, mnemonic, cursor);
         }
@@ -40,6 +45,9 @@ impl Pass<'_> {
                 text::name(mnemonic.as_bytes())
             ))
         })?;
+        if let Some(instruction) = self.other_spelling(op, cursor)? {
+            return self.emit_instruction(at, instruction);
+        }
         let mut instruction = Instruction {
             op,
             operands: [0; 4],
@@ -57,9 +65,61 @@ impl Pass<'_> {
                 }
             };
         }
+        if op == Op::Extui && instruction.operands[2] + instruction.operands[3] > 32 {
+            self.report(
+                at.problem(
+                    "this field passes bit 31; the shift and the width add up to at most 32",
+                ),
+            );
+        }
+        self.emit_instruction(at, instruction)
+    }
+
+    /// What GNU as makes of a comparison with 0 or of a shift by 16 or more, which `op` itself
+    /// cannot encode.
+    fn other_spelling(
+        &mut self,
+        op: Op,
+        cursor: &mut Cursor,
+    ) -> Result<Option<Instruction>, Problem> {
+        let with_zero = match op {
+            Op::Beqi => Op::Beqz,
+            Op::Bnei => Op::Bnez,
+            Op::Blti => Op::Bltz,
+            Op::Bgei => Op::Bgez,
+            Op::Srli => Op::Extui,
+            _ => return Ok(None),
+        };
+        let mut ahead = cursor.clone();
+        let first = register(&mut ahead, 'a', 16)? as i32;
+        ahead.expect(",")?;
+        let second = self.operand_value(op.row().operands[1].role, &mut ahead)? as i32;
+        ahead.expect(",")?;
+        let operands = match op {
+            Op::Srli => match self.operand_value(Role::Number, &mut ahead)? as i32 {
+                shift @ 16..32 => [first, second, shift, 32 - shift],
+                _ => return Ok(None),
+            },
+            _ if second == 0 => [
+                first,
+                self.operand(with_zero, &with_zero.row().operands[1], &mut ahead)?,
+                0,
+                0,
+            ],
+            _ => return Ok(None),
+        };
+        *cursor = ahead;
+        Ok(Some(Instruction {
+            op: with_zero,
+            operands,
+        }))
+    }
+
+    fn emit_instruction(&mut self, at: Position, instruction: Instruction) -> Result<(), Problem> {
         // An operand that does not fit has been reported; the instruction still takes its room.
-        let word = instruction.encode().unwrap_or(op.row().pattern);
-        self.emit_code(at, &word.to_le_bytes()[..op.row().length() as usize])?;
+        let row = instruction.op.row();
+        let word = instruction.encode().unwrap_or(row.pattern);
+        self.emit_code(at, &word.to_le_bytes()[..row.length() as usize])?;
         self.section().falls_through = !instruction.operation().ends_flow();
         Ok(())
     }

@@ -19,6 +19,7 @@ const MAX_SECTIONS: usize = 256;
 /// What one pass hands to the next.
 #[derive(Default, PartialEq)]
 pub struct Settled {
+    /// Each with its first value, which is what a use before that gets.
     pub symbols: HashMap<String, Value>,
     pub bases: Vec<u64>,
     is_firmware: bool,
@@ -36,6 +37,8 @@ pub struct Pass<'a> {
     pub open_bundle: Option<OpenBundle>,
     earlier: &'a Settled,
     symbols: HashMap<String, Value>,
+    /// The first values of those that have been set again.
+    superseded: HashMap<String, Value>,
     fixed: HashSet<String>,
     local_labels: HashMap<String, u32>,
     macros: HashMap<String, &'a Block>,
@@ -61,6 +64,7 @@ impl<'a> Pass<'a> {
                 .iter()
                 .map(|define| (define.name.clone(), Value::plain(define.value.into())))
                 .collect(),
+            superseded: HashMap::new(),
             fixed: HashSet::new(),
             local_labels: HashMap::new(),
             macros: HashMap::new(),
@@ -82,6 +86,7 @@ impl<'a> Pass<'a> {
         if let Some(unclosed) = self.open_bundle.take() {
             self.report(unclosed.at.problem("this bundle is never closed; add }"));
         }
+        self.symbols.extend(self.superseded);
         let settled = Settled {
             symbols: self.symbols,
             bases: self.output.bases(),
@@ -259,11 +264,12 @@ impl<'a> Pass<'a> {
         self.spend(definition.head.text.len())?;
         let mut head = after_keyword(&definition.head)?;
         head.word("the macro's name")?;
-        self.expansions_made += 1;
+
         let mut arguments = HashMap::from([
             ("@".into(), self.expansions_made.to_string()),
             ("()".into(), String::new()),
         ]);
+        self.expansions_made += 1;
         while !head.rest().is_empty() {
             head.eat(",");
             let name = head.word("a parameter's name")?;
@@ -289,6 +295,21 @@ impl<'a> Pass<'a> {
         self.expansions
             .first()
             .map_or(self.statement_at, |expansion| expansion.called_at)
+    }
+
+    /// Whether execution can reach the end of the current section.
+    pub fn is_reached(&mut self) -> bool {
+        let here = self.here().number as u32;
+        let is_labelled = self
+            .output
+            .labels
+            .last()
+            .is_some_and(|label| (label.section, label.address) == (self.section, here));
+        let is_entry = self.section == 0
+            && self.section().bytes.is_empty()
+            && !self.earlier.symbols.contains_key("_start");
+        let section = self.section();
+        section.kind == SectionKind::Code && (section.falls_through || is_labelled || is_entry)
     }
 
     pub fn is_library(&self) -> bool {
@@ -326,7 +347,9 @@ impl<'a> Pass<'a> {
                 .statement_at
                 .problem(format!("`{name}` is a label, and cannot be set")));
         }
-        self.symbols.insert(name.to_owned(), value);
+        if let Some(old) = self.symbols.insert(name.to_owned(), value) {
+            self.superseded.entry(name.to_owned()).or_insert(old);
+        }
         Ok(())
     }
 

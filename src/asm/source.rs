@@ -284,14 +284,18 @@ impl<'a> Cursor<'a> {
                     char::from(rest.next_if(|&d| char::from(d).is_digit(radix))?).to_digit(radix)
                 });
                 more.take(most)
-                    .fold(first, |value, digit| value * radix + digit) as u8
+                    .fold(first, |value: u32, digit| value % 256 * radix + digit)
+                    as u8
             };
             bytes.push(match escape {
                 None => byte,
                 Some(b'n') => b'\n',
                 Some(b'r') => b'\r',
                 Some(b't') => b'\t',
-                Some(b'x') => digits(16, 2, 0),
+                Some(b'b') => 0x08,
+                Some(b'v') => 0x0B,
+                Some(b'f') => 0x0C,
+                Some(b'x' | b'X') => digits(16, usize::MAX, 0),
                 Some(first @ b'0'..=b'7') => digits(8, 2, (first - b'0').into()),
                 Some(other) => other,
             });

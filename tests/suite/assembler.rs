@@ -150,3 +150,26 @@ fn errors_give_line_and_column() {
         );
     }
 }
+
+#[test]
+fn it_agrees_with_gnu_as_on_odd_corners() {
+    let cases: [(&str, &[u8]); 4] = [
+        (
+            r#".ascii "\b\f\v", "\X41", "\x414243""#,
+            &[0x08, 0x0C, 0x0B, 0x41, 0x43],
+        ),
+        (".word ~0>>40", &[0xFF, 0xFF, 0xFF, 0]),
+        (r".macro m; .byte \@; .endm; m; m", &[0, 1]),
+        (".byte x; .set x,1; .set x,2; .byte x", &[1, 2]),
+    ];
+    for (source, bytes) in cases {
+        assert!(data_of(source).starts_with(bytes), "{source}");
+    }
+    assert!(asm::assemble("", "extui a2,a3,20,16", &[]).is_err());
+    let run = run_code(
+        "movi a2, 1; .literal seven, 7; l32r a3, seven; li a4, 0x50000; srli a4, a4, 16
+        bbci.l a2, 1, 1f; ill; 1: bbsi.l a2, 0, 1f; ill; 1: beqi a5, 0, 1f; ill; 1: halt 0",
+    );
+    assert!(matching(&run, "fault").is_empty());
+    assert_eq!([3, 4].map(|number| final_core(&run, 0).a(number)), [7, 5]);
+}

@@ -306,7 +306,7 @@ fn disasm_of_one_function_and_as_json() {
 
 #[test]
 fn each_relocated_word_has_a_line() {
-    let source = "_start: .literal pool, _start, _start, _start, _start, _start\nret";
+    let source = ".literal pool, _start, _start, _start, _start, _start\n_start: ret";
     let mut zeroed = assemble(source);
     let code = q7dbg::elf::Elf::parse(&zeroed.bytes).unwrap().segments[0].offset as usize;
     zeroed.bytes[code..][..20].fill(0);

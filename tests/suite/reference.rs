@@ -84,6 +84,9 @@ impl Generator {
                 .unwrap();
         match row.op {
             Slli => instruction.operands[2] = instruction.operands[2].min(31),
+            Extui => {
+                instruction.operands[2] = instruction.operands[2].min(32 - instruction.operands[3])
+            }
             Rsr | Wsr | Xsr => instruction.operands[1] = [4, 245][self.random.random_range(0..2)],
             _ => {}
         }
