@@ -58,25 +58,107 @@ fn wait_for_event(session: &mut Pty, event: u64) {
     });
 }
 
-/// Records `instructions` of `elf`, and gives the peak memory in MiB.
-fn record(elf: &Path, instructions: u64, trace: &Path) -> f64 {
-    let peak = trace.with_extension("peak");
+/// Runs the program, whatever its verdict, and gives its peak memory in MiB.
+fn peak_of(folder: &Path, line: &str) -> f64 {
     let mut command = Command::new("time");
-    command.args(["-f", "%M", "-o"]).arg(&peak).args([
-        PROGRAM,
-        "record",
-        "--target",
-        "generic",
-        "--max-steps",
-        &instructions.to_string(),
-    ]);
-    output_of(command.arg("--firmware").arg(elf).arg("-o").arg(trace));
-    std::fs::read_to_string(peak)
-        .expect("GNU time's report")
-        .trim()
-        .parse::<f64>()
-        .expect("kilobytes")
-        / 1024.0
+    command
+        .args(["-q", "-f", "%M", "-o", "peak", PROGRAM])
+        .args(line.split(' '));
+    let output = command
+        .current_dir(folder)
+        .stdout(Stdio::null())
+        .output()
+        .expect("GNU time");
+    assert_ne!(
+        output.status.code(),
+        Some(2),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    let report = std::fs::read_to_string(folder.join("peak")).expect("GNU time's report");
+    report.trim().parse::<f64>().expect("kilobytes") / 1024.0
+}
+
+/// Records `instructions` of `elf` beside `trace`, and gives the peak memory.
+fn record(elf: &Path, instructions: u64, trace: &Path) -> f64 {
+    let name = |path: &Path| {
+        path.file_name()
+            .expect("a name")
+            .to_string_lossy()
+            .into_owned()
+    };
+    let line = format!(
+        "record {} --target generic --max-steps {instructions} -o {}",
+        name(elf),
+        name(trace)
+    );
+    peak_of(trace.parent().expect("a folder"), &line)
+}
+
+fn assemble(folder: &Path, name: &str, source: &str) {
+    let elf = q7dbg::asm::assemble(name, source, &[]).expect("it assembles");
+    std::fs::write(folder.join(name), elf).expect("it is written");
+}
+
+fn large_inputs(folder: &Path) {
+    const MIB: usize = 1 << 20;
+    assemble(
+        folder,
+        "large.elf",
+        &format!("nop\n.data\n.space {}, 0x11", 16 * MIB - 64),
+    );
+    let wrong: Vec<u8> = (0..16 * MIB)
+        .map(|offset| if offset % 2 == 0 { 0x22 } else { 0x11 })
+        .collect();
+    std::fs::write(folder.join("wrong.ucpl"), wrong).expect("it is written");
+    let peak = peak_of(folder, "diff large.elf wrong.ucpl --target generic");
+    row(
+        "`diff` of a wrong image of 16 MiB",
+        format!("{peak:.0} MiB"),
+        "256 MiB",
+        peak < 256.0,
+    );
+
+    let target = "name = 'wide'; cores = 8; rules = 'stock'; flix = 'b'; released_by = 'host'
+        iram = { base = 0, size = 0x20000 }; dram = { base = 0x80000, size = 0x2000000 }
+        code_window = { base = 0x18000, size = 0x8000 }; data_window = { base = 0x100000, size = 0x1000000 }";
+    std::fs::write(folder.join("wide.toml"), target.replace(';', "\n")).expect("it is written");
+    assemble(
+        folder,
+        "bss.elf",
+        &format!("nop\n.data\n.word 1\n.bss\n.space {}", 16 * MIB - 64),
+    );
+    let peak = peak_of(folder, "record bss.elf --target wide.toml -o bss.q7t");
+    row(
+        "A `.bss` of 16 MiB on eight cores",
+        format!("{peak:.0} MiB"),
+        "256 MiB",
+        peak < 256.0,
+    );
+}
+
+fn tracing_back(folder: &Path) {
+    let time = |turns: u32| {
+        let code = format!(
+            ".firmware; const16 a3, word@h; const16 a3, word@l; const16 a4, {turns}@h; const16 a4, {turns}@l
+            1: l32i a2, a3, 0; addi a2, a2, 1; s8i a2, a3, 0; addi a4, a4, -1; bnez a4, 1b; waiti 0
+            .data; word: .word 0"
+        );
+        assemble(folder, "turns.elf", &code);
+        1e3 * median(3, || seconds(|| _ = peak_of(folder, "why turns.elf word")))
+    };
+    let fewer = time(100_000);
+    let more = time(1_000_000);
+    let figure = format!(
+        "{more:.0} ms; {:.1} times the {fewer:.0} ms for 100,000",
+        more / fewer
+    );
+    row(
+        "`why` through 1 million turns of a loop",
+        figure,
+        "12 times",
+        more <= 12.0 * fewer,
+    );
 }
 
 /// Instructions a second, and bytes an instruction.
@@ -270,6 +352,8 @@ fn main() {
         &mut TestRng::deterministic_rng(RngAlgorithm::ChaCha),
     );
     relocating(folder);
+    large_inputs(folder);
+    tracing_back(folder);
     let launch = 1e3
         * median(20, || {
             let mut running = None;

@@ -35,6 +35,15 @@ impl Symbols {
         self.placed.library
     }
 
+    /// Whether `address` lies in the built-in firmware.
+    pub fn is_built_in(&self, address: Addr) -> bool {
+        let file = self
+            .spot(address)
+            .section
+            .map(|id| self.placed.program[id].file);
+        file.is_some() && file == self.placed.built_in_firmware
+    }
+
     /// The same names, while these overlays are in memory.
     pub fn with_resident(&self, resident: Arc<[SectionId]>) -> Self {
         Self {

@@ -90,7 +90,7 @@ pub fn particulars(a: &Event, b: &Event) -> Vec<String> {
 
     if let Some(span) = a
         .written()
-        .filter(|&span| Some(span) == b.written() && a.bulk() > 0)
+        .filter(|&span| Some(span) == b.written() && a.step().is_none())
     {
         let [ours, theirs] = [a, b].map(|event| {
             let mut cells = vec![Cell::default(); span.region.size as usize];

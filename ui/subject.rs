@@ -275,6 +275,38 @@ impl RunArgs {
             }
     }
 
+    /// An option that a command would pass over is a mistake.
+    pub fn refuse_ignored(&self, reach: Reach) -> Result<()> {
+        let is_prelink = reach == Reach::Prelink;
+        let given = [
+            ("--firmware", is_prelink && self.firmware.is_some()),
+            ("--image", is_prelink && !self.image.is_empty()),
+            (
+                "--entry",
+                self.entry.is_some() && (is_prelink || !self.has_firmware()),
+            ),
+            ("--cores", self.cores.is_some()),
+            ("--reset", self.reset.is_some()),
+            ("--mpu", self.mpu.is_some()),
+            ("--crt", self.crt.is_some()),
+            ("--rom-unpack", self.rom_unpack),
+            ("--dispatch", !self.dispatch.is_empty()),
+            ("--inject", !self.inject.is_empty()),
+            ("--shipped-defect", self.shipped_defect),
+            ("--max-steps", self.max_steps.is_some()),
+        ];
+        match given
+            .iter()
+            .find(|(_, is_given)| *is_given && reach != Reach::Whole)
+        {
+            Some((option, _)) => bail!(
+                "{option} would be ignored, since nothing boots here; leave it out, or use q7dbg \
+                 record"
+            ),
+            None => Ok(()),
+        }
+    }
+
     pub fn has_firmware(&self) -> bool {
         self.firmware.is_some() || !self.image.is_empty()
     }
@@ -387,6 +419,7 @@ impl RunArgs {
         if blob.is_none() && !self.has_firmware() {
             bail!("there is nothing to run; give a FILE, such as sample:pool, or --firmware");
         }
+        self.refuse_ignored(reach)?;
         let target = self.target()?;
         let has_firmware =
             reach == Reach::Whole || (reach == Reach::Listing && self.has_firmware());

@@ -20,7 +20,7 @@ use crate::address::CoreId;
 use crate::model::{CoreState, EventIndex};
 use crate::query::{At, Direction, Outcome, Query};
 use crate::run::{Recording, Remedy};
-use crate::timeline::Timeline;
+use crate::timeline::{Frame, Timeline};
 use crate::trace::{Ending, TraceError};
 use std::time::Duration;
 
@@ -61,6 +61,10 @@ pub struct Debugger {
     /// The core of the last event that had one.
     event_core: CoreId,
     picked_core: Option<CoreId>,
+    /// Of the events before `judged`.
+    outcome: Outcome,
+    judged: EventIndex,
+    first_failure: Option<EventIndex>,
     first_remedy: Option<Remedy>,
     /// Steps pass over the events that it does not match.
     pub filter: Option<Query>,
@@ -101,6 +105,9 @@ impl Debugger {
             jumps: Jumps::default(),
             event_core: event_core.unwrap_or_default(),
             picked_core: None,
+            outcome: Outcome::default(),
+            judged: EventIndex::FIRST,
+            first_failure: None,
             first_remedy: None,
             filter: None,
         }
@@ -141,6 +148,14 @@ impl Debugger {
         Ok(self.moment()?.after.core(self.core()))
     }
 
+    /// Of [`Debugger::core`], innermost first. Fewer than all if it is in more than `most` calls
+    /// and loops.
+    pub fn frames(&self, most: usize) -> Result<Vec<Frame>, DebugError> {
+        Ok(self
+            .timeline
+            .frames(&self.moment()?.after, self.core(), most)?)
+    }
+
     pub fn picked_core(&self) -> Option<CoreId> {
         self.picked_core
     }
@@ -166,7 +181,7 @@ impl Debugger {
     }
 
     pub fn is_recording(&self) -> bool {
-        self.timeline.ending() == Ending::Recording
+        self.recording.is_some()
     }
 
     /// Goes there now if the recording gets that far within `patience`, and else when
@@ -188,27 +203,40 @@ impl Debugger {
         if let Some(recording) = &self.recording {
             self.timeline = recording.timeline();
         }
-        let is_whole = !self.is_recording();
+        let is_whole = self.timeline.ending() != Ending::Recording;
         if let Some(recording) = self.recording.take_if(|_| is_whole) {
             recording.finish()?;
         }
 
-        // Damage around the failure is shown when the user gets there; it must not keep the rest
-        // from opening.
-        let failure = Outcome::first_failure(&self.timeline).ok().flatten();
-        let recipe = self.timeline.recipe();
-        self.first_remedy = failure
-            .as_ref()
-            .and_then(|event| Remedy::for_failure(event, recipe));
-
-        match (self.destination.take(), failure) {
-            (Some(Destination::FirstFailure), Some(failure)) => self.seek(failure.index),
-            (Some(Destination::At(at)), _) if is_whole || at.is_settled(&self.timeline) => {
+        self.judge_new_events();
+        match (self.destination.take(), self.first_failure) {
+            (Some(Destination::FirstFailure), Some(failure)) => self.seek(failure),
+            (Some(Destination::At(at)), _) if at.is_settled(&self.timeline) => {
                 self.seek(at.index(&self.timeline)?)
             }
             (unreached, _) => self.destination = unreached,
         }
         Ok(())
+    }
+
+    fn judge_new_events(&mut self) {
+        let new = self.judged.until(self.timeline.end());
+        self.judged = new.end;
+        self.outcome.add(Outcome::among(&self.timeline, new));
+        // Damage around the failure is shown when the user gets there; it must not keep the rest
+        // from opening.
+        if self.first_failure.is_none()
+            && self.outcome.failures > 0
+            && let Ok(Some(failure)) = Outcome::first_failure(&self.timeline)
+        {
+            self.first_failure = Some(failure.index);
+            self.first_remedy = Remedy::for_failure(&failure, self.timeline.recipe());
+        }
+    }
+
+    /// As of the last [`Debugger::catch_up`].
+    pub fn outcome(&self) -> Outcome {
+        self.outcome
     }
 
     pub fn seek(&mut self, index: EventIndex) {

@@ -3,12 +3,13 @@
 use super::Debugger;
 use crate::address::CoreId;
 use crate::model::{EventIndex, Place};
-use crate::query::{self, Direction, Outline, Probe, Query, Stride};
+use crate::query::{self, At, Direction, Outline, Probe, Query, Stride};
 use crate::timeline::Timeline;
 use crate::trace::TraceError;
 
 #[derive(Clone, Debug)]
 pub enum Motion {
+    To(At),
     /// One event, or to the next that passes the filter.
     Step(Direction),
     /// By rows of the event list, so over what is folded.
@@ -63,6 +64,10 @@ impl Debugger {
 
     pub fn arrive(&mut self, arrival: &Arrival) {
         let Some(index) = arrival.index else { return };
+        // The search may have waited for events that this cursor has not seen yet.
+        if index > self.timeline.last() {
+            self.timeline = self.timeline.latest();
+        }
         match arrival.motion {
             Motion::Step(_) | Motion::Rows { .. } | Motion::Stride(..) | Motion::Play { .. } => {
                 self.seek(index)
@@ -79,6 +84,30 @@ impl Debugger {
     }
 }
 
+/// The first match from event `from` on. It waits for a run that is still being recorded.
+fn first_match(
+    timeline: &Timeline,
+    probe: &impl Probe,
+    mut from: EventIndex,
+) -> Result<Option<EventIndex>, TraceError> {
+    let mut timeline = timeline.clone();
+    loop {
+        if let Some(found) = query::find(
+            &timeline,
+            probe,
+            from.until(timeline.end()),
+            Direction::Forward,
+        )? {
+            return Ok(Some(found.index));
+        }
+        from = from.max(timeline.end());
+        let Some(longer) = timeline.longer()? else {
+            return Ok(None);
+        };
+        timeline = longer;
+    }
+}
+
 /// The nearest match beyond `from`.
 fn next_match(
     timeline: &Timeline,
@@ -86,8 +115,32 @@ fn next_match(
     from: EventIndex,
     direction: Direction,
 ) -> Result<Option<EventIndex>, TraceError> {
-    let found = query::find(timeline, probe, timeline.beyond(from, direction), direction)?;
-    Ok(found.map(|event| event.index))
+    match direction {
+        Direction::Forward => first_match(timeline, probe, from + 1),
+        Direction::Backward => {
+            Ok(query::find(timeline, probe, from.past(), direction)?.map(|event| event.index))
+        }
+    }
+}
+
+/// Asks again each time that the recording has grown, until there is an answer or no more to come.
+fn once_recorded(
+    timeline: &Timeline,
+    ask: impl Fn(&Timeline) -> Result<Option<EventIndex>, TraceError>,
+) -> Result<Option<EventIndex>, TraceError> {
+    let mut timeline = timeline.clone();
+    loop {
+        let answer = ask(&timeline)?;
+        match answer
+            .is_none()
+            .then(|| timeline.longer())
+            .transpose()?
+            .flatten()
+        {
+            Some(longer) => timeline = longer,
+            None => return Ok(answer),
+        }
+    }
 }
 
 impl Search {
@@ -103,42 +156,51 @@ impl Search {
     fn destination(&self, timeline: &Timeline) -> Result<Option<EventIndex>, TraceError> {
         let from = self.from;
         Ok(match self.motion {
-            Motion::Step(direction) => self
-                .outline(timeline, false)
-                .shown(from, direction)?
-                .found(),
+            Motion::To(ref at) => {
+                let ask = |timeline: &Timeline| {
+                    at.is_settled(timeline)
+                        .then(|| at.index(timeline))
+                        .transpose()
+                };
+                once_recorded(timeline, ask)?
+            }
+            Motion::Step(direction) => match &self.filter {
+                Some(filter) => next_match(timeline, filter, from, direction)?,
+                None if direction == Direction::Backward => from.past().iter().next_back(),
+                // Unread, so that it can go into a damaged chunk and say so.
+                None => once_recorded(timeline, |timeline| {
+                    Ok(Some(from + 1).filter(|&next| next < timeline.end()))
+                })?,
+            },
             Motion::Rows {
                 count,
                 direction,
                 folds,
             } => Some(self.by_rows(timeline, count, direction, folds)?),
             Motion::Stride(stride, direction) => {
-                query::step(timeline, from, self.core, stride, direction)?
+                let ask =
+                    |timeline: &Timeline| query::step(timeline, from, self.core, stride, direction);
+                let is_in_no_call = stride == Stride::Out
+                    && query::step(timeline, from, self.core, stride, Direction::Backward)?
+                        .is_none();
+                if direction == Direction::Backward || is_in_no_call {
+                    ask(timeline)?
+                } else {
+                    once_recorded(timeline, ask)?
+                }
             }
             Motion::Phase(direction) => Some(self.phase_start(timeline, direction)),
             Motion::Find(ref wanted, direction) => {
                 self.find_going_round(timeline, wanted, direction)?
             }
-            Motion::First(ref wanted) => {
-                let found = query::find(timeline, wanted, timeline.events(), Direction::Forward)?;
-                found.map(|event| event.index)
-            }
+            Motion::First(ref wanted) => first_match(timeline, wanted, EventIndex::FIRST)?,
             Motion::Write(place, direction) => next_match(timeline, &place, from, direction)?,
             Motion::Continue(direction) => {
                 let hit = next_match(timeline, &self.breakpoints, from, direction)?;
-                Some(hit.unwrap_or(timeline.edge(direction)))
+                Some(hit.unwrap_or(timeline.latest().edge(direction)))
             }
             Motion::Play { events, direction } => Some(self.play(timeline, events, direction)?),
         })
-    }
-
-    fn outline<'a>(&'a self, timeline: &'a Timeline, folds: bool) -> Outline<'a> {
-        Outline {
-            timeline,
-            filter: self.filter.as_ref(),
-            folds,
-            patience: usize::MAX,
-        }
     }
 
     fn by_rows(
@@ -148,7 +210,12 @@ impl Search {
         direction: Direction,
         folds: bool,
     ) -> Result<EventIndex, TraceError> {
-        let outline = self.outline(timeline, folds);
+        let outline = Outline {
+            timeline,
+            filter: self.filter.as_ref(),
+            folds,
+            patience: usize::MAX,
+        };
         let mut row = outline.row(self.from)?;
         for _ in 0..count {
             let Some(next) = outline.neighbour(&row, direction)?.found() else {
@@ -180,6 +247,7 @@ impl Search {
         if let Some(index) = next_match(timeline, wanted, self.from, direction)? {
             return Ok(Some(index));
         }
+        let timeline = &timeline.whole()?;
         let rest = timeline.onwards(self.from, direction.reversed());
         Ok(query::find(timeline, wanted, rest, direction)?.map(|event| event.index))
     }

@@ -1,7 +1,7 @@
 //! What a word that the user typed means at the cursor.
 
 use super::{DebugError, Debugger};
-use crate::address::Region;
+use crate::address::{Addr, Region};
 use crate::model::event::Phase;
 use crate::model::{Place, Window};
 use crate::query::{self, Direction, Query, Question, Space, View};
@@ -82,6 +82,18 @@ impl Debugger {
         found.map_or_else(|| in_space(last), Ok)
     }
 
+    /// Bytes; for a register, the byte that it points to.
+    pub fn bytes(&self, word: &str, choice: Where) -> Result<Place, DebugError> {
+        match self.place(word, choice)? {
+            Place::Register(core, register) => {
+                let address = Addr(self.moment()?.after.core(core).get(register));
+                self.require_within(Region::new(address, 1), Space::Memory)?;
+                Ok(Place::Bytes(self.timeline.locate(core, address).span(1)))
+            }
+            bytes => Ok(bytes),
+        }
+    }
+
     /// As the window at the cursor has it.
     pub fn name_of(&self, place: Place) -> String {
         match (place, &self.moment) {
@@ -91,18 +103,25 @@ impl Debugger {
     }
 
     /// Why `place` holds what it does after the event at the cursor.
-    pub fn question_about(&self, place: Place) -> Question {
-        Question::Place {
-            place,
-            count: self.cursor + 1,
+    pub fn question_about(&self, place: Place) -> Result<Question, DebugError> {
+        if matches!(place, Place::Bytes(span) if span.region.size > query::MOST_BYTES) {
+            let limit = crate::text::grouped(query::MOST_BYTES);
+            return Err(DebugError::NoSuchPlace(format!(
+                "why takes at most {limit} bytes; ask about a part, as START:LENGTH"
+            )));
         }
+        Ok(Question::Place {
+            place,
+            core: self.core(),
+            next: self.cursor + 1,
+        })
     }
 
     /// A place or `pc`, as its name and the question why.
     pub fn question(&self, word: &str, choice: Where) -> Result<(String, Question), DebugError> {
         if !word.eq_ignore_ascii_case("pc") {
             let place = self.place(word, choice)?;
-            return Ok((self.name_of(place), self.question_about(place)));
+            return Ok((self.name_of(place), self.question_about(place)?));
         }
         let core = self.core();
         let so_far = self.timeline.onwards(self.cursor, Direction::Backward);

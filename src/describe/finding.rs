@@ -28,6 +28,10 @@ impl FindingCode {
             Self::StrayPointer => {
                 "Check the addend. If it is a device address already, it needs no relocation."
             }
+            Self::ScratchPointer => {
+                "Link what it points to into the data segment: the loader copies only code and \
+                 data."
+            }
             Self::BigEndian => "Build it little-endian, as the core is.",
             Self::PoisonUse => {
                 "Ask why of the address: the access runs past what a segment filled."
@@ -148,6 +152,15 @@ impl Finding {
             Self::UseAfterFree => "staging failed, freed everything and returned 0, so its \
                                    caller uses the freed record"
                 .into(),
+            Self::ScratchPointer {
+                core,
+                pc,
+                access,
+                address,
+            } => format!(
+                "core {core} at {pc} makes a {access} at {address}, where the scratch segment \
+                 would lie; that is never copied"
+            ),
             Self::ClaimedUnbooted => {
                 "the claim succeeded although no core has left run-stall".into()
             }

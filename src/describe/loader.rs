@@ -74,7 +74,7 @@ pub fn splice(splice: &Splice, symbols: &Symbols) -> String {
 
 pub fn transfer(transfer: &Transfer) -> String {
     let Transfer { part, to, .. } = transfer;
-    let size = counted(transfer.cells.len() as u64, "byte");
+    let size = counted(transfer.size(), "byte");
     match transfer.from {
         Some(from) => format!("{part}, {size}, to {to} from {from}"),
         None => format!("{part}, {size}, to {to}"),

@@ -8,11 +8,11 @@ use crate::text::{self, counted};
 
 impl Event {
     /// What to try, for a problem.
-    pub fn advice(&self) -> Option<&'static str> {
+    pub fn advice(&self, symbols: &Symbols) -> Option<&'static str> {
         match self {
             Self::Status(rejection) => Some(rejection.advice()),
             Self::Finding(finding) => Some(finding.code().advice()),
-            Self::Fault(fault) => Some(fault.cause.advice()),
+            Self::Fault(fault) => Some(fault.advice(symbols)),
             Self::Claim(Claim {
                 action: ClaimAction::Decide(_, ClaimVerdict::Taken),
                 ..

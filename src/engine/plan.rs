@@ -2,10 +2,12 @@
 
 use super::host::Piece;
 use super::prelink::{self, Admission};
+use crate::address::Region;
+use crate::elf::Blob;
 use crate::isa::flix::Encoding;
-use crate::model::event::Injection;
+use crate::model::event::{Descriptor, Injection};
 use crate::model::{Input, InputError, PlacedProgram, Recipe};
-use crate::target::MemoryMap;
+use crate::target::{MemoryMap, Target};
 
 /// All that a machine needs and never changes.
 pub struct Plan<'a> {
@@ -14,6 +16,8 @@ pub struct Plan<'a> {
     pub(super) memory_map: MemoryMap,
     pub(super) blob: Option<Admission<'a>>,
     pub(super) pieces: Vec<Piece<'a>>,
+    /// Where relocated pointers into the library's scratch segment point.
+    pub(super) scratch: Option<Region>,
 }
 
 impl<'a> Plan<'a> {
@@ -29,8 +33,10 @@ impl<'a> Plan<'a> {
             .as_ref()
             .map(|firmware| firmware.pieces(&recipe.target))
             .transpose()?;
+        let admitted = blob.as_ref().and_then(|admission| admission.as_ref().ok());
         Ok(Self {
             recipe,
+            scratch: admitted.and_then(|blob| scratch_of(blob, &recipe.target)),
             blob,
             memory_map: recipe.target.memory_map(),
             pieces: pieces.unwrap_or_default(),
@@ -51,6 +57,14 @@ impl<'a> Plan<'a> {
             .and_then(|dialect| dialect.encoding())
             .unwrap_or(self.recipe.target.flix)
     }
+}
+
+fn scratch_of(blob: &Blob, target: &Target) -> Option<Region> {
+    let segment = blob.split.scratch?;
+    let start = Descriptor::of(blob, target)
+        .data
+        .moved(segment.physical_address);
+    Some(Region::new(start, segment.memory_size))
 }
 
 impl Recipe {

@@ -1,9 +1,10 @@
 //! The one door through which the loader, the host and the cores change anything.
 
-use crate::address::Addr;
+use crate::address::{Addr, MAX_CORES};
 use crate::model::event::{EffectKind, Event, FlatEffect, ImagePart, Route, Step, Transfer};
 use crate::model::{
-    Bank, Batch, CHUNK_EVENTS, Chunk, EventIndex, Location, Memory, Progress, Span, State, Summary,
+    Bank, Batch, CHUNK_EVENTS, Chunk, EventIndex, Location, Memory, Progress, Scopes, Span, State,
+    Summary,
 };
 use std::collections::VecDeque;
 
@@ -16,15 +17,18 @@ pub struct Recorder {
     state: State,
     memory: Memory,
     chunk: Chunk,
+    /// Each core's, before the first event of the chunk.
+    scopes: [Scopes; MAX_CORES],
     summary: Summary,
     bulk: usize,
     finished: VecDeque<Batch>,
 }
 
 impl Recorder {
-    pub fn new(next: EventIndex, state: State, memory: Memory) -> Self {
+    pub fn new(next: EventIndex, mut state: State, memory: Memory) -> Self {
+        let scopes = state.cores.each_ref().map(|core| core.scopes.clone());
         let chunk = Chunk {
-            keyframe: state.clone(),
+            keyframe: state.without_scopes(),
             progress: None,
             events: Vec::new(),
         };
@@ -32,6 +36,7 @@ impl Recorder {
             state,
             memory,
             chunk,
+            scopes,
             summary: Summary::starting_at(next),
             bulk: 0,
             finished: VecDeque::new(),
@@ -107,13 +112,13 @@ impl Recorder {
 
     /// Copies bytes, with their origins, from one bank to another.
     pub fn transfer(&mut self, route: Route, part: ImagePart, from: Span, to: Location) {
-        let cells = self.memory.cells(from.start(), from.region.size).collect();
+        let contents = self.memory.contents(from);
         self.emit(Event::Transfer(Box::new(Transfer {
             route,
             part,
             from: Some(from.start()),
             to,
-            cells,
+            contents,
         })));
     }
 
@@ -128,8 +133,12 @@ impl Recorder {
         self.summary.events.end = end;
         self.summary.phase = self.state.phase;
         self.bulk = 0;
+        let cores = self.chunk.keyframe.cores.iter_mut().zip(&*self.state.cores);
+        for ((before, after), scopes) in cores.zip(&mut self.scopes) {
+            before.scopes = scopes.advance_to(&after.scopes, self.summary.events.start);
+        }
         let next = Chunk {
-            keyframe: self.state.clone(),
+            keyframe: self.state.without_scopes(),
             progress: None,
             events: Vec::with_capacity(CHUNK_EVENTS.min(2 * count)),
         };

@@ -137,17 +137,26 @@ impl Mpu<'_> {
             .map_or(1 << 32, |next| next.start.0.into())
     }
 
+    /// In words. An entry that starts at or above the next covers nothing.
+    pub fn range_of(self, entry: usize) -> String {
+        let start = self.entries[entry].start;
+        let end = self.end_of(entry);
+        match u64::from(start.0) < end {
+            true => format!("{start:#}..{end:#x}"),
+            false => format!("{start:#}, empty"),
+        }
+    }
+
+    /// Entries match whatever their enable bits.
     pub fn lookup(self, address: Addr) -> Match {
-        let covers = |&entry: &usize| {
-            self.entries[entry].start <= address && u64::from(address.0) < self.end_of(entry)
+        let covers = |entry: &EntryId| {
+            self.entries[entry.index()].start <= address
+                && u64::from(address.0) < self.end_of(entry.index())
         };
-        let mut matches = (0..ENTRIES)
-            .filter(|&entry| self.is_enabled(entry))
-            .filter(covers)
-            .filter_map(EntryId::numbered);
+        let mut matches = EntryId::all().filter(covers);
         match (matches.next(), matches.next()) {
             (Some(first), Some(second)) => Match::Double(first, second),
-            (Some(only), None) => Match::Entry(only),
+            (Some(only), None) if self.is_enabled(only.index()) => Match::Entry(only),
             _ => Match::Background,
         }
     }

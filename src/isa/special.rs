@@ -119,6 +119,7 @@ impl Field {
     }
 
     pub const PS_RING: Self = Self::new("RING", 4, 4, &["kernel", "user"]);
+    pub const PS_ENTRY_NO_ROTATE: Self = Self::new("ENTRYNR", 22, 22, &[]);
     pub const WB_POSITION: Self = Self::new("P", 2, 0, &[]);
     pub const WB_STATE: Self = Self::new("S", 31, 30, &["windows off", "windows on"]);
 }
@@ -135,6 +136,8 @@ const STACKS: &[&str] = &[
     "page",
 ];
 const PS: &[Field] = &[
+    Field::PS_ENTRY_NO_ROTATE,
+    Field::new("SS", 21, 20, &[]),
     Field::new("STACK", 7, 5, STACKS),
     Field::PS_RING,
     Field::new("DI", 3, 3, &[]),
@@ -149,8 +152,8 @@ const WB: &[Field] = &[
 const MEMCTL: &[Field] = &[
     Field::new("invalidate on enable", 23, 23, OFF_ON),
     Field::new("I ways", 22, 18, &[]),
-    Field::new("D ways", 17, 13, &[]),
-    Field::new("D ways", 12, 8, &[]),
+    Field::new("D ways (upper)", 17, 13, &[]),
+    Field::new("D ways (lower)", 12, 8, &[]),
     Field::new("branch prediction", 3, 3, OFF_ON),
     Field::new("I-snoop", 2, 2, OFF_ON),
     Field::new("D-snoop", 1, 1, OFF_ON),
@@ -180,6 +183,7 @@ impl Special {
     pub fn writable_bits(self) -> u32 {
         match self {
             Self::Sar => 0x3F,
+            Self::Ps => 0x70_00FC,
             Self::Br | Self::Mpuenb => 0xFFFF,
             Self::Mpucfg | Self::Configid0 | Self::Configid1 | Self::Prid => 0,
             _ => u32::MAX,

@@ -1,15 +1,10 @@
 //! One core's registers, MPU and call stack: the fold of its events.
 
 use super::event::{Body, Effect, EffectKind, Event, Fault, Step, Stop};
-use super::{EventIndex, Physical, Register, Window};
+use super::{EventIndex, Physical, Register, Scope, ScopeKind, Scopes, Window};
 use crate::address::{Addr, CoreId};
 use crate::isa::mpu::{self, Mpu};
-use crate::isa::{AddressRegister, Special};
-use std::collections::VecDeque;
-
-/// Only the innermost scopes are kept, so that code that calls and never returns cannot grow a
-/// keyframe.
-const MAX_SCOPES: usize = 1024;
+use crate::isa::{AddressRegister, Code, Special};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Activity {
@@ -17,17 +12,6 @@ pub enum Activity {
     Running,
     Stopped(Stop),
     Faulted(Fault),
-}
-
-/// A call that has not returned, or a loop that is still going round.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Scope {
-    pub is_call: bool,
-    /// The call, or the first jump back.
-    pub event: EventIndex,
-    /// The address of that instruction.
-    pub from: Addr,
-    pub to: Addr,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,8 +29,7 @@ pub struct CoreState {
     pub spilled_callers: u64,
     /// The address that `l32ex` armed.
     pub monitor: Option<Addr>,
-    pub(crate) scopes: VecDeque<Scope>,
-    pub(crate) forgotten_scopes: u32,
+    pub scopes: Scopes,
 }
 
 impl CoreState {
@@ -62,8 +45,7 @@ impl CoreState {
             spilled_callers: 0,
             monitor: None,
 
-            scopes: VecDeque::new(),
-            forgotten_scopes: 0,
+            scopes: Scopes::default(),
         };
         *state.special_mut(Special::Prid) = core.index() as u32;
         *state.special_mut(Special::Mpucfg) = mpu::ENTRIES as u32;
@@ -116,26 +98,11 @@ impl CoreState {
     /// How many calls and loops it is inside.
     #[inline]
     pub fn depth(&self) -> u32 {
-        self.forgotten_scopes
-            .saturating_add(self.scopes.len() as u32)
-    }
-
-    /// Innermost first, each with the depth outside it.
-    pub fn scopes(&self) -> impl Iterator<Item = (u32, &Scope)> {
-        (0..self.depth()).rev().zip(self.scopes.iter().rev())
-    }
-
-    /// Innermost first.
-    pub fn calls(&self) -> impl Iterator<Item = &Scope> {
-        self.scopes.iter().rev().filter(|scope| scope.is_call)
-    }
-
-    pub fn has_forgotten_calls(&self) -> bool {
-        self.forgotten_scopes > 0
+        self.scopes.depth()
     }
 
     #[inline]
-    fn write(&mut self, register: Register, value: Option<u32>) {
+    pub(crate) fn write(&mut self, register: Register, value: Option<u32>) {
         match (register, value) {
             (Register::Address(physical), Some(value)) => {
                 self.address_registers[physical.index()] = value
@@ -170,8 +137,10 @@ impl CoreState {
         self.instructions = self.instructions.wrapping_add(1);
         *self.special_mut(Special::Ccount) = self.special(Special::Ccount).wrapping_add(1);
         match step.body {
-            Body::Short { effect, .. }
-                if effect.shape.kind() <= EffectKind::Load && !step.looped =>
+            Body::Short { effect, word }
+                if effect.shape.kind() <= EffectKind::Load
+                    && !step.looped
+                    && !Code::Scalar(word).is_indirect_jump() =>
             {
                 // Whether an instruction sets a register is hard to predict, so this does not
                 // branch.
@@ -179,7 +148,7 @@ impl CoreState {
                 let held = &mut self.address_registers[register.index()];
                 let is_set = effect.shape.kind() >= EffectKind::Set;
                 *held = std::hint::select_unpredictable(is_set, effect.value, *held);
-                self.follow_loops(index, step);
+                self.scopes.follow(index, step);
             }
             _ => self.apply_rarer_step(index, step),
         }
@@ -220,35 +189,20 @@ impl CoreState {
         if step.looped {
             *self.special_mut(Special::Lcount) = self.special(Special::Lcount).wrapping_sub(1);
         }
+        let stack_pointer = Addr(self.a(AddressRegister::STACK_POINTER));
         if is_call {
-            return self.open(Scope {
-                is_call: true,
-                event: index,
-                from: step.pc,
-                to: step.next,
-            });
-        } else if is_return {
-            self.close_call(step.next);
-            return self.close_loops_without(step.next);
-        }
-        self.follow_loops(index, step);
-    }
-
-    #[inline(always)]
-    fn follow_loops(&mut self, index: EventIndex, step: &Step) {
-        self.close_loops_without(step.next);
-        let is_in_this_loop = || {
-            self.scopes
-                .back()
-                .is_some_and(|scope| !scope.is_call && scope.to == step.next)
-        };
-        if step.next <= step.pc && !is_in_this_loop() {
-            self.open(Scope {
-                is_call: false,
-                event: index,
-                from: step.pc,
-                to: step.next,
-            });
+            self.scopes.call(Scope::opened_by(
+                ScopeKind::Call,
+                index,
+                step,
+                stack_pointer,
+            ));
+        } else if is_return
+            || (step.code().is_indirect_jump() && self.scopes.is_return(step.next, stack_pointer))
+        {
+            self.scopes.return_to(step.next, stack_pointer);
+        } else {
+            self.scopes.follow(index, step);
         }
     }
 
@@ -263,40 +217,5 @@ impl CoreState {
         };
         let enabled = self.special_mut(Special::Mpuenb);
         *enabled = *enabled & !(1 << number) | (address & 1) << number;
-    }
-
-    fn open(&mut self, scope: Scope) {
-        if self.scopes.len() >= MAX_SCOPES {
-            self.scopes.pop_front();
-            self.forgotten_scopes = self.forgotten_scopes.saturating_add(1);
-        }
-        self.scopes.push_back(scope);
-    }
-
-    /// A return ends the call that it returns to and all inside that; one that matches no call ends
-    /// the innermost.
-    fn close_call(&mut self, returned_to: Addr) {
-        let matching = self
-            .scopes
-            .iter()
-            .rposition(|scope| scope.is_call && scope.from + 3 == returned_to);
-        match matching.or_else(|| self.scopes.iter().rposition(|scope| scope.is_call)) {
-            Some(position) => self.scopes.truncate(position),
-            None => {
-                self.scopes.clear();
-                self.forgotten_scopes = self.forgotten_scopes.saturating_sub(1);
-            }
-        }
-    }
-
-    #[inline]
-    fn close_loops_without(&mut self, pc: Addr) {
-        while self
-            .scopes
-            .back()
-            .is_some_and(|scope| !scope.is_call && !(scope.to..=scope.from).contains(&pc))
-        {
-            self.scopes.pop_back();
-        }
     }
 }

@@ -4,7 +4,7 @@
 //! chunk keeps a patch: the final value of every byte that it wrote. So that a reader need not go
 //! back through every patch, a page is saved whole on every sixteenth patch that touches it.
 
-use super::{Bank, Cell, Data, Location, Origin, RangeSet, Write};
+use super::{Bank, Cell, Data, Location, Origin, RangeSet, Span, Write};
 use crate::address::Addr;
 use std::ops::Range;
 use std::sync::Arc;
@@ -28,11 +28,35 @@ pub struct Run {
 
 impl Run {
     fn write(&self) -> Write<'_> {
-        let data = match &self.contents {
-            Contents::Fill(cell, length) => Data::Fill(*cell, *length),
-            Contents::Cells(cells) => Data::Cells(cells),
-        };
-        Write { to: self.to, data }
+        Write {
+            to: self.to,
+            data: self.contents.data(),
+        }
+    }
+}
+
+impl Contents {
+    pub fn data(&self) -> Data<'_> {
+        match self {
+            Self::Fill(cell, length) => Data::Fill(*cell, *length),
+            Self::Cells(cells) => Data::Cells(cells),
+        }
+    }
+
+    pub fn size(&self) -> u32 {
+        match self {
+            Self::Fill(_, length) => *length,
+            Self::Cells(cells) => cells.len() as u32,
+        }
+    }
+
+    /// How many bytes it holds one by one.
+    pub fn bulk(&self) -> usize {
+        if let Self::Cells(cells) = self {
+            cells.len()
+        } else {
+            0
+        }
     }
 }
 
@@ -249,6 +273,31 @@ impl Memory {
 
     pub fn cells(&self, at: Location, length: u32) -> impl Iterator<Item = Cell> {
         (0..length).map(move |offset| self.cell(at.bank.at(at.address + offset)))
+    }
+
+    /// The bytes of `span`, with pages that hold one value as fills.
+    pub fn contents(&self, span: Span) -> Vec<Contents> {
+        let mut parts = Vec::new();
+        let mut done = 0;
+        while done < span.region.size {
+            let at = span.bank.at(span.region.base + done);
+            let offset = at.address.0 as usize % PAGE_SIZE;
+            let length = (span.region.size - done).min((PAGE_SIZE - offset) as u32);
+            match (
+                self.page(at).and_then(|page| page.mixed.as_ref()),
+                parts.last_mut(),
+            ) {
+                (Some(mixed), _) => parts.push(Contents::Cells(
+                    mixed.cells[offset..][..length as usize].to_vec(),
+                )),
+                (None, Some(Contents::Fill(cell, total))) if *cell == self.cell(at) => {
+                    *total += length
+                }
+                (None, _) => parts.push(Contents::Fill(self.cell(at), length)),
+            }
+            done += length;
+        }
+        parts
     }
 
     pub fn word(&self, at: Location) -> u32 {

@@ -14,21 +14,23 @@ mod programs;
 mod progress;
 mod ranges;
 mod recipe;
+mod scopes;
 mod state;
 mod summary;
 
 pub use cell::{Cell, Data, Origin, POISON, Write};
 pub use chunk::{Batch, Bookmark, CHUNK_EVENTS, Checkpoint, Chunk};
-pub use core_state::{Activity, CoreState, Scope};
+pub use core_state::{Activity, CoreState};
 pub use firmware::{Crt, Firmware, FirmwareFile, MpuPath, Reset, Variant};
 pub use index::{EventIndex, EventRange};
 pub use memory::{Changes, Contents, Memory, PAGE_BITS, PAGE_SIZE, Patch, Run};
 pub use place::{Bank, Location, Physical, Place, Register, Span, Window};
 pub use programs::PlacedProgram;
-pub use progress::{HostTask, Progress};
+pub use progress::{HostTask, Progress, Reported};
 pub use ranges::RangeSet;
 pub use recipe::{
     DEFAULT_MAX_STEPS, EngineRevision, Input, InputError, MAX_INPUT, Manifest, Options, Recipe,
 };
+pub use scopes::{Scope, ScopeKind, Scopes};
 pub use state::{AllocationState, HostState, State};
 pub use summary::{Footprint, Summary, summarise};

@@ -15,6 +15,7 @@ use crate::target::Side;
 pub struct PlacedProgram {
     pub program: Arc<Program>,
     pub library: Option<FileId>,
+    pub built_in_firmware: Option<FileId>,
     /// Of code that no file describes.
     pub other_code: Dialect,
 }
@@ -93,6 +94,7 @@ impl Recipe {
         PlacedProgram {
             program: Arc::default(),
             library: None,
+            built_in_firmware: None,
             other_code: self.assumed_dialect(),
         }
     }
@@ -113,9 +115,14 @@ impl Recipe {
             .flatten();
         let program = builder.finish();
         let other_code = firmware.map_or(self.assumed_dialect(), |file| program[file].dialect);
+        let is_built_in = self
+            .firmware
+            .as_ref()
+            .is_some_and(|firmware| firmware.variant.is_some());
         Ok(PlacedProgram {
             program: Arc::new(program),
             library,
+            built_in_firmware: firmware.filter(|_| is_built_in),
             other_code,
         })
     }

@@ -1,6 +1,7 @@
 //! How far the engine has got, beyond what the events' state says.
 
-use crate::address::Addr;
+use super::event::FindingCode;
+use crate::address::{Addr, CoreId};
 use std::collections::BTreeSet;
 
 /// What the host does next.
@@ -48,6 +49,14 @@ impl HostTask {
 pub struct Progress {
     pub host: HostTask,
 
-    /// The instructions that have used poison; each is reported once.
-    pub poison_users: BTreeSet<Addr>,
+    /// So that a loop gives one finding, and not one a turn.
+    pub reported: BTreeSet<Reported>,
+}
+
+/// An instruction that has had a finding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Reported {
+    pub code: FindingCode,
+    pub core: CoreId,
+    pub pc: Addr,
 }

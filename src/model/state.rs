@@ -53,7 +53,7 @@ impl HostState {
                 (self.header, self.image_size) = (Some(**header), header.image_size())
             }
             Event::Transfer(transfer) => {
-                let end = (transfer.to.address + transfer.cells.len() as u32).0;
+                let end = (transfer.to.address + transfer.size()).0;
                 match transfer.route {
                     Route::Image => self.image_size = end,
                     Route::Upload => self.staged_size = end,
@@ -105,6 +105,23 @@ impl State {
     #[inline]
     pub fn core(&self, core: CoreId) -> &CoreState {
         &self.cores[core.index()]
+    }
+
+    pub(crate) fn core_mut(&mut self, core: CoreId) -> &mut CoreState {
+        &mut self.cores[core.index()]
+    }
+
+    /// A copy that costs the same however deep the cores' calls go.
+    pub(crate) fn without_scopes(&mut self) -> Self {
+        let scopes = self
+            .cores
+            .each_mut()
+            .map(|core| std::mem::take(&mut core.scopes));
+        let copy = self.clone();
+        for (core, scopes) in self.cores.iter_mut().zip(scopes) {
+            core.scopes = scopes;
+        }
+        copy
     }
 
     /// How many calls and loops `event`, the next to be applied, lies in. What a user must see is

@@ -3,18 +3,35 @@
 
 use super::{Query, for_each};
 use crate::address::{Addr, CoreId, MAX_CORES};
-use crate::model::event::{Event, Kind};
+use crate::model::event::{Event, Kind, Step};
 use crate::model::{EventIndex, EventRange, State};
 use crate::timeline::Timeline;
 use crate::trace::TraceError;
-use serde_json::json;
+use serde_json::{Value, json};
 use std::io::{self, Write};
 
-const PHASE_TRACK: usize = 0;
+/// Perfetto takes thread 0 for the idle thread, so no track has that number.
+#[derive(Clone, Copy)]
+enum Track {
+    Phases,
+    Core(CoreId),
+}
+
+impl Track {
+    fn thread_id(self) -> usize {
+        match self {
+            Self::Core(core) => core.index() + 1,
+            Self::Phases => MAX_CORES + 1,
+        }
+    }
+}
 
 struct OpenCall {
-    event: EventIndex,
-    target: Addr,
+    /// The core's depth inside it.
+    depth: u32,
+    /// The call, or the last tail call in it.
+    since: EventIndex,
+    function: Addr,
 }
 
 struct Exporter<'a, W> {
@@ -22,10 +39,6 @@ struct Exporter<'a, W> {
     out: W,
     state: State,
     calls: [Vec<OpenCall>; MAX_CORES],
-}
-
-fn track_of(core: CoreId) -> usize {
-    core.index() + 1
 }
 
 pub fn export<E: From<TraceError> + From<io::Error>>(
@@ -38,34 +51,19 @@ pub fn export<E: From<TraceError> + From<io::Error>>(
         state: State::default(),
         calls: Default::default(),
     };
-    let process = json!({
-        "ph": "M",
-        "name": "process_name",
-        "pid": 1,
-        "tid": 0,
-        "args": {"name": timeline.recipe().subject()},
-    });
+    let cores = || CoreId::first(timeline.target().cores);
+    let process = naming("process_name", Track::Phases, timeline.recipe().subject());
     write!(exporter.out, "{{\"traceEvents\":[\n{process}")?;
-    let cores =
-        CoreId::first(timeline.target().cores).map(|core| (track_of(core), format!("core {core}")));
-    for (track, name) in [(PHASE_TRACK, "phases".to_owned())]
-        .into_iter()
-        .chain(cores)
-    {
-        write!(
-            exporter.out,
-            ",\n{}",
-            json!({
-                "ph": "M",
-                "name": "thread_name",
-                "pid": 1,
-                "tid": track,
-                "args": {"name": name},
-            })
-        )?;
+    exporter.add(&naming("thread_name", Track::Phases, "phases"))?;
+    for core in cores() {
+        exporter.add(&naming(
+            "thread_name",
+            Track::Core(core),
+            &format!("core {core}"),
+        ))?;
     }
     for (phase, events) in timeline.phases() {
-        exporter.slice(PHASE_TRACK, "phase", &phase.to_string(), events)?;
+        exporter.slice(Track::Phases, &phase.to_string(), events)?;
     }
     for_each(
         timeline,
@@ -73,78 +71,104 @@ pub fn export<E: From<TraceError> + From<io::Error>>(
         timeline.events(),
         |index, event| exporter.event(index, event).map_err(E::from),
     )?;
-    for core in CoreId::first(timeline.target().cores) {
+    for core in cores() {
         exporter.close_calls(core, 0, timeline.end())?;
     }
     writeln!(exporter.out, "\n]}}")?;
     Ok(exporter.out.flush()?)
 }
 
+fn naming(what: &str, track: Track, name: &str) -> Value {
+    json!({"ph": "M", "name": what, "pid": 1, "tid": track.thread_id(), "args": {"name": name}})
+}
+
 impl<W: Write> Exporter<'_, W> {
-    fn slice(
-        &mut self,
-        track: usize,
-        category: &str,
-        name: &str,
-        events: EventRange,
-    ) -> io::Result<()> {
+    fn add(&mut self, entry: &Value) -> io::Result<()> {
+        write!(self.out, ",\n{entry}")
+    }
+
+    /// Written by hand, since a run can have millions.
+    fn slice(&mut self, track: Track, name: &str, events: EventRange) -> io::Result<()> {
+        let category = if matches!(track, Track::Phases) {
+            "phase"
+        } else {
+            "call"
+        };
+        let name = json!(name);
+        let thread = track.thread_id();
         let start = events.start;
         let length = events.count();
+        writeln!(self.out, ",")?;
+        write!(self.out, r#"{{"ph":"X","cat":"{category}","name":{name},"#)?;
         write!(
             self.out,
-            ",\n{{\"ph\":\"X\",\"cat\":\"{category}\",\"name\":{},\"pid\":1,\"tid\":{track},\"ts\":{start},\"dur\":{length}}}",
-            json!(name)
+            r#""pid":1,"tid":{thread},"ts":{start},"dur":{length}}}"#
         )
     }
 
-    /// Ends all but the outermost `kept` calls of a core at `end`.
-    fn close_calls(&mut self, core: CoreId, kept: usize, end: EventIndex) -> io::Result<()> {
-        for call in self.calls[core.index()].split_off(kept) {
-            self.slice(
-                track_of(core),
-                "call",
-                &self.timeline.symbols_at(call.event).name(call.target),
-                call.event.until(end),
-            )?;
+    /// Ends the calls that lie deeper than `depth`.
+    fn close_calls(&mut self, core: CoreId, depth: u32, end: EventIndex) -> io::Result<()> {
+        let open = &mut self.calls[core.index()];
+        for call in open.split_off(open.partition_point(|call| call.depth <= depth)) {
+            let name = self.timeline.symbols_at(call.since).name(call.function);
+            self.slice(Track::Core(core), &name, call.since.until(end))?;
         }
         Ok(())
+    }
+
+    fn open_call(&mut self, index: EventIndex, step: &Step, depth: u32) -> io::Result<()> {
+        self.close_calls(step.core, depth - 1, index)?;
+        self.calls[step.core.index()].push(OpenCall {
+            depth,
+            since: index,
+            function: step.next,
+        });
+        Ok(())
+    }
+
+    fn jump(&mut self, index: EventIndex, step: &Step) -> io::Result<()> {
+        let depth = self.state.core(step.core).depth();
+        if step.is_call() {
+            return self.open_call(index, step, depth);
+        }
+        self.close_calls(step.core, depth, index + 1)?;
+        match self.calls[step.core.index()].last() {
+            Some(call) if !step.is_return() && self.is_tail_call(index, step) => {
+                self.open_call(index, step, call.depth)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn is_tail_call(&self, index: EventIndex, step: &Step) -> bool {
+        let target = self.timeline.symbols_at(index).function_at(step.next);
+        target.is_some_and(|function| {
+            function.start.address == step.next && !function.region().contains(step.pc)
+        })
     }
 
     fn event(&mut self, index: EventIndex, event: &Event) -> io::Result<()> {
         self.state.apply(index, event);
-        match (event.step(), event.kind()) {
-            (Some(step), Kind::Call) => self.calls[step.core.index()].push(OpenCall {
-                event: index,
-                target: step.next,
-            }),
-            (Some(step), Kind::Return) => {
-                let core = self.state.core(step.core);
-                let open = &self.calls[step.core.index()];
-                let kept = match core.calls().next() {
-                    Some(innermost) => open.partition_point(|call| call.event <= innermost.event),
-                    None => open.len().saturating_sub(1),
-                };
-                self.close_calls(step.core, kept, index + 1)?;
-            }
-            (_, kind)
-                if event.is_failure()
-                    || matches!(kind, Kind::Stop | Kind::Finding | Kind::Reply) =>
-            {
-                let track = event.core().map_or(PHASE_TRACK, track_of);
-                let text = self.timeline.sentence(index, event);
-                let mark = json!({
-                    "ph": "i",
-                    "s": "t",
-                    "name": kind.to_string(),
-                    "pid": 1,
-                    "tid": track,
-                    "ts": index,
-                    "args": {"text": text},
-                });
-                write!(self.out, ",\n{mark}")?;
-            }
-            _ => {}
+        if let Event::Step(step) = event {
+            let has_jumped = step.next != step.end() || step.is_call() || step.is_return();
+            return if has_jumped {
+                self.jump(index, step)
+            } else {
+                Ok(())
+            };
         }
-        Ok(())
+        let kind = event.kind();
+        if !event.is_failure() && !matches!(kind, Kind::Stop | Kind::Finding | Kind::Reply) {
+            return Ok(());
+        }
+        self.add(&json!({
+            "ph": "i",
+            "s": "t",
+            "name": kind.to_string(),
+            "pid": 1,
+            "tid": event.core().map_or(Track::Phases, Track::Core).thread_id(),
+            "ts": index,
+            "args": {"text": self.timeline.sentence(index, event)},
+        }))
     }
 }

@@ -1,6 +1,7 @@
 //! What a query means. `parse.rs` reads one, and `docs/queries.md` describes the words.
 
-use super::Probe;
+use super::outcome::ENDINGS;
+use super::{Gravity, Probe};
 use crate::address::{CoreId, Region};
 use crate::elf::{RelocId, RelocType};
 use crate::isa::flix::Format;
@@ -33,6 +34,7 @@ pub(super) enum Term {
     Not(Box<Term>),
     Kinds(KindSet),
     Events(EventRange),
+    Phase(Phase),
     Core(CoreId),
     Host,
     Executes(Region),
@@ -98,11 +100,11 @@ impl Query {
         Self::new("error".into(), Term::Failure)
     }
 
-    /// Failures and warnings.
-    pub fn problems() -> Self {
+    /// Failures and warnings, and the stops and replies, of which some are problems too.
+    pub(super) fn possible_problems() -> Self {
         Self::new(
-            "error or warning".into(),
-            Term::Any(vec![Term::Failure, Term::Warning]),
+            String::new(),
+            Term::Any(vec![Term::Failure, Term::Warning, Term::Kinds(ENDINGS)]),
         )
     }
 
@@ -178,7 +180,10 @@ impl Term {
         match self {
             Self::All(terms) | Self::Any(terms) => terms.iter().all(Self::keeps_scopes_whole),
             Self::Not(term) => term.keeps_scopes_whole(),
-            _ => matches!(self, Self::Core(_) | Self::Host | Self::Events(_)),
+            _ => matches!(
+                self,
+                Self::Core(_) | Self::Host | Self::Events(_) | Self::Phase(_)
+            ),
         }
     }
 
@@ -193,11 +198,12 @@ impl Term {
             (Self::Not(term), _) => !term.matches(timeline, index, event),
             (Self::Kinds(kinds), _) => kinds.intersects(event.kinds()),
             (Self::Events(range), _) => range.contains(index),
+            (Self::Phase(phase), _) => timeline.phase_of(index) == Some(*phase),
             (Self::Core(core), _) => event.core() == Some(*core),
             (Self::Host, _) => event.core().is_none(),
             (Self::Executes(region), _) => event.pc().is_some_and(|pc| region.contains(pc)),
             (Self::Resident(section), _) => timeline.symbols_at(index).is_resident(*section),
-            (Self::Op(op), Event::Step(step)) => has_operation(step.code(), *op),
+            (Self::Op(op), _) => event.code().is_some_and(|code| has_operation(code, *op)),
             (Self::Reloc(number), _) => event.reloc() == Some(*number),
             (Self::RelocType(number), Event::Reloc(rela)) => rela.reloc_type() == *number,
             (Self::Shape(shape), Event::Splice(splice)) => match (*shape, splice.form) {
@@ -239,7 +245,7 @@ impl Term {
             }
             (Self::Value(value), _) => event.value() == Some(*value),
             (Self::Finding(code), Event::Finding(finding)) => finding.code() == *code,
-            (Self::Failure, _) => event.is_failure(),
+            (Self::Failure, _) => Gravity::of(timeline, index, event) == Some(Gravity::Failure),
             (Self::Warning, Event::Finding(_)) => !event.is_failure(),
             (Self::Text(text), _) => timeline
                 .sentence(index, event)
@@ -258,6 +264,7 @@ impl Term {
             Self::Any(terms) => terms.iter().any(|term| term.may_match(summary, footprint)),
             Self::Kinds(kinds) => kinds.intersects(summary.kinds),
             Self::Events(range) => !range.intersection(summary.events).is_empty(),
+            Self::Phase(phase) => summary.phase == *phase,
             Self::Core(core) => summary.has_core(*core),
             Self::Host => summary.has_host_events,
             Self::Executes(region) => {
@@ -285,7 +292,7 @@ impl Term {
             }
             Self::Writes(span) => Place::Bytes(*span).may_match(summary, footprint),
             Self::Finding(_) => has(&[Kind::Finding]),
-            Self::Failure => summary.failures > 0,
+            Self::Failure => summary.failures > 0 || summary.kinds.intersects(ENDINGS),
             Self::Warning => summary.warnings > 0,
             Self::Not(_) | Self::Resident(_) | Self::Reads(_) | Self::Value(_) | Self::Text(_) => {
                 true

@@ -1,12 +1,16 @@
 //! Questions about a run. Each reads only the timeline, so it has the same answer for a blob and
 //! for its trace.
 
+mod at;
 mod diff;
 mod executed;
 mod export;
 mod language;
+mod mismatch;
 mod outcome;
 mod parse;
+mod place;
+mod problems;
 mod range;
 mod rows;
 mod search;
@@ -15,16 +19,20 @@ mod stepping;
 mod why;
 
 pub use crate::timeline::Direction;
-pub use diff::{ByteCause, Divergence, Mismatch, first_divergence, image_mismatches};
+pub use at::At;
+pub use diff::{Divergence, first_divergence};
 pub use executed::{executed_addresses, spot_in_listing};
 pub use export::export;
 pub use language::Query;
-pub use outcome::{Outcome, image};
-pub use parse::{At, QueryError, parse_place, split_space, vocabulary};
+pub use mismatch::{ByteCause, Mismatch, image_mismatches};
+pub use outcome::{Gravity, Outcome, image};
+pub use parse::{QueryError, vocabulary};
+pub use place::{parse_place, split_space};
+pub use problems::{Problem, Problems};
 pub use range::{link_address_hint, parse_range};
 pub use rows::{Outline, Row};
 pub use search::{Lookup, Probe, find, for_each, marks};
 pub use space::{Space, View};
 pub use stepping::{Stride, step};
 
-pub use why::{Chain, Input, Link, LinkKind, Question, follow, why};
+pub use why::{Branch, Chain, Input, Link, LinkId, LinkKind, MOST_BYTES, Question, follow, why};

@@ -1,37 +1,94 @@
 //! How a run, or its prelink, came out.
 
-use super::{Direction, Query, find};
-use crate::address::Addr;
-use crate::model::event::{Event, Kind, KindSet, Phase};
-use crate::model::{Bank, Cell, Summary};
+use super::{Direction, Query, find, for_each};
+use crate::address::{Addr, CoreId};
+use crate::model::event::{Answer, Event, Kind, KindSet, StopReason};
+use crate::model::{Activity, Bank, Cell, EventIndex, EventRange};
 use crate::timeline::{EventRef, Timeline};
 use crate::trace::TraceError;
+
+/// What one event means for its run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gravity {
+    Warning,
+    /// The model could go no further.
+    Unfinished,
+    Failure,
+}
+
+/// The kinds whose gravity the summaries leave out, since it depends on what came before.
+pub(super) const ENDINGS: KindSet = KindSet::of(&[Kind::Stop, Kind::Reply]);
+
+impl Gravity {
+    /// `None` for an event that is no problem.
+    pub fn of(timeline: &Timeline, index: EventIndex, event: &Event) -> Option<Self> {
+        match event {
+            _ if event.is_failure() => Some(Self::Failure),
+            Event::Finding(_) => Some(Self::Warning),
+            Event::Stop(stop) => Self::of_stop(stop.reason),
+            Event::Reply(reply) => match reply.answer {
+                Answer::Returned(_) => None,
+                Answer::Miss | Answer::NoTable { .. } => Some(Self::Failure),
+                // What stopped the core counts once.
+                Answer::Silence => match timeline
+                    .state_before(index)
+                    .ok()?
+                    .core(CoreId::FIRST)
+                    .activity
+                {
+                    Activity::Stopped(stop) if Self::of_stop(stop.reason).is_some() => None,
+                    Activity::Faulted(_) => None,
+                    _ => Some(Self::Failure),
+                },
+            },
+            _ => None,
+        }
+    }
+
+    fn of_stop(reason: StopReason) -> Option<Self> {
+        match reason {
+            StopReason::Exit(1..) => Some(Self::Failure),
+            _ if reason.is_the_models() => Some(Self::Unfinished),
+            _ => None,
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Outcome {
     pub failures: u64,
     pub warnings: u64,
+    /// How often the model could go no further.
+    pub unfinished: u64,
 }
 
 impl Outcome {
-    /// Reads no events.
+    /// Reads only the chunks in which a core stops or a kernel answers, and passes over those that
+    /// are damaged.
     pub fn of(timeline: &Timeline) -> Self {
-        Self::sum(timeline.summaries())
+        Self::among(timeline, timeline.events())
     }
 
-    pub fn of_phase(timeline: &Timeline, phase: Phase) -> Self {
-        Self::sum(
-            timeline
-                .summaries()
-                .filter(|summary| summary.phase == phase),
-        )
+    /// `events` must be whole chunks, as a phase is.
+    pub fn among(timeline: &Timeline, events: EventRange) -> Self {
+        let mut outcome = Self::default();
+        for summary in timeline.summaries_in(events) {
+            outcome.failures += u64::from(summary.failures);
+            outcome.warnings += u64::from(summary.warnings);
+            _ = for_each(timeline, &ENDINGS, summary.events, |index, event| {
+                let gravity = Gravity::of(timeline, index, event).filter(|_| !event.is_failure());
+                outcome.failures += u64::from(gravity == Some(Gravity::Failure));
+                outcome.unfinished += u64::from(gravity == Some(Gravity::Unfinished));
+                Ok::<_, TraceError>(())
+            });
+        }
+        outcome
     }
 
-    fn sum<'a>(summaries: impl Iterator<Item = &'a Summary>) -> Self {
-        summaries.fold(Self::default(), |sum, summary| Self {
-            failures: sum.failures + u64::from(summary.failures),
-            warnings: sum.warnings + u64::from(summary.warnings),
-        })
+    pub fn add(&mut self, more: Self) {
+        self.failures += more.failures;
+        self.warnings += more.warnings;
+        self.unfinished += more.unfinished;
     }
 
     pub fn first_failure(timeline: &Timeline) -> Result<Option<EventRef>, TraceError> {

@@ -1,20 +1,20 @@
-//! Reads what users type: queries, places, ranges and positions.
+//! Reads what users type: queries.
 
 use super::language::{Query, Shape, Term};
-use super::range::{Stretch, link_address_hint, parse_range, ranges};
+use super::range::{Stretch, link_address_hint, ranges};
 use super::{Space, View};
 use crate::address::{CoreId, Region};
 use crate::elf::{RelocId, RelocType};
 use crate::isa::flix::Format;
-use crate::isa::{AddressRegister, Op, Special, TABLE};
+use crate::isa::{Op, Special, TABLE};
 
 use crate::model::event::{FindingCode, Kind, KindSet, Phase};
-use crate::model::{EventIndex, Place, Register, Span, Window};
+use crate::model::{EventIndex, Span};
 use crate::text;
 use crate::timeline::Timeline;
-use crate::trace::TraceError;
+
 use std::ops::Range;
-use std::str::FromStr;
+
 use strum::{VariantArray, VariantNames};
 
 const MAX_QUERY: usize = 4096;
@@ -61,58 +61,6 @@ impl QueryError {
     }
 }
 
-/// A position in a run.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum At {
-    Event(EventIndex),
-    Percent(f64),
-    #[default]
-    End,
-}
-
-impl FromStr for At {
-    type Err = String;
-    fn from_str(word: &str) -> Result<Self, String> {
-        let percent = |number: &str| {
-            number
-                .trim()
-                .parse()
-                .ok()
-                .filter(|percent| (0.0..=100.0).contains(percent))
-        };
-        match word.trim().strip_suffix('%') {
-            Some(number) => percent(number)
-                .map(Self::Percent)
-                .ok_or("a percentage is 0% to 100%".into()),
-            None if word.trim().eq_ignore_ascii_case("end") => Ok(Self::End),
-            None => text::number(word)
-                .map(|number| Self::Event(EventIndex(number)))
-                .map_err(|_| "expected an event's number, a percentage or `end`".into()),
-        }
-    }
-}
-
-impl At {
-    /// Whether more of a recording cannot change which event it is.
-    pub fn is_settled(&self, timeline: &Timeline) -> bool {
-        matches!(*self, Self::Event(index) if index <= timeline.last())
-    }
-
-    pub fn index(&self, timeline: &Timeline) -> Result<EventIndex, TraceError> {
-        match *self {
-            Self::Event(index) if index > timeline.last() => Err(TraceError::NoSuchEvent {
-                index,
-                count: timeline.count(),
-            }),
-            Self::Event(index) => Ok(index),
-            Self::Percent(percent) => Ok(EventIndex(
-                (timeline.last().0 as f64 * percent / 100.0) as u64,
-            )),
-            Self::End => Ok(timeline.last()),
-        }
-    }
-}
-
 pub(super) fn unknown<S: AsRef<str>>(
     what: &str,
     word: &str,
@@ -127,37 +75,6 @@ pub(super) fn unknown<S: AsRef<str>>(
 
 pub(super) fn number<T: TryFrom<u64>>(word: &str) -> Result<T, String> {
     text::number(word).map_err(|error| error.to_string())
-}
-
-/// Splits `[SPACE@]REST`.
-pub fn split_space(word: &str) -> Result<(Option<Space>, &str), String> {
-    let Some((space, rest)) = word.split_once('@') else {
-        return Ok((None, word));
-    };
-    let unknown =
-        |_| format!("`{space}` is not code-scratch, data-scratch, image, staged or memory");
-    Ok((Some(space.parse().map_err(unknown)?), rest))
-}
-
-/// A register of `view`'s core in `window`, or bytes in `view`.
-pub fn parse_place(
-    word: &str,
-    timeline: &Timeline,
-    view: View,
-    window: Window,
-) -> Result<Place, String> {
-    let register = word
-        .parse::<AddressRegister>()
-        .ok()
-        .map(|register| window.register(register));
-    if let Some(register) = register.or_else(|| word.parse().ok().map(Register::Special)) {
-        return Ok(Place::Register(view.core, register));
-    }
-    let region = parse_range(word, timeline.symbols())
-        .map_err(|error| error.replace("not an address", "not a register, an address"))?;
-    Ok(Place::Bytes(
-        view.locate(timeline, region.base).span(region.size),
-    ))
 }
 
 /// The words of a query, as byte ranges. Quotes keep spaces in a word.
@@ -283,16 +200,7 @@ impl Reader<'_> {
             "kind" => Term::Kinds(KindSet::of(&[value
                 .parse()
                 .map_err(|_| wrong("a kind of event"))?])),
-            "phase" => {
-                let phase: Phase = value.parse().map_err(|_| wrong("a phase"))?;
-                // The last phase of a run that is still recording has no end yet.
-                let events = self.timeline.phase(phase);
-                Term::Events(if events.end == self.timeline.end() {
-                    events.start.until(EventIndex(u64::MAX))
-                } else {
-                    events
-                })
-            }
+            "phase" => Term::Phase(value.parse().map_err(|_| wrong("a phase"))?),
             "event" => Term::Events(EventIndex(number(value)?).around(0)),
             "core" => Term::Core(
                 CoreId::try_from(number::<u8>(value)?).map_err(|error| error.to_string())?,

@@ -7,6 +7,7 @@ use crate::symbols::Symbols;
 
 /// A listing's first column has this many hex digits, and no `0x`.
 const LISTED_DIGITS: usize = 8;
+const MOST_CANDIDATES: usize = 12;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Stretch {
@@ -130,6 +131,44 @@ pub(super) fn ranges(word: &str, symbols: &Symbols) -> Result<Vec<Stretch>, Stri
     }
 }
 
+/// A name must have one place. The built-in firmware's names give way to the user's.
 pub fn parse_range(word: &str, symbols: &Symbols) -> Result<Region, String> {
-    ranges(word.trim(), symbols).map(|found| found[0].region)
+    let mut found = ranges(word.trim(), symbols)?;
+    if found
+        .iter()
+        .any(|stretch| !symbols.is_built_in(stretch.region.base))
+    {
+        found.retain(|stretch| !symbols.is_built_in(stretch.region.base));
+    }
+    found.sort_by_key(|stretch| (stretch.region.base, std::cmp::Reverse(stretch.region.size)));
+    found.dedup_by_key(|stretch| stretch.region.base);
+    if let [only] = found[..] {
+        return Ok(only.region);
+    }
+    let candidate = |Stretch { region, .. }: &Stretch| {
+        let section = symbols
+            .spot(region.base)
+            .section
+            .map(|id| &symbols.program()[id]);
+        let home = section.map(|section| {
+            format!(
+                " (in {} of {})",
+                section.name,
+                symbols.program()[section.file].name
+            )
+        });
+        format!(
+            "{}:{}{}",
+            region.base,
+            region.size,
+            home.unwrap_or_default()
+        )
+    };
+    let listed: Vec<_> = found.iter().take(MOST_CANDIDATES).map(candidate).collect();
+    let name = Parts::of(word.trim()).name;
+    Err(format!(
+        "`{name}` names {} places; choose one by its address: {}",
+        found.len(),
+        listed.join(", or ")
+    ))
 }

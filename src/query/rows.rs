@@ -49,11 +49,21 @@ impl Outline<'_> {
                 after.filter(|after| after.core() == Some(step.core) && is_routine(after.kind()));
             hidden = resumes.map_or(0, |after| after.index - index - 1);
         }
-        let is_worth_folding = event.kind() == Kind::Call || hidden >= SHORTEST_FOLDED_LOOP;
+        let is_worth_folding =
+            event.kind() == Kind::Call || (hidden >= SHORTEST_FOLDED_LOOP && self.is_loop(&event));
         Ok(Row {
             hidden: if is_worth_folding { hidden } else { 0 },
             event,
         })
+    }
+
+    /// A jump back into another function is a tail call.
+    fn is_loop(&self, event: &EventRef) -> bool {
+        let symbols = self.timeline.symbols_at(event.index);
+        let function = |address| symbols.function_at(address).map(|function| function.start);
+        event
+            .step()
+            .is_some_and(|step| function(step.pc) == function(step.next))
     }
 
     /// The nearest event beyond `index` that passes the filter.

@@ -2,8 +2,8 @@
 
 use super::{Direction, Query, find};
 use crate::address::CoreId;
-use crate::model::EventIndex;
 use crate::model::event::Kind;
+use crate::model::{EventIndex, Scope};
 use crate::timeline::{EventRef, Timeline};
 use crate::trace::TraceError;
 
@@ -42,6 +42,39 @@ pub(super) fn nearest_at_depth(
     Ok(None)
 }
 
+/// The innermost call that `core` is in before event `index`, with the depth outside it.
+fn enclosing_call(
+    timeline: &Timeline,
+    index: EventIndex,
+    core: CoreId,
+) -> Result<Option<(u32, Scope)>, TraceError> {
+    let state = timeline.state_before(index)?;
+    let call = state
+        .core(core)
+        .scopes
+        .iter()
+        .find(|(_, scope)| scope.is_call());
+    Ok(call.map(|(outside, &call)| (outside, call)))
+}
+
+/// The outermost call that event `index` ends; `None` if it ends none. A `longjmp` ends several.
+fn call_ended_by(
+    timeline: &Timeline,
+    index: EventIndex,
+    core: CoreId,
+) -> Result<Option<EventIndex>, TraceError> {
+    let before = timeline.state_before(index)?;
+    let after = timeline.state_after(index)?;
+    let depth = after.core(core).depth();
+    let ended = before
+        .core(core)
+        .scopes
+        .iter()
+        .take_while(|&(outside, _)| outside >= depth);
+    let calls = ended.filter(|(_, scope)| scope.is_call());
+    Ok(calls.last().map(|(_, call)| call.event))
+}
+
 /// Where a stride from event `from` lands on `core`. A finding, a fault or a stop inside a call
 /// ends it early.
 pub fn step(
@@ -53,39 +86,24 @@ pub fn step(
 ) -> Result<Option<EventIndex>, TraceError> {
     let index = |event: Option<EventRef>| event.map(|event| event.index);
     let instruction = || {
-        find(
-            timeline,
-            &Query::instructions_of(core),
-            timeline.beyond(from, direction),
-            direction,
-        )
+        let range = timeline.beyond(from, direction);
+        find(timeline, &Query::instructions_of(core), range, direction).map(index)
     };
     let current = timeline.event(from)?;
+    let is_own_call = current.kind() == Kind::Call && current.core() == Some(core);
     match (stride, direction) {
-        (Stride::Over, Direction::Forward)
-            if current.kind() == Kind::Call && current.core() == Some(core) =>
-        {
+        (Stride::Over, Direction::Forward) if is_own_call => {
             nearest_at_depth(timeline, from, current.depth(), direction).map(index)
         }
         (Stride::Over, Direction::Backward) => match instruction()? {
-            Some(previous) if previous.kind() == Kind::Return => {
-                Ok(
-                    step(timeline, previous.index, core, Stride::Out, direction)?
-                        .or(Some(previous.index)),
-                )
-            }
-            other => Ok(index(other)),
+            Some(previous) => Ok(call_ended_by(timeline, previous, core)?.or(Some(previous))),
+            None => Ok(None),
         },
-        (Stride::Out, _) => match timeline
-            .state_before(from)?
-            .core(core)
-            .scopes()
-            .find(|(_, scope)| scope.is_call)
-        {
+        (Stride::Out, _) => match enclosing_call(timeline, from, core)? {
             Some((_, call)) if direction == Direction::Backward => Ok(Some(call.event)),
             Some((outside, _)) => nearest_at_depth(timeline, from, outside, direction).map(index),
             None => Ok(None),
         },
-        _ => instruction().map(index),
+        _ => instruction(),
     }
 }

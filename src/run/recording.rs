@@ -5,29 +5,12 @@ use super::{Recipe, RunError};
 use crate::engine::{self, Machine, Plan};
 use crate::model::{Batch, Checkpoint, EventIndex, InputError, Manifest, PlacedProgram};
 use crate::symbols::Symbols;
-use crate::timeline::Timeline;
-use crate::trace::{Ending, Index, PackedChunk, Reader, Store, TraceError, Writer};
+use crate::timeline::{Live, Timeline};
+use crate::trace::{Ending, PackedChunk, Reader, Store, TraceError, Writer};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
-
-struct Live {
-    index: Mutex<Index>,
-    changed: Condvar,
-    stop: AtomicBool,
-}
-
-impl Live {
-    fn index(&self) -> MutexGuard<'_, Index> {
-        self.index.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn update(&self, change: impl FnOnce(&mut Index)) {
-        change(&mut self.index());
-        self.changed.notify_all();
-    }
-}
 
 /// The engine's thread. However that ends, dropping this ends the recording for those who wait on
 /// it.
@@ -35,6 +18,7 @@ struct Recorder {
     manifest: Arc<Manifest>,
     store: Store,
     live: Arc<Live>,
+    stop: Arc<AtomicBool>,
     ending: Ending,
 }
 
@@ -66,7 +50,7 @@ impl Recorder {
             }
             None => Machine::new(&plan),
         };
-        self.ending = record(machine, writer, &self.store, &self.live)?;
+        self.ending = record(machine, writer, &self)?;
         Ok(())
     }
 }
@@ -86,6 +70,7 @@ struct Past {
 /// Dropping it stops the engine.
 pub struct Recording {
     live: Arc<Live>,
+    stop: Arc<AtomicBool>,
     empty: Timeline,
     thread: Option<JoinHandle<Result<(), TraceError>>>,
 }
@@ -120,21 +105,14 @@ impl Recording {
             recipe,
             engine: engine::REVISION,
         });
-        let index = Index {
-            entries: Vec::new(),
-            ending: Ending::Recording,
-            bookmarks: Vec::new(),
-        };
-        let live = Arc::new(Live {
-            index: Mutex::new(index.clone()),
-            changed: Condvar::new(),
-            stop: AtomicBool::new(false),
-        });
-
+        let live = Arc::new(Live::new());
+        let stop = Arc::new(AtomicBool::new(false));
+        let index = live.index().clone();
         let recorder = Recorder {
             manifest: manifest.clone(),
             store: store.clone(),
             live: live.clone(),
+            stop: stop.clone(),
             ending: Ending::Interrupted,
         };
         let (to_starter, planned) = mpsc::channel();
@@ -142,13 +120,18 @@ impl Recording {
         let placed = planned
             .recv()
             .unwrap_or_else(|_| Ok(manifest.recipe.empty_program()))?;
-        let empty = Timeline::new(manifest, Symbols::new(placed), Reader::of_new(store), index);
+        let empty = Timeline::new(
+            manifest,
+            Symbols::new(placed),
+            Reader::of_new(store),
+            index,
+            Some(live.clone()),
+        );
 
-        let has_nothing_yet =
-            |index: &mut Index| index.entries.is_empty() && index.ending == Ending::Recording;
-        drop(live.changed.wait_while(live.index(), has_nothing_yet));
+        empty.longer()?;
         let mut recording = Self {
             live,
+            stop,
             empty,
             thread: Some(thread),
         };
@@ -160,24 +143,17 @@ impl Recording {
 
     /// The run so far.
     pub fn timeline(&self) -> Timeline {
-        self.empty.with_index(self.live.index().clone())
+        self.empty.latest()
     }
 
     /// Waits at most `limit` for the run to end, and says whether it has.
     pub fn wait(&self, limit: Duration) -> bool {
-        drop(
-            self.live
-                .changed
-                .wait_timeout_while(self.live.index(), limit, |index| {
-                    index.ending == Ending::Recording
-                }),
-        );
-        self.live.index().ending != Ending::Recording
+        self.live.wait(usize::MAX, limit)
     }
 
     /// Ends the run after its current chunk. What has been recorded stays a valid trace.
     pub fn stop(&self) {
-        self.live.stop.store(true, Ordering::Relaxed);
+        self.stop.store(true, Ordering::Relaxed);
     }
 
     fn join(&mut self) -> Result<(), TraceError> {
@@ -199,12 +175,10 @@ impl Drop for Recording {
     }
 }
 
-fn record(
-    machine: Machine,
-    mut writer: Writer,
-    store: &Store,
-    live: &Live,
-) -> Result<Ending, TraceError> {
+fn record(machine: Machine, mut writer: Writer, recorder: &Recorder) -> Result<Ending, TraceError> {
+    let Recorder {
+        store, live, stop, ..
+    } = recorder;
     let (to_writer, batches) = mpsc::sync_channel::<Batch>(2);
     let (writer, ending) = thread::scope(|scope| {
         let packer = scope.spawn(move || {
@@ -217,7 +191,7 @@ fn record(
         });
         let mut ending = Ending::Complete;
         for batch in machine {
-            if to_writer.send(batch).is_err() || live.stop.load(Ordering::Relaxed) {
+            if to_writer.send(batch).is_err() || stop.load(Ordering::Relaxed) {
                 ending = Ending::Interrupted;
                 break;
             }

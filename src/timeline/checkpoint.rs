@@ -1,6 +1,7 @@
 //! What a machine needs to go on from the middle of a run.
 
 use super::{ChunkId, Timeline};
+use crate::address::CoreId;
 use crate::model::{Checkpoint, EventIndex, Memory};
 use crate::trace::TraceError;
 use std::collections::HashMap;
@@ -19,7 +20,10 @@ impl Timeline {
         for (id, summary) in self.chunks_before(ChunkId(self.reach(index)?.0 + 1)).rev() {
             let chunk = self.chunk(summary.events.start)?;
             if let Some(progress) = chunk.progress.clone() {
-                let state = chunk.keyframe.clone();
+                let mut state = chunk.keyframe.clone();
+                for core in CoreId::first(self.target().cores) {
+                    state.core_mut(core).scopes = self.all_scopes(&chunk.keyframe, core)?;
+                }
                 let memory = self.memory_before(id)?;
                 return Ok(Some(Checkpoint {
                     next: chunk.first,

@@ -8,9 +8,16 @@ mod bytes;
 mod cache;
 mod checkpoint;
 mod direction;
+mod live;
 mod overlays;
+mod rewind;
+mod sentence;
+mod stack;
 
 pub use direction::Direction;
+pub(crate) use live::Live;
+pub(crate) use rewind::{CallPath, Rewind};
+pub use stack::Frame;
 
 pub use crate::model::{Cell, Place};
 
@@ -131,6 +138,8 @@ struct Shared {
     symbols: Symbols,
     memory_map: MemoryMap,
     reader: Reader,
+    /// For a run that this process records.
+    live: Option<Arc<Live>>,
     chunks: Cache<OpenChunk>,
     patches: Cache<Patch>,
 }
@@ -148,7 +157,7 @@ impl Timeline {
     pub fn open(store: Store) -> Result<Self, TraceError> {
         let (reader, manifest, index) = Reader::open(store)?;
         let symbols = Symbols::of(&manifest.recipe);
-        Ok(Self::new(Arc::new(manifest), symbols, reader, index))
+        Ok(Self::new(Arc::new(manifest), symbols, reader, index, None))
     }
 
     pub(crate) fn new(
@@ -156,6 +165,7 @@ impl Timeline {
         symbols: Symbols,
         reader: Reader,
         index: Index,
+        live: Option<Arc<Live>>,
     ) -> Self {
         let chunks = Cache::new(CACHE_BYTES, |chunk: &OpenChunk| chunk.weight);
         let patches = Cache::new(CACHE_BYTES, Patch::weight);
@@ -164,6 +174,7 @@ impl Timeline {
             manifest,
             symbols,
             reader,
+            live,
             chunks,
             patches,
         };
@@ -171,13 +182,6 @@ impl Timeline {
             shared: Arc::new(shared),
             index: Arc::new(index),
             watch: Arc::default(),
-        }
-    }
-
-    pub(crate) fn with_index(&self, index: Index) -> Self {
-        Self {
-            index: Arc::new(index),
-            ..self.clone()
         }
     }
 
@@ -276,6 +280,11 @@ impl Timeline {
             )
         };
         runs.map(phase).collect()
+    }
+
+    pub fn phase_of(&self, index: EventIndex) -> Option<Phase> {
+        let entry = self.index.entries.get(self.chunk_of(index).0);
+        entry.map(|entry| entry.summary.phase)
     }
 
     /// The events of one phase; none if the run did not reach it.

@@ -100,11 +100,6 @@ impl Timeline {
         )
     }
 
-    /// An event in one line.
-    pub fn sentence(&self, index: EventIndex, event: &Event) -> String {
-        event.sentence(&self.symbols_at(index))
-    }
-
     fn residents_in(&self, chunk: &OpenChunk) -> Result<Vec<Residents>, TraceError> {
         let sections = self.symbols().program().sections();
         let mut overlays = Vec::new();

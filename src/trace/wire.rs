@@ -1,7 +1,7 @@
 //! How a format's own types turn into the model's.
 
 use crate::model::{Bank, PAGE_BITS, RangeSet};
-use std::collections::VecDeque;
+
 use std::ops::Range;
 
 /// A type of one format version.
@@ -36,24 +36,18 @@ macro_rules! as_they_are {
 
 as_they_are!(bool, u8, u16, u32, u64, String);
 
-macro_rules! lists {
-    ($($list:ident),*) => {$(
-        impl<W: Wire> Wire for $list<W> {
-            type Model = $list<W::Model>;
-            fn into_model(self) -> Option<Self::Model> {
-                self.into_iter().map(W::into_model).collect()
-            }
-        }
-
-        impl<W: Written> Written for $list<W> {
-            fn from_model(model: &Self::Model) -> Self {
-                model.iter().map(W::from_model).collect()
-            }
-        }
-    )*};
+impl<W: Wire> Wire for Vec<W> {
+    type Model = Vec<W::Model>;
+    fn into_model(self) -> Option<Self::Model> {
+        self.into_iter().map(W::into_model).collect()
+    }
 }
 
-lists!(Vec, VecDeque);
+impl<W: Written> Written for Vec<W> {
+    fn from_model(model: &Self::Model) -> Self {
+        model.iter().map(W::from_model).collect()
+    }
+}
 
 impl<W: Wire, const N: usize> Wire for [W; N] {
     type Model = [W::Model; N];

@@ -79,7 +79,15 @@ fn all_sixteen_variants_reach_the_claim_with_their_effects() {
                 [0x8_FED0, 0, 0xFFFF_FF09, 0x3044, 0x80, 0, limit]
             );
             assert_eq!(core.special(Special::Wb) >> 30, 1);
-            assert_eq!(core.calls().next().unwrap().to, symbol(&run, "main").base);
+            assert_eq!(
+                core.scopes
+                    .iter()
+                    .find(|(_, scope)| scope.is_call())
+                    .unwrap()
+                    .1
+                    .to,
+                symbol(&run, "main").base
+            );
             assert_eq!(final_word(&run, number, DRAM), CLAIMED);
 
             for name in ["host_mailbox", "log_buffer"] {

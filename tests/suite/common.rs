@@ -218,7 +218,7 @@ const BUSY_FIRMWARE: &str = "
     li a3, 0x80ffe; s16i a2, a3, 0
 1:  mov a10, a2; extui a11, a2, 3, 4; call8 churn; mov a2, a10
     addi a7, a7, -1; bnez a7, 1b
-    li a3, 0x6705; li a4, 0x40000001; wptlb a3, a4; halt 0
+    li a3, 0x670f; li a4, 0x40000001; wptlb a3, a4; halt 0
     .align 4
 churn: entry a1, 48
     slli a4, a2, 13; xor a2, a2, a4; extui a4, a2, 17, 15; xor a2, a2, a4; slli a4, a2, 5; xor a2, a2, a4
@@ -343,4 +343,43 @@ impl Shell {
             bytes: output.stdout,
         }
     }
+}
+
+/// A source of `tests/vectors/answers`, assembled as `test.elf` in a folder of its own.
+pub fn case(name: &str, options: &str) -> Shell {
+    let shell = Shell::new();
+    let source = in_project("tests/vectors/answers").join(name);
+    shell
+        .run(&format!(
+            "q7dbg asm '{}' -o test.elf {options}",
+            source.display()
+        ))
+        .expect(0, &[]);
+    shell
+}
+
+/// The same, run as firmware on `generic`.
+pub fn run_case(name: &str, options: &str) -> Timeline {
+    run_elf(case(name, options).read("test.elf"))
+}
+
+pub fn run_elf(elf: Vec<u8>) -> Timeline {
+    firmware_recipe(Input::new("test.elf", elf), target("generic"))
+        .record()
+        .unwrap()
+}
+
+/// C files of `tests/vectors`, compiled as firmware that calls their `run`.
+pub fn compile_case(names: &[&str], options: &str) -> Vec<u8> {
+    let folder = tempfile::tempdir().unwrap();
+    let sources: Vec<_> = names
+        .iter()
+        .map(|name| in_project("tests/vectors").join(name))
+        .collect();
+    std::fs::read(crate::toolchain::compile_firmware(
+        folder.path(),
+        &sources,
+        options,
+    ))
+    .unwrap()
 }

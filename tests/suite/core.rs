@@ -75,11 +75,11 @@ fn results() {
         ("li a3, 0x12340000; l32i a2, a3, 0", 0),
         ("dhwbi a3, 0; ihi a3, 0; memw; fsync 0; movi a2, 1", 1),
         (
-            "li a3, 0xf7703; li a4, 0x2001; wptlb a3, a4; rptlb0 a2, a3",
+            "li a3, 0xf770f; li a4, 0x2001; wptlb a3, a4; rptlb0 a2, a3",
             0x2001,
         ),
         (
-            "li a3, 0xf7703; li a4, 0x2001; wptlb a3, a4; rptlb1 a2, a3",
+            "li a3, 0xf770f; li a4, 0x2001; wptlb a3, a4; rptlb1 a2, a3",
             0xF_7700,
         ),
         (
@@ -149,16 +149,12 @@ fn each_fault_sets_its_registers() {
             0x8_0000,
         ),
         (
-            "li a3, 0x6f0f; movi a4, 1; wptlb a3, a4; movi a5, 0x10; wsr.ps a5; addmi a3, a3, \
-             -0x800; wptlb a3, a4; here: nop"
-                .into(),
+            "li a3, 0x670f; movi a4, 1; wptlb a3, a4; movi a5, 0x10; wsr.ps a5; here: nop".into(),
             0x107,
             0,
         ),
         (
-            "li a3, 0x670f; movi a4, 1; wptlb a3, a4; li a3, 0x6705; li a5, 0x80000; wptlb a3, \
-             a5; addi a3, a3, -1; wptlb a3, a4; here: nop"
-                .into(),
+            "li a3, 0x6705; li a5, 0x80000; wptlb a3, a5; here: nop".into(),
             0x127,
             0,
         ),
@@ -256,7 +252,7 @@ fn each_stop_says_where_and_why() {
         (stop_reason(&run), final_core(&run, 0).instructions),
         (StopReason::StepLimit, 10_000)
     );
-    assert!(final_core(&run, 0).has_forgotten_calls());
+
     assert_eq!(
         stop_reason(&run_code(
             "li a2, 0x100000; 1: s8i a2, a2, 0; addmi a2, a2, 0x1000; j 1b"
@@ -275,7 +271,7 @@ fn deep_recursion_spills_and_fills_frames() {
         ));
         let core = final_core(&run, 0);
         assert_eq!(
-            (core.a(10), core.a(7), core.a(1), core.calls().count()),
+            (core.a(10), core.a(7), core.a(1), core.depth()),
             (depth * (depth + 1) / 2, 77, 0x9_0000, 0)
         );
         let spills = matching(&run, "spill");

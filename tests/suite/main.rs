@@ -12,10 +12,12 @@ mod pty;
 #[path = "../support/toolchain.rs"]
 mod toolchain;
 
+mod answers;
 mod assembler;
 mod bad_input;
 mod boot;
 mod bundles;
+mod calls;
 mod commands;
 mod common;
 mod core;
@@ -29,6 +31,7 @@ mod layers;
 mod listing;
 mod loader;
 mod meaning;
+mod outputs;
 mod queries;
 mod reference;
 mod resuming;
@@ -37,3 +40,4 @@ mod seeking;
 mod terminal;
 mod trace_format;
 mod traces;
+mod why;

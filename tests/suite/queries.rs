@@ -102,7 +102,7 @@ fn each_kind_of_origin() {
             "0xbe012:4",
             Space::DataScratch,
             "splice window-select reloc segment segment",
-            "copied from offset 0xe6",
+            "copied from offset 0xe4",
         ),
     ];
     for (place, space, expected, words) in cases {
@@ -126,15 +126,16 @@ fn why_goes_through_a_spill() {
 }
 
 #[test]
-fn of_a_pointer_and_an_index_the_pointer_is_followed() {
-    let run = run_code("movi a3, 8; li a4, 0x80000; add a2, a3, a4; halt 0");
+fn a_base_address_is_followed_beside_data_and_a_small_constant_is_offered() {
+    let run = run_code(
+        "movi a3, 8; li a4, 0x80000; l32i a5, a4, 0; add a2, a5, a4; add a2, a2, a3; halt 0",
+    );
     let chain = why(&run, "a2", Space::Memory, run.last());
-    assert_eq!(kinds(&chain), "exec exec exec firmware firmware");
-    let other = chain.links[0]
-        .inputs
-        .iter()
-        .find(|input| !input.is_followed)
-        .unwrap();
+    assert_eq!(
+        kinds(&chain),
+        "exec exec exec exec exec firmware firmware initial"
+    );
+    let other = &chain.links[0].other_inputs[0];
     assert_eq!(other.label, "a3");
     assert_eq!(
         query::follow(&run, other.question).unwrap().links[0].event,
@@ -330,7 +331,7 @@ fn place() -> impl Strategy<Value = Place> {
     let register = prop_oneof![
         (0..64u8).prop_map(physical),
         special,
-        (4..6usize).prop_map(|number| Register::MpuEntry(EntryId::numbered(number).unwrap()))
+        (14..16usize).prop_map(|number| Register::MpuEntry(EntryId::numbered(number).unwrap()))
     ];
     prop_oneof![
         bytes,

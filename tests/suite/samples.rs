@@ -123,7 +123,10 @@ fn a_miss_is_logged_and_a_bundle_is_a_stop() {
         [Answer::Miss, Answer::Returned(8), Answer::Silence]
     );
     assert_eq!(matching(&run, "stop format:n2 in:vector_add").len(), 1);
-    assert_eq!(Outcome::of(&run).failures, 0);
+    assert_eq!(
+        (Outcome::of(&run).failures, Outcome::of(&run).unfinished),
+        (1, 1)
+    );
 }
 
 #[test]

@@ -158,6 +158,13 @@ fn no_color_and_the_config_file() {
         .write("q7dbg/config.toml", config)
         .write("Library/Application Support/q7dbg/config.toml", config);
     for no_color in [false, true] {
+        // A theme in the config file outranks NO_COLOR, so it is left out for that.
+        if no_color {
+            let plain = config.replace("theme = \"Dark\"", "");
+            shell
+                .write("q7dbg/config.toml", &plain)
+                .write("Library/Application Support/q7dbg/config.toml", &plain);
+        }
         let mut command = pty::command(PROGRAM, &["sample:tiny"], shell.folder.path());
         command.env("NO_COLOR", if no_color { "1" } else { "" });
         let mut session = Pty::spawn(command, 80, 24);
@@ -183,4 +190,140 @@ fn no_color_and_the_config_file() {
     shell
         .run("q7dbg sample:tiny")
         .expect(2, &["config.toml", "line 2", "stpe"]);
+}
+
+fn with_a_bookmark(shell: &Shell, file: &str) -> Pty {
+    let mut session = session(shell, &[file]);
+    session.wait_for("event 0/");
+    session.press("lllmmine a note\r");
+    session.wait_for("Bookmarked mine");
+    session
+}
+
+#[test]
+fn no_way_out_drops_bookmarks_silently() {
+    for way_out in ["ctrl-c", "HUP", "TERM"] {
+        let shell = Shell::new();
+        let mut session = with_a_bookmark(&shell, "sample:tiny");
+        // The first q only closes the list, and Ctrl-C in a prompt only closes that.
+        session.press("Mqq");
+        session.wait_for("are not saved");
+        session.press(":\x03l");
+        session.wait_for("event 4/");
+        if way_out == "ctrl-c" {
+            session.press("\x03")
+        } else {
+            signal(&session, way_out)
+        }
+        session.finish();
+        let said = session.screen().contents().replace('\n', "");
+        let path = said.split("are kept in ").nth(1).unwrap().trim();
+        assert_eq!(
+            open_trace(std::fs::read(path).unwrap())
+                .unwrap()
+                .bookmarks()[0]
+                .note,
+            "a note"
+        );
+    }
+}
+
+#[test]
+fn ctrl_s_saves_into_the_open_trace_unless_its_format_is_older() {
+    let shell = Shell::new();
+    shell
+        .run("q7dbg record sample:tiny -o tiny.q7t")
+        .expect(0, &[]);
+    let before = shell.read("tiny.q7t");
+    let mut session = with_a_bookmark(&shell, "tiny.q7t");
+    session.press("\x13q");
+    assert_eq!(session.finish(), 0);
+    let index = crate::forge::blocks(&before)
+        .into_iter()
+        .rfind(|block| block.channel == crate::forge::ENTRY)
+        .unwrap();
+    assert!(shell.read("tiny.q7t")[..index.at.end] == before[..index.at.end]);
+    assert_eq!(
+        open_trace(shell.read("tiny.q7t")).unwrap().bookmarks()[0].name,
+        "mine"
+    );
+
+    shell.write(
+        "old.q7t",
+        std::fs::read(in_project("tests/fixtures/version-1/claim.q7t")).unwrap(),
+    );
+    let mut old = self::session(&shell, &["old.q7t"]);
+    old.wait_for("q quit");
+    old.press("\x13");
+    old.wait_for("is in an older format");
+}
+
+#[test]
+fn ctrl_z_suspends_and_fg_resumes() {
+    let shell = Shell::new();
+    let mut terminal = Pty::spawn(pty::command("sh", &["-i"], shell.folder.path()), 80, 24);
+    terminal.press(&format!("'{PROGRAM}' sample:tiny\r"));
+    terminal.wait_for("event 0/");
+    terminal.press("\x1a");
+    terminal.wait_for("Stopped");
+    assert!(!terminal.screen().alternate_screen());
+    terminal.press("fg\r");
+    terminal.wait_for("event 0/");
+    terminal.press("l");
+    terminal.wait_for("event 1/");
+}
+
+#[test]
+fn the_prompt_takes_pastes_wide_letters_and_ctrl_h() {
+    let mut session = session(&Shell::new(), &["sample:tiny"]);
+    session.wait_for("event 0/");
+    session.press("\x1b[200~lq\x1b[201~");
+    session.wait_for("A paste is text");
+    session.press(&format!(
+        "m\x1b[200~{}\nend\x1b[201~x\x08!",
+        "漢".repeat(60)
+    ));
+    session.wait_for("漢 end!");
+    assert!(session.screen().contents().contains("event 0/"));
+}
+
+#[test]
+fn a_theme_falls_back_to_the_colours_that_the_terminal_has() {
+    let shell = Shell::new();
+    shell.write("q7dbg/config.toml", "theme = 'dark'").write(
+        "Library/Application Support/q7dbg/config.toml",
+        "theme = 'dark'",
+    );
+    let mut command = pty::command(PROGRAM, &["sample:tiny"], shell.folder.path());
+    command.env_remove("COLORTERM");
+    command.env("NO_COLOR", "1");
+    let mut session = Pty::spawn(command, 80, 24);
+    session.wait_for("q quit");
+    assert!(matches!(
+        session.screen().cell(0, 2).unwrap().fgcolor(),
+        vt100::Color::Idx(16..)
+    ));
+}
+
+#[test]
+fn a_hang_up_during_record_saves_what_ran() {
+    let shell = Shell::new();
+    shell.write("endless.elf", firmware(ENDLESS).bytes);
+    let mut running = session(
+        &shell,
+        &[
+            "record",
+            "endless.elf",
+            "--max-steps",
+            "0xffffffffff",
+            "-o",
+            "run.q7t",
+        ],
+    );
+    running.wait_for("recording");
+    signal(&running, "HUP");
+    assert_eq!(running.finish(), 129);
+    shell
+        .run("q7dbg log run.q7t --to 3")
+        .expect(0, &["interrupted", "addi"]);
 }

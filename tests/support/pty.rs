@@ -28,7 +28,9 @@ pub fn command(
     command.args(args);
     command.cwd(folder);
     command.env("TERM", "xterm-256color");
+    command.env("COLORTERM", "truecolor");
     command.env("HOME", folder);
+    command.env("XDG_STATE_HOME", folder);
     command.env("XDG_CONFIG_HOME", folder);
     command.env_remove("NO_COLOR");
     command

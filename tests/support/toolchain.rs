@@ -17,27 +17,35 @@ pub fn output_of(command: &mut Command) -> Vec<u8> {
     output.stdout
 }
 
-/// Compiles the workload for the core, with everything in RAM from 0x100000.
+/// Compiles for the core, with everything in RAM from 0x100000.
+fn compile(elf: &Path, sources: &[PathBuf], options: &str) {
+    let picolibc = "/usr/lib/xtensa-lx106-elf";
+    let mut gcc = Command::new("xtensa-lx106-elf-gcc");
+    gcc.args([
+        "-nostdlib",
+        "-mtext-section-literals",
+        "-Wl,-Ttext=0x100000,-e,_start",
+    ]);
+    gcc.args([
+        format!("-isystem{picolibc}/include"),
+        format!("-L{picolibc}/lib"),
+    ]);
+    gcc.args(options.split_whitespace()).args(sources);
+    output_of(gcc.args(["-lc", "-lgcc", "-o"]).arg(elf));
+}
+
 pub fn compile_workload(folder: &Path, rounds: u32, optimisation: &str) -> PathBuf {
     let elf = folder.join(format!("workload-{rounds}{optimisation}.elf"));
-    let picolibc = "/usr/lib/xtensa-lx106-elf";
-    output_of(
-        Command::new("xtensa-lx106-elf-gcc")
-            .args([
-                optimisation,
-                &format!("-DROUNDS={rounds}"),
-                "-nostdlib",
-                "-mtext-section-literals",
-                "-Wl,-Ttext=0x100000,-e,_start",
-            ])
-            .args([
-                &format!("-isystem{picolibc}/include"),
-                &format!("-L{picolibc}/lib"),
-                "-Wl,--defsym=vfprintf=__i_vfprintf",
-            ])
-            .args([WORKLOAD, "-lc", "-lgcc", "-o"])
-            .arg(&elf),
-    );
+    let options = format!("{optimisation} -DROUNDS={rounds} -Wl,--defsym=vfprintf=__i_vfprintf");
+    compile(&elf, &[WORKLOAD.into()], &options);
+    elf
+}
+
+/// With start-up code that calls `run` and then waits.
+pub fn compile_firmware(folder: &Path, sources: &[PathBuf], options: &str) -> PathBuf {
+    let start = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/vectors/start.S");
+    let elf = folder.join("firmware.elf");
+    compile(&elf, &[&[start], sources].concat(), options);
     elf
 }
 

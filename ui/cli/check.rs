@@ -3,7 +3,7 @@ use super::prelink::end_of_prelink;
 use super::{Exit, Out, report};
 use crate::subject::{self, Contents, Reach, RunArgs, Subject};
 use color_eyre::eyre::Result;
-use q7dbg::model::event::{Event, Kind, KindSet, Phase};
+use q7dbg::model::event::{Event, Kind, KindSet};
 use q7dbg::query::{self, Outcome};
 use q7dbg::text;
 use serde_json::json;
@@ -30,6 +30,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, out: &mut Out) -> Result<Exit> {
         self.run.target()?;
+        self.run.refuse_ignored(Reach::Prelink)?;
         let mut worst = Exit::Fine;
         for file in &self.files {
             // One file that cannot be read does not hide the others.
@@ -71,10 +72,12 @@ impl Args {
         out: &mut Out,
     ) -> Result<Exit> {
         let timeline = finished(subject)?;
-        let end = end_of_prelink(&timeline)?;
-        let events = timeline.phase(Phase::Prelink);
-        let outcome = Outcome::of_phase(&timeline, Phase::Prelink);
-        let rejection = if let Event::Status(rejection) = &*end {
+        // A trace is judged as a whole, and one of firmware alone has no prelink.
+        let has_prelink = timeline.recipe().blob.is_some();
+        let end = has_prelink.then(|| end_of_prelink(&timeline)).transpose()?;
+        let events = timeline.events();
+        let outcome = Outcome::of(&timeline);
+        let rejection = if let Some(Event::Status(rejection)) = end.as_deref() {
             Some(rejection)
         } else {
             None
@@ -89,10 +92,10 @@ impl Args {
                 text::path(file),
                 report::tally(outcome)
             )?;
-            report::problems(&timeline, events)?
+            report::all_problems(&timeline)?
                 .iter()
                 .try_for_each(|line| writeln!(out, "  {line}"))?;
-            return Ok(Exit::failed_if(outcome.failures > 0));
+            return Ok(Exit::of(&timeline));
         }
         let message =
             rejection.map(|rejection| format!("{}. {}", rejection.cause(), rejection.advice()));
@@ -102,7 +105,7 @@ impl Args {
             out,
             "\"status\":{status},\"message\":{},\"log\":{},\"findings\":[",
             json!(message),
-            json!(end.log_lines().first())
+            json!(rejection.and_then(|rejection| rejection.log_line()))
         )?;
         // Streamed, because there can be one for each relocation.
         let mut separator = "";
@@ -115,17 +118,21 @@ impl Args {
                     return Ok(());
                 };
                 let code = finding.code();
-                let separator = std::mem::replace(&mut separator, ",");
-                let severity = code.severity();
-                let message = json!(finding.message());
+                let object = json!({
+                    "code": code.to_string(),
+                    "severity": code.severity().to_string(),
+                    "event": index,
+                    "message": finding.message(),
+                });
                 Ok(write!(
                     out,
-                    "{separator}{{\"code\":\"{code}\",\"severity\":\"{severity}\",\"event\":{index},\"message\":{message}}}"
+                    "{}{object}",
+                    std::mem::replace(&mut separator, ",")
                 )?)
             },
         )?;
         writeln!(out, "]}}")?;
-        Ok(Exit::failed_if(outcome.failures > 0))
+        Ok(Exit::of(&timeline))
     }
 }
 

@@ -5,10 +5,11 @@ use crate::comparison::{self, GUTTER};
 use crate::subject::{self, Contents, Reach, RunArgs};
 use color_eyre::eyre::Result;
 use q7dbg::model::event::{Event, Header};
-use q7dbg::query;
+use q7dbg::query::{self, Mismatch, Outcome};
 use q7dbg::run::Input;
 use q7dbg::text::counted;
 use q7dbg::timeline::Timeline;
+use q7dbg::trace::Ending;
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 
@@ -66,12 +67,7 @@ impl Args {
 fn runs(a: &Timeline, b: &Timeline, out: &mut Out) -> Result<Exit> {
     let Some(divergence) = progress::reading("comparing", a, |a| query::first_divergence(a, b))?
     else {
-        writeln!(
-            out,
-            "the runs are the same: {}",
-            counted(a.count(), "event")
-        )?;
-        return Ok(Exit::Fine);
+        return same_runs(a, b, out);
     };
     writeln!(out, "the runs part at event {}", divergence.index)?;
     if let [Some(ours), Some(theirs)] = &divergence.events {
@@ -101,38 +97,67 @@ fn runs(a: &Timeline, b: &Timeline, out: &mut Out) -> Result<Exit> {
     Ok(Exit::SubjectFailed)
 }
 
+fn blob_bytes(run: &Timeline) -> Option<&[u8]> {
+    run.recipe().blob.as_ref().map(|blob| &blob.bytes[..])
+}
+
+fn same_runs(a: &Timeline, b: &Timeline, out: &mut Out) -> Result<Exit> {
+    let end = Outcome::end_of_prelink(a)?;
+    if let Some(refusal @ Event::Status(_)) = end.as_deref()
+        && blob_bytes(a) != blob_bytes(b)
+    {
+        let status = refusal.sentence(a.symbols());
+        writeln!(
+            out,
+            "there are no runs to compare: the loader refuses both, with {status}"
+        )?;
+        return Ok(Exit::NoVerdict);
+    }
+    writeln!(
+        out,
+        "the runs are the same: {}",
+        counted(a.count(), "event")
+    )?;
+    Ok(Exit::failed_if(
+        [a, b].iter().any(|run| run.ending() == Ending::Truncated),
+    ))
+}
+
 fn images(timeline: &Timeline, theirs: &Input, out: &mut Out) -> Result<Exit> {
     let end = end_of_prelink(timeline)?;
-    let (Event::Header(header), Some(ours)) = (&*end, query::image(timeline)?) else {
-        writeln!(
-            out,
-            "{} should have no image: {}",
-            timeline.recipe().subject(),
-            end.sentence(timeline.symbols())
-        )?;
+    let Event::Header(header) = &*end else {
+        let name = timeline.recipe().subject();
+        let status = end.sentence(timeline.symbols());
+        writeln!(out, "{name} should have no image: {status}")?;
         return Ok(Exit::SubjectFailed);
     };
-    let mismatches = query::image_mismatches(timeline, header, &ours, &theirs.bytes)?;
-    for mismatch in &mismatches {
-        let [ours, theirs] = mismatch.bytes();
-        writeln!(
-            out,
-            "{:#06x}: expected {ours}, found {theirs}\n        {}",
-            mismatch.offset,
-            mismatch.explanation(timeline, header)
-        )?;
-    }
-    match mismatches
-        .iter()
-        .map(|mismatch| mismatch.ours.len().max(mismatch.theirs.len()) as u64)
-        .sum::<u64>()
-    {
+    let mut wrong = 0;
+    query::image_mismatches(
+        timeline,
+        header,
+        &theirs.bytes,
+        |mismatch: Mismatch| -> Result<()> {
+            wrong += u64::from(mismatch.length);
+            let [ours, theirs] = mismatch.bytes();
+            writeln!(
+                out,
+                "{:#06x}: expected {ours}, found {theirs}",
+                mismatch.offset
+            )?;
+            Ok(writeln!(
+                out,
+                "        {}",
+                mismatch.explanation(timeline, header)?
+            )?)
+        },
+    )?;
+    match wrong {
         0 => writeln!(
             out,
             "the images are the same: {}",
-            counted(ours.len() as u64, "byte")
+            counted(header.image_size(), "byte")
         )?,
-        bytes => writeln!(out, "{} has {} wrong", theirs.name, counted(bytes, "byte"))?,
+        _ => writeln!(out, "{} has {} wrong", theirs.name, counted(wrong, "byte"))?,
     }
-    Ok(Exit::failed_if(!mismatches.is_empty()))
+    Ok(Exit::failed_if(wrong > 0))
 }

@@ -39,6 +39,6 @@ impl Args {
             text::path(&self.output),
             super::report::tally(outcome)
         ));
-        Ok(Exit::failed_if(outcome.failures > 0))
+        Ok(Exit::of(&timeline))
     }
 }

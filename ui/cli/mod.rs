@@ -23,8 +23,10 @@ mod why;
 use clap::{CommandFactory, Parser, Subcommand};
 use color_eyre::eyre::{Report, Result};
 use q7dbg::debugger::DebugError;
+use q7dbg::query::Outcome;
 use q7dbg::run::RunError;
-use q7dbg::trace::TraceError;
+use q7dbg::timeline::Timeline;
+use q7dbg::trace::{Ending, TraceError};
 use std::io::{self, BufWriter, Write};
 
 const EXAMPLES: &str = "Examples:
@@ -33,7 +35,8 @@ const EXAMPLES: &str = "Examples:
   q7dbg check sample:null-headers             learn why a library does not load
   q7dbg record sample:pool -o pool.q7t        save a run; q7dbg pool.q7t opens it anywhere
 
-Exit codes: 0 nothing was wrong, 1 the subject failed, 2 the command could not run.";
+Exit codes: 0 nothing was wrong, 1 the subject failed, 2 the command could not run,
+3 the model could not finish.";
 
 /// A time-travel debugger for the microcode loader and the boot of the AWS Neuron GPSIMD core.
 #[derive(Parser)]
@@ -81,12 +84,24 @@ enum Command {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exit {
     Fine,
+    NoVerdict,
     SubjectFailed,
     CouldNotRun,
     Signal(i32),
 }
 
 impl Exit {
+    /// The verdict on a run.
+    fn of(timeline: &Timeline) -> Self {
+        let outcome = Outcome::of(timeline);
+        if outcome.failures > 0 || timeline.ending() != Ending::Complete {
+            Self::SubjectFailed
+        } else if outcome.unfinished > 0 {
+            Self::NoVerdict
+        } else {
+            Self::Fine
+        }
+    }
     fn failed_if(failed: bool) -> Self {
         if failed {
             Self::SubjectFailed
@@ -125,6 +140,7 @@ impl From<Exit> for std::process::ExitCode {
             Exit::Fine => 0,
             Exit::SubjectFailed => 1,
             Exit::CouldNotRun => 2,
+            Exit::NoVerdict => 3,
             Exit::Signal(number) => 128 + number as u8,
         })
     }
@@ -135,11 +151,44 @@ pub fn note(message: impl std::fmt::Display) {
     _ = writeln!(io::stderr(), "{message}");
 }
 
-type Out = BufWriter<io::Stdout>;
+/// Standard output. A closed pipe ends the output of a command that gives a verdict, but not the
+/// command.
+pub struct Stdout {
+    outlives_its_reader: bool,
+}
+
+impl Stdout {
+    fn forgiving<T>(&self, outcome: io::Result<T>, otherwise: T) -> io::Result<T> {
+        match outcome {
+            Err(error) if self.outlives_its_reader && error.kind() == io::ErrorKind::BrokenPipe => {
+                Ok(otherwise)
+            }
+            outcome => outcome,
+        }
+    }
+}
+
+impl Write for Stdout {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.forgiving(io::stdout().write(bytes), bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.forgiving(io::stdout().flush(), ())
+    }
+}
+
+type Out = BufWriter<Stdout>;
 
 impl Cli {
     pub fn run(self) -> Exit {
-        let mut out = BufWriter::new(io::stdout());
+        let outlives_its_reader = matches!(
+            self.command,
+            Some(Command::Check(_) | Command::Diff(_) | Command::Verify(_))
+        );
+        let mut out = BufWriter::new(Stdout {
+            outlives_its_reader,
+        });
         let outcome = self.dispatch(&mut out);
         let flushed = out.flush();
         let exit = outcome.unwrap_or_else(|error| Exit::reporting(&error));

@@ -48,7 +48,7 @@ impl Args {
         let events = timeline.phase(Phase::Prelink);
         let name = timeline.recipe().subject();
         report::problems(&timeline, events)?.iter().for_each(note);
-        let failed = Outcome::of_phase(&timeline, Phase::Prelink).failures > 0;
+        let failed = Outcome::among(&timeline, events).failures > 0;
         match query::image(&timeline)? {
             None => note(format_args!(
                 "{name}: the loader refuses it, so there is no image"

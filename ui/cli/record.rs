@@ -8,7 +8,7 @@ use q7dbg::run::{Recording, RunError};
 use q7dbg::text;
 use q7dbg::timeline::Timeline;
 use q7dbg::trace::{Ending, Store, TraceError};
-use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -34,7 +34,7 @@ impl Args {
         let output = Output::create(&self.output, &self.subject.inputs())?;
         let signal = Arc::new(AtomicUsize::new(0));
         // With SIGXFSZ caught, a file size limit is an error from the write, like a full disk.
-        for number in [SIGINT, SIGTERM, SIGXFSZ] {
+        for number in [SIGHUP, SIGINT, SIGTERM, SIGXFSZ] {
             signal_hook::flag::register_usize(number, signal.clone(), number as usize)?;
         }
         let store = Store::file(&text::path(&self.output), output.handle()?);
@@ -46,10 +46,8 @@ impl Args {
         };
         output.commit()?;
 
-        report::problems(&timeline, timeline.events())?
-            .iter()
-            .for_each(note);
-        report::early_stops(&timeline)?;
+        report::all_problems(&timeline)?.iter().for_each(note);
+
         report::ending(&timeline);
         let outcome = Outcome::of(&timeline);
         note(format_args!(
@@ -60,7 +58,7 @@ impl Args {
         ));
         Ok(match signal.load(Ordering::Relaxed) {
             number @ 1.. if timeline.ending() == Ending::Interrupted => Exit::Signal(number as i32),
-            _ => Exit::failed_if(outcome.failures > 0),
+            _ => Exit::of(&timeline),
         })
     }
 }

@@ -1,17 +1,17 @@
 //! What commands say about a run besides their answer.
 
-use super::note;
+use super::{Exit, note};
 use crate::subject::Subject;
 use q7dbg::model::EventRange;
-use q7dbg::model::event::{Answer, Event, Kind, KindSet};
-use q7dbg::query::{self, Outcome, Query};
+use q7dbg::model::event::{Answer, Event, Kind, KindSet, Phase, Reply};
+use q7dbg::query::{self, Outcome, Problem, Problems};
 use q7dbg::text::{counted, grouped};
 use q7dbg::timeline::Timeline;
 use q7dbg::trace::{Ending, TraceError};
 use std::collections::HashSet;
 
 /// More problems than this are counted, not listed.
-const MOST_LISTED: u64 = 20;
+const MOST_LISTED: usize = 20;
 
 pub fn remark(subject: &Subject) {
     subject
@@ -46,72 +46,100 @@ pub fn link_address_hint(word: &str, timeline: &Timeline) {
     }
 }
 
-/// A core that the model could not run further, or a kernel that gave no result: no failure, but
-/// the user must know.
+/// What a command that answers a question must still say: that the run did not get as far as it was
+/// meant to.
 pub fn early_stops(timeline: &Timeline) -> Result<(), TraceError> {
-    let stops = query::for_each(
-        timeline,
-        &KindSet::of(&[Kind::Stop, Kind::Reply]),
-        timeline.events(),
-        |index, event| {
-            let is_unanswered = matches!(event, Event::Reply(reply) if !matches!(reply.answer, Answer::Returned(_)));
-            if event.is_early_stop() || is_unanswered {
-                note(format_args!(
-                    "event {index}: {}",
-                    timeline.sentence(index, event)
-                ));
-            }
-            Ok::<_, TraceError>(())
-        },
-    );
-    // The answer may lie in chunks that are whole; reading it will show whether it does.
-    match stops {
+    let on_device = timeline.phase(Phase::Prelink).end.until(timeline.end());
+    match Problems::among(timeline, on_device, MOST_LISTED) {
+        Ok(problems) => {
+            let is_ending =
+                |problem: &&Problem| matches!(problem.event, Event::Stop(_) | Event::Reply(_));
+            problems
+                .listed
+                .iter()
+                .filter(is_ending)
+                .map(line_for)
+                .for_each(note);
+        }
+        // The answer may lie in chunks that are whole; reading it will show whether it does.
         Err(error) if error.is_damage() => note(format_args!("q7dbg: {error}")),
-        other => other?,
+        Err(error) => return Err(error),
     }
     Ok(())
 }
 
+fn line_for(problem: &Problem) -> String {
+    format!("event {}: {}", problem.index, problem.sentence())
+}
+
 /// Each problem in `events`, with the runtime's log line and what to try.
 pub fn problems(timeline: &Timeline, events: EventRange) -> Result<Vec<String>, TraceError> {
+    let problems = Problems::among(timeline, events, MOST_LISTED)?;
     let mut lines = Vec::new();
     let mut advised = HashSet::new();
-    let mut count = 0;
-    query::for_each(timeline, &Query::problems(), events, |index, event| {
-        count += 1;
-        if count <= MOST_LISTED || matches!(event, Event::Status(_)) {
-            lines.push(format!(
-                "event {index}: {}",
-                timeline.sentence(index, event)
-            ));
-            lines.extend(
-                event
-                    .log_lines()
-                    .iter()
-                    .map(|line| format!("  the runtime logs: {line}")),
-            );
-            lines.extend(
-                event
-                    .advice()
-                    .filter(|advice| advised.insert(*advice))
-                    .map(|advice| format!("  what to try: {advice}")),
-            );
-        }
-        Ok::<_, TraceError>(())
-    })?;
-    if count > MOST_LISTED {
+    for problem in &problems.listed {
+        lines.push(line_for(problem));
+        let logged = problem.event.log_lines().into_iter();
+        lines.extend(logged.map(|line| format!("  the runtime logs: {line}")));
+        let advice = problem
+            .event
+            .advice(timeline.symbols())
+            .filter(|advice| advised.insert(*advice));
+        lines.extend(advice.map(|advice| format!("  what to try: {advice}")));
+    }
+    if problems.unlisted > 0 {
+        let count = grouped(problems.listed.len() as u64 + problems.unlisted);
         lines.push(format!(
-            "{} problems in all; q7dbg log --kind finding lists every finding",
-            grouped(count)
+            "{count} problems in all; q7dbg log --kind finding lists every finding"
         ));
     }
     Ok(lines)
 }
 
+/// For a run in which something went wrong: which of the other kernels ran.
+fn other_kernels(timeline: &Timeline) -> Result<Vec<String>, TraceError> {
+    let mut lines = Vec::new();
+    let mut asked = 0;
+    query::for_each(
+        timeline,
+        &KindSet::of(&[Kind::Reply]),
+        timeline.events(),
+        |index, event| {
+            if let Event::Reply(Reply {
+                kernel: Some(_),
+                answer,
+            }) = event
+            {
+                asked += 1;
+                lines.extend(
+                    matches!(answer, Answer::Returned(_)).then(|| timeline.sentence(index, event)),
+                );
+            }
+            Ok::<_, TraceError>(())
+        },
+    )?;
+    let unasked = timeline.recipe().options.dispatch.iter().skip(asked);
+    lines.extend(unasked.map(|kernel| format!("kernel {kernel} did not run")));
+    Ok(lines)
+}
+
+/// All that went wrong in the whole run.
+pub fn all_problems(timeline: &Timeline) -> Result<Vec<String>, TraceError> {
+    let mut lines = problems(timeline, timeline.events())?;
+    if Exit::of(timeline) != Exit::Fine {
+        lines.extend(other_kernels(timeline)?);
+    }
+    Ok(lines)
+}
+
 pub fn tally(outcome: Outcome) -> String {
-    format!(
-        "{}, {}",
-        counted(outcome.failures, "error"),
-        counted(outcome.warnings, "warning")
-    )
+    let errors = counted(outcome.failures, "error");
+    let warnings = counted(outcome.warnings, "warning");
+    let has_no_verdict = outcome.failures == 0 && outcome.unfinished > 0;
+    let remark = if has_no_verdict {
+        ", and no verdict: the model could not finish"
+    } else {
+        ""
+    };
+    format!("{errors}, {warnings}{remark}")
 }

@@ -77,10 +77,15 @@ impl Args {
                     .flix_choice();
                 App::with_browser(settings, Browser::new(file, choice)?)
             }
-            contents => App::with_session(
-                settings,
-                Session::open(run.subject_of(contents, Reach::Whole)?, inputs, self.at)?,
-            ),
+            contents => {
+                let is_trace = matches!(contents, Some(Contents::Trace(_)));
+                let session =
+                    Session::open(run.subject_of(contents, Reach::Whole)?, inputs, self.at)?;
+                match self.subject.file.filter(|_| is_trace) {
+                    Some(path) => App::with_session(settings, session.of_trace(&path)),
+                    None => App::with_session(settings, session),
+                }
+            }
         };
         require_terminal(COMMANDS)?;
         Ok(tui::run(app)?.map_or(Exit::Fine, Exit::Signal))

@@ -5,9 +5,10 @@ use q7dbg::debugger::{Debugger, Moment};
 use q7dbg::isa::Special;
 use q7dbg::isa::mpu::{self, Ring};
 use q7dbg::model::event::Event;
-use q7dbg::model::{Activity, CoreState, Scope};
+use q7dbg::model::{Activity, CoreState};
 use q7dbg::symbols::Symbols;
 use q7dbg::text::counted;
+use q7dbg::timeline::Frame;
 use serde_json::{Map, Value, json};
 use std::io::Write;
 
@@ -50,6 +51,7 @@ impl Args {
                 state.phase
             )?;
             print(out, core, symbols)?;
+            print_calls(out, &debugger.frames(usize::MAX)?, symbols)?;
         }
         Ok(Exit::Fine)
     }
@@ -71,12 +73,13 @@ fn as_json(debugger: &Debugger) -> Result<Value> {
             "enabled": core.mpu().is_enabled(number),
         })
     };
-    let call = |call: &Scope| {
+    let call = |frame: Frame| {
+        let function = frame.function(symbols);
         json!({
-            "function": symbols.name(call.to),
-            "address": call.to,
-            "from": call.from,
-            "event": call.event,
+            "function": symbols.name(function),
+            "address": function,
+            "from": frame.call.from,
+            "event": frame.call.event,
         })
     };
     Ok(json!({
@@ -88,7 +91,7 @@ fn as_json(debugger: &Debugger) -> Result<Value> {
         "a": Vec::from_iter((0..16).map(|number| core.a(number))),
         "sr": Map::from_iter(Special::ALL.iter().map(special)),
         "mpu": Vec::from_iter(core.mpu().entries.iter().enumerate().map(entry)),
-        "calls": Vec::from_iter(core.calls().map(call)),
+        "calls": Vec::from_iter(debugger.frames(usize::MAX)?.into_iter().map(call)),
         "stop": stop(core, symbols),
         "boot_state": state.host.boot_state(id),
     }))
@@ -156,25 +159,24 @@ fn print(out: &mut Out, core: &CoreState, symbols: &Symbols) -> std::io::Result<
         let [kernel, user] = [Ring::Kernel, Ring::User].map(|ring| entry.attributes.rights(ring));
         writeln!(
             out,
-            "  {number:2}  {:#}..{:<#11x} {kernel} {user}  {}",
-            entry.start,
-            mpu.end_of(number),
+            "  {number:2}  {:23} {kernel} {user}  {}",
+            mpu.range_of(number),
             entry.attributes.memory_type()
         )?;
     }
+    Ok(())
+}
+
+fn print_calls(out: &mut Out, frames: &[Frame], symbols: &Symbols) -> std::io::Result<()> {
     writeln!(out, "\nCall stack, innermost first")?;
-    for call in core.calls() {
+    for frame in frames {
+        let from = symbols.describe(frame.call.from);
+        let event = frame.call.event;
         writeln!(
             out,
-            "  {}, called from {} at event {}",
-            symbols.name(call.to),
-            symbols.describe(call.from),
-            call.event
+            "  {}, called from {from} at event {event}",
+            frame.name(symbols)
         )?;
     }
-    if core.has_forgotten_calls() {
-        writeln!(out, "  and more calls further out")
-    } else {
-        Ok(())
-    }
+    Ok(())
 }

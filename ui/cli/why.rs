@@ -3,7 +3,8 @@ use super::{Exit, Out, note, progress, report};
 use crate::subject::RunArgs;
 use color_eyre::eyre::{Result, eyre};
 use q7dbg::debugger::Where;
-use q7dbg::query::{self, Space};
+use q7dbg::model::{Place, Register, Span};
+use q7dbg::query::{self, Chain, Link, Question, Space, View};
 use serde_json::json;
 use std::ffi::OsString;
 use std::io::Write;
@@ -66,41 +67,65 @@ impl Args {
             query::follow(timeline, question)
         })?;
 
-        if !self.json {
+        if self.json {
+            print_json(out, &chain)?;
+        } else {
             writeln!(out, "{name} after event {at}:")?;
-        }
-        let width = at.to_string().len();
-        for link in &chain.links {
-            let others: Vec<_> = link
-                .inputs
-                .iter()
-                .filter(|input| !input.is_followed)
-                .map(|input| input.label.as_str())
-                .collect();
-            if self.json {
+            let width = at.to_string().len();
+            for branch in chain.tree() {
+                let Link { event, kind, .. } = branch.link;
                 writeln!(
                     out,
-                    "{}",
-                    json!({
-                        "event": link.event,
-                        "kind": link.kind.to_string(),
-                        "text": link.sentence(),
-                        "other_inputs": others,
-                    })
-                )?;
-            } else {
-                writeln!(
-                    out,
-                    "  {:>width$}  {:13} {}",
-                    link.event,
-                    link.kind,
-                    link.sentence()
+                    "  {event:>width$}  {kind:13} {}{}",
+                    branch.lead,
+                    branch.sentence()
                 )?;
             }
         }
-        if chain.is_cut {
-            note("the chain goes further back; ask again with --at and the place of its last link");
+        if !chain.rest.is_empty() {
+            out.flush()?;
+            note("q7dbg: the answer is cut, as it has too many links. To go on, ask about any of:");
+            chain
+                .rest
+                .iter()
+                .filter_map(|rest| arguments_for(rest.question))
+                .for_each(note);
         }
         Ok(Exit::Fine)
     }
+}
+
+fn print_json(out: &mut Out, chain: &Chain) -> std::io::Result<()> {
+    for (id, link) in chain.links.iter().enumerate() {
+        let others: Vec<_> = link.other_inputs.iter().map(|input| &input.label).collect();
+        let object = json!({
+            "event": link.event,
+            "kind": link.kind.to_string(),
+            "text": link.sentence(),
+            "other_inputs": others,
+            "id": id,
+            "sources": link.sources,
+        });
+        writeln!(out, "{object}")?;
+    }
+    Ok(())
+}
+
+/// What to give this command to ask `question`.
+fn arguments_for(question: Question) -> Option<String> {
+    let Question::Place { place, core, next } = question else {
+        return None;
+    };
+    let word = match place {
+        Place::Register(_, Register::Address(physical)) => format!("ar{}", physical.index()),
+        Place::Register(_, Register::Special(special)) => format!("reg:{}", special.name()),
+        Place::Register(_, Register::MpuEntry(_)) => return None,
+        Place::Bytes(Span { bank, region }) => format!(
+            "{}@{}:{}",
+            View::of(bank, core).space,
+            region.base,
+            region.size
+        ),
+    };
+    Some(format!("  {word} --core {core} --at {}", next - 1))
 }

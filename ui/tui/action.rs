@@ -111,6 +111,7 @@ actions! {
         Help            "? f1"            "This help",
         Close           "esc"             "Close, cancel, or clear the selection and the filter",
         Quit            "q"               "Quit",
-        Abort           "ctrl-c"          "Quit at once",
+        Suspend         "ctrl-z"          "Suspend; fg resumes",
+        Abort           "ctrl-c"          "Close a prompt; else quit, and keep unsaved bookmarks",
     }
 }

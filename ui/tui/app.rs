@@ -33,8 +33,16 @@ pub struct App {
     menu: Option<Menu>,
     pub(super) session: Option<Session>,
     browser: Option<Browser>,
-    /// Keys that were typed while a search was running, to be taken when it ends.
-    typed_ahead: VecDeque<Key>,
+    /// Keys and pastes that came while a search was running, to be taken when it ends.
+    typed_ahead: VecDeque<Typed>,
+    /// A session that was left without a question, and may have unsaved work.
+    abandoned: Option<Session>,
+    pub(super) wants_to_suspend: bool,
+}
+
+enum Typed {
+    Key(Key),
+    Paste(String),
 }
 
 impl App {
@@ -59,6 +67,8 @@ impl App {
             session: None,
             browser: None,
             typed_ahead: VecDeque::new(),
+            abandoned: None,
+            wants_to_suspend: false,
         }
     }
 
@@ -108,6 +118,15 @@ impl App {
         self.menu.is_none() && self.session.is_none() && self.browser.is_none()
     }
 
+    /// Keeps what an open or abandoned session has not saved, and says where.
+    pub fn rescue(self) -> Vec<String> {
+        self.session
+            .into_iter()
+            .chain(self.abandoned)
+            .flat_map(Session::rescue)
+            .collect()
+    }
+
     pub fn next_tick(&self) -> Option<Duration> {
         self.session.as_ref()?.next_tick()
     }
@@ -117,9 +136,12 @@ impl App {
             session.tick();
         }
         while !self.session.as_ref().is_some_and(Session::is_busy)
-            && let Some(key) = self.typed_ahead.pop_front()
+            && let Some(typed) = self.typed_ahead.pop_front()
         {
-            self.key(key);
+            match typed {
+                Typed::Key(key) => self.key(key),
+                Typed::Paste(text) => _ = self.handle(Event::Paste(text)),
+            }
         }
     }
 
@@ -140,6 +162,9 @@ impl App {
                 let choice = self.menu.as_mut().and_then(|menu| menu.list.mouse(mouse));
                 self.launch(choice);
             }
+            (Event::Paste(text), Some(session)) if session.is_busy() => {
+                self.typed_ahead.push_back(Typed::Paste(text))
+            }
             (Event::Paste(text), Some(session)) => session.paste(&text),
             (Event::Paste(text), None) => {
                 let list = self
@@ -159,6 +184,9 @@ impl App {
         let is_typed =
             key.modifiers.is_empty() && self.session.as_ref().is_some_and(Session::is_typing);
         let action = self.settings.keymap.action(key).filter(|_| !is_typed);
+        if action == Some(Action::Suspend) {
+            return self.wants_to_suspend = true;
+        }
         if let Some(browser) = &mut self.browser {
             browser.key(key, &mut self.settings);
             self.browser
@@ -166,14 +194,21 @@ impl App {
             return;
         }
         match (&mut self.session, &mut self.menu, action) {
+            (Some(session), _, Some(Action::Abort)) if session.prompt.is_some() => {
+                session.prompt = None
+            }
             (.., Some(Action::Abort)) | (None, _, Some(Action::Quit | Action::Close)) => {
-                (self.session, self.menu) = (None, None)
+                self.abandoned = self.session.take();
+                self.menu = None;
+            }
+            (Some(session), _, Some(Action::Quit)) if session.is_saving() => {
+                self.typed_ahead.push_back(Typed::Key(key))
             }
             (Some(session), _, Some(Action::Close | Action::Quit)) if session.is_busy() => {
                 session.cancel_jobs();
                 self.typed_ahead.clear();
             }
-            (Some(session), ..) if session.is_busy() => self.typed_ahead.push_back(key),
+            (Some(session), ..) if session.is_busy() => self.typed_ahead.push_back(Typed::Key(key)),
             (Some(session), ..) => {
                 session.key(key, &mut self.settings);
                 self.session.take_if(|session| session.has_quit);
@@ -220,6 +255,7 @@ impl App {
                 panes::bars::notice(notice, &self.settings.theme, buffer);
             }
         }
+        self.settings.palette.reduce(buffer);
         if self.settings.ascii {
             theme::make_ascii(buffer);
         }

@@ -116,6 +116,7 @@ impl Browser {
         let code = FileCode(Symbols::new(PlacedProgram {
             program: program.into(),
             library: None,
+            built_in_firmware: None,
             other_code: Dialect::Q7(choice.target),
         }));
         let cursor = CodeCursor::default();

@@ -70,6 +70,12 @@ pub enum Command {
     Help,
     #[strum(to_string = "quit", serialize = "q", message = "at once")]
     Quit,
+    #[strum(
+        to_string = "quit!",
+        serialize = "q!",
+        message = "and drop unsaved bookmarks"
+    )]
+    Abandon,
 }
 
 impl Command {
@@ -144,10 +150,11 @@ impl Session {
             Command::Explain if argument.is_empty() => self.list = Some(lists::glossary()),
             Command::Ascii => settings.ascii = !settings.ascii,
             Command::Help => self.list = Some(lists::help(&settings.keymap)),
+            Command::Abandon => self.has_quit = true,
             Command::Quit => match self.unsaved_bookmarks() {
-                Some(bookmarks) => bail!(
-                    "your {bookmarks} are not saved; save first, or press Ctrl-C to drop them"
-                ),
+                Some(bookmarks) => {
+                    bail!("your {bookmarks} are not saved; save first, or drop them with :quit!")
+                }
                 None => self.has_quit = true,
             },
             _ if argument.is_empty() => bail!(
@@ -168,7 +175,7 @@ impl Session {
                 self.ask_why(&name, question);
             }
             Command::Hex => {
-                let found = self.debugger.place(argument, self.where_to_look());
+                let found = self.debugger.bytes(argument, self.where_to_look());
                 let place = self.with_link_hint(argument, found)?;
                 self.select(place);
             }
@@ -224,7 +231,10 @@ impl Session {
             .map(At::Event)
             .or(position)
         {
-            Some(at) => self.jump(at.index(self.debugger.timeline())?),
+            Some(at) if at.is_settled(self.debugger.timeline()) => {
+                self.jump(at.index(self.debugger.timeline())?)
+            }
+            Some(at) => self.go(Motion::To(at)),
             None if argument.ends_with('%') => bail!("a percentage is 0% to 100%"),
             None => self.go(Motion::Find(self.query(argument)?, Direction::Forward)),
         }

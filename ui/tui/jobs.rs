@@ -62,6 +62,24 @@ impl Session {
         self.jobs.iter().any(|job| job.label.is_some())
     }
 
+    /// Waits for those with this label.
+    pub(super) fn finish_jobs(&mut self, label: &str) {
+        for job in std::mem::take(&mut self.jobs)
+            .into_iter()
+            .filter(|job| job.label == Some(label))
+        {
+            if let Ok(finished) = job.outcome.recv() {
+                self.conclude(finished);
+            }
+        }
+    }
+
+    pub fn is_saving(&self) -> bool {
+        self.jobs
+            .iter()
+            .any(|job| job.label == Some(super::saving::SAVING))
+    }
+
     pub fn cancel_jobs(&mut self) {
         self.jobs.retain(|job| job.label.is_none());
         self.player.stop();

@@ -40,6 +40,13 @@ impl Key {
     /// Shift is already part of a character and of Shift-Tab, and terminals do not tell Ctrl-S from
     /// Ctrl-s.
     fn new(code: KeyCode, modifiers: KeyModifiers) -> Self {
+        // That is what many terminals send for Backspace.
+        if matches!(code, KeyCode::Char('h' | 'H')) && modifiers == KeyModifiers::CONTROL {
+            return Self {
+                code: KeyCode::Backspace,
+                modifiers: KeyModifiers::NONE,
+            };
+        }
         let code = match code {
             KeyCode::Char(c) if modifiers.contains(KeyModifiers::CONTROL) => {
                 KeyCode::Char(c.to_ascii_lowercase())

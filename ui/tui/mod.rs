@@ -27,6 +27,7 @@ mod lists;
 
 mod mouse;
 mod navigation;
+mod palette;
 mod panes;
 mod player;
 mod prompt;

@@ -3,6 +3,7 @@
 use super::commands::Command;
 use super::keymap::Key;
 use super::panes::{self, Lines};
+use super::session::Notice;
 use super::theme::{Ink, Theme};
 use super::{Session, Settings};
 use crossterm::event::{KeyCode, KeyModifiers};
@@ -101,7 +102,7 @@ fn edit_for(key: Key) -> Option<InputRequest> {
         (KeyCode::Char('u'), true) => InputRequest::DeleteLine,
         (KeyCode::Char('k'), true) => InputRequest::DeleteTillEnd,
         (KeyCode::Char('w'), true) => InputRequest::DeletePrevWord,
-        (KeyCode::Backspace, _) | (KeyCode::Char('h'), true) => InputRequest::DeletePrevChar,
+        (KeyCode::Backspace, _) => InputRequest::DeletePrevChar,
         (KeyCode::Delete, _) => InputRequest::DeleteNextChar,
         (KeyCode::Left, true) => InputRequest::GoToPrevWord,
         (KeyCode::Right, true) => InputRequest::GoToNextWord,
@@ -260,7 +261,7 @@ impl Prompt {
     }
 
     /// Takes the bottom row of the screen, and the rows above it for an error or for completions.
-    pub fn draw(&self, buffer: &mut Buffer, theme: &Theme) {
+    pub fn draw(&self, notice: Option<&Notice>, buffer: &mut Buffer, theme: &Theme) {
         let width = usize::from(buffer.area.width);
         let [line, pointer] = self.line_and_pointer(width, theme);
         let mut lines = Lines::new();
@@ -269,6 +270,8 @@ impl Prompt {
             lines.push(pointer);
         } else if self.completions.len() > 1 {
             lines.push(self.completion_line(width, theme));
+        } else if let Some(notice) = notice {
+            lines.extend(panes::prose(theme, notice.ink, &notice.text, width));
         }
         lines.push(line);
 
@@ -313,10 +316,13 @@ impl Session {
 
     /// Outside a prompt a paste is dropped, so that its letters do not act as keys.
     pub fn paste(&mut self, pasted: &str) {
-        if let Some(prompt) = &mut self.prompt {
-            prompt.insert(pasted.trim());
-        } else if let Some(list) = &mut self.list {
-            list.paste(pasted.trim());
+        let one_line = pasted.split_whitespace().collect::<Vec<_>>().join(" ");
+        match (&mut self.prompt, &mut self.list) {
+            (Some(prompt), _) => prompt.insert(&one_line),
+            (None, Some(list)) => _ = list.paste(&one_line),
+            (None, None) => {
+                self.say("A paste is text, so it needs a prompt: open one first, such as : or /.")
+            }
         }
     }
 }

@@ -6,6 +6,7 @@ use super::layout::PaneId;
 use super::lists::{self, List};
 use super::panes::timeline::Marked;
 use super::prompt::Purpose;
+use super::saving::TraceFile;
 use super::session::Notice;
 use color_eyre::eyre::Result;
 use q7dbg::debugger::{Arrival, Motion};
@@ -36,7 +37,7 @@ pub enum Request {
     Tell(Notice),
     /// The label says what the user is waiting for.
     Work(&'static str, Work),
-    NoteSaved(Vec<Bookmark>),
+    NoteSaved(Vec<Bookmark>, Option<TraceFile>),
     Mark(Marked),
 }
 
@@ -77,7 +78,7 @@ impl Session {
             Request::Ask(purpose) => self.ask(purpose, ""),
             Request::Tell(notice) => self.notice = Some(notice),
             Request::Work(label, work) => self.spawn(Some(label), work),
-            Request::NoteSaved(bookmarks) => self.debugger.marks.note_saved(bookmarks),
+            Request::NoteSaved(bookmarks, file) => self.note_saved(bookmarks, file),
             Request::Mark(marked) => self.bar.show(marked),
         }
         Ok(())

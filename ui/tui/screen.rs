@@ -67,7 +67,7 @@ impl Session {
                 .find_map(|job| Some((job.label?, job.watch.position()))),
             &self.notice,
         ) {
-            (Some(prompt), ..) => prompt.draw(buffer, theme),
+            (Some(prompt), _, notice) => prompt.draw(notice.as_ref(), buffer, theme),
             (_, Some((label, position)), _) => bars::progress(
                 label,
                 position.0,

@@ -8,6 +8,7 @@ use super::panes::Panes;
 use super::panes::timeline::Bar;
 use super::player::Player;
 use super::prompt::{History, Prompt};
+use super::saving::TraceFile;
 use super::theme::Ink;
 use super::tour::Tour;
 use crate::subject::Subject;
@@ -17,7 +18,7 @@ use q7dbg::query::{At, Chain, Query};
 use q7dbg::run::Remedy;
 use q7dbg::text;
 use q7dbg::trace::Ending;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// A run that records within this opens whole, at its failure if it has one. A longer one opens
@@ -66,12 +67,17 @@ pub struct Recall {
     pub why: Option<(String, Chain)>,
     pub typed: History,
     pub action: Option<Action>,
+    /// Whether the last key was answered with the warning that quitting loses bookmarks.
+    pub is_warned: bool,
 }
 
 pub struct Session {
     pub(super) debugger: Debugger,
     /// The files that a save must not replace.
     pub(super) inputs: Vec<PathBuf>,
+    /// Where Ctrl-S saves, and whether this session wrote that file.
+    pub(super) trace_file: Option<TraceFile>,
+    pub(super) has_saved: bool,
     pub(super) panes: Panes,
     pub(super) arrangement: Arrangement,
     pub(super) bar: Bar,
@@ -124,6 +130,8 @@ impl Session {
             panes: Panes::new(&debugger),
             debugger,
             inputs,
+            trace_file: None,
+            has_saved: false,
             arrangement: Arrangement::default(),
             bar: Bar::default(),
             list: None,
@@ -135,6 +143,14 @@ impl Session {
             tour: None,
             has_quit: false,
         })
+    }
+
+    /// Its run was read from the trace at `path`.
+    pub fn of_trace(self, path: &Path) -> Self {
+        Self {
+            trace_file: TraceFile::at(path),
+            ..self
+        }
     }
 
     /// A walkthrough stays on its own runs.

@@ -3,6 +3,7 @@
 
 use super::action::Action;
 use super::keymap::{Key, Keymap};
+use super::palette::Palette;
 use super::theme::{self, Theme};
 use crate::config;
 use color_eyre::eyre::Result;
@@ -54,6 +55,7 @@ impl TryFrom<toml::Value> for Keys {
 pub struct Settings {
     pub theme: Theme,
     pub ascii: bool,
+    pub palette: Palette,
     pub keymap: Keymap,
     /// The user's own theme, which stays in the round of themes.
     own_theme: Option<Theme>,
@@ -63,7 +65,10 @@ impl Settings {
     pub fn load(look: &LookArgs) -> Result<Self> {
         let path = config::path();
         let no_color = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
-        Self::from(path.as_deref(), look, no_color)
+        Ok(Self {
+            palette: Palette::of_terminal(),
+            ..Self::from(path.as_deref(), look, no_color)?
+        })
     }
 
     pub fn from(config_file: Option<&Path>, look: &LookArgs, no_color: bool) -> Result<Self> {
@@ -82,11 +87,12 @@ impl Settings {
         let chosen = look
             .theme
             .clone()
-            .or(no_color.then(|| "monochrome".into()))
-            .or(configured);
+            .or(configured)
+            .or(no_color.then(|| "monochrome".into()));
         let mut settings = Self {
             theme: Theme::load(Path::new("default"))?,
             ascii: look.ascii || config.ascii,
+            palette: Palette::default(),
             keymap,
             own_theme: None,
         };

@@ -11,9 +11,11 @@ use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
 use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
+use signal_hook::iterator::Signals;
+use signal_hook::low_level::emulate_default_handler;
 use std::io::{self, BufWriter};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
 enum Message {
@@ -41,15 +43,26 @@ impl Drop for Restorer {
     }
 }
 
+fn take_over() -> io::Result<()> {
+    terminal::enable_raw_mode()?;
+    execute!(
+        io::stdout(),
+        EnterAlternateScreen,
+        EnableMouseCapture,
+        EnableBracketedPaste
+    )
+}
+
 /// Runs until the user quits. Gives the number of the signal that ended it, if one did.
 pub fn run(mut app: App) -> Result<Option<i32>> {
     let (to_loop, messages) = mpsc::channel();
-    let mut signals = signal_hook::iterator::Signals::new([SIGTERM, SIGINT, SIGHUP, SIGQUIT])?;
+    let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT])?;
     let from_signals = to_loop.clone();
+    // They stay caught until the process ends, so that a second one cannot cut the rescue short.
     thread::spawn(move || {
         signals
             .forever()
-            .try_for_each(|signal| from_signals.send(Message::Signal(signal)))
+            .for_each(|signal| _ = from_signals.send(Message::Signal(signal)))
     });
 
     let report = std::panic::take_hook();
@@ -59,31 +72,30 @@ pub fn run(mut app: App) -> Result<Option<i32>> {
         // A panic on a worker must not leave the loop drawing on the restored screen.
         std::process::exit(101);
     }));
-    terminal::enable_raw_mode().map_err(|cause| {
+
+    let restorer = Restorer;
+    take_over().map_err(|cause| {
         eyre!(
             "the session cannot read keys from a terminal ({cause}); try q7dbg log or q7dbg check"
         )
     })?;
-    let _restorer = Restorer;
     // The theme has already taken NO_COLOR into account.
     crossterm::style::force_color_output(true);
-    execute!(
-        io::stdout(),
-        EnterAlternateScreen,
-        EnableMouseCapture,
-        EnableBracketedPaste
-    )?;
-    // Never dropped: its destructor would panic on a terminal that has gone away.
-    let mut terminal = std::mem::ManuallyDrop::new(Terminal::new(CrosstermBackend::new(
-        BufWriter::with_capacity(1 << 16, io::stdout()),
-    ))?);
-    thread::spawn(move || {
-        while to_loop
-            .send(event::read().map_or(Message::Signal(SIGHUP), Message::Input))
-            .is_ok()
-        {}
-    });
+    let read = || event::read().map_or(Message::Signal(SIGHUP), Message::Input);
+    thread::spawn(move || while to_loop.send(read()).is_ok() {});
 
+    let ending = event_loop(&mut app, messages);
+    drop(restorer);
+    for sentence in app.rescue() {
+        crate::cli::note(format_args!("q7dbg: {sentence}"));
+    }
+    ending
+}
+
+fn event_loop(app: &mut App, messages: Receiver<Message>) -> Result<Option<i32>> {
+    let backend = CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout()));
+    // Never dropped: its destructor would panic on a terminal that has gone away.
+    let mut terminal = std::mem::ManuallyDrop::new(Terminal::new(backend)?);
     let mut is_stale = true;
     while !app.has_quit() {
         if is_stale {
@@ -91,15 +103,34 @@ pub fn run(mut app: App) -> Result<Option<i32>> {
         }
         // With nothing under way there is no timer, so an idle session uses no CPU.
         let first = match app.next_tick() {
-            Some(wait) => messages.recv_timeout(wait),
-            None => messages.recv().map_err(|_| RecvTimeoutError::Disconnected),
+            Some(wait) => messages.recv_timeout(wait).ok(),
+            None => messages.recv().ok(),
         };
         is_stale = app.next_tick().is_some();
         for message in first.into_iter().chain(messages.try_iter().take(256)) {
             match message {
+                Message::Signal(SIGTSTP) => {
+                    restore();
+                    emulate_default_handler(SIGTSTP)?;
+                }
+                Message::Signal(SIGCONT) => {
+                    // After a SIGSTOP, the shell has changed the terminal behind our back.
+                    terminal::disable_raw_mode()?;
+                    take_over()?;
+                    let area = terminal.size()?.into();
+                    terminal.resize(area)?;
+                    is_stale = true;
+                }
                 Message::Signal(number) => return Ok(Some(number)),
                 Message::Input(event) => is_stale |= app.handle(event),
             }
+        }
+        if std::mem::take(&mut app.wants_to_suspend) {
+            // As the terminal itself would: the whole job stops, and we come back through the
+            // signal.
+            restore();
+            is_stale = false;
+            rustix::process::kill_current_process_group(rustix::process::Signal::TSTP)?;
         }
         app.tick();
     }

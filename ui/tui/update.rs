@@ -38,6 +38,8 @@ fn motion_of(action: Action) -> Option<Motion> {
 impl Session {
     pub fn key(&mut self, key: Key, settings: &mut Settings) {
         self.notice = None;
+        self.recall.is_warned &=
+            settings.keymap.action(key) == Some(Action::Quit) && self.list.is_none();
         if self.prompt.is_some() {
             return self.edit_prompt(key, settings);
         }
@@ -142,7 +144,7 @@ impl Session {
                 let place = self.selected()?;
                 self.ask_why(
                     &self.debugger.name_of(place),
-                    self.debugger.question_about(place),
+                    self.debugger.question_about(place)?,
                 );
             }
             Action::LastWhy => {
@@ -175,7 +177,7 @@ impl Session {
             }
             Action::Break => self.ask(Purpose::Break, &self.suggested_breakpoint()),
             Action::Bookmark => self.ask(Purpose::Bookmark, ""),
-            Action::Save => self.ask(Purpose::Save, &self.suggested_trace_name()),
+            Action::Save => self.save_or_ask()?,
             Action::Command => self.ask(Purpose::Command, ""),
             Action::Breakpoints => self.list = Some(lists::breakpoints(&self.debugger.marks)),
             Action::Bookmarks => self.list = Some(lists::bookmarks(&self.debugger.marks.bookmarks)),
@@ -199,9 +201,10 @@ impl Session {
     }
 
     fn quit(&mut self, settings: &Settings) {
-        let is_confirmed = self.recall.action == Some(Action::Quit);
+        let is_confirmed = self.recall.is_warned && self.recall.action == Some(Action::Quit);
         match self.unsaved_bookmarks() {
             Some(bookmarks) if !is_confirmed => {
+                self.recall.is_warned = true;
                 let [save, quit] =
                     [Action::Save, Action::Quit].map(|action| settings.keymap.label(action));
                 self.warn(format!(

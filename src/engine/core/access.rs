@@ -4,10 +4,10 @@
 use super::cache::{Fetched, PAGE};
 use super::{Cpu, MAX_WRITTEN_MEMORY, Trap};
 use crate::address::{Addr, Region};
-use crate::isa::mpu::{Access, Match, Ring};
-use crate::isa::{Code, Field, Special, flix, scalar_length, word_of};
-use crate::model::event::{Effect, Event, FaultCause, Finding, StopReason};
-use crate::model::{Bank, Cell, Location, Origin};
+use crate::isa::mpu::{Access, Match};
+use crate::isa::{Code, flix, scalar_length, word_of};
+use crate::model::event::{Effect, Event, FaultCause, Finding, FindingCode, Phase, StopReason};
+use crate::model::{Bank, Cell, Location, Origin, Reported};
 use crate::target::{MemoryRegion, RegionKind, Sharing};
 
 #[inline]
@@ -16,6 +16,10 @@ fn value_of(cells: &[Cell]) -> u32 {
         .iter()
         .rev()
         .fold(0, |value, cell| value << 8 | u32::from(cell.value))
+}
+
+fn page_of(address: Addr) -> Region {
+    Region::new(Addr(address.0 / PAGE * PAGE), PAGE)
 }
 
 #[inline]
@@ -48,6 +52,13 @@ impl Cpu<'_> {
 
     #[cold]
     fn check_afresh(&mut self, access: Access, address: Addr) -> Result<RegionKind, FaultCause> {
+        let in_scratch = self
+            .plan
+            .scratch
+            .filter(|scratch| scratch.overlaps(page_of(address)));
+        if in_scratch.is_some_and(|scratch| scratch.contains(address)) {
+            self.report_scratch_pointer(access, address);
+        }
         self.ask_mpu(access, address)?;
         let MemoryRegion { region, kind } = self
             .plan
@@ -55,7 +66,8 @@ impl Cpu<'_> {
             .at(address)
             .ok_or(FaultCause::NoMemory(access))?;
         if let RegionKind::Ram(sharing) = kind
-            && region.holds(Region::new(Addr(address.0 / PAGE * PAGE), PAGE))
+            && region.holds(page_of(address))
+            && in_scratch.is_none()
         {
             self.pages.insert(access, address, sharing);
         }
@@ -64,11 +76,7 @@ impl Cpu<'_> {
 
     fn ask_mpu(&self, access: Access, address: Addr) -> Result<(), FaultCause> {
         let mpu = self.state().mpu();
-        let ring = if Field::PS_RING.of(self.state().special(Special::Ps)) == 0 {
-            Ring::Kernel
-        } else {
-            Ring::User
-        };
+        let ring = self.ring();
         let found = mpu.lookup(address);
         match found {
             _ if mpu
@@ -197,10 +205,33 @@ impl Cpu<'_> {
             .map_or(address, |row| row.region.base)
     }
 
+    /// Each instruction is reported once on each core.
+    fn is_first_report(&mut self, code: FindingCode) -> bool {
+        self.progress.reported.insert(Reported {
+            code,
+            core: self.core,
+            pc: self.pc,
+        })
+    }
+
+    fn report_scratch_pointer(&mut self, access: Access, address: Addr) {
+        if self.recorder.state().phase >= Phase::Load
+            && self.is_first_report(FindingCode::ScratchPointer)
+        {
+            let finding = Finding::ScratchPointer {
+                core: self.core,
+                pc: self.pc,
+                access,
+                address,
+            };
+            self.recorder.emit(Event::Finding(Box::new(finding)));
+        }
+    }
+
     #[cold]
     fn report_poison(&mut self, access: Access, start: Location, cells: &[Cell]) {
         if let Some(offset) = cells.iter().position(|cell| cell.origin == Origin::Poison)
-            && self.progress.poison_users.insert(self.pc)
+            && self.is_first_report(FindingCode::PoisonUse)
         {
             let at = start.bank.at(start.address + offset as u32);
             self.recorder

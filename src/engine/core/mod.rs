@@ -9,7 +9,8 @@ mod windows;
 use super::{Plan, Recorder};
 use crate::address::{Addr, CoreId, MAX_CORES};
 
-use crate::isa::{Code, Special};
+use crate::isa::mpu::Ring;
+use crate::isa::{Code, Field, Special};
 use crate::model::event::*;
 use crate::model::{CoreState, Progress};
 use cache::{CodeCache, Fetched, PageCache};
@@ -155,7 +156,13 @@ impl Cpu<'_> {
                 if self.jump == Some(self.pc) && effect.shape.is(EffectKind::Nothing) {
                     self.consequence = Some(Consequence::Stop(StopReason::Spin));
                 }
-                self.complete(fetched, Body::Short { word, effect })
+                let special = |special| self.state().special(special);
+                let hardware_loop = [
+                    special(Special::Lbeg),
+                    special(Special::Lend),
+                    special(Special::Lcount),
+                ];
+                self.complete(fetched, Body::Short { word, effect }, hardware_loop)
             }
             _ => self.rarer_step(fetched),
         }
@@ -164,20 +171,54 @@ impl Cpu<'_> {
     #[inline(never)]
     fn rarer_step(&mut self, fetched: &Fetched) -> Result<(), Trap> {
         self.effects.clear();
+        if fetched.meaning.is_privileged && self.ring() == Ring::User {
+            return Err(FaultCause::Privileged.into());
+        }
         self.execute_rarer(SlotId(0), &fetched.meaning, fetched.length)?;
-        self.complete(fetched, Body::new(fetched.code, &self.effects))
+        let hardware_loop = [Special::Lbeg, Special::Lend, Special::Lcount]
+            .map(|special| self.special_afterwards(special));
+        self.complete(
+            fetched,
+            Body::new(fetched.code, &self.effects),
+            hardware_loop,
+        )
+    }
+
+    /// Once the effects so far have been applied.
+    fn special_afterwards(&self, wanted: Special) -> u32 {
+        let written = self
+            .effects
+            .iter()
+            .rev()
+            .find_map(|flat| match flat.effect()? {
+                Effect::Special { special, value } if special == wanted => Some(value),
+                _ => None,
+            });
+        written.unwrap_or(self.state().special(wanted))
+    }
+
+    fn ring(&self) -> Ring {
+        match Field::PS_RING.of(self.state().special(Special::Ps)) {
+            0 => Ring::Kernel,
+            _ => Ring::User,
+        }
     }
 
     /// The step is put together only as it is emitted: a reference to it would keep it out of the
     /// processor's registers.
     #[inline(always)]
-    fn complete(&mut self, fetched: &Fetched, body: Body) -> Result<(), Trap> {
+    fn complete(
+        &mut self,
+        fetched: &Fetched,
+        body: Body,
+        [loop_start, loop_end, count]: [u32; 3],
+    ) -> Result<(), Trap> {
         let state = self.state();
         let end = self.pc + fetched.length;
-        let is_at_loop_end = end == Addr(state.special(Special::Lend)) && self.jump.is_none();
-        let looped = is_at_loop_end && state.special(Special::Lcount) != 0;
+        let is_at_loop_end = end == Addr(loop_end) && self.jump.is_none();
+        let looped = is_at_loop_end && count != 0;
         let next = match looped {
-            true => Addr(state.special(Special::Lbeg)),
+            true => Addr(loop_start),
             false => self.jump.unwrap_or(end),
         };
         let window = state.window();

@@ -8,7 +8,7 @@ use crate::elf::{Blob, ByteOrder, Elf, ElfError, FileKind, HeaderRole, Split};
 use crate::engine::Recorder;
 use crate::isa::flix::Encoding;
 use crate::model::event::*;
-use crate::model::{Bank, Cell};
+use crate::model::{Bank, Cell, Contents};
 use crate::target::{Rules, Side, Target};
 use relocate::Relocator;
 
@@ -200,13 +200,13 @@ fn emit_image(
         let gap = Addr(part.end() as u32)..header.part(Side::Data).base;
         if !gap.is_empty() {
             let to = Bank::Image.at(gap.start);
-            let cells = vec![Cell::ZEROED; (gap.end - gap.start) as usize];
+            let contents = vec![Contents::Fill(Cell::ZEROED, gap.end - gap.start)];
             recorder.emit(Event::Transfer(Box::new(Transfer {
                 route: Route::Image,
                 part: ImagePart::Padding,
                 from: None,
                 to,
-                cells,
+                contents,
             })));
         }
     }

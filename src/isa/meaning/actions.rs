@@ -37,6 +37,18 @@ pub(super) fn of(operation: &Operation) -> (Action, Option<Special>) {
     (action, special)
 }
 
+/// The list is assumed.
+pub(super) fn is_privileged(op: Option<Op>, special: Option<Special>) -> bool {
+    use Op::*;
+    match op {
+        Some(Rsr | Wsr | Xsr) => special.is_some_and(|special| special as u8 >= 64),
+        Some(Wptlb | Rptlb0 | Rptlb1 | Pptlb | Rer | Wer | Waiti | Xps | Rotw) => true,
+        Some(L32e | S32e | S32stk | L32disEpc | L32disIt | L32disIt4 | S32disH | S32siX8) => true,
+        Some(Iii | Iiu | Dii | Diu | Diwb | Diwbi) => true,
+        _ => false,
+    }
+}
+
 fn bits(formula: Formula) -> Action {
     Action::Compute(formula, Reach::Bits)
 }
@@ -90,8 +102,8 @@ fn action_of(op: Op) -> Action {
         Subx2 => sum(1, |[_, y, z, _], _| (y << 1).wrapping_sub(z)),
         Subx4 => sum(2, |[_, y, z, _], _| (y << 2).wrapping_sub(z)),
         Subx8 => sum(3, |[_, y, z, _], _| (y << 3).wrapping_sub(z)),
-        And => bits(|[_, y, z, _], _| y & z),
-        Or => bits(|[_, y, z, _], _| y | z),
+        And => Action::Compute(|[_, y, z, _], _| y & z, Reach::And),
+        Or => Action::Compute(|[_, y, z, _], _| y | z, Reach::Or),
         Xor => bits(|[_, y, z, _], _| y ^ z),
         Neg => whole(|[_, y, ..], _| y.wrapping_neg()),
         Abs => whole(|[_, y, ..], _| (y as i32).unsigned_abs()),

@@ -6,7 +6,7 @@ use crate::isa::{AddressRegister, Special};
 const ALL: u32 = u32::MAX;
 
 /// Something that an operation writes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Output {
     Register,
     Special(Special),
@@ -195,33 +195,25 @@ impl Meaning {
         wanted: u32,
     ) -> Reached {
         let [_, second, third, _] = operands;
-        let with_flipped = |positions: &[usize], bit: u32| {
-            let mut flipped = operands;
-            positions
-                .iter()
-                .for_each(|&position| flipped[position] ^= bit);
-            formula(flipped, special)
-        };
         let is_input = |position: usize| self.is_read[position] || (self.has_half && position == 1);
+        let changing = |position: usize| {
+            changing_bits(wanted, |bit| {
+                let mut flipped = operands;
+                flipped[position] ^= bit;
+                formula(flipped, special)
+            })
+        };
         let operands = match reach {
-            Reach::Bits => {
-                let alone = |position| {
-                    if is_input(position) {
-                        changing_bits(wanted, |bit| with_flipped(&[position], bit))
-                    } else {
-                        0
-                    }
-                };
-                let [first, second, third] = [0, 1, 2].map(alone);
-                // In `0 & 0` and `1 | 1`, neither operand decides alone.
-                let together = if is_input(1) && is_input(2) {
-                    changing_bits(wanted, |bit| with_flipped(&[1, 2], bit))
+            Reach::Bits => std::array::from_fn(|position| {
+                if is_input(position) {
+                    changing(position)
                 } else {
                     0
-                };
-                let shared = together & !(second | third);
-                [first, second | shared, third | shared, 0]
-            }
+                }
+            }),
+            Reach::And | Reach::Or if self.register(1) == self.register(2) => [0, wanted, 0, 0],
+            Reach::And => [0, wanted & third, wanted & second, 0],
+            Reach::Or => [0, wanted & (second | !third), wanted & (third | !second), 0],
             Reach::Sum { shift } => {
                 // Lower bits count only where a carry or a borrow came up from them.
                 let shifted = second << shift;

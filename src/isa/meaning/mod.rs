@@ -30,6 +30,10 @@ pub enum Reach {
     /// Each bit of the result copies or combines single bits, so the formula itself can be asked
     /// which.
     Bits,
+    /// A bit of one operand counts unless the other's is 0.
+    And,
+    /// A bit of one operand counts unless the other's alone is 1.
+    Or,
     /// The second operand, shifted left, plus or minus the third.
     Sum { shift: u32 },
     /// The result is one of the operands.
@@ -98,6 +102,16 @@ pub enum Action {
     NotModelled,
 }
 
+impl Action {
+    pub fn can_jump(self) -> bool {
+        use Action::*;
+        matches!(
+            self,
+            Branch(_) | Loop(_) | Jump | Call { .. } | Return | WindowReturn
+        )
+    }
+}
+
 /// An operation, ready to be executed or asked about.
 #[derive(Clone, Copy, Debug)]
 pub struct Meaning {
@@ -110,6 +124,8 @@ pub struct Meaning {
     is_read: [bool; 4],
     target: Option<(Anchor, u32)>,
     has_half: bool,
+    /// Whether it faults in the user ring.
+    pub is_privileged: bool,
 }
 
 impl Operation {
@@ -122,7 +138,9 @@ impl Operation {
             is_read: [false; 4],
             target: None,
             has_half: false,
+            is_privileged: false,
         };
+        meaning.is_privileged = actions::is_privileged(self.op, special);
         for (position, argument) in self.arguments().iter().enumerate() {
             match argument.role {
                 Role::Target(anchor) => meaning.target = Some((anchor, argument.value as u32)),
@@ -144,7 +162,13 @@ impl Meaning {
             is_read: [false; 4],
             target: None,
             has_half: false,
+            is_privileged: false,
         }
+    }
+
+    /// Whether it is a `const16`.
+    pub fn has_half(&self) -> bool {
+        self.has_half
     }
 
     /// The register that its operand at `position` names.

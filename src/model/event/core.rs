@@ -35,6 +35,7 @@ pub enum FaultCause {
     Break,
     BreakNarrow,
     Syscall,
+    Privileged,
     Unaligned {
         width: u8,
     },
@@ -61,6 +62,7 @@ impl FaultCause {
             Self::Break => 0x314,
             Self::BreakNarrow => 0x214,
             Self::Syscall => 0x005,
+            Self::Privileged => 0x111,
             Self::Unaligned { .. } => 0x102,
             Self::NoMemory(Access::Fetch) => 0x112,
             Self::NoMemory(_) => 0x103,
@@ -114,6 +116,20 @@ impl StopReason {
             return None;
         };
         Some(Bundle::at_start_of(&bytes, encoding))
+    }
+
+    /// The instruction that the model could not run.
+    pub fn code(self) -> Option<Code> {
+        match self {
+            Self::NotModelled { word } => Some(Code::Scalar(word)),
+            Self::AtBundle { encoding, bytes } => Some(Code::Bundle { encoding, bytes }),
+            _ => None,
+        }
+    }
+
+    /// Whether the model chose it, rather than the program.
+    pub fn is_the_models(self) -> bool {
+        !self.follows_its_instruction()
     }
 
     /// Whether the program chose it. The instruction that did so has completed.

@@ -18,6 +18,8 @@ pub enum Severity {
 #[derive(Clone, Debug, PartialEq, Eq, strum::EnumDiscriminants)]
 #[strum_discriminants(name(FindingCode), doc = "The name of a finding.")]
 #[strum_discriminants(derive(
+    PartialOrd,
+    Ord,
     strum::Display,
     strum::EnumString,
     strum::VariantArray,
@@ -80,12 +82,20 @@ pub enum Finding {
     },
     UseAfterFree,
     ClaimedUnbooted,
+    ScratchPointer {
+        core: CoreId,
+        pc: Addr,
+        access: Access,
+        address: Addr,
+    },
 }
 
 impl FindingCode {
     pub fn severity(self) -> Severity {
         match self {
-            Self::UnpairedHalf | Self::StrayPointer | Self::BigEndian => Severity::Warning,
+            Self::UnpairedHalf | Self::StrayPointer | Self::ScratchPointer | Self::BigEndian => {
+                Severity::Warning
+            }
             _ => Severity::Error,
         }
     }
@@ -97,7 +107,7 @@ impl Finding {
     }
 
     pub fn core(&self) -> Option<CoreId> {
-        if let Self::PoisonUse { core, .. } = self {
+        if let Self::PoisonUse { core, .. } | Self::ScratchPointer { core, .. } = self {
             Some(*core)
         } else {
             None

@@ -19,11 +19,11 @@ pub use prelink::*;
 pub use rejection::{OrderHint, Rejection};
 pub use step::{Body, Executed, Step};
 
-use super::{Bank, Cell, Data, Location, Origin, Register, Span, Write};
+use super::{Bank, Cell, Contents, Data, Location, Origin, Register, Span, Write};
 use crate::address::{Addr, CoreId, Region};
 use crate::elf::Rela;
 use crate::elf::RelocId;
-use crate::isa::{AddressRegister, Special};
+use crate::isa::{AddressRegister, Code, Special};
 use crate::target::Side;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -107,6 +107,17 @@ impl Event {
         }
     }
 
+    /// The instruction that ran, faulted, or could not be run.
+    #[inline]
+    pub fn code(&self) -> Option<Code> {
+        match self {
+            Self::Step(step) => Some(step.code()),
+            Self::Fault(fault) => fault.code,
+            Self::Stop(stop) => stop.reason.code(),
+            _ => None,
+        }
+    }
+
     /// The number of the RELA entry that it belongs to.
     pub fn reloc(&self) -> Option<RelocId> {
         match self {
@@ -138,7 +149,7 @@ impl Event {
         }
     }
 
-    /// Whether it makes the run count as failed.
+    /// Whether it makes the run count as failed, whatever came before it.
     pub fn is_failure(&self) -> bool {
         match self {
             Self::Status(_) | Self::Fault(_) | Self::Load(Load::Checked { start: Addr(0), .. }) => {
@@ -149,12 +160,6 @@ impl Event {
             Self::Claim(claim) => claim.is_refusal(),
             _ => false,
         }
-    }
-
-    /// Whether it is a stop that the model chose rather than the program: no failure, but the user
-    /// must know.
-    pub fn is_early_stop(&self) -> bool {
-        matches!(self, Self::Stop(stop) if !stop.reason.follows_its_instruction())
     }
 
     /// Calls `each` with what the event writes to memory.
@@ -186,7 +191,7 @@ impl Event {
             ),
             Self::Firmware(firmware) => write(firmware.to, firmware.payload.data(Origin::Firmware)),
             Self::Splice(splice) => splice.writes(write),
-            Self::Transfer(transfer) => write(transfer.to, Data::Cells(&transfer.cells)),
+            Self::Transfer(transfer) => transfer.writes(write),
             Self::Header(header) => write(
                 Bank::Image.at(Addr(0)),
                 Data::Bytes(&header.bytes(), Origin::Header),
@@ -238,9 +243,7 @@ impl Event {
         match self {
             Self::Step(step) => step.loads().next(),
             Self::Fill(frame) => Some(frame.at.span(FrameMove::SIZE)),
-            Self::Transfer(transfer) => transfer
-                .from
-                .map(|from| from.span(transfer.cells.len() as u32)),
+            Self::Transfer(transfer) => transfer.from.map(|from| from.span(transfer.size())),
             Self::Claim(Claim {
                 at,
                 action: ClaimAction::Read(_),
@@ -298,7 +301,8 @@ impl Event {
     pub fn bulk(&self) -> usize {
         match self {
             Self::Console(output) => output.bytes.len(),
-            Self::Segment(_) | Self::Firmware(_) | Self::Transfer(_) => {
+            Self::Transfer(transfer) => transfer.contents.iter().map(Contents::bulk).sum(),
+            Self::Segment(_) | Self::Firmware(_) => {
                 self.written().map_or(0, |span| span.region.size as usize)
             }
             _ => 0,

@@ -5,7 +5,7 @@ use crate::address::{Addr, LinkAddr, Region};
 use crate::elf::RelocId;
 use crate::elf::{Blob, ByteOrder, Dynamic, Rela, Split};
 use crate::isa::flix::{self, Encoding, Format, FormatTable, Immediate};
-use crate::model::{Bank, Cell, Data, Location, Origin};
+use crate::model::{Bank, Contents, Data, Location, Origin};
 use crate::target::{Rules, Side, Target};
 use std::fmt;
 
@@ -445,7 +445,25 @@ pub struct Transfer {
     /// `None` for padding, which comes from nowhere.
     pub from: Option<Location>,
     pub to: Location,
-    pub cells: Vec<Cell>,
+    /// One after the other. A `.bss` is one fill, however large.
+    pub contents: Vec<Contents>,
+}
+
+impl Transfer {
+    pub fn size(&self) -> u32 {
+        self.contents
+            .iter()
+            .map(Contents::size)
+            .fold(0, u32::saturating_add)
+    }
+
+    pub(super) fn writes(&self, mut write: impl FnMut(Location, Data)) {
+        let mut to = self.to;
+        for contents in &self.contents {
+            write(to, contents.data());
+            to.address = to.address + contents.size();
+        }
+    }
 }
 
 /// The first 32 bytes of a `UCPL ` image.

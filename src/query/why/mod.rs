@@ -1,42 +1,66 @@
-//! Why a byte or register holds its value: the chain of events back to its origin.
+//! Why a byte or a register holds its value: the events that made it, back to its origins.
 //!
-//! Each link is found by a backward search for the last write of a place; `links.rs` says what that
-//! event took its value from. Following every input would drown the answer in loop counters, so a
-//! link follows only the inputs that carry the value itself and offers the rest. A `const16` pair
-//! has two such inputs, so the chain can fork; its links are then merged by age.
+//! Searching back for the last write of each input in turn takes a time that grows with the square
+//! of a loop's turns, and following whole words drowns one byte's story in its neighbours'. So this
+//! goes through the run **once**, backwards, with the set of **bits** that are still unexplained
+//! (`wanted.rs`). An event that writes some of them becomes a link, and the bits that reached them
+//! take their place (`sweep.rs`, `step.rs`, `copy.rs`).
+//!
+//! Whether an input is a mask or data shows only once it has been followed. So all are followed,
+//! and the constants are pruned at the end (`graph.rs`).
 
-mod links;
+mod copy;
+mod graph;
+mod step;
+mod sweep;
+mod text;
+mod tree;
+mod wanted;
 
-use super::{Direction, find};
-use crate::address::Addr;
+pub use tree::Branch;
+
+use crate::address::CoreId;
 use crate::model::event::Kind;
-use crate::model::{EventIndex, Place, Span};
-use crate::timeline::{EventRef, Timeline};
+use crate::model::{Bank, EventIndex, Place, Span};
+use crate::timeline::Timeline;
 use crate::trace::TraceError;
-use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
-const MAX_LINKS: usize = 200;
-/// Counts the turns of a loop too, which share one link.
-const MAX_STEPS: usize = 1_000_000;
+/// The longest range that can be asked about.
+pub const MOST_BYTES: u32 = 1 << 20;
 
 /// Something to explain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Question {
-    /// A place, once the first `count` events have happened.
-    Place { place: Place, count: EventIndex },
-    /// A register of which only the low 16 bits matter.
-    LowHalf { place: Place, count: EventIndex },
+    /// A place as `core` sees it, just before event `next`.
+    Place {
+        place: Place,
+        core: CoreId,
+        next: EventIndex,
+    },
     /// One of the loader's decisions, a RELA entry, or where an instruction went next.
     Event(EventIndex),
 }
 
+impl Question {
+    fn before(next: EventIndex, place: Place) -> Self {
+        let core = match place {
+            Place::Register(core, _)
+            | Place::Bytes(Span {
+                bank: Bank::Private(core),
+                ..
+            }) => core,
+            Place::Bytes(_) => CoreId::FIRST,
+        };
+        Self::Place { place, core, next }
+    }
+}
+
+/// Something that the chain does not go on through.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Input {
     pub label: String,
     pub question: Question,
-    /// Whether the chain goes on through it.
-    pub is_followed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,13 +72,16 @@ pub enum LinkKind {
 
 impl fmt::Display for LinkKind {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        if let Self::Event(kind) = self {
-            kind.fmt(f)
-        } else {
-            f.pad("initial")
+        match self {
+            Self::Event(kind) => kind.fmt(f),
+            Self::Initial => f.pad("initial"),
         }
     }
 }
+
+/// A link's position in its chain.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+pub struct LinkId(pub usize);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Link {
@@ -63,20 +90,27 @@ pub struct Link {
     pub text: String,
     /// What the event wrote that matters here.
     pub place: Option<Place>,
-    pub inputs: Vec<Input>,
+    /// The links that its value came from.
+    pub sources: Vec<LinkId>,
+    /// What else it read: addresses, conditions, masks and other constants.
+    pub other_inputs: Vec<Input>,
     /// How often the chain passes through this instruction again, further back.
     pub repeats: u64,
+    /// Whether all of those are turns of a loop.
+    pub is_loop: bool,
 }
 
 impl Link {
     pub fn sentence(&self) -> String {
+        let earlier = |noun| crate::text::counted(self.repeats, noun);
         match self.repeats {
             0 => self.text.clone(),
-            repeats => format!(
+            _ if self.is_loop => format!(
                 "{} (and {} of this loop)",
                 self.text,
-                crate::text::counted(repeats, "earlier turn")
+                earlier("earlier turn")
             ),
+            _ => format!("{} (and {})", self.text, earlier("earlier execution")),
         }
     }
 }
@@ -85,160 +119,17 @@ impl Link {
 pub struct Chain {
     /// Newest first.
     pub links: Vec<Link>,
-    /// Whether it was too long to follow to its end.
-    pub is_cut: bool,
-}
-
-/// The event that last wrote a place.
-#[derive(Clone)]
-struct Definition {
-    event: EventRef,
-    place: Option<Place>,
-    only_low_half: bool,
-}
-
-struct Tracer<'a> {
-    timeline: &'a Timeline,
-    /// By event.
-    pending: BTreeMap<EventIndex, Vec<Definition>>,
-    unwritten: Vec<Link>,
+    /// The links that wrote the place itself.
+    pub roots: Vec<LinkId>,
+    /// If it grew too large to follow to its end, the first few things that were still unexplained.
+    pub rest: Vec<Input>,
 }
 
 /// Why `place` holds what it does after event `at`.
 pub fn why(timeline: &Timeline, place: Place, at: EventIndex) -> Result<Chain, TraceError> {
-    follow(
-        timeline,
-        Question::Place {
-            place,
-            count: at + 1,
-        },
-    )
+    follow(timeline, Question::before(at + 1, place))
 }
 
 pub fn follow(timeline: &Timeline, question: Question) -> Result<Chain, TraceError> {
-    let mut tracer = Tracer {
-        timeline,
-        pending: BTreeMap::new(),
-        unwritten: Vec::new(),
-    };
-    let mut chain = Chain::default();
-    let mut link_of_instruction: HashMap<Addr, usize> = HashMap::new();
-    tracer.pursue(question)?;
-    for _ in 0..MAX_STEPS {
-        let Some((_, definitions)) = tracer.pending.pop_last() else {
-            break;
-        };
-        for definition in definitions {
-            let inputs = tracer.inputs(&definition)?;
-            inputs
-                .iter()
-                .filter(|input| input.is_followed)
-                .try_for_each(|input| tracer.pursue(input.question))?;
-            let earlier = definition.event.step().map(|step| {
-                *link_of_instruction
-                    .entry(step.pc)
-                    .or_insert(chain.links.len())
-            });
-            match earlier.and_then(|position| chain.links.get_mut(position)) {
-                Some(link) => link.repeats += 1,
-                None => {
-                    let event = definition.event.index;
-                    let kind = LinkKind::Event(definition.event.kind());
-                    chain.links.push(Link {
-                        event,
-                        kind,
-                        text: tracer.text(&definition)?,
-                        place: definition.place,
-                        inputs,
-                        repeats: 0,
-                    });
-                }
-            }
-        }
-        if chain.links.len() >= MAX_LINKS {
-            break;
-        }
-    }
-    chain.is_cut = !tracer.pending.is_empty();
-    chain
-        .links
-        .extend(tracer.unwritten.into_iter().take(MAX_LINKS));
-    Ok(chain)
-}
-
-impl Tracer<'_> {
-    fn note(&mut self, definition: Definition) {
-        let definitions = self.pending.entry(definition.event.index).or_default();
-        if definitions
-            .iter()
-            .all(|known| known.place != definition.place)
-        {
-            definitions.push(definition);
-        }
-    }
-
-    fn pursue(&mut self, question: Question) -> Result<(), TraceError> {
-        let (place, count) = match question {
-            Question::Event(index) => {
-                return self.timeline.event(index).map(|event| {
-                    self.note(Definition {
-                        event,
-                        place: None,
-                        only_low_half: false,
-                    })
-                });
-            }
-            Question::Place { place, count } | Question::LowHalf { place, count } => (place, count),
-        };
-        let mut open = vec![(place, count)];
-        for _ in 0..MAX_LINKS {
-            let Some((place, count)) = open.pop() else {
-                break;
-            };
-            let Some(event) = find(self.timeline, &place, count.past(), Direction::Backward)?
-            else {
-                let text = self.initial_text(place, count)?;
-                self.unwritten.push(Link {
-                    event: EventIndex::FIRST,
-                    kind: LinkKind::Initial,
-                    text,
-                    place: Some(place),
-                    inputs: Vec::new(),
-                    repeats: 0,
-                });
-                continue;
-            };
-            // Bytes that this event did not write have stories of their own.
-            let mut written = place;
-            if let Place::Bytes(span) = place {
-                let part = first_part_written(&event, span);
-                open.extend(around(span, part).map(|rest| (Place::Bytes(rest), event.index + 1)));
-                written = Place::Bytes(part);
-            }
-            self.note(Definition {
-                event,
-                place: Some(written),
-                only_low_half: matches!(question, Question::LowHalf { .. }),
-            });
-        }
-        Ok(())
-    }
-}
-
-fn first_part_written(event: &EventRef, span: Span) -> Span {
-    let mut first = None;
-    event.writes(|write| first = first.or(write.span().intersection(span)));
-    first.unwrap_or(span)
-}
-
-/// What is left of `whole` on each side of `part`.
-fn around(whole: Span, part: Span) -> impl Iterator<Item = Span> {
-    let below = whole.start().span(part.region.base - whole.region.base);
-    let above = whole
-        .bank
-        .at(Addr(part.region.end() as u32))
-        .span((whole.region.end() - part.region.end()) as u32);
-    [below, above]
-        .into_iter()
-        .filter(|rest| rest.region.size > 0)
+    sweep::Sweep::new(timeline).answer(question)
 }

@@ -87,7 +87,7 @@ record!(Transfer = event::Transfer {
     part: ImagePart,
     from: Option<Location>,
     to: Location,
-    cells: Cells,
+    contents: WholeCells,
 });
 
 record!(
@@ -143,4 +143,8 @@ choice!(Rejection = event::Rejection {
     UnknownSignature { reloc: RelocId, site: Addr, slot: u8, bundle: Bytes },
     UnknownFormat { reloc: RelocId, site: Addr, w0: u32, order: ByteOrder },
     LibraryTooLarge { size: u32 },
+});
+
+converted!(WholeCells(Cells) = Vec<model::Contents>, |cells| {
+    Some(vec![model::Contents::Cells(cells.into_model()?)])
 });

@@ -88,7 +88,7 @@ use loader::*;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use state::*;
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 use values::*;

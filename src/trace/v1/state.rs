@@ -40,14 +40,6 @@ choice!(Activity = model::Activity {
 });
 
 record!(
-    Scope = model::Scope {
-        is_call: bool,
-        event: EventIndex,
-        from: Addr,
-        to: Addr
-    }
-);
-record!(
     MpuEntry = mpu::Entry {
         start: Addr,
         attributes: Attributes
@@ -76,7 +68,7 @@ pub struct CoreState {
     monitor: Option<Addr>,
     /// Only the engine used this, and what came of it is in the events.
     _exclusive_stored: bool,
-    scopes: VecDeque<Scope>,
+    scopes: Vec<Scope>,
     forgotten_scopes: u32,
 }
 
@@ -93,8 +85,37 @@ impl Wire for CoreState {
             resident_callers: self.resident_callers,
             spilled_callers: self.spilled_callers,
             monitor: self.monitor.into_model()?,
-            scopes: self.scopes.into_model()?,
-            forgotten_scopes: self.forgotten_scopes,
+            scopes: model::Scopes {
+                kept: self.scopes.into_model()?,
+                left_out: self.forgotten_scopes,
+            },
+        })
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Scope {
+    is_call: bool,
+    event: EventIndex,
+    from: Addr,
+    to: Addr,
+}
+
+impl Wire for Scope {
+    type Model = model::Scope;
+    fn into_model(self) -> Option<model::Scope> {
+        Some(model::Scope {
+            kind: if self.is_call {
+                model::ScopeKind::Call
+            } else {
+                model::ScopeKind::Loop
+            },
+            event: self.event.into_model()?,
+            from: self.from.into_model()?,
+            length: 3,
+            to: self.to.into_model()?,
+            // It was not kept. With this, no `longjmp` counts as having left the call.
+            stack_pointer: address::Addr(u32::MAX),
         })
     }
 }

@@ -88,6 +88,7 @@ choice!(FaultCause = event::FaultCause {
     9 StackLimit { 0 limit: Addr },
     10 MpuRights { 0 access: Access, 1 ring: Ring, 2 entry: Option<EntryId> },
     11 MpuDoubleMatch(0 one: EntryId, 1 other: EntryId),
+    12 Privileged,
 });
 
 choice!(Code = isa::Code {

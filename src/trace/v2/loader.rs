@@ -65,7 +65,7 @@ record!(Transfer = event::Transfer {
     1 part: ImagePart,
     2 from: Option<Location>,
     3 to: Location,
-    4 cells: Cells,
+    4 contents: Vec<Contents>,
 });
 
 record!(Header = event::Header {
@@ -97,6 +97,7 @@ choice!(Finding = event::Finding {
     10 PoisonUse { 0 core: CoreId, 1 pc: Addr, 2 access: Access, 3 at: Location },
     11 UseAfterFree,
     12 ClaimedUnbooted,
+    13 ScratchPointer { 0 core: CoreId, 1 pc: Addr, 2 access: Access, 3 address: Addr },
 });
 
 choice!(OrderHint = event::OrderHint {

@@ -24,7 +24,18 @@ choice!(Activity = model::Activity {
     3 Faulted(0 fault: Fault),
 });
 
-record!(Scope = model::Scope { 0 is_call: bool, 1 event: EventIndex, 2 from: Addr, 3 to: Addr });
+choice!(ScopeKind = model::ScopeKind { 0 Loop, 1 Call });
+
+record!(Scope = model::Scope {
+    0 kind: ScopeKind,
+    1 event: EventIndex,
+    2 from: Addr,
+    3 length: u8,
+    4 to: Addr,
+    5 stack_pointer: Addr,
+});
+
+record!(Scopes = model::Scopes { 0 kept: Vec<Scope>, 1 left_out: u32 });
 record!(MpuEntry = mpu::Entry { 0 start: Addr, 1 attributes: Attributes });
 
 record!(CoreState = model::CoreState {
@@ -37,8 +48,7 @@ record!(CoreState = model::CoreState {
     6 resident_callers: u8,
     7 spilled_callers: u64,
     8 monitor: Option<Addr>,
-    9 scopes: VecDeque<Scope>,
-    10 forgotten_scopes: u32,
+    9 scopes: Scopes,
 });
 
 record!(State = model::State { 0 phase: Phase, 1 host: HostState, 2 cores: Box<[CoreState; 8]> });
@@ -56,7 +66,8 @@ choice!(HostTask = model::HostTask {
     9 Finished,
 });
 
-record!(Progress = model::Progress { 0 host: HostTask, 1 poison_users: Set<Addr> });
+record!(Progress = model::Progress { 0 host: HostTask, 1 reported: Set<Reported> });
+record!(Reported = model::Reported { 0 code: FindingCode, 1 core: CoreId, 2 pc: Addr });
 
 choice!(Contents = model::Contents {
     0 Fill(0 cell: Cell, 1 length: u32),

@@ -166,3 +166,9 @@ impl<W: Written<Model: Ord>> Written for Set<W> {
         Self(set.iter().map(W::from_model).collect())
     }
 }
+
+converted!(
+    FindingCode(String) = event::FindingCode,
+    |name| name.parse().ok(),
+    |code| code.to_string()
+);

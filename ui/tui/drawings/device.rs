@@ -211,11 +211,7 @@ fn mpu_write(scene: &Scene, step: &Step, attributes: Attributes, address: u32) -
     let covers = match (number < mpu.entries.len(), address & 1 == 1) {
         (false, _) => "there is no such entry, so nothing changes".into(),
         (true, false) => "disabled".into(),
-        (true, true) => format!(
-            "enabled, for {:#x}..{:#x}",
-            address & !0xFFF,
-            mpu.end_of(number)
-        ),
+        (true, true) => format!("enabled: {}", mpu.range_of(number)),
     };
     let rights = format!(
         "rights {}: kernel {kernel}, user {user}",
@@ -297,6 +293,7 @@ pub fn frame(scene: &Scene, frame: &FrameMove, is_spill: bool) -> Drawing {
 pub fn stop(scene: &Scene, stop: &Stop) -> Drawing {
     let remark = match stop.reason {
         StopReason::Waiti => "It sleeps until the host wakes it.",
+        StopReason::Exit(1..) => "An exit code other than 0 fails the run.",
         StopReason::Halt | StopReason::Spin | StopReason::Exit(_) => "This is a normal end.",
         StopReason::Bundle { .. } | StopReason::AtBundle { .. } => {
             "This is no failure. The model reads bundles, and runs only scalar code."

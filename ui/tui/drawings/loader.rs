@@ -7,6 +7,7 @@ use q7dbg::address::Region;
 use q7dbg::elf::{HeaderRole, Segment};
 use q7dbg::model::Origin;
 use q7dbg::model::event::*;
+use q7dbg::model::{Cell, Contents};
 use q7dbg::target::Side;
 use q7dbg::text::{counted, grouped};
 use ratatui::text::Line;
@@ -201,7 +202,7 @@ pub fn segment(scene: &Scene, segment: &SegmentWrite) -> Drawing {
 }
 
 pub fn transfer(scene: &Scene, transfer: &Transfer) -> Drawing {
-    let size = transfer.cells.len() as u32;
+    let size = transfer.size();
     let part = transfer.part;
     let (title, hop) = match transfer.route {
         Route::Image => (format!("The {part} goes into the image"), 0),
@@ -235,12 +236,7 @@ pub fn transfer(scene: &Scene, transfer: &Transfer) -> Drawing {
             .map(|from| scene.fact("from", from.span(size), "")),
     );
     facts.push(scene.fact("to", transfer.to.span(size), counted(size, "byte")));
-    let remark = match transfer
-        .cells
-        .iter()
-        .filter(|cell| cell.origin == Origin::Poison)
-        .count() as u64
-    {
+    let remark = match transfer.contents.iter().map(poisoned_bytes).sum::<u64>() {
         _ if part == ImagePart::Padding => {
             "The data starts at a multiple of 32. That the gap holds zeros is assumed.".into()
         }
@@ -267,4 +263,13 @@ pub fn header(scene: &Scene, header: &Header) -> Drawing {
             .map(|field| explained_field(scene, field))
             .collect()],
     )
+}
+
+fn poisoned_bytes(contents: &Contents) -> u64 {
+    let is_poison = |cell: &&Cell| cell.origin == Origin::Poison;
+    match contents {
+        Contents::Fill(cell, length) if is_poison(&cell) => (*length).into(),
+        Contents::Fill(..) => 0,
+        Contents::Cells(cells) => cells.iter().filter(is_poison).count() as u64,
+    }
 }

@@ -89,7 +89,12 @@ pub fn of(scene: &Scene) -> Drawing {
 
 impl Scene<'_> {
     fn sentence(&self) -> Lines {
-        self.prose(Ink::Text, &self.moment.event.sentence(self.symbols()))
+        self.prose(
+            Ink::Text,
+            &self
+                .timeline()
+                .sentence(self.moment.event.index, &self.moment.event),
+        )
     }
 
     fn remark(&self, text: &str) -> Lines {

@@ -26,7 +26,7 @@ pub fn help(scene: &Scene) -> Lines {
         .into_iter()
         .flat_map(|line| scene.prose(Ink::Comment, &format!("The runtime logs: {line}")));
     let advice = event
-        .advice()
+        .advice(scene.symbols())
         .map(|advice| scene.prose(Ink::Good, &format!("What to try: {advice}")));
     let offer = scene.remedy.map(|remedy| {
         scene.prose(

@@ -6,11 +6,10 @@ use crate::tui::theme::Ink;
 use color_eyre::eyre::Result;
 use q7dbg::debugger::{BreakpointId, Marks};
 use q7dbg::model::Bookmark;
-use q7dbg::model::event::{Kind, KindSet};
-use q7dbg::query::{self, Chain, Direction, Divergence, Query};
+
+use q7dbg::query::{Chain, Divergence, Gravity, Problem, Problems, Query};
 use q7dbg::text::grouped;
 use q7dbg::timeline::Timeline;
-use q7dbg::trace::TraceError;
 
 const MOST_FINDINGS: usize = 5000;
 
@@ -27,83 +26,62 @@ pub fn why(title: &str, chain: &Chain) -> List {
         .links
         .first()
         .map_or(1, |link| link.event.to_string().len());
+    let margin = " ".repeat(digits + 10);
     let mut items = Vec::new();
-    for link in &chain.links {
+    for branch in chain.tree() {
+        let link = branch.link;
         let kind = link.kind.to_string().replace("window-select", "window");
-        items.push(
-            Item::new(format!("{:>digits$} {kind:9}", link.event), link.sentence())
-                .choosing(Choice::Event(link.event, link.place)),
-        );
-        for other in link.inputs.iter().filter(|input| !input.is_followed) {
-            let item = Item::new(
-                " ".repeat(digits + 10),
-                format!("↳ or follow {}", other.label),
-            )
-            .inked(Ink::Dim);
-            items.push(item.choosing(Choice::Follow(
+        let head = format!("{:>digits$} {kind:9}{}", link.event, branch.lead);
+        let item = Item::new(head, branch.sentence()).hanging(format!("{margin}{}", branch.indent));
+        items.push(item.choosing(Choice::Event(link.event, link.place)));
+        for other in link.other_inputs.iter().filter(|_| !branch.is_repeat) {
+            let follow = Choice::Follow(
                 format!("{}, at event {}", other.label, link.event),
                 other.question,
-            )));
+            );
+            let item = Item::new(
+                format!("{margin}{}", branch.indent),
+                format!("↳ or follow {}", other.label),
+            );
+            items.push(item.inked(Ink::Dim).choosing(follow));
         }
     }
-    items.extend(chain.is_cut.then(|| {
-        Item::new(
+    for rest in &chain.rest {
+        let item = Item::new(
             "",
-            "The chain goes further back. Go to its last link and ask again.",
-        )
-        .inked(Ink::Warning)
-    }));
-    List::new(format!("{title}: newest first"), Subject::Choices, items)
+            format!("The answer is cut here. Enter goes on with {}.", rest.label),
+        );
+        items.push(
+            item.inked(Ink::Warning)
+                .choosing(Choice::Follow(rest.label.clone(), rest.question)),
+        );
+    }
+    List::new(
+        format!("{title}: back to its origins"),
+        Subject::Choices,
+        items,
+    )
 }
 
 pub fn findings(timeline: &Timeline) -> Result<List> {
-    let problems = Query::problems();
-    let mut items = Vec::new();
-    let mut from = q7dbg::model::EventIndex::FIRST;
-    while let Some(event) = query::find(
-        timeline,
-        &problems,
-        from.until(timeline.end()),
-        Direction::Forward,
-    )? {
-        if items.len() == MOST_FINDINGS {
-            items.push(
-                Item::new(
-                    "",
-                    format!(
-                        "These are the first {}. Search for `finding` to go on.",
-                        grouped(items.len() as u64)
-                    ),
-                )
-                .inked(Ink::Dim),
-            );
-            break;
-        }
-        let item = Item::new(
-            format!("{:>6}  ", event.index),
-            timeline.sentence(event.index, &event),
-        )
-        .choosing(Choice::Event(event.index, None));
-        items.push(item.inked(if event.is_failure() {
+    let problems = Problems::among(timeline, timeline.events(), MOST_FINDINGS)?;
+    let item = |problem: &Problem| {
+        let ink = if problem.gravity == Some(Gravity::Failure) {
             Ink::Error
         } else {
             Ink::Warning
-        }));
-        from = event.index + 1;
+        };
+        let item = Item::new(format!("{:>6}  ", problem.index), problem.sentence());
+        item.inked(ink).choosing(Choice::Event(problem.index, None))
+    };
+    let mut items: Vec<_> = problems.listed.iter().map(item).collect();
+    if problems.unlisted > 0 {
+        let more = format!(
+            "There are {} more. Search for `finding` to go on.",
+            grouped(problems.unlisted)
+        );
+        items.push(Item::new("", more).inked(Ink::Dim));
     }
-    query::for_each(
-        timeline,
-        &KindSet::of(&[Kind::Stop]),
-        timeline.events(),
-        |index, event| {
-            let item = || {
-                Item::new(format!("{index:>6}  "), timeline.sentence(index, event))
-                    .choosing(Choice::Event(index, None))
-            };
-            items.extend(event.is_early_stop().then(item));
-            Ok::<_, TraceError>(())
-        },
-    )?;
     Ok(List::new(
         "Findings",
         Subject::Choices,

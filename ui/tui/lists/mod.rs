@@ -68,6 +68,8 @@ pub enum Subject {
 pub struct Item {
     /// The text wraps to the right of this.
     head: String,
+    /// What stands in its place on further lines, if not spaces.
+    hanging: String,
     text: String,
     ink: Ink,
     /// For a line of a drawing, which never wraps: an ink for each character of the text.
@@ -79,6 +81,7 @@ impl Item {
     pub fn new(head: impl Into<String>, text: impl Into<String>) -> Self {
         Self {
             head: head.into(),
+            hanging: String::new(),
             text: text.into(),
             ink: Ink::Text,
             inks: Vec::new(),
@@ -107,6 +110,10 @@ impl Item {
         Self { ink, ..self }
     }
 
+    fn hanging(self, hanging: String) -> Self {
+        Self { hanging, ..self }
+    }
+
     fn choosing(self, choice: Choice) -> Self {
         Self {
             choice: Some(choice),
@@ -132,7 +139,7 @@ impl Item {
             let head = if number == 0 {
                 self.head.clone()
             } else {
-                " ".repeat(indent)
+                format!("{:indent$}", self.hanging)
             };
             if is_selected {
                 row![theme.paint(

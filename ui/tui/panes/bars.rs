@@ -8,7 +8,7 @@ use q7dbg::run::Remedy;
 use crate::tui::session::Notice;
 use crate::tui::theme::{Ink, Theme};
 use crate::tui::{Session, Settings};
-use q7dbg::query::{Direction, Outcome};
+use q7dbg::query::Direction;
 use q7dbg::text::{counted, grouped};
 use q7dbg::trace::Ending;
 use ratatui::buffer::Buffer;
@@ -20,7 +20,7 @@ pub type Hint = (&'static [Action], &'static str);
 
 pub fn title(session: &Session, theme: &Theme, area: Rect, buffer: &mut Buffer) {
     let timeline = session.debugger.timeline();
-    let outcome = Outcome::of(timeline);
+    let outcome = session.debugger.outcome();
     let mut right = row![
         theme.dim("  event "),
         theme.value(session.debugger.cursor()),
@@ -46,6 +46,9 @@ pub fn title(session: &Session, theme: &Theme, area: Rect, buffer: &mut Buffer) 
         },
         counted(outcome.failures, "error"),
     );
+    if outcome.unfinished > 0 {
+        add(Ink::Warning, "unfinished".into());
+    }
     if outcome.warnings > 0 {
         add(Ink::Warning, counted(outcome.warnings, "warning"));
     }

@@ -7,7 +7,7 @@ use crate::tui::theme::Ink;
 use color_eyre::eyre::Result;
 use q7dbg::debugger::{Debugger, Motion};
 use q7dbg::model::event::{Event, Kind};
-use q7dbg::query::{Direction, Lookup, Outline, Row};
+use q7dbg::query::{Direction, Gravity, Lookup, Outline, Row};
 use q7dbg::text::counted;
 use q7dbg::trace::TraceError;
 use ratatui::text::Line;
@@ -155,9 +155,10 @@ fn line(scene: &Scene, row: &Row, digits: usize, indent: usize) -> Line<'static>
     let theme = scene.theme;
     let event = &row.event;
     let symbols = scene.timeline().symbols_at(event.index);
+    let is_failure = Gravity::of(scene.timeline(), event.index, event) == Some(Gravity::Failure);
     let mark = match event.index {
         index if index == scene.debugger.cursor() => theme.value('▶'),
-        _ if event.is_failure() => theme.paint(Ink::Error, '✗'),
+        _ if is_failure => theme.paint(Ink::Error, '✗'),
         index if marks.has_bookmark_at(index) => theme.paint(Ink::Warning, '◆'),
         _ if marks.breakpoint_at(scene.timeline(), event).is_some() => theme.paint(Ink::Error, '●'),
         _ => " ".into(),
@@ -179,11 +180,17 @@ fn line(scene: &Scene, row: &Row, digits: usize, indent: usize) -> Line<'static>
                 counted(row.hidden, "more event")
             ),
         ),
-        (_, Kind::WindowSelect) => ("window".into(), event.sentence(&symbols)),
-        (_, kind) => (kind.to_string(), event.sentence(&symbols)),
+        (_, Kind::WindowSelect) => (
+            "window".into(),
+            scene.timeline().sentence(event.index, event),
+        ),
+        (_, kind) => (
+            kind.to_string(),
+            scene.timeline().sentence(event.index, event),
+        ),
     };
     let ink = match (&**event, event.kind()) {
-        _ if event.is_failure() => Ink::Error,
+        _ if is_failure => Ink::Error,
         _ if row.hidden > 0 => Ink::Focus,
         (Event::Finding(_), _) => Ink::Warning,
         (_, Kind::Poison) => Ink::Poison,

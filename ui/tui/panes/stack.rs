@@ -7,7 +7,39 @@ use crate::tui::request::Request;
 use crate::tui::theme::Ink;
 use color_eyre::eyre::Result;
 use q7dbg::debugger::Debugger;
-use q7dbg::model::Scope;
+use q7dbg::text::grouped;
+use q7dbg::timeline::Frame;
+use ratatui::text::Line;
+
+/// More would take longer than a frame of the screen to find.
+const MOST_SCOPES: usize = 20_000;
+
+/// A recursion takes one row.
+fn groups(frames: &[Frame]) -> impl Iterator<Item = &[Frame]> {
+    frames.chunk_by(|inner, outer| {
+        (inner.call.from, inner.call.to) == (outer.call.from, outer.call.to)
+    })
+}
+
+fn line(scene: &Scene, number: usize, group: &[Frame]) -> Line<'static> {
+    let theme = scene.theme;
+    let symbols = scene.symbols();
+    let call = group[0].call;
+    let repeats = match group.len() {
+        1 => String::new(),
+        count => format!(", {} deep", grouped(count as u64)),
+    };
+    row![
+        theme.dim(format!("{number:2} ")),
+        theme.value(group[0].name(symbols)),
+        theme.paint(Ink::Warning, repeats),
+        theme.dim(format!(
+            "  from {}, event {}",
+            symbols.name(call.from),
+            call.event
+        )),
+    ]
+}
 use q7dbg::trace::TraceError;
 
 #[derive(Default)]
@@ -17,25 +49,24 @@ pub struct Stack {
 
 impl Pane for Stack {
     fn content(&mut self, scene: &Scene) -> Result<Content, TraceError> {
-        let theme = scene.theme;
-        let symbols = scene.symbols();
         let core = scene.core();
-        let line = |(number, call): (usize, &Scope)| {
-            let from = format!("  from {}, event {}", symbols.name(call.from), call.event);
-            row![
-                theme.dim(format!("{number:2} ")),
-                theme.value(symbols.name(call.to)),
-                theme.dim(from)
-            ]
-        };
-        let mut content = self
-            .cursor
-            .selectable(scene, core.calls().enumerate().map(line).collect());
-        if core.has_forgotten_calls() {
-            content
-                .lines
-                .extend(scene.prose(Ink::Dim, "More calls lie further out."));
-        } else if content.lines.is_empty() {
+        let id = scene.debugger.core();
+        let frames = scene
+            .timeline()
+            .frames(&scene.moment.after, id, MOST_SCOPES)?;
+        let mut number = 0;
+        let mut rows = Vec::new();
+        for group in groups(&frames) {
+            rows.push(line(scene, number, group));
+            number += group.len();
+        }
+        let mut content = self.cursor.selectable(scene, rows);
+        if core.depth() as usize > MOST_SCOPES {
+            content.lines.extend(scene.prose(
+                Ink::Dim,
+                "More calls may lie further out; q7dbg state lists all.",
+            ));
+        } else if frames.is_empty() {
             content
                 .lines
                 .extend(scene.prose(Ink::Dim, "No call is under way."));
@@ -43,7 +74,7 @@ impl Pane for Stack {
         if core.spilled_callers > 0 {
             content.note = format!("{} spilled", core.spilled_callers);
         }
-        content.title = format!("core {}", scene.debugger.core());
+        content.title = format!("core {id}");
         Ok(content)
     }
 
@@ -60,8 +91,9 @@ impl Pane for Stack {
         if !input.is_confirm() {
             return Ok(None);
         }
-        let call = debugger.core_state()?.calls().nth(self.cursor.row);
-        Ok(call.map(|call| Request::Jump(call.event)))
+        let frames = debugger.frames(MOST_SCOPES)?;
+        let group = groups(&frames).nth(self.cursor.row);
+        Ok(group.map(|group| Request::Jump(group[0].call.event)))
     }
 
     fn click(&mut self, target: Target) {

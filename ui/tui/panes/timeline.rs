@@ -10,7 +10,7 @@ use crate::tui::request::Request;
 use crate::tui::theme::{Ink, Theme};
 use q7dbg::model::event::Phase;
 use q7dbg::model::{EventIndex, EventRange, Place};
-use q7dbg::query::{self, Outcome, Query};
+use q7dbg::query::{self, Query};
 use q7dbg::timeline::Timeline;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -231,7 +231,7 @@ impl Session {
         let place = bar.tracked.as_ref().map(|tracked| tracked.place);
         let is_current = bar.stretches == bar.marked_stretches && place == bar.marked_place;
         let is_under_way = self.jobs.iter().any(|job| job.label.is_none());
-        let has_marks = place.is_some() || Outcome::of(self.debugger.timeline()).failures > 0;
+        let has_marks = place.is_some() || self.debugger.outcome().failures > 0;
         if is_current || is_under_way || !has_marks {
             return;
         }

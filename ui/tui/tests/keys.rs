@@ -233,3 +233,18 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn hex_of_a_register_shows_what_it_points_to() {
+    let mut screen = Screen::open(POOL, WIDE);
+    let stack_pointer = screen
+        .press("end")
+        .session()
+        .debugger
+        .core_state()
+        .unwrap()
+        .a(1);
+    screen
+        .enter(":hex a1")
+        .shows(&format!("core 0 DRAM {stack_pointer:#x}"));
+}

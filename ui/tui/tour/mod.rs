@@ -93,3 +93,12 @@ pub struct Tour {
     /// Whether the learner has tried this step's question and missed.
     has_missed: bool,
 }
+
+impl Tour {
+    /// The runs that are not on the screen, with what the learner has put on them.
+    pub fn left_runs(&self) -> impl Iterator<Item = (&Timeline, &Marks)> {
+        self.left_runs
+            .iter()
+            .map(|(&run, left)| (&self.runs[run], &left.marks))
+    }
+}

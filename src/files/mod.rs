@@ -1,10 +1,13 @@
 //! Reading inputs under a size limit, and writing outputs so that nothing is lost.
 
+mod output;
+
+pub use output::{Output, write};
+
 use crate::text;
-use atomic_write_file::AtomicWriteFile;
 use std::fs::File;
-use std::io::{self, Read, Seek, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, Read};
+use std::path::Path;
 
 pub const MIB: u64 = 1 << 20;
 /// Targets, themes, walkthroughs and configuration.
@@ -28,6 +31,8 @@ pub enum FileError {
     Write { file: String, cause: io::Error },
     #[error("{0} is an input, and is never written over; choose another name")]
     OverInput(String),
+    #[error("{0} is read-only, and is left as it is; choose another name, or make it writable")]
+    ReadOnly(String),
 }
 
 impl FileError {
@@ -90,81 +95,4 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String, FileError> {
     let text =
         String::from_utf8(read(path, limit)?).map_err(|_| FileError::NotText(text::path(path)))?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
-}
-
-enum Pending {
-    /// On Linux it has no name until it is committed, so even a killed process leaves nothing
-    /// behind.
-    Replacement(AtomicWriteFile),
-    /// A pipe or a device cannot be replaced; it is sent a copy of this once this is whole.
-    Copy(File),
-}
-
-/// A file that appears at its path whole, or not at all.
-pub struct Output {
-    pending: Pending,
-    path: PathBuf,
-}
-
-impl Output {
-    pub fn create(path: &Path, inputs: &[PathBuf]) -> Result<Self, FileError> {
-        // Writing through a link keeps the link.
-        let resolved = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        if inputs
-            .iter()
-            .any(|input| input.canonicalize().is_ok_and(|input| input == resolved))
-        {
-            return Err(FileError::OverInput(text::path(path)));
-        }
-        let pending = match path.metadata() {
-            Ok(metadata) if metadata.is_dir() => {
-                return Err(FileError::Directory(text::path(path)));
-            }
-            Ok(metadata) if !metadata.is_file() => tempfile::tempfile().map(Pending::Copy),
-            _ => AtomicWriteFile::options()
-                .read(true)
-                .open(resolved)
-                .map(Pending::Replacement),
-        };
-        Ok(Self {
-            pending: pending.map_err(|cause| FileError::write(path, cause))?,
-            path: path.to_owned(),
-        })
-    }
-
-    /// Where to write the contents.
-    pub fn handle(&self) -> Result<File, FileError> {
-        let file = match &self.pending {
-            Pending::Replacement(file) => file.as_file(),
-            Pending::Copy(file) => file,
-        };
-        file.try_clone()
-            .map_err(|cause| FileError::write(&self.path, cause))
-    }
-
-    pub fn commit(self) -> Result<(), FileError> {
-        let committed = match self.pending {
-            Pending::Replacement(file) => file.commit(),
-            Pending::Copy(mut file) => file
-                .rewind()
-                .and_then(|()| io::copy(&mut file, &mut File::create(&self.path)?).map(drop)),
-        };
-        let is_closed_pipe = |cause: &io::Error| cause.kind() == io::ErrorKind::BrokenPipe;
-        committed.or_else(|cause| {
-            if is_closed_pipe(&cause) {
-                Ok(())
-            } else {
-                Err(FileError::write(&self.path, cause))
-            }
-        })
-    }
-}
-
-pub fn write(path: &Path, bytes: &[u8], inputs: &[PathBuf]) -> Result<(), FileError> {
-    let output = Output::create(path, inputs)?;
-    output
-        .handle()?
-        .write_all(bytes)
-        .map_err(|cause| FileError::write(path, cause))?;
-    output.commit()
 }

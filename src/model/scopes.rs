@@ -1,0 +1,180 @@
+//! The calls and loops that a core is in, as its instructions show them.
+//!
+//! Matching each return to a call fails at `longjmp`, which leaves several calls at once and goes
+//! to an address that none of them would return to. So each call also keeps the caller's stack
+//! pointer: a call has ended once the stack is back at or above that.
+
+use super::EventIndex;
+use super::event::Step;
+use crate::address::Addr;
+
+/// From this depth on, a call that repeats one without using any stack takes that one's place. Code
+/// that calls and never returns would otherwise grow without end.
+const DEEP: u32 = 1 << 16;
+/// The same, whatever the stack does. The stack itself outgrows the model's memory first.
+const DEEPEST: u32 = 1 << 23;
+/// How far out it looks for a call that has the same stack pointer.
+const REACH: usize = 64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ScopeKind {
+    Loop,
+    Call,
+}
+
+/// A call that has not returned, or a loop that is still going round.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Scope {
+    pub kind: ScopeKind,
+    /// The call, or the first jump back.
+    pub event: EventIndex,
+    /// The address of that instruction, and its length.
+    pub from: Addr,
+    pub length: u8,
+    pub to: Addr,
+    pub stack_pointer: Addr,
+}
+
+impl Scope {
+    pub(super) fn opened_by(
+        kind: ScopeKind,
+        event: EventIndex,
+        step: &Step,
+        stack_pointer: Addr,
+    ) -> Self {
+        Self {
+            kind,
+            event,
+            from: step.pc,
+            length: step.code().length() as u8,
+            to: step.next,
+            stack_pointer,
+        }
+    }
+
+    pub fn is_call(&self) -> bool {
+        self.kind != ScopeKind::Loop
+    }
+
+    fn returns_to(&self, address: Addr) -> bool {
+        self.from + self.length.into() == address
+    }
+}
+
+/// A keyframe keeps only the innermost; the event of the outermost of those leads to the rest.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Scopes {
+    /// Outermost first.
+    pub(crate) kept: Vec<Scope>,
+    /// How many lie further out.
+    pub(crate) left_out: u32,
+}
+
+impl Scopes {
+    #[inline]
+    pub fn depth(&self) -> u32 {
+        self.left_out.saturating_add(self.kept.len() as u32)
+    }
+
+    /// Innermost first, each with the depth outside it.
+    pub fn iter(&self) -> impl Iterator<Item = (u32, &Scope)> {
+        (0..self.depth()).rev().zip(self.kept.iter().rev())
+    }
+
+    /// Innermost first, each with its position.
+    fn calls(&self) -> impl Iterator<Item = (usize, &Scope)> {
+        self.kept
+            .iter()
+            .enumerate()
+            .rev()
+            .filter(|(_, scope)| scope.is_call())
+    }
+
+    pub(super) fn call(&mut self, call: Scope) {
+        if self.depth() >= DEEP {
+            let is_repeated = |(_, known): &(usize, &Scope)| {
+                self.depth() >= DEEPEST
+                    || (known.from, known.stack_pointer) == (call.from, call.stack_pointer)
+            };
+            let repeated = self.calls().take(REACH).find(is_repeated);
+            self.kept
+                .truncate(repeated.map_or(self.kept.len(), |(position, _)| position));
+        }
+        self.kept.push(call);
+    }
+
+    /// The outermost of the calls that a stack pointer this high has left behind.
+    fn unwound_by(&self, stack_pointer: Addr) -> Option<(usize, &Scope)> {
+        self.calls()
+            .take_while(|(_, call)| call.stack_pointer <= stack_pointer)
+            .last()
+    }
+
+    pub(super) fn return_to(&mut self, address: Addr, stack_pointer: Addr) {
+        let Some((innermost, call)) = self.calls().next() else {
+            self.kept.clear();
+            self.left_out = self.left_out.saturating_sub(1);
+            return;
+        };
+        let matching = self
+            .calls()
+            .take(REACH)
+            .find(|(_, call)| call.returns_to(address));
+        let ended = match matching {
+            Some((position, _)) if position == innermost => None,
+            _ if stack_pointer > call.stack_pointer => self.unwound_by(stack_pointer),
+            _ => matching,
+        };
+        self.kept
+            .truncate(ended.map_or(innermost, |(position, _)| position));
+        self.leave_loops_without(address);
+    }
+
+    /// A jump through a register returns too, if the stack is exactly where a call left it.
+    pub(super) fn is_return(&self, address: Addr, stack_pointer: Addr) -> bool {
+        match self.calls().next() {
+            Some((_, call)) if call.stack_pointer == stack_pointer => call.returns_to(address),
+            Some(_) => self
+                .unwound_by(stack_pointer)
+                .is_some_and(|(_, call)| call.stack_pointer == stack_pointer),
+            None => false,
+        }
+    }
+
+    #[inline(always)]
+    fn leave_loops_without(&mut self, pc: Addr) {
+        let is_left = |scope: &mut Scope| {
+            scope.kind == ScopeKind::Loop && !(scope.to..=scope.from).contains(&pc)
+        };
+        while self.kept.pop_if(is_left).is_some() {}
+    }
+
+    /// For a step that neither calls nor returns.
+    #[inline(always)]
+    pub(super) fn follow(&mut self, index: EventIndex, step: &Step) {
+        self.leave_loops_without(step.next);
+        let is_this_loop = |scope: &Scope| scope.kind == ScopeKind::Loop && scope.to == step.next;
+        if step.next <= step.pc && !self.kept.last().is_some_and(is_this_loop) {
+            self.kept
+                .push(Scope::opened_by(ScopeKind::Loop, index, step, Addr(0)));
+        }
+    }
+
+    /// `self` is a core's scopes at the start of a chunk, and `later` those at its end. Gives what
+    /// the chunk's keyframe needs of the first, and turns into the second, in a time that does not
+    /// grow with the depth.
+    pub(crate) fn advance_to(&mut self, later: &Self, first_event: EventIndex) -> Self {
+        const MARGIN: usize = 4 * REACH;
+        let lasting = later
+            .kept
+            .partition_point(|scope| scope.event < first_event);
+        let left_out = lasting.saturating_sub(MARGIN);
+        let needed = Self {
+            kept: self.kept[left_out..].to_vec(),
+            left_out: left_out as u32,
+        };
+        self.kept.truncate(lasting);
+        self.kept.extend(&later.kept[lasting..]);
+        needed
+    }
+}

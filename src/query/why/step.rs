@@ -1,0 +1,384 @@
+//! Where an instruction took the wanted bits from. Each operation's [`Meaning`] says that.
+
+use super::graph::{EdgeId, Substance};
+use super::sweep::{Sweep, Visit};
+use super::wanted::{Want, all_bits};
+use super::{Input, Link, LinkId, LinkKind, Question, text};
+use crate::address::{Addr, CoreId};
+use crate::isa::flix::Immediate;
+use crate::isa::meaning::{self, Action, Meaning, Output, Reach, Source, Values};
+use crate::isa::mpu::{Attributes, EntryId};
+use crate::isa::{Code, Decoded, Special};
+use crate::model::event::{Effect, Event, SlotId, Step};
+use crate::model::{EventIndex, Place, Register, Span};
+use crate::timeline::CallPath;
+use std::collections::HashMap;
+
+/// An instruction that is reached by more ways than this, as in a recursion, shares one link for
+/// the rest.
+const MOST_PATHS: usize = 4;
+
+/// One result of one instruction.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Site {
+    core: CoreId,
+    pc: Addr,
+    code: Code,
+    /// `None` for the hardware loop.
+    slot: Option<SlotId>,
+    output: Output,
+}
+
+/// The executions of a site that share a link.
+struct Fold {
+    path: CallPath,
+    link: LinkId,
+    edges: Vec<(Source, EdgeId)>,
+}
+
+struct Known {
+    meaning: Option<Meaning>,
+    folds: Vec<Fold>,
+}
+
+#[derive(Default)]
+pub struct Steps(HashMap<Site, Known>);
+
+/// Wanted bits that a step wrote.
+struct Hit {
+    slot: Option<SlotId>,
+    output: Output,
+    place: Option<Place>,
+    wants: Vec<Want>,
+}
+
+/// One execution of an operation.
+struct Execution<'a> {
+    index: EventIndex,
+    step: &'a Step,
+    slot: Option<SlotId>,
+    meaning: Option<Meaning>,
+    values: Values,
+}
+
+fn output_of(register: Register) -> Output {
+    match register {
+        Register::Address(_) => Output::Register,
+        Register::Special(special) => Output::Special(special),
+        Register::MpuEntry(_) => Output::MpuEntry,
+    }
+}
+
+/// The slot that chose the next instruction.
+fn steering_slot(step: &Step) -> SlotId {
+    let operations = step.operations();
+    let steers = operations
+        .iter()
+        .find(|executed| executed.operation.meaning().action.can_jump());
+    steers.map(|executed| executed.slot).unwrap_or_default()
+}
+
+impl Execution<'_> {
+    fn effects(&self) -> impl Iterator<Item = Effect> {
+        let own = self
+            .step
+            .flat_effects()
+            .iter()
+            .filter(|flat| Some(flat.shape.slot()) == self.slot);
+        own.filter_map(|flat| flat.effect())
+    }
+
+    fn register(&self, source: Source) -> Option<Register> {
+        Some(match source {
+            Source::Register(name) => self.step.window.register(name),
+            Source::Special(special) => Register::Special(special),
+            Source::MpuEntry => {
+                // `pptlb` gives the entry's number; the others are given it.
+                let is_probe = matches!(self.meaning?.action, Action::ProbeMpu);
+                let probed = self.step.values().next().filter(|result| result >> 31 == 1);
+                let naming = if is_probe {
+                    probed?
+                } else {
+                    self.values.operands[1]
+                };
+                Register::MpuEntry(EntryId::numbered(Attributes(naming).entry())?)
+            }
+            Source::Memory | Source::Immediate | Source::Instruction => return None,
+        })
+    }
+
+    /// The bits of the instruction that hold some bits of a `const16`'s immediate.
+    fn immediate_bits(&self, bits: u32) -> u128 {
+        let in_bundle = match self.step.code().decoded() {
+            Decoded::Bundle(bundle) => bundle.table.and_then(|table| table.immediate),
+            _ => None,
+        };
+        in_bundle.unwrap_or(Immediate::SCALAR).write(0, bits as u16)
+    }
+
+    /// What the bytes behind `source` count as, if they are a constant's.
+    fn constant(&self, source: Source) -> Option<Substance> {
+        let is_literal = self.meaning?.target(self.step.pc).is_some();
+        match source {
+            Source::Instruction => Some(Substance::Constant),
+            Source::Immediate => Some(Substance::WideConstant),
+            Source::Memory if is_literal => Some(Substance::WideConstant),
+            _ => None,
+        }
+    }
+
+    /// The least that an input must be to count beside data: a mask or a divisor does not, but a
+    /// base address does, and so does a constant that supplies bits of the result.
+    fn needs(&self, input: meaning::Input) -> Substance {
+        let Some(meaning) = self.meaning else {
+            return Substance::Data;
+        };
+        let holds = |position: usize| input.source == Source::Register(meaning.register(position));
+        let has_ones = (0..3)
+            .any(|position| holds(position) && self.values.operands[position] & input.bits != 0);
+        match meaning.action {
+            Action::Compute(_, Reach::Sum { .. }) => Substance::WideConstant,
+            Action::Compute(_, Reach::Or) if has_ones => Substance::Constant,
+            Action::Compute(_, Reach::Chosen) => Substance::Constant,
+            _ => Substance::Data,
+        }
+    }
+}
+
+impl Sweep<'_> {
+    pub fn explain_step(&mut self, index: EventIndex, step: &Step, visit: &mut Visit) {
+        // All slots read before any writes, so every hit is taken out before any input goes in.
+        for hit in self.hits(index, step) {
+            self.explain_hit(index, step, &hit, visit);
+        }
+    }
+
+    fn hits(&mut self, index: EventIndex, step: &Step) -> Vec<Hit> {
+        let mut hits = Vec::new();
+        let mut note = |slot, output, place, wants: Vec<Want>| {
+            if !wants.is_empty() {
+                hits.push(Hit {
+                    slot,
+                    output,
+                    place,
+                    wants,
+                });
+            }
+        };
+        if let Some(wants) = self.wanted.events.remove(&index) {
+            note(Some(steering_slot(step)), Output::Pc, None, wants);
+        }
+        for flat in step.flat_effects() {
+            let (Some(effect), slot) = (flat.effect(), Some(flat.shape.slot())) else {
+                continue;
+            };
+            if let (Effect::Store { .. }, Some(span)) = (effect, step.bytes_of(effect)) {
+                note(
+                    slot,
+                    Output::Memory,
+                    Some(Place::Bytes(span)),
+                    self.wanted.take_word(span),
+                );
+            }
+            step.registers_written_by(effect, |register, _| {
+                let bits = match (effect, register) {
+                    (Effect::Mpu { attributes, .. }, Register::Special(_)) => {
+                        1 << attributes.entry()
+                    }
+                    _ => u32::MAX,
+                };
+                let wants = self.wanted.take_register(step.core, register, bits);
+                note(
+                    slot,
+                    output_of(register),
+                    Some(Place::Register(step.core, register)),
+                    wants,
+                );
+            });
+        }
+        if step.looped {
+            let count = Register::Special(Special::Lcount);
+            let wants = self.wanted.take_register(step.core, count, u32::MAX);
+            note(
+                None,
+                output_of(count),
+                Some(Place::Register(step.core, count)),
+                wants,
+            );
+        }
+        hits
+    }
+
+    fn explain_hit(&mut self, index: EventIndex, step: &Step, hit: &Hit, visit: &mut Visit) {
+        let site = Site {
+            core: step.core,
+            pc: step.pc,
+            code: step.code(),
+            slot: hit.slot,
+            output: hit.output,
+        };
+        let mut known = self.steps.0.remove(&site).unwrap_or_else(|| {
+            let operation = hit.slot.and_then(|slot| {
+                step.code()
+                    .decoded()
+                    .operations()
+                    .into_iter()
+                    .nth(slot.0.into())?
+            });
+            Known {
+                meaning: operation.map(|operation| operation.meaning()),
+                folds: Vec::new(),
+            }
+        });
+        let meaning = known.meaning;
+        let fold = self.fold_for(
+            &mut known.folds,
+            visit.rewind().path_to(index),
+            index,
+            step,
+            hit,
+        );
+        hit.wants
+            .iter()
+            .for_each(|want| self.graph.connect(want.edge, fold.link));
+
+        let core = visit.rewind().before(index, step.core);
+        let values = meaning
+            .map(|meaning| meaning.values(|name| core.a(name), |special| core.special(special)));
+        let execution = Execution {
+            index,
+            step,
+            slot: hit.slot,
+            meaning,
+            values: values.unwrap_or_default(),
+        };
+        let inputs = match meaning {
+            Some(meaning) => meaning.inputs(hit.output, execution.values, all_bits(&hit.wants)),
+            None => vec![meaning::Input {
+                source: Source::Special(Special::Lcount),
+                bits: u32::MAX,
+            }],
+        };
+        for input in inputs {
+            self.follow_input(fold, &execution, input);
+        }
+        self.steps.0.insert(site, known);
+    }
+
+    fn fold_for<'f>(
+        &mut self,
+        folds: &'f mut Vec<Fold>,
+        path: CallPath,
+        index: EventIndex,
+        step: &Step,
+        hit: &Hit,
+    ) -> &'f mut Fold {
+        let same_path = folds.iter().position(|fold| fold.path == path);
+        let position = match same_path.or((folds.len() == MOST_PATHS).then_some(MOST_PATHS - 1)) {
+            Some(position) => {
+                let link = self.graph.link_mut(folds[position].link);
+                link.repeats += 1;
+                link.is_loop &= same_path.is_some();
+                position
+            }
+            None => {
+                let text = text::of_step(self.timeline, index, step, hit.slot.is_none());
+                let kind = LinkKind::Event(Event::Step(step.clone()).kind());
+                let link = self
+                    .graph
+                    .add_link(Link::new(index, kind, text, hit.place), Substance::Nothing);
+                folds.push(Fold {
+                    path,
+                    link,
+                    edges: Vec::new(),
+                });
+                folds.len() - 1
+            }
+        };
+        &mut folds[position]
+    }
+
+    /// The bytes behind an input, and the bits of them that count.
+    fn bytes_of(&self, execution: &Execution, input: meaning::Input) -> Option<(Span, u128)> {
+        let step = execution.step;
+        let code = self
+            .timeline
+            .locate(step.core, step.pc)
+            .span(step.code().length());
+        match input.source {
+            Source::Memory => Some((
+                execution
+                    .effects()
+                    .find_map(|effect| step.bytes_of(effect))?,
+                input.bits.into(),
+            )),
+            Source::Immediate => Some((code, execution.immediate_bits(input.bits))),
+            Source::Instruction => Some((code, if input.bits == 0 { 0 } else { u128::MAX })),
+            _ => None,
+        }
+    }
+
+    fn follow_input(&mut self, fold: &mut Fold, execution: &Execution, input: meaning::Input) {
+        let Execution { index, step, .. } = *execution;
+        let register = execution.register(input.source);
+        let bytes = self.bytes_of(execution, input);
+        let in_register = register.map(|register| Place::Register(step.core, register));
+        let Some(place) = in_register.or(bytes.map(|(span, _)| Place::Bytes(span))) else {
+            return;
+        };
+        let is_half_of_a_pair = execution.meaning.is_some_and(|meaning| meaning.has_half());
+        if input.bits == 0 && is_half_of_a_pair {
+            return;
+        }
+
+        let known = fold
+            .edges
+            .iter()
+            .find(|(source, _)| *source == input.source);
+        let id = known.map(|&(_, id)| id).unwrap_or_else(|| {
+            let label = match (input.source, register) {
+                (Source::Immediate, _) => "the immediate".into(),
+                (Source::Instruction, _) => "the instruction".into(),
+                (_, Some(register)) => register.name(step.window),
+                (_, None) => place.name(step.window),
+            };
+            let id = self.graph.add_edge(
+                Some(fold.link),
+                Input {
+                    label,
+                    question: Question::before(index, place),
+                },
+                false,
+            );
+            let edge = self.graph.edge_mut(id);
+            edge.counts_as = execution.constant(input.source);
+            edge.needs = Substance::Data;
+            fold.edges.push((input.source, id));
+            id
+        });
+        if input.bits == 0 {
+            return;
+        }
+        let edge = self.graph.edge_mut(id);
+        edge.carries = true;
+        edge.needs = edge.needs.min(execution.needs(input));
+        match (register, bytes) {
+            (Some(register), _) => self.wanted.add_register(
+                step.core,
+                register,
+                Want {
+                    edge: id,
+                    bits: input.bits,
+                },
+            ),
+            (_, Some((span, bits))) => {
+                let bits = bits
+                    .to_le_bytes()
+                    .into_iter()
+                    .take(span.region.size as usize);
+                self.wanted.add_bytes(span.start(), bits, id);
+            }
+            (None, None) => {}
+        }
+    }
+}

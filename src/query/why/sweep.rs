@@ -1,0 +1,205 @@
+//! The one pass back through the run.
+
+use super::graph::{EdgeId, Graph, Substance};
+use super::step::Steps;
+use super::wanted::{Want, Wanted};
+use super::{Chain, Input, Link, LinkId, LinkKind, MOST_BYTES, Question, text};
+use crate::model::event::Event;
+use crate::model::{EventIndex, EventRange, Place, Summary};
+use crate::timeline::{OpenChunk, Rewind, Timeline};
+use crate::trace::TraceError;
+
+const MOST_LINKS: usize = 2000;
+const MOST_WANTED_BYTES: usize = 2 * MOST_BYTES as usize;
+/// Of what is left at a cut.
+const MOST_OFFERED: usize = 8;
+
+pub struct Sweep<'a> {
+    pub timeline: &'a Timeline,
+    pub graph: Graph,
+    pub wanted: Wanted,
+    pub steps: Steps,
+}
+
+/// A chunk, with its registers once they are needed.
+pub struct Visit<'a> {
+    chunk: &'a OpenChunk,
+    rewind: Option<Rewind>,
+}
+
+impl Visit<'_> {
+    pub fn rewind(&mut self) -> &mut Rewind {
+        self.rewind.get_or_insert_with(|| Rewind::of(self.chunk))
+    }
+}
+
+impl<'a> Sweep<'a> {
+    pub fn new(timeline: &'a Timeline) -> Self {
+        Self {
+            timeline,
+            graph: Graph::default(),
+            wanted: Wanted::default(),
+            steps: Steps::default(),
+        }
+    }
+
+    pub fn answer(mut self, question: Question) -> Result<Chain, TraceError> {
+        let root = self.graph.add_edge(
+            None,
+            Input {
+                label: String::new(),
+                question,
+            },
+            true,
+        );
+        self.want(question, root);
+        let (Question::Place { next, .. } | Question::Event(next)) = question;
+        let past = (next + matches!(question, Question::Event(_)).into()).past();
+        let rest = match self.go_through(past)? {
+            Some(cut) => self.offer_the_rest(cut)?,
+            None => self.end_at_reset(past.last())?,
+        };
+        Ok(self.graph.into_chain(root, rest))
+    }
+
+    /// Wants all the bits of what `question` is about.
+    pub fn want(&mut self, question: Question, edge: EdgeId) {
+        let want = Want {
+            edge,
+            bits: u32::MAX,
+        };
+        match question {
+            Question::Event(index) => self.wanted.events.entry(index).or_default().push(want),
+            Question::Place {
+                place: Place::Register(core, register),
+                ..
+            } => self.wanted.add_register(core, register, want),
+            Question::Place {
+                place: Place::Bytes(span),
+                core,
+                ..
+            } => {
+                // A range of memory may run from one bank into the next.
+                for part in self.timeline.memory_map().split(span.region) {
+                    let is_memory = span.bank.is_on_a_core();
+                    let start = if is_memory {
+                        self.timeline.locate(core, part.base)
+                    } else {
+                        span.bank.at(part.base)
+                    };
+                    self.wanted
+                        .add_bytes(start, (0..part.size).map(|_| u8::MAX), edge);
+                }
+            }
+        }
+    }
+
+    fn is_candidate(&self, summary: &Summary) -> Result<bool, TraceError> {
+        Ok(self.wanted.may_be_in(summary, None)
+            && self
+                .wanted
+                .may_be_in(summary, Some(&self.timeline.footprint(summary)?)))
+    }
+
+    /// Gives the event at which it had to stop, if it had to.
+    fn go_through(&mut self, events: EventRange) -> Result<Option<EventIndex>, TraceError> {
+        for summary in self.timeline.summaries_in(events).rev() {
+            if self.wanted.is_empty() {
+                break;
+            } else if !self.is_candidate(summary)? {
+                continue;
+            }
+            let chunk = self.timeline.chunk(summary.events.start)?;
+            let mut visit = Visit {
+                chunk: &chunk,
+                rewind: None,
+            };
+            for (index, event) in chunk.within(events).rev() {
+                match event {
+                    Event::Step(step) => self.explain_step(index, step, &mut visit),
+                    _ => self.explain_event(index, event)?,
+                }
+                if self.graph.link_count() >= MOST_LINKS
+                    || self.wanted.byte_count() > MOST_WANTED_BYTES
+                {
+                    return Ok(Some(index));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// A link that the inputs `edges` take their bits from.
+    pub fn add_link(
+        &mut self,
+        link: Link,
+        own: Substance,
+        edges: impl IntoIterator<Item = EdgeId>,
+    ) -> LinkId {
+        let id = self.graph.add_link(link, own);
+        edges
+            .into_iter()
+            .for_each(|edge| self.graph.connect(edge, id));
+        id
+    }
+
+    /// Empties what is wanted, and gives each place with the inputs that wait for it.
+    fn take_places(&mut self) -> Vec<(Place, Vec<EdgeId>)> {
+        let registers = self
+            .wanted
+            .take_registers()
+            .into_iter()
+            .map(|(core, register, wants)| {
+                (
+                    Place::Register(core, register),
+                    wants.iter().map(|want| want.edge).collect(),
+                )
+            });
+        let bytes = self.wanted.take_stretches(0..u64::MAX).into_iter();
+        registers
+            .chain(bytes.map(|stretch| (Place::Bytes(stretch.span), stretch.edges)))
+            .collect()
+    }
+
+    /// What no event wrote. Gives what there was no room for.
+    fn end_at_reset(&mut self, at: EventIndex) -> Result<Vec<Input>, TraceError> {
+        let state = self.timeline.state_after(at)?;
+        let mut places = self.take_places().into_iter();
+        for (place, edges) in places.by_ref().take(MOST_LINKS) {
+            let own = if matches!(place, Place::Bytes(_)) {
+                Substance::Data
+            } else {
+                Substance::Constant
+            };
+            let link = Link::new(
+                EventIndex::FIRST,
+                LinkKind::Initial,
+                text::initial(place, &state),
+                Some(place),
+            );
+            self.add_link(link, own, edges);
+        }
+        let offer = |(place, _): (Place, _)| Input {
+            label: place.name(Default::default()),
+            question: Question::before(at + 1, place),
+        };
+        Ok(places.take(MOST_OFFERED).map(offer).collect())
+    }
+
+    fn offer_the_rest(&mut self, cut: EventIndex) -> Result<Vec<Input>, TraceError> {
+        let state = self.timeline.state_before(cut)?;
+        let offer = |(place, _): (Place, _)| Input {
+            label: text::name(place, &state),
+            question: Question::before(cut, place),
+        };
+        let places = self.take_places().into_iter().map(offer);
+        let decision = |&index| Input {
+            label: format!("event {index}"),
+            question: Question::Event(index),
+        };
+        Ok(places
+            .chain(self.wanted.events.keys().rev().map(decision))
+            .take(MOST_OFFERED)
+            .collect())
+    }
+}

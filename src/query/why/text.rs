@@ -1,0 +1,149 @@
+//! The words of a link.
+
+use super::copy::source_of;
+use crate::isa::Special;
+use crate::model::event::*;
+use crate::model::{CoreState, EventIndex, Location, Place, Register, Span, State};
+use crate::target::Side;
+use crate::timeline::Timeline;
+
+/// As the window in `state` has it.
+pub fn name(place: Place, state: &State) -> String {
+    match place {
+        Place::Register(core, _) => place.name(state.core(core).window()),
+        Place::Bytes(span) => span.to_string(),
+    }
+}
+
+pub fn initial(place: Place, state: &State) -> String {
+    match place {
+        Place::Bytes(span) => format!("{span} was never written, and reads 0"),
+        Place::Register(_, Register::Special(Special::Ccount)) => {
+            "CCOUNT counts the core's instructions from 0".into()
+        }
+        Place::Register(core, register) => {
+            let name = register.name(state.core(core).window());
+            let value = CoreState::at_reset(core).get(register);
+            format!("{name} still has its value from reset, {value:#x}")
+        }
+    }
+}
+
+pub fn of_step(timeline: &Timeline, index: EventIndex, step: &Step, is_loop_count: bool) -> String {
+    if is_loop_count {
+        return format!("the hardware loop counted LCOUNT down at {}", step.pc);
+    }
+    let symbols = timeline.symbols_at(index);
+    let mut text = Event::Step(step.clone()).sentence(&symbols);
+    text.extend(
+        symbols
+            .known_name(step.pc)
+            .map(|name| format!(" in {name}")),
+    );
+    text.extend((step.core.index() != 0).then(|| format!(", on core {}", step.core)));
+    text
+}
+
+pub fn of_event(
+    timeline: &Timeline,
+    index: EventIndex,
+    event: &Event,
+    place: Option<Place>,
+) -> String {
+    if let Some(Place::Bytes(span)) = place
+        && let Some(text) = of_bytes(timeline, event, span)
+    {
+        return text;
+    }
+    let sentence = timeline.sentence(index, event);
+    match event {
+        Event::Splice(splice) => {
+            let Splice {
+                reloc, value, form, ..
+            } = **splice;
+            match form.field() {
+                Some((_, half)) => {
+                    format!("relocation #{reloc} spliced the {half} half of {value}: {sentence}")
+                }
+                None => format!("relocation #{reloc} wrote {sentence}"),
+            }
+        }
+        Event::WindowSelect(Decision {
+            role,
+            address,
+            bias,
+            boundary,
+            window,
+            result,
+            ..
+        }) => {
+            let relation = if *window == Side::Data { ">=" } else { "<" };
+            format!(
+                "{role} {address} + {bias:#x} {relation} {boundary}, so it moves with the \
+                 {window} to {result}"
+            )
+        }
+        Event::Reloc(rela) => {
+            let blob = timeline.recipe().subject();
+            let kind = rela.reloc_type();
+            let entry = format!(
+                "RELA entry #{} at offset {:#x} of {blob}",
+                rela.number, rela.file_offset
+            );
+            format!(
+                "{entry}: {kind}, r_offset {}, r_addend {:#x}",
+                rela.site, rela.addend
+            )
+        }
+        _ => sentence,
+    }
+}
+
+/// `None` where the event's own sentence says it.
+fn of_bytes(timeline: &Timeline, event: &Event, span: Span) -> Option<String> {
+    let recipe = timeline.recipe();
+    let named = match timeline.symbols().known_name(span.region.base) {
+        Some(name) if span.bank.is_on_a_core() => format!("{span} <{name}>"),
+        _ => span.to_string(),
+    };
+    let from_file = |to: Location, payload: &Payload, file: &str| match payload {
+        Payload::File { offset, .. } => {
+            let offset = offset.wrapping_add(span.region.base - to.address);
+            format!("{named} was copied from offset {offset:#x} of {file}")
+        }
+        Payload::Zeros(_) => format!("{named} was zero-filled, past the bytes that {file} holds"),
+    };
+    Some(match event {
+        Event::Poison { .. } => {
+            format!("{span} is poison: the loader filled its scratch with 0xa5")
+        }
+        Event::Segment(segment) => {
+            from_file(span.bank.at(segment.to), &segment.payload, recipe.subject())
+        }
+        Event::Firmware(write) => {
+            let file = recipe.firmware.as_ref()?.files.get(write.file as usize)?;
+            format!(
+                "firmware image: {}",
+                from_file(write.to, &write.payload, &file.input.name)
+            )
+        }
+        Event::Transfer(transfer) => match transfer
+            .from
+            .map(|from| source_of(span, transfer.to, from).start())
+        {
+            Some(source) if transfer.route == Route::Dma => {
+                format!("{named} came by DMA from {source}")
+            }
+            Some(source) => format!("{span} came from {source}"),
+            None => format!("{span} is the zero padding before the data"),
+        },
+        Event::Header(header) => {
+            let field = &header.fields()[span.region.base.0 as usize / 4 % 8];
+            format!(
+                "{span} is in the header's {}, {:#x}: {}",
+                field.name, field.value, field.source
+            )
+        }
+        _ => return None,
+    })
+}

@@ -1,0 +1,89 @@
+//! A run that is still being recorded.
+
+use super::Timeline;
+use crate::trace::{Ending, Index, TraceError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+/// How soon a wait notices that it has been cancelled.
+const GLANCE: Duration = Duration::from_millis(20);
+
+/// The index that a recording adds to.
+pub(crate) struct Live {
+    index: Mutex<Index>,
+    changed: Condvar,
+}
+
+impl Live {
+    pub fn new() -> Self {
+        let index = Index {
+            entries: Vec::new(),
+            ending: Ending::Recording,
+            bookmarks: Vec::new(),
+        };
+        Self {
+            index: Mutex::new(index),
+            changed: Condvar::new(),
+        }
+    }
+
+    pub fn index(&self) -> MutexGuard<'_, Index> {
+        self.index.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn update(&self, change: impl FnOnce(&mut Index)) {
+        change(&mut self.index());
+        self.changed.notify_all();
+    }
+
+    /// Waits at most `limit` for the end, or for more than so many chunks. Says whether either
+    /// came.
+    pub fn wait(&self, chunks: usize, limit: Duration) -> bool {
+        let is_early =
+            |index: &mut Index| index.ending == Ending::Recording && index.entries.len() <= chunks;
+        let waited = self
+            .changed
+            .wait_timeout_while(self.index(), limit, is_early);
+        waited.is_ok_and(|(_, outcome)| !outcome.timed_out())
+    }
+}
+
+impl Timeline {
+    /// With all that has been recorded by now.
+    pub fn latest(&self) -> Self {
+        match &self.shared.live {
+            Some(live) if self.ending() == Ending::Recording => Self {
+                index: Arc::new(live.index().clone()),
+                ..self.clone()
+            },
+            _ => self.clone(),
+        }
+    }
+
+    /// Waits until more has been recorded, or the recording has ended; `None` if it had ended
+    /// already.
+    pub fn longer(&self) -> Result<Option<Self>, TraceError> {
+        let Some(live) = self
+            .shared
+            .live
+            .as_ref()
+            .filter(|_| self.ending() == Ending::Recording)
+        else {
+            return Ok(None);
+        };
+        while !live.wait(self.index.entries.len(), GLANCE) {
+            self.watch.reach(self.last())?;
+        }
+        Ok(Some(self.latest()))
+    }
+
+    /// Waits for the end of the recording.
+    pub fn whole(&self) -> Result<Self, TraceError> {
+        let mut timeline = self.clone();
+        while let Some(longer) = timeline.longer()? {
+            self.watch.reach(longer.last())?;
+            timeline = longer;
+        }
+        Ok(timeline)
+    }
+}

@@ -1,0 +1,41 @@
+//! An event's sentence, with what only the run around it can tell.
+
+use super::Timeline;
+use crate::address::CoreId;
+use crate::model::event::{Answer, Event, Reply, StopReason};
+use crate::model::{Activity, EventIndex};
+
+impl Timeline {
+    /// An event in one line.
+    pub fn sentence(&self, index: EventIndex, event: &Event) -> String {
+        match event {
+            Event::Reply(Reply {
+                kernel,
+                answer: Answer::Silence,
+            }) if let Some(cause) = self.cause_of_silence(index) => {
+                let subject = kernel.map_or("the start symbol".into(), |id| format!("kernel {id}"));
+                format!("no answer for {subject}: {cause}")
+            }
+            _ => event.sentence(&self.symbols_at(index)),
+        }
+    }
+
+    fn cause_of_silence(&self, index: EventIndex) -> Option<String> {
+        let name = |pc| self.symbols_at(index).describe(pc);
+        Some(
+            match self.state_before(index).ok()?.core(CoreId::FIRST).activity {
+                Activity::Stopped(stop) => match stop.reason {
+                    StopReason::Exit(code) => {
+                        format!("it exited with code {code} at {}", name(stop.pc))
+                    }
+                    StopReason::Spin => format!("it spins at {}", name(stop.pc)),
+                    StopReason::Waiti => format!("it waits (waiti) at {}", name(stop.pc)),
+                    StopReason::Halt => format!("it halted at {}", name(stop.pc)),
+                    _ => format!("the model stopped it at {}", name(stop.pc)),
+                },
+                Activity::Faulted(fault) => format!("it faulted at {}", name(fault.pc)),
+                Activity::Stalled | Activity::Running => return None,
+            },
+        )
+    }
+}

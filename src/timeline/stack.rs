@@ -1,0 +1,103 @@
+//! A core's whole call stack, of which a state has only the innermost part.
+
+use super::Timeline;
+use crate::address::{Addr, CoreId};
+use crate::model::{Activity, EventIndex, Scope, Scopes, State};
+use crate::program::Function;
+use crate::symbols::Symbols;
+use crate::trace::TraceError;
+
+/// A function that is under way.
+#[derive(Clone, Copy, Debug)]
+pub struct Frame {
+    pub call: Scope,
+    /// Its next instruction, or for a caller the call that it waits in.
+    pub pc: Addr,
+}
+
+impl Frame {
+    /// Where the function that now runs in it starts. After a tail call that is not the one that
+    /// was called.
+    pub fn function(&self, symbols: &Symbols) -> Addr {
+        match symbols.function_at(self.pc) {
+            Some(running) if !running.region().contains(self.call.to) => running.start.address,
+            _ => self.call.to,
+        }
+    }
+
+    pub fn name(&self, symbols: &Symbols) -> String {
+        let called = symbols.name(self.call.to);
+        match self.function(symbols) {
+            function if function == self.call.to => called,
+            function => format!("{} (by a tail call from {called})", symbols.name(function)),
+        }
+    }
+}
+
+impl Symbols {
+    /// Labels do not count, since a jump to one is no tail call.
+    pub fn function_at(&self, address: Addr) -> Option<Function> {
+        let spot = self.spot(address);
+        let mut covering = self.program()[spot.section?].symbols_covering(address);
+        let function = covering.find(|symbol| symbol.is_function && !symbol.is_label)?;
+        Some(Function {
+            start: function.spot,
+            size: function.size,
+        })
+    }
+}
+
+impl Timeline {
+    /// Innermost first, until `is_enough` says so of those found so far.
+    pub(super) fn scopes_of(
+        &self,
+        state: &State,
+        core: CoreId,
+        is_enough: impl Fn(usize) -> bool,
+    ) -> Result<Vec<Scope>, TraceError> {
+        let mut part = state.core(core).scopes.clone();
+        let mut found = Vec::new();
+        let mut before = EventIndex(u64::MAX);
+        loop {
+            found.extend(part.kept.iter().rev().filter(|scope| scope.event < before));
+            match found.last() {
+                Some(&Scope { event, .. })
+                    if part.left_out > 0 && event < before && !is_enough(found.len()) =>
+                {
+                    before = event
+                }
+                _ => return Ok(found),
+            }
+            part = self.state_after(before)?.core(core).scopes.clone();
+        }
+    }
+
+    pub(super) fn all_scopes(&self, state: &State, core: CoreId) -> Result<Scopes, TraceError> {
+        let mut kept = self.scopes_of(state, core, |_| false)?;
+        kept.reverse();
+        Ok(Scopes { kept, left_out: 0 })
+    }
+
+    /// Innermost first: all of them, or at least those among the innermost `most` calls and loops.
+    pub fn frames(
+        &self,
+        state: &State,
+        core: CoreId,
+        most: usize,
+    ) -> Result<Vec<Frame>, TraceError> {
+        let mut pc = match state.core(core).activity {
+            Activity::Stopped(stop) => stop.pc,
+            _ => state.core(core).pc,
+        };
+        let scopes = self.scopes_of(state, core, |count| count >= most)?;
+        let frame = |call: Scope| Frame {
+            call,
+            pc: std::mem::replace(&mut pc, call.from),
+        };
+        Ok(scopes
+            .into_iter()
+            .filter(Scope::is_call)
+            .map(frame)
+            .collect())
+    }
+}
