@@ -45,7 +45,7 @@ fn patched_formats() -> Vec<&'static FormatTable> {
 #[test]
 fn every_bundle_vector_decodes_and_assembles() {
     for (encoding, file, count) in [
-        (Encoding::A, "flix/bundles-a.tsv", 448),
+        (Encoding::A, "flix/bundles-a.tsv", 449),
         (Encoding::B, "flix/bundles-b.tsv", 1307),
     ] {
         let rows = table(file);
