@@ -211,6 +211,32 @@ fn recording(folder: &Path) {
         "256 MiB",
         peak < 256.0,
     );
+    bundles(folder, rate);
+}
+
+/// The rate of some code on so many cores, in instructions a second.
+fn rate_of(folder: &Path, elf: &str, cores: u64) -> f64 {
+    let line = format!(
+        "record {elf} --target generic --cores {cores} --max-steps {} -o rate.q7t",
+        LONG / cores
+    );
+    LONG as f64 / median(3, || seconds(|| _ = peak_of(folder, &line)))
+}
+
+fn bundles(folder: &Path, scalar_rate: f64) {
+    assemble(folder, "bundles.elf", include_str!("bundles.s"));
+    let rate = rate_of(folder, "bundles.elf", 1);
+    let figure = format!(
+        "{:.1} million instructions a second; {:.2} of the scalar rate",
+        rate / 1e6,
+        rate / scalar_rate
+    );
+    row(
+        "`record` of code that is mostly bundles",
+        figure,
+        "0.5",
+        rate >= 0.5 * scalar_rate,
+    );
 }
 
 fn browsing(folder: &Path, random: &mut TestRng) {

@@ -23,6 +23,12 @@
         default ROM_UNPACK, 0
         default DRAM, 0x80000
 
+# The target sets these. VECTOR is 0 where there is no room for one. An ISB of 0 puts the
+# interrupt table among our other data.
+        default VECTOR, 1
+        default ISB, DRAM + 0xFED0
+        default LINES, 37
+
 # The hooks. To use one, put your routine's label in place of its 0.
 # These three are reached by callx0, and end with ret:
         default __reset_hook, 0
@@ -46,7 +52,121 @@ _DispatchVector:
         j       _ResetHandler           # one jump, the same for every core
         .else
         j       _SharedReset            # the cores share this IRAM, so they all come here
+        .endif
 
+        .if     VECTOR
+# Picks the best pending interrupt, makes room for the frame, and calls that line's handler.
+# With none to pick it falls through.
+        .macro  select
+        s32si.x8 a10, a1                # the line's offset in the interrupt table
+        l32dis.it a8, a10               # its handler
+        l32dis.it4 a10, a10             # and that one's argument
+        s32stk  a9, a1, 96              # the handler's stack starts below the frame
+        s32dis.h a8, a8                 # call it
+        .endm
+
+# A fault inside the vector. Nothing can be trusted now.
+        .org    6
+vector_double:
+        halt    0
+
+# Handlers return here, so that a further interrupt needs no new frame.
+        .org    12
+vector_tail:
+        select
+        j       vector_exit
+
+# A caller's frame comes back from the stack. In this state a8 to a15 are its a0 to a7.
+        .org    36
+vector_underflow:
+        .macro  fill register
+        l32e    \register, a1, -64
+        .endm
+        fill    a8
+        fill    a9
+        fill    a10
+        fill    a11
+        fill    a12
+        fill    a13
+        fill    a14
+        fill    a15                     # a15 ends it: the instruction runs again
+
+# Exceptions, interrupts and overflows all start here. For an overflow these eight spill the
+# oldest frame, and that is all. Otherwise each saves a register, and reloads it with the state
+# that its number names.
+vector_save:
+        s32e    a8, a1, -52             # a8 becomes EXCVADDR
+        s32e    a9, a1, -28             # PS and SAR
+        s32e    a10, a1, -48            # EPC
+        s32e    a11, a1, -24            # EXCCAUSE
+        s32e    a12, a1, -44            # LBEG
+        s32e    a13, a1, -40            # LEND
+        s32e    a14, a1, -36            # LCOUNT
+        s32e    a15, a1, -32            # the stack pointer
+
+# Now the number is an offset: the hardware loop goes into the frame.
+vector_entry:
+        s32e    a12, a1, -20
+        s32e    a13, a1, -24
+        s32e    a14, a1, -28
+        select
+
+# No interrupt, so this is an exception, and we are its handler: a1 is the frame, a3 the cause.
+vector_exception:
+        rsr.excvaddr a2
+        s32i    a2, a1, 28
+        s32i    a3, a1, 24
+        extui   a3, a3, 0, 4            # the table has a handler for each cause
+        li      a4, exception_table
+        addx4   a4, a3, a4
+        l32i    a4, a4, 0
+        mov     a2, a1
+        jx      a4
+
+# Go back to the interrupted code. First fetch its state from the frame.
+vector_exit:
+        l32e    a10, a1, -12            # PS and SAR
+        l32e    a12, a1, -20            # LBEG
+        l32e    a13, a1, -24            # LEND
+        l32e    a14, a1, -28            # LCOUNT
+        l32dis.epc a11, a1              # the address to go on from
+
+# Each of these hands its register to the state that its number names, and then reloads it.
+vector_restore:
+        l32e    a8, a1, -64
+        l32e    a9, a1, -64
+        l32e    a10, a1, -60            # PS and SAR
+        l32e    a11, a1, -48            # EPC
+        l32e    a12, a1, -44            # LBEG
+        l32e    a13, a1, -40            # LEND
+        l32e    a14, a1, -36            # LCOUNT
+        l32e    a15, a1, -64            # a15 ends it: the core goes to EPC
+
+# Nobody handles this fault. Halt with a0 to a15 as they were, for whoever looks.
+        .align  4
+unhandled_exception:
+        rsr.wb  a3
+        bbci    a3, 30, 1f              # without windows they are gone
+        rotw    -1
+        l32i    a8, a9, 32
+        l32i    a10, a9, 40
+        l32i    a11, a9, 44
+        l32i    a12, a9, 48
+        l32i    a13, a9, 52
+        l32i    a14, a9, 56
+        l32i    a15, a9, 60
+        l32i    a9, a9, 36
+1:      halt    0
+
+# A line was enabled, and given no handler.
+        .align  4
+unhandled_interrupt:
+        entry   a1, 32
+        break   1, 15
+        retw
+        .endif
+
+        .if     !PLAIN_RESET
 # A shared reset vector lets each core have a handler of its own.
 # The core's number picks one from a table.
         .align  4
@@ -68,7 +188,7 @@ _ResetHandler:
 
 # Tell the core where its interrupt table and its dispatch vector are.
 reset_arm:
-        li      a2, DRAM + 0xFED0
+        li      a2, interrupt_table
         wsr.isb a2                      # the interrupt table
         li      a2, _DispatchVector
         wsr.vecbase a2                  # the dispatch vector
@@ -468,6 +588,28 @@ settings:
         initial_settings
         .endif
 
+        .if     VECTOR
+# A handler for each cause. It gets the frame in a2 and the cause in a3.
+exception_table:
+        .rept   9
+        .word   unhandled_exception
+        .endr
+
+# For each line, a handler and its argument.
+        .macro  interrupt_rows
+        .align  8
+interrupt_table:
+        .rept   LINES
+        .word   unhandled_interrupt, 0
+        .endr
+        .endm
+        .if     ISB == 0
+        interrupt_rows
+        .endif
+        .else
+        .set    interrupt_table, ISB
+        .endif
+
         .bss
 _bss_start:
 # A command, three arguments, a status and a result.
@@ -488,3 +630,9 @@ stack_guard:
 _stack_sentry:
         .space  0x8000
 __stack:
+
+        .if     VECTOR && ISB
+        .section .interrupts, "aw"
+        .place  .interrupts, ISB
+        interrupt_rows
+        .endif

@@ -1,7 +1,7 @@
 # Shaped like a real Cayman library: 240 relocations, 17 kernels and every bundle format.
 #
 # The sizes, the entry point and the counts are those reported for Cayman's library 0. The code is
-# our own. Eleven kernels are scalar and run; six are made of bundles, where the core model stops.
+# our own. Eleven kernels are scalar and run; six come to a slot that is not known, and stop.
 
         .set    pairs, 0
 

@@ -101,7 +101,7 @@ pub struct CoreId(u8);
 impl CoreId {
     pub const FIRST: Self = Self(0);
 
-    pub fn first(count: u8) -> impl Iterator<Item = Self> {
+    pub fn first(count: u8) -> impl Iterator<Item = Self> + Clone {
         (0..count.min(MAX_CORES as u8)).map(Self)
     }
 

@@ -53,7 +53,7 @@ pub mod trace;
 
 pub mod engine;
 
-mod describe;
+pub mod describe;
 pub mod symbols;
 
 pub mod query;

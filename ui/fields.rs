@@ -106,7 +106,31 @@ fn particulars(event: &Event) -> Value {
         Event::Fault(fault) => {
             json!({"exccause": fault.cause.exccause(), "address": fault.address})
         }
+        Event::Stop(Stop {
+            pc,
+            reason: StopReason::Exit(code),
+            ..
+        }) => json!({"reason": "exit", "pc": pc, "code": code}),
+        Event::Stop(Stop {
+            pc,
+            reason: StopReason::Fault { cause, .. },
+            ..
+        }) => json!({"reason": "fault", "pc": pc, "exccause": cause.exccause()}),
         Event::Stop(stop) => json!({"reason": <&str>::from(stop.reason), "pc": stop.pc}),
+        Event::Sleep(sleep) => {
+            json!({"reason": <&str>::from(sleep.stop.reason), "pc": sleep.stop.pc})
+        }
+        Event::Timer(tick) => json!({"interrupt": tick.line.number()}),
+        Event::Vector(VectorEntry {
+            cause: EntryCause::Interrupt(line),
+            from,
+            to,
+            ..
+        }) => json!({"pc": from, "target": to, "interrupt": line.number()}),
+        Event::Vector(entry) => json!({"pc": entry.from, "target": entry.to}),
+        Event::Spill(frame) | Event::Fill(frame) => {
+            json!({"address": frame.at.address, "size": FrameMove::SIZE})
+        }
         Event::Claim(claim) => match claim.action {
             ClaimAction::Read(_) | ClaimAction::ReadFailed => json!({"action": "read"}),
             ClaimAction::Decide(..) => {
@@ -129,6 +153,7 @@ fn of_effect(step: &Step, effect: Effect) -> Option<Value> {
         } => {
             json!({"entry": attributes.entry(), "address": address, "attributes": attributes.0})
         }
+        Effect::Reach { register, .. } => json!({"external": register.0}),
         Effect::Special { special, .. } => json!({"register": special.name()}),
         Effect::Call { .. } | Effect::Return | Effect::WindowReturn { .. } => {
             json!({"target": step.next})

@@ -19,6 +19,10 @@ mod tui;
 use clap::Parser;
 use std::process::ExitCode;
 
+/// Events are made on one thread and freed on another, which the system's allocator does slowly.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     // Before the session starts, so that its panic hook runs first and restores the terminal for
     // this one.

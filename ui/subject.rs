@@ -76,6 +76,9 @@ pub struct RunArgs {
         value_parser = |word: &str| word.parse::<Encoding>().map_err(|_| "expected a or b")
     )]
     flix: Option<Encoding>,
+    /// A 16550 UART, whose output is the console
+    #[arg(long, value_name = "ADDRESS", value_parser = number::<u32>)]
+    uart: Option<u32>,
     /// The built-in firmware's reset vector [default: shared]
     #[arg(long, ignore_case = true, value_parser = choice::<Reset>())]
     reset: Option<Reset>,
@@ -286,6 +289,7 @@ impl RunArgs {
                 self.entry.is_some() && (is_prelink || !self.has_firmware()),
             ),
             ("--cores", self.cores.is_some()),
+            ("--uart", self.uart.is_some()),
             ("--reset", self.reset.is_some()),
             ("--mpu", self.mpu.is_some()),
             ("--crt", self.crt.is_some()),
@@ -343,19 +347,24 @@ impl RunArgs {
     }
 
     pub fn target(&self) -> Result<Target> {
-        self.with_cores(match &self.target {
+        self.adjusted(match &self.target {
             Some(chosen) => Target::load(chosen)?,
             None if self.ignores_default_target => Target::built_in(config::BUILT_IN_TARGET)?,
             None => DefaultTarget::find()?.load()?,
         })
     }
 
-    fn with_cores(&self, target: Target) -> Result<Target> {
-        match self.cores {
-            Some(cores @ 1..=8) => Ok(Target { cores, ..target }),
-            Some(cores) => bail!("--cores is {cores}, and must be 1 to 8"),
-            None => Ok(target),
+    /// With the options that change a target.
+    fn adjusted(&self, mut target: Target) -> Result<Target> {
+        if let Some(cores @ (0 | 9..)) = self.cores {
+            bail!("--cores is {cores}, and must be 1 to 8");
         }
+        target.cores = self.cores.unwrap_or(target.cores);
+        target.uart = self.uart.map(Addr).or(target.uart);
+        target
+            .validate()
+            .map_err(|cause| eyre!("on {}, {cause}", target.name))?;
+        Ok(target)
     }
 
     fn firmware(&self, target: &Target) -> Result<Firmware> {
@@ -447,7 +456,7 @@ impl RunArgs {
         let name = file.name.clone();
         let firmware = self.own_firmware(Some(file))?;
         let mut target = self.target()?;
-        let generic = self.with_cores(Target::generic()?)?;
+        let generic = self.adjusted(Target::generic()?)?;
         let mut reason = String::new();
         if self.target.is_none()
             && target != generic

@@ -226,7 +226,7 @@ impl Debugger {
         // Damage around the failure is shown when the user gets there; it must not keep the rest
         // from opening.
         if self.first_failure.is_none()
-            && self.outcome.failures > 0
+            && self.outcome().failures > 0
             && let Ok(Some(failure)) = Outcome::first_failure(&self.timeline)
         {
             self.first_failure = Some(failure.index);
@@ -236,7 +236,9 @@ impl Debugger {
 
     /// As of the last [`Debugger::catch_up`].
     pub fn outcome(&self) -> Outcome {
-        self.outcome
+        let mut outcome = self.outcome;
+        outcome.conclude(&self.timeline);
+        outcome
     }
 
     pub fn seek(&mut self, index: EventIndex) {

@@ -2,8 +2,8 @@
 
 use crate::address::{Addr, CoreId};
 use crate::isa::flix::Bundle;
-use crate::isa::{Code, Special};
-use crate::model::event::{Effect, Event, Purpose};
+use crate::isa::{Code, Decoded, Special};
+use crate::model::event::{Effect, Event, FrameMove, Polled, Purpose, Stop};
 use crate::model::{Bank, EventIndex, Place, Register, Span, State};
 use crate::symbols::Symbols;
 use crate::target::Side;
@@ -52,6 +52,10 @@ impl Moment {
     pub fn bundle(&self) -> Option<(Addr, Bundle)> {
         match &*self.event {
             Event::Stop(stop) => Some((stop.pc, stop.reason.bundle()?)),
+            Event::Step(step) => match step.code().decoded() {
+                Decoded::Bundle(bundle) => Some((step.pc, bundle)),
+                _ => None,
+            },
             Event::Splice(splice) => {
                 let (encoding, _) = splice.form.layout()?;
                 let is_read_right =
@@ -60,6 +64,13 @@ impl Moment {
             }
             _ => None,
         }
+    }
+
+    /// The first bytes that a polling core waits on.
+    fn awaited(&self, core: CoreId) -> Option<Span> {
+        Polled::awaited_among(&self.after.core(core).polled)
+            .first()
+            .map(|&(span, _)| span)
     }
 
     /// The bytes that the event is about.
@@ -79,6 +90,11 @@ impl Moment {
                 Some(Bank::Scratch(placement.side).at(placement.destination()))
             }
             Event::Claim(claim) => return Some(claim.at.span(4)),
+            Event::Spill(frame) | Event::Fill(frame) => {
+                return Some(frame.at.span(FrameMove::SIZE));
+            }
+            Event::Stop(Stop { core, .. }) => return self.awaited(*core),
+            Event::Sleep(sleep) => return self.awaited(sleep.stop.core),
             _ => None,
         };
         self.event

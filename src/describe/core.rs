@@ -1,11 +1,13 @@
 //! Sentences for what a core does.
 
 use crate::address::Addr;
-use crate::isa::Code;
-use crate::isa::flix::Bundle;
+use crate::isa::flix::{Bundle, Slot};
 use crate::isa::mpu::Ring;
+use crate::isa::{Code, Decoded, Grade};
+use crate::model::Span;
 use crate::model::event::*;
 use crate::symbols::Symbols;
+use crate::text::counted;
 
 impl Code {
     /// With names for its targets.
@@ -16,9 +18,16 @@ impl Code {
     }
 }
 
-pub fn instruction(step: &Step, symbols: &Symbols) -> String {
-    let text = step.code().text(step.pc, symbols);
-    let outcome = |effect: Effect| match effect {
+/// What came of one effect, where that is worth saying.
+pub fn outcome(step: &Step, effect: Effect, symbols: &Symbols) -> Option<String> {
+    match effect {
+        Effect::External { register, value } => Some(format!("{register} = {value:#x}")),
+        Effect::Reach {
+            register,
+            is_modelled: false,
+        } => Some(format!(
+            "{register} is not modelled: it reads 0 and ignores writes"
+        )),
         Effect::Mpu {
             attributes,
             address,
@@ -38,29 +47,129 @@ pub fn instruction(step: &Step, symbols: &Symbols) -> String {
             Some(format!("{special} = {value:#x}"))
         }
         Effect::Loop { count, .. } => Some(format!("LCOUNT = {count:#x}")),
-        Effect::Call { .. } | Effect::Return | Effect::WindowReturn { .. } => {
-            let target = symbols.name(step.next);
-            (!text.ends_with(&target)).then(|| format!("→ {target}"))
-        }
+        Effect::Call { .. }
+        | Effect::Return
+        | Effect::WindowReturn { .. }
+        | Effect::EnterHandler
+        | Effect::Resume => Some(format!("→ {}", symbols.name(step.next))),
         Effect::Store { address, value, .. } => Some(format!("[{address}] = {value:#x}")),
         _ => step
             .result_of(effect)
             .map(|(register, value)| format!("{register} = {value:#x}")),
+    }
+}
+
+pub fn instruction(step: &Step, symbols: &Symbols) -> String {
+    let decoded = step.code().decoded();
+    let text = decoded
+        .syntax(step.pc, &|target| symbols.name(target))
+        .to_string();
+    let is_news = |outcome: &String| {
+        !outcome
+            .strip_prefix("→ ")
+            .is_some_and(|target| text.ends_with(target))
     };
-    match step
+    let mut outcomes: Vec<_> = step
         .effects()
-        .filter_map(outcome)
-        .collect::<Vec<_>>()
-        .join(", ")
-    {
-        outcomes if outcomes.is_empty() => format!("{} {text}", step.pc),
-        outcomes => format!("{} {text} ; {outcomes}", step.pc),
+        .filter_map(|effect| outcome(step, effect, symbols))
+        .filter(is_news)
+        .collect();
+    if let Decoded::Bundle(bundle) = decoded {
+        let assumed = bundle
+            .slots()
+            .enumerate()
+            .filter(|(_, slot)| slot.has_grade(Grade::Assumed));
+        outcomes.extend(assumed.map(|(number, _)| format!("slot {number} is assumed")));
+    }
+    match outcomes.is_empty() {
+        true => format!("{} {text}", step.pc),
+        false => format!("{} {text} ; {}", step.pc, outcomes.join(", ")),
+    }
+}
+
+pub fn vector_entry(entry: &VectorEntry, symbols: &Symbols) -> String {
+    let cause = match entry.cause {
+        EntryCause::Fault => "an exception".into(),
+        EntryCause::DoubleFault => "a double exception".into(),
+        EntryCause::Interrupt(line) => format!("an interrupt on line {line}"),
+        EntryCause::Overflow => "a window overflow".into(),
+        EntryCause::SpillAll => "a spill for spillw".into(),
+        EntryCause::Underflow => "a window underflow".into(),
+    };
+    format!(
+        "core {} takes {cause} at {}, and goes to {}",
+        entry.core,
+        symbols.describe(entry.from),
+        symbols.name(entry.to)
+    )
+}
+
+pub fn tick(
+    Tick {
+        timer,
+        line,
+        skipped_to,
+        ..
+    }: &Tick,
+) -> String {
+    let verb = if skipped_to.is_some() {
+        "runs on to"
+    } else {
+        "reaches"
+    };
+    format!("CCOUNT {verb} {timer}, so line {line} is pending")
+}
+
+pub fn sleep(sleep: &Sleep, symbols: &Symbols) -> String {
+    let Stop { core, pc, reason } = sleep.stop;
+    let at = symbols.describe(pc);
+    match reason {
+        StopReason::Polling => format!(
+            "core {core} polls at {at}, and sleeps: {}",
+            awaited(&sleep.polled, symbols)
+        ),
+        _ => format!("core {core} sleeps at {at} until an interrupt"),
+    }
+}
+
+/// The bytes that a polling loop reads, with their values.
+pub fn awaited(polled: &[Polled], symbols: &Symbols) -> String {
+    const MOST_NAMED: usize = 8;
+    let words = Polled::awaited_among(polled);
+    let name = |(span, value): &(Span, u32)| {
+        format!(
+            "{} at {} = {value:#x}",
+            counted(span.region.size, "byte"),
+            symbols.describe(span.region.base)
+        )
+    };
+    let mut names: Vec<_> = words.iter().take(MOST_NAMED).map(name).collect();
+    names.extend(
+        (words.len() > MOST_NAMED)
+            .then(|| counted((words.len() - MOST_NAMED) as u64, "further word")),
+    );
+    if names.is_empty() {
+        "it reads no data, so only an interrupt could end its loop".into()
+    } else {
+        format!("it waits on {}", names.join(", "))
+    }
+}
+
+fn obstacle(bundle: &Bundle) -> String {
+    match bundle.obstacle() {
+        None => "its format is not known".into(),
+        Some((number, Slot { row: None, .. })) => {
+            format!("the operation in slot {number} is not known")
+        }
+        Some((number, Slot { row: Some(row), .. })) => {
+            format!("{} in slot {number} is not modelled", row.mnemonic)
+        }
     }
 }
 
 pub fn fault(fault: &Fault, symbols: &Symbols) -> String {
     let at = symbols.describe(fault.pc);
-    let cause = fault.explanation();
+    let cause = fault.cause.explanation(fault.address);
     let code = fault.cause.exccause();
     format!(
         "core {} faults at {at}: {cause} (EXCCAUSE {code:#05x})",
@@ -82,11 +191,36 @@ pub fn stop(Stop { core, pc, reason }: &Stop, symbols: &Symbols) -> String {
                  model does not run"
             )
         }
-        StopReason::AtBundle { encoding, bytes } => {
-            let bundle =
-                Bundle::at_start_of(bytes, *encoding).syntax(*pc, &|target| symbols.name(target));
-            format!("core {core} stops at {at}: the model does not run the FLIX bundle {bundle}")
+        StopReason::AtBundle { encoding, bytes }
+        | StopReason::SlotsClash {
+            encoding, bytes, ..
+        } => {
+            let bundle = Bundle::at_start_of(bytes, *encoding);
+            let cause = match reason {
+                StopReason::SlotsClash {
+                    slots: [one, other],
+                    ..
+                } => format!(
+                    "slots {} and {} write one register, or both branch",
+                    one.0, other.0
+                ),
+                _ => obstacle(&bundle),
+            };
+            format!(
+                "core {core} stops at {at}: {cause}, in the FLIX bundle {}",
+                bundle.syntax(*pc, &|target| symbols.name(target))
+            )
         }
+        StopReason::Polling => format!("core {core} polls at {at}"),
+        StopReason::Fault { cause, pc, address } => format!(
+            "core {core} halts at {at}, since no handler returned from the fault at {}: {}",
+            symbols.describe(*pc),
+            cause.explanation(*address)
+        ),
+        StopReason::Service(number) => format!(
+            "core {core} stops at {at}: simcall service {number} is not modelled, other than \
+             exit (1) and a write (4) to descriptor 1 or 2"
+        ),
         StopReason::NotModelled { word } => {
             format!(
                 "core {core} stops at {at}: {} is not modelled",
@@ -102,6 +236,19 @@ pub fn stop(Stop { core, pc, reason }: &Stop, symbols: &Symbols) -> String {
             format!(
                 "core {core} stops at {at}: the run has written to more memory than the model keeps"
             )
+        }
+    }
+}
+
+impl EntryCause {
+    /// For a call stack.
+    pub fn name(self) -> String {
+        match self {
+            Self::Fault => "<exception>".into(),
+            Self::DoubleFault => "<double exception>".into(),
+            Self::Interrupt(line) => format!("<interrupt {line}>"),
+            Self::Overflow | Self::SpillAll => "<window overflow>".into(),
+            Self::Underflow => "<window underflow>".into(),
         }
     }
 }

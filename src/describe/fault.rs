@@ -1,6 +1,6 @@
 //! Why a core faulted, and what to try.
 
-use crate::address::LinkAddr;
+use crate::address::{Addr, LinkAddr};
 use crate::isa::mpu::Access;
 use crate::isa::{Code, Op};
 use crate::model::event::{Fault, FaultCause};
@@ -72,10 +72,9 @@ fn illegal_opcode_advice(code: Option<Code>) -> &'static str {
     }
 }
 
-impl Fault {
-    pub fn explanation(&self) -> String {
-        let address = self.address;
-        match self.cause {
+impl FaultCause {
+    pub fn explanation(self, address: Addr) -> String {
+        match self {
             FaultCause::Ill => "the ill instruction".into(),
             FaultCause::IllegalOpcode => "an opcode that this core does not have".into(),
             FaultCause::Privileged => "a privileged instruction in the user ring".into(),

@@ -8,3 +8,5 @@ mod host;
 mod loader;
 mod sentence;
 mod status;
+
+pub use core::{awaited, outcome};

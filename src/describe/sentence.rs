@@ -91,6 +91,9 @@ impl Event {
                 output.core,
                 text::name(&output.bytes)
             ),
+            Self::Vector(entry) => core::vector_entry(entry, symbols),
+            Self::Timer(tick) => core::tick(tick),
+            Self::Sleep(sleep) => core::sleep(sleep, symbols),
             Self::Wake(core) => format!("core {core} wakes"),
         }
     }

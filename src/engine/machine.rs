@@ -1,7 +1,7 @@
 //! The whole machine as a value, which goes on a turn at a time.
 
 use super::core::Interpreter;
-use super::host::Host;
+use super::host::{self, Host};
 use super::prelink::Loader;
 use super::{Plan, Recorder};
 use crate::address::CoreId;
@@ -65,19 +65,48 @@ impl<'a> Machine<'a> {
         if self.loader.is_none() {
             self.recorder.begin_turn(&self.progress);
         }
-        match (self.progress.host, self.next_core()) {
-            (HostTask::Prelink, _) => self.prelink(),
-            (HostTask::AwaitBoot | HostTask::AwaitReply { .. }, Some(core)) => self.run(core),
-            (task, _) => {
+        let task = self.progress.host;
+        match task {
+            HostTask::Prelink => self.prelink(),
+            _ if self.is_host_waiting() && self.run_next_core() => {}
+            _ => {
+                if matches!(task, HostTask::AwaitReply { .. }) && self.is_host_waiting() {
+                    self.stop_sleepers();
+                }
                 self.progress.host = Host {
                     plan: self.plan,
                     recorder: &mut self.recorder,
                 }
-                .perform(task)
+                .perform(task);
             }
         }
         if self.is_finished() {
+            self.stop_sleepers();
             self.recorder.seal();
+        }
+    }
+
+    fn cores(&self) -> impl Iterator<Item = CoreId> + Clone + use<> {
+        CoreId::first(self.plan.recipe.target.cores)
+    }
+
+    fn is_host_waiting(&self) -> bool {
+        self.recorder.state().host.released
+            && match self.progress.host {
+                HostTask::AwaitBoot => !self
+                    .cores()
+                    .all(|core| self.progress.cores[core.index()].has_rested),
+                HostTask::AwaitReply { .. } => !host::has_reply(self.plan, &self.recorder),
+                task => task == HostTask::AwaitEnd,
+            }
+    }
+
+    /// Nothing is left that could wake them.
+    fn stop_sleepers(&mut self) {
+        for core in self.cores() {
+            if let Activity::Asleep(stop) = self.recorder.state().core(core).activity {
+                self.recorder.emit(Event::Stop(stop));
+            }
         }
     }
 
@@ -106,20 +135,28 @@ impl<'a> Machine<'a> {
         self.loader = loader;
     }
 
-    fn next_core(&self) -> Option<CoreId> {
-        let state = self.recorder.state();
-        let can_run = |&core: &CoreId| {
-            matches!(
-                state.core(core).activity,
-                Activity::Stalled | Activity::Running
-            )
+    /// Says whether any core could take a turn.
+    fn run_next_core(&mut self) -> bool {
+        let count = self.plan.recipe.target.cores.into();
+        let mut in_order = self
+            .cores()
+            .cycle()
+            .skip(self.progress.next_core.index())
+            .take(count);
+        let Some(core) = in_order.find(|&core| self.run(core)) else {
+            return false;
         };
-        CoreId::first(self.plan.recipe.target.cores)
-            .find(can_run)
-            .filter(|_| state.host.released)
+        self.progress.next_core = self
+            .cores()
+            .cycle()
+            .nth(core.index() + 1)
+            .unwrap_or_default();
+        self.progress.cores[core.index()].has_rested |=
+            self.recorder.state().core(core).activity != Activity::Running;
+        true
     }
 
-    fn run(&mut self, core: CoreId) {
+    fn run(&mut self, core: CoreId) -> bool {
         if let (Activity::Stalled, Some(firmware)) = (
             self.recorder.state().core(core).activity,
             &self.plan.recipe.firmware,
@@ -129,13 +166,13 @@ impl<'a> Machine<'a> {
                 pc: firmware.entry,
             });
         }
-        self.interpreter.run(
+        self.interpreter.turn(
             self.plan,
             &mut self.recorder,
             &mut self.progress,
             core,
             TURN_LENGTH,
-        );
+        )
     }
 }
 

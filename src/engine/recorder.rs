@@ -65,6 +65,11 @@ impl Recorder {
         &self.memory
     }
 
+    #[inline]
+    pub fn count_assumed(&mut self, operations: u32) {
+        self.summary.assumed += operations;
+    }
+
     pub fn watch(&mut self, at: Location, length: u32) -> bool {
         self.memory.watch(at, length)
     }

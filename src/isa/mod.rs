@@ -3,6 +3,8 @@
 
 mod code;
 mod decoded;
+pub mod dispatch;
+mod external;
 pub mod flix;
 mod grade;
 
@@ -17,6 +19,7 @@ mod table;
 
 pub use code::Code;
 pub use decoded::{Decoded, Dialect};
+pub use external::{External, Line};
 pub use grade::Grade;
 pub use operand::{Anchor, Operand, Role};
 pub use operation::{Argument, Operation};

@@ -118,6 +118,26 @@ pub enum Match {
     Double(EntryId, EntryId),
 }
 
+/// What happens where two entries cover one address.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Overlap {
+    #[default]
+    Fault,
+    /// The lowest that is enabled applies.
+    Lowest,
+}
+
 /// The entries together with `MPUENB`.
 #[derive(Clone, Copy, Debug)]
 pub struct Mpu<'a> {
@@ -148,12 +168,17 @@ impl Mpu<'_> {
     }
 
     /// Entries match whatever their enable bits.
-    pub fn lookup(self, address: Addr) -> Match {
+    pub fn lookup(self, address: Addr, overlap: Overlap) -> Match {
         let covers = |entry: &EntryId| {
             self.entries[entry.index()].start <= address
                 && u64::from(address.0) < self.end_of(entry.index())
         };
         let mut matches = EntryId::all().filter(covers);
+        if overlap == Overlap::Lowest {
+            return matches
+                .find(|entry| self.is_enabled(entry.index()))
+                .map_or(Match::Background, Match::Entry);
+        }
         match (matches.next(), matches.next()) {
             (Some(first), Some(second)) => Match::Double(first, second),
             (Some(only), None) if self.is_enabled(only.index()) => Match::Entry(only),

@@ -62,7 +62,9 @@ pub enum Special {
     Misc1 = 245,
     Isl = 248,
     Ksl = 249,
-    /// A user register, kept in a slot that `rsr` and `wsr` cannot reach.
+    /// These three are user registers, kept in slots that `rsr` and `wsr` cannot reach.
+    Fcr = 253,
+    Fsr = 254,
     Threadptr = 255,
 }
 
@@ -77,7 +79,7 @@ pub struct Field {
 }
 
 impl Field {
-    pub(super) const fn new(
+    pub const fn new(
         name: &'static str,
         high: u32,
         low: u32,
@@ -120,6 +122,14 @@ impl Field {
 
     pub const PS_RING: Self = Self::new("RING", 4, 4, &["kernel", "user"]);
     pub const PS_ENTRY_NO_ROTATE: Self = Self::new("ENTRYNR", 22, 22, &[]);
+    pub const PS_SINGLE_STEP: Self = Self::new("SS", 21, 20, &[]);
+    pub const PS_STACK: Self = Self::new("STACK", 7, 5, STACKS);
+    pub const PS_INTERRUPTS_OFF: Self = Self::new("DI", 3, 3, &[]);
+    pub const MS_STATE: Self = Self::new("DISPST", 4, 0, DISPATCH_STATES);
+    pub const MS_DOUBLE: Self = Self::new("DE", 5, 5, &[]);
+    pub const CAUSE: Self = Self::new("cause", 3, 0, &[]);
+    pub const WB_OLDEST: Self = Self::new("N", 10, 8, &[]);
+    pub const WB_CURRENT: Self = Self::new("C", 6, 4, &[]);
     pub const WB_POSITION: Self = Self::new("P", 2, 0, &[]);
     pub const WB_STATE: Self = Self::new("S", 31, 30, &["windows off", "windows on"]);
 }
@@ -135,18 +145,37 @@ const STACKS: &[&str] = &[
     "",
     "page",
 ];
+const DISPATCH_STATES: &[&str] = &[
+    "normal",
+    "first",
+    "first, no interrupt",
+    "first, interrupt",
+    "",
+    "chain",
+    "chain, no interrupt",
+    "chain, interrupt",
+    "",
+    "completed",
+    "save",
+    "restore",
+    "spillw",
+    "",
+    "overflow",
+    "underflow",
+];
+const MS: &[Field] = &[Field::MS_DOUBLE, Field::MS_STATE];
 const PS: &[Field] = &[
     Field::PS_ENTRY_NO_ROTATE,
-    Field::new("SS", 21, 20, &[]),
-    Field::new("STACK", 7, 5, STACKS),
+    Field::PS_SINGLE_STEP,
+    Field::PS_STACK,
     Field::PS_RING,
-    Field::new("DI", 3, 3, &[]),
+    Field::PS_INTERRUPTS_OFF,
     Field::new("DIEXC", 2, 2, &[]),
 ];
 const WB: &[Field] = &[
     Field::WB_STATE,
-    Field::new("N", 10, 8, &[]),
-    Field::new("C", 6, 4, &[]),
+    Field::WB_OLDEST,
+    Field::WB_CURRENT,
     Field::WB_POSITION,
 ];
 const MEMCTL: &[Field] = &[
@@ -162,16 +191,27 @@ const MEMCTL: &[Field] = &[
 const EXCCAUSE: &[Field] = &[
     Field::new("subtype", 11, 8, &[]),
     Field::new("type", 7, 4, &[]),
-    Field::new("cause", 3, 0, &[]),
+    Field::CAUSE,
 ];
 const PRID: &[Field] = &[Field::new("core", 3, 0, &[])];
 
 impl Special {
     pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
 
+    pub const TIMERS: [Self; 3] = [Self::Ccompare0, Self::Ccompare1, Self::Ccompare2];
+
     /// The register that `rsr`, `wsr` and `xsr` reach by `number`.
     pub fn numbered(number: u8) -> Option<Self> {
-        Self::from_repr(number).filter(|&special| special != Self::Threadptr)
+        Self::from_repr(number).filter(|&special| (special as u8) < Self::Fcr as u8)
+    }
+
+    /// The one that `rur` and `wur` reach by `number`.
+    pub fn of_user(number: u32) -> Option<Self> {
+        match number {
+            232 => Some(Self::Fcr),
+            233 => Some(Self::Fsr),
+            _ => None,
+        }
     }
 
     /// In lower case.
@@ -195,6 +235,7 @@ impl Special {
         match self {
             Self::Ps => PS,
             Self::Wb => WB,
+            Self::Ms => MS,
             Self::Memctl => MEMCTL,
             Self::Exccause => EXCCAUSE,
             Self::Prid => PRID,
@@ -229,7 +270,7 @@ impl Special {
             Self::Mpucfg => "the number of MPU entries",
             Self::Memctl => "cache ways, the loop buffer and branch prediction",
             Self::Configid0 | Self::Configid1 => "identifies the core's configuration",
-            Self::Epc => "the address of the instruction that faulted",
+            Self::Epc => "where the core goes on after an exception, an interrupt or a spill",
             Self::Ps => "processor state: the ring, interrupt masks and which stack is in use",
             Self::Vecbase => "the address of the dispatch vector",
             Self::Exccause => "why the last fault happened",
@@ -238,7 +279,13 @@ impl Special {
             Self::Prid => "which core this is",
             Self::Isb => "the address of the interrupt table",
             Self::Isl => "the stack limit: entry and movsp trap below it",
-            Self::Ms => "the state of exception dispatch; the model only stores it",
+            Self::Ms => {
+                "the state of exception dispatch, which decides what the vector's instructions do"
+            }
+            Self::Ksl => "the stack limit while PS.STACK is a kernel's",
+            Self::Ccompare0 | Self::Ccompare1 | Self::Ccompare2 => {
+                "its timer's line becomes pending when CCOUNT reaches this"
+            }
             Self::Threadptr => "a pointer that software keeps for the running thread",
             Self::Misc0 | Self::Misc1 => "free for software to use",
             _ => "stored and read back; the model gives it no other effect",

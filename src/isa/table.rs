@@ -350,7 +350,7 @@ instructions! {
     IllN         "ill.n"         0xf06d   [];
     Break        "break"         0x004000 [NUMBER_S, NUMBER_T];
     BreakN       "break.n"       0xf02d   [NUMBER_S];
-    // Named but not modelled
+    // Exception dispatch, and what is only named
     Break1       "break1"        0x0000f5 [NUMBER_S];
     Rotw         "rotw"          0x408000 [ROTATION];
     Setw         "setw"          0x408100 [NUMBER_T];

@@ -1,6 +1,9 @@
 //! One core's registers, MPU and call stack: the fold of its events.
 
-use super::event::{Body, Effect, EffectKind, Event, Fault, Step, Stop};
+use super::Externals;
+use super::event::{
+    Body, Effect, EffectKind, Event, Fault, Handling, Polled, Step, Stop, VectorEntry,
+};
 use super::{EventIndex, Physical, Register, Scope, ScopeKind, Scopes, Window};
 use crate::address::{Addr, CoreId};
 use crate::isa::mpu::{self, Mpu};
@@ -12,6 +15,17 @@ pub enum Activity {
     Running,
     Stopped(Stop),
     Faulted(Fault),
+    /// With the stop that it comes to unless something wakes it.
+    Asleep(Stop),
+}
+
+/// A fault that no handler has returned from yet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct OpenFault {
+    pub event: EventIndex,
+    pub fault: Fault,
+    /// How many entries into the vector were open before it.
+    pub(crate) outer_entries: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,6 +44,13 @@ pub struct CoreState {
     /// The address that `l32ex` armed.
     pub monitor: Option<Addr>,
     pub scopes: Scopes,
+    pub externals: Externals,
+    /// The entries into the vector that have not gone back.
+    pub(crate) open_entries: u32,
+    /// The first such.
+    pub open_fault: Option<OpenFault>,
+    /// While it polls.
+    pub polled: Vec<Polled>,
 }
 
 impl CoreState {
@@ -46,6 +67,10 @@ impl CoreState {
             monitor: None,
 
             scopes: Scopes::default(),
+            externals: Externals::default(),
+            open_entries: 0,
+            open_fault: None,
+            polled: Vec::new(),
         };
         *state.special_mut(Special::Prid) = core.index() as u32;
         *state.special_mut(Special::Mpucfg) = mpu::ENTRIES as u32;
@@ -56,7 +81,7 @@ impl CoreState {
 
     #[inline]
     pub fn window(&self) -> Window {
-        Window::of(self.special(Special::Wb))
+        Window::in_state(self.special(Special::Wb), self.special(Special::Ms))
     }
 
     #[inline]
@@ -85,7 +110,48 @@ impl CoreState {
             Register::Address(physical) => self.physical(physical),
             Register::Special(special) => self.special(special),
             Register::MpuEntry(entry) => self.mpu_entries[entry.index()].attributes.0,
+            Register::External(external) => self.externals.get(external),
         }
+    }
+
+    /// Of a0 to a15 and `LCOUNT`.
+    #[inline]
+    pub(crate) fn visible_hash(&self) -> u32 {
+        let panes = self.address_registers.as_chunks::<8>().0;
+        let pane = usize::from(self.window().pane());
+        let mixed = std::iter::zip(panes[pane], panes[(pane + 1) % 8])
+            .map(|(low, high)| low.wrapping_add(high.rotate_left(13)));
+        let weighted = mixed
+            .zip([
+                3,
+                1021,
+                8191,
+                65_521,
+                131_071,
+                524_287,
+                6_700_417,
+                2_147_483_647,
+            ])
+            .map(|(word, weight)| word.wrapping_mul(weight));
+        weighted.fold(self.special(Special::Lcount), u32::wrapping_add)
+    }
+
+    /// All that an instruction can read on the core, in some fixed order.
+    pub(crate) fn all_registers_but(&self, left_out: Special) -> Vec<u32> {
+        let specials = Special::ALL
+            .iter()
+            .filter(|&&special| special != left_out)
+            .map(|&special| self.special(special));
+        let mpu = self
+            .mpu_entries
+            .iter()
+            .flat_map(|entry| [entry.start.0, entry.attributes.0]);
+        let externals = self.externals.iter().map(|(_, value)| value);
+        let others = specials
+            .chain(mpu)
+            .chain(externals)
+            .chain(self.monitor.map(|address| address.0));
+        self.address_registers.into_iter().chain(others).collect()
     }
 
     pub fn mpu(&self) -> Mpu<'_> {
@@ -108,15 +174,31 @@ impl CoreState {
                 self.address_registers[physical.index()] = value
             }
             (Register::Special(special), Some(value)) => *self.special_mut(special) = value,
+            (Register::External(external), Some(value)) => self.externals.set(external, value),
             _ => {}
         }
     }
 
-    pub(super) fn apply(&mut self, event: &Event) {
+    pub(super) fn apply(&mut self, index: EventIndex, event: &Event) {
         event.register_writes(|register, value| self.write(register, value));
         match event {
             Event::Start { pc, .. } => (self.pc, self.activity) = (*pc, Activity::Running),
-            Event::Wake(_) => self.activity = Activity::Running,
+            Event::Wake(_) => {
+                self.activity = Activity::Running;
+                self.polled.clear();
+            }
+            Event::Sleep(sleep) => {
+                self.activity = Activity::Asleep(sleep.stop);
+                self.polled.clone_from(&sleep.polled);
+            }
+            Event::Vector(entry) => self.enter_vector(index, entry),
+            Event::Fault(fault) if fault.handling != Handling::Stops => {
+                self.open_fault.get_or_insert(OpenFault {
+                    event: index,
+                    fault: **fault,
+                    outer_entries: self.open_entries,
+                });
+            }
             Event::Stop(stop) => self.activity = Activity::Stopped(*stop),
             Event::Fault(fault) => self.activity = Activity::Faulted(**fault),
             Event::Spill(_) => {
@@ -129,6 +211,27 @@ impl CoreState {
             }
             _ => {}
         }
+    }
+
+    fn enter_vector(&mut self, index: EventIndex, entry: &VectorEntry) {
+        self.pc = entry.to;
+        self.open_entries = self.open_entries.saturating_add(1);
+        let frame = Window::of(self.special(Special::Wb));
+        self.scopes.call(Scope {
+            kind: ScopeKind::Vector(entry.cause),
+            event: index,
+            from: entry.from,
+            length: 0,
+            to: entry.to,
+            stack_pointer: Addr(self.get(frame.register(AddressRegister::STACK_POINTER))),
+        });
+    }
+
+    fn resume(&mut self) {
+        self.open_entries = self.open_entries.saturating_sub(1);
+        self.open_fault
+            .take_if(|open| open.outer_entries >= self.open_entries);
+        self.scopes.back_to_vector(true);
     }
 
     #[inline(always)]
@@ -150,32 +253,53 @@ impl CoreState {
                 *held = std::hint::select_unpredictable(is_set, effect.value, *held);
                 self.scopes.follow(index, step);
             }
+            Body::Long(_)
+                if !step.looped
+                    && step
+                        .flat_effects()
+                        .iter()
+                        .all(|flat| flat.shape.kind() <= EffectKind::Load) =>
+            {
+                for flat in step
+                    .flat_effects()
+                    .iter()
+                    .filter(|flat| !flat.shape.is(EffectKind::Store))
+                {
+                    self.address_registers
+                        [step.window.physical(flat.shape.number().into()).index()] = flat.value;
+                }
+                self.scopes.follow(index, step);
+            }
             _ => self.apply_rarer_step(index, step),
         }
     }
 
     #[inline(never)]
     fn apply_rarer_step(&mut self, index: EventIndex, step: &Step) {
-        let mut is_call = false;
-        let mut is_return = false;
+        let pane = Window::of(self.special(Special::Wb)).pane();
         for effect in step.effects() {
             step.registers_written_by(effect, |register, value| self.write(register, value));
             match effect {
-                Effect::Call { .. } => is_call = true,
-                Effect::Return => is_return = true,
-                Effect::WindowReturn { .. } => {
-                    (is_return, self.resident_callers) =
-                        (true, self.resident_callers.saturating_sub(1))
-                }
-                Effect::Entry { .. } => {
-                    self.resident_callers = self.resident_callers.wrapping_add(1)
-                }
                 Effect::Special {
                     special: Special::Wb,
                     ..
                 } if self.window() != step.window => {
                     self.resident_callers = 0;
                     self.spilled_callers = 0;
+                }
+                Effect::Entry { .. }
+                | Effect::WindowReturn { .. }
+                | Effect::Implicit {
+                    special: Special::Wb,
+                    ..
+                } => {
+                    let turned = Window::of(self.special(Special::Wb))
+                        .pane()
+                        .wrapping_sub(pane);
+                    // The low three bits, with their sign.
+                    self.resident_callers = self
+                        .resident_callers
+                        .saturating_add_signed((turned << 5) as i8 >> 5);
                 }
                 Effect::Mpu {
                     attributes,
@@ -190,14 +314,18 @@ impl CoreState {
             *self.special_mut(Special::Lcount) = self.special(Special::Lcount).wrapping_sub(1);
         }
         let stack_pointer = Addr(self.a(AddressRegister::STACK_POINTER));
-        if is_call {
+        if step.has_effect(EffectKind::Resume) {
+            self.resume();
+        } else if step.has_effect(EffectKind::LeaveHandler) {
+            self.scopes.back_to_vector(false);
+        } else if step.is_call() {
             self.scopes.call(Scope::opened_by(
                 ScopeKind::Call,
                 index,
                 step,
                 stack_pointer,
             ));
-        } else if is_return
+        } else if step.is_return()
             || (step.code().is_indirect_jump() && self.scopes.is_return(step.next, stack_pointer))
         {
             self.scopes.return_to(step.next, stack_pointer);

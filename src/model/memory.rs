@@ -301,7 +301,9 @@ impl Memory {
     }
 
     pub fn word(&self, at: Location) -> u32 {
-        crate::isa::word_of(&self.cells(at, 4).map(|cell| cell.value).collect::<Vec<_>>())
+        u32::from_le_bytes(
+            [0, 1, 2, 3].map(|offset| self.cell(at.bank.at(at.address + offset)).value),
+        )
     }
 
     /// How much of the cores' memory is held byte by byte.

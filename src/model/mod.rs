@@ -6,6 +6,7 @@ mod cell;
 mod chunk;
 mod core_state;
 pub mod event;
+mod externals;
 mod firmware;
 mod index;
 mod memory;
@@ -20,13 +21,14 @@ mod summary;
 
 pub use cell::{Cell, Data, Origin, POISON, Write};
 pub use chunk::{Batch, Bookmark, CHUNK_EVENTS, Checkpoint, Chunk};
-pub use core_state::{Activity, CoreState};
+pub use core_state::{Activity, CoreState, OpenFault};
+pub use externals::Externals;
 pub use firmware::{Crt, Firmware, FirmwareFile, MpuPath, Reset, Variant};
 pub use index::{EventIndex, EventRange};
 pub use memory::{Changes, Contents, Memory, PAGE_BITS, PAGE_SIZE, Patch, Run};
 pub use place::{Bank, Location, Physical, Place, Register, Span, Window};
 pub use programs::PlacedProgram;
-pub use progress::{HostTask, Progress, Reported};
+pub use progress::{HostTask, LoopWatch, Pacing, Progress, Reported, Visit};
 pub use ranges::RangeSet;
 pub use recipe::{
     DEFAULT_MAX_STEPS, EngineRevision, Input, InputError, MAX_INPUT, Manifest, Options, Recipe,

@@ -2,6 +2,8 @@
 
 use super::memory::PAGE_BITS;
 use crate::address::{Addr, CoreId, Region};
+use crate::isa::External;
+use crate::isa::dispatch::DispatchState;
 use crate::isa::mpu::EntryId;
 use crate::isa::{AddressRegister, Field, Special};
 use crate::target::{Sharing, Side};
@@ -183,6 +185,7 @@ pub struct Window(u8);
 
 impl Window {
     pub const PANES: u8 = 8;
+    const SWAPPED: u8 = 8;
 
     /// The one whose a0 is the first register of `pane`.
     #[inline]
@@ -196,8 +199,37 @@ impl Window {
         Self::at(Field::WB_POSITION.of(window_base) as u8)
     }
 
+    /// The one that `WB` and `MS` select together. While the vector moves a frame, a0 to a7 are its
+    /// callee's, and a8 to a15 are its own.
+    #[inline]
+    pub fn in_state(window_base: u32, ms: u32) -> Self {
+        if ms == 0 {
+            return Self::of(window_base);
+        }
+        let pane = match DispatchState::of(ms) {
+            Some(DispatchState::Overflow | DispatchState::SpillAll) => {
+                Field::WB_OLDEST.of(window_base) + 1
+            }
+            Some(DispatchState::Underflow) => Field::WB_CURRENT.of(window_base),
+            _ => return Self::of(window_base),
+        };
+        Self(Self::at(pane as u8).0 | Self::SWAPPED)
+    }
+
+    #[inline]
     pub fn pane(self) -> u8 {
+        self.0 % Self::PANES
+    }
+
+    /// Its pane, plus 8 if a8 to a15 lie below that.
+    #[inline]
+    pub fn number(self) -> u8 {
         self.0
+    }
+
+    #[inline]
+    pub fn numbered(number: u8) -> Self {
+        Self(number % (2 * Self::PANES))
     }
 
     /// That of a callee so many calls further in, or of a caller for a negative number.
@@ -207,7 +239,9 @@ impl Window {
 
     #[inline]
     pub fn physical(self, register: AddressRegister) -> Physical {
-        Physical((8 * self.0 + register.number()) % Physical::COUNT as u8)
+        // Adding 48 goes two panes back.
+        let swap = 6 * (self.0 & register.number() & Self::SWAPPED);
+        Physical((8 * self.0 + register.number() + swap) % Physical::COUNT as u8)
     }
 
     #[inline]
@@ -226,6 +260,7 @@ pub enum Register {
     Address(Physical),
     Special(Special),
     MpuEntry(EntryId),
+    External(External),
 }
 
 impl Register {
@@ -239,6 +274,7 @@ impl Register {
                 }),
             Self::Special(special) => special.to_string(),
             Self::MpuEntry(entry) => format!("MPU entry {entry}"),
+            Self::External(external) => external.to_string(),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! How far the engine has got, beyond what the events' state says.
 
-use super::event::FindingCode;
-use crate::address::{Addr, CoreId};
+use super::event::{FindingCode, Polled};
+use crate::address::{Addr, CoreId, MAX_CORES};
 use std::collections::BTreeSet;
 
 /// What the host does next.
@@ -28,6 +28,8 @@ pub enum HostTask {
     AwaitReply {
         done: u32,
     },
+    /// It has no more to do, and the user's firmware runs on.
+    AwaitEnd,
     Finished,
 }
 
@@ -51,6 +53,41 @@ pub struct Progress {
 
     /// So that a loop gives one finding, and not one a turn.
     pub reported: BTreeSet<Reported>,
+    /// The first that may have the next turn.
+    pub next_core: CoreId,
+    pub cores: [Pacing; MAX_CORES],
+}
+
+/// What the scheduler knows about one core.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Pacing {
+    /// Whether it has ever slept or stopped.
+    pub has_rested: bool,
+    /// By a hash of their addresses.
+    pub visits: Vec<Visit>,
+    pub watch: Option<LoopWatch>,
+}
+
+/// The last jump back to some address.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Visit {
+    /// Of the address and the registers.
+    pub hash: u32,
+    /// The low half of the core's count of instructions.
+    pub instructions: u32,
+    /// How many in a row have had this hash before.
+    pub repeats: u32,
+}
+
+/// One turn of a loop that may be polling.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LoopWatch {
+    pub head: Addr,
+    /// The count of instructions by which it must be back.
+    pub deadline: u64,
+    pub registers: Vec<u32>,
+    /// Sorted by location.
+    pub words: Vec<Polled>,
 }
 
 /// An instruction that has had a finding.

@@ -5,7 +5,7 @@
 //! pointer: a call has ended once the stack is back at or above that.
 
 use super::EventIndex;
-use super::event::Step;
+use super::event::{EntryCause, Step};
 use crate::address::Addr;
 
 /// From this depth on, a call that repeats one without using any stack takes that one's place. Code
@@ -20,6 +20,8 @@ const REACH: usize = 64;
 pub enum ScopeKind {
     Loop,
     Call,
+    /// From the entry into the dispatch vector until that goes back.
+    Vector(EntryCause),
 }
 
 /// A call that has not returned, or a loop that is still going round.
@@ -53,7 +55,11 @@ impl Scope {
     }
 
     pub fn is_call(&self) -> bool {
-        self.kind != ScopeKind::Loop
+        !matches!(self.kind, ScopeKind::Loop)
+    }
+
+    pub fn is_in_vector(&self) -> bool {
+        matches!(self.kind, ScopeKind::Vector(_))
     }
 
     fn returns_to(&self, address: Addr) -> bool {
@@ -103,6 +109,13 @@ impl Scopes {
         self.kept.push(call);
     }
 
+    /// Ends all that lies inside the innermost entry into the vector, and with `resumes` that too.
+    pub(super) fn back_to_vector(&mut self, resumes: bool) {
+        if let Some(position) = self.kept.iter().rposition(Scope::is_in_vector) {
+            self.kept.truncate(position + usize::from(!resumes));
+        }
+    }
+
     /// The outermost of the calls that a stack pointer this high has left behind.
     fn unwound_by(&self, stack_pointer: Addr) -> Option<(usize, &Scope)> {
         self.calls()
@@ -143,9 +156,8 @@ impl Scopes {
 
     #[inline(always)]
     fn leave_loops_without(&mut self, pc: Addr) {
-        let is_left = |scope: &mut Scope| {
-            scope.kind == ScopeKind::Loop && !(scope.to..=scope.from).contains(&pc)
-        };
+        let is_left =
+            |scope: &mut Scope| !scope.is_call() && !(scope.to..=scope.from).contains(&pc);
         while self.kept.pop_if(is_left).is_some() {}
     }
 
@@ -153,7 +165,8 @@ impl Scopes {
     #[inline(always)]
     pub(super) fn follow(&mut self, index: EventIndex, step: &Step) {
         self.leave_loops_without(step.next);
-        let is_this_loop = |scope: &Scope| scope.kind == ScopeKind::Loop && scope.to == step.next;
+        let is_this_loop =
+            |scope: &Scope| scope.is_in_vector() || (!scope.is_call() && scope.to == step.next);
         if step.next <= step.pc && !self.kept.last().is_some_and(is_this_loop) {
             self.kept
                 .push(Scope::opened_by(ScopeKind::Loop, index, step, Addr(0)));

@@ -4,7 +4,7 @@ use super::event::{
     Allocation, Claim, ClaimAction, Event, Header, Phase, Release, Route, Stage, StageReturn,
     StageStep, Step,
 };
-use super::{CoreState, EventIndex};
+use super::{Activity, CoreState, EventIndex};
 use crate::address::{CoreId, MAX_CORES};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display)]
@@ -128,9 +128,19 @@ impl State {
     /// in none.
     #[inline]
     pub fn depth_of(&self, event: &Event) -> u32 {
+        let inside = || self.core(event.core().unwrap_or_default()).depth();
         match event {
             Event::Step(step) => self.core(step.core).depth(),
-            Event::Spill(frame) | Event::Fill(frame) => self.core(frame.core).depth(),
+            Event::Spill(_)
+            | Event::Fill(_)
+            | Event::Console(_)
+            | Event::Vector(_)
+            | Event::Timer(_) => inside(),
+            Event::Fault(_) if !event.is_failure() => inside(),
+            Event::Sleep(_) => inside(),
+            Event::Wake(core) if matches!(self.core(*core).activity, Activity::Asleep(_)) => {
+                inside()
+            }
             _ => 0,
         }
     }
@@ -148,7 +158,7 @@ impl State {
         self.phase = event.opens().unwrap_or(self.phase);
         self.host.apply(event);
         if let Some(core) = event.core() {
-            self.cores[core.index()].apply(event);
+            self.cores[core.index()].apply(index, event);
         }
     }
 }

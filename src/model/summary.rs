@@ -1,6 +1,6 @@
 //! What a chunk holds, in brief, so that a search can pass over it unread.
 
-use super::event::{Body, EffectKind, Event, KindSet, Phase, Step};
+use super::event::{EffectKind, Event, KindSet, Phase, Step};
 use super::memory::{Changes, PAGE_BITS};
 use super::{Bank, EventIndex, EventRange, RangeSet, Register, Span};
 use crate::address::{Addr, CoreId, Region};
@@ -20,6 +20,8 @@ pub struct Summary {
     pub phase: Phase,
     pub failures: u32,
     pub warnings: u32,
+    /// How many of the operations that ran have the grade assumed.
+    pub assumed: u32,
     /// The least of its events' depths.
     pub shallowest: u32,
     pub(crate) pages: RangeSet,
@@ -93,6 +95,7 @@ impl Footprint {
                 self.special_registers[special as usize / 64] >> (special as usize % 64) & 1 == 1
             }
             Register::MpuEntry(entry) => self.mpu_entries >> entry.index() & 1 == 1,
+            Register::External(_) => true,
         }
     }
 
@@ -104,6 +107,7 @@ impl Footprint {
                 self.special_registers[special as usize / 64] |= 1 << (special as usize % 64)
             }
             Register::MpuEntry(entry) => self.mpu_entries |= 1 << entry.index(),
+            Register::External(_) => {}
         }
     }
 
@@ -161,15 +165,20 @@ pub fn summarise(
 
 const REMEMBERED_STEPS: usize = 4096;
 
-/// Steps with one key have the same address, core, kind and registers. `None` for the rare others.
+/// Steps with one key have the same address, core, kinds and registers. `None` for the rare others.
 #[inline]
 fn key_of(step: &Step) -> Option<u64> {
-    let Body::Short { effect, .. } = step.body else {
-        return None;
-    };
-    let context = step.window.pane() | u8::from(step.core) << 3 | u8::from(step.looped) << 6;
-    let parts = [effect.shape.kind() as u8, effect.shape.number(), context, 0];
-    let key = u64::from(u32::from_le_bytes(parts)) << 32 | u64::from(step.pc.0);
-    // Which registers these two write depends on their operands.
-    (!matches!(effect.shape.kind(), EffectKind::Mpu | EffectKind::Entry)).then_some(key)
+    let context =
+        u32::from(step.window.number() | u8::from(step.core) << 4 | u8::from(step.looped) << 7);
+    let mut shapes = context;
+    for flat in step.flat_effects() {
+        // Which registers these two write depends on their operands.
+        if matches!(flat.shape.kind(), EffectKind::Mpu | EffectKind::Entry) {
+            return None;
+        }
+        shapes = (shapes ^ flat.shape.bits() << 8)
+            .wrapping_mul(0x9E37_79B1)
+            .rotate_left(15);
+    }
+    Some(u64::from(shapes) << 32 | u64::from(step.pc.0))
 }

@@ -3,7 +3,7 @@
 
 use super::{Query, for_each};
 use crate::address::{Addr, CoreId, MAX_CORES};
-use crate::model::event::{Event, Kind, Step};
+use crate::model::event::{EntryCause, Event, Kind, Step};
 use crate::model::{EventIndex, EventRange, State};
 use crate::timeline::Timeline;
 use crate::trace::TraceError;
@@ -31,7 +31,12 @@ struct OpenCall {
     depth: u32,
     /// The call, or the last tail call in it.
     since: EventIndex,
-    function: Addr,
+    name: Name,
+}
+
+enum Name {
+    Function(Addr),
+    Vector(EntryCause),
 }
 
 struct Exporter<'a, W> {
@@ -110,7 +115,10 @@ impl<W: Write> Exporter<'_, W> {
     fn close_calls(&mut self, core: CoreId, depth: u32, end: EventIndex) -> io::Result<()> {
         let open = &mut self.calls[core.index()];
         for call in open.split_off(open.partition_point(|call| call.depth <= depth)) {
-            let name = self.timeline.symbols_at(call.since).name(call.function);
+            let name = match call.name {
+                Name::Function(address) => self.timeline.symbols_at(call.since).name(address),
+                Name::Vector(cause) => cause.name(),
+            };
             self.slice(Track::Core(core), &name, call.since.until(end))?;
         }
         Ok(())
@@ -121,7 +129,7 @@ impl<W: Write> Exporter<'_, W> {
         self.calls[step.core.index()].push(OpenCall {
             depth,
             since: index,
-            function: step.next,
+            name: Name::Function(step.next),
         });
         Ok(())
     }
@@ -133,7 +141,11 @@ impl<W: Write> Exporter<'_, W> {
         }
         self.close_calls(step.core, depth, index + 1)?;
         match self.calls[step.core.index()].last() {
-            Some(call) if !step.is_return() && self.is_tail_call(index, step) => {
+            Some(call)
+                if matches!(call.name, Name::Function(_))
+                    && !step.is_return()
+                    && self.is_tail_call(index, step) =>
+            {
                 self.open_call(index, step, call.depth)
             }
             _ => Ok(()),
@@ -157,8 +169,18 @@ impl<W: Write> Exporter<'_, W> {
                 Ok(())
             };
         }
+        if let Event::Vector(entry) = event {
+            let depth = self.state.core(entry.core).depth();
+            self.calls[entry.core.index()].push(OpenCall {
+                depth,
+                since: index,
+                name: Name::Vector(entry.cause),
+            });
+        }
         let kind = event.kind();
-        if !event.is_failure() && !matches!(kind, Kind::Stop | Kind::Finding | Kind::Reply) {
+        if !event.is_failure()
+            && !matches!(kind, Kind::Stop | Kind::Fault | Kind::Finding | Kind::Reply)
+        {
             return Ok(());
         }
         self.add(&json!({

@@ -4,7 +4,7 @@ use super::outcome::ENDINGS;
 use super::{Gravity, Probe};
 use crate::address::{CoreId, Region};
 use crate::elf::{RelocId, RelocType};
-use crate::isa::flix::Format;
+use crate::isa::flix::{Bundle, Format};
 use crate::isa::{AddressRegister, Code, Op, Special};
 use crate::model::event::*;
 use crate::model::{EventIndex, EventRange, Footprint, Place, Register, Span, Summary};
@@ -41,6 +41,8 @@ pub(super) enum Term {
     /// That overlay is in memory.
     Resident(SectionId),
     Op(Op),
+    /// An operation that only bundles have.
+    Mnemonic(&'static str),
     Reloc(RelocId),
     RelocType(RelocType),
     Shape(Shape),
@@ -147,6 +149,11 @@ impl Query {
         }
     }
 
+    /// Whether it lets through nothing of any other core.
+    pub(super) fn is_only_of(&self, core: CoreId) -> bool {
+        self.term.is_only_of(core)
+    }
+
     /// Whether it takes all or none of every call and loop, so that they can still be folded.
     pub(super) fn keeps_scopes_whole(&self) -> bool {
         self.term.keeps_scopes_whole()
@@ -176,6 +183,13 @@ fn has_operation(code: Code, op: Op) -> bool {
 }
 
 impl Term {
+    fn is_only_of(&self, core: CoreId) -> bool {
+        match self {
+            Self::All(terms) => terms.iter().any(|term| term.is_only_of(core)),
+            Self::Any(terms) => terms.iter().all(|term| term.is_only_of(core)),
+            _ => matches!(*self, Self::Core(only) if only == core),
+        }
+    }
     fn keeps_scopes_whole(&self) -> bool {
         match self {
             Self::All(terms) | Self::Any(terms) => terms.iter().all(Self::keeps_scopes_whole),
@@ -204,6 +218,15 @@ impl Term {
             (Self::Executes(region), _) => event.pc().is_some_and(|pc| region.contains(pc)),
             (Self::Resident(section), _) => timeline.symbols_at(index).is_resident(*section),
             (Self::Op(op), _) => event.code().is_some_and(|code| has_operation(code, *op)),
+            (Self::Mnemonic(name), _) => event.code().is_some_and(|code| {
+                matches!(code, Code::Bundle { .. })
+                    && code
+                        .decoded()
+                        .operations()
+                        .iter()
+                        .flatten()
+                        .any(|found| found.mnemonic == *name)
+            }),
             (Self::Reloc(number), _) => event.reloc() == Some(*number),
             (Self::RelocType(number), Event::Reloc(rela)) => rela.reloc_type() == *number,
             (Self::Shape(shape), Event::Splice(splice)) => match (*shape, splice.form) {
@@ -219,6 +242,9 @@ impl Term {
                     .bundle()
                     .is_some_and(|bundle| shape.takes_bundle(bundle.format())),
             },
+            (Self::Shape(shape), Event::Step(step)) => {
+                matches!(step.code(), Code::Bundle { encoding, bytes } if shape.takes_bundle(Bundle::at_start_of(&bytes, encoding).format()))
+            }
             (Self::Role(role), Event::WindowSelect(decision)) => decision.role == *role,
             (Self::Window(side), Event::WindowSelect(decision)) => decision.window == *side,
             (
@@ -270,7 +296,7 @@ impl Term {
             Self::Executes(region) => {
                 executes && footprint.is_none_or(|exact| exact.executes(*region))
             }
-            Self::Op(_) => executes,
+            Self::Op(_) | Self::Mnemonic(_) => executes,
             Self::Reloc(_) => has(&[
                 Kind::Reloc,
                 Kind::WindowSelect,
@@ -279,20 +305,22 @@ impl Term {
                 Kind::Status,
             ]),
             Self::RelocType(_) => has(&[Kind::Reloc]),
-            Self::Shape(_) => has(&[Kind::Splice, Kind::Stop]),
+            Self::Shape(_) => executes || has(&[Kind::Splice]),
             Self::Role(_) | Self::Biased => has(&[Kind::WindowSelect]),
             Self::Window(_) => has(&[Kind::WindowSelect, Kind::Poison, Kind::Place, Kind::Segment]),
             Self::Named(number) => {
                 executes && footprint.is_none_or(|exact| exact.writes_named_register(*number))
             }
             Self::Special(special) => {
-                executes
+                summary.cores != 0
                     && footprint
                         .is_none_or(|exact| exact.writes_register(Register::Special(*special)))
             }
             Self::Writes(span) => Place::Bytes(*span).may_match(summary, footprint),
             Self::Finding(_) => has(&[Kind::Finding]),
-            Self::Failure => summary.failures > 0 || summary.kinds.intersects(ENDINGS),
+            Self::Failure => {
+                summary.failures > 0 || summary.kinds.intersects(ENDINGS.with(Kind::Exception))
+            }
             Self::Warning => summary.warnings > 0,
             Self::Not(_) | Self::Resident(_) | Self::Reads(_) | Self::Value(_) | Self::Text(_) => {
                 true

@@ -33,6 +33,6 @@ pub use range::{link_address_hint, parse_range};
 pub use rows::{Outline, Row};
 pub use search::{Lookup, Probe, find, for_each, marks};
 pub use space::{Space, View};
-pub use stepping::{Stride, step};
+pub use stepping::{Stride, handler_of, step};
 
 pub use why::{Branch, Chain, Input, Link, LinkId, LinkKind, MOST_BYTES, Question, follow, why};

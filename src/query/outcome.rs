@@ -2,7 +2,7 @@
 
 use super::{Direction, Query, find, for_each};
 use crate::address::{Addr, CoreId};
-use crate::model::event::{Answer, Event, Kind, KindSet, StopReason};
+use crate::model::event::{Answer, Event, Kind, KindSet, Stop, StopReason};
 use crate::model::{Activity, Bank, Cell, EventIndex, EventRange};
 use crate::timeline::{EventRef, Timeline};
 use crate::trace::TraceError;
@@ -25,6 +25,10 @@ impl Gravity {
         match event {
             _ if event.is_failure() => Some(Self::Failure),
             Event::Finding(_) => Some(Self::Warning),
+            Event::Fault(_) => timeline
+                .unreturned_faults()
+                .contains(&index)
+                .then_some(Self::Failure),
             Event::Stop(stop) => Self::of_stop(stop.reason),
             Event::Reply(reply) => match reply.answer {
                 Answer::Returned(_) => None,
@@ -37,7 +41,11 @@ impl Gravity {
                     .activity
                 {
                     Activity::Stopped(stop) if Self::of_stop(stop.reason).is_some() => None,
-                    Activity::Faulted(_) => None,
+                    Activity::Faulted(_)
+                    | Activity::Stopped(Stop {
+                        reason: StopReason::Fault { .. },
+                        ..
+                    }) => None,
                     _ => Some(Self::Failure),
                 },
             },
@@ -60,13 +68,22 @@ pub struct Outcome {
     pub warnings: u64,
     /// How often the model could go no further.
     pub unfinished: u64,
+    /// How many of the operations that ran have the grade assumed.
+    pub assumed: u64,
 }
 
 impl Outcome {
     /// Reads only the chunks in which a core stops or a kernel answers, and passes over those that
     /// are damaged.
     pub fn of(timeline: &Timeline) -> Self {
-        Self::among(timeline, timeline.events())
+        let mut outcome = Self::among(timeline, timeline.events());
+        outcome.conclude(timeline);
+        outcome
+    }
+
+    /// Adds what is known only once the run has ended.
+    pub fn conclude(&mut self, timeline: &Timeline) {
+        self.failures += timeline.unreturned_faults().len() as u64;
     }
 
     /// `events` must be whole chunks, as a phase is.
@@ -75,6 +92,7 @@ impl Outcome {
         for summary in timeline.summaries_in(events) {
             outcome.failures += u64::from(summary.failures);
             outcome.warnings += u64::from(summary.warnings);
+            outcome.assumed += u64::from(summary.assumed);
             _ = for_each(timeline, &ENDINGS, summary.events, |index, event| {
                 let gravity = Gravity::of(timeline, index, event).filter(|_| !event.is_failure());
                 outcome.failures += u64::from(gravity == Some(Gravity::Failure));
@@ -89,6 +107,7 @@ impl Outcome {
         self.failures += more.failures;
         self.warnings += more.warnings;
         self.unfinished += more.unfinished;
+        self.assumed += more.assumed;
     }
 
     pub fn first_failure(timeline: &Timeline) -> Result<Option<EventRef>, TraceError> {

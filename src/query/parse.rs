@@ -5,7 +5,7 @@ use super::range::{Stretch, link_address_hint, ranges};
 use super::{Space, View};
 use crate::address::{CoreId, Region};
 use crate::elf::{RelocId, RelocType};
-use crate::isa::flix::Format;
+use crate::isa::flix::{self, Format};
 use crate::isa::{Op, Special, TABLE};
 
 use crate::model::event::{FindingCode, Kind, KindSet, Phase};
@@ -222,7 +222,17 @@ impl Reader<'_> {
                 };
                 Term::Any(ranges(value, symbols)?.into_iter().map(part).collect())
             }
-            "op" => Term::Op(Op::named(value).ok_or_else(|| wrong("an instruction"))?),
+            "op" => {
+                let in_bundles = || {
+                    flix::mnemonics()
+                        .find(|name| name.eq_ignore_ascii_case(value))
+                        .map(Term::Mnemonic)
+                };
+                Op::named(value)
+                    .map(Term::Op)
+                    .or_else(in_bundles)
+                    .ok_or_else(|| wrong("an instruction"))?
+            }
             "reloc" => Term::Reloc(RelocId(number(value.trim_start_matches('#'))?)),
             "type" => {
                 let named =
@@ -369,7 +379,12 @@ fn values_of(key: &str, timeline: &Timeline) -> Vec<String> {
         "core" => CoreId::first(timeline.target().cores)
             .map(|core| core.to_string())
             .collect(),
-        "op" => TABLE.iter().map(|row| row.mnemonic.to_owned()).collect(),
+        "op" => TABLE
+            .iter()
+            .map(|row| row.mnemonic)
+            .chain(flix::mnemonics())
+            .map(str::to_owned)
+            .collect(),
         "type" => RelocType::all()
             .filter_map(RelocType::name)
             .map(|name| name.to_lowercase())

@@ -5,10 +5,10 @@
 //! same however long the run is.
 
 use super::search::find_within;
-use super::stepping::nearest_at_depth;
+use super::stepping::{INTERLUDES, Level};
 use super::{Direction, Lookup, Query};
 use crate::model::EventIndex;
-use crate::model::event::{Kind, KindSet};
+use crate::model::event::{Event, Kind, KindSet};
 use crate::timeline::{EventRef, Timeline};
 use crate::trace::TraceError;
 
@@ -35,22 +35,34 @@ impl Outline<'_> {
         self.folds && self.filter.is_none_or(Query::keeps_scopes_whole)
     }
 
+    /// Unless the filter leaves them out, other cores' events stay in sight: a fold ends with its
+    /// core's turn.
+    fn level_of(&self, event: &EventRef) -> Level {
+        let core = event.core().unwrap_or_default();
+        Level {
+            core,
+            depth: event.depth(),
+            stops_at_others: !self.filter.is_some_and(|filter| filter.is_only_of(core)),
+        }
+    }
+
     /// The row that starts with event `index`.
     pub fn row(&self, index: EventIndex) -> Result<Row, TraceError> {
         let event = self.timeline.event(index)?;
+        let is_call = event.kind() == Kind::Call || matches!(*event, Event::Vector(_));
         let mut hidden = 0;
-        if let Some(step) = event.step().filter(|step| {
-            self.is_folding() && (event.kind() == Kind::Call || step.next <= step.pc)
-        }) {
-            // A scope that ends in anything but this core's next instruction holds something that
-            // must stay in sight.
-            let after = nearest_at_depth(self.timeline, index, event.depth(), Direction::Forward)?;
-            let resumes =
-                after.filter(|after| after.core() == Some(step.core) && is_routine(after.kind()));
-            hidden = resumes.map_or(0, |after| after.index - index - 1);
+        if self.is_folding() && (is_call || event.step().is_some_and(|step| step.next <= step.pc)) {
+            // A scope that ends in anything but routine holds something that must stay in sight.
+            let after = self
+                .level_of(&event)
+                .nearest(self.timeline, index, Direction::Forward)?;
+            hidden = after
+                .filter(|after| {
+                    is_routine(after) || after.core().is_some_and(|core| Some(core) != event.core())
+                })
+                .map_or(0, |after| after.index - index - 1);
         }
-        let is_worth_folding =
-            event.kind() == Kind::Call || (hidden >= SHORTEST_FOLDED_LOOP && self.is_loop(&event));
+        let is_worth_folding = is_call || (hidden >= SHORTEST_FOLDED_LOOP && self.is_loop(&event));
         Ok(Row {
             hidden: if is_worth_folding { hidden } else { 0 },
             event,
@@ -98,17 +110,16 @@ impl Outline<'_> {
     fn row_ending_at(&self, previous: EventIndex, row: &Row) -> Result<Row, TraceError> {
         let previous = self.timeline.event(previous)?;
         if self.is_folding()
-            && is_routine(row.event.kind())
+            && is_routine(&row.event)
             && previous.depth() > row.event.depth()
-            && let Some(head) = nearest_at_depth(
+            && let Some(head) = self.level_of(&row.event).nearest(
                 self.timeline,
                 row.event.index,
-                row.event.depth(),
                 Direction::Backward,
             )?
         {
             let folded = self.row(head.index)?;
-            if head.index + folded.hidden == previous.index {
+            if folded.hidden > 0 && (head.index + folded.hidden) >= previous.index {
                 return Ok(folded);
             }
         }
@@ -119,9 +130,9 @@ impl Outline<'_> {
     }
 }
 
-fn is_routine(kind: Kind) -> bool {
+fn is_routine(event: &Event) -> bool {
     KindSet::INSTRUCTIONS
-        .with(Kind::Spill)
-        .with(Kind::Fill)
-        .contains(kind)
+        .union(INTERLUDES)
+        .contains(event.kind())
+        || (event.kind() == Kind::Fault && !event.is_failure())
 }

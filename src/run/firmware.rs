@@ -8,8 +8,29 @@ use crate::target::Target;
 pub const FIRMWARE_SOURCE: &str = include_str!("../../samples/firmware.s");
 const BUILT_IN_NAME: &str = "built-in firmware";
 
+/// From the start of DRAM.
+const USUAL_INTERRUPT_TABLE: u32 = 0xFED0;
+
+/// How the firmware fits a target's memory, from the best way to the worst.
+#[derive(Clone, Copy, PartialEq)]
+enum Fit {
+    Usual,
+    TableAmongData,
+    NoVector,
+}
+
 impl Firmware {
     pub fn built_in(variant: Variant, target: &Target) -> Result<Self, InputError> {
+        for fit in [Fit::Usual, Fit::TableAmongData] {
+            let firmware = Self::assembled(variant, target, fit)?;
+            if firmware.pieces(target).is_ok() {
+                return Ok(firmware);
+            }
+        }
+        Self::assembled(variant, target, Fit::NoVector)
+    }
+
+    fn assembled(variant: Variant, target: &Target, fit: Fit) -> Result<Self, InputError> {
         let refused = |cause: String| InputError::Firmware {
             file: BUILT_IN_NAME.into(),
             cause,
@@ -28,6 +49,16 @@ impl Firmware {
             ("TINY_CRT", (variant.crt == Crt::Tiny).into()),
             ("ROM_UNPACK", variant.rom_unpack.into()),
             ("DRAM", target.dram.base.0),
+            ("VECTOR", (fit != Fit::NoVector).into()),
+            (
+                "ISB",
+                if fit == Fit::TableAmongData {
+                    0
+                } else {
+                    (target.dram.base + USUAL_INTERRUPT_TABLE).0
+                },
+            ),
+            ("LINES", target.interrupts.lines.into()),
         ];
         let defines = defines.map(|(name, value)| Define {
             name: name.into(),

@@ -8,6 +8,8 @@ pub use memory_map::{Device, MemoryMap, MemoryRegion, RegionKind, Sharing};
 use crate::address::{Addr, MAX_CORES, Region};
 use crate::files::{self, FileError, MAX_TOML, MIB};
 use crate::isa::flix::Encoding;
+use crate::isa::mpu::Overlap;
+use crate::isa::{Line, Special};
 use crate::text;
 use serde::Deserialize;
 use std::path::Path;
@@ -75,6 +77,55 @@ pub struct Target {
     pub data_window: Region,
     /// A 16550, whose output is the console.
     pub uart: Option<Addr>,
+    #[serde(default)]
+    pub interrupts: Interrupts,
+    #[serde(default, deserialize_with = "by_name::deserialize")]
+    pub mpu_overlap: Overlap,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Interrupts {
+    pub lines: u8,
+    /// The highest priority.
+    pub levels: u8,
+    /// The lines of `CCOMPARE0` and up.
+    pub timers: Vec<Line>,
+}
+
+impl Default for Interrupts {
+    fn default() -> Self {
+        Self {
+            lines: Line::COUNT,
+            levels: 7,
+            timers: Line::USUAL_TIMERS.into(),
+        }
+    }
+}
+
+impl Interrupts {
+    pub fn has(&self, line: Line) -> bool {
+        line.number() < self.lines
+    }
+
+    pub fn timers(&self) -> impl Iterator<Item = (Special, Line)> {
+        Special::TIMERS.into_iter().zip(self.timers.iter().copied())
+    }
+
+    fn validate(&self) -> Result<(), String> {
+        if self.lines > Line::COUNT || !(1..=15).contains(&self.levels) {
+            return Err("interrupts has at most 128 lines, and 1 to 15 levels".into());
+        }
+        if self.timers.len() > Special::TIMERS.len()
+            || !self.timers.iter().all(|&line| self.has(line))
+        {
+            return Err(format!(
+                "interrupts has at most 3 timers, each on a line below {}",
+                self.lines
+            ));
+        }
+        Ok(())
+    }
 }
 
 /// An enum as its name, in either letter case.
@@ -144,7 +195,7 @@ impl Target {
         })
     }
 
-    pub(crate) fn validate(&self) -> Result<(), String> {
+    pub fn validate(&self) -> Result<(), String> {
         if !(1..=MAX_CORES).contains(&self.cores.into()) {
             return Err(format!(
                 "cores is {}, and must be 1 to {MAX_CORES}",
@@ -168,6 +219,7 @@ impl Target {
                 return Err(format!("the base and size of {key} must be multiples of 4"));
             }
         }
+        self.interrupts.validate()?;
         if self.iram.overlaps(self.dram) {
             return Err("iram and dram overlap".into());
         }

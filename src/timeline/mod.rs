@@ -7,6 +7,7 @@
 mod bytes;
 mod cache;
 mod checkpoint;
+mod console;
 mod direction;
 mod live;
 mod overlays;
@@ -14,14 +15,16 @@ mod rewind;
 mod sentence;
 mod stack;
 
+pub use console::{ConsoleLine, Glyph};
 pub use direction::Direction;
 pub(crate) use live::Live;
 pub(crate) use rewind::{CallPath, Rewind};
+pub use sentence::stop_sentence;
 pub use stack::Frame;
 
 pub use crate::model::{Cell, Place};
 
-use crate::model::event::{Event, Phase};
+use crate::model::event::{Event, Kind, Phase};
 use crate::model::{
     Batch, Bookmark, Chunk, EventIndex, EventRange, Footprint, Manifest, Patch, Progress, Recipe,
     State, Summary, summarise,
@@ -142,6 +145,9 @@ struct Shared {
     live: Option<Arc<Live>>,
     chunks: Cache<OpenChunk>,
     patches: Cache<Patch>,
+    console: Cache<Vec<console::Byte>>,
+    /// Known once the run has ended.
+    unreturned_faults: OnceLock<Vec<EventIndex>>,
 }
 
 /// A recorded run. Clones are cheap, and can go to other threads.
@@ -177,6 +183,8 @@ impl Timeline {
             live,
             chunks,
             patches,
+            console: Cache::new(CACHE_BYTES, |bytes| size_of_val(&bytes[..])),
+            unreturned_faults: OnceLock::new(),
         };
         Self {
             shared: Arc::new(shared),
@@ -370,6 +378,27 @@ impl Timeline {
         Ok(EventRef {
             chunk: self.chunk(index)?,
             index,
+        })
+    }
+
+    /// For each core, the first fault that no handler returned from. None is known while the run
+    /// goes on.
+    pub fn unreturned_faults(&self) -> &[EventIndex] {
+        if self.ending() == Ending::Recording {
+            return &[];
+        }
+        self.shared.unreturned_faults.get_or_init(|| {
+            let has_exceptions = self
+                .summaries()
+                .any(|summary| summary.kinds.contains(Kind::Exception));
+            // A search that is cancelled must not leave a wrong answer behind.
+            let last = has_exceptions
+                .then(|| self.watched(Arc::default()).state_after(self.last()).ok())
+                .flatten();
+            last.iter()
+                .flat_map(|state| state.cores.iter())
+                .filter_map(|core| Some(core.open_fault?.event))
+                .collect()
         })
     }
 

@@ -2,8 +2,19 @@
 
 use super::Timeline;
 use crate::address::CoreId;
-use crate::model::event::{Answer, Event, Reply, StopReason};
-use crate::model::{Activity, EventIndex};
+use crate::describe;
+use crate::model::event::{Answer, Event, Reply, Stop, StopReason};
+use crate::model::{Activity, CoreState, EventIndex};
+use crate::symbols::Symbols;
+
+/// With the bytes that a polling core waits on.
+pub fn stop_sentence(stop: Stop, core: &CoreState, symbols: &Symbols) -> String {
+    let sentence = Event::Stop(stop).sentence(symbols);
+    match stop.reason {
+        StopReason::Polling => format!("{sentence}: {}", describe::awaited(&core.polled, symbols)),
+        _ => sentence,
+    }
+}
 
 impl Timeline {
     /// An event in one line.
@@ -15,6 +26,12 @@ impl Timeline {
             }) if let Some(cause) = self.cause_of_silence(index) => {
                 let subject = kernel.map_or("the start symbol".into(), |id| format!("kernel {id}"));
                 format!("no answer for {subject}: {cause}")
+            }
+            Event::Stop(stop)
+                if stop.reason == StopReason::Polling
+                    && let Ok(state) = self.state_before(index) =>
+            {
+                stop_sentence(*stop, state.core(stop.core), &self.symbols_at(index))
             }
             _ => event.sentence(&self.symbols_at(index)),
         }
@@ -30,11 +47,13 @@ impl Timeline {
                     }
                     StopReason::Spin => format!("it spins at {}", name(stop.pc)),
                     StopReason::Waiti => format!("it waits (waiti) at {}", name(stop.pc)),
+                    StopReason::Polling => format!("it polls at {}", name(stop.pc)),
+                    StopReason::Fault { pc, .. } => format!("it faulted at {}", name(pc)),
                     StopReason::Halt => format!("it halted at {}", name(stop.pc)),
                     _ => format!("the model stopped it at {}", name(stop.pc)),
                 },
                 Activity::Faulted(fault) => format!("it faulted at {}", name(fault.pc)),
-                Activity::Stalled | Activity::Running => return None,
+                Activity::Stalled | Activity::Running | Activity::Asleep(_) => return None,
             },
         )
     }

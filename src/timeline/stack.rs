@@ -2,7 +2,7 @@
 
 use super::Timeline;
 use crate::address::{Addr, CoreId};
-use crate::model::{Activity, EventIndex, Scope, Scopes, State};
+use crate::model::{Activity, EventIndex, Scope, ScopeKind, Scopes, State};
 use crate::program::Function;
 use crate::symbols::Symbols;
 use crate::trace::TraceError;
@@ -26,6 +26,9 @@ impl Frame {
     }
 
     pub fn name(&self, symbols: &Symbols) -> String {
+        if let ScopeKind::Vector(cause) = self.call.kind {
+            return cause.name();
+        }
         let called = symbols.name(self.call.to);
         match self.function(symbols) {
             function if function == self.call.to => called,
@@ -86,7 +89,7 @@ impl Timeline {
         most: usize,
     ) -> Result<Vec<Frame>, TraceError> {
         let mut pc = match state.core(core).activity {
-            Activity::Stopped(stop) => stop.pc,
+            Activity::Stopped(stop) | Activity::Asleep(stop) => stop.pc,
             _ => state.core(core).pc,
         };
         let scopes = self.scopes_of(state, core, |count| count >= most)?;

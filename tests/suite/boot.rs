@@ -229,7 +229,12 @@ fn the_phases_and_the_two_releases() {
         |run: &Timeline| ["run-stall", "semaphore"].map(|kind| matching(run, kind).len());
     assert_eq!(releases(&run), [1, 0]);
     assert_eq!(
-        releases(&tiny(|recipe| recipe.target = target("sunda"))),
+        releases(
+            &Recipe::new(run.recipe().blob.clone().unwrap(), target("sunda"))
+                .unwrap()
+                .record()
+                .unwrap()
+        ),
         [0, 1]
     );
     assert!(

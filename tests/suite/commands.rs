@@ -154,7 +154,10 @@ fn state_has_its_keys() {
         .remove(0);
     assert_eq!(
         (&limited["pc"], &limited["stop"]["reason"]),
-        (&json!(4), &json!("step-limit"))
+        (
+            &json!(symbol(&sample("tiny", &[]), "_SharedReset").base),
+            &json!("step-limit")
+        )
     );
     shell
         .run("q7dbg state sample:tiny --at 99999")

@@ -221,15 +221,10 @@ fn each_stop_says_where_and_why() {
         ("halt.n", "halts", 1),
         ("j .", "jumps to itself", 1),
         ("movi a2, 1; movi a3, 42; simcall", "code 42", 3),
-        (
-            "nop; { movi a2, 1; j . } N2",
-            "0x3 <.text+0x3>: the model does not run the FLIX bundle { j .text+0x3; movi a2, 1 } \
-             N2",
-            1,
-        ),
-        (".word 0x0300000f", "the FLIX bundle { ? } X10", 0),
-        ("rotw 1", "rotw 1 is not modelled", 0),
-        ("simcall", "not modelled", 0),
+        ("nop; { j .; nop }", "jumps to itself", 2),
+        (".word 0x0300000f", "in the FLIX bundle { ? } X10", 0),
+        ("setw 1", "setw 1 is not modelled", 0),
+        ("simcall", "service 0 is not modelled", 0),
         (".byte 0x00, 0x08, 0x06", "unpublished instruction", 0),
         (".byte 0x00, 0x00, 0x08", "floating point", 0),
     ];
@@ -243,7 +238,7 @@ fn each_stop_says_where_and_why() {
         assert_eq!(final_core(&run, 0).instructions, instructions);
     }
     let mut endless = firmware_recipe(
-        assemble(".firmware\n1: nop; call0 2f\n.align 4\n2: j 1b"),
+        assemble(".firmware\n1: addi a2, a2, 1; call0 2f\n.align 4\n2: j 1b"),
         target("generic"),
     );
     endless.options.max_steps = 10_000;

@@ -9,6 +9,8 @@
 mod forge;
 #[path = "../support/pty.rs"]
 mod pty;
+#[path = "../support/takeover.rs"]
+mod takeover;
 #[path = "../support/toolchain.rs"]
 mod toolchain;
 
@@ -23,6 +25,7 @@ mod common;
 mod core;
 mod debugger;
 mod docs;
+mod exceptions;
 mod files;
 mod format_1;
 mod host_library;
@@ -37,7 +40,9 @@ mod reference;
 mod resuming;
 mod samples;
 mod seeking;
+mod slots;
 mod terminal;
 mod trace_format;
 mod traces;
+mod waiting;
 mod why;

@@ -121,7 +121,7 @@ fn why_goes_through_a_spill() {
     let outermost_add = matching(&run, "in:sum_down op:add").last().unwrap().0;
     assert_eq!(
         kinds(&why(&run, "a2", Space::Memory, outermost_add - 1)),
-        "fill spill exec dma upload image segment"
+        "exec store exec dma upload image segment"
     );
 }
 

@@ -183,7 +183,7 @@ fn random_programs_end_as_they_do_in_qemu() {
         assert_eq!(generator.used.len(), rows.len());
 
         // QEMU leaves reset with PS.EXCM set, which turns its loops off.
-        // It writes the memory to its output and exits. Our core stops at that first simcall.
+        // It writes the memory to its output and exits.
         let buffer = generator.words(BUFFER_WORDS);
         let elf = assemble(&format!(
             ".firmware; .place .text, 0x100000; .place .data, 0x200000
@@ -203,7 +203,7 @@ fn random_programs_end_as_they_do_in_qemu() {
         let run = firmware_recipe(elf, target("generic")).record().unwrap();
         assert_eq!(
             final_core(&run, 0).pc,
-            symbol(&run, "finish").base,
+            symbol(&run, "finish").base + 12,
             "{:?}",
             sentences(&run, "stop or fault")
         );

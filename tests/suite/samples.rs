@@ -104,7 +104,7 @@ fn the_kernels_compute_through_their_relocated_pointers() {
 }
 
 #[test]
-fn a_miss_is_logged_and_a_bundle_is_a_stop() {
+fn a_miss_is_logged_and_an_unknown_slot_is_a_stop() {
     let run = sample("pool", &["0x99", "0x7e", "0x51", "0x7e"]);
     let answer = |(_, event)| {
         if let Event::Reply(Reply { answer, .. }) = event {
@@ -122,7 +122,7 @@ fn a_miss_is_logged_and_a_bundle_is_a_stop() {
         answers,
         [Answer::Miss, Answer::Returned(8), Answer::Silence]
     );
-    assert_eq!(matching(&run, "stop format:n2 in:vector_add").len(), 1);
+    assert_eq!(matching(&run, "stop format:f2 in:vector_add").len(), 1);
     assert_eq!(
         (Outcome::of(&run).failures, Outcome::of(&run).unfinished),
         (1, 1)

@@ -13,6 +13,7 @@ mod prelink;
 mod progress;
 mod record;
 mod report;
+mod run;
 mod session;
 mod show;
 mod state;
@@ -58,6 +59,7 @@ pub struct Cli {
 enum Command {
     Check(check::Args),
     Prelink(prelink::Args),
+    Run(run::Args),
     Record(record::Args),
     Log(log::Args),
     State(state::Args),
@@ -184,7 +186,7 @@ impl Cli {
     pub fn run(self) -> Exit {
         let outlives_its_reader = matches!(
             self.command,
-            Some(Command::Check(_) | Command::Diff(_) | Command::Verify(_))
+            Some(Command::Run(_) | Command::Check(_) | Command::Diff(_) | Command::Verify(_))
         );
         let mut out = BufWriter::new(Stdout {
             outlives_its_reader,
@@ -202,6 +204,7 @@ impl Cli {
         match command {
             Command::Check(args) => args.run(out),
             Command::Prelink(args) => args.run(),
+            Command::Run(args) => args.run(out),
             Command::Record(args) => args.run(),
             Command::Log(args) => args.run(out),
             Command::State(args) => args.run(out),

@@ -141,5 +141,9 @@ pub fn tally(outcome: Outcome) -> String {
     } else {
         ""
     };
-    format!("{errors}, {warnings}{remark}")
+    let assumed = match outcome.assumed {
+        0 => String::new(),
+        count => format!(", {} of grade assumed", counted(count, "operation")),
+    };
+    format!("{errors}, {warnings}{assumed}{remark}")
 }

@@ -4,11 +4,11 @@ use color_eyre::eyre::Result;
 use q7dbg::debugger::{Debugger, Moment};
 use q7dbg::isa::Special;
 use q7dbg::isa::mpu::{self, Ring};
-use q7dbg::model::event::Event;
+use q7dbg::model::event::{Event, Polled, StopReason};
 use q7dbg::model::{Activity, CoreState};
 use q7dbg::symbols::Symbols;
 use q7dbg::text::counted;
-use q7dbg::timeline::Frame;
+use q7dbg::timeline::{Frame, stop_sentence};
 use serde_json::{Map, Value, json};
 use std::io::Write;
 
@@ -76,7 +76,7 @@ fn as_json(debugger: &Debugger) -> Result<Value> {
     let call = |frame: Frame| {
         let function = frame.function(symbols);
         json!({
-            "function": symbols.name(function),
+            "function": if frame.call.is_in_vector() { frame.name(symbols) } else { symbols.name(function) },
             "address": function,
             "from": frame.call.from,
             "event": frame.call.event,
@@ -100,11 +100,21 @@ fn as_json(debugger: &Debugger) -> Result<Value> {
 fn stop(core: &CoreState, symbols: &Symbols) -> Value {
     match core.activity {
         Activity::Stopped(stop) => {
-            json!({
+            let mut object = json!({
                 "reason": <&str>::from(stop.reason),
                 "pc": stop.pc,
-                "text": Event::Stop(stop).sentence(symbols),
-            })
+                "text": stop_sentence(stop, core, symbols),
+            });
+            match stop.reason {
+                StopReason::Exit(code) => object["code"] = json!(code),
+                StopReason::Fault { cause, pc, .. } => {
+                    object["pc"] = json!(pc);
+                    object["exccause"] = json!(cause.exccause());
+                }
+                StopReason::Polling => object["awaited"] = awaited(core),
+                _ => {}
+            }
+            object
         }
         Activity::Faulted(fault) => {
             json!({
@@ -114,15 +124,28 @@ fn stop(core: &CoreState, symbols: &Symbols) -> Value {
                 "text": Event::Fault(fault.into()).sentence(symbols),
             })
         }
-        Activity::Stalled | Activity::Running => Value::Null,
+        Activity::Stalled | Activity::Running | Activity::Asleep(_) => Value::Null,
     }
 }
 
+fn awaited(core: &CoreState) -> Value {
+    let parts = Polled::awaited_among(&core.polled).into_iter();
+    parts
+        .map(|(span, value)| {
+            json!({
+                "address": span.region.base,
+                "size": span.region.size,
+                "value": value,
+            })
+        })
+        .collect()
+}
+
 fn print(out: &mut Out, core: &CoreState, symbols: &Symbols) -> std::io::Result<()> {
-    let activity = if core.activity == Activity::Stalled {
-        "stalled"
-    } else {
-        "running"
+    let activity = match core.activity {
+        Activity::Stalled => "stalled",
+        Activity::Asleep(_) => "asleep",
+        _ => "running",
     };
     writeln!(
         out,
@@ -167,7 +190,11 @@ fn print(out: &mut Out, core: &CoreState, symbols: &Symbols) -> std::io::Result<
     Ok(())
 }
 
-fn print_calls(out: &mut Out, frames: &[Frame], symbols: &Symbols) -> std::io::Result<()> {
+pub fn print_calls(
+    out: &mut impl Write,
+    frames: &[Frame],
+    symbols: &Symbols,
+) -> std::io::Result<()> {
     writeln!(out, "\nCall stack, innermost first")?;
     for frame in frames {
         let from = symbols.describe(frame.call.from);

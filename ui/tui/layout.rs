@@ -2,7 +2,8 @@
 
 use super::Session;
 use super::panes::Target;
-use q7dbg::model::event::{Event, FaultCause, Kind, Phase, Rejection};
+use q7dbg::debugger::Moment;
+use q7dbg::model::event::{Event, FaultCause, Kind, Phase, Rejection, Stop, StopReason};
 use q7dbg::query::Direction;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Margin, Position, Rect};
@@ -28,6 +29,7 @@ pub enum PaneId {
     Stack,
     Cores,
     Host,
+    Console,
 }
 
 #[derive(Clone)]
@@ -103,7 +105,12 @@ impl Session {
     }
 
     pub(super) fn is_on_device(&self) -> bool {
+        let is_a_cores = |moment: &Moment| {
+            moment.event.core().is_some()
+                && (moment.event.pc().is_some() || moment.event.depth() > 0)
+        };
         matches!(self.phase(), Phase::Boot | Phase::Dispatch)
+            || self.debugger.moment().is_ok_and(is_a_cores)
     }
 
     /// In the order in which Tab visits them.
@@ -112,6 +119,9 @@ impl Session {
         match self.tour_panes() {
             Some(panes) => panes.to_vec(),
             None if self.phase() == Phase::Prelink => vec![Events, Detail, Hex, Listing],
+            None if self.is_on_device() && self.debugger.timeline().has_console() => vec![
+                Events, Detail, Listing, Registers, Stack, Console, Hex, Mpu, Cores, Host,
+            ],
             None if self.is_on_device() => vec![
                 Events, Detail, Listing, Registers, Stack, Hex, Mpu, Cores, Host,
             ],
@@ -169,6 +179,11 @@ impl Session {
             Ok(Event::Status(rejection)) if matches!(**rejection, Rejection::HeaderOrder(..)) => {
                 &[PaneId::Listing]
             }
+            Ok(Event::Console(_)) => &[PaneId::Console],
+            Ok(Event::Stop(Stop {
+                reason: StopReason::Polling,
+                ..
+            })) if self.debugger.timeline().target().cores == 1 => &[PaneId::Listing, PaneId::Hex],
             Ok(Event::Release(_)) => &[PaneId::Cores],
             Ok(Event::Stage(_)) => &[PaneId::Host],
             Ok(Event::Claim(_)) => &[PaneId::Hex, PaneId::Cores],

@@ -2,9 +2,10 @@
 //! memory is there.
 
 use super::cache::{Fetched, PAGE};
+use super::polling::Touch;
 use super::{Cpu, MAX_WRITTEN_MEMORY, Trap};
 use crate::address::{Addr, Region};
-use crate::isa::mpu::{Access, Match};
+use crate::isa::mpu::{Access, Match, Overlap};
 use crate::isa::{Code, flix, scalar_length, word_of};
 use crate::model::event::{Effect, Event, FaultCause, Finding, FindingCode, Phase, StopReason};
 use crate::model::{Bank, Cell, Location, Origin, Reported};
@@ -74,10 +75,20 @@ impl Cpu<'_> {
         Ok(kind)
     }
 
+    /// The evidence for any rule but the fault is whole firmware, so no other code is given it
+    /// (assumed).
+    pub(super) fn overlap(&self) -> Overlap {
+        if self.has_vector() {
+            self.plan.recipe.target.mpu_overlap
+        } else {
+            Overlap::Fault
+        }
+    }
+
     fn ask_mpu(&self, access: Access, address: Addr) -> Result<(), FaultCause> {
         let mpu = self.state().mpu();
         let ring = self.ring();
-        let found = mpu.lookup(address);
+        let found = mpu.lookup(address, self.overlap());
         match found {
             _ if mpu
                 .attributes(found)
@@ -152,8 +163,24 @@ impl Cpu<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn load(&mut self, address: Addr, width: u8) -> Result<(Sharing, u32), Trap> {
+    pub(super) fn load(
+        &mut self,
+        address: Addr,
+        width: u8,
+        is_literal: bool,
+    ) -> Result<(Sharing, u32), Trap> {
         let kind = self.check(Access::Load, address, width)?;
+        if self.is_watched {
+            self.note(
+                if is_literal {
+                    Touch::LoadLiteral
+                } else {
+                    Touch::Load
+                },
+                self.locate(kind.sharing(), address),
+                width,
+            );
+        }
         let word: [Cell; 4] = self
             .recorder
             .memory()
@@ -180,6 +207,9 @@ impl Cpu<'_> {
     #[inline(always)]
     pub(super) fn store(&mut self, address: Addr, width: u8, value: u32) -> Result<Effect, Trap> {
         let kind = self.check(Access::Store, address, width)?;
+        if self.is_watched {
+            self.note(Touch::Store, self.locate(kind.sharing(), address), width);
+        }
         let value = value & u32::MAX >> (32 - 8 * u32::from(width));
         if let RegionKind::Device(device) = kind {
             self.write_device(
@@ -195,6 +225,18 @@ impl Cpu<'_> {
             address,
             value,
         })
+    }
+
+    /// What a load of the word would give, with no check and no effect.
+    pub(super) fn peek(&self, at: Location) -> u32 {
+        let stored = self.recorder.memory().word(at);
+        match self.plan.memory_map.at(at.address) {
+            Some(MemoryRegion {
+                region,
+                kind: RegionKind::Device(device),
+            }) => self.read_device(device, at.address - region.base, stored),
+            _ => stored,
+        }
     }
 
     #[cold]

@@ -2,10 +2,14 @@
 //! it.
 
 use crate::address::Addr;
+use crate::isa::Grade;
+use crate::isa::flix::Bundle;
 use crate::isa::meaning::{self, Action, Meaning};
 use crate::isa::mpu::Access;
+use crate::isa::mpu::Ring;
 use crate::isa::{Code, Decoded};
 use crate::model::PAGE_SIZE;
+use crate::model::event::SlotId;
 use crate::target::Sharing;
 
 pub const PAGE: u32 = PAGE_SIZE as u32;
@@ -23,6 +27,7 @@ pub struct PageCache {
     pages: [[Option<AllowedPage>; REMEMBERED_PAGES]; 3],
     /// How often the rights have changed.
     pub changes: u64,
+    ring: Ring,
 }
 
 impl Default for PageCache {
@@ -30,6 +35,7 @@ impl Default for PageCache {
         Self {
             pages: [[None; REMEMBERED_PAGES]; 3],
             changes: 0,
+            ring: Ring::Kernel,
         }
     }
 }
@@ -48,9 +54,17 @@ impl PageCache {
             Some(AllowedPage { number, sharing });
     }
 
+    #[inline]
+    pub fn use_ring(&mut self, ring: Ring) {
+        if std::mem::replace(&mut self.ring, ring) != ring {
+            self.forget();
+        }
+    }
+
     pub fn forget(&mut self) {
         *self = Self {
             changes: self.changes + 1,
+            ring: self.ring,
             ..Self::default()
         };
     }
@@ -65,6 +79,39 @@ pub struct Fetched {
     pub changes: Option<u64>,
     pub code: Code,
     pub meaning: Meaning,
+    /// For a bundle that can run.
+    pub slots: Option<Box<Slots>>,
+}
+
+#[derive(Clone)]
+pub struct Slots {
+    /// But for those that do nothing.
+    pub operations: Vec<(SlotId, Meaning)>,
+    pub assumed: u32,
+}
+
+impl Slots {
+    fn of(bundle: &Bundle) -> Option<Self> {
+        if bundle.table.is_none() || bundle.obstacle().is_some() {
+            return None;
+        }
+        let meanings = bundle
+            .operations()
+            .into_iter()
+            .flatten()
+            .map(|operation| operation.meaning());
+        let operations = (0..)
+            .map(SlotId)
+            .zip(meanings)
+            .filter(|(_, meaning)| !matches!(meaning.action, Action::Nothing));
+        Some(Self {
+            operations: operations.collect(),
+            assumed: bundle
+                .slots()
+                .filter(|slot| slot.has_grade(Grade::Assumed))
+                .count() as u32,
+        })
+    }
 }
 
 impl Fetched {
@@ -73,6 +120,10 @@ impl Fetched {
             self.code = code;
             self.length = code.length();
             self.meaning = meaning_of(code);
+            self.slots = match code.decoded() {
+                Decoded::Bundle(bundle) => Slots::of(&bundle).map(Box::new),
+                _ => None,
+            };
         }
     }
 }
@@ -98,6 +149,7 @@ impl Default for CodeCache {
             changes: None,
             code,
             meaning: meaning_of(code),
+            slots: None,
         };
         Self(vec![blank; REMEMBERED_INSTRUCTIONS])
     }

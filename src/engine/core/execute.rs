@@ -1,14 +1,14 @@
 //! Turns an operation's action into effects.
 
+use super::vector::Operands;
 use super::{Consequence, Cpu, Trap};
 use crate::address::Addr;
+use crate::isa::External;
 use crate::isa::meaning::{self, Action, Meaning, Values, replace_bits, sign_extend};
 use crate::isa::mpu::{self, Access, Attributes, Match};
 use crate::isa::{AddressRegister, Field, Special};
 use crate::model::event::{Effect, FaultCause, FlatEffect, SlotId, StopReason};
 
-/// The service number of exit, in a2 at `simcall`.
-const SIMCALL_EXIT: u32 = 1;
 /// The bit of `ATOMCTL` that holds the outcome of the last exclusive store.
 const EXCLUSIVE_BIT: u32 = 8;
 
@@ -44,8 +44,9 @@ impl Cpu<'_> {
         Ok(Some(match meaning.action {
             Action::Compute(formula, _) => set(formula(operands, special)),
             Action::Load { width, is_signed } => {
-                let address = meaning.target(self.pc).unwrap_or(Addr(second) + third);
-                let (sharing, mut value) = self.load(address, width)?;
+                let literal = meaning.target(self.pc);
+                let address = literal.unwrap_or(Addr(second) + third);
+                let (sharing, mut value) = self.load(address, width, literal.is_some())?;
                 if is_signed {
                     value = sign_extend(value, 8 * u32::from(width) - 1);
                 }
@@ -65,8 +66,18 @@ impl Cpu<'_> {
                 }
                 FlatEffect::default()
             }
+            Action::CountDown => {
+                if first != 1 {
+                    self.jump = meaning.target(self.pc);
+                }
+                set(first.wrapping_sub(1))
+            }
             Action::Jump => {
-                self.jump = Some(meaning.target(self.pc).unwrap_or(Addr(first)));
+                let named = meaning.target(self.pc);
+                if named.is_none() && self.is_tail_chain(Addr(first)) {
+                    return Ok(None);
+                }
+                self.jump = Some(named.unwrap_or(Addr(first)));
                 FlatEffect::default()
             }
             Action::Call { link } => {
@@ -74,7 +85,11 @@ impl Cpu<'_> {
                 Effect::Call { register: link }.flat(slot)
             }
             Action::Return => {
-                self.jump = Some(Addr(state.a(AddressRegister::RETURN_ADDRESS)));
+                let target = Addr(state.a(AddressRegister::RETURN_ADDRESS));
+                if self.is_tail_chain(target) {
+                    return Ok(None);
+                }
+                self.jump = Some(target);
                 Effect::Return.flat(slot)
             }
             Action::MoveIf(test) if test(operands, special) => set(second),
@@ -123,23 +138,48 @@ impl Cpu<'_> {
                     end,
                 }]
             }
-            Action::Entry => &[self.enter(register, first.wrapping_sub(second))?],
-            Action::WindowReturn => &[self.leave()?],
+            Action::Entry => return self.enter(register, first.wrapping_sub(second)),
+            Action::WindowReturn => return self.leave(),
+            Action::Return => {
+                self.add(Effect::Return);
+                self.jump_through_register(Addr(self.state().a(AddressRegister::RETURN_ADDRESS)));
+                &[]
+            }
+            Action::Jump => {
+                self.jump_through_register(Addr(first));
+                &[]
+            }
             Action::MoveStackPointer => &[self.move_stack_pointer(register, second)?],
-
-            Action::LoadExclusive => {
-                let address = Addr(second);
-                let (sharing, value) = self.load(Addr(second), 4)?;
-                &[
-                    Effect::Load {
+            Action::SpillWindows => return self.spill_all_but(old),
+            Action::TossWindows => &[Effect::Implicit {
+                special: Special::Wb,
+                value: self.with_oldest_moved(self.callers() as i8 - (old % 8) as i8),
+            }],
+            Action::RotateWindow => &[Effect::Implicit {
+                special: Special::Wb,
+                value: self.rotated_base(first as i8),
+            }],
+            Action::Dispatch(op) => {
+                return self.dispatch(
+                    op,
+                    Operands {
                         register,
-                        width: 4,
-                        sharing,
-                        address,
-                        value,
+                        value: self.state().a(register),
+                        base: Addr(second),
+                        immediate: third,
                     },
-                    Effect::Arm { address },
-                ]
+                );
+            }
+            Action::ReadExternal => &[set(self.read_external(External(second)))],
+            Action::WriteExternal => {
+                self.write_external(External(second), first);
+                &[]
+            }
+            Action::LoadExclusive => {
+                self.load_word(register, Addr(second))?;
+                &[Effect::Arm {
+                    address: Addr(second),
+                }]
             }
             Action::StoreExclusive => {
                 let is_armed = self.state().monitor == Some(Addr(second));
@@ -158,16 +198,21 @@ impl Cpu<'_> {
             Action::GetExclusive => &[set(old >> EXCLUSIVE_BIT & 1), set_exclusive_bit(first)],
             Action::ClearExclusive => &[Effect::Disarm],
 
-            Action::ReadSpecial => &[set(old)],
-            Action::WriteSpecial(formula) => {
-                &[self.write_special(meaning, formula(operands, old))?]
+            Action::ReadSpecial => {
+                if meaning.special == Some(Special::Ccount) {
+                    self.abandon_watch();
+                }
+                &[set(old)]
             }
-            Action::ExchangeSpecial(formula) => &[
-                self.write_special(meaning, formula(operands, old))?,
-                set(old),
-            ],
+            Action::WriteSpecial(formula) => {
+                return self.write_special(meaning, formula(operands, old));
+            }
+            Action::ExchangeSpecial(formula) => {
+                self.write_special(meaning, formula(operands, old))?;
+                &[set(old)]
+            }
             Action::WriteMpu => {
-                self.consequence = Some(Consequence::NewRights);
+                self.afterwards(Consequence::NewRights);
                 &[Effect::Mpu {
                     attributes: Attributes(first),
                     address: second,
@@ -189,11 +234,15 @@ impl Cpu<'_> {
                 address: Addr(first) + second,
             }],
 
-            Action::Wait => self.stop_afterwards(StopReason::Waiti),
-            Action::Halt => self.stop_afterwards(StopReason::Halt),
-            Action::Simcall if self.state().a(2) == SIMCALL_EXIT => {
-                self.stop_afterwards(StopReason::Exit(self.state().a(3)))
+            Action::Wait => {
+                self.wait_for_interrupt(first);
+                &[]
             }
+            Action::Halt => {
+                self.afterwards(Consequence::Halt);
+                &[]
+            }
+            Action::Simcall => return self.simcall(),
             Action::Trap(trap) => return Err(FaultCause::from(trap).into()),
             _ => return Err(Trap::NotModelled),
         };
@@ -205,31 +254,41 @@ impl Cpu<'_> {
     #[inline(always)]
     fn values_for(&self, meaning: &Meaning) -> Values {
         let state = self.state();
+        let window = state.window();
         meaning.values(
-            |register| state.a(register),
+            |register| state.physical(window.physical(register)),
             |special| state.special(special),
         )
     }
 
-    fn stop_afterwards(&mut self, reason: StopReason) -> &'static [Effect] {
-        self.consequence = Some(Consequence::Stop(reason));
-        &[]
+    /// Only `waiti 0` is known to end: the other level that occurs is in `_exit`.
+    fn wait_for_interrupt(&mut self, level: u32) {
+        if level != 0 {
+            return self.afterwards(Consequence::Stop(StopReason::Waiti));
+        }
+        let ps = self.special(Special::Ps);
+        if Field::PS_INTERRUPTS_OFF.of(ps) == 1 {
+            self.set_special(Special::Ps, Field::PS_INTERRUPTS_OFF.with(ps, 0));
+        }
+        self.abandon_watch();
+        self.afterwards(Consequence::Wait(StopReason::Waiti, Vec::new()));
     }
 
-    fn write_special(&mut self, meaning: &Meaning, new: u32) -> Result<Effect, Trap> {
+    fn write_special(&mut self, meaning: &Meaning, new: u32) -> Result<(), Trap> {
         let special = meaning.special.ok_or(FaultCause::IllegalOpcode)?;
-        let old = self.state().special(special);
-        let value = replace_bits(old, new, special.writable_bits());
-        let changes_ring = special == Special::Ps && Field::PS_RING.of(old ^ value) != 0;
-        if changes_ring || special == Special::Mpuenb {
-            self.consequence = Some(Consequence::NewRights);
+        let value = replace_bits(self.special(special), new, special.writable_bits());
+        self.add(Effect::Special { special, value });
+        match special {
+            Special::Mpuenb | Special::Vecbase => self.afterwards(Consequence::NewRights),
+            Special::Ccount => self.abandon_watch(),
+            _ => self.clear_timer(special),
         }
-        Ok(Effect::Special { special, value })
+        Ok(())
     }
 
     fn probe_mpu(&self, address: Addr) -> Result<u32, Trap> {
         let mpu = self.state().mpu();
-        match mpu.lookup(address) {
+        match mpu.lookup(address, self.overlap()) {
             Match::Entry(entry) => {
                 Ok(1 << 31 | mpu.entries[entry.index()].attributes.0 | entry.index() as u32)
             }

@@ -1,18 +1,22 @@
 //! The cores: an interpreter of each operation's [`crate::isa::meaning::Meaning`].
 
 mod access;
+mod bundle;
 mod cache;
 mod devices;
+mod exceptions;
 mod execute;
+mod interrupts;
+mod polling;
+mod vector;
 mod windows;
 
 use super::{Plan, Recorder};
 use crate::address::{Addr, CoreId, MAX_CORES};
-
 use crate::isa::mpu::Ring;
 use crate::isa::{Code, Field, Special};
 use crate::model::event::*;
-use crate::model::{CoreState, Progress};
+use crate::model::{Activity, CoreState, Progress};
 use cache::{CodeCache, Fetched, PageCache};
 
 /// A run that has written to more than this stops, before it can exhaust the host.
@@ -21,7 +25,10 @@ pub const MAX_WRITTEN_MEMORY: usize = 96 << 20;
 /// Why an instruction did not complete.
 enum Trap {
     Fault(FaultCause, Addr),
+    /// The vector must move a frame first.
+    Window(EntryCause),
     Stop(StopReason),
+    Clash([SlotId; 2]),
     NotModelled,
 }
 
@@ -44,31 +51,44 @@ struct Cpu<'a> {
     progress: &'a mut Progress,
     core: CoreId,
     pages: &'a mut PageCache,
+    /// Whether a loop is being watched for polling.
+    is_watched: bool,
+    /// Whether the checks between instructions must be made before the next.
+    must_pause: bool,
     /// The rest are about the instruction that is being worked out.
     pc: Addr,
     effects: Effects,
     jump: Option<Addr>,
-    /// What follows once it has completed.
-    consequence: Option<Consequence>,
+    consequences: Vec<Consequence>,
 }
 
+/// What follows once an instruction has completed.
 enum Consequence {
     Stop(StopReason),
-    Console(Vec<u8>),
+    Halt,
+    /// Until an interrupt, or until one of these words changes.
+    Wait(StopReason, Vec<Polled>),
+    Emit(Event),
     /// It changed something that decides which accesses are allowed.
     NewRights,
 }
 
 impl Interpreter {
-    /// Runs `core` for `instructions`, or until it stops or faults.
-    pub fn run(
+    /// Gives `core` a turn of so many instructions. Says whether it could use it.
+    pub fn turn(
         &mut self,
         plan: &Plan,
         recorder: &mut Recorder,
         progress: &mut Progress,
         core: CoreId,
         instructions: u32,
-    ) {
+    ) -> bool {
+        if !matches!(
+            recorder.state().core(core).activity,
+            Activity::Running | Activity::Asleep(_)
+        ) {
+            return false;
+        }
         let (code, pages) = &mut **self.caches[core.index()].get_or_insert_default();
         let mut cpu = Cpu {
             plan,
@@ -76,41 +96,23 @@ impl Interpreter {
             progress,
             core,
             pages,
+            is_watched: false,
+            must_pause: false,
             pc: Addr(0),
             effects: Effects::default(),
             jump: None,
-            consequence: None,
+            consequences: Vec::new(),
         };
-        let Err(trap) = cpu.run(code, instructions.into()) else {
-            return;
-        };
-        let pc = cpu.pc;
-        let fetched = code.slot(pc);
-        recorder.emit(match trap {
-            Trap::Fault(cause, address) => {
-                let code = (fetched.pc == pc).then_some(fetched.code);
-                Event::Fault(Box::new(Fault {
-                    core,
-                    pc,
-                    code,
-                    cause,
-                    address,
-                }))
+        cpu.wake_if_due();
+        let is_awake = cpu.is_running();
+        let end = cpu.state().instructions + u64::from(instructions);
+        while cpu.is_running() && cpu.state().instructions < end {
+            if let Err(trap) = cpu.stretch(code, end) {
+                let fetched = code.slot(cpu.pc);
+                cpu.take(trap, (fetched.pc == cpu.pc).then_some(fetched.code));
             }
-            Trap::Stop(reason) => Event::Stop(Stop { core, pc, reason }),
-            Trap::NotModelled => Event::Stop(Stop {
-                core,
-                pc,
-                reason: stop_at(fetched.code),
-            }),
-        });
-    }
-}
-
-fn stop_at(code: Code) -> StopReason {
-    match code {
-        Code::Scalar(word) => StopReason::NotModelled { word },
-        Code::Bundle { encoding, bytes } => StopReason::AtBundle { encoding, bytes },
+        }
+        is_awake
     }
 }
 
@@ -120,14 +122,30 @@ impl Cpu<'_> {
         self.recorder.state().core(self.core)
     }
 
-    fn run(&mut self, code: &mut CodeCache, instructions: u64) -> Result<(), Trap> {
-        let allowed = self
-            .plan
-            .recipe
-            .options
-            .max_steps
-            .saturating_sub(self.state().instructions);
-        for _ in 0..instructions.min(allowed) {
+    #[inline(always)]
+    fn special(&self, special: Special) -> u32 {
+        self.state().special(special)
+    }
+
+    #[inline]
+    fn is_running(&self) -> bool {
+        matches!(self.state().activity, Activity::Running)
+    }
+
+    /// Makes the checks that come before an instruction, and then runs as many as cannot change
+    /// their outcome.
+    fn stretch(&mut self, code: &mut CodeCache, end: u64) -> Result<(), Trap> {
+        self.pc = self.state().pc;
+        let done = self.state().instructions;
+        let max_steps = self.plan.recipe.options.max_steps;
+        if done >= max_steps {
+            return Err(Trap::Stop(StopReason::StepLimit));
+        }
+        self.enter_vector_if_due();
+        self.pages.use_ring(self.ring());
+        self.expire_watch();
+        self.must_pause = false;
+        for _ in 0..(end.min(max_steps) - done).min(self.until_a_timer()) {
             self.pc = self.state().pc;
             let fetched = code.slot(self.pc);
             if fetched.pc != self.pc || fetched.changes != Some(self.changes()) {
@@ -137,11 +155,17 @@ impl Cpu<'_> {
                 self.fetch(fetched)?;
             }
             self.step(fetched)?;
+            if self.must_pause {
+                break;
+            }
         }
-        if allowed < instructions {
-            self.pc = self.state().pc;
-            return Err(Trap::Stop(StopReason::StepLimit));
-        }
+        let consequences = std::mem::take(&mut self.consequences);
+        let (output, rest) = consequences
+            .into_iter()
+            .partition::<Vec<_>, _>(|next| matches!(next, Consequence::Emit(_)));
+        output.into_iter().for_each(|next| self.follow_up(next));
+        self.fire_timers();
+        rest.into_iter().for_each(|next| self.follow_up(next));
         Ok(())
     }
 
@@ -153,16 +177,18 @@ impl Cpu<'_> {
             fetched.code,
         ) {
             (Some(effect), Code::Scalar(word)) => {
-                if self.jump == Some(self.pc) && effect.shape.is(EffectKind::Nothing) {
-                    self.consequence = Some(Consequence::Stop(StopReason::Spin));
-                }
-                let special = |special| self.state().special(special);
                 let hardware_loop = [
-                    special(Special::Lbeg),
-                    special(Special::Lend),
-                    special(Special::Lcount),
+                    self.special(Special::Lbeg),
+                    self.special(Special::Lend),
+                    self.special(Special::Lcount),
                 ];
-                self.complete(fetched, Body::Short { word, effect }, hardware_loop)
+                self.complete(fetched, Body::Short { word, effect }, hardware_loop);
+                if self.jump.is_some_and(|target| target <= self.pc)
+                    && effect.shape.is(EffectKind::Nothing)
+                {
+                    self.jumped_back(true);
+                }
+                Ok(())
             }
             _ => self.rarer_step(fetched),
         }
@@ -171,57 +197,57 @@ impl Cpu<'_> {
     #[inline(never)]
     fn rarer_step(&mut self, fetched: &Fetched) -> Result<(), Trap> {
         self.effects.clear();
+        if let Some(slots) = &fetched.slots {
+            return self.bundle(fetched, slots);
+        }
         if fetched.meaning.is_privileged && self.ring() == Ring::User {
             return Err(FaultCause::Privileged.into());
         }
         self.execute_rarer(SlotId(0), &fetched.meaning, fetched.length)?;
-        let hardware_loop = [Special::Lbeg, Special::Lend, Special::Lcount]
-            .map(|special| self.special_afterwards(special));
+        self.must_pause = true;
+        self.complete_with_effects(fetched);
+        Ok(())
+    }
+
+    #[inline]
+    fn complete_with_effects(&mut self, fetched: &Fetched) {
+        let mut hardware_loop =
+            [Special::Lbeg, Special::Lend, Special::Lcount].map(|special| self.special(special));
+        for flat in &self.effects {
+            if matches!(
+                flat.shape.kind(),
+                EffectKind::Special | EffectKind::Implicit
+            ) && let Some(written) = hardware_loop.get_mut(usize::from(flat.shape.number()))
+            {
+                *written = flat.value;
+            }
+        }
         self.complete(
             fetched,
             Body::new(fetched.code, &self.effects),
             hardware_loop,
-        )
+        );
     }
 
-    /// Once the effects so far have been applied.
-    fn special_afterwards(&self, wanted: Special) -> u32 {
-        let written = self
-            .effects
-            .iter()
-            .rev()
-            .find_map(|flat| match flat.effect()? {
-                Effect::Special { special, value } if special == wanted => Some(value),
-                _ => None,
-            });
-        written.unwrap_or(self.state().special(wanted))
-    }
-
+    /// The vector runs in the kernel ring.
+    #[inline]
     fn ring(&self) -> Ring {
-        match Field::PS_RING.of(self.state().special(Special::Ps)) {
-            0 => Ring::Kernel,
-            _ => Ring::User,
-        }
+        let is_user = Field::PS_RING.of(self.special(Special::Ps)) == 1
+            && Field::MS_STATE.of(self.special(Special::Ms)) == 0;
+        if is_user { Ring::User } else { Ring::Kernel }
     }
 
     /// The step is put together only as it is emitted: a reference to it would keep it out of the
     /// processor's registers.
     #[inline(always)]
-    fn complete(
-        &mut self,
-        fetched: &Fetched,
-        body: Body,
-        [loop_start, loop_end, count]: [u32; 3],
-    ) -> Result<(), Trap> {
-        let state = self.state();
+    fn complete(&mut self, fetched: &Fetched, body: Body, [loop_start, loop_end, count]: [u32; 3]) {
         let end = self.pc + fetched.length;
-        let is_at_loop_end = end == Addr(loop_end) && self.jump.is_none();
-        let looped = is_at_loop_end && count != 0;
+        let looped = end == Addr(loop_end) && self.jump.is_none() && count != 0;
         let next = match looped {
             true => Addr(loop_start),
             false => self.jump.unwrap_or(end),
         };
-        let window = state.window();
+        let window = self.state().window();
         self.recorder.emit_step(Step {
             core: self.core,
             window,
@@ -230,26 +256,58 @@ impl Cpu<'_> {
             looped,
             body,
         });
-        if self.consequence.is_some() {
-            self.follow_up()?;
-        }
-        Ok(())
     }
 
-    #[cold]
-    fn follow_up(&mut self) -> Result<(), Trap> {
-        match self.consequence.take() {
-            Some(Consequence::Stop(reason)) => return Err(Trap::Stop(reason)),
-            Some(Consequence::Console(bytes)) => {
-                let output = ConsoleOutput {
-                    core: self.core,
-                    bytes,
-                };
-                self.recorder.emit(Event::Console(Box::new(output)));
-            }
-            Some(Consequence::NewRights) => self.pages.forget(),
-            None => {}
+    /// Adds to the effects of a scalar instruction.
+    fn add(&mut self, effect: Effect) {
+        self.effects.push(effect.flat(SlotId(0)));
+    }
+
+    fn set_special(&mut self, special: Special, value: u32) {
+        self.add(Effect::Implicit { special, value });
+    }
+
+    fn afterwards(&mut self, consequence: Consequence) {
+        self.consequences.push(consequence);
+        self.must_pause = true;
+    }
+
+    fn follow_up(&mut self, consequence: Consequence) {
+        match consequence {
+            Consequence::Stop(reason) => self.stop(reason),
+            Consequence::Halt => self.halt(),
+            Consequence::Wait(reason, polled) => self.wait(reason, polled),
+            Consequence::Emit(event) => self.recorder.emit(event),
+            Consequence::NewRights => self.pages.forget(),
         }
-        Ok(())
+    }
+
+    fn stop(&mut self, reason: StopReason) {
+        self.recorder.emit(Event::Stop(Stop {
+            core: self.core,
+            pc: self.pc,
+            reason,
+        }));
+    }
+
+    /// `code` is `None` for an instruction that could not be fetched.
+    fn take(&mut self, trap: Trap, code: Option<Code>) {
+        self.consequences.clear();
+        match (trap, code.unwrap_or(Code::Scalar(0))) {
+            (Trap::Fault(cause, address), _) => self.fault(cause, address, code),
+            (Trap::Window(cause), _) => self.enter_vector(cause),
+            (Trap::Stop(reason), _) => self.stop(reason),
+            (Trap::Clash(slots), Code::Bundle { encoding, bytes }) => {
+                self.stop(StopReason::SlotsClash {
+                    encoding,
+                    bytes,
+                    slots,
+                })
+            }
+            (_, Code::Bundle { encoding, bytes }) => {
+                self.stop(StopReason::AtBundle { encoding, bytes })
+            }
+            (_, Code::Scalar(word)) => self.stop(StopReason::NotModelled { word }),
+        }
     }
 }

@@ -4,6 +4,7 @@
 use super::Host;
 use crate::address::{CoreId, Region};
 use crate::elf::{Blob, KERNEL_TABLE_SECTION};
+use crate::engine::{Plan, Recorder};
 use crate::model::event::*;
 use crate::model::{Activity, Bank, HostTask, Location};
 
@@ -14,10 +15,21 @@ const MISSED: u32 = 2;
 
 const SERVING_CORE: CoreId = CoreId::FIRST;
 
-impl Host<'_> {
+/// Whether the firmware has posted its answer and gone back to sleep.
+pub fn has_reply(plan: &Plan, recorder: &Recorder) -> bool {
+    let status = |mailbox: Location| {
+        recorder
+            .memory()
+            .word(mailbox.bank.at(mailbox.address + Request::STATUS_OFFSET))
+    };
+    recorder.state().core(SERVING_CORE).activity != Activity::Running
+        && plan.mailbox().is_some_and(|mailbox| status(mailbox) != 0)
+}
+
+impl Plan<'_> {
     fn mailbox(&self) -> Option<Location> {
-        let program = &self.plan.placed.program;
-        let library = self.plan.placed.library;
+        let program = &self.placed.program;
+        let library = self.placed.library;
         let mut named = program
             .find(MAILBOX_SYMBOL)
             .into_iter()
@@ -28,7 +40,9 @@ impl Host<'_> {
         })?;
         Some(Bank::Private(SERVING_CORE).at(in_firmware.address))
     }
+}
 
+impl Host<'_> {
     fn blob(&self) -> Option<&Blob<'_>> {
         self.plan.blob.as_ref()?.as_ref().ok()
     }
@@ -71,13 +85,16 @@ impl Host<'_> {
             },
         };
         self.recorder.emit(Event::Request(Box::new(Request {
-            mailbox: self.mailbox()?,
+            mailbox: self.plan.mailbox()?,
             task,
         })));
         let activity = self.recorder.state().core(SERVING_CORE).activity;
         if matches!(
             activity,
             Activity::Stopped(Stop {
+                reason: StopReason::Waiti,
+                ..
+            }) | Activity::Asleep(Stop {
                 reason: StopReason::Waiti,
                 ..
             })
@@ -88,7 +105,7 @@ impl Host<'_> {
     }
 
     pub(super) fn reply(&mut self, done: u32) -> Option<HostTask> {
-        let mailbox = self.mailbox()?;
+        let mailbox = self.plan.mailbox()?;
         let word = |offset| {
             self.recorder
                 .memory()

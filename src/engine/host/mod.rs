@@ -5,6 +5,7 @@ mod dispatch;
 mod firmware;
 mod stage;
 
+pub use dispatch::has_reply;
 pub use firmware::Piece;
 
 use super::{Plan, Recorder};
@@ -28,6 +29,10 @@ impl<'a> Host<'a> {
     pub fn perform(&mut self, task: HostTask) -> HostTask {
         let recipe = self.plan.recipe;
         let header = self.recorder.state().host.header;
+        let is_built_in = recipe
+            .firmware
+            .as_ref()
+            .is_some_and(|firmware| firmware.variant.is_some());
         let next = match task {
             HostTask::Stage => {
                 let is_staged = header
@@ -36,23 +41,19 @@ impl<'a> Host<'a> {
             }
             HostTask::WriteFirmware { done } => Some(self.write_firmware(done)),
             HostTask::Release => Some(self.release()),
-            HostTask::AwaitBoot => {
-                let is_built_in = recipe
-                    .firmware
-                    .as_ref()
-                    .is_some_and(|firmware| firmware.variant.is_some());
-                Some(if is_built_in || !recipe.target.sparse {
-                    HostTask::Claim
-                } else {
-                    HostTask::Load { done: 0 }
-                })
-            }
+            HostTask::AwaitBoot => Some(if is_built_in || !recipe.target.sparse {
+                HostTask::Claim
+            } else {
+                HostTask::Load { done: 0 }
+            }),
             HostTask::Claim => claim::record(self.recorder, &recipe.target, &recipe.options)
                 .then_some(HostTask::Load { done: 0 }),
-            HostTask::Load { done } => header.and_then(|header| self.load(&header, done)),
+            HostTask::Load { done } => header
+                .and_then(|header| self.load(&header, done))
+                .or(Some(HostTask::AwaitEnd)),
             HostTask::Request { done } => header.and_then(|header| self.request(&header, done)),
             HostTask::AwaitReply { done } => self.reply(done),
-            HostTask::Prelink | HostTask::Finished => None,
+            HostTask::Prelink | HostTask::AwaitEnd | HostTask::Finished => None,
         };
         next.unwrap_or(HostTask::Finished)
     }

@@ -2,6 +2,8 @@
 
 use super::{Encoding, Format, FormatTable, LONGEST, OperationRow, SlotTable, bits_of};
 use crate::address::Addr;
+use crate::isa::Grade;
+use crate::isa::meaning::Action;
 use crate::isa::{Operation, Syntax, TokenKind, word_of};
 
 #[derive(Clone, Copy, Debug)]
@@ -21,7 +23,24 @@ pub struct Slot {
     pub row: Option<&'static OperationRow>,
 }
 
+impl Slot {
+    pub fn has_grade(&self, grade: Grade) -> bool {
+        self.row.is_some_and(|row| row.grade == grade)
+    }
+}
+
 impl Bundle {
+    /// The first slot that keeps it from running.
+    pub fn obstacle(&self) -> Option<(usize, Slot)> {
+        let runs = |row: &OperationRow| {
+            row.grade != Grade::Listed
+                && !matches!(row.read(self.bits).meaning().action, Action::NotModelled)
+        };
+        self.slots()
+            .enumerate()
+            .find(|(_, slot)| !slot.row.is_some_and(runs))
+    }
+
     /// `bytes` are the whole bundle and no more.
     pub fn decode(bytes: &[u8], encoding: Encoding) -> Self {
         Self {

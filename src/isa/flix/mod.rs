@@ -55,6 +55,15 @@ impl Encoding {
     }
 }
 
+/// Of every row of both encodings, with repeats.
+pub fn mnemonics() -> impl Iterator<Item = &'static str> {
+    let slots = Encoding::BOTH
+        .into_iter()
+        .flat_map(Encoding::formats)
+        .flat_map(|format| &format.slots);
+    slots.flat_map(|slot| &slot.rows).map(|row| row.mnemonic)
+}
+
 /// The names of the bundle formats. Each encoding has its own layout for a name.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantArray,

@@ -144,6 +144,16 @@ impl OperationRow {
         {
             field.role = operand.role;
         }
+        // Without a twin, an operation with only registers writes the first from the others.
+        if op.is_none() && fields.iter().all(|field| field.role == Role::Update) {
+            for (position, field) in fields.iter_mut().enumerate() {
+                field.role = if position == 0 {
+                    Role::Write
+                } else {
+                    Role::Read
+                };
+            }
+        }
         let pattern = Pattern::parse(mask, value)?;
         let grade = grade.parse().ok()?;
         let seen = seen.parse().ok()?;

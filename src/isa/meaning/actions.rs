@@ -2,6 +2,7 @@
 //! assembly order.
 
 use super::{Action, Formula, Reach, Test, Trap, replace_bits, sign_extend};
+use crate::isa::dispatch::DispatchOp;
 use crate::isa::{AddressRegister, Op, Operation, Special};
 
 /// The action, and the special register that it reads or names.
@@ -14,10 +15,14 @@ pub(super) fn of(operation: &Operation) -> (Action, Option<Special>) {
             .map_or(0, |argument| argument.value as u32)
     };
     let Some(op) = operation.op else {
-        return (Action::NotModelled, None);
+        return (only_in_bundles(operation.mnemonic), None);
     };
     let special = match op {
-        Src | Srl | Sll | Sra => Some(Special::Sar),
+        Src | Srl | Sll | Sra | Spillw | Tossw => Some(Special::Sar),
+        L32e | S32e | S32stk | L32disEpc | L32disIt | L32disIt4 | S32disH | S32siX8 => {
+            Some(Special::Ms)
+        }
+        Rur | Wur => Special::of_user(number(1)),
         Movf | Movt | Bf | Bt | Andb | Andbc | Orb | Orbc | Xorb | Any4 | All4 | Any8 | All8 => {
             Some(Special::Br)
         }
@@ -32,9 +37,25 @@ pub(super) fn of(operation: &Operation) -> (Action, Option<Special>) {
         // The architecture leaves a shift by 32 undefined, and a field that passes bit 31.
         Slli if number(2) == 32 => Action::NotModelled,
         Depbits if number(2) + number(3) > 32 => Action::NotModelled,
+        Rur | Wur if special.is_none() => Action::NotModelled,
         _ => action_of(op),
     };
     (action, special)
+}
+
+fn only_in_bundles(mnemonic: &str) -> Action {
+    match mnemonic {
+        "brdec.p" => Action::CountDown,
+        "byteswap" => bits(|[_, y, ..], _| y.swap_bytes()),
+        "bytematch" => whole(|[_, y, z, _], _| {
+            u32::from_le_bytes(
+                (y ^ z)
+                    .to_le_bytes()
+                    .map(|byte| if byte == 0 { 0xFF } else { 0 }),
+            )
+        }),
+        _ => Action::NotModelled,
+    }
 }
 
 /// The list is assumed.
@@ -219,8 +240,8 @@ fn action_of(op: Op) -> Action {
         Entry => Action::Entry,
         Movsp => Action::MoveStackPointer,
 
-        Rsr | RurThreadptr => Action::ReadSpecial,
-        Wsr | WurThreadptr => Action::WriteSpecial(|[x, ..], _| x),
+        Rsr | Rur | RurThreadptr => Action::ReadSpecial,
+        Wsr | Wur | WurThreadptr => Action::WriteSpecial(|[x, ..], _| x),
         Xsr => Action::ExchangeSpecial(|[x, ..], _| x),
         Xps => Action::ExchangeSpecial(|[x, y, ..], ps| replace_bits(ps, x, y)),
         Wptlb => Action::WriteMpu,
@@ -241,9 +262,20 @@ fn action_of(op: Op) -> Action {
         Break => Action::Trap(Trap::Break),
         BreakN => Action::Trap(Trap::BreakNarrow),
         Call4 | Callx4 | Callx12 | S32c1i => Action::Trap(Trap::IllegalOpcode),
-        Break1 | Rotw | Setw | Spillw | Tossw | Exit | L32e | S32e | S32stk | Rer | Wer | Rur
-        | Wur => Action::NotModelled,
-        L32disEpc | L32disIt | L32disIt4 | S32disH | S32siX8 => Action::NotModelled,
+        S32e => Action::Dispatch(DispatchOp::Save),
+        L32e => Action::Dispatch(DispatchOp::Restore),
+        S32siX8 => Action::Dispatch(DispatchOp::SelectInterrupt),
+        L32disIt => Action::Dispatch(DispatchOp::LoadFromTable { offset: 0 }),
+        L32disIt4 => Action::Dispatch(DispatchOp::LoadFromTable { offset: 4 }),
+        S32stk => Action::Dispatch(DispatchOp::NewStack),
+        S32disH => Action::Dispatch(DispatchOp::EnterHandler),
+        L32disEpc => Action::Dispatch(DispatchOp::LoadPc),
+        Spillw => Action::SpillWindows,
+        Tossw => Action::TossWindows,
+        Rotw => Action::RotateWindow,
+        Rer => Action::ReadExternal,
+        Wer => Action::WriteExternal,
+        Break1 | Setw | Exit => Action::NotModelled,
         Rbtb0 | Rbtb1 | Rbtb2 | Wbtb0 | Lict | Sict | Licw | Sicw | Lddr32P | Sddr32P | Rfdo => {
             Action::NotModelled
         }

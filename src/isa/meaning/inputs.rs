@@ -1,6 +1,7 @@
 //! What an operation read, and which bits of that reached what it wrote.
 
 use super::{Action, Formula, Meaning, Reach, Values};
+use crate::isa::dispatch::{DispatchOp, Saved};
 use crate::isa::{AddressRegister, Special};
 
 const ALL: u32 = u32::MAX;
@@ -12,6 +13,7 @@ pub enum Output {
     Special(Special),
     Memory,
     MpuEntry,
+    External,
     /// Where it went.
     Pc,
 }
@@ -24,6 +26,8 @@ pub enum Source {
     Memory,
     /// The entry that it read or matched.
     MpuEntry,
+    /// The external register that it read.
+    External,
     /// The 16 bits of a `const16`.
     Immediate,
     /// A constant, or an address, that follows from the instruction itself.
@@ -157,7 +161,7 @@ impl Meaning {
             (Action::Loop(_), _) | (Action::Call { .. }, Output::Register) => {
                 Reached::other(Source::Instruction, wanted)
             }
-            (Action::Jump | Action::Call { .. }, _) => Reached::operand(0, wanted),
+            (Action::Jump | Action::Call { .. }, Output::Pc) => Reached::operand(0, wanted),
             (Action::Return | Action::WindowReturn, Output::Pc) => {
                 Reached::other(Source::Register(AddressRegister::RETURN_ADDRESS), wanted)
             }
@@ -183,6 +187,48 @@ impl Meaning {
             (Action::ReadMpuAddress | Action::ReadMpuAttributes | Action::ProbeMpu, _) => {
                 Reached::other(Source::MpuEntry, wanted)
             }
+            (Action::CountDown, _) | (Action::WriteExternal, Output::External) => {
+                Reached::operand(0, and_below(wanted))
+            }
+            (Action::ReadExternal, _) => Reached::other(Source::External, wanted),
+            (Action::Dispatch(op), _) => self.through_the_vector(op, output, values, wanted),
+            _ => Reached::default(),
+        }
+    }
+
+    fn through_the_vector(
+        &self,
+        op: DispatchOp,
+        output: Output,
+        values: Values,
+        wanted: u32,
+    ) -> Reached {
+        let from = |source| Reached::other(source, wanted);
+        match (op, output) {
+            (_, Output::Special(Special::Ms | Special::Wb)) => Reached::default(),
+            (_, Output::Memory) => Reached::operand(0, wanted),
+            (DispatchOp::Save | DispatchOp::Restore, Output::Pc) => {
+                from(Source::Special(Special::Epc))
+            }
+            (DispatchOp::Save, Output::Register) => match Saved::read_by(values.operands[2]) {
+                Some(Saved::Special(special)) => from(Source::Special(special)),
+                Some(Saved::Register(register)) => from(Source::Register(register)),
+                Some(Saved::StatusWord) if wanted >> 24 == 0 => from(Source::Special(Special::Ps)),
+                _ => Reached::other(Source::Special(Special::Sar), wanted >> 24),
+            },
+            (DispatchOp::Restore, Output::Special(Special::Sar)) => Reached::other(
+                Source::Register(self.register(0)),
+                wanted << 24 & 0x3F00_0000,
+            ),
+            (DispatchOp::Restore, Output::Special(_)) => from(Source::Register(self.register(0))),
+            (DispatchOp::Restore | DispatchOp::LoadFromTable { .. } | DispatchOp::LoadPc, _) => {
+                from(Source::Memory)
+            }
+            (DispatchOp::NewStack, Output::Register) | (DispatchOp::EnterHandler, Output::Pc) => {
+                Reached::operand(1, wanted)
+            }
+            (DispatchOp::EnterHandler, Output::Register) => from(Source::Special(Special::Vecbase)),
+            (_, Output::Special(Special::Ps)) => from(Source::Special(Special::Ps)),
             _ => Reached::default(),
         }
     }

@@ -9,6 +9,7 @@ mod inputs;
 
 pub use inputs::{Input, Output, Source};
 
+use super::dispatch::DispatchOp;
 use super::{AddressRegister, Anchor, Operation, Role, Special};
 use crate::address::Addr;
 
@@ -75,6 +76,8 @@ pub enum Action {
     GetExclusive,
     ClearExclusive,
     Branch(Test),
+    /// Takes 1 from its register, and branches unless that gives 0.
+    CountDown,
     /// The test says whether the body runs at all.
     Loop(Test),
     /// To its target, or to its first operand.
@@ -93,6 +96,14 @@ pub enum Action {
     ReadMpuAddress,
     ReadMpuAttributes,
     ProbeMpu,
+    Dispatch(DispatchOp),
+    /// Spills all but `SAR` callers.
+    SpillWindows,
+    /// Forgets all but `SAR` callers.
+    TossWindows,
+    RotateWindow,
+    ReadExternal,
+    WriteExternal,
     Cache,
     Nothing,
     Wait,
@@ -107,7 +118,7 @@ impl Action {
         use Action::*;
         matches!(
             self,
-            Branch(_) | Loop(_) | Jump | Call { .. } | Return | WindowReturn
+            Branch(_) | CountDown | Loop(_) | Jump | Call { .. } | Return | WindowReturn
         )
     }
 }

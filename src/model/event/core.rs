@@ -1,10 +1,12 @@
 //! What happens on a core besides its instructions.
 
+use super::SlotId;
 use crate::address::{Addr, CoreId};
 use crate::isa::Code;
 use crate::isa::flix::{self, Bundle, Encoding, Format};
 use crate::isa::mpu::{Access, EntryId, Ring};
-use crate::model::{Location, Window};
+use crate::isa::{Line, Special};
+use crate::model::{Bank, Location, Span, Window};
 
 /// Bytes that a core writes to the console.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,6 +22,91 @@ pub struct FrameMove {
     pub window: Window,
     pub at: Location,
     pub values: [u32; 8],
+    pub mover: Mover,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mover {
+    /// The event itself moves the frame, for firmware that has no vector. Format 1 has no new `WB`.
+    Model { window_base: Option<u32> },
+    /// The instructions before the event have moved it.
+    Vector,
+}
+
+/// Why a core goes to the dispatch vector.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EntryCause {
+    Fault,
+    DoubleFault,
+    Interrupt(Line),
+    Overflow,
+    /// `spillw`.
+    SpillAll,
+    Underflow,
+}
+
+/// All that hardware does for an exception, an interrupt or a spill.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct VectorEntry {
+    pub core: CoreId,
+    pub cause: EntryCause,
+    /// The instruction that has not run.
+    pub from: Addr,
+    pub to: Addr,
+    /// The new `MS`.
+    pub state: u32,
+}
+
+/// `CCOUNT` has reached a `CCOMPARE`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tick {
+    pub core: CoreId,
+    pub timer: Special,
+    pub line: Line,
+    /// The line's register, now pending.
+    pub word: u32,
+    /// For a core that sleeps, what `CCOUNT` has run on to.
+    pub skipped_to: Option<u32>,
+}
+
+/// A word that a polling loop loads or stores.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Polled {
+    pub at: Location,
+    pub value: u32,
+    /// One bit for each byte that it touches, and for each that it reads as data without writing it
+    /// first.
+    pub touched: u8,
+    pub awaited: u8,
+    /// How many instructions before the end of the loop it was last touched.
+    pub age: u32,
+}
+
+impl Polled {
+    /// The likeliest to decide a loop come first: those that cores share, and then the last to be
+    /// read.
+    pub fn awaited_among(words: &[Self]) -> Vec<(Span, u32)> {
+        let mut awaited: Vec<_> = words.iter().filter(|word| word.awaited != 0).collect();
+        awaited.sort_by_key(|word| (word.at.bank != Bank::Shared, word.age));
+        awaited.into_iter().map(Self::awaited_part).collect()
+    }
+    /// From its first awaited byte to its last, with what those hold.
+    fn awaited_part(&self) -> (Span, u32) {
+        let first = self.awaited.trailing_zeros() % 4;
+        let size = (u8::BITS - self.awaited.leading_zeros()).clamp(first + 1, 4) - first;
+        (
+            self.at.bank.at(self.at.address + first).span(size),
+            self.value >> (8 * first) & u32::MAX >> (32 - 8 * size),
+        )
+    }
+}
+
+/// A core can only wait, and something may yet wake it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Sleep {
+    /// What it comes to if nothing does.
+    pub stop: Stop,
+    pub polled: Vec<Polled>,
 }
 
 impl FrameMove {
@@ -52,7 +139,28 @@ pub enum FaultCause {
     MpuDoubleMatch(EntryId, EntryId),
 }
 
+/// What follows a fault.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Handling {
+    /// There is no vector, so the fault stops the core.
+    Stops,
+    Dispatched,
+    /// A fault while the vector saves a frame leaves `EPC` as it is.
+    KeepsPc,
+}
+
 impl FaultCause {
+    pub fn has_address(self) -> bool {
+        matches!(
+            self,
+            Self::Unaligned { .. }
+                | Self::NoMemory(_)
+                | Self::StackLimit { .. }
+                | Self::MpuRights { .. }
+                | Self::MpuDoubleMatch(..)
+        )
+    }
+
     pub fn exccause(self) -> u32 {
         match self {
             Self::Ill => 0x101,
@@ -82,6 +190,7 @@ pub struct Fault {
     pub cause: FaultCause,
     /// `EXCVADDR`: 0 for a fault that concerns no address.
     pub address: Addr,
+    pub handling: Handling,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
@@ -108,11 +217,28 @@ pub enum StopReason {
         encoding: Encoding,
         bytes: [u8; flix::LONGEST],
     },
+    /// Two slots write one register, or both branch.
+    #[strum(serialize = "bundle")]
+    SlotsClash {
+        encoding: Encoding,
+        bytes: [u8; flix::LONGEST],
+        slots: [SlotId; 2],
+    },
+    Polling,
+    /// It halted, and no handler had returned from the fault at `pc`.
+    Fault {
+        cause: FaultCause,
+        pc: Addr,
+        address: Addr,
+    },
+    /// A `simcall` that is neither an exit nor output to the console.
+    #[strum(serialize = "not-modelled")]
+    Service(u32),
 }
 
 impl StopReason {
     pub fn bundle(self) -> Option<Bundle> {
-        let Self::AtBundle { encoding, bytes } = self else {
+        let Some(Code::Bundle { encoding, bytes }) = self.code() else {
             return None;
         };
         Some(Bundle::at_start_of(&bytes, encoding))
@@ -122,7 +248,10 @@ impl StopReason {
     pub fn code(self) -> Option<Code> {
         match self {
             Self::NotModelled { word } => Some(Code::Scalar(word)),
-            Self::AtBundle { encoding, bytes } => Some(Code::Bundle { encoding, bytes }),
+            Self::AtBundle { encoding, bytes }
+            | Self::SlotsClash {
+                encoding, bytes, ..
+            } => Some(Code::Bundle { encoding, bytes }),
             _ => None,
         }
     }
@@ -134,7 +263,15 @@ impl StopReason {
 
     /// Whether the program chose it. The instruction that did so has completed.
     pub fn follows_its_instruction(self) -> bool {
-        matches!(self, Self::Waiti | Self::Halt | Self::Spin | Self::Exit(_))
+        matches!(
+            self,
+            Self::Waiti
+                | Self::Halt
+                | Self::Spin
+                | Self::Exit(_)
+                | Self::Polling
+                | Self::Fault { .. }
+        )
     }
 }
 

@@ -1,13 +1,14 @@
 //! What an instruction changes, and the flat form in which a step keeps that.
 
 use crate::address::Addr;
+use crate::isa::External;
 use crate::isa::mpu::Attributes;
 use crate::isa::{AddressRegister, Special};
 use crate::target::Sharing;
 use arrayvec::ArrayVec;
 
 /// The most effects that one instruction has.
-pub const MOST_EFFECTS: usize = 8;
+pub const MOST_EFFECTS: usize = 24;
 
 /// An operation's position in its bundle; 0 for a scalar instruction.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -75,6 +76,22 @@ pub enum Effect {
         address: Addr,
     },
     Disarm,
+    /// The new value of an external register.
+    External {
+        register: External,
+        value: u32,
+    },
+    /// `rer` or `wer` names it. One that is not modelled reads 0 and ignores writes.
+    Reach {
+        register: External,
+        is_modelled: bool,
+    },
+    /// The vector calls a handler.
+    EnterHandler,
+    /// A handler returns to the vector.
+    LeaveHandler,
+    /// The vector goes back to the code that it interrupted.
+    Resume,
 }
 
 /// Which variant of [`Effect`]. The commonest come first.
@@ -98,6 +115,11 @@ pub enum EffectKind {
     Cache,
     Arm,
     Disarm,
+    External,
+    Reach,
+    EnterHandler,
+    LeaveHandler,
+    Resume,
 }
 
 /// The part of an effect that seldom changes from one run of an instruction to the next: its kind,
@@ -150,6 +172,11 @@ impl Shape {
     #[inline(always)]
     pub fn slot(self) -> SlotId {
         SlotId((self.0 >> 24) as u8)
+    }
+
+    #[inline(always)]
+    pub(crate) fn bits(self) -> u32 {
+        self.0
     }
 }
 
@@ -214,6 +241,14 @@ impl Effect {
             Self::Cache { address } => (Kind::Cache, 0, 0, 0, address.0),
             Self::Arm { address } => (Kind::Arm, 0, 0, 0, address.0),
             Self::Disarm => (Kind::Disarm, 0, 0, 0, 0),
+            Self::External { register, value } => (Kind::External, 0, 0, value, register.0),
+            Self::Reach {
+                register,
+                is_modelled,
+            } => (Kind::Reach, 0, 0, is_modelled.into(), register.0),
+            Self::EnterHandler => (Kind::EnterHandler, 0, 0, 0, 0),
+            Self::LeaveHandler => (Kind::LeaveHandler, 0, 0, 0, 0),
+            Self::Resume => (Kind::Resume, 0, 0, 0, 0),
         };
         FlatEffect {
             shape: Shape::new(kind, number, access, slot),
@@ -281,6 +316,17 @@ impl FlatEffect {
             EffectKind::Cache => Effect::Cache { address },
             EffectKind::Arm => Effect::Arm { address },
             EffectKind::Disarm => Effect::Disarm,
+            EffectKind::External => Effect::External {
+                register: External(second),
+                value,
+            },
+            EffectKind::Reach => Effect::Reach {
+                register: External(second),
+                is_modelled: value != 0,
+            },
+            EffectKind::EnterHandler => Effect::EnterHandler,
+            EffectKind::LeaveHandler => Effect::LeaveHandler,
+            EffectKind::Resume => Effect::Resume,
         })
     }
 }

@@ -1,6 +1,6 @@
 //! The names by which users sort events: phases and kinds.
 
-use super::{Body, EffectKind, Event, Route, Step};
+use super::{Body, EffectKind, EntryCause, Event, Route, Step};
 
 #[derive(
     Clone,
@@ -77,6 +77,13 @@ pub enum Kind {
     Wake,
     Reply,
     Console,
+    Exception,
+    Interrupt,
+    Overflow,
+    Underflow,
+    Timer,
+    Sleep,
+    External,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -91,6 +98,7 @@ impl KindSet {
         Kind::SrWrite,
         Kind::MpuWrite,
         Kind::Cache,
+        Kind::External,
     ]);
 
     pub const fn of(kinds: &[Kind]) -> Self {
@@ -131,8 +139,9 @@ impl EffectKind {
     fn event_kind(self) -> Option<Kind> {
         match self {
             Self::Store => Some(Kind::Store),
-            Self::Call => Some(Kind::Call),
-            Self::Return | Self::WindowReturn => Some(Kind::Return),
+            Self::Call | Self::EnterHandler => Some(Kind::Call),
+            Self::Reach => Some(Kind::External),
+            Self::Return | Self::WindowReturn | Self::Resume => Some(Kind::Return),
             Self::Special => Some(Kind::SrWrite),
             Self::Mpu => Some(Kind::MpuWrite),
             Self::Cache => Some(Kind::Cache),
@@ -202,6 +211,14 @@ impl Event {
             Self::Wake(_) => Kind::Wake,
             Self::Reply(_) => Kind::Reply,
             Self::Console(_) => Kind::Console,
+            Self::Timer(_) => Kind::Timer,
+            Self::Sleep(_) => Kind::Sleep,
+            Self::Vector(entry) => match entry.cause {
+                EntryCause::Fault | EntryCause::DoubleFault => Kind::Exception,
+                EntryCause::Interrupt(_) => Kind::Interrupt,
+                EntryCause::Overflow | EntryCause::SpillAll => Kind::Overflow,
+                EntryCause::Underflow => Kind::Underflow,
+            },
         }
     }
 

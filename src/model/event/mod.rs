@@ -10,7 +10,7 @@ mod prelink;
 mod rejection;
 mod step;
 
-pub use core::{ConsoleOutput, Fault, FaultCause, FrameMove, Stop, StopReason};
+pub use core::*;
 pub use effect::{Effect, EffectKind, Effects, FlatEffect, MOST_EFFECTS, Shape, SlotId};
 pub use finding::{Finding, FindingCode, Severity};
 pub use host::*;
@@ -60,10 +60,13 @@ pub enum Event {
     Claim(Claim),
     Load(Load),
     Request(Box<Request>),
-    /// A core resumes after its `waiti`.
+    /// A core goes on after a `waiti` or a sleep.
     Wake(CoreId),
     Reply(Reply),
     Console(Box<ConsoleOutput>),
+    Vector(VectorEntry),
+    Timer(Tick),
+    Sleep(Box<Sleep>),
 }
 
 impl Event {
@@ -84,7 +87,10 @@ impl Event {
             | Self::Start { core, .. }
             | Self::Stop(Stop { core, .. })
             | Self::Claim(Claim { core, .. })
+            | Self::Vector(VectorEntry { core, .. })
+            | Self::Timer(Tick { core, .. })
             | Self::Wake(core) => Some(*core),
+            Self::Sleep(sleep) => Some(sleep.stop.core),
             Self::Spill(frame) | Self::Fill(frame) => Some(frame.core),
             Self::Fault(fault) => Some(fault.core),
             Self::Console(output) => Some(output.core),
@@ -149,12 +155,11 @@ impl Event {
         }
     }
 
-    /// Whether it makes the run count as failed, whatever came before it.
+    /// Whether it makes the run count as failed, whatever comes before or after it.
     pub fn is_failure(&self) -> bool {
         match self {
-            Self::Status(_) | Self::Fault(_) | Self::Load(Load::Checked { start: Addr(0), .. }) => {
-                true
-            }
+            Self::Status(_) | Self::Load(Load::Checked { start: Addr(0), .. }) => true,
+            Self::Fault(fault) => fault.handling == Handling::Stops,
             Self::Finding(finding) => finding.code().severity() == Severity::Error,
             Self::Stage(stage) => *stage == Stage::Returned(StageReturn::OutOfResources),
             Self::Claim(claim) => claim.is_refusal(),
@@ -196,7 +201,7 @@ impl Event {
                 Bank::Image.at(Addr(0)),
                 Data::Bytes(&header.bytes(), Origin::Header),
             ),
-            Self::Spill(frame) => write(
+            Self::Spill(frame) if frame.mover != Mover::Vector => write(
                 frame.at,
                 Data::Bytes(
                     frame.values.map(u32::to_le_bytes).as_flattened(),
@@ -242,7 +247,9 @@ impl Event {
     pub fn read(&self) -> Option<Span> {
         match self {
             Self::Step(step) => step.loads().next(),
-            Self::Fill(frame) => Some(frame.at.span(FrameMove::SIZE)),
+            Self::Fill(frame) if frame.mover != Mover::Vector => {
+                Some(frame.at.span(FrameMove::SIZE))
+            }
             Self::Transfer(transfer) => transfer.from.map(|from| from.span(transfer.size())),
             Self::Claim(Claim {
                 at,
@@ -258,20 +265,45 @@ impl Event {
     /// old (`None`).
     #[inline]
     pub fn register_writes(&self, mut each: impl FnMut(Register, Option<u32>)) {
+        let special = Register::Special;
         match self {
             Self::Step(step) => step.register_writes(each),
-            Self::Fill(frame) => {
-                for (register, value) in AddressRegister::all().zip(frame.values) {
+            Self::Spill(frame) | Self::Fill(frame)
+                if let Mover::Model { window_base } = frame.mover =>
+            {
+                for (register, value) in AddressRegister::all()
+                    .zip(frame.values)
+                    .filter(|_| matches!(self, Self::Fill(_)))
+                {
                     each(frame.window.register(register), Some(value));
+                }
+                if window_base.is_some() {
+                    each(special(Special::Wb), window_base);
                 }
             }
             Self::Fault(fault) => {
-                each(
-                    Register::Special(Special::Exccause),
-                    Some(fault.cause.exccause()),
-                );
-                each(Register::Special(Special::Epc), Some(fault.pc.0));
-                each(Register::Special(Special::Excvaddr), Some(fault.address.0));
+                each(special(Special::Exccause), Some(fault.cause.exccause()));
+                if fault.handling != Handling::KeepsPc {
+                    each(special(Special::Epc), Some(fault.pc.0));
+                }
+                if fault.handling == Handling::Stops || fault.cause.has_address() {
+                    each(special(Special::Excvaddr), Some(fault.address.0));
+                }
+            }
+            Self::Vector(entry) => {
+                each(special(Special::Ms), Some(entry.state));
+                if !matches!(entry.cause, EntryCause::Fault | EntryCause::DoubleFault) {
+                    each(special(Special::Epc), Some(entry.from.0));
+                }
+                if let EntryCause::Interrupt(_) = entry.cause {
+                    each(special(Special::Exccause), Some(0));
+                }
+            }
+            Self::Timer(tick) => {
+                each(Register::External(tick.line.register()), Some(tick.word));
+                if tick.skipped_to.is_some() {
+                    each(special(Special::Ccount), tick.skipped_to);
+                }
             }
             _ => {}
         }

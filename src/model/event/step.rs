@@ -5,6 +5,7 @@ use crate::address::{Addr, CoreId};
 use crate::isa::mpu::EntryId;
 use crate::isa::{AddressRegister, Code, Operation, Special};
 use crate::model::{Bank, Register, Span, Window};
+use smallvec::SmallVec;
 
 /// An instruction's code and its effects. Nearly all are short, and keeping those inline keeps an
 /// event small.
@@ -17,7 +18,7 @@ pub enum Body {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LongBody {
     code: Code,
-    effects: Effects,
+    effects: SmallVec<[FlatEffect; 4]>,
 }
 
 impl Body {
@@ -31,7 +32,7 @@ impl Body {
             (Code::Scalar(word), &[effect]) => Self::Short { word, effect },
             _ => Self::Long(Box::new(LongBody {
                 code,
-                effects: effects.clone(),
+                effects: SmallVec::from_slice(effects),
             })),
         }
     }
@@ -82,7 +83,7 @@ impl Step {
     }
 
     #[inline]
-    fn has_effect(&self, kind: EffectKind) -> bool {
+    pub fn has_effect(&self, kind: EffectKind) -> bool {
         self.flat_effects().iter().any(|flat| flat.shape.is(kind))
     }
 
@@ -114,7 +115,7 @@ impl Step {
 
     #[inline]
     pub fn is_call(&self) -> bool {
-        self.has_effect(EffectKind::Call)
+        self.has_effect(EffectKind::Call) || self.has_effect(EffectKind::EnterHandler)
     }
 
     #[inline]
@@ -215,7 +216,12 @@ impl Step {
                     each(Register::MpuEntry(entry), Some(attributes.0));
                 }
             }
-            Effect::Store { .. }
+            Effect::External { register, value } => each(Register::External(register), Some(value)),
+            Effect::Reach { .. }
+            | Effect::EnterHandler
+            | Effect::LeaveHandler
+            | Effect::Resume
+            | Effect::Store { .. }
             | Effect::Return
             | Effect::Cache { .. }
             | Effect::Arm { .. }
@@ -237,6 +243,7 @@ impl Step {
         self.effects().filter_map(|effect| match effect {
             Effect::Special { value, .. }
             | Effect::Implicit { value, .. }
+            | Effect::External { value, .. }
             | Effect::Store { value, .. } => Some(value),
             Effect::Mpu { attributes, .. } => Some(attributes.0),
             _ => self.result_of(effect).map(|(_, value)| value),

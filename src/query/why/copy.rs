@@ -37,7 +37,7 @@ impl Sweep<'_> {
                     Some(place),
                     wants.iter().map(|want| want.edge),
                 );
-                if let Event::Fill(frame) = event {
+                if let (Event::Fill(frame), Register::Address(_)) = (event, register) {
                     self.follow_fill(link, index, frame, register, all_bits(&wants));
                 }
             }

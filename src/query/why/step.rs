@@ -8,7 +8,7 @@ use crate::address::{Addr, CoreId};
 use crate::isa::flix::Immediate;
 use crate::isa::meaning::{self, Action, Meaning, Output, Reach, Source, Values};
 use crate::isa::mpu::{Attributes, EntryId};
-use crate::isa::{Code, Decoded, Special};
+use crate::isa::{Code, Decoded, External, Special};
 use crate::model::event::{Effect, Event, SlotId, Step};
 use crate::model::{EventIndex, Place, Register, Span};
 use crate::timeline::CallPath;
@@ -66,6 +66,7 @@ fn output_of(register: Register) -> Output {
         Register::Address(_) => Output::Register,
         Register::Special(special) => Output::Special(special),
         Register::MpuEntry(_) => Output::MpuEntry,
+        Register::External(_) => Output::External,
     }
 }
 
@@ -103,6 +104,7 @@ impl Execution<'_> {
                 };
                 Register::MpuEntry(EntryId::numbered(Attributes(naming).entry())?)
             }
+            Source::External => Register::External(External(self.values.operands[1])),
             Source::Memory | Source::Immediate | Source::Instruction => return None,
         })
     }

@@ -127,8 +127,7 @@ record!(
         core: CoreId,
         window: Window,
         at: Location,
-        values: [u32; 8]
-    }
+        values: [u32; 8] } + { mover: event::Mover::Model { window_base: None } }
 );
 
 choice!(Ring = mpu::Ring { Kernel, User });
@@ -152,9 +151,8 @@ record!(Fault = event::Fault {
     core: CoreId,
     pc: Addr,
     code: Option<Code>,
-    cause: FaultCause,
-    address: Addr,
-});
+    cause: FaultCause, address: Addr,
+} + { handling: event::Handling::Stops });
 
 choice!(StopReason = event::StopReason {
     Waiti,

@@ -54,8 +54,7 @@ record!(
         warnings: u32,
         shallowest: u32,
         pages: PageSet,
-        whole_pages: PageSet,
-    }
+        whole_pages: PageSet } + { assumed: 0 }
 );
 
 record!(

@@ -83,6 +83,8 @@ impl Wire for Target {
             code_window: self.code_window.into_model()?,
             data_window: self.data_window.into_model()?,
             uart: None,
+            mpu_overlap: mpu::Overlap::Fault,
+            interrupts: Default::default(),
         })
     }
 }

@@ -2,9 +2,12 @@
 //! variant here is the format, since postcard numbers them by position. When the model changes,
 //! change only the conversions.
 
-/// A struct whose fields the model's has too.
+/// A struct whose fields the model's has too. After `+` come values for those that only the model
+/// has.
 macro_rules! record {
-    ($name:ident = $model:ty { $($field:ident: $wire:ty),* $(,)? }) => {
+    ($name:ident = $model:ty { $($field:ident: $wire:ty),* $(,)? }
+        $(+ { $($later:ident: $value:expr),* $(,)? })?
+    ) => {
         #[derive(Deserialize)]
         pub struct $name {
             $(pub $field: $wire),*
@@ -14,7 +17,7 @@ macro_rules! record {
             type Model = $model;
             fn into_model(self) -> Option<$model> {
                 type Model = $model;
-                Some(Model { $($field: self.$field.into_model()?),* })
+                Some(Model { $($field: self.$field.into_model()?,)* $($($later: $value),*)? })
             }
         }
     };

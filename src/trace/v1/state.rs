@@ -89,6 +89,7 @@ impl Wire for CoreState {
                 kept: self.scopes.into_model()?,
                 left_out: self.forgotten_scopes,
             },
+            ..model::CoreState::at_reset(Default::default())
         })
     }
 }

@@ -71,6 +71,7 @@ record!(FrameMove = event::FrameMove {
     1 window: Window,
     2 at: Location,
     3 values: [u32; 8],
+    4 mover: Mover,
 });
 
 choice!(Ring = mpu::Ring { 0 Kernel, 1 User });
@@ -102,6 +103,7 @@ record!(Fault = event::Fault {
     2 code: Option<Code>,
     3 cause: FaultCause,
     4 address: Addr,
+    5 handling: Handling,
 });
 
 choice!(StopReason = event::StopReason {
@@ -114,10 +116,30 @@ choice!(StopReason = event::StopReason {
     6 StepLimit,
     7 MemoryLimit,
     8 AtBundle { 0 encoding: Encoding, 1 bytes: Bytes16 },
+    9 SlotsClash { 0 encoding: Encoding, 1 bytes: Bytes16, 2 slots: [SlotId; 2] },
+    10 Polling,
+    11 Fault { 0 cause: FaultCause, 1 pc: Addr, 2 address: Addr },
+    12 Service(0 number: u32),
 });
 
 record!(Stop = event::Stop { 0 core: CoreId, 1 pc: Addr, 2 reason: StopReason });
 record!(ConsoleOutput = event::ConsoleOutput { 0 core: CoreId, 1 bytes: Bytes });
+
+choice!(Mover = event::Mover { 0 Model { 0 window_base: Option<u32> }, 1 Vector });
+choice!(Handling = event::Handling { 0 Stops, 1 Dispatched, 2 KeepsPc });
+choice!(EntryCause = event::EntryCause {
+    0 Fault, 1 DoubleFault, 2 Interrupt(0 line: Line), 3 Overflow, 4 SpillAll, 5 Underflow,
+});
+record!(VectorEntry = event::VectorEntry {
+    0 core: CoreId, 1 cause: EntryCause, 2 from: Addr, 3 to: Addr, 4 state: u32,
+});
+record!(Tick = event::Tick {
+    0 core: CoreId, 1 timer: Special, 2 line: Line, 3 word: u32, 4 skipped_to: Option<u32>,
+});
+record!(Polled = event::Polled {
+    0 at: Location, 1 value: u32, 2 touched: u8, 3 awaited: u8, 4 age: u32,
+});
+record!(Sleep = event::Sleep { 0 stop: Stop, 1 polled: Vec<Polled> });
 
 choice!(Event = event::Event {
     0 Poison { 0 side: Side, 1 window: Region },
@@ -148,6 +170,9 @@ choice!(Event = event::Event {
     25 Wake(0 core: CoreId),
     26 Reply(0 reply: Reply),
     27 Console(0 output: Box<ConsoleOutput>),
+    28 Vector(0 entry: VectorEntry),
+    29 Timer(0 tick: Tick),
+    30 Sleep(0 sleep: Box<Sleep>),
 });
 
 // Steps are in the columns, and never among the other events.

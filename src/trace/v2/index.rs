@@ -8,6 +8,7 @@ choice!(Kind = event::Kind {
     16 Semaphore, 17 Start, 18 Exec, 19 Store, 20 Call, 21 Return, 22 SrWrite, 23 MpuWrite,
     24 Cache, 25 Spill, 26 Fill, 27 Fault, 28 Stop, 29 Inject, 30 Claim, 31 Load, 32 Dma,
     33 Request, 34 Wake, 35 Reply, 36 Console,
+    37 Exception, 38 Interrupt, 39 Overflow, 40 Underflow, 41 Timer, 42 Sleep, 43 External,
 });
 
 record!(Summary = model::Summary {
@@ -21,6 +22,7 @@ record!(Summary = model::Summary {
     7 shallowest: u32,
     8 pages: PageSet,
     9 whole_pages: PageSet,
+    10 assumed: u32,
 });
 
 record!(Footprint = model::Footprint {

@@ -44,7 +44,11 @@ record!(Target = target::Target {
     8 code_window: Region,
     9 data_window: Region,
     10 uart: Option<Addr>,
+    11 interrupts: Interrupts,
+    12 mpu_overlap: Overlap,
 });
+choice!(Overlap = mpu::Overlap { 0 Fault, 1 Lowest });
+record!(Interrupts = target::Interrupts { 0 lines: u8, 1 levels: u8, 2 timers: Vec<Line> });
 
 record!(Recipe = model::Recipe {
     0 target: Target,

@@ -1,8 +1,8 @@
 //! The four bytes that stand for an effect's shape.
 
 use crate::address::Addr;
-use crate::isa::Special;
 use crate::isa::mpu::Attributes;
+use crate::isa::{External, Special};
 use crate::model::event::{Effect, EffectKind, Shape, SlotId};
 use crate::target::Sharing;
 
@@ -27,6 +27,11 @@ pub fn bytes_of(shape: Shape) -> [u8; 4] {
         EffectKind::Cache => 12,
         EffectKind::Arm => 13,
         EffectKind::Disarm => 14,
+        EffectKind::External => 15,
+        EffectKind::Reach => 16,
+        EffectKind::EnterHandler => 17,
+        EffectKind::LeaveHandler => 18,
+        EffectKind::Resume => 19,
     };
     let private = if shape.sharing() == Sharing::Private {
         PRIVATE
@@ -91,6 +96,17 @@ pub fn shape_of([tag, number, width, slot]: [u8; 4]) -> Option<Shape> {
         12 => Effect::Cache { address },
         13 => Effect::Arm { address },
         14 => Effect::Disarm,
+        15 => Effect::External {
+            register: External(value),
+            value,
+        },
+        16 => Effect::Reach {
+            register: External(value),
+            is_modelled: false,
+        },
+        17 => Effect::EnterHandler,
+        18 => Effect::LeaveHandler,
+        19 => Effect::Resume,
         _ => return None,
     };
     Some(effect.flat(SlotId(slot & !PRIVATE)).shape)

@@ -22,9 +22,11 @@ choice!(Activity = model::Activity {
     1 Running,
     2 Stopped(0 stop: Stop),
     3 Faulted(0 fault: Fault),
+    4 Asleep(0 stop: Stop),
 });
 
-choice!(ScopeKind = model::ScopeKind { 0 Loop, 1 Call });
+choice!(ScopeKind = model::ScopeKind { 0 Loop, 1 Call, 2 Vector(0 cause: EntryCause) });
+record!(OpenFault = model::OpenFault { 0 event: EventIndex, 1 fault: Fault, 2 outer_entries: u32 });
 
 record!(Scope = model::Scope {
     0 kind: ScopeKind,
@@ -49,6 +51,10 @@ record!(CoreState = model::CoreState {
     7 spilled_callers: u64,
     8 monitor: Option<Addr>,
     9 scopes: Scopes,
+    10 externals: Externals,
+    11 open_entries: u32,
+    12 open_fault: Option<OpenFault>,
+    13 polled: Vec<Polled>,
 });
 
 record!(State = model::State { 0 phase: Phase, 1 host: HostState, 2 cores: Box<[CoreState; 8]> });
@@ -64,9 +70,19 @@ choice!(HostTask = model::HostTask {
     7 Request { 0 done: u32 },
     8 AwaitReply { 0 done: u32 },
     9 Finished,
+    10 AwaitEnd,
 });
 
-record!(Progress = model::Progress { 0 host: HostTask, 1 reported: Set<Reported> });
+record!(Progress = model::Progress {
+    0 host: HostTask, 1 reported: Set<Reported>, 2 next_core: CoreId, 3 cores: [Pacing; 8],
+});
+record!(Pacing = model::Pacing {
+    0 has_rested: bool, 1 visits: Vec<Visit>, 2 watch: Option<LoopWatch>,
+});
+record!(Visit = model::Visit { 0 hash: u32, 1 instructions: u32, 2 repeats: u32 });
+record!(LoopWatch = model::LoopWatch {
+    0 head: Addr, 1 deadline: u64, 2 registers: Vec<u32>, 3 words: Vec<Polled>,
+});
 record!(Reported = model::Reported { 0 code: FindingCode, 1 core: CoreId, 2 pc: Addr });
 
 choice!(Contents = model::Contents {

@@ -313,10 +313,10 @@ impl History {
             }
             _ => take_long_body(slot, &mut self.recent, control, columns)?,
         };
-        let [core, pane] = self.context;
+        let [core, window] = self.context;
         Some(Step {
             core: CoreId::try_from(core).ok()?,
-            window: Window::at(pane),
+            window: Window::numbered(window),
             pc,
             next: self.next,
             looped: control & LOOPED != 0,
@@ -327,7 +327,7 @@ impl History {
 
 #[inline]
 fn context_of(step: &Step) -> [u8; 2] {
-    [step.core.into(), step.window.pane()]
+    [step.core.into(), step.window.number()]
 }
 
 #[inline(never)]

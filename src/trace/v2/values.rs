@@ -112,8 +112,8 @@ converted!(
 );
 converted!(
     Window(u8) = model::Window,
-    |pane| Some(model::Window::at(pane)),
-    |window| window.pane()
+    |number| Some(model::Window::numbered(number)),
+    |window| window.number()
 );
 converted!(
     EntryId(u8) = mpu::EntryId,
@@ -172,3 +172,22 @@ converted!(
     |name| name.parse().ok(),
     |code| code.to_string()
 );
+
+converted!(
+    Line(u8) = isa::Line,
+    |number| number.try_into().ok(),
+    |line| line.number()
+);
+converted!(
+    Special(u8) = isa::Special,
+    isa::Special::from_repr,
+    |&special| special as u8
+);
+converted!(
+    SlotId(u8) = event::SlotId,
+    |number| Some(event::SlotId(number)),
+    |slot| slot.0
+);
+converted!(Externals(Vec<[u32; 2]>) = model::Externals,
+ |pairs| Some(pairs.into_iter().map(|[address, value]| (isa::External(address), value)).collect()),
+ |externals| externals.iter().map(|(register, value)| [register.0, value]).collect());

@@ -7,7 +7,7 @@ use q7dbg::address::{Addr, CoreId};
 use q7dbg::isa::meaning::Action;
 use q7dbg::isa::mpu::{Attributes, Ring};
 use q7dbg::isa::{AddressRegister, Field, Role, Special};
-use q7dbg::model::event::{Effect, Executed, FrameMove, Step, Stop, StopReason};
+use q7dbg::model::event::{Effect, Executed, FrameMove, Mover, Step, Stop, StopReason};
 use q7dbg::model::{Span, State};
 use q7dbg::text::counted;
 use ratatui::text::Line;
@@ -129,6 +129,16 @@ fn operands(scene: &Scene, step: &Step, executed: &Executed) -> Lines {
             Effect::Implicit { special, value } => {
                 Some(line("sets", special.to_string(), Ink::Changed, value))
             }
+            Effect::External { register, value } => {
+                Some(line("sets", register.to_string(), Ink::Changed, value))
+            }
+            Effect::Reach {
+                register,
+                is_modelled: false,
+            } => Some(told(
+                "",
+                format!("{register} is not modelled, and reads 0 (assumed)"),
+            )),
             Effect::Loop { count, end } if step.next != end => Some(told(
                 "loops",
                 format!("{} up to {end}", counted(u64::from(count) + 1, "time")),
@@ -279,7 +289,12 @@ pub fn frame(scene: &Scene, frame: &FrameMove, is_spill: bool) -> Drawing {
              pointer.",
         )
     };
-    let remark = "Hardware does this in the dispatch vector. The model does it directly (assumed).";
+    let remark = match frame.mover {
+        Mover::Vector => "The dispatch vector's last eight instructions did this.",
+        Mover::Model { .. } => {
+            "This firmware has no dispatch vector to do that, so the model does it (assumed)."
+        }
+    };
     drawing(
         format!("{title} at {}", frame.at.address),
         [
@@ -292,13 +307,18 @@ pub fn frame(scene: &Scene, frame: &FrameMove, is_spill: bool) -> Drawing {
 
 pub fn stop(scene: &Scene, stop: &Stop) -> Drawing {
     let remark = match stop.reason {
-        StopReason::Waiti => "It sleeps until the host wakes it.",
+        StopReason::Waiti => "It sleeps until the host or an interrupt wakes it.",
+        StopReason::Polling => {
+            "Nothing is left that could change those bytes. In firmware that is a normal end."
+        }
+        StopReason::Fault { .. } => "The fault is what fails the run.",
         StopReason::Exit(1..) => "An exit code other than 0 fails the run.",
         StopReason::Halt | StopReason::Spin | StopReason::Exit(_) => "This is a normal end.",
-        StopReason::Bundle { .. } | StopReason::AtBundle { .. } => {
-            "This is no failure. The model reads bundles, and runs only scalar code."
-        }
-        StopReason::NotModelled { .. } => {
+        StopReason::Bundle { .. }
+        | StopReason::AtBundle { .. }
+        | StopReason::SlotsClash { .. }
+        | StopReason::Service(_)
+        | StopReason::NotModelled { .. } => {
             "This is no failure. The model will not guess what the instruction does."
         }
         StopReason::StepLimit | StopReason::MemoryLimit => {

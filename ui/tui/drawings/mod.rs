@@ -1,17 +1,20 @@
 //! The detail pane: a drawing for each kind of event, with its real operands. Each fits in 62
 //! columns.
 
+mod bundle;
 mod device;
 mod host;
 mod loader;
 mod problem;
 mod relocation;
+mod vector;
 
 use super::glossary;
 use super::panes::{Lines, Scene};
 use super::theme::Ink;
 use q7dbg::isa::Field;
-use q7dbg::model::event::Event;
+use q7dbg::model::Activity;
+use q7dbg::model::event::{Event, Phase, Stop, StopReason};
 use q7dbg::target::Side;
 use ratatui::text::{Line, Span};
 
@@ -72,7 +75,16 @@ pub fn of(scene: &Scene) -> Drawing {
         Event::Request(request) => host::request(scene, request),
         Event::Reply(_) => drawing("The host reads the mailbox", [scene.sentence()]),
         Event::Start { core, .. } => device::start(scene, *core),
-        Event::Step(step) => device::step(scene, step),
+        Event::Step(step) => match scene.moment.bundle() {
+            Some((_, bundle)) => bundle::slots(scene, step, &bundle),
+            None => device::step(scene, step),
+        },
+        Event::Vector(entry) => vector::entry(scene, entry),
+        Event::Timer(tick) => drawing(format!("Timer {} fires", tick.timer), [scene.sentence()]),
+        Event::Sleep(sleep) => drawing(
+            format!("Core {} sleeps", sleep.stop.core),
+            [scene.sentence()],
+        ),
         Event::Spill(frame) => device::frame(scene, frame, true),
         Event::Fill(frame) => device::frame(scene, frame, false),
         Event::Stop(stop) => device::stop(scene, stop),
@@ -81,7 +93,16 @@ pub fn of(scene: &Scene) -> Drawing {
             format!("Core {core} wakes"),
             [scene.prose(
                 Ink::Text,
-                "The host has posted a request. The core goes on after its waiti.",
+                match scene.moment.before.core(*core).activity {
+                    Activity::Asleep(Stop {
+                        reason: StopReason::Polling,
+                        ..
+                    }) => "A byte that it polls has changed, or an interrupt has come.",
+                    Activity::Stopped(_) if scene.moment.after.phase == Phase::Dispatch => {
+                        "The host has posted a request. The core goes on after its waiti."
+                    }
+                    _ => "An interrupt line is pending, so the core goes on.",
+                },
             )],
         ),
     }

@@ -6,6 +6,7 @@ use crate::tui::panes::{Lines, Scene};
 use crate::tui::theme::Ink;
 use q7dbg::isa::Special;
 use q7dbg::model::event::{Event, Fault, Finding, Rejection, Severity};
+use q7dbg::query::Gravity;
 
 fn capitalised(text: &str) -> String {
     let mut letters = text.chars();
@@ -90,6 +91,8 @@ pub fn status(scene: &Scene, rejection: &Rejection) -> Drawing {
 pub fn fault(scene: &Scene, fault: &Fault) -> Drawing {
     let symbols = scene.symbols();
     let code = fault.cause.exccause();
+    let event = &scene.moment.event;
+    let is_failure = Gravity::of(scene.timeline(), event.index, event).is_some();
     let instruction = fault
         .code
         .map_or(String::new(), |code| code.text(fault.pc, symbols));
@@ -105,8 +108,15 @@ pub fn fault(scene: &Scene, fault: &Fault) -> Drawing {
     drawing(
         format!("Core {} faults", fault.core),
         [
-            scene.prose(Ink::Error, &capitalised(&fault.explanation())),
-            help(scene),
+            scene.prose(
+                if is_failure { Ink::Error } else { Ink::Warning },
+                &capitalised(&fault.cause.explanation(fault.address)),
+            ),
+            if is_failure {
+                help(scene)
+            } else {
+                scene.remark("It goes to a handler, and does not fail the run by itself.")
+            },
             facts,
         ],
     )

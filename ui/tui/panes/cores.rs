@@ -10,6 +10,7 @@ use q7dbg::address::CoreId;
 use q7dbg::debugger::Debugger;
 use q7dbg::debugger::Motion;
 use q7dbg::model::Activity;
+use q7dbg::model::event::{Stop, StopReason};
 use q7dbg::query::Query;
 use q7dbg::text::grouped;
 use q7dbg::trace::TraceError;
@@ -61,6 +62,14 @@ fn line(scene: &Scene, id: CoreId) -> Line<'static> {
         Activity::Stalled if state.host.released => (Ink::Dim, "released", None),
         Activity::Stalled => (Ink::Dim, "stalled", None),
         Activity::Running => (Ink::Value, "running", Some(core.pc)),
+        Activity::Asleep(stop) if stop.reason == StopReason::Polling => {
+            (Ink::Warning, "polling", Some(stop.pc))
+        }
+        Activity::Asleep(stop) => (Ink::Dim, "asleep", Some(stop.pc)),
+        Activity::Stopped(Stop {
+            reason: StopReason::Fault { pc, .. },
+            ..
+        }) => (Ink::Error, "fault", Some(pc)),
         Activity::Stopped(stop) if stop.reason.follows_its_instruction() => {
             (Ink::Good, stop.reason.into(), Some(stop.pc))
         }

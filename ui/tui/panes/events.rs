@@ -180,6 +180,19 @@ fn line(scene: &Scene, row: &Row, digits: usize, indent: usize) -> Line<'static>
                 counted(row.hidden, "more event")
             ),
         ),
+        (None, _)
+            if row.hidden > 0
+                && let Event::Vector(entry) = &**event =>
+        {
+            (
+                "▸ vector".into(),
+                format!(
+                    "{}, {}",
+                    entry.cause.name().trim_matches(['<', '>']),
+                    counted(row.hidden, "event")
+                ),
+            )
+        }
         (_, Kind::WindowSelect) => (
             "window".into(),
             scene.timeline().sentence(event.index, event),

@@ -43,7 +43,7 @@ impl<'a> LiveCode<'a> {
         let event = &self.moment.event;
         let core = self.moment.after.core(self.core);
         let resting = match core.activity {
-            Activity::Stopped(stop) => stop.pc,
+            Activity::Stopped(stop) | Activity::Asleep(stop) => stop.pc,
             Activity::Stalled => self.timeline.recipe().firmware.as_ref()?.entry,
             _ => core.pc,
         };

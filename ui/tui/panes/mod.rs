@@ -1,6 +1,7 @@
 //! The panes. Each owns its state, its keys and its drawing; the screen puts them in frames.
 
 pub mod bars;
+mod console;
 mod content;
 mod cores;
 mod detail;
@@ -111,6 +112,7 @@ panes! {
     Stack => stack: stack::Stack,
     Cores => cores: cores::Cores,
     Host => host: host::Host,
+    Console => console: console::Console,
 }
 
 impl Panes {

@@ -81,7 +81,10 @@ fn written_entry(scene: &Scene) -> Option<usize> {
 pub fn map(scene: &Scene) -> Line<'static> {
     let mpu = scene.core().mpu();
     let columns = (scene.width as u64).saturating_sub(8).clamp(16, 64) / 16 * 16;
-    let column = |column: u64| match mpu.lookup(Addr(((column << 32) / columns) as u32)) {
+    let column = |column: u64| match mpu.lookup(
+        Addr(((column << 32) / columns) as u32),
+        scene.timeline().target().mpu_overlap,
+    ) {
         Match::Background => scene.theme.paint(Ink::Border, '·'),
         Match::Double(..) => scene.theme.paint(Ink::Error, '!'),
         Match::Entry(entry) => {

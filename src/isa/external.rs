@@ -1,0 +1,91 @@
+//! The registers that `rer` and `wer` reach.
+
+use super::Field;
+use std::fmt;
+
+/// An interrupt line, always below [`Line::COUNT`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Deserialize)]
+#[serde(try_from = "u8")]
+pub struct Line(u8);
+
+impl Line {
+    pub const COUNT: u8 = 128;
+
+    pub const ENABLED: Field = Field::new("enabled", 0, 0, &[]);
+    pub const PENDING: Field = Field::new("pending", 1, 1, &[]);
+    /// Where hardware keeps this is not known, so `rer` does not show it.
+    pub const ACTIVE: Field = Field::new("active", 2, 2, &[]);
+    pub const PRIORITY: Field = Field::new("priority", 19, 16, &[]);
+
+    /// Each field, and the bit that lets a write change it.
+    pub const WRITABLE: [(Field, u32); 3] =
+        [(Self::ENABLED, 8), (Self::PENDING, 9), (Self::PRIORITY, 15)];
+
+    /// Those of AWS's three timers.
+    pub const USUAL_TIMERS: [Self; 3] = [Self(28), Self(29), Self(30)];
+
+    pub fn number(self) -> u8 {
+        self.0
+    }
+
+    pub fn register(self) -> External {
+        External(FIRST_LINE + 4 * u32::from(self.0))
+    }
+}
+
+impl TryFrom<u8> for Line {
+    type Error = &'static str;
+
+    fn try_from(number: u8) -> Result<Self, Self::Error> {
+        (number < Self::COUNT)
+            .then_some(Self(number))
+            .ok_or("interrupt lines are numbered 0 to 127")
+    }
+}
+
+impl fmt::Display for Line {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+const FIRST_LINE: u32 = 0x12_2000;
+
+/// An external register, by its address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct External(pub u32);
+
+impl External {
+    /// Only higher priorities interrupt.
+    pub const CURRENT_PRIORITY: Self = Self(0x12_0008);
+    /// The line that `s32si` chose. Its real address is not known, and no instruction reaches this
+    /// one.
+    pub const SELECTED_LINE: Self = Self(1);
+
+    pub fn line(self) -> Option<Line> {
+        let offset = self
+            .0
+            .checked_sub(FIRST_LINE)
+            .filter(|offset| offset % 4 == 0)?;
+        u8::try_from(offset / 4).ok()?.try_into().ok()
+    }
+
+    pub fn at_reset(self) -> u32 {
+        if self.line().is_some() {
+            Line::PRIORITY.with(0, 1)
+        } else {
+            0
+        }
+    }
+}
+
+impl fmt::Display for External {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match (*self, self.line()) {
+            (Self::CURRENT_PRIORITY, _) => f.pad("CURPRI"),
+            (Self::SELECTED_LINE, _) => f.pad("selected line"),
+            (_, Some(line)) => f.pad(&format!("line {line}")),
+            _ => f.pad(&format!("external {:#x}", self.0)),
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! What the cores have written to the console by some event.
+
+use super::Timeline;
+use crate::address::{CoreId, MAX_CORES};
+use crate::model::event::{Event, Kind};
+use crate::model::{EventIndex, Summary};
+use crate::text;
+use crate::trace::TraceError;
+use std::sync::Arc;
+
+/// Output that never ends a line counts as a line for each so many bytes.
+const LONGEST_LINE: usize = 1024;
+
+#[derive(Clone, Copy)]
+pub(super) struct Byte {
+    value: u8,
+    core: CoreId,
+    event: EventIndex,
+}
+
+/// One character, fit to be shown.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Glyph {
+    pub text: String,
+    /// The `console` event, which follows the instruction that wrote it.
+    pub event: EventIndex,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ConsoleLine {
+    pub core: CoreId,
+    pub glyphs: Vec<Glyph>,
+}
+
+impl ConsoleLine {
+    fn of(bytes: &[Byte]) -> Self {
+        let values: Vec<_> = bytes.iter().map(|byte| byte.value).collect();
+        let mut glyphs = Vec::new();
+        let mut offset = 0;
+        for chunk in values.trim_ascii_end().utf8_chunks() {
+            let valid = chunk.valid().chars().map(|c| (c, c.len_utf8()));
+            for (c, length) in valid.chain(
+                chunk
+                    .invalid()
+                    .iter()
+                    .map(|_| (char::REPLACEMENT_CHARACTER, 1)),
+            ) {
+                let text = if c == '\t' {
+                    "    ".into()
+                } else {
+                    text::printable(&c.to_string())
+                };
+                glyphs.push(Glyph {
+                    text,
+                    event: bytes[offset].event,
+                });
+                offset += length;
+            }
+        }
+        Self {
+            core: bytes[0].core,
+            glyphs,
+        }
+    }
+
+    pub fn text(&self) -> String {
+        self.glyphs
+            .iter()
+            .map(|glyph| glyph.text.as_str())
+            .collect()
+    }
+}
+
+impl Timeline {
+    pub fn has_console(&self) -> bool {
+        self.summaries()
+            .any(|summary| summary.kinds.contains(Kind::Console))
+    }
+
+    fn console_bytes(&self, summary: &Summary) -> Result<Arc<Vec<Byte>>, TraceError> {
+        self.shared
+            .console
+            .get_or_load(self.chunk_of(summary.events.start), || {
+                let mut bytes = Vec::new();
+                for (event, found) in self.chunk(summary.events.start)?.within(summary.events) {
+                    if let Event::Console(output) = found {
+                        bytes.extend(output.bytes.iter().map(|&value| Byte {
+                            value,
+                            core: output.core,
+                            event,
+                        }));
+                    }
+                }
+                Ok(bytes)
+            })
+    }
+
+    /// The last `count` lines that were begun before event `next`. Each core's are kept whole.
+    pub fn console(&self, next: EventIndex, count: usize) -> Result<Vec<ConsoleLine>, TraceError> {
+        let mut newest_first = Vec::new();
+        let mut line_ends = 0;
+        'chunks: for summary in self
+            .summaries_in(next.past())
+            .rev()
+            .filter(|summary| summary.kinds.contains(Kind::Console))
+        {
+            for &byte in self
+                .console_bytes(summary)?
+                .iter()
+                .rev()
+                .filter(|byte| byte.event < next)
+            {
+                line_ends += usize::from(byte.value == b'\n');
+                if line_ends.max(newest_first.len() / LONGEST_LINE)
+                    > count.saturating_add(self.target().cores.into())
+                {
+                    break 'chunks;
+                }
+                newest_first.push(byte);
+            }
+        }
+        let mut lines: Vec<Vec<Byte>> = Vec::new();
+        let mut open = [None; MAX_CORES];
+        for byte in newest_first.into_iter().rev() {
+            let line = *open[byte.core.index()].get_or_insert_with(|| {
+                lines.push(Vec::new());
+                lines.len() - 1
+            });
+            lines[line].push(byte);
+            if byte.value == b'\n' || lines[line].len() == LONGEST_LINE {
+                open[byte.core.index()] = None;
+            }
+        }
+        Ok(lines[lines.len().saturating_sub(count)..]
+            .iter()
+            .map(|bytes| ConsoleLine::of(bytes))
+            .collect())
+    }
+}
