@@ -29,6 +29,9 @@
         default ISB, DRAM + 0xFED0
         default LINES, 37
 
+# For a target that runs kernel libraries, KERNELS is 1, and its [runtime] table sets the rest.
+        default KERNELS, 0
+
 # The hooks. To use one, put your routine's label in place of its 0.
 # These three are reached by callx0, and end with ret:
         default __reset_hook, 0
@@ -455,12 +458,16 @@ exit:
         .align  4
 main:
         entry   a1, 32
+        .if     KERNELS
+        call8   kernel_init
+        .endif
         li      a2, host_mailbox
 dispatch_idle:
         waiti   0                       # boot ends here
         l32i    a3, a2, 0               # the command
         beqi    a3, 1, dispatch_start
         beqi    a3, 2, dispatch_kernel
+        beqi    a3, 3, dispatch_address
         j       dispatch_idle
 
 # A library was loaded: call its init, unless that is 0, and then its start symbol.
@@ -470,6 +477,21 @@ dispatch_start:
         callx8  a4
 1:      l32i    a4, a2, 8               # the start symbol
         j       dispatch_call
+
+# The host names the function itself, and its first argument.
+dispatch_address:
+        l32i    a4, a2, 4
+        l32i    a10, a2, 8
+        .if     KERNELS
+        li      a11, ARGUMENT_3         # what a kernel finds in a3 to a7 on a device
+        rsr.prid a12
+        li      a13, ARGUMENT_5
+        li      a14, ARGUMENT_6
+        li      a15, ARGUMENT_7
+        j       kernel_call
+        .else
+        j       dispatch_call
+        .endif
 
 # Scan kernel_info_table for the row whose first word is opcode << 24 | spec << 16.
 dispatch_kernel:
@@ -486,6 +508,7 @@ dispatch_kernel:
 # Run the library's code, and pass what it returns to the host.
 dispatch_call:
         callx8  a4
+dispatch_returned:
         s32i    a10, a2, 20             # the callee's a2 is our a10
         movi    a3, 1                   # served
         j       dispatch_reply
@@ -500,6 +523,28 @@ dispatch_reply:
         movi    a3, 0
         s32i    a3, a2, 0
         j       dispatch_idle
+
+        .if     KERNELS
+# Leave iDMA as a kernel finds it: enabled, having run the first descriptor of the ring.
+        .align  4
+kernel_init:
+        entry   a1, 32
+        movi    a3, 0x7F
+        wsr.cpenable a3
+        .macro  idma offset, value
+        li      a2, 0x110000 + \offset
+        li      a3, \value
+        wer     a3, a2
+        .endm
+        idma    0x00, 0x40080           # SETTINGS: fetch from DESC_START
+        idma    0x08, dma_ring
+        idma    0x14, 1                 # CONTROL: enable
+        idma    0x10, 1                 # DESC_INC
+        addi    a2, a2, -4
+1:      rer     a3, a2                  # NUM_DESC
+        bnez    a3, 1b
+        retw
+        .endif
 
 # Tables. IRAM allows loads, so they can lie beside the code.
         .align  4
@@ -518,13 +563,13 @@ cacheattr_choices:
         .set    __mpu_table_rows, 0
         .else
 # The vendor's rows are not published, so these are our own. A row starts at its address,
-# or a page above the row before it if that is higher.
+# or a page above the row before it if that is higher. Kernels may use every address.
         .set    floor, 0
         .macro  row address, rights, type
         .if     \address > floor
         .set    floor, \address
         .endif
-        .word   floor | 1, (\type << 12) | (\rights << 8)
+        .word   floor | 1, (\type << 12) | ((\rights | 7 * KERNELS) << 8)
         .set    floor, floor + 0x1000
         .endm
         .set    __mpu_table_rows, 16
@@ -589,11 +634,13 @@ settings:
         .endif
 
         .if     VECTOR
+        .if     !KERNELS
 # A handler for each cause. It gets the frame in a2 and the cause in a3.
 exception_table:
         .rept   9
         .word   unhandled_exception
         .endr
+        .endif
 
 # For each line, a handler and its argument.
         .macro  interrupt_rows
@@ -623,6 +670,11 @@ _reent:
         .space  64
 _bss_end:
 
+        .if     KERNELS
+        .set    stack_guard, DRAM
+        .set    _stack_sentry, DRAM
+        .set    __stack, STACK_TOP + 32 # main's frame lies above a kernel's stack
+        .else
         .section .stack, "aw", @nobits
         .place  .stack, DRAM + 0x1000
 stack_guard:
@@ -630,9 +682,39 @@ stack_guard:
 _stack_sentry:
         .space  0x8000
 __stack:
+        .endif
 
         .if     VECTOR && ISB
         .section .interrupts, "aw"
         .place  .interrupts, ISB
         interrupt_rows
+        .endif
+
+        .if     KERNELS
+        .place  .bss, DRAM + 0x400
+
+# The call lies where the real firmware's does, so that a kernel finds the same a0.
+        .section .text.call
+        .place  .text.call, RETURN_ADDRESS - 3
+kernel_call:
+        callx8  a4
+        j       dispatch_returned
+
+        .section .context, "aw"
+        .place  .context, CONTEXT
+context:
+        .word   CONTEXT_0, CONTEXT_1, CONTEXT_2, CONTEXT_3, CONTEXT_4, CONTEXT_5, CONTEXT_6, CONTEXT_7
+        .word   CONTEXT_8, CONTEXT_9, CONTEXT_10, CONTEXT_11, CONTEXT_12, CONTEXT_13, CONTEXT_14, CONTEXT_15
+
+        .section .dma_ring, "aw"
+        .place  .dma_ring, DMA_RING
+dma_ring:
+        .word   1, clibrary_ready, clibrary_ready, 4    # a word onto itself
+        .space  48
+
+# These handlers lie in the real firmware, so a fault that would go to one stops the core.
+        .section .exceptions, "aw"
+        .place  .exceptions, EXCEPTION_TABLE
+exception_table:
+        .word   HANDLER_0, HANDLER_1, HANDLER_2, HANDLER_3, HANDLER_4, HANDLER_5, HANDLER_6, HANDLER_7, HANDLER_8
         .endif

@@ -137,3 +137,49 @@ impl fmt::Display for CoreId {
         self.0.fmt(f)
     }
 }
+
+/// How the bytes of a tile lie in memory: so many to a row, and rows so far apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rows {
+    pub size: u32,
+    pub pitch: u32,
+}
+
+impl Rows {
+    /// Those that hold `length` bytes from `start`; the last may be short.
+    pub fn regions(self, start: Addr, length: u32) -> impl Iterator<Item = Region> {
+        let size = self.size.max(1);
+        (0..length.div_ceil(size)).map(move |row| {
+            Region::new(
+                start + row.wrapping_mul(self.pitch),
+                size.min(length - row * size),
+            )
+        })
+    }
+}
+
+impl std::str::FromStr for Rows {
+    type Err = String;
+
+    fn from_str(word: &str) -> Result<Self, String> {
+        let (size, pitch) = word
+            .split_once(':')
+            .ok_or("expected ROW:PITCH, such as 16:0x40000")?;
+        let number = |word| crate::text::number(word).map_err(|error| error.to_string());
+        let rows = Self {
+            size: number(size)?,
+            pitch: number(pitch)?,
+        };
+        if rows.size == 0 {
+            Err("a row has at least one byte".into())
+        } else {
+            Ok(rows)
+        }
+    }
+}
+
+impl fmt::Display for Rows {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}:{:#x}", self.size, self.pitch)
+    }
+}

@@ -43,6 +43,7 @@ pub mod asm;
 pub mod elf;
 pub mod files;
 pub mod isa;
+pub mod neff;
 pub mod program;
 pub mod target;
 pub mod text;

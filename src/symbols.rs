@@ -9,15 +9,18 @@ use std::sync::Arc;
 /// A program, and which of its overlays are in memory. Clones are cheap.
 #[derive(Clone, Debug)]
 pub struct Symbols {
-    placed: PlacedProgram,
+    placed: Arc<PlacedProgram>,
     resident: Arc<[SectionId]>,
+    /// The library whose link addresses count: the one that is being prelinked.
+    library: usize,
 }
 
 impl Symbols {
     pub fn new(placed: PlacedProgram) -> Self {
         Self {
-            placed,
+            placed: Arc::new(placed),
             resident: Arc::default(),
+            library: 0,
         }
     }
 
@@ -32,7 +35,23 @@ impl Symbols {
     }
 
     pub fn library(&self) -> Option<FileId> {
-        self.placed.library
+        self.placed.libraries.get(self.library).copied()
+    }
+
+    pub fn libraries(&self) -> &[FileId] {
+        &self.placed.libraries
+    }
+
+    pub fn library_name(&self) -> &str {
+        self.library()
+            .map_or("", |file| &self.placed.program[file].name)
+    }
+
+    pub fn with_library(&self, library: usize) -> Self {
+        Self {
+            library,
+            ..self.clone()
+        }
     }
 
     /// Whether `address` lies in the built-in firmware.

@@ -153,3 +153,17 @@ mod tests {
         assert_eq!(name(&[b'x'; 5000]).len(), LONGEST_NAME + 3);
     }
 }
+
+/// Splits at each `:` that is no part of a `::`, as in a C++ name.
+pub fn fields(word: &str) -> Vec<&str> {
+    let is_lone =
+        |&(at, _): &(usize, &str)| !word[..at].ends_with(':') && !word[at + 1..].starts_with(':');
+    let ends = word
+        .match_indices(':')
+        .filter(is_lone)
+        .map(|(at, _)| at)
+        .chain([word.len()]);
+    let mut start = 0;
+    ends.map(|end| &word[std::mem::replace(&mut start, end + 1)..end])
+        .collect()
+}

@@ -88,6 +88,7 @@ impl Pass<'_> {
             ".error" => return Err(at.problem(String::from_utf8_lossy(&cursor.quoted('"')?))),
             ".bundle" => self.raw_bundle(at, cursor)?,
             ".reloc" => self.relocation(cursor)?,
+            ".note" => self.note(cursor)?,
             ".firmware" => self.output.is_firmware = true,
             ".entry" => self.output.entry = Some(self.number_in(cursor, ANY_WORD)? as u32),
             ".flix" => {
@@ -130,6 +131,34 @@ impl Pass<'_> {
             section.bytes[start..][..3].copy_from_slice(&word.to_le_bytes()[..3]);
             section.falls_through = true;
         }
+        Ok(())
+    }
+
+    /// `OWNER, TYPE`, and a body of words and strings.
+    fn note(&mut self, cursor: &mut Cursor) -> Result<(), Problem> {
+        let owner = [cursor.quoted('"')?, vec![0]].concat();
+        cursor.expect(",")?;
+        let kind = self.number_in(cursor, ANY_SIZE)? as u32;
+        let mut body = Vec::new();
+        while cursor.eat(",") {
+            match cursor.rest().starts_with('"') {
+                true => body.extend(cursor.quoted('"')?.into_iter().chain([0])),
+                false => body.extend((self.number_in(cursor, ANY_WORD)? as u32).to_le_bytes()),
+            }
+        }
+        let head = [owner.len() as u32, body.len() as u32, kind]
+            .map(u32::to_le_bytes)
+            .concat();
+        let current = self.section().name.clone();
+        self.switch_to(".note", None);
+        for mut part in [head, owner, body]
+            .into_iter()
+            .filter(|part| !part.is_empty())
+        {
+            part.resize(part.len().next_multiple_of(4), 0);
+            self.emit(&part, 1, Content::Data)?;
+        }
+        self.switch_to(&current, None);
         Ok(())
     }
 

@@ -7,6 +7,8 @@ use crate::isa::flix::Encoding;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SectionKind {
     Code,
+    /// `.note`, which follows the code.
+    Note,
     Data,
     /// Takes no room in the file.
     Zeroed,
@@ -16,6 +18,7 @@ impl SectionKind {
     pub fn by_name(name: &str) -> Self {
         match name.split('.').nth(1) {
             Some("text" | "literal" | "init" | "fini") => Self::Code,
+            Some("note") => Self::Note,
             Some("bss") => Self::Zeroed,
             _ => Self::Data,
         }
@@ -93,7 +96,7 @@ impl Output {
         let mut bases = vec![0; order.len()];
         for index in order {
             let section = &self.sections[index];
-            let next = &mut next[usize::from(section.kind != SectionKind::Code)];
+            let next = &mut next[usize::from(section.kind > SectionKind::Note)];
             bases[index] = section
                 .placed_at
                 .map_or(next.next_multiple_of(section.alignment.into()), u64::from);

@@ -10,7 +10,9 @@ use crate::elf::{LINES_SECTION, MAGIC, PROPERTY_SECTION, SOURCE_SECTION, XTENSA}
 use goblin::elf::dynamic::{DT_FINI, DT_INIT, DT_NULL, DT_RELA, DT_RELAENT, DT_RELASZ};
 use goblin::elf::header::ET_EXEC;
 use goblin::elf::sym::{STB_GLOBAL, STT_FUNC, STT_OBJECT};
-use goblin::elf32::program_header::{PF_R, PF_W, PF_X, PT_DYNAMIC, PT_LOAD, ProgramHeader};
+use goblin::elf32::program_header::{
+    PF_R, PF_W, PF_X, PT_DYNAMIC, PT_LOAD, PT_NOTE, ProgramHeader,
+};
 use goblin::elf32::section_header::*;
 
 const HEADER_SIZE: usize = 52;
@@ -53,10 +55,11 @@ pub fn write(output: &Output, settled: &Settled, source: &str) -> Result<Vec<u8>
             .problem("there is no instruction and no data in this source"));
     }
     let placed = place(output, &settled.bases)?;
+    let is_note = |one: &&Placed| one.section.kind == SectionKind::Note;
     let segment_count = if output.is_firmware {
         placed.len()
     } else {
-        4 + usize::from(output.overrides.null_segments)
+        4 + usize::from(output.overrides.null_segments) + 2 * placed.iter().filter(is_note).count()
     };
     let mut writer = Writer {
         bytes: vec![0; HEADER_SIZE + 32 * segment_count],
@@ -77,8 +80,18 @@ pub fn write(output: &Output, settled: &Settled, source: &str) -> Result<Vec<u8>
     } else {
         let (code, data): (Vec<_>, Vec<_>) = placed
             .iter()
+            .filter(|one| !is_note(one))
             .partition(|one| one.section.kind == SectionKind::Code);
         writer.segment(&code, PF_R | PF_X, Addr(0x0100_0000))?;
+        for &note in placed.iter().filter(is_note) {
+            writer.segment(&[note], PF_R, note.region.base)?;
+            writer
+                .segments
+                .extend(writer.segments.last().map(|&load| ProgramHeader {
+                    p_type: PT_NOTE,
+                    ..load
+                }));
+        }
         writer.segments.extend(vec![
             ProgramHeader::default();
             output.overrides.null_segments.into()
@@ -158,10 +171,11 @@ impl Writer {
             }
             let (sh_type, flag) = match section.kind {
                 SectionKind::Code => (SHT_PROGBITS, SHF_EXECINSTR),
+                SectionKind::Note => (SHT_NOTE, 0),
                 SectionKind::Data => (SHT_PROGBITS, SHF_WRITE),
                 SectionKind::Zeroed => (SHT_NOBITS, SHF_WRITE),
             };
-            if sh_type == SHT_PROGBITS && region.size > 0 {
+            if sh_type != SHT_NOBITS && region.size > 0 {
                 self.bytes.resize((p_offset + start) as usize, 0);
                 self.bytes.extend(&section.bytes);
             }

@@ -3,8 +3,8 @@
 use crate::address::{Addr, CoreId};
 use crate::isa::flix::Bundle;
 use crate::isa::{Code, Decoded, Special};
-use crate::model::event::{Effect, Event, FrameMove, Polled, Purpose, Stop};
-use crate::model::{Bank, EventIndex, Place, Register, Span, State};
+use crate::model::event::{Effect, Event, Finding, FrameMove, Polled, Purpose, Stop};
+use crate::model::{Bank, EventIndex, Lanes, Place, Register, Span, State};
 use crate::symbols::Symbols;
 use crate::target::Side;
 use crate::timeline::{EventRef, Timeline};
@@ -85,7 +85,12 @@ impl Moment {
             _ => None,
         });
         let named = match &*self.event {
-            Event::Finding(finding) => finding.location(),
+            Event::Finding(finding) if let Finding::SpinWait { waiters, .. } = &**finding => {
+                return self.awaited(waiters.first()?.site.core);
+            }
+            Event::Finding(finding) => finding
+                .location()
+                .or_else(|| Some(timeline.locate(finding.core()?, finding.address()?))),
             Event::Place(placement) => {
                 Some(Bank::Scratch(placement.side).at(placement.destination()))
             }
@@ -120,6 +125,9 @@ impl Moment {
                 Some(Effect::Special { special, .. } | Effect::Implicit { special, .. }) => {
                     Some((step.core, Register::Special(special)))
                 }
+                Some(Effect::Lane { register, .. } | Effect::LoadLane { register, .. }) => {
+                    Some((step.core, Lanes::whole(register)))
+                }
                 Some(Effect::Loop { .. }) => Some((step.core, Register::Special(Special::Lcount))),
                 _ => match step.results().next().filter(|_| !step.is_call()) {
                     Some((register, _)) => Some((
@@ -140,7 +148,7 @@ impl Moment {
 
     pub fn place(&self, timeline: &Timeline) -> Option<Place> {
         let small = |span: Span| {
-            Place::Bytes(span.start().span(if span.region.size > 16 {
+            Place::Bytes(span.start().span(if span.region.size > 64 {
                 1
             } else {
                 span.region.size

@@ -3,7 +3,7 @@
 use crate::address::Addr;
 use crate::isa::flix::{Bundle, Slot};
 use crate::isa::mpu::Ring;
-use crate::isa::{Code, Decoded, Grade};
+use crate::isa::{Code, Decoded, Grade, VectorRegister};
 use crate::model::Span;
 use crate::model::event::*;
 use crate::symbols::Symbols;
@@ -18,8 +18,39 @@ impl Code {
     }
 }
 
-/// What came of one effect, where that is worth saying.
-pub fn outcome(step: &Step, effect: Effect, symbols: &Symbols) -> Option<String> {
+/// What came of some effects, where that is worth saying. A vector shows its first words.
+pub fn outcomes(step: &Step, effects: &[Effect], symbols: &Symbols) -> Vec<String> {
+    let is_one_vector =
+        |one: &Effect, next: &Effect| one.word().is_some_and(|word| next.word() == Some(word + 1));
+    let words = |vector: &[Effect]| {
+        Vec::from_iter(
+            vector
+                .iter()
+                .take(4)
+                .map(|effect| format!("{:#x}", effect.flat(SlotId(0)).value)),
+        )
+        .join(" ")
+    };
+    let mut outcomes = Vec::new();
+    for group in effects.chunk_by(is_one_vector) {
+        match group[0] {
+            Effect::Lane { register, .. } | Effect::LoadLane { register, .. } => {
+                outcomes.push(format!("{register} = {} ...", words(group)))
+            }
+            Effect::Store { address, .. } if group.len() == usize::from(VectorRegister::WORDS) => {
+                outcomes.push(format!("[{address}] = {} ...", words(group)))
+            }
+            _ => outcomes.extend(
+                group
+                    .iter()
+                    .filter_map(|&effect| outcome(step, effect, symbols)),
+            ),
+        }
+    }
+    outcomes
+}
+
+fn outcome(step: &Step, effect: Effect, symbols: &Symbols) -> Option<String> {
     match effect {
         Effect::External { register, value } => Some(format!("{register} = {value:#x}")),
         Effect::Reach {
@@ -69,9 +100,8 @@ pub fn instruction(step: &Step, symbols: &Symbols) -> String {
             .strip_prefix("→ ")
             .is_some_and(|target| text.ends_with(target))
     };
-    let mut outcomes: Vec<_> = step
-        .effects()
-        .filter_map(|effect| outcome(step, effect, symbols))
+    let mut outcomes: Vec<_> = outcomes(step, &Vec::from_iter(step.effects()), symbols)
+        .into_iter()
         .filter(is_news)
         .collect();
     if let Decoded::Bundle(bundle) = decoded {
@@ -212,6 +242,16 @@ pub fn stop(Stop { core, pc, reason }: &Stop, symbols: &Symbols) -> String {
             )
         }
         StopReason::Polling => format!("core {core} polls at {at}"),
+        StopReason::FirmwareCode => {
+            format!("core {core} stops at {at}: the real firmware's code there is not modelled")
+        }
+        StopReason::Descriptor {
+            at: descriptor,
+            control,
+        } => format!(
+            "core {core} stops at {at}: the iDMA descriptor at {descriptor}, with control word \
+             {control:#x}, is of a kind that is not modelled"
+        ),
         StopReason::Fault { cause, pc, address } => format!(
             "core {core} halts at {at}, since no handler returned from the fault at {}: {}",
             symbols.describe(*pc),

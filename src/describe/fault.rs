@@ -31,6 +31,9 @@ impl Fault {
                 "Ask why of the address. It must be a multiple of the size, so look for a cast \
                  or a packed struct."
             }
+            FaultCause::UnalignedVector(_) => {
+                "Ask why of the address. It must be a multiple of 64."
+            }
             FaultCause::NoMemory(_) if is_link_address => {
                 "This is a link address, so a relocation is missing. Ask why of the address."
             }
@@ -86,6 +89,9 @@ impl FaultCause {
             FaultCause::Syscall => "a system call".into(),
             FaultCause::Unaligned { width } => {
                 format!("unaligned {width}-byte access at {address}")
+            }
+            FaultCause::UnalignedVector(access) => {
+                format!("unaligned vector {access} at {address}")
             }
             FaultCause::NoMemory(access) => {
                 format!("{access} at {address}, where there is no memory")

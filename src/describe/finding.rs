@@ -2,6 +2,7 @@
 
 use crate::isa::mpu::Access;
 use crate::model::event::{Finding, FindingCode};
+use crate::symbols::Symbols;
 use crate::text;
 
 impl FindingCode {
@@ -32,6 +33,60 @@ impl FindingCode {
                 "Link what it points to into the data segment: the loader copies only code and \
                  data."
             }
+            Self::BadChecksum => "If you changed the archive, write its MD5 at offset 0xAC again.",
+            Self::NoBuildId => "Link with --build-id.",
+            Self::OpcodeNote => "Name the kernel with a Neuron note of type 2 instead.",
+            Self::OverBudget => {
+                "Build with -Os, move tables into SBUF or HBM, or split the kernels between NEFFs."
+            }
+            Self::BadKernel => {
+                "Check the names and addresses that q7dbg check lists against the library's notes."
+            }
+            Self::ConstructorsNotRun => {
+                "Call it from _start, or give the object a constant initialiser."
+            }
+            Self::ForeignBundle => {
+                "The SDK's compiler makes trn1's bundles. Keep them out of the library and of \
+                 all that it links."
+            }
+            Self::ExclusiveAccess => {
+                "Build the lock from plain loads and stores with memw, with a flag for each core."
+            }
+            Self::NoWindow => "Map the window with --memory, or else ask why of the address.",
+            Self::RuntimeWindow => {
+                "SBUF is at 0x80000000 only on trn1. Use the window that the host maps, or give \
+                 --memory if you mean this one."
+            }
+            Self::UnloadedInput => {
+                "Give the input with --load FILE@ADDRESS, and check that the library was built \
+                 for this NEFF's addresses."
+            }
+            Self::VectorMisaligned => {
+                "Tiles are aligned only to 32 bytes. Round the address up, and do the ends with \
+                 scalar code."
+            }
+            Self::StackOverflow => {
+                "Look at the call stack for deep recursion or large locals, or give the stack \
+                 more room."
+            }
+            Self::FirmwareOverwritten => {
+                "Ask why of the store's address. What a kernel borrows, it must put back before \
+                 it returns."
+            }
+            Self::DmaNotRestored => {
+                "Before returning, run a harmless copy from the descriptor that CURR_DESC named \
+                 on entry."
+            }
+            Self::DmaUnwaited => "Read NUM_DESC until it is 0, or STATUS, first.",
+            Self::DmaError => {
+                "Check DESC_START, the fetch-start bit of SETTINGS, and the descriptor's first \
+                 word."
+            }
+            Self::DmaNoMemw => "Put a memw between the stores and the wer that starts the copy.",
+            Self::SpinWait => {
+                "Look for a barrier that some cores skip, or a lock that is never freed. Ask why \
+                 of the awaited bytes."
+            }
             Self::BigEndian => "Build it little-endian, as the core is.",
             Self::PoisonUse => {
                 "Ask why of the address: the access runs past what a segment filled."
@@ -49,7 +104,7 @@ impl FindingCode {
 }
 
 impl Finding {
-    pub fn message(&self) -> String {
+    pub fn message(&self, symbols: &Symbols) -> String {
         match *self {
             Self::InvalidAccess { reloc, site, .. } => {
                 format!(
@@ -164,6 +219,7 @@ impl Finding {
             Self::ClaimedUnbooted => {
                 "the claim succeeded although no core has left run-stall".into()
             }
+            _ => super::kernel::message(self, symbols),
         }
     }
 

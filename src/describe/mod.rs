@@ -5,8 +5,10 @@ mod core;
 mod fault;
 mod finding;
 mod host;
+mod kernel;
 mod loader;
 mod sentence;
 mod status;
 
-pub use core::{awaited, outcome};
+pub use core::{awaited, outcomes};
+pub use kernel::{cores, inventory};

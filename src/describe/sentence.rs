@@ -1,6 +1,6 @@
 //! Each event in one line, and what goes with it.
 
-use super::{core, host, loader};
+use super::{core, host, kernel, loader};
 use crate::address::Addr;
 use crate::model::event::*;
 use crate::symbols::Symbols;
@@ -33,6 +33,14 @@ impl Event {
         }
     }
 
+    pub fn on_a_device(&self) -> Option<&'static str> {
+        if let Self::Finding(finding) = self {
+            finding.code().on_a_device()
+        } else {
+            None
+        }
+    }
+
     /// The lines that the runtime's own log has for it.
     pub fn log_lines(&self) -> Vec<String> {
         match self {
@@ -60,7 +68,11 @@ impl Event {
             Self::Header(header) => loader::header(header),
             Self::Finding(finding) => {
                 let code = finding.code();
-                format!("{} {code}: {}", code.severity(), finding.message())
+                format!(
+                    "{} {code}: {}",
+                    finding.severity(),
+                    finding.message(symbols)
+                )
             }
             Self::Status(rejection) => {
                 format!("status {}: {}", rejection.status(), rejection.cause())
@@ -94,6 +106,11 @@ impl Event {
             Self::Vector(entry) => core::vector_entry(entry, symbols),
             Self::Timer(tick) => core::tick(tick),
             Self::Sleep(sleep) => core::sleep(sleep, symbols),
+            Self::Input(input) => kernel::input(input),
+            Self::Memset(fill) => kernel::memset(fill),
+            Self::KernelCall(call) => kernel::call(call),
+            Self::KernelEnd(end) => kernel::end(end),
+            Self::Copy(copy) => kernel::copy(copy, symbols),
             Self::Wake(core) => format!("core {core} wakes"),
         }
     }

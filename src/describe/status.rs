@@ -161,6 +161,10 @@ impl Rejection {
                 "It looks like a library for another Vision Q7 chip: try --target generic, which \
                  skips PT_NULL headers."
             }
+            Self::HeaderOrder(_, OrderHint::KernelLibrary) => {
+                "It looks like a Trainium 3 kernel library: try --target trn3, which sets notes \
+                 aside."
+            }
             Self::HeaderOrder(_, OrderHint::Unlinked) => "Link it as a split-load library first.",
             Self::HeaderOrder(_, OrderHint::Firmware) => {
                 "It has no dynamic table. If it is firmware, boot it with --firmware."

@@ -7,7 +7,7 @@ use crate::target::{Rules, Side};
 use goblin::elf::dynamic::{
     DT_FINI, DT_HASH, DT_INIT, DT_NULL, DT_RELA, DT_RELASZ, DT_STRTAB, DT_SYMTAB,
 };
-use goblin::elf::program_header::{PT_DYNAMIC, PT_LOAD, PT_NULL};
+use goblin::elf::program_header::{PF_R, PT_DYNAMIC, PT_LOAD, PT_NOTE, PT_NULL};
 
 const DT_XTENSA_TEXT: u64 = 0x7000_0002;
 
@@ -62,8 +62,13 @@ pub struct Split {
 
 impl Split {
     pub fn of(headers: &[Segment], rules: Rules) -> Result<Self, HeaderMismatch> {
-        let seen =
-            |(_, header): &(usize, &Segment)| rules == Rules::Neuron || header.kind != PT_NULL;
+        let seen = |(_, header): &(usize, &Segment)| match rules {
+            Rules::Neuron => true,
+            Rules::Stock => header.kind != PT_NULL,
+            Rules::Kernel => {
+                header.kind != PT_NOTE && !(header.is_load() && header.flags & 7 == PF_R)
+            }
+        };
         let mut rest = headers.iter().enumerate().filter(seen).peekable();
         let mut take =
             |expected: HeaderRole| match rest.next_if(|(_, header)| expected.fits(header)) {
@@ -82,6 +87,11 @@ impl Split {
             scratch: take(HeaderRole::Scratch).ok(),
             dynamic: take(HeaderRole::Dynamic)?,
         })
+    }
+
+    /// Under any rules that take it.
+    pub fn lenient(headers: &[Segment]) -> Result<Self, HeaderMismatch> {
+        Self::of(headers, Rules::Kernel).or_else(|_| Self::of(headers, Rules::Stock))
     }
 
     pub fn segment(&self, side: Side) -> &Segment {
@@ -150,7 +160,7 @@ impl Dynamic {
 impl<'a> Elf<'a> {
     /// The table that `DT_RELA` names, whether or not the loader could take the file.
     pub fn dynamic_rela_table(&self) -> Option<RelaTable<'a>> {
-        let as_loaded = Split::of(&self.segments, Rules::Stock)
+        let as_loaded = Split::lenient(&self.segments)
             .ok()
             .and_then(|split| Blob::rela_table(self, &split).ok());
         as_loaded.or_else(|| {
@@ -206,7 +216,7 @@ impl<'a> Blob<'a> {
 
     /// `elf` as a blob under the most lenient rules, for reading rather than loading.
     pub fn lenient(elf: &Elf<'a>) -> Option<Self> {
-        Self::under(elf, Rules::Stock)
+        Self::new(elf.clone(), Split::lenient(&elf.segments).ok()?).ok()
     }
 
     /// `None` if a loader with these rules would not get as far as copying it.

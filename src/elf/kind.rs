@@ -2,7 +2,6 @@
 
 use super::{Blob, Elf, ElfError, Segment, Split};
 use crate::isa::{Instruction, Op, word_of};
-use crate::target::Rules;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub enum FileKind {
@@ -53,8 +52,7 @@ impl Elf<'_> {
             .iter()
             .filter(|segment| segment.is_load() && segment.memory_size > 0)
             .count();
-        let as_blob =
-            Split::of(&self.segments, Rules::Stock).map(|split| Blob::rela_table(self, &split));
+        let as_blob = Split::lenient(&self.segments).map(|split| Blob::rela_table(self, &split));
         match as_blob {
             _ if self.is_unlinked => FileKind::Object,
             Ok(Err(ElfError::RelaBesideCode)) => FileKind::SharedObject,

@@ -14,7 +14,7 @@ mod symbols;
 pub use blob::{Blob, Dynamic, HeaderMismatch, HeaderRole, Split};
 pub use file::{ByteOrder, Elf, ElfError, Identity, Section, Segment};
 pub use kind::FileKind;
-pub use notes::{KernelRow, SourceMap};
+pub use notes::{KernelNote, KernelNotes, KernelRow, SourceMap};
 pub use properties::{Content, CoreInfo};
 pub use relocation::{Rela, RelaSection, RelaTable, RelocId, RelocKind, RelocType};
 pub use symbols::{Definition, Symbol, SymbolKind, SymbolTable};

@@ -1,11 +1,15 @@
-//! Sections that describe a file's code: the kernel table, and the source that our assembler keeps.
+//! Sections that describe a file's code: the kernel table, Trainium's notes, and the source that
+//! our assembler keeps.
 
 use super::{Elf, KERNEL_TABLE_SECTION, LINES_SECTION, SOURCE_SECTION};
 use crate::address::LinkAddr;
 use crate::text;
+use goblin::elf::program_header::PT_NOTE;
 
 /// Code from later lines is listed without its source.
 const MAX_SOURCE_LINES: usize = 1_000_000;
+
+const MOST_NOTE_SEGMENTS: usize = 16;
 
 /// A row of `kernel_info_table`.
 #[derive(Clone, Copy, Debug)]
@@ -23,7 +27,66 @@ pub struct SourceMap {
     pub statements: Vec<(LinkAddr, u32)>,
 }
 
+/// What the notes of a Trainium 3 library say.
+#[derive(Clone, Debug, Default)]
+pub struct KernelNotes {
+    pub has_build_id: bool,
+    pub kernels: Vec<KernelNote>,
+    /// The Pool opcodes that it claims to implement.
+    pub opcodes: Vec<u8>,
+}
+
+#[derive(Clone, Debug)]
+pub struct KernelNote {
+    pub name: String,
+    pub address: LinkAddr,
+}
+
+impl KernelNotes {
+    pub fn is_neurons(&self) -> bool {
+        !self.kernels.is_empty() || !self.opcodes.is_empty()
+    }
+}
+
 impl<'a> Elf<'a> {
+    /// A note that runs past its segment ends them.
+    pub fn kernel_notes(&self) -> KernelNotes {
+        let mut notes = KernelNotes::default();
+        for segment in self
+            .segments
+            .iter()
+            .filter(|segment| segment.kind == PT_NOTE)
+            .take(MOST_NOTE_SEGMENTS)
+        {
+            let mut rest = self.contents(segment);
+            while let Some((owner, kind, body)) = self.take_note(&mut rest) {
+                match (owner, kind, body) {
+                    (b"GNU\0", 3, _) => notes.has_build_id = true,
+                    (b"Neuron\0", 1, [_, _, _, opcode, ..]) => notes.opcodes.push(*opcode),
+                    (b"Neuron\0", 2, &[a, b, c, d, ref name @ ..]) => {
+                        notes.kernels.push(KernelNote {
+                            name: super::file::name_at(name, 0),
+                            address: LinkAddr(self.order.read([a, b, c, d])),
+                        })
+                    }
+                    _ => {}
+                }
+            }
+        }
+        notes
+    }
+
+    fn take_note(&self, rest: &mut &'a [u8]) -> Option<(&'a [u8], u32, &'a [u8])> {
+        let [owner_length, body_length, kind] = self.order.rows(rest.split_off(..12)?).next()?;
+        let mut padded = |length: u32| {
+            let part = rest.get(..length as usize)?;
+            *rest = rest
+                .get(part.len().next_multiple_of(4)..)
+                .unwrap_or_default();
+            Some(part)
+        };
+        Some((padded(owner_length)?, kind, padded(body_length)?))
+    }
     pub fn kernels(&self) -> Vec<KernelRow> {
         let Some(table) = self.section(KERNEL_TABLE_SECTION) else {
             return Vec::new();

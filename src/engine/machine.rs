@@ -2,7 +2,7 @@
 
 use super::core::Interpreter;
 use super::host::{self, Host};
-use super::prelink::Loader;
+use super::prelink::{Loader, Prelink};
 use super::{Plan, Recorder};
 use crate::address::CoreId;
 use crate::model::event::Event;
@@ -16,7 +16,7 @@ pub struct Machine<'a> {
     recorder: Recorder,
     progress: Progress,
     /// While the prelink is under way.
-    loader: Option<Loader<'a>>,
+    loader: Option<Box<Loader<'a>>>,
     interpreter: Interpreter,
 }
 
@@ -76,12 +76,15 @@ impl<'a> Machine<'a> {
                 self.progress.host = Host {
                     plan: self.plan,
                     recorder: &mut self.recorder,
+                    progress: &mut self.progress,
                 }
                 .perform(task);
+                if self.is_finished() {
+                    self.stop_sleepers();
+                }
             }
         }
         if self.is_finished() {
-            self.stop_sleepers();
             self.recorder.seal();
         }
     }
@@ -96,7 +99,7 @@ impl<'a> Machine<'a> {
                 HostTask::AwaitBoot => !self
                     .cores()
                     .all(|core| self.progress.cores[core.index()].has_rested),
-                HostTask::AwaitReply { .. } => !host::has_reply(self.plan, &self.recorder),
+                HostTask::AwaitReply { done } => !host::has_reply(self.plan, &self.recorder, done),
                 task => task == HostTask::AwaitEnd,
             }
     }
@@ -111,28 +114,19 @@ impl<'a> Machine<'a> {
     }
 
     fn prelink(&mut self) {
-        let Some(blob) = &self.plan.blob else {
-            return self.progress.host = HostTask::WriteFirmware { done: 0 };
-        };
-        let loader = match self.loader.take() {
-            None => Loader::start(
-                &mut self.recorder,
-                blob,
-                &self.plan.recipe.target,
-                self.plan.library_encoding(),
-            ),
+        let recipe = self.plan.recipe;
+        let outcome = match self.loader.take() {
+            None if !recipe.has_prelink() => {
+                return self.progress.host = HostTask::WriteFirmware { done: 0 };
+            }
+            None => Loader::start(&mut self.recorder, self.plan),
             Some(loader) => loader.go_on(&mut self.recorder),
         };
-        if loader.is_none() {
-            let goes_on =
-                self.recorder.state().host.header.is_some() && self.plan.recipe.firmware.is_some();
-            self.progress.host = if goes_on {
-                HostTask::Stage
-            } else {
-                HostTask::Finished
-            };
+        match outcome {
+            Prelink::GoesOn(loader) => self.loader = Some(loader),
+            Prelink::Done if recipe.firmware.is_some() => self.progress.host = HostTask::Stage,
+            Prelink::Done | Prelink::Refused => self.progress.host = HostTask::Finished,
         }
-        self.loader = loader;
     }
 
     /// Says whether any core could take a turn.

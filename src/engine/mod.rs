@@ -9,6 +9,7 @@ mod machine;
 mod plan;
 mod prelink;
 mod recorder;
+mod work;
 
 pub use machine::Machine;
 pub use plan::Plan;

@@ -2,45 +2,112 @@
 
 use super::host::Piece;
 use super::prelink::{self, Admission};
-use crate::address::Region;
-use crate::elf::Blob;
+use super::work::{self, Work};
+use crate::address::{Addr, LinkAddr, Region};
+use crate::elf::{Blob, RelocKind};
 use crate::isa::flix::Encoding;
-use crate::model::event::{Descriptor, Injection};
-use crate::model::{Input, InputError, PlacedProgram, Recipe};
-use crate::target::{MemoryMap, Target};
+use crate::model::event::{Finding, Injection};
+use crate::model::{InputError, PlacedLibrary, PlacedProgram, Recipe};
+use crate::target::{MemoryMap, Runtime};
+use std::collections::BTreeSet;
 
 /// All that a machine needs and never changes.
 pub struct Plan<'a> {
     pub(super) recipe: &'a Recipe,
     pub(super) placed: PlacedProgram,
     pub(super) memory_map: MemoryMap,
-    pub(super) blob: Option<Admission<'a>>,
+    pub(super) libraries: Vec<Library<'a>>,
+    /// What is wrong before anything is loaded.
+    pub(super) findings: Vec<Finding>,
     pub(super) pieces: Vec<Piece<'a>>,
-    /// Where relocated pointers into the library's scratch segment point.
+    pub(super) work: Vec<Work>,
+    /// Where relocated pointers into a lone library's scratch segment point.
     pub(super) scratch: Option<Region>,
+    pub(super) ring: Option<Ring>,
+    /// The built-in firmware's.
+    pub(super) mailbox: Option<Addr>,
+    /// The ends of sections and of data objects, in rising order.
+    pub(super) data_ends: Vec<Addr>,
+}
+
+pub(super) struct Library<'a> {
+    pub placed: PlacedLibrary<'a>,
+    pub admission: Admission<'a>,
+    pub encoding: Encoding,
+    pub constructors: BTreeSet<Addr>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Ring {
+    pub text: Region,
+    pub count: Addr,
 }
 
 impl<'a> Plan<'a> {
     /// Refuses inputs that cannot be run.
     pub fn new(recipe: &'a Recipe) -> Result<Self, InputError> {
         recipe.check_options()?;
-        let admit = |input: &'a Input| {
-            prelink::admit(&input.bytes, recipe.target.rules).map_err(|cause| input.refused(cause))
+        let inventory = recipe.inventory();
+        let admit = |library: &PlacedLibrary<'a>| {
+            prelink::admit(&library.input.bytes, recipe.target.rules)
+                .map_err(|cause| library.input.refused(cause))
         };
-        let blob = recipe.blob.as_ref().map(admit).transpose()?;
+        let admissions = inventory
+            .libraries
+            .iter()
+            .map(admit)
+            .collect::<Result<Vec<_>, _>>()?;
         let pieces = recipe
             .firmware
             .as_ref()
             .map(|firmware| firmware.pieces(&recipe.target))
             .transpose()?;
-        let admitted = blob.as_ref().and_then(|admission| admission.as_ref().ok());
+        let placed = recipe.placed_program()?;
+        let memory_map = recipe.target.memory_map();
+        // Places in a library that is refused have no address, and the refusal is what matters.
+        let will_run = admissions.iter().all(Result::is_ok) && recipe.firmware.is_some();
+        let work = if will_run {
+            work::of(recipe, &inventory, &placed, &memory_map)?
+        } else {
+            Vec::new()
+        };
+        let library = |(number, (library, admission)): (usize, (PlacedLibrary<'a>, _))| {
+            let encoding = placed
+                .libraries
+                .get(number)
+                .and_then(|&file| placed.program[file].dialect.encoding());
+            Library {
+                constructors: constructors_of(&library),
+                placed: library,
+                admission,
+                encoding: encoding.unwrap_or(recipe.target.flix),
+            }
+        };
+        let libraries: Vec<_> = inventory
+            .libraries
+            .into_iter()
+            .zip(admissions)
+            .enumerate()
+            .map(library)
+            .collect();
         Ok(Self {
             recipe,
-            scratch: admitted.and_then(|blob| scratch_of(blob, &recipe.target)),
-            blob,
-            memory_map: recipe.target.memory_map(),
+            scratch: libraries
+                .first()
+                .and_then(|library| scratch_of(&library.placed)),
+            ring: if will_run {
+                ring_of(recipe, &placed, &memory_map)?
+            } else {
+                None
+            },
+            data_ends: placed.program.data_ends(),
+            mailbox: mailbox_of(&placed),
+            libraries,
+            findings: inventory.findings,
+            memory_map,
             pieces: pieces.unwrap_or_default(),
-            placed: recipe.placed_program()?,
+            work,
+            placed,
         })
     }
 
@@ -48,40 +115,103 @@ impl<'a> Plan<'a> {
         &self.placed
     }
 
-    pub(super) fn library_encoding(&self) -> Encoding {
-        let dialect = self
-            .placed
-            .library
-            .map(|file| self.placed.program[file].dialect);
-        dialect
-            .and_then(|dialect| dialect.encoding())
-            .unwrap_or(self.recipe.target.flix)
+    pub(super) fn is_built_in(&self) -> bool {
+        self.recipe.has_built_in_firmware()
+    }
+
+    /// For a run of kernel libraries.
+    #[inline]
+    pub(super) fn runtime(&self) -> Option<&'a Runtime> {
+        self.recipe.target.runtime.as_deref()
     }
 }
 
-fn scratch_of(blob: &Blob, target: &Target) -> Option<Region> {
-    let segment = blob.split.scratch?;
-    let start = Descriptor::of(blob, target)
-        .data
-        .moved(segment.physical_address);
-    Some(Region::new(start, segment.memory_size))
+fn mailbox_of(placed: &PlacedProgram) -> Option<Addr> {
+    let sections = placed.program[placed.built_in_firmware?].sections.iter();
+    let mut symbols = sections.flat_map(|&id| &placed.program[id].symbols);
+    symbols
+        .find(|symbol| symbol.name == "host_mailbox")
+        .map(|symbol| symbol.spot.address)
+}
+
+fn scratch_of(library: &PlacedLibrary) -> Option<Region> {
+    let segment = library.blob.as_ref()?.split.scratch?;
+    Some(Region::new(
+        library.descriptor()?.data.moved(segment.physical_address),
+        segment.memory_size,
+    ))
+}
+
+/// The functions in its code that `.init_array` and `.ctors` name.
+fn constructors_of(library: &PlacedLibrary) -> BTreeSet<Addr> {
+    let (Some(blob), Some(descriptor)) = (&library.blob, library.descriptor()) else {
+        return BTreeSet::new();
+    };
+    let tables = blob.elf.sections.iter().filter(|section| {
+        section.name.starts_with(".init_array") || section.name.starts_with(".ctors")
+    });
+    let named = tables.take(64).flat_map(|table| words_in(blob, table));
+    named
+        .filter(|&address| blob.split.code.contains(address))
+        .map(|address| descriptor.code.moved(address))
+        .collect()
+}
+
+fn words_in<'a>(blob: &'a Blob, table: &'a crate::elf::Section) -> impl Iterator<Item = LinkAddr> {
+    blob.relocations()
+        .filter(|rela| rela.kind() == RelocKind::Word)
+        .filter_map(|rela| {
+            let word = table
+                .bytes
+                .get((rela.site - table.address) as usize..)?
+                .first_chunk()?;
+            Some(LinkAddr(blob.elf.order.read(*word)) + rela.addend)
+        })
+}
+
+fn ring_of(
+    recipe: &Recipe,
+    placed: &PlacedProgram,
+    memory_map: &MemoryMap,
+) -> Result<Option<Ring>, InputError> {
+    let Some(ring) = &recipe.options.ring else {
+        return Ok(None);
+    };
+    let refused = |cause| InputError::Place {
+        option: "--ring",
+        cause,
+    };
+    let text = Region::new(placed.address_of(&ring.text).map_err(refused)?, ring.size);
+    let count = placed.address_of(&ring.count).map_err(refused)?;
+    match [text, Region::new(count, 4)]
+        .into_iter()
+        .find(|&region| memory_map.ram_holding(region).is_none())
+    {
+        Some(region) => Err(refused(format!("{region} is not all in one memory"))),
+        None if !(1..=1 << 24).contains(&ring.size) || count.0 % 4 != 0 => Err(refused(
+            "its size is 1 byte to 16 MiB, and its count lies at a multiple of 4".into(),
+        )),
+        None => Ok(Some(Ring { text, count })),
+    }
 }
 
 impl Recipe {
     fn check_options(&self) -> Result<(), InputError> {
         let options = &self.options;
         let has_blob = self.blob.is_some();
-        let is_users = self
-            .firmware
-            .as_ref()
-            .is_some_and(|firmware| firmware.variant.is_none());
+        let is_users = self.firmware.is_some() && !self.has_built_in_firmware();
         let injects = |range: std::ops::RangeInclusive<Injection>| {
             options.inject.range(range).next().is_some()
         };
-        let complaint = if !has_blob && self.firmware.is_none() {
+        let complaint = if !has_blob && self.firmware.is_none() && self.neff.is_none() {
             "there is nothing to run; give a blob, --firmware or --image"
         } else if !options.dispatch.is_empty() && is_users {
             "--dispatch needs the built-in firmware: how a host talks to any other is not published"
+        } else if (!options.kernels.is_empty() || self.neff.is_some()) && is_users {
+            "--kernel and a NEFF need the built-in firmware: how a host talks to any other is \
+             not published"
+        } else if !options.dispatch.is_empty() && self.target.runtime.is_some() {
+            "this target calls kernels by name, not by opcode; use --kernel NAME"
         } else if !has_blob && injects(Injection::StageRecord..=Injection::StageCopy) {
             "a staging failure needs a blob to stage; give one"
         } else if is_users

@@ -8,6 +8,7 @@ mod external;
 pub mod flix;
 mod grade;
 
+pub mod idma;
 pub mod meaning;
 pub mod mpu;
 mod operand;
@@ -23,7 +24,7 @@ pub use external::{External, Line};
 pub use grade::Grade;
 pub use operand::{Anchor, Operand, Role};
 pub use operation::{Argument, Operation};
-pub use register::AddressRegister;
+pub use register::{AddressRegister, VectorRegister};
 pub use special::{Field, Special};
 pub use syntax::{Syntax, Token, TokenKind};
 pub use table::{Op, Row, TABLE};

@@ -54,3 +54,46 @@ impl fmt::Display for AddressRegister {
         f.pad(&format!("a{}", self.0))
     }
 }
+
+/// v0 to v31.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct VectorRegister(u8);
+
+impl VectorRegister {
+    pub const COUNT: u8 = 32;
+    /// Of 32 bits each.
+    pub const WORDS: u8 = 16;
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        (0..Self::COUNT).map(Self)
+    }
+
+    pub fn number(self) -> u8 {
+        self.0
+    }
+}
+
+impl From<u8> for VectorRegister {
+    fn from(number: u8) -> Self {
+        Self(number % Self::COUNT)
+    }
+}
+
+impl std::str::FromStr for VectorRegister {
+    type Err = ();
+    fn from_str(word: &str) -> Result<Self, ()> {
+        let number = word
+            .strip_prefix(['v', 'V'])
+            .and_then(|digits| digits.parse().ok());
+        number
+            .filter(|&number| number < Self::COUNT)
+            .map(Self)
+            .ok_or(())
+    }
+}
+
+impl fmt::Display for VectorRegister {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(&format!("v{}", self.0))
+    }
+}

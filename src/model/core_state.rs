@@ -1,11 +1,13 @@
 //! One core's registers, MPU and call stack: the fold of its events.
 
 use super::Externals;
+use super::Lanes;
 use super::event::{
     Body, Effect, EffectKind, Event, Fault, Handling, Polled, Step, Stop, VectorEntry,
 };
 use super::{EventIndex, Physical, Register, Scope, ScopeKind, Scopes, Window};
 use crate::address::{Addr, CoreId};
+use crate::isa::VectorRegister;
 use crate::isa::mpu::{self, Mpu};
 use crate::isa::{AddressRegister, Code, Special};
 
@@ -51,6 +53,13 @@ pub struct CoreState {
     pub open_fault: Option<OpenFault>,
     /// While it polls.
     pub polled: Vec<Polled>,
+    /// The words of the vector registers, as far as any has been written.
+    pub(crate) vectors: Vec<u32>,
+}
+
+fn position_of(Lanes { register, word }: Lanes) -> usize {
+    usize::from(register.number()) * usize::from(VectorRegister::WORDS)
+        + usize::from(word.unwrap_or(0))
 }
 
 impl CoreState {
@@ -71,6 +80,7 @@ impl CoreState {
             open_entries: 0,
             open_fault: None,
             polled: Vec::new(),
+            vectors: Vec::new(),
         };
         *state.special_mut(Special::Prid) = core.index() as u32;
         *state.special_mut(Special::Mpucfg) = mpu::ENTRIES as u32;
@@ -111,7 +121,17 @@ impl CoreState {
             Register::Special(special) => self.special(special),
             Register::MpuEntry(entry) => self.mpu_entries[entry.index()].attributes.0,
             Register::External(external) => self.externals.get(external),
+            Register::Vector(lanes) => self.vectors.get(position_of(lanes)).copied().unwrap_or(0),
         }
+    }
+
+    pub fn vector(&self, register: VectorRegister) -> [u32; VectorRegister::WORDS as usize] {
+        std::array::from_fn(|word| self.get(Lanes::word(register, word as u8)))
+    }
+
+    /// Up to the highest that has been written.
+    pub fn vectors_in_use(&self) -> impl Iterator<Item = VectorRegister> + use<> {
+        VectorRegister::all().take(self.vectors.len().div_ceil(VectorRegister::WORDS.into()))
     }
 
     /// Of a0 to a15 and `LCOUNT`.
@@ -151,7 +171,11 @@ impl CoreState {
             .chain(mpu)
             .chain(externals)
             .chain(self.monitor.map(|address| address.0));
-        self.address_registers.into_iter().chain(others).collect()
+        self.address_registers
+            .into_iter()
+            .chain(others)
+            .chain(self.vectors.iter().copied())
+            .collect()
     }
 
     pub fn mpu(&self) -> Mpu<'_> {
@@ -175,6 +199,11 @@ impl CoreState {
             }
             (Register::Special(special), Some(value)) => *self.special_mut(special) = value,
             (Register::External(external), Some(value)) => self.externals.set(external, value),
+            (Register::Vector(lanes), Some(value)) => {
+                let position = position_of(lanes);
+                self.vectors.resize(self.vectors.len().max(position + 1), 0);
+                self.vectors[position] = value;
+            }
             _ => {}
         }
     }

@@ -9,6 +9,7 @@ pub mod event;
 mod externals;
 mod firmware;
 mod index;
+mod kernels;
 mod memory;
 mod place;
 mod programs;
@@ -25,10 +26,13 @@ pub use core_state::{Activity, CoreState, OpenFault};
 pub use externals::Externals;
 pub use firmware::{Crt, Firmware, FirmwareFile, MpuPath, Reset, Variant};
 pub use index::{EventIndex, EventRange};
+pub use kernels::{
+    Budget, Inventory, KernelTask, LoadedFile, LogRing, NamedKernel, NeffRun, PlacedLibrary,
+};
 pub use memory::{Changes, Contents, Memory, PAGE_BITS, PAGE_SIZE, Patch, Run};
-pub use place::{Bank, Location, Physical, Place, Register, Span, Window};
+pub use place::{Bank, Lanes, Location, Physical, Place, Register, Span, Window};
 pub use programs::PlacedProgram;
-pub use progress::{HostTask, LoopWatch, Pacing, Progress, Reported, Visit};
+pub use progress::{Borrowed, Conduct, HostTask, LoopWatch, Pacing, Progress, Reported, Visit};
 pub use ranges::RangeSet;
 pub use recipe::{
     DEFAULT_MAX_STEPS, EngineRevision, Input, InputError, MAX_INPUT, Manifest, Options, Recipe,

@@ -2,10 +2,10 @@
 
 use super::memory::PAGE_BITS;
 use crate::address::{Addr, CoreId, Region};
-use crate::isa::External;
 use crate::isa::dispatch::DispatchState;
 use crate::isa::mpu::EntryId;
 use crate::isa::{AddressRegister, Field, Special};
+use crate::isa::{External, VectorRegister};
 use crate::target::{Sharing, Side};
 use std::fmt;
 use std::ops::Range;
@@ -261,9 +261,50 @@ pub enum Register {
     Special(Special),
     MpuEntry(EntryId),
     External(External),
+    Vector(Lanes),
+}
+
+/// A vector register, or one 32-bit word of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Lanes {
+    pub register: VectorRegister,
+    pub word: Option<u8>,
+}
+
+impl Lanes {
+    pub fn word(register: VectorRegister, word: u8) -> Register {
+        Register::Vector(Self {
+            register,
+            word: Some(word % VectorRegister::WORDS),
+        })
+    }
+
+    pub fn whole(register: VectorRegister) -> Register {
+        Register::Vector(Self {
+            register,
+            word: None,
+        })
+    }
 }
 
 impl Register {
+    /// Itself, or each word of a whole vector register.
+    pub fn words(self) -> Vec<Self> {
+        match self {
+            Self::Vector(Lanes {
+                register,
+                word: None,
+            }) => (0..VectorRegister::WORDS)
+                .map(|word| Lanes::word(register, word))
+                .collect(),
+            _ => vec![self],
+        }
+    }
+
+    #[inline]
+    pub fn includes(self, part: Self) -> bool {
+        self == part || matches!(part, Self::Vector(lanes) if self == Lanes::whole(lanes.register))
+    }
     /// Its name in `window`.
     pub fn name(self, window: Window) -> String {
         match self {
@@ -275,6 +316,14 @@ impl Register {
             Self::Special(special) => special.to_string(),
             Self::MpuEntry(entry) => format!("MPU entry {entry}"),
             Self::External(external) => external.to_string(),
+            Self::Vector(Lanes {
+                register,
+                word: None,
+            }) => register.to_string(),
+            Self::Vector(Lanes {
+                register,
+                word: Some(word),
+            }) => format!("{register}.{word}"),
         }
     }
 }

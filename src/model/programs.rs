@@ -1,11 +1,12 @@
 //! Reads a run's files into the program that names its addresses.
 
-use super::event::Descriptor;
-use super::{Firmware, Input, InputError, Recipe};
+use super::{Firmware, Input, InputError, PlacedLibrary, Recipe};
 use crate::address::Addr;
-use crate::elf::{Blob, Elf, FileKind, archive};
+use crate::elf::{Elf, FileKind, archive};
 use crate::isa::Dialect;
-use crate::program::{Builder, FileId, FlatImage, FlixChoice, Placing, Program};
+use crate::program::{Builder, FileId, FlatImage, FlixChoice, Named, Placing, Program};
+use crate::text;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::target::Side;
@@ -14,13 +15,46 @@ use crate::target::Side;
 #[derive(Clone, Debug)]
 pub struct PlacedProgram {
     pub program: Arc<Program>,
-    pub library: Option<FileId>,
+    pub libraries: Vec<FileId>,
     pub built_in_firmware: Option<FileId>,
     /// Of code that no file describes.
     pub other_code: Dialect,
 }
 
 impl PlacedProgram {
+    /// Reads an address or a symbol, with an optional `+OFFSET`. The built-in firmware's names give
+    /// way to the user's.
+    pub fn address_of(&self, word: &str) -> Result<Addr, String> {
+        let number = |word| text::number::<u32>(word).map_err(|error| error.to_string());
+        let (name, offset) = word.trim().split_once('+').unwrap_or((word.trim(), "0"));
+        if name.starts_with(|c: char| c.is_ascii_digit()) {
+            return Ok(Addr(number(name)?) + number(offset)?);
+        }
+        let section_of = |named: &Named| named.spot.section.map(|id| &self.program[id]);
+        let is_users = |named: &Named| {
+            section_of(named).is_none_or(|section| Some(section.file) != self.built_in_firmware)
+        };
+        let mut found = self.program.find(name);
+        found.retain(|named| section_of(named).is_none_or(|section| section.is_on_device));
+        if found.iter().any(is_users) {
+            found.retain(is_users);
+        }
+        let addresses: BTreeSet<_> = found.iter().map(|named| named.spot.address).collect();
+        let listed: Vec<_> = addresses.iter().map(Addr::to_string).collect();
+        match addresses.first() {
+            Some(&only) if listed.len() == 1 => Ok(only + number(offset)?),
+            Some(_) => Err(format!(
+                "`{name}` names {} places; choose one by its address: {}",
+                listed.len(),
+                listed.join(", ")
+            )),
+            None => Err(format!(
+                "`{}` is not an address or a symbol{}",
+                text::name(name.as_bytes()),
+                text::suggestion(name, self.program.names().map(|named| named.name))
+            )),
+        }
+    }
     pub fn dialect_at(&self, address: Addr) -> Dialect {
         self.program
             .sections_at(address)
@@ -61,12 +95,10 @@ impl Input {
 impl Recipe {
     /// The user's files at their link addresses: the library, then the firmware.
     pub fn programs(&self) -> Result<Vec<Program>, InputError> {
-        let mut programs = Vec::from_iter(
-            self.blob
-                .as_ref()
-                .map(|blob| blob.program(self.flix_choice()))
-                .transpose()?,
-        );
+        let mut programs = self
+            .libraries()
+            .map(|library| library.program(self.flix_choice()))
+            .collect::<Result<Vec<_>, _>>()?;
         if let Some(firmware) = self
             .firmware
             .as_ref()
@@ -93,7 +125,7 @@ impl Recipe {
     pub fn empty_program(&self) -> PlacedProgram {
         PlacedProgram {
             program: Arc::default(),
-            library: None,
+            libraries: Vec::new(),
             built_in_firmware: None,
             other_code: self.assumed_dialect(),
         }
@@ -101,12 +133,10 @@ impl Recipe {
 
     pub fn placed_program(&self) -> Result<PlacedProgram, InputError> {
         let mut builder = Builder::new(self.flix_choice());
-        let library = self
-            .blob
-            .as_ref()
-            .map(|input| self.add_library(&mut builder, input))
-            .transpose()?
-            .flatten();
+        let mut libraries = Vec::new();
+        for library in self.inventory().libraries {
+            libraries.extend(library.add_to(&mut builder)?);
+        }
         let firmware = self
             .firmware
             .as_ref()
@@ -115,38 +145,32 @@ impl Recipe {
             .flatten();
         let program = builder.finish();
         let other_code = firmware.map_or(self.assumed_dialect(), |file| program[file].dialect);
-        let is_built_in = self
-            .firmware
-            .as_ref()
-            .is_some_and(|firmware| firmware.variant.is_some());
+        let is_built_in = self.has_built_in_firmware();
         Ok(PlacedProgram {
             program: Arc::new(program),
-            library,
+            libraries,
             built_in_firmware: firmware.filter(|_| is_built_in),
             other_code,
         })
     }
+}
 
-    /// A library that the loader turns away keeps its link addresses, so that it can still be read.
-    fn add_library(
-        &self,
-        builder: &mut Builder,
-        input: &Input,
-    ) -> Result<Option<FileId>, InputError> {
-        let Ok(elf) = Elf::parse(&input.bytes) else {
+impl PlacedLibrary<'_> {
+    /// One that the loader turns away keeps its link addresses, so that it can still be read.
+    fn add_to(&self, builder: &mut Builder) -> Result<Option<FileId>, InputError> {
+        let Ok(elf) = Elf::parse(&self.input.bytes) else {
             return Ok(None);
         };
-        let blob = Blob::under(&elf, self.target.rules);
-        let placed = blob.map(|blob| (Descriptor::of(&blob, &self.target), blob.split));
+        let placed = self.descriptor().zip(self.blob.as_ref());
         let moved = |address| {
-            let (descriptor, split) = placed.as_ref()?;
+            let (descriptor, blob) = placed.as_ref()?;
             let side = Side::BOTH
                 .into_iter()
-                .find(|&side| split.segment(side).contains(address))?;
+                .find(|&side| blob.split.segment(side).contains(address))?;
             Some(descriptor.placement(side).moved(address))
         };
-        let added = builder.add_elf(&input.name, &elf, elf.kind(), Placing::Moved(&moved));
-        added.map(Some).map_err(|cause| input.refused(cause))
+        let added = builder.add_elf(&self.input.name, &elf, elf.kind(), Placing::Moved(&moved));
+        added.map(Some).map_err(|cause| self.input.refused(cause))
     }
 }
 

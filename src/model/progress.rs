@@ -1,7 +1,8 @@
 //! How far the engine has got, beyond what the events' state says.
 
-use super::event::{FindingCode, Polled};
-use crate::address::{Addr, CoreId, MAX_CORES};
+use super::event::{FindingCode, Polled, Site};
+use crate::address::{Addr, CoreId, MAX_CORES, Region};
+use crate::isa::idma;
 use std::collections::BTreeSet;
 
 /// What the host does next.
@@ -17,11 +18,11 @@ pub enum HostTask {
     Release,
     AwaitBoot,
     Claim,
-    /// So many of the copies are done.
+    /// So many of the libraries are loaded.
     Load {
         done: u32,
     },
-    /// So many requests have had their replies.
+    /// So many of its requests and inputs are done.
     Request {
         done: u32,
     },
@@ -56,6 +57,8 @@ pub struct Progress {
     /// The first that may have the next turn.
     pub next_core: CoreId,
     pub cores: [Pacing; MAX_CORES],
+    /// The libraries' constructors that have run.
+    pub constructed: BTreeSet<Addr>,
 }
 
 /// What the scheduler knows about one core.
@@ -66,6 +69,35 @@ pub struct Pacing {
     /// By a hash of their addresses.
     pub visits: Vec<Visit>,
     pub watch: Option<LoopWatch>,
+    pub conduct: Conduct,
+}
+
+/// What a core has done that a later check depends on.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Conduct {
+    /// The end of the nearest data below its stack.
+    pub stack_floor: Addr,
+    /// `CURR_DESC` when the kernel was called.
+    pub descriptor_on_entry: Addr,
+    /// The copies that it has started and not waited for.
+    pub copies: Vec<idma::Descriptor>,
+    /// Its last stores, since a `memw`.
+    pub unfenced: Vec<Region>,
+    /// Sorted by address.
+    pub borrowed: Vec<Borrowed>,
+    /// How many bytes of its log ring are on the console.
+    pub ring_shown: u32,
+    /// Whether it has written to the ring's text since.
+    pub is_ring_written: bool,
+}
+
+/// A word of the firmware's data that a kernel has written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Borrowed {
+    pub address: Addr,
+    pub original: u32,
+    /// The last instruction to do so.
+    pub writer: Site,
 }
 
 /// The last jump back to some address.

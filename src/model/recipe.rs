@@ -1,10 +1,11 @@
 //! Everything that goes into a run.
 
-use super::Firmware;
 use super::event::{Injection, KernelId};
+use super::{Firmware, LoadedFile, LogRing, NeffRun};
 use crate::elf::{ElfError, FileKind};
 use crate::files::MIB;
 use crate::isa::flix::Encoding;
+use crate::neff::Record;
 use crate::target::{Target, TargetError};
 use crate::text;
 use std::collections::BTreeSet;
@@ -25,6 +26,8 @@ pub enum InputError {
     Firmware { file: String, cause: String },
     #[error("{0}")]
     Options(&'static str),
+    #[error("{option}: {cause}")]
+    Place { option: &'static str, cause: String },
 
     #[error(transparent)]
     Target(#[from] TargetError),
@@ -84,6 +87,10 @@ pub struct Options {
     pub shipped_defect: bool,
     /// For each core.
     pub max_steps: u64,
+    /// To call by name, in place of a NEFF's own calls.
+    pub kernels: Vec<String>,
+    pub loads: Vec<LoadedFile>,
+    pub ring: Option<LogRing>,
 }
 
 impl Default for Options {
@@ -94,6 +101,9 @@ impl Default for Options {
             inject: BTreeSet::new(),
             shipped_defect: false,
             max_steps: DEFAULT_MAX_STEPS,
+            kernels: Vec::new(),
+            loads: Vec::new(),
+            ring: None,
         }
     }
 }
@@ -106,11 +116,26 @@ pub struct Recipe {
     /// Without firmware the run ends after the prelink.
     pub firmware: Option<Firmware>,
     pub options: Options,
+    /// Its first library is the blob.
+    pub neff: Option<NeffRun>,
 }
 
 impl Recipe {
+    pub fn has_built_in_firmware(&self) -> bool {
+        self.firmware
+            .as_ref()
+            .is_some_and(|firmware| firmware.variant.is_some())
+    }
+
+    pub fn has_prelink(&self) -> bool {
+        self.blob.is_some() || self.neff.is_some()
+    }
+
     /// The name of the file that the run is about.
     pub fn subject(&self) -> &str {
+        if let Some(neff) = &self.neff {
+            return &neff.name;
+        }
         let first_firmware = self
             .firmware
             .iter()
@@ -142,7 +167,8 @@ impl Manifest {
             target,
             blob,
             firmware,
-            ..
+            options,
+            neff,
         } = &mut self.recipe;
         target.validate().ok()?;
         let firmware = firmware
@@ -157,6 +183,32 @@ impl Manifest {
         {
             *name = text::printable(name);
         }
+        let mut names: Vec<_> = options
+            .kernels
+            .iter_mut()
+            .chain(options.loads.iter_mut().map(|load| &mut load.input.name))
+            .collect();
+        if let Some(neff) = neff {
+            names.push(&mut neff.name);
+            names.extend(
+                neff.further_libraries
+                    .iter_mut()
+                    .map(|input| &mut input.name),
+            );
+            names.extend(
+                neff.kernels
+                    .iter_mut()
+                    .flat_map(|kernel| [&mut kernel.name, &mut kernel.library]),
+            );
+            if neff.program.iter().any(
+                |record| matches!(record, Record::Memset(memset) if !memset.is_within_limits()),
+            ) {
+                return None;
+            }
+        }
+        names
+            .into_iter()
+            .for_each(|name| *name = text::printable(name));
         Some(self)
     }
 }

@@ -50,7 +50,8 @@ impl HostState {
     fn apply(&mut self, event: &Event) {
         match event {
             Event::Header(header) => {
-                (self.header, self.image_size) = (Some(**header), header.image_size())
+                (self.header, self.image_size) =
+                    (Some(**header), (header.at + header.image_size()).0)
             }
             Event::Transfer(transfer) => {
                 let end = (transfer.to.address + transfer.size()).0;
@@ -137,7 +138,7 @@ impl State {
             | Event::Vector(_)
             | Event::Timer(_) => inside(),
             Event::Fault(_) if !event.is_failure() => inside(),
-            Event::Sleep(_) => inside(),
+            Event::Sleep(_) | Event::Copy(_) => inside(),
             Event::Wake(core) if matches!(self.core(*core).activity, Activity::Asleep(_)) => {
                 inside()
             }

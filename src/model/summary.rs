@@ -95,7 +95,7 @@ impl Footprint {
                 self.special_registers[special as usize / 64] >> (special as usize % 64) & 1 == 1
             }
             Register::MpuEntry(entry) => self.mpu_entries >> entry.index() & 1 == 1,
-            Register::External(_) => true,
+            Register::External(_) | Register::Vector(_) => true,
         }
     }
 
@@ -107,7 +107,7 @@ impl Footprint {
                 self.special_registers[special as usize / 64] |= 1 << (special as usize % 64)
             }
             Register::MpuEntry(entry) => self.mpu_entries |= 1 << entry.index(),
-            Register::External(_) => {}
+            Register::External(_) | Register::Vector(_) => {}
         }
     }
 

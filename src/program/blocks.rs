@@ -13,6 +13,14 @@ pub(super) struct Block {
     pub content: Content,
 }
 
+fn fits(block: &[u8], encoding: Encoding) -> bool {
+    let mut end = 0;
+    while end < block.len() {
+        end += encoding.length(word_of(&block[end..])) as usize;
+    }
+    end == block.len()
+}
+
 impl Section {
     fn instruction_blocks(&self) -> impl Iterator<Item = &[u8]> {
         let blocks = self
@@ -24,12 +32,21 @@ impl Section {
 
     /// Whether each of its blocks of instructions ends where an instruction does.
     pub(super) fn fits(&self, encoding: Encoding) -> bool {
-        self.instruction_blocks().all(|block| {
-            let mut end = 0;
-            while end < block.len() {
-                end += encoding.length(word_of(&block[end..])) as usize;
-            }
-            end == block.len()
+        self.instruction_blocks().all(|block| fits(block, encoding))
+    }
+
+    /// Whether `address` lies in a block of instructions that only `encoding` fits.
+    pub fn is_only_for(&self, address: Addr, encoding: Encoding) -> bool {
+        let before = &self.blocks[..self
+            .blocks
+            .partition_point(|block| block.region.base <= address)];
+        let holding = before.last().filter(|block| {
+            block.content == Content::Instructions && block.region.contains(address)
+        });
+        holding.is_some_and(|block| {
+            Encoding::BOTH
+                .into_iter()
+                .all(|one| fits(self.bytes_in(block.region), one) == (one == encoding))
         })
     }
 

@@ -119,6 +119,27 @@ impl Program {
             .chain(&self.loose_symbols)
     }
 
+    /// Where each section and each data object on the device ends, in rising order.
+    pub fn data_ends(&self) -> Vec<Addr> {
+        let sections = self
+            .sections()
+            .filter(|section| section.is_on_device && section.has_own_name);
+        let with_objects = sections.flat_map(|section| {
+            let objects = section
+                .symbols
+                .iter()
+                .filter(|symbol| !symbol.is_label && !symbol.is_code);
+            objects
+                .map(|symbol| symbol.named().region())
+                .chain([section.region])
+        });
+        let mut ends: Vec<_> = with_objects
+            .map(|region| region.base + region.size)
+            .collect();
+        ends.sort_unstable();
+        ends
+    }
+
     /// Every symbol, then every section.
     pub fn names(&self) -> impl Iterator<Item = Named<'_>> {
         let loaded = self

@@ -51,6 +51,7 @@ pub(super) enum Term {
     Biased,
     Named(AddressRegister),
     Special(Special),
+    Vector(crate::isa::VectorRegister),
     Writes(Span),
     Reads(Span),
     Value(u32),
@@ -259,6 +260,13 @@ impl Term {
             (Self::Special(special), _) => event.core().is_some_and(|core| {
                 Place::Register(core, Register::Special(*special)).matches(timeline, index, event)
             }),
+            (Self::Vector(register), _) => event.core().is_some_and(|core| {
+                Place::Register(core, crate::model::Lanes::whole(*register))
+                    .matches(timeline, index, event)
+            }),
+            (Self::Reads(span), Event::Copy(copy)) => copy
+                .sources()
+                .any(|read| read.intersection(*span).is_some()),
             (Self::Writes(span), _) => Place::Bytes(*span).matches(timeline, index, event),
             (Self::Reads(span), Event::Step(step)) => {
                 step.loads().any(|read| read.intersection(*span).is_some())
@@ -296,7 +304,7 @@ impl Term {
             Self::Executes(region) => {
                 executes && footprint.is_none_or(|exact| exact.executes(*region))
             }
-            Self::Op(_) | Self::Mnemonic(_) => executes,
+            Self::Op(_) | Self::Mnemonic(_) | Self::Vector(_) => executes,
             Self::Reloc(_) => has(&[
                 Kind::Reloc,
                 Kind::WindowSelect,

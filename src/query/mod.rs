@@ -16,6 +16,7 @@ mod rows;
 mod search;
 mod space;
 mod stepping;
+mod tile;
 mod why;
 
 pub use crate::timeline::Direction;
@@ -34,5 +35,6 @@ pub use rows::{Outline, Row};
 pub use search::{Lookup, Probe, find, for_each, marks};
 pub use space::{Space, View};
 pub use stepping::{Stride, handler_of, step};
+pub use tile::Element;
 
 pub use why::{Branch, Chain, Input, Link, LinkId, LinkKind, MOST_BYTES, Question, follow, why};

@@ -1,10 +1,12 @@
 //! How a run, or its prelink, came out.
 
 use super::{Direction, Query, find, for_each};
-use crate::address::{Addr, CoreId};
+use crate::address::CoreId;
+use crate::model::event::Phase;
 use crate::model::event::{Answer, Event, Kind, KindSet, Stop, StopReason};
 use crate::model::{Activity, Bank, Cell, EventIndex, EventRange};
 use crate::timeline::{EventRef, Timeline};
+use crate::trace::Ending;
 use crate::trace::TraceError;
 
 /// What one event means for its run.
@@ -119,15 +121,25 @@ impl Outcome {
         )
     }
 
-    /// The header or the status with which the prelink ended; `None` if there was none, or the
-    /// trace ends before it.
+    /// The status or the finding that refused a library, or else the first header; `None` if there
+    /// was no prelink, or the trace ends in it.
     pub fn end_of_prelink(timeline: &Timeline) -> Result<Option<EventRef>, TraceError> {
-        find(
-            timeline,
-            &KindSet::of(&[Kind::Header, Kind::Status]),
-            timeline.events(),
-            Direction::Forward,
-        )
+        let first = |kind| {
+            find(
+                timeline,
+                &KindSet::of(&[kind]),
+                timeline.events(),
+                Direction::Forward,
+            )
+        };
+        match first(Kind::Status)?.or(first(Kind::Header)?) {
+            None if timeline.ending() == Ending::Complete
+                && timeline.phase(Phase::Prelink) == timeline.events() =>
+            {
+                Self::first_failure(timeline)
+            }
+            end => Ok(end),
+        }
     }
 }
 
@@ -144,7 +156,7 @@ pub fn image(timeline: &Timeline) -> Result<Option<Vec<Cell>>, TraceError> {
         .read(
             end.index + 1,
             Bank::Image
-                .at(Addr(0))
+                .at(header.at)
                 .span(header.image_size().min(largest)),
         )
         .map(Some)

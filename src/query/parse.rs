@@ -263,6 +263,7 @@ impl Reader<'_> {
                 .ok()
                 .map(Term::Named)
                 .or(value.parse().ok().map(Term::Special))
+                .or(value.parse().ok().map(Term::Vector))
                 .ok_or_else(|| wrong("a register"))?,
             "value" => Term::Value(
                 value

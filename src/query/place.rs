@@ -1,8 +1,8 @@
 //! Reads a place as users type it: a register, or bytes.
 
 use super::{Space, View, parse_range};
-use crate::isa::AddressRegister;
-use crate::model::{Place, Register, Window};
+use crate::isa::{AddressRegister, VectorRegister};
+use crate::model::{Lanes, Place, Register, Window};
 use crate::timeline::Timeline;
 
 /// Splits `[SPACE@]REST`.
@@ -24,8 +24,26 @@ fn register(word: &str, window: Window) -> Option<Register> {
     match (physical, word.parse::<AddressRegister>()) {
         (Some(number @ 0..64), _) => Some(Window::at(number / 8).register(number % 8)),
         (_, Ok(name)) => Some(window.register(name)),
-        _ => word.parse().ok().map(Register::Special),
+        _ => word
+            .parse()
+            .ok()
+            .map(Register::Special)
+            .or_else(|| lanes(&word)),
     }
+}
+
+/// `v3`, or `v3.15` for its last word.
+fn lanes(word: &str) -> Option<Register> {
+    let Some((register, number)) = word.split_once('.') else {
+        return word.parse().ok().map(Lanes::whole);
+    };
+    Some(Lanes::word(
+        register.parse().ok()?,
+        number
+            .parse()
+            .ok()
+            .filter(|&number| number < VectorRegister::WORDS)?,
+    ))
 }
 
 /// A register of `view`'s core in `window`, or bytes in `view`.

@@ -57,7 +57,7 @@ impl Problems {
                         answer: Answer::Silence,
                         ..
                     })
-                );
+                ) || matches!(event, Event::KernelEnd(end) if !end.missing.is_empty());
                 let has_room = problems.listed.len() < most || event.kind() == Kind::Status;
                 match event.core() {
                     _ if gravity.is_none() && !is_silence => {}

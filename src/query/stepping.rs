@@ -25,6 +25,7 @@ pub(super) const INTERLUDES: KindSet = KindSet::of(&[
     Kind::Underflow,
     Kind::Timer,
     Kind::Sleep,
+    Kind::Idma,
 ]);
 
 /// A search among the calls and loops of one core.

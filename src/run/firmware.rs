@@ -3,7 +3,7 @@
 use crate::address::Addr;
 use crate::asm::{self, Define};
 use crate::model::{Crt, Firmware, FirmwareFile, Input, InputError, MpuPath, Reset, Variant};
-use crate::target::Target;
+use crate::target::{Runtime, Target};
 
 pub const FIRMWARE_SOURCE: &str = include_str!("../../samples/firmware.s");
 const BUILT_IN_NAME: &str = "built-in firmware";
@@ -21,7 +21,11 @@ enum Fit {
 
 impl Firmware {
     pub fn built_in(variant: Variant, target: &Target) -> Result<Self, InputError> {
-        for fit in [Fit::Usual, Fit::TableAmongData] {
+        // The usual place lies in a buffer that kernels may use.
+        for fit in [Fit::Usual, Fit::TableAmongData]
+            .into_iter()
+            .skip(target.runtime.is_some().into())
+        {
             let firmware = Self::assembled(variant, target, fit)?;
             if firmware.pieces(target).is_ok() {
                 return Ok(firmware);
@@ -60,10 +64,14 @@ impl Firmware {
             ),
             ("LINES", target.interrupts.lines.into()),
         ];
-        let defines = defines.map(|(name, value)| Define {
-            name: name.into(),
-            value,
-        });
+        let mut defines = Vec::from(defines.map(define));
+        defines.extend(
+            target
+                .runtime
+                .as_deref()
+                .into_iter()
+                .flat_map(runtime_defines),
+        );
         let elf = asm::assemble("firmware.s", FIRMWARE_SOURCE, &defines)
             .map_err(|error| refused(error.to_string()))?;
         let file = FirmwareFile {
@@ -75,4 +83,39 @@ impl Firmware {
             ..Self::new(vec![file], None)?
         })
     }
+}
+
+fn define((name, value): (&str, u32)) -> Define {
+    Define {
+        name: name.into(),
+        value,
+    }
+}
+
+fn runtime_defines(runtime: &Runtime) -> Vec<Define> {
+    let single = [
+        ("KERNELS", 1),
+        ("CONTEXT", runtime.context.0),
+        ("DMA_RING", runtime.dma_ring.0),
+        ("EXCEPTION_TABLE", runtime.exception_table.0),
+        ("STACK_TOP", runtime.stack.end() as u32),
+        ("RETURN_ADDRESS", runtime.return_address.0),
+        ("ARGUMENT_3", runtime.arguments.a3),
+        ("ARGUMENT_5", runtime.arguments.a5),
+        ("ARGUMENT_6", runtime.arguments.a6),
+        ("ARGUMENT_7", runtime.arguments.a7),
+    ];
+    let mut defines = Vec::from(single.map(define));
+    for (name, words) in [
+        ("CONTEXT", &runtime.context_words[..]),
+        ("HANDLER", &runtime.exception_handlers),
+    ] {
+        defines.extend(
+            words
+                .iter()
+                .enumerate()
+                .map(|(number, &word)| define((&format!("{name}_{number}"), word))),
+        );
+    }
+    defines
 }

@@ -35,6 +35,7 @@ impl Recipe {
             blob: Some(blob),
             firmware,
             options: Options::default(),
+            neff: None,
         })
     }
 

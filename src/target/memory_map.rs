@@ -1,6 +1,6 @@
 //! What lies behind each address of a target.
 
-use super::Target;
+use super::{Target, UART_SIZE};
 use crate::address::{Addr, Region};
 
 const TOP: u64 = 1 << 32;
@@ -17,14 +17,8 @@ pub enum Sharing {
 pub enum Device {
     /// A 16550, with its registers 4 bytes apart.
     Uart,
-}
-
-impl Device {
-    pub fn size(self) -> u32 {
-        match self {
-            Self::Uart => 32,
-        }
-    }
+    /// A window of the runtime's, which no option has mapped. It reads 0.
+    RuntimeWindow,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,34 +54,52 @@ fn between(start: u64, end: u64) -> Option<Region> {
 
 impl Target {
     pub fn memory_map(&self) -> MemoryMap {
-        let row = |region, kind| MemoryRegion { region, kind };
         let shared = RegionKind::Ram(Sharing::Shared);
-        let mut rows = vec![row(self.dram, RegionKind::Ram(Sharing::Private))];
-        rows.extend(self.uart.map(|base| {
-            row(
-                Region::new(base, Device::Uart.size()),
+        let mut map = MemoryMap(Vec::new());
+        let mut add = |region: Region, kind| map.fill(region.base.0.into()..region.end(), kind);
+        add(self.dram, RegionKind::Ram(Sharing::Private));
+        self.uart.into_iter().for_each(|base| {
+            add(
+                Region::new(base, UART_SIZE),
                 RegionKind::Device(Device::Uart),
             )
-        }));
-        rows.extend((!self.sparse).then_some(row(self.iram, shared)));
-        rows.sort_by_key(|row| row.region.base);
+        });
         if self.sparse {
-            let starts = [0]
-                .into_iter()
-                .chain(rows.iter().map(|row| row.region.end()));
-            let ends = rows.iter().map(|row| row.region.base.0.into()).chain([TOP]);
-            let gaps: Vec<_> = starts
-                .zip(ends)
-                .filter_map(|(start, end)| between(start, end))
-                .collect();
-            rows.extend(gaps.into_iter().map(|gap| row(gap, shared)));
-            rows.sort_by_key(|row| row.region.base);
+            map.fill(0..TOP, shared);
+            return map;
         }
-        MemoryMap(rows)
+        self.memories
+            .iter()
+            .chain([&self.iram])
+            .for_each(|&region| add(region, shared));
+        self.runtime
+            .iter()
+            .flat_map(|runtime| &runtime.windows)
+            .for_each(|&region| add(region, RegionKind::Device(Device::RuntimeWindow)));
+        map
     }
 }
 
 impl MemoryMap {
+    /// Adds rows for the addresses in `range` that have none yet.
+    fn fill(&mut self, range: std::ops::Range<u64>, kind: RegionKind) {
+        let starts = [0]
+            .into_iter()
+            .chain(self.0.iter().map(|row| row.region.end()));
+        let ends = self
+            .0
+            .iter()
+            .map(|row| row.region.base.0.into())
+            .chain([TOP]);
+        let gaps: Vec<_> = starts
+            .zip(ends)
+            .filter_map(|(start, end)| between(start.max(range.start), end.min(range.end)))
+            .collect();
+        self.0
+            .extend(gaps.into_iter().map(|region| MemoryRegion { region, kind }));
+        self.0.sort_by_key(|row| row.region.base);
+    }
+
     pub fn regions(&self) -> &[MemoryRegion] {
         &self.0
     }

@@ -2,8 +2,10 @@
 //! ones too.
 
 mod memory_map;
+mod runtime;
 
 pub use memory_map::{Device, MemoryMap, MemoryRegion, RegionKind, Sharing};
+pub use runtime::{Arguments, Runtime};
 
 use crate::address::{Addr, MAX_CORES, Region};
 use crate::files::{self, FileError, MAX_TOML, MIB};
@@ -14,13 +16,15 @@ use crate::text;
 use serde::Deserialize;
 use std::path::Path;
 
+const UART_SIZE: u32 = 32;
 pub const MAX_WINDOW: u32 = 32 * MIB as u32;
 
 /// The names of the built-in targets, and their TOML.
-pub const BUILT_IN: [(&str, &str); 4] = [
+pub const BUILT_IN: [(&str, &str); 5] = [
     ("cayman", include_str!("cayman.toml")),
     ("mariana", include_str!("mariana.toml")),
     ("sunda", include_str!("sunda.toml")),
+    ("trn3", include_str!("trn3.toml")),
     ("generic", include_str!("generic.toml")),
 ];
 
@@ -33,6 +37,8 @@ pub enum Rules {
     Neuron,
     /// Skips `PT_NULL` headers, counts a segment's lead in the image, and has no size cap.
     Stock,
+    /// Trainium 3's: the AWS loader's, with notes set aside and budgets in place of its cap.
+    Kernel,
 }
 
 #[derive(
@@ -81,6 +87,11 @@ pub struct Target {
     pub interrupts: Interrupts,
     #[serde(default, deserialize_with = "by_name::deserialize")]
     pub mpu_overlap: Overlap,
+    /// Further RAM, which the cores share.
+    #[serde(default)]
+    pub memories: Vec<Region>,
+    /// For a chip that runs kernel libraries.
+    pub runtime: Option<Box<Runtime>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -146,7 +157,8 @@ mod by_name {
 #[derive(Debug, thiserror::Error)]
 pub enum TargetError {
     #[error(
-        "there is no target `{0}`; use cayman, mariana, sunda, generic or the path of a TOML file"
+        "there is no target `{0}`; use cayman, mariana, sunda, trn3, generic or the path of a \
+         TOML file"
     )]
     Unknown(String),
     #[error(transparent)]
@@ -220,10 +232,11 @@ impl Target {
             }
         }
         self.interrupts.validate()?;
+        self.validate_memories()?;
         if self.iram.overlaps(self.dram) {
             return Err("iram and dram overlap".into());
         }
-        if let Some(uart) = self.uart.map(|base| Region::new(base, Device::Uart.size())) {
+        if let Some(uart) = self.uart.map(|base| Region::new(base, UART_SIZE)) {
             let is_apart = ![self.iram, self.dram].iter().any(|ram| ram.overlaps(uart));
             if !is_apart || uart.end() > 1 << 32 || !uart.base.0.is_multiple_of(4) {
                 return Err(format!(
@@ -243,6 +256,44 @@ impl Target {
             if self.memory_map().ram_holding(window).is_none() {
                 return Err(format!("{key} ({window}) must lie wholly in one memory"));
             }
+        }
+        Ok(())
+    }
+
+    /// Where SBUF starts, if a memory is mapped there.
+    pub fn sbuf(&self) -> Option<Addr> {
+        let sbuf = self.runtime.as_ref()?.sbuf;
+        self.memories
+            .iter()
+            .any(|memory| memory.overlaps(Region::new(sbuf, 32 * MIB as u32)))
+            .then_some(sbuf)
+    }
+
+    fn validate_memories(&self) -> Result<(), String> {
+        const MOST: usize = 256;
+        let reserved = self
+            .runtime
+            .as_ref()
+            .map_or(&[][..], |runtime| &runtime.windows);
+        if self.memories.len().max(reserved.len()) > MOST {
+            return Err(format!("there are more than {MOST} memories"));
+        }
+        let is_odd = |memory: &&Region| {
+            memory.size == 0 || memory.end() > 1 << 32 || (memory.base.0 | memory.size) & 3 != 0
+        };
+        if let Some(memory) = self.memories.iter().chain(reserved).find(is_odd) {
+            return Err(format!(
+                "the memory {memory} must not be empty or pass the top, and its base and size \
+                 must be multiples of 4"
+            ));
+        }
+        let mut taken = vec![self.iram, self.dram];
+        taken.extend(self.uart.map(|base| Region::new(base, UART_SIZE)));
+        for &memory in &self.memories {
+            if let Some(other) = taken.iter().find(|other| other.overlaps(memory)) {
+                return Err(format!("the memory {memory} overlaps {other}"));
+            }
+            taken.push(memory);
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use super::Timeline;
 use crate::address::{CoreId, MAX_CORES};
 use crate::model::event::{Event, Kind};
-use crate::model::{EventIndex, Summary};
+use crate::model::{EventIndex, Location, Summary};
 use crate::text;
 use crate::trace::TraceError;
 use std::sync::Arc;
@@ -16,6 +16,7 @@ pub(super) struct Byte {
     value: u8,
     core: CoreId,
     event: EventIndex,
+    from: Option<Location>,
 }
 
 /// One character, fit to be shown.
@@ -24,6 +25,8 @@ pub struct Glyph {
     pub text: String,
     /// The `console` event, which follows the instruction that wrote it.
     pub event: EventIndex,
+    /// For a log ring, where that instruction wrote it instead.
+    pub from: Option<Location>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,6 +56,7 @@ impl ConsoleLine {
                 glyphs.push(Glyph {
                     text,
                     event: bytes[offset].event,
+                    from: bytes[offset].from,
                 });
                 offset += length;
             }
@@ -84,10 +88,11 @@ impl Timeline {
                 let mut bytes = Vec::new();
                 for (event, found) in self.chunk(summary.events.start)?.within(summary.events) {
                     if let Event::Console(output) = found {
-                        bytes.extend(output.bytes.iter().map(|&value| Byte {
+                        bytes.extend((0..).zip(&output.bytes).map(|(offset, &value)| Byte {
                             value,
                             core: output.core,
                             event,
+                            from: output.from.map(|from| from.bank.at(from.address + offset)),
                         }));
                     }
                 }

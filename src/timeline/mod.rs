@@ -148,6 +148,7 @@ struct Shared {
     console: Cache<Vec<console::Byte>>,
     /// Known once the run has ended.
     unreturned_faults: OnceLock<Vec<EventIndex>>,
+    image_starts: OnceLock<Vec<crate::address::Addr>>,
 }
 
 /// A recorded run. Clones are cheap, and can go to other threads.
@@ -185,6 +186,7 @@ impl Timeline {
             patches,
             console: Cache::new(CACHE_BYTES, |bytes| size_of_val(&bytes[..])),
             unreturned_faults: OnceLock::new(),
+            image_starts: OnceLock::new(),
         };
         Self {
             shared: Arc::new(shared),

@@ -5,7 +5,7 @@
 
 use super::{OpenChunk, Timeline};
 use crate::address::CoreId;
-use crate::model::event::Event;
+use crate::model::event::{Event, Phase};
 use crate::model::{Cell, EventIndex, Origin, Span};
 use crate::program::{Section, SectionId};
 use crate::symbols::Symbols;
@@ -79,14 +79,14 @@ fn best_matches(overlays: &[Watched]) -> Arc<[SectionId]> {
 impl Timeline {
     /// The run's names as they stand after event `index`.
     pub fn symbols_at(&self, index: EventIndex) -> Symbols {
-        let symbols = self.symbols();
+        let symbols = self.symbols().with_library(self.library_at(index));
         let chunk = symbols
             .program()
             .has_overlays()
             .then(|| self.chunk(index).ok())
             .flatten();
         let Some(chunk) = chunk else {
-            return symbols.clone();
+            return symbols;
         };
         // Where memory cannot be read, an address goes by the names of all its overlays.
         let changes = chunk
@@ -98,6 +98,29 @@ impl Timeline {
                 .map(|change| change.sections.clone())
                 .unwrap_or_default(),
         )
+    }
+
+    /// The one that is being prelinked, and afterwards the first.
+    fn library_at(&self, index: EventIndex) -> usize {
+        if self.symbols().libraries().len() < 2 || self.phase_of(index) != Some(Phase::Prelink) {
+            return 0;
+        }
+        // Each library's image starts where the one before it ends.
+        let finished = self
+            .state_before(index)
+            .ok()
+            .and_then(|state| state.host.header);
+        let starts = self.shared.image_starts.get_or_init(|| {
+            self.recipe()
+                .inventory()
+                .libraries
+                .iter()
+                .map(|library| library.image_at)
+                .collect()
+        });
+        finished.map_or(0, |header| {
+            starts.partition_point(|&start| start <= header.at)
+        })
     }
 
     fn residents_in(&self, chunk: &OpenChunk) -> Result<Vec<Residents>, TraceError> {

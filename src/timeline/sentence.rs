@@ -23,9 +23,15 @@ impl Timeline {
             Event::Reply(Reply {
                 kernel,
                 answer: Answer::Silence,
-            }) if let Some(cause) = self.cause_of_silence(index) => {
+            }) if let Some(cause) = self.cause_of_silence(index, CoreId::FIRST) => {
                 let subject = kernel.map_or("the start symbol".into(), |id| format!("kernel {id}"));
                 format!("no answer for {subject}: {cause}")
+            }
+            Event::KernelEnd(end)
+                if let Some(&core) = end.missing.first()
+                    && let Some(cause) = self.cause_of_silence(index, core) =>
+            {
+                format!("{}: on core {core} {cause}", event.sentence(self.symbols()))
             }
             Event::Stop(stop)
                 if stop.reason == StopReason::Polling
@@ -37,24 +43,22 @@ impl Timeline {
         }
     }
 
-    fn cause_of_silence(&self, index: EventIndex) -> Option<String> {
+    fn cause_of_silence(&self, index: EventIndex, core: CoreId) -> Option<String> {
         let name = |pc| self.symbols_at(index).describe(pc);
-        Some(
-            match self.state_before(index).ok()?.core(CoreId::FIRST).activity {
-                Activity::Stopped(stop) => match stop.reason {
-                    StopReason::Exit(code) => {
-                        format!("it exited with code {code} at {}", name(stop.pc))
-                    }
-                    StopReason::Spin => format!("it spins at {}", name(stop.pc)),
-                    StopReason::Waiti => format!("it waits (waiti) at {}", name(stop.pc)),
-                    StopReason::Polling => format!("it polls at {}", name(stop.pc)),
-                    StopReason::Fault { pc, .. } => format!("it faulted at {}", name(pc)),
-                    StopReason::Halt => format!("it halted at {}", name(stop.pc)),
-                    _ => format!("the model stopped it at {}", name(stop.pc)),
-                },
-                Activity::Faulted(fault) => format!("it faulted at {}", name(fault.pc)),
-                Activity::Stalled | Activity::Running | Activity::Asleep(_) => return None,
+        Some(match self.state_before(index).ok()?.core(core).activity {
+            Activity::Stopped(stop) => match stop.reason {
+                StopReason::Exit(code) => {
+                    format!("it exited with code {code} at {}", name(stop.pc))
+                }
+                StopReason::Spin => format!("it spins at {}", name(stop.pc)),
+                StopReason::Waiti => format!("it waits (waiti) at {}", name(stop.pc)),
+                StopReason::Polling => format!("it polls at {}", name(stop.pc)),
+                StopReason::Fault { pc, .. } => format!("it faulted at {}", name(pc)),
+                StopReason::Halt => format!("it halted at {}", name(stop.pc)),
+                _ => format!("the model stopped it at {}", name(stop.pc)),
             },
-        )
+            Activity::Faulted(fault) => format!("it faulted at {}", name(fault.pc)),
+            Activity::Stalled | Activity::Running | Activity::Asleep(_) => return None,
+        })
     }
 }

@@ -115,6 +115,17 @@ impl Cpu<'_> {
         Bank::of(sharing, self.core).at(address)
     }
 
+    /// [`Cpu::locate`], by the memory map.
+    pub(super) fn find(&self, address: Addr) -> Location {
+        self.locate(
+            self.plan
+                .memory_map
+                .at(address)
+                .map_or(Sharing::Shared, |row| row.kind.sharing()),
+            address,
+        )
+    }
+
     /// How often code or rights have changed. While this stays, so does all that has been fetched.
     #[inline]
     pub(super) fn changes(&self) -> u64 {
@@ -137,7 +148,11 @@ impl Cpu<'_> {
         let mut cells = [Cell::default(); flix::LONGEST];
         let mut bytes = [0; flix::LONGEST];
         let pc = self.pc;
-        let encoding = self.plan.placed.dialect_at(self.pc).encoding();
+        // A chip that runs kernel libraries has one encoding, whatever a file was built for.
+        let encoding = match self.plan.runtime() {
+            Some(_) => Some(self.plan.recipe.target.flix),
+            None => self.plan.placed.dialect_at(self.pc).encoding(),
+        };
         let start = self
             .check(Access::Fetch, pc, 1)
             .map(|kind| self.locate(kind.sharing(), pc))?;
@@ -154,11 +169,13 @@ impl Cpu<'_> {
             bytes[length] = cells[length].value;
             length += 1;
         }
-        self.report_poison(Access::Fetch, start, &cells[..length]);
+
         let code = match encoding.filter(|_| scalar_length(bytes[0]).is_none()) {
             Some(encoding) => Code::Bundle { encoding, bytes },
             None => Code::Scalar(word_of(&bytes)),
         };
+        self.check_code(code, cells[0].origin)?;
+        self.report_poison(Access::Fetch, start, &cells[..length]);
         Ok((start, code))
     }
 
@@ -170,8 +187,8 @@ impl Cpu<'_> {
         is_literal: bool,
     ) -> Result<(Sharing, u32), Trap> {
         let kind = self.check(Access::Load, address, width)?;
-        if self.is_watched {
-            self.note(
+        if self.is_watched | self.is_observed {
+            self.observe(
                 if is_literal {
                     Touch::LoadLiteral
                 } else {
@@ -179,7 +196,7 @@ impl Cpu<'_> {
                 },
                 self.locate(kind.sharing(), address),
                 width,
-            );
+            )?;
         }
         let word: [Cell; 4] = self
             .recorder
@@ -207,8 +224,8 @@ impl Cpu<'_> {
     #[inline(always)]
     pub(super) fn store(&mut self, address: Addr, width: u8, value: u32) -> Result<Effect, Trap> {
         let kind = self.check(Access::Store, address, width)?;
-        if self.is_watched {
-            self.note(Touch::Store, self.locate(kind.sharing(), address), width);
+        if self.is_watched | self.is_observed {
+            self.observe(Touch::Store, self.locate(kind.sharing(), address), width)?;
         }
         let value = value & u32::MAX >> (32 - 8 * u32::from(width));
         if let RegionKind::Device(device) = kind {

@@ -35,7 +35,7 @@ impl Cpu<'_> {
             return Err(Trap::Clash(slots));
         }
         self.recorder.count_assumed(slots.assumed);
-        self.complete_with_effects(fetched);
+        self.complete_with_effects(fetched)?;
         if self.jump.is_some_and(|target| target <= self.pc) {
             self.jumped_back(self.effects.is_empty());
         }

@@ -1,6 +1,7 @@
 //! What the interpreter remembers about one core, so as not to work it out again. No run depends on
 //! it.
 
+use super::stack::StackUse;
 use crate::address::Addr;
 use crate::isa::Grade;
 use crate::isa::flix::Bundle;
@@ -79,6 +80,7 @@ pub struct Fetched {
     pub changes: Option<u64>,
     pub code: Code,
     pub meaning: Meaning,
+    pub stack_use: StackUse,
     /// For a bundle that can run.
     pub slots: Option<Box<Slots>>,
 }
@@ -120,6 +122,7 @@ impl Fetched {
             self.code = code;
             self.length = code.length();
             self.meaning = meaning_of(code);
+            self.stack_use = StackUse::of(code);
             self.slots = match code.decoded() {
                 Decoded::Bundle(bundle) => Slots::of(&bundle).map(Box::new),
                 _ => None,
@@ -150,6 +153,7 @@ impl Default for CodeCache {
             code,
             meaning: meaning_of(code),
             slots: None,
+            stack_use: StackUse::None,
         };
         Self(vec![blank; REMEMBERED_INSTRUCTIONS])
     }

@@ -27,6 +27,7 @@ impl Cpu<'_> {
         let output = ConsoleOutput {
             core: self.core,
             bytes,
+            from: None,
         };
         self.afterwards(Consequence::Emit(Event::Console(Box::new(output))));
     }
@@ -67,7 +68,7 @@ impl Cpu<'_> {
         match (device, offset) {
             (Device::Uart, UART_LINE_STATUS) => TRANSMITTER_EMPTY,
             // Nothing ever arrives.
-            (Device::Uart, UART_DATA) => 0,
+            (Device::Uart, UART_DATA) | (Device::RuntimeWindow, _) => 0,
             _ => stored,
         }
     }

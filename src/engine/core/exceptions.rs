@@ -16,15 +16,11 @@ impl Cpu<'_> {
     /// Without one, hardware would run whatever lies there. The model stops at a fault instead,
     /// takes no interrupt, and moves frames itself.
     pub(super) fn has_vector(&self) -> bool {
-        let save = self.in_vector(dispatch::SAVE);
-        let region = self.plan.memory_map.at(save);
-        region.is_some_and(|region| {
-            dispatch::starts_a_vector(
-                self.recorder
-                    .memory()
-                    .word(self.locate(region.kind.sharing(), save)),
-            )
-        })
+        dispatch::starts_a_vector(
+            self.recorder
+                .memory()
+                .word(self.find(self.in_vector(dispatch::SAVE))),
+        )
     }
 
     pub(super) fn dispatch_state(&self) -> Option<DispatchState> {
@@ -85,7 +81,7 @@ impl Cpu<'_> {
     }
 
     pub(super) fn fault(&mut self, cause: FaultCause, address: Addr, code: Option<Code>) {
-        let has_vector = self.has_vector();
+        let has_vector = self.has_vector() && !self.is_left_to_runtime(cause);
         let state = self.dispatch_state();
         let handling = match state {
             _ if !has_vector => Handling::Stops,
@@ -129,6 +125,12 @@ impl Cpu<'_> {
 
     pub(super) fn jump_through_register(&mut self, target: Addr) {
         self.jump = Some(target);
+        if self
+            .runtime
+            .is_some_and(|runtime| runtime.return_address == target)
+        {
+            self.afterwards(super::Consequence::Return);
+        }
         if !self.is_tail_chain(target) {
             return;
         }

@@ -7,7 +7,7 @@ use crate::isa::External;
 use crate::isa::meaning::{self, Action, Meaning, Values, replace_bits, sign_extend};
 use crate::isa::mpu::{self, Access, Attributes, Match};
 use crate::isa::{AddressRegister, Field, Special};
-use crate::model::event::{Effect, FaultCause, FlatEffect, SlotId, StopReason};
+use crate::model::event::{Effect, FaultCause, Finding, FlatEffect, SlotId, StopReason};
 
 /// The bit of `ATOMCTL` that holds the outcome of the last exclusive store.
 const EXCLUSIVE_BIT: u32 = 8;
@@ -93,6 +93,10 @@ impl Cpu<'_> {
                 Effect::Return.flat(slot)
             }
             Action::MoveIf(test) if test(operands, special) => set(second),
+            Action::Fence => {
+                self.conduct().unfenced.clear();
+                FlatEffect::default()
+            }
             Action::MoveIf(_) | Action::Nothing => FlatEffect::default(),
             Action::SetImplicit(written, formula) => Effect::Implicit {
                 special: written,
@@ -123,6 +127,14 @@ impl Cpu<'_> {
             value: replace_bits(old, bit << EXCLUSIVE_BIT, 1 << EXCLUSIVE_BIT),
         };
         let effects: &[Effect] = match meaning.action {
+            Action::LoadExclusive | Action::StoreExclusive | Action::GetExclusive
+                if self.runtime.is_some() =>
+            {
+                return Err(Finding::ExclusiveAccess { site: self.site() }.into());
+            }
+            Action::Lanes(..) | Action::LoadVector { .. } | Action::StoreVector { .. } => {
+                return self.execute_lanes(slot, meaning, values);
+            }
             Action::Divide(_) if third == 0 => return Err(FaultCause::DivideByZero.into()),
             Action::Divide(formula) => &[set(formula(operands, old))],
             Action::Loop(runs) => {

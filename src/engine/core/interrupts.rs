@@ -40,7 +40,9 @@ impl Cpu<'_> {
                 }
                 Some(Line::ACTIVE.with(held, 0))
             }
-            None => (register == External::CURRENT_PRIORITY).then_some(held),
+            None => (register == External::CURRENT_PRIORITY)
+                .then_some(held)
+                .or_else(|| self.read_channel(register)),
         };
         self.add(Effect::Reach {
             register,
@@ -50,6 +52,9 @@ impl Cpu<'_> {
     }
 
     pub(super) fn write_external(&mut self, register: External, written: u32) {
+        if self.write_channel(register, written) {
+            return;
+        }
         let levels = self.plan.recipe.target.interrupts.levels.into();
         let value = match self.line_at(register) {
             Some(_) => {

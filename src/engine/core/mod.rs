@@ -3,11 +3,16 @@
 mod access;
 mod bundle;
 mod cache;
+mod conduct;
 mod devices;
 mod exceptions;
 mod execute;
+mod idma;
 mod interrupts;
+mod lanes;
 mod polling;
+mod ring;
+mod stack;
 mod vector;
 mod windows;
 
@@ -16,8 +21,10 @@ use crate::address::{Addr, CoreId, MAX_CORES};
 use crate::isa::mpu::Ring;
 use crate::isa::{Code, Field, Special};
 use crate::model::event::*;
-use crate::model::{Activity, CoreState, Progress};
+use crate::model::{Activity, CoreState, HostTask, Progress};
+use crate::target::Runtime;
 use cache::{CodeCache, Fetched, PageCache};
+use stack::StackUse;
 
 /// A run that has written to more than this stops, before it can exhaust the host.
 pub const MAX_WRITTEN_MEMORY: usize = 96 << 20;
@@ -29,12 +36,20 @@ enum Trap {
     Window(EntryCause),
     Stop(StopReason),
     Clash([SlotId; 2]),
+    /// A mistake that ends the whole run.
+    Mistake(Box<Finding>),
     NotModelled,
 }
 
 impl From<FaultCause> for Trap {
     fn from(cause: FaultCause) -> Self {
         Self::Fault(cause, Addr(0))
+    }
+}
+
+impl From<Finding> for Trap {
+    fn from(finding: Finding) -> Self {
+        Self::Mistake(Box::new(finding))
     }
 }
 
@@ -53,6 +68,10 @@ struct Cpu<'a> {
     pages: &'a mut PageCache,
     /// Whether a loop is being watched for polling.
     is_watched: bool,
+    /// For a kernel on a target that has rules for them.
+    runtime: Option<&'a Runtime>,
+    /// Whether any check needs to see each load and store.
+    is_observed: bool,
     /// Whether the checks between instructions must be made before the next.
     must_pause: bool,
     /// The rest are about the instruction that is being worked out.
@@ -69,6 +88,11 @@ enum Consequence {
     /// Until an interrupt, or until one of these words changes.
     Wait(StopReason, Vec<Polled>),
     Emit(Event),
+    StartCopies,
+    /// It stored to the log ring.
+    Log(crate::address::Region),
+    /// It was the kernel's last.
+    Return,
     /// It changed something that decides which accesses are allowed.
     NewRights,
 }
@@ -90,7 +114,12 @@ impl Interpreter {
             return false;
         }
         let (code, pages) = &mut **self.caches[core.index()].get_or_insert_default();
+        let runtime = plan
+            .runtime()
+            .filter(|_| recorder.state().phase == Phase::Dispatch);
         let mut cpu = Cpu {
+            runtime,
+            is_observed: runtime.is_some() || plan.ring.is_some(),
             plan,
             recorder,
             progress,
@@ -130,6 +159,7 @@ impl Cpu<'_> {
     #[inline]
     fn is_running(&self) -> bool {
         matches!(self.state().activity, Activity::Running)
+            && self.progress.host != HostTask::Finished
     }
 
     /// Makes the checks that come before an instruction, and then runs as many as cannot change
@@ -159,14 +189,21 @@ impl Cpu<'_> {
                 break;
             }
         }
-        let consequences = std::mem::take(&mut self.consequences);
-        let (output, rest) = consequences
+        if self.consequences.is_empty() {
+            self.fire_timers();
+            return Ok(());
+        }
+        let (waits, rest) = std::mem::take(&mut self.consequences)
             .into_iter()
-            .partition::<Vec<_>, _>(|next| matches!(next, Consequence::Emit(_)));
-        output.into_iter().for_each(|next| self.follow_up(next));
+            .partition::<Vec<_>, _>(|next| {
+                matches!(
+                    next,
+                    Consequence::Wait(..) | Consequence::Stop(_) | Consequence::Halt
+                )
+            });
+        rest.into_iter().try_for_each(|next| self.follow_up(next))?;
         self.fire_timers();
-        rest.into_iter().for_each(|next| self.follow_up(next));
-        Ok(())
+        waits.into_iter().try_for_each(|next| self.follow_up(next))
     }
 
     #[inline(always)]
@@ -177,6 +214,9 @@ impl Cpu<'_> {
             fetched.code,
         ) {
             (Some(effect), Code::Scalar(word)) => {
+                if fetched.stack_use != StackUse::None {
+                    self.check_stack(fetched.stack_use, effect)?;
+                }
                 let hardware_loop = [
                     self.special(Special::Lbeg),
                     self.special(Special::Lend),
@@ -205,12 +245,16 @@ impl Cpu<'_> {
         }
         self.execute_rarer(SlotId(0), &fetched.meaning, fetched.length)?;
         self.must_pause = true;
-        self.complete_with_effects(fetched);
-        Ok(())
+        self.complete_with_effects(fetched)
     }
 
     #[inline]
-    fn complete_with_effects(&mut self, fetched: &Fetched) {
+    fn complete_with_effects(&mut self, fetched: &Fetched) -> Result<(), Trap> {
+        if fetched.stack_use != StackUse::None {
+            for position in 0..self.effects.len() {
+                self.check_stack(fetched.stack_use, self.effects[position])?;
+            }
+        }
         let mut hardware_loop =
             [Special::Lbeg, Special::Lend, Special::Lcount].map(|special| self.special(special));
         for flat in &self.effects {
@@ -227,6 +271,7 @@ impl Cpu<'_> {
             Body::new(fetched.code, &self.effects),
             hardware_loop,
         );
+        Ok(())
     }
 
     /// The vector runs in the kernel ring.
@@ -272,14 +317,18 @@ impl Cpu<'_> {
         self.must_pause = true;
     }
 
-    fn follow_up(&mut self, consequence: Consequence) {
+    fn follow_up(&mut self, consequence: Consequence) -> Result<(), Trap> {
         match consequence {
+            Consequence::StartCopies => self.run_descriptors()?,
+            Consequence::Return => self.check_return()?,
+            Consequence::Log(stored) => self.show_ring(stored),
             Consequence::Stop(reason) => self.stop(reason),
             Consequence::Halt => self.halt(),
             Consequence::Wait(reason, polled) => self.wait(reason, polled),
             Consequence::Emit(event) => self.recorder.emit(event),
             Consequence::NewRights => self.pages.forget(),
         }
+        Ok(())
     }
 
     fn stop(&mut self, reason: StopReason) {
@@ -293,7 +342,11 @@ impl Cpu<'_> {
     /// `code` is `None` for an instruction that could not be fetched.
     fn take(&mut self, trap: Trap, code: Option<Code>) {
         self.consequences.clear();
-        match (trap, code.unwrap_or(Code::Scalar(0))) {
+        match (self.as_mistake(trap), code.unwrap_or(Code::Scalar(0))) {
+            (Trap::Mistake(finding), _) => {
+                self.recorder.emit(Event::Finding(finding));
+                self.progress.host = HostTask::Finished;
+            }
             (Trap::Fault(cause, address), _) => self.fault(cause, address, code),
             (Trap::Window(cause), _) => self.enter_vector(cause),
             (Trap::Stop(reason), _) => self.stop(reason),

@@ -4,47 +4,53 @@
 use super::Host;
 use crate::address::{CoreId, Region};
 use crate::elf::{Blob, KERNEL_TABLE_SECTION};
+use crate::engine::work::Work;
 use crate::engine::{Plan, Recorder};
 use crate::model::event::*;
-use crate::model::{Activity, Bank, HostTask, Location};
+use crate::model::{Activity, Bank, Location};
 
-// These three are shared with `samples/firmware.s`.
-const MAILBOX_SYMBOL: &str = "host_mailbox";
+// These two are shared with `samples/firmware.s`.
+
 const SERVED: u32 = 1;
 const MISSED: u32 = 2;
 
 const SERVING_CORE: CoreId = CoreId::FIRST;
 
-/// Whether the firmware has posted its answer and gone back to sleep.
-pub fn has_reply(plan: &Plan, recorder: &Recorder) -> bool {
-    let status = |mailbox: Location| {
-        recorder
-            .memory()
-            .word(mailbox.bank.at(mailbox.address + Request::STATUS_OFFSET))
-    };
-    recorder.state().core(SERVING_CORE).activity != Activity::Running
-        && plan.mailbox().is_some_and(|mailbox| status(mailbox) != 0)
+/// Whether the firmware has posted its answer to that piece of work, and gone back to sleep.
+pub fn has_reply(plan: &Plan, recorder: &Recorder, done: u32) -> bool {
+    let is_call = matches!(plan.work.get(done as usize), Some(Work::Call { .. }));
+    CoreId::first(if is_call { plan.calling_cores() } else { 1 }).all(|core| {
+        recorder.state().core(core).activity != Activity::Running && plan.has_served(recorder, core)
+    })
 }
 
 impl Plan<'_> {
-    fn mailbox(&self) -> Option<Location> {
-        let program = &self.placed.program;
-        let library = self.placed.library;
-        let mut named = program
-            .find(MAILBOX_SYMBOL)
-            .into_iter()
-            .map(|named| named.spot);
-        let in_firmware = named.find(|spot| {
-            spot.section
-                .is_some_and(|id| Some(program[id].file) != library)
-        })?;
-        Some(Bank::Private(SERVING_CORE).at(in_firmware.address))
+    /// How many cores a kernel is called on.
+    pub(super) fn calling_cores(&self) -> u8 {
+        if self.runtime().is_some() {
+            self.recipe.target.cores
+        } else {
+            1
+        }
+    }
+
+    pub(super) fn has_served(&self, recorder: &Recorder, core: CoreId) -> bool {
+        self.mailbox.is_some_and(|mailbox| {
+            recorder
+                .memory()
+                .word(Bank::Private(core).at(mailbox + Request::STATUS_OFFSET))
+                != 0
+        })
+    }
+
+    fn serving_mailbox(&self) -> Option<Location> {
+        Some(Bank::Private(SERVING_CORE).at(self.mailbox?))
     }
 }
 
 impl Host<'_> {
     fn blob(&self) -> Option<&Blob<'_>> {
-        self.plan.blob.as_ref()?.as_ref().ok()
+        self.plan.libraries.first()?.admission.as_ref().ok()
     }
 
     /// On the device.
@@ -63,49 +69,37 @@ impl Host<'_> {
         ))
     }
 
-    /// The first request is for the start symbol, and so names no kernel.
-    fn kernel_of(&self, request: u32) -> Option<KernelId> {
-        self.plan
-            .recipe
-            .options
-            .dispatch
-            .get(request.checked_sub(1)? as usize)
-            .copied()
-    }
-
-    pub(super) fn request(&mut self, header: &Header, done: u32) -> Option<HostTask> {
-        let task = match done {
-            0 => Task::Start {
+    pub(super) fn request(&mut self, kernel: Option<KernelId>) -> Option<()> {
+        let header = self.plan.libraries.first()?.placed.header()?;
+        let task = match kernel {
+            None => Task::Start {
                 init: header.init,
                 start: header.start,
             },
-            _ => Task::Kernel {
-                id: self.kernel_of(done)?,
+            Some(id) => Task::Kernel {
+                id,
                 table: self.kernel_table().unwrap_or_default(),
             },
         };
         self.recorder.emit(Event::Request(Box::new(Request {
-            mailbox: self.plan.mailbox()?,
+            mailbox: self.plan.serving_mailbox()?,
             task,
         })));
-        let activity = self.recorder.state().core(SERVING_CORE).activity;
-        if matches!(
-            activity,
-            Activity::Stopped(Stop {
-                reason: StopReason::Waiti,
-                ..
-            }) | Activity::Asleep(Stop {
-                reason: StopReason::Waiti,
-                ..
-            })
-        ) {
-            self.recorder.emit(Event::Wake(SERVING_CORE));
-        }
-        Some(HostTask::AwaitReply { done })
+        self.wake(SERVING_CORE);
+        Some(())
     }
 
-    pub(super) fn reply(&mut self, done: u32) -> Option<HostTask> {
-        let mailbox = self.plan.mailbox()?;
+    pub(super) fn wake(&mut self, core: CoreId) {
+        if let Activity::Stopped(stop) | Activity::Asleep(stop) =
+            self.recorder.state().core(core).activity
+            && stop.reason == StopReason::Waiti
+        {
+            self.recorder.emit(Event::Wake(core));
+        }
+    }
+
+    pub(super) fn reply(&mut self, kernel: Option<KernelId>) -> Option<Answer> {
+        let mailbox = self.plan.serving_mailbox()?;
         let word = |offset| {
             self.recorder
                 .memory()
@@ -119,10 +113,7 @@ impl Host<'_> {
             MISSED => Answer::Miss,
             _ => Answer::Silence,
         };
-        self.recorder.emit(Event::Reply(Reply {
-            kernel: self.kernel_of(done),
-            answer,
-        }));
-        (answer != Answer::Silence).then_some(HostTask::Request { done: done + 1 })
+        self.recorder.emit(Event::Reply(Reply { kernel, answer }));
+        Some(answer)
     }
 }

@@ -3,15 +3,17 @@
 mod claim;
 mod dispatch;
 mod firmware;
+mod kernels;
 mod stage;
 
 pub use dispatch::has_reply;
 pub use firmware::Piece;
 
+use super::work::Work;
 use super::{Plan, Recorder};
 use crate::address::CoreId;
 use crate::model::event::*;
-use crate::model::{Bank, HostTask};
+use crate::model::{Bank, HostTask, Progress};
 use crate::target::{Releaser, Sharing, Side};
 
 /// Where the staged image lies in device memory. Assumed: the real address comes from the driver's
@@ -21,6 +23,7 @@ const STAGED_ADDRESS: u64 = 0x1_0000_0000;
 pub struct Host<'a> {
     pub plan: &'a Plan<'a>,
     pub recorder: &'a mut Recorder,
+    pub progress: &'a mut Progress,
 }
 
 impl<'a> Host<'a> {
@@ -28,17 +31,18 @@ impl<'a> Host<'a> {
     /// can run.
     pub fn perform(&mut self, task: HostTask) -> HostTask {
         let recipe = self.plan.recipe;
-        let header = self.recorder.state().host.header;
-        let is_built_in = recipe
-            .firmware
-            .as_ref()
-            .is_some_and(|firmware| firmware.variant.is_some());
+        let headers = || {
+            Vec::from_iter(
+                self.plan
+                    .libraries
+                    .iter()
+                    .filter_map(|library| library.placed.header()),
+            )
+        };
+        let is_built_in = self.plan.is_built_in();
         let next = match task {
-            HostTask::Stage => {
-                let is_staged = header
-                    .is_some_and(|header| stage::record(self.recorder, &recipe.options, &header));
-                is_staged.then_some(HostTask::WriteFirmware { done: 0 })
-            }
+            HostTask::Stage => stage::record(self.recorder, &recipe.options, &headers())
+                .then_some(HostTask::WriteFirmware { done: 0 }),
             HostTask::WriteFirmware { done } => Some(self.write_firmware(done)),
             HostTask::Release => Some(self.release()),
             HostTask::AwaitBoot => Some(if is_built_in || !recipe.target.sparse {
@@ -48,14 +52,43 @@ impl<'a> Host<'a> {
             }),
             HostTask::Claim => claim::record(self.recorder, &recipe.target, &recipe.options)
                 .then_some(HostTask::Load { done: 0 }),
-            HostTask::Load { done } => header
-                .and_then(|header| self.load(&header, done))
-                .or(Some(HostTask::AwaitEnd)),
-            HostTask::Request { done } => header.and_then(|header| self.request(&header, done)),
-            HostTask::AwaitReply { done } => self.reply(done),
+            HostTask::Load { done } => self.load(done),
+            HostTask::Request { done } => self.work(done),
+            HostTask::AwaitReply { done } => self
+                .await_reply(done)
+                .then_some(HostTask::Request { done: done + 1 }),
             HostTask::Prelink | HostTask::AwaitEnd | HostTask::Finished => None,
         };
         next.unwrap_or(HostTask::Finished)
+    }
+
+    fn work(&mut self, done: u32) -> Option<HostTask> {
+        match self.plan.work.get(done as usize)? {
+            &Work::Request(kernel) => self.request(kernel)?,
+            Work::Call {
+                kernel, argument, ..
+            } => self.call(kernel, *argument)?,
+            &Work::Input(piece) => {
+                self.write_input(piece);
+                return Some(HostTask::Request { done: done + 1 });
+            }
+            Work::Memset { record, memset } => {
+                self.memset(*record, memset);
+                return Some(HostTask::Request { done: done + 1 });
+            }
+        }
+        Some(HostTask::AwaitReply { done })
+    }
+
+    /// Says whether the run goes on.
+    fn await_reply(&mut self, done: u32) -> bool {
+        match self.plan.work.get(done as usize) {
+            Some(&Work::Request(kernel)) => self
+                .reply(kernel)
+                .is_some_and(|answer| answer != Answer::Silence),
+            Some(Work::Call { kernel, starts, .. }) => self.end_call(kernel, *starts),
+            _ => false,
+        }
     }
 
     /// One bank for shared RAM, and one for each core's DRAM.
@@ -97,6 +130,12 @@ impl<'a> Host<'a> {
     }
 
     fn release(&mut self) -> HostTask {
+        // The user's own firmware takes no requests, so its inputs must be there from the start.
+        for work in self.plan.work.iter().filter(|_| !self.plan.is_built_in()) {
+            if let Work::Input(piece) = work {
+                self.write_input(*piece);
+            }
+        }
         let release = match self.plan.recipe.target.released_by {
             _ if self
                 .plan
@@ -116,43 +155,40 @@ impl<'a> Host<'a> {
 
     /// On hardware the device does this; how it is asked to is not published, so the host model
     /// does it.
-    fn load(&mut self, header: &Header, done: u32) -> Option<HostTask> {
-        let target = &self.plan.recipe.target;
-        if done == 0 {
-            let size = header.image_size();
-            self.recorder.emit(Event::Load(Load::Record {
-                image_address: STAGED_ADDRESS,
-                selector: 0,
-                size,
-            }));
-        }
-        let into_each_bank = |side: Side| {
-            let sharing = self
-                .plan
-                .memory_map
-                .ram_holding(target.window(side))
-                .unwrap_or(Sharing::Shared);
-            self.banks(sharing).map(move |bank| (side, bank))
+    fn load(&mut self, done: u32) -> Option<HostTask> {
+        let Some(library) = self.plan.libraries.get(done as usize) else {
+            return Some(if self.plan.is_built_in() {
+                HostTask::Request { done: 0 }
+            } else {
+                HostTask::AwaitEnd
+            });
         };
-        if let Some((side, bank)) = Side::BOTH
-            .into_iter()
-            .flat_map(into_each_bank)
-            .nth(done as usize)
-        {
-            let from = Bank::Staged.span(header.part(side));
-            self.recorder.transfer(
-                Route::Dma,
-                side.into(),
-                from,
-                bank.at(target.window(side).base),
-            );
-            return Some(HostTask::Load { done: done + 1 });
+        let header = library.placed.header()?;
+        self.recorder.emit(Event::Load(Load::Record {
+            image_address: STAGED_ADDRESS + u64::from(header.at.0),
+            selector: done,
+            size: header.image_size(),
+        }));
+        for side in Side::BOTH {
+            let window = library.placed.target.window(side);
+            for bank in self.banks(
+                self.plan
+                    .memory_map
+                    .ram_holding(self.plan.recipe.target.window(side))
+                    .unwrap_or(Sharing::Shared),
+            ) {
+                self.recorder.transfer(
+                    Route::Dma,
+                    side.into(),
+                    Bank::Staged.span(header.part(side)),
+                    bank.at(window.base),
+                );
+            }
         }
         self.recorder.emit(Event::Load(Load::Checked {
             init: header.init,
             start: header.start,
         }));
-        (header.start.0 != 0 && !self.plan.recipe.options.dispatch.is_empty())
-            .then_some(HostTask::Request { done: 0 })
+        (header.start.0 != 0).then_some(HostTask::Load { done: done + 1 })
     }
 }

@@ -1,6 +1,6 @@
 //! The six staging steps, and the two ways in which their failure is reported.
 
-use crate::address::{Addr, Region};
+use crate::address::Region;
 use crate::engine::Recorder;
 use crate::model::Bank;
 use crate::model::Options;
@@ -9,7 +9,7 @@ use crate::target::Side;
 use strum::VariantArray;
 
 /// Says whether the image reached the device.
-pub fn record(recorder: &mut Recorder, options: &Options, header: &Header) -> bool {
+pub fn record(recorder: &mut Recorder, options: &Options, headers: &[Header]) -> bool {
     for (position, &step) in StageStep::VARIANTS.iter().enumerate() {
         if !options.inject.contains(&step.injection()) {
             recorder.emit(Event::Stage(Stage::Done(step)));
@@ -34,17 +34,19 @@ pub fn record(recorder: &mut Recorder, options: &Options, header: &Header) -> bo
     }
     recorder.emit(Event::Stage(Stage::Returned(StageReturn::Success)));
 
-    let parts = Side::BOTH.map(|side| (side.into(), header.part(side)));
-    for (part, region) in [(ImagePart::Header, Region::new(Addr(0), Header::SIZE))]
-        .into_iter()
-        .chain(parts)
-    {
-        recorder.transfer(
-            Route::Upload,
-            part,
-            Bank::Image.span(region),
-            Bank::Staged.at(region.base),
-        );
+    for header in headers {
+        let parts = Side::BOTH.map(|side| (side.into(), header.part(side)));
+        for (part, region) in [(ImagePart::Header, Region::new(header.at, Header::SIZE))]
+            .into_iter()
+            .chain(parts)
+        {
+            recorder.transfer(
+                Route::Upload,
+                part,
+                Bank::Image.span(region),
+                Bank::Staged.at(region.base),
+            );
+        }
     }
     true
 }

@@ -3,6 +3,8 @@
 mod checks;
 mod relocate;
 
+use super::Plan;
+use super::plan::Library;
 use crate::address::{Addr, Region};
 use crate::elf::{Blob, ByteOrder, Elf, ElfError, FileKind, HeaderRole, Split};
 use crate::engine::Recorder;
@@ -41,6 +43,9 @@ pub fn admit(bytes: &[u8], rules: Rules) -> Result<Admission<'_>, ElfError> {
         FileKind::Object => OrderHint::Unlinked,
         _ if elf.segments.is_empty() => OrderHint::NoHeaders,
         _ if Split::of(&elf.segments, Rules::Stock).is_ok() => OrderHint::NullHeaders,
+        _ if rules != Rules::Kernel && Split::of(&elf.segments, Rules::Kernel).is_ok() => {
+            OrderHint::KernelLibrary
+        }
         FileKind::OneSegmentLibrary => OrderHint::OneSegment,
         FileKind::Overlay => OrderHint::Overlay,
         _ if elf.dynamic_segment().is_none() => OrderHint::Firmware,
@@ -56,39 +61,71 @@ const TURN_RELOCATIONS: usize = 1000;
 /// The loader, between two of its turns.
 pub struct Loader<'a> {
     relocator: Relocator<'a>,
-    rules: Rules,
+    /// The one that it is working on, and those that follow.
+    libraries: &'a [Library<'a>],
+}
+
+pub enum Prelink<'a> {
+    GoesOn(Box<Loader<'a>>),
+    Done,
+    Refused,
 }
 
 impl<'a> Loader<'a> {
-    /// Does all that comes before the relocations. `None` if a status ended the prelink.
-    pub fn start(
-        recorder: &mut Recorder,
-        blob: &'a Admission,
-        target: &Target,
-        encoding: Encoding,
-    ) -> Option<Self> {
+    /// Does all that comes before the first relocation.
+    pub fn start(recorder: &mut Recorder, plan: &'a Plan) -> Prelink<'a> {
         for side in Side::BOTH {
             recorder.emit(Event::Poison {
                 side,
-                window: target.window(side),
+                window: plan.recipe.target.window(side),
             });
         }
-        let admitted = blob.as_ref().map_err(Rejection::clone);
-        let relocator = admitted.and_then(|blob| place(recorder, blob, target, encoding));
-        Some(Self {
-            relocator: or_status(recorder, relocator)?,
-            rules: target.rules,
+        plan.findings
+            .iter()
+            .for_each(|finding| recorder.emit(Event::Finding(Box::new(finding.clone()))));
+        if plan
+            .findings
+            .iter()
+            .any(|finding| finding.severity() == Severity::Error)
+        {
+            return Prelink::Refused;
+        }
+        Self::at_first_of(recorder, &plan.libraries)
+    }
+
+    fn at_first_of(recorder: &mut Recorder, libraries: &'a [Library]) -> Prelink<'a> {
+        let Some(library) = libraries.first() else {
+            return Prelink::Done;
+        };
+        let admitted = library.admission.as_ref().map_err(Rejection::clone);
+        let relocator = admitted
+            .and_then(|blob| place(recorder, blob, &library.placed.target, library.encoding));
+        or_status(recorder, relocator).map_or(Prelink::Refused, |relocator| {
+            Prelink::GoesOn(Box::new(Self {
+                relocator,
+                libraries,
+            }))
         })
     }
 
-    /// `None` once the prelink has ended, with a header or a status.
-    pub fn go_on(mut self, recorder: &mut Recorder) -> Option<Self> {
+    pub fn go_on(mut self: Box<Self>, recorder: &mut Recorder) -> Prelink<'a> {
         let has_more = self.relocator.apply_next(recorder, TURN_RELOCATIONS);
-        if or_status(recorder, has_more)? {
-            return Some(self);
+        let library = &self.libraries[0].placed;
+        match or_status(recorder, has_more) {
+            None => Prelink::Refused,
+            Some(true) => Prelink::GoesOn(self),
+            Some(false) => {
+                let emitted = emit_image(
+                    recorder,
+                    &self.relocator.descriptor,
+                    library.target.rules,
+                    library.image_at,
+                );
+                or_status(recorder, emitted).map_or(Prelink::Refused, |()| {
+                    Self::at_first_of(recorder, &self.libraries[1..])
+                })
+            }
         }
-        let emitted = emit_image(recorder, &self.relocator.descriptor, self.rules);
-        or_status(recorder, emitted).and(None)
     }
 }
 
@@ -160,23 +197,9 @@ fn emit_image(
     recorder: &mut Recorder,
     descriptor: &Descriptor,
     rules: Rules,
+    at: Addr,
 ) -> Result<(), Rejection> {
-    let length = |placement: &Placement| {
-        (placement.size
-            + if rules == Rules::Stock {
-                placement.lead()
-            } else {
-                0
-            })
-        .next_multiple_of(4)
-    };
-    let header = Header {
-        code_length: length(&descriptor.code),
-        data_length: length(&descriptor.data),
-        init: descriptor.tag(Side::Code, descriptor.dynamic.init),
-        fini: descriptor.tag(Side::Code, descriptor.dynamic.fini),
-        start: descriptor.start(),
-    };
+    let header = Header::of(descriptor, rules, at);
     if rules == Rules::Neuron && header.image_size() > Rejection::MAX_LIBRARY {
         return Err(Rejection::LibraryTooLarge {
             size: header.image_size(),

@@ -54,7 +54,7 @@ fn only_in_bundles(mnemonic: &str) -> Action {
                     .map(|byte| if byte == 0 { 0xFF } else { 0 }),
             )
         }),
-        _ => Action::NotModelled,
+        _ => super::lanes::action_of(mnemonic).unwrap_or(Action::NotModelled),
     }
 }
 
@@ -249,7 +249,8 @@ fn action_of(op: Op) -> Action {
         Rptlb1 => Action::ReadMpuAttributes,
         Pptlb => Action::ProbeMpu,
 
-        Isync | Rsync | Esync | Dsync | Excw | Memw | Extw | Nop | NopN | Fsync => Action::Nothing,
+        Memw | Extw => Action::Fence,
+        Isync | Rsync | Esync | Dsync | Excw | Nop | NopN | Fsync => Action::Nothing,
         Ipf | Ihi | Iii | Ipfl | Ihu | Iiu => Action::Cache,
         Dpfr | Dpfw | Dpfro | Dpfwo | Dhwb | Dhwbi | Dhi | Dii | Dpfl | Dhu | Diu | Diwb
         | Diwbi => Action::Cache,

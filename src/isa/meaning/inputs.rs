@@ -2,7 +2,7 @@
 
 use super::{Action, Formula, Meaning, Reach, Values};
 use crate::isa::dispatch::{DispatchOp, Saved};
-use crate::isa::{AddressRegister, Special};
+use crate::isa::{AddressRegister, Special, VectorRegister};
 
 const ALL: u32 = u32::MAX;
 
@@ -14,6 +14,8 @@ pub enum Output {
     Memory,
     MpuEntry,
     External,
+    /// A word of a vector register.
+    Vector,
     /// Where it went.
     Pc,
 }
@@ -26,6 +28,8 @@ pub enum Source {
     Memory,
     /// The entry that it read or matched.
     MpuEntry,
+    /// The word of it that lies where the output's does.
+    Vector(VectorRegister),
     /// The external register that it read.
     External,
     /// The 16 bits of a `const16`.
@@ -70,6 +74,15 @@ fn and_below(bits: u32) -> u32 {
     ALL.unbounded_shr(bits.leading_zeros())
 }
 
+/// All the bits of each lane of that width in which `word` has one.
+fn lanes_with(word: u32, width: u32) -> u32 {
+    (0..32)
+        .step_by(width as usize)
+        .map(|low| ALL >> (32 - width) << low)
+        .filter(|lane| word & lane != 0)
+        .sum()
+}
+
 fn low_bytes(count: u8) -> u32 {
     ALL >> (32 - 8 * u32::from(count))
 }
@@ -89,6 +102,11 @@ impl Meaning {
         read
     }
 
+    fn is_input(&self, position: usize) -> bool {
+        let is_result = position == 0 && !matches!(self.action, Action::StoreVector { .. });
+        self.is_read[position] || (self.is_vector[position] && !is_result)
+    }
+
     /// All that it read with these `values`, and how each reached the `wanted` bits of `output`.
     pub fn inputs(&self, output: Output, values: Values, wanted: u32) -> Vec<Input> {
         let reached = self.reached(output, values, wanted);
@@ -99,8 +117,10 @@ impl Meaning {
                 bits: reached.operands[1],
             });
         }
-        for position in (0..4).filter(|&position| self.is_read[position]) {
-            let source = Source::Register(self.register(position));
+        for position in (0..4).filter(|&position| self.is_input(position)) {
+            let source = self
+                .vector(position)
+                .map_or(Source::Register(self.register(position)), Source::Vector);
             let bits = reached.operands[position];
             match inputs.iter_mut().find(|known| known.source == source) {
                 Some(known) => known.bits |= bits,
@@ -128,7 +148,14 @@ impl Meaning {
             ..Reached::default()
         };
         match (self.action, output) {
-            (Action::Compute(formula, reach), _) => self.through(formula, reach, values, wanted),
+            (Action::LoadVector { .. } | Action::StoreVector { .. }, Output::Register) => {
+                Reached::operand(1, and_below(wanted))
+            }
+            (Action::LoadVector { .. }, _) => Reached::other(Source::Memory, wanted),
+            (Action::StoreVector { .. }, _) => Reached::operand(0, wanted),
+            (Action::Compute(formula, reach) | Action::Lanes(formula, reach), _) => {
+                self.through(formula, reach, values, wanted)
+            }
             (Action::Divide(formula), _) => self.through(formula, Reach::Whole, values, wanted),
             (Action::MoveIf(_) | Action::MoveStackPointer, _) => Reached::operand(1, wanted),
             (Action::SetImplicit(..), _) => Reached {
@@ -241,7 +268,8 @@ impl Meaning {
         wanted: u32,
     ) -> Reached {
         let [_, second, third, _] = operands;
-        let is_input = |position: usize| self.is_read[position] || (self.has_half && position == 1);
+        let is_input =
+            |position: usize| self.is_input(position) || (self.has_half && position == 1);
         let changing = |position: usize| {
             changing_bits(wanted, |bit| {
                 let mut flipped = operands;
@@ -257,7 +285,7 @@ impl Meaning {
                     0
                 }
             }),
-            Reach::And | Reach::Or if self.register(1) == self.register(2) => [0, wanted, 0, 0],
+            Reach::And | Reach::Or if self.numbers[1] == self.numbers[2] => [0, wanted, 0, 0],
             Reach::And => [0, wanted & third, wanted & second, 0],
             Reach::Or => [0, wanted & (second | !third), wanted & (third | !second), 0],
             Reach::Sum { shift } => {
@@ -271,6 +299,14 @@ impl Meaning {
                 }
 
                 [0, bits >> shift, bits, 0]
+            }
+            Reach::Lanes { bits } => {
+                let lanes = lanes_with(wanted, bits);
+                [0, lanes, lanes, 0]
+            }
+            Reach::ChosenLanes { bits } => {
+                let from_third = lanes_with(formula(operands, special) ^ second, bits);
+                [0, wanted & !from_third, wanted & from_third, 0]
             }
             Reach::Chosen if formula(operands, special) == second => [0, wanted, 0, 0],
             Reach::Chosen if self.is_read[2] => [0, 0, wanted, 0],

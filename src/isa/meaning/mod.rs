@@ -6,11 +6,12 @@
 
 mod actions;
 mod inputs;
+mod lanes;
 
 pub use inputs::{Input, Output, Source};
 
 use super::dispatch::DispatchOp;
-use super::{AddressRegister, Anchor, Operation, Role, Special};
+use super::{AddressRegister, Anchor, Operation, Role, Special, VectorRegister};
 use crate::address::Addr;
 
 /// What an operation works on: for a register operand its contents, and for any other its number.
@@ -39,6 +40,10 @@ pub enum Reach {
     Sum { shift: u32 },
     /// The result is one of the operands.
     Chosen,
+    /// Every bit of a lane may reach every other of that lane.
+    Lanes { bits: u32 },
+    /// Each lane is that of one of the operands.
+    ChosenLanes { bits: u32 },
     /// Every bit may reach every other.
     Whole,
 }
@@ -104,6 +109,17 @@ pub enum Action {
     RotateWindow,
     ReadExternal,
     WriteExternal,
+    /// The formula gives each word of a vector register from those of the others.
+    Lanes(Formula, Reach),
+    /// One that advances adds 64 to its address register.
+    LoadVector {
+        advances: bool,
+    },
+    StoreVector {
+        advances: bool,
+    },
+    /// Earlier stores are done before anything later.
+    Fence,
     Cache,
     Nothing,
     Wait,
@@ -133,6 +149,7 @@ pub struct Meaning {
     numbers: [u32; 4],
     /// Which of them are address registers that it reads.
     is_read: [bool; 4],
+    is_vector: [bool; 4],
     target: Option<(Anchor, u32)>,
     has_half: bool,
     /// Whether it faults in the user ring.
@@ -147,6 +164,7 @@ impl Operation {
             special,
             numbers: [0; 4],
             is_read: [false; 4],
+            is_vector: [false; 4],
             target: None,
             has_half: false,
             is_privileged: false,
@@ -158,6 +176,7 @@ impl Operation {
                 _ => meaning.numbers[position] = argument.value as u32,
             }
             meaning.is_read[position] = matches!(argument.role, Role::Read | Role::Update);
+            meaning.is_vector[position] = argument.role == Role::Vector;
             meaning.has_half |= argument.role == Role::Half;
         }
         meaning
@@ -171,6 +190,7 @@ impl Meaning {
             special: None,
             numbers: [0; 4],
             is_read: [false; 4],
+            is_vector: [false; 4],
             target: None,
             has_half: false,
             is_privileged: false,
@@ -186,6 +206,22 @@ impl Meaning {
     #[inline]
     pub fn register(&self, position: usize) -> AddressRegister {
         (self.numbers[position] as u8).into()
+    }
+
+    pub fn vector(&self, position: usize) -> Option<VectorRegister> {
+        self.is_vector[position].then(|| (self.numbers[position] as u8).into())
+    }
+
+    /// `values`, with one word of each vector register in place of its number.
+    pub fn with_lanes(
+        &self,
+        mut values: Values,
+        word_of: impl Fn(VectorRegister) -> u32,
+    ) -> Values {
+        for (position, operand) in values.operands.iter_mut().enumerate() {
+            *operand = self.vector(position).map_or(*operand, &word_of);
+        }
+        values
     }
 
     /// The address that it names, at `pc`.

@@ -13,6 +13,8 @@ use crate::model::{Bank, Location, Span, Window};
 pub struct ConsoleOutput {
     pub core: CoreId,
     pub bytes: Vec<u8>,
+    /// Where they lie in a log ring. Otherwise the instruction before the event wrote them.
+    pub from: Option<Location>,
 }
 
 /// A frame's a0 to a7 go to the stack, or come back from it.
@@ -126,6 +128,7 @@ pub enum FaultCause {
     Unaligned {
         width: u8,
     },
+    UnalignedVector(Access),
     NoMemory(Access),
     StackLimit {
         limit: Addr,
@@ -154,6 +157,7 @@ impl FaultCause {
         matches!(
             self,
             Self::Unaligned { .. }
+                | Self::UnalignedVector(_)
                 | Self::NoMemory(_)
                 | Self::StackLimit { .. }
                 | Self::MpuRights { .. }
@@ -172,6 +176,8 @@ impl FaultCause {
             Self::Syscall => 0x005,
             Self::Privileged => 0x111,
             Self::Unaligned { .. } => 0x102,
+            Self::UnalignedVector(Access::Store) => 0x3102,
+            Self::UnalignedVector(_) => 0x2102,
             Self::NoMemory(Access::Fetch) => 0x112,
             Self::NoMemory(_) => 0x103,
             Self::StackLimit { .. } => 0x064,
@@ -234,6 +240,15 @@ pub enum StopReason {
     /// A `simcall` that is neither an exit nor output to the console.
     #[strum(serialize = "not-modelled")]
     Service(u32),
+    /// An iDMA descriptor of a kind that is not modelled, with its first word.
+    #[strum(serialize = "not-modelled")]
+    Descriptor {
+        at: Addr,
+        control: u32,
+    },
+    /// An address in the real firmware's code.
+    #[strum(serialize = "not-modelled")]
+    FirmwareCode,
 }
 
 impl StopReason {

@@ -1,14 +1,14 @@
 //! What an instruction changes, and the flat form in which a step keeps that.
 
 use crate::address::Addr;
-use crate::isa::External;
 use crate::isa::mpu::Attributes;
 use crate::isa::{AddressRegister, Special};
+use crate::isa::{External, VectorRegister};
 use crate::target::Sharing;
 use arrayvec::ArrayVec;
 
 /// The most effects that one instruction has.
-pub const MOST_EFFECTS: usize = 24;
+pub const MOST_EFFECTS: usize = 40;
 
 /// An operation's position in its bundle; 0 for a scalar instruction.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -92,6 +92,19 @@ pub enum Effect {
     LeaveHandler,
     /// The vector goes back to the code that it interrupted.
     Resume,
+    /// One word of a vector register.
+    Lane {
+        register: VectorRegister,
+        word: u8,
+        value: u32,
+    },
+    /// The word of the register that lies as far into it as the address does into 64 bytes.
+    LoadLane {
+        register: VectorRegister,
+        sharing: Sharing,
+        address: Addr,
+        value: u32,
+    },
 }
 
 /// Which variant of [`Effect`]. The commonest come first.
@@ -120,6 +133,8 @@ pub enum EffectKind {
     EnterHandler,
     LeaveHandler,
     Resume,
+    Lane,
+    LoadLane,
 }
 
 /// The part of an effect that seldom changes from one run of an instruction to the next: its kind,
@@ -191,6 +206,17 @@ pub struct FlatEffect {
 }
 
 impl Effect {
+    /// For an effect of a vector operation, which word of the register it is about.
+    pub fn word(self) -> Option<u8> {
+        match self {
+            Self::Lane { word, .. } => Some(word),
+            Self::LoadLane { address, .. } | Self::Store { address, .. } => {
+                Some((address.0 / 4) as u8 % VectorRegister::WORDS)
+            }
+            _ => None,
+        }
+    }
+
     #[inline(always)]
     pub fn flat(self, slot: SlotId) -> FlatEffect {
         use EffectKind as Kind;
@@ -249,6 +275,23 @@ impl Effect {
             Self::EnterHandler => (Kind::EnterHandler, 0, 0, 0, 0),
             Self::LeaveHandler => (Kind::LeaveHandler, 0, 0, 0, 0),
             Self::Resume => (Kind::Resume, 0, 0, 0, 0),
+            Self::Lane {
+                register,
+                word,
+                value,
+            } => (Kind::Lane, register.number(), word, value, 0),
+            Self::LoadLane {
+                register,
+                sharing,
+                address,
+                value,
+            } => (
+                Kind::LoadLane,
+                register.number(),
+                access(4, sharing),
+                value,
+                address.0,
+            ),
         };
         FlatEffect {
             shape: Shape::new(kind, number, access, slot),
@@ -327,6 +370,17 @@ impl FlatEffect {
             EffectKind::EnterHandler => Effect::EnterHandler,
             EffectKind::LeaveHandler => Effect::LeaveHandler,
             EffectKind::Resume => Effect::Resume,
+            EffectKind::Lane => Effect::Lane {
+                register: shape.number().into(),
+                word: width,
+                value,
+            },
+            EffectKind::LoadLane => Effect::LoadLane {
+                register: shape.number().into(),
+                sharing,
+                address,
+                value,
+            },
         })
     }
 }

@@ -1,5 +1,6 @@
 //! Findings: what is wrong although the loader, the host or the core carries on.
 
+use super::Polled;
 use super::{Half, Purpose};
 use crate::address::{Addr, CoreId, LinkAddr};
 use crate::elf::RelocId;
@@ -88,17 +89,135 @@ pub enum Finding {
         access: Access,
         address: Addr,
     },
+    BadChecksum,
+    NoBuildId {
+        library: String,
+    },
+    OpcodeNote {
+        library: String,
+        opcode: u8,
+    },
+    OverBudget {
+        part: BudgetPart,
+        needed: u64,
+        limit: u32,
+    },
+    BadKernel {
+        name: String,
+        flaw: KernelFlaw,
+    },
+    ConstructorsNotRun {
+        function: Addr,
+    },
+    /// `is_padding` is for the compiler's padding of a loop.
+    ForeignBundle {
+        site: Site,
+        is_padding: bool,
+    },
+    ExclusiveAccess {
+        site: Site,
+    },
+    NoWindow {
+        site: Site,
+        touch: Reaching,
+    },
+    RuntimeWindow {
+        site: Site,
+        touch: Reaching,
+    },
+    UnloadedInput {
+        site: Site,
+        touch: Reaching,
+    },
+    VectorMisaligned {
+        site: Site,
+        touch: Reaching,
+    },
+    StackOverflow {
+        site: Site,
+        address: Addr,
+        limit: Addr,
+        kind: StackProblem,
+    },
+    /// `site` is the store. One to data counts only if it still stands on return.
+    FirmwareOverwritten {
+        site: Site,
+        address: Addr,
+        is_code: bool,
+    },
+    DmaNotRestored {
+        site: Site,
+        on_entry: Addr,
+        on_return: Addr,
+    },
+    /// Without an access, the kernel returned.
+    DmaUnwaited {
+        site: Site,
+        descriptor: Addr,
+        touch: Option<Reaching>,
+    },
+    /// Without a first word, the descriptor could not be fetched.
+    DmaError {
+        site: Site,
+        descriptor: Addr,
+        control: Option<u32>,
+    },
+    DmaNoMemw {
+        site: Site,
+        descriptor: Addr,
+        stored: Addr,
+    },
+    SpinWait {
+        kernel: String,
+        waiters: Vec<Waiter>,
+        returned: Vec<CoreId>,
+    },
 }
 
-impl FindingCode {
-    pub fn severity(self) -> Severity {
-        match self {
-            Self::UnpairedHalf | Self::StrayPointer | Self::ScratchPointer | Self::BigEndian => {
-                Severity::Warning
-            }
-            _ => Severity::Error,
-        }
-    }
+/// An instruction on a core.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Site {
+    pub core: CoreId,
+    pub pc: Addr,
+}
+
+/// An access by an instruction, or by the copy that it starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reaching {
+    pub access: Access,
+    pub address: Addr,
+    pub is_by_dma: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum BudgetPart {
+    Code,
+    Data,
+    Image,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum KernelFlaw {
+    OutsideCode(LinkAddr),
+    NoEntry(LinkAddr),
+    NoSuchKernel,
+    NoSuchLibrary(String),
+    PastTheList { row: u8, rows: u32 },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StackProblem {
+    /// The stack pointer fell below the limit, inside so many calls.
+    Below { calls: u32 },
+    /// iDMA touched the stack there.
+    TooDeepForDma,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Waiter {
+    pub site: Site,
+    pub polled: Vec<Polled>,
 }
 
 impl Finding {
@@ -106,11 +225,75 @@ impl Finding {
         self.into()
     }
 
+    pub fn severity(&self) -> Severity {
+        match self {
+            Self::UnpairedHalf { .. }
+            | Self::StrayPointer { .. }
+            | Self::ScratchPointer { .. }
+            | Self::BigEndian
+            | Self::BadChecksum
+            | Self::OverBudget {
+                part: BudgetPart::Image,
+                ..
+            }
+            | Self::ConstructorsNotRun { .. }
+            | Self::RuntimeWindow { .. }
+            | Self::UnloadedInput { .. }
+            | Self::StackOverflow {
+                kind: StackProblem::TooDeepForDma,
+                ..
+            }
+            | Self::DmaNoMemw { .. } => Severity::Warning,
+            _ => Severity::Error,
+        }
+    }
+
+    /// The instruction that it is about; of several, the first.
+    pub fn site(&self) -> Option<Site> {
+        match *self {
+            Self::PoisonUse { core, pc, .. } | Self::ScratchPointer { core, pc, .. } => {
+                Some(Site { core, pc })
+            }
+            Self::ForeignBundle { site, .. }
+            | Self::ExclusiveAccess { site }
+            | Self::NoWindow { site, .. }
+            | Self::RuntimeWindow { site, .. }
+            | Self::UnloadedInput { site, .. }
+            | Self::VectorMisaligned { site, .. }
+            | Self::StackOverflow { site, .. }
+            | Self::FirmwareOverwritten { site, .. }
+            | Self::DmaNotRestored { site, .. }
+            | Self::DmaUnwaited { site, .. }
+            | Self::DmaError { site, .. }
+            | Self::DmaNoMemw { site, .. } => Some(site),
+            Self::SpinWait { ref waiters, .. } => waiters.first().map(|waiter| waiter.site),
+            _ => None,
+        }
+    }
+
     pub fn core(&self) -> Option<CoreId> {
-        if let Self::PoisonUse { core, .. } | Self::ScratchPointer { core, .. } = self {
-            Some(*core)
-        } else {
-            None
+        self.site().map(|site| site.core)
+    }
+
+    /// The address, as its core sees it, that it is about.
+    pub fn address(&self) -> Option<Addr> {
+        match *self {
+            Self::RuntimeWindow { touch, .. }
+            | Self::UnloadedInput { touch, .. }
+            | Self::VectorMisaligned { touch, .. }
+            | Self::DmaUnwaited {
+                touch: Some(touch), ..
+            } => Some(touch.address),
+            Self::StackOverflow { address, .. }
+            | Self::FirmwareOverwritten { address, .. }
+            | Self::DmaNoMemw {
+                stored: address, ..
+            }
+            | Self::DmaError {
+                descriptor: address,
+                ..
+            } => Some(address),
+            _ => None,
         }
     }
 

@@ -84,6 +84,9 @@ pub enum Kind {
     Timer,
     Sleep,
     External,
+    Input,
+    Memset,
+    Idma,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -207,9 +210,12 @@ impl Event {
             Self::Inject(_) => Kind::Inject,
             Self::Claim(_) => Kind::Claim,
             Self::Load(_) => Kind::Load,
-            Self::Request(_) => Kind::Request,
+            Self::Request(_) | Self::KernelCall(_) => Kind::Request,
+            Self::Input(_) => Kind::Input,
+            Self::Memset(_) => Kind::Memset,
+            Self::Copy(_) => Kind::Idma,
             Self::Wake(_) => Kind::Wake,
-            Self::Reply(_) => Kind::Reply,
+            Self::Reply(_) | Self::KernelEnd(_) => Kind::Reply,
             Self::Console(_) => Kind::Console,
             Self::Timer(_) => Kind::Timer,
             Self::Sleep(_) => Kind::Sleep,
@@ -230,7 +236,7 @@ impl Event {
             Self::Firmware(_) | Self::Release(_) => Some(Phase::Boot),
             Self::Inject(_) | Self::Claim(_) => Some(Phase::Claim),
             Self::Load(_) => Some(Phase::Load),
-            Self::Request(_) => Some(Phase::Dispatch),
+            Self::Request(_) | Self::KernelCall(_) => Some(Phase::Dispatch),
             _ => None,
         }
     }

@@ -5,6 +5,7 @@ mod core;
 mod effect;
 mod finding;
 mod host;
+mod kernel;
 mod kind;
 mod prelink;
 mod rejection;
@@ -12,8 +13,9 @@ mod step;
 
 pub use core::*;
 pub use effect::{Effect, EffectKind, Effects, FlatEffect, MOST_EFFECTS, Shape, SlotId};
-pub use finding::{Finding, FindingCode, Severity};
+pub use finding::*;
 pub use host::*;
+pub use kernel::*;
 pub use kind::{Kind, KindSet, Phase};
 pub use prelink::*;
 pub use rejection::{OrderHint, Rejection};
@@ -67,6 +69,11 @@ pub enum Event {
     Vector(VectorEntry),
     Timer(Tick),
     Sleep(Box<Sleep>),
+    Input(Box<InputWrite>),
+    Memset(Box<SbufFill>),
+    KernelCall(Box<KernelCall>),
+    KernelEnd(Box<KernelEnd>),
+    Copy(Box<DmaCopy>),
 }
 
 impl Event {
@@ -97,6 +104,8 @@ impl Event {
             Self::Finding(finding) => finding.core(),
             Self::Transfer(transfer) => core_owning(transfer.to.bank),
             Self::Firmware(write) => core_owning(write.to.bank),
+            Self::Copy(copy) => Some(copy.core),
+            Self::Input(input) => core_owning(input.to.bank),
             Self::Request(_) | Self::Reply(_) => Some(CoreId::FIRST),
             _ => None,
         }
@@ -160,7 +169,8 @@ impl Event {
         match self {
             Self::Status(_) | Self::Load(Load::Checked { start: Addr(0), .. }) => true,
             Self::Fault(fault) => fault.handling == Handling::Stops,
-            Self::Finding(finding) => finding.code().severity() == Severity::Error,
+            Self::Finding(finding) => finding.severity() == Severity::Error,
+            Self::KernelEnd(end) => !end.missing.is_empty() && !end.is_explained,
             Self::Stage(stage) => *stage == Stage::Returned(StageReturn::OutOfResources),
             Self::Claim(claim) => claim.is_refusal(),
             _ => false,
@@ -196,9 +206,23 @@ impl Event {
             ),
             Self::Firmware(firmware) => write(firmware.to, firmware.payload.data(Origin::Firmware)),
             Self::Splice(splice) => splice.writes(write),
+            Self::Copy(copy) => copy.writes(write),
+            Self::Memset(fill) => fill.writes(write),
+            Self::Input(input) => write(input.to, Data::Bytes(&input.bytes, Origin::Host)),
+            Self::KernelCall(call) => {
+                for core in CoreId::first(call.cores) {
+                    write(
+                        Bank::Private(core).at(call.mailbox),
+                        Data::Bytes(
+                            call.words().map(u32::to_le_bytes).as_flattened(),
+                            Origin::Host,
+                        ),
+                    );
+                }
+            }
             Self::Transfer(transfer) => transfer.writes(write),
             Self::Header(header) => write(
-                Bank::Image.at(Addr(0)),
+                Bank::Image.at(header.at),
                 Data::Bytes(&header.bytes(), Origin::Header),
             ),
             Self::Spill(frame) if frame.mover != Mover::Vector => write(
@@ -229,11 +253,13 @@ impl Event {
         }
     }
 
-    /// From the first byte that it writes to the last; of a bundle's stores, the first.
+    /// The first stretch that it writes; for a splice, from its first byte to its last.
     pub fn written(&self) -> Option<Span> {
         let mut whole: Option<Span> = None;
         self.writes(|write| {
-            if whole.is_some() && self.step().is_some() {
+            if whole.is_some_and(|so_far| so_far.keys().end != write.to.key())
+                && !matches!(self, Self::Splice(_))
+            {
                 return;
             }
             let part = write.span();
@@ -247,6 +273,7 @@ impl Event {
     pub fn read(&self) -> Option<Span> {
         match self {
             Self::Step(step) => step.loads().next(),
+            Self::Copy(copy) => copy.sources().next(),
             Self::Fill(frame) if frame.mover != Mover::Vector => {
                 Some(frame.at.span(FrameMove::SIZE))
             }
@@ -299,6 +326,11 @@ impl Event {
                     each(special(Special::Exccause), Some(0));
                 }
             }
+            Self::Copy(copy) => {
+                for (register, value) in copy.registers() {
+                    each(Register::External(register), Some(value));
+                }
+            }
             Self::Timer(tick) => {
                 each(Register::External(tick.line.register()), Some(tick.word));
                 if tick.skipped_to.is_some() {
@@ -333,6 +365,9 @@ impl Event {
     pub fn bulk(&self) -> usize {
         match self {
             Self::Console(output) => output.bytes.len(),
+            Self::Input(input) => input.bytes.len(),
+            Self::Copy(copy) => copy.cells.len() + size_of_val(&copy.runs[..]),
+            Self::Memset(fill) => size_of_val(&fill.regions[..]),
             Self::Transfer(transfer) => transfer.contents.iter().map(Contents::bulk).sum(),
             Self::Segment(_) | Self::Firmware(_) => {
                 self.written().map_or(0, |span| span.region.size as usize)

@@ -474,12 +474,36 @@ pub struct Header {
     pub init: Addr,
     pub fini: Addr,
     pub start: Addr,
+    /// Where the image starts, among those of the run's libraries. It is no part of the header.
+    pub at: Addr,
 }
 
 impl Header {
     pub const SIZE: u32 = 0x20;
     /// The space is the low byte of the code offset.
     pub const MAGIC: &[u8; 5] = b"UCPL ";
+
+    pub fn of(descriptor: &Descriptor, rules: Rules, at: Addr) -> Self {
+        let length = |placement: &Placement| {
+            placement
+                .size
+                .wrapping_add(if rules == Rules::Stock {
+                    placement.lead()
+                } else {
+                    0
+                })
+                .wrapping_add(3)
+                & !3
+        };
+        Self {
+            code_length: length(&descriptor.code),
+            data_length: length(&descriptor.data),
+            init: descriptor.tag(Side::Code, descriptor.dynamic.init),
+            fini: descriptor.tag(Side::Code, descriptor.dynamic.fini),
+            start: descriptor.start(),
+            at,
+        }
+    }
 
     pub fn data_offset(&self) -> u32 {
         Self::SIZE.wrapping_add(self.code_length.wrapping_add(31) & !31)
@@ -492,8 +516,8 @@ impl Header {
     /// Where a window's bytes lie in the image.
     pub fn part(&self, side: Side) -> Region {
         match side {
-            Side::Code => Region::new(Addr(Self::SIZE), self.code_length),
-            Side::Data => Region::new(Addr(self.data_offset()), self.data_length),
+            Side::Code => Region::new(self.at + Self::SIZE, self.code_length),
+            Side::Data => Region::new(self.at + self.data_offset(), self.data_length),
         }
     }
 

@@ -21,6 +21,8 @@ pub enum OrderHint {
     Overlay,
     /// A third `PT_LOAD` that would be the scratch segment, but for its flags.
     ScratchFlags,
+    /// It has the note headers of a Trainium 3 library.
+    KernelLibrary,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -4,7 +4,7 @@ use super::{Effect, EffectKind, Effects, FlatEffect, SlotId};
 use crate::address::{Addr, CoreId};
 use crate::isa::mpu::EntryId;
 use crate::isa::{AddressRegister, Code, Operation, Special};
-use crate::model::{Bank, Register, Span, Window};
+use crate::model::{Bank, Lanes, Register, Span, Window};
 use smallvec::SmallVec;
 
 /// An instruction's code and its effects. Nearly all are short, and keeping those inline keeps an
@@ -148,20 +148,23 @@ impl Step {
     /// The bytes that `effect` loads or stores.
     #[inline]
     pub fn bytes_of(&self, effect: Effect) -> Option<Span> {
-        let (Effect::Load {
-            width,
-            sharing,
-            address,
-            ..
-        }
-        | Effect::Store {
-            width,
-            sharing,
-            address,
-            ..
-        }) = effect
-        else {
-            return None;
+        let (width, sharing, address) = match effect {
+            Effect::Load {
+                width,
+                sharing,
+                address,
+                ..
+            }
+            | Effect::Store {
+                width,
+                sharing,
+                address,
+                ..
+            } => (width, sharing, address),
+            Effect::LoadLane {
+                sharing, address, ..
+            } => (4, sharing, address),
+            _ => return None,
         };
         Some(Bank::of(sharing, self.core).at(address).span(width.into()))
     }
@@ -169,7 +172,7 @@ impl Step {
     pub fn loads(&self) -> impl Iterator<Item = Span> {
         let loads = self
             .effects()
-            .filter(|effect| matches!(effect, Effect::Load { .. }));
+            .filter(|effect| matches!(effect, Effect::Load { .. } | Effect::LoadLane { .. }));
         loads.filter_map(|effect| self.bytes_of(effect))
     }
 
@@ -216,6 +219,15 @@ impl Step {
                     each(Register::MpuEntry(entry), Some(attributes.0));
                 }
             }
+            Effect::Lane {
+                register, value, ..
+            }
+            | Effect::LoadLane {
+                register, value, ..
+            } => each(
+                Lanes::word(register, effect.word().unwrap_or(0)),
+                Some(value),
+            ),
             Effect::External { register, value } => each(Register::External(register), Some(value)),
             Effect::Reach { .. }
             | Effect::EnterHandler
@@ -243,6 +255,8 @@ impl Step {
         self.effects().filter_map(|effect| match effect {
             Effect::Special { value, .. }
             | Effect::Implicit { value, .. }
+            | Effect::Lane { value, .. }
+            | Effect::LoadLane { value, .. }
             | Effect::External { value, .. }
             | Effect::Store { value, .. } => Some(value),
             Effect::Mpu { attributes, .. } => Some(attributes.0),

@@ -4,7 +4,7 @@ use super::graph::{EdgeId, Substance};
 use super::sweep::Sweep;
 use super::wanted::{Stretch, Want, all_bits};
 use super::{Input, Link, LinkId, LinkKind, Question, text};
-use crate::model::event::{Event, FrameMove, Kind, KindSet, Splice};
+use crate::model::event::{DmaCopy, Event, FrameMove, Kind, KindSet, Splice};
 use crate::model::{EventIndex, Location, Place, Register, Span};
 use crate::query::{Direction, find};
 use crate::trace::TraceError;
@@ -13,6 +13,18 @@ use crate::trace::TraceError;
 pub fn source_of(span: Span, to: Location, from: Location) -> Span {
     let start = from.address + (span.region.base - to.address);
     from.bank.at(start).span(span.region.size)
+}
+
+/// For each part of `span` that a copy wrote, how far into `span` it starts and where it came from.
+/// Of rows that overlap, the last comes first.
+pub fn copied_from(copy: &DmaCopy, span: Span) -> impl Iterator<Item = (usize, Span)> {
+    copy.runs.iter().rev().filter_map(move |run| {
+        let part = run.to.span(run.size).intersection(span)?;
+        Some((
+            (part.region.base - span.region.base) as usize,
+            source_of(part, run.to, run.from),
+        ))
+    })
 }
 
 impl Sweep<'_> {
@@ -157,6 +169,14 @@ impl Sweep<'_> {
                 );
             }
             Event::Splice(splice) => self.follow_splice(link, index, splice, stretch)?,
+            Event::Copy(copy) => {
+                let mut bits = stretch.bits.clone();
+                for (offset, source) in copied_from(copy, stretch.span) {
+                    let own = &mut bits[offset..][..source.region.size as usize];
+                    self.follow_bytes(link, index, source, own);
+                    own.fill(0);
+                }
+            }
             Event::Spill(frame) => self.follow_spill(link, index, frame, stretch),
             _ => {}
         }

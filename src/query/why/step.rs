@@ -10,7 +10,7 @@ use crate::isa::meaning::{self, Action, Meaning, Output, Reach, Source, Values};
 use crate::isa::mpu::{Attributes, EntryId};
 use crate::isa::{Code, Decoded, External, Special};
 use crate::model::event::{Effect, Event, SlotId, Step};
-use crate::model::{EventIndex, Place, Register, Span};
+use crate::model::{EventIndex, Lanes, Place, Register, Span};
 use crate::timeline::CallPath;
 use std::collections::HashMap;
 
@@ -34,6 +34,8 @@ struct Fold {
     path: CallPath,
     link: LinkId,
     edges: Vec<(Source, EdgeId)>,
+    /// The earliest so far.
+    event: EventIndex,
 }
 
 struct Known {
@@ -50,6 +52,8 @@ struct Hit {
     output: Output,
     place: Option<Place>,
     wants: Vec<Want>,
+    /// Of a vector register.
+    word: u8,
 }
 
 /// One execution of an operation.
@@ -59,6 +63,7 @@ struct Execution<'a> {
     slot: Option<SlotId>,
     meaning: Option<Meaning>,
     values: Values,
+    word: u8,
 }
 
 fn output_of(register: Register) -> Output {
@@ -67,6 +72,7 @@ fn output_of(register: Register) -> Output {
         Register::Special(special) => Output::Special(special),
         Register::MpuEntry(_) => Output::MpuEntry,
         Register::External(_) => Output::External,
+        Register::Vector(_) => Output::Vector,
     }
 }
 
@@ -104,6 +110,7 @@ impl Execution<'_> {
                 };
                 Register::MpuEntry(EntryId::numbered(Attributes(naming).entry())?)
             }
+            Source::Vector(register) => Lanes::word(register, self.word),
             Source::External => Register::External(External(self.values.operands[1])),
             Source::Memory | Source::Immediate | Source::Instruction => return None,
         })
@@ -157,18 +164,19 @@ impl Sweep<'_> {
 
     fn hits(&mut self, index: EventIndex, step: &Step) -> Vec<Hit> {
         let mut hits = Vec::new();
-        let mut note = |slot, output, place, wants: Vec<Want>| {
+        let mut note = |slot, output, place, word: Option<u8>, wants: Vec<Want>| {
             if !wants.is_empty() {
                 hits.push(Hit {
                     slot,
                     output,
                     place,
                     wants,
+                    word: word.unwrap_or(0),
                 });
             }
         };
         if let Some(wants) = self.wanted.events.remove(&index) {
-            note(Some(steering_slot(step)), Output::Pc, None, wants);
+            note(Some(steering_slot(step)), Output::Pc, None, None, wants);
         }
         for flat in step.flat_effects() {
             let (Some(effect), slot) = (flat.effect(), Some(flat.shape.slot())) else {
@@ -179,6 +187,7 @@ impl Sweep<'_> {
                     slot,
                     Output::Memory,
                     Some(Place::Bytes(span)),
+                    effect.word(),
                     self.wanted.take_word(span),
                 );
             }
@@ -194,6 +203,7 @@ impl Sweep<'_> {
                     slot,
                     output_of(register),
                     Some(Place::Register(step.core, register)),
+                    effect.word(),
                     wants,
                 );
             });
@@ -205,6 +215,7 @@ impl Sweep<'_> {
                 None,
                 output_of(count),
                 Some(Place::Register(step.core, count)),
+                None,
                 wants,
             );
         }
@@ -245,14 +256,17 @@ impl Sweep<'_> {
             .for_each(|want| self.graph.connect(want.edge, fold.link));
 
         let core = visit.rewind().before(index, step.core);
-        let values = meaning
-            .map(|meaning| meaning.values(|name| core.a(name), |special| core.special(special)));
+        let values = meaning.map(|meaning| {
+            let values = meaning.values(|name| core.a(name), |special| core.special(special));
+            meaning.with_lanes(values, |register| core.get(Lanes::word(register, hit.word)))
+        });
         let execution = Execution {
             index,
             step,
             slot: hit.slot,
             meaning,
             values: values.unwrap_or_default(),
+            word: hit.word,
         };
         let inputs = match meaning {
             Some(meaning) => meaning.inputs(hit.output, execution.values, all_bits(&hit.wants)),
@@ -279,7 +293,8 @@ impl Sweep<'_> {
         let position = match same_path.or((folds.len() == MOST_PATHS).then_some(MOST_PATHS - 1)) {
             Some(position) => {
                 let link = self.graph.link_mut(folds[position].link);
-                link.repeats += 1;
+                link.repeats +=
+                    u64::from(std::mem::replace(&mut folds[position].event, index) != index);
                 link.is_loop &= same_path.is_some();
                 position
             }
@@ -293,6 +308,7 @@ impl Sweep<'_> {
                     path,
                     link,
                     edges: Vec::new(),
+                    event: index,
                 });
                 folds.len() - 1
             }
@@ -311,6 +327,10 @@ impl Sweep<'_> {
             Source::Memory => Some((
                 execution
                     .effects()
+                    .filter(|effect| {
+                        !matches!(effect, Effect::LoadLane { .. })
+                            || effect.word() == Some(execution.word)
+                    })
                     .find_map(|effect| step.bytes_of(effect))?,
                 input.bits.into(),
             )),

@@ -73,7 +73,10 @@ impl<'a> Sweep<'a> {
             Question::Place {
                 place: Place::Register(core, register),
                 ..
-            } => self.wanted.add_register(core, register, want),
+            } => register
+                .words()
+                .into_iter()
+                .for_each(|word| self.wanted.add_register(core, word, want)),
             Question::Place {
                 place: Place::Bytes(span),
                 core,

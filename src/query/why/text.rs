@@ -1,6 +1,6 @@
 //! The words of a link.
 
-use super::copy::source_of;
+use super::copy::{copied_from, source_of};
 use crate::isa::Special;
 use crate::model::event::*;
 use crate::model::{CoreState, EventIndex, Location, Place, Register, Span, State};
@@ -51,7 +51,7 @@ pub fn of_event(
     place: Option<Place>,
 ) -> String {
     if let Some(Place::Bytes(span)) = place
-        && let Some(text) = of_bytes(timeline, event, span)
+        && let Some(text) = of_bytes(timeline, index, event, span)
     {
         return text;
     }
@@ -84,7 +84,8 @@ pub fn of_event(
             )
         }
         Event::Reloc(rela) => {
-            let blob = timeline.recipe().subject();
+            let symbols = timeline.symbols_at(index);
+            let blob = symbols.library_name();
             let kind = rela.reloc_type();
             let entry = format!(
                 "RELA entry #{} at offset {:#x} of {blob}",
@@ -100,7 +101,7 @@ pub fn of_event(
 }
 
 /// `None` where the event's own sentence says it.
-fn of_bytes(timeline: &Timeline, event: &Event, span: Span) -> Option<String> {
+fn of_bytes(timeline: &Timeline, index: EventIndex, event: &Event, span: Span) -> Option<String> {
     let recipe = timeline.recipe();
     let named = match timeline.symbols().known_name(span.region.base) {
         Some(name) if span.bank.is_on_a_core() => format!("{span} <{name}>"),
@@ -117,9 +118,11 @@ fn of_bytes(timeline: &Timeline, event: &Event, span: Span) -> Option<String> {
         Event::Poison { .. } => {
             format!("{span} is poison: the loader filled its scratch with 0xa5")
         }
-        Event::Segment(segment) => {
-            from_file(span.bank.at(segment.to), &segment.payload, recipe.subject())
-        }
+        Event::Segment(segment) => from_file(
+            span.bank.at(segment.to),
+            &segment.payload,
+            timeline.symbols_at(index).library_name(),
+        ),
         Event::Firmware(write) => {
             let file = recipe.firmware.as_ref()?.files.get(write.file as usize)?;
             format!(
@@ -137,6 +140,20 @@ fn of_bytes(timeline: &Timeline, event: &Event, span: Span) -> Option<String> {
             Some(source) => format!("{span} came from {source}"),
             None => format!("{span} is the zero padding before the data"),
         },
+        Event::Input(input) => format!(
+            "{named} was loaded from offset {:#x} of {}",
+            input.offset + (span.region.base - input.to.address),
+            recipe.options.loads.get(input.file as usize)?.input.name
+        ),
+        Event::Memset(fill) => format!(
+            "{named} was filled with {:#x} by the MEMSET in record {}",
+            fill.value, fill.record
+        ),
+        Event::Copy(copy) => format!(
+            "{named} came by core {}'s iDMA from {}",
+            copy.core,
+            copied_from(copy, span).next()?.1.start()
+        ),
         Event::Header(header) => {
             let field = &header.fields()[span.region.base.0 as usize / 4 % 8];
             format!(

@@ -33,14 +33,14 @@ record!(Options = model::Options {
     inject: Injections,
     shipped_defect: bool,
     max_steps: u64,
-});
+} + { kernels: Vec::new(), loads: Vec::new(), ring: None });
 
 record!(Recipe = model::Recipe {
     target: Target,
     blob: Option<Input>,
     firmware: Option<Firmware>,
     options: Options,
-});
+} + { neff: None });
 
 #[derive(Deserialize)]
 pub struct Target {
@@ -83,6 +83,8 @@ impl Wire for Target {
             code_window: self.code_window.into_model()?,
             data_window: self.data_window.into_model()?,
             uart: None,
+            memories: Vec::new(),
+            runtime: None,
             mpu_overlap: mpu::Overlap::Fault,
             interrupts: Default::default(),
         })

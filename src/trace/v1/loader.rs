@@ -95,9 +95,8 @@ record!(
         code_length: u32,
         data_length: u32,
         init: Addr,
-        fini: Addr,
-        start: Addr
-    }
+        fini: Addr, start: Addr,
+} + { at: address::Addr(0) }
 );
 
 choice!(Finding = event::Finding {

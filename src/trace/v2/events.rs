@@ -90,6 +90,7 @@ choice!(FaultCause = event::FaultCause {
     10 MpuRights { 0 access: Access, 1 ring: Ring, 2 entry: Option<EntryId> },
     11 MpuDoubleMatch(0 one: EntryId, 1 other: EntryId),
     12 Privileged,
+    13 UnalignedVector(0 access: Access),
 });
 
 choice!(Code = isa::Code {
@@ -120,10 +121,14 @@ choice!(StopReason = event::StopReason {
     10 Polling,
     11 Fault { 0 cause: FaultCause, 1 pc: Addr, 2 address: Addr },
     12 Service(0 number: u32),
+    13 Descriptor { 0 at: Addr, 1 control: u32 },
+    14 FirmwareCode,
 });
 
 record!(Stop = event::Stop { 0 core: CoreId, 1 pc: Addr, 2 reason: StopReason });
-record!(ConsoleOutput = event::ConsoleOutput { 0 core: CoreId, 1 bytes: Bytes });
+record!(ConsoleOutput = event::ConsoleOutput {
+    0 core: CoreId, 1 bytes: Bytes, 2 from: Option<Location>,
+});
 
 choice!(Mover = event::Mover { 0 Model { 0 window_base: Option<u32> }, 1 Vector });
 choice!(Handling = event::Handling { 0 Stops, 1 Dispatched, 2 KeepsPc });
@@ -173,6 +178,11 @@ choice!(Event = event::Event {
     28 Vector(0 entry: VectorEntry),
     29 Timer(0 tick: Tick),
     30 Sleep(0 sleep: Box<Sleep>),
+    31 Input(0 write: Box<InputWrite>),
+    32 Memset(0 fill: Box<SbufFill>),
+    33 KernelCall(0 call: Box<KernelCall>),
+    34 KernelEnd(0 end: Box<KernelEnd>),
+    35 Copy(0 copy: Box<DmaCopy>),
 });
 
 // Steps are in the columns, and never among the other events.

@@ -28,6 +28,9 @@ record!(Options = model::Options {
     2 inject: Set<Injection>,
     3 shipped_defect: bool,
     4 max_steps: u64,
+    5 kernels: Vec<String>,
+    6 loads: Vec<LoadedFile>,
+    7 ring: Option<LogRing>,
 });
 
 choice!(Releaser = target::Releaser { 0 Host, 1 Sequencer });
@@ -46,6 +49,8 @@ record!(Target = target::Target {
     10 uart: Option<Addr>,
     11 interrupts: Interrupts,
     12 mpu_overlap: Overlap,
+    13 memories: Vec<Region>,
+    14 runtime: Option<Box<Runtime>>,
 });
 choice!(Overlap = mpu::Overlap { 0 Fault, 1 Lowest });
 record!(Interrupts = target::Interrupts { 0 lines: u8, 1 levels: u8, 2 timers: Vec<Line> });
@@ -55,6 +60,7 @@ record!(Recipe = model::Recipe {
     1 blob: Option<Input>,
     2 firmware: Option<Firmware>,
     3 options: Options,
+    4 neff: Option<NeffRun>,
 });
 
 record!(Manifest = model::Manifest { 0 recipe: Recipe, 1 engine: EngineRevision });

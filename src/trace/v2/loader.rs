@@ -73,7 +73,7 @@ record!(Header = event::Header {
     1 data_length: u32,
     2 init: Addr,
     3 fini: Addr,
-    4 start: Addr,
+    4 start: Addr, 5 at: Addr,
 });
 
 choice!(Finding = event::Finding {
@@ -98,11 +98,30 @@ choice!(Finding = event::Finding {
     11 UseAfterFree,
     12 ClaimedUnbooted,
     13 ScratchPointer { 0 core: CoreId, 1 pc: Addr, 2 access: Access, 3 address: Addr },
+    14 BadChecksum,
+    15 NoBuildId { 0 library: Name },
+    16 OpcodeNote { 0 library: Name, 1 opcode: u8 },
+    17 OverBudget { 0 part: BudgetPart, 1 needed: u64, 2 limit: u32 },
+    18 BadKernel { 0 name: Name, 1 flaw: KernelFlaw },
+    19 ConstructorsNotRun { 0 function: Addr },
+    20 ForeignBundle { 0 site: Site, 1 is_padding: bool },
+    21 ExclusiveAccess { 0 site: Site },
+    22 NoWindow { 0 site: Site, 1 touch: Reaching },
+    23 RuntimeWindow { 0 site: Site, 1 touch: Reaching },
+    24 UnloadedInput { 0 site: Site, 1 touch: Reaching },
+    25 VectorMisaligned { 0 site: Site, 1 touch: Reaching },
+    26 StackOverflow { 0 site: Site, 1 address: Addr, 2 limit: Addr, 3 kind: StackProblem },
+    27 FirmwareOverwritten { 0 site: Site, 1 address: Addr, 2 is_code: bool },
+    28 DmaNotRestored { 0 site: Site, 1 on_entry: Addr, 2 on_return: Addr },
+    29 DmaUnwaited { 0 site: Site, 1 descriptor: Addr, 2 touch: Option<Reaching> },
+    30 DmaError { 0 site: Site, 1 descriptor: Addr, 2 control: Option<u32> },
+    31 DmaNoMemw { 0 site: Site, 1 descriptor: Addr, 2 stored: Addr },
+    32 SpinWait { 0 kernel: Name, 1 waiters: Vec<Waiter>, 2 returned: Vec<CoreId> },
 });
 
 choice!(OrderHint = event::OrderHint {
     0 NullHeaders, 1 Unlinked, 2 NoHeaders, 3 Firmware, 4 None, 5 OneSegment, 6 Overlay,
-    7 ScratchFlags,
+    7 ScratchFlags, 8 KernelLibrary,
 });
 
 choice!(Rejection = event::Rejection {

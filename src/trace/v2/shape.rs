@@ -32,6 +32,8 @@ pub fn bytes_of(shape: Shape) -> [u8; 4] {
         EffectKind::EnterHandler => 17,
         EffectKind::LeaveHandler => 18,
         EffectKind::Resume => 19,
+        EffectKind::Lane => 20,
+        EffectKind::LoadLane => 21,
     };
     let private = if shape.sharing() == Sharing::Private {
         PRIVATE
@@ -48,6 +50,7 @@ pub fn shape_of([tag, number, width, slot]: [u8; 4]) -> Option<Shape> {
     } else {
         Sharing::Private
     };
+    let word = width;
     let width = matches!(width, 1 | 2 | 4).then_some(width);
     let register = number.into();
     let special = Special::from_repr(number);
@@ -107,6 +110,17 @@ pub fn shape_of([tag, number, width, slot]: [u8; 4]) -> Option<Shape> {
         17 => Effect::EnterHandler,
         18 => Effect::LeaveHandler,
         19 => Effect::Resume,
+        20 if word < 16 => Effect::Lane {
+            register: number.into(),
+            word,
+            value,
+        },
+        21 => Effect::LoadLane {
+            register: number.into(),
+            sharing,
+            address,
+            value,
+        },
         _ => return None,
     };
     Some(effect.flat(SlotId(slot & !PRIVATE)).shape)

@@ -55,6 +55,7 @@ record!(CoreState = model::CoreState {
     11 open_entries: u32,
     12 open_fault: Option<OpenFault>,
     13 polled: Vec<Polled>,
+    14 vectors: Vec<u32>,
 });
 
 record!(State = model::State { 0 phase: Phase, 1 host: HostState, 2 cores: Box<[CoreState; 8]> });
@@ -75,9 +76,10 @@ choice!(HostTask = model::HostTask {
 
 record!(Progress = model::Progress {
     0 host: HostTask, 1 reported: Set<Reported>, 2 next_core: CoreId, 3 cores: [Pacing; 8],
+    4 constructed: Set<Addr>,
 });
 record!(Pacing = model::Pacing {
-    0 has_rested: bool, 1 visits: Vec<Visit>, 2 watch: Option<LoopWatch>,
+    0 has_rested: bool, 1 visits: Vec<Visit>, 2 watch: Option<LoopWatch>, 3 conduct: Conduct,
 });
 record!(Visit = model::Visit { 0 hash: u32, 1 instructions: u32, 2 repeats: u32 });
 record!(LoopWatch = model::LoopWatch {

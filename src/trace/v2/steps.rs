@@ -63,7 +63,7 @@ struct Slot {
     count: u8,
     first: EffectHistory,
     /// Few instructions have more than one effect, so room for the rest is made when one does.
-    further: Option<Box<[EffectHistory; MOST_EFFECTS - 1]>>,
+    further: Vec<EffectHistory>,
 }
 
 impl EffectHistory {
@@ -117,7 +117,12 @@ impl Slot {
     fn effect(&mut self, position: usize) -> &mut EffectHistory {
         match position.checked_sub(1) {
             None => &mut self.first,
-            Some(further) => &mut self.further.get_or_insert_default()[further],
+            Some(further) => {
+                if further >= self.further.len() {
+                    self.further.resize(further + 1, EffectHistory::default());
+                }
+                &mut self.further[further]
+            }
         }
     }
 }
@@ -187,7 +192,7 @@ impl History {
             target: Addr(0),
             count: 0,
             first: EffectHistory::default(),
-            further: None,
+            further: Vec::new(),
         };
         Self {
             slots: Box::new(std::array::from_fn(blank)),

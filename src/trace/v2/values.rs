@@ -3,7 +3,7 @@
 use super::*;
 
 choice!(Side = target::Side { 0 Code, 1 Data });
-choice!(Rules = target::Rules { 0 Neuron, 1 Stock });
+choice!(Rules = target::Rules { 0 Neuron, 1 Stock, 2 Kernel });
 choice!(Encoding = flix::Encoding { 0 A, 1 B });
 
 choice!(Format = flix::Format {
@@ -191,3 +191,8 @@ converted!(
 converted!(Externals(Vec<[u32; 2]>) = model::Externals,
  |pairs| Some(pairs.into_iter().map(|[address, value]| (isa::External(address), value)).collect()),
  |externals| externals.iter().map(|(register, value)| [register.0, value]).collect());
+converted!(
+    Name(String) = String,
+    |name| Some(crate::text::printable(&name)),
+    String::clone
+);

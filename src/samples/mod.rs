@@ -1,4 +1,6 @@
-//! The sample libraries that are built into the program, as source and as ELF.
+//! The samples that are built into the program, each with its source.
+
+mod tiles;
 
 use crate::elf::Elf;
 use crate::model::event::KernelId;
@@ -12,20 +14,33 @@ pub const PREFIX: &str = "sample:";
 pub struct Sample {
     pub name: &'static str,
     pub source: &'static str,
-    pub elf: &'static [u8],
+    contents: Contents,
+    /// The run options that it needs, as they would be typed.
+    pub options: &'static [&'static str],
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Contents {
+    Elf(&'static [u8]),
+    /// Built when it is asked for, with this `MISTAKE`.
+    Neff {
+        mistake: u32,
+        summary: &'static str,
+    },
 }
 
 macro_rules! samples {
     ($($folder:literal: $($name:literal),*;)*) => {
         &[$($(Sample {
             name: $name,
-            source: include_str!(concat!("../samples/", $folder, $name, ".s")),
-            elf: include_bytes!(concat!("../samples/", $folder, $name, ".elf")),
+            source: include_str!(concat!("../../samples/", $folder, $name, ".s")),
+            contents: Contents::Elf(include_bytes!(concat!("../../samples/", $folder, $name, ".elf"))),
+            options: &[],
         },)*)*]
     };
 }
 
-pub const ALL: &[Sample] = samples! {
+pub const LIBRARIES: &[Sample] = samples! {
     "": "tiny", "pool";
     "broken/": "not-elf32", "names-symbol", "null-headers", "unknown-type", "site-outside",
         "unknown-signature", "unknown-format", "segment-too-large", "invalid-access",
@@ -40,22 +55,35 @@ pub struct UnknownSample {
     hint: String,
 }
 
+pub fn all() -> impl Iterator<Item = &'static Sample> {
+    LIBRARIES.iter().chain(tiles::VARIANTS)
+}
+
 pub fn find(name: &str) -> Result<&'static Sample, UnknownSample> {
-    ALL.iter()
+    all()
         .find(|sample| sample.name.eq_ignore_ascii_case(name))
         .ok_or_else(|| UnknownSample {
             name: text::printable(name),
-            hint: text::suggestion(name, ALL.iter().map(|sample| sample.name)),
+            hint: text::suggestion(name, all().map(|sample| sample.name)),
         })
 }
 
 impl Sample {
     pub fn input(&self) -> Input {
-        Input::new(&format!("{}.elf", self.name), self.elf)
+        match self.contents {
+            Contents::Elf(bytes) => Input::new(&format!("{}.elf", self.name), bytes),
+            Contents::Neff { mistake, .. } => Input::new(
+                &format!("{}.neff", self.name),
+                tiles::build(mistake).unwrap_or_default(),
+            ),
+        }
     }
 
-    /// The first line of its source.
+    /// For a library, the first line of its source.
     pub fn summary(&self) -> &'static str {
+        if let Contents::Neff { summary, .. } = self.contents {
+            return summary;
+        }
         self.source
             .lines()
             .next()
@@ -65,7 +93,7 @@ impl Sample {
 
     /// The first kernel in its table, if it has one.
     pub fn first_kernel(&self) -> Option<KernelId> {
-        let kernels = Elf::parse(self.elf).ok()?.kernels();
+        let kernels = Elf::parse(&self.input().bytes).ok()?.kernels();
         kernels.first().map(|row| KernelId {
             opcode: row.opcode,
             spec: row.spec,

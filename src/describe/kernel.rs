@@ -1,0 +1,391 @@
+//! Sentences for kernels, their inputs and their mistakes.
+
+use super::core::awaited;
+use crate::address::{Addr, CoreId};
+use crate::isa::mpu::Access;
+use crate::model::event::*;
+use crate::model::{Inventory, Recipe};
+use crate::symbols::Symbols;
+use crate::text::{counted, grouped};
+
+/// `core 3`, `cores 0 to 6`, `cores 0, 2 and 5`.
+pub fn cores(cores: &[CoreId]) -> String {
+    let numbers: Vec<_> = cores.iter().map(CoreId::to_string).collect();
+    match (cores, &numbers[..]) {
+        ([], _) | (_, []) => "no core".into(),
+        ([only], _) => format!("core {only}"),
+        ([first, _, .., last], _) if last.index().abs_diff(first.index()) + 1 == cores.len() => {
+            format!("cores {first} to {last}")
+        }
+        (_, [others @ .., last]) => format!("cores {} and {last}", others.join(", ")),
+    }
+}
+
+fn first_cores(count: u8) -> String {
+    cores(&Vec::from_iter(CoreId::first(count)))
+}
+
+pub fn call(call: &KernelCall) -> String {
+    format!(
+        "the host calls {} at {} on {}",
+        call.name,
+        call.address,
+        first_cores(call.cores)
+    )
+}
+
+pub fn end(end: &KernelEnd) -> String {
+    match end.missing.is_empty() {
+        true => format!("{} returned on {}", end.name, first_cores(end.cores)),
+        false => format!("{} did not return on {}", end.name, cores(&end.missing)),
+    }
+}
+
+pub fn input(input: &InputWrite) -> String {
+    format!(
+        "the host writes {} from offset {:#x} of its input to {}",
+        counted(input.bytes.len() as u64, "byte"),
+        input.offset,
+        input.to
+    )
+}
+
+pub fn memset(fill: &SbufFill) -> String {
+    let bytes: u64 = fill
+        .regions
+        .iter()
+        .map(|region| u64::from(region.size))
+        .sum();
+    let from = fill
+        .regions
+        .first()
+        .map_or(String::new(), |first| format!(" from {}", first.base));
+    format!(
+        "MEMSET fills {}{from} with {:#x}",
+        counted(bytes, "byte"),
+        fill.value
+    )
+}
+
+pub fn copy(copy: &DmaCopy, symbols: &Symbols) -> String {
+    let descriptor = &copy.descriptor;
+    let rows = if descriptor.rows == 1 {
+        String::new()
+    } else {
+        format!("{} of ", counted(descriptor.rows, "row"))
+    };
+    format!(
+        "iDMA copies {rows}{} from {} to {}",
+        counted(descriptor.row_size, "byte"),
+        symbols.describe(descriptor.source.start),
+        symbols.describe(descriptor.destination.start)
+    )
+}
+
+fn reaching(touch: Reaching) -> String {
+    let verb = match (touch.is_by_dma, touch.access) {
+        (true, Access::Store) => "has iDMA write",
+        (true, _) => "has iDMA read",
+        (false, Access::Store) => "stores to",
+        (false, _) => "loads",
+    };
+    format!("{verb} {}", touch.address)
+}
+
+fn flaw(name: &str, flaw: &KernelFlaw) -> String {
+    match flaw {
+        KernelFlaw::OutsideCode(address) if address.0 == 0xDEAD_BEEF => format!(
+            "the note for {name} still holds {address}: the step that patches it was skipped"
+        ),
+        KernelFlaw::OutsideCode(address) => {
+            format!("{name} is at {address}, outside the library's code")
+        }
+        KernelFlaw::NoEntry(address) => {
+            format!("{name} is at {address}, where there is no entry instruction")
+        }
+        KernelFlaw::NoSuchKernel => {
+            format!("the kernel {name} is missing: its library does not name it")
+        }
+        KernelFlaw::NoSuchLibrary(path) => {
+            format!("the kernel {name} is listed in {path}, which the NEFF does not hold")
+        }
+        KernelFlaw::PastTheList { row, rows } => format!(
+            "{name} calls row {row} of a kernel list with {}",
+            counted(*rows, "row")
+        ),
+    }
+}
+
+/// The option that would map `address`: SBUF is 32 MiB, and a window onto HBM at least 16.
+fn window_for(address: Addr) -> String {
+    let size = if address.0 >> 25 == 0xD000_0000 >> 25 {
+        1 << 25
+    } else {
+        1 << 24
+    };
+    match address.0 / size * size {
+        base @ 0x1000_0000.. => format!("; if the host maps it, give --memory {base:#x}:{size:#x}"),
+        _ => "; --memory ADDRESS:SIZE maps one".into(),
+    }
+}
+
+/// The message of a finding about libraries or kernels.
+pub fn message(finding: &Finding, symbols: &Symbols) -> String {
+    let who = finding.site().map_or(String::new(), |site| {
+        format!("core {} at {}", site.core, symbols.describe(site.pc))
+    });
+    match *finding {
+        Finding::BadChecksum => {
+            "the NEFF's archive does not have the checksum that its header gives".into()
+        }
+        Finding::NoBuildId { ref library } => format!("{library} has no GNU build id note"),
+        Finding::OpcodeNote {
+            ref library,
+            opcode,
+        } => format!("{library} has a note that implements Pool opcode {opcode:#04x}"),
+        Finding::OverBudget {
+            part: BudgetPart::Image,
+            needed,
+            limit,
+        } => format!(
+            "an image has {}, and the firmware's buffer for it {}",
+            counted(needed, "byte"),
+            grouped(limit)
+        ),
+        Finding::OverBudget {
+            part,
+            needed,
+            limit,
+        } => format!(
+            "the libraries need {} of {part}, which is {} over the budget of {}",
+            counted(needed, "byte"),
+            grouped(needed.saturating_sub(limit.into())),
+            grouped(limit)
+        ),
+        Finding::BadKernel {
+            ref name,
+            flaw: ref found,
+        } => flaw(name, found),
+        Finding::ConstructorsNotRun { function } => format!(
+            "the constructor {} has not run when _start returns",
+            symbols.describe(function)
+        ),
+        Finding::ForeignBundle {
+            is_padding: true, ..
+        } => format!(
+            "{who} reaches the compiler's loop padding, a bundle of 8 bytes on trn1 and of 16 \
+             here; build with -mno-target-align"
+        ),
+        Finding::ForeignBundle { .. } => format!(
+            "{who} reaches a bundle in trn1's encoding A; build with -mno-flix \
+             -mno-generate-flix -mno-coproc, and use no float"
+        ),
+        Finding::ExclusiveAccess { .. } => {
+            format!("{who} runs an exclusive instruction: l32ex, s32ex or getex")
+        }
+        Finding::NoWindow { touch, .. } => format!(
+            "{who} {}, which is in no RAM and no window{}",
+            reaching(touch),
+            window_for(touch.address)
+        ),
+        Finding::RuntimeWindow { touch, .. } => format!(
+            "{who} {}, in a window of the runtime's own; it reads 0",
+            reaching(touch)
+        ),
+        Finding::UnloadedInput { touch, .. } => format!(
+            "{who} {}, which no file, MEMSET or store has filled; it reads 0",
+            reaching(touch)
+        ),
+        Finding::VectorMisaligned { touch, .. } => format!(
+            "{who} {} as a vector, {} past a multiple of 64 (EXCCAUSE {:#x})",
+            reaching(touch),
+            touch.address.0 % 64,
+            FaultCause::UnalignedVector(touch.access).exccause()
+        ),
+        Finding::StackOverflow {
+            address,
+            limit,
+            kind: StackProblem::Below { calls },
+            ..
+        } => {
+            let victim = symbols
+                .known_name(address)
+                .or_else(|| symbols.known_name(limit - 1));
+            let victim = victim.map_or(String::new(), |name| {
+                format!(" and into {}", name.split('+').next().unwrap_or_default())
+            });
+            format!(
+                "{who} moves the stack down to {address}, below {limit}{victim}, at a depth of {}",
+                counted(calls, "call")
+            )
+        }
+        Finding::StackOverflow { address, limit, .. } => {
+            format!("{who} has iDMA use the stack at {address}, below {limit}")
+        }
+        Finding::FirmwareOverwritten {
+            address,
+            is_code: true,
+            ..
+        } => format!("{who} writes {address}, in the firmware's code"),
+        Finding::FirmwareOverwritten { address, .. } => format!(
+            "{who} wrote {address}, in the firmware's data, and the kernel returns without \
+             restoring it"
+        ),
+        Finding::DmaNotRestored {
+            on_entry,
+            on_return,
+            ..
+        } => format!(
+            "{who} returns with iDMA's CURR_DESC at {}, and it was {on_entry} on entry",
+            symbols.describe(on_return)
+        ),
+        Finding::DmaUnwaited {
+            descriptor, touch, ..
+        } => format!(
+            "{who} {} before it has waited for the copy of the descriptor at {}",
+            touch.map_or("returns".into(), reaching),
+            symbols.describe(descriptor)
+        ),
+        Finding::DmaError {
+            descriptor,
+            control: Some(control),
+            ..
+        } => format!(
+            "{who} starts the descriptor at {}, whose control word {control:#x} is of no known \
+             kind (state 5, bit 22)",
+            symbols.describe(descriptor)
+        ),
+        Finding::DmaError { descriptor, .. } => format!(
+            "{who} has iDMA fetch a descriptor at {descriptor}, where data RAM holds none (state \
+             5, bit 31)"
+        ),
+        Finding::DmaNoMemw {
+            descriptor, stored, ..
+        } => format!(
+            "{who} starts the descriptor at {}, with no memw since its store to {}",
+            symbols.describe(descriptor),
+            symbols.describe(stored)
+        ),
+        Finding::SpinWait {
+            ref kernel,
+            ref waiters,
+            ref returned,
+        } => hang(kernel, waiters, returned, symbols),
+        _ => String::new(),
+    }
+}
+
+fn hang(kernel: &str, waiters: &[Waiter], returned: &[CoreId], symbols: &Symbols) -> String {
+    let mut groups: Vec<(String, Vec<CoreId>)> = Vec::new();
+    for waiter in waiters {
+        let wait = format!(
+            "at {}, {}",
+            symbols.describe(waiter.site.pc),
+            awaited(&waiter.polled, symbols)
+        );
+        match groups.iter_mut().find(|(known, _)| *known == wait) {
+            Some((_, alike)) => alike.push(waiter.site.core),
+            None => groups.push((wait, vec![waiter.site.core])),
+        }
+    }
+    let waits: String = groups
+        .iter()
+        .map(|(wait, alike)| format!("on {} {wait}; ", cores(alike)))
+        .collect();
+    format!("{kernel} hangs: {waits}{} returned", cores(returned))
+}
+
+impl FindingCode {
+    /// What the mistake comes to on a Trainium 3, with the grade of that. The rules that find it
+    /// are our own.
+    pub fn on_a_device(self) -> Option<&'static str> {
+        Some(match self {
+            Self::BadChecksum => "the runtime may refuse the NEFF, or skip this check (reported)",
+            Self::NoBuildId | Self::OpcodeNote => "the runtime refuses the library (measured)",
+            Self::OverBudget => {
+                "the load fails; AWS's built-in libraries count against the budget too (reported)"
+            }
+            Self::BadKernel => "the load or the call fails (assumed)",
+            Self::ConstructorsNotRun => "nothing runs constructors (reported)",
+            Self::ForeignBundle | Self::ExclusiveAccess | Self::NoWindow => {
+                "the core hangs, and the host times out with status 5 (measured)"
+            }
+            Self::RuntimeWindow => {
+                "this reaches the runtime's own HBM, not SBUF as on trn1 (measured)"
+            }
+            Self::UnloadedInput => "the kernel reads whatever lies there (assumed)",
+            Self::VectorMisaligned => "the core takes an exception (measured)",
+            Self::FirmwareOverwritten => "the firmware may fail at any later time (assumed)",
+            Self::DmaNotRestored => {
+                "the unload fails later, with `failed to kickoff model stop request` (measured)"
+            }
+            Self::DmaUnwaited => "the copy may not have ended yet (assumed)",
+            Self::DmaError => "the channel stays in state 5 until it is reset (measured)",
+            Self::DmaNoMemw => "iDMA may read the bytes from before the store (reported)",
+            Self::SpinWait => "the host times out (assumed)",
+            _ => return None,
+        })
+    }
+}
+
+/// A line for each library, kernel and budget, and one for the calls; none for a run that has no
+/// kernels.
+pub fn inventory(recipe: &Recipe) -> Vec<String> {
+    const MOST_CALLS: usize = 40;
+    let Inventory {
+        libraries,
+        budgets,
+        skipped,
+        ..
+    } = &recipe.inventory();
+    let mut lines = Vec::new();
+    if recipe.target.runtime.is_none() && recipe.neff.is_none() {
+        return lines;
+    }
+    for library in libraries {
+        let Some(descriptor) = library.descriptor() else {
+            continue;
+        };
+        lines.push(format!(
+            "library {}: code {}, data {}",
+            library.input.name,
+            descriptor.code.filled(),
+            descriptor.data.filled()
+        ));
+        lines.extend(library.notes.kernels.iter().map(|note| {
+            format!(
+                "  kernel {} at {}",
+                note.name,
+                descriptor.code.moved(note.address)
+            )
+        }));
+    }
+    for (part, budget) in ["code", "data"].iter().zip(budgets) {
+        lines.push(format!(
+            "{part} budget: {} of {} ({}%)",
+            grouped(budget.used),
+            counted(budget.limit, "byte"),
+            (100 * budget.used).div_ceil(budget.limit.max(1).into())
+        ));
+    }
+    let mut calls: Vec<_> = recipe
+        .inventory()
+        .calls()
+        .map(|call| call.name.clone())
+        .collect();
+    let count = counted(calls.len() as u64, "call");
+    if calls.len() > MOST_CALLS {
+        calls.splice(MOST_CALLS.., ["...".into()]);
+    }
+    let skipped = if *skipped > 0 {
+        format!("; {} skipped", counted(*skipped as u64, "other record"))
+    } else {
+        String::new()
+    };
+    lines.push(if calls.is_empty() {
+        format!("no calls{skipped}; --kernel NAME makes one")
+    } else {
+        format!("{count}: {}{skipped}", calls.join(", "))
+    });
+    lines
+}

@@ -1,0 +1,120 @@
+//! Finds a stack that grows into data.
+//!
+//! A stack often lies in an array, and the first push enters that. So what counts is data that
+//! ended well below the stack pointer when that was last set outright, as start-up code or a
+//! scheduler does.
+
+use super::{Cpu, Trap};
+use crate::address::Addr;
+use crate::isa::meaning::{Action, Reach};
+use crate::isa::{AddressRegister, Code, Operation, Role};
+use crate::model::event::{EffectKind, Event, Finding, FindingCode, FlatEffect, StackProblem};
+use crate::model::{Reported, Scope};
+
+/// A stack's top may be rounded up past the end of its own array.
+const SLACK: u32 = 64;
+
+/// What an instruction does to a1.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum StackUse {
+    None,
+    Adjusts,
+    Sets,
+}
+
+impl StackUse {
+    pub fn of(code: Code) -> Self {
+        code.decoded()
+            .operations()
+            .iter()
+            .flatten()
+            .map(Self::of_operation)
+            .max()
+            .unwrap_or(Self::None)
+    }
+
+    fn of_operation(operation: &Operation) -> Self {
+        let meaning = operation.meaning();
+        let writes = operation.arguments().first().is_some_and(|first| {
+            matches!(first.role, Role::Write | Role::Update) && first.value == 1
+        });
+        match meaning.action {
+            _ if !writes => Self::None,
+            Action::Entry | Action::MoveStackPointer => Self::Adjusts,
+            Action::Compute(_, Reach::Sum { .. })
+                if meaning
+                    .registers_read()
+                    .contains(&AddressRegister::STACK_POINTER) =>
+            {
+                Self::Adjusts
+            }
+            _ => Self::Sets,
+        }
+    }
+}
+
+impl Cpu<'_> {
+    /// Before `effect` is applied.
+    #[inline]
+    pub(super) fn check_stack(&mut self, usage: StackUse, effect: FlatEffect) -> Result<(), Trap> {
+        let sets_a1 = effect.shape.number() == 1
+            && matches!(
+                effect.shape.kind(),
+                EffectKind::Set | EffectKind::Load | EffectKind::Entry
+            );
+        let is_routine = usage == StackUse::Adjusts
+            && Addr(effect.value) >= self.conduct().stack_floor
+            && self.runtime.is_none();
+        if sets_a1 && !is_routine {
+            self.check_stack_closely(usage, Addr(effect.value))
+        } else {
+            Ok(())
+        }
+    }
+
+    #[inline(never)]
+    fn check_stack_closely(&mut self, usage: StackUse, new: Addr) -> Result<(), Trap> {
+        let old = Addr(self.state().a(AddressRegister::STACK_POINTER));
+        if let Some(runtime) = self.runtime {
+            // Half of an address is in a1 while two `const16` load it.
+            let has_fallen = new < runtime.stack.base
+                && old >= runtime.stack.base
+                && (usage == StackUse::Adjusts || self.plan.recipe.target.dram.contains(new));
+            return if has_fallen {
+                Err(self.overflow(new, runtime.stack.base).into())
+            } else {
+                Ok(())
+            };
+        }
+        let floor = self.conduct().stack_floor;
+        let has_grown = usage == StackUse::Adjusts && old >= floor;
+        let once = Reported {
+            code: FindingCode::StackOverflow,
+            core: self.core,
+            pc: Addr(0),
+        };
+        if has_grown && self.progress.reported.insert(once) {
+            self.recorder
+                .emit(Event::Finding(Box::new(self.overflow(new, floor))));
+        }
+        let ends = &self.plan.data_ends;
+        let below = &ends[..ends.partition_point(|end| end.0 <= new.0.saturating_sub(SLACK))];
+        self.conduct().stack_floor = below.last().copied().unwrap_or_default();
+        Ok(())
+    }
+
+    fn overflow(&self, address: Addr, limit: Addr) -> Finding {
+        let calls = self
+            .state()
+            .scopes
+            .iter()
+            .filter(|(_, scope)| Scope::is_call(scope))
+            .count() as u32;
+        Finding::StackOverflow {
+            site: self.site(),
+            address,
+            limit,
+            kind: StackProblem::Below { calls },
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! A kernel's inputs, and its call on all cores at once.
+
+use super::Host;
+use crate::address::{Addr, CoreId};
+use crate::engine::work::InputPiece;
+use crate::isa::idma;
+use crate::model::event::*;
+use crate::model::{Activity, NamedKernel};
+use crate::neff::Memset;
+use crate::target::Sharing;
+
+impl Host<'_> {
+    pub(super) fn write_input(
+        &mut self,
+        InputPiece {
+            file,
+            offset,
+            region,
+            sharing,
+        }: InputPiece,
+    ) {
+        let bytes = &self.plan.recipe.options.loads[file].input.bytes[offset as usize..]
+            [..region.size as usize];
+        for bank in self.banks(sharing) {
+            self.recorder.emit(Event::Input(Box::new(InputWrite {
+                file: file as u32,
+                offset,
+                to: bank.at(region.base),
+                bytes: bytes.to_vec(),
+            })));
+        }
+    }
+
+    pub(super) fn memset(&mut self, record: u32, memset: &Memset) {
+        let Some(sbuf) = self.plan.recipe.target.sbuf() else {
+            return;
+        };
+        let mut regions = memset.regions(sbuf);
+        regions.retain(|&region| self.plan.memory_map.ram_holding(region) == Some(Sharing::Shared));
+        self.recorder.emit(Event::Memset(Box::new(SbufFill {
+            record,
+            width: memset.width,
+            value: memset.value,
+            regions,
+        })));
+    }
+
+    pub(super) fn call(&mut self, kernel: &NamedKernel, argument: u32) -> Option<()> {
+        let cores = self.plan.calling_cores();
+        self.recorder.emit(Event::KernelCall(Box::new(KernelCall {
+            name: kernel.name.clone(),
+            address: kernel.address,
+            argument,
+            mailbox: self.plan.mailbox?,
+            cores,
+        })));
+        for core in CoreId::first(cores) {
+            let conduct = &mut self.progress.cores[core.index()].conduct;
+            conduct.descriptor_on_entry = Addr(
+                self.recorder
+                    .state()
+                    .core(core)
+                    .externals
+                    .get(idma::CURR_DESC),
+            );
+            conduct.borrowed.clear();
+            self.wake(core);
+        }
+        self.progress.next_core = CoreId::FIRST;
+        Some(())
+    }
+
+    /// Says whether it returned on every core. `starts` is the library whose `_start` it is.
+    pub(super) fn end_call(&mut self, kernel: &NamedKernel, starts: Option<usize>) -> bool {
+        let cores = self.plan.calling_cores();
+        let (returned, missing): (Vec<_>, Vec<_>) =
+            CoreId::first(cores).partition(|&core| self.plan.has_served(self.recorder, core));
+        let waiters: Option<Vec<_>> = missing.iter().map(|&core| self.waiter(core)).collect();
+        let has_returned = missing.is_empty();
+        if let Some(waiters) = waiters.filter(|_| !has_returned && self.plan.runtime().is_some()) {
+            self.recorder
+                .emit(Event::Finding(Box::new(Finding::SpinWait {
+                    kernel: kernel.name.clone(),
+                    waiters,
+                    returned,
+                })));
+            return false;
+        }
+        let is_explained = missing.iter().any(|&core| self.has_a_problem(core));
+        self.recorder.emit(Event::KernelEnd(Box::new(KernelEnd {
+            name: kernel.name.clone(),
+            cores,
+            missing,
+            is_explained,
+        })));
+        let constructors = starts
+            .into_iter()
+            .flat_map(|library| &self.plan.libraries[library].constructors);
+        for &function in constructors
+            .filter(|function| has_returned && !self.progress.constructed.contains(function))
+        {
+            self.recorder
+                .emit(Event::Finding(Box::new(Finding::ConstructorsNotRun {
+                    function,
+                })));
+        }
+        has_returned
+    }
+
+    fn waiter(&self, core: CoreId) -> Option<Waiter> {
+        let state = self.recorder.state().core(core);
+        let Activity::Stopped(Stop {
+            pc,
+            reason: StopReason::Polling,
+            ..
+        }) = state.activity
+        else {
+            return None;
+        };
+        Some(Waiter {
+            site: Site { core, pc },
+            polled: state.polled.clone(),
+        })
+    }
+
+    fn has_a_problem(&self, core: CoreId) -> bool {
+        let state = self.recorder.state().core(core);
+        state.open_fault.is_some()
+            || match state.activity {
+                Activity::Stopped(stop) => {
+                    stop.reason.is_the_models() || matches!(stop.reason, StopReason::Exit(1..))
+                }
+                activity => matches!(activity, Activity::Faulted(_)),
+            }
+    }
+}

@@ -1,0 +1,125 @@
+//! A core's iDMA channel: its registers and its descriptors.
+
+use super::{External, Field};
+use crate::address::{Addr, Region};
+
+const BASE: u32 = 0x11_0000;
+
+pub const SETTINGS: External = External(BASE);
+pub const TIMEOUT: External = External(BASE + 0x04);
+pub const DESC_START: External = External(BASE + 0x08);
+pub const NUM_DESC: External = External(BASE + 0x0C);
+pub const DESC_INC: External = External(BASE + 0x10);
+pub const CONTROL: External = External(BASE + 0x14);
+pub const PRIVILEGE: External = External(BASE + 0x18);
+pub const STATUS: External = External(BASE + 0x40);
+pub const CURR_DESC: External = External(BASE + 0x44);
+pub const CURR_TYPE: External = External(BASE + 0x48);
+pub const CURR_SOURCE: External = External(BASE + 0x4C);
+pub const CURR_DESTINATION: External = External(BASE + 0x50);
+
+pub const NAMES: [(External, &str); 12] = [
+    (SETTINGS, "SETTINGS"),
+    (TIMEOUT, "TIMEOUT"),
+    (DESC_START, "DESC_START"),
+    (NUM_DESC, "NUM_DESC"),
+    (DESC_INC, "DESC_INC"),
+    (CONTROL, "CONTROL"),
+    (PRIVILEGE, "PRIVILEGE"),
+    (STATUS, "STATUS"),
+    (CURR_DESC, "CURR_DESC"),
+    (CURR_TYPE, "CURR_TYPE"),
+    (CURR_SOURCE, "CURR_SOURCE"),
+    (CURR_DESTINATION, "CURR_DESTINATION"),
+];
+
+/// In `SETTINGS`: the next descriptor is at `DESC_START`.
+pub const FETCH_START: Field = Field::new("fetch start", 7, 7, &[]);
+pub const ENABLE: Field = Field::new("enable", 0, 0, &[]);
+pub const RESET: Field = Field::new("reset", 1, 1, &[]);
+/// In `STATUS`.
+pub const DONE: u32 = 3;
+
+/// What a descriptor's first word makes it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Control {
+    /// The word is the address to go on from.
+    Jump(Addr),
+    Copy {
+        size: u32,
+        has_rows: bool,
+    },
+    NotModelled,
+    Unknown,
+}
+
+impl Control {
+    pub fn of(word: u32) -> Self {
+        const LONG_ADDRESSES_OR_TRIGGER: u32 = 1 << 10 | 1 << 29;
+        let (size, has_rows) = match (word & 7, word >> 4 & 7) {
+            (0 | 4, _) => return Self::Jump(Addr(word)),
+            (3, _) => (16, false),
+            (7, _) => (32, true),
+            (1, subtype @ (0 | 1)) => (64, subtype == 1),
+            (1, _) => return Self::NotModelled,
+            _ => return Self::Unknown,
+        };
+        if word & LONG_ADDRESSES_OR_TRIGGER == 0 {
+            Self::Copy { size, has_rows }
+        } else {
+            Self::NotModelled
+        }
+    }
+}
+
+/// One end of a copy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct End {
+    pub start: Addr,
+    pub pitch: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Descriptor {
+    pub at: Addr,
+    pub control: u32,
+    pub source: End,
+    pub destination: End,
+    pub row_size: u32,
+    pub rows: u32,
+}
+
+impl Descriptor {
+    /// `word` gives each of its words by number.
+    pub fn read(at: Addr, has_rows: bool, word: impl Fn(u32) -> u32) -> Self {
+        let end = |start, pitch| End {
+            start: Addr(word(start)),
+            pitch: if has_rows { word(pitch) } else { 0 },
+        };
+        Self {
+            at,
+            control: word(0),
+            source: end(1, 4),
+            destination: end(2, 5),
+            row_size: word(3),
+            rows: if has_rows { word(6) } else { 1 },
+        }
+    }
+
+    pub fn row(&self, end: End, number: u32) -> Region {
+        Region::new(end.start + number.wrapping_mul(end.pitch), self.row_size)
+    }
+
+    /// Whether some row at that end has `address`.
+    pub fn covers(&self, end: End, address: Addr) -> bool {
+        let Some(last) = self.rows.checked_sub(1) else {
+            return false;
+        };
+        let pitch = (end.pitch as i32).unsigned_abs();
+        let lowest = self
+            .row(end, if (end.pitch as i32) < 0 { last } else { 0 })
+            .base;
+        let offset = address - lowest;
+        offset - offset.checked_div(pitch).unwrap_or(0).min(last) * pitch < self.row_size
+    }
+}

@@ -1,0 +1,370 @@
+//! A run's libraries side by side, the kernels in them, and the calls that are to be made.
+
+use super::event::{BudgetPart, Descriptor, Finding, Header, KernelFlaw};
+use super::{Input, Recipe};
+use crate::address::{Addr, LinkAddr, Region, Rows};
+use crate::elf::{Blob, Elf, KernelNotes, SymbolKind};
+use crate::isa::{Instruction, Op, word_of};
+use crate::neff::{ListedKernel, Memset, Record};
+use crate::target::{Rules, Side, Target};
+
+/// What a run keeps of a NEFF: one graph.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NeffRun {
+    pub name: String,
+    /// Each is named as the kernel list names it.
+    pub further_libraries: Vec<Input>,
+    pub kernels: Vec<ListedKernel>,
+    pub program: Vec<Record>,
+    pub has_wrong_digest: bool,
+}
+
+/// A file that the host writes into memory before the first kernel runs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LoadedFile {
+    pub input: Input,
+    /// An address or a symbol, with an optional `+OFFSET`.
+    pub place: String,
+    pub rows: Option<Rows>,
+}
+
+/// Text that a core writes round and round, and the count of the bytes that it has ever written.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LogRing {
+    pub text: String,
+    pub size: u32,
+    pub count: String,
+}
+
+pub struct PlacedLibrary<'a> {
+    pub input: &'a Input,
+    /// With windows that start behind the libraries before it.
+    pub target: Target,
+    /// `None` if the loader would not get as far as placing it.
+    pub blob: Option<Blob<'a>>,
+    pub image_at: Addr,
+    pub notes: KernelNotes,
+}
+
+impl PlacedLibrary<'_> {
+    pub fn descriptor(&self) -> Option<Descriptor> {
+        Some(Descriptor::of(self.blob.as_ref()?, &self.target))
+    }
+
+    pub fn header(&self) -> Option<Header> {
+        Some(Header::of(
+            &self.descriptor()?,
+            self.target.rules,
+            self.image_at,
+        ))
+    }
+
+    /// Where a kernel that is linked at `address` starts on the device.
+    fn entry_at(&self, address: LinkAddr) -> Result<Addr, KernelFlaw> {
+        let outside = KernelFlaw::OutsideCode(address);
+        let blob = self
+            .blob
+            .as_ref()
+            .filter(|blob| blob.split.code.contains(address))
+            .ok_or(outside)?;
+        let code = blob.elf.contents(&blob.split.code);
+        let bytes = code
+            .get((address - blob.split.code.physical_address) as usize..)
+            .unwrap_or_default();
+        match Instruction::decode(word_of(bytes) & 0xFF_FFFF) {
+            Some(first) if first.op == Op::Entry => {
+                Ok(Descriptor::of(blob, &self.target).code.moved(address))
+            }
+            _ => Err(KernelFlaw::NoEntry(address)),
+        }
+    }
+
+    fn noted(&self, name: &str) -> Option<LinkAddr> {
+        self.notes
+            .kernels
+            .iter()
+            .find(|note| note.name == name)
+            .map(|note| note.address)
+    }
+
+    fn symbol(&self, name: &str) -> Option<LinkAddr> {
+        let tables = self.blob.as_ref()?.elf.symbol_tables().ok()?;
+        let mut symbols = tables.iter().flat_map(|table| &table.symbols);
+        symbols
+            .find(|symbol| symbol.name == name && symbol.kind != SymbolKind::SourceFile)
+            .map(|symbol| LinkAddr(symbol.value))
+    }
+}
+
+/// How much of one window the libraries take together.
+#[derive(Clone, Copy, Debug)]
+pub struct Budget {
+    pub used: u64,
+    pub limit: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct NamedKernel {
+    pub name: String,
+    pub address: Addr,
+}
+
+#[derive(Clone, Debug)]
+pub enum KernelTask {
+    Call(NamedKernel),
+    Memset { record: u32, memset: Memset },
+}
+
+/// All that can be told about a run's libraries without loading them.
+pub struct Inventory<'a> {
+    pub libraries: Vec<PlacedLibrary<'a>>,
+    /// For the code, and for the data.
+    pub budgets: [Budget; 2],
+    pub tasks: Vec<KernelTask>,
+    /// How many records of the NEFF's program the model does not run.
+    pub skipped: usize,
+    pub findings: Vec<Finding>,
+}
+
+impl Recipe {
+    pub fn libraries(&self) -> impl Iterator<Item = &Input> {
+        self.blob
+            .iter()
+            .chain(self.neff.iter().flat_map(|neff| &neff.further_libraries))
+    }
+
+    pub fn inventory(&self) -> Inventory<'_> {
+        let budgets = Side::BOTH.map(|side| Budget {
+            used: 0,
+            limit: self.target.window(side).size,
+        });
+        let mut inventory = Inventory {
+            libraries: Vec::new(),
+            budgets,
+            tasks: Vec::new(),
+            skipped: 0,
+            findings: Vec::new(),
+        };
+        inventory.findings.extend(
+            self.neff
+                .iter()
+                .filter(|neff| neff.has_wrong_digest)
+                .map(|_| Finding::BadChecksum),
+        );
+        self.libraries()
+            .for_each(|input| inventory.place(input, &self.target));
+        // What the loader refuses has a status to say so.
+        if inventory
+            .libraries
+            .iter()
+            .all(|library| library.blob.is_some())
+        {
+            if self.target.rules == Rules::Kernel {
+                inventory.check(&self.target);
+            }
+            inventory.plan_calls(self);
+        }
+        inventory
+    }
+}
+
+impl<'a> Inventory<'a> {
+    fn place(&mut self, input: &'a Input, whole: &Target) {
+        let elf = Elf::parse(&input.bytes).ok();
+        let blob = elf.as_ref().and_then(|elf| Blob::under(elf, whole.rules));
+        let alignment = u64::from(blob.as_ref().map_or(4, Blob::alignment).max(4));
+        let [code_window, data_window] = Side::BOTH.map(|side| {
+            let window = whole.window(side);
+            let base = u64::from(window.base.0);
+            let budget = &mut self.budgets[side as usize];
+            let start = if self.libraries.is_empty() {
+                base
+            } else {
+                (base + budget.used).next_multiple_of(alignment)
+            };
+            let segment = blob
+                .as_ref()
+                .map(|blob| (blob.split.segment(side), u64::from(blob.alignment())));
+            let end = segment.map_or(start, |(segment, own)| {
+                start.next_multiple_of(own)
+                    + (u64::from(segment.physical_address.0) & (own - 1))
+                    + u64::from(segment.memory_size)
+            });
+            budget.used = end - base;
+            Region::new(
+                Addr(start as u32),
+                window.end().saturating_sub(start) as u32,
+            )
+        });
+        let after = |header: Header| header.at + (header.image_size().wrapping_add(31) & !31);
+        let image_at = self
+            .libraries
+            .last()
+            .and_then(PlacedLibrary::header)
+            .map_or(Addr(0), after);
+        let notes = elf.map(|elf| elf.kernel_notes()).unwrap_or_default();
+        self.libraries.push(PlacedLibrary {
+            input,
+            target: Target {
+                code_window,
+                data_window,
+                ..whole.clone()
+            },
+            blob,
+            image_at,
+            notes,
+        });
+    }
+
+    fn check(&mut self, target: &Target) {
+        for library in &self.libraries {
+            let name = || library.input.name.clone();
+            self.findings.extend(
+                (!library.notes.has_build_id).then(|| Finding::NoBuildId { library: name() }),
+            );
+            self.findings
+                .extend(
+                    library
+                        .notes
+                        .opcodes
+                        .first()
+                        .map(|&opcode| Finding::OpcodeNote {
+                            library: name(),
+                            opcode,
+                        }),
+                );
+            for note in &library.notes.kernels {
+                self.findings
+                    .extend(
+                        library
+                            .entry_at(note.address)
+                            .err()
+                            .map(|flaw| Finding::BadKernel {
+                                name: note.name.clone(),
+                                flaw,
+                            }),
+                    );
+            }
+            if let (Some(runtime), Some(header)) = (&target.runtime, library.header())
+                && header.image_size() > runtime.image_buffer.size
+                && self
+                    .budgets
+                    .iter()
+                    .all(|budget| budget.used <= budget.limit.into())
+            {
+                self.findings.push(Finding::OverBudget {
+                    part: BudgetPart::Image,
+                    needed: header.image_size().into(),
+                    limit: runtime.image_buffer.size,
+                });
+            }
+        }
+        for (part, Budget { used, limit }) in [BudgetPart::Code, BudgetPart::Data]
+            .into_iter()
+            .zip(self.budgets)
+        {
+            self.findings
+                .extend((used > limit.into()).then_some(Finding::OverBudget {
+                    part,
+                    needed: used,
+                    limit,
+                }));
+        }
+    }
+
+    /// Reports a flaw once.
+    fn kernel(&mut self, name: &str, found: Result<Addr, KernelFlaw>) -> Option<KernelTask> {
+        let name = name.to_owned();
+        match found {
+            Ok(address) => return Some(KernelTask::Call(NamedKernel { name, address })),
+            Err(flaw) => {
+                let finding = Finding::BadKernel { name, flaw };
+                if !self
+                    .findings
+                    .iter()
+                    .rev()
+                    .take(1000)
+                    .any(|known| *known == finding)
+                {
+                    self.findings.push(finding);
+                }
+            }
+        }
+        None
+    }
+
+    fn listed(&self, kernel: &ListedKernel) -> Result<Addr, KernelFlaw> {
+        let library = self
+            .libraries
+            .iter()
+            .find(|library| library.input.name == kernel.library);
+        let library = library.ok_or_else(|| KernelFlaw::NoSuchLibrary(kernel.library.clone()))?;
+        library.entry_at(
+            library
+                .noted(&kernel.name)
+                .ok_or(KernelFlaw::NoSuchKernel)?,
+        )
+    }
+
+    fn named(&self, name: &str) -> Result<Addr, KernelFlaw> {
+        let by_note = self
+            .libraries
+            .iter()
+            .find_map(|library| Some(library.entry_at(library.noted(name)?)));
+        let by_symbol = || {
+            self.libraries
+                .iter()
+                .find_map(|library| Some(library.entry_at(library.symbol(name)?)))
+        };
+        by_note
+            .or_else(by_symbol)
+            .unwrap_or(Err(KernelFlaw::NoSuchKernel))
+    }
+
+    fn plan_calls(&mut self, recipe: &Recipe) {
+        for name in &recipe.options.kernels {
+            let task = self.kernel(name, self.named(name));
+            self.tasks.extend(task);
+        }
+        let Some(neff) = &recipe.neff else { return };
+        let rows: Vec<_> = neff
+            .kernels
+            .iter()
+            .map(|kernel| self.kernel(&kernel.name, self.listed(kernel)))
+            .collect();
+        for (record, &entry) in (0..)
+            .zip(&neff.program)
+            .filter(|_| recipe.options.kernels.is_empty())
+        {
+            let task = match entry {
+                Record::Call { row } => rows.get(usize::from(row)).cloned().unwrap_or_else(|| {
+                    self.kernel(
+                        &format!("record {record}"),
+                        Err(KernelFlaw::PastTheList {
+                            row,
+                            rows: rows.len() as u32,
+                        }),
+                    )
+                }),
+                Record::Memset(memset) if recipe.target.sbuf().is_some() => {
+                    Some(KernelTask::Memset { record, memset })
+                }
+                Record::Memset(_) | Record::Other => {
+                    self.skipped += 1;
+                    None
+                }
+            };
+            self.tasks.extend(task);
+        }
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = &NamedKernel> {
+        self.tasks.iter().filter_map(|task| {
+            if let KernelTask::Call(kernel) = task {
+                Some(kernel)
+            } else {
+                None
+            }
+        })
+    }
+}

@@ -1,0 +1,156 @@
+//! The records of the Pool engine's program, as far as the model runs them.
+
+use crate::address::{Addr, Region};
+use crate::isa::word_of;
+
+const SIZE: usize = 64;
+const KERNEL_CALL: u8 = 0x85;
+const MEMSET: u8 = 0x49;
+const PARTITION_PITCH: u32 = 0x4_0000;
+/// Of one `MEMSET`.
+const MOST_RUNS: u64 = 1 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Record {
+    /// Of that row of the kernel list.
+    Call {
+        row: u8,
+    },
+    Memset(Memset),
+    Other,
+}
+
+/// Fills elements of SBUF: in each partition, a pattern of up to four dimensions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Memset {
+    /// Of an element, in bytes.
+    pub width: u8,
+    pub partitions: u8,
+    pub value: u32,
+    /// From the start of SBUF.
+    pub offset: u32,
+    /// In elements, and signed. The innermost is first.
+    pub steps: [u16; 4],
+    pub counts: [u16; 4],
+}
+
+impl Record {
+    pub(super) fn parse_all(bytes: &[u8]) -> Result<Vec<Self>, String> {
+        let (records, rest) = bytes.as_chunks::<SIZE>();
+        if !rest.is_empty() {
+            return Err(format!(
+                "has {} bytes, which is no multiple of {SIZE}",
+                bytes.len()
+            ));
+        }
+        let records: Vec<_> = records.iter().map(Self::parse).collect();
+        match records
+            .iter()
+            .position(|record| matches!(record, Self::Memset(memset) if !memset.is_within_limits()))
+        {
+            Some(number) => Err(format!(
+                "has a MEMSET of more than {MOST_RUNS} stretches, in record {number}"
+            )),
+            None => Ok(records),
+        }
+    }
+
+    fn parse(bytes: &[u8; SIZE]) -> Self {
+        let halves = |start: usize| {
+            std::array::from_fn(|position| word_of(&bytes[start + 2 * position..][..2]) as u16)
+        };
+        let width = match (bytes[0], bytes[32]) {
+            (KERNEL_CALL, _) => return Self::Call { row: bytes[12] },
+            (MEMSET, 2 | 3) => 1,
+            (MEMSET, 4..=7) => 2,
+            (MEMSET, 8..=10) => 4,
+            _ => return Self::Other,
+        };
+        Self::Memset(Memset {
+            width,
+            partitions: bytes[34],
+            value: word_of(&bytes[40..]),
+            offset: word_of(&bytes[44..]),
+            steps: halves(48),
+            counts: halves(56),
+        })
+    }
+
+    /// The inverse of parsing.
+    pub fn bytes(self) -> [u8; SIZE] {
+        let mut bytes = [0; SIZE];
+        bytes[1] = 0x10;
+        match self {
+            Self::Call { row } => {
+                bytes[0] = KERNEL_CALL;
+                bytes[12] = row;
+            }
+            Self::Memset(memset) => {
+                bytes[0] = MEMSET;
+                bytes[32] = 2 * memset.width;
+                bytes[34] = memset.partitions;
+                bytes[40..48].copy_from_slice(
+                    [memset.value, memset.offset]
+                        .map(u32::to_le_bytes)
+                        .as_flattened(),
+                );
+                bytes[48..].copy_from_slice(
+                    [memset.steps, memset.counts]
+                        .map(|halves| halves.map(u16::to_le_bytes))
+                        .as_flattened()
+                        .as_flattened(),
+                );
+            }
+            Self::Other => {}
+        }
+        bytes
+    }
+}
+
+impl Memset {
+    /// How many elements lie side by side, and the counts of the rest.
+    fn shape(&self) -> (u32, [u16; 4]) {
+        let [first, rest @ ..] = self.counts;
+        if self.steps[0] == 1 {
+            (first.into(), [1, rest[0], rest[1], rest[2]])
+        } else {
+            (1, self.counts)
+        }
+    }
+
+    pub fn is_within_limits(&self) -> bool {
+        let runs = self
+            .shape()
+            .1
+            .iter()
+            .fold(u64::from(self.partitions), |runs, &count| {
+                runs.saturating_mul(count.into())
+            });
+        runs <= MOST_RUNS && matches!(self.width, 1 | 2 | 4)
+    }
+
+    /// The stretches that it fills, with SBUF at `base`.
+    pub fn regions(&self, base: Addr) -> Vec<Region> {
+        let width = u32::from(self.width);
+        let (run, counts) = self.shape();
+        if counts.contains(&0) || run == 0 {
+            return Vec::new();
+        }
+        let mut starts: Vec<_> = (0..self.partitions)
+            .map(|partition| base + self.offset + u32::from(partition) * PARTITION_PITCH)
+            .collect();
+        for (step, count) in std::iter::zip(self.steps, counts).rev() {
+            let distance = (step as i16 as u32).wrapping_mul(width);
+            starts = starts
+                .into_iter()
+                .flat_map(|start| {
+                    (0..count).map(move |number| start + distance.wrapping_mul(number.into()))
+                })
+                .collect();
+        }
+        starts
+            .into_iter()
+            .map(|start| Region::new(start, run * width))
+            .collect()
+    }
+}

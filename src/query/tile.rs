@@ -1,0 +1,77 @@
+//! Bytes read as the elements of a tile.
+
+use crate::isa::word_of;
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+    strum::VariantNames,
+)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Element {
+    #[default]
+    Int32,
+    Uint32,
+    Int16,
+    Uint16,
+    Int8,
+    Uint8,
+    Float32,
+    Float16,
+    Bfloat16,
+}
+
+impl Element {
+    pub fn size(self) -> u32 {
+        match self {
+            Self::Int8 | Self::Uint8 => 1,
+            Self::Int16 | Self::Uint16 | Self::Float16 | Self::Bfloat16 => 2,
+            Self::Int32 | Self::Uint32 | Self::Float32 => 4,
+        }
+    }
+
+    /// The length of its longest text.
+    pub fn widest(self) -> usize {
+        match self {
+            Self::Int8 | Self::Uint8 => 4,
+            Self::Int16 | Self::Uint16 => 6,
+            Self::Int32 | Self::Uint32 | Self::Float16 => 11,
+            Self::Bfloat16 | Self::Float32 => 14,
+        }
+    }
+
+    /// The shortest text that reads back as the same value.
+    pub fn text(self, bytes: &[u8]) -> String {
+        let word = word_of(bytes);
+        match self {
+            Self::Int32 => (word as i32).to_string(),
+            Self::Int16 => (word as i16).to_string(),
+            Self::Int8 => (word as i8).to_string(),
+            Self::Uint32 | Self::Uint16 | Self::Uint8 => word.to_string(),
+            Self::Float32 => format!("{:?}", f32::from_bits(word)),
+            Self::Float16 => shortest(half::f16::from_bits(word as u16).into(), |value| {
+                half::f16::from_f32(value).into()
+            }),
+            Self::Bfloat16 => shortest(half::bf16::from_bits(word as u16).into(), |value| {
+                half::bf16::from_f32(value).into()
+            }),
+        }
+    }
+}
+
+fn shortest(value: f32, rounded: fn(f32) -> f32) -> String {
+    let mut candidates = (0..6).filter_map(|digits| format!("{value:.digits$e}").parse().ok());
+    format!(
+        "{:?}",
+        candidates
+            .find(|&short| rounded(short) == value)
+            .unwrap_or(value)
+    )
+}
