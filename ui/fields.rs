@@ -89,7 +89,7 @@ fn particulars(event: &Event) -> Value {
         Event::Finding(finding) => {
             json!({
                 "code": finding.code().to_string(),
-                "severity": finding.code().severity().to_string(),
+                "severity": finding.severity().to_string(),
             })
         }
         Event::Status(rejection) => json!({"status": rejection.status()}),
@@ -138,6 +138,19 @@ fn particulars(event: &Event) -> Value {
             }
             ClaimAction::Write(_) | ClaimAction::WriteFailed => json!({"action": "write"}),
         },
+        Event::KernelCall(call) => json!({"kernel": call.name, "target": call.address}),
+        Event::KernelEnd(end) => json!({"kernel": end.name, "returned": end.missing.is_empty()}),
+        Event::Input(input) => json!({"offset": input.offset}),
+        Event::Memset(fill) => json!({"value": fill.value, "record": fill.record}),
+        Event::Copy(copy) => {
+            json!({
+                "descriptor": copy.descriptor.at,
+                "source": copy.descriptor.source.start,
+                "destination": copy.descriptor.destination.start,
+                "row_size": copy.descriptor.row_size,
+                "rows": copy.descriptor.rows,
+            })
+        }
         Event::Reply(Reply {
             kernel: Some(id), ..
         }) => json!({"opcode": id.opcode, "spec": id.spec}),

@@ -17,7 +17,7 @@ use std::sync::LazyLock;
 const DATA_HEADER: usize = 52 + 32;
 
 fn tiny_with(patches: &[(usize, &[u8])]) -> Vec<u8> {
-    let mut elf = samples::find("tiny").unwrap().elf.to_vec();
+    let mut elf = samples::find("tiny").unwrap().input().bytes;
     patches
         .iter()
         .for_each(|(offset, bytes)| elf[*offset..][..bytes.len()].copy_from_slice(bytes));
@@ -290,6 +290,7 @@ proptest! {
     ) {
         let blob = Input::new("mutated", mutated(&SEED_BLOB.bytes, &mutations));
         every_event_has_a_sentence(Recipe {
+            neff: None,
             target: target(name),
             blob: Some(blob),
             firmware: None,

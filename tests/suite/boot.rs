@@ -387,6 +387,7 @@ fn flat_images_run_on_a_users_target() {
     ];
     let firmware = Some(Firmware::new(files, Some(Addr(0x1_0000))).unwrap());
     let run = Recipe {
+        neff: None,
         target,
         blob: None,
         firmware,

@@ -327,7 +327,7 @@ fn no_output_replaces_an_input_and_a_full_disk_loses_nothing() {
     }
     assert_eq!(
         shell.read("a.elf"),
-        q7dbg::samples::find("tiny").unwrap().elf
+        q7dbg::samples::find("tiny").unwrap().input().bytes
     );
 
     shell.write("old.q7t", "earlier");

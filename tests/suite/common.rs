@@ -61,6 +61,7 @@ pub fn assemble(source: &str) -> Input {
 
 pub fn prelink(blob: Input, target: Target) -> Timeline {
     Recipe {
+        neff: None,
         target,
         blob: Some(blob),
         firmware: None,
@@ -96,6 +97,7 @@ pub fn firmware_recipe(elf: Input, target: Target) -> Recipe {
     )
     .unwrap();
     Recipe {
+        neff: None,
         target,
         blob: None,
         firmware: Some(firmware),

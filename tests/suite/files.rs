@@ -47,7 +47,7 @@ fn word_at(bytes: &[u8], offset: usize) -> usize {
 
 /// `sample:tiny` with one word of a program header changed.
 fn tiny_with_header(number: usize, field_offset: usize, value: u32) -> Vec<u8> {
-    let bytes = q7dbg::samples::find("tiny").unwrap().elf.to_vec();
+    let bytes = q7dbg::samples::find("tiny").unwrap().input().bytes;
     let offset = word_at(&bytes, 0x1C) + 32 * number + field_offset;
     patched(bytes, offset, &value.to_le_bytes())
 }

@@ -7,9 +7,12 @@ use q7dbg::samples;
 
 pub fn stand_in(flags: &str) -> Shell {
     let shell = Shell::new();
-    ["tiny", "overlap"]
-        .iter()
-        .for_each(|name| _ = shell.write(&format!("{name}.elf"), samples::find(name).unwrap().elf));
+    ["tiny", "overlap"].iter().for_each(|name| {
+        _ = shell.write(
+            &format!("{name}.elf"),
+            samples::find(name).unwrap().input().bytes,
+        )
+    });
     shell.write("stand_in.c", include_str!("../fixtures/stand_in.c"));
     shell
         .run(&format!("cc -shared -fPIC {flags} stand_in.c -o host.so"))
@@ -28,13 +31,13 @@ fn blobs_are_found_past_the_decoys() {
     assert_eq!(lines.len(), 4);
     for (number, name) in ["tiny", "overlap", "tiny"].iter().enumerate() {
         let line = &lines[number];
-        let elf = samples::find(name).unwrap().elf;
+        let elf = samples::find(name).unwrap().input().bytes;
         assert_eq!(
             (&line["blob"], &line["size"]),
             (&number.into(), &elf.len().into())
         );
         assert!(
-            library[line["offset"].as_u64().unwrap() as usize..].starts_with(elf)
+            library[line["offset"].as_u64().unwrap() as usize..].starts_with(&elf)
                 && shell.read(&format!("out/blob-{number}.elf")) == elf
         );
         assert_eq!(

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 const LAYERS: [&[&str]; 7] = [
     &[
-        "address", "text", "files", "isa", "target", "elf", "asm", "program",
+        "address", "text", "files", "isa", "target", "elf", "asm", "neff", "program",
     ],
     &["model"],
     &["trace"],

@@ -118,6 +118,7 @@ fn stock_rules_count_the_lead_and_have_no_cap() {
 fn the_encoding_comes_from_the_option_then_the_file_then_the_target() {
     let is_wrong = |blob: Input, name, flix| {
         let run = Recipe {
+            neff: None,
             target: target(name),
             blob: Some(blob),
             firmware: None,

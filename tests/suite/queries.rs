@@ -67,7 +67,7 @@ fn a_pointer_in_a_kernel_leads_to_its_two_relocations() {
          r_addend 0x200030c"
     );
     assert_eq!(
-        q7dbg::samples::find("pool").unwrap().elf[0x7494..][..8],
+        q7dbg::samples::find("pool").unwrap().input().bytes[0x7494..][..8],
         [0x42, 0, 0, 1, 20, 0, 0, 0]
     );
 }

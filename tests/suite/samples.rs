@@ -9,9 +9,9 @@ use strum::VariantArray;
 
 #[test]
 fn each_elf_matches_its_source() {
-    for sample in samples::ALL {
+    for sample in samples::LIBRARIES {
         assert!(
-            assemble(sample.source).bytes == sample.elf,
+            assemble(sample.source).bytes == sample.input().bytes,
             "{} is stale; run samples/rebuild",
             sample.name
         );
@@ -20,7 +20,8 @@ fn each_elf_matches_its_source() {
 
 #[test]
 fn pool_has_the_shape_of_the_real_library() {
-    let elf = Elf::parse(samples::find("pool").unwrap().elf).unwrap();
+    let pool = samples::find("pool").unwrap().input();
+    let elf = Elf::parse(&pool.bytes).unwrap();
     let split = Blob::lenient(&elf).unwrap().split;
     assert_eq!(
         [
@@ -164,7 +165,7 @@ fn each_broken_sample_first_fails_as_its_name_says() {
         ("unknown-format", 12),
         ("segment-too-large", 13),
     ];
-    for broken in &samples::ALL[2..] {
+    for broken in &samples::LIBRARIES[2..] {
         let run = sample(broken.name, &["0x7e"]);
         let failure = Outcome::first_failure(&run).unwrap().unwrap();
         match (

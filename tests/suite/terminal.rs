@@ -71,7 +71,10 @@ fn a_signal_restores_the_terminal() {
 #[test]
 fn a_blob_on_a_pipe_still_takes_keys() {
     let shell = Shell::new();
-    shell.write("tiny.elf", q7dbg::samples::find("tiny").unwrap().elf);
+    shell.write(
+        "tiny.elf",
+        q7dbg::samples::find("tiny").unwrap().input().bytes,
+    );
     let line = format!("cat tiny.elf | '{PROGRAM}' /dev/stdin");
     let mut session = Pty::spawn(
         pty::command("sh", &["-c", &line], shell.folder.path()),

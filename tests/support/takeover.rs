@@ -86,6 +86,7 @@ pub fn run(
         file("data", [data, &[0]].concat(), Some(DATA)),
     ];
     let recipe = Recipe {
+        neff: None,
         target: Target::generic()?,
         blob: None,
         firmware: Some(Firmware::new(files, None)?),

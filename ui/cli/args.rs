@@ -30,7 +30,7 @@ where
 
 #[derive(clap::Args)]
 pub struct FileArgs {
-    /// A blob, firmware, a saved trace, a host library, or sample:NAME
+    /// A blob, a NEFF, firmware, a saved trace, a host library, or sample:NAME
     pub file: Option<PathBuf>,
     #[command(flatten)]
     pub run: RunArgs,

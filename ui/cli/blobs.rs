@@ -1,20 +1,24 @@
 use super::{Exit, Out, note};
-use crate::subject::{self, Contents};
+use crate::subject::{self, Contents, NeffFile};
 use color_eyre::eyre::{Result, bail};
+use q7dbg::elf::Elf;
 use q7dbg::elf::host_library::{self, Embedded};
 use q7dbg::files::{self, FileError};
 use q7dbg::loader_scan::{self, Geometry, LoaderReport};
+use q7dbg::neff::Library;
 use q7dbg::target::{self, Target};
 use q7dbg::text;
 use serde_json::json;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-/// List or extract a host library's blobs, and compare its loader with the model
+/// List or extract the libraries in a NEFF or a host library; compare the latter's loader with the
+/// model
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  q7dbg blobs libnrtucode_extisa.so --extract blobs")]
 pub struct Args {
-    /// An x86-64 library, such as libnrtucode_extisa.so
+    /// A NEFF, or an x86-64 library such as libnrtucode_extisa.so
+    #[arg(value_name = "FILE")]
     hostlib: PathBuf,
     /// Write each blob into this folder, as blob-N.elf
     #[arg(long, value_name = "DIR")]
@@ -26,16 +30,19 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, out: &mut Out) -> Result<Exit> {
-        let Contents::HostLibrary(library) = subject::read(&self.hostlib)? else {
-            bail!(
-                "{} is not an x86-64 ELF; give a host library, such as libnrtucode_extisa.so",
+        let library = match subject::read(&self.hostlib)? {
+            Contents::HostLibrary(library) => library,
+            Contents::Neff(file) => return self.of_neff(&file, out),
+            _ => bail!(
+                "{} is not an x86-64 ELF or a NEFF; give one of those, such as \
+                 libnrtucode_extisa.so",
                 text::path(&self.hostlib)
-            );
+            ),
         };
         let blobs = host_library::blobs(&library.bytes).map_err(|cause| library.refused(cause))?;
         let report = loader_scan::scan(&library.bytes).map_err(|cause| library.refused(cause))?;
         if let Some(folder) = &self.extract {
-            self.extract(folder, &blobs)?;
+            self.extract(folder, &Vec::from_iter(blobs.iter().map(|blob| blob.bytes)))?;
         }
         if !self.json {
             writeln!(
@@ -75,12 +82,75 @@ impl Args {
         Ok(Exit::Fine)
     }
 
-    fn extract(&self, folder: &Path, blobs: &[Embedded]) -> Result<()> {
+    fn of_neff(&self, NeffFile { name, neff, .. }: &NeffFile, out: &mut Out) -> Result<Exit> {
+        if let Some(folder) = &self.extract {
+            self.extract(
+                folder,
+                &Vec::from_iter(neff.libraries.iter().map(|library| &library.bytes[..])),
+            )?;
+        }
+        if !self.json {
+            writeln!(
+                out,
+                "{name}: {}",
+                text::counted(neff.libraries.len() as u64, "blob")
+            )?;
+        }
+        for (
+            number,
+            Library {
+                path,
+                bytes,
+                custom_op,
+            },
+        ) in neff.libraries.iter().enumerate()
+        {
+            let digest = Embedded { offset: 0, bytes }.sha256();
+            let noted = || {
+                Elf::parse(bytes)
+                    .into_iter()
+                    .flat_map(|elf| elf.kernel_notes().kernels)
+                    .map(|note| note.name)
+                    .collect()
+            };
+            let functions: Vec<String> = custom_op.clone().unwrap_or_else(noted);
+            if self.json {
+                writeln!(
+                    out,
+                    "{}",
+                    json!({
+                        "blob": number,
+                        "member": path,
+                        "size": bytes.len(),
+                        "sha256": digest,
+                        "custom_op": custom_op.is_some(),
+                        "functions": functions,
+                    })
+                )?;
+            } else {
+                let kind = if custom_op.is_some() {
+                    "trn1 custom op"
+                } else {
+                    "kernels"
+                };
+                writeln!(
+                    out,
+                    "  {number:3}  {path}  {} bytes  sha256 {digest:.16}  {kind}: {}",
+                    bytes.len(),
+                    functions.join(", ")
+                )?;
+            }
+        }
+        Ok(Exit::Fine)
+    }
+
+    /// By number, since a member's own path may lead anywhere.
+    fn extract(&self, folder: &Path, blobs: &[&[u8]]) -> Result<()> {
         std::fs::create_dir_all(folder).map_err(|cause| FileError::write(folder, cause))?;
         for (number, blob) in blobs.iter().enumerate() {
             files::write(
                 &folder.join(format!("blob-{number}.elf")),
-                blob.bytes,
+                blob,
                 std::slice::from_ref(&self.hostlib),
             )?;
         }

@@ -3,10 +3,12 @@ use super::prelink::end_of_prelink;
 use super::{Exit, Out, report};
 use crate::subject::{self, Contents, Reach, RunArgs, Subject};
 use color_eyre::eyre::Result;
+use q7dbg::describe;
 use q7dbg::model::event::{Event, Kind, KindSet};
+use q7dbg::model::{PlacedLibrary, Recipe};
 use q7dbg::query::{self, Outcome};
 use q7dbg::text;
-use serde_json::json;
+use serde_json::{Value, json};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -17,7 +19,7 @@ use std::path::{Path, PathBuf};
                   generic --json sample:null-headers"
 )]
 pub struct Args {
-    /// Blobs, traces or host libraries
+    /// Blobs, NEFFs, traces or host libraries
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// One JSON object a blob
@@ -25,6 +27,13 @@ pub struct Args {
     json: bool,
     #[command(flatten)]
     run: RunArgs,
+}
+
+/// Of a file that holds several things to check.
+#[derive(Clone, Copy)]
+enum Part<'a> {
+    Blob(usize),
+    Graph(&'a str),
 }
 
 impl Args {
@@ -50,14 +59,28 @@ impl Args {
                         Some(subject::embedded_input(&library, number, blob)),
                         Reach::Prelink,
                     )?;
-                    let exit = self.blob(file, Some(number), recipe.into(), out);
+                    let exit = self.blob(file, Some(Part::Blob(number)), recipe.into(), out);
+                    worst = worst.max(exit.unwrap_or_else(|error| Exit::reporting(&error)));
+                }
+                Ok(worst)
+            }
+            Contents::Neff(neff)
+                if self.run.kernels.graph.is_none() && neff.graphs_with_kernels().count() > 1 =>
+            {
+                let mut worst = Exit::Fine;
+                for graph in neff.graphs_with_kernels() {
+                    let mut run = self.run.clone();
+                    run.kernels.graph = Some(graph.name.clone());
+                    let exit = run.of_neff(&neff, Reach::Prelink).and_then(|subject| {
+                        self.blob(file, Some(Part::Graph(&graph.name)), subject, out)
+                    });
                     worst = worst.max(exit.unwrap_or_else(|error| Exit::reporting(&error)));
                 }
                 Ok(worst)
             }
             contents => self.blob(
                 file,
-                self.run.blob,
+                self.run.blob.map(Part::Blob),
                 self.run.subject_of(Some(contents), Reach::Prelink)?,
                 out,
             ),
@@ -67,13 +90,13 @@ impl Args {
     fn blob(
         &self,
         file: &Path,
-        number: Option<usize>,
+        part: Option<Part>,
         subject: Subject,
         out: &mut Out,
     ) -> Result<Exit> {
         let timeline = finished(subject)?;
         // A trace is judged as a whole, and one of firmware alone has no prelink.
-        let has_prelink = timeline.recipe().blob.is_some();
+        let has_prelink = timeline.recipe().has_prelink();
         let end = has_prelink.then(|| end_of_prelink(&timeline)).transpose()?;
         let events = timeline.events();
         let outcome = Outcome::of(&timeline);
@@ -82,16 +105,25 @@ impl Args {
         } else {
             None
         };
-        let status = rejection.map_or(0, |rejection| rejection.status());
-
+        // The statuses of the validator for kernel libraries are not known.
+        let status = (!matches!(end.as_deref(), Some(Event::Finding(_))))
+            .then(|| rejection.map_or(0, |rejection| rejection.status()));
         if !self.json {
-            let blob = number.map_or(String::new(), |number| format!(" blob {number}"));
+            let part = match part {
+                Some(Part::Blob(number)) => format!(" blob {number}"),
+                Some(Part::Graph(name)) => format!(" {name}"),
+                None => String::new(),
+            };
+            let status = status.map_or("refused".into(), |status| format!("status {status}"));
             writeln!(
                 out,
-                "{}{blob}: status {status}, {}",
+                "{}{part}: {status}, {}",
                 text::path(file),
                 report::tally(outcome)
             )?;
+            describe::inventory(timeline.recipe())
+                .iter()
+                .try_for_each(|line| writeln!(out, "  {line}"))?;
             report::all_problems(&timeline)?
                 .iter()
                 .try_for_each(|line| writeln!(out, "  {line}"))?;
@@ -100,10 +132,18 @@ impl Args {
         let message =
             rejection.map(|rejection| format!("{}. {}", rejection.cause(), rejection.advice()));
         write!(out, "{{\"file\":{},", json_text(&file.to_string_lossy()))?;
-        number.map_or(Ok(()), |number| write!(out, "\"blob\":{number},"))?;
+        match part {
+            Some(Part::Blob(number)) => write!(out, "\"blob\":{number},")?,
+            Some(Part::Graph(name)) => write!(out, "\"graph\":{},", json!(name))?,
+            None => {}
+        }
+        if timeline.target().runtime.is_some() {
+            write_inventory(timeline.recipe(), out)?;
+        }
         write!(
             out,
-            "\"status\":{status},\"message\":{},\"log\":{},\"findings\":[",
+            "\"status\":{},\"message\":{},\"log\":{},\"findings\":[",
+            json!(status),
             json!(message),
             json!(rejection.and_then(|rejection| rejection.log_line()))
         )?;
@@ -120,9 +160,9 @@ impl Args {
                 let code = finding.code();
                 let object = json!({
                     "code": code.to_string(),
-                    "severity": code.severity().to_string(),
+                    "severity": finding.severity().to_string(),
                     "event": index,
-                    "message": finding.message(),
+                    "message": finding.message(&timeline.symbols_at(index)),
                 });
                 Ok(write!(
                     out,
@@ -146,4 +186,24 @@ fn json_text(text: &str) -> String {
         }
     };
     json!(text).to_string().chars().map(escaped).collect()
+}
+
+fn write_inventory(recipe: &Recipe, out: &mut Out) -> std::io::Result<()> {
+    let inventory = recipe.inventory();
+    let library = |library: &PlacedLibrary| {
+        json!({
+            "name": library.input.name,
+            "kernels": Vec::from_iter(library.notes.kernels.iter().map(|note| &note.name)),
+        })
+    };
+    let [code, data] = inventory
+        .budgets
+        .map(|budget| json!({"used": budget.used, "limit": budget.limit}));
+    write!(
+        out,
+        "\"libraries\":{},\"calls\":{},\"budgets\":{},",
+        Value::from_iter(inventory.libraries.iter().map(library)),
+        Value::from_iter(inventory.calls().map(|call| call.name.as_str())),
+        json!({"code": code, "data": data})
+    )
 }

@@ -1,29 +1,50 @@
 use super::args::{FileArgs, MomentArgs, choice};
 use super::{Exit, Out, note, report};
 use color_eyre::eyre::{Result, bail, eyre};
-use q7dbg::address::{Addr, Region};
+use q7dbg::address::{Addr, Region, Rows};
 use q7dbg::model::Cell;
-use q7dbg::query::{self, Space};
+use q7dbg::query::{self, Element, Space};
 use q7dbg::text;
 use std::io::Write;
 
 const PIECE: u32 = 1 << 20;
 const ROW: usize = 16;
+const MOST_ROWS: u32 = 1 << 20;
 
 /// Print bytes
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   q7dbg dump sample:tiny --space data-scratch
-  q7dbg dump sample:pool --space memory --core 7 --range 0x80000:16")]
+  q7dbg dump sample:pool --space memory --core 7 --range 0x80000:16
+  q7dbg dump sample:tiles --range 0xD0000100:128 --rows 32:0x40000 --as int32")]
 pub struct Args {
     /// Which bytes. Scratch is addressed by its window's device addresses
-    #[arg(long, value_name = "S", ignore_case = true, value_parser = choice::<Space>())]
+    #[arg(
+        long,
+        value_name = "S",
+        default_value = "memory",
+        ignore_case = true,
+        value_parser = choice::<Space>()
+    )]
     space: Space,
     #[command(flatten)]
     moment: MomentArgs,
     /// Only these; START may be a symbol
     #[arg(long, value_name = "START:LENGTH")]
     range: Option<String>,
+    /// Take the range's length in rows of ROW bytes, PITCH apart
+    #[arg(long, value_name = "ROW:PITCH", requires = "range")]
+    rows: Option<Rows>,
+    /// Print numbers of this type, a row to a line
+    #[arg(
+        long = "as",
+        value_name = "TYPE",
+        requires = "range",
+        conflicts_with = "raw",
+        ignore_case = true,
+        value_parser = choice::<Element>()
+    )]
+    element: Option<Element>,
     /// The bytes themselves
     #[arg(long)]
     raw: bool,
@@ -45,8 +66,26 @@ impl Args {
                 if !matches!(self.space, Space::Image | Space::Staged) {
                     report::link_address_hint(range, timeline);
                 }
-                debugger.require_within(region, self.space)?;
-                vec![region]
+                let rows = match self.rows {
+                    Some(rows) if region.size / rows.size > MOST_ROWS => bail!(
+                        "--rows: that is more than the limit of {MOST_ROWS} rows; make them longer"
+                    ),
+                    Some(rows) => rows.regions(region.base, region.size).collect(),
+                    None => vec![region],
+                };
+                for row in &rows {
+                    debugger.require_within(*row, self.space)?;
+                    if let Some(element) = self
+                        .element
+                        .filter(|element| row.size % element.size() != 0)
+                    {
+                        bail!(
+                            "--as: {} do not hold a whole number of {element}",
+                            text::counted(row.size, "byte")
+                        );
+                    }
+                }
+                rows
             }
             None if self.space != Space::Memory => extents,
             None if self.raw => bail!("memory has gaps, so --raw needs --range START:LENGTH"),
@@ -68,6 +107,23 @@ impl Args {
                 let cells = view.read(timeline, at + 1, piece)?;
                 if self.raw {
                     out.write_all(&Cell::values(&cells))?;
+                } else if let Some(element) = self.element {
+                    let length = self.rows.map_or(8 * element.size(), |rows| rows.size) as usize;
+                    for (offset, row) in (0..)
+                        .step_by(length)
+                        .zip(Cell::values(&cells).chunks(length))
+                    {
+                        let numbers: Vec<_> = row
+                            .chunks(element.size() as usize)
+                            .map(|bytes| element.text(bytes))
+                            .collect();
+                        writeln!(
+                            out,
+                            "{:08x}  {}",
+                            (piece.base + offset).0,
+                            numbers.join(" ")
+                        )?;
+                    }
                 } else {
                     (0..)
                         .step_by(ROW)

@@ -4,6 +4,7 @@ pub mod args;
 mod asm;
 mod blobs;
 mod check;
+mod console;
 mod diff;
 mod disasm;
 mod dump;

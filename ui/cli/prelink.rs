@@ -30,7 +30,7 @@ pub struct Args {
 /// The header or the status with which the prelink ended.
 pub fn end_of_prelink(timeline: &Timeline) -> Result<EventRef> {
     let file = timeline.store().name();
-    if timeline.recipe().blob.is_none() {
+    if !timeline.recipe().has_prelink() {
         bail!("{file} is a run of firmware alone, with no blob to prelink; give a blob");
     }
     Ok(
@@ -45,6 +45,12 @@ impl Args {
     pub fn run(self) -> Result<Exit> {
         let timeline = finished(self.subject.subject(Reach::Prelink)?)?;
         end_of_prelink(&timeline)?;
+        if timeline.recipe().libraries().count() > 1 {
+            bail!(
+                "{} has several libraries; extract them with q7dbg blobs, and give one",
+                timeline.recipe().subject()
+            );
+        }
         let events = timeline.phase(Phase::Prelink);
         let name = timeline.recipe().subject();
         report::problems(&timeline, events)?.iter().for_each(note);

@@ -52,8 +52,13 @@ pub fn early_stops(timeline: &Timeline) -> Result<(), TraceError> {
     let on_device = timeline.phase(Phase::Prelink).end.until(timeline.end());
     match Problems::among(timeline, on_device, MOST_LISTED) {
         Ok(problems) => {
-            let is_ending =
-                |problem: &&Problem| matches!(problem.event, Event::Stop(_) | Event::Reply(_));
+            let is_ending = |problem: &&Problem| match &problem.event {
+                Event::Finding(finding) => finding.site().is_some() && problem.event.is_failure(),
+                event => matches!(
+                    event,
+                    Event::Stop(_) | Event::Reply(_) | Event::KernelEnd(_)
+                ),
+            };
             problems
                 .listed
                 .iter()
@@ -81,6 +86,11 @@ pub fn problems(timeline: &Timeline, events: EventRange) -> Result<Vec<String>, 
         lines.push(line_for(problem));
         let logged = problem.event.log_lines().into_iter();
         lines.extend(logged.map(|line| format!("  the runtime logs: {line}")));
+        let effect = problem
+            .event
+            .on_a_device()
+            .filter(|effect| advised.insert(*effect));
+        lines.extend(effect.map(|effect| format!("  on a device: {effect}")));
         let advice = problem
             .event
             .advice(timeline.symbols())
@@ -123,11 +133,55 @@ fn other_kernels(timeline: &Timeline) -> Result<Vec<String>, TraceError> {
     Ok(lines)
 }
 
+/// Which of the kernels that are called by name returned, and which did not run.
+pub fn named_kernels(timeline: &Timeline) -> Result<Vec<String>, TraceError> {
+    let mut returned = Vec::new();
+    let mut called = 0;
+    let inventory = timeline.recipe().inventory();
+    let starts = if timeline.target().runtime.is_some() {
+        inventory.libraries.len()
+    } else {
+        0
+    };
+    query::for_each(
+        timeline,
+        &KindSet::of(&[Kind::Request, Kind::Reply]),
+        timeline.events(),
+        |index, event| {
+            match event {
+                Event::KernelCall(_) => called += 1,
+                Event::KernelEnd(end) if called > starts && end.missing.is_empty() => {
+                    returned.push(timeline.sentence(index, event))
+                }
+                _ => {}
+            }
+            Ok::<_, TraceError>(())
+        },
+    )?;
+    let unasked = inventory
+        .calls()
+        .skip(called.saturating_sub(starts))
+        .filter(|_| called > 0)
+        .map(|kernel| format!("{} did not run", kernel.name));
+    let shortened = |mut lines: Vec<String>| {
+        if lines.len() > MOST_LISTED {
+            let more = format!(
+                "and so on, for {} in all",
+                counted(lines.len() as u64, "call")
+            );
+            lines.splice(MOST_LISTED.., [more]);
+        }
+        lines
+    };
+    Ok([shortened(returned), shortened(unasked.collect())].concat())
+}
+
 /// All that went wrong in the whole run.
 pub fn all_problems(timeline: &Timeline) -> Result<Vec<String>, TraceError> {
     let mut lines = problems(timeline, timeline.events())?;
     if Exit::of(timeline) != Exit::Fine {
         lines.extend(other_kernels(timeline)?);
+        lines.extend(named_kernels(timeline)?);
     }
     Ok(lines)
 }

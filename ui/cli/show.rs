@@ -37,8 +37,7 @@ impl Args {
             What::Firmware => {
                 return Ok(write!(out, "{}", run::FIRMWARE_SOURCE).map(|()| Exit::Fine)?);
             }
-            What::Sample => samples::ALL
-                .iter()
+            What::Sample => samples::all()
                 .map(|sample| (sample.name, sample.source))
                 .collect(),
             What::Target => target::BUILT_IN.to_vec(),
@@ -47,15 +46,15 @@ impl Args {
         };
         let Some(wanted) = self.name else {
             for (name, contents) in files {
-                writeln!(
-                    out,
-                    "{name:18} {}",
-                    contents
+                let summary = match (self.what, samples::find(name)) {
+                    (What::Sample, Ok(sample)) => sample.summary(),
+                    _ => contents
                         .lines()
                         .next()
                         .unwrap_or_default()
-                        .trim_start_matches("# ")
-                )?;
+                        .trim_start_matches("# "),
+                };
+                writeln!(out, "{name:18} {summary}")?;
             }
             return Ok(Exit::Fine);
         };

@@ -91,6 +91,7 @@ fn as_json(debugger: &Debugger) -> Result<Value> {
         "a": Vec::from_iter((0..16).map(|number| core.a(number))),
         "sr": Map::from_iter(Special::ALL.iter().map(special)),
         "mpu": Vec::from_iter(core.mpu().entries.iter().enumerate().map(entry)),
+        "v": Map::from_iter(core.vectors_in_use().map(|register| (register.to_string(), json!(core.vector(register))))),
         "calls": Vec::from_iter(debugger.frames(usize::MAX)?.into_iter().map(call)),
         "stop": stop(core, symbols),
         "boot_state": state.host.boot_state(id),
@@ -158,6 +159,20 @@ fn print(out: &mut Out, core: &CoreState, symbols: &Symbols) -> std::io::Result<
             .map(|number| format!("a{number:<2} {:08x}", core.a(number)))
             .collect();
         writeln!(out, "{}", cells.join("   "))?;
+    }
+    for register in core
+        .vectors_in_use()
+        .filter(|&register| core.vector(register) != [0; 16])
+    {
+        for (first, words) in [0, 8].into_iter().zip(core.vector(register).chunks(8)) {
+            let words: Vec<_> = words.iter().map(|word| format!("{word:08x}")).collect();
+            writeln!(
+                out,
+                "{:6}{}",
+                format!("{register}.{first}"),
+                words.join(" ")
+            )?;
+        }
     }
     writeln!(out, "\nSpecial registers that are not 0")?;
     for &special in Special::ALL

@@ -99,6 +99,7 @@ actions! {
         ByteRight       "L shift-right"   "The next byte",
         Select          "v"               "Start or end a range of bytes",
         NextSpace       "x"               "Show the next space: scratch, image, staged or memory",
+        Tile            "#"               "Show a tile, as each type of number in turn; then bytes",
         Pin             "p"               "Pin this event as \"before\", or unpin it",
         PreviousChange  "<"               "The previous byte that differs from before",
         NextChange      ">"               "The next byte that differs from before",

@@ -264,24 +264,26 @@ impl App {
 
 impl Menu {
     fn open(&self, launch: Launch) -> Result<Session> {
-        let (blob, kernel) = match (launch, &self.library) {
+        let subject = match (launch, &self.library) {
             (Launch::Walkthrough(name), _) => {
                 return Session::touring(Tour::load(Path::new(name))?);
             }
-            (Launch::Sample(sample), _) => (Some(sample.input()), sample.first_kernel()),
-            (Launch::Blob(number), Some(library)) => (
-                subject::embedded(library)?
-                    .get(number)
-                    .map(|blob| subject::embedded_input(library, number, blob)),
-                None,
-            ),
-            (Launch::Blob(_), None) => (None, None),
+            (Launch::Sample(sample), _) => {
+                let name = format!("{}{}", q7dbg::samples::PREFIX, sample.name);
+                self.run
+                    .clone()
+                    .dispatching(sample.first_kernel())
+                    .subject(Some(Path::new(&name)), Reach::Whole)?
+            }
+            (Launch::Blob(number), library) => {
+                let mut run = self.run.clone();
+                run.blob = Some(number);
+                run.subject_of(
+                    library.clone().map(subject::Contents::HostLibrary),
+                    Reach::Whole,
+                )?
+            }
         };
-        let recipe = self
-            .run
-            .clone()
-            .dispatching(kernel)
-            .recipe(blob, Reach::Whole)?;
-        Session::open(recipe.into(), self.inputs.clone(), self.at)
+        Session::open(subject, self.inputs.clone(), self.at)
     }
 }

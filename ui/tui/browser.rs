@@ -115,7 +115,7 @@ impl Browser {
         };
         let code = FileCode(Symbols::new(PlacedProgram {
             program: program.into(),
-            library: None,
+            libraries: Vec::new(),
             built_in_firmware: None,
             other_code: Dialect::Q7(choice.target),
         }));

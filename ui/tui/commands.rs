@@ -46,6 +46,8 @@ pub enum Command {
     Why,
     #[strum(message = "[SPACE@]RANGE: show it in the hex pane")]
     Hex,
+    #[strum(message = "[PLACE] [ROW:PITCH] [TYPE], or off: show a tile in the hex pane")]
+    Tile,
     #[strum(message = "ADDRESS or SYMBOL: show it in the listing, whether or not it ran")]
     List,
     #[strum(message = "N")]
@@ -151,6 +153,12 @@ impl Session {
             Command::Ascii => settings.ascii = !settings.ascii,
             Command::Help => self.list = Some(lists::help(&settings.keymap)),
             Command::Abandon => self.has_quit = true,
+            Command::Tile => {
+                self.panes
+                    .hex
+                    .show_tile(argument, self.debugger.timeline())?;
+                self.arrangement.focus = super::layout::PaneId::Hex;
+            }
             Command::Quit => match self.unsaved_bookmarks() {
                 Some(bookmarks) => {
                     bail!("your {bookmarks} are not saved; save first, or drop them with :quit!")
@@ -348,9 +356,14 @@ impl Session {
             }
             Contents::Other(input) => Recipe {
                 blob: Some(input),
+                neff: None,
                 ..recipe
             }
             .into(),
+            Contents::Neff(file) => {
+                RunArgs::default().kernels.unpack(&file, &mut recipe)?;
+                recipe.into()
+            }
             contents => RunArgs::default().subject_of(Some(contents), Reach::Whole)?,
         };
         let width = self

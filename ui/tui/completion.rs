@@ -58,6 +58,11 @@ impl Session {
             .map(|bookmark| bookmark.name.clone());
         match command {
             Command::Goto => bookmarks.chain(values("pc:")).collect(),
+            Command::Tile => <query::Element as strum::VariantNames>::VARIANTS
+                .iter()
+                .chain(&["off"])
+                .map(|name| name.to_string())
+                .collect(),
             Command::List => values("pc:").collect(),
             Command::Why | Command::Watch => values("reg:").chain(values("pc:")).collect(),
             Command::Hex => Space::iter()

@@ -3,6 +3,7 @@
 use super::Session;
 use super::panes::Target;
 use q7dbg::debugger::Moment;
+use q7dbg::model::event::FindingCode;
 use q7dbg::model::event::{Event, FaultCause, Kind, Phase, Rejection, Stop, StopReason};
 use q7dbg::query::Direction;
 use ratatui::layout::Constraint::{Fill, Length};
@@ -184,7 +185,11 @@ impl Session {
                 reason: StopReason::Polling,
                 ..
             })) if self.debugger.timeline().target().cores == 1 => &[PaneId::Listing, PaneId::Hex],
-            Ok(Event::Release(_)) => &[PaneId::Cores],
+            Ok(Event::Finding(finding)) if finding.code() == FindingCode::SpinWait => {
+                &[PaneId::Cores]
+            }
+            Ok(Event::Input(_) | Event::Memset(_) | Event::Copy(_)) => &[PaneId::Hex],
+            Ok(Event::Release(_) | Event::KernelCall(_) | Event::KernelEnd(_)) => &[PaneId::Cores],
             Ok(Event::Stage(_)) => &[PaneId::Host],
             Ok(Event::Claim(_)) => &[PaneId::Hex, PaneId::Cores],
             Ok(Event::Start { .. } | Event::Stop(_)) => &[PaneId::Listing, PaneId::Cores],

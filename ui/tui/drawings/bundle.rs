@@ -47,6 +47,7 @@ pub fn slots(scene: &Scene, step: &Step, bundle: &Bundle) -> Drawing {
         }
         head.extend(flow);
         lines.push(head);
+        lines.extend(lanes(scene, step, executed));
     }
     lines.extend(step.looped.then(|| {
         row![
@@ -77,12 +78,11 @@ fn flow(scene: &Scene, step: &Step, executed: &Executed) -> Line<'static> {
             format!("={:#x}", before.a(register)).into(),
         ]);
     }
-    let mut results = Vec::new();
+    let mut results = describe::outcomes(step, &executed.effects, scene.symbols());
     for &effect in &executed.effects {
         if let Effect::Load { address, .. } = effect {
             line.push_span(format!(" [{address}]"));
         }
-        results.extend(describe::outcome(step, effect, scene.symbols()));
     }
     match meaning.action {
         Action::Branch(_) | Action::CountDown => results.push(
@@ -103,4 +103,38 @@ fn flow(scene: &Scene, step: &Step, executed: &Executed) -> Line<'static> {
         ]);
     }
     line
+}
+
+/// Each vector register that the operation writes, in full.
+fn lanes(scene: &Scene, step: &Step, executed: &Executed) -> Lines {
+    let Some(register) = executed.effects.iter().find_map(|effect| match *effect {
+        Effect::Lane { register, .. } | Effect::LoadLane { register, .. } => Some(register),
+        _ => None,
+    }) else {
+        return Vec::new();
+    };
+    let across = if scene.width >= 78 { 8 } else { 4 };
+    let line = |(first, words): (usize, &[u32])| {
+        row![
+            scene
+                .theme
+                .address(format!("{:>6}", format!("{register}.{first}"))),
+            scene.theme.paint(
+                Ink::Changed,
+                String::from_iter(words.iter().map(|word| format!(" {word:08x}")))
+            )
+        ]
+    };
+    (0..)
+        .step_by(across)
+        .zip(
+            scene
+                .moment
+                .after
+                .core(step.core)
+                .vector(register)
+                .chunks(across),
+        )
+        .map(line)
+        .collect()
 }

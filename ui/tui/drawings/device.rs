@@ -318,6 +318,8 @@ pub fn stop(scene: &Scene, stop: &Stop) -> Drawing {
         | StopReason::AtBundle { .. }
         | StopReason::SlotsClash { .. }
         | StopReason::Service(_)
+        | StopReason::Descriptor { .. }
+        | StopReason::FirmwareCode
         | StopReason::NotModelled { .. } => {
             "This is no failure. The model will not guess what the instruction does."
         }

@@ -113,7 +113,7 @@ pub fn release(scene: &Scene, release: Release) -> Drawing {
         Release::RunStall => {
             let remark = format!(
                 "One write to the register at local offset {offset:#x} lets every core go. The \
-                 model runs them one after the other (assumed)."
+                 model runs them in turns (assumed)."
             );
             drawing("Release run-stall", [register, scene.remark(&remark)])
         }
@@ -241,7 +241,7 @@ pub fn load(scene: &Scene, load: Load) -> Drawing {
                     "must not be 0",
                 ),
             ];
-            let ends = scene.timeline().recipe().options.dispatch.is_empty() && start.0 != 0;
+            let ends = scene.moment.event.index == scene.timeline().last() && start.0 != 0;
             let remark = if ends {
                 "The library is in place, and the run ends here. --dispatch OPCODE runs a kernel."
             } else {

@@ -4,6 +4,7 @@
 mod bundle;
 mod device;
 mod host;
+mod kernel;
 mod loader;
 mod problem;
 mod relocation;
@@ -74,6 +75,16 @@ pub fn of(scene: &Scene) -> Drawing {
         Event::Load(load) => host::load(scene, *load),
         Event::Request(request) => host::request(scene, request),
         Event::Reply(_) => drawing("The host reads the mailbox", [scene.sentence()]),
+        Event::KernelCall(call) => kernel::call(scene, call),
+        Event::KernelEnd(end) => {
+            drawing(format!("The call of {} ends", end.name), [scene.sentence()])
+        }
+        Event::Input(input) => kernel::input(scene, input),
+        Event::Memset(fill) => drawing(
+            format!("MEMSET, record {} of the NEFF's program", fill.record),
+            [scene.sentence()],
+        ),
+        Event::Copy(copy) => kernel::copy(scene, copy),
         Event::Start { core, .. } => device::start(scene, *core),
         Event::Step(step) => match scene.moment.bundle() {
             Some((_, bundle)) => bundle::slots(scene, step, &bundle),

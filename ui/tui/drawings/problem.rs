@@ -38,8 +38,11 @@ pub fn help(scene: &Scene) -> Lines {
             ),
         )
     });
+    let effect = event
+        .on_a_device()
+        .map(|effect| scene.prose(Ink::Comment, &format!("On a device {effect}.")));
     logged
-        .chain(advice.into_iter().chain(offer).flatten())
+        .chain(effect.into_iter().chain(advice).chain(offer).flatten())
         .collect()
 }
 
@@ -59,11 +62,22 @@ fn entry(scene: &Scene) -> Lines {
 
 pub fn finding(scene: &Scene, finding: &Finding) -> Drawing {
     let code = finding.code();
-    let is_error = finding.code().severity() == Severity::Error;
+    let is_error = finding.severity() == Severity::Error;
     let message = scene.prose(
         if is_error { Ink::Error } else { Ink::Warning },
-        &capitalised(&finding.message()),
+        &capitalised(&finding.message(scene.symbols())),
     );
+    if let Finding::SpinWait {
+        kernel,
+        waiters,
+        returned,
+    } = finding
+    {
+        return drawing(
+            format!("Error: {code}: {kernel} hangs"),
+            [super::kernel::hang(scene, waiters, returned), help(scene)],
+        );
+    }
     drawing(
         format!("{}: {code}", if is_error { "Error" } else { "Warning" }),
         [message, help(scene), entry(scene)],

@@ -82,7 +82,7 @@ fn firmware_items(timeline: &Timeline) -> Result<Vec<Item>> {
     let files = symbols
         .program()
         .files()
-        .filter(|(id, _)| Some(*id) != symbols.library());
+        .filter(|(id, _)| !symbols.libraries().contains(id));
     let mut items: Vec<_> = files
         .flat_map(|(_, file)| file_items(symbols.program(), file))
         .collect();
@@ -196,6 +196,24 @@ fn kernel_table(timeline: &Timeline, elf: &Elf, relocations: &[Rela]) -> Result<
     Ok(items)
 }
 
+/// Libraries, kernels, budgets and calls.
+fn inventory(timeline: &Timeline) -> Result<Vec<Item>> {
+    let mut items = Vec::new();
+    for line in q7dbg::describe::inventory(timeline.recipe()) {
+        let kernel = line
+            .trim_start()
+            .strip_prefix("kernel ")
+            .and_then(|rest| rest.rsplit(' ').next());
+        let wanted = kernel.map_or("request".into(), |address| format!("pc:{address}"));
+        items.push(Item::new("  ", &line).choosing(first(timeline, &wanted)?));
+    }
+    if !items.is_empty() {
+        items.insert(0, Item::heading("Libraries, kernels and calls"));
+        items.push(Item::gap());
+    }
+    Ok(items)
+}
+
 fn relocation_item(timeline: &Timeline, rela: Rela) -> Item {
     let sentence = Event::Reloc(rela).sentence(timeline.symbols());
     let choice = Choice::First(Query::relocation(rela.number));
@@ -216,12 +234,15 @@ pub fn elf_view(timeline: &Timeline) -> Result<List> {
     let blob = Blob::lenient(&elf);
     let relocations: Vec<Rela> = blob.iter().flat_map(Blob::relocations).collect();
 
-    let mut items = program_headers(timeline, &elf, blob.as_ref())?;
+    let mut items = inventory(timeline)?;
+    items.extend(program_headers(timeline, &elf, blob.as_ref())?);
     if let Some(blob) = &blob {
         items.extend(dynamic_table(timeline, blob.dynamic)?);
     }
-    items.extend(kernel_table(timeline, &elf, &relocations)?);
-    if let Some(library) = timeline.symbols().library() {
+    if timeline.target().runtime.is_none() {
+        items.extend(kernel_table(timeline, &elf, &relocations)?);
+    }
+    for &library in timeline.symbols().libraries() {
         let program = timeline.symbols().program();
         items.extend(file_items(program, &program[library]));
     }
@@ -230,10 +251,11 @@ pub fn elf_view(timeline: &Timeline) -> Result<List> {
     items.push(Item::heading(heading));
 
     let count = items.len() + relocations.len();
+    let title = timeline.recipe().subject().to_owned();
     let timeline = timeline.clone();
     let item = move |number: usize| match number.checked_sub(items.len()) {
         Some(entry) => relocation_item(&timeline, relocations[entry]),
         None => items[number].clone(),
     };
-    Ok(List::lazy(&input.name, Subject::Choices, count, item))
+    Ok(List::lazy(title, Subject::Choices, count, item))
 }

@@ -30,9 +30,7 @@ pub fn menu() -> List {
     );
     items.extend([Item::gap(), Item::heading("Samples")]);
     items.extend(
-        samples::ALL
-            .iter()
-            .map(|sample| item(sample.name, sample.summary(), Launch::Sample(sample))),
+        samples::all().map(|sample| item(sample.name, sample.summary(), Launch::Sample(sample))),
     );
     List::new("q7dbg", Subject::Choices, items)
 }

@@ -9,7 +9,8 @@ use crate::tui::theme::Ink;
 use color_eyre::eyre::Result;
 use q7dbg::address::CoreId;
 use q7dbg::debugger::Debugger;
-use q7dbg::model::EventIndex;
+use q7dbg::model::Place;
+use q7dbg::query::{self, Direction};
 use q7dbg::timeline::{ConsoleLine, Glyph};
 use q7dbg::trace::TraceError;
 use ratatui::text::{Line, Span};
@@ -27,8 +28,8 @@ pub struct Console {
     /// The selected row, counted from the last.
     rows_up: usize,
     column: usize,
-    /// The `console` event of the selected character, as it was last drawn.
-    selected: Option<EventIndex>,
+    /// As it was last drawn.
+    selected: Option<Glyph>,
 }
 
 /// As much of a line as fits the pane.
@@ -60,6 +61,21 @@ fn wrapped(line: &ConsoleLine, width: usize) -> Vec<Row<'_>> {
     rows
 }
 
+fn go_to_writer(Glyph { event, from, .. }: Glyph) -> Request {
+    let Some(from) = from else {
+        return Request::Jump(event - 1);
+    };
+    Request::work("Searching", move |timeline| {
+        let store = query::find(
+            timeline,
+            &Place::Bytes(from.span(1)),
+            event.past(),
+            Direction::Backward,
+        )?;
+        Ok(Request::Jump(store.map_or(event, |store| store.index)))
+    })
+}
+
 impl Console {
     fn draw(&mut self, scene: &Scene, row: &Row, is_selected: bool, content: &mut Content) {
         let mut line = Line::default();
@@ -76,7 +92,7 @@ impl Console {
                 _ => Ink::Text,
             };
             if is_chosen {
-                self.selected = Some(glyph.event);
+                self.selected = Some(glyph.clone());
             }
             let span = scene.theme.paint(ink, &glyph.text);
             content.push_part(line.width(), span.width(), Target::Event(glyph.event - 1));
@@ -130,7 +146,7 @@ impl Pane for Console {
         match input.action {
             Action::ByteLeft => self.column = self.column.saturating_sub(1),
             Action::ByteRight => self.column += 1,
-            Action::Confirm => return Ok(self.selected.map(|event| Request::Jump(event - 1))),
+            Action::Confirm => return Ok(self.selected.clone().map(go_to_writer)),
             _ => return Ok(None),
         }
         Ok(Some(Request::Nothing))

@@ -10,7 +10,8 @@ use q7dbg::address::CoreId;
 use q7dbg::debugger::Debugger;
 use q7dbg::debugger::Motion;
 use q7dbg::model::Activity;
-use q7dbg::model::event::{Stop, StopReason};
+use q7dbg::model::event::Phase;
+use q7dbg::model::event::{Event, Finding, Polled, Stop, StopReason};
 use q7dbg::query::Query;
 use q7dbg::text::grouped;
 use q7dbg::trace::TraceError;
@@ -58,7 +59,12 @@ fn line(scene: &Scene, id: CoreId) -> Line<'static> {
     let theme = scene.theme;
     let state = &scene.moment.after;
     let core = state.core(id);
+    let has_returned = matches!(&*scene.moment.event, Event::Finding(finding) if matches!(&**finding, Finding::SpinWait { returned, .. } if returned.contains(&id)));
     let (ink, activity, pc) = match core.activity {
+        _ if has_returned => (Ink::Good, "returned", None),
+        Activity::Stopped(stop) if stop.reason == StopReason::Polling => {
+            (Ink::Warning, "polling", Some(stop.pc))
+        }
         Activity::Stalled if state.host.released => (Ink::Dim, "released", None),
         Activity::Stalled => (Ink::Dim, "stalled", None),
         Activity::Running => (Ink::Value, "running", Some(core.pc)),
@@ -81,7 +87,7 @@ fn line(scene: &Scene, id: CoreId) -> Line<'static> {
     } else {
         ' '
     };
-    let claim = if state.host.boot_state(id) == 1 {
+    let claim = if state.host.boot_state(id) == 1 && state.phase < Phase::Dispatch {
         "claimed"
     } else {
         ""
@@ -89,8 +95,20 @@ fn line(scene: &Scene, id: CoreId) -> Line<'static> {
     row![
         theme.value(format!("{mark}{id} ")),
         theme.paint(ink, format!("{activity:10} ")),
-        theme.paint(Ink::Good, format!("{claim:8}")),
+        theme.paint(
+            Ink::Good,
+            format!(
+                "{claim:0$}",
+                if state.phase < Phase::Dispatch { 8 } else { 0 }
+            )
+        ),
         theme.dim(format!("{:>7} ran ", grouped(core.instructions))),
         theme.address(pc.map(|pc| scene.symbols().name(pc)).unwrap_or_default()),
+        Polled::awaited_among(&core.polled)
+            .first()
+            .map_or(String::new(), |(span, _)| format!(
+                " on {}",
+                scene.symbols().name(span.region.base)
+            )),
     ]
 }

@@ -1,6 +1,7 @@
 //! The hex pane: where it looks, what is selected in it, and its keys.
 
 use super::bars::Hint;
+use super::tile::Tile;
 use super::{Content, Input, Pane, Scene, Target, hex_rows};
 use crate::tui::action::Action;
 use crate::tui::layout::PaneId;
@@ -15,15 +16,16 @@ use q7dbg::address::{Addr, CoreId, Region};
 use q7dbg::debugger::Debugger;
 use q7dbg::model::event::Phase;
 use q7dbg::model::{EventIndex, Origin, Place, Span};
-use q7dbg::query::{Direction, Space, View};
+use q7dbg::query::{Direction, Element, Space, View};
 use q7dbg::timeline::Timeline;
 use q7dbg::trace::TraceError;
-use strum::IntoEnumIterator;
+use strum::{IntoEnumIterator, VariantArray};
 
 const HINTS: &[Hint] = &[
     (&[Action::ByteLeft, Action::ByteRight], "byte"),
     (&[Action::Why], "why"),
     (&[Action::PreviousWrite, Action::NextWrite], "writes"),
+    (&[Action::Tile], "tile"),
     (&[Action::Select], "range"),
     (&[Action::Search], "find"),
     (&[Action::Pin], "pin"),
@@ -43,6 +45,7 @@ pub struct Hex {
     pub(super) pin: Option<EventIndex>,
     pub(super) row_size: u32,
     pub(super) top: Addr,
+    tile: Option<Tile>,
 }
 
 impl Default for Hex {
@@ -58,6 +61,7 @@ impl Default for Hex {
             pin: None,
             row_size: 16,
             top: Addr(0),
+            tile: None,
         }
     }
 }
@@ -69,6 +73,9 @@ impl Hex {
     }
 
     pub(super) fn range(&self) -> Region {
+        if let Some(tile) = self.tile {
+            return tile.element_from(self.cursor, 0, 0);
+        }
         let other = self.anchor.unwrap_or(self.cursor);
         Region::new(
             self.cursor.min(other),
@@ -83,6 +90,8 @@ impl Hex {
     }
 
     pub fn show(&mut self, Span { bank, region }: Span, core: CoreId) {
+        self.tile
+            .take_if(|tile| !bank.is_on_a_core() || !tile.holds(region.base));
         self.view = View::of(bank, core);
         self.cursor = region.base;
         self.anchor = (region.size > 1).then(|| region.base + (region.size - 1));
@@ -106,7 +115,43 @@ impl Hex {
         Ok(())
     }
 
+    /// `words` are any of a place, `ROW:PITCH` and a type; or `off`.
+    pub fn show_tile(&mut self, words: &str, timeline: &Timeline) -> Result<()> {
+        if words.eq_ignore_ascii_case("off") {
+            self.tile = None;
+            return Ok(());
+        }
+        let tile = self
+            .tile
+            .unwrap_or_else(|| Tile::near(self.cursor, timeline))
+            .with(words, timeline)?;
+        self.view.space = Space::Memory;
+        self.anchor = None;
+        self.cursor = tile.element_from(self.cursor, 0, 0).base;
+        self.tile = Some(tile);
+        Ok(())
+    }
+
+    /// Through the types, and then back to bytes.
+    fn next_element(&mut self, timeline: &Timeline) -> Result<()> {
+        let Some(tile) = self.tile else {
+            return self.show_tile("", timeline);
+        };
+        let later = Element::VARIANTS
+            .iter()
+            .skip_while(|&&element| element != tile.element)
+            .skip(1);
+        let next = later
+            .copied()
+            .find(|element| element.size() <= tile.rows.size);
+        self.show_tile(
+            &next.map_or("off".into(), |element| element.to_string()),
+            timeline,
+        )
+    }
+
     fn next_space(&mut self, debugger: &Debugger) -> Result<()> {
+        self.tile = None;
         let state = &debugger.moment()?.after;
         let from_this_one = Space::iter()
             .chain(Space::iter())
@@ -214,13 +259,19 @@ impl Hex {
 
 impl Pane for Hex {
     fn content(&mut self, scene: &Scene) -> Result<Content, TraceError> {
+        if let Some(tile) = self.tile {
+            return tile.content(scene, self);
+        }
         let (row_size, rows) = hex_rows::shape(scene);
         self.fit(row_size, rows);
         hex_rows::content(scene, self)
     }
 
     fn scroll(&mut self, rows: i32, debugger: &Debugger) -> Result<Request> {
-        self.move_by(i64::from(rows) * i64::from(self.row_size), debugger)?;
+        match self.tile {
+            Some(tile) => self.cursor = tile.element_from(self.cursor, rows, 0).base,
+            None => self.move_by(i64::from(rows) * i64::from(self.row_size), debugger)?,
+        }
         Ok(Request::Nothing)
     }
 
@@ -235,6 +286,12 @@ impl Pane for Hex {
             return;
         }
         self.anchor = None;
+        if let Some(tile) = self.tile {
+            let touched = moment.bytes(timeline).map(|span| span.region.base);
+            return self.cursor = touched
+                .filter(|&address| tile.holds(address))
+                .unwrap_or(self.cursor);
+        }
         if let Some(span) = moment.bytes(timeline) {
             self.view = View::of(span.bank, debugger.core());
             self.cursor = span.region.base;
@@ -271,6 +328,16 @@ impl Pane for Hex {
             Action::Confirm if is_focused => {
                 self.is_following = true;
                 self.follow(debugger);
+            }
+            Action::Tile => self.next_element(debugger.timeline())?,
+            Action::ByteLeft | Action::ByteRight if let Some(tile) = self.tile => {
+                self.cursor = tile
+                    .element_from(
+                        self.cursor,
+                        0,
+                        if action == Action::ByteLeft { -1 } else { 1 },
+                    )
+                    .base
             }
             Action::ByteLeft => self.move_by(-1, debugger)?,
             Action::ByteRight => self.move_by(1, debugger)?,

@@ -196,7 +196,7 @@ impl Code for LiveCode<'_> {
         let bytes = self.bytes(
             excerpt.region,
             &excerpt.bytes,
-            Some(section.file) == symbols.library(),
+            symbols.libraries().contains(&section.file),
         )?;
         Ok(Some(excerpt.with_memory(bytes, self.executed_nearby()?)))
     }

@@ -15,6 +15,7 @@ pub mod mpu;
 mod registers;
 mod rows;
 mod stack;
+mod tile;
 pub mod timeline;
 
 pub use content::{Content, Lines, Scene, Target, clear, prose, put, selected, wrap};

@@ -9,15 +9,15 @@ use crate::tui::request::Request;
 use crate::tui::theme::Ink;
 use color_eyre::eyre::Result;
 use q7dbg::debugger::Debugger;
-use q7dbg::isa::Special;
-use q7dbg::model::{Activity, CoreState, Place, Register};
+use q7dbg::isa::{Special, VectorRegister};
+use q7dbg::model::{Activity, CoreState, Lanes, Place, Register};
 use q7dbg::query::{Direction, Probe};
 use q7dbg::trace::TraceError;
 use ratatui::text::{Line, Span};
 use std::ops::Range;
 
 const ADDRESS_REGISTERS: usize = 16;
-const COUNT: usize = ADDRESS_REGISTERS + Special::ALL.len();
+
 const CELL_WIDTH: usize = 15;
 
 /// Those that boot is about come first.
@@ -46,16 +46,24 @@ fn specials() -> impl Iterator<Item = Special> {
     LEADING.into_iter().chain(others)
 }
 
-/// The register that has this number in the pane.
+/// The pane's registers in order: a0 to a15, the words of each vector that is not 0, and the rest.
+fn all(core: &CoreState) -> impl Iterator<Item = Register> {
+    let vectors = core
+        .vectors_in_use()
+        .filter(|&register| core.vector(register) != [0; 16]);
+    let words = vectors.flat_map(|register| Lanes::whole(register).words());
+    (0..ADDRESS_REGISTERS as u8)
+        .map(|number| core.window().register(number))
+        .chain(words)
+        .chain(specials().map(Register::Special))
+}
+
 fn at(number: usize, core: &CoreState) -> Register {
-    let special = number
-        .checked_sub(ADDRESS_REGISTERS)
-        .and_then(|position| specials().nth(position));
-    special.map_or(core.window().register(number as u8), Register::Special)
+    all(core).nth(number).unwrap_or(core.window().register(0))
 }
 
 fn number_of(register: Register, core: &CoreState) -> Option<usize> {
-    (0..COUNT).find(|&number| at(number, core) == register)
+    all(core).position(|part| register.includes(part))
 }
 
 #[derive(Default)]
@@ -87,7 +95,23 @@ impl Registers {
             0 => Ink::Dim,
             _ => Ink::Text,
         };
-        let width = if number < ADDRESS_REGISTERS { 3 } else { 11 };
+        let width = match register {
+            Register::Vector(lanes) => {
+                let starts_line = usize::from(lanes.word.unwrap_or(0)) % words_across(scene) == 0;
+                let name = if starts_line {
+                    format!("{:6}", register.name(core.window()))
+                } else {
+                    String::new()
+                };
+                return [
+                    theme.address(name),
+                    theme.paint(ink, format!("{value:08x}")),
+                    theme.value(if is_written { "*" } else { " " }),
+                ];
+            }
+            Register::Address(_) => 3,
+            _ => 11,
+        };
         [
             theme.address(format!("{:width$} ", register.name(core.window()))),
             theme.paint(ink, format!("{value:08x}")),
@@ -96,10 +120,14 @@ impl Registers {
     }
 }
 
-/// The special register that the event is about.
+fn words_across(scene: &Scene) -> usize {
+    1 << (scene.width.saturating_sub(6) / 9).clamp(1, 16).ilog2()
+}
+
+/// The special or vector register that the event is about.
 fn special_of_interest(scene: &Scene) -> Option<Register> {
     match scene.moment.register(scene.timeline()) {
-        Some((_, register @ Register::Special(_))) => Some(register),
+        Some((_, register @ (Register::Special(_) | Register::Vector(_)))) => Some(register),
         _ => matches!(scene.core().activity, Activity::Faulted(_))
             .then_some(Register::Special(Special::Exccause)),
     }
@@ -111,18 +139,30 @@ fn arrange(scene: &Scene) -> Vec<Range<usize>> {
     let grid = (0..ADDRESS_REGISTERS)
         .step_by(across)
         .map(|first| first..first + across);
+    let count = all(scene.core()).count();
+    let first_special = count - Special::ALL.len();
+    let words = words_across(scene);
+    let vectors = (ADDRESS_REGISTERS..first_special)
+        .step_by(words)
+        .map(|first| first..first + words);
     let mut lines: Vec<_> = grid
-        .chain((ADDRESS_REGISTERS..COUNT).map(|number| number..number + 1))
+        .chain(vectors)
+        .chain((first_special..count).map(|number| number..number + 1))
         .collect();
-
-    // A special register that the event writes moves up into sight.
+    // A register that the event writes moves up into sight.
     let wanted = special_of_interest(scene).and_then(|register| number_of(register, scene.core()));
     if let Some(position) = lines.iter().position(|line| Some(line.start) == wanted)
-        && position >= scene.height
         && !scene.is_focused
     {
-        let last_in_sight = (ADDRESS_REGISTERS / across).max(scene.height.saturating_sub(1));
-        lines[last_in_sight..=position].rotate_right(1);
+        let height = if wanted < Some(first_special) {
+            usize::from(VectorRegister::WORDS) / words
+        } else {
+            1
+        };
+        let top = (ADDRESS_REGISTERS / across)
+            .max(scene.height.saturating_sub(height))
+            .min(position);
+        lines[top..position + height].rotate_right(height);
     }
     lines
 }
@@ -143,13 +183,14 @@ impl Pane for Registers {
         for numbers in lines.into_iter().skip(first).take(scene.height) {
             let mut line = Line::default();
             for number in numbers.clone() {
-                let width = if number < ADDRESS_REGISTERS {
-                    CELL_WIDTH
+                let cell = self.cell(scene, number);
+                let width = if numbers.len() > 1 {
+                    cell.iter().map(Span::width).sum()
                 } else {
                     scene.width
                 };
                 content.push_part(line.width(), width, Target::Row(number));
-                line.extend(self.cell(scene, number));
+                line.extend(cell);
             }
             if let Register::Special(special) = at(numbers.start, core) {
                 line.push_span(scene.theme.dim(special.decoded(core.special(special))));
@@ -163,8 +204,9 @@ impl Pane for Registers {
         Ok(content)
     }
 
-    fn scroll(&mut self, rows: i32, _: &Debugger) -> Result<Request> {
-        self.cursor.move_within(rows, COUNT);
+    fn scroll(&mut self, rows: i32, debugger: &Debugger) -> Result<Request> {
+        self.cursor
+            .move_within(rows, all(debugger.core_state()?).count());
         Ok(Request::Nothing)
     }
 
@@ -200,6 +242,7 @@ impl Pane for Registers {
                 lists::special_register(special, Some(core.special(special))),
                 &[special.name()],
             ),
+            Register::Vector(_) => lists::terms(Vec::new(), &["vector registers"]),
             _ => lists::terms(Vec::new(), &["address registers", "register windows"]),
         })
     }

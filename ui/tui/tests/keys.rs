@@ -169,7 +169,7 @@ fn lists_jump_to_their_events() {
 fn the_command_line_completes_recalls_and_points() {
     let mut screen = Screen::open(POOL, NARROW);
     screen
-        .press(": f i n tab space f o r tab n tab tab tab")
+        .press(": f i n tab space f o r m tab n tab tab tab")
         .shows(":find format:N1")
         .press("enter")
         .is_at("format:n1", 0);

@@ -131,7 +131,7 @@ fn every_size_shows_what_it_has_room_for() {
 
 #[test]
 fn each_broken_sample_opens_at_its_cause() {
-    for sample in &q7dbg::samples::ALL[2..] {
+    for sample in &q7dbg::samples::LIBRARIES[2..] {
         let mut screen = Screen::open(&format!("sample:{} --dispatch 0x7e", sample.name), NARROW);
         screen.is_at("error", 0).shows("What to try:");
     }
@@ -164,6 +164,7 @@ fn a_damaged_chunk_is_named_and_can_be_passed() {
         ..Options::default()
     };
     let whole = Recipe {
+        neff: None,
         blob: None,
         firmware,
         options,
@@ -191,4 +192,27 @@ fn a_damaged_chunk_is_named_and_can_be_passed() {
         .press("down")
         .shows(&format!("event {}/", lost.end))
         .shows("addi a2, a2, 1");
+}
+
+#[test]
+fn kernels() {
+    for area in [NARROW, WIDE] {
+        insta::assert_snapshot!(
+            format!("hang_{}", area.width),
+            Screen::open("sample:skipped-barrier", area).text()
+        );
+    }
+    let mut screen = Screen::open("sample:tiles", WIDE);
+    insta::assert_snapshot!("idma", screen.enter("/idma").text());
+    screen
+        .enter("/store in:square")
+        .enter(":tile 0xD0000100 32:0x40000")
+        .shows("int32 tile")
+        .shows("[9]")
+        .press("#")
+        .shows("uint32 tile");
+    screen
+        .press("E")
+        .shows("code budget")
+        .shows("2 calls: square, sum");
 }

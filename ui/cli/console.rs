@@ -1,0 +1,96 @@
+//! Prints a run's console as it comes, and keeps each core's lines whole.
+
+use super::Out;
+use color_eyre::eyre::Result;
+use q7dbg::address::{CoreId, MAX_CORES};
+use q7dbg::model::EventIndex;
+use q7dbg::model::event::{ConsoleOutput, Event, Kind, KindSet};
+use q7dbg::timeline::Timeline;
+use q7dbg::{query, text};
+use std::io::{self, Write};
+
+/// A core that leaves its line open keeps the others waiting for at most so many bytes.
+const MOST_HELD: usize = 4096;
+
+#[derive(Default)]
+struct Lines {
+    held: [Vec<u8>; MAX_CORES],
+    /// The core whose line has begun and not ended.
+    open: Option<CoreId>,
+}
+
+impl Lines {
+    fn add(
+        &mut self,
+        ConsoleOutput { core, bytes, .. }: &ConsoleOutput,
+        out: &mut Out,
+    ) -> io::Result<()> {
+        self.held[core.index()].extend(bytes);
+        for core in [*core].into_iter().chain(CoreId::first(MAX_CORES as u8)) {
+            let held = &self.held[core.index()];
+            // The rest of a character, or of a line's end, may be still to come.
+            let is_whole = held
+                .last()
+                .is_some_and(|&last| last.is_ascii() && last != b'\r');
+            if (is_whole && self.open.is_none_or(|open| open == core))
+                || (is_whole && held.len() > MOST_HELD)
+            {
+                self.release(core, out)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn release(&mut self, core: CoreId, out: &mut Out) -> io::Result<()> {
+        let bytes = std::mem::take(&mut self.held[core.index()]);
+        let Some(&last) = bytes.last() else {
+            return Ok(());
+        };
+        if self.open.is_some_and(|open| open != core) {
+            writeln!(out)?;
+        }
+        self.open = (last != b'\n').then_some(core);
+        print(&bytes, out)
+    }
+}
+
+/// Follows the run to its end, and gives all of it.
+pub fn follow(mut timeline: Timeline, out: &mut Out) -> Result<Timeline> {
+    let mut from = EventIndex::FIRST;
+    let mut lines = Lines::default();
+    loop {
+        query::for_each(
+            &timeline,
+            &KindSet::of(&[Kind::Console]),
+            from.until(timeline.end()),
+            |_, event| -> Result<()> {
+                if let Event::Console(output) = event {
+                    lines.add(output, out)?;
+                }
+                Ok(())
+            },
+        )?;
+        out.flush()?;
+        from = timeline.end();
+        match timeline.longer()? {
+            Some(longer) => timeline = longer,
+            None => break,
+        }
+    }
+    for core in lines.open.into_iter().chain(CoreId::first(MAX_CORES as u8)) {
+        lines.release(core, out)?;
+    }
+    out.flush()?;
+    Ok(timeline)
+}
+
+fn print(bytes: &[u8], out: &mut Out) -> io::Result<()> {
+    for part in String::from_utf8_lossy(bytes)
+        .replace("\r\n", "\n")
+        .split_inclusive(['\n', '\t'])
+    {
+        let words = part.trim_end_matches(['\n', '\t']);
+        write!(out, "{}{}", text::printable(words), &part[words.len()..])?;
+    }
+    Ok(())
+}

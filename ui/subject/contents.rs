@@ -1,0 +1,113 @@
+//! What a `FILE` is, told by its first bytes.
+
+use super::NeffFile;
+use color_eyre::eyre::{Result, bail};
+use q7dbg::elf::host_library::{self, Embedded};
+use q7dbg::files::{self, FileError, MIB};
+use q7dbg::run::{self, Input};
+use q7dbg::timeline::Timeline;
+use q7dbg::trace::{self, Store};
+use q7dbg::{neff, samples, text};
+use std::io::{Read, Write};
+use std::path::Path;
+
+/// A trace on a pipe is copied to a temporary file first.
+const MAX_PIPED_TRACE: u64 = 4096 * MIB;
+
+/// What a `FILE` turned out to be.
+pub enum Contents {
+    Trace(Timeline),
+    HostLibrary(Input),
+    Neff(NeffFile),
+    /// A blob, firmware, objects, or something that a run will refuse.
+    Other(Input),
+}
+
+pub fn sample_name(path: &Path) -> Option<&str> {
+    path.to_str()?.strip_prefix(samples::PREFIX)
+}
+
+pub(super) fn input(path: &Path, bytes: Vec<u8>) -> Input {
+    Input::new(
+        &path
+            .file_name()
+            .unwrap_or(path.as_os_str())
+            .to_string_lossy(),
+        bytes,
+    )
+}
+
+pub fn read(path: &Path) -> Result<Contents> {
+    if let Some(name) = sample_name(path) {
+        let sample = samples::find(name)?;
+        let input = sample.input();
+        return Ok(if neff::is_neff(&input.bytes) {
+            Contents::Neff(NeffFile::parse(input, sample.options)?)
+        } else {
+            Contents::Other(input)
+        });
+    }
+    let file = files::open(path)?;
+    let unreadable = |cause| FileError::read(path, cause);
+    let mut head = Vec::new();
+    (&file)
+        .take(64)
+        .read_to_end(&mut head)
+        .map_err(unreadable)?;
+    if head.starts_with(trace::MAGIC) {
+        if file.metadata().map_err(unreadable)?.is_file() {
+            return Ok(Contents::Trace(Timeline::open(Store::file(
+                &text::path(path),
+                file,
+            ))?));
+        }
+        let mut copy = tempfile::tempfile().map_err(unreadable)?;
+        copy.write_all(&head).map_err(unreadable)?;
+        if std::io::copy(&mut file.take(MAX_PIPED_TRACE), &mut copy).map_err(unreadable)?
+            == MAX_PIPED_TRACE
+        {
+            return Err(FileError::TooLarge {
+                file: text::path(path),
+                limit: MAX_PIPED_TRACE,
+            }
+            .into());
+        }
+        return Ok(Contents::Trace(Timeline::open(Store::file(
+            &text::path(path),
+            copy,
+        ))?));
+    }
+    Ok(if neff::is_neff(&head) {
+        Contents::Neff(NeffFile::parse(
+            input(path, files::read_rest(&file, path, neff::MAX_SIZE, head)?),
+            &[],
+        )?)
+    } else if host_library::is_host_library(&head) {
+        Contents::HostLibrary(input(
+            path,
+            files::read_rest(&file, path, host_library::MAX_SIZE, head)?,
+        ))
+    } else {
+        Contents::Other(input(
+            path,
+            files::read_rest(&file, path, run::MAX_INPUT, head)?,
+        ))
+    })
+}
+
+/// The blobs of a host library, of which there is at least one.
+pub fn embedded(library: &Input) -> Result<Vec<Embedded<'_>>> {
+    let blobs = host_library::blobs(&library.bytes).map_err(|cause| library.refused(cause))?;
+    if blobs.is_empty() {
+        bail!(
+            "{} is a 64-bit x86-64 ELF with no Xtensa blob in it; the runtime keeps them in \
+             libnrtucode_extisa.so",
+            library.name
+        );
+    }
+    Ok(blobs)
+}
+
+pub fn embedded_input(library: &Input, number: usize, blob: &Embedded) -> Input {
+    Input::new(&format!("{}#{number}", library.name), blob.bytes)
+}

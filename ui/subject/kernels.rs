@@ -1,0 +1,277 @@
+//! The options for kernels, and the run that a NEFF describes.
+
+use super::contents::input;
+use super::options::file_and_place;
+use crate::cli::args::number;
+use clap::Parser;
+use clap::builder::{OsStringValueParser, TypedValueParser};
+use color_eyre::eyre::{Result, bail, eyre};
+use q7dbg::address::{Addr, Region, Rows};
+use q7dbg::files::{self, MIB};
+use q7dbg::model::{LoadedFile, LogRing, NeffRun};
+use q7dbg::neff::{Graph, ListedKernel, Neff, Record};
+use q7dbg::run::{Input, MAX_INPUT, Recipe};
+use q7dbg::text;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+pub struct NeffFile {
+    pub name: String,
+    pub neff: Neff,
+    /// The options that a sample brings with it.
+    pub(super) implied: &'static [&'static str],
+}
+
+impl NeffFile {
+    pub(super) fn parse(
+        Input { name, bytes }: Input,
+        implied: &'static [&'static str],
+    ) -> Result<Self> {
+        let neff = Neff::parse(&bytes)
+            .map_err(|cause| eyre!("{name} cannot be used: {cause}. Copy or build it again"))?;
+        Ok(Self {
+            name,
+            neff,
+            implied,
+        })
+    }
+
+    pub fn graphs_with_kernels(&self) -> impl Iterator<Item = &Graph> {
+        self.neff
+            .graphs
+            .iter()
+            .filter(|graph| !graph.kernels.is_empty())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Load {
+    path: PathBuf,
+    place: String,
+    rows: Option<Rows>,
+}
+
+fn load(word: OsString) -> Result<Load, String> {
+    let (path, rest) = file_and_place(&word)
+        .ok_or("expected FILE@PLACE, such as tile.bin@0xD0000100:16:0x40000")?;
+    Ok(match text::fields(&rest)[..] {
+        [place] => Load {
+            path,
+            place: place.into(),
+            rows: None,
+        },
+        [place, ..] => Load {
+            path,
+            place: place.into(),
+            rows: Some(rest[place.len() + 1..].parse()?),
+        },
+        [] => return Err("expected a place after @".into()),
+    })
+}
+
+fn memory(word: &str) -> Result<Region, String> {
+    let (base, size) = word
+        .split_once(':')
+        .ok_or("expected ADDRESS:SIZE, such as 0xD0000000:0x2000000")?;
+    Ok(Region::new(Addr(number(base)?), number(size)?))
+}
+
+fn ring(word: &str) -> Result<LogRing, String> {
+    let [text, size, count] = text::fields(word)[..] else {
+        return Err("expected TEXT:SIZE:COUNT, such as gp_log_buf+32:1024:gp_log_buf+12".into());
+    };
+    Ok(LogRing {
+        text: text.into(),
+        size: number(size)?,
+        count: count.into(),
+    })
+}
+
+#[derive(Parser, Clone, Debug, Default, PartialEq)]
+#[command(next_help_heading = "Run options for kernels", about = None, long_about = None)]
+pub struct KernelArgs {
+    /// A further window of RAM that all cores share, such as SBUF. Repeatable
+    #[arg(long, value_name = "ADDRESS:SIZE", value_parser = memory)]
+    pub(super) memory: Vec<Region>,
+    /// Write the file there before the first kernel runs, in rows if given. Repeatable
+    #[arg(
+        long,
+        value_name = "FILE@PLACE[:ROW:PITCH]",
+        value_parser = OsStringValueParser::new().try_map(load)
+    )]
+    pub(super) load: Vec<Load>,
+    /// Call that kernel after the load. Repeatable [default: a NEFF's own calls]
+    #[arg(long, value_name = "NAME")]
+    pub(super) kernel: Vec<String>,
+    /// Show a log ring on the console: its text, its size, and its count of bytes
+    #[arg(long, value_name = "TEXT:SIZE:COUNT", value_parser = ring)]
+    pub(super) ring: Option<LogRing>,
+    /// A library that the NEFF names and does not hold. Repeatable
+    #[arg(long, value_name = "FILE")]
+    library: Vec<PathBuf>,
+    /// Which of a NEFF's graphs runs, such as sg01 [default: the first that calls a kernel]
+    #[arg(long, value_name = "NAME")]
+    pub graph: Option<String>,
+}
+
+fn file_name(path: &Path) -> String {
+    text::path(path.file_name().unwrap_or_default().as_ref())
+}
+
+impl KernelArgs {
+    pub(super) fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        self.load
+            .iter_mut()
+            .map(|load| &mut load.path)
+            .chain(&mut self.library)
+    }
+
+    pub(super) fn refuse_without_neff(&self) -> Result<()> {
+        if self.graph.is_some() || !self.library.is_empty() {
+            bail!("--graph and --library are for a NEFF, and none was given; leave them out");
+        }
+        Ok(())
+    }
+
+    pub(super) fn imply(&mut self, words: &[&str]) -> Result<()> {
+        let implied = Self::try_parse_from([&[""], words].concat())?;
+        self.memory.extend(implied.memory);
+        self.ring = self.ring.take().or(implied.ring);
+        Ok(())
+    }
+
+    pub(super) fn loaded_files(&self) -> Result<Vec<LoadedFile>> {
+        let mut room = MAX_INPUT;
+        let read = |Load { path, place, rows }: &Load| {
+            let bytes = files::read(path, MAX_INPUT)?;
+            room = room.checked_sub(bytes.len() as u64).ok_or_else(|| {
+                eyre!(
+                    "with {} the files to load are larger than the limit of {} MiB",
+                    text::path(path),
+                    MAX_INPUT / MIB
+                )
+            })?;
+            Ok(LoadedFile {
+                input: input(path, bytes),
+                place: place.clone(),
+                rows: *rows,
+            })
+        };
+        self.load.iter().map(read).collect()
+    }
+
+    fn graph<'a>(&self, file: &'a NeffFile) -> Result<&'a Graph> {
+        let name = &file.name;
+        let graphs: Vec<_> = file.graphs_with_kernels().collect();
+        let has_calls = |graph: &&&Graph| {
+            graph
+                .program
+                .iter()
+                .any(|record| matches!(record, Record::Call { .. }))
+        };
+        let chosen = match &self.graph {
+            Some(wanted) => graphs
+                .iter()
+                .find(|graph| graph.name.eq_ignore_ascii_case(wanted)),
+            None => graphs.iter().find(has_calls).or(graphs.first()),
+        };
+        chosen
+            .copied()
+            .ok_or_else(|| match (&graphs[..], &file.neff.libraries[..]) {
+                ([], []) => eyre!(
+                    "{name} lists no GPSIMD kernel, so there is nothing to run; check that it \
+                     was packed with its kernel list"
+                ),
+                ([], _) => eyre!(
+                    "{name} holds custom ops for trn1, which cannot be run; q7dbg blobs {name} \
+                     lists and extracts them"
+                ),
+                _ => eyre!(
+                    "--graph: {name} has kernels in {}",
+                    Vec::from_iter(graphs.iter().map(|graph| graph.name.as_str())).join(", ")
+                ),
+            })
+    }
+
+    /// `None` for one that the archive should hold and does not, which is a finding.
+    fn library_of(&self, file: &NeffFile, kernel: &ListedKernel) -> Result<Option<Input>> {
+        if !kernel.is_external {
+            let held = file
+                .neff
+                .libraries
+                .iter()
+                .find(|library| library.path == kernel.library);
+            return Ok(held.map(|library| Input::new(&library.path, &library.bytes[..])));
+        }
+        let wanted = file_name(kernel.library.as_ref());
+        let path = self
+            .library
+            .iter()
+            .find(|path| file_name(path) == wanted)
+            .ok_or_else(|| {
+                eyre!(
+                    "{} takes {} from {}, which lies outside it; give --library FOLDER/{wanted}",
+                    file.name,
+                    kernel.name,
+                    kernel.library
+                )
+            })?;
+        Ok(Some(Input::new(
+            &kernel.library,
+            files::read(path, MAX_INPUT)?,
+        )))
+    }
+
+    /// Puts a graph of the NEFF into `recipe`, and says which if there was a choice.
+    pub fn unpack(&self, file: &NeffFile, recipe: &mut Recipe) -> Result<Option<String>> {
+        const MOST_LIBRARIES: usize = 256;
+        let graph = self.graph(file)?;
+        let mut libraries: Vec<Input> = Vec::new();
+        for kernel in &graph.kernels {
+            if libraries.iter().all(|known| known.name != kernel.library) {
+                libraries.extend(self.library_of(file, kernel)?);
+            }
+            if libraries.len() > MOST_LIBRARIES {
+                bail!(
+                    "{} has more than the limit of {MOST_LIBRARIES} libraries; split it",
+                    file.name
+                );
+            }
+        }
+        let named = file
+            .neff
+            .graphs
+            .iter()
+            .flat_map(|graph| &graph.kernels)
+            .filter(|kernel| kernel.is_external)
+            .map(|kernel| file_name(kernel.library.as_ref()));
+        let named: Vec<_> = named.collect();
+        if let Some(unused) = self
+            .library
+            .iter()
+            .find(|path| !named.contains(&file_name(path)))
+        {
+            bail!(
+                "--library: {} names no outside library {}; leave it out",
+                file.name,
+                file_name(unused)
+            );
+        }
+        let mut libraries = libraries.into_iter();
+        recipe.blob = libraries.next();
+        recipe.neff = Some(NeffRun {
+            name: file.name.clone(),
+            further_libraries: libraries.collect(),
+            kernels: graph.kernels.clone(),
+            program: graph.program.clone(),
+            has_wrong_digest: file.neff.has_wrong_digest,
+        });
+        let count = file.graphs_with_kernels().count();
+        Ok((count > 1 && self.graph.is_none()).then(|| {
+            format!(
+                "{} has kernels in {count} graphs, and this is {}; --graph chooses another",
+                file.name, graph.name
+            )
+        }))
+    }
+}

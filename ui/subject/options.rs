@@ -1,0 +1,453 @@
+//! The run options, and the recipe that they make of a file.
+
+use super::contents::input;
+use super::kernels::KernelArgs;
+use super::{Contents, NeffFile, Reach, Subject, embedded, embedded_input, read, sample_name};
+use crate::cli::args::{choice, number};
+use crate::config::{self, DefaultTarget};
+use clap::Args;
+use clap::builder::{OsStringValueParser, TypedValueParser};
+use color_eyre::eyre::{Result, bail, eyre};
+use q7dbg::address::Addr;
+use q7dbg::elf::{Elf, FileKind};
+use q7dbg::files::{self, MIB};
+use q7dbg::isa::flix::Encoding;
+use q7dbg::model::event::{Injection, KernelId};
+use q7dbg::run::{
+    self, Crt, Firmware, FirmwareFile, Input, MpuPath, Options, Recipe, Reset, Variant,
+};
+use q7dbg::target::Target;
+use q7dbg::{samples, text};
+use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+const KERNEL_TARGET: &str = "trn3";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct FlatImage {
+    path: PathBuf,
+    at: Addr,
+}
+
+/// Splits `FILE@REST` at its last `@`.
+pub(super) fn file_and_place(word: &OsString) -> Option<(PathBuf, String)> {
+    let bytes = word.as_bytes();
+    let split = bytes.iter().rposition(|&byte| byte == b'@')?;
+    Some((
+        OsString::from_vec(bytes[..split].to_vec()).into(),
+        String::from_utf8_lossy(&bytes[split + 1..]).into_owned(),
+    ))
+}
+
+fn flat_image(word: OsString) -> Result<FlatImage, String> {
+    let (path, at) = file_and_place(&word).ok_or("expected FILE@ADDRESS, such as itcm.bin@0")?;
+    Ok(FlatImage {
+        path,
+        at: Addr(number(&at)?),
+    })
+}
+
+#[derive(Args, Clone, Debug, Default, PartialEq)]
+#[command(next_help_heading = "Run options")]
+pub struct RunArgs {
+    /// cayman, mariana, sunda, trn3, generic, or a TOML file [default: $Q7DBG_TARGET, the config
+    /// file's, or cayman; trn3 for kernel libraries]
+    #[arg(long, value_name = "NAME|FILE")]
+    target: Option<PathBuf>,
+    /// Boot this instead of the built-in firmware. A blob is then optional
+    #[arg(long, value_name = "ELF")]
+    firmware: Option<PathBuf>,
+    /// The same for a flat image. Repeatable
+    #[arg(
+        long,
+        value_name = "FILE@ADDRESS",
+        value_parser = OsStringValueParser::new().try_map(flat_image)
+    )]
+    image: Vec<FlatImage>,
+    /// Where your firmware starts [default: its entry point, or 0 for flat images]
+    #[arg(long, value_name = "ADDRESS", value_parser = number::<u32>)]
+    entry: Option<u32>,
+    /// How many cores run, 1 to 8 [default: the target's]
+    #[arg(long, value_name = "N", value_parser = number::<u8>)]
+    cores: Option<u8>,
+    /// The FLIX encoding of the code [default: what the file shows, else the target's]
+    #[arg(
+        long,
+        value_name = "a|b",
+        value_parser = |word: &str| word.parse::<Encoding>().map_err(|_| "expected a or b")
+    )]
+    flix: Option<Encoding>,
+    /// A 16550 UART, whose output is the console
+    #[arg(long, value_name = "ADDRESS", value_parser = number::<u32>)]
+    uart: Option<u32>,
+    /// The built-in firmware's reset vector [default: shared]
+    #[arg(long, ignore_case = true, value_parser = choice::<Reset>())]
+    reset: Option<Reset>,
+    /// How it sets up the MPU [default: table]
+    #[arg(long, ignore_case = true, value_parser = choice::<MpuPath>())]
+    mpu: Option<MpuPath>,
+    /// Its C runtime [default: boards]
+    #[arg(long, ignore_case = true, value_parser = choice::<Crt>())]
+    crt: Option<Crt>,
+    /// Have it copy its data out of ROM
+    #[arg(long)]
+    rom_unpack: bool,
+    /// Run that kernel after the load. Repeatable
+    #[arg(long, value_name = "OPCODE[:SPEC]")]
+    dispatch: Vec<KernelId>,
+    /// Fail on purpose. Repeatable
+    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = choice::<Injection>())]
+    inject: Vec<Injection>,
+    /// Report a staging failure as the shipped runtime does: as success
+    #[arg(long)]
+    shipped_defect: bool,
+    /// Instructions a core may run before it is stopped [default: 100,000,000]
+    #[arg(long, value_name = "N", value_parser = number::<u64>)]
+    max_steps: Option<u64>,
+    /// Which blob of a host library, counted from 0
+    #[arg(long, value_name = "N", value_parser = number::<usize>)]
+    pub blob: Option<usize>,
+    #[command(flatten)]
+    pub kernels: KernelArgs,
+    #[arg(skip)]
+    ignores_default_target: bool,
+}
+
+impl RunArgs {
+    pub fn dispatching(self, kernel: Option<KernelId>) -> Self {
+        if self.dispatch.is_empty() {
+            Self {
+                dispatch: kernel.into_iter().collect(),
+                ..self
+            }
+        } else {
+            self
+        }
+    }
+
+    fn has_options(&self) -> bool {
+        *self
+            != Self {
+                ignores_default_target: self.ignores_default_target,
+                ..Self::default()
+            }
+    }
+
+    /// An option that a command would pass over is a mistake.
+    pub fn refuse_ignored(&self, reach: Reach) -> Result<()> {
+        let is_prelink = reach == Reach::Prelink;
+        let given = [
+            ("--firmware", is_prelink && self.firmware.is_some()),
+            ("--image", is_prelink && !self.image.is_empty()),
+            (
+                "--entry",
+                self.entry.is_some() && (is_prelink || !self.has_firmware()),
+            ),
+            ("--cores", self.cores.is_some()),
+            ("--uart", self.uart.is_some()),
+            ("--reset", self.reset.is_some()),
+            ("--mpu", self.mpu.is_some()),
+            ("--crt", self.crt.is_some()),
+            ("--rom-unpack", self.rom_unpack),
+            ("--dispatch", !self.dispatch.is_empty()),
+            ("--inject", !self.inject.is_empty()),
+            ("--shipped-defect", self.shipped_defect),
+            ("--max-steps", self.max_steps.is_some()),
+            ("--memory", !self.kernels.memory.is_empty()),
+            ("--load", !self.kernels.load.is_empty()),
+            ("--ring", self.kernels.ring.is_some()),
+            ("--kernel", !is_prelink && !self.kernels.kernel.is_empty()),
+        ];
+        match given
+            .iter()
+            .find(|(_, is_given)| *is_given && reach != Reach::Whole)
+        {
+            Some((option, _)) => bail!(
+                "{option} would be ignored, since nothing boots here; leave it out, or use q7dbg \
+                 record"
+            ),
+            None => Ok(()),
+        }
+    }
+
+    pub fn has_firmware(&self) -> bool {
+        self.firmware.is_some() || !self.image.is_empty()
+    }
+
+    fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        let target_file = self
+            .target
+            .iter_mut()
+            .filter(|target| Target::built_in(&target.to_string_lossy()).is_err());
+        target_file
+            .chain(&mut self.firmware)
+            .chain(self.image.iter_mut().map(|image| &mut image.path))
+            .chain(self.kernels.paths_mut())
+    }
+
+    /// The same options for a walkthrough: its files lie in `folder`, and its text is not for the
+    /// user's default target.
+    pub fn relative_to(mut self, folder: &Path) -> Self {
+        self.paths_mut()
+            .for_each(|path| *path = folder.join(&*path));
+        self.ignores_default_target = true;
+        self
+    }
+
+    /// The files that no output may replace.
+    pub fn inputs(&self, file: Option<&Path>) -> Vec<PathBuf> {
+        let mut args = self.clone();
+        args.target = args
+            .target
+            .or_else(|| Some(DefaultTarget::find().ok()?.name_or_path));
+        args.paths_mut()
+            .map(|path| path.clone())
+            .chain(file.map(Path::to_owned))
+            .collect()
+    }
+
+    pub fn target(&self) -> Result<Target> {
+        self.adjusted(match &self.target {
+            Some(chosen) => Target::load(chosen)?,
+            None if self.ignores_default_target => Target::built_in(config::BUILT_IN_TARGET)?,
+            None => DefaultTarget::find()?.load()?,
+        })
+    }
+
+    /// A default target that is made for kernel libraries stays, so that it can hold their windows.
+    fn kernel_target(&self) -> Result<Target> {
+        let default = (!self.ignores_default_target && self.target.is_none())
+            .then(|| DefaultTarget::find()?.load())
+            .transpose()?;
+        if self.target.is_some() || default.is_some_and(|default| default.runtime.is_some()) {
+            self.target()
+        } else {
+            self.adjusted(Target::built_in(KERNEL_TARGET)?)
+        }
+    }
+
+    /// With the options that change a target.
+    fn adjusted(&self, mut target: Target) -> Result<Target> {
+        if let Some(cores @ (0 | 9..)) = self.cores {
+            bail!("--cores is {cores}, and must be 1 to 8");
+        }
+        target.cores = self.cores.unwrap_or(target.cores);
+        target.uart = self.uart.map(Addr).or(target.uart);
+        for memory in &self.kernels.memory {
+            if !target.memories.contains(memory) {
+                target.memories.push(*memory);
+            }
+        }
+        target
+            .validate()
+            .map_err(|cause| eyre!("on {}, {cause}", target.name))?;
+        Ok(target)
+    }
+
+    fn firmware(&self, target: &Target) -> Result<Firmware> {
+        if !self.has_firmware() {
+            if self.entry.is_some() {
+                bail!("--entry is for your own firmware; give --firmware or --image too");
+            }
+            let reset = self.reset.unwrap_or_default();
+            let mpu = self.mpu.unwrap_or_default();
+            let crt = self.crt.unwrap_or_default();
+            return Ok(Firmware::built_in(
+                Variant {
+                    reset,
+                    mpu,
+                    crt,
+                    rom_unpack: self.rom_unpack,
+                },
+                target,
+            )?);
+        }
+        self.own_firmware(None)
+    }
+
+    /// `file` is firmware that was given as `FILE`.
+    fn own_firmware(&self, file: Option<Input>) -> Result<Firmware> {
+        if self.reset.is_some() || self.mpu.is_some() || self.crt.is_some() || self.rom_unpack {
+            bail!(
+                "--reset, --mpu, --crt and --rom-unpack choose a variant of the built-in \
+                 firmware; leave them out with your own"
+            );
+        }
+        let listed = self
+            .firmware
+            .iter()
+            .map(|path| (path, None))
+            .chain(self.image.iter().map(|image| (&image.path, Some(image.at))));
+        let mut found = Vec::from_iter(file.map(|input| FirmwareFile { input, at: None }));
+        let mut room = run::MAX_INPUT;
+        for (path, at) in listed {
+            let bytes = match sample_name(path) {
+                Some(name) => samples::find(name)?.input().bytes,
+                None => files::read(path, run::MAX_INPUT)?,
+            };
+            let too_large = || {
+                eyre!(
+                    "with {} the firmware is larger than the limit of {} MiB",
+                    text::path(path),
+                    run::MAX_INPUT / MIB
+                )
+            };
+            room = room.checked_sub(bytes.len() as u64).ok_or_else(too_large)?;
+            found.push(FirmwareFile {
+                input: input(path, bytes),
+                at,
+            });
+        }
+        Ok(Firmware::new(found, self.entry.map(Addr))?)
+    }
+
+    pub fn recipe(&self, blob: Option<Input>, reach: Reach) -> Result<Recipe> {
+        if blob.is_none() && !self.has_firmware() {
+            bail!("there is nothing to run; give a FILE, such as sample:pool, or --firmware");
+        }
+        self.kernels.refuse_without_neff()?;
+        let is_neurons =
+            |blob: &Input| Elf::parse(&blob.bytes).is_ok_and(|elf| elf.kernel_notes().is_neurons());
+        let is_for_kernels = !self.has_firmware() && blob.as_ref().is_some_and(is_neurons);
+        self.recipe_on(
+            if is_for_kernels {
+                self.kernel_target()?
+            } else {
+                self.target()?
+            },
+            blob,
+            reach,
+        )
+    }
+
+    fn recipe_on(&self, target: Target, blob: Option<Input>, reach: Reach) -> Result<Recipe> {
+        self.refuse_ignored(reach)?;
+        let has_firmware =
+            reach == Reach::Whole || (reach == Reach::Listing && self.has_firmware());
+        let firmware = has_firmware.then(|| self.firmware(&target)).transpose()?;
+        Ok(Recipe {
+            target,
+            blob,
+            firmware,
+            options: self.options()?,
+            neff: None,
+        })
+    }
+
+    pub fn of_neff(&self, file: &NeffFile, reach: Reach) -> Result<Subject> {
+        let mut args = self.clone();
+        if reach == Reach::Whole {
+            args.kernels.imply(file.implied)?;
+        }
+        let mut recipe = args.recipe_on(args.kernel_target()?, None, reach)?;
+        let remark = args.kernels.unpack(file, &mut recipe)?;
+        Ok(Subject::Recipe {
+            recipe: Box::new(recipe),
+            remark,
+        })
+    }
+
+    fn options(&self) -> Result<Options> {
+        Ok(Options {
+            flix: self.flix,
+            dispatch: self.dispatch.clone(),
+            inject: self.inject.iter().copied().collect(),
+            shipped_defect: self.shipped_defect,
+            max_steps: self.max_steps.unwrap_or(run::DEFAULT_MAX_STEPS),
+            kernels: self
+                .kernels
+                .kernel
+                .iter()
+                .map(|name| text::printable(name.trim()))
+                .collect(),
+            loads: self.kernels.loaded_files()?,
+            ring: self.kernels.ring.clone(),
+        })
+    }
+
+    /// Without `--target`, firmware boots on the default target only if it is made for that.
+    fn boot(&self, file: Input) -> Result<Subject> {
+        self.kernels.refuse_without_neff()?;
+        let name = file.name.clone();
+        let firmware = self.own_firmware(Some(file))?;
+        let mut target = self.target()?;
+        let generic = self.adjusted(Target::generic()?)?;
+        let mut reason = String::new();
+        if self.target.is_none()
+            && target != generic
+            && let Some(misfit) = firmware.misfit(&target)
+        {
+            target = generic;
+            reason = format!(", since {misfit}");
+        }
+        let remark = self
+            .target
+            .is_none()
+            .then(|| format!("{name} is firmware, and boots on {}{reason}", target.name));
+        let recipe = Recipe {
+            target,
+            blob: None,
+            firmware: Some(firmware),
+            options: self.options()?,
+            neff: None,
+        };
+        Ok(Subject::Recipe {
+            recipe: Box::new(recipe),
+            remark,
+        })
+    }
+
+    pub fn subject_of(&self, contents: Option<Contents>, reach: Reach) -> Result<Subject> {
+        let blob = match contents {
+            Some(Contents::Trace(timeline)) if !self.has_options() => {
+                return Ok(Subject::Trace(timeline));
+            }
+            Some(Contents::Trace(timeline)) => {
+                bail!(
+                    "{} is a trace, which has its options built in; leave out the run options",
+                    timeline.store().name()
+                )
+            }
+            Some(Contents::HostLibrary(library)) => {
+                let blobs = embedded(&library)?;
+                let chosen = self
+                    .blob
+                    .or((blobs.len() == 1).then_some(0))
+                    .and_then(|number| Some((number, blobs.get(number)?)));
+                let count = text::counted(blobs.len() as u64, "blob");
+                let name = &library.name;
+                let unchosen = || {
+                    eyre!(
+                        "{name} holds {count}; choose with --blob 0 to {} (q7dbg blobs lists them)",
+                        blobs.len() - 1
+                    )
+                };
+                Some(
+                    chosen
+                        .map(|(number, blob)| embedded_input(&library, number, blob))
+                        .ok_or_else(unchosen)?,
+                )
+            }
+            _ if self.blob.is_some() => {
+                bail!("--blob picks a blob from a host library, and none was given; leave it out")
+            }
+            Some(Contents::Neff(file)) => return self.of_neff(&file, reach),
+            Some(Contents::Other(file)) => match file.kind().filter(|_| reach == Reach::Whole) {
+                Some(FileKind::Firmware) if self.firmware.is_none() => return self.boot(file),
+                Some(FileKind::Object) => bail!(
+                    "{0} is not linked, so it cannot run. Link it first, or read it with q7dbg \
+                     disasm {0}",
+                    file.name
+                ),
+                _ => Some(file),
+            },
+            None => None,
+        };
+        Ok(self.recipe(blob, reach)?.into())
+    }
+
+    pub fn subject(&self, file: Option<&Path>, reach: Reach) -> Result<Subject> {
+        self.subject_of(file.map(read).transpose()?, reach)
+    }
+}
