@@ -1,8 +1,9 @@
 //! Names for a run's addresses. They are derived from its files on opening, and never stored.
 
-use crate::address::{Addr, LinkAddr};
+use crate::address::{Addr, LinkAddr, Region};
 use crate::isa::Dialect;
 use crate::model::{PlacedProgram, Recipe};
+use crate::program::dwarf::{Activation, SourceLine};
 use crate::program::{FileId, Named, Program, SectionId, Source, Spot, Target};
 use std::sync::Arc;
 
@@ -113,7 +114,51 @@ impl Symbols {
     }
 
     pub fn known_name(&self, address: Addr) -> Option<String> {
-        self.placed.program.name(self.spot(address))
+        let spot = self.spot(address);
+        self.program()
+            .member_at(spot, None)
+            .or_else(|| self.program().name(spot))
+    }
+
+    /// Down to the member that is no larger than `region`.
+    pub fn name_of_bytes(&self, region: Region) -> Option<String> {
+        self.member_at(region)
+            .or_else(|| self.known_name(region.base))
+    }
+
+    pub fn member_at(&self, region: Region) -> Option<String> {
+        self.program()
+            .member_at(self.spot(region.base), Some(region.size))
+    }
+
+    pub fn line_at(&self, address: Addr) -> Option<&SourceLine> {
+        self.program().line_at(self.spot(address))
+    }
+
+    /// The innermost function at `address`, which may be inlined.
+    pub fn function_name(&self, address: Addr) -> Option<String> {
+        let spot = self.spot(address);
+        let described = self
+            .program()
+            .activations(spot)
+            .first()
+            .map(Activation::name)
+            .filter(|name| !name.is_empty());
+        described
+            .or(self
+                .program()
+                .symbol_at(spot)
+                .map(|symbol| symbol.name.as_str()))
+            .map(str::to_owned)
+    }
+
+    /// `set_name at overrun.c:6`, where DWARF has the line.
+    pub fn whereabouts(&self, address: Addr) -> Option<String> {
+        let line = self.line_at(address)?;
+        Some(
+            self.function_name(address)
+                .map_or(line.to_string(), |function| format!("{function} at {line}")),
+        )
     }
 
     /// A name for `address`, or else its number.
@@ -122,9 +167,15 @@ impl Symbols {
             .unwrap_or_else(|| address.to_string())
     }
 
-    /// Its number, and a name where there is one.
+    /// Its number, and a name and a source line where there are any.
     pub fn describe(&self, address: Addr) -> String {
-        self.describe_target(Target::At(Spot::bare(address)))
+        let name = self
+            .known_name(address)
+            .map_or(String::new(), |name| format!(" <{name}>"));
+        let line = self
+            .line_at(address)
+            .map_or(String::new(), |line| format!(" ({line})"));
+        format!("{address}{name}{line}")
     }
 
     pub fn describe_target(&self, target: Target) -> String {

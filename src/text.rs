@@ -128,6 +128,55 @@ pub fn suggestion<S: AsRef<str>>(word: &str, known: impl IntoIterator<Item = S>)
     }
 }
 
+/// Splits at each `:` that is no part of a `::`, as in a C++ name.
+pub fn fields(word: &str) -> Vec<&str> {
+    let is_lone =
+        |&(at, _): &(usize, &str)| !word[..at].ends_with(':') && !word[at + 1..].starts_with(':');
+    let ends = word
+        .match_indices(':')
+        .filter(is_lone)
+        .map(|(at, _)| at)
+        .chain([word.len()]);
+    let mut start = 0;
+    ends.map(|end| &word[std::mem::replace(&mut start, end + 1)..end])
+        .collect()
+}
+
+/// A C++ name without its parameters, such as `queue::push`; `None` for any other name.
+pub fn demangled(name: &str) -> Option<String> {
+    let symbol =
+        cpp_demangle::Symbol::new(name.as_bytes().strip_prefix(b"_Z").and(Some(name))?).ok()?;
+    let text = symbol
+        .demangle_with_options(
+            &cpp_demangle::DemangleOptions::new()
+                .no_params()
+                .no_return_type(),
+        )
+        .ok()?;
+    Some(self::name(text.as_bytes()))
+}
+
+/// Whether `typed` is the mangled name with its parameters, as in `push(int)`.
+pub fn is_signature_of(mangled: &str, typed: &str) -> bool {
+    let whole = cpp_demangle::Symbol::new(mangled).ok().and_then(|symbol| {
+        symbol
+            .demangle_with_options(&cpp_demangle::DemangleOptions::new().no_return_type())
+            .ok()
+    });
+    whole.is_some_and(|whole| ends_in_name(&whole, typed))
+}
+
+/// Whether `typed` is `name`, perhaps without its spaces or its outer namespaces.
+pub fn ends_in_name(name: &str, typed: &str) -> bool {
+    let mut rest = name.bytes().rev().filter(|&byte| byte != b' ');
+    typed
+        .bytes()
+        .rev()
+        .filter(|&byte| byte != b' ')
+        .all(|byte| rest.next() == Some(byte))
+        && rest.next().is_none_or(|byte| byte == b':')
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -152,18 +201,4 @@ mod tests {
         assert_eq!(name(b"a\x1b[2J\xffb\n"), "a\\u{1b}[2J\u{fffd}b\\n");
         assert_eq!(name(&[b'x'; 5000]).len(), LONGEST_NAME + 3);
     }
-}
-
-/// Splits at each `:` that is no part of a `::`, as in a C++ name.
-pub fn fields(word: &str) -> Vec<&str> {
-    let is_lone =
-        |&(at, _): &(usize, &str)| !word[..at].ends_with(':') && !word[at + 1..].starts_with(':');
-    let ends = word
-        .match_indices(':')
-        .filter(is_lone)
-        .map(|(at, _)| at)
-        .chain([word.len()]);
-    let mut start = 0;
-    ends.map(|end| &word[std::mem::replace(&mut start, end + 1)..end])
-        .collect()
 }

@@ -19,6 +19,8 @@ impl std::fmt::Display for BreakpointId {
 pub struct Marks {
     pub breakpoints: Vec<Query>,
     pub bookmarks: Vec<Bookmark>,
+    /// C expressions to show at every event.
+    pub displays: Vec<String>,
     /// As they were when the trace was opened or last saved.
     saved_bookmarks: Vec<Bookmark>,
 }
@@ -28,6 +30,7 @@ impl Marks {
         let bookmarks = timeline.bookmarks().to_vec();
         Self {
             breakpoints: Vec::new(),
+            displays: Vec::new(),
             saved_bookmarks: bookmarks.clone(),
             bookmarks,
         }
@@ -54,6 +57,7 @@ impl Marks {
     /// Takes those breakpoints of another run that mean something in this one.
     pub fn adopt_breakpoints(&mut self, other: &Self, timeline: &Timeline) {
         let read_again = |breakpoint: &Query| Query::parse(&breakpoint.to_string(), timeline).ok();
+        self.displays.clone_from(&other.displays);
         self.breakpoints = other.breakpoints.iter().filter_map(read_again).collect();
     }
 

@@ -4,17 +4,20 @@
 //! A move that may take long comes in three parts, so that a front end can do the middle one on
 //! another thread: [`Debugger::search`], [`Search::run`] and [`Debugger::arrive`].
 
+mod frames;
 mod jumps;
 mod marks;
 mod moment;
 mod motion;
 mod places;
+mod sources;
 
 pub use jumps::Jumps;
 pub use marks::{BreakpointId, Marks};
 pub use moment::Moment;
 pub use motion::{Arrival, Motion, Search};
 pub use places::Where;
+pub use sources::{SourceText, Sources};
 
 use crate::address::CoreId;
 use crate::model::{CoreState, EventIndex};
@@ -39,6 +42,10 @@ pub enum DebugError {
     /// The cursor is among damaged events.
     #[error("{0}")]
     Unreadable(String),
+    #[error("there is no frame {wanted}; this stack has frames 0 to {}", count - 1)]
+    NoSuchFrame { wanted: usize, count: usize },
+    #[error(transparent)]
+    Value(#[from] crate::query::c::ValueError),
     #[error(transparent)]
     Trace(#[from] TraceError),
 }
@@ -61,6 +68,10 @@ pub struct Debugger {
     /// The core of the last event that had one.
     event_core: CoreId,
     picked_core: Option<CoreId>,
+    /// Counted from the innermost.
+    frame: usize,
+    /// Where the cursor was before its last move.
+    previous: EventIndex,
     /// Of the events before `judged`.
     outcome: Outcome,
     judged: EventIndex,
@@ -69,6 +80,7 @@ pub struct Debugger {
     /// Steps pass over the events that it does not match.
     pub filter: Option<Query>,
     pub marks: Marks,
+    pub sources: Sources,
 }
 
 impl Debugger {
@@ -110,6 +122,9 @@ impl Debugger {
             first_failure: None,
             first_remedy: None,
             filter: None,
+            frame: 0,
+            previous: cursor,
+            sources: Sources::default(),
         }
     }
 
@@ -169,6 +184,9 @@ impl Debugger {
 
     /// `None` follows each event's core.
     pub fn pick_core(&mut self, core: Option<CoreId>) {
+        if self.picked_core != core {
+            self.frame = 0;
+        }
         self.picked_core = core;
     }
 
@@ -243,6 +261,8 @@ impl Debugger {
 
     pub fn seek(&mut self, index: EventIndex) {
         self.destination = None;
+        self.frame = 0;
+        self.previous = self.cursor;
         self.cursor = index.min(self.timeline.last());
         self.moment = Moment::at(&self.timeline, self.cursor);
         if let Ok(moment) = &self.moment {

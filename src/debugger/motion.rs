@@ -3,7 +3,7 @@
 use super::Debugger;
 use crate::address::CoreId;
 use crate::model::{EventIndex, Place};
-use crate::query::{self, At, Direction, Outline, Probe, Query, Stride};
+use crate::query::{self, At, Direction, Outline, Probe, Query, Stride, first_match};
 use crate::timeline::Timeline;
 use crate::trace::TraceError;
 
@@ -19,6 +19,8 @@ pub enum Motion {
         folds: bool,
     },
     Stride(Stride, Direction),
+    /// The same by source line.
+    Line(Stride, Direction),
     /// To the start of the next phase, or of this one.
     Phase(Direction),
     /// To the next match, going round the end of the run if need be.
@@ -69,9 +71,11 @@ impl Debugger {
             self.timeline = self.timeline.latest();
         }
         match arrival.motion {
-            Motion::Step(_) | Motion::Rows { .. } | Motion::Stride(..) | Motion::Play { .. } => {
-                self.seek(index)
-            }
+            Motion::Step(_)
+            | Motion::Rows { .. }
+            | Motion::Stride(..)
+            | Motion::Line(..)
+            | Motion::Play { .. } => self.seek(index),
             _ => self.jump(index),
         }
     }
@@ -81,30 +85,6 @@ impl Debugger {
         let arrival = self.search(motion).run(&self.timeline)?;
         self.arrive(&arrival);
         Ok(arrival)
-    }
-}
-
-/// The first match from event `from` on. It waits for a run that is still being recorded.
-fn first_match(
-    timeline: &Timeline,
-    probe: &impl Probe,
-    mut from: EventIndex,
-) -> Result<Option<EventIndex>, TraceError> {
-    let mut timeline = timeline.clone();
-    loop {
-        if let Some(found) = query::find(
-            &timeline,
-            probe,
-            from.until(timeline.end()),
-            Direction::Forward,
-        )? {
-            return Ok(Some(found.index));
-        }
-        from = from.max(timeline.end());
-        let Some(longer) = timeline.longer()? else {
-            return Ok(None);
-        };
-        timeline = longer;
     }
 }
 
@@ -177,9 +157,13 @@ impl Search {
                 direction,
                 folds,
             } => Some(self.by_rows(timeline, count, direction, folds)?),
-            Motion::Stride(stride, direction) => {
-                let ask =
-                    |timeline: &Timeline| query::step(timeline, from, self.core, stride, direction);
+            Motion::Stride(stride, direction) | Motion::Line(stride, direction) => {
+                let step = if matches!(self.motion, Motion::Line(..)) {
+                    query::step_line
+                } else {
+                    query::step
+                };
+                let ask = |timeline: &Timeline| step(timeline, from, self.core, stride, direction);
                 let is_in_no_call = stride == Stride::Out
                     && query::step(timeline, from, self.core, stride, Direction::Backward)?
                         .is_none();

@@ -3,7 +3,7 @@
 use super::{DebugError, Debugger};
 use crate::address::{Addr, Region};
 use crate::model::event::Phase;
-use crate::model::{Place, Window};
+use crate::model::{Bank, Place, Window};
 use crate::query::{self, Direction, Query, Question, Space, View};
 
 /// Where to look for an address that was typed without `SPACE@`.
@@ -64,8 +64,44 @@ impl Debugger {
         Ok(spaces)
     }
 
-    /// A register, or `[SPACE@]RANGE`.
+    /// The question about `word` as C, unless it is a name, a range or a line. A local hides a
+    /// symbol.
+    fn question_in_c(&self, word: &str) -> Option<Result<Question, DebugError>> {
+        let context = self.context().ok()?;
+        let symbols = self.timeline.symbols();
+        let is_c = query::is_expression(word)
+            && !word.contains('@')
+            && crate::text::fields(word).len() == 1
+            && query::parse_place(
+                word,
+                &self.timeline,
+                self.view(Space::Memory),
+                Window::default(),
+            )
+            .is_err();
+        let is_variable = || {
+            symbols.find(word).is_empty()
+                && query::parse_place(
+                    word,
+                    &self.timeline,
+                    self.view(Space::Memory),
+                    Window::default(),
+                )
+                .is_err()
+                && symbols
+                    .program()
+                    .all_entities()
+                    .any(|(_, entities)| entities.has_variable(word))
+        };
+        (context.local_names().contains(&word) || is_c || is_variable())
+            .then(|| Ok(context.question(&context.value_of(word)?)?))
+    }
+
+    /// A register, `[SPACE@]RANGE`, or a C expression.
     pub fn place(&self, word: &str, choice: Where) -> Result<Place, DebugError> {
+        if let Some(Question::Place { place, .. }) = self.question_in_c(word).transpose()? {
+            return Ok(place);
+        }
         let (named, range) = query::split_space(word).map_err(DebugError::NoSuchPlace)?;
         let window = self.core_state()?.window();
         let in_space = |space| {
@@ -94,6 +130,31 @@ impl Debugger {
         }
     }
 
+    /// A query for the writes of a place.
+    pub fn writes_of(&self, place: Place) -> Option<String> {
+        Some(match place {
+            Place::Bytes(span) => {
+                let core = if let Bank::Private(core) = span.bank {
+                    format!(" core:{core}")
+                } else {
+                    String::new()
+                };
+                format!(
+                    "write:{}@{}:{}{core}",
+                    View::of(span.bank, self.core()).space,
+                    span.region.base,
+                    span.region.size
+                )
+            }
+            Place::Register(core, register) => format!(
+                "reg:{} core:{core}",
+                register
+                    .name(self.moment().ok()?.after.core(core).window())
+                    .to_lowercase()
+            ),
+        })
+    }
+
     /// As the window at the cursor has it.
     pub fn name_of(&self, place: Place) -> String {
         match (place, &self.moment) {
@@ -119,9 +180,25 @@ impl Debugger {
 
     /// A place or `pc`, as its name and the question why.
     pub fn question(&self, word: &str, choice: Where) -> Result<(String, Question), DebugError> {
+        let titled = |place| format!("{} ({})", crate::text::printable(word), self.name_of(place));
+        if let Some(question @ Question::Place { place, .. }) =
+            self.question_in_c(word).transpose()?
+        {
+            return self
+                .question_about(place)
+                .map(|_| (titled(place), question));
+        }
         if !word.eq_ignore_ascii_case("pc") {
             let place = self.place(word, choice)?;
-            return Ok((self.name_of(place), self.question_about(place)?));
+            let is_member = matches!(place, Place::Bytes(_)) && query::is_expression(word);
+            return Ok((
+                if is_member {
+                    titled(place)
+                } else {
+                    self.name_of(place)
+                },
+                self.question_about(place)?,
+            ));
         }
         let core = self.core();
         let so_far = self.timeline.onwards(self.cursor, Direction::Backward);

@@ -83,7 +83,18 @@ fn outcome(step: &Step, effect: Effect, symbols: &Symbols) -> Option<String> {
         | Effect::WindowReturn { .. }
         | Effect::EnterHandler
         | Effect::Resume => Some(format!("→ {}", symbols.name(step.next))),
-        Effect::Store { address, value, .. } => Some(format!("[{address}] = {value:#x}")),
+        Effect::Store {
+            address,
+            value,
+            width,
+            ..
+        } => {
+            let member = symbols.member_at(crate::address::Region::new(address, width.into()));
+            Some(format!(
+                "[{address}{}] = {value:#x}",
+                member.map_or(String::new(), |member| format!(" <{member}>"))
+            ))
+        }
         _ => step
             .result_of(effect)
             .map(|(register, value)| format!("{register} = {value:#x}")),

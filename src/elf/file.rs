@@ -265,6 +265,10 @@ impl Section<'_> {
         self.is_zeroed() && self.header.sh_flags & u64::from(SHF_TLS) != 0
     }
 
+    pub fn is_compressed(&self) -> bool {
+        self.header.sh_flags & u64::from(goblin::elf::section_header::SHF_COMPRESSED) != 0
+    }
+
     pub fn is_code(&self) -> bool {
         self.is_loaded() && self.header.sh_flags & u64::from(SHF_EXECINSTR) != 0
     }

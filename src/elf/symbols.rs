@@ -131,7 +131,8 @@ impl Elf<'_> {
                     .get(section)
                     .map(|section| section.name.clone())
                     .unwrap_or_default(),
-                _ => name_at(names, entry.st_name),
+                _ => mangled_name_at(names, entry.st_name)
+                    .unwrap_or_else(|| name_at(names, entry.st_name)),
             };
             let value = entry.st_value as u32;
             let size = entry.st_size as u32;
@@ -151,4 +152,14 @@ impl Elf<'_> {
             .map(symbol)
             .collect())
     }
+}
+
+/// Whole, since a cut one could not be demangled.
+fn mangled_name_at(table: &[u8], offset: usize) -> Option<String> {
+    const LONGEST: usize = 1024;
+    let rest = table.get(offset..).filter(|rest| rest.starts_with(b"_Z"))?;
+    let length = memchr::memchr(0, &rest[..rest.len().min(LONGEST)])?;
+    Some(crate::text::printable(&String::from_utf8_lossy(
+        &rest[..length],
+    )))
 }

@@ -125,6 +125,14 @@ impl CoreState {
         }
     }
 
+    /// Its next instruction, or the one that it has stopped at.
+    pub fn resting_pc(&self) -> Addr {
+        match self.activity {
+            Activity::Stopped(stop) | Activity::Asleep(stop) => stop.pc,
+            _ => self.pc,
+        }
+    }
+
     pub fn vector(&self, register: VectorRegister) -> [u32; VectorRegister::WORDS as usize] {
         std::array::from_fn(|word| self.get(Lanes::word(register, word as u8)))
     }

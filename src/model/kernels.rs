@@ -91,7 +91,11 @@ impl PlacedLibrary<'_> {
         let tables = self.blob.as_ref()?.elf.symbol_tables().ok()?;
         let mut symbols = tables.iter().flat_map(|table| &table.symbols);
         symbols
-            .find(|symbol| symbol.name == name && symbol.kind != SymbolKind::SourceFile)
+            .find(|symbol| {
+                (symbol.name == name
+                    || crate::text::demangled(&symbol.name).is_some_and(|plain| plain == name))
+                    && symbol.kind != SymbolKind::SourceFile
+            })
             .map(|symbol| LinkAddr(symbol.value))
     }
 }

@@ -91,6 +91,8 @@ pub struct Options {
     pub kernels: Vec<String>,
     pub loads: Vec<LoadedFile>,
     pub ring: Option<LogRing>,
+    /// Source files that travel with the trace, each named by its recorded path.
+    pub sources: Vec<Input>,
 }
 
 impl Default for Options {
@@ -104,6 +106,7 @@ impl Default for Options {
             kernels: Vec::new(),
             loads: Vec::new(),
             ring: None,
+            sources: Vec::new(),
         }
     }
 }

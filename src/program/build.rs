@@ -97,6 +97,7 @@ impl Builder {
             by_link_address: Nested::default(),
             referents: Vec::new(),
             source: Vec::new(),
+            dwarf: Default::default(),
         });
         FileId(self.program.files.len() - 1)
     }
@@ -231,7 +232,9 @@ impl Builder {
             .all(|file| file.kind == FileKind::Object)
         {
             for symbol in program.symbols().filter(|symbol| symbol.is_global) {
-                defined.entry(symbol.name.clone()).or_insert(symbol.spot);
+                defined
+                    .entry(symbol.mangled.as_ref().unwrap_or(&symbol.name).clone())
+                    .or_insert(symbol.spot);
             }
         }
         for referent in program

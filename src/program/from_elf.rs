@@ -43,6 +43,7 @@ impl Builder {
         added.order = elf.order;
         added.core = elf.core_info();
         added.entry = entry;
+        added.dwarf = super::dwarf::Dwarf::of(elf);
         self.decide_dialect(file);
         Ok(file)
     }
@@ -192,8 +193,10 @@ impl ElfReader<'_> {
         let in_code = section
             .as_ref()
             .is_some_and(|section| section.kind == SectionKind::Code);
+        let demangled = crate::text::demangled(&found.name);
         let symbol = Symbol {
-            name: found.name.clone(),
+            mangled: demangled.is_some().then(|| found.name.clone()),
+            name: demangled.unwrap_or_else(|| found.name.clone()),
             spot,
             size: found.size,
             is_label: found.size == 0,

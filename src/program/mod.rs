@@ -9,6 +9,7 @@
 mod blocks;
 mod build;
 mod dialect;
+pub mod dwarf;
 mod flow;
 mod from_elf;
 mod item;
@@ -94,6 +95,7 @@ pub struct File {
     /// The symbols that its relocations name.
     referents: Vec<Referent>,
     source: Vec<String>,
+    pub dwarf: dwarf::Dwarf,
 }
 
 #[derive(Debug, Default)]

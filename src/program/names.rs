@@ -3,6 +3,7 @@
 use super::nested::{Nested, within};
 use super::{Program, Section, SectionKind, Spot, Target};
 use crate::address::{Addr, Region};
+use crate::text;
 
 /// Below this a number is more likely a count or a flag than an address.
 pub(super) const LOWEST_LIKELY_ADDRESS: Addr = Addr(0x100);
@@ -10,6 +11,8 @@ pub(super) const LOWEST_LIKELY_ADDRESS: Addr = Addr(0x100);
 #[derive(Clone, Debug)]
 pub struct Symbol {
     pub name: String,
+    /// For a C++ name.
+    pub mangled: Option<String>,
     pub spot: Spot,
     /// For a label, how far it is to the next symbol.
     pub size: u32,
@@ -155,6 +158,21 @@ impl Program {
         let exact: Vec<_> = self.names().filter(|named| named.name == name).collect();
         if !exact.is_empty() {
             return exact;
+        }
+        let is_spelled = |symbol: &&Symbol| {
+            symbol.mangled.as_deref().is_some_and(|mangled| {
+                mangled == name
+                    || text::ends_in_name(&symbol.name, name)
+                    || (name.contains('(') && text::is_signature_of(mangled, name))
+            })
+        };
+        let in_cpp: Vec<_> = self
+            .symbols()
+            .filter(is_spelled)
+            .map(Symbol::named)
+            .collect();
+        if !in_cpp.is_empty() {
+            return in_cpp;
         }
         self.names()
             .filter(|named| named.name.eq_ignore_ascii_case(name))

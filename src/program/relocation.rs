@@ -104,6 +104,10 @@ impl Program {
     }
 
     pub fn external_name(&self, file: FileId, symbol: ReferentId, addend: u32) -> String {
-        with_addend(&self[file].referents[symbol.0 as usize].name, addend)
+        let name = &self[file].referents[symbol.0 as usize].name;
+        with_addend(
+            crate::text::demangled(name).as_ref().unwrap_or(name),
+            addend,
+        )
     }
 }

@@ -1,5 +1,6 @@
 //! A position in a run, as users type it.
 
+use super::{Query, first_match};
 use crate::model::EventIndex;
 use crate::text;
 use crate::timeline::Timeline;
@@ -56,5 +57,57 @@ impl At {
             )),
             Self::End => Ok(timeline.last()),
         }
+    }
+}
+
+/// What `--at` takes.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Position {
+    At(At),
+    /// A bookmark, or else a query for its first match.
+    Named(String),
+}
+
+impl FromStr for Position {
+    type Err = String;
+    fn from_str(word: &str) -> Result<Self, String> {
+        let is_number = word.trim().ends_with('%')
+            || word.trim().is_empty()
+            || word.trim().bytes().all(|byte| byte.is_ascii_digit());
+        word.parse().map(Self::At).or_else(|error| {
+            if is_number {
+                Err(error)
+            } else {
+                Ok(Self::Named(word.trim().to_owned()))
+            }
+        })
+    }
+}
+
+impl Position {
+    /// It waits for a run that is still being recorded, until there is a match.
+    pub fn resolve(&self, timeline: &Timeline) -> Result<At, String> {
+        let word = match self {
+            Self::At(at) => return Ok(*at),
+            Self::Named(word) => word,
+        };
+        if let Some(bookmark) = timeline
+            .bookmarks()
+            .iter()
+            .find(|bookmark| bookmark.name == *word)
+        {
+            return Ok(At::Event(bookmark.event));
+        }
+        let wanted = Query::parse(word, timeline).map_err(|error| {
+            format!(
+                "--at takes an event's number, a percentage, `end`, a bookmark or a query: {}",
+                error.pointing_into(word)
+            )
+        })?;
+        let found =
+            first_match(timeline, &wanted, EventIndex::FIRST).map_err(|error| error.to_string())?;
+        found
+            .map(At::Event)
+            .ok_or_else(|| format!("--at: no event matches {wanted}"))
     }
 }

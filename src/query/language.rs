@@ -1,5 +1,6 @@
 //! What a query means. `parse.rs` reads one, and `docs/queries.md` describes the words.
 
+use super::c::{Context, Expression};
 use super::outcome::ENDINGS;
 use super::{Gravity, Probe};
 use crate::address::{CoreId, Region};
@@ -58,6 +59,9 @@ pub(super) enum Term {
     Finding(FindingCode),
     Failure,
     Warning,
+    UnsetLocal,
+    /// After the event, in its core's innermost frame.
+    Holds(Expression),
     /// In lower case.
     Text(String),
 }
@@ -150,6 +154,11 @@ impl Query {
         }
     }
 
+    /// Whether it asks for findings or warnings by that name.
+    pub fn asks_for_findings(&self) -> bool {
+        self.term.asks_for_findings()
+    }
+
     /// Whether it lets through nothing of any other core.
     pub(super) fn is_only_of(&self, core: CoreId) -> bool {
         self.term.is_only_of(core)
@@ -169,6 +178,22 @@ impl Probe for Query {
     fn may_match(&self, summary: &Summary, footprint: Option<&Footprint>) -> bool {
         self.term.may_match(summary, footprint)
     }
+}
+
+/// `None` where it has no value.
+fn holds(
+    condition: &Expression,
+    timeline: &Timeline,
+    index: EventIndex,
+    core: CoreId,
+) -> Option<bool> {
+    let symbols = timeline.symbols_at(index);
+    let frame = *timeline
+        .source_frames(&timeline.state_after(index).ok()?, core, &symbols, 16)
+        .ok()?
+        .first()?;
+    let context = Context::new(timeline, &symbols, index, core, frame).ok()?;
+    context.is_true(&context.evaluate(condition).ok()?).ok()
 }
 
 fn has_operation(code: Code, op: Op) -> bool {
@@ -191,6 +216,20 @@ impl Term {
             _ => matches!(*self, Self::Core(only) if only == core),
         }
     }
+    fn asks_for_findings(&self) -> bool {
+        match self {
+            Self::All(terms) => {
+                terms.iter().any(Self::asks_for_findings)
+                    && terms
+                        .iter()
+                        .all(|term| term.asks_for_findings() || term.keeps_scopes_whole())
+            }
+            Self::Any(terms) => terms.iter().any(Self::asks_for_findings),
+            Self::Kinds(kinds) => kinds.contains(Kind::Finding),
+            _ => matches!(self, Self::Warning | Self::UnsetLocal),
+        }
+    }
+
     fn keeps_scopes_whole(&self) -> bool {
         match self {
             Self::All(terms) | Self::Any(terms) => terms.iter().all(Self::keeps_scopes_whole),
@@ -279,6 +318,11 @@ impl Term {
             }
             (Self::Value(value), _) => event.value() == Some(*value),
             (Self::Finding(code), Event::Finding(finding)) => finding.code() == *code,
+            (Self::UnsetLocal, Event::Step(_)) => super::unset_locals(timeline)
+                .is_ok_and(|all| all.iter().any(|one| one.event == index)),
+            (Self::Holds(condition), _) => {
+                holds(condition, timeline, index, event.core().unwrap_or_default()).unwrap_or(false)
+            }
             (Self::Failure, _) => Gravity::of(timeline, index, event) == Some(Gravity::Failure),
             (Self::Warning, Event::Finding(_)) => !event.is_failure(),
             (Self::Text(text), _) => timeline
@@ -330,9 +374,13 @@ impl Term {
                 summary.failures > 0 || summary.kinds.intersects(ENDINGS.with(Kind::Exception))
             }
             Self::Warning => summary.warnings > 0,
-            Self::Not(_) | Self::Resident(_) | Self::Reads(_) | Self::Value(_) | Self::Text(_) => {
-                true
-            }
+            Self::Not(_)
+            | Self::UnsetLocal
+            | Self::Holds(_)
+            | Self::Resident(_)
+            | Self::Reads(_)
+            | Self::Value(_)
+            | Self::Text(_) => true,
         }
     }
 }

@@ -2,10 +2,12 @@
 //! for its trace.
 
 mod at;
+pub mod c;
 mod diff;
 mod executed;
 mod export;
 mod language;
+mod lines;
 mod mismatch;
 mod outcome;
 mod parse;
@@ -17,10 +19,11 @@ mod search;
 mod space;
 mod stepping;
 mod tile;
+mod unset;
 mod why;
 
 pub use crate::timeline::Direction;
-pub use at::At;
+pub use at::{At, Position};
 pub use diff::{Divergence, first_divergence};
 pub use executed::{executed_addresses, spot_in_listing};
 pub use export::export;
@@ -30,11 +33,13 @@ pub use outcome::{Gravity, Outcome, image};
 pub use parse::{QueryError, vocabulary};
 pub use place::{parse_place, split_space};
 pub use problems::{Problem, Problems};
-pub use range::{link_address_hint, parse_range};
+pub use range::{is_expression, link_address_hint, parse_range};
 pub use rows::{Outline, Row};
-pub use search::{Lookup, Probe, find, for_each, marks};
+pub use search::{Lookup, Probe, find, first_match, for_each, marks};
 pub use space::{Space, View};
 pub use stepping::{Stride, handler_of, step};
 pub use tile::Element;
 
+pub use lines::step_line;
+pub use unset::{UnsetLocal, unset_locals};
 pub use why::{Branch, Chain, Input, Link, LinkId, LinkKind, MOST_BYTES, Question, follow, why};

@@ -1,5 +1,7 @@
 //! Reads what users type: queries.
 
+use super::UnsetLocal;
+use super::c::Expression;
 use super::language::{Query, Shape, Term};
 use super::range::{Stretch, link_address_hint, ranges};
 use super::{Space, View};
@@ -100,6 +102,29 @@ fn words(query: &str) -> Result<Vec<Range<usize>>, QueryError> {
     }
 }
 
+/// Splits at commas, but for those in a C++ name's brackets.
+fn list(values: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0_u32;
+    values.split(move |c| {
+        match c {
+            '<' | '(' => depth += 1,
+            '>' | ')' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        c == ',' && depth == 0
+    })
+}
+
+fn condition(typed: &str, timeline: &Timeline) -> Result<Term, String> {
+    let expression = Expression::parse(typed, timeline.symbols().program())?;
+    match expression.unknown_name(timeline.symbols()) {
+        Some(name) => Err(format!(
+            "`{name}` is not a variable, a register or a symbol"
+        )),
+        None => Ok(Term::Holds(expression)),
+    }
+}
+
 impl Query {
     pub fn parse(query: &str, timeline: &Timeline) -> Result<Self, QueryError> {
         let missing = |at: Range<usize>| QueryError {
@@ -119,11 +144,27 @@ impl Query {
             timeline,
             hints: Vec::new(),
         };
-        for at in words(query)? {
+        // A condition may hold a quote.
+        let before_condition = query
+            .find(" if ")
+            .filter(|&at| query[..at].matches('"').count().is_multiple_of(2))
+            .map_or(query, |at| &query[..at + 3]);
+        for at in words(before_condition)? {
             match query[at.clone()].to_ascii_lowercase().as_str() {
                 "or" | "and" if clauses.is_empty() || negated => return Err(missing(at)),
                 "or" => alternatives.push(Term::All(std::mem::take(&mut clauses))),
                 "and" => {}
+                "if" if !negated => {
+                    let rest = at.end..query.len();
+                    if clauses.is_empty() {
+                        return Err(missing(at));
+                    }
+                    clauses.push(
+                        condition(&query[rest.clone()], timeline)
+                            .map_err(|message| QueryError { at: rest, message })?,
+                    );
+                    break;
+                }
                 "not" => negated = !negated,
                 _ => {
                     let term = reader.word(query, at)?;
@@ -155,9 +196,11 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn word(&mut self, query: &str, at: Range<usize>) -> Result<Term, QueryError> {
         let word = &query[at.clone()];
-        let keyed = word
-            .split_once(':')
-            .filter(|(key, _)| !key.is_empty() && key.chars().all(|c| c.is_ascii_alphabetic()));
+        let keyed = word.split_once(':').filter(|(key, rest)| {
+            !key.is_empty()
+                && !rest.starts_with(':')
+                && key.chars().all(|c| c.is_ascii_alphabetic())
+        });
         let (key, values) = keyed.map_or((String::new(), word), |(key, values)| {
             (key.to_ascii_lowercase(), values)
         });
@@ -185,8 +228,7 @@ impl Reader<'_> {
             self.term(&key, value)
                 .map_err(|message| QueryError { at, message })
         };
-        values
-            .split(',')
+        list(values)
             .map(term)
             .collect::<Result<_, _>>()
             .map(Term::Any)
@@ -206,7 +248,8 @@ impl Reader<'_> {
                 CoreId::try_from(number::<u8>(value)?).map_err(|error| error.to_string())?,
             ),
             "pc" | "in" => {
-                let whole = key == "in" || value.contains(':');
+                let has_length = text::fields(value).len() > 1 && !value.contains('.');
+                let whole = key == "in" || has_length;
                 let part = |found: Stretch| {
                     let executes = Term::Executes(if whole {
                         found.region
@@ -220,7 +263,13 @@ impl Reader<'_> {
                             .collect(),
                     )
                 };
-                Term::Any(ranges(value, symbols)?.into_iter().map(part).collect())
+                Term::Any(
+                    ranges(value, symbols)?
+                        .into_iter()
+                        .filter(|found| whole || !found.is_continuation)
+                        .map(part)
+                        .collect(),
+                )
             }
             "op" => {
                 let in_bundles = || {
@@ -270,6 +319,7 @@ impl Reader<'_> {
                     .strip_prefix('-')
                     .map_or_else(|| number(value), |size| number(size).map(u32::wrapping_neg))?,
             ),
+            "finding" if value.eq_ignore_ascii_case(UnsetLocal::CODE) => Term::UnsetLocal,
             "finding" => Term::Finding(value.parse().map_err(|_| wrong("a finding"))?),
             _ => self.bytes(
                 value,
@@ -345,6 +395,7 @@ impl Reader<'_> {
             ])),
             Err(error)
                 if word.starts_with(|c: char| c.is_ascii_digit())
+                    || super::is_expression(word)
                     || !symbols.program().find(word).is_empty()
                     || symbols.program().is_thread_local(word) =>
             {
@@ -374,7 +425,9 @@ fn values_of(key: &str, timeline: &Timeline) -> Vec<String> {
         }
         "kind" => listed(<Kind as VariantNames>::VARIANTS),
         "phase" => listed(<Phase as VariantNames>::VARIANTS),
-        "finding" => listed(<FindingCode as VariantNames>::VARIANTS),
+        "finding" => {
+            listed(&[<FindingCode as VariantNames>::VARIANTS, &[UnsetLocal::CODE]].concat())
+        }
         "role" => listed(&["site", "value"]),
         "window" => listed(&["code", "data"]),
         "core" => CoreId::first(timeline.target().cores)

@@ -16,7 +16,7 @@ pub fn split_space(word: &str) -> Result<(Option<Space>, &str), String> {
 }
 
 /// `ar0` to `ar63` are the address registers, whatever the window.
-fn register(word: &str, window: Window) -> Option<Register> {
+pub(super) fn register(word: &str, window: Window) -> Option<Register> {
     let word = word.to_ascii_lowercase();
     let physical = word
         .strip_prefix("ar")

@@ -1,8 +1,9 @@
 //! Reads an address, a symbol or a range as users type it.
 
+use super::c::Context;
 use super::parse::{number, unknown};
 use crate::address::{Addr, Region};
-use crate::program::SectionId;
+use crate::program::{SectionId, Spot};
 use crate::symbols::Symbols;
 
 /// A listing's first column has this many hex digits, and no `0x`.
@@ -13,6 +14,8 @@ const MOST_CANDIDATES: usize = 12;
 pub(super) struct Stretch {
     pub region: Region,
     pub is_code: bool,
+    /// For a source line, whether this is only a later part of its code.
+    pub is_continuation: bool,
     /// The name means these addresses only while this overlay is in memory.
     pub overlay: Option<SectionId>,
 }
@@ -30,7 +33,8 @@ impl<'a> Parts<'a> {
             text.split_once(at)
                 .map_or((text, None), |(head, rest)| (head, Some(rest)))
         };
-        let (start, length) = split(word, ':');
+        let start = crate::text::fields(word)[0];
+        let length = word.get(start.len() + 1..);
         let (name, offset) = split(start, '+');
         Self {
             name,
@@ -87,8 +91,93 @@ fn no_such_place(name: &str, symbols: &Symbols) -> String {
     }
 }
 
+/// `FILE:LINE`. A line starts after its function's prologue.
+fn of_line(word: &str, symbols: &Symbols) -> Option<Result<Vec<Stretch>, String>> {
+    const EXTENSIONS: [&str; 9] = ["c", "h", "cc", "cpp", "cxx", "hpp", "s", "inc", "inl"];
+    let (path, line) = word.rsplit_once(':')?;
+    let program = symbols.program();
+    let extension = path.rsplit_once('.')?.1.to_ascii_lowercase();
+    let found = program.code_of_line(
+        path,
+        line.parse()
+            .ok()
+            .filter(|_| symbols.find(path).is_empty())?,
+    );
+    if found.is_err()
+        && (!EXTENSIONS.contains(&extension.as_str()) || of_expression(word, symbols).is_ok())
+    {
+        return None;
+    }
+    let stretches = |parts: Vec<(Spot, u32)>| {
+        let prologue = program
+            .prologue_around(parts[0].0)
+            .filter(|prologue| prologue.contains(parts[0].0.address));
+        let start = prologue.map_or(parts[0].0.address, |prologue| prologue.base + prologue.size);
+        let overlay = parts[0]
+            .0
+            .section
+            .filter(|&section| program[section].is_overlay);
+        let stretch = |region, is_continuation| Stretch {
+            region,
+            is_code: true,
+            is_continuation,
+            overlay,
+        };
+        let mut all: Vec<_> = parts
+            .iter()
+            .map(|&(spot, size)| stretch(Region::new(spot.address, size), spot.address != start))
+            .collect();
+        all.extend(
+            all.iter()
+                .all(|part| part.is_continuation)
+                .then(|| stretch(Region::new(start, 1), false)),
+        );
+        all
+    };
+    Some(found.map(|groups| groups.into_iter().flat_map(stretches).collect()))
+}
+
+/// A C expression whose address is the same at every event, with an optional `:LENGTH`.
+fn of_expression(word: &str, symbols: &Symbols) -> Result<Stretch, String> {
+    let fields = crate::text::fields(word);
+    let context = Context::without_run(symbols);
+    let mut region = context
+        .value_of(fields[0])
+        .and_then(|value| context.region(&value))
+        .map_err(|error| error.to_string())?;
+    region.size = fields
+        .get(1)
+        .map_or(Ok(region.size), |length| number(length))?;
+    if region.end() > 1 << 32 {
+        return Err(format!("{region} passes the top of memory"));
+    }
+    Ok(Stretch {
+        region,
+        is_code: false,
+        is_continuation: false,
+        overlay: None,
+    })
+}
+
+pub fn is_expression(word: &str) -> bool {
+    word.contains(['[', '*', '&', '>']) || word.contains('.') && !word.starts_with('.')
+}
+
 /// Every place of that name. A bare symbol covers all its bytes.
 pub(super) fn ranges(word: &str, symbols: &Symbols) -> Result<Vec<Stretch>, String> {
+    if let Some(found) = of_line(word, symbols) {
+        return found;
+    }
+    of_name(word, symbols).or_else(|error| {
+        if is_expression(word) && symbols.program().find(Parts::of(word).name).is_empty() {
+            of_expression(word, symbols).map(|only| vec![only])
+        } else {
+            Err(error)
+        }
+    })
+}
+
+fn of_name(word: &str, symbols: &Symbols) -> Result<Vec<Stretch>, String> {
     let Parts {
         name,
         offset,
@@ -99,6 +188,7 @@ pub(super) fn ranges(word: &str, symbols: &Symbols) -> Result<Vec<Stretch>, Stri
         vec![Stretch {
             region: Region::new(Addr(number(name).map_err(with_hint)?), 1),
             is_code: false,
+            is_continuation: false,
             overlay: None,
         }]
     } else {
@@ -110,6 +200,7 @@ pub(super) fn ranges(word: &str, symbols: &Symbols) -> Result<Vec<Stretch>, Stri
             Stretch {
                 region: named.region(),
                 is_code: named.is_code,
+                is_continuation: false,
                 overlay,
             }
         };
@@ -134,6 +225,7 @@ pub(super) fn ranges(word: &str, symbols: &Symbols) -> Result<Vec<Stretch>, Stri
 /// A name must have one place. The built-in firmware's names give way to the user's.
 pub fn parse_range(word: &str, symbols: &Symbols) -> Result<Region, String> {
     let mut found = ranges(word.trim(), symbols)?;
+    found.retain(|stretch| !stretch.is_continuation);
     if found
         .iter()
         .any(|stretch| !symbols.is_built_in(stretch.region.base))

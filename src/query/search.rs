@@ -164,3 +164,27 @@ pub fn marks(
         .map(|found| found.map(|event| event.index))
         .collect()
 }
+
+/// The first match from event `from` on. It waits for a run that is still being recorded.
+pub fn first_match(
+    timeline: &Timeline,
+    probe: &impl Probe,
+    mut from: EventIndex,
+) -> Result<Option<EventIndex>, TraceError> {
+    let mut timeline = timeline.clone();
+    loop {
+        if let Some(found) = find(
+            &timeline,
+            probe,
+            from.until(timeline.end()),
+            Direction::Forward,
+        )? {
+            return Ok(Some(found.index));
+        }
+        from = from.max(timeline.end());
+        let Some(longer) = timeline.longer()? else {
+            return Ok(None);
+        };
+        timeline = longer;
+    }
+}

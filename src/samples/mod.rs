@@ -48,6 +48,18 @@ pub const LIBRARIES: &[Sample] = samples! {
         "poison-use", "bad-addend";
 };
 
+const IN_C: Sample = Sample {
+    name: "devices",
+    source: include_str!("../../samples/devices.c"),
+    contents: Contents::Elf(include_bytes!("../../samples/devices.elf")),
+    options: &[],
+};
+
+/// The source that a sample's DWARF records under this path.
+pub fn source_at(path: &str) -> Option<&'static str> {
+    (path.starts_with(PREFIX) && path.ends_with("devices.c")).then_some(IN_C.source)
+}
+
 #[derive(Debug, thiserror::Error)]
 #[error("there is no sample `{name}`{hint} (q7dbg show samples lists them)")]
 pub struct UnknownSample {
@@ -56,7 +68,7 @@ pub struct UnknownSample {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Sample> {
-    LIBRARIES.iter().chain(tiles::VARIANTS)
+    LIBRARIES.iter().chain(tiles::VARIANTS).chain([&IN_C])
 }
 
 pub fn find(name: &str) -> Result<&'static Sample, UnknownSample> {
@@ -88,7 +100,7 @@ impl Sample {
             .lines()
             .next()
             .unwrap_or_default()
-            .trim_start_matches("# ")
+            .trim_matches(['#', '/', '*', ' '])
     }
 
     /// The first kernel in its table, if it has one.

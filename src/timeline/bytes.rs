@@ -2,6 +2,7 @@
 
 use super::Timeline;
 use crate::address::{Addr, CoreId, Region};
+use crate::model::EventRange;
 use crate::model::{Bank, Cell, EventIndex, Location, PAGE_BITS, Patch, Span, Write};
 use crate::target::Sharing;
 use crate::trace::TraceError;
@@ -95,6 +96,33 @@ impl Timeline {
                 .for_each(|(_, event)| event.writes(&mut each));
         }
         Ok(())
+    }
+
+    /// For each byte of `span`, whether one of `events` writes it.
+    pub fn written_during(&self, events: EventRange, span: Span) -> Result<Vec<bool>, TraceError> {
+        let mut is_written = vec![false; span.region.size as usize];
+        let keys = span.keys();
+        for summary in self
+            .summaries_in(events)
+            .filter(|summary| summary.touches_pages_of(span))
+        {
+            let mut mark = |written: std::ops::Range<u64>| {
+                let [start, end] = [written.start, written.end]
+                    .map(|key| (key.clamp(keys.start, keys.end) - keys.start) as usize);
+                is_written[start..end].fill(true);
+            };
+            if summary.events.intersection(events) == summary.events {
+                self.footprint(summary)?.written.ranges().for_each(mark);
+            } else {
+                self.chunk(summary.events.start)?
+                    .within(events)
+                    .for_each(|(_, event)| event.writes(|write| mark(write.span().keys())));
+            }
+            if !is_written.contains(&false) {
+                break;
+            }
+        }
+        Ok(is_written)
     }
 
     /// Where `core` finds `address`. An address with no memory behind it counts as shared, and is

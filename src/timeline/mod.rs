@@ -13,6 +13,7 @@ mod live;
 mod overlays;
 mod rewind;
 mod sentence;
+mod source_frames;
 mod stack;
 
 pub use console::{ConsoleLine, Glyph};
@@ -20,6 +21,7 @@ pub use direction::Direction;
 pub(crate) use live::Live;
 pub(crate) use rewind::{CallPath, Rewind};
 pub use sentence::stop_sentence;
+pub use source_frames::SourceFrame;
 pub use stack::Frame;
 
 pub use crate::model::{Cell, Place};
@@ -35,7 +37,7 @@ use crate::trace::{Ending, Entry, Index, Reader, Store, TraceError, Writer};
 use cache::Cache;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 const CACHE_BYTES: usize = 24 << 20;
 
@@ -149,6 +151,9 @@ struct Shared {
     /// Known once the run has ended.
     unreturned_faults: OnceLock<Vec<EventIndex>>,
     image_starts: OnceLock<Vec<crate::address::Addr>>,
+    unset_locals: OnceLock<Vec<crate::query::UnsetLocal>>,
+    /// The state just before that event.
+    last_fold: Mutex<Option<(EventIndex, State)>>,
 }
 
 /// A recorded run. Clones are cheap, and can go to other threads.
@@ -187,6 +192,8 @@ impl Timeline {
             console: Cache::new(CACHE_BYTES, |bytes| size_of_val(&bytes[..])),
             unreturned_faults: OnceLock::new(),
             image_starts: OnceLock::new(),
+            unset_locals: OnceLock::new(),
+            last_fold: Mutex::default(),
         };
         Self {
             shared: Arc::new(shared),
@@ -415,11 +422,28 @@ impl Timeline {
 
     fn fold(&self, index: EventIndex, end: EventIndex) -> Result<State, TraceError> {
         let chunk = self.chunk(index)?;
-        let mut state = chunk.keyframe.clone();
+        let last = || {
+            self.shared
+                .last_fold
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+        };
+        // A condition is tried at one event after another, and need not start from the keyframe
+        // each time.
+        let known = last()
+            .take()
+            .filter(|(reached, _)| (chunk.first + 1..=end).contains(reached));
+        let (from, mut state) = known.unwrap_or_else(|| (chunk.first, chunk.keyframe.clone()));
         chunk
-            .within(end.past())
+            .within(from.until(end))
             .for_each(|(index, event)| state.apply(index, event));
+        *last() = Some((end, state.clone()));
         Ok(state)
+    }
+
+    /// Kept, since it takes a pass over the whole run.
+    pub(crate) fn unset_locals(&self) -> &OnceLock<Vec<crate::query::UnsetLocal>> {
+        &self.shared.unset_locals
     }
 
     /// Writes the run to the empty store `to`, checking each block on the way.

@@ -2,7 +2,7 @@
 
 use super::Timeline;
 use crate::address::{Addr, CoreId};
-use crate::model::{Activity, EventIndex, Scope, ScopeKind, Scopes, State};
+use crate::model::{EventIndex, Scope, ScopeKind, Scopes, State};
 use crate::program::Function;
 use crate::symbols::Symbols;
 use crate::trace::TraceError;
@@ -88,10 +88,7 @@ impl Timeline {
         core: CoreId,
         most: usize,
     ) -> Result<Vec<Frame>, TraceError> {
-        let mut pc = match state.core(core).activity {
-            Activity::Stopped(stop) | Activity::Asleep(stop) => stop.pc,
-            _ => state.core(core).pc,
-        };
+        let mut pc = state.core(core).resting_pc();
         let scopes = self.scopes_of(state, core, |count| count >= most)?;
         let frame = |call: Scope| Frame {
             call,

@@ -37,11 +37,36 @@ pub fn of_step(timeline: &Timeline, index: EventIndex, step: &Step, is_loop_coun
     let mut text = Event::Step(step.clone()).sentence(&symbols);
     text.extend(
         symbols
-            .known_name(step.pc)
+            .whereabouts(step.pc)
+            .or_else(|| symbols.known_name(step.pc))
             .map(|name| format!(" in {name}")),
     );
+    text.extend(caller(timeline, index, step).map(|caller| format!(", called from {caller}")));
     text.extend((step.core.index() != 0).then(|| format!(", on core {}", step.core)));
     text
+}
+
+/// For a store in a library routine: the nearest call from another source file.
+fn caller(timeline: &Timeline, index: EventIndex, step: &Step) -> Option<String> {
+    const REACH: usize = 8;
+    let symbols = timeline.symbols_at(index);
+    if !symbols.program().has_dwarf() || !step.has_effect(EffectKind::Store) {
+        return None;
+    }
+    let frames = timeline
+        .frames(&timeline.state_before(index).ok()?, step.core, REACH)
+        .ok()?;
+    let own = symbols.line_at(step.pc).map(|line| &line.path);
+    let call = frames
+        .iter()
+        .take(REACH)
+        .map(|frame| frame.call.from)
+        .find(|&from| {
+            symbols
+                .line_at(from)
+                .is_some_and(|line| Some(&line.path) != own && !line.path.ends_with(['S', 's']))
+        })?;
+    symbols.whereabouts(call)
 }
 
 pub fn of_event(
@@ -103,7 +128,7 @@ pub fn of_event(
 /// `None` where the event's own sentence says it.
 fn of_bytes(timeline: &Timeline, index: EventIndex, event: &Event, span: Span) -> Option<String> {
     let recipe = timeline.recipe();
-    let named = match timeline.symbols().known_name(span.region.base) {
+    let named = match timeline.symbols().name_of_bytes(span.region) {
         Some(name) if span.bank.is_on_a_core() => format!("{span} <{name}>"),
         _ => span.to_string(),
     };

@@ -1,0 +1,319 @@
+//! Where a variable is kept at some moment, by its DWARF expression.
+
+use super::context::{Context, Machine, Storage, Value};
+use super::{Absence, ValueError};
+use crate::address::{Addr, Region};
+use crate::isa::{AddressRegister, Instruction, Op, word_of};
+use crate::model::{Cell, CoreState, Register};
+use crate::program::FileId;
+use crate::program::dwarf::{BlockKind, Entities, Expression, Locator, Type, Variable};
+use gimli::{EvaluationResult as Needs, Location};
+
+const GONE: ValueError = ValueError::Unavailable(Absence::OptimisedOut);
+const MOST_OPERATIONS: u32 = 1000;
+/// Of a local that is checked for bytes that are not set, or that lies in pieces.
+const LARGEST_LOCAL: u32 = 1 << 20;
+
+/// A core's address registers, as the function at its pc names them.
+#[derive(Clone, Copy)]
+struct Registers<'s> {
+    core: &'s CoreState,
+    /// If the next instruction is `entry`, the size of its frame. Until then the arguments lie in
+    /// a10 and up.
+    entering: Option<u32>,
+}
+
+impl Registers<'_> {
+    fn place(self, gimli::Register(number): gimli::Register) -> Result<Register, ValueError> {
+        let number = u8::try_from(number)
+            .map_err(|_| GONE)?
+            .saturating_add(if self.entering.is_some() { 8 } else { 0 });
+        if number < AddressRegister::COUNT {
+            Ok(self.core.window().register(number))
+        } else {
+            Err(GONE)
+        }
+    }
+
+    fn get(self, number: gimli::Register) -> Result<u32, ValueError> {
+        match self.entering {
+            Some(size) if number.0 == 1 => Ok(self
+                .core
+                .a(AddressRegister::STACK_POINTER)
+                .wrapping_sub(size)),
+            _ => Ok(self.core.get(self.place(number)?)),
+        }
+    }
+}
+
+/// What an expression is evaluated with.
+#[derive(Clone, Copy)]
+struct Setting<'s> {
+    file: FileId,
+    registers: Option<Registers<'s>>,
+    depth: u8,
+}
+
+impl<'a> Context<'a> {
+    fn registers<'s>(&self, core: &'s CoreState, pc: Addr) -> Result<Registers<'s>, ValueError> {
+        let Machine {
+            timeline,
+            core: id,
+            next,
+            ..
+        } = *self.machine()?;
+        let word = word_of(&Cell::values(&timeline.read_as(
+            next,
+            id,
+            Region::new(pc, 3),
+        )?));
+        let is_entry = Instruction::decode(word).is_some_and(|first| first.op == Op::Entry);
+        Ok(Registers {
+            core,
+            entering: is_entry.then_some(8 * (word >> 12)),
+        })
+    }
+
+    /// A caller's variables are looked up at the end of its call, where the lists leave out what
+    /// the call destroys.
+    fn debug_address(&self) -> Addr {
+        let rest_of_call = self
+            .machine
+            .as_ref()
+            .and_then(|machine| machine.frame.waits_in)
+            .map_or(0, |call| call.length.saturating_sub(1));
+        self.activation
+            .as_ref()
+            .map_or(Addr(0), |own| own.address + rest_of_call.into())
+    }
+
+    pub(super) fn variable(
+        &self,
+        file: FileId,
+        entities: &'a Entities,
+        variable: &Variable,
+    ) -> Result<Value<'a>, ValueError> {
+        let of_type = entities.type_of(variable);
+        let storage = match (&variable.locator, variable.locator.at(self.debug_address())) {
+            (Locator::Constant(bytes), _) => Ok(held(bytes, None)),
+            (_, Some(expression)) => {
+                let registers = self
+                    .machine
+                    .as_ref()
+                    .filter(|_| variable.locator.fixed_address().is_none())
+                    .map(|machine| self.registers(&machine.registers, machine.frame.pc))
+                    .transpose()?;
+                self.storage(
+                    expression,
+                    Setting {
+                        file,
+                        registers,
+                        depth: 0,
+                    },
+                )
+            }
+            (_, None) => Err(GONE),
+        };
+        let storage = match storage {
+            Err(ValueError::Unavailable(absence)) => Storage::Absent(absence),
+            other => other?,
+        };
+        if let Storage::Memory(address) = storage {
+            self.note_local(Region::new(address, of_type.size()), variable)?;
+        }
+        self.behind_reference(Value::new(of_type, storage))
+    }
+
+    /// Until this call writes them, a local's bytes are those that an earlier call left.
+    fn note_local(&self, region: Region, variable: &Variable) -> Result<(), ValueError> {
+        const LARGEST_FRAME: u32 = 1 << 24;
+        let Some(
+            machine @ Machine {
+                timeline, frame, ..
+            },
+        ) = &self.machine
+        else {
+            return Ok(());
+        };
+        if let Some(call) = frame.call
+            && variable.locator.fixed_address().is_none()
+            && region.size <= LARGEST_LOCAL
+            && (1..LARGEST_FRAME).contains(&(call.stack_pointer - region.base))
+            && matches!(
+                variable.locator.only_operation(),
+                Some(gimli::Operation::FrameOffset { .. })
+            )
+            && self
+                .locals
+                .borrow()
+                .iter()
+                .all(|(start, known)| (*start, known.len()) != (region.base, region.size as usize))
+        {
+            let is_written = timeline.written_during(
+                call.event.until(machine.next),
+                timeline.locate(machine.core, region.base).span(region.size),
+            )?;
+            self.locals.borrow_mut().push((region.base, is_written));
+        }
+        Ok(())
+    }
+
+    fn word(&self, expression: &Expression, setting: Setting) -> Result<u32, ValueError> {
+        Ok(
+            match self.storage(
+                expression,
+                Setting {
+                    depth: setting.depth + 1,
+                    ..setting
+                },
+            )? {
+                Storage::Memory(address) => address.0,
+                other => self.raw(&Value::new(Type::UNSIGNED, other))? as u32,
+            },
+        )
+    }
+
+    fn frame_base(&self, setting: Setting) -> Result<u32, ValueError> {
+        let own = self.activation.as_ref().ok_or(GONE)?;
+        let BlockKind::Function { frame_base } = &own.entities[own.function].kind else {
+            return Err(GONE);
+        };
+        self.word(frame_base.at(self.debug_address()).ok_or(GONE)?, setting)
+    }
+
+    /// After a tail call, the call on the stack is not this function's.
+    fn on_entry(&self, expression: &Expression, setting: Setting) -> Result<u32, ValueError> {
+        let Machine {
+            timeline,
+            core,
+            frame,
+            ..
+        } = *self.machine()?;
+        let call = frame
+            .physical()
+            .filter(|own| own.function(self.symbols) == own.call.to)
+            .ok_or(GONE)?
+            .call;
+        let state = timeline.state_after(call.event)?;
+        self.word(
+            expression,
+            Setting {
+                registers: Some(self.registers(state.core(core), call.to)?),
+                ..setting
+            },
+        )
+    }
+
+    fn storage(&self, expression: &Expression, setting: Setting) -> Result<Storage, ValueError> {
+        let registers = || setting.registers.ok_or(GONE);
+        let generic = |word: u32| gimli::Value::Generic(word.into());
+        let mut evaluation = expression.for_gimli().evaluation(expression.encoding);
+        evaluation.set_max_iterations(MOST_OPERATIONS);
+        let mut needs = evaluation.evaluate();
+        loop {
+            needs = match needs.map_err(|_| GONE)? {
+                _ if setting.depth > 2 => return Err(GONE),
+                Needs::Complete => break,
+                Needs::RequiresRegister {
+                    register,
+                    base_type: gimli::UnitOffset(0),
+                } => evaluation.resume_with_register(generic(registers()?.get(register)?)),
+                Needs::RequiresMemory {
+                    address,
+                    size,
+                    base_type: gimli::UnitOffset(0),
+                    ..
+                } => {
+                    let word =
+                        Type::built_in("", size.into(), crate::program::dwarf::Number::Unsigned);
+                    evaluation.resume_with_memory(gimli::Value::Generic(
+                        self.raw(&Value::at(word, Addr(address as u32)))?,
+                    ))
+                }
+                Needs::RequiresFrameBase => {
+                    evaluation.resume_with_frame_base(self.frame_base(setting)?.into())
+                }
+                Needs::RequiresCallFrameCfa => evaluation.resume_with_call_frame_cfa(
+                    self.machine()?
+                        .frame
+                        .call
+                        .ok_or(GONE)?
+                        .stack_pointer
+                        .0
+                        .into(),
+                ),
+                Needs::RequiresRelocatedAddress(address) => evaluation
+                    .resume_with_relocated_address(
+                        self.symbols
+                            .program()
+                            .spot_of_debug_address(setting.file, Addr(address as u32))
+                            .ok_or(GONE)?
+                            .address
+                            .0
+                            .into(),
+                    ),
+                Needs::RequiresEntryValue(gimli::Expression(bytes)) => evaluation
+                    .resume_with_entry_value(generic(self.on_entry(
+                        &Expression {
+                            bytes: bytes.to_vec(),
+                            encoding: expression.encoding,
+                        },
+                        setting,
+                    )?)),
+                _ => return Err(GONE),
+            };
+        }
+        let storage_of = |location: &Location<_>| {
+            Ok::<_, ValueError>(match *location {
+                Location::Address { address } => Storage::Memory(Addr(address as u32)),
+                Location::Register { register } => held(
+                    &registers()?.get(register)?.to_le_bytes(),
+                    Some(registers()?.place(register)?),
+                ),
+                Location::Value { value } => held(
+                    &value
+                        .to_u64(u32::MAX.into())
+                        .map_err(|_| GONE)?
+                        .to_le_bytes()[..4],
+                    None,
+                ),
+                Location::Bytes { value } => held(gimli::EndianSlice::slice(&value), None),
+                Location::Empty | Location::ImplicitPointer { .. } => {
+                    Storage::Absent(Absence::OptimisedOut)
+                }
+            })
+        };
+        let mut bytes = Vec::new();
+        for piece in evaluation.as_result() {
+            let Some(bits) = piece.size_in_bits else {
+                return storage_of(&piece.location);
+            };
+            if bits % 8 != 0
+                || piece.bit_offset.is_some()
+                || bytes.len() as u64 + bits / 8 > LARGEST_LOCAL.into()
+            {
+                return Err(GONE);
+            }
+            let part = Value::new(
+                Type::CHAR,
+                storage_of(&piece.location).unwrap_or(Storage::Absent(Absence::OptimisedOut)),
+            );
+            bytes.extend((0..bits as u32 / 8).map(|offset| {
+                self.raw(&part.part(Type::CHAR, offset, None))
+                    .ok()
+                    .map(|byte| byte as u8)
+            }));
+        }
+        Ok(Storage::Held {
+            bytes,
+            register: None,
+        })
+    }
+}
+
+pub(super) fn held(bytes: &[u8], register: Option<Register>) -> Storage {
+    Storage::Held {
+        bytes: bytes.iter().copied().map(Some).collect(),
+        register,
+    }
+}

@@ -1,0 +1,91 @@
+//! The call stack as the source has it, with a frame for each inlined call.
+
+use super::{Frame, Timeline};
+use crate::address::{Addr, CoreId};
+use crate::model::{Scope, State};
+use crate::program::dwarf::{Activation, SourceLine};
+use crate::symbols::Symbols;
+use crate::trace::TraceError;
+
+#[derive(Clone, Copy, Debug)]
+pub struct SourceFrame {
+    /// The call of the function that holds it; `None` for the code that the core started in.
+    pub call: Option<Scope>,
+    /// The call that it waits in, unless it is running.
+    pub waits_in: Option<Scope>,
+    pub pc: Addr,
+    /// How many inlined calls lie inside it.
+    pub inner: usize,
+    pub is_inlined: bool,
+}
+
+impl SourceFrame {
+    pub fn physical(&self) -> Option<Frame> {
+        Some(Frame {
+            call: self.call?,
+            pc: self.pc,
+        })
+    }
+
+    pub fn activation<'a>(&self, symbols: &'a Symbols) -> Option<Activation<'a>> {
+        symbols
+            .program()
+            .activations(symbols.spot(self.pc))
+            .into_iter()
+            .nth(self.inner)
+    }
+
+    pub fn line(&self, symbols: &Symbols) -> Option<SourceLine> {
+        self.activation(symbols)
+            .map_or_else(|| symbols.line_at(self.pc), |own| own.line)
+            .cloned()
+    }
+
+    pub fn name(&self, symbols: &Symbols) -> String {
+        match (
+            self.is_inlined.then(|| self.activation(symbols)).flatten(),
+            self.physical(),
+        ) {
+            (Some(own), _) => own.name().to_owned(),
+            (None, Some(frame)) => frame.name(symbols),
+            (None, None) => symbols
+                .function_name(self.pc)
+                .unwrap_or_else(|| self.pc.to_string()),
+        }
+    }
+}
+
+impl Timeline {
+    /// [`Timeline::frames`] with the inlined calls, and last the code outside every call.
+    pub fn source_frames(
+        &self,
+        state: &State,
+        core: CoreId,
+        symbols: &Symbols,
+        most: usize,
+    ) -> Result<Vec<SourceFrame>, TraceError> {
+        let frames = self.frames(state, core, most)?;
+        let outermost = frames
+            .last()
+            .map_or(state.core(core).resting_pc(), |frame| frame.call.from);
+        let is_whole = state.core(core).depth() as usize <= most;
+        let all = frames
+            .iter()
+            .map(|frame| (Some(frame.call), frame.pc))
+            .chain(is_whole.then_some((None, outermost)));
+        let mut found = Vec::new();
+        let mut waits_in = None;
+        for (call, pc) in all {
+            let count = symbols.program().activations(symbols.spot(pc)).len().max(1);
+            found.extend((0..count).map(|inner| SourceFrame {
+                call,
+                waits_in,
+                pc,
+                inner,
+                is_inlined: inner + 1 < count,
+            }));
+            waits_in = call;
+        }
+        Ok(found)
+    }
+}
