@@ -1,8 +1,10 @@
 //! An event's operands by name: the keys of `log --json`, and the values that a walkthrough can
 //! quote.
 
+use q7dbg::address::Addr;
 use q7dbg::isa::flix;
 use q7dbg::model::event::*;
+use q7dbg::symbols::Symbols;
 use serde_json::{Map, Value, json};
 
 pub fn of(event: &Event) -> Map<String, Value> {
@@ -173,4 +175,36 @@ fn of_effect(step: &Step, effect: Effect) -> Option<Value> {
         }
         _ => return None,
     })
+}
+
+/// The instruction that an event is about, also for a finding or a stop that follows one.
+pub fn code_address(event: &Event) -> Option<Addr> {
+    match event {
+        Event::Finding(finding) => finding.site().map(|site| site.pc),
+        Event::Stop(stop) => Some(stop.pc),
+        _ => event.pc(),
+    }
+}
+
+/// `function`, `file` and `line`, where DWARF has them.
+pub fn source_at(pc: Addr, symbols: &Symbols) -> Map<String, Value> {
+    let keys = |line: &q7dbg::program::dwarf::SourceLine| {
+        [
+            ("function", json!(symbols.function_name(pc))),
+            ("file", json!(&*line.path)),
+            ("line", json!(line.number)),
+        ]
+    };
+    symbols
+        .line_at(pc)
+        .into_iter()
+        .flat_map(keys)
+        .map(|(key, value)| (key.to_owned(), value))
+        .collect()
+}
+
+pub fn source_of(event: &Event, symbols: &Symbols) -> Map<String, Value> {
+    code_address(event)
+        .map(|pc| source_at(pc, symbols))
+        .unwrap_or_default()
 }

@@ -43,6 +43,7 @@ mod resuming;
 mod samples;
 mod seeking;
 mod slots;
+mod source;
 mod terminal;
 mod trace_format;
 mod traces;

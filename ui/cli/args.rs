@@ -3,12 +3,13 @@
 use super::{progress, report};
 use crate::subject::{Reach, RunArgs, Subject};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use color_eyre::eyre::Result;
-use q7dbg::debugger::Debugger;
-use q7dbg::query::At;
+use color_eyre::eyre::{Report, Result};
+use q7dbg::debugger::{Debugger, Sources};
+use q7dbg::query::Position;
 use q7dbg::run::Recording;
 use q7dbg::timeline::Timeline;
 use q7dbg::trace::Store;
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 pub fn number<T: TryFrom<u64>>(word: &str) -> Result<T, String> {
@@ -67,9 +68,10 @@ pub fn finished(subject: Subject) -> Result<Timeline> {
 
 #[derive(clap::Args)]
 pub struct MomentArgs {
-    /// The state after this event: a number, a percentage or `end`
+    /// The state after this event: a number, a percentage, `end`, a bookmark, or a query for its
+    /// first match
     #[arg(long, value_name = "N", default_value = "end")]
-    at: At,
+    at: Position,
     /// Which core
     #[arg(long, value_name = "C", default_value = "0", value_parser = number::<u8>)]
     core: u8,
@@ -77,8 +79,44 @@ pub struct MomentArgs {
 
 impl MomentArgs {
     pub fn debugger(&self, timeline: Timeline) -> Result<Debugger> {
-        let mut debugger = Debugger::at(timeline, &self.at)?;
+        let at = self.at.resolve(&timeline).map_err(Report::msg)?;
+        let mut debugger = Debugger::at(timeline, &at)?;
         debugger.pick_core(Some(debugger.core_numbered(self.core.into())?));
         Ok(debugger)
     }
+}
+
+#[derive(clap::Args, Clone, Default)]
+pub struct SourceArgs {
+    /// Where to look for source files, besides their recorded paths and the ELF file's folder.
+    /// Repeatable
+    #[arg(long, value_name = "DIR")]
+    pub source_dir: Vec<PathBuf>,
+}
+
+impl SourceArgs {
+    pub fn sources(&self, inputs: &[PathBuf]) -> Result<Sources> {
+        if let Some(missing) = self.source_dir.iter().find(|folder| !folder.is_dir()) {
+            color_eyre::eyre::bail!(
+                "--source-dir: {} is not a folder",
+                q7dbg::text::path(missing)
+            );
+        }
+        let beside = inputs
+            .iter()
+            .filter_map(|input| Some(input.parent()?.to_owned()));
+        Ok(Sources::new(
+            self.source_dir.iter().cloned().chain(beside).collect(),
+        ))
+    }
+}
+
+/// For a command that takes `[FILE] WORD`, where firmware may stand in for the file.
+pub fn file_and_word(words: &[OsString], run: RunArgs) -> Option<(FileArgs, String)> {
+    let (file, word) = match words {
+        [word] if run.has_firmware() => (None, word),
+        [file, word] => (Some(file.into()), word),
+        _ => return None,
+    };
+    Some((FileArgs { file, run }, word.to_string_lossy().into_owned()))
 }

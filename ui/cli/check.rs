@@ -99,7 +99,8 @@ impl Args {
         let has_prelink = timeline.recipe().has_prelink();
         let end = has_prelink.then(|| end_of_prelink(&timeline)).transpose()?;
         let events = timeline.events();
-        let outcome = Outcome::of(&timeline);
+        let mut outcome = Outcome::of(&timeline);
+        let derived = report::unset_locals(&timeline, &mut outcome)?;
         let rejection = if let Some(Event::Status(rejection)) = end.as_deref() {
             Some(rejection)
         } else {
@@ -126,6 +127,7 @@ impl Args {
                 .try_for_each(|line| writeln!(out, "  {line}"))?;
             report::all_problems(&timeline)?
                 .iter()
+                .chain(&derived)
                 .try_for_each(|line| writeln!(out, "  {line}"))?;
             return Ok(Exit::of(&timeline));
         }
@@ -171,6 +173,15 @@ impl Args {
                 )?)
             },
         )?;
+        for one in query::unset_locals(&timeline)?.iter() {
+            let object = json!({
+                "code": query::UnsetLocal::CODE,
+                "severity": "warning",
+                "event": one.event,
+                "message": one.message,
+            });
+            write!(out, "{}{object}", std::mem::replace(&mut separator, ","))?;
+        }
         writeln!(out, "]}}")?;
         Ok(Exit::of(&timeline))
     }

@@ -1,10 +1,13 @@
-use super::args::FileArgs;
+use super::args::{FileArgs, SourceArgs};
 use super::{Exit, Out, note};
 use crate::subject::{Reach, Subject};
 use color_eyre::eyre::{Result, bail};
 use q7dbg::address::{Addr, Region};
+use q7dbg::debugger::Sources;
 use q7dbg::elf::ByteOrder;
+use q7dbg::program::dwarf::SourceLine;
 use q7dbg::program::{File, FileId, Function, Item, Program, Relocation, Section, SectionKind};
+use q7dbg::run::Input;
 use q7dbg::{query, text};
 use serde_json::json;
 use std::io::{self, Write};
@@ -22,6 +25,11 @@ pub struct Args {
     /// Only this function: its name, or an address in it
     #[arg(long, value_name = "NAME")]
     function: Option<String>,
+    /// Put each source line above its code
+    #[arg(long)]
+    source: bool,
+    #[command(flatten)]
+    source_dirs: SourceArgs,
     /// One JSON object an instruction, a datum or a stretch of padding
     #[arg(long)]
     json: bool,
@@ -61,6 +69,10 @@ impl Args {
             .map(|word| functions(&programs, word.trim()))
             .transpose()?;
         let mut has_listed = false;
+        let sources = self.source_dirs.sources(&self.subject.inputs())?;
+        if self.source && !programs.iter().any(Program::has_dwarf) {
+            note("q7dbg: there is no DWARF, so there are no source lines; build with -g");
+        }
         for (number, program) in programs.iter().enumerate() {
             program
                 .left_out
@@ -73,6 +85,9 @@ impl Args {
                     id,
                     file,
                     is_json: self.json,
+                    sources: self.source.then_some(&sources),
+                    embedded: &subject.recipe().options.sources,
+                    last_line: None,
                 };
                 let is_here = |function: &&Function| {
                     function
@@ -94,6 +109,7 @@ impl Args {
                     None => listing.whole_file()?,
                 }
             }
+            super::report::dwarf_damage(program);
         }
         Ok(Exit::Fine)
     }
@@ -139,6 +155,9 @@ struct Listing<'a> {
     id: FileId,
     file: &'a File,
     is_json: bool,
+    sources: Option<&'a Sources>,
+    embedded: &'a [Input],
+    last_line: Option<&'a SourceLine>,
 }
 
 impl Listing<'_> {
@@ -228,6 +247,19 @@ impl Listing<'_> {
             .labels(item)
             .iter()
             .try_for_each(|label| writeln!(self.out, "{label}:"))?;
+        if let Some(sources) = self.sources
+            && let Some(line) = program.line_at(item.spot)
+            && self.last_line.replace(line) != Some(line)
+        {
+            let text = sources
+                .text(&line.path, self.embedded)
+                .and_then(|lines| lines.get((line.number as usize).checked_sub(1)?).cloned());
+            writeln!(
+                self.out,
+                "{}",
+                format!("# {line}  {}", text.unwrap_or_default().trim()).trim_end()
+            )?;
+        }
         let bytes = text::hex_bytes(&item.bytes[..item.bytes.len().min(MOST_BYTES_SHOWN)]);
         let bytes = if item.bytes.len() > 4 {
             bytes.replace(' ', "")
@@ -264,7 +296,7 @@ impl Listing<'_> {
         let relocations = section.relocations_in(item.region()).iter();
         let relocations = relocations
             .map(|relocation| program.relocation_text(self.id, Some(section), relocation));
-        let object = json!({
+        let mut object = json!({
             "address": item.spot.address.0,
             "bytes": text::hex_bytes(&item.bytes).replace(' ', ""),
             "kind": item.kind().to_string(),
@@ -276,6 +308,10 @@ impl Listing<'_> {
             "symbols": labels.collect::<Vec<_>>(),
             "relocations": relocations.collect::<Vec<_>>(),
         });
+        if let Some(line) = program.line_at(item.spot) {
+            object["file"] = json!(&*line.path);
+            object["line"] = json!(line.number);
+        }
         writeln!(self.out, "{object}")
     }
 }

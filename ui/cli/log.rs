@@ -1,10 +1,13 @@
 use super::args::{FileArgs, choice};
 use super::{Exit, Out, note, progress};
+use crate::fields;
 use color_eyre::eyre::{Result, bail, eyre};
+use q7dbg::address::CoreId;
+use q7dbg::model::EventIndex;
 use q7dbg::model::event::{Event, Kind, KindSet};
-use q7dbg::query::{self, At, Query};
+use q7dbg::query::{self, At, Query, UnsetLocal};
 use q7dbg::timeline::Timeline;
-use serde_json::json;
+use serde_json::{Map, Value, json};
 use std::io::{IsTerminal, Write};
 
 /// Print events
@@ -61,43 +64,139 @@ impl Args {
                 .for_each(|hint| note(format_args!("q7dbg: {hint}")));
             wanted = wanted.and(typed);
         }
-        let phases = timeline.phases();
-        let width = timeline.last().to_string().len();
-        let print = |index, event: &Event| -> Result<()> {
-            let phase = phases
-                .iter()
-                .find(|(_, events)| events.contains(index))
-                .map(|(phase, _)| *phase)
-                .unwrap_or_default();
-            let kind = event.kind();
-            let text = timeline.sentence(index, event);
-            if self.json {
-                write!(
-                    out,
-                    "{{\"index\":{index},\"phase\":\"{phase}\",\"kind\":\"{kind}\",\"text\":{}",
-                    json!(text)
-                )?;
-                crate::fields::of(event)
-                    .iter()
-                    .try_for_each(|(key, value)| write!(out, ",\"{key}\":{value}"))?;
-                return Ok(writeln!(out, "}}")?);
-            }
-            let core = event
-                .core()
-                .map_or(String::new(), |core| format!("c{core}"));
-            Ok(writeln!(
-                out,
-                "{index:>width$}  {phase:8} {core:2} {kind:13} {text}"
-            )?)
+        let events = first.until(last + 1);
+        let derived = if wanted.asks_for_findings() {
+            query::unset_locals(&timeline)?.to_vec()
+        } else {
+            Vec::new()
         };
-        let work =
-            |timeline: &Timeline| query::for_each(timeline, &wanted, first.until(last + 1), print);
+        let mut derived = derived
+            .iter()
+            .filter(|one| events.contains(one.event))
+            .peekable();
+        let mut printer = Printer {
+            out,
+            timeline: &timeline,
+            is_json: self.json,
+            width: timeline.last().to_string().len(),
+        };
+        let mut work = |timeline: &Timeline| {
+            query::for_each(timeline, &wanted, events, |index, event| -> Result<()> {
+                let mut is_replaced = false;
+                while let Some(one) = derived.next_if(|one| one.event <= index) {
+                    printer.derived(one)?;
+                    is_replaced = one.event == index;
+                }
+                if is_replaced {
+                    Ok(())
+                } else {
+                    printer.event(index, event)
+                }
+            })?;
+            derived.try_for_each(|one| printer.derived(one))
+        };
         // A bar would get in the way of lines on the same terminal.
         if std::io::stdout().is_terminal() {
             work(&timeline)
         } else {
             progress::reading("listing", &timeline, work)
         }?;
+        super::report::dwarf_damage(timeline.symbols().program());
         Ok(Exit::Fine)
+    }
+}
+
+struct Printer<'a> {
+    out: &'a mut Out,
+    timeline: &'a Timeline,
+    is_json: bool,
+    width: usize,
+}
+
+impl Printer<'_> {
+    fn event(&mut self, index: EventIndex, event: &Event) -> Result<()> {
+        let symbols = self.timeline.symbols_at(index);
+        let mut text = self.timeline.sentence(index, event);
+        let mut keys = Map::new();
+        if self.is_json {
+            keys = fields::of(event);
+            keys.extend(fields::source_of(event, &symbols));
+        } else {
+            text.extend(
+                event
+                    .step()
+                    .and_then(|step| symbols.whereabouts(step.pc))
+                    .map(|place| format!("  ({place})")),
+            );
+        }
+        self.line(index, event.core(), event.kind(), &text, keys)
+    }
+
+    fn derived(&mut self, one: &UnsetLocal) -> Result<()> {
+        let mut keys = fields::source_at(one.pc, &self.timeline.symbols_at(one.event));
+        keys.extend(
+            [
+                ("code", json!(UnsetLocal::CODE)),
+                ("severity", json!("warning")),
+                ("core", json!(one.core)),
+            ]
+            .map(|(key, value)| (key.into(), value)),
+        );
+        self.line(
+            one.event,
+            Some(one.core),
+            Kind::Finding,
+            &one.sentence(),
+            keys,
+        )
+    }
+
+    fn line(
+        &mut self,
+        index: EventIndex,
+        core: Option<CoreId>,
+        kind: Kind,
+        text: &str,
+        keys: Map<String, Value>,
+    ) -> Result<()> {
+        let Self { out, width, .. } = self;
+        let phase = self.timeline.phase_of(index).unwrap_or_default();
+        let mut bookmarks = self
+            .timeline
+            .bookmarks()
+            .iter()
+            .filter(|bookmark| bookmark.event == index)
+            .peekable();
+        if self.is_json {
+            write!(
+                out,
+                "{{\"index\":{index},\"phase\":\"{phase}\",\"kind\":\"{kind}\",\"text\":{}",
+                json!(text)
+            )?;
+            keys.iter()
+                .try_for_each(|(key, value)| write!(out, ",\"{key}\":{value}"))?;
+            if bookmarks.peek().is_some() {
+                write!(
+                    out,
+                    ",\"bookmarks\":{}",
+                    Value::from_iter(
+                        bookmarks
+                            .map(|bookmark| json!({"name": bookmark.name, "note": bookmark.note}))
+                    )
+                )?;
+            }
+            return Ok(writeln!(out, "}}")?);
+        }
+        let core = core.map_or(String::new(), |core| format!("c{core}"));
+        writeln!(out, "{index:>width$}  {phase:8} {core:2} {kind:13} {text}")?;
+        Ok(bookmarks.try_for_each(|bookmark| {
+            writeln!(
+                out,
+                "{:width$}  {:11} bookmark      {}",
+                "",
+                "",
+                format!("{} {}", bookmark.name, bookmark.note).trim_end()
+            )
+        })?)
     }
 }

@@ -11,6 +11,7 @@ mod dump;
 mod export;
 mod log;
 mod prelink;
+mod print;
 mod progress;
 mod record;
 mod report;
@@ -65,6 +66,7 @@ enum Command {
     Log(log::Args),
     State(state::Args),
     Dump(dump::Args),
+    Print(print::Args),
     Why(why::Args),
     Diff(diff::Args),
     Verify(verify::Args),
@@ -210,6 +212,7 @@ impl Cli {
             Command::Log(args) => args.run(out),
             Command::State(args) => args.run(out),
             Command::Dump(args) => args.run(out),
+            Command::Print(args) => args.run(out),
             Command::Why(args) => args.run(out),
             Command::Diff(args) => args.run(out),
             Command::Verify(args) => args.run(out),

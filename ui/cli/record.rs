@@ -1,7 +1,7 @@
-use super::args::FileArgs;
+use super::args::{FileArgs, SourceArgs};
 use super::{Exit, note, progress, report};
 use crate::subject::{Reach, Subject};
-use color_eyre::eyre::Result;
+use color_eyre::eyre::{Result, bail};
 use q7dbg::files::{FileError, Output};
 use q7dbg::query::Outcome;
 use q7dbg::run::{Recording, RunError};
@@ -23,13 +23,35 @@ pub struct Args {
     /// Where the trace goes
     #[arg(short, long, value_name = "TRACE")]
     output: PathBuf,
+    /// Put the source files that DWARF names into the trace
+    #[arg(long)]
+    embed_source: bool,
+    #[command(flatten)]
+    source_dirs: SourceArgs,
     #[command(flatten)]
     subject: FileArgs,
 }
 
 impl Args {
     pub fn run(self) -> Result<Exit> {
-        let subject = self.subject.subject(Reach::Whole)?;
+        let mut subject = self.subject.subject(Reach::Whole)?;
+        match &mut subject {
+            _ if !self.embed_source && !self.source_dirs.source_dir.is_empty() => {
+                bail!("--source-dir would be ignored; give --embed-source too")
+            }
+            _ if !self.embed_source => {}
+            Subject::Recipe { recipe, .. } => {
+                recipe.options.sources = self
+                    .source_dirs
+                    .sources(&self.subject.inputs())?
+                    .collect(&recipe.placed_program()?.program);
+                note(format_args!(
+                    "embedding {}",
+                    text::counted(recipe.options.sources.len() as u64, "source file")
+                ));
+            }
+            _ => bail!("--embed-source is for a new run; record from the ELF file"),
+        }
         report::remark(&subject);
         let output = Output::create(&self.output, &self.subject.inputs())?;
         let signal = Arc::new(AtomicUsize::new(0));

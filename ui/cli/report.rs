@@ -201,3 +201,28 @@ pub fn tally(outcome: Outcome) -> String {
     };
     format!("{errors}, {warnings}{assumed}{remark}")
 }
+
+pub fn dwarf_damage(program: &q7dbg::program::Program) {
+    program
+        .dwarf_damage()
+        .for_each(|sentence| note(format_args!("q7dbg: {sentence}")));
+}
+
+/// The findings that are derived on reading. They count as warnings in `outcome`.
+pub fn unset_locals(timeline: &Timeline, outcome: &mut Outcome) -> Result<Vec<String>, TraceError> {
+    let found = super::progress::reading("checking locals", timeline, |timeline| {
+        query::unset_locals(timeline).map(|found| found.to_vec())
+    })?;
+    outcome.warnings += found.len() as u64;
+    let lines = found
+        .iter()
+        .take(MOST_LISTED)
+        .map(|one| format!("event {}: {}", one.event, one.sentence()));
+    Ok(lines
+        .chain(
+            found
+                .first()
+                .map(|_| format!("  what to try: {}", query::UnsetLocal::ADVICE)),
+        )
+        .collect())
+}

@@ -31,7 +31,12 @@ impl Args {
                 recording.finish()?
             }
         };
+        let mut outcome = Outcome::of(&timeline);
+        report::unset_locals(&timeline, &mut outcome)?
+            .iter()
+            .for_each(note);
         report::all_problems(&timeline)?.iter().for_each(note);
+        report::dwarf_damage(timeline.symbols().program());
         if Exit::of(&timeline) == Exit::Fine {
             report::named_kernels(&timeline)?.iter().for_each(note);
         }
@@ -41,7 +46,7 @@ impl Args {
             "{}: {}, {}",
             timeline.recipe().subject(),
             text::counted(timeline.count(), "event"),
-            report::tally(Outcome::of(&timeline))
+            report::tally(outcome)
         ));
         Ok(Exit::of(&timeline))
     }

@@ -1,19 +1,21 @@
 use super::Exit;
-use super::args::FileArgs;
+use super::args::{FileArgs, SourceArgs};
 use crate::subject::{self, Contents, Reach};
 use crate::tui::{self, App, Browser, LookArgs, Session, Settings};
 use color_eyre::eyre::{Result, bail};
 use q7dbg::elf::FileKind;
-use q7dbg::query::At;
+use q7dbg::query::Position;
 use std::io::IsTerminal;
 
 #[derive(clap::Args)]
 #[group(id = "session")]
 pub struct Args {
-    /// Open at this event: a number, a percentage or `end` [default: a bookmark, the failure, or
-    /// the start]
+    /// Open at this event: a number, a percentage, `end`, a bookmark or a query [default: the
+    /// newest bookmark, the failure, or the start]
     #[arg(long, value_name = "N")]
-    at: Option<At>,
+    at: Option<Position>,
+    #[command(flatten)]
+    source_dirs: SourceArgs,
     #[command(flatten)]
     look: LookArgs,
     #[command(flatten)]
@@ -75,12 +77,16 @@ impl Args {
                 let choice = run
                     .recipe(Some(file.clone()), Reach::Listing)?
                     .flix_choice();
-                App::with_browser(settings, Browser::new(file, choice)?)
+                let mut browser = Browser::new(file, choice)?;
+                browser.sources = self.source_dirs.sources(&inputs)?;
+                App::with_browser(settings, browser)
             }
             contents => {
                 let is_trace = matches!(contents, Some(Contents::Trace(_)));
+                let sources = self.source_dirs.sources(&inputs)?;
                 let session =
-                    Session::open(run.subject_of(contents, Reach::Whole)?, inputs, self.at)?;
+                    Session::open(run.subject_of(contents, Reach::Whole)?, inputs, self.at)?
+                        .with_sources(sources);
                 match self.subject.file.filter(|_| is_trace) {
                     Some(path) => App::with_session(settings, session.of_trace(&path)),
                     None => App::with_session(settings, session),

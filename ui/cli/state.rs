@@ -6,9 +6,11 @@ use q7dbg::isa::Special;
 use q7dbg::isa::mpu::{self, Ring};
 use q7dbg::model::event::{Event, Polled, StopReason};
 use q7dbg::model::{Activity, CoreState};
+use q7dbg::program::{Spot, Target};
+use q7dbg::query::c::Context;
 use q7dbg::symbols::Symbols;
 use q7dbg::text::counted;
-use q7dbg::timeline::{Frame, stop_sentence};
+use q7dbg::timeline::{SourceFrame, stop_sentence};
 use serde_json::{Map, Value, json};
 use std::io::Write;
 
@@ -51,7 +53,9 @@ impl Args {
                 state.phase
             )?;
             print(out, core, symbols)?;
-            print_calls(out, &debugger.frames(usize::MAX)?, symbols)?;
+            print_calls(out, &debugger.source_frames(usize::MAX)?, symbols)?;
+            print_variables(out, &debugger.context()?)?;
+            super::report::dwarf_damage(symbols.program());
         }
         Ok(Exit::Fine)
     }
@@ -73,14 +77,21 @@ fn as_json(debugger: &Debugger) -> Result<Value> {
             "enabled": core.mpu().is_enabled(number),
         })
     };
-    let call = |frame: Frame| {
-        let function = frame.function(symbols);
-        json!({
-            "function": if frame.call.is_in_vector() { frame.name(symbols) } else { symbols.name(function) },
+    let call = |frame: SourceFrame| {
+        let physical = frame.physical()?;
+        let function = physical.function(symbols);
+        let mut object = json!({
+            "function": if frame.is_inlined || physical.call.is_in_vector() { frame.name(symbols) } else { symbols.name(function) },
             "address": function,
-            "from": frame.call.from,
-            "event": frame.call.event,
-        })
+            "from": physical.call.from,
+            "event": physical.call.event,
+        });
+        if let Some(line) = frame.line(symbols) {
+            object["file"] = json!(&*line.path);
+            object["line"] = json!(line.number);
+            object["inlined"] = json!(frame.is_inlined);
+        }
+        Some(object)
     };
     Ok(json!({
         "event": debugger.cursor(),
@@ -92,7 +103,7 @@ fn as_json(debugger: &Debugger) -> Result<Value> {
         "sr": Map::from_iter(Special::ALL.iter().map(special)),
         "mpu": Vec::from_iter(core.mpu().entries.iter().enumerate().map(entry)),
         "v": Map::from_iter(core.vectors_in_use().map(|register| (register.to_string(), json!(core.vector(register))))),
-        "calls": Vec::from_iter(debugger.frames(usize::MAX)?.into_iter().map(call)),
+        "calls": Vec::from_iter(debugger.source_frames(usize::MAX)?.into_iter().filter_map(call)),
         "stop": stop(core, symbols),
         "boot_state": state.host.boot_state(id),
     }))
@@ -207,17 +218,42 @@ fn print(out: &mut Out, core: &CoreState, symbols: &Symbols) -> std::io::Result<
 
 pub fn print_calls(
     out: &mut impl Write,
-    frames: &[Frame],
+    frames: &[SourceFrame],
     symbols: &Symbols,
 ) -> std::io::Result<()> {
     writeln!(out, "\nCall stack, innermost first")?;
     for frame in frames {
-        let from = symbols.describe(frame.call.from);
-        let event = frame.call.event;
+        let line = frame
+            .line(symbols)
+            .map_or(String::new(), |line| format!(" at {line}"));
+        match frame.call {
+            _ if frame.is_inlined => writeln!(out, "  {}{line}, inlined", frame.name(symbols))?,
+            Some(call) => writeln!(
+                out,
+                "  {}{line}, called from {} at event {}",
+                frame.name(symbols),
+                symbols.describe_target(Target::At(Spot::bare(call.from))),
+                call.event
+            )?,
+            None if line.is_empty() => {}
+            None => writeln!(out, "  {}{line}", frame.name(symbols))?,
+        }
+    }
+    Ok(())
+}
+
+fn print_variables(out: &mut Out, context: &Context) -> Result<()> {
+    let names = context.local_names();
+    if !names.is_empty() {
+        writeln!(out, "\nVariables")?;
+    }
+    for name in names {
         writeln!(
             out,
-            "  {}, called from {from} at event {event}",
-            frame.name(symbols)
+            "  {name} = {}",
+            context
+                .value_of(name)
+                .map_or_else(|error| format!("<{error}>"), |value| context.text(&value))
         )?;
     }
     Ok(())

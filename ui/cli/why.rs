@@ -1,10 +1,11 @@
-use super::args::{FileArgs, MomentArgs, choice};
+use super::args::{MomentArgs, choice, file_and_word, number};
 use super::{Exit, Out, note, progress, report};
 use crate::subject::RunArgs;
 use color_eyre::eyre::{Result, eyre};
 use q7dbg::debugger::Where;
 use q7dbg::model::{Place, Register, Span};
 use q7dbg::query::{self, Chain, Link, Question, Space, View};
+use q7dbg::timeline::Timeline;
 use serde_json::json;
 use std::ffi::OsString;
 use std::io::Write;
@@ -19,7 +20,7 @@ use std::io::Write;
   q7dbg why sample:bad-addend a4 --dispatch 0x7e"
 )]
 pub struct Args {
-    /// The file, then a register (a3, ps, pc), an address, a symbol or START:LENGTH
+    /// The file, then a register (a3, ps, pc), an address, a symbol, START:LENGTH or a C expression
     #[arg(
         required = true,
         num_args = 1..=2,
@@ -32,6 +33,9 @@ pub struct Args {
     space: Option<Space>,
     #[command(flatten)]
     moment: MomentArgs,
+    /// Whose variables a C expression names, from 0 for the innermost call
+    #[arg(long, value_name = "N", default_value = "0", value_parser = number::<usize>)]
+    frame: usize,
     /// One JSON object a link
     #[arg(long)]
     json: bool,
@@ -41,25 +45,14 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, out: &mut Out) -> Result<Exit> {
-        let (file, word) = match &self.words[..] {
-            [place] if self.run.has_firmware() => (None, place),
-            [file, place] => (Some(file.into()), place),
-            _ => {
-                return Err(eyre!(
-                    "why takes a file and one place, such as: q7dbg why sample:tiny pointer"
-                ));
-            }
-        };
-        let debugger = self.moment.debugger(
-            FileArgs {
-                file,
-                run: self.run,
-            }
-            .timeline()?,
-        )?;
+        let (subject, word) = file_and_word(&self.words, self.run).ok_or_else(|| {
+            eyre!("why takes a file and one place, such as: q7dbg why sample:tiny pointer")
+        })?;
+        let mut debugger = self.moment.debugger(subject.timeline()?)?;
+        debugger.pick_frame(self.frame)?;
         let timeline = debugger.timeline();
         let at = debugger.cursor();
-        let word = word.to_string_lossy();
+
         report::link_address_hint(&word, timeline);
         let (name, question) =
             debugger.question(&word, self.space.map_or(Where::Usual, Where::Only))?;
@@ -68,7 +61,7 @@ impl Args {
         })?;
 
         if self.json {
-            print_json(out, &chain)?;
+            print_json(out, &chain, timeline)?;
         } else {
             writeln!(out, "{name} after event {at}:")?;
             let width = at.to_string().len();
@@ -95,10 +88,10 @@ impl Args {
     }
 }
 
-fn print_json(out: &mut Out, chain: &Chain) -> std::io::Result<()> {
+fn print_json(out: &mut Out, chain: &Chain, timeline: &Timeline) -> Result<()> {
     for (id, link) in chain.links.iter().enumerate() {
         let others: Vec<_> = link.other_inputs.iter().map(|input| &input.label).collect();
-        let object = json!({
+        let mut object = json!({
             "event": link.event,
             "kind": link.kind.to_string(),
             "text": link.sentence(),
@@ -106,6 +99,14 @@ fn print_json(out: &mut Out, chain: &Chain) -> std::io::Result<()> {
             "id": id,
             "sources": link.sources,
         });
+        if link.kind != query::LinkKind::Initial {
+            for (key, value) in crate::fields::source_of(
+                &*timeline.event(link.event)?,
+                &timeline.symbols_at(link.event),
+            ) {
+                object[key] = value;
+            }
+        }
         writeln!(out, "{object}")?;
     }
     Ok(())

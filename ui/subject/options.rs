@@ -363,6 +363,7 @@ impl RunArgs {
                 .collect(),
             loads: self.kernels.loaded_files()?,
             ring: self.kernels.ring.clone(),
+            sources: Vec::new(),
         })
     }
 

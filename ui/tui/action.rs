@@ -50,6 +50,18 @@ actions! {
                                            core",
         Fold            "z"               "Fold calls and loops in the list, or unfold them",
     }
+    "Source" {
+        LineOver        "} f10"           "Step one source line, over calls",
+        LineOverBack    "{"               "Step one source line back, over calls",
+        Line            "i f11"           "Step one source line, into calls",
+        LineBack        "I"               "Step one source line back, into calls",
+        Print           "P"               "Print a C expression",
+        Display         "D"               "Add a C expression to the variables pane",
+    }
+    "What if" {
+        Edit            "A"               "Set the selected byte, register, variable or RELA \
+                                           entry, on a new branch",
+    }
     "Questions" {
         Why             "w"               "Why does the selected byte or register hold this?",
         LastWhy         "W"               "The last answer to why, again",
@@ -92,13 +104,14 @@ actions! {
         Maximise        "Z"               "Give the focused pane the whole screen, or undo that",
         Confirm         "enter"           "Open the selected row; follow a branch; in the hex \
                                            pane, follow events",
-        Delete          "d delete"        "Delete the selected breakpoint or bookmark",
+        Delete          "d delete"        "Delete the selected breakpoint, bookmark or expression",
     }
     "Bytes" {
         ByteLeft        "H shift-left"    "The previous byte",
         ByteRight       "L shift-right"   "The next byte",
         Select          "v"               "Start or end a range of bytes",
         NextSpace       "x"               "Show the next space: scratch, image, staged or memory",
+        Group           "G"               "Group the bytes by 2, by 4, or not",
         Tile            "#"               "Show a tile, as each type of number in turn; then bytes",
         Pin             "p"               "Pin this event as \"before\", or unpin it",
         PreviousChange  "<"               "The previous byte that differs from before",

@@ -10,7 +10,7 @@ use super::{Browser, Session, Settings, panes};
 use crate::subject::{self, Reach, RunArgs};
 use color_eyre::eyre::Result;
 use crossterm::event::{Event, KeyEventKind, MouseEventKind};
-use q7dbg::query::At;
+use q7dbg::query::Position;
 use q7dbg::run::Input;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout};
@@ -24,7 +24,7 @@ struct Menu {
     /// The host library whose blobs it lists.
     library: Option<Input>,
     inputs: Vec<PathBuf>,
-    at: Option<At>,
+    at: Option<Position>,
     notice: Option<Notice>,
 }
 
@@ -98,7 +98,7 @@ impl App {
         run: RunArgs,
         library: Input,
         inputs: Vec<PathBuf>,
-        at: Option<At>,
+        at: Option<Position>,
     ) -> Result<Self> {
         let list = lists::blob_picker(&library)?;
         Ok(Self::with_menu(
@@ -284,6 +284,6 @@ impl Menu {
                 )?
             }
         };
-        Session::open(subject, self.inputs.clone(), self.at)
+        Session::open(subject, self.inputs.clone(), self.at.clone())
     }
 }

@@ -85,6 +85,7 @@ pub struct Browser {
     name: String,
     code: FileCode,
     cursor: CodeCursor,
+    pub sources: q7dbg::debugger::Sources,
     pub(super) list: Option<List>,
     notice: Option<Notice>,
     /// Where each line was last drawn.
@@ -125,6 +126,7 @@ impl Browser {
             name: input.name,
             code,
             cursor,
+            sources: Default::default(),
             list: None,
             notice: Some(notice),
             lines,
@@ -277,6 +279,7 @@ impl Browser {
             is_focused: true,
             shows_relocations: true,
             marks: Marks::default(),
+            source: &|line| self.sources.text(&line.path, &[]),
         };
         let mut content = self.cursor.content(&self.code, &look).unwrap_or_default();
         let member = file

@@ -12,6 +12,7 @@ use q7dbg::debugger::{Motion, Where};
 use q7dbg::elf::FileKind;
 use q7dbg::model::event::Event;
 use q7dbg::model::{Bookmark, Place};
+use q7dbg::query::c::Expression;
 use q7dbg::query::{self, At, Direction, Probe, Query, QueryError};
 use q7dbg::run::{Firmware, FirmwareFile, Recipe};
 use q7dbg::text;
@@ -48,6 +49,12 @@ pub enum Command {
     Hex,
     #[strum(message = "[PLACE] [ROW:PITCH] [TYPE], or off: show a tile in the hex pane")]
     Tile,
+    #[strum(to_string = "print", serialize = "p", message = "a C expression")]
+    Print,
+    #[strum(message = "a C expression, for the variables pane")]
+    Display,
+    #[strum(message = "N: whose source and variables show")]
+    Frame,
     #[strum(message = "ADDRESS or SYMBOL: show it in the listing, whether or not it ran")]
     List,
     #[strum(message = "N")]
@@ -187,6 +194,27 @@ impl Session {
                 let place = self.with_link_hint(argument, found)?;
                 self.select(place);
             }
+            Command::Print => {
+                let context = self.debugger.context()?;
+                let value = context.value_of(argument)?;
+                self.say(format!(
+                    "{argument} = ({}) {}",
+                    value.of_type,
+                    context.text(&value)
+                ));
+            }
+            Command::Display => {
+                let symbols = self.debugger.timeline().symbols();
+                if let Some(name) = Expression::parse(argument, symbols.program())
+                    .map_err(Report::msg)?
+                    .unknown_name(symbols)
+                {
+                    bail!("`{name}` is not a variable, a register or a symbol");
+                }
+                self.debugger.marks.displays.push(argument.into());
+                self.arrangement.focus = super::layout::PaneId::Variables;
+            }
+            Command::Frame => self.fulfil(Request::PickFrame(text::number(argument)?))?,
             Command::List => self.list_code(argument)?,
             Command::Core => self.pick_core(text::number(argument)?)?,
             Command::Bookmark => self.add_bookmark(argument)?,
@@ -265,16 +293,37 @@ impl Session {
     /// A place, and perhaps further words of a query.
     fn watch(&mut self, argument: &str) -> Result<()> {
         let word = argument.split(' ').next().unwrap_or_default();
-        let key = match self.debugger.place(word, self.where_to_look())? {
+        let place = self.debugger.place(word, self.where_to_look())?;
+        let key = match place {
             Place::Bytes(_) => "write",
             Place::Register(..) => "reg",
         };
-        let breakpoint = self.query(&format!("{key}:{argument}"));
+        let is_local = self
+            .debugger
+            .context()
+            .is_ok_and(|context| context.local_names().contains(&word));
+        let by_name = Some(format!("{key}:{argument}"))
+            .filter(|_| !is_local && self.query(&format!("{key}:{word}")).is_ok());
+        // What depends on the frame is watched where it lies now.
+        let breakpoint = self.query(
+            &by_name
+                .or_else(|| Some(self.debugger.writes_of(place)? + &argument[word.len()..]))
+                .unwrap_or_default(),
+        );
         self.add_breakpoint(breakpoint.map_err(|error| eyre!(error.message))?);
         Ok(())
     }
 
     fn list_code(&mut self, name: &str) -> Result<()> {
+        if let Ok(line) = query::parse_range(name, &self.debugger.moment()?.symbols)
+            && name.contains('.')
+            && name.contains(':')
+        {
+            self.choose(lists::Choice::Code(
+                self.debugger.moment()?.symbols.spot(line.base),
+            ));
+            return Ok(());
+        }
         let mut list = lists::symbols(self.debugger.moment()?.symbols.clone());
         list.paste(name);
         let Some(choice) = list.perform(Action::Confirm) else {

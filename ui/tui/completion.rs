@@ -64,7 +64,19 @@ impl Session {
                 .map(|name| name.to_string())
                 .collect(),
             Command::List => values("pc:").collect(),
-            Command::Why | Command::Watch => values("reg:").chain(values("pc:")).collect(),
+            Command::Why | Command::Watch | Command::Print | Command::Display => {
+                let locals = self
+                    .debugger
+                    .context()
+                    .map(|context| context.local_names())
+                    .unwrap_or_default();
+                locals
+                    .into_iter()
+                    .map(str::to_owned)
+                    .chain(values("reg:"))
+                    .chain(values("pc:"))
+                    .collect()
+            }
             Command::Hex => Space::iter()
                 .map(|space| format!("{space}@"))
                 .chain(values("pc:"))

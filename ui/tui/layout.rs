@@ -1,7 +1,8 @@
 //! Which panes are on the screen, and where. Panes that share a slot are tabs.
 
 use super::Session;
-use super::panes::Target;
+use super::activity::{Activity, Band, Part};
+use super::panes::{Target, source};
 use q7dbg::debugger::Moment;
 use q7dbg::model::event::FindingCode;
 use q7dbg::model::event::{Event, FaultCause, Kind, Phase, Rejection, Stop, StopReason};
@@ -31,6 +32,8 @@ pub enum PaneId {
     Cores,
     Host,
     Console,
+    Source,
+    Variables,
 }
 
 #[derive(Clone)]
@@ -114,20 +117,58 @@ impl Session {
             || self.debugger.moment().is_ok_and(is_a_cores)
     }
 
+    pub(super) fn activity(&self) -> Activity {
+        let has_source = || {
+            source::current_line(&self.debugger)
+                .is_some_and(|line| self.debugger.source_of(&line).is_some())
+        };
+        match self.phase() {
+            Phase::Prelink => Activity::Loading,
+            _ if !self.is_on_device() => Activity::Hosting,
+            _ if self.has_started() && has_source() => Activity::ReadingC,
+            Phase::Dispatch if self.debugger.timeline().target().runtime.is_some() => {
+                Activity::RunningKernel
+            }
+            _ => Activity::Booting,
+        }
+    }
+
+    fn has_started(&self) -> bool {
+        self.debugger
+            .core_state()
+            .is_ok_and(|core| core.instructions > 0)
+    }
+
+    fn has_anything_for(&self, pane: PaneId) -> bool {
+        let timeline = self.debugger.timeline();
+        let has_dwarf = timeline.symbols().program().has_dwarf();
+        match pane {
+            PaneId::Console => timeline.has_console(),
+            PaneId::Source => has_dwarf,
+            PaneId::Variables => has_dwarf || !self.debugger.marks.displays.is_empty(),
+            _ => true,
+        }
+    }
+
+    fn tabs_of(&self, Part(_, tabs): &Part) -> Vec<PaneId> {
+        tabs.iter()
+            .copied()
+            .filter(|&pane| self.has_anything_for(pane))
+            .collect()
+    }
+
     /// In the order in which Tab visits them.
     pub(super) fn visible_panes(&self) -> Vec<PaneId> {
-        use PaneId::*;
-        match self.tour_panes() {
-            Some(panes) => panes.to_vec(),
-            None if self.phase() == Phase::Prelink => vec![Events, Detail, Hex, Listing],
-            None if self.is_on_device() && self.debugger.timeline().has_console() => vec![
-                Events, Detail, Listing, Registers, Stack, Console, Hex, Mpu, Cores, Host,
-            ],
-            None if self.is_on_device() => vec![
-                Events, Detail, Listing, Registers, Stack, Hex, Mpu, Cores, Host,
-            ],
-            None => vec![Events, Detail, Hex, Host, Cores, Registers, Mpu, Listing],
-        }
+        self.tour_panes().map_or_else(
+            || {
+                self.activity()
+                    .narrow()
+                    .iter()
+                    .flat_map(|part| self.tabs_of(part))
+                    .collect()
+            },
+            <[_]>::to_vec,
+        )
     }
 
     /// The pane that has the focus, among those on the screen.
@@ -196,9 +237,22 @@ impl Session {
             _ if self.is_about_the_mpu() => &[PaneId::Listing, PaneId::Mpu],
             _ => &[],
         };
-        [self.focused()]
+        // A problem's cause takes the place of the event list, where they share one.
+        let is_problem = self.debugger.moment().is_ok_and(|moment| {
+            matches!(
+                *moment.event,
+                Event::Fault(_) | Event::Finding(_) | Event::Stop(_)
+            )
+        });
+        let focused = self.focused();
+        let cause = (is_problem && focused == PaneId::Events && !self.arrangement.is_maximised)
+            .then_some(PaneId::Detail);
+        cause
             .iter()
-            .chain(fitting)
+            .chain([&focused])
+            .chain(fitting.iter().filter(|_| {
+                !tabs.contains(&PaneId::Source) || self.activity() != Activity::ReadingC
+            }))
             .chain(tabs)
             .find(|pane| tabs.contains(pane))
             .copied()
@@ -209,16 +263,21 @@ impl Session {
         use PaneId::*;
         let panes = self.visible_panes();
         let is_wide = area.width >= WIDE && area.height >= TALL;
-        let columns = |area: Rect| {
-            Layout::horizontal([Fill(1), Length(DETAIL_WIDTH.max(area.width / 20 * 9))])
-                .areas::<2>(area)
+        let stacked = |parts: &[Part], area: Rect| {
+            Vec::from_iter(
+                Layout::vertical(parts.iter().map(|part| Fill(part.0)))
+                    .split(area)
+                    .iter()
+                    .zip(parts)
+                    .map(|(&area, part)| (area, self.tabs_of(part))),
+            )
         };
         let slots: Vec<(Rect, Vec<PaneId>)> = if self.arrangement.is_maximised || area.height < 9 {
             vec![(area, panes)]
         } else if self.tour_panes().is_some() {
             let share = |pane: &PaneId| match pane {
                 Events | Hex => Fill(2),
-                Cores | Registers | Host => Fill(4),
+                Cores | Registers | Host | Source => Fill(4),
                 _ => Fill(3),
             };
             Layout::vertical(panes.iter().map(share))
@@ -228,44 +287,24 @@ impl Session {
                 .map(|(&area, pane)| (area, vec![pane]))
                 .collect()
         } else if !is_wide {
-            let shares = if self.is_on_device() {
-                [Fill(5), Fill(7), Fill(8)]
-            } else {
-                [Fill(5), Fill(9), Fill(6)]
-            };
-            let [events, detail, rest] = Layout::vertical(shares).areas(area);
-            vec![
-                (events, vec![Events]),
-                (detail, vec![Detail]),
-                (rest, panes[2..].to_vec()),
-            ]
-        } else if self.is_on_device() {
-            let [left, right] = columns(area);
-            let [events, listing, stack] =
-                Layout::vertical([Fill(12), Fill(14), Fill(6)]).areas(left);
-            let [detail, registers, rest] =
-                Layout::vertical([Fill(12), Fill(9), Fill(11)]).areas(right);
-            let singles = [
-                (events, Events),
-                (detail, Detail),
-                (listing, Listing),
-                (registers, Registers),
-                (stack, Stack),
-            ];
-            singles
-                .map(|(area, pane)| (area, vec![pane]))
-                .into_iter()
-                .chain([(rest, panes[5..].to_vec())])
-                .collect()
+            stacked(self.activity().narrow(), area)
         } else {
-            let [top, bottom] = Layout::vertical([Fill(9), Fill(7)]).areas(area);
-            let [events, detail] = columns(top);
-            let mut slots = vec![(bottom, vec![Hex, Listing])];
-            if self.phase() != Phase::Prelink {
-                let [hex, rest] = Layout::horizontal([Fill(1), Length(54)]).areas(bottom);
-                slots = vec![(hex, vec![Hex]), (rest, panes[3..].to_vec())];
-            }
-            [vec![(events, vec![Events]), (detail, vec![Detail])], slots].concat()
+            let bands = self.activity().wide();
+            let side_by_side = |(&area, band): (&Rect, &Band)| {
+                let width = if band.right.is_empty() {
+                    0
+                } else {
+                    DETAIL_WIDTH.max(area.width / 20 * 9)
+                };
+                let [left, right] = Layout::horizontal([Fill(1), Length(width)]).areas(area);
+                [stacked(band.left, left), stacked(band.right, right)].concat()
+            };
+            Layout::vertical(bands.iter().map(|band| Fill(band.share)))
+                .split(area)
+                .iter()
+                .zip(bands)
+                .flat_map(side_by_side)
+                .collect()
         };
         let slot = |(area, tabs): (Rect, Vec<PaneId>)| Slot {
             area,
@@ -276,4 +315,56 @@ impl Session {
         };
         slots.into_iter().map(slot).collect()
     }
+}
+
+/// Gives rows that stand empty to a clipped pane in the same column. `wanted` is each slot's need,
+/// and `lenders` are those that may shrink although they are full. Says whether anything moved.
+pub fn lend_rows(slots: &mut [Slot], wanted: &[Option<usize>], lenders: &[PaneId]) -> bool {
+    const FEWEST_ROWS: u16 = 3;
+    let need = |number: usize| wanted[number].map(|lines| lines.min(100) as u16);
+    let mut has_moved = false;
+    for taker in 0..slots.len() {
+        let mut givers: Vec<_> = (0..slots.len())
+            .filter(|&other| {
+                other != taker
+                    && (slots[other].area.x, slots[other].area.width)
+                        == (slots[taker].area.x, slots[taker].area.width)
+            })
+            .collect();
+        givers.sort_by_key(|&giver| wanted[giver].is_none());
+        for giver in givers {
+            let may_shrink =
+                slots[taker].shown == PaneId::Detail && lenders.contains(&slots[giver].shown);
+            let Some(kept) = need(giver).or(may_shrink.then_some(0)) else {
+                continue;
+            };
+            let rows = need(taker)
+                .unwrap_or(0)
+                .saturating_sub(slots[taker].inner().height)
+                .min(
+                    slots[giver]
+                        .inner()
+                        .height
+                        .saturating_sub(kept.max(FEWEST_ROWS)),
+                );
+            let top = slots[giver].area.y.min(slots[taker].area.y);
+            let bottom = slots[giver].area.y.max(slots[taker].area.y);
+            let is_taker_above = slots[taker].area.y == top;
+            let x = slots[taker].area.x;
+            slots[giver].area.height -= rows;
+            slots[taker].area.height += rows;
+            for slot in slots
+                .iter_mut()
+                .filter(|slot| slot.area.x == x && (top + 1..=bottom).contains(&slot.area.y))
+            {
+                slot.area.y = if is_taker_above {
+                    slot.area.y + rows
+                } else {
+                    slot.area.y - rows
+                };
+            }
+            has_moved |= rows > 0;
+        }
+    }
+    has_moved
 }

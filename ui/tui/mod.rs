@@ -11,6 +11,7 @@ macro_rules! row {
 }
 
 mod action;
+mod activity;
 mod app;
 mod browser;
 

@@ -87,12 +87,16 @@ impl Session {
                 format!("The filter passes no event {} this one.", side(direction))
             }
             Motion::Step(Direction::Backward) => return Notice::plain("This is the first event."),
-            Motion::Stride(Stride::Out, Direction::Forward) => {
+            Motion::Line(Stride::Out, Direction::Forward) => {
                 format!("Core {core} is in no call that returns after here.")
             }
-            Motion::Stride(Stride::Out, Direction::Backward) => {
+            Motion::Line(Stride::Out, Direction::Backward) => {
                 format!("Core {core} is in no call that began before here.")
             }
+            Motion::Line(_, direction) => format!(
+                "Core {core} begins no source line {} this event.",
+                side(direction)
+            ),
             Motion::Stride(_, direction) => format!(
                 "Core {core} runs no instruction {} this event.",
                 side(direction)
@@ -169,6 +173,10 @@ impl Session {
 
     /// What the focused pane has selected, or else what the event is about.
     pub(super) fn selected(&self) -> Result<Place> {
+        if let Some(expression) = self.panes.get(self.focused()).expression(&self.debugger) {
+            let context = self.debugger.context()?;
+            return Ok(context.place(&context.value_of(&expression)?)?);
+        }
         let of_event = || self.debugger.moment().ok()?.place(self.debugger.timeline());
         let place = self
             .panes

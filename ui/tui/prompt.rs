@@ -29,6 +29,8 @@ pub enum Purpose {
     Bookmark,
     Save,
     Answer,
+    Print,
+    Display,
 }
 
 impl Purpose {
@@ -42,6 +44,8 @@ impl Purpose {
             Self::Break => Command::Break,
             Self::Bookmark => Command::Bookmark,
             Self::Save => Command::Save,
+            Self::Print => Command::Print,
+            Self::Display => Command::Display,
             Self::Command | Self::Bytes | Self::Answer => return None,
         })
     }
@@ -74,6 +78,11 @@ impl Purpose {
                 "main, write:0x80000, reg:a2 value:0, finding … Tab completes",
             ),
             Self::Bookmark => ("bookmark: ", "a name, then a note if you like"),
+            Self::Print => (
+                "print: ",
+                "a C expression, such as devices[1].name, *p or $a2",
+            ),
+            Self::Display => ("always show: ", "a C expression"),
             Self::Save => ("save trace as: ", "a file name"),
             Self::Answer => ("your answer: ", "Enter alone shows it"),
         }

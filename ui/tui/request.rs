@@ -31,6 +31,8 @@ pub enum Request {
     GoToWrite(Direction),
     Select(Place),
     Focus(PaneId),
+    PickFrame(usize),
+    Undisplay(String),
     Show(List),
     ShowWhy(String, Chain),
     Ask(Purpose),
@@ -70,6 +72,15 @@ impl Session {
             Request::GoToWrite(direction) => self.go_to_write(direction)?,
             Request::Select(place) => self.select(place),
             Request::Focus(pane) => self.arrangement.focus = pane,
+            Request::PickFrame(number) => {
+                self.debugger.pick_frame(number)?;
+                self.panes.source = Default::default();
+            }
+            Request::Undisplay(expression) => self
+                .debugger
+                .marks
+                .displays
+                .retain(|known| *known != expression),
             Request::Show(list) => self.list = Some(list),
             Request::ShowWhy(title, chain) => {
                 self.list = Some(lists::why(&title, &chain));

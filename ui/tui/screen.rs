@@ -1,6 +1,6 @@
 //! Draws a session: the bars, the panes in their frames, and whatever lies over them.
 
-use super::layout::{PaneId, Slot};
+use super::layout::{self, PaneId, Slot};
 use super::panes::{self, Content, Scene, Target, bars};
 use super::theme::{Ink, Theme};
 use super::{Session, Settings};
@@ -84,30 +84,49 @@ impl Session {
     pub(super) fn draw_panes(&mut self, area: Rect, buffer: &mut Buffer, settings: &Settings) {
         let theme = &settings.theme;
         let mut slots = self.arrange(area);
-        for slot in &mut slots {
+        let mut contents = self.contents(&slots, settings);
+        let wanted: Vec<_> = contents.iter().map(|content| content.wanted).collect();
+        // While the user steps through instructions, the panes that are in use keep still.
+        let is_stepping = self
+            .debugger
+            .moment()
+            .is_ok_and(|moment| moment.event.step().is_some());
+        let lenders: &[PaneId] = if is_stepping {
+            &[]
+        } else {
+            &[PaneId::Events, PaneId::Source]
+        };
+        if layout::lend_rows(&mut slots, &wanted, lenders) {
+            contents = self.contents(&slots, settings);
+        }
+        for (slot, content) in slots.iter_mut().zip(contents) {
             let inner = slot.inner();
-            let content = self
-                .content(slot.shown, inner, settings)
+            frame(slot, &content, slot.shown == self.focused(), buffer, theme);
+            panes::put(&content.lines, inner, buffer);
+            slot.targets.extend(content.targets_in(inner));
+        }
+        self.arrangement.slots = slots;
+    }
+
+    fn contents(&mut self, slots: &[Slot], settings: &Settings) -> Vec<Content> {
+        let of_slot = |slot: &Slot| {
+            self.content(slot.shown, slot.inner(), settings)
                 .unwrap_or_else(|error| {
                     let advice = "Up and Down in the event list go past the damaged events.";
                     let lines = panes::prose(
-                        theme,
+                        &settings.theme,
                         Ink::Error,
                         &format!("{error}. {advice}"),
-                        inner.width.into(),
+                        slot.inner().width.into(),
                     );
                     Content {
                         title: "Unreadable".into(),
                         lines,
                         ..Content::default()
                     }
-                });
-
-            frame(slot, &content, slot.shown == self.focused(), buffer, theme);
-            panes::put(&content.lines, inner, buffer);
-            slot.targets.extend(content.targets_in(inner));
-        }
-        self.arrangement.slots = slots;
+                })
+        };
+        slots.iter().map(of_slot).collect()
     }
 
     fn content(

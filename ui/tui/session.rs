@@ -13,8 +13,8 @@ use super::theme::Ink;
 use super::tour::Tour;
 use crate::subject::Subject;
 use color_eyre::eyre::{Result, bail, eyre};
-use q7dbg::debugger::{Debugger, Destination};
-use q7dbg::query::{At, Chain, Query};
+use q7dbg::debugger::{Debugger, Destination, Sources};
+use q7dbg::query::{At, Chain, Position, Query};
 use q7dbg::run::Remedy;
 use q7dbg::text;
 use q7dbg::trace::Ending;
@@ -92,11 +92,16 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn open(subject: Subject, inputs: Vec<PathBuf>, at: Option<At>) -> Result<Self> {
+    pub fn open(subject: Subject, inputs: Vec<PathBuf>, at: Option<Position>) -> Result<Self> {
         let remark = subject
             .remark()
             .map(|remark| Notice::plain(format!("{remark}.")));
-        let mut session = Self::new(subject.into_debugger()?, inputs, at)?;
+        let debugger = subject.into_debugger()?;
+        let at = at
+            .map(|at| at.resolve(debugger.timeline()))
+            .transpose()
+            .map_err(|cause| eyre!(cause))?;
+        let mut session = Self::new(debugger, inputs, at)?;
         session.notice = remark.or(session.notice);
         Ok(session)
     }
@@ -143,6 +148,11 @@ impl Session {
             tour: None,
             has_quit: false,
         })
+    }
+
+    pub fn with_sources(mut self, sources: Sources) -> Self {
+        self.debugger.sources = sources;
+        self
     }
 
     /// Its run was read from the trace at `path`.

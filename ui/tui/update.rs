@@ -27,8 +27,12 @@ fn motion_of(action: Action) -> Option<Motion> {
         Action::InstructionBack => Motion::Stride(Stride::Instruction, Backward),
         Action::Over => Motion::Stride(Stride::Over, Forward),
         Action::OverBack => Motion::Stride(Stride::Over, Backward),
-        Action::Out => Motion::Stride(Stride::Out, Forward),
-        Action::OutBack => Motion::Stride(Stride::Out, Backward),
+        Action::Out => Motion::Line(Stride::Out, Forward),
+        Action::OutBack => Motion::Line(Stride::Out, Backward),
+        Action::Line => Motion::Line(Stride::Instruction, Forward),
+        Action::LineBack => Motion::Line(Stride::Instruction, Backward),
+        Action::LineOver => Motion::Line(Stride::Over, Forward),
+        Action::LineOverBack => Motion::Line(Stride::Over, Backward),
         Action::Continue => Motion::Continue(Forward),
         Action::ContinueBack => Motion::Continue(Backward),
         _ => return None,
@@ -140,6 +144,20 @@ impl Session {
                 self.bar.zoom(action == Action::ZoomIn, timeline.count())
             }
 
+            Action::Why
+                if let Some(expression) = self.panes.get(focused).expression(&self.debugger) =>
+            {
+                let context = self.debugger.context()?;
+                let question = context.question(&context.value_of(&expression)?)?;
+                self.ask_why(&expression, question);
+            }
+            Action::Line | Action::LineBack | Action::LineOver | Action::LineOverBack
+                if !timeline.symbols().program().has_dwarf() =>
+            {
+                self.warn("No file has DWARF, so there are no source lines; build with -g.")
+            }
+            Action::Print => self.ask(Purpose::Print, ""),
+            Action::Display => self.ask(Purpose::Display, ""),
             Action::Why => {
                 let place = self.selected()?;
                 self.ask_why(

@@ -3,7 +3,9 @@
 use super::{Code, CodeCursor, Window};
 use crate::tui::panes::{self, Content, Lines, Target as Click};
 use crate::tui::theme::{Ink, Theme};
+use q7dbg::debugger::SourceText;
 use q7dbg::isa::{Dialect, Syntax};
+use q7dbg::program::dwarf::SourceLine;
 use q7dbg::program::{Item, Program, Section, Spot, Target};
 use q7dbg::symbols::Symbols;
 use q7dbg::text;
@@ -24,6 +26,8 @@ pub struct Look<'a> {
     /// Whether relocations have lines of their own.
     pub shows_relocations: bool,
     pub marks: Marks,
+    /// The text of a source line, where its file can be found.
+    pub source: &'a dyn Fn(&SourceLine) -> Option<SourceText>,
 }
 
 /// The line that the event is about, and the core's next instruction.
@@ -175,6 +179,26 @@ impl Painter<'_> {
         );
         let labels = self.program.labels(item).into_iter().take(MOST_LABELS);
         lines.extend(labels.map(|label| row![theme.value(format!("{label}:"))]));
+        let before = self
+            .program
+            .line_at(item.spot.with_address(item.spot.address - 1));
+        if let Some(line) = self
+            .program
+            .line_at(item.spot)
+            .filter(|&line| Some(line) != before)
+        {
+            let text = (self.look.source)(line).and_then(|text| {
+                Some(
+                    text.get((line.number as usize).checked_sub(1)?)?
+                        .trim()
+                        .to_owned(),
+                )
+            });
+            lines.push(row![theme.paint(
+                Ink::Comment,
+                text.map_or(line.to_string(), |text| format!("{}  {text}", line.number))
+            )]);
+        }
         lines
     }
 

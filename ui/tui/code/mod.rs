@@ -1,6 +1,7 @@
 //! The code browser: a cursor in a program's listing, with its keys. The listing pane of a session
 //! and the screen for files that cannot run are both made of it.
 
+pub mod highlight;
 mod lines;
 
 pub use lines::{Look, Marks};

@@ -50,7 +50,13 @@ pub fn step(scene: &Scene, step: &Step) -> Drawing {
                 }
                 _ => operands(scene, step, &executed),
             });
-    let effect: Lines = operations.collect();
+    let effect: Lines = operations
+        .chain(
+            symbols
+                .whereabouts(step.pc)
+                .map(|place| row![scene.theme.dim(format!("in     {place}"))]),
+        )
+        .collect();
     let source = symbols.source_at(step.pc);
     let comment = source
         .and_then(|source| source.comment())
@@ -109,7 +115,7 @@ fn operands(scene: &Scene, step: &Step, executed: &Executed) -> Lines {
             theme.address(span.start()),
             theme.dim(format!(
                 "  {}",
-                symbols.known_name(span.region.base).unwrap_or_default()
+                symbols.name_of_bytes(span.region).unwrap_or_default()
             ))
         ]
     };

@@ -74,7 +74,30 @@ pub fn findings(timeline: &Timeline) -> Result<List> {
         let item = Item::new(format!("{:>6}  ", problem.index), problem.sentence());
         item.inked(ink).choosing(Choice::Event(problem.index, None))
     };
-    let mut items: Vec<_> = problems.listed.iter().map(item).collect();
+    let derived = q7dbg::query::unset_locals(timeline)?;
+    let derived = derived.iter().map(|one| {
+        (
+            one.event,
+            Item::new(format!("{:>6}  ", one.event), one.sentence())
+                .inked(Ink::Warning)
+                .choosing(Choice::Event(one.event, None)),
+        )
+    });
+    let mut all: Vec<_> = problems
+        .listed
+        .iter()
+        .map(|problem| (problem.index, item(problem)))
+        .chain(derived)
+        .collect();
+    all.sort_by_key(|(event, _)| *event);
+    let mut items: Vec<_> = all.into_iter().map(|(_, item)| item).collect();
+    items.extend(
+        timeline
+            .symbols()
+            .program()
+            .dwarf_damage()
+            .map(|sentence| Item::new("", sentence).inked(Ink::Dim)),
+    );
     if problems.unlisted > 0 {
         let more = format!(
             "There are {} more. Search for `finding` to go on.",

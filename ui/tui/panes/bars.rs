@@ -123,33 +123,7 @@ impl Session {
                 (&[Why], "why"),
             ],
             Some(own) => own,
-            _ if self.is_on_device() => &[
-                (&[StepBack, Step], "step"),
-                (&[Up, Down], "skip folds"),
-                (&[PreviousPhase, NextPhase], "phase"),
-                (&[Why], "why"),
-                (&[Symbols], "code"),
-                (&[NextPane], "pane"),
-                (&[Explain], "explain"),
-                (&[Over], "over"),
-                (&[Out], "out"),
-                (&[GoTo], "go to"),
-                (&[Search], "search"),
-                (&[Break], "break"),
-            ],
-            _ => &[
-                (&[StepBack, Step], "step"),
-                (&[PreviousPhase, NextPhase], "phase"),
-                (&[Why], "why"),
-                (&[Explain], "explain"),
-                (&[NextPane], "pane"),
-                (&[Symbols], "code"),
-                (&[Play], "play"),
-                (&[GoTo], "go to"),
-                (&[Search], "search"),
-                (&[Break], "break"),
-                (&[Findings], "findings"),
-            ],
+            _ => self.activity().hints(),
         }
     }
 }
@@ -158,7 +132,12 @@ pub fn keys(hints: &[Hint], settings: &Settings, area: Rect, buffer: &mut Buffer
     let hint = |(actions, meaning): &Hint| {
         let keys: Vec<_> = actions
             .iter()
-            .map(|&action| settings.keymap.label(action))
+            .map(|&action| match settings.keymap.keys(action).last() {
+                Some(last) if action == Action::PickCore => {
+                    format!("{}-{last}", settings.keymap.label(action))
+                }
+                _ => settings.keymap.label(action),
+            })
             .collect();
         let joint = if keys.iter().all(|key| !key.is_ascii()) {
             ""

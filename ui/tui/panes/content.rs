@@ -73,6 +73,8 @@ pub struct Content {
     /// Shown at the right of the frame, where there is room.
     pub note: String,
     pub lines: Lines,
+    /// How many lines it would need to show all; `None` for a pane that never ends.
+    pub wanted: Option<usize>,
     /// Relative to the pane's first line.
     pub targets: Vec<(Rect, Target)>,
 }

@@ -15,8 +15,13 @@ pub struct Detail {
 
 impl Pane for Detail {
     fn content(&mut self, scene: &Scene) -> Result<Content, TraceError> {
-        let drawing = drawings::of(scene).with_background(scene);
-        Ok(self.cursor.scrolled(scene, drawing.title, drawing.lines))
+        let drawing = drawings::of(scene);
+        let wanted = Some(drawing.lines.len());
+        let drawing = drawing.with_background(scene);
+        Ok(Content {
+            wanted,
+            ..self.cursor.scrolled(scene, drawing.title, drawing.lines)
+        })
     }
 
     fn scroll(&mut self, rows: i32, _: &Debugger) -> Result<Request> {

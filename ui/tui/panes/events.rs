@@ -211,7 +211,7 @@ fn line(scene: &Scene, row: &Row, digits: usize, indent: usize) -> Line<'static>
         (_, Kind::Exec | Kind::WindowSelect | Kind::Cache | Kind::Store) => Ink::Dim,
         _ => Ink::Address,
     };
-    row![
+    let mut line = row![
         mark,
         theme.dim(format!("{:>digits$} ", event.index)),
         " ".repeat(indent),
@@ -221,7 +221,38 @@ fn line(scene: &Scene, row: &Row, digits: usize, indent: usize) -> Line<'static>
                 "{kind:width$} ",
                 width = if scene.width < 60 { 6 } else { 10 }
             )
-        ),
-        text
-    ]
+        )
+    ];
+    line.push_span(keeping_result(
+        &text,
+        scene.width.saturating_sub(line.width()),
+    ));
+    line
+}
+
+/// Cuts a sentence to `width`: first an instruction's address goes, and then the end of what comes
+/// before the result.
+fn keeping_result(sentence: &str, width: usize) -> String {
+    const SHORTEST_HEAD: usize = 6;
+    let length = |text: &str| text.chars().count();
+    if length(sentence) <= width {
+        return sentence.into();
+    }
+    let rest = sentence
+        .split_once(' ')
+        .filter(|(address, _)| address.starts_with("0x"))
+        .map_or(sentence, |(_, rest)| rest);
+    let split = rest.find(" ; ").or(rest.rfind(" → ")).or(rest.rfind(" = "));
+    let Some((head, result)) = split
+        .filter(|_| length(rest) > width)
+        .map(|at| rest.split_at(at))
+    else {
+        return rest.into();
+    };
+    let room = width.saturating_sub(SHORTEST_HEAD + 1);
+    let result = String::from_iter(result.chars().skip(length(result).saturating_sub(room)));
+    format!(
+        "{}…{result}",
+        String::from_iter(head.chars().take(width.saturating_sub(length(&result) + 1)))
+    )
 }

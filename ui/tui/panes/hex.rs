@@ -26,6 +26,8 @@ const HINTS: &[Hint] = &[
     (&[Action::Why], "why"),
     (&[Action::PreviousWrite, Action::NextWrite], "writes"),
     (&[Action::Tile], "tile"),
+    (&[Action::Edit], "set"),
+    (&[Action::Group], "group"),
     (&[Action::Select], "range"),
     (&[Action::Search], "find"),
     (&[Action::Pin], "pin"),
@@ -45,6 +47,8 @@ pub struct Hex {
     pub(super) pin: Option<EventIndex>,
     pub(super) row_size: u32,
     pub(super) top: Addr,
+    /// How many bytes make one number.
+    pub(super) group: u32,
     tile: Option<Tile>,
 }
 
@@ -62,6 +66,7 @@ impl Default for Hex {
             row_size: 16,
             top: Addr(0),
             tile: None,
+            group: 1,
         }
     }
 }
@@ -262,7 +267,7 @@ impl Pane for Hex {
         if let Some(tile) = self.tile {
             return tile.content(scene, self);
         }
-        let (row_size, rows) = hex_rows::shape(scene);
+        let (row_size, rows) = hex_rows::shape(scene, self);
         self.fit(row_size, rows);
         hex_rows::content(scene, self)
     }
@@ -329,6 +334,7 @@ impl Pane for Hex {
                 self.is_following = true;
                 self.follow(debugger);
             }
+            Action::Group => self.group = if self.group == 4 { 1 } else { 2 * self.group },
             Action::Tile => self.next_element(debugger.timeline())?,
             Action::ByteLeft | Action::ByteRight if let Some(tile) = self.tile => {
                 self.cursor = tile

@@ -17,15 +17,31 @@ const LARGEST_MAPPED: u32 = 1 << 26;
 const ADDRESS_WIDTH: usize = 8;
 
 /// Bytes in a row, a power of two, and rows of bytes.
-pub fn shape(scene: &Scene) -> (u32, u32) {
-    let per_side = (scene.width.saturating_sub(ADDRESS_WIDTH + 4) / 6).clamp(1, 32);
+pub fn shape(scene: &Scene, hex: &Hex) -> (u32, u32) {
+    let widest = |with_text| {
+        [32, 16, 8, 4, 2]
+            .into_iter()
+            .find(|&bytes| row_width(bytes, hex.group, with_text) <= scene.width)
+            .unwrap_or(1)
+            .max(hex.group)
+    };
+    // Text matters in a program's memory, and more bytes in the loader's buffers.
+    let has_text = hex.view.space == Space::Memory && widest(true) >= 8;
     (
-        1 << per_side.ilog2(),
+        widest(has_text),
         scene
             .height
             .saturating_sub(chrome_rows(scene.height))
             .max(1) as u32,
     )
+}
+
+fn side_width(bytes: u32, group: u32) -> usize {
+    (2 * bytes + bytes / group) as usize
+}
+
+fn row_width(bytes: u32, group: u32, with_text: bool) -> usize {
+    ADDRESS_WIDTH + 4 + 2 * side_width(bytes, group) + if with_text { bytes as usize } else { 0 }
 }
 
 /// The headings, then the map, then the legend, as there is room.
@@ -163,7 +179,7 @@ impl<'a> Rows<'a> {
             .hex
             .pin
             .map_or("before".into(), |pin| format!("pinned at {pin}"));
-        let width = 3 * self.hex.row_size as usize;
+        let width = side_width(self.hex.row_size, self.hex.group);
         let text = format!("{:ADDRESS_WIDTH$}  {before:width$.width$}  after", "");
         row![self.scene.theme.dim(text)]
     }
@@ -257,19 +273,22 @@ impl<'a> Rows<'a> {
     fn push(&self, start: usize, content: &mut Content) {
         let theme = self.scene.theme;
         let end = start + self.hex.row_size as usize;
+        let group = self.hex.group as usize;
         let mut line = row![theme.address(format!(
             "{:>ADDRESS_WIDTH$x} ",
             (self.base + start as u32).0
         ))];
         for (cells, is_after) in self.sides.iter().zip([false, true]) {
             let mut was_bracketed = false;
-            for offset in start..end {
-                let address = self.base + offset as u32;
-                let is_bracketed = is_after && self.is_changed(offset);
+            for first in (start..end).step_by(group) {
+                let address = self.base + first as u32;
+                let offsets = first..first + group;
+                let is_bracketed =
+                    is_after && offsets.clone().any(|offset| self.is_changed(offset));
                 let (mark, ink) = cells
-                    .get(offset)
+                    .get(first)
                     .map_or((' ', Ink::Text), |cell| look(cell.origin));
-                content.push_part(line.width(), 3, Target::Byte(address));
+                content.push_part(line.width(), 1 + 2 * group, Target::Byte(address));
                 line.push_span(
                     match (
                         std::mem::replace(&mut was_bracketed, is_bracketed),
@@ -281,8 +300,11 @@ impl<'a> Rows<'a> {
                         (false, false) => theme.paint(ink, mark),
                     },
                 );
-                line.push_span(cells.get(offset).map_or("  ".into(), |&cell| {
-                    self.digits(address, cell, is_bracketed)
+                // A group reads as a little-endian number.
+                line.extend(offsets.rev().map(|offset| {
+                    cells.get(offset).map_or("  ".into(), |&cell| {
+                        self.digits(self.base + offset as u32, cell, is_bracketed)
+                    })
                 }));
             }
             line.push_span(if was_bracketed {
@@ -291,6 +313,18 @@ impl<'a> Rows<'a> {
                 " ".into()
             });
             line.push_span(theme.paint(Ink::Border, if is_after { "" } else { "│" }));
+        }
+        if row_width(self.hex.row_size, self.hex.group, true) <= self.scene.width {
+            let letter = |cell: &Cell| {
+                if cell.value.is_ascii_graphic() || cell.value == b' ' {
+                    char::from(cell.value)
+                } else {
+                    '.'
+                }
+            };
+            line.push_span(theme.dim(String::from_iter(
+                self.sides[1].iter().take(end).skip(start).map(letter),
+            )));
         }
         content.lines.push(line);
     }

@@ -88,6 +88,7 @@ impl Pane for Listing {
             is_focused,
             shows_relocations: code.is_loading(),
             marks,
+            source: &|line| scene.debugger.source_of(line),
         };
         let title = match self.cursor.spot(&code).and_then(|spot| spot.section) {
             Some(section) if !scene.symbols().program()[section].is_on_device => {

@@ -14,9 +14,11 @@ mod live_code;
 pub mod mpu;
 mod registers;
 mod rows;
+pub mod source;
 mod stack;
 mod tile;
 pub mod timeline;
+mod variables;
 
 pub use content::{Content, Lines, Scene, Target, clear, prose, put, selected, wrap};
 
@@ -62,6 +64,11 @@ pub trait Pane {
 
     /// What `why` and the history are about. Here and below, `None` leaves it to the event.
     fn selection(&self, _debugger: &Debugger) -> Option<Place> {
+        None
+    }
+
+    /// What is selected, where C has a name for it.
+    fn expression(&self, _debugger: &Debugger) -> Option<String> {
         None
     }
 
@@ -114,6 +121,8 @@ panes! {
     Cores => cores: cores::Cores,
     Host => host: host::Host,
     Console => console: console::Console,
+    Source => source: source::Source,
+    Variables => variables: variables::Variables,
 }
 
 impl Panes {

@@ -164,6 +164,7 @@ fn table(scene: &Scene, selected: Option<usize>) -> Content {
     let mut content = Content {
         title: format!("core {}", scene.debugger.core()),
         note: "start, kernel rights, type".into(),
+        wanted: Some(down + 1),
         ..Content::default()
     };
     for line in (0..down)

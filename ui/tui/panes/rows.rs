@@ -1,6 +1,7 @@
 //! The state that many panes share: a selected row, or how far they are scrolled.
 
 use super::{Content, Lines, Scene, Target};
+use ratatui::text::Line;
 
 fn more_note(has_more: bool) -> String {
     if has_more {
@@ -35,13 +36,25 @@ impl RowCursor {
 
     /// Rows of which the user selects one, scrolled so that it shows.
     pub fn selectable(&mut self, scene: &Scene, rows: Lines) -> Content {
-        self.move_within(0, rows.len());
+        self.selectable_among(scene, rows.len(), |number| rows[number].clone())
+    }
+
+    /// The same, making only the rows that show.
+    pub fn selectable_among(
+        &mut self,
+        scene: &Scene,
+        count: usize,
+        line: impl Fn(usize) -> Line<'static>,
+    ) -> Content {
+        self.move_within(0, count);
         let first = (self.row + 1).saturating_sub(scene.height);
         let mut content = Content {
-            note: more_note(rows.len() > first + scene.height),
+            note: more_note(count > first + scene.height),
+            wanted: Some(count),
             ..Content::default()
         };
-        for (number, line) in rows.into_iter().enumerate().skip(first).take(scene.height) {
+        for number in (first..count).take(scene.height) {
+            let line = line(number);
             let is_selected = scene.is_focused && number == self.row;
             content.push_target(Target::Row(number));
             content.lines.push(if is_selected {
@@ -60,6 +73,7 @@ impl RowCursor {
         Content {
             title,
             note,
+            wanted: Some(lines.len()),
             lines: lines.split_off(self.row),
             targets: Vec::new(),
         }

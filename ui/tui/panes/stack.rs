@@ -8,39 +8,52 @@ use crate::tui::theme::Ink;
 use color_eyre::eyre::Result;
 use q7dbg::debugger::Debugger;
 use q7dbg::text::grouped;
-use q7dbg::timeline::Frame;
+use q7dbg::timeline::SourceFrame;
+use q7dbg::trace::TraceError;
 use ratatui::text::Line;
 
 /// More would take longer than a frame of the screen to find.
 const MOST_SCOPES: usize = 20_000;
 
 /// A recursion takes one row.
-fn groups(frames: &[Frame]) -> impl Iterator<Item = &[Frame]> {
-    frames.chunk_by(|inner, outer| {
-        (inner.call.from, inner.call.to) == (outer.call.from, outer.call.to)
-    })
+fn groups(frames: &[SourceFrame]) -> impl Iterator<Item = &[SourceFrame]> {
+    let key = |frame: &SourceFrame| frame.call.map(|call| (call.from, call.to, frame.inner));
+    frames.chunk_by(move |inner, outer| key(inner) == key(outer))
 }
 
-fn line(scene: &Scene, number: usize, group: &[Frame]) -> Line<'static> {
+/// Without the code that the core started in, unless that has source.
+fn frames(debugger: &Debugger) -> Vec<SourceFrame> {
+    let mut frames = debugger.source_frames(MOST_SCOPES).unwrap_or_default();
+    frames.pop_if(|last| {
+        last.call.is_none() && debugger.timeline().symbols().line_at(last.pc).is_none()
+    });
+    frames
+}
+
+fn line(scene: &Scene, number: usize, group: &[SourceFrame]) -> Line<'static> {
     let theme = scene.theme;
     let symbols = scene.symbols();
-    let call = group[0].call;
+    let frame = group[0];
     let repeats = match group.len() {
         1 => String::new(),
         count => format!(", {} deep", grouped(count as u64)),
     };
+    let place = match (frame.line(symbols), frame.call) {
+        (Some(line), _) => format!(
+            "  {line}{}",
+            if frame.is_inlined { ", inlined" } else { "" }
+        ),
+        (None, Some(call)) => format!("  from {}, event {}", symbols.name(call.from), call.event),
+        (None, None) => String::new(),
+    };
+    let is_picked = number > 0 && number == scene.debugger.frame_number();
     row![
-        theme.dim(format!("{number:2} ")),
-        theme.value(group[0].name(symbols)),
+        theme.dim(format!("{}{number} ", if is_picked { '▶' } else { ' ' })),
+        theme.value(frame.name(symbols)),
         theme.paint(Ink::Warning, repeats),
-        theme.dim(format!(
-            "  from {}, event {}",
-            symbols.name(call.from),
-            call.event
-        )),
+        theme.dim(place)
     ]
 }
-use q7dbg::trace::TraceError;
 
 #[derive(Default)]
 pub struct Stack {
@@ -51,16 +64,15 @@ impl Pane for Stack {
     fn content(&mut self, scene: &Scene) -> Result<Content, TraceError> {
         let core = scene.core();
         let id = scene.debugger.core();
-        let frames = scene
-            .timeline()
-            .frames(&scene.moment.after, id, MOST_SCOPES)?;
-        let mut number = 0;
-        let mut rows = Vec::new();
-        for group in groups(&frames) {
-            rows.push(line(scene, number, group));
-            number += group.len();
-        }
-        let mut content = self.cursor.selectable(scene, rows);
+        let frames = frames(scene.debugger);
+        let groups: Vec<_> = groups(&frames)
+            .scan(0, |next, group| {
+                Some((std::mem::replace(next, *next + group.len()), group))
+            })
+            .collect();
+        let mut content = self.cursor.selectable_among(scene, groups.len(), |row| {
+            line(scene, groups[row].0, groups[row].1)
+        });
         if core.depth() as usize > MOST_SCOPES {
             content.lines.extend(scene.prose(
                 Ink::Dim,
@@ -78,9 +90,12 @@ impl Pane for Stack {
         Ok(content)
     }
 
-    fn scroll(&mut self, rows: i32, _: &Debugger) -> Result<Request> {
-        self.cursor.move_by(rows);
-        Ok(Request::Nothing)
+    fn scroll(&mut self, rows: i32, debugger: &Debugger) -> Result<Request> {
+        let frames = frames(debugger);
+        self.cursor.move_within(rows, groups(&frames).count());
+        Ok(Request::PickFrame(
+            groups(&frames).take(self.cursor.row).map(<[_]>::len).sum(),
+        ))
     }
 
     fn follow(&mut self, _: &Debugger) {
@@ -91,9 +106,11 @@ impl Pane for Stack {
         if !input.is_confirm() {
             return Ok(None);
         }
-        let frames = debugger.frames(MOST_SCOPES)?;
+        let frames = frames(debugger);
         let group = groups(&frames).nth(self.cursor.row);
-        Ok(group.map(|group| Request::Jump(group[0].call.event)))
+        Ok(group
+            .and_then(|group| group[0].call)
+            .map(|call| Request::Jump(call.event)))
     }
 
     fn click(&mut self, target: Target) {

@@ -216,3 +216,32 @@ fn kernels() {
         .shows("code budget")
         .shows("2 calls: square, sum");
 }
+
+#[test]
+fn reading_c() {
+    for area in [NARROW, WIDE] {
+        let mut screen = Screen::open("sample:devices", area);
+        insta::assert_snapshot!(format!("c_fault_{}", area.width), screen.text());
+        screen
+            .enter("gdevices.c:37")
+            .press("} }")
+            .shows("devices.c:39")
+            .shows("* result = 1");
+        screen
+            .enter("Ddevices[1]")
+            .press("enter")
+            .shows("handler = ");
+        insta::assert_snapshot!(format!("c_variables_{}", area.width), screen.text());
+        screen
+            .press("down down w")
+            .shows("copy_text at devices.c:24")
+            .press("esc d")
+            .enter(":frame 1")
+            .shows("round = 0");
+        screen
+            .enter(":watch devices[0].served if devices[0].served == 3")
+            .press("c")
+            .enter("Pvalue")
+            .shows("value = (int) 2");
+    }
+}

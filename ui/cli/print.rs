@@ -1,0 +1,78 @@
+use super::args::{MomentArgs, file_and_word, number};
+use super::{Exit, Out, report};
+use crate::subject::RunArgs;
+use color_eyre::eyre::{Result, eyre};
+use q7dbg::query::c::ValueError;
+use serde_json::{Value, json};
+use std::ffi::OsString;
+use std::io::Write;
+
+/// Evaluate a C expression
+#[derive(clap::Args)]
+#[command(
+    override_usage = "q7dbg print [OPTIONS] [FILE] <EXPRESSION>",
+    after_help = "Examples:
+  q7dbg print sample:devices 'devices[1]'
+  q7dbg print sample:devices name --at devices.c:30"
+)]
+pub struct Args {
+    /// The file, then variables, members, indexes, casts, arithmetic and registers ($a2)
+    #[arg(
+        required = true,
+        num_args = 1..=2,
+        value_name = "EXPRESSION",
+        action = clap::ArgAction::Append,
+        allow_negative_numbers = true
+    )]
+    words: Vec<OsString>,
+    #[command(flatten)]
+    moment: MomentArgs,
+    /// Whose variables, from 0 for the innermost call
+    #[arg(long, value_name = "N", default_value = "0", value_parser = number::<usize>)]
+    frame: usize,
+    /// One JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+impl Args {
+    pub fn run(self, out: &mut Out) -> Result<Exit> {
+        let (subject, typed) = file_and_word(&self.words, self.run).ok_or_else(|| {
+            eyre!(
+                "print takes a file and one expression, such as: q7dbg print sample:devices total"
+            )
+        })?;
+        let mut debugger = self.moment.debugger(subject.timeline()?)?;
+        debugger.pick_frame(self.frame)?;
+        report::dwarf_damage(debugger.timeline().symbols().program());
+        let context = debugger.context()?;
+        let (of_type, text, number) = match context.value_of(&typed) {
+            Ok(value) => (
+                value.of_type.to_string(),
+                context.text(&value),
+                context
+                    .integer(&value)
+                    .ok()
+                    .filter(|_| value.of_type.is_scalar()),
+            ),
+            Err(ValueError::Unavailable(absence)) => (String::new(), format!("<{absence}>"), None),
+            Err(error) => return Err(error.into()),
+        };
+        let number = number
+            .map(|number| i64::try_from(number).map_or(Value::from(number as u64), Value::from));
+        if self.json {
+            writeln!(
+                out,
+                "{}",
+                json!({"type": of_type, "text": text, "value": number})
+            )?;
+        } else if of_type.is_empty() {
+            writeln!(out, "{text}")?;
+        } else {
+            writeln!(out, "({of_type}) {text}")?;
+        }
+        Ok(Exit::Fine)
+    }
+}

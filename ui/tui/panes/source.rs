@@ -1,0 +1,170 @@
+//! The source around the selected frame's line.
+
+use super::bars::Hint;
+use super::{Content, Input, Pane, Scene, Target};
+use crate::tui::action::Action;
+use crate::tui::code::highlight;
+use crate::tui::request::Request;
+use crate::tui::theme::Ink;
+use color_eyre::eyre::Result;
+use q7dbg::debugger::{Debugger, Motion};
+use q7dbg::program::dwarf::SourceLine;
+use q7dbg::query::{Direction, Query};
+use q7dbg::trace::TraceError;
+
+const HINTS: &[Hint] = &[
+    (&[Action::LineOverBack, Action::LineOver], "line"),
+    (&[Action::Line], "into"),
+    (&[Action::Out], "out"),
+    (&[Action::Up, Action::Down], "select"),
+    (&[Action::Confirm], "run to"),
+    (&[Action::Break], "break"),
+    (&[Action::Print], "print"),
+    (&[Action::NextPane], "pane"),
+];
+
+#[derive(Default)]
+pub struct Source {
+    /// The line that the user has moved to.
+    selected: Option<u32>,
+}
+
+/// The selected frame's line; in code that has none, that of the nearest caller that has.
+pub fn current_line(debugger: &Debugger) -> Option<SourceLine> {
+    const REACH: usize = 32;
+    let symbols = &debugger
+        .moment()
+        .ok()
+        .filter(|moment| moment.symbols.program().has_dwarf())?
+        .symbols;
+    let frames = debugger
+        .source_frames(4 * debugger.frame_number() + REACH)
+        .ok()?;
+    let mut lines = frames
+        .iter()
+        .skip(debugger.frame_number())
+        .take(REACH)
+        .filter_map(|frame| frame.line(symbols));
+    lines.next()
+}
+
+impl Source {
+    fn place(&self, debugger: &Debugger) -> Option<String> {
+        let line = current_line(debugger)?;
+        Some(format!(
+            "pc:{}:{}",
+            line.file_name(),
+            self.selected.unwrap_or(line.number)
+        ))
+    }
+}
+
+impl Pane for Source {
+    fn content(&mut self, scene: &Scene) -> Result<Content, TraceError> {
+        let theme = scene.theme;
+        let Some(line) = current_line(scene.debugger) else {
+            let damage = scene
+                .symbols()
+                .program()
+                .dwarf_damage()
+                .next()
+                .map(|sentence| format!("No source: {sentence}."));
+            return Ok(Content {
+                lines: scene.prose(
+                    Ink::Dim,
+                    &damage.unwrap_or("This code has no source lines.".into()),
+                ),
+                ..Content::default()
+            });
+        };
+        let mut content = Content {
+            title: line.to_string(),
+            ..Content::default()
+        };
+        let Some(text) = scene.debugger.source_of(&line) else {
+            content.lines = scene.prose(
+                Ink::Dim,
+                &format!(
+                    "Line {} of {}. That file was not found; --source-dir DIR says where to look.",
+                    line.number, line.path
+                ),
+            );
+            return Ok(content);
+        };
+        let frame = scene
+            .debugger
+            .frame()
+            .ok()
+            .filter(|frame| frame.line(scene.symbols()).is_some());
+        content.note = frame.map_or("in a call with no source".into(), |frame| {
+            frame.name(scene.symbols())
+        });
+        self.selected = self
+            .selected
+            .map(|number| number.clamp(1, text.len().max(1) as u32));
+        let selected = self.selected.unwrap_or(line.number) as usize;
+        let first = selected
+            .saturating_sub(scene.height / 2 + 1)
+            .min(text.len().saturating_sub(scene.height));
+        let digits = text.len().to_string().len();
+        let mut is_in_comment = highlight::starts_in_comment(&text[..first]);
+        for (number, code) in (1..).zip(text.iter()).skip(first).take(scene.height) {
+            let mark = if number == line.number as usize {
+                '▶'
+            } else if number == selected {
+                '→'
+            } else {
+                ' '
+            };
+            let mut row = row![theme.value(mark), theme.dim(format!("{number:digits$} "))];
+            row.extend(highlight::spans(code, &mut is_in_comment, theme));
+            content.push_target(Target::Row(number));
+            content.lines.push(if number == selected {
+                scene.selected(row)
+            } else {
+                row
+            });
+        }
+        Ok(content)
+    }
+
+    fn scroll(&mut self, rows: i32, debugger: &Debugger) -> Result<Request> {
+        self.selected = self
+            .selected
+            .or_else(|| Some(current_line(debugger)?.number))
+            .map(|number| number.saturating_add_signed(rows));
+        Ok(Request::Nothing)
+    }
+
+    fn follow(&mut self, _: &Debugger) {
+        self.selected = None;
+    }
+
+    fn perform(&mut self, input: Input, debugger: &Debugger) -> Result<Option<Request>> {
+        let is_run_to = input.is_confirm() || input.action == Action::NextExecution;
+        let Some(place) = self.place(debugger).filter(|_| is_run_to) else {
+            return Ok(None);
+        };
+        Ok(Some(Request::MoveOr(
+            Motion::Find(
+                Query::parse(&place, debugger.timeline())?,
+                Direction::Forward,
+            ),
+            "This line never runs.",
+        )))
+    }
+
+    fn click(&mut self, target: Target) {
+        if let Target::Row(number) = target {
+            self.selected = Some(number as u32);
+        }
+    }
+
+    fn breakpoint(&self, debugger: &Debugger) -> Option<String> {
+        self.place(debugger)
+    }
+
+    fn hints(&self) -> Option<&'static [Hint]> {
+        Some(HINTS)
+    }
+}
