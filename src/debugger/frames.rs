@@ -47,9 +47,33 @@ impl Debugger {
         )?)
     }
 
-    /// The same call before the cursor's last move, if it was under way then.
+    /// The selected frame; or, if that has no source, its nearest caller that has.
+    pub fn frame_with_source(&self) -> Result<SourceFrame, DebugError> {
+        const REACH: usize = 32;
+        let symbols = &self.moment()?.symbols;
+        let mut outwards = self
+            .source_frames(self.frame.saturating_mul(4).saturating_add(REACH))?
+            .into_iter()
+            .skip(self.frame)
+            .take(REACH);
+        outwards
+            .find(|frame| frame.line(symbols).is_some())
+            .map_or_else(|| self.frame(), Ok)
+    }
+
+    pub fn source_context(&self) -> Result<Context<'_>, DebugError> {
+        Ok(Context::new(
+            &self.timeline,
+            &self.moment()?.symbols,
+            self.cursor,
+            self.core(),
+            self.frame_with_source()?,
+        )?)
+    }
+
+    /// That frame's call before the cursor's last move, if it was under way then.
     pub fn previous_context(&self) -> Option<Context<'_>> {
-        let own = self.frame().ok()?;
+        let own = self.frame_with_source().ok()?;
         let symbols = &self.moment().ok()?.symbols;
         let frames = self
             .timeline

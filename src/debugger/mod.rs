@@ -4,6 +4,7 @@
 //! A move that may take long comes in three parts, so that a front end can do the middle one on
 //! another thread: [`Debugger::search`], [`Search::run`] and [`Debugger::arrive`].
 
+mod forking;
 mod frames;
 mod jumps;
 mod marks;
@@ -12,6 +13,7 @@ mod motion;
 mod places;
 mod sources;
 
+pub use forking::matches_before;
 pub use jumps::Jumps;
 pub use marks::{BreakpointId, Marks};
 pub use moment::Moment;
@@ -20,8 +22,9 @@ pub use places::Where;
 pub use sources::{SourceText, Sources};
 
 use crate::address::CoreId;
+use crate::model::event::{Event, StopReason};
 use crate::model::{CoreState, EventIndex};
-use crate::query::{At, Direction, Outcome, Query};
+use crate::query::{self, At, Direction, Outcome, Query};
 use crate::run::{Recording, Remedy};
 use crate::timeline::{Frame, Timeline};
 use crate::trace::{Ending, TraceError};
@@ -45,6 +48,8 @@ pub enum DebugError {
     #[error("there is no frame {wanted}; this stack has frames 0 to {}", count - 1)]
     NoSuchFrame { wanted: usize, count: usize },
     #[error(transparent)]
+    Run(#[from] crate::run::RunError),
+    #[error(transparent)]
     Value(#[from] crate::query::c::ValueError),
     #[error(transparent)]
     Trace(#[from] TraceError),
@@ -54,7 +59,10 @@ pub enum DebugError {
 #[derive(Clone, Debug)]
 pub enum Destination {
     At(At),
+    /// Or else the loop that the run ends by polling in.
     FirstFailure,
+    /// The first failure from this event on, or else the end.
+    Outcome(EventIndex),
 }
 
 pub struct Debugger {
@@ -229,12 +237,38 @@ impl Debugger {
         self.judge_new_events();
         match (self.destination.take(), self.first_failure) {
             (Some(Destination::FirstFailure), Some(failure)) => self.seek(failure),
+            (Some(Destination::FirstFailure), None) if is_whole => {
+                if self.last_stop() == Some(StopReason::Polling) {
+                    self.seek(self.timeline.last())
+                }
+            }
+            (Some(Destination::Outcome(from)), _) if is_whole => {
+                let failure = query::find(
+                    &self.timeline,
+                    &Query::failures(),
+                    from.until(self.timeline.end()),
+                    Direction::Forward,
+                )?;
+                self.jump(failure.map_or(self.timeline.last(), |failure| failure.index));
+            }
             (Some(Destination::At(at)), _) if at.is_settled(&self.timeline) => {
                 self.seek(at.index(&self.timeline)?)
             }
             (unreached, _) => self.destination = unreached,
         }
         Ok(())
+    }
+
+    /// Why the last core stopped, if that is how the run ends.
+    pub fn last_stop(&self) -> Option<StopReason> {
+        if self.is_recording() {
+            return None;
+        }
+
+        match *self.timeline.event(self.timeline.last()).ok()? {
+            Event::Stop(stop) => Some(stop.reason),
+            _ => None,
+        }
     }
 
     fn judge_new_events(&mut self) {

@@ -27,6 +27,8 @@ pub enum Motion {
     Find(Query, Direction),
     /// To the run's first match.
     First(Query),
+    /// To the match after so many others, or else to the last.
+    Nth(Query, u64),
     Write(Place, Direction),
     /// To the next breakpoint, or else to the end.
     Continue(Direction),
@@ -178,6 +180,19 @@ impl Search {
                 self.find_going_round(timeline, wanted, direction)?
             }
             Motion::First(ref wanted) => first_match(timeline, wanted, EventIndex::FIRST)?,
+            Motion::Nth(ref wanted, earlier) => {
+                let whole = timeline.whole()?;
+                let mut found = None;
+                let mut seen = 0;
+                query::for_each(&whole, wanted, whole.events(), |index, _| {
+                    if seen <= earlier {
+                        found = Some(index);
+                    }
+                    seen += 1;
+                    Ok::<_, TraceError>(())
+                })?;
+                found
+            }
             Motion::Write(place, direction) => next_match(timeline, &place, from, direction)?,
             Motion::Continue(direction) => {
                 let hit = next_match(timeline, &self.breakpoints, from, direction)?;

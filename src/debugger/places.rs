@@ -67,7 +67,7 @@ impl Debugger {
     /// The question about `word` as C, unless it is a name, a range or a line. A local hides a
     /// symbol.
     fn question_in_c(&self, word: &str) -> Option<Result<Question, DebugError>> {
-        let context = self.context().ok()?;
+        let context = self.source_context().ok()?;
         let symbols = self.timeline.symbols();
         let is_c = query::is_expression(word)
             && !word.contains('@')

@@ -3,6 +3,7 @@
 use super::{core, host, kernel, loader};
 use crate::address::Addr;
 use crate::model::event::*;
+use crate::model::{EditEffect, Edited};
 use crate::symbols::Symbols;
 use crate::text::{self, counted};
 
@@ -112,6 +113,7 @@ impl Event {
             Self::KernelEnd(end) => kernel::end(end),
             Self::Copy(copy) => kernel::copy(copy, symbols),
             Self::Wake(core) => format!("core {core} wakes"),
+            Self::Edit(edited) => edit(edited, symbols),
         }
     }
 }
@@ -121,5 +123,52 @@ fn payload(payload: &Payload) -> String {
     match payload {
         Payload::File { .. } => format!("copy {size}"),
         Payload::Zeros(_) => format!("zero-fill {size}"),
+    }
+}
+
+fn edit(edited: &Edited, symbols: &Symbols) -> String {
+    let core = edited.core.unwrap_or_default();
+    match edited.effect {
+        EditEffect::Bytes { to, ref bytes } => {
+            let span = to.span(bytes.len() as u32);
+            let name = symbols
+                .name_of_bytes(span.region)
+                .filter(|_| to.bank.is_on_a_core())
+                .map_or(String::new(), |name| format!(" <{name}>"));
+            let value = if bytes.len() <= 4 {
+                format!("{:#x}", crate::isa::word_of(bytes))
+            } else {
+                text::hex_bytes(&bytes[..bytes.len().min(16)])
+                    + if bytes.len() > 16 { " ..." } else { "" }
+            };
+            format!("an edit sets {span}{name} to {value}")
+        }
+        EditEffect::Register {
+            window,
+            register,
+            value,
+        } => format!(
+            "an edit sets {} of core {core} to {value:#x}",
+            register.in_window(window).name(window)
+        ),
+        EditEffect::Jump { to } => format!("an edit sends core {core} to {}", symbols.describe(to)),
+        EditEffect::Rela {
+            number,
+            field,
+            old,
+            value,
+        } => format!(
+            "an edit changes the {field} of RELA entry #{number} from {old:#x} to {value:#x}"
+        ),
+        EditEffect::Stub {
+            function, value, ..
+        } => format!(
+            "an edit makes {} return {value:#x} at once",
+            symbols.name(function)
+        ),
+        EditEffect::Skip { pc, .. } => {
+            format!("an edit skips the instruction at {}", symbols.describe(pc))
+        }
+        EditEffect::Pulse { line, .. } => format!("an edit pulses line {line} of core {core}"),
     }
 }

@@ -1,6 +1,7 @@
 //! The whole machine as a value, which goes on a turn at a time.
 
 use super::core::Interpreter;
+use super::edits::Editor;
 use super::host::{self, Host};
 use super::prelink::{Loader, Prelink};
 use super::{Plan, Recorder};
@@ -72,6 +73,14 @@ impl<'a> Machine<'a> {
             _ => {
                 if matches!(task, HostTask::AwaitReply { .. }) && self.is_host_waiting() {
                     self.stop_sleepers();
+                    if self.editor().make_due() {
+                        return;
+                    }
+                }
+                match task {
+                    HostTask::Release => self.editor().make_usual_in_memory(false),
+                    HostTask::Request { done: 0 } => self.editor().make_usual_in_memory(true),
+                    _ => {}
                 }
                 self.progress.host = Host {
                     plan: self.plan,
@@ -79,13 +88,35 @@ impl<'a> Machine<'a> {
                     progress: &mut self.progress,
                 }
                 .perform(task);
+                if (task, self.progress.host)
+                    == (
+                        HostTask::Load {
+                            done: self.plan.libraries.len() as u32,
+                        },
+                        HostTask::AwaitEnd,
+                    )
+                {
+                    self.editor().make_usual_in_memory(true);
+                }
                 if self.is_finished() {
                     self.stop_sleepers();
                 }
             }
         }
+        // An edit may wake a core that had come to its end.
+        if self.editor().make_due() && task == HostTask::AwaitEnd {
+            self.progress.host = task;
+        }
         if self.is_finished() {
             self.recorder.seal();
+        }
+    }
+
+    fn editor(&mut self) -> Editor<'_> {
+        Editor {
+            plan: self.plan,
+            recorder: &mut self.recorder,
+            progress: &mut self.progress,
         }
     }
 
@@ -120,7 +151,10 @@ impl<'a> Machine<'a> {
                 return self.progress.host = HostTask::WriteFirmware { done: 0 };
             }
             None => Loader::start(&mut self.recorder, self.plan),
-            Some(loader) => loader.go_on(&mut self.recorder),
+            Some(loader) => {
+                let is_edit_near = self.plan.next_edit(&self.progress).is_some();
+                loader.go_on(&mut self.recorder, &recipe.options.edits, is_edit_near)
+            }
         };
         match outcome {
             Prelink::GoesOn(loader) => self.loader = Some(loader),
@@ -159,14 +193,17 @@ impl<'a> Machine<'a> {
                 core,
                 pc: firmware.entry,
             });
+            self.editor().make_usual_on(core);
         }
-        self.interpreter.turn(
+        let has_run = self.interpreter.turn(
             self.plan,
             &mut self.recorder,
             &mut self.progress,
             core,
             TURN_LENGTH,
-        )
+        );
+        self.editor().make_usual_on(core);
+        has_run
     }
 }
 

@@ -4,6 +4,7 @@
 //! and the recorder applies the event with the same code that a reader uses.
 
 mod core;
+mod edits;
 mod host;
 mod machine;
 mod plan;

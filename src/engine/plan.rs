@@ -90,7 +90,7 @@ impl<'a> Plan<'a> {
             .enumerate()
             .map(library)
             .collect();
-        Ok(Self {
+        let plan = Self {
             recipe,
             scratch: libraries
                 .first()
@@ -108,7 +108,8 @@ impl<'a> Plan<'a> {
             pieces: pieces.unwrap_or_default(),
             work,
             placed,
-        })
+        };
+        plan.check_edits().map(|()| plan)
     }
 
     pub fn placed_program(&self) -> &PlacedProgram {

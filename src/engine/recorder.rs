@@ -70,6 +70,24 @@ impl Recorder {
         self.summary.assumed += operations;
     }
 
+    /// The index of the next event.
+    #[inline]
+    pub fn next(&self) -> EventIndex {
+        self.summary.events.start + self.chunk.events.len() as u64
+    }
+
+    /// One of this turn.
+    pub fn recent(&self, index: EventIndex) -> Option<&Event> {
+        let sealed = self
+            .finished
+            .iter()
+            .map(|batch| (batch.summary.events.start, &batch.chunk));
+        let (first, chunk) = sealed
+            .chain([(self.summary.events.start, &self.chunk)])
+            .rfind(|&(first, _)| first <= index)?;
+        chunk.events.get((index - first) as usize)
+    }
+
     pub fn watch(&mut self, at: Location, length: u32) -> bool {
         self.memory.watch(at, length)
     }
@@ -77,7 +95,7 @@ impl Recorder {
     /// [`Recorder::emit`] for an instruction, whose stores are aligned.
     #[inline(always)]
     pub fn emit_step(&mut self, step: Step) {
-        let index = self.summary.events.start + self.chunk.events.len() as u64;
+        let index = self.next();
         let depth = self.state.core(step.core).depth();
         self.summary.shallowest = self.summary.shallowest.min(depth);
         if let Event::Step(step) = self.chunk.events.push_mut(Event::Step(step)) {
@@ -104,7 +122,7 @@ impl Recorder {
     }
 
     pub fn emit(&mut self, event: Event) {
-        let index = self.summary.events.start + self.chunk.events.len() as u64;
+        let index = self.next();
         self.summary.shallowest = self.summary.shallowest.min(self.state.depth_of(&event));
         self.state.apply(index, &event);
         event.writes(|write| self.memory.write(write));

@@ -1,5 +1,6 @@
 //! One core's registers, MPU and call stack: the fold of its events.
 
+use super::EditEffect;
 use super::Externals;
 use super::Lanes;
 use super::event::{
@@ -229,6 +230,7 @@ impl CoreState {
                 self.polled.clone_from(&sleep.polled);
             }
             Event::Vector(entry) => self.enter_vector(index, entry),
+            Event::Edit(edited) => self.apply_edit(&edited.effect),
             Event::Fault(fault) if fault.handling != Handling::Stops => {
                 self.open_fault.get_or_insert(OpenFault {
                     event: index,
@@ -245,6 +247,22 @@ impl CoreState {
             Event::Fill(_) => {
                 self.resident_callers = self.resident_callers.wrapping_add(1);
                 self.spilled_callers = self.spilled_callers.saturating_sub(1);
+            }
+            _ => {}
+        }
+    }
+
+    /// What stands in for an instruction counts as one, so that the step limit still holds.
+    fn apply_edit(&mut self, effect: &EditEffect) {
+        match *effect {
+            EditEffect::Jump { to } => self.pc = to,
+            EditEffect::Skip { to, .. } | EditEffect::Stub { to, .. } => {
+                self.pc = to;
+                self.instructions = self.instructions.wrapping_add(1);
+                if matches!(effect, EditEffect::Stub { .. }) {
+                    self.scopes
+                        .return_to(to, Addr(self.a(AddressRegister::STACK_POINTER)));
+                }
             }
             _ => {}
         }

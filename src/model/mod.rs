@@ -5,6 +5,7 @@
 mod cell;
 mod chunk;
 mod core_state;
+mod edit;
 pub mod event;
 mod externals;
 mod firmware;
@@ -23,6 +24,9 @@ mod summary;
 pub use cell::{Cell, Data, Origin, POISON, Write};
 pub use chunk::{Batch, Bookmark, CHUNK_EVENTS, Checkpoint, Chunk};
 pub use core_state::{Activity, CoreState, OpenFault};
+pub use edit::{
+    Change, Edit, EditEffect, EditId, EditOption, Edited, EditedRegister, RelaField, When,
+};
 pub use externals::Externals;
 pub use firmware::{Crt, Firmware, FirmwareFile, MpuPath, Reset, Variant};
 pub use index::{EventIndex, EventRange};
@@ -32,7 +36,9 @@ pub use kernels::{
 pub use memory::{Changes, Contents, Memory, PAGE_BITS, PAGE_SIZE, Patch, Run};
 pub use place::{Bank, Lanes, Location, Physical, Place, Register, Span, Window};
 pub use programs::PlacedProgram;
-pub use progress::{Borrowed, Conduct, HostTask, LoopWatch, Pacing, Progress, Reported, Visit};
+pub use progress::{
+    Borrowed, Conduct, EditMade, HostTask, LoopWatch, Pacing, Progress, Reported, Visit,
+};
 pub use ranges::RangeSet;
 pub use recipe::{
     DEFAULT_MAX_STEPS, EngineRevision, Input, InputError, MAX_INPUT, Manifest, Options, Recipe,

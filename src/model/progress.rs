@@ -59,6 +59,7 @@ pub struct Progress {
     pub cores: [Pacing; MAX_CORES],
     /// The libraries' constructors that have run.
     pub constructed: BTreeSet<Addr>,
+    pub edits_made: BTreeSet<EditMade>,
 }
 
 /// What the scheduler knows about one core.
@@ -128,4 +129,11 @@ pub struct Reported {
     pub code: FindingCode,
     pub core: CoreId,
     pub pc: Addr,
+}
+
+/// An edit that is made once, and has been. Without a core, it has been for all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct EditMade {
+    pub id: super::EditId,
+    pub core: Option<CoreId>,
 }

@@ -29,6 +29,8 @@ pub enum InputError {
     #[error("{option}: {cause}")]
     Place { option: &'static str, cause: String },
 
+    #[error("{edit}: {cause}")]
+    Edit { edit: String, cause: String },
     #[error(transparent)]
     Target(#[from] TargetError),
 }
@@ -93,6 +95,7 @@ pub struct Options {
     pub ring: Option<LogRing>,
     /// Source files that travel with the trace, each named by its recorded path.
     pub sources: Vec<Input>,
+    pub edits: Vec<super::Edit>,
 }
 
 impl Default for Options {
@@ -107,6 +110,7 @@ impl Default for Options {
             loads: Vec::new(),
             ring: None,
             sources: Vec::new(),
+            edits: Vec::new(),
         }
     }
 }
@@ -132,6 +136,19 @@ impl Recipe {
 
     pub fn has_prelink(&self) -> bool {
         self.blob.is_some() || self.neff.is_some()
+    }
+
+    /// Its subject, marked if the run is edited.
+    pub fn title(&self) -> String {
+        format!(
+            "{}{}",
+            self.subject(),
+            if self.options.edits.is_empty() {
+                ""
+            } else {
+                " (edited)"
+            }
+        )
     }
 
     /// The name of the file that the run is about.
@@ -191,6 +208,7 @@ impl Manifest {
             .iter_mut()
             .chain(options.loads.iter_mut().map(|load| &mut load.input.name))
             .collect();
+        names.extend(options.edits.iter_mut().map(|edit| &mut edit.text));
         if let Some(neff) = neff {
             names.push(&mut neff.name);
             names.extend(

@@ -139,6 +139,14 @@ impl State {
             | Event::Timer(_) => inside(),
             Event::Fault(_) if !event.is_failure() => inside(),
             Event::Sleep(_) | Event::Copy(_) => inside(),
+            Event::Edit(edited)
+                if matches!(
+                    edited.effect,
+                    super::EditEffect::Stub { .. } | super::EditEffect::Skip { .. }
+                ) =>
+            {
+                inside()
+            }
             Event::Wake(core) if matches!(self.core(*core).activity, Activity::Asleep(_)) => {
                 inside()
             }

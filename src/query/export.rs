@@ -57,7 +57,7 @@ pub fn export<E: From<TraceError> + From<io::Error>>(
         calls: Default::default(),
     };
     let cores = || CoreId::first(timeline.target().cores);
-    let process = naming("process_name", Track::Phases, timeline.recipe().subject());
+    let process = naming("process_name", Track::Phases, &timeline.recipe().title());
     write!(exporter.out, "{{\"traceEvents\":[\n{process}")?;
     exporter.add(&naming("thread_name", Track::Phases, "phases"))?;
     for core in cores() {
@@ -76,6 +76,18 @@ pub fn export<E: From<TraceError> + From<io::Error>>(
         timeline.events(),
         |index, event| exporter.event(index, event).map_err(E::from),
     )?;
+    for bookmark in timeline.bookmarks() {
+        exporter.add(&json!({
+            "ph": "i",
+            "s": "g",
+            "cat": "bookmark",
+            "name": bookmark.name,
+            "pid": 1,
+            "tid": Track::Phases.thread_id(),
+            "ts": bookmark.event,
+            "args": {"note": bookmark.note},
+        }))?;
+    }
     for core in cores() {
         exporter.close_calls(core, 0, timeline.end())?;
     }
@@ -177,9 +189,15 @@ impl<W: Write> Exporter<'_, W> {
                 name: Name::Vector(entry.cause),
             });
         }
+        if let (Event::Edit(_), Some(core)) = (event, event.core()) {
+            self.close_calls(core, self.state.core(core).depth(), index + 1)?;
+        }
         let kind = event.kind();
         if !event.is_failure()
-            && !matches!(kind, Kind::Stop | Kind::Fault | Kind::Finding | Kind::Reply)
+            && !matches!(
+                kind,
+                Kind::Stop | Kind::Fault | Kind::Finding | Kind::Reply | Kind::Edit
+            )
         {
             return Ok(());
         }

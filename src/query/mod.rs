@@ -2,6 +2,7 @@
 //! for its trace.
 
 mod at;
+mod behaviour;
 pub mod c;
 mod diff;
 mod executed;
@@ -40,6 +41,7 @@ pub use space::{Space, View};
 pub use stepping::{Stride, handler_of, step};
 pub use tile::Element;
 
+pub use behaviour::{Behaviour, Difference, compare_behaviour};
 pub use lines::step_line;
 pub use unset::{UnsetLocal, unset_locals};
 pub use why::{Branch, Chain, Input, Link, LinkId, LinkKind, MOST_BYTES, Question, follow, why};

@@ -72,6 +72,8 @@ pub struct Outcome {
     pub unfinished: u64,
     /// How many of the operations that ran have the grade assumed.
     pub assumed: u64,
+    /// How many edits the run has among its inputs.
+    pub edits: u64,
 }
 
 impl Outcome {
@@ -86,6 +88,7 @@ impl Outcome {
     /// Adds what is known only once the run has ended.
     pub fn conclude(&mut self, timeline: &Timeline) {
         self.failures += timeline.unreturned_faults().len() as u64;
+        self.edits = timeline.recipe().options.edits.len() as u64;
     }
 
     /// `events` must be whole chunks, as a phase is.

@@ -26,6 +26,7 @@ pub(super) const INTERLUDES: KindSet = KindSet::of(&[
     Kind::Timer,
     Kind::Sleep,
     Kind::Idma,
+    Kind::Edit,
 ]);
 
 /// A search among the calls and loops of one core.

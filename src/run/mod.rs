@@ -1,6 +1,8 @@
 //! Making runs: recording a recipe, verifying a trace, and trying again with other options.
 
+mod edits;
 mod firmware;
+mod fork;
 mod recording;
 mod remedy;
 mod verify;
@@ -9,7 +11,9 @@ pub use crate::model::{
     Crt, DEFAULT_MAX_STEPS, EngineRevision, Firmware, FirmwareFile, Input, InputError, MAX_INPUT,
 };
 pub use crate::model::{MpuPath, Options, Recipe, Reset, Variant};
+pub use edits::split_when;
 pub use firmware::FIRMWARE_SOURCE;
+pub use fork::is_by_this_engine;
 pub use recording::Recording;
 pub use remedy::Remedy;
 pub use verify::{Verdict, verify};

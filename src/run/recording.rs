@@ -3,9 +3,9 @@
 
 use super::{Recipe, RunError};
 use crate::engine::{self, Machine, Plan};
-use crate::model::{Batch, Checkpoint, EventIndex, InputError, Manifest, PlacedProgram};
+use crate::model::{Batch, Checkpoint, InputError, Manifest, PlacedProgram};
 use crate::symbols::Symbols;
-use crate::timeline::{Live, Timeline};
+use crate::timeline::{Live, SharedPast, Timeline};
 use crate::trace::{Ending, PackedChunk, Reader, Store, TraceError, Writer};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
@@ -27,7 +27,7 @@ impl Recorder {
     /// run.
     fn run(
         mut self,
-        past: Option<Past>,
+        past: Option<Checkpoint>,
         to_starter: &mpsc::Sender<Result<PlacedProgram, InputError>>,
     ) -> Result<(), TraceError> {
         let plan = match Plan::new(&self.manifest.recipe) {
@@ -38,16 +38,9 @@ impl Recorder {
             }
         };
         _ = to_starter.send(Ok(plan.placed_program().clone()));
-        let mut writer = Writer::new(self.store.clone(), &self.manifest)?;
+        let writer = Writer::new(self.store.clone(), &self.manifest)?;
         let machine = match past {
-            Some(Past {
-                timeline,
-                checkpoint,
-            }) => {
-                let entries = timeline.copy_chunks(checkpoint.next, &mut writer)?;
-                self.live.update(|index| index.entries = entries);
-                Machine::resume(&plan, checkpoint)
-            }
+            Some(checkpoint) => Machine::resume(&plan, checkpoint),
             None => Machine::new(&plan),
         };
         self.ending = record(machine, writer, &self)?;
@@ -81,22 +74,20 @@ impl Recording {
         Self::after(None, recipe, store)
     }
 
-    /// Rebuilds the machine of `past` as it was on its way to event `index`, and records on from
-    /// there.
-    pub fn resume(past: &Timeline, index: EventIndex, store: Store) -> Result<Self, RunError> {
-        let is_same_engine = past.manifest().engine == engine::REVISION;
-        let checkpoint = if is_same_engine {
-            past.checkpoint_before(index)?
-        } else {
-            None
-        };
+    /// Runs `recipe`, which is that of `past` with other edits or another step limit. It shares the
+    /// chunks that cannot differ, so only [`Timeline::save`] gives a whole trace of it.
+    pub fn fork(past: &Timeline, recipe: Recipe) -> Result<Self, RunError> {
+        let checkpoint = super::fork::last_shared(past, &recipe)?
+            .map(|index| past.checkpoint_before(index.min(past.last())))
+            .transpose()?
+            .flatten();
         Self::after(
             checkpoint.map(|checkpoint| Past {
                 timeline: past.clone(),
                 checkpoint,
             }),
-            past.recipe().clone(),
-            store,
+            recipe,
+            Store::temporary(),
         )
     }
 
@@ -107,6 +98,16 @@ impl Recording {
         });
         let live = Arc::new(Live::new());
         let stop = Arc::new(AtomicBool::new(false));
+        let shared = past.as_ref().map(|past| SharedPast {
+            timeline: past.timeline.watched(Arc::default()),
+            end: past.checkpoint.next,
+        });
+        live.update(|index| {
+            index.entries = shared
+                .iter()
+                .flat_map(|past| past.timeline.entries_before(past.end))
+                .collect()
+        });
         let index = live.index().clone();
         let recorder = Recorder {
             manifest: manifest.clone(),
@@ -116,7 +117,8 @@ impl Recording {
             ending: Ending::Interrupted,
         };
         let (to_starter, planned) = mpsc::channel();
-        let thread = thread::spawn(move || recorder.run(past, &to_starter));
+        let thread =
+            thread::spawn(move || recorder.run(past.map(|past| past.checkpoint), &to_starter));
         let placed = planned
             .recv()
             .unwrap_or_else(|_| Ok(manifest.recipe.empty_program()))?;
@@ -126,6 +128,7 @@ impl Recording {
             Reader::of_new(store),
             index,
             Some(live.clone()),
+            shared,
         );
 
         empty.longer()?;

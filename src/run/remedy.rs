@@ -34,6 +34,8 @@ impl Remedy {
 
     pub fn apply(self, recipe: &Recipe) -> Result<Recipe, InputError> {
         let mut recipe = recipe.clone();
+        // Their addresses and event numbers belong to the other run.
+        recipe.options.edits.clear();
         if self == Self::AsFirmware {
             let files = recipe
                 .blob

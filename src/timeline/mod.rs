@@ -138,11 +138,18 @@ impl Watch {
     }
 }
 
+pub(crate) struct SharedPast {
+    pub timeline: Timeline,
+    pub end: EventIndex,
+}
+
 struct Shared {
     manifest: Arc<Manifest>,
     symbols: Symbols,
     memory_map: MemoryMap,
     reader: Reader,
+    /// For a fork: the run whose store holds the chunks before that event.
+    past: Option<SharedPast>,
     /// For a run that this process records.
     live: Option<Arc<Live>>,
     chunks: Cache<OpenChunk>,
@@ -169,7 +176,14 @@ impl Timeline {
     pub fn open(store: Store) -> Result<Self, TraceError> {
         let (reader, manifest, index) = Reader::open(store)?;
         let symbols = Symbols::of(&manifest.recipe);
-        Ok(Self::new(Arc::new(manifest), symbols, reader, index, None))
+        Ok(Self::new(
+            Arc::new(manifest),
+            symbols,
+            reader,
+            index,
+            None,
+            None,
+        ))
     }
 
     pub(crate) fn new(
@@ -178,6 +192,7 @@ impl Timeline {
         reader: Reader,
         index: Index,
         live: Option<Arc<Live>>,
+        past: Option<SharedPast>,
     ) -> Self {
         let chunks = Cache::new(CACHE_BYTES, |chunk: &OpenChunk| chunk.weight);
         let patches = Cache::new(CACHE_BYTES, Patch::weight);
@@ -186,6 +201,7 @@ impl Timeline {
             manifest,
             symbols,
             reader,
+            past,
             live,
             chunks,
             patches,
@@ -320,6 +336,20 @@ impl Timeline {
         )
     }
 
+    fn reader(&self, id: ChunkId) -> &Reader {
+        match &self.shared.past {
+            Some(past) if self.entry(id).summary.events.start < past.end => {
+                past.timeline.reader(id)
+            }
+            _ => &self.shared.reader,
+        }
+    }
+
+    /// Those of the chunks before the one that holds event `end`.
+    pub(crate) fn entries_before(&self, end: EventIndex) -> Vec<Arc<Entry>> {
+        self.index.entries[..self.chunk_of(end).0].to_vec()
+    }
+
     fn entry(&self, id: ChunkId) -> &Entry {
         &self.index.entries[id.0]
     }
@@ -350,7 +380,7 @@ impl Timeline {
                 keyframe,
                 progress,
                 events,
-            } = self.shared.reader.chunk(self.entry(id))?;
+            } = self.reader(id).chunk(self.entry(id))?;
             let first = self.entry(id).summary.events.start;
             let weight = events.iter().map(Event::weight).sum();
             Ok(OpenChunk {
@@ -372,15 +402,14 @@ impl Timeline {
     }
 
     pub fn footprint(&self, summary: &Summary) -> Result<Footprint, TraceError> {
-        self.shared
-            .reader
-            .footprint(self.entry(self.reach(summary.events.start)?))
+        let id = self.reach(summary.events.start)?;
+        self.reader(id).footprint(self.entry(id))
     }
 
     fn patch(&self, id: ChunkId) -> Result<Arc<Patch>, TraceError> {
         self.shared
             .patches
-            .get_or_load(id, || self.shared.reader.patch(self.entry(id)))
+            .get_or_load(id, || self.reader(id).patch(self.entry(id)))
     }
 
     pub fn event(&self, index: EventIndex) -> Result<EventRef, TraceError> {
@@ -449,7 +478,10 @@ impl Timeline {
     /// Writes the run to the empty store `to`, checking each block on the way.
     pub fn save(&self, to: Store, bookmarks: Vec<Bookmark>) -> Result<(), TraceError> {
         let mut writer = Writer::new(to, self.manifest())?;
-        self.copy_chunks(self.end(), &mut writer)?;
+        for (id, summary) in self.chunks_before(self.chunk_of(self.end())) {
+            self.watch.reach(summary.events.start)?;
+            writer.chunk(self.reader(id).packed(self.entry(id))?)?;
+        }
         writer.finish(
             if self.ending() == Ending::Complete {
                 Ending::Complete
@@ -458,19 +490,6 @@ impl Timeline {
             },
             bookmarks,
         )
-    }
-
-    /// Writes the chunks before the one that holds event `end`, and gives their new entries.
-    pub(crate) fn copy_chunks(
-        &self,
-        end: EventIndex,
-        writer: &mut Writer,
-    ) -> Result<Vec<Arc<Entry>>, TraceError> {
-        let copy = |(id, summary): (ChunkId, &Summary)| {
-            self.watch.reach(summary.events.start)?;
-            writer.chunk(self.shared.reader.packed(self.entry(id))?)
-        };
-        self.chunks_before(self.chunk_of(end)).map(copy).collect()
     }
 
     /// Checks every checksum of a saved trace.

@@ -29,6 +29,7 @@ pub struct PageCache {
     /// How often the rights have changed.
     pub changes: u64,
     ring: Ring,
+    pub edits_seen: usize,
 }
 
 impl Default for PageCache {
@@ -37,6 +38,7 @@ impl Default for PageCache {
             pages: [[None; REMEMBERED_PAGES]; 3],
             changes: 0,
             ring: Ring::Kernel,
+            edits_seen: 0,
         }
     }
 }
@@ -66,6 +68,7 @@ impl PageCache {
         *self = Self {
             changes: self.changes + 1,
             ring: self.ring,
+            edits_seen: self.edits_seen,
             ..Self::default()
         };
     }

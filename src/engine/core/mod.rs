@@ -5,6 +5,7 @@ mod bundle;
 mod cache;
 mod conduct;
 mod devices;
+mod edits;
 mod exceptions;
 mod execute;
 mod idma;
@@ -132,6 +133,12 @@ impl Interpreter {
             jump: None,
             consequences: Vec::new(),
         };
+        // An edit between turns may have changed its rights.
+        if std::mem::replace(&mut cpu.pages.edits_seen, cpu.progress.edits_made.len())
+            != cpu.progress.edits_made.len()
+        {
+            cpu.pages.forget();
+        }
         cpu.wake_if_due();
         let is_awake = cpu.is_running();
         let end = cpu.state().instructions + u64::from(instructions);
@@ -165,6 +172,11 @@ impl Cpu<'_> {
     /// Makes the checks that come before an instruction, and then runs as many as cannot change
     /// their outcome.
     fn stretch(&mut self, code: &mut CodeCache, end: u64) -> Result<(), Trap> {
+        let until_an_edit = if self.plan.edits().is_empty() {
+            u64::MAX
+        } else {
+            self.make_due_edits()
+        };
         self.pc = self.state().pc;
         let done = self.state().instructions;
         let max_steps = self.plan.recipe.options.max_steps;
@@ -175,7 +187,10 @@ impl Cpu<'_> {
         self.pages.use_ring(self.ring());
         self.expire_watch();
         self.must_pause = false;
-        for _ in 0..(end.min(max_steps) - done).min(self.until_a_timer()) {
+        for _ in 0..(end.min(max_steps) - done)
+            .min(self.until_a_timer())
+            .min(until_an_edit)
+        {
             self.pc = self.state().pc;
             let fetched = code.slot(self.pc);
             if fetched.pc != self.pc || fetched.changes != Some(self.changes()) {
@@ -183,6 +198,12 @@ impl Cpu<'_> {
                 fetched.pc = self.pc + 1;
                 fetched.changes = None;
                 self.fetch(fetched)?;
+                if self.plan.has_edit_at(self.pc) {
+                    fetched.changes = None;
+                    if self.edit_before(fetched) {
+                        return Ok(());
+                    }
+                }
             }
             self.step(fetched)?;
             if self.must_pause {

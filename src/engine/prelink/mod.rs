@@ -10,7 +10,7 @@ use crate::elf::{Blob, ByteOrder, Elf, ElfError, FileKind, HeaderRole, Split};
 use crate::engine::Recorder;
 use crate::isa::flix::Encoding;
 use crate::model::event::*;
-use crate::model::{Bank, Cell, Contents};
+use crate::model::{Bank, Cell, Contents, Edit};
 use crate::target::{Rules, Side, Target};
 use relocate::Relocator;
 
@@ -108,8 +108,23 @@ impl<'a> Loader<'a> {
         })
     }
 
-    pub fn go_on(mut self: Box<Self>, recorder: &mut Recorder) -> Prelink<'a> {
-        let has_more = self.relocator.apply_next(recorder, TURN_RELOCATIONS);
+    /// `is_edit_near` makes the turn a short one. Edits of RELA entries are for the first library.
+    pub fn go_on(
+        mut self: Box<Self>,
+        recorder: &mut Recorder,
+        edits: &[Edit],
+        is_edit_near: bool,
+    ) -> Prelink<'a> {
+        let edits = if self.libraries[0].placed.image_at == Addr(0) {
+            edits
+        } else {
+            &[]
+        };
+        let has_more = self.relocator.apply_next(
+            recorder,
+            if is_edit_near { 1 } else { TURN_RELOCATIONS },
+            edits,
+        );
         let library = &self.libraries[0].placed;
         match or_status(recorder, has_more) {
             None => Prelink::Refused,

@@ -9,6 +9,7 @@ use crate::isa::flix::Encoding;
 use crate::isa::word_of;
 use crate::model::Bank;
 use crate::model::event::*;
+use crate::model::{Change, Edit, EditEffect, Edited, RelaField};
 use crate::target::{Rules, Side};
 
 pub(super) struct Relocator<'a> {
@@ -38,13 +39,21 @@ impl<'a> Relocator<'a> {
     }
 
     /// Applies up to `count` relocations, and says whether there may be more.
-    pub fn apply_next(&mut self, recorder: &mut Recorder, count: usize) -> Result<bool, Rejection> {
+    pub fn apply_next(
+        &mut self,
+        recorder: &mut Recorder,
+        count: usize,
+        edits: &[Edit],
+    ) -> Result<bool, Rejection> {
         for _ in 0..count {
-            let Some(rela) = self.entries.next() else {
+            let Some(mut rela) = self.entries.next() else {
                 self.checks.pair_halves();
                 self.report(recorder);
                 return Ok(false);
             };
+            edits
+                .iter()
+                .for_each(|edit| edit_entry(recorder, edit, &mut rela));
             let outcome = self.relocate(recorder, &rela);
             self.report(recorder);
             outcome?;
@@ -212,5 +221,34 @@ impl<'a> Relocator<'a> {
         };
         self.splice(recorder, rela, side, form, &site, &value);
         Ok(())
+    }
+}
+
+fn edit_entry(recorder: &mut Recorder, edit: &Edit, rela: &mut Rela) {
+    let Change::Rela {
+        number,
+        field,
+        value,
+    } = edit.change
+    else {
+        return;
+    };
+    if number == rela.number {
+        let held = match field {
+            RelaField::Offset => &mut rela.site.0,
+            RelaField::Type => &mut rela.info,
+            RelaField::Addend => &mut rela.addend,
+        };
+        let effect = EditEffect::Rela {
+            number,
+            field,
+            old: std::mem::replace(held, value),
+            value,
+        };
+        recorder.emit(Event::Edit(Box::new(Edited {
+            id: edit.id,
+            core: None,
+            effect,
+        })));
     }
 }

@@ -87,6 +87,7 @@ pub enum Kind {
     Input,
     Memset,
     Idma,
+    Edit,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -214,6 +215,7 @@ impl Event {
             Self::Input(_) => Kind::Input,
             Self::Memset(_) => Kind::Memset,
             Self::Copy(_) => Kind::Idma,
+            Self::Edit(_) => Kind::Edit,
             Self::Wake(_) => Kind::Wake,
             Self::Reply(_) | Self::KernelEnd(_) => Kind::Reply,
             Self::Console(_) => Kind::Console,

@@ -21,7 +21,9 @@ pub use prelink::*;
 pub use rejection::{OrderHint, Rejection};
 pub use step::{Body, Executed, Step};
 
-use super::{Bank, Cell, Contents, Data, Location, Origin, Register, Span, Write};
+use super::{
+    Bank, Cell, Contents, Data, EditEffect, Edited, Location, Origin, Register, Span, Write,
+};
 use crate::address::{Addr, CoreId, Region};
 use crate::elf::Rela;
 use crate::elf::RelocId;
@@ -74,6 +76,7 @@ pub enum Event {
     KernelCall(Box<KernelCall>),
     KernelEnd(Box<KernelEnd>),
     Copy(Box<DmaCopy>),
+    Edit(Box<Edited>),
 }
 
 impl Event {
@@ -105,6 +108,7 @@ impl Event {
             Self::Transfer(transfer) => core_owning(transfer.to.bank),
             Self::Firmware(write) => core_owning(write.to.bank),
             Self::Copy(copy) => Some(copy.core),
+            Self::Edit(edited) => edited.core,
             Self::Input(input) => core_owning(input.to.bank),
             Self::Request(_) | Self::Reply(_) => Some(CoreId::FIRST),
             _ => None,
@@ -207,6 +211,11 @@ impl Event {
             Self::Firmware(firmware) => write(firmware.to, firmware.payload.data(Origin::Firmware)),
             Self::Splice(splice) => splice.writes(write),
             Self::Copy(copy) => copy.writes(write),
+            Self::Edit(edited) => {
+                if let EditEffect::Bytes { to, bytes } = &edited.effect {
+                    write(*to, Data::Bytes(bytes, Origin::Host))
+                }
+            }
             Self::Memset(fill) => fill.writes(write),
             Self::Input(input) => write(input.to, Data::Bytes(&input.bytes, Origin::Host)),
             Self::KernelCall(call) => {
@@ -331,6 +340,11 @@ impl Event {
                     each(Register::External(register), Some(value));
                 }
             }
+            Self::Edit(edited) => {
+                if let Some((register, value)) = edited.effect.register_write() {
+                    each(register, Some(value))
+                }
+            }
             Self::Timer(tick) => {
                 each(Register::External(tick.line.register()), Some(tick.word));
                 if tick.skipped_to.is_some() {
@@ -366,6 +380,9 @@ impl Event {
         match self {
             Self::Console(output) => output.bytes.len(),
             Self::Input(input) => input.bytes.len(),
+            Self::Edit(edited) if let EditEffect::Bytes { bytes, .. } = &edited.effect => {
+                bytes.len()
+            }
             Self::Copy(copy) => copy.cells.len() + size_of_val(&copy.runs[..]),
             Self::Memset(fill) => size_of_val(&fill.regions[..]),
             Self::Transfer(transfer) => transfer.contents.iter().map(Contents::bulk).sum(),

@@ -266,6 +266,16 @@ impl<'a> Type<'a> {
         )
     }
 
+    pub fn is_float(self) -> bool {
+        matches!(
+            self.form(),
+            Form::Number {
+                number: Number::Float,
+                ..
+            }
+        )
+    }
+
     pub fn is_char(self) -> bool {
         matches!(
             self.form(),

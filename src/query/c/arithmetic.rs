@@ -34,16 +34,6 @@ fn is_signed(of_type: Type) -> bool {
     }
 }
 
-fn is_float(of_type: Type) -> bool {
-    matches!(
-        of_type.form(),
-        Form::Number {
-            number: Number::Float,
-            ..
-        }
-    )
-}
-
 fn target_of(of_type: Type) -> Option<Type> {
     match of_type.form() {
         Form::Pointer(to) | Form::Array { of: to, .. } => Some(to),
@@ -54,7 +44,7 @@ fn target_of(of_type: Type) -> Option<Type> {
 
 /// By the usual arithmetic conversions.
 fn common_type(operands: &[&Value]) -> Type<'static> {
-    let floats = operands.iter().filter(|value| is_float(value.of_type));
+    let floats = operands.iter().filter(|value| value.of_type.is_float());
     if let Some(size) = floats.map(|value| value.of_type.size()).max() {
         return if size == 4 { Type::FLOAT } else { Type::DOUBLE };
     }

@@ -164,6 +164,9 @@ struct Parser<'a> {
 }
 
 impl Expression {
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
     pub fn parse(typed: &str, program: &Program) -> Result<Self, String> {
         if typed.len() > LONGEST {
             return Err(format!("an expression has at most {LONGEST} bytes"));

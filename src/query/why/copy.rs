@@ -31,6 +31,9 @@ impl Sweep<'_> {
     pub fn explain_event(&mut self, index: EventIndex, event: &Event) -> Result<(), TraceError> {
         if let Some(wants) = self.wanted.events.remove(&index) {
             let link = self.link_for(index, event, None, wants.iter().map(|want| want.edge));
+            if let Event::Reloc(rela) = event {
+                self.follow_edits(link, index, rela.number)?;
+            }
             if let Event::WindowSelect(_) = event {
                 self.add_earlier(link, "the RELA entry", Kind::Reloc, index, true)?;
             }
@@ -134,6 +137,23 @@ impl Sweep<'_> {
             self.want(question, edge);
         }
         Ok(earlier.index)
+    }
+
+    /// Those of a RELA entry stand just before it.
+    fn follow_edits(
+        &mut self,
+        link: LinkId,
+        index: EventIndex,
+        entry: crate::elf::RelocId,
+    ) -> Result<(), TraceError> {
+        for earlier in index.past().iter().rev() {
+            if !matches!(&*self.timeline.event(earlier)?, Event::Edit(edited) if matches!(edited.effect, crate::model::EditEffect::Rela { number, .. } if number == entry))
+            {
+                break;
+            }
+            self.add_earlier(link, "the edit", Kind::Edit, earlier + 1, true)?;
+        }
+        Ok(())
     }
 
     fn follow_bytes(&mut self, link: LinkId, index: EventIndex, source: Span, bits: &[u8]) {

@@ -182,7 +182,7 @@ choice!(Event = event::Event {
     32 Memset(0 fill: Box<SbufFill>),
     33 KernelCall(0 call: Box<KernelCall>),
     34 KernelEnd(0 end: Box<KernelEnd>),
-    35 Copy(0 copy: Box<DmaCopy>),
+    35 Copy(0 copy: Box<DmaCopy>), 36 Edit(0 edited: Box<Edited>),
 });
 
 // Steps are in the columns, and never among the other events.

@@ -9,7 +9,7 @@ choice!(Kind = event::Kind {
     24 Cache, 25 Spill, 26 Fill, 27 Fault, 28 Stop, 29 Inject, 30 Claim, 31 Load, 32 Dma,
     33 Request, 34 Wake, 35 Reply, 36 Console,
     37 Exception, 38 Interrupt, 39 Overflow, 40 Underflow, 41 Timer, 42 Sleep, 43 External,
-    44 Input, 45 Memset, 46 Idma,
+    44 Input, 45 Memset, 46 Idma, 47 Edit,
 });
 
 record!(Summary = model::Summary {

@@ -30,7 +30,7 @@ record!(Options = model::Options {
     4 max_steps: u64,
     5 kernels: Vec<String>,
     6 loads: Vec<LoadedFile>,
-    7 ring: Option<LogRing>, 8 sources: Vec<Input>,
+    7 ring: Option<LogRing>, 8 sources: Vec<Input>, 9 edits: Vec<Edit>,
 });
 
 choice!(Releaser = target::Releaser { 0 Host, 1 Sequencer });

@@ -121,6 +121,7 @@ macro_rules! converted {
     };
 }
 
+mod edits;
 mod events;
 mod index;
 mod inputs;
@@ -141,6 +142,7 @@ use super::wire::{Unit, Wire, Written, distances_of, ranges_of};
 use crate::isa::{self, flix, mpu};
 use crate::model::{self, event};
 use crate::{address, elf, neff, target, trace};
+use edits::*;
 use events::*;
 use inputs::Input;
 use kernels::*;

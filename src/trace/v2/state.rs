@@ -76,7 +76,7 @@ choice!(HostTask = model::HostTask {
 
 record!(Progress = model::Progress {
     0 host: HostTask, 1 reported: Set<Reported>, 2 next_core: CoreId, 3 cores: [Pacing; 8],
-    4 constructed: Set<Addr>,
+    4 constructed: Set<Addr>, 5 edits_made: Set<EditMade>,
 });
 record!(Pacing = model::Pacing {
     0 has_rested: bool, 1 visits: Vec<Visit>, 2 watch: Option<LoopWatch>, 3 conduct: Conduct,

@@ -1,0 +1,257 @@
+//! Makes the user's edits. Until one is due, a run is the same as without it, so that a fork can
+//! share the past.
+
+use super::{Plan, Recorder};
+use crate::address::{Addr, CoreId, Region};
+use crate::isa::Line;
+use crate::model::event::{Event, StopReason};
+use crate::model::{
+    Activity, Bank, Change, Edit, EditEffect, EditMade, Edited, EventIndex, InputError, Progress,
+    When,
+};
+use crate::target::{Sharing, Side};
+
+pub struct Editor<'a> {
+    pub plan: &'a Plan<'a>,
+    pub recorder: &'a mut Recorder,
+    pub progress: &'a mut Progress,
+}
+
+/// Stubs and skips hold from their time on. The loader makes the edits of RELA entries.
+fn is_made_once(edit: &Edit) -> bool {
+    !matches!(
+        edit.change,
+        Change::Stub { .. } | Change::Skip(_) | Change::Rela { .. }
+    )
+}
+
+impl Plan<'_> {
+    pub(super) fn edits(&self) -> &[Edit] {
+        &self.recipe.options.edits
+    }
+
+    /// Whether some edit has to do with the instruction at `pc`.
+    pub(super) fn has_edit_at(&self, pc: Addr) -> bool {
+        self.edits().iter().any(|edit| edit.when == When::Reaching(pc) || matches!(edit.change, Change::Stub { function: at, .. } | Change::Skip(at) if at == pc))
+    }
+
+    /// The first event after which an edit is still to be made.
+    #[inline]
+    pub(super) fn next_edit(&self, progress: &Progress) -> Option<EventIndex> {
+        let waiting = self.edits().iter().filter(|edit| {
+            is_made_once(edit)
+                && !progress.edits_made.contains(&EditMade {
+                    id: edit.id,
+                    core: None,
+                })
+        });
+        waiting.filter_map(Edit::last_unchanged).min()
+    }
+
+    pub(super) fn check_edits(&self) -> Result<(), InputError> {
+        let target = &self.recipe.target;
+        let relocations = || {
+            self.libraries
+                .first()
+                .and_then(|library| library.admission.as_ref().ok())
+                .map_or(0, |blob| blob.relocations().len())
+        };
+        for edit in self.edits() {
+            let cause = match (&edit.change, edit.when) {
+                (
+                    _,
+                    When::After {
+                        core: Some(core), ..
+                    },
+                ) if u8::from(core) >= target.cores => format!("this run has no core {core}"),
+                (Change::Rela { number, .. }, _) if number.0 as usize >= relocations() => format!(
+                    "the library has {}",
+                    crate::text::counted(relocations() as u64, "relocation")
+                ),
+                (Change::Pulse(line), _) if !target.interrupts.has(*line) => format!(
+                    "{} has lines 0 to {}",
+                    target.name,
+                    target.interrupts.lines.saturating_sub(1)
+                ),
+                (Change::Bytes { address, bytes }, _)
+                    if self.memory_map.at(*address).is_none_or(|row| {
+                        !row.region.holds(Region::new(*address, bytes.len() as u32))
+                    }) =>
+                {
+                    "those bytes are not all in one memory".into()
+                }
+                _ => continue,
+            };
+            return Err(InputError::Edit {
+                edit: edit.to_string(),
+                cause,
+            });
+        }
+        Ok(())
+    }
+}
+
+impl Editor<'_> {
+    fn cores(&self) -> impl Iterator<Item = CoreId> + use<> {
+        CoreId::first(self.plan.recipe.target.cores)
+    }
+
+    fn sharing_at(&self, address: Addr) -> Sharing {
+        self.plan
+            .memory_map
+            .at(address)
+            .map_or(Sharing::Shared, |row| row.kind.sharing())
+    }
+
+    pub fn emit(&mut self, edit: &Edit, core: Option<CoreId>, effect: EditEffect) {
+        self.recorder.emit(Event::Edit(Box::new(Edited {
+            id: edit.id,
+            core,
+            effect,
+        })));
+    }
+
+    /// Without a core, private memory is edited on all, and anything else on the first.
+    fn make(&mut self, edit: &Edit, core: Option<CoreId>) {
+        let id = core.unwrap_or_default();
+        let state = self.recorder.state().core(id);
+        let effect = match edit.change.clone() {
+            Change::Bytes { address, .. }
+                if core.is_none() && self.sharing_at(address) == Sharing::Private =>
+            {
+                return self.cores().for_each(|core| self.make(edit, Some(core)));
+            }
+            Change::Bytes { address, bytes } => {
+                return self.emit(
+                    edit,
+                    core,
+                    EditEffect::Bytes {
+                        to: Bank::of(self.sharing_at(address), id).at(address),
+                        bytes,
+                    },
+                );
+            }
+            Change::HostBytes { to, bytes } => {
+                return self.emit(edit, None, EditEffect::Bytes { to, bytes });
+            }
+            Change::Register { register, value } => EditEffect::Register {
+                window: state.window(),
+                register,
+                value,
+            },
+            Change::Pc(to) => EditEffect::Jump { to },
+            Change::Pulse(line) => EditEffect::Pulse {
+                line,
+                word: Line::PENDING.with(state.externals.get(line.register()), 1),
+            },
+            Change::Stub { .. } | Change::Skip(_) | Change::Rela { .. } => return,
+        };
+        let ends_wait = match (state.activity, &effect) {
+            (Activity::Stopped(stop), EditEffect::Pulse { line, .. })
+                if stop.reason == StopReason::Waiti =>
+            {
+                state.externals.would_wake(*line)
+            }
+            (Activity::Asleep(stop) | Activity::Stopped(stop), EditEffect::Jump { .. }) => {
+                matches!(
+                    stop.reason,
+                    StopReason::Waiti | StopReason::Spin | StopReason::Polling
+                )
+            }
+            (Activity::Asleep(stop) | Activity::Stopped(stop), _) => {
+                matches!(stop.reason, StopReason::Spin | StopReason::Polling)
+            }
+            _ => false,
+        };
+        self.emit(edit, Some(id), effect);
+        self.progress.cores[id.index()].watch = None;
+        if ends_wait {
+            self.recorder.emit(Event::Wake(id));
+        }
+    }
+
+    /// Says whether it was still to be made for `once_for`.
+    fn make_once(&mut self, edit: &Edit, core: Option<CoreId>, once_for: Option<CoreId>) -> bool {
+        let is_new = is_made_once(edit)
+            && self.progress.edits_made.insert(EditMade {
+                id: edit.id,
+                core: once_for,
+            });
+        if is_new {
+            self.make(edit, core);
+            // A core that had given up on some bytes looks at them again.
+            for core in self
+                .cores()
+                .filter(|_| matches!(edit.change, Change::Bytes { .. }))
+            {
+                if matches!(self.recorder.state().core(core).activity, Activity::Stopped(stop) if stop.reason == StopReason::Polling)
+                {
+                    self.recorder.emit(Event::Wake(core));
+                }
+            }
+        }
+        is_new
+    }
+
+    /// Those whose event has happened. Says whether there were any.
+    pub fn make_due(&mut self) -> bool {
+        let mut has_edited = false;
+        for edit in self.plan.edits() {
+            if let When::After { event, core } = edit.when
+                && event < self.recorder.next()
+                && self.plan.next_edit(self.progress).is_some()
+            {
+                has_edited |= self.make_once(
+                    edit,
+                    core.or_else(|| self.recorder.recent(event)?.core()),
+                    None,
+                );
+            }
+        }
+        has_edited
+    }
+
+    pub fn make_on_reaching(&mut self, core: CoreId, pc: Addr) -> bool {
+        let mut has_edited = false;
+        for edit in self
+            .plan
+            .edits()
+            .iter()
+            .filter(|edit| edit.when == When::Reaching(pc))
+        {
+            let is_shared = matches!(edit.change, Change::Bytes { address, .. } if self.sharing_at(address) == Sharing::Shared);
+            has_edited |= self.make_once(edit, Some(core), (!is_shared).then_some(core));
+        }
+        has_edited
+    }
+
+    /// Memory is edited before the first instruction; a library's, once that has been loaded.
+    pub fn make_usual_in_memory(&mut self, is_loaded: bool) {
+        let in_library = |address| {
+            self.plan.recipe.blob.is_some()
+                && Side::BOTH
+                    .into_iter()
+                    .any(|side| self.plan.recipe.target.window(side).contains(address))
+        };
+        let due: Vec<_> = self.plan.edits().iter().filter(|edit| edit.when == When::Usual && matches!(edit.change, Change::Bytes { address, .. } if in_library(address) == is_loaded)).collect();
+        due.into_iter()
+            .for_each(|edit| _ = self.make_once(edit, None, None));
+    }
+
+    /// Registers are edited as a core starts, and lines are pulsed when it first waits.
+    pub fn make_usual_on(&mut self, core: CoreId) {
+        for edit in self
+            .plan
+            .edits()
+            .iter()
+            .filter(|edit| edit.when == When::Usual)
+        {
+            let waits = matches!(self.recorder.state().core(core).activity, Activity::Asleep(stop) | Activity::Stopped(stop) if matches!(stop.reason, StopReason::Waiti | StopReason::Spin | StopReason::Polling));
+            if matches!(edit.change, Change::Register { .. } | Change::Pc(_))
+                || (waits && matches!(edit.change, Change::Pulse(_)))
+            {
+                self.make_once(edit, Some(core), Some(core));
+            }
+        }
+    }
+}
