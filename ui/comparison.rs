@@ -35,7 +35,7 @@ pub fn side_by_side(
             .map(|row| format!("{:column$} │ {}", part(&left, row), part(&right, row)))
             .collect()
     };
-    let names = runs.map(|run| format!("{} on {}", run.recipe().subject(), run.target().name));
+    let names = runs.map(|run| format!("{} on {}", run.recipe().title(), run.target().name));
     let mut pairs = vec![Pair {
         index: None,
         lines: columns(names),
@@ -125,4 +125,49 @@ pub fn particulars(a: &Event, b: &Event) -> Vec<String> {
         }
     }
     found
+}
+
+/// What two builds did differently, with the last write on each side. Also whether there is any
+/// such thing.
+pub fn behaviour(runs: [&Timeline; 2]) -> Result<(Vec<String>, bool), TraceError> {
+    const MOST_LISTED: usize = 50;
+    let q7dbg::query::Behaviour {
+        differences,
+        objects_compared,
+    } = q7dbg::query::compare_behaviour(runs)?;
+    let objects = q7dbg::text::counted(objects_compared as u64, "data object");
+    if differences.is_empty() {
+        return Ok((
+            vec![format!(
+                "the runs behave the same: their consoles, ends, replies and windows, and {objects}"
+            )],
+            false,
+        ));
+    }
+    let mut lines = vec![format!(
+        "the runs behave differently, in {}",
+        q7dbg::text::counted(differences.len() as u64, "place")
+    )];
+    for difference in differences.iter().take(MOST_LISTED) {
+        lines.push(format!("{}:", difference.subject));
+        for (run, side) in runs.iter().zip(&difference.sides) {
+            lines.push(format!("  {}: {}", run.recipe().title(), side.text));
+            if let Some(index) = side.event {
+                let event = run.event(index)?;
+                let place = event
+                    .step()
+                    .and_then(|step| {
+                        run.symbols()
+                            .whereabouts(step.pc)
+                            .or_else(|| run.symbols().known_name(step.pc))
+                    })
+                    .map_or(String::new(), |place| format!(" in {place}"));
+                lines.push(format!(
+                    "    event {index}: {}{place}",
+                    run.sentence(index, &event)
+                ));
+            }
+        }
+    }
+    Ok((lines, true))
 }

@@ -140,6 +140,7 @@ fn particulars(event: &Event) -> Value {
             }
             ClaimAction::Write(_) | ClaimAction::WriteFailed => json!({"action": "write"}),
         },
+        Event::Edit(edited) => json!({"edit": edited.id.0}),
         Event::KernelCall(call) => json!({"kernel": call.name, "target": call.address}),
         Event::KernelEnd(end) => json!({"kernel": end.name, "returned": end.missing.is_empty()}),
         Event::Input(input) => json!({"offset": input.offset}),

@@ -131,8 +131,12 @@ fn recursion_of_any_depth() {
         let deepest = matching(&run, "pc:f").last().unwrap().0;
         assert_eq!(stack(&run, deepest).len(), depth + 2);
 
-        let resumed =
-            q7dbg::run::Recording::resume(&run, deepest, q7dbg::trace::Store::temporary());
-        assert!(trace_bytes(&resumed.unwrap().finish().unwrap()) == trace_bytes(&run));
+        let mut recipe = run.recipe().clone();
+        let edit = format!("a7=1@{}", deepest.0);
+        recipe
+            .add_edit(q7dbg::model::EditOption::Set, &edit, run.symbols())
+            .unwrap();
+        let fork = q7dbg::run::Recording::fork(&run, recipe.clone()).unwrap();
+        assert!(saved(&fork.finish().unwrap()) == trace_bytes(&recipe.record().unwrap()));
     }
 }

@@ -385,3 +385,10 @@ pub fn compile_case(names: &[&str], options: &str) -> Vec<u8> {
     ))
     .unwrap()
 }
+
+/// The whole trace of a run, also of a fork, which shares its past with another.
+pub fn saved(timeline: &Timeline) -> Vec<u8> {
+    let store = Store::temporary();
+    timeline.save(store.clone(), Vec::new()).unwrap();
+    store.read(0, u64::MAX).unwrap()
+}

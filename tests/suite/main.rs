@@ -25,6 +25,7 @@ mod common;
 mod core;
 mod debugger;
 mod docs;
+mod edits;
 mod exceptions;
 mod files;
 mod format_1;

@@ -1,14 +1,14 @@
 //! Arguments that several commands share.
 
 use super::{progress, report};
-use crate::subject::{Reach, RunArgs, Subject};
+use crate::subject::{Contents, Origin, Reach, RunArgs, Subject};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use color_eyre::eyre::{Report, Result};
 use q7dbg::debugger::{Debugger, Sources};
 use q7dbg::query::Position;
-use q7dbg::run::Recording;
+
 use q7dbg::timeline::Timeline;
-use q7dbg::trace::Store;
+
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -46,6 +46,17 @@ impl FileArgs {
         self.run.inputs(self.file.as_deref())
     }
 
+    /// Reads the file, once, since it may be a pipe.
+    pub fn with_origin(&self) -> Result<(Subject, Origin)> {
+        let contents = self.file.as_deref().map(crate::subject::read).transpose()?;
+        let origin = Origin::new(
+            self.file.clone(),
+            self.run.clone(),
+            contents.as_ref().and_then(Contents::stored_recipe),
+        );
+        Ok((self.run.subject_of(contents, Reach::Whole)?, origin))
+    }
+
     pub fn timeline(&self) -> Result<Timeline> {
         let timeline = finished(self.subject(Reach::Whole)?)?;
         report::early_stops(&timeline)?;
@@ -58,8 +69,8 @@ pub fn finished(subject: Subject) -> Result<Timeline> {
     report::remark(&subject);
     let timeline = match subject {
         Subject::Trace(timeline) => timeline,
-        Subject::Recipe { recipe, .. } => {
-            progress::finish(Recording::start(*recipe, Store::temporary())?, || false)?
+        Subject::Recipe { recipe, past, .. } => {
+            progress::finish(crate::subject::start(*recipe, past)?, || false)?
         }
     };
     report::ending(&timeline);

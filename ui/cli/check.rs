@@ -55,6 +55,9 @@ impl Args {
             Contents::HostLibrary(library) if self.run.blob.is_none() => {
                 let mut worst = Exit::Fine;
                 for (number, blob) in subject::embedded(&library)?.iter().enumerate() {
+                    if self.run.edits.all().next().is_some() {
+                        color_eyre::eyre::bail!("an edit is for one blob; choose it with --blob");
+                    }
                     let recipe = self.run.recipe(
                         Some(subject::embedded_input(&library, number, blob)),
                         Reach::Prelink,
@@ -65,7 +68,9 @@ impl Args {
                 Ok(worst)
             }
             Contents::Neff(neff)
-                if self.run.kernels.graph.is_none() && neff.graphs_with_kernels().count() > 1 =>
+                if self.run.edits.all().next().is_none()
+                    && self.run.kernels.graph.is_none()
+                    && neff.graphs_with_kernels().count() > 1 =>
             {
                 let mut worst = Exit::Fine;
                 for graph in neff.graphs_with_kernels() {
@@ -138,6 +143,20 @@ impl Args {
             Some(Part::Blob(number)) => write!(out, "\"blob\":{number},")?,
             Some(Part::Graph(name)) => write!(out, "\"graph\":{},", json!(name))?,
             None => {}
+        }
+        if outcome.edits > 0 {
+            write!(
+                out,
+                "\"edits\":{},",
+                Value::from_iter(
+                    timeline
+                        .recipe()
+                        .options
+                        .edits
+                        .iter()
+                        .map(ToString::to_string)
+                )
+            )?;
         }
         if timeline.target().runtime.is_some() {
             write_inventory(timeline.recipe(), out)?;

@@ -32,9 +32,8 @@ impl Lines {
             let is_whole = held
                 .last()
                 .is_some_and(|&last| last.is_ascii() && last != b'\r');
-            if (is_whole && self.open.is_none_or(|open| open == core))
-                || (is_whole && held.len() > MOST_HELD)
-            {
+            let may_speak = self.open.is_none_or(|open| open == core) || held.len() > MOST_HELD;
+            if is_whole && may_speak {
                 self.release(core, out)?;
             }
         }

@@ -4,7 +4,7 @@ use super::{Exit, Out, progress};
 use crate::comparison::{self, GUTTER};
 use crate::subject::{self, Contents, Reach, RunArgs};
 use color_eyre::eyre::Result;
-use q7dbg::model::event::{Event, Header};
+use q7dbg::model::event::{Event, Header, Phase};
 use q7dbg::query::{self, Mismatch, Outcome};
 use q7dbg::run::Input;
 use q7dbg::text::counted;
@@ -23,6 +23,9 @@ pub struct Args {
     a: PathBuf,
     /// Another, or a UCPL image
     b: PathBuf,
+    /// Compare what two builds did: console, exit code, replies, windows and data objects
+    #[arg(long, alias = "behavior")]
+    behaviour: bool,
     #[command(flatten)]
     run: RunArgs,
 }
@@ -36,6 +39,7 @@ impl Args {
             .extension()
             .is_some_and(|extension| extension.eq_ignore_ascii_case("ucpl"));
         if let Contents::Other(image) = &b
+            && !self.behaviour
             && (image.bytes.starts_with(&Header::MAGIC[..4]) || is_named_image)
         {
             return images(
@@ -60,7 +64,7 @@ impl Args {
                 .filter(|_| !has_library || matches!(contents, Contents::HostLibrary(_)));
             finished(run.subject_of(Some(contents), Reach::Whole)?)
         };
-        runs(&timeline(a)?, &timeline(b)?, out)
+        (if self.behaviour { behaviour } else { runs })(&timeline(a)?, &timeline(b)?, out)
     }
 }
 
@@ -95,6 +99,34 @@ fn runs(a: &Timeline, b: &Timeline, out: &mut Out) -> Result<Exit> {
             .try_for_each(|line| writeln!(out, "{:>GUTTER$}{line}", std::mem::take(&mut label)))?;
     }
     Ok(Exit::SubjectFailed)
+}
+
+fn behaviour(a: &Timeline, b: &Timeline, out: &mut Out) -> Result<Exit> {
+    if let Some(cut) = [a, b]
+        .into_iter()
+        .find(|run| Outcome::of(run).unfinished > 0 || run.ending() != Ending::Complete)
+    {
+        writeln!(
+            out,
+            "there is no verdict: {} did not run to its end; q7dbg run says why",
+            cut.recipe().title()
+        )?;
+        return Ok(if cut.ending() == Ending::Complete {
+            Exit::NoVerdict
+        } else {
+            Exit::SubjectFailed
+        });
+    }
+    if [a, b].iter().all(|run| run.phase(Phase::Boot).is_empty()) {
+        writeln!(
+            out,
+            "there are no runs to compare: neither boots; q7dbg check says why"
+        )?;
+        return Ok(Exit::NoVerdict);
+    }
+    let (lines, differs) = comparison::behaviour([a, b])?;
+    lines.iter().try_for_each(|line| writeln!(out, "{line}"))?;
+    Ok(Exit::failed_if(differs))
 }
 
 fn blob_bytes(run: &Timeline) -> Option<&[u8]> {

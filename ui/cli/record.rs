@@ -91,6 +91,18 @@ fn write(
     interrupted: impl Fn() -> bool,
 ) -> Result<Timeline, RunError> {
     match subject {
+        Subject::Recipe {
+            recipe,
+            past: Some(past),
+            ..
+        } => write(
+            Subject::Trace(progress::finish(
+                Recording::fork(&past, *recipe)?,
+                &interrupted,
+            )?),
+            store,
+            interrupted,
+        ),
         Subject::Recipe { recipe, .. } => Ok(progress::finish(
             Recording::start(*recipe, store)?,
             interrupted,

@@ -2,8 +2,8 @@
 
 use super::{Exit, note};
 use crate::subject::Subject;
-use q7dbg::model::EventRange;
 use q7dbg::model::event::{Answer, Event, Kind, KindSet, Phase, Reply};
+use q7dbg::model::{Edit, EventRange};
 use q7dbg::query::{self, Outcome, Problem, Problems};
 use q7dbg::text::{counted, grouped};
 use q7dbg::timeline::Timeline;
@@ -33,6 +33,26 @@ pub fn ending(timeline: &Timeline) {
         )),
         Ending::Complete | Ending::Recording => {}
     }
+    for edit in unmade_edits(timeline) {
+        note(format_args!(
+            "q7dbg: {edit} had no effect, since the run never got there"
+        ));
+    }
+}
+
+fn unmade_edits(timeline: &Timeline) -> Vec<&Edit> {
+    let mut unmade: Vec<_> = timeline.recipe().options.edits.iter().collect();
+    let edits = if unmade.is_empty() {
+        EventRange::default()
+    } else {
+        timeline.events()
+    };
+    // Damage is reported by whatever needs those events.
+    let read = query::for_each(timeline, &KindSet::of(&[Kind::Edit]), edits, |_, event| {
+        unmade.retain(|edit| !matches!(event, Event::Edit(made) if made.id == edit.id));
+        Ok::<_, TraceError>(())
+    });
+    read.map_or(Vec::new(), |()| unmade)
 }
 
 pub fn link_address_hint(word: &str, timeline: &Timeline) {
@@ -199,7 +219,12 @@ pub fn tally(outcome: Outcome) -> String {
         0 => String::new(),
         count => format!(", {} of grade assumed", counted(count, "operation")),
     };
-    format!("{errors}, {warnings}{assumed}{remark}")
+    let edited = if outcome.edits > 0 {
+        format!(", edited ({})", counted(outcome.edits, "edit"))
+    } else {
+        String::new()
+    };
+    format!("{errors}, {warnings}{edited}{assumed}{remark}")
 }
 
 pub fn dwarf_damage(program: &q7dbg::program::Program) {

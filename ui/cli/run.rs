@@ -1,36 +1,59 @@
 use super::args::FileArgs;
-use super::{Exit, Out, console, note, report};
-use crate::subject::{Reach, Subject};
-use color_eyre::eyre::Result;
+use super::{Exit, Out, console, note, report, state};
+use crate::subject::{self, Origin, Subject};
+use color_eyre::eyre::{Result, eyre};
 use q7dbg::address::CoreId;
-use q7dbg::model::Activity;
+use q7dbg::debugger::Debugger;
 use q7dbg::model::event::Event;
-use q7dbg::query::{Gravity, Outcome};
+use q7dbg::model::{Activity, EventIndex};
+use q7dbg::query::{self, At, Gravity, Outcome, Query};
 use q7dbg::run::Recording;
 use q7dbg::text;
 use q7dbg::timeline::{Timeline, stop_sentence};
-use q7dbg::trace::Store;
+use std::io::BufRead;
+
+const MOST_FRAMES: usize = 30;
 
 /// Run, and keep no trace: the console goes to standard output, the outcome to standard error
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  q7dbg run sample:pool --dispatch 0x7c")]
+#[command(
+    after_help = "Examples:\n  q7dbg run sample:pool --dispatch 0x7c\n  q7dbg run sample:tiles \
+                  --expect 'reply \"sum returned\"' --fail-on warning"
+)]
 pub struct Args {
+    /// Fail unless some event matches. Repeatable
+    #[arg(long, value_name = "QUERY")]
+    expect: Vec<String>,
+    /// Fail if any event matches. Repeatable
+    #[arg(long, value_name = "QUERY")]
+    fail_on: Vec<String>,
     #[command(flatten)]
     subject: FileArgs,
 }
 
 impl Args {
     pub fn run(self, out: &mut Out) -> Result<Exit> {
-        let subject = self.subject.subject(Reach::Whole)?;
+        let (subject, origin) = self.subject.with_origin()?;
         report::remark(&subject);
-        let timeline = match subject {
-            Subject::Trace(timeline) => console::follow(timeline, out)?,
-            Subject::Recipe { recipe, .. } => {
-                let recording = Recording::start(*recipe, Store::temporary())?;
-                console::follow(recording.timeline(), out)?;
-                recording.finish()?
+        let (so_far, recording) = match subject {
+            Subject::Trace(timeline) => (timeline, None),
+            Subject::Recipe { recipe, past, .. } => {
+                let recording = subject::start(*recipe, past)?;
+                (recording.timeline(), Some(recording))
             }
         };
+        let parse = |typed: &Vec<String>| {
+            typed
+                .iter()
+                .map(|typed| {
+                    Query::parse(typed, &so_far).map_err(|error| eyre!(error.pointing_into(typed)))
+                })
+                .collect::<Result<Vec<_>>>()
+        };
+        let expected = parse(&self.expect)?;
+        let forbidden = parse(&self.fail_on)?;
+        let timeline = console::follow(so_far, out)?;
+        recording.map(Recording::finish).transpose()?;
         let mut outcome = Outcome::of(&timeline);
         report::unset_locals(&timeline, &mut outcome)?
             .iter()
@@ -42,14 +65,87 @@ impl Args {
         }
         report::ending(&timeline);
         quiet_endings(&timeline)?.iter().for_each(note);
+        let is_met = assert(&timeline, &expected, &forbidden, &origin)?;
         note(format_args!(
             "{}: {}, {}",
             timeline.recipe().subject(),
             text::counted(timeline.count(), "event"),
             report::tally(outcome)
         ));
-        Ok(Exit::of(&timeline))
+        Ok(Exit::of(&timeline).max(Exit::failed_if(!is_met)))
     }
+}
+
+fn first_match(timeline: &Timeline, wanted: &Query) -> Result<Option<EventIndex>> {
+    let recorded = query::first_match(timeline, wanted, EventIndex::FIRST)?;
+    let derived = if wanted.asks_for_findings() {
+        query::unset_locals(timeline)?.first().map(|one| one.event)
+    } else {
+        None
+    };
+    Ok(recorded.into_iter().chain(derived).min())
+}
+
+/// Says whether every expectation is met. Shows the first offending event, also of a run that fails
+/// by itself.
+fn assert(
+    timeline: &Timeline,
+    expected: &[Query],
+    forbidden: &[Query],
+    origin: &Origin,
+) -> Result<bool> {
+    let mut is_met = true;
+    let mut offenders =
+        Vec::from_iter(Outcome::first_failure(timeline)?.map(|failure| failure.index));
+    for query in forbidden {
+        if let Some(index) = first_match(timeline, query)? {
+            let event = timeline.event(index)?;
+            let symbols = timeline.symbols_at(index);
+            let line = event.pc().and_then(|pc| symbols.line_at(pc));
+            note(format_args!(
+                "--fail-on {query}: event {index} matches: {}{}",
+                timeline.sentence(index, &event),
+                line.map(|line| format!(" ({line})")).unwrap_or_default()
+            ));
+            offenders.push(index);
+            is_met = false;
+        }
+    }
+    for query in expected {
+        if first_match(timeline, query)?.is_none() {
+            note(format_args!("--expect {query}: no event matches"));
+            is_met = false;
+        }
+    }
+    let Some(index) = offenders
+        .into_iter()
+        .min()
+        .or((!is_met).then(|| timeline.last()))
+    else {
+        return Ok(true);
+    };
+    let debugger = Debugger::at(timeline.clone(), &At::Event(index))?;
+    if debugger.core_state()?.instructions > 0 {
+        let mut stack = Vec::new();
+        let frames = debugger.source_frames(MOST_FRAMES)?;
+        state::print_calls(
+            &mut stack,
+            &frames[..frames.len().min(MOST_FRAMES)],
+            &debugger.moment()?.symbols,
+        )?;
+        if stack.lines().count() > 2 {
+            note(format_args!(
+                "at event {index}, on core {}:{}",
+                debugger.core(),
+                String::from_utf8_lossy(&stack).trim_end()
+            ));
+        }
+    }
+    note(format_args!(
+        "to look at it: {} --at {index}",
+        origin.command_line(timeline.recipe())
+    ));
+    Ok(is_met)
 }
 
 /// Where the user's own firmware came to rest, which is no problem and so is not among them.

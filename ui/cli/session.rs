@@ -1,6 +1,6 @@
 use super::Exit;
 use super::args::{FileArgs, SourceArgs};
-use crate::subject::{self, Contents, Reach};
+use crate::subject::{self, Contents, Origin, Reach, Subject};
 use crate::tui::{self, App, Browser, LookArgs, Session, Settings};
 use color_eyre::eyre::{Result, bail};
 use q7dbg::elf::FileKind;
@@ -82,11 +82,17 @@ impl Args {
                 App::with_browser(settings, browser)
             }
             contents => {
-                let is_trace = matches!(contents, Some(Contents::Trace(_)));
                 let sources = self.source_dirs.sources(&inputs)?;
-                let session =
-                    Session::open(run.subject_of(contents, Reach::Whole)?, inputs, self.at)?
-                        .with_sources(sources);
+                let origin = Origin::new(
+                    self.subject.file.clone(),
+                    run.clone(),
+                    contents.as_ref().and_then(Contents::stored_recipe),
+                );
+                let subject = run.subject_of(contents, Reach::Whole)?;
+                let is_trace = matches!(subject, Subject::Trace(_));
+                let session = Session::open(subject, inputs, self.at)?
+                    .with_sources(sources)
+                    .with_origin(origin);
                 match self.subject.file.filter(|_| is_trace) {
                     Some(path) => App::with_session(settings, session.of_trace(&path)),
                     None => App::with_session(settings, session),

@@ -23,6 +23,16 @@ pub enum Contents {
     Other(Input),
 }
 
+impl Contents {
+    pub fn stored_recipe(&self) -> Option<&run::Recipe> {
+        if let Self::Trace(timeline) = self {
+            Some(timeline.recipe())
+        } else {
+            None
+        }
+    }
+}
+
 pub fn sample_name(path: &Path) -> Option<&str> {
     path.to_str()?.strip_prefix(samples::PREFIX)
 }

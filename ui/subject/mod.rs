@@ -1,18 +1,24 @@
 //! What a command or a session is about: `FILE`, told apart by content, and the run options.
 
 mod contents;
+mod edits;
 mod kernels;
 mod options;
+mod origin;
 
 pub use contents::{Contents, embedded, embedded_input, read, sample_name};
 pub use kernels::NeffFile;
 pub use options::RunArgs;
+pub use origin::Origin;
 
 use color_eyre::eyre::Result;
 use q7dbg::debugger::Debugger;
 use q7dbg::run::{Recipe, Recording};
 use q7dbg::timeline::Timeline;
 use q7dbg::trace::Store;
+
+pub const OTHER_ENGINE: &str = "another revision of the engine made this trace, so it runs again \
+                                from the start, and event numbers may differ";
 
 /// How far a command needs the run to go.
 #[derive(Clone, Copy, PartialEq)]
@@ -30,6 +36,8 @@ pub enum Subject {
         recipe: Box<Recipe>,
         /// What was chosen for the user, who should know.
         remark: Option<String>,
+        /// The run that it forks.
+        past: Option<Timeline>,
     },
 }
 
@@ -38,6 +46,7 @@ impl From<Recipe> for Subject {
         Self::Recipe {
             recipe: Box::new(recipe),
             remark: None,
+            past: None,
         }
     }
 }
@@ -62,16 +71,21 @@ impl Subject {
     pub fn into_debugger(self) -> Result<Debugger> {
         Ok(match self {
             Self::Trace(timeline) => Debugger::new(timeline),
-            Self::Recipe { recipe, .. } => {
-                Debugger::of_recording(Recording::start(*recipe, Store::temporary())?)
-            }
+            Self::Recipe { recipe, past, .. } => Debugger::of_recording(start(*recipe, past)?),
         })
     }
 
     pub fn into_timeline(self) -> Result<Timeline> {
         Ok(match self {
             Self::Trace(timeline) => timeline,
-            Self::Recipe { recipe, .. } => recipe.record()?,
+            Self::Recipe { recipe, past, .. } => start(*recipe, past)?.finish()?,
         })
+    }
+}
+
+pub fn start(recipe: Recipe, past: Option<Timeline>) -> Result<Recording, q7dbg::run::RunError> {
+    match past {
+        Some(past) => Recording::fork(&past, recipe),
+        None => Recording::start(recipe, Store::temporary()),
     }
 }

@@ -110,6 +110,8 @@ pub struct RunArgs {
     pub blob: Option<usize>,
     #[command(flatten)]
     pub kernels: KernelArgs,
+    #[command(flatten)]
+    pub edits: super::edits::EditArgs,
     #[arg(skip)]
     ignores_default_target: bool,
 }
@@ -126,10 +128,13 @@ impl RunArgs {
         }
     }
 
+    /// But for those that fork a trace.
     fn has_options(&self) -> bool {
         *self
             != Self {
                 ignores_default_target: self.ignores_default_target,
+                edits: self.edits.clone(),
+                max_steps: self.max_steps,
                 ..Self::default()
             }
     }
@@ -157,6 +162,12 @@ impl RunArgs {
             ("--memory", !self.kernels.memory.is_empty()),
             ("--load", !self.kernels.load.is_empty()),
             ("--ring", self.kernels.ring.is_some()),
+            (
+                "an edit",
+                self.edits.all().any(|(_, typed)| {
+                    !is_prelink || !typed.to_ascii_lowercase().starts_with("reloc:")
+                }),
+            ),
             ("--kernel", !is_prelink && !self.kernels.kernel.is_empty()),
         ];
         match given
@@ -193,6 +204,60 @@ impl RunArgs {
             .for_each(|path| *path = folder.join(&*path));
         self.ignores_default_target = true;
         self
+    }
+
+    /// As they would be typed, but for the edits and the step limit.
+    pub fn words(&self) -> Vec<String> {
+        let path = |path: &PathBuf| path.to_string_lossy().into_owned();
+        fn shown(value: &impl ToString) -> String {
+            value.to_string()
+        }
+        let hex = |address: &u32| format!("{address:#x}");
+        let valued: [(&str, Vec<String>); 13] = [
+            ("--target", self.target.iter().map(path).collect()),
+            ("--firmware", self.firmware.iter().map(path).collect()),
+            (
+                "--image",
+                self.image
+                    .iter()
+                    .map(|image| format!("{}@{}", path(&image.path), image.at))
+                    .collect(),
+            ),
+            ("--entry", self.entry.iter().map(hex).collect()),
+            ("--cores", self.cores.iter().map(shown).collect()),
+            ("--flix", self.flix.iter().map(shown).collect()),
+            ("--uart", self.uart.iter().map(hex).collect()),
+            ("--reset", self.reset.iter().map(shown).collect()),
+            ("--mpu", self.mpu.iter().map(shown).collect()),
+            ("--crt", self.crt.iter().map(shown).collect()),
+            ("--dispatch", self.dispatch.iter().map(shown).collect()),
+            ("--inject", self.inject.iter().map(shown).collect()),
+            ("--blob", self.blob.iter().map(shown).collect()),
+        ];
+        let flags = [
+            ("--rom-unpack", self.rom_unpack),
+            ("--shipped-defect", self.shipped_defect),
+        ]
+        .into_iter()
+        .filter(|(_, is_given)| *is_given);
+        let pairs = valued
+            .into_iter()
+            .chain(self.kernels.words())
+            .flat_map(|(option, values)| {
+                values
+                    .into_iter()
+                    .flat_map(move |value| [option.to_owned(), value])
+            });
+        pairs
+            .chain(flags.map(|(flag, _)| flag.to_owned()))
+            .collect()
+    }
+
+    pub fn on_generic(self) -> Self {
+        Self {
+            target: Some("generic".into()),
+            ..self
+        }
     }
 
     /// The files that no output may replace.
@@ -345,6 +410,7 @@ impl RunArgs {
         Ok(Subject::Recipe {
             recipe: Box::new(recipe),
             remark,
+            past: None,
         })
     }
 
@@ -364,6 +430,7 @@ impl RunArgs {
             loads: self.kernels.loaded_files()?,
             ring: self.kernels.ring.clone(),
             sources: Vec::new(),
+            edits: Vec::new(),
         })
     }
 
@@ -396,17 +463,42 @@ impl RunArgs {
         Ok(Subject::Recipe {
             recipe: Box::new(recipe),
             remark,
+            past: None,
         })
     }
 
     pub fn subject_of(&self, contents: Option<Contents>, reach: Reach) -> Result<Subject> {
+        let mut subject = self.unedited(contents, reach)?;
+        match &mut subject {
+            Subject::Recipe { recipe, .. } => self.edits.add_to(recipe)?,
+            Subject::Trace(past)
+                if self.max_steps.is_some() || self.edits.all().next().is_some() =>
+            {
+                self.refuse_ignored(reach)?;
+                let mut recipe = Box::new(past.recipe().clone());
+                recipe.options.max_steps = self.max_steps.unwrap_or(recipe.options.max_steps);
+                self.edits.add_to(&mut recipe)?;
+                let remark = (!run::is_by_this_engine(past)).then(|| super::OTHER_ENGINE.into());
+                return Ok(Subject::Recipe {
+                    recipe,
+                    remark,
+                    past: Some(past.clone()),
+                });
+            }
+            Subject::Trace(_) => {}
+        }
+        Ok(subject)
+    }
+
+    fn unedited(&self, contents: Option<Contents>, reach: Reach) -> Result<Subject> {
         let blob = match contents {
             Some(Contents::Trace(timeline)) if !self.has_options() => {
                 return Ok(Subject::Trace(timeline));
             }
             Some(Contents::Trace(timeline)) => {
                 bail!(
-                    "{} is a trace, which has its options built in; leave out the run options",
+                    "{} is a trace, which has its options built in; leave out the run options, \
+                     but for edits and --max-steps",
                     timeline.store().name()
                 )
             }

@@ -61,6 +61,10 @@ actions! {
     "What if" {
         Edit            "A"               "Set the selected byte, register, variable or RELA \
                                            entry, on a new branch",
+        Branches        "F"               "List the branches, with their edits and outcomes",
+        Compare         "V"               "Compare this branch with the selected one in the list",
+        CopyCommand     "Y"               "Copy the command line that makes this run again",
+        Reload          "ctrl-r"          "Run the file again after a rebuild, and keep the place",
     }
     "Questions" {
         Why             "w"               "Why does the selected byte or register hold this?",
@@ -75,7 +79,8 @@ actions! {
         Findings        "!"               "List findings, faults and statuses",
         ElfView         "E"               "The files' segments, sections, tables, kernels and \
                                            relocations",
-        Remedy          "R"               "Run again with the option that a failure suggests",
+        Remedy          "R"               "Run again with the option that a failure suggests; go \
+                                           on from polling or the step limit",
     }
     "Reading code" {
         Symbols         "y"               "List the symbols, and go to one or to an address",
@@ -118,7 +123,7 @@ actions! {
         NextChange      ">"               "The next byte that differs from before",
     }
     "General" {
-        Command         ":"               "The command line; Tab completes, Up recalls",
+        Command         ":"               "The command line; it also finds an action by a word",
         Theme           "t"               "The next theme",
         Tour            "T"               "Leave the walkthrough to explore, or come back",
         TourBack        "backspace"       "The walkthrough's previous step; in the listing, back",

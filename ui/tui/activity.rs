@@ -177,6 +177,7 @@ impl Activity {
                 (&[Break], "break"),
                 (&[Findings], "findings"),
                 (&[Edit], "what if"),
+                (&[Reload], "reload"),
                 (&[Command], "command"),
             ],
             Self::RunningKernel => &[

@@ -173,7 +173,8 @@ impl App {
                     .and_then(|browser| browser.list.as_mut());
                 return list.is_some_and(|list| list.paste(text.trim()));
             }
-            (Event::Resize(..), _) => {}
+            // The user may come back from a rebuild.
+            (Event::Resize(..) | Event::FocusGained, _) => {}
             _ => return false,
         }
         true
@@ -264,26 +265,27 @@ impl App {
 
 impl Menu {
     fn open(&self, launch: Launch) -> Result<Session> {
-        let subject = match (launch, &self.library) {
-            (Launch::Walkthrough(name), _) => {
-                return Session::touring(Tour::load(Path::new(name))?);
+        let mut run = self.run.clone();
+        let (file, contents) = match launch {
+            Launch::Walkthrough(name) => return Session::touring(Tour::load(Path::new(name))?),
+            Launch::Sample(sample) => {
+                run = run.dispatching(sample.first_kernel());
+                let name = PathBuf::from(format!("{}{}", q7dbg::samples::PREFIX, sample.name));
+                (Some(name.clone()), Some(subject::read(&name)?))
             }
-            (Launch::Sample(sample), _) => {
-                let name = format!("{}{}", q7dbg::samples::PREFIX, sample.name);
-                self.run
-                    .clone()
-                    .dispatching(sample.first_kernel())
-                    .subject(Some(Path::new(&name)), Reach::Whole)?
-            }
-            (Launch::Blob(number), library) => {
-                let mut run = self.run.clone();
+            Launch::Blob(number) => {
                 run.blob = Some(number);
-                run.subject_of(
-                    library.clone().map(subject::Contents::HostLibrary),
-                    Reach::Whole,
-                )?
+                (
+                    self.inputs.last().cloned(),
+                    self.library.clone().map(subject::Contents::HostLibrary),
+                )
             }
         };
-        Session::open(subject, self.inputs.clone(), self.at.clone())
+        let session = Session::open(
+            run.subject_of(contents, Reach::Whole)?,
+            self.inputs.clone(),
+            self.at.clone(),
+        )?;
+        Ok(session.with_origin(subject::Origin::new(file, run, None)))
     }
 }

@@ -1,6 +1,7 @@
 //! What a submitted prompt does, and the commands of the `:` line.
 
 use super::action::Action;
+use super::branches::BranchId;
 use super::navigation::hints_of;
 use super::prompt::Purpose;
 use super::request::Request;
@@ -11,7 +12,7 @@ use color_eyre::eyre::{Report, Result, bail, eyre};
 use q7dbg::debugger::{Motion, Where};
 use q7dbg::elf::FileKind;
 use q7dbg::model::event::Event;
-use q7dbg::model::{Bookmark, Place};
+use q7dbg::model::{Bookmark, EditOption, Place};
 use q7dbg::query::c::Expression;
 use q7dbg::query::{self, At, Direction, Probe, Query, QueryError};
 use q7dbg::run::{Firmware, FirmwareFile, Recipe};
@@ -55,6 +56,18 @@ pub enum Command {
     Display,
     #[strum(message = "N: whose source and variables show")]
     Frame,
+    #[strum(message = "PLACE=VALUE: on a new branch from here")]
+    Set,
+    #[strum(message = "FUNCTION[=VALUE]: from here on it returns at once")]
+    Stub,
+    #[strum(message = "ADDRESS: from here on that instruction does nothing")]
+    Skip,
+    #[strum(message = "LINE: pulse it here")]
+    Interrupt,
+    #[strum(message = "N, or nothing for the list")]
+    Branch,
+    #[strum(message = "N: this branch beside that one")]
+    Compare,
     #[strum(message = "ADDRESS or SYMBOL: show it in the listing, whether or not it ran")]
     List,
     #[strum(message = "N")]
@@ -135,6 +148,12 @@ impl Session {
             _ if argument.trim().parse::<At>().is_ok() => Command::Goto,
             _ => {
                 let (word, rest) = argument.split_once(' ').unwrap_or((argument, ""));
+                if word.parse::<Command>().is_err()
+                    && let Some(list) = lists::actions_with(argument.trim(), &settings.keymap)
+                {
+                    self.list = Some(list);
+                    return Ok(());
+                }
                 let unknown = || {
                     eyre!(
                         "`{word}` is not a command{}",
@@ -157,6 +176,7 @@ impl Session {
         match command {
             Command::Filter if argument.is_empty() => self.debugger.filter = None,
             Command::Explain if argument.is_empty() => self.list = Some(lists::glossary()),
+            Command::Branch if argument.is_empty() => self.list_branches(),
             Command::Ascii => settings.ascii = !settings.ascii,
             Command::Help => self.list = Some(lists::help(&settings.keymap)),
             Command::Abandon => self.has_quit = true,
@@ -195,7 +215,10 @@ impl Session {
                 self.select(place);
             }
             Command::Print => {
-                let context = self.debugger.context()?;
+                let mut context = self.debugger.context()?;
+                if context.value_of(argument).is_err() {
+                    context = self.debugger.source_context()?;
+                }
                 let value = context.value_of(argument)?;
                 self.say(format!(
                     "{argument} = ({}) {}",
@@ -215,6 +238,12 @@ impl Session {
                 self.arrangement.focus = super::layout::PaneId::Variables;
             }
             Command::Frame => self.fulfil(Request::PickFrame(text::number(argument)?))?,
+            Command::Set => self.edit(EditOption::Set, argument)?,
+            Command::Stub => self.edit(EditOption::Stub, argument)?,
+            Command::Skip => self.edit(EditOption::Skip, argument)?,
+            Command::Interrupt => self.edit(EditOption::Interrupt, argument)?,
+            Command::Branch => self.switch_branch(BranchId(text::number(argument)?))?,
+            Command::Compare => self.compare_branches(BranchId(text::number(argument)?))?,
             Command::List => self.list_code(argument)?,
             Command::Core => self.pick_core(text::number(argument)?)?,
             Command::Bookmark => self.add_bookmark(argument)?,
@@ -300,7 +329,7 @@ impl Session {
         };
         let is_local = self
             .debugger
-            .context()
+            .source_context()
             .is_ok_and(|context| context.local_names().contains(&word));
         let by_name = Some(format!("{key}:{argument}"))
             .filter(|_| !is_local && self.query(&format!("{key}:{word}")).is_ok());
@@ -397,6 +426,7 @@ impl Session {
             bail!("this run is still recording; compare once it has ended");
         }
         let mut recipe = self.debugger.timeline().recipe().clone();
+        recipe.options.edits.clear();
         let other = match subject::read(path)? {
             Contents::Other(input) if input.kind() == Some(FileKind::Firmware) => {
                 recipe.firmware =
@@ -427,7 +457,7 @@ impl Session {
             let Some(divergence) = query::first_divergence(timeline, &other)? else {
                 return Ok(Request::say("The runs are the same."));
             };
-            let list = lists::comparison([timeline, &other], &divergence, width)?;
+            let list = lists::comparison([timeline, &other], &divergence, width, Vec::new())?;
             Ok(Request::Several(vec![
                 Request::Jump(divergence.index),
                 Request::Show(list),

@@ -63,11 +63,11 @@ impl Session {
                 .chain(&["off"])
                 .map(|name| name.to_string())
                 .collect(),
-            Command::List => values("pc:").collect(),
-            Command::Why | Command::Watch | Command::Print | Command::Display => {
+            Command::List | Command::Stub | Command::Skip => values("pc:").collect(),
+            Command::Why | Command::Watch | Command::Print | Command::Display | Command::Set => {
                 let locals = self
                     .debugger
-                    .context()
+                    .source_context()
                     .map(|context| context.local_names())
                     .unwrap_or_default();
                 locals

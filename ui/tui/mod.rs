@@ -13,6 +13,7 @@ macro_rules! row {
 mod action;
 mod activity;
 mod app;
+mod branches;
 mod browser;
 
 mod code;

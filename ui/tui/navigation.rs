@@ -174,7 +174,7 @@ impl Session {
     /// What the focused pane has selected, or else what the event is about.
     pub(super) fn selected(&self) -> Result<Place> {
         if let Some(expression) = self.panes.get(self.focused()).expression(&self.debugger) {
-            let context = self.debugger.context()?;
+            let context = self.debugger.source_context()?;
             return Ok(context.place(&context.value_of(&expression)?)?);
         }
         let of_event = || self.debugger.moment().ok()?.place(self.debugger.timeline());
@@ -263,6 +263,14 @@ impl Session {
                 // Reading takes room, so the listing gets the whole screen.
                 self.panes.listing.cursor.go_to(spot);
                 self.arrangement.maximise(PaneId::Listing);
+            }
+            Choice::Branch(id) => {
+                let outcome = self.switch_branch(id);
+                self.report(outcome);
+            }
+            Choice::Action(action) => {
+                let outcome = self.perform_own(action);
+                self.report(outcome);
             }
             Choice::Launch(_) => {}
         }

@@ -31,6 +31,7 @@ pub enum Purpose {
     Answer,
     Print,
     Display,
+    Set,
 }
 
 impl Purpose {
@@ -44,6 +45,7 @@ impl Purpose {
             Self::Break => Command::Break,
             Self::Bookmark => Command::Bookmark,
             Self::Save => Command::Save,
+            Self::Set => Command::Set,
             Self::Print => Command::Print,
             Self::Display => Command::Display,
             Self::Command | Self::Bytes | Self::Answer => return None,
@@ -52,7 +54,10 @@ impl Purpose {
     /// What stands before the text, and what is shown in its place while there is none.
     fn label_and_hint(self) -> (&'static str, &'static str) {
         match self {
-            Self::Command => (":", "Tab lists the commands"),
+            Self::Command => (
+                ":",
+                "a command (Tab lists them), or a word of what you want to do",
+            ),
             Self::GoTo => (
                 "go to: ",
                 "an event, 50%, an address (0x18000), a symbol or a bookmark",
@@ -83,6 +88,7 @@ impl Purpose {
                 "a C expression, such as devices[1].name, *p or $a2",
             ),
             Self::Display => ("always show: ", "a C expression"),
+            Self::Set => ("on a new branch, set ", "PLACE=VALUE, such as a2=1"),
             Self::Save => ("save trace as: ", "a file name"),
             Self::Answer => ("your answer: ", "Enter alone shows it"),
         }
@@ -297,6 +303,14 @@ impl Prompt {
 }
 
 impl Session {
+    /// Typing goes on after `start`.
+    pub(super) fn ask_for_more(&mut self, purpose: Purpose, start: &str) {
+        self.prompt = Some(Prompt {
+            is_suggested: false,
+            ..Prompt::new(purpose, start)
+        });
+    }
+
     pub(super) fn edit_prompt(&mut self, key: Key, settings: &mut Settings) {
         let Some(mut prompt) = self.prompt.take() else {
             return;

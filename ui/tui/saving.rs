@@ -143,6 +143,12 @@ impl Session {
         self.finish_jobs(SAVING);
         let mut runs = vec![(self.debugger.timeline(), &self.debugger.marks)];
         runs.extend(self.tour.iter().flat_map(|tour| tour.left_runs()));
+        runs.extend(
+            self.branches
+                .parked
+                .values()
+                .map(|branch| (branch.debugger.timeline(), &branch.debugger.marks)),
+        );
         runs.retain(|(_, marks)| marks.has_unsaved_bookmarks());
         let rescue = |(timeline, marks): (&Timeline, &Marks)| match write_recovery(
             timeline,

@@ -37,7 +37,7 @@ impl Session {
         ])
         .areas(area);
 
-        bars::title(self, theme, title, buffer);
+        bars::title(self, settings, title, buffer);
         if let Some(story) = story {
             let block = Block::bordered()
                 .border_type(BorderType::Rounded)

@@ -1,6 +1,7 @@
 //! The state of a session on one run.
 
 use super::action::Action;
+use super::branches::Branches;
 use super::jobs::Job;
 use super::layout::Arrangement;
 use super::lists::{self, List};
@@ -11,9 +12,10 @@ use super::prompt::{History, Prompt};
 use super::saving::TraceFile;
 use super::theme::Ink;
 use super::tour::Tour;
-use crate::subject::Subject;
+use crate::subject::{Origin, Subject};
 use color_eyre::eyre::{Result, bail, eyre};
 use q7dbg::debugger::{Debugger, Destination, Sources};
+use q7dbg::model::event::StopReason;
 use q7dbg::query::{At, Chain, Position, Query};
 use q7dbg::run::Remedy;
 use q7dbg::text;
@@ -88,6 +90,10 @@ pub struct Session {
     pub(super) player: Player,
     pub(super) jobs: Vec<Job>,
     pub(super) tour: Option<Tour>,
+    pub(super) origin: Option<Origin>,
+    pub(super) branches: Branches,
+    /// For the terminal to take.
+    pub(super) clipboard: Option<String>,
     pub(super) has_quit: bool,
 }
 
@@ -146,6 +152,9 @@ impl Session {
             player: Player::default(),
             jobs: Vec::new(),
             tour: None,
+            origin: None,
+            branches: Branches::default(),
+            clipboard: None,
             has_quit: false,
         })
     }
@@ -153,6 +162,13 @@ impl Session {
     pub fn with_sources(mut self, sources: Sources) -> Self {
         self.debugger.sources = sources;
         self
+    }
+
+    pub fn with_origin(self, origin: Origin) -> Self {
+        Self {
+            origin: Some(origin),
+            ..self
+        }
     }
 
     /// Its run was read from the trace at `path`.
@@ -169,6 +185,16 @@ impl Session {
     }
 
     pub(super) fn apply_remedy(&mut self) -> Result<()> {
+        let can_go_on = matches!(
+            self.debugger.last_stop(),
+            Some(StopReason::Polling | StopReason::StepLimit)
+        );
+        if can_go_on && self.way_on().is_none() && self.remedy().is_none() {
+            self.debugger.jump(self.debugger.timeline().last());
+        }
+        if self.way_on().is_some() {
+            return self.go_on();
+        }
         let remedy = self
             .remedy()
             .ok_or_else(|| eyre!("No other option is known to help this run."))?;
@@ -184,6 +210,17 @@ impl Session {
         next.debugger
             .marks
             .adopt_breakpoints(&self.debugger.marks, &timeline);
+        next.debugger.sources = self.debugger.sources.clone();
+        next.origin = self
+            .origin
+            .take()
+            .filter(|origin| !origin.is_trace)
+            .map(|mut origin| {
+                if remedy == Remedy::GenericTarget {
+                    origin.run = origin.run.on_generic();
+                }
+                origin
+            });
         next.recall.typed = std::mem::take(&mut self.recall.typed);
         next.say(format!("This is a new run, {remedy}."));
         *self = next;

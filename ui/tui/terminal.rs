@@ -28,6 +28,7 @@ fn restore() {
     _ = execute!(
         io::stdout(),
         DisableBracketedPaste,
+        event::DisableFocusChange,
         DisableMouseCapture,
         LeaveAlternateScreen,
         cursor::Show
@@ -49,6 +50,7 @@ fn take_over() -> io::Result<()> {
         io::stdout(),
         EnterAlternateScreen,
         EnableMouseCapture,
+        event::EnableFocusChange,
         EnableBracketedPaste
     )
 }
@@ -133,6 +135,16 @@ fn event_loop(app: &mut App, messages: Receiver<Message>) -> Result<Option<i32>>
             rustix::process::kill_current_process_group(rustix::process::Signal::TSTP)?;
         }
         app.tick();
+        if let Some(text) = app
+            .session
+            .as_mut()
+            .and_then(|session| session.clipboard.take())
+        {
+            execute!(
+                io::stdout(),
+                crossterm::clipboard::CopyToClipboard::to_clipboard_from(text)
+            )?;
+        }
     }
     Ok(None)
 }

@@ -1,9 +1,10 @@
 //! What keys do in a session.
 
 use super::action::Action;
+use super::branches::BranchId;
 use super::keymap::Key;
 use super::layout::PaneId;
-use super::lists::{self, Subject};
+use super::lists::{self, Choice, Subject};
 use super::panes::Input;
 use super::prompt::{Prompt, Purpose};
 use super::request::Request;
@@ -69,6 +70,17 @@ impl Session {
         match (action, list.subject) {
             (Action::Close | Action::Quit | Action::Help, _) => self.list = None,
             (Action::Theme, _) => settings.next_theme()?,
+            (Action::Compare, Subject::Branches) => {
+                let id = BranchId(list.selected + 1);
+                self.compare_branches(id)?;
+            }
+            (Action::Save | Action::CopyCommand, Subject::Branches) => {
+                let id = BranchId(list.selected + 1);
+                self.list = None;
+                self.switch_branch(id)?;
+                self.notice = None;
+                self.perform_own(action)?;
+            }
             (Action::Delete, Subject::Breakpoints) if list.selected < marks.breakpoints.len() => {
                 marks.breakpoints.remove(list.selected);
                 *list = lists::breakpoints(marks).selecting(list.selected);
@@ -77,11 +89,14 @@ impl Session {
                 marks.bookmarks.remove(list.selected);
                 *list = lists::bookmarks(&marks.bookmarks).selecting(list.selected);
             }
-            _ => {
-                if let Some(choice) = list.perform(action) {
-                    self.choose(choice);
+            _ => match list.perform(action) {
+                Some(Choice::Action(chosen)) => {
+                    self.list = None;
+                    self.perform_named(chosen, settings)?;
                 }
-            }
+                Some(choice) => self.choose(choice),
+                None => {}
+            },
         }
         Ok(())
     }
@@ -113,6 +128,15 @@ impl Session {
             }
         }
         Ok(())
+    }
+
+    /// As if its first key had been pressed, bound or not.
+    pub(super) fn perform_named(&mut self, action: Action, settings: &mut Settings) -> Result<()> {
+        let key = settings.keymap.keys(action).next().unwrap_or(Key {
+            code: crossterm::event::KeyCode::Null,
+            modifiers: crossterm::event::KeyModifiers::NONE,
+        });
+        self.perform(action, key, settings)
     }
 
     fn offer_to_panes(&mut self, action: Action) -> Result<Option<Request>> {
@@ -147,7 +171,7 @@ impl Session {
             Action::Why
                 if let Some(expression) = self.panes.get(focused).expression(&self.debugger) =>
             {
-                let context = self.debugger.context()?;
+                let context = self.debugger.source_context()?;
                 let question = context.question(&context.value_of(&expression)?)?;
                 self.ask_why(&expression, question);
             }
@@ -156,6 +180,10 @@ impl Session {
             {
                 self.warn("No file has DWARF, so there are no source lines; build with -g.")
             }
+            Action::Edit => self.ask_for_edit()?,
+            Action::Branches | Action::Compare => self.list_branches(),
+            Action::CopyCommand => self.copy_command_line()?,
+            Action::Reload => self.reload()?,
             Action::Print => self.ask(Purpose::Print, ""),
             Action::Display => self.ask(Purpose::Display, ""),
             Action::Why => {

@@ -333,12 +333,21 @@ pub fn stop(scene: &Scene, stop: &Stop) -> Drawing {
             "This is no failure; the run is only cut short."
         }
     };
+    let key = scene.keymap.label(crate::tui::action::Action::Remedy);
+    let offer = match stop.reason {
+        StopReason::StepLimit => scene.prose(Ink::Focus, &format!("Press {key} to run further.")),
+        _ if scene.debugger.awaited().is_some() => scene.prose(
+            Ink::Focus,
+            &format!("Press {key} to give it a value, and go on."),
+        ),
+        _ => Vec::new(),
+    };
     let done = counted(
         scene.moment.after.core(stop.core).instructions,
         "instruction",
     );
     drawing(
         format!("Core {} stops after {done}", stop.core),
-        [scene.sentence(), scene.remark(remark)],
+        [scene.sentence(), offer, scene.remark(remark)],
     )
 }

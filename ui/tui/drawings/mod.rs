@@ -84,6 +84,23 @@ pub fn of(scene: &Scene) -> Drawing {
             format!("MEMSET, record {} of the NEFF's program", fill.record),
             [scene.sentence()],
         ),
+        Event::Edit(edited) => {
+            let edit = scene
+                .timeline()
+                .recipe()
+                .options
+                .edits
+                .iter()
+                .find(|edit| edit.id == edited.id);
+            drawing(
+                "Your edit",
+                [
+                    scene.sentence(),
+                    edit.map(|edit| scene.prose(Ink::Value, &edit.to_string()))
+                        .unwrap_or_default(),
+                ],
+            )
+        }
         Event::Copy(copy) => kernel::copy(scene, copy),
         Event::Start { core, .. } => device::start(scene, *core),
         Event::Step(step) => match scene.moment.bundle() {

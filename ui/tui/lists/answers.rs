@@ -2,9 +2,10 @@
 
 use super::{Choice, Item, List, Subject};
 use crate::comparison::{self, GUTTER};
+use crate::tui::branches::BranchId;
 use crate::tui::theme::Ink;
 use color_eyre::eyre::Result;
-use q7dbg::debugger::{BreakpointId, Marks};
+use q7dbg::debugger::{BreakpointId, Debugger, Marks};
 use q7dbg::model::Bookmark;
 
 use q7dbg::query::{Chain, Divergence, Gravity, Problem, Problems, Query};
@@ -138,7 +139,12 @@ pub fn bookmarks(bookmarks: &[Bookmark]) -> List {
     )
 }
 
-pub fn comparison(runs: [&Timeline; 2], divergence: &Divergence, width: usize) -> Result<List> {
+pub fn comparison(
+    runs: [&Timeline; 2],
+    divergence: &Divergence,
+    width: usize,
+    lead: Vec<String>,
+) -> Result<List> {
     let mut items = Vec::new();
     for pair in comparison::side_by_side(runs, divergence, width)? {
         let label = pair.index.map_or(String::new(), |index| {
@@ -171,10 +177,78 @@ pub fn comparison(runs: [&Timeline; 2], divergence: &Divergence, width: usize) -
                 .map(|line| Item::new("", line).inked(Ink::Warning)),
         );
     }
-    Ok(List::new(
+    let subject = if lead.is_empty() {
+        Subject::Choices
+    } else {
+        Subject::Reading
+    };
+    items.splice(0..0, lead.into_iter().map(|line| Item::new("", line)));
+    let list = List::new(
         format!("The runs part at event {}", divergence.index),
-        Subject::Choices,
+        subject,
         items,
+    );
+    Ok(if subject == Subject::Reading {
+        list
+    } else {
+        list.selecting_event(divergence.index)
+    })
+}
+
+pub struct BranchRow<'a> {
+    pub id: BranchId,
+    pub debugger: &'a Debugger,
+    pub is_current: bool,
+}
+
+fn outcome_of(debugger: &Debugger) -> String {
+    let timeline = debugger.timeline();
+    let failure = q7dbg::query::Outcome::first_failure(timeline)
+        .ok()
+        .flatten();
+    let last = failure
+        .or_else(|| timeline.event(timeline.last()).ok())
+        .map(|event| timeline.sentence(event.index, &event))
+        .unwrap_or_default();
+    if debugger.is_recording() {
+        "still recording".into()
+    } else {
+        format!(
+            "{}: {last}",
+            q7dbg::text::counted(debugger.outcome().failures, "error")
+        )
+    }
+}
+
+pub fn branches(rows: &[BranchRow]) -> List {
+    let item = |row: &BranchRow| {
+        let recipe = row.debugger.timeline().recipe();
+        let edits: Vec<_> = recipe
+            .options
+            .edits
+            .iter()
+            .map(ToString::to_string)
+            .collect();
+        let edits = if edits.is_empty() {
+            format!("{}, unedited", recipe.subject())
+        } else {
+            edits.join(" ")
+        };
+        let text = format!(
+            "{edits}\n{} events, {}",
+            grouped(row.debugger.timeline().count()),
+            outcome_of(row.debugger)
+        );
+        Item::new(
+            format!("{:>2}{} ", row.id, if row.is_current { '*' } else { ' ' }),
+            text,
+        )
+        .choosing(Choice::Branch(row.id))
+    };
+    List::new(
+        "Branches",
+        Subject::Branches,
+        rows.iter().map(item).collect(),
     )
-    .selecting_event(divergence.index))
+    .selecting(rows.iter().position(|row| row.is_current).unwrap_or(0))
 }

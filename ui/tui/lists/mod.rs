@@ -7,13 +7,14 @@ mod elf;
 mod menus;
 mod reference;
 
-pub use answers::{bookmarks, breakpoints, comparison, findings, why};
+pub use answers::{BranchRow, bookmarks, branches, breakpoints, comparison, findings, why};
 pub use bundle::item_explanation;
 pub use code::{callers, referrers, symbols};
 pub use elf::{elf_view, files_view};
 pub use menus::{blob_picker, menu};
 pub use reference::{
-    event_explanation, explanation, glossary, help, short_help, special_register, term, terms,
+    actions_with, event_explanation, explanation, glossary, help, short_help, special_register,
+    term, terms,
 };
 
 use super::action::Action;
@@ -51,6 +52,8 @@ pub enum Choice {
     Code(Spot),
     Term(&'static super::glossary::Term),
     Launch(Launch),
+    Branch(super::branches::BranchId),
+    Action(Action),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -62,6 +65,7 @@ pub enum Subject {
     Filtered,
     Breakpoints,
     Bookmarks,
+    Branches,
 }
 
 #[derive(Clone)]
@@ -199,6 +203,14 @@ impl Subject {
                 (&[Up, Down], "choose"),
                 (&[Confirm], "go there"),
                 (&[Delete], "delete"),
+                (&[Close], "close"),
+            ],
+            Self::Branches => &[
+                (&[Up, Down], "choose"),
+                (&[Confirm], "switch"),
+                (&[Compare], "compare"),
+                (&[Save], "save"),
+                (&[CopyCommand], "copy command"),
                 (&[Close], "close"),
             ],
             Self::Reading => &[

@@ -227,3 +227,32 @@ pub fn event_explanation(debugger: &Debugger) -> List {
     }
     terms(lead, &words)
 }
+
+/// The actions whose name or help has a word that starts with each of those typed; `None` if there
+/// are none.
+pub fn actions_with(typed: &str, keymap: &Keymap) -> Option<List> {
+    let has = |text: &str, wanted: &str| {
+        text.to_lowercase()
+            .split(|c: char| !c.is_alphanumeric())
+            .any(|word| word.starts_with(wanted))
+    };
+    let typed = typed.to_lowercase();
+    let found = TABLE.iter().filter(|entry| {
+        !matches!(entry.action, Action::Suspend | Action::Abort)
+            && typed
+                .split([' ', '-'])
+                .all(|word| has(&format!("{} {}", entry.action, entry.help), word))
+    });
+    let items: Vec<_> = found
+        .map(|entry| {
+            row(&keymap.label(entry.action), entry.help).choosing(Choice::Action(entry.action))
+        })
+        .collect();
+    (!items.is_empty()).then(|| {
+        List::new(
+            format!("Actions with \"{}\"", text::printable(&typed)),
+            Subject::Choices,
+            items,
+        )
+    })
+}

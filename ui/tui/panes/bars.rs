@@ -18,7 +18,8 @@ use ratatui::widgets::Widget;
 
 pub type Hint = (&'static [Action], &'static str);
 
-pub fn title(session: &Session, theme: &Theme, area: Rect, buffer: &mut Buffer) {
+pub fn title(session: &Session, settings: &Settings, area: Rect, buffer: &mut Buffer) {
+    let theme = &settings.theme;
     let timeline = session.debugger.timeline();
     let outcome = session.debugger.outcome();
     let mut right = row![
@@ -52,13 +53,24 @@ pub fn title(session: &Session, theme: &Theme, area: Rect, buffer: &mut Buffer) 
     if outcome.warnings > 0 {
         add(Ink::Warning, counted(outcome.warnings, "warning"));
     }
+    if outcome.edits > 0 {
+        add(Ink::Warning, "edited".into());
+    }
+    if let Some(notice) = session.change_notice(settings) {
+        add(Ink::Warning, notice);
+    }
     right.push_span(" ");
 
     let subject = timeline.recipe().subject();
     let left_width = area.width.saturating_sub(right.width() as u16);
     // A long name gives way to the target's.
     let name = row![theme.paint(Ink::Focus, " q7dbg  "), theme.value(subject)];
-    let target = row!["  ", theme.dim(&timeline.target().name)];
+    let branch = if session.branches.parked.is_empty() {
+        timeline.target().name.clone()
+    } else {
+        format!("branch {}", session.branches.current)
+    };
+    let target = row!["  ", theme.dim(branch)];
     let name_width = (name.width() as u16).min(left_width.saturating_sub(target.width() as u16));
     put(
         &[name],
@@ -103,8 +115,14 @@ impl Session {
                 },
             )
         });
+        let way_on = self
+            .way_on()
+            .map(|words| -> Hint { (&[Action::Remedy], words) });
+        let branches =
+            (!self.branches.parked.is_empty()).then_some::<Hint>((&[Action::Branches], "branches"));
         [
-            remedy.as_slice(),
+            way_on.or(remedy).as_slice(),
+            branches.as_slice(),
             self.usual_hints(),
             &[(&[Action::Help], "help"), (&[Action::Quit], "quit")],
         ]

@@ -235,14 +235,13 @@ fn line(scene: &Scene, row: &Row, digits: usize, indent: usize) -> Line<'static>
 fn keeping_result(sentence: &str, width: usize) -> String {
     const SHORTEST_HEAD: usize = 6;
     let length = |text: &str| text.chars().count();
-    if length(sentence) <= width {
-        return sentence.into();
-    }
     let rest = sentence
         .split_once(' ')
-        .filter(|(address, _)| address.starts_with("0x"))
+        .filter(|(address, _)| {
+            address.starts_with("0x") && (width < 48 || length(sentence) > width)
+        })
         .map_or(sentence, |(_, rest)| rest);
-    let split = rest.find(" ; ").or(rest.rfind(" → ")).or(rest.rfind(" = "));
+    let split = rest.find(" ; ").or(rest.rfind(" → "));
     let Some((head, result)) = split
         .filter(|_| length(rest) > width)
         .map(|at| rest.split_at(at))
@@ -250,7 +249,12 @@ fn keeping_result(sentence: &str, width: usize) -> String {
         return rest.into();
     };
     let room = width.saturating_sub(SHORTEST_HEAD + 1);
-    let result = String::from_iter(result.chars().skip(length(result).saturating_sub(room)));
+    let result = result
+        .split_once(" <")
+        .map_or(result.to_owned(), |(_, member)| {
+            format!(" {}", member.replacen(">]", "", 1))
+        });
+    let result = String::from_iter(result.chars().skip(length(&result).saturating_sub(room)));
     format!(
         "{}…{result}",
         String::from_iter(head.chars().take(width.saturating_sub(length(&result) + 1)))

@@ -44,7 +44,7 @@ pub struct Hex {
     pub anchor: Option<Addr>,
     pub is_following: bool,
     /// The event after which "before" is taken, when that is not the previous one.
-    pub(super) pin: Option<EventIndex>,
+    pub pin: Option<EventIndex>,
     pub(super) row_size: u32,
     pub(super) top: Addr,
     /// How many bytes make one number.

@@ -31,21 +31,12 @@ pub struct Source {
 
 /// The selected frame's line; in code that has none, that of the nearest caller that has.
 pub fn current_line(debugger: &Debugger) -> Option<SourceLine> {
-    const REACH: usize = 32;
     let symbols = &debugger
         .moment()
         .ok()
         .filter(|moment| moment.symbols.program().has_dwarf())?
         .symbols;
-    let frames = debugger
-        .source_frames(4 * debugger.frame_number() + REACH)
-        .ok()?;
-    let mut lines = frames
-        .iter()
-        .skip(debugger.frame_number())
-        .take(REACH)
-        .filter_map(|frame| frame.line(symbols));
-    lines.next()
+    debugger.frame_with_source().ok()?.line(symbols)
 }
 
 impl Source {

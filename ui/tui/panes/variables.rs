@@ -100,7 +100,7 @@ impl Variables {
     }
 
     fn selected(&self, debugger: &Debugger) -> Option<Key> {
-        self.rows(&debugger.context().ok()?, debugger)
+        self.rows(&debugger.source_context().ok()?, debugger)
             .into_iter()
             .nth(self.cursor.row)
             .map(|row| row.key)
@@ -110,7 +110,10 @@ impl Variables {
 impl Pane for Variables {
     fn content(&mut self, scene: &Scene) -> Result<Content, TraceError> {
         let theme = scene.theme;
-        let (Ok(context), Ok(frame)) = (scene.debugger.context(), scene.debugger.frame()) else {
+        let (Ok(context), Ok(frame)) = (
+            scene.debugger.source_context(),
+            scene.debugger.frame_with_source(),
+        ) else {
             return Ok(Content::default());
         };
         let previous = scene.debugger.previous_context();
@@ -211,7 +214,7 @@ impl Pane for Variables {
     }
 
     fn breakpoint(&self, debugger: &Debugger) -> Option<String> {
-        let context = debugger.context().ok()?;
+        let context = debugger.source_context().ok()?;
         debugger.writes_of(
             context
                 .place(&context.value_of(&self.expression(debugger)?).ok()?)

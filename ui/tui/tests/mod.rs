@@ -1,5 +1,6 @@
 //! A session that tests can press keys in and read.
 
+mod branches;
 mod code;
 mod keys;
 mod screens;
@@ -65,7 +66,9 @@ impl Screen {
             .into_timeline()
             .unwrap();
         Self::of(
-            Session::new(Debugger::new(timeline), Vec::new(), None).unwrap(),
+            Session::new(Debugger::new(timeline), Vec::new(), None)
+                .unwrap()
+                .with_origin(crate::subject::Origin::new(Some(file), run, None)),
             area,
         )
     }
@@ -99,7 +102,7 @@ impl Screen {
             .app
             .session
             .as_ref()
-            .is_some_and(|session| !session.jobs.is_empty())
+            .is_some_and(|session| !session.jobs.is_empty() || session.debugger.is_recording())
         {
             std::thread::yield_now();
             self.app.tick();

@@ -2,6 +2,7 @@
 
 use super::{Goal, LeftRun, Stage, Step, Tour};
 use crate::tui::action::Action;
+use crate::tui::branches::BranchId;
 use crate::tui::layout::PaneId;
 use crate::tui::panes::{Lines, prose};
 use crate::tui::prompt::Purpose;
@@ -74,6 +75,14 @@ impl Session {
         if self.debugger.marks.has_unsaved_bookmarks() {
             return Some("bookmarks".into());
         }
+        if let Some((id, _)) = self
+            .branches
+            .parked
+            .iter()
+            .find(|(_, branch)| branch.debugger.marks.has_unsaved_bookmarks())
+        {
+            return Some(format!("bookmarks on branch {id}"));
+        }
         let left = self
             .tour
             .as_ref()?
@@ -86,6 +95,10 @@ impl Session {
     /// Goes to a step, and puts the view back as the step has it. Bookmarks and breakpoints stay
     /// with their run.
     pub(super) fn enter_step(&mut self, position: usize) {
+        // A step shows its own run, whatever the learner has forked from it.
+        if self.branches.current != BranchId(1) {
+            _ = self.switch_branch(BranchId(1));
+        }
         let Some(mut tour) = self.tour.take() else {
             return;
         };
@@ -98,8 +111,12 @@ impl Session {
             let fresh = Self::on_run_of(&tour, step).map(|fresh| std::mem::replace(self, fresh));
             match fresh {
                 Ok(Self {
-                    debugger, recall, ..
+                    debugger,
+                    recall,
+                    branches,
+                    ..
                 }) => {
+                    self.branches = branches;
                     self.recall.typed = recall.typed;
                     tour.left_runs.insert(
                         tour.steps[left].run,

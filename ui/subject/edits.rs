@@ -1,0 +1,50 @@
+//! The options that edit a run.
+
+use color_eyre::eyre::Result;
+use q7dbg::model::EditOption;
+use q7dbg::run::Recipe;
+use q7dbg::symbols::Symbols;
+
+#[derive(clap::Args, Clone, Debug, Default, PartialEq)]
+#[command(
+    next_help_heading = "Edits, which fork a trace too. WHEN is an event's number or pc:PLACE; \
+                         all are repeatable"
+)]
+pub struct EditArgs {
+    /// Write a register, a word, START:LENGTH, a variable, or reloc:N.offset, .type or .addend
+    #[arg(long, value_name = "PLACE=VALUE[@WHEN]")]
+    set: Vec<String>,
+    /// Every call of it returns at once, with that value or 0
+    #[arg(long, value_name = "FUNCTION[=VALUE]")]
+    stub: Vec<String>,
+    /// That instruction does nothing
+    #[arg(long, value_name = "ADDRESS")]
+    skip: Vec<String>,
+    /// Pulse that line [default: on each core when it first waits]
+    #[arg(long, value_name = "LINE[@WHEN]")]
+    interrupt: Vec<String>,
+}
+
+impl EditArgs {
+    pub fn all(&self) -> impl Iterator<Item = (EditOption, &String)> {
+        let lists = [
+            (EditOption::Set, &self.set),
+            (EditOption::Stub, &self.stub),
+            (EditOption::Skip, &self.skip),
+            (EditOption::Interrupt, &self.interrupt),
+        ];
+        lists
+            .into_iter()
+            .flat_map(|(option, list)| list.iter().map(move |typed| (option, typed)))
+    }
+
+    pub(super) fn add_to(&self, recipe: &mut Recipe) -> Result<()> {
+        if *self == Self::default() {
+            return Ok(());
+        }
+        let symbols = Symbols::of(recipe);
+        Ok(self
+            .all()
+            .try_for_each(|(option, typed)| recipe.add_edit(option, typed, &symbols))?)
+    }
+}

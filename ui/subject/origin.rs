@@ -1,0 +1,95 @@
+//! Where a run came from: enough to make it again, or to say how.
+
+use super::RunArgs;
+use q7dbg::model::EditId;
+use q7dbg::run::{DEFAULT_MAX_STEPS, Recipe};
+use q7dbg::text;
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+#[derive(Clone)]
+pub struct Origin {
+    pub file: Option<PathBuf>,
+    pub run: RunArgs,
+    /// Those before it are built into the file, which is then a trace.
+    pub first_own_edit: EditId,
+    pub is_trace: bool,
+    modified: Vec<Option<SystemTime>>,
+    inputs: Vec<PathBuf>,
+}
+
+fn modified(inputs: &[PathBuf]) -> Vec<Option<SystemTime>> {
+    inputs
+        .iter()
+        .map(|path| {
+            path.metadata()
+                .ok()
+                .filter(|found| found.is_file())?
+                .modified()
+                .ok()
+        })
+        .collect()
+}
+
+fn quoted(word: &str) -> String {
+    let is_plain = !word.is_empty()
+        && word
+            .chars()
+            .all(|c| c.is_alphanumeric() || "-_./:=@+,%".contains(c));
+    if is_plain {
+        word.into()
+    } else {
+        format!("'{}'", text::printable(word).replace('\'', r"'\''"))
+    }
+}
+
+impl Origin {
+    /// `trace` is the recipe that the file holds, if it is one.
+    pub fn new(file: Option<PathBuf>, run: RunArgs, trace: Option<&Recipe>) -> Self {
+        let inputs = run.inputs(file.as_deref());
+        let stored = trace.iter().flat_map(|recipe| &recipe.options.edits);
+        let first_own_edit = EditId(
+            stored
+                .map(|edit| edit.id.0.saturating_add(1))
+                .max()
+                .unwrap_or(0),
+        );
+        Self {
+            file,
+            run,
+            first_own_edit,
+            is_trace: trace.is_some(),
+            modified: modified(&inputs),
+            inputs,
+        }
+    }
+
+    pub fn has_changed(&self) -> bool {
+        !self.is_trace && modified(&self.inputs) != self.modified
+    }
+
+    /// The command that opens a session on the run of `recipe`.
+    pub fn command_line(&self, recipe: &Recipe) -> String {
+        let file = self
+            .file
+            .iter()
+            .map(|path| path.to_string_lossy().into_owned());
+        let max_steps = recipe.options.max_steps;
+        let limit = ["--max-steps".into(), max_steps.to_string()]
+            .into_iter()
+            .filter(|_| max_steps != DEFAULT_MAX_STEPS);
+        let edits = recipe
+            .options
+            .edits
+            .iter()
+            .filter(|edit| edit.id >= self.first_own_edit)
+            .flat_map(|edit| [format!("--{}", edit.option()), edit.text.clone()]);
+        let words: Vec<_> = file
+            .chain(self.run.words())
+            .chain(limit)
+            .chain(edits)
+            .map(|word| quoted(&word))
+            .collect();
+        format!("q7dbg {}", words.join(" "))
+    }
+}
