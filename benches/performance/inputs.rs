@@ -1,0 +1,96 @@
+//! Large inputs, and how the time grows with them.
+
+use crate::measure::*;
+use crate::toolchain::output_of;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+pub fn large_inputs(folder: &Path) {
+    const MIB: usize = 1 << 20;
+    assemble(
+        folder,
+        "large.elf",
+        &format!("nop\n.data\n.space {}, 0x11", 16 * MIB - 64),
+    );
+    let wrong: Vec<u8> = (0..16 * MIB)
+        .map(|offset| if offset % 2 == 0 { 0x22 } else { 0x11 })
+        .collect();
+    std::fs::write(folder.join("wrong.ucpl"), wrong).expect("it is written");
+    memory_row(
+        "`diff` of a wrong image of 16 MiB",
+        cost_of(folder, "diff large.elf wrong.ucpl --target generic").peak_mib,
+    );
+
+    let target = "name = 'wide'; cores = 8; rules = 'stock'; flix = 'b'; released_by = 'host'
+        iram = { base = 0, size = 0x20000 }; dram = { base = 0x80000, size = 0x2000000 }
+        code_window = { base = 0x18000, size = 0x8000 }; data_window = { base = 0x100000, size = 0x1000000 }";
+    std::fs::write(folder.join("wide.toml"), target.replace(';', "\n")).expect("it is written");
+    assemble(
+        folder,
+        "bss.elf",
+        &format!("nop\n.data\n.word 1\n.bss\n.space {}", 16 * MIB - 64),
+    );
+    memory_row(
+        "A `.bss` of 16 MiB on eight cores",
+        cost_of(folder, "record bss.elf --target wide.toml -o bss.q7t").peak_mib,
+    );
+}
+
+pub fn tracing_back(folder: &Path) {
+    let time = |turns: u32| {
+        let code = format!(
+            ".firmware; const16 a3, word@h; const16 a3, word@l; const16 a4, {turns}@h; const16 a4, {turns}@l
+            1: l32i a2, a3, 0; addi a2, a2, 1; s8i a2, a3, 0; addi a4, a4, -1; bnez a4, 1b; waiti 0
+            .data; word: .word 0"
+        );
+        assemble(folder, "turns.elf", &code);
+        1e3 * usual_cost_of(folder, "why turns.elf word").seconds
+    };
+    let fewer = time(100_000);
+    let more = time(1_000_000);
+    let figure = format!(
+        "{more:.0} ms; {:.1} times the {fewer:.0} ms for 100,000",
+        more / fewer
+    );
+    row(
+        "`why` through 1 million turns of a loop",
+        figure,
+        "12 times",
+        more <= 12.0 * fewer,
+    );
+}
+
+/// Four in ten relocations are halves, and one in ten gives a finding.
+pub fn relocating(folder: &Path) {
+    let time = |relocations: u32| {
+        let body = ".text\n const16 a2, here@h\n const16 a2, here@l\n const16 a3, here@h\n const16 a3, here@l\n\
+                    .data\n .word here, here, here, here\n .byte 0\n .word here, here + 0x4000000\n";
+        let source = format!(
+            ".data\n.rept {}\n.data\n.set here, .\n{body}.endr\n",
+            relocations / 10
+        );
+        let blob = folder.join("many.elf");
+        std::fs::write(
+            &blob,
+            q7dbg::asm::assemble("many.s", &source, &[]).expect("it assembles"),
+        )
+        .expect("it is written");
+        let mut check = Command::new(PROGRAM);
+        check
+            .args(["check", "--json", "--target", "generic"])
+            .arg(&blob)
+            .stdout(Stdio::null());
+        1e3 * median(5, || seconds(|| drop(output_of(&mut check))))
+    };
+    let fewer = time(100_000);
+    let more = time(1_000_000);
+    row(
+        "1 million relocations",
+        format!(
+            "{more:.0} ms; {:.1} times the {fewer:.0} ms for 100,000",
+            more / fewer
+        ),
+        "12 times",
+        more <= 12.0 * fewer,
+    );
+}
