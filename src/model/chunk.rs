@@ -1,6 +1,6 @@
 //! A run is kept in chunks, so that any event can be reached without those before it.
 
-use super::event::Event;
+use super::event::{Body, Event, Step};
 use super::{Changes, EventIndex, Memory, Progress, State, Summary};
 
 /// The most that a chunk holds. A seek decodes one chunk, so this sets its cost.
@@ -14,6 +14,23 @@ pub struct Chunk {
     /// Where the chunk starts between two turns of the machine, what that needs to go on from here.
     pub progress: Option<Progress>,
     pub events: Vec<Event>,
+}
+
+impl Chunk {
+    /// Drops it, without a call for each of the many events that own nothing.
+    pub fn discard(self) {
+        for event in self.events {
+            if matches!(
+                event,
+                Event::Step(Step {
+                    body: Body::Short { .. },
+                    ..
+                })
+            ) {
+                std::mem::forget(event);
+            }
+        }
+    }
 }
 
 /// A point from which a machine can go on.

@@ -45,4 +45,4 @@ pub use recipe::{
 };
 pub use scopes::{Scope, ScopeKind, Scopes};
 pub use state::{AllocationState, HostState, State};
-pub use summary::{Footprint, Summary, summarise};
+pub use summary::{Footprint, Summariser, Summary};

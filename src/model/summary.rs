@@ -1,6 +1,6 @@
 //! What a chunk holds, in brief, so that a search can pass over it unread.
 
-use super::event::{EffectKind, Event, KindSet, Phase, Step};
+use super::event::{Body, EffectKind, Event, KindSet, Phase, Shape, Step};
 use super::memory::{Changes, PAGE_BITS};
 use super::{Bank, EventIndex, EventRange, RangeSet, Register, Span};
 use crate::address::{Addr, CoreId, Region};
@@ -116,30 +116,52 @@ impl Footprint {
     }
 }
 
-/// Completes `summary`, of which the recorder knows the parts that need the state.
-pub fn summarise(
-    mut summary: Summary,
-    events: &[Event],
-    changes: &Changes,
-) -> (Summary, Footprint) {
-    let mut footprint = Footprint {
-        written: changes.written.clone(),
-        ..Footprint::default()
-    };
-    summary.pages = changes.pages.clone();
-    summary.whole_pages = changes.whole_pages.clone();
-    let mut seen = vec![u64::MAX; REMEMBERED_STEPS];
-    let mut executed = Vec::new();
-    for event in events {
+/// Completes a summary, of which the recorder knows the parts that need the state.
+pub struct Summariser {
+    summary: Summary,
+    footprint: Footprint,
+    seen: Box<[u64; REMEMBERED_STEPS]>,
+    executed: Vec<u64>,
+}
+
+impl Summariser {
+    pub fn new(mut summary: Summary, changes: &Changes) -> Self {
+        summary.pages = changes.pages.clone();
+        summary.whole_pages = changes.whole_pages.clone();
+        Self {
+            summary,
+            footprint: Footprint {
+                written: changes.written.clone(),
+                ..Footprint::default()
+            },
+            seen: Box::new([u64::MAX; REMEMBERED_STEPS]),
+            executed: Vec::new(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn note(&mut self, event: &Event) {
         // Loops run the same instructions again and again, and a repeat adds nothing.
         if let Event::Step(step) = event
             && let Some(key) = key_of(step)
         {
-            let slot = (key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as usize % REMEMBERED_STEPS;
-            if std::mem::replace(&mut seen[slot], key) == key {
-                continue;
+            let slot = (key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 52) as usize % REMEMBERED_STEPS;
+            if self.seen[slot] == key {
+                return;
             }
+            self.seen[slot] = key;
         }
+        self.note_new(event);
+    }
+
+    #[inline(never)]
+    fn note_new(&mut self, event: &Event) {
+        let Self {
+            summary,
+            footprint,
+            executed,
+            ..
+        } = self;
         summary.kinds = summary.kinds.union(event.kinds());
         match event.core() {
             Some(core) => summary.cores |= 1 << core.index(),
@@ -156,29 +178,34 @@ pub fn summarise(
             _ => {}
         }
     }
-    executed.sort_unstable();
-    executed
-        .into_iter()
-        .for_each(|pc| footprint.executed.push(pc..pc + 1));
-    (summary, footprint)
+
+    pub fn finish(mut self) -> (Summary, Footprint) {
+        self.executed.sort_unstable();
+        self.executed
+            .into_iter()
+            .for_each(|pc| self.footprint.executed.push(pc..pc + 1));
+        (self.summary, self.footprint)
+    }
 }
 
 const REMEMBERED_STEPS: usize = 4096;
 
 /// Steps with one key have the same address, core, kinds and registers. `None` for the rare others.
-#[inline]
+#[inline(always)]
 fn key_of(step: &Step) -> Option<u64> {
     let context =
         u32::from(step.window.number() | u8::from(step.core) << 4 | u8::from(step.looped) << 7);
-    let mut shapes = context;
-    for flat in step.flat_effects() {
-        // Which registers these two write depends on their operands.
-        if matches!(flat.shape.kind(), EffectKind::Mpu | EffectKind::Entry) {
-            return None;
-        }
-        shapes = (shapes ^ flat.shape.bits() << 8)
-            .wrapping_mul(0x9E37_79B1)
-            .rotate_left(15);
-    }
+    // Which registers these two write depends on their operands.
+    let varies = |shape: Shape| shape.is(EffectKind::Mpu) | shape.is(EffectKind::Entry);
+    let shapes = match step.body {
+        Body::Short { effect, .. } if !varies(effect.shape) => context << 24 ^ effect.shape.bits(),
+        _ => step.flat_effects().iter().try_fold(context, |sum, flat| {
+            (!varies(flat.shape)).then(|| {
+                (sum ^ flat.shape.bits() << 8)
+                    .wrapping_mul(0x9E37_79B1)
+                    .rotate_left(15)
+            })
+        })?,
+    };
     Some(u64::from(shapes) << 32 | u64::from(step.pc.0))
 }

@@ -2,11 +2,12 @@
 
 use super::c::{Context, Expression};
 use super::outcome::ENDINGS;
+use super::sieve::Sieve;
 use super::{Gravity, Probe};
 use crate::address::{CoreId, Region};
 use crate::elf::{RelocId, RelocType};
 use crate::isa::flix::{Bundle, Format};
-use crate::isa::{AddressRegister, Code, Op, Special};
+use crate::isa::{AddressRegister, Code, Op, Operation, Special};
 use crate::model::event::*;
 use crate::model::{EventIndex, EventRange, Footprint, Place, Register, Span, Summary};
 use crate::program::{SectionId, Spot};
@@ -178,6 +179,14 @@ impl Probe for Query {
     fn may_match(&self, summary: &Summary, footprint: Option<&Footprint>) -> bool {
         self.term.may_match(summary, footprint)
     }
+
+    fn sieve<'a>(&'a self, timeline: &'a Timeline) -> Sieve<'a> {
+        Sieve::of(&self.term, timeline)
+    }
+
+    fn follows_the_state(&self) -> bool {
+        self.term.follows_the_state()
+    }
 }
 
 /// `None` where it has no value.
@@ -196,19 +205,16 @@ fn holds(
     context.is_true(&context.evaluate(condition).ok()?).ok()
 }
 
-fn has_operation(code: Code, op: Op) -> bool {
-    // Most words fail this test, which is quicker than decoding them.
-    let may_be = |word: u32| word & op.row().fixed_bits() == op.row().pattern;
-    !matches!(code, Code::Scalar(word) if !may_be(word))
-        && code
-            .decoded()
-            .operations()
-            .iter()
-            .flatten()
-            .any(|found| found.op == Some(op))
-}
-
 impl Term {
+    pub(super) fn names_an_operation_of(&self, code: Code) -> bool {
+        let is_named = |found: &Operation| match *self {
+            Self::Op(op) => found.op == Some(op),
+            Self::Mnemonic(name) => matches!(code, Code::Bundle { .. }) && found.mnemonic == name,
+            _ => false,
+        };
+        code.decoded().operations().iter().flatten().any(is_named)
+    }
+
     fn is_only_of(&self, core: CoreId) -> bool {
         match self {
             Self::All(terms) => terms.iter().any(|term| term.is_only_of(core)),
@@ -227,6 +233,14 @@ impl Term {
             Self::Any(terms) => terms.iter().any(Self::asks_for_findings),
             Self::Kinds(kinds) => kinds.contains(Kind::Finding),
             _ => matches!(self, Self::Warning | Self::UnsetLocal),
+        }
+    }
+
+    fn follows_the_state(&self) -> bool {
+        match self {
+            Self::All(terms) | Self::Any(terms) => terms.iter().any(Self::follows_the_state),
+            Self::Not(term) => term.follows_the_state(),
+            _ => matches!(self, Self::Holds(_) | Self::UnsetLocal),
         }
     }
 
@@ -257,16 +271,9 @@ impl Term {
             (Self::Host, _) => event.core().is_none(),
             (Self::Executes(region), _) => event.pc().is_some_and(|pc| region.contains(pc)),
             (Self::Resident(section), _) => timeline.symbols_at(index).is_resident(*section),
-            (Self::Op(op), _) => event.code().is_some_and(|code| has_operation(code, *op)),
-            (Self::Mnemonic(name), _) => event.code().is_some_and(|code| {
-                matches!(code, Code::Bundle { .. })
-                    && code
-                        .decoded()
-                        .operations()
-                        .iter()
-                        .flatten()
-                        .any(|found| found.mnemonic == *name)
-            }),
+            (Self::Op(_) | Self::Mnemonic(_), _) => event
+                .code()
+                .is_some_and(|code| self.names_an_operation_of(code)),
             (Self::Reloc(number), _) => event.reloc() == Some(*number),
             (Self::RelocType(number), Event::Reloc(rela)) => rela.reloc_type() == *number,
             (Self::Shape(shape), Event::Splice(splice)) => match (*shape, splice.form) {
@@ -318,8 +325,10 @@ impl Term {
             }
             (Self::Value(value), _) => event.value() == Some(*value),
             (Self::Finding(code), Event::Finding(finding)) => finding.code() == *code,
-            (Self::UnsetLocal, Event::Step(_)) => super::unset_locals(timeline)
-                .is_ok_and(|all| all.iter().any(|one| one.event == index)),
+            (Self::UnsetLocal, Event::Step(_)) => timeline.whole().is_ok_and(|whole| {
+                super::unset_locals(&whole)
+                    .is_ok_and(|all| all.iter().any(|one| one.event == index))
+            }),
             (Self::Holds(condition), _) => {
                 holds(condition, timeline, index, event.core().unwrap_or_default()).unwrap_or(false)
             }

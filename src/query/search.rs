@@ -1,16 +1,35 @@
 //! Finding events. A probe can rule out a chunk from its summary, so most chunks are never decoded.
+//! A search that goes far scans those that are left on all of the machine's cores.
 
+use super::sieve::Sieve;
 use crate::model::event::{Event, KindSet};
 use crate::model::{EventIndex, EventRange, Footprint, Place, Summary};
 use crate::timeline::{Direction, EventRef, Timeline};
 use crate::trace::TraceError;
+use rayon::prelude::*;
+use std::ops::ControlFlow;
 
-pub trait Probe {
+/// So many chunks are opened before any is scanned, since most searches end in them.
+const NEAR_CHUNKS: usize = 2;
+/// For each thread. Batches start small, so that little is scanned beyond a match.
+const LARGEST_BATCH: usize = 32;
+
+pub trait Probe: Sync {
     fn matches(&self, timeline: &Timeline, index: EventIndex, event: &Event) -> bool;
 
     /// May be true for a chunk without a match, but never false for one with. It is asked first
     /// without the footprint, which costs a read.
     fn may_match(&self, summary: &Summary, footprint: Option<&Footprint>) -> bool;
+
+    /// Says of most steps of one chunk that they cannot match, more quickly than [`Probe::matches`].
+    fn sieve<'a>(&'a self, _: &'a Timeline) -> Sieve<'a> {
+        Sieve::Open
+    }
+
+    /// Whether it works out the state at each event, which is quick only for one after another.
+    fn follows_the_state(&self) -> bool {
+        false
+    }
 }
 
 impl Probe for KindSet {
@@ -110,8 +129,18 @@ pub(super) fn find_within(
     direction: Direction,
     most_chunks: usize,
 ) -> Result<Lookup<EventRef>, TraceError> {
+    let mut summaries = direction.order(
+        timeline
+            .summaries_in(range)
+            .filter(|summary| probe.may_match(summary, None)),
+    );
+    let near = if most_chunks == usize::MAX {
+        near_chunks(probe)
+    } else {
+        usize::MAX
+    };
     let mut opened = 0;
-    for summary in direction.order(timeline.summaries_in(range)) {
+    for summary in summaries.by_ref().take(near) {
         if !is_candidate(timeline, probe, summary)? {
             continue;
         }
@@ -120,14 +149,89 @@ pub(super) fn find_within(
         }
         opened += 1;
         let chunk = timeline.chunk(summary.events.start)?;
+        let mut sieve = probe.sieve(timeline);
         let matches = chunk
             .within(range)
-            .filter(|(index, event)| probe.matches(timeline, *index, event));
+            .filter(|(index, event)| sieve.passes(event) && probe.matches(timeline, *index, event));
         if let Some((index, _)) = direction.nearest(matches) {
             return timeline.event(index).map(Lookup::Found);
         }
     }
+    let most = if direction == Direction::Forward {
+        1
+    } else {
+        usize::MAX
+    };
+    for matches in scanned(summaries, |summary| {
+        matches_in(timeline, probe, summary, range, most)
+    }) {
+        if let Some(&index) = matches?.last() {
+            return timeline.event(index).map(Lookup::Found);
+        }
+    }
     Ok(Lookup::Nothing)
+}
+
+fn near_chunks(probe: &impl Probe) -> usize {
+    if probe.follows_the_state() {
+        usize::MAX
+    } else {
+        NEAR_CHUNKS
+    }
+}
+
+/// The first `most` matches of one chunk.
+fn matches_in(
+    timeline: &Timeline,
+    probe: &impl Probe,
+    summary: &Summary,
+    range: EventRange,
+    most: usize,
+) -> Result<Vec<EventIndex>, TraceError> {
+    let mut found = Vec::new();
+    if is_candidate(timeline, probe, summary)? {
+        let mut sieve = probe.sieve(timeline);
+        timeline.scan(
+            summary,
+            #[inline(always)]
+            |step| sieve.passes_step(step),
+            |index, event| {
+                if range.contains(index) && probe.matches(timeline, index, event) {
+                    found.push(index);
+                    if found.len() == most {
+                        return ControlFlow::Break(());
+                    }
+                }
+                ControlFlow::Continue(())
+            },
+        )?;
+    }
+    Ok(found)
+}
+
+/// What `scan` gives for each chunk, in order, worked out a batch at a time.
+fn scanned<'a, T: Send>(
+    mut summaries: impl Iterator<Item = &'a Summary>,
+    scan: impl Fn(&Summary) -> T + Sync,
+) -> impl Iterator<Item = T> {
+    let mut share = 1;
+    let batch = move || {
+        let first = summaries.next()?;
+        let batch: Vec<_> = [first]
+            .into_iter()
+            .chain(summaries.by_ref())
+            .take(share * rayon::current_num_threads())
+            .collect();
+        share = (share * 2).min(LARGEST_BATCH);
+        Some(
+            batch
+                .into_par_iter()
+                .with_max_len(1)
+                .map(&scan)
+                .collect::<Vec<_>>(),
+        )
+    };
+    std::iter::from_fn(batch).flatten()
 }
 
 /// Calls `each` with every match in `range`, in order.
@@ -137,14 +241,30 @@ pub fn for_each<E: From<TraceError>>(
     range: EventRange,
     mut each: impl FnMut(EventIndex, &Event) -> Result<(), E>,
 ) -> Result<(), E> {
-    for summary in timeline.summaries_in(range) {
+    let mut summaries = timeline
+        .summaries_in(range)
+        .filter(|summary| probe.may_match(summary, None));
+    for summary in summaries.by_ref().take(near_chunks(probe)) {
         if is_candidate(timeline, probe, summary)? {
             let chunk = timeline.chunk(summary.events.start)?;
-            let mut matches = chunk
-                .within(range)
-                .filter(|(index, event)| probe.matches(timeline, *index, event));
+            let mut sieve = probe.sieve(timeline);
+            let mut matches = chunk.within(range).filter(|(index, event)| {
+                sieve.passes(event) && probe.matches(timeline, *index, event)
+            });
             matches.try_for_each(|(index, event)| each(index, event))?;
         }
+    }
+    for matches in scanned(summaries, |summary| {
+        matches_in(timeline, probe, summary, range, usize::MAX)
+    }) {
+        let matches = matches?;
+        let Some(&first) = matches.first() else {
+            continue;
+        };
+        let chunk = timeline.chunk(first)?;
+        matches
+            .into_iter()
+            .try_for_each(|index| each(index, &chunk.events[(index - chunk.first) as usize]))?;
     }
     Ok(())
 }

@@ -26,15 +26,16 @@ pub use stack::Frame;
 
 pub use crate::model::{Cell, Place};
 
-use crate::model::event::{Event, Kind, Phase};
+use crate::model::event::{Event, Kind, Phase, Step};
 use crate::model::{
     Batch, Bookmark, Chunk, EventIndex, EventRange, Footprint, Manifest, Patch, Progress, Recipe,
-    State, Summary, summarise,
+    State, Summariser, Summary,
 };
 use crate::symbols::Symbols;
 use crate::target::{MemoryMap, Target};
 use crate::trace::{Ending, Entry, Index, Reader, Store, TraceError, Writer};
 use cache::Cache;
+use std::ops::ControlFlow;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -395,6 +396,21 @@ impl Timeline {
         })
     }
 
+    /// Shows `each` the events of a chunk in order, until it breaks off. That is quicker than opening the chunk, and leaves the open ones open.
+    pub(crate) fn scan(
+        &self,
+        summary: &Summary,
+        passes: impl FnMut(&Step) -> bool,
+        mut each: impl FnMut(EventIndex, &Event) -> ControlFlow<()>,
+    ) -> Result<(), TraceError> {
+        let first = summary.events.start;
+        let id = self.reach(first)?;
+        self.reader(id)
+            .scan(self.entry(id), passes, |position, event| {
+                each(first + position as u64, event)
+            })
+    }
+
     pub(crate) fn is_decoded(&self, summary: &Summary) -> bool {
         self.shared
             .chunks
@@ -512,8 +528,13 @@ impl Timeline {
         let first = batch.summary.events.start;
         let id = self.reach(first)?;
         let chunk = self.chunk(first)?;
-        let (summary, footprint) =
-            summarise(batch.summary.clone(), &batch.chunk.events, &batch.changes);
+        let mut summariser = Summariser::new(batch.summary.clone(), &batch.changes);
+        batch
+            .chunk
+            .events
+            .iter()
+            .for_each(|event| summariser.note(event));
+        let (summary, footprint) = summariser.finish();
         Ok(self.entry(id).summary == summary
             && self.footprint(&summary)? == footprint
             && (&chunk.keyframe, &chunk.progress) == (&batch.chunk.keyframe, &batch.chunk.progress)

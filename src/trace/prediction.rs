@@ -7,7 +7,7 @@ const STRIDE: u8 = 1;
 const RECENT: u8 = 2;
 const DELTA: u8 = 3;
 
-#[inline]
+#[inline(always)]
 pub fn put_distance(column: &mut Vec<u8>, distance: u32) {
     let mut zigzag = distance << 1 ^ ((distance as i32) >> 31) as u32;
     while zigzag >= 0x80 {
@@ -17,7 +17,7 @@ pub fn put_distance(column: &mut Vec<u8>, distance: u32) {
     column.push(zigzag as u8);
 }
 
-#[inline]
+#[inline(always)]
 pub fn take_distance(column: &mut &[u8]) -> Option<u32> {
     let mut zigzag = 0;
     for shift in (0..32).step_by(7) {

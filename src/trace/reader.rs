@@ -7,9 +7,11 @@ use super::{
     TraceError,
 };
 use crate::files::MIB;
+use crate::model::event::{Event, Step};
 use crate::model::{CHUNK_EVENTS, Chunk, EventIndex, Footprint, Manifest, Patch};
 use crate::text;
 use mcap::records::{Record, op};
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 /// An opcode and a length.
@@ -183,6 +185,29 @@ impl Reader {
         let count = entry.summary.events.count();
         chunk
             .filter(|chunk| chunk.events.len() as u64 == count)
+            .ok_or_else(|| self.damaged(entry))
+    }
+
+    /// Shows `each` the chunk's events in order, but for steps that `passes` holds back, until it
+    /// breaks off.
+    pub fn scan(
+        &self,
+        entry: &Entry,
+        mut passes: impl FnMut(&Step) -> bool,
+        mut each: impl FnMut(usize, &Event) -> ControlFlow<()>,
+    ) -> Result<(), TraceError> {
+        if self.format != FORMAT_VERSION {
+            let chunk = self.chunk(entry)?;
+            let mut events = chunk
+                .events
+                .iter()
+                .enumerate()
+                .filter(|(_, event)| event.step().is_none_or(&mut passes));
+            _ = events.try_for_each(|(position, event)| each(position, event));
+            return Ok(());
+        }
+        let raw = entry.events.contents(&self.store, Topic::Events)?;
+        raw.and_then(|raw| super::v2::scan_chunk(&raw, entry.summary.events.count(), passes, each))
             .ok_or_else(|| self.damaged(entry))
     }
 

@@ -3,7 +3,7 @@
 use super::block::{self, Extent, Topic};
 use super::{Ending, Entry, FORMAT_VERSION, Index, OLDEST_READER, PROFILE, Store, TraceError, v2};
 use crate::model::Manifest;
-use crate::model::{Batch, Bookmark, Chunk, Footprint, Patch, Summary, summarise};
+use crate::model::{Batch, Bookmark, Chunk, Footprint, Patch, Summariser, Summary};
 use mcap::write::NoSeek;
 use std::io::{self, BufWriter};
 use std::sync::Arc;
@@ -19,8 +19,15 @@ pub struct PackedChunk {
 
 impl PackedChunk {
     pub fn of_batch(batch: Batch) -> io::Result<Self> {
-        let (summary, footprint) = summarise(batch.summary, &batch.chunk.events, &batch.changes);
-        Self::new(summary, &batch.chunk, &batch.changes.patch, &footprint)
+        let mut summariser = Summariser::new(batch.summary, &batch.changes);
+        let events = v2::encode_chunk(
+            &batch.chunk,
+            #[inline(always)]
+            |event| summariser.note(event),
+        )?;
+        batch.chunk.discard();
+        let (summary, footprint) = summariser.finish();
+        Self::of_columns(summary, &events, &batch.changes.patch, &footprint)
     }
 
     pub(super) fn new(
@@ -29,9 +36,18 @@ impl PackedChunk {
         patch: &Patch,
         footprint: &Footprint,
     ) -> io::Result<Self> {
+        Self::of_columns(summary, &v2::encode_chunk(chunk, |_| {})?, patch, footprint)
+    }
+
+    fn of_columns(
+        summary: Summary,
+        events: &[u8],
+        patch: &Patch,
+        footprint: &Footprint,
+    ) -> io::Result<Self> {
         Ok(Self {
             summary,
-            events: block::compress(&v2::encode_chunk(chunk)?)?,
+            events: block::compress(events)?,
             patch: block::compress(&v2::write::<v2::Patch>(patch)?)?,
             footprint: block::compress(&v2::write::<v2::Footprint>(footprint)?)?,
         })

@@ -42,6 +42,7 @@ mod queries;
 mod reference;
 mod resuming;
 mod samples;
+mod searching;
 mod seeking;
 mod slots;
 mod source;

@@ -19,7 +19,7 @@ pub use kernel::*;
 pub use kind::{Kind, KindSet, Phase};
 pub use prelink::*;
 pub use rejection::{OrderHint, Rejection};
-pub use step::{Body, Executed, Step};
+pub use step::{Body, Executed, LongBody, Step};
 
 use super::{
     Bank, Cell, Contents, Data, EditEffect, Edited, Location, Origin, Register, Span, Write,

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 /// An instruction's code and its effects. Nearly all are short, and keeping those inline keeps an
 /// event small.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq)]
 pub enum Body {
     Short { word: u32, effect: FlatEffect },
     Long(Box<LongBody>),
@@ -21,8 +21,23 @@ pub struct LongBody {
     effects: SmallVec<[FlatEffect; 4]>,
 }
 
+impl LongBody {
+    #[inline(always)]
+    pub fn of(code: Code) -> Box<Self> {
+        Box::new(Self {
+            code,
+            effects: SmallVec::new(),
+        })
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, effect: FlatEffect) {
+        self.effects.push(effect);
+    }
+}
+
 impl Body {
-    #[inline]
+    #[inline(always)]
     pub fn new(code: Code, effects: &Effects) -> Self {
         match (code, effects.as_slice()) {
             (Code::Scalar(word), []) => Self::Short {
@@ -38,7 +53,7 @@ impl Body {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct Step {
     pub core: CoreId,
     /// Before the instruction. Its effects name registers as seen through this.
@@ -50,6 +65,18 @@ pub struct Step {
     pub body: Body,
 }
 
+/// Written out, so that it is always inlined: the loops over millions of steps rely on that.
+impl Clone for Step {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        let body = match &self.body {
+            &Body::Short { word, effect } => Body::Short { word, effect },
+            Body::Long(long) => Body::Long(long.clone()),
+        };
+        Self { body, ..*self }
+    }
+}
+
 /// One operation of a step.
 #[derive(Clone, Debug)]
 pub struct Executed {
@@ -59,7 +86,7 @@ pub struct Executed {
 }
 
 impl Step {
-    #[inline]
+    #[inline(always)]
     pub fn code(&self) -> Code {
         match &self.body {
             Body::Short { word, .. } => Code::Scalar(*word),

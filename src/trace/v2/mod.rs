@@ -135,7 +135,7 @@ mod values;
 pub use index::{Entry, Footprint, Index};
 pub use inputs::Manifest;
 pub use state::Patch;
-pub use steps::encode_chunk;
+pub use steps::{encode_chunk, scan_chunk};
 
 use super::Decoder;
 use super::wire::{Unit, Wire, Written, distances_of, ranges_of};

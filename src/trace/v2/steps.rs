@@ -17,6 +17,8 @@ use crate::trace::prediction::{Recent, Track, put_distance, take, take_distance}
 use crate::trace::wire::{Wire, Written};
 use arrayvec::ArrayVec;
 use std::io;
+use std::mem::ManuallyDrop;
+use std::ops::ControlFlow;
 
 const HISTORY_SLOTS: usize = 4096;
 
@@ -38,7 +40,7 @@ const NEW_SHAPES: u8 = 16;
 /// In the byte that gives a bundle's length.
 const ENCODING_A: u8 = 0x80;
 
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 struct Columns<T> {
     controls: T,
     details: T,
@@ -107,12 +109,16 @@ impl Slot {
         }
     }
 
-    fn has_shapes_of(&mut self, effects: &[FlatEffect]) -> bool {
-        let count = usize::from(self.count);
+    #[inline]
+    fn has_shapes_of(&self, effects: &[FlatEffect]) -> bool {
         let is_same =
-            |(position, effect): (usize, &FlatEffect)| self.effect(position).shape == effect.shape;
-        effects.len() == count && effects.iter().enumerate().all(is_same)
+            |(history, effect): (&EffectHistory, &FlatEffect)| history.shape == effect.shape;
+        effects.len() == usize::from(self.count)
+            && effects.split_first().is_none_or(|(first, further)| {
+                is_same((&self.first, first)) && self.further.iter().zip(further).all(is_same)
+            })
     }
+
     #[inline]
     fn effect(&mut self, position: usize) -> &mut EffectHistory {
         match position.checked_sub(1) {
@@ -129,7 +135,7 @@ impl Slot {
 
 /// What both ends know.
 struct History {
-    slots: Box<[Slot; HISTORY_SLOTS]>,
+    slots: Box<[Slot]>,
     recent: Recent,
     /// The core and window of the last step.
     context: [u8; 2],
@@ -195,7 +201,7 @@ impl History {
             further: Vec::new(),
         };
         Self {
-            slots: Box::new(std::array::from_fn(blank)),
+            slots: (0..HISTORY_SLOTS).map(blank).collect(),
             recent: [0; 256],
             context: [0; 2],
             next: Addr(0),
@@ -204,25 +210,20 @@ impl History {
 
     #[inline(always)]
     fn put(&mut self, step: &Step, columns: &mut Columns<Vec<u8>>) {
-        let slot = &self.slots[slot_of(step.pc)];
-        let is_as_before = matches!(step.body, Body::Short { word, effect } if slot.is_short(word, effect.shape))
-            && step.pc == self.next
-            && context_of(step) == self.context;
-        let has_details = !is_as_before && self.put_details(step, &mut columns.details);
-
+        let follows_on = step.pc == self.next && context_of(step) == self.context;
         let slot = &mut self.slots[slot_of(step.pc)];
-        let mut first_modes = 0;
-        if let Some((first, further)) = step.flat_effects().split_first() {
-            first_modes = slot
-                .first
-                .put(&mut self.recent, &mut columns.operands, first);
-            for (position, effect) in (1..).zip(further) {
-                let modes =
-                    slot.effect(position)
-                        .put(&mut self.recent, &mut columns.operands, effect);
-                columns.modes.push(modes);
+        let first_modes = match step.body {
+            Body::Short { word, effect } if follows_on && slot.is_short(word, effect.shape) => {
+                match slot.count {
+                    0 => 0,
+                    _ => slot
+                        .first
+                        .put(&mut self.recent, &mut columns.operands, &effect),
+                }
             }
-        }
+            _ => self.put_rarer(step, follows_on, columns),
+        };
+        let slot = &mut self.slots[slot_of(step.pc)];
         let successor = if step.next == step.pc + slot.length.into() {
             FALLS_THROUGH
         } else if std::mem::replace(&mut slot.target, step.next) == step.next {
@@ -232,8 +233,31 @@ impl History {
             NEW_TARGET
         };
         self.next = step.next;
-        let flags = flag(step.looped, LOOPED) | flag(has_details, HAS_DETAILS);
-        columns.controls.push(first_modes | successor << 4 | flags);
+        columns
+            .controls
+            .push(first_modes | successor << 4 | flag(step.looped, LOOPED));
+    }
+
+    /// Gives the control byte, but for the successor.
+    #[inline(never)]
+    fn put_rarer(&mut self, step: &Step, follows_on: bool, columns: &mut Columns<Vec<u8>>) -> u8 {
+        let effects = step.flat_effects();
+        let slot = &self.slots[slot_of(step.pc)];
+        let is_as_before = follows_on && slot.code == step.code() && slot.has_shapes_of(effects);
+        let has_details = !is_as_before && self.put_details(step, &mut columns.details);
+        let slot = &mut self.slots[slot_of(step.pc)];
+        let mut first_modes = 0;
+        if let Some((first, further)) = effects.split_first() {
+            first_modes = slot
+                .first
+                .put(&mut self.recent, &mut columns.operands, first);
+            for (history, effect) in slot.further.iter_mut().zip(further) {
+                columns
+                    .modes
+                    .push(history.put(&mut self.recent, &mut columns.operands, effect));
+            }
+        }
+        first_modes | flag(has_details, HAS_DETAILS)
     }
 
     /// Says whether there were any.
@@ -292,40 +316,18 @@ impl History {
         }
         Some(())
     }
+}
 
+impl Slot {
     #[inline(always)]
-    fn take(&mut self, control: u8, columns: &mut Columns<&[u8]>) -> Option<Step> {
-        let pc = self.next;
-        let slot = &mut self.slots[slot_of(pc)];
-        self.next = match control >> 4 & 3 {
-            FALLS_THROUGH => pc + slot.length.into(),
-            SAME_TARGET => slot.target,
+    fn take_successor(&mut self, pc: Addr, control: u8, details: &mut &[u8]) -> Option<Addr> {
+        Some(match control >> 4 & 3 {
+            FALLS_THROUGH => pc + self.length.into(),
+            SAME_TARGET => self.target,
             _ => {
-                slot.target = pc + take_distance(&mut columns.details)?;
-                slot.target
+                self.target = pc + take_distance(details)?;
+                self.target
             }
-        };
-        let body = match slot.code {
-            Code::Scalar(word) if slot.count == 0 => Body::Short {
-                word,
-                effect: FlatEffect::default(),
-            },
-            Code::Scalar(word) if slot.count == 1 => {
-                let effect = slot
-                    .first
-                    .take(&mut self.recent, &mut columns.operands, control)?;
-                Body::Short { word, effect }
-            }
-            _ => take_long_body(slot, &mut self.recent, control, columns)?,
-        };
-        let [core, window] = self.context;
-        Some(Step {
-            core: CoreId::try_from(core).ok()?,
-            window: Window::numbered(window),
-            pc,
-            next: self.next,
-            looped: control & LOOPED != 0,
-            body,
         })
     }
 }
@@ -357,10 +359,13 @@ fn take_long_body(
     Some(Body::new(slot.code, &effects))
 }
 
-pub fn encode_chunk(chunk: &Chunk) -> io::Result<Vec<u8>> {
+/// Shows `each` every event, which spares the caller a pass of its own.
+pub fn encode_chunk(chunk: &Chunk, mut each: impl FnMut(&event::Event)) -> io::Result<Vec<u8>> {
     let mut columns = Columns::<Vec<u8>>::default();
     let mut history = History::new();
+    columns.controls.reserve(chunk.events.len());
     for event in &chunk.events {
+        each(event);
         if let event::Event::Step(step) = event {
             history.put(step, &mut columns);
         } else {
@@ -398,37 +403,133 @@ pub fn encode_chunk(chunk: &Chunk) -> io::Result<Vec<u8>> {
     Ok(raw)
 }
 
-/// `None` for bytes that [`encode_chunk`] cannot have made.
-pub fn decode_chunk(mut raw: &[u8]) -> Option<Chunk> {
-    let lengths: [Option<[u8; 4]>; 7] = std::array::from_fn(|_| take(&mut raw));
-    let [head, controls, details, first, second, modes, others] =
-        lengths.map(|length| raw.split_off(..u32::from_le_bytes(length?) as usize));
-    let controls = controls.filter(|controls| controls.len() <= CHUNK_EVENTS)?;
-    let mut columns = Columns {
-        controls,
-        details: details?,
-        operands: [first?, second?],
-        modes: modes?,
-        others: others?,
-    };
-    let mut history = History::new();
-    let mut others = minicbor::Decoder::new(columns.others);
-    let mut events = Vec::with_capacity(controls.len());
-    for &control in controls {
-        if control & HAS_DETAILS != 0 {
-            let [changes] = take(&mut columns.details)?;
-            if changes & NOT_A_STEP != 0 {
-                events.push(others.decode::<Event>().ok()?.into_model()?);
-                continue;
-            }
-            history.take_details(changes, &mut columns.details)?;
-        }
-        events.push(event::Event::Step(history.take(control, &mut columns)?));
+/// A chunk's bytes, cut into their parts.
+struct Parts<'a> {
+    head: &'a [u8],
+    columns: Columns<&'a [u8]>,
+}
+
+impl<'a> Parts<'a> {
+    fn of(mut raw: &'a [u8]) -> Option<Self> {
+        let lengths: [Option<[u8; 4]>; 7] = std::array::from_fn(|_| take(&mut raw));
+        let [head, controls, details, first, second, modes, others] =
+            lengths.map(|length| raw.split_off(..u32::from_le_bytes(length?) as usize));
+        let columns = Columns {
+            controls: controls.filter(|controls| controls.len() <= CHUNK_EVENTS)?,
+            details: details?,
+            operands: [first?, second?],
+            modes: modes?,
+            others: others?,
+        };
+        Some(Self {
+            head: head?,
+            columns,
+        })
     }
-    let ChunkHead { keyframe, progress } = minicbor::decode(head?).ok()?;
+}
+
+impl Columns<&[u8]> {
+    /// Gives `each` the events and their positions, but for steps that `passes` holds back. What the rarer cases change goes to them as a copy, so that the rest can stay in registers.
+    #[inline(always)]
+    fn each_event(
+        mut self,
+        mut passes: impl FnMut(&Step) -> bool,
+        mut each: impl FnMut(usize, event::Event) -> ControlFlow<()>,
+    ) -> Option<()> {
+        let mut history = History::new();
+        let mut others = minicbor::Decoder::new(self.others);
+        let mut pc = history.next;
+        let mut core = CoreId::default();
+        let mut window = Window::numbered(0);
+        for (position, &control) in self.controls.iter().enumerate() {
+            if control & HAS_DETAILS != 0 {
+                let [changes] = take(&mut self.details)?;
+                if changes & NOT_A_STEP != 0 {
+                    if each(position, others.decode::<Event>().ok()?.into_model()?).is_break() {
+                        break;
+                    }
+                    continue;
+                }
+                let mut details = self.details;
+                history.next = pc;
+                history.take_details(changes, &mut details)?;
+                self.details = details;
+                pc = history.next;
+                core = CoreId::try_from(history.context[0]).ok()?;
+                window = Window::numbered(history.context[1]);
+            }
+            let slot = &mut history.slots[slot_of(pc)];
+            let next = slot.take_successor(pc, control, &mut self.details)?;
+            let step = |body| {
+                ManuallyDrop::new(Step {
+                    core,
+                    window,
+                    pc,
+                    next,
+                    looped: control & LOOPED != 0,
+                    body,
+                })
+            };
+            let flow = if let (Code::Scalar(word), 0 | 1) = (slot.code, slot.count) {
+                let effect = match slot.count {
+                    0 => FlatEffect::default(),
+                    _ => slot
+                        .first
+                        .take(&mut history.recent, &mut self.operands, control)?,
+                };
+                let step = step(Body::Short { word, effect });
+                passes(&step)
+                    .then(|| each(position, event::Event::Step(ManuallyDrop::into_inner(step))))
+            } else {
+                let mut columns = self;
+                let step = ManuallyDrop::into_inner(step(take_long_body(
+                    slot,
+                    &mut history.recent,
+                    control,
+                    &mut columns,
+                )?));
+                self = columns;
+                passes(&step).then(|| each(position, event::Event::Step(step)))
+            };
+            if flow.is_some_and(|flow| flow.is_break()) {
+                break;
+            }
+            pc = next;
+        }
+        Some(())
+    }
+}
+
+/// `None` for bytes that [`encode_chunk`] cannot have made.
+pub fn decode_chunk(raw: &[u8]) -> Option<Chunk> {
+    let Parts { head, columns } = Parts::of(raw)?;
+    let mut events = Vec::with_capacity(columns.controls.len());
+    columns.each_event(
+        |_| true,
+        #[inline(always)]
+        |_, event| {
+            events.push(event);
+            ControlFlow::Continue(())
+        },
+    )?;
+    let ChunkHead { keyframe, progress } = minicbor::decode(head).ok()?;
     Some(Chunk {
         keyframe: keyframe.into_model()?,
         progress: progress.into_model()?,
         events,
     })
+}
+
+/// Shows `each` the `count` events of a chunk with their positions, but for steps that `passes` holds back, and keeps none.
+#[inline]
+pub fn scan_chunk(
+    raw: &[u8],
+    count: u64,
+    passes: impl FnMut(&Step) -> bool,
+    mut each: impl FnMut(usize, &event::Event) -> ControlFlow<()>,
+) -> Option<()> {
+    let parts = Parts::of(raw).filter(|parts| parts.columns.controls.len() as u64 == count)?;
+    parts
+        .columns
+        .each_event(passes, |position, event| each(position, &event))
 }

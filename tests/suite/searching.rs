@@ -1,0 +1,92 @@
+//! A search that sieves steps, on many threads, finds what trying every event finds.
+
+use crate::common::*;
+use proptest::prelude::*;
+use q7dbg::model::event::Event;
+use q7dbg::query::{Probe, Query};
+use q7dbg::timeline::Timeline;
+use std::sync::LazyLock;
+
+struct Run {
+    timeline: Timeline,
+    events: Vec<Event>,
+}
+
+/// Windowed calls, vectors and iDMA on eight cores, bundles, and C with DWARF.
+static RUNS: LazyLock<Vec<Run>> = LazyLock::new(|| {
+    let shell = Shell::new();
+    let bundles = in_project("benches/bundles.s");
+    shell.run(&format!("q7dbg asm '{}' -o bundles.elf", bundles.display()));
+    let recorded = |arguments: &str| {
+        shell.run(&format!("q7dbg record {arguments} -o run.q7t"));
+        open_trace(shell.read("run.q7t")).unwrap()
+    };
+    let others = [
+        "sample:tiles",
+        "sample:devices",
+        "sample:pool --dispatch 0x7c",
+        "bundles.elf --target generic --max-steps 110000",
+    ]
+    .map(recorded);
+    let busy = busy_for(130_000);
+    let run = |timeline: Timeline| Run {
+        events: timeline
+            .events()
+            .iter()
+            .map(|index| Event::clone(&timeline.event(index).unwrap()))
+            .collect(),
+        timeline,
+    };
+    others.into_iter().chain([busy]).map(run).collect()
+});
+
+fn busy_for(max_steps: u64) -> Timeline {
+    let mut recipe = BUSY.recipe().clone();
+    recipe.options.max_steps = max_steps;
+    recipe.record().unwrap()
+}
+
+/// Words that the event at `position` matches, or nearly does.
+fn words_for(run: &Run, position: usize, start: prop::sample::Index, length: usize) -> Vec<String> {
+    let event = &run.events[position];
+    let sentence = run
+        .timeline
+        .sentence(q7dbg::model::EventIndex(position as u64), event);
+    let letters: Vec<char> = sentence.chars().filter(|&letter| letter != '"').collect();
+    let quoted = String::from_iter(letters.iter().skip(start.index(letters.len())).take(length));
+    let operations = event
+        .code()
+        .into_iter()
+        .flat_map(|code| code.decoded().operations())
+        .flatten();
+    let mut words = vec![format!("\"{quoted}\"")];
+    words.extend(event.value().map(|value| format!("value:{value}")));
+    words.extend(
+        event
+            .read()
+            .map(|span| format!("read:{}:1", span.region.base + (span.region.size - 1))),
+    );
+    words.extend(
+        operations
+            .take(1)
+            .map(|operation| format!("op:{}", operation.mnemonic)),
+    );
+    words
+}
+
+proptest! {
+ #![proptest_config(seeded(30))]
+
+ #[test]
+ fn a_sieve_holds_back_no_match(run in 0..5usize, event: prop::sample::Index, start: prop::sample::Index, length in 1..24usize) {
+  let run = &RUNS[run];
+  let position = run.events.len() - 1 - event.index(run.events.len());
+  for word in words_for(run, position, start, length) {
+   let Ok(query) = Query::parse(&word, &run.timeline) else { continue };
+   let tried = run.timeline.events().iter().zip(&run.events).filter(|(index, event)| query.matches(&run.timeline, *index, event));
+   let tried: Vec<_> = tried.map(|(index, _)| index).collect();
+   let found: Vec<_> = matching(&run.timeline, &word).into_iter().map(|(index, _)| index).collect();
+   prop_assert!(found == tried, "{word}: {} of {}", found.len(), tried.len());
+  }
+ }
+}
