@@ -1,15 +1,18 @@
 //! The one door through which the loader, the host and the cores change anything.
 
-use crate::address::{Addr, MAX_CORES};
-use crate::model::event::{EffectKind, Event, FlatEffect, ImagePart, Route, Step, Transfer};
+use crate::address::{Addr, CoreId, MAX_CORES};
+use crate::model::event::{Body, EffectKind, Event, FlatEffect, ImagePart, Route, Step, Transfer};
 use crate::model::{
-    Bank, Batch, CHUNK_EVENTS, Chunk, EventIndex, Location, Memory, Progress, Scopes, Span, State,
-    Summary,
+    Bank, Batch, CHUNK_EVENTS, Chunk, Contents, CoreState, EventIndex, Location, Memory, Progress,
+    Scopes, Span, State, Summary,
 };
 use std::collections::VecDeque;
+use std::mem::ManuallyDrop;
 
+/// A longer copy is several events, since a chunk is held several times over while it is packed.
+pub const LARGEST_COPY: usize = 1 << 20;
 /// A chunk also ends once its copies carry this much.
-const CHUNK_BULK: usize = 1 << 20;
+const CHUNK_BULK: usize = LARGEST_COPY;
 /// Few turns have more events.
 const ROOM_FOR_A_TURN: usize = 1500;
 
@@ -22,6 +25,74 @@ pub struct Recorder {
     summary: Summary,
     bulk: usize,
     finished: VecDeque<Batch>,
+}
+
+/// The part of a [`Recorder`] that one core's instructions change. It ends no chunk.
+pub struct CoreRecorder<'a> {
+    pub core: CoreId,
+    state: &'a mut CoreState,
+    memory: &'a mut Memory,
+    events: &'a mut Vec<Event>,
+    summary: &'a mut Summary,
+}
+
+impl CoreRecorder<'_> {
+    #[inline(always)]
+    pub fn state(&self) -> &CoreState {
+        self.state
+    }
+    #[inline(always)]
+    pub fn memory(&self) -> &Memory {
+        self.memory
+    }
+    #[inline(always)]
+    pub fn count_assumed(&mut self, operations: u32) {
+        self.summary.assumed += operations;
+    }
+
+    /// For how many events, short of the chunk's last.
+    #[inline(always)]
+    pub fn room(&self) -> u64 {
+        (CHUNK_EVENTS - 1 - self.events.len()) as u64
+    }
+
+    #[inline(always)]
+    pub fn emit(&mut self, step: Step) {
+        // Whatever a panic would drop needs an address, and so cannot stay in registers.
+        let step = ManuallyDrop::new(step);
+        self.summary.shallowest = self.summary.shallowest.min(self.state.depth());
+        self.state
+            .apply_step(self.summary.events.start + self.events.len() as u64, &step);
+        match step.body {
+            Body::Short { effect, .. } => self.store(effect),
+            Body::Long(_) => step
+                .flat_effects()
+                .iter()
+                .for_each(|&effect| self.store(effect)),
+        }
+        self.events.extend(std::iter::once_with(|| {
+            Event::Step(ManuallyDrop::into_inner(step))
+        }));
+    }
+
+    #[inline(always)]
+    fn store(
+        &mut self,
+        FlatEffect {
+            shape,
+            value,
+            second,
+        }: FlatEffect,
+    ) {
+        if shape.is(EffectKind::Store) {
+            let to = Bank::of(shape.sharing(), self.core).at(Addr(second));
+            match shape.width() {
+                4 => self.memory.store(to, value.to_le_bytes()),
+                2 => self.memory.store(to, (value as u16).to_le_bytes()),
+                _ => self.memory.store(to, [value as u8]),
+            }
+        }
+    }
 }
 
 impl Recorder {
@@ -95,29 +166,20 @@ impl Recorder {
     /// [`Recorder::emit`] for an instruction, whose stores are aligned.
     #[inline(always)]
     pub fn emit_step(&mut self, step: Step) {
-        let index = self.next();
-        let depth = self.state.core(step.core).depth();
-        self.summary.shallowest = self.summary.shallowest.min(depth);
-        if let Event::Step(step) = self.chunk.events.push_mut(Event::Step(step)) {
-            self.state.apply_step(index, step);
-            for FlatEffect {
-                shape,
-                value,
-                second,
-            } in step.flat_effects()
-            {
-                if shape.is(EffectKind::Store) {
-                    let to = Bank::of(shape.sharing(), step.core).at(Addr(*second));
-                    match shape.width() {
-                        4 => self.memory.store(to, value.to_le_bytes()),
-                        2 => self.memory.store(to, (*value as u16).to_le_bytes()),
-                        _ => self.memory.store(to, [*value as u8]),
-                    }
-                }
-            }
-        }
+        self.of_core(step.core).emit(step);
         if self.chunk.events.len() == CHUNK_EVENTS {
             self.seal();
+        }
+    }
+
+    #[inline(always)]
+    pub fn of_core(&mut self, core: CoreId) -> CoreRecorder<'_> {
+        CoreRecorder {
+            core,
+            state: self.state.core_mut(core),
+            memory: &mut self.memory,
+            events: &mut self.chunk.events,
+            summary: &mut self.summary,
         }
     }
 
@@ -135,14 +197,31 @@ impl Recorder {
 
     /// Copies bytes, with their origins, from one bank to another.
     pub fn transfer(&mut self, route: Route, part: ImagePart, from: Span, to: Location) {
-        let contents = self.memory.contents(from);
-        self.emit(Event::Transfer(Box::new(Transfer {
-            route,
-            part,
-            from: Some(from.start()),
-            to,
-            contents,
-        })));
+        let mut done = 0;
+        loop {
+            let start = done;
+            let mut contents = Vec::new();
+            while done < from.region.size
+                && contents.iter().map(Contents::bulk).sum::<usize>() < LARGEST_COPY
+            {
+                let size = (from.region.size - done).min(LARGEST_COPY as u32);
+                contents.extend(
+                    self.memory
+                        .contents(from.bank.at(from.region.base + done).span(size)),
+                );
+                done += size;
+            }
+            self.emit(Event::Transfer(Box::new(Transfer {
+                route,
+                part,
+                from: Some(from.bank.at(from.region.base + start)),
+                to: to.bank.at(to.address + start),
+                contents,
+            })));
+            if done == from.region.size {
+                return;
+            }
+        }
     }
 
     /// Ends the chunk with the events so far.

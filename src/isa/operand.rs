@@ -31,11 +31,10 @@ pub enum Anchor {
 impl Anchor {
     #[inline]
     pub fn of(self, pc: Addr) -> Addr {
-        match self {
-            Self::Pc => pc,
-            Self::WordBelow => Addr(pc.0 & !3),
-            Self::WordAbove => Addr((pc + 3).0 & !3),
-        }
+        // The interpreter asks this of every jump, and would mispredict a match.
+        let above = u32::from(matches!(self, Self::WordAbove));
+        let aligned = u32::from(!matches!(self, Self::Pc));
+        Addr((pc + 3 * above).0 & !(3 * aligned))
     }
 }
 

@@ -290,7 +290,7 @@ impl CoreState {
     }
 
     #[inline(always)]
-    pub(super) fn apply_step(&mut self, index: EventIndex, step: &Step) {
+    pub(crate) fn apply_step(&mut self, index: EventIndex, step: &Step) {
         self.pc = step.next;
         self.instructions = self.instructions.wrapping_add(1);
         *self.special_mut(Special::Ccount) = self.special(Special::Ccount).wrapping_add(1);
@@ -325,7 +325,9 @@ impl CoreState {
                 }
                 self.scopes.follow(index, step);
             }
-            _ => self.apply_rarer_step(index, step),
+            // Only the copy needs an address, so the commoner steps stay in registers.
+            Body::Short { .. } => self.apply_rarer_step(index, &step.clone()),
+            Body::Long(_) => self.apply_rarer_step(index, step),
         }
     }
 

@@ -38,6 +38,7 @@ pub struct Scope {
 }
 
 impl Scope {
+    #[inline(always)]
     pub(super) fn opened_by(
         kind: ScopeKind,
         event: EventIndex,

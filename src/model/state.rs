@@ -2,7 +2,7 @@
 
 use super::event::{
     Allocation, Claim, ClaimAction, Event, Header, Phase, Release, Route, Stage, StageReturn,
-    StageStep, Step,
+    StageStep,
 };
 use super::{Activity, CoreState, EventIndex};
 use crate::address::{CoreId, MAX_CORES};
@@ -108,6 +108,7 @@ impl State {
         &self.cores[core.index()]
     }
 
+    #[inline]
     pub(crate) fn core_mut(&mut self, core: CoreId) -> &mut CoreState {
         &mut self.cores[core.index()]
     }
@@ -154,15 +155,10 @@ impl State {
         }
     }
 
-    #[inline(always)]
-    pub fn apply_step(&mut self, index: EventIndex, step: &Step) {
-        self.cores[step.core.index()].apply_step(index, step);
-    }
-
     #[inline]
     pub fn apply(&mut self, index: EventIndex, event: &Event) {
         if let Event::Step(step) = event {
-            return self.apply_step(index, step);
+            return self.core_mut(step.core).apply_step(index, step);
         }
         self.phase = event.opens().unwrap_or(self.phase);
         self.host.apply(event);

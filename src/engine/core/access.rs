@@ -2,6 +2,7 @@
 //! memory is there.
 
 use super::cache::{Fetched, PAGE};
+use super::common::low_bytes;
 use super::polling::Touch;
 use super::{Cpu, MAX_WRITTEN_MEMORY, Trap};
 use crate::address::{Addr, Region};
@@ -11,12 +12,13 @@ use crate::model::event::{Effect, Event, FaultCause, Finding, FindingCode, Phase
 use crate::model::{Bank, Cell, Location, Origin, Reported};
 use crate::target::{MemoryRegion, RegionKind, Sharing};
 
-#[inline]
-fn value_of(cells: &[Cell]) -> u32 {
-    cells
-        .iter()
-        .rev()
-        .fold(0, |value, cell| value << 8 | u32::from(cell.value))
+/// What a load at `address` takes from the aligned word that holds it.
+#[inline(always)]
+pub(super) fn part_of(word: [Cell; 4], address: Addr, width: u8) -> u32 {
+    low_bytes(
+        u32::from_le_bytes(word.map(|cell| cell.value)) >> (8 * (address.0 % 4)),
+        width,
+    )
 }
 
 fn page_of(address: Addr) -> Region {
@@ -24,8 +26,9 @@ fn page_of(address: Addr) -> Region {
 }
 
 #[inline]
-fn has_poison(cells: &[Cell]) -> bool {
-    cells.iter().any(|cell| cell.origin == Origin::Poison)
+pub(super) fn has_poison(word: &[Cell; 4]) -> bool {
+    word.iter()
+        .fold(false, |found, cell| found | (cell.origin == Origin::Poison))
 }
 
 impl Cpu<'_> {
@@ -189,11 +192,7 @@ impl Cpu<'_> {
         let kind = self.check(Access::Load, address, width)?;
         if self.is_watched | self.is_observed {
             self.observe(
-                if is_literal {
-                    Touch::LoadLiteral
-                } else {
-                    Touch::Load
-                },
+                Touch::loading(is_literal),
                 self.locate(kind.sharing(), address),
                 width,
             )?;
@@ -203,7 +202,6 @@ impl Cpu<'_> {
             .memory()
             .within_page(self.locate(kind.sharing(), Addr(address.0 & !3)));
         let skipped = address.0 % 4;
-        let mask = u32::MAX >> (32 - 8 * u32::from(width));
         if has_poison(&word) {
             self.report_poison(
                 Access::Load,
@@ -211,7 +209,7 @@ impl Cpu<'_> {
                 &word[skipped as usize..][..width.into()],
             );
         }
-        let stored = value_of(&word) >> (8 * skipped) & mask;
+        let stored = part_of(word, address, width);
         Ok(match kind {
             RegionKind::Ram(sharing) => (sharing, stored),
             RegionKind::Device(device) => (
@@ -223,11 +221,27 @@ impl Cpu<'_> {
 
     #[inline(always)]
     pub(super) fn store(&mut self, address: Addr, width: u8, value: u32) -> Result<Effect, Trap> {
+        let value = low_bytes(value, width);
+        Ok(Effect::Store {
+            width,
+            sharing: self.allow_store(address, width, value)?,
+            address,
+            value,
+        })
+    }
+
+    #[inline(always)]
+    pub(super) fn allow_store(
+        &mut self,
+        address: Addr,
+        width: u8,
+        value: u32,
+    ) -> Result<Sharing, Trap> {
         let kind = self.check(Access::Store, address, width)?;
         if self.is_watched | self.is_observed {
             self.observe(Touch::Store, self.locate(kind.sharing(), address), width)?;
         }
-        let value = value & u32::MAX >> (32 - 8 * u32::from(width));
+
         if let RegionKind::Device(device) = kind {
             self.write_device(
                 device,
@@ -236,12 +250,7 @@ impl Cpu<'_> {
                 value,
             );
         }
-        Ok(Effect::Store {
-            width,
-            sharing: kind.sharing(),
-            address,
-            value,
-        })
+        Ok(kind.sharing())
     }
 
     /// What a load of the word would give, with no check and no effect.

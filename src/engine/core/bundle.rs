@@ -1,12 +1,13 @@
 //! Bundles. No slot changes the state until all have been worked out, so all read the old one.
 
 use super::cache::{Fetched, Slots};
+use super::common::{self, Outcome};
 use super::{Cpu, Trap};
 use crate::model::event::{EffectKind, FlatEffect, SlotId};
 
 /// One bit for the register that an effect writes: a0 to a15, or `SAR`, `BR` or those of the loop.
-#[inline]
-fn written_by(effect: &FlatEffect) -> u32 {
+#[inline(always)]
+pub(super) fn written_by(effect: &FlatEffect) -> u32 {
     match effect.shape.kind() {
         EffectKind::Set | EffectKind::Load => 1 << effect.shape.number(),
         EffectKind::Implicit | EffectKind::Loop => 1 << (16 + effect.shape.number() % 16),
@@ -19,9 +20,13 @@ impl Cpu<'_> {
     pub(super) fn bundle(&mut self, fetched: &Fetched, slots: &Slots) -> Result<(), Trap> {
         let mut jump = None;
         for &(slot, ref meaning) in &slots.operations {
-            match self.execute_common(slot, meaning)? {
-                Some(effect) if effect.shape.is(EffectKind::Nothing) => {}
-                Some(effect) => self.effects.push(effect),
+            match common::execute(self, self.pc, slot, meaning, |_, outcome| outcome)? {
+                Some(Outcome { effect, jump }) => {
+                    self.jump = jump;
+                    self.effects.extend(
+                        Some(effect).filter(|effect| !effect.shape.is(EffectKind::Nothing)),
+                    );
+                }
                 None => self.execute_rarer(slot, meaning, fetched.length)?,
             }
             if let Some(target) = self.jump.take()
@@ -31,7 +36,7 @@ impl Cpu<'_> {
             }
         }
         self.jump = jump.map(|(_, target)| target);
-        if let Some(slots) = self.clashing_slots() {
+        if let Some(slots) = clashing_slots(&self.effects) {
             return Err(Trap::Clash(slots));
         }
         self.recorder.count_assumed(slots.assumed);
@@ -41,19 +46,19 @@ impl Cpu<'_> {
         }
         Ok(())
     }
+}
 
-    #[inline]
-    fn clashing_slots(&self) -> Option<[SlotId; 2]> {
-        let mut written = 0;
-        let second = self.effects.iter().find(|effect| {
-            let before = written;
-            written |= written_by(effect);
-            before & written_by(effect) != 0
-        })?;
-        let first = self
-            .effects
-            .iter()
-            .find(|effect| written_by(effect) == written_by(second))?;
-        Some([first.shape.slot(), second.shape.slot()])
-    }
+/// The first two that write one register.
+#[inline]
+fn clashing_slots(effects: &[FlatEffect]) -> Option<[SlotId; 2]> {
+    let mut written = 0;
+    let second = effects.iter().find(|effect| {
+        let before = written;
+        written |= written_by(effect);
+        before & written_by(effect) != 0
+    })?;
+    let first = effects
+        .iter()
+        .find(|effect| written_by(effect) == written_by(second))?;
+    Some([first.shape.slot(), second.shape.slot()])
 }

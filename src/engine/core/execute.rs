@@ -1,13 +1,14 @@
-//! Turns an operation's action into effects.
+//! Turns an operation's action into effects, for the actions that `common.rs` leaves.
 
+use super::common::values_for;
 use super::vector::Operands;
 use super::{Consequence, Cpu, Trap};
 use crate::address::Addr;
 use crate::isa::External;
-use crate::isa::meaning::{self, Action, Meaning, Values, replace_bits, sign_extend};
+use crate::isa::meaning::{self, Action, Meaning, Values, replace_bits};
 use crate::isa::mpu::{self, Access, Attributes, Match};
 use crate::isa::{AddressRegister, Field, Special};
-use crate::model::event::{Effect, FaultCause, Finding, FlatEffect, SlotId, StopReason};
+use crate::model::event::{Effect, FaultCause, Finding, SlotId, StopReason};
 
 /// The bit of `ATOMCTL` that holds the outcome of the last exclusive store.
 const EXCLUSIVE_BIT: u32 = 8;
@@ -25,88 +26,6 @@ impl From<meaning::Trap> for FaultCause {
 }
 
 impl Cpu<'_> {
-    /// The effect of a common action; `None` for the others, which are kept out of the
-    /// interpreter's loop.
-    #[inline(always)]
-    pub(super) fn execute_common(
-        &mut self,
-        slot: SlotId,
-        meaning: &Meaning,
-    ) -> Result<Option<FlatEffect>, Trap> {
-        let state = self.state();
-        let register = meaning.register(0);
-        let values = self.values_for(meaning);
-        let Values {
-            operands: operands @ [first, second, third, _],
-            special,
-        } = values;
-        let set = |value| Effect::Set { register, value }.flat(slot);
-        Ok(Some(match meaning.action {
-            Action::Compute(formula, _) => set(formula(operands, special)),
-            Action::Load { width, is_signed } => {
-                let literal = meaning.target(self.pc);
-                let address = literal.unwrap_or(Addr(second) + third);
-                let (sharing, mut value) = self.load(address, width, literal.is_some())?;
-                if is_signed {
-                    value = sign_extend(value, 8 * u32::from(width) - 1);
-                }
-                Effect::Load {
-                    register,
-                    width,
-                    sharing,
-                    address,
-                    value,
-                }
-                .flat(slot)
-            }
-            Action::Store { width } => self.store(Addr(second) + third, width, first)?.flat(slot),
-            Action::Branch(test) => {
-                if test(operands, special) {
-                    self.jump = meaning.target(self.pc);
-                }
-                FlatEffect::default()
-            }
-            Action::CountDown => {
-                if first != 1 {
-                    self.jump = meaning.target(self.pc);
-                }
-                set(first.wrapping_sub(1))
-            }
-            Action::Jump => {
-                let named = meaning.target(self.pc);
-                if named.is_none() && self.is_tail_chain(Addr(first)) {
-                    return Ok(None);
-                }
-                self.jump = Some(named.unwrap_or(Addr(first)));
-                FlatEffect::default()
-            }
-            Action::Call { link } => {
-                self.jump = Some(meaning.target(self.pc).unwrap_or(Addr(first)));
-                Effect::Call { register: link }.flat(slot)
-            }
-            Action::Return => {
-                let target = Addr(state.a(AddressRegister::RETURN_ADDRESS));
-                if self.is_tail_chain(target) {
-                    return Ok(None);
-                }
-                self.jump = Some(target);
-                Effect::Return.flat(slot)
-            }
-            Action::MoveIf(test) if test(operands, special) => set(second),
-            Action::Fence => {
-                self.conduct().unfenced.clear();
-                FlatEffect::default()
-            }
-            Action::MoveIf(_) | Action::Nothing => FlatEffect::default(),
-            Action::SetImplicit(written, formula) => Effect::Implicit {
-                special: written,
-                value: formula(operands, special),
-            }
-            .flat(slot),
-            _ => return Ok(None),
-        }))
-    }
-
     /// Adds to the effects of the instruction.
     pub(super) fn execute_rarer(
         &mut self,
@@ -114,7 +33,7 @@ impl Cpu<'_> {
         meaning: &Meaning,
         length: u32,
     ) -> Result<(), Trap> {
-        let values = self.values_for(meaning);
+        let values = values_for(self.state(), self.state().window(), meaning);
         let Values {
             operands: operands @ [first, second, third, _],
             special: old,
@@ -261,16 +180,6 @@ impl Cpu<'_> {
         self.effects
             .extend(effects.iter().map(|effect| effect.flat(slot)));
         Ok(())
-    }
-
-    #[inline(always)]
-    fn values_for(&self, meaning: &Meaning) -> Values {
-        let state = self.state();
-        let window = state.window();
-        meaning.values(
-            |register| state.physical(window.physical(register)),
-            |special| state.special(special),
-        )
     }
 
     /// Only `waiti 0` is known to end: the other level that occurs is in `_exit`.

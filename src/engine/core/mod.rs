@@ -3,6 +3,7 @@
 mod access;
 mod bundle;
 mod cache;
+mod common;
 mod conduct;
 mod devices;
 mod edits;
@@ -14,6 +15,7 @@ mod lanes;
 mod polling;
 mod ring;
 mod stack;
+mod streak;
 mod vector;
 mod windows;
 
@@ -25,6 +27,7 @@ use crate::model::event::*;
 use crate::model::{Activity, CoreState, HostTask, Progress};
 use crate::target::Runtime;
 use cache::{CodeCache, Fetched, PageCache};
+use common::{Outcome, Successor, hardware_loop};
 use stack::StackUse;
 
 /// A run that has written to more than this stops, before it can exhaust the host.
@@ -187,10 +190,15 @@ impl Cpu<'_> {
         self.pages.use_ring(self.ring());
         self.expire_watch();
         self.must_pause = false;
-        for _ in 0..(end.min(max_steps) - done)
-            .min(self.until_a_timer())
-            .min(until_an_edit)
-        {
+        let end = done
+            + (end.min(max_steps) - done)
+                .min(self.until_a_timer())
+                .min(until_an_edit);
+        loop {
+            self.run_streaks(code, end);
+            if self.must_pause || self.state().instructions >= end {
+                break;
+            }
             self.pc = self.state().pc;
             let fetched = code.slot(self.pc);
             if fetched.pc != self.pc || fetched.changes != Some(self.changes()) {
@@ -230,20 +238,20 @@ impl Cpu<'_> {
     #[inline(always)]
     fn step(&mut self, fetched: &Fetched) -> Result<(), Trap> {
         self.jump = None;
-        match (
-            self.execute_common(SlotId(0), &fetched.meaning)?,
-            fetched.code,
-        ) {
-            (Some(effect), Code::Scalar(word)) => {
+        let outcome = common::execute(self, self.pc, SlotId(0), &fetched.meaning, |_, outcome| {
+            outcome
+        })?;
+        match (outcome, fetched.code) {
+            (Some(Outcome { effect, jump }), Code::Scalar(word)) => {
+                self.jump = jump;
                 if fetched.stack_use != StackUse::None {
                     self.check_stack(fetched.stack_use, effect)?;
                 }
-                let hardware_loop = [
-                    self.special(Special::Lbeg),
-                    self.special(Special::Lend),
-                    self.special(Special::Lcount),
-                ];
-                self.complete(fetched, Body::Short { word, effect }, hardware_loop);
+                self.complete(
+                    fetched,
+                    Body::Short { word, effect },
+                    hardware_loop(self.state()),
+                );
                 if self.jump.is_some_and(|target| target <= self.pc)
                     && effect.shape.is(EffectKind::Nothing)
                 {
@@ -276,8 +284,7 @@ impl Cpu<'_> {
                 self.check_stack(fetched.stack_use, self.effects[position])?;
             }
         }
-        let mut hardware_loop =
-            [Special::Lbeg, Special::Lend, Special::Lcount].map(|special| self.special(special));
+        let mut hardware_loop = hardware_loop(self.state());
         for flat in &self.effects {
             if matches!(
                 flat.shape.kind(),
@@ -303,16 +310,10 @@ impl Cpu<'_> {
         if is_user { Ring::User } else { Ring::Kernel }
     }
 
-    /// The step is put together only as it is emitted: a reference to it would keep it out of the
-    /// processor's registers.
     #[inline(always)]
-    fn complete(&mut self, fetched: &Fetched, body: Body, [loop_start, loop_end, count]: [u32; 3]) {
-        let end = self.pc + fetched.length;
-        let looped = end == Addr(loop_end) && self.jump.is_none() && count != 0;
-        let next = match looped {
-            true => Addr(loop_start),
-            false => self.jump.unwrap_or(end),
-        };
+    fn complete(&mut self, fetched: &Fetched, body: Body, hardware_loop: [u32; 3]) {
+        let Successor { next, looped } =
+            Successor::of(self.pc + fetched.length, self.jump, hardware_loop);
         let window = self.state().window();
         self.recorder.emit_step(Step {
             core: self.core,

@@ -5,14 +5,14 @@
 //! further turn is watched exactly: all registers, and every word that it touches.
 
 use super::{Consequence, Cpu};
-use crate::address::Addr;
+use crate::address::{Addr, Region};
 use crate::isa::Special;
 use crate::model::event::{Polled, StopReason};
-use crate::model::{Location, LoopWatch, Pacing, Visit};
+use crate::model::{Location, LoopWatch, Pacing, Span, Visit};
 
 const VISITS: usize = 64;
 /// A loop that touches more words than this is taken to be at work.
-const MOST_WORDS: usize = 4096;
+pub(super) const MOST_WORDS: usize = 4096;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Touch {
@@ -20,6 +20,17 @@ pub(super) enum Touch {
     /// Of a constant, which nobody waits on.
     LoadLiteral,
     Store,
+}
+
+impl Touch {
+    #[inline]
+    pub fn loading(is_literal: bool) -> Self {
+        if is_literal {
+            Self::LoadLiteral
+        } else {
+            Self::Load
+        }
+    }
 }
 
 impl Cpu<'_> {
@@ -118,39 +129,43 @@ impl Cpu<'_> {
 
     #[cold]
     pub(super) fn note(&mut self, touch: Touch, at: Location, width: u8) {
-        let bytes = ((1 << width) - 1) << (at.address.0 % 4);
-        let at = at.bank.at(Addr(at.address.0 & !3));
-        let value = self.peek(at);
+        let value = self.peek(at.bank.at(Addr(at.address.0 & !3)));
         let done = self.state().instructions;
-        let Some(LoopWatch {
-            words, deadline, ..
-        }) = &mut self.pacing().watch
-        else {
-            return;
-        };
-        let position = words
-            .binary_search_by_key(&at.key(), |word| word.at.key())
-            .unwrap_or_else(|position| {
-                words.insert(
-                    position,
-                    Polled {
-                        at,
-                        value,
-                        touched: 0,
-                        awaited: 0,
-                        age: 0,
-                    },
-                );
-                position
-            });
-        let word = &mut words[position];
-        if touch == Touch::Load {
-            word.awaited |= bytes & !word.touched;
-        }
-        word.touched |= bytes;
-        word.age = deadline.saturating_sub(done) as u32;
-        if words.len() > MOST_WORDS {
-            self.abandon_watch();
+        if let Some(watch) = &mut self.pacing().watch {
+            note(watch, touch, at.span(width.into()), value, done);
+            if watch.words.len() > MOST_WORDS {
+                self.abandon_watch();
+            }
         }
     }
+}
+
+/// `value` is the whole word that holds the bytes, and `done` the core's count of instructions.
+#[inline(never)]
+pub(super) fn note(watch: &mut LoopWatch, touch: Touch, touched: Span, value: u32, done: u64) {
+    let Region { base, size } = touched.region;
+    let bytes = ((1 << size) - 1) << (base.0 % 4);
+    let at = touched.bank.at(Addr(base.0 & !3));
+    let words = &mut watch.words;
+    let position = words
+        .binary_search_by_key(&at.key(), |word| word.at.key())
+        .unwrap_or_else(|position| {
+            words.insert(
+                position,
+                Polled {
+                    at,
+                    value,
+                    touched: 0,
+                    awaited: 0,
+                    age: 0,
+                },
+            );
+            position
+        });
+    let word = &mut words[position];
+    if touch == Touch::Load {
+        word.awaited |= bytes & !word.touched;
+    }
+    word.touched |= bytes;
+    word.age = watch.deadline.saturating_sub(done) as u32;
 }

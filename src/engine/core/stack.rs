@@ -22,7 +22,22 @@ pub enum StackUse {
     Sets,
 }
 
+#[inline(always)]
+fn sets_a1(effect: FlatEffect) -> bool {
+    effect.shape.number() == 1
+        && matches!(
+            effect.shape.kind(),
+            EffectKind::Set | EffectKind::Load | EffectKind::Entry
+        )
+}
+
 impl StackUse {
+    /// Whether there is nothing to learn from `effect`, outside a kernel.
+    #[inline(always)]
+    pub fn is_routine(self, effect: FlatEffect, floor: Addr) -> bool {
+        !sets_a1(effect) || (self == Self::Adjusts && Addr(effect.value) >= floor)
+    }
+
     pub fn of(code: Code) -> Self {
         code.decoded()
             .operations()
@@ -57,15 +72,9 @@ impl Cpu<'_> {
     /// Before `effect` is applied.
     #[inline]
     pub(super) fn check_stack(&mut self, usage: StackUse, effect: FlatEffect) -> Result<(), Trap> {
-        let sets_a1 = effect.shape.number() == 1
-            && matches!(
-                effect.shape.kind(),
-                EffectKind::Set | EffectKind::Load | EffectKind::Entry
-            );
-        let is_routine = usage == StackUse::Adjusts
-            && Addr(effect.value) >= self.conduct().stack_floor
-            && self.runtime.is_none();
-        if sets_a1 && !is_routine {
+        let is_routine =
+            usage.is_routine(effect, self.conduct().stack_floor) && self.runtime.is_none();
+        if sets_a1(effect) && !is_routine {
             self.check_stack_closely(usage, Addr(effect.value))
         } else {
             Ok(())

@@ -14,7 +14,7 @@ use crate::target::{Rules, Side};
 
 pub(super) struct Relocator<'a> {
     pub descriptor: Descriptor,
-    entries: Box<dyn Iterator<Item = Rela> + 'a>,
+    entries: Box<dyn Iterator<Item = Rela> + Send + 'a>,
     order: ByteOrder,
     /// Whose tables the loader splices with.
     tables: Encoding,
