@@ -3,6 +3,7 @@
 mod edits;
 mod firmware;
 mod fork;
+mod pipeline;
 mod recording;
 mod remedy;
 mod verify;

@@ -1,12 +1,12 @@
-//! A run that is being recorded. The engine runs on one thread, a second packs and writes its
-//! chunks, and what is written can be read at once.
+//! A run that is being recorded. What is written can be read at once.
 
-use super::{Recipe, RunError};
+use super::{Recipe, RunError, pipeline};
 use crate::engine::{self, Machine, Plan};
-use crate::model::{Batch, Checkpoint, InputError, Manifest, PlacedProgram};
+use crate::model::{Checkpoint, InputError, Manifest, PlacedProgram};
 use crate::symbols::Symbols;
 use crate::timeline::{Live, SharedPast, Timeline};
-use crate::trace::{Ending, PackedChunk, Reader, Store, TraceError, Writer};
+use crate::trace::{Ending, Reader, Store, TraceError, Writer};
+
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
@@ -43,7 +43,7 @@ impl Recorder {
             Some(checkpoint) => Machine::resume(&plan, checkpoint),
             None => Machine::new(&plan),
         };
-        self.ending = record(machine, writer, &self)?;
+        self.ending = pipeline::record(machine, writer, &self.store, &self.live, &self.stop)?;
         Ok(())
     }
 }
@@ -176,36 +176,4 @@ impl Drop for Recording {
     fn drop(&mut self) {
         self.stop();
     }
-}
-
-fn record(machine: Machine, mut writer: Writer, recorder: &Recorder) -> Result<Ending, TraceError> {
-    let Recorder {
-        store, live, stop, ..
-    } = recorder;
-    let (to_writer, batches) = mpsc::sync_channel::<Batch>(2);
-    let (writer, ending) = thread::scope(|scope| {
-        let packer = scope.spawn(move || {
-            for batch in batches {
-                let entry = writer
-                    .chunk(PackedChunk::of_batch(batch).map_err(|cause| store.failed(cause))?)?;
-                live.update(|index| index.entries.push(entry));
-            }
-            Ok::<_, TraceError>(writer)
-        });
-        let mut ending = Ending::Complete;
-        for batch in machine {
-            if to_writer.send(batch).is_err() || stop.load(Ordering::Relaxed) {
-                ending = Ending::Interrupted;
-                break;
-            }
-        }
-        drop(to_writer);
-        (
-            packer
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            ending,
-        )
-    });
-    writer?.finish(ending, Vec::new()).map(|()| ending)
 }
