@@ -228,3 +228,14 @@ proptest! {
         prop_assert!(image(&run).unwrap()[0x20..].starts_with(&expected));
     }
 }
+
+#[test]
+fn a_copy_of_several_mebibytes_is_in_pieces_that_join_up() {
+    let source = "nop\n.data\n.space 0x180000, 0x11\nhere: .word here\n.space 0x100000, 0x22";
+    let run = prelink(assemble(source), target("generic"));
+    let image = image(&run).unwrap();
+    let pointer = (0x2018_0000_u32).to_le_bytes();
+    let data = [&vec![0x11; 0x18_0000][..], &pointer, &vec![0x22; 0x10_0000]].concat();
+    assert!(image[0x40..] == data);
+    assert_eq!(matching(&run, "segment window:data").len(), 3);
+}

@@ -5,6 +5,7 @@ mod relocate;
 
 use super::Plan;
 use super::plan::Library;
+use super::recorder::LARGEST_COPY;
 use crate::address::{Addr, Region};
 use crate::elf::{Blob, ByteOrder, Elf, ElfError, FileKind, HeaderRole, Split};
 use crate::engine::Recorder;
@@ -192,13 +193,17 @@ fn copy(recorder: &mut Recorder, blob: &Blob, placement: &Placement) -> Result<(
     }
     let mut write =
         |to, payload| recorder.emit(Event::Segment(Box::new(SegmentWrite { side, to, payload })));
-    write(
-        to,
-        Payload::File {
-            offset: segment.offset,
-            bytes: blob.elf.contents(segment).to_vec(),
-        },
-    );
+    let contents = blob.elf.contents(segment);
+    for start in (0..contents.len().max(1)).step_by(LARGEST_COPY) {
+        let bytes = contents[start..contents.len().min(start + LARGEST_COPY)].to_vec();
+        write(
+            to + start as u32,
+            Payload::File {
+                offset: segment.offset + start as u32,
+                bytes,
+            },
+        );
+    }
     if size > segment.file_size {
         write(
             to + segment.file_size,
