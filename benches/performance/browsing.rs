@@ -63,7 +63,10 @@ fn seeking(folder: &Path, trace: &str, events: u64, random: &mut TestRng) -> Pty
         let middle = percentile(samples.clone(), 50);
         let tail = percentile(samples, 99);
         row(
-            &format!("{} million: {measure}, with the redraw", events / SHORT),
+            &format!(
+                "{} million: {measure}, with the redraw",
+                q7dbg::text::grouped(events / SHORT)
+            ),
             format!("{tail:.1} ms at the 99th percentile; median {middle:.1}"),
             "16 ms",
             tail <= 16.0,
@@ -102,7 +105,7 @@ pub fn long_trace(folder: &Path, random: &mut TestRng) {
     memory_row("100 million: peak memory, browsing", peak_mib(&session));
 
     let late = LONG - 1000;
-    time_to_reach(&mut session, &format!("g{late}\r"), late);
+    time_to_reach(&mut session, &format!(":goto {late}\r"), late);
     let time = time_to_show(&mut session, ":set written_once=2\r", "Branch 2");
     row(
         "100 million: a fork near the end",

@@ -71,11 +71,14 @@ pub fn recording(folder: &Path) -> f64 {
     );
     memory_row("Peak memory, recording", cost.peak_mib);
 
+    // Each core needs its own data and stack, which it has in DRAM.
+    let private = compile_workload(folder, 100_000, "-O2 -Wl,-Tdata=0x80000");
+    std::fs::rename(private, folder.join("private.elf")).expect("it is renamed");
     assemble(folder, "bundles.elf", include_str!("../bundles.s"));
     for (measure, elf, cores, least) in [
         (
             "`record` of eight cores that take turns",
-            "workload.elf",
+            "private.elf",
             8,
             0.8,
         ),
@@ -90,6 +93,11 @@ pub fn recording(folder: &Path) -> f64 {
             folder,
             &record_line(elf, cores, LONG, "rate.q7t"),
         )) / rate;
+        assert_eq!(
+            cost_of(folder, "log rate.q7t --where error").printed,
+            0,
+            "{elf} ends early"
+        );
         let figure = format!(
             "{:.1} million instructions a second; {share:.2} of the first rate",
             share * rate / 1e6
