@@ -13,6 +13,7 @@ mod cli;
 mod comparison;
 mod config;
 mod fields;
+mod manual;
 mod subject;
 mod tui;
 

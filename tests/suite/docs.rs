@@ -95,7 +95,7 @@ fn every_command_has_examples_that_run() {
     let shell = folder();
     shell.run(
         "q7dbg record sample:pool -o pool.q7t; q7dbg prelink sample:pool -o pool.ucpl; mkdir -p \
-         .local/share/bash-completion/completions",
+         .local/share/bash-completion/completions .local/share/man/man1",
     );
     let help = shell.run("q7dbg --help").out;
     let commands = help
@@ -107,7 +107,7 @@ fn every_command_has_examples_that_run() {
     let names = commands
         .filter(|line| !line.starts_with("   "))
         .map(|line| line.split_whitespace().next().unwrap());
-    for name in names.filter(|&name| name != "help").chain([""]) {
+    for name in names.chain([""]) {
         let help = shell.run(&format!("q7dbg {name} --help")).out;
         let examples = help
             .split("Examples:\n")
@@ -135,4 +135,66 @@ fn the_manuals_links_lead_somewhere() {
             );
         }
     }
+}
+
+#[test]
+fn help_prints_every_page_without_its_markup() {
+    let shell = Shell::new();
+    let topics = shell.run("q7dbg help topics").expect(0, &[]).out;
+    for page in pages()
+        .into_iter()
+        .filter(|page| !page.ends_with("README.md"))
+    {
+        let topic = page.file_stem().unwrap().to_str().unwrap();
+        let source = std::fs::read_to_string(&page).unwrap();
+        let headings = source
+            .split("\n```")
+            .step_by(2)
+            .flat_map(str::lines)
+            .filter(|line| line.starts_with('#'));
+        let text = shell.run(&format!("q7dbg help {topic}")).expect(0, &[]).out;
+        assert!(topics.contains(topic), "{topic}");
+        for heading in headings {
+            assert!(
+                text.contains(heading.trim_start_matches(['#', ' '])),
+                "{topic}: {heading}"
+            );
+        }
+        for markup in ["|---", "```", "](", "\n**"] {
+            assert!(!text.contains(markup), "{topic}: {markup}");
+        }
+    }
+}
+
+#[test]
+fn help_knows_commands_and_terms_and_points_the_way() {
+    let shell = Shell::new();
+    let help = |topic: &str| shell.run(&format!("q7dbg help {topic}"));
+    help("").expect(0, &["Commands:", "Debugging in C"]);
+    assert_eq!(help("record").out, shell.run("q7dbg record --help").out);
+    assert_eq!(help("Kernels").out, help("docs/kernels.md").out);
+    help("queries").expect(0, &["(q7dbg help findings)"]);
+    help("spin-wait").expect(0, &["Pages that speak of it"]);
+    help("link address").expect(0, &["link address ("]);
+    help("kernles").expect(2, &["did you mean `kernels`"]);
+    help("perfetto").expect(2, &["these pages have the word: commands"]);
+}
+
+#[test]
+#[ignore = "needs man-db"]
+fn man_reads_the_man_page_without_a_warning() {
+    let ran = Shell::new()
+        .run("q7dbg man > q7dbg.1 && LC_ALL=C.UTF-8 MANWIDTH=120 man --warnings -l q7dbg.1");
+    assert_eq!(ran.err, "");
+    ran.expect(
+        0,
+        &[
+            "SYNOPSIS",
+            "q7dbg record",
+            "--embed-source",
+            "Exit codes",
+            "Step over a call",
+            "Q7DBG_TARGET",
+        ],
+    );
 }

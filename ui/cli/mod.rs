@@ -9,7 +9,9 @@ mod diff;
 mod disasm;
 mod dump;
 mod export;
+mod help;
 mod log;
+mod man;
 mod prelink;
 mod print;
 mod progress;
@@ -37,6 +39,7 @@ const EXAMPLES: &str = "Examples:
   q7dbg sample:pool --dispatch 0x7c           scrub through a library's load, and run a kernel
   q7dbg check sample:null-headers             learn why a library does not load
   q7dbg record sample:pool -o pool.q7t        save a run; q7dbg pool.q7t opens it anywhere
+  q7dbg help topics                           list the pages of the manual
 
 Exit codes: 0 nothing was wrong, 1 the subject failed, 2 the command could not run,
 3 the model could not finish.";
@@ -47,6 +50,7 @@ Exit codes: 0 nothing was wrong, 1 the subject failed, 2 the command could not r
     name = "q7dbg",
     version,
     args_conflicts_with_subcommands = true,
+    disable_help_subcommand = true,
     after_help = EXAMPLES,
     max_term_width = 110
 )]
@@ -76,6 +80,8 @@ enum Command {
     Asm(asm::Args),
     Tour(tour::Args),
     Show(show::Args),
+    Help(help::Args),
+    Man(man::Args),
     /// Print shell completions
     #[command(after_help = "Examples:\n  q7dbg completions bash > \
                             ~/.local/share/bash-completion/completions/q7dbg")]
@@ -222,6 +228,8 @@ impl Cli {
             Command::Asm(args) => args.run(),
             Command::Tour(args) => args.run(out),
             Command::Show(args) => args.run(out),
+            Command::Help(args) => args.run(out),
+            Command::Man(args) => args.run(out),
             Command::Completions { shell } => {
                 // Into memory first: the generator panics when it cannot write.
                 let mut script = Vec::new();

@@ -15,18 +15,15 @@ mod activity;
 mod app;
 mod branches;
 mod browser;
-
 mod code;
 mod commands;
 mod completion;
 mod drawings;
-mod glossary;
-
+pub mod glossary;
 mod jobs;
 mod keymap;
 mod layout;
 mod lists;
-
 mod mouse;
 mod navigation;
 mod palette;

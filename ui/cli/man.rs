@@ -1,0 +1,97 @@
+use super::{Cli, Exit, Out, help};
+use crate::manual::{self, Block, Page, Prose};
+use clap::{Arg, Command, CommandFactory};
+use color_eyre::eyre::Result;
+use std::io::Write;
+
+/// These say what every user needs. The man page names the others.
+const WHOLE_PAGES: [&str; 3] = ["commands", "session", "queries"];
+
+const ENVIRONMENT: &str = "# Environment
+
+| Variable | Meaning |
+|---|---|
+| `Q7DBG_TARGET` | The default target |
+| `NO_COLOR`, `COLORTERM` | No colours; `truecolor` for all of them |
+| `XDG_CONFIG_HOME` | Holds `q7dbg/config.toml` |
+| `XDG_STATE_HOME` | Holds `q7dbg/`, with traces that keep unsaved bookmarks |
+| `TMPDIR` | Holds a long run while it is open |
+
+# See also
+
+`q7dbg help TOPIC` prints any page of the manual.
+";
+
+/// Print the man page
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  q7dbg man > ~/.local/share/man/man1/q7dbg.1")]
+pub struct Args {}
+
+/// Without the options for a run, which many commands share and the manual lists once.
+fn usage(command: &Command) -> Vec<Block> {
+    let is_own = |argument: &&Arg| {
+        argument.get_help_heading().is_none()
+            && !argument.is_hide_set()
+            && argument.get_id() != "help"
+    };
+    let row = |argument: &Arg| {
+        Some(vec![
+            Prose::literal(argument),
+            Prose::plain(argument.get_help()?),
+        ])
+    };
+    let rows = command.get_arguments().filter(is_own).filter_map(row);
+    let synopsis = command
+        .clone()
+        .render_usage()
+        .to_string()
+        .replace("Usage: ", "")
+        .replace("\n       ", "\n");
+    let mut blocks = vec![Block::Verbatim(synopsis)];
+    blocks.extend(
+        command
+            .get_about()
+            .map(|about| Block::Paragraph(Prose::plain(about))),
+    );
+    blocks.push(Block::Table(
+        [vec![Prose::default(); 2]]
+            .into_iter()
+            .chain(rows)
+            .collect(),
+    ));
+    blocks.extend(
+        command
+            .get_after_help()
+            .map(|examples| Block::Verbatim(examples.to_string())),
+    );
+    blocks
+}
+
+impl Args {
+    pub fn run(self, out: &mut Out) -> Result<Exit> {
+        let mut program = Cli::command();
+        program.build();
+        let mut blocks = vec![
+            Block::Title("Name".into()),
+            Block::Paragraph(Prose::plain(
+                "q7dbg - time-travel debugger for the AWS Neuron GPSIMD core",
+            )),
+            Block::Title("Synopsis".into()),
+        ];
+        blocks.extend(usage(&program));
+        blocks.push(Block::Title("Options".into()));
+        for command in program.get_subcommands() {
+            blocks.push(Block::Heading(format!("q7dbg {}", command.get_name())));
+            blocks.extend(usage(command));
+        }
+        blocks.extend(
+            WHOLE_PAGES
+                .into_iter()
+                .filter_map(Page::named)
+                .flat_map(Page::blocks),
+        );
+        blocks.extend(manual::blocks_of(ENVIRONMENT));
+        blocks.push(help::contents());
+        Ok(write!(out, "{}", manual::man_page(&blocks)).map(|()| Exit::Fine)?)
+    }
+}
