@@ -93,6 +93,8 @@ impl Session {
             .is_ok_and(|moment| moment.event.step().is_some());
         let lenders: &[PaneId] = if is_stepping {
             &[]
+        } else if self.is_touring() {
+            &[PaneId::Events, PaneId::Source, PaneId::Hex]
         } else {
             &[PaneId::Events, PaneId::Source]
         };
@@ -194,7 +196,7 @@ pub(super) fn frame(
             1,
         );
         panes::clear(area, buffer, theme);
-        span.render(area, buffer);
+        panes::put(&[span.into()], area, buffer);
         *x = area.right();
         area
     };

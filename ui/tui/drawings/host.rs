@@ -65,6 +65,8 @@ pub fn firmware(scene: &Scene, write: &FirmwareWrite) -> Drawing {
         && matches!(write.payload, Payload::File { .. });
     let remark = if is_first_word {
         "DRAM[0] arrives here, with the image, before the core has run at all."
+    } else if recipe.target.cores == 1 {
+        "The core is stalled until all of the firmware is in place."
     } else {
         "The cores are stalled. The host writes each one's DRAM first, and then the IRAM that \
          they share."

@@ -1,5 +1,6 @@
 //! The event list, around the cursor.
 
+use super::shorten::keeping_result;
 use super::{Content, Input, Pane, Scene, Target};
 use crate::tui::action::Action;
 use crate::tui::request::Request;
@@ -228,35 +229,4 @@ fn line(scene: &Scene, row: &Row, digits: usize, indent: usize) -> Line<'static>
         scene.width.saturating_sub(line.width()),
     ));
     line
-}
-
-/// Cuts a sentence to `width`: first an instruction's address goes, and then the end of what comes
-/// before the result.
-fn keeping_result(sentence: &str, width: usize) -> String {
-    const SHORTEST_HEAD: usize = 6;
-    let length = |text: &str| text.chars().count();
-    let rest = sentence
-        .split_once(' ')
-        .filter(|(address, _)| {
-            address.starts_with("0x") && (width < 48 || length(sentence) > width)
-        })
-        .map_or(sentence, |(_, rest)| rest);
-    let split = rest.find(" ; ").or(rest.rfind(" → "));
-    let Some((head, result)) = split
-        .filter(|_| length(rest) > width)
-        .map(|at| rest.split_at(at))
-    else {
-        return rest.into();
-    };
-    let room = width.saturating_sub(SHORTEST_HEAD + 1);
-    let result = result
-        .split_once(" <")
-        .map_or(result.to_owned(), |(_, member)| {
-            format!(" {}", member.replacen(">]", "", 1))
-        });
-    let result = String::from_iter(result.chars().skip(length(&result).saturating_sub(room)));
-    format!(
-        "{}…{result}",
-        String::from_iter(head.chars().take(width.saturating_sub(length(&result) + 1)))
-    )
 }

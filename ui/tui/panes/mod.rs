@@ -14,6 +14,7 @@ mod live_code;
 pub mod mpu;
 mod registers;
 mod rows;
+mod shorten;
 pub mod source;
 mod stack;
 mod tile;

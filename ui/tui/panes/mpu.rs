@@ -152,7 +152,9 @@ fn entry(scene: &Scene, number: usize, width: usize, is_selected: bool) -> Span<
 }
 
 fn table(scene: &Scene, selected: Option<usize>) -> Content {
-    let room = scene.height.saturating_sub(1).max(1);
+    // The map gives way to the entries.
+    let fewest_rows = ENTRIES.div_ceil((scene.width / NARROWEST_COLUMN).max(1));
+    let room = (scene.height - usize::from(scene.height > fewest_rows)).max(1);
     let columns = ENTRIES
         .div_ceil(room)
         .min(scene.width / NARROWEST_COLUMN)
