@@ -41,7 +41,11 @@ macro_rules! samples {
 }
 
 pub const LIBRARIES: &[Sample] = samples! {
-    "": "tiny", "pool";
+    "": "tiny", "pool", "bundles", "timer";
+};
+
+/// Each has one mistake.
+pub const BROKEN_LIBRARIES: &[Sample] = samples! {
     "broken/": "not-elf32", "names-symbol", "null-headers", "unknown-type", "site-outside",
         "unknown-signature", "unknown-format", "segment-too-large", "invalid-access",
         "not-const16", "wrong-encoding", "segment-cut", "poison-site", "overlap", "biased-code",
@@ -68,7 +72,11 @@ pub struct UnknownSample {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Sample> {
-    LIBRARIES.iter().chain(tiles::VARIANTS).chain([&IN_C])
+    LIBRARIES
+        .iter()
+        .chain(BROKEN_LIBRARIES)
+        .chain(tiles::VARIANTS)
+        .chain([&IN_C])
 }
 
 pub fn find(name: &str) -> Result<&'static Sample, UnknownSample> {

@@ -9,7 +9,7 @@ use strum::VariantArray;
 
 #[test]
 fn each_elf_matches_its_source() {
-    for sample in samples::LIBRARIES {
+    for sample in samples::LIBRARIES.iter().chain(samples::BROKEN_LIBRARIES) {
         assert!(
             assemble(sample.source).bytes == sample.input().bytes,
             "{} is stale; run samples/rebuild",
@@ -165,7 +165,7 @@ fn each_broken_sample_first_fails_as_its_name_says() {
         ("unknown-format", 12),
         ("segment-too-large", 13),
     ];
-    for broken in &samples::LIBRARIES[2..] {
+    for broken in samples::BROKEN_LIBRARIES {
         let run = sample(broken.name, &["0x7e"]);
         let failure = Outcome::first_failure(&run).unwrap().unwrap();
         match (

@@ -51,7 +51,11 @@ impl Session {
         if self.list.as_mut().is_some_and(|list| list.type_key(key)) {
             return;
         }
-        let Some(action) = settings.keymap.action(key) else {
+        let action = settings.keymap.action(key);
+        if self.list.is_none() && self.begin_answer(key, action) {
+            return;
+        }
+        let Some(action) = action else {
             return;
         };
         let outcome = match self.list {

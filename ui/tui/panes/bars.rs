@@ -28,7 +28,10 @@ pub fn title(session: &Session, settings: &Settings, area: Rect, buffer: &mut Bu
         theme.dim(format!("/{}", timeline.last()))
     ];
     let mut add = |ink, text: String| right.extend(["  ".into(), theme.paint(ink, text)]);
-    if let Ok(moment) = session.debugger.moment() {
+    // The timeline shows the phase too.
+    let is_crowded =
+        area.width < 100 && (outcome.edits > 0 || outcome.unfinished > 0 && outcome.warnings > 0);
+    if let Some(moment) = session.debugger.moment().ok().filter(|_| !is_crowded) {
         add(Ink::Text, moment.after.phase.to_string());
     }
     match (session.player.direction, timeline.ending()) {
@@ -63,14 +66,17 @@ pub fn title(session: &Session, settings: &Settings, area: Rect, buffer: &mut Bu
 
     let subject = timeline.recipe().subject();
     let left_width = area.width.saturating_sub(right.width() as u16);
-    // A long name gives way to the target's.
-    let name = row![theme.paint(Ink::Focus, " q7dbg  "), theme.value(subject)];
+    // The program's name gives way to the file's, and that to the target's.
     let branch = if session.branches.parked.is_empty() {
         timeline.target().name.clone()
     } else {
         format!("branch {}", session.branches.current)
     };
     let target = row!["  ", theme.dim(branch)];
+    let mut name = row![theme.paint(Ink::Focus, " q7dbg  "), theme.value(subject)];
+    if name.width() + target.width() > left_width.into() {
+        name.spans[0] = " ".into();
+    }
     let name_width = (name.width() as u16).min(left_width.saturating_sub(target.width() as u16));
     put(
         &[name],
@@ -132,6 +138,13 @@ impl Session {
     fn usual_hints(&self) -> &'static [Hint] {
         use Action::*;
         match self.panes.get(self.focused()).hints() {
+            _ if self.awaited_answer().is_some() => &[
+                (&[Confirm], "answer"),
+                (&[TourBack], "back"),
+                (&[StepBack, Step], "step"),
+                (&[Close], "letters as keys"),
+                (&[Tour], "explore"),
+            ],
             _ if self.is_touring() => &[
                 (&[Confirm], "next"),
                 (&[TourBack], "back"),

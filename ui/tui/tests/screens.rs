@@ -131,7 +131,7 @@ fn every_size_shows_what_it_has_room_for() {
 
 #[test]
 fn each_broken_sample_opens_at_its_cause() {
-    for sample in &q7dbg::samples::LIBRARIES[2..] {
+    for sample in q7dbg::samples::BROKEN_LIBRARIES {
         let mut screen = Screen::open(&format!("sample:{} --dispatch 0x7e", sample.name), NARROW);
         screen.is_at("error", 0).shows("What to try:");
     }

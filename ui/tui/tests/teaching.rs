@@ -23,14 +23,12 @@ fn every_walkthrough_plays_to_its_end() {
                     screen
                         .press("enter")
                         .shows("Not this one")
-                        .enter(&format!("/{answer}"))
+                        .enter(&format!(":find {answer}"))
                         .press("enter")
                 } else {
                     screen
-                        .press("enter")
                         .enter("wrong")
                         .shows("It is not wrong")
-                        .press("enter")
                         .enter(&answer.to_uppercase())
                 };
                 assert_eq!(
@@ -198,4 +196,55 @@ fn a_walkthrough_keeps_the_bookmarks_and_breakpoints_of_each_run() {
         ))
         .press("T T enter");
     assert!(screen.shows("There.").press("q").app.has_quit());
+}
+
+fn touring(name: &str, steps: usize) -> Screen {
+    let mut session = Session::touring(Tour::load(Path::new(name)).unwrap()).unwrap();
+    session.enter_step(steps);
+    Screen::of(session, NARROW)
+}
+
+#[test]
+fn typing_an_answer_presses_no_key() {
+    let mut screen = touring("windows", 1);
+    screen
+        .press("d a t a")
+        .shows("your answer: data")
+        .press("enter")
+        .shows("Right: data.");
+    touring("windows", 1)
+        .press("enter")
+        .enter("data")
+        .shows("Right: data.");
+    touring("windows", 1).press("esc e").shows("(reported)");
+    assert!(touring("windows", 1).press("q").app.has_quit());
+}
+
+#[test]
+fn a_step_shows_what_it_speaks_of() {
+    touring("basics", 3).shows("▸ call");
+    touring("interrupt", 5).shows("▸ vector");
+    let mut screen = touring("windows", 2);
+    let asked = screen.session().debugger.cursor();
+    screen
+        .press("enter enter")
+        .shows("Here it is")
+        .shows("→ code");
+    assert!(screen.session().debugger.cursor() > asked);
+    screen.press("left").shows("site 0x20");
+}
+
+#[test]
+fn the_keys_that_a_step_names_lead_to_its_answer() {
+    touring("hang", 0).press("! enter enter").shows("Right");
+    touring("hang", 2).press(", enter").shows("Right");
+    touring("hang", 3).press("S enter").shows("Right");
+    touring("repair", 0).press("U enter").shows("Right");
+    touring("repair", 1).press("tab , enter").shows("Right");
+    touring("claim", 4).press(", enter").shows("Right");
+    touring("bundles", 1).press("e").shows("inferred");
+    touring("repair", 3)
+        .enter(":set devices[1].handler=on_request")
+        .shows("branch 2")
+        .shows("0 errors");
 }

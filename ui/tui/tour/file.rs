@@ -204,6 +204,7 @@ impl Tour {
             stage: Stage::Telling,
             is_paused: false,
             has_missed: false,
+            wants_keys: false,
         })
     }
 }
@@ -317,7 +318,9 @@ impl Reader<'_> {
             (Some(ask), None, Some(find)) => Some((
                 ask,
                 Goal::Find(parse_query(timeline, find)?),
-                locate(timeline, find, EventIndex::FIRST, Direction::Forward, 1)?,
+                locate(timeline, find, event + 1, Direction::Forward, 1).or_else(|_| {
+                    locate(timeline, find, EventIndex::FIRST, Direction::Forward, 1)
+                })?,
             )),
             _ => {
                 return Err(mistake(

@@ -34,7 +34,11 @@ walkthroughs!(
     "boot",
     "claim",
     "detective",
-    "staging"
+    "staging",
+    "bundles",
+    "interrupt",
+    "hang",
+    "repair"
 );
 
 pub enum Goal {
@@ -92,6 +96,8 @@ pub struct Tour {
     is_paused: bool,
     /// Whether the learner has tried this step's question and missed.
     has_missed: bool,
+    /// Whether the learner wants letters to be keys, although this step waits for an answer.
+    wants_keys: bool,
 }
 
 impl Tour {

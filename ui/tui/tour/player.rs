@@ -1,14 +1,17 @@
-//! Plays a walkthrough in a session. Every other key goes on working while it does.
+//! Plays a walkthrough in a session. Every other key goes on working, but for letters and digits
+//! while a question waits for a typed answer.
 
 use super::{Goal, LeftRun, Stage, Step, Tour};
 use crate::tui::action::Action;
 use crate::tui::branches::BranchId;
+use crate::tui::keymap::Key;
 use crate::tui::layout::PaneId;
 use crate::tui::panes::{Lines, prose};
 use crate::tui::prompt::Purpose;
 use crate::tui::theme::Ink;
 use crate::tui::{Session, Settings};
 use color_eyre::eyre::{Result, eyre};
+use crossterm::event::KeyCode;
 use q7dbg::debugger::Debugger;
 use q7dbg::model::Place;
 use q7dbg::query::{At, Probe, Query, View};
@@ -94,7 +97,7 @@ impl Session {
 
     /// Goes to a step, and puts the view back as the step has it. Bookmarks and breakpoints stay
     /// with their run.
-    pub(super) fn enter_step(&mut self, position: usize) {
+    pub(in crate::tui) fn enter_step(&mut self, position: usize) {
         // A step shows its own run, whatever the learner has forked from it.
         if self.branches.current != BranchId(1) {
             _ = self.switch_branch(BranchId(1));
@@ -107,6 +110,7 @@ impl Session {
         tour.stage = Stage::Telling;
         tour.is_paused = false;
         tour.has_missed = false;
+        tour.wants_keys = false;
         if let Some(step) = tour.steps.get(position) {
             let fresh = Self::on_run_of(&tour, step).map(|fresh| std::mem::replace(self, fresh));
             match fresh {
@@ -189,6 +193,41 @@ impl Session {
         }
     }
 
+    /// The answer that the learner is expected to be typing.
+    pub(in crate::tui) fn awaited_answer(&self) -> Option<&str> {
+        self.active_tour()
+            .filter(|tour| tour.stage == Stage::Telling && !tour.wants_keys)?;
+        match &self.tour_step()?.question.as_ref()?.goal {
+            Goal::Predict(answer) => Some(answer),
+            Goal::Find(_) => None,
+        }
+    }
+
+    /// Says whether it has taken the key.
+    pub(in crate::tui) fn begin_answer(&mut self, key: Key, action: Option<Action>) -> bool {
+        let Some(answer) = self.awaited_answer() else {
+            return false;
+        };
+        match key.code {
+            _ if action == Some(Action::Close) => {
+                self.tour.iter_mut().for_each(|tour| tour.wants_keys = true);
+                self.say("Letters and digits are keys again, until the next step.");
+            }
+            KeyCode::Char(letter) if letter.is_alphanumeric() && key.modifiers.is_empty() => {
+                let begins_it = answer
+                    .to_lowercase()
+                    .starts_with(letter.to_ascii_lowercase());
+                // The ways out must work at every step.
+                if matches!(action, Some(Action::Quit | Action::Tour)) && !begins_it {
+                    return false;
+                }
+                self.ask_for_more(Purpose::Answer, &letter.to_string());
+            }
+            _ => return false,
+        }
+        true
+    }
+
     pub(in crate::tui) fn check_answer(&mut self, typed: &str) {
         match self
             .tour_step()
@@ -257,14 +296,14 @@ impl Session {
         let lines = match (&step.question, tour.stage) {
             (None, _) => say(Ink::Text, &step.text),
             (Some(question), Stage::Telling) => {
-                let how = if matches!(question.goal, Goal::Predict(_)) {
-                    "to answer"
-                } else {
-                    "when you are there"
+                let how = match question.goal {
+                    Goal::Predict(_) if !tour.wants_keys => format!("type it, then {confirm}"),
+                    Goal::Predict(_) => format!("{confirm} to answer"),
+                    Goal::Find(_) => format!("{confirm} when you are there"),
                 };
                 [
                     say(Ink::Text, &step.text),
-                    say(Ink::Value, &format!("{} ({confirm} {how})", question.text)),
+                    say(Ink::Value, &format!("{} ({how})", question.text)),
                 ]
                 .concat()
             }
