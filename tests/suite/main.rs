@@ -9,6 +9,8 @@
 mod forge;
 #[path = "../support/pty.rs"]
 mod pty;
+#[path = "../support/schema.rs"]
+mod schema;
 #[path = "../support/takeover.rs"]
 mod takeover;
 #[path = "../support/toolchain.rs"]
@@ -28,7 +30,6 @@ mod docs;
 mod edits;
 mod exceptions;
 mod files;
-mod format_1;
 mod host_library;
 mod isa;
 mod kernels;
@@ -37,6 +38,7 @@ mod listing;
 mod loader;
 mod meaning;
 mod neff;
+mod old_traces;
 mod outputs;
 mod queries;
 mod reference;

@@ -1,5 +1,9 @@
 //! The manual's description of format 2 is whole, and enough to write a reader from.
 use crate::common::*;
+use crate::old_traces::fixtures;
+use crate::schema::Schema;
+use q7dbg::model::event::EffectKind;
+use std::collections::BTreeSet;
 
 /// One line for each `record!` and `choice!` of the format's module, without the model's names.
 fn tables() -> String {
@@ -105,4 +109,37 @@ fn a_reader_written_from_the_manual_agrees() {
             "{trace}"
         );
     }
+}
+
+#[test]
+fn the_fixtures_hold_every_variant_that_can_be_saved() {
+    let never_saved = [
+        // A failed staging ends the run, so no keyframe follows it.
+        "AllocationState::Freed",
+        // Saving an unfinished run writes `Interrupted`.
+        "Ending::Recording",
+        "Ending::Truncated",
+        // Instructions are in the columns.
+        "Event::Step",
+        // Nothing is spliced into it, and a stop at one stores its bytes.
+        "Format::X10",
+        // That header is optional, so no refusal expects it.
+        "HeaderRole::Scratch",
+        // No chunk starts after the last.
+        "HostTask::Finished",
+    ];
+    let schema = Schema::of(&std::fs::read_to_string(in_project("docs/trace-types.md")).unwrap());
+    let mut missing = schema.variants();
+    let mut effects = BTreeSet::from_iter((1..).map_while(EffectKind::from_repr));
+    for path in fixtures(2, "q7t") {
+        let bytes = std::fs::read(path).unwrap();
+        missing = &missing - &schema.variants_in(&bytes);
+        let run = open_trace(bytes).unwrap();
+        for index in run.events().iter() {
+            let event = run.event(index).unwrap();
+            effects.retain(|&kind| !event.step().is_some_and(|step| step.has_effect(kind)));
+        }
+    }
+    assert_eq!(Vec::from_iter(missing), never_saved);
+    assert_eq!(effects, BTreeSet::new());
 }

@@ -1,4 +1,4 @@
-//! Traces in format 1 must keep giving the answers that the release which saved them gave.
+//! Traces in each released format must keep giving the answers that the release which saved them gave.
 //!
 //! Only the program is asked, so that these tests hold however the library's types change.
 
@@ -9,8 +9,8 @@ use std::path::PathBuf;
 /// The wording of a sentence and the call stack are worked out by the reader, and may get better.
 const KEYS_THAT_MAY_IMPROVE: [&str; 2] = ["text", "calls"];
 
-fn fixtures(extension: &str) -> Vec<PathBuf> {
-    let files = in_project("tests/fixtures/version-1")
+pub fn fixtures(format: u32, extension: &str) -> Vec<PathBuf> {
+    let files = in_project(&format!("tests/fixtures/version-{format}"))
         .read_dir()
         .unwrap()
         .map(|entry| entry.unwrap().path());
@@ -77,9 +77,9 @@ fn check_answer(shell: &Shell, command: &str, answer: &str) {
 }
 
 /// `prepare` is a command that may change the trace named by `$trace` first.
-fn check_every_trace(prepare: &str) {
+fn check_every_trace(format: u32, prepare: &str) {
     let shell = Shell::new();
-    for trace in fixtures("q7t") {
+    for trace in fixtures(format, "q7t") {
         let name = trace.file_name().unwrap().to_str().unwrap();
         let transcript =
             std::fs::read_to_string(trace.with_extension("answers")).unwrap_or_default();
@@ -96,20 +96,26 @@ fn check_every_trace(prepare: &str) {
 }
 
 #[test]
-fn every_trace_gives_its_pinned_answers() {
-    check_every_trace("true");
+fn every_trace_in_format_1_gives_its_pinned_answers() {
+    check_every_trace(1, "true");
+}
+
+#[test]
+fn every_trace_in_format_2_gives_its_pinned_answers() {
+    check_every_trace(2, "true");
 }
 
 #[test]
 fn every_trace_gives_them_after_it_is_saved_in_todays_format() {
     check_every_trace(
+        1,
         "q7dbg record $trace -o new.q7t; ! cmp -s new.q7t $trace && mv new.q7t $trace",
     );
 }
 
 #[test]
 fn no_trace_has_gone_missing() {
-    let transcripts = fixtures("answers");
+    let transcripts = [1, 2].map(|format| fixtures(format, "answers")).concat();
     assert!(!transcripts.is_empty());
     for transcript in transcripts {
         assert!(
