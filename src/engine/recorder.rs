@@ -60,7 +60,11 @@ impl CoreRecorder<'_> {
     pub fn emit(&mut self, step: Step) {
         // Whatever a panic would drop needs an address, and so cannot stay in registers.
         let step = ManuallyDrop::new(step);
-        self.summary.shallowest = self.summary.shallowest.min(self.state.depth());
+        // A recording keeps all of its scopes.
+        let depth = self.state.scopes.kept.len() as u32;
+        if depth < self.summary.shallowest {
+            self.summary.shallowest = depth;
+        }
         self.state
             .apply_step(self.summary.events.start + self.events.len() as u64, &step);
         match step.body {

@@ -298,7 +298,8 @@ impl CoreState {
             Body::Short { effect, word }
                 if effect.shape.kind() <= EffectKind::Load
                     && !step.looped
-                    && !Code::Scalar(word).is_indirect_jump() =>
+                    && !(effect.shape.is(EffectKind::Nothing)
+                        && Code::Scalar(word).is_indirect_jump()) =>
             {
                 // Whether an instruction sets a register is hard to predict, so this does not
                 // branch.

@@ -139,19 +139,20 @@ impl Summariser {
         }
     }
 
+    /// Says whether the same step with other operands would add nothing.
     #[inline(always)]
-    pub fn note(&mut self, event: &Event) {
+    pub fn note(&mut self, event: &Event) -> bool {
         // Loops run the same instructions again and again, and a repeat adds nothing.
-        if let Event::Step(step) = event
-            && let Some(key) = key_of(step)
-        {
-            let slot = (key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 52) as usize % REMEMBERED_STEPS;
-            if self.seen[slot] == key {
-                return;
-            }
+        let Some(key) = event.step().and_then(key_of) else {
+            self.note_new(event);
+            return false;
+        };
+        let slot = (key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 52) as usize % REMEMBERED_STEPS;
+        if self.seen[slot] != key {
             self.seen[slot] = key;
+            self.note_new(event);
         }
-        self.note_new(event);
+        true
     }
 
     #[inline(never)]

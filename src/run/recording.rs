@@ -151,7 +151,7 @@ impl Recording {
 
     /// Waits at most `limit` for the run to end, and says whether it has.
     pub fn wait(&self, limit: Duration) -> bool {
-        self.live.wait(usize::MAX, limit)
+        self.live.wait_for_end(limit)
     }
 
     /// Ends the run after its current chunk. What has been recorded stays a valid trace.

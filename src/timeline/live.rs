@@ -12,6 +12,8 @@ const GLANCE: Duration = Duration::from_millis(20);
 pub(crate) struct Live {
     index: Mutex<Index>,
     changed: Condvar,
+    /// Waking one who waits for the end at every chunk would slow the recording.
+    ended: Condvar,
 }
 
 impl Live {
@@ -24,6 +26,7 @@ impl Live {
         Self {
             index: Mutex::new(index),
             changed: Condvar::new(),
+            ended: Condvar::new(),
         }
     }
 
@@ -32,8 +35,19 @@ impl Live {
     }
 
     pub fn update(&self, change: impl FnOnce(&mut Index)) {
-        change(&mut self.index());
+        let mut index = self.index();
+        change(&mut index);
         self.changed.notify_all();
+        if index.ending != Ending::Recording {
+            self.ended.notify_all();
+        }
+    }
+
+    /// Waits at most `limit`, and says whether the end came.
+    pub fn wait_for_end(&self, limit: Duration) -> bool {
+        let is_early = |index: &mut Index| index.ending == Ending::Recording;
+        let waited = self.ended.wait_timeout_while(self.index(), limit, is_early);
+        waited.is_ok_and(|(_, outcome)| !outcome.timed_out())
     }
 
     /// Waits at most `limit` for the end, or for more than so many chunks. Says whether either

@@ -533,7 +533,7 @@ impl Timeline {
             .chunk
             .events
             .iter()
-            .for_each(|event| summariser.note(event));
+            .for_each(|event| _ = summariser.note(event));
         let (summary, footprint) = summariser.finish();
         Ok(self.entry(id).summary == summary
             && self.footprint(&summary)? == footprint

@@ -36,7 +36,12 @@ impl PackedChunk {
         patch: &Patch,
         footprint: &Footprint,
     ) -> io::Result<Self> {
-        Self::of_columns(summary, &v2::encode_chunk(chunk, |_| {})?, patch, footprint)
+        Self::of_columns(
+            summary,
+            &v2::encode_chunk(chunk, |_| true)?,
+            patch,
+            footprint,
+        )
     }
 
     fn of_columns(

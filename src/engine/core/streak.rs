@@ -33,8 +33,9 @@ struct Streak<'a> {
 /// The instruction is one for the whole core.
 struct NotOrdinary;
 
+#[derive(PartialEq)]
 enum Course {
-    Onwards(Addr),
+    Onwards,
     JumpedBack { is_idle: bool },
     NotRun,
 }
@@ -138,12 +139,7 @@ impl Streak<'_> {
     }
 
     #[inline(always)]
-    fn complete(
-        &mut self,
-        fetched: &Fetched,
-        jump: Option<Addr>,
-        body: impl FnOnce() -> Body,
-    ) -> Addr {
+    fn complete(&mut self, fetched: &Fetched, jump: Option<Addr>, body: impl FnOnce() -> Body) {
         let Successor { next, looped } = Successor::of(
             fetched.pc + fetched.length,
             jump,
@@ -157,7 +153,6 @@ impl Streak<'_> {
             looped,
             body: body(),
         });
-        next
     }
 
     #[inline(always)]
@@ -180,13 +175,13 @@ impl Streak<'_> {
                 if !streak.is_routine(fetched, effect) {
                     return Course::NotRun;
                 }
-                let next = streak.complete(fetched, jump, || Body::Short { word, effect });
+                streak.complete(fetched, jump, || Body::Short { word, effect });
                 if jump.is_some_and(|target| target <= fetched.pc)
                     && effect.shape.is(EffectKind::Nothing)
                 {
                     return Course::JumpedBack { is_idle: true };
                 }
-                Course::Onwards(next)
+                Course::Onwards
             },
         );
         course.ok().flatten().unwrap_or(Course::NotRun)
@@ -222,30 +217,33 @@ impl Streak<'_> {
             }
         }
         self.recorder.count_assumed(slots.assumed);
-        let next = self.complete(fetched, jump, || Body::Long(body));
+        self.complete(fetched, jump, || Body::Long(body));
         if jump.is_some_and(|target| target <= fetched.pc) {
             return Course::JumpedBack { is_idle };
         }
-        Course::Onwards(next)
+        Course::Onwards
     }
 
     /// Gives how it ended, and at which instruction.
     #[inline(never)]
     fn run(mut self, code: &mut CodeCache, most: u64) -> (Course, Addr) {
         let mut pc = self.state().pc;
-        for _ in 0..most.min(self.recorder.room()) {
+        let rights_changes = self.pages.changes;
+        let mut left = most.min(self.recorder.room());
+        while left > 0 {
+            left -= 1;
             let fetched = &*code.slot(pc);
-            let changes = self.recorder.memory().watched_writes() + self.pages.changes;
+            let changes = self.recorder.memory().watched_writes() + rights_changes;
             let course = match (fetched.code, &fetched.slots) {
                 _ if fetched.pc != pc || fetched.changes != Some(changes) => Course::NotRun,
                 (Code::Scalar(word), _) => self.scalar(fetched, word),
                 (_, Some(slots)) => self.bundle(fetched, slots),
                 (_, None) => Course::NotRun,
             };
-            match course {
-                Course::Onwards(next) => pc = next,
-                _ => return (course, pc),
+            if course != Course::Onwards {
+                return (course, pc);
             }
+            pc = self.state().pc;
         }
         (Course::NotRun, pc)
     }

@@ -66,6 +66,31 @@ struct Slot {
     first: EffectHistory,
     /// Few instructions have more than one effect, so room for the rest is made when one does.
     further: Vec<EffectHistory>,
+    /// While packing: the last step here, if it was short and a repeat of it is of no interest.
+    repeatable: Outline,
+}
+
+/// A short step without its operands and its successor, in two words that compare at once.
+#[derive(Clone, Copy, PartialEq)]
+struct Outline {
+    word_and_shape: u64,
+    place: u64,
+}
+
+impl Outline {
+    const NONE: Self = Self {
+        word_and_shape: u64::MAX,
+        place: u64::MAX,
+    };
+
+    #[inline(always)]
+    fn of(step: &Step, word: u32, shape: Shape) -> Self {
+        let context = u64::from(u16::from_le_bytes(context_of(step))) << 8 | u64::from(step.looped);
+        Self {
+            word_and_shape: u64::from(shape.bits()) << 32 | u64::from(word),
+            place: context << 32 | u64::from(step.pc.0),
+        }
+    }
 }
 
 impl EffectHistory {
@@ -93,12 +118,17 @@ impl EffectHistory {
 }
 
 impl Slot {
-    /// Whether it is a scalar instruction with this word and at most this one effect.
     #[inline(always)]
-    fn is_short(&self, word: u32, shape: Shape) -> bool {
-        matches!(self.code, Code::Scalar(known) if known == word)
-            && self.count <= 1
-            && self.first.shape == shape
+    fn put_successor(&mut self, step: &Step, details: &mut Vec<u8>) -> u8 {
+        let successor = if step.next == step.pc + self.length.into() {
+            FALLS_THROUGH
+        } else if std::mem::replace(&mut self.target, step.next) == step.next {
+            SAME_TARGET
+        } else {
+            put_distance(details, step.next - step.pc);
+            NEW_TARGET
+        };
+        successor << 4 | flag(step.looped, LOOPED)
     }
 
     fn set_shapes(&mut self, shapes: impl ExactSizeIterator<Item = Shape>) {
@@ -135,7 +165,7 @@ impl Slot {
 
 /// What both ends know.
 struct History {
-    slots: Box<[Slot]>,
+    slots: Box<[Slot; HISTORY_SLOTS]>,
     recent: Recent,
     /// The core and window of the last step.
     context: [u8; 2],
@@ -199,48 +229,49 @@ impl History {
             count: 0,
             first: EffectHistory::default(),
             further: Vec::new(),
+            repeatable: Outline::NONE,
         };
         Self {
-            slots: (0..HISTORY_SLOTS).map(blank).collect(),
+            slots: Box::new(std::array::from_fn(blank)),
             recent: [0; 256],
             context: [0; 2],
             next: Addr(0),
         }
     }
 
+    /// Gives the control byte, if `event` repeats the last step at its address and follows on from the one before.
     #[inline(always)]
-    fn put(&mut self, step: &Step, columns: &mut Columns<Vec<u8>>) {
-        let follows_on = step.pc == self.next && context_of(step) == self.context;
-        let slot = &mut self.slots[slot_of(step.pc)];
-        let first_modes = match step.body {
-            Body::Short { word, effect } if follows_on && slot.is_short(word, effect.shape) => {
-                match slot.count {
-                    0 => 0,
-                    _ => slot
-                        .first
-                        .put(&mut self.recent, &mut columns.operands, &effect),
-                }
-            }
-            _ => self.put_rarer(step, follows_on, columns),
+    fn put_repeat(&mut self, event: &event::Event, columns: &mut Columns<Vec<u8>>) -> Option<u8> {
+        let event::Event::Step(
+            step @ Step {
+                body: Body::Short { word, effect },
+                ..
+            },
+        ) = event
+        else {
+            return None;
         };
         let slot = &mut self.slots[slot_of(step.pc)];
-        let successor = if step.next == step.pc + slot.length.into() {
-            FALLS_THROUGH
-        } else if std::mem::replace(&mut slot.target, step.next) == step.next {
-            SAME_TARGET
-        } else {
-            put_distance(&mut columns.details, step.next - step.pc);
-            NEW_TARGET
-        };
+        if slot.repeatable != Outline::of(step, *word, effect.shape)
+            || step.pc != self.next
+            || context_of(step) != self.context
+        {
+            return None;
+        }
         self.next = step.next;
-        columns
-            .controls
-            .push(first_modes | successor << 4 | flag(step.looped, LOOPED));
+        let modes = match slot.count {
+            0 => 0,
+            _ => slot
+                .first
+                .put(&mut self.recent, &mut columns.operands, effect),
+        };
+        Some(modes | slot.put_successor(step, &mut columns.details))
     }
 
-    /// Gives the control byte, but for the successor.
-    #[inline(never)]
-    fn put_rarer(&mut self, step: &Step, follows_on: bool, columns: &mut Columns<Vec<u8>>) -> u8 {
+    /// Gives the control byte.
+    #[inline(always)]
+    fn put(&mut self, step: &Step, may_be_repeated: bool, columns: &mut Columns<Vec<u8>>) -> u8 {
+        let follows_on = step.pc == self.next && context_of(step) == self.context;
         let effects = step.flat_effects();
         let slot = &self.slots[slot_of(step.pc)];
         let is_as_before = follows_on && slot.code == step.code() && slot.has_shapes_of(effects);
@@ -257,7 +288,16 @@ impl History {
                     .push(history.put(&mut self.recent, &mut columns.operands, effect));
             }
         }
-        first_modes | flag(has_details, HAS_DETAILS)
+        slot.repeatable = match step.body {
+            Body::Short { word, effect } if may_be_repeated => {
+                Outline::of(step, word, effect.shape)
+            }
+            _ => Outline::NONE,
+        };
+        self.next = step.next;
+        first_modes
+            | slot.put_successor(step, &mut columns.details)
+            | flag(has_details, HAS_DETAILS)
     }
 
     /// Says whether there were any.
@@ -359,32 +399,46 @@ fn take_long_body(
     Some(Body::new(slot.code, &effects))
 }
 
-/// Shows `each` every event, which spares the caller a pass of its own.
-pub fn encode_chunk(chunk: &Chunk, mut each: impl FnMut(&event::Event)) -> io::Result<Vec<u8>> {
+#[inline(never)]
+fn put_event(
+    event: &event::Event,
+    history: &mut History,
+    columns: &mut Columns<Vec<u8>>,
+    each: &mut impl FnMut(&event::Event) -> bool,
+) -> io::Result<u8> {
+    let may_be_repeated = each(event);
+    if let event::Event::Step(step) = event {
+        return Ok(history.put(step, may_be_repeated, columns));
+    }
+    columns.details.push(NOT_A_STEP);
+    minicbor::encode(Event::from_model(event), &mut columns.others).map_err(io::Error::other)?;
+    Ok(HAS_DETAILS)
+}
+
+/// Shows `each` the events, which spares the caller a pass of its own. Where that gives true for a step, it may be spared the same step with other operands.
+pub fn encode_chunk(
+    chunk: &Chunk,
+    mut each: impl FnMut(&event::Event) -> bool,
+) -> io::Result<Vec<u8>> {
     let mut columns = Columns::<Vec<u8>>::default();
     let mut history = History::new();
-    columns.controls.reserve(chunk.events.len());
-    for event in &chunk.events {
-        each(event);
-        if let event::Event::Step(step) = event {
-            history.put(step, &mut columns);
-        } else {
-            columns.controls.push(HAS_DETAILS);
-            columns.details.push(NOT_A_STEP);
-            minicbor::encode(Event::from_model(event), &mut columns.others)
-                .map_err(io::Error::other)?;
-        }
+    let mut controls = vec![0; chunk.events.len()];
+    for (control, event) in controls.iter_mut().zip(&chunk.events) {
+        *control = match history.put_repeat(event, &mut columns) {
+            Some(control) => control,
+            None => put_event(event, &mut history, &mut columns, &mut each)?,
+        };
     }
     let head = ChunkHead {
         keyframe: Written::from_model(&chunk.keyframe),
         progress: Written::from_model(&chunk.progress),
     };
     let Columns {
-        controls,
         details,
         operands: [first, second],
         modes,
         others,
+        ..
     } = columns;
     let parts = [
         minicbor::to_vec(head).map_err(io::Error::other)?,
@@ -395,12 +449,14 @@ pub fn encode_chunk(chunk: &Chunk, mut each: impl FnMut(&event::Event)) -> io::R
         modes,
         others,
     ];
-    let mut raw: Vec<u8> = parts
-        .iter()
-        .flat_map(|part| (part.len() as u32).to_le_bytes())
+    let lengths = parts
+        .each_ref()
+        .map(|part| (part.len() as u32).to_le_bytes());
+    let pieces: Vec<&[u8]> = [lengths.as_flattened()]
+        .into_iter()
+        .chain(parts.iter().map(Vec::as_slice))
         .collect();
-    parts.iter().for_each(|part| raw.extend_from_slice(part));
-    Ok(raw)
+    Ok(pieces.concat())
 }
 
 /// A chunk's bytes, cut into their parts.
