@@ -201,31 +201,44 @@ impl Recorder {
 
     /// Copies bytes, with their origins, from one bank to another.
     pub fn transfer(&mut self, route: Route, part: ImagePart, from: Span, to: Location) {
-        let mut done = 0;
-        loop {
-            let start = done;
-            let mut contents = Vec::new();
-            while done < from.region.size
-                && contents.iter().map(Contents::bulk).sum::<usize>() < LARGEST_COPY
-            {
-                let size = (from.region.size - done).min(LARGEST_COPY as u32);
-                contents.extend(
-                    self.memory
-                        .contents(from.bank.at(from.region.base + done).span(size)),
-                );
-                done += size;
-            }
-            self.emit(Event::Transfer(Box::new(Transfer {
-                route,
-                part,
-                from: Some(from.bank.at(from.region.base + start)),
-                to: to.bank.at(to.address + start),
-                contents,
-            })));
-            if done == from.region.size {
-                return;
-            }
+        let mut done = self.transfer_piece(route, part, from, to);
+        while done < from.region.size {
+            let rest = from
+                .bank
+                .at(from.region.base + done)
+                .span(from.region.size - done);
+            done += self.transfer_piece(route, part, rest, to.bank.at(to.address + done));
         }
+    }
+
+    /// Copies as many as one event holds, and gives their number.
+    pub fn transfer_piece(
+        &mut self,
+        route: Route,
+        part: ImagePart,
+        from: Span,
+        to: Location,
+    ) -> u32 {
+        let mut done = 0;
+        let mut contents = Vec::new();
+        while done < from.region.size
+            && contents.iter().map(Contents::bulk).sum::<usize>() < LARGEST_COPY
+        {
+            let size = (from.region.size - done).min(LARGEST_COPY as u32);
+            contents.extend(
+                self.memory
+                    .contents(from.bank.at(from.region.base + done).span(size)),
+            );
+            done += size;
+        }
+        self.emit(Event::Transfer(Box::new(Transfer {
+            route,
+            part,
+            from: Some(from.start()),
+            to,
+            contents,
+        })));
+        done
     }
 
     /// Ends the chunk with the events so far.

@@ -4,7 +4,7 @@
 use super::{Direction, find, for_each};
 use crate::address::{Addr, Region};
 use crate::model::event::{Event, Header, Kind, KindSet, Phase};
-use crate::model::{Bank, Cell, EventIndex, Location, Origin};
+use crate::model::{Bank, Cell, EventIndex, Location, Origin, PAGE_SIZE};
 use crate::target::{MAX_WINDOW, Side};
 use crate::text::{counted, hex_bytes};
 use crate::timeline::Timeline;
@@ -124,14 +124,13 @@ impl Mismatch {
     }
 }
 
-/// For each byte of the image, the last splice that wrote it, as a distance from the first event.
+/// For each byte of the image, the last splice that wrote it, as a distance from the first event. A page that no splice touches stays empty.
 fn splices_by_offset(
     timeline: &Timeline,
     header: &Header,
     size: u32,
-) -> Result<Vec<u32>, TraceError> {
-    // Pages that no splice touches stay untouched, and cost no memory.
-    let mut splices = vec![0; size as usize];
+) -> Result<Vec<Vec<u32>>, TraceError> {
+    let mut pages = vec![Vec::new(); (size as usize).div_ceil(PAGE_SIZE)];
     for_each(
         timeline,
         &KindSet::of(&[Kind::Splice]),
@@ -146,15 +145,17 @@ fn splices_by_offset(
                 for offset in (start..start.saturating_add(write.span().region.size))
                     .filter(|&offset| offset < part.size)
                 {
-                    if let Some(splice) = splices.get_mut((part.base + offset).0 as usize) {
-                        *splice = index.0 as u32;
+                    let offset = (part.base + offset).0 as usize;
+                    if let Some(page) = pages.get_mut(offset / PAGE_SIZE) {
+                        page.resize(PAGE_SIZE, 0);
+                        page[offset % PAGE_SIZE] = index.0 as u32;
                     }
                 }
             });
             Ok::<_, TraceError>(())
         },
     )?;
-    Ok(splices)
+    Ok(pages)
 }
 
 /// Compares `theirs` with the image that `header` heads.
@@ -175,8 +176,12 @@ pub fn image_mismatches<E: From<TraceError>>(
     let splices = splices_by_offset(timeline, header, common)?;
     let cause_of =
         |offset: u32, origin| match scratch_of(timeline, header, offset).map(|at| at.bank) {
-            Some(_) if origin == Origin::Relocated => {
-                ByteCause::Splice(EventIndex(splices[offset as usize].into()))
+            Some(_)
+                if origin == Origin::Relocated
+                    && let Some(&splice) =
+                        splices[offset as usize / PAGE_SIZE].get(offset as usize % PAGE_SIZE) =>
+            {
+                ByteCause::Splice(EventIndex(splice.into()))
             }
             Some(Bank::Scratch(side)) => ByteCause::Segment(side, origin),
             _ if offset < Header::SIZE => ByteCause::HeaderField(offset & !3),

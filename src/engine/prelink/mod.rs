@@ -1,18 +1,20 @@
 //! The loader: poison, validate, read the dynamic table, copy, relocate, emit.
 
 mod checks;
+mod image;
 mod relocate;
 
 use super::Plan;
 use super::plan::Library;
 use super::recorder::LARGEST_COPY;
-use crate::address::{Addr, Region};
+use crate::address::Addr;
 use crate::elf::{Blob, ByteOrder, Elf, ElfError, FileKind, HeaderRole, Split};
 use crate::engine::Recorder;
 use crate::isa::flix::Encoding;
+use crate::model::Edit;
 use crate::model::event::*;
-use crate::model::{Bank, Cell, Contents, Edit};
 use crate::target::{Rules, Side, Target};
+use image::ImageWriter;
 use relocate::Relocator;
 
 /// A blob that the loader can work on, or the status with which it turns the file away at once.
@@ -64,6 +66,8 @@ pub struct Loader<'a> {
     relocator: Relocator<'a>,
     /// The one that it is working on, and those that follow.
     libraries: &'a [Library<'a>],
+    /// Once all relocations are done.
+    image: Option<ImageWriter>,
 }
 
 pub enum Prelink<'a> {
@@ -105,6 +109,7 @@ impl<'a> Loader<'a> {
             Prelink::GoesOn(Box::new(Self {
                 relocator,
                 libraries,
+                image: None,
             }))
         })
     }
@@ -116,6 +121,9 @@ impl<'a> Loader<'a> {
         edits: &[Edit],
         is_edit_near: bool,
     ) -> Prelink<'a> {
+        if self.image.is_some() {
+            return self.write_image(recorder);
+        }
         let edits = if self.libraries[0].placed.image_at == Addr(0) {
             edits
         } else {
@@ -131,16 +139,27 @@ impl<'a> Loader<'a> {
             None => Prelink::Refused,
             Some(true) => Prelink::GoesOn(self),
             Some(false) => {
-                let emitted = emit_image(
-                    recorder,
+                let image = ImageWriter::new(
                     &self.relocator.descriptor,
                     library.target.rules,
                     library.image_at,
                 );
-                or_status(recorder, emitted).map_or(Prelink::Refused, |()| {
-                    Self::at_first_of(recorder, &self.libraries[1..])
-                })
+                self.image = or_status(recorder, image);
+                self.write_image(recorder)
             }
+        }
+    }
+
+    fn write_image(mut self: Box<Self>, recorder: &mut Recorder) -> Prelink<'a> {
+        let descriptor = &self.relocator.descriptor;
+        match self
+            .image
+            .as_mut()
+            .map(|image| image.go_on(recorder, descriptor))
+        {
+            None => Prelink::Refused,
+            Some(false) => Prelink::GoesOn(self),
+            Some(true) => Self::at_first_of(recorder, &self.libraries[1..]),
         }
     }
 }
@@ -210,49 +229,5 @@ fn copy(recorder: &mut Recorder, blob: &Blob, placement: &Placement) -> Result<(
             Payload::Zeros(size - segment.file_size),
         );
     }
-    Ok(())
-}
-
-fn emit_image(
-    recorder: &mut Recorder,
-    descriptor: &Descriptor,
-    rules: Rules,
-    at: Addr,
-) -> Result<(), Rejection> {
-    let header = Header::of(descriptor, rules, at);
-    if rules == Rules::Neuron && header.image_size() > Rejection::MAX_LIBRARY {
-        return Err(Rejection::LibraryTooLarge {
-            size: header.image_size(),
-        });
-    }
-    for side in Side::BOTH {
-        let placement = descriptor.placement(side);
-        let part = header.part(side);
-        let from = Bank::Scratch(side).span(Region::new(placement.window.base, part.size));
-        recorder.transfer(Route::Image, side.into(), from, Bank::Image.at(part.base));
-        let lost = (placement.lead() + placement.size)
-            .saturating_sub(part.size)
-            .min(placement.size);
-        if lost > 0 {
-            recorder.emit(Event::Finding(Box::new(Finding::SegmentCut {
-                side,
-                lead: placement.lead(),
-                lost,
-            })));
-        }
-        let gap = Addr(part.end() as u32)..header.part(Side::Data).base;
-        if !gap.is_empty() {
-            let to = Bank::Image.at(gap.start);
-            let contents = vec![Contents::Fill(Cell::ZEROED, gap.end - gap.start)];
-            recorder.emit(Event::Transfer(Box::new(Transfer {
-                route: Route::Image,
-                part: ImagePart::Padding,
-                from: None,
-                to,
-                contents,
-            })));
-        }
-    }
-    recorder.emit(Event::Header(Box::new(header)));
     Ok(())
 }
