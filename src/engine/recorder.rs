@@ -7,6 +7,7 @@ use crate::model::{
     Scopes, Span, State, Summary,
 };
 use std::collections::VecDeque;
+use std::iter::once_with;
 use std::mem::ManuallyDrop;
 
 /// A longer copy is several events, since a chunk is held several times over while it is packed.
@@ -65,36 +66,41 @@ impl CoreRecorder<'_> {
         if depth < self.summary.shallowest {
             self.summary.shallowest = depth;
         }
-        self.state
-            .apply_step(self.summary.events.start + self.events.len() as u64, &step);
-        match step.body {
-            Body::Short { effect, .. } => self.store(effect),
-            Body::Long(_) => step
-                .flat_effects()
-                .iter()
-                .for_each(|&effect| self.store(effect)),
+        let index = self.summary.events.start + self.events.len() as u64;
+        if let Body::Short { effect, .. } = step.body {
+            self.state.apply_step(index, &step);
+            store(self.memory, self.core, effect);
+            return self
+                .events
+                .extend(once_with(|| Event::Step(ManuallyDrop::into_inner(step))));
         }
-        self.events.extend(std::iter::once_with(|| {
-            Event::Step(ManuallyDrop::into_inner(step))
-        }));
-    }
-
-    #[inline(always)]
-    fn store(
-        &mut self,
-        FlatEffect {
-            shape,
-            value,
-            second,
-        }: FlatEffect,
-    ) {
-        if shape.is(EffectKind::Store) {
-            let to = Bank::of(shape.sharing(), self.core).at(Addr(second));
-            match shape.width() {
-                4 => self.memory.store(to, value.to_le_bytes()),
-                2 => self.memory.store(to, (value as u16).to_le_bytes()),
-                _ => self.memory.store(to, [value as u8]),
+        self.events
+            .extend(once_with(|| Event::Step(ManuallyDrop::into_inner(step))));
+        if let Some(Event::Step(step)) = self.events.last() {
+            self.state.apply_step(index, step);
+            for &effect in step.flat_effects() {
+                store(self.memory, self.core, effect);
             }
+        }
+    }
+}
+
+#[inline(always)]
+fn store(
+    memory: &mut Memory,
+    core: CoreId,
+    FlatEffect {
+        shape,
+        value,
+        second,
+    }: FlatEffect,
+) {
+    if shape.is(EffectKind::Store) {
+        let to = Bank::of(shape.sharing(), core).at(Addr(second));
+        match shape.width() {
+            4 => memory.store(to, value.to_le_bytes()),
+            2 => memory.store(to, (value as u16).to_le_bytes()),
+            _ => memory.store(to, [value as u8]),
         }
     }
 }

@@ -146,23 +146,27 @@ impl CoreState {
     /// Of a0 to a15 and `LCOUNT`.
     #[inline]
     pub(crate) fn visible_hash(&self) -> u32 {
+        const WEIGHTS: [u32; 8] = [
+            3,
+            1021,
+            8191,
+            65_521,
+            131_071,
+            524_287,
+            6_700_417,
+            2_147_483_647,
+        ];
         let panes = self.address_registers.as_chunks::<8>().0;
         let pane = usize::from(self.window().pane());
-        let mixed = std::iter::zip(panes[pane], panes[(pane + 1) % 8])
-            .map(|(low, high)| low.wrapping_add(high.rotate_left(13)));
-        let weighted = mixed
-            .zip([
-                3,
-                1021,
-                8191,
-                65_521,
-                131_071,
-                524_287,
-                6_700_417,
-                2_147_483_647,
-            ])
-            .map(|(word, weight)| word.wrapping_mul(weight));
-        weighted.fold(self.special(Special::Lcount), u32::wrapping_add)
+        let [low, high] = [&panes[pane], &panes[(pane + 1) % 8]];
+        let weighted = |number: usize| {
+            low[number]
+                .wrapping_add(high[number].rotate_left(13))
+                .wrapping_mul(WEIGHTS[number])
+        };
+        (0..8)
+            .map(weighted)
+            .fold(self.special(Special::Lcount), u32::wrapping_add)
     }
 
     /// All that an instruction can read on the core, in some fixed order.

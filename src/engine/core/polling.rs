@@ -59,7 +59,7 @@ impl Cpu<'_> {
     }
 
     /// After an instruction that jumped back. `is_idle` says that it did nothing else.
-    #[inline(never)]
+    #[inline]
     pub(super) fn jumped_back(&mut self, is_idle: bool) {
         let state = self.state();
         let head = state.pc;

@@ -24,10 +24,14 @@ pub struct LongBody {
 impl LongBody {
     #[inline(always)]
     pub fn of(code: Code) -> Box<Self> {
-        Box::new(Self {
-            code,
-            effects: SmallVec::new(),
-        })
+        // `Box::new` would build it on the stack first.
+        Box::write(
+            Box::new_uninit(),
+            Self {
+                code,
+                effects: SmallVec::new(),
+            },
+        )
     }
 
     #[inline(always)]

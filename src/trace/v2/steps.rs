@@ -66,11 +66,11 @@ struct Slot {
     first: EffectHistory,
     /// Few instructions have more than one effect, so room for the rest is made when one does.
     further: Vec<EffectHistory>,
-    /// While packing: the last step here, if it was short and a repeat of it is of no interest.
+    /// While packing: the last step here, if a repeat of it is of no interest.
     repeatable: Outline,
 }
 
-/// A short step without its operands and its successor, in two words that compare at once.
+/// A step without its operands and its successor, in two words that compare at once. That of a long step lacks its code and shapes too.
 #[derive(Clone, Copy, PartialEq)]
 struct Outline {
     word_and_shape: u64,
@@ -84,10 +84,14 @@ impl Outline {
     };
 
     #[inline(always)]
-    fn of(step: &Step, word: u32, shape: Shape) -> Self {
+    fn of(step: &Step) -> Self {
         let context = u64::from(u16::from_le_bytes(context_of(step))) << 8 | u64::from(step.looped);
+        let word_and_shape = match step.body {
+            Body::Short { word, effect } => u64::from(effect.shape.bits()) << 32 | u64::from(word),
+            Body::Long(_) => u64::MAX,
+        };
         Self {
-            word_and_shape: u64::from(shape.bits()) << 32 | u64::from(word),
+            word_and_shape,
             place: context << 32 | u64::from(step.pc.0),
         }
     }
@@ -118,6 +122,39 @@ impl EffectHistory {
 }
 
 impl Slot {
+    /// Gives the modes of the first. The slot must have their shapes.
+    #[inline(always)]
+    fn put_effects(
+        &mut self,
+        effects: &[FlatEffect],
+        recent: &mut Recent,
+        columns: &mut Columns<Vec<u8>>,
+    ) -> u8 {
+        let Some((first, further)) = effects.split_first() else {
+            return 0;
+        };
+        let modes = self.first.put(recent, &mut columns.operands, first);
+        for (history, effect) in self.further.iter_mut().zip(further) {
+            columns
+                .modes
+                .push(history.put(recent, &mut columns.operands, effect));
+        }
+        modes
+    }
+
+    /// `None` if its code or its shapes are new.
+    #[inline(never)]
+    fn put_long_repeat(
+        &mut self,
+        step: &Step,
+        recent: &mut Recent,
+        columns: &mut Columns<Vec<u8>>,
+    ) -> Option<u8> {
+        let effects = step.flat_effects();
+        (self.code == step.code() && self.has_shapes_of(effects))
+            .then(|| self.put_effects(effects, recent, columns))
+    }
+
     #[inline(always)]
     fn put_successor(&mut self, step: &Step, details: &mut Vec<u8>) -> u8 {
         let successor = if step.next == step.pc + self.length.into() {
@@ -242,62 +279,39 @@ impl History {
     /// Gives the control byte, if `event` repeats the last step at its address and follows on from the one before.
     #[inline(always)]
     fn put_repeat(&mut self, event: &event::Event, columns: &mut Columns<Vec<u8>>) -> Option<u8> {
-        let event::Event::Step(
-            step @ Step {
-                body: Body::Short { word, effect },
-                ..
-            },
-        ) = event
-        else {
-            return None;
-        };
+        let step = event.step()?;
         let slot = &mut self.slots[slot_of(step.pc)];
-        if slot.repeatable != Outline::of(step, *word, effect.shape)
+        if slot.repeatable != Outline::of(step)
             || step.pc != self.next
             || context_of(step) != self.context
         {
             return None;
         }
-        self.next = step.next;
-        let modes = match slot.count {
-            0 => 0,
-            _ => slot
-                .first
-                .put(&mut self.recent, &mut columns.operands, effect),
+        let modes = match &step.body {
+            Body::Short { .. } if slot.count == 0 => 0,
+            Body::Short { effect, .. } => {
+                slot.first
+                    .put(&mut self.recent, &mut columns.operands, effect)
+            }
+            Body::Long(_) => slot.put_long_repeat(step, &mut self.recent, columns)?,
         };
+        self.next = step.next;
         Some(modes | slot.put_successor(step, &mut columns.details))
     }
 
     /// Gives the control byte.
     #[inline(always)]
     fn put(&mut self, step: &Step, may_be_repeated: bool, columns: &mut Columns<Vec<u8>>) -> u8 {
-        let follows_on = step.pc == self.next && context_of(step) == self.context;
-        let effects = step.flat_effects();
-        let slot = &self.slots[slot_of(step.pc)];
-        let is_as_before = follows_on && slot.code == step.code() && slot.has_shapes_of(effects);
-        let has_details = !is_as_before && self.put_details(step, &mut columns.details);
+        let has_details = self.put_details(step, &mut columns.details);
         let slot = &mut self.slots[slot_of(step.pc)];
-        let mut first_modes = 0;
-        if let Some((first, further)) = effects.split_first() {
-            first_modes = slot
-                .first
-                .put(&mut self.recent, &mut columns.operands, first);
-            for (history, effect) in slot.further.iter_mut().zip(further) {
-                columns
-                    .modes
-                    .push(history.put(&mut self.recent, &mut columns.operands, effect));
-            }
-        }
-        slot.repeatable = match step.body {
-            Body::Short { word, effect } if may_be_repeated => {
-                Outline::of(step, word, effect.shape)
-            }
-            _ => Outline::NONE,
+        let modes = slot.put_effects(step.flat_effects(), &mut self.recent, columns);
+        slot.repeatable = if may_be_repeated {
+            Outline::of(step)
+        } else {
+            Outline::NONE
         };
         self.next = step.next;
-        first_modes
-            | slot.put_successor(step, &mut columns.details)
-            | flag(has_details, HAS_DETAILS)
+        modes | slot.put_successor(step, &mut columns.details) | flag(has_details, HAS_DETAILS)
     }
 
     /// Says whether there were any.
