@@ -124,7 +124,8 @@ impl Mismatch {
     }
 }
 
-/// For each byte of the image, the last splice that wrote it, as a distance from the first event. A page that no splice touches stays empty.
+/// For each byte of the image, the last splice that wrote it, as a distance from the first event. A
+/// page that no splice touches stays empty.
 fn splices_by_offset(
     timeline: &Timeline,
     header: &Header,

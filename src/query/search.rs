@@ -21,7 +21,8 @@ pub trait Probe: Sync {
     /// without the footprint, which costs a read.
     fn may_match(&self, summary: &Summary, footprint: Option<&Footprint>) -> bool;
 
-    /// Says of most steps of one chunk that they cannot match, more quickly than [`Probe::matches`].
+    /// Says of most steps of one chunk that they cannot match, more quickly than
+    /// [`Probe::matches`].
     fn sieve<'a>(&'a self, _: &'a Timeline) -> Sieve<'a> {
         Sieve::Open
     }

@@ -15,6 +15,7 @@ mod rewind;
 mod sentence;
 mod source_frames;
 mod stack;
+mod watch;
 
 pub use console::{ConsoleLine, Glyph};
 pub use direction::Direction;
@@ -23,6 +24,7 @@ pub(crate) use rewind::{CallPath, Rewind};
 pub use sentence::stop_sentence;
 pub use source_frames::SourceFrame;
 pub use stack::Frame;
+pub use watch::Watch;
 
 pub use crate::model::{Cell, Place};
 
@@ -37,7 +39,6 @@ use crate::trace::{Ending, Entry, Index, Reader, Store, TraceError, Writer};
 use cache::Cache;
 use std::ops::ControlFlow;
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 const CACHE_BYTES: usize = 24 << 20;
@@ -109,33 +110,6 @@ impl std::ops::Deref for EventRef {
 impl EventRef {
     pub fn depth(&self) -> u32 {
         self.chunk.depth(self.index)
-    }
-}
-
-/// Lets another thread follow a long query, and cancel it.
-#[derive(Debug, Default)]
-pub struct Watch {
-    position: AtomicU64,
-    cancelled: AtomicBool,
-}
-
-impl Watch {
-    /// About which event the query has reached.
-    pub fn position(&self) -> EventIndex {
-        EventIndex(self.position.load(Ordering::Relaxed))
-    }
-
-    pub fn cancel(&self) {
-        self.cancelled.store(true, Ordering::Relaxed);
-    }
-
-    pub(crate) fn reach(&self, position: EventIndex) -> Result<(), TraceError> {
-        self.position.store(position.0, Ordering::Relaxed);
-        if self.cancelled.load(Ordering::Relaxed) {
-            Err(TraceError::Cancelled)
-        } else {
-            Ok(())
-        }
     }
 }
 
@@ -396,7 +370,8 @@ impl Timeline {
         })
     }
 
-    /// Shows `each` the events of a chunk in order, until it breaks off. That is quicker than opening the chunk, and leaves the open ones open.
+    /// Shows `each` the events of a chunk in order, until it breaks off. That is quicker than
+    /// opening the chunk, and leaves the open ones open.
     pub(crate) fn scan(
         &self,
         summary: &Summary,

@@ -72,7 +72,8 @@ pub fn compress(raw: &[u8]) -> io::Result<Vec<u8>> {
     }
     let frame = COMPRESSOR.with_borrow_mut(|compressor| {
         compressor.set_compression_level(COMPRESSION_LEVEL)?;
-        // A table that stays in the nearest cache finds nearly as much in a short block. 0 is the level's own.
+        // A table that stays in the nearest cache finds nearly as much in a short block. 0 is the
+        // level's own.
         compressor.set_parameter(zstd::zstd_safe::CParameter::HashLog(
             if raw.len() < 1 << 17 { 12 } else { 0 },
         ))?;

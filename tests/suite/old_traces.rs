@@ -1,4 +1,5 @@
-//! Traces in each released format must keep giving the answers that the release which saved them gave.
+//! Traces in each released format must keep giving the answers that the release which saved them
+//! gave.
 //!
 //! Only the program is asked, so that these tests hold however the library's types change.
 

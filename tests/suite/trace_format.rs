@@ -10,7 +10,8 @@ fn tables() -> String {
     let files = in_project("src/trace/v2")
         .read_dir()
         .unwrap()
-        .map(|entry| entry.unwrap().path());
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.is_file());
     let mut lines = Vec::new();
     for source in files.map(|path| std::fs::read_to_string(path).unwrap()) {
         for sort in ["record", "choice"] {

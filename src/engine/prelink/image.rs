@@ -29,7 +29,8 @@ impl ImageWriter {
         })
     }
 
-    /// Says whether the image is whole. A long copy takes several calls, so that its chunks need not all be held at once.
+    /// Says whether the image is whole. A long copy takes several calls, so that its chunks need
+    /// not all be held at once.
     pub fn go_on(&mut self, recorder: &mut Recorder, descriptor: &Descriptor) -> bool {
         while let [side, rest @ ..] = self.sides {
             let placement = descriptor.placement(*side);
