@@ -94,7 +94,7 @@ pub fn long_trace(folder: &Path, random: &mut TestRng) {
 
     let mut session = seeking(folder, "long.q7t", LONG, random);
     time_to_reach(&mut session, &format!("g{LONG}\r"), LONG);
-    time_to_show(&mut session, ":hex written_once\r", "<written_once");
+    time_to_show(&mut session, ":hex written_once\r", "<written_");
     let time = time_to_show(&mut session, ",", "A write of");
     row(
         "100 million: previous write of a byte written near the start",
