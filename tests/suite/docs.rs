@@ -176,6 +176,7 @@ fn help_knows_commands_and_terms_and_points_the_way() {
     help("queries").expect(0, &["(q7dbg help findings)"]);
     help("spin-wait").expect(0, &["Pages that speak of it"]);
     help("link address").expect(0, &["link address ("]);
+    help("segment-too-large").expect(0, &["13", "q7dbg sample:segment-too-large"]);
     help("kernles").expect(2, &["did you mean `kernels`"]);
     help("perfetto").expect(2, &["these pages have the word: commands"]);
 }

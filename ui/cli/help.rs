@@ -3,7 +3,7 @@ use crate::manual::{self, Block, PAGES, Page, Prose};
 use crate::tui::glossary::{self, Term};
 use clap::CommandFactory;
 use color_eyre::eyre::{Result, eyre};
-use q7dbg::text;
+use q7dbg::{samples, text};
 use std::io::{IsTerminal, Write};
 
 const USUAL_WIDTH: u16 = 80;
@@ -18,7 +18,7 @@ Examples:
   q7dbg help record
   q7dbg help spin-wait")]
 pub struct Args {
-    /// A page, a command, or a term such as a finding's name
+    /// A page, a command, a sample, or a term such as a finding's name
     topic: Vec<String>,
 }
 
@@ -80,6 +80,12 @@ impl Args {
             page.blocks()
         } else if let Some(term) = glossary::find(&topic) {
             explanation(term)
+        } else if let Ok(sample) = samples::find(topic.trim_start_matches(samples::PREFIX)) {
+            let ways = format!("q7dbg sample:{0}\nq7dbg show sample {0}", sample.name);
+            vec![
+                Block::Paragraph(Prose::plain(sample.summary())),
+                Block::Verbatim(ways),
+            ]
         } else {
             let known = PAGES
                 .iter()

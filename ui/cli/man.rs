@@ -27,6 +27,18 @@ const ENVIRONMENT: &str = "# Environment
 #[command(after_help = "Examples:\n  q7dbg man > ~/.local/share/man/man1/q7dbg.1")]
 pub struct Args {}
 
+/// What an example does goes above it, so that both fit a narrow page.
+fn remark(paragraph: &str) -> Block {
+    let example = |line: &str| match line.trim().split_once("   ") {
+        Some((command, purpose)) => format!("# {}\n{command}\n", purpose.trim()),
+        None => format!("{}\n", line.trim()),
+    };
+    match paragraph.strip_prefix("Examples:\n") {
+        Some(examples) => Block::Verbatim(examples.lines().map(example).collect()),
+        None => Block::Paragraph(Prose::quoting(paragraph)),
+    }
+}
+
 /// Without the options for a run, which many commands share and the manual lists once.
 fn usage(command: &Command) -> Vec<Block> {
     let is_own = |argument: &&Arg| {
@@ -37,7 +49,7 @@ fn usage(command: &Command) -> Vec<Block> {
     let row = |argument: &Arg| {
         Some(vec![
             Prose::literal(argument),
-            Prose::plain(argument.get_help()?),
+            Prose::quoting(&argument.get_help()?.to_string()),
         ])
     };
     let rows = command.get_arguments().filter(is_own).filter_map(row);
@@ -59,11 +71,11 @@ fn usage(command: &Command) -> Vec<Block> {
             .chain(rows)
             .collect(),
     ));
-    blocks.extend(
-        command
-            .get_after_help()
-            .map(|examples| Block::Verbatim(examples.to_string())),
-    );
+    let after = command
+        .get_after_help()
+        .map(ToString::to_string)
+        .unwrap_or_default();
+    blocks.extend(after.split_terminator("\n\n").map(remark));
     blocks
 }
 

@@ -32,6 +32,17 @@ impl Prose {
         Self(vec![Phrase::Plain(text.to_string())])
     }
 
+    /// Of text that has literals between backticks, and no other markup.
+    pub fn quoting(text: &str) -> Self {
+        let sorts = [Phrase::Plain, Phrase::Literal].into_iter().cycle();
+        Self(
+            text.split('`')
+                .zip(sorts)
+                .map(|(part, sort)| sort(part.into()))
+                .collect(),
+        )
+    }
+
     pub fn literal(text: impl ToString) -> Self {
         Self(vec![Phrase::Literal(text.to_string())])
     }

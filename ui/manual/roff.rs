@@ -39,6 +39,7 @@ pub fn man_page(blocks: &[Block]) -> String {
     let mut page = Roff::new();
     let source = concat!("q7dbg ", env!("CARGO_PKG_VERSION"));
     page.control("TH", ["Q7DBG", "1", "\"\"", source, "User Commands"])
+        .control("nr", ["HY", "0"])
         .control("nh", [])
         .control("ad", ["l"]);
     for block in blocks {
