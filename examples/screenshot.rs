@@ -153,7 +153,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     session.wait_for("q quit");
     // The prompt shows once every key before it has been taken. Then it is closed again.
     session.press(&(keys.replace('|', "\r") + ":"));
-    session.wait_for("Tab lists the commands");
+    session.wait_for("Tab lists them");
     session.press("\r");
     session.wait_for("q quit");
 

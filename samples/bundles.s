@@ -7,16 +7,14 @@ _start:
         const16 a2, kernels@l
         retw
 
-# Returns the sum of the table.
+# Returns the sum of the table. Each turn adds the word that the turn before it loaded.
         .align  4
 add_up:
         entry   a1, 32
         { const16 a3, table@h; movi a4, 1 }
         { const16 a3, table@l; movi a5, 4 }
-# Every slot reads before any writes, so this needs no third register.
 swap:   { mov a4, a5; mov a5, a4 }
         { l32i a6, a3, 0; addi a3, a3, 4; movi a2, 0 }
-# Each turn adds the word that the turn before it loaded.
 turn:   { l32i a6, a3, 0; addi a3, a3, 4; add a2, a2, a6 }
         { bnei.w15 a4, 1, turn; addi a4, a4, -1 }
         retw

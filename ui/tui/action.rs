@@ -124,7 +124,7 @@ actions! {
     }
     "General" {
         Command         ":"               "The command line; it also finds an action by a word",
-        Theme           "t"               "The next theme",
+        Theme           "t"               "The next theme of colours",
         Tour            "T"               "Leave the walkthrough to explore, or come back",
         TourBack        "backspace"       "The walkthrough's previous step; in the listing, back",
         Help            "? f1"            "This help",

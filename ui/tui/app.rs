@@ -253,7 +253,7 @@ impl App {
             ];
             panes::bars::keys(&hints, &self.settings, keys, buffer);
             if let Some(notice) = &menu.notice {
-                panes::bars::notice(notice, &self.settings.theme, buffer);
+                panes::bars::notice(notice, &self.settings.theme, buffer.area, buffer);
             }
         }
         self.settings.palette.reduce(buffer);

@@ -305,7 +305,7 @@ impl Browser {
             list.draw_over(body, buffer, theme);
         }
         if let Some(notice) = &self.notice {
-            bars::notice(notice, theme, buffer);
+            bars::notice(notice, theme, buffer.area, buffer);
         }
     }
 }

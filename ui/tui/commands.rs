@@ -156,7 +156,7 @@ impl Session {
                 }
                 let unknown = || {
                     eyre!(
-                        "`{word}` is not a command{}",
+                        "`{word}` is not a command, and no action has that word{}",
                         text::suggestion(word, Command::iter().map(|command| command.to_string()))
                     )
                 };

@@ -76,7 +76,11 @@ impl Session {
                 keys,
                 buffer,
             ),
-            (.., Some(notice)) => bars::notice(notice, theme, buffer),
+            // Whoever has pressed no key yet needs the footer most.
+            (.., Some(notice)) if self.recall.action.is_none() => {
+                bars::notice(notice, theme, body, buffer)
+            }
+            (.., Some(notice)) => bars::notice(notice, theme, area, buffer),
             _ => {}
         }
     }
@@ -202,15 +206,24 @@ pub(super) fn frame(
     };
     let title_ink = if is_focused { Ink::Focus } else { Ink::Value };
     if slot.tabs.len() > 1 {
-        for &tab in &slot.tabs {
+        let tabs = tabs_that_fit(slot, &content.title);
+        let mut targets = Vec::new();
+        for &tab in tabs {
             let (text, ink) = if tab == slot.shown {
                 (format!("[{tab}]"), title_ink)
             } else {
                 (format!(" {tab} "), Ink::Dim)
             };
-            slot.targets
-                .push((label(text, ink, &mut x), Target::Tab(tab)));
+            targets.push((label(text, ink, &mut x), Target::Tab(tab)));
         }
+        if tabs.len() < slot.tabs.len() {
+            label(
+                format!(" +{}", slot.tabs.len() - tabs.len()),
+                Ink::Dim,
+                &mut x,
+            );
+        }
+        slot.targets.extend(targets);
         x += 1;
     }
     let title = match (slot.tabs.len(), content.title.as_str()) {
@@ -230,4 +243,31 @@ pub(super) fn frame(
             &mut (right - note.width() as u16),
         );
     }
+}
+
+/// The tabs furthest from the one that shows give way to its title.
+fn tabs_that_fit<'a>(slot: &'a Slot, title: &str) -> &'a [PaneId] {
+    const LONGEST_TITLE: usize = 34;
+    let room =
+        usize::from(slot.area.width).saturating_sub(5 + title.chars().count().min(LONGEST_TITLE));
+    let width = |tabs: &[PaneId]| {
+        tabs.iter()
+            .map(|tab| tab.to_string().len() + 2)
+            .sum::<usize>()
+            + if tabs.len() < slot.tabs.len() {
+                " +1".len()
+            } else {
+                0
+            }
+    };
+    let mut tabs = &slot.tabs[..];
+    while tabs.len() > 1 && width(tabs) > room {
+        let position = tabs.iter().position(|&tab| tab == slot.shown).unwrap_or(0);
+        tabs = if 2 * position < tabs.len() {
+            &tabs[..tabs.len() - 1]
+        } else {
+            &tabs[1..]
+        };
+    }
+    tabs
 }

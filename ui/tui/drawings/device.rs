@@ -63,7 +63,16 @@ pub fn step(scene: &Scene, step: &Step) -> Drawing {
         .map(|comment| scene.prose(Ink::Comment, &format!("# {comment}")))
         .unwrap_or_default();
     let topic = source
-        .map(|source| scene.remark(&source.topic().join(" ")))
+        .map(|source| {
+            // It is about all of that code, and not about this instruction.
+            let place = scene.symbols().name(step.pc);
+            let label = place.split('+').next().unwrap_or_default();
+            scene.remark(&if source.topic().is_empty() {
+                String::new()
+            } else {
+                format!("{label}: {}", source.topic().join(" "))
+            })
+        })
         .unwrap_or_default();
     let fits = effect.len() + comment.len() + topic.len() <= scene.height || scene.is_focused;
     let gap = if effect.len() + comment.len() + topic.len() < scene.height {

@@ -127,7 +127,10 @@ impl Session {
         let branches =
             (!self.branches.parked.is_empty()).then_some::<Hint>((&[Action::Branches], "branches"));
         [
-            way_on.or(remedy).as_slice(),
+            way_on
+                .or(remedy)
+                .filter(|_| self.awaited_answer().is_none())
+                .as_slice(),
             branches.as_slice(),
             self.usual_hints(),
             &[(&[Action::Help], "help"), (&[Action::Quit], "quit")],
@@ -188,19 +191,19 @@ pub fn keys(hints: &[Hint], settings: &Settings, area: Rect, buffer: &mut Buffer
     put(&[shown.into_iter().flatten().collect()], area, buffer);
 }
 
-/// Takes as many rows at the bottom of the screen as it needs.
-pub fn notice(notice: &Notice, theme: &Theme, buffer: &mut Buffer) {
+/// Takes as many rows at the bottom of `area` as it needs.
+pub fn notice(notice: &Notice, theme: &Theme, area: Rect, buffer: &mut Buffer) {
     let lines = prose(
         theme,
         notice.ink,
         &notice.text,
-        buffer.area.width.saturating_sub(2).into(),
+        area.width.saturating_sub(2).into(),
     );
-    let height = (lines.len() as u16).min(buffer.area.height.div_ceil(2));
+    let height = (lines.len() as u16).min(area.height.div_ceil(2));
     let area = Rect {
-        y: buffer.area.bottom() - height,
+        y: area.bottom() - height,
         height,
-        ..buffer.area
+        ..area
     };
     clear(area, buffer, theme);
     put(

@@ -1,7 +1,9 @@
 //! All the cores at a glance.
 
+use super::bars::Hint;
 use super::rows::RowCursor;
 use super::{Content, Input, Pane, Scene, Target};
+use crate::tui::action::Action;
 use crate::tui::lists::{self, List};
 use crate::tui::request::Request;
 use crate::tui::theme::Ink;
@@ -50,6 +52,16 @@ impl Pane for Cores {
         self.cursor.click(target);
     }
 
+    fn hints(&self) -> Option<&'static [Hint]> {
+        Some(&[
+            (&[Action::PickCore], "show that core"),
+            (&[Action::Up, Action::Down], "select"),
+            (&[Action::Confirm], "go to its reset"),
+            (&[Action::NextPane], "pane"),
+            (&[Action::StepBack, Action::Step], "step"),
+        ])
+    }
+
     fn explanation(&self, _: &Debugger) -> Option<List> {
         Some(lists::terms(Vec::new(), &["core"]))
     }
@@ -92,6 +104,11 @@ fn line(scene: &Scene, id: CoreId) -> Line<'static> {
     } else {
         ""
     };
+    let joint = match pc {
+        None => "",
+        Some(_) if scene.width < 64 => ", ",
+        Some(_) => ", now at ",
+    };
     row![
         theme.value(format!("{mark}{id} ")),
         theme.paint(ink, format!("{activity:10} ")),
@@ -102,7 +119,7 @@ fn line(scene: &Scene, id: CoreId) -> Line<'static> {
                 if state.phase < Phase::Dispatch { 8 } else { 0 }
             )
         ),
-        theme.dim(format!("{:>7} ran ", grouped(core.instructions))),
+        theme.dim(format!("{:>7} ran{joint}", grouped(core.instructions))),
         theme.address(pc.map(|pc| scene.symbols().name(pc)).unwrap_or_default()),
         Polled::awaited_among(&core.polled)
             .first()

@@ -14,6 +14,7 @@ use crate::tui::theme::Ink;
 use color_eyre::eyre::Result;
 use q7dbg::address::{Addr, CoreId, Region};
 use q7dbg::debugger::Debugger;
+use q7dbg::isa::AddressRegister;
 use q7dbg::model::event::Phase;
 use q7dbg::model::{EventIndex, Origin, Place, Span};
 use q7dbg::query::{Direction, Element, Space, View};
@@ -312,7 +313,20 @@ impl Pane for Hex {
             (Phase::Prelink, _) => (Space::CodeScratch, target.code_window.base),
             (Phase::Stage, _) => (Space::Image, Addr(0)),
             (_, Space::Memory) => return,
-            _ => (Space::Memory, target.dram.base),
+            _ => {
+                let stack = moment
+                    .after
+                    .core(debugger.core())
+                    .a(AddressRegister::STACK_POINTER);
+                (
+                    Space::Memory,
+                    if stack == 0 {
+                        target.dram.base
+                    } else {
+                        Addr(stack)
+                    },
+                )
+            }
         };
     }
 

@@ -94,7 +94,7 @@ pub fn content(scene: &Scene, hex: &Hex) -> Result<Content, TraceError> {
     if chrome > 1 && extent.size <= LARGEST_MAPPED {
         footer.push(map(scene, hex, extent)?);
     }
-    footer.extend((chrome > 2).then(|| legend(scene)));
+    footer.extend((chrome > 2).then(|| legend(scene, hex.view.space)));
 
     content.lines.extend((chrome > 0).then(|| rows.headings()));
     rows.fill(&mut content, scene.height - footer.len());
@@ -102,14 +102,19 @@ pub fn content(scene: &Scene, hex: &Hex) -> Result<Content, TraceError> {
     Ok(content)
 }
 
-fn legend(scene: &Scene) -> Line<'static> {
-    let samples = [
+fn legend(scene: &Scene, space: Space) -> Line<'static> {
+    let mut samples = [
         (Origin::Poison, "a5", "poison"),
         (Origin::Copied, "36", "copied"),
         (Origin::Zeroed, "00", "zero-filled"),
         (Origin::Relocated, "0b", "relocated"),
         (Origin::Stored, "01", "stored"),
+        (Origin::Unwritten, "..", "unwritten"),
     ];
+    // What does not fit is left out, and these are the commonest in memory.
+    if space == Space::Memory {
+        samples.rotate_right(2);
+    }
     let mut legend = row![
         scene.theme.paint(Ink::Changed, "[0b]"),
         scene.theme.dim(" changed")

@@ -24,12 +24,12 @@ fn briefly(result: &str) -> String {
         .map_or(result.into(), |(_, member)| member.replacen(">]", "", 1))
 }
 
-/// As many whole results as fit, and the number of the others.
+/// As many whole results as fit, and a sign of the others.
 fn results_within(results: &str, width: usize) -> String {
     let results: Vec<_> = results.split(", ").map(briefly).collect();
     let first = |count: usize| match results.len() - count {
         0 => results.join(", "),
-        others => format!("{} +{others}", results[..count].join(", ")),
+        _ => format!("{}, …", results[..count].join(", ")),
     };
     (1..=results.len())
         .rev()
@@ -67,7 +67,13 @@ pub fn keeping_result(sentence: &str, width: usize) -> String {
         let who = head
             .split_once(" at ")
             .map_or(head.into(), |(who, _)| format!("{who}…"));
-        return start_of(&format!("{who}: {cause}"), width);
+        let awaited = cause
+            .strip_prefix("it waits on ")
+            .and_then(|bytes| bytes.split_once(" at "));
+        return start_of(
+            &format!("{who}: {}", awaited.map_or(cause, |(_, place)| place)),
+            width,
+        );
     } else if let Some(at) = rest
         .rfind(" to 0x")
         .filter(|&at| !rest[at + 4..].contains(' '))
@@ -89,7 +95,7 @@ mod tests {
             (
                 "0x3f s32e a9, a1, -28 ; [0x89f84] = 0x0, PS = 0x0, a9 = 0x80",
                 34,
-                "s32e a9, a1,… ; [0x89f84] = 0x0 +2",
+                "s32e a9, a1,… ; [0x89f84] = 0x0, …",
             ),
             (
                 "0x35 s8i a3, a2, 0 ; [0x100198 <devices[1].handler>] = 0x6e",

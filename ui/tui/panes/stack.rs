@@ -1,7 +1,9 @@
 //! A core's call stack, innermost first.
 
+use super::bars::Hint;
 use super::rows::RowCursor;
 use super::{Content, Input, Pane, Scene, Target};
+use crate::tui::action::Action;
 use crate::tui::lists::{self, List};
 use crate::tui::request::Request;
 use crate::tui::theme::Ink;
@@ -115,6 +117,17 @@ impl Pane for Stack {
 
     fn click(&mut self, target: Target) {
         self.cursor.click(target);
+    }
+
+    fn hints(&self) -> Option<&'static [Hint]> {
+        Some(&[
+            (&[Action::Up, Action::Down], "frame"),
+            (&[Action::Confirm], "go to the call"),
+            (&[Action::OutBack, Action::Out], "out"),
+            (&[Action::Print], "print"),
+            (&[Action::NextPane], "pane"),
+            (&[Action::StepBack, Action::Step], "step"),
+        ])
     }
 
     fn explanation(&self, _: &Debugger) -> Option<List> {

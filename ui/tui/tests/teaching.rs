@@ -237,6 +237,8 @@ fn a_step_shows_what_it_speaks_of() {
 #[test]
 fn the_keys_that_a_step_names_lead_to_its_answer() {
     touring("hang", 0).press("! enter enter").shows("Right");
+    touring("hang", 1).enter("core 5").shows("Right");
+    touring("bundles", 2).shows("›1801f");
     touring("hang", 2).press(", enter").shows("Right");
     touring("hang", 3).press("S enter").shows("Right");
     touring("repair", 0).press("U enter").shows("Right");

@@ -22,11 +22,18 @@ pub struct Story {
     pub lines: Lines,
 }
 
-/// A number may be typed in decimal or hex, and hex without its 0x.
+/// A number may be typed in decimal or hex, hex without its 0x, and beside a word: `core 5`.
 fn is_right(typed: &str, answer: &str) -> bool {
     let Ok(number) = text::number::<u64>(answer) else {
         return typed.eq_ignore_ascii_case(answer);
     };
+    let mut numbers = typed
+        .split(' ')
+        .filter(|word| word.contains(|letter: char| letter.is_ascii_digit()));
+    let typed = numbers
+        .next()
+        .filter(|_| numbers.next().is_none())
+        .unwrap_or(typed);
     let spells_it =
         |spelling: &str| text::number::<u64>(spelling).is_ok_and(|value| value == number);
     spells_it(typed) || (answer.starts_with("0x") && spells_it(&format!("0x{typed}")))
