@@ -228,7 +228,7 @@ impl Memory {
     }
 
     /// [`Memory::write`] for a core's aligned store of `N` bytes.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn store<const N: usize>(&mut self, to: Location, bytes: [u8; N]) {
         let Some((mixed, true)) = self.mixed_page(to) else {
             return self.write(Write {

@@ -37,6 +37,7 @@ struct NotOrdinary;
 enum Course {
     Onwards,
     JumpedBack { is_idle: bool },
+    AtBundle,
     NotRun,
 }
 
@@ -224,9 +225,10 @@ impl Streak<'_> {
         Course::Onwards
     }
 
-    /// Gives how it ended, and at which instruction.
+    /// Gives how it ended, and at which instruction. The loop is quicker without the code for
+    /// bundles, so it gains that at the first of them.
     #[inline(never)]
-    fn run(mut self, code: &mut CodeCache, most: u64) -> (Course, Addr) {
+    fn run<const HAS_BUNDLES: bool>(mut self, code: &mut CodeCache, most: u64) -> (Course, Addr) {
         let mut pc = self.state().pc;
         let rights_changes = self.pages.changes;
         let mut left = most.min(self.recorder.room());
@@ -237,7 +239,8 @@ impl Streak<'_> {
             let course = match (fetched.code, &fetched.slots) {
                 _ if fetched.pc != pc || fetched.changes != Some(changes) => Course::NotRun,
                 (Code::Scalar(word), _) => self.scalar(fetched, word),
-                (_, Some(slots)) => self.bundle(fetched, slots),
+                (_, Some(slots)) if HAS_BUNDLES => self.bundle(fetched, slots),
+                (_, Some(_)) => Course::AtBundle,
                 (_, None) => Course::NotRun,
             };
             if course != Course::Onwards {
@@ -253,6 +256,7 @@ impl Cpu<'_> {
     /// Runs ordinary instructions, at most until the core has run `end` in all.
     #[inline]
     pub(super) fn run_streaks(&mut self, code: &mut CodeCache, end: u64) {
+        let mut has_bundles = false;
         while !(self.is_observed | self.must_pause) && self.special(Special::Ms) == 0 {
             let most = end - self.state().instructions;
             let window = self.state().window();
@@ -266,11 +270,19 @@ impl Cpu<'_> {
                 conduct,
                 watch: watch.as_mut().filter(|_| self.is_watched),
             };
-            let (Course::JumpedBack { is_idle }, pc) = streak.run(code, most) else {
-                return;
+            let (course, pc) = if has_bundles {
+                streak.run::<true>(code, most)
+            } else {
+                streak.run::<false>(code, most)
             };
-            self.pc = pc;
-            self.jumped_back(is_idle);
+            match course {
+                Course::JumpedBack { is_idle } => {
+                    self.pc = pc;
+                    self.jumped_back(is_idle);
+                }
+                Course::AtBundle => has_bundles = true,
+                Course::Onwards | Course::NotRun => return,
+            }
         }
     }
 }
