@@ -9,15 +9,28 @@ use crate::timeline::Live;
 use crate::trace::{Ending, PackedChunk, Store, TraceError, Writer};
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
 const CHUNKS_AHEAD: usize = 3;
 
-struct Source<'a> {
-    machine: Machine<'a>,
+/// What there is to do.
+struct Jobs<'a> {
+    /// Unless a thread is running it.
+    machine: Option<Box<Machine<'a>>>,
     made: usize,
+    unpacked: VecDeque<Numbered>,
     ending: Option<Ending>,
+}
+
+struct Numbered {
+    number: usize,
+    batch: Batch,
+}
+
+enum Job<'a> {
+    Run(Box<Machine<'a>>),
+    Pack(Box<Numbered>),
 }
 
 struct Sink {
@@ -26,9 +39,9 @@ struct Sink {
 }
 
 struct Pipeline<'a> {
-    source: Mutex<Source<'a>>,
-    /// These two hold chunks by their number.
-    unpacked: Mutex<VecDeque<(usize, Batch)>>,
+    jobs: Mutex<Jobs<'a>>,
+    changed: Condvar,
+    /// By number.
     packed: Mutex<BTreeMap<usize, PackedChunk>>,
     sink: Mutex<Sink>,
     store: &'a Store,
@@ -36,30 +49,61 @@ struct Pipeline<'a> {
     stop: &'a AtomicBool,
 }
 
-/// For what no panic can leave half changed.
+/// A panic on one thread goes on from [`record`], once the other has ended.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl Pipeline<'_> {
-    /// Says whether there was a further chunk.
-    fn run_chunk(&self, source: &mut Source) -> bool {
-        if source.ending.is_some() {
-            return false;
-        }
-        match source.machine.next() {
-            None => source.ending = Some(Ending::Complete),
-            Some(batch) => {
-                lock(&self.unpacked).push_back((source.made, batch));
-                source.made += 1;
-                source.ending = self
-                    .stop
-                    .load(Ordering::Relaxed)
-                    .then_some(Ending::Interrupted);
-                return true;
+impl<'a> Pipeline<'a> {
+    /// `None` once no further job can come.
+    fn next_job(&self) -> Option<Job<'a>> {
+        let mut jobs = lock(&self.jobs);
+        loop {
+            let may_run = jobs.ending.is_none() && jobs.unpacked.len() < CHUNKS_AHEAD;
+            if let Some(machine) = jobs.machine.take_if(|_| may_run) {
+                return Some(Job::Run(machine));
             }
+            if let Some(oldest) = jobs.unpacked.pop_front() {
+                return Some(Job::Pack(Box::new(oldest)));
+            }
+            if jobs.ending.is_some() {
+                return None;
+            }
+            jobs = self
+                .changed
+                .wait(jobs)
+                .unwrap_or_else(PoisonError::into_inner);
         }
-        false
+    }
+
+    fn run(&self, mut machine: Box<Machine<'a>>) {
+        let batch = machine.next();
+        let jobs = &mut *lock(&self.jobs);
+        jobs.ending = jobs.ending.or(match batch {
+            None => Some(Ending::Complete),
+            Some(_) => self
+                .stop
+                .load(Ordering::Relaxed)
+                .then_some(Ending::Interrupted),
+        });
+        if let Some(batch) = batch {
+            jobs.unpacked.push_back(Numbered {
+                number: jobs.made,
+                batch,
+            });
+            jobs.made += 1;
+            jobs.machine = Some(machine);
+        }
+        self.changed.notify_all();
+    }
+
+    fn pack(&self, Numbered { number, batch }: Numbered) -> Result<(), TraceError> {
+        let chunk = PackedChunk::of_batch(batch).map_err(|cause| self.store.failed(cause))?;
+        lock(&self.packed).insert(number, chunk);
+        // If the other thread is writing, this chunk goes with the next.
+        self.sink
+            .try_lock()
+            .map_or(Ok(()), |mut sink| self.write(&mut sink))
     }
 
     /// As far as the chunks are packed without a gap.
@@ -74,79 +118,62 @@ impl Pipeline<'_> {
     }
 
     fn work(&self) -> Result<(), TraceError> {
-        loop {
-            let has_room = lock(&self.unpacked).len() < CHUNKS_AHEAD;
-            if has_room
-                && self
-                    .source
-                    .try_lock()
-                    .is_ok_and(|mut source| self.run_chunk(&mut source))
-            {
-                continue;
-            }
-            let waiting = lock(&self.unpacked).pop_front();
-            if let Some((number, batch)) = waiting {
-                let chunk =
-                    PackedChunk::of_batch(batch).map_err(|cause| self.store.failed(cause))?;
-                lock(&self.packed).insert(number, chunk);
-                if let Ok(mut sink) = self.sink.try_lock() {
-                    self.write(&mut sink)?;
-                }
-            } else if !self.source.lock().is_ok_and(|mut source| {
-                !lock(&self.unpacked).is_empty() || self.run_chunk(&mut source)
-            }) {
-                return Ok(());
+        let _leaving = Leaving(self);
+        while let Some(job) = self.next_job() {
+            match job {
+                Job::Run(machine) => self.run(machine),
+                Job::Pack(batch) => self.pack(*batch)?,
             }
         }
+        Ok(())
     }
 }
 
-pub fn record(
-    machine: Machine,
+/// However one thread ends, the other must neither run on nor wait for it.
+struct Leaving<'p, 'a>(&'p Pipeline<'a>);
+
+impl Drop for Leaving<'_, '_> {
+    fn drop(&mut self) {
+        lock(&self.0.jobs).ending.get_or_insert(Ending::Interrupted);
+        self.0.changed.notify_all();
+    }
+}
+
+pub fn record<'a>(
+    machine: Machine<'a>,
     writer: Writer,
-    store: &Store,
-    live: &Live,
-    stop: &AtomicBool,
+    store: &'a Store,
+    live: &'a Live,
+    stop: &'a AtomicBool,
 ) -> Result<Ending, TraceError> {
+    let jobs = Jobs {
+        machine: Some(Box::new(machine)),
+        made: 0,
+        unpacked: VecDeque::new(),
+        ending: None,
+    };
     let pipeline = Pipeline {
-        source: Mutex::new(Source {
-            machine,
-            made: 0,
-            ending: None,
-        }),
-        unpacked: Mutex::default(),
+        jobs: Mutex::new(jobs),
+        changed: Condvar::new(),
         packed: Mutex::default(),
         sink: Mutex::new(Sink { writer, written: 0 }),
         store,
         live,
         stop,
     };
-    // However one thread ends, the other must not run on for ever.
-    let work = || {
-        let _stopper = Stopper(stop);
-        pipeline.work()
-    };
     thread::scope(|scope| {
-        let other = scope.spawn(work);
-        work().and(
+        let other = scope.spawn(|| pipeline.work());
+        pipeline.work().and(
             other
                 .join()
                 .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
         )
     })?;
     pipeline.write(&mut lock(&pipeline.sink))?;
-    let ending = lock(&pipeline.source).ending.unwrap_or(Ending::Interrupted);
+    let ending = lock(&pipeline.jobs).ending.unwrap_or(Ending::Interrupted);
     let sink = pipeline
         .sink
         .into_inner()
         .unwrap_or_else(PoisonError::into_inner);
     sink.writer.finish(ending, Vec::new()).map(|()| ending)
-}
-
-struct Stopper<'a>(&'a AtomicBool);
-
-impl Drop for Stopper<'_> {
-    fn drop(&mut self) {
-        self.0.store(true, Ordering::Relaxed);
-    }
 }
