@@ -1,6 +1,7 @@
 //! Summaries of chunks, and the index.
 
 use super::*;
+use minicbor::{decode, encode};
 
 choice!(Kind = event::Kind {
     0 Poison, 1 Validate, 2 Place, 3 Descriptor, 4 Segment, 5 Reloc, 6 WindowSelect, 7 Splice,
@@ -53,11 +54,41 @@ record!(Index = trace::Index {
     2 bookmarks: Vec<Bookmark>,
 });
 
-converted!(
-    SharedEntry(Entry) = Arc<trace::Entry>,
-    |entry| entry.into_model().map(Arc::new),
-    |entry| Entry::from_model(entry)
-);
+/// Converted as it is read, so that a long index is never held twice.
+pub struct SharedEntry(Arc<trace::Entry>);
+
+impl<'b, C> Decode<'b, C> for SharedEntry {
+    fn decode(decoder: &mut minicbor::Decoder<'b>, context: &mut C) -> Result<Self, decode::Error> {
+        let entry = Entry::decode(decoder, context)?.into_model();
+        entry
+            .map(|entry| Self(Arc::new(entry)))
+            .ok_or_else(|| decode::Error::message("no recording has such an entry"))
+    }
+}
+
+impl<C> Encode<C> for SharedEntry {
+    fn encode<W: encode::Write>(
+        &self,
+        encoder: &mut minicbor::Encoder<W>,
+        context: &mut C,
+    ) -> Result<(), encode::Error<W::Error>> {
+        Entry::from_model(&self.0).encode(encoder, context)
+    }
+}
+
+impl Wire for SharedEntry {
+    type Model = Arc<trace::Entry>;
+    fn into_model(self) -> Option<Self::Model> {
+        Some(self.0)
+    }
+}
+
+impl Written for SharedEntry {
+    fn from_model(entry: &Self::Model) -> Self {
+        Self(entry.clone())
+    }
+}
+
 converted!(
     EventRange([u64; 2]) = model::EventRange,
     |[start, end]| Some((start..end).into()),
