@@ -78,8 +78,10 @@ impl CoreRecorder<'_> {
             .extend(once_with(|| Event::Step(ManuallyDrop::into_inner(step))));
         if let Some(Event::Step(step)) = self.events.last() {
             self.state.apply_step(index, step);
-            for &effect in step.flat_effects() {
-                store(self.memory, self.core, effect);
+            if step.has_effect(EffectKind::Store) {
+                for &effect in step.flat_effects() {
+                    store(self.memory, self.core, effect);
+                }
             }
         }
     }

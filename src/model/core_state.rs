@@ -313,13 +313,7 @@ impl CoreState {
                 *held = std::hint::select_unpredictable(is_set, effect.value, *held);
                 self.scopes.follow(index, step);
             }
-            Body::Long(_)
-                if !step.looped
-                    && step
-                        .flat_effects()
-                        .iter()
-                        .all(|flat| flat.shape.kind() <= EffectKind::Load) =>
-            {
+            Body::Long(ref long) if !step.looped && long.is_plain() => {
                 for flat in step
                     .flat_effects()
                     .iter()

@@ -193,7 +193,7 @@ impl Streak<'_> {
         let mut body = LongBody::of(fetched.code);
         let mut jump = None;
         let mut written = 0;
-        let mut is_idle = true;
+
         for &(slot, ref meaning) in &slots.operations {
             let fits = common::execute(
                 self,
@@ -207,7 +207,7 @@ impl Streak<'_> {
                     jump = jump.or(outcome.jump);
                     if !outcome.effect.shape.is(EffectKind::Nothing) {
                         written |= written_by(&outcome.effect);
-                        is_idle = false;
+
                         body.push(outcome.effect);
                     }
                     !clashes && streak.is_routine(fetched, outcome.effect)
@@ -218,6 +218,7 @@ impl Streak<'_> {
             }
         }
         self.recorder.count_assumed(slots.assumed);
+        let is_idle = body.is_empty();
         self.complete(fetched, jump, || Body::Long(body));
         if jump.is_some_and(|target| target <= fetched.pc) {
             return Course::JumpedBack { is_idle };

@@ -18,6 +18,8 @@ pub enum Body {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LongBody {
     code: Code,
+    /// One bit for each kind that its effects have.
+    kinds: u32,
     effects: SmallVec<[FlatEffect; 4]>,
 }
 
@@ -29,6 +31,7 @@ impl LongBody {
             Box::new_uninit(),
             Self {
                 code,
+                kinds: 0,
                 effects: SmallVec::new(),
             },
         )
@@ -36,7 +39,24 @@ impl LongBody {
 
     #[inline(always)]
     pub fn push(&mut self, effect: FlatEffect) {
+        self.kinds |= 1 << effect.shape.kind() as u8;
         self.effects.push(effect);
+    }
+
+    #[inline(always)]
+    pub fn has(&self, kind: EffectKind) -> bool {
+        self.kinds >> kind as u8 & 1 == 1
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.kinds == 0
+    }
+
+    /// Whether it only sets address registers, loads and stores.
+    #[inline(always)]
+    pub fn is_plain(&self) -> bool {
+        self.kinds < 2 << EffectKind::Load as u8
     }
 }
 
@@ -49,10 +69,12 @@ impl Body {
                 effect: FlatEffect::default(),
             },
             (Code::Scalar(word), &[effect]) => Self::Short { word, effect },
-            _ => Self::Long(Box::new(LongBody {
-                code,
-                effects: SmallVec::from_slice(effects),
-            })),
+            _ => {
+                let mut long = LongBody::of(code);
+                long.effects.reserve_exact(effects.len());
+                effects.iter().for_each(|&effect| long.push(effect));
+                Self::Long(long)
+            }
         }
     }
 }
@@ -115,7 +137,10 @@ impl Step {
 
     #[inline]
     pub fn has_effect(&self, kind: EffectKind) -> bool {
-        self.flat_effects().iter().any(|flat| flat.shape.is(kind))
+        match &self.body {
+            Body::Short { effect, .. } => effect.shape.is(kind),
+            Body::Long(long) => long.has(kind),
+        }
     }
 
     pub fn operations(&self) -> Vec<Executed> {
