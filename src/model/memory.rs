@@ -60,7 +60,7 @@ impl Contents {
     }
 }
 
-/// What one chunk did to memory, in the order of [`Location::key`].
+/// What one chunk did to memory, in the order of banks and then addresses.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Patch {
     pub runs: Vec<Run>,
