@@ -132,3 +132,9 @@ pub fn starts_a_vector(word: u32) -> bool {
     let row = super::Op::S32e.row();
     word & 0xFF_FFFF & row.fixed_bits() == row.pattern
 }
+
+/// Whether a handler returns to this offset in the vector.
+#[inline(always)]
+pub fn is_handlers_return(offset: u32) -> bool {
+    matches!(offset, INTERRUPT_RETURN | EXCEPTION_RETURN)
+}

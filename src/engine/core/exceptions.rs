@@ -116,10 +116,8 @@ impl Cpu<'_> {
     /// Whether a return or a `jx` to `target` is a handler's way back into the vector.
     #[inline]
     pub(super) fn is_tail_chain(&self, target: Addr) -> bool {
-        matches!(
-            target - self.in_vector(0),
-            dispatch::INTERRUPT_RETURN | dispatch::EXCEPTION_RETURN
-        ) && self.dispatch_state() == Some(DispatchState::Normal)
+        dispatch::is_handlers_return(target - self.in_vector(0))
+            && self.dispatch_state() == Some(DispatchState::Normal)
             && self.has_vector()
     }
 

@@ -84,10 +84,7 @@ impl Ports for Streak<'_> {
 
     #[inline(always)]
     fn may_be_tail_chain(&self, target: Addr) -> bool {
-        matches!(
-            target - self.vector,
-            dispatch::INTERRUPT_RETURN | dispatch::EXCEPTION_RETURN
-        )
+        dispatch::is_handlers_return(target - self.vector)
     }
 }
 
@@ -193,7 +190,6 @@ impl Streak<'_> {
         let mut body = LongBody::of(fetched.code);
         let mut jump = None;
         let mut written = 0;
-
         for &(slot, ref meaning) in &slots.operations {
             let fits = common::execute(
                 self,
@@ -207,7 +203,6 @@ impl Streak<'_> {
                     jump = jump.or(outcome.jump);
                     if !outcome.effect.shape.is(EffectKind::Nothing) {
                         written |= written_by(&outcome.effect);
-
                         body.push(outcome.effect);
                     }
                     !clashes && streak.is_routine(fetched, outcome.effect)
