@@ -232,16 +232,20 @@ impl Session {
         self.list = Some(lists::branches(&rows));
     }
 
-    pub(super) fn compare_branches(&mut self, id: BranchId) -> Result<()> {
-        let other = self.parked(id)?.debugger.timeline().clone();
-        let ours = self.branches.current;
-        let width = self
-            .bar
+    /// Inside the list's frame.
+    pub(super) fn comparison_width(&self) -> usize {
+        self.bar
             .area
             .width
             .min(lists::WIDTH)
             .saturating_sub(4)
-            .into();
+            .into()
+    }
+
+    pub(super) fn compare_branches(&mut self, id: BranchId) -> Result<()> {
+        let other = self.parked(id)?.debugger.timeline().clone();
+        let ours = self.branches.current;
+        let width = self.comparison_width();
         self.fulfil(Request::work("Comparing", move |timeline| {
             let runs = [&timeline.whole()?, &other.whole()?];
             let Some(divergence) = query::first_divergence(runs[0], runs[1])? else {

@@ -445,13 +445,7 @@ impl Session {
             }
             contents => RunArgs::default().subject_of(Some(contents), Reach::Whole)?,
         };
-        let width = self
-            .bar
-            .area
-            .width
-            .min(lists::WIDTH)
-            .saturating_sub(4)
-            .into();
+        let width = self.comparison_width();
         let work = move |timeline: &Timeline| {
             let other = other.into_timeline()?;
             let Some(divergence) = query::first_divergence(timeline, &other)? else {
