@@ -156,7 +156,7 @@ fn particulars(event: &Event) -> Value {
         }
         Event::Reply(Reply {
             kernel: Some(id), ..
-        }) => json!({"opcode": id.opcode, "spec": id.spec}),
+        }) => json!({"opcode": id.opcode.0, "spec": id.spec}),
         _ => Value::Null,
     }
 }

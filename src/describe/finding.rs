@@ -34,6 +34,9 @@ impl FindingCode {
                  data."
             }
             Self::BadChecksum => "If you changed the archive, write its MD5 at offset 0xAC again.",
+            Self::OtherChip => {
+                "Compile the model for trn3, or take the addresses and the results here as trn3's."
+            }
             Self::NoBuildId => "Link with --build-id.",
             Self::OpcodeNote => "Name the kernel with a Neuron note of type 2 instead.",
             Self::OverBudget => {

@@ -6,7 +6,11 @@ use crate::isa::mpu::Access;
 use crate::model::event::*;
 use crate::model::{Inventory, Recipe};
 use crate::symbols::Symbols;
+use crate::target::Chip;
 use crate::text::{counted, grouped};
+
+pub const BAD_CHECKSUM: &str =
+    "the NEFF's archive does not have the checksum that its header gives";
 
 /// `core 3`, `cores 0 to 6`, `cores 0, 2 and 5`.
 pub fn cores(cores: &[CoreId]) -> String {
@@ -135,14 +139,20 @@ pub fn message(finding: &Finding, symbols: &Symbols) -> String {
         format!("core {} at {}", site.core, symbols.describe(site.pc))
     });
     match *finding {
-        Finding::BadChecksum => {
-            "the NEFF's archive does not have the checksum that its header gives".into()
-        }
+        Finding::BadChecksum => BAD_CHECKSUM.into(),
+        Finding::OtherChip(chip) => format!(
+            "the NEFF is for {chip}, and runs here on the model of trn3{}",
+            if chip == Chip::Sunda {
+                "; no kernel library is known to load on trn1"
+            } else {
+                ""
+            }
+        ),
         Finding::NoBuildId { ref library } => format!("{library} has no GNU build id note"),
         Finding::OpcodeNote {
             ref library,
             opcode,
-        } => format!("{library} has a note that implements Pool opcode {opcode:#04x}"),
+        } => format!("{library} has a note that implements Pool opcode {opcode}"),
         Finding::OverBudget {
             part: BudgetPart::Image,
             needed,

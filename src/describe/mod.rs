@@ -7,8 +7,9 @@ mod finding;
 mod host;
 mod kernel;
 mod loader;
+mod neff;
 mod sentence;
 mod status;
 
 pub use core::{awaited, outcomes};
-pub use kernel::{cores, inventory};
+pub use kernel::{BAD_CHECKSUM, cores, inventory};

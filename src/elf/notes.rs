@@ -3,6 +3,7 @@
 
 use super::{Elf, KERNEL_TABLE_SECTION, LINES_SECTION, SOURCE_SECTION};
 use crate::address::LinkAddr;
+use crate::isa::pool::{KernelId, Opcode};
 use crate::text;
 use goblin::elf::program_header::PT_NOTE;
 
@@ -11,12 +12,10 @@ const MAX_SOURCE_LINES: usize = 1_000_000;
 
 const MOST_NOTE_SEGMENTS: usize = 16;
 
-/// A row of `kernel_info_table`.
+/// A row of `kernel_info_table`, or a module's note, which has the same bytes.
 #[derive(Clone, Copy, Debug)]
 pub struct KernelRow {
-    pub address: LinkAddr,
-    pub opcode: u8,
-    pub spec: u8,
+    pub id: KernelId,
     pub function: LinkAddr,
 }
 
@@ -33,7 +32,7 @@ pub struct KernelNotes {
     pub has_build_id: bool,
     pub kernels: Vec<KernelNote>,
     /// The Pool opcodes that it claims to implement.
-    pub opcodes: Vec<u8>,
+    pub opcodes: Vec<KernelRow>,
 }
 
 #[derive(Clone, Debug)]
@@ -45,6 +44,11 @@ pub struct KernelNote {
 impl KernelNotes {
     pub fn is_neurons(&self) -> bool {
         !self.kernels.is_empty() || !self.opcodes.is_empty()
+    }
+
+    /// Whether the library is one of the runtime's built-in modules, which serve only opcodes.
+    pub fn is_module(&self) -> bool {
+        self.kernels.is_empty() && !self.opcodes.is_empty()
     }
 }
 
@@ -62,7 +66,9 @@ impl<'a> Elf<'a> {
             while let Some((owner, kind, body)) = self.take_note(&mut rest) {
                 match (owner, kind, body) {
                     (b"GNU\0", 3, _) => notes.has_build_id = true,
-                    (b"Neuron\0", 1, [_, _, _, opcode, ..]) => notes.opcodes.push(*opcode),
+                    (b"Neuron\0", 1, _) => notes
+                        .opcodes
+                        .extend(body.first_chunk().map(|row| self.kernel_row(row))),
                     (b"Neuron\0", 2, &[a, b, c, d, ref name @ ..]) => {
                         notes.kernels.push(KernelNote {
                             name: super::file::name_at(name, 0),
@@ -87,24 +93,26 @@ impl<'a> Elf<'a> {
         };
         Some((padded(owner_length)?, kind, padded(body_length)?))
     }
-    pub fn kernels(&self) -> Vec<KernelRow> {
-        let Some(table) = self.section(KERNEL_TABLE_SECTION) else {
-            return Vec::new();
-        };
-        let row = |(index, &[_, _, spec, opcode, function @ ..]): (usize, &[u8; 8])| KernelRow {
-            address: table.address + 8 * index as u32,
-            opcode,
-            spec,
+    fn kernel_row(&self, &[_, _, spec, opcode, function @ ..]: &[u8; 8]) -> KernelRow {
+        KernelRow {
+            id: KernelId {
+                opcode: Opcode(opcode),
+                spec,
+            },
             function: LinkAddr(self.order.read(function)),
-        };
-        table
-            .bytes
-            .as_chunks()
-            .0
-            .iter()
-            .enumerate()
-            .map(row)
-            .collect()
+        }
+    }
+
+    /// The rows of `kernel_info_table`.
+    pub fn kernels(&self) -> Vec<KernelRow> {
+        let table = self.section(KERNEL_TABLE_SECTION);
+        let rows = table.map_or(&[][..], |table| table.bytes.as_chunks().0);
+        rows.iter().map(|row| self.kernel_row(row)).collect()
+    }
+
+    /// Each opcode that the table or a note gives a function for.
+    pub fn opcode_kernels(&self) -> Vec<KernelRow> {
+        [self.kernels(), self.kernel_notes().opcodes].concat()
     }
 
     pub fn source(&self) -> SourceMap {

@@ -78,9 +78,12 @@ pub fn read_rest(
         file: text::path(path),
         limit,
     };
-    if file.metadata().is_ok_and(|metadata| metadata.len() > limit) {
+    let length = file.metadata().map_or(0, |metadata| metadata.len());
+    if length > limit {
         return Err(too_large());
     }
+    // Growing by halves would need half as much memory again.
+    bytes.reserve_exact((length as usize + 1).saturating_sub(bytes.len()));
     file.take(limit + 1)
         .read_to_end(&mut bytes)
         .map_err(|cause| FileError::read(path, cause))?;

@@ -13,6 +13,7 @@ pub mod meaning;
 pub mod mpu;
 mod operand;
 mod operation;
+pub mod pool;
 mod register;
 mod special;
 mod syntax;

@@ -6,7 +6,7 @@ use crate::address::{Addr, LinkAddr, Region, Rows};
 use crate::elf::{Blob, Elf, KernelNotes, SymbolKind};
 use crate::isa::{Instruction, Op, word_of};
 use crate::neff::{ListedKernel, Memset, Record};
-use crate::target::{Rules, Side, Target};
+use crate::target::{Chip, Rules, Side, Target};
 
 /// What a run keeps of a NEFF: one graph.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,6 +17,8 @@ pub struct NeffRun {
     pub kernels: Vec<ListedKernel>,
     pub program: Vec<Record>,
     pub has_wrong_digest: bool,
+    /// The chip that it was compiled for, if it names a known one.
+    pub chip: Option<Chip>,
 }
 
 /// A file that the host writes into memory before the first kernel runs.
@@ -149,12 +151,17 @@ impl Recipe {
             skipped: 0,
             findings: Vec::new(),
         };
-        inventory.findings.extend(
-            self.neff
-                .iter()
-                .filter(|neff| neff.has_wrong_digest)
-                .map(|_| Finding::BadChecksum),
-        );
+        if let Some(neff) = &self.neff {
+            let other_chip = neff
+                .chip
+                .filter(|chip| matches!(chip, Chip::Sunda | Chip::Cayman));
+            inventory
+                .findings
+                .extend(neff.has_wrong_digest.then_some(Finding::BadChecksum));
+            inventory
+                .findings
+                .extend(other_chip.map(Finding::OtherChip));
+        }
         self.libraries()
             .for_each(|input| inventory.place(input, &self.target));
         // What the loader refuses has a status to say so.
@@ -226,17 +233,16 @@ impl<'a> Inventory<'a> {
             self.findings.extend(
                 (!library.notes.has_build_id).then(|| Finding::NoBuildId { library: name() }),
             );
-            self.findings
-                .extend(
-                    library
-                        .notes
-                        .opcodes
-                        .first()
-                        .map(|&opcode| Finding::OpcodeNote {
-                            library: name(),
-                            opcode,
-                        }),
-                );
+            self.findings.extend(
+                library
+                    .notes
+                    .opcodes
+                    .first()
+                    .map(|row| Finding::OpcodeNote {
+                        library: name(),
+                        opcode: row.id.opcode,
+                    }),
+            );
             for note in &library.notes.kernels {
                 self.findings
                     .extend(

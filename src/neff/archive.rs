@@ -1,35 +1,38 @@
-//! The container: a header with no magic, and a tar that is read in memory.
+//! The members of a NEFF's tar, which is read as a stream so that weights are never held.
+//!
+//! Weights can have any name and any size, and the JSON that says what is needed may come last. So
+//! the first pass keeps the small members that look useful, which is nearly always enough. Those
+//! that turn out to be needed and were passed over are fetched by a further pass.
 
-use super::{MAX_KEPT, MAX_MEMBERS, MAX_SIZE, NeffError};
+use super::container::Container;
+use super::program::Record;
+use super::{MAX_MEMBERS, NeffError};
 use crate::files::MIB;
 use crate::text;
-use md5::Md5;
-use sha2::{Digest, Sha256};
-use std::collections::BTreeMap;
-use std::io::{self, Read};
+use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, Read, Seek};
 
-const HEADER_SIZE: usize = 0x400;
-const PLAIN: u64 = 1;
-const GZIPPED: u64 = 2;
-const DIGEST_OFFSET: usize = 0xAC;
 /// How far the archive may run on between members, where it keeps long names and attributes.
 const MAX_METADATA: u64 = MIB;
+/// Of the names of all members together.
+const MAX_NAMES: u64 = 32 * MIB;
+/// Weights hardly compress, so an archive that expands to more than this, plus [`MAX_RATIO`] times
+/// its own size, is no model.
+const MAX_EXPANSION: u64 = 4096 * MIB;
+const MAX_RATIO: u64 = 16;
+/// What the first pass may keep before it knows what is needed: of one member, and in all.
+const LARGEST_GUESS: u64 = 4 * MIB;
+const ROOM_FOR_GUESSES: u64 = 24 * MIB;
 
-/// The header's first four: packaging, its own size, the archive's size, and the major version.
-fn fields(bytes: &[u8]) -> Option<[u64; 4]> {
-    Some(bytes.as_chunks().0.first_chunk()?.map(u64::from_le_bytes))
+pub struct Member {
+    pub size: u64,
+    /// `None` if it was passed over.
+    pub bytes: Option<Vec<u8>>,
 }
 
-/// `head` is the start of a file.
-pub fn is_neff(head: &[u8]) -> bool {
-    matches!(fields(head), Some([PLAIN | GZIPPED, size, ..]) if size == HEADER_SIZE as u64)
-}
-
-pub struct Archive {
-    /// By path from the root, without a leading `./` or `/`.
-    pub members: BTreeMap<String, Vec<u8>>,
-    pub has_wrong_digest: bool,
-}
+/// By path from the root, without a leading `./` or `/`.
+pub type Members = BTreeMap<String, Member>;
 
 pub fn normalised(path: &str) -> String {
     let mut parts = Vec::new();
@@ -46,7 +49,7 @@ pub fn normalised(path: &str) -> String {
 /// Gives no more than it has been allowed.
 struct Rationed<'a, R> {
     inner: R,
-    allowance: &'a std::cell::Cell<u64>,
+    allowance: &'a Cell<u64>,
 }
 
 impl<R: Read> Read for Rationed<'_, R> {
@@ -64,38 +67,24 @@ impl<R: Read> Read for Rationed<'_, R> {
     }
 }
 
-impl Archive {
-    pub fn read(bytes: &[u8]) -> Result<Self, NeffError> {
-        let [packaging, _, promised, version] = fields(bytes).unwrap_or_default();
-        let rest = bytes.get(HEADER_SIZE..).unwrap_or_default();
-        let payload = rest
-            .get(..promised as usize)
-            .filter(|_| !rest.is_empty())
-            .ok_or(NeffError::CutShort {
-                promised,
-                found: rest.len(),
-            })?;
-        if version > 2 {
-            return Err(NeffError::Version(version));
-        }
-        let (members, digest) = match packaging {
-            PLAIN => (members_of(payload)?, Sha256::digest(payload).to_vec()),
-            _ => (
-                members_of(flate2::read::MultiGzDecoder::new(payload))?,
-                Md5::digest(payload).to_vec(),
-            ),
-        };
-        Ok(Self {
-            members,
-            has_wrong_digest: !bytes[DIGEST_OFFSET..].starts_with(&digest),
-        })
-    }
+/// Whether a member that starts with `head` may be JSON, a library or a program.
+fn looks_useful(path: &str, size: u64, head: &[u8]) -> bool {
+    size <= LARGEST_GUESS
+        && (path.ends_with(".json") || head == crate::elf::MAGIC || Record::may_start(head))
 }
 
-fn members_of(tar: impl Read) -> Result<BTreeMap<String, Vec<u8>>, NeffError> {
-    let allowance = MAX_METADATA.into();
+/// One pass over the archive. It keeps the `needed` members, and others that look useful.
+pub fn read_members(
+    container: &mut Container<impl Read + Seek>,
+    needed: &BTreeSet<String>,
+) -> Result<Members, NeffError> {
+    let most_expanded = container
+        .payload_size
+        .saturating_mul(MAX_RATIO)
+        .saturating_add(MAX_EXPANSION);
+    let allowance = Cell::new(MAX_METADATA);
     let mut archive = tar::Archive::new(Rationed {
-        inner: tar,
+        inner: container.tar()?,
         allowance: &allowance,
     });
     let damaged = |place: &str, cause: io::Error| NeffError::Archive {
@@ -103,9 +92,8 @@ fn members_of(tar: impl Read) -> Result<BTreeMap<String, Vec<u8>>, NeffError> {
         cause: text::name(cause.to_string().as_bytes()),
     };
     let mut place = "at its start".to_owned();
-    let mut members = BTreeMap::new();
-    let mut expanded = 0u64;
-    let mut kept = 0;
+    let mut members = Members::new();
+    let (mut expanded, mut names, mut guessed) = (0u64, 0, 0);
     for (count, entry) in archive
         .entries()
         .map_err(|cause| damaged(&place, cause))?
@@ -114,20 +102,25 @@ fn members_of(tar: impl Read) -> Result<BTreeMap<String, Vec<u8>>, NeffError> {
         let mut entry = entry.map_err(|cause| damaged(&place, cause))?;
         let path = normalised(&String::from_utf8_lossy(&entry.path_bytes()));
         let member = text::name(path.as_bytes());
-        let too_large = |limit: String| NeffError::TooLarge {
-            member: member.clone(),
-            limit,
-        };
         let size = entry.size();
         expanded = expanded
             .saturating_add(size)
             .saturating_add(MAX_METADATA - allowance.get().min(MAX_METADATA));
-        if count == MAX_MEMBERS {
-            return Err(too_large(text::counted(count as u64, "member")));
+        names += path.len() as u64;
+        let passed_limit = if count == MAX_MEMBERS {
+            Some(text::counted(count as u64, "member"))
+        } else if expanded > most_expanded {
+            Some(format!(
+                "{} MiB plus {MAX_RATIO} times its own size",
+                MAX_EXPANSION / MIB
+            ))
+        } else {
+            (names > MAX_NAMES).then(|| format!("{} MiB of names", MAX_NAMES / MIB))
+        };
+        if let Some(limit) = passed_limit {
+            return Err(NeffError::TooLarge { member, limit });
         }
-        if expanded > MAX_SIZE {
-            return Err(too_large(format!("{} MiB", MAX_SIZE / MIB)));
-        }
+
         allowance.set(size + MAX_METADATA);
         let in_member = |cause| damaged(&format!("in {member}"), cause);
         let mut bytes = Vec::new();
@@ -135,16 +128,12 @@ fn members_of(tar: impl Read) -> Result<BTreeMap<String, Vec<u8>>, NeffError> {
             .take(4)
             .read_to_end(&mut bytes)
             .map_err(in_member)?;
-        let is_wanted = entry.header().entry_type().is_file()
-            && (bytes == crate::elf::MAGIC || is_description(&path));
-        let rest = if is_wanted {
-            kept += size + path.len() as u64;
-            if kept > MAX_KEPT {
-                return Err(too_large(format!(
-                    "{} MiB of libraries, programs and JSON",
-                    MAX_KEPT / MIB
-                )));
-            }
+        let is_needed = needed.contains(&path);
+        let is_guess =
+            !is_needed && guessed + size <= ROOM_FOR_GUESSES && looks_useful(&path, size, &bytes);
+        guessed += if is_guess { size } else { 0 };
+        let is_kept = is_guess || (is_needed && size <= super::MAX_NEEDED);
+        let rest = if is_kept {
             io::copy(&mut entry, &mut bytes)
         } else {
             io::copy(&mut entry, &mut io::sink())
@@ -152,38 +141,21 @@ fn members_of(tar: impl Read) -> Result<BTreeMap<String, Vec<u8>>, NeffError> {
         if rest.map_err(in_member)? + size.min(4) != size {
             return Err(in_member(io::ErrorKind::UnexpectedEof.into()));
         }
-        members.extend(is_wanted.then_some((path, bytes)));
+        allowance.set(MAX_METADATA);
+        let kind = entry.header().entry_type();
+        if kind.is_file() || kind.is_gnu_sparse() {
+            members.insert(
+                path,
+                Member {
+                    size,
+                    bytes: is_kept.then_some(bytes),
+                },
+            );
+        }
         place = format!("after {member}");
     }
-    // The checksum of gzip comes last.
-    io::copy(&mut archive.into_inner(), &mut io::sink()).map_err(|cause| damaged(&place, cause))?;
+    let tar = archive.into_inner().inner;
+    tar.finish(MAX_METADATA)
+        .map_err(|cause| damaged(&place, cause))?;
     Ok(members)
-}
-
-/// Whether a member may be JSON, a program or a library. Weights are `.npy`.
-fn is_description(path: &str) -> bool {
-    !path.ends_with(".npy")
-}
-
-/// A NEFF with these members.
-pub fn pack(members: &[(&str, &[u8])]) -> io::Result<Vec<u8>> {
-    let mut tar = tar::Builder::new(flate2::write::GzEncoder::new(
-        Vec::new(),
-        Default::default(),
-    ));
-    for (path, bytes) in members {
-        let mut header = tar::Header::new_gnu();
-        header.set_size(bytes.len() as u64);
-        header.set_mode(0o644);
-        tar.append_data(&mut header, path, *bytes)?;
-    }
-    let payload = tar.into_inner()?.finish()?;
-    let mut neff = [GZIPPED, HEADER_SIZE as u64, payload.len() as u64, 2]
-        .map(u64::to_le_bytes)
-        .concat();
-    neff.resize(DIGEST_OFFSET, 0);
-    neff.extend(Md5::digest(&payload));
-    neff.resize(HEADER_SIZE, 0);
-    neff.extend(payload);
-    Ok(neff)
 }

@@ -1,213 +1,270 @@
-//! What a NEFF's JSON says: for each physical core, its libraries, its kernels and its program.
+//! Follows a NEFF's JSON to each physical core's libraries, kernels and programs.
 
-use super::archive::{Archive, normalised};
-use super::{NeffError, Record};
+use super::archive::{Members, normalised, read_members};
+use super::container::Container;
+use super::json::{self, CustomOps};
+use super::{Engine, Graph, Library, ListedKernel, MAX_NEEDED, Neff, NeffError, Record};
+use crate::files::MIB;
 use crate::text;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use std::collections::BTreeSet;
+use std::io::{Cursor, Read, Seek};
+use strum::VariantArray;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Library {
-    pub path: String,
-    pub bytes: Vec<u8>,
-    /// The functions of a trn1 custom op, which is only listed.
-    pub custom_op: Option<Vec<String>>,
+impl Neff {
+    pub fn parse(bytes: &[u8]) -> Result<Self, NeffError> {
+        Self::read(Cursor::new(bytes))
+    }
+
+    /// Its memory does not depend on the size of the model's weights.
+    pub fn read(file: impl Read + Seek) -> Result<Self, NeffError> {
+        let mut container = Container::open(file)?;
+        let mut needed = BTreeSet::new();
+        loop {
+            let members = read_members(&mut container, &needed)?;
+            let mut reader = Reader {
+                members: &members,
+                asked_for: BTreeSet::new(),
+                bytes_asked_for: 0,
+                libraries: Vec::new(),
+            };
+            let neff = reader.neff();
+            let is_passed_over =
+                |path: &String| members[path].bytes.is_none() && !needed.contains(path);
+            if !reader.asked_for.iter().any(is_passed_over) {
+                let neff = neff?;
+                return Ok(Self {
+                    has_wrong_digest: container.has_wrong_digest()?,
+                    ..neff
+                });
+            }
+            needed.extend(reader.asked_for);
+        }
+    }
 }
 
-/// A row of the kernel list.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ListedKernel {
-    pub name: String,
-    /// A member's path, or the name of a file outside the NEFF.
-    pub library: String,
-    pub is_external: bool,
-}
-
-#[derive(Clone, Debug)]
-pub struct Graph {
-    /// Its folder, such as `sg00`.
-    pub name: String,
-    pub kernels: Vec<ListedKernel>,
-    pub program: Vec<Record>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Neff {
-    pub graphs: Vec<Graph>,
-    /// Those that a graph names and the archive holds, in the order in which they are first named.
-    pub libraries: Vec<Library>,
-    pub has_wrong_digest: bool,
-}
-
-#[derive(Deserialize)]
-struct Definition {
-    pool: Option<String>,
-    pool_instr: Option<String>,
-    ucode_lib: Option<String>,
-}
-
-#[derive(Default, Deserialize)]
-struct Engine {
-    instr: Option<String>,
-    gpsimd_kernels_def: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct KernelRow {
-    name: String,
-    lib: Option<String>,
-    external_lib: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct CustomOps {
-    #[serde(default)]
-    ucode_lib: Vec<CustomOp>,
-}
-
-#[derive(Deserialize)]
-struct CustomOp {
-    library: String,
-    #[serde(default)]
-    functions: Vec<Function>,
-}
-
-#[derive(Deserialize)]
-struct Function {
-    name: String,
-}
-
-struct Reader {
-    archive: Archive,
+/// It takes a member that was passed over for absent, so that one attempt finds all that can be
+/// known to be needed.
+struct Reader<'a> {
+    members: &'a Members,
+    asked_for: BTreeSet<String>,
+    bytes_asked_for: u64,
     libraries: Vec<Library>,
 }
 
 fn wrong(path: &str, cause: String) -> NeffError {
     NeffError::Member {
-        member: text::name(path.as_bytes()),
+        member: shown(path),
         cause: text::printable(&cause),
     }
 }
 
-impl Neff {
-    pub fn parse(bytes: &[u8]) -> Result<Self, NeffError> {
-        let archive = Archive::read(bytes)?;
-        let folder_of = |path: &String| {
-            path.strip_suffix("/def.json")
-                .filter(|folder| folder.starts_with("sg") && !folder.contains('/'))
-                .map(str::to_owned)
-        };
-        let folders: Vec<_> = archive.members.keys().filter_map(folder_of).collect();
-        if folders.is_empty() {
-            return Err(NeffError::NoGraph);
-        }
-        let mut reader = Reader {
-            archive,
-            libraries: Vec::new(),
-        };
-        let graphs = folders
-            .into_iter()
-            .map(|folder| reader.graph(folder))
-            .collect::<Result<_, _>>()?;
-        Ok(Self {
-            graphs,
-            libraries: reader.libraries,
-            has_wrong_digest: reader.archive.has_wrong_digest,
-        })
-    }
+fn shown(name: &str) -> String {
+    text::name(name.as_bytes())
 }
 
-impl Reader {
+fn folder_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+/// The path of a member that the JSON in `file` names.
+fn beside(file: &str, name: &str) -> String {
+    let folder = if name.starts_with('/') {
+        ""
+    } else {
+        folder_of(file)
+    };
+    normalised(&format!("{folder}/{name}"))
+}
+
+impl<'a> Reader<'a> {
     /// `None` for a member that is absent, as many may be.
-    fn json<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>, NeffError> {
-        let parse = |bytes: &Vec<u8>| {
+    fn bytes(&mut self, path: &str) -> Result<Option<&'a [u8]>, NeffError> {
+        let Some(member) = self.members.get(path) else {
+            return Ok(None);
+        };
+        self.bytes_asked_for += member.size;
+        if self.bytes_asked_for > MAX_NEEDED {
+            return Err(NeffError::TooLarge {
+                member: shown(path),
+                limit: format!(
+                    "{} MiB of libraries, Pool programs and JSON",
+                    MAX_NEEDED / MIB
+                ),
+            });
+        }
+        self.asked_for.insert(path.to_owned());
+        Ok(member.bytes.as_deref())
+    }
+
+    /// An absent member is an empty one.
+    fn json<T: DeserializeOwned + Default>(&mut self, path: &str) -> Result<T, NeffError> {
+        let parse = |bytes| {
             serde_json::from_str(String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}'))
         };
-        self.archive
-            .members
-            .get(path)
-            .map(parse)
-            .transpose()
+        self.bytes(path)?
+            .map_or(Ok(T::default()), parse)
             .map_err(|cause| wrong(path, format!("is not as expected: {cause}")))
     }
 
-    fn take_library(&mut self, path: &str, custom_op: Option<Vec<String>>) {
-        let bytes = self.archive.members.remove(path);
-        self.libraries.extend(bytes.map(|bytes| Library {
-            path: text::name(path.as_bytes()),
-            bytes,
-            custom_op,
-        }));
+    fn neff(&mut self) -> Result<Neff, NeffError> {
+        let mut chip = None;
+        let mut named = Vec::new();
+        let model: json::Model = self.json("neff.json")?;
+        let kelfs = model.nodes.into_iter().map(|node| node.attrs);
+        for path in kelfs.filter_map(|attrs| {
+            attrs
+                .kelf
+                .filter(|_| attrs.func_name.as_deref() == Some("__kelf"))
+        }) {
+            let path = normalised(&path);
+            let kelf: json::Kelf = self.json(&path)?;
+            chip = chip.or(kelf.target);
+            named.extend(
+                kelf.graphs
+                    .into_iter()
+                    .map(|row| (row.name, beside(&path, &row.definition))),
+            );
+        }
+        let mut seen = BTreeSet::new();
+        named.retain(|(_, path)| self.members.contains_key(path) && seen.insert(path.clone()));
+        if named.is_empty() {
+            let is_usual = |path: &&String| {
+                path.starts_with("sg")
+                    && path
+                        .split_once('/')
+                        .is_some_and(|(_, file)| file == "def.json")
+            };
+            named.extend(
+                self.members
+                    .keys()
+                    .filter(is_usual)
+                    .map(|path| (None, path.clone())),
+            );
+        }
+        if named.is_empty() {
+            return Err(NeffError::NoGraph);
+        }
+        // Every graph is tried, so that one further pass can serve them all.
+        let graphs: Vec<_> = named
+            .iter()
+            .map(|(name, path)| self.graph(name.as_deref().unwrap_or(folder_of(path)), path))
+            .collect();
+        let info: json::Info = self.json("info.json")?;
+        Ok(Neff {
+            chip: chip.as_deref().map(shown),
+            compiler: info.tool_version.as_deref().map(shown),
+            graphs: graphs.into_iter().collect::<Result<_, _>>()?,
+            libraries: std::mem::take(&mut self.libraries),
+            has_wrong_digest: false,
+        })
     }
 
-    fn graph(&mut self, folder: String) -> Result<Graph, NeffError> {
-        let inside = |name: &str| {
-            normalised(&if name.starts_with('/') {
-                name.to_owned()
-            } else {
-                format!("{folder}/{name}")
-            })
-        };
-        let definition: Definition = self.json(&inside("def.json"))?.ok_or(NeffError::NoGraph)?;
-        let engine: Engine = definition
-            .pool
-            .as_ref()
-            .map(|name| self.json(&inside(name)))
-            .transpose()?
-            .flatten()
-            .unwrap_or_default();
-        let custom: Option<CustomOps> = definition
-            .ucode_lib
-            .map(|name| self.json(&inside(&name)))
-            .transpose()?
-            .flatten();
-        for op in custom.into_iter().flat_map(|custom| custom.ucode_lib) {
-            let functions = op
-                .functions
-                .iter()
-                .map(|function| text::name(function.name.as_bytes()));
-            self.take_library(&inside(&op.library), Some(functions.collect()));
-        }
+    fn graph(&mut self, name: &str, path: &str) -> Result<Graph, NeffError> {
+        let inside = |name: &str| beside(path, name);
+        let definition: json::Definition = self.json(path)?;
         let mut graph = Graph {
-            name: text::name(folder.as_bytes()),
-            kernels: Vec::new(),
-            program: Vec::new(),
+            name: shown(name),
+            ..Graph::default()
         };
-        let Some(list) = engine.gpsimd_kernels_def.map(|name| inside(&name)) else {
-            return Ok(graph);
+        for &engine in Engine::VARIANTS {
+            let [file, program] = definition.files_of(engine);
+            let file: json::EngineFile = match file {
+                Some(file) if engine == Engine::Pool || program.is_none() => {
+                    self.json(&inside(file))?
+                }
+                _ => Default::default(),
+            };
+            let program = program.or(file.instr.as_deref()).map(inside);
+            let size = program
+                .as_ref()
+                .and_then(|path| self.members.get(path))
+                .map_or(0, |member| member.size);
+            graph.records.insert(engine, size / Record::SIZE as u64);
+            if let Some(list) = file.gpsimd_kernels_def.filter(|_| engine == Engine::Pool) {
+                graph.kernels = self.kernel_list(&inside(&list))?;
+            }
+            if let Some(program) = program.filter(|_| engine == Engine::Pool) {
+                self.pool_program(&program, &mut graph)?;
+            }
+        }
+        let custom_ops = match definition.ucode_lib {
+            Some(CustomOps::InFile(name)) => {
+                self.json::<json::CustomOpsFile>(&inside(&name))?.ucode_lib
+            }
+            Some(CustomOps::Listed(rows)) => rows,
+            None => Vec::new(),
         };
-        let rows: Vec<KernelRow> = self
-            .json(&list)?
-            .ok_or_else(|| wrong(&list, "is the kernel list, and is absent".into()))?;
-        for row in rows {
+        for op in custom_ops {
+            let functions = op.functions.iter().map(|function| shown(&function.name));
+            self.take_library(&inside(&op.library), Some(functions.collect()))?;
+        }
+        Ok(graph)
+    }
+
+    fn kernel_list(&mut self, path: &str) -> Result<Vec<ListedKernel>, NeffError> {
+        if !self.members.contains_key(path) {
+            return Err(wrong(path, "is the kernel list, and is absent".into()));
+        }
+        let rows: Vec<json::KernelRow> = self.json(path)?;
+        let listed = |row: json::KernelRow| {
             let is_external = row.lib.is_none();
             let library = row
                 .lib
                 .map(|path| normalised(&path))
                 .or(row.external_lib)
-                .ok_or_else(|| wrong(&list, format!("gives no library for {}", row.name)))?;
+                .ok_or_else(|| wrong(path, format!("gives no library for {}", row.name)))?;
             if !is_external {
-                self.take_library(&library, None);
+                self.take_library(&library, None)?;
             }
-            graph.kernels.push(ListedKernel {
-                name: text::name(row.name.as_bytes()),
-                library: text::name(library.as_bytes()),
+            Ok(ListedKernel {
+                name: shown(&row.name),
+                library: shown(&library),
                 is_external,
-            });
+            })
+        };
+        rows.into_iter().map(listed).collect()
+    }
+
+    fn pool_program(&mut self, path: &str, graph: &mut Graph) -> Result<(), NeffError> {
+        let will_run = !graph.kernels.is_empty();
+        if will_run && !self.members.contains_key(path) {
+            return Err(wrong(
+                path,
+                "is the program that calls the kernels, and is absent".into(),
+            ));
         }
-        if let Some(path) = definition
-            .pool_instr
-            .or(engine.instr)
-            .map(|name| inside(&name))
+        let bytes = self.bytes(path)?.unwrap_or_default();
+        let records = Record::split(bytes).map_err(|cause| wrong(path, cause))?;
+        for record in records {
+            *graph
+                .pool_opcodes
+                .entry(Record::opcode_of(record))
+                .or_default() += 1;
+        }
+        if will_run {
+            graph.program = Record::parse_all(records).map_err(|cause| wrong(path, cause))?;
+        }
+        Ok(())
+    }
+
+    fn take_library(
+        &mut self,
+        path: &str,
+        custom_op: Option<Vec<String>>,
+    ) -> Result<(), NeffError> {
+        let name = shown(path);
+        if self.asked_for.contains(path)
+            && self.libraries.iter().rev().any(|known| known.path == name)
         {
-            let bytes = self.archive.members.get(&path).ok_or_else(|| {
-                wrong(
-                    &path,
-                    "is the program that calls the kernels, and is absent".into(),
-                )
-            })?;
-            graph.program = Record::parse_all(bytes).map_err(|cause| wrong(&path, cause))?;
+            return Ok(());
         }
-        Ok(graph)
+        let bytes = self.bytes(path)?;
+        self.libraries.extend(bytes.map(|bytes| Library {
+            path: name,
+            bytes: bytes.to_vec(),
+            custom_op,
+        }));
+        Ok(())
     }
 }

@@ -1,9 +1,11 @@
 //! The records of the Pool engine's program, as far as the model runs them.
 
 use crate::address::{Addr, Region};
+use crate::isa::pool::Opcode;
 use crate::isa::word_of;
 
-const SIZE: usize = 64;
+/// The second byte of every record.
+const LENGTH_IN_WORDS: u8 = 0x10;
 const KERNEL_CALL: u8 = 0x85;
 const MEMSET: u8 = 0x49;
 const PARTITION_PITCH: u32 = 0x4_0000;
@@ -35,14 +37,29 @@ pub struct Memset {
 }
 
 impl Record {
-    pub(super) fn parse_all(bytes: &[u8]) -> Result<Vec<Self>, String> {
-        let (records, rest) = bytes.as_chunks::<SIZE>();
-        if !rest.is_empty() {
-            return Err(format!(
-                "has {} bytes, which is no multiple of {SIZE}",
-                bytes.len()
-            ));
+    pub const SIZE: usize = 64;
+
+    /// Whether a program may start with these bytes.
+    pub(super) fn may_start(head: &[u8]) -> bool {
+        head.get(1) == Some(&LENGTH_IN_WORDS)
+    }
+
+    pub(super) fn split(program: &[u8]) -> Result<&[[u8; Self::SIZE]], String> {
+        match program.as_chunks() {
+            (records, []) => Ok(records),
+            _ => Err(format!(
+                "has {} bytes, which is no multiple of {}",
+                program.len(),
+                Self::SIZE
+            )),
         }
+    }
+
+    pub(super) fn opcode_of(record: &[u8; Self::SIZE]) -> Opcode {
+        Opcode(record[0])
+    }
+
+    pub(super) fn parse_all(records: &[[u8; Self::SIZE]]) -> Result<Vec<Self>, String> {
         let records: Vec<_> = records.iter().map(Self::parse).collect();
         match records
             .iter()
@@ -55,7 +72,7 @@ impl Record {
         }
     }
 
-    fn parse(bytes: &[u8; SIZE]) -> Self {
+    fn parse(bytes: &[u8; Self::SIZE]) -> Self {
         let halves = |start: usize| {
             std::array::from_fn(|position| word_of(&bytes[start + 2 * position..][..2]) as u16)
         };
@@ -77,9 +94,9 @@ impl Record {
     }
 
     /// The inverse of parsing.
-    pub fn bytes(self) -> [u8; SIZE] {
-        let mut bytes = [0; SIZE];
-        bytes[1] = 0x10;
+    pub fn bytes(self) -> [u8; Self::SIZE] {
+        let mut bytes = [0; Self::SIZE];
+        bytes[1] = LENGTH_IN_WORDS;
         match self {
             Self::Call { row } => {
                 bytes[0] = KERNEL_CALL;

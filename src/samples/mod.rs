@@ -114,9 +114,6 @@ impl Sample {
     /// The first kernel in its table, if it has one.
     pub fn first_kernel(&self) -> Option<KernelId> {
         let kernels = Elf::parse(&self.input().bytes).ok()?.kernels();
-        kernels.first().map(|row| KernelId {
-            opcode: row.opcode,
-            spec: row.spec,
-        })
+        kernels.first().map(|row| row.id)
     }
 }

@@ -1,9 +1,11 @@
 //! Targets: a chip's memories, its loader's windows and rules. Each is a TOML file, the built-in
 //! ones too.
 
+mod chip;
 mod memory_map;
 mod runtime;
 
+pub use chip::Chip;
 pub use memory_map::{Device, MemoryMap, MemoryRegion, RegionKind, Sharing};
 pub use runtime::{Arguments, Runtime};
 

@@ -347,6 +347,24 @@ impl Shell {
     }
 }
 
+/// A folder with the look-alikes of the files that AWS ships.
+pub fn look_alikes() -> Shell {
+    let shell = Shell::new();
+    for entry in in_project("tests/vectors/runtime").read_dir().unwrap() {
+        let path = entry.unwrap().path();
+        std::fs::copy(&path, shell.folder.path().join(path.file_name().unwrap())).unwrap();
+    }
+    shell
+}
+
+/// Of the findings in a line of `check --json`.
+pub fn codes_of(line: &serde_json::Value) -> Vec<&str> {
+    let findings = line["findings"].as_array().unwrap().iter();
+    findings
+        .map(|finding| finding["code"].as_str().unwrap())
+        .collect()
+}
+
 /// A source of `tests/vectors/answers`, assembled as `test.elf` in a folder of its own.
 pub fn case(name: &str, options: &str) -> Shell {
     let shell = Shell::new();

@@ -129,8 +129,15 @@ fn the_fixtures_hold_every_variant_that_can_be_saved() {
         // No chunk starts after the last.
         "HostTask::Finished",
     ];
+    // These are newer than the release that made the fixtures.
+    let is_newer = |variant: &String| {
+        ["Chip::", "Finding::OtherChip"]
+            .iter()
+            .any(|start| variant.starts_with(start))
+    };
     let schema = Schema::of(&std::fs::read_to_string(in_project("docs/trace-types.md")).unwrap());
     let mut missing = schema.variants();
+    missing.retain(|variant| !is_newer(variant));
     let mut effects = BTreeSet::from_iter((1..).map_while(EffectKind::from_repr));
     for path in fixtures(2, "q7t") {
         let bytes = std::fs::read(path).unwrap();

@@ -65,8 +65,8 @@ impl FileArgs {
 }
 
 /// The whole run, with a progress bar while it records and a word if its trace is not whole.
-pub fn finished(subject: Subject) -> Result<Timeline> {
-    report::remark(&subject);
+pub fn finished(mut subject: Subject) -> Result<Timeline> {
+    report::remark(&mut subject);
     let timeline = match subject {
         Subject::Trace(timeline) => timeline,
         Subject::Recipe { recipe, past, .. } => {

@@ -1,11 +1,12 @@
 use super::args::finished;
 use super::prelink::end_of_prelink;
 use super::{Exit, Out, report};
-use crate::subject::{self, Contents, Reach, RunArgs, Subject};
-use color_eyre::eyre::Result;
+use crate::subject::{self, Contents, NeffFile, Reach, RunArgs, Subject};
+use color_eyre::eyre::{Result, bail};
 use q7dbg::describe;
-use q7dbg::model::event::{Event, Kind, KindSet};
-use q7dbg::model::{PlacedLibrary, Recipe};
+use q7dbg::model::event::{Event, FindingCode, Kind, KindSet, Severity};
+use q7dbg::model::{EventIndex, PlacedLibrary, Recipe};
+use q7dbg::neff::Graph;
 use q7dbg::query::{self, Outcome};
 use q7dbg::text;
 use serde_json::{Value, json};
@@ -29,81 +30,203 @@ pub struct Args {
     run: RunArgs,
 }
 
-/// Of a file that holds several things to check.
+/// One thing to check in a file.
 #[derive(Clone, Copy)]
 enum Part<'a> {
+    Whole,
     Blob(usize),
-    Graph(&'a str),
+    Graph(&'a NeffFile, &'a Graph),
+}
+
+impl Part<'_> {
+    /// What follows the file's name.
+    fn label(self) -> String {
+        match self {
+            Self::Blob(number) => format!(" blob {number}"),
+            Self::Graph(file, graph) if file.neff.graphs.len() > 1 => format!(" {}", graph.name),
+            _ => String::new(),
+        }
+    }
+
+    fn description(self) -> Vec<String> {
+        match self {
+            Self::Graph(file, graph) => [format!("a NEFF {}", file.neff.origin())]
+                .into_iter()
+                .chain(graph.description())
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    fn keys(self) -> Value {
+        match self {
+            Self::Whole => json!({}),
+            Self::Blob(number) => json!({"blob": number}),
+            Self::Graph(file, graph) => {
+                let engines = graph
+                    .records
+                    .iter()
+                    .map(|(engine, &count)| (engine.to_string(), count));
+                let pool = graph.pool_opcodes.iter().map(|(opcode, count)| {
+                    json!({"opcode": opcode.0, "name": opcode.name(), "count": count})
+                });
+                json!({
+                    "graph": graph.name,
+                    "chip": file.neff.chip,
+                    "compiler": file.neff.compiler,
+                    "engines": Value::from_iter(engines),
+                    "pool": Value::from_iter(pool),
+                })
+            }
+        }
+    }
+}
+
+/// One part that cannot be checked does not hide the others.
+fn worst<T>(
+    parts: impl IntoIterator<Item = T>,
+    out: &mut Out,
+    mut check: impl FnMut(T, &mut Out) -> Result<Exit>,
+) -> Result<Exit> {
+    let mut worst = Exit::Fine;
+    for part in parts {
+        let exit = check(part, out);
+        out.flush()?;
+        worst = worst.max(exit.unwrap_or_else(|error| Exit::reporting(&error)));
+    }
+    Ok(worst)
 }
 
 impl Args {
     pub fn run(self, out: &mut Out) -> Result<Exit> {
         self.run.target()?;
         self.run.refuse_ignored(Reach::Prelink)?;
-        let mut worst = Exit::Fine;
-        for file in &self.files {
-            // One file that cannot be read does not hide the others.
-            let exit = self.file(file, out);
-            out.flush()?;
-            worst = worst.max(exit.unwrap_or_else(|error| Exit::reporting(&error)));
-        }
-        Ok(worst)
+        worst(&self.files, out, |file, out| self.file(file, out))
     }
 
     fn file(&self, file: &Path, out: &mut Out) -> Result<Exit> {
         match subject::read(file)? {
             Contents::HostLibrary(library) if self.run.blob.is_none() => {
-                let mut worst = Exit::Fine;
-                for (number, blob) in subject::embedded(&library)?.iter().enumerate() {
-                    if self.run.edits.all().next().is_some() {
-                        color_eyre::eyre::bail!("an edit is for one blob; choose it with --blob");
-                    }
-                    let recipe = self.run.recipe(
-                        Some(subject::embedded_input(&library, number, blob)),
-                        Reach::Prelink,
-                    )?;
-                    let exit = self.blob(file, Some(Part::Blob(number)), recipe.into(), out);
-                    worst = worst.max(exit.unwrap_or_else(|error| Exit::reporting(&error)));
+                if self.run.edits.all().next().is_some() {
+                    bail!("an edit is for one blob; choose it with --blob");
                 }
-                Ok(worst)
+                worst(
+                    subject::embedded(&library)?.iter().enumerate(),
+                    out,
+                    |(number, blob), out| {
+                        let recipe = self.run.recipe(
+                            Some(subject::embedded_input(&library, number, blob)),
+                            Reach::Prelink,
+                        )?;
+                        self.prelink(file, Part::Blob(number), recipe.into(), out)
+                    },
+                )
             }
-            Contents::Neff(neff)
-                if self.run.edits.all().next().is_none()
-                    && self.run.kernels.graph.is_none()
-                    && neff.graphs_with_kernels().count() > 1 =>
-            {
-                let mut worst = Exit::Fine;
-                for graph in neff.graphs_with_kernels() {
-                    let mut run = self.run.clone();
-                    run.kernels.graph = Some(graph.name.clone());
-                    let exit = run.of_neff(&neff, Reach::Prelink).and_then(|subject| {
-                        self.blob(file, Some(Part::Graph(&graph.name)), subject, out)
-                    });
-                    worst = worst.max(exit.unwrap_or_else(|error| Exit::reporting(&error)));
-                }
-                Ok(worst)
-            }
-            contents => self.blob(
+            Contents::Neff(neff) => self.neff(file, &neff, out),
+            contents => self.prelink(
                 file,
-                self.run.blob.map(Part::Blob),
+                self.run.blob.map_or(Part::Whole, Part::Blob),
                 self.run.subject_of(Some(contents), Reach::Prelink)?,
                 out,
             ),
         }
     }
 
-    fn blob(
+    fn neff(&self, file: &Path, neff: &NeffFile, out: &mut Out) -> Result<Exit> {
+        if !neff.has_kernels() && !self.json {
+            writeln!(
+                out,
+                "{}: no verdict, since there is no kernel to check",
+                text::path(file)
+            )?;
+            writeln!(out, "  It is a NEFF {}.", neff.neff.origin())?;
+            neff.description()
+                .iter()
+                .try_for_each(|line| writeln!(out, "  {line}"))?;
+            return Ok(Exit::NoVerdict);
+        }
+        let is_one_chosen =
+            self.run.kernels.graph.is_some() || self.run.edits.all().next().is_some();
+        let graphs = if is_one_chosen && neff.has_kernels() {
+            vec![self.run.kernels.graph_of(neff)?]
+        } else {
+            neff.neff.graphs.iter().collect()
+        };
+        worst(graphs, out, |graph, out| {
+            if graph.kernels.is_empty() {
+                return self.graph_without_kernels(file, neff, graph, out);
+            }
+            let mut run = self.run.clone();
+            run.kernels.graph = Some(graph.name.clone());
+            self.prelink(
+                file,
+                Part::Graph(neff, graph),
+                run.of_neff(neff, Reach::Prelink)?,
+                out,
+            )
+        })
+    }
+
+    fn graph_without_kernels(
         &self,
         file: &Path,
-        part: Option<Part>,
-        subject: Subject,
+        neff: &NeffFile,
+        graph: &Graph,
         out: &mut Out,
     ) -> Result<Exit> {
+        let part = Part::Graph(neff, graph);
+        if self.json {
+            let warning = neff.neff.has_wrong_digest.then(|| {
+                json_finding(
+                    FindingCode::BadChecksum,
+                    Severity::Warning,
+                    None,
+                    describe::BAD_CHECKSUM,
+                )
+            });
+            let verdict = json!({"target": null, "status": null, "message": null, "log": null});
+            start_json(file, [part.keys(), verdict], out)?;
+            writeln!(
+                out,
+                "{}]}}",
+                warning
+                    .map(|warning| warning.to_string())
+                    .unwrap_or_default()
+            )?;
+        } else {
+            writeln!(
+                out,
+                "{}{}: it calls no kernel",
+                text::path(file),
+                part.label()
+            )?;
+            graph
+                .description()
+                .iter()
+                .try_for_each(|line| writeln!(out, "  {line}"))?;
+        }
+        Ok(if neff.has_kernels() {
+            Exit::Fine
+        } else {
+            Exit::NoVerdict
+        })
+    }
+
+    fn prelink(
+        &self,
+        file: &Path,
+        part: Part,
+        mut subject: Subject,
+        out: &mut Out,
+    ) -> Result<Exit> {
+        let remark = subject.take_remark();
         let timeline = finished(subject)?;
+        let recipe = timeline.recipe();
         // A trace is judged as a whole, and one of firmware alone has no prelink.
-        let has_prelink = timeline.recipe().has_prelink();
-        let end = has_prelink.then(|| end_of_prelink(&timeline)).transpose()?;
-        let events = timeline.events();
+        let end = recipe
+            .has_prelink()
+            .then(|| end_of_prelink(&timeline))
+            .transpose()?;
         let mut outcome = Outcome::of(&timeline);
         let derived = report::unset_locals(&timeline, &mut outcome)?;
         let rejection = if let Some(Event::Status(rejection)) = end.as_deref() {
@@ -115,95 +238,100 @@ impl Args {
         let status = (!matches!(end.as_deref(), Some(Event::Finding(_))))
             .then(|| rejection.map_or(0, |rejection| rejection.status()));
         if !self.json {
-            let part = match part {
-                Some(Part::Blob(number)) => format!(" blob {number}"),
-                Some(Part::Graph(name)) => format!(" {name}"),
-                None => String::new(),
-            };
             let status = status.map_or("refused".into(), |status| format!("status {status}"));
             writeln!(
                 out,
-                "{}{part}: {status}, {}",
+                "{}{}: {status}, {}",
                 text::path(file),
+                part.label(),
                 report::tally(outcome)
             )?;
-            describe::inventory(timeline.recipe())
+            let lines = [
+                Vec::from_iter(remark),
+                part.description(),
+                describe::inventory(recipe),
+                report::all_problems(&timeline)?,
+                derived,
+            ];
+            lines
+                .concat()
                 .iter()
-                .try_for_each(|line| writeln!(out, "  {line}"))?;
-            report::all_problems(&timeline)?
-                .iter()
-                .chain(&derived)
                 .try_for_each(|line| writeln!(out, "  {line}"))?;
             return Ok(Exit::of(&timeline));
         }
-        let message =
-            rejection.map(|rejection| format!("{}. {}", rejection.cause(), rejection.advice()));
-        write!(out, "{{\"file\":{},", json_text(&file.to_string_lossy()))?;
-        match part {
-            Some(Part::Blob(number)) => write!(out, "\"blob\":{number},")?,
-            Some(Part::Graph(name)) => write!(out, "\"graph\":{},", json!(name))?,
-            None => {}
-        }
-        if outcome.edits > 0 {
-            write!(
-                out,
-                "\"edits\":{},",
-                Value::from_iter(
-                    timeline
-                        .recipe()
-                        .options
-                        .edits
-                        .iter()
-                        .map(ToString::to_string)
-                )
-            )?;
-        }
-        if timeline.target().runtime.is_some() {
-            write_inventory(timeline.recipe(), out)?;
-        }
-        write!(
-            out,
-            "\"status\":{},\"message\":{},\"log\":{},\"findings\":[",
-            json!(status),
-            json!(message),
-            json!(rejection.and_then(|rejection| rejection.log_line()))
-        )?;
+        let edits = recipe.options.edits.iter().map(ToString::to_string);
+        let keys = [
+            Some(part.keys()),
+            (outcome.edits > 0).then(|| json!({"edits": Value::from_iter(edits)})),
+            recipe
+                .target
+                .runtime
+                .is_some()
+                .then(|| json_inventory(recipe)),
+            Some(json!({
+                "target": recipe.target.name,
+                "status": status,
+                "message": rejection.map(|rejection| format!("{}. {}", rejection.cause(), rejection.advice())),
+                "log": rejection.and_then(|rejection| rejection.log_line()),
+            })),
+        ];
+        start_json(file, keys.into_iter().flatten(), out)?;
         // Streamed, because there can be one for each relocation.
         let mut separator = "";
+        let mut write =
+            |finding: Value| write!(out, "{}{finding}", std::mem::replace(&mut separator, ","));
         query::for_each(
             &timeline,
             &KindSet::of(&[Kind::Finding]),
-            events,
+            timeline.events(),
             |index, event| -> Result<()> {
-                let Event::Finding(finding) = event else {
-                    return Ok(());
-                };
-                let code = finding.code();
-                let object = json!({
-                    "code": code.to_string(),
-                    "severity": finding.severity().to_string(),
-                    "event": index,
-                    "message": finding.message(&timeline.symbols_at(index)),
-                });
-                Ok(write!(
-                    out,
-                    "{}{object}",
-                    std::mem::replace(&mut separator, ",")
-                )?)
+                if let Event::Finding(finding) = event {
+                    let message = finding.message(&timeline.symbols_at(index));
+                    write(json_finding(
+                        finding.code(),
+                        finding.severity(),
+                        Some(index),
+                        &message,
+                    ))?;
+                }
+                Ok(())
             },
         )?;
         for one in query::unset_locals(&timeline)?.iter() {
-            let object = json!({
-                "code": query::UnsetLocal::CODE,
-                "severity": "warning",
-                "event": one.event,
-                "message": one.message,
-            });
-            write!(out, "{}{object}", std::mem::replace(&mut separator, ","))?;
+            write(json_finding(
+                query::UnsetLocal::CODE,
+                Severity::Warning,
+                Some(one.event),
+                &one.message,
+            ))?;
         }
         writeln!(out, "]}}")?;
         Ok(Exit::of(&timeline))
     }
+}
+
+/// Writes a line's object with the keys of all `objects`, up to its first finding.
+fn start_json(
+    file: &Path,
+    objects: impl IntoIterator<Item = Value>,
+    out: &mut Out,
+) -> std::io::Result<()> {
+    write!(out, "{{\"file\":{},", json_text(&file.to_string_lossy()))?;
+    for object in objects {
+        for (key, value) in object.as_object().into_iter().flatten() {
+            write!(out, "\"{key}\":{value},")?;
+        }
+    }
+    write!(out, "\"findings\":[")
+}
+
+fn json_finding(
+    code: impl ToString,
+    severity: Severity,
+    event: Option<EventIndex>,
+    message: &str,
+) -> Value {
+    json!({"code": code.to_string(), "severity": severity.to_string(), "event": event, "message": message})
 }
 
 /// JSON escapes only the first 32 control characters, and terminals obey more.
@@ -218,7 +346,7 @@ fn json_text(text: &str) -> String {
     json!(text).to_string().chars().map(escaped).collect()
 }
 
-fn write_inventory(recipe: &Recipe, out: &mut Out) -> std::io::Result<()> {
+fn json_inventory(recipe: &Recipe) -> Value {
     let inventory = recipe.inventory();
     let library = |library: &PlacedLibrary| {
         json!({
@@ -229,11 +357,9 @@ fn write_inventory(recipe: &Recipe, out: &mut Out) -> std::io::Result<()> {
     let [code, data] = inventory
         .budgets
         .map(|budget| json!({"used": budget.used, "limit": budget.limit}));
-    write!(
-        out,
-        "\"libraries\":{},\"calls\":{},\"budgets\":{},",
-        Value::from_iter(inventory.libraries.iter().map(library)),
-        Value::from_iter(inventory.calls().map(|call| call.name.as_str())),
-        json!({"code": code, "data": data})
-    )
+    json!({
+        "libraries": Value::from_iter(inventory.libraries.iter().map(library)),
+        "calls": Value::from_iter(inventory.calls().map(|call| call.name.as_str())),
+        "budgets": {"code": code, "data": data},
+    })
 }

@@ -52,7 +52,7 @@ impl Args {
             }
             _ => bail!("--embed-source is for a new run; record from the ELF file"),
         }
-        report::remark(&subject);
+        report::remark(&mut subject);
         let output = Output::create(&self.output, &self.subject.inputs())?;
         let signal = Arc::new(AtomicUsize::new(0));
         // With SIGXFSZ caught, a file size limit is an error from the write, like a full disk.

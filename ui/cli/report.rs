@@ -13,9 +13,9 @@ use std::collections::HashSet;
 /// More problems than this are counted, not listed.
 const MOST_LISTED: usize = 20;
 
-pub fn remark(subject: &Subject) {
+pub fn remark(subject: &mut Subject) {
     subject
-        .remark()
+        .take_remark()
         .into_iter()
         .for_each(|remark| note(format_args!("q7dbg: {remark}")));
 }

@@ -33,8 +33,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, out: &mut Out) -> Result<Exit> {
-        let (subject, origin) = self.subject.with_origin()?;
-        report::remark(&subject);
+        let (mut subject, origin) = self.subject.with_origin()?;
+        report::remark(&mut subject);
         let (so_far, recording) = match subject {
             Subject::Trace(timeline) => (timeline, None),
             Subject::Recipe { recipe, past, .. } => {

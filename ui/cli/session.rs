@@ -71,6 +71,7 @@ impl Args {
             Some(Contents::HostLibrary(library)) if run.blob.is_none() => {
                 App::picker(settings, run, library, inputs, self.at)?
             }
+            Some(Contents::Neff(file)) if !file.has_kernels() => App::describing(settings, &file),
             Some(Contents::Other(file))
                 if matches!(file.kind(), Some(FileKind::Object | FileKind::SharedObject)) =>
             {

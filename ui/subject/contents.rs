@@ -8,11 +8,12 @@ use q7dbg::run::{self, Input};
 use q7dbg::timeline::Timeline;
 use q7dbg::trace::{self, Store};
 use q7dbg::{neff, samples, text};
-use std::io::{Read, Write};
+use std::fs::File;
+use std::io::{Cursor, Read, Write};
 use std::path::Path;
 
-/// A trace on a pipe is copied to a temporary file first.
-const MAX_PIPED_TRACE: u64 = 4096 * MIB;
+/// A trace or a NEFF on a pipe is copied to a temporary file first.
+const MAX_PIPED: u64 = 4096 * MIB;
 
 /// What a `FILE` turned out to be.
 pub enum Contents {
@@ -37,14 +38,29 @@ pub fn sample_name(path: &Path) -> Option<&str> {
     path.to_str()?.strip_prefix(samples::PREFIX)
 }
 
+fn file_name(path: &Path) -> String {
+    text::path(path.file_name().map_or(path, Path::new))
+}
+
 pub(super) fn input(path: &Path, bytes: Vec<u8>) -> Input {
-    Input::new(
-        &path
-            .file_name()
-            .unwrap_or(path.as_os_str())
-            .to_string_lossy(),
-        bytes,
-    )
+    Input::new(&file_name(path), bytes)
+}
+
+/// `file`, of which `head` has been read, or a copy if it is a pipe.
+fn seekable(file: File, path: &Path, head: &[u8]) -> Result<File, FileError> {
+    let unreadable = |cause| FileError::read(path, cause);
+    if file.metadata().map_err(unreadable)?.is_file() {
+        return Ok(file);
+    }
+    let mut copy = tempfile::tempfile().map_err(unreadable)?;
+    copy.write_all(head).map_err(unreadable)?;
+    match std::io::copy(&mut file.take(MAX_PIPED), &mut copy).map_err(unreadable)? {
+        MAX_PIPED => Err(FileError::TooLarge {
+            file: text::path(path),
+            limit: MAX_PIPED,
+        }),
+        _ => Ok(copy),
+    }
 }
 
 pub fn read(path: &Path) -> Result<Contents> {
@@ -52,44 +68,28 @@ pub fn read(path: &Path) -> Result<Contents> {
         let sample = samples::find(name)?;
         let input = sample.input();
         return Ok(if neff::is_neff(&input.bytes) {
-            Contents::Neff(NeffFile::parse(input, sample.options)?)
+            Contents::Neff(NeffFile::read(
+                input.name,
+                Cursor::new(input.bytes),
+                sample.options,
+            )?)
         } else {
             Contents::Other(input)
         });
     }
     let file = files::open(path)?;
-    let unreadable = |cause| FileError::read(path, cause);
     let mut head = Vec::new();
     (&file)
-        .take(64)
+        .take(neff::HEAD_SIZE as u64)
         .read_to_end(&mut head)
-        .map_err(unreadable)?;
-    if head.starts_with(trace::MAGIC) {
-        if file.metadata().map_err(unreadable)?.is_file() {
-            return Ok(Contents::Trace(Timeline::open(Store::file(
-                &text::path(path),
-                file,
-            ))?));
-        }
-        let mut copy = tempfile::tempfile().map_err(unreadable)?;
-        copy.write_all(&head).map_err(unreadable)?;
-        if std::io::copy(&mut file.take(MAX_PIPED_TRACE), &mut copy).map_err(unreadable)?
-            == MAX_PIPED_TRACE
-        {
-            return Err(FileError::TooLarge {
-                file: text::path(path),
-                limit: MAX_PIPED_TRACE,
-            }
-            .into());
-        }
-        return Ok(Contents::Trace(Timeline::open(Store::file(
-            &text::path(path),
-            copy,
-        ))?));
-    }
-    Ok(if neff::is_neff(&head) {
-        Contents::Neff(NeffFile::parse(
-            input(path, files::read_rest(&file, path, neff::MAX_SIZE, head)?),
+        .map_err(|cause| FileError::read(path, cause))?;
+    Ok(if head.starts_with(trace::MAGIC) {
+        let store = Store::file(&text::path(path), seekable(file, path, &head)?);
+        Contents::Trace(Timeline::open(store)?)
+    } else if neff::is_neff(&head) {
+        Contents::Neff(NeffFile::read(
+            file_name(path),
+            seekable(file, path, &head)?,
             &[],
         )?)
     } else if host_library::is_host_library(&head) {

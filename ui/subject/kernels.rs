@@ -1,5 +1,6 @@
 //! The options for kernels, and the run that a NEFF describes.
 
+use super::NeffFile;
 use super::contents::input;
 use super::options::file_and_place;
 use crate::cli::args::number;
@@ -9,40 +10,11 @@ use color_eyre::eyre::{Result, bail, eyre};
 use q7dbg::address::{Addr, Region, Rows};
 use q7dbg::files::{self, MIB};
 use q7dbg::model::{LoadedFile, LogRing, NeffRun};
-use q7dbg::neff::{Graph, ListedKernel, Neff, Record};
+use q7dbg::neff::{Graph, ListedKernel, Record};
 use q7dbg::run::{Input, MAX_INPUT, Recipe};
 use q7dbg::text;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-
-pub struct NeffFile {
-    pub name: String,
-    pub neff: Neff,
-    /// The options that a sample brings with it.
-    pub(super) implied: &'static [&'static str],
-}
-
-impl NeffFile {
-    pub(super) fn parse(
-        Input { name, bytes }: Input,
-        implied: &'static [&'static str],
-    ) -> Result<Self> {
-        let neff = Neff::parse(&bytes)
-            .map_err(|cause| eyre!("{name} cannot be used: {cause}. Copy or build it again"))?;
-        Ok(Self {
-            name,
-            neff,
-            implied,
-        })
-    }
-
-    pub fn graphs_with_kernels(&self) -> impl Iterator<Item = &Graph> {
-        self.neff
-            .graphs
-            .iter()
-            .filter(|graph| !graph.kernels.is_empty())
-    }
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Load {
@@ -197,7 +169,8 @@ impl KernelArgs {
         self.load.iter().map(read).collect()
     }
 
-    fn graph<'a>(&self, file: &'a NeffFile) -> Result<&'a Graph> {
+    /// The graph that runs.
+    pub fn graph_of<'a>(&self, file: &'a NeffFile) -> Result<&'a Graph> {
         let name = &file.name;
         let graphs: Vec<_> = file.graphs_with_kernels().collect();
         let has_calls = |graph: &&&Graph| {
@@ -212,22 +185,13 @@ impl KernelArgs {
                 .find(|graph| graph.name.eq_ignore_ascii_case(wanted)),
             None => graphs.iter().find(has_calls).or(graphs.first()),
         };
-        chosen
-            .copied()
-            .ok_or_else(|| match (&graphs[..], &file.neff.libraries[..]) {
-                ([], []) => eyre!(
-                    "{name} lists no GPSIMD kernel, so there is nothing to run; check that it \
-                     was packed with its kernel list"
-                ),
-                ([], _) => eyre!(
-                    "{name} holds custom ops for trn1, which cannot be run; q7dbg blobs {name} \
-                     lists and extracts them"
-                ),
-                _ => eyre!(
-                    "--graph: {name} has kernels in {}",
-                    Vec::from_iter(graphs.iter().map(|graph| graph.name.as_str())).join(", ")
-                ),
-            })
+        chosen.copied().ok_or_else(|| match graphs[..] {
+            [] => eyre!("{}\n  {}", file.headline(), file.description().join("\n  ")),
+            _ => eyre!(
+                "--graph: {name} has kernels in {}",
+                Vec::from_iter(graphs.iter().map(|graph| graph.name.as_str())).join(", ")
+            ),
+        })
     }
 
     /// `None` for one that the archive should hold and does not, which is a finding.
@@ -262,7 +226,7 @@ impl KernelArgs {
     /// Puts a graph of the NEFF into `recipe`, and says which if there was a choice.
     pub fn unpack(&self, file: &NeffFile, recipe: &mut Recipe) -> Result<Option<String>> {
         const MOST_LIBRARIES: usize = 256;
-        let graph = self.graph(file)?;
+        let graph = self.graph_of(file)?;
         let mut libraries: Vec<Input> = Vec::new();
         for kernel in &graph.kernels {
             if libraries.iter().all(|known| known.name != kernel.library) {
@@ -302,6 +266,7 @@ impl KernelArgs {
             kernels: graph.kernels.clone(),
             program: graph.program.clone(),
             has_wrong_digest: file.neff.has_wrong_digest,
+            chip: file.neff.known_chip(),
         });
         let count = file.graphs_with_kernels().count();
         Ok((count > 1 && self.graph.is_none()).then(|| {

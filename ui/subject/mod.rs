@@ -3,11 +3,12 @@
 mod contents;
 mod edits;
 mod kernels;
+mod neff;
 mod options;
 mod origin;
 
 pub use contents::{Contents, embedded, embedded_input, read, sample_name};
-pub use kernels::NeffFile;
+pub use neff::NeffFile;
 pub use options::RunArgs;
 pub use origin::Origin;
 
@@ -59,9 +60,9 @@ impl Subject {
         }
     }
 
-    pub fn remark(&self) -> Option<&str> {
+    pub fn take_remark(&mut self) -> Option<String> {
         if let Self::Recipe { remark, .. } = self {
-            remark.as_deref()
+            remark.take()
         } else {
             None
         }

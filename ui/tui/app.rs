@@ -80,16 +80,13 @@ impl App {
     }
 
     pub fn menu(settings: Settings, run: RunArgs) -> Self {
+        Self::with_menu(settings, Menu::of(lists::menu(), run))
+    }
+
+    pub fn describing(settings: Settings, file: &subject::NeffFile) -> Self {
         Self::with_menu(
             settings,
-            Menu {
-                list: lists::menu(),
-                inputs: run.inputs(None),
-                run,
-                library: None,
-                at: None,
-                notice: None,
-            },
+            Menu::of(lists::neff_description(file), RunArgs::default()),
         )
     }
 
@@ -245,13 +242,7 @@ impl App {
             let [body, keys] =
                 Layout::vertical([Constraint::Fill(1), Constraint::Length(1)]).areas(buffer.area);
             menu.list.draw(body, buffer, &self.settings.theme);
-            let hints: [(&[Action], &str); 4] = [
-                (&[Action::Up, Action::Down], "choose"),
-                (&[Action::Confirm], "open"),
-                (&[Action::Theme], "theme"),
-                (&[Action::Quit], "quit"),
-            ];
-            panes::bars::keys(&hints, &self.settings, keys, buffer);
+            panes::bars::keys(&menu.hints(), &self.settings, keys, buffer);
             if let Some(notice) = &menu.notice {
                 panes::bars::notice(notice, &self.settings.theme, buffer.area, buffer);
             }
@@ -264,6 +255,31 @@ impl App {
 }
 
 impl Menu {
+    fn of(list: List, run: RunArgs) -> Self {
+        Self {
+            list,
+            inputs: run.inputs(None),
+            run,
+            library: None,
+            at: None,
+            notice: None,
+        }
+    }
+
+    fn hints(&self) -> Vec<panes::bars::Hint> {
+        let own: &[panes::bars::Hint] = match self.list.subject {
+            lists::Subject::Reading => &[(&[Action::Up, Action::Down], "scroll")],
+            _ => &[
+                (&[Action::Up, Action::Down], "choose"),
+                (&[Action::Confirm], "open"),
+            ],
+        };
+        [
+            own,
+            &[(&[Action::Theme], "theme"), (&[Action::Quit], "quit")],
+        ]
+        .concat()
+    }
     fn open(&self, launch: Launch) -> Result<Session> {
         let mut run = self.run.clone();
         let (file, contents) = match launch {

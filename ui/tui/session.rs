@@ -98,9 +98,9 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn open(subject: Subject, inputs: Vec<PathBuf>, at: Option<Position>) -> Result<Self> {
+    pub fn open(mut subject: Subject, inputs: Vec<PathBuf>, at: Option<Position>) -> Result<Self> {
         let remark = subject
-            .remark()
+            .take_remark()
             .map(|remark| Notice::plain(format!("{remark}.")));
         let debugger = subject.into_debugger()?;
         let at = at

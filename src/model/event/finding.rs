@@ -5,7 +5,8 @@ use super::{Half, Purpose};
 use crate::address::{Addr, CoreId, LinkAddr};
 use crate::elf::RelocId;
 use crate::isa::mpu::Access;
-use crate::target::Side;
+use crate::isa::pool::Opcode;
+use crate::target::{Chip, Side};
 
 use crate::model::Location;
 
@@ -90,12 +91,14 @@ pub enum Finding {
         address: Addr,
     },
     BadChecksum,
+    /// The NEFF is for that chip, and runs on the model of trn3.
+    OtherChip(Chip),
     NoBuildId {
         library: String,
     },
     OpcodeNote {
         library: String,
-        opcode: u8,
+        opcode: Opcode,
     },
     OverBudget {
         part: BudgetPart,
@@ -232,6 +235,7 @@ impl Finding {
             | Self::ScratchPointer { .. }
             | Self::BigEndian
             | Self::BadChecksum
+            | Self::OtherChip(_)
             | Self::OverBudget {
                 part: BudgetPart::Image,
                 ..

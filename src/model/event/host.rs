@@ -2,9 +2,8 @@
 
 use super::Payload;
 use crate::address::{Addr, CoreId, Region};
+pub use crate::isa::pool::KernelId;
 use crate::model::Location;
-use crate::text::{self, NumberError};
-use std::fmt;
 
 /// A failure on purpose.
 #[derive(
@@ -199,36 +198,6 @@ pub enum Load {
 
 impl Load {
     pub const OPCODE: u16 = 0x1095;
-}
-
-/// A row's key in `kernel_info_table`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct KernelId {
-    pub opcode: u8,
-    pub spec: u8,
-}
-
-impl KernelId {
-    pub fn key(self) -> u32 {
-        u32::from_le_bytes([0, 0, self.spec, self.opcode])
-    }
-}
-
-impl std::str::FromStr for KernelId {
-    type Err = NumberError;
-    fn from_str(word: &str) -> Result<Self, NumberError> {
-        let (opcode, spec) = word.split_once(':').unwrap_or((word, "0"));
-        Ok(Self {
-            opcode: text::number(opcode)?,
-            spec: text::number(spec)?,
-        })
-    }
-}
-
-impl fmt::Display for KernelId {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{:#04x}:{}", self.opcode, self.spec)
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

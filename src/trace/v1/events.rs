@@ -101,12 +101,21 @@ choice!(Load = event::Load {
     Checked { init: Addr, start: Addr },
 });
 
-record!(
-    KernelId = event::KernelId {
-        opcode: u8,
-        spec: u8
+#[derive(Deserialize)]
+pub struct KernelId {
+    opcode: u8,
+    spec: u8,
+}
+
+impl Wire for KernelId {
+    type Model = event::KernelId;
+    fn into_model(self) -> Option<Self::Model> {
+        Some(event::KernelId {
+            opcode: crate::isa::pool::Opcode(self.opcode),
+            spec: self.spec,
+        })
     }
-);
+}
 
 choice!(Task = event::Task {
     Start { init: Addr, start: Addr },

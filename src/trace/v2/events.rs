@@ -48,7 +48,7 @@ choice!(Load = event::Load {
     1 Checked { 0 init: Addr, 1 start: Addr },
 });
 
-record!(KernelId = event::KernelId { 0 opcode: u8, 1 spec: u8 });
+record!(KernelId = event::KernelId { 0 opcode: Opcode, 1 spec: u8 });
 
 choice!(Task = event::Task {
     0 Start { 0 init: Addr, 1 start: Addr },

@@ -11,8 +11,9 @@ record!(Runtime = target::Runtime {
 record!(Arguments = target::Arguments { 0 a2: u32, 1 a3: u32, 2 a5: u32, 3 a6: u32, 4 a7: u32 });
 record!(NeffRun = model::NeffRun {
     0 name: String, 1 further_libraries: Vec<Input>, 2 kernels: Vec<ListedKernel>,
-    3 program: Vec<Record>, 4 has_wrong_digest: bool,
+    3 program: Vec<Record>, 4 has_wrong_digest: bool, 5 chip: Option<Chip>,
 });
+choice!(Chip = target::Chip { 0 Sunda, 1 Cayman, 2 Mariana, 3 MarianaPlus, 4 Maverick });
 record!(ListedKernel = neff::ListedKernel {
     0 name: String, 1 library: String, 2 is_external: bool,
 });

@@ -100,7 +100,7 @@ choice!(Finding = event::Finding {
     13 ScratchPointer { 0 core: CoreId, 1 pc: Addr, 2 access: Access, 3 address: Addr },
     14 BadChecksum,
     15 NoBuildId { 0 library: Name },
-    16 OpcodeNote { 0 library: Name, 1 opcode: u8 },
+    16 OpcodeNote { 0 library: Name, 1 opcode: Opcode },
     17 OverBudget { 0 part: BudgetPart, 1 needed: u64, 2 limit: u32 },
     18 BadKernel { 0 name: Name, 1 flaw: KernelFlaw },
     19 ConstructorsNotRun { 0 function: Addr },
@@ -117,6 +117,7 @@ choice!(Finding = event::Finding {
     30 DmaError { 0 site: Site, 1 descriptor: Addr, 2 control: Option<u32> },
     31 DmaNoMemw { 0 site: Site, 1 descriptor: Addr, 2 stored: Addr },
     32 SpinWait { 0 kernel: Name, 1 waiters: Vec<Waiter>, 2 returned: Vec<CoreId> },
+    33 OtherChip(0 chip: Chip),
 });
 
 choice!(OrderHint = event::OrderHint {

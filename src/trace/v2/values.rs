@@ -101,6 +101,11 @@ converted!(
     |id| id.0
 );
 converted!(
+    Opcode(u8) = isa::pool::Opcode,
+    |number| Some(isa::pool::Opcode(number)),
+    |opcode| opcode.0
+);
+converted!(
     RelocType(u8) = elf::RelocType,
     |number| Some(elf::RelocType(number)),
     |kind| kind.0

@@ -4,8 +4,8 @@
 use super::{Choice, Item, List, Subject};
 use crate::tui::theme::Ink;
 use color_eyre::eyre::{Result, eyre};
-use q7dbg::elf::{Blob, Dynamic, Elf, HeaderRole, Rela, RelocKind, Segment};
-use q7dbg::model::event::{Event, KernelId};
+use q7dbg::elf::{Blob, Dynamic, Elf, HeaderRole, KERNEL_TABLE_SECTION, Rela, RelocKind, Segment};
+use q7dbg::model::event::Event;
 use q7dbg::program::{File, Program, Section, SectionKind};
 use q7dbg::query::Query;
 use q7dbg::text::{counted, grouped};
@@ -176,21 +176,24 @@ fn kernel_table(timeline: &Timeline, elf: &Elf, relocations: &[Rela]) -> Result<
 
     let rows = counted(kernels.len() as u64, "row");
     let mut items = vec![Item::heading(format!("kernel_info_table: {rows}"))];
-    for row in kernels.iter().take(MOST_KERNELS) {
-        let id = KernelId {
-            opcode: row.opcode,
-            spec: row.spec,
-        };
-        let head = format!("  {:12}", id.to_string());
+    let table = elf.section(KERNEL_TABLE_SECTION).map(|table| table.address);
+    for (row, offset) in kernels.iter().take(MOST_KERNELS).zip((4..).step_by(8)) {
+        let head = format!(
+            "  {:8}{:28}",
+            row.id.to_string(),
+            row.id.opcode.name().unwrap_or_default()
+        );
         let name = timeline.symbols().link_name(row.function);
-        items.push(match by_site.get(&(row.address + 4)) {
-            Some(&number) => {
-                Item::new(head, name).choosing(Choice::First(Query::relocation(number)))
-            }
-            None => Item::new(head, format!("{name}: it has no relocation"))
-                .inked(Ink::Warning)
-                .choosing(first(timeline, "segment window:data")?),
-        });
+        items.push(
+            match table.and_then(|table| by_site.get(&(table + offset))) {
+                Some(&number) => {
+                    Item::new(head, name).choosing(Choice::First(Query::relocation(number)))
+                }
+                None => Item::new(head, format!("{name}: it has no relocation"))
+                    .inked(Ink::Warning)
+                    .choosing(first(timeline, "segment window:data")?),
+            },
+        );
     }
     items.push(Item::gap());
     Ok(items)

@@ -35,6 +35,16 @@ pub fn menu() -> List {
     List::new("q7dbg", Subject::Choices, items)
 }
 
+/// For a NEFF that has nothing to run.
+pub fn neff_description(file: &subject::NeffFile) -> List {
+    let mut items = vec![Item::heading(file.headline()), Item::gap()];
+    items.extend(file.description().iter().map(|line| {
+        let text = line.trim_start();
+        Item::new(&line[..line.len() - text.len()], text)
+    }));
+    List::new(&file.name, Subject::Reading, items)
+}
+
 pub fn blob_picker(library: &Input) -> Result<List> {
     let blobs = subject::embedded(library)?;
     let item = |(number, blob): (usize, &Embedded)| {

@@ -11,7 +11,7 @@ pub use answers::{BranchRow, bookmarks, branches, breakpoints, comparison, findi
 pub use bundle::item_explanation;
 pub use code::{callers, referrers, symbols};
 pub use elf::{elf_view, files_view};
-pub use menus::{blob_picker, menu};
+pub use menus::{blob_picker, menu, neff_description};
 pub use reference::{
     actions_with, event_explanation, explanation, glossary, help, short_help, special_register,
     term, terms,

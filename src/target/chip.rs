@@ -1,0 +1,52 @@
+//! AWS's chips, by the code names that its files use.
+
+/// In the order of the runtime's core types.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE", ascii_case_insensitive)]
+pub enum Chip {
+    Sunda,
+    Cayman,
+    Mariana,
+    MarianaPlus,
+    Maverick,
+}
+
+impl Chip {
+    /// How the names in a host library begin, such as `MARIANA_PLUS`.
+    pub fn prefix(self) -> &'static str {
+        self.into()
+    }
+
+    /// The built-in target for its blobs and its firmware. Maverick's is assumed.
+    pub fn target(self) -> &'static str {
+        match self {
+            Self::Sunda => "sunda",
+            Self::Cayman => "cayman",
+            Self::Mariana | Self::MarianaPlus | Self::Maverick => "mariana",
+        }
+    }
+}
+
+impl std::fmt::Display for Chip {
+    /// With the instances that have it, where those are known.
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Sunda => "Sunda (trn1 or inf2)",
+            Self::Cayman => "Cayman (trn2)",
+            Self::Mariana => "Mariana (trn3)",
+            Self::MarianaPlus => "Mariana Plus (trn3)",
+            Self::Maverick => "Maverick",
+        })
+    }
+}
