@@ -140,6 +140,13 @@ fn the_encoding_comes_from_the_option_then_the_file_then_the_target() {
 }
 
 #[test]
+fn a_word_outside_both_windows_loads_as_all_ones() {
+    let blob = assemble(".data\nx: .space 0x2000\n.reloc x + 0x1ffd, 5, x + 9");
+    let run = prelink(blob, target("cayman"));
+    assert_eq!(matching(&run, "role:value")[0].1.value(), Some(0xBE008));
+}
+
+#[test]
 fn sites_at_the_edge_of_a_window() {
     let run = |source: &str| prelink(assemble(source), target("cayman"));
     assert_eq!(

@@ -148,8 +148,8 @@ impl<'a> Relocator<'a> {
     fn word(&mut self, recorder: &mut Recorder, rela: &Rela) {
         let site = self.select(recorder, rela, Purpose::Site, rela.site);
         let side = self.side_holding(site.result, 4);
-        // Assumed: a load from outside the windows gives 0.
-        let [a, b, c, d, ..] = side.map_or([0; 16], |side| {
+        // The loader's read gives all ones outside the windows.
+        let [a, b, c, d, ..] = side.map_or([0xFF; 16], |side| {
             Self::read(recorder, side, Region::new(site.result, 4))
         });
         let value = self.select(
