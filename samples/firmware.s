@@ -29,6 +29,9 @@
         default ISB, DRAM + 0xFED0
         default LINES, 37
 
+# Nothing lies in the 16 blocks of 64 KiB from here. The model stops a core that touches one.
+        default UNPUBLISHED, 0x7AF00000
+
 # For a target that runs kernel libraries, KERNELS is 1, and its [runtime] table sets the rest.
         default KERNELS, 0
 
@@ -46,6 +49,9 @@
         const16 \register, (\value)@h
         const16 \register, (\value)@l
         .endm
+
+        .section .globstruct, "aw"
+        .place  .globstruct, DRAM
 
         .text
 
@@ -476,6 +482,7 @@ dispatch_start:
         beqz    a4, 1f
         callx8  a4
 1:      l32i    a4, a2, 8               # the start symbol
+        li      a10, start_context      # its argument
         j       dispatch_call
 
 # The host names the function itself, and its first argument.
@@ -493,9 +500,21 @@ dispatch_address:
         j       dispatch_call
         .endif
 
-# Scan kernel_info_table for the row whose first word is opcode << 24 | spec << 16.
+# The key is opcode << 24 | spec << 16. A function that was registered for the opcode comes first.
 dispatch_kernel:
         l32i    a3, a2, 4               # the key
+        .if     !KERNELS
+        extui   a5, a3, 24, 8
+        movi    a4, 0xF0
+        beq     a5, a4, dispatch_table  # only the table tells the specs of 0xF0 apart
+        li      a4, registered_kernels
+        addx4   a4, a5, a4
+        l32i    a4, a4, 0
+        bnez    a4, dispatch_call
+        .endif
+
+# Scan kernel_info_table for the row whose first word is the key.
+dispatch_table:
         l32i    a5, a2, 8               # the table's start
         l32i    a6, a2, 12              # and its end
 1:      bgeu    a5, a6, dispatch_miss
@@ -524,7 +543,51 @@ dispatch_reply:
         s32i    a3, a2, 0
         j       dispatch_idle
 
+        # The start symbol's context has three services that we know of. The names are ours, and each
+# takes the context's handle first.
+
+# share(handle, &first, &second) stores two pointers. What they lead to is not published.
+        .align  4
+        .if     !KERNELS
+service_share:
+        entry   a1, 32
+        .endif
+share_pointers:
+        li      a5, UNPUBLISHED + 0x90000
+        s32i    a5, a3, 0
+        li      a5, UNPUBLISHED + 0xA0000
+        s32i    a5, a4, 0
         .if     KERNELS
+        retw
+        .else
+        j       service_done
+
+# register(handle, opcode, function) notes the kernel for an opcode.
+        .align  4
+service_register:
+        entry   a1, 32
+        extui   a3, a3, 0, 8
+        li      a5, registered_kernels
+        addx4   a5, a3, a5
+        s32i    a4, a5, 0
+service_done:
+        li      a5, context_used        # tell the host that the start symbol's result counts
+        s32i    a5, a5, 0
+        movi    a2, 0                   # success
+        retw
+
+# abort(handle, code) does not return.
+        .align  4
+service_abort:
+        entry   a1, 32
+        movi    a2, 1                   # exit, with the code in a3
+        simcall
+1:      j       1b
+
+        .endif
+
+        .if     KERNELS
+
 # Leave iDMA as a kernel finds it: enabled, having run the first descriptor of the ring.
         .align  4
 kernel_init:
@@ -546,7 +609,10 @@ kernel_init:
         retw
         .endif
 
-# Tables. IRAM allows loads, so they can lie beside the code.
+# Tables. IRAM allows loads, so they can lie beside the code where there is room.
+        .if     !VECTOR
+        .data
+        .endif
         .align  4
         .if     !PLAIN_RESET
 _ResetTable:
@@ -611,7 +677,6 @@ settings_in_rom:
 
 # DRAM[0] is the ready word. It comes with the image; no code stores it.
         .section .globstruct, "aw"
-        .place  .globstruct, DRAM
 ready_word:
         .word   0x6099CB34
 log_settings:
@@ -631,6 +696,14 @@ settings:
         .space  16
         .else
         initial_settings
+        .endif
+
+        .if     !KERNELS
+# What the start symbol gets. Nobody has published what words 2, 5, 6 and 8 are for.
+start_context:
+        .word   36, start_context, UNPUBLISHED + 0x20000
+        .word   service_abort, service_share, UNPUBLISHED + 0x50000
+        .word   UNPUBLISHED + 0x60000, service_register, UNPUBLISHED + 0x80000
         .endif
 
         .if     VECTOR
@@ -670,6 +743,14 @@ _reent:
         .space  64
 _bss_end:
 
+        .if     !KERNELS
+# The host zero-fills these when it writes the firmware, which keeps the boot short.
+context_used:
+        .space  4
+registered_kernels:
+        .space  256 * 4
+        .endif
+
         .if     KERNELS
         .set    stack_guard, DRAM
         .set    _stack_sentry, DRAM
@@ -700,9 +781,18 @@ kernel_call:
         callx8  a4
         j       dispatch_returned
 
+        # Word 3 of the context has the address of the real firmware's share, so ours starts there.
+        .if     SHARE
+        .section .text.share
+        .place  .text.share, SHARE
+service_share:
+        entry   a1, 32
+        j       share_pointers
+        .endif
+
         .section .context, "aw"
         .place  .context, CONTEXT
-context:
+start_context:
         .word   CONTEXT_0, CONTEXT_1, CONTEXT_2, CONTEXT_3, CONTEXT_4, CONTEXT_5, CONTEXT_6, CONTEXT_7
         .word   CONTEXT_8, CONTEXT_9, CONTEXT_10, CONTEXT_11, CONTEXT_12, CONTEXT_13, CONTEXT_14, CONTEXT_15
 

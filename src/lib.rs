@@ -42,6 +42,7 @@ pub mod address;
 pub mod asm;
 pub mod elf;
 pub mod files;
+pub mod host_library;
 pub mod isa;
 pub mod neff;
 pub mod program;

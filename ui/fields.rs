@@ -96,9 +96,8 @@ fn particulars(event: &Event) -> Value {
         }
         Event::Status(rejection) => json!({"status": rejection.status()}),
         Event::Stage(Stage::Done(step) | Stage::Failed(step)) => json!({"step": step.number()}),
-        Event::Stage(Stage::Returned(returned)) => {
-            json!({"status": if *returned == StageReturn::OutOfResources { 4 } else { 0 }})
-        }
+        Event::Stage(Stage::Returned(returned)) => json!({"status": returned.status()}),
+        Event::Load(Load::Unload { selector }) => json!({"action": "unload", "library": selector}),
         Event::Start { pc, .. } => json!({"pc": pc}),
         Event::Step(step) => step
             .effects()

@@ -2,11 +2,12 @@
 
 use crate::address::Addr;
 use crate::isa::flix::{Bundle, Slot};
-use crate::isa::mpu::Ring;
+use crate::isa::mpu::{Access, Ring};
 use crate::isa::{Code, Decoded, Grade, VectorRegister};
 use crate::model::Span;
 use crate::model::event::*;
 use crate::symbols::Symbols;
+use crate::target::Unpublished;
 use crate::text::counted;
 
 impl Code {
@@ -256,6 +257,16 @@ pub fn stop(Stop { core, pc, reason }: &Stop, symbols: &Symbols) -> String {
         StopReason::FirmwareCode => {
             format!("core {core} stops at {at}: the real firmware's code there is not modelled")
         }
+        &StopReason::Unpublished {
+            what,
+            access,
+            address,
+        } => {
+            format!(
+                "core {core} stops at {at}: {}",
+                unpublished(what, access, address)
+            )
+        }
         StopReason::Descriptor {
             at: descriptor,
             control,
@@ -288,6 +299,24 @@ pub fn stop(Stop { core, pc, reason }: &Stop, symbols: &Symbols) -> String {
                 "core {core} stops at {at}: the run has written to more memory than the model keeps"
             )
         }
+    }
+}
+
+fn unpublished(what: Unpublished, access: Access, address: Addr) -> String {
+    match (what, access) {
+        (Unpublished::ContextWord(number), Access::Fetch) => format!(
+            "it calls word {number} of the start symbol's context, a service that is not modelled"
+        ),
+        (Unpublished::ContextWord(number), _) => format!(
+            "a {access} at {address} goes through word {number} of the start symbol's context, which is not modelled"
+        ),
+        (Unpublished::Shared, _) => format!(
+            "a {access} at {address} goes through a pointer from the context's share service, whose data is not modelled"
+        ),
+        (Unpublished::Outside, _) => format!(
+            "a {access} at {address} is outside IRAM and DRAM, and what lies there is not modelled; --memory {:#x}:0x1000 maps it as RAM",
+            address.0 & !0xFFF
+        ),
     }
 }
 

@@ -37,8 +37,11 @@ impl FindingCode {
             Self::OtherChip => {
                 "Compile the model for trn3, or take the addresses and the results here as trn3's."
             }
+            Self::StartRefused => {
+                "Step through the start symbol, to the test that made it give up. Its kernels may not be registered."
+            }
             Self::NoBuildId => "Link with --build-id.",
-            Self::OpcodeNote => "Name the kernel with a Neuron note of type 2 instead.",
+            Self::OpcodeNote => "For a NEFF, name the kernel with a Neuron note of type 2 instead.",
             Self::OverBudget => {
                 "Build with -Os, move tables into SBUF or HBM, or split the kernels between NEFFs."
             }
@@ -83,7 +86,7 @@ impl FindingCode {
             Self::DmaUnwaited => "Read NUM_DESC until it is 0, or STATUS, first.",
             Self::DmaError => {
                 "Check DESC_START, the fetch-start bit of SETTINGS, and the descriptor's first \
-                 word."
+                 three words."
             }
             Self::DmaNoMemw => "Put a memw between the stores and the wer that starts the copy.",
             Self::SpinWait => {
@@ -218,6 +221,9 @@ impl Finding {
             } => format!(
                 "core {core} at {pc} makes a {access} at {address}, where the scratch segment \
                  would lie; that is never copied"
+            ),
+            Self::StartRefused { result } => format!(
+                "the start symbol used its context and then returned {result:#x}, which is not 0"
             ),
             Self::ClaimedUnbooted => {
                 "the claim succeeded although no core has left run-stall".into()

@@ -14,6 +14,25 @@ pub fn stage(stage: Stage) -> String {
     }
 }
 
+impl LibraryCount {
+    /// Which way the runtime stages for so many libraries.
+    pub fn staging_path(self) -> String {
+        match self.0 {
+            1 => "with one library the runtime stages under a lock, once for each NeuronCore, and keeps the result for later models".into(),
+            count @ ..=Self::MOST => format!("with {count} libraries the runtime stages a copy for this model"),
+            count => format!("this one has {count}"),
+        }
+    }
+
+    /// What the shipped defect then leads the caller to use.
+    pub fn freed_result(self) -> &'static str {
+        match self.0 {
+            1 => "that is the NeuronCore's result, used under the lock",
+            _ => "that is the model's own result, and the test of the status passes, since it is 0",
+        }
+    }
+}
+
 pub fn release(release: Release) -> &'static str {
     match release {
         Release::RunStall => "the host writes 0x00 over run-stall 0xff",
@@ -54,6 +73,9 @@ pub fn load(load: Load, symbols: &Symbols) -> String {
             "the host sends the load record for {}",
             counted(size, "byte")
         ),
+        Load::Unload { selector } => {
+            format!("the host sends the unload record for library {selector}")
+        }
         Load::Checked { start: Addr(0), .. } => "the device refuses the library: its start \
                                                  symbol is 0"
             .into(),
@@ -75,7 +97,9 @@ pub fn reply(Reply { kernel, answer }: &Reply) -> String {
     let no_table = |reason| format!("miss: {subject} cannot be looked up, as {reason}");
     match answer {
         Answer::Returned(value) => format!("{subject} returned {value:#x}"),
-        Answer::Miss => format!("miss: {subject} is not in kernel_info_table"),
+        Answer::Miss => {
+            format!("miss: {subject} is not in kernel_info_table, and was not registered")
+        }
         Answer::NoTable { has_sections: true } => {
             no_table("the library has no kernel_info_table section")
         }

@@ -79,10 +79,13 @@ pub fn copy(copy: &DmaCopy, symbols: &Symbols) -> String {
         format!("{} of ", counted(descriptor.rows, "row"))
     };
     format!(
-        "iDMA copies {rows}{} from {} to {}",
+        "iDMA copies {rows}{} from {} to {}{}",
         counted(descriptor.row_size, "byte"),
         symbols.describe(descriptor.source.start),
-        symbols.describe(descriptor.destination.start)
+        symbols.describe(descriptor.destination.start),
+        copy.notified
+            .map(|_| format!(", and pulses line {}", crate::isa::Line::IDMA_DONE))
+            .unwrap_or_default()
     )
 }
 
@@ -152,7 +155,15 @@ pub fn message(finding: &Finding, symbols: &Symbols) -> String {
         Finding::OpcodeNote {
             ref library,
             opcode,
-        } => format!("{library} has a note that implements Pool opcode {opcode}"),
+            is_module,
+        } => format!(
+            "{library} has a note that implements Pool opcode {opcode}{}",
+            if is_module {
+                ", as only the runtime's own modules may; it runs here as one of those"
+            } else {
+                ""
+            }
+        ),
         Finding::OverBudget {
             part: BudgetPart::Image,
             needed,
@@ -258,6 +269,19 @@ pub fn message(finding: &Finding, symbols: &Symbols) -> String {
         ),
         Finding::DmaError {
             descriptor,
+            null_end: Some(end),
+            ..
+        } => format!(
+            "{who} starts the descriptor at {}, whose {} is 0, a null address (state 5, bit 19)",
+            symbols.describe(descriptor),
+            if end == Access::Store {
+                "destination"
+            } else {
+                "source"
+            }
+        ),
+        Finding::DmaError {
+            descriptor,
             control: Some(control),
             ..
         } => format!(
@@ -346,6 +370,7 @@ pub fn inventory(recipe: &Recipe) -> Vec<String> {
         libraries,
         budgets,
         skipped,
+        has_module,
         ..
     } = &recipe.inventory();
     let mut lines = Vec::new();
@@ -362,12 +387,18 @@ pub fn inventory(recipe: &Recipe) -> Vec<String> {
             descriptor.code.filled(),
             descriptor.data.filled()
         ));
-        lines.extend(library.notes.kernels.iter().map(|note| {
-            format!(
-                "  kernel {} at {}",
-                note.name,
-                descriptor.code.moved(note.address)
-            )
+        let named = library
+            .notes
+            .kernels
+            .iter()
+            .map(|note| (note.name.clone(), note.address));
+        let by_opcode = library
+            .notes
+            .opcodes
+            .iter()
+            .map(|row| (row.id.label(), row.function));
+        lines.extend(named.chain(by_opcode).map(|(name, address)| {
+            format!("  kernel {name} at {}", descriptor.code.moved(address))
         }));
     }
     for (part, budget) in ["code", "data"].iter().zip(budgets) {
@@ -393,7 +424,12 @@ pub fn inventory(recipe: &Recipe) -> Vec<String> {
         String::new()
     };
     lines.push(if calls.is_empty() {
-        format!("no calls{skipped}; --kernel NAME makes one")
+        let option = if *has_module {
+            "--dispatch OPCODE"
+        } else {
+            "--kernel NAME"
+        };
+        format!("no calls{skipped}; {option} makes one")
     } else {
         format!("{count}: {}{skipped}", calls.join(", "))
     });

@@ -1,10 +1,9 @@
-//! Reading ELF files: blobs, firmware, objects and their archives, and the host libraries that
-//! carry blobs.
+//! Reading ELF files: blobs, firmware, objects and their archives.
 
 pub mod archive;
 mod blob;
 mod file;
-pub mod host_library;
+
 mod kind;
 mod notes;
 mod properties;

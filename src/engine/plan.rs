@@ -6,9 +6,9 @@ use super::work::{self, Work};
 use crate::address::{Addr, LinkAddr, Region};
 use crate::elf::{Blob, RelocKind};
 use crate::isa::flix::Encoding;
-use crate::model::event::{Finding, Injection};
+use crate::model::event::{Finding, Injection, LibraryCount};
 use crate::model::{InputError, PlacedLibrary, PlacedProgram, Recipe};
-use crate::target::{MemoryMap, Runtime};
+use crate::target::{MemoryMap, Runtime, UnpublishedBlocks};
 use std::collections::BTreeSet;
 
 /// All that a machine needs and never changes.
@@ -26,6 +26,10 @@ pub struct Plan<'a> {
     pub(super) ring: Option<Ring>,
     /// The built-in firmware's.
     pub(super) mailbox: Option<Addr>,
+    /// A word of the built-in firmware's, which is not 0 once a service of the context has run.
+    pub(super) context_used: Option<Addr>,
+    /// Where the built-in firmware points for what is not known.
+    pub(super) unpublished: Option<UnpublishedBlocks>,
     /// The ends of sections and of data objects, in rising order.
     pub(super) data_ends: Vec<Addr>,
 }
@@ -46,8 +50,8 @@ pub(super) struct Ring {
 impl<'a> Plan<'a> {
     /// Refuses inputs that cannot be run.
     pub fn new(recipe: &'a Recipe) -> Result<Self, InputError> {
-        recipe.check_options()?;
         let inventory = recipe.inventory();
+        recipe.check_options(inventory.has_module)?;
         let admit = |library: &PlacedLibrary<'a>| {
             prelink::admit(&library.input.bytes, recipe.target.rules)
                 .map_err(|cause| library.input.refused(cause))
@@ -62,6 +66,7 @@ impl<'a> Plan<'a> {
             .as_ref()
             .map(|firmware| firmware.pieces(&recipe.target))
             .transpose()?;
+        recipe.check_windows_are_free(pieces.as_deref().unwrap_or_default())?;
         let placed = recipe.placed_program()?;
         let memory_map = recipe.target.memory_map();
         // Places in a library that is refused have no address, and the refusal is what matters.
@@ -101,7 +106,11 @@ impl<'a> Plan<'a> {
                 None
             },
             data_ends: placed.program.data_ends(),
-            mailbox: mailbox_of(&placed),
+            mailbox: built_in_symbol(&placed, "host_mailbox"),
+            context_used: built_in_symbol(&placed, "context_used"),
+            unpublished: recipe
+                .has_built_in_firmware()
+                .then(|| UnpublishedBlocks::of(&recipe.target)),
             libraries,
             findings: inventory.findings,
             memory_map,
@@ -127,11 +136,11 @@ impl<'a> Plan<'a> {
     }
 }
 
-fn mailbox_of(placed: &PlacedProgram) -> Option<Addr> {
+fn built_in_symbol(placed: &PlacedProgram, name: &str) -> Option<Addr> {
     let sections = placed.program[placed.built_in_firmware?].sections.iter();
     let mut symbols = sections.flat_map(|&id| &placed.program[id].symbols);
     symbols
-        .find(|symbol| symbol.name == "host_mailbox")
+        .find(|symbol| symbol.name == name)
         .map(|symbol| symbol.spot.address)
 }
 
@@ -197,7 +206,27 @@ fn ring_of(
 }
 
 impl Recipe {
-    fn check_options(&self) -> Result<(), InputError> {
+    /// Only for AWS's firmware: the user's own may mean to be overwritten.
+    fn check_windows_are_free(&self, pieces: &[Piece]) -> Result<(), InputError> {
+        let Some(blob) = self.blob.as_ref().filter(|_| self.options.shipped.firmware) else {
+            return Ok(());
+        };
+        for side in crate::target::Side::BOTH {
+            let window = self.target.window(side);
+            if let Some(piece) = pieces.iter().find(|piece| piece.region.overlaps(window)) {
+                return Err(InputError::Firmware {
+                    file: blob.name.clone(),
+                    cause: format!(
+                        "the firmware at {} reaches into the {side} window, {window}, so no blob can be loaded beside it. Leave out --blob, or boot firmware that loads blobs, such as a DYNAMIC_KERNEL_LOAD flavor",
+                        piece.region
+                    ),
+                });
+            }
+        }
+        Ok(())
+    }
+
+    fn check_options(&self, has_module: bool) -> Result<(), InputError> {
         let options = &self.options;
         let has_blob = self.blob.is_some();
         let is_users = self.firmware.is_some() && !self.has_built_in_firmware();
@@ -208,10 +237,14 @@ impl Recipe {
             "there is nothing to run; give a blob, --firmware or --image"
         } else if !options.dispatch.is_empty() && is_users {
             "--dispatch needs the built-in firmware: how a host talks to any other is not published"
+        } else if options.unload && is_users {
+            "--unload needs the built-in firmware: how a host talks to any other is not published"
+        } else if !has_blob && options.num_libs != LibraryCount::default() {
+            "--num-libs says how a blob is staged; give one"
         } else if (!options.kernels.is_empty() || self.neff.is_some()) && is_users {
             "--kernel and a NEFF need the built-in firmware: how a host talks to any other is \
              not published"
-        } else if !options.dispatch.is_empty() && self.target.runtime.is_some() {
+        } else if !options.dispatch.is_empty() && self.target.runtime.is_some() && !has_module {
             "this target calls kernels by name, not by opcode; use --kernel NAME"
         } else if !has_blob && injects(Injection::StageRecord..=Injection::StageCopy) {
             "a staging failure needs a blob to stage; give one"

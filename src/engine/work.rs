@@ -25,6 +25,8 @@ pub enum Work {
         record: u32,
         memset: Memset,
     },
+    /// The record that unloads the library with that number.
+    Unload(usize),
 }
 
 #[derive(Clone, Copy)]
@@ -41,7 +43,12 @@ pub fn of(
     placed: &PlacedProgram,
     memory_map: &MemoryMap,
 ) -> Result<Vec<Work>, InputError> {
-    let dispatch = &recipe.options.dispatch;
+    // Where kernels are called by address, the inventory has found the functions for the opcodes.
+    let dispatch = if recipe.target.runtime.is_some() {
+        &[][..]
+    } else {
+        &recipe.options.dispatch
+    };
     let mut work = Vec::new();
     match &recipe.target.runtime {
         _ if !recipe.has_built_in_firmware() => {}
@@ -67,6 +74,7 @@ pub fn of(
             work.extend((dispatch.len() + inventory.tasks.len() > 0).then_some(Work::Request(None)))
         }
     }
+    let is_started = !work.is_empty();
     for (file, load) in recipe.options.loads.iter().enumerate() {
         let refused = |cause| InputError::Place {
             option: "--load",
@@ -94,6 +102,27 @@ pub fn of(
         },
         KernelTask::Memset { record, memset } => Work::Memset { record, memset },
     }));
+    let unloaded = inventory
+        .libraries
+        .iter()
+        .enumerate()
+        .rev()
+        .filter(|_| recipe.options.unload);
+    for (number, library) in unloaded {
+        work.push(Work::Unload(number));
+        let fini = library
+            .header()
+            .map(|header| header.fini)
+            .filter(|&fini| is_started && fini != Addr(0));
+        work.extend(fini.map(|address| Work::Call {
+            kernel: NamedKernel {
+                name: "fini".into(),
+                address,
+            },
+            argument: 0,
+            starts: None,
+        }));
+    }
     Ok(work)
 }
 

@@ -22,6 +22,7 @@ impl Line {
         [(Self::ENABLED, 8), (Self::PENDING, 9), (Self::PRIORITY, 15)];
 
     /// Those of AWS's three timers.
+    pub const IDMA_DONE: Self = Self(35);
     pub const USUAL_TIMERS: [Self; 3] = [Self(28), Self(29), Self(30)];
 
     pub fn number(self) -> u8 {

@@ -40,6 +40,9 @@ pub const RESET: Field = Field::new("reset", 1, 1, &[]);
 /// In `STATUS`.
 pub const DONE: u32 = 3;
 
+/// In a descriptor's first word: it pulses [`super::Line::IDMA_DONE`] when it is done.
+pub const NOTIFY: Field = Field::new("notify", 31, 31, &[]);
+
 /// What a descriptor's first word makes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Control {

@@ -1,6 +1,6 @@
 //! A run's libraries side by side, the kernels in them, and the calls that are to be made.
 
-use super::event::{BudgetPart, Descriptor, Finding, Header, KernelFlaw};
+use super::event::{BudgetPart, Descriptor, Finding, Header, KernelFlaw, KernelId};
 use super::{Input, Recipe};
 use crate::address::{Addr, LinkAddr, Region, Rows};
 use crate::elf::{Blob, Elf, KernelNotes, SymbolKind};
@@ -129,6 +129,8 @@ pub struct Inventory<'a> {
     pub tasks: Vec<KernelTask>,
     /// How many records of the NEFF's program the model does not run.
     pub skipped: usize,
+    /// Whether the library is one of the runtime's built-in modules, outside any NEFF.
+    pub has_module: bool,
     pub findings: Vec<Finding>,
 }
 
@@ -149,6 +151,7 @@ impl Recipe {
             budgets,
             tasks: Vec::new(),
             skipped: 0,
+            has_module: false,
             findings: Vec::new(),
         };
         if let Some(neff) = &self.neff {
@@ -164,6 +167,11 @@ impl Recipe {
         }
         self.libraries()
             .for_each(|input| inventory.place(input, &self.target));
+        inventory.has_module = self.neff.is_none()
+            && inventory
+                .libraries
+                .iter()
+                .any(|library| library.notes.is_module());
         // What the loader refuses has a status to say so.
         if inventory
             .libraries
@@ -171,7 +179,7 @@ impl Recipe {
             .all(|library| library.blob.is_some())
         {
             if self.target.rules == Rules::Kernel {
-                inventory.check(&self.target);
+                inventory.check(self);
             }
             inventory.plan_calls(self);
         }
@@ -227,22 +235,24 @@ impl<'a> Inventory<'a> {
         });
     }
 
-    fn check(&mut self, target: &Target) {
+    fn check(&mut self, recipe: &Recipe) {
+        let target = &recipe.target;
+        // The validator for users' libraries never sees the runtime's own modules.
+        let is_module = self.has_module;
         for library in &self.libraries {
             let name = || library.input.name.clone();
-            self.findings.extend(
-                (!library.notes.has_build_id).then(|| Finding::NoBuildId { library: name() }),
-            );
-            self.findings.extend(
-                library
-                    .notes
-                    .opcodes
-                    .first()
-                    .map(|row| Finding::OpcodeNote {
-                        library: name(),
-                        opcode: row.id.opcode,
-                    }),
-            );
+            if !library.notes.has_build_id && !is_module {
+                self.findings.push(Finding::NoBuildId { library: name() });
+            }
+            if let Some(row) = library.notes.opcodes.first()
+                && !(is_module && recipe.options.shipped.blob)
+            {
+                self.findings.push(Finding::OpcodeNote {
+                    library: name(),
+                    opcode: row.id.opcode,
+                    is_module,
+                });
+            }
             for note in &library.notes.kernels {
                 self.findings
                     .extend(
@@ -331,7 +341,24 @@ impl<'a> Inventory<'a> {
             .unwrap_or(Err(KernelFlaw::NoSuchKernel))
     }
 
+    fn serving(&self, id: KernelId) -> Result<Addr, KernelFlaw> {
+        let found = self.libraries.iter().find_map(|library| {
+            let row = library.notes.opcodes.iter().find(|row| row.id == id)?;
+            Some(library.entry_at(row.function))
+        });
+        found.unwrap_or(Err(KernelFlaw::NoSuchKernel))
+    }
+
     fn plan_calls(&mut self, recipe: &Recipe) {
+        for &id in recipe
+            .options
+            .dispatch
+            .iter()
+            .filter(|_| recipe.target.runtime.is_some())
+        {
+            let task = self.kernel(&id.label(), self.serving(id));
+            self.tasks.extend(task);
+        }
         for name in &recipe.options.kernels {
             let task = self.kernel(name, self.named(name));
             self.tasks.extend(task);

@@ -42,6 +42,7 @@ pub use progress::{
 pub use ranges::RangeSet;
 pub use recipe::{
     DEFAULT_MAX_STEPS, EngineRevision, Input, InputError, MAX_INPUT, Manifest, Options, Recipe,
+    Shipped,
 };
 pub use scopes::{Scope, ScopeKind, Scopes};
 pub use state::{AllocationState, HostState, State};

@@ -1,6 +1,6 @@
 //! Everything that goes into a run.
 
-use super::event::{Injection, KernelId};
+use super::event::{Injection, KernelId, LibraryCount};
 use super::{Firmware, LoadedFile, LogRing, NeffRun};
 use crate::elf::{ElfError, FileKind};
 use crate::files::MIB;
@@ -96,6 +96,17 @@ pub struct Options {
     /// Source files that travel with the trace, each named by its recorded path.
     pub sources: Vec<Input>,
     pub edits: Vec<super::Edit>,
+    /// Whether each library is unloaded after the last request.
+    pub unload: bool,
+    pub num_libs: LibraryCount,
+    pub shipped: Shipped,
+}
+
+/// Which of a run's code is AWS's own, out of a host library.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Shipped {
+    pub blob: bool,
+    pub firmware: bool,
 }
 
 impl Default for Options {
@@ -111,6 +122,9 @@ impl Default for Options {
             ring: None,
             sources: Vec::new(),
             edits: Vec::new(),
+            unload: false,
+            num_libs: LibraryCount::default(),
+            shipped: Shipped::default(),
         }
     }
 }
@@ -165,7 +179,10 @@ impl Recipe {
             .iter()
             .chain(first_firmware)
             .next()
-            .map_or("", |input| &input.name)
+            .map_or("", |input| match self.options.shipped.firmware {
+                true => input.name.trim_end_matches(".iram"),
+                false => &input.name,
+            })
     }
 }
 

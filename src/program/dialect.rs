@@ -1,6 +1,7 @@
 //! Finds which FLIX encoding a file's code is in, or that it is for another core.
 
-use super::{File, FileId, Program, SectionKind};
+use super::{Builder, File, FileId, Placing, Program, SectionKind};
+use crate::elf::Elf;
 use crate::isa::flix::{Bundle, Encoding};
 use crate::isa::{Dialect, scalar_length};
 use crate::program::Shape;
@@ -72,6 +73,21 @@ impl File {
         };
         format!("FLIX encoding {encoding}, {reason}")
     }
+}
+
+/// The encoding that a file's own tables or code show, if they do.
+pub fn encoding_shown_by(elf: &Elf) -> Option<Encoding> {
+    let mut builder = Builder::new(FlixChoice {
+        option: None,
+        target: Encoding::B,
+    });
+    let id = builder
+        .add_elf("", elf, elf.kind(), Placing::AsLinked)
+        .ok()?;
+    let file = &builder.program[id];
+    file.dialect
+        .encoding()
+        .filter(|_| file.evidence != Evidence::Target)
 }
 
 /// How well some code decodes in one encoding.

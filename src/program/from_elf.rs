@@ -6,7 +6,7 @@ use super::source::Statement;
 use super::{Builder, FileId, Placing, Program, Relocation, SectionId, SectionKind, Spot, Symbol};
 use crate::address::{Addr, LinkAddr, Region};
 use crate::elf::{self, Content, Definition, Elf, ElfError, FileKind, Rela, RelocType, SymbolKind};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 const PROPERTY_ROW: usize = 12;
 /// A file with no code in its sections has few of them, so comparing each segment with these stays
@@ -34,6 +34,7 @@ impl Builder {
         for (number, table) in symbol_tables.iter().enumerate() {
             reader.read_symbols(table, number == 0);
         }
+        reader.name_functions();
         reader.read_relocations();
         reader.read_properties();
         reader.read_source();
@@ -172,14 +173,53 @@ impl ElfReader<'_> {
         self.tables
             .insert(table.index, first..first + table.symbols.len());
         if names_addresses {
-            let Program {
-                files, sections, ..
-            } = self.program();
-            files[file.0]
-                .sections
-                .iter()
-                .for_each(|id| sections[id.0].index_symbols());
+            self.index_symbols();
         }
+    }
+
+    fn index_symbols(&mut self) {
+        let file = self.file;
+        let Program {
+            files, sections, ..
+        } = self.program();
+        files[file.0]
+            .sections
+            .iter()
+            .for_each(|id| sections[id.0].index_symbols());
+    }
+
+    /// For those that no symbol names.
+    fn name_functions(&mut self) {
+        let mut named = BTreeMap::new();
+        for function in super::function_names::of(self.elf) {
+            let program = &self.builder.program;
+            let spot = program
+                .spot_linked_at(self.file, function.start)
+                .filter(|&spot| {
+                    let symbol = program.symbol_at(spot);
+                    spot.section
+                        .is_some_and(|id| program[id].kind == SectionKind::Code)
+                        && symbol.is_none_or(|symbol| symbol.is_label && symbol.spot != spot)
+                });
+            if let Some(spot) = spot {
+                named.entry(spot).or_insert(function);
+            }
+        }
+        if named.is_empty() {
+            return;
+        }
+        for (spot, function) in named {
+            let symbol = elf::Symbol {
+                name: function.name,
+                value: function.start.0,
+                size: function.size,
+                kind: SymbolKind::Function,
+                definition: Definition::Absolute,
+                is_global: false,
+            };
+            self.add_symbol(&symbol, spot);
+        }
+        self.index_symbols();
     }
 
     fn add_symbol(&mut self, found: &elf::Symbol, spot: Spot) {

@@ -12,6 +12,7 @@ mod dialect;
 pub mod dwarf;
 mod flow;
 mod from_elf;
+mod function_names;
 mod item;
 mod layout;
 mod names;
@@ -24,7 +25,7 @@ mod section;
 mod source;
 
 pub use build::{Builder, FlatImage, Placing};
-pub use dialect::{Evidence, FlixChoice};
+pub use dialect::{Evidence, FlixChoice, encoding_shown_by};
 pub use item::{Item, ItemKind, Reference, Shape, Usage};
 pub use layout::{Excerpt, Piece};
 pub use names::{Named, Symbol};

@@ -3,6 +3,7 @@
 
 mod at;
 mod behaviour;
+mod boot_steps;
 pub mod c;
 mod diff;
 mod executed;
@@ -27,6 +28,7 @@ mod why;
 
 pub use crate::timeline::Direction;
 pub use at::{At, Position};
+pub use boot_steps::{BootStep, BootStepKind, BootSteps, boot_steps};
 pub use diff::{Divergence, first_divergence};
 pub use executed::{executed_addresses, spot_in_listing};
 pub use export::export;

@@ -3,13 +3,16 @@
 use crate::address::Addr;
 use crate::asm::{self, Define};
 use crate::model::{Crt, Firmware, FirmwareFile, Input, InputError, MpuPath, Reset, Variant};
-use crate::target::{Runtime, Target};
+use crate::target::{Runtime, Target, UnpublishedBlocks};
 
 pub const FIRMWARE_SOURCE: &str = include_str!("../../samples/firmware.s");
 const BUILT_IN_NAME: &str = "built-in firmware";
 
 /// From the start of DRAM.
 const USUAL_INTERRUPT_TABLE: u32 = 0xFED0;
+
+/// Of the context of a chip that runs kernel libraries.
+const SHARE_WORD: usize = 3;
 
 /// How the firmware fits a target's memory, from the best way to the worst.
 #[derive(Clone, Copy, PartialEq)]
@@ -63,6 +66,7 @@ impl Firmware {
                 },
             ),
             ("LINES", target.interrupts.lines.into()),
+            ("UNPUBLISHED", UnpublishedBlocks::of(target).start().0),
         ];
         let mut defines = Vec::from(defines.map(define));
         defines.extend(
@@ -70,7 +74,7 @@ impl Firmware {
                 .runtime
                 .as_deref()
                 .into_iter()
-                .flat_map(runtime_defines),
+                .flat_map(|runtime| runtime_defines(runtime, target)),
         );
         let elf = asm::assemble("firmware.s", FIRMWARE_SOURCE, &defines)
             .map_err(|error| refused(error.to_string()))?;
@@ -92,8 +96,13 @@ fn define((name, value): (&str, u32)) -> Define {
     }
 }
 
-fn runtime_defines(runtime: &Runtime) -> Vec<Define> {
+fn runtime_defines(runtime: &Runtime, target: &Target) -> Vec<Define> {
+    // A user's target may give an address at which we have no room for the service.
+    let share = Addr(runtime.context_words[SHARE_WORD]);
+    let has_room = share.0.is_multiple_of(4)
+        && (runtime.return_address + 8..target.code_window.base - 8).contains(&share);
     let single = [
+        ("SHARE", if has_room { share.0 } else { 0 }),
         ("KERNELS", 1),
         ("CONTEXT", runtime.context.0),
         ("DMA_RING", runtime.dma_ring.0),

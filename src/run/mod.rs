@@ -1,5 +1,6 @@
 //! Making runs: recording a recipe, verifying a trace, and trying again with other options.
 
+mod choice;
 mod edits;
 mod firmware;
 mod fork;
@@ -12,6 +13,7 @@ pub use crate::model::{
     Crt, DEFAULT_MAX_STEPS, EngineRevision, Firmware, FirmwareFile, Input, InputError, MAX_INPUT,
 };
 pub use crate::model::{MpuPath, Options, Recipe, Reset, Variant};
+pub use choice::TargetChoice;
 pub use edits::split_when;
 pub use firmware::FIRMWARE_SOURCE;
 pub use fork::is_by_this_engine;

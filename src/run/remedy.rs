@@ -29,7 +29,8 @@ impl Remedy {
             }) => recipe.options.inject.is_empty(),
             _ => false,
         };
-        (is_for_another_chip && recipe.target.rules == Rules::Neuron).then_some(Self::GenericTarget)
+        let is_on_an_aws_chip = recipe.target.rules != Rules::Kernel && !recipe.target.sparse;
+        (is_for_another_chip && is_on_an_aws_chip).then_some(Self::GenericTarget)
     }
 
     pub fn apply(self, recipe: &Recipe) -> Result<Recipe, InputError> {

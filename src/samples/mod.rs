@@ -22,6 +22,7 @@ pub struct Sample {
 #[derive(Clone, Copy, Debug)]
 enum Contents {
     Elf(&'static [u8]),
+    HostLibrary(&'static [u8]),
     /// Built when it is asked for, with this `MISTAKE`.
     Neff {
         mistake: u32,
@@ -59,6 +60,13 @@ const IN_C: Sample = Sample {
     options: &[],
 };
 
+const HOST_LIBRARY: Sample = Sample {
+    name: "host",
+    source: include_str!("../../samples/host/host.c"),
+    contents: Contents::HostLibrary(include_bytes!("../../samples/host/host.so")),
+    options: &[],
+};
+
 /// The source that a sample's DWARF records under this path.
 pub fn source_at(path: &str) -> Option<&'static str> {
     (path.starts_with(PREFIX) && path.ends_with("devices.c")).then_some(IN_C.source)
@@ -74,6 +82,7 @@ pub struct UnknownSample {
 pub fn all() -> impl Iterator<Item = &'static Sample> {
     LIBRARIES
         .iter()
+        .chain([&HOST_LIBRARY])
         .chain(BROKEN_LIBRARIES)
         .chain(tiles::VARIANTS)
         .chain([&IN_C])
@@ -92,6 +101,7 @@ impl Sample {
     pub fn input(&self) -> Input {
         match self.contents {
             Contents::Elf(bytes) => Input::new(&format!("{}.elf", self.name), bytes),
+            Contents::HostLibrary(bytes) => Input::new(&format!("{}.so", self.name), bytes),
             Contents::Neff { mistake, .. } => Input::new(
                 &format!("{}.neff", self.name),
                 tiles::build(mistake).unwrap_or_default(),

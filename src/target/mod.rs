@@ -4,10 +4,12 @@
 mod chip;
 mod memory_map;
 mod runtime;
+mod unpublished;
 
 pub use chip::Chip;
 pub use memory_map::{Device, MemoryMap, MemoryRegion, RegionKind, Sharing};
 pub use runtime::{Arguments, Runtime};
+pub use unpublished::{Unpublished, UnpublishedBlocks};
 
 use crate::address::{Addr, MAX_CORES, Region};
 use crate::files::{self, FileError, MAX_TOML, MIB};
@@ -18,6 +20,8 @@ use crate::text;
 use serde::Deserialize;
 use std::path::Path;
 
+/// The first word of DRAM in firmware that the host may claim.
+pub const READY_WORD: u32 = 0x6099_CB34;
 const UART_SIZE: u32 = 32;
 pub const MAX_WINDOW: u32 = 32 * MIB as u32;
 
@@ -298,6 +302,16 @@ impl Target {
             taken.push(memory);
         }
         Ok(())
+    }
+
+    /// Under stock rules a core relocates the ELF file itself, and no host makes an image.
+    pub fn image_remark(&self) -> Option<String> {
+        (self.rules == Rules::Stock).then(|| {
+            format!(
+                "on {} the real host prelinks nothing, so the UCPL image is the model's own",
+                self.name
+            )
+        })
     }
 
     pub fn window(&self, side: Side) -> Region {

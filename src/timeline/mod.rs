@@ -134,6 +134,7 @@ struct Shared {
     unreturned_faults: OnceLock<Vec<EventIndex>>,
     image_starts: OnceLock<Vec<crate::address::Addr>>,
     unset_locals: OnceLock<Vec<crate::query::UnsetLocal>>,
+    boot_steps: OnceLock<Arc<crate::query::BootSteps>>,
     /// The state just before that event.
     last_fold: Mutex<Option<(EventIndex, State)>>,
 }
@@ -184,6 +185,7 @@ impl Timeline {
             unreturned_faults: OnceLock::new(),
             image_starts: OnceLock::new(),
             unset_locals: OnceLock::new(),
+            boot_steps: OnceLock::new(),
             last_fold: Mutex::default(),
         };
         Self {
@@ -464,6 +466,11 @@ impl Timeline {
     /// Kept, since it takes a pass over the whole run.
     pub(crate) fn unset_locals(&self) -> &OnceLock<Vec<crate::query::UnsetLocal>> {
         &self.shared.unset_locals
+    }
+
+    /// Kept, since every frame of the event list needs them.
+    pub(crate) fn boot_steps(&self) -> &OnceLock<Arc<crate::query::BootSteps>> {
+        &self.shared.boot_steps
     }
 
     /// Writes the run to the empty store `to`, checking each block on the way.

@@ -3,7 +3,7 @@
 use super::Timeline;
 use crate::address::CoreId;
 use crate::describe;
-use crate::model::event::{Answer, Event, Reply, Stop, StopReason};
+use crate::model::event::{Answer, Event, Finding, Phase, Reply, Stage, Stop, StopReason};
 use crate::model::{Activity, CoreState, EventIndex};
 use crate::symbols::Symbols;
 
@@ -33,6 +33,20 @@ impl Timeline {
             {
                 format!("{}: on core {core} {cause}", event.sentence(self.symbols()))
             }
+            Event::Stage(Stage::Returned(_)) => {
+                format!(
+                    "{}; {}",
+                    event.sentence(self.symbols()),
+                    self.recipe().options.num_libs.staging_path()
+                )
+            }
+            Event::Finding(finding) if **finding == Finding::UseAfterFree => {
+                format!(
+                    "{}: {}",
+                    event.sentence(self.symbols()),
+                    self.recipe().options.num_libs.freed_result()
+                )
+            }
             Event::Stop(stop)
                 if stop.reason == StopReason::Polling
                     && let Ok(state) = self.state_before(index) =>
@@ -41,6 +55,14 @@ impl Timeline {
             }
             _ => event.sentence(&self.symbols_at(index)),
         }
+    }
+
+    /// For a run that went wrong after it asked one of AWS's own kernels to run.
+    pub fn operands_remark(&self) -> Option<&'static str> {
+        let options = &self.recipe().options;
+        (options.shipped.blob && !options.dispatch.is_empty() && !self.phase(Phase::Dispatch).is_empty()).then_some(
+        "AWS's own kernels get their operands by means that are not published, so they cannot get them here, and an early end is no fault of the blob.",
+    )
     }
 
     fn cause_of_silence(&self, index: EventIndex, core: CoreId) -> Option<String> {

@@ -4,8 +4,7 @@ use crate::common::*;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use q7dbg::address::Addr;
-use q7dbg::elf::{Elf, host_library};
-use q7dbg::loader_scan;
+use q7dbg::elf::Elf;
 use q7dbg::model::{Bank, Place};
 use q7dbg::query::{self, Query};
 use q7dbg::run::{Input, Options, Recipe};
@@ -312,25 +311,7 @@ proptest! {
     }
 
     #[test]
-    fn a_mutated_host_library_yields_only_real_blobs(mutations in mutations()) {
-        let library = mutated(
-            &[
-                &tiny_with(&[(4, &[2]), (18, &[62])])[..128],
-                &SEED_BLOB.bytes,
-            ]
-            .concat(),
-            &mutations,
-        );
-        prop_assert!(
-            host_library::blobs(&library)
-                .unwrap()
-                .iter()
-                .all(|blob| Elf::parse(blob.bytes).is_ok())
-        );
-        prop_assert!(!loader_scan::scan(&library).is_ok_and(|report| report.matches_model()));
-    }
 
-    #[test]
     fn a_mutated_trace_with_good_checksums_is_read_or_refused(
         mutations in mutations(),
         channel in 2..=6u8,

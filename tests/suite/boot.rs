@@ -371,6 +371,27 @@ fn firmware_loads_at_its_physical_address() {
 }
 
 #[test]
+fn every_variant_of_the_built_in_firmware_fits_the_least_iram() {
+    let shell = Shell::new();
+    let small = q7dbg::target::BUILT_IN[0]
+        .1
+        .replace("base = 0x18000", "base = 0x400");
+    shell.write("small.toml", small);
+    for variant in [
+        "",
+        "--rom-unpack",
+        "--rom-unpack --reset plain --mpu cacheattr --crt tiny",
+        "--rom-unpack --mpu cacheattr",
+    ] {
+        shell
+            .run(&format!(
+                "q7dbg run sample:tiny --target small.toml --dispatch 0x7e --unload {variant}"
+            ))
+            .expect(0, &["returned 0x2a"]);
+    }
+}
+
+#[test]
 fn flat_images_run_on_a_users_target() {
     let toml = q7dbg::target::BUILT_IN[0]
         .1

@@ -136,3 +136,72 @@ fn the_session_opens_a_picker() {
     session.press("q");
     assert_eq!(session.finish(), 0);
 }
+
+#[test]
+fn getters_are_read_in_any_register_and_order_and_one_that_points_outside_is_named() {
+    let getter =
+        |name: &str, body: &str| format!(".type {name}_get, @function\n{name}_get: {body}; ret\n");
+    let source = [
+        ".section .rodata\niram: .byte 1, 2, 3\ndram: .long 0x6099CB34\n.text\n".into(),
+        getter(
+            "CAYMAN_Q7_POOL_TEST_IRAM",
+            "movq $3, (%rsi); lea iram(%rip), %r11; mov %r11, (%rdi)",
+        ),
+        getter(
+            "CAYMAN_Q7_POOL_TEST_DRAM",
+            "endbr64; lea dram(%rip), %rcx; movq $4, (%rsi); mov %rcx, (%rdi)",
+        ),
+        getter(
+            "CAYMAN_Q7_POOL_TEST_SRAM",
+            "lea iram+0x700000(%rip), %rax; mov %rax, (%rdi); movq $0, (%rsi)",
+        ),
+        getter(
+            "MARIANA_PLUS_Q7_POOL_PERF_IRAM",
+            "lea iram(%rip), %rax; mov %rax, (%rdi); movq $3, (%rsi)",
+        ),
+        getter(
+            "MARIANA_PLUS_Q7_POOL_PERF_DRAM",
+            "lea dram(%rip), %rax; mov %rax, (%rdi); movq $0x700000, (%rsi)",
+        ),
+    ];
+    let shell = Shell::new();
+    shell
+        .write("host.s", source.concat())
+        .run("cc -shared -nostdlib -Wl,-Ttext-segment=0x400000 host.s -o host.so")
+        .expect(0, &[]);
+    let line = shell
+        .run("q7dbg blobs --json --extract out host.so")
+        .expect(
+            0,
+            &["MARIANA_PLUS_Q7_POOL_PERF_DRAM", "points outside the file"],
+        )
+        .json()
+        .remove(0);
+    assert_eq!(
+        [
+            &line["firmware"][0]["target"],
+            &line["firmware"][1]["target"]
+        ],
+        [&"cayman".into(), &serde_json::Value::Null]
+    );
+    assert_eq!(shell.read("out/CAYMAN_Q7_POOL_TEST.iram.bin"), [1, 2, 3]);
+    assert_eq!(
+        shell.read("out/CAYMAN_Q7_POOL_TEST.dram.bin"),
+        0x6099_CB34u32.to_le_bytes()
+    );
+    shell
+        .run("q7dbg run host.so --boot mariana_plus_q7_pool_perf")
+        .expect(2, &["cannot be followed"]);
+}
+
+#[test]
+fn a_blob_is_refused_beside_firmware_that_reaches_into_its_window() {
+    let shell = stand_in("-O1");
+    let source = ".section .rodata\n.incbin \"tiny.elf\"\niram: .space 0x18004\n.text\n\
+                  .type CAYMAN_Q7_POOL_DEBUG_IRAM_get, @function\n\
+                  CAYMAN_Q7_POOL_DEBUG_IRAM_get: lea iram(%rip), %rax; mov %rax, (%rdi); movq $0x18004, (%rsi); ret\n";
+    shell
+        .write("host.s", source)
+        .run("cc -shared -nostdlib host.s -o host.so && q7dbg run host.so --boot CAYMAN_Q7_POOL_DEBUG --blob 0")
+        .expect(2, &["reaches into the code window"]);
+}

@@ -193,7 +193,7 @@ fn a_library_is_checked_before_it_is_loaded() {
 #[test]
 fn each_mistake_of_a_running_kernel_is_found() {
     let copy = ".data; .align 64; copy: .word 3, buffer, 0xD0000000, 4; odd: .word 2, 0, 0, 0; \
-                buffer: .word 0";
+                buffer: .word 0; null: .word 3, 0, 0xD0000000, 4";
     for (body, expected) in [
         ("li a2, 0x100000; l32i a2, a2, 0", &["error no-window"][..]),
         (
@@ -225,6 +225,7 @@ fn each_mistake_of_a_running_kernel_is_found() {
             &[],
         ),
         ("memw; submit odd", &["error dma-error"]),
+        ("memw; submit null", &["error dma-error"]),
         (
             "li a2, buffer; s32i a2, a2, 0; submit copy; await; restore",
             &["warning dma-no-memw"],
@@ -244,6 +245,21 @@ fn each_mistake_of_a_running_kernel_is_found() {
             expected,
             "{body}"
         );
+    }
+}
+
+#[test]
+fn a_descriptor_with_the_notify_bit_makes_line_35_pending() {
+    for (control, pending) in [(3_u32, 0), (0x8000_0003, 2)] {
+        let shell = shell_with(
+            NOTES,
+            "memw; submit copy; await; li a2, 0x122000 + 4 * 35; rer a3, a2; li a2, seen; s32i a3, a2, 0; restore",
+            &format!(".data; .align 64; copy: .word {control}, seen, 0xD0000000, 4; seen: .word 0"),
+        );
+        let seen = shell.run(&format!(
+            "q7dbg dump k.so --kernel kernel {SBUF} --range seen:1 --raw"
+        ));
+        assert_eq!(seen.expect_bytes()[0] & 2, pending);
     }
 }
 

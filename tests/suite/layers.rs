@@ -5,7 +5,16 @@ use std::path::{Path, PathBuf};
 
 const LAYERS: [&[&str]; 7] = [
     &[
-        "address", "text", "files", "isa", "target", "elf", "asm", "neff", "program",
+        "address",
+        "text",
+        "files",
+        "isa",
+        "target",
+        "elf",
+        "asm",
+        "neff",
+        "program",
+        "host_library",
     ],
     &["model"],
     &["trace"],

@@ -119,7 +119,10 @@ fn the_encoding_comes_from_the_option_then_the_file_then_the_target() {
     let is_wrong = |blob: Input, name, flix| {
         let run = Recipe {
             neff: None,
-            target: target(name),
+            target: Target {
+                rules: target("cayman").rules,
+                ..target(name)
+            },
             blob: Some(blob),
             firmware: None,
             options: Options {

@@ -46,6 +46,7 @@ mod resuming;
 mod samples;
 mod searching;
 mod seeking;
+mod shipped;
 mod slots;
 mod source;
 mod terminal;

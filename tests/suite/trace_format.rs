@@ -131,9 +131,17 @@ fn the_fixtures_hold_every_variant_that_can_be_saved() {
     ];
     // These are newer than the release that made the fixtures.
     let is_newer = |variant: &String| {
-        ["Chip::", "Finding::OtherChip"]
-            .iter()
-            .any(|start| variant.starts_with(start))
+        [
+            "Chip::",
+            "Finding::OtherChip",
+            "Finding::StartRefused",
+            "Load::Unload",
+            "StageReturn::TooManyLibraries",
+            "StopReason::Unpublished",
+            "Unpublished::",
+        ]
+        .iter()
+        .any(|start| variant.starts_with(start))
     };
     let schema = Schema::of(&std::fs::read_to_string(in_project("docs/trace-types.md")).unwrap());
     let mut missing = schema.variants();

@@ -99,7 +99,9 @@ impl Schema {
             .map(|(_, rest)| rest.split([';', '>']).next().unwrap());
         match (name, inner, self.0.get(name)) {
             _ if cbor.datatype().unwrap() == Type::Null => cbor.skip().unwrap(),
-            (_, Some(inner), _) if name.starts_with("Option") => self.read(inner, cbor, met),
+            (_, Some(inner), _) if name.starts_with("Option") || name.starts_with("Added") => {
+                self.read(inner, cbor, met)
+            }
             (_, Some(inner), _) => (0..length(cbor)).for_each(|_| self.read(inner, cbor, met)),
             ("KindSet", ..) => {
                 (0..length(cbor)).for_each(|_| _ = self.note("Kind", cbor.u32().unwrap(), met))

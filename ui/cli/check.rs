@@ -1,7 +1,7 @@
 use super::args::finished;
 use super::prelink::end_of_prelink;
-use super::{Exit, Out, report};
-use crate::subject::{self, Contents, NeffFile, Reach, RunArgs, Subject};
+use super::{Exit, Out, note, report};
+use crate::subject::{self, Contents, HostFile, NeffFile, Reach, RunArgs, Subject};
 use color_eyre::eyre::{Result, bail};
 use q7dbg::describe;
 use q7dbg::model::event::{Event, FindingCode, Kind, KindSet, Severity};
@@ -34,7 +34,7 @@ pub struct Args {
 #[derive(Clone, Copy)]
 enum Part<'a> {
     Whole,
-    Blob(usize),
+    Blob(&'a HostFile, usize),
     Graph(&'a NeffFile, &'a Graph),
 }
 
@@ -42,7 +42,7 @@ impl Part<'_> {
     /// What follows the file's name.
     fn label(self) -> String {
         match self {
-            Self::Blob(number) => format!(" blob {number}"),
+            Self::Blob(_, number) => format!(" blob {number}"),
             Self::Graph(file, graph) if file.neff.graphs.len() > 1 => format!(" {}", graph.name),
             _ => String::new(),
         }
@@ -61,7 +61,9 @@ impl Part<'_> {
     fn keys(self) -> Value {
         match self {
             Self::Whole => json!({}),
-            Self::Blob(number) => json!({"blob": number}),
+            Self::Blob(host, number) => {
+                json!({"blob": number, "name": host.library.blobs[number].name})
+            }
             Self::Graph(file, graph) => {
                 let engines = graph
                     .records
@@ -106,26 +108,31 @@ impl Args {
 
     fn file(&self, file: &Path, out: &mut Out) -> Result<Exit> {
         match subject::read(file)? {
-            Contents::HostLibrary(library) if self.run.blob.is_none() => {
-                if self.run.edits.all().next().is_some() {
-                    bail!("an edit is for one blob; choose it with --blob");
-                }
-                worst(
-                    subject::embedded(&library)?.iter().enumerate(),
-                    out,
-                    |(number, blob), out| {
-                        let recipe = self.run.recipe(
-                            Some(subject::embedded_input(&library, number, blob)),
-                            Reach::Prelink,
-                        )?;
-                        self.prelink(file, Part::Blob(number), recipe.into(), out)
-                    },
-                )
+            Contents::HostLibrary(host) => {
+                host.require_blobs()?;
+                let numbers = match &self.run.blob {
+                    Some(word) => vec![host.find_blob(Some(word))?],
+                    None if self.run.edits.all().next().is_some() => {
+                        bail!("an edit is for one blob; choose it with --blob")
+                    }
+                    None => (0..host.library.blobs.len()).collect(),
+                };
+                host.library
+                    .gaps
+                    .iter()
+                    .for_each(|gap| note(format_args!("q7dbg: {}: {gap}", host.input.name)));
+                worst(numbers, out, |number, out| {
+                    let mut run = self.run.clone();
+                    run.blob = Some(number.to_string());
+                    let subject =
+                        run.subject_of(Some(Contents::HostLibrary(host.clone())), Reach::Prelink)?;
+                    self.prelink(file, Part::Blob(&host, number), subject, out)
+                })
             }
             Contents::Neff(neff) => self.neff(file, &neff, out),
             contents => self.prelink(
                 file,
-                self.run.blob.map_or(Part::Whole, Part::Blob),
+                Part::Whole,
                 self.run.subject_of(Some(contents), Reach::Prelink)?,
                 out,
             ),

@@ -59,9 +59,9 @@ impl Args {
             } else {
                 self.run.clone()
             };
-            run.blob = run
-                .blob
-                .filter(|_| !has_library || matches!(contents, Contents::HostLibrary(_)));
+            if has_library && !matches!(contents, Contents::HostLibrary(_)) {
+                (run.blob, run.boot) = (None, None);
+            }
             finished(run.subject_of(Some(contents), Reach::Whole)?)
         };
         (if self.behaviour { behaviour } else { runs })(&timeline(a)?, &timeline(b)?, out)

@@ -5,10 +5,11 @@ use color_eyre::eyre::{Result, bail, eyre};
 use q7dbg::address::CoreId;
 use q7dbg::model::EventIndex;
 use q7dbg::model::event::{Event, Kind, KindSet};
-use q7dbg::query::{self, At, Query, UnsetLocal};
+use q7dbg::query::{self, At, BootSteps, Query, UnsetLocal};
 use q7dbg::timeline::Timeline;
 use serde_json::{Map, Value, json};
 use std::io::{IsTerminal, Write};
+use std::sync::Arc;
 
 /// Print events
 #[derive(clap::Args)]
@@ -77,6 +78,7 @@ impl Args {
         let mut printer = Printer {
             out,
             timeline: &timeline,
+            boot_steps: query::boot_steps(&timeline),
             is_json: self.json,
             width: timeline.last().to_string().len(),
         };
@@ -109,6 +111,7 @@ impl Args {
 struct Printer<'a> {
     out: &'a mut Out,
     timeline: &'a Timeline,
+    boot_steps: Arc<BootSteps>,
     is_json: bool,
     width: usize,
 }
@@ -118,8 +121,10 @@ impl Printer<'_> {
         let symbols = self.timeline.symbols_at(index);
         let mut text = self.timeline.sentence(index, event);
         let mut keys = Map::new();
+        let boot_step = self.boot_steps.holding(index, event);
         if self.is_json {
             keys = fields::of(event);
+            keys.extend(boot_step.map(|step| ("boot_step".into(), json!(step.kind.to_string()))));
             keys.extend(fields::source_of(event, &symbols));
         } else {
             text.extend(
@@ -128,6 +133,8 @@ impl Printer<'_> {
                     .and_then(|step| symbols.whereabouts(step.pc))
                     .map(|place| format!("  ({place})")),
             );
+            let begun = boot_step.filter(|step| step.events.start == index);
+            text.extend(begun.map(|step| format!("  [boot: {}]", step.sentence())));
         }
         self.line(index, event.core(), event.kind(), &text, keys)
     }

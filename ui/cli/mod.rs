@@ -10,6 +10,7 @@ mod disasm;
 mod dump;
 mod export;
 mod help;
+mod loader_report;
 mod log;
 mod man;
 mod prelink;

@@ -69,6 +69,11 @@ impl Args {
                     text::path(&self.output),
                     text::counted(image.len() as u64, "byte")
                 ));
+                timeline
+                    .target()
+                    .image_remark()
+                    .iter()
+                    .for_each(|remark| note(format_args!("q7dbg: {remark}")));
             }
         }
         Ok(Exit::failed_if(failed))

@@ -126,8 +126,11 @@ pub fn problems(timeline: &Timeline, events: EventRange) -> Result<Vec<String>, 
     Ok(lines)
 }
 
-/// For a run in which something went wrong: which of the other kernels ran.
-fn other_kernels(timeline: &Timeline) -> Result<Vec<String>, TraceError> {
+/// What each kernel that is dispatched by its opcode returned, and which did not run.
+fn dispatched_kernels(timeline: &Timeline) -> Result<Vec<String>, TraceError> {
+    if timeline.target().runtime.is_some() {
+        return Ok(Vec::new());
+    }
     let mut lines = Vec::new();
     let mut asked = 0;
     query::for_each(
@@ -154,7 +157,7 @@ fn other_kernels(timeline: &Timeline) -> Result<Vec<String>, TraceError> {
 }
 
 /// Which of the kernels that are called by name returned, and which did not run.
-pub fn named_kernels(timeline: &Timeline) -> Result<Vec<String>, TraceError> {
+fn named_kernels(timeline: &Timeline) -> Result<Vec<String>, TraceError> {
     let mut returned = Vec::new();
     let mut called = 0;
     let inventory = timeline.recipe().inventory();
@@ -200,10 +203,15 @@ pub fn named_kernels(timeline: &Timeline) -> Result<Vec<String>, TraceError> {
 pub fn all_problems(timeline: &Timeline) -> Result<Vec<String>, TraceError> {
     let mut lines = problems(timeline, timeline.events())?;
     if Exit::of(timeline) != Exit::Fine {
-        lines.extend(other_kernels(timeline)?);
-        lines.extend(named_kernels(timeline)?);
+        lines.extend(kernels(timeline)?);
+        lines.extend(timeline.operands_remark().map(str::to_owned));
     }
     Ok(lines)
+}
+
+/// What came of each kernel.
+pub fn kernels(timeline: &Timeline) -> Result<Vec<String>, TraceError> {
+    Ok([dispatched_kernels(timeline)?, named_kernels(timeline)?].concat())
 }
 
 pub fn tally(outcome: Outcome) -> String {

@@ -61,9 +61,10 @@ impl Args {
         report::all_problems(&timeline)?.iter().for_each(note);
         report::dwarf_damage(timeline.symbols().program());
         if Exit::of(&timeline) == Exit::Fine {
-            report::named_kernels(&timeline)?.iter().for_each(note);
+            report::kernels(&timeline)?.iter().for_each(note);
         }
         report::ending(&timeline);
+        boot_summary(&timeline)?.iter().for_each(note);
         quiet_endings(&timeline)?.iter().for_each(note);
         let is_met = assert(&timeline, &expected, &forbidden, &origin)?;
         note(format_args!(
@@ -146,6 +147,29 @@ fn assert(
         origin.command_line(timeline.recipe())
     ));
     Ok(is_met)
+}
+
+/// For a host library's firmware: the steps of its boot, and how many cores were claimed.
+fn boot_summary(timeline: &Timeline) -> Result<Option<String>> {
+    if !timeline.recipe().options.shipped.firmware {
+        return Ok(None);
+    }
+    let steps = query::boot_steps(timeline);
+    let mut names: Vec<_> = steps
+        .of_core(CoreId::FIRST)
+        .iter()
+        .map(|step| step.kind.to_string())
+        .collect();
+    names.insert(0, "reset".into());
+    let host = timeline.state_after(timeline.last())?.host;
+    let claimed: Vec<_> = CoreId::first(timeline.target().cores)
+        .filter(|&core| host.boot_state(core) == 1)
+        .collect();
+    Ok(Some(format!(
+        "the boot's steps: {}; the host claimed {}",
+        names.join(", "),
+        q7dbg::describe::cores(&claimed)
+    )))
 }
 
 /// Where the user's own firmware came to rest, which is no problem and so is not among them.

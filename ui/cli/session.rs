@@ -1,7 +1,7 @@
 use super::Exit;
 use super::args::{FileArgs, SourceArgs};
 use crate::subject::{self, Contents, Origin, Reach, Subject};
-use crate::tui::{self, App, Browser, LookArgs, Session, Settings};
+use crate::tui::{self, App, Browser, LookArgs, Menu, Session, Settings};
 use color_eyre::eyre::{Result, bail};
 use q7dbg::elf::FileKind;
 use q7dbg::query::Position;
@@ -67,16 +67,22 @@ impl Args {
             }
         })?;
         let app = match contents {
-            None if !run.has_firmware() => App::menu(settings, run),
-            Some(Contents::HostLibrary(library)) if run.blob.is_none() => {
-                App::picker(settings, run, library, inputs, self.at)?
+            None if !run.has_firmware() && run.boot.is_none() => {
+                App::with_menu(settings, Menu::main(run))
             }
-            Some(Contents::Neff(file)) if !file.has_kernels() => App::describing(settings, &file),
+            Some(Contents::HostLibrary(library)) if run.blob.is_none() && run.boot.is_none() => {
+                let path = self.subject.file.unwrap_or_default();
+                App::with_menu(settings, Menu::picking(library, path, run, self.at)?)
+            }
+            Some(Contents::Neff(file)) if !file.has_kernels() => {
+                App::with_menu(settings, Menu::describing(&file))
+            }
             Some(Contents::Other(file))
                 if matches!(file.kind(), Some(FileKind::Object | FileKind::SharedObject)) =>
             {
                 let choice = run
-                    .recipe(Some(file.clone()), Reach::Listing)?
+                    .of_blob(Some(file.clone()), Reach::Listing)?
+                    .recipe()
                     .flix_choice();
                 let mut browser = Browser::new(file, choice)?;
                 browser.sources = self.source_dirs.sources(&inputs)?;

@@ -51,7 +51,7 @@ impl Args {
         let settings = Settings::load(&self.look)?;
         let app = match &self.name {
             Some(name) => App::with_session(settings, Session::touring(Tour::load(name)?)?),
-            None => App::menu(settings, RunArgs::default()),
+            None => App::with_menu(settings, tui::Menu::main(RunArgs::default())),
         };
         require_terminal("  q7dbg tour --list\n  q7dbg tour NAME --print")?;
         Ok(tui::run(app)?.map_or(Exit::Fine, Exit::Signal))

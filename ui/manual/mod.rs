@@ -26,6 +26,7 @@ macro_rules! pages {
 pages!(
     "session",
     "commands",
+    "aws",
     "code",
     "bundles",
     "firmware",

@@ -1,9 +1,9 @@
 //! What a `FILE` is, told by its first bytes.
 
-use super::NeffFile;
-use color_eyre::eyre::{Result, bail};
-use q7dbg::elf::host_library::{self, Embedded};
+use super::{HostFile, NeffFile};
+use color_eyre::eyre::Result;
 use q7dbg::files::{self, FileError, MIB};
+use q7dbg::host_library;
 use q7dbg::run::{self, Input};
 use q7dbg::timeline::Timeline;
 use q7dbg::trace::{self, Store};
@@ -11,6 +11,7 @@ use q7dbg::{neff, samples, text};
 use std::fs::File;
 use std::io::{Cursor, Read, Write};
 use std::path::Path;
+use std::rc::Rc;
 
 /// A trace or a NEFF on a pipe is copied to a temporary file first.
 const MAX_PIPED: u64 = 4096 * MIB;
@@ -18,7 +19,7 @@ const MAX_PIPED: u64 = 4096 * MIB;
 /// What a `FILE` turned out to be.
 pub enum Contents {
     Trace(Timeline),
-    HostLibrary(Input),
+    HostLibrary(Rc<HostFile>),
     Neff(NeffFile),
     /// A blob, firmware, objects, or something that a run will refuse.
     Other(Input),
@@ -73,6 +74,8 @@ pub fn read(path: &Path) -> Result<Contents> {
                 Cursor::new(input.bytes),
                 sample.options,
             )?)
+        } else if host_library::is_host_library(&input.bytes) {
+            Contents::HostLibrary(HostFile::read(input)?.into())
         } else {
             Contents::Other(input)
         });
@@ -93,31 +96,12 @@ pub fn read(path: &Path) -> Result<Contents> {
             &[],
         )?)
     } else if host_library::is_host_library(&head) {
-        Contents::HostLibrary(input(
-            path,
-            files::read_rest(&file, path, host_library::MAX_SIZE, head)?,
-        ))
+        let bytes = files::read_rest(&file, path, host_library::MAX_SIZE, head)?;
+        Contents::HostLibrary(HostFile::read(input(path, bytes))?.into())
     } else {
         Contents::Other(input(
             path,
             files::read_rest(&file, path, run::MAX_INPUT, head)?,
         ))
     })
-}
-
-/// The blobs of a host library, of which there is at least one.
-pub fn embedded(library: &Input) -> Result<Vec<Embedded<'_>>> {
-    let blobs = host_library::blobs(&library.bytes).map_err(|cause| library.refused(cause))?;
-    if blobs.is_empty() {
-        bail!(
-            "{} is a 64-bit x86-64 ELF with no Xtensa blob in it; the runtime keeps them in \
-             libnrtucode_extisa.so",
-            library.name
-        );
-    }
-    Ok(blobs)
-}
-
-pub fn embedded_input(library: &Input, number: usize, blob: &Embedded) -> Input {
-    Input::new(&format!("{}#{number}", library.name), blob.bytes)
 }

@@ -2,12 +2,15 @@
 
 mod contents;
 mod edits;
+mod host;
 mod kernels;
 mod neff;
 mod options;
 mod origin;
+mod target;
 
-pub use contents::{Contents, embedded, embedded_input, read, sample_name};
+pub use contents::{Contents, read, sample_name};
+pub use host::HostFile;
 pub use neff::NeffFile;
 pub use options::RunArgs;
 pub use origin::Origin;
@@ -44,15 +47,18 @@ pub enum Subject {
 
 impl From<Recipe> for Subject {
     fn from(recipe: Recipe) -> Self {
-        Self::Recipe {
-            recipe: Box::new(recipe),
-            remark: None,
-            past: None,
-        }
+        Self::remarked(recipe, None)
     }
 }
 
 impl Subject {
+    fn remarked(recipe: Recipe, remark: Option<String>) -> Self {
+        Self::Recipe {
+            recipe: Box::new(recipe),
+            remark,
+            past: None,
+        }
+    }
     pub fn recipe(&self) -> &Recipe {
         match self {
             Self::Trace(timeline) => timeline.recipe(),

@@ -2,27 +2,27 @@
 
 use super::contents::input;
 use super::kernels::KernelArgs;
-use super::{Contents, NeffFile, Reach, Subject, embedded, embedded_input, read, sample_name};
+use super::{Contents, HostFile, NeffFile, Reach, Subject, read, sample_name};
 use crate::cli::args::{choice, number};
-use crate::config::{self, DefaultTarget};
+use crate::config::DefaultTarget;
 use clap::Args;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use color_eyre::eyre::{Result, bail, eyre};
 use q7dbg::address::Addr;
-use q7dbg::elf::{Elf, FileKind};
+use q7dbg::elf::FileKind;
 use q7dbg::files::{self, MIB};
 use q7dbg::isa::flix::Encoding;
-use q7dbg::model::event::{Injection, KernelId};
+use q7dbg::model::Shipped;
+use q7dbg::model::event::{Injection, KernelId, LibraryCount};
 use q7dbg::run::{
-    self, Crt, Firmware, FirmwareFile, Input, MpuPath, Options, Recipe, Reset, Variant,
+    self, Crt, Firmware, FirmwareFile, Input, MpuPath, Options, Recipe, Reset, TargetChoice,
+    Variant,
 };
 use q7dbg::target::Target;
 use q7dbg::{samples, text};
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
-
-const KERNEL_TARGET: &str = "trn3";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct FlatImage {
@@ -48,13 +48,20 @@ fn flat_image(word: OsString) -> Result<FlatImage, String> {
     })
 }
 
+fn library_count(word: &str) -> Result<u32, String> {
+    match number(word)? {
+        0 => Err("a model has at least one library, which is AWS's blob".into()),
+        count => Ok(count),
+    }
+}
+
 #[derive(Args, Clone, Debug, Default, PartialEq)]
 #[command(next_help_heading = "Run options")]
 pub struct RunArgs {
-    /// cayman, mariana, sunda, trn3, generic, or a TOML file [default: $Q7DBG_TARGET, the config
-    /// file's, or cayman; trn3 for kernel libraries]
+    /// cayman, mariana, sunda, trn3, generic, or a TOML file [default: the one that the file is
+    /// for, else $Q7DBG_TARGET, the config file's, or cayman]
     #[arg(long, value_name = "NAME|FILE")]
-    target: Option<PathBuf>,
+    pub(super) target: Option<PathBuf>,
     /// Boot this instead of the built-in firmware. A blob is then optional
     #[arg(long, value_name = "ELF")]
     firmware: Option<PathBuf>,
@@ -70,17 +77,17 @@ pub struct RunArgs {
     entry: Option<u32>,
     /// How many cores run, 1 to 8 [default: the target's]
     #[arg(long, value_name = "N", value_parser = number::<u8>)]
-    cores: Option<u8>,
+    pub(super) cores: Option<u8>,
     /// The FLIX encoding of the code [default: what the file shows, else the target's]
     #[arg(
         long,
         value_name = "a|b",
         value_parser = |word: &str| word.parse::<Encoding>().map_err(|_| "expected a or b")
     )]
-    flix: Option<Encoding>,
+    pub(super) flix: Option<Encoding>,
     /// A 16550 UART, whose output is the console
     #[arg(long, value_name = "ADDRESS", value_parser = number::<u32>)]
-    uart: Option<u32>,
+    pub(super) uart: Option<u32>,
     /// The built-in firmware's reset vector [default: shared]
     #[arg(long, ignore_case = true, value_parser = choice::<Reset>())]
     reset: Option<Reset>,
@@ -93,9 +100,15 @@ pub struct RunArgs {
     /// Have it copy its data out of ROM
     #[arg(long)]
     rom_unpack: bool,
-    /// Run that kernel after the load. Repeatable
+    /// Run that kernel after the load. The opcode is a number or a name. Repeatable
     #[arg(long, value_name = "OPCODE[:SPEC]")]
-    dispatch: Vec<KernelId>,
+    pub dispatch: Vec<KernelId>,
+    /// After the last request, unload each library, last first
+    #[arg(long)]
+    unload: bool,
+    /// Stage as for a model with that many libraries [default: 1]
+    #[arg(long, value_name = "N", value_parser = library_count)]
+    num_libs: Option<u32>,
     /// Fail on purpose. Repeatable
     #[arg(long, value_name = "NAME", ignore_case = true, value_parser = choice::<Injection>())]
     inject: Vec<Injection>,
@@ -105,20 +118,23 @@ pub struct RunArgs {
     /// Instructions a core may run before it is stopped [default: 100,000,000]
     #[arg(long, value_name = "N", value_parser = number::<u64>)]
     max_steps: Option<u64>,
-    /// Which blob of a host library, counted from 0
-    #[arg(long, value_name = "N", value_parser = number::<usize>)]
-    pub blob: Option<usize>,
+    /// Which blob of a host library: its number from 0, or its name
+    #[arg(long, value_name = "N|NAME")]
+    pub blob: Option<String>,
+    /// Boot that firmware of the host library instead of the built-in one. A blob is then optional
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["firmware", "image"])]
+    pub boot: Option<String>,
     #[command(flatten)]
     pub kernels: KernelArgs,
     #[command(flatten)]
     pub edits: super::edits::EditArgs,
     #[arg(skip)]
-    ignores_default_target: bool,
+    pub(super) ignores_default_target: bool,
 }
 
 impl RunArgs {
     pub fn dispatching(self, kernel: Option<KernelId>) -> Self {
-        if self.dispatch.is_empty() {
+        if self.dispatch.is_empty() && !self.has_firmware() {
             Self {
                 dispatch: kernel.into_iter().collect(),
                 ..self
@@ -145,6 +161,9 @@ impl RunArgs {
         let given = [
             ("--firmware", is_prelink && self.firmware.is_some()),
             ("--image", is_prelink && !self.image.is_empty()),
+            ("--boot", is_prelink && self.boot.is_some()),
+            ("--unload", self.unload),
+            ("--num-libs", self.num_libs.is_some()),
             (
                 "--entry",
                 self.entry.is_some() && (is_prelink || !self.has_firmware()),
@@ -213,7 +232,7 @@ impl RunArgs {
             value.to_string()
         }
         let hex = |address: &u32| format!("{address:#x}");
-        let valued: [(&str, Vec<String>); 13] = [
+        let valued: [(&str, Vec<String>); 15] = [
             ("--target", self.target.iter().map(path).collect()),
             ("--firmware", self.firmware.iter().map(path).collect()),
             (
@@ -233,9 +252,12 @@ impl RunArgs {
             ("--dispatch", self.dispatch.iter().map(shown).collect()),
             ("--inject", self.inject.iter().map(shown).collect()),
             ("--blob", self.blob.iter().map(shown).collect()),
+            ("--boot", self.boot.iter().map(shown).collect()),
+            ("--num-libs", self.num_libs.iter().map(shown).collect()),
         ];
         let flags = [
             ("--rom-unpack", self.rom_unpack),
+            ("--unload", self.unload),
             ("--shipped-defect", self.shipped_defect),
         ]
         .into_iter()
@@ -272,44 +294,6 @@ impl RunArgs {
             .collect()
     }
 
-    pub fn target(&self) -> Result<Target> {
-        self.adjusted(match &self.target {
-            Some(chosen) => Target::load(chosen)?,
-            None if self.ignores_default_target => Target::built_in(config::BUILT_IN_TARGET)?,
-            None => DefaultTarget::find()?.load()?,
-        })
-    }
-
-    /// A default target that is made for kernel libraries stays, so that it can hold their windows.
-    fn kernel_target(&self) -> Result<Target> {
-        let default = (!self.ignores_default_target && self.target.is_none())
-            .then(|| DefaultTarget::find()?.load())
-            .transpose()?;
-        if self.target.is_some() || default.is_some_and(|default| default.runtime.is_some()) {
-            self.target()
-        } else {
-            self.adjusted(Target::built_in(KERNEL_TARGET)?)
-        }
-    }
-
-    /// With the options that change a target.
-    fn adjusted(&self, mut target: Target) -> Result<Target> {
-        if let Some(cores @ (0 | 9..)) = self.cores {
-            bail!("--cores is {cores}, and must be 1 to 8");
-        }
-        target.cores = self.cores.unwrap_or(target.cores);
-        target.uart = self.uart.map(Addr).or(target.uart);
-        for memory in &self.kernels.memory {
-            if !target.memories.contains(memory) {
-                target.memories.push(*memory);
-            }
-        }
-        target
-            .validate()
-            .map_err(|cause| eyre!("on {}, {cause}", target.name))?;
-        Ok(target)
-    }
-
     fn firmware(&self, target: &Target) -> Result<Firmware> {
         if !self.has_firmware() {
             if self.entry.is_some() {
@@ -328,11 +312,11 @@ impl RunArgs {
                 target,
             )?);
         }
-        self.own_firmware(None)
+        self.own_firmware(Vec::new())
     }
 
-    /// `file` is firmware that was given as `FILE`.
-    fn own_firmware(&self, file: Option<Input>) -> Result<Firmware> {
+    /// `found` is the firmware that `FILE` is or holds.
+    fn own_firmware(&self, mut found: Vec<FirmwareFile>) -> Result<Firmware> {
         if self.reset.is_some() || self.mpu.is_some() || self.crt.is_some() || self.rom_unpack {
             bail!(
                 "--reset, --mpu, --crt and --rom-unpack choose a variant of the built-in \
@@ -344,7 +328,7 @@ impl RunArgs {
             .iter()
             .map(|path| (path, None))
             .chain(self.image.iter().map(|image| (&image.path, Some(image.at))));
-        let mut found = Vec::from_iter(file.map(|input| FirmwareFile { input, at: None }));
+
         let mut room = run::MAX_INPUT;
         for (path, at) in listed {
             let bytes = match sample_name(path) {
@@ -367,23 +351,60 @@ impl RunArgs {
         Ok(Firmware::new(found, self.entry.map(Addr))?)
     }
 
-    pub fn recipe(&self, blob: Option<Input>, reach: Reach) -> Result<Recipe> {
+    pub fn of_blob(&self, blob: Option<Input>, reach: Reach) -> Result<Subject> {
         if blob.is_none() && !self.has_firmware() {
             bail!("there is nothing to run; give a FILE, such as sample:pool, or --firmware");
         }
         self.kernels.refuse_without_neff()?;
-        let is_neurons =
-            |blob: &Input| Elf::parse(&blob.bytes).is_ok_and(|elf| elf.kernel_notes().is_neurons());
-        let is_for_kernels = !self.has_firmware() && blob.as_ref().is_some_and(is_neurons);
-        self.recipe_on(
-            if is_for_kernels {
-                self.kernel_target()?
-            } else {
-                self.target()?
-            },
-            blob,
-            reach,
-        )
+        let choice = blob
+            .as_ref()
+            .and_then(|blob| TargetChoice::for_blob(&blob.bytes, None, self.flix));
+        // Only the built-in firmware can call a user's kernels.
+        let choice = choice
+            .filter(|&choice| !(self.has_firmware() && choice == TargetChoice::KernelLibrary));
+        let recipe = self.recipe_on(self.target_for(choice)?, blob, reach)?;
+        let remark = self.remark_on(recipe.subject(), choice, &recipe.target);
+        Ok(Subject::remarked(recipe, remark))
+    }
+
+    fn of_host_library(&self, file: &HostFile, reach: Reach) -> Result<Subject> {
+        self.kernels.refuse_without_neff()?;
+        let firmware = self
+            .boot
+            .as_deref()
+            .map(|name| file.find_firmware(name))
+            .transpose()?;
+        let has_blob = firmware.is_none() || self.blob.is_some();
+        let number = has_blob
+            .then(|| file.find_blob(self.blob.as_deref()))
+            .transpose()?;
+        let choice = self.choice_in(file, number, firmware.map(|(_, chip)| chip))?;
+        let mut recipe = match firmware {
+            Some((firmware, _)) => {
+                self.refuse_ignored(reach)?;
+                let target = self.target_for(choice)?;
+                let firmware = self.own_firmware(file.images(firmware, &target))?;
+                self.recipe_with(target, Some(firmware))?
+            }
+            None => self.recipe_on(self.target_for(choice)?, None, reach)?,
+        };
+        recipe.blob = number.map(|number| file.blob(number));
+        recipe.options.shipped = Shipped {
+            blob: has_blob,
+            firmware: firmware.is_some(),
+        };
+        let remark = self.remark_on(recipe.subject(), choice, &recipe.target);
+        Ok(Subject::remarked(recipe, remark))
+    }
+
+    fn recipe_with(&self, target: Target, firmware: Option<Firmware>) -> Result<Recipe> {
+        Ok(Recipe {
+            target,
+            blob: None,
+            firmware,
+            options: self.options()?,
+            neff: None,
+        })
     }
 
     fn recipe_on(&self, target: Target, blob: Option<Input>, reach: Reach) -> Result<Recipe> {
@@ -392,11 +413,8 @@ impl RunArgs {
             reach == Reach::Whole || (reach == Reach::Listing && self.has_firmware());
         let firmware = has_firmware.then(|| self.firmware(&target)).transpose()?;
         Ok(Recipe {
-            target,
             blob,
-            firmware,
-            options: self.options()?,
-            neff: None,
+            ..self.recipe_with(target, firmware)?
         })
     }
 
@@ -405,13 +423,13 @@ impl RunArgs {
         if reach == Reach::Whole {
             args.kernels.imply(file.implied)?;
         }
-        let mut recipe = args.recipe_on(args.kernel_target()?, None, reach)?;
+        let mut recipe = args.recipe_on(
+            args.target_for(Some(TargetChoice::KernelLibrary))?,
+            None,
+            reach,
+        )?;
         let remark = args.kernels.unpack(file, &mut recipe)?;
-        Ok(Subject::Recipe {
-            recipe: Box::new(recipe),
-            remark,
-            past: None,
-        })
+        Ok(Subject::remarked(recipe, remark))
     }
 
     fn options(&self) -> Result<Options> {
@@ -429,8 +447,9 @@ impl RunArgs {
                 .collect(),
             loads: self.kernels.loaded_files()?,
             ring: self.kernels.ring.clone(),
-            sources: Vec::new(),
-            edits: Vec::new(),
+            unload: self.unload,
+            num_libs: self.num_libs.map(LibraryCount).unwrap_or_default(),
+            ..Options::default()
         })
     }
 
@@ -438,7 +457,10 @@ impl RunArgs {
     fn boot(&self, file: Input) -> Result<Subject> {
         self.kernels.refuse_without_neff()?;
         let name = file.name.clone();
-        let firmware = self.own_firmware(Some(file))?;
+        let firmware = self.own_firmware(vec![FirmwareFile {
+            input: file,
+            at: None,
+        }])?;
         let mut target = self.target()?;
         let generic = self.adjusted(Target::generic()?)?;
         let mut reason = String::new();
@@ -453,18 +475,10 @@ impl RunArgs {
             .target
             .is_none()
             .then(|| format!("{name} is firmware, and boots on {}{reason}", target.name));
-        let recipe = Recipe {
-            target,
-            blob: None,
-            firmware: Some(firmware),
-            options: self.options()?,
-            neff: None,
-        };
-        Ok(Subject::Recipe {
-            recipe: Box::new(recipe),
+        Ok(Subject::remarked(
+            self.recipe_with(target, Some(firmware))?,
             remark,
-            past: None,
-        })
+        ))
     }
 
     pub fn subject_of(&self, contents: Option<Contents>, reach: Reach) -> Result<Subject> {
@@ -502,28 +516,11 @@ impl RunArgs {
                     timeline.store().name()
                 )
             }
-            Some(Contents::HostLibrary(library)) => {
-                let blobs = embedded(&library)?;
-                let chosen = self
-                    .blob
-                    .or((blobs.len() == 1).then_some(0))
-                    .and_then(|number| Some((number, blobs.get(number)?)));
-                let count = text::counted(blobs.len() as u64, "blob");
-                let name = &library.name;
-                let unchosen = || {
-                    eyre!(
-                        "{name} holds {count}; choose with --blob 0 to {} (q7dbg blobs lists them)",
-                        blobs.len() - 1
-                    )
-                };
-                Some(
-                    chosen
-                        .map(|(number, blob)| embedded_input(&library, number, blob))
-                        .ok_or_else(unchosen)?,
+            Some(Contents::HostLibrary(file)) => return self.of_host_library(&file, reach),
+            _ if self.blob.is_some() || self.boot.is_some() => {
+                bail!(
+                    "--blob and --boot pick from a host library, and none was given; give one, such as libnrtucode_extisa.so, or leave them out"
                 )
-            }
-            _ if self.blob.is_some() => {
-                bail!("--blob picks a blob from a host library, and none was given; leave it out")
             }
             Some(Contents::Neff(file)) => return self.of_neff(&file, reach),
             Some(Contents::Other(file)) => match file.kind().filter(|_| reach == Reach::Whole) {
@@ -537,7 +534,7 @@ impl RunArgs {
             },
             None => None,
         };
-        Ok(self.recipe(blob, reach)?.into())
+        self.of_blob(blob, reach)
     }
 
     pub fn subject(&self, file: Option<&Path>, reach: Reach) -> Result<Subject> {

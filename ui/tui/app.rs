@@ -2,31 +2,13 @@
 
 use super::action::Action;
 use super::keymap::Key;
-use super::lists::{self, Choice, Launch, List};
 use super::session::Notice;
 use super::theme::{self, Ink};
-use super::tour::Tour;
-use super::{Browser, Session, Settings, panes};
-use crate::subject::{self, Reach, RunArgs};
-use color_eyre::eyre::Result;
+use super::{Browser, Menu, Session, Settings};
 use crossterm::event::{Event, KeyEventKind, MouseEventKind};
-use q7dbg::query::Position;
-use q7dbg::run::Input;
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Constraint, Layout};
 use std::collections::VecDeque;
-use std::path::{Path, PathBuf};
 use std::time::Duration;
-
-struct Menu {
-    list: List,
-    run: RunArgs,
-    /// The host library whose blobs it lists.
-    library: Option<Input>,
-    inputs: Vec<PathBuf>,
-    at: Option<Position>,
-    notice: Option<Notice>,
-}
 
 pub struct App {
     pub(super) settings: Settings,
@@ -72,43 +54,11 @@ impl App {
         }
     }
 
-    fn with_menu(settings: Settings, menu: Menu) -> Self {
+    pub fn with_menu(settings: Settings, menu: Menu) -> Self {
         Self {
             menu: Some(menu),
             ..Self::empty(settings)
         }
-    }
-
-    pub fn menu(settings: Settings, run: RunArgs) -> Self {
-        Self::with_menu(settings, Menu::of(lists::menu(), run))
-    }
-
-    pub fn describing(settings: Settings, file: &subject::NeffFile) -> Self {
-        Self::with_menu(
-            settings,
-            Menu::of(lists::neff_description(file), RunArgs::default()),
-        )
-    }
-
-    pub fn picker(
-        settings: Settings,
-        run: RunArgs,
-        library: Input,
-        inputs: Vec<PathBuf>,
-        at: Option<Position>,
-    ) -> Result<Self> {
-        let list = lists::blob_picker(&library)?;
-        Ok(Self::with_menu(
-            settings,
-            Menu {
-                list,
-                run,
-                library: Some(library),
-                inputs,
-                at,
-                notice: None,
-            },
-        ))
     }
 
     pub fn has_quit(&self) -> bool {
@@ -156,8 +106,7 @@ impl App {
                 self.browser
                     .iter_mut()
                     .for_each(|browser| browser.mouse(mouse));
-                let choice = self.menu.as_mut().and_then(|menu| menu.list.mouse(mouse));
-                self.launch(choice);
+                self.session = self.menu.as_mut().and_then(|menu| menu.mouse(mouse));
             }
             (Event::Paste(text), Some(session)) if session.is_busy() => {
                 self.typed_ahead.push_back(Typed::Paste(text))
@@ -191,6 +140,12 @@ impl App {
                 .take_if(|browser| browser.has_quit || action == Some(Action::Abort));
             return;
         }
+        if action == Some(Action::Close)
+            && self.session.is_none()
+            && self.menu.as_mut().is_some_and(Menu::go_back)
+        {
+            return;
+        }
         match (&mut self.session, &mut self.menu, action) {
             (Some(session), _, Some(Action::Abort)) if session.prompt.is_some() => {
                 session.prompt = None
@@ -214,21 +169,8 @@ impl App {
             (None, Some(menu), Some(Action::Theme)) => {
                 menu.notice = self.settings.next_theme().err().map(Notice::error)
             }
-            (None, Some(menu), Some(action)) => {
-                menu.notice = None;
-                let choice = menu.list.perform(action);
-                self.launch(choice);
-            }
+            (None, Some(menu), Some(action)) => self.session = menu.perform(action),
             _ => {}
-        }
-    }
-
-    fn launch(&mut self, choice: Option<Choice>) {
-        if let (Some(menu), Some(Choice::Launch(launch))) = (&mut self.menu, choice) {
-            self.session = menu
-                .open(launch)
-                .map_err(|error| menu.notice = Some(Notice::error(error)))
-                .ok();
         }
     }
 
@@ -239,69 +181,11 @@ impl App {
         } else if let Some(browser) = &mut self.browser {
             browser.draw(buffer, &self.settings);
         } else if let Some(menu) = &mut self.menu {
-            let [body, keys] =
-                Layout::vertical([Constraint::Fill(1), Constraint::Length(1)]).areas(buffer.area);
-            menu.list.draw(body, buffer, &self.settings.theme);
-            panes::bars::keys(&menu.hints(), &self.settings, keys, buffer);
-            if let Some(notice) = &menu.notice {
-                panes::bars::notice(notice, &self.settings.theme, buffer.area, buffer);
-            }
+            menu.draw(buffer, &self.settings);
         }
         self.settings.palette.reduce(buffer);
         if self.settings.ascii {
             theme::make_ascii(buffer);
         }
-    }
-}
-
-impl Menu {
-    fn of(list: List, run: RunArgs) -> Self {
-        Self {
-            list,
-            inputs: run.inputs(None),
-            run,
-            library: None,
-            at: None,
-            notice: None,
-        }
-    }
-
-    fn hints(&self) -> Vec<panes::bars::Hint> {
-        let own: &[panes::bars::Hint] = match self.list.subject {
-            lists::Subject::Reading => &[(&[Action::Up, Action::Down], "scroll")],
-            _ => &[
-                (&[Action::Up, Action::Down], "choose"),
-                (&[Action::Confirm], "open"),
-            ],
-        };
-        [
-            own,
-            &[(&[Action::Theme], "theme"), (&[Action::Quit], "quit")],
-        ]
-        .concat()
-    }
-    fn open(&self, launch: Launch) -> Result<Session> {
-        let mut run = self.run.clone();
-        let (file, contents) = match launch {
-            Launch::Walkthrough(name) => return Session::touring(Tour::load(Path::new(name))?),
-            Launch::Sample(sample) => {
-                run = run.dispatching(sample.first_kernel());
-                let name = PathBuf::from(format!("{}{}", q7dbg::samples::PREFIX, sample.name));
-                (Some(name.clone()), Some(subject::read(&name)?))
-            }
-            Launch::Blob(number) => {
-                run.blob = Some(number);
-                (
-                    self.inputs.last().cloned(),
-                    self.library.clone().map(subject::Contents::HostLibrary),
-                )
-            }
-        };
-        let session = Session::open(
-            run.subject_of(contents, Reach::Whole)?,
-            self.inputs.clone(),
-            self.at.clone(),
-        )?;
-        Ok(session.with_origin(subject::Origin::new(file, run, None)))
     }
 }

@@ -427,6 +427,7 @@ impl Session {
         }
         let mut recipe = self.debugger.timeline().recipe().clone();
         recipe.options.edits.clear();
+        recipe.options.shipped.blob = false;
         let other = match subject::read(path)? {
             Contents::Other(input) if input.kind() == Some(FileKind::Firmware) => {
                 recipe.firmware =

@@ -24,6 +24,7 @@ mod jobs;
 mod keymap;
 mod layout;
 mod lists;
+mod menu;
 mod mouse;
 mod navigation;
 mod palette;
@@ -44,6 +45,7 @@ mod update;
 
 pub use app::App;
 pub use browser::Browser;
+pub use menu::Menu;
 pub use session::Session;
 pub use settings::{LookArgs, Settings};
 pub use terminal::run;

@@ -10,7 +10,7 @@ use crate::isa::mpu::{Access, Match, Overlap};
 use crate::isa::{Code, flix, scalar_length, word_of};
 use crate::model::event::{Effect, Event, FaultCause, Finding, FindingCode, Phase, StopReason};
 use crate::model::{Bank, Cell, Location, Origin, Reported};
-use crate::target::{MemoryRegion, RegionKind, Sharing};
+use crate::target::{MemoryRegion, RegionKind, Sharing, Unpublished};
 
 /// What a load at `address` takes from the aligned word that holds it.
 #[inline(always)]
@@ -44,14 +44,41 @@ impl Cpu<'_> {
         }
         let kind = match self.pages.get(access, address) {
             Some(sharing) => RegionKind::Ram(sharing),
-            None => self
-                .check_afresh(access, address)
-                .map_err(|cause| Trap::Fault(cause, address))?,
+            None => {
+                self.check_published(access, address)?;
+                self.check_afresh(access, address)
+                    .map_err(|cause| Trap::Fault(cause, address))?
+            }
         };
         if access == Access::Store && self.recorder.memory().bytes_on_cores() > MAX_WRITTEN_MEMORY {
             return Err(Trap::Stop(StopReason::MemoryLimit));
         }
         Ok(kind)
+    }
+
+    /// An access to what nobody has published is the model's gap, and no fault of the code.
+    #[cold]
+    pub(super) fn check_published(&self, access: Access, address: Addr) -> Result<(), Trap> {
+        let shipped = self.plan.recipe.options.shipped;
+        let is_shipped_code =
+            shipped.firmware || (shipped.blob && self.recorder.state().phase == Phase::Dispatch);
+        let outside = || {
+            (is_shipped_code && self.plan.memory_map.at(address).is_none())
+                .then_some(Unpublished::Outside)
+        };
+        match self
+            .plan
+            .unpublished
+            .and_then(|blocks| blocks.at(address))
+            .or_else(outside)
+        {
+            Some(what) => Err(Trap::Stop(StopReason::Unpublished {
+                what,
+                access,
+                address,
+            })),
+            None => Ok(()),
+        }
     }
 
     #[cold]

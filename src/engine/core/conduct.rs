@@ -8,7 +8,7 @@ use crate::isa::mpu::Access;
 use crate::isa::{Code, Field, idma};
 use crate::model::event::*;
 use crate::model::{Bank, Borrowed, Conduct, Location, Origin, Reported};
-use crate::target::Runtime;
+use crate::target::{Runtime, Unpublished};
 
 /// What trn1's compiler pads a loop with: 8 bytes there, and the start of 16 here.
 const LOOP_PADDING: [u8; 8] = [0x2F, 0x35, 0x40, 0x08, 0x00, 0x6F, 0xA5, 0x02];
@@ -248,9 +248,9 @@ impl Cpu<'_> {
 
     /// Before an instruction first runs. `origin` is that of its first byte.
     pub(super) fn check_code(&mut self, code: Code, origin: Origin) -> Result<(), Trap> {
-        if self.runtime.is_none() {
+        let Some(runtime) = self.runtime else {
             return Ok(());
-        }
+        };
         if self
             .plan
             .libraries
@@ -260,7 +260,17 @@ impl Cpu<'_> {
             self.progress.constructed.insert(self.pc);
         }
         if origin == Origin::Unwritten && self.pc < self.plan.recipe.target.code_window.base {
-            return Err(Trap::Stop(StopReason::FirmwareCode));
+            let word = (0..)
+                .zip(runtime.context_words)
+                .find(|&(_, word)| word == self.pc.0);
+            return Err(Trap::Stop(word.map_or(
+                StopReason::FirmwareCode,
+                |(number, _)| StopReason::Unpublished {
+                    what: Unpublished::ContextWord(number),
+                    access: Access::Fetch,
+                    address: self.pc,
+                },
+            )));
         }
         let Code::Bundle { bytes, .. } = code else {
             return Ok(());

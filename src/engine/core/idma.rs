@@ -2,9 +2,9 @@
 
 use super::{Consequence, Cpu, MAX_WRITTEN_MEMORY, Trap};
 use crate::address::{Addr, Region};
-use crate::isa::External;
 use crate::isa::idma::{self, Control, Descriptor};
 use crate::isa::mpu::Access;
+use crate::isa::{External, Line};
 use crate::model::event::*;
 use crate::model::{Bank, Cell, Location, Origin, RangeSet};
 use crate::target::{Device, RegionKind, Runtime};
@@ -124,11 +124,27 @@ impl Cpu<'_> {
                         site,
                         descriptor: at,
                         control: Some(word(0)),
+                        null_end: None,
                     }
                     .into());
                 }
                 Control::Copy { has_rows, .. } => {
                     let descriptor = Descriptor::read(at, has_rows, word);
+                    let ends = [
+                        (Access::Load, descriptor.source),
+                        (Access::Store, descriptor.destination),
+                    ];
+                    if let Some((access, _)) =
+                        ends.into_iter().find(|(_, end)| end.start == Addr(0))
+                    {
+                        return Err(Finding::DmaError {
+                            site,
+                            descriptor: at,
+                            control: Some(descriptor.control),
+                            null_end: Some(access),
+                        }
+                        .into());
+                    }
                     self.check_fenced(at, Region::new(address, if has_rows { 28 } else { 16 }));
                     return Ok(descriptor);
                 }
@@ -138,6 +154,7 @@ impl Cpu<'_> {
             site,
             descriptor: at,
             control: None,
+            null_end: None,
         }
         .into())
     }
@@ -169,6 +186,7 @@ impl Cpu<'_> {
         row: Region,
     ) -> Result<(Location, u32), Trap> {
         let (owner, address) = runtime.seen_by_dma(self.core, row.base);
+        self.check_published(access, address)?;
         let site = self.site();
         let missing = || Finding::NoWindow {
             site,
@@ -247,7 +265,12 @@ impl Cpu<'_> {
             .collect();
         batches.resize(batches.len().max(1), &[]);
         let pending = self.channel(idma::NUM_DESC) - 1;
-        for batch in batches {
+        let last = batches.len() - 1;
+        let notifies = idma::NOTIFY.of(descriptor.control) == 1
+            && self.plan.recipe.target.interrupts.has(Line::IDMA_DONE);
+        for (number, batch) in batches.into_iter().enumerate() {
+            let notified = (notifies && number == last)
+                .then(|| Line::PENDING.with(self.channel(Line::IDMA_DONE.register()), 1));
             let mut cells = Vec::new();
             for run in batch {
                 self.read_run(&descriptor, run, &mut cells)?;
@@ -260,6 +283,7 @@ impl Cpu<'_> {
                 cells,
                 settings,
                 pending,
+                notified,
             })));
         }
         let copies = &mut self.conduct().copies;

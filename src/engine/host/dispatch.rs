@@ -113,7 +113,15 @@ impl Host<'_> {
             MISSED => Answer::Miss,
             _ => Answer::Silence,
         };
+        let has_used_context = self
+            .plan
+            .context_used
+            .is_some_and(|address| self.recorder.memory().word(mailbox.bank.at(address)) != 0);
         self.recorder.emit(Event::Reply(Reply { kernel, answer }));
+        if let (None, Answer::Returned(result @ 1..), true) = (kernel, answer, has_used_context) {
+            self.recorder
+                .emit(Event::Finding(Box::new(Finding::StartRefused { result })));
+        }
         Some(answer)
     }
 }

@@ -72,6 +72,12 @@ impl<'a> Host<'a> {
                 self.write_input(piece);
                 return Some(HostTask::Request { done: done + 1 });
             }
+            &Work::Unload(library) => {
+                self.recorder.emit(Event::Load(Load::Unload {
+                    selector: library as u32,
+                }));
+                return Some(HostTask::Request { done: done + 1 });
+            }
             Work::Memset { record, memset } => {
                 self.memset(*record, memset);
                 return Some(HostTask::Request { done: done + 1 });

@@ -10,6 +10,10 @@ use strum::VariantArray;
 
 /// Says whether the image reached the device.
 pub fn record(recorder: &mut Recorder, options: &Options, headers: &[Header]) -> bool {
+    if options.num_libs.0 > LibraryCount::MOST {
+        recorder.emit(Event::Stage(Stage::Returned(StageReturn::TooManyLibraries)));
+        return false;
+    }
     for (position, &step) in StageStep::VARIANTS.iter().enumerate() {
         if !options.inject.contains(&step.injection()) {
             recorder.emit(Event::Stage(Stage::Done(step)));

@@ -7,6 +7,7 @@ use crate::isa::flix::{self, Bundle, Encoding, Format};
 use crate::isa::mpu::{Access, EntryId, Ring};
 use crate::isa::{Line, Special};
 use crate::model::{Bank, Location, Span, Window};
+use crate::target::Unpublished;
 
 /// Bytes that a core writes to the console.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -249,6 +250,13 @@ pub enum StopReason {
     /// An address in the real firmware's code.
     #[strum(serialize = "not-modelled")]
     FirmwareCode,
+    /// It made an access to something that nobody has published.
+    #[strum(serialize = "not-modelled")]
+    Unpublished {
+        what: Unpublished,
+        access: Access,
+        address: Addr,
+    },
 }
 
 impl StopReason {

@@ -96,9 +96,15 @@ pub enum Finding {
     NoBuildId {
         library: String,
     },
+    /// `is_module` is for one of the runtime's own modules, in a file of its own.
     OpcodeNote {
         library: String,
         opcode: Opcode,
+        is_module: bool,
+    },
+    /// The start symbol used its context, and returned this.
+    StartRefused {
+        result: u32,
     },
     OverBudget {
         part: BudgetPart,
@@ -164,6 +170,8 @@ pub enum Finding {
         site: Site,
         descriptor: Addr,
         control: Option<u32>,
+        /// The end of the copy whose address is 0, if that is the error.
+        null_end: Option<Access>,
     },
     DmaNoMemw {
         site: Site,
@@ -236,6 +244,10 @@ impl Finding {
             | Self::BigEndian
             | Self::BadChecksum
             | Self::OtherChip(_)
+            | Self::OpcodeNote {
+                is_module: true, ..
+            }
+            | Self::StartRefused { .. }
             | Self::OverBudget {
                 part: BudgetPart::Image,
                 ..

@@ -97,6 +97,32 @@ pub enum StageReturn {
     /// The shipped defect.
     #[strum(to_string = "0 although it failed, with its result unwritten")]
     FalseSuccess,
+    #[strum(to_string = "1 before its first step, as a model has at most 9 libraries")]
+    TooManyLibraries,
+}
+
+impl StageReturn {
+    pub fn status(self) -> u32 {
+        match self {
+            Self::Success | Self::FalseSuccess => 0,
+            Self::TooManyLibraries => 1,
+            Self::OutOfResources => 4,
+        }
+    }
+}
+
+/// The runtime's `num_libs`: AWS's blob, and up to eight libraries of custom ops.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LibraryCount(pub u32);
+
+impl LibraryCount {
+    pub const MOST: u32 = 9;
+}
+
+impl Default for LibraryCount {
+    fn default() -> Self {
+        Self(1)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -171,7 +197,7 @@ pub struct Claim {
 }
 
 impl Claim {
-    pub const READY: u32 = 0x6099_CB34;
+    pub const READY: u32 = crate::target::READY_WORD;
     pub const CLAIMED: u32 = 0x502B_2DA1;
 
     pub fn is_refusal(&self) -> bool {
@@ -194,6 +220,8 @@ pub enum Load {
     },
     /// After the copy: the device refuses a start symbol of 0.
     Checked { init: Addr, start: Addr },
+    /// The host sends the same record to unload that library.
+    Unload { selector: u32 },
 }
 
 impl Load {

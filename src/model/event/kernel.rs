@@ -1,7 +1,7 @@
 //! What happens around a kernel: its inputs, its call on all cores, and iDMA.
 
 use crate::address::{Addr, CoreId, Region};
-use crate::isa::{External, idma};
+use crate::isa::{External, Line, idma};
 use crate::model::{Bank, Cell, Data, Location, Origin, Span};
 
 /// The host writes some of a file that `--load` names.
@@ -96,6 +96,8 @@ pub struct DmaCopy {
     /// The channel's afterwards.
     pub settings: u32,
     pub pending: u32,
+    /// The register of the line that the descriptor pulses when it is done, if it does.
+    pub notified: Option<u32>,
 }
 
 impl DmaCopy {
@@ -113,7 +115,7 @@ impl DmaCopy {
         self.runs.iter().map(|run| run.from.span(run.size))
     }
 
-    pub fn registers(&self) -> [(External, u32); 6] {
+    pub fn registers(&self) -> impl Iterator<Item = (External, u32)> {
         let idma::Descriptor {
             at,
             control,
@@ -129,5 +131,7 @@ impl DmaCopy {
             (idma::CURR_SOURCE, source.start.0),
             (idma::CURR_DESTINATION, destination.start.0),
         ]
+        .into_iter()
+        .chain(self.notified.map(|word| (Line::IDMA_DONE.register(), word)))
     }
 }

@@ -237,6 +237,7 @@ impl Event {
             Self::Stage(_) => Some(Phase::Stage),
             Self::Firmware(_) | Self::Release(_) => Some(Phase::Boot),
             Self::Inject(_) | Self::Claim(_) => Some(Phase::Claim),
+            Self::Load(super::Load::Unload { .. }) => None,
             Self::Load(_) => Some(Phase::Load),
             Self::Request(_) | Self::KernelCall(_) => Some(Phase::Dispatch),
             _ => None,

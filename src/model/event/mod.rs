@@ -175,7 +175,7 @@ impl Event {
             Self::Fault(fault) => fault.handling == Handling::Stops,
             Self::Finding(finding) => finding.severity() == Severity::Error,
             Self::KernelEnd(end) => !end.missing.is_empty() && !end.is_explained,
-            Self::Stage(stage) => *stage == Stage::Returned(StageReturn::OutOfResources),
+            Self::Stage(Stage::Returned(returned)) => returned.status() != 0,
             Self::Claim(claim) => claim.is_refusal(),
             _ => false,
         }

@@ -33,7 +33,8 @@ record!(Options = model::Options {
     inject: Injections,
     shipped_defect: bool,
     max_steps: u64,
-} + { kernels: Vec::new(), loads: Vec::new(), ring: None, sources: Vec::new(), edits: Vec::new() });
+} + { kernels: Vec::new(), loads: Vec::new(), ring: None, sources: Vec::new(), edits: Vec::new(),
+    unload: false, num_libs: Default::default(), shipped: Default::default() });
 
 record!(Recipe = model::Recipe {
     target: Target,

@@ -13,7 +13,9 @@ choice!(StageStep = event::StageStep {
     0 Record, 1 Library, 2 Table, 3 ExtramLookup, 4 ExtramAlloc, 5 Copy,
 });
 
-choice!(StageReturn = event::StageReturn { 0 Success, 1 OutOfResources, 2 FalseSuccess });
+choice!(StageReturn = event::StageReturn {
+    0 Success, 1 OutOfResources, 2 FalseSuccess, 3 TooManyLibraries,
+});
 
 choice!(Stage = event::Stage {
     0 Done(0 step: StageStep),
@@ -46,6 +48,7 @@ record!(Claim = event::Claim { 0 core: CoreId, 1 at: Location, 2 action: ClaimAc
 choice!(Load = event::Load {
     0 Record { 0 image_address: u64, 1 selector: u32, 2 size: u32 },
     1 Checked { 0 init: Addr, 1 start: Addr },
+    2 Unload { 0 selector: u32 },
 });
 
 record!(KernelId = event::KernelId { 0 opcode: Opcode, 1 spec: u8 });
@@ -123,7 +126,9 @@ choice!(StopReason = event::StopReason {
     12 Service(0 number: u32),
     13 Descriptor { 0 at: Addr, 1 control: u32 },
     14 FirmwareCode,
+    15 Unpublished { 0 what: Unpublished, 1 access: Access, 2 address: Addr },
 });
+choice!(Unpublished = target::Unpublished { 0 ContextWord(0 number: u8), 1 Shared, 2 Outside });
 
 record!(Stop = event::Stop { 0 core: CoreId, 1 pc: Addr, 2 reason: StopReason });
 record!(ConsoleOutput = event::ConsoleOutput {

@@ -31,7 +31,14 @@ record!(Options = model::Options {
     5 kernels: Vec<String>,
     6 loads: Vec<LoadedFile>,
     7 ring: Option<LogRing>, 8 sources: Vec<Input>, 9 edits: Vec<Edit>,
+    10 unload: Added<bool>, 11 num_libs: Added<LibraryCount>, 12 shipped: Added<Shipped>,
 });
+record!(Shipped = model::Shipped { 0 blob: bool, 1 firmware: bool });
+converted!(
+    LibraryCount(u32) = event::LibraryCount,
+    |count| Some(event::LibraryCount(count)),
+    |count| count.0
+);
 
 choice!(Releaser = target::Releaser { 0 Host, 1 Sequencer });
 

@@ -46,7 +46,7 @@ record!(DmaDescriptor = isa::idma::Descriptor {
 record!(CopiedRun = event::CopiedRun { 0 from: Location, 1 to: Location, 2 size: u32 });
 record!(DmaCopy = event::DmaCopy {
     0 core: CoreId, 1 descriptor: DmaDescriptor, 2 runs: Vec<CopiedRun>, 3 cells: Cells,
-    4 settings: u32, 5 pending: u32,
+    4 settings: u32, 5 pending: u32, 6 notified: Option<u32>,
 });
 
 record!(Site = event::Site { 0 core: CoreId, 1 pc: Addr });

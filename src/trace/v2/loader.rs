@@ -100,7 +100,7 @@ choice!(Finding = event::Finding {
     13 ScratchPointer { 0 core: CoreId, 1 pc: Addr, 2 access: Access, 3 address: Addr },
     14 BadChecksum,
     15 NoBuildId { 0 library: Name },
-    16 OpcodeNote { 0 library: Name, 1 opcode: Opcode },
+    16 OpcodeNote { 0 library: Name, 1 opcode: Opcode, 2 is_module: Added<bool> },
     17 OverBudget { 0 part: BudgetPart, 1 needed: u64, 2 limit: u32 },
     18 BadKernel { 0 name: Name, 1 flaw: KernelFlaw },
     19 ConstructorsNotRun { 0 function: Addr },
@@ -114,10 +114,11 @@ choice!(Finding = event::Finding {
     27 FirmwareOverwritten { 0 site: Site, 1 address: Addr, 2 is_code: bool },
     28 DmaNotRestored { 0 site: Site, 1 on_entry: Addr, 2 on_return: Addr },
     29 DmaUnwaited { 0 site: Site, 1 descriptor: Addr, 2 touch: Option<Reaching> },
-    30 DmaError { 0 site: Site, 1 descriptor: Addr, 2 control: Option<u32> },
+    30 DmaError { 0 site: Site, 1 descriptor: Addr, 2 control: Option<u32>, 3 null_end: Option<Access> },
     31 DmaNoMemw { 0 site: Site, 1 descriptor: Addr, 2 stored: Addr },
     32 SpinWait { 0 kernel: Name, 1 waiters: Vec<Waiter>, 2 returned: Vec<CoreId> },
     33 OtherChip(0 chip: Chip),
+    34 StartRefused { 0 result: u32 },
 });
 
 choice!(OrderHint = event::OrderHint {

@@ -3,7 +3,7 @@
 //!
 //! Each field and variant has its number written beside it, so the model's names and order are no
 //! part of the format. Never change or reuse a number. A new variant takes the next tag; a new
-//! field takes the next position, and is an `Option`, since earlier files lack it.
+//! field takes the next position, and is an `Option` or `Added`, since earlier files lack it.
 
 /// A struct whose fields the model's has too: a CBOR array.
 macro_rules! record {

@@ -172,6 +172,49 @@ impl<W: Written<Model: Ord>> Written for Set<W> {
     }
 }
 
+/// A field that earlier files lack. It is stored as an `Option` that is absent for the default.
+pub struct Added<W>(Option<W>);
+
+impl<C, W: Encode<C>> Encode<C> for Added<W> {
+    fn encode<T: minicbor::encode::Write>(
+        &self,
+        to: &mut minicbor::Encoder<T>,
+        context: &mut C,
+    ) -> Result<(), minicbor::encode::Error<T::Error>> {
+        self.0.encode(to, context)
+    }
+
+    fn is_nil(&self) -> bool {
+        self.0.is_none()
+    }
+}
+
+impl<'a, C, W: Decode<'a, C>> Decode<'a, C> for Added<W> {
+    fn decode(
+        from: &mut minicbor::Decoder<'a>,
+        context: &mut C,
+    ) -> Result<Self, minicbor::decode::Error> {
+        Option::decode(from, context).map(Self)
+    }
+
+    fn nil() -> Option<Self> {
+        Some(Self(None))
+    }
+}
+
+impl<W: Wire<Model: Default>> Wire for Added<W> {
+    type Model = W::Model;
+    fn into_model(self) -> Option<Self::Model> {
+        Some(self.0.into_model()?.unwrap_or_default())
+    }
+}
+
+impl<W: Written<Model: Default + PartialEq>> Written for Added<W> {
+    fn from_model(model: &Self::Model) -> Self {
+        Self((*model != Default::default()).then(|| W::from_model(model)))
+    }
+}
+
 converted!(
     FindingCode(String) = event::FindingCode,
     |name| name.parse().ok(),

@@ -338,6 +338,9 @@ pub fn stop(scene: &Scene, stop: &Stop) -> Drawing {
         | StopReason::NotModelled { .. } => {
             "This is no failure. The model will not guess what the instruction does."
         }
+        StopReason::Unpublished { .. } => {
+            "This is no failure, and no fault of the code. Nobody has published what it would find there, and the model will not guess."
+        }
         StopReason::StepLimit | StopReason::MemoryLimit => {
             "This is no failure; the run is only cut short."
         }

@@ -32,11 +32,14 @@ pub fn stage(scene: &Scene, stage: Stage) -> Drawing {
         ]
     };
     let outcome = match stage {
-        Stage::Returned(StageReturn::Success) => {
-            scene.prose(Ink::Good, "Staging returns 0, with its result set.")
-        }
         Stage::Returned(returned) => {
-            scene.prose(Ink::Error, &format!("Staging returns {returned}."))
+            let path = scene.timeline().recipe().options.num_libs.staging_path();
+            let ink = if returned == StageReturn::Success {
+                Ink::Good
+            } else {
+                Ink::Error
+            };
+            scene.prose(ink, &format!("Staging returns {returned}; {path}."))
         }
         Stage::Done(StageStep::ExtramLookup | StageStep::ExtramAlloc | StageStep::Copy) => {
             scene.remark("The model has no EXTRAM image, so no bytes move.")
@@ -218,22 +221,24 @@ pub fn load(scene: &Scene, load: Load) -> Drawing {
             scene.theme.dim(format!("  {note}"))
         ]
     };
+    let record = |title: &str, action, image_address, selector: u32, size: u32| {
+        let fields = vec![
+            field(0x00, "opcode", Load::OPCODE.into(), ""),
+            field(0x0C, "action", action, "1 loads, and 2 unloads"),
+            field(0x0D, "(fixed)", 0xFF, ""),
+            field(0x10, "image address", image_address, "assumed"),
+            field(0x18, "library", selector.into(), "assumed"),
+            field(0x1C, "image size", size.into(), "the device checks this"),
+        ];
+        drawing(title, [fields])
+    };
     match load {
         Load::Record {
             image_address,
             selector,
             size,
-        } => {
-            let fields = vec![
-                field(0x00, "opcode", Load::OPCODE.into(), ""),
-                field(0x0C, "action", 1, "load; 2 would unload"),
-                field(0x0D, "(fixed)", 0xFF, ""),
-                field(0x10, "image address", image_address, "assumed"),
-                field(0x18, "library", selector.into(), "assumed"),
-                field(0x1C, "image size", size.into(), "the device checks this"),
-            ];
-            drawing("The 64-byte load record", [fields])
-        }
+        } => record("The 64-byte load record", 1, image_address, selector, size),
+        Load::Unload { selector } => record("The 64-byte unload record", 2, 0, selector, 0),
         Load::Checked { init, start } => {
             let facts = vec![
                 scene.fact("init", scene.symbols().describe(init), ""),

@@ -257,11 +257,19 @@ pub fn header(scene: &Scene, header: &Header) -> Drawing {
     );
     drawing(
         title,
-        [header
-            .fields()
-            .iter()
-            .map(|field| explained_field(scene, field))
-            .collect()],
+        [
+            header
+                .fields()
+                .iter()
+                .map(|field| explained_field(scene, field))
+                .collect(),
+            scene
+                .timeline()
+                .target()
+                .image_remark()
+                .map(|remark| scene.remark(&format!("Note: {remark}.")))
+                .unwrap_or_default(),
+        ],
     )
 }
 

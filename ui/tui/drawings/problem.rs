@@ -126,6 +126,11 @@ pub fn fault(scene: &Scene, fault: &Fault) -> Drawing {
                 if is_failure { Ink::Error } else { Ink::Warning },
                 &capitalised(&fault.cause.explanation(fault.address)),
             ),
+            scene
+                .timeline()
+                .operands_remark()
+                .map(|remark| scene.remark(remark))
+                .unwrap_or_default(),
             if is_failure {
                 help(scene)
             } else {

@@ -5,13 +5,15 @@ mod bundle;
 mod code;
 mod elf;
 mod menus;
+mod picker;
 mod reference;
 
 pub use answers::{BranchRow, bookmarks, branches, breakpoints, comparison, findings, why};
 pub use bundle::item_explanation;
 pub use code::{callers, referrers, symbols};
 pub use elf::{elf_view, files_view};
-pub use menus::{blob_picker, menu, neff_description};
+pub use menus::{menu, neff_description};
+pub use picker::{host_picker, kernel_picker};
 pub use reference::{
     actions_with, event_explanation, explanation, glossary, help, short_help, special_register,
     term, terms,
@@ -23,6 +25,7 @@ use super::panes::bars::Hint;
 use super::panes::{self, Lines};
 use super::theme::{Ink, Theme};
 use crossterm::event::{KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use q7dbg::isa::pool::KernelId;
 use q7dbg::model::{EventIndex, Place};
 use q7dbg::program::Spot;
 use q7dbg::query::{Query, Question};
@@ -37,7 +40,11 @@ pub const WIDTH: u16 = 120;
 pub enum Launch {
     Walkthrough(&'static str),
     Sample(&'static Sample),
+    /// A host library's blob, from the start of its prelink.
     Blob(usize),
+    /// The same, from where that kernel returns.
+    Kernel(usize, KernelId),
+    Firmware(usize),
 }
 
 /// What picking a row does.
@@ -328,12 +335,15 @@ impl List {
         }
     }
 
+    /// What picking the selected row would do.
+    pub fn choice(&self) -> Option<Choice> {
+        (self.selected < self.count).then(|| (self.item)(self.selected).choice)?
+    }
+
     pub fn perform(&mut self, action: Action) -> Option<Choice> {
         let page = self.drawn.len().saturating_sub(1).max(1) as isize;
         self.move_by(match action {
-            Action::Confirm => {
-                return (self.selected < self.count).then(|| (self.item)(self.selected).choice)?;
-            }
+            Action::Confirm => return self.choice(),
             Action::Up => -1,
             Action::Down => 1,
             Action::PageUp => -page,

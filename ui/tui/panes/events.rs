@@ -7,9 +7,10 @@ use crate::tui::request::Request;
 use crate::tui::theme::Ink;
 use color_eyre::eyre::Result;
 use q7dbg::debugger::{Debugger, Motion};
-use q7dbg::model::event::{Event, Kind};
-use q7dbg::query::{Direction, Gravity, Lookup, Outline, Row};
+use q7dbg::model::event::{Event, Kind, Phase};
+use q7dbg::query::{self, BootStep, Direction, Gravity, Lookup, Outline, Row};
 use q7dbg::text::counted;
+use q7dbg::timeline::EventRef;
 use q7dbg::trace::TraceError;
 use ratatui::text::Line;
 
@@ -88,9 +89,17 @@ impl Pane for Events {
             );
         }
 
+        let is_booting = scene.timeline().phase_of(event.index) == Some(Phase::Boot);
+        let steps = if is_booting {
+            query::boot_steps(scene.timeline())
+        } else {
+            Default::default()
+        };
+        let step_of = |event: &EventRef| steps.holding(event.index, event);
         let mut content = Content {
             title: filter
                 .map(|filter| format!("only {filter}"))
+                .or(step_of(event).map(BootStep::sentence))
                 .unwrap_or_default(),
             note: match event.core() {
                 _ if above.is_cut_short || below.is_cut_short => "more lie further off".into(),
@@ -114,7 +123,7 @@ impl Pane for Events {
             .max(3);
         for row in &rows {
             let indent = depth(row).map_or(0, |depth| (depth - shallowest).min(DEEPEST_INDENT));
-            let line = line(scene, row, digits, indent as usize);
+            let line = line(scene, row, step_of(&row.event), digits, indent as usize);
             content.push_target(Target::Event(row.event.index));
             content.lines.push(if row.event.index == event.index {
                 scene.selected(line)
@@ -151,7 +160,13 @@ impl Pane for Events {
     }
 }
 
-fn line(scene: &Scene, row: &Row, digits: usize, indent: usize) -> Line<'static> {
+fn line(
+    scene: &Scene,
+    row: &Row,
+    boot_step: Option<&BootStep>,
+    digits: usize,
+    indent: usize,
+) -> Line<'static> {
     let marks = &scene.debugger.marks;
     let theme = scene.theme;
     let event = &row.event;
@@ -173,6 +188,16 @@ fn line(scene: &Scene, row: &Row, digits: usize, indent: usize) -> Line<'static>
                 counted(row.hidden, "event")
             ),
         ),
+        (Some(_), _) if let Some(step) = boot_step => match row.hidden {
+            0 => (
+                step.kind.to_string(),
+                scene.timeline().sentence(event.index, event),
+            ),
+            hidden => (
+                format!("▸ {}", step.kind),
+                format!("a loop, {}", counted(hidden, "more event")),
+            ),
+        },
         (Some(step), _) if row.hidden > 0 => (
             "▸ loop".into(),
             format!(

@@ -59,6 +59,7 @@ fn lines(scene: &Scene) -> Lines {
         Some(StageReturn::Success) => (Ink::Good, "0, result set"),
         Some(StageReturn::OutOfResources) => (Ink::Error, "4, result unset"),
         Some(StageReturn::FalseSuccess) => (Ink::Error, "0, result unwritten"),
+        Some(StageReturn::TooManyLibraries) => (Ink::Error, "1, too many libraries"),
     };
     let boot_states: Vec<_> = CoreId::first(target.cores)
         .map(|core| host.boot_state(core).to_string())

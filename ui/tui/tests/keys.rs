@@ -202,7 +202,7 @@ fn the_mouse_and_the_zoom() {
     screen
         .enter(":500")
         .press("+ + +")
-        .shows("prelink 457..542");
+        .shows("prelink 457..543");
 }
 
 fn any_key() -> impl Strategy<Value = String> {

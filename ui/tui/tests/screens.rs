@@ -45,7 +45,7 @@ fn screens() {
     insta::assert_snapshot!(
         "menu",
         Screen {
-            app: App::menu(settings(), RunArgs::default()),
+            app: App::with_menu(settings(), crate::tui::Menu::main(RunArgs::default())),
             area: NARROW
         }
         .text()
@@ -92,7 +92,7 @@ fn check_sizes(screen: &mut Screen, words: &[&str]) {
 #[test]
 fn every_size_shows_what_it_has_room_for() {
     let mut menu = Screen {
-        app: App::menu(settings(), RunArgs::default()),
+        app: App::with_menu(settings(), crate::tui::Menu::main(RunArgs::default())),
         area: NARROW,
     };
     check_sizes(&mut menu, &["basics", "q quit"]);

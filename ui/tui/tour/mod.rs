@@ -38,7 +38,8 @@ walkthroughs!(
     "bundles",
     "interrupt",
     "hang",
-    "repair"
+    "repair",
+    "aws"
 );
 
 pub enum Goal {

@@ -1,33 +1,10 @@
-//! Host libraries: x86-64 shared objects with blobs lying uncompressed inside them.
+//! Finds the Xtensa ELF files that lie in a host library.
 
-use super::{Elf, ElfError, Identity, MAGIC, Section, Segment, XTENSA};
-use crate::files::MIB;
-use goblin::elf::header::{ELFCLASS32, ELFCLASS64, EM_X86_64};
-use sha2::Digest;
+use crate::elf::{Elf, ElfError, Identity, MAGIC, Section, Segment, XTENSA};
+use goblin::elf::header::ELFCLASS32;
+use std::ops::Range;
 
-pub const MAX_SIZE: u64 = 256 * MIB;
 const MAX_BLOBS: usize = 1024;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Embedded<'a> {
-    pub offset: usize,
-    pub bytes: &'a [u8],
-}
-
-impl Embedded<'_> {
-    /// In lower-case hex.
-    pub fn sha256(&self) -> String {
-        sha2::Sha256::digest(self.bytes)
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect()
-    }
-}
-
-pub fn is_host_library(bytes: &[u8]) -> bool {
-    Identity::of(bytes)
-        .is_ok_and(|identity| identity.class == ELFCLASS64 && identity.machine == EM_X86_64)
-}
 
 /// The length that an Xtensa ELF header at the start of `bytes` claims for its file.
 fn claimed_length(bytes: &[u8]) -> Option<usize> {
@@ -53,15 +30,11 @@ fn is_whole_file(bytes: &[u8]) -> bool {
 }
 
 /// The blobs in file order. The magic alone proves nothing: the loader's own code holds it too.
-pub fn blobs(library: &[u8]) -> Result<Vec<Embedded<'_>>, ElfError> {
-    let mut found: Vec<Embedded> = Vec::new();
-    let candidates = memchr::memmem::find_iter(library, MAGIC).filter_map(|offset| {
-        let rest = &library[offset..];
-        Some(Embedded {
-            offset,
-            bytes: rest.get(..claimed_length(rest)?)?,
-        })
-    });
+pub fn find(library: &[u8]) -> Result<Vec<Range<usize>>, ElfError> {
+    let mut found: Vec<Range<usize>> = Vec::new();
+    let candidates = memchr::memmem::find_iter(library, MAGIC)
+        .filter_map(|offset| Some(offset..offset + claimed_length(&library[offset..])?))
+        .filter(|range| range.end <= library.len());
     for (count, candidate) in candidates.enumerate() {
         if count == MAX_BLOBS {
             return Err(ElfError::TooMany {
@@ -70,10 +43,8 @@ pub fn blobs(library: &[u8]) -> Result<Vec<Embedded<'_>>, ElfError> {
                 limit: MAX_BLOBS,
             });
         }
-        let is_inside_last = found
-            .last()
-            .is_some_and(|last| candidate.offset < last.offset + last.bytes.len());
-        if !is_inside_last && is_whole_file(candidate.bytes) {
+        let is_inside_last = found.last().is_some_and(|last| candidate.start < last.end);
+        if !is_inside_last && is_whole_file(&library[candidate.clone()]) {
             found.push(candidate);
         }
     }
