@@ -2,6 +2,8 @@
 
 use crate::measure::*;
 use crate::toolchain::output_of;
+use proptest::prelude::Rng;
+use proptest::test_runner::TestRng;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -33,6 +35,52 @@ pub fn large_inputs(folder: &Path) {
     memory_row(
         "A `.bss` of 16 MiB on eight cores",
         cost_of(folder, "record bss.elf --target wide.toml -o bss.q7t").peak_mib,
+    );
+}
+
+/// The compiler's own shared library stands for a large host library, since it is real code.
+pub fn shipped_files(folder: &Path, random: &mut TestRng) {
+    let sysroot = output_of(Command::new("rustc").args(["--print", "sysroot"]));
+    let libraries = Path::new(String::from_utf8_lossy(&sysroot).trim()).join("lib");
+    let driver = libraries
+        .read_dir()
+        .expect("Rust's libraries")
+        .flatten()
+        .find(|entry| {
+            entry
+                .file_name()
+                .to_string_lossy()
+                .starts_with("librustc_driver")
+        })
+        .expect("the compiler's library");
+    let size = std::fs::copy(driver.path(), folder.join("host.so")).expect("it is copied");
+    let cost = usual_cost_of(folder, "blobs host.so");
+    row(
+        &format!("`blobs` of a host library of {} MB", size / 1_000_000),
+        format!("{:.2} s, {:.0} MiB", cost.seconds, cost.peak_mib),
+        "1 s, 256 MiB",
+        cost.seconds < 1.0 && cost.peak_mib < 256.0,
+    );
+
+    let [small, large] = [25, 250].map(|mebibytes| {
+        let mut weights = vec![0; mebibytes << 20];
+        random.fill_bytes(&mut weights);
+        let members = [
+            ("sg00/def.json", &b"{}"[..]),
+            ("sg00/weights.bin", &weights),
+        ];
+        let neff = q7dbg::neff::pack(&members).expect("it is packed");
+        std::fs::write(folder.join("model.neff"), neff).expect("it is written");
+        usual_cost_of(folder, "check model.neff")
+    });
+    row(
+        "`check` of a NEFF with 250 MiB of weights",
+        format!(
+            "{:.2} s, {:.0} MiB; {:.0} MiB with a tenth of them",
+            large.seconds, large.peak_mib, small.peak_mib
+        ),
+        "No growth in memory",
+        large.peak_mib < small.peak_mib + 4.0,
     );
 }
 
