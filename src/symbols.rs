@@ -141,7 +141,8 @@ impl Symbols {
         let described = self
             .program()
             .activations(spot)
-            .first()
+            .iter()
+            .find(|own| own.has_instruction())
             .map(Activation::name)
             .filter(|name| !name.is_empty());
         described

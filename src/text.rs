@@ -5,12 +5,28 @@ use std::path::Path;
 /// Longer names are cut: they are labels on a screen, not content.
 const LONGEST_NAME: usize = 200;
 
+fn steers_a_terminal(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// `value` as JSON. Serde leaves some of the characters that could steer a terminal as they are.
+pub fn json(value: &serde_json::Value) -> String {
+    let plain = value.to_string();
+    if !plain.contains(steers_a_terminal) {
+        return plain;
+    }
+    let escaped = |c| match steers_a_terminal(c) {
+        true => format!("\\u{:04x}", u32::from(c)),
+        false => c.into(),
+    };
+    plain.chars().map(escaped).collect()
+}
+
 /// `text` with everything that could steer a terminal written as an escape.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
-        let reorders_text = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if c.is_control() || reorders_text {
+        if steers_a_terminal(c) {
             shown.extend(c.escape_default())
         } else {
             shown.push(c)
@@ -140,6 +156,26 @@ pub fn fields(word: &str) -> Vec<&str> {
     let mut start = 0;
     ends.map(|end| &word[std::mem::replace(&mut start, end + 1)..end])
         .collect()
+}
+
+/// A symbol's name without what a compiler adds for a function's copies and its static variables,
+/// as in `scale$constprop$0` and `count.1`.
+pub fn without_suffix(name: &str) -> &str {
+    name.split(['.', '$'])
+        .next()
+        .filter(|stem| !stem.is_empty())
+        .unwrap_or(name)
+}
+
+/// The name of the function that a symbol such as `scale.isra.0` is a whole copy of.
+pub fn cloned_function(name: &str) -> Option<&str> {
+    let is_of_a_copy = |suffix: &str| {
+        ["constprop", "isra", "lto_priv", "llvm", "specialized"].contains(&suffix)
+            || suffix.parse::<u64>().is_ok()
+    };
+    let stem = without_suffix(name);
+    let mut suffixes = name.split(['.', '$']).skip(1);
+    (stem != name && suffixes.all(is_of_a_copy)).then_some(stem)
 }
 
 /// A C++ name without its parameters, such as `queue::push`; `None` for any other name.

@@ -3,9 +3,11 @@
 use q7dbg::model::event::Event;
 use q7dbg::model::{Cell, EventIndex};
 use q7dbg::query::Divergence;
+use q7dbg::query::Uncompared;
 use q7dbg::symbols::Symbols;
 use q7dbg::timeline::Timeline;
 use q7dbg::trace::TraceError;
+use std::collections::BTreeMap;
 
 const CONTEXT: u64 = 3;
 pub const GUTTER: usize = 12;
@@ -133,16 +135,26 @@ pub fn behaviour(runs: [&Timeline; 2]) -> Result<(Vec<String>, bool), TraceError
     const MOST_LISTED: usize = 50;
     let q7dbg::query::Behaviour {
         differences,
+        uncompared,
         objects_compared,
     } = q7dbg::query::compare_behaviour(runs)?;
     let objects = q7dbg::text::counted(objects_compared as u64, "data object");
+    let mut by_reason: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for Uncompared { subject, reason } in uncompared {
+        by_reason.entry(reason).or_default().push(subject);
+    }
+    let left_out = by_reason.into_iter().map(|(reason, mut subjects)| {
+        if subjects.len() > MOST_LISTED {
+            let more = format!("{} more", subjects.len() - MOST_LISTED);
+            subjects.splice(MOST_LISTED.., [more]);
+        }
+        format!("not compared: {} ({reason})", subjects.join(", "))
+    });
     if differences.is_empty() {
-        return Ok((
-            vec![format!(
-                "the runs behave the same: their consoles, ends, replies and windows, and {objects}"
-            )],
-            false,
-        ));
+        let verdict = format!(
+            "the runs behave the same: their consoles, ends, replies and windows, {objects}, and the last store to each other address"
+        );
+        return Ok(([verdict].into_iter().chain(left_out).collect(), false));
     }
     let mut lines = vec![format!(
         "the runs behave differently, in {}",
@@ -169,5 +181,6 @@ pub fn behaviour(runs: [&Timeline; 2]) -> Result<(Vec<String>, bool), TraceError
             }
         }
     }
+    lines.extend(left_out);
     Ok((lines, true))
 }

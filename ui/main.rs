@@ -30,5 +30,12 @@ fn main() -> ExitCode {
     if let Err(error) = color_eyre::install() {
         cli::note(error);
     }
+    // With this signal caught, a limit on a file's size is an error from the write, like a full disk.
+    if let Err(error) = signal_hook::flag::register(
+        signal_hook::consts::SIGXFSZ,
+        std::sync::Arc::<std::sync::atomic::AtomicBool>::default(),
+    ) {
+        cli::note(error);
+    }
     cli::Cli::parse().run().into()
 }

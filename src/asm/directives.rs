@@ -185,8 +185,14 @@ impl Pass<'_> {
                 SectionKind::Data
             });
         }
-        if cursor.eat(",") && cursor.argument().ends_with("nobits") {
-            kind = Some(SectionKind::Zeroed);
+        if cursor.eat(",") {
+            let at = cursor.at();
+            match cursor.argument().trim_matches(['@', '%', '"']) {
+                "nobits" => kind = Some(SectionKind::Zeroed),
+                "note" => kind = Some(SectionKind::Note),
+                "progbits" => {}
+                _ => return Err(at.problem("a section's type is @progbits, @nobits or @note")),
+            }
         }
         self.switch_to(name, kind);
         Ok(())

@@ -1,9 +1,10 @@
 //! Edits at the cursor, and the same place in another build.
 
-use super::{DebugError, Debugger, Destination, Where};
+use super::{DebugError, Debugger, Destination};
 use crate::model::event::{Event, Polled, StopReason};
-use crate::model::{Activity, EditId, EditOption, EventIndex, Place, Register};
-use crate::query::{Direction, Query, View};
+use crate::model::{Activity, Cell, EditId, EditOption, EventIndex, Place, Register, RegisterName};
+use crate::query::c::{Assignment, Context, Expression, Value};
+use crate::query::{self, Direction, Query, View};
 use crate::run::{self, Recipe, Recording, RunError};
 use crate::timeline::Timeline;
 use std::time::Duration;
@@ -44,13 +45,13 @@ impl Debugger {
                 span.region.size
             )
             .replace("memory@", "")),
-            Place::Register(core, register @ (Register::Address(_) | Register::Special(_))) => {
+            Place::Register(core, register @ (Register::Address(_) | Register::Special(_) | Register::Vector(_))) => {
                 Ok(register
                     .name(self.moment()?.after.core(core).window())
                     .to_lowercase())
             }
             Place::Register(..) => Err(DebugError::NoSuchPlace(
-                "only memory, a0 to a15 and special registers can be set".into(),
+                "an MPU entry or an external register cannot be set; set the register that is written to it".into(),
             )),
         }
     }
@@ -75,35 +76,93 @@ impl Debugger {
             return Ok(assignment.into());
         };
         let context = self.source_context()?;
+        let before_the_run = Context::without_run(self.timeline.symbols());
         let is_local = |typed| {
-            crate::query::c::Expression::parse(typed, self.timeline.symbols().program()).is_ok_and(
-                |expression| {
-                    expression
-                        .names()
-                        .iter()
-                        .any(|name| context.local_names().contains(&name.as_str()))
-                },
-            )
+            Expression::parse(typed, self.timeline.symbols().program()).is_ok_and(|expression| {
+                expression
+                    .names()
+                    .iter()
+                    .any(|name| context.local_names().contains(&name.as_str()))
+            })
         };
-        if !is_local(place) && !is_local(value) {
-            return Ok(assignment.into());
+        let variable = context
+            .value_of(place)
+            .ok()
+            .filter(|variable| variable.is_in_memory() || variable.register().is_some());
+        let has_type = variable.is_some()
+            && context.untyped_names().is_empty()
+            && RegisterName::parse(place).is_none();
+        // A lone symbol stands for its address where the place has no type.
+        let reads_the_run = before_the_run.value_of(value).is_ok_and(|found| {
+            let is_c =
+                has_type || query::is_expression(value) || RegisterName::parse(value).is_some();
+            is_c && found.of_type.is_scalar()
+                && !before_the_run.is_known(&found)
+                && before_the_run.untyped_names().is_empty()
+        });
+        let value = match is_local(value) || reads_the_run {
+            true => context.literal_of(&context.value_of(value)?)?,
+            false => value.to_owned(),
+        };
+        let is_fixed = || {
+            RegisterName::parse(place).is_some()
+                || query::parse_range(place, self.timeline.symbols()).is_ok()
+        };
+        if !is_local(place) && (variable.is_none() || is_fixed()) {
+            return Ok(format!("{place}={value}"));
         }
         let variable = context.value_of(place)?;
-        let found = self.place(place, Where::Usual)?;
-        if matches!(found, Place::Register(..)) && self.frame_with_source()?.waits_in.is_some() {
-            return Err(DebugError::NoSuchPlace(format!(
-                "{place} is in a caller's register; step back to that call, and set it there"
-            )));
+        let found = context.place(&variable)?;
+        let word = self.word_for(found)?;
+        if value.starts_with('"') && !variable.of_type.is_scalar() {
+            return Ok(format!("{word}={value}"));
         }
-        let bytes = context.bytes_for(&context.value_of(value)?, &variable)?;
         Ok(format!(
-            "{}={:#x}",
-            self.word_for(found)?,
-            bytes
-                .iter()
-                .rev()
-                .fold(0_u64, |number, &byte| number << 8 | u64::from(byte))
+            "{word}={:#x}",
+            self.assigned_number(&context, &variable, found, &context.value_of(&value)?)?
         ))
+    }
+
+    /// What all of `place` holds once `variable`, which lies in it, has been given `value`.
+    fn assigned_number<'a>(
+        &self,
+        context: &Context<'a>,
+        variable: &Value<'a>,
+        place: Place,
+        value: &Value<'a>,
+    ) -> Result<u128, DebugError> {
+        let Assignment { bytes, kept } = context.assignment(variable, value)?;
+        let mut whole = match place {
+            Place::Register(..) if self.frame_with_source()?.waits_in.is_some() => {
+                return Err(DebugError::NoSuchPlace(
+                    "it is in a caller's register; step back to that call, and set it there".into(),
+                ));
+            }
+            Place::Register(core, register) => self
+                .moment()?
+                .after
+                .core(core)
+                .get(register)
+                .to_le_bytes()
+                .to_vec(),
+            Place::Bytes(span) => Cell::values(&self.timeline.read(self.cursor + 1, span)?),
+        };
+        match variable.register() {
+            Some((_, 0)) if variable.is_whole_register() => {
+                return Ok(context.words(variable.of_type, value)?[0].into());
+            }
+            register => {
+                let old = whole
+                    .iter_mut()
+                    .skip(register.map_or(0, |(_, skipped)| skipped as usize));
+                for (position, (old, new)) in old.zip(bytes).enumerate() {
+                    *old = *old & kept.get(position).unwrap_or(&0) | new;
+                }
+            }
+        }
+        Ok(whole
+            .iter()
+            .rfold(0, |number, &byte| number << 8 | u128::from(byte)))
     }
 
     /// This run's recipe with an edit at the cursor. Of the edits from `droppable` on, those that

@@ -92,7 +92,10 @@ impl Debugger {
     }
 
     pub fn source_of(&self, line: &SourceLine) -> Option<SourceText> {
-        self.sources
-            .text(&line.path, &self.timeline.recipe().options.sources)
+        self.sources.text(
+            &line.path,
+            self.timeline.symbols().program(),
+            &self.timeline.recipe().options.sources,
+        )
     }
 }

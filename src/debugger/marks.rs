@@ -2,8 +2,8 @@
 
 use super::DebugError;
 use crate::model::{Bookmark, EventIndex};
-use crate::query::{Probe, Query};
-use crate::timeline::{EventRef, Timeline};
+use crate::query::{self, Query};
+use crate::timeline::Timeline;
 
 /// As users count them, from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,13 +45,21 @@ impl Marks {
         (1..).map(BreakpointId).zip(&self.breakpoints)
     }
 
+    /// The first that leaves a user at event `index`.
     pub fn breakpoint_at(
         &self,
         timeline: &Timeline,
-        event: &EventRef,
+        index: EventIndex,
     ) -> Option<(BreakpointId, &Query)> {
-        self.numbered_breakpoints()
-            .find(|(_, breakpoint)| breakpoint.matches(timeline, event.index, event))
+        let lands_here = |breakpoint: &Query, matched| {
+            breakpoint
+                .landing(timeline, matched)
+                .is_ok_and(|landing| landing.event == index)
+                && query::match_at(timeline, breakpoint, matched).is_ok_and(|found| found.is_some())
+        };
+        self.numbered_breakpoints().find(|(_, breakpoint)| {
+            lands_here(breakpoint, index) || lands_here(breakpoint, index + 1)
+        })
     }
 
     /// Takes those breakpoints of another run that mean something in this one.

@@ -24,7 +24,7 @@ pub use sources::{SourceText, Sources};
 use crate::address::CoreId;
 use crate::model::event::{Event, StopReason};
 use crate::model::{CoreState, EventIndex};
-use crate::query::{self, At, Direction, Outcome, Query};
+use crate::query::{self, At, Direction, Landing, Outcome, Query};
 use crate::run::{Recording, Remedy};
 use crate::timeline::{Frame, Timeline};
 use crate::trace::{Ending, TraceError};
@@ -304,6 +304,15 @@ impl Debugger {
         }
     }
 
+    /// Shows the core and the frame in which a query matched. The cursor must be at `landing`.
+    pub fn land(&mut self, landing: Landing) {
+        self.event_core = landing.core.unwrap_or(self.event_core);
+        if self.core() == self.event_core && landing.frame > 0 {
+            // A frame that is not known leaves the innermost selected.
+            _ = self.pick_frame(landing.frame);
+        }
+    }
+
     /// A seek that the user can come back from.
     pub fn jump(&mut self, index: EventIndex) {
         if index != self.cursor {
@@ -320,7 +329,6 @@ impl Debugger {
 
     /// The first that matches the event at the cursor.
     pub fn breakpoint_here(&self) -> Option<(BreakpointId, &Query)> {
-        let moment = self.moment.as_ref().ok()?;
-        self.marks.breakpoint_at(&self.timeline, &moment.event)
+        self.marks.breakpoint_at(&self.timeline, self.cursor)
     }
 }

@@ -2,8 +2,8 @@
 
 use super::Debugger;
 use crate::address::CoreId;
-use crate::model::{EventIndex, Place};
-use crate::query::{self, At, Direction, Outline, Probe, Query, Stride, first_match};
+use crate::model::{EventIndex, EventRange, Place};
+use crate::query::{self, At, Direction, Landing, Outline, Probe, Query, Stride, first_match};
 use crate::timeline::Timeline;
 use crate::trace::TraceError;
 
@@ -52,7 +52,7 @@ pub struct Arrival {
     pub motion: Motion,
     pub from: EventIndex,
     /// `None` if there is nowhere to go.
-    pub index: Option<EventIndex>,
+    pub landing: Option<Landing>,
 }
 
 impl Debugger {
@@ -67,7 +67,9 @@ impl Debugger {
     }
 
     pub fn arrive(&mut self, arrival: &Arrival) {
-        let Some(index) = arrival.index else { return };
+        let Some(landing @ Landing { event: index, .. }) = arrival.landing else {
+            return;
+        };
         // The search may have waited for events that this cursor has not seen yet.
         if index > self.timeline.last() {
             self.timeline = self.timeline.latest();
@@ -80,6 +82,7 @@ impl Debugger {
             | Motion::Play { .. } => self.seek(index),
             _ => self.jump(index),
         }
+        self.land(landing);
     }
 
     /// All three parts of a move, on this thread.
@@ -101,6 +104,33 @@ fn next_match(
         Direction::Forward => first_match(timeline, probe, from + 1),
         Direction::Backward => {
             Ok(query::find(timeline, probe, from.past(), direction)?.map(|event| event.index))
+        }
+    }
+}
+
+/// The nearest place beyond `from` at which a match leaves a user, among the matches in `range`.
+fn next_landing(
+    timeline: &Timeline,
+    wanted: &Query,
+    from: EventIndex,
+    mut range: EventRange,
+    direction: Direction,
+) -> Result<Option<Landing>, TraceError> {
+    loop {
+        let found = match direction {
+            Direction::Forward => query::first_match_in(timeline, wanted, range)?,
+            Direction::Backward => {
+                query::find(timeline, wanted, range, direction)?.map(|event| event.index)
+            }
+        };
+        let Some(index) = found else {
+            return Ok(None);
+        };
+        let landing = wanted.landing(&timeline.latest(), index)?;
+        match direction {
+            _ if landing.event != from => return Ok(Some(landing)),
+            Direction::Forward => range.start = index + 1,
+            Direction::Backward => range.end = index,
         }
     }
 }
@@ -127,17 +157,35 @@ fn once_recorded(
 
 impl Search {
     pub fn run(self, timeline: &Timeline) -> Result<Arrival, TraceError> {
-        let index = self.destination(timeline)?;
+        let landing = self.landing(timeline)?;
         Ok(Arrival {
             motion: self.motion,
             from: self.from,
-            index,
+            landing,
         })
     }
 
-    fn destination(&self, timeline: &Timeline) -> Result<Option<EventIndex>, TraceError> {
+    fn next_landing(
+        &self,
+        timeline: &Timeline,
+        wanted: &Query,
+        direction: Direction,
+    ) -> Result<Option<Landing>, TraceError> {
+        let range = match direction {
+            Direction::Forward => (self.from + 1).until(EventIndex(u64::MAX)),
+            Direction::Backward => (self.from + 1).past(),
+        };
+        next_landing(timeline, wanted, self.from, range, direction)
+    }
+
+    fn landing(&self, timeline: &Timeline) -> Result<Option<Landing>, TraceError> {
         let from = self.from;
-        Ok(match self.motion {
+        let of_match = |wanted: &Query, index: Option<EventIndex>| {
+            index
+                .map(|index| wanted.landing(&timeline.latest(), index))
+                .transpose()
+        };
+        let event = match self.motion {
             Motion::To(ref at) => {
                 let ask = |timeline: &Timeline| {
                     at.is_settled(timeline)
@@ -177,9 +225,26 @@ impl Search {
             }
             Motion::Phase(direction) => Some(self.phase_start(timeline, direction)),
             Motion::Find(ref wanted, direction) => {
-                self.find_going_round(timeline, wanted, direction)?
+                return match self.next_landing(timeline, wanted, direction)? {
+                    None => {
+                        let whole = timeline.whole()?;
+                        let rest = whole.onwards(from + 1, direction.reversed());
+                        let rest = if direction == Direction::Backward {
+                            from.until(rest.end)
+                        } else {
+                            rest
+                        };
+                        of_match(
+                            wanted,
+                            query::find(&whole, wanted, rest, direction)?.map(|event| event.index),
+                        )
+                    }
+                    next => Ok(next),
+                };
             }
-            Motion::First(ref wanted) => first_match(timeline, wanted, EventIndex::FIRST)?,
+            Motion::First(ref wanted) => {
+                return of_match(wanted, first_match(timeline, wanted, EventIndex::FIRST)?);
+            }
             Motion::Nth(ref wanted, earlier) => {
                 let whole = timeline.whole()?;
                 let mut found = None;
@@ -191,15 +256,18 @@ impl Search {
                     seen += 1;
                     Ok::<_, TraceError>(())
                 })?;
-                found
+                return of_match(wanted, found);
             }
             Motion::Write(place, direction) => next_match(timeline, &place, from, direction)?,
             Motion::Continue(direction) => {
-                let hit = next_match(timeline, &self.breakpoints, from, direction)?;
-                Some(hit.unwrap_or(timeline.latest().edge(direction)))
+                let hit = self.next_landing(timeline, &self.breakpoints, direction)?;
+                return Ok(hit.or(Some(Landing::at(timeline.latest().edge(direction)))));
             }
-            Motion::Play { events, direction } => Some(self.play(timeline, events, direction)?),
-        })
+            Motion::Play { events, direction } => {
+                return self.play(timeline, events, direction).map(Some);
+            }
+        };
+        Ok(event.map(Landing::at))
     }
 
     fn by_rows(
@@ -237,26 +305,12 @@ impl Search {
         next.unwrap_or(timeline.edge(direction))
     }
 
-    fn find_going_round(
-        &self,
-        timeline: &Timeline,
-        wanted: &Query,
-        direction: Direction,
-    ) -> Result<Option<EventIndex>, TraceError> {
-        if let Some(index) = next_match(timeline, wanted, self.from, direction)? {
-            return Ok(Some(index));
-        }
-        let timeline = &timeline.whole()?;
-        let rest = timeline.onwards(self.from, direction.reversed());
-        Ok(query::find(timeline, wanted, rest, direction)?.map(|event| event.index))
-    }
-
     fn play(
         &self,
         timeline: &Timeline,
         events: u64,
         direction: Direction,
-    ) -> Result<EventIndex, TraceError> {
+    ) -> Result<Landing, TraceError> {
         let mut to = match direction {
             Direction::Forward => (self.from + events).min(timeline.last()),
             Direction::Backward => self.from - events,
@@ -266,10 +320,13 @@ impl Search {
             to = shown.map_or(timeline.edge(direction), |event| event.index);
         }
         let passed = match direction {
-            Direction::Forward => (self.from + 1).until(to + 1),
-            Direction::Backward => to.until(self.from),
+            // A line's breakpoint lands on the event before its match.
+            Direction::Forward => (self.from + 1).until((to + 2).min(timeline.end())),
+            Direction::Backward => to.until(self.from + 1),
         };
-        let hit = query::find(timeline, &self.breakpoints, passed, direction)?;
-        Ok(hit.map_or(to, |event| event.index))
+        let hit = next_landing(timeline, &self.breakpoints, self.from, passed, direction)?;
+        Ok(hit
+            .filter(|hit| direction == Direction::Backward || hit.event <= to)
+            .unwrap_or(Landing::at(to)))
     }
 }

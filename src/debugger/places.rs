@@ -3,7 +3,7 @@
 use super::{DebugError, Debugger};
 use crate::address::{Addr, Region};
 use crate::model::event::Phase;
-use crate::model::{Bank, Place, Window};
+use crate::model::{Bank, Place, RegisterName, Window};
 use crate::query::{self, Direction, Query, Question, Space, View};
 
 /// Where to look for an address that was typed without `SPACE@`.
@@ -70,7 +70,7 @@ impl Debugger {
         let context = self.source_context().ok()?;
         let symbols = self.timeline.symbols();
         let is_c = query::is_expression(word)
-            && !word.contains('@')
+            && !matches!(query::split_space(word), Ok((Some(_), _)))
             && crate::text::fields(word).len() == 1
             && query::parse_place(
                 word,
@@ -81,6 +81,7 @@ impl Debugger {
             .is_err();
         let is_variable = || {
             symbols.find(word).is_empty()
+                && !RegisterName::is_pc(word)
                 && query::parse_place(
                     word,
                     &self.timeline,
@@ -88,12 +89,15 @@ impl Debugger {
                     Window::default(),
                 )
                 .is_err()
-                && symbols
-                    .program()
-                    .all_entities()
-                    .any(|(_, entities)| entities.has_variable(word))
+                && context.value_of(word).is_ok()
         };
-        (context.local_names().contains(&word) || is_c || is_variable())
+        let is_ambiguous = || {
+            symbols.find(word).len() > 1
+                && context
+                    .value_of(word)
+                    .is_ok_and(|value| value.is_in_memory())
+        };
+        (context.local_names().contains(&word) || is_c || is_variable() || is_ambiguous())
             .then(|| Ok(context.question(&context.value_of(word)?)?))
     }
 
@@ -127,6 +131,34 @@ impl Debugger {
                 Ok(Place::Bytes(self.timeline.locate(core, address).span(1)))
             }
             bytes => Ok(bytes),
+        }
+    }
+
+    /// `PLACE[:LENGTH]` as bytes of `space`, which need not lie in it.
+    pub fn region(&self, word: &str, space: Space) -> Result<Region, DebugError> {
+        let fixed =
+            query::parse_range(word, self.timeline.symbols()).map_err(DebugError::NoSuchPlace);
+        let is_register = |start: &str| {
+            RegisterName::parse(start).is_some() && self.timeline.symbols().find(start).is_empty()
+        };
+        let (start, length) = match word
+            .rsplit_once(':')
+            .map(|(start, length)| (start, crate::text::number(length)))
+        {
+            Some((start, Ok(length))) => (start, Some(length)),
+            _ => (word, None),
+        };
+        if query::parse_line(word, self.timeline.symbols()).is_some()
+            || (!is_register(start) && self.question_in_c(start).is_none())
+        {
+            return fixed;
+        }
+        match self.bytes(start, Where::Only(space))? {
+            Place::Bytes(span) => Ok(Region::new(
+                span.region.base,
+                length.unwrap_or(span.region.size),
+            )),
+            Place::Register(..) => fixed,
         }
     }
 
@@ -188,7 +220,7 @@ impl Debugger {
                 .question_about(place)
                 .map(|_| (titled(place), question));
         }
-        if !word.eq_ignore_ascii_case("pc") {
+        if !RegisterName::is_pc(word) {
             let place = self.place(word, choice)?;
             let is_member = matches!(place, Place::Bytes(_)) && query::is_expression(word);
             return Ok((

@@ -1,91 +1,234 @@
 //! Finds the source files that DWARF names.
+//!
+//! A trace may come from anyone, and its DWARF may name any path. So only a file that the user has
+//! built themselves leads to its recorded paths; a trace leads only into the folders that they give.
 
 use crate::files::{self, MIB};
 use crate::program::Program;
 use crate::run::Input;
 use crate::{samples, text};
-use std::collections::HashMap;
+use md5::{Digest, Md5};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
 
 const MAX_SOURCE: u64 = 16 * MIB;
 
 /// A file's lines, fit to be shown.
 pub type SourceText = Arc<[String]>;
 
+#[derive(Clone)]
+struct Known {
+    text: SourceText,
+    /// Why it may not be the text that was compiled.
+    doubt: Option<String>,
+}
+
 #[derive(Clone, Default)]
 pub struct Sources {
     folders: Vec<PathBuf>,
-    known: Arc<Mutex<HashMap<String, Option<SourceText>>>>,
+    follows_recorded_paths: bool,
+    /// The files that the run was read from. No source of theirs is newer than they are.
+    builds: Vec<PathBuf>,
+    built: Option<SystemTime>,
+    known: Arc<Mutex<BTreeMap<String, Option<Known>>>>,
+}
+
+/// The parts of a recorded path, with each `..` resolved.
+fn parts_of(recorded: &str) -> Vec<&str> {
+    let mut parts = Vec::new();
+    for part in recorded.split(['/', '\\']) {
+        match part {
+            "" | "." => {}
+            ".." => _ = parts.pop(),
+            _ => parts.push(part),
+        }
+    }
+    parts
+}
+
+/// How many of their last parts the two paths share.
+fn likeness(found: &Path, recorded: &str) -> usize {
+    let pairs = found.iter().rev().zip(parts_of(recorded).into_iter().rev());
+    pairs.take_while(|&(ours, theirs)| ours == theirs).count()
+}
+
+fn modified(path: &Path) -> Option<SystemTime> {
+    path.metadata()
+        .ok()
+        .filter(|file| file.is_file())?
+        .modified()
+        .ok()
 }
 
 impl Sources {
-    /// `folders` are searched in order, after the recorded path.
-    pub fn new(folders: Vec<PathBuf>) -> Self {
+    /// For the trace among `builds`: files are looked for only in `folders`.
+    pub fn within(folders: Vec<PathBuf>, builds: &[PathBuf]) -> Self {
         Self {
             folders,
-            known: Arc::default(),
+            builds: builds.to_vec(),
+            built: builds.iter().filter_map(|build| modified(build)).max(),
+            ..Self::default()
+        }
+    }
+
+    /// For the ELF files `builds`: files are looked for at their recorded paths, in `folders`, and
+    /// beside the ELF files.
+    pub fn of_builds(mut folders: Vec<PathBuf>, builds: &[PathBuf]) -> Self {
+        folders.extend(
+            builds
+                .iter()
+                .filter_map(|build| Some(build.parent()?.to_owned())),
+        );
+        Self {
+            follows_recorded_paths: true,
+            ..Self::within(folders, builds)
         }
     }
 
     /// The same folders, with every file to be read again.
     pub fn afresh(&self) -> Self {
-        Self::new(self.folders.clone())
+        Self {
+            follows_recorded_paths: self.follows_recorded_paths,
+            ..Self::within(self.folders.clone(), &self.builds)
+        }
     }
 
-    fn bytes(&self, recorded: &str) -> Option<Vec<u8>> {
-        if let Some(source) = samples::source_at(recorded) {
-            return Some(source.into());
+    /// The file whose path ends most like `recorded`, unless another of the program's is more like it.
+    fn locate(&self, recorded: &str, program: &Program) -> Option<PathBuf> {
+        if self.follows_recorded_paths && Path::new(recorded).is_file() {
+            return Some(recorded.into());
         }
-        let parts: Vec<_> = recorded
-            .split(['/', '\\'])
-            .filter(|part| !part.is_empty())
-            .collect();
+        let parts = parts_of(recorded);
         let in_folder = |folder: &PathBuf| {
             Vec::from_iter((0..parts.len()).map(|first| folder.join(parts[first..].join("/"))))
         };
-        let mut candidates = [PathBuf::from(recorded)]
-            .into_iter()
-            .chain(self.folders.iter().flat_map(in_folder));
-        candidates.find_map(|path| {
-            files::read(
-                Some(path.as_path()).filter(|path| Path::is_file(path))?,
-                MAX_SOURCE,
-            )
-            .ok()
-        })
+        let candidates = self
+            .folders
+            .iter()
+            .flat_map(in_folder)
+            .filter(|path| path.is_file());
+        let scored = candidates.filter_map(|path| {
+            let whole = std::path::absolute(&path).ok()?;
+            let own = likeness(&whole, recorded);
+            program
+                .source_files()
+                .keys()
+                .all(|other| likeness(&whole, other) <= own)
+                .then_some((own, path))
+        });
+        scored
+            .min_by_key(|&(own, _)| std::cmp::Reverse(own))
+            .map(|(_, path)| path)
+    }
+
+    fn doubt_about(
+        &self,
+        path: &Path,
+        bytes: &[u8],
+        recorded: &str,
+        program: &Program,
+    ) -> Option<String> {
+        let cause = match program.source_files().get(recorded)?.md5 {
+            Some(md5) => (Md5::digest(bytes)[..] != md5)
+                .then_some("differs from the source that was compiled")?,
+            None => (modified(path)? > self.built?).then_some("is newer than the build")?,
+        };
+        Some(format!(
+            "{} {cause}, so its lines may not be those that ran",
+            text::path(path)
+        ))
+    }
+
+    /// Its bytes, and where they were found.
+    fn read(&self, recorded: &str, program: &Program) -> Option<(Vec<u8>, PathBuf)> {
+        if let Some(source) = samples::source_at(recorded) {
+            return Some((source.into(), recorded.into()));
+        }
+        let path = self.locate(recorded, program)?;
+        Some((files::read(&path, MAX_SOURCE).ok()?, path))
+    }
+
+    fn known(&self) -> MutexGuard<'_, BTreeMap<String, Option<Known>>> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// A file that the trace holds comes first.
-    pub fn text(&self, recorded: &str, embedded: &[Input]) -> Option<SourceText> {
+    pub fn text(
+        &self,
+        recorded: &str,
+        program: &Program,
+        embedded: &[Input],
+    ) -> Option<SourceText> {
         let read = || {
-            let held = embedded
-                .iter()
-                .find(|input| input.name == recorded)
-                .map(|input| input.bytes.clone());
-            let bytes = held.or_else(|| self.bytes(recorded))?;
-            Some(
-                String::from_utf8_lossy(&bytes)
+            let (bytes, doubt) = match embedded.iter().find(|input| input.name == recorded) {
+                Some(held) => (held.bytes.clone(), None),
+                None => {
+                    let (bytes, path) = self.read(recorded, program)?;
+                    let doubt = self.doubt_about(&path, &bytes, recorded, program);
+                    (bytes, doubt)
+                }
+            };
+            let text = String::from_utf8_lossy(&bytes);
+            Some(Known {
+                text: text
                     .trim_start_matches('\u{feff}')
                     .lines()
                     .map(text::printable_lines)
                     .collect(),
-            )
+                doubt,
+            })
         };
-        self.known
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .entry(recorded.to_owned())
-            .or_insert_with(read)
-            .clone()
+        Some(
+            self.known()
+                .entry(recorded.to_owned())
+                .or_insert_with(read)
+                .as_ref()?
+                .text
+                .clone(),
+        )
     }
 
-    /// All of the program's that can be found, to go into a trace.
-    pub fn collect(&self, program: &Program) -> Vec<Input> {
-        program
-            .source_paths()
+    /// Why a file that has been read may not be the one that was compiled.
+    pub fn doubt(&self, recorded: &str) -> Option<String> {
+        self.known().get(recorded)?.as_ref()?.doubt.clone()
+    }
+
+    /// The same for all that have been read.
+    pub fn doubts(&self) -> Vec<String> {
+        self.known()
+            .values()
+            .flatten()
+            .filter_map(|known| known.doubt.clone())
+            .collect()
+    }
+
+    /// All that have code and can be found, to go into a trace. Each comes with a sentence that
+    /// says where it was found.
+    pub fn collect(&self, program: &Program) -> Vec<(Input, String)> {
+        let with_code = program
+            .source_files()
             .into_iter()
-            .filter_map(|path| Some(Input::new(path, self.bytes(path)?)))
+            .filter(|(_, file)| file.has_code);
+        let read = |(recorded, _)| {
+            let (bytes, path) = self.read(recorded, program)?;
+            let sentence = self
+                .doubt_about(&path, &bytes, recorded, program)
+                .unwrap_or_else(|| text::path(&path));
+            Some((Input::new(recorded, bytes), sentence))
+        };
+        with_code.filter_map(read).collect()
+    }
+
+    /// Every file that may be one of the program's sources, so that no output replaces it.
+    pub fn paths(&self, program: &Program) -> Vec<PathBuf> {
+        let places = |recorded: &str| [Some(recorded.into()), self.locate(recorded, program)];
+        program
+            .source_files()
+            .into_keys()
+            .flat_map(places)
+            .flatten()
             .collect()
     }
 }

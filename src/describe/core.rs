@@ -281,7 +281,7 @@ pub fn stop(Stop { core, pc, reason }: &Stop, symbols: &Symbols) -> String {
         ),
         StopReason::Service(number) => format!(
             "core {core} stops at {at}: simcall service {number} is not modelled, other than \
-             exit (1) and a write (4) to descriptor 1 or 2"
+             exit (1), a write (4) or a close (6) of the console, and the start-up calls"
         ),
         StopReason::NotModelled { word } => {
             format!(

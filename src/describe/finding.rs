@@ -1,6 +1,7 @@
 //! What each finding says, and what to try.
 
 use crate::isa::mpu::Access;
+use crate::model::event::Usage;
 use crate::model::event::{Finding, FindingCode};
 use crate::symbols::Symbols;
 use crate::text;
@@ -41,6 +42,13 @@ impl FindingCode {
                 "Step through the start symbol, to the test that made it give up. Its kernels may not be registered."
             }
             Self::NoBuildId => "Link with --build-id.",
+            Self::NullCall => {
+                "Ask why of pc, to see where the pointer got its 0. A function that is weak and undefined is 0 too."
+            }
+            Self::MemsetCut => "Map all of SBUF, with --memory 0xD0000000:0x2000000.",
+            Self::UninitialisedLocal => {
+                "Give the variable a value where it is declared. Ask why of it to see which earlier call left these bytes."
+            }
             Self::OpcodeNote => "For a NEFF, name the kernel with a Neuron note of type 2 instead.",
             Self::OverBudget => {
                 "Build with -Os, move tables into SBUF or HBM, or split the kernels between NEFFs."
@@ -221,6 +229,32 @@ impl Finding {
             } => format!(
                 "core {core} at {pc} makes a {access} at {address}, where the scratch segment \
                  would lie; that is never copied"
+            ),
+            Self::NullCall { site } => format!(
+                "core {} calls through a null pointer at {}",
+                site.core,
+                symbols.describe(site.pc)
+            ),
+            Self::MemsetCut {
+                record,
+                outside,
+                partitions,
+                address,
+            } => format!(
+                "{outside} of the {partitions} partitions of the MEMSET in record {record} lie in no window, the first at {address}"
+            ),
+            Self::UninitialisedLocal {
+                site,
+                ref name,
+                usage,
+            } => format!(
+                "{name} is read before this call has written it, and {} at {}",
+                match usage {
+                    Usage::Branch => "decides a branch",
+                    Usage::Address => "decides an address",
+                    Usage::Result => "is returned",
+                },
+                symbols.describe(site.pc)
             ),
             Self::StartRefused { result } => format!(
                 "the start symbol used its context and then returned {result:#x}, which is not 0"

@@ -20,7 +20,7 @@ pub fn members(bytes: &[u8]) -> Result<Vec<Member<'_>>, ElfError> {
     if bytes.starts_with(THIN_MAGIC) {
         return Err(ElfError::ThinArchive);
     }
-    let archive = Archive::parse(bytes)?;
+    let archive = Archive::parse(bytes).map_err(|_| ElfError::DamagedArchive)?;
     let stored = (0..archive.len()).filter_map(|index| archive.get_at(index));
     let member = |stored: &goblin::archive::Member| {
         let name = text::name(stored.extended_name().as_bytes());

@@ -73,6 +73,10 @@ pub enum ElfError {
     ThinArchive,
     #[error("it is an archive with no Xtensa object file in it")]
     NoMembers,
+    #[error(
+        "it is an archive that is cut short, has bytes after its last member, or has a damaged header"
+    )]
+    DamagedArchive,
 }
 
 impl From<goblin::error::Error> for ElfError {

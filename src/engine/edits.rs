@@ -3,11 +3,11 @@
 
 use super::{Plan, Recorder};
 use crate::address::{Addr, CoreId, Region};
-use crate::isa::Line;
+use crate::isa::{Line, VectorRegister};
 use crate::model::event::{Event, StopReason};
 use crate::model::{
-    Activity, Bank, Change, Edit, EditEffect, EditMade, Edited, EventIndex, InputError, Progress,
-    When,
+    Activity, Bank, Change, Edit, EditEffect, EditMade, Edited, EventIndex, InputError, Lanes,
+    Progress, RegisterName, When,
 };
 use crate::target::{Sharing, Side};
 
@@ -21,8 +21,45 @@ pub struct Editor<'a> {
 fn is_made_once(edit: &Edit) -> bool {
     !matches!(
         edit.change,
-        Change::Stub { .. } | Change::Skip(_) | Change::Rela { .. }
+        Change::Stub { .. } | Change::Skip { .. } | Change::Rela { .. }
     )
+}
+
+/// A run's edits, arranged so that many of them cost no more than a few.
+pub struct EditSchedule<'a> {
+    /// Those that are made once after an event, in the order in which they are made.
+    timed: Vec<(EventIndex, &'a Edit)>,
+    /// The instructions that some edit has to do with.
+    code: Vec<Region>,
+}
+
+impl<'a> EditSchedule<'a> {
+    pub fn of(edits: &'a [Edit]) -> Self {
+        let once = edits.iter().filter(|edit| is_made_once(edit));
+        let mut timed: Vec<_> = once
+            .filter_map(|edit| Some((edit.last_unchanged()?, edit)))
+            .collect();
+        timed.sort_by_key(|&(event, _)| event);
+        let code = edits.iter().filter_map(|edit| match edit.when {
+            When::Reaching(pc) => Some(Region::new(pc, 1)),
+            _ => edit.change.replaced_code(),
+        });
+        Self {
+            timed,
+            code: code.collect(),
+        }
+    }
+
+    /// The next that is still to be made after an event, with that event.
+    fn next(&self, progress: &Progress) -> Option<(EventIndex, &'a Edit)> {
+        let is_made = |(_, edit): &(_, &Edit)| {
+            progress.edits_made.contains(&EditMade {
+                id: edit.id,
+                core: None,
+            })
+        };
+        self.timed.get(self.timed.partition_point(is_made)).copied()
+    }
 }
 
 impl Plan<'_> {
@@ -32,20 +69,12 @@ impl Plan<'_> {
 
     /// Whether some edit has to do with the instruction at `pc`.
     pub(super) fn has_edit_at(&self, pc: Addr) -> bool {
-        self.edits().iter().any(|edit| edit.when == When::Reaching(pc) || matches!(edit.change, Change::Stub { function: at, .. } | Change::Skip(at) if at == pc))
+        self.edits.code.iter().any(|region| region.contains(pc))
     }
 
     /// The first event after which an edit is still to be made.
-    #[inline]
     pub(super) fn next_edit(&self, progress: &Progress) -> Option<EventIndex> {
-        let waiting = self.edits().iter().filter(|edit| {
-            is_made_once(edit)
-                && !progress.edits_made.contains(&EditMade {
-                    id: edit.id,
-                    core: None,
-                })
-        });
-        waiting.filter_map(Edit::last_unchanged).min()
+        self.edits.next(progress).map(|(event, _)| event)
     }
 
     pub(super) fn check_edits(&self) -> Result<(), InputError> {
@@ -73,7 +102,7 @@ impl Plan<'_> {
                     target.name,
                     target.interrupts.lines.saturating_sub(1)
                 ),
-                (Change::Bytes { address, bytes }, _)
+                (Change::Bytes { address, bytes, .. }, _)
                     if self.memory_map.at(*address).is_none_or(|row| {
                         !row.region.holds(Region::new(*address, bytes.len() as u32))
                     }) =>
@@ -121,18 +150,46 @@ impl Editor<'_> {
             {
                 return self.cores().for_each(|core| self.make(edit, Some(core)));
             }
-            Change::Bytes { address, bytes } => {
-                return self.emit(
-                    edit,
-                    core,
-                    EditEffect::Bytes {
-                        to: Bank::of(self.sharing_at(address), id).at(address),
-                        bytes,
-                    },
-                );
+            Change::Bytes {
+                address,
+                mut bytes,
+                kept,
+            } => {
+                let to = Bank::of(self.sharing_at(address), id).at(address);
+                let old = self.recorder.memory().cells(to, kept.len() as u32);
+                for ((byte, kept), old) in bytes.iter_mut().zip(kept).zip(old) {
+                    *byte |= old.value & kept;
+                }
+                return self.emit(edit, core, EditEffect::Bytes { to, bytes });
             }
             Change::HostBytes { to, bytes } => {
                 return self.emit(edit, None, EditEffect::Bytes { to, bytes });
+            }
+            Change::Register {
+                register:
+                    RegisterName::Vector(Lanes {
+                        register,
+                        word: None,
+                    }),
+                value,
+            } => {
+                let window = state.window();
+                for word in 0..VectorRegister::WORDS {
+                    let register = RegisterName::Vector(Lanes {
+                        register,
+                        word: Some(word),
+                    });
+                    self.emit(
+                        edit,
+                        Some(id),
+                        EditEffect::Register {
+                            window,
+                            register,
+                            value,
+                        },
+                    );
+                }
+                return;
             }
             Change::Register { register, value } => EditEffect::Register {
                 window: state.window(),
@@ -144,7 +201,7 @@ impl Editor<'_> {
                 line,
                 word: Line::PENDING.with(state.externals.get(line.register()), 1),
             },
-            Change::Stub { .. } | Change::Skip(_) | Change::Rela { .. } => return,
+            Change::Stub { .. } | Change::Skip { .. } | Change::Rela { .. } => return,
         };
         let ends_wait = match (state.activity, &effect) {
             (Activity::Stopped(stop), EditEffect::Pulse { line, .. })
@@ -196,17 +253,15 @@ impl Editor<'_> {
     /// Those whose event has happened. Says whether there were any.
     pub fn make_due(&mut self) -> bool {
         let mut has_edited = false;
-        for edit in self.plan.edits() {
-            if let When::After { event, core } = edit.when
-                && event < self.recorder.next()
-                && self.plan.next_edit(self.progress).is_some()
-            {
-                has_edited |= self.make_once(
-                    edit,
-                    core.or_else(|| self.recorder.recent(event)?.core()),
-                    None,
-                );
-            }
+        while let Some((event, edit)) = self.plan.edits.next(self.progress)
+            && event < self.recorder.next()
+            && let When::After { core, .. } = edit.when
+        {
+            has_edited |= self.make_once(
+                edit,
+                core.or_else(|| self.recorder.recent(event)?.core()),
+                None,
+            );
         }
         has_edited
     }

@@ -19,4 +19,4 @@ use recorder::Recorder;
 use crate::model::EngineRevision;
 
 /// Raise it whenever some input would give other events.
-pub const REVISION: EngineRevision = EngineRevision(3);
+pub const REVISION: EngineRevision = EngineRevision(4);

@@ -1,5 +1,6 @@
 //! A run's inputs, read and checked.
 
+use super::edits::EditSchedule;
 use super::host::Piece;
 use super::prelink::{self, Admission};
 use super::work::{self, Work};
@@ -32,6 +33,9 @@ pub struct Plan<'a> {
     pub(super) unpublished: Option<UnpublishedBlocks>,
     /// The ends of sections and of data objects, in rising order.
     pub(super) data_ends: Vec<Addr>,
+    /// Whether a function other than the entry point starts at 0, so that a call may mean to go there.
+    pub(super) has_function_at_null: bool,
+    pub(super) edits: EditSchedule<'a>,
 }
 
 pub(super) struct Library<'a> {
@@ -106,6 +110,15 @@ impl<'a> Plan<'a> {
                 None
             },
             data_ends: placed.program.data_ends(),
+            has_function_at_null: recipe
+                .firmware
+                .as_ref()
+                .is_some_and(|firmware| firmware.entry != Addr(0))
+                && placed
+                    .program
+                    .symbol_at(placed.program.spot_at(Addr(0)))
+                    .is_some_and(|symbol| symbol.is_function),
+            edits: EditSchedule::of(&recipe.options.edits),
             mailbox: built_in_symbol(&placed, "host_mailbox"),
             context_used: built_in_symbol(&placed, "context_used"),
             unpublished: recipe

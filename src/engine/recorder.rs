@@ -3,8 +3,8 @@
 use crate::address::{Addr, CoreId, MAX_CORES};
 use crate::model::event::{Body, EffectKind, Event, FlatEffect, ImagePart, Route, Step, Transfer};
 use crate::model::{
-    Bank, Batch, CHUNK_EVENTS, Chunk, Contents, CoreState, EventIndex, Location, Memory, Progress,
-    Scopes, Span, State, Summary,
+    Aside, Bank, Batch, CHUNK_EVENTS, Chunk, Contents, CoreState, EventIndex, Location, Memory,
+    Progress, Scopes, Span, State, Summary,
 };
 use std::collections::VecDeque;
 use std::iter::once_with;
@@ -113,6 +113,7 @@ impl Recorder {
         let chunk = Chunk {
             keyframe: state.without_scopes(),
             progress: None,
+            asides: Vec::new(),
             events: Vec::new(),
         };
         Self {
@@ -207,6 +208,16 @@ impl Recorder {
         }
     }
 
+    /// Adds to what is said about the last event, whose chunk may have just ended.
+    pub fn emit_aside(&mut self, event: Event) {
+        let index = self.next() - 1;
+        let chunk = match self.finished.back_mut() {
+            Some(batch) if self.chunk.events.is_empty() => &mut batch.chunk,
+            _ => &mut self.chunk,
+        };
+        chunk.asides.push(Aside { index, event });
+    }
+
     /// Copies bytes, with their origins, from one bank to another.
     pub fn transfer(&mut self, route: Route, part: ImagePart, from: Span, to: Location) {
         let mut done = self.transfer_piece(route, part, from, to);
@@ -267,6 +278,7 @@ impl Recorder {
         let next = Chunk {
             keyframe: self.state.without_scopes(),
             progress: None,
+            asides: Vec::new(),
             events: Vec::with_capacity(CHUNK_EVENTS.min(2 * count)),
         };
         self.finished.push_back(Batch {

@@ -137,6 +137,14 @@ impl Output {
             .map_err(|cause| FileError::write(&self.path, cause))
     }
 
+    /// Writes all of its contents, and commits it.
+    pub fn fill(self, bytes: &[u8]) -> Result<(), FileError> {
+        self.handle()?
+            .write_all(bytes)
+            .map_err(|cause| FileError::write(&self.path, cause))?;
+        self.commit()
+    }
+
     pub fn commit(self) -> Result<(), FileError> {
         let committed = match self.pending {
             Pending::Replacement {
@@ -158,10 +166,5 @@ impl Output {
 }
 
 pub fn write(path: &Path, bytes: &[u8], inputs: &[PathBuf]) -> Result<(), FileError> {
-    let output = Output::create(path, inputs)?;
-    output
-        .handle()?
-        .write_all(bytes)
-        .map_err(|cause| FileError::write(path, cause))?;
-    output.commit()
+    Output::create(path, inputs)?.fill(bytes)
 }

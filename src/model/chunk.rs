@@ -14,6 +14,16 @@ pub struct Chunk {
     /// Where the chunk starts between two turns of the machine, what that needs to go on from here.
     pub progress: Option<Progress>,
     pub events: Vec<Event>,
+    pub asides: Vec<Aside>,
+}
+
+/// What an observer of the run says about one of its events, such as a log ring's text or an
+/// analysis's finding. It changes no state, and shares that event's number, so that a run's numbers
+/// are the same with the observer as without.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Aside {
+    pub index: EventIndex,
+    pub event: Event,
 }
 
 impl Chunk {

@@ -1,10 +1,12 @@
 //! Changes that the user makes to a run. They are among its inputs, and each shows as an event
 //! where it takes effect.
 
-use super::{EventIndex, Location, Register, Window};
-use crate::address::{Addr, CoreId};
+use super::{EventIndex, Lanes, Location, Physical, Register, Window};
+use crate::address::{Addr, CoreId, Region};
 use crate::elf::RelocId;
-use crate::isa::{AddressRegister, Line, Special};
+use crate::isa::{AddressRegister, Line, Special, VectorRegister};
+
+pub const MOST_EDITED_BYTES: u32 = 1 << 20;
 
 /// It stays the same when other edits come or go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,10 +30,13 @@ pub struct Edit {
     pub when: When,
 }
 
+/// A register as users name it, before a window says which `a2` that is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum EditedRegister {
+pub enum RegisterName {
     Named(AddressRegister),
     Special(Special),
+    Physical(Physical),
+    Vector(Lanes),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
@@ -47,6 +52,8 @@ pub enum Change {
     Bytes {
         address: Addr,
         bytes: Vec<u8>,
+        /// For a bit field, the bits of each byte that stay as they are.
+        kept: Vec<u8>,
     },
     /// In the loader's scratch or its image.
     HostBytes {
@@ -54,7 +61,7 @@ pub enum Change {
         bytes: Vec<u8>,
     },
     Register {
-        register: EditedRegister,
+        register: RegisterName,
         value: u32,
     },
     Pc(Addr),
@@ -66,8 +73,16 @@ pub enum Change {
     Stub {
         function: Addr,
         value: u32,
+        /// The further words of a result that takes several registers.
+        rest: Vec<u32>,
+        /// The size of a result that goes to memory, where the first argument points.
+        zeroed: u32,
     },
-    Skip(Addr),
+    /// The instructions that start from `at` to `further` bytes beyond it.
+    Skip {
+        at: Addr,
+        further: u32,
+    },
     Pulse(Line),
 }
 
@@ -98,7 +113,7 @@ pub enum EditEffect {
     },
     Register {
         window: Window,
-        register: EditedRegister,
+        register: RegisterName,
         value: u32,
     },
     Jump {
@@ -131,11 +146,70 @@ pub enum EditEffect {
     },
 }
 
-impl EditedRegister {
+impl RegisterName {
+    fn bare(word: &str) -> String {
+        let word = word.to_ascii_lowercase();
+        word.trim_start_matches("reg:")
+            .trim_start_matches('$')
+            .to_owned()
+    }
+
+    /// Whether `word` can only mean a register, as `$ms` and `reg:ms` do.
+    pub fn is_marked(word: &str) -> bool {
+        Self::bare(word).len() < word.len()
+    }
+
+    pub fn is_pc(word: &str) -> bool {
+        Self::bare(word) == "pc"
+    }
+
+    /// Reads `a2`, a special register, `v3`, `v3.15` for its last word, or `ar0` to `ar63` for the
+    /// address registers whatever the window. `$` or `reg:` may come first.
+    pub fn parse(word: &str) -> Option<Self> {
+        let word = Self::bare(word);
+        let physical = || Physical::numbered(word.strip_prefix("ar")?.parse().ok()?);
+        let lanes = || {
+            let (register, word) = match word.split_once('.') {
+                Some((register, number)) => (
+                    register,
+                    Some(
+                        number
+                            .parse()
+                            .ok()
+                            .filter(|&number| number < VectorRegister::WORDS)?,
+                    ),
+                ),
+                None => (word.as_str(), None),
+            };
+            Some(Lanes {
+                register: register.parse().ok()?,
+                word,
+            })
+        };
+        let named = word.parse().ok().map(Self::Named);
+        named
+            .or_else(|| word.parse().ok().map(Self::Special))
+            .or_else(|| physical().map(Self::Physical))
+            .or_else(|| lanes().map(Self::Vector))
+    }
+
     pub fn in_window(self, window: Window) -> Register {
         match self {
             Self::Named(name) => window.register(name),
             Self::Special(special) => Register::Special(special),
+            Self::Physical(physical) => Register::Address(physical),
+            Self::Vector(lanes) => Register::Vector(lanes),
+        }
+    }
+}
+
+impl Change {
+    /// The instructions that a stub or a skip stands in for.
+    pub fn replaced_code(&self) -> Option<Region> {
+        match *self {
+            Self::Stub { function, .. } => Some(Region::new(function, 1)),
+            Self::Skip { at, further } => Some(Region::new(at, further.saturating_add(1))),
+            _ => None,
         }
     }
 }
@@ -144,7 +218,7 @@ impl Edit {
     pub fn option(&self) -> EditOption {
         match self.change {
             Change::Stub { .. } => EditOption::Stub,
-            Change::Skip(_) => EditOption::Skip,
+            Change::Skip { .. } => EditOption::Skip,
             Change::Pulse(_) => EditOption::Interrupt,
             _ => EditOption::Set,
         }

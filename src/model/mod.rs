@@ -22,10 +22,11 @@ mod state;
 mod summary;
 
 pub use cell::{Cell, Data, Origin, POISON, Write};
-pub use chunk::{Batch, Bookmark, CHUNK_EVENTS, Checkpoint, Chunk};
+pub use chunk::{Aside, Batch, Bookmark, CHUNK_EVENTS, Checkpoint, Chunk};
 pub use core_state::{Activity, CoreState, OpenFault};
 pub use edit::{
-    Change, Edit, EditEffect, EditId, EditOption, Edited, EditedRegister, RelaField, When,
+    Change, Edit, EditEffect, EditId, EditOption, Edited, MOST_EDITED_BYTES, RegisterName,
+    RelaField, When,
 };
 pub use externals::Externals;
 pub use firmware::{Crt, Firmware, FirmwareFile, MpuPath, Reset, Variant};
@@ -37,7 +38,7 @@ pub use memory::{Changes, Contents, Memory, PAGE_BITS, PAGE_SIZE, Patch, Run};
 pub use place::{Bank, Lanes, Location, Physical, Place, Register, Span, Window};
 pub use programs::PlacedProgram;
 pub use progress::{
-    Borrowed, Conduct, EditMade, HostTask, LoopWatch, Pacing, Progress, Reported, Visit,
+    Borrowed, Conduct, EditMade, HostTask, LoopWatch, Pacing, Progress, Reported, Uart, Visit,
 };
 pub use ranges::RangeSet;
 pub use recipe::{

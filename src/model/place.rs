@@ -173,6 +173,10 @@ pub struct Physical(u8);
 impl Physical {
     pub const COUNT: usize = 64;
 
+    pub fn numbered(number: u8) -> Option<Self> {
+        (usize::from(number) < Self::COUNT).then_some(Self(number))
+    }
+
     #[inline]
     pub fn index(self) -> usize {
         usize::from(self.0) % Self::COUNT

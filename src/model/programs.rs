@@ -73,6 +73,13 @@ impl Input {
         }
     }
 
+    fn debug_elves(&self) -> Vec<Elf<'_>> {
+        self.debug_files
+            .iter()
+            .filter_map(|bytes| Elf::parse(bytes).ok())
+            .collect()
+    }
+
     /// Its code at its link addresses.
     pub fn program(&self, choice: FlixChoice) -> Result<Program, InputError> {
         let mut builder = Builder::new(choice);
@@ -82,7 +89,13 @@ impl Input {
             Elf::parse(&self.bytes).and_then(|elf| {
                 elf.require_code()?;
                 builder
-                    .add_elf(&self.name, &elf, elf.kind(), Placing::AsLinked)
+                    .add_elf(
+                        &self.name,
+                        &elf,
+                        &self.debug_elves(),
+                        elf.kind(),
+                        Placing::AsLinked,
+                    )
                     .map(drop)
             })
         };
@@ -169,7 +182,13 @@ impl PlacedLibrary<'_> {
                 .find(|&side| blob.split.segment(side).contains(address))?;
             Some(descriptor.placement(side).moved(address))
         };
-        let added = builder.add_elf(&self.input.name, &elf, elf.kind(), Placing::Moved(&moved));
+        let added = builder.add_elf(
+            &self.input.name,
+            &elf,
+            &self.input.debug_elves(),
+            elf.kind(),
+            Placing::Moved(&moved),
+        );
         added.map(Some).map_err(|cause| self.input.refused(cause))
     }
 }
@@ -181,7 +200,13 @@ impl Firmware {
             let elf = Elf::parse(&input.bytes);
             let added = elf.and_then(|elf| {
                 elf.require_code()?;
-                builder.add_elf(&input.name, &elf, FileKind::Firmware, Placing::AsLinked)
+                builder.add_elf(
+                    &input.name,
+                    &elf,
+                    &input.debug_elves(),
+                    FileKind::Firmware,
+                    Placing::AsLinked,
+                )
             });
             added.map_err(|cause| input.refused(cause))
         };

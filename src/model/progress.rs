@@ -60,6 +60,26 @@ pub struct Progress {
     /// The libraries' constructors that have run.
     pub constructed: BTreeSet<Addr>,
     pub edits_made: BTreeSet<EditMade>,
+    pub uart: Uart,
+}
+
+/// What a UART holds besides the last byte that was written to each register.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Uart {
+    /// How often the spacing of its registers has been halved, from 4 bytes.
+    pub closeness: u8,
+    pub divisor: [u8; 2],
+    pub interrupt_enable: u8,
+    /// Whether it has still to report that its transmitter became empty.
+    pub is_empty_pending: bool,
+    /// What it has sent to itself in loopback, oldest first.
+    pub received: Vec<u8>,
+}
+
+impl Uart {
+    pub fn spacing(&self) -> u32 {
+        4 >> self.closeness.min(2)
+    }
 }
 
 /// What the scheduler knows about one core.
@@ -78,6 +98,8 @@ pub struct Pacing {
 pub struct Conduct {
     /// The end of the nearest data below its stack.
     pub stack_floor: Addr,
+    /// The last sum of a1 that went to another register, from where it may be copied back.
+    pub stack_sum: Addr,
     /// `CURR_DESC` when the kernel was called.
     pub descriptor_on_entry: Addr,
     /// The copies that it has started and not waited for.

@@ -41,6 +41,8 @@ pub struct Input {
     /// Without its folder, which says nothing about the run.
     pub name: String,
     pub bytes: Vec<u8>,
+    /// The files to which an ELF file has left its DWARF.
+    pub debug_files: Vec<Vec<u8>>,
 }
 
 impl Input {
@@ -48,6 +50,7 @@ impl Input {
         Self {
             name: text::printable(name),
             bytes: bytes.into(),
+            debug_files: Vec::new(),
         }
     }
 

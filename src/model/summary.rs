@@ -180,6 +180,10 @@ impl Summariser {
         }
     }
 
+    pub fn note_asides(&mut self, asides: &[super::Aside]) {
+        asides.iter().for_each(|aside| self.note_new(&aside.event));
+    }
+
     pub fn finish(mut self) -> (Summary, Footprint) {
         self.executed.sort_unstable();
         self.executed

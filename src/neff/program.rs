@@ -11,6 +11,7 @@ const MEMSET: u8 = 0x49;
 const PARTITION_PITCH: u32 = 0x4_0000;
 /// Of one `MEMSET`.
 const MOST_RUNS: u64 = 1 << 20;
+const MOST_FILLED: u64 = 256 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Record {
@@ -63,10 +64,10 @@ impl Record {
         let records: Vec<_> = records.iter().map(Self::parse).collect();
         match records
             .iter()
-            .position(|record| matches!(record, Self::Memset(memset) if !memset.is_within_limits()))
+            .position(|record| matches!(record, Self::Memset(memset) if !memset.is_within_limits() || memset.size() > MOST_FILLED))
         {
             Some(number) => Err(format!(
-                "has a MEMSET of more than {MOST_RUNS} stretches, in record {number}"
+                "has a MEMSET of more than {MOST_RUNS} stretches or {} MiB, in record {number}", MOST_FILLED >> 20
             )),
             None => Ok(records),
         }
@@ -133,6 +134,14 @@ impl Memset {
         } else {
             (1, self.counts)
         }
+    }
+
+    /// How many bytes it writes.
+    fn size(&self) -> u64 {
+        let each = u64::from(self.partitions) * u64::from(self.width);
+        self.counts
+            .iter()
+            .fold(each, |size, &count| size.saturating_mul(count.into()))
     }
 
     pub fn is_within_limits(&self) -> bool {

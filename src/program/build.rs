@@ -197,7 +197,7 @@ impl Builder {
         for member in archive::members(bytes)? {
             let name = format!("{name}({})", member.name);
             let added = Elf::parse(member.bytes)
-                .and_then(|elf| self.add_elf(&name, &elf, elf.kind(), Placing::AsLinked));
+                .and_then(|elf| self.add_elf(&name, &elf, &[], elf.kind(), Placing::AsLinked));
             self.program.left_out.extend(
                 added
                     .err()

@@ -82,7 +82,7 @@ pub fn encoding_shown_by(elf: &Elf) -> Option<Encoding> {
         target: Encoding::B,
     });
     let id = builder
-        .add_elf("", elf, elf.kind(), Placing::AsLinked)
+        .add_elf("", elf, &[], elf.kind(), Placing::AsLinked)
         .ok()?;
     let file = &builder.program[id];
     file.dialect

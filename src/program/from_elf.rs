@@ -18,10 +18,17 @@ impl Builder {
         &mut self,
         name: &str,
         elf: &Elf,
+        debug_files: &[Elf],
         kind: FileKind,
         placing: Placing,
     ) -> Result<FileId, ElfError> {
-        let symbol_tables = elf.symbol_tables()?;
+        let mut symbol_tables = elf.symbol_tables()?;
+        // A debug file keeps the sections' numbers, so its symbols serve the file that was stripped.
+        if let Some(linked) = debug_files.iter().find(|file| !file.is_unlinked)
+            && elf.section(".symtab").is_none()
+        {
+            symbol_tables.splice(..0, linked.symbol_tables()?.into_iter().take(1));
+        }
         let file = self.add_file(name.to_owned(), kind, placing);
         let mut reader = ElfReader {
             builder: self,
@@ -44,7 +51,7 @@ impl Builder {
         added.order = elf.order;
         added.core = elf.core_info();
         added.entry = entry;
-        added.dwarf = super::dwarf::Dwarf::of(elf);
+        added.dwarf = super::dwarf::Dwarf::of(elf, debug_files);
         self.decide_dialect(file);
         Ok(file)
     }
@@ -233,7 +240,9 @@ impl ElfReader<'_> {
         let in_code = section
             .as_ref()
             .is_some_and(|section| section.kind == SectionKind::Code);
-        let demangled = crate::text::demangled(&found.name);
+        let original = crate::text::cloned_function(&found.name).filter(|_| is_function);
+        let demangled =
+            crate::text::demangled(original.unwrap_or(&found.name)).or(original.map(str::to_owned));
         let symbol = Symbol {
             mangled: demangled.is_some().then(|| found.name.clone()),
             name: demangled.unwrap_or_else(|| found.name.clone()),

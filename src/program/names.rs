@@ -11,7 +11,7 @@ pub(super) const LOWEST_LIKELY_ADDRESS: Addr = Addr(0x100);
 #[derive(Clone, Debug)]
 pub struct Symbol {
     pub name: String,
-    /// For a C++ name.
+    /// As the file spells it, for a C++ name or a compiler's copy of a function.
     pub mangled: Option<String>,
     pub spot: Spot,
     /// For a label, how far it is to the next symbol.
@@ -174,8 +174,10 @@ impl Program {
         if !in_cpp.is_empty() {
             return in_cpp;
         }
+        let is_numbered =
+            |named: &Named| !named.is_code && text::cloned_function(named.name) == Some(name);
         self.names()
-            .filter(|named| named.name.eq_ignore_ascii_case(name))
+            .filter(|named| named.name.eq_ignore_ascii_case(name) || is_numbered(named))
             .collect()
     }
 
@@ -183,6 +185,13 @@ impl Program {
         self.thread_locals
             .iter()
             .any(|known| known.eq_ignore_ascii_case(name))
+    }
+
+    /// Those that lie in no section, such as `_end`.
+    pub fn loose_symbols_at(&self, address: Addr) -> &[Symbol] {
+        within(&self.loose_symbols, Region::new(address, 1), |symbol| {
+            symbol.spot.address
+        })
     }
 
     /// The innermost symbol that covers `spot`.
@@ -209,10 +218,7 @@ impl Program {
         if !names.is_empty() {
             return Some(names.join(" or "));
         }
-        let loose = within(&self.loose_symbols, Region::new(address, 1), |symbol| {
-            symbol.spot.address
-        });
-        loose
+        self.loose_symbols_at(address)
             .last()
             .filter(|_| address >= LOWEST_LIKELY_ADDRESS)
             .map(|symbol| symbol.name.clone())

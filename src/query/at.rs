@@ -1,6 +1,6 @@
 //! A position in a run, as users type it.
 
-use super::{Query, first_match};
+use super::{Landing, Query, first_match};
 use crate::model::EventIndex;
 use crate::text;
 use crate::timeline::Timeline;
@@ -85,10 +85,11 @@ impl FromStr for Position {
 }
 
 impl Position {
-    /// It waits for a run that is still being recorded, until there is a match.
-    pub fn resolve(&self, timeline: &Timeline) -> Result<At, String> {
+    /// It waits for a run that is still being recorded, until there is a match. A query also gives
+    /// the core and the frame that it matched in.
+    pub fn resolve(&self, timeline: &Timeline) -> Result<(At, Option<Landing>), String> {
         let word = match self {
-            Self::At(at) => return Ok(*at),
+            Self::At(at) => return Ok((*at, None)),
             Self::Named(word) => word,
         };
         if let Some(bookmark) = timeline
@@ -96,7 +97,7 @@ impl Position {
             .iter()
             .find(|bookmark| bookmark.name == *word)
         {
-            return Ok(At::Event(bookmark.event));
+            return Ok((At::Event(bookmark.event), None));
         }
         let wanted = Query::parse(word, timeline).map_err(|error| {
             format!(
@@ -106,8 +107,19 @@ impl Position {
         })?;
         let found =
             first_match(timeline, &wanted, EventIndex::FIRST).map_err(|error| error.to_string())?;
-        found
-            .map(At::Event)
-            .ok_or_else(|| format!("--at: no event matches {wanted}"))
+        let remarks = wanted
+            .hints()
+            .iter()
+            .cloned()
+            .chain(wanted.unevaluated().map(|remark| remark.to_string()));
+        let index = found.ok_or_else(|| {
+            remarks.fold(format!("--at: no event matches {wanted}"), |all, remark| {
+                all + "; " + &remark
+            })
+        })?;
+        let landing = wanted
+            .landing(&timeline.latest(), index)
+            .map_err(|error| error.to_string())?;
+        Ok((At::Event(landing.event), Some(landing)))
     }
 }

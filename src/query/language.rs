@@ -1,18 +1,20 @@
 //! What a query means. `parse.rs` reads one, and `docs/queries.md` describes the words.
 
-use super::c::{Context, Expression};
+use super::condition::{Condition, Landing, Stop, Unevaluated};
 use super::outcome::ENDINGS;
 use super::sieve::Sieve;
-use super::{Gravity, Probe};
+use super::{Gravity, Interest, Probe};
 use crate::address::{CoreId, Region};
 use crate::elf::{RelocId, RelocType};
 use crate::isa::flix::{Bundle, Format};
-use crate::isa::{AddressRegister, Code, Op, Operation, Special};
+use crate::isa::{AddressRegister, Code, Op, Operation, Role, Special};
 use crate::model::event::*;
 use crate::model::{EventIndex, EventRange, Footprint, Place, Register, Span, Summary};
 use crate::program::{SectionId, Spot};
 use crate::target::Side;
 use crate::timeline::Timeline;
+use crate::trace::TraceError;
+use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Shape {
@@ -40,9 +42,12 @@ pub(super) enum Term {
     Core(CoreId),
     Host,
     Executes(Region),
+    /// A finding about an instruction there.
+    Concerns(Region),
     /// That overlay is in memory.
     Resident(SectionId),
-    Op(Op),
+    /// With its special register, if that matters too.
+    Op(Op, Option<Special>),
     /// An operation that only bundles have.
     Mnemonic(&'static str),
     Reloc(RelocId),
@@ -52,17 +57,14 @@ pub(super) enum Term {
     Window(Side),
     Biased,
     Named(AddressRegister),
-    Special(Special),
-    Vector(crate::isa::VectorRegister),
+    Register(Register),
     Writes(Span),
     Reads(Span),
     Value(u32),
     Finding(FindingCode),
     Failure,
     Warning,
-    UnsetLocal,
-    /// After the event, in its core's innermost frame.
-    Holds(Expression),
+    Holds(Arc<Condition>),
     /// In lower case.
     Text(String),
 }
@@ -74,6 +76,9 @@ pub struct Query {
     pub(super) term: Term,
     /// Remarks on words that may not mean what the user thinks.
     pub(super) hints: Vec<String>,
+    /// The instructions before which a match leaves its user.
+    pub(super) stops: Vec<Stop>,
+    pub(super) has_analyses: bool,
 }
 
 impl std::fmt::Display for Query {
@@ -83,11 +88,13 @@ impl std::fmt::Display for Query {
 }
 
 impl Query {
-    fn new(text: String, term: Term) -> Self {
+    pub(super) fn new(text: String, term: Term) -> Self {
         Self {
             text,
             term,
             hints: Vec::new(),
+            stops: Vec::new(),
+            has_analyses: true,
         }
     }
 
@@ -141,23 +148,89 @@ impl Query {
         Self::new(format!("reloc:{number}"), Term::Reloc(number))
     }
 
-    pub fn any_of<'a>(queries: impl Iterator<Item = &'a Query>) -> Self {
-        Self::new(
-            String::new(),
-            Term::Any(queries.map(|query| query.term.clone()).collect()),
-        )
+    pub fn any_of<'a>(queries: impl Iterator<Item = &'a Query> + Clone) -> Self {
+        Self {
+            stops: queries
+                .clone()
+                .flat_map(|query| query.stops.iter().copied())
+                .collect(),
+            ..Self::new(
+                String::new(),
+                Term::Any(queries.map(|query| query.term.clone()).collect()),
+            )
+        }
     }
 
     pub fn and(self, other: Query) -> Self {
         Self {
-            term: Term::All(vec![self.term, other.term]),
+            term: Term::clause(vec![self.term, other.term]),
             ..self
         }
     }
 
-    /// Whether it asks for findings or warnings by that name.
-    pub fn asks_for_findings(&self) -> bool {
-        self.term.asks_for_findings()
+    /// It passes over the findings of the analyses, and so needs no pass over the run.
+    pub(super) fn without_analyses(self) -> Self {
+        Self {
+            has_analyses: false,
+            ..self
+        }
+    }
+
+    /// A match then leaves its user on the event itself, as a filter's must.
+    pub fn without_stops(self) -> Self {
+        Self {
+            stops: Vec::new(),
+            ..self
+        }
+    }
+
+    /// For an assertion, in which `write:` alone is about what the code does. Every variable is
+    /// written once when its file is put in memory.
+    pub fn without_loading(mut self) -> Self {
+        const LOADING: KindSet = KindSet::of(&[
+            Kind::Poison,
+            Kind::Segment,
+            Kind::Image,
+            Kind::Header,
+            Kind::Upload,
+            Kind::Dma,
+            Kind::Firmware,
+        ]);
+        if let Term::Any(clauses) = &mut self.term {
+            for clause in clauses {
+                let names_the_loader = clause.has(&|term| {
+                    matches!(
+                        term,
+                        Term::Kinds(_)
+                            | Term::Phase(_)
+                            | Term::Host
+                            | Term::Window(_)
+                            | Term::Text(_)
+                    )
+                });
+                if !names_the_loader
+                    && clause
+                        .has(&|term| matches!(term, Term::Writes(span) if span.bank.is_on_a_core()))
+                {
+                    *clause =
+                        Term::All(vec![Term::Not(Term::Kinds(LOADING).into()), clause.clone()]);
+                }
+            }
+        }
+        self
+    }
+
+    /// Where its match at event `index` leaves a user.
+    pub fn landing(&self, timeline: &Timeline, index: EventIndex) -> Result<Landing, TraceError> {
+        Ok(Landing::of(index, &*timeline.event(index)?, &self.stops))
+    }
+
+    /// After a search: whether its condition lacked a value.
+    pub fn unevaluated(&self) -> Option<Unevaluated> {
+        self.term.leaves().into_iter().find_map(|term| match term {
+            Term::Holds(condition) => condition.unevaluated(),
+            _ => None,
+        })
     }
 
     /// Whether it lets through nothing of any other core.
@@ -185,30 +258,108 @@ impl Probe for Query {
     }
 
     fn follows_the_state(&self) -> bool {
-        self.term.follows_the_state()
+        self.term.has(&|term| matches!(term, Term::Holds(_)))
+    }
+
+    fn interest(&self, kind: Kind) -> Interest {
+        if kind == Kind::Finding && !self.has_analyses {
+            Interest::None
+        } else {
+            self.term.interest(kind)
+        }
     }
 }
 
-/// `None` where it has no value.
-fn holds(
-    condition: &Expression,
-    timeline: &Timeline,
-    index: EventIndex,
-    core: CoreId,
-) -> Option<bool> {
-    let symbols = timeline.symbols_at(index);
-    let frame = *timeline
-        .source_frames(&timeline.state_after(index).ok()?, core, &symbols, 16)
-        .ok()?
-        .first()?;
-    let context = Context::new(timeline, &symbols, index, core, frame).ok()?;
-    context.is_true(&context.evaluate(condition).ok()?).ok()
-}
-
 impl Term {
+    /// Beside a word that asks for findings, `pc:` and `in:` also take the findings about that code.
+    pub(super) fn clause(mut terms: Vec<Term>) -> Self {
+        let is_of_findings = |term: &Term| match term {
+            Self::Kinds(kinds) => kinds.contains(Kind::Finding),
+            _ => matches!(term, Self::Warning | Self::Failure | Self::Finding(_)),
+        };
+        if terms.iter().any(|term| term.has(&is_of_findings)) {
+            terms.iter_mut().for_each(Self::take_findings);
+        }
+        // A condition is tried last, so that it counts only the events that the other words match.
+        terms.sort_by_key(|term| term.has(&|term| matches!(term, Self::Holds(_))));
+        Self::All(terms)
+    }
+
+    fn take_findings(&mut self) {
+        match self {
+            Self::All(terms) | Self::Any(terms) => terms.iter_mut().for_each(Self::take_findings),
+            Self::Not(term) => term.take_findings(),
+            &mut Self::Executes(region) => {
+                *self = Self::Any(vec![Self::Executes(region), Self::Concerns(region)])
+            }
+            _ => {}
+        }
+    }
+
+    /// Its words, but for those that are reversed.
+    fn leaves(&self) -> Vec<&Self> {
+        match self {
+            Self::All(terms) | Self::Any(terms) => terms.iter().flat_map(Self::leaves).collect(),
+            _ => vec![self],
+        }
+    }
+
+    fn has(&self, is_wanted: &impl Fn(&Self) -> bool) -> bool {
+        self.leaves().into_iter().any(is_wanted)
+    }
+
+    pub(super) fn names_instructions(&self) -> bool {
+        self.has(&|term| matches!(term, Self::Executes(_)))
+    }
+
+    pub(super) fn names_instruction(&self, address: crate::address::Addr) -> bool {
+        self.has(&|term| matches!(term, Self::Executes(region) if region.base == address))
+    }
+
+    fn interest(&self, kind: Kind) -> Interest {
+        let is_finding = kind == Kind::Finding;
+        match self {
+            Self::All(terms)
+                if terms
+                    .iter()
+                    .any(|term| term.interest(kind) == Interest::None) =>
+            {
+                Interest::None
+            }
+            Self::All(terms) => terms
+                .iter()
+                .map(|term| term.interest(kind))
+                .fold(Interest::Incidental, Ord::max),
+            Self::Any(terms) => terms
+                .iter()
+                .map(|term| term.interest(kind))
+                .fold(Interest::None, Ord::max),
+            Self::Kinds(kinds) => kinds.interest(kind),
+            Self::Text(_) => Interest::Named,
+            Self::Warning | Self::Finding(FindingCode::UninitialisedLocal) if is_finding => {
+                Interest::Named
+            }
+            Self::Concerns(_) if is_finding => Interest::Incidental,
+            Self::Not(_)
+            | Self::Events(_)
+            | Self::Phase(_)
+            | Self::Core(_)
+            | Self::Resident(_)
+            | Self::Holds(_) => Interest::Incidental,
+            _ => Interest::None,
+        }
+    }
+
     pub(super) fn names_an_operation_of(&self, code: Code) -> bool {
         let is_named = |found: &Operation| match *self {
-            Self::Op(op) => found.op == Some(op),
+            Self::Op(op, special) => {
+                let names = |special: Special| {
+                    found.arguments().iter().any(|argument| {
+                        (argument.role, argument.value) == (Role::Special, special as i32)
+                    })
+                };
+                found.op == Some(op) && special.is_none_or(names)
+            }
             Self::Mnemonic(name) => matches!(code, Code::Bundle { .. }) && found.mnemonic == name,
             _ => false,
         };
@@ -220,27 +371,6 @@ impl Term {
             Self::All(terms) => terms.iter().any(|term| term.is_only_of(core)),
             Self::Any(terms) => terms.iter().all(|term| term.is_only_of(core)),
             _ => matches!(*self, Self::Core(only) if only == core),
-        }
-    }
-    fn asks_for_findings(&self) -> bool {
-        match self {
-            Self::All(terms) => {
-                terms.iter().any(Self::asks_for_findings)
-                    && terms
-                        .iter()
-                        .all(|term| term.asks_for_findings() || term.keeps_scopes_whole())
-            }
-            Self::Any(terms) => terms.iter().any(Self::asks_for_findings),
-            Self::Kinds(kinds) => kinds.contains(Kind::Finding),
-            _ => matches!(self, Self::Warning | Self::UnsetLocal),
-        }
-    }
-
-    fn follows_the_state(&self) -> bool {
-        match self {
-            Self::All(terms) | Self::Any(terms) => terms.iter().any(Self::follows_the_state),
-            Self::Not(term) => term.follows_the_state(),
-            _ => matches!(self, Self::Holds(_) | Self::UnsetLocal),
         }
     }
 
@@ -270,8 +400,11 @@ impl Term {
             (Self::Core(core), _) => event.core() == Some(*core),
             (Self::Host, _) => event.core().is_none(),
             (Self::Executes(region), _) => event.pc().is_some_and(|pc| region.contains(pc)),
+            (Self::Concerns(region), Event::Finding(finding)) => {
+                finding.site().is_some_and(|site| region.contains(site.pc))
+            }
             (Self::Resident(section), _) => timeline.symbols_at(index).is_resident(*section),
-            (Self::Op(_) | Self::Mnemonic(_), _) => event
+            (Self::Op(..) | Self::Mnemonic(_), _) => event
                 .code()
                 .is_some_and(|code| self.names_an_operation_of(code)),
             (Self::Reloc(number), _) => event.reloc() == Some(*number),
@@ -303,12 +436,8 @@ impl Term {
             (Self::Named(number), Event::Step(step)) => {
                 step.results().any(|(written, _)| written == *number)
             }
-            (Self::Special(special), _) => event.core().is_some_and(|core| {
-                Place::Register(core, Register::Special(*special)).matches(timeline, index, event)
-            }),
-            (Self::Vector(register), _) => event.core().is_some_and(|core| {
-                Place::Register(core, crate::model::Lanes::whole(*register))
-                    .matches(timeline, index, event)
+            (Self::Register(register), _) => event.core().is_some_and(|core| {
+                Place::Register(core, *register).matches(timeline, index, event)
             }),
             (Self::Reads(span), Event::Copy(copy)) => copy
                 .sources()
@@ -325,13 +454,7 @@ impl Term {
             }
             (Self::Value(value), _) => event.value() == Some(*value),
             (Self::Finding(code), Event::Finding(finding)) => finding.code() == *code,
-            (Self::UnsetLocal, Event::Step(_)) => timeline.whole().is_ok_and(|whole| {
-                super::unset_locals(&whole)
-                    .is_ok_and(|all| all.iter().any(|one| one.event == index))
-            }),
-            (Self::Holds(condition), _) => {
-                holds(condition, timeline, index, event.core().unwrap_or_default()).unwrap_or(false)
-            }
+            (Self::Holds(condition), _) => condition.holds(timeline, index, event),
             (Self::Failure, _) => Gravity::of(timeline, index, event) == Some(Gravity::Failure),
             (Self::Warning, Event::Finding(_)) => !event.is_failure(),
             (Self::Text(text), _) => timeline
@@ -357,7 +480,7 @@ impl Term {
             Self::Executes(region) => {
                 executes && footprint.is_none_or(|exact| exact.executes(*region))
             }
-            Self::Op(_) | Self::Mnemonic(_) | Self::Vector(_) => executes,
+            Self::Op(..) | Self::Mnemonic(_) => executes,
             Self::Reloc(_) => has(&[
                 Kind::Reloc,
                 Kind::WindowSelect,
@@ -372,19 +495,16 @@ impl Term {
             Self::Named(number) => {
                 executes && footprint.is_none_or(|exact| exact.writes_named_register(*number))
             }
-            Self::Special(special) => {
-                summary.cores != 0
-                    && footprint
-                        .is_none_or(|exact| exact.writes_register(Register::Special(*special)))
+            Self::Register(register) => {
+                summary.cores != 0 && footprint.is_none_or(|exact| exact.writes_register(*register))
             }
             Self::Writes(span) => Place::Bytes(*span).may_match(summary, footprint),
-            Self::Finding(_) => has(&[Kind::Finding]),
+            Self::Finding(_) | Self::Concerns(_) => has(&[Kind::Finding]),
             Self::Failure => {
                 summary.failures > 0 || summary.kinds.intersects(ENDINGS.with(Kind::Exception))
             }
             Self::Warning => summary.warnings > 0,
             Self::Not(_)
-            | Self::UnsetLocal
             | Self::Holds(_)
             | Self::Resident(_)
             | Self::Reads(_)

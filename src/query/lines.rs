@@ -17,18 +17,24 @@ const ENDINGS: KindSet = KindSet::of(&[Kind::Stop, Kind::Fault]);
 struct Boundaries(CoreId);
 
 fn begins_a_line(step: &Step, symbols: &Symbols) -> bool {
-    let Some(line) = symbols
-        .line_at(step.next)
+    let program = symbols.program();
+    let spot = symbols.spot(step.next);
+    let Some((line, true)) = program
+        .statement_at(spot)
         .filter(|_| !step.has_effect(EffectKind::Resume))
     else {
         return false;
     };
-    let spot = symbols.spot(step.next);
-    match symbols.program().prologue_around(spot) {
+    let is_new_since = |address| {
+        program
+            .statement_at(symbols.spot(address))
+            .is_none_or(|(last, _)| last != line)
+    };
+    match program.prologue_around(spot) {
         Some(prologue) if prologue.contains(step.next) => false,
         Some(prologue) if prologue.contains(step.pc) => true,
-        _ if step.is_return() => symbols.line_at(step.next - 1) != Some(line),
-        _ => step.is_call() || symbols.line_at(step.pc) != Some(line),
+        _ if step.is_return() => is_new_since(step.next - 1),
+        _ => step.is_call() || is_new_since(step.pc),
     }
 }
 
@@ -105,6 +111,21 @@ fn end_of(
     .map(|last| last.index))
 }
 
+/// The instruction that returns from `call`, or else the finding or the stop that comes first.
+fn after_return(
+    timeline: &Timeline,
+    call: &Scope,
+    core: CoreId,
+) -> Result<Option<EventIndex>, TraceError> {
+    let Some(end) = end_of(timeline, call, core)? else {
+        return Ok(None);
+    };
+    match Position::after(timeline, end, core)?.calls.contains(call) {
+        true => step(timeline, call.event, core, Stride::Over, Direction::Forward),
+        false => Ok(Some(end)),
+    }
+}
+
 /// Where a stride from event `from` lands. [`Stride::Instruction`] goes into calls, but not into
 /// interrupts.
 pub fn step_line(
@@ -116,7 +137,20 @@ pub fn step_line(
 ) -> Result<Option<EventIndex>, TraceError> {
     let start = Position::after(timeline, from, core)?;
     if stride == Stride::Out && start.inlined.is_empty() {
-        return step(timeline, from, core, stride, direction);
+        // Where there is source, the step ends in the caller: after the return, or before the call.
+        let call = start.calls.first().filter(|call| {
+            start.has_line || timeline.symbols_at(from).line_at(call.from).is_some()
+        });
+        return match (call, direction) {
+            (Some(call), Direction::Forward) => after_return(timeline, call, core),
+            (Some(call), Direction::Backward) => {
+                Ok(
+                    step(timeline, call.event, core, Stride::Instruction, direction)?
+                        .or(Some(call.event)),
+                )
+            }
+            (None, _) => step(timeline, from, core, stride, direction),
+        };
     }
     while let Some(found) = find(
         timeline,

@@ -87,7 +87,8 @@ impl Outcome {
 
     /// Adds what is known only once the run has ended.
     pub fn conclude(&mut self, timeline: &Timeline) {
-        self.failures += timeline.unreturned_faults().len() as u64;
+        self.failures +=
+            (timeline.unreturned_faults().len() + timeline.unmade_edits().count()) as u64;
         self.edits = timeline.recipe().options.edits.len() as u64;
     }
 

@@ -1,9 +1,8 @@
 //! Reads what users type: queries.
 
-use super::UnsetLocal;
-use super::c::Expression;
+use super::condition::{Condition, Stop};
 use super::language::{Query, Shape, Term};
-use super::range::{Stretch, link_address_hint, ranges};
+use super::range::{Stretch, code_ranges, link_address_hint, parse_line, ranges};
 use super::{Space, View};
 use crate::address::{CoreId, Region};
 use crate::elf::{RelocId, RelocType};
@@ -11,7 +10,8 @@ use crate::isa::flix::{self, Format};
 use crate::isa::{Op, Special, TABLE};
 
 use crate::model::event::{FindingCode, Kind, KindSet, Phase};
-use crate::model::{EventIndex, Span};
+use crate::model::{EventIndex, RegisterName, Span, Window};
+use crate::program::dwarf::NamedCode;
 use crate::text;
 use crate::timeline::Timeline;
 
@@ -115,16 +115,6 @@ fn list(values: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-fn condition(typed: &str, timeline: &Timeline) -> Result<Term, String> {
-    let expression = Expression::parse(typed, timeline.symbols().program())?;
-    match expression.unknown_name(timeline.symbols()) {
-        Some(name) => Err(format!(
-            "`{name}` is not a variable, a register or a symbol"
-        )),
-        None => Ok(Term::Holds(expression)),
-    }
-}
-
 impl Query {
     pub fn parse(query: &str, timeline: &Timeline) -> Result<Self, QueryError> {
         let missing = |at: Range<usize>| QueryError {
@@ -143,7 +133,10 @@ impl Query {
         let mut reader = Reader {
             timeline,
             hints: Vec::new(),
+            stops: Vec::new(),
+            is_at_stops_only: false,
         };
+        let mut stops = Vec::new();
         // A condition may hold a quote.
         let before_condition = query
             .find(" if ")
@@ -152,22 +145,34 @@ impl Query {
         for at in words(before_condition)? {
             match query[at.clone()].to_ascii_lowercase().as_str() {
                 "or" | "and" if clauses.is_empty() || negated => return Err(missing(at)),
-                "or" => alternatives.push(Term::All(std::mem::take(&mut clauses))),
+                "or" => {
+                    alternatives.push(Term::clause(std::mem::take(&mut clauses)));
+                    stops.extend(reader.stops.drain(..).filter(|stop| stop.is_line));
+                    reader.is_at_stops_only = false;
+                }
                 "and" => {}
                 "if" if !negated => {
                     let rest = at.end..query.len();
                     if clauses.is_empty() {
                         return Err(missing(at));
                     }
-                    clauses.push(
-                        condition(&query[rest.clone()], timeline)
-                            .map_err(|message| QueryError { at: rest, message })?,
+                    let condition = Condition::parse(
+                        &query[rest.clone()],
+                        reader.stops.clone(),
+                        reader.is_at_stops_only,
+                        timeline,
                     );
+                    clauses.push(Term::Holds(
+                        condition
+                            .map_err(|message| QueryError { at: rest, message })?
+                            .into(),
+                    ));
+                    stops.append(&mut reader.stops);
                     break;
                 }
                 "not" => negated = !negated,
                 _ => {
-                    let term = reader.word(query, at)?;
+                    let term = reader.word(query, at, negated)?;
                     clauses.push(if std::mem::take(&mut negated) {
                         Term::Not(Box::new(term))
                     } else {
@@ -179,11 +184,12 @@ impl Query {
         if clauses.is_empty() || negated {
             return Err(missing(query.len()..query.len()));
         }
-        alternatives.push(Term::All(clauses));
+        alternatives.push(Term::clause(clauses));
+        stops.extend(reader.stops.into_iter().filter(|stop| stop.is_line));
         Ok(Self {
-            text: text::printable(query.trim()),
-            term: Term::Any(alternatives),
             hints: reader.hints,
+            stops,
+            ..Self::new(text::printable(query.trim()), Term::Any(alternatives))
         })
     }
 }
@@ -191,10 +197,52 @@ impl Query {
 struct Reader<'a> {
     timeline: &'a Timeline,
     hints: Vec<String>,
+    /// The lines and the functions that the current alternative names.
+    stops: Vec<Stop>,
+    /// Whether one of its words matches nowhere else.
+    is_at_stops_only: bool,
 }
 
 impl Reader<'_> {
-    fn word(&mut self, query: &str, at: Range<usize>) -> Result<Term, QueryError> {
+    /// Notes the lines and the functions among the `values` of a `pc:` or of a word without a key.
+    fn note_stops(&mut self, values: &str, term: &Term) {
+        let symbols = self.timeline.symbols();
+        let mut is_all = true;
+        for value in list(values) {
+            let found = code_ranges(value, symbols).unwrap_or_default();
+            let stops: Vec<_> = found
+                .iter()
+                .filter_map(|stretch| stretch.stop)
+                .filter(|stop| term.names_instruction(stop.address))
+                .collect();
+            let has_stop =
+                |start: &Stretch| stops.iter().any(|stop| stop.address == start.region.base);
+            is_all &= !stops.is_empty()
+                && found
+                    .iter()
+                    .filter(|stretch| stretch.is_start)
+                    .all(has_stop);
+            self.stops.extend(stops);
+            if let Some(Ok(NamedCode {
+                moved_to: Some(line),
+                ..
+            })) = parse_line(value, symbols)
+            {
+                self.hints.push(format!(
+                    "no statement starts at {}, so it means {line}",
+                    text::printable(value)
+                ));
+            }
+        }
+        self.is_at_stops_only |= is_all;
+    }
+
+    fn word(
+        &mut self,
+        query: &str,
+        at: Range<usize>,
+        is_reversed: bool,
+    ) -> Result<Term, QueryError> {
         let word = &query[at.clone()];
         let keyed = word.split_once(':').filter(|(key, rest)| {
             !key.is_empty()
@@ -228,10 +276,11 @@ impl Reader<'_> {
             self.term(&key, value)
                 .map_err(|message| QueryError { at, message })
         };
-        list(values)
-            .map(term)
-            .collect::<Result<_, _>>()
-            .map(Term::Any)
+        let term = Term::Any(list(values).map(term).collect::<Result<_, _>>()?);
+        if ["", "pc"].contains(&key.as_str()) && !is_reversed && term.names_instructions() {
+            self.note_stops(values, &term);
+        }
+        Ok(term)
     }
 
     fn term(&self, key: &str, value: &str) -> Result<Term, String> {
@@ -264,9 +313,9 @@ impl Reader<'_> {
                     )
                 };
                 Term::Any(
-                    ranges(value, symbols)?
+                    code_ranges(value, symbols)?
                         .into_iter()
-                        .filter(|found| whole || !found.is_continuation)
+                        .filter(|found| whole || found.is_start)
                         .map(part)
                         .collect(),
                 )
@@ -277,9 +326,14 @@ impl Reader<'_> {
                         .find(|name| name.eq_ignore_ascii_case(value))
                         .map(Term::Mnemonic)
                 };
+                let with_special = || {
+                    let (mnemonic, special) = value.split_once('.')?;
+                    Some(Term::Op(Op::named(mnemonic)?, Some(special.parse().ok()?)))
+                };
                 Op::named(value)
-                    .map(Term::Op)
+                    .map(|op| Term::Op(op, None))
                     .or_else(in_bundles)
+                    .or_else(with_special)
                     .ok_or_else(|| wrong("an instruction"))?
             }
             "reloc" => Term::Reloc(RelocId(number(value.trim_start_matches('#'))?)),
@@ -307,19 +361,19 @@ impl Reader<'_> {
             }
             "role" => Term::Role(value.parse().map_err(|_| wrong("`site` or `value`"))?),
             "window" => Term::Window(value.parse().map_err(|_| wrong("`code` or `data`"))?),
-            "reg" => value
-                .parse()
-                .ok()
-                .map(Term::Named)
-                .or(value.parse().ok().map(Term::Special))
-                .or(value.parse().ok().map(Term::Vector))
-                .ok_or_else(|| wrong("a register"))?,
+            "reg" => match RegisterName::parse(value).ok_or_else(|| wrong("a register"))? {
+                RegisterName::Named(name) => Term::Named(name),
+                other => Term::Register(other.in_window(Window::default())),
+            },
+            "write" if RegisterName::parse(value).is_some() && symbols.find(value).is_empty() => {
+                return self.term("reg", value);
+            }
             "value" => Term::Value(
                 value
                     .strip_prefix('-')
                     .map_or_else(|| number(value), |size| number(size).map(u32::wrapping_neg))?,
             ),
-            "finding" if value.eq_ignore_ascii_case(UnsetLocal::CODE) => Term::UnsetLocal,
+
             "finding" => Term::Finding(value.parse().map_err(|_| wrong("a finding"))?),
             _ => self.bytes(
                 value,
@@ -378,13 +432,19 @@ impl Reader<'_> {
             return Ok(flag.clone());
         }
         let symbols = self.timeline.symbols();
-        let place = ranges(word, symbols);
-        let keys: &[&str] = if place.is_ok() {
-            &["kind", "phase"]
-        } else {
-            &["kind", "phase", "finding", "format", "reg", "op"]
-        };
-        if let Some(term) = keys.iter().find_map(|key| self.term(key, word).ok()) {
+        if let Some(term) = ["kind", "phase"]
+            .iter()
+            .find_map(|key| self.term(key, word).ok())
+        {
+            return Ok(term);
+        }
+        let place = code_ranges(word, symbols);
+        let keys = ["finding", "format", "reg", "op"];
+        if let Some(term) = keys
+            .iter()
+            .filter(|_| place.is_err())
+            .find_map(|key| self.term(key, word).ok())
+        {
             return Ok(term);
         }
         match place {
@@ -425,9 +485,7 @@ fn values_of(key: &str, timeline: &Timeline) -> Vec<String> {
         }
         "kind" => listed(<Kind as VariantNames>::VARIANTS),
         "phase" => listed(<Phase as VariantNames>::VARIANTS),
-        "finding" => {
-            listed(&[<FindingCode as VariantNames>::VARIANTS, &[UnsetLocal::CODE]].concat())
-        }
+        "finding" => listed(<FindingCode as VariantNames>::VARIANTS),
         "role" => listed(&["site", "value"]),
         "window" => listed(&["code", "data"]),
         "core" => CoreId::first(timeline.target().cores)

@@ -1,8 +1,10 @@
 //! Reads an address, a symbol or a range as users type it.
 
 use super::c::Context;
+use super::condition::Stop;
 use super::parse::{number, unknown};
 use crate::address::{Addr, Region};
+use crate::program::dwarf::{Locator, Meaning, NamedCode, Variable};
 use crate::program::{SectionId, Spot};
 use crate::symbols::Symbols;
 
@@ -14,10 +16,59 @@ const MOST_CANDIDATES: usize = 12;
 pub(super) struct Stretch {
     pub region: Region,
     pub is_code: bool,
-    /// For a source line, whether this is only a later part of its code.
-    pub is_continuation: bool,
+    /// Whether what the word names begins here. A line or a function may have other stretches.
+    pub is_start: bool,
+    /// For such a beginning in code that DWARF describes.
+    pub stop: Option<Stop>,
     /// The name means these addresses only while this overlay is in memory.
     pub overlay: Option<SectionId>,
+}
+
+impl Stretch {
+    fn of(region: Region) -> Self {
+        Self {
+            region,
+            is_code: false,
+            is_start: true,
+            stop: None,
+            overlay: None,
+        }
+    }
+
+    fn at(spot: Spot, size: u32, is_code: bool, symbols: &Symbols) -> Self {
+        let overlay = spot
+            .section
+            .filter(|&section| symbols.program()[section].is_overlay);
+        Self {
+            is_code,
+            overlay,
+            ..Self::of(Region::new(spot.address, size))
+        }
+    }
+
+    fn all_of(code: &NamedCode, is_line: bool, symbols: &Symbols) -> Vec<Self> {
+        let starts = code.entries.iter().map(|entry| {
+            let size = code
+                .parts
+                .iter()
+                .find(|(spot, _)| *spot == entry.spot)
+                .map_or(0, |&(_, size)| size);
+            let stop = Some(Stop {
+                address: entry.spot.address,
+                frame: entry.inner,
+                is_line,
+            });
+            Self {
+                stop,
+                ..Self::at(entry.spot, size, true, symbols)
+            }
+        });
+        let parts = code.parts.iter().map(|&(spot, size)| Self {
+            is_start: false,
+            ..Self::at(spot, size, true, symbols)
+        });
+        starts.chain(parts).collect()
+    }
 }
 
 /// `NAME[+OFFSET][:LENGTH]`.
@@ -69,6 +120,15 @@ pub fn link_address_hint(word: &str, symbols: &Symbols) -> Option<String> {
 }
 
 fn no_such_place(name: &str, symbols: &Symbols) -> String {
+    let is_discarded = |meaning| {
+        matches!(
+            meaning,
+            Meaning::Variable(Variable {
+                locator: Locator::Discarded,
+                ..
+            })
+        )
+    };
     let program = symbols.program();
     match program.find(name).first() {
         _ if program.is_thread_local(name) => {
@@ -83,6 +143,9 @@ fn no_such_place(name: &str, symbols: &Symbols) -> String {
                 named.spot.address
             )
         }
+        None if program.meanings(name).any(is_discarded) => {
+            format!("the linker has discarded `{name}`, so it has no address")
+        }
         None => unknown(
             "an address or a symbol",
             name,
@@ -91,8 +154,8 @@ fn no_such_place(name: &str, symbols: &Symbols) -> String {
     }
 }
 
-/// `FILE:LINE`. A line starts after its function's prologue.
-fn of_line(word: &str, symbols: &Symbols) -> Option<Result<Vec<Stretch>, String>> {
+/// The code of `FILE:LINE`; `None` if `word` is something else.
+pub fn parse_line(word: &str, symbols: &Symbols) -> Option<Result<NamedCode, String>> {
     const EXTENSIONS: [&str; 9] = ["c", "h", "cc", "cpp", "cxx", "hpp", "s", "inc", "inl"];
     let (path, line) = word.rsplit_once(':')?;
     let program = symbols.program();
@@ -108,33 +171,7 @@ fn of_line(word: &str, symbols: &Symbols) -> Option<Result<Vec<Stretch>, String>
     {
         return None;
     }
-    let stretches = |parts: Vec<(Spot, u32)>| {
-        let prologue = program
-            .prologue_around(parts[0].0)
-            .filter(|prologue| prologue.contains(parts[0].0.address));
-        let start = prologue.map_or(parts[0].0.address, |prologue| prologue.base + prologue.size);
-        let overlay = parts[0]
-            .0
-            .section
-            .filter(|&section| program[section].is_overlay);
-        let stretch = |region, is_continuation| Stretch {
-            region,
-            is_code: true,
-            is_continuation,
-            overlay,
-        };
-        let mut all: Vec<_> = parts
-            .iter()
-            .map(|&(spot, size)| stretch(Region::new(spot.address, size), spot.address != start))
-            .collect();
-        all.extend(
-            all.iter()
-                .all(|part| part.is_continuation)
-                .then(|| stretch(Region::new(start, 1), false)),
-        );
-        all
-    };
-    Some(found.map(|groups| groups.into_iter().flat_map(stretches).collect()))
+    Some(found)
 }
 
 /// A C expression whose address is the same at every event, with an optional `:LENGTH`.
@@ -151,12 +188,7 @@ fn of_expression(word: &str, symbols: &Symbols) -> Result<Stretch, String> {
     if region.end() > 1 << 32 {
         return Err(format!("{region} passes the top of memory"));
     }
-    Ok(Stretch {
-        region,
-        is_code: false,
-        is_continuation: false,
-        overlay: None,
-    })
+    Ok(Stretch::of(region))
 }
 
 pub fn is_expression(word: &str) -> bool {
@@ -165,8 +197,8 @@ pub fn is_expression(word: &str) -> bool {
 
 /// Every place of that name. A bare symbol covers all its bytes.
 pub(super) fn ranges(word: &str, symbols: &Symbols) -> Result<Vec<Stretch>, String> {
-    if let Some(found) = of_line(word, symbols) {
-        return found;
+    if let Some(found) = parse_line(word, symbols) {
+        return Ok(Stretch::all_of(&found?, true, symbols));
     }
     of_name(word, symbols).or_else(|error| {
         if is_expression(word) && symbols.program().find(Parts::of(word).name).is_empty() {
@@ -177,6 +209,25 @@ pub(super) fn ranges(word: &str, symbols: &Symbols) -> Result<Vec<Stretch>, Stri
     })
 }
 
+/// [`ranges`] where code is meant, so that a function's inlined copies count too.
+pub(super) fn code_ranges(word: &str, symbols: &Symbols) -> Result<Vec<Stretch>, String> {
+    let described = match word.starts_with(|c: char| c.is_ascii_digit()) {
+        true => NamedCode::default(),
+        false => symbols.program().code_of_function(word),
+    };
+    let mut found = Stretch::all_of(&described, false, symbols);
+    match ranges(word, symbols) {
+        Err(error) if found.is_empty() => return Err(error),
+        named => found.extend(named.unwrap_or_default()),
+    }
+    Ok(found)
+}
+
+/// The one instruction with which a line or a function begins, or an address.
+pub fn parse_entry(word: &str, symbols: &Symbols) -> Result<Addr, String> {
+    only(word, code_ranges(word.trim(), symbols)?, symbols).map(|region| region.base)
+}
+
 fn of_name(word: &str, symbols: &Symbols) -> Result<Vec<Stretch>, String> {
     let Parts {
         name,
@@ -185,24 +236,13 @@ fn of_name(word: &str, symbols: &Symbols) -> Result<Vec<Stretch>, String> {
     } = Parts::of(word);
     let with_hint = |error: String| link_address_hint(word, symbols).unwrap_or(error);
     let mut found = if name.starts_with(|c: char| c.is_ascii_digit()) {
-        vec![Stretch {
-            region: Region::new(Addr(number(name).map_err(with_hint)?), 1),
-            is_code: false,
-            is_continuation: false,
-            overlay: None,
-        }]
+        vec![Stretch::of(Region::new(
+            Addr(number(name).map_err(with_hint)?),
+            1,
+        ))]
     } else {
         let stretch = |named: crate::program::Named| {
-            let overlay = named
-                .spot
-                .section
-                .filter(|&section| symbols.program()[section].is_overlay);
-            Stretch {
-                region: named.region(),
-                is_code: named.is_code,
-                is_continuation: false,
-                overlay,
-            }
+            Stretch::at(named.spot, named.size, named.is_code, symbols)
         };
         symbols.find(name).into_iter().map(stretch).collect()
     };
@@ -224,8 +264,17 @@ fn of_name(word: &str, symbols: &Symbols) -> Result<Vec<Stretch>, String> {
 
 /// A name must have one place. The built-in firmware's names give way to the user's.
 pub fn parse_range(word: &str, symbols: &Symbols) -> Result<Region, String> {
-    let mut found = ranges(word.trim(), symbols)?;
-    found.retain(|stretch| !stretch.is_continuation);
+    let found = ranges(word.trim(), symbols)
+        .or_else(|error| code_ranges(word.trim(), symbols).map_err(|_| error))?;
+    only(word, found, symbols)
+}
+
+fn only(word: &str, mut found: Vec<Stretch>, symbols: &Symbols) -> Result<Region, String> {
+    found.retain(|stretch| stretch.is_start);
+    found
+        .iter_mut()
+        .filter(|stretch| stretch.stop.is_some())
+        .for_each(|stretch| stretch.region.size = stretch.region.size.max(1));
     if found
         .iter()
         .any(|stretch| !symbols.is_built_in(stretch.region.base))
@@ -257,7 +306,14 @@ pub fn parse_range(word: &str, symbols: &Symbols) -> Result<Region, String> {
         )
     };
     let listed: Vec<_> = found.iter().take(MOST_CANDIDATES).map(candidate).collect();
-    let name = Parts::of(word.trim()).name;
+    let is_line = found
+        .iter()
+        .any(|stretch| stretch.stop.is_some_and(|stop| stop.is_line));
+    let name = if is_line {
+        word.trim()
+    } else {
+        Parts::of(word.trim()).name
+    };
     Err(format!(
         "`{name}` names {} places; choose one by its address: {}",
         found.len(),

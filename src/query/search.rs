@@ -1,8 +1,9 @@
 //! Finding events. A probe can rule out a chunk from its summary, so most chunks are never decoded.
 //! A search that goes far scans those that are left on all of the machine's cores.
 
+use super::asides::{Asides, Interest};
 use super::sieve::Sieve;
-use crate::model::event::{Event, KindSet};
+use crate::model::event::{Event, Kind, KindSet};
 use crate::model::{EventIndex, EventRange, Footprint, Place, Summary};
 use crate::timeline::{Direction, EventRef, Timeline};
 use crate::trace::TraceError;
@@ -31,6 +32,11 @@ pub trait Probe: Sync {
     fn follows_the_state(&self) -> bool {
         false
     }
+
+    /// Whether the asides of a kind can match too.
+    fn interest(&self, _: Kind) -> Interest {
+        Interest::None
+    }
 }
 
 impl Probe for KindSet {
@@ -40,6 +46,14 @@ impl Probe for KindSet {
 
     fn may_match(&self, summary: &Summary, _: Option<&Footprint>) -> bool {
         self.intersects(summary.kinds)
+    }
+
+    fn interest(&self, kind: Kind) -> Interest {
+        if self.contains(kind) {
+            Interest::Named
+        } else {
+            Interest::None
+        }
     }
 }
 
@@ -122,8 +136,33 @@ impl<T> Lookup<T> {
     }
 }
 
-/// [`find`] that gives up rather than look into more than `most_chunks`.
+/// [`find`] that gives up rather than look into more than `most_chunks`. An aside that matches
+/// gives the event that it belongs to.
 pub(super) fn find_within(
+    timeline: &Timeline,
+    probe: &impl Probe,
+    range: EventRange,
+    direction: Direction,
+    most_chunks: usize,
+) -> Result<Lookup<EventRef>, TraceError> {
+    let found = find_event(timeline, probe, range, direction, most_chunks)?;
+    let nearer = match (&found, direction) {
+        (Lookup::GaveUp, _) => return Ok(found),
+        (Lookup::Nothing, _) => range,
+        (Lookup::Found(event), Direction::Forward) => range.start.until(event.index),
+        (Lookup::Found(event), Direction::Backward) => (event.index + 1).until(range.end),
+    };
+    let mut asides = Asides::new(timeline, probe, nearer, Interest::Named);
+    let mut nearest = None;
+    while (nearest.is_none() || direction == Direction::Backward)
+        && let Some(aside) = asides.next_before(nearer.end)?
+    {
+        nearest = Some(aside.index);
+    }
+    nearest.map_or(Ok(found), |index| timeline.event(index).map(Lookup::Found))
+}
+
+fn find_event(
     timeline: &Timeline,
     probe: &impl Probe,
     range: EventRange,
@@ -154,7 +193,13 @@ pub(super) fn find_within(
         let matches = chunk
             .within(range)
             .filter(|(index, event)| sieve.passes(event) && probe.matches(timeline, *index, event));
-        if let Some((index, _)) = direction.nearest(matches) {
+        let nearest = match direction {
+            Direction::Backward if probe.follows_the_state() => {
+                matches.fold(None, |_, found| Some(found))
+            }
+            _ => direction.nearest(matches),
+        };
+        if let Some((index, _)) = nearest {
             return timeline.event(index).map(Lookup::Found);
         }
     }
@@ -235,8 +280,37 @@ fn scanned<'a, T: Send>(
     std::iter::from_fn(batch).flatten()
 }
 
-/// Calls `each` with every match in `range`, in order.
+/// Calls `each` with every match in `range`, in order. An event's asides follow it.
 pub fn for_each<E: From<TraceError>>(
+    timeline: &Timeline,
+    probe: &impl Probe,
+    range: EventRange,
+    mut each: impl FnMut(EventIndex, &Event) -> Result<(), E>,
+) -> Result<(), E> {
+    let mut asides = Asides::new(timeline, probe, range, Interest::Incidental);
+    for_each_event(timeline, probe, range, |index, event| {
+        asides.each_before(index, &mut each)?;
+        each(index, event)
+    })?;
+    asides.each_before(range.end, &mut each)
+}
+
+/// Event `index` if it matches, and else the first of its asides that does.
+pub fn match_at(
+    timeline: &Timeline,
+    probe: &impl Probe,
+    index: EventIndex,
+) -> Result<Option<Event>, TraceError> {
+    let event = timeline.event(index)?;
+    if probe.matches(timeline, index, &event) {
+        return Ok(Some(Event::clone(&event)));
+    }
+    let aside =
+        Asides::new(timeline, probe, index.around(0), Interest::Named).next_before(index + 1)?;
+    Ok(aside.map(|aside| aside.event))
+}
+
+fn for_each_event<E: From<TraceError>>(
     timeline: &Timeline,
     probe: &impl Probe,
     range: EventRange,
@@ -290,19 +364,32 @@ pub fn marks(
 pub fn first_match(
     timeline: &Timeline,
     probe: &impl Probe,
-    mut from: EventIndex,
+    from: EventIndex,
 ) -> Result<Option<EventIndex>, TraceError> {
+    first_match_in(timeline, probe, from.until(EventIndex(u64::MAX)))
+}
+
+/// [`first_match`] that looks no further than `range`.
+pub fn first_match_in(
+    timeline: &Timeline,
+    probe: &impl Probe,
+    range: EventRange,
+) -> Result<Option<EventIndex>, TraceError> {
+    let mut from = range.start;
     let mut timeline = timeline.clone();
     loop {
         if let Some(found) = find(
             &timeline,
             probe,
-            from.until(timeline.end()),
+            from.until(timeline.end().min(range.end)),
             Direction::Forward,
         )? {
             return Ok(Some(found.index));
         }
         from = from.max(timeline.end());
+        if from >= range.end {
+            return Ok(None);
+        }
         let Some(longer) = timeline.longer()? else {
             return Ok(None);
         };

@@ -71,7 +71,7 @@ impl<'a> Sieve<'a> {
             Term::Any(terms) => Self::Any(each(terms).collect()),
             Term::Value(value) => Self::Value(*value),
             Term::Reads(span) => Self::Reads(span.region),
-            Term::Op(op) => Self::Operation {
+            Term::Op(op, None) => Self::Operation {
                 term,
                 fixed_bits: op.row().fixed_bits(),
                 pattern: op.row().pattern,

@@ -4,6 +4,7 @@ use super::{Target, UART_SIZE};
 use crate::address::{Addr, Region};
 
 const TOP: u64 = 1 << 32;
+const UART_STATUS: u64 = 0x7C;
 
 /// Whether the cores see the same bytes at an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,8 +16,10 @@ pub enum Sharing {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Device {
-    /// A 16550, with its registers 4 bytes apart.
+    /// A 16550.
     Uart,
+    /// The register that DesignWare's 16550 has beyond the others.
+    UartStatus,
     /// A window of the runtime's, which no option has mapped. It reads 0.
     RuntimeWindow,
 }
@@ -64,14 +67,27 @@ impl Target {
                 RegionKind::Device(Device::Uart),
             )
         });
+        for &region in self
+            .memories
+            .iter()
+            .chain([&self.iram])
+            .filter(|_| !self.sparse)
+        {
+            add(region, shared);
+        }
+        if let Some(status) = self
+            .uart
+            .and_then(|base| u32::try_from(u64::from(base.0) + UART_STATUS).ok())
+        {
+            add(
+                Region::new(Addr(status), 4),
+                RegionKind::Device(Device::UartStatus),
+            );
+        }
         if self.sparse {
             map.fill(0..TOP, shared);
             return map;
         }
-        self.memories
-            .iter()
-            .chain([&self.iram])
-            .for_each(|&region| add(region, shared));
         self.runtime
             .iter()
             .flat_map(|runtime| &runtime.windows)

@@ -7,15 +7,70 @@ use crate::model::{Bank, Cell, EventIndex, Location, PAGE_BITS, Patch, Span, Wri
 use crate::target::Sharing;
 use crate::trace::TraceError;
 use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
+
+const MOST_RECENT: usize = 32;
+const LARGEST_RECENT: u32 = 4096;
+
+/// Some answers that were given lately, each with the events that it covers. A condition asks the
+/// same at one event after another, and so pays only for the events in between.
+struct Answers<T>(Mutex<Vec<(Span, EventRange, Vec<T>)>>);
+
+#[derive(Default)]
+pub(super) struct Recent {
+    cells: Answers<Cell>,
+    written: Answers<bool>,
+}
+
+impl<T> Default for Answers<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T: Clone> Answers<T> {
+    /// Takes one that covers the first of `events`, and gives the others.
+    fn take(&self, span: Span, events: EventRange) -> Option<(Vec<T>, EventRange)> {
+        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let position = all.iter().rposition(|(known, covered, _)| {
+            *known == span && covered.start == events.start && covered.end <= events.end
+        })?;
+        let (_, covered, answer) = all.remove(position);
+        Some((answer, covered.end.until(events.end)))
+    }
+
+    fn keep(&self, span: Span, events: EventRange, answer: &[T]) {
+        if span.region.size <= LARGEST_RECENT {
+            let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            if all.len() == MOST_RECENT {
+                all.remove(0);
+            }
+            all.push((span, events, answer.to_vec()));
+        }
+    }
+}
 
 impl Timeline {
     /// The bytes of `span` just before event `next`, which may be one past the last.
     pub fn read(&self, next: EventIndex, span: Span) -> Result<Vec<Cell>, TraceError> {
-        let mut cells = vec![Cell::default(); span.region.size as usize];
-        self.for_each_patch(next, span.pages(), |patch| {
-            patch.apply_to(span.start(), &mut cells)
-        })?;
-        self.for_each_later_write(next, span, |write| write.apply_to(span.start(), &mut cells))?;
+        let in_chunk = self
+            .entry(self.reach(next - 1)?)
+            .summary
+            .events
+            .start
+            .until(next);
+        let (mut cells, rest) = match self.shared.recent.cells.take(span, in_chunk) {
+            Some(known) => known,
+            None => {
+                let mut cells = vec![Cell::default(); span.region.size as usize];
+                self.for_each_patch(next, span.pages(), |patch| {
+                    patch.apply_to(span.start(), &mut cells)
+                })?;
+                (cells, in_chunk)
+            }
+        };
+        self.for_each_later_write(rest, span, |write| write.apply_to(span.start(), &mut cells))?;
+        self.shared.recent.cells.keep(span, in_chunk, &cells);
         Ok(cells)
     }
 
@@ -40,7 +95,7 @@ impl Timeline {
             }
         })?;
         self.for_each_later_write(
-            next,
+            next.past(),
             bank.at(first).span((last - first).saturating_add(1)),
             |write| {
                 let from = addresses.partition_point(|&address| address < write.to.address);
@@ -82,30 +137,35 @@ impl Timeline {
             .try_for_each(|id| self.patch(id).map(|patch| each(&patch)))
     }
 
-    /// The writes from that keyframe on, unless none of them can touch `span`.
+    /// The writes of those `events` that lie in the last one's chunk, unless none can touch `span`.
     fn for_each_later_write(
         &self,
-        next: EventIndex,
+        events: EventRange,
         span: Span,
         mut each: impl FnMut(Write),
     ) -> Result<(), TraceError> {
-        let last = next - 1;
+        let last = events.end - 1;
         if self.entry(self.reach(last)?).summary.touches_pages_of(span) {
             self.chunk(last)?
-                .within(next.past())
+                .within(events)
                 .for_each(|(_, event)| event.writes(&mut each));
         }
         Ok(())
     }
 
     /// For each byte of `span`, whether one of `events` writes it.
-    pub fn written_during(&self, events: EventRange, span: Span) -> Result<Vec<bool>, TraceError> {
-        let mut is_written = vec![false; span.region.size as usize];
+    pub fn written_during(&self, all: EventRange, span: Span) -> Result<Vec<bool>, TraceError> {
+        let known = self.shared.recent.written.take(span, all);
+        let (mut is_written, events) =
+            known.unwrap_or_else(|| (vec![false; span.region.size as usize], all));
         let keys = span.keys();
         for summary in self
             .summaries_in(events)
             .filter(|summary| summary.touches_pages_of(span))
         {
+            if !is_written.contains(&false) {
+                break;
+            }
             let mut mark = |written: std::ops::Range<u64>| {
                 let [start, end] = [written.start, written.end]
                     .map(|key| (key.clamp(keys.start, keys.end) - keys.start) as usize);
@@ -118,10 +178,8 @@ impl Timeline {
                     .within(events)
                     .for_each(|(_, event)| event.writes(|write| mark(write.span().keys())));
             }
-            if !is_written.contains(&false) {
-                break;
-            }
         }
+        self.shared.recent.written.keep(span, all, &is_written);
         Ok(is_written)
     }
 

@@ -36,6 +36,11 @@ impl Timeline {
         Ok(None)
     }
 
+    /// All of memory after the last event.
+    pub fn final_memory(&self) -> Result<Memory, TraceError> {
+        self.memory_before(self.chunk_of(self.end()))
+    }
+
     fn memory_before(&self, end: ChunkId) -> Result<Memory, TraceError> {
         let (mut pages, mut needed) = (HashMap::<u64, PageHistory>::new(), Vec::new());
         for (id, summary) in self.chunks_before(end).rev() {

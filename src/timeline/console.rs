@@ -86,7 +86,9 @@ impl Timeline {
             .console
             .get_or_load(self.chunk_of(summary.events.start), || {
                 let mut bytes = Vec::new();
-                for (event, found) in self.chunk(summary.events.start)?.within(summary.events) {
+                let chunk = self.chunk(summary.events.start)?;
+                let asides = chunk.asides.iter().map(|aside| (aside.index, &aside.event));
+                for (event, found) in chunk.within(summary.events).chain(asides) {
                     if let Event::Console(output) = found {
                         bytes.extend((0..).zip(&output.bytes).map(|(offset, &value)| Byte {
                             value,
@@ -96,6 +98,7 @@ impl Timeline {
                         }));
                     }
                 }
+                bytes.sort_by_key(|byte: &Byte| byte.event);
                 Ok(bytes)
             })
     }

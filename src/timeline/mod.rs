@@ -30,8 +30,8 @@ pub use crate::model::{Cell, Place};
 
 use crate::model::event::{Event, Kind, Phase, Step};
 use crate::model::{
-    Batch, Bookmark, Chunk, EventIndex, EventRange, Footprint, Manifest, Patch, Progress, Recipe,
-    State, Summariser, Summary,
+    Aside, Batch, Bookmark, Chunk, Edit, EditId, EventIndex, EventRange, Footprint, Manifest,
+    Patch, Progress, Recipe, State, Summariser, Summary,
 };
 use crate::symbols::Symbols;
 use crate::target::{MemoryMap, Target};
@@ -39,7 +39,8 @@ use crate::trace::{Ending, Entry, Index, Reader, Store, TraceError, Writer};
 use cache::Cache;
 use std::ops::ControlFlow;
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 const CACHE_BYTES: usize = 24 << 20;
 
@@ -51,6 +52,7 @@ struct ChunkId(usize);
 pub struct OpenChunk {
     pub first: EventIndex,
     pub events: Vec<Event>,
+    pub asides: Vec<Aside>,
     keyframe: State,
     progress: Option<Progress>,
     weight: usize,
@@ -133,7 +135,9 @@ struct Shared {
     /// Known once the run has ended.
     unreturned_faults: OnceLock<Vec<EventIndex>>,
     image_starts: OnceLock<Vec<crate::address::Addr>>,
-    unset_locals: OnceLock<Vec<crate::query::UnsetLocal>>,
+    analysis: Mutex<crate::query::UnsetLocals>,
+    unmade_edits: OnceLock<Vec<EditId>>,
+    recent: bytes::Recent,
     boot_steps: OnceLock<Arc<crate::query::BootSteps>>,
     /// The state just before that event.
     last_fold: Mutex<Option<(EventIndex, State)>>,
@@ -184,7 +188,9 @@ impl Timeline {
             console: Cache::new(CACHE_BYTES, |bytes| size_of_val(&bytes[..])),
             unreturned_faults: OnceLock::new(),
             image_starts: OnceLock::new(),
-            unset_locals: OnceLock::new(),
+            analysis: Mutex::default(),
+            unmade_edits: OnceLock::new(),
+            recent: bytes::Recent::default(),
             boot_steps: OnceLock::new(),
             last_fold: Mutex::default(),
         };
@@ -357,6 +363,7 @@ impl Timeline {
                 keyframe,
                 progress,
                 events,
+                asides,
             } = self.reader(id).chunk(self.entry(id))?;
             let first = self.entry(id).summary.events.start;
             let weight = events.iter().map(Event::weight).sum();
@@ -364,6 +371,7 @@ impl Timeline {
                 first,
                 events,
                 keyframe,
+                asides,
                 progress,
                 weight,
                 depths: OnceLock::new(),
@@ -464,8 +472,41 @@ impl Timeline {
     }
 
     /// Kept, since it takes a pass over the whole run.
-    pub(crate) fn unset_locals(&self) -> &OnceLock<Vec<crate::query::UnsetLocal>> {
-        &self.shared.unset_locals
+    pub(crate) fn analysis(&self) -> MutexGuard<'_, crate::query::UnsetLocals> {
+        self.shared
+            .analysis
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The edits that a complete run never came to.
+    pub fn unmade_edits(&self) -> impl Iterator<Item = &Edit> {
+        let edits = &self.recipe().options.edits;
+        let unmade = (self.ending() == Ending::Complete && !edits.is_empty()).then(|| {
+            self.shared.unmade_edits.get_or_init(|| {
+                let mut unmade: BTreeSet<_> = edits.iter().map(|edit| edit.id).collect();
+                // A search that is cancelled must not leave a wrong answer behind.
+                let whole = self.watched(Arc::default());
+                let mut summaries = self
+                    .summaries()
+                    .filter(|summary| summary.kinds.contains(Kind::Edit));
+                let read = summaries.try_for_each(|summary| {
+                    let each = |_, event: &Event| {
+                        if let Event::Edit(made) = event {
+                            unmade.remove(&made.id);
+                        }
+                        ControlFlow::Continue(())
+                    };
+                    whole.scan(summary, |_| false, each).ok()?;
+                    (!unmade.is_empty()).then_some(())
+                });
+                // Damage is reported by whatever needs those events.
+                read.map_or(Vec::new(), |()| unmade.into_iter().collect())
+            })
+        });
+        edits
+            .iter()
+            .filter(move |edit| unmade.is_some_and(|unmade| unmade.contains(&edit.id)))
     }
 
     /// Kept, since every frame of the event list needs them.
@@ -516,8 +557,10 @@ impl Timeline {
             .events
             .iter()
             .for_each(|event| _ = summariser.note(event));
+        summariser.note_asides(&batch.chunk.asides);
         let (summary, footprint) = summariser.finish();
         Ok(self.entry(id).summary == summary
+            && chunk.asides == batch.chunk.asides
             && self.footprint(&summary)? == footprint
             && (&chunk.keyframe, &chunk.progress) == (&batch.chunk.keyframe, &batch.chunk.progress)
             && *self.patch(id)? == batch.changes.patch)

@@ -25,6 +25,7 @@ impl PackedChunk {
             #[inline(always)]
             |event| summariser.note(event),
         )?;
+        summariser.note_asides(&batch.chunk.asides);
         batch.chunk.discard();
         let (summary, footprint) = summariser.finish();
         Self::of_columns(summary, &events, &batch.changes.patch, &footprint)

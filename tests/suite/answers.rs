@@ -131,7 +131,8 @@ fn a_search_waits_for_the_recording() {
             debugger
                 .go(Motion::Find(query(&debugger, text), Forward))
                 .unwrap()
-                .index,
+                .landing
+                .map(|landing| landing.event),
             expected
         );
     }

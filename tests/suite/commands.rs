@@ -417,11 +417,15 @@ fn export_nests_calls_on_a_track_for_each_core() {
     let run = sample("pool", &["0xf0:2"]);
     let call = first(&run, "pc:triangle") - 1;
     let boot = run.phase(Phase::Boot);
-    assert_eq!(slices("boot"), [[9, boot.start.0, boot.count()]]);
-    assert_eq!(
-        slices("triangle"),
-        [[1, call.0, first(&run, "in:triangle return") + 1 - call]]
+    assert!(
+        matches!(slices("boot")[..], [[9, start, length]] if start == boot.start.0 && length < boot.count() / 2),
+        "the cores boot side by side"
     );
+    let calls = call.until(first(&run, "in:triangle return") + 1);
+    let own = matching(&run, "core:0")
+        .into_iter()
+        .filter(|(index, _)| calls.contains(*index));
+    assert!(matches!(slices("triangle")[..], [[1, _, length]] if length == own.count() as u64));
     assert_eq!(
         slices("main")
             .iter()

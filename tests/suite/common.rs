@@ -319,6 +319,31 @@ impl Shell {
         names
     }
 
+    /// Builds `a.elf` in a [`workshop`].
+    #[track_caller]
+    pub fn build(&self, arguments: &str) -> &Self {
+        self.run(&format!("./cc {arguments}")).expect(0, &[]);
+        self
+    }
+
+    /// Checks the text that `print` gives for each expression of `a.elf`.
+    #[track_caller]
+    pub fn prints(&self, options: &str, answers: &[(&str, &str)]) -> &Self {
+        for (expression, expected) in answers {
+            let quoted = expression.replace('\'', r"'\''");
+            let ran = self
+                .run(&format!("q7dbg print a.elf --json {options} -- '{quoted}'"))
+                .expect(0, &[]);
+            assert_eq!(ran.json()[0]["text"], *expected, "{expression} {options}");
+        }
+        self
+    }
+
+    /// Runs a command of q7dbg's on `a.elf`.
+    pub fn ask(&self, command: &str, options: &str) -> Ran {
+        self.run(&format!("q7dbg {command} a.elf {options}"))
+    }
+
     /// A line for `sh`, in which `q7dbg` is the program.
     pub fn run(&self, line: &str) -> Ran {
         let path = format!(
@@ -354,6 +379,16 @@ pub fn look_alikes() -> Shell {
         let path = entry.unwrap().path();
         std::fs::copy(&path, shell.folder.path().join(path.file_name().unwrap())).unwrap();
     }
+    shell
+}
+
+/// A copy of a folder of `tests/vectors`, in which `./cc` compiles for the core with `options`.
+pub fn workshop(folder: &str, options: &str) -> Shell {
+    let shell = Shell::new();
+    shell
+        .write("cc", format!("#!/bin/sh\nexec xtensa-lx106-elf-gcc -g -mtext-section-literals -o a.elf {options} \"$@\"\n"))
+        .run(&format!("chmod +x cc && cp -r '{}'/* .", in_project("tests/vectors").join(folder).display()))
+        .expect(0, &[]);
     shell
 }
 

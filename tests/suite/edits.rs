@@ -235,8 +235,7 @@ fn two_builds_of_one_program_behave_the_same_until_a_constant_changes() {
     shell
         .run("q7dbg diff one two --behaviour")
         .expect(0, &["behave the same"]);
-    shell.run("q7dbg diff one other --behaviour").expect(
-        1,
-        &["nodes[1].value", "one: 0x3", "other: 0x4", "pointers.c:"],
-    );
+    shell
+        .run("q7dbg diff one other --behaviour")
+        .expect(1, &["nodes[1].value", "one: 3", "other: 4", "pointers.c:"]);
 }

@@ -85,7 +85,9 @@ proptest! {
    let Ok(query) = Query::parse(&word, &run.timeline) else { continue };
    let tried = run.timeline.events().iter().zip(&run.events).filter(|(index, event)| query.matches(&run.timeline, *index, event));
    let tried: Vec<_> = tried.map(|(index, _)| index).collect();
-   let found: Vec<_> = matching(&run.timeline, &word).into_iter().map(|(index, _)| index).collect();
+   // The text of a log ring shares the number of the store that made it.
+   let found = matching(&run.timeline, &word).into_iter().filter(|(index, event)| *event == run.events[index.0 as usize]);
+   let found: Vec<_> = found.map(|(index, _)| index).collect();
    prop_assert!(found == tried, "{word}: {} of {}", found.len(), tried.len());
   }
  }

@@ -252,7 +252,7 @@ fn types_inlined_calls_and_cpp_names_are_understood() {
             0,
             &[
                 "shade = GREEN, bits = {low = 5, signed_bits = -3, wide = 70000 (0x11170)}",
-                "bytes = \"\\x01\\x02\\x03\\x04\"",
+                "bytes = {1, 2, 3, 4}",
                 "grid = {{1, 2, 3}, {4, -5, 6}}",
                 "\"a\\tb\", ratio = 1.5, precise = -0.25, big = -1099511627776, yes = true",
                 "<sample>}",

@@ -277,6 +277,48 @@ fn ctrl_z_suspends_and_fg_resumes() {
 }
 
 #[test]
+fn ctrl_z_does_nothing_without_job_control() {
+    let mut session = session(&Shell::new(), &["sample:tiny"]);
+    session.wait_for("event 0/");
+    session.press("\x1al");
+    session.wait_for("event 1/");
+}
+
+#[test]
+fn no_way_out_drops_a_branch_silently() {
+    let shell = Shell::new();
+    let mut session = session(&shell, &["sample:devices", "--at", "pc:serve"]);
+    session.wait_for("q7dbg");
+    session.press(":set a3=77\r");
+    session.wait_for("edited");
+    session.press("q");
+    session.wait_for("edits on branch 2");
+    signal(&session, "HUP");
+    session.finish();
+    let said = session.screen().contents().replace('\n', "");
+    let path = said.split("is kept in ").nth(1).unwrap().trim();
+    let kept = open_trace(std::fs::read(path).unwrap()).unwrap();
+    assert_eq!(matching(&kept, "edit").len(), 1);
+}
+
+#[test]
+fn a_save_past_the_limit_on_a_files_size_is_a_message() {
+    let shell = Shell::new();
+    let line = format!("ulimit -f 2; exec '{PROGRAM}' sample:pool");
+    let mut session = Pty::spawn(
+        pty::command("sh", &["-c", &line], shell.folder.path()),
+        120,
+        24,
+    );
+    session.wait_for("event 0/");
+    session.press(":save pool.q7t\r");
+    session.wait_for("too large");
+    session.press("l");
+    session.wait_for("event 1/");
+    assert!(!shell.path("pool.q7t").exists());
+}
+
+#[test]
 fn the_prompt_takes_pastes_wide_letters_and_ctrl_h() {
     let mut session = session(&Shell::new(), &["sample:tiny"]);
     session.wait_for("event 0/");

@@ -133,6 +133,12 @@ fn the_fixtures_hold_every_variant_that_can_be_saved() {
     let is_newer = |variant: &String| {
         [
             "Chip::",
+            "EditedRegister::Physical",
+            "EditedRegister::Vector",
+            "Finding::MemsetCut",
+            "Finding::NullCall",
+            "Finding::UninitialisedLocal",
+            "Usage::",
             "Finding::OtherChip",
             "Finding::StartRefused",
             "Load::Unload",

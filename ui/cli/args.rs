@@ -1,16 +1,17 @@
 //! Arguments that several commands share.
 
 use super::{progress, report};
-use crate::subject::{Contents, Origin, Reach, RunArgs, Subject};
+use crate::subject::{self, Contents, Origin, Reach, RunArgs, Subject};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use color_eyre::eyre::{Report, Result};
 use q7dbg::debugger::{Debugger, Sources};
+use q7dbg::files::Output;
 use q7dbg::query::Position;
 
 use q7dbg::timeline::Timeline;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub fn number<T: TryFrom<u64>>(word: &str) -> Result<T, String> {
     q7dbg::text::number(word).map_err(|error| error.to_string())
@@ -44,6 +45,17 @@ impl FileArgs {
 
     pub fn inputs(&self) -> Vec<PathBuf> {
         self.run.inputs(self.file.as_deref())
+    }
+
+    /// It replaces none of the files that `subject` was made from.
+    pub fn output(&self, path: &Path, subject: &Subject) -> Result<Output> {
+        let inputs = self.inputs();
+        Ok(subject::output::create(
+            path,
+            &inputs,
+            subject.recipe(),
+            &Sources::of_builds(Vec::new(), &inputs),
+        )?)
     }
 
     /// Reads the file, once, since it may be a pipe.
@@ -83,42 +95,52 @@ pub struct MomentArgs {
     /// first match
     #[arg(long, value_name = "N", default_value = "end")]
     at: Position,
-    /// Which core
-    #[arg(long, value_name = "C", default_value = "0", value_parser = number::<u8>)]
-    core: u8,
+    /// Which core [default: that of the event that a query matched, else 0]
+    #[arg(long, value_name = "C", value_parser = number::<u8>)]
+    core: Option<u8>,
 }
 
 impl MomentArgs {
     pub fn debugger(&self, timeline: Timeline) -> Result<Debugger> {
-        let at = self.at.resolve(&timeline).map_err(Report::msg)?;
+        let (at, landing) = self.at.resolve(&timeline).map_err(Report::msg)?;
         let mut debugger = Debugger::at(timeline, &at)?;
-        debugger.pick_core(Some(debugger.core_numbered(self.core.into())?));
+        let core = self
+            .core
+            .map(|number| debugger.core_numbered(number.into()))
+            .transpose()?;
+        debugger.pick_core(Some(
+            core.or(landing.and_then(|landing| landing.core))
+                .unwrap_or_default(),
+        ));
+        landing
+            .into_iter()
+            .for_each(|landing| debugger.land(landing));
         Ok(debugger)
     }
 }
 
 #[derive(clap::Args, Clone, Default)]
 pub struct SourceArgs {
-    /// Where to look for source files, besides their recorded paths and the ELF file's folder.
-    /// Repeatable
+    /// Where to look for source files, besides their recorded paths and the ELF file's folder. A
+    /// trace's are looked for only here. Repeatable
     #[arg(long, value_name = "DIR")]
     pub source_dir: Vec<PathBuf>,
 }
 
 impl SourceArgs {
-    pub fn sources(&self, inputs: &[PathBuf]) -> Result<Sources> {
+    pub fn sources(&self, inputs: &[PathBuf], is_trace: bool) -> Result<Sources> {
         if let Some(missing) = self.source_dir.iter().find(|folder| !folder.is_dir()) {
             color_eyre::eyre::bail!(
                 "--source-dir: {} is not a folder",
                 q7dbg::text::path(missing)
             );
         }
-        let beside = inputs
-            .iter()
-            .filter_map(|input| Some(input.parent()?.to_owned()));
-        Ok(Sources::new(
-            self.source_dir.iter().cloned().chain(beside).collect(),
-        ))
+        let folders = self.source_dir.clone();
+        Ok(if is_trace {
+            Sources::within(folders, inputs)
+        } else {
+            Sources::of_builds(folders, inputs)
+        })
     }
 }
 

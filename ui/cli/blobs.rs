@@ -97,7 +97,7 @@ impl Args {
                 .gaps
                 .iter()
                 .for_each(|gap| note(format_args!("q7dbg: {}: {gap}", input.name)));
-            return Ok(writeln!(out, "{line}")?);
+            return Ok(writeln!(out, "{}", text::json(&line))?);
         }
         write_firmware(&library.firmware, out)?;
         if !library.gaps.is_empty() {
@@ -128,7 +128,7 @@ impl Args {
                 "target": target,
                 "opcodes": Value::from_iter(opcodes),
             });
-            return Ok(writeln!(out, "{line}")?);
+            return Ok(writeln!(out, "{}", text::json(&line))?);
         }
         let copy = file
             .original_of(number)
@@ -189,7 +189,7 @@ impl Args {
                     "custom_op": library.custom_op.is_some(),
                     "functions": functions,
                 });
-                writeln!(out, "{line}")?;
+                writeln!(out, "{}", text::json(&line))?;
             } else {
                 let kind = if library.custom_op.is_some() {
                     "trn1 custom op"

@@ -7,7 +7,7 @@ use q7dbg::describe;
 use q7dbg::model::event::{Event, FindingCode, Kind, KindSet, Severity};
 use q7dbg::model::{EventIndex, PlacedLibrary, Recipe};
 use q7dbg::neff::Graph;
-use q7dbg::query::{self, Outcome};
+use q7dbg::query::{self};
 use q7dbg::text;
 use serde_json::{Value, json};
 use std::io::Write;
@@ -234,8 +234,7 @@ impl Args {
             .has_prelink()
             .then(|| end_of_prelink(&timeline))
             .transpose()?;
-        let mut outcome = Outcome::of(&timeline);
-        let derived = report::unset_locals(&timeline, &mut outcome)?;
+        let outcome = report::analysed_outcome(&timeline)?;
         let rejection = if let Some(Event::Status(rejection)) = end.as_deref() {
             Some(rejection)
         } else {
@@ -257,8 +256,7 @@ impl Args {
                 Vec::from_iter(remark),
                 part.description(),
                 describe::inventory(recipe),
-                report::all_problems(&timeline)?,
-                derived,
+                report::analysed_problems(&timeline)?,
             ];
             lines
                 .concat()
@@ -285,8 +283,14 @@ impl Args {
         start_json(file, keys.into_iter().flatten(), out)?;
         // Streamed, because there can be one for each relocation.
         let mut separator = "";
-        let mut write =
-            |finding: Value| write!(out, "{}{finding}", std::mem::replace(&mut separator, ","));
+        let mut write = |finding: Value| {
+            write!(
+                out,
+                "{}{}",
+                std::mem::replace(&mut separator, ","),
+                text::json(&finding)
+            )
+        };
         query::for_each(
             &timeline,
             &KindSet::of(&[Kind::Finding]),
@@ -304,14 +308,7 @@ impl Args {
                 Ok(())
             },
         )?;
-        for one in query::unset_locals(&timeline)?.iter() {
-            write(json_finding(
-                query::UnsetLocal::CODE,
-                Severity::Warning,
-                Some(one.event),
-                &one.message,
-            ))?;
-        }
+
         writeln!(out, "]}}")?;
         Ok(Exit::of(&timeline))
     }
@@ -323,10 +320,14 @@ fn start_json(
     objects: impl IntoIterator<Item = Value>,
     out: &mut Out,
 ) -> std::io::Result<()> {
-    write!(out, "{{\"file\":{},", json_text(&file.to_string_lossy()))?;
+    write!(
+        out,
+        "{{\"file\":{},",
+        text::json(&json!(file.to_string_lossy()))
+    )?;
     for object in objects {
         for (key, value) in object.as_object().into_iter().flatten() {
-            write!(out, "\"{key}\":{value},")?;
+            write!(out, "\"{key}\":{},", text::json(value))?;
         }
     }
     write!(out, "\"findings\":[")
@@ -339,18 +340,6 @@ fn json_finding(
     message: &str,
 ) -> Value {
     json!({"code": code.to_string(), "severity": severity.to_string(), "event": event, "message": message})
-}
-
-/// JSON escapes only the first 32 control characters, and terminals obey more.
-fn json_text(text: &str) -> String {
-    let escaped = |c: char| {
-        if c.is_control() {
-            format!("\\u{:04x}", u32::from(c))
-        } else {
-            c.to_string()
-        }
-    };
-    json!(text).to_string().chars().map(escaped).collect()
 }
 
 fn json_inventory(recipe: &Recipe) -> Value {

@@ -64,7 +64,10 @@ impl Args {
             }
             finished(run.subject_of(Some(contents), Reach::Whole)?)
         };
-        (if self.behaviour { behaviour } else { runs })(&timeline(a)?, &timeline(b)?, out)
+        let (a, b) = (timeline(a)?, timeline(b)?);
+        let has_unmade_edit = a.unmade_edits().chain(b.unmade_edits()).next().is_some();
+        let verdict = (if self.behaviour { behaviour } else { runs })(&a, &b, out)?;
+        Ok(verdict.max(Exit::failed_if(has_unmade_edit)))
     }
 }
 

@@ -69,7 +69,9 @@ impl Args {
             .map(|word| functions(&programs, word.trim()))
             .transpose()?;
         let mut has_listed = false;
-        let sources = self.source_dirs.sources(&self.subject.inputs())?;
+        let sources = self
+            .source_dirs
+            .sources(&self.subject.inputs(), subject.is_from_trace())?;
         if self.source && !programs.iter().any(Program::has_dwarf) {
             note("q7dbg: there is no DWARF, so there are no source lines; build with -g");
         }
@@ -109,8 +111,12 @@ impl Args {
                     None => listing.whole_file()?,
                 }
             }
-            super::report::dwarf_damage(program);
+            super::report::dwarf_gaps(program);
         }
+        sources
+            .doubts()
+            .iter()
+            .for_each(|doubt| note(format_args!("q7dbg: {doubt}")));
         Ok(Exit::Fine)
     }
 }
@@ -252,7 +258,7 @@ impl Listing<'_> {
             && self.last_line.replace(line) != Some(line)
         {
             let text = sources
-                .text(&line.path, self.embedded)
+                .text(&line.path, program, self.embedded)
                 .and_then(|lines| lines.get((line.number as usize).checked_sub(1)?).cloned());
             writeln!(
                 self.out,
@@ -312,6 +318,6 @@ impl Listing<'_> {
             object["file"] = json!(&*line.path);
             object["line"] = json!(line.number);
         }
-        writeln!(self.out, "{object}")
+        writeln!(self.out, "{}", text::json(&object))
     }
 }

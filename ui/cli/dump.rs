@@ -3,7 +3,7 @@ use super::{Exit, Out, note, report};
 use color_eyre::eyre::{Result, bail, eyre};
 use q7dbg::address::{Addr, Region, Rows};
 use q7dbg::model::Cell;
-use q7dbg::query::{self, Element, Space};
+use q7dbg::query::{Element, Space};
 use q7dbg::text;
 use std::io::Write;
 
@@ -29,7 +29,7 @@ pub struct Args {
     space: Space,
     #[command(flatten)]
     moment: MomentArgs,
-    /// Only these; START may be a symbol
+    /// Only these. START may be a symbol, a C expression, or a register that points there
     #[arg(long, value_name = "START:LENGTH")]
     range: Option<String>,
     /// Take the range's length in rows of ROW bytes, PITCH apart
@@ -61,7 +61,8 @@ impl Args {
         let extents = view.extents(timeline, &debugger.moment()?.after);
         let regions = match &self.range {
             Some(range) => {
-                let region = query::parse_range(range, timeline.symbols())
+                let region = debugger
+                    .region(range, self.space)
                     .map_err(|error| eyre!("--range: {error}"))?;
                 if !matches!(self.space, Space::Image | Space::Staged) {
                     report::link_address_hint(range, timeline);

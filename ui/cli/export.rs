@@ -1,7 +1,8 @@
-use super::args::FileArgs;
+use super::args::{FileArgs, finished};
 use super::{Exit, note, progress};
+use crate::subject::Reach;
 use color_eyre::eyre::{Report, Result};
-use q7dbg::files::{FileError, Output};
+use q7dbg::files::FileError;
 use q7dbg::query::{self, Outcome};
 use q7dbg::text;
 use std::io::BufWriter;
@@ -20,8 +21,10 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Exit> {
-        let output = Output::create(&self.output, &self.subject.inputs())?;
-        let timeline = self.subject.timeline()?;
+        let subject = self.subject.subject(Reach::Whole)?;
+        let output = self.subject.output(&self.output, &subject)?;
+        let timeline = finished(subject)?;
+        super::report::early_stops(&timeline)?;
         let file = BufWriter::new(output.handle()?);
         progress::reading("exporting", &timeline, |timeline| {
             query::export::<Report>(timeline, file)

@@ -1,11 +1,11 @@
 use super::args::{FileArgs, choice};
-use super::{Exit, Out, note, progress};
+use super::{Exit, Out, progress, report};
 use crate::fields;
 use color_eyre::eyre::{Result, bail, eyre};
 use q7dbg::address::CoreId;
 use q7dbg::model::EventIndex;
 use q7dbg::model::event::{Event, Kind, KindSet};
-use q7dbg::query::{self, At, BootSteps, Query, UnsetLocal};
+use q7dbg::query::{self, At, BootSteps, Query};
 use q7dbg::timeline::Timeline;
 use serde_json::{Map, Value, json};
 use std::io::{IsTerminal, Write};
@@ -59,43 +59,23 @@ impl Args {
         if let Some(text) = &self.query {
             let typed =
                 Query::parse(text, &timeline).map_err(|error| eyre!(error.pointing_into(text)))?;
-            typed
-                .hints()
-                .iter()
-                .for_each(|hint| note(format_args!("q7dbg: {hint}")));
+            report::hints(&typed);
             wanted = wanted.and(typed);
         }
         let events = first.until(last + 1);
-        let derived = if wanted.asks_for_findings() {
-            query::unset_locals(&timeline)?.to_vec()
-        } else {
-            Vec::new()
-        };
-        let mut derived = derived
-            .iter()
-            .filter(|one| events.contains(one.event))
-            .peekable();
+
         let mut printer = Printer {
             out,
             timeline: &timeline,
             boot_steps: query::boot_steps(&timeline),
             is_json: self.json,
             width: timeline.last().to_string().len(),
+            last: None,
         };
         let mut work = |timeline: &Timeline| {
-            query::for_each(timeline, &wanted, events, |index, event| -> Result<()> {
-                let mut is_replaced = false;
-                while let Some(one) = derived.next_if(|one| one.event <= index) {
-                    printer.derived(one)?;
-                    is_replaced = one.event == index;
-                }
-                if is_replaced {
-                    Ok(())
-                } else {
-                    printer.event(index, event)
-                }
-            })?;
-            derived.try_for_each(|one| printer.derived(one))
+            query::for_each(timeline, &wanted, events, |index, event| {
+                printer.event(index, event)
+            })
         };
         // A bar would get in the way of lines on the same terminal.
         if std::io::stdout().is_terminal() {
@@ -103,7 +83,8 @@ impl Args {
         } else {
             progress::reading("listing", &timeline, work)
         }?;
-        super::report::dwarf_damage(timeline.symbols().program());
+        report::dwarf_gaps(timeline.symbols().program());
+        report::unevaluated(&wanted)?;
         Ok(Exit::Fine)
     }
 }
@@ -114,6 +95,8 @@ struct Printer<'a> {
     boot_steps: Arc<BootSteps>,
     is_json: bool,
     width: usize,
+    /// An event's asides have its number, and its bookmarks are printed once.
+    last: Option<EventIndex>,
 }
 
 impl Printer<'_> {
@@ -139,25 +122,6 @@ impl Printer<'_> {
         self.line(index, event.core(), event.kind(), &text, keys)
     }
 
-    fn derived(&mut self, one: &UnsetLocal) -> Result<()> {
-        let mut keys = fields::source_at(one.pc, &self.timeline.symbols_at(one.event));
-        keys.extend(
-            [
-                ("code", json!(UnsetLocal::CODE)),
-                ("severity", json!("warning")),
-                ("core", json!(one.core)),
-            ]
-            .map(|(key, value)| (key.into(), value)),
-        );
-        self.line(
-            one.event,
-            Some(one.core),
-            Kind::Finding,
-            &one.sentence(),
-            keys,
-        )
-    }
-
     fn line(
         &mut self,
         index: EventIndex,
@@ -166,30 +130,32 @@ impl Printer<'_> {
         text: &str,
         keys: Map<String, Value>,
     ) -> Result<()> {
+        let is_first = self.last.replace(index) != Some(index);
         let Self { out, width, .. } = self;
         let phase = self.timeline.phase_of(index).unwrap_or_default();
         let mut bookmarks = self
             .timeline
             .bookmarks()
             .iter()
-            .filter(|bookmark| bookmark.event == index)
+            .filter(|bookmark| bookmark.event == index && is_first)
             .peekable();
         if self.is_json {
             write!(
                 out,
                 "{{\"index\":{index},\"phase\":\"{phase}\",\"kind\":\"{kind}\",\"text\":{}",
-                json!(text)
+                q7dbg::text::json(&json!(text))
             )?;
-            keys.iter()
-                .try_for_each(|(key, value)| write!(out, ",\"{key}\":{value}"))?;
+            keys.iter().try_for_each(|(key, value)| {
+                write!(out, ",\"{key}\":{}", q7dbg::text::json(value))
+            })?;
             if bookmarks.peek().is_some() {
                 write!(
                     out,
                     ",\"bookmarks\":{}",
-                    Value::from_iter(
+                    q7dbg::text::json(&Value::from_iter(
                         bookmarks
                             .map(|bookmark| json!({"name": bookmark.name, "note": bookmark.note}))
-                    )
+                    ))
                 )?;
             }
             return Ok(writeln!(out, "}}")?);

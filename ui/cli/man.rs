@@ -14,7 +14,7 @@ const ENVIRONMENT: &str = "# Environment
 | `Q7DBG_TARGET` | The default target |
 | `NO_COLOR`, `COLORTERM` | No colours; `truecolor` for all of them |
 | `XDG_CONFIG_HOME` | Holds `q7dbg/config.toml` |
-| `XDG_STATE_HOME` | Holds `q7dbg/`, with traces that keep unsaved bookmarks |
+| `XDG_STATE_HOME` | Holds `q7dbg/`, with traces that keep unsaved bookmarks and branches |
 | `TMPDIR` | Holds a long run while it is open |
 
 # See also

@@ -5,9 +5,9 @@ use color_eyre::eyre::{Result, bail};
 use q7dbg::model::Cell;
 use q7dbg::model::event::Phase;
 use q7dbg::query::{self, Outcome};
+use q7dbg::text;
 use q7dbg::timeline::{EventRef, Timeline};
 use q7dbg::trace::TraceError;
-use q7dbg::{files, text};
 use std::path::PathBuf;
 
 /// Write a blob's UCPL image
@@ -43,7 +43,9 @@ pub fn end_of_prelink(timeline: &Timeline) -> Result<EventRef> {
 
 impl Args {
     pub fn run(self) -> Result<Exit> {
-        let timeline = finished(self.subject.subject(Reach::Prelink)?)?;
+        let subject = self.subject.subject(Reach::Prelink)?;
+        let output = self.subject.output(&self.output, &subject);
+        let timeline = finished(subject)?;
         end_of_prelink(&timeline)?;
         if timeline.recipe().libraries().count() > 1 {
             bail!(
@@ -63,7 +65,7 @@ impl Args {
                 "{name}: the image would be broken and was not written; --force writes it"
             )),
             Some(image) => {
-                files::write(&self.output, &Cell::values(&image), &self.subject.inputs())?;
+                output?.fill(&Cell::values(&image))?;
                 note(format_args!(
                     "wrote {}, {}",
                     text::path(&self.output),

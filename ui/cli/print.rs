@@ -1,8 +1,8 @@
 use super::args::{MomentArgs, file_and_word, number};
-use super::{Exit, Out, report};
+use super::{Exit, Out, note, report};
 use crate::subject::RunArgs;
 use color_eyre::eyre::{Result, eyre};
-use q7dbg::query::c::ValueError;
+use q7dbg::query;
 use serde_json::{Value, json};
 use std::ffi::OsString;
 use std::io::Write;
@@ -28,8 +28,8 @@ pub struct Args {
     #[command(flatten)]
     moment: MomentArgs,
     /// Whose variables, from 0 for the innermost call
-    #[arg(long, value_name = "N", default_value = "0", value_parser = number::<usize>)]
-    frame: usize,
+    #[arg(long, value_name = "N", value_parser = number::<usize>)]
+    frame: Option<usize>,
     /// One JSON object
     #[arg(long)]
     json: bool,
@@ -45,31 +45,33 @@ impl Args {
             )
         })?;
         let mut debugger = self.moment.debugger(subject.timeline()?)?;
-        debugger.pick_frame(self.frame)?;
-        report::dwarf_damage(debugger.timeline().symbols().program());
+        self.frame
+            .map(|frame| debugger.pick_frame(frame))
+            .transpose()?;
         let context = debugger.context()?;
-        let (of_type, text, number) = match context.value_of(&typed) {
-            Ok(value) => (
-                value.of_type.to_string(),
-                context.text(&value),
-                context
-                    .integer(&value)
-                    .ok()
-                    .filter(|_| value.of_type.is_scalar()),
-            ),
-            Err(ValueError::Unavailable(absence)) => (String::new(), format!("<{absence}>"), None),
-            Err(error) => return Err(error.into()),
-        };
-        let number = number
+        let value = context.value_of(&typed)?;
+        report::dwarf_gaps(debugger.timeline().symbols().program());
+        if let Some(name) = context
+            .untyped_names()
+            .first()
+            .filter(|_| !query::is_expression(&typed))
+        {
+            note(format_args!(
+                "q7dbg: DWARF gives `{name}` no type, so it reads as an unsigned number; for another, cast its address"
+            ));
+        }
+        let (of_type, text) = (value.of_type.to_string(), context.text(&value));
+        let number = context
+            .integer(&value)
+            .ok()
+            .filter(|_| value.of_type.is_scalar())
             .map(|number| i64::try_from(number).map_or(Value::from(number as u64), Value::from));
         if self.json {
             writeln!(
                 out,
                 "{}",
-                json!({"type": of_type, "text": text, "value": number})
+                q7dbg::text::json(&json!({"type": of_type, "text": text, "value": number}))
             )?;
-        } else if of_type.is_empty() {
-            writeln!(out, "{text}")?;
         } else {
             writeln!(out, "({of_type}) {text}")?;
         }

@@ -1,14 +1,14 @@
 use super::args::{FileArgs, SourceArgs};
 use super::{Exit, note, progress, report};
-use crate::subject::{Reach, Subject};
+use crate::subject::{self, Reach, Subject};
 use color_eyre::eyre::{Result, bail};
-use q7dbg::files::{FileError, Output};
+use q7dbg::files::FileError;
 use q7dbg::query::Outcome;
 use q7dbg::run::{Recording, RunError};
 use q7dbg::text;
 use q7dbg::timeline::Timeline;
 use q7dbg::trace::{Ending, Store, TraceError};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -35,28 +35,35 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Exit> {
         let mut subject = self.subject.subject(Reach::Whole)?;
+        let inputs = self.subject.inputs();
+        let sources = self.source_dirs.sources(&inputs, subject.is_from_trace())?;
+        let output = subject::output::create(&self.output, &inputs, subject.recipe(), &sources)?;
         match &mut subject {
             _ if !self.embed_source && !self.source_dirs.source_dir.is_empty() => {
                 bail!("--source-dir would be ignored; give --embed-source too")
             }
             _ if !self.embed_source => {}
             Subject::Recipe { recipe, .. } => {
-                recipe.options.sources = self
-                    .source_dirs
-                    .sources(&self.subject.inputs())?
-                    .collect(&recipe.placed_program()?.program);
+                let (files, sentences): (Vec<_>, Vec<_>) = sources
+                    .collect(&recipe.placed_program()?.program)
+                    .into_iter()
+                    .unzip();
                 note(format_args!(
                     "embedding {}",
-                    text::counted(recipe.options.sources.len() as u64, "source file")
+                    text::counted(files.len() as u64, "source file")
                 ));
+                sentences
+                    .iter()
+                    .for_each(|sentence| note(format_args!("  {sentence}")));
+                recipe.options.sources = files;
             }
             _ => bail!("--embed-source is for a new run; record from the ELF file"),
         }
         report::remark(&mut subject);
-        let output = Output::create(&self.output, &self.subject.inputs())?;
+
         let signal = Arc::new(AtomicUsize::new(0));
-        // With SIGXFSZ caught, a file size limit is an error from the write, like a full disk.
-        for number in [SIGHUP, SIGINT, SIGTERM, SIGXFSZ] {
+
+        for number in [SIGHUP, SIGINT, SIGTERM] {
             signal_hook::flag::register_usize(number, signal.clone(), number as usize)?;
         }
         let store = Store::file(&text::path(&self.output), output.handle()?);

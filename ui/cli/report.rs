@@ -2,9 +2,9 @@
 
 use super::{Exit, note};
 use crate::subject::Subject;
+use q7dbg::model::EventRange;
 use q7dbg::model::event::{Answer, Event, Kind, KindSet, Phase, Reply};
-use q7dbg::model::{Edit, EventRange};
-use q7dbg::query::{self, Outcome, Problem, Problems};
+use q7dbg::query::{self, Outcome, Problem, Problems, Query, Unevaluated};
 use q7dbg::text::{counted, grouped};
 use q7dbg::timeline::Timeline;
 use q7dbg::trace::{Ending, TraceError};
@@ -33,26 +33,32 @@ pub fn ending(timeline: &Timeline) {
         )),
         Ending::Complete | Ending::Recording => {}
     }
-    for edit in unmade_edits(timeline) {
+    for edit in timeline.unmade_edits() {
         note(format_args!(
-            "q7dbg: {edit} had no effect, since the run never got there"
+            "q7dbg: error: {edit} had no effect, since the run never got there"
         ));
     }
 }
 
-fn unmade_edits(timeline: &Timeline) -> Vec<&Edit> {
-    let mut unmade: Vec<_> = timeline.recipe().options.edits.iter().collect();
-    let edits = if unmade.is_empty() {
-        EventRange::default()
-    } else {
-        timeline.events()
-    };
-    // Damage is reported by whatever needs those events.
-    let read = query::for_each(timeline, &KindSet::of(&[Kind::Edit]), edits, |_, event| {
-        unmade.retain(|edit| !matches!(event, Event::Edit(made) if made.id == edit.id));
-        Ok::<_, TraceError>(())
-    });
-    read.map_or(Vec::new(), |()| unmade)
+/// Prints a query's hints.
+pub fn hints(query: &Query) {
+    query
+        .hints()
+        .iter()
+        .for_each(|hint| note(format_args!("q7dbg: {hint}")));
+}
+
+/// After a search. A condition that never had a value has shown nothing, and so is an error.
+pub fn unevaluated(query: &Query) -> Result<(), Unevaluated> {
+    match query.unevaluated() {
+        Some(remark) if remark.is_always => Err(remark),
+        remark => {
+            remark
+                .iter()
+                .for_each(|remark| note(format_args!("q7dbg: {remark}")));
+            Ok(())
+        }
+    }
 }
 
 pub fn link_address_hint(word: &str, timeline: &Timeline) {
@@ -99,7 +105,13 @@ fn line_for(problem: &Problem) -> String {
 
 /// Each problem in `events`, with the runtime's log line and what to try.
 pub fn problems(timeline: &Timeline, events: EventRange) -> Result<Vec<String>, TraceError> {
-    let problems = Problems::among(timeline, events, MOST_LISTED)?;
+    Ok(with_advice(
+        timeline,
+        &Problems::among(timeline, events, MOST_LISTED)?,
+    ))
+}
+
+fn with_advice(timeline: &Timeline, problems: &Problems) -> Vec<String> {
     let mut lines = Vec::new();
     let mut advised = HashSet::new();
     for problem in &problems.listed {
@@ -123,7 +135,7 @@ pub fn problems(timeline: &Timeline, events: EventRange) -> Result<Vec<String>, 
             "{count} problems in all; q7dbg log --kind finding lists every finding"
         ));
     }
-    Ok(lines)
+    lines
 }
 
 /// What each kernel that is dispatched by its opcode returned, and which did not run.
@@ -196,12 +208,42 @@ fn named_kernels(timeline: &Timeline) -> Result<Vec<String>, TraceError> {
         }
         lines
     };
-    Ok([shortened(returned), shortened(unasked.collect())].concat())
+    let skipped = counted(inventory.skipped as u64, "record");
+    let remark = match (inventory.calls().next(), inventory.skipped) {
+        _ if timeline.target().runtime.is_none() || timeline.phase(Phase::Dispatch).is_empty() => {
+            None
+        }
+        (None, 0) => Some("no kernel ran, since none is called; --kernel NAME calls one".into()),
+        (None, _) => Some(format!(
+            "no kernel ran, since no record calls one; {skipped} skipped"
+        )),
+        (Some(_), 0) => None,
+        (Some(_), _) => Some(format!(
+            "{skipped} skipped: only kernel calls are run, and MEMSET where SBUF is mapped"
+        )),
+    };
+    Ok([
+        shortened(returned),
+        shortened(unasked.collect()),
+        Vec::from_iter(remark),
+    ]
+    .concat())
 }
 
 /// All that went wrong in the whole run.
 pub fn all_problems(timeline: &Timeline) -> Result<Vec<String>, TraceError> {
-    let mut lines = problems(timeline, timeline.events())?;
+    with_kernels(timeline, problems(timeline, timeline.events())?)
+}
+
+/// The same with the findings of the analyses.
+pub fn analysed_problems(timeline: &Timeline) -> Result<Vec<String>, TraceError> {
+    with_kernels(
+        timeline,
+        with_advice(timeline, &Problems::analysed(timeline, MOST_LISTED)?),
+    )
+}
+
+fn with_kernels(timeline: &Timeline, mut lines: Vec<String>) -> Result<Vec<String>, TraceError> {
     if Exit::of(timeline) != Exit::Fine {
         lines.extend(kernels(timeline)?);
         lines.extend(timeline.operands_remark().map(str::to_owned));
@@ -235,27 +277,18 @@ pub fn tally(outcome: Outcome) -> String {
     format!("{errors}, {warnings}{edited}{assumed}{remark}")
 }
 
-pub fn dwarf_damage(program: &q7dbg::program::Program) {
+pub fn dwarf_gaps(program: &q7dbg::program::Program) {
     program
-        .dwarf_damage()
+        .dwarf_gaps()
         .for_each(|sentence| note(format_args!("q7dbg: {sentence}")));
 }
 
-/// The findings that are derived on reading. They count as warnings in `outcome`.
-pub fn unset_locals(timeline: &Timeline, outcome: &mut Outcome) -> Result<Vec<String>, TraceError> {
+/// With the findings of the analyses, which count as warnings.
+pub fn analysed_outcome(timeline: &Timeline) -> Result<Outcome, TraceError> {
     let found = super::progress::reading("checking locals", timeline, |timeline| {
-        query::unset_locals(timeline).map(|found| found.to_vec())
+        query::analysed(timeline, timeline.events())
     })?;
+    let mut outcome = Outcome::of(timeline);
     outcome.warnings += found.len() as u64;
-    let lines = found
-        .iter()
-        .take(MOST_LISTED)
-        .map(|one| format!("event {}: {}", one.event, one.sentence()));
-    Ok(lines
-        .chain(
-            found
-                .first()
-                .map(|_| format!("  what to try: {}", query::UnsetLocal::ADVICE)),
-        )
-        .collect())
+    Ok(outcome)
 }

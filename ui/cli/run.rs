@@ -6,7 +6,7 @@ use q7dbg::address::CoreId;
 use q7dbg::debugger::Debugger;
 use q7dbg::model::event::Event;
 use q7dbg::model::{Activity, EventIndex};
-use q7dbg::query::{self, At, Gravity, Outcome, Query};
+use q7dbg::query::{self, At, Gravity, Landing, Outcome, Query};
 use q7dbg::run::Recording;
 use q7dbg::text;
 use q7dbg::timeline::{Timeline, stop_sentence};
@@ -46,7 +46,9 @@ impl Args {
             typed
                 .iter()
                 .map(|typed| {
-                    Query::parse(typed, &so_far).map_err(|error| eyre!(error.pointing_into(typed)))
+                    Query::parse(typed, &so_far)
+                        .inspect(report::hints)
+                        .map_err(|error| eyre!(error.pointing_into(typed)))
                 })
                 .collect::<Result<Vec<_>>>()
         };
@@ -54,12 +56,9 @@ impl Args {
         let forbidden = parse(&self.fail_on)?;
         let timeline = console::follow(so_far, out)?;
         recording.map(Recording::finish).transpose()?;
-        let mut outcome = Outcome::of(&timeline);
-        report::unset_locals(&timeline, &mut outcome)?
-            .iter()
-            .for_each(note);
-        report::all_problems(&timeline)?.iter().for_each(note);
-        report::dwarf_damage(timeline.symbols().program());
+        let outcome = report::analysed_outcome(&timeline)?;
+        report::analysed_problems(&timeline)?.iter().for_each(note);
+        report::dwarf_gaps(timeline.symbols().program());
         if Exit::of(&timeline) == Exit::Fine {
             report::kernels(&timeline)?.iter().for_each(note);
         }
@@ -77,14 +76,17 @@ impl Args {
     }
 }
 
+/// The first event that an assertion's query matches.
 fn first_match(timeline: &Timeline, wanted: &Query) -> Result<Option<EventIndex>> {
-    let recorded = query::first_match(timeline, wanted, EventIndex::FIRST)?;
-    let derived = if wanted.asks_for_findings() {
-        query::unset_locals(timeline)?.first().map(|one| one.event)
-    } else {
-        None
-    };
-    Ok(recorded.into_iter().chain(derived).min())
+    let found = query::first_match(
+        timeline,
+        &wanted.clone().without_loading(),
+        EventIndex::FIRST,
+    )?;
+    if found.is_none() {
+        report::unevaluated(wanted)?;
+    }
+    Ok(found)
 }
 
 /// Says whether every expectation is met. Shows the first offending event, also of a run that fails
@@ -97,10 +99,13 @@ fn assert(
 ) -> Result<bool> {
     let mut is_met = true;
     let mut offenders =
-        Vec::from_iter(Outcome::first_failure(timeline)?.map(|failure| failure.index));
+        Vec::from_iter(Outcome::first_failure(timeline)?.map(|failure| Landing::at(failure.index)));
     for query in forbidden {
         if let Some(index) = first_match(timeline, query)? {
-            let event = timeline.event(index)?;
+            let event = query::match_at(timeline, query, index)?.map_or_else(
+                || timeline.event(index).map(|event| Event::clone(&event)),
+                Ok,
+            )?;
             let symbols = timeline.symbols_at(index);
             let line = event.pc().and_then(|pc| symbols.line_at(pc));
             note(format_args!(
@@ -108,24 +113,30 @@ fn assert(
                 timeline.sentence(index, &event),
                 line.map(|line| format!(" ({line})")).unwrap_or_default()
             ));
-            offenders.push(index);
+            offenders.push(query.landing(timeline, index)?);
             is_met = false;
         }
     }
     for query in expected {
         if first_match(timeline, query)?.is_none() {
-            note(format_args!("--expect {query}: no event matches"));
+            let loading = query::first_match(timeline, query, EventIndex::FIRST)?;
+            let remark =
+                loading.map(|index| format!(", but for the loading of a file at event {index}"));
+            note(format_args!(
+                "--expect {query}: no event matches{}",
+                remark.unwrap_or_default()
+            ));
             is_met = false;
         }
     }
-    let Some(index) = offenders
-        .into_iter()
-        .min()
-        .or((!is_met).then(|| timeline.last()))
+    let first = offenders.into_iter().min_by_key(|landing| landing.event);
+    let Some(landing @ Landing { event: index, .. }) =
+        first.or((!is_met).then(|| Landing::at(timeline.last())))
     else {
         return Ok(true);
     };
-    let debugger = Debugger::at(timeline.clone(), &At::Event(index))?;
+    let mut debugger = Debugger::at(timeline.clone(), &At::Event(index))?;
+    debugger.land(landing);
     if debugger.core_state()?.instructions > 0 {
         let mut stack = Vec::new();
         let frames = debugger.source_frames(MOST_FRAMES)?;

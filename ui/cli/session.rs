@@ -85,11 +85,13 @@ impl Args {
                     .recipe()
                     .flix_choice();
                 let mut browser = Browser::new(file, choice)?;
-                browser.sources = self.source_dirs.sources(&inputs)?;
+                browser.sources = self.source_dirs.sources(&inputs, false)?;
                 App::with_browser(settings, browser)
             }
             contents => {
-                let sources = self.source_dirs.sources(&inputs)?;
+                let sources = self
+                    .source_dirs
+                    .sources(&inputs, matches!(contents, Some(Contents::Trace(_))))?;
                 let origin = Origin::new(
                     self.subject.file.clone(),
                     run.clone(),

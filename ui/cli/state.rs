@@ -44,7 +44,7 @@ impl Args {
         let boot_state = state.host.boot_state(id);
         if self.json {
             let object = as_json(&debugger)?;
-            writeln!(out, "{object}")?;
+            writeln!(out, "{}", q7dbg::text::json(&object))?;
         } else {
             let done = counted(core.instructions, "instruction");
             writeln!(
@@ -55,7 +55,7 @@ impl Args {
             print(out, core, symbols)?;
             print_calls(out, &debugger.source_frames(usize::MAX)?, symbols)?;
             print_variables(out, &debugger.context()?)?;
-            super::report::dwarf_damage(symbols.program());
+            super::report::dwarf_gaps(symbols.program());
         }
         Ok(Exit::Fine)
     }

@@ -34,8 +34,8 @@ pub struct Args {
     #[command(flatten)]
     moment: MomentArgs,
     /// Whose variables a C expression names, from 0 for the innermost call
-    #[arg(long, value_name = "N", default_value = "0", value_parser = number::<usize>)]
-    frame: usize,
+    #[arg(long, value_name = "N", value_parser = number::<usize>)]
+    frame: Option<usize>,
     /// One JSON object a link
     #[arg(long)]
     json: bool,
@@ -49,7 +49,9 @@ impl Args {
             eyre!("why takes a file and one place, such as: q7dbg why sample:tiny pointer")
         })?;
         let mut debugger = self.moment.debugger(subject.timeline()?)?;
-        debugger.pick_frame(self.frame)?;
+        self.frame
+            .map(|frame| debugger.pick_frame(frame))
+            .transpose()?;
         let timeline = debugger.timeline();
         let at = debugger.cursor();
 
@@ -107,7 +109,7 @@ fn print_json(out: &mut Out, chain: &Chain, timeline: &Timeline) -> Result<()> {
                 object[key] = value;
             }
         }
-        writeln!(out, "{object}")?;
+        writeln!(out, "{}", q7dbg::text::json(&object))?;
     }
     Ok(())
 }

@@ -44,7 +44,11 @@ fn file_name(path: &Path) -> String {
 }
 
 pub(super) fn input(path: &Path, bytes: Vec<u8>) -> Input {
-    Input::new(&file_name(path), bytes)
+    let debug_files = q7dbg::program::dwarf::find_debug_files(path, &bytes);
+    Input {
+        debug_files: debug_files.into_iter().map(|(_, bytes)| bytes).collect(),
+        ..Input::new(&file_name(path), bytes)
+    }
 }
 
 /// `file`, of which `head` has been read, or a copy if it is a pipe.
@@ -97,7 +101,7 @@ pub fn read(path: &Path) -> Result<Contents> {
         )?)
     } else if host_library::is_host_library(&head) {
         let bytes = files::read_rest(&file, path, host_library::MAX_SIZE, head)?;
-        Contents::HostLibrary(HostFile::read(input(path, bytes))?.into())
+        Contents::HostLibrary(HostFile::read(Input::new(&file_name(path), bytes))?.into())
     } else {
         Contents::Other(input(
             path,

@@ -7,6 +7,7 @@ mod kernels;
 mod neff;
 mod options;
 mod origin;
+pub mod output;
 mod target;
 
 pub use contents::{Contents, read, sample_name};
@@ -64,6 +65,11 @@ impl Subject {
             Self::Trace(timeline) => timeline.recipe(),
             Self::Recipe { recipe, .. } => recipe,
         }
+    }
+
+    /// Whether its files came out of a trace, and so may be anyone's.
+    pub fn is_from_trace(&self) -> bool {
+        matches!(self, Self::Trace(_) | Self::Recipe { past: Some(_), .. })
     }
 
     pub fn take_remark(&mut self) -> Option<String> {

@@ -10,6 +10,7 @@ use clap::builder::{OsStringValueParser, TypedValueParser};
 use color_eyre::eyre::{Result, bail, eyre};
 use q7dbg::address::Addr;
 use q7dbg::elf::FileKind;
+use q7dbg::files::records::{self, Records};
 use q7dbg::files::{self, MIB};
 use q7dbg::isa::flix::Encoding;
 use q7dbg::model::Shipped;
@@ -348,7 +349,24 @@ impl RunArgs {
                 at,
             });
         }
-        Ok(Firmware::new(found, self.entry.map(Addr))?)
+        let mut entry = self.entry.map(Addr);
+        let mut files = Vec::new();
+        for file in found {
+            if file.at.is_some() || !records::is_records(&file.input.bytes) {
+                files.push(file);
+                continue;
+            }
+            let name = &file.input.name;
+            let records = Records::parse(&file.input.bytes)
+                .map_err(|cause| eyre!("{name} cannot be used: {cause}"))?;
+            entry = entry.or(records.entry);
+            let segments = records.segments.into_iter();
+            files.extend(segments.map(|(at, bytes)| FirmwareFile {
+                input: Input::new(name, bytes),
+                at: Some(at),
+            }));
+        }
+        Ok(Firmware::new(files, entry)?)
     }
 
     pub fn of_blob(&self, blob: Option<Input>, reach: Reach) -> Result<Subject> {
@@ -484,7 +502,10 @@ impl RunArgs {
     pub fn subject_of(&self, contents: Option<Contents>, reach: Reach) -> Result<Subject> {
         let mut subject = self.unedited(contents, reach)?;
         match &mut subject {
-            Subject::Recipe { recipe, .. } => self.edits.add_to(recipe)?,
+            Subject::Recipe { recipe, .. } => {
+                recipe.settle_places()?;
+                self.edits.add_to(recipe)?
+            }
             Subject::Trace(past)
                 if self.max_steps.is_some() || self.edits.all().next().is_some() =>
             {
@@ -523,6 +544,13 @@ impl RunArgs {
                 )
             }
             Some(Contents::Neff(file)) => return self.of_neff(&file, reach),
+            Some(Contents::Other(file)) if records::is_records(&file.bytes) => match reach {
+                Reach::Prelink => bail!(
+                    "{} is firmware, which is not prelinked; use q7dbg run",
+                    file.name
+                ),
+                _ => return self.refuse_ignored(reach).and_then(|()| self.boot(file)),
+            },
             Some(Contents::Other(file)) => match file.kind().filter(|_| reach == Reach::Whole) {
                 Some(FileKind::Firmware) if self.firmware.is_none() => return self.boot(file),
                 Some(FileKind::Object) => bail!(

@@ -131,6 +131,6 @@ actions! {
         Close           "esc"             "Close, cancel, or clear the selection and the filter",
         Quit            "q"               "Quit",
         Suspend         "ctrl-z"          "Suspend; fg resumes",
-        Abort           "ctrl-c"          "Close a prompt; else quit, and keep unsaved bookmarks",
+        Abort           "ctrl-c"          "Close a prompt; else quit, and keep unsaved work",
     }
 }

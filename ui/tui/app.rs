@@ -132,7 +132,13 @@ impl App {
             key.modifiers.is_empty() && self.session.as_ref().is_some_and(Session::is_typing);
         let action = self.settings.keymap.action(key).filter(|_| !is_typed);
         if action == Some(Action::Suspend) {
-            return self.wants_to_suspend = true;
+            self.wants_to_suspend = super::terminal::has_job_control();
+            if let Some(session) = self.session.as_mut().filter(|_| !self.wants_to_suspend) {
+                session.warn(
+                    "No shell with job control started this session, so nothing could resume it.",
+                );
+            }
+            return;
         }
         if let Some(browser) = &mut self.browser {
             browser.key(key, &mut self.settings);

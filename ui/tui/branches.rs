@@ -82,6 +82,43 @@ impl Session {
         Panes::follow(&mut self.panes, &self.debugger);
     }
 
+    /// Those with an edit that was made in this session, and that no saved trace holds.
+    pub(super) fn unsaved_branches(&self) -> impl Iterator<Item = (BranchId, &Debugger)> {
+        let parked = self
+            .branches
+            .parked
+            .iter()
+            .map(|(&id, branch)| (id, &branch.debugger, branch.has_saved));
+        let mut all: Vec<_> = parked
+            .chain([(self.branches.current, &self.debugger, self.has_saved)])
+            .collect();
+        all.sort_by_key(|&(id, ..)| id);
+        let edits = |debugger: &Debugger| {
+            Vec::from_iter(
+                debugger
+                    .timeline()
+                    .recipe()
+                    .options
+                    .edits
+                    .iter()
+                    .map(ToString::to_string),
+            )
+        };
+        // The first branch is the one that the command line makes again.
+        let saved = all
+            .iter()
+            .filter(|&&(id, _, has_saved)| has_saved || id == BranchId(1));
+        let saved: Vec<_> = saved.map(|(_, debugger, _)| edits(debugger)).collect();
+        let is_lost = move |own: Vec<String>| {
+            !saved
+                .iter()
+                .any(|kept| own.iter().all(|edit| kept.contains(edit)))
+        };
+        all.into_iter()
+            .map(|(id, debugger, _)| (id, debugger))
+            .filter(move |(_, debugger)| is_lost(edits(debugger)))
+    }
+
     fn add_branch(&mut self, debugger: Debugger, origin: Option<Origin>) -> BranchId {
         let id = BranchId(self.branches.parked.len() + 2);
         self.show_branch(

@@ -279,7 +279,7 @@ impl Browser {
             is_focused: true,
             shows_relocations: true,
             marks: Marks::default(),
-            source: &|line| self.sources.text(&line.path, &[]),
+            source: &|line| self.sources.text(&line.path, self.code.0.program(), &[]),
         };
         let mut content = self.cursor.content(&self.code, &look).unwrap_or_default();
         let member = file

@@ -95,7 +95,7 @@ pub enum Command {
     #[strum(
         to_string = "quit!",
         serialize = "q!",
-        message = "and drop unsaved bookmarks"
+        message = "and drop unsaved work"
     )]
     Abandon,
 }
@@ -186,7 +186,7 @@ impl Session {
                     .show_tile(argument, self.debugger.timeline())?;
                 self.arrangement.focus = super::layout::PaneId::Hex;
             }
-            Command::Quit => match self.unsaved_bookmarks() {
+            Command::Quit => match self.unsaved_work() {
                 Some(bookmarks) => {
                     bail!("your {bookmarks} are not saved; save first, or drop them with :quit!")
                 }
@@ -228,12 +228,9 @@ impl Session {
             }
             Command::Display => {
                 let symbols = self.debugger.timeline().symbols();
-                if let Some(name) = Expression::parse(argument, symbols.program())
+                Expression::parse(argument, symbols.program())
                     .map_err(Report::msg)?
-                    .unknown_name(symbols)
-                {
-                    bail!("`{name}` is not a variable, a register or a symbol");
-                }
+                    .check(symbols, Vec::new(), false)?;
                 self.debugger.marks.displays.push(argument.into());
                 self.arrangement.focus = super::layout::PaneId::Variables;
             }
@@ -314,7 +311,10 @@ impl Session {
             .moment()
             .is_ok_and(|moment| !filter.matches(timeline, cursor, &moment.event))
         {
-            self.go(Motion::Find(filter.clone(), Direction::Forward));
+            self.go(Motion::Find(
+                filter.clone().without_stops(),
+                Direction::Forward,
+            ));
         }
         self.debugger.filter = Some(filter);
     }

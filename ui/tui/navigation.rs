@@ -23,9 +23,11 @@ pub fn side(direction: Direction) -> &'static str {
 
 /// Each of a query's hints as a sentence, with a space before it.
 pub fn hints_of(query: &Query) -> String {
+    let unevaluated = query.unevaluated().map(|remark| remark.to_string());
     query
         .hints()
         .iter()
+        .chain(&unevaluated)
         .map(|hint| format!(" {hint}."))
         .collect()
 }
@@ -64,7 +66,7 @@ impl Session {
     }
 
     pub(super) fn arrive(&mut self, arrival: &Arrival, otherwise: Option<&str>) {
-        let Some(index) = arrival.index else {
+        let Some(index) = arrival.landing.map(|landing| landing.event) else {
             self.notice = Some(
                 otherwise.map_or_else(|| self.nowhere_to_go(&arrival.motion), Notice::warning),
             );
@@ -122,7 +124,28 @@ impl Session {
         index: EventIndex,
     ) -> Option<Notice> {
         let hit = self.debugger.breakpoint_here().filter(|_| index != *from);
+        let breakpoints = &self.debugger.marks.breakpoints;
+        let wanted = if let Motion::Find(wanted, _) = motion {
+            Some(wanted)
+        } else {
+            hit.map(|(_, breakpoint)| breakpoint)
+        };
+        // An aside has no row of its own in the event list.
+        let timeline = self.debugger.timeline();
+        let matched = wanted.and_then(|wanted| query::match_at(timeline, wanted, index).ok()?);
+        if let Some(aside) =
+            matched.filter(|matched| timeline.event(index).is_ok_and(|event| *event != *matched))
+        {
+            return Some(Notice::warning(timeline.sentence(index, &aside)));
+        }
         let text = match (motion, hit) {
+            (Motion::Continue(_), None)
+                if let Some(remark) = breakpoints.iter().find_map(Query::unevaluated) =>
+            {
+                return Some(Notice::warning(format!(
+                    "No breakpoint was hit, but {remark}."
+                )));
+            }
             (Motion::Continue(_) | Motion::Play { .. }, Some((id, breakpoint))) => {
                 format!("Breakpoint {id}: {breakpoint}")
             }

@@ -99,7 +99,7 @@ impl Session {
     pub(super) fn save_as_new(&mut self, path: &Path) -> Result<()> {
         if path.exists() {
             // An input or a folder has a reason of its own to be refused.
-            Output::create(path, &self.inputs)?;
+            self.output(path)?;
             bail!(
                 "{0} is there already; choose another name, or replace it with :save! {0}",
                 text::path(path)
@@ -109,7 +109,29 @@ impl Session {
     }
 
     pub(super) fn save(&mut self, path: &Path) -> Result<()> {
-        self.save_with(Output::create(path, &self.inputs)?, path.to_owned())
+        self.save_with(self.output(path)?, path.to_owned())
+    }
+
+    fn output(&self, path: &Path) -> Result<Output, FileError> {
+        crate::subject::output::create(
+            path,
+            &self.inputs,
+            self.debugger.timeline().recipe(),
+            &self.debugger.sources,
+        )
+    }
+
+    /// What quitting would lose, as in "your bookmarks".
+    pub(super) fn unsaved_work(&self) -> Option<String> {
+        let branches: Vec<_> = self
+            .unsaved_branches()
+            .map(|(id, _)| id.to_string())
+            .collect();
+        self.unsaved_bookmarks().or_else(|| match &branches[..] {
+            [] => None,
+            [only] => Some(format!("edits on branch {only}")),
+            _ => Some(format!("edits on branches {}", branches.join(", "))),
+        })
     }
 
     fn save_with(&mut self, output: Output, path: PathBuf) -> Result<()> {
@@ -163,6 +185,30 @@ impl Session {
                 format!("your bookmarks could not be kept ({error}). They were:{listed}")
             }
         };
-        runs.into_iter().map(rescue).collect()
+        let mut sentences: Vec<_> = runs.into_iter().map(rescue).collect();
+        for (id, debugger) in self
+            .unsaved_branches()
+            .filter(|(_, debugger)| !debugger.marks.has_unsaved_bookmarks())
+        {
+            let timeline = debugger.timeline().latest();
+            sentences.push(
+                match write_recovery(&timeline, debugger.marks.bookmarks.clone()) {
+                    Ok(path) => {
+                        format!("your unsaved branch {id} is kept in {}", text::path(&path))
+                    }
+                    Err(error) => {
+                        let edits: String = timeline
+                            .recipe()
+                            .options
+                            .edits
+                            .iter()
+                            .map(|edit| format!(" {edit}"))
+                            .collect();
+                        format!("branch {id} could not be kept ({error}). Its edits were:{edits}")
+                    }
+                },
+            );
+        }
+        sentences
     }
 }

@@ -107,7 +107,11 @@ impl Session {
             .map(|at| at.resolve(debugger.timeline()))
             .transpose()
             .map_err(|cause| eyre!(cause))?;
-        let mut session = Self::new(debugger, inputs, at)?;
+        let mut session = Self::new(debugger, inputs, at.map(|(at, _)| at))?;
+        if let Some((_, Some(landing))) = at {
+            session.debugger.land(landing);
+            session.panes.follow(&session.debugger);
+        }
         session.notice = remark.or(session.notice);
         Ok(session)
     }
@@ -198,10 +202,9 @@ impl Session {
         let remedy = self
             .remedy()
             .ok_or_else(|| eyre!("No other option is known to help this run."))?;
-        if let Some(bookmarks) = self.unsaved_bookmarks() {
+        if let Some(work) = self.unsaved_work() {
             bail!(
-                "Your {bookmarks} belong to this run and are not saved. Save the trace or delete \
-                 them first."
+                "Your {work} belong to this run and are not saved. Save the trace or delete them first."
             );
         }
         let recipe = remedy.apply(self.debugger.timeline().recipe())?;

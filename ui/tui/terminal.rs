@@ -55,6 +55,13 @@ fn take_over() -> io::Result<()> {
     )
 }
 
+/// A shell with job control puts each job in a process group of its own. Without one, nothing
+/// would ever resume a session that stops.
+pub(super) fn has_job_control() -> bool {
+    use rustix::process::{getpgrp, getsid};
+    getsid(None).is_ok_and(|session| session != getpgrp())
+}
+
 /// Runs until the user quits. Gives the number of the signal that ended it, if one did.
 pub fn run(mut app: App) -> Result<Option<i32>> {
     let (to_loop, messages) = mpsc::channel();
@@ -111,6 +118,7 @@ fn event_loop(app: &mut App, messages: Receiver<Message>) -> Result<Option<i32>>
         is_stale = app.next_tick().is_some();
         for message in first.into_iter().chain(messages.try_iter().take(256)) {
             match message {
+                Message::Signal(SIGTSTP) if !has_job_control() => {}
                 Message::Signal(SIGTSTP) => {
                     restore();
                     emulate_default_handler(SIGTSTP)?;

@@ -252,7 +252,7 @@ impl Session {
 
     fn quit(&mut self, settings: &Settings) {
         let is_confirmed = self.recall.is_warned && self.recall.action == Some(Action::Quit);
-        match self.unsaved_bookmarks() {
+        match self.unsaved_work() {
             Some(bookmarks) if !is_confirmed => {
                 self.recall.is_warned = true;
                 let [save, quit] =

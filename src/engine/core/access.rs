@@ -236,12 +236,16 @@ impl Cpu<'_> {
                 &word[skipped as usize..][..width.into()],
             );
         }
-        let stored = part_of(word, address, width);
         Ok(match kind {
-            RegionKind::Ram(sharing) => (sharing, stored),
+            RegionKind::Ram(sharing) => (sharing, part_of(word, address, width)),
             RegionKind::Device(device) => (
                 kind.sharing(),
-                self.read_device(device, address - self.base_of(address), stored),
+                self.read_device(
+                    device,
+                    self.base_of(address),
+                    address - self.base_of(address),
+                    width,
+                ),
             ),
         })
     }
@@ -274,6 +278,7 @@ impl Cpu<'_> {
                 device,
                 self.base_of(address),
                 address - self.base_of(address),
+                width,
                 value,
             );
         }
@@ -287,7 +292,7 @@ impl Cpu<'_> {
             Some(MemoryRegion {
                 region,
                 kind: RegionKind::Device(device),
-            }) => self.read_device(device, at.address - region.base, stored),
+            }) => self.device_word(device, region.base, at.address - region.base, stored),
             _ => stored,
         }
     }

@@ -6,10 +6,10 @@ use crate::address::Addr;
 use crate::engine::edits::Editor;
 use crate::isa::meaning::Action;
 use crate::isa::{AddressRegister, Special};
-use crate::model::{Change, EditEffect};
+use crate::model::{Change, EditEffect, MOST_EDITED_BYTES, RegisterName};
 
-/// No turn has more events than this, but for those of one instruction.
-const NEAR: u64 = 16_000;
+/// An instruction that has more events than this also makes the core pause.
+const MOST_EVENTS: u64 = 16;
 
 impl Cpu<'_> {
     fn editor(&mut self) -> Editor<'_> {
@@ -26,15 +26,10 @@ impl Cpu<'_> {
         if self.editor().make_due() {
             self.pages.forget();
         }
-        if self
-            .plan
-            .next_edit(self.progress)
-            .is_some_and(|event| event - self.recorder.next() < NEAR)
-        {
-            1
-        } else {
-            u64::MAX
-        }
+        let next = self.plan.next_edit(self.progress);
+        next.map_or(u64::MAX, |event| {
+            ((event - self.recorder.next()) / MOST_EVENTS).max(1)
+        })
     }
 
     /// Says whether anything changed, so that the core must look again at what comes next.
@@ -56,31 +51,56 @@ impl Cpu<'_> {
             .rev()
             .filter(|edit| edit.last_unchanged().is_none_or(|event| event < next))
         {
-            let effect = match edit.change {
-                Change::Stub { function, value } if function == pc => self.stub(fetched, value),
-                Change::Skip(at) if at == pc => self.skip(fetched),
-                _ => continue,
+            let effects = match &edit.change {
+                change if !change.replaced_code().is_some_and(|code| code.contains(pc)) => continue,
+                Change::Stub {
+                    value,
+                    rest,
+                    zeroed,
+                    ..
+                } => self.stub(fetched, *value, rest, *zeroed),
+                _ => vec![self.skip(fetched)],
             };
-            self.editor().emit(edit, Some(core), effect);
+            for effect in effects {
+                self.editor().emit(edit, Some(core), effect);
+            }
             return true;
         }
         false
     }
 
     /// Before its `entry`, a windowed function still sees its caller's registers.
-    fn stub(&self, fetched: &Fetched, value: u32) -> EditEffect {
+    fn stub(&self, fetched: &Fetched, value: u32, rest: &[u32], zeroed: u32) -> Vec<EditEffect> {
         let link = if matches!(fetched.meaning.action, Action::Entry) {
             AddressRegister::FIRST_OUTGOING
         } else {
             AddressRegister::RETURN_ADDRESS
         };
-        EditEffect::Stub {
+        let window = self.state().window();
+        let register = AddressRegister::from(link.number() + 2);
+        let further = (register.number() + 1..).zip(rest.iter().take(3));
+        let mut effects = Vec::from_iter(further.map(|(number, &value)| EditEffect::Register {
+            window,
+            register: RegisterName::Named(number.into()),
+            value,
+        }));
+        let mut value = value;
+        if zeroed > 0 {
+            value = self.state().a(register);
+            let bytes = vec![0; zeroed.min(MOST_EDITED_BYTES) as usize];
+            effects.push(EditEffect::Bytes {
+                to: self.find(Addr(value)),
+                bytes,
+            });
+        }
+        effects.push(EditEffect::Stub {
             function: self.pc,
             to: Addr(self.state().a(link)),
-            window: self.state().window(),
-            register: (link.number() + 2).into(),
+            window,
+            register,
             value,
-        }
+        });
+        effects
     }
 
     fn skip(&self, fetched: &Fetched) -> EditEffect {

@@ -200,7 +200,12 @@ impl Cpu<'_> {
             .plan
             .memory_map
             .at(address)
-            .filter(|memory| memory.kind != RegionKind::Device(Device::Uart))
+            .filter(|memory| {
+                !matches!(
+                    memory.kind,
+                    RegionKind::Device(Device::Uart | Device::UartStatus)
+                )
+            })
             .ok_or_else(missing)?;
         let size = row
             .size

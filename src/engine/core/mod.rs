@@ -16,6 +16,7 @@ mod polling;
 mod ring;
 mod stack;
 mod streak;
+mod uart;
 mod vector;
 mod windows;
 
@@ -24,7 +25,7 @@ use crate::address::{Addr, CoreId, MAX_CORES};
 use crate::isa::mpu::Ring;
 use crate::isa::{Code, Field, Special};
 use crate::model::event::*;
-use crate::model::{Activity, CoreState, HostTask, Progress};
+use crate::model::{Activity, CoreState, HostTask, Progress, ScopeKind};
 use crate::target::Runtime;
 use cache::{CodeCache, Fetched, PageCache};
 use common::{Outcome, Successor, hardware_loop};
@@ -205,7 +206,11 @@ impl Cpu<'_> {
                 // Nothing of another instruction may be taken for this one's if the fetch fails.
                 fetched.pc = self.pc + 1;
                 fetched.changes = None;
+                self.check_null_call()?;
                 self.fetch(fetched)?;
+                if self.pc == Addr(0) {
+                    fetched.changes = None;
+                }
                 if self.plan.has_edit_at(self.pc) {
                     fetched.changes = None;
                     if self.edit_before(fetched) {
@@ -233,6 +238,27 @@ impl Cpu<'_> {
         rest.into_iter().try_for_each(|next| self.follow_up(next))?;
         self.fire_timers();
         waits.into_iter().try_for_each(|next| self.follow_up(next))
+    }
+
+    /// Whatever lies at 0 would fail somewhere else, or boot again, and so hide the cause.
+    fn check_null_call(&self) -> Result<(), Trap> {
+        match self.state().scopes.kept.last() {
+            Some(call)
+                if self.pc == Addr(0)
+                    && call.kind == ScopeKind::Call
+                    && call.to == Addr(0)
+                    && !self.plan.has_function_at_null =>
+            {
+                Err(Finding::NullCall {
+                    site: Site {
+                        core: self.core,
+                        pc: call.from,
+                    },
+                }
+                .into())
+            }
+            _ => Ok(()),
+        }
     }
 
     #[inline(always)]

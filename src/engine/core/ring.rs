@@ -50,11 +50,12 @@ impl Cpu<'_> {
                 .cells(from, length)
                 .map(|cell| cell.value)
                 .collect();
-            self.recorder.emit(Event::Console(Box::new(ConsoleOutput {
-                core: self.core,
-                bytes,
-                from: Some(from),
-            })));
+            self.recorder
+                .emit_aside(Event::Console(Box::new(ConsoleOutput {
+                    core: self.core,
+                    bytes,
+                    from: Some(from),
+                })));
             next += length;
         }
     }

@@ -9,7 +9,7 @@ use crate::address::Addr;
 use crate::isa::meaning::{Action, Reach};
 use crate::isa::{AddressRegister, Code, Operation, Role};
 use crate::model::event::{EffectKind, Event, Finding, FindingCode, FlatEffect, StackProblem};
-use crate::model::{Reported, Scope};
+use crate::model::{Conduct, Reported, Scope};
 
 /// A stack's top may be rounded up past the end of its own array.
 const SLACK: u32 = 64;
@@ -18,6 +18,8 @@ const SLACK: u32 = 64;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum StackUse {
     None,
+    /// It puts a sum of a1 in another register.
+    Derives,
     Adjusts,
     Sets,
 }
@@ -34,8 +36,11 @@ fn sets_a1(effect: FlatEffect) -> bool {
 impl StackUse {
     /// Whether there is nothing to learn from `effect`, outside a kernel.
     #[inline(always)]
-    pub fn is_routine(self, effect: FlatEffect, floor: Addr) -> bool {
-        !sets_a1(effect) || (self == Self::Adjusts && Addr(effect.value) >= floor)
+    pub fn is_routine(self, effect: FlatEffect, conduct: &mut Conduct) -> bool {
+        if self == Self::Derives && effect.shape.is(EffectKind::Set) {
+            conduct.stack_sum = Addr(effect.value);
+        }
+        !sets_a1(effect) || (self == Self::Adjusts && Addr(effect.value) >= conduct.stack_floor)
     }
 
     pub fn of(code: Code) -> Self {
@@ -53,16 +58,15 @@ impl StackUse {
         let writes = operation.arguments().first().is_some_and(|first| {
             matches!(first.role, Role::Write | Role::Update) && first.value == 1
         });
+        let is_sum = matches!(meaning.action, Action::Compute(_, Reach::Sum { .. }))
+            && meaning
+                .registers_read()
+                .contains(&AddressRegister::STACK_POINTER);
         match meaning.action {
+            _ if !writes && is_sum => Self::Derives,
             _ if !writes => Self::None,
+            _ if is_sum => Self::Adjusts,
             Action::Entry | Action::MoveStackPointer => Self::Adjusts,
-            Action::Compute(_, Reach::Sum { .. })
-                if meaning
-                    .registers_read()
-                    .contains(&AddressRegister::STACK_POINTER) =>
-            {
-                Self::Adjusts
-            }
             _ => Self::Sets,
         }
     }
@@ -72,8 +76,7 @@ impl Cpu<'_> {
     /// Before `effect` is applied.
     #[inline]
     pub(super) fn check_stack(&mut self, usage: StackUse, effect: FlatEffect) -> Result<(), Trap> {
-        let is_routine =
-            usage.is_routine(effect, self.conduct().stack_floor) && self.runtime.is_none();
+        let is_routine = usage.is_routine(effect, self.conduct()) && self.runtime.is_none();
         if sets_a1(effect) && !is_routine {
             self.check_stack_closely(usage, Addr(effect.value))
         } else {
@@ -84,11 +87,14 @@ impl Cpu<'_> {
     #[inline(never)]
     fn check_stack_closely(&mut self, usage: StackUse, new: Addr) -> Result<(), Trap> {
         let old = Addr(self.state().a(AddressRegister::STACK_POINTER));
+        // Clang works the new stack pointer out in another register, and copies it back.
+        let sum = std::mem::take(&mut self.conduct().stack_sum);
+        let is_move = usage == StackUse::Adjusts || (new == sum && sum != Addr(0));
         if let Some(runtime) = self.runtime {
             // Half of an address is in a1 while two `const16` load it.
             let has_fallen = new < runtime.stack.base
                 && old >= runtime.stack.base
-                && (usage == StackUse::Adjusts || self.plan.recipe.target.dram.contains(new));
+                && (is_move || self.plan.recipe.target.dram.contains(new));
             return if has_fallen {
                 Err(self.overflow(new, runtime.stack.base).into())
             } else {
@@ -96,7 +102,10 @@ impl Cpu<'_> {
             };
         }
         let floor = self.conduct().stack_floor;
-        let has_grown = usage == StackUse::Adjusts && old >= floor;
+        if is_move && new >= floor {
+            return Ok(());
+        }
+        let has_grown = is_move && old >= floor;
         let once = Reported {
             code: FindingCode::StackOverflow,
             core: self.core,
@@ -108,7 +117,13 @@ impl Cpu<'_> {
         }
         let ends = &self.plan.data_ends;
         let below = &ends[..ends.partition_point(|end| end.0 <= new.0.saturating_sub(SLACK))];
-        self.conduct().stack_floor = below.last().copied().unwrap_or_default();
+        let nearest = below.last().copied().unwrap_or_default();
+        // An epilogue restores a1 from its frame pointer, which may lie close above the floor.
+        self.conduct().stack_floor = if new >= old && old >= floor {
+            nearest.max(floor)
+        } else {
+            nearest
+        };
         Ok(())
     }
 

@@ -154,11 +154,8 @@ impl Streak<'_> {
     }
 
     #[inline(always)]
-    fn is_routine(&self, fetched: &Fetched, effect: FlatEffect) -> bool {
-        fetched.stack_use == StackUse::None
-            || fetched
-                .stack_use
-                .is_routine(effect, self.conduct.stack_floor)
+    fn is_routine(&mut self, fetched: &Fetched, effect: FlatEffect) -> bool {
+        fetched.stack_use == StackUse::None || fetched.stack_use.is_routine(effect, self.conduct)
     }
 
     #[inline(always)]

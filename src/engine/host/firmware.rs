@@ -44,10 +44,30 @@ impl Firmware {
         }
     }
 
+    /// A flat image may be anything as data, but the cores must not start in a file of another format.
+    fn refuse_unless_code(&self, number: usize) -> Result<(), InputError> {
+        let file = &self.files[number];
+        let bytes = &file.input.bytes;
+        let holds_entry = file
+            .at
+            .is_some_and(|at| Region::new(at, bytes.len() as u32).contains(self.entry));
+        let format = match bytes {
+            _ if !holds_entry => return Ok(()),
+            _ if crate::files::records::is_records(bytes) => "Intel HEX or S-records",
+            _ if bytes.starts_with(b"\x7fELF") => "an ELF file",
+            _ => return Ok(()),
+        };
+        let cause = format!(
+            "it is {format}, with addresses of its own, and no flat image; give it as FILE or with --firmware"
+        );
+        Err(self.refused(number, cause))
+    }
+
     /// What the host writes, in its order: DRAM first.
     pub fn pieces(&self, target: &Target) -> Result<Vec<Piece<'_>>, InputError> {
         let mut pieces: Vec<Piece> = Vec::new();
         for (number, file) in self.files.iter().enumerate() {
+            self.refuse_unless_code(number)?;
             for part in file.parts(number)? {
                 if pieces.len() > MAX_PIECES {
                     return Err(self.refused(

@@ -1,13 +1,19 @@
 //! A kernel's inputs, and its call on all cores at once.
 
 use super::Host;
-use crate::address::{Addr, CoreId};
+use crate::address::{Addr, CoreId, Region};
+use crate::engine::core::MAX_WRITTEN_MEMORY;
+use crate::engine::recorder::LARGEST_COPY;
 use crate::engine::work::InputPiece;
 use crate::isa::idma;
 use crate::model::event::*;
 use crate::model::{Activity, NamedKernel};
 use crate::neff::Memset;
 use crate::target::Sharing;
+
+/// A larger `MEMSET` is several events, so that no chunk of the trace grows with it.
+const LARGEST_FILL: u32 = 4 << 20;
+const MOST_FILLED_RUNS: u32 = 1 << 15;
 
 impl Host<'_> {
     pub(super) fn write_input(
@@ -31,18 +37,51 @@ impl Host<'_> {
         }
     }
 
-    pub(super) fn memset(&mut self, record: u32, memset: &Memset) {
-        let Some(sbuf) = self.plan.recipe.target.sbuf() else {
-            return;
+    /// Gives `None` if the run ends here.
+    pub(super) fn memset(&mut self, record: u32, memset: &Memset) -> Option<()> {
+        let regions = memset.regions(self.plan.recipe.target.sbuf()?);
+        let is_outside = |region: &Region| {
+            let parts = self.plan.memory_map.split(*region).into_iter();
+            parts
+                .map(|part| self.plan.memory_map.ram_holding(part))
+                .any(|sharing| sharing != Some(Sharing::Shared))
         };
-        let mut regions = memset.regions(sbuf);
-        regions.retain(|&region| self.plan.memory_map.ram_holding(region) == Some(Sharing::Shared));
-        self.recorder.emit(Event::Memset(Box::new(SbufFill {
-            record,
-            width: memset.width,
-            value: memset.value,
-            regions,
-        })));
+        let is_cut = |region: &Region| {
+            self.plan.memory_map.ram_holding(*region) != Some(Sharing::Shared) && is_outside(region)
+        };
+        if let Some(first) = regions.iter().find(|region| is_cut(region)) {
+            let partitions = regions.chunks(regions.len() / usize::from(memset.partitions));
+            self.recorder
+                .emit(Event::Finding(Box::new(Finding::MemsetCut {
+                    record,
+                    outside: partitions
+                        .filter(|partition| partition.iter().any(is_cut))
+                        .count() as u8,
+                    partitions: memset.partitions,
+                    address: first.base,
+                })));
+            return None;
+        }
+        let run = regions.first().map_or(1, |region| region.size);
+        for regions in regions.chunks((LARGEST_FILL / run).min(MOST_FILLED_RUNS) as usize) {
+            let held = self.recorder.memory().bytes_on_cores();
+            if held > MAX_WRITTEN_MEMORY {
+                let (core, reason) = (CoreId::FIRST, StopReason::MemoryLimit);
+                let pc = self.recorder.state().core(core).resting_pc();
+                self.recorder.emit(Event::Stop(Stop { core, pc, reason }));
+                return None;
+            }
+            self.recorder.emit(Event::Memset(Box::new(SbufFill {
+                record,
+                width: memset.width,
+                value: memset.value,
+                regions: regions.to_vec(),
+            })));
+            if self.recorder.memory().bytes_on_cores() - held >= LARGEST_COPY {
+                self.recorder.seal();
+            }
+        }
+        Some(())
     }
 
     pub(super) fn call(&mut self, kernel: &NamedKernel, argument: u32) -> Option<()> {

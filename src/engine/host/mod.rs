@@ -79,7 +79,7 @@ impl<'a> Host<'a> {
                 return Some(HostTask::Request { done: done + 1 });
             }
             Work::Memset { record, memset } => {
-                self.memset(*record, memset);
+                self.memset(*record, memset)?;
                 return Some(HostTask::Request { done: done + 1 });
             }
         }

@@ -183,6 +183,31 @@ pub enum Finding {
         waiters: Vec<Waiter>,
         returned: Vec<CoreId>,
     },
+    /// `site` is the call.
+    NullCall {
+        site: Site,
+    },
+    /// `outside` of the record's partitions reach beyond the windows, the first at `address`.
+    MemsetCut {
+        record: u32,
+        outside: u8,
+        partitions: u8,
+        address: Addr,
+    },
+    /// `name` has the variable and its function.
+    UninitialisedLocal {
+        site: Site,
+        name: String,
+        usage: Usage,
+    },
+}
+
+/// What is done with a value that was never set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Usage {
+    Branch,
+    Address,
+    Result,
 }
 
 /// An instruction on a core.
@@ -259,6 +284,7 @@ impl Finding {
                 kind: StackProblem::TooDeepForDma,
                 ..
             }
+            | Self::UninitialisedLocal { .. }
             | Self::DmaNoMemw { .. } => Severity::Warning,
             _ => Severity::Error,
         }
@@ -281,6 +307,8 @@ impl Finding {
             | Self::DmaNotRestored { site, .. }
             | Self::DmaUnwaited { site, .. }
             | Self::DmaError { site, .. }
+            | Self::NullCall { site }
+            | Self::UninitialisedLocal { site, .. }
             | Self::DmaNoMemw { site, .. } => Some(site),
             Self::SpinWait { ref waiters, .. } => waiters.first().map(|waiter| waiter.site),
             _ => None,

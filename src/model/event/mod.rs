@@ -377,6 +377,7 @@ impl Event {
     /// Roughly how many bytes it carries beyond its fixed size.
     #[inline]
     pub fn bulk(&self) -> usize {
+        const RUN_OF_A_PATCH: usize = 32;
         match self {
             Self::Console(output) => output.bytes.len(),
             Self::Input(input) => input.bytes.len(),
@@ -384,7 +385,7 @@ impl Event {
                 bytes.len()
             }
             Self::Copy(copy) => copy.cells.len() + size_of_val(&copy.runs[..]),
-            Self::Memset(fill) => size_of_val(&fill.regions[..]),
+            Self::Memset(fill) => fill.regions.len() * RUN_OF_A_PATCH,
             Self::Transfer(transfer) => transfer.contents.iter().map(Contents::bulk).sum(),
             Self::Segment(_) | Self::Firmware(_) => {
                 self.written().map_or(0, |span| span.region.size as usize)

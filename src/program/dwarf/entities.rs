@@ -1,22 +1,43 @@
 //! Functions, their blocks and their variables. Addresses here are the debug sections' own.
 
 use super::SourceLine;
+use super::scopes::Definition;
 use super::types::{Entry, Type};
 use crate::address::{Addr, Region};
 use crate::program::nested::Nested;
 use std::collections::HashMap;
 
-/// Where an entry lies in `.debug_info`.
+/// Where an entry lies: in which of the sections that hold units, and at which offset.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) struct EntryId(pub usize);
+pub struct EntryId(pub(super) u32, pub(super) usize);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct BlockId(pub(super) usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct VariableId(pub usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct UnitId(pub usize);
+
+/// What one run of the compiler made.
+#[derive(Debug)]
+pub struct Unit {
+    /// The path of its main source file.
+    pub name: String,
+    pub is_cpp: bool,
+    pub is_assembly: bool,
+    /// The offset of its line table.
+    pub(super) line_table: Option<usize>,
+    pub(super) has_discarded_code: bool,
+}
 
 #[derive(Clone, Debug)]
 pub struct Expression {
     pub bytes: Vec<u8>,
     pub encoding: gimli::Encoding,
+    /// The entries of `.debug_addr` that it uses, by their index.
+    pub indexed: Vec<(usize, u64)>,
 }
 
 /// Where a variable is kept.
@@ -24,7 +45,10 @@ pub struct Expression {
 pub enum Locator {
     #[default]
     Nowhere,
+    /// The linker has dropped it.
+    Discarded,
     Constant(Vec<u8>),
+    Fixed(Addr),
     Always(Expression),
     List(Vec<(Region, Expression)>),
 }
@@ -32,7 +56,12 @@ pub enum Locator {
 #[derive(Debug)]
 pub struct Variable {
     pub(super) id: EntryId,
+    pub(super) unit: UnitId,
+    /// The function or the block in which it is declared.
+    pub(super) owner: Option<EntryId>,
     pub is_argument: bool,
+    /// Whether it only refers to a definition elsewhere, as `extern` does.
+    pub is_declaration: bool,
     pub locator: Locator,
 }
 
@@ -46,10 +75,14 @@ pub enum BlockKind {
 #[derive(Debug)]
 pub struct Block {
     pub(super) id: EntryId,
+    pub(super) unit: UnitId,
     pub kind: BlockKind,
+    /// Its first instruction to run.
+    pub entry: Addr,
+    /// Empty if the linker has dropped it.
     pub regions: Vec<Region>,
     pub children: Vec<BlockId>,
-    pub variables: Vec<Variable>,
+    pub(super) variables: Vec<VariableId>,
 }
 
 /// What an entry says about itself. The rest is in the entry that it refers to.
@@ -58,24 +91,29 @@ pub(super) struct Declaration {
     pub name: Option<String>,
     pub of_type: Option<EntryId>,
     pub origin: Option<EntryId>,
+    /// The function or the block around it.
+    pub owner: Option<EntryId>,
+    pub line: Option<u32>,
+    pub is_external: bool,
 }
 
 #[derive(Debug, Default)]
 pub struct Entities {
-    /// Where each starts.
-    pub(super) units: Vec<EntryId>,
+    pub(super) units: Vec<Unit>,
     pub(super) blocks: Vec<Block>,
     pub(super) functions: Nested<BlockId>,
-    /// Outside any function.
-    pub(super) globals: Vec<Variable>,
-    /// All that have a fixed address, by that.
-    pub(super) statics: Vec<(Addr, EntryId)>,
+    pub(super) variables: Vec<Variable>,
+    /// Those that have a fixed address, by that.
+    pub(super) statics: Vec<(Addr, VariableId)>,
     pub(super) declarations: HashMap<EntryId, Declaration>,
     pub(super) types: HashMap<EntryId, Entry>,
-    /// The complete ones, as in `struct dev` or `size_t`.
-    pub(super) type_names: HashMap<String, EntryId>,
-    pub(super) enumerators: HashMap<String, (EntryId, i64)>,
+    /// By the last part of each name.
+    pub(super) definitions: HashMap<String, Vec<Definition>>,
+    /// The definition for a record that is only declared; `None` where several differ.
+    pub(super) records: HashMap<String, Option<EntryId>>,
     pub(super) damage: Option<gimli::Error>,
+    /// The `.dwo` files that were not found.
+    pub(super) missing_files: Vec<String>,
 }
 
 impl Expression {
@@ -83,11 +121,38 @@ impl Expression {
         gimli::Expression(super::Slice::new(&self.bytes, gimli::LittleEndian))
     }
 
+    pub(super) fn operations(&self) -> impl Iterator<Item = gimli::Operation<super::Slice<'_>>> {
+        self.for_gimli()
+            .operations(self.encoding)
+            .map_while(Result::ok)
+    }
+
     /// `None` if it has several.
     pub fn only_operation(&self) -> Option<gimli::Operation<super::Slice<'_>>> {
         let mut operations = self.for_gimli().operations(self.encoding);
         let first = operations.next().ok()??;
         matches!(operations.next(), Ok(None)).then_some(first)
+    }
+
+    pub fn address_at(&self, index: gimli::DebugAddrIndex) -> Option<u64> {
+        self.indexed
+            .iter()
+            .find(|(known, _)| *known == index.0)
+            .map(|&(_, address)| address)
+    }
+
+    /// Clang adds an offset for a global that it has merged with others.
+    pub(super) fn fixed_address(&self) -> Option<Addr> {
+        let mut operations = self.operations();
+        let base = match operations.next()? {
+            gimli::Operation::Address { address } => address,
+            gimli::Operation::AddressIndex { index } => self.address_at(index)?,
+            _ => return None,
+        };
+        operations.try_fold(Addr(base as u32), |address, operation| match operation {
+            gimli::Operation::PlusConstant { value } => Some(address + value as u32),
+            _ => None,
+        })
     }
 }
 
@@ -99,7 +164,7 @@ impl Locator {
                 .iter()
                 .find(|(region, _)| region.contains(address))
                 .map(|(_, expression)| expression),
-            Self::Nowhere | Self::Constant(_) => None,
+            _ => None,
         }
     }
 
@@ -111,10 +176,19 @@ impl Locator {
         }
     }
 
-    pub fn fixed_address(&self) -> Option<Addr> {
+    /// For a variable that has one place on the stack, its distance from the frame's base.
+    pub fn frame_offset(&self) -> Option<i64> {
         match self.only_operation()? {
-            gimli::Operation::Address { address } => Some(Addr(address as u32)),
+            gimli::Operation::FrameOffset { offset } => Some(offset),
             _ => None,
+        }
+    }
+
+    pub fn fixed_address(&self) -> Option<Addr> {
+        if let Self::Fixed(address) = *self {
+            Some(address)
+        } else {
+            None
         }
     }
 }
@@ -133,15 +207,17 @@ impl std::ops::Index<BlockId> for Entities {
 }
 
 impl Entities {
-    fn declared(&self, id: EntryId) -> impl Iterator<Item = &Declaration> {
+    /// An entry, and then those that it takes the rest of its description from.
+    pub(super) fn origins(&self, id: EntryId) -> impl Iterator<Item = EntryId> {
         const LONGEST_CHAIN: usize = 8;
-        std::iter::successors(self.declarations.get(&id), |known| {
-            self.declarations.get(&known.origin?)
-        })
-        .take(LONGEST_CHAIN)
+        std::iter::successors(Some(id), |id| self.declarations.get(id)?.origin).take(LONGEST_CHAIN)
     }
 
-    fn name_of_entry(&self, id: EntryId) -> &str {
+    pub(super) fn declared(&self, id: EntryId) -> impl Iterator<Item = &Declaration> {
+        self.origins(id).filter_map(|id| self.declarations.get(&id))
+    }
+
+    pub(super) fn name_of_entry(&self, id: EntryId) -> &str {
         self.declared(id)
             .find_map(|known| known.name.as_deref())
             .unwrap_or_default()
@@ -154,6 +230,20 @@ impl Entities {
     pub fn name_of(&self, variable: &Variable) -> &str {
         self.name_of_entry(variable.id)
     }
+
+    /// With its function, for a function's own: `received::count`.
+    pub fn whole_name_of(&self, variable: &Variable) -> String {
+        let owners = std::iter::successors(variable.owner, |id| self.declarations.get(id)?.owner);
+        match owners
+            .take(64)
+            .map(|id| self.name_of_entry(id))
+            .find(|name| !name.is_empty())
+        {
+            Some(function) => format!("{function}::{}", self.name_of(variable)),
+            None => self.name_of(variable).to_owned(),
+        }
+    }
+
     pub fn type_of(&self, variable: &Variable) -> Type<'_> {
         self.type_of_entry(variable.id)
     }
@@ -163,10 +253,42 @@ impl Entities {
     pub fn return_type(&self, block: BlockId) -> Type<'_> {
         self.type_of_entry(self[block].id)
     }
+    pub fn unit_of(&self, block: &Block) -> &Unit {
+        &self.units[block.unit.0]
+    }
 
-    pub fn functions(&self) -> impl Iterator<Item = BlockId> {
+    pub(super) fn first_line_of(&self, function: BlockId) -> Option<u32> {
+        self.declared(self[function].id)
+            .find_map(|known| known.line)
+    }
+
+    pub fn variables_of<'a>(
+        &'a self,
+        block: &'a Block,
+    ) -> impl DoubleEndedIterator<Item = &'a Variable> {
+        block.variables.iter().map(|id| &self.variables[id.0])
+    }
+
+    pub fn variable_at(&self, id: EntryId) -> Option<&Variable> {
+        self.variables.iter().find(|variable| variable.id == id)
+    }
+
+    /// Each variable that has a fixed address, with the unit that defines it.
+    pub fn statics(&self) -> impl Iterator<Item = (Addr, &Variable, &Unit)> {
+        self.statics.iter().map(|&(address, id)| {
+            let variable = &self.variables[id.0];
+            (address, variable, &self.units[variable.unit.0])
+        })
+    }
+
+    pub fn all_blocks(&self) -> impl Iterator<Item = BlockId> {
         (0..self.blocks.len())
             .map(BlockId)
+            .filter(|&id| !self[id].regions.is_empty())
+    }
+
+    pub fn functions(&self) -> impl Iterator<Item = BlockId> {
+        self.all_blocks()
             .filter(|&id| matches!(self[id].kind, BlockKind::Function { .. }))
     }
 
@@ -181,53 +303,27 @@ impl Entities {
         found
     }
 
-    /// From the function inwards.
+    /// From the function inwards. An inlined call can begin at an instruction that is not its own.
     pub(super) fn blocks_at(&self, address: Addr) -> Vec<BlockId> {
         let inner = |&outer: &BlockId| {
-            self[outer]
-                .children
-                .iter()
-                .copied()
+            let children = || self[outer].children.iter().copied();
+            children()
                 .find(|&child| self[child].contains(address))
+                .or_else(|| children().find(|&child| self[child].entry == address))
         };
         std::iter::successors(self.functions.covering(address).next().copied(), inner).collect()
     }
 
-    /// A C++ name may be given without its namespace.
-    pub fn globals_named(&self, name: &str) -> impl Iterator<Item = &Variable> {
-        let in_functions = self
-            .blocks
+    /// Whether a sequence of a line table that starts at 0 is for code that the linker dropped.
+    pub(super) fn has_discarded(&self, line_table: usize, sequence: Region) -> bool {
+        let is_own = |unit: &Unit| unit.line_table == Some(line_table);
+        let mut kept = self.functions.covering(sequence.base).map(|&id| &self[id]);
+        self.units
             .iter()
-            .flat_map(|block| &block.variables)
-            .filter(|variable| variable.locator.fixed_address().is_some());
-        self.globals
-            .iter()
-            .chain(in_functions)
-            .filter(move |variable| crate::text::ends_in_name(self.name_of(variable), name))
-    }
-
-    pub fn are_in_one_unit(&self, block: BlockId, variable: &Variable) -> bool {
-        let unit = |id: EntryId| self.units.partition_point(|&start| start <= id);
-        unit(self[block].id) == unit(variable.id)
-    }
-
-    pub fn has_variable(&self, name: &str) -> bool {
-        self.declarations.values().any(|known| {
-            known
-                .name
-                .as_deref()
-                .is_some_and(|known| crate::text::ends_in_name(known, name))
-        })
-    }
-
-    pub fn type_named(&self, name: &str) -> Option<Type<'_>> {
-        Some(Type::described(self, Some(*self.type_names.get(name)?)))
-    }
-
-    pub fn enumerator(&self, name: &str) -> Option<(Type<'_>, i64)> {
-        self.enumerators
-            .get(name)
-            .map(|&(id, value)| (Type::described(self, Some(id)), value))
+            .any(|unit| is_own(unit) && unit.has_discarded_code)
+            && !kept.any(|function| {
+                is_own(self.unit_of(function)) && function.regions.contains(&sequence)
+            })
     }
 
     /// `devs[1].handler`: the outermost part that starts at `address` and, if `size` is given, is
@@ -235,7 +331,8 @@ impl Entities {
     pub(super) fn member_at(&self, address: Addr, size: Option<u32>) -> Option<String> {
         let &(start, id) =
             self.statics[..self.statics.partition_point(|&(start, _)| start <= address)].last()?;
-        let path = self.type_of_entry(id).path_to(address - start, size)?;
-        Some(format!("{}{path}", self.name_of_entry(id)))
+        let variable = &self.variables[id.0];
+        let path = self.type_of(variable).path_to(address - start, size)?;
+        Some(format!("{}{path}", self.name_of(variable)))
     }
 }

@@ -1,10 +1,10 @@
-//! Which source line each address belongs to.
+//! The line table: which source line each address belongs to, and where statements start.
 
 use super::Slice;
 use crate::address::{Addr, Region};
 use crate::program::nested::Nested;
 use crate::text;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::sync::Arc;
 
@@ -13,6 +13,14 @@ pub struct SourceLine {
     /// As the compiler recorded it.
     pub path: Arc<str>,
     pub number: u32,
+}
+
+/// What the line table knows of a file.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SourceFile {
+    pub has_code: bool,
+    /// Of its text when it was compiled. Clang records it.
+    pub md5: Option<[u8; 16]>,
 }
 
 impl SourceLine {
@@ -39,49 +47,169 @@ impl fmt::Display for SourceLine {
     }
 }
 
+/// In optimised code several rows can share an address, and all but the last have no bytes.
 #[derive(Debug)]
 pub(super) struct Row {
     pub region: Region,
     pub line: SourceLine,
+    pub column: u32,
+    pub is_statement: bool,
+    pub ends_prologue: bool,
+    /// Whether its sequence tells statements from other rows and has some with no bytes, as GCC's
+    /// does when it optimises.
+    pub is_optimised: bool,
+    /// The position of the last statement up to here.
+    statement: Option<usize>,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Lines {
     pub rows: Vec<Row>,
+    pub files: BTreeMap<Arc<str>, SourceFile>,
     by_address: Nested<usize>,
     pub damage: Option<gimli::Error>,
 }
 
+/// The whole path of a file of `unit`'s line table.
+pub(super) fn path_of<'a>(
+    unit: gimli::UnitRef<Slice<'a>>,
+    file: &gimli::FileEntry<Slice<'a>>,
+) -> Option<Arc<str>> {
+    let header = unit.line_program.as_ref()?.header();
+    let folder = file
+        .directory(header)
+        .filter(|_| file.directory_index() != 0);
+    let parts = [folder, Some(file.path_name())].into_iter().flatten();
+    let mut path = String::new();
+    for part in unit
+        .comp_dir
+        .into_iter()
+        .chain(parts.filter_map(|part| unit.attr_string(part).ok()))
+    {
+        let part = part.to_string_lossy();
+        if part.starts_with(['/', '\\']) || part.get(1..2) == Some(":") {
+            path.clear();
+        }
+        path.extend((!path.is_empty() && !path.ends_with(['/', '\\'])).then_some('/'));
+        path += &part;
+    }
+    Some(text::printable(&path).into())
+}
+
 impl Lines {
-    pub fn read(dwarf: gimli::Dwarf<Slice>) -> Self {
+    /// `is_discarded` says whether the linker has dropped the code of a sequence, given the offset
+    /// of its line table and its addresses.
+    pub fn read(dwarf: &gimli::Dwarf<Slice>, is_discarded: impl Fn(usize, Region) -> bool) -> Self {
         let mut lines = Self::default();
-        lines.damage = lines.read_rows(dwarf).err();
-        lines.by_address = Nested::new(lines.rows.iter().map(|row| row.region).zip(0..));
+        let mut seen = std::collections::HashSet::new();
+        for header in dwarf.units() {
+            let read = header
+                .and_then(|header| dwarf.unit(header))
+                .and_then(|unit| {
+                    let is_type_unit = matches!(unit.header.type_(), gimli::UnitType::Type { .. });
+                    match unit.line_program.clone() {
+                        Some(program)
+                            if !is_type_unit && seen.insert(program.header().offset().0) =>
+                        {
+                            lines.read_program(unit.unit_ref(dwarf), program, &is_discarded)
+                        }
+                        _ => Ok(()),
+                    }
+                });
+            lines.damage = lines.damage.or(read.err());
+        }
+        let with_bytes = lines.rows.iter().map(|row| row.region).zip(0..);
+        lines.by_address = Nested::new(with_bytes.filter(|(region, _)| region.size > 0));
         lines
     }
 
-    fn read_rows(&mut self, dwarf: gimli::Dwarf<Slice>) -> gimli::Result<()> {
-        let context = addr2line::Context::from_dwarf(dwarf)?;
-        let mut paths: HashMap<&str, Arc<str>> = HashMap::new();
-        for (start, size, location) in context.find_location_range(0, u32::MAX.into())? {
-            if let (Some(path), Some(number)) = (location.file, location.line) {
-                let path = paths
-                    .entry(path)
-                    .or_insert_with(|| text::printable(path).into())
-                    .clone();
-                self.rows.push(Row {
-                    region: Region::new(Addr(start as u32), size as u32),
-                    line: SourceLine { path, number },
-                });
+    fn read_program<'a>(
+        &mut self,
+        unit: gimli::UnitRef<Slice<'a>>,
+        program: gimli::IncompleteLineProgram<Slice<'a>>,
+        is_discarded: impl Fn(usize, Region) -> bool,
+    ) -> gimli::Result<()> {
+        let header = program.header();
+        let table = header.offset().0;
+        let mut paths = HashMap::new();
+        for (index, file) in (u64::from(header.version() < 5)..).zip(header.file_names()) {
+            if let Some(path) = path_of(unit, file) {
+                self.files.entry(path.clone()).or_default().md5 =
+                    header.file_has_md5().then(|| *file.md5());
+                paths.insert(index, path);
             }
         }
-        context.parse_lines()
+        let mut sequence = Vec::new();
+        let mut rows = program.rows();
+        while let Some((_, &row)) = rows.next_row()? {
+            sequence.push(row);
+            if row.end_sequence() {
+                if !is_discarded(table, between(&sequence[0], &row)) {
+                    self.add_sequence(&sequence, &paths);
+                }
+                sequence.clear();
+            }
+        }
+        Ok(())
+    }
+
+    fn add_sequence(&mut self, sequence: &[gimli::LineRow], paths: &HashMap<u64, Arc<str>>) {
+        let is_optimised = sequence
+            .iter()
+            .any(|row| !row.is_stmt() && !row.end_sequence())
+            && sequence
+                .array_windows()
+                .any(|[row, next]| row.address() == next.address() && !next.end_sequence());
+        let end = sequence.last().map_or(0, gimli::LineRow::address);
+        let mut statement = None;
+        let mut last_file = None;
+        for [row, next] in sequence
+            .array_windows()
+            .filter(|[row, _]| row.address() < end)
+        {
+            let (Some(path), Some(number)) = (paths.get(&row.file_index()), row.line()) else {
+                continue;
+            };
+            if last_file.replace(row.file_index()) != Some(row.file_index()) {
+                self.files.entry(path.clone()).or_default().has_code = true;
+            }
+            statement = row.is_stmt().then_some(self.rows.len()).or(statement);
+            self.rows.push(Row {
+                region: between(row, next),
+                line: SourceLine {
+                    path: path.clone(),
+                    number: number.get() as u32,
+                },
+                column: match row.column() {
+                    gimli::ColumnType::Column(column) => column.get() as u32,
+                    gimli::ColumnType::LeftEdge => 0,
+                },
+                is_statement: row.is_stmt(),
+                ends_prologue: row.prologue_end(),
+                is_optimised,
+                statement,
+            });
+        }
+    }
+
+    /// The position of the row that holds the byte at `address`.
+    pub fn position(&self, address: Addr) -> Option<usize> {
+        self.by_address.covering(address).next().copied()
     }
 
     pub fn at(&self, address: Addr) -> Option<&Row> {
-        self.by_address
-            .covering(address)
-            .next()
-            .map(|&row| &self.rows[row])
+        self.position(address).map(|row| &self.rows[row])
     }
+
+    /// The last statement that starts at `address` or before it.
+    pub fn statement_around(&self, address: Addr) -> Option<&Row> {
+        Some(&self.rows[self.at(address)?.statement?])
+    }
+}
+
+fn between(row: &gimli::LineRow, later: &gimli::LineRow) -> Region {
+    Region::new(
+        Addr(row.address() as u32),
+        later.address().saturating_sub(row.address()) as u32,
+    )
 }

@@ -1,10 +1,11 @@
 //! What DWARF says about a program's spots, wherever its files have been moved.
 
-use super::lines::{Lines, Row};
-use super::{BlockId, BlockKind, Entities, Locator, SourceLine};
+use super::lines::Lines;
+use super::{BlockId, BlockKind, Entities, SourceFile, SourceLine};
 use crate::address::{Addr, LinkAddr, Region};
 use crate::elf::FileKind;
-use crate::program::{FileId, Program, SectionId, SectionKind, Spot, Target};
+use crate::program::{FileId, Program, SectionId, SectionKind, Spot, Symbol, Target};
+use crate::text;
 use std::collections::BTreeMap;
 
 /// Every section of an object file starts at 0, so its DWARF is relocated as if they lay this far
@@ -29,6 +30,11 @@ impl<'a> Activation<'a> {
     pub fn name(&self) -> &'a str {
         self.entities.function_name(self.blocks[0])
     }
+    /// Whether the instruction at its address was made for it, and does not only follow its start.
+    pub fn has_instruction(&self) -> bool {
+        self.entities[self.blocks[0]].contains(self.address)
+    }
+
     pub fn is_inlined(&self) -> bool {
         self.blocks[0] != self.function
     }
@@ -67,10 +73,12 @@ impl Program {
             .or((!self[file].is_moved).then_some(Spot::bare(address)))
     }
 
-    fn relocate_debug(&self, file: FileId, name: &str, bytes: &mut [u8]) {
+    fn relocate_debug(&self, file: FileId, name: &str, position: usize, bytes: &mut [u8]) {
         let sections = self[file].sections.iter().map(|&id| &self[id]);
         for relocation in sections
             .filter(|section| self[file].kind == FileKind::Object && section.name == name)
+            .skip(position)
+            .take(1)
             .flat_map(|section| &section.relocations)
         {
             if let Some(word) = bytes
@@ -85,24 +93,56 @@ impl Program {
         }
     }
 
-    fn lines(&self, file: FileId) -> &Lines {
+    pub(super) fn lines(&self, file: FileId) -> &Lines {
         let dwarf = &self[file].dwarf;
         dwarf.lines.get_or_init(|| {
-            dwarf.read(
-                |name, bytes| self.relocate_debug(file, name, bytes),
-                Lines::read,
-            )
+            let loaded = dwarf
+                .sections
+                .load(|name, position, bytes| self.relocate_debug(file, name, position, bytes));
+            Lines::read(&loaded.dwarf(), |table, sequence: Region| {
+                sequence.base == Addr(0) && self.entities(file).has_discarded(table, sequence)
+            })
         })
     }
 
     pub fn entities(&self, file: FileId) -> &Entities {
         let dwarf = &self[file].dwarf;
         dwarf.entities.get_or_init(|| {
-            dwarf.read(
-                |name, bytes| self.relocate_debug(file, name, bytes),
-                Entities::read,
-            )
+            let loaded = dwarf
+                .sections
+                .load(|name, position, bytes| self.relocate_debug(file, name, position, bytes));
+            let split: Vec<_> = dwarf
+                .split
+                .iter()
+                .map(|sections| sections.load(|_, _, _| {}))
+                .collect();
+            let split = split.iter().map(|loaded| loaded.dwarf()).collect();
+            Entities::read(loaded.dwarf(), split, |name, is_code| {
+                self.is_linked_at_zero(file, name, is_code)
+            })
         })
+    }
+
+    /// The symbols tell. Without any, the kind of the section that lies there has to do.
+    fn is_linked_at_zero(&self, file: FileId, name: &str, is_code: bool) -> bool {
+        let Some(Spot {
+            section: Some(id),
+            address,
+        }) = self.spot_linked_at(file, LinkAddr(0))
+        else {
+            return false;
+        };
+        let is_it = |symbol: &Symbol| {
+            let own = text::without_suffix(&symbol.name);
+            text::ends_in_name(own, name) || text::ends_in_name(name, own)
+        };
+        match self[id].symbols.is_empty() {
+            true => is_code == (self[id].kind == SectionKind::Code),
+            false => self[id]
+                .symbols_in(Region::new(address, 1))
+                .iter()
+                .any(is_it),
+        }
     }
 
     pub fn all_entities(&self) -> impl Iterator<Item = (FileId, &Entities)> {
@@ -111,45 +151,43 @@ impl Program {
             .map(|(id, _)| (id, self.entities(id)))
     }
 
-    /// A sentence for each file whose DWARF, as far as it has been read, is damaged.
-    pub fn dwarf_damage(&self) -> impl Iterator<Item = String> {
-        self.files().filter_map(|(_, file)| {
-            let cause = file
-                .dwarf
-                .lines
-                .get()
-                .and_then(|lines| lines.damage)
-                .or(file
-                    .dwarf
-                    .entities
-                    .get()
-                    .and_then(|entities| entities.damage))?;
-            Some(format!(
-                "the DWARF of {} is damaged ({cause}), so source lines or variables are missing; \
-                 build it again",
-                file.name
-            ))
+    /// A sentence for each part of the DWARF that is damaged or unread, as far as any was needed.
+    pub fn dwarf_gaps(&self) -> impl Iterator<Item = String> {
+        self.files().flat_map(|(_, file)| {
+            file.dwarf
+                .gaps()
+                .map(|gap| format!("the DWARF of {} {gap}", file.name))
         })
     }
 
-    fn row_at(&self, spot: Spot) -> Option<&Row> {
-        let (file, address) = self.debug_address(spot).filter(|_| {
+    pub(super) fn code_address(&self, spot: Spot) -> Option<(FileId, Addr)> {
+        self.debug_address(spot).filter(|_| {
             spot.section
                 .is_some_and(|id| self[id].kind == SectionKind::Code)
-        })?;
-        self.lines(file).at(address)
+        })
     }
 
+    /// The line that the instruction at `spot` was made for.
     pub fn line_at(&self, spot: Spot) -> Option<&SourceLine> {
-        self.row_at(spot).map(|row| &row.line)
+        let (file, address) = self.code_address(spot)?;
+        self.lines(file).at(address).map(|row| &row.line)
     }
 
-    /// Every source file that has code.
-    pub fn source_paths(&self) -> std::collections::BTreeSet<&str> {
-        self.files()
-            .flat_map(|(file, _)| &self.lines(file).rows)
-            .map(|row| &*row.line.path)
-            .collect()
+    /// Every file that the line tables name, by its recorded path.
+    pub fn source_files(&self) -> BTreeMap<&str, SourceFile> {
+        let all = self.files().flat_map(|(file, _)| &self.lines(file).files);
+        all.map(|(path, file)| (&**path, *file)).collect()
+    }
+
+    /// One for each block of each function.
+    pub fn all_activations(&self) -> impl Iterator<Item = Activation<'_>> {
+        self.all_entities().flat_map(move |(file, entities)| {
+            let starts = entities
+                .all_blocks()
+                .map(|block| entities[block].regions[0].base);
+            let spots = starts.filter_map(move |start| self.spot_of_debug_address(file, start));
+            spots.flat_map(|spot| self.activations(spot))
+        })
     }
 
     /// The innermost first. All but the last are inlined.
@@ -157,9 +195,14 @@ impl Program {
         let Some((file, address)) = self.debug_address(spot) else {
             return Vec::new();
         };
+        let starting = self
+            .statement_at(spot)
+            .filter(|&(_, starts_here)| starts_here);
         let entities = self.entities(file);
         let all = entities.blocks_at(address);
-        let mut line = self.line_at(spot);
+        let mut line = starting
+            .map(|(line, _)| line)
+            .or_else(|| self.line_at(spot));
         let groups = all.chunk_by(|_, &inner| matches!(entities[inner].kind, BlockKind::Lexical));
         groups
             .rev()
@@ -179,87 +222,6 @@ impl Program {
                 }
             })
             .collect()
-    }
-
-    /// For a function that stores its arguments on the stack before it begins, the code that does
-    /// so.
-    pub fn prologue_around(&self, spot: Spot) -> Option<Region> {
-        let (file, address) = self.debug_address(spot)?;
-        let entities = self.entities(file);
-        let function = &entities[*entities.functions.covering(address).next()?];
-        let whole = *function.regions.first()?;
-        let first = self.lines(file).at(whole.base)?.region;
-        let is_on_stack = |locator: &Locator| {
-            matches!(
-                locator.only_operation(),
-                Some(gimli::Operation::FrameOffset { .. })
-            ) || locator.fixed_address().is_some()
-        };
-        let is_plain = !function.variables.is_empty()
-            && function
-                .variables
-                .iter()
-                .all(|variable| is_on_stack(&variable.locator));
-        (is_plain && first.end() < whole.end())
-            .then(|| Region::new(spot.address - (address - first.base), first.size))
-    }
-
-    /// The code of the first line from `number` on that has any, for each function or inlined call
-    /// that holds some: the lowest first.
-    pub fn code_of_line(&self, typed: &str, number: u32) -> Result<Vec<Vec<(Spot, u32)>>, String> {
-        let mut is_wanted = std::collections::HashMap::new();
-        let mut rows = Vec::new();
-        for (file, _) in self.files() {
-            for row in &self.lines(file).rows {
-                if *is_wanted
-                    .entry(row.line.path.as_ptr())
-                    .or_insert_with(|| row.line.is_in(typed))
-                    && let Some(spot) = self.spot_linked_at(file, LinkAddr(row.region.base.0))
-                {
-                    rows.push((row, spot));
-                }
-            }
-        }
-        let Some((first, _)) = rows.first() else {
-            let names = self
-                .source_paths()
-                .into_iter()
-                .filter_map(|path| path.rsplit(['/', '\\']).next());
-            let hint = if self.has_dwarf() {
-                crate::text::suggestion(typed, names)
-            } else {
-                "; no file has DWARF, so build with -g".into()
-            };
-            return Err(format!(
-                "no code comes from a file `{}`{hint}",
-                crate::text::name(typed.as_bytes())
-            ));
-        };
-        let found = rows
-            .iter()
-            .map(|(row, _)| row.line.number)
-            .filter(|&other| other >= number)
-            .min();
-        let found = found.ok_or_else(|| {
-            format!(
-                "{} has no code from line {number} on",
-                first.line.file_name()
-            )
-        })?;
-        rows.retain(|(row, _)| row.line.number == found);
-        rows.sort_by_key(|(_, spot)| *spot);
-        let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (row, spot) in rows {
-            let block = self
-                .activations(spot)
-                .first()
-                .map(|inner| (inner.file, inner.blocks[0].0));
-            groups
-                .entry(block)
-                .or_default()
-                .push((spot, row.region.size));
-        }
-        Ok(groups.into_values().collect())
     }
 
     /// `devs[1].handler`. With a `size`, it goes in as far as a part of that size.

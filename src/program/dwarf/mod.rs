@@ -3,54 +3,72 @@
 //! Each half is read when it is first needed. Damage costs what lies behind it, and leaves a
 //! sentence.
 
+mod debug_files;
+mod die;
 mod entities;
 mod lines;
 mod lookup;
 mod reader;
+mod scopes;
+mod sections;
+mod statements;
 mod types;
 
+pub use debug_files::find_debug_files;
 pub use entities::{Block, BlockId, BlockKind, Entities, Expression, Locator, Variable};
-pub use lines::SourceLine;
+pub use lines::{SourceFile, SourceLine};
 pub use lookup::Activation;
-pub use types::{Bits, Form, Member, Number, Type};
+pub use scopes::{Found, Meaning};
+pub use statements::{CodeEntry, NamedCode};
+pub use types::{Bits, Count, Form, Member, Number, Type};
 
 use crate::elf::{ByteOrder, Elf};
-use crate::files::MIB;
 use lines::Lines;
-use std::io::Read;
+use sections::Sections;
 use std::sync::OnceLock;
-
-const MOST_DECOMPRESSED: u64 = 256 * MIB;
-const COMPRESSION_HEADER: usize = 12;
 
 type Slice<'a> = gimli::EndianSlice<'a, gimli::LittleEndian>;
 
-#[derive(Clone, Debug)]
-struct DebugSection {
-    name: String,
-    bytes: Vec<u8>,
-    is_compressed: bool,
-}
-
 #[derive(Debug, Default)]
 pub struct Dwarf {
-    sections: Vec<DebugSection>,
+    sections: Sections,
+    /// Those of the `.dwo` files.
+    split: Vec<Sections>,
+    /// Why some or all of it cannot be read, as far as the sections' names show.
+    unread: Option<String>,
     lines: OnceLock<Lines>,
     entities: OnceLock<Entities>,
 }
 
 impl Dwarf {
-    pub(super) fn of(elf: &Elf) -> Self {
-        let own = elf.sections.iter().filter(|section| {
-            section.name.starts_with(".debug_") && elf.order == ByteOrder::Little
-        });
-        let sections = own.map(|section| DebugSection {
-            name: section.name.clone(),
-            bytes: section.bytes.to_vec(),
-            is_compressed: section.is_compressed(),
-        });
+    /// `debug_files` are those that [`find_debug_files`] found for `elf`.
+    pub(super) fn of(elf: &Elf, debug_files: &[Elf]) -> Self {
+        let (split, linked): (Vec<_>, Vec<_>) = debug_files
+            .iter()
+            .partition(|file| debug_files::is_split(file));
+        let holder = linked.first().copied().unwrap_or(elf);
+        let mut sections = Sections::of(holder);
+        let unread = match debug_files::link_of(elf) {
+            Some((name, _)) if sections.is_empty() => Some(format!(
+                "is in {}, and no file of that name and checksum lies beside it",
+                crate::text::name(name)
+            )),
+            _ if elf.order == ByteOrder::Big && !sections.is_empty() => {
+                sections = Sections::default();
+                Some("is big-endian, which is not read".into())
+            }
+            _ if [".gnu_debugaltlink", ".debug_sup"]
+                .iter()
+                .any(|name| holder.section(name).is_some()) =>
+            {
+                Some("is partly in a supplementary file of dwz's, which is not read".into())
+            }
+            _ => None,
+        };
         Self {
-            sections: sections.collect(),
+            sections,
+            split: split.into_iter().map(Sections::of).collect(),
+            unread,
             ..Self::default()
         }
     }
@@ -59,39 +77,29 @@ impl Dwarf {
         !self.sections.is_empty()
     }
 
-    /// `relocate` is given each section's name and bytes.
-    fn read<T>(
-        &self,
-        relocate: impl Fn(&str, &mut [u8]),
-        reader: impl FnOnce(gimli::Dwarf<Slice>) -> T,
-    ) -> T {
-        let contents = |id: gimli::SectionId| {
-            let mut bytes = self
-                .sections
-                .iter()
-                .find(|section| section.name == id.name())
-                .map(DebugSection::contents)
-                .unwrap_or_default();
-            relocate(id.name(), &mut bytes);
-            Ok::<_, std::convert::Infallible>(bytes)
-        };
-        let Ok(sections) = gimli::DwarfSections::load(contents);
-        reader(sections.borrow(|bytes| Slice::new(bytes, gimli::LittleEndian)))
-    }
-}
-
-impl DebugSection {
-    fn contents(&self) -> Vec<u8> {
-        if !self.is_compressed {
-            return self.bytes.clone();
-        }
-        let mut bytes = Vec::new();
-        // What is missing shows as damage when it is read.
-        _ = flate2::read::ZlibDecoder::new(
-            self.bytes.get(COMPRESSION_HEADER..).unwrap_or_default(),
-        )
-        .take(MOST_DECOMPRESSED)
-        .read_to_end(&mut bytes);
-        bytes
+    /// What is wrong with it, as far as it has been read. Each follows "the DWARF of FILE".
+    fn gaps(&self) -> impl Iterator<Item = String> {
+        let entities = self.entities.get();
+        let damage = self
+            .lines
+            .get()
+            .and_then(|lines| lines.damage)
+            .or(entities.and_then(|entities| entities.damage));
+        let damage = damage.map(|cause| {
+            format!(
+                "is damaged ({cause}), so source lines or variables are missing; build it again"
+            )
+        });
+        let missing = entities.and_then(|entities| {
+            let (first, others) = entities.missing_files.split_first()?;
+            let others = match others.len() {
+                0 => String::new(),
+                count => format!(" and {}", crate::text::counted(count as u64, "other file")),
+            };
+            Some(format!(
+                "is partly in {first}{others}, which was not found or is of another build, so variables are missing; put it beside that file"
+            ))
+        });
+        self.unread.clone().into_iter().chain(damage).chain(missing)
     }
 }

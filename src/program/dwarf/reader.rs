@@ -1,81 +1,159 @@
 //! Reads `.debug_info` into [`Entities`], in one pass.
 
+use super::Slice;
+use super::debug_files::{split_name, units};
+use super::die::{Die, UnitSource, entry_id};
 use super::entities::{
-    Block, BlockId, BlockKind, Declaration, Entities, EntryId, Expression, Locator, Variable,
+    Block, BlockId, BlockKind, Declaration, Entities, EntryId, Locator, Unit, UnitId, Variable,
+    VariableId,
 };
-use super::types::{Bits, Entry, Member, Number};
-use super::{Slice, SourceLine};
+use super::scopes::{Defined, Definition};
+use super::types::{Entry, Type};
 use crate::address::{Addr, Region};
 use crate::program::nested::Nested;
 use crate::text;
-use gimli::{AttributeValue, DwAt, constants as dw};
+use gimli::{AttributeValue, UnitType, constants as dw};
+use std::collections::HashMap;
 
 const DEEPEST: usize = 512;
-/// Of ranges, or of places, for one entry.
-const LONGEST_LIST: usize = 4096;
 
 /// What the entries inside an entry belong to.
 #[derive(Clone, Default)]
 struct Parent {
+    /// Only a function that has code has blocks.
     block: Option<BlockId>,
-    is_in_function: bool,
+    owner: Option<EntryId>,
     of_type: Option<EntryId>,
     /// The namespaces and classes around them, each with `::`.
     prefix: String,
+    /// For a plain enum, the prefix without it, since its enumerators have both names.
+    outer_prefix: Option<String>,
 }
 
-/// One entry.
-struct Die<'a, 'b> {
-    unit: gimli::UnitRef<'a, Slice<'b>>,
-    entry: &'a gimli::DebuggingInformationEntry<Slice<'b>>,
-    id: EntryId,
+fn all_headers<'a>(
+    dwarf: &gimli::Dwarf<Slice<'a>>,
+) -> impl Iterator<Item = gimli::Result<gimli::UnitHeader<Slice<'a>>>> {
+    dwarf.units().chain(dwarf.type_units())
 }
 
 impl Entities {
-    pub(super) fn read(dwarf: gimli::Dwarf<Slice>) -> Self {
+    /// `split` are the `.dwo` files. A linker gives what it drops the address 0, so `is_at_zero`
+    /// says whether code (`true`) or data of some name really lies there.
+    pub(super) fn read<'a>(
+        dwarf: gimli::Dwarf<Slice<'a>>,
+        mut split: Vec<gimli::Dwarf<Slice<'a>>>,
+        is_at_zero: impl Fn(&str, bool) -> bool,
+    ) -> Self {
         let mut entities = Self::default();
-        let mut headers = dwarf.units();
-        while let Some(header) = headers.next().transpose() {
-            let read = header
-                .and_then(|header| dwarf.unit(header))
-                .and_then(|unit| entities.read_unit(unit.unit_ref(&dwarf)));
-            entities.damage = entities.damage.or(read.err());
+        let mut skeletons: HashMap<_, _> = HashMap::new();
+        split.iter_mut().for_each(|part| part.make_dwo(&dwarf));
+        let files = || (0..).zip([&dwarf].into_iter().chain(&split));
+        let mut type_units = HashMap::new();
+        for (file, part) in files() {
+            for header in all_headers(part).flatten() {
+                if let UnitType::Type {
+                    type_signature,
+                    type_offset,
+                }
+                | UnitType::SplitType {
+                    type_signature,
+                    type_offset,
+                } = header.type_()
+                {
+                    type_units.insert(type_signature, entry_id(file, &header, type_offset));
+                }
+            }
         }
-        entities.functions = Nested::new(
-            entities
-                .functions()
-                .flat_map(|id| entities[id].regions.iter().map(move |&region| (region, id))),
-        );
-        entities.statics.sort_unstable();
+        for (file, part) in files() {
+            for header in all_headers(part) {
+                let read = header
+                    .and_then(|header| part.unit(header))
+                    .and_then(|mut unit| {
+                        let skeleton = match unit.dwo_id {
+                            Some(id) if file == 0 => {
+                                skeletons.insert(id, unit);
+                                return Ok(());
+                            }
+                            id => id.and_then(|id| skeletons.remove(&id)),
+                        };
+                        skeleton
+                            .iter()
+                            .for_each(|skeleton| unit.copy_relocated_attributes(skeleton));
+                        let unit = unit.unit_ref(part);
+                        let lines = skeleton
+                            .as_ref()
+                            .map_or(unit, |skeleton| skeleton.unit_ref(&dwarf));
+                        entities.read_unit(UnitSource {
+                            unit,
+                            lines,
+                            file,
+                            type_units: &type_units,
+                        })
+                    });
+                entities.damage = entities.damage.or(read.err());
+            }
+        }
+        if !skeletons.is_empty() {
+            let missing = units(&dwarf)
+                .filter(|unit| unit.dwo_id.is_some_and(|id| skeletons.contains_key(&id)));
+            entities.missing_files = missing
+                .filter_map(|unit| split_name(unit.unit_ref(&dwarf)).map(text::path))
+                .collect();
+        }
+        entities.drop_discarded(is_at_zero);
+        entities.index();
         entities
     }
 
-    fn read_unit(&mut self, unit: gimli::UnitRef<Slice>) -> gimli::Result<()> {
-        let mut entries = unit.entries();
+    fn read_unit(&mut self, source: UnitSource) -> gimli::Result<()> {
+        let mut entries = source.unit.entries();
         let mut parents: Vec<Parent> = Vec::new();
+        let mut is_root = true;
         while let Some(entry) = entries.next_dfs()? {
             parents.truncate(entry.depth().clamp(0, DEEPEST as isize) as usize);
-            let Some(id) = entry.offset().to_debug_info_offset(&unit.header) else {
-                break;
+            let die = Die {
+                source,
+                entry,
+                id: entry_id(source.file, &source.unit.header, entry.offset()),
             };
-            self.units
-                .extend(parents.is_empty().then_some(EntryId(id.0)));
-            let inside = self.read_entry(
-                &Die {
-                    unit,
-                    entry,
-                    id: EntryId(id.0),
-                },
-                parents.last().unwrap_or(&Parent::default()),
-            )?;
+            if std::mem::take(&mut is_root) {
+                self.add_unit(&die);
+            }
+            let inside = self.read_entry(&die, parents.last().unwrap_or(&Parent::default()))?;
             parents.extend(entry.has_children().then_some(inside));
         }
         Ok(())
     }
 
+    fn add_unit(&mut self, root: &Die) {
+        let language = match root.entry.attr_value(dw::DW_AT_language) {
+            Some(AttributeValue::Language(language)) => {
+                language.static_string().unwrap_or_default()
+            }
+            _ => "",
+        };
+        self.units.push(Unit {
+            name: root.name().unwrap_or_default(),
+            is_cpp: language.contains("C_plus_plus"),
+            is_assembly: language.contains("Assembl"),
+            line_table: root
+                .source
+                .lines
+                .line_program
+                .as_ref()
+                .map(|program| program.header().offset().0),
+            has_discarded_code: false,
+        });
+    }
+
+    fn unit(&self) -> UnitId {
+        UnitId(self.units.len() - 1)
+    }
+
     fn read_entry(&mut self, die: &Die, parent: &Parent) -> gimli::Result<Parent> {
         let mut inside = Parent {
             of_type: None,
+            outer_prefix: None,
             ..parent.clone()
         };
         let owner = parent.of_type.and_then(|id| self.types.get_mut(&id));
@@ -85,72 +163,81 @@ impl Entities {
             {
                 members.push(die.member())
             }
-            (dw::DW_TAG_subrange_type, Some(Entry::Array { counts, .. })) => counts.push(
-                die.number(dw::DW_AT_count)
-                    .or(die
-                        .number(dw::DW_AT_upper_bound)
-                        .map(|last| last.wrapping_add(1)))
-                    .unwrap_or(0),
-            ),
+            (dw::DW_TAG_subrange_type, Some(Entry::Array { counts, .. })) => {
+                counts.push(die.count())
+            }
             (dw::DW_TAG_formal_parameter, Some(Entry::Function { parameters, .. })) => {
                 parameters.push(die.reference(dw::DW_AT_type))
             }
             (dw::DW_TAG_enumerator, Some(Entry::Enum { values, .. })) => {
                 let name = die.name().unwrap_or_default();
                 let value = die.constant().unwrap_or(0);
-                self.enumerators
-                    .extend(parent.of_type.map(|id| (name.clone(), (id, value))));
-                values.push((name, value));
+                values.push((name.clone(), value));
+                for prefix in parent.outer_prefix.iter().chain([&parent.prefix]) {
+                    let defined = Defined::Enumerator(parent.of_type.unwrap_or(die.id), value);
+                    self.define_in(parent, format!("{prefix}{name}"), defined);
+                }
             }
             (dw::DW_TAG_variable | dw::DW_TAG_formal_parameter | dw::DW_TAG_member, _) => {
                 self.read_variable(die, parent)?
             }
             (
                 dw::DW_TAG_subprogram | dw::DW_TAG_inlined_subroutine | dw::DW_TAG_lexical_block,
-                _,
+                owner,
             ) => {
-                inside = Parent {
-                    block: self.read_block(die, parent)?,
-                    is_in_function: true,
-                    ..Parent::default()
+                if let Some(Entry::Record { has_methods, .. }) = owner {
+                    *has_methods = true;
                 }
+                inside = self.read_block(die, parent)?;
             }
             (dw::DW_TAG_namespace, _) => {
                 inside.prefix = die.name().map_or(inside.prefix, |name| {
                     text::name(format!("{}{name}::", parent.prefix).as_bytes())
                 })
             }
-            _ => {
-                if let Some(entry) = die.as_type(&parent.prefix) {
-                    if let Entry::Record {
-                        name,
-                        size: Some(_),
-                        ..
-                    }
-                    | Entry::Enum { name, .. }
-                    | Entry::Typedef { name, .. } = &entry
-                    {
-                        self.type_names.entry(name.clone()).or_insert(die.id);
-                    }
-                    inside.prefix.extend(die.name().map(|name| name + "::"));
-                    inside.of_type = Some(die.id);
-                    self.types.insert(die.id, entry);
-                }
-            }
+            _ => self.read_type(die, parent, &mut inside),
         }
         Ok(inside)
     }
 
+    fn define_in(&mut self, parent: &Parent, name: String, defined: Defined) {
+        self.define(Definition {
+            name,
+            unit: self.unit(),
+            owner: parent.owner,
+            defined,
+        });
+    }
+
+    fn read_type(&mut self, die: &Die, parent: &Parent, inside: &mut Parent) {
+        let Some(entry) = die.as_type(&parent.prefix, self.units[self.unit().0].is_cpp) else {
+            return;
+        };
+        if let Some(name) = die.name() {
+            let name = text::name(format!("{}{name}", parent.prefix).as_bytes());
+            inside.prefix = format!("{name}::");
+            inside.outer_prefix =
+                (!die.entry.has_attr(dw::DW_AT_enum_class)).then(|| parent.prefix.clone());
+            if !matches!(entry, Entry::Record { size: None, .. }) {
+                self.define_in(parent, name, Defined::Type(die.id));
+            }
+        }
+        inside.of_type = Some(die.id);
+        self.types.insert(die.id, entry);
+    }
+
     fn declare(&mut self, die: &Die, parent: &Parent) {
-        let origin = die
-            .reference(dw::DW_AT_abstract_origin)
-            .or(die.reference(dw::DW_AT_specification));
         self.declarations.insert(
             die.id,
             Declaration {
                 name: die.name().map(|name| format!("{}{name}", parent.prefix)),
                 of_type: die.reference(dw::DW_AT_type),
-                origin,
+                origin: die
+                    .reference(dw::DW_AT_abstract_origin)
+                    .or(die.reference(dw::DW_AT_specification)),
+                owner: parent.owner,
+                line: die.number(dw::DW_AT_decl_line),
+                is_external: die.entry.has_attr(dw::DW_AT_external),
             },
         );
     }
@@ -159,40 +246,42 @@ impl Entities {
         self.declare(die, parent);
         let variable = Variable {
             id: die.id,
+            unit: self.unit(),
+            owner: parent.owner,
             is_argument: die.entry.tag() == dw::DW_TAG_formal_parameter,
+            is_declaration: die.entry.has_attr(dw::DW_AT_declaration),
             locator: die.locator(dw::DW_AT_location)?,
         };
-        self.statics.extend(
-            variable
-                .locator
-                .fixed_address()
-                .map(|address| (address, die.id)),
-        );
-        match parent.block {
-            Some(block) if !die.entry.has_attr(dw::DW_AT_declaration) => {
-                self.blocks[block.0].variables.push(variable)
-            }
-            None if !matches!(variable.locator, Locator::Nowhere)
-                && (!parent.is_in_function || variable.locator.fixed_address().is_some()) =>
-            {
-                self.globals.push(variable)
-            }
-            _ => {}
+        if let Some(block) = parent.block.filter(|_| !variable.is_declaration) {
+            self.blocks[block.0]
+                .variables
+                .push(VariableId(self.variables.len()));
         }
+        self.variables.push(variable);
         Ok(())
     }
 
-    /// Gives the block that its variables belong to.
-    fn read_block(&mut self, die: &Die, parent: &Parent) -> gimli::Result<Option<BlockId>> {
+    fn read_block(&mut self, die: &Die, parent: &Parent) -> gimli::Result<Parent> {
         self.declare(die, parent);
-        let mut regions = Vec::new();
-        let mut ranges = die.unit.die_ranges(die.entry)?;
-        while let Some(range) = ranges.next()?.filter(|_| regions.len() < LONGEST_LIST) {
-            regions.push(region(range));
+        let mut regions = die.regions()?;
+        if regions.is_empty() && parent.block.is_some() {
+            regions.extend(die.entry_address().map(|entry| Region::new(entry, 0)));
         }
+        let inside = |block| Parent {
+            block,
+            owner: Some(die.id),
+            ..Parent::default()
+        };
+        let Some(first) = regions.first() else {
+            let joins_its_parent =
+                die.entry.tag() == dw::DW_TAG_lexical_block && parent.block.is_some();
+            return Ok(if joins_its_parent {
+                parent.clone()
+            } else {
+                inside(None)
+            });
+        };
         let kind = match die.entry.tag() {
-            dw::DW_TAG_lexical_block if regions.is_empty() => return Ok(parent.block),
-            _ if regions.is_empty() => return Ok(None),
             dw::DW_TAG_subprogram => BlockKind::Function {
                 frame_base: die.locator(dw::DW_AT_frame_base)?,
             },
@@ -210,220 +299,112 @@ impl Entities {
         }
         self.blocks.push(Block {
             id: die.id,
+            unit: self.unit(),
             kind,
+            entry: die.entry_address().unwrap_or(first.base),
             regions,
             children: Vec::new(),
             variables: Vec::new(),
         });
-        Ok(Some(id))
-    }
-}
-
-fn region(range: gimli::Range) -> Region {
-    Region::new(
-        Addr(range.begin as u32),
-        range.end.saturating_sub(range.begin) as u32,
-    )
-}
-
-impl<'b> Die<'_, 'b> {
-    fn string(&self, value: AttributeValue<Slice<'b>>) -> Option<&'b [u8]> {
-        Some(self.unit.attr_string(value).ok()?.slice())
+        Ok(inside(Some(id)))
     }
 
-    fn name(&self) -> Option<String> {
-        self.string(self.entry.attr_value(dw::DW_AT_name)?)
-            .map(text::name)
-    }
-
-    fn number(&self, name: DwAt) -> Option<u32> {
-        Some(self.entry.attr(name)?.udata_value()? as u32)
-    }
-
-    fn constant(&self) -> Option<i64> {
-        match self.entry.attr_value(dw::DW_AT_const_value)? {
-            AttributeValue::Sdata(value) => Some(value),
-            other => other.udata_value().map(|value| value as i64),
+    /// GNU ld gives what it drops the address 0, and LLVM's may give it one of the last two.
+    fn drop_discarded(&mut self, is_at_zero: impl Fn(&str, bool) -> bool) {
+        let is_dropped = |entities: &Self, id, address: Addr, is_code| {
+            address.0 >= u32::MAX - 1
+                || (address.0 == 0 && !is_at_zero(entities.name_of_entry(id), is_code))
+        };
+        let dropped = |&id: &BlockId| is_dropped(self, self[id].id, self[id].entry, true);
+        for function in Vec::from_iter(self.functions().filter(dropped)) {
+            let unit = self[function].unit;
+            self.units[unit.0].has_discarded_code = true;
+            self.blocks_within(function)
+                .into_iter()
+                .for_each(|block| self.blocks[block.0].regions.clear());
         }
-    }
-
-    fn reference(&self, name: DwAt) -> Option<EntryId> {
-        match self.entry.attr_value(name)? {
-            AttributeValue::UnitRef(offset) => {
-                Some(EntryId(offset.to_debug_info_offset(&self.unit.header)?.0))
+        for position in 0..self.variables.len() {
+            let Variable {
+                id, ref locator, ..
+            } = self.variables[position];
+            if locator
+                .fixed_address()
+                .is_some_and(|address| is_dropped(self, id, address, false))
+            {
+                self.variables[position].locator = Locator::Discarded;
             }
-            AttributeValue::DebugInfoRef(offset) => Some(EntryId(offset.0)),
-            _ => None,
         }
     }
 
-    fn expression(&self, gimli::Expression(bytes): gimli::Expression<Slice>) -> Expression {
-        Expression {
-            bytes: bytes.to_vec(),
-            encoding: self.unit.encoding(),
-        }
-    }
-
-    fn locator(&self, name: DwAt) -> gimli::Result<Locator> {
-        let Some(value) = self.entry.attr_value(name) else {
-            return Ok(
-                match (
-                    self.entry.attr_value(dw::DW_AT_const_value),
-                    self.constant(),
-                ) {
-                    (Some(AttributeValue::Block(bytes)), _) => Locator::Constant(bytes.to_vec()),
-                    (_, Some(number)) => Locator::Constant(number.to_le_bytes().to_vec()),
-                    _ => Locator::Nowhere,
-                },
-            );
-        };
-        if let Some(expression) = value.exprloc_value() {
-            return Ok(Locator::Always(self.expression(expression)));
-        }
-        let Some(mut entries) = self.unit.attr_locations(value)? else {
-            return Ok(Locator::Nowhere);
-        };
-        let mut list = Vec::new();
-        while let Some(entry) = entries.next()?.filter(|_| list.len() < LONGEST_LIST) {
-            list.push((region(entry.range), self.expression(entry.data)));
-        }
-        Ok(Locator::List(list))
-    }
-
-    fn call_line(&self) -> Option<SourceLine> {
-        let header = self.unit.line_program.as_ref()?.header();
-        let AttributeValue::FileIndex(index) = self.entry.attr_value(dw::DW_AT_call_file)? else {
-            return None;
-        };
-        let file = header.file(index)?;
-        let folder = file
-            .directory(header)
-            .filter(|_| file.directory_index() != 0)
-            .and_then(|folder| self.string(folder));
-        let parts = [
-            self.unit.comp_dir.map(|folder| folder.slice()),
-            folder,
-            self.string(file.path_name()),
-        ];
-        let path: std::path::PathBuf = parts
-            .into_iter()
-            .flatten()
-            .map(|part| String::from_utf8_lossy(part).into_owned())
+    /// Names can lie in entries that come later, so they are known only now.
+    fn index(&mut self) {
+        self.functions = Nested::new(
+            self.functions()
+                .flat_map(|id| self[id].regions.iter().map(move |&region| (region, id))),
+        );
+        let constants: HashMap<_, _> = self
+            .variables
+            .iter()
+            .filter(|variable| matches!(variable.locator, Locator::Constant(_) | Locator::Fixed(_)))
+            .map(|variable| (variable.id, variable.locator.clone()))
             .collect();
-        Some(SourceLine {
-            path: text::path(&path).into(),
-            number: self.number(dw::DW_AT_call_line)?,
-        })
-    }
-
-    fn member(&self) -> Member {
-        let by_expression = || {
-            let expression = self.expression(
-                self.entry
-                    .attr_value(dw::DW_AT_data_member_location)?
-                    .exprloc_value()?,
+        for position in 0..self.variables.len() {
+            let variable = &self.variables[position];
+            let id = VariableId(position);
+            self.statics.extend(
+                variable
+                    .locator
+                    .fixed_address()
+                    .map(|address| (address, id)),
             );
-            match expression.only_operation()? {
-                gimli::Operation::PlusConstant { value } => Some(value as u32),
-                _ => None,
-            }
-        };
-        let offset = self
-            .number(dw::DW_AT_data_member_location)
-            .or_else(by_expression)
-            .unwrap_or(0);
-        // Before version 4, bits count down from the top of a storage unit.
-        let from_top = |count: u32| {
-            let above = self.entry.attr(dw::DW_AT_bit_offset)?;
-            let above = above
-                .udata_value()
-                .map(|bits| bits as u32)
-                .or(above.sdata_value().map(|bits| bits as u32))?;
-            Some(
-                self.number(dw::DW_AT_byte_size)
-                    .unwrap_or(4)
-                    .wrapping_add(offset)
-                    .wrapping_mul(8)
-                    .wrapping_sub(above)
-                    .wrapping_sub(count),
-            )
-        };
-        let field = self.number(dw::DW_AT_bit_size).and_then(|count| {
-            Some(Bits {
-                low: self
-                    .number(dw::DW_AT_data_bit_offset)
-                    .or_else(|| from_top(count))?,
-                count: count.clamp(1, 64),
-            })
-        });
-        Member {
-            name: self.name().unwrap_or_default(),
-            offset: field.map_or(offset, |bits| bits.low / 8),
-            bits: field.map(|bits| Bits {
-                low: bits.low % 8,
-                ..bits
-            }),
-            of_type: self.reference(dw::DW_AT_type),
+            // The variable of an inlined call leaves to its origin what all calls share.
+            let shared = self
+                .origins(variable.id)
+                .find_map(|origin| constants.get(&origin));
+            let shared = shared
+                .filter(|_| matches!(variable.locator, Locator::Nowhere))
+                .cloned();
+            let name = match variable.locator {
+                Locator::Fixed(_) => self.whole_name_of(variable),
+                _ => self.name_of(variable).to_owned(),
+            };
+            self.define(Definition {
+                name,
+                unit: variable.unit,
+                owner: variable.owner,
+                defined: Defined::Variable(id),
+            });
+            shared
+                .into_iter()
+                .for_each(|shared| self.variables[position].locator = shared);
         }
-    }
-
-    fn as_type(&self, prefix: &str) -> Option<Entry> {
-        let of = self.reference(dw::DW_AT_type);
-        let size = self.number(dw::DW_AT_byte_size);
-        let name = |keyword: &str| {
-            self.name().map_or(format!("{keyword}{{...}}"), |name| {
-                format!("{keyword}{prefix}{name}")
-            })
-        };
-        let record = |keyword| Entry::Record {
-            name: name(keyword),
-            size,
-            members: Vec::new(),
-        };
-        let qualified = |word| Entry::Qualified { word, of };
-        Some(match self.entry.tag() {
-            dw::DW_TAG_base_type => Entry::Base {
-                name: self.name()?,
-                size: size?,
-                number: match self.entry.attr_value(dw::DW_AT_encoding)? {
-                    AttributeValue::Encoding(dw::DW_ATE_signed) => Number::Signed,
-                    AttributeValue::Encoding(dw::DW_ATE_signed_char) => Number::SignedChar,
-                    AttributeValue::Encoding(dw::DW_ATE_unsigned_char) => Number::UnsignedChar,
-                    AttributeValue::Encoding(dw::DW_ATE_boolean) => Number::Bool,
-                    AttributeValue::Encoding(dw::DW_ATE_float) => Number::Float,
-                    _ => Number::Unsigned,
-                },
-            },
-            dw::DW_TAG_pointer_type => Entry::Pointer {
-                to: of,
-                is_reference: false,
-            },
-            dw::DW_TAG_reference_type | dw::DW_TAG_rvalue_reference_type => Entry::Pointer {
-                to: of,
-                is_reference: true,
-            },
-            dw::DW_TAG_array_type => Entry::Array {
-                of,
-                counts: Vec::new(),
-            },
-            dw::DW_TAG_structure_type => record("struct "),
-            dw::DW_TAG_union_type => record("union "),
-            dw::DW_TAG_class_type => record("class "),
-            dw::DW_TAG_enumeration_type => Entry::Enum {
-                name: name("enum "),
-                size: size.unwrap_or(4),
-                values: Vec::new(),
-            },
-            dw::DW_TAG_typedef => Entry::Typedef { name: name(""), of },
-            dw::DW_TAG_const_type => qualified("const"),
-            dw::DW_TAG_volatile_type => qualified("volatile"),
-            dw::DW_TAG_restrict_type => qualified("restrict"),
-            dw::DW_TAG_atomic_type => qualified("_Atomic"),
-            dw::DW_TAG_subroutine_type => Entry::Function {
-                returns: of,
-                parameters: Vec::new(),
-            },
-            _ => return None,
-        })
+        self.statics.sort_unstable();
+        self.statics
+            .dedup_by_key(|&mut (address, id)| (address, self.variables[id.0].unit));
+        for id in Vec::from_iter(self.all_blocks()) {
+            let name = self.function_name(id).to_owned();
+            self.define(Definition {
+                name,
+                unit: self[id].unit,
+                owner: None,
+                defined: Defined::Function(id),
+            });
+        }
+        let mut records = HashMap::new();
+        for (&id, entry) in &self.types {
+            if let Entry::Record {
+                name,
+                size: Some(_),
+                ..
+            } = entry
+            {
+                let known = records.entry(name.clone()).or_insert(Some(id));
+                known.take_if(|&mut known| {
+                    !Type::described(self, Some(known)).is_like(Type::described(self, Some(id)))
+                });
+                *known = known.map(|known| known.min(id));
+            }
+        }
+        self.records = records;
     }
 }

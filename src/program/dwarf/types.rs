@@ -1,11 +1,13 @@
 //! C's types: those that DWARF describes, the built-in ones, and pointers to either.
 
-use super::Entities;
 use super::entities::EntryId;
+use super::{Entities, Expression};
 use std::fmt;
 
 /// Damaged DWARF can make a type part of itself.
 const DEEPEST: usize = 32;
+/// Of the pointers and arrays that an expression builds around a type.
+const MOST_LAYERS: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Number {
@@ -15,6 +17,18 @@ pub enum Number {
     UnsignedChar,
     Bool,
     Float,
+    /// Two floats.
+    Complex,
+    /// Only its bytes can be shown.
+    Opaque,
+}
+
+/// How many elements an array has. The number beside a bound is added to it.
+#[derive(Debug)]
+pub enum Count {
+    Known(u32),
+    Computed(Expression, u32),
+    InVariable(EntryId, u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +43,9 @@ pub struct Member {
     pub name: String,
     pub offset: u32,
     pub bits: Option<Bits>,
+    pub is_base: bool,
+    /// For a virtual base, what leads from the object's address to it.
+    pub virtual_base: Option<Expression>,
     pub(super) of_type: Option<EntryId>,
 }
 
@@ -38,6 +55,7 @@ pub(super) enum Entry {
         name: String,
         size: u32,
         number: Number,
+        is_big_endian: bool,
     },
     Pointer {
         to: Option<EntryId>,
@@ -45,23 +63,29 @@ pub(super) enum Entry {
     },
     Array {
         of: Option<EntryId>,
-        counts: Vec<u32>,
+        counts: Vec<Count>,
     },
     /// Without a size it is only declared.
     Record {
         name: String,
         size: Option<u32>,
         members: Vec<Member>,
+        is_union: bool,
+        has_methods: bool,
     },
     Enum {
         name: String,
         size: u32,
-        values: Vec<(String, i64)>,
+        /// Its underlying type.
+        of: Option<EntryId>,
+        is_cpp: bool,
+        values: Vec<(String, i128)>,
     },
     Typedef {
         name: String,
         of: Option<EntryId>,
     },
+    /// Without a word, it stands for the type of a type unit.
     Qualified {
         word: &'static str,
         of: Option<EntryId>,
@@ -75,37 +99,49 @@ pub(super) enum Entry {
 #[derive(Clone, Copy)]
 enum Root<'a> {
     Void,
+    Unknown,
     Function,
     BuiltIn {
         name: &'static str,
         size: u32,
         number: Number,
     },
-    /// `indexed` of an array's dimensions are used up.
     Described {
         entities: &'a Entities,
         entry: &'a Entry,
-        indexed: usize,
     },
+}
+
+#[derive(Clone, Copy)]
+enum Layer {
+    Pointer,
+    Array(u32),
 }
 
 #[derive(Clone, Copy)]
 pub struct Type<'a> {
     root: Root<'a>,
-    stars: u8,
+    /// The first `depth` of them count, from the innermost.
+    layers: [Layer; MOST_LAYERS],
+    depth: usize,
 }
 
 /// What a type is, behind its typedefs and qualifiers.
 #[derive(Clone, Copy)]
 pub enum Form<'a> {
     Void,
+    /// It is only declared, or its description was not read.
+    Unknown,
     Number {
         size: u32,
         number: Number,
     },
     Enum {
         size: u32,
-        values: &'a [(String, i64)],
+        is_signed: bool,
+        /// C++ promotes an enum to `int` if all its values fit one, and C does not.
+        is_cpp: bool,
+        values: &'a [(String, i128)],
     },
     Pointer(Type<'a>),
     Reference(Type<'a>),
@@ -114,11 +150,25 @@ pub enum Form<'a> {
         count: u32,
     },
     Record {
+        name: &'a str,
+        is_union: bool,
+        has_methods: bool,
         size: u32,
         members: &'a [Member],
         entities: &'a Entities,
     },
     Function,
+}
+
+impl Count {
+    /// 0 for one that only a frame can tell.
+    fn known(&self) -> u32 {
+        if let Self::Known(count) = *self {
+            count
+        } else {
+            0
+        }
+    }
 }
 
 impl Member {
@@ -128,118 +178,262 @@ impl Member {
 }
 
 impl<'a> Type<'a> {
-    pub const VOID: Self = Self {
-        root: Root::Void,
-        stars: 0,
-    };
-    pub const FUNCTION: Self = Self {
-        root: Root::Function,
-        stars: 0,
-    };
+    pub const VOID: Self = Self::of(Root::Void);
+    pub const FUNCTION: Self = Self::of(Root::Function);
     pub const INT: Self = Self::built_in("int", 4, Number::Signed);
     pub const UNSIGNED: Self = Self::built_in("unsigned int", 4, Number::Unsigned);
     pub const LONG_LONG: Self = Self::built_in("long long", 8, Number::Signed);
     pub const UNSIGNED_LONG_LONG: Self = Self::built_in("unsigned long long", 8, Number::Unsigned);
     pub const FLOAT: Self = Self::built_in("float", 4, Number::Float);
     pub const DOUBLE: Self = Self::built_in("double", 8, Number::Float);
+    pub const BOOL: Self = Self::built_in("bool", 1, Number::Bool);
     /// Unsigned, as on Xtensa.
     pub const CHAR: Self = Self::built_in("char", 1, Number::UnsignedChar);
 
-    pub const fn built_in(name: &'static str, size: u32, number: Number) -> Self {
+    const fn of(root: Root<'a>) -> Self {
         Self {
-            root: Root::BuiltIn { name, size, number },
-            stars: 0,
+            root,
+            layers: [Layer::Pointer; MOST_LAYERS],
+            depth: 0,
         }
+    }
+
+    pub const fn built_in(name: &'static str, size: u32, number: Number) -> Self {
+        Self::of(Root::BuiltIn { name, size, number })
     }
 
     pub(super) fn described(entities: &'a Entities, id: Option<EntryId>) -> Self {
-        let entry = id.and_then(|id| entities.types.get(&id));
-        Self {
-            root: entry.map_or(Root::Void, |entry| Root::Described {
-                entities,
-                entry,
-                indexed: 0,
-            }),
-            stars: 0,
-        }
+        Self::of(match id.map(|id| entities.types.get(&id)) {
+            None => Root::Void,
+            Some(None) => Root::Unknown,
+            Some(Some(entry)) => Root::Described { entities, entry },
+        })
     }
 
-    pub fn pointer(self) -> Self {
+    fn inside(mut self, layer: Layer) -> Self {
+        let Some(free) = self.layers.get_mut(self.depth) else {
+            return Self::of(Root::Unknown);
+        };
+        *free = layer;
         Self {
-            stars: self.stars.saturating_add(1),
+            depth: self.depth + 1,
             ..self
         }
     }
 
-    pub fn form(mut self) -> Form<'a> {
-        if self.stars > 0 {
-            return Form::Pointer(Self {
-                stars: self.stars - 1,
-                ..self
-            });
+    pub fn pointer(self) -> Self {
+        self.inside(Layer::Pointer)
+    }
+
+    pub fn array(self, count: u32) -> Self {
+        self.inside(Layer::Array(count))
+    }
+
+    fn entry(self) -> Option<(&'a Entities, &'a Entry)> {
+        match self.root {
+            Root::Described { entities, entry } if self.depth == 0 => Some((entities, entry)),
+            _ => None,
         }
-        for _ in 0..DEEPEST {
-            let (entities, entry, indexed) = match self.root {
-                Root::Void => break,
-                Root::Function => return Form::Function,
-                Root::BuiltIn { size, number, .. } => return Form::Number { size, number },
-                Root::Described {
-                    entities,
-                    entry,
-                    indexed,
-                } => (entities, entry, indexed),
-            };
-            let other = |id| Self::described(entities, id);
-            match entry {
-                Entry::Typedef { of, .. } | Entry::Qualified { of, .. } => self = other(*of),
+    }
+
+    /// Itself, and then what each typedef, qualifier or declaration stands for.
+    fn aliases(self) -> impl Iterator<Item = Self> {
+        let next = |alias: &Self| {
+            let (entities, entry) = alias.entry()?;
+            let id = match entry {
+                Entry::Typedef { of, .. } | Entry::Qualified { of, .. } => *of,
                 Entry::Record {
                     name, size: None, ..
-                } => self = other(entities.type_names.get(name).copied()),
-                Entry::Record {
-                    size: Some(size),
-                    members,
+                } => Some((*entities.records.get(name)?)?),
+                _ => return None,
+            };
+            Some(Self::described(entities, id))
+        };
+        std::iter::successors(Some(self), next).take(DEEPEST)
+    }
+
+    fn plain(self) -> Self {
+        self.aliases().last().unwrap_or(self)
+    }
+
+    /// Whether it is, or stands for, a typedef of one of these names.
+    pub fn is_called(self, names: &[&str]) -> bool {
+        self.aliases().any(|alias| matches!(alias.entry(), Some((_, Entry::Typedef { name, .. })) if names.contains(&name.as_str())))
+    }
+
+    /// Whether it is `char`, and neither `signed char` nor `unsigned char`.
+    pub fn is_plain_char(self) -> bool {
+        self.is_char() && self.plain().to_string().starts_with("char")
+    }
+
+    pub fn is_big_endian(self) -> bool {
+        matches!(
+            self.plain().entry(),
+            Some((
+                _,
+                Entry::Base {
+                    is_big_endian: true,
                     ..
-                } => {
-                    return Form::Record {
-                        size: *size,
-                        members,
-                        entities,
-                    };
                 }
-                &Entry::Base { size, number, .. } => return Form::Number { size, number },
-                Entry::Enum { size, values, .. } => {
-                    return Form::Enum {
-                        size: *size,
-                        values,
-                    };
-                }
+            ))
+        )
+    }
+
+    pub fn is_signed(self) -> bool {
+        matches!(
+            self.form(),
+            Form::Number {
+                number: Number::Signed | Number::SignedChar,
+                ..
+            } | Form::Enum {
+                is_signed: true,
+                ..
+            }
+        )
+    }
+
+    /// Whether two units could have got them from one header.
+    pub fn is_like(self, other: Self) -> bool {
+        let layout = |member: &'a Member| (&member.name, member.offset, member.bits);
+        let has_like_parts = match (self.form(), other.form()) {
+            (
+                Form::Record {
+                    members: ours,
+                    entities: here,
+                    ..
+                },
+                Form::Record {
+                    members: theirs,
+                    entities: there,
+                    ..
+                },
+            ) => {
+                let kind = |member: &Member, entities| {
+                    let of_type = member.of_type(entities);
+                    (
+                        of_type.is_signed(),
+                        of_type.is_float(),
+                        std::mem::discriminant(&of_type.form()),
+                    )
+                };
+                ours.iter().map(layout).eq(theirs.iter().map(layout))
+                    && ours
+                        .iter()
+                        .zip(theirs)
+                        .all(|(one, other)| kind(one, here) == kind(other, there))
+            }
+            (Form::Enum { values: ours, .. }, Form::Enum { values: theirs, .. }) => ours == theirs,
+            _ => self.plain().to_string() == other.plain().to_string(),
+        };
+        has_like_parts && self.size() == other.size()
+    }
+
+    /// The same type with the lengths that its variable-length arrays have now. `None` if it has no
+    /// such array, and so stays as it is.
+    pub fn with_lengths<E>(
+        self,
+        length_of: &impl Fn(&Count) -> Result<u32, E>,
+    ) -> Result<Option<Self>, E> {
+        let mut layers = Vec::new();
+        let mut is_variable = false;
+        let mut inner = self;
+        while let Some((entities, entry)) =
+            inner.plain().entry().filter(|_| layers.len() < MOST_LAYERS)
+        {
+            match entry {
                 Entry::Pointer {
                     to,
                     is_reference: false,
-                } => return Form::Pointer(other(*to)),
-                Entry::Pointer { to, .. } => return Form::Reference(other(*to)),
-                Entry::Function { .. } => return Form::Function,
-                Entry::Array { of, counts } => {
-                    let row = Self {
-                        root: Root::Described {
-                            entities,
-                            entry,
-                            indexed: indexed + 1,
-                        },
-                        stars: 0,
-                    };
-                    return Form::Array {
-                        of: if indexed + 1 < counts.len() {
-                            row
-                        } else {
-                            other(*of)
-                        },
-                        count: counts.get(indexed).copied().unwrap_or(0),
-                    };
+                } => {
+                    layers.push(Layer::Pointer);
+                    inner = Self::described(entities, *to);
+                }
+                Entry::Array { of, counts } if !counts.is_empty() => {
+                    for count in counts {
+                        is_variable |= !matches!(count, Count::Known(_));
+                        layers.push(Layer::Array(length_of(count)?));
+                    }
+                    inner = Self::described(entities, *of);
+                }
+                _ => break,
+            }
+        }
+        Ok(is_variable.then(|| layers.into_iter().rfold(inner, Self::inside)))
+    }
+
+    pub fn form(self) -> Form<'a> {
+        let plain = self.plain();
+        let inner = Self {
+            depth: plain.depth.saturating_sub(1),
+            ..plain
+        };
+        let (entities, entry) = match (plain.layers[..plain.depth].last(), plain.root) {
+            (Some(Layer::Pointer), _) => return Form::Pointer(inner),
+            (Some(&Layer::Array(count)), _) => return Form::Array { of: inner, count },
+            (_, Root::Void) => return Form::Void,
+            (_, Root::Unknown) => return Form::Unknown,
+            (_, Root::Function) => return Form::Function,
+            (_, Root::BuiltIn { size, number, .. }) => return Form::Number { size, number },
+            (_, Root::Described { entities, entry }) => (entities, entry),
+        };
+        let other = |id| Self::described(entities, id);
+        match *entry {
+            Entry::Typedef { .. } | Entry::Qualified { .. } | Entry::Record { size: None, .. } => {
+                Form::Unknown
+            }
+            Entry::Record {
+                ref name,
+                size: Some(size),
+                ref members,
+                is_union,
+                has_methods,
+            } => {
+                let name = name.split_once(' ').map_or(name.as_str(), |(_, name)| name);
+                Form::Record {
+                    name,
+                    is_union,
+                    has_methods,
+                    size,
+                    members,
+                    entities,
+                }
+            }
+            Entry::Base { size, number, .. } => Form::Number { size, number },
+            Entry::Enum {
+                size,
+                of,
+                is_cpp,
+                ref values,
+                ..
+            } => {
+                let is_signed = match other(of).plain().entry() {
+                    Some((_, Entry::Base { number, .. })) => {
+                        matches!(number, Number::Signed | Number::SignedChar)
+                    }
+                    _ => values.iter().any(|(_, value)| *value < 0),
+                };
+                Form::Enum {
+                    size,
+                    is_signed,
+                    is_cpp,
+                    values,
+                }
+            }
+            Entry::Pointer {
+                to,
+                is_reference: false,
+            } => Form::Pointer(other(to)),
+            Entry::Pointer { to, .. } => Form::Reference(other(to)),
+            Entry::Function { .. } => Form::Function,
+            Entry::Array { of, ref counts } => {
+                let mut counts = counts.iter().map(Count::known);
+                let count = counts.next().unwrap_or(0);
+                Form::Array {
+                    of: counts.rfold(other(of), Self::array),
+                    count,
                 }
             }
         }
-        Form::Void
     }
 
     pub fn size(mut self) -> u32 {
@@ -250,6 +444,7 @@ impl<'a> Type<'a> {
                     (self, elements) = (of, elements.saturating_mul(count))
                 }
                 Form::Void | Form::Function => return elements,
+                Form::Unknown => break,
                 Form::Pointer(_) | Form::Reference(_) => return elements.saturating_mul(4),
                 Form::Number { size, .. } | Form::Enum { size, .. } | Form::Record { size, .. } => {
                     return elements.saturating_mul(size);
@@ -260,10 +455,14 @@ impl<'a> Type<'a> {
     }
 
     pub fn is_scalar(self) -> bool {
-        matches!(
-            self.form(),
-            Form::Number { .. } | Form::Enum { .. } | Form::Pointer(_) | Form::Reference(_)
-        )
+        match self.form() {
+            Form::Number {
+                number: Number::Complex | Number::Opaque,
+                ..
+            } => false,
+            Form::Number { size, .. } | Form::Enum { size, .. } => (1..=8).contains(&size),
+            form => matches!(form, Form::Pointer(_) | Form::Reference(_)),
+        }
     }
 
     pub fn is_float(self) -> bool {
@@ -306,7 +505,8 @@ impl<'a> Type<'a> {
                 Form::Record {
                     members, entities, ..
                 } if let Some(member) = members.iter().find(|member| {
-                    offset.wrapping_sub(member.offset) < member.of_type(entities).size()
+                    member.virtual_base.is_none()
+                        && offset.wrapping_sub(member.offset) < member.of_type(entities).size()
                 }) =>
                 {
                     path.extend((!member.name.is_empty()).then(|| format!(".{}", member.name)));
@@ -322,26 +522,29 @@ impl<'a> Type<'a> {
 
     /// C writes a type around the name that it declares. `budget` bounds the work.
     fn around(self, inner: String, budget: &mut usize) -> String {
-        let inner = "*".repeat(self.stars.into()) + &inner;
-        let named = |name: &str| format!("{name} {inner}").trim_end().to_owned();
-        let bracketed = || {
+        let bracketed = |inner: String| {
             if inner.starts_with(['*', '&']) {
                 format!("({inner})")
             } else {
-                inner.clone()
+                inner
             }
         };
+        let inner = self.layers[..self.depth]
+            .iter()
+            .rfold(inner, |inner, layer| match layer {
+                Layer::Pointer => format!("*{inner}"),
+                Layer::Array(count) => format!("{}[{count}]", bracketed(inner)),
+            });
+        let named = |name: &str| format!("{name} {inner}").trim_end().to_owned();
+        let bracketed = || bracketed(inner.clone());
         *budget = budget.saturating_sub(1);
-        let (entities, entry, indexed) = match self.root {
+        let (entities, entry) = match self.root {
             _ if *budget == 0 => return named("..."),
+            Root::Unknown => return named("<unread type>"),
             Root::Void => return named("void"),
             Root::Function => return format!("void {}()", bracketed()),
             Root::BuiltIn { name, .. } => return named(name),
-            Root::Described {
-                entities,
-                entry,
-                indexed,
-            } => (entities, entry, indexed),
+            Root::Described { entities, entry } => (entities, entry),
         };
         let other = |id: &Option<EntryId>| Self::described(entities, *id);
         match entry {
@@ -369,12 +572,7 @@ impl<'a> Type<'a> {
             },
             Entry::Array { of, counts } => other(of).around(
                 bracketed()
-                    + &String::from_iter(
-                        counts
-                            .iter()
-                            .skip(indexed)
-                            .map(|count| format!("[{count}]")),
-                    ),
+                    + &String::from_iter(counts.iter().map(|count| format!("[{}]", count.known()))),
                 budget,
             ),
             Entry::Function {

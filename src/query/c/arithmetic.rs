@@ -1,8 +1,12 @@
 //! C's conversions and operators.
 
 use super::context::{Context, Storage, Value};
-use super::{ValueError, wrong};
+use super::evaluate::size_of_type;
+use super::literal::Literal;
+use super::{Absence, ValueError, wrong};
 use crate::program::dwarf::{Form, Number, Type};
+
+const UNDEFINED: ValueError = ValueError::Unavailable(Absence::Undefined);
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub(super) enum Scalar {
@@ -17,23 +21,22 @@ impl Scalar {
             Self::Float(value) => value,
         }
     }
-}
 
-pub(super) fn integer_type(is_unsigned: bool, is_long: bool) -> Type<'static> {
-    [
-        [Type::INT, Type::UNSIGNED],
-        [Type::LONG_LONG, Type::UNSIGNED_LONG_LONG],
-    ][usize::from(is_long)][usize::from(is_unsigned)]
-}
-
-fn is_signed(of_type: Type) -> bool {
-    match of_type.form() {
-        Form::Number { number, .. } => matches!(number, Number::Signed | Number::SignedChar),
-        Form::Enum { values, .. } => values.iter().any(|(_, value)| *value < 0),
-        _ => false,
+    fn of_truth(holds: bool) -> Self {
+        Self::Integer(holds.into())
     }
 }
 
+fn integer_type(is_unsigned: bool, is_long: bool) -> Type<'static> {
+    match (is_unsigned, is_long) {
+        (false, false) => Type::INT,
+        (true, false) => Type::UNSIGNED,
+        (false, true) => Type::LONG_LONG,
+        (true, true) => Type::UNSIGNED_LONG_LONG,
+    }
+}
+
+/// What a pointer points to. An array or a function stands for its address.
 fn target_of(of_type: Type) -> Option<Type> {
     match of_type.form() {
         Form::Pointer(to) | Form::Array { of: to, .. } => Some(to),
@@ -42,72 +45,143 @@ fn target_of(of_type: Type) -> Option<Type> {
     }
 }
 
-/// By the usual arithmetic conversions.
-fn common_type(operands: &[&Value]) -> Type<'static> {
-    let floats = operands.iter().filter(|value| value.of_type.is_float());
-    if let Some(size) = floats.map(|value| value.of_type.size()).max() {
-        return if size == 4 { Type::FLOAT } else { Type::DOUBLE };
+impl Value<'_> {
+    pub(super) fn of_literal(literal: Literal) -> Self {
+        match literal {
+            Literal::Integer {
+                value,
+                is_unsigned,
+                is_long,
+            } => Self::of(integer_type(is_unsigned, is_long), value),
+            Literal::Float(value) => Self::of(Type::FLOAT, value.to_bits().into()),
+            Literal::Double(value) => Self::of(Type::DOUBLE, value.to_bits()),
+            Literal::Character(letter) => Self::of(Type::CHAR, letter.into()),
+            Literal::Bool(truth) => Self::of(Type::BOOL, truth.into()),
+        }
     }
-    let bits = |value: &Value| {
-        value.bits.map_or(
-            if target_of(value.of_type).is_some() {
-                32
-            } else {
-                value.of_type.size().saturating_mul(8)
-            },
-            |field| field.count,
-        )
-    };
-    let widest = operands.iter().map(|value| bits(value)).fold(32, u32::max);
-    let is_unsigned = |value: &&Value| {
-        bits(value) == widest
-            && !is_signed(value.of_type)
-            && !matches!(value.of_type.form(), Form::Enum { .. })
-    };
-    integer_type(operands.iter().any(is_unsigned), widest > 32)
+
+    /// Its type after the integer promotions.
+    fn promoted(&self) -> Type<'static> {
+        let size = self.of_type.size();
+        let bits = self
+            .bits
+            .map_or(size.saturating_mul(8), |field| field.count);
+        match self.of_type.form() {
+            _ if self.of_type.is_float() => {
+                if size <= 4 {
+                    Type::FLOAT
+                } else {
+                    Type::DOUBLE
+                }
+            }
+            _ if target_of(self.of_type).is_some() => Type::UNSIGNED,
+            Form::Enum { values, is_cpp, .. }
+                if size <= 4
+                    && (is_cpp || self.is_enumerator)
+                    && values
+                        .iter()
+                        .all(|(_, value)| i32::try_from(*value).is_ok()) =>
+            {
+                Type::INT
+            }
+            _ if bits < 32 => Type::INT,
+            _ => integer_type(!self.of_type.is_signed(), bits > 32),
+        }
+    }
 }
 
-fn stored(scalar: Scalar, of_type: Type) -> Value {
-    Value::of(
-        of_type,
-        match (of_type.form(), scalar) {
-            (
-                Form::Number {
-                    number: Number::Float,
-                    size: 4,
-                },
-                _,
-            ) => (scalar.float() as f32).to_bits().into(),
-            (
-                Form::Number {
-                    number: Number::Float,
-                    ..
-                },
-                _,
-            ) => scalar.float().to_bits(),
-            (
-                Form::Number {
-                    number: Number::Bool,
-                    ..
-                },
-                _,
-            ) => (scalar.float() != 0.0).into(),
-            (_, Scalar::Float(value)) => value as i128 as u64,
-            (_, Scalar::Integer(value)) => value as u64,
+/// By the usual arithmetic conversions.
+fn common_type(left: &Value, right: &Value) -> Type<'static> {
+    let rank = |of_type: &Type| (of_type.is_float(), of_type.size(), !of_type.is_signed());
+    std::cmp::max_by_key(left.promoted(), right.promoted(), rank)
+}
+
+/// The bits that a variable of `of_type` has for `scalar`.
+fn bits_of(scalar: Scalar, of_type: Type) -> Result<u64, ValueError> {
+    Ok(match (of_type.form(), scalar) {
+        (
+            Form::Number {
+                number: Number::Float,
+                size,
+            },
+            _,
+        ) => match (size, scalar) {
+            (2, _) => half::f16::from_f64(scalar.float()).to_bits().into(),
+            (4, Scalar::Integer(value)) => (value as f32).to_bits().into(),
+            (4, Scalar::Float(value)) => (value as f32).to_bits().into(),
+            _ => scalar.float().to_bits(),
         },
-    )
+        (
+            Form::Number {
+                number: Number::Bool,
+                ..
+            },
+            _,
+        ) => (scalar.float() != 0.0).into(),
+        (_, Scalar::Float(value)) => {
+            let span = 1_i128 << (8 * of_type.size().min(8));
+            let lowest = if of_type.is_signed() { -span / 2 } else { 0 };
+            let fits = |whole: &i128| (lowest..lowest + span).contains(whole) && !value.is_nan();
+            Some(value as i128).filter(fits).ok_or(UNDEFINED)? as u64
+        }
+        (_, Scalar::Integer(value)) => value as u64,
+    })
+}
+
+/// A result, which is absent if an operand is.
+pub(super) fn computed(
+    of_type: Type,
+    scalar: Result<Scalar, ValueError>,
+) -> Result<Value, ValueError> {
+    let bits = scalar.and_then(|scalar| bits_of(scalar, of_type));
+    Value::or_absent(of_type, bits.map(|bits| Value::of(of_type, bits).storage))
+}
+
+fn integer_result(operator: &str, a: i128, b: i128, bits: u32) -> Result<i128, ValueError> {
+    Ok(match operator {
+        "/" | "%" if b == 0 => return Err(ValueError::Unavailable(Absence::DividedByZero)),
+        "<<" | ">>" if !(0..bits.into()).contains(&b) => return Err(UNDEFINED),
+        "+" => a + b,
+        "-" => a - b,
+        "*" => a.wrapping_mul(b),
+        "/" => a / b,
+        "%" => a % b,
+        "&" => a & b,
+        "|" => a | b,
+        "^" => a ^ b,
+        "<<" => a << b,
+        _ => a >> b,
+    })
 }
 
 impl<'a> Context<'a> {
-    /// An array or a function stands for its address.
+    pub(super) fn require_scalar(&self, value: &Value) -> Result<(), ValueError> {
+        match value.of_type.is_scalar() || target_of(value.of_type).is_some() {
+            true => Ok(()),
+            false => wrong(format!("{} is not a number or a pointer", value.of_type)),
+        }
+    }
+
+    fn require_integer(&self, value: &Value) -> Result<(), ValueError> {
+        self.require_scalar(value)?;
+        match value.of_type.is_float() {
+            true => wrong(format!("{} is not an integer", value.of_type)),
+            false => Ok(()),
+        }
+    }
+
     pub(super) fn scalar(&self, value: &Value) -> Result<Scalar, ValueError> {
+        self.require_scalar(value)?;
         let of_type = value.of_type;
         Ok(match (of_type.form(), &value.storage) {
+            (_, &Storage::Absent(absence)) => return Err(ValueError::Unavailable(absence)),
             (Form::Array { .. } | Form::Function, Storage::Memory(address)) => {
                 Scalar::Integer(address.0.into())
             }
-            _ if !of_type.is_scalar() || !(1..=8).contains(&of_type.size()) => {
-                return wrong(format!("{of_type} is not a number or a pointer"));
+            (Form::Array { .. } | Form::Function, _) => {
+                return wrong(format!(
+                    "this {of_type} is not in memory, so it has no address"
+                ));
             }
             (
                 Form::Number {
@@ -123,7 +197,7 @@ impl<'a> Context<'a> {
                     _ => f64::from_bits(bits),
                 })
             }
-            _ if is_signed(of_type) => {
+            _ if of_type.is_signed() => {
                 let unused = 64 - value.bits.map_or(8 * of_type.size(), |field| field.count);
                 Scalar::Integer(((self.raw(value)? << unused) as i64 >> unused).into())
             }
@@ -132,38 +206,47 @@ impl<'a> Context<'a> {
     }
 
     pub fn integer(&self, value: &Value) -> Result<i128, ValueError> {
-        match self.scalar(value)? {
-            Scalar::Integer(number) => Ok(number),
-            Scalar::Float(_) => wrong(format!("{} is not an integer", value.of_type)),
-        }
+        self.require_integer(value)?;
+        Ok(match self.scalar(value)? {
+            Scalar::Integer(number) => number,
+            Scalar::Float(number) => number as i128,
+        })
     }
 
     pub fn is_true(&self, value: &Value) -> Result<bool, ValueError> {
         Ok(self.scalar(value)?.float() != 0.0)
     }
 
-    pub(super) fn convert(&self, value: &Value<'a>, to: Type<'a>) -> Result<Value<'a>, ValueError> {
-        Ok(if to.is_scalar() {
-            stored(self.scalar(value)?, to)
-        } else {
-            value.part(to, 0, None)
-        })
+    /// A pointer between a class and its base moves, unless it is null.
+    fn moved_pointer(
+        &self,
+        value: &Value<'a>,
+        class: Type<'a>,
+        may_descend: bool,
+    ) -> Result<Option<Value<'a>>, ValueError> {
+        if target_of(value.of_type).is_none() || matches!(self.integer(value), Ok(0)) {
+            return Ok(None);
+        }
+        let object = self.pointee(value)?;
+        let moved = match self.as_base(&object, class)? {
+            None if may_descend => self.as_derived(&object, class)?,
+            base => base,
+        };
+        moved.map(|moved| self.address_of(&moved)).transpose()
     }
 
-    /// The bytes that a variable like `like` would hold after `like = value`.
-    pub fn bytes_for(&self, value: &Value<'a>, like: &Value<'a>) -> Result<Vec<u8>, ValueError> {
-        if !like.of_type.is_scalar() || like.is_bit_field() {
-            return wrong(format!(
-                "{} cannot be set whole; set a member, or its bytes as START:LENGTH",
-                like.of_type
-            ));
+    pub fn convert(&self, value: &Value<'a>, to: Type<'a>) -> Result<Value<'a>, ValueError> {
+        match to.form() {
+            Form::Pointer(class) => {
+                self.require_integer(value)?;
+                let moved = self.moved_pointer(value, class, true)?;
+                computed(to, self.scalar(moved.as_ref().unwrap_or(value)))
+            }
+            _ if to.is_scalar() => computed(to, self.scalar(value)),
+            _ => Ok(self
+                .as_base(value, to)?
+                .unwrap_or_else(|| value.part(to, 0, None))),
         }
-        Ok(self
-            .raw(&self.convert(value, like.of_type)?)?
-            .to_le_bytes()
-            .into_iter()
-            .take(like.size() as usize)
-            .collect())
     }
 
     pub(super) fn unary(
@@ -171,14 +254,147 @@ impl<'a> Context<'a> {
         operator: char,
         operand: &Value<'a>,
     ) -> Result<Value<'a>, ValueError> {
-        let result = match (operator, self.scalar(operand)?) {
-            ('!', _) => return Ok(Value::of(Type::INT, (!self.is_true(operand)?).into())),
-            ('-', Scalar::Float(value)) => Scalar::Float(-value),
-            ('-', Scalar::Integer(value)) => Scalar::Integer(-value),
-            ('~', _) => Scalar::Integer(!self.integer(operand)?),
-            (_, same) => same,
+        match operator {
+            '!' => computed(
+                Type::INT,
+                self.is_true(operand).map(|truth| Scalar::of_truth(!truth)),
+            ),
+            '~' => computed(
+                operand.promoted(),
+                self.integer(operand).map(|value| Scalar::Integer(!value)),
+            ),
+            _ => computed(
+                operand.promoted(),
+                self.scalar(operand).map(|scalar| match (operator, scalar) {
+                    ('-', Scalar::Float(value)) => Scalar::Float(-value),
+                    ('-', Scalar::Integer(value)) => Scalar::Integer(-value),
+                    _ => scalar,
+                }),
+            ),
+        }
+    }
+
+    pub(super) fn choose(
+        &self,
+        condition: &Value<'a>,
+        first: Value<'a>,
+        second: Value<'a>,
+    ) -> Result<Value<'a>, ValueError> {
+        let is_same = first.of_type.to_string() == second.of_type.to_string()
+            && first.is_enumerator == second.is_enumerator;
+        let pointer = target_of(first.of_type)
+            .or(target_of(second.of_type))
+            .map(Type::pointer);
+        let common = match first.of_type.form() {
+            Form::Record { .. } | Form::Enum { .. } if is_same => None,
+            _ => {
+                self.require_scalar(&first)
+                    .and(self.require_scalar(&second))?;
+                Some(pointer.unwrap_or_else(|| common_type(&first, &second)))
+            }
         };
-        Ok(stored(result, common_type(&[operand])))
+        let chosen = match self.is_true(condition) {
+            Ok(true) => first,
+            Ok(false) => second,
+            Err(error) => Value::or_absent(first.of_type, Err(error))?,
+        };
+        common.map_or(Ok(chosen.clone()), |common| self.convert(&chosen, common))
+    }
+
+    /// `None` for what is not arithmetic on pointers.
+    fn with_pointers(
+        &self,
+        operator: &str,
+        left: &Value<'a>,
+        right: &Value<'a>,
+    ) -> Result<Option<Value<'a>>, ValueError> {
+        let step = |to| size_of_type(to).map(|size| i128::from(size.max(1)));
+        let both = || Ok::<_, ValueError>((self.integer(left)?, self.integer(right)?));
+        match (operator, target_of(left.of_type), target_of(right.of_type)) {
+            ("+", None, Some(_)) => self.with_pointers(operator, right, left),
+            ("+" | "-", Some(to), None) => {
+                self.require_integer(right)?;
+                let step = if operator == "+" {
+                    step(to)?
+                } else {
+                    -step(to)?
+                };
+                computed(
+                    to.pointer(),
+                    both().map(|(start, count)| Scalar::Integer(start + count * step)),
+                )
+                .map(Some)
+            }
+            ("-", Some(to), Some(_)) => {
+                let step = step(to)?;
+                computed(
+                    Type::INT,
+                    both().map(|(end, start)| {
+                        Scalar::Integer(i128::from((end - start) as i32) / step)
+                    }),
+                )
+                .map(Some)
+            }
+            (_, Some(ours), Some(theirs)) => match (
+                self.moved_pointer(left, theirs, false)?,
+                self.moved_pointer(right, ours, false)?,
+            ) {
+                (Some(left), _) => self.with_numbers(operator, &left, right).map(Some),
+                (_, Some(right)) => self.with_numbers(operator, left, &right).map(Some),
+                _ => Ok(None),
+            },
+            _ => Ok(None),
+        }
+    }
+
+    fn with_numbers(
+        &self,
+        operator: &str,
+        left: &Value<'a>,
+        right: &Value<'a>,
+    ) -> Result<Value<'a>, ValueError> {
+        if matches!(operator, "%" | "&" | "|" | "^" | "<<" | ">>") {
+            self.require_integer(left)
+                .and(self.require_integer(right))?;
+        }
+        let (of_type, right_type) = match operator {
+            "<<" | ">>" => (left.promoted(), right.promoted()),
+            _ => (common_type(left, right), common_type(left, right)),
+        };
+        let (left, right) = (
+            self.convert(left, of_type)?,
+            self.convert(right, right_type)?,
+        );
+        let operands = self
+            .scalar(&left)
+            .and_then(|a| Ok((a, self.scalar(&right)?)));
+        let comparison: Option<fn(&Scalar, &Scalar) -> bool> = match operator {
+            "==" => Some(Scalar::eq),
+            "!=" => Some(Scalar::ne),
+            "<" => Some(Scalar::lt),
+            ">" => Some(Scalar::gt),
+            "<=" => Some(Scalar::le),
+            ">=" => Some(Scalar::ge),
+            _ => None,
+        };
+        if let Some(holds) = comparison {
+            return computed(
+                Type::INT,
+                operands.map(|(a, b)| Scalar::of_truth(holds(&a, &b))),
+            );
+        }
+        let result = |operands| match operands {
+            (Scalar::Integer(a), Scalar::Integer(b)) => {
+                integer_result(operator, a, b, 8 * of_type.size()).map(Scalar::Integer)
+            }
+            (a, b) => Ok(Scalar::Float(match operator {
+                "+" => a.float() + b.float(),
+                "-" => a.float() - b.float(),
+                "*" => a.float() * b.float(),
+                _ => a.float() / b.float(),
+            })),
+        };
+        computed(of_type, operands.and_then(result))
     }
 
     pub(super) fn binary(
@@ -187,67 +403,20 @@ impl<'a> Context<'a> {
         left: &Value<'a>,
         right: &Value<'a>,
     ) -> Result<Value<'a>, ValueError> {
-        let step = |to: Type| i128::from(to.size().max(1));
-        match (operator, target_of(left.of_type), target_of(right.of_type)) {
-            ("+", None, Some(_)) => return self.binary(operator, right, left),
-            ("+" | "-", Some(to), None) => {
-                let distance = self.integer(right)? * step(to);
-                return Ok(stored(
-                    Scalar::Integer(
-                        self.integer(left)? + if operator == "+" { distance } else { -distance },
-                    ),
-                    to.pointer(),
-                ));
-            }
-            ("-", Some(to), Some(_)) => {
-                return Ok(stored(
-                    Scalar::Integer((self.integer(left)? - self.integer(right)?) / step(to)),
-                    Type::INT,
-                ));
-            }
-            _ => {}
+        self.require_scalar(left).and(self.require_scalar(right))?;
+        if let "&&" | "||" = operator {
+            let truth = self.is_true(left).and_then(|truth| {
+                if truth == (operator == "||") {
+                    Ok(truth)
+                } else {
+                    self.is_true(right)
+                }
+            });
+            return computed(Type::INT, truth.map(Scalar::of_truth));
         }
-        let of_type = if matches!(operator, "<<" | ">>") {
-            common_type(&[left])
-        } else {
-            common_type(&[left, right])
-        };
-        let [a, b] = [left, right].map(|operand| self.scalar(&self.convert(operand, of_type)?));
-        let a = a?;
-        let b = b?;
-        let truth = |holds: bool| Ok(Value::of(Type::INT, holds.into()));
-        let result = match (operator, a, b) {
-            ("==", ..) => return truth(a == b),
-            ("!=", ..) => return truth(a != b),
-            ("<", ..) => return truth(a < b),
-            (">", ..) => return truth(a > b),
-            ("<=", ..) => return truth(a <= b),
-            (">=", ..) => return truth(a >= b),
-            ("/" | "%", _, Scalar::Integer(0)) => return wrong("it divides by zero"),
-            (_, Scalar::Integer(a), Scalar::Integer(b)) => Scalar::Integer(match operator {
-                "+" => a + b,
-                "-" => a - b,
-                "*" => a.wrapping_mul(b),
-                "/" => a / b,
-                "%" => a % b,
-                "&" => a & b,
-                "|" => a | b,
-                "^" => a ^ b,
-                "<<" => a << b.clamp(0, 64),
-                _ => a >> b.clamp(0, 64),
-            }),
-            _ => {
-                let a = a.float();
-                let b = b.float();
-                Scalar::Float(match operator {
-                    "+" => a + b,
-                    "-" => a - b,
-                    "*" => a * b,
-                    "/" => a / b,
-                    _ => return wrong(format!("{operator} needs integers")),
-                })
-            }
-        };
-        Ok(stored(result, of_type))
+        match self.with_pointers(operator, left, right)? {
+            Some(result) => Ok(result),
+            None => self.with_numbers(operator, left, right),
+        }
     }
 }

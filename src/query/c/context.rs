@@ -2,7 +2,7 @@
 
 use super::{Absence, ValueError, wrong};
 use crate::address::{Addr, CoreId, Region};
-use crate::model::{Cell, CoreState, EventIndex, Place, Register};
+use crate::model::{Cell, CoreState, EventIndex, Lanes, Place, Register};
 use crate::program::dwarf::{Activation, Bits, Form, Type};
 use crate::query::Question;
 use crate::symbols::Symbols;
@@ -21,7 +21,8 @@ pub(super) enum Storage {
     /// In a register, in pieces, or nowhere but in the debugger.
     Held {
         bytes: Vec<Option<u8>>,
-        register: Option<Register>,
+        /// With how many of the register's bytes come before these.
+        register: Option<(Register, u32)>,
     },
     Absent(Absence),
 }
@@ -31,6 +32,10 @@ pub struct Value<'a> {
     pub of_type: Type<'a>,
     pub(super) storage: Storage,
     pub(super) bits: Option<Bits>,
+    /// C gives an enumerator the type `int`, though it is shown by its name.
+    pub(super) is_enumerator: bool,
+    /// Whether it is a member or an element of something else.
+    pub(super) is_part: bool,
 }
 
 pub(super) struct Machine<'a> {
@@ -51,6 +56,7 @@ pub struct Context<'a> {
     blocks: RefCell<HashMap<Addr, Vec<Cell>>>,
     /// The locals that have been looked up, with whether this call has written each byte.
     pub(super) locals: RefCell<Vec<(Addr, Vec<bool>)>>,
+    pub(super) untyped: RefCell<Vec<String>>,
 }
 
 impl<'a> Value<'a> {
@@ -59,6 +65,21 @@ impl<'a> Value<'a> {
             of_type,
             storage,
             bits: None,
+            is_enumerator: false,
+            is_part: false,
+        }
+    }
+
+    /// One that keeps its type where its bytes cannot be had.
+    pub(super) fn or_absent(
+        of_type: Type<'a>,
+        storage: Result<Storage, ValueError>,
+    ) -> Result<Self, ValueError> {
+        match storage {
+            Err(ValueError::Unavailable(absence)) => {
+                Ok(Self::new(of_type, Storage::Absent(absence)))
+            }
+            other => Ok(Self::new(of_type, other?)),
         }
     }
 
@@ -67,6 +88,12 @@ impl<'a> Value<'a> {
     }
 
     pub(super) fn of(of_type: Type<'a>, bits: u64) -> Self {
+        let unused = 64 - 8 * of_type.size().clamp(1, 8);
+        let bits = if of_type.is_big_endian() {
+            bits.swap_bytes() >> unused
+        } else {
+            bits
+        };
         Self::new(
             of_type,
             Storage::Held {
@@ -87,7 +114,8 @@ impl<'a> Value<'a> {
             Storage::Memory(address) => Storage::Memory(*address + offset),
             Storage::Held { bytes, register } => Storage::Held {
                 bytes: bytes.get(offset as usize..).unwrap_or_default().to_vec(),
-                register: *register,
+                register: register
+                    .map(|(register, skipped)| (register, skipped.wrapping_add(offset))),
             },
             absent => absent.clone(),
         };
@@ -95,20 +123,58 @@ impl<'a> Value<'a> {
             of_type,
             storage,
             bits,
+            is_enumerator: false,
+            is_part: true,
         }
     }
 
-    pub fn is_bit_field(&self) -> bool {
-        self.bits.is_some()
+    /// For a bit field, which bits of its bytes it has.
+    pub fn bits(&self) -> Option<Bits> {
+        self.bits
+    }
+
+    /// The register that holds it, and how many of that one's bytes come before it.
+    pub fn register(&self) -> Option<(Register, u32)> {
+        match self.storage {
+            Storage::Held {
+                register:
+                    Some((
+                        Register::Vector(Lanes {
+                            register,
+                            word: None,
+                        }),
+                        skipped,
+                    )),
+                ..
+            } if self.size() <= 4 => {
+                Some((Lanes::word(register, (skipped / 4) as u8), skipped % 4))
+            }
+            Storage::Held { register, .. } => register,
+            _ => None,
+        }
+    }
+
+    pub fn is_whole_register(&self) -> bool {
+        self.register().is_some() && !self.is_part
+    }
+
+    pub fn is_in_memory(&self) -> bool {
+        matches!(self.storage, Storage::Memory(_))
     }
 }
 
 impl<'a> Context<'a> {
     pub fn without_run(symbols: &'a Symbols) -> Self {
+        Self::in_scope(symbols, None)
+    }
+
+    /// It knows the names of that frame, and none of their values.
+    pub(super) fn in_scope(symbols: &'a Symbols, activation: Option<Activation<'a>>) -> Self {
         Self {
             symbols,
             machine: None,
-            activation: None,
+            activation,
+            untyped: RefCell::default(),
             blocks: RefCell::default(),
             locals: RefCell::default(),
         }
@@ -141,10 +207,9 @@ impl<'a> Context<'a> {
     }
 
     pub(super) fn machine(&self) -> Result<&Machine<'a>, ValueError> {
-        self.machine.as_ref().map_or_else(
-            || wrong("its address depends on the moment; use it with why, print or :watch"),
-            Ok,
-        )
+        self.machine
+            .as_ref()
+            .ok_or(ValueError::Unavailable(Absence::NoMoment))
     }
 
     pub(super) fn byte(&self, address: Addr) -> Result<u8, ValueError> {
@@ -192,6 +257,12 @@ impl<'a> Context<'a> {
             };
             bits |= u128::from(byte) << (8 * offset);
         }
+        if value.of_type.is_big_endian() {
+            let swapped = (bits as u64).swap_bytes() >> (64 - 8 * value.size().clamp(1, 8));
+            return value.bits.map_or(Ok(swapped), |_| {
+                Err(ValueError::Unavailable(Absence::Unread))
+            });
+        }
         Ok(value
             .bits
             .map_or(bits, |field| bits >> field.low & ((1 << field.count) - 1)) as u64)
@@ -204,6 +275,12 @@ impl<'a> Context<'a> {
             (Storage::Held { register: None, .. }, Form::Pointer(to)) => {
                 Ok(Region::new(Addr(self.raw(value)? as u32), to.size().max(1)))
             }
+            (Storage::Absent(Absence::NoMoment), _) => {
+                wrong("its address depends on the moment; use it with why, print or :watch")
+            }
+            (Storage::Absent(Absence::Discarded), _) => {
+                wrong("the linker has discarded it, so it has no place")
+            }
             (Storage::Absent(absence), _) => wrong(format!(
                 "it is {absence} here, so it has no place; try an earlier or a later event"
             )),
@@ -215,11 +292,7 @@ impl<'a> Context<'a> {
 
     pub fn place(&self, value: &Value) -> Result<Place, ValueError> {
         let Machine { timeline, core, .. } = *self.machine()?;
-        if let Storage::Held {
-            register: Some(register),
-            ..
-        } = value.storage
-        {
+        if let Some((register, _)) = value.register() {
             return Ok(Place::Register(core, register));
         }
         let region = self.region(value)?;

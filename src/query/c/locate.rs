@@ -5,11 +5,16 @@ use super::{Absence, ValueError};
 use crate::address::{Addr, Region};
 use crate::isa::{AddressRegister, Instruction, Op, word_of};
 use crate::model::{Cell, CoreState, Register};
-use crate::program::FileId;
-use crate::program::dwarf::{BlockKind, Entities, Expression, Locator, Type, Variable};
+use crate::program::dwarf::{BlockKind, Count, Entities, Expression, Locator, Type, Variable};
+use crate::program::{FileId, Spot};
+use crate::query::{Query, first_match_in};
 use gimli::{EvaluationResult as Needs, Location};
 
-const GONE: ValueError = ValueError::Unavailable(Absence::OptimisedOut);
+pub(super) const GONE: ValueError = ValueError::Unavailable(Absence::OptimisedOut);
+const UNREAD: ValueError = ValueError::Unavailable(Absence::Unread);
+const NOT_SET: ValueError = ValueError::Unavailable(Absence::NotSet);
+/// Of the events in which a function gets through its prologue, with other cores' turns.
+const LONGEST_PROLOGUE: u64 = 1 << 16;
 const MOST_OPERATIONS: u32 = 1000;
 /// Of a local that is checked for bytes that are not set, or that lies in pieces.
 const LARGEST_LOCAL: u32 = 1 << 20;
@@ -49,8 +54,10 @@ impl Registers<'_> {
 /// What an expression is evaluated with.
 #[derive(Clone, Copy)]
 struct Setting<'s> {
-    file: FileId,
+    file: Option<FileId>,
     registers: Option<Registers<'s>>,
+    /// What the expression starts with, for a virtual base.
+    object: Option<Addr>,
     depth: u8,
 }
 
@@ -93,35 +100,159 @@ impl<'a> Context<'a> {
         entities: &'a Entities,
         variable: &Variable,
     ) -> Result<Value<'a>, ValueError> {
-        let of_type = entities.type_of(variable);
-        let storage = match (&variable.locator, variable.locator.at(self.debug_address())) {
-            (Locator::Constant(bytes), _) => Ok(held(bytes, None)),
-            (_, Some(expression)) => {
-                let registers = self
-                    .machine
-                    .as_ref()
-                    .filter(|_| variable.locator.fixed_address().is_none())
-                    .map(|machine| self.registers(&machine.registers, machine.frame.pc))
-                    .transpose()?;
-                self.storage(
-                    expression,
-                    Setting {
-                        file,
-                        registers,
-                        depth: 0,
-                    },
-                )
-            }
-            (_, None) => Err(GONE),
+        let declared = entities.type_of(variable);
+        let storage = self.storage_of(file, entities, variable);
+        let of_type = match declared.with_lengths(&|count| self.length_of(file, entities, count)) {
+            Ok(of_type) => of_type.unwrap_or(declared),
+            Err(error) => return Value::or_absent(declared, Err(error)),
         };
-        let storage = match storage {
-            Err(ValueError::Unavailable(absence)) => Storage::Absent(absence),
-            other => other?,
-        };
-        if let Storage::Memory(address) = storage {
+        let value = Value::or_absent(of_type, storage)?;
+        if let Storage::Memory(address) = value.storage {
             self.note_local(Region::new(address, of_type.size()), variable)?;
         }
-        self.behind_reference(Value::new(of_type, storage))
+        self.behind_reference(value)
+    }
+
+    fn setting(&self, file: FileId) -> Result<Setting<'_>, ValueError> {
+        let machine = self.machine()?;
+        let registers = Some(self.registers(&machine.registers, machine.frame.pc)?);
+        Ok(Setting {
+            file: Some(file),
+            registers,
+            object: None,
+            depth: 0,
+        })
+    }
+
+    fn device_address(&self, file: Option<FileId>, address: Addr) -> Result<Addr, ValueError> {
+        let spot = self
+            .symbols
+            .program()
+            .spot_of_debug_address(file.ok_or(UNREAD)?, address);
+        Ok(spot.ok_or(GONE)?.address)
+    }
+
+    fn storage_of(
+        &self,
+        file: FileId,
+        entities: &Entities,
+        variable: &Variable,
+    ) -> Result<Storage, ValueError> {
+        match &variable.locator {
+            Locator::Discarded => Err(ValueError::Unavailable(Absence::Discarded)),
+            Locator::Constant(bytes) => Ok(held(bytes, None)),
+            &Locator::Fixed(address) => self
+                .device_address(Some(file), address)
+                .map(Storage::Memory),
+            locator => match self.machine().map(|_| {
+                self.prologue_end()
+                    .filter(|_| locator.frame_offset().is_some())
+            })? {
+                Some(end) if variable.is_argument => {
+                    self.after_prologue(end, file, entities, variable)
+                }
+                Some(_) => Err(NOT_SET),
+                None => self.storage(
+                    locator.at(self.debug_address()).ok_or(GONE)?,
+                    self.setting(file)?,
+                ),
+            },
+        }
+    }
+
+    /// Where the frame's prologue ends, if it is still in that.
+    fn prologue_end(&self) -> Option<Addr> {
+        let pc = self.machine.as_ref()?.frame.pc;
+        let prologue = self
+            .symbols
+            .program()
+            .prologue_around(self.symbols.spot(pc))?;
+        prologue.contains(pc).then(|| prologue.base + prologue.size)
+    }
+
+    /// DWARF gives only the place to which the prologue will store an argument. The recording shows
+    /// what it stores there.
+    fn after_prologue(
+        &self,
+        end: Addr,
+        file: FileId,
+        entities: &Entities,
+        variable: &Variable,
+    ) -> Result<Storage, ValueError> {
+        let Machine {
+            timeline,
+            core,
+            next,
+            frame,
+            ..
+        } = *self.machine()?;
+        let body = Query::execution_of(Spot::bare(end)).and(Query::instructions_of(core));
+        let at = first_match_in(timeline, &body, next.until(next + LONGEST_PROLOGUE))?
+            .ok_or(NOT_SET)?
+            - 1;
+        let timeline = timeline.latest();
+        let frames = timeline.source_frames(&timeline.state_after(at)?, core, self.symbols, 16)?;
+        let later = frames
+            .into_iter()
+            .find(|later| later.call == frame.call && later.pc == end && !later.is_inlined);
+        let context = Context::new(&timeline, self.symbols, at, core, later.ok_or(NOT_SET)?)?;
+        let stored = Value::new(Type::CHAR, context.storage_of(file, entities, variable)?);
+        let bytes = context.bytes_of(
+            &stored,
+            entities.type_of(variable).size().min(LARGEST_LOCAL),
+        );
+        Ok(Storage::Held {
+            bytes: bytes.collect(),
+            register: None,
+        })
+    }
+
+    fn bytes_of<'s>(
+        &'s self,
+        start: &'s Value,
+        count: u32,
+    ) -> impl Iterator<Item = Option<u8>> + 's {
+        (0..count).map(|offset| {
+            self.raw(&start.part(Type::CHAR, offset, None))
+                .ok()
+                .map(|byte| byte as u8)
+        })
+    }
+
+    fn length_of(
+        &self,
+        file: FileId,
+        entities: &'a Entities,
+        count: &Count,
+    ) -> Result<u32, ValueError> {
+        let (bound, added) = match *count {
+            Count::Known(count) => return Ok(count),
+            Count::Computed(ref expression, added) => {
+                (self.word(expression, self.setting(file)?)?, added)
+            }
+            Count::InVariable(id, added) => {
+                let storage =
+                    self.storage_of(file, entities, entities.variable_at(id).ok_or(UNREAD)?)?;
+                (
+                    self.raw(&Value::new(Type::UNSIGNED, storage))? as u32,
+                    added,
+                )
+            }
+        };
+        Ok(bound.wrapping_add(added))
+    }
+
+    /// Where a virtual base of the object at `object` lies.
+    pub(super) fn base_of(&self, object: Addr, way: &Expression) -> Result<Storage, ValueError> {
+        self.storage(
+            way,
+            Setting {
+                file: None,
+                registers: None,
+                object: Some(object),
+                depth: 0,
+            },
+        )
     }
 
     /// Until this call writes them, a local's bytes are those that an earlier call left.
@@ -136,13 +267,9 @@ impl<'a> Context<'a> {
             return Ok(());
         };
         if let Some(call) = frame.call
-            && variable.locator.fixed_address().is_none()
             && region.size <= LARGEST_LOCAL
             && (1..LARGEST_FRAME).contains(&(call.stack_pointer - region.base))
-            && matches!(
-                variable.locator.only_operation(),
-                Some(gimli::Operation::FrameOffset { .. })
-            )
+            && variable.locator.frame_offset().is_some()
             && self
                 .locals
                 .borrow()
@@ -178,7 +305,16 @@ impl<'a> Context<'a> {
         let BlockKind::Function { frame_base } = &own.entities[own.function].kind else {
             return Err(GONE);
         };
-        self.word(frame_base.at(self.debug_address()).ok_or(GONE)?, setting)
+        let base = self.word(frame_base.at(self.debug_address()).ok_or(GONE)?, setting)?;
+        // Before the frame is set up, and once it is taken down, a frame pointer is the caller's.
+        let is_register = matches!(
+            frame_base.only_operation(),
+            Some(gimli::Operation::Register { .. })
+        );
+        match self.machine()?.frame.call {
+            Some(call) if is_register && base >= call.stack_pointer.0 => Err(GONE),
+            _ => Ok(base),
+        }
     }
 
     /// After a tail call, the call on the stack is not this function's.
@@ -209,6 +345,9 @@ impl<'a> Context<'a> {
         let generic = |word: u32| gimli::Value::Generic(word.into());
         let mut evaluation = expression.for_gimli().evaluation(expression.encoding);
         evaluation.set_max_iterations(MOST_OPERATIONS);
+        if let Some(object) = setting.object {
+            evaluation.set_initial_value(object.0.into());
+        }
         let mut needs = evaluation.evaluate();
         loop {
             needs = match needs.map_err(|_| GONE)? {
@@ -244,23 +383,29 @@ impl<'a> Context<'a> {
                 ),
                 Needs::RequiresRelocatedAddress(address) => evaluation
                     .resume_with_relocated_address(
-                        self.symbols
-                            .program()
-                            .spot_of_debug_address(setting.file, Addr(address as u32))
-                            .ok_or(GONE)?
-                            .address
+                        self.device_address(setting.file, Addr(address as u32))?
                             .0
                             .into(),
                     ),
+                Needs::RequiresIndexedAddress { index, relocate } => {
+                    let address = Addr(expression.address_at(index).ok_or(UNREAD)? as u32);
+                    let address = if relocate {
+                        self.device_address(setting.file, address)?
+                    } else {
+                        address
+                    };
+                    evaluation.resume_with_indexed_address(address.0.into())
+                }
                 Needs::RequiresEntryValue(gimli::Expression(bytes)) => evaluation
                     .resume_with_entry_value(generic(self.on_entry(
                         &Expression {
                             bytes: bytes.to_vec(),
-                            encoding: expression.encoding,
+                            ..expression.clone()
                         },
                         setting,
                     )?)),
-                _ => return Err(GONE),
+                Needs::RequiresParameterRef(_) => return Err(GONE),
+                _ => return Err(UNREAD),
             };
         }
         let storage_of = |location: &Location<_>| {
@@ -273,7 +418,7 @@ impl<'a> Context<'a> {
                 Location::Value { value } => held(
                     &value
                         .to_u64(u32::MAX.into())
-                        .map_err(|_| GONE)?
+                        .map_err(|_| UNREAD)?
                         .to_le_bytes()[..4],
                     None,
                 ),
@@ -292,17 +437,13 @@ impl<'a> Context<'a> {
                 || piece.bit_offset.is_some()
                 || bytes.len() as u64 + bits / 8 > LARGEST_LOCAL.into()
             {
-                return Err(GONE);
+                return Err(UNREAD);
             }
             let part = Value::new(
                 Type::CHAR,
                 storage_of(&piece.location).unwrap_or(Storage::Absent(Absence::OptimisedOut)),
             );
-            bytes.extend((0..bits as u32 / 8).map(|offset| {
-                self.raw(&part.part(Type::CHAR, offset, None))
-                    .ok()
-                    .map(|byte| byte as u8)
-            }));
+            bytes.extend(self.bytes_of(&part, bits as u32 / 8));
         }
         Ok(Storage::Held {
             bytes,
@@ -314,6 +455,6 @@ impl<'a> Context<'a> {
 pub(super) fn held(bytes: &[u8], register: Option<Register>) -> Storage {
     Storage::Held {
         bytes: bytes.iter().copied().map(Some).collect(),
-        register,
+        register: register.map(|register| (register, 0)),
     }
 }

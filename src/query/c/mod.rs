@@ -5,12 +5,18 @@
 //! local yet.
 
 mod arithmetic;
+mod assign;
+mod classes;
 mod context;
 mod evaluate;
+mod literal;
 mod locate;
+mod names;
 mod syntax;
 mod text;
+mod type_name;
 
+pub use assign::Assignment;
 pub use context::{Context, Value};
 pub use syntax::Expression;
 pub use text::Part;
@@ -21,6 +27,8 @@ use crate::trace::TraceError;
 pub enum ValueError {
     #[error("{0}")]
     Wrong(String),
+    #[error("`{0}` is not a variable, a register or a symbol")]
+    Unknown(String),
     /// It is right, and its value cannot be had at this event.
     #[error("a value that it needs is {0}")]
     Unavailable(Absence),
@@ -36,6 +44,18 @@ pub enum Absence {
     NotSet,
     #[strum(to_string = "outside memory")]
     NoMemory,
+    #[strum(to_string = "discarded by the linker")]
+    Discarded,
+    /// DWARF says where it is, in a way that this reader does not follow.
+    #[strum(to_string = "kept in a way that is not read")]
+    Unread,
+    /// Only addresses and types are being worked out.
+    #[strum(to_string = "not known before the run")]
+    NoMoment,
+    #[strum(to_string = "divided by zero")]
+    DividedByZero,
+    #[strum(to_string = "undefined in C")]
+    Undefined,
 }
 
 fn wrong<T>(message: impl Into<String>) -> Result<T, ValueError> {

@@ -1,13 +1,17 @@
 //! Reads a C expression.
 
+use super::literal::Literal;
+use super::names::Untyped;
+use super::type_name::TypeName;
 use crate::program::Program;
-use crate::program::dwarf::{Number, Type};
+use crate::program::dwarf::Meaning;
 use crate::text;
+use std::sync::OnceLock;
 
 const DEEPEST: usize = 64;
 const LONGEST: usize = 1024;
 /// From the loosest binding to the tightest.
-const BINARY: [&[&str]; 10] = [
+const BINARY: [&[&str]; 11] = [
     &["||"],
     &["&&"],
     &["|"],
@@ -16,27 +20,23 @@ const BINARY: [&[&str]; 10] = [
     &["==", "!="],
     &["<", ">", "<=", ">="],
     &["<<", ">>"],
+    &["@"],
     &["+", "-"],
     &["*", "/", "%"],
 ];
 const PAIRS: [&str; 9] = ["->", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||"];
 
 #[derive(Clone, Debug)]
-pub(super) struct TypeName {
-    words: String,
-    stars: u8,
+pub(super) struct Name {
+    pub word: String,
+    /// Kept, since a condition asks at every event and the symbols have no index.
+    pub symbol: OnceLock<Option<Result<Untyped, String>>>,
 }
 
 #[derive(Clone, Debug)]
 pub(super) enum Node {
-    Integer {
-        value: u64,
-        is_unsigned: bool,
-        is_long: bool,
-    },
-    Float(f64),
-    Character(u8),
-    Name(String),
+    Literal(Literal),
+    Name(Name),
     Member(Box<Node>, String),
     Unary(char, Box<Node>),
     Binary(&'static str, Box<[Node; 2]>),
@@ -51,109 +51,64 @@ pub struct Expression {
     pub(super) names: Vec<String>,
 }
 
-impl TypeName {
-    pub fn resolve<'a>(&self, program: &'a Program) -> Option<Type<'a>> {
-        let spellings = ["", "struct ", "class ", "union ", "enum "]
-            .map(|keyword| format!("{keyword}{}", self.words));
-        let described = || {
-            spellings.iter().find_map(|name| {
-                program
-                    .all_entities()
-                    .find_map(|(_, entities)| entities.type_named(name))
-            })
-        };
-        Some(
-            (0..self.stars).fold(built_in(&self.words).or_else(described)?, |inner, _| {
-                inner.pointer()
-            }),
-        )
-    }
-}
-
-fn built_in(words: &str) -> Option<Type<'static>> {
-    use Number::*;
-    let plain = words.strip_suffix(" int").unwrap_or(words);
-    let (name, size, number) = match plain {
-        "void" => return Some(Type::VOID),
-        "char" => return Some(Type::CHAR),
-        "float" => return Some(Type::FLOAT),
-        "double" => return Some(Type::DOUBLE),
-        "int" | "signed" | "long" | "signed long" | "int32_t" => return Some(Type::INT),
-        "unsigned" | "unsigned long" | "uint32_t" | "size_t" | "uintptr_t" => {
-            return Some(Type::UNSIGNED);
-        }
-        "long long" | "int64_t" => return Some(Type::LONG_LONG),
-        "unsigned long long" | "uint64_t" => return Some(Type::UNSIGNED_LONG_LONG),
-        "short" | "signed short" | "int16_t" => ("short", 2, Signed),
-        "unsigned short" | "uint16_t" => ("unsigned short", 2, Unsigned),
-        "signed char" | "int8_t" => ("signed char", 1, SignedChar),
-        "unsigned char" | "uint8_t" => ("unsigned char", 1, UnsignedChar),
-        "bool" | "_Bool" => ("bool", 1, Bool),
-        _ => return None,
-    };
-    Some(Type::built_in(name, size, number))
-}
-
 fn is_in_word(c: char) -> bool {
     c.is_alphanumeric() || "_$".contains(c)
 }
 
-fn tokens(mut rest: &str) -> Vec<&str> {
-    let mut found = Vec::new();
-    while let Some(first) = {
-        rest = rest.trim_start();
-        rest.chars().next()
-    } {
-        let goes_on = |&(at, c): &(usize, char)| {
-            is_in_word(c)
-                || (c == '.' && first.is_ascii_digit())
-                || (c == ':' && (rest[at..].starts_with("::") || rest[..at].ends_with(':')))
-        };
-        let length = match first {
-            _ if is_in_word(first) => rest
-                .char_indices()
-                .find(|part| !goes_on(part))
-                .map_or(rest.len(), |(at, _)| at),
-            '\'' => rest
-                .char_indices()
-                .skip(2)
-                .find(|&(_, c)| c == '\'')
-                .map_or(rest.len(), |(at, _)| at + 1),
+/// As C's preprocessor takes it, with its exponent and its suffix.
+fn number_length(text: &str) -> usize {
+    let exponent = if text.to_ascii_lowercase().starts_with("0x") {
+        ['p', 'P']
+    } else {
+        ['e', 'E']
+    };
+    let goes_on = |&(at, c): &(usize, char)| {
+        is_in_word(c) || ".'".contains(c) || ("+-".contains(c) && text[..at].ends_with(exponent))
+    };
+    text.char_indices()
+        .find(|part| !goes_on(part))
+        .map_or(text.len(), |(at, _)| at)
+}
+
+/// With its namespaces.
+fn name_length(text: &str) -> usize {
+    let goes_on = |&(at, c): &(usize, char)| {
+        is_in_word(c) || (c == ':' && (text[at..].starts_with("::") || text[..at].ends_with(':')))
+    };
+    text.char_indices()
+        .find(|part| !goes_on(part))
+        .map_or(text.len(), |(at, _)| at)
+}
+
+fn character_length(text: &str) -> usize {
+    let inside = text
+        .char_indices()
+        .skip(if text.starts_with("'\\") { 3 } else { 2 });
+    inside
+        .filter(|&(_, c)| c == '\'')
+        .map(|(at, _)| at + 1)
+        .next()
+        .unwrap_or(text.len())
+}
+
+fn tokens(text: &str) -> Vec<&str> {
+    let mut found: Vec<&str> = Vec::new();
+    let mut rest = text.trim_start();
+    while let Some(first) = rest.chars().next() {
+        let follows_an_operand =
+            text[..text.len() - rest.len()].ends_with(|c| is_in_word(c) || c == ']');
+        let length = match rest.as_bytes() {
+            [b'0'..=b'9', ..] => number_length(rest),
+            [b'.', b'0'..=b'9', ..] if !follows_an_operand => number_length(rest),
+            [b'\'', ..] => character_length(rest),
+            _ if is_in_word(first) || rest.starts_with("::") => name_length(rest),
             _ if PAIRS.iter().any(|pair| rest.starts_with(pair)) => 2,
             _ => first.len_utf8(),
         };
         found.push(&rest[..length]);
-        rest = &rest[length..];
+        rest = rest[length..].trim_start();
     }
     found
-}
-
-fn literal(word: &str) -> Result<Node, String> {
-    let lower = word.to_ascii_lowercase();
-    let digits = lower.trim_end_matches(['u', 'l']);
-    match (
-        text::number::<u64>(digits),
-        lower.trim_end_matches('f').parse(),
-    ) {
-        (Ok(value), _) => {
-            let is_long = lower.contains("ll") || value > u32::MAX.into();
-            let is_above_signed = value
-                > if is_long {
-                    i64::MAX as u64
-                } else {
-                    i32::MAX as u64
-                };
-            Ok(Node::Integer {
-                value,
-                is_unsigned: lower.contains('u') || is_above_signed,
-                is_long,
-            })
-        }
-        (_, Ok(value)) if !lower.bytes().all(|byte| byte.is_ascii_digit()) => {
-            Ok(Node::Float(value))
-        }
-        (Err(error), _) => Err(error.to_string()),
-    }
 }
 
 struct Parser<'a> {
@@ -254,26 +209,24 @@ impl Parser<'_> {
 
     /// `(TYPE)`, if that comes next.
     fn cast(&mut self) -> Option<TypeName> {
-        let inside = self.tokens.strip_prefix(&["("])?;
-        let length = inside.iter().position(|&token| token == ")")?;
-        let words: Vec<_> = inside[..length]
-            .iter()
-            .copied()
-            .filter(|word| !["const", "volatile"].contains(word))
-            .collect();
-        let stars = words.iter().rev().take_while(|&&word| word == "*").count();
-        let name = TypeName {
-            words: words[..words.len() - stars].join(" "),
-            stars: stars.try_into().ok()?,
-        };
-        // A lone name may be a variable as well as a struct.
-        let is_variable = words.len() == 1
-            && self
-                .program
-                .all_entities()
-                .any(|(_, entities)| entities.has_variable(&name.words));
-        name.resolve(self.program).filter(|_| !is_variable)?;
-        self.tokens = &inside[length + 1..];
+        let (name, rest) = TypeName::parse(self.tokens)?;
+        if name.built_in().is_none() {
+            let (keyword, tag) = name.tag()?;
+            let is_type = |meaning: &Meaning| matches!(meaning, Meaning::Type(_));
+            let (types, values): (Vec<_>, Vec<_>) = self.program.meanings(tag).partition(is_type);
+            // A lone name may be a variable as well as a struct, and then what follows it decides.
+            let has_operand = rest
+                .first()
+                .is_some_and(|next| next.starts_with(|c| is_in_word(c) || "(~'".contains(c)));
+            if keyword.is_none()
+                && name.is_lone()
+                && !has_operand
+                && (types.is_empty() || !values.is_empty())
+            {
+                return None;
+            }
+        }
+        self.tokens = rest;
         Some(name)
     }
 
@@ -286,7 +239,7 @@ impl Parser<'_> {
         }
         if self.takes("sizeof") {
             let operand = match self.cast() {
-                Some(name) => Node::Cast(name, literal("0")?.into()),
+                Some(name) => Node::Cast(name, Node::Literal(Literal::ZERO).into()),
                 None => self.nested(Self::unary)?,
             };
             return Ok(Node::SizeOf(operand.into()));
@@ -309,11 +262,9 @@ impl Parser<'_> {
     }
 
     fn word(&mut self, what: &str) -> Result<String, String> {
-        let Some((word, rest)) = self
-            .tokens
-            .split_first()
-            .filter(|(word, _)| word.starts_with(|c| is_in_word(c) || c == '\''))
-        else {
+        let Some((word, rest)) = self.tokens.split_first().filter(|(word, _)| {
+            word.starts_with(is_in_word) || (word.len() > 1 && word.starts_with(['\'', '.', ':']))
+        }) else {
             return Err(self.expected(what));
         };
         self.tokens = rest;
@@ -326,18 +277,13 @@ impl Parser<'_> {
             return self.require(")").map(|()| inner);
         }
         let word = self.word("a name or a number")?;
-        Ok(match word.as_bytes() {
-            [b'0'..=b'9', ..] => literal(&word)?,
-            &[b'\'', letter, b'\''] => Node::Character(letter),
-            br"'\0'" => Node::Character(0),
-            br"'\n'" => Node::Character(b'\n'),
-            br"'\t'" => Node::Character(b'\t'),
-            b"true" => literal("1")?,
-            b"false" | b"NULL" | b"nullptr" => literal("0")?,
-            _ => {
-                self.names.push(word.clone());
-                Node::Name(word)
-            }
-        })
+        if let Some(literal) = Literal::parse(&word) {
+            return literal.map(Node::Literal);
+        }
+        self.names.push(word.clone());
+        Ok(Node::Name(Name {
+            word,
+            symbol: OnceLock::new(),
+        }))
     }
 }

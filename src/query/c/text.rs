@@ -1,14 +1,16 @@
 //! Values as text, and the parts that they unfold into.
 
-use super::ValueError;
 use super::arithmetic::Scalar;
 use super::context::{Context, Storage, Value};
+use super::{Absence, ValueError};
 use crate::address::Addr;
 use crate::program::dwarf::{Form, Number, Type};
 
 /// Of the numbers in one text, and of the characters in a string.
 const MOST_SHOWN: u32 = 200;
 const MOST_UNFOLDED: u32 = 1024;
+/// Of an array's characters, in looking for what follows its text.
+const MOST_SCANNED: u32 = 4096;
 
 pub struct Part<'a> {
     pub label: String,
@@ -24,7 +26,7 @@ fn escaped(bytes: &[u8]) -> String {
 impl<'a> Context<'a> {
     pub fn text(&self, value: &Value<'a>) -> String {
         let mut room = MOST_SHOWN;
-        self.text_within(value, &mut room)
+        self.text_within(value, false, &mut room)
     }
 
     /// Members, elements, or what a pointer points to. `whole` is the value's expression.
@@ -48,22 +50,26 @@ impl<'a> Context<'a> {
                 .collect(),
             Form::Record {
                 members, entities, ..
-            } => members
-                .iter()
-                .map(|member| {
-                    let of_type = member.of_type(entities);
-                    let (label, expression) = if member.name.is_empty() {
-                        (format!("<{of_type}>"), whole.clone())
-                    } else {
-                        (member.name.clone(), format!("{whole}.{}", member.name))
-                    };
-                    Part {
-                        label,
-                        expression,
-                        value: value.part(of_type, member.offset, member.bits),
-                    }
-                })
-                .collect(),
+            } => {
+                members
+                    .iter()
+                    .map(|member| {
+                        let of_type = member.of_type(entities);
+                        let (label, expression) = if member.name.is_empty() {
+                            (format!("<{of_type}>"), whole.clone())
+                        } else {
+                            (member.name.clone(), format!("{whole}.{}", member.name))
+                        };
+                        Part {
+                            label,
+                            expression,
+                            value: self.member_value(value, member, entities).unwrap_or_else(
+                                |_| Value::new(of_type, Storage::Absent(Absence::Unread)),
+                            ),
+                        }
+                    })
+                    .collect()
+            }
             Form::Pointer(to) | Form::Reference(to)
                 if self.raw(value).is_ok_and(|address| address != 0)
                     && let Ok(target) = self.pointee(value) =>
@@ -82,24 +88,32 @@ impl<'a> Context<'a> {
         }
     }
 
-    fn text_within(&self, value: &Value<'a>, room: &mut u32) -> String {
+    fn text_within(&self, value: &Value<'a>, is_in_array: bool, room: &mut u32) -> String {
         *room = room.saturating_sub(1);
         let text = match (value.of_type.form(), &value.storage) {
             (_, Storage::Absent(absence)) => Err(ValueError::Unavailable(*absence)),
-            (Form::Array { of, count }, _) if of.is_char() => {
-                self.string(value, if count == 0 { u32::MAX } else { count })
+            (Form::Array { of, count: 0 }, _) if of.is_plain_char() => self.string(value),
+            (Form::Array { of, count }, _)
+                if let Some(text) = self.characters(value, of, count) =>
+            {
+                Ok(text)
             }
             (Form::Array { .. } | Form::Record { .. }, _) => Ok(self.aggregate(value, room)),
             (Form::Void, _) => Ok("void".into()),
+            (Form::Unknown, _) => Ok("<a type that the DWARF does not define>".into()),
             (
                 Form::Number {
-                    size: size @ 9.., ..
+                    number: Number::Complex,
+                    size,
                 },
                 _,
-            ) => Ok(self.bytes(value, size)),
+            ) => self.complex(value, size / 2),
+            (Form::Number { size, .. }, _) if !value.of_type.is_scalar() => {
+                Ok(self.bytes(value, size))
+            }
             _ => self
                 .scalar(value)
-                .map(|scalar| self.scalar_text(value, scalar)),
+                .map(|scalar| self.scalar_text(value, scalar, is_in_array)),
         };
         text.unwrap_or_else(|error| match error {
             ValueError::Unavailable(absence) => format!("<{absence}>"),
@@ -126,7 +140,7 @@ impl<'a> Context<'a> {
                 texts.push("...".into());
                 break;
             }
-            let text = self.text_within(&part.value, room);
+            let text = self.text_within(&part.value, part.label.starts_with('['), room);
             texts.push(if part.label.starts_with(['[', '<']) {
                 text
             } else {
@@ -146,10 +160,61 @@ impl<'a> Context<'a> {
         )
     }
 
+    fn complex(&self, value: &Value<'a>, half: u32) -> Result<String, ValueError> {
+        let of_type = Type::built_in("", half, Number::Float);
+        let [real, imaginary] = [0, half].map(|offset| {
+            let part = value.part(of_type, offset, None);
+            self.scalar(&part).map(|scalar| {
+                self.scalar_text(&part, scalar, false)
+                    .trim_end_matches(".0")
+                    .to_owned()
+            })
+        });
+        Ok(format!("{} + {}i", real?, imaginary?).replace("+ -", "- "))
+    }
+
+    /// An array of bytes as text, without the zeros at its end. `None` if they are better shown as
+    /// numbers: only `char` is always text, and other bytes are if they read as such.
+    fn characters(&self, array: &Value<'a>, of: Type, count: u32) -> Option<String> {
+        let byte = |offset| {
+            self.raw(&array.part(Type::CHAR, offset, None))
+                .ok()
+                .map(|byte| byte as u8)
+        };
+        let bytes: Vec<_> = (0..if of.is_char() {
+            count.min(MOST_SCANNED)
+        } else {
+            0
+        })
+            .map_while(byte)
+            .collect();
+        let used = bytes
+            .iter()
+            .rposition(|&byte| byte != 0)
+            .map_or(0, |last| last + 1);
+        let is_readable = used > 0
+            && bytes[..used]
+                .iter()
+                .all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace());
+        let is_text = of.is_plain_char() || (is_readable && !of.is_called(&["uint8_t", "int8_t"]));
+        let has_ended = used < bytes.len() || bytes.len() == count as usize;
+        let rest = if has_ended && used <= MOST_SHOWN as usize {
+            ""
+        } else {
+            "..."
+        };
+        (is_text && !bytes.is_empty()).then(|| {
+            format!(
+                "\"{}\"{rest}",
+                escaped(&bytes[..used.min(MOST_SHOWN as usize)])
+            )
+        })
+    }
+
     /// Up to its first 0.
-    fn string(&self, start: &Value<'a>, count: u32) -> Result<String, ValueError> {
+    fn string(&self, start: &Value<'a>) -> Result<String, ValueError> {
         let mut bytes = Vec::new();
-        for offset in 0..count {
+        for offset in 0.. {
             match self.raw(&start.part(Type::CHAR, offset, None)) {
                 Ok(0) => break,
                 Ok(byte) if offset < MOST_SHOWN => bytes.push(byte as u8),
@@ -160,7 +225,7 @@ impl<'a> Context<'a> {
         Ok(format!("\"{}\"", escaped(&bytes)))
     }
 
-    fn scalar_text(&self, value: &Value<'a>, scalar: Scalar) -> String {
+    fn scalar_text(&self, value: &Value<'a>, scalar: Scalar, is_in_array: bool) -> String {
         let number = match scalar {
             Scalar::Float(number) if value.of_type.size() < 8 => {
                 return format!("{:?}", number as f32);
@@ -178,14 +243,14 @@ impl<'a> Context<'a> {
         match value.of_type.form() {
             Form::Pointer(to) if to.is_char() && number != 0 => format!(
                 "{address} {}",
-                self.string(&Value::at(to, address), u32::MAX)
+                self.string(&Value::at(to, address))
                     .unwrap_or("<outside memory>".into())
             ),
             Form::Pointer(_) | Form::Reference(_) | Form::Function => named(),
-            Form::Enum { values, .. }
+            Form::Enum { values, size, .. }
                 if let Some((name, _)) = values
                     .iter()
-                    .find(|(_, known)| *known as u32 == number as u32) =>
+                    .find(|(_, known)| (known ^ number).trailing_zeros() >= 8 * size) =>
             {
                 name.clone()
             }
@@ -193,7 +258,7 @@ impl<'a> Context<'a> {
                 number: Number::Bool,
                 ..
             } if number < 2 => (number == 1).to_string(),
-            _ if value.of_type.is_char() && (0x20..0x7F).contains(&number) => {
+            _ if value.of_type.is_char() && (0x20..0x7F).contains(&number) && !is_in_array => {
                 format!("{number} '{}'", number as u8 as char)
             }
             Form::Number {

@@ -5,8 +5,7 @@ use super::*;
 record!(
     Input = model::Input {
         name: String,
-        bytes: Bytes
-    }
+        bytes: Bytes } + { debug_files: Vec::new() }
 );
 choice!(Reset = model::Reset { Shared, Plain });
 choice!(MpuPath = model::MpuPath { Table, Cacheattr });

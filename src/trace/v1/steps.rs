@@ -235,6 +235,7 @@ pub fn decode_chunk(raw: &[u8]) -> Option<Chunk> {
     Some(Chunk {
         keyframe,
         progress: None,
+        asides: Vec::new(),
         events,
     })
 }

@@ -12,13 +12,34 @@ converted!(
     |number| Some(isa::AddressRegister::from(number)),
     |register| register.number()
 );
-choice!(EditedRegister = model::EditedRegister { 0 Named(0 register: AddressRegister), 1 Special(0 special: Special) });
+converted!(
+    Physical(u8) = model::Physical,
+    model::Physical::numbered,
+    |physical| physical.index() as u8
+);
+converted!(
+    VectorRegister(u8) = isa::VectorRegister,
+    |number| Some(isa::VectorRegister::from(number)),
+    |register| register.number()
+);
+converted!(
+    VectorWord(u8) = u8,
+    |word| (word < isa::VectorRegister::WORDS).then_some(word),
+    |word| *word
+);
+record!(Lanes = model::Lanes { 0 register: VectorRegister, 1 word: Option<VectorWord> });
+choice!(EditedRegister = model::RegisterName {
+    0 Named(0 register: AddressRegister), 1 Special(0 special: Special),
+    2 Physical(0 physical: Physical), 3 Vector(0 lanes: Lanes),
+});
 choice!(RelaField = model::RelaField { 0 Offset, 1 Type, 2 Addend });
 choice!(Change = model::Change {
-    0 Bytes { 0 address: Addr, 1 bytes: Bytes }, 1 HostBytes { 0 to: Location, 1 bytes: Bytes },
+    0 Bytes { 0 address: Addr, 1 bytes: Bytes, 2 kept: Added<Bytes> },
+    1 HostBytes { 0 to: Location, 1 bytes: Bytes },
     2 Register { 0 register: EditedRegister, 1 value: u32 }, 3 Pc(0 address: Addr),
     4 Rela { 0 number: RelocId, 1 field: RelaField, 2 value: u32 },
-    5 Stub { 0 function: Addr, 1 value: u32 }, 6 Skip(0 address: Addr), 7 Pulse(0 line: Line),
+    5 Stub { 0 function: Addr, 1 value: u32, 2 rest: Added<Vec<u32>>, 3 zeroed: Added<u32> },
+    6 Skip { 0 at: Addr, 1 further: Added<u32> }, 7 Pulse(0 line: Line),
 });
 choice!(When = model::When {
     0 Usual, 1 After { 0 event: EventIndex, 1 core: Option<CoreId> }, 2 Reaching(0 address: Addr),

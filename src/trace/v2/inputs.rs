@@ -2,7 +2,7 @@
 
 use super::*;
 
-record!(Input = model::Input { 0 name: String, 1 bytes: Bytes });
+record!(Input = model::Input { 0 name: String, 1 bytes: Bytes, 2 debug_files: Added<Vec<Bytes>> });
 choice!(Reset = model::Reset { 0 Shared, 1 Plain });
 choice!(MpuPath = model::MpuPath { 0 Table, 1 Cacheattr });
 choice!(Crt = model::Crt { 0 Boards, 1 Tiny });

@@ -65,5 +65,6 @@ record!(Waiter = event::Waiter { 0 site: Site, 1 polled: Vec<Polled> });
 record!(Conduct = model::Conduct {
     0 stack_floor: Addr, 1 descriptor_on_entry: Addr, 2 copies: Vec<DmaDescriptor>,
     3 unfenced: Vec<Region>, 4 borrowed: Vec<Borrowed>, 5 ring_shown: u32, 6 is_ring_written: bool,
+    7 stack_sum: Added<Addr>,
 });
 record!(Borrowed = model::Borrowed { 0 address: Addr, 1 original: u32, 2 writer: Site });

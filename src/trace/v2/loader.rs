@@ -119,7 +119,11 @@ choice!(Finding = event::Finding {
     32 SpinWait { 0 kernel: Name, 1 waiters: Vec<Waiter>, 2 returned: Vec<CoreId> },
     33 OtherChip(0 chip: Chip),
     34 StartRefused { 0 result: u32 },
+    35 NullCall { 0 site: Site },
+    36 MemsetCut { 0 record: u32, 1 outside: u8, 2 partitions: u8, 3 address: Addr },
+    37 UninitialisedLocal { 0 site: Site, 1 name: Name, 2 usage: Usage },
 });
+choice!(Usage = event::Usage { 0 Branch, 1 Address, 2 Result });
 
 choice!(OrderHint = event::OrderHint {
     0 NullHeaders, 1 Unlinked, 2 NoHeaders, 3 Firmware, 4 None, 5 OneSegment, 6 Overlay,

@@ -76,7 +76,11 @@ choice!(HostTask = model::HostTask {
 
 record!(Progress = model::Progress {
     0 host: HostTask, 1 reported: Set<Reported>, 2 next_core: CoreId, 3 cores: [Pacing; 8],
-    4 constructed: Set<Addr>, 5 edits_made: Set<EditMade>,
+    4 constructed: Set<Addr>, 5 edits_made: Set<EditMade>, 6 uart: Added<Uart>,
+});
+record!(Uart = model::Uart {
+    0 closeness: u8, 1 divisor: [u8; 2], 2 interrupt_enable: u8, 3 is_empty_pending: bool,
+    4 received: Bytes,
 });
 record!(Pacing = model::Pacing {
     0 has_rested: bool, 1 visits: Vec<Visit>, 2 watch: Option<LoopWatch>, 3 conduct: Conduct,
@@ -95,6 +99,8 @@ choice!(Contents = model::Contents {
 record!(Run = model::Run { 0 to: Location, 1 contents: Contents });
 record!(Patch = model::Patch { 0 runs: Vec<Run> });
 
+record!(Aside = model::Aside { 0 index: EventIndex, 1 event: Event });
+
 /// What stands before a chunk's events.
 #[derive(Encode, Decode)]
 pub struct ChunkHead {
@@ -102,4 +108,6 @@ pub struct ChunkHead {
     pub keyframe: State,
     #[n(1)]
     pub progress: Option<Progress>,
+    #[n(2)]
+    pub asides: Added<Vec<Aside>>,
 }

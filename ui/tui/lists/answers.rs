@@ -65,7 +65,7 @@ pub fn why(title: &str, chain: &Chain) -> List {
 }
 
 pub fn findings(timeline: &Timeline) -> Result<List> {
-    let problems = Problems::among(timeline, timeline.events(), MOST_FINDINGS)?;
+    let problems = Problems::analysed(timeline, MOST_FINDINGS)?;
     let item = |problem: &Problem| {
         let ink = if problem.gravity == Some(Gravity::Failure) {
             Ink::Error
@@ -75,28 +75,16 @@ pub fn findings(timeline: &Timeline) -> Result<List> {
         let item = Item::new(format!("{:>6}  ", problem.index), problem.sentence());
         item.inked(ink).choosing(Choice::Event(problem.index, None))
     };
-    let derived = q7dbg::query::unset_locals(timeline)?;
-    let derived = derived.iter().map(|one| {
-        (
-            one.event,
-            Item::new(format!("{:>6}  ", one.event), one.sentence())
-                .inked(Ink::Warning)
-                .choosing(Choice::Event(one.event, None)),
-        )
-    });
-    let mut all: Vec<_> = problems
-        .listed
-        .iter()
-        .map(|problem| (problem.index, item(problem)))
-        .chain(derived)
-        .collect();
-    all.sort_by_key(|(event, _)| *event);
-    let mut items: Vec<_> = all.into_iter().map(|(_, item)| item).collect();
+    let mut items: Vec<_> = problems.listed.iter().map(item).collect();
+    let unmade = timeline
+        .unmade_edits()
+        .map(|edit| format!("{edit} had no effect, since the run never got there"));
+    items.extend(unmade.map(|sentence| Item::new("", sentence).inked(Ink::Error)));
     items.extend(
         timeline
             .symbols()
             .program()
-            .dwarf_damage()
+            .dwarf_gaps()
             .map(|sentence| Item::new("", sentence).inked(Ink::Dim)),
     );
     if problems.unlisted > 0 {

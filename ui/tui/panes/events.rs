@@ -176,7 +176,9 @@ fn line(
         index if index == scene.debugger.cursor() => theme.value('▶'),
         _ if is_failure => theme.paint(Ink::Error, '✗'),
         index if marks.has_bookmark_at(index) => theme.paint(Ink::Warning, '◆'),
-        _ if marks.breakpoint_at(scene.timeline(), event).is_some() => theme.paint(Ink::Error, '●'),
+        _ if marks.breakpoint_at(scene.timeline(), event.index).is_some() => {
+            theme.paint(Ink::Error, '●')
+        }
         _ => " ".into(),
     };
     let (kind, text) = match (event.step(), event.kind()) {

@@ -57,7 +57,7 @@ impl Pane for Source {
             let damage = scene
                 .symbols()
                 .program()
-                .dwarf_damage()
+                .dwarf_gaps()
                 .next()
                 .map(|sentence| format!("No source: {sentence}."));
             return Ok(Content {
@@ -90,6 +90,9 @@ impl Pane for Source {
         content.note = frame.map_or("in a call with no source".into(), |frame| {
             frame.name(scene.symbols())
         });
+        if scene.debugger.sources.doubt(&line.path).is_some() {
+            content.note = "source is newer than the build, or differs".into();
+        }
         self.selected = self
             .selected
             .map(|number| number.clamp(1, text.len().max(1) as u32));

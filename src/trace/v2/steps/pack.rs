@@ -236,6 +236,7 @@ pub fn encode_chunk(
     let head = ChunkHead {
         keyframe: Written::from_model(&chunk.keyframe),
         progress: Written::from_model(&chunk.progress),
+        asides: Written::from_model(&chunk.asides),
     };
     let Columns {
         details,

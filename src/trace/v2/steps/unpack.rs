@@ -221,10 +221,15 @@ pub fn decode_chunk(raw: &[u8]) -> Option<Chunk> {
             ControlFlow::Continue(())
         },
     )?;
-    let ChunkHead { keyframe, progress } = minicbor::decode(head).ok()?;
+    let ChunkHead {
+        keyframe,
+        progress,
+        asides,
+    } = minicbor::decode(head).ok()?;
     Some(Chunk {
         keyframe: keyframe.into_model()?,
         progress: progress.into_model()?,
+        asides: asides.into_model()?,
         events,
     })
 }

@@ -6,40 +6,26 @@
 //! in those bits, and they matter only if its outcome changes. That can miss a use, but does not
 //! invent one.
 
-use crate::address::{Addr, CoreId, MAX_CORES, Region};
+mod words;
+
+use crate::address::{Addr, MAX_CORES, Region};
 use crate::isa::meaning::{Action, Meaning, Values};
 use crate::isa::{AddressRegister, Code};
-use crate::model::event::{Effect, Event, Step};
-use crate::model::{CoreState, EventIndex, Physical, Register, Span, State};
+use crate::model::event::{Effect, Event, Finding, Phase, Site, Step, Usage};
+use crate::model::{Aside, CoreState, EventIndex, Physical, Register, Span, State};
+
 use crate::program::dwarf::BlockKind;
 use crate::symbols::Symbols;
 use crate::timeline::Timeline;
-use crate::trace::{Ending, TraceError};
+use crate::trace::TraceError;
 use gimli::Operation;
-use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use words::{UnsetWords, byte_mask};
 
-/// Of an array, only so many bytes are followed.
-const MOST_BYTES: u32 = 4096;
 const MOST_FOUND: usize = 1000;
-
-#[derive(Clone, Debug)]
-pub struct UnsetLocal {
-    pub event: EventIndex,
-    pub core: CoreId,
-    pub pc: Addr,
-    pub message: String,
-}
-
-impl UnsetLocal {
-    pub const CODE: &str = "uninitialised-local";
-    pub const ADVICE: &str = "Give the variable a value where it is declared. Ask why of it to \
-                              see which earlier call left these bytes.";
-
-    pub fn sentence(&self) -> String {
-        format!("warning {}: {}", Self::CODE, self.message)
-    }
-}
+/// A frame has at least so much room below it for the frames that it calls.
+const LEAST_FRAME: u32 = 1 << 14;
 
 struct Local {
     name: String,
@@ -52,8 +38,10 @@ struct Local {
 struct LocalId(usize);
 
 struct Function {
-    /// Whether its offsets count from the stack pointer after `entry`, not from that at the call.
-    counts_from_own_stack: bool,
+    /// The register from which its locals' offsets count, once its frame is set up. Without one
+    /// they count from the stack pointer at the call.
+    base: Option<AddressRegister>,
+    code: Region,
     locals: Vec<LocalId>,
 }
 
@@ -66,66 +54,70 @@ struct Unset {
     is_home: bool,
 }
 
-struct Tracker<'a> {
-    symbols: &'a Symbols,
+struct Tracker {
+    symbols: Symbols,
     locals: Vec<Local>,
-    functions: HashMap<Addr, Function>,
-    /// By the key of each word.
-    memory: BTreeMap<u64, Unset>,
+    /// By the address at which each starts.
+    functions: HashMap<Addr, Arc<Function>>,
+    /// For each core, the function that it has called and that has still to set its frame's base.
+    entering: [Option<Arc<Function>>; MAX_CORES],
+    largest_frame: u32,
+    memory: UnsetWords,
     registers: [Vec<(Physical, Unset)>; MAX_CORES],
     meanings: HashMap<Code, Vec<Option<Meaning>>>,
     reported: HashSet<LocalId>,
-    found: Vec<UnsetLocal>,
+    found: Vec<Aside>,
 }
 
-/// Each local once, at its first use. It takes a pass over the run, if any function keeps locals on
-/// its stack.
-pub fn unset_locals(timeline: &Timeline) -> Result<Cow<'_, [UnsetLocal]>, TraceError> {
-    if let Some(known) = timeline.unset_locals().get() {
-        return Ok(known.into());
-    }
-    if timeline
-        .summaries()
-        .all(|summary| summary.phase < crate::model::event::Phase::Boot)
-    {
-        return Ok(Vec::new().into());
-    }
-    let mut tracker = Tracker::new(timeline.symbols());
+/// The analysis, as far as it has got. It reports each local once, at its first use.
+#[derive(Default)]
+pub struct UnsetLocals {
+    /// It is made when a core first runs, since that takes the DWARF.
+    tracker: Option<Tracker>,
+    done: EventIndex,
+}
 
-    for summary in timeline.summaries().take(if tracker.functions.is_empty() {
-        0
-    } else {
-        usize::MAX
-    }) {
-        let is_idle = tracker.memory.is_empty() && tracker.registers.iter().all(Vec::is_empty);
-        if is_idle {
-            let footprint = timeline.footprint(summary)?;
-            if !footprint
-                .executed()
-                .any(|pc| tracker.functions.contains_key(&pc))
-            {
-                continue;
+impl UnsetLocals {
+    /// Goes on to event `end` at least, and gives all that it has found.
+    pub fn advance(
+        &mut self,
+        timeline: &Timeline,
+        end: EventIndex,
+    ) -> Result<&[Aside], TraceError> {
+        for summary in timeline.summaries_in(self.done.until(end.max(self.done))) {
+            if summary.phase >= Phase::Boot {
+                let tracker = self
+                    .tracker
+                    .get_or_insert_with(|| Tracker::new(timeline.symbols()));
+                let is_busy = !tracker.memory.is_empty()
+                    || tracker.entering.iter().any(Option::is_some)
+                    || tracker.registers.iter().any(|held| !held.is_empty());
+                let has_call = || {
+                    Ok::<_, TraceError>(
+                        timeline
+                            .footprint(summary)?
+                            .executed()
+                            .any(|pc| tracker.functions.contains_key(&pc)),
+                    )
+                };
+                if is_busy || (!tracker.functions.is_empty() && has_call()?) {
+                    let mut state = timeline.state_before(summary.events.start)?;
+                    for (index, event) in
+                        timeline.chunk(summary.events.start)?.within(summary.events)
+                    {
+                        tracker.see(timeline, index, event, &state);
+                        state.apply(index, event);
+                    }
+                }
             }
+            self.done = summary.events.end;
         }
-        let mut state = timeline.state_before(summary.events.start)?;
-        for (index, event) in timeline.chunk(summary.events.start)?.within(summary.events) {
-            tracker.see(timeline, index, event, &state);
-            state.apply(index, event);
-        }
+        Ok(self.tracker.as_ref().map_or(&[], |tracker| &tracker.found))
     }
-    Ok(if timeline.ending() == Ending::Recording {
-        tracker.found.into()
-    } else {
-        timeline.unset_locals().get_or_init(|| tracker.found).into()
-    })
 }
 
-fn byte_mask(span: Span) -> u32 {
-    u32::MAX >> (32 - 8 * span.region.size.clamp(1, 4)) << (8 * (span.region.base.0 % 4))
-}
-
-impl<'a> Tracker<'a> {
-    fn new(symbols: &'a Symbols) -> Self {
+impl Tracker {
+    fn new(symbols: &Symbols) -> Self {
         let mut locals = Vec::new();
         let mut functions = HashMap::new();
         for (file, entities) in symbols.program().all_entities() {
@@ -133,10 +125,12 @@ impl<'a> Tracker<'a> {
                 let BlockKind::Function { frame_base } = &entities[id].kind else {
                     continue;
                 };
-                let base = match frame_base.only_operation() {
-                    Some(Operation::CallFrameCFA) => None,
-                    Some(Operation::Register { .. }) => Some(0),
-                    Some(Operation::RegisterOffset { offset, .. }) => Some(offset),
+                let (base, bias) = match frame_base.only_operation() {
+                    Some(Operation::CallFrameCFA) => (None, 0),
+                    Some(Operation::Register { register }) => (Some(register), 0),
+                    Some(Operation::RegisterOffset {
+                        register, offset, ..
+                    }) => (Some(register), offset),
                     _ => continue,
                 };
                 let whole = entities[id].regions[0];
@@ -154,12 +148,10 @@ impl<'a> Tracker<'a> {
                 for variable in entities
                     .blocks_within(id)
                     .into_iter()
-                    .flat_map(|block| &entities[block].variables)
+                    .flat_map(|block| entities.variables_of(&entities[block]))
                     .filter(|variable| !variable.is_argument)
                 {
-                    if let Some(Operation::FrameOffset { offset }) =
-                        variable.locator.only_operation()
-                    {
+                    if let Some(offset) = variable.locator.frame_offset() {
                         locals.push(Local {
                             name: format!(
                                 "{} in {}",
@@ -167,27 +159,35 @@ impl<'a> Tracker<'a> {
                                 entities.function_name(id)
                             ),
                             function: Region::new(start.address, whole.size),
-                            offset: offset.wrapping_add(base.unwrap_or(0)) as u32,
-                            size: entities.type_of(variable).size().min(MOST_BYTES),
+                            offset: offset.wrapping_add(bias) as u32,
+                            size: entities.type_of(variable).size(),
                         });
                     }
                 }
                 if locals.len() > first {
-                    functions.insert(
-                        start.address,
-                        Function {
-                            counts_from_own_stack: base.is_some(),
-                            locals: (first..locals.len()).map(LocalId).collect(),
-                        },
-                    );
+                    let function = Arc::new(Function {
+                        base: base.map(|register| (register.0 as u8).into()),
+                        code: Region::new(start.address, whole.size),
+                        locals: (first..locals.len()).map(LocalId).collect(),
+                    });
+                    functions.insert(start.address, function);
                 }
             }
         }
         Self {
-            symbols,
+            symbols: symbols.clone(),
+            largest_frame: locals
+                .iter()
+                .map(|local| {
+                    (local.offset as i32)
+                        .unsigned_abs()
+                        .saturating_add(local.size)
+                })
+                .fold(LEAST_FRAME, u32::max),
             locals,
             functions,
-            memory: BTreeMap::new(),
+            memory: UnsetWords::default(),
+            entering: Default::default(),
             registers: Default::default(),
             meanings: HashMap::new(),
             reported: HashSet::new(),
@@ -195,53 +195,16 @@ impl<'a> Tracker<'a> {
         }
     }
 
-    fn mark(&mut self, span: Span, unset: Option<Unset>) {
-        let key = span.start().key() & !3;
-        let mask = byte_mask(span);
-        let kept = self
-            .memory
-            .get(&key)
-            .map(|old| Unset {
-                bits: old.bits & !mask,
-                ..*old
-            })
-            .filter(|old| old.bits != 0);
-        let added = unset
-            .map(|new| Unset {
-                bits: new.bits << (8 * (span.region.base.0 % 4)) & mask,
-                ..new
-            })
-            .filter(|new| new.bits != 0);
-        match added
-            .map(|new| Unset {
-                bits: new.bits
-                    | kept
-                        .filter(|old| old.is_home == new.is_home)
-                        .map_or(0, |old| old.bits),
-                ..new
-            })
-            .or(kept)
-        {
-            Some(word) => self.memory.insert(key, word),
-            None => self.memory.remove(&key),
-        };
-    }
-
     fn see(&mut self, timeline: &Timeline, index: EventIndex, event: &Event, before: &State) {
         let Event::Step(step) = event else {
-            event.writes(|write| {
-                let keys = write.span().keys();
-                self.memory
-                    .extract_if(keys.start & !3..keys.end, |_, _| true)
-                    .for_each(drop);
-            });
+            event.writes(|write| self.memory.clear(write.span().keys()));
             let registers = &mut self.registers[event.core().unwrap_or_default().index()];
             return event.register_writes(|written, _| {
                 registers.retain(|(held, _)| Register::Address(*held) != written)
             });
         };
         let core = before.core(step.core);
-        let is_unset = |span: Span| self.memory.contains_key(&(span.start().key() & !3));
+        let is_unset = |span: Span| self.memory.get(span).is_some();
         if !self.registers[step.core.index()].is_empty()
             || step
                 .effects()
@@ -251,48 +214,58 @@ impl<'a> Tracker<'a> {
             self.follow(index, step, core);
         }
         let stack_pointer = Addr(core.a(AddressRegister::STACK_POINTER));
-        let (start, own_stack) = match step.effects().next() {
-            Some(Effect::Entry { value, .. }) => (step.pc, Some(Addr(value))),
-            _ if step.is_call() => (step.next, None),
-            _ if step.is_return() => return self.forget_below(timeline, step, stack_pointer),
-            _ => return,
-        };
-        let Some(function) = self
-            .functions
-            .get(&start)
-            .filter(|function| function.counts_from_own_stack == own_stack.is_some())
-        else {
+        if step.is_return() {
+            // What lies below the stack pointer belongs to no call.
+            let top = timeline.locate(step.core, stack_pointer).key();
+            return self
+                .memory
+                .clear(top - u64::from(stack_pointer.0.min(self.largest_frame))..top);
+        }
+        let Some((function, base)) = self.frame_set_up_by(step, core) else {
             return;
         };
-        for local in function.locals.clone() {
+        for &local in &function.locals {
             let Local { offset, size, .. } = self.locals[local.0];
-            let whole = Region::new(own_stack.unwrap_or(stack_pointer) + offset, size);
-            let mut done = 0;
-            while done < size {
-                let address = whole.base + done;
-                let length = (4 - address.0 % 4).min(size - done);
-                done += length;
-                self.mark(
-                    timeline.locate(step.core, address).span(length),
-                    Some(Unset {
-                        bits: u32::MAX,
-                        local,
-                        is_home: true,
-                    }),
-                );
-            }
+            let unset = Unset {
+                bits: u32::MAX,
+                local,
+                is_home: true,
+            };
+            self.memory
+                .fill(timeline.locate(step.core, base + offset).span(size), unset);
         }
     }
 
-    /// What lies below the stack pointer belongs to no call.
-    fn forget_below(&mut self, timeline: &Timeline, step: &Step, stack_pointer: Addr) {
-        let top = timeline.locate(step.core, stack_pointer).key();
-        self.memory
-            .extract_if(
-                top - u64::from(stack_pointer.0.min(4 * MOST_BYTES))..top,
-                |_, _| true,
-            )
-            .for_each(drop);
+    /// The function whose locals have their addresses after `step`, with its frame's base.
+    fn frame_set_up_by(
+        &mut self,
+        step: &Step,
+        before: &CoreState,
+    ) -> Option<(Arc<Function>, Addr)> {
+        let entering = &mut self.entering[step.core.index()];
+        if step.is_call()
+            && let Some(function) = self.functions.get(&step.next)
+        {
+            if function.base.is_none() {
+                return Some((
+                    function.clone(),
+                    Addr(before.a(AddressRegister::STACK_POINTER)),
+                ));
+            }
+            *entering = Some(function.clone());
+        }
+        let base = entering
+            .as_ref()
+            .filter(|function| function.code.contains(step.pc))?
+            .base;
+        let value = step.effects().find_map(|effect| match effect {
+            Effect::Set { register, value }
+            | Effect::Entry {
+                register, value, ..
+            } if Some(register) == base => Some(value),
+            _ => None,
+        })?;
+        entering.take().zip(Some(Addr(value)))
     }
 
     fn unset_in(&self, step: &Step, register: AddressRegister) -> Option<Unset> {
@@ -337,7 +310,7 @@ impl<'a> Tracker<'a> {
     fn loaded(&self, step: &Step, span: Span) -> Option<Unset> {
         let word = self
             .memory
-            .get(&(span.start().key() & !3))
+            .get(span)
             .filter(|word| !word.is_home || self.locals[word.local.0].function.contains(step.pc))?;
         Some(Unset {
             bits: (word.bits & byte_mask(span)) >> (8 * (span.region.base.0 % 4)),
@@ -382,16 +355,14 @@ impl<'a> Tracker<'a> {
                     .varying(step, meaning, core, |values| {
                         test(values.operands, values.special).into()
                     })
-                    .zip(Some("decides a branch")),
+                    .zip(Some(Usage::Branch)),
                 Action::Loop(_) | Action::CountDown => self
                     .unset_in(step, meaning.register(0))
-                    .zip(Some("decides a branch")),
-                Action::Load { .. } | Action::Store { .. } => {
-                    operand(1).zip(Some("decides an address"))
-                }
-                Action::Jump | Action::Call { .. } => operand(0).zip(Some("decides an address")),
+                    .zip(Some(Usage::Branch)),
+                Action::Load { .. } | Action::Store { .. } => operand(1).zip(Some(Usage::Address)),
+                Action::Jump | Action::Call { .. } => operand(0).zip(Some(Usage::Address)),
                 Action::Return | Action::WindowReturn => {
-                    self.returned(step).zip(Some("is returned"))
+                    self.returned(step).zip(Some(Usage::Result))
                 }
                 _ => None,
             });
@@ -436,20 +407,17 @@ impl<'a> Tracker<'a> {
         );
         stores
             .into_iter()
-            .for_each(|(span, unset)| self.mark(span, unset));
-        for (unset, verb) in uses {
+            .for_each(|(span, unset)| self.memory.write(span, unset));
+        for (unset, usage) in uses {
             if self.found.len() < MOST_FOUND && self.reported.insert(unset.local) {
-                let message = format!(
-                    "{} is read before this call has written it, and {verb} at {}",
-                    self.locals[unset.local.0].name,
-                    self.symbols.describe(step.pc)
-                );
-                self.found.push(UnsetLocal {
-                    event: index,
+                let site = Site {
                     core: step.core,
                     pc: step.pc,
-                    message,
-                });
+                };
+                let name = self.locals[unset.local.0].name.clone();
+                let event =
+                    Event::Finding(Box::new(Finding::UninitialisedLocal { site, name, usage }));
+                self.found.push(Aside { index, event });
             }
         }
     }

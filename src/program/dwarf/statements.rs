@@ -1,0 +1,241 @@
+//! Where a source line or a function begins, and which code belongs to it. The rules are GDB's.
+
+use super::lines::Row;
+use super::{Activation, BlockId, BlockKind, Locator, SourceLine};
+use crate::address::{LinkAddr, Region};
+use crate::program::{FileId, Program, Spot};
+use crate::text;
+use std::collections::{BTreeMap, HashMap};
+
+/// A place where a line or a function begins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct CodeEntry {
+    pub spot: Spot,
+    /// How many inlined calls begin there too, and lie inside its frame.
+    pub inner: usize,
+}
+
+/// The code of a line or a function.
+#[derive(Clone, Debug, Default)]
+pub struct NamedCode {
+    pub entries: Vec<CodeEntry>,
+    /// All of its bytes, as starts and sizes.
+    pub parts: Vec<(Spot, u32)>,
+    /// How many of the entries are those of inlined calls.
+    pub inlined: usize,
+    /// For a line at which no statement starts, the later one that the entries are for.
+    pub moved_to: Option<SourceLine>,
+}
+
+impl Program {
+    /// The line of the last statement that starts at `spot` or before it, and whether it starts
+    /// there.
+    pub fn statement_at(&self, spot: Spot) -> Option<(&SourceLine, bool)> {
+        let (file, address) = self.code_address(spot)?;
+        let row = self.lines(file).statement_around(address)?;
+        Some((&row.line, row.region.base == address))
+    }
+
+    /// Whether the lines or the variables of the function around `spot` show that it is optimised.
+    pub fn is_optimised(&self, spot: Spot) -> bool {
+        self.activations(spot).pop().is_some_and(|own| {
+            let entities = own.entities;
+            let moves = |block| {
+                entities
+                    .variables_of(&entities[block])
+                    .any(|variable| matches!(variable.locator, Locator::List(_)))
+            };
+            self.lines(own.file)
+                .at(own.address)
+                .is_some_and(|row| row.is_optimised)
+                || entities.blocks_within(own.function).into_iter().any(moves)
+        })
+    }
+
+    /// The code with which the function around `spot` sets up its frame and stores its arguments.
+    /// Optimised code that can be read from its first instruction on has none.
+    pub fn prologue_around(&self, spot: Spot) -> Option<Region> {
+        let (file, address) = self.code_address(spot)?;
+        let (entities, lines) = (self.entities(file), self.lines(file));
+        let function = &entities[*entities.functions.covering(address).next()?];
+        let whole = *function
+            .regions
+            .first()
+            .filter(|_| !entities.unit_of(function).is_assembly)?;
+        let first = lines.position(whole.base)?;
+        let mut rows = lines.rows[first..]
+            .iter()
+            .take_while(|row| whole.contains(row.region.base));
+
+        let end = match rows
+            .clone()
+            .take(MOST_PROLOGUE_ROWS)
+            .find(|row| row.ends_prologue)
+        {
+            Some(marked) => marked,
+            None => rows.nth(1).filter(|_| !self.is_optimised(spot))?,
+        };
+        Some(Region::new(
+            spot.address - (address - whole.base),
+            end.region.base - whole.base,
+        ))
+        .filter(|prologue| prologue.size > 0)
+    }
+
+    /// The rows of the files whose paths end in `typed`, with their device addresses.
+    fn rows_of_file(&self, typed: &str) -> Result<Vec<(&Row, Spot)>, String> {
+        let mut is_wanted = HashMap::new();
+        let mut rows = Vec::new();
+        for (file, _) in self.files() {
+            for row in &self.lines(file).rows {
+                if *is_wanted
+                    .entry(row.line.path.as_ptr())
+                    .or_insert_with(|| row.line.is_in(typed))
+                    && let Some(spot) = self.spot_linked_at(file, LinkAddr(row.region.base.0))
+                {
+                    rows.push((row, spot));
+                }
+            }
+        }
+        if !rows.is_empty() {
+            return Ok(rows);
+        }
+        let files = self.source_files();
+        let names = files
+            .keys()
+            .filter_map(|path| path.rsplit(['/', '\\']).next())
+            .filter(|name| *name != typed);
+        let hint = match self.dwarf_gaps().next() {
+            Some(gap) => format!("; {gap}"),
+            None if self.has_dwarf() => text::suggestion(typed, names),
+            None => "; no file has DWARF, so build with -g".into(),
+        };
+        Err(format!(
+            "no code comes from a file `{}`{hint}",
+            text::name(typed.as_bytes())
+        ))
+    }
+
+    /// A line begins at its first statement in each block. Where the compiler has copied that
+    /// statement, it begins at each copy, so that no execution of it is missed.
+    pub fn code_of_line(&self, typed: &str, number: u32) -> Result<NamedCode, String> {
+        let mut rows = self.rows_of_file(typed)?;
+        let later = rows
+            .iter()
+            .filter(|(row, _)| row.is_statement && row.line.number >= number);
+        let found = later
+            .map(|(row, _)| &row.line)
+            .min_by_key(|line| line.number);
+        let found = found.ok_or_else(|| {
+            format!(
+                "{} has no code from line {number} on",
+                rows[0].0.line.file_name()
+            )
+        })?;
+        let with_bytes = |number| {
+            let own = rows
+                .iter()
+                .filter(|(row, _)| row.line.number == number && row.region.size > 0);
+            Vec::from_iter(own.map(|&(row, spot)| (spot, row.region.size)))
+        };
+        let mut code = NamedCode {
+            parts: Some(with_bytes(number))
+                .filter(|own| !own.is_empty())
+                .unwrap_or_else(|| with_bytes(found.number)),
+            moved_to: (found.number != number).then(|| found.clone()),
+            ..NamedCode::default()
+        };
+        rows.retain(|(row, _)| row.is_statement && row.line.number == found.number);
+        rows.sort_by_key(|&(_, spot)| spot);
+        let mut first_columns = BTreeMap::new();
+        for (row, spot) in rows {
+            let activations = self.activations(spot);
+            let inner = frame_of(&row.line, &activations);
+            let block = activations
+                .get(inner)
+                .map(|own| (own.file, own.blocks.last().map(|block| block.0)));
+            let is_first = !first_columns.contains_key(&block);
+            let first_column = *first_columns.entry(block).or_insert(row.column);
+            if is_first || (row.column == first_column && self.is_optimised(spot)) {
+                let prologue = self
+                    .prologue_around(spot)
+                    .filter(|prologue| prologue.contains(spot.address));
+                let spot = prologue.map_or(spot, |prologue| {
+                    spot.with_address(prologue.base + prologue.size)
+                });
+                code.entries.push(CodeEntry { spot, inner });
+            }
+        }
+        code.entries.sort_unstable();
+        code.entries.dedup_by_key(|entry| entry.spot);
+        Ok(code)
+    }
+
+    /// Every copy of the function that DWARF calls `name`, inlined or not.
+    pub fn code_of_function(&self, name: &str) -> NamedCode {
+        let mut code = NamedCode::default();
+        for (file, entities) in self.all_entities() {
+            for id in entities.functions_named(name) {
+                let spot_of = |address| self.spot_of_debug_address(file, address);
+                let regions = entities[id].regions.iter();
+                code.parts.extend(
+                    regions.filter_map(|region| Some((spot_of(region.base)?, region.size))),
+                );
+                let entry =
+                    spot_of(entities[id].entry).and_then(|spot| self.entry_of(file, id, spot));
+                code.inlined += usize::from(
+                    entry.is_some() && matches!(entities[id].kind, BlockKind::Inlined { .. }),
+                );
+                code.entries.extend(entry);
+            }
+        }
+        code
+    }
+
+    /// GCC moves the rest of a function to `NAME.part.0`, and calls that from the function's head.
+    /// So that is no entry, whether it is inlined again or not.
+    fn entry_of(&self, file: FileId, block: BlockId, spot: Spot) -> Option<CodeEntry> {
+        let activations = self.activations(spot);
+        let inner = activations.iter().position(|own| own.blocks[0] == block);
+        let inner = inner.unwrap_or(activations.len().max(MOST_INLINED));
+        let is_part = |name: &str| {
+            name.split(['.', '$'])
+                .skip(1)
+                .any(|suffix| suffix == "part")
+        };
+        let is_rest = match self.entities(file)[block].kind {
+            BlockKind::Inlined { ref called_at } => {
+                self.entities(file).first_line_of(block)
+                    == called_at.as_ref().map(|line| line.number)
+                    && activations
+                        .get(inner + 1)
+                        .is_some_and(|outer| outer.name() == activations[inner].name())
+            }
+            _ => self
+                .symbol_at(spot)
+                .is_some_and(|symbol| is_part(&symbol.name)),
+        };
+        (!is_rest).then_some(CodeEntry { spot, inner })
+    }
+}
+
+/// Statements of several inlined calls can start at one address. A line belongs to the function
+/// that starts last before it.
+fn frame_of(line: &SourceLine, activations: &[Activation]) -> usize {
+    let distance = |own: &Activation| {
+        let start = own.entities.first_line_of(own.blocks[0]);
+        let is_in_file = own.line.is_none_or(|own| own.path == line.path);
+        start
+            .and_then(|start| line.number.checked_sub(start))
+            .filter(|_| is_in_file)
+            .unwrap_or(u32::MAX)
+    };
+    (0..activations.len())
+        .min_by_key(|&position| distance(&activations[position]))
+        .unwrap_or(0)
+}
+
+/// Stands for the frame of an inlined call that has no instruction, and begins where another does.
+const MOST_INLINED: usize = 1 << 16;
+/// A compiler that marks the prologue's end does so within this many rows.
+const MOST_PROLOGUE_ROWS: usize = 16;

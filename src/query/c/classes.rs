@@ -1,0 +1,215 @@
+//! The members of records, and the way between a class and its bases.
+
+use super::context::{Context, Storage, Value};
+use super::evaluate::size_of_type;
+use super::{ValueError, wrong};
+use crate::address::Addr;
+use crate::program::dwarf::{Entities, Form, Meaning, Member, Type};
+use crate::text;
+
+/// Of the bases and anonymous unions in one record. Damaged DWARF can make one part of itself.
+const MOST_PARTS: usize = 256;
+
+/// A record, or one of the bases and anonymous unions inside it.
+struct Subobject<'a> {
+    value: Value<'a>,
+    is_base: bool,
+    is_virtual: bool,
+    /// How many others it lies in.
+    depth: usize,
+}
+
+fn class_name<'a>(of_type: Type<'a>) -> Option<&'a str> {
+    if let Form::Record { name, .. } = of_type.form() {
+        Some(name)
+    } else {
+        None
+    }
+}
+
+impl<'a> Context<'a> {
+    pub(super) fn member_value(
+        &self,
+        record: &Value<'a>,
+        member: &Member,
+        entities: &'a Entities,
+    ) -> Result<Value<'a>, ValueError> {
+        let of_type = member.of_type(entities);
+        match (&member.virtual_base, &record.storage) {
+            (Some(way), &Storage::Memory(object)) => {
+                Value::or_absent(of_type, self.base_of(object, way))
+            }
+            (Some(_), Storage::Held { .. }) => Value::or_absent(of_type, Err(super::locate::GONE)),
+            _ => Ok(record.part(of_type, member.offset, member.bits)),
+        }
+    }
+
+    /// The outermost first.
+    fn subobjects(&self, record: &Value<'a>) -> Result<Vec<Subobject<'a>>, ValueError> {
+        let mut all = vec![Subobject {
+            value: record.clone(),
+            is_base: true,
+            is_virtual: false,
+            depth: 0,
+        }];
+        let mut done = 0;
+        while done < all.len().min(MOST_PARTS) {
+            if let Form::Record {
+                members, entities, ..
+            } = all[done].value.of_type.form()
+            {
+                for member in members.iter().filter(|member| member.name.is_empty()) {
+                    let outer = &all[done];
+                    let inner = Subobject {
+                        value: self.member_value(&outer.value, member, entities)?,
+                        is_base: outer.is_base && member.is_base,
+                        is_virtual: outer.is_virtual || member.virtual_base.is_some(),
+                        depth: outer.depth + usize::from(member.is_base),
+                    };
+                    all.push(inner);
+                }
+            }
+            done += 1;
+        }
+        Ok(all)
+    }
+
+    /// Also in its bases and anonymous unions, and among their static members.
+    pub(super) fn find_member(
+        &self,
+        record: &Value<'a>,
+        name: &str,
+    ) -> Result<Option<Value<'a>>, ValueError> {
+        let (class, own_name) = name.rsplit_once("::").unzip();
+        let mut found: Vec<(usize, Value)> = Vec::new();
+        for part in self.subobjects(record)? {
+            let Form::Record {
+                name: holder,
+                members,
+                entities,
+                ..
+            } = part.value.of_type.form()
+            else {
+                continue;
+            };
+            if class.is_some_and(|class| !text::ends_in_name(holder, class)) {
+                continue;
+            }
+            let name = own_name.unwrap_or(name);
+            let whole_name = format!("::{holder}::{name}");
+            let is_static = || {
+                self.symbols
+                    .program()
+                    .meanings(&whole_name[2..])
+                    .any(|meaning| !matches!(meaning, Meaning::Type(_)))
+            };
+            let value = match members.iter().find(|member| member.name == name) {
+                Some(member) => Some(self.member_value(&part.value, member, entities)?),
+                None => is_static()
+                    .then(|| self.global(&whole_name))
+                    .flatten()
+                    .transpose()?,
+            };
+            found.extend(value.map(|value| (part.depth, value)));
+        }
+        found.sort_by_key(|&(depth, _)| depth);
+        match &found[..] {
+            [
+                (
+                    depth,
+                    Value {
+                        storage: Storage::Memory(here),
+                        ..
+                    },
+                ),
+                (
+                    other_depth,
+                    Value {
+                        storage: Storage::Memory(there),
+                        ..
+                    },
+                ),
+                ..,
+            ] if depth == other_depth && here != there => wrong(format!(
+                "several bases of {} have `{name}`; write BASE::{name}",
+                record.of_type
+            )),
+            _ => found
+                .into_iter()
+                .next()
+                .map(|(_, value)| self.behind_reference(value))
+                .transpose(),
+        }
+    }
+
+    pub(super) fn member(
+        &self,
+        mut record: Value<'a>,
+        name: &str,
+    ) -> Result<Value<'a>, ValueError> {
+        // `v3.5` is a word of a vector register.
+        if let (Form::Array { of, count }, Ok(index)) = (record.of_type.form(), name.parse::<u32>())
+            && index < count
+        {
+            return Ok(record.part(of, index.wrapping_mul(of.size()), None));
+        }
+        if matches!(record.of_type.form(), Form::Pointer(_) | Form::Array { .. }) {
+            record = self.pointee(&record)?;
+        }
+        size_of_type(record.of_type)?;
+        self.find_member(&record, name)?.ok_or_else(|| {
+            let hint = match record.of_type.form() {
+                Form::Record { members, .. } => {
+                    text::suggestion(name, members.iter().map(|member| &member.name))
+                }
+                _ => String::new(),
+            };
+            ValueError::Wrong(format!("{} has no member `{name}`{hint}", record.of_type))
+        })
+    }
+
+    fn base(&self, object: &Value<'a>, class: Type) -> Result<Option<Subobject<'a>>, ValueError> {
+        let wanted = class_name(class);
+        let is_it = |part: &Subobject| {
+            part.is_base
+                && part.depth > 0
+                && wanted.is_some()
+                && class_name(part.value.of_type) == wanted
+        };
+        Ok(self.subobjects(object)?.into_iter().find(is_it))
+    }
+
+    /// `object` as the base `class`; `None` if it has no such base.
+    pub(super) fn as_base(
+        &self,
+        object: &Value<'a>,
+        class: Type<'a>,
+    ) -> Result<Option<Value<'a>>, ValueError> {
+        Ok(self.base(object, class)?.map(|base| base.value))
+    }
+
+    /// The object of `class` that has `object` as a base; `None` if `class` has no such base.
+    pub(super) fn as_derived(
+        &self,
+        object: &Value<'a>,
+        class: Type<'a>,
+    ) -> Result<Option<Value<'a>>, ValueError> {
+        match self.base(&Value::at(class, Addr(0)), object.of_type)? {
+            Some(Subobject {
+                is_virtual: true, ..
+            }) => wrong(format!(
+                "{} is a virtual base of {class}, and C++ cannot convert from one",
+                object.of_type
+            )),
+            Some(Subobject {
+                value:
+                    Value {
+                        storage: Storage::Memory(offset),
+                        ..
+                    },
+                ..
+            }) => Ok(Some(object.part(class, offset.0.wrapping_neg(), None))),
+            _ => Ok(None),
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! Which bits of memory are not set. A large array is one run of like words, so a call costs the
+//! same however large its locals are.
+
+use super::Unset;
+use crate::model::Span;
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+/// By the key of each run's first word, with the key at which it ends.
+#[derive(Default)]
+pub(super) struct UnsetWords(BTreeMap<u64, (u64, Unset)>);
+
+/// The bits of its word that a span of at most a word has.
+pub(super) fn byte_mask(span: Span) -> u32 {
+    u32::MAX >> (32 - 8 * span.region.size.clamp(1, 4)) << (8 * (span.region.base.0 % 4))
+}
+
+impl UnsetWords {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Of the word in which `span` starts.
+    pub fn get(&self, span: Span) -> Option<Unset> {
+        let key = span.start().key();
+        let (_, &(end, unset)) = self.0.range(..=key).next_back()?;
+        (key < end).then_some(unset)
+    }
+
+    fn split_at(&mut self, key: u64) {
+        if let Some((_, run)) = self
+            .0
+            .range_mut(..key)
+            .next_back()
+            .filter(|(_, (end, _))| key < *end)
+        {
+            let rest = (std::mem::replace(&mut run.0, key), run.1);
+            self.0.insert(key, rest);
+        }
+    }
+
+    /// Every word that `keys` touch counts as set.
+    pub fn clear(&mut self, keys: Range<u64>) {
+        let words = keys.start & !3..keys.end.next_multiple_of(4);
+        self.split_at(words.start);
+        self.split_at(words.end);
+        self.0.extract_if(words, |_, _| true).for_each(drop);
+    }
+
+    /// `span` lies within a word, and `unset` counts its bits from the start of `span`.
+    pub fn write(&mut self, span: Span, unset: Option<Unset>) {
+        let mask = byte_mask(span);
+        let kept = self
+            .get(span)
+            .map(|old| Unset {
+                bits: old.bits & !mask,
+                ..old
+            })
+            .filter(|old| old.bits != 0);
+        let added = unset.map(|new| Unset {
+            bits: new.bits << (8 * (span.region.base.0 % 4)) & mask,
+            ..new
+        });
+        let joined = added.filter(|new| new.bits != 0).map(|new| Unset {
+            bits: new.bits
+                | kept
+                    .filter(|old| old.is_home == new.is_home)
+                    .map_or(0, |old| old.bits),
+            ..new
+        });
+        let key = span.start().key() & !3;
+        self.clear(key..key + 4);
+        self.0
+            .extend(joined.or(kept).map(|word| (key, (key + 4, word))));
+    }
+
+    /// All of `span` becomes `unset`.
+    pub fn fill(&mut self, span: Span, unset: Unset) {
+        let head = (span.region.base.0.wrapping_neg() % 4).min(span.region.size);
+        let tail = (span.region.size - head) % 4;
+        let words = span
+            .bank
+            .at(span.region.base + head)
+            .span(span.region.size - head - tail);
+        if words.region.size > 0 {
+            self.clear(words.keys());
+            self.0.insert(words.keys().start, (words.keys().end, unset));
+        }
+        let ends = [
+            span.start().span(head),
+            span.bank
+                .at(words.region.base + words.region.size)
+                .span(tail),
+        ];
+        for end in ends.into_iter().filter(|end| end.region.size > 0) {
+            self.write(end, Some(unset));
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! Reads an edit as users type it.
+
+mod code;
+mod values;
+
+use super::{InputError, Recipe};
+use crate::address::{Addr, CoreId};
+use crate::elf::{RelocId, RelocType};
+use crate::isa::Line;
+use crate::model::{Change, Edit, EditId, EditOption, EventIndex, RegisterName, RelaField, When};
+use crate::query::c::Assignment;
+use crate::query::{self, Space, View};
+use crate::symbols::Symbols;
+use crate::text;
+
+const MOST_EDITS: usize = 1000;
+
+fn number<T: TryFrom<u64>>(word: &str) -> Result<T, String> {
+    text::number(word).map_err(|error| error.to_string())
+}
+
+fn word(typed: &str, symbols: &Symbols) -> Result<u32, String> {
+    Ok(crate::isa::word_of(&values::untyped(typed, 4, symbols)?))
+}
+
+fn when(word: &str, symbols: &Symbols) -> Result<When, String> {
+    if let Some((key, place)) = word.split_once(':')
+        && key.eq_ignore_ascii_case("pc")
+    {
+        return Ok(When::Reaching(query::parse_entry(place, symbols)?));
+    }
+    let (event, core) = word
+        .split_once('/')
+        .map_or((word, None), |(event, core)| (event, Some(core)));
+    let event =
+        EventIndex(number(event).map_err(|_| "after @ comes an event's number, or pc:PLACE")?);
+    Ok(When::After {
+        event,
+        core: core
+            .map(|core| CoreId::try_from(number::<u8>(core)?).map_err(|error| error.to_string()))
+            .transpose()?,
+    })
+}
+
+fn rela(place: &str, typed: &str, symbols: &Symbols) -> Result<Change, String> {
+    let usage = "expected reloc:N.offset, reloc:N.type or reloc:N.addend";
+    let (entry, field) = place.split_once('.').ok_or(usage)?;
+    let field = field.parse().map_err(|_| usage)?;
+    let named = RelocType::named(typed.to_ascii_uppercase().trim_start_matches("R_XTENSA_"))
+        .filter(|_| field == RelaField::Type);
+    let value = match named {
+        Some(kind) => kind.0.into(),
+        // The loader works with link addresses.
+        None if let Ok(region) = query::parse_range(typed, symbols)
+            && !typed.starts_with(|c: char| c.is_ascii_digit())
+            && let Some(section) = symbols
+                .spot(region.base)
+                .section
+                .map(|id| &symbols.program()[id]) =>
+        {
+            (section.linked_at + (region.base - section.region.base)).0
+        }
+        None => word(typed, symbols)?,
+    };
+    Ok(Change::Rela {
+        number: RelocId(number(entry)?),
+        field,
+        value,
+    })
+}
+
+fn assignment(typed: &str, symbols: &Symbols) -> Result<Change, String> {
+    let (place, typed) = typed
+        .split_once('=')
+        .map(|(place, value)| (place.trim(), value.trim()))
+        .ok_or("expected PLACE=VALUE, such as a2=1 or 0x20280000=0x101")?;
+    if let Some(entry) = place.to_ascii_lowercase().strip_prefix("reloc:") {
+        return rela(entry, typed, symbols);
+    }
+    if RegisterName::is_pc(place) {
+        return Ok(Change::Pc(Addr(word(typed, symbols)?)));
+    }
+
+    if let Some(register) = query::register_named(place, symbols)? {
+        return Ok(Change::Register {
+            register,
+            value: word(typed, symbols)?,
+        });
+    }
+    let (space, place) = query::split_space(place)?;
+    let (address, Assignment { bytes, kept }) = values::assigned(place, typed, symbols)?;
+    match space {
+        None | Some(Space::Memory) => Ok(Change::Bytes {
+            address,
+            bytes,
+            kept,
+        }),
+        Some(_) if !kept.is_empty() => Err("a bit field can be set only in memory".into()),
+        Some(space) => Ok(Change::HostBytes {
+            to: View {
+                space,
+                core: CoreId::FIRST,
+            }
+            .banks()[0]
+                .at(address),
+            bytes,
+        }),
+    }
+}
+
+/// `WHAT[@WHEN]`. An `@` before the `=` names a space, and one in quotes is text.
+pub fn split_when(typed: &str) -> (&str, Option<&str>) {
+    typed
+        .rsplit_once('@')
+        .filter(|(_, when)| !when.contains(['=', '"']))
+        .map_or((typed, None), |(what, when)| (what, Some(when)))
+}
+
+fn parse(option: EditOption, typed: &str, symbols: &Symbols) -> Result<(Change, When), String> {
+    let (what, time) = split_when(typed);
+    let time = time.map_or(Ok(When::Usual), |time| when(time.trim(), symbols))?;
+
+    let change = match option {
+        EditOption::Set => assignment(what, symbols)?,
+        EditOption::Stub => code::stub(what, symbols)?,
+        EditOption::Skip => code::skip(what, symbols)?,
+        EditOption::Interrupt => Change::Pulse(Line::try_from(number::<u8>(what)?)?),
+    };
+    match (&change, time) {
+        (Change::Rela { .. }, When::After { .. } | When::Reaching(_)) => {
+            Err("a relocation is edited before the prelink; leave out the @".into())
+        }
+        (Change::Stub { .. } | Change::Skip { .. }, When::Reaching(_)) => {
+            Err("it holds from an event's number on, or always; pc: does not apply".into())
+        }
+        (Change::HostBytes { .. }, When::Usual | When::Reaching(_)) => {
+            Err("the host's bytes are edited after an event; add @N".into())
+        }
+        _ => Ok((change, time)),
+    }
+}
+
+impl Recipe {
+    /// Puts addresses in place of the C expressions that `--load` and `--ring` were given. The
+    /// engine knows only symbols.
+    pub fn settle_places(&mut self) -> Result<(), InputError> {
+        let loads = self.options.loads.iter().map(|load| &load.place);
+        let ring = self
+            .options
+            .ring
+            .iter()
+            .flat_map(|ring| [&ring.text, &ring.count]);
+        if loads.chain(ring).next().is_none() {
+            return Ok(());
+        }
+        let symbols = Symbols::of(self);
+        let loads = self
+            .options
+            .loads
+            .iter_mut()
+            .map(|load| ("--load", &mut load.place));
+        let ring = self
+            .options
+            .ring
+            .iter_mut()
+            .flat_map(|ring| [("--ring", &mut ring.text), ("--ring", &mut ring.count)]);
+        for (option, place) in loads
+            .chain(ring)
+            .filter(|(_, place)| query::is_expression(place) || place.contains("::"))
+        {
+            let region = query::parse_range(place, &symbols)
+                .map_err(|cause| InputError::Place { option, cause })?;
+            *place = region.base.to_string();
+        }
+        Ok(())
+    }
+
+    /// `symbols` must be this recipe's.
+    pub fn add_edit(
+        &mut self,
+        option: EditOption,
+        typed: &str,
+        symbols: &Symbols,
+    ) -> Result<(), InputError> {
+        let edits = &mut self.options.edits;
+        let text = text::printable(typed.trim());
+        let parsed = if edits.len() < MOST_EDITS {
+            parse(option, typed.trim(), symbols)
+        } else {
+            Err(format!("a run has at most {MOST_EDITS} edits"))
+        };
+        let (change, when) = parsed.map_err(|cause| InputError::Edit {
+            edit: format!("--{option} {text}"),
+            cause,
+        })?;
+        edits.push(Edit {
+            id: EditId(
+                edits
+                    .iter()
+                    .map(|edit| edit.id.0.saturating_add(1))
+                    .max()
+                    .unwrap_or(0),
+            ),
+            text,
+            change,
+            when,
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,167 @@
+//! The bytes that an edit writes. A value takes the type of its place, and never reaches past it.
+
+use crate::address::{Addr, Region};
+use crate::model::MOST_EDITED_BYTES;
+use crate::program::dwarf::{Form, Type};
+use crate::query;
+use crate::query::c::{Assignment, Context, Value};
+use crate::symbols::Symbols;
+use crate::text;
+
+/// A number, a C expression that needs no run, or a symbol for its address. `wanted` is the type
+/// of its place, if DWARF gives one.
+pub(super) fn operand<'a>(
+    typed: &str,
+    wanted: Option<Type>,
+    symbols: &'a Symbols,
+) -> Result<Value<'a>, String> {
+    let context = Context::without_run(symbols);
+    let address =
+        || query::parse_range(typed, symbols).map(|region| Value::of_address(region.base));
+    let is_pointer = |of_type: Type| matches!(of_type.form(), Form::Pointer(_));
+    match context.value_of(typed) {
+        Ok(value) if context.is_known(&value) => Ok(value),
+        Ok(value) if value.of_type.is_scalar() && context.untyped_names().is_empty() => {
+            // In C this is what the variable holds, and for an edit a symbol has always been its address.
+            let wants_an_address =
+                wanted.is_none_or(|wanted| is_pointer(wanted) && !is_pointer(value.of_type));
+            address().ok().filter(|_| wants_an_address && !query::is_expression(typed)).ok_or_else(|| {
+                format!("the value of `{typed}` is not known before the run; give a number, or &{typed} for its address")
+            })
+        }
+        Ok(_) => address(),
+        Err(error) => address().map_err(|_| error.to_string()),
+    }
+}
+
+/// A number of `size` bytes, for a place that has no type.
+pub(super) fn untyped(typed: &str, size: u32, symbols: &Symbols) -> Result<Vec<u8>, String> {
+    let value = Context::without_run(symbols)
+        .integer(&operand(typed, None, symbols)?)
+        .map_err(|error| error.to_string())?;
+    let bits = 8 * size.min(8);
+    if !(-(1 << (bits - 1))..1 << bits).contains(&value) {
+        return Err(format!(
+            "{value} does not fit {}",
+            text::counted(size, "byte")
+        ));
+    }
+    let sign = std::iter::repeat(if value < 0 { 0xFF } else { 0 });
+    Ok(value
+        .to_le_bytes()
+        .into_iter()
+        .chain(sign)
+        .take(size as usize)
+        .collect())
+}
+
+/// What `place` is in memory.
+struct Place<'a> {
+    start: Addr,
+    /// How many bytes from there on belong to it; `None` for a bare address or a label.
+    room: Option<u32>,
+    has_length: bool,
+    variable: Option<Value<'a>>,
+}
+
+impl<'a> Place<'a> {
+    fn parse(typed: &str, symbols: &'a Symbols) -> Result<Self, String> {
+        let context = Context::without_run(symbols);
+        let has_length =
+            text::fields(typed).len() > 1 && query::parse_line(typed, symbols).is_none();
+        // `NAME+4` is 4 bytes further on, and no sum.
+        let has_offset = typed.contains('+') && !query::is_expression(typed);
+        let variable = context.value_of(typed).ok().filter(|value| {
+            let is_typed = context.untyped_names().is_empty() || query::is_expression(typed);
+            value.is_in_memory()
+                && is_typed
+                && !has_length
+                && !has_offset
+                && !matches!(value.of_type.form(), Form::Function)
+        });
+        let region = match &variable {
+            Some(value) => context.region(value).map_err(|error| error.to_string())?,
+            None => query::parse_range(typed, symbols)?,
+        };
+        let named = symbols
+            .program()
+            .symbol_at(symbols.spot(region.base))
+            .filter(|_| !typed.starts_with(|c: char| c.is_ascii_digit()));
+        let room = match named {
+            _ if has_length || variable.is_some() || query::is_expression(typed) => {
+                Some(region.size)
+            }
+            Some(symbol) if !symbol.is_label || !has_offset => Some(
+                symbol
+                    .size
+                    .saturating_sub(region.base - symbol.spot.address),
+            ),
+            _ => None,
+        };
+        Ok(Self {
+            start: region.base,
+            room,
+            has_length,
+            variable,
+        })
+    }
+
+    fn text(&self, text: &str) -> Result<Vec<u8>, String> {
+        let mut bytes = text.as_bytes().to_vec();
+        match self.variable.as_ref().map(|variable| variable.of_type) {
+            Some(of_type) if of_type.is_scalar() && !of_type.is_char() => {
+                Err(format!("text goes into an array, and this is {of_type}"))
+            }
+            _ if let Some(room) = self.room.filter(|&room| bytes.len() > room as usize) => {
+                Err(format!(
+                    "the text is longer than the {} there",
+                    text::counted(room, "byte")
+                ))
+            }
+            _ => {
+                bytes.resize(
+                    self.room
+                        .map_or(bytes.len() + 1, |room| room.min(MOST_EDITED_BYTES) as usize),
+                    0,
+                );
+                Ok(bytes)
+            }
+        }
+    }
+}
+
+/// Where `place = typed` writes, and what.
+pub(super) fn assigned(
+    place: &str,
+    typed: &str,
+    symbols: &Symbols,
+) -> Result<(Addr, Assignment), String> {
+    let place = Place::parse(place, symbols)?;
+    let size = match place.room {
+        Some(room) if place.has_length => room,
+        room => room.unwrap_or(4).min(4),
+    };
+    if !(1..=MOST_EDITED_BYTES).contains(&size) || Region::new(place.start, size).end() > 1 << 32 {
+        return Err("an edit writes 1 byte to 1 MiB".into());
+    }
+    let whole = |bytes| Assignment {
+        bytes,
+        kept: Vec::new(),
+    };
+    let assignment = match (
+        typed
+            .strip_prefix('"')
+            .and_then(|rest| rest.strip_suffix('"')),
+        &place.variable,
+    ) {
+        (Some(text), _) => whole(place.text(text)?),
+        (_, Some(variable)) => {
+            let value = operand(typed, Some(variable.of_type), symbols)?;
+            Context::without_run(symbols)
+                .assignment(variable, &value)
+                .map_err(|error| error.to_string())?
+        }
+        (_, None) => whole(untyped(typed, size, symbols)?),
+    };
+    Ok((place.start, assignment))
+}

@@ -1,0 +1,38 @@
+//! Opens an output, which must replace nothing that the run was made from.
+
+use q7dbg::debugger::Sources;
+use q7dbg::files::{self, FileError, Output};
+use q7dbg::run::{MAX_INPUT, Recipe};
+use q7dbg::symbols::Symbols;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+fn is_trace(path: &Path) -> bool {
+    let mut head = vec![0; q7dbg::trace::MAGIC.len()];
+    files::open(path).is_ok_and(|mut file| file.read_exact(&mut head).is_ok())
+        && head == q7dbg::trace::MAGIC
+}
+
+/// Besides `inputs`, the source files and the debug files of `recipe` are inputs too.
+pub fn create(
+    path: &Path,
+    inputs: &[PathBuf],
+    recipe: &Recipe,
+    sources: &Sources,
+) -> Result<Output, FileError> {
+    let mut inputs = inputs.to_vec();
+    // Finding those takes the DWARF, which the usual output is spared.
+    if path.is_file() && !is_trace(path) {
+        inputs.extend(sources.paths(Symbols::of(recipe).program()));
+        let firmware = recipe.firmware.iter().flat_map(|firmware| firmware.elf());
+        let mut debug_files = recipe
+            .libraries()
+            .chain(firmware)
+            .flat_map(|input| &input.debug_files);
+        if debug_files.any(|bytes| files::read(path, MAX_INPUT).is_ok_and(|there| there == *bytes))
+        {
+            inputs.push(path.to_owned());
+        }
+    }
+    Output::create(path, &inputs)
+}
