@@ -35,6 +35,7 @@ mod host_library;
 mod isa;
 mod kernels;
 mod layers;
+mod limits;
 mod listing;
 mod loader;
 mod meaning;
