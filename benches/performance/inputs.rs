@@ -84,6 +84,31 @@ pub fn shipped_files(folder: &Path, random: &mut TestRng) {
     );
 }
 
+/// A condition reads memory at each match, and an edit is looked for at each instruction.
+pub fn conditions_and_edits(folder: &Path) {
+    let code = ".firmware; const16 a3, word@h; const16 a3, word@l; const16 a4, 16; const16 a4, 0
+        1: s32i a4, a3, 0; addi a4, a4, -1; bnez a4, 1b; waiti 0
+        .data; word: .word 0; once: .word 0";
+    assemble(folder, "stores.elf", code);
+    let time = |arguments: &str| 1e3 * usual_cost_of(folder, arguments).seconds;
+    let [variable, register] = ["once==5", "$a2==-7"]
+        .map(|condition| time(&format!("log stores.elf --where store\tif\t{condition}")));
+    row(
+        "A search with a condition on a variable",
+        format!("{variable:.0} ms; {register:.0} on a register"),
+        "2 times",
+        variable <= 2.0 * register,
+    );
+    let edits = String::from_iter((1..=100).map(|n| format!(" --set once={n}@{n}000")));
+    let [edited, plain] = [&edits, ""].map(|edits| time(&format!("run stores.elf{edits}")));
+    row(
+        "`run` with 100 edits",
+        format!("{edited:.0} ms; {plain:.0} with none"),
+        "2 times",
+        edited <= 2.0 * plain,
+    );
+}
+
 pub fn tracing_back(folder: &Path) {
     let time = |turns: u32| {
         let code = format!(

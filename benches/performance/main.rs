@@ -44,6 +44,7 @@ fn main() {
         inputs::relocating(folder);
         inputs::large_inputs(folder);
         inputs::tracing_back(folder);
+        inputs::conditions_and_edits(folder);
         inputs::shipped_files(folder, random);
     }
     if is_wanted("launch") {
