@@ -1,4 +1,4 @@
-"""Prints the instructions and stores of a trace, by docs/trace-format.md alone.
+"""Prints a trace's instructions and scalar stores, by docs/trace-format.md alone.
 
 pip install zstandard
 python3 examples/read_trace.py run.q7t
@@ -17,6 +17,8 @@ import zstandard
 MESSAGE, DATA_END = 0x05, 0x0F
 VERSION, EVENTS = 1, 3
 STORE = 3
+DIRECTIVE = NO_EFFECT = 7
+JUMPS, HAS_MORE = 0x40, 0x80
 WORD = 0xFFFF_FFFF
 
 
@@ -47,14 +49,8 @@ class Part:
     def byte(self) -> int:
         return self.take(1)[0]
 
-    def distance(self) -> int:
-        zigzag = shift = 0
-        while True:
-            byte = self.byte()
-            zigzag |= (byte & 0x7F) << shift
-            shift += 7
-            if byte < 0x80:
-                return (zigzag >> 1) ^ -(zigzag & 1)
+    def number(self, size: int) -> int:
+        return int.from_bytes(self.take(size), "little", signed=True)
 
 
 @dataclass
@@ -68,19 +64,26 @@ class Track:
         if mode == 2:
             value = recent[part.byte()]
         else:
-            value = (self.last + (self.stride if mode == 1 else part.distance())) & WORD
+            step = self.stride if mode == 1 else part.number(1 << mode - 3)
+            value = (self.last + step) & WORD
         self.stride, self.last = value - self.last, value
         recent[(value * 0x9E37_79B1 & WORD) >> 24] = value
         return value
 
 
 @dataclass
-class Slot:
+class Template:
+    shape: bytes = bytes(4)
+    first: Track = field(default_factory=Track)
+    second: Track = field(default_factory=Track)
+
+
+@dataclass
+class Site:
     length: int = 3
     target: int = 0
-    shapes: list[bytes] = field(default_factory=list)
-    tracks: defaultdict[int, list[Track]] = field(
-        default_factory=lambda: defaultdict(lambda: [Track(), Track()])
+    templates: defaultdict[int, Template] = field(
+        default_factory=lambda: defaultdict(Template)
     )
 
 
@@ -88,45 +91,49 @@ def events(body: bytes) -> Iterator[str | None]:
     """A line for each instruction of a chunk, and None for each other event."""
     block = Part(zstandard.decompress(body[4:]))
     parts = [Part(block.take(size)) for size in struct.unpack("<7I", block.take(28))]
-    _head, controls, details, first, second, modes, _others = parts
-    slots: defaultdict[int, Slot] = defaultdict(Slot)
+    _head, details, _others, controls, first, second, _data = parts
+    sites: defaultdict[int, Site] = defaultdict(Site)
     recent = [0] * 256
-    core = next_pc = 0
+    core = pc = position = 0
+    stores = ""
 
     for control in controls.data:
-        flags = details.byte() if control & 0x80 else 0
-        if flags & 1:
-            yield None
+        site = sites[(pc >> 1) % 4096]
+        template = site.templates[position]
+        low, high = control & 7, control >> 3 & 7
+        if high == DIRECTIVE:
+            if low == 0:
+                yield None
+            elif low == 1:
+                core, _window = details.take(2)
+            elif low == 2:
+                pc = details.number(4) & WORD
+            elif low == 3:
+                site.length = len(details.take(details.byte() & 0x7F))
+            elif low == 4:
+                template.shape = details.take(4)
+            elif low == 5:
+                site.target = (pc + details.number(4)) & WORD
             continue
-        if flags & 2:
-            core, _window = details.take(2)
-        pc = (next_pc + (details.distance() if flags & 4 else 0)) & WORD
-        slot = slots[(pc >> 1) % 4096]
-        if flags & 8:
-            slot.length = len(details.take(details.byte() & 0x7F))
-        if flags & 16:
-            slot.shapes = [details.take(4) for _ in range(details.byte())]
-        successor = control >> 4 & 3
-        if successor == 2:
-            slot.target = (pc + details.distance()) & WORD
-        next_pc = slot.target if successor else (pc + slot.length) & WORD
 
-        line = f"core {core} pc {pc:#x}"
-        for position, (tag, _register, width, _slot) in enumerate(slot.shapes):
-            mode = modes.byte() if position else control
-            tracks = slot.tracks[position]
-            value = tracks[0].read(mode & 3, first, recent)
-            address = tracks[1].read(mode >> 2 & 3, second, recent)
+        if low != NO_EFFECT:
+            value = template.first.read(low, first, recent)
+            address = template.second.read(high, second, recent)
+            tag, _register, width, _slot = template.shape
             if tag == STORE:
-                line += f" [{address:#x}:{width}] = {value:#x}"
-        yield line
+                stores += f" [{address:#x}:{width}] = {value:#x}"
+        position += 1
+        if not control & HAS_MORE:
+            yield f"core {core} pc {pc:#x}{stores}"
+            pc = site.target if control & JUMPS else (pc + site.length) & WORD
+            position, stores = 0, ""
 
 
 def main(path: Path) -> None:
     index = 0
     for channel, body in blocks(path.read_bytes()):
-        if channel == VERSION and body[:4] != struct.pack("<I", 2):
-            sys.exit(f"{path} is not in format 2; q7dbg record converts it")
+        if channel == VERSION and body[:4] != struct.pack("<I", 3):
+            sys.exit(f"{path} is not in format 3; q7dbg record converts it")
         for line in events(body) if channel == EVENTS else []:
             if line:
                 print(index, line)

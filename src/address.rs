@@ -95,7 +95,10 @@ impl fmt::Display for Region {
 pub const MAX_CORES: usize = 8;
 
 /// The number of a core, always below [`MAX_CORES`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+#[serde(try_from = "u8", into = "u8")]
 pub struct CoreId(u8);
 
 impl CoreId {
@@ -146,6 +149,9 @@ pub struct Rows {
 }
 
 impl Rows {
+    /// Cuts bytes into words.
+    pub(crate) const WORDS: Self = Self { size: 4, pitch: 4 };
+
     /// Those that hold `length` bytes from `start`; the last may be short.
     pub fn regions(self, start: Addr, length: u32) -> impl Iterator<Item = Region> {
         let size = self.size.max(1);

@@ -238,3 +238,10 @@ mod tests {
         assert_eq!(name(&[b'x'; 5000]).len(), LONGEST_NAME + 3);
     }
 }
+
+/// Reads text from a trace, and makes it fit to be shown.
+pub(crate) fn printable_field<'de, D: serde::Deserializer<'de>>(
+    from: D,
+) -> Result<String, D::Error> {
+    serde::Deserialize::deserialize(from).map(|text: String| printable(&text))
+}

@@ -2,8 +2,7 @@
 
 use q7dbg::model::event::Event;
 use q7dbg::model::{Cell, EventIndex};
-use q7dbg::query::Divergence;
-use q7dbg::query::Uncompared;
+use q7dbg::query::{Divergence, Uncompared};
 use q7dbg::symbols::Symbols;
 use q7dbg::timeline::Timeline;
 use q7dbg::trace::TraceError;

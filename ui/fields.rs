@@ -168,7 +168,7 @@ fn of_effect(step: &Step, effect: Effect) -> Option<Value> {
         } => {
             json!({"entry": attributes.entry(), "address": address, "attributes": attributes.0})
         }
-        Effect::Reach { register, .. } => json!({"external": register.0}),
+        Effect::ExternalAccess { register, .. } => json!({"external": register.0}),
         Effect::Special { special, .. } => json!({"register": special.name()}),
         Effect::Call { .. } | Effect::Return | Effect::WindowReturn { .. } => {
             json!({"target": step.next})

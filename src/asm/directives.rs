@@ -4,8 +4,7 @@ use super::layout::{Relocation, SectionKind};
 use super::pass::Pass;
 use super::source::Cursor;
 use super::{Position, Problem};
-use crate::elf::Content;
-use crate::elf::RelocType;
+use crate::elf::{Content, RelocType};
 use crate::isa::{Instruction, Op};
 use crate::text;
 

@@ -91,7 +91,7 @@ impl Pass<'_> {
             _ => return Ok(None),
         };
         let mut ahead = cursor.clone();
-        let first = register(&mut ahead, 'a', 16)? as i32;
+        let first = register(&mut ahead, "a", 16)? as i32;
         ahead.expect(",")?;
         let second = self.operand_value(op.row().operands[1].role, &mut ahead)? as i32;
         ahead.expect(",")?;
@@ -139,9 +139,9 @@ impl Pass<'_> {
     pub fn operand_value(&mut self, role: Role, cursor: &mut Cursor) -> Result<i64, Problem> {
         let at = cursor.at();
         Ok(match role {
-            Role::Read | Role::Write | Role::Update => register(cursor, 'a', 16)?,
-            Role::Boolean => register(cursor, 'b', 16)?,
-            Role::Vector => register(cursor, 'v', 32)?,
+            Role::Read | Role::Write | Role::Update => register(cursor, "a", 16)?,
+            Role::Boolean => register(cursor, "b", 16)?,
+            Role::Wide(file) => register(cursor, file.row().name, file.row().count.into())?,
             Role::Half => self.half(cursor)?,
             Role::Target(anchor) => {
                 let target = self.expression(cursor)?.number as u32;
@@ -230,13 +230,13 @@ fn special_name(cursor: &Cursor) -> Option<Special> {
     Special::numbered(cursor.clone().word("").ok()?.parse::<Special>().ok()? as u8)
 }
 
-fn register(cursor: &mut Cursor, prefix: char, count: i64) -> Result<i64, Problem> {
+fn register(cursor: &mut Cursor, prefix: &str, count: i64) -> Result<i64, Problem> {
     let before = cursor.clone();
     let name = cursor
         .word("a register")
         .unwrap_or_default()
         .to_ascii_lowercase();
-    let number = if name == "sp" && prefix == 'a' {
+    let number = if name == "sp" && prefix == "a" {
         Some("1")
     } else {
         name.strip_prefix(prefix)

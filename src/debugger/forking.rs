@@ -45,7 +45,7 @@ impl Debugger {
                 span.region.size
             )
             .replace("memory@", "")),
-            Place::Register(core, register @ (Register::Address(_) | Register::Special(_) | Register::Vector(_))) => {
+            Place::Register(core, register @ (Register::Address(_) | Register::Special(_) | Register::Wide(_))) => {
                 Ok(register
                     .name(self.moment()?.after.core(core).window())
                     .to_lowercase())

@@ -4,7 +4,7 @@ use crate::address::{Addr, CoreId};
 use crate::isa::flix::Bundle;
 use crate::isa::{Code, Decoded, Special};
 use crate::model::event::{Effect, Event, Finding, FrameMove, Polled, Purpose, Stop};
-use crate::model::{Bank, EventIndex, Lanes, Place, Register, Span, State};
+use crate::model::{Bank, EventIndex, Place, Register, Span, State};
 use crate::symbols::Symbols;
 use crate::target::Side;
 use crate::timeline::{EventRef, Timeline};
@@ -120,13 +120,21 @@ impl Moment {
             Some((core, self.before.core(core).window().register(read.last()?)))
         };
         match &*self.event {
-            Event::Step(step) => match step.effects().next() {
-                Some(Effect::Store { .. } | Effect::Return | Effect::WindowReturn { .. }) => None,
+            Event::Step(step) => match step
+                .effects()
+                .find(|effect| !matches!(effect, Effect::Read { .. }))
+            {
+                Some(
+                    Effect::Store { .. }
+                    | Effect::StoreWide { .. }
+                    | Effect::Return
+                    | Effect::WindowReturn { .. },
+                ) => None,
                 Some(Effect::Special { special, .. } | Effect::Implicit { special, .. }) => {
                     Some((step.core, Register::Special(special)))
                 }
-                Some(Effect::Lane { register, .. } | Effect::LoadLane { register, .. }) => {
-                    Some((step.core, Lanes::whole(register)))
+                Some(Effect::SetWide { register, .. }) => {
+                    Some((step.core, Register::from(register)))
                 }
                 Some(Effect::Loop { .. }) => Some((step.core, Register::Special(Special::Lcount))),
                 _ => match step.results().next().filter(|_| !step.is_call()) {

@@ -3,7 +3,7 @@
 use crate::address::Addr;
 use crate::isa::flix::{Bundle, Slot};
 use crate::isa::mpu::{Access, Ring};
-use crate::isa::{Code, Decoded, Grade, VectorRegister};
+use crate::isa::{Code, Decoded, Grade};
 use crate::model::Span;
 use crate::model::event::*;
 use crate::symbols::Symbols;
@@ -21,40 +21,27 @@ impl Code {
 
 /// What came of some effects, where that is worth saying. A vector shows its first words.
 pub fn outcomes(step: &Step, effects: &[Effect], symbols: &Symbols) -> Vec<String> {
-    let is_one_vector =
-        |one: &Effect, next: &Effect| one.word().is_some_and(|word| next.word() == Some(word + 1));
-    let words = |vector: &[Effect]| {
-        Vec::from_iter(
-            vector
-                .iter()
-                .take(4)
-                .map(|effect| format!("{:#x}", effect.flat(SlotId(0)).value)),
-        )
-        .join(" ")
-    };
-    let mut outcomes = Vec::new();
-    for group in effects.chunk_by(is_one_vector) {
-        match group[0] {
-            Effect::Lane { register, .. } | Effect::LoadLane { register, .. } => {
-                outcomes.push(format!("{register} = {} ...", words(group)))
-            }
-            Effect::Store { address, .. } if group.len() == usize::from(VectorRegister::WORDS) => {
-                outcomes.push(format!("[{address}] = {} ...", words(group)))
-            }
-            _ => outcomes.extend(
-                group
-                    .iter()
-                    .filter_map(|&effect| outcome(step, effect, symbols)),
-            ),
-        }
-    }
-    outcomes
+    effects
+        .iter()
+        .filter_map(|&effect| outcome(step, effect, symbols))
+        .collect()
 }
 
 fn outcome(step: &Step, effect: Effect, symbols: &Symbols) -> Option<String> {
+    let words = || {
+        Vec::from_iter(
+            step.data_of(effect)
+                .chunks(4)
+                .take(4)
+                .map(|word| format!("{:#x}", crate::isa::word_of(word))),
+        )
+        .join(" ")
+    };
     match effect {
+        Effect::SetWide { register, .. } => Some(format!("{register} = {} ...", words())),
+        Effect::StoreWide { address, .. } => Some(format!("[{address}] = {} ...", words())),
         Effect::External { register, value } => Some(format!("{register} = {value:#x}")),
-        Effect::Reach {
+        Effect::ExternalAccess {
             register,
             is_modelled: false,
         } => Some(format!(

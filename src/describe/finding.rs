@@ -1,8 +1,7 @@
 //! What each finding says, and what to try.
 
 use crate::isa::mpu::Access;
-use crate::model::event::Usage;
-use crate::model::event::{Finding, FindingCode};
+use crate::model::event::{Finding, FindingCode, Usage};
 use crate::symbols::Symbols;
 use crate::text;
 

@@ -48,7 +48,9 @@ const UPPER_TYPES: [&str; 13] = [
 ];
 
 /// An entry's position in its RELA table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+)]
 pub struct RelocId(pub u32);
 
 impl std::fmt::Display for RelocId {

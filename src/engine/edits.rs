@@ -1,13 +1,15 @@
 //! Makes the user's edits. Until one is due, a run is the same as without it, so that a fork can
 //! share the past.
 
-use super::{Plan, Recorder};
+use super::Plan;
 use crate::address::{Addr, CoreId, Region};
-use crate::isa::{Line, VectorRegister};
+use crate::engine::progress::Progress;
+use crate::engine::recorder::Recorder;
+use crate::isa::{AddressRegister, Line, Special};
 use crate::model::event::{Event, StopReason};
 use crate::model::{
-    Activity, Bank, Change, Edit, EditEffect, EditMade, Edited, EventIndex, InputError, Lanes,
-    Progress, RegisterName, When,
+    Activity, Bank, Change, Edit, EditEffect, Edited, EventIndex, InputError, MOST_EDITED_BYTES,
+    RegisterName, When, WidePart,
 };
 use crate::target::{Sharing, Side};
 
@@ -52,12 +54,7 @@ impl<'a> EditSchedule<'a> {
 
     /// The next that is still to be made after an event, with that event.
     fn next(&self, progress: &Progress) -> Option<(EventIndex, &'a Edit)> {
-        let is_made = |(_, edit): &(_, &Edit)| {
-            progress.edits_made.contains(&EditMade {
-                id: edit.id,
-                core: None,
-            })
-        };
+        let is_made = |(_, edit): &(_, &Edit)| progress.edits_made.contains(&(edit.id, None));
         self.timed.get(self.timed.partition_point(is_made)).copied()
     }
 }
@@ -70,11 +67,6 @@ impl Plan<'_> {
     /// Whether some edit has to do with the instruction at `pc`.
     pub(super) fn has_edit_at(&self, pc: Addr) -> bool {
         self.edits.code.iter().any(|region| region.contains(pc))
-    }
-
-    /// The first event after which an edit is still to be made.
-    pub(super) fn next_edit(&self, progress: &Progress) -> Option<EventIndex> {
-        self.edits.next(progress).map(|(event, _)| event)
     }
 
     pub(super) fn check_edits(&self) -> Result<(), InputError> {
@@ -125,14 +117,92 @@ impl Editor<'_> {
         CoreId::first(self.plan.recipe.target.cores)
     }
 
-    fn sharing_at(&self, address: Addr) -> Sharing {
-        self.plan
-            .memory_map
-            .at(address)
-            .map_or(Sharing::Shared, |row| row.kind.sharing())
+    /// The first event after which an edit is still to be made.
+    pub fn next_due(&self) -> Option<EventIndex> {
+        self.plan.edits.next(self.progress).map(|(event, _)| event)
     }
 
-    pub fn emit(&mut self, edit: &Edit, core: Option<CoreId>, effect: EditEffect) {
+    /// How many instructions may run before the next edit could be due.
+    pub fn instructions_until_next(&self) -> u64 {
+        // An instruction that has more events than this also makes the core pause.
+        const MOST_EVENTS: u64 = 16;
+        self.next_due().map_or(u64::MAX, |event| {
+            ((event - self.recorder.next()) / MOST_EVENTS).max(1)
+        })
+    }
+
+    /// Makes the stub or the skip that stands in for the core's next instruction, which ends at
+    /// `end`. Says whether there is one.
+    pub fn replace(&mut self, core: CoreId, end: Addr, is_entry: bool) -> bool {
+        let (state, next) = (self.recorder.state.core(core), self.recorder.next());
+        let replaces = |edit: &&Edit| {
+            edit.last_unchanged().is_none_or(|event| event < next)
+                && edit
+                    .change
+                    .replaced_code()
+                    .is_some_and(|code| code.contains(state.pc))
+        };
+        let Some(edit) = self.plan.recipe.options.edits.iter().rfind(replaces) else {
+            return false;
+        };
+        let Change::Stub {
+            mut value,
+            ref rest,
+            zeroed,
+            ..
+        } = edit.change
+        else {
+            let loop_count = state
+                .special(Special::Lcount)
+                .checked_sub(1)
+                .filter(|_| end.0 == state.special(Special::Lend));
+            let to = loop_count.map_or(end, |_| Addr(state.special(Special::Lbeg)));
+            self.emit(
+                edit,
+                Some(core),
+                EditEffect::Skip {
+                    pc: state.pc,
+                    to,
+                    loop_count,
+                },
+            );
+            return true;
+        };
+        // Before its `entry`, a windowed function still sees its caller's registers.
+        let link = if is_entry {
+            AddressRegister::FIRST_OUTGOING
+        } else {
+            AddressRegister::RETURN_ADDRESS
+        };
+        let (window, register) = (state.window(), AddressRegister::from(link.number() + 2));
+        let further = (register.number() + 1..).zip(rest.iter().take(3));
+        let mut effects = Vec::from_iter(further.map(|(number, &value)| EditEffect::Register {
+            window,
+            register: RegisterName::Named(number.into()),
+            value,
+        }));
+        if zeroed > 0 {
+            value = state.a(register);
+            let to = Bank::of(self.plan.memory_map.sharing_at(Addr(value)), core).at(Addr(value));
+            effects.push(EditEffect::Bytes {
+                to,
+                bytes: vec![0; zeroed.min(MOST_EDITED_BYTES) as usize],
+            });
+        }
+        effects.push(EditEffect::Stub {
+            function: state.pc,
+            to: Addr(state.a(link)),
+            window,
+            register,
+            value,
+        });
+        effects
+            .into_iter()
+            .for_each(|effect| self.emit(edit, Some(core), effect));
+        true
+    }
+
+    fn emit(&mut self, edit: &Edit, core: Option<CoreId>, effect: EditEffect) {
         self.recorder.emit(Event::Edit(Box::new(Edited {
             id: edit.id,
             core,
@@ -143,10 +213,11 @@ impl Editor<'_> {
     /// Without a core, private memory is edited on all, and anything else on the first.
     fn make(&mut self, edit: &Edit, core: Option<CoreId>) {
         let id = core.unwrap_or_default();
-        let state = self.recorder.state().core(id);
+        let state = self.recorder.state.core(id);
         let effect = match edit.change.clone() {
             Change::Bytes { address, .. }
-                if core.is_none() && self.sharing_at(address) == Sharing::Private =>
+                if core.is_none()
+                    && self.plan.memory_map.sharing_at(address) == Sharing::Private =>
             {
                 return self.cores().for_each(|core| self.make(edit, Some(core)));
             }
@@ -155,8 +226,8 @@ impl Editor<'_> {
                 mut bytes,
                 kept,
             } => {
-                let to = Bank::of(self.sharing_at(address), id).at(address);
-                let old = self.recorder.memory().cells(to, kept.len() as u32);
+                let to = Bank::of(self.plan.memory_map.sharing_at(address), id).at(address);
+                let old = self.recorder.memory.cells(to, kept.len() as u32);
                 for ((byte, kept), old) in bytes.iter_mut().zip(kept).zip(old) {
                     *byte |= old.value & kept;
                 }
@@ -167,15 +238,15 @@ impl Editor<'_> {
             }
             Change::Register {
                 register:
-                    RegisterName::Vector(Lanes {
+                    RegisterName::Wide(WidePart {
                         register,
                         word: None,
                     }),
                 value,
             } => {
                 let window = state.window();
-                for word in 0..VectorRegister::WORDS {
-                    let register = RegisterName::Vector(Lanes {
+                for word in 0..register.words() {
+                    let register = RegisterName::Wide(WidePart {
                         register,
                         word: Some(word),
                     });
@@ -221,7 +292,7 @@ impl Editor<'_> {
             _ => false,
         };
         self.emit(edit, Some(id), effect);
-        self.progress.cores[id.index()].watch = None;
+        self.progress.checks.polling[id.index()].give_up();
         if ends_wait {
             self.recorder.emit(Event::Wake(id));
         }
@@ -229,11 +300,7 @@ impl Editor<'_> {
 
     /// Says whether it was still to be made for `once_for`.
     fn make_once(&mut self, edit: &Edit, core: Option<CoreId>, once_for: Option<CoreId>) -> bool {
-        let is_new = is_made_once(edit)
-            && self.progress.edits_made.insert(EditMade {
-                id: edit.id,
-                core: once_for,
-            });
+        let is_new = is_made_once(edit) && self.progress.edits_made.insert((edit.id, once_for));
         if is_new {
             self.make(edit, core);
             // A core that had given up on some bytes looks at them again.
@@ -241,7 +308,7 @@ impl Editor<'_> {
                 .cores()
                 .filter(|_| matches!(edit.change, Change::Bytes { .. }))
             {
-                if matches!(self.recorder.state().core(core).activity, Activity::Stopped(stop) if stop.reason == StopReason::Polling)
+                if matches!(self.recorder.state.core(core).activity, Activity::Stopped(stop) if stop.reason == StopReason::Polling)
                 {
                     self.recorder.emit(Event::Wake(core));
                 }
@@ -257,11 +324,7 @@ impl Editor<'_> {
             && event < self.recorder.next()
             && let When::After { core, .. } = edit.when
         {
-            has_edited |= self.make_once(
-                edit,
-                core.or_else(|| self.recorder.recent(event)?.core()),
-                None,
-            );
+            has_edited |= self.make_once(edit, core.or_else(|| self.recorder.core_of(event)), None);
         }
         has_edited
     }
@@ -274,7 +337,7 @@ impl Editor<'_> {
             .iter()
             .filter(|edit| edit.when == When::Reaching(pc))
         {
-            let is_shared = matches!(edit.change, Change::Bytes { address, .. } if self.sharing_at(address) == Sharing::Shared);
+            let is_shared = matches!(edit.change, Change::Bytes { address, .. } if self.plan.memory_map.sharing_at(address) == Sharing::Shared);
             has_edited |= self.make_once(edit, Some(core), (!is_shared).then_some(core));
         }
         has_edited
@@ -301,7 +364,7 @@ impl Editor<'_> {
             .iter()
             .filter(|edit| edit.when == When::Usual)
         {
-            let waits = matches!(self.recorder.state().core(core).activity, Activity::Asleep(stop) | Activity::Stopped(stop) if matches!(stop.reason, StopReason::Waiti | StopReason::Spin | StopReason::Polling));
+            let waits = matches!(self.recorder.state.core(core).activity, Activity::Asleep(stop) | Activity::Stopped(stop) if matches!(stop.reason, StopReason::Waiti | StopReason::Spin | StopReason::Polling));
             if matches!(edit.change, Change::Register { .. } | Change::Pc(_))
                 || (waits && matches!(edit.change, Change::Pulse(_)))
             {

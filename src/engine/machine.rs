@@ -1,114 +1,164 @@
 //! The whole machine as a value, which goes on a turn at a time.
 
-use super::core::Interpreter;
+use super::cpu::Cores;
 use super::edits::Editor;
 use super::host::{self, Host};
+use super::plan::Plan;
 use super::prelink::{Loader, Prelink};
-use super::{Plan, Recorder};
+use super::progress::{HostTask, Progress};
+use super::recorder::Recorder;
 use crate::address::CoreId;
 use crate::model::event::Event;
-use crate::model::{Activity, Batch, Checkpoint, EventIndex, HostTask, Memory, Progress, State};
+use crate::model::{Activity, Checkpoint, EventIndex, Memory, Sink, State};
 
 /// How many instructions a core runs in one turn.
-pub const TURN_LENGTH: u32 = 1000;
+const TURN_LENGTH: u32 = 1000;
 
-pub struct Machine<'a> {
-    plan: &'a Plan<'a>,
-    recorder: Recorder,
-    progress: Progress,
-    /// While the prelink is under way.
-    loader: Option<Box<Loader<'a>>>,
-    interpreter: Interpreter,
+/// Why [`Machine::run`] has returned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pause {
+    /// The sink has been given the end of at least one chunk, and the run goes on.
+    ChunkEnded,
+    /// The run is over, and the sink has been given the end of its last chunk.
+    Finished,
 }
 
-impl<'a> Machine<'a> {
-    pub fn new(plan: &'a Plan<'a>) -> Self {
-        let state = State::default();
-        let memory = Memory::default();
-        let progress = Progress::default();
-        Self::resume(
-            plan,
-            Checkpoint {
-                next: EventIndex::FIRST,
-                state,
-                memory,
-                progress,
-            },
-        )
-    }
+pub struct Machine<'a, S> {
+    plan: &'a Plan<'a>,
+    recorder: Recorder<S>,
+    progress: Progress,
+    /// The loader, while the prelink is under way.
+    loader: Option<Box<Loader<'a>>>,
+    cores: Cores,
+}
 
-    /// It goes on as the machine did that recorded the checkpoint.
-    pub fn resume(
-        plan: &'a Plan<'a>,
-        Checkpoint {
-            next,
-            state,
-            memory,
-            progress,
-        }: Checkpoint,
-    ) -> Self {
+impl<'a, S: Sink + 'static> Machine<'a, S> {
+    /// It goes on as the machine did that made the checkpoint. Without one, or with one that this
+    /// engine cannot read, it starts from the beginning.
+    pub fn new(plan: &'a Plan<'a>, checkpoint: Option<Checkpoint>, sink: S) -> Self {
+        let resumed = checkpoint.and_then(|from| {
+            Some((
+                postcard::from_bytes(&from.progress).ok()?,
+                from.next,
+                from.state,
+                from.memory,
+            ))
+        });
+        let (progress, next, state, memory) = resumed.unwrap_or_else(|| {
+            (
+                Progress::default(),
+                EventIndex::FIRST,
+                State::default(),
+                Memory::default(),
+            )
+        });
         Self {
             plan,
-            recorder: Recorder::new(next, state, memory),
+            recorder: Recorder::new(next, state, memory, sink),
             progress,
             loader: None,
-            interpreter: Interpreter::default(),
+            cores: Cores::default(),
         }
     }
 
-    pub fn is_finished(&self) -> bool {
-        self.progress.host == HostTask::Finished
+    pub fn sink(&mut self) -> &mut S {
+        &mut self.recorder.sink
+    }
+
+    /// The state after the last event.
+    pub fn state(&self) -> &State {
+        &self.recorder.state
+    }
+
+    /// The first event of the chunk that is under way.
+    pub fn chunk_start(&self) -> EventIndex {
+        self.recorder.summary.events.start
+    }
+
+    /// Roughly how many bytes a checkpoint takes.
+    pub fn weight(&self) -> usize {
+        self.recorder.memory.weight()
+    }
+
+    /// The loader's state is in no checkpoint: it is quicker to prelink again than to store it.
+    fn saved_progress(&self) -> Option<Vec<u8>> {
+        let is_possible = self.loader.is_none() && self.recorder.is_between_chunks();
+        is_possible.then(|| postcard::to_stdvec(&self.progress).ok())?
+    }
+
+    /// It is `None` unless a chunk is about to start, and the prelink is over.
+    pub fn checkpoint(&self) -> Option<Checkpoint> {
+        let progress = self.saved_progress()?;
+        Some(Checkpoint {
+            next: self.recorder.next(),
+            state: self.state().clone(),
+            memory: self.recorder.memory.clone(),
+            progress,
+        })
+    }
+
+    /// Runs whole turns until a chunk has ended.
+    pub fn run(&mut self) -> Pause {
+        let start = self.chunk_start();
+        while self.progress.host != HostTask::Finished {
+            if self.chunk_start() != start {
+                return Pause::ChunkEnded;
+            }
+            if let Some(progress) = self.saved_progress() {
+                self.recorder.keep_progress(progress);
+            }
+            self.turn();
+            if self.loader.is_none() {
+                self.recorder.end_turn(self.progress.host.opens_a_phase());
+            }
+        }
+        self.recorder.end_chunk();
+        Pause::Finished
     }
 
     /// Lets the loader, the host or one core do a bounded piece of work.
-    pub fn turn(&mut self) {
-        // The loader's state is in no checkpoint: it is quicker to prelink again than to store it.
-        if self.loader.is_none() {
-            self.recorder.begin_turn(&self.progress);
-        }
+    fn turn(&mut self) {
         let task = self.progress.host;
         match task {
             HostTask::Prelink => self.prelink(),
             _ if self.is_host_waiting() && self.run_next_core() => {}
-            _ => {
-                if matches!(task, HostTask::AwaitReply { .. }) && self.is_host_waiting() {
-                    self.stop_sleepers();
-                    if self.editor().make_due() {
-                        return;
-                    }
-                }
-                match task {
-                    HostTask::Release => self.editor().make_usual_in_memory(false),
-                    HostTask::Request { done: 0 } => self.editor().make_usual_in_memory(true),
-                    _ => {}
-                }
-                self.progress.host = Host {
-                    plan: self.plan,
-                    recorder: &mut self.recorder,
-                    progress: &mut self.progress,
-                }
-                .perform(task);
-                if (task, self.progress.host)
-                    == (
-                        HostTask::Load {
-                            done: self.plan.libraries.len() as u32,
-                        },
-                        HostTask::AwaitEnd,
-                    )
-                {
-                    self.editor().make_usual_in_memory(true);
-                }
-                if self.is_finished() {
-                    self.stop_sleepers();
-                }
-            }
+            _ => self.run_host(task),
         }
         // An edit may wake a core that had come to its end.
         if self.editor().make_due() && task == HostTask::AwaitEnd {
             self.progress.host = task;
         }
-        if self.is_finished() {
-            self.recorder.seal();
+    }
+
+    fn run_host(&mut self, task: HostTask) {
+        match task {
+            HostTask::AwaitReply { .. } if self.is_host_waiting() => {
+                self.stop_sleepers();
+                if self.editor().make_due() {
+                    return;
+                }
+            }
+            HostTask::Release => self.editor().make_usual_in_memory(false),
+            HostTask::Request { done: 0 } => self.editor().make_usual_in_memory(true),
+            _ => {}
+        }
+        self.progress.host = Host {
+            plan: self.plan,
+            recorder: &mut self.recorder,
+            progress: &mut self.progress,
+        }
+        .perform(task);
+        match self.progress.host {
+            HostTask::AwaitEnd
+                if task
+                    == (HostTask::Load {
+                        done: self.plan.libraries.len() as u32,
+                    }) =>
+            {
+                self.editor().make_usual_in_memory(true)
+            }
+            HostTask::Finished => self.stop_sleepers(),
+            _ => {}
         }
     }
 
@@ -120,16 +170,16 @@ impl<'a> Machine<'a> {
         }
     }
 
-    fn cores(&self) -> impl Iterator<Item = CoreId> + Clone + use<> {
+    fn ids(&self) -> impl Iterator<Item = CoreId> + Clone + use<S> {
         CoreId::first(self.plan.recipe.target.cores)
     }
 
     fn is_host_waiting(&self) -> bool {
-        self.recorder.state().host.released
+        self.state().host.released
             && match self.progress.host {
                 HostTask::AwaitBoot => !self
-                    .cores()
-                    .all(|core| self.progress.cores[core.index()].has_rested),
+                    .ids()
+                    .all(|core| self.progress.has_rested[core.index()]),
                 HostTask::AwaitReply { done } => !host::has_reply(self.plan, &self.recorder, done),
                 task => task == HostTask::AwaitEnd,
             }
@@ -137,8 +187,8 @@ impl<'a> Machine<'a> {
 
     /// Nothing is left that could wake them.
     fn stop_sleepers(&mut self) {
-        for core in self.cores() {
-            if let Activity::Asleep(stop) = self.recorder.state().core(core).activity {
+        for core in self.ids() {
+            if let Activity::Asleep(stop) = self.state().core(core).activity {
                 self.recorder.emit(Event::Stop(stop));
             }
         }
@@ -152,7 +202,7 @@ impl<'a> Machine<'a> {
             }
             None => Loader::start(&mut self.recorder, self.plan),
             Some(loader) => {
-                let is_edit_near = self.plan.next_edit(&self.progress).is_some();
+                let is_edit_near = self.editor().next_due().is_some();
                 loader.go_on(&mut self.recorder, &recipe.options.edits, is_edit_near)
             }
         };
@@ -167,35 +217,30 @@ impl<'a> Machine<'a> {
     fn run_next_core(&mut self) -> bool {
         let count = self.plan.recipe.target.cores.into();
         let mut in_order = self
-            .cores()
+            .ids()
             .cycle()
             .skip(self.progress.next_core.index())
             .take(count);
-        let Some(core) = in_order.find(|&core| self.run(core)) else {
+        let Some(core) = in_order.find(|&core| self.run_core(core)) else {
             return false;
         };
-        self.progress.next_core = self
-            .cores()
-            .cycle()
-            .nth(core.index() + 1)
-            .unwrap_or_default();
-        self.progress.cores[core.index()].has_rested |=
-            self.recorder.state().core(core).activity != Activity::Running;
+        self.progress.next_core = self.ids().cycle().nth(core.index() + 1).unwrap_or_default();
+        self.progress.has_rested[core.index()] |=
+            self.state().core(core).activity != Activity::Running;
         true
     }
 
-    fn run(&mut self, core: CoreId) -> bool {
-        if let (Activity::Stalled, Some(firmware)) = (
-            self.recorder.state().core(core).activity,
-            &self.plan.recipe.firmware,
-        ) {
+    fn run_core(&mut self, core: CoreId) -> bool {
+        if let (Activity::Stalled, Some(firmware)) =
+            (self.state().core(core).activity, &self.plan.recipe.firmware)
+        {
             self.recorder.emit(Event::Start {
                 core,
                 pc: firmware.entry,
             });
             self.editor().make_usual_on(core);
         }
-        let has_run = self.interpreter.turn(
+        let has_run = self.cores.turn(
             self.plan,
             &mut self.recorder,
             &mut self.progress,
@@ -204,17 +249,5 @@ impl<'a> Machine<'a> {
         );
         self.editor().make_usual_on(core);
         has_run
-    }
-}
-
-impl Iterator for Machine<'_> {
-    type Item = Batch;
-
-    /// Runs until a chunk is complete.
-    fn next(&mut self) -> Option<Batch> {
-        while !self.is_finished() && !self.recorder.has_batches() {
-            self.turn();
-        }
-        self.recorder.take_batch()
     }
 }

@@ -1,22 +1,25 @@
 //! The engine: the loader, the host and the cores, and the [`Machine`] that gives each its turn.
 //!
-//! None of them changes anything itself. Each works out what happens and emits that as an event,
-//! and the recorder applies the event with the same code that a reader uses.
+//! It works on its own registers and pages, and tells a sink what it did. That its state equals a
+//! reader's fold of those events is a tested property, which `verify` checks at every chunk.
 
+mod checks;
 mod core;
+mod cpu;
+mod devices;
 mod edits;
 mod host;
 mod machine;
 mod plan;
 mod prelink;
+mod progress;
 mod recorder;
 mod work;
 
-pub use machine::Machine;
-pub use plan::Plan;
-use recorder::Recorder;
+pub(crate) use machine::{Machine, Pause};
+pub(crate) use plan::Plan;
 
 use crate::model::EngineRevision;
 
-/// Raise it whenever some input would give other events.
-pub const REVISION: EngineRevision = EngineRevision(4);
+/// Raise it whenever some input would give other events, or the saved progress changes its form.
+pub const REVISION: EngineRevision = EngineRevision(5);

@@ -76,13 +76,13 @@ impl Control {
 }
 
 /// One end of a copy.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct End {
     pub start: Addr,
     pub pitch: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Descriptor {
     pub at: Addr,
     pub control: u32,
@@ -111,6 +111,17 @@ impl Descriptor {
 
     pub fn row(&self, end: End, number: u32) -> Region {
         Region::new(end.start + number.wrapping_mul(end.pitch), self.row_size)
+    }
+
+    /// Whether `region` overlaps the stretch from the first row to the last, at either end.
+    pub(crate) fn may_reach(&self, region: Region) -> bool {
+        [self.source, self.destination].into_iter().any(|end| {
+            let first = i64::from(end.start.0);
+            let last = first + i64::from(end.pitch as i32) * i64::from(self.rows.saturating_sub(1));
+            let (low, high) = (first.min(last), first.max(last) + i64::from(self.row_size));
+            let wraps = low < 0 || high > 1 << 32;
+            wraps || (low < region.end() as i64 && i64::from(region.base.0) < high)
+        })
     }
 
     /// Whether some row at that end has `address`.

@@ -25,7 +25,7 @@ pub use external::{External, Line};
 pub use grade::Grade;
 pub use operand::{Anchor, Operand, Role};
 pub use operation::{Argument, Operation};
-pub use register::{AddressRegister, VectorRegister};
+pub use register::{AddressRegister, FileRow, RegisterFile, WideRegister};
 pub use special::{Field, Special};
 pub use syntax::{Syntax, Token, TokenKind};
 pub use table::{Op, Row, TABLE};
@@ -64,6 +64,12 @@ pub fn word_of(bytes: &[u8]) -> u32 {
         .take(4)
         .rev()
         .fold(0, |word, &byte| word << 8 | u32::from(byte))
+}
+
+/// The low `width` bytes of `value`.
+#[inline(always)]
+pub(crate) fn low_bytes(value: u32, width: u8) -> u32 {
+    value & u32::MAX >> (32 - 8 * u32::from(width))
 }
 
 impl Instruction {

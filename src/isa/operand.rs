@@ -1,6 +1,7 @@
 //! Operand fields. Each way of writing one sits beside its inverse.
 
 use crate::address::Addr;
+use crate::isa::RegisterFile;
 
 /// What an operand means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,7 +13,7 @@ pub enum Role {
     /// An address register that is read and written.
     Update,
     Boolean,
-    Vector,
+    Wide(RegisterFile),
     Special,
     Number,
     /// The immediate of `const16`.

@@ -19,7 +19,7 @@ impl Argument {
         match self.role {
             Role::Read | Role::Write | Role::Update => format!("a{value}"),
             Role::Boolean => format!("b{value}"),
-            Role::Vector => format!("v{value}"),
+            Role::Wide(file) => file.register(value as u8).to_string(),
             Role::Number | Role::Special => value.to_string(),
             Role::Half => format!("{value:#06x}"),
             Role::Target(anchor) => name_of(anchor.of(pc) + value as u32),
@@ -28,7 +28,7 @@ impl Argument {
 
     fn token_kind(self) -> TokenKind {
         match self.role {
-            Role::Read | Role::Write | Role::Update | Role::Boolean | Role::Vector => {
+            Role::Read | Role::Write | Role::Update | Role::Boolean | Role::Wide(_) => {
                 TokenKind::Register
             }
             Role::Number | Role::Special | Role::Half => TokenKind::Number,

@@ -55,7 +55,9 @@ const WITHOUT_KERNELS: [(u8, &str); 16] = [
 ];
 
 /// The first byte of a Pool instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub struct Opcode(pub u8);
 
 impl Opcode {

@@ -1,4 +1,4 @@
-//! The names that instructions give to address registers.
+//! The register files, and the names that instructions give to their registers.
 
 use std::fmt;
 
@@ -55,45 +55,134 @@ impl fmt::Display for AddressRegister {
     }
 }
 
-/// v0 to v31.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct VectorRegister(u8);
+/// One row of the table of register files.
+#[derive(Debug, PartialEq, Eq)]
+pub struct FileRow {
+    /// What stands before a register's number in its name.
+    pub name: &'static str,
+    /// How many registers the file has.
+    pub count: u16,
+    /// The size of each register.
+    pub bytes: u16,
+}
 
-impl VectorRegister {
-    pub const COUNT: u8 = 32;
-    /// Of 32 bits each.
-    pub const WORDS: u8 = 16;
+/// Traces refer to a row by its position, so a new file goes at the end.
+const FILES: [FileRow; 3] = [
+    FileRow {
+        name: "ar",
+        count: 64,
+        bytes: 4,
+    },
+    FileRow {
+        name: "sr",
+        count: 256,
+        bytes: 4,
+    },
+    FileRow {
+        name: "v",
+        count: 32,
+        bytes: 64,
+    },
+];
 
+/// A register file, by its row in the table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RegisterFile(u8);
+
+impl RegisterFile {
+    /// The 64 address registers, of which a window shows 16.
+    pub const ADDRESS: Self = Self(0);
+    /// The special registers, by number.
+    pub const SPECIAL: Self = Self(1);
+    /// v0 to v31.
+    pub const VECTOR: Self = Self(2);
+    /// How many rows the table has.
+    pub const COUNT: usize = FILES.len();
+
+    /// Every file, in the order of the table.
     pub fn all() -> impl Iterator<Item = Self> {
-        (0..Self::COUNT).map(Self)
+        (0..Self::COUNT as u8).map(Self)
     }
 
+    /// The files whose registers are wider than a word.
+    pub fn wide() -> impl Iterator<Item = Self> {
+        Self::all().filter(|file| file.row().bytes > 4)
+    }
+
+    /// The file's position in the table.
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+
+    /// Its name, and the number and size of its registers.
+    #[inline]
+    pub fn row(self) -> &'static FileRow {
+        &FILES[self.index()]
+    }
+
+    /// Its register with that number, which wraps as an instruction's field does.
+    #[inline]
+    pub fn register(self, number: u8) -> WideRegister {
+        let number = number & (self.row().count - 1) as u8;
+        WideRegister { file: self, number }
+    }
+}
+
+/// A register that is wider than a word, such as `v3`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct WideRegister {
+    file: RegisterFile,
+    number: u8,
+}
+
+impl WideRegister {
+    /// The register `number` of the file in row `file`, if there is one.
+    #[inline]
+    pub fn numbered(file: u8, number: u8) -> Option<Self> {
+        let row = FILES.get(usize::from(file))?;
+        let file = RegisterFile(file);
+        (row.bytes > 4 && u16::from(number) < row.count).then_some(Self { file, number })
+    }
+
+    /// The file that it belongs to.
+    #[inline]
+    pub fn file(self) -> RegisterFile {
+        self.file
+    }
+
+    /// Its number in that file.
+    #[inline]
     pub fn number(self) -> u8 {
-        self.0
+        self.number
+    }
+
+    /// Its size in bytes.
+    #[inline]
+    pub fn size(self) -> usize {
+        self.file.row().bytes.into()
+    }
+
+    /// Its size in 32-bit words.
+    pub fn words(self) -> u8 {
+        (self.size() / 4) as u8
     }
 }
 
-impl From<u8> for VectorRegister {
-    fn from(number: u8) -> Self {
-        Self(number % Self::COUNT)
-    }
-}
-
-impl std::str::FromStr for VectorRegister {
+impl std::str::FromStr for WideRegister {
     type Err = ();
+
     fn from_str(word: &str) -> Result<Self, ()> {
-        let number = word
-            .strip_prefix(['v', 'V'])
-            .and_then(|digits| digits.parse().ok());
-        number
-            .filter(|&number| number < Self::COUNT)
-            .map(Self)
-            .ok_or(())
+        let word = word.to_ascii_lowercase();
+        let in_file = |file: RegisterFile| {
+            Self::numbered(file.0, word.strip_prefix(file.row().name)?.parse().ok()?)
+        };
+        RegisterFile::wide().find_map(in_file).ok_or(())
     }
 }
 
-impl fmt::Display for VectorRegister {
+impl fmt::Display for WideRegister {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(&format!("v{}", self.0))
+        f.pad(&format!("{}{}", self.file.row().name, self.number))
     }
 }

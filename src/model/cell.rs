@@ -55,6 +55,70 @@ pub enum Data<'a> {
     Fill(Cell, u32),
     Bytes(&'a [u8], Origin),
     Cells(&'a [Cell]),
+    /// Values, and the origin of each.
+    Planes(&'a [u8], &'a [Origin]),
+}
+
+impl Data<'_> {
+    /// Fills `values` and `origins` with its bytes from the `skipped`th on.
+    #[inline]
+    pub(crate) fn copy_to(self, skipped: usize, values: &mut [u8], origins: &mut [Origin]) {
+        let part = skipped..skipped + values.len();
+        match self {
+            Self::Fill(cell, _) => {
+                values.fill(cell.value);
+                origins.fill(cell.origin);
+            }
+            Self::Bytes(bytes, origin) => {
+                values.copy_from_slice(&bytes[part]);
+                origins.fill(origin);
+            }
+            Self::Planes(bytes, own) => {
+                values.copy_from_slice(&bytes[part.clone()]);
+                origins.copy_from_slice(&own[part]);
+            }
+            Self::Cells(cells) => {
+                for ((value, origin), cell) in values.iter_mut().zip(origins).zip(&cells[part]) {
+                    (*value, *origin) = (cell.value, cell.origin);
+                }
+            }
+        }
+    }
+}
+
+/// Some bytes that an event carries.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Contents {
+    /// One cell, so many times.
+    Fill(Cell, u32),
+    /// Each cell by itself.
+    Cells(Vec<Cell>),
+}
+
+impl Contents {
+    pub(crate) fn data(&self) -> Data<'_> {
+        match self {
+            Self::Fill(cell, length) => Data::Fill(*cell, *length),
+            Self::Cells(cells) => Data::Cells(cells),
+        }
+    }
+
+    /// How many bytes it stands for.
+    pub fn size(&self) -> u32 {
+        match self {
+            Self::Fill(_, length) => *length,
+            Self::Cells(cells) => cells.len() as u32,
+        }
+    }
+
+    /// How many bytes it holds one by one.
+    pub(crate) fn bulk(&self) -> usize {
+        if let Self::Cells(cells) = self {
+            cells.len()
+        } else {
+            0
+        }
+    }
 }
 
 /// What an event does to memory.
@@ -69,7 +133,7 @@ impl Write<'_> {
     pub fn span(&self) -> Span {
         self.to.span(match self.data {
             Data::Fill(_, length) => length,
-            Data::Bytes(bytes, _) => bytes.len() as u32,
+            Data::Bytes(bytes, _) | Data::Planes(bytes, _) => bytes.len() as u32,
             Data::Cells(cells) => cells.len() as u32,
         })
     }
@@ -86,6 +150,13 @@ impl Write<'_> {
         match self.data {
             Data::Fill(cell, _) => target.fill(cell),
             Data::Cells(cells) => target.copy_from_slice(&cells[skipped..][..target.len()]),
+            Data::Planes(values, origins) => {
+                let pairs = values[skipped..].iter().zip(&origins[skipped..]);
+                target
+                    .iter_mut()
+                    .zip(pairs)
+                    .for_each(|(cell, (&value, &origin))| *cell = Cell { value, origin });
+            }
             Data::Bytes(bytes, origin) => {
                 target
                     .iter_mut()

@@ -1,20 +1,37 @@
 //! A run is kept in chunks, so that any event can be reached without those before it.
 
-use super::event::{Body, Event, Step};
-use super::{Changes, EventIndex, Memory, Progress, State, Summary};
+use super::event::Event;
+use super::{EventIndex, Memory, State};
 
-/// The most that a chunk holds. A seek decodes one chunk, so this sets its cost.
+/// The most events that a chunk holds. A seek decodes one chunk, so this sets its cost.
 pub const CHUNK_EVENTS: usize = 1 << 15;
+
+/// What a chunk holds besides its events.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct ChunkHead {
+    /// The state before its first event.
+    pub keyframe: State,
+    /// If the chunk starts between two turns of the machine, what the engine needs to go on from
+    /// there. Only the revision of the engine that wrote these bytes looks into them.
+    pub progress: Option<Vec<u8>>,
+    pub asides: Vec<Aside>,
+}
+
+impl ChunkHead {
+    pub fn of(keyframe: State) -> Self {
+        Self {
+            keyframe,
+            progress: None,
+            asides: Vec::new(),
+        }
+    }
+}
 
 /// Consecutive events.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Chunk {
-    /// The state before the first.
-    pub keyframe: State,
-    /// Where the chunk starts between two turns of the machine, what that needs to go on from here.
-    pub progress: Option<Progress>,
+pub(crate) struct Chunk {
+    pub head: ChunkHead,
     pub events: Vec<Event>,
-    pub asides: Vec<Aside>,
 }
 
 /// What an observer of the run says about one of its events, such as a log ring's text or an
@@ -22,47 +39,29 @@ pub struct Chunk {
 /// are the same with the observer as without.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Aside {
+    /// The event that it is about.
     pub index: EventIndex,
+    /// What it says.
     pub event: Event,
 }
 
-impl Chunk {
-    /// Drops it, without a call for each of the many events that own nothing.
-    pub fn discard(self) {
-        for event in self.events {
-            if matches!(
-                event,
-                Event::Step(Step {
-                    body: Body::Short { .. },
-                    ..
-                })
-            ) {
-                std::mem::forget(event);
-            }
-        }
-    }
-}
-
 /// A point from which a machine can go on.
+#[derive(Clone)]
 pub struct Checkpoint {
     /// The event that comes next.
     pub next: EventIndex,
-    pub state: State,
-    pub memory: Memory,
-    pub progress: Progress,
+    pub(crate) state: State,
+    pub(crate) memory: Memory,
+    pub(crate) progress: Vec<u8>,
 }
 
-/// A chunk as the engine hands it on.
-pub struct Batch {
-    pub chunk: Chunk,
-    pub changes: Changes,
-    /// Only the parts that need the state are filled in.
-    pub summary: Summary,
-}
-
+/// An event that the user has named.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Bookmark {
+    /// The event.
     pub event: EventIndex,
+    /// One word, by which commands can go there.
     pub name: String,
+    /// What the user wrote about it.
     pub note: String,
 }

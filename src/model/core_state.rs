@@ -1,16 +1,17 @@
 //! One core's registers, MPU and call stack: the fold of its events.
 
-use super::EditEffect;
-use super::Externals;
-use super::Lanes;
 use super::event::{
     Body, Effect, EffectKind, Event, Fault, Handling, Polled, Step, Stop, VectorEntry,
 };
-use super::{EventIndex, Physical, Register, Scope, ScopeKind, Scopes, Window};
+use super::{
+    EditEffect, EventIndex, Externals, Physical, Register, Scope, ScopeKind, Scopes, Window,
+};
 use crate::address::{Addr, CoreId};
-use crate::isa::VectorRegister;
+use crate::isa::dispatch::DispatchState;
 use crate::isa::mpu::{self, Mpu};
-use crate::isa::{AddressRegister, Code, Special};
+use crate::isa::{AddressRegister, Field, RegisterFile, Special, WideRegister, word_of};
+use crate::model::event::{EffectKinds, Effects, FlatEffect};
+use crate::model::{Flow, WidePart};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Activity {
@@ -54,13 +55,8 @@ pub struct CoreState {
     pub open_fault: Option<OpenFault>,
     /// While it polls.
     pub polled: Vec<Polled>,
-    /// The words of the vector registers, as far as any has been written.
-    pub(crate) vectors: Vec<u32>,
-}
-
-fn position_of(Lanes { register, word }: Lanes) -> usize {
-    usize::from(register.number()) * usize::from(VectorRegister::WORDS)
-        + usize::from(word.unwrap_or(0))
+    /// The bytes of each file of wide registers, up to the highest register that has been written.
+    pub(crate) wide_files: [Vec<u8>; RegisterFile::COUNT],
 }
 
 impl CoreState {
@@ -81,7 +77,7 @@ impl CoreState {
             open_entries: 0,
             open_fault: None,
             polled: Vec::new(),
-            vectors: Vec::new(),
+            wide_files: Default::default(),
         };
         *state.special_mut(Special::Prid) = core.index() as u32;
         *state.special_mut(Special::Mpucfg) = mpu::ENTRIES as u32;
@@ -112,7 +108,7 @@ impl CoreState {
     }
 
     #[inline]
-    fn special_mut(&mut self, special: Special) -> &mut u32 {
+    pub(crate) fn special_mut(&mut self, special: Special) -> &mut u32 {
         &mut self.special_registers[special as usize]
     }
 
@@ -122,7 +118,9 @@ impl CoreState {
             Register::Special(special) => self.special(special),
             Register::MpuEntry(entry) => self.mpu_entries[entry.index()].attributes.0,
             Register::External(external) => self.externals.get(external),
-            Register::Vector(lanes) => self.vectors.get(position_of(lanes)).copied().unwrap_or(0),
+            Register::Wide(part) => {
+                word_of(&self.wide(part.register)[4 * usize::from(part.word.unwrap_or(0))..])
+            }
         }
     }
 
@@ -134,39 +132,36 @@ impl CoreState {
         }
     }
 
-    pub fn vector(&self, register: VectorRegister) -> [u32; VectorRegister::WORDS as usize] {
-        std::array::from_fn(|word| self.get(Lanes::word(register, word as u8)))
-    }
-
-    /// Up to the highest that has been written.
-    pub fn vectors_in_use(&self) -> impl Iterator<Item = VectorRegister> + use<> {
-        VectorRegister::all().take(self.vectors.len().div_ceil(VectorRegister::WORDS.into()))
-    }
-
-    /// Of a0 to a15 and `LCOUNT`.
+    /// The bytes of a wide register.
     #[inline]
-    pub(crate) fn visible_hash(&self) -> u32 {
-        const WEIGHTS: [u32; 8] = [
-            3,
-            1021,
-            8191,
-            65_521,
-            131_071,
-            524_287,
-            6_700_417,
-            2_147_483_647,
-        ];
-        let panes = self.address_registers.as_chunks::<8>().0;
-        let pane = usize::from(self.window().pane());
-        let [low, high] = [&panes[pane], &panes[(pane + 1) % 8]];
-        let weighted = |number: usize| {
-            low[number]
-                .wrapping_add(high[number].rotate_left(13))
-                .wrapping_mul(WEIGHTS[number])
-        };
-        (0..8)
-            .map(weighted)
-            .fold(self.special(Special::Lcount), u32::wrapping_add)
+    pub fn wide(&self, register: WideRegister) -> &[u8] {
+        static ZEROS: [u8; 256] = [0; _];
+        let start = usize::from(register.number()) * register.size();
+        let written = self.wide_files[register.file().index()].get(start..start + register.size());
+        written.unwrap_or(&ZEROS[..register.size()])
+    }
+
+    /// The words of a wide register.
+    pub fn words(&self, register: WideRegister) -> Vec<u32> {
+        self.wide(register).chunks(4).map(word_of).collect()
+    }
+
+    #[inline]
+    pub(crate) fn wide_mut(&mut self, register: WideRegister) -> &mut [u8] {
+        let file = &mut self.wide_files[register.file().index()];
+        let end = (usize::from(register.number()) + 1) * register.size();
+        if file.len() < end {
+            file.resize(end, 0);
+        }
+        &mut file[end - register.size()..end]
+    }
+
+    /// The registers of each wide file, up to the highest that has been written.
+    pub fn wide_in_use(&self) -> impl Iterator<Item = WideRegister> {
+        RegisterFile::wide().flat_map(|file| {
+            let count = self.wide_files[file.index()].len() / usize::from(file.row().bytes);
+            (0..count).map(move |number| file.register(number as u8))
+        })
     }
 
     /// All that an instruction can read on the core, in some fixed order.
@@ -187,8 +182,37 @@ impl CoreState {
         self.address_registers
             .into_iter()
             .chain(others)
-            .chain(self.vectors.iter().copied())
+            .chain(
+                self.wide_files
+                    .iter()
+                    .flat_map(|file| file.chunks(4).map(word_of)),
+            )
             .collect()
+    }
+
+    /// Whether register windows are on.
+    #[inline]
+    pub fn has_windows(&self) -> bool {
+        Field::WB_STATE.of(self.special(Special::Wb)) != 0
+    }
+
+    /// How many callers have their frames in registers, by `WB`.
+    #[inline]
+    pub(crate) fn callers(&self) -> u8 {
+        let base = self.special(Special::Wb);
+        Field::WB_CURRENT
+            .of(base)
+            .wrapping_sub(Field::WB_OLDEST.of(base)) as u8
+            % Window::PANES
+    }
+
+    #[inline]
+    pub(crate) fn dispatch_state(&self) -> Option<DispatchState> {
+        DispatchState::of(self.special(Special::Ms))
+    }
+
+    pub(crate) fn is_in_double_exception(&self) -> bool {
+        Field::MS_DOUBLE.of(self.special(Special::Ms)) == 1
     }
 
     pub fn mpu(&self) -> Mpu<'_> {
@@ -212,10 +236,9 @@ impl CoreState {
             }
             (Register::Special(special), Some(value)) => *self.special_mut(special) = value,
             (Register::External(external), Some(value)) => self.externals.set(external, value),
-            (Register::Vector(lanes), Some(value)) => {
-                let position = position_of(lanes);
-                self.vectors.resize(self.vectors.len().max(position + 1), 0);
-                self.vectors[position] = value;
+            (Register::Wide(WidePart { register, word }), Some(value)) => {
+                self.wide_mut(register).as_chunks_mut().0[usize::from(word.unwrap_or(0))] =
+                    value.to_le_bytes()
             }
             _ => {}
         }
@@ -294,52 +317,74 @@ impl CoreState {
     }
 
     #[inline(always)]
-    pub(crate) fn apply_step(&mut self, index: EventIndex, step: &Step) {
-        self.pc = step.next;
-        self.instructions = self.instructions.wrapping_add(1);
-        *self.special_mut(Special::Ccount) = self.special(Special::Ccount).wrapping_add(1);
-        match step.body {
-            Body::Short { effect, word }
-                if effect.shape.kind() <= EffectKind::Load
-                    && !step.looped
-                    && !(effect.shape.is(EffectKind::Nothing)
-                        && Code::Scalar(word).is_indirect_jump()) =>
-            {
-                // Whether an instruction sets a register is hard to predict, so this does not
-                // branch.
-                let register = step.window.physical(effect.shape.number().into());
-                let held = &mut self.address_registers[register.index()];
-                let is_set = effect.shape.kind() >= EffectKind::Set;
+    pub(crate) fn apply_step(&mut self, event: EventIndex, step: &Step) {
+        const PLAIN: EffectKinds = EffectKinds::of(&[
+            EffectKind::Nothing,
+            EffectKind::Set,
+            EffectKind::Load,
+            EffectKind::Store,
+        ]);
+        self.count(1);
+        match &step.body {
+            Body::Short { effect, .. } if effect.shape.kinds().is_within(PLAIN) => {
+                // Whether an instruction sets a register is hard to predict, so this does not branch.
+                let held = &mut self.address_registers
+                    [step.window.physical(effect.shape.number().into()).index()];
+                let is_set = effect.shape.is(EffectKind::Set) | effect.shape.is(EffectKind::Load);
                 *held = std::hint::select_unpredictable(is_set, effect.value, *held);
-                self.scopes.follow(index, step);
             }
-            Body::Long(ref long) if !step.looped && long.is_plain() => {
-                for flat in step
-                    .flat_effects()
-                    .iter()
-                    .filter(|flat| !flat.shape.is(EffectKind::Store))
-                {
-                    self.address_registers
-                        [step.window.physical(flat.shape.number().into()).index()] = flat.value;
-                }
-                self.scopes.follow(index, step);
+            &Body::Short { effect, .. } => {
+                self.apply_effects(step.window, step.end(), &[effect], &Effects::default())
             }
-            // Only the copy needs an address, so the commoner steps stay in registers.
-            Body::Short { .. } => self.apply_rarer_step(index, &step.clone()),
-            Body::Long(_) => self.apply_rarer_step(index, step),
+            Body::Long(long) => self.apply_effects(step.window, step.end(), long.1.list(), &long.1),
         }
+        let flow = Flow {
+            event,
+            pc: step.pc,
+            length: step.code().length() as u8,
+            next: step.next,
+        };
+        self.go_on(
+            flow,
+            step.looped,
+            step.effect_kinds(),
+            step.code().is_indirect_jump(),
+            |core| core.a(AddressRegister::STACK_POINTER),
+        );
     }
 
+    /// Counts instructions that have completed.
+    #[inline(always)]
+    pub(crate) fn count(&mut self, instructions: u32) {
+        self.instructions = self.instructions.wrapping_add(instructions.into());
+        *self.special_mut(Special::Ccount) =
+            self.special(Special::Ccount).wrapping_add(instructions);
+    }
+
+    /// Applies what an instruction does to the registers. `wide` has the values of wide effects.
     #[inline(never)]
-    fn apply_rarer_step(&mut self, index: EventIndex, step: &Step) {
+    pub(crate) fn apply_effects(
+        &mut self,
+        window: Window,
+        end: Addr,
+        effects: &[FlatEffect],
+        wide: &Effects,
+    ) {
         let pane = Window::of(self.special(Special::Wb)).pane();
-        for effect in step.effects() {
-            step.registers_written_by(effect, |register, value| self.write(register, value));
+        for (flat, effect) in effects
+            .iter()
+            .filter_map(|&flat| Some((flat, flat.effect()?)))
+        {
+            if let Effect::SetWide { register, .. } = effect {
+                self.wide_mut(register).copy_from_slice(wide.data(flat));
+                continue;
+            }
+            effect.register_writes(window, end, |register, value| self.write(register, value));
             match effect {
                 Effect::Special {
                     special: Special::Wb,
                     ..
-                } if self.window() != step.window => {
+                } if self.window() != window => {
                     self.resident_callers = 0;
                     self.spilled_callers = 0;
                 }
@@ -352,7 +397,7 @@ impl CoreState {
                     let turned = Window::of(self.special(Special::Wb))
                         .pane()
                         .wrapping_sub(pane);
-                    // The low three bits, with their sign.
+                    // The shifts keep the low three bits, with their sign.
                     self.resident_callers = self
                         .resident_callers
                         .saturating_add_signed((turned << 5) as i8 >> 5);
@@ -366,27 +411,49 @@ impl CoreState {
                 _ => {}
             }
         }
-        if step.looped {
+    }
+
+    /// Follows an instruction to the next, into and out of calls and loops. Its effects, of these
+    /// `kinds`, have been applied.
+    #[inline(always)]
+    pub(crate) fn go_on(
+        &mut self,
+        flow: Flow,
+        looped: bool,
+        kinds: EffectKinds,
+        is_indirect_jump: bool,
+        stack_pointer: impl Fn(&Self) -> u32,
+    ) {
+        use EffectKind::{Call, EnterHandler, LeaveHandler, Resume, Return, WindowReturn};
+        const CHANGING_CALLS: EffectKinds = EffectKinds::of(&[
+            Call,
+            EnterHandler,
+            LeaveHandler,
+            Resume,
+            Return,
+            WindowReturn,
+        ]);
+        self.pc = flow.next;
+        if looped {
             *self.special_mut(Special::Lcount) = self.special(Special::Lcount).wrapping_sub(1);
         }
-        let stack_pointer = Addr(self.a(AddressRegister::STACK_POINTER));
-        if step.has_effect(EffectKind::Resume) {
+        if !(kinds.intersects(CHANGING_CALLS) | is_indirect_jump) {
+            return self.scopes.follow(flow);
+        }
+        let stack_pointer = Addr(stack_pointer(self));
+        if kinds.has(Resume) {
             self.resume();
-        } else if step.has_effect(EffectKind::LeaveHandler) {
+        } else if kinds.has(LeaveHandler) {
             self.scopes.back_to_vector(false);
-        } else if step.is_call() {
-            self.scopes.call(Scope::opened_by(
-                ScopeKind::Call,
-                index,
-                step,
-                stack_pointer,
-            ));
-        } else if step.is_return()
-            || (step.code().is_indirect_jump() && self.scopes.is_return(step.next, stack_pointer))
+        } else if kinds.has(Call) || kinds.has(EnterHandler) {
+            self.scopes
+                .call(flow.opening(ScopeKind::Call, stack_pointer));
+        } else if kinds.intersects(CHANGING_CALLS)
+            || self.scopes.is_return(flow.next, stack_pointer)
         {
-            self.scopes.return_to(step.next, stack_pointer);
+            self.scopes.return_to(flow.next, stack_pointer);
         } else {
-            self.scopes.follow(index, step);
+            self.scopes.follow(flow);
         }
     }
 

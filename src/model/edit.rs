@@ -1,15 +1,17 @@
 //! Changes that the user makes to a run. They are among its inputs, and each shows as an event
 //! where it takes effect.
 
-use super::{EventIndex, Lanes, Location, Physical, Register, Window};
+use super::{EventIndex, Location, Physical, Register, WidePart, Window};
 use crate::address::{Addr, CoreId, Region};
 use crate::elf::RelocId;
-use crate::isa::{AddressRegister, Line, Special, VectorRegister};
+use crate::isa::{AddressRegister, Line, Special, WideRegister};
 
 pub const MOST_EDITED_BYTES: u32 = 1 << 20;
 
 /// It stays the same when other edits come or go.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub struct EditId(pub u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
@@ -36,7 +38,7 @@ pub enum RegisterName {
     Named(AddressRegister),
     Special(Special),
     Physical(Physical),
-    Vector(Lanes),
+    Wide(WidePart),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
@@ -168,29 +170,20 @@ impl RegisterName {
     pub fn parse(word: &str) -> Option<Self> {
         let word = Self::bare(word);
         let physical = || Physical::numbered(word.strip_prefix("ar")?.parse().ok()?);
-        let lanes = || {
-            let (register, word) = match word.split_once('.') {
-                Some((register, number)) => (
-                    register,
-                    Some(
-                        number
-                            .parse()
-                            .ok()
-                            .filter(|&number| number < VectorRegister::WORDS)?,
-                    ),
-                ),
-                None => (word.as_str(), None),
-            };
-            Some(Lanes {
-                register: register.parse().ok()?,
-                word,
-            })
+        let wide = || {
+            let (register, number) = word
+                .split_once('.')
+                .map_or((&word[..], None), |(name, word)| (name, Some(word)));
+            let register: WideRegister = register.parse().ok()?;
+            let word = number.map(str::parse).transpose().ok()?;
+            word.is_none_or(|word| word < register.words())
+                .then_some(WidePart { register, word })
         };
         let named = word.parse().ok().map(Self::Named);
         named
             .or_else(|| word.parse().ok().map(Self::Special))
             .or_else(|| physical().map(Self::Physical))
-            .or_else(|| lanes().map(Self::Vector))
+            .or_else(|| wide().map(Self::Wide))
     }
 
     pub fn in_window(self, window: Window) -> Register {
@@ -198,7 +191,7 @@ impl RegisterName {
             Self::Named(name) => window.register(name),
             Self::Special(special) => Register::Special(special),
             Self::Physical(physical) => Register::Address(physical),
-            Self::Vector(lanes) => Register::Vector(lanes),
+            Self::Wide(lanes) => Register::Wide(lanes),
         }
     }
 }

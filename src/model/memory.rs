@@ -1,189 +1,102 @@
-//! Memory while a run is recorded, and the patches that let a reader rebuild it.
-//!
-//! A whole copy of memory in every keyframe would grow with the run times its memory. Instead each
-//! chunk keeps a patch: the final value of every byte that it wrote. So that a reader need not go
-//! back through every patch, a page is saved whole on every sixteenth patch that touches it.
+//! Memory as pages of plain bytes, with their origins beside them.
 
-use super::{Bank, Cell, Data, Location, Origin, RangeSet, Span, Write};
+use super::patch::{Changes, Patch};
+use super::{Bank, Cell, Contents, Data, Location, Origin, PAGE_BITS, PAGE_SIZE, Span, Write};
 use crate::address::Addr;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub const PAGE_BITS: u32 = 12;
-pub const PAGE_SIZE: usize = 1 << PAGE_BITS;
 const PATCHES_BETWEEN_WHOLE_PAGES: u8 = 16;
 const TABLE_SIZE: usize = 1024;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Contents {
-    Fill(Cell, u32),
-    Cells(Vec<Cell>),
-}
+/// One bit for each byte of a page.
+#[derive(Clone)]
+struct ByteSet([u64; PAGE_SIZE / 64]);
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Run {
-    pub to: Location,
-    pub contents: Contents,
-}
+impl ByteSet {
+    const EMPTY: Self = Self([0; _]);
 
-impl Run {
-    fn write(&self) -> Write<'_> {
-        Write {
-            to: self.to,
-            data: self.contents.data(),
-        }
-    }
-}
-
-impl Contents {
-    pub fn data(&self) -> Data<'_> {
-        match self {
-            Self::Fill(cell, length) => Data::Fill(*cell, *length),
-            Self::Cells(cells) => Data::Cells(cells),
-        }
+    /// The words that `bytes` touch, each with their bits in it.
+    fn masks(bytes: Range<usize>) -> impl Iterator<Item = (usize, u64)> {
+        let below =
+            |end: usize, word: usize| !u64::MAX.unbounded_shl(end.saturating_sub(64 * word) as u32);
+        (bytes.start / 64..bytes.end.div_ceil(64))
+            .map(move |word| (word, below(bytes.end, word) & !below(bytes.start, word)))
     }
 
-    pub fn size(&self) -> u32 {
-        match self {
-            Self::Fill(_, length) => *length,
-            Self::Cells(cells) => cells.len() as u32,
-        }
+    fn insert(&mut self, bytes: Range<usize>) {
+        Self::masks(bytes).for_each(|(word, mask)| self.0[word] |= mask);
     }
 
-    /// How many bytes it holds one by one.
-    pub fn bulk(&self) -> usize {
-        if let Self::Cells(cells) = self {
-            cells.len()
-        } else {
-            0
-        }
-    }
-}
-
-/// What one chunk did to memory, in the order of banks and then addresses.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Patch {
-    pub runs: Vec<Run>,
-}
-
-impl Patch {
-    /// Roughly how much memory it takes.
-    pub fn weight(&self) -> usize {
-        let cells = |run: &Run| {
-            if let Contents::Cells(cells) = &run.contents {
-                size_of_val(&cells[..])
-            } else {
-                0
-            }
-        };
-        PAGE_SIZE
-            + self
-                .runs
-                .iter()
-                .map(|run| 2 * size_of::<Run>() + cells(run))
-                .sum::<usize>()
-    }
-    pub fn apply_to(&self, at: Location, cells: &mut [Cell]) {
-        let wanted = at.span(cells.len() as u32).keys();
-        let first = self
-            .runs
-            .partition_point(|run| run.write().span().keys().end <= wanted.start);
-        for run in self.runs[first..]
-            .iter()
-            .take_while(|run| run.to.key() < wanted.end)
-        {
-            run.write().apply_to(at, cells);
-        }
+    fn overlaps(&self, bytes: Range<usize>) -> bool {
+        Self::masks(bytes).any(|(word, mask)| self.0[word] & mask != 0)
     }
 
-    fn push(&mut self, run: Run) {
-        if let (
-            Some(Run {
-                to,
-                contents: Contents::Fill(cell, length),
-            }),
-            Contents::Fill(same, more),
-        ) = (self.runs.last_mut(), &run.contents)
-            && cell == same
-            && to.key() + u64::from(*length) == run.to.key()
-            && let Some(longer) = length.checked_add(*more)
-        {
-            *length = longer;
-        } else {
-            self.runs.push(run);
-        }
-    }
-}
-
-/// A patch, with the sets that index it.
-#[derive(Default)]
-pub struct Changes {
-    pub patch: Patch,
-    /// Exactly the bytes that were written, by key.
-    pub written: RangeSet,
-    pub pages: RangeSet,
-    /// The pages of which the patch holds every byte.
-    pub whole_pages: RangeSet,
-}
-
-struct Mixed {
-    cells: [Cell; PAGE_SIZE],
-    /// One bit for each byte written since the last patch.
-    written: [u64; PAGE_SIZE / 64],
-    /// One bit for each 64 bytes that someone has asked to watch.
-    watched: u64,
-}
-
-impl Mixed {
-    fn written_runs(&self) -> Vec<Range<usize>> {
-        let mut runs: Vec<Range<usize>> = Vec::new();
-        for (base, mut bits) in (0..).step_by(64).zip(self.written) {
-            while bits != 0 {
-                let skipped = bits.trailing_zeros();
-                let end = skipped + (bits >> skipped).trailing_ones();
-                match runs.last_mut() {
-                    Some(last) if last.end == base + skipped as usize => {
-                        last.end = base + end as usize
-                    }
-                    _ => runs.push(base + skipped as usize..base + end as usize),
+    /// Calls `each` with the stretches of neighbouring bytes, in order.
+    fn for_each_run(&self, mut each: impl FnMut(Range<usize>)) {
+        let mut start = None;
+        for (base, &bits) in (0..).step_by(64).zip(&self.0) {
+            let mut edges = bits ^ (bits << 1 | u64::from(start.is_some()));
+            while edges != 0 {
+                let edge = base + edges.trailing_zeros() as usize;
+                match start.take() {
+                    Some(start) => each(start..edge),
+                    None => start = Some(edge),
                 }
-                bits &= u64::MAX.unbounded_shl(end);
+                edges &= edges - 1;
             }
         }
-        runs
+        start.into_iter().for_each(|start| each(start..PAGE_SIZE));
     }
 }
 
+/// The bytes of a page that does not hold one value throughout.
+#[derive(Clone)]
+struct Frame {
+    values: [u8; PAGE_SIZE],
+    origins: [Origin; PAGE_SIZE],
+    /// The bytes that have been written since the last patch.
+    written: ByteSet,
+}
+
+#[derive(Clone)]
 struct Page {
     start: Location,
-    /// What every byte holds while `mixed` is `None`. Poisoning a 16 MiB window costs no more than
+    /// What every byte holds while there is no frame. Poisoning a 16 MiB window costs no more than
     /// this.
     uniform: Cell,
-    mixed: Option<Box<Mixed>>,
+    frame: Option<Box<Frame>>,
+    /// The bytes from which instructions have been decoded.
+    code: Option<Box<ByteSet>>,
+    may_have_poison: bool,
     is_dirty: bool,
     patches_since_whole: u8,
 }
 
-/// Page numbers plus one; 0 for a page that was never written.
-type Table = [u32; TABLE_SIZE];
+/// A page of a [`Memory`]. It stays the same for as long as that lives.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct PageId(u32);
 
-pub struct Memory {
-    /// A directory of tables for each bank.
-    directories: Vec<Option<Box<Table>>>,
+/// The bytes of every bank.
+#[derive(Clone)]
+pub(crate) struct Memory {
+    /// A directory of tables for each bank. A table has page numbers plus one, or 0 for none.
+    directories: Vec<Option<Box<[u32; TABLE_SIZE]>>>,
     pages: Vec<Page>,
-    dirty: Vec<usize>,
-    mixed_pages_on_cores: usize,
-    watched_writes: u64,
+    dirty: Vec<PageId>,
+    frames_on_cores: usize,
+    code_writes: u64,
 }
 
 impl Default for Memory {
     fn default() -> Self {
+        let directories = vec![None; Bank::COUNT * TABLE_SIZE];
         Self {
-            directories: vec![None; Bank::COUNT * TABLE_SIZE],
+            directories,
             pages: Vec::new(),
             dirty: Vec::new(),
-            mixed_pages_on_cores: 0,
-            watched_writes: 0,
+            frames_on_cores: 0,
+            code_writes: 0,
         }
     }
 }
@@ -197,55 +110,28 @@ fn table_position(at: Location) -> (usize, usize) {
     )
 }
 
-/// One bit for each 64 bytes of a page that the stretch touches.
-#[inline]
-fn lines_of(offset: usize, length: usize) -> u64 {
-    let last = ((offset + length - 1) / 64).min(63);
-    u64::MAX << (offset / 64) & u64::MAX >> (63 - last)
+#[inline(always)]
+fn offset_of(address: Addr) -> usize {
+    address.0 as usize % PAGE_SIZE
+}
+
+/// `span`, cut at the edges of pages and at the top of its bank. Each part is a start, and a range
+/// of that page's bytes.
+fn by_pages(span: Span) -> impl Iterator<Item = (Location, Range<usize>)> {
+    let (mut next, end) = (
+        u64::from(span.region.base.0),
+        span.region.end().min(1 << 32),
+    );
+    std::iter::from_fn(move || {
+        let at = (next < end).then(|| span.bank.at(Addr(next as u32)))?;
+        let offset = offset_of(at.address);
+        let length = (PAGE_SIZE - offset).min((end - next) as usize);
+        next += length as u64;
+        Some((at, offset..offset + length))
+    })
 }
 
 impl Memory {
-    #[inline]
-    fn mixed_page(&mut self, at: Location) -> Option<(&mut Mixed, bool)> {
-        let (table, slot) = table_position(at);
-        let number = self.directories[table].as_ref()?[slot] as usize;
-        let page = self.pages.get_mut(number.wrapping_sub(1))?;
-        Some((page.mixed.as_mut()?, page.is_dirty))
-    }
-
-    /// Makes [`Memory::watched_writes`] rise at each write to or near these bytes, if it can.
-    pub(crate) fn watch(&mut self, at: Location, length: u32) -> bool {
-        let offset = at.address.0 as usize % PAGE_SIZE;
-        let length = length as usize;
-        let page = self.mixed_page(at).filter(|_| offset + length <= PAGE_SIZE);
-        page.map(|(mixed, _)| mixed.watched |= lines_of(offset, length))
-            .is_some()
-    }
-
-    #[inline]
-    pub(crate) fn watched_writes(&self) -> u64 {
-        self.watched_writes
-    }
-
-    /// [`Memory::write`] for a core's aligned store of `N` bytes.
-    #[inline]
-    pub(crate) fn store<const N: usize>(&mut self, to: Location, bytes: [u8; N]) {
-        let Some((mixed, true)) = self.mixed_page(to) else {
-            return self.write(Write {
-                to,
-                data: Data::Bytes(&bytes, Origin::Stored),
-            });
-        };
-        let offset = to.address.0 as usize % PAGE_SIZE / N * N;
-        let cells = bytes.map(|value| Cell {
-            value,
-            origin: Origin::Stored,
-        });
-        mixed.cells[offset..offset + N].copy_from_slice(&cells);
-        mixed.written[offset / 64] |= ((1 << N) - 1) << (offset % 64);
-        self.watched_writes += mixed.watched >> (offset / 64) & 1;
-    }
-
     #[inline]
     fn page(&self, at: Location) -> Option<&Page> {
         let (table, slot) = table_position(at);
@@ -253,119 +139,221 @@ impl Memory {
             .get((self.directories[table].as_ref()?[slot] as usize).wrapping_sub(1))
     }
 
-    /// `N` bytes that lie in one page.
+    /// The page that holds `at`.
+    #[inline]
+    pub fn page_of(&mut self, at: Location) -> PageId {
+        let (table, slot) = table_position(at);
+        let number =
+            &mut self.directories[table].get_or_insert_with(|| Box::new([0; TABLE_SIZE]))[slot];
+        if *number == 0 {
+            self.pages.push(Page {
+                start: at.bank.at(at.address - offset_of(at.address) as u32),
+                uniform: Cell::default(),
+                frame: None,
+                code: None,
+                may_have_poison: false,
+                is_dirty: false,
+                patches_since_whole: 0,
+            });
+            *number = self.pages.len() as u32;
+        }
+        PageId(*number - 1)
+    }
+
+    /// The `N` bytes at `address`, which is a multiple of `N`. It is `None` if any is poison, or
+    /// with `must_be_written` if any was never written.
     #[inline(always)]
-    pub fn within_page<const N: usize>(&self, at: Location) -> [Cell; N] {
-        match self.page(at) {
-            Some(Page {
-                mixed: Some(mixed), ..
-            }) => {
-                let offset = (at.address.0 as usize % PAGE_SIZE).min(PAGE_SIZE - N);
-                std::array::from_fn(|index| mixed.cells[offset + index])
-            }
-            page => [page.map(|page| page.uniform).unwrap_or_default(); N],
+    pub fn load<const N: usize>(
+        &self,
+        page: PageId,
+        address: Addr,
+        must_be_written: bool,
+    ) -> Option<[u8; N]> {
+        let page = self.pages.get(page.0 as usize)?;
+        let is_suspect = |&origin: &Origin| {
+            (origin == Origin::Poison) | (must_be_written & (origin == Origin::Unwritten))
+        };
+        let Some(frame) = &page.frame else {
+            return (!is_suspect(&page.uniform.origin)).then_some([page.uniform.value; N]);
+        };
+        let position = offset_of(address) / N;
+        if (page.may_have_poison | must_be_written)
+            && frame.origins.as_chunks::<N>().0[position]
+                .iter()
+                .fold(false, |any, origin| any | is_suspect(origin))
+        {
+            return None;
+        }
+        Some(frame.values.as_chunks().0[position])
+    }
+
+    /// Makes a core's store at `address`, which is a multiple of `N`. It gives `None` and does
+    /// nothing if that would need a new frame or change code; [`Memory::write`] does those.
+    #[inline(always)]
+    pub fn store<const N: usize>(
+        &mut self,
+        id: PageId,
+        address: Addr,
+        bytes: [u8; N],
+    ) -> Option<()> {
+        let page = self.pages.get_mut(id.0 as usize)?;
+        let frame = page.frame.as_mut()?;
+        let position = offset_of(address) / N;
+        let (word, bits) = (
+            position * N / 64,
+            (u64::MAX >> (64 - N)) << (position * N % 64),
+        );
+        if page
+            .code
+            .as_ref()
+            .is_some_and(|code| code.0[word] & bits != 0)
+        {
+            return None;
+        }
+        frame.values.as_chunks_mut().0[position] = bytes;
+        frame.origins.as_chunks_mut().0[position] = [Origin::Stored; N];
+        frame.written.0[word] |= bits;
+        if !page.is_dirty {
+            std::hint::cold_path();
+            page.is_dirty = true;
+            self.dirty.push(id);
+        }
+        Some(())
+    }
+
+    /// [`Memory::store`] of the low `width` bytes of `value`.
+    #[inline(always)]
+    pub fn store_word(&mut self, page: PageId, address: Addr, width: u8, value: u32) -> Option<()> {
+        match width {
+            4 => self.store(page, address, value.to_le_bytes()),
+            2 => self.store(page, address, (value as u16).to_le_bytes()),
+            _ => self.store(page, address, [value as u8]),
         }
     }
 
+    /// Roughly how many bytes a copy of it takes.
+    pub fn weight(&self) -> usize {
+        let frames = self
+            .pages
+            .iter()
+            .filter(|page| page.frame.is_some())
+            .count();
+        size_of_val(&self.directories[..])
+            + size_of_val(&self.pages[..])
+            + frames * size_of::<Frame>()
+    }
+
+    /// Makes [`Memory::code_writes`] rise when any of these bytes, which lie in one page, is written.
+    pub fn mark_as_code(&mut self, span: Span) {
+        let id = self.page_of(span.start());
+        let code = self.pages[id.0 as usize]
+            .code
+            .get_or_insert_with(|| Box::new(ByteSet::EMPTY));
+        by_pages(span)
+            .take(1)
+            .for_each(|(_, bytes)| code.insert(bytes));
+    }
+
+    /// How often bytes that are marked as code have been written. Each time clears that page's marks.
+    #[inline]
+    pub fn code_writes(&self) -> u64 {
+        self.code_writes
+    }
+
+    #[inline]
     pub fn cell(&self, at: Location) -> Cell {
-        self.within_page::<1>(at)[0]
+        let offset = offset_of(at.address);
+        self.page(at)
+            .map_or_else(Cell::default, |page| match &page.frame {
+                Some(frame) => Cell {
+                    value: frame.values[offset],
+                    origin: frame.origins[offset],
+                },
+                None => page.uniform,
+            })
     }
 
     pub fn cells(&self, at: Location, length: u32) -> impl Iterator<Item = Cell> {
         (0..length).map(move |offset| self.cell(at.bank.at(at.address + offset)))
     }
 
+    pub fn word(&self, at: Location) -> u32 {
+        let frame = self.page(at).and_then(|page| page.frame.as_ref());
+        let whole =
+            frame.and_then(|frame| frame.values[offset_of(at.address)..].first_chunk().copied());
+        u32::from_le_bytes(whole.unwrap_or_else(|| {
+            [0, 1, 2, 3].map(|offset| self.cell(at.bank.at(at.address + offset)).value)
+        }))
+    }
+
     /// The bytes of `span`, with pages that hold one value as fills.
     pub fn contents(&self, span: Span) -> Vec<Contents> {
         let mut parts = Vec::new();
-        let mut done = 0;
-        while done < span.region.size {
-            let at = span.bank.at(span.region.base + done);
-            let offset = at.address.0 as usize % PAGE_SIZE;
-            let length = (span.region.size - done).min((PAGE_SIZE - offset) as u32);
+        for (at, bytes) in by_pages(span) {
+            let length = bytes.len() as u32;
             match (
-                self.page(at).and_then(|page| page.mixed.as_ref()),
+                self.page(at).and_then(|page| page.frame.as_ref()),
                 parts.last_mut(),
             ) {
-                (Some(mixed), _) => parts.push(Contents::Cells(
-                    mixed.cells[offset..][..length as usize].to_vec(),
-                )),
+                (Some(frame), _) => {
+                    let cell = |offset: usize| Cell {
+                        value: frame.values[offset],
+                        origin: frame.origins[offset],
+                    };
+                    parts.push(Contents::Cells(bytes.map(cell).collect()));
+                }
                 (None, Some(Contents::Fill(cell, total))) if *cell == self.cell(at) => {
                     *total += length
                 }
                 (None, _) => parts.push(Contents::Fill(self.cell(at), length)),
             }
-            done += length;
         }
         parts
     }
 
-    pub fn word(&self, at: Location) -> u32 {
-        u32::from_le_bytes(
-            [0, 1, 2, 3].map(|offset| self.cell(at.bank.at(at.address + offset)).value),
-        )
-    }
-
     /// How much of the cores' memory is held byte by byte.
-    pub fn bytes_on_cores(&self) -> usize {
-        self.mixed_pages_on_cores * PAGE_SIZE
-    }
-
     #[inline]
-    fn dirty_page(&mut self, start: Location) -> usize {
-        let (table, slot) = table_position(start);
-        let number =
-            &mut self.directories[table].get_or_insert_with(|| Box::new([0; TABLE_SIZE]))[slot];
-        if *number == 0 {
-            self.pages.push(Page {
-                start,
-                uniform: Cell::default(),
-                mixed: None,
-                is_dirty: false,
-                patches_since_whole: 0,
-            });
-            *number = self.pages.len() as u32;
-        }
-        let index = *number as usize - 1;
-        if !self.pages[index].is_dirty {
-            self.dirty.push(index);
-        }
-        index
+    pub fn bytes_on_cores(&self) -> usize {
+        self.frames_on_cores * PAGE_SIZE
     }
 
-    pub(crate) fn write(&mut self, write: Write) {
-        let region = write.span().region;
-        let mut address = u64::from(region.base.0);
-        let end = region.end().min(1 << 32);
-        while address < end {
-            let offset = address as usize % PAGE_SIZE;
-            let length = (PAGE_SIZE - offset).min((end - address) as usize);
-            let start = write.to.bank.at(Addr(address as u32 - offset as u32));
-            let index = self.dirty_page(start);
-            let page = &mut self.pages[index];
+    pub fn write(&mut self, write: Write) {
+        for (at, bytes) in by_pages(write.span()) {
+            let id = self.page_of(at);
+            let page = &mut self.pages[id.0 as usize];
+            let on_core = usize::from(at.bank.is_on_a_core());
             let was_dirty = std::mem::replace(&mut page.is_dirty, true);
-            if let (Data::Fill(cell, _), PAGE_SIZE) = (write.data, length) {
-                let was_mixed = page.mixed.take().is_some();
-                self.mixed_pages_on_cores -= usize::from(was_mixed && start.bank.is_on_a_core());
-                self.watched_writes += u64::from(was_mixed);
-                page.uniform = cell;
-            } else {
-                let mixed = page.mixed.get_or_insert_with(|| {
-                    self.mixed_pages_on_cores += usize::from(start.bank.is_on_a_core());
-                    // A dirty page that is still uniform was filled from end to end.
-                    let written = [if was_dirty { u64::MAX } else { 0 }; PAGE_SIZE / 64];
-                    Box::new(Mixed {
-                        cells: [page.uniform; PAGE_SIZE],
-                        written,
-                        watched: 0,
-                    })
-                });
-                self.watched_writes += u64::from(mixed.watched & lines_of(offset, length) != 0);
-                write.apply_to(start, &mut mixed.cells);
-                (offset..offset + length)
-                    .for_each(|byte| mixed.written[byte / 64] |= 1 << (byte % 64));
+            self.dirty.extend((!was_dirty).then_some(id));
+            self.code_writes += u64::from(
+                page.code
+                    .take_if(|code| code.overlaps(bytes.clone()))
+                    .is_some(),
+            );
+            if let (Data::Fill(cell, _), PAGE_SIZE) = (write.data, bytes.len()) {
+                self.frames_on_cores -= page.frame.take().map_or(0, |_| on_core);
+                (page.uniform, page.may_have_poison) = (cell, cell.origin == Origin::Poison);
+                continue;
             }
-            address += length as u64;
+            let frame = page.frame.get_or_insert_with(|| {
+                self.frames_on_cores += on_core;
+                // A dirty page that is still uniform was filled from end to end.
+                let written = ByteSet([if was_dirty { u64::MAX } else { 0 }; _]);
+                Box::new(Frame {
+                    values: [page.uniform.value; _],
+                    origins: [page.uniform.origin; _],
+                    written,
+                })
+            });
+            let origins = &mut frame.origins[bytes.clone()];
+            write.data.copy_to(
+                (at.address - write.to.address) as usize,
+                &mut frame.values[bytes.clone()],
+                origins,
+            );
+            page.may_have_poison |= origins
+                .iter()
+                .fold(false, |any, &origin| any | (origin == Origin::Poison));
+            frame.written.insert(bytes);
         }
     }
 
@@ -378,61 +366,61 @@ impl Memory {
     ) -> Result<Self, E> {
         let mut memory = Self::default();
         for patch in patches {
-            patch?.runs.iter().for_each(|run| memory.write(run.write()));
+            patch?.writes().for_each(|write| memory.write(write));
         }
         memory.dirty.clear();
         for page in &mut memory.pages {
             page.is_dirty = false;
             page.patches_since_whole = partial_patches(page.start.key() >> PAGE_BITS);
-            page.mixed
+            page.frame
                 .iter_mut()
-                .for_each(|mixed| mixed.written.fill(0));
+                .for_each(|frame| frame.written = ByteSet::EMPTY);
         }
         Ok(memory)
     }
 
-    /// What was written since this was last called.
-    pub(crate) fn take_changes(&mut self) -> Changes {
+    /// What was written since this was last called. Without `with_bytes`, only the pages are given.
+    pub fn take_changes(&mut self, with_bytes: bool) -> Changes {
         let mut changes = Changes::default();
         self.dirty
-            .sort_by_key(|&index| self.pages[index].start.key());
-        for index in self.dirty.drain(..) {
-            let page = &mut self.pages[index];
-            let start = page.start;
-            let key = page.start.key();
-            let all = 0..PAGE_SIZE;
-            let mut runs = page
-                .mixed
-                .as_ref()
-                .map_or(vec![all.clone()], |mixed| mixed.written_runs());
-            runs.iter().for_each(|run| {
-                changes
-                    .written
-                    .push(key + run.start as u64..key + run.end as u64)
-            });
-
+            .sort_by_cached_key(|id| self.pages[id.0 as usize].start.key());
+        for id in self.dirty.drain(..) {
+            let page = &mut self.pages[id.0 as usize];
+            let (start, key) = (page.start, page.start.key());
             let number = key >> PAGE_BITS;
-            changes.pages.push(number..number + 1);
+            let written = page.frame.as_mut().map_or(ByteSet([u64::MAX; _]), |frame| {
+                std::mem::replace(&mut frame.written, ByteSet::EMPTY)
+            });
             page.is_dirty = false;
-            page.patches_since_whole = page.patches_since_whole.saturating_add(1);
-            if page.patches_since_whole >= PATCHES_BETWEEN_WHOLE_PAGES || runs.first() == Some(&all)
-            {
+            page.patches_since_whole += 1;
+            let is_whole = page.patches_since_whole >= PATCHES_BETWEEN_WHOLE_PAGES
+                || written.0 == [u64::MAX; _];
+            changes.pages.push(number..number + 1);
+            if is_whole {
                 changes.whole_pages.push(number..number + 1);
-                runs = vec![all];
                 page.patches_since_whole = 0;
             }
-            for run in runs {
-                let contents = match &page.mixed {
-                    Some(mixed) => Contents::Cells(mixed.cells[run.clone()].to_vec()),
-                    None => Contents::Fill(page.uniform, PAGE_SIZE as u32),
-                };
-                changes.patch.push(Run {
-                    to: start.bank.at(start.address + run.start as u32),
-                    contents,
-                });
+            if !with_bytes {
+                continue;
             }
-            if let Some(mixed) = &mut page.mixed {
-                mixed.written.fill(0);
+            let mut keep = |run: Range<usize>| {
+                let to = start.bank.at(start.address + run.start as u32);
+                let data = match &page.frame {
+                    Some(frame) => Data::Planes(&frame.values[run.clone()], &frame.origins[run]),
+                    None => Data::Fill(page.uniform, PAGE_SIZE as u32),
+                };
+                changes.patch.push(Write { to, data });
+            };
+            written.for_each_run(|run| {
+                changes
+                    .written
+                    .push(key + run.start as u64..key + run.end as u64);
+                if !is_whole {
+                    keep(run);
+                }
+            });
+            if is_whole {
+                keep(0..PAGE_SIZE);
             }
         }
         changes

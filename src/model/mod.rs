@@ -12,17 +12,19 @@ mod firmware;
 mod index;
 mod kernels;
 mod memory;
+mod patch;
 mod place;
 mod programs;
-mod progress;
 mod ranges;
 mod recipe;
 mod scopes;
+mod sink;
 mod state;
 mod summary;
 
-pub use cell::{Cell, Data, Origin, POISON, Write};
-pub use chunk::{Aside, Batch, Bookmark, CHUNK_EVENTS, Checkpoint, Chunk};
+pub use cell::{Cell, Contents, Data, Origin, POISON, Write};
+pub use chunk::{Aside, Bookmark, CHUNK_EVENTS, Checkpoint};
+pub(crate) use chunk::{Chunk, ChunkHead};
 pub use core_state::{Activity, CoreState, OpenFault};
 pub use edit::{
     Change, Edit, EditEffect, EditId, EditOption, Edited, MOST_EDITED_BYTES, RegisterName,
@@ -34,17 +36,20 @@ pub use index::{EventIndex, EventRange};
 pub use kernels::{
     Budget, Inventory, KernelTask, LoadedFile, LogRing, NamedKernel, NeffRun, PlacedLibrary,
 };
-pub use memory::{Changes, Contents, Memory, PAGE_BITS, PAGE_SIZE, Patch, Run};
-pub use place::{Bank, Lanes, Location, Physical, Place, Register, Span, Window};
-pub use programs::PlacedProgram;
-pub use progress::{
-    Borrowed, Conduct, EditMade, HostTask, LoopWatch, Pacing, Progress, Reported, Uart, Visit,
+pub(crate) use memory::{Memory, PageId};
+pub(crate) use patch::{Changes, Patch, Run};
+pub use place::{
+    Bank, Location, PAGE_BITS, PAGE_SIZE, Physical, Place, Register, Span, WidePart, Window,
 };
+pub use programs::PlacedProgram;
+pub(crate) use sink::{ChunkEnd, Sink};
+
 pub use ranges::RangeSet;
 pub use recipe::{
     DEFAULT_MAX_STEPS, EngineRevision, Input, InputError, MAX_INPUT, Manifest, Options, Recipe,
     Shipped,
 };
+pub(crate) use scopes::Flow;
 pub use scopes::{Scope, ScopeKind, Scopes};
 pub use state::{AllocationState, HostState, State};
-pub use summary::{Footprint, Summariser, Summary};
+pub use summary::{Footprint, Summary};

@@ -1,17 +1,20 @@
 //! Where things are kept: banks of bytes, stretches of them, and registers.
 
-use super::memory::PAGE_BITS;
 use crate::address::{Addr, CoreId, Region};
 use crate::isa::dispatch::DispatchState;
 use crate::isa::mpu::EntryId;
-use crate::isa::{AddressRegister, Field, Special};
-use crate::isa::{External, VectorRegister};
+use crate::isa::{AddressRegister, External, Field, Special, WideRegister};
 use crate::target::{Sharing, Side};
 use std::fmt;
 use std::ops::Range;
 
+/// The number of low bits of an address that give its offset in a page.
+pub const PAGE_BITS: u32 = 12;
+/// Memory is kept, and indexed, in pages of so many bytes.
+pub const PAGE_SIZE: usize = 1 << PAGE_BITS;
+
 /// An array of bytes with addresses of its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Bank {
     /// The host's buffer for a window, addressed by the window's device addresses.
     Scratch(Side),
@@ -92,7 +95,7 @@ impl fmt::Display for Bank {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Location {
     pub bank: Bank,
     pub address: Addr,
@@ -253,6 +256,12 @@ impl Window {
         Register::Address(self.physical(register.into()))
     }
 
+    /// The two panes that it shows: that of a0 to a7, and that of a8 to a15.
+    #[inline(always)]
+    pub(crate) fn panes(self) -> [usize; 2] {
+        [0, 8].map(|first| self.physical(first.into()).index() / 8)
+    }
+
     /// `None` for one that is out of view.
     pub fn name_of(self, physical: Physical) -> Option<AddressRegister> {
         AddressRegister::all().find(|&register| self.physical(register) == physical)
@@ -265,26 +274,21 @@ pub enum Register {
     Special(Special),
     MpuEntry(EntryId),
     External(External),
-    Vector(Lanes),
+    Wide(WidePart),
 }
 
-/// A vector register, or one 32-bit word of it.
+/// A wide register, or one 32-bit word of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Lanes {
-    pub register: VectorRegister,
+pub struct WidePart {
+    /// The register.
+    pub register: WideRegister,
+    /// The word's number, or `None` for all of the register.
     pub word: Option<u8>,
 }
 
-impl Lanes {
-    pub fn word(register: VectorRegister, word: u8) -> Register {
-        Register::Vector(Self {
-            register,
-            word: Some(word % VectorRegister::WORDS),
-        })
-    }
-
-    pub fn whole(register: VectorRegister) -> Register {
-        Register::Vector(Self {
+impl From<WideRegister> for Register {
+    fn from(register: WideRegister) -> Self {
+        Self::Wide(WidePart {
             register,
             word: None,
         })
@@ -292,23 +296,34 @@ impl Lanes {
 }
 
 impl Register {
-    /// Itself, or each word of a whole vector register.
+    /// One word of a wide register.
+    #[inline]
+    pub fn word_of(register: WideRegister, word: u8) -> Self {
+        Self::Wide(WidePart {
+            register,
+            word: Some(word % register.words()),
+        })
+    }
+
+    /// Itself, or each word of a whole wide register.
     pub fn words(self) -> Vec<Self> {
         match self {
-            Self::Vector(Lanes {
+            Self::Wide(WidePart {
                 register,
                 word: None,
-            }) => (0..VectorRegister::WORDS)
-                .map(|word| Lanes::word(register, word))
+            }) => (0..register.words())
+                .map(|word| Self::word_of(register, word))
                 .collect(),
             _ => vec![self],
         }
     }
 
+    /// Whether `part` is this register, or a word of it.
     #[inline]
     pub fn includes(self, part: Self) -> bool {
-        self == part || matches!(part, Self::Vector(lanes) if self == Lanes::whole(lanes.register))
+        self == part || matches!(part, Self::Wide(part) if self == part.register.into())
     }
+
     /// Its name in `window`.
     pub fn name(self, window: Window) -> String {
         match self {
@@ -320,11 +335,11 @@ impl Register {
             Self::Special(special) => special.to_string(),
             Self::MpuEntry(entry) => format!("MPU entry {entry}"),
             Self::External(external) => external.to_string(),
-            Self::Vector(Lanes {
+            Self::Wide(WidePart {
                 register,
                 word: None,
             }) => register.to_string(),
-            Self::Vector(Lanes {
+            Self::Wide(WidePart {
                 register,
                 word: Some(word),
             }) => format!("{register}.{word}"),

@@ -5,7 +5,7 @@
 //! pointer: a call has ended once the stack is back at or above that.
 
 use super::EventIndex;
-use super::event::{EntryCause, Step};
+use super::event::EntryCause;
 use crate::address::Addr;
 
 /// From this depth on, a call that repeats one without using any stack takes that one's place. Code
@@ -37,24 +37,30 @@ pub struct Scope {
     pub stack_pointer: Addr,
 }
 
-impl Scope {
+/// Where an instruction went.
+#[derive(Clone, Copy)]
+pub(crate) struct Flow {
+    pub event: EventIndex,
+    pub pc: Addr,
+    pub length: u8,
+    pub next: Addr,
+}
+
+impl Flow {
     #[inline(always)]
-    pub(super) fn opened_by(
-        kind: ScopeKind,
-        event: EventIndex,
-        step: &Step,
-        stack_pointer: Addr,
-    ) -> Self {
-        Self {
+    pub fn opening(self, kind: ScopeKind, stack_pointer: Addr) -> Scope {
+        Scope {
             kind,
-            event,
-            from: step.pc,
-            length: step.code().length() as u8,
-            to: step.next,
+            event: self.event,
+            from: self.pc,
+            length: self.length,
+            to: self.next,
             stack_pointer,
         }
     }
+}
 
+impl Scope {
     pub fn is_call(&self) -> bool {
         !matches!(self.kind, ScopeKind::Loop)
     }
@@ -97,6 +103,7 @@ impl Scopes {
             .filter(|(_, scope)| scope.is_call())
     }
 
+    #[inline]
     pub(super) fn call(&mut self, call: Scope) {
         if self.depth() >= DEEP {
             let is_repeated = |(_, known): &(usize, &Scope)| {
@@ -125,6 +132,13 @@ impl Scopes {
     }
 
     pub(super) fn return_to(&mut self, address: Addr, stack_pointer: Addr) {
+        if self
+            .kept
+            .pop_if(|call| call.is_call() && call.returns_to(address))
+            .is_some()
+        {
+            return self.leave_loops_without(address);
+        }
         let Some((innermost, call)) = self.calls().next() else {
             self.kept.clear();
             self.left_out = self.left_out.saturating_sub(1);
@@ -164,13 +178,24 @@ impl Scopes {
 
     /// For a step that neither calls nor returns.
     #[inline(always)]
-    pub(super) fn follow(&mut self, index: EventIndex, step: &Step) {
-        self.leave_loops_without(step.next);
+    pub(super) fn follow(&mut self, flow: Flow) {
+        self.leave_loops_without(flow.next);
         let is_this_loop =
-            |scope: &Scope| scope.is_in_vector() || (!scope.is_call() && scope.to == step.next);
-        if step.next <= step.pc && !self.kept.last().is_some_and(is_this_loop) {
-            self.kept
-                .push(Scope::opened_by(ScopeKind::Loop, index, step, Addr(0)));
+            |scope: &Scope| scope.is_in_vector() || (!scope.is_call() && scope.to == flow.next);
+        if flow.next <= flow.pc && !self.kept.last().is_some_and(is_this_loop) {
+            self.kept.push(flow.opening(ScopeKind::Loop, Addr(0)));
+        }
+    }
+
+    /// How far beyond `pc` the last instruction may start that straight-line code runs before it
+    /// could leave the innermost loop.
+    #[inline(always)]
+    pub(crate) fn straight_line(&self, pc: Addr) -> u32 {
+        match self.kept.last() {
+            Some(scope) if scope.is_call() => u32::MAX,
+            Some(scope) if (scope.to..=scope.from).contains(&pc) => scope.from - pc,
+            Some(_) => 0,
+            None => u32::MAX,
         }
     }
 

@@ -126,6 +126,15 @@ impl State {
         copy
     }
 
+    /// Whether `keyframe` is this state, but for the outer scopes that a keyframe leaves out.
+    pub(crate) fn agrees_with(&mut self, keyframe: &Self) -> bool {
+        let is_innermost = |(own, stored): (&CoreState, &CoreState)| {
+            own.depth() == stored.depth() && own.scopes.kept.ends_with(&stored.scopes.kept)
+        };
+        self.cores.iter().zip(&*keyframe.cores).all(is_innermost)
+            && self.without_scopes() == keyframe.clone().without_scopes()
+    }
+
     /// How many calls and loops `event`, the next to be applied, lies in. What a user must see is
     /// in none.
     #[inline]

@@ -10,7 +10,8 @@ use crate::model::EventIndex;
 use crate::model::event::{EffectKind, Event};
 use crate::timeline::Timeline;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// How many calls and loops are looked at to find the innermost frame.
 const REACH: usize = 16;

@@ -2,12 +2,10 @@
 
 use super::{Direction, Query, find, for_each};
 use crate::address::CoreId;
-use crate::model::event::Phase;
-use crate::model::event::{Answer, Event, Kind, KindSet, Stop, StopReason};
+use crate::model::event::{Answer, Event, Kind, KindSet, Phase, Stop, StopReason};
 use crate::model::{Activity, Bank, Cell, EventIndex, EventRange};
 use crate::timeline::{EventRef, Timeline};
-use crate::trace::Ending;
-use crate::trace::TraceError;
+use crate::trace::{Ending, TraceError};
 
 /// What one event means for its run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

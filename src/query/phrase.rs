@@ -62,11 +62,9 @@ fn wording(step: &Step, effect: &FlatEffect) -> u32 {
     use EffectKind::*;
     match effect.shape.kind() {
         Nothing | Set | Load | Special | Implicit | Loop | Entry | Cache | Arm | Disarm
-        | LeaveHandler | Lane => 0,
-        // Which of its words show.
-        LoadLane => effect.second % 64,
-        // A member's name, or a register's.
-        Store | External | Reach | Mpu => effect.second,
+        | LeaveHandler | SetWide | Read | StoreWide => 0,
+        // These add a member's name, or a register's.
+        Store | External | ExternalAccess | Mpu => effect.second,
         Call | Return | WindowReturn | EnterHandler | Resume => step.next.0,
     }
 }
@@ -110,7 +108,7 @@ impl<'a> Phrase<'a> {
     #[inline(never)]
     fn chance_in(&self, step: &Step) -> Chance {
         // These two say more than their numbers and their wording show.
-        if step.has_effect(EffectKind::Mpu) || step.has_effect(EffectKind::Reach) {
+        if step.has_effect(EffectKind::Mpu) || step.has_effect(EffectKind::ExternalAccess) {
             return Chance::Always;
         }
         let sentence = Event::Step(step.clone())
@@ -148,10 +146,13 @@ impl<'a> Phrase<'a> {
         };
         match chance {
             Chance::Never => false,
-            Chance::IfItHas(digits) => step
-                .flat_effects()
-                .iter()
-                .any(|effect| digits.are_in(effect.value) || digits.are_in(effect.second)),
+            Chance::IfItHas(digits) => {
+                step.flat_effects()
+                    .iter()
+                    .any(|effect| digits.are_in(effect.value) || digits.are_in(effect.second))
+                    || (step.effect_kinds().intersects(super::sieve::WIDE)
+                        && step.values().any(|word| digits.are_in(word)))
+            }
             Chance::Always => true,
         }
     }

@@ -5,9 +5,10 @@ use super::language::Term;
 use super::phrase::Phrase;
 use crate::address::Region;
 use crate::isa::{Code, flix};
-use crate::model::event::{Body, EffectKind, Event, FlatEffect, Step};
+use crate::model::event::{Body, EffectKind, EffectKinds, Event, FlatEffect, Step};
 use crate::timeline::Timeline;
 
+pub(super) const WIDE: EffectKinds = EffectKinds::of(&[EffectKind::SetWide, EffectKind::StoreWide]);
 const REMEMBERED_SITES: usize = 4096;
 
 /// What was worked out for the instructions that ran lately. Loops make most of them repeats.
@@ -108,12 +109,14 @@ impl<'a> Sieve<'a> {
             // A call gives its return address.
             Self::Value(value) => {
                 any_effect(step, |effect| effect.value == *value)
+                    || (step.effect_kinds().intersects(WIDE)
+                        && step.clone().values().any(|word| word == *value))
                     || (value.wrapping_sub(step.pc.0) as usize <= flix::LONGEST
                         && any_effect(step, |effect| effect.shape.is(EffectKind::Call)))
             }
             Self::Reads(region) => any_effect(step, |effect| {
-                may_reach(effect.second, *region)
-                    && matches!(effect.shape.kind(), EffectKind::Load | EffectKind::LoadLane)
+                may_reach(effect.second, effect.shape.width(), *region)
+                    && (effect.shape.is(EffectKind::Load) | effect.shape.is(EffectKind::Read))
             }),
             Self::Operation {
                 term,
@@ -161,10 +164,11 @@ fn sole_region_read(terms: &[Term]) -> Option<Region> {
     region(terms.first()?).filter(|&first| terms.iter().all(|term| region(term) == Some(first)))
 }
 
-/// Whether a word at `address` has a byte in `region`.
+/// Whether an access has a byte in `region`.
 #[inline(always)]
-fn may_reach(address: u32, region: Region) -> bool {
-    u64::from(address.wrapping_add(3).wrapping_sub(region.base.0)) < u64::from(region.size) + 3
+fn may_reach(address: u32, width: u8, region: Region) -> bool {
+    let last = address.wrapping_add(width.into()).wrapping_sub(1);
+    u64::from(last.wrapping_sub(region.base.0)) < u64::from(region.size) + u64::from(width)
 }
 
 /// Spares the commonest steps a branch on whether they have an effect.

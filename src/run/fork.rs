@@ -1,12 +1,11 @@
 //! How much of a run stays the same under other edits.
 
 use super::Recipe;
-use crate::engine;
 use crate::model::event::{Event, Kind, KindSet, StopReason};
 use crate::model::{Edit, EventIndex};
-use crate::query;
 use crate::timeline::Timeline;
 use crate::trace::TraceError;
+use crate::{engine, query};
 
 /// Whether this q7dbg would record the same events for the same inputs.
 pub fn is_by_this_engine(timeline: &Timeline) -> bool {

@@ -7,12 +7,13 @@ mod fork;
 mod pipeline;
 mod recording;
 mod remedy;
+mod skim;
 mod verify;
 
 pub use crate::model::{
     Crt, DEFAULT_MAX_STEPS, EngineRevision, Firmware, FirmwareFile, Input, InputError, MAX_INPUT,
+    MpuPath, Options, Recipe, Reset, Variant,
 };
-pub use crate::model::{MpuPath, Options, Recipe, Reset, Variant};
 pub use choice::TargetChoice;
 pub use edits::split_when;
 pub use firmware::FIRMWARE_SOURCE;

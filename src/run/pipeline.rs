@@ -3,10 +3,9 @@
 //! With a thread for each job, the quicker one sleeps after every chunk, and waking it takes long.
 //! So each thread does whichever job is free, and the machine stays a few chunks ahead.
 
-use crate::engine::Machine;
-use crate::model::Batch;
+use crate::engine::{Machine, Pause};
 use crate::timeline::Live;
-use crate::trace::{Ending, PackedChunk, Store, TraceError, Writer};
+use crate::trace::{ColumnWriter, Ending, PackedChunk, RawChunk, Store, TraceError, Writer};
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
@@ -17,7 +16,7 @@ const CHUNKS_AHEAD: usize = 3;
 /// What there is to do.
 struct Jobs<'a> {
     /// Unless a thread is running it.
-    machine: Option<Box<Machine<'a>>>,
+    machine: Option<Box<Machine<'a, ColumnWriter>>>,
     made: usize,
     unpacked: VecDeque<Numbered>,
     ending: Option<Ending>,
@@ -25,11 +24,11 @@ struct Jobs<'a> {
 
 struct Numbered {
     number: usize,
-    batch: Batch,
+    batch: RawChunk,
 }
 
 enum Job<'a> {
-    Run(Box<Machine<'a>>),
+    Run(Box<Machine<'a, ColumnWriter>>),
     Pack(Box<Numbered>),
 }
 
@@ -76,29 +75,29 @@ impl<'a> Pipeline<'a> {
         }
     }
 
-    fn run(&self, mut machine: Box<Machine<'a>>) {
-        let batch = machine.next();
+    fn run(&self, mut machine: Box<Machine<'a, ColumnWriter>>) {
+        let pause = machine.run();
         let jobs = &mut *lock(&self.jobs);
-        jobs.ending = jobs.ending.or(match batch {
-            None => Some(Ending::Complete),
-            Some(_) => self
+        jobs.ending = jobs.ending.or(match pause {
+            Pause::Finished => Some(Ending::Complete),
+            Pause::ChunkEnded => self
                 .stop
                 .load(Ordering::Relaxed)
                 .then_some(Ending::Interrupted),
         });
-        if let Some(batch) = batch {
+        for batch in machine.sink().finished.drain(..) {
             jobs.unpacked.push_back(Numbered {
                 number: jobs.made,
                 batch,
             });
             jobs.made += 1;
-            jobs.machine = Some(machine);
         }
+        jobs.machine = Some(machine);
         self.changed.notify_all();
     }
 
     fn pack(&self, Numbered { number, batch }: Numbered) -> Result<(), TraceError> {
-        let chunk = PackedChunk::of_batch(batch).map_err(|cause| self.store.failed(cause))?;
+        let chunk = PackedChunk::of(batch).map_err(|cause| self.store.failed(cause))?;
         lock(&self.packed).insert(number, chunk);
         // If the other thread is writing, this chunk goes with the next.
         self.sink
@@ -140,7 +139,7 @@ impl Drop for Leaving<'_, '_> {
 }
 
 pub fn record<'a>(
-    machine: Machine<'a>,
+    machine: Machine<'a, ColumnWriter>,
     writer: Writer,
     store: &'a Store,
     live: &'a Live,

@@ -5,7 +5,7 @@ use crate::engine::{self, Machine, Plan};
 use crate::model::{Checkpoint, InputError, Manifest, PlacedProgram};
 use crate::symbols::Symbols;
 use crate::timeline::{Live, SharedPast, Timeline};
-use crate::trace::{Ending, Reader, Store, TraceError, Writer};
+use crate::trace::{ColumnWriter, Ending, Reader, Store, TraceError, Writer};
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
@@ -39,10 +39,7 @@ impl Recorder {
         };
         _ = to_starter.send(Ok(plan.placed_program().clone()));
         let writer = Writer::new(self.store.clone(), &self.manifest)?;
-        let machine = match past {
-            Some(checkpoint) => Machine::resume(&plan, checkpoint),
-            None => Machine::new(&plan),
-        };
+        let machine = Machine::new(&plan, past, ColumnWriter::default());
         self.ending = pipeline::record(machine, writer, &self.store, &self.live, &self.stop)?;
         Ok(())
     }
@@ -129,6 +126,7 @@ impl Recording {
             index,
             Some(live.clone()),
             shared,
+            None,
         );
 
         empty.longer()?;

@@ -127,6 +127,13 @@ impl MemoryMap {
             .copied()
     }
 
+    /// Whether the cores share the bytes at `address`. Where there is no memory, they count as shared.
+    #[inline]
+    pub fn sharing_at(&self, address: Addr) -> Sharing {
+        self.at(address)
+            .map_or(Sharing::Shared, |row| row.kind.sharing())
+    }
+
     /// Of the one RAM that holds all of `region`.
     pub fn ram_holding(&self, region: Region) -> Option<Sharing> {
         match self

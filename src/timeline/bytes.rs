@@ -2,9 +2,7 @@
 
 use super::Timeline;
 use crate::address::{Addr, CoreId, Region};
-use crate::model::EventRange;
-use crate::model::{Bank, Cell, EventIndex, Location, PAGE_BITS, Patch, Span, Write};
-use crate::target::Sharing;
+use crate::model::{Bank, Cell, EventIndex, EventRange, Location, PAGE_BITS, Patch, Span, Write};
 use crate::trace::TraceError;
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
@@ -186,13 +184,7 @@ impl Timeline {
     /// Where `core` finds `address`. An address with no memory behind it counts as shared, and is
     /// never written.
     pub fn locate(&self, core: CoreId, address: Addr) -> Location {
-        Bank::of(
-            self.memory_map()
-                .at(address)
-                .map_or(Sharing::Shared, |row| row.kind.sharing()),
-            core,
-        )
-        .at(address)
+        Bank::of(self.memory_map().sharing_at(address), core).at(address)
     }
 
     /// [`Timeline::read`] through the eyes of a core, across IRAM and its own DRAM.

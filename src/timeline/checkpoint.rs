@@ -37,7 +37,7 @@ impl Timeline {
     }
 
     /// All of memory after the last event.
-    pub fn final_memory(&self) -> Result<Memory, TraceError> {
+    pub(crate) fn final_memory(&self) -> Result<Memory, TraceError> {
         self.memory_before(self.chunk_of(self.end()))
     }
 

@@ -30,12 +30,12 @@ pub use crate::model::{Cell, Place};
 
 use crate::model::event::{Event, Kind, Phase, Step};
 use crate::model::{
-    Aside, Batch, Bookmark, Chunk, Edit, EditId, EventIndex, EventRange, Footprint, Manifest,
-    Patch, Progress, Recipe, State, Summariser, Summary,
+    Aside, Bookmark, Chunk, ChunkHead, Edit, EditId, EventIndex, EventRange, Footprint, Manifest,
+    Patch, Recipe, State, Summary,
 };
 use crate::symbols::Symbols;
 use crate::target::{MemoryMap, Target};
-use crate::trace::{Ending, Entry, Index, Reader, Store, TraceError, Writer};
+use crate::trace::{Ending, Entry, Index, PackedChunk, Reader, Store, TraceError, Writer};
 use cache::Cache;
 use std::ops::ControlFlow;
 
@@ -54,7 +54,7 @@ pub struct OpenChunk {
     pub events: Vec<Event>,
     pub asides: Vec<Aside>,
     keyframe: State,
-    progress: Option<Progress>,
+    progress: Option<Vec<u8>>,
     weight: usize,
     depths: OnceLock<Vec<u32>>,
     residents: OnceLock<Vec<overlays::Residents>>,
@@ -120,7 +120,11 @@ pub(crate) struct SharedPast {
     pub end: EventIndex,
 }
 
+/// Records the chunk that starts at an event, for a run that kept only its summaries.
+pub(crate) type Replay = Box<dyn Fn(EventIndex) -> Result<Arc<Entry>, TraceError> + Send + Sync>;
+
 struct Shared {
+    replay: Option<Replay>,
     manifest: Arc<Manifest>,
     symbols: Symbols,
     memory_map: MemoryMap,
@@ -163,6 +167,7 @@ impl Timeline {
             index,
             None,
             None,
+            None,
         ))
     }
 
@@ -173,10 +178,12 @@ impl Timeline {
         index: Index,
         live: Option<Arc<Live>>,
         past: Option<SharedPast>,
+        replay: Option<Replay>,
     ) -> Self {
         let chunks = Cache::new(CACHE_BYTES, |chunk: &OpenChunk| chunk.weight);
         let patches = Cache::new(CACHE_BYTES, Patch::weight);
         let shared = Shared {
+            replay,
             memory_map: manifest.recipe.target.memory_map(),
             manifest,
             symbols,
@@ -360,11 +367,14 @@ impl Timeline {
         let id = self.reach(index)?;
         self.shared.chunks.get_or_load(id, || {
             let Chunk {
-                keyframe,
-                progress,
+                head:
+                    ChunkHead {
+                        keyframe,
+                        progress,
+                        asides,
+                    },
                 events,
-                asides,
-            } = self.reader(id).chunk(self.entry(id))?;
+            } = self.reader(id).chunk(&*self.located(id)?)?;
             let first = self.entry(id).summary.events.start;
             let weight = events.iter().map(Event::weight).sum();
             Ok(OpenChunk {
@@ -391,7 +401,7 @@ impl Timeline {
         let first = summary.events.start;
         let id = self.reach(first)?;
         self.reader(id)
-            .scan(self.entry(id), passes, |position, event| {
+            .scan(&*self.located(id)?, passes, |position, event| {
                 each(first + position as u64, event)
             })
     }
@@ -404,13 +414,13 @@ impl Timeline {
 
     pub fn footprint(&self, summary: &Summary) -> Result<Footprint, TraceError> {
         let id = self.reach(summary.events.start)?;
-        self.reader(id).footprint(self.entry(id))
+        self.reader(id).footprint(&*self.located(id)?)
     }
 
     fn patch(&self, id: ChunkId) -> Result<Arc<Patch>, TraceError> {
         self.shared
             .patches
-            .get_or_load(id, || self.reader(id).patch(self.entry(id)))
+            .get_or_load(id, || self.reader(id).patch(&*self.located(id)?))
     }
 
     pub fn event(&self, index: EventIndex) -> Result<EventRef, TraceError> {
@@ -517,9 +527,8 @@ impl Timeline {
     /// Writes the run to the empty store `to`, checking each block on the way.
     pub fn save(&self, to: Store, bookmarks: Vec<Bookmark>) -> Result<(), TraceError> {
         let mut writer = Writer::new(to, self.manifest())?;
-        for (id, summary) in self.chunks_before(self.chunk_of(self.end())) {
-            self.watch.reach(summary.events.start)?;
-            writer.chunk(self.reader(id).packed(self.entry(id))?)?;
+        for summary in self.summaries() {
+            writer.chunk(self.packed(summary.events.start)?)?;
         }
         writer.finish(
             if self.ending() == Ending::Complete {
@@ -546,23 +555,17 @@ impl Timeline {
         self.shared.reader.check_container()
     }
 
-    /// Whether the keyframe, patch and summaries saved with a chunk are those of `batch`.
-    pub(crate) fn is_indexed_like(&self, batch: &Batch) -> Result<bool, TraceError> {
-        let first = batch.summary.events.start;
+    /// The blocks of the chunk that starts at event `first`, as they are stored.
+    pub(crate) fn packed(&self, first: EventIndex) -> Result<PackedChunk, TraceError> {
         let id = self.reach(first)?;
-        let chunk = self.chunk(first)?;
-        let mut summariser = Summariser::new(batch.summary.clone(), &batch.changes);
-        batch
-            .chunk
-            .events
-            .iter()
-            .for_each(|event| _ = summariser.note(event));
-        summariser.note_asides(&batch.chunk.asides);
-        let (summary, footprint) = summariser.finish();
-        Ok(self.entry(id).summary == summary
-            && chunk.asides == batch.chunk.asides
-            && self.footprint(&summary)? == footprint
-            && (&chunk.keyframe, &chunk.progress) == (&batch.chunk.keyframe, &batch.chunk.progress)
-            && *self.patch(id)? == batch.changes.patch)
+        self.reader(id).packed(&*self.located(id)?)
+    }
+
+    /// Where a chunk's blocks lie. A run that kept nothing records the chunk now.
+    fn located(&self, id: ChunkId) -> Result<Arc<Entry>, TraceError> {
+        match &self.shared.replay {
+            Some(replay) => replay(self.entry(id).summary.events.start),
+            None => Ok(self.index.entries[id.0].clone()),
+        }
     }
 }

@@ -63,6 +63,20 @@ impl Extent {
     }
 }
 
+/// The lengths of `parts`, and then the parts.
+pub fn compress_parts(parts: &[impl AsRef<[u8]>]) -> io::Result<Vec<u8>> {
+    let lengths = Vec::from_iter(
+        parts
+            .iter()
+            .map(|part| (part.as_ref().len() as u32).to_le_bytes()),
+    );
+    let pieces: Vec<&[u8]> = [lengths.as_flattened()]
+        .into_iter()
+        .chain(parts.iter().map(AsRef::as_ref))
+        .collect();
+    compress(&pieces.concat())
+}
+
 pub fn compress(raw: &[u8]) -> io::Result<Vec<u8>> {
     if raw.len() as u64 > MAX_BLOCK {
         return Err(io::Error::other(format!(
@@ -82,7 +96,7 @@ pub fn compress(raw: &[u8]) -> io::Result<Vec<u8>> {
     Ok([&(raw.len() as u32).to_le_bytes()[..], &frame].concat())
 }
 
-fn unpack(body: &[u8]) -> Option<Vec<u8>> {
+pub fn unpack(body: &[u8]) -> Option<Vec<u8>> {
     let (length, frame) = body.split_first_chunk()?;
     let length =
         Some(u32::from_le_bytes(*length)).filter(|&length| u64::from(length) <= MAX_BLOCK)?;

@@ -3,29 +3,34 @@
 //!
 //! The container is MCAP. Its own chunks are not used, because its indexed reader checks no
 //! checksums; each message is instead a block that carries a CRC-32, which is checked on every
-//! read. What the blocks hold is the business of `v1` and `v2`, each with wire types of its own.
+//! read. What the blocks hold is the business of `v1`, `v2` and `v3`.
 
 mod block;
+mod columns;
 mod prediction;
+#[macro_use]
+mod tables;
 mod reader;
 mod store;
 mod v1;
 mod v2;
+mod v3;
 mod wire;
 mod writer;
 
 pub(crate) use block::Extent;
 pub(crate) use reader::Reader;
 pub use store::Store;
+pub(crate) use v3::{ColumnWriter, RawChunk};
 pub(crate) use writer::{PackedChunk, Writer};
 
 use crate::files::FileError;
 use crate::model::{Bookmark, Chunk, EventIndex, EventRange, Footprint, Manifest, Patch, Summary};
 
 pub const MAGIC: &[u8] = mcap::MAGIC;
-pub const FORMAT_VERSION: u32 = 2;
+pub const FORMAT_VERSION: u32 = 3;
 /// The first release that knows every tag that this one writes.
-const OLDEST_READER: &str = "0.2.0";
+const OLDEST_READER: &str = "0.3.0";
 const PROFILE: &str = "q7dbg-trace";
 
 /// Turns each kind of block of one format into the model. `None` means that it is damaged.
@@ -39,7 +44,7 @@ struct Decoder {
 }
 
 /// By format, from 1.
-const DECODERS: [Decoder; FORMAT_VERSION as usize] = [v1::DECODER, v2::DECODER];
+const DECODERS: [Decoder; FORMAT_VERSION as usize] = [v1::DECODER, v2::DECODER, v3::DECODER];
 
 #[derive(Debug, thiserror::Error)]
 pub enum TraceError {
@@ -102,6 +107,22 @@ pub(crate) struct Entry {
     pub events: Extent,
     pub patch: Extent,
     pub footprint: Extent,
+}
+
+impl Entry {
+    /// For a chunk that has not been kept.
+    pub fn unwritten(summary: Summary) -> Self {
+        let nowhere = Extent {
+            offset: 0,
+            length: 0,
+        };
+        Self {
+            summary,
+            events: nowhere,
+            patch: nowhere,
+            footprint: nowhere,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -1,21 +1,11 @@
-//! Codes a number by how it differs from a guess. Formats 1 and 2 both do it this way, so it never
-//! changes.
+//! How formats 1 and 2 code a number: by how it differs from a guess.
 
-// How an operand is coded.
+use super::columns::take;
+
+// These say how an operand is coded. The fourth way is by its distance from the last.
 const SAME: u8 = 0;
 const STRIDE: u8 = 1;
 const RECENT: u8 = 2;
-const DELTA: u8 = 3;
-
-#[inline(always)]
-pub fn put_distance(column: &mut Vec<u8>, distance: u32) {
-    let mut zigzag = distance << 1 ^ ((distance as i32) >> 31) as u32;
-    while zigzag >= 0x80 {
-        column.push(zigzag as u8 | 0x80);
-        zigzag >>= 7;
-    }
-    column.push(zigzag as u8);
-}
 
 #[inline(always)]
 pub fn take_distance(column: &mut &[u8]) -> Option<u32> {
@@ -28,13 +18,6 @@ pub fn take_distance(column: &mut &[u8]) -> Option<u32> {
         }
     }
     None
-}
-
-#[inline]
-pub fn take<const N: usize>(column: &mut &[u8]) -> Option<[u8; N]> {
-    let (taken, rest) = column.split_first_chunk()?;
-    *column = rest;
-    Some(*taken)
 }
 
 /// One operand of the instruction at one address.
@@ -60,27 +43,6 @@ impl Track {
             stride: value.wrapping_sub(self.last),
         };
         recent[usize::from(recent_slot(value))] = value;
-    }
-
-    #[inline(always)]
-    pub fn put(&mut self, recent: &mut Recent, column: &mut Vec<u8>, value: u32) -> u8 {
-        let mode = match value.wrapping_sub(self.last) {
-            0 => return SAME,
-            distance if distance == self.stride => STRIDE,
-            distance
-                if distance.wrapping_add(64) >= 128
-                    && recent[usize::from(recent_slot(value))] == value =>
-            {
-                column.push(recent_slot(value));
-                RECENT
-            }
-            distance => {
-                put_distance(column, distance);
-                DELTA
-            }
-        };
-        self.advance(recent, value);
-        mode
     }
 
     #[inline(always)]

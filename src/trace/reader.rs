@@ -196,7 +196,7 @@ impl Reader {
         mut passes: impl FnMut(&Step) -> bool,
         mut each: impl FnMut(usize, &Event) -> ControlFlow<()>,
     ) -> Result<(), TraceError> {
-        if self.format != FORMAT_VERSION {
+        if self.format == 1 {
             let chunk = self.chunk(entry)?;
             let mut events = chunk
                 .events
@@ -207,8 +207,12 @@ impl Reader {
             return Ok(());
         }
         let raw = entry.events.contents(&self.store, Topic::Events)?;
-        raw.and_then(|raw| super::v2::scan_chunk(&raw, entry.summary.events.count(), passes, each))
-            .ok_or_else(|| self.damaged(entry))
+        let count = entry.summary.events.count();
+        raw.and_then(|raw| match self.format {
+            2 => super::v2::scan_chunk(&raw, count, passes, each),
+            _ => super::v3::scan_chunk(&raw, count, passes, each),
+        })
+        .ok_or_else(|| self.damaged(entry))
     }
 
     pub fn patch(&self, entry: &Entry) -> Result<Patch, TraceError> {
@@ -222,7 +226,7 @@ impl Reader {
     }
 
     /// A chunk's blocks as they are stored, with their checksums checked.
-    fn stored(&self, entry: &Entry) -> Result<PackedChunk, TraceError> {
+    pub fn stored(&self, entry: &Entry) -> Result<PackedChunk, TraceError> {
         let body = |block: Extent, topic| {
             block
                 .body(&self.store, topic)?
@@ -245,9 +249,9 @@ impl Reader {
         if self.format == FORMAT_VERSION {
             return self.stored(entry);
         }
-        let converted = PackedChunk::new(
-            entry.summary.clone(),
-            &self.chunk(entry)?,
+        let converted = PackedChunk::converted(
+            &entry.summary,
+            self.chunk(entry)?,
             &self.patch(entry)?,
             &self.footprint(entry)?,
         );

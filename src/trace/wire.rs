@@ -1,6 +1,7 @@
 //! How a format's own types turn into the model's.
 
-use crate::model::{Bank, PAGE_BITS, RangeSet};
+use crate::model::{Bank, Contents, Location, PAGE_BITS, RangeSet, Write};
+use crate::trace::Patch;
 
 use std::ops::Range;
 
@@ -88,7 +89,24 @@ impl<W: Written> Written for Box<W> {
     }
 }
 
-/// Both formats store a set of numbers as the distances between its edges, which are small.
+/// A part of a patch, as formats 1 and 2 have it.
+pub(super) struct Run {
+    pub to: Location,
+    pub contents: Contents,
+}
+
+pub(super) fn patch_of(runs: Vec<Run>) -> Patch {
+    let mut patch = Patch::default();
+    runs.iter().for_each(|run| {
+        patch.push(Write {
+            to: run.to,
+            data: run.contents.data(),
+        })
+    });
+    patch
+}
+
+/// Every format stores a set of numbers as the distances between its edges, which are small.
 pub(super) fn ranges_of(distances: &[u64]) -> impl Iterator<Item = Range<u64>> {
     distances
         .as_chunks()

@@ -1,9 +1,10 @@
 //! Appends a run to a store, chunk by chunk.
 
 use super::block::{self, Extent, Topic};
-use super::{Ending, Entry, FORMAT_VERSION, Index, OLDEST_READER, PROFILE, Store, TraceError, v2};
-use crate::model::Manifest;
-use crate::model::{Batch, Bookmark, Chunk, Footprint, Patch, Summariser, Summary};
+use super::{Ending, Entry, FORMAT_VERSION, Index, OLDEST_READER, PROFILE, Store, TraceError};
+use crate::model::event::Event;
+use crate::model::{Bookmark, Chunk, ChunkEnd, Footprint, Manifest, Patch, Sink, Summary};
+use crate::trace::{ColumnWriter, RawChunk, tables, v3};
 use mcap::write::NoSeek;
 use std::io::{self, BufWriter};
 use std::sync::Arc;
@@ -18,44 +19,62 @@ pub struct PackedChunk {
 }
 
 impl PackedChunk {
-    pub fn of_batch(batch: Batch) -> io::Result<Self> {
-        let mut summariser = Summariser::new(batch.summary, &batch.changes);
-        let events = v2::encode_chunk(
-            &batch.chunk,
-            #[inline(always)]
-            |event| summariser.note(event),
-        )?;
-        summariser.note_asides(&batch.chunk.asides);
-        batch.chunk.discard();
-        let (summary, footprint) = summariser.finish();
-        Self::of_columns(summary, &events, &batch.changes.patch, &footprint)
+    pub fn of(chunk: RawChunk) -> io::Result<Self> {
+        let footprint = chunk.footprint();
+        let mut summary = chunk.end.summary.clone();
+        summary.kinds = summary.kinds.union(chunk.kinds());
+        Self::new(summary, &chunk, &chunk.end.changes.patch, &footprint)
     }
 
-    pub(super) fn new(
-        summary: Summary,
-        chunk: &Chunk,
+    /// A chunk of an older format, in today's.
+    pub(super) fn converted(
+        summary: &Summary,
+        Chunk { head, events }: Chunk,
         patch: &Patch,
         footprint: &Footprint,
     ) -> io::Result<Self> {
-        Self::of_columns(
-            summary,
-            &v2::encode_chunk(chunk, |_| true)?,
-            patch,
-            footprint,
-        )
+        let mut columns = ColumnWriter::default();
+        summary
+            .events
+            .iter()
+            .zip(&events)
+            .for_each(|(index, event)| columns.replay(index, event));
+        let chunk = columns.finish(ChunkEnd {
+            head,
+            changes: Default::default(),
+            summary: Summary::default(),
+        });
+        Self::new(summary.clone(), &chunk, patch, footprint)
     }
 
-    fn of_columns(
+    /// Whether the two hold the same, however they were compressed.
+    pub fn has_contents_of(&self, other: &Self) -> bool {
+        let pairs = [
+            (&self.events, &other.events),
+            (&self.patch, &other.patch),
+            (&self.footprint, &other.footprint),
+        ];
+        self.summary == other.summary
+            && pairs.iter().all(|(ours, theirs)| {
+                ours == theirs || block::unpack(ours) == block::unpack(theirs)
+            })
+    }
+
+    pub fn events(&self) -> Option<Vec<Event>> {
+        Some((v3::DECODER.chunk)(&block::unpack(&self.events)?)?.events)
+    }
+
+    fn new(
         summary: Summary,
-        events: &[u8],
+        chunk: &RawChunk,
         patch: &Patch,
         footprint: &Footprint,
     ) -> io::Result<Self> {
         Ok(Self {
             summary,
-            events: block::compress(events)?,
-            patch: block::compress(&v2::write::<v2::Patch>(patch)?)?,
-            footprint: block::compress(&v2::write::<v2::Footprint>(footprint)?)?,
+            events: block::compress_parts(&chunk.parts()?)?,
+            patch: block::compress(&v3::encode_patch(patch)?)?,
+            footprint: block::compress(&tables::write::<tables::Footprint>(footprint)?)?,
         })
     }
 }
@@ -110,7 +129,7 @@ impl Writer {
             Topic::Version,
             &[&FORMAT_VERSION.to_le_bytes(), OLDEST_READER.as_bytes()].concat(),
         )?;
-        writer.value(Topic::Manifest, v2::write::<v2::Manifest>(manifest))?;
+        writer.value(Topic::Manifest, v3::encode_manifest(manifest))?;
         Ok(writer)
     }
 
@@ -153,7 +172,7 @@ impl Writer {
             footprint: self.block(Topic::Footprint, &chunk.footprint)?,
             summary: chunk.summary,
         });
-        self.value(Topic::Entry, v2::write::<v2::Entry>(&entry))?;
+        self.value(Topic::Entry, tables::write::<tables::Entry>(&entry))?;
         self.entries.push(entry.clone());
         Ok(entry)
     }
@@ -161,7 +180,7 @@ impl Writer {
     pub fn finish(mut self, ending: Ending, bookmarks: Vec<Bookmark>) -> Result<(), TraceError> {
         let index = self.value(
             Topic::Index,
-            v2::write::<v2::Index>(&Index {
+            tables::write::<tables::Index>(&Index {
                 entries: self.entries.clone(),
                 ending,
                 bookmarks,

@@ -66,7 +66,15 @@ fn check_answer(shell: &Shell, command: &str, answer: &str) {
             "{command}: the number of lines"
         );
         for (actual, line) in ran.json().iter().zip(answer.lines()) {
-            let pinned: Value = serde_json::from_str(line).unwrap();
+            let mut pinned: Value = serde_json::from_str(line).unwrap();
+            // Release 0.2.0 gave the size of a vector load's first word, where a load has 64 bytes.
+            if pinned["text"]
+                .as_str()
+                .is_some_and(|text| text.contains("ivp_lv"))
+                && pinned["size"] == 4
+            {
+                pinned["size"] = 64.into();
+            }
             assert!(
                 upholds(actual, &pinned),
                 "{command} printed\n{actual}\nand no longer\n{pinned}"
@@ -108,10 +116,12 @@ fn every_trace_in_format_2_gives_its_pinned_answers() {
 
 #[test]
 fn every_trace_gives_them_after_it_is_saved_in_todays_format() {
-    check_every_trace(
-        1,
-        "q7dbg record $trace -o new.q7t; ! cmp -s new.q7t $trace && mv new.q7t $trace",
-    );
+    for format in [1, 2] {
+        check_every_trace(
+            format,
+            "q7dbg record $trace -o new.q7t; ! cmp -s new.q7t $trace && mv new.q7t $trace",
+        );
+    }
 }
 
 #[test]

@@ -1,15 +1,15 @@
-//! The manual's description of format 2 is whole, and enough to write a reader from.
+//! The manual's description of the trace is whole, and enough to write a reader from.
 use crate::common::*;
 use crate::old_traces::fixtures;
 use crate::schema::Schema;
 use q7dbg::model::event::EffectKind;
 use std::collections::BTreeSet;
 
-/// One line for each `record!` and `choice!` of the format's module, without the model's names.
-fn tables() -> String {
-    let files = in_project("src/trace/v2")
-        .read_dir()
-        .unwrap()
+/// One line for each `record!` and `choice!` in `folders`, without the model's names.
+fn tables(folders: &[&str]) -> String {
+    let files = folders
+        .iter()
+        .flat_map(|folder| in_project("src/trace").join(folder).read_dir().unwrap())
         .map(|entry| entry.unwrap().path())
         .filter(|path| path.is_file());
     let mut lines = Vec::new();
@@ -24,7 +24,7 @@ fn tables() -> String {
                     .join(" ")
                     .replace(", }", " }");
                 lines.push((
-                    name.trim().to_owned(),
+                    name.replace("@read", "").trim().to_owned(),
                     sort,
                     without_boxes(&body).replace("SharedEntry", "Entry"),
                 ));
@@ -50,10 +50,11 @@ fn without_boxes(body: &str) -> String {
 fn the_manual_lists_every_type() {
     let path = in_project("docs/trace-types.md");
     let page = std::fs::read_to_string(&path).unwrap();
+    let parts: Vec<_> = page.split("```").collect();
+    let [today, old] = [&["tables", "v3"][..], &["v2"]].map(tables);
     let expected = format!(
-        "{}```text\n{}```\n",
-        page.split("```text").next().unwrap(),
-        tables()
+        "{}```text\n{today}```{}```text\n{old}```\n",
+        parts[0], parts[2]
     );
     if std::env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {
         return std::fs::write(path, expected).unwrap();
@@ -113,7 +114,7 @@ fn a_reader_written_from_the_manual_agrees() {
 }
 
 #[test]
-fn the_fixtures_hold_every_variant_that_can_be_saved() {
+fn the_fixtures_of_format_2_hold_every_variant_that_can_be_saved() {
     let never_saved = [
         // A failed staging ends the run, so no keyframe follows it.
         "AllocationState::Freed",
@@ -126,21 +127,13 @@ fn the_fixtures_hold_every_variant_that_can_be_saved() {
         "Format::X10",
         // That header is optional, so no refusal expects it.
         "HeaderRole::Scratch",
-        // No chunk starts after the last.
-        "HostTask::Finished",
     ];
     // These are newer than the release that made the fixtures.
     let is_newer = |variant: &String| {
         [
             "Chip::",
             "EditedRegister::Physical",
-            "EditedRegister::Vector",
-            "Finding::MemsetCut",
-            "Finding::NullCall",
-            "Finding::UninitialisedLocal",
-            "Usage::",
-            "Finding::OtherChip",
-            "Finding::StartRefused",
+            "EditedRegister::Wide",
             "Load::Unload",
             "StageReturn::TooManyLibraries",
             "StopReason::Unpublished",

@@ -1,4 +1,4 @@
-//! Reads a trace's CBOR by docs/trace-types.md alone, and notes each variant that it meets.
+//! Reads the CBOR of a trace in format 2 by docs/trace-types.md alone, and notes each variant that it meets.
 
 use crate::forge;
 use minicbor::Decoder;
@@ -58,7 +58,14 @@ fn length(cbor: &mut Decoder) -> usize {
 
 impl Schema {
     pub fn of(page: &str) -> Self {
-        let tables = page.split("```").nth(1).unwrap().replace("\n    ", " ");
+        // Format 2's own types come last, and so replace their namesakes.
+        let tables = String::from_iter(
+            page.split("```")
+                .skip(1)
+                .step_by(2)
+                .map(|block| &block["text\n".len()..]),
+        )
+        .replace("\n    ", " ");
         let entry = |line: &str| {
             let (sort, rest) = line.split_once(' ').unwrap();
             let (name, body) = rest.split_once(' ').unwrap();
@@ -68,7 +75,7 @@ impl Schema {
             };
             (name.to_owned(), layout)
         };
-        Self(tables.lines().skip(1).map(entry).collect())
+        Self(tables.lines().map(entry).collect())
     }
 
     pub fn variants(&self) -> Variants {
@@ -96,7 +103,7 @@ impl Schema {
     fn read(&self, name: &str, cbor: &mut Decoder, met: &mut Variants) {
         let inner = name
             .split_once(['<', '['])
-            .map(|(_, rest)| rest.split([';', '>']).next().unwrap());
+            .map(|(_, rest)| rest.rsplit_once([';', '>']).unwrap().0);
         match (name, inner, self.0.get(name)) {
             _ if cbor.datatype().unwrap() == Type::Null => cbor.skip().unwrap(),
             (_, Some(inner), _) if name.starts_with("Option") || name.starts_with("Added") => {
@@ -131,9 +138,8 @@ impl Schema {
         let (lengths, parts) = raw.split_at(7 * 4);
         let others = u32::from_le_bytes(*lengths.last_chunk().unwrap()) as usize;
         let head = &mut Decoder::new(parts);
-        ["State", "Progress"][..length(head)]
-            .iter()
-            .for_each(|name| self.read(name, head, met));
+        length(head);
+        self.read("State", head, met);
         let events = &mut Decoder::new(&parts[parts.len() - others..]);
         while events.position() < others {
             self.read("Event", events, met);
@@ -146,7 +152,7 @@ impl Schema {
             let name = match block.channel {
                 2 => "Manifest",
                 3 => "events",
-                4 => "Patch",
+                4 => "Vec<Vec<Run>>",
                 5 => "Footprint",
                 6 => "Entry",
                 7 => "Index",

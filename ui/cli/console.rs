@@ -3,8 +3,8 @@
 use super::Out;
 use color_eyre::eyre::Result;
 use q7dbg::address::{CoreId, MAX_CORES};
-use q7dbg::model::EventIndex;
 use q7dbg::model::event::{ConsoleOutput, Event, Kind, KindSet};
+use q7dbg::model::{EventIndex, Recipe};
 use q7dbg::timeline::Timeline;
 use q7dbg::{query, text};
 use std::io::{self, Write};
@@ -13,14 +13,14 @@ use std::io::{self, Write};
 const MOST_HELD: usize = 4096;
 
 #[derive(Default)]
-struct Lines {
+pub struct Lines {
     held: [Vec<u8>; MAX_CORES],
     /// The core whose line has begun and not ended.
     open: Option<CoreId>,
 }
 
 impl Lines {
-    fn add(
+    pub fn add(
         &mut self,
         ConsoleOutput { core, bytes, .. }: &ConsoleOutput,
         out: &mut Out,
@@ -38,6 +38,14 @@ impl Lines {
             }
         }
         Ok(())
+    }
+
+    /// Prints what is still held, at the end of the run.
+    pub fn finish(mut self, out: &mut Out) -> io::Result<()> {
+        for core in self.open.into_iter().chain(CoreId::first(MAX_CORES as u8)) {
+            self.release(core, out)?;
+        }
+        out.flush()
     }
 
     fn release(&mut self, core: CoreId, out: &mut Out) -> io::Result<()> {
@@ -76,10 +84,20 @@ pub fn follow(mut timeline: Timeline, out: &mut Out) -> Result<Timeline> {
             None => break,
         }
     }
-    for core in lines.open.into_iter().chain(CoreId::first(MAX_CORES as u8)) {
-        lines.release(core, out)?;
-    }
-    out.flush()?;
+    lines.finish(out)?;
+    Ok(timeline)
+}
+
+/// Runs to the end and keeps nothing.
+pub fn skim(recipe: Recipe, out: &mut Out) -> Result<Timeline> {
+    let mut lines = Lines::default();
+    let timeline = recipe.skim(|outputs| -> Result<()> {
+        outputs
+            .iter()
+            .try_for_each(|output| lines.add(output, out))?;
+        Ok(out.flush()?)
+    })?;
+    lines.finish(out)?;
     Ok(timeline)
 }
 

@@ -8,6 +8,7 @@ use q7dbg::model::event::Event;
 use q7dbg::model::{Activity, EventIndex};
 use q7dbg::query::{self, At, Gravity, Landing, Outcome, Query};
 use q7dbg::run::Recording;
+use q7dbg::symbols::Symbols;
 use q7dbg::text;
 use q7dbg::timeline::{Timeline, stop_sentence};
 use std::io::BufRead;
@@ -35,8 +36,15 @@ impl Args {
     pub fn run(self, out: &mut Out) -> Result<Exit> {
         let (mut subject, origin) = self.subject.with_origin()?;
         report::remark(&mut subject);
+        let has_assertions = !(self.expect.is_empty() && self.fail_on.is_empty());
         let (so_far, recording) = match subject {
             Subject::Trace(timeline) => (timeline, None),
+            // Assertions and analyses may read every instruction, and then recording is quicker.
+            Subject::Recipe {
+                recipe, past: None, ..
+            } if !has_assertions && !Symbols::of(&recipe).program().has_dwarf() => {
+                return conclude(&console::skim(*recipe, out)?, &[], &[], &origin);
+            }
             Subject::Recipe { recipe, past, .. } => {
                 let recording = subject::start(*recipe, past)?;
                 (recording.timeline(), Some(recording))
@@ -56,24 +64,34 @@ impl Args {
         let forbidden = parse(&self.fail_on)?;
         let timeline = console::follow(so_far, out)?;
         recording.map(Recording::finish).transpose()?;
-        let outcome = report::analysed_outcome(&timeline)?;
-        report::analysed_problems(&timeline)?.iter().for_each(note);
-        report::dwarf_gaps(timeline.symbols().program());
-        if Exit::of(&timeline) == Exit::Fine {
-            report::kernels(&timeline)?.iter().for_each(note);
-        }
-        report::ending(&timeline);
-        boot_summary(&timeline)?.iter().for_each(note);
-        quiet_endings(&timeline)?.iter().for_each(note);
-        let is_met = assert(&timeline, &expected, &forbidden, &origin)?;
-        note(format_args!(
-            "{}: {}, {}",
-            timeline.recipe().subject(),
-            text::counted(timeline.count(), "event"),
-            report::tally(outcome)
-        ));
-        Ok(Exit::of(&timeline).max(Exit::failed_if(!is_met)))
+        conclude(&timeline, &expected, &forbidden, &origin)
     }
+}
+
+/// Says how the run came out.
+fn conclude(
+    timeline: &Timeline,
+    expected: &[Query],
+    forbidden: &[Query],
+    origin: &Origin,
+) -> Result<Exit> {
+    let outcome = report::analysed_outcome(timeline)?;
+    report::analysed_problems(timeline)?.iter().for_each(note);
+    report::dwarf_gaps(timeline.symbols().program());
+    if Exit::of(timeline) == Exit::Fine {
+        report::kernels(timeline)?.iter().for_each(note);
+    }
+    report::ending(timeline);
+    boot_summary(timeline)?.iter().for_each(note);
+    quiet_endings(timeline)?.iter().for_each(note);
+    let is_met = assert(timeline, expected, forbidden, origin)?;
+    let events = text::counted(timeline.count(), "event");
+    note(format_args!(
+        "{}: {events}, {}",
+        timeline.recipe().subject(),
+        report::tally(outcome)
+    ));
+    Ok(Exit::of(timeline).max(Exit::failed_if(!is_met)))
 }
 
 /// The first event that an assertion's query matches.

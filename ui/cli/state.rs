@@ -102,7 +102,7 @@ fn as_json(debugger: &Debugger) -> Result<Value> {
         "a": Vec::from_iter((0..16).map(|number| core.a(number))),
         "sr": Map::from_iter(Special::ALL.iter().map(special)),
         "mpu": Vec::from_iter(core.mpu().entries.iter().enumerate().map(entry)),
-        "v": Map::from_iter(core.vectors_in_use().map(|register| (register.to_string(), json!(core.vector(register))))),
+        "v": Map::from_iter(core.wide_in_use().map(|register| (register.to_string(), json!(core.words(register))))),
         "calls": Vec::from_iter(debugger.source_frames(usize::MAX)?.into_iter().filter_map(call)),
         "stop": stop(core, symbols),
         "boot_state": state.host.boot_state(id),
@@ -172,10 +172,10 @@ fn print(out: &mut Out, core: &CoreState, symbols: &Symbols) -> std::io::Result<
         writeln!(out, "{}", cells.join("   "))?;
     }
     for register in core
-        .vectors_in_use()
-        .filter(|&register| core.vector(register) != [0; 16])
+        .wide_in_use()
+        .filter(|&register| core.wide(register).iter().any(|&byte| byte != 0))
     {
-        for (first, words) in [0, 8].into_iter().zip(core.vector(register).chunks(8)) {
+        for (first, words) in [0, 8].into_iter().zip(core.words(register).chunks(8)) {
             let words: Vec<_> = words.iter().map(|word| format!("{word:08x}")).collect();
             writeln!(
                 out,

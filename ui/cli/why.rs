@@ -122,7 +122,7 @@ fn arguments_for(question: Question) -> Option<String> {
     let word = match place {
         Place::Register(_, Register::Address(physical)) => format!("ar{}", physical.index()),
         Place::Register(_, Register::Special(special)) => format!("reg:{}", special.name()),
-        Place::Register(_, lanes @ Register::Vector(_)) => {
+        Place::Register(_, lanes @ Register::Wide(_)) => {
             format!("reg:{}", lanes.name(Default::default()))
         }
         Place::Register(_, Register::MpuEntry(_) | Register::External(_)) => return None,

@@ -42,6 +42,7 @@ pages!(
     "performance",
     "trace-format",
     "trace-types",
+    "trace-format-2",
     "trace-format-1",
     "architecture"
 );

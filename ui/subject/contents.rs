@@ -3,11 +3,10 @@
 use super::{HostFile, NeffFile};
 use color_eyre::eyre::Result;
 use q7dbg::files::{self, FileError, MIB};
-use q7dbg::host_library;
 use q7dbg::run::{self, Input};
 use q7dbg::timeline::Timeline;
 use q7dbg::trace::{self, Store};
-use q7dbg::{neff, samples, text};
+use q7dbg::{host_library, neff, samples, text};
 use std::fs::File;
 use std::io::{Cursor, Read, Write};
 use std::path::Path;

@@ -2,10 +2,9 @@
 //! atomic.
 
 use crate::address::CoreId;
-use crate::engine::Recorder;
-use crate::model::Bank;
-use crate::model::Options;
+use crate::engine::recorder::Recorder;
 use crate::model::event::*;
+use crate::model::{Bank, Options};
 use crate::target::Target;
 
 /// What `bad-magic` puts in DRAM\[0\]: any word but the two that the host knows.
@@ -28,7 +27,7 @@ pub fn record(recorder: &mut Recorder, target: &Target, options: &Options) -> bo
     }
     for core in CoreId::first(target.cores) {
         let at = Bank::Private(core).at(target.dram.base);
-        let word = recorder.memory().word(at);
+        let word = recorder.memory.word(at);
         let verdict = match word {
             Claim::READY => ClaimVerdict::Ready,
             Claim::CLAIMED => ClaimVerdict::Taken,
@@ -52,7 +51,7 @@ pub fn record(recorder: &mut Recorder, target: &Target, options: &Options) -> bo
             }
         }
     }
-    if !recorder.state().host.released {
+    if !recorder.state.host.released {
         recorder.emit(Event::Finding(Box::new(Finding::ClaimedUnbooted)));
     }
     true

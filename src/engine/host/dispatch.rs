@@ -4,8 +4,9 @@
 use super::Host;
 use crate::address::{CoreId, Region};
 use crate::elf::{Blob, KERNEL_TABLE_SECTION};
+use crate::engine::Plan;
+use crate::engine::recorder::Recorder;
 use crate::engine::work::Work;
-use crate::engine::{Plan, Recorder};
 use crate::model::event::*;
 use crate::model::{Activity, Bank, Location};
 
@@ -20,7 +21,7 @@ const SERVING_CORE: CoreId = CoreId::FIRST;
 pub fn has_reply(plan: &Plan, recorder: &Recorder, done: u32) -> bool {
     let is_call = matches!(plan.work.get(done as usize), Some(Work::Call { .. }));
     CoreId::first(if is_call { plan.calling_cores() } else { 1 }).all(|core| {
-        recorder.state().core(core).activity != Activity::Running && plan.has_served(recorder, core)
+        recorder.state.core(core).activity != Activity::Running && plan.has_served(recorder, core)
     })
 }
 
@@ -37,7 +38,7 @@ impl Plan<'_> {
     pub(super) fn has_served(&self, recorder: &Recorder, core: CoreId) -> bool {
         self.mailbox.is_some_and(|mailbox| {
             recorder
-                .memory()
+                .memory
                 .word(Bank::Private(core).at(mailbox + Request::STATUS_OFFSET))
                 != 0
         })
@@ -91,7 +92,7 @@ impl Host<'_> {
 
     pub(super) fn wake(&mut self, core: CoreId) {
         if let Activity::Stopped(stop) | Activity::Asleep(stop) =
-            self.recorder.state().core(core).activity
+            self.recorder.state.core(core).activity
             && stop.reason == StopReason::Waiti
         {
             self.recorder.emit(Event::Wake(core));
@@ -102,7 +103,7 @@ impl Host<'_> {
         let mailbox = self.plan.serving_mailbox()?;
         let word = |offset| {
             self.recorder
-                .memory()
+                .memory
                 .word(mailbox.bank.at(mailbox.address + offset))
         };
         let answer = match word(Request::STATUS_OFFSET) {
@@ -116,7 +117,7 @@ impl Host<'_> {
         let has_used_context = self
             .plan
             .context_used
-            .is_some_and(|address| self.recorder.memory().word(mailbox.bank.at(address)) != 0);
+            .is_some_and(|address| self.recorder.memory.word(mailbox.bank.at(address)) != 0);
         self.recorder.emit(Event::Reply(Reply { kernel, answer }));
         if let (None, Answer::Returned(result @ 1..), true) = (kernel, answer, has_used_context) {
             self.recorder

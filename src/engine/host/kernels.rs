@@ -64,10 +64,10 @@ impl Host<'_> {
         }
         let run = regions.first().map_or(1, |region| region.size);
         for regions in regions.chunks((LARGEST_FILL / run).min(MOST_FILLED_RUNS) as usize) {
-            let held = self.recorder.memory().bytes_on_cores();
+            let held = self.recorder.memory.bytes_on_cores();
             if held > MAX_WRITTEN_MEMORY {
                 let (core, reason) = (CoreId::FIRST, StopReason::MemoryLimit);
-                let pc = self.recorder.state().core(core).resting_pc();
+                let pc = self.recorder.state.core(core).resting_pc();
                 self.recorder.emit(Event::Stop(Stop { core, pc, reason }));
                 return None;
             }
@@ -77,8 +77,8 @@ impl Host<'_> {
                 value: memset.value,
                 regions: regions.to_vec(),
             })));
-            if self.recorder.memory().bytes_on_cores() - held >= LARGEST_COPY {
-                self.recorder.seal();
+            if self.recorder.memory.bytes_on_cores() - held >= LARGEST_COPY {
+                self.recorder.end_chunk();
             }
         }
         Some(())
@@ -94,15 +94,16 @@ impl Host<'_> {
             cores,
         })));
         for core in CoreId::first(cores) {
-            let conduct = &mut self.progress.cores[core.index()].conduct;
-            conduct.descriptor_on_entry = Addr(
-                self.recorder
-                    .state()
-                    .core(core)
-                    .externals
-                    .get(idma::CURR_DESC),
-            );
-            conduct.borrowed.clear();
+            let descriptor = self
+                .recorder
+                .state
+                .core(core)
+                .externals
+                .get(idma::CURR_DESC);
+            self.progress
+                .checks
+                .kernel
+                .begin_call(core, Addr(descriptor));
             self.wake(core);
         }
         self.progress.next_core = CoreId::FIRST;
@@ -135,9 +136,9 @@ impl Host<'_> {
         let constructors = starts
             .into_iter()
             .flat_map(|library| &self.plan.libraries[library].constructors);
-        for &function in constructors
-            .filter(|function| has_returned && !self.progress.constructed.contains(function))
-        {
+        for &function in constructors.filter(|function| {
+            has_returned && !self.progress.checks.kernel.constructed.contains(function)
+        }) {
             self.recorder
                 .emit(Event::Finding(Box::new(Finding::ConstructorsNotRun {
                     function,
@@ -147,7 +148,7 @@ impl Host<'_> {
     }
 
     fn waiter(&self, core: CoreId) -> Option<Waiter> {
-        let state = self.recorder.state().core(core);
+        let state = self.recorder.state.core(core);
         let Activity::Stopped(Stop {
             pc,
             reason: StopReason::Polling,
@@ -163,7 +164,7 @@ impl Host<'_> {
     }
 
     fn has_a_problem(&self, core: CoreId) -> bool {
-        let state = self.recorder.state().core(core);
+        let state = self.recorder.state.core(core);
         state.open_fault.is_some()
             || match state.activity {
                 Activity::Stopped(stop) => {

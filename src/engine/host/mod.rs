@@ -9,11 +9,13 @@ mod stage;
 pub use dispatch::has_reply;
 pub use firmware::Piece;
 
+use super::Plan;
 use super::work::Work;
-use super::{Plan, Recorder};
 use crate::address::CoreId;
+use crate::engine::progress::{HostTask, Progress};
+use crate::engine::recorder::Recorder;
+use crate::model::Bank;
 use crate::model::event::*;
-use crate::model::{Bank, HostTask, Progress};
 use crate::target::{Releaser, Sharing, Side};
 
 /// Where the staged image lies in device memory. Assumed: the real address comes from the driver's

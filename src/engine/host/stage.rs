@@ -1,10 +1,9 @@
 //! The six staging steps, and the two ways in which their failure is reported.
 
 use crate::address::Region;
-use crate::engine::Recorder;
-use crate::model::Bank;
-use crate::model::Options;
+use crate::engine::recorder::Recorder;
 use crate::model::event::*;
+use crate::model::{Bank, Options};
 use crate::target::Side;
 use strum::VariantArray;
 

@@ -1,10 +1,8 @@
 //! The checks that the loader does not make. Each costs the same whatever came before it.
 
 use crate::address::LinkAddr;
-use crate::elf::RelocId;
-use crate::elf::{Rela, Split};
-use crate::isa::flix;
-use crate::isa::scalar_length;
+use crate::elf::{Rela, RelocId, Split};
+use crate::isa::{flix, scalar_length};
 use crate::model::event::*;
 use crate::model::{Bank, Location};
 use crate::target::Side;

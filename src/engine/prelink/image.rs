@@ -1,7 +1,7 @@
 //! Copies the scratch buffers into the image, and puts the header in front.
 
 use crate::address::{Addr, Region};
-use crate::engine::Recorder;
+use crate::engine::recorder::Recorder;
 use crate::model::event::*;
 use crate::model::{Bank, Cell, Contents};
 use crate::target::{Rules, Side};

@@ -9,7 +9,7 @@ use super::plan::Library;
 use super::recorder::LARGEST_COPY;
 use crate::address::Addr;
 use crate::elf::{Blob, ByteOrder, Elf, ElfError, FileKind, HeaderRole, Split};
-use crate::engine::Recorder;
+use crate::engine::recorder::Recorder;
 use crate::isa::flix::Encoding;
 use crate::model::Edit;
 use crate::model::event::*;

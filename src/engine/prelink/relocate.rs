@@ -4,12 +4,11 @@
 use super::checks::Checks;
 use crate::address::{Addr, LinkAddr, Region};
 use crate::elf::{Blob, ByteOrder, Rela, RelocKind};
-use crate::engine::Recorder;
+use crate::engine::recorder::Recorder;
 use crate::isa::flix::Encoding;
 use crate::isa::word_of;
-use crate::model::Bank;
 use crate::model::event::*;
-use crate::model::{Change, Edit, EditEffect, Edited, RelaField};
+use crate::model::{Bank, Change, Edit, EditEffect, Edited, RelaField};
 use crate::target::{Rules, Side};
 
 pub(super) struct Relocator<'a> {
@@ -114,7 +113,7 @@ impl<'a> Relocator<'a> {
     fn read(recorder: &Recorder, side: Side, region: Region) -> [u8; 16] {
         let mut bytes = [0; 16];
         let cells = recorder
-            .memory()
+            .memory
             .cells(Bank::Scratch(side).at(region.base), region.size);
         bytes
             .iter_mut()

@@ -2,9 +2,8 @@
 
 use super::{Encoding, Format, FormatTable, LONGEST, OperationRow, SlotTable, bits_of};
 use crate::address::Addr;
-use crate::isa::Grade;
 use crate::isa::meaning::Action;
-use crate::isa::{Operation, Syntax, TokenKind, word_of};
+use crate::isa::{Grade, Operation, Syntax, TokenKind, word_of};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Bundle {

@@ -3,7 +3,7 @@
 
 use super::{Encoding, Format, Immediate, gather, scatter};
 use crate::isa::operand::{BRANCH_CONSTANTS, Coding, UNSIGNED_BRANCH_CONSTANTS};
-use crate::isa::{Anchor, Argument, Grade, Op, Operation, Role};
+use crate::isa::{Anchor, Argument, Grade, Op, Operation, RegisterFile, Role};
 use std::cmp::Reverse;
 use std::sync::LazyLock;
 
@@ -90,7 +90,7 @@ impl Field {
         let (role, coding) = match kind {
             // Which way an operation uses a register is known only from its scalar twin.
             "a" => (Role::Update, linear(0, offset)),
-            "v" => (Role::Vector, linear(0, offset)),
+            "v" => (Role::Wide(RegisterFile::VECTOR), linear(0, offset)),
             "u" => (Role::Number, linear(0, offset)),
             "s" => (Role::Number, linear(half_of_all, offset)),
             "j" => (Role::Target(Anchor::Pc), linear(half_of_all, 4)),

@@ -1,8 +1,8 @@
 //! What an operation read, and which bits of that reached what it wrote.
 
-use super::{Action, Formula, Meaning, Reach, Values};
+use super::{Action, Meaning, Reach, Values};
 use crate::isa::dispatch::{DispatchOp, Saved};
-use crate::isa::{AddressRegister, Special, VectorRegister};
+use crate::isa::{AddressRegister, Special, WideRegister};
 
 const ALL: u32 = u32::MAX;
 
@@ -15,7 +15,7 @@ pub enum Output {
     MpuEntry,
     External,
     /// A word of a vector register.
-    Vector,
+    Wide,
     /// Where it went.
     Pc,
 }
@@ -29,7 +29,7 @@ pub enum Source {
     /// The entry that it read or matched.
     MpuEntry,
     /// The word of it that lies where the output's does.
-    Vector(VectorRegister),
+    Wide(WideRegister),
     /// The external register that it read.
     External,
     /// The 16 bits of a `const16`.
@@ -83,10 +83,6 @@ fn lanes_with(word: u32, width: u32) -> u32 {
         .sum()
 }
 
-fn low_bytes(count: u8) -> u32 {
-    ALL >> (32 - 8 * u32::from(count))
-}
-
 impl Meaning {
     /// The registers that it reads, each once.
     pub fn registers_read(&self) -> Vec<AddressRegister> {
@@ -104,7 +100,7 @@ impl Meaning {
 
     fn is_input(&self, position: usize) -> bool {
         let is_result = position == 0 && !matches!(self.action, Action::StoreVector { .. });
-        self.is_read[position] || (self.is_vector[position] && !is_result)
+        self.is_read[position] || (self.files[position].is_some() && !is_result)
     }
 
     /// All that it read with these `values`, and how each reached the `wanted` bits of `output`.
@@ -119,8 +115,8 @@ impl Meaning {
         }
         for position in (0..4).filter(|&position| self.is_input(position)) {
             let source = self
-                .vector(position)
-                .map_or(Source::Register(self.register(position)), Source::Vector);
+                .wide(position)
+                .map_or(Source::Register(self.register(position)), Source::Wide);
             let bits = reached.operands[position];
             match inputs.iter_mut().find(|known| known.source == source) {
                 Some(known) => known.bits |= bits,
@@ -153,8 +149,10 @@ impl Meaning {
             }
             (Action::LoadVector { .. }, _) => Reached::other(Source::Memory, wanted),
             (Action::StoreVector { .. }, _) => Reached::operand(0, wanted),
-            (Action::Compute(formula, reach) | Action::Lanes(formula, reach), _) => {
-                self.through(formula, reach, values, wanted)
+            (Action::Compute(formula, reach), _) => self.through(formula, reach, values, wanted),
+            (Action::Vector(formula, reach), _) => {
+                let of_words = |words, _| super::vector::of_words(formula, words);
+                self.through(of_words, reach, values, wanted)
             }
             (Action::Divide(formula), _) => self.through(formula, Reach::Whole, values, wanted),
             (Action::MoveIf(_) | Action::MoveStackPointer, _) => Reached::operand(1, wanted),
@@ -164,12 +162,15 @@ impl Meaning {
                 other: None,
             },
             (Action::Load { width, is_signed }, _) => {
-                let sign = if is_signed && wanted > low_bytes(width) {
+                let sign = if is_signed && wanted > crate::isa::low_bytes(ALL, width) {
                     1 << (8 * width - 1)
                 } else {
                     0
                 };
-                Reached::other(Source::Memory, wanted & low_bytes(width) | sign)
+                Reached::other(
+                    Source::Memory,
+                    wanted & crate::isa::low_bytes(ALL, width) | sign,
+                )
             }
             (Action::LoadExclusive, _) => Reached::other(Source::Memory, wanted),
             (Action::Store { .. } | Action::StoreExclusive, Output::Memory) => {
@@ -262,7 +263,7 @@ impl Meaning {
 
     fn through(
         &self,
-        formula: Formula,
+        formula: impl Fn([u32; 4], u32) -> u32,
         reach: Reach,
         Values { operands, special }: Values,
         wanted: u32,

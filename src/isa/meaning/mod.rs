@@ -6,13 +6,17 @@
 
 mod actions;
 mod inputs;
-mod lanes;
+mod vector;
+
+pub(crate) use actions::Definition;
+pub use vector::{Vector, VectorFormula, VectorOperands};
 
 pub use inputs::{Input, Output, Source};
 
 use super::dispatch::DispatchOp;
-use super::{AddressRegister, Anchor, Operation, Role, Special, VectorRegister};
+use super::{AddressRegister, Anchor, Operation, Role, Special, WideRegister};
 use crate::address::Addr;
+use crate::isa::RegisterFile;
 
 /// What an operation works on: for a register operand its contents, and for any other its number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -109,8 +113,8 @@ pub enum Action {
     RotateWindow,
     ReadExternal,
     WriteExternal,
-    /// The formula gives each word of a vector register from those of the others.
-    Lanes(Formula, Reach),
+    /// The formula gives a whole vector register.
+    Vector(VectorFormula, Reach),
     /// One that advances adds 64 to its address register.
     LoadVector {
         advances: bool,
@@ -143,13 +147,16 @@ impl Action {
 #[derive(Clone, Copy, Debug)]
 pub struct Meaning {
     pub action: Action,
+    /// Its line in the table of scalar operations, if that gives its action.
+    pub(crate) definition: Option<Definition>,
     /// The special register that it reads, or that it names.
     pub special: Option<Special>,
     /// The operands as they are encoded.
     numbers: [u32; 4],
     /// Which of them are address registers that it reads.
     is_read: [bool; 4],
-    is_vector: [bool; 4],
+    /// The file of each operand that is a wide register.
+    files: [Option<RegisterFile>; 4],
     target: Option<(Anchor, u32)>,
     has_half: bool,
     /// Whether it faults in the user ring.
@@ -158,25 +165,23 @@ pub struct Meaning {
 
 impl Operation {
     pub fn meaning(&self) -> Meaning {
-        let (action, special) = actions::of(self);
+        let (action, definition, special) = actions::of(self);
+        let is_privileged = actions::is_privileged(self.op, special);
         let mut meaning = Meaning {
-            action,
+            definition,
             special,
-            numbers: [0; 4],
-            is_read: [false; 4],
-            is_vector: [false; 4],
-            target: None,
-            has_half: false,
-            is_privileged: false,
+            is_privileged,
+            ..Meaning::without_operands(action)
         };
-        meaning.is_privileged = actions::is_privileged(self.op, special);
         for (position, argument) in self.arguments().iter().enumerate() {
             match argument.role {
                 Role::Target(anchor) => meaning.target = Some((anchor, argument.value as u32)),
                 _ => meaning.numbers[position] = argument.value as u32,
             }
             meaning.is_read[position] = matches!(argument.role, Role::Read | Role::Update);
-            meaning.is_vector[position] = argument.role == Role::Vector;
+            if let Role::Wide(file) = argument.role {
+                meaning.files[position] = Some(file);
+            }
             meaning.has_half |= argument.role == Role::Half;
         }
         meaning
@@ -190,7 +195,8 @@ impl Meaning {
             special: None,
             numbers: [0; 4],
             is_read: [false; 4],
-            is_vector: [false; 4],
+            files: [None; 4],
+            definition: None,
             target: None,
             has_half: false,
             is_privileged: false,
@@ -208,18 +214,23 @@ impl Meaning {
         (self.numbers[position] as u8).into()
     }
 
-    pub fn vector(&self, position: usize) -> Option<VectorRegister> {
-        self.is_vector[position].then(|| (self.numbers[position] as u8).into())
+    /// The wide register that its operand at `position` names, if it names one.
+    #[inline]
+    pub fn wide(&self, position: usize) -> Option<WideRegister> {
+        Some(self.files[position]?.register(self.numbers[position] as u8))
+    }
+
+    /// The address register that it reads at `position`, or else the number that stands there.
+    pub(crate) fn operand(&self, position: usize) -> Result<AddressRegister, u32> {
+        self.is_read[position]
+            .then(|| self.register(position))
+            .ok_or(self.numbers[position])
     }
 
     /// `values`, with one word of each vector register in place of its number.
-    pub fn with_lanes(
-        &self,
-        mut values: Values,
-        word_of: impl Fn(VectorRegister) -> u32,
-    ) -> Values {
+    pub fn with_lanes(&self, mut values: Values, word_of: impl Fn(WideRegister) -> u32) -> Values {
         for (position, operand) in values.operands.iter_mut().enumerate() {
-            *operand = self.vector(position).map_or(*operand, &word_of);
+            *operand = self.wide(position).map_or(*operand, &word_of);
         }
         values
     }

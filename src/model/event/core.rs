@@ -2,10 +2,9 @@
 
 use super::SlotId;
 use crate::address::{Addr, CoreId};
-use crate::isa::Code;
 use crate::isa::flix::{self, Bundle, Encoding, Format};
 use crate::isa::mpu::{Access, EntryId, Ring};
-use crate::isa::{Line, Special};
+use crate::isa::{Code, Line, Special};
 use crate::model::{Bank, Location, Span, Window};
 use crate::target::Unpublished;
 
@@ -73,7 +72,7 @@ pub struct Tick {
 }
 
 /// A word that a polling loop loads or stores.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Polled {
     pub at: Location,
     pub value: u32,
@@ -86,6 +85,14 @@ pub struct Polled {
 }
 
 impl Polled {
+    /// Whether the bytes that a loop touches still hold what they did. `peek` reads a word.
+    pub(crate) fn are_unchanged(words: &[Self], peek: impl Fn(Location) -> u32) -> bool {
+        words.iter().all(|word| {
+            let changed = (peek(word.at) ^ word.value).to_le_bytes();
+            (0..4).all(|byte| word.touched >> byte & 1 == 0 || changed[byte] == 0)
+        })
+    }
+
     /// The likeliest to decide a loop come first: those that cores share, and then the last to be
     /// read.
     pub fn awaited_among(words: &[Self]) -> Vec<(Span, u32)> {

@@ -1,197 +1,347 @@
 //! What an instruction changes, and the flat form in which a step keeps that.
 
-use crate::address::Addr;
-use crate::isa::mpu::Attributes;
-use crate::isa::{AddressRegister, Special};
-use crate::isa::{External, VectorRegister};
+use super::Kind;
+use crate::address::{Addr, CoreId};
+use crate::isa::mpu::{Attributes, EntryId};
+use crate::isa::{AddressRegister, External, Special, WideRegister};
+use crate::model::{Bank, Data, Location, Origin, Register, Window};
 use crate::target::Sharing;
-use arrayvec::ArrayVec;
+use smallvec::SmallVec;
 
 /// The most effects that one instruction has.
-pub const MOST_EFFECTS: usize = 40;
+pub const MOST_EFFECTS: usize = 96;
 
-/// An operation's position in its bundle; 0 for a scalar instruction.
+/// An operation's position in its bundle. That of a scalar instruction is 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SlotId(pub u8);
 
-/// One change of state. It carries every new value, so that applying it needs no knowledge of the
-/// instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effect {
-    Set {
-        register: AddressRegister,
-        value: u32,
-    },
-    Load {
-        register: AddressRegister,
-        width: u8,
-        sharing: Sharing,
-        address: Addr,
-        value: u32,
-    },
-    Store {
-        width: u8,
-        sharing: Sharing,
-        address: Addr,
-        value: u32,
-    },
-    /// A write by an instruction that is there to write it, such as `wsr`.
-    Special {
-        special: Special,
-        value: u32,
-    },
-    /// A write by any other instruction, as of `SAR` by `ssl`.
-    Implicit {
-        special: Special,
-        value: u32,
-    },
-    /// `LBEG` becomes the address of the next instruction.
-    Loop {
-        count: u32,
-        end: Addr,
-    },
-    /// The register takes the return address.
-    Call {
-        register: AddressRegister,
-    },
-    Return,
-    WindowReturn {
-        window_base: u32,
-    },
-    /// `register` is one of the new window.
-    Entry {
-        register: AddressRegister,
-        value: u32,
-        window_base: u32,
-    },
-    Mpu {
-        attributes: Attributes,
-        address: u32,
-    },
-    Cache {
-        address: Addr,
-    },
-    /// The monitor for exclusive stores.
-    Arm {
-        address: Addr,
-    },
-    Disarm,
-    /// The new value of an external register.
-    External {
-        register: External,
-        value: u32,
-    },
-    /// `rer` or `wer` names it. One that is not modelled reads 0 and ignores writes.
-    Reach {
-        register: External,
-        is_modelled: bool,
-    },
-    /// The vector calls a handler.
-    EnterHandler,
-    /// A handler returns to the vector.
-    LeaveHandler,
-    /// The vector goes back to the code that it interrupted.
-    Resume,
-    /// One word of a vector register.
-    Lane {
-        register: VectorRegister,
-        word: u8,
-        value: u32,
-    },
-    /// The word of the register that lies as far into it as the address does into 64 bytes.
-    LoadLane {
-        register: VectorRegister,
-        sharing: Sharing,
-        address: Addr,
-        value: u32,
-    },
+/// Where the bytes of a wide value start, among those that its instruction's [`Effects`] hold.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct DataOffset(u32);
+
+/// Makes [`Effect`], [`EffectKind`] and the conversions to and from [`FlatEffect`]. Each field says
+/// in which part of the flat form it lies. Traces store the tags, so a tag never changes.
+macro_rules! effects {
+    ($(
+        $(#[$doc:meta])*
+        $tag:literal $name:ident $({ $($field:ident: $of:ty = $part:ident),* })? $(=> $kind:ident)?,
+    )*) => {
+        /// One change of state. It carries every new value, so that applying it needs no knowledge
+        /// of the instruction.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Effect {
+            $($(#[$doc])* $name $({ $(#[doc = concat!("Its ", stringify!($field), ".")] $field: $of),* })?,)*
+        }
+
+        /// Which variant of [`Effect`].
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::FromRepr)]
+        #[repr(u8)]
+        pub enum EffectKind {
+            /// Stands in for the effect of an instruction that has none.
+            #[default]
+            Nothing = 0,
+            $($(#[$doc])* $name = $tag,)*
+        }
+
+        impl Shape {
+            /// Whether an effect of this shape has a `value` that is a number, and whether it has a
+            /// `second`.
+            #[inline(always)]
+            pub(crate) fn operands(self) -> [bool; 2] {
+                const HAVING: Parts = {
+                    let mut having = Parts { number: 0, width: 0, wide: 0, sharing: 0, value: 0, second: 0, data: 0 };
+                    $($($(having.$part |= 1 << $tag;)*)?)*
+                    having
+                };
+                [HAVING.value, HAVING.second].map(|kinds| kinds >> (self.0 % 32) & 1 == 1)
+            }
+        }
+
+        impl EffectKind {
+            /// The kind of event that it makes of its instruction, if not a plain one.
+            #[inline]
+            pub(crate) fn event_kind(self) -> Option<Kind> {
+                match self {
+                    $($(Self::$name => Some(Kind::$kind),)?)*
+                    _ => None,
+                }
+            }
+        }
+
+        impl Effect {
+            /// The same effect in its flat form, as an effect of `slot`.
+            #[inline(always)]
+            pub fn flat(self, slot: SlotId) -> FlatEffect {
+                let mut parts = Parts::default();
+                let tag: u32 = match self {
+                    $(Self::$name $({ $($field),* })? => {
+                        $($(parts.$part = Packed::pack($field);)*)?
+                        $tag
+                    })*
+                };
+                let named = parts.number | parts.width << 8 | parts.wide;
+                let shape = Shape(tag | named << 8 | u32::from(slot.0) << 24 | parts.sharing << 31);
+                FlatEffect { shape, value: parts.value | parts.data, second: parts.second }
+            }
+        }
+
+        impl FlatEffect {
+            /// The inverse of [`Effect::flat`]. It is `None` for no effect.
+            #[inline(always)]
+            pub fn effect(self) -> Option<Effect> {
+                let Self { shape: Shape(bits), value, second } = self;
+                let (number, width, wide) = (bits >> 8 & 0xFF, bits >> 16 & 0xFF, bits >> 8 & 0xFFFF);
+                let parts = Parts { number, width, wide, sharing: bits >> 31, value, second, data: value };
+                Some(match bits as u8 {
+                    $($tag => Effect::$name $({ $($field: Packed::unpack(parts.$part)?),* })?,)*
+                    _ => return None,
+                })
+            }
+        }
+    };
 }
 
-/// Which variant of [`Effect`]. The commonest come first.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::FromRepr)]
-#[repr(u8)]
-pub enum EffectKind {
-    /// Stands in for the effect of an instruction that has none.
-    #[default]
-    Nothing,
-    Store,
-    Set,
-    Load,
-    Special,
-    Implicit,
-    Loop,
-    Call,
-    Return,
-    WindowReturn,
-    Entry,
-    Mpu,
-    Cache,
-    Arm,
-    Disarm,
-    External,
-    Reach,
-    EnterHandler,
-    LeaveHandler,
-    Resume,
-    Lane,
-    LoadLane,
+effects! {
+    /// An address register takes a value.
+    1 Set { register: AddressRegister = number, value: u32 = value },
+    /// An address register takes a value from memory.
+    2 Load {
+        register: AddressRegister = number, width: u8 = width, sharing: Sharing = sharing,
+        address: Addr = second, value: u32 = value
+    },
+    /// Memory takes one, two or four bytes.
+    3 Store {
+        width: u8 = width, sharing: Sharing = sharing, address: Addr = second, value: u32 = value
+    } => Store,
+    /// A special register is written by an instruction that is there to write it, such as `wsr`.
+    4 Special { special: Special = number, value: u32 = value } => SrWrite,
+    /// A special register is written by any other instruction, as `SAR` is by `ssl`.
+    5 Implicit { special: Special = number, value: u32 = value },
+    /// A hardware loop starts. `LBEG` becomes the address of the next instruction.
+    6 Loop { count: u32 = value, end: Addr = second },
+    /// The register takes the return address.
+    7 Call { register: AddressRegister = number } => Call,
+    /// A function returns, without a register window.
+    8 Return => Return,
+    /// A function returns, and the register window goes back to its caller's.
+    9 WindowReturn { window_base: u32 = second } => Return,
+    /// A function gets its register window. `register` is one of the new window.
+    10 Entry { register: AddressRegister = number, value: u32 = value, window_base: u32 = second },
+    /// An entry of the MPU is written.
+    11 Mpu { attributes: Attributes = value, address: u32 = second } => MpuWrite,
+    /// An operation on a cache, which changes nothing in the model.
+    12 Cache { address: Addr = second } => Cache,
+    /// The monitor for exclusive stores starts to watch an address.
+    13 Arm { address: Addr = second },
+    /// That monitor stops.
+    14 Disarm,
+    /// An external register takes a value.
+    15 External { register: External = second, value: u32 = value },
+    /// `rer` or `wer` names an external register. One that is not modelled reads 0 and ignores writes.
+    16 ExternalAccess { register: External = second, is_modelled: bool = value } => External,
+    /// The dispatch vector calls a handler.
+    17 EnterHandler => Call,
+    /// A handler returns to the dispatch vector.
+    18 LeaveHandler,
+    /// The dispatch vector goes back to the code that it interrupted.
+    19 Resume => Return,
+    /// A wide register takes a value.
+    20 SetWide { register: WideRegister = wide, data: DataOffset = data },
+    /// Memory is read for a wide register, which a later effect sets.
+    21 Read { width: u8 = width, sharing: Sharing = sharing, address: Addr = second },
+    /// Memory takes bytes of a wide register.
+    22 StoreWide {
+        width: u8 = width, sharing: Sharing = sharing, address: Addr = second, data: DataOffset = data
+    } => Store,
+}
+
+/// The parts of a flat effect. `wide` is `number` and `width` together, and `data` lies in `value`.
+#[derive(Default)]
+struct Parts {
+    number: u32,
+    width: u32,
+    wide: u32,
+    sharing: u32,
+    value: u32,
+    second: u32,
+    data: u32,
+}
+
+/// A field of an effect, as a number.
+trait Packed: Sized {
+    fn pack(self) -> u32;
+    fn unpack(bits: u32) -> Option<Self>;
+}
+
+macro_rules! packed {
+    ($($of:ty: |$field:ident| $pack:expr, |$bits:ident| $unpack:expr;)*) => {$(
+        impl Packed for $of {
+            #[inline(always)]
+            fn pack(self) -> u32 {
+                let $field = self;
+                $pack
+            }
+            #[inline(always)]
+            fn unpack($bits: u32) -> Option<Self> {
+                $unpack
+            }
+        }
+    )*};
+}
+
+packed! {
+    u32: |word| word, |bits| Some(bits);
+    u8: |byte| byte.into(), |bits| Some(bits as u8);
+    bool: |flag| flag.into(), |bits| Some(bits != 0);
+    Addr: |address| address.0, |bits| Some(Addr(bits));
+    External: |register| register.0, |bits| Some(External(bits));
+    Attributes: |word| word.0, |bits| Some(Attributes(bits));
+    DataOffset: |offset| offset.0, |bits| Some(DataOffset(bits));
+    AddressRegister: |register| register.number().into(), |bits| Some((bits as u8).into());
+    Special: |special| special as u32, |bits| Special::from_repr(bits as u8);
+    Sharing: |sharing| (sharing == Sharing::Private).into(),
+        |bits| Some(if bits == 0 { Sharing::Shared } else { Sharing::Private });
+    WideRegister: |register| u32::from(register.number()) | (register.file().index() as u32) << 8,
+        |bits| WideRegister::numbered((bits >> 8) as u8, bits as u8);
+}
+
+impl Effect {
+    /// Calls `each` with the registers that it writes, and with their new values where it has them
+    /// whole. `window` is its instruction's, and `end` the address after that.
+    #[inline]
+    pub(crate) fn register_writes(
+        self,
+        window: Window,
+        end: Addr,
+        mut each: impl FnMut(Register, Option<u32>),
+    ) {
+        let special = Register::Special;
+        match self {
+            Self::Set { register, value }
+            | Self::Load {
+                register, value, ..
+            } => each(window.register(register), Some(value)),
+            Self::Call { register } => each(window.register(register), Some(end.0)),
+            Self::Special {
+                special: written,
+                value,
+            }
+            | Self::Implicit {
+                special: written,
+                value,
+            } => each(special(written), Some(value)),
+            Self::Loop {
+                count,
+                end: loop_end,
+            } => {
+                each(special(Special::Lbeg), Some(end.0));
+                each(special(Special::Lend), Some(loop_end.0));
+                each(special(Special::Lcount), Some(count));
+            }
+            Self::Entry {
+                register,
+                value,
+                window_base,
+            } => {
+                each(Window::of(window_base).register(register), Some(value));
+                each(special(Special::Wb), Some(window_base));
+            }
+            Self::WindowReturn { window_base } => each(special(Special::Wb), Some(window_base)),
+            Self::Mpu { attributes, .. } => {
+                if let Some(entry) = EntryId::numbered(attributes.entry()) {
+                    each(special(Special::Mpuenb), None);
+                    each(Register::MpuEntry(entry), Some(attributes.0));
+                }
+            }
+            Self::SetWide { register, .. } => {
+                (0..register.words()).for_each(|word| each(Register::word_of(register, word), None))
+            }
+            Self::External { register, value } => each(Register::External(register), Some(value)),
+            _ => {}
+        }
+    }
 }
 
 /// The part of an effect that seldom changes from one run of an instruction to the next: its kind,
-/// a register, an access and a slot. They are one word, because copying four bytes that were
-/// written one by one stalls the processor.
+/// a register, a width and a slot, a byte each. The top bit marks the core's own memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Shape(u32);
 
-/// Beside the width.
-const PRIVATE: u8 = 0x80;
-
 impl Shape {
-    #[inline(always)]
-    fn new(kind: EffectKind, number: u8, access: u8, slot: SlotId) -> Self {
-        let [kind, number, access, slot] = [kind as u8, number, access, slot.0].map(u32::from);
-        Self(kind | number << 8 | access << 16 | slot << 24)
+    /// The inverse of [`Shape::bytes`]. It is `None` for bytes that no effect has.
+    pub(crate) fn from_bytes(bytes: [u8; 4]) -> Option<Self> {
+        let shape = Self(u32::from_le_bytes(bytes));
+        let is_possible = match (FlatEffect {
+            shape,
+            ..FlatEffect::default()
+        })
+        .effect()?
+        {
+            Effect::Load { width, .. } | Effect::Store { width, .. } => matches!(width, 1 | 2 | 4),
+            Effect::Set { register, .. } => register.number() == shape.number(),
+            _ => true,
+        };
+        is_possible.then_some(shape)
     }
 
+    pub(crate) fn bytes(self) -> [u8; 4] {
+        self.0.to_le_bytes()
+    }
+
+    /// Which variant of [`Effect`] has it.
     #[inline(always)]
     pub fn kind(self) -> EffectKind {
         EffectKind::from_repr(self.0 as u8).unwrap_or_default()
     }
 
+    /// Whether it is of that kind.
     #[inline(always)]
     pub fn is(self, kind: EffectKind) -> bool {
         self.0 as u8 == kind as u8
     }
 
-    /// Of an address register or a special one.
+    /// The set that has its kind alone.
+    #[inline(always)]
+    pub(crate) fn kinds(self) -> EffectKinds {
+        EffectKinds(1 << (self.0 % 32))
+    }
+
+    /// The number of the register that it names.
     #[inline(always)]
     pub fn number(self) -> u8 {
         (self.0 >> 8) as u8
     }
 
-    /// In bytes.
+    /// How many bytes it loads or stores.
     #[inline(always)]
     pub fn width(self) -> u8 {
-        (self.0 >> 16) as u8 & !PRIVATE
+        (self.0 >> 16) as u8
     }
 
+    /// Whether those bytes are the core's own.
     #[inline(always)]
     pub fn sharing(self) -> Sharing {
-        if (self.0 >> 16) as u8 & PRIVATE == 0 {
+        if self.0 >> 31 == 0 {
             Sharing::Shared
         } else {
             Sharing::Private
         }
     }
 
+    /// The slot of the operation that has the effect.
     #[inline(always)]
     pub fn slot(self) -> SlotId {
-        SlotId((self.0 >> 24) as u8)
+        SlotId((self.0 >> 24) as u8 & 0x7F)
     }
 
-    #[inline(always)]
-    pub(crate) fn bits(self) -> u32 {
-        self.0
+    /// How many bytes of [`Effects::data`] belong to the effect, if it is a wide one.
+    #[inline]
+    pub(crate) fn data_size(self) -> Option<usize> {
+        if self.is(EffectKind::SetWide) {
+            return WideRegister::numbered(self.width(), self.number()).map(WideRegister::size);
+        }
+        self.is(EffectKind::StoreWide)
+            .then_some(self.width().into())
     }
 }
 
@@ -199,191 +349,136 @@ impl Shape {
 /// branch on its kind.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct FlatEffect {
+    /// What it does, and to which register.
     pub shape: Shape,
+    /// The value that it writes.
     pub value: u32,
     /// An address, or a new `WB`.
     pub second: u32,
 }
 
-impl Effect {
-    /// For an effect of a vector operation, which word of the register it is about.
-    pub fn word(self) -> Option<u8> {
-        match self {
-            Self::Lane { word, .. } => Some(word),
-            Self::LoadLane { address, .. } | Self::Store { address, .. } => {
-                Some((address.0 / 4) as u8 % VectorRegister::WORDS)
-            }
-            _ => None,
-        }
-    }
-
+impl FlatEffect {
+    /// Calls `write` with what it stores, if anything. `effects` has the values of wide effects.
     #[inline(always)]
-    pub fn flat(self, slot: SlotId) -> FlatEffect {
-        use EffectKind as Kind;
-        let access = |width: u8, sharing| {
-            width
-                | if sharing == Sharing::Private {
-                    PRIVATE
-                } else {
-                    0
-                }
+    pub(crate) fn memory_write(
+        self,
+        core: CoreId,
+        effects: Option<&Effects>,
+        write: impl FnOnce(Location, Data),
+    ) {
+        let word = self.value.to_le_bytes();
+        let bytes = match effects {
+            _ if self.shape.is(EffectKind::Store) => {
+                &word[..usize::from(self.shape.width()).min(4)]
+            }
+            Some(effects) if self.shape.is(EffectKind::StoreWide) => effects.data(self),
+            _ => return,
         };
-        let (kind, number, access, value, second) = match self {
-            Self::Set { register, value } => (Kind::Set, register.number(), 0, value, 0),
-            Self::Load {
-                register,
-                width,
-                sharing,
-                address,
-                value,
-            } => (
-                Kind::Load,
-                register.number(),
-                access(width, sharing),
-                value,
-                address.0,
-            ),
-            Self::Store {
-                width,
-                sharing,
-                address,
-                value,
-            } => (Kind::Store, 0, access(width, sharing), value, address.0),
-            Self::Special { special, value } => (Kind::Special, special as u8, 0, value, 0),
-            Self::Implicit { special, value } => (Kind::Implicit, special as u8, 0, value, 0),
-            Self::Loop { count, end } => (Kind::Loop, 0, 0, count, end.0),
-            Self::Call { register } => (Kind::Call, register.number(), 0, 0, 0),
-            Self::Return => (Kind::Return, 0, 0, 0, 0),
-            Self::WindowReturn { window_base } => (Kind::WindowReturn, 0, 0, 0, window_base),
-            Self::Entry {
-                register,
-                value,
-                window_base,
-            } => (Kind::Entry, register.number(), 0, value, window_base),
-            Self::Mpu {
-                attributes,
-                address,
-            } => (Kind::Mpu, 0, 0, attributes.0, address),
-            Self::Cache { address } => (Kind::Cache, 0, 0, 0, address.0),
-            Self::Arm { address } => (Kind::Arm, 0, 0, 0, address.0),
-            Self::Disarm => (Kind::Disarm, 0, 0, 0, 0),
-            Self::External { register, value } => (Kind::External, 0, 0, value, register.0),
-            Self::Reach {
-                register,
-                is_modelled,
-            } => (Kind::Reach, 0, 0, is_modelled.into(), register.0),
-            Self::EnterHandler => (Kind::EnterHandler, 0, 0, 0, 0),
-            Self::LeaveHandler => (Kind::LeaveHandler, 0, 0, 0, 0),
-            Self::Resume => (Kind::Resume, 0, 0, 0, 0),
-            Self::Lane {
-                register,
-                word,
-                value,
-            } => (Kind::Lane, register.number(), word, value, 0),
-            Self::LoadLane {
-                register,
-                sharing,
-                address,
-                value,
-            } => (
-                Kind::LoadLane,
-                register.number(),
-                access(4, sharing),
-                value,
-                address.0,
-            ),
-        };
-        FlatEffect {
-            shape: Shape::new(kind, number, access, slot),
-            value,
-            second,
-        }
+        write(
+            Bank::of(self.shape.sharing(), core).at(Addr(self.second)),
+            Data::Bytes(bytes, Origin::Stored),
+        );
     }
 }
 
-impl FlatEffect {
-    /// The inverse of [`Effect::flat`].
+/// A set of kinds of effect.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct EffectKinds(u32);
+
+impl EffectKinds {
+    pub const fn of(kinds: &[EffectKind]) -> Self {
+        match kinds {
+            [] => Self(0),
+            [first, rest @ ..] => Self(Self::of(rest).0 | 1 << *first as u8),
+        }
+    }
+
     #[inline(always)]
-    pub fn effect(self) -> Option<Effect> {
-        let Self {
-            shape,
-            value,
-            second,
-        } = self;
-        let register = shape.number().into();
-        let width = shape.width();
-        let sharing = shape.sharing();
-        let address = Addr(second);
-        Some(match shape.kind() {
-            EffectKind::Nothing => return None,
-            EffectKind::Set => Effect::Set { register, value },
-            EffectKind::Load => Effect::Load {
-                register,
-                width,
-                sharing,
-                address,
-                value,
-            },
-            EffectKind::Store => Effect::Store {
-                width,
-                sharing,
-                address,
-                value,
-            },
-            EffectKind::Special => Effect::Special {
-                special: Special::from_repr(shape.number())?,
-                value,
-            },
-            EffectKind::Implicit => Effect::Implicit {
-                special: Special::from_repr(shape.number())?,
-                value,
-            },
-            EffectKind::Loop => Effect::Loop {
-                count: value,
-                end: address,
-            },
-            EffectKind::Call => Effect::Call { register },
-            EffectKind::Return => Effect::Return,
-            EffectKind::WindowReturn => Effect::WindowReturn {
-                window_base: second,
-            },
-            EffectKind::Entry => Effect::Entry {
-                register,
-                value,
-                window_base: second,
-            },
-            EffectKind::Mpu => Effect::Mpu {
-                attributes: Attributes(value),
-                address: second,
-            },
-            EffectKind::Cache => Effect::Cache { address },
-            EffectKind::Arm => Effect::Arm { address },
-            EffectKind::Disarm => Effect::Disarm,
-            EffectKind::External => Effect::External {
-                register: External(second),
-                value,
-            },
-            EffectKind::Reach => Effect::Reach {
-                register: External(second),
-                is_modelled: value != 0,
-            },
-            EffectKind::EnterHandler => Effect::EnterHandler,
-            EffectKind::LeaveHandler => Effect::LeaveHandler,
-            EffectKind::Resume => Effect::Resume,
-            EffectKind::Lane => Effect::Lane {
-                register: shape.number().into(),
-                word: width,
-                value,
-            },
-            EffectKind::LoadLane => Effect::LoadLane {
-                register: shape.number().into(),
-                sharing,
-                address,
-                value,
-            },
-        })
+    pub fn has(self, kind: EffectKind) -> bool {
+        self.0 >> kind as u8 & 1 == 1
+    }
+
+    #[inline(always)]
+    pub fn intersects(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+
+    #[inline(always)]
+    pub fn is_within(self, other: Self) -> bool {
+        self.0 & !other.0 == 0
     }
 }
 
 /// The effects of one instruction, in the order in which they apply.
-pub type Effects = ArrayVec<FlatEffect, MOST_EFFECTS>;
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Effects {
+    kinds: EffectKinds,
+    list: SmallVec<[FlatEffect; 4]>,
+    /// The wide values, end to end.
+    data: Vec<u8>,
+}
+
+impl Effects {
+    #[inline(always)]
+    pub(crate) fn push(&mut self, effect: FlatEffect) {
+        self.kinds.0 |= effect.shape.kinds().0;
+        self.list.push(effect);
+    }
+
+    /// Keeps a wide value, for the effect that comes next.
+    #[inline]
+    pub(crate) fn keep(&mut self, bytes: &[u8]) -> DataOffset {
+        self.data.extend_from_slice(bytes);
+        DataOffset((self.data.len() - bytes.len()) as u32)
+    }
+
+    /// Adds a wide effect of that shape, with its value and its address.
+    #[inline]
+    pub(crate) fn push_wide(&mut self, shape: Shape, bytes: &[u8], second: u32) {
+        let DataOffset(value) = self.keep(bytes);
+        self.push(FlatEffect {
+            shape,
+            value,
+            second,
+        });
+    }
+
+    #[inline(always)]
+    pub(crate) fn clear(&mut self) {
+        self.kinds = EffectKinds::default();
+        self.list.clear();
+        self.data.clear();
+    }
+
+    #[inline(always)]
+    pub(crate) fn kinds(&self) -> EffectKinds {
+        self.kinds
+    }
+
+    #[inline(always)]
+    pub(crate) fn list(&self) -> &[FlatEffect] {
+        &self.list
+    }
+
+    /// The value of one of its wide effects. That of any other is empty.
+    #[inline]
+    pub(crate) fn data(&self, effect: FlatEffect) -> &[u8] {
+        let size = effect.shape.data_size();
+        size.and_then(|size| self.data.get(effect.value as usize..)?.get(..size))
+            .unwrap_or_default()
+    }
+
+    /// Its wide values, end to end.
+    #[inline]
+    pub(crate) fn all_data(&self) -> &[u8] {
+        &self.data
+    }
+}
+
+impl FromIterator<FlatEffect> for Effects {
+    fn from_iter<I: IntoIterator<Item = FlatEffect>>(list: I) -> Self {
+        let mut effects = Self::default();
+        list.into_iter().for_each(|effect| effects.push(effect));
+        effects
+    }
+}

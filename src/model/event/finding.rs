@@ -1,7 +1,6 @@
 //! Findings: what is wrong although the loader, the host or the core carries on.
 
-use super::Polled;
-use super::{Half, Purpose};
+use super::{Half, Polled, Purpose};
 use crate::address::{Addr, CoreId, LinkAddr};
 use crate::elf::RelocId;
 use crate::isa::mpu::Access;
@@ -27,6 +26,9 @@ pub enum Severity {
     strum::VariantArray,
     strum::VariantNames
 ))]
+#[strum_discriminants(derive(serde::Serialize, serde::Deserialize))]
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[strum_discriminants(strum(serialize_all = "kebab-case", ascii_case_insensitive))]
 pub enum Finding {
     InvalidAccess {
@@ -94,10 +96,12 @@ pub enum Finding {
     /// The NEFF is for that chip, and runs on the model of trn3.
     OtherChip(Chip),
     NoBuildId {
+        #[serde(deserialize_with = "crate::text::printable_field")]
         library: String,
     },
     /// `is_module` is for one of the runtime's own modules, in a file of its own.
     OpcodeNote {
+        #[serde(deserialize_with = "crate::text::printable_field")]
         library: String,
         opcode: Opcode,
         is_module: bool,
@@ -112,6 +116,7 @@ pub enum Finding {
         limit: u32,
     },
     BadKernel {
+        #[serde(deserialize_with = "crate::text::printable_field")]
         name: String,
         flaw: KernelFlaw,
     },
@@ -179,6 +184,7 @@ pub enum Finding {
         stored: Addr,
     },
     SpinWait {
+        #[serde(deserialize_with = "crate::text::printable_field")]
         kernel: String,
         waiters: Vec<Waiter>,
         returned: Vec<CoreId>,
@@ -197,13 +203,14 @@ pub enum Finding {
     /// `name` has the variable and its function.
     UninitialisedLocal {
         site: Site,
+        #[serde(deserialize_with = "crate::text::printable_field")]
         name: String,
         usage: Usage,
     },
 }
 
 /// What is done with a value that was never set.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Usage {
     Branch,
     Address,
@@ -211,21 +218,23 @@ pub enum Usage {
 }
 
 /// An instruction on a core.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Site {
     pub core: CoreId,
     pub pc: Addr,
 }
 
 /// An access by an instruction, or by the copy that it starts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Reaching {
     pub access: Access,
     pub address: Addr,
     pub is_by_dma: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, strum::Display, serde::Serialize, serde::Deserialize,
+)]
 #[strum(serialize_all = "lowercase")]
 pub enum BudgetPart {
     Code,
@@ -233,16 +242,16 @@ pub enum BudgetPart {
     Image,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum KernelFlaw {
     OutsideCode(LinkAddr),
     NoEntry(LinkAddr),
     NoSuchKernel,
-    NoSuchLibrary(String),
+    NoSuchLibrary(#[serde(deserialize_with = "crate::text::printable_field")] String),
     PastTheList { row: u8, rows: u32 },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum StackProblem {
     /// The stack pointer fell below the limit, inside so many calls.
     Below { calls: u32 },
@@ -250,7 +259,7 @@ pub enum StackProblem {
     TooDeepForDma,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Waiter {
     pub site: Site,
     pub polled: Vec<Polled>,

@@ -1,6 +1,6 @@
 //! The names by which users sort events: phases and kinds.
 
-use super::{Body, EffectKind, EntryCause, Event, Route, Step};
+use super::{Body, EntryCause, Event, Route, Step};
 
 #[derive(
     Clone,
@@ -135,22 +135,6 @@ impl KindSet {
 
     pub fn intersects(self, other: Self) -> bool {
         self.0 & other.0 != 0
-    }
-}
-
-impl EffectKind {
-    #[inline]
-    fn event_kind(self) -> Option<Kind> {
-        match self {
-            Self::Store => Some(Kind::Store),
-            Self::Call | Self::EnterHandler => Some(Kind::Call),
-            Self::Reach => Some(Kind::External),
-            Self::Return | Self::WindowReturn | Self::Resume => Some(Kind::Return),
-            Self::Special => Some(Kind::SrWrite),
-            Self::Mpu => Some(Kind::MpuWrite),
-            Self::Cache => Some(Kind::Cache),
-            _ => None,
-        }
     }
 }
 

@@ -12,21 +12,22 @@ mod rejection;
 mod step;
 
 pub use core::*;
-pub use effect::{Effect, EffectKind, Effects, FlatEffect, MOST_EFFECTS, Shape, SlotId};
+pub use effect::{DataOffset, Effect, EffectKind, FlatEffect, Shape, SlotId};
+pub(crate) use effect::{EffectKinds, Effects, MOST_EFFECTS};
 pub use finding::*;
 pub use host::*;
 pub use kernel::*;
 pub use kind::{Kind, KindSet, Phase};
 pub use prelink::*;
 pub use rejection::{OrderHint, Rejection};
-pub use step::{Body, Executed, LongBody, Step};
+pub(crate) use step::Body;
+pub use step::{Executed, Step};
 
 use super::{
     Bank, Cell, Contents, Data, EditEffect, Edited, Location, Origin, Register, Span, Write,
 };
 use crate::address::{Addr, CoreId, Region};
-use crate::elf::Rela;
-use crate::elf::RelocId;
+use crate::elf::{Rela, RelocId};
 use crate::isa::{AddressRegister, Code, Special};
 use crate::target::Side;
 
@@ -187,17 +188,13 @@ impl Event {
         let mut write = |to: Location, data: Data| each(Write { to, data });
         match self {
             Self::Step(step) => {
-                for FlatEffect {
-                    shape,
-                    value,
-                    second,
-                } in step.flat_effects()
-                {
-                    if shape.is(EffectKind::Store) {
-                        let to = Bank::of(shape.sharing(), step.core).at(Addr(*second));
-                        let bytes = &value.to_le_bytes()[..usize::from(shape.width()).min(4)];
-                        write(to, Data::Bytes(bytes, Origin::Stored));
-                    }
+                for &effect in step.flat_effects() {
+                    let effects = if let Body::Long(long) = &step.body {
+                        Some(&long.1)
+                    } else {
+                        None
+                    };
+                    effect.memory_write(step.core, effects, &mut write);
                 }
             }
             Self::Poison { side, window } => write(
@@ -380,6 +377,10 @@ impl Event {
         const RUN_OF_A_PATCH: usize = 32;
         match self {
             Self::Console(output) => output.bytes.len(),
+            Self::Step(Step {
+                body: Body::Long(long),
+                ..
+            }) => long.1.all_data().len(),
             Self::Input(input) => input.bytes.len(),
             Self::Edit(edited) if let EditEffect::Bytes { bytes, .. } = &edited.effect => {
                 bytes.len()

@@ -2,8 +2,7 @@
 
 use super::Payload;
 use crate::address::{Addr, LinkAddr, Region};
-use crate::elf::RelocId;
-use crate::elf::{Blob, ByteOrder, Dynamic, Rela, Split};
+use crate::elf::{Blob, ByteOrder, Dynamic, Rela, RelocId, Split};
 use crate::isa::flix::{self, Encoding, Format, FormatTable, Immediate};
 use crate::model::{Bank, Contents, Data, Location, Origin};
 use crate::target::{Rules, Side, Target};
@@ -250,7 +249,17 @@ pub struct SegmentWrite {
 }
 
 /// Which of a relocation's two addresses a decision is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    strum::Display,
+    strum::EnumString,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Purpose {
     Site,
@@ -280,7 +289,9 @@ impl Decision {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, strum::Display, serde::Serialize, serde::Deserialize,
+)]
 #[strum(serialize_all = "lowercase")]
 pub enum Half {
     Low,

@@ -1,9 +1,7 @@
 //! The loader's statuses, each with the values that made it give up.
 
 use crate::address::{Addr, LinkAddr};
-use crate::elf::RelocId;
-use crate::elf::RelocType;
-use crate::elf::{ByteOrder, HeaderMismatch, Identity};
+use crate::elf::{ByteOrder, HeaderMismatch, Identity, RelocId, RelocType};
 
 use crate::target::Side;
 

@@ -1,97 +1,48 @@
 //! One completed instruction: a list of operations, each with its effects.
 
-use super::{Effect, EffectKind, Effects, FlatEffect, SlotId};
+use super::effect::{Effect, EffectKind, EffectKinds, Effects, FlatEffect, SlotId};
 use crate::address::{Addr, CoreId};
-use crate::isa::mpu::EntryId;
 use crate::isa::{AddressRegister, Code, Operation, Special};
-use crate::model::{Bank, Lanes, Register, Span, Window};
-use smallvec::SmallVec;
+use crate::model::{Bank, Register, Span, Window};
 
 /// An instruction's code and its effects. Nearly all are short, and keeping those inline keeps an
 /// event small.
-#[derive(Debug, PartialEq, Eq)]
-pub enum Body {
-    Short { word: u32, effect: FlatEffect },
-    Long(Box<LongBody>),
-}
-
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct LongBody {
-    code: Code,
-    /// One bit for each kind that its effects have.
-    kinds: u32,
-    effects: SmallVec<[FlatEffect; 4]>,
-}
-
-impl LongBody {
-    #[inline(always)]
-    pub fn of(code: Code) -> Box<Self> {
-        // `Box::new` would build it on the stack first.
-        Box::write(
-            Box::new_uninit(),
-            Self {
-                code,
-                kinds: 0,
-                effects: SmallVec::new(),
-            },
-        )
-    }
-
-    #[inline(always)]
-    pub fn push(&mut self, effect: FlatEffect) {
-        self.kinds |= 1 << effect.shape.kind() as u8;
-        self.effects.push(effect);
-    }
-
-    #[inline(always)]
-    pub fn has(&self, kind: EffectKind) -> bool {
-        self.kinds >> kind as u8 & 1 == 1
-    }
-
-    #[inline(always)]
-    pub fn is_empty(&self) -> bool {
-        self.kinds == 0
-    }
-
-    /// Whether it only sets address registers, loads and stores.
-    #[inline(always)]
-    pub fn is_plain(&self) -> bool {
-        self.kinds < 2 << EffectKind::Load as u8
-    }
+pub(crate) enum Body {
+    Short { word: u32, effect: FlatEffect },
+    Long(Box<(Code, Effects)>),
 }
 
 impl Body {
-    #[inline(always)]
-    pub fn new(code: Code, effects: &Effects) -> Self {
-        match (code, effects.as_slice()) {
-            (Code::Scalar(word), []) => Self::Short {
-                word,
-                effect: FlatEffect::default(),
-            },
-            (Code::Scalar(word), &[effect]) => Self::Short { word, effect },
-            _ => {
-                let mut long = LongBody::of(code);
-                long.effects.reserve_exact(effects.len());
-                effects.iter().for_each(|&effect| long.push(effect));
-                Self::Long(long)
+    #[inline]
+    pub fn new(code: Code, effects: Effects) -> Self {
+        match (code, effects.list()) {
+            (Code::Scalar(word), [] | [_]) if effects.all_data().is_empty() => {
+                let effect = effects.list().first().copied().unwrap_or_default();
+                Self::Short { word, effect }
             }
+            _ => Self::Long(Box::new((code, effects))),
         }
     }
 }
 
+/// An instruction that has completed.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Step {
+    /// The core that ran it.
     pub core: CoreId,
-    /// Before the instruction. Its effects name registers as seen through this.
+    /// The window before the instruction. Its effects name registers as seen through this.
     pub window: Window,
+    /// Its address.
     pub pc: Addr,
+    /// The address of the instruction that comes next.
     pub next: Addr,
     /// Whether the hardware loop sent it back to `LBEG`, and counted `LCOUNT` down.
     pub looped: bool,
-    pub body: Body,
+    pub(crate) body: Body,
 }
 
-/// Written out, so that it is always inlined: the loops over millions of steps rely on that.
+/// This is written out so that it is always inlined, which the loops over millions of steps rely on.
 impl Clone for Step {
     #[inline(always)]
     fn clone(&self) -> Self {
@@ -106,43 +57,62 @@ impl Clone for Step {
 /// One operation of a step.
 #[derive(Clone, Debug)]
 pub struct Executed {
+    /// Its position in the bundle.
     pub slot: SlotId,
+    /// What it is, with its operands.
     pub operation: Operation,
+    /// What it did.
     pub effects: Vec<Effect>,
 }
 
 impl Step {
+    /// The instruction's bytes.
     #[inline(always)]
     pub fn code(&self) -> Code {
         match &self.body {
             Body::Short { word, .. } => Code::Scalar(*word),
-            Body::Long(long) => long.code,
+            Body::Long(long) => long.0,
         }
     }
 
-    /// Of all its operations, in the order in which they apply.
+    /// The effects of all its operations, in the order in which they apply.
     #[inline]
     pub fn effects(&self) -> impl Iterator<Item = Effect> {
         self.flat_effects().iter().filter_map(|flat| flat.effect())
     }
 
     #[inline]
-    pub fn flat_effects(&self) -> &[FlatEffect] {
+    pub(crate) fn flat_effects(&self) -> &[FlatEffect] {
         match &self.body {
             Body::Short { effect, .. } if effect.shape.is(EffectKind::Nothing) => &[],
             Body::Short { effect, .. } => std::slice::from_ref(effect),
-            Body::Long(long) => &long.effects,
+            Body::Long(long) => long.1.list(),
         }
     }
 
+    #[inline(always)]
+    pub(crate) fn effect_kinds(&self) -> EffectKinds {
+        match &self.body {
+            Body::Short { effect, .. } => effect.shape.kinds(),
+            Body::Long(long) => long.1.kinds(),
+        }
+    }
+
+    /// Whether it has an effect of that kind.
     #[inline]
     pub fn has_effect(&self, kind: EffectKind) -> bool {
+        self.effect_kinds().has(kind)
+    }
+
+    /// The value of one of its wide effects. That of any other is empty.
+    pub fn data_of(&self, effect: Effect) -> &[u8] {
         match &self.body {
-            Body::Short { effect, .. } => effect.shape.is(kind),
-            Body::Long(long) => long.has(kind),
+            Body::Short { .. } => &[],
+            Body::Long(long) => long.1.data(effect.flat(SlotId(0))),
         }
     }
 
+    /// The operations that have names, each with its own effects.
     pub fn operations(&self) -> Vec<Executed> {
         let executed = |(slot, operation): (SlotId, Option<Operation>)| {
             let own = self
@@ -169,11 +139,13 @@ impl Step {
         self.pc + self.code().length()
     }
 
+    /// Whether it calls a function, or the dispatch vector calls a handler with it.
     #[inline]
     pub fn is_call(&self) -> bool {
         self.has_effect(EffectKind::Call) || self.has_effect(EffectKind::EnterHandler)
     }
 
+    /// Whether it is a `ret` or a `retw`.
     #[inline]
     pub fn is_return(&self) -> bool {
         self.has_effect(EffectKind::Return) || self.has_effect(EffectKind::WindowReturn)
@@ -196,6 +168,7 @@ impl Step {
         }
     }
 
+    /// [`Step::result_of`] each of its effects.
     #[inline]
     pub fn results(&self) -> impl Iterator<Item = (AddressRegister, u32)> {
         self.effects().filter_map(|effect| self.result_of(effect))
@@ -204,7 +177,7 @@ impl Step {
     /// The bytes that `effect` loads or stores.
     #[inline]
     pub fn bytes_of(&self, effect: Effect) -> Option<Span> {
-        let (width, sharing, address) = match effect {
+        match effect {
             Effect::Load {
                 width,
                 sharing,
@@ -216,107 +189,53 @@ impl Step {
                 sharing,
                 address,
                 ..
-            } => (width, sharing, address),
-            Effect::LoadLane {
-                sharing, address, ..
-            } => (4, sharing, address),
-            _ => return None,
-        };
-        Some(Bank::of(sharing, self.core).at(address).span(width.into()))
-    }
-
-    pub fn loads(&self) -> impl Iterator<Item = Span> {
-        let loads = self
-            .effects()
-            .filter(|effect| matches!(effect, Effect::Load { .. } | Effect::LoadLane { .. }));
-        loads.filter_map(|effect| self.bytes_of(effect))
-    }
-
-    /// Calls `each` with the registers that `effect` writes, and their new values where it has them
-    /// whole.
-    #[inline]
-    pub fn registers_written_by(
-        &self,
-        effect: Effect,
-        mut each: impl FnMut(Register, Option<u32>),
-    ) {
-        let special = Register::Special;
-        match effect {
-            Effect::Set { register, value }
-            | Effect::Load {
-                register, value, ..
-            } => each(self.window.register(register), Some(value)),
-            Effect::Call { register } => each(self.window.register(register), Some(self.end().0)),
-            Effect::Special {
-                special: written,
-                value,
             }
-            | Effect::Implicit {
-                special: written,
-                value,
-            } => each(special(written), Some(value)),
-            Effect::Loop { count, end } => {
-                each(special(Special::Lbeg), Some(self.end().0));
-                each(special(Special::Lend), Some(end.0));
-                each(special(Special::Lcount), Some(count));
+            | Effect::Read {
+                width,
+                sharing,
+                address,
             }
-            Effect::Entry {
-                register,
-                value,
-                window_base,
-            } => {
-                each(Window::of(window_base).register(register), Some(value));
-                each(special(Special::Wb), Some(window_base));
-            }
-            Effect::WindowReturn { window_base } => each(special(Special::Wb), Some(window_base)),
-            Effect::Mpu { attributes, .. } => {
-                if let Some(entry) = EntryId::numbered(attributes.entry()) {
-                    each(special(Special::Mpuenb), None);
-                    each(Register::MpuEntry(entry), Some(attributes.0));
-                }
-            }
-            Effect::Lane {
-                register, value, ..
-            }
-            | Effect::LoadLane {
-                register, value, ..
-            } => each(
-                Lanes::word(register, effect.word().unwrap_or(0)),
-                Some(value),
-            ),
-            Effect::External { register, value } => each(Register::External(register), Some(value)),
-            Effect::Reach { .. }
-            | Effect::EnterHandler
-            | Effect::LeaveHandler
-            | Effect::Resume
-            | Effect::Store { .. }
-            | Effect::Return
-            | Effect::Cache { .. }
-            | Effect::Arm { .. }
-            | Effect::Disarm => {}
+            | Effect::StoreWide {
+                width,
+                sharing,
+                address,
+                ..
+            } => Some(Bank::of(sharing, self.core).at(address).span(width.into())),
+            _ => None,
         }
     }
 
+    /// The bytes that it loads.
+    pub fn loads(&self) -> impl Iterator<Item = Span> {
+        let loads = self
+            .effects()
+            .filter(|effect| matches!(effect, Effect::Load { .. } | Effect::Read { .. }));
+        loads.filter_map(|effect| self.bytes_of(effect))
+    }
+
+    /// Calls `each` with the registers that it writes, and their new values where it has them whole.
     #[inline]
     pub fn register_writes(&self, mut each: impl FnMut(Register, Option<u32>)) {
         self.effects()
-            .for_each(|effect| self.registers_written_by(effect, &mut each));
+            .for_each(|effect| effect.register_writes(self.window, self.end(), &mut each));
         if self.looped {
             each(Register::Special(Special::Lcount), None);
         }
     }
 
-    /// The numbers that it produces.
+    /// The words that it produces.
     pub fn values(&self) -> impl Iterator<Item = u32> {
-        self.effects().filter_map(|effect| match effect {
-            Effect::Special { value, .. }
-            | Effect::Implicit { value, .. }
-            | Effect::Lane { value, .. }
-            | Effect::LoadLane { value, .. }
-            | Effect::External { value, .. }
-            | Effect::Store { value, .. } => Some(value),
-            Effect::Mpu { attributes, .. } => Some(attributes.0),
-            _ => self.result_of(effect).map(|(_, value)| value),
+        self.effects().flat_map(|effect| {
+            let word = match effect {
+                Effect::Special { value, .. }
+                | Effect::Implicit { value, .. }
+                | Effect::External { value, .. }
+                | Effect::Store { value, .. } => Some(value),
+                Effect::Mpu { attributes, .. } => Some(attributes.0),
+                _ => self.result_of(effect).map(|(_, value)| value),
+            };
+            word.into_iter()
+                .chain(self.data_of(effect).chunks(4).map(crate::isa::word_of))
         })
     }
 }

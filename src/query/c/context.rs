@@ -2,7 +2,7 @@
 
 use super::{Absence, ValueError, wrong};
 use crate::address::{Addr, CoreId, Region};
-use crate::model::{Cell, CoreState, EventIndex, Lanes, Place, Register};
+use crate::model::{Cell, CoreState, EventIndex, Place, Register, WidePart};
 use crate::program::dwarf::{Activation, Bits, Form, Type};
 use crate::query::Question;
 use crate::symbols::Symbols;
@@ -139,16 +139,17 @@ impl<'a> Value<'a> {
             Storage::Held {
                 register:
                     Some((
-                        Register::Vector(Lanes {
+                        Register::Wide(WidePart {
                             register,
                             word: None,
                         }),
                         skipped,
                     )),
                 ..
-            } if self.size() <= 4 => {
-                Some((Lanes::word(register, (skipped / 4) as u8), skipped % 4))
-            }
+            } if self.size() <= 4 => Some((
+                Register::word_of(register, (skipped / 4) as u8),
+                skipped % 4,
+            )),
             Storage::Held { register, .. } => register,
             _ => None,
         }

@@ -204,7 +204,7 @@ impl Tracker {
             });
         };
         let core = before.core(step.core);
-        let is_unset = |span: Span| self.memory.get(span).is_some();
+        let is_unset = |span: Span| span.region.size > 4 || self.memory.get(span).is_some();
         if !self.registers[step.core.index()].is_empty()
             || step
                 .effects()
@@ -375,11 +375,10 @@ impl Tracker {
                 continue;
             };
             match (effect, meaning.action, step.bytes_of(effect)) {
-                (Effect::Store { .. }, action, Some(span)) => stores.push((
-                    span,
-                    self.unset_in(step, meaning.register(0))
-                        .filter(|_| !matches!(action, Action::StoreVector { .. })),
-                )),
+                (Effect::Store { .. }, _, Some(span)) => {
+                    stores.push((span, self.unset_in(step, meaning.register(0))))
+                }
+                (Effect::StoreWide { .. }, _, Some(span)) => self.memory.clear(span.keys()),
                 (Effect::Load { register, .. }, _, Some(span)) => {
                     results.push((register, self.loaded(step, span)))
                 }

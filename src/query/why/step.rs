@@ -4,13 +4,13 @@ use super::graph::{EdgeId, Substance};
 use super::sweep::{Sweep, Visit};
 use super::wanted::{Want, all_bits};
 use super::{Input, Link, LinkId, LinkKind, Question, text};
-use crate::address::{Addr, CoreId};
+use crate::address::{Addr, CoreId, Rows};
 use crate::isa::flix::Immediate;
 use crate::isa::meaning::{self, Action, Meaning, Output, Reach, Source, Values};
 use crate::isa::mpu::{Attributes, EntryId};
 use crate::isa::{Code, Decoded, External, Special};
 use crate::model::event::{Effect, Event, SlotId, Step};
-use crate::model::{EventIndex, Lanes, Place, Register, Span};
+use crate::model::{EventIndex, Place, Register, Span};
 use crate::timeline::CallPath;
 use std::collections::HashMap;
 
@@ -72,7 +72,7 @@ fn output_of(register: Register) -> Output {
         Register::Special(special) => Output::Special(special),
         Register::MpuEntry(_) => Output::MpuEntry,
         Register::External(_) => Output::External,
-        Register::Vector(_) => Output::Vector,
+        Register::Wide(_) => Output::Wide,
     }
 }
 
@@ -110,7 +110,7 @@ impl Execution<'_> {
                 };
                 Register::MpuEntry(EntryId::numbered(Attributes(naming).entry())?)
             }
-            Source::Vector(register) => Lanes::word(register, self.word),
+            Source::Wide(register) => Register::word_of(register, self.word),
             Source::External => Register::External(External(self.values.operands[1])),
             Source::Memory | Source::Immediate | Source::Instruction => return None,
         })
@@ -182,16 +182,28 @@ impl Sweep<'_> {
             let (Some(effect), slot) = (flat.effect(), Some(flat.shape.slot())) else {
                 continue;
             };
-            if let (Effect::Store { .. }, Some(span)) = (effect, step.bytes_of(effect)) {
-                note(
-                    slot,
-                    Output::Memory,
-                    Some(Place::Bytes(span)),
-                    effect.word(),
-                    self.wanted.take_word(span),
-                );
+            if let (Effect::Store { .. } | Effect::StoreWide { .. }, Some(span)) =
+                (effect, step.bytes_of(effect))
+            {
+                for (number, word) in
+                    (0..).zip(Rows::WORDS.regions(span.region.base, span.region.size))
+                {
+                    let word = span.bank.span(word);
+                    note(
+                        slot,
+                        Output::Memory,
+                        Some(Place::Bytes(word)),
+                        Some(number),
+                        self.wanted.take_word(word),
+                    );
+                }
             }
-            step.registers_written_by(effect, |register, _| {
+            effect.register_writes(step.window, step.end(), |register, _| {
+                let word = if let Register::Wide(part) = register {
+                    part.word
+                } else {
+                    None
+                };
                 let bits = match (effect, register) {
                     (Effect::Mpu { attributes, .. }, Register::Special(_)) => {
                         1 << attributes.entry()
@@ -203,7 +215,7 @@ impl Sweep<'_> {
                     slot,
                     output_of(register),
                     Some(Place::Register(step.core, register)),
-                    effect.word(),
+                    word,
                     wants,
                 );
             });
@@ -258,7 +270,9 @@ impl Sweep<'_> {
         let core = visit.rewind().before(index, step.core);
         let values = meaning.map(|meaning| {
             let values = meaning.values(|name| core.a(name), |special| core.special(special));
-            meaning.with_lanes(values, |register| core.get(Lanes::word(register, hit.word)))
+            meaning.with_lanes(values, |register| {
+                core.get(Register::word_of(register, hit.word))
+            })
         });
         let execution = Execution {
             index,
@@ -324,16 +338,15 @@ impl Sweep<'_> {
             .locate(step.core, step.pc)
             .span(step.code().length());
         match input.source {
-            Source::Memory => Some((
-                execution
+            Source::Memory => {
+                let all = execution
                     .effects()
-                    .filter(|effect| {
-                        !matches!(effect, Effect::LoadLane { .. })
-                            || effect.word() == Some(execution.word)
-                    })
-                    .find_map(|effect| step.bytes_of(effect))?,
-                input.bits.into(),
-            )),
+                    .find_map(|effect| step.bytes_of(effect))?;
+                let word = Rows::WORDS
+                    .regions(all.region.base, all.region.size)
+                    .nth(execution.word.into())?;
+                Some((all.bank.span(word), input.bits.into()))
+            }
             Source::Immediate => Some((code, execution.immediate_bits(input.bits))),
             Source::Instruction => Some((code, if input.bits == 0 { 0 } else { u128::MAX })),
             _ => None,

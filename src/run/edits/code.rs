@@ -5,7 +5,8 @@ use crate::address::Addr;
 use crate::isa::word_of;
 use crate::model::{Change, MOST_EDITED_BYTES};
 use crate::program::dwarf::{Form, NamedCode, Number, Type};
-use crate::query::{self, c::Context};
+use crate::query::c::Context;
+use crate::query::{self};
 use crate::symbols::Symbols;
 use crate::text;
 

@@ -3,10 +3,9 @@
 use crate::address::{Addr, Region};
 use crate::model::MOST_EDITED_BYTES;
 use crate::program::dwarf::{Form, Type};
-use crate::query;
 use crate::query::c::{Assignment, Context, Value};
 use crate::symbols::Symbols;
-use crate::text;
+use crate::{query, text};
 
 /// A number, a C expression that needs no run, or a symbol for its address. `wanted` is the type
 /// of its place, if DWARF gives one.

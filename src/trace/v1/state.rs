@@ -48,12 +48,12 @@ record!(
 record!(State = model::State { phase: Phase, host: HostState, cores: Box<[CoreState; 8]> });
 choice!(Contents = model::Contents { Fill(cell: Cell, length: u32), Cells(cells: Cells) });
 record!(
-    Run = model::Run {
+    Run = crate::trace::wire::Run {
         to: Location,
         contents: Contents
     }
 );
-record!(Patch = model::Patch { runs: Vec<Run> });
+converted!(Patch(Vec<Run>) = model::Patch, |runs| runs.into_model().map(crate::trace::wire::patch_of));
 
 #[derive(Deserialize)]
 pub struct CoreState {

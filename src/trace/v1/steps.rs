@@ -7,7 +7,8 @@ use crate::isa::{Code, Special};
 use crate::model::event::{self, Body, Effect, Effects, SlotId, Step};
 use crate::model::{CHUNK_EVENTS, Chunk, Window};
 use crate::target::Sharing;
-use crate::trace::prediction::{Recent, Track, take, take_distance};
+use crate::trace::columns::take;
+use crate::trace::prediction::{Recent, Track, take_distance};
 use crate::trace::wire::Wire;
 
 const HISTORY_SLOTS: usize = 4096;
@@ -193,7 +194,7 @@ impl Reader<'_> {
             pc,
             next: self.next,
             looped,
-            body: Body::new(code, &effects),
+            body: Body::new(code, effects),
         })
     }
 }
@@ -233,9 +234,7 @@ pub fn decode_chunk(raw: &[u8]) -> Option<Chunk> {
         }
     }
     Some(Chunk {
-        keyframe,
-        progress: None,
-        asides: Vec::new(),
+        head: crate::model::ChunkHead::of(keyframe),
         events,
     })
 }

@@ -108,7 +108,7 @@ fn flow(scene: &Scene, step: &Step, executed: &Executed) -> Line<'static> {
 /// Each vector register that the operation writes, in full.
 fn lanes(scene: &Scene, step: &Step, executed: &Executed) -> Lines {
     let Some(register) = executed.effects.iter().find_map(|effect| match *effect {
-        Effect::Lane { register, .. } | Effect::LoadLane { register, .. } => Some(register),
+        Effect::SetWide { register, .. } => Some(register),
         _ => None,
     }) else {
         return Vec::new();
@@ -132,7 +132,7 @@ fn lanes(scene: &Scene, step: &Step, executed: &Executed) -> Lines {
                 .moment
                 .after
                 .core(step.core)
-                .vector(register)
+                .words(register)
                 .chunks(across),
         )
         .map(line)

@@ -130,7 +130,7 @@ fn operands(scene: &Scene, step: &Step, executed: &Executed) -> Lines {
     };
     let told = |verb: &str, text: String| row![theme.dim(format!("{verb:7}")), text];
     for &effect in &executed.effects {
-        let verb = if matches!(effect, Effect::Store { .. }) {
+        let verb = if matches!(effect, Effect::Store { .. } | Effect::StoreWide { .. }) {
             "stores"
         } else {
             "loads"
@@ -147,7 +147,7 @@ fn operands(scene: &Scene, step: &Step, executed: &Executed) -> Lines {
             Effect::External { register, value } => {
                 Some(line("sets", register.to_string(), Ink::Changed, value))
             }
-            Effect::Reach {
+            Effect::ExternalAccess {
                 register,
                 is_modelled: false,
             } => Some(told(

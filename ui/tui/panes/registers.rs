@@ -9,8 +9,8 @@ use crate::tui::request::Request;
 use crate::tui::theme::Ink;
 use color_eyre::eyre::Result;
 use q7dbg::debugger::Debugger;
-use q7dbg::isa::{Special, VectorRegister};
-use q7dbg::model::{Activity, CoreState, Lanes, Place, Register};
+use q7dbg::isa::Special;
+use q7dbg::model::{Activity, CoreState, Place, Register};
 use q7dbg::query::{Direction, Probe};
 use q7dbg::trace::TraceError;
 use ratatui::text::{Line, Span};
@@ -49,9 +49,9 @@ fn specials() -> impl Iterator<Item = Special> {
 /// The pane's registers in order: a0 to a15, the words of each vector that is not 0, and the rest.
 fn all(core: &CoreState) -> impl Iterator<Item = Register> {
     let vectors = core
-        .vectors_in_use()
-        .filter(|&register| core.vector(register) != [0; 16]);
-    let words = vectors.flat_map(|register| Lanes::whole(register).words());
+        .wide_in_use()
+        .filter(|&register| core.wide(register).iter().any(|&byte| byte != 0));
+    let words = vectors.flat_map(|register| Register::from(register).words());
     (0..ADDRESS_REGISTERS as u8)
         .map(|number| core.window().register(number))
         .chain(words)
@@ -96,7 +96,7 @@ impl Registers {
             _ => Ink::Text,
         };
         let width = match register {
-            Register::Vector(lanes) => {
+            Register::Wide(lanes) => {
                 let starts_line = usize::from(lanes.word.unwrap_or(0)) % words_across(scene) == 0;
                 let name = if starts_line {
                     format!("{:6}", register.name(core.window()))
@@ -127,7 +127,7 @@ fn words_across(scene: &Scene) -> usize {
 /// The special or vector register that the event is about.
 fn special_of_interest(scene: &Scene) -> Option<Register> {
     match scene.moment.register(scene.timeline()) {
-        Some((_, register @ (Register::Special(_) | Register::Vector(_)))) => Some(register),
+        Some((_, register @ (Register::Special(_) | Register::Wide(_)))) => Some(register),
         _ => matches!(scene.core().activity, Activity::Faulted(_))
             .then_some(Register::Special(Special::Exccause)),
     }
@@ -155,7 +155,7 @@ fn arrange(scene: &Scene) -> Vec<Range<usize>> {
         && !scene.is_focused
     {
         let height = if wanted < Some(first_special) {
-            usize::from(VectorRegister::WORDS) / words
+            16 / words
         } else {
             1
         };
@@ -242,7 +242,7 @@ impl Pane for Registers {
                 lists::special_register(special, Some(core.special(special))),
                 &[special.name()],
             ),
-            Register::Vector(_) => lists::terms(Vec::new(), &["vector registers"]),
+            Register::Wide(_) => lists::terms(Vec::new(), &["vector registers"]),
             _ => lists::terms(Vec::new(), &["address registers", "register windows"]),
         })
     }

@@ -1,0 +1,58 @@
+//! What the model watches for while the cores run. Each check is one file, with its own state.
+//!
+//! A check that needs to see accesses says which bytes it cares about in [`Checks::watches`]. The
+//! pages that hold those get a flag, and an access to any other page costs it nothing.
+
+mod kernel;
+mod pointers;
+mod polling;
+mod ring;
+mod stack;
+
+pub use kernel::KernelRules;
+pub use pointers::{check_null_call, is_scratch, report_poison, report_scratch_pointer};
+pub use polling::{PollDetector, Suspect, Touch};
+pub use stack::{StackGuard, StackUse};
+
+use super::core::{Core, FollowUp, Trap};
+use crate::address::MAX_CORES;
+use crate::isa::Code;
+use crate::isa::mpu::Access;
+use crate::model::{Location, Span};
+use serde::{Deserialize, Serialize};
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Checks {
+    pub polling: [PollDetector; MAX_CORES],
+    pub stacks: [StackGuard; MAX_CORES],
+    pub kernel: KernelRules,
+    pub ring: ring::RingReader,
+}
+
+impl Checks {
+    /// Whether some check must see an access to `span`.
+    pub fn watches(&self, core: &Core, access: Access, span: Span) -> bool {
+        ring::watches(core, access, span.region) || self.kernel.watches(core, access, span)
+    }
+
+    /// Shows the checks a load or a store, before it is made.
+    pub fn access(&mut self, core: &mut Core, access: Access, span: Span) -> Result<(), Trap> {
+        if ring::watches(core, access, span.region) {
+            core.afterwards(FollowUp::Log(span.region));
+        }
+        self.kernel.access(core, access, span)
+    }
+
+    /// Whether some check must see the instruction at `start`, each time that it is about to run.
+    pub fn watches_code(core: &Core, start: Location, code: Code) -> bool {
+        pointers::watches_code(core, start.span(code.length()))
+            || kernel::watches_code(core, start, code)
+    }
+
+    /// Shows the checks an instruction that is about to run.
+    pub fn code(&mut self, core: &mut Core, start: Location, code: Code) -> Result<(), Trap> {
+        self.kernel.code(core, start, code)?;
+        pointers::report_poison(core, Access::Fetch, start.span(code.length()));
+        Ok(())
+    }
+}

@@ -1,0 +1,189 @@
+//! Finds a core that can only go round a loop again.
+//!
+//! Comparing the whole state at each jump back would cost more than running the loop. So a jump
+//! back only hashes the visible registers. When an address sees the same hash twice running, one
+//! further turn is watched exactly: all registers, and every word that it touches.
+
+use crate::address::{Addr, Region};
+use crate::isa::Special;
+use crate::model::event::Polled;
+use crate::model::{CoreState, Location, Span};
+use serde::{Deserialize, Serialize};
+
+const VISITS: usize = 64;
+/// A loop that touches more words than this is taken to be at work.
+const MOST_WORDS: usize = 4096;
+
+/// What an instruction does with some bytes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Touch {
+    Load,
+    /// It loads a constant, which nobody waits on.
+    LoadLiteral,
+    Store,
+}
+
+/// The last jump back to some address.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct Visit {
+    /// The hash of the address and the registers.
+    hash: u32,
+    /// The low half of the core's count of instructions.
+    instructions: u32,
+    /// How many jumps in a row have had this hash before.
+    repeats: u32,
+}
+
+/// One turn of a loop that may be polling.
+#[derive(Serialize, Deserialize)]
+struct WatchedTurn {
+    head: Addr,
+    /// The count of instructions by which the core must be back at the head.
+    deadline: u64,
+    registers: Vec<u32>,
+    /// The words that the turn has touched, sorted by location.
+    words: Vec<Polled>,
+}
+
+/// A jump back that needs a closer look.
+pub struct Suspect {
+    position: usize,
+    /// The length of the loop's last turn, if the next one should be watched.
+    period: Option<u32>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct PollDetector {
+    /// These are placed by a hash of their addresses.
+    visits: Vec<Visit>,
+    turn: Option<WatchedTurn>,
+}
+
+impl PollDetector {
+    /// Whether it must see every access.
+    #[inline]
+    pub fn is_watching(&self) -> bool {
+        self.turn.is_some()
+    }
+
+    /// The loop has done something whose outcome the next turn need not share.
+    pub fn give_up(&mut self) {
+        self.turn = None;
+    }
+
+    /// Gives up on a turn that is not back in time. The core has run `done` instructions.
+    #[inline]
+    pub fn expire(&mut self, done: u64) {
+        self.turn.take_if(|turn| done > turn.deadline);
+    }
+
+    /// Takes note of a jump back to `head`. `registers` are a0 to a15, and `count` is `LCOUNT`.
+    #[inline(always)]
+    pub fn jump_back(
+        &mut self,
+        head: Addr,
+        done: u64,
+        registers: &[u32],
+        count: u32,
+    ) -> Option<Suspect> {
+        const WEIGHTS: [u32; 8] = [
+            3,
+            1021,
+            8191,
+            65_521,
+            131_071,
+            524_287,
+            6_700_417,
+            2_147_483_647,
+        ];
+        let weighted = |number: usize| {
+            registers[number]
+                .wrapping_add(registers[8 + number].rotate_left(13))
+                .wrapping_mul(WEIGHTS[number])
+        };
+        let hash = (0..8).map(weighted).fold(count, u32::wrapping_add) ^ head.0;
+        // Two loops that share an entry now will not once the count has doubled.
+        let salt = 0x9E37_79B1_u32.wrapping_mul(2 * (done | 1023).ilog2() + 1);
+        let position = (head.0.wrapping_mul(salt) >> 26) as usize % VISITS;
+        if self.visits.len() != VISITS {
+            self.visits.resize(VISITS, Visit::default());
+        }
+        let last = self.visits[position];
+        let repeats = if last.hash == hash {
+            last.repeats.wrapping_add(1)
+        } else {
+            0
+        };
+        self.visits[position] = Visit {
+            hash,
+            instructions: done as u32,
+            repeats,
+        };
+        // A loop that counts in memory alone looks the same each time, and is watched ever more rarely.
+        let period = repeats
+            .is_power_of_two()
+            .then(|| (done as u32).wrapping_sub(last.instructions));
+        (period.is_some() || self.is_watching()).then_some(Suspect { position, period })
+    }
+
+    /// Gives the words that the core touches, if it polls. `peek` reads a word with no effect.
+    pub fn look_closely(
+        &mut self,
+        suspect: Suspect,
+        core: &CoreState,
+        peek: impl Fn(Location) -> u32,
+    ) -> Option<Vec<Polled>> {
+        let registers = || core.all_registers_but(Special::Ccount);
+        self.expire(core.instructions);
+        if let Some(turn) = self.turn.take_if(|turn| turn.head == core.pc)
+            && turn.registers == registers()
+            && Polled::are_unchanged(&turn.words, peek)
+        {
+            self.visits[suspect.position] = Visit::default();
+            return Some(turn.words);
+        }
+        if let Some(period) = suspect.period.filter(|_| !self.is_watching()) {
+            let deadline = core.instructions + u64::from(period);
+            self.turn = Some(WatchedTurn {
+                head: core.pc,
+                deadline,
+                registers: registers(),
+                words: Vec::new(),
+            });
+        }
+        None
+    }
+
+    /// Takes note of an access within one word. `value` is all of that word.
+    pub fn note(&mut self, touch: Touch, touched: Span, value: u32, done: u64) {
+        let Some(turn) = &mut self.turn else { return };
+        let Region { base, size } = touched.region;
+        let bytes = ((1 << size) - 1) << (base.0 % 4);
+        let at = touched.bank.at(Addr(base.0 & !3));
+        let words = &mut turn.words;
+        let position = words
+            .binary_search_by_key(&at.key(), |word| word.at.key())
+            .unwrap_or_else(|position| {
+                words.insert(
+                    position,
+                    Polled {
+                        at,
+                        value,
+                        touched: 0,
+                        awaited: 0,
+                        age: 0,
+                    },
+                );
+                position
+            });
+        let word = &mut words[position];
+        if touch == Touch::Load {
+            word.awaited |= bytes & !word.touched;
+        }
+        word.touched |= bytes;
+        word.age = turn.deadline.saturating_sub(done) as u32;
+        if words.len() > MOST_WORDS {
+            self.give_up();
+        }
+    }
+}

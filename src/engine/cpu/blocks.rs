@@ -1,0 +1,344 @@
+//! Straight-line code, decoded once, with its operands resolved.
+//!
+//! A block goes on past a branch, which leaves it when it is taken. An instruction that a check or
+//! an edit must see is a block by itself, and is fetched afresh each time.
+
+use super::bus::Bus;
+use super::pages::{DirectMapped, page_around};
+use crate::address::Addr;
+use crate::engine::checks::{Checks, StackUse};
+use crate::engine::core::Trap;
+use crate::isa::meaning::{self, Action, Definition, Meaning};
+use crate::isa::mpu::Access;
+use crate::isa::{AddressRegister, Code, Decoded, Grade, Special, flix, scalar_length, word_of};
+use crate::model::event::SlotId;
+use crate::model::{Location, Memory};
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+const LONGEST_BLOCK: usize = 64;
+/// A core that has decoded more instructions than this starts afresh.
+const MOST_INSTRUCTIONS: usize = 1 << 16;
+/// The place after a0 to a15. It holds 0, so that every operand is a register plus a constant.
+pub const ZERO: u8 = AddressRegister::COUNT;
+
+/// One operation, as the interpreter wants it.
+#[derive(Clone, Copy)]
+pub struct Resolved {
+    /// It is `None` for an operation that only [`super::execute`] knows.
+    pub definition: Option<Definition>,
+    pub registers: [u8; 3],
+    /// If the operation has a target, that is also the last of these.
+    pub constants: [u32; 4],
+    pub result: AddressRegister,
+    pub special: Special,
+    pub slot: SlotId,
+    pub has_target: bool,
+}
+
+impl Resolved {
+    fn new(slot: SlotId, meaning: &Meaning, pc: Addr) -> Self {
+        let mut constants =
+            [0, 1, 2, 3].map(|position| meaning.operand(position).err().unwrap_or(0));
+        let target = meaning.target(pc);
+        if let Some(Addr(target)) = target {
+            constants[3] = target;
+        }
+        Self {
+            definition: meaning.definition,
+            registers: [0, 1, 2].map(|position| {
+                meaning
+                    .operand(position)
+                    .map_or(ZERO, AddressRegister::number)
+            }),
+            constants,
+            result: meaning.register(0),
+            special: meaning.special.unwrap_or(Special::Sar),
+            slot,
+            has_target: target.is_some(),
+        }
+    }
+}
+
+/// What some bytes mean, wherever they lie.
+pub struct Analysed {
+    pub code: Code,
+    /// Those operations of a bundle that do nothing are left out.
+    pub operations: Vec<(SlotId, Meaning)>,
+    /// How many of them have the grade assumed.
+    pub assumed: u32,
+    stack_use: StackUse,
+    ends_a_block: bool,
+}
+
+impl Analysed {
+    fn of(code: Code) -> Self {
+        let decoded = code.decoded();
+        let named: Vec<_> = decoded.operations().into_iter().flatten().collect();
+        let mut operations: Vec<_> = (0..)
+            .map(SlotId)
+            .zip(named.iter().map(|operation| operation.meaning()))
+            .collect();
+        let only = |action| vec![(SlotId(0), Meaning::without_operands(action))];
+        let mut assumed = 0;
+        match decoded {
+            Decoded::Scalar(_) => {}
+            Decoded::Bundle(bundle) if bundle.table.is_some() && bundle.obstacle().is_none() => {
+                operations.retain(|(_, meaning)| !matches!(meaning.action, Action::Nothing));
+                assumed = bundle
+                    .slots()
+                    .filter(|slot| slot.has_grade(Grade::Assumed))
+                    .count() as u32;
+            }
+            Decoded::Unknown { family: None, .. } => {
+                operations = only(Action::Trap(meaning::Trap::IllegalOpcode))
+            }
+            _ => operations = only(Action::NotModelled),
+        }
+        let never_falls_through = |(_, meaning): &(_, Meaning)| {
+            use Action::*;
+            matches!(
+                meaning.action,
+                Jump | Call { .. }
+                    | Return
+                    | WindowReturn
+                    | Loop(_)
+                    | Trap(_)
+                    | NotModelled
+                    | Halt
+                    | Wait
+                    | Simcall
+            )
+        };
+        Self {
+            code,
+            ends_a_block: operations.iter().any(never_falls_through),
+            operations,
+            assumed,
+            stack_use: named
+                .iter()
+                .map(StackUse::of)
+                .max()
+                .unwrap_or(StackUse::None),
+        }
+    }
+}
+
+pub struct Instruction {
+    /// The operation of a scalar instruction. That of a bundle has no definition.
+    pub only: Resolved,
+    pub stack_use: StackUse,
+    /// The bytes of a scalar instruction.
+    pub word: u32,
+    pub pc: Addr,
+    pub end: Addr,
+    /// The position of its first operation in [`Blocks::operations`].
+    first_operation: u32,
+    pub analysed: Arc<Analysed>,
+}
+
+/// The instructions from one address to the end of their block.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Block {
+    /// The first one's address plus one, so that the default is no block.
+    key: u64,
+    first: u32,
+    count: u16,
+    /// How far beyond the first the last one starts.
+    pub reach: u16,
+}
+
+/// One core's decoded code. No run depends on what this holds.
+#[derive(Default)]
+pub struct Blocks {
+    instructions: Vec<Instruction>,
+    operations: Vec<Resolved>,
+    /// The lengths of those two without the instruction that was fetched for one use only.
+    lasting: [usize; 2],
+    by_address: HashMap<Addr, Block>,
+    /// The blocks that the core's present rights let it fetch.
+    allowed: DirectMapped<Block>,
+    analysed: HashMap<Code, Arc<Analysed>>,
+    rights_changes: u64,
+    code_writes: u64,
+}
+
+/// The code at `pc`. `locate` is asked for each of its bytes.
+fn read_code<E>(
+    bus: &mut Bus,
+    pc: Addr,
+    mut locate: impl FnMut(&mut Bus, Addr) -> Result<Location, E>,
+) -> Result<Code, E> {
+    // A chip that runs kernel libraries has one encoding, whatever a file was built for.
+    let encoding = match bus.plan.runtime() {
+        Some(_) => Some(bus.plan.recipe.target.flix),
+        None => bus.plan.placed.dialect_at(pc).encoding(),
+    };
+    let (mut bytes, mut length) = ([0; flix::LONGEST], 0);
+    // The first byte gives a scalar instruction's length, and the fourth a bundle's.
+    while length
+        < encoding.map_or(scalar_length(bytes[0]).unwrap_or(3), |known| {
+            known.length(word_of(&bytes))
+        })
+    {
+        let at = locate(bus, pc + length)?;
+        bytes[length as usize] = bus.memory().cell(at).value;
+        length += 1;
+    }
+    Ok(
+        match encoding.filter(|_| scalar_length(bytes[0]).is_none()) {
+            Some(encoding) => Code::Bundle { encoding, bytes },
+            None => Code::Scalar(word_of(&bytes)),
+        },
+    )
+}
+
+impl Blocks {
+    #[inline(always)]
+    pub fn at(&self, pc: Addr) -> Option<Block> {
+        Some(*self.allowed.get(pc.0 >> 1)).filter(|block| block.key == u64::from(pc.0) + 1)
+    }
+
+    #[inline(always)]
+    pub fn instructions(&self, block: Block) -> &[Instruction] {
+        &self.instructions[block.first as usize..][..block.count.into()]
+    }
+
+    #[inline(always)]
+    pub fn operations(&self, instruction: &Instruction) -> &[Resolved] {
+        &self.operations[instruction.first_operation as usize..]
+            [..instruction.analysed.operations.len()]
+    }
+
+    #[inline]
+    pub fn is_stale(&self, memory: &Memory) -> bool {
+        self.code_writes != memory.code_writes()
+    }
+
+    /// Drops what a write to code, or a change of rights, has made doubtful.
+    #[inline]
+    pub fn refresh(&mut self, bus: &Bus) {
+        if self.is_stale(bus.memory()) {
+            self.code_writes = bus.memory().code_writes();
+            self.forget();
+        }
+        if std::mem::replace(&mut self.rights_changes, bus.pages.rights_changes)
+            != bus.pages.rights_changes
+        {
+            self.allowed.remove_if(|_| true);
+        }
+    }
+
+    pub fn forget(&mut self) {
+        self.lasting = [0; 2];
+        self.by_address.clear();
+        self.allowed.remove_if(|_| true);
+    }
+
+    /// Fetches the instruction that the core is at, with every check, and decodes its block.
+    pub fn fetch(&mut self, bus: &mut Bus) -> Result<Block, Trap> {
+        if self.lasting[0].max(self.analysed.len()) > MOST_INSTRUCTIONS {
+            self.analysed.clear();
+            self.forget();
+        }
+        self.instructions.truncate(self.lasting[0]);
+        self.operations.truncate(self.lasting[1]);
+        let pc = bus.underway.pc;
+        crate::engine::checks::check_null_call(bus)?;
+        let locate = |bus: &mut Bus, address| {
+            bus.allow(Access::Fetch, address, 1)
+                .map(|kind| bus.locate(kind.sharing(), address))
+        };
+        let start = locate(bus, pc)?;
+        if !self.by_address.contains_key(&pc) && bus.pages.get(Access::Fetch, pc, 1).is_some() {
+            self.decode(bus, start);
+        }
+        if let Some(&block) = self.by_address.get(&pc) {
+            self.allowed.insert(pc.0 >> 1, block);
+            return Ok(block);
+        }
+        let code = read_code(bus, pc, locate)?;
+        bus.checks.code(&mut bus.core, start, code)?;
+        let first = self.instructions.len();
+        self.push(pc, code);
+        Ok(self.block_of(first..first + 1))
+    }
+
+    /// Decodes from `start` for as long as the instructions lie in its page and need no attention.
+    fn decode(&mut self, bus: &mut Bus, start: Location) {
+        let (first, page) = (self.instructions.len(), page_around(start.address));
+        let locate = |_: &mut Bus, address| {
+            page.contains(address)
+                .then(|| start.bank.at(address))
+                .ok_or(())
+        };
+        let mut pc = start.address;
+        while self.instructions.len() < first + LONGEST_BLOCK
+            && !self.by_address.contains_key(&pc)
+            && let Ok(code) = read_code(bus, pc, locate)
+            && !Checks::watches_code(bus, start.bank.at(pc), code)
+            && !bus.plan.has_edit_at(pc)
+        {
+            let ends = self.push(pc, code).ends_a_block;
+            pc = pc + code.length();
+            if ends {
+                break;
+            }
+        }
+        bus.recorder
+            .memory
+            .mark_as_code(start.span(pc - start.address));
+        self.lasting = [self.instructions.len(), self.operations.len()];
+        for position in first..self.instructions.len() {
+            let rest = self.block_of(position..self.instructions.len());
+            self.by_address.insert(self.instructions[position].pc, rest);
+        }
+    }
+
+    fn block_of(&self, positions: Range<usize>) -> Block {
+        let [first, last] =
+            [positions.start, positions.end - 1].map(|position| self.instructions[position].pc);
+        Block {
+            key: u64::from(first.0) + 1,
+            first: positions.start as u32,
+            count: positions.len() as u16,
+            reach: (last - first) as u16,
+        }
+    }
+
+    fn push(&mut self, pc: Addr, code: Code) -> &Analysed {
+        let analysed = self
+            .analysed
+            .entry(code)
+            .or_insert_with(|| Arc::new(Analysed::of(code)));
+        let first_operation = self.operations.len();
+        self.operations.extend(
+            analysed
+                .operations
+                .iter()
+                .map(|(slot, meaning)| Resolved::new(*slot, meaning, pc)),
+        );
+        let (only, word) = match code {
+            Code::Scalar(word) => (self.operations[first_operation], word),
+            Code::Bundle { .. } => (
+                Resolved::new(
+                    SlotId(0),
+                    &Meaning::without_operands(Action::NotModelled),
+                    pc,
+                ),
+                0,
+            ),
+        };
+        self.instructions.push(Instruction {
+            only,
+            stack_use: analysed.stack_use,
+            word,
+            pc,
+            end: pc + code.length(),
+            first_operation: first_operation as u32,
+            analysed: analysed.clone(),
+        });
+        analysed
+    }
+}

@@ -1,0 +1,295 @@
+//! Works out the effects of an operation that needs the bus: one of the rarer actions, or an access
+//! that may fault or that some check must see.
+
+use super::bus::Bus;
+use super::{exceptions, interrupts, windows};
+use crate::address::Addr;
+use crate::engine::checks::Touch;
+use crate::engine::core::{FollowUp, Trap};
+use crate::engine::cpu::dispatch::Operands;
+use crate::engine::cpu::execute::meaning::sign_extend;
+use crate::engine::cpu::{Code, dispatch};
+use crate::isa::meaning::{self, Action, Meaning, Values, replace_bits};
+use crate::isa::mpu::{self, Access, Attributes, Match, Ring};
+use crate::isa::{AddressRegister, External, Field, Special};
+use crate::model::event::{Effect, FaultCause, Finding, StopReason};
+use crate::target::Sharing;
+
+/// The bit of `ATOMCTL` that holds the outcome of the last exclusive store.
+const EXCLUSIVE_BIT: u32 = 8;
+
+impl From<meaning::Trap> for FaultCause {
+    fn from(trap: meaning::Trap) -> Self {
+        match trap {
+            meaning::Trap::Ill => Self::Ill,
+            meaning::Trap::IllegalOpcode => Self::IllegalOpcode,
+            meaning::Trap::Break => Self::Break,
+            meaning::Trap::BreakNarrow => Self::BreakNarrow,
+            meaning::Trap::Syscall => Self::Syscall,
+        }
+    }
+}
+
+/// Adds to the effects of the instruction, which is `code`.
+pub fn execute(bus: &mut Bus, meaning: &Meaning, code: Code) -> Result<(), Trap> {
+    if meaning.is_privileged && matches!(code, Code::Scalar(_)) && bus.ring() == Ring::User {
+        return Err(FaultCause::Privileged.into());
+    }
+    let (state, pc) = (bus.state(), bus.underway.pc);
+    let values = meaning.values(
+        |register| state.a(register),
+        |special| state.special(special),
+    );
+    let Values {
+        operands: operands @ [first, second, third, _],
+        special: old,
+    } = values;
+    let register = meaning.register(0);
+    let set = |value| Effect::Set { register, value };
+    let set_exclusive_bit = |bit: u32| Effect::Implicit {
+        special: Special::Atomctl,
+        value: replace_bits(old, bit << EXCLUSIVE_BIT, 1 << EXCLUSIVE_BIT),
+    };
+    let effects: &[Effect] = match meaning.action {
+        Action::LoadExclusive | Action::StoreExclusive | Action::GetExclusive
+            if bus.runtime.is_some() =>
+        {
+            return Err(Finding::ExclusiveAccess { site: bus.site() }.into());
+        }
+        Action::Load { width, is_signed } => {
+            let literal = meaning.target(pc);
+            let address = literal.unwrap_or(Addr(second) + third);
+            let (sharing, value) = bus.load(
+                literal.map_or(Touch::Load, |_| Touch::LoadLiteral),
+                address,
+                width,
+            )?;
+            let value = if is_signed {
+                sign_extend(value, 8 * u32::from(width) - 1)
+            } else {
+                value
+            };
+            &[Effect::Load {
+                register,
+                width,
+                sharing,
+                address,
+                value,
+            }]
+        }
+        Action::Store { width } => return bus.store(Addr(second) + third, width, first),
+        Action::LoadVector { advances } | Action::StoreVector { advances } => {
+            move_vector(bus, meaning, Addr(second))?;
+            &[Effect::Set {
+                register: meaning.register(1),
+                value: second.wrapping_add(64),
+            }][..advances.into()]
+        }
+        Action::Divide(_) => return Err(FaultCause::DivideByZero.into()),
+        Action::Loop(runs) => {
+            let end = meaning.target(pc).unwrap_or(pc);
+            // It counts as a jump either way, so that it is never the end of another loop.
+            bus.underway.jump = Some(if runs(operands, old) {
+                pc + code.length()
+            } else {
+                end
+            });
+            &[Effect::Loop {
+                count: first.wrapping_sub(1),
+                end,
+            }]
+        }
+        Action::Entry => return windows::enter(bus, register, first.wrapping_sub(second)),
+        Action::WindowReturn => return windows::leave(bus),
+        Action::Return => {
+            bus.core.add(Effect::Return);
+            exceptions::jump_through_register(
+                bus,
+                Addr(bus.state().a(AddressRegister::RETURN_ADDRESS)),
+            );
+            &[]
+        }
+        Action::Jump => {
+            exceptions::jump_through_register(bus, Addr(first));
+            &[]
+        }
+        Action::MoveStackPointer => &[windows::move_stack_pointer(bus, register, second)?],
+        Action::SpillWindows => return windows::spill_all_but(bus, old),
+        Action::TossWindows => &[Effect::Implicit {
+            special: Special::Wb,
+            value: windows::with_oldest_moved(bus, bus.state().callers() as i8 - (old % 8) as i8),
+        }],
+        Action::RotateWindow => &[Effect::Implicit {
+            special: Special::Wb,
+            value: windows::rotated_base(bus, first as i8),
+        }],
+        Action::Dispatch(op) => {
+            return dispatch::dispatch(
+                bus,
+                op,
+                Operands {
+                    register,
+                    value: bus.state().a(register),
+                    base: Addr(second),
+                    immediate: third,
+                },
+            );
+        }
+        Action::ReadExternal => &[set(interrupts::read_external(bus, External(second)))],
+        Action::WriteExternal => {
+            interrupts::write_external(bus, External(second), first);
+            &[]
+        }
+        Action::LoadExclusive => {
+            bus.load_word(register, Addr(second))?;
+            &[Effect::Arm {
+                address: Addr(second),
+            }]
+        }
+        Action::StoreExclusive => {
+            let is_armed = bus.state().monitor == Some(Addr(second));
+            if is_armed {
+                bus.store(Addr(second), 4, first)?;
+            } else {
+                bus.allow(Access::Store, Addr(second), 4)?;
+            }
+            &[
+                set(old >> EXCLUSIVE_BIT & 1),
+                set_exclusive_bit(is_armed.into()),
+                Effect::Disarm,
+            ]
+        }
+        Action::GetExclusive => &[set(old >> EXCLUSIVE_BIT & 1), set_exclusive_bit(first)],
+        Action::ClearExclusive => &[Effect::Disarm],
+
+        Action::ReadSpecial => {
+            if meaning.special == Some(Special::Ccount) {
+                bus.polling().give_up();
+            }
+            &[set(old)]
+        }
+        Action::WriteSpecial(formula) => {
+            return write_special(bus, meaning, formula(operands, old));
+        }
+        Action::ExchangeSpecial(formula) => {
+            write_special(bus, meaning, formula(operands, old))?;
+            &[set(old)]
+        }
+        Action::WriteMpu => {
+            bus.afterwards(FollowUp::NewRights);
+            &[Effect::Mpu {
+                attributes: Attributes(first),
+                address: second,
+            }]
+        }
+        Action::ReadMpuAddress | Action::ReadMpuAttributes => {
+            let mpu = bus.state().mpu();
+            let number = Attributes(second).entry();
+            let entry: mpu::Entry = mpu.entries.get(number).copied().unwrap_or_default();
+            let address = entry.start.0 | u32::from(mpu.is_enabled(number));
+            &[set(if matches!(meaning.action, Action::ReadMpuAddress) {
+                address
+            } else {
+                entry.attributes.0
+            })]
+        }
+        Action::ProbeMpu => &[set(probe_mpu(bus, Addr(second))?)],
+        Action::Cache => &[Effect::Cache {
+            address: Addr(first) + second,
+        }],
+
+        Action::Wait => {
+            wait_for_interrupt(bus, first);
+            &[]
+        }
+        Action::Halt => {
+            bus.afterwards(FollowUp::Halt);
+            &[]
+        }
+        Action::Simcall => return super::simcall::serve(bus),
+        Action::Trap(trap) => return Err(FaultCause::from(trap).into()),
+        _ => return Err(Trap::NotModelled),
+    };
+    effects.iter().for_each(|&effect| bus.core.add(effect));
+    Ok(())
+}
+
+/// The checks see a vector access a word at a time.
+fn move_vector(bus: &mut Bus, meaning: &Meaning, address: Addr) -> Result<(), Trap> {
+    let register = meaning.wide(0).ok_or(Trap::NotModelled)?;
+    let is_store = matches!(meaning.action, Action::StoreVector { .. });
+    let (width, mut sharing) = (register.size() as u8, Sharing::Shared);
+    if !address.0.is_multiple_of(width.into()) {
+        let access = if is_store {
+            Access::Store
+        } else {
+            Access::Load
+        };
+        return Err(Trap::Fault(FaultCause::UnalignedVector(access), address));
+    }
+    let mut words = bus.state().words(register);
+    for (offset, word) in (0..).step_by(4).zip(&mut words) {
+        (sharing, *word) = match is_store {
+            true => (bus.begin_store(address + offset, 4, *word)?, *word),
+            false => bus.load(Touch::Load, address + offset, 4)?,
+        };
+    }
+    let data = bus.underway.effects.keep(&Vec::from_iter(
+        words.into_iter().flat_map(u32::to_le_bytes),
+    ));
+    if is_store {
+        bus.core.add(Effect::StoreWide {
+            width,
+            sharing,
+            address,
+            data,
+        });
+    } else {
+        bus.core.add(Effect::Read {
+            width,
+            sharing,
+            address,
+        });
+        bus.core.add(Effect::SetWide { register, data });
+    }
+    Ok(())
+}
+
+/// Only `waiti 0` is known to end: the other level that occurs is in `_exit`.
+fn wait_for_interrupt(bus: &mut Bus, level: u32) {
+    if level != 0 {
+        return bus.afterwards(FollowUp::Stop(StopReason::Waiti));
+    }
+    let ps = bus.special(Special::Ps);
+    if Field::PS_INTERRUPTS_OFF.of(ps) == 1 {
+        bus.core
+            .set_special(Special::Ps, Field::PS_INTERRUPTS_OFF.with(ps, 0));
+    }
+    bus.polling().give_up();
+    bus.afterwards(FollowUp::Wait(StopReason::Waiti, Vec::new()));
+}
+
+fn write_special(bus: &mut Bus, meaning: &Meaning, new: u32) -> Result<(), Trap> {
+    let special = meaning.special.ok_or(FaultCause::IllegalOpcode)?;
+    let value = replace_bits(bus.special(special), new, special.writable_bits());
+    bus.core.add(Effect::Special { special, value });
+    match special {
+        Special::Mpuenb | Special::Vecbase => bus.afterwards(FollowUp::NewRights),
+        Special::Ccount => bus.polling().give_up(),
+        _ => interrupts::clear_timer(bus, special),
+    }
+    Ok(())
+}
+
+fn probe_mpu(bus: &Bus, address: Addr) -> Result<u32, Trap> {
+    let mpu = bus.state().mpu();
+    match mpu.lookup(address, bus.overlap()) {
+        Match::Entry(entry) => {
+            Ok(1 << 31 | mpu.entries[entry.index()].attributes.0 | entry.index() as u32)
+        }
+        Match::Background => Ok(1 << 30 | Attributes::BACKGROUND.0),
+        Match::Double(one, other) => {
+            Err(Trap::Fault(FaultCause::MpuDoubleMatch(one, other), address))
+        }
+    }
+}

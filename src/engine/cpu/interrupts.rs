@@ -1,0 +1,239 @@
+//! Interrupt lines, timers, and sleeping until something happens.
+
+use super::bus::Bus;
+use crate::engine::cpu::KernelRules;
+use crate::engine::devices::Channel;
+use crate::isa::dispatch::DispatchState;
+use crate::isa::{External, Field, Line, Special, idma};
+use crate::model::Activity;
+use crate::model::event::{Effect, Event, Polled, Sleep, Stop, StopReason, Tick};
+
+fn are_interrupts_on(bus: &Bus) -> bool {
+    Field::PS_INTERRUPTS_OFF.of(bus.special(Special::Ps)) == 0
+}
+
+pub fn can_be_interrupted(bus: &Bus) -> bool {
+    let state = bus.state();
+    state.dispatch_state() == Some(DispatchState::Normal)
+        && !state.is_in_double_exception()
+        && bus.has_vector()
+}
+
+pub fn takeable_line(bus: &Bus) -> Option<Line> {
+    let externals = &bus.state().externals;
+    externals
+        .ready_line()
+        .filter(|&line| are_interrupts_on(bus) && externals.would_interrupt(line))
+}
+
+pub fn change_line(bus: &mut Bus, line: Line, change: impl FnOnce(u32) -> u32) {
+    let register = line.register();
+    bus.core.add(Effect::External {
+        register,
+        value: change(bus.state().externals.get(register)),
+    });
+}
+
+fn line_at(bus: &Bus, register: External) -> Option<Line> {
+    register
+        .line()
+        .filter(|&line| bus.plan.recipe.target.interrupts.has(line))
+}
+
+pub fn read_external(bus: &mut Bus, register: External) -> u32 {
+    let held = bus.state().externals.get(register);
+    let value = match line_at(bus, register) {
+        Some(line) => {
+            if bus.plan.recipe.target.interrupts.timers.contains(&line) {
+                bus.polling().give_up();
+            }
+            Some(Line::ACTIVE.with(held, 0))
+        }
+        None => (register == External::CURRENT_PRIORITY)
+            .then_some(held)
+            .or_else(|| read_channel(bus, register)),
+    };
+    bus.core.add(Effect::ExternalAccess {
+        register,
+        is_modelled: value.is_some(),
+    });
+    value.unwrap_or(0)
+}
+
+/// It is `None` for a register that is not the iDMA channel's.
+fn read_channel(
+    Bus {
+        core,
+        checks,
+        pages,
+        ..
+    }: &mut Bus,
+    register: External,
+) -> Option<u32> {
+    let value = Channel::of(core, &mut checks.kernel)
+        .filter(|_| Channel::has(register))?
+        .read(register);
+    if matches!(register, idma::STATUS | idma::NUM_DESC) {
+        for copy in checks.kernel.wait_for_copies(core.id) {
+            pages.forget_if(|page| KernelRules::may_copy(core, &copy, page));
+        }
+    }
+    Some(value)
+}
+
+pub fn write_external(bus: &mut Bus, register: External, written: u32) {
+    if bus.plan.runtime().is_some() && Channel::has(register) {
+        bus.core.add(Effect::ExternalAccess {
+            register,
+            is_modelled: true,
+        });
+        let channel = Channel::of(&mut bus.core, &mut bus.checks.kernel);
+        return channel
+            .into_iter()
+            .for_each(|mut channel| channel.write(register, written));
+    }
+    let levels = bus.plan.recipe.target.interrupts.levels.into();
+    let value = match line_at(bus, register) {
+        Some(_) => {
+            let chosen = Line::WRITABLE
+                .iter()
+                .filter(|(_, write_bit)| written >> write_bit & 1 == 1);
+            let word = chosen.fold(bus.state().externals.get(register), |word, (field, _)| {
+                field.with(word, field.of(written))
+            });
+            Some(Line::PRIORITY.with(word, Line::PRIORITY.of(word).min(levels)))
+        }
+        None => (register == External::CURRENT_PRIORITY).then_some(written),
+    };
+    bus.core.add(Effect::ExternalAccess {
+        register,
+        is_modelled: value.is_some(),
+    });
+    if let Some(value) = value {
+        bus.core.add(Effect::External { register, value });
+    }
+}
+
+/// Writing a `CCOMPARE` clears its line.
+pub fn clear_timer(bus: &mut Bus, written: Special) {
+    let timer = bus
+        .plan
+        .recipe
+        .target
+        .interrupts
+        .timers()
+        .find(|&(timer, _)| timer == written);
+    if let Some((_, line)) = timer
+        && Line::PENDING.of(bus.state().externals.get(line.register())) == 1
+    {
+        change_line(bus, line, |word| Line::PENDING.with(word, 0));
+    }
+}
+
+/// In instructions. A timer that has just been reached is a whole turn of `CCOUNT` away.
+#[inline]
+fn until(bus: &Bus, timer: Special) -> u64 {
+    u64::from(
+        bus.special(timer)
+            .wrapping_sub(bus.special(Special::Ccount))
+            .wrapping_sub(1),
+    ) + 1
+}
+
+#[inline]
+pub fn until_a_timer(bus: &Bus) -> u64 {
+    Special::TIMERS
+        .into_iter()
+        .fold(u64::MAX, |least, timer| least.min(until(bus, timer)))
+}
+
+fn tick(bus: &mut Bus, timer: Special, line: Line, skipped_to: Option<u32>) {
+    let word = Line::PENDING.with(bus.state().externals.get(line.register()), 1);
+    bus.core.recorder.emit(Event::Timer(Tick {
+        core: bus.id,
+        timer,
+        line,
+        word,
+        skipped_to,
+    }));
+}
+
+#[inline]
+pub fn fire_timers(bus: &mut Bus) {
+    for (timer, line) in bus.plan.recipe.target.interrupts.timers() {
+        if bus.special(timer) == bus.special(Special::Ccount) {
+            tick(bus, timer, line, None);
+        }
+    }
+}
+
+/// Whether `line`, once pending, ends this kind of wait.
+fn ends(bus: &Bus, wait: StopReason, line: Line) -> bool {
+    let externals = &bus.state().externals;
+    match wait {
+        StopReason::Waiti => externals.would_wake(line),
+        _ => are_interrupts_on(bus) && externals.would_interrupt(line) && can_be_interrupted(bus),
+    }
+}
+
+fn is_ended_by_a_line(bus: &Bus, wait: StopReason) -> bool {
+    bus.state()
+        .externals
+        .ready_line()
+        .is_some_and(|line| ends(bus, wait, line))
+}
+
+fn until_a_timer_ends(bus: &Bus, wait: StopReason) -> Option<u64> {
+    let timers = bus.plan.recipe.target.interrupts.timers();
+    timers
+        .filter(|&(_, line)| ends(bus, wait, line))
+        .map(|(timer, _)| until(bus, timer))
+        .min()
+}
+
+pub fn wait(bus: &mut Bus, reason: StopReason, polled: Vec<Polled>) {
+    if is_ended_by_a_line(bus, reason) {
+        return;
+    }
+    let stop = Stop {
+        core: bus.id,
+        pc: if reason == StopReason::Polling {
+            bus.state().pc
+        } else {
+            bus.underway.pc
+        },
+        reason,
+    };
+    let may_be_woken = !polled.is_empty() || until_a_timer_ends(bus, reason).is_some();
+    bus.core.recorder.emit(if may_be_woken {
+        Event::Sleep(Box::new(Sleep { stop, polled }))
+    } else {
+        Event::Stop(stop)
+    });
+}
+
+pub fn wake_if_due(bus: &mut Bus) {
+    let Activity::Asleep(Stop { reason, .. }) = bus.state().activity else {
+        return;
+    };
+    if !is_ended_by_a_line(bus, reason)
+        && Polled::are_unchanged(&bus.state().polled, |at| bus.peek(at))
+    {
+        let Some(wait) = until_a_timer_ends(bus, reason) else {
+            return;
+        };
+        let mut passed: Vec<_> = bus
+            .plan
+            .recipe
+            .target
+            .interrupts
+            .timers()
+            .filter(|&(timer, _)| until(bus, timer) <= wait)
+            .collect();
+        passed.sort_by_key(|&(timer, _)| until(bus, timer));
+        for (timer, line) in passed {
+            tick(bus, timer, line, Some(bus.special(timer)));
+        }
+    }
+    bus.core.recorder.emit(Event::Wake(bus.id));
+}

@@ -1,0 +1,247 @@
+//! A run that keeps nothing but the summaries of its chunks, and records a chunk only when
+//! something asks to read it. A run is deterministic, so the chunk is what it would have been.
+
+use super::RunError;
+use crate::address::{Addr, CoreId};
+use crate::engine::{self, Machine, Pause, Plan};
+use crate::isa::Code;
+use crate::model::event::{ConsoleOutput, Effects, Event, FlatEffect, KindSet};
+use crate::model::{Checkpoint, ChunkEnd, EventIndex, Manifest, Recipe, Sink, Summary, Window};
+use crate::symbols::Symbols;
+use crate::timeline::{Replay, Timeline};
+use crate::trace::{
+    ColumnWriter, Ending, Entry, Index, PackedChunk, Reader, Store, TraceError, Writer,
+};
+use std::collections::BTreeMap;
+use std::sync::{Arc, mpsc};
+
+/// The fewest events between two checkpoints. Running that far again takes a few milliseconds.
+const LEAST_BETWEEN_CHECKPOINTS: u64 = 1 << 20;
+/// A checkpoint copies all of memory, so a larger one is made more rarely.
+const EVENTS_FOR_EACH_BYTE: u64 = 4;
+
+/// The sink that lets instructions go by.
+#[derive(Default)]
+struct Skimmer {
+    summaries: Vec<Summary>,
+    /// The chunks at whose starts a machine can be rebuilt.
+    resumable: Vec<EventIndex>,
+    console: Vec<(EventIndex, Box<ConsoleOutput>)>,
+    has_steps: bool,
+}
+
+impl Sink for Skimmer {
+    fn wants_patches(&self) -> bool {
+        false
+    }
+
+    fn go_to(&mut self, _: CoreId, _: Window, _: Addr) {
+        self.has_steps = true;
+    }
+
+    fn short_step(&mut self, _: Addr, _: Addr, _: u32, _: FlatEffect) {}
+
+    fn step(&mut self, _: Addr, _: Addr, _: &Code, _: &Effects) {}
+
+    fn jump(&mut self, _: Addr, _: Addr, _: bool) {}
+
+    fn event(&mut self, index: EventIndex, event: Event) {
+        if let Event::Console(output) = event {
+            self.console.push((index, output));
+        }
+    }
+
+    fn end_chunk(
+        &mut self,
+        ChunkEnd {
+            head, mut summary, ..
+        }: ChunkEnd,
+    ) {
+        head.asides
+            .into_iter()
+            .for_each(|aside| self.event(aside.index, aside.event));
+        if std::mem::take(&mut self.has_steps) {
+            summary.kinds = summary.kinds.union(KindSet::INSTRUCTIONS);
+        }
+        self.resumable
+            .extend(head.progress.map(|_| summary.events.start));
+        self.summaries.push(summary);
+    }
+}
+
+/// What the engine's thread has to say.
+enum Report {
+    Console(Vec<(EventIndex, Box<ConsoleOutput>)>),
+    Ended(Symbols, Vec<Summary>),
+}
+
+/// The first event of a chunk, and where the answer should go.
+type Request = (EventIndex, mpsc::Sender<Result<Arc<Entry>, TraceError>>);
+
+impl Recipe {
+    /// Runs to the end, several times as fast as [`Recipe::record`], and shows `console` what the
+    /// cores print as they go. The timeline answers as a recorded one does, but each chunk that it
+    /// reads is run again, so it suits questions about the outcome.
+    pub fn skim<E: From<RunError>>(
+        self,
+        mut console: impl FnMut(&[&ConsoleOutput]) -> Result<(), E>,
+    ) -> Result<Timeline, E> {
+        let manifest = Arc::new(Manifest {
+            recipe: self,
+            engine: engine::REVISION,
+        });
+        let store = Store::temporary();
+        let (to_caller, reports) = mpsc::sync_channel(16);
+        let (to_engine, requests) = mpsc::channel::<Request>();
+        let thread = std::thread::spawn({
+            let (manifest, store) = (manifest.clone(), store.clone());
+            move || run(&manifest, store, to_caller, requests)
+        });
+        for report in reports {
+            match report {
+                Report::Console(outputs) => {
+                    console(&Vec::from_iter(outputs.iter().map(|(_, output)| &**output)))?
+                }
+                Report::Ended(symbols, summaries) => {
+                    let entries = summaries
+                        .into_iter()
+                        .map(|summary| Arc::new(Entry::unwritten(summary)))
+                        .collect();
+                    let index = Index {
+                        entries,
+                        ending: Ending::Complete,
+                        bookmarks: Vec::new(),
+                    };
+                    let replay: Replay = Box::new(move |first| {
+                        let (to_reader, answer) = mpsc::channel();
+                        _ = to_engine.send((first, to_reader));
+                        answer.recv().unwrap_or(Err(TraceError::Cancelled))
+                    });
+                    return Ok(Timeline::new(
+                        manifest,
+                        symbols,
+                        Reader::of_new(store),
+                        index,
+                        None,
+                        None,
+                        Some(replay),
+                    ));
+                }
+            }
+        }
+        let outcome = thread
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        Err(outcome.err().unwrap_or(TraceError::Cancelled.into()).into())
+    }
+}
+
+/// The plan borrows the recipe, so the thread that owns it stays to record chunks on request.
+fn run(
+    manifest: &Manifest,
+    store: Store,
+    to_caller: mpsc::SyncSender<Report>,
+    requests: mpsc::Receiver<Request>,
+) -> Result<(), RunError> {
+    let plan = Plan::new(&manifest.recipe)?;
+    let writer = Writer::new(store.clone(), manifest)?;
+    let mut machine = Machine::new(&plan, None, Skimmer::default());
+    let (mut late, mut due) = (None, EventIndex(LEAST_BETWEEN_CHECKPOINTS));
+    let mut pause = Pause::ChunkEnded;
+    while pause == Pause::ChunkEnded {
+        if machine.chunk_start() >= due
+            && let Some(checkpoint) = machine.checkpoint()
+        {
+            due = checkpoint.next
+                + LEAST_BETWEEN_CHECKPOINTS.max(EVENTS_FOR_EACH_BYTE * machine.weight() as u64);
+            late = Some(checkpoint);
+        }
+        pause = machine.run();
+        let mut outputs = std::mem::take(&mut machine.sink().console);
+        outputs.sort_by_key(|&(index, _)| index);
+        if !outputs.is_empty() && to_caller.send(Report::Console(outputs)).is_err() {
+            return Ok(());
+        }
+    }
+    let Skimmer {
+        summaries,
+        resumable,
+        ..
+    } = std::mem::take(machine.sink());
+    drop(machine);
+    _ = to_caller.send(Report::Ended(
+        Symbols::new(plan.placed_program().clone()),
+        summaries,
+    ));
+    let mut replayer = Replayer {
+        plan: &plan,
+        store,
+        writer,
+        resumable,
+        late,
+        recording: None,
+        recorded: BTreeMap::new(),
+    };
+    requests
+        .into_iter()
+        .for_each(|(first, to_reader)| _ = to_reader.send(replayer.record(first)));
+    Ok(())
+}
+
+struct Replayer<'a> {
+    plan: &'a Plan<'a>,
+    store: Store,
+    writer: Writer,
+    resumable: Vec<EventIndex>,
+    /// The last checkpoint of the first pass. Most questions are about the end of the run.
+    late: Option<Checkpoint>,
+    /// The machine that recorded the last chunk, since the next question is often about a later one.
+    recording: Option<Machine<'a, ColumnWriter>>,
+    recorded: BTreeMap<EventIndex, Arc<Entry>>,
+}
+
+impl Replayer<'_> {
+    fn record(&mut self, first: EventIndex) -> Result<Arc<Entry>, TraceError> {
+        if let Some(entry) = self.recorded.get(&first) {
+            return Ok(entry.clone());
+        }
+        let start = self.resumable[..self.resumable.partition_point(|&start| start <= first)]
+            .last()
+            .copied()
+            .unwrap_or_default();
+        let mut machine = match self
+            .recording
+            .take()
+            .filter(|machine| machine.chunk_start() <= first)
+        {
+            Some(machine) if machine.chunk_start() >= start => machine,
+            earlier => {
+                let own = earlier.and_then(|machine| machine.checkpoint());
+                let late = self.late.as_ref().filter(|late| {
+                    late.next <= start && own.as_ref().is_none_or(|own| own.next < late.next)
+                });
+                let mut quick = Machine::new(self.plan, late.cloned().or(own), Skimmer::default());
+                while quick.chunk_start() < start && quick.run() == Pause::ChunkEnded {
+                    *quick.sink() = Skimmer::default();
+                }
+                Machine::new(self.plan, quick.checkpoint(), ColumnWriter::default())
+            }
+        };
+        while !self.recorded.contains_key(&first) {
+            let pause = machine.run();
+            for chunk in machine.sink().finished.drain(..) {
+                let chunk = PackedChunk::of(chunk).map_err(|cause| self.store.failed(cause))?;
+                self.recorded
+                    .insert(chunk.summary.events.start, self.writer.chunk(chunk)?);
+            }
+            if pause == Pause::Finished {
+                break;
+            }
+        }
+        self.recording = Some(machine);
+        self.recorded
+            .get(&first)
+            .cloned()
+            .ok_or(TraceError::Cancelled)
+    }
+}

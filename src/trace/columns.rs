@@ -1,0 +1,61 @@
+//! What all formats have in common in reading a block of columns.
+
+use crate::isa::Code;
+use crate::isa::flix::{self, Encoding};
+
+/// This is set in the byte that gives a bundle's length.
+const ENCODING_A: u8 = 0x80;
+
+#[inline]
+pub fn take<const N: usize>(column: &mut &[u8]) -> Option<[u8; N]> {
+    let (taken, rest) = column.split_first_chunk()?;
+    *column = rest;
+    Some(*taken)
+}
+
+/// A block starts with the length of each of its parts.
+pub fn parts<const N: usize>(mut raw: &[u8]) -> Option<[&[u8]; N]> {
+    let mut lengths = raw.split_off(..4 * N)?;
+    let mut parts = [&[][..]; N];
+    for part in &mut parts {
+        *part = raw.split_off(..u32::from_le_bytes(take(&mut lengths)?) as usize)?;
+    }
+    Some(parts)
+}
+
+pub fn put_code(details: &mut Vec<u8>, code: Code) {
+    let length = code.length() as u8;
+    let (flag, bytes) = match code {
+        Code::Scalar(word) => (0, u128::from(word).to_le_bytes()),
+        Code::Bundle { encoding, bytes } => (
+            if encoding == Encoding::A {
+                ENCODING_A
+            } else {
+                0
+            },
+            bytes,
+        ),
+    };
+    details.push(length | flag);
+    details.extend(&bytes[..length.into()]);
+}
+
+pub fn take_code(details: &mut &[u8]) -> Option<Code> {
+    let [head] = take(details)?;
+    let length = usize::from(head & !ENCODING_A);
+    let bits = flix::bits_of(details.split_off(..length)?);
+    let encoding = if head & ENCODING_A == 0 {
+        Encoding::B
+    } else {
+        Encoding::A
+    };
+    let code = if length <= 3 {
+        Code::Scalar(bits as u32)
+    } else {
+        Code::Bundle {
+            encoding,
+            bytes: bits.to_le_bytes(),
+        }
+    };
+    (code.length() as usize == length).then_some(code)
+}

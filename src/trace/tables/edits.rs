@@ -1,0 +1,58 @@
+//! The user's edits.
+
+use super::*;
+
+converted!(
+    EditId(u32) = model::EditId,
+    |number| Some(model::EditId(number)),
+    |id| id.0
+);
+converted!(
+    AddressRegister(u8) = isa::AddressRegister,
+    |number| Some(isa::AddressRegister::from(number)),
+    |register| register.number()
+);
+converted!(
+    Physical(u8) = model::Physical,
+    model::Physical::numbered,
+    |physical| physical.index() as u8
+);
+converted!(WidePart((u8, u8, Option<u8>)) = model::WidePart, wide_part, |part| {
+    (part.register.file().index() as u8, part.register.number(), part.word)
+});
+
+fn wide_part((file, number, word): (u8, u8, Option<u8>)) -> Option<model::WidePart> {
+    let register = isa::WideRegister::numbered(file, number)?;
+    word.is_none_or(|word| word < register.words())
+        .then_some(model::WidePart { register, word })
+}
+
+choice!(EditedRegister = model::RegisterName {
+    0 Named(0 register: AddressRegister), 1 Special(0 special: Special),
+    2 Physical(0 physical: Physical), 3 Wide(0 part: WidePart),
+});
+choice!(RelaField = model::RelaField { 0 Offset, 1 Type, 2 Addend });
+choice!(Change = model::Change {
+    0 Bytes { 0 address: Addr, 1 bytes: Bytes, 2 kept: Added<Bytes> },
+    1 HostBytes { 0 to: Location, 1 bytes: Bytes },
+    2 Register { 0 register: EditedRegister, 1 value: u32 }, 3 Pc(0 address: Addr),
+    4 Rela { 0 number: RelocId, 1 field: RelaField, 2 value: u32 },
+    5 Stub { 0 function: Addr, 1 value: u32, 2 rest: Added<Vec<u32>>, 3 zeroed: Added<u32> },
+    6 Skip { 0 at: Addr, 1 further: Added<u32> }, 7 Pulse(0 line: Line),
+});
+choice!(When = model::When {
+    0 Usual, 1 After { 0 event: EventIndex, 1 core: Option<CoreId> }, 2 Reaching(0 address: Addr),
+});
+record!(Edit = model::Edit { 0 id: EditId, 1 text: String, 2 change: Change, 3 when: When });
+choice!(EditEffect = model::EditEffect {
+    0 Bytes { 0 to: Location, 1 bytes: Bytes },
+    1 Register { 0 window: Window, 1 register: EditedRegister, 2 value: u32 },
+    2 Jump { 0 to: Addr },
+    3 Rela { 0 number: RelocId, 1 field: RelaField, 2 old: u32, 3 value: u32 },
+    4 Stub {
+        0 function: Addr, 1 to: Addr, 2 window: Window, 3 register: AddressRegister, 4 value: u32
+    },
+    5 Skip { 0 pc: Addr, 1 to: Addr, 2 loop_count: Option<u32> },
+    6 Pulse { 0 line: Line, 1 word: u32 },
+});
+record!(Edited = model::Edited { 0 id: EditId, 1 core: Option<CoreId>, 2 effect: EditEffect });

@@ -1,0 +1,46 @@
+//! Trace format 3, which is written today. `docs/trace-format.md` specifies it.
+
+mod keyframe;
+mod patch;
+mod read;
+mod steps;
+mod write;
+
+pub use patch::encode_patch;
+pub use read::scan_chunk;
+pub use write::{ColumnWriter, RawChunk};
+
+use super::Decoder;
+use super::tables::{self, Footprint, Wire, Written};
+use crate::isa::RegisterFile;
+use crate::model::Manifest;
+
+/// Each register file's name, its number of registers, and the size of each.
+fn register_files() -> Vec<(String, u16, u16)> {
+    RegisterFile::all()
+        .map(|file| file.row())
+        .map(|row| (row.name.into(), row.count, row.bytes))
+        .collect()
+}
+
+pub fn encode_manifest(manifest: &Manifest) -> std::io::Result<Vec<u8>> {
+    minicbor::to_vec((tables::Manifest::from_model(manifest), register_files()))
+        .map_err(std::io::Error::other)
+}
+
+/// Rows are only ever added, so those of a trace that this release can read are its first.
+fn decode_manifest(raw: &[u8]) -> Option<Manifest> {
+    let (manifest, files): (tables::Manifest, Vec<_>) = minicbor::decode(raw).ok()?;
+    manifest
+        .into_model()
+        .filter(|_| register_files().starts_with(&files))
+}
+
+pub const DECODER: Decoder = Decoder {
+    manifest: decode_manifest,
+    chunk: read::decode_chunk,
+    patch: patch::decode_patch,
+    footprint: tables::read::<Footprint>,
+    entry: tables::read::<tables::Entry>,
+    index: tables::read::<tables::Index>,
+};

@@ -1,0 +1,376 @@
+//! The sink that writes a chunk's columns as the instructions complete.
+
+use super::keyframe::ChunkHead;
+use super::steps::*;
+use crate::address::{Addr, CoreId};
+use crate::isa::{AddressRegister, Code, Special};
+use crate::model::event::{Effect, EffectKind, Effects, Event, FlatEffect, Kind, KindSet, Shape};
+use crate::model::{ChunkEnd, EventIndex, Footprint, Register, Sink, Window};
+use crate::trace::columns::put_code;
+use crate::trace::tables::{self, Written};
+use std::collections::VecDeque;
+use std::io;
+
+/// In a site's key, this stands in place of a scalar instruction's word.
+const BUNDLE: u32 = 1 << 24;
+
+/// The part of a site that every instruction needs. Two of these fill a cache line.
+#[derive(Clone, Copy)]
+#[repr(align(32))]
+struct Site {
+    /// The instruction's address and word.
+    key: u64,
+    target: Addr,
+    first: Template,
+}
+
+impl Site {
+    const EMPTY: u64 = u64::MAX;
+
+    fn new() -> Self {
+        Self {
+            key: Self::EMPTY,
+            target: Addr(0),
+            first: Template::default(),
+        }
+    }
+
+    #[inline(always)]
+    fn key(pc: Addr, word: u32) -> u64 {
+        u64::from(word) << 32 | u64::from(pc.0)
+    }
+}
+
+/// What a chunk's events come to, before anything is compressed.
+#[derive(Default)]
+struct Columns {
+    controls: Vec<u8>,
+    details: Vec<u8>,
+    operands: [Vec<u8>; 2],
+    data: Vec<u8>,
+    others: Vec<Event>,
+    /// The address of each instruction, the shape of each effect, and one bit for each window, as
+    /// they first came. The chunk's footprint follows from these.
+    executed: Vec<Addr>,
+    shapes: Vec<Shape>,
+    windows: u16,
+    has_looped: bool,
+}
+
+impl Columns {
+    #[cold]
+    fn new_shape(&mut self, template: &mut Template, shape: Shape) {
+        template.shape = shape;
+        self.shapes.push(shape);
+        self.controls.push(NEW_SHAPE);
+        self.details.extend(shape.bytes());
+    }
+
+    /// Gives the modes of its operands.
+    #[inline(always)]
+    fn put(
+        &mut self,
+        template: &mut Template,
+        recent: &mut Recent,
+        effect: FlatEffect,
+        has_operands: [bool; 2],
+    ) -> u8 {
+        if template.shape != effect.shape {
+            self.new_shape(template, effect.shape);
+        }
+        let mut put = |which: usize, value| match has_operands[which] {
+            true => template.tracks[which].put(recent, &mut self.operands[which], value),
+            false => 0,
+        };
+        put(0, effect.value) | put(1, effect.second) << 3
+    }
+}
+
+/// A whole chunk, which any thread can go on to pack.
+pub struct RawChunk {
+    columns: Columns,
+    pub end: ChunkEnd,
+}
+
+/// Makes a [`RawChunk`] of each chunk. Its bytes depend only on the events, and not on how the
+/// engine came to run them.
+pub struct ColumnWriter {
+    columns: Columns,
+    sites: Box<[Site; SITES]>,
+    /// For each site, the code of a bundle and the templates of the effects after the first.
+    rest: Vec<(Code, Vec<Template>)>,
+    recent: Recent,
+    /// The core and the window of the last instruction, and the address that it went on to.
+    context: [u8; 2],
+    next: Addr,
+    pub finished: VecDeque<RawChunk>,
+}
+
+impl Default for ColumnWriter {
+    fn default() -> Self {
+        Self {
+            columns: Columns::default(),
+            sites: Box::new([Site::new(); SITES]),
+            rest: vec![(Code::Scalar(0), Vec::new()); SITES],
+            recent: [0; _],
+            context: [0; 2],
+            next: Addr(0),
+            finished: VecDeque::new(),
+        }
+    }
+}
+
+impl ColumnWriter {
+    #[cold]
+    fn new_code(&mut self, pc: Addr, word: u32, code: Code) {
+        self.sites[site_of(pc)].key = Site::key(pc, word);
+        self.rest[site_of(pc)].0 = code;
+        self.columns.executed.push(pc);
+        self.columns.controls.push(NEW_CODE);
+        put_code(&mut self.columns.details, code);
+    }
+}
+
+impl Sink for ColumnWriter {
+    #[inline]
+    fn go_to(&mut self, core: CoreId, window: Window, pc: Addr) {
+        let (columns, context) = (&mut self.columns, [core.into(), window.number()]);
+        columns.windows |= 1 << window.number();
+        if std::mem::replace(&mut self.context, context) != context {
+            columns.controls.push(NEW_CONTEXT);
+            columns.details.extend(context);
+        }
+        if std::mem::replace(&mut self.next, pc) != pc {
+            columns.controls.push(NEW_PC);
+            columns.details.extend(pc.0.to_le_bytes());
+        }
+    }
+
+    #[inline(always)]
+    fn short_step(&mut self, pc: Addr, end: Addr, word: u32, effect: FlatEffect) {
+        if self.sites[site_of(pc)].key != Site::key(pc, word) {
+            self.new_code(pc, word, Code::Scalar(word));
+        }
+        self.next = end;
+        let control = match effect.shape.is(EffectKind::Nothing) {
+            true => NO_EFFECT,
+            false => self.columns.put(
+                &mut self.sites[site_of(pc)].first,
+                &mut self.recent,
+                effect,
+                effect.shape.operands(),
+            ),
+        };
+        self.columns.controls.push(control);
+    }
+
+    #[inline(always)]
+    fn step(&mut self, pc: Addr, end: Addr, code: &Code, effects: &Effects) {
+        let word = if let Code::Scalar(word) = *code {
+            word
+        } else {
+            BUNDLE
+        };
+        if self.sites[site_of(pc)].key != Site::key(pc, word)
+            || (word == BUNDLE && self.rest[site_of(pc)].0 != *code)
+        {
+            self.new_code(pc, word, *code);
+        }
+        self.next = end;
+        let list = effects.list();
+        if list.is_empty() {
+            self.columns.controls.push(NO_EFFECT);
+        }
+        let (site, (_, rest)) = (&mut self.sites[site_of(pc)], &mut self.rest[site_of(pc)]);
+        for (position, &effect) in list.iter().enumerate() {
+            let template = if position == 0 {
+                &mut site.first
+            } else {
+                further(rest, position - 1)
+            };
+            let modes =
+                self.columns
+                    .put(template, &mut self.recent, effect, effect.shape.operands());
+            self.columns.controls.push(
+                modes
+                    | if position + 1 < list.len() {
+                        HAS_MORE
+                    } else {
+                        0
+                    },
+            );
+        }
+        self.columns.data.extend_from_slice(effects.all_data());
+    }
+
+    #[inline(always)]
+    fn jump(&mut self, pc: Addr, next: Addr, looped: bool) {
+        let Columns {
+            controls,
+            details,
+            has_looped,
+            ..
+        } = &mut self.columns;
+        self.next = next;
+        let is_new = std::mem::replace(&mut self.sites[site_of(pc)].target, next) != next;
+        let Some(last) = controls.last_mut() else {
+            return;
+        };
+        *last |= JUMPS;
+        // A directive stands before the control byte that it applies to.
+        let mut insert = |directive| {
+            let last = controls.pop();
+            controls.extend([Some(directive), last].into_iter().flatten());
+        };
+        if is_new {
+            insert(NEW_TARGET);
+            details.extend((next - pc).to_le_bytes());
+        }
+        if looped {
+            insert(LOOPED);
+            *has_looped = true;
+        }
+    }
+
+    fn event(&mut self, _: EventIndex, event: Event) {
+        self.columns.controls.push(OTHER_EVENT);
+        self.columns.others.push(event);
+    }
+
+    fn end_chunk(&mut self, end: ChunkEnd) {
+        let chunk = self.finish(end);
+        self.finished.push_back(chunk);
+    }
+}
+
+impl ColumnWriter {
+    /// Gives the chunk, and forgets all about it.
+    pub fn finish(&mut self, end: ChunkEnd) -> RawChunk {
+        for &pc in &self.columns.executed {
+            self.sites[site_of(pc)] = Site::new();
+            self.rest[site_of(pc)].1.clear();
+        }
+        (self.recent, self.context, self.next) = ([0; _], [0; 2], Addr(0));
+        let like = |column: &Vec<u8>| Vec::with_capacity(column.len() + column.len() / 8);
+        let Columns {
+            controls,
+            details,
+            operands,
+            data,
+            ..
+        } = &self.columns;
+        let next = Columns {
+            controls: like(controls),
+            details: like(details),
+            operands: operands.each_ref().map(like),
+            data: like(data),
+            ..Columns::default()
+        };
+        RawChunk {
+            columns: std::mem::replace(&mut self.columns, next),
+            end,
+        }
+    }
+}
+
+impl RawChunk {
+    /// The parts of its events block.
+    pub fn parts(&self) -> io::Result<[std::borrow::Cow<'_, [u8]>; 7]> {
+        let Columns {
+            controls,
+            details,
+            operands: [first, second],
+            data,
+            ..
+        } = &self.columns;
+        let mut others = Vec::new();
+        for event in &self.columns.others {
+            minicbor::encode(tables::Event::from_model(event), &mut others)
+                .map_err(io::Error::other)?;
+        }
+        let head = tables::write::<ChunkHead>(&self.end.head)?;
+        Ok([
+            head.into(),
+            details.into(),
+            others.into(),
+            controls.into(),
+            first.into(),
+            second.into(),
+            data.into(),
+        ])
+    }
+
+    /// The kinds that its instructions may have.
+    pub fn kinds(&self) -> KindSet {
+        let special = self
+            .columns
+            .shapes
+            .iter()
+            .filter_map(|shape| shape.kind().event_kind());
+        special
+            .chain(self.columns.executed.first().map(|_| Kind::Exec))
+            .fold(KindSet::default(), KindSet::with)
+    }
+
+    /// An address register counts as written in each window that the chunk has had.
+    pub fn footprint(&self) -> Footprint {
+        let Columns {
+            others,
+            executed,
+            shapes,
+            windows,
+            has_looped,
+            ..
+        } = &self.columns;
+        let executed = executed
+            .iter()
+            .copied()
+            .chain(others.iter().filter_map(Event::pc));
+        let executed = executed
+            .map(|pc| u64::from(pc.0)..u64::from(pc.0) + 1)
+            .collect();
+        let mut footprint = Footprint {
+            written: self.end.changes.written.clone(),
+            executed,
+            ..Footprint::default()
+        };
+        let mut entered = 0u16;
+        for effect in shapes.iter().filter_map(|&shape| {
+            FlatEffect {
+                shape,
+                ..FlatEffect::default()
+            }
+            .effect()
+        }) {
+            match effect {
+                Effect::Entry { register, .. } => entered |= 1 << register.number(),
+                Effect::Mpu { .. } => footprint.mpu_entries = u16::MAX,
+                _ => {}
+            }
+            effect.register_writes(Window::at(0), Addr(0), |register, _| match register {
+                Register::Address(physical) => {
+                    footprint.named_registers |= 1 << (physical.index() % 16)
+                }
+                _ => footprint.note_write(register),
+            });
+        }
+        let named = footprint.named_registers;
+        for window in (0..16)
+            .filter(|number| windows >> number & 1 == 1)
+            .map(Window::numbered)
+        {
+            for (names, window) in [(named, window), (entered, window.rotated(1))] {
+                let registers =
+                    AddressRegister::all().filter(|register| names >> register.number() & 1 == 1);
+                registers.for_each(|register| footprint.note_write(window.register(register)));
+            }
+        }
+        others
+            .iter()
+            .for_each(|event| event.register_writes(|register, _| footprint.note_write(register)));
+        if *has_looped {
+            footprint.note_write(Register::Special(Special::Lcount));
+        }
+        footprint
+    }
+}
