@@ -40,16 +40,17 @@
 // describes them.
 pub mod address;
 pub mod asm;
-pub mod elf;
 pub mod files;
+pub mod formats;
 pub mod host_library;
 pub mod isa;
-pub mod neff;
 pub mod program;
 pub mod target;
 pub mod text;
 
+pub mod inputs;
 pub mod model;
+pub mod recipe;
 
 pub mod trace;
 
@@ -57,11 +58,15 @@ pub mod engine;
 
 pub mod describe;
 pub mod symbols;
-
-pub mod query;
 pub mod timeline;
 
-pub mod debugger;
+pub mod analysis;
+pub mod export;
+pub mod expr;
+pub mod query;
+pub mod search;
+
 pub mod loader_scan;
 pub mod run;
 pub mod samples;
+pub mod session;

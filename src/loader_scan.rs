@@ -5,7 +5,7 @@
 //! about the code.
 
 use crate::address::{Addr, Region};
-use crate::elf::ElfError;
+use crate::formats::elf::ElfError;
 use crate::host_library::{Disassembler, HostElf, Use};
 use crate::isa::flix::{Encoding, Format};
 use crate::model::event::{Claim, Header};

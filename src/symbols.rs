@@ -1,10 +1,12 @@
 //! Names for a run's addresses. They are derived from its files on opening, and never stored.
 
 use crate::address::{Addr, LinkAddr, Region};
+use crate::inputs::PlacedProgram;
 use crate::isa::Dialect;
-use crate::model::{PlacedProgram, Recipe};
+use crate::model::event::Descriptor;
 use crate::program::dwarf::{Activation, SourceLine};
 use crate::program::{FileId, Named, Program, SectionId, Source, Spot, Target};
+use crate::recipe::Recipe;
 use std::sync::Arc;
 
 /// A program, and which of its overlays are in memory. Clones are cheap.
@@ -28,11 +30,13 @@ impl Symbols {
     /// A file that an earlier release took and this one would refuse has no names, and does not
     /// keep its trace shut.
     pub fn of(recipe: &Recipe) -> Self {
-        Self::new(
-            recipe
-                .placed_program()
-                .unwrap_or_else(|_| recipe.empty_program()),
-        )
+        Self::placed_by(recipe, Vec::new())
+    }
+
+    /// The names of a run whose loader recorded these descriptors.
+    pub(crate) fn placed_by(recipe: &Recipe, recorded: Vec<Descriptor>) -> Self {
+        let placed = recipe.program_placed_by(recorded);
+        Self::new(placed.unwrap_or_else(|_| recipe.empty_program()))
     }
 
     pub fn library(&self) -> Option<FileId> {

@@ -66,6 +66,12 @@ pub enum NumberError {
     TooLarge(String),
 }
 
+impl From<NumberError> for String {
+    fn from(error: NumberError) -> Self {
+        error.to_string()
+    }
+}
+
 /// Reads a decimal or `0x` number, in either letter case, with `_` allowed.
 pub fn number<T: TryFrom<u64>>(text: &str) -> Result<T, NumberError> {
     let plain = text.trim().replace('_', "").to_ascii_lowercase();
@@ -211,6 +217,18 @@ pub fn ends_in_name(name: &str, typed: &str) -> bool {
         .filter(|&byte| byte != b' ')
         .all(|byte| rest.next() == Some(byte))
         && rest.next().is_none_or(|byte| byte == b':')
+}
+
+pub fn unknown<S: AsRef<str>>(
+    what: &str,
+    word: &str,
+    known: impl IntoIterator<Item = S>,
+) -> String {
+    format!(
+        "`{}` is not {what}{}",
+        name(word.as_bytes()),
+        suggestion(word, known)
+    )
 }
 
 #[cfg(test)]

@@ -1,8 +1,8 @@
 //! Two runs side by side where they part, as lines of text for the command and the session alike.
 
+use q7dbg::analysis::{Divergence, Uncompared};
 use q7dbg::model::event::Event;
 use q7dbg::model::{Cell, EventIndex};
-use q7dbg::query::{Divergence, Uncompared};
 use q7dbg::symbols::Symbols;
 use q7dbg::timeline::Timeline;
 use q7dbg::trace::TraceError;
@@ -132,11 +132,11 @@ pub fn particulars(a: &Event, b: &Event) -> Vec<String> {
 /// such thing.
 pub fn behaviour(runs: [&Timeline; 2]) -> Result<(Vec<String>, bool), TraceError> {
     const MOST_LISTED: usize = 50;
-    let q7dbg::query::Behaviour {
+    let q7dbg::analysis::Behaviour {
         differences,
         uncompared,
         objects_compared,
-    } = q7dbg::query::compare_behaviour(runs)?;
+    } = q7dbg::analysis::compare_behaviour(runs)?;
     let objects = q7dbg::text::counted(objects_compared as u64, "data object");
     let mut by_reason: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for Uncompared { subject, reason } in uncompared {

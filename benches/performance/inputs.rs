@@ -69,7 +69,7 @@ pub fn shipped_files(folder: &Path, random: &mut TestRng) {
             ("sg00/def.json", &b"{}"[..]),
             ("sg00/weights.bin", &weights),
         ];
-        let neff = q7dbg::neff::pack(&members).expect("it is packed");
+        let neff = q7dbg::formats::neff::pack(&members).expect("it is packed");
         std::fs::write(folder.join("model.neff"), neff).expect("it is written");
         usual_cost_of(folder, "check model.neff")
     });

@@ -4,7 +4,7 @@ use super::layout::{Relocation, SectionKind};
 use super::pass::Pass;
 use super::source::Cursor;
 use super::{Position, Problem};
-use crate::elf::{Content, RelocType};
+use crate::formats::elf::{Content, RelocType};
 use crate::isa::{Instruction, Op};
 use crate::text;
 

@@ -5,8 +5,7 @@ use super::pass::Pass;
 use super::source::Cursor;
 use super::{Position, Problem};
 use crate::address::Addr;
-
-use crate::elf::Content;
+use crate::formats::elf::Content;
 use crate::isa::{Instruction, Op, Operand, Role, Special, TABLE};
 use crate::text;
 

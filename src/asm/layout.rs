@@ -1,7 +1,7 @@
 //! Sections as the assembler fills them, and the addresses that they get.
 
 use super::Position;
-use crate::elf::Content;
+use crate::formats::elf::Content;
 use crate::isa::flix::Encoding;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -5,8 +5,8 @@ use super::expression::Value;
 use super::layout::{Label, Output, Run, Section, SectionKind};
 use super::source::{Block, Cursor, Node, Statement, is_name_char};
 use super::{Define, MAX_NESTING, MAX_OUTPUT, MAX_PROBLEMS, Position, Problem};
-use crate::elf::Content;
 use crate::files::MIB;
+use crate::formats::elf::Content;
 use crate::text;
 use std::collections::{HashMap, HashSet};
 

@@ -5,8 +5,7 @@ use super::layout::{Output, Section, SectionKind};
 use super::pass::Settled;
 use super::{MAX_OUTPUT, Problem};
 use crate::address::{Addr, Region};
-use crate::elf::{LINES_SECTION, MAGIC, PROPERTY_SECTION, SOURCE_SECTION, XTENSA};
-
+use crate::formats::elf::{LINES_SECTION, MAGIC, PROPERTY_SECTION, SOURCE_SECTION, XTENSA};
 use goblin::elf::dynamic::{DT_FINI, DT_INIT, DT_NULL, DT_RELA, DT_RELAENT, DT_RELASZ};
 use goblin::elf::header::ET_EXEC;
 use goblin::elf::sym::{STB_GLOBAL, STT_FUNC, STT_OBJECT};

@@ -2,9 +2,10 @@
 
 use super::core::awaited;
 use crate::address::{Addr, CoreId};
+use crate::inputs::Inventory;
 use crate::isa::mpu::Access;
 use crate::model::event::*;
-use crate::model::{Inventory, Recipe};
+use crate::recipe::Recipe;
 use crate::symbols::Symbols;
 use crate::target::Chip;
 use crate::text::{counted, grouped};

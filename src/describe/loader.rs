@@ -1,7 +1,7 @@
 //! Sentences for what the loader does.
 
 use crate::address::LinkAddr;
-use crate::elf::{Rela, RelocKind};
+use crate::formats::elf::{Rela, RelocKind};
 use crate::isa::flix::{self, Bundle};
 use crate::isa::{Instruction, Op, Operation, Syntax, TokenKind};
 use crate::model::event::*;

@@ -1,6 +1,6 @@
 //! What a NEFF holds, in sentences.
 
-use crate::neff::{Graph, Neff};
+use crate::formats::neff::{Graph, Neff};
 use crate::text::{counted, grouped};
 
 impl Neff {

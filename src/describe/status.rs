@@ -1,6 +1,6 @@
 //! Why the loader gave up, what the runtime logs, and what to try.
 
-use crate::elf::{ByteOrder, FileKind, HeaderMismatch, HeaderRole, Identity, RelocType};
+use crate::formats::elf::{ByteOrder, FileKind, HeaderMismatch, HeaderRole, Identity, RelocType};
 use crate::isa::flix;
 use crate::model::event::{OrderHint, Rejection};
 use crate::text;

@@ -2,114 +2,20 @@
 //! share the past.
 
 use super::Plan;
-use crate::address::{Addr, CoreId, Region};
+use super::plan::is_made_once;
+use crate::address::{Addr, CoreId};
 use crate::engine::progress::Progress;
 use crate::engine::recorder::Recorder;
 use crate::isa::{AddressRegister, Line, Special};
 use crate::model::event::{Event, StopReason};
-use crate::model::{
-    Activity, Bank, Change, Edit, EditEffect, Edited, EventIndex, InputError, MOST_EDITED_BYTES,
-    RegisterName, When, WidePart,
-};
+use crate::model::{Activity, Bank, EditEffect, Edited, EventIndex, RegisterName, WidePart};
+use crate::recipe::{Change, Edit, MOST_EDITED_BYTES, When};
 use crate::target::{Sharing, Side};
 
 pub struct Editor<'a> {
     pub plan: &'a Plan<'a>,
     pub recorder: &'a mut Recorder,
     pub progress: &'a mut Progress,
-}
-
-/// Stubs and skips hold from their time on. The loader makes the edits of RELA entries.
-fn is_made_once(edit: &Edit) -> bool {
-    !matches!(
-        edit.change,
-        Change::Stub { .. } | Change::Skip { .. } | Change::Rela { .. }
-    )
-}
-
-/// A run's edits, arranged so that many of them cost no more than a few.
-pub struct EditSchedule<'a> {
-    /// Those that are made once after an event, in the order in which they are made.
-    timed: Vec<(EventIndex, &'a Edit)>,
-    /// The instructions that some edit has to do with.
-    code: Vec<Region>,
-}
-
-impl<'a> EditSchedule<'a> {
-    pub fn of(edits: &'a [Edit]) -> Self {
-        let once = edits.iter().filter(|edit| is_made_once(edit));
-        let mut timed: Vec<_> = once
-            .filter_map(|edit| Some((edit.last_unchanged()?, edit)))
-            .collect();
-        timed.sort_by_key(|&(event, _)| event);
-        let code = edits.iter().filter_map(|edit| match edit.when {
-            When::Reaching(pc) => Some(Region::new(pc, 1)),
-            _ => edit.change.replaced_code(),
-        });
-        Self {
-            timed,
-            code: code.collect(),
-        }
-    }
-
-    /// The next that is still to be made after an event, with that event.
-    fn next(&self, progress: &Progress) -> Option<(EventIndex, &'a Edit)> {
-        let is_made = |(_, edit): &(_, &Edit)| progress.edits_made.contains(&(edit.id, None));
-        self.timed.get(self.timed.partition_point(is_made)).copied()
-    }
-}
-
-impl Plan<'_> {
-    pub(super) fn edits(&self) -> &[Edit] {
-        &self.recipe.options.edits
-    }
-
-    /// Whether some edit has to do with the instruction at `pc`.
-    pub(super) fn has_edit_at(&self, pc: Addr) -> bool {
-        self.edits.code.iter().any(|region| region.contains(pc))
-    }
-
-    pub(super) fn check_edits(&self) -> Result<(), InputError> {
-        let target = &self.recipe.target;
-        let relocations = || {
-            self.libraries
-                .first()
-                .and_then(|library| library.admission.as_ref().ok())
-                .map_or(0, |blob| blob.relocations().len())
-        };
-        for edit in self.edits() {
-            let cause = match (&edit.change, edit.when) {
-                (
-                    _,
-                    When::After {
-                        core: Some(core), ..
-                    },
-                ) if u8::from(core) >= target.cores => format!("this run has no core {core}"),
-                (Change::Rela { number, .. }, _) if number.0 as usize >= relocations() => format!(
-                    "the library has {}",
-                    crate::text::counted(relocations() as u64, "relocation")
-                ),
-                (Change::Pulse(line), _) if !target.interrupts.has(*line) => format!(
-                    "{} has lines 0 to {}",
-                    target.name,
-                    target.interrupts.lines.saturating_sub(1)
-                ),
-                (Change::Bytes { address, bytes, .. }, _)
-                    if self.memory_map.at(*address).is_none_or(|row| {
-                        !row.region.holds(Region::new(*address, bytes.len() as u32))
-                    }) =>
-                {
-                    "those bytes are not all in one memory".into()
-                }
-                _ => continue,
-            };
-            return Err(InputError::Edit {
-                edit: edit.to_string(),
-                cause,
-            });
-        }
-        Ok(())
-    }
 }
 
 impl Editor<'_> {

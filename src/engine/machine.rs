@@ -3,8 +3,8 @@
 use super::cpu::Cores;
 use super::edits::Editor;
 use super::host::{self, Host};
+use super::loader::{Loader, Prelink};
 use super::plan::Plan;
-use super::prelink::{Loader, Prelink};
 use super::progress::{HostTask, Progress};
 use super::recorder::Recorder;
 use crate::address::CoreId;

@@ -9,17 +9,16 @@ mod cpu;
 mod devices;
 mod edits;
 mod host;
+mod loader;
 mod machine;
 mod plan;
-mod prelink;
 mod progress;
 mod recorder;
-mod work;
 
 pub(crate) use machine::{Machine, Pause};
 pub(crate) use plan::Plan;
 
-use crate::model::EngineRevision;
+use crate::recipe::EngineRevision;
 
 /// Raise it whenever some input would give other events, or the saved progress changes its form.
 pub const REVISION: EngineRevision = EngineRevision(5);

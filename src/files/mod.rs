@@ -1,7 +1,6 @@
 //! Reading inputs under a size limit, and writing outputs so that nothing is lost.
 
 mod output;
-pub mod records;
 
 pub use output::{Output, write};
 

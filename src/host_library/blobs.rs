@@ -1,6 +1,6 @@
 //! Finds the Xtensa ELF files that lie in a host library.
 
-use crate::elf::{Elf, ElfError, Identity, MAGIC, Section, Segment, XTENSA};
+use crate::formats::elf::{Elf, ElfError, Identity, MAGIC, Section, Segment, XTENSA};
 use goblin::elf::header::ELFCLASS32;
 use std::ops::Range;
 

@@ -1,6 +1,6 @@
 //! An x86-64 shared object as the dynamic linker would lay it out, without laying it out.
 
-use crate::elf::ElfError;
+use crate::formats::elf::ElfError;
 use goblin::elf::program_header::PT_LOAD;
 use goblin::elf::reloc::{R_X86_64_64, R_X86_64_RELATIVE};
 use goblin::elf::section_header::{SHN_UNDEF, SHT_PROGBITS};

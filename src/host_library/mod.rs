@@ -14,8 +14,8 @@ mod x86;
 pub use file::HostElf;
 pub use x86::{Disassembler, Use};
 
-use crate::elf::{Elf, ElfError, Identity};
 use crate::files::MIB;
+use crate::formats::elf::{Elf, ElfError, Identity};
 use crate::isa::pool::KernelId;
 use crate::target::Chip;
 use goblin::elf::header::{ELFCLASS64, EM_X86_64};

@@ -4,7 +4,7 @@ use super::file::HostElf;
 use super::tables::{self, CORES, GPSIMD_CORE, IMAGE_LOOKUP, ImageRecord};
 use super::x86::Getters;
 use super::{HostLibrary, HostedBlob, HostedFirmware, ImageRegion};
-use crate::elf::Elf;
+use crate::formats::elf::Elf;
 use crate::isa::flix::Encoding;
 use crate::isa::{Instruction, Op, word_of};
 use crate::program::encoding_shown_by;

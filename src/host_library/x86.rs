@@ -4,7 +4,7 @@
 //! few places that could hold what is wanted, and capstone decides at each.
 
 use super::file::{HostElf, Part};
-use crate::elf::ElfError;
+use crate::formats::elf::ElfError;
 use capstone::arch::x86::{ArchMode, X86OperandType, X86Reg};
 use capstone::prelude::*;
 use capstone::{Insn, RegId};

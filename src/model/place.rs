@@ -363,3 +363,60 @@ impl Place {
         }
     }
 }
+
+/// A register as users name it, before a window says which `a2` that is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RegisterName {
+    Named(AddressRegister),
+    Special(Special),
+    Physical(Physical),
+    Wide(WidePart),
+}
+
+impl RegisterName {
+    fn bare(word: &str) -> String {
+        let word = word.to_ascii_lowercase();
+        word.trim_start_matches("reg:")
+            .trim_start_matches('$')
+            .to_owned()
+    }
+
+    /// Whether `word` can only mean a register, as `$ms` and `reg:ms` do.
+    pub fn is_marked(word: &str) -> bool {
+        Self::bare(word).len() < word.len()
+    }
+
+    pub fn is_pc(word: &str) -> bool {
+        Self::bare(word) == "pc"
+    }
+
+    /// Reads `a2`, a special register, `v3`, `v3.15` for its last word, or `ar0` to `ar63` for the
+    /// address registers whatever the window. `$` or `reg:` may come first.
+    pub fn parse(word: &str) -> Option<Self> {
+        let word = Self::bare(word);
+        let physical = || Physical::numbered(word.strip_prefix("ar")?.parse().ok()?);
+        let wide = || {
+            let (register, number) = word
+                .split_once('.')
+                .map_or((&word[..], None), |(name, word)| (name, Some(word)));
+            let register: WideRegister = register.parse().ok()?;
+            let word = number.map(str::parse).transpose().ok()?;
+            word.is_none_or(|word| word < register.words())
+                .then_some(WidePart { register, word })
+        };
+        let named = word.parse().ok().map(Self::Named);
+        named
+            .or_else(|| word.parse().ok().map(Self::Special))
+            .or_else(|| physical().map(Self::Physical))
+            .or_else(|| wide().map(Self::Wide))
+    }
+
+    pub fn in_window(self, window: Window) -> Register {
+        match self {
+            Self::Named(name) => window.register(name),
+            Self::Special(special) => Register::Special(special),
+            Self::Physical(physical) => Register::Address(physical),
+            Self::Wide(lanes) => Register::Wide(lanes),
+        }
+    }
+}

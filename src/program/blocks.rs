@@ -2,7 +2,7 @@
 
 use super::{FileId, Program, Section, SectionId, SectionKind, Spot};
 use crate::address::{Addr, LinkAddr, Region};
-use crate::elf::Content;
+use crate::formats::elf::Content;
 use crate::isa::flix::Encoding;
 use crate::isa::word_of;
 

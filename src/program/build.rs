@@ -3,7 +3,7 @@
 use super::nested::Nested;
 use super::{Evidence, File, FileId, FlixChoice, Program, Section, SectionId, SectionKind, Spot};
 use crate::address::{Addr, LinkAddr, Region};
-use crate::elf::{self, ByteOrder, CoreInfo, Elf, ElfError, FileKind, archive};
+use crate::formats::elf::{self, ByteOrder, CoreInfo, Elf, ElfError, FileKind, archive};
 use crate::isa::Dialect;
 use std::collections::HashMap;
 

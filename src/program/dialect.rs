@@ -1,7 +1,7 @@
 //! Finds which FLIX encoding a file's code is in, or that it is for another core.
 
 use super::{Builder, File, FileId, Placing, Program, SectionKind};
-use crate::elf::Elf;
+use crate::formats::elf::Elf;
 use crate::isa::flix::{Bundle, Encoding};
 use crate::isa::{Dialect, scalar_length};
 use crate::program::Shape;

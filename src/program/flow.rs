@@ -8,7 +8,7 @@
 use super::blocks::Block;
 use super::nested::within;
 use crate::address::{Addr, Region};
-use crate::elf::Content;
+use crate::formats::elf::Content;
 use crate::isa::{Decoded, Dialect, Op, Operation};
 
 /// So many valid instructions in a row are code.

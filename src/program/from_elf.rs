@@ -5,7 +5,9 @@ use super::relocation::{Referent, ReferentId};
 use super::source::Statement;
 use super::{Builder, FileId, Placing, Program, Relocation, SectionId, SectionKind, Spot, Symbol};
 use crate::address::{Addr, LinkAddr, Region};
-use crate::elf::{self, Content, Definition, Elf, ElfError, FileKind, Rela, RelocType, SymbolKind};
+use crate::formats::elf::{
+    self, Content, Definition, Elf, ElfError, FileKind, Rela, RelocType, SymbolKind,
+};
 use std::collections::{BTreeMap, HashMap};
 
 const PROPERTY_ROW: usize = 12;

@@ -2,7 +2,7 @@
 //! may have a property section that bears its name, and a kernel has its opcode.
 
 use crate::address::LinkAddr;
-use crate::elf::{Content, Elf, PROPERTY_SECTION, Section};
+use crate::formats::elf::{Content, Elf, PROPERTY_SECTION, Section};
 use crate::isa::{Instruction, Op, word_of};
 use std::collections::{BTreeMap, BTreeSet};
 

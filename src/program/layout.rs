@@ -4,7 +4,7 @@ use super::flow::{self, Hints, Mark};
 use super::nested::within;
 use super::{Program, Section, SectionId, SectionKind, Shape, Spot, Symbol};
 use crate::address::{Addr, Region};
-use crate::elf::{Content, FileKind};
+use crate::formats::elf::{Content, FileKind};
 use crate::isa::{Decoded, Dialect};
 
 const WORD: usize = 4;

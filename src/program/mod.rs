@@ -35,7 +35,7 @@ pub use section::{Section, SectionKind};
 pub use source::Source;
 
 use crate::address::{Addr, LinkAddr};
-use crate::elf::{ByteOrder, CoreInfo, FileKind};
+use crate::formats::elf::{ByteOrder, CoreInfo, FileKind};
 use crate::isa::Dialect;
 use nested::Nested;
 use relocation::Referent;

@@ -9,7 +9,7 @@ use super::{
     Excerpt, Item, Piece, Program, Reference, Relocation, Section, Shape, Spot, Target, Usage,
 };
 use crate::address::{Addr, Region};
-use crate::elf::FileKind;
+use crate::formats::elf::FileKind;
 use crate::isa::{Decoded, Op, Operation, word_of};
 
 struct Reader<'a> {

@@ -2,7 +2,7 @@
 
 use super::{Item, Named, Program, SectionId, SectionKind, Shape, Spot, Symbol, Target, Usage};
 use crate::address::{Addr, LinkAddr, Region};
-use crate::elf::FileKind;
+use crate::formats::elf::FileKind;
 use crate::isa::{Instruction, Op, word_of};
 use crate::text;
 

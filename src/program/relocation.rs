@@ -2,7 +2,7 @@
 
 use super::{FileId, Program, Section, Spot};
 use crate::address::{Addr, LinkAddr};
-use crate::elf::{FileKind, RelocId, RelocType};
+use crate::formats::elf::{FileKind, RelocId, RelocType};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Relocation {

@@ -1,6 +1,6 @@
 //! Which target a file is for, where the file itself says.
 
-use crate::elf::{Elf, KERNEL_TABLE_SECTION};
+use crate::formats::elf::{Elf, KERNEL_TABLE_SECTION};
 use crate::isa::flix::Encoding;
 use crate::program::encoding_shown_by;
 use crate::target::Chip;

@@ -2,7 +2,8 @@
 
 use crate::address::Addr;
 use crate::asm::{self, Define};
-use crate::model::{Crt, Firmware, FirmwareFile, Input, InputError, MpuPath, Reset, Variant};
+use crate::inputs::InputError;
+use crate::recipe::{Crt, Firmware, FirmwareFile, Input, MpuPath, Reset, Variant};
 use crate::target::{Runtime, Target, UnpublishedBlocks};
 
 pub const FIRMWARE_SOURCE: &str = include_str!("../../samples/firmware.s");

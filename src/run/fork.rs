@@ -1,11 +1,12 @@
 //! How much of a run stays the same under other edits.
 
 use super::Recipe;
+use crate::engine;
+use crate::model::EventIndex;
 use crate::model::event::{Event, Kind, KindSet, StopReason};
-use crate::model::{Edit, EventIndex};
-use crate::timeline::Timeline;
+use crate::recipe::Edit;
+use crate::timeline::{self, Timeline};
 use crate::trace::TraceError;
-use crate::{engine, query};
 
 /// Whether this q7dbg would record the same events for the same inputs.
 pub fn is_by_this_engine(timeline: &Timeline) -> bool {
@@ -24,7 +25,7 @@ pub(super) fn last_shared(
     }
     let mut last = past.last();
     if new.max_steps > old.max_steps {
-        query::for_each(
+        timeline::for_each(
             past,
             &KindSet::of(&[Kind::Stop]),
             past.events(),

@@ -5,14 +5,16 @@ mod edits;
 mod firmware;
 mod fork;
 mod pipeline;
+mod plan;
 mod recording;
 mod remedy;
 mod skim;
 mod verify;
 
-pub use crate::model::{
-    Crt, DEFAULT_MAX_STEPS, EngineRevision, Firmware, FirmwareFile, Input, InputError, MAX_INPUT,
-    MpuPath, Options, Recipe, Reset, Variant,
+pub use crate::inputs::InputError;
+pub use crate::recipe::{
+    Crt, DEFAULT_MAX_STEPS, EngineRevision, Firmware, FirmwareFile, Input, MAX_INPUT, MpuPath,
+    Options, Recipe, Reset, Variant,
 };
 pub use choice::TargetChoice;
 pub use edits::split_when;

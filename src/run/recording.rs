@@ -1,12 +1,14 @@
 //! A run that is being recorded. What is written can be read at once.
 
+use super::plan::plan_of;
 use super::{Recipe, RunError, pipeline};
-use crate::engine::{self, Machine, Plan};
-use crate::model::{Checkpoint, InputError, Manifest, PlacedProgram};
+use crate::engine::{self, Machine};
+use crate::inputs::{InputError, PlacedProgram};
+use crate::model::Checkpoint;
+use crate::recipe::Manifest;
 use crate::symbols::Symbols;
 use crate::timeline::{Live, SharedPast, Timeline};
 use crate::trace::{ColumnWriter, Ending, Reader, Store, TraceError, Writer};
-
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
@@ -30,7 +32,7 @@ impl Recorder {
         past: Option<Checkpoint>,
         to_starter: &mpsc::Sender<Result<PlacedProgram, InputError>>,
     ) -> Result<(), TraceError> {
-        let plan = match Plan::new(&self.manifest.recipe) {
+        let plan = match plan_of(&self.manifest.recipe) {
             Ok(plan) => plan,
             Err(refusal) => {
                 _ = to_starter.send(Err(refusal));
@@ -121,7 +123,7 @@ impl Recording {
             .unwrap_or_else(|_| Ok(manifest.recipe.empty_program()))?;
         let empty = Timeline::new(
             manifest,
-            Symbols::new(placed),
+            Some(Symbols::new(placed)),
             Reader::of_new(store),
             index,
             Some(live.clone()),

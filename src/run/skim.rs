@@ -2,11 +2,13 @@
 //! something asks to read it. A run is deterministic, so the chunk is what it would have been.
 
 use super::RunError;
+use super::plan::plan_of;
 use crate::address::{Addr, CoreId};
 use crate::engine::{self, Machine, Pause, Plan};
 use crate::isa::Code;
 use crate::model::event::{ConsoleOutput, Effects, Event, FlatEffect, KindSet};
-use crate::model::{Checkpoint, ChunkEnd, EventIndex, Manifest, Recipe, Sink, Summary, Window};
+use crate::model::{Checkpoint, ChunkEnd, EventIndex, Sink, Summary, Window};
+use crate::recipe::{Manifest, Recipe};
 use crate::symbols::Symbols;
 use crate::timeline::{Replay, Timeline};
 use crate::trace::{
@@ -119,7 +121,7 @@ impl Recipe {
                     });
                     return Ok(Timeline::new(
                         manifest,
-                        symbols,
+                        Some(symbols),
                         Reader::of_new(store),
                         index,
                         None,
@@ -143,7 +145,7 @@ fn run(
     to_caller: mpsc::SyncSender<Report>,
     requests: mpsc::Receiver<Request>,
 ) -> Result<(), RunError> {
-    let plan = Plan::new(&manifest.recipe)?;
+    let plan = plan_of(&manifest.recipe)?;
     let writer = Writer::new(store.clone(), manifest)?;
     let mut machine = Machine::new(&plan, None, Skimmer::default());
     let (mut late, mut due) = (None, EventIndex(LEAST_BETWEEN_CHECKPOINTS));

@@ -4,9 +4,11 @@
 //! as a reader does, and compares the result with the engine's own state at the end of each chunk.
 
 use super::RunError;
-use crate::engine::{self, Machine, Pause, Plan};
+use super::plan::plan_of;
+use crate::engine::{self, Machine, Pause};
 use crate::model::event::Event;
-use crate::model::{EngineRevision, EventIndex, EventRange, Memory, State};
+use crate::model::{EventIndex, EventRange, Memory, State};
+use crate::recipe::EngineRevision;
 use crate::timeline::Timeline;
 use crate::trace::{ColumnWriter, Ending, PackedChunk, RawChunk, TraceError};
 
@@ -37,7 +39,7 @@ pub fn verify(timeline: &Timeline) -> Result<Verdict, RunError> {
     if timeline.manifest().engine != engine::REVISION {
         return Ok(Verdict::NotComparable(timeline.manifest().engine));
     }
-    let plan = Plan::new(timeline.recipe())?;
+    let plan = plan_of(timeline.recipe())?;
     let mut machine = Machine::new(&plan, None, ColumnWriter::default());
     let mut fold = Fold::default();
     loop {

@@ -2,7 +2,7 @@
 
 mod tiles;
 
-use crate::elf::Elf;
+use crate::formats::elf::Elf;
 use crate::model::event::KernelId;
 use crate::run::Input;
 use crate::text;

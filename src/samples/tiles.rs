@@ -2,7 +2,7 @@
 
 use super::{Contents, Sample};
 use crate::asm::{self, Define};
-use crate::neff::{self, Memset, Record};
+use crate::formats::neff::{self, Memset, Record};
 
 const SOURCE: &str = include_str!("../../samples/tiles.s");
 

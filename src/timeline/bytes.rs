@@ -57,7 +57,7 @@ impl Timeline {
             .events
             .start
             .until(next);
-        let (mut cells, rest) = match self.shared.recent.cells.take(span, in_chunk) {
+        let (mut cells, rest) = match self.memo::<Recent>().cells.take(span, in_chunk) {
             Some(known) => known,
             None => {
                 let mut cells = vec![Cell::default(); span.region.size as usize];
@@ -68,7 +68,7 @@ impl Timeline {
             }
         };
         self.for_each_later_write(rest, span, |write| write.apply_to(span.start(), &mut cells))?;
-        self.shared.recent.cells.keep(span, in_chunk, &cells);
+        self.memo::<Recent>().cells.keep(span, in_chunk, &cells);
         Ok(cells)
     }
 
@@ -153,7 +153,7 @@ impl Timeline {
 
     /// For each byte of `span`, whether one of `events` writes it.
     pub fn written_during(&self, all: EventRange, span: Span) -> Result<Vec<bool>, TraceError> {
-        let known = self.shared.recent.written.take(span, all);
+        let known = self.memo::<Recent>().written.take(span, all);
         let (mut is_written, events) =
             known.unwrap_or_else(|| (vec![false; span.region.size as usize], all));
         let keys = span.keys();
@@ -177,7 +177,7 @@ impl Timeline {
                     .for_each(|(_, event)| event.writes(|write| mark(write.span().keys())));
             }
         }
-        self.shared.recent.written.keep(span, all, &is_written);
+        self.memo::<Recent>().written.keep(span, all, &is_written);
         Ok(is_written)
     }
 

@@ -1,6 +1,5 @@
 //! Keeps what was decoded last, up to a weight in bytes.
 
-use super::ChunkId;
 use lru::LruCache;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -9,9 +8,17 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 const ALWAYS_KEPT: usize = 3;
 
 pub struct Cache<T> {
-    capacity: usize,
     weigh: fn(&T) -> usize,
     kept: Mutex<Kept<T>>,
+}
+
+/// The most bytes that a cache keeps.
+const CAPACITY: usize = 24 << 20;
+
+impl<T> Default for Cache<Vec<T>> {
+    fn default() -> Self {
+        Self::new(|items| size_of_val(&items[..]))
+    }
 }
 
 struct Kept<T> {
@@ -20,9 +27,8 @@ struct Kept<T> {
 }
 
 impl<T> Cache<T> {
-    pub fn new(capacity: usize, weigh: fn(&T) -> usize) -> Self {
+    pub fn new(weigh: fn(&T) -> usize) -> Self {
         Self {
-            capacity,
             weigh,
             kept: Mutex::new(Kept {
                 values: LruCache::unbounded(),
@@ -54,7 +60,7 @@ impl<T> Cache<T> {
         if kept.values.put(id, value.clone()).is_none() {
             kept.weight += weight;
         }
-        while kept.weight > self.capacity
+        while kept.weight > CAPACITY
             && kept.values.len() > ALWAYS_KEPT
             && let Some((_, oldest)) = kept.values.pop_lru()
         {
@@ -63,3 +69,7 @@ impl<T> Cache<T> {
         Ok(value)
     }
 }
+
+/// A chunk's position in its run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ChunkId(pub usize);

@@ -1,6 +1,7 @@
 //! What the cores have written to the console by some event.
 
 use super::Timeline;
+use super::cache::Cache;
 use crate::address::{CoreId, MAX_CORES};
 use crate::model::event::{Event, Kind};
 use crate::model::{EventIndex, Location, Summary};
@@ -82,8 +83,7 @@ impl Timeline {
     }
 
     fn console_bytes(&self, summary: &Summary) -> Result<Arc<Vec<Byte>>, TraceError> {
-        self.shared
-            .console
+        self.memo::<Cache<Vec<Byte>>>()
             .get_or_load(self.chunk_of(summary.events.start), || {
                 let mut bytes = Vec::new();
                 let chunk = self.chunk(summary.events.start)?;

@@ -4,116 +4,51 @@
 //! chunk's events up to there applied, so every route to an event gives the same state, and each
 //! costs about one chunk.
 
+mod asides;
 mod bytes;
 mod cache;
 mod checkpoint;
+mod chunk;
 mod console;
 mod direction;
+mod find;
+mod gravity;
 mod live;
 mod overlays;
+mod probe;
 mod rewind;
 mod sentence;
 mod source_frames;
 mod stack;
 mod watch;
 
+pub use crate::model::{Cell, Place};
+pub use chunk::{EventRef, OpenChunk};
 pub use console::{ConsoleLine, Glyph};
 pub use direction::Direction;
+pub use find::{Lookup, find, find_within, first_match, first_match_in, for_each, marks, match_at};
+pub use gravity::{ENDINGS, Gravity};
 pub(crate) use live::Live;
+pub use probe::{Interest, Probe, StepFilter};
 pub(crate) use rewind::{CallPath, Rewind};
 pub use sentence::stop_sentence;
 pub use source_frames::SourceFrame;
 pub use stack::Frame;
 pub use watch::Watch;
 
-pub use crate::model::{Cell, Place};
-
-use crate::model::event::{Event, Kind, Phase, Step};
+use crate::model::event::{Descriptor, Event, Kind, Phase, Step};
 use crate::model::{
-    Aside, Bookmark, Chunk, ChunkHead, Edit, EditId, EventIndex, EventRange, Footprint, Manifest,
-    Patch, Recipe, State, Summary,
+    Bookmark, Chunk, ChunkHead, EditId, EventIndex, EventRange, Footprint, Patch, State, Summary,
 };
+use crate::recipe::{Edit, Manifest, Recipe};
 use crate::symbols::Symbols;
 use crate::target::{MemoryMap, Target};
 use crate::trace::{Ending, Entry, Index, PackedChunk, Reader, Store, TraceError, Writer};
-use cache::Cache;
+use cache::{Cache, ChunkId};
+use std::any::{Any, TypeId};
+use std::collections::{BTreeSet, HashMap};
 use std::ops::ControlFlow;
-
-use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
-
-const CACHE_BYTES: usize = 24 << 20;
-
-/// A chunk's position in its run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-struct ChunkId(usize);
-
-/// A chunk that has been read, with what is worked out from it when first needed.
-pub struct OpenChunk {
-    pub first: EventIndex,
-    pub events: Vec<Event>,
-    pub asides: Vec<Aside>,
-    keyframe: State,
-    progress: Option<Vec<u8>>,
-    weight: usize,
-    depths: OnceLock<Vec<u32>>,
-    residents: OnceLock<Vec<overlays::Residents>>,
-}
-
-impl OpenChunk {
-    /// The events that lie in `range`, each with its index.
-    pub fn within(
-        &self,
-        range: EventRange,
-    ) -> impl DoubleEndedIterator<Item = (EventIndex, &Event)> {
-        let own = self.first.until(self.first + self.events.len() as u64);
-        range
-            .intersection(own)
-            .iter()
-            .map(|index| (index, &self.events[(index - self.first) as usize]))
-    }
-
-    /// How many calls and loops the event lies in.
-    pub fn depth(&self, index: EventIndex) -> u32 {
-        let depths = self.depths.get_or_init(|| {
-            let mut state = self.keyframe.clone();
-            let depth_then_apply = |(index, event)| {
-                let depth = state.depth_of(event);
-                state.apply(index, event);
-                depth
-            };
-            self.first
-                .counting_up()
-                .zip(&self.events)
-                .map(depth_then_apply)
-                .collect()
-        });
-        depths
-            .get((index - self.first) as usize)
-            .copied()
-            .unwrap_or(0)
-    }
-}
-
-/// An event, borrowed from its chunk.
-#[derive(Clone)]
-pub struct EventRef {
-    chunk: Arc<OpenChunk>,
-    pub index: EventIndex,
-}
-
-impl std::ops::Deref for EventRef {
-    type Target = Event;
-    fn deref(&self) -> &Event {
-        &self.chunk.events[(self.index - self.chunk.first) as usize]
-    }
-}
-
-impl EventRef {
-    pub fn depth(&self) -> u32 {
-        self.chunk.depth(self.index)
-    }
-}
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 pub(crate) struct SharedPast {
     pub timeline: Timeline,
@@ -126,7 +61,7 @@ pub(crate) type Replay = Box<dyn Fn(EventIndex) -> Result<Arc<Entry>, TraceError
 struct Shared {
     replay: Option<Replay>,
     manifest: Arc<Manifest>,
-    symbols: Symbols,
+    symbols: OnceLock<Symbols>,
     memory_map: MemoryMap,
     reader: Reader,
     /// For a fork: the run whose store holds the chunks before that event.
@@ -135,14 +70,13 @@ struct Shared {
     live: Option<Arc<Live>>,
     chunks: Cache<OpenChunk>,
     patches: Cache<Patch>,
-    console: Cache<Vec<console::Byte>>,
+
     /// Known once the run has ended.
     unreturned_faults: OnceLock<Vec<EventIndex>>,
-    image_starts: OnceLock<Vec<crate::address::Addr>>,
-    analysis: Mutex<crate::query::UnsetLocals>,
+
     unmade_edits: OnceLock<Vec<EditId>>,
-    recent: bytes::Recent,
-    boot_steps: OnceLock<Arc<crate::query::BootSteps>>,
+    /// What other modules have worked out from the run, by its type.
+    memos: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
     /// The state just before that event.
     last_fold: Mutex<Option<(EventIndex, State)>>,
 }
@@ -159,10 +93,9 @@ impl Timeline {
     /// Opens a saved trace. No engine runs.
     pub fn open(store: Store) -> Result<Self, TraceError> {
         let (reader, manifest, index) = Reader::open(store)?;
-        let symbols = Symbols::of(&manifest.recipe);
         Ok(Self::new(
             Arc::new(manifest),
-            symbols,
+            None,
             reader,
             index,
             None,
@@ -173,32 +106,28 @@ impl Timeline {
 
     pub(crate) fn new(
         manifest: Arc<Manifest>,
-        symbols: Symbols,
+        symbols: Option<Symbols>,
         reader: Reader,
         index: Index,
         live: Option<Arc<Live>>,
         past: Option<SharedPast>,
         replay: Option<Replay>,
     ) -> Self {
-        let chunks = Cache::new(CACHE_BYTES, |chunk: &OpenChunk| chunk.weight);
-        let patches = Cache::new(CACHE_BYTES, Patch::weight);
+        let chunks = Cache::new(|chunk: &OpenChunk| chunk.weight);
+        let patches = Cache::new(Patch::weight);
         let shared = Shared {
             replay,
             memory_map: manifest.recipe.target.memory_map(),
             manifest,
-            symbols,
+            symbols: symbols.map_or_else(OnceLock::new, OnceLock::from),
             reader,
             past,
             live,
             chunks,
             patches,
-            console: Cache::new(CACHE_BYTES, |bytes| size_of_val(&bytes[..])),
             unreturned_faults: OnceLock::new(),
-            image_starts: OnceLock::new(),
-            analysis: Mutex::default(),
             unmade_edits: OnceLock::new(),
-            recent: bytes::Recent::default(),
-            boot_steps: OnceLock::new(),
+            memos: Mutex::default(),
             last_fold: Mutex::default(),
         };
         Self {
@@ -226,7 +155,35 @@ impl Timeline {
 
     /// Where overlays share addresses, [`Timeline::symbols_at`] knows which is in memory.
     pub fn symbols(&self) -> &Symbols {
-        &self.shared.symbols
+        // The libraries lie where the trace says, even if today's loader would put them elsewhere.
+        self.shared.symbols.get_or_init(|| {
+            let mut descriptors = Vec::new();
+            self.each_of_kind(Kind::Descriptor, self.events(), |_, event| {
+                if let Event::Descriptor(descriptor) = event {
+                    descriptors.push(Descriptor::clone(descriptor));
+                }
+            });
+            Symbols::placed_by(self.recipe(), descriptors)
+        })
+    }
+
+    /// Shows `each` the events, other than instructions, of every chunk that has one of `kind`. It cannot be
+    /// cancelled, since its results are kept. It says whether those chunks could all be read.
+    fn each_of_kind(
+        &self,
+        kind: Kind,
+        events: EventRange,
+        mut each: impl FnMut(EventIndex, &Event),
+    ) -> bool {
+        let whole = self.watched(Arc::default());
+        let mut chunks = self
+            .summaries_in(events)
+            .filter(|summary| summary.kinds.contains(kind));
+        let mut each = |index, event: &Event| {
+            each(index, event);
+            ControlFlow::Continue(())
+        };
+        chunks.all(|summary| whole.scan(summary, |_| false, &mut each).is_ok())
     }
 
     pub fn target(&self) -> &Target {
@@ -481,12 +438,14 @@ impl Timeline {
         Ok(state)
     }
 
-    /// Kept, since it takes a pass over the whole run.
-    pub(crate) fn analysis(&self) -> MutexGuard<'_, crate::query::UnsetLocals> {
-        self.shared
-            .analysis
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
+    /// The run's one value of type `T`, in which a module can keep what it has worked out.
+    pub(crate) fn memo<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        let memos = self.shared.memos.lock();
+        let mut memos = memos.unwrap_or_else(PoisonError::into_inner);
+        let memo = memos
+            .entry(TypeId::of::<T>())
+            .or_insert_with(|| Arc::<T>::default());
+        memo.clone().downcast().unwrap_or_default()
     }
 
     /// The edits that a complete run never came to.
@@ -495,33 +454,18 @@ impl Timeline {
         let unmade = (self.ending() == Ending::Complete && !edits.is_empty()).then(|| {
             self.shared.unmade_edits.get_or_init(|| {
                 let mut unmade: BTreeSet<_> = edits.iter().map(|edit| edit.id).collect();
-                // A search that is cancelled must not leave a wrong answer behind.
-                let whole = self.watched(Arc::default());
-                let mut summaries = self
-                    .summaries()
-                    .filter(|summary| summary.kinds.contains(Kind::Edit));
-                let read = summaries.try_for_each(|summary| {
-                    let each = |_, event: &Event| {
-                        if let Event::Edit(made) = event {
-                            unmade.remove(&made.id);
-                        }
-                        ControlFlow::Continue(())
-                    };
-                    whole.scan(summary, |_| false, each).ok()?;
-                    (!unmade.is_empty()).then_some(())
+                let is_read = self.each_of_kind(Kind::Edit, self.events(), |_, event| {
+                    if let Event::Edit(made) = event {
+                        unmade.remove(&made.id);
+                    }
                 });
                 // Damage is reported by whatever needs those events.
-                read.map_or(Vec::new(), |()| unmade.into_iter().collect())
+                unmade.into_iter().filter(|_| is_read).collect()
             })
         });
         edits
             .iter()
             .filter(move |edit| unmade.is_some_and(|unmade| unmade.contains(&edit.id)))
-    }
-
-    /// Kept, since every frame of the event list needs them.
-    pub(crate) fn boot_steps(&self) -> &OnceLock<Arc<crate::query::BootSteps>> {
-        &self.shared.boot_steps
     }
 
     /// Writes the run to the empty store `to`, checking each block on the way.

@@ -3,23 +3,18 @@
 //! Firmware copies overlays in as it likes and tells nobody. The one that counts is that whose
 //! bytes memory holds.
 
+use super::chunk::Residents;
 use super::{OpenChunk, Timeline};
 use crate::address::CoreId;
-use crate::model::event::{Event, Phase};
+use crate::model::event::{Event, Kind, Phase};
 use crate::model::{Cell, EventIndex, Origin, Span};
 use crate::program::{Section, SectionId};
 use crate::symbols::Symbols;
 use crate::trace::TraceError;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// Addresses of further overlays go by all their names.
 const MOST_OVERLAYS: usize = 256;
-
-/// The overlays that are in memory once event `from` has happened.
-pub(super) struct Residents {
-    from: EventIndex,
-    sections: Arc<[SectionId]>,
-}
 
 /// An overlay, and what memory holds at its addresses.
 struct Watched<'a> {
@@ -105,22 +100,14 @@ impl Timeline {
         if self.symbols().libraries().len() < 2 || self.phase_of(index) != Some(Phase::Prelink) {
             return 0;
         }
-        // Each library's image starts where the one before it ends.
-        let finished = self
-            .state_before(index)
-            .ok()
-            .and_then(|state| state.host.header);
-        let starts = self.shared.image_starts.get_or_init(|| {
-            self.recipe()
-                .inventory()
-                .libraries
-                .iter()
-                .map(|library| library.image_at)
-                .collect()
+        // A library is done once the header of its image has been written.
+        let memo = self.memo::<Mutex<Headers>>();
+        let Headers { read, found } = &mut *memo.lock().unwrap_or_else(PoisonError::into_inner);
+        let unread = std::mem::replace(read, self.end().max(*read)).until(*read);
+        self.each_of_kind(Kind::Header, unread, |index, event| {
+            found.extend((event.kind() == Kind::Header).then_some(index))
         });
-        finished.map_or(0, |header| {
-            starts.partition_point(|&start| start <= header.at)
-        })
+        found.partition_point(|&header| header < index)
     }
 
     fn residents_in(&self, chunk: &OpenChunk) -> Result<Vec<Residents>, TraceError> {
@@ -162,4 +149,11 @@ impl Timeline {
         }
         Ok(changes)
     }
+}
+
+/// The events that wrote an image's header, among those before `read`.
+#[derive(Default)]
+struct Headers {
+    read: EventIndex,
+    found: Vec<EventIndex>,
 }

@@ -31,7 +31,7 @@ pub enum Topic {
 
 /// Where a block lies in the file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Extent {
+pub struct BlockSpan {
     pub offset: u64,
     pub length: u32,
 }
@@ -47,7 +47,7 @@ pub fn seal(topic: Topic, body: &[u8]) -> Vec<u8> {
     [&checksum(topic, body), body].concat()
 }
 
-impl Extent {
+impl BlockSpan {
     /// The block's body; `None` if it is not all there or fails its checksum.
     pub fn body(self, store: &Store, topic: Topic) -> Result<Option<Vec<u8>>, TraceError> {
         let block = store.read(self.offset, u64::from(self.length).min(MAX_BLOCK))?;

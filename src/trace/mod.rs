@@ -18,14 +18,15 @@ mod v3;
 mod wire;
 mod writer;
 
-pub(crate) use block::Extent;
+pub(crate) use block::BlockSpan;
 pub(crate) use reader::Reader;
 pub use store::Store;
 pub(crate) use v3::{ColumnWriter, RawChunk};
 pub(crate) use writer::{PackedChunk, Writer};
 
 use crate::files::FileError;
-use crate::model::{Bookmark, Chunk, EventIndex, EventRange, Footprint, Manifest, Patch, Summary};
+use crate::model::{Bookmark, Chunk, EventIndex, EventRange, Footprint, Patch, Summary};
+use crate::recipe::Manifest;
 
 pub const MAGIC: &[u8] = mcap::MAGIC;
 pub const FORMAT_VERSION: u32 = 3;
@@ -104,15 +105,15 @@ pub enum Ending {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Entry {
     pub summary: Summary,
-    pub events: Extent,
-    pub patch: Extent,
-    pub footprint: Extent,
+    pub events: BlockSpan,
+    pub patch: BlockSpan,
+    pub footprint: BlockSpan,
 }
 
 impl Entry {
     /// For a chunk that has not been kept.
     pub fn unwritten(summary: Summary) -> Self {
-        let nowhere = Extent {
+        let nowhere = BlockSpan {
             offset: 0,
             length: 0,
         };

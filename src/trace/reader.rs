@@ -1,14 +1,15 @@
 //! Reads a trace: its version, its manifest and its index on opening, and its chunks as they are
 //! needed.
 
-use super::block::{Extent, Topic};
+use super::block::{BlockSpan, Topic};
 use super::{
     DECODERS, Decoder, Ending, Entry, FORMAT_VERSION, Index, MAGIC, PROFILE, PackedChunk, Store,
     TraceError,
 };
 use crate::files::MIB;
 use crate::model::event::{Event, Step};
-use crate::model::{CHUNK_EVENTS, Chunk, EventIndex, Footprint, Manifest, Patch};
+use crate::model::{CHUNK_EVENTS, Chunk, EventIndex, Footprint, Patch};
+use crate::recipe::Manifest;
 use crate::text;
 use mcap::records::{Record, op};
 use std::ops::ControlFlow;
@@ -32,7 +33,7 @@ struct Messages<'a> {
 
 struct Message {
     channel: u16,
-    block: Extent,
+    block: BlockSpan,
 }
 
 impl Messages<'_> {
@@ -51,7 +52,7 @@ impl Messages<'_> {
             };
             self.offset += RECORD_HEAD + u64::from(length);
             if opcode == op::MESSAGE {
-                let block = Extent {
+                let block = BlockSpan {
                     offset,
                     length: length.saturating_sub(MESSAGE_HEAD as u32),
                 };
@@ -164,7 +165,7 @@ impl Reader {
 
     fn decoded<T>(
         &self,
-        block: Extent,
+        block: BlockSpan,
         topic: Topic,
         decode: fn(&[u8]) -> Option<T>,
     ) -> Result<Option<T>, TraceError> {
@@ -227,7 +228,7 @@ impl Reader {
 
     /// A chunk's blocks as they are stored, with their checksums checked.
     pub fn stored(&self, entry: &Entry) -> Result<PackedChunk, TraceError> {
-        let body = |block: Extent, topic| {
+        let body = |block: BlockSpan, topic| {
             block
                 .body(&self.store, topic)?
                 .ok_or_else(|| self.damaged(entry))
@@ -263,7 +264,7 @@ impl Reader {
             .store
             .size()?
             .saturating_sub(TAIL + u64::from(LOCATOR_BLOCK));
-        let locator = Extent {
+        let locator = BlockSpan {
             offset,
             length: LOCATOR_BLOCK,
         }
@@ -271,7 +272,7 @@ impl Reader {
         let Some(Ok([offset @ .., a, b, c, d])) = locator.map(<[u8; 12]>::try_from) else {
             return Ok(None);
         };
-        let block = Extent {
+        let block = BlockSpan {
             offset: u64::from_le_bytes(offset),
             length: u32::from_le_bytes([a, b, c, d]),
         };

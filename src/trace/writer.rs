@@ -1,9 +1,10 @@
 //! Appends a run to a store, chunk by chunk.
 
-use super::block::{self, Extent, Topic};
+use super::block::{self, BlockSpan, Topic};
 use super::{Ending, Entry, FORMAT_VERSION, Index, OLDEST_READER, PROFILE, Store, TraceError};
 use crate::model::event::Event;
-use crate::model::{Bookmark, Chunk, ChunkEnd, Footprint, Manifest, Patch, Sink, Summary};
+use crate::model::{Bookmark, Chunk, ChunkEnd, Footprint, Patch, Sink, Summary};
+use crate::recipe::Manifest;
 use crate::trace::{ColumnWriter, RawChunk, tables, v3};
 use mcap::write::NoSeek;
 use std::io::{self, BufWriter};
@@ -133,7 +134,7 @@ impl Writer {
         Ok(writer)
     }
 
-    fn block(&mut self, topic: Topic, body: &[u8]) -> Result<Extent, TraceError> {
+    fn block(&mut self, topic: Topic, body: &[u8]) -> Result<BlockSpan, TraceError> {
         let block = block::seal(topic, body);
         // Time is the number of the chunk's first event, so the same run gives the same bytes.
         let time = self
@@ -151,13 +152,17 @@ impl Writer {
             .write_to_known_channel(&header, &block)
             .and_then(|()| self.container.flush());
         written.map_err(|error| container_failed(&self.store, error))?;
-        Ok(Extent {
+        Ok(BlockSpan {
             offset: self.store.size()? - block.len() as u64,
             length: block.len() as u32,
         })
     }
 
-    fn value(&mut self, topic: Topic, encoded: io::Result<Vec<u8>>) -> Result<Extent, TraceError> {
+    fn value(
+        &mut self,
+        topic: Topic,
+        encoded: io::Result<Vec<u8>>,
+    ) -> Result<BlockSpan, TraceError> {
         let body = encoded
             .and_then(|raw| block::compress(&raw))
             .map_err(|cause| self.store.failed(cause))?;

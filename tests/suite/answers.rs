@@ -1,11 +1,12 @@
 //! Verdicts, queries and the model's edges, each with its right answer.
 use crate::common::*;
-use q7dbg::debugger::{Debugger, Motion};
 use q7dbg::isa::Special;
 use q7dbg::model::EventIndex;
 use q7dbg::query::Direction::Forward;
-use q7dbg::query::{At, Query};
 use q7dbg::run::Recording;
+use q7dbg::search::{At, Query};
+use q7dbg::session::Motion;
+use q7dbg::session::debugger::Debugger;
 use q7dbg::target::Target;
 use q7dbg::trace::Store;
 

@@ -1,6 +1,6 @@
 use crate::common::*;
 use q7dbg::asm::{self, Position};
-use q7dbg::elf::{Blob, Elf};
+use q7dbg::formats::elf::{Blob, Elf};
 
 fn data_of(source: &str) -> Vec<u8> {
     let input = assemble(&format!(".data\n{source}"));

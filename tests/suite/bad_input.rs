@@ -4,13 +4,13 @@ use crate::common::*;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use q7dbg::address::Addr;
-use q7dbg::elf::Elf;
+use q7dbg::formats::elf::Elf;
 use q7dbg::model::{Bank, Place};
-use q7dbg::query::{self, Query};
 use q7dbg::run::{Input, Options, Recipe};
-use q7dbg::samples;
+use q7dbg::search::{self, Query};
 use q7dbg::target::Target;
 use q7dbg::trace::TraceError;
+use q7dbg::{analysis, query, samples, timeline};
 use std::sync::LazyLock;
 
 const DATA_HEADER: usize = 52 + 32;
@@ -324,9 +324,9 @@ proptest! {
         };
         let place = Place::Bytes(Bank::Private(core(0)).at(Addr(0xB_E000)).span(8));
         let answers = [
-            query::why(&run, place, run.last()).map(drop),
+            analysis::why(&run, place, run.last()).map(drop),
             run.state_after(run.last()).map(drop),
-            query::image(&run).map(drop),
+            search::image(&run).map(drop),
         ];
         prop_assert!(
             answers
@@ -365,12 +365,12 @@ proptest! {
     ) {
         match Query::parse(&text, &BUSY) {
             Ok(parsed) => {
-                prop_assert!(query::find(&BUSY, &parsed, 0..10, query::Direction::Forward).is_ok())
+                prop_assert!(timeline::find(&BUSY, &parsed, 0..10, query::Direction::Forward).is_ok())
             }
             Err(error) => prop_assert!(
                 text.get(error.at.clone()).is_some() && error.pointing_into(&text).contains('^')
             ),
         }
-        prop_assert!(query::vocabulary(&text, &BUSY).is_sorted());
+        prop_assert!(search::vocabulary(&text, &BUSY).is_sorted());
     }
 }

@@ -3,10 +3,10 @@ use q7dbg::address::Addr;
 use q7dbg::isa::Special;
 use q7dbg::model::event::{Allocation, Effect, Event, Phase, StageReturn};
 use q7dbg::model::{AllocationState, Cell, Origin};
-use q7dbg::query::Outcome;
 use q7dbg::run::{
     Crt, FIRMWARE_SOURCE, Firmware, FirmwareFile, Input, MpuPath, Recipe, Reset, Variant,
 };
+use q7dbg::search::Outcome;
 use q7dbg::target::Target;
 use q7dbg::timeline::Timeline;
 use strum::VariantArray;

@@ -4,7 +4,7 @@ use crate::common::*;
 use proptest::prelude::*;
 use q7dbg::address::Addr;
 use q7dbg::asm::{self, Position};
-use q7dbg::elf::{Blob, Elf};
+use q7dbg::formats::elf::{Blob, Elf};
 use q7dbg::isa::flix::{
     self, Bundle, Encoding, Format, FormatTable, Immediate, Request, Written, bits_of,
 };

@@ -2,8 +2,9 @@
 use crate::common::*;
 use q7dbg::model::EventIndex;
 use q7dbg::query::Direction::{Backward, Forward};
-use q7dbg::query::{self, Outline, Stride};
+use q7dbg::session::{self, Outline, Stride};
 use q7dbg::timeline::Timeline;
+use q7dbg::{export, query};
 
 fn stack(run: &Timeline, at: EventIndex) -> Vec<String> {
     let frames = run
@@ -21,7 +22,7 @@ fn step(
     stride: Stride,
     direction: query::Direction,
 ) -> EventIndex {
-    query::step(run, from, core(0), stride, direction)
+    session::step(run, from, core(0), stride, direction)
         .unwrap()
         .unwrap()
 }
@@ -34,7 +35,7 @@ fn function_of(run: &Timeline, index: EventIndex) -> String {
 /// The end of each slice that has this name.
 fn exported_ends(run: &Timeline, name: &str) -> Vec<u64> {
     let mut bytes = Vec::new();
-    query::export::<Box<dyn std::error::Error>>(run, &mut bytes).unwrap();
+    export::export::<Box<dyn std::error::Error>>(run, &mut bytes).unwrap();
     let json: serde_json::Value = serde_json::from_slice(&bytes).unwrap();
     let entries = json["traceEvents"].as_array().unwrap();
     assert!(entries.iter().all(|entry| entry["tid"] != 0));
@@ -134,7 +135,7 @@ fn recursion_of_any_depth() {
         let mut recipe = run.recipe().clone();
         let edit = format!("a7=1@{}", deepest.0);
         recipe
-            .add_edit(q7dbg::model::EditOption::Set, &edit, run.symbols())
+            .add_edit(q7dbg::recipe::EditOption::Set, &edit, run.symbols())
             .unwrap();
         let fork = q7dbg::run::Recording::fork(&run, recipe.clone()).unwrap();
         assert!(saved(&fork.finish().unwrap()) == trace_bytes(&recipe.record().unwrap()));

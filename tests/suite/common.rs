@@ -3,10 +3,10 @@ use proptest::test_runner::{Config, RngSeed};
 use q7dbg::address::{Addr, CoreId, Region};
 use q7dbg::model::event::Event;
 use q7dbg::model::{Cell, CoreState, EventIndex};
-use q7dbg::query::{self, Query};
 use q7dbg::run::{Firmware, FirmwareFile, Input, Options, Recipe};
+use q7dbg::search::{self, Query};
 use q7dbg::target::Target;
-use q7dbg::timeline::Timeline;
+use q7dbg::timeline::{self, Timeline};
 use q7dbg::trace::{Store, TraceError};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -120,7 +120,7 @@ pub fn run_code(code: &str) -> Timeline {
 
 pub fn matching(timeline: &Timeline, query: &str) -> Vec<(EventIndex, Event)> {
     let mut found = Vec::new();
-    query::for_each(
+    timeline::for_each(
         timeline,
         &Query::parse(query, timeline).unwrap(),
         timeline.events(),
@@ -201,7 +201,7 @@ pub fn final_word(timeline: &Timeline, number: u8, address: Addr) -> u32 {
 }
 
 pub fn image(timeline: &Timeline) -> Option<Vec<u8>> {
-    query::image(timeline)
+    search::image(timeline)
         .unwrap()
         .map(|cells| Cell::values(&cells))
 }

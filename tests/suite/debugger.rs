@@ -1,9 +1,10 @@
 //! The debugger, with no screen.
 use crate::common::*;
-use q7dbg::debugger::{Debugger, Motion, Where};
 use q7dbg::model::{Bank, Place};
 use q7dbg::query::Direction::{Backward, Forward};
-use q7dbg::query::{Query, Stride};
+use q7dbg::search::Query;
+use q7dbg::session::debugger::Debugger;
+use q7dbg::session::{Motion, Stride, Where};
 
 #[test]
 fn it_continues_to_breakpoints_steps_and_retraces() {

@@ -2,11 +2,14 @@
 
 use crate::common::*;
 use crate::takeover;
+use q7dbg::analysis;
 use q7dbg::isa::Special;
 use q7dbg::model::event::{Kind, StopReason};
 use q7dbg::model::{Activity, EventIndex};
-use q7dbg::query::{self, Direction, Outcome, Outline, Stride};
+use q7dbg::query::Direction;
 use q7dbg::run::{Firmware, Variant};
+use q7dbg::search::Outcome;
+use q7dbg::session::{self, Outline, Stride};
 use q7dbg::target::Target;
 use q7dbg::timeline::Timeline;
 
@@ -159,7 +162,7 @@ fn a_fault_that_a_handler_repairs_is_no_failure() {
     };
     let after = entry.index + outline.row(entry.index).unwrap().hidden + 1;
     assert_eq!(after, first(&run, "fault op:l32i"));
-    let handler = query::handler_of(&run, &entry).unwrap().unwrap();
+    let handler = session::handler_of(&run, &entry).unwrap().unwrap();
     let inside = run
         .state_after(first(&run, &format!("pc:{handler}")))
         .unwrap();
@@ -173,7 +176,7 @@ fn why_goes_through_the_frame() {
         "handle 1, skip; movi a12, 0x123; ill; mov a2, a12; halt 0; {SKIP}"
     ));
     let place = q7dbg::model::Place::Register(core(0), final_core(&run, 0).window().register(2));
-    let chain = query::why(&run, place, run.last()).unwrap();
+    let chain = analysis::why(&run, place, run.last()).unwrap();
     assert!(
         chain
             .links
@@ -228,7 +231,7 @@ fn step_over_does_not_land_in_an_interrupt() {
     let raising = first(&run, "interrupt") - 1;
     let after = first(&run, "reg:a7 value:77");
     let over = |from: EventIndex, direction| {
-        query::step(&run, from, core(0), Stride::Over, direction).unwrap()
+        session::step(&run, from, core(0), Stride::Over, direction).unwrap()
     };
     assert_eq!(
         (

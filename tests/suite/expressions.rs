@@ -8,9 +8,9 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
-use q7dbg::debugger::Debugger;
-use q7dbg::query::At;
-use q7dbg::query::c::Context;
+use q7dbg::expr::Context;
+use q7dbg::search::At;
+use q7dbg::session::debugger::Debugger;
 
 const LITERALS: &[&str] = &[
     "0",

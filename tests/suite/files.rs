@@ -1,7 +1,7 @@
 //! Files of every kind open as what they are.
 
 use crate::common::*;
-use q7dbg::elf::Elf;
+use q7dbg::formats::elf::Elf;
 
 fn shell() -> Shell {
     let shell = Shell::new();

@@ -1,10 +1,8 @@
 use crate::common::*;
 use proptest::prelude::*;
 use q7dbg::address::Addr;
-use q7dbg::elf::Elf;
-
+use q7dbg::formats::elf::Elf;
 use q7dbg::isa::{self, Instruction, Op, TABLE};
-
 use q7dbg::text::bytes_from_hex;
 
 const PC: u32 = 0x5_0000;

@@ -1,7 +1,7 @@
 //! Kernel libraries for Trainium 3: their calls, iDMA, vectors, and each mistake.
 
 use crate::common::*;
-use q7dbg::neff::{self, Record};
+use q7dbg::formats::neff::{self, Record};
 
 const SBUF: &str = "--memory 0xD0000000:0x2000000";
 const INPUTS: &str = "--memory 0xD0000000:0x2000000 --memory 0xE0000000:0x1000000 --load \

@@ -1,6 +1,7 @@
 //! The library's layers, as docs/architecture.md gives them.
 
 use crate::common::in_project;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 const LAYERS: [&[&str]; 7] = [
@@ -10,29 +11,34 @@ const LAYERS: [&[&str]; 7] = [
         "files",
         "isa",
         "target",
-        "elf",
+        "formats",
         "asm",
-        "neff",
         "program",
         "host_library",
     ],
-    &["model"],
+    &["model", "recipe", "inputs"],
     &["trace"],
     &["engine"],
-    &["symbols", "describe"],
-    &["timeline", "query"],
-    &["run", "debugger", "samples", "loader_scan"],
+    &["symbols", "describe", "timeline"],
+    &["expr", "analysis", "search", "export", "query"],
+    &["run", "session", "samples", "loader_scan"],
 ];
 
 /// What a module must not use, although it lies above.
-const STRANGERS: [(&str, &str); 5] = [
+const STRANGERS: [(&str, &str); 11] = [
+    ("model", "program"),
+    ("recipe", "program"),
     ("engine", "trace"),
     ("symbols", "engine"),
     ("describe", "engine"),
     ("timeline", "engine"),
-    ("query", "engine"),
+    ("expr", "engine"),
+    ("analysis", "engine"),
+    ("search", "engine"),
+    ("export", "engine"),
+    ("session", "engine"),
 ];
-const TERMINAL_CRATES: [&str; 4] = ["ratatui", "crossterm", "indicatif", "clap"];
+const TERMINAL_CRATES: [&str; 3] = ["ratatui", "crossterm", "indicatif"];
 
 fn sources(folder: &Path) -> Vec<PathBuf> {
     let entries = folder
@@ -94,8 +100,9 @@ fn violations(module: &str, code: &str, depth: usize) -> Vec<String> {
 }
 
 #[test]
-fn no_import_goes_against_the_layers() {
+fn no_import_goes_against_the_layers_or_round_in_a_circle() {
     let root = in_project("src");
+    let mut imports: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
     for file in sources(&root)
         .into_iter()
         .filter(|file| !file.ends_with("lib.rs"))
@@ -103,9 +110,25 @@ fn no_import_goes_against_the_layers() {
         let inner = file.strip_prefix(&root).unwrap().with_extension("");
         let depth = inner.components().count() - usize::from(inner.ends_with("mod"));
         let module = inner.iter().next().unwrap().to_str().unwrap();
-        let found = violations(module, &std::fs::read_to_string(&file).unwrap(), depth);
+        let code = std::fs::read_to_string(&file).unwrap();
+        let found = violations(module, &code, depth);
         assert!(found.is_empty(), "{} uses {found:?}", file.display());
+        let others = modules_used(&code, depth)
+            .into_iter()
+            .filter(|&used| used != module);
+        imports
+            .entry(module.into())
+            .or_default()
+            .extend(others.map(String::from));
     }
+    // Taking away the modules that import none of the rest leaves only the circles.
+    while let Some((first, _)) = imports
+        .iter()
+        .find(|(_, used)| !used.iter().any(|used| imports.contains_key(used)))
+    {
+        imports.remove(&first.clone());
+    }
+    assert_eq!(imports, BTreeMap::new());
 }
 
 #[test]
@@ -119,7 +142,7 @@ fn the_check_sees_each_way_of_importing() {
     }
     assert_eq!(
         violations(
-            "query",
+            "search",
             "use crate::engine::Machine; use ratatui::Frame;",
             1
         ),

@@ -1,7 +1,7 @@
 //! Each row of the manual's table of limits.
 
 use crate::common::*;
-use q7dbg::neff;
+use q7dbg::formats::neff;
 
 const MIB: u64 = 1 << 20;
 

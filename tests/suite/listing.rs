@@ -308,7 +308,10 @@ fn disasm_of_one_function_and_as_json() {
 fn each_relocated_word_has_a_line() {
     let source = ".literal pool, _start, _start, _start, _start, _start\n_start: ret";
     let mut zeroed = assemble(source);
-    let code = q7dbg::elf::Elf::parse(&zeroed.bytes).unwrap().segments[0].offset as usize;
+    let code = q7dbg::formats::elf::Elf::parse(&zeroed.bytes)
+        .unwrap()
+        .segments[0]
+        .offset as usize;
     zeroed.bytes[code..][..20].fill(0);
     assert_eq!(
         lines(&program(&zeroed))

@@ -2,7 +2,7 @@
 
 use crate::common::*;
 use proptest::prelude::*;
-use q7dbg::neff::{self, Neff};
+use q7dbg::formats::neff::{self, Neff};
 use serde_json::json;
 use std::io::{Read, Write};
 

@@ -1,27 +1,31 @@
 use crate::common::*;
 use proptest::prelude::*;
 use q7dbg::address::Addr;
+use q7dbg::analysis::{self, Chain};
+use q7dbg::expr::{PlaceText, Space, View};
 use q7dbg::isa::Special;
 use q7dbg::isa::mpu::EntryId;
 use q7dbg::model::{Bank, EventIndex, Place, Register, Window};
 use q7dbg::query::Direction::{Backward, Forward};
-use q7dbg::query::{self, Chain, Outline, Probe, Query, Space, Stride, View};
-use q7dbg::timeline::Timeline;
+use q7dbg::search::{self, Query};
+use q7dbg::session::{self, Outline, Stride};
+use q7dbg::timeline::{self, Probe, Timeline};
 
 fn why(run: &Timeline, place: &str, space: Space, at: EventIndex) -> Chain {
     let window = run.state_after(at).unwrap().core(core(0)).window();
-    query::why(
+    analysis::why(
         run,
-        query::parse_place(
-            place,
-            run,
-            View {
-                space,
-                core: core(0),
-            },
-            window,
-        )
-        .unwrap(),
+        PlaceText::parse(place, run.symbols())
+            .unwrap()
+            .place(
+                run,
+                View {
+                    space,
+                    core: core(0),
+                },
+                window,
+            )
+            .unwrap(),
         at,
     )
     .unwrap()
@@ -138,7 +142,7 @@ fn a_base_address_is_followed_beside_data_and_a_small_constant_is_offered() {
     let other = &chain.links[0].other_inputs[0];
     assert_eq!(other.label, "a3");
     assert_eq!(
-        query::follow(&run, other.question).unwrap().links[0].event,
+        analysis::follow(&run, other.question).unwrap().links[0].event,
         first(&run, "op:movi")
     );
 }
@@ -185,17 +189,17 @@ fn an_error_points_at_the_bad_word() {
         assert!(error.message.contains(message), "{}", error.message);
     }
     assert_eq!(
-        query::vocabulary("kind:splice,mp", &run),
+        search::vocabulary("kind:splice,mp", &run),
         ["kind:splice,mpu-write"]
     );
-    assert_eq!(query::vocabulary("form", &run), ["format:"]);
+    assert_eq!(search::vocabulary("form", &run), ["format:"]);
 }
 
 #[test]
 fn stepping_over_and_out_both_ways() {
     let run = sample("pool", &["0xf0:2"]);
     let step =
-        |from, stride, direction| query::step(&run, from, core(0), stride, direction).unwrap();
+        |from, stride, direction| session::step(&run, from, core(0), stride, direction).unwrap();
     let call = first(&run, "in:triangle call");
     let after = first(&run, "in:triangle op:or");
     assert_eq!(step(call, Stride::Instruction, Forward), Some(call + 1));
@@ -299,11 +303,11 @@ fn two_runs_part_at_their_first_difference() {
     let good = sample("tiny", &[]);
     let mut blob = q7dbg::samples::find("tiny").unwrap().input();
     assert!(
-        query::first_divergence(&good, &sample("tiny", &[]))
+        analysis::first_divergence(&good, &sample("tiny", &[]))
             .unwrap()
             .is_none()
     );
-    let longer = query::first_divergence(&good, &sample("tiny", &["0x7e"]))
+    let longer = analysis::first_divergence(&good, &sample("tiny", &["0x7e"]))
         .unwrap()
         .unwrap();
     assert_eq!(
@@ -312,7 +316,7 @@ fn two_runs_part_at_their_first_difference() {
     );
     blob.bytes[0x13c + 8] = 4;
     assert_eq!(
-        query::first_divergence(&good, &recipe(blob, &[]).record().unwrap())
+        analysis::first_divergence(&good, &recipe(blob, &[]).record().unwrap())
             .unwrap()
             .unwrap()
             .index,
@@ -380,7 +384,7 @@ fn agrees_with_a_scan(probe: &impl Probe, from: EventIndex) -> Result<(), TestCa
             .order(range.iter())
             .find(|&index| probe.matches(&run, index, &BUSY_EVENTS[index.0 as usize]));
         prop_assert_eq!(
-            query::find(&run, probe, range, direction)
+            timeline::find(&run, probe, range, direction)
                 .unwrap()
                 .map(|event| event.index),
             naive
@@ -408,7 +412,7 @@ proptest! {
                 .map(|(index, _)| index)
         };
         let marks =
-            query::marks(&BUSY, &place, &[from.past(), BUSY.onwards(from, Forward)]).unwrap();
+            timeline::marks(&BUSY, &place, &[from.past(), BUSY.onwards(from, Forward)]).unwrap();
         prop_assert_eq!(
             marks,
             writes()
@@ -423,7 +427,7 @@ proptest! {
             .take_while(|&index| index <= EventIndex(from.0 % 5000))
             .last();
         prop_assert_eq!(
-            query::why(&BUSY, place, near_start).unwrap().links[0].event,
+            analysis::why(&BUSY, place, near_start).unwrap().links[0].event,
             last_write.unwrap_or_default()
         );
     }
@@ -431,7 +435,7 @@ proptest! {
     #[test]
     fn a_value_changes_only_at_a_write_of_its_place(number in 0..64u8, from in busy_event()) {
         let register = physical(number);
-        let next = query::find(
+        let next = timeline::find(
             &BUSY,
             &Place::Register(core(0), register),
             BUSY.beyond(from, Forward),

@@ -1,7 +1,7 @@
 //! A machine is a value: rebuilt at any event, it goes on as it did before.
 use crate::common::*;
 use proptest::prelude::*;
-use q7dbg::model::EditOption;
+use q7dbg::recipe::EditOption;
 use q7dbg::run::Recording;
 use q7dbg::timeline::Timeline;
 use std::sync::LazyLock;

@@ -1,10 +1,10 @@
 use crate::common::*;
-use q7dbg::elf::{Blob, Elf};
+use q7dbg::formats::elf::{Blob, Elf};
 use q7dbg::isa::flix::Format;
 use q7dbg::model::event::{Answer, Event, Reply};
-use q7dbg::query::Outcome;
 use q7dbg::run::Recipe;
 use q7dbg::samples;
+use q7dbg::search::Outcome;
 use strum::VariantArray;
 
 #[test]

@@ -3,8 +3,8 @@
 use crate::common::*;
 use proptest::prelude::*;
 use q7dbg::model::event::Event;
-use q7dbg::query::{Probe, Query};
-use q7dbg::timeline::Timeline;
+use q7dbg::search::Query;
+use q7dbg::timeline::{Probe, Timeline};
 use std::sync::LazyLock;
 
 struct Run {

@@ -2,7 +2,7 @@ use crate::common::*;
 use proptest::prelude::*;
 use q7dbg::address::Addr;
 use q7dbg::model::{Bank, Cell, EventIndex, State};
-use q7dbg::query::Outcome;
+use q7dbg::search::Outcome;
 
 fn event_index() -> impl Strategy<Value = EventIndex> {
     let starts = BUSY.summaries().skip(1).map(|summary| summary.events.start);

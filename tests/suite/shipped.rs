@@ -3,9 +3,10 @@
 use crate::common::*;
 use proptest::prelude::*;
 use q7dbg::address::Addr;
+use q7dbg::analysis;
 use q7dbg::host_library::HostLibrary;
-use q7dbg::query::{self, Outcome};
 use q7dbg::run::{Firmware, FirmwareFile, Input, Recipe};
+use q7dbg::search::Outcome;
 use serde_json::{Value, json};
 
 /// What each dispatched kernel returned.
@@ -493,9 +494,13 @@ fn a_boots_steps_are_named_with_symbols_or_without() {
     let bss = symbol(&named, "_bss_start").base;
     assert_eq!(symbol(&named, "_bss_end").base - bss, 348);
     for run in [named, stripped] {
-        let steps = query::boot_steps(&run);
-        let sentences =
-            Vec::from_iter(steps.of_core(core(5)).iter().map(query::BootStep::sentence));
+        let steps = analysis::boot_steps(&run);
+        let sentences = Vec::from_iter(
+            steps
+                .of_core(core(5))
+                .iter()
+                .map(analysis::BootStep::sentence),
+        );
         assert_eq!(
             sentences[..6],
             [

@@ -3,12 +3,13 @@
 use crate::common::*;
 use proptest::prelude::*;
 use q7dbg::address::{Addr, Region};
+use q7dbg::analysis;
 use q7dbg::isa::flix::{Bundle, Encoding, OperationRow};
 use q7dbg::isa::meaning::Action;
 use q7dbg::isa::{Grade, Operation, Role, Special};
 use q7dbg::model::event::{Event, StopReason};
 use q7dbg::model::{Activity, Cell, Place};
-use q7dbg::query::{self, Outcome};
+use q7dbg::search::Outcome;
 use q7dbg::timeline::Timeline;
 use std::collections::BTreeMap;
 
@@ -159,7 +160,7 @@ fn slots_swap_registers_and_why_sees_inside() {
     let run = run_code("movi a2, 2; movi a3, 3; { or a2, a3, a3; or a3, a2, a2 }; halt 0");
     let state = final_core(&run, 0);
     assert_eq!([state.a(2), state.a(3)], [3, 2]);
-    let chain = query::why(
+    let chain = analysis::why(
         &run,
         Place::Register(core(0), state.window().register(2)),
         run.last(),

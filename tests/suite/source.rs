@@ -2,9 +2,10 @@
 
 use crate::common::*;
 use proptest::prelude::*;
-use q7dbg::debugger::{Debugger, Motion};
 use q7dbg::query::Direction::{Backward, Forward};
-use q7dbg::query::{Query, Stride};
+use q7dbg::search::Query;
+use q7dbg::session::debugger::Debugger;
+use q7dbg::session::{Motion, Stride};
 
 fn built(name: &str, options: &str) -> Shell {
     let shell = Shell::new();
@@ -150,7 +151,7 @@ fn source_is_found_beside_the_file_or_in_a_folder_and_embedded_on_request() {
 #[test]
 fn damaged_dwarf_costs_only_the_source_view() {
     let mut elf = sample_elf();
-    let section = q7dbg::elf::Elf::parse(&elf)
+    let section = q7dbg::formats::elf::Elf::parse(&elf)
         .unwrap()
         .section(".debug_abbrev")
         .unwrap()
@@ -171,7 +172,7 @@ proptest! {
  #[test]
  fn any_damage_to_dwarf_leaves_the_run_and_its_stack(changes in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 1..6)) {
   let mut elf = sample_elf();
-  let offset = |name| q7dbg::elf::Elf::parse(&elf).unwrap().section(name).unwrap().bytes.as_ptr().addr() - elf.as_ptr().addr();
+  let offset = |name| q7dbg::formats::elf::Elf::parse(&elf).unwrap().section(name).unwrap().bytes.as_ptr().addr() - elf.as_ptr().addr();
   let debug = offset(".debug_info")..offset(".debug_frame");
   for (at, value) in changes { *at.get_mut(&mut elf[debug.clone()]) = value; }
   Shell::new().write("a.elf", elf).run("q7dbg run a.elf; q7dbg print a.elf devices; q7dbg state \

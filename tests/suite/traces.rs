@@ -2,7 +2,6 @@ use crate::common::*;
 use crate::forge::{self, blocks, forged};
 use proptest::prelude::*;
 use q7dbg::address::Addr;
-
 use q7dbg::model::{Bank, Bookmark, EventIndex};
 use q7dbg::run::{Recording, Verdict, verify};
 use q7dbg::timeline::Timeline;

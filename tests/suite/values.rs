@@ -1,9 +1,10 @@
 //! Conditions, lines, variables, debug information, start-up code and consoles, on compiled C.
 
 use crate::common::*;
-use q7dbg::debugger::{Debugger, Motion};
 use q7dbg::query::Direction::{Backward, Forward};
-use q7dbg::query::{Query, Stride};
+use q7dbg::search::Query;
+use q7dbg::session::debugger::Debugger;
+use q7dbg::session::{Motion, Stride};
 
 fn shop() -> Shell {
     workshop(
@@ -290,7 +291,7 @@ fn an_edit_in_a_session_takes_the_values_of_its_frame() {
         ("limit=gain[other - 4]", 3),
     ] {
         let edited = debugger.edited(
-            q7dbg::model::EditOption::Set,
+            q7dbg::recipe::EditOption::Set,
             typed,
             q7dbg::model::EditId(0),
         );

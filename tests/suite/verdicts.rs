@@ -1,7 +1,7 @@
 //! Comparisons and assertions that must not pass, edits, files that must not be lost, and limits.
 
 use crate::common::*;
-use q7dbg::neff::{self, Memset, Record};
+use q7dbg::formats::neff::{self, Memset, Record};
 use serde_json::Value;
 
 const SBUF: &str = "--memory 0xD0000000:0x2000000";
@@ -259,7 +259,9 @@ fn sources_are_inputs_and_a_trace_shows_no_local_file() {
 #[test]
 #[ignore = "needs gcc-xtensa-lx106"]
 fn a_condition_has_the_same_answer_in_both_directions() {
-    use q7dbg::query::{Direction, Query, find};
+    use q7dbg::query::Direction;
+    use q7dbg::search::Query;
+    use q7dbg::timeline::find;
     let run = run_elf(shop().build("busy.c").read("a.elf"));
     let query = "write:table[5] if round % 100 == 7 && once == 7";
     let all = matching(&run, query);

@@ -1,9 +1,12 @@
 //! Cores that take turns, polling, and the console.
 
 use crate::common::*;
+use q7dbg::analysis;
 use q7dbg::model::event::StopReason;
 use q7dbg::model::{Activity, Place};
-use q7dbg::query::{self, Direction, Outcome, Stride};
+use q7dbg::query::Direction;
+use q7dbg::search::Outcome;
+use q7dbg::session::{self, Stride};
 use q7dbg::target::Target;
 use q7dbg::timeline::Timeline;
 
@@ -40,7 +43,7 @@ fn one_core_waits_for_another_and_why_crosses_to_it() {
     assert!(final_core(&run, 0).instructions < 20);
     let place = Place::Register(core(0), final_core(&run, 0).window().register(4));
     assert!(
-        query::why(&run, place, run.last()).unwrap().links[1]
+        analysis::why(&run, place, run.last()).unwrap().links[1]
             .text
             .contains("on core 1")
     );
@@ -56,7 +59,7 @@ fn cores_take_turns_and_a_step_follows_one() {
         .collect();
     assert_eq!(lengths[..4], [(0, 1000), (1, 1000), (2, 1000), (0, 1000)]);
     assert_eq!(
-        query::step(
+        session::step(
             &run,
             steps[999].0,
             core(0),

@@ -2,14 +2,16 @@
 use crate::common::*;
 use proptest::prelude::*;
 use q7dbg::address::Addr;
-use q7dbg::debugger::{Debugger, Where};
+use q7dbg::analysis::{self, Chain};
 use q7dbg::model::Place;
-use q7dbg::query::{self, At, Chain};
+use q7dbg::search::At;
+use q7dbg::session::Where;
+use q7dbg::session::debugger::Debugger;
 use q7dbg::timeline::Timeline;
 
 fn why(run: &Timeline, place: &str) -> Chain {
     let debugger = Debugger::at(run.clone(), &At::End).unwrap();
-    query::follow(run, debugger.question(place, Where::Usual).unwrap().1).unwrap()
+    analysis::follow(run, debugger.question(place, Where::Usual).unwrap().1).unwrap()
 }
 
 /// The bytes of data at which the chain ends, as `NAME+OFFSET:LENGTH`.
@@ -21,7 +23,7 @@ fn data_origins(run: &Timeline, place: &str) -> Vec<String> {
             .symbol_at(symbols.spot(address))
             .is_some_and(|symbol| !symbol.is_code)
     };
-    let origin = |link: &query::Link| match link.place? {
+    let origin = |link: &analysis::Link| match link.place? {
         Place::Bytes(span)
             if link.sources.is_empty()
                 && link.kind.to_string() == "firmware"

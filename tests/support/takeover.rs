@@ -3,7 +3,7 @@
 
 use q7dbg::address::{Addr, CoreId, LinkAddr, Region};
 use q7dbg::asm::{self, Define};
-use q7dbg::elf::Elf;
+use q7dbg::formats::elf::Elf;
 use q7dbg::isa::flix::Encoding;
 use q7dbg::model::{Activity, Cell};
 use q7dbg::program::FlixChoice;

@@ -4,18 +4,13 @@ use super::{progress, report};
 use crate::subject::{self, Contents, Origin, Reach, RunArgs, Subject};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use color_eyre::eyre::{Report, Result};
-use q7dbg::debugger::{Debugger, Sources};
 use q7dbg::files::Output;
-use q7dbg::query::Position;
-
+use q7dbg::search::Position;
+use q7dbg::session::debugger::{Debugger, Sources};
+use q7dbg::text::number;
 use q7dbg::timeline::Timeline;
-
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-
-pub fn number<T: TryFrom<u64>>(word: &str) -> Result<T, String> {
-    q7dbg::text::number(word).map_err(|error| error.to_string())
-}
 
 /// One of an enum's names, which help and completions list.
 pub fn choice<T>() -> impl TypedValueParser<Value = T>

@@ -1,9 +1,9 @@
-use super::args::number;
 use super::{Exit, note};
 use crate::subject::sample_name;
 use color_eyre::eyre::Result;
 use q7dbg::asm::{self, Define};
-use q7dbg::{files, samples, text};
+use q7dbg::text::{self, number};
+use q7dbg::{files, samples};
 use std::path::PathBuf;
 
 /// Build a blob or firmware from assembly

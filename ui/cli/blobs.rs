@@ -1,8 +1,8 @@
 use super::{Exit, Out, loader_report, note};
 use crate::subject::{self, Contents, HostFile, NeffFile, RunArgs};
 use color_eyre::eyre::{Result, bail};
-use q7dbg::elf::Elf;
 use q7dbg::files::{self, FileError};
+use q7dbg::formats::elf::Elf;
 use q7dbg::host_library::HostedFirmware;
 use q7dbg::{loader_scan, text};
 use serde_json::{Value, json};

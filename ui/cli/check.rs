@@ -3,11 +3,13 @@ use super::prelink::end_of_prelink;
 use super::{Exit, Out, note, report};
 use crate::subject::{self, Contents, HostFile, NeffFile, Reach, RunArgs, Subject};
 use color_eyre::eyre::{Result, bail};
+use q7dbg::formats::neff::Graph;
+use q7dbg::inputs::PlacedLibrary;
+use q7dbg::model::EventIndex;
 use q7dbg::model::event::{Event, FindingCode, Kind, KindSet, Severity};
-use q7dbg::model::{EventIndex, PlacedLibrary, Recipe};
-use q7dbg::neff::Graph;
-use q7dbg::query::{self};
-use q7dbg::{describe, text};
+use q7dbg::recipe::Recipe;
+use q7dbg::search::Query;
+use q7dbg::{describe, text, timeline};
 use serde_json::{Value, json};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -290,9 +292,9 @@ impl Args {
                 text::json(&finding)
             )
         };
-        query::for_each(
+        timeline::for_each(
             &timeline,
-            &KindSet::of(&[Kind::Finding]),
+            &Query::kinds(KindSet::of(&[Kind::Finding])),
             timeline.events(),
             |index, event| -> Result<()> {
                 if let Event::Finding(finding) = event {

@@ -3,10 +3,11 @@
 use super::Out;
 use color_eyre::eyre::Result;
 use q7dbg::address::{CoreId, MAX_CORES};
+use q7dbg::model::EventIndex;
 use q7dbg::model::event::{ConsoleOutput, Event, Kind, KindSet};
-use q7dbg::model::{EventIndex, Recipe};
-use q7dbg::timeline::Timeline;
-use q7dbg::{query, text};
+use q7dbg::recipe::Recipe;
+use q7dbg::text;
+use q7dbg::timeline::{self, Timeline};
 use std::io::{self, Write};
 
 /// A core that leaves its line open keeps the others waiting for at most so many bytes.
@@ -66,7 +67,7 @@ pub fn follow(mut timeline: Timeline, out: &mut Out) -> Result<Timeline> {
     let mut from = EventIndex::FIRST;
     let mut lines = Lines::default();
     loop {
-        query::for_each(
+        timeline::for_each(
             &timeline,
             &KindSet::of(&[Kind::Console]),
             from.until(timeline.end()),

@@ -4,9 +4,10 @@ use super::{Exit, Out, progress};
 use crate::comparison::{self, GUTTER};
 use crate::subject::{self, Contents, Reach, RunArgs};
 use color_eyre::eyre::Result;
+use q7dbg::analysis::{self, Mismatch};
 use q7dbg::model::event::{Event, Header, Phase};
-use q7dbg::query::{self, Mismatch, Outcome};
 use q7dbg::run::Input;
+use q7dbg::search::Outcome;
 use q7dbg::text::counted;
 use q7dbg::timeline::Timeline;
 use q7dbg::trace::Ending;
@@ -72,7 +73,7 @@ impl Args {
 }
 
 fn runs(a: &Timeline, b: &Timeline, out: &mut Out) -> Result<Exit> {
-    let Some(divergence) = progress::reading("comparing", a, |a| query::first_divergence(a, b))?
+    let Some(divergence) = progress::reading("comparing", a, |a| analysis::first_divergence(a, b))?
     else {
         return same_runs(a, b, out);
     };
@@ -167,7 +168,7 @@ fn images(timeline: &Timeline, theirs: &Input, out: &mut Out) -> Result<Exit> {
         return Ok(Exit::SubjectFailed);
     };
     let mut wrong = 0;
-    query::image_mismatches(
+    analysis::image_mismatches(
         timeline,
         header,
         &theirs.bytes,

@@ -3,12 +3,12 @@ use super::{Exit, Out, note};
 use crate::subject::{Reach, Subject};
 use color_eyre::eyre::{Result, bail};
 use q7dbg::address::{Addr, Region};
-use q7dbg::debugger::Sources;
-use q7dbg::elf::ByteOrder;
+use q7dbg::formats::elf::ByteOrder;
 use q7dbg::program::dwarf::SourceLine;
 use q7dbg::program::{File, FileId, Function, Item, Program, Relocation, Section, SectionKind};
 use q7dbg::run::Input;
-use q7dbg::{query, text};
+use q7dbg::session::debugger::Sources;
+use q7dbg::{analysis, text};
 use serde_json::json;
 use std::io::{self, Write};
 
@@ -42,12 +42,12 @@ impl Args {
         let subject = self.subject.subject(Reach::Listing)?;
         let mut programs = subject.recipe().programs()?;
         if let Subject::Trace(timeline) = &subject {
-            let executed = query::executed_addresses(timeline)?;
+            let executed = analysis::executed_addresses(timeline)?;
             let symbols = timeline.symbols();
             for program in &mut programs {
                 let spots: Vec<_> = executed
                     .iter()
-                    .filter_map(|&address| query::spot_in_listing(symbols, program, address))
+                    .filter_map(|&address| analysis::spot_in_listing(symbols, program, address))
                     .collect();
                 program.note_executed(spots.into_iter());
             }

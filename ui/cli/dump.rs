@@ -2,8 +2,8 @@ use super::args::{FileArgs, MomentArgs, choice};
 use super::{Exit, Out, note, report};
 use color_eyre::eyre::{Result, bail, eyre};
 use q7dbg::address::{Addr, Region, Rows};
+use q7dbg::expr::{Element, Space};
 use q7dbg::model::Cell;
-use q7dbg::query::{Element, Space};
 use q7dbg::text;
 use std::io::Write;
 

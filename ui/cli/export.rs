@@ -3,8 +3,8 @@ use super::{Exit, note, progress};
 use crate::subject::Reach;
 use color_eyre::eyre::{Report, Result};
 use q7dbg::files::FileError;
-use q7dbg::query::{self, Outcome};
-use q7dbg::text;
+use q7dbg::search::Outcome;
+use q7dbg::{export, text};
 use std::io::BufWriter;
 use std::path::PathBuf;
 
@@ -27,7 +27,7 @@ impl Args {
         super::report::early_stops(&timeline)?;
         let file = BufWriter::new(output.handle()?);
         progress::reading("exporting", &timeline, |timeline| {
-            query::export::<Report>(timeline, file)
+            export::export::<Report>(timeline, file)
         })
         .map_err(|error| {
             error.downcast().map_or_else(

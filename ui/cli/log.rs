@@ -3,10 +3,11 @@ use super::{Exit, Out, progress, report};
 use crate::fields;
 use color_eyre::eyre::{Result, bail, eyre};
 use q7dbg::address::CoreId;
+use q7dbg::analysis::{self, BootSteps};
 use q7dbg::model::EventIndex;
 use q7dbg::model::event::{Event, Kind, KindSet};
-use q7dbg::query::{self, At, BootSteps, Query};
-use q7dbg::timeline::Timeline;
+use q7dbg::search::{At, Query};
+use q7dbg::timeline::{self, Timeline};
 use serde_json::{Map, Value, json};
 use std::io::{IsTerminal, Write};
 use std::sync::Arc;
@@ -67,13 +68,13 @@ impl Args {
         let mut printer = Printer {
             out,
             timeline: &timeline,
-            boot_steps: query::boot_steps(&timeline),
+            boot_steps: analysis::boot_steps(&timeline),
             is_json: self.json,
             width: timeline.last().to_string().len(),
             last: None,
         };
         let mut work = |timeline: &Timeline| {
-            query::for_each(timeline, &wanted, events, |index, event| {
+            timeline::for_each(timeline, &wanted, events, |index, event| {
                 printer.event(index, event)
             })
         };

@@ -28,9 +28,9 @@ mod why;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use color_eyre::eyre::{Report, Result};
-use q7dbg::debugger::DebugError;
-use q7dbg::query::Outcome;
 use q7dbg::run::RunError;
+use q7dbg::search::Outcome;
+use q7dbg::session::DebugError;
 use q7dbg::timeline::Timeline;
 use q7dbg::trace::{Ending, TraceError};
 use std::io::{self, BufWriter, Write};

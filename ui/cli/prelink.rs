@@ -4,7 +4,7 @@ use crate::subject::Reach;
 use color_eyre::eyre::{Result, bail};
 use q7dbg::model::Cell;
 use q7dbg::model::event::Phase;
-use q7dbg::query::{self, Outcome};
+use q7dbg::search::{self, Outcome};
 use q7dbg::text;
 use q7dbg::timeline::{EventRef, Timeline};
 use q7dbg::trace::TraceError;
@@ -57,7 +57,7 @@ impl Args {
         let name = timeline.recipe().subject();
         report::problems(&timeline, events)?.iter().for_each(note);
         let failed = Outcome::among(&timeline, events).failures > 0;
-        match query::image(&timeline)? {
+        match search::image(&timeline)? {
             None => note(format_args!(
                 "{name}: the loader refuses it, so there is no image"
             )),

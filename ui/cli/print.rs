@@ -1,8 +1,9 @@
-use super::args::{MomentArgs, file_and_word, number};
+use super::args::{MomentArgs, file_and_word};
 use super::{Exit, Out, note, report};
 use crate::subject::RunArgs;
 use color_eyre::eyre::{Result, eyre};
-use q7dbg::query;
+use q7dbg::expr::PlaceText;
+use q7dbg::text::number;
 use serde_json::{Value, json};
 use std::ffi::OsString;
 use std::io::Write;
@@ -54,7 +55,7 @@ impl Args {
         if let Some(name) = context
             .untyped_names()
             .first()
-            .filter(|_| !query::is_expression(&typed))
+            .filter(|_| !PlaceText::looks_like_c(&typed))
         {
             note(format_args!(
                 "q7dbg: DWARF gives `{name}` no type, so it reads as an unsigned number; for another, cast its address"

@@ -2,11 +2,12 @@
 
 use super::{Exit, note};
 use crate::subject::Subject;
+use q7dbg::expr;
 use q7dbg::model::EventRange;
 use q7dbg::model::event::{Answer, Event, Kind, KindSet, Phase, Reply};
-use q7dbg::query::{self, Outcome, Problem, Problems, Query, Unevaluated};
+use q7dbg::search::{Outcome, Problem, Problems, Query, Unevaluated};
 use q7dbg::text::{counted, grouped};
-use q7dbg::timeline::Timeline;
+use q7dbg::timeline::{self, Timeline};
 use q7dbg::trace::{Ending, TraceError};
 use std::collections::HashSet;
 
@@ -64,9 +65,9 @@ pub fn unevaluated(query: &Query) -> Result<(), Unevaluated> {
 pub fn link_address_hint(word: &str, timeline: &Timeline) {
     let symbols = timeline.symbols();
     // A word that cannot be read has the hint in its error.
-    if let Some(hint) = query::parse_range(word, symbols)
+    if let Some(hint) = expr::parse_range(word, symbols)
         .ok()
-        .and(query::link_address_hint(word, symbols))
+        .and(expr::link_address_hint(word, symbols))
     {
         note(format_args!("q7dbg: {hint}"));
     }
@@ -145,7 +146,7 @@ fn dispatched_kernels(timeline: &Timeline) -> Result<Vec<String>, TraceError> {
     }
     let mut lines = Vec::new();
     let mut asked = 0;
-    query::for_each(
+    timeline::for_each(
         timeline,
         &KindSet::of(&[Kind::Reply]),
         timeline.events(),
@@ -178,7 +179,7 @@ fn named_kernels(timeline: &Timeline) -> Result<Vec<String>, TraceError> {
     } else {
         0
     };
-    query::for_each(
+    timeline::for_each(
         timeline,
         &KindSet::of(&[Kind::Request, Kind::Reply]),
         timeline.events(),
@@ -286,7 +287,7 @@ pub fn dwarf_gaps(program: &q7dbg::program::Program) {
 /// With the findings of the analyses, which count as warnings.
 pub fn analysed_outcome(timeline: &Timeline) -> Result<Outcome, TraceError> {
     let found = super::progress::reading("checking locals", timeline, |timeline| {
-        query::analysed(timeline, timeline.events())
+        q7dbg::analysis::findings(timeline, timeline.events())
     })?;
     let mut outcome = Outcome::of(timeline);
     outcome.warnings += found.len() as u64;

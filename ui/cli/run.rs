@@ -3,14 +3,14 @@ use super::{Exit, Out, console, note, report, state};
 use crate::subject::{self, Origin, Subject};
 use color_eyre::eyre::{Result, eyre};
 use q7dbg::address::CoreId;
-use q7dbg::debugger::Debugger;
 use q7dbg::model::event::Event;
 use q7dbg::model::{Activity, EventIndex};
-use q7dbg::query::{self, At, Gravity, Landing, Outcome, Query};
 use q7dbg::run::Recording;
+use q7dbg::search::{At, Landing, Outcome, Query};
+use q7dbg::session::debugger::Debugger;
 use q7dbg::symbols::Symbols;
-use q7dbg::text;
-use q7dbg::timeline::{Timeline, stop_sentence};
+use q7dbg::timeline::{self, Gravity, Timeline, stop_sentence};
+use q7dbg::{analysis, text};
 use std::io::BufRead;
 
 const MOST_FRAMES: usize = 30;
@@ -96,7 +96,7 @@ fn conclude(
 
 /// The first event that an assertion's query matches.
 fn first_match(timeline: &Timeline, wanted: &Query) -> Result<Option<EventIndex>> {
-    let found = query::first_match(
+    let found = timeline::first_match(
         timeline,
         &wanted.clone().without_loading(),
         EventIndex::FIRST,
@@ -120,7 +120,7 @@ fn assert(
         Vec::from_iter(Outcome::first_failure(timeline)?.map(|failure| Landing::at(failure.index)));
     for query in forbidden {
         if let Some(index) = first_match(timeline, query)? {
-            let event = query::match_at(timeline, query, index)?.map_or_else(
+            let event = timeline::match_at(timeline, query, index)?.map_or_else(
                 || timeline.event(index).map(|event| Event::clone(&event)),
                 Ok,
             )?;
@@ -137,7 +137,7 @@ fn assert(
     }
     for query in expected {
         if first_match(timeline, query)?.is_none() {
-            let loading = query::first_match(timeline, query, EventIndex::FIRST)?;
+            let loading = timeline::first_match(timeline, query, EventIndex::FIRST)?;
             let remark =
                 loading.map(|index| format!(", but for the loading of a file at event {index}"));
             note(format_args!(
@@ -183,7 +183,7 @@ fn boot_summary(timeline: &Timeline) -> Result<Option<String>> {
     if !timeline.recipe().options.shipped.firmware {
         return Ok(None);
     }
-    let steps = query::boot_steps(timeline);
+    let steps = analysis::boot_steps(timeline);
     let mut names: Vec<_> = steps
         .of_core(CoreId::FIRST)
         .iter()

@@ -3,8 +3,8 @@ use super::args::{FileArgs, SourceArgs};
 use crate::subject::{self, Contents, Origin, Reach, Subject};
 use crate::tui::{self, App, Browser, LookArgs, Menu, Session, Settings};
 use color_eyre::eyre::{Result, bail};
-use q7dbg::elf::FileKind;
-use q7dbg::query::Position;
+use q7dbg::formats::elf::FileKind;
+use q7dbg::search::Position;
 use std::io::IsTerminal;
 
 #[derive(clap::Args)]

@@ -1,13 +1,14 @@
 use super::args::{FileArgs, MomentArgs};
 use super::{Exit, Out};
 use color_eyre::eyre::Result;
-use q7dbg::debugger::{Debugger, Moment};
+use q7dbg::expr::Context;
 use q7dbg::isa::Special;
 use q7dbg::isa::mpu::{self, Ring};
 use q7dbg::model::event::{Event, Polled, StopReason};
 use q7dbg::model::{Activity, CoreState};
 use q7dbg::program::{Spot, Target};
-use q7dbg::query::c::Context;
+use q7dbg::session::Moment;
+use q7dbg::session::debugger::Debugger;
 use q7dbg::symbols::Symbols;
 use q7dbg::text::counted;
 use q7dbg::timeline::{SourceFrame, stop_sentence};

@@ -1,10 +1,12 @@
-use super::args::{MomentArgs, choice, file_and_word, number};
+use super::args::{MomentArgs, choice, file_and_word};
 use super::{Exit, Out, note, progress, report};
 use crate::subject::RunArgs;
 use color_eyre::eyre::{Result, eyre};
-use q7dbg::debugger::Where;
+use q7dbg::analysis::{self, Chain, Link};
+use q7dbg::expr::{Question, Space, View};
 use q7dbg::model::{Place, Register, Span};
-use q7dbg::query::{self, Chain, Link, Question, Space, View};
+use q7dbg::session::Where;
+use q7dbg::text::number;
 use q7dbg::timeline::Timeline;
 use serde_json::json;
 use std::ffi::OsString;
@@ -59,7 +61,7 @@ impl Args {
         let (name, question) =
             debugger.question(&word, self.space.map_or(Where::Usual, Where::Only))?;
         let chain = progress::reading("tracing back", timeline, |timeline| {
-            query::follow(timeline, question)
+            analysis::follow(timeline, question)
         })?;
 
         if self.json {
@@ -101,7 +103,7 @@ fn print_json(out: &mut Out, chain: &Chain, timeline: &Timeline) -> Result<()> {
             "id": id,
             "sources": link.sources,
         });
-        if link.kind != query::LinkKind::Initial {
+        if link.kind != analysis::LinkKind::Initial {
             for (key, value) in crate::fields::source_of(
                 &*timeline.event(link.event)?,
                 &timeline.symbols_at(link.event),

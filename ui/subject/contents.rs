@@ -3,10 +3,11 @@
 use super::{HostFile, NeffFile};
 use color_eyre::eyre::Result;
 use q7dbg::files::{self, FileError, MIB};
+use q7dbg::formats::neff;
 use q7dbg::run::{self, Input};
 use q7dbg::timeline::Timeline;
 use q7dbg::trace::{self, Store};
-use q7dbg::{host_library, neff, samples, text};
+use q7dbg::{host_library, samples, text};
 use std::fs::File;
 use std::io::{Cursor, Read, Write};
 use std::path::Path;

@@ -1,7 +1,7 @@
 //! The options that edit a run.
 
 use color_eyre::eyre::Result;
-use q7dbg::model::EditOption;
+use q7dbg::recipe::EditOption;
 use q7dbg::run::Recipe;
 use q7dbg::symbols::Symbols;
 

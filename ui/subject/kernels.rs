@@ -3,16 +3,15 @@
 use super::NeffFile;
 use super::contents::input;
 use super::options::file_and_place;
-use crate::cli::args::number;
 use clap::Parser;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use color_eyre::eyre::{Result, bail, eyre};
 use q7dbg::address::{Addr, Region, Rows};
 use q7dbg::files::{self, MIB};
-use q7dbg::model::{LoadedFile, LogRing, NeffRun};
-use q7dbg::neff::{Graph, ListedKernel, Record};
+use q7dbg::formats::neff::{Graph, ListedKernel, Record};
+use q7dbg::recipe::{LoadedFile, LogRing, NeffRun};
 use q7dbg::run::{Input, MAX_INPUT, Recipe};
-use q7dbg::text;
+use q7dbg::text::{self, number};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 

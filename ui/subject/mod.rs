@@ -17,8 +17,8 @@ pub use options::RunArgs;
 pub use origin::Origin;
 
 use color_eyre::eyre::Result;
-use q7dbg::debugger::Debugger;
 use q7dbg::run::{Recipe, Recording};
+use q7dbg::session::debugger::Debugger;
 use q7dbg::timeline::Timeline;
 use q7dbg::trace::Store;
 

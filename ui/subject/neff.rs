@@ -1,8 +1,8 @@
 //! A NEFF that was given as `FILE`.
 
 use color_eyre::eyre::{Result, eyre};
+use q7dbg::formats::neff::{Graph, Neff};
 use q7dbg::model::event::FindingCode;
-use q7dbg::neff::{Graph, Neff};
 use std::io::{Read, Seek};
 
 pub struct NeffFile {

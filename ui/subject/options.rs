@@ -3,24 +3,25 @@
 use super::contents::input;
 use super::kernels::KernelArgs;
 use super::{Contents, HostFile, NeffFile, Reach, Subject, read, sample_name};
-use crate::cli::args::{choice, number};
+use crate::cli::args::choice;
 use crate::config::DefaultTarget;
 use clap::Args;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use color_eyre::eyre::{Result, bail, eyre};
 use q7dbg::address::Addr;
-use q7dbg::elf::FileKind;
-use q7dbg::files::records::{self, Records};
 use q7dbg::files::{self, MIB};
+use q7dbg::formats::elf::FileKind;
+use q7dbg::formats::records::{self, Records};
 use q7dbg::isa::flix::Encoding;
-use q7dbg::model::Shipped;
 use q7dbg::model::event::{Injection, KernelId, LibraryCount};
+use q7dbg::recipe::Shipped;
 use q7dbg::run::{
     self, Crt, Firmware, FirmwareFile, Input, MpuPath, Options, Recipe, Reset, TargetChoice,
     Variant,
 };
+use q7dbg::samples;
 use q7dbg::target::Target;
-use q7dbg::{samples, text};
+use q7dbg::text::{self, number};
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
@@ -502,10 +503,7 @@ impl RunArgs {
     pub fn subject_of(&self, contents: Option<Contents>, reach: Reach) -> Result<Subject> {
         let mut subject = self.unedited(contents, reach)?;
         match &mut subject {
-            Subject::Recipe { recipe, .. } => {
-                recipe.settle_places()?;
-                self.edits.add_to(recipe)?
-            }
+            Subject::Recipe { recipe, .. } => self.edits.add_to(recipe)?,
             Subject::Trace(past)
                 if self.max_steps.is_some() || self.edits.all().next().is_some() =>
             {

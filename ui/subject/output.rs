@@ -1,8 +1,8 @@
 //! Opens an output, which must replace nothing that the run was made from.
 
-use q7dbg::debugger::Sources;
 use q7dbg::files::{self, FileError, Output};
 use q7dbg::run::{MAX_INPUT, Recipe};
+use q7dbg::session::debugger::Sources;
 use q7dbg::symbols::Symbols;
 use std::io::Read;
 use std::path::{Path, PathBuf};

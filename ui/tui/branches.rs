@@ -10,12 +10,15 @@ use crate::comparison;
 use crate::subject::{OTHER_ENGINE, Origin, Reach};
 use crate::tui::action::Action;
 use color_eyre::eyre::{Result, bail, eyre};
-use q7dbg::debugger::{self, Debugger, Destination, Motion};
+use q7dbg::analysis;
 use q7dbg::model::event::{Event, StopReason};
-use q7dbg::model::{Cell, EditId, EditOption, Place};
-use q7dbg::query::{self, Query};
+use q7dbg::model::{Cell, EditId, Place};
+use q7dbg::recipe::EditOption;
 use q7dbg::run::{self, Recipe};
-use q7dbg::timeline::Timeline;
+use q7dbg::search::Query;
+use q7dbg::session::Motion;
+use q7dbg::session::debugger::{self, Debugger, Destination};
+use q7dbg::timeline::{self, Timeline};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -285,7 +288,7 @@ impl Session {
         let width = self.comparison_width();
         self.fulfil(Request::work("Comparing", move |timeline| {
             let runs = [&timeline.whole()?, &other.whole()?];
-            let Some(divergence) = query::first_divergence(runs[0], runs[1])? else {
+            let Some(divergence) = analysis::first_divergence(runs[0], runs[1])? else {
                 return Ok(Request::say("The branches have the same events."));
             };
             let lead = [
@@ -352,7 +355,7 @@ impl Session {
             || self
                 .debugger
                 .moment()
-                .is_ok_and(|moment| query::Gravity::of(&old, cursor, &moment.event).is_some());
+                .is_ok_and(|moment| timeline::Gravity::of(&old, cursor, &moment.event).is_some());
         let place = self
             .debugger
             .place_by_name()

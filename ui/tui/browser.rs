@@ -13,9 +13,9 @@ use super::theme::Ink;
 use super::{Settings, screen};
 use color_eyre::eyre::{Result, bail, eyre};
 use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
-use q7dbg::elf::ByteOrder;
+use q7dbg::formats::elf::ByteOrder;
+use q7dbg::inputs::PlacedProgram;
 use q7dbg::isa::Dialect;
-use q7dbg::model::PlacedProgram;
 use q7dbg::program::{Excerpt, FlixChoice, Spot};
 use q7dbg::query::Direction;
 use q7dbg::run::Input;
@@ -85,7 +85,7 @@ pub struct Browser {
     name: String,
     code: FileCode,
     cursor: CodeCursor,
-    pub sources: q7dbg::debugger::Sources,
+    pub sources: q7dbg::session::debugger::Sources,
     pub(super) list: Option<List>,
     notice: Option<Notice>,
     /// Where each line was last drawn.

@@ -9,15 +9,17 @@ use super::session::Sought;
 use super::{Session, Settings, lists};
 use crate::subject::{self, Contents, Reach, RunArgs};
 use color_eyre::eyre::{Report, Result, bail, eyre};
-use q7dbg::debugger::{Motion, Where};
-use q7dbg::elf::FileKind;
+use q7dbg::expr::{self, Expression};
+use q7dbg::formats::elf::FileKind;
 use q7dbg::model::event::Event;
-use q7dbg::model::{Bookmark, EditOption, Place};
-use q7dbg::query::c::Expression;
-use q7dbg::query::{self, At, Direction, Probe, Query, QueryError};
+use q7dbg::model::{Bookmark, Place};
+use q7dbg::query::Direction;
+use q7dbg::recipe::EditOption;
 use q7dbg::run::{Firmware, FirmwareFile, Recipe};
-use q7dbg::text;
-use q7dbg::timeline::Timeline;
+use q7dbg::search::{At, Query, QueryError};
+use q7dbg::session::{Motion, Where};
+use q7dbg::timeline::{Probe, Timeline};
+use q7dbg::{analysis, text};
 use std::path::{Path, PathBuf};
 use strum::{EnumMessage, IntoEnumIterator};
 
@@ -268,7 +270,7 @@ impl Session {
         typed: &str,
         found: Result<T, impl std::fmt::Display>,
     ) -> Result<T> {
-        let hint = query::link_address_hint(typed, self.debugger.timeline().symbols());
+        let hint = expr::link_address_hint(typed, self.debugger.timeline().symbols());
         match (found, hint) {
             (Ok(found), hint) => {
                 hint.into_iter().for_each(|hint| self.warn(hint));
@@ -344,7 +346,7 @@ impl Session {
     }
 
     fn list_code(&mut self, name: &str) -> Result<()> {
-        if let Ok(line) = query::parse_range(name, &self.debugger.moment()?.symbols)
+        if let Ok(line) = expr::parse_range(name, &self.debugger.moment()?.symbols)
             && name.contains('.')
             && name.contains(':')
         {
@@ -449,7 +451,7 @@ impl Session {
         let width = self.comparison_width();
         let work = move |timeline: &Timeline| {
             let other = other.into_timeline()?;
-            let Some(divergence) = query::first_divergence(timeline, &other)? else {
+            let Some(divergence) = analysis::first_divergence(timeline, &other)? else {
                 return Ok(Request::say("The runs are the same."));
             };
             let list = lists::comparison([timeline, &other], &divergence, width, Vec::new())?;

@@ -3,8 +3,8 @@
 use super::commands::{Command, path_of};
 use super::prompt::Purpose;
 use super::{Session, glossary, theme};
-use q7dbg::query::{self, Space};
-use q7dbg::text;
+use q7dbg::expr::{self, Space};
+use q7dbg::{search, text};
 use strum::IntoEnumIterator;
 
 /// All that lies in the folder that `partial` is in.
@@ -33,7 +33,7 @@ impl Session {
         };
         let mut words = match command {
             Some(Command::Find | Command::Filter | Command::Break) => {
-                return query::vocabulary(partial, self.debugger.timeline());
+                return search::vocabulary(partial, self.debugger.timeline());
             }
             Some(command) => self.arguments_of(command, partial),
             None => Command::iter().map(|command| command.to_string()).collect(),
@@ -45,7 +45,7 @@ impl Session {
 
     fn arguments_of(&self, command: Command, partial: &str) -> Vec<String> {
         let values = |key: &'static str| {
-            let words = query::vocabulary(key, self.debugger.timeline());
+            let words = search::vocabulary(key, self.debugger.timeline());
             words
                 .into_iter()
                 .map(move |word| word[key.len()..].to_owned())
@@ -58,7 +58,7 @@ impl Session {
             .map(|bookmark| bookmark.name.clone());
         match command {
             Command::Goto => bookmarks.chain(values("pc:")).collect(),
-            Command::Tile => <query::Element as strum::VariantNames>::VARIANTS
+            Command::Tile => <expr::Element as strum::VariantNames>::VARIANTS
                 .iter()
                 .chain(&["off"])
                 .map(|name| name.to_string())

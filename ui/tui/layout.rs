@@ -3,11 +3,11 @@
 use super::Session;
 use super::activity::{Activity, Band, Part};
 use super::panes::{Target, source};
-use q7dbg::debugger::Moment;
 use q7dbg::model::event::{
     Event, FaultCause, FindingCode, Kind, Phase, Rejection, Stop, StopReason,
 };
 use q7dbg::query::Direction;
+use q7dbg::session::Moment;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Margin, Position, Rect};
 

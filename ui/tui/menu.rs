@@ -9,7 +9,7 @@ use super::{Session, Settings};
 use crate::subject::{self, Contents, HostFile, NeffFile, Origin, Reach, RunArgs};
 use color_eyre::eyre::Result;
 use crossterm::event::MouseEvent;
-use q7dbg::query::Position;
+use q7dbg::search::Position;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout};
 use std::path::{Path, PathBuf};

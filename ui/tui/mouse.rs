@@ -5,8 +5,8 @@ use super::layout::Slot;
 use super::panes::Target;
 use color_eyre::eyre::Result;
 use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
-use q7dbg::debugger::Motion;
 use q7dbg::query::Direction::{Backward, Forward};
+use q7dbg::session::Motion;
 use ratatui::layout::Position;
 
 pub const WHEEL_ROWS: i32 = 3;

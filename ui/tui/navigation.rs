@@ -9,10 +9,13 @@ use super::panes::timeline::Tracked;
 use super::request::Request;
 use super::session::{Notice, Sought};
 use color_eyre::eyre::{Result, eyre};
-use q7dbg::debugger::{Arrival, Motion};
+use q7dbg::analysis;
+use q7dbg::expr::Question;
 use q7dbg::model::{EventIndex, Place};
-use q7dbg::query::{self, Direction, Query, Question, Stride};
-use q7dbg::timeline::Timeline;
+use q7dbg::query::Direction;
+use q7dbg::search::Query;
+use q7dbg::session::{Arrival, Motion, Stride};
+use q7dbg::timeline::{self, Timeline};
 
 pub fn side(direction: Direction) -> &'static str {
     match direction {
@@ -132,7 +135,7 @@ impl Session {
         };
         // An aside has no row of its own in the event list.
         let timeline = self.debugger.timeline();
-        let matched = wanted.and_then(|wanted| query::match_at(timeline, wanted, index).ok()?);
+        let matched = wanted.and_then(|wanted| timeline::match_at(timeline, wanted, index).ok()?);
         if let Some(aside) =
             matched.filter(|matched| timeline.event(index).is_ok_and(|event| *event != *matched))
         {
@@ -258,7 +261,10 @@ impl Session {
     pub(super) fn ask_why(&mut self, name: &str, question: Question) {
         let title = format!("Why {name}");
         let work = move |timeline: &Timeline| {
-            Ok(Request::ShowWhy(title, query::follow(timeline, question)?))
+            Ok(Request::ShowWhy(
+                title,
+                analysis::follow(timeline, question)?,
+            ))
         };
         self.spawn(Some("Tracing back"), Box::new(work));
     }

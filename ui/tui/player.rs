@@ -1,8 +1,8 @@
 //! Playing the run, forwards or backwards, at so many events a second.
 
 use super::Session;
-use q7dbg::debugger::Motion;
 use q7dbg::query::Direction;
+use q7dbg::session::Motion;
 use std::time::{Duration, Instant};
 
 const USUAL_SPEED: u32 = 20;

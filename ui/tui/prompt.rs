@@ -7,7 +7,7 @@ use super::session::Notice;
 use super::theme::{Ink, Theme};
 use super::{Session, Settings};
 use crossterm::event::{KeyCode, KeyModifiers};
-use q7dbg::query::QueryError;
+use q7dbg::search::QueryError;
 use q7dbg::text;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;

@@ -9,9 +9,10 @@ use super::prompt::Purpose;
 use super::saving::TraceFile;
 use super::session::Notice;
 use color_eyre::eyre::Result;
-use q7dbg::debugger::{Arrival, Motion};
+use q7dbg::analysis::Chain;
 use q7dbg::model::{Bookmark, EventIndex, Place};
-use q7dbg::query::{Chain, Direction};
+use q7dbg::query::Direction;
+use q7dbg::session::{Arrival, Motion};
 use q7dbg::timeline::Timeline;
 
 /// Runs on another thread.

@@ -4,7 +4,7 @@ use super::layout::{self, PaneId, Slot};
 use super::panes::{self, Content, Scene, Target, bars};
 use super::theme::{Ink, Theme};
 use super::{Session, Settings};
-use q7dbg::debugger::DebugError;
+use q7dbg::session::DebugError;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Margin, Rect};

@@ -10,9 +10,8 @@ use super::prompt::{Prompt, Purpose};
 use super::request::Request;
 use super::{Session, Settings};
 use color_eyre::eyre::{Result, eyre};
-use q7dbg::debugger::Motion;
-use q7dbg::query::Direction::{Backward, Forward};
-use q7dbg::query::{Direction, Stride};
+use q7dbg::query::Direction::{self, Backward, Forward};
+use q7dbg::session::{Motion, Stride};
 
 /// These have keys that work wherever the focus is.
 const ALWAYS_LISTENING: [PaneId; 3] = [PaneId::Events, PaneId::Hex, PaneId::Listing];

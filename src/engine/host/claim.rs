@@ -3,8 +3,9 @@
 
 use crate::address::CoreId;
 use crate::engine::recorder::Recorder;
+use crate::model::Bank;
 use crate::model::event::*;
-use crate::model::{Bank, Options};
+use crate::recipe::Options;
 use crate::target::Target;
 
 /// What `bad-magic` puts in DRAM\[0\]: any word but the two that the host knows.

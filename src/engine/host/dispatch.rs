@@ -3,10 +3,10 @@
 
 use super::Host;
 use crate::address::{CoreId, Region};
-use crate::elf::{Blob, KERNEL_TABLE_SECTION};
 use crate::engine::Plan;
+use crate::engine::plan::Work;
 use crate::engine::recorder::Recorder;
-use crate::engine::work::Work;
+use crate::formats::elf::{Blob, KERNEL_TABLE_SECTION};
 use crate::model::event::*;
 use crate::model::{Activity, Bank, Location};
 

@@ -3,12 +3,13 @@
 use super::Host;
 use crate::address::{Addr, CoreId, Region};
 use crate::engine::core::MAX_WRITTEN_MEMORY;
+use crate::engine::plan::InputPiece;
 use crate::engine::recorder::LARGEST_COPY;
-use crate::engine::work::InputPiece;
+use crate::formats::neff::Memset;
+use crate::inputs::NamedKernel;
 use crate::isa::idma;
+use crate::model::Activity;
 use crate::model::event::*;
-use crate::model::{Activity, NamedKernel};
-use crate::neff::Memset;
 use crate::target::Sharing;
 
 /// A larger `MEMSET` is several events, so that no chunk of the trace grows with it.

@@ -2,15 +2,13 @@
 
 mod claim;
 mod dispatch;
-mod firmware;
 mod kernels;
 mod stage;
 
 pub use dispatch::has_reply;
-pub use firmware::Piece;
 
 use super::Plan;
-use super::work::Work;
+use super::plan::{Piece, Work};
 use crate::address::CoreId;
 use crate::engine::progress::{HostTask, Progress};
 use crate::engine::recorder::Recorder;

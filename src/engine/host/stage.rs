@@ -2,8 +2,9 @@
 
 use crate::address::Region;
 use crate::engine::recorder::Recorder;
+use crate::model::Bank;
 use crate::model::event::*;
-use crate::model::{Bank, Options};
+use crate::recipe::Options;
 use crate::target::Side;
 use strum::VariantArray;
 

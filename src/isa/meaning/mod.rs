@@ -9,9 +9,8 @@ mod inputs;
 mod vector;
 
 pub(crate) use actions::Definition;
-pub use vector::{Vector, VectorFormula, VectorOperands};
-
 pub use inputs::{Input, Output, Source};
+pub use vector::{Vector, VectorFormula, VectorOperands};
 
 use super::dispatch::DispatchOp;
 use super::{AddressRegister, Anchor, Operation, Role, Special, WideRegister};

@@ -2,12 +2,11 @@
 
 use super::{Half, Polled, Purpose};
 use crate::address::{Addr, CoreId, LinkAddr};
-use crate::elf::RelocId;
+use crate::formats::elf::RelocId;
 use crate::isa::mpu::Access;
 use crate::isa::pool::Opcode;
-use crate::target::{Chip, Side};
-
 use crate::model::Location;
+use crate::target::{Chip, Side};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]

@@ -2,6 +2,7 @@
 //! effects.
 
 mod core;
+mod edit;
 mod effect;
 mod finding;
 mod host;
@@ -12,6 +13,7 @@ mod rejection;
 mod step;
 
 pub use core::*;
+pub use edit::{EditEffect, EditId, Edited, RelaField};
 pub use effect::{DataOffset, Effect, EffectKind, FlatEffect, Shape, SlotId};
 pub(crate) use effect::{EffectKinds, Effects, MOST_EFFECTS};
 pub use finding::*;
@@ -23,11 +25,9 @@ pub use rejection::{OrderHint, Rejection};
 pub(crate) use step::Body;
 pub use step::{Executed, Step};
 
-use super::{
-    Bank, Cell, Contents, Data, EditEffect, Edited, Location, Origin, Register, Span, Write,
-};
+use super::{Bank, Cell, Contents, Data, Location, Origin, Register, Span, Write};
 use crate::address::{Addr, CoreId, Region};
-use crate::elf::{Rela, RelocId};
+use crate::formats::elf::{Rela, RelocId};
 use crate::isa::{AddressRegister, Code, Special};
 use crate::target::Side;
 

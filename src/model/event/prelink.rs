@@ -2,10 +2,10 @@
 
 use super::Payload;
 use crate::address::{Addr, LinkAddr, Region};
-use crate::elf::{Blob, ByteOrder, Dynamic, Rela, RelocId, Split};
+use crate::formats::elf::{ByteOrder, Dynamic, Rela, RelocId, Split};
 use crate::isa::flix::{self, Encoding, Format, FormatTable, Immediate};
 use crate::model::{Bank, Contents, Data, Location, Origin};
-use crate::target::{Rules, Side, Target};
+use crate::target::{Rules, Side};
 use std::fmt;
 
 /// The headers passed the loader's checks.
@@ -87,30 +87,6 @@ fn fields<const N: usize>(rows: [(u32, &'static str, u32, &'static str); N]) -> 
 
 impl Descriptor {
     pub const BIAS: u32 = 0x400;
-
-    /// Where a loader with the target's windows puts the blob.
-    pub fn of(blob: &Blob, target: &Target) -> Self {
-        let alignment = blob.alignment();
-        let [code, data] = Side::BOTH.map(|side| {
-            let segment = blob.split.segment(side);
-            Placement {
-                side,
-                window: target.window(side),
-                linked_at: segment.physical_address,
-                size: segment.memory_size,
-                alignment,
-            }
-        });
-        let has_scratch = blob.split.scratch.is_some();
-        Self {
-            code,
-            data,
-            entry: blob.elf.entry,
-            dynamic: blob.dynamic,
-            rela_offset: blob.rela_table.file_offset,
-            has_scratch,
-        }
-    }
 
     pub fn placement(&self, side: Side) -> &Placement {
         if side == Side::Code {

@@ -1,8 +1,7 @@
 //! The loader's statuses, each with the values that made it give up.
 
 use crate::address::{Addr, LinkAddr};
-use crate::elf::{ByteOrder, HeaderMismatch, Identity, RelocId, RelocType};
-
+use crate::formats::elf::{ByteOrder, HeaderMismatch, Identity, RelocId, RelocType};
 use crate::target::Side;
 
 /// What a file with headers in the wrong order probably is.

@@ -6,8 +6,8 @@
 
 use super::Slice;
 use super::sections::Sections;
-use crate::elf::Elf;
 use crate::files::{self, MIB};
+use crate::formats::elf::Elf;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};

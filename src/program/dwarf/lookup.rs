@@ -3,7 +3,7 @@
 use super::lines::Lines;
 use super::{BlockId, BlockKind, Entities, SourceFile, SourceLine};
 use crate::address::{Addr, LinkAddr, Region};
-use crate::elf::FileKind;
+use crate::formats::elf::FileKind;
 use crate::program::{FileId, Program, SectionId, SectionKind, Spot, Symbol, Target};
 use crate::text;
 use std::collections::BTreeMap;

@@ -22,7 +22,7 @@ pub use scopes::{Found, Meaning};
 pub use statements::{CodeEntry, NamedCode};
 pub use types::{Bits, Count, Form, Member, Number, Type};
 
-use crate::elf::{ByteOrder, Elf};
+use crate::formats::elf::{ByteOrder, Elf};
 use lines::Lines;
 use sections::Sections;
 use std::sync::OnceLock;

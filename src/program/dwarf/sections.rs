@@ -1,8 +1,8 @@
 //! The debug sections of one file, as they are stored and as gimli takes them.
 
 use super::Slice;
-use crate::elf::Elf;
 use crate::files::MIB;
+use crate::formats::elf::Elf;
 use std::io::Read;
 
 const MOST_DECOMPRESSED: u64 = 256 * MIB;

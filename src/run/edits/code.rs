@@ -2,11 +2,10 @@
 
 use super::values::{operand, untyped};
 use crate::address::Addr;
+use crate::expr::{self, Context, PlaceText, Start};
 use crate::isa::word_of;
-use crate::model::{Change, MOST_EDITED_BYTES};
 use crate::program::dwarf::{Form, NamedCode, Number, Type};
-use crate::query::c::Context;
-use crate::query::{self};
+use crate::recipe::{Change, MOST_EDITED_BYTES};
 use crate::symbols::Symbols;
 use crate::text;
 
@@ -97,7 +96,7 @@ pub(super) fn stub(what: &str, symbols: &Symbols) -> Result<Change, String> {
             address.unwrap_or_default()
         ));
     }
-    let function = query::parse_range(name, symbols)?.base;
+    let function = expr::parse_range(name, symbols)?.base;
     if symbols
         .function_at(function)
         .is_some_and(|whole| whole.start.address != function)
@@ -169,10 +168,11 @@ fn skipped_line(typed: &str, code: NamedCode, symbols: &Symbols) -> Result<Chang
 
 /// An address, a symbol or `FILE:LINE`.
 pub(super) fn skip(what: &str, symbols: &Symbols) -> Result<Change, String> {
-    match query::parse_line(what.trim(), symbols) {
-        Some(code) => skipped_line(what.trim(), code?, symbols),
-        None => Ok(Change::Skip {
-            at: query::parse_range(what, symbols)?.base,
+    let place = PlaceText::without_space(what, symbols)?;
+    match place.start {
+        Start::Line(code) => skipped_line(place.text, code, symbols),
+        _ => Ok(Change::Skip {
+            at: place.region()?.base,
             further: 0,
         }),
     }

@@ -5,19 +5,15 @@ mod values;
 
 use super::{InputError, Recipe};
 use crate::address::{Addr, CoreId};
-use crate::elf::{RelocId, RelocType};
+use crate::expr::{self, Assignment, PlaceText, Space, View};
+use crate::formats::elf::{RelocId, RelocType};
 use crate::isa::Line;
-use crate::model::{Change, Edit, EditId, EditOption, EventIndex, RegisterName, RelaField, When};
-use crate::query::c::Assignment;
-use crate::query::{self, Space, View};
+use crate::model::{EditId, EventIndex, RegisterName, RelaField};
+use crate::recipe::{Change, Edit, EditOption, When};
 use crate::symbols::Symbols;
-use crate::text;
+use crate::text::{self, number};
 
 const MOST_EDITS: usize = 1000;
-
-fn number<T: TryFrom<u64>>(word: &str) -> Result<T, String> {
-    text::number(word).map_err(|error| error.to_string())
-}
 
 fn word(typed: &str, symbols: &Symbols) -> Result<u32, String> {
     Ok(crate::isa::word_of(&values::untyped(typed, 4, symbols)?))
@@ -27,7 +23,9 @@ fn when(word: &str, symbols: &Symbols) -> Result<When, String> {
     if let Some((key, place)) = word.split_once(':')
         && key.eq_ignore_ascii_case("pc")
     {
-        return Ok(When::Reaching(query::parse_entry(place, symbols)?));
+        return Ok(When::Reaching(
+            PlaceText::without_space(place, symbols)?.entry()?,
+        ));
     }
     let (event, core) = word
         .split_once('/')
@@ -51,7 +49,7 @@ fn rela(place: &str, typed: &str, symbols: &Symbols) -> Result<Change, String> {
     let value = match named {
         Some(kind) => kind.0.into(),
         // The loader works with link addresses.
-        None if let Ok(region) = query::parse_range(typed, symbols)
+        None if let Ok(region) = expr::parse_range(typed, symbols)
             && !typed.starts_with(|c: char| c.is_ascii_digit())
             && let Some(section) = symbols
                 .spot(region.base)
@@ -81,15 +79,16 @@ fn assignment(typed: &str, symbols: &Symbols) -> Result<Change, String> {
         return Ok(Change::Pc(Addr(word(typed, symbols)?)));
     }
 
-    if let Some(register) = query::register_named(place, symbols)? {
+    let place = PlaceText::parse(place, symbols)?;
+    if let Some(register) = place.register()? {
         return Ok(Change::Register {
             register,
             value: word(typed, symbols)?,
         });
     }
-    let (space, place) = query::split_space(place)?;
-    let (address, Assignment { bytes, kept }) = values::assigned(place, typed, symbols)?;
-    match space {
+
+    let (address, Assignment { bytes, kept }) = values::assigned(&place, typed, symbols)?;
+    match place.space {
         None | Some(Space::Memory) => Ok(Change::Bytes {
             address,
             bytes,
@@ -141,40 +140,6 @@ fn parse(option: EditOption, typed: &str, symbols: &Symbols) -> Result<(Change, 
 }
 
 impl Recipe {
-    /// Puts addresses in place of the C expressions that `--load` and `--ring` were given. The
-    /// engine knows only symbols.
-    pub fn settle_places(&mut self) -> Result<(), InputError> {
-        let loads = self.options.loads.iter().map(|load| &load.place);
-        let ring = self
-            .options
-            .ring
-            .iter()
-            .flat_map(|ring| [&ring.text, &ring.count]);
-        if loads.chain(ring).next().is_none() {
-            return Ok(());
-        }
-        let symbols = Symbols::of(self);
-        let loads = self
-            .options
-            .loads
-            .iter_mut()
-            .map(|load| ("--load", &mut load.place));
-        let ring = self
-            .options
-            .ring
-            .iter_mut()
-            .flat_map(|ring| [("--ring", &mut ring.text), ("--ring", &mut ring.count)]);
-        for (option, place) in loads
-            .chain(ring)
-            .filter(|(_, place)| query::is_expression(place) || place.contains("::"))
-        {
-            let region = query::parse_range(place, &symbols)
-                .map_err(|cause| InputError::Place { option, cause })?;
-            *place = region.base.to_string();
-        }
-        Ok(())
-    }
-
     /// `symbols` must be this recipe's.
     pub fn add_edit(
         &mut self,

@@ -1,11 +1,11 @@
 //! The bytes that an edit writes. A value takes the type of its place, and never reaches past it.
 
 use crate::address::{Addr, Region};
-use crate::model::MOST_EDITED_BYTES;
+use crate::expr::{self, Assignment, Context, PlaceText, Start, Value};
 use crate::program::dwarf::{Form, Type};
-use crate::query::c::{Assignment, Context, Value};
+use crate::recipe::MOST_EDITED_BYTES;
 use crate::symbols::Symbols;
-use crate::{query, text};
+use crate::text;
 
 /// A number, a C expression that needs no run, or a symbol for its address. `wanted` is the type
 /// of its place, if DWARF gives one.
@@ -15,8 +15,7 @@ pub(super) fn operand<'a>(
     symbols: &'a Symbols,
 ) -> Result<Value<'a>, String> {
     let context = Context::without_run(symbols);
-    let address =
-        || query::parse_range(typed, symbols).map(|region| Value::of_address(region.base));
+    let address = || expr::parse_range(typed, symbols).map(|region| Value::of_address(region.base));
     let is_pointer = |of_type: Type| matches!(of_type.form(), Form::Pointer(_));
     match context.value_of(typed) {
         Ok(value) if context.is_known(&value) => Ok(value),
@@ -24,7 +23,7 @@ pub(super) fn operand<'a>(
             // In C this is what the variable holds, and for an edit a symbol has always been its address.
             let wants_an_address =
                 wanted.is_none_or(|wanted| is_pointer(wanted) && !is_pointer(value.of_type));
-            address().ok().filter(|_| wants_an_address && !query::is_expression(typed)).ok_or_else(|| {
+            address().ok().filter(|_| wants_an_address && !PlaceText::looks_like_c(typed)).ok_or_else(|| {
                 format!("the value of `{typed}` is not known before the run; give a number, or &{typed} for its address")
             })
         }
@@ -54,8 +53,8 @@ pub(super) fn untyped(typed: &str, size: u32, symbols: &Symbols) -> Result<Vec<u
         .collect())
 }
 
-/// What `place` is in memory.
-struct Place<'a> {
+/// The memory that an edit writes to.
+struct Destination<'a> {
     start: Addr,
     /// How many bytes from there on belong to it; `None` for a bare address or a label.
     room: Option<u32>,
@@ -63,15 +62,15 @@ struct Place<'a> {
     variable: Option<Value<'a>>,
 }
 
-impl<'a> Place<'a> {
-    fn parse(typed: &str, symbols: &'a Symbols) -> Result<Self, String> {
+impl<'a> Destination<'a> {
+    fn of(place: &PlaceText, symbols: &'a Symbols) -> Result<Self, String> {
         let context = Context::without_run(symbols);
-        let has_length =
-            text::fields(typed).len() > 1 && query::parse_line(typed, symbols).is_none();
+        let (typed, has_length) = (place.text, place.length.is_some());
+        let is_c = PlaceText::looks_like_c(typed);
         // `NAME+4` is 4 bytes further on, and no sum.
-        let has_offset = typed.contains('+') && !query::is_expression(typed);
+        let has_offset = matches!(place.start, Start::Name(_, Some(_)));
         let variable = context.value_of(typed).ok().filter(|value| {
-            let is_typed = context.untyped_names().is_empty() || query::is_expression(typed);
+            let is_typed = context.untyped_names().is_empty() || is_c;
             value.is_in_memory()
                 && is_typed
                 && !has_length
@@ -80,16 +79,14 @@ impl<'a> Place<'a> {
         });
         let region = match &variable {
             Some(value) => context.region(value).map_err(|error| error.to_string())?,
-            None => query::parse_range(typed, symbols)?,
+            None => place.region()?,
         };
         let named = symbols
             .program()
             .symbol_at(symbols.spot(region.base))
             .filter(|_| !typed.starts_with(|c: char| c.is_ascii_digit()));
         let room = match named {
-            _ if has_length || variable.is_some() || query::is_expression(typed) => {
-                Some(region.size)
-            }
+            _ if has_length || variable.is_some() || is_c => Some(region.size),
             Some(symbol) if !symbol.is_label || !has_offset => Some(
                 symbol
                     .size
@@ -131,11 +128,11 @@ impl<'a> Place<'a> {
 
 /// Where `place = typed` writes, and what.
 pub(super) fn assigned(
-    place: &str,
+    place: &PlaceText,
     typed: &str,
     symbols: &Symbols,
 ) -> Result<(Addr, Assignment), String> {
-    let place = Place::parse(place, symbols)?;
+    let place = Destination::of(place, symbols)?;
     let size = match place.room {
         Some(room) if place.has_length => room,
         room => room.unwrap_or(4).min(4),

@@ -32,7 +32,7 @@ choice!(EditedRegister = model::RegisterName {
     2 Physical(0 physical: Physical), 3 Wide(0 part: WidePart),
 });
 choice!(RelaField = model::RelaField { 0 Offset, 1 Type, 2 Addend });
-choice!(Change = model::Change {
+choice!(Change = recipe::Change {
     0 Bytes { 0 address: Addr, 1 bytes: Bytes, 2 kept: Added<Bytes> },
     1 HostBytes { 0 to: Location, 1 bytes: Bytes },
     2 Register { 0 register: EditedRegister, 1 value: u32 }, 3 Pc(0 address: Addr),
@@ -40,10 +40,10 @@ choice!(Change = model::Change {
     5 Stub { 0 function: Addr, 1 value: u32, 2 rest: Added<Vec<u32>>, 3 zeroed: Added<u32> },
     6 Skip { 0 at: Addr, 1 further: Added<u32> }, 7 Pulse(0 line: Line),
 });
-choice!(When = model::When {
+choice!(When = recipe::When {
     0 Usual, 1 After { 0 event: EventIndex, 1 core: Option<CoreId> }, 2 Reaching(0 address: Addr),
 });
-record!(Edit = model::Edit { 0 id: EditId, 1 text: String, 2 change: Change, 3 when: When });
+record!(Edit = recipe::Edit { 0 id: EditId, 1 text: String, 2 change: Change, 3 when: When });
 choice!(EditEffect = model::EditEffect {
     0 Bytes { 0 to: Location, 1 bytes: Bytes },
     1 Register { 0 window: Window, 1 register: EditedRegister, 2 value: u32 },

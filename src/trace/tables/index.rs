@@ -1,6 +1,7 @@
 //! Summaries of chunks, and the index.
 
 use super::*;
+use crate::trace::wire::{Wire, Written};
 use minicbor::{decode, encode};
 
 choice!(Kind = event::Kind {
@@ -36,7 +37,7 @@ record!(Footprint = model::Footprint {
     5 named_registers: u16,
 });
 
-record!(Extent = trace::Extent { 0 offset: u64, 1 length: u32 });
+record!(Extent = trace::BlockSpan { 0 offset: u64, 1 length: u32 });
 
 record!(Entry = trace::Entry {
     0 summary: Summary,

@@ -2,27 +2,27 @@
 
 use super::*;
 
-record!(Input = model::Input { 0 name: String, 1 bytes: Bytes, 2 debug_files: Added<Vec<Bytes>> });
-choice!(Reset = model::Reset { 0 Shared, 1 Plain });
-choice!(MpuPath = model::MpuPath { 0 Table, 1 Cacheattr });
-choice!(Crt = model::Crt { 0 Boards, 1 Tiny });
+record!(Input = recipe::Input { 0 name: String, 1 bytes: Bytes, 2 debug_files: Added<Vec<Bytes>> });
+choice!(Reset = recipe::Reset { 0 Shared, 1 Plain });
+choice!(MpuPath = recipe::MpuPath { 0 Table, 1 Cacheattr });
+choice!(Crt = recipe::Crt { 0 Boards, 1 Tiny });
 
-record!(Variant = model::Variant {
+record!(Variant = recipe::Variant {
     0 reset: Reset,
     1 mpu: MpuPath,
     2 crt: Crt,
     3 rom_unpack: bool,
 });
 
-record!(FirmwareFile = model::FirmwareFile { 0 input: Input, 1 at: Option<Addr> });
+record!(FirmwareFile = recipe::FirmwareFile { 0 input: Input, 1 at: Option<Addr> });
 
-record!(Firmware = model::Firmware {
+record!(Firmware = recipe::Firmware {
     0 files: Vec<FirmwareFile>,
     1 entry: Addr,
     2 variant: Option<Variant>,
 });
 
-record!(Options = model::Options {
+record!(Options = recipe::Options {
     0 flix: Option<Encoding>,
     1 dispatch: Vec<KernelId>,
     2 inject: Set<Injection>,
@@ -33,7 +33,7 @@ record!(Options = model::Options {
     7 ring: Option<LogRing>, 8 sources: Vec<Input>, 9 edits: Vec<Edit>,
     10 unload: Added<bool>, 11 num_libs: Added<LibraryCount>, 12 shipped: Added<Shipped>,
 });
-record!(Shipped = model::Shipped { 0 blob: bool, 1 firmware: bool });
+record!(Shipped = recipe::Shipped { 0 blob: bool, 1 firmware: bool });
 converted!(
     LibraryCount(u32) = event::LibraryCount,
     |count| Some(event::LibraryCount(count)),
@@ -62,7 +62,7 @@ record!(Target = target::Target {
 choice!(Overlap = mpu::Overlap { 0 Fault, 1 Lowest });
 record!(Interrupts = target::Interrupts { 0 lines: u8, 1 levels: u8, 2 timers: Vec<Line> });
 
-record!(Recipe = model::Recipe {
+record!(Recipe = recipe::Recipe {
     0 target: Target,
     1 blob: Option<Input>,
     2 firmware: Option<Firmware>,
@@ -70,10 +70,10 @@ record!(Recipe = model::Recipe {
     4 neff: Option<NeffRun>,
 });
 
-record!(Manifest = model::Manifest { 0 recipe: Recipe, 1 engine: EngineRevision });
+record!(Manifest = recipe::Manifest { 0 recipe: Recipe, 1 engine: EngineRevision });
 
 converted!(
-    EngineRevision(u32) = model::EngineRevision,
-    |number| Some(model::EngineRevision(number)),
+    EngineRevision(u32) = recipe::EngineRevision,
+    |number| Some(recipe::EngineRevision(number)),
     |engine| engine.0
 );

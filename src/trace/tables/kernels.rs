@@ -9,7 +9,7 @@ record!(Runtime = target::Runtime {
     11 dma_view: Region, 12 windows: Vec<Region>, 13 sbuf: Addr,
 });
 record!(Arguments = target::Arguments { 0 a2: u32, 1 a3: u32, 2 a5: u32, 3 a6: u32, 4 a7: u32 });
-record!(NeffRun = model::NeffRun {
+record!(NeffRun = recipe::NeffRun {
     0 name: String, 1 further_libraries: Vec<Input>, 2 kernels: Vec<ListedKernel>,
     3 program: Vec<Record>, 4 has_wrong_digest: bool, 5 chip: Option<Chip>,
 });
@@ -23,8 +23,8 @@ record!(Memset = neff::Memset {
     5 counts: [u16; 4],
 });
 record!(Rows = address::Rows { 0 size: u32, 1 pitch: u32 });
-record!(LoadedFile = model::LoadedFile { 0 input: Input, 1 place: Name, 2 rows: Option<Rows> });
-record!(LogRing = model::LogRing { 0 text: Name, 1 size: u32, 2 count: Name });
+record!(LoadedFile = recipe::LoadedFile { 0 input: Input, 1 place: Name, 2 rows: Option<Rows> });
+record!(LogRing = recipe::LogRing { 0 text: Name, 1 size: u32, 2 count: Name });
 
 record!(InputWrite = event::InputWrite {
     0 file: u32, 1 offset: u32, 2 to: Location, 3 bytes: Bytes,

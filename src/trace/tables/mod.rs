@@ -126,7 +126,6 @@ mod loader;
 mod state;
 mod values;
 
-pub(super) use super::wire::{Wire, Written};
 pub(super) use edits::*;
 pub(super) use events::*;
 pub(super) use finding::*;
@@ -138,9 +137,11 @@ pub(super) use state::*;
 pub(super) use values::*;
 
 use super::wire::{Unit, distances_of, ranges_of};
+pub(super) use super::wire::{Wire, Written};
+use crate::formats::{elf, neff};
 use crate::isa::{self, flix, mpu};
 use crate::model::{self, event};
-use crate::{address, elf, neff, target, trace};
+use crate::{address, recipe, target, trace};
 use minicbor::bytes::{ByteArray, ByteVec};
 use minicbor::{Decode, Encode};
 use std::collections::BTreeSet;

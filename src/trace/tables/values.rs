@@ -1,6 +1,7 @@
 //! Addresses, places and what ELF files hold.
 
 use super::*;
+use crate::trace::wire::{Wire, Written};
 
 choice!(Side = target::Side { 0 Code, 1 Data });
 choice!(Rules = target::Rules { 0 Neuron, 1 Stock, 2 Kernel });

@@ -58,7 +58,7 @@ record!(
 );
 
 record!(
-    Extent = trace::Extent {
+    Extent = trace::BlockSpan {
         offset: u64,
         length: u32
     }

@@ -3,30 +3,30 @@
 use super::*;
 
 record!(
-    Input = model::Input {
+    Input = recipe::Input {
         name: String,
         bytes: Bytes } + { debug_files: Vec::new() }
 );
-choice!(Reset = model::Reset { Shared, Plain });
-choice!(MpuPath = model::MpuPath { Table, Cacheattr });
-choice!(Crt = model::Crt { Boards, Tiny });
+choice!(Reset = recipe::Reset { Shared, Plain });
+choice!(MpuPath = recipe::MpuPath { Table, Cacheattr });
+choice!(Crt = recipe::Crt { Boards, Tiny });
 record!(
-    Variant = model::Variant {
+    Variant = recipe::Variant {
         reset: Reset,
         mpu: MpuPath,
         crt: Crt,
         rom_unpack: bool
     }
 );
-record!(FirmwareFile = model::FirmwareFile { input: Input, at: Option<Addr> });
+record!(FirmwareFile = recipe::FirmwareFile { input: Input, at: Option<Addr> });
 
-record!(Firmware = model::Firmware {
+record!(Firmware = recipe::Firmware {
     files: Vec<FirmwareFile>,
     entry: Addr,
     variant: Option<Variant>,
 });
 
-record!(Options = model::Options {
+record!(Options = recipe::Options {
     flix: Option<Encoding>,
     dispatch: Vec<KernelId>,
     inject: Injections,
@@ -35,7 +35,7 @@ record!(Options = model::Options {
 } + { kernels: Vec::new(), loads: Vec::new(), ring: None, sources: Vec::new(), edits: Vec::new(),
     unload: false, num_libs: Default::default(), shipped: Default::default() });
 
-record!(Recipe = model::Recipe {
+record!(Recipe = recipe::Recipe {
     target: Target,
     blob: Option<Input>,
     firmware: Option<Firmware>,

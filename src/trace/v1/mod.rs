@@ -81,9 +81,10 @@ mod values;
 
 use super::Decoder;
 use super::wire::{Unit, Wire, ranges_of};
+use crate::formats::elf;
 use crate::isa::{self, flix, mpu};
 use crate::model::{self, event};
-use crate::{address, elf, target, trace};
+use crate::{address, recipe, target, trace};
 use events::*;
 use index::*;
 use inputs::*;
@@ -97,7 +98,7 @@ use std::sync::Arc;
 use values::*;
 
 /// Whatever made a trace in this format counts as one revision of the engine.
-const ENGINE: model::EngineRevision = model::EngineRevision(1);
+const ENGINE: recipe::EngineRevision = recipe::EngineRevision(1);
 
 fn read<W: Wire + DeserializeOwned>(raw: &[u8]) -> Option<W::Model> {
     postcard::from_bytes::<W>(raw).ok()?.into_model()
@@ -106,7 +107,7 @@ fn read<W: Wire + DeserializeOwned>(raw: &[u8]) -> Option<W::Model> {
 pub const DECODER: Decoder = Decoder {
     // Symbols follow the recipe. They are passed over, since the stored files give better ones.
     manifest: |raw| {
-        Some(model::Manifest {
+        Some(recipe::Manifest {
             recipe: read::<Recipe>(raw)?,
             engine: ENGINE,
         })

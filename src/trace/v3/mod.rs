@@ -11,9 +11,10 @@ pub use read::scan_chunk;
 pub use write::{ColumnWriter, RawChunk};
 
 use super::Decoder;
-use super::tables::{self, Footprint, Wire, Written};
+use super::tables::{self, Footprint};
+use super::wire::{Wire, Written};
 use crate::isa::RegisterFile;
-use crate::model::Manifest;
+use crate::recipe::Manifest;
 
 /// Each register file's name, its number of registers, and the size of each.
 fn register_files() -> Vec<(String, u16, u16)> {

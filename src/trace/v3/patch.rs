@@ -2,7 +2,8 @@
 
 use crate::address::Addr;
 use crate::model::{self, Patch, Run};
-use crate::trace::tables::{Bank, Origin, Wire, Written};
+use crate::trace::tables::{Bank, Origin};
+use crate::trace::wire::{Wire, Written};
 use minicbor::bytes::ByteVec;
 
 /// The runs of one bank. Each has two numbers: how far it starts from the end of the one before,

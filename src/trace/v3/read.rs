@@ -7,7 +7,8 @@ use crate::isa::Code;
 use crate::model::event::{Body, Effects, Event, FlatEffect, MOST_EFFECTS, Shape, Step};
 use crate::model::{CHUNK_EVENTS, Chunk, Window};
 use crate::trace::columns::{parts, take, take_code};
-use crate::trace::tables::{self, Wire};
+use crate::trace::tables;
+use crate::trace::wire::Wire;
 use std::mem::ManuallyDrop;
 use std::ops::ControlFlow;
 

@@ -7,7 +7,8 @@ use crate::isa::{AddressRegister, Code, Special};
 use crate::model::event::{Effect, EffectKind, Effects, Event, FlatEffect, Kind, KindSet, Shape};
 use crate::model::{ChunkEnd, EventIndex, Footprint, Register, Sink, Window};
 use crate::trace::columns::put_code;
-use crate::trace::tables::{self, Written};
+use crate::trace::tables;
+use crate::trace::wire::Written;
 use std::collections::VecDeque;
 use std::io;
 

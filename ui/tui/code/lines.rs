@@ -3,10 +3,10 @@
 use super::{Code, CodeCursor, Window};
 use crate::tui::panes::{self, Content, Lines, Target as Click};
 use crate::tui::theme::{Ink, Theme};
-use q7dbg::debugger::SourceText;
 use q7dbg::isa::{Dialect, Syntax};
 use q7dbg::program::dwarf::SourceLine;
 use q7dbg::program::{Item, Program, Section, Spot, Target};
+use q7dbg::session::debugger::SourceText;
 use q7dbg::symbols::Symbols;
 use q7dbg::text;
 use q7dbg::trace::TraceError;

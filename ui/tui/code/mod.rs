@@ -9,9 +9,9 @@ pub use lines::{Look, Marks};
 use super::action::Action;
 use super::lists::{self, List};
 use color_eyre::eyre::{Result, bail, eyre};
-use q7dbg::debugger::Jumps;
 use q7dbg::program::{Excerpt, Function, Item, Program, SectionId, SectionKind, Spot, Target};
 use q7dbg::query::Direction;
+use q7dbg::session::debugger::Jumps;
 use q7dbg::symbols::Symbols;
 use q7dbg::trace::TraceError;
 

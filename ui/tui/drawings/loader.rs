@@ -4,7 +4,7 @@ use super::{Drawing, drawing, signed};
 use crate::tui::panes::{Lines, Scene};
 use crate::tui::theme::Ink;
 use q7dbg::address::Region;
-use q7dbg::elf::{HeaderRole, Segment};
+use q7dbg::formats::elf::{HeaderRole, Segment};
 use q7dbg::model::event::*;
 use q7dbg::model::{Cell, Contents, Origin};
 use q7dbg::target::Side;

@@ -6,7 +6,7 @@ use crate::tui::panes::{Lines, Scene};
 use crate::tui::theme::Ink;
 use q7dbg::isa::Special;
 use q7dbg::model::event::{Event, Fault, Finding, Rejection, Severity};
-use q7dbg::query::Gravity;
+use q7dbg::timeline::Gravity;
 
 fn capitalised(text: &str) -> String {
     let mut letters = text.chars();

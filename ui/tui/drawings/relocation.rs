@@ -4,7 +4,7 @@ use super::{Drawing, drawing, signed};
 use crate::tui::panes::{Lines, Scene};
 use crate::tui::theme::Ink;
 use q7dbg::address::LinkAddr;
-use q7dbg::elf::{ByteOrder, Rela, RelocKind};
+use q7dbg::formats::elf::{ByteOrder, Rela, RelocKind};
 use q7dbg::isa::flix::{Immediate, bits_of};
 use q7dbg::model::event::*;
 use q7dbg::target::Side;

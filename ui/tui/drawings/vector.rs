@@ -7,7 +7,7 @@ use q7dbg::address::Addr;
 use q7dbg::isa::dispatch::{FRAME_SIZE, FRAME_WORDS};
 use q7dbg::isa::{AddressRegister, Special};
 use q7dbg::model::event::{EntryCause, VectorEntry};
-use q7dbg::query;
+use q7dbg::session;
 
 pub fn entry(scene: &Scene, entry: &VectorEntry) -> Drawing {
     let symbols = scene.symbols();
@@ -55,7 +55,7 @@ pub fn entry(scene: &Scene, entry: &VectorEntry) -> Drawing {
         scene.fact("from", entry.from, symbols.name(entry.from)),
     ];
     if matches!(entry.cause, EntryCause::Fault | EntryCause::Interrupt(_)) {
-        let handler = query::handler_of(scene.timeline(), &scene.moment.event)
+        let handler = session::handler_of(scene.timeline(), &scene.moment.event)
             .ok()
             .flatten();
         lines.extend(handler.map(|handler| scene.fact("handler", handler, symbols.name(handler))));

@@ -5,12 +5,13 @@ use crate::comparison::{self, GUTTER};
 use crate::tui::branches::BranchId;
 use crate::tui::theme::Ink;
 use color_eyre::eyre::Result;
-use q7dbg::debugger::{BreakpointId, Debugger, Marks};
+use q7dbg::analysis::{Chain, Divergence};
 use q7dbg::model::Bookmark;
-
-use q7dbg::query::{Chain, Divergence, Gravity, Problem, Problems, Query};
+use q7dbg::search::{Problem, Problems, Query};
+use q7dbg::session::Marks;
+use q7dbg::session::debugger::{BreakpointId, Debugger};
 use q7dbg::text::grouped;
-use q7dbg::timeline::Timeline;
+use q7dbg::timeline::{Gravity, Timeline};
 
 const MOST_FINDINGS: usize = 5000;
 
@@ -191,7 +192,7 @@ pub struct BranchRow<'a> {
 
 fn outcome_of(debugger: &Debugger) -> String {
     let timeline = debugger.timeline();
-    let failure = q7dbg::query::Outcome::first_failure(timeline)
+    let failure = q7dbg::search::Outcome::first_failure(timeline)
         .ok()
         .flatten();
     let last = failure

@@ -4,10 +4,12 @@
 use super::{Choice, Item, List, Subject};
 use crate::tui::theme::Ink;
 use color_eyre::eyre::{Result, eyre};
-use q7dbg::elf::{Blob, Dynamic, Elf, HeaderRole, KERNEL_TABLE_SECTION, Rela, RelocKind, Segment};
+use q7dbg::formats::elf::{
+    Blob, Dynamic, Elf, HeaderRole, KERNEL_TABLE_SECTION, Rela, RelocKind, Segment,
+};
 use q7dbg::model::event::Event;
 use q7dbg::program::{File, Program, Section, SectionKind};
-use q7dbg::query::Query;
+use q7dbg::search::Query;
 use q7dbg::text::{counted, grouped};
 use q7dbg::timeline::Timeline;
 use std::collections::HashMap;

@@ -8,15 +8,17 @@ mod menus;
 mod picker;
 mod reference;
 
-pub use answers::{BranchRow, bookmarks, branches, breakpoints, comparison, findings, why};
+pub use answers::comparison;
+pub use reference::glossary;
+
+pub use answers::{BranchRow, bookmarks, branches, breakpoints, findings, why};
 pub use bundle::item_explanation;
 pub use code::{callers, referrers, symbols};
 pub use elf::{elf_view, files_view};
 pub use menus::{menu, neff_description};
 pub use picker::{host_picker, kernel_picker};
 pub use reference::{
-    actions_with, event_explanation, explanation, glossary, help, short_help, special_register,
-    term, terms,
+    actions_with, event_explanation, explanation, help, short_help, special_register, term, terms,
 };
 
 use super::action::Action;
@@ -25,11 +27,12 @@ use super::panes::bars::Hint;
 use super::panes::{self, Lines};
 use super::theme::{Ink, Theme};
 use crossterm::event::{KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use q7dbg::expr::Question;
 use q7dbg::isa::pool::KernelId;
 use q7dbg::model::{EventIndex, Place};
 use q7dbg::program::Spot;
-use q7dbg::query::{Query, Question};
 use q7dbg::samples::Sample;
+use q7dbg::search::Query;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Flex, Layout, Margin, Position, Rect};
 use ratatui::widgets::{Block, BorderType, Widget};

@@ -5,12 +5,11 @@ use crate::tui::action::{Action, TABLE};
 use crate::tui::commands::Command;
 use crate::tui::glossary::{self, Term};
 use crate::tui::keymap::Keymap;
-use q7dbg::debugger::Debugger;
-
 use crate::tui::theme::Ink;
 use color_eyre::eyre::{Result, eyre};
 use q7dbg::isa::{Grade, Special};
 use q7dbg::model::Register;
+use q7dbg::session::debugger::Debugger;
 use q7dbg::text;
 
 const QUERIES: [(&str, &str); 9] = [

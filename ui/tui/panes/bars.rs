@@ -2,13 +2,11 @@
 
 use super::{clear, prose, put};
 use crate::tui::action::Action;
-
-use q7dbg::run::Remedy;
-
 use crate::tui::session::Notice;
 use crate::tui::theme::{Ink, Theme};
 use crate::tui::{Session, Settings};
 use q7dbg::query::Direction;
+use q7dbg::run::Remedy;
 use q7dbg::text::{counted, grouped};
 use q7dbg::trace::Ending;
 use ratatui::buffer::Buffer;

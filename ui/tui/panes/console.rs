@@ -8,10 +8,10 @@ use crate::tui::request::Request;
 use crate::tui::theme::Ink;
 use color_eyre::eyre::Result;
 use q7dbg::address::CoreId;
-use q7dbg::debugger::Debugger;
 use q7dbg::model::Place;
-use q7dbg::query::{self, Direction};
-use q7dbg::timeline::{ConsoleLine, Glyph};
+use q7dbg::query::Direction;
+use q7dbg::session::debugger::Debugger;
+use q7dbg::timeline::{self, ConsoleLine, Glyph};
 use q7dbg::trace::TraceError;
 use ratatui::text::{Line, Span};
 
@@ -66,7 +66,7 @@ fn go_to_writer(Glyph { event, from, .. }: Glyph) -> Request {
         return Request::Jump(event - 1);
     };
     Request::work("Searching", move |timeline| {
-        let store = query::find(
+        let store = timeline::find(
             timeline,
             &Place::Bytes(from.span(1)),
             event.past(),

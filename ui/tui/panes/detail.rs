@@ -5,7 +5,7 @@ use super::{Content, Pane, Scene};
 use crate::tui::drawings;
 use crate::tui::request::Request;
 use color_eyre::eyre::Result;
-use q7dbg::debugger::Debugger;
+use q7dbg::session::debugger::Debugger;
 use q7dbg::trace::TraceError;
 
 #[derive(Default)]

@@ -6,11 +6,13 @@ use crate::tui::action::Action;
 use crate::tui::request::Request;
 use crate::tui::theme::Ink;
 use color_eyre::eyre::Result;
-use q7dbg::debugger::{Debugger, Motion};
+use q7dbg::analysis::{self, BootStep};
 use q7dbg::model::event::{Event, Kind, Phase};
-use q7dbg::query::{self, BootStep, Direction, Gravity, Lookup, Outline, Row};
+use q7dbg::query::Direction;
+use q7dbg::session::debugger::Debugger;
+use q7dbg::session::{Motion, Outline, Row};
 use q7dbg::text::counted;
-use q7dbg::timeline::EventRef;
+use q7dbg::timeline::{EventRef, Gravity, Lookup};
 use q7dbg::trace::TraceError;
 use ratatui::text::Line;
 
@@ -91,7 +93,7 @@ impl Pane for Events {
 
         let is_booting = scene.timeline().phase_of(event.index) == Some(Phase::Boot);
         let steps = if is_booting {
-            query::boot_steps(scene.timeline())
+            analysis::boot_steps(scene.timeline())
         } else {
             Default::default()
         };

@@ -4,11 +4,10 @@ use super::hex::Hex;
 use super::{Content, Scene, Target};
 use crate::tui::theme::Ink;
 use q7dbg::address::{Addr, Region};
+use q7dbg::expr::Space;
 use q7dbg::model::{Cell, Origin, Place};
-use q7dbg::query::Space;
 use q7dbg::text::grouped;
 use q7dbg::trace::TraceError;
-
 use ratatui::text::{Line, Span};
 
 /// How far it reads ahead to count a run of poison.

@@ -7,8 +7,10 @@ use crate::tui::action::Action;
 use crate::tui::code::{Answer, Code, CodeCursor, Look, Marks};
 use crate::tui::request::Request;
 use color_eyre::eyre::{Result, bail};
-use q7dbg::debugger::{Debugger, Motion};
-use q7dbg::query::{Direction, Query};
+use q7dbg::query::Direction;
+use q7dbg::search::Query;
+use q7dbg::session::Motion;
+use q7dbg::session::debugger::Debugger;
 use q7dbg::trace::TraceError;
 
 const HINTS: &[Hint] = &[

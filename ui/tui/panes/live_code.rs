@@ -2,10 +2,11 @@
 
 use crate::tui::code::Code;
 use q7dbg::address::{Addr, CoreId, Region};
-use q7dbg::debugger::{DebugError, Debugger, Moment};
 use q7dbg::model::event::{Event, Phase};
 use q7dbg::model::{Activity, Bank, Cell, EventIndex, Origin};
 use q7dbg::program::{Excerpt, Spot};
+use q7dbg::session::debugger::Debugger;
+use q7dbg::session::{DebugError, Moment};
 use q7dbg::symbols::Symbols;
 use q7dbg::target::Side;
 use q7dbg::timeline::Timeline;

@@ -29,8 +29,8 @@ use super::lists::List;
 use super::request::Request;
 use bars::Hint;
 use color_eyre::eyre::Result;
-use q7dbg::debugger::Debugger;
 use q7dbg::model::Place;
+use q7dbg::session::debugger::Debugger;
 use q7dbg::trace::TraceError;
 use strum::IntoEnumIterator;
 

@@ -8,13 +8,12 @@ use crate::tui::request::Request;
 use crate::tui::theme::Ink;
 use color_eyre::eyre::Result;
 use q7dbg::address::Addr;
-use q7dbg::debugger::Debugger;
 use q7dbg::isa::mpu::{ENTRIES, EntryId, Match, Ring};
 use q7dbg::model::event::Effect;
 use q7dbg::model::{Place, Register};
 use q7dbg::query::Direction;
+use q7dbg::session::debugger::Debugger;
 use q7dbg::trace::TraceError;
-
 use ratatui::text::{Line, Span};
 
 const NARROWEST_COLUMN: usize = 26;

@@ -7,9 +7,11 @@ use crate::tui::code::highlight;
 use crate::tui::request::Request;
 use crate::tui::theme::Ink;
 use color_eyre::eyre::Result;
-use q7dbg::debugger::{Debugger, Motion};
 use q7dbg::program::dwarf::SourceLine;
-use q7dbg::query::{Direction, Query};
+use q7dbg::query::Direction;
+use q7dbg::search::Query;
+use q7dbg::session::Motion;
+use q7dbg::session::debugger::Debugger;
 use q7dbg::trace::TraceError;
 
 const HINTS: &[Hint] = &[

@@ -8,7 +8,7 @@ use crate::tui::lists::{self, List};
 use crate::tui::request::Request;
 use crate::tui::theme::Ink;
 use color_eyre::eyre::Result;
-use q7dbg::debugger::Debugger;
+use q7dbg::session::debugger::Debugger;
 use q7dbg::text::grouped;
 use q7dbg::timeline::SourceFrame;
 use q7dbg::trace::TraceError;

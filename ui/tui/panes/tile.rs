@@ -5,8 +5,8 @@ use super::{Content, Scene, Target};
 use crate::tui::theme::Ink;
 use color_eyre::eyre::{Result, bail, eyre};
 use q7dbg::address::{Addr, Region, Rows};
+use q7dbg::expr::{self, Element};
 use q7dbg::model::{Cell, Origin};
-use q7dbg::query::{self, Element};
 use q7dbg::timeline::Timeline;
 use q7dbg::trace::TraceError;
 
@@ -38,7 +38,7 @@ impl Tile {
         let loaded = timeline.recipe().options.loads.iter().filter_map(|load| {
             let rows = load.rows?;
             Some(Self {
-                start: query::parse_range(&load.place, timeline.symbols())
+                start: expr::parse_range(&load.place, timeline.symbols())
                     .ok()?
                     .base,
                 rows,
@@ -87,7 +87,7 @@ impl Tile {
             } else if word.contains(':') {
                 self.rows = word.parse().map_err(|cause| eyre!("{cause}"))?;
             } else {
-                let start = query::parse_range(word, timeline.symbols())
+                let start = expr::parse_range(word, timeline.symbols())
                     .map_err(|cause| eyre!("{cause}"))?
                     .base;
                 let near = Self::near(start, timeline);

@@ -10,8 +10,8 @@ use crate::tui::request::Request;
 use crate::tui::theme::{Ink, Theme};
 use q7dbg::model::event::Phase;
 use q7dbg::model::{EventIndex, EventRange, Place};
-use q7dbg::query::{self, Query};
-use q7dbg::timeline::Timeline;
+use q7dbg::search::Query;
+use q7dbg::timeline::{self, Timeline};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use std::ops::Range;
@@ -252,9 +252,9 @@ impl Session {
         let columns: Vec<_> = bar.stretches.iter().flat_map(columns_of).collect();
         let work = move |timeline: &Timeline| {
             let writes = place
-                .map(|place| query::marks(timeline, &place, &columns))
+                .map(|place| timeline::marks(timeline, &place, &columns))
                 .transpose()?;
-            let failures = query::marks(timeline, &Query::failures(), &columns)?;
+            let failures = timeline::marks(timeline, &Query::failures(), &columns)?;
             Ok(Request::Mark(Marked {
                 failures,
                 writes: writes.unwrap_or_default(),

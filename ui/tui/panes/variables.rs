@@ -7,8 +7,8 @@ use crate::tui::action::Action;
 use crate::tui::request::Request;
 use crate::tui::theme::Ink;
 use color_eyre::eyre::Result;
-use q7dbg::debugger::Debugger;
-use q7dbg::query::c::{Context, Part};
+use q7dbg::expr::{Context, Part};
+use q7dbg::session::debugger::Debugger;
 use q7dbg::trace::TraceError;
 use std::collections::BTreeSet;
 
@@ -39,7 +39,7 @@ struct Key {
 struct Row<'a> {
     key: Key,
     label: String,
-    value: Result<q7dbg::query::c::Value<'a>, String>,
+    value: Result<q7dbg::expr::Value<'a>, String>,
     is_added: bool,
 }
 

@@ -14,10 +14,13 @@ use crate::subject::{Reach, RunArgs};
 use clap::Parser;
 use crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use proptest::prelude::*;
-use q7dbg::debugger::{Debugger, Motion};
 use q7dbg::model::EventIndex;
 use q7dbg::model::event::{FindingCode, Kind};
-use q7dbg::query::{self, Direction, Query};
+use q7dbg::query::Direction;
+use q7dbg::search::Query;
+use q7dbg::session::Motion;
+use q7dbg::session::debugger::Debugger;
+use q7dbg::timeline;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use std::path::{Path, PathBuf};
@@ -164,7 +167,7 @@ impl Screen {
         let timeline = session.debugger.timeline();
         let wanted = Query::parse(query, timeline).unwrap();
         let next = |from: EventIndex| {
-            query::find(
+            timeline::find(
                 timeline,
                 &wanted,
                 from.until(timeline.end()),

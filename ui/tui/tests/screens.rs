@@ -1,9 +1,8 @@
 //! Whole screens, at every size.
 
 use super::*;
-
-use q7dbg::query::At;
 use q7dbg::run::{Firmware, FirmwareFile, Input, Options, Recipe};
+use q7dbg::search::At;
 use q7dbg::target::Target;
 use q7dbg::timeline::Timeline;
 use q7dbg::trace::Store;

@@ -9,9 +9,10 @@ use clap::Parser;
 use color_eyre::eyre::{Report, Result, eyre};
 use q7dbg::files::{self, MAX_TOML};
 use q7dbg::model::EventIndex;
-use q7dbg::query::{self, Direction, Query};
+use q7dbg::query::Direction;
+use q7dbg::search::Query;
 use q7dbg::text;
-use q7dbg::timeline::Timeline;
+use q7dbg::timeline::{self, Timeline};
 use serde::Deserialize;
 use std::path::{Path, PathBuf};
 use toml::Spanned;
@@ -402,7 +403,7 @@ fn locate(
                 ),
             )
         };
-        found = query::find(timeline, &query, range, direction)
+        found = timeline::find(timeline, &query, range, direction)
             .map_err(|error| mistake(wanted, error))?
             .ok_or_else(missing)?
             .index;

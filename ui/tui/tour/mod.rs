@@ -10,9 +10,9 @@ pub use file::catalogue;
 pub use print::markdown;
 
 use super::layout::PaneId;
-use q7dbg::debugger::Marks;
 use q7dbg::model::{EventIndex, Place};
-use q7dbg::query::Query;
+use q7dbg::search::Query;
+use q7dbg::session::Marks;
 use q7dbg::timeline::Timeline;
 use std::collections::BTreeMap;
 use std::path::PathBuf;

@@ -12,10 +12,12 @@ use crate::tui::theme::Ink;
 use crate::tui::{Session, Settings};
 use color_eyre::eyre::{Result, eyre};
 use crossterm::event::KeyCode;
-use q7dbg::debugger::Debugger;
+use q7dbg::expr::View;
 use q7dbg::model::Place;
-use q7dbg::query::{At, Probe, Query, View};
+use q7dbg::search::{At, Query};
+use q7dbg::session::debugger::Debugger;
 use q7dbg::text;
+use q7dbg::timeline::Probe;
 
 pub struct Story {
     pub title: String,

@@ -1,8 +1,8 @@
 //! Fills a step's `{names}` with values from the run.
 
 use q7dbg::address::CoreId;
+use q7dbg::expr::{PlaceText, Space, View};
 use q7dbg::model::{Cell, EventIndex, Place, State};
-use q7dbg::query::{self, Space, View};
 use q7dbg::text;
 use q7dbg::timeline::{EventRef, Timeline};
 use q7dbg::trace::TraceError;
@@ -51,17 +51,12 @@ impl<'a> Values<'a> {
 
     /// A register, or `[SPACE@]RANGE`.
     pub fn place(&self, word: &str) -> Result<Place, String> {
-        let (space, range) = query::split_space(word)?;
         let view = View {
-            space: space.unwrap_or(Space::Memory),
+            space: Space::Memory,
             core: self.core,
         };
-        query::parse_place(
-            range,
-            self.timeline,
-            view,
-            self.state.core(self.core).window(),
-        )
+        let window = self.state.core(self.core).window();
+        PlaceText::parse(word, self.timeline.symbols())?.place(self.timeline, view, window)
     }
 
     fn value(&self, name: &str) -> Result<Value, String> {

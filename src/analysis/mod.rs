@@ -1,0 +1,21 @@
+//! Answers that take more than a search: why a place holds its value, how two runs differ, and
+//! findings that the engine does not make.
+
+mod behaviour;
+mod boot_steps;
+mod diff;
+mod executed;
+mod findings;
+mod mismatch;
+mod pass;
+mod uninitialised;
+mod why;
+
+pub use behaviour::{Behaviour, Uncompared, compare_behaviour};
+pub use boot_steps::{BootStep, BootSteps, boot_steps};
+pub use diff::{Divergence, first_divergence};
+pub use executed::{executed_addresses, spot_in_listing};
+pub use findings::findings;
+pub(crate) use findings::is_analysed;
+pub use mismatch::{Mismatch, image_mismatches};
+pub use why::{Chain, Link, LinkKind, MOST_BYTES, follow, why};

@@ -1,0 +1,160 @@
+//! What the host does once the libraries are loaded, in order.
+
+use crate::address::{Addr, Region, Rows};
+use crate::formats::neff::Memset;
+use crate::inputs::{InputError, Inventory, KernelTask, NamedKernel};
+use crate::model::event::KernelId;
+use crate::recipe::{LoadedFile, Recipe};
+use crate::target::{MemoryMap, Sharing};
+
+/// Of an event that writes an input.
+const LARGEST_PIECE: u32 = 1 << 20;
+const MOST_ROWS: u32 = 1 << 20;
+
+pub enum Work {
+    /// Of core 0, by the kernel table. `None` is for init and the start symbol.
+    Request(Option<KernelId>),
+    Call {
+        kernel: NamedKernel,
+        argument: u32,
+        starts: Option<usize>,
+    },
+    Input(InputPiece),
+    Memset {
+        record: u32,
+        memset: Memset,
+    },
+    /// The record that unloads the library with that number.
+    Unload(usize),
+}
+
+#[derive(Clone, Copy)]
+pub struct InputPiece {
+    pub file: usize,
+    pub offset: u32,
+    pub region: Region,
+    pub sharing: Sharing,
+}
+
+pub fn of(
+    recipe: &Recipe,
+    inventory: &Inventory,
+    address_of: impl Fn(&str) -> Result<Addr, String>,
+    memory_map: &MemoryMap,
+) -> Result<Vec<Work>, InputError> {
+    // Where kernels are called by address, the inventory has found the functions for the opcodes.
+    let dispatch = if recipe.target.runtime.is_some() {
+        &[][..]
+    } else {
+        &recipe.options.dispatch
+    };
+    let mut work = Vec::new();
+    match &recipe.target.runtime {
+        _ if !recipe.has_built_in_firmware() => {}
+        Some(runtime) => {
+            for (number, header) in inventory
+                .libraries
+                .iter()
+                .filter_map(|library| library.header())
+                .enumerate()
+            {
+                let kernel = NamedKernel {
+                    name: "_start".into(),
+                    address: header.start,
+                };
+                work.push(Work::Call {
+                    kernel,
+                    argument: runtime.context.0,
+                    starts: Some(number),
+                });
+            }
+        }
+        None => {
+            work.extend((dispatch.len() + inventory.tasks.len() > 0).then_some(Work::Request(None)))
+        }
+    }
+    let is_started = !work.is_empty();
+    for (file, load) in recipe.options.loads.iter().enumerate() {
+        let refused = |cause| InputError::Place {
+            option: "--load",
+            cause,
+        };
+        let start = address_of(&load.place).map_err(refused)?;
+        work.extend(
+            pieces(file, load, start, memory_map)
+                .map_err(refused)?
+                .into_iter()
+                .map(Work::Input),
+        );
+    }
+    work.extend(dispatch.iter().map(|&id| Work::Request(Some(id))));
+    let argument = recipe
+        .target
+        .runtime
+        .as_ref()
+        .map_or(0, |runtime| runtime.arguments.a2);
+    work.extend(inventory.tasks.iter().cloned().map(|task| match task {
+        KernelTask::Call(kernel) => Work::Call {
+            kernel,
+            argument,
+            starts: None,
+        },
+        KernelTask::Memset { record, memset } => Work::Memset { record, memset },
+    }));
+    let unloaded = inventory
+        .libraries
+        .iter()
+        .enumerate()
+        .rev()
+        .filter(|_| recipe.options.unload);
+    for (number, library) in unloaded {
+        work.push(Work::Unload(number));
+        let fini = library
+            .header()
+            .map(|header| header.fini)
+            .filter(|&fini| is_started && fini != Addr(0));
+        work.extend(fini.map(|address| Work::Call {
+            kernel: NamedKernel {
+                name: "fini".into(),
+                address,
+            },
+            argument: 0,
+            starts: None,
+        }));
+    }
+    Ok(work)
+}
+
+fn pieces(
+    file: usize,
+    load: &LoadedFile,
+    start: Addr,
+    memory_map: &MemoryMap,
+) -> Result<Vec<InputPiece>, String> {
+    let name = &load.input.name;
+    let length = load.input.bytes.len() as u32;
+    let whole = Rows {
+        size: LARGEST_PIECE,
+        pitch: LARGEST_PIECE,
+    };
+    let rows = load.rows.unwrap_or(whole);
+    if length == 0 {
+        return Err(format!("{name} is empty"));
+    }
+    if length / rows.size.max(1) > MOST_ROWS {
+        return Err(format!(
+            "{name} has more than {MOST_ROWS} rows; make them longer"
+        ));
+    }
+    let mut offset = 0;
+    let regions = rows
+        .regions(start, length)
+        .flat_map(|row| whole.regions(row.base, row.size));
+    regions.flat_map(|region| memory_map.split(region)).map(|region| {
+        let sharing = memory_map.ram_holding(region).ok_or_else(|| format!("offset {offset:#x} of {name} would lie at {}, \
+                                                                            where there is no memory; map some with --memory \
+                                                                            ADDRESS:SIZE", region.base))?;
+        offset += region.size;
+        Ok(InputPiece { file, offset: offset - region.size, region, sharing })
+    }).collect()
+}

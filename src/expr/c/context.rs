@@ -1,0 +1,320 @@
+//! Values, and the moment and the frame in which they are read.
+
+use super::{Absence, ValueError, wrong};
+use crate::address::{Addr, CoreId, Region};
+use crate::expr::question::Question;
+use crate::model::{Cell, CoreState, EventIndex, Place, Register, WidePart};
+use crate::program::dwarf::{Activation, Bits, Form, Type};
+use crate::symbols::Symbols;
+use crate::timeline::{SourceFrame, Timeline};
+use crate::trace::TraceError;
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+/// Memory is read in blocks, since a read costs much the same whatever its size.
+const BLOCK: u32 = 256;
+
+#[derive(Clone)]
+pub(super) enum Storage {
+    Memory(Addr),
+    /// In a register, in pieces, or nowhere but in the debugger.
+    Held {
+        bytes: Vec<Option<u8>>,
+        /// With how many of the register's bytes come before these.
+        register: Option<(Register, u32)>,
+    },
+    Absent(Absence),
+}
+
+#[derive(Clone)]
+pub struct Value<'a> {
+    pub of_type: Type<'a>,
+    pub(super) storage: Storage,
+    pub(super) bits: Option<Bits>,
+    /// C gives an enumerator the type `int`, though it is shown by its name.
+    pub(super) is_enumerator: bool,
+    /// Whether it is a member or an element of something else.
+    pub(super) is_part: bool,
+}
+
+pub(super) struct Machine<'a> {
+    pub timeline: &'a Timeline,
+    pub core: CoreId,
+    /// The first event that has not happened.
+    pub next: EventIndex,
+    pub frame: SourceFrame,
+    /// Of an outer frame, as they were when it made its call.
+    pub registers: CoreState,
+}
+
+pub struct Context<'a> {
+    pub(super) symbols: &'a Symbols,
+    /// Without one, only addresses can be worked out.
+    pub(super) machine: Option<Machine<'a>>,
+    pub(super) activation: Option<Activation<'a>>,
+    blocks: RefCell<HashMap<Addr, Vec<Cell>>>,
+    /// The locals that have been looked up, with whether this call has written each byte.
+    pub(super) locals: RefCell<Vec<(Addr, Vec<bool>)>>,
+    pub(super) untyped: RefCell<Vec<String>>,
+}
+
+impl<'a> Value<'a> {
+    pub(super) fn new(of_type: Type<'a>, storage: Storage) -> Self {
+        Self {
+            of_type,
+            storage,
+            bits: None,
+            is_enumerator: false,
+            is_part: false,
+        }
+    }
+
+    /// One that keeps its type where its bytes cannot be had.
+    pub(super) fn or_absent(
+        of_type: Type<'a>,
+        storage: Result<Storage, ValueError>,
+    ) -> Result<Self, ValueError> {
+        match storage {
+            Err(ValueError::Unavailable(absence)) => {
+                Ok(Self::new(of_type, Storage::Absent(absence)))
+            }
+            other => Ok(Self::new(of_type, other?)),
+        }
+    }
+
+    pub(super) fn at(of_type: Type<'a>, address: Addr) -> Self {
+        Self::new(of_type, Storage::Memory(address))
+    }
+
+    pub(super) fn of(of_type: Type<'a>, bits: u64) -> Self {
+        let unused = 64 - 8 * of_type.size().clamp(1, 8);
+        let bits = if of_type.is_big_endian() {
+            bits.swap_bytes() >> unused
+        } else {
+            bits
+        };
+        Self::new(
+            of_type,
+            Storage::Held {
+                bytes: bits.to_le_bytes().map(Some).to_vec(),
+                register: None,
+            },
+        )
+    }
+
+    pub(super) fn size(&self) -> u32 {
+        self.bits.map_or(self.of_type.size(), |bits| {
+            (bits.low + bits.count).div_ceil(8)
+        })
+    }
+
+    pub(super) fn part(&self, of_type: Type<'a>, offset: u32, bits: Option<Bits>) -> Self {
+        let storage = match &self.storage {
+            Storage::Memory(address) => Storage::Memory(*address + offset),
+            Storage::Held { bytes, register } => Storage::Held {
+                bytes: bytes.get(offset as usize..).unwrap_or_default().to_vec(),
+                register: register
+                    .map(|(register, skipped)| (register, skipped.wrapping_add(offset))),
+            },
+            absent => absent.clone(),
+        };
+        Self {
+            of_type,
+            storage,
+            bits,
+            is_enumerator: false,
+            is_part: true,
+        }
+    }
+
+    /// For a bit field, which bits of its bytes it has.
+    pub fn bits(&self) -> Option<Bits> {
+        self.bits
+    }
+
+    /// The register that holds it, and how many of that one's bytes come before it.
+    pub fn register(&self) -> Option<(Register, u32)> {
+        match self.storage {
+            Storage::Held {
+                register:
+                    Some((
+                        Register::Wide(WidePart {
+                            register,
+                            word: None,
+                        }),
+                        skipped,
+                    )),
+                ..
+            } if self.size() <= 4 => Some((
+                Register::word_of(register, (skipped / 4) as u8),
+                skipped % 4,
+            )),
+            Storage::Held { register, .. } => register,
+            _ => None,
+        }
+    }
+
+    pub fn is_whole_register(&self) -> bool {
+        self.register().is_some() && !self.is_part
+    }
+
+    pub fn is_in_memory(&self) -> bool {
+        matches!(self.storage, Storage::Memory(_))
+    }
+}
+
+impl<'a> Context<'a> {
+    pub fn without_run(symbols: &'a Symbols) -> Self {
+        Self::in_scope(symbols, None)
+    }
+
+    /// It knows the names of that frame, and none of their values.
+    pub(super) fn in_scope(symbols: &'a Symbols, activation: Option<Activation<'a>>) -> Self {
+        Self {
+            symbols,
+            machine: None,
+            activation,
+            untyped: RefCell::default(),
+            blocks: RefCell::default(),
+            locals: RefCell::default(),
+        }
+    }
+
+    /// In `frame` of `core`, after event `at`.
+    pub fn new(
+        timeline: &'a Timeline,
+        symbols: &'a Symbols,
+        at: EventIndex,
+        core: CoreId,
+        frame: SourceFrame,
+    ) -> Result<Self, TraceError> {
+        let state = frame.waits_in.map_or_else(
+            || timeline.state_after(at),
+            |call| timeline.state_before(call.event),
+        )?;
+        let machine = Machine {
+            timeline,
+            core,
+            next: at + 1,
+            frame,
+            registers: state.core(core).clone(),
+        };
+        Ok(Self {
+            machine: Some(machine),
+            activation: frame.activation(symbols),
+            ..Self::without_run(symbols)
+        })
+    }
+
+    pub(super) fn machine(&self) -> Result<&Machine<'a>, ValueError> {
+        self.machine
+            .as_ref()
+            .ok_or(ValueError::Unavailable(Absence::NoMoment))
+    }
+
+    pub(super) fn byte(&self, address: Addr) -> Result<u8, ValueError> {
+        let Machine {
+            timeline,
+            core,
+            next,
+            ..
+        } = *self.machine()?;
+        let is_unset = |(start, is_written): &(Addr, Vec<bool>)| {
+            is_written.get((address - *start) as usize) == Some(&false)
+        };
+        if self.locals.borrow().iter().any(is_unset) {
+            return Err(ValueError::Unavailable(Absence::NotSet));
+        }
+        timeline
+            .memory_map()
+            .at(address)
+            .ok_or(ValueError::Unavailable(Absence::NoMemory))?;
+        let base = Addr(address.0 / BLOCK * BLOCK);
+        let mut blocks = self.blocks.borrow_mut();
+        let cells = match blocks.entry(base) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                new.insert(timeline.read_as(next, core, Region::new(base, BLOCK))?)
+            }
+        };
+        Ok(cells
+            .get((address - base) as usize)
+            .map_or(0, |cell| cell.value))
+    }
+
+    /// Of a scalar, without its sign.
+    pub(super) fn raw(&self, value: &Value) -> Result<u64, ValueError> {
+        let mut bits = 0_u128;
+        for offset in 0..value.size().min(9) {
+            let byte = match &value.storage {
+                Storage::Memory(address) => self.byte(*address + offset)?,
+                Storage::Held { bytes, .. } => bytes
+                    .get(offset as usize)
+                    .copied()
+                    .flatten()
+                    .ok_or(ValueError::Unavailable(Absence::OptimisedOut))?,
+                Storage::Absent(absence) => return Err(ValueError::Unavailable(*absence)),
+            };
+            bits |= u128::from(byte) << (8 * offset);
+        }
+        if value.of_type.is_big_endian() {
+            let swapped = (bits as u64).swap_bytes() >> (64 - 8 * value.size().clamp(1, 8));
+            return value.bits.map_or(Ok(swapped), |_| {
+                Err(ValueError::Unavailable(Absence::Unread))
+            });
+        }
+        Ok(value
+            .bits
+            .map_or(bits, |field| bits >> field.low & ((1 << field.count) - 1)) as u64)
+    }
+
+    /// The bytes that it names; for a pointer that is kept nowhere, those that it points to.
+    pub fn region(&self, value: &Value) -> Result<Region, ValueError> {
+        match (&value.storage, value.of_type.form()) {
+            (Storage::Memory(address), _) => Ok(Region::new(*address, value.size().max(1))),
+            (Storage::Held { register: None, .. }, Form::Pointer(to)) => {
+                Ok(Region::new(Addr(self.raw(value)? as u32), to.size().max(1)))
+            }
+            (Storage::Absent(Absence::NoMoment), _) => {
+                wrong("its address depends on the moment; use it with why, print or :watch")
+            }
+            (Storage::Absent(Absence::Discarded), _) => {
+                wrong("the linker has discarded it, so it has no place")
+            }
+            (Storage::Absent(absence), _) => wrong(format!(
+                "it is {absence} here, so it has no place; try an earlier or a later event"
+            )),
+            _ => wrong(
+                "it is a value that is kept nowhere, so it has no place; * makes one of an address",
+            ),
+        }
+    }
+
+    pub fn place(&self, value: &Value) -> Result<Place, ValueError> {
+        let Machine { timeline, core, .. } = *self.machine()?;
+        if let Some((register, _)) = value.register() {
+            return Ok(Place::Register(core, register));
+        }
+        let region = self.region(value)?;
+        Ok(Place::Bytes(
+            timeline.locate(core, region.base).span(region.size),
+        ))
+    }
+
+    /// An outer frame's register is asked about at its call.
+    pub fn question(&self, value: &Value) -> Result<Question, ValueError> {
+        let Machine {
+            core, next, frame, ..
+        } = *self.machine()?;
+        let place = self.place(value)?;
+        let call = frame
+            .waits_in
+            .filter(|_| matches!(place, Place::Register(..)));
+        Ok(Question::Place {
+            place,
+            core,
+            next: call.map_or(next, |call| call.event),
+        })
+    }
+}

@@ -1,0 +1,238 @@
+//! What the names in an expression stand for.
+
+use super::context::{Context, Storage, Value};
+use super::locate::held;
+use super::syntax::Name;
+use super::type_name::TypeName;
+use super::{Absence, ValueError, wrong};
+use crate::address::Addr;
+use crate::expr::extent::Extent;
+use crate::model::RegisterName;
+use crate::program::dwarf::{Found, Meaning, Number, Type};
+use crate::text;
+
+const MOST_CANDIDATES: usize = 8;
+
+/// A symbol that DWARF does not describe.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Untyped {
+    address: Addr,
+    size: u32,
+    is_code: bool,
+}
+
+fn is_value(meaning: Meaning) -> bool {
+    !matches!(meaning, Meaning::Type(_))
+}
+
+impl<'a> Context<'a> {
+    /// The frame's arguments, and then its locals, but for those that an inner one hides.
+    pub fn local_names(&self) -> Vec<&'a str> {
+        let Some(own) = &self.activation else {
+            return Vec::new();
+        };
+        let entities = own.entities;
+        let variables = own
+            .blocks
+            .iter()
+            .flat_map(|&block| entities.variables_of(&entities[block]));
+        let mut all: Vec<_> = variables
+            .map(|variable| (entities.name_of(variable), variable))
+            .collect();
+        all.retain(|(name, _)| {
+            !name.is_empty()
+                && !["__func", "__PRETTY", "__vla"]
+                    .iter()
+                    .any(|start| name.starts_with(start))
+        });
+        all.sort_by_key(|(_, variable)| !variable.is_argument);
+        let mut seen = std::collections::HashSet::new();
+        all.into_iter()
+            .map(|(name, _)| name)
+            .filter(|name| seen.insert(*name))
+            .collect()
+    }
+
+    /// The data symbols that have been read as words, for want of a type.
+    pub fn untyped_names(&self) -> Vec<String> {
+        self.untyped.borrow().clone()
+    }
+
+    fn value_found(&self, found: Found<'a>) -> Result<Value<'a>, ValueError> {
+        match found.meaning {
+            Meaning::Variable(variable) => self.variable(found.file, found.entities, variable),
+            Meaning::Enumerator(of_type, value) => Ok(Value {
+                is_enumerator: true,
+                ..Value::of(of_type, value as u64)
+            }),
+            Meaning::Type(of_type) => wrong(format!("{of_type} is a type")),
+        }
+    }
+
+    /// `None` also where an `extern` in a block leads to a global.
+    fn local(&self, name: &str) -> Option<Result<Value<'a>, ValueError>> {
+        let found = self.activation.as_ref()?.local(name, is_value)?;
+        let is_extern =
+            matches!(found.meaning, Meaning::Variable(variable) if variable.is_declaration);
+        (!is_extern).then(|| self.value_found(found))
+    }
+
+    fn member_of_this(&self, name: &str) -> Option<Result<Value<'a>, ValueError>> {
+        let object = self.pointee(&self.local("this")?.ok()?).ok()?;
+        self.find_member(&object, name).transpose()
+    }
+
+    pub(super) fn global(&self, name: &str) -> Option<Result<Value<'a>, ValueError>> {
+        let program = self.symbols.program();
+        let found = program.outer(name, self.activation.as_ref(), is_value);
+        if let [only] = found[..] {
+            return Some(self.value_found(only));
+        }
+        let spelled = |found: &Found| match found.meaning {
+            Meaning::Variable(variable) => Some(format!(
+                "*({}){}",
+                found.entities.type_of(variable).pointer(),
+                program
+                    .spot_of_debug_address(found.file, variable.locator.fixed_address()?)?
+                    .address
+            )),
+            Meaning::Enumerator(_, value) => Some(value.to_string()),
+            Meaning::Type(_) => None,
+        };
+        (!found.is_empty()).then(|| {
+            wrong(format!(
+                "`{name}` names {} variables or enumerators; choose a frame in its file, or one of: {}",
+                found.len(),
+                Vec::from_iter(found.iter().filter_map(spelled).take(MOST_CANDIDATES)).join(", ")
+            ))
+        })
+    }
+
+    /// Without DWARF a symbol's type is not known, so it reads as a word.
+    fn symbol(&self, name: &Name) -> Option<Result<Value<'a>, ValueError>> {
+        let found = name.symbol.get_or_init(|| {
+            let is_code = self.symbols.find(&name.word).first()?.is_code;
+            let found = Extent::of_symbol(&name.word, self.symbols);
+            let region = found.and_then(|found| Extent::only(&name.word, found, self.symbols));
+            Some(region.map(|region| Untyped {
+                address: region.base,
+                size: region.size,
+                is_code,
+            }))
+        });
+        let symbol = match found.clone()? {
+            Ok(symbol) => symbol,
+            Err(message) => return Some(wrong(message)),
+        };
+        self.untyped
+            .borrow_mut()
+            .extend((!symbol.is_code).then(|| name.word.clone()));
+        let of_type = match symbol.size {
+            _ if symbol.is_code => Type::FUNCTION,
+            1 => Type::built_in("unsigned char", 1, Number::Unsigned),
+            2 => Type::built_in("unsigned short", 2, Number::Unsigned),
+            _ => Type::UNSIGNED,
+        };
+        Some(Ok(Value::at(of_type, symbol.address)))
+    }
+
+    fn register(&self, word: &str) -> Option<Result<Value<'a>, ValueError>> {
+        let absent = || Storage::Absent(Absence::NoMoment);
+        if RegisterName::is_pc(word) {
+            let pc = self
+                .machine
+                .as_ref()
+                .map(|machine| held(&machine.frame.pc.0.to_le_bytes(), None));
+            return Some(Ok(Value::new(
+                Type::FUNCTION.pointer(),
+                pc.unwrap_or_else(absent),
+            )));
+        }
+        let name = RegisterName::parse(word)?;
+        let storage = self.machine.as_ref().map_or_else(absent, |machine| {
+            let register = name.in_window(machine.registers.window());
+            let words = register
+                .words()
+                .into_iter()
+                .map(|word| machine.registers.get(word));
+            held(
+                &Vec::from_iter(words.flat_map(u32::to_le_bytes)),
+                Some(register),
+            )
+        });
+        let of_type = match name.in_window(Default::default()).words().len() {
+            1 => Type::UNSIGNED,
+            words => Type::UNSIGNED.array(words as u32),
+        };
+        Some(Ok(Value::new(of_type, storage)))
+    }
+
+    pub(super) fn name(&self, name: &Name) -> Result<Value<'a>, ValueError> {
+        let word = name.word.as_str();
+        let found = match word.starts_with('$') {
+            true => self.register(word),
+            false => self
+                .local(word)
+                .or_else(|| self.member_of_this(word))
+                .or_else(|| self.global(word))
+                // Where only an address is wanted, a register could give none.
+                .or_else(|| self.machine.as_ref().and_then(|_| self.register(word)))
+                .or_else(|| self.symbol(name))
+                .or_else(|| self.register(word)),
+        };
+        found.unwrap_or_else(|| Err(ValueError::Unknown(word.to_owned())))
+    }
+
+    pub(super) fn type_named(&self, name: &TypeName) -> Result<Type<'a>, ValueError> {
+        if let Some(built_in) = name.built_in() {
+            return Ok(name.derived_from(built_in));
+        }
+        let (keyword, tag) = name.tag().unwrap_or_default();
+        let frame = self.activation.as_ref();
+        let nearest = |is_wanted: &dyn Fn(Meaning) -> bool| match frame
+            .and_then(|own| own.local(tag, is_wanted))
+        {
+            Some(local) => vec![local],
+            None => self.symbols.program().outer(tag, frame, is_wanted),
+        };
+        let mut found = nearest(&|meaning| name.is_spelled_like(meaning));
+        if found.is_empty() && keyword.is_none() {
+            found = nearest(&|meaning| !is_value(meaning));
+        }
+        match found[..] {
+            [
+                Found {
+                    meaning: Meaning::Type(only),
+                    ..
+                },
+            ] => Ok(name.derived_from(only)),
+            [] => wrong(format!(
+                "the DWARF has no type `{}`",
+                format!("{} {tag}", keyword.unwrap_or_default()).trim()
+            )),
+            _ => wrong(format!(
+                "`{tag}` names {} different types; choose a frame in the file that defines it",
+                found.len()
+            )),
+        }
+    }
+
+    /// With advice, for a name that is not known.
+    pub(super) fn explained(&self, error: ValueError) -> ValueError {
+        let ValueError::Unknown(name) = &error else {
+            return error;
+        };
+        let program = self.symbols.program();
+        let hint = match program.dwarf_gaps().next() {
+            _ if program.meanings(name).any(is_value) => {
+                " in this frame; choose another frame or event".into()
+            }
+            Some(gap) => format!("; {gap}"),
+            None => {
+                let symbols = self.symbols.all().map(|named| named.name);
+                text::suggestion(name, self.local_names().into_iter().chain(symbols))
+            }
+        };
+        ValueError::Wrong(format!("{error}{hint}"))
+    }
+}

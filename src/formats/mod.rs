@@ -1,0 +1,5 @@
+//! Readers of the file formats that users bring.
+
+pub mod elf;
+pub mod neff;
+pub mod records;

@@ -1,0 +1,10 @@
+//! Reads the files of a recipe: where each library will lie, which kernels it has, and the program
+//! that names its addresses.
+
+mod error;
+mod inventory;
+mod programs;
+
+pub use error::InputError;
+pub use inventory::{Inventory, KernelTask, NamedKernel, PlacedLibrary};
+pub use programs::PlacedProgram;

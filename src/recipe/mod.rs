@@ -1,0 +1,199 @@
+//! Everything that goes into a run.
+
+mod edit;
+mod firmware;
+mod input;
+mod kernels;
+
+pub use edit::{Change, Edit, EditOption, MOST_EDITED_BYTES, When};
+pub use firmware::{Crt, Firmware, FirmwareFile, MpuPath, Reset, Variant};
+pub use input::{Input, MAX_INPUT};
+pub use kernels::{LoadedFile, LogRing, NeffRun};
+
+use crate::formats::neff::Record;
+use crate::isa::flix::Encoding;
+use crate::model::event::{Injection, KernelId, LibraryCount};
+use crate::target::Target;
+use crate::text;
+use std::collections::BTreeSet;
+
+pub const DEFAULT_MAX_STEPS: u64 = 100_000_000;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Options {
+    /// Overrides what the files and the target say.
+    pub flix: Option<Encoding>,
+    pub dispatch: Vec<KernelId>,
+    pub inject: BTreeSet<Injection>,
+    pub shipped_defect: bool,
+    /// For each core.
+    pub max_steps: u64,
+    /// To call by name, in place of a NEFF's own calls.
+    pub kernels: Vec<String>,
+    pub loads: Vec<LoadedFile>,
+    pub ring: Option<LogRing>,
+    /// Source files that travel with the trace, each named by its recorded path.
+    pub sources: Vec<Input>,
+    pub edits: Vec<edit::Edit>,
+    /// Whether each library is unloaded after the last request.
+    pub unload: bool,
+    pub num_libs: LibraryCount,
+    pub shipped: Shipped,
+}
+
+/// Which of a run's code is AWS's own, out of a host library.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Shipped {
+    pub blob: bool,
+    pub firmware: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            flix: None,
+            dispatch: Vec::new(),
+            inject: BTreeSet::new(),
+            shipped_defect: false,
+            max_steps: DEFAULT_MAX_STEPS,
+            kernels: Vec::new(),
+            loads: Vec::new(),
+            ring: None,
+            sources: Vec::new(),
+            edits: Vec::new(),
+            unload: false,
+            num_libs: LibraryCount::default(),
+            shipped: Shipped::default(),
+        }
+    }
+}
+
+/// Everything that decides a run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Recipe {
+    pub target: Target,
+    pub blob: Option<Input>,
+    /// Without firmware the run ends after the prelink.
+    pub firmware: Option<Firmware>,
+    pub options: Options,
+    /// Its first library is the blob.
+    pub neff: Option<NeffRun>,
+}
+
+impl Recipe {
+    pub fn has_built_in_firmware(&self) -> bool {
+        self.firmware
+            .as_ref()
+            .is_some_and(|firmware| firmware.variant.is_some())
+    }
+
+    pub fn has_prelink(&self) -> bool {
+        self.blob.is_some() || self.neff.is_some()
+    }
+
+    /// Its subject, marked if the run is edited.
+    pub fn title(&self) -> String {
+        format!(
+            "{}{}",
+            self.subject(),
+            if self.options.edits.is_empty() {
+                ""
+            } else {
+                " (edited)"
+            }
+        )
+    }
+
+    /// The name of the file that the run is about.
+    pub fn subject(&self) -> &str {
+        if let Some(neff) = &self.neff {
+            return &neff.name;
+        }
+        let first_firmware = self
+            .firmware
+            .iter()
+            .flat_map(|firmware| &firmware.files)
+            .map(|file| &file.input);
+        self.blob
+            .iter()
+            .chain(first_firmware)
+            .next()
+            .map_or("", |input| match self.options.shipped.firmware {
+                true => input.name.trim_end_matches(".iram"),
+                false => &input.name,
+            })
+    }
+}
+
+/// Runs of the same inputs are comparable only if the same revision of the engine made them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct EngineRevision(pub u32);
+
+/// What a trace says about its run, besides the events.
+#[derive(Clone, Debug)]
+pub struct Manifest {
+    pub recipe: Recipe,
+    pub engine: EngineRevision,
+}
+
+impl Manifest {
+    /// With its text made safe to show; `None` if no recording can have had this recipe.
+    pub(crate) fn checked(mut self) -> Option<Self> {
+        let Recipe {
+            target,
+            blob,
+            firmware,
+            options,
+            neff,
+        } = &mut self.recipe;
+        target.validate().ok()?;
+        let firmware = firmware
+            .iter_mut()
+            .flat_map(|firmware| &mut firmware.files)
+            .map(|file| &mut file.input);
+        for name in blob
+            .iter_mut()
+            .chain(firmware)
+            .map(|input| &mut input.name)
+            .chain([&mut target.name])
+        {
+            *name = text::printable(name);
+        }
+        let mut names: Vec<_> = options
+            .kernels
+            .iter_mut()
+            .chain(options.loads.iter_mut().map(|load| &mut load.input.name))
+            .collect();
+        names.extend(options.edits.iter_mut().map(|edit| &mut edit.text));
+        if let Some(neff) = neff {
+            names.push(&mut neff.name);
+            names.extend(
+                neff.further_libraries
+                    .iter_mut()
+                    .map(|input| &mut input.name),
+            );
+            names.extend(
+                neff.kernels
+                    .iter_mut()
+                    .flat_map(|kernel| [&mut kernel.name, &mut kernel.library]),
+            );
+            if neff.program.iter().any(
+                |record| matches!(record, Record::Memset(memset) if !memset.is_within_limits()),
+            ) {
+                return None;
+            }
+        }
+        names
+            .into_iter()
+            .for_each(|name| *name = text::printable(name));
+        Some(self)
+    }
+}
+
+impl Recipe {
+    pub fn libraries(&self) -> impl Iterator<Item = &Input> {
+        self.blob
+            .iter()
+            .chain(self.neff.iter().flat_map(|neff| &neff.further_libraries))
+    }
+}

@@ -1,0 +1,160 @@
+//! The condition at the end of a query, and the place at which a match leaves its user.
+//!
+//! Most matches leave a user after the event. A source line, and a function that has a condition,
+//! are places to stop at, so they leave a user before their first instruction. A condition sees
+//! what that user would.
+
+use crate::address::CoreId;
+use crate::expr::{Context, Expression, StopPoint, ValueError};
+use crate::model::EventIndex;
+use crate::model::event::{EffectKind, Event};
+use crate::timeline::Timeline;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// How many calls and loops are looked at to find the innermost frame.
+const REACH: usize = 16;
+
+/// Where a match leaves a user.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Landing {
+    /// The state is that after this event.
+    pub event: EventIndex,
+    pub core: Option<CoreId>,
+    pub frame: usize,
+}
+
+impl Landing {
+    /// At an event, whichever core it has.
+    pub fn at(event: EventIndex) -> Self {
+        Self {
+            event,
+            core: None,
+            frame: 0,
+        }
+    }
+
+    pub(super) fn of(index: EventIndex, event: &Event, stops: &[StopPoint]) -> Self {
+        let stop = stops.iter().find(|stop| event.pc() == Some(stop.address));
+        // Until its `entry` has run, a function's registers are its caller's.
+        let is_entry = event
+            .step()
+            .is_some_and(|step| step.has_effect(EffectKind::Entry));
+        match stop.filter(|_| !is_entry) {
+            Some(stop) => Self {
+                event: index - 1,
+                core: event.core(),
+                frame: stop.frame,
+            },
+            None => Self {
+                core: event.core(),
+                ..Self::at(index)
+            },
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Condition {
+    typed: String,
+    expression: Expression,
+    stops: Vec<StopPoint>,
+    /// How often it has had a value, and how often none.
+    known: AtomicU64,
+    unknown: AtomicU64,
+    first_complaint: OnceLock<String>,
+}
+
+/// What a query's user must be told, if its condition had no value at some of its events.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Unevaluated {
+    /// Whether it never had one, so that the query has shown nothing.
+    pub is_always: bool,
+    message: String,
+}
+
+impl Condition {
+    /// `stops` are the places that the words before it name. If `is_only_there`, it can be tried
+    /// nowhere else.
+    pub fn parse(
+        typed: &str,
+        stops: Vec<StopPoint>,
+        is_only_there: bool,
+        timeline: &Timeline,
+    ) -> Result<Self, String> {
+        let symbols = timeline.symbols();
+        let program = symbols.program();
+        let expression = Expression::parse(typed, program)?;
+        let frame_of = |stop: &StopPoint| {
+            program
+                .activations(symbols.spot(stop.address))
+                .into_iter()
+                .nth(stop.frame)
+        };
+        let frames = stops
+            .iter()
+            .filter(|_| is_only_there && !program.has_overlays())
+            .map(frame_of)
+            .collect();
+        expression
+            .check(symbols, frames, true)
+            .map_err(|error| error.to_string())?;
+        Ok(Self {
+            typed: crate::text::printable(typed.trim()),
+            expression,
+            stops,
+            known: 0.into(),
+            unknown: 0.into(),
+            first_complaint: OnceLock::new(),
+        })
+    }
+
+    fn value(&self, timeline: &Timeline, landing: Landing) -> Result<bool, ValueError> {
+        let core = landing.core.unwrap_or_default();
+        let symbols = timeline.symbols_at(landing.event);
+        let frames =
+            timeline.source_frames(&timeline.state_after(landing.event)?, core, &symbols, REACH)?;
+        let frame = frames
+            .get(landing.frame)
+            .ok_or_else(|| ValueError::Wrong("its frame is not known".into()))?;
+        Context::new(timeline, &symbols, landing.event, core, *frame)?.holds(&self.expression)
+    }
+
+    /// False where it has no value.
+    pub fn holds(&self, timeline: &Timeline, index: EventIndex, event: &Event) -> bool {
+        let value = self.value(timeline, Landing::of(index, event, &self.stops));
+        match &value {
+            Ok(_) => _ = self.known.fetch_add(1, Relaxed),
+            Err(error) => {
+                self.unknown.fetch_add(1, Relaxed);
+                self.first_complaint.get_or_init(|| match error {
+                    ValueError::Unknown(name) => {
+                        format!("at event {index}, `{name}` is not in scope")
+                    }
+                    other => format!("at event {index}, {other}"),
+                });
+            }
+        }
+        value.unwrap_or(false)
+    }
+
+    /// About the events at which it has been tried so far.
+    pub fn unevaluated(&self) -> Option<Unevaluated> {
+        let complaint = self.first_complaint.get()?;
+        let (known, unknown) = (self.known.load(Relaxed), self.unknown.load(Relaxed));
+        let tried = crate::text::counted(known + unknown, "event");
+        let share = match known {
+            0 => format!("had a value at no match, of {tried} tried"),
+            _ => format!(
+                "had no value at {} of the {tried} tried, and counts as false there",
+                crate::text::grouped(unknown)
+            ),
+        };
+        Some(Unevaluated {
+            is_always: known == 0,
+            message: format!("the condition `{}` {share}: {complaint}", self.typed),
+        })
+    }
+}

@@ -1,0 +1,152 @@
+//! Rules out steps at a glance, so that a long search tries its query on few of them. A filter may
+//! pass a step that does not match, but never holds back one that does.
+
+use super::phrase::Phrase;
+use super::sites::{Sites, WIDE};
+use super::term::Term;
+use crate::address::Region;
+use crate::isa::{Code, flix};
+use crate::model::event::{Body, EffectKind, FlatEffect, Step};
+use crate::timeline::{StepFilter, Timeline};
+
+pub struct KnownBundle {
+    code: Code,
+    passes: bool,
+}
+
+pub enum Filter<'a> {
+    Open,
+    All(Vec<Self>),
+    Any(Vec<Self>),
+    Value(u32),
+    Reads(Region),
+    Operation {
+        term: &'a Term,
+        fixed_bits: u32,
+        pattern: u32,
+        bundles: Sites<KnownBundle>,
+    },
+    Phrase(Phrase<'a>),
+}
+
+impl<'a> Filter<'a> {
+    pub(super) fn of(term: &'a Term, timeline: &'a Timeline) -> Self {
+        let each = |terms: &'a [Term]| terms.iter().map(|term| Self::of(term, timeline));
+        match term {
+            Term::All(terms) | Term::Any(terms) if terms.len() == 1 => {
+                Self::of(&terms[0], timeline)
+            }
+            Term::Any(terms) if let Some(region) = sole_region_read(terms) => Self::Reads(region),
+            Term::All(terms) => {
+                let parts: Vec<_> = each(terms)
+                    .filter(|one| !matches!(one, Self::Open))
+                    .collect();
+                if parts.len() > 1 {
+                    return Self::All(parts);
+                }
+                parts.into_iter().next().unwrap_or(Self::Open)
+            }
+            Term::Any(terms) => Self::Any(each(terms).collect()),
+            Term::Value(value) => Self::Value(*value),
+            Term::Reads(span) => Self::Reads(span.region),
+            Term::Op(op, None) => Self::Operation {
+                term,
+                fixed_bits: op.row().fixed_bits(),
+                pattern: op.row().pattern,
+                bundles: Sites::new(),
+            },
+            // Only bundles have these, and no word has this pattern.
+            Term::Mnemonic(_) => Self::Operation {
+                term,
+                fixed_bits: 0,
+                pattern: 1,
+                bundles: Sites::new(),
+            },
+            // With overlays, an address may change its name from one step to the next.
+            Term::Text(text) if !timeline.symbols().program().has_overlays() => {
+                Self::Phrase(Phrase::new(text, timeline.symbols()))
+            }
+            _ => Self::Open,
+        }
+    }
+
+    #[inline(never)]
+    fn passes_parts(&mut self, step: &Step) -> bool {
+        match self {
+            Self::All(parts) => parts.iter_mut().all(|part| part.passes_step(step)),
+            Self::Any(parts) => parts.iter_mut().any(|part| part.passes_step(step)),
+            _ => true,
+        }
+    }
+}
+
+impl StepFilter for Filter<'_> {
+    /// What is not inlined gets a copy, so that the step itself can stay in registers.
+    #[inline(always)]
+    fn passes_step(&mut self, step: &Step) -> bool {
+        match self {
+            Self::Open => true,
+            // A call gives its return address.
+            Self::Value(value) => {
+                any_effect(step, |effect| effect.value == *value)
+                    || (step.effect_kinds().intersects(WIDE)
+                        && step.clone().values().any(|word| word == *value))
+                    || (value.wrapping_sub(step.pc.0) as usize <= flix::LONGEST
+                        && any_effect(step, |effect| effect.shape.is(EffectKind::Call)))
+            }
+            Self::Reads(region) => any_effect(step, |effect| {
+                may_reach(effect.second, effect.shape.width(), *region)
+                    && (effect.shape.is(EffectKind::Load) | effect.shape.is(EffectKind::Read))
+            }),
+            Self::Operation {
+                term,
+                fixed_bits,
+                pattern,
+                bundles,
+            } => match step.code() {
+                Code::Scalar(word) => word & *fixed_bits == *pattern,
+                code => match bundles.place(step, 0) {
+                    Some(known) if known.code == code => known.passes,
+                    place => {
+                        place
+                            .insert(KnownBundle {
+                                code,
+                                passes: term.names_an_operation_of(code),
+                            })
+                            .passes
+                    }
+                },
+            },
+            Self::Phrase(phrase) => phrase.may_be_in(&step.clone()),
+            Self::All(_) | Self::Any(_) => self.passes_parts(&step.clone()),
+        }
+    }
+}
+
+/// A range is read in each bank, and the filter does not tell those apart.
+fn sole_region_read(terms: &[Term]) -> Option<Region> {
+    let region = |term: &Term| {
+        if let Term::Reads(span) = term {
+            Some(span.region)
+        } else {
+            None
+        }
+    };
+    region(terms.first()?).filter(|&first| terms.iter().all(|term| region(term) == Some(first)))
+}
+
+/// Whether an access has a byte in `region`.
+#[inline(always)]
+fn may_reach(address: u32, width: u8, region: Region) -> bool {
+    let last = address.wrapping_add(width.into()).wrapping_sub(1);
+    u64::from(last.wrapping_sub(region.base.0)) < u64::from(region.size) + u64::from(width)
+}
+
+/// Spares the commonest steps a branch on whether they have an effect.
+#[inline(always)]
+fn any_effect(step: &Step, test: impl Fn(&FlatEffect) -> bool) -> bool {
+    match &step.body {
+        Body::Short { effect, .. } => test(effect),
+        Body::Long(_) => step.flat_effects().iter().any(test),
+    }
+}

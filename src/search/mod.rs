@@ -1,0 +1,19 @@
+//! The query language, which says what a search, a filter, a breakpoint or an assertion matches.
+
+mod condition;
+mod filter;
+mod outcome;
+mod parse;
+mod phrase;
+mod position;
+mod problems;
+mod query;
+mod sites;
+mod term;
+
+pub use condition::{Landing, Unevaluated};
+pub use outcome::{Outcome, image};
+pub use parse::{QueryError, vocabulary};
+pub use position::{At, Position};
+pub use problems::{Problem, Problems};
+pub use query::Query;

@@ -1,0 +1,109 @@
+//! How a run, or its prelink, came out.
+
+use super::query::Query;
+use crate::model::event::{Event, Kind, KindSet, Phase};
+use crate::model::{Bank, Cell, EventRange};
+use crate::timeline::{Direction, ENDINGS, EventRef, Gravity, Timeline, find, for_each};
+use crate::trace::{Ending, TraceError};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Outcome {
+    pub failures: u64,
+    pub warnings: u64,
+    /// How often the model could go no further.
+    pub unfinished: u64,
+    /// How many of the operations that ran have the grade assumed.
+    pub assumed: u64,
+    /// How many edits the run has among its inputs.
+    pub edits: u64,
+}
+
+impl Outcome {
+    /// Reads only the chunks in which a core stops or a kernel answers, and passes over those that
+    /// are damaged.
+    pub fn of(timeline: &Timeline) -> Self {
+        let mut outcome = Self::among(timeline, timeline.events());
+        outcome.conclude(timeline);
+        outcome
+    }
+
+    /// Adds what is known only once the run has ended.
+    pub fn conclude(&mut self, timeline: &Timeline) {
+        self.failures +=
+            (timeline.unreturned_faults().len() + timeline.unmade_edits().count()) as u64;
+        self.edits = timeline.recipe().options.edits.len() as u64;
+    }
+
+    /// `events` must be whole chunks, as a phase is.
+    pub fn among(timeline: &Timeline, events: EventRange) -> Self {
+        let mut outcome = Self::default();
+        for summary in timeline.summaries_in(events) {
+            outcome.failures += u64::from(summary.failures);
+            outcome.warnings += u64::from(summary.warnings);
+            outcome.assumed += u64::from(summary.assumed);
+            _ = for_each(timeline, &ENDINGS, summary.events, |index, event| {
+                let gravity = Gravity::of(timeline, index, event).filter(|_| !event.is_failure());
+                outcome.failures += u64::from(gravity == Some(Gravity::Failure));
+                outcome.unfinished += u64::from(gravity == Some(Gravity::Unfinished));
+                Ok::<_, TraceError>(())
+            });
+        }
+        outcome
+    }
+
+    pub fn add(&mut self, more: Self) {
+        self.failures += more.failures;
+        self.warnings += more.warnings;
+        self.unfinished += more.unfinished;
+        self.assumed += more.assumed;
+    }
+
+    pub fn first_failure(timeline: &Timeline) -> Result<Option<EventRef>, TraceError> {
+        find(
+            timeline,
+            &Query::failures(),
+            timeline.events(),
+            Direction::Forward,
+        )
+    }
+
+    /// The status or the finding that refused a library, or else the first header; `None` if there
+    /// was no prelink, or the trace ends in it.
+    pub fn end_of_prelink(timeline: &Timeline) -> Result<Option<EventRef>, TraceError> {
+        let first = |kind| {
+            find(
+                timeline,
+                &KindSet::of(&[kind]),
+                timeline.events(),
+                Direction::Forward,
+            )
+        };
+        match first(Kind::Status)?.or(first(Kind::Header)?) {
+            None if timeline.ending() == Ending::Complete
+                && timeline.phase(Phase::Prelink) == timeline.events() =>
+            {
+                Self::first_failure(timeline)
+            }
+            end => Ok(end),
+        }
+    }
+}
+
+/// The `UCPL ` image, if the prelink made one.
+pub fn image(timeline: &Timeline) -> Result<Option<Vec<Cell>>, TraceError> {
+    let Some(end) = Outcome::end_of_prelink(timeline)? else {
+        return Ok(None);
+    };
+    let Event::Header(header) = &*end else {
+        return Ok(None);
+    };
+    let largest = 2 * crate::target::MAX_WINDOW + 64;
+    timeline
+        .read(
+            end.index + 1,
+            Bank::Image
+                .at(header.at)
+                .span(header.image_size().min(largest)),
+        )
+        .map(Some)
+}

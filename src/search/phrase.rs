@@ -1,0 +1,159 @@
+//! Tells that quoted text is not in a step's sentence, without writing that sentence.
+//!
+//! Two runs of one instruction have the same sentence but for its hexadecimal numbers. So with all
+//! such digits struck out, the text is in both or in neither; and its own runs of digits must stand
+//! in the sentence that was written, or else in one of the new step's numbers.
+
+use super::sites::Sites;
+use crate::model::event::{Body, EffectKind, Event, FlatEffect, Step};
+use crate::symbols::Symbols;
+
+/// A run of hexadecimal digits.
+#[derive(Clone, Copy)]
+struct Digits {
+    value: u32,
+    count: u32,
+}
+
+impl Digits {
+    /// `None` if no word has so many.
+    fn of(run: &str) -> Option<Self> {
+        let count = run.len() as u32;
+        u32::from_str_radix(run, 16)
+            .ok()
+            .filter(|_| count <= 8)
+            .map(|value| Self { value, count })
+    }
+
+    #[inline]
+    fn are_in(self, word: u32) -> bool {
+        let mask = u32::MAX >> (32 - 4 * self.count);
+        (0..=8 - self.count).any(|place| word >> (4 * place) & mask == self.value)
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Chance {
+    Never,
+    IfItHas(Digits),
+    Always,
+}
+
+struct Written {
+    step: Step,
+    chance: Chance,
+}
+
+pub struct Phrase<'a> {
+    /// In lower case.
+    text: &'a str,
+    skeleton: String,
+    symbols: &'a Symbols,
+    sites: Sites<Written>,
+}
+
+fn skeleton(text: &str) -> String {
+    text.replace(|letter: char| letter.is_ascii_hexdigit(), "")
+}
+
+/// What decides the words that an effect adds to the sentence, beside its shape.
+#[inline(always)]
+fn wording(step: &Step, effect: &FlatEffect) -> u32 {
+    use EffectKind::*;
+    match effect.shape.kind() {
+        Nothing | Set | Load | Special | Implicit | Loop | Entry | Cache | Arm | Disarm
+        | LeaveHandler | SetWide | Read | StoreWide => 0,
+        // These add a member's name, or a register's.
+        Store | External | ExternalAccess | Mpu => effect.second,
+        Call | Return | WindowReturn | EnterHandler | Resume => step.next.0,
+    }
+}
+
+#[inline(always)]
+fn reads_alike(one: &Step, other: &Step) -> bool {
+    let is_alike = |ours: &FlatEffect, theirs: &FlatEffect| {
+        ours.shape == theirs.shape && wording(one, ours) == wording(other, theirs)
+    };
+    one.pc == other.pc
+        && match (&one.body, &other.body) {
+            (
+                Body::Short { word, effect },
+                Body::Short {
+                    word: their_word,
+                    effect: theirs,
+                },
+            ) => word == their_word && is_alike(effect, theirs),
+            _ => {
+                let [ours, theirs] = [one, other].map(Step::flat_effects);
+                one.code() == other.code()
+                    && ours.len() == theirs.len()
+                    && ours
+                        .iter()
+                        .zip(theirs)
+                        .all(|(ours, theirs)| is_alike(ours, theirs))
+            }
+        }
+}
+
+impl<'a> Phrase<'a> {
+    pub fn new(text: &'a str, symbols: &'a Symbols) -> Self {
+        Self {
+            text,
+            skeleton: skeleton(text),
+            symbols,
+            sites: Sites::new(),
+        }
+    }
+
+    #[inline(never)]
+    fn chance_in(&self, step: &Step) -> Chance {
+        // These two say more than their numbers and their wording show.
+        if step.has_effect(EffectKind::Mpu) || step.has_effect(EffectKind::ExternalAccess) {
+            return Chance::Always;
+        }
+        let sentence = Event::Step(step.clone())
+            .sentence(self.symbols)
+            .to_lowercase();
+        if !skeleton(&sentence).contains(&self.skeleton) {
+            return Chance::Never;
+        }
+        let runs = self.text.split(|letter: char| !letter.is_ascii_hexdigit());
+        match runs
+            .filter(|run| !sentence.contains(run))
+            .max_by_key(|run| run.len())
+        {
+            Some(missing) => Digits::of(missing).map_or(Chance::Never, Chance::IfItHas),
+            None => Chance::Always,
+        }
+    }
+
+    #[inline(never)]
+    pub fn may_be_in(&mut self, step: &Step) -> bool {
+        let variety = step
+            .flat_effects()
+            .iter()
+            .fold(0, |sum, effect| sum ^ wording(step, effect));
+        let chance = match self.sites.place(step, variety) {
+            Some(known) if reads_alike(&known.step, step) => known.chance,
+            _ => {
+                let chance = self.chance_in(step);
+                *self.sites.place(step, variety) = Some(Written {
+                    step: step.clone(),
+                    chance,
+                });
+                chance
+            }
+        };
+        match chance {
+            Chance::Never => false,
+            Chance::IfItHas(digits) => {
+                step.flat_effects()
+                    .iter()
+                    .any(|effect| digits.are_in(effect.value) || digits.are_in(effect.second))
+                    || (step.effect_kinds().intersects(super::sites::WIDE)
+                        && step.values().any(|word| digits.are_in(word)))
+            }
+            Chance::Always => true,
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! What a query means. `parse.rs` reads one, and `docs/queries.md` describes the words.
+
+use super::condition::{Landing, Unevaluated};
+use super::filter::Filter;
+use super::term::Term;
+use crate::address::{CoreId, Region};
+use crate::expr::StopPoint;
+use crate::formats::elf::RelocId;
+use crate::model::event::*;
+use crate::model::{Aside, EventIndex, EventRange, Footprint, Summary};
+use crate::program::Spot;
+use crate::timeline::{ENDINGS, Interest, Probe, StepFilter, Timeline};
+use crate::trace::TraceError;
+
+/// A set of events, for searches, filters and breakpoints alike.
+#[derive(Clone, Debug)]
+pub struct Query {
+    pub(super) text: String,
+    pub(super) term: Term,
+    /// Remarks on words that may not mean what the user thinks.
+    pub(super) hints: Vec<String>,
+    /// The instructions before which a match leaves its user.
+    pub(super) stops: Vec<StopPoint>,
+    pub(super) has_analyses: bool,
+}
+
+impl std::fmt::Display for Query {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.pad(&self.text)
+    }
+}
+
+impl Query {
+    pub(super) fn new(text: String, term: Term) -> Self {
+        Self {
+            text,
+            term,
+            hints: Vec::new(),
+            stops: Vec::new(),
+            has_analyses: true,
+        }
+    }
+
+    pub fn hints(&self) -> &[String] {
+        &self.hints
+    }
+
+    pub fn everything() -> Self {
+        Self::new(String::new(), Term::All(Vec::new()))
+    }
+
+    pub fn kinds(kinds: KindSet) -> Self {
+        Self::new(String::new(), Term::Kinds(kinds))
+    }
+
+    /// Loader statuses, error findings, faults and refusals.
+    pub fn failures() -> Self {
+        Self::new("error".into(), Term::Failure)
+    }
+
+    /// Failures and warnings, and the stops and replies, of which some are problems too.
+    pub(super) fn possible_problems() -> Self {
+        Self::new(
+            String::new(),
+            Term::Any(vec![Term::Failure, Term::Warning, Term::Kinds(ENDINGS)]),
+        )
+    }
+
+    pub fn instructions_of(core: CoreId) -> Self {
+        Self::new(
+            String::new(),
+            Term::All(vec![Term::Core(core), Term::Kinds(KindSet::INSTRUCTIONS)]),
+        )
+    }
+
+    pub fn execution_of(spot: Spot) -> Self {
+        let executes = Term::Executes(Region::new(spot.address, 1));
+        Self::new(
+            format!("pc:{}", spot.address),
+            Term::All(
+                [executes]
+                    .into_iter()
+                    .chain(spot.section.map(Term::Resident))
+                    .collect(),
+            ),
+        )
+    }
+
+    /// The entry with this number in the RELA table.
+    pub fn relocation(number: RelocId) -> Self {
+        Self::new(format!("reloc:{number}"), Term::Reloc(number))
+    }
+
+    pub fn any_of<'a>(queries: impl Iterator<Item = &'a Query> + Clone) -> Self {
+        Self {
+            stops: queries
+                .clone()
+                .flat_map(|query| query.stops.iter().copied())
+                .collect(),
+            ..Self::new(
+                String::new(),
+                Term::Any(queries.map(|query| query.term.clone()).collect()),
+            )
+        }
+    }
+
+    pub fn and(self, other: Query) -> Self {
+        Self {
+            term: Term::clause(vec![self.term, other.term]),
+            ..self
+        }
+    }
+
+    /// It passes over the findings of the analyses, and so needs no pass over the run.
+    pub(super) fn without_analyses(self) -> Self {
+        Self {
+            has_analyses: false,
+            ..self
+        }
+    }
+
+    /// A match then leaves its user on the event itself, as a filter's must.
+    pub fn without_stops(self) -> Self {
+        Self {
+            stops: Vec::new(),
+            ..self
+        }
+    }
+
+    /// For an assertion, in which `write:` alone is about what the code does. Every variable is
+    /// written once when its file is put in memory.
+    pub fn without_loading(mut self) -> Self {
+        const LOADING: KindSet = KindSet::of(&[
+            Kind::Poison,
+            Kind::Segment,
+            Kind::Image,
+            Kind::Header,
+            Kind::Upload,
+            Kind::Dma,
+            Kind::Firmware,
+        ]);
+        if let Term::Any(clauses) = &mut self.term {
+            for clause in clauses {
+                let names_the_loader = clause.has(&|term| {
+                    matches!(
+                        term,
+                        Term::Kinds(_)
+                            | Term::Phase(_)
+                            | Term::Host
+                            | Term::Window(_)
+                            | Term::Text(_)
+                    )
+                });
+                if !names_the_loader
+                    && clause
+                        .has(&|term| matches!(term, Term::Writes(span) if span.bank.is_on_a_core()))
+                {
+                    *clause =
+                        Term::All(vec![Term::Not(Term::Kinds(LOADING).into()), clause.clone()]);
+                }
+            }
+        }
+        self
+    }
+
+    /// Where its match at event `index` leaves a user.
+    pub fn landing(&self, timeline: &Timeline, index: EventIndex) -> Result<Landing, TraceError> {
+        Ok(Landing::of(index, &*timeline.event(index)?, &self.stops))
+    }
+
+    /// After a search: whether its condition lacked a value.
+    pub fn unevaluated(&self) -> Option<Unevaluated> {
+        self.term.leaves().into_iter().find_map(|term| match term {
+            Term::Holds(condition) => condition.unevaluated(),
+            _ => None,
+        })
+    }
+
+    /// Whether it lets through nothing of any other core.
+    pub fn is_only_of(&self, core: CoreId) -> bool {
+        self.term.is_only_of(core)
+    }
+
+    /// Whether it takes all or none of every call and loop, so that they can still be folded.
+    pub fn keeps_scopes_whole(&self) -> bool {
+        self.term.keeps_scopes_whole()
+    }
+}
+
+impl Probe for Query {
+    fn matches(&self, timeline: &Timeline, index: EventIndex, event: &Event) -> bool {
+        self.term.matches(timeline, index, event)
+    }
+
+    fn may_match(&self, summary: &Summary, footprint: Option<&Footprint>) -> bool {
+        self.term.may_match(summary, footprint)
+    }
+
+    fn filter<'a>(&'a self, timeline: &'a Timeline) -> impl StepFilter {
+        Filter::of(&self.term, timeline)
+    }
+
+    fn analysed(&self, timeline: &Timeline, events: EventRange) -> Result<Vec<Aside>, TraceError> {
+        crate::analysis::findings(timeline, events)
+    }
+
+    fn follows_the_state(&self) -> bool {
+        self.term.has(&|term| matches!(term, Term::Holds(_)))
+    }
+
+    fn interest(&self, kind: Kind) -> Interest {
+        if kind == Kind::Finding && !self.has_analyses {
+            Interest::None
+        } else {
+            self.term.interest(kind)
+        }
+    }
+}

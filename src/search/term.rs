@@ -1,0 +1,310 @@
+//! The words of a query, and which events each matches.
+
+use super::condition::Condition;
+use crate::address::{CoreId, Region};
+use crate::analysis::is_analysed;
+use crate::formats::elf::{RelocId, RelocType};
+use crate::isa::flix::{Bundle, Format};
+use crate::isa::{AddressRegister, Code, Op, Operation, Role, Special};
+use crate::model::event::*;
+use crate::model::{EventIndex, EventRange, Footprint, Place, Register, Span, Summary};
+use crate::program::SectionId;
+use crate::target::Side;
+use crate::timeline::{ENDINGS, Gravity, Interest, Probe, Timeline};
+use std::sync::Arc;
+
+#[derive(Clone, Debug)]
+pub enum Term {
+    All(Vec<Term>),
+    Any(Vec<Term>),
+    Not(Box<Term>),
+    Kinds(KindSet),
+    Events(EventRange),
+    Phase(Phase),
+    Core(CoreId),
+    Host,
+    Executes(Region),
+    /// A finding about an instruction there.
+    Concerns(Region),
+    /// That overlay is in memory.
+    Resident(SectionId),
+    /// With its special register, if that matters too.
+    Op(Op, Option<Special>),
+    /// An operation that only bundles have.
+    Mnemonic(&'static str),
+    Reloc(RelocId),
+    RelocType(RelocType),
+    Shape(Shape),
+    Role(Purpose),
+    Window(Side),
+    Biased,
+    Named(AddressRegister),
+    Register(Register),
+    Writes(Span),
+    Reads(Span),
+    Value(u32),
+    Finding(FindingCode),
+    Failure,
+    Warning,
+    Holds(Arc<Condition>),
+    /// In lower case.
+    Text(String),
+}
+
+impl Term {
+    /// Beside a word that asks for findings, `pc:` and `in:` also take the findings about that code.
+    pub(super) fn clause(mut terms: Vec<Term>) -> Self {
+        let is_of_findings = |term: &Term| match term {
+            Self::Kinds(kinds) => kinds.contains(Kind::Finding),
+            _ => matches!(term, Self::Warning | Self::Failure | Self::Finding(_)),
+        };
+        if terms.iter().any(|term| term.has(&is_of_findings)) {
+            terms.iter_mut().for_each(Self::take_findings);
+        }
+        // A condition is tried last, so that it counts only the events that the other words match.
+        terms.sort_by_key(|term| term.has(&|term| matches!(term, Self::Holds(_))));
+        Self::All(terms)
+    }
+
+    fn take_findings(&mut self) {
+        match self {
+            Self::All(terms) | Self::Any(terms) => terms.iter_mut().for_each(Self::take_findings),
+            Self::Not(term) => term.take_findings(),
+            &mut Self::Executes(region) => {
+                *self = Self::Any(vec![Self::Executes(region), Self::Concerns(region)])
+            }
+            _ => {}
+        }
+    }
+
+    /// Its words, but for those that are reversed.
+    pub fn leaves(&self) -> Vec<&Self> {
+        match self {
+            Self::All(terms) | Self::Any(terms) => terms.iter().flat_map(Self::leaves).collect(),
+            _ => vec![self],
+        }
+    }
+
+    pub fn has(&self, is_wanted: &impl Fn(&Self) -> bool) -> bool {
+        self.leaves().into_iter().any(is_wanted)
+    }
+
+    pub(super) fn names_instructions(&self) -> bool {
+        self.has(&|term| matches!(term, Self::Executes(_)))
+    }
+
+    pub(super) fn names_instruction(&self, address: crate::address::Addr) -> bool {
+        self.has(&|term| matches!(term, Self::Executes(region) if region.base == address))
+    }
+
+    pub fn interest(&self, kind: Kind) -> Interest {
+        let is_finding = kind == Kind::Finding;
+        match self {
+            Self::All(terms)
+                if terms
+                    .iter()
+                    .any(|term| term.interest(kind) == Interest::None) =>
+            {
+                Interest::None
+            }
+            Self::All(terms) => terms
+                .iter()
+                .map(|term| term.interest(kind))
+                .fold(Interest::Incidental, Ord::max),
+            Self::Any(terms) => terms
+                .iter()
+                .map(|term| term.interest(kind))
+                .fold(Interest::None, Ord::max),
+            Self::Kinds(kinds) => kinds.interest(kind),
+            Self::Text(_) => Interest::Named,
+            Self::Warning if is_finding => Interest::Named,
+            Self::Finding(code) if is_finding && is_analysed(*code) => Interest::Named,
+            Self::Concerns(_) if is_finding => Interest::Incidental,
+            Self::Not(_)
+            | Self::Events(_)
+            | Self::Phase(_)
+            | Self::Core(_)
+            | Self::Resident(_)
+            | Self::Holds(_) => Interest::Incidental,
+            _ => Interest::None,
+        }
+    }
+
+    pub(super) fn names_an_operation_of(&self, code: Code) -> bool {
+        let is_named = |found: &Operation| match *self {
+            Self::Op(op, special) => {
+                let names = |special: Special| {
+                    found.arguments().iter().any(|argument| {
+                        (argument.role, argument.value) == (Role::Special, special as i32)
+                    })
+                };
+                found.op == Some(op) && special.is_none_or(names)
+            }
+            Self::Mnemonic(name) => matches!(code, Code::Bundle { .. }) && found.mnemonic == name,
+            _ => false,
+        };
+        code.decoded().operations().iter().flatten().any(is_named)
+    }
+
+    pub fn is_only_of(&self, core: CoreId) -> bool {
+        match self {
+            Self::All(terms) => terms.iter().any(|term| term.is_only_of(core)),
+            Self::Any(terms) => terms.iter().all(|term| term.is_only_of(core)),
+            _ => matches!(*self, Self::Core(only) if only == core),
+        }
+    }
+
+    pub fn keeps_scopes_whole(&self) -> bool {
+        match self {
+            Self::All(terms) | Self::Any(terms) => terms.iter().all(Self::keeps_scopes_whole),
+            Self::Not(term) => term.keeps_scopes_whole(),
+            _ => matches!(
+                self,
+                Self::Core(_) | Self::Host | Self::Events(_) | Self::Phase(_)
+            ),
+        }
+    }
+
+    pub fn matches(&self, timeline: &Timeline, index: EventIndex, event: &Event) -> bool {
+        match (self, event) {
+            (Self::All(terms), _) => terms
+                .iter()
+                .all(|term| term.matches(timeline, index, event)),
+            (Self::Any(terms), _) => terms
+                .iter()
+                .any(|term| term.matches(timeline, index, event)),
+            (Self::Not(term), _) => !term.matches(timeline, index, event),
+            (Self::Kinds(kinds), _) => kinds.intersects(event.kinds()),
+            (Self::Events(range), _) => range.contains(index),
+            (Self::Phase(phase), _) => timeline.phase_of(index) == Some(*phase),
+            (Self::Core(core), _) => event.core() == Some(*core),
+            (Self::Host, _) => event.core().is_none(),
+            (Self::Executes(region), _) => event.pc().is_some_and(|pc| region.contains(pc)),
+            (Self::Concerns(region), Event::Finding(finding)) => {
+                finding.site().is_some_and(|site| region.contains(site.pc))
+            }
+            (Self::Resident(section), _) => timeline.symbols_at(index).is_resident(*section),
+            (Self::Op(..) | Self::Mnemonic(_), _) => event
+                .code()
+                .is_some_and(|code| self.names_an_operation_of(code)),
+            (Self::Reloc(number), _) => event.reloc() == Some(*number),
+            (Self::RelocType(number), Event::Reloc(rela)) => rela.reloc_type() == *number,
+            (Self::Shape(shape), Event::Splice(splice)) => match (*shape, splice.form) {
+                (Shape::Word, Form::Word(_)) | (Shape::Scalar, Form::Scalar(_)) => true,
+                (Shape::Straddling, Form::Word(_)) => splice.shift() != 0,
+                (shape, form) => form
+                    .layout()
+                    .is_some_and(|(_, format)| shape.takes_bundle(Some(format))),
+            },
+            (Self::Shape(shape), Event::Stop(stop)) => match stop.reason {
+                StopReason::Bundle { format, .. } => shape.takes_bundle(format),
+                other => other
+                    .bundle()
+                    .is_some_and(|bundle| shape.takes_bundle(bundle.format())),
+            },
+            (Self::Shape(shape), Event::Step(step)) => {
+                matches!(step.code(), Code::Bundle { encoding, bytes } if shape.takes_bundle(Bundle::at_start_of(&bytes, encoding).format()))
+            }
+            (Self::Role(role), Event::WindowSelect(decision)) => decision.role == *role,
+            (Self::Window(side), Event::WindowSelect(decision)) => decision.window == *side,
+            (
+                Self::Window(wanted),
+                Event::Poison { side, .. } | Event::Place(Placement { side, .. }),
+            ) => side == wanted,
+            (Self::Window(side), Event::Segment(segment)) => segment.side == *side,
+            (Self::Biased, Event::WindowSelect(decision)) => decision.is_in_bias_band(),
+            (Self::Named(number), Event::Step(step)) => {
+                step.results().any(|(written, _)| written == *number)
+            }
+            (Self::Register(register), _) => event.core().is_some_and(|core| {
+                Place::Register(core, *register).matches(timeline, index, event)
+            }),
+            (Self::Reads(span), Event::Copy(copy)) => copy
+                .sources()
+                .any(|read| read.intersection(*span).is_some()),
+            (Self::Writes(span), _) => Place::Bytes(*span).matches(timeline, index, event),
+            (Self::Reads(span), Event::Step(step)) => {
+                step.loads().any(|read| read.intersection(*span).is_some())
+            }
+            (Self::Reads(span), _) => event
+                .read()
+                .is_some_and(|read| read.intersection(*span).is_some()),
+            (Self::Value(value), Event::Step(step)) => {
+                step.values().any(|produced| produced == *value)
+            }
+            (Self::Value(value), _) => event.value() == Some(*value),
+            (Self::Finding(code), Event::Finding(finding)) => finding.code() == *code,
+            (Self::Holds(condition), _) => condition.holds(timeline, index, event),
+            (Self::Failure, _) => Gravity::of(timeline, index, event) == Some(Gravity::Failure),
+            (Self::Warning, Event::Finding(_)) => !event.is_failure(),
+            (Self::Text(text), _) => timeline
+                .sentence(index, event)
+                .to_lowercase()
+                .contains(text),
+            _ => false,
+        }
+    }
+
+    pub fn may_match(&self, summary: &Summary, footprint: Option<&Footprint>) -> bool {
+        let has = |kinds: &[Kind]| summary.kinds.intersects(KindSet::of(kinds));
+        let executes =
+            summary.kinds.intersects(KindSet::INSTRUCTIONS) || has(&[Kind::Fault, Kind::Stop]);
+        match self {
+            Self::All(terms) => terms.iter().all(|term| term.may_match(summary, footprint)),
+            Self::Any(terms) => terms.iter().any(|term| term.may_match(summary, footprint)),
+            Self::Kinds(kinds) => kinds.intersects(summary.kinds),
+            Self::Events(range) => !range.intersection(summary.events).is_empty(),
+            Self::Phase(phase) => summary.phase == *phase,
+            Self::Core(core) => summary.has_core(*core),
+            Self::Host => summary.has_host_events,
+            Self::Executes(region) => {
+                executes && footprint.is_none_or(|exact| exact.executes(*region))
+            }
+            Self::Op(..) | Self::Mnemonic(_) => executes,
+            Self::Reloc(_) => has(&[
+                Kind::Reloc,
+                Kind::WindowSelect,
+                Kind::Splice,
+                Kind::Finding,
+                Kind::Status,
+            ]),
+            Self::RelocType(_) => has(&[Kind::Reloc]),
+            Self::Shape(_) => executes || has(&[Kind::Splice]),
+            Self::Role(_) | Self::Biased => has(&[Kind::WindowSelect]),
+            Self::Window(_) => has(&[Kind::WindowSelect, Kind::Poison, Kind::Place, Kind::Segment]),
+            Self::Named(number) => {
+                executes && footprint.is_none_or(|exact| exact.writes_named_register(*number))
+            }
+            Self::Register(register) => {
+                summary.cores != 0 && footprint.is_none_or(|exact| exact.writes_register(*register))
+            }
+            Self::Writes(span) => Place::Bytes(*span).may_match(summary, footprint),
+            Self::Finding(_) | Self::Concerns(_) => has(&[Kind::Finding]),
+            Self::Failure => {
+                summary.failures > 0 || summary.kinds.intersects(ENDINGS.with(Kind::Exception))
+            }
+            Self::Warning => summary.warnings > 0,
+            Self::Not(_)
+            | Self::Holds(_)
+            | Self::Resident(_)
+            | Self::Reads(_)
+            | Self::Value(_)
+            | Self::Text(_) => true,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Word,
+    Straddling,
+    Scalar,
+    AnyBundle,
+    Bundle(Format),
+}
+
+impl Shape {
+    fn takes_bundle(self, format: Option<Format>) -> bool {
+        self == Self::AnyBundle || format.map(Self::Bundle) == Some(self)
+    }
+}

@@ -1,0 +1,101 @@
+//! The selected frame, with its source and its variables.
+
+use super::{DebugError, Debugger, SourceText};
+use crate::expr::Context;
+use crate::program::dwarf::SourceLine;
+use crate::timeline::SourceFrame;
+
+/// Loops count against a stack's limit too.
+const MARGIN: usize = 256;
+
+impl Debugger {
+    pub fn source_frames(&self, most: usize) -> Result<Vec<SourceFrame>, DebugError> {
+        let moment = self.moment()?;
+        Ok(self
+            .timeline
+            .source_frames(&moment.after, self.core(), &moment.symbols, most)?)
+    }
+
+    fn frame_numbered(&self, wanted: usize) -> Result<SourceFrame, DebugError> {
+        let frames = self.source_frames(wanted.saturating_mul(4).saturating_add(MARGIN))?;
+        frames.get(wanted).copied().ok_or(DebugError::NoSuchFrame {
+            wanted,
+            count: frames.len().max(1),
+        })
+    }
+
+    pub fn frame_number(&self) -> usize {
+        self.frame
+    }
+
+    pub fn frame(&self) -> Result<SourceFrame, DebugError> {
+        self.frame_numbered(self.frame)
+    }
+
+    /// Until the cursor moves.
+    pub fn pick_frame(&mut self, number: usize) -> Result<(), DebugError> {
+        self.frame_numbered(number).map(|_| self.frame = number)
+    }
+
+    pub fn context(&self) -> Result<Context<'_>, DebugError> {
+        Ok(Context::new(
+            &self.timeline,
+            &self.moment()?.symbols,
+            self.cursor,
+            self.core(),
+            self.frame()?,
+        )?)
+    }
+
+    /// The selected frame; or, if that has no source, its nearest caller that has.
+    pub fn frame_with_source(&self) -> Result<SourceFrame, DebugError> {
+        const REACH: usize = 32;
+        let symbols = &self.moment()?.symbols;
+        let mut outwards = self
+            .source_frames(self.frame.saturating_mul(4).saturating_add(REACH))?
+            .into_iter()
+            .skip(self.frame)
+            .take(REACH);
+        outwards
+            .find(|frame| frame.line(symbols).is_some())
+            .map_or_else(|| self.frame(), Ok)
+    }
+
+    pub fn source_context(&self) -> Result<Context<'_>, DebugError> {
+        Ok(Context::new(
+            &self.timeline,
+            &self.moment()?.symbols,
+            self.cursor,
+            self.core(),
+            self.frame_with_source()?,
+        )?)
+    }
+
+    /// That frame's call before the cursor's last move, if it was under way then.
+    pub fn previous_context(&self) -> Option<Context<'_>> {
+        let own = self.frame_with_source().ok()?;
+        let symbols = &self.moment().ok()?.symbols;
+        let frames = self
+            .timeline
+            .source_frames(
+                &self.timeline.state_after(self.previous).ok()?,
+                self.core(),
+                symbols,
+                MARGIN,
+            )
+            .ok()?;
+        let name = own.name(symbols);
+        let same = frames
+            .into_iter()
+            .find(|frame| frame.call == own.call && frame.name(symbols) == name)?;
+        Context::new(&self.timeline, symbols, self.previous, self.core(), same).ok()
+    }
+
+    pub fn source_of(&self, line: &SourceLine) -> Option<SourceText> {
+        self.sources.text(
+            &line.path,
+            self.timeline.symbols().program(),
+            &self.timeline.recipe().options.sources,
+        )
+    }
+}

@@ -1,0 +1,334 @@
+//! A cursor in a run, with breakpoints, bookmarks and a history of jumps. It has no screen: the
+//! session and the commands are both built on it.
+//!
+//! A move that may take long comes in three parts, so that a front end can do the middle one on
+//! another thread: [`Debugger::search`], [`Search::run`] and [`Debugger::arrive`].
+
+mod forking;
+mod frames;
+mod jumps;
+mod marks;
+mod moment;
+mod motion;
+mod places;
+mod sources;
+
+pub use forking::matches_before;
+pub use jumps::Jumps;
+pub use marks::{BreakpointId, Marks};
+pub use moment::Moment;
+pub use motion::{Arrival, Motion, Search};
+pub use places::Where;
+pub use sources::{SourceText, Sources};
+
+use crate::address::CoreId;
+use crate::model::event::{Event, StopReason};
+use crate::model::{CoreState, EventIndex};
+use crate::run::{Recording, Remedy};
+use crate::search::{At, Landing, Outcome, Query};
+use crate::timeline::{self, Direction, Frame, Timeline};
+use crate::trace::{Ending, TraceError};
+use std::time::Duration;
+
+/// A request that cannot be met as it stands.
+#[derive(Debug, thiserror::Error)]
+pub enum DebugError {
+    #[error("there is no core {wanted}; this run has cores 0 to {}", cores - 1)]
+    NoSuchCore { wanted: usize, cores: u8 },
+    #[error(
+        "another event has the bookmark {0}; choose another name, or delete that one from the list"
+    )]
+    BookmarkTaken(String),
+    /// What was typed names no place, or none that exists at this event.
+    #[error("{0}")]
+    NoSuchPlace(String),
+    /// The cursor is among damaged events.
+    #[error("{0}")]
+    Unreadable(String),
+    #[error("there is no frame {wanted}; this stack has frames 0 to {}", count - 1)]
+    NoSuchFrame { wanted: usize, count: usize },
+    #[error(transparent)]
+    Run(#[from] crate::run::RunError),
+    #[error(transparent)]
+    Value(#[from] crate::expr::ValueError),
+    #[error(transparent)]
+    Trace(#[from] TraceError),
+}
+
+/// Where to go once the recording has got that far, unless the user moves first.
+#[derive(Clone, Debug)]
+pub enum Destination {
+    At(At),
+    /// Or else the loop that the run ends by polling in.
+    FirstFailure,
+    /// The first failure from this event on, or else the end.
+    Outcome(EventIndex),
+}
+
+pub struct Debugger {
+    timeline: Timeline,
+    recording: Option<Recording>,
+    cursor: EventIndex,
+    /// An error while the cursor is in a damaged chunk.
+    moment: Result<Moment, TraceError>,
+    destination: Option<Destination>,
+    jumps: Jumps<EventIndex>,
+    /// The core of the last event that had one.
+    event_core: CoreId,
+    picked_core: Option<CoreId>,
+    /// Counted from the innermost.
+    frame: usize,
+    /// Where the cursor was before its last move.
+    previous: EventIndex,
+    /// Of the events before `judged`.
+    outcome: Outcome,
+    judged: EventIndex,
+    first_failure: Option<EventIndex>,
+    first_remedy: Option<Remedy>,
+    /// Steps pass over the events that it does not match.
+    pub filter: Option<Query>,
+    pub marks: Marks,
+    pub sources: Sources,
+}
+
+impl Debugger {
+    /// At the first event.
+    pub fn new(timeline: Timeline) -> Self {
+        Self::with_cursor(timeline, EventIndex::FIRST)
+    }
+
+    /// At the first event of a run that goes on while it is looked at.
+    pub fn of_recording(recording: Recording) -> Self {
+        let mut debugger = Self::new(recording.timeline());
+        debugger.recording = Some(recording);
+        debugger
+    }
+
+    /// At an event that must be readable.
+    pub fn at(timeline: Timeline, at: &At) -> Result<Self, TraceError> {
+        let index = at.index(&timeline)?;
+        let mut debugger = Self::with_cursor(timeline, index);
+        debugger.moment = Ok(debugger.moment?);
+        Ok(debugger)
+    }
+
+    fn with_cursor(timeline: Timeline, cursor: EventIndex) -> Self {
+        let moment = Moment::at(&timeline, cursor);
+        let event_core = moment.as_ref().ok().and_then(|moment| moment.event.core());
+        Self {
+            marks: Marks::of(&timeline),
+            timeline,
+            recording: None,
+            cursor,
+            moment,
+            destination: None,
+            jumps: Jumps::default(),
+            event_core: event_core.unwrap_or_default(),
+            picked_core: None,
+            outcome: Outcome::default(),
+            judged: EventIndex::FIRST,
+            first_failure: None,
+            first_remedy: None,
+            filter: None,
+            frame: 0,
+            previous: cursor,
+            sources: Sources::default(),
+        }
+    }
+
+    pub fn timeline(&self) -> &Timeline {
+        &self.timeline
+    }
+
+    pub fn cursor(&self) -> EventIndex {
+        self.cursor
+    }
+
+    pub fn moment(&self) -> Result<&Moment, DebugError> {
+        self.moment
+            .as_ref()
+            .map_err(|error| DebugError::Unreadable(error.to_string()))
+    }
+
+    /// The nearest event beyond the damage that the cursor is in; `None` if it is in none.
+    pub fn past_damage(&self, direction: Direction) -> Option<EventIndex> {
+        let Err(TraceError::DamagedEvents { events, .. }) = &self.moment else {
+            return None;
+        };
+        Some(match direction {
+            Direction::Forward => events.end,
+            Direction::Backward => events.start - 1,
+        })
+    }
+
+    /// The one that was picked, else that of the last event that had one.
+    pub fn core(&self) -> CoreId {
+        self.picked_core.unwrap_or(self.event_core)
+    }
+
+    /// [`Debugger::core`] after the event at the cursor.
+    pub fn core_state(&self) -> Result<&CoreState, DebugError> {
+        Ok(self.moment()?.after.core(self.core()))
+    }
+
+    /// Of [`Debugger::core`], innermost first. Fewer than all if it is in more than `most` calls
+    /// and loops.
+    pub fn frames(&self, most: usize) -> Result<Vec<Frame>, DebugError> {
+        Ok(self
+            .timeline
+            .frames(&self.moment()?.after, self.core(), most)?)
+    }
+
+    pub fn picked_core(&self) -> Option<CoreId> {
+        self.picked_core
+    }
+
+    pub fn core_numbered(&self, wanted: usize) -> Result<CoreId, DebugError> {
+        let cores = self.timeline.target().cores;
+        CoreId::first(cores)
+            .nth(wanted)
+            .ok_or(DebugError::NoSuchCore { wanted, cores })
+    }
+
+    /// `None` follows each event's core.
+    pub fn pick_core(&mut self, core: Option<CoreId>) {
+        if self.picked_core != core {
+            self.frame = 0;
+        }
+        self.picked_core = core;
+    }
+
+    /// For the failure at the cursor, or else for the run's first.
+    pub fn remedy(&self) -> Option<Remedy> {
+        let moment = self.moment.as_ref().ok();
+        let here =
+            moment.and_then(|moment| Remedy::for_failure(&moment.event, self.timeline.recipe()));
+        here.or(self.first_remedy)
+    }
+
+    pub fn is_recording(&self) -> bool {
+        self.recording.is_some()
+    }
+
+    /// Goes there now if the recording gets that far within `patience`, and else when
+    /// [`Debugger::catch_up`] finds that it has.
+    pub fn head_for(
+        &mut self,
+        destination: Destination,
+        patience: Duration,
+    ) -> Result<(), TraceError> {
+        if let Some(recording) = &self.recording {
+            recording.wait(patience);
+        }
+        self.destination = Some(destination);
+        self.catch_up()
+    }
+
+    /// Takes in what has been recorded since the last call.
+    pub fn catch_up(&mut self) -> Result<(), TraceError> {
+        if let Some(recording) = &self.recording {
+            self.timeline = recording.timeline();
+        }
+        let is_whole = self.timeline.ending() != Ending::Recording;
+        if let Some(recording) = self.recording.take_if(|_| is_whole) {
+            recording.finish()?;
+        }
+
+        self.judge_new_events();
+        match (self.destination.take(), self.first_failure) {
+            (Some(Destination::FirstFailure), Some(failure)) => self.seek(failure),
+            (Some(Destination::FirstFailure), None) if is_whole => {
+                if self.last_stop() == Some(StopReason::Polling) {
+                    self.seek(self.timeline.last())
+                }
+            }
+            (Some(Destination::Outcome(from)), _) if is_whole => {
+                let failure = timeline::find(
+                    &self.timeline,
+                    &Query::failures(),
+                    from.until(self.timeline.end()),
+                    Direction::Forward,
+                )?;
+                self.jump(failure.map_or(self.timeline.last(), |failure| failure.index));
+            }
+            (Some(Destination::At(at)), _) if at.is_settled(&self.timeline) => {
+                self.seek(at.index(&self.timeline)?)
+            }
+            (unreached, _) => self.destination = unreached,
+        }
+        Ok(())
+    }
+
+    /// Why the last core stopped, if that is how the run ends.
+    pub fn last_stop(&self) -> Option<StopReason> {
+        if self.is_recording() {
+            return None;
+        }
+
+        match *self.timeline.event(self.timeline.last()).ok()? {
+            Event::Stop(stop) => Some(stop.reason),
+            _ => None,
+        }
+    }
+
+    fn judge_new_events(&mut self) {
+        let new = self.judged.until(self.timeline.end());
+        self.judged = new.end;
+        self.outcome.add(Outcome::among(&self.timeline, new));
+        // Damage around the failure is shown when the user gets there; it must not keep the rest
+        // from opening.
+        if self.first_failure.is_none()
+            && self.outcome().failures > 0
+            && let Ok(Some(failure)) = Outcome::first_failure(&self.timeline)
+        {
+            self.first_failure = Some(failure.index);
+            self.first_remedy = Remedy::for_failure(&failure, self.timeline.recipe());
+        }
+    }
+
+    /// As of the last [`Debugger::catch_up`].
+    pub fn outcome(&self) -> Outcome {
+        let mut outcome = self.outcome;
+        outcome.conclude(&self.timeline);
+        outcome
+    }
+
+    pub fn seek(&mut self, index: EventIndex) {
+        self.destination = None;
+        self.frame = 0;
+        self.previous = self.cursor;
+        self.cursor = index.min(self.timeline.last());
+        self.moment = Moment::at(&self.timeline, self.cursor);
+        if let Ok(moment) = &self.moment {
+            self.event_core = moment.event.core().unwrap_or(self.event_core);
+        }
+    }
+
+    /// Shows the core and the frame in which a query matched. The cursor must be at `landing`.
+    pub fn land(&mut self, landing: Landing) {
+        self.event_core = landing.core.unwrap_or(self.event_core);
+        if self.core() == self.event_core && landing.frame > 0 {
+            // A frame that is not known leaves the innermost selected.
+            _ = self.pick_frame(landing.frame);
+        }
+    }
+
+    /// A seek that the user can come back from.
+    pub fn jump(&mut self, index: EventIndex) {
+        if index != self.cursor {
+            self.jumps.leave(self.cursor);
+        }
+        self.seek(index);
+    }
+
+    /// Says whether there was a jump to retrace.
+    pub fn retrace(&mut self, direction: Direction) -> bool {
+        let target = self.jumps.retrace(self.cursor, direction);
+        target.inspect(|&index| self.seek(index)).is_some()
+    }
+
+    /// The first that matches the event at the cursor.
+    pub fn breakpoint_here(&self) -> Option<(BreakpointId, &Query)> {
+        self.marks.breakpoint_at(&self.timeline, self.cursor)
+    }
+}

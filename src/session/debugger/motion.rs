@@ -1,0 +1,337 @@
+//! The ways of moving the cursor that need a search.
+
+use super::Debugger;
+use crate::address::CoreId;
+use crate::model::{EventIndex, EventRange, Place};
+use crate::search::{At, Landing, Query};
+use crate::session::lines;
+use crate::session::rows::Outline;
+use crate::session::stepping::{self, Stride};
+use crate::timeline::{self, Direction, Probe, Timeline, first_match};
+use crate::trace::TraceError;
+
+#[derive(Clone, Debug)]
+pub enum Motion {
+    To(At),
+    /// One event, or to the next that passes the filter.
+    Step(Direction),
+    /// By rows of the event list, so over what is folded.
+    Rows {
+        count: u32,
+        direction: Direction,
+        folds: bool,
+    },
+    Stride(Stride, Direction),
+    /// The same by source line.
+    Line(Stride, Direction),
+    /// To the start of the next phase, or of this one.
+    Phase(Direction),
+    /// To the next match, going round the end of the run if need be.
+    Find(Query, Direction),
+    /// To the run's first match.
+    First(Query),
+    /// To the match after so many others, or else to the last.
+    Nth(Query, u64),
+    Write(Place, Direction),
+    /// To the next breakpoint, or else to the end.
+    Continue(Direction),
+    /// So many events, or fewer where a breakpoint comes first.
+    Play {
+        events: u64,
+        direction: Direction,
+    },
+}
+
+/// A motion with all that it needs, which can go to another thread.
+pub struct Search {
+    motion: Motion,
+    from: EventIndex,
+    core: CoreId,
+    filter: Option<Query>,
+    breakpoints: Query,
+}
+
+pub struct Arrival {
+    pub motion: Motion,
+    pub from: EventIndex,
+    /// `None` if there is nowhere to go.
+    pub landing: Option<Landing>,
+}
+
+impl Debugger {
+    pub fn search(&self, motion: Motion) -> Search {
+        Search {
+            motion,
+            from: self.cursor,
+            core: self.core(),
+            filter: self.filter.clone(),
+            breakpoints: Query::any_of(self.marks.breakpoints.iter()),
+        }
+    }
+
+    pub fn arrive(&mut self, arrival: &Arrival) {
+        let Some(landing @ Landing { event: index, .. }) = arrival.landing else {
+            return;
+        };
+        // The search may have waited for events that this cursor has not seen yet.
+        if index > self.timeline.last() {
+            self.timeline = self.timeline.latest();
+        }
+        match arrival.motion {
+            Motion::Step(_)
+            | Motion::Rows { .. }
+            | Motion::Stride(..)
+            | Motion::Line(..)
+            | Motion::Play { .. } => self.seek(index),
+            _ => self.jump(index),
+        }
+        self.land(landing);
+    }
+
+    /// All three parts of a move, on this thread.
+    pub fn go(&mut self, motion: Motion) -> Result<Arrival, TraceError> {
+        let arrival = self.search(motion).run(&self.timeline)?;
+        self.arrive(&arrival);
+        Ok(arrival)
+    }
+}
+
+/// The nearest match beyond `from`.
+fn next_match(
+    timeline: &Timeline,
+    probe: &impl Probe,
+    from: EventIndex,
+    direction: Direction,
+) -> Result<Option<EventIndex>, TraceError> {
+    match direction {
+        Direction::Forward => first_match(timeline, probe, from + 1),
+        Direction::Backward => {
+            Ok(timeline::find(timeline, probe, from.past(), direction)?.map(|event| event.index))
+        }
+    }
+}
+
+/// The nearest place beyond `from` at which a match leaves a user, among the matches in `range`.
+fn next_landing(
+    timeline: &Timeline,
+    wanted: &Query,
+    from: EventIndex,
+    mut range: EventRange,
+    direction: Direction,
+) -> Result<Option<Landing>, TraceError> {
+    loop {
+        let found = match direction {
+            Direction::Forward => timeline::first_match_in(timeline, wanted, range)?,
+            Direction::Backward => {
+                timeline::find(timeline, wanted, range, direction)?.map(|event| event.index)
+            }
+        };
+        let Some(index) = found else {
+            return Ok(None);
+        };
+        let landing = wanted.landing(&timeline.latest(), index)?;
+        match direction {
+            _ if landing.event != from => return Ok(Some(landing)),
+            Direction::Forward => range.start = index + 1,
+            Direction::Backward => range.end = index,
+        }
+    }
+}
+
+/// Asks again each time that the recording has grown, until there is an answer or no more to come.
+fn once_recorded(
+    timeline: &Timeline,
+    ask: impl Fn(&Timeline) -> Result<Option<EventIndex>, TraceError>,
+) -> Result<Option<EventIndex>, TraceError> {
+    let mut timeline = timeline.clone();
+    loop {
+        let answer = ask(&timeline)?;
+        match answer
+            .is_none()
+            .then(|| timeline.longer())
+            .transpose()?
+            .flatten()
+        {
+            Some(longer) => timeline = longer,
+            None => return Ok(answer),
+        }
+    }
+}
+
+impl Search {
+    pub fn run(self, timeline: &Timeline) -> Result<Arrival, TraceError> {
+        let landing = self.landing(timeline)?;
+        Ok(Arrival {
+            motion: self.motion,
+            from: self.from,
+            landing,
+        })
+    }
+
+    fn next_landing(
+        &self,
+        timeline: &Timeline,
+        wanted: &Query,
+        direction: Direction,
+    ) -> Result<Option<Landing>, TraceError> {
+        let range = match direction {
+            Direction::Forward => (self.from + 1).until(EventIndex(u64::MAX)),
+            Direction::Backward => (self.from + 1).past(),
+        };
+        next_landing(timeline, wanted, self.from, range, direction)
+    }
+
+    fn landing(&self, timeline: &Timeline) -> Result<Option<Landing>, TraceError> {
+        let from = self.from;
+        let of_match = |wanted: &Query, index: Option<EventIndex>| {
+            index
+                .map(|index| wanted.landing(&timeline.latest(), index))
+                .transpose()
+        };
+        let event = match self.motion {
+            Motion::To(ref at) => {
+                let ask = |timeline: &Timeline| {
+                    at.is_settled(timeline)
+                        .then(|| at.index(timeline))
+                        .transpose()
+                };
+                once_recorded(timeline, ask)?
+            }
+            Motion::Step(direction) => match &self.filter {
+                Some(filter) => next_match(timeline, filter, from, direction)?,
+                None if direction == Direction::Backward => from.past().iter().next_back(),
+                // Unread, so that it can go into a damaged chunk and say so.
+                None => once_recorded(timeline, |timeline| {
+                    Ok(Some(from + 1).filter(|&next| next < timeline.end()))
+                })?,
+            },
+            Motion::Rows {
+                count,
+                direction,
+                folds,
+            } => Some(self.by_rows(timeline, count, direction, folds)?),
+            Motion::Stride(stride, direction) | Motion::Line(stride, direction) => {
+                let step = if matches!(self.motion, Motion::Line(..)) {
+                    lines::step_line
+                } else {
+                    stepping::step
+                };
+                let ask = |timeline: &Timeline| step(timeline, from, self.core, stride, direction);
+                let is_in_no_call = stride == Stride::Out
+                    && stepping::step(timeline, from, self.core, stride, Direction::Backward)?
+                        .is_none();
+                if direction == Direction::Backward || is_in_no_call {
+                    ask(timeline)?
+                } else {
+                    once_recorded(timeline, ask)?
+                }
+            }
+            Motion::Phase(direction) => Some(self.phase_start(timeline, direction)),
+            Motion::Find(ref wanted, direction) => {
+                return match self.next_landing(timeline, wanted, direction)? {
+                    None => {
+                        let whole = timeline.whole()?;
+                        let rest = whole.onwards(from + 1, direction.reversed());
+                        let rest = if direction == Direction::Backward {
+                            from.until(rest.end)
+                        } else {
+                            rest
+                        };
+                        of_match(
+                            wanted,
+                            timeline::find(&whole, wanted, rest, direction)?
+                                .map(|event| event.index),
+                        )
+                    }
+                    next => Ok(next),
+                };
+            }
+            Motion::First(ref wanted) => {
+                return of_match(wanted, first_match(timeline, wanted, EventIndex::FIRST)?);
+            }
+            Motion::Nth(ref wanted, earlier) => {
+                let whole = timeline.whole()?;
+                let mut found = None;
+                let mut seen = 0;
+                timeline::for_each(&whole, wanted, whole.events(), |index, _| {
+                    if seen <= earlier {
+                        found = Some(index);
+                    }
+                    seen += 1;
+                    Ok::<_, TraceError>(())
+                })?;
+                return of_match(wanted, found);
+            }
+            Motion::Write(place, direction) => next_match(timeline, &place, from, direction)?,
+            Motion::Continue(direction) => {
+                let hit = self.next_landing(timeline, &self.breakpoints, direction)?;
+                return Ok(hit.or(Some(Landing::at(timeline.latest().edge(direction)))));
+            }
+            Motion::Play { events, direction } => {
+                return self.play(timeline, events, direction).map(Some);
+            }
+        };
+        Ok(event.map(Landing::at))
+    }
+
+    fn by_rows(
+        &self,
+        timeline: &Timeline,
+        count: u32,
+        direction: Direction,
+        folds: bool,
+    ) -> Result<EventIndex, TraceError> {
+        let outline = Outline {
+            timeline,
+            filter: self.filter.as_ref(),
+            folds,
+            patience: usize::MAX,
+        };
+        let mut row = outline.row(self.from)?;
+        for _ in 0..count {
+            let Some(next) = outline.neighbour(&row, direction)?.found() else {
+                break;
+            };
+            row = next;
+        }
+        Ok(row.event.index)
+    }
+
+    fn phase_start(&self, timeline: &Timeline, direction: Direction) -> EventIndex {
+        let beyond = timeline.beyond(self.from, direction);
+        let starts = timeline
+            .phases()
+            .into_iter()
+            .map(|(_, events)| events.start);
+        let next = direction
+            .order(starts)
+            .find(|&start| beyond.contains(start));
+        next.unwrap_or(timeline.edge(direction))
+    }
+
+    fn play(
+        &self,
+        timeline: &Timeline,
+        events: u64,
+        direction: Direction,
+    ) -> Result<Landing, TraceError> {
+        let mut to = match direction {
+            Direction::Forward => (self.from + events).min(timeline.last()),
+            Direction::Backward => self.from - events,
+        };
+        if let Some(filter) = &self.filter {
+            let shown =
+                timeline::find(timeline, filter, timeline.onwards(to, direction), direction)?;
+            to = shown.map_or(timeline.edge(direction), |event| event.index);
+        }
+        let passed = match direction {
+            // A line's breakpoint lands on the event before its match.
+            Direction::Forward => (self.from + 1).until((to + 2).min(timeline.end())),
+            Direction::Backward => to.until(self.from + 1),
+        };
+        let hit = next_landing(timeline, &self.breakpoints, self.from, passed, direction)?;
+        Ok(hit
+            .filter(|hit| direction == Direction::Backward || hit.event <= to)
+            .unwrap_or(Landing::at(to)))
+    }
+}

@@ -1,0 +1,203 @@
+//! Stepping by source line. It stops where a line is about to begin, so the state is that before
+//! the line.
+
+use super::stepping::{Stride, step};
+use crate::address::CoreId;
+use crate::model::event::{EffectKind, Event, Kind, KindSet, Step};
+use crate::model::{EventIndex, Footprint, Scope, Summary};
+use crate::program::dwarf::BlockId;
+use crate::search::Query;
+use crate::symbols::Symbols;
+use crate::timeline::{Direction, Probe, Timeline, find};
+use crate::trace::TraceError;
+
+const REACH: usize = 256;
+const ENDINGS: KindSet = KindSet::of(&[Kind::Stop, Kind::Fault]);
+
+/// Matches where a line may begin next, and where the core comes to an end.
+struct Boundaries(CoreId);
+
+fn begins_a_line(step: &Step, symbols: &Symbols) -> bool {
+    let program = symbols.program();
+    let spot = symbols.spot(step.next);
+    let Some((line, true)) = program
+        .statement_at(spot)
+        .filter(|_| !step.has_effect(EffectKind::Resume))
+    else {
+        return false;
+    };
+    let is_new_since = |address| {
+        program
+            .statement_at(symbols.spot(address))
+            .is_none_or(|(last, _)| last != line)
+    };
+    match program.prologue_around(spot) {
+        Some(prologue) if prologue.contains(step.next) => false,
+        Some(prologue) if prologue.contains(step.pc) => true,
+        _ if step.is_return() => is_new_since(step.next - 1),
+        _ => step.is_call() || is_new_since(step.pc),
+    }
+}
+
+impl Probe for Boundaries {
+    fn matches(&self, timeline: &Timeline, index: EventIndex, event: &Event) -> bool {
+        event.core() == Some(self.0)
+            && match event {
+                Event::Step(step) => {
+                    let symbols = timeline.symbols_at(index);
+                    step.is_return() || begins_a_line(step, &symbols)
+                }
+                _ => {
+                    event.is_failure()
+                        || event.kind() == Kind::Stop
+                        || (event.kind() == Kind::Fault
+                            && crate::timeline::Gravity::of(timeline, index, event).is_some())
+                }
+            }
+    }
+
+    fn may_match(&self, summary: &Summary, _: Option<&Footprint>) -> bool {
+        summary.has_core(self.0)
+            && (summary
+                .kinds
+                .intersects(KindSet::INSTRUCTIONS.union(ENDINGS))
+                || summary.failures > 0)
+    }
+}
+
+/// The calls that a core is in after some event, innermost first.
+struct Position {
+    calls: Vec<Scope>,
+    inlined: Vec<BlockId>,
+    has_line: bool,
+}
+
+impl Position {
+    fn after(timeline: &Timeline, index: EventIndex, core: CoreId) -> Result<Self, TraceError> {
+        let state = timeline.state_after(index)?;
+        let symbols = timeline.symbols_at(index);
+        let pc = state.core(core).resting_pc();
+        let activations = symbols.program().activations(symbols.spot(pc));
+        Ok(Self {
+            calls: timeline
+                .frames(&state, core, REACH)?
+                .iter()
+                .map(|frame| frame.call)
+                .collect(),
+            inlined: activations
+                .iter()
+                .filter(|own| own.is_inlined())
+                .map(|own| own.blocks[0])
+                .collect(),
+            has_line: symbols.line_at(pc).is_some(),
+        })
+    }
+}
+
+/// The last instruction of `call`, or else the event at which something in it went wrong.
+fn end_of(
+    timeline: &Timeline,
+    call: &Scope,
+    core: CoreId,
+) -> Result<Option<EventIndex>, TraceError> {
+    let Some(after) = step(timeline, call.event, core, Stride::Over, Direction::Forward)? else {
+        return Ok(None);
+    };
+    Ok(find(
+        timeline,
+        &Query::instructions_of(core),
+        after.past(),
+        Direction::Backward,
+    )?
+    .map(|last| last.index))
+}
+
+/// The instruction that returns from `call`, or else the finding or the stop that comes first.
+fn after_return(
+    timeline: &Timeline,
+    call: &Scope,
+    core: CoreId,
+) -> Result<Option<EventIndex>, TraceError> {
+    let Some(end) = end_of(timeline, call, core)? else {
+        return Ok(None);
+    };
+    match Position::after(timeline, end, core)?.calls.contains(call) {
+        true => step(timeline, call.event, core, Stride::Over, Direction::Forward),
+        false => Ok(Some(end)),
+    }
+}
+
+/// Where a stride from event `from` lands. [`Stride::Instruction`] goes into calls, but not into
+/// interrupts.
+pub fn step_line(
+    timeline: &Timeline,
+    mut from: EventIndex,
+    core: CoreId,
+    stride: Stride,
+    direction: Direction,
+) -> Result<Option<EventIndex>, TraceError> {
+    let start = Position::after(timeline, from, core)?;
+    if stride == Stride::Out && start.inlined.is_empty() {
+        // Where there is source, the step ends in the caller: after the return, or before the call.
+        let call = start.calls.first().filter(|call| {
+            start.has_line || timeline.symbols_at(from).line_at(call.from).is_some()
+        });
+        return match (call, direction) {
+            (Some(call), Direction::Forward) => after_return(timeline, call, core),
+            (Some(call), Direction::Backward) => {
+                Ok(
+                    step(timeline, call.event, core, Stride::Instruction, direction)?
+                        .or(Some(call.event)),
+                )
+            }
+            (None, _) => step(timeline, from, core, stride, direction),
+        };
+    }
+    while let Some(found) = find(
+        timeline,
+        &Boundaries(core),
+        timeline.beyond(from, direction),
+        direction,
+    )? {
+        from = found.index;
+        let Some(last) = found.step() else {
+            if direction == Direction::Forward {
+                return Ok(Some(from));
+            }
+            continue;
+        };
+        let here = Position::after(timeline, from, core)?;
+        let deeper = &here.calls[..here
+            .calls
+            .iter()
+            .take_while(|call| !start.calls.contains(call))
+            .count()];
+        let is_same_frame = here.calls.first() == start.calls.first();
+        let has_left = deeper.is_empty() && !is_same_frame;
+        let skipped = deeper
+            .iter()
+            .rfind(|call| stride != Stride::Instruction || call.is_in_vector());
+        let is_too_deep = is_same_frame
+            && match stride {
+                Stride::Instruction => false,
+                Stride::Over => here
+                    .inlined
+                    .iter()
+                    .any(|block| !start.inlined.contains(block)),
+                Stride::Out => here.inlined.contains(&start.inlined[0]),
+            };
+        match (skipped, direction) {
+            (Some(call), Direction::Backward) => from = call.event,
+            (Some(call), Direction::Forward) => {
+                from =
+                    end_of(timeline, call, core)?.map_or(timeline.last(), |end| from.max(end - 1))
+            }
+            (None, Direction::Forward) if has_left && here.has_line => return Ok(Some(from)),
+            (None, _) if !is_too_deep && begins_a_line(last, &timeline.symbols_at(from)) => {
+                return Ok(Some(from));
+            }
+            (None, _) => {}
+        }
+    }
+    Ok(None)
+}

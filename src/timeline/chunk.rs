@@ -1,0 +1,79 @@
+//! A chunk that has been read, and the events in it.
+
+use crate::model::event::Event;
+use crate::model::{Aside, EventIndex, EventRange, State};
+use crate::program::SectionId;
+use std::sync::{Arc, OnceLock};
+
+/// A chunk that has been read, with what is worked out from it when first needed.
+pub struct OpenChunk {
+    pub first: EventIndex,
+    pub events: Vec<Event>,
+    pub asides: Vec<Aside>,
+    pub keyframe: State,
+    pub progress: Option<Vec<u8>>,
+    pub weight: usize,
+    pub depths: OnceLock<Vec<u32>>,
+    pub residents: OnceLock<Vec<Residents>>,
+}
+
+impl OpenChunk {
+    /// The events that lie in `range`, each with its index.
+    pub fn within(
+        &self,
+        range: EventRange,
+    ) -> impl DoubleEndedIterator<Item = (EventIndex, &Event)> {
+        let own = self.first.until(self.first + self.events.len() as u64);
+        range
+            .intersection(own)
+            .iter()
+            .map(|index| (index, &self.events[(index - self.first) as usize]))
+    }
+
+    /// How many calls and loops the event lies in.
+    pub fn depth(&self, index: EventIndex) -> u32 {
+        let depths = self.depths.get_or_init(|| {
+            let mut state = self.keyframe.clone();
+            let depth_then_apply = |(index, event)| {
+                let depth = state.depth_of(event);
+                state.apply(index, event);
+                depth
+            };
+            self.first
+                .counting_up()
+                .zip(&self.events)
+                .map(depth_then_apply)
+                .collect()
+        });
+        depths
+            .get((index - self.first) as usize)
+            .copied()
+            .unwrap_or(0)
+    }
+}
+
+/// An event, borrowed from its chunk.
+#[derive(Clone)]
+pub struct EventRef {
+    pub chunk: Arc<OpenChunk>,
+    pub index: EventIndex,
+}
+
+impl std::ops::Deref for EventRef {
+    type Target = Event;
+    fn deref(&self) -> &Event {
+        &self.chunk.events[(self.index - self.chunk.first) as usize]
+    }
+}
+
+impl EventRef {
+    pub fn depth(&self) -> u32 {
+        self.chunk.depth(self.index)
+    }
+}
+
+/// The overlays that are in memory once event `from` has happened.
+pub struct Residents {
+    pub from: EventIndex,
+    pub sections: Arc<[SectionId]>,
+}

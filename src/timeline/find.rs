@@ -1,0 +1,323 @@
+//! Finding events. A probe can rule out a chunk from its summary, so most chunks are never decoded.
+//! A search that goes far scans those that are left on all of the machine's cores.
+
+use super::asides::Asides;
+use super::direction::Direction;
+use super::probe::{Interest, Probe, StepFilter};
+use super::{EventRef, Timeline};
+use crate::model::event::Event;
+use crate::model::{EventIndex, EventRange, Summary};
+use crate::trace::TraceError;
+use rayon::prelude::*;
+use std::ops::ControlFlow;
+
+/// So many chunks are opened before any is scanned, since most searches end in them.
+const NEAR_CHUNKS: usize = 2;
+/// For each thread. Batches start small, so that little is scanned beyond a match.
+const LARGEST_BATCH: usize = 32;
+
+fn is_candidate(
+    timeline: &Timeline,
+    probe: &impl Probe,
+    summary: &Summary,
+) -> Result<bool, TraceError> {
+    Ok(probe.may_match(summary, None)
+        && (timeline.is_decoded(summary)
+            || probe.may_match(summary, Some(&timeline.footprint(summary)?))))
+}
+
+/// The nearest match in `range`, coming from its start or from its end.
+pub fn find(
+    timeline: &Timeline,
+    probe: &impl Probe,
+    range: impl Into<EventRange>,
+    direction: Direction,
+) -> Result<Option<EventRef>, TraceError> {
+    find_within(timeline, probe, range.into(), direction, usize::MAX).map(Lookup::found)
+}
+
+/// How a search ended that was given only so much time.
+pub enum Lookup<T> {
+    Found(T),
+    Nothing,
+    GaveUp,
+}
+
+impl<T> Lookup<T> {
+    pub fn found(self) -> Option<T> {
+        if let Self::Found(found) = self {
+            Some(found)
+        } else {
+            None
+        }
+    }
+
+    pub fn try_map<U, E>(self, change: impl FnOnce(T) -> Result<U, E>) -> Result<Lookup<U>, E> {
+        Ok(match self {
+            Self::Found(found) => Lookup::Found(change(found)?),
+            Self::Nothing => Lookup::Nothing,
+            Self::GaveUp => Lookup::GaveUp,
+        })
+    }
+}
+
+/// [`find`] that gives up rather than look into more than `most_chunks`. An aside that matches
+/// gives the event that it belongs to.
+pub fn find_within(
+    timeline: &Timeline,
+    probe: &impl Probe,
+    range: EventRange,
+    direction: Direction,
+    most_chunks: usize,
+) -> Result<Lookup<EventRef>, TraceError> {
+    let found = find_event(timeline, probe, range, direction, most_chunks)?;
+    let nearer = match (&found, direction) {
+        (Lookup::GaveUp, _) => return Ok(found),
+        (Lookup::Nothing, _) => range,
+        (Lookup::Found(event), Direction::Forward) => range.start.until(event.index),
+        (Lookup::Found(event), Direction::Backward) => (event.index + 1).until(range.end),
+    };
+    let mut asides = Asides::new(timeline, probe, nearer, Interest::Named);
+    let mut nearest = None;
+    while (nearest.is_none() || direction == Direction::Backward)
+        && let Some(aside) = asides.next_before(nearer.end)?
+    {
+        nearest = Some(aside.index);
+    }
+    nearest.map_or(Ok(found), |index| timeline.event(index).map(Lookup::Found))
+}
+
+fn find_event(
+    timeline: &Timeline,
+    probe: &impl Probe,
+    range: EventRange,
+    direction: Direction,
+    most_chunks: usize,
+) -> Result<Lookup<EventRef>, TraceError> {
+    let mut summaries = direction.order(
+        timeline
+            .summaries_in(range)
+            .filter(|summary| probe.may_match(summary, None)),
+    );
+    let near = if most_chunks == usize::MAX {
+        near_chunks(probe)
+    } else {
+        usize::MAX
+    };
+    let mut opened = 0;
+    for summary in summaries.by_ref().take(near) {
+        if !is_candidate(timeline, probe, summary)? {
+            continue;
+        }
+        if opened == most_chunks {
+            return Ok(Lookup::GaveUp);
+        }
+        opened += 1;
+        let chunk = timeline.chunk(summary.events.start)?;
+        let mut filter = probe.filter(timeline);
+        let matches = chunk.within(range).filter(|(index, event)| {
+            filter.passes(event) && probe.matches(timeline, *index, event)
+        });
+        let nearest = match direction {
+            Direction::Backward if probe.follows_the_state() => {
+                matches.fold(None, |_, found| Some(found))
+            }
+            _ => direction.nearest(matches),
+        };
+        if let Some((index, _)) = nearest {
+            return timeline.event(index).map(Lookup::Found);
+        }
+    }
+    let most = if direction == Direction::Forward {
+        1
+    } else {
+        usize::MAX
+    };
+    for matches in scanned(summaries, |summary| {
+        matches_in(timeline, probe, summary, range, most)
+    }) {
+        if let Some(&index) = matches?.last() {
+            return timeline.event(index).map(Lookup::Found);
+        }
+    }
+    Ok(Lookup::Nothing)
+}
+
+fn near_chunks(probe: &impl Probe) -> usize {
+    if probe.follows_the_state() {
+        usize::MAX
+    } else {
+        NEAR_CHUNKS
+    }
+}
+
+/// The first `most` matches of one chunk.
+fn matches_in(
+    timeline: &Timeline,
+    probe: &impl Probe,
+    summary: &Summary,
+    range: EventRange,
+    most: usize,
+) -> Result<Vec<EventIndex>, TraceError> {
+    let mut found = Vec::new();
+    if is_candidate(timeline, probe, summary)? {
+        let mut filter = probe.filter(timeline);
+        timeline.scan(
+            summary,
+            #[inline(always)]
+            |step| filter.passes_step(step),
+            |index, event| {
+                if range.contains(index) && probe.matches(timeline, index, event) {
+                    found.push(index);
+                    if found.len() == most {
+                        return ControlFlow::Break(());
+                    }
+                }
+                ControlFlow::Continue(())
+            },
+        )?;
+    }
+    Ok(found)
+}
+
+/// What `scan` gives for each chunk, in order, worked out a batch at a time.
+fn scanned<'a, T: Send>(
+    mut summaries: impl Iterator<Item = &'a Summary>,
+    scan: impl Fn(&Summary) -> T + Sync,
+) -> impl Iterator<Item = T> {
+    let mut share = 1;
+    let batch = move || {
+        let first = summaries.next()?;
+        let batch: Vec<_> = [first]
+            .into_iter()
+            .chain(summaries.by_ref())
+            .take(share * rayon::current_num_threads())
+            .collect();
+        share = (share * 2).min(LARGEST_BATCH);
+        Some(
+            batch
+                .into_par_iter()
+                .with_max_len(1)
+                .map(&scan)
+                .collect::<Vec<_>>(),
+        )
+    };
+    std::iter::from_fn(batch).flatten()
+}
+
+/// Calls `each` with every match in `range`, in order. An event's asides follow it.
+pub fn for_each<E: From<TraceError>>(
+    timeline: &Timeline,
+    probe: &impl Probe,
+    range: EventRange,
+    mut each: impl FnMut(EventIndex, &Event) -> Result<(), E>,
+) -> Result<(), E> {
+    let mut asides = Asides::new(timeline, probe, range, Interest::Incidental);
+    for_each_event(timeline, probe, range, |index, event| {
+        asides.each_before(index, &mut each)?;
+        each(index, event)
+    })?;
+    asides.each_before(range.end, &mut each)
+}
+
+/// Event `index` if it matches, and else the first of its asides that does.
+pub fn match_at(
+    timeline: &Timeline,
+    probe: &impl Probe,
+    index: EventIndex,
+) -> Result<Option<Event>, TraceError> {
+    let event = timeline.event(index)?;
+    if probe.matches(timeline, index, &event) {
+        return Ok(Some(Event::clone(&event)));
+    }
+    let aside =
+        Asides::new(timeline, probe, index.around(0), Interest::Named).next_before(index + 1)?;
+    Ok(aside.map(|aside| aside.event))
+}
+
+fn for_each_event<E: From<TraceError>>(
+    timeline: &Timeline,
+    probe: &impl Probe,
+    range: EventRange,
+    mut each: impl FnMut(EventIndex, &Event) -> Result<(), E>,
+) -> Result<(), E> {
+    let mut summaries = timeline
+        .summaries_in(range)
+        .filter(|summary| probe.may_match(summary, None));
+    for summary in summaries.by_ref().take(near_chunks(probe)) {
+        if is_candidate(timeline, probe, summary)? {
+            let chunk = timeline.chunk(summary.events.start)?;
+            let mut filter = probe.filter(timeline);
+            let mut matches = chunk.within(range).filter(|(index, event)| {
+                filter.passes(event) && probe.matches(timeline, *index, event)
+            });
+            matches.try_for_each(|(index, event)| each(index, event))?;
+        }
+    }
+    for matches in scanned(summaries, |summary| {
+        matches_in(timeline, probe, summary, range, usize::MAX)
+    }) {
+        let matches = matches?;
+        let Some(&first) = matches.first() else {
+            continue;
+        };
+        let chunk = timeline.chunk(first)?;
+        matches
+            .into_iter()
+            .try_for_each(|index| each(index, &chunk.events[(index - chunk.first) as usize]))?;
+    }
+    Ok(())
+}
+
+/// The first match in each of `stretches` that has one: enough to mark every match on a bar with a
+/// column for each.
+pub fn marks(
+    timeline: &Timeline,
+    probe: &impl Probe,
+    stretches: &[EventRange],
+) -> Result<Vec<EventIndex>, TraceError> {
+    let first =
+        |&stretch: &EventRange| find(timeline, probe, stretch, Direction::Forward).transpose();
+    stretches
+        .iter()
+        .filter_map(first)
+        .map(|found| found.map(|event| event.index))
+        .collect()
+}
+
+/// The first match from event `from` on. It waits for a run that is still being recorded.
+pub fn first_match(
+    timeline: &Timeline,
+    probe: &impl Probe,
+    from: EventIndex,
+) -> Result<Option<EventIndex>, TraceError> {
+    first_match_in(timeline, probe, from.until(EventIndex(u64::MAX)))
+}
+
+/// [`first_match`] that looks no further than `range`.
+pub fn first_match_in(
+    timeline: &Timeline,
+    probe: &impl Probe,
+    range: EventRange,
+) -> Result<Option<EventIndex>, TraceError> {
+    let mut from = range.start;
+    let mut timeline = timeline.clone();
+    loop {
+        if let Some(found) = find(
+            &timeline,
+            probe,
+            from.until(timeline.end().min(range.end)),
+            Direction::Forward,
+        )? {
+            return Ok(Some(found.index));
+        }
+        from = from.max(timeline.end());
+        if from >= range.end {
+            return Ok(None);
+        }
+        let Some(longer) = timeline.longer()? else {
+            return Ok(None);
+        };
+        timeline = longer;
+    }
+}

@@ -1,0 +1,61 @@
+//! What an event means for its run.
+
+use super::Timeline;
+use crate::address::CoreId;
+use crate::model::event::{Answer, Event, Kind, KindSet, Stop, StopReason};
+use crate::model::{Activity, EventIndex};
+
+/// What one event means for its run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gravity {
+    Warning,
+    /// The model could go no further.
+    Unfinished,
+    Failure,
+}
+
+impl Gravity {
+    /// `None` for an event that is no problem.
+    pub fn of(timeline: &Timeline, index: EventIndex, event: &Event) -> Option<Self> {
+        match event {
+            _ if event.is_failure() => Some(Self::Failure),
+            Event::Finding(_) => Some(Self::Warning),
+            Event::Fault(_) => timeline
+                .unreturned_faults()
+                .contains(&index)
+                .then_some(Self::Failure),
+            Event::Stop(stop) => Self::of_stop(stop.reason),
+            Event::Reply(reply) => match reply.answer {
+                Answer::Returned(_) => None,
+                Answer::Miss | Answer::NoTable { .. } => Some(Self::Failure),
+                // What stopped the core counts once.
+                Answer::Silence => match timeline
+                    .state_before(index)
+                    .ok()?
+                    .core(CoreId::FIRST)
+                    .activity
+                {
+                    Activity::Stopped(stop) if Self::of_stop(stop.reason).is_some() => None,
+                    Activity::Faulted(_)
+                    | Activity::Stopped(Stop {
+                        reason: StopReason::Fault { .. },
+                        ..
+                    }) => None,
+                    _ => Some(Self::Failure),
+                },
+            },
+            _ => None,
+        }
+    }
+
+    fn of_stop(reason: StopReason) -> Option<Self> {
+        match reason {
+            StopReason::Exit(1..) => Some(Self::Failure),
+            _ if reason.is_the_models() => Some(Self::Unfinished),
+            _ => None,
+        }
+    }
+}
+
+/// The kinds whose gravity the summaries leave out, since it depends on what came before.
+pub const ENDINGS: KindSet = KindSet::of(&[Kind::Stop, Kind::Reply]);

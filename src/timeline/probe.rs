@@ -1,0 +1,109 @@
+//! What a search looks for.
+
+use super::Timeline;
+use crate::model::event::{Event, Kind, KindSet, Step};
+use crate::model::{Aside, EventIndex, EventRange, Footprint, Place, Summary};
+use crate::trace::TraceError;
+
+/// Rules out most instructions of one chunk, more quickly than [`Probe::matches`] could.
+pub trait StepFilter {
+    /// It may pass an instruction that does not match, but never holds back one that does.
+    fn passes_step(&mut self, step: &Step) -> bool;
+
+    /// Passes every event that is not an instruction.
+    #[inline(always)]
+    fn passes(&mut self, event: &Event) -> bool {
+        event.step().is_none_or(|step| self.passes_step(step))
+    }
+}
+
+impl StepFilter for () {
+    fn passes_step(&mut self, _: &Step) -> bool {
+        true
+    }
+}
+
+/// A set of events to search for, such as a query, some kinds or the writes of a place.
+pub trait Probe: Sync {
+    fn matches(&self, timeline: &Timeline, index: EventIndex, event: &Event) -> bool;
+
+    /// May be true for a chunk without a match, but never false for one with. It is asked first
+    /// without the footprint, which costs a read.
+    fn may_match(&self, summary: &Summary, footprint: Option<&Footprint>) -> bool;
+
+    /// Gives a filter for the instructions of one chunk.
+    fn filter<'a>(&'a self, _: &'a Timeline) -> impl StepFilter {}
+
+    /// The findings at `events` that the trace does not hold, if the probe asks for such.
+    fn analysed(&self, _: &Timeline, _events: EventRange) -> Result<Vec<Aside>, TraceError> {
+        Ok(Vec::new())
+    }
+
+    /// Whether it works out the state at each event, which is quick only for one after another.
+    fn follows_the_state(&self) -> bool {
+        false
+    }
+
+    /// Whether the asides of a kind can match too.
+    fn interest(&self, _: Kind) -> Interest {
+        Interest::None
+    }
+}
+
+impl Probe for KindSet {
+    fn matches(&self, _: &Timeline, _: EventIndex, event: &Event) -> bool {
+        self.intersects(event.kinds())
+    }
+
+    fn may_match(&self, summary: &Summary, _: Option<&Footprint>) -> bool {
+        self.intersects(summary.kinds)
+    }
+
+    fn interest(&self, kind: Kind) -> Interest {
+        if self.contains(kind) {
+            Interest::Named
+        } else {
+            Interest::None
+        }
+    }
+}
+
+/// Matches the events that write the place.
+impl Probe for Place {
+    #[inline]
+    fn matches(&self, _: &Timeline, _: EventIndex, event: &Event) -> bool {
+        let mut is_written = false;
+        match *self {
+            Self::Bytes(span) => {
+                event.writes(|write| is_written |= write.span().intersection(span).is_some())
+            }
+            Self::Register(core, register) if event.core() == Some(core) => {
+                event.register_writes(|written, _| is_written |= register.includes(written));
+            }
+            Self::Register(..) => {}
+        }
+        is_written
+    }
+
+    fn may_match(&self, summary: &Summary, footprint: Option<&Footprint>) -> bool {
+        match *self {
+            Self::Bytes(span) => {
+                summary.touches_pages_of(span)
+                    && footprint.is_none_or(|exact| exact.writes_bytes(span))
+            }
+            Self::Register(core, register) => {
+                summary.has_core(core)
+                    && footprint.is_none_or(|exact| exact.writes_register(register))
+            }
+        }
+    }
+}
+
+/// How much a probe cares for the asides of some kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Interest {
+    None,
+    /// It lets them through, as `core:3` does.
+    Incidental,
+    Named,
+}
