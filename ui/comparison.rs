@@ -75,8 +75,7 @@ pub fn particulars(a: &Event, b: &Event) -> Vec<String> {
     if a.kind() != b.kind() {
         return Vec::new();
     }
-    let ours = crate::fields::of(a);
-    let theirs = crate::fields::of(b);
+    let [ours, theirs] = [a, b].map(crate::fields::of);
     let shown = |value: &serde_json::Value| {
         value
             .as_u64()
@@ -110,22 +109,40 @@ pub fn particulars(a: &Event, b: &Event) -> Vec<String> {
             )
         }));
     }
-    if found.is_empty() && a.bulk() + b.bulk() == 0 {
-        let [ours, theirs] = [a, b].map(|event| format!("{event:#x?}"));
-        let lines = ours
-            .lines()
-            .zip(theirs.lines())
-            .map(|(a, b)| [a, b].map(|line| line.trim().trim_end_matches(',')));
-        let mut field = "";
-        for [a, b] in lines {
-            field = a.split_once(':').map_or(field, |(name, _)| name);
-            if a != b {
-                let [a, b] = [a, b].map(|line| line.rsplit(": ").next().unwrap_or(line));
-                return vec![format!("{}: {a} against {b}", field.replace('_', " "))];
-            }
-        }
-    }
+    let hidden = finer_fields(a).into_iter().zip(finer_fields(b));
+    let first = hidden.filter(|_| found.is_empty()).find(|(a, b)| a != b);
+    found.extend(first.map(|((name, a), (_, b))| format!("{name}: {a:#x} against {b:#x}")));
     found
+}
+
+/// The numbers of an event that neither its sentence nor its JSON shows.
+fn finer_fields(event: &Event) -> Vec<(String, u32)> {
+    let of_segment = |(role, header): (HeaderRole, Segment)| {
+        let values = [
+            header.flags,
+            header.offset,
+            header.physical_address.0,
+            header.file_size,
+            header.memory_size,
+        ];
+        let names = ["flags", "offset", "address", "file size", "memory size"];
+        names
+            .map(|name| format!("{role} {name}"))
+            .into_iter()
+            .zip(values)
+    };
+    match event {
+        Event::Validate(own) => own.split.roles().flat_map(of_segment).collect(),
+        Event::Descriptor(own) => own
+            .fields()
+            .map(|field| (field.name.into(), field.value))
+            .into(),
+        Event::Step(step) => vec![
+            ("next pc".into(), step.next.0),
+            ("window".into(), step.window.number().into()),
+        ],
+        _ => Vec::new(),
+    }
 }
 
 /// What two builds did differently, with the last write on each side. Also whether there is any

@@ -1,11 +1,12 @@
 //! Sentences for what a core does.
 
-use crate::address::Addr;
+use super::parts::{Consequence, Sentence};
+use crate::address::{Addr, Region};
 use crate::isa::flix::{Bundle, Slot};
 use crate::isa::mpu::{Access, Ring};
-use crate::isa::{Code, Decoded, Grade};
+use crate::isa::{Code, Decoded, Grade, word_of};
 use crate::model::Span;
-use crate::model::event::*;
+use crate::model::event::{FlatEffect, Step, *};
 use crate::symbols::Symbols;
 use crate::target::Unpublished;
 use crate::text::counted;
@@ -20,103 +21,96 @@ impl Code {
 }
 
 /// What came of some effects, where that is worth saying. A vector shows its first words.
-pub fn outcomes(step: &Step, effects: &[Effect], symbols: &Symbols) -> Vec<String> {
+pub fn outcomes(step: &Step, effects: &[Effect], symbols: &Symbols) -> Vec<Consequence> {
     effects
         .iter()
         .filter_map(|&effect| outcome(step, effect, symbols))
         .collect()
 }
 
-fn outcome(step: &Step, effect: Effect, symbols: &Symbols) -> Option<String> {
+fn outcome(step: &Step, effect: Effect, symbols: &Symbols) -> Option<Consequence> {
     let words = || {
-        Vec::from_iter(
-            step.data_of(effect)
-                .chunks(4)
-                .take(4)
-                .map(|word| format!("{:#x}", crate::isa::word_of(word))),
-        )
-        .join(" ")
+        step.data_of(effect)
+            .chunks(4)
+            .take(4)
+            .map(word_of)
+            .collect()
     };
-    match effect {
-        Effect::SetWide { register, .. } => Some(format!("{register} = {} ...", words())),
-        Effect::StoreWide { address, .. } => Some(format!("[{address}] = {} ...", words())),
-        Effect::External { register, value } => Some(format!("{register} = {value:#x}")),
+    let set = |name: &dyn ToString, value| Consequence::Set(name.to_string(), vec![value]);
+    Some(match effect {
+        Effect::SetWide { register, .. } => Consequence::Set(register.to_string(), words()),
+        Effect::StoreWide { address, .. } => Consequence::Store(address, None, words()),
+        Effect::External { register, value } => set(&register, value),
         Effect::ExternalAccess {
             register,
             is_modelled: false,
-        } => Some(format!(
+        } => Consequence::Remark(format!(
             "{register} is not modelled: it reads 0 and ignores writes"
         )),
         Effect::Mpu {
             attributes,
             address,
         } => {
-            let state = if address & 1 == 1 {
-                attributes.rights(Ring::Kernel).to_string()
-            } else {
-                "off".into()
-            };
-            Some(format!(
-                "entry {} from {:#x} {state}",
-                attributes.entry(),
+            let rights = (address & 1 == 1).then(|| attributes.rights(Ring::Kernel).to_string());
+            let (entry, state) = (attributes.entry(), rights.unwrap_or("off".into()));
+            Consequence::Remark(format!(
+                "entry {entry} from {:#x} {state}",
                 address & !0xFFF
             ))
         }
         Effect::Special { special, value } | Effect::Implicit { special, value } => {
-            Some(format!("{special} = {value:#x}"))
+            set(&special, value)
         }
-        Effect::Loop { count, .. } => Some(format!("LCOUNT = {count:#x}")),
+        Effect::Loop { count, .. } => set(&"LCOUNT", count),
         Effect::Call { .. }
         | Effect::Return
         | Effect::WindowReturn { .. }
         | Effect::EnterHandler
-        | Effect::Resume => Some(format!("→ {}", symbols.name(step.next))),
+        | Effect::Resume => Consequence::Remark(format!("→ {}", symbols.name(step.next))),
         Effect::Store {
             address,
             value,
             width,
             ..
         } => {
-            let member = symbols.member_at(crate::address::Region::new(address, width.into()));
-            Some(format!(
-                "[{address}{}] = {value:#x}",
-                member.map_or(String::new(), |member| format!(" <{member}>"))
-            ))
+            let member = symbols.member_at(Region::new(address, width.into()));
+            Consequence::Store(address, member, vec![value])
         }
         _ => step
             .result_of(effect)
-            .map(|(register, value)| format!("{register} = {value:#x}")),
-    }
+            .map(|(register, value)| set(&register, value))?,
+    })
 }
 
-pub fn instruction(step: &Step, symbols: &Symbols) -> String {
+pub fn instruction(step: &Step, symbols: &Symbols) -> Sentence {
     let decoded = step.code().decoded();
-    let text = decoded
+    let mut consequences = outcomes(step, &Vec::from_iter(step.effects()), symbols);
+    match decoded {
+        // A direct call has named its target already.
+        Decoded::Scalar(own) if step.is_call() && own.meaning().target(step.pc).is_some() => {
+            consequences.clear()
+        }
+        Decoded::Bundle(bundle) => {
+            let assumed = (0..)
+                .zip(bundle.slots())
+                .filter(|(_, slot)| slot.has_grade(Grade::Assumed));
+            let remarks = assumed.map(|(number, _)| format!("slot {number} is assumed"));
+            consequences.extend(remarks.map(Consequence::Remark));
+        }
+        _ => {}
+    }
+    let verb = decoded
         .syntax(step.pc, &|target| symbols.name(target))
         .to_string();
-    let is_news = |outcome: &String| {
-        !outcome
-            .strip_prefix("→ ")
-            .is_some_and(|target| text.ends_with(target))
-    };
-    let mut outcomes: Vec<_> = outcomes(step, &Vec::from_iter(step.effects()), symbols)
-        .into_iter()
-        .filter(is_news)
-        .collect();
-    if let Decoded::Bundle(bundle) = decoded {
-        let assumed = bundle
-            .slots()
-            .enumerate()
-            .filter(|(_, slot)| slot.has_grade(Grade::Assumed));
-        outcomes.extend(assumed.map(|(number, _)| format!("slot {number} is assumed")));
-    }
-    match outcomes.is_empty() {
-        true => format!("{} {text}", step.pc),
-        false => format!("{} {text} ; {}", step.pc, outcomes.join(", ")),
+    Sentence {
+        pc: Some(step.pc),
+        joint: " ; ",
+        consequences,
+        ..verb.into()
     }
 }
 
-pub fn vector_entry(entry: &VectorEntry, symbols: &Symbols) -> String {
+pub fn vector_entry(entry: &VectorEntry, symbols: &Symbols) -> Sentence {
     let cause = match entry.cause {
         EntryCause::Fault => "an exception".into(),
         EntryCause::DoubleFault => "a double exception".into(),
@@ -125,12 +119,11 @@ pub fn vector_entry(entry: &VectorEntry, symbols: &Symbols) -> String {
         EntryCause::SpillAll => "a spill for spillw".into(),
         EntryCause::Underflow => "a window underflow".into(),
     };
-    format!(
-        "core {} takes {cause} at {}, and goes to {}",
-        entry.core,
-        symbols.describe(entry.from),
-        symbols.name(entry.to)
-    )
+    let verb = format!(
+        "takes {cause} at {}, and goes",
+        symbols.describe(entry.from)
+    );
+    Sentence::by(entry.core, verb).leading(" to ", symbols.name(entry.to))
 }
 
 pub fn tick(
@@ -149,39 +142,40 @@ pub fn tick(
     format!("CCOUNT {verb} {timer}, so line {line} is pending")
 }
 
-pub fn sleep(sleep: &Sleep, symbols: &Symbols) -> String {
+pub fn sleep(sleep: &Sleep, symbols: &Symbols) -> Sentence {
     let Stop { core, pc, reason } = sleep.stop;
     let at = symbols.describe(pc);
     match reason {
-        StopReason::Polling => format!(
-            "core {core} polls at {at}, and sleeps: {}",
-            awaited(&sleep.polled, symbols)
-        ),
-        _ => format!("core {core} sleeps at {at} until an interrupt"),
+        StopReason::Polling => Sentence {
+            note: Some(awaited(&sleep.polled, symbols)),
+            ..Sentence::by(core, "polls").at(format!("{at}, and sleeps"))
+        },
+        _ => Sentence::by(core, "sleeps").at(format!("{at} until an interrupt")),
     }
 }
 
-/// The bytes that a polling loop reads, with their values.
-pub fn awaited(polled: &[Polled], symbols: &Symbols) -> String {
+/// A note on the bytes that a polling loop reads, with their values.
+pub fn awaited(polled: &[Polled], symbols: &Symbols) -> (String, String) {
     const MOST_NAMED: usize = 8;
     let words = Polled::awaited_among(polled);
-    let name = |(span, value): &(Span, u32)| {
-        format!(
-            "{} at {} = {value:#x}",
-            counted(span.region.size, "byte"),
-            symbols.describe(span.region.base)
-        )
+    let size = |(span, _): &(Span, u32)| counted(span.region.size, "byte");
+    let held = |(span, value): &(Span, u32)| {
+        format!("{} = {value:#x}", symbols.describe(span.region.base))
     };
-    let mut names: Vec<_> = words.iter().take(MOST_NAMED).map(name).collect();
-    names.extend(
-        (words.len() > MOST_NAMED)
-            .then(|| counted((words.len() - MOST_NAMED) as u64, "further word")),
+    let Some((first, others)) = words[..words.len().min(MOST_NAMED)].split_first() else {
+        let note = "it reads no data, so only an interrupt could end its loop";
+        return (String::new(), note.into());
+    };
+    let mut note = held(first);
+    note.extend(
+        others
+            .iter()
+            .map(|word| format!(", {} at {}", size(word), held(word))),
     );
-    if names.is_empty() {
-        "it reads no data, so only an interrupt could end its loop".into()
-    } else {
-        format!("it waits on {}", names.join(", "))
+    if let further @ 1.. = words.len().saturating_sub(MOST_NAMED) as u64 {
+        note += &format!(", {}", counted(further, "further word"));
     }
+    (format!("it waits on {} at ", size(first)), note)
 }
 
 fn obstacle(bundle: &Bundle) -> String {
@@ -196,97 +190,72 @@ fn obstacle(bundle: &Bundle) -> String {
     }
 }
 
-pub fn fault(fault: &Fault, symbols: &Symbols) -> String {
-    let at = symbols.describe(fault.pc);
-    let cause = fault.cause.explanation(fault.address);
-    let code = fault.cause.exccause();
-    format!(
-        "core {} faults at {at}: {cause} (EXCCAUSE {code:#05x})",
-        fault.core
-    )
+pub fn fault(fault: &Fault, symbols: &Symbols) -> Sentence {
+    let (cause, code) = (
+        fault.cause.explanation(fault.address),
+        fault.cause.exccause(),
+    );
+    let sentence = Sentence::by(fault.core, "faults").at(symbols.describe(fault.pc));
+    sentence.because(format!("{cause} (EXCCAUSE {code:#05x})"))
 }
 
-pub fn stop(Stop { core, pc, reason }: &Stop, symbols: &Symbols) -> String {
-    let at = symbols.describe(*pc);
-    match reason {
-        StopReason::Waiti => format!("core {core} waits (waiti) at {at}"),
-        StopReason::Halt => format!("core {core} halts at {at}"),
-        StopReason::Spin => format!("core {core} jumps to itself at {at}"),
-        StopReason::Exit(code) => format!("core {core} exits (simcall) with code {code} at {at}"),
+pub fn stop(&Stop { core, pc, reason }: &Stop, symbols: &Symbols) -> Sentence {
+    let does = |verb: &str| Sentence::by(core, verb).at(symbols.describe(pc));
+    let cause = match reason {
+        StopReason::Waiti => return does("waits (waiti)"),
+        StopReason::Halt => return does("halts"),
+        StopReason::Spin => return does("jumps to itself"),
+        StopReason::Polling => return does("polls"),
+        StopReason::Exit(code) => return does(&format!("exits (simcall) with code {code}")),
+        StopReason::Fault {
+            cause,
+            pc: first,
+            address,
+        } => {
+            let [at, first] = [pc, first].map(|pc| symbols.describe(pc));
+            let place = format!("{at}, since no handler returned from the fault at {first}");
+            return does("halts").at(place).because(cause.explanation(address));
+        }
         StopReason::Bundle { length, format } => {
             let format = format.map_or(String::new(), |format| format!(", format {format}"));
-            format!(
-                "core {core} stops at {at}: a FLIX bundle ({length} bytes{format}), which the \
-                 model does not run"
-            )
+            format!("a FLIX bundle ({length} bytes{format}), which the model does not run")
         }
         StopReason::AtBundle { encoding, bytes }
         | StopReason::SlotsClash {
             encoding, bytes, ..
         } => {
-            let bundle = Bundle::at_start_of(bytes, *encoding);
+            let bundle = Bundle::at_start_of(&bytes, encoding);
             let cause = match reason {
                 StopReason::SlotsClash {
-                    slots: [one, other],
+                    slots: [SlotId(one), SlotId(other)],
                     ..
-                } => format!(
-                    "slots {} and {} write one register, or both branch",
-                    one.0, other.0
-                ),
+                } => format!("slots {one} and {other} write one register, or both branch"),
                 _ => obstacle(&bundle),
             };
-            format!(
-                "core {core} stops at {at}: {cause}, in the FLIX bundle {}",
-                bundle.syntax(*pc, &|target| symbols.name(target))
-            )
+            let syntax = bundle.syntax(pc, &|target| symbols.name(target));
+            format!("{cause}, in the FLIX bundle {syntax}")
         }
-        StopReason::Polling => format!("core {core} polls at {at}"),
-        StopReason::FirmwareCode => {
-            format!("core {core} stops at {at}: the real firmware's code there is not modelled")
-        }
-        &StopReason::Unpublished {
+        StopReason::FirmwareCode => "the real firmware's code there is not modelled".into(),
+        StopReason::Unpublished {
             what,
             access,
             address,
-        } => {
-            format!(
-                "core {core} stops at {at}: {}",
-                unpublished(what, access, address)
-            )
-        }
-        StopReason::Descriptor {
-            at: descriptor,
-            control,
-        } => format!(
-            "core {core} stops at {at}: the iDMA descriptor at {descriptor}, with control word \
-             {control:#x}, is of a kind that is not modelled"
-        ),
-        StopReason::Fault { cause, pc, address } => format!(
-            "core {core} halts at {at}, since no handler returned from the fault at {}: {}",
-            symbols.describe(*pc),
-            cause.explanation(*address)
+        } => unpublished(what, access, address),
+        StopReason::Descriptor { at, control } => format!(
+            "the iDMA descriptor at {at}, with control word {control:#x}, is of a kind that is not \
+             modelled"
         ),
         StopReason::Service(number) => format!(
-            "core {core} stops at {at}: simcall service {number} is not modelled, other than \
-             exit (1), a write (4) or a close (6) of the console, and the start-up calls"
+            "simcall service {number} is not modelled, other than exit (1), a write (4) or a close \
+             (6) of the console, and the start-up calls"
         ),
         StopReason::NotModelled { word } => {
-            format!(
-                "core {core} stops at {at}: {} is not modelled",
-                Code::Scalar(*word).text(*pc, symbols)
-            )
+            format!("{} is not modelled", Code::Scalar(word).text(pc, symbols))
         }
-        StopReason::StepLimit => {
-            format!(
-                "core {core} stops at {at}: it reached the step limit; raise it with --max-steps"
-            )
-        }
-        StopReason::MemoryLimit => {
-            format!(
-                "core {core} stops at {at}: the run has written to more memory than the model keeps"
-            )
-        }
-    }
+        StopReason::StepLimit => "it reached the step limit; raise it with --max-steps".into(),
+        StopReason::MemoryLimit => "the run has written to more memory than the model keeps".into(),
+    };
+    does("stops").because(cause)
 }
 
 fn unpublished(what: Unpublished, access: Access, address: Addr) -> String {
@@ -317,5 +286,19 @@ impl EntryCause {
             Self::Overflow | Self::SpillAll => "<window overflow>".into(),
             Self::Underflow => "<window underflow>".into(),
         }
+    }
+}
+
+/// The operand that decides which words an effect adds to its sentence. Two effects of one shape that
+/// agree in it read alike, apart from their numbers.
+#[inline(always)]
+pub fn wording(step: &Step, effect: &FlatEffect) -> u32 {
+    use EffectKind::*;
+    match effect.shape.kind() {
+        Nothing | Set | Load | Special | Implicit | Loop | Entry | Cache | Arm | Disarm
+        | LeaveHandler | SetWide | Read | StoreWide => 0,
+        // These add a member's name, or a register's.
+        Store | External | ExternalAccess | Mpu => effect.second,
+        Call | Return | WindowReturn | EnterHandler | Resume => step.next.0,
     }
 }

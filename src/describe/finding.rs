@@ -1,5 +1,6 @@
 //! What each finding says, and what to try.
 
+use super::parts::Sentence;
 use crate::isa::mpu::Access;
 use crate::model::event::{Finding, FindingCode, Usage};
 use crate::symbols::Symbols;
@@ -118,6 +119,23 @@ impl FindingCode {
 
 impl Finding {
     pub fn message(&self, symbols: &Symbols) -> String {
+        self.parts(symbols).to_string()
+    }
+
+    pub(super) fn parts(&self, symbols: &Symbols) -> Sentence {
+        // The subject of these is a kernel or a variable, and not the core.
+        let has_own_subject = matches!(
+            self,
+            Self::SpinWait { .. } | Self::UninitialisedLocal { .. }
+        );
+        let core = self.core().filter(|_| !has_own_subject);
+        Sentence {
+            core,
+            ..self.verb(symbols).into()
+        }
+    }
+
+    fn verb(&self, symbols: &Symbols) -> String {
         match *self {
             Self::InvalidAccess { reloc, site, .. } => {
                 format!(
@@ -201,19 +219,19 @@ impl Finding {
                                 only its headers"
                 .into(),
             Self::PoisonUse {
-                core,
                 pc,
                 access: Access::Fetch,
                 at,
+                ..
             } => {
                 format!(
-                    "core {core} at {pc} executes {}, which is still scratch poison",
+                    " at {pc} executes {}, which is still scratch poison",
                     at.address
                 )
             }
-            Self::PoisonUse { core, pc, at, .. } => {
+            Self::PoisonUse { pc, at, .. } => {
                 format!(
-                    "core {core} at {pc} loads {}, which is still scratch poison",
+                    " at {pc} loads {}, which is still scratch poison",
                     at.address
                 )
             }
@@ -221,17 +239,16 @@ impl Finding {
                                    caller uses the freed record"
                 .into(),
             Self::ScratchPointer {
-                core,
                 pc,
                 access,
                 address,
+                ..
             } => format!(
-                "core {core} at {pc} makes a {access} at {address}, where the scratch segment \
+                " at {pc} makes a {access} at {address}, where the scratch segment \
                  would lie; that is never copied"
             ),
             Self::NullCall { site } => format!(
-                "core {} calls through a null pointer at {}",
-                site.core,
+                " calls through a null pointer at {}",
                 symbols.describe(site.pc)
             ),
             Self::MemsetCut {

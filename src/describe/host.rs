@@ -1,9 +1,12 @@
 //! Sentences for what the host does.
 
+use super::parts::Sentence;
 use crate::address::Addr;
 use crate::model::event::*;
 use crate::symbols::Symbols;
 use crate::text::counted;
+
+const FAILS: &str = " fails; boot_state stays 0";
 
 pub fn stage(stage: Stage) -> String {
     match stage {
@@ -41,29 +44,30 @@ pub fn release(release: Release) -> &'static str {
     }
 }
 
-pub fn claim(Claim { core, action, .. }: &Claim) -> String {
-    match action {
-        ClaimAction::Read(word) => format!("read {word:#010x} from DRAM[0] of core {core}"),
+pub fn claim(Claim { core, action, .. }: &Claim) -> Sentence {
+    let (label, verb): (String, String) = match action {
+        ClaimAction::Read(word) => (format!("read {word:#010x} from DRAM[0] of "), "".into()),
         ClaimAction::Decide(_, ClaimVerdict::Ready) => {
-            format!("core {core} shows the ready word: claim it")
+            ("".into(), " shows the ready word: claim it".into())
         }
         ClaimAction::Decide(_, ClaimVerdict::Taken) => {
-            format!("status 8: another instance holds core {core}")
+            ("status 8: another instance holds ".into(), "".into())
         }
-        ClaimAction::Decide(word, ClaimVerdict::Incompatible) => {
-            format!(
-                "status 8: the image on core {core} is incompatible, with {word:#010x} in DRAM[0]"
-            )
-        }
-        ClaimAction::Write(word) => {
-            format!("write {word:#010x} to DRAM[0] of core {core}; boot_state = 1")
-        }
-        ClaimAction::ReadFailed => {
-            format!("the read of DRAM[0] of core {core} fails; boot_state stays 0")
-        }
-        ClaimAction::WriteFailed => {
-            format!("the write to DRAM[0] of core {core} fails; boot_state stays 0")
-        }
+        ClaimAction::Decide(word, ClaimVerdict::Incompatible) => (
+            "status 8: the image on ".into(),
+            format!(" is incompatible, with {word:#010x} in DRAM[0]"),
+        ),
+        ClaimAction::Write(word) => (
+            format!("write {word:#010x} to DRAM[0] of "),
+            "; boot_state = 1".into(),
+        ),
+        ClaimAction::ReadFailed => ("the read of DRAM[0] of ".into(), FAILS.into()),
+        ClaimAction::WriteFailed => ("the write to DRAM[0] of ".into(), FAILS.into()),
+    };
+    Sentence {
+        label,
+        core: Some(*core),
+        ..verb.into()
     }
 }
 

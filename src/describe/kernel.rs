@@ -1,6 +1,7 @@
 //! Sentences for kernels, their inputs and their mistakes.
 
 use super::core::awaited;
+use super::parts::Sentence;
 use crate::address::{Addr, CoreId};
 use crate::inputs::Inventory;
 use crate::isa::mpu::Access;
@@ -46,13 +47,14 @@ pub fn end(end: &KernelEnd) -> String {
     }
 }
 
-pub fn input(input: &InputWrite) -> String {
-    format!(
-        "the host writes {} from offset {:#x} of its input to {}",
-        counted(input.bytes.len() as u64, "byte"),
-        input.offset,
-        input.to
-    )
+pub fn input(
+    InputWrite {
+        bytes, offset, to, ..
+    }: &InputWrite,
+) -> Sentence {
+    let size = counted(bytes.len() as u64, "byte");
+    let verb = format!("the host writes {size} from offset {offset:#x} of its input");
+    Sentence::from(verb).leading(" to ", to)
 }
 
 pub fn memset(fill: &SbufFill) -> String {
@@ -140,7 +142,7 @@ fn window_for(address: Addr) -> String {
 /// The message of a finding about libraries or kernels.
 pub fn message(finding: &Finding, symbols: &Symbols) -> String {
     let who = finding.site().map_or(String::new(), |site| {
-        format!("core {} at {}", site.core, symbols.describe(site.pc))
+        format!(" at {}", symbols.describe(site.pc))
     });
     match *finding {
         Finding::BadChecksum => BAD_CHECKSUM.into(),
@@ -313,11 +315,8 @@ pub fn message(finding: &Finding, symbols: &Symbols) -> String {
 fn hang(kernel: &str, waiters: &[Waiter], returned: &[CoreId], symbols: &Symbols) -> String {
     let mut groups: Vec<(String, Vec<CoreId>)> = Vec::new();
     for waiter in waiters {
-        let wait = format!(
-            "at {}, {}",
-            symbols.describe(waiter.site.pc),
-            awaited(&waiter.polled, symbols)
-        );
+        let (lead, note) = awaited(&waiter.polled, symbols);
+        let wait = format!("at {}, {lead}{note}", symbols.describe(waiter.site.pc));
         match groups.iter_mut().find(|(known, _)| *known == wait) {
             Some((_, alike)) => alike.push(waiter.site.core),
             None => groups.push((wait, vec![waiter.site.core])),

@@ -1,5 +1,6 @@
 //! Sentences for what the loader does.
 
+use super::parts::Sentence;
 use crate::address::LinkAddr;
 use crate::formats::elf::{Rela, RelocKind};
 use crate::isa::flix::{self, Bundle};
@@ -13,15 +14,12 @@ pub fn validation(Validation { order, split, .. }: &Validation) -> String {
     format!("{order} ELF32; headers in order: {}", roles.join(", "))
 }
 
-pub fn placement(placement: &Placement) -> String {
+pub fn placement(placement: &Placement) -> Sentence {
     let Placement {
         side, linked_at, ..
     } = placement;
-    let destination = placement.destination();
-    format!(
-        "{side} {linked_at} → {destination}, lead {}",
-        placement.lead()
-    )
+    let result = format!("{}, lead {}", placement.destination(), placement.lead());
+    Sentence::from(format!("{side} {linked_at}")).leading(" → ", result)
 }
 
 pub fn descriptor(descriptor: &Descriptor) -> String {
@@ -50,7 +48,7 @@ pub fn reloc(rela: &Rela, symbols: &Symbols) -> String {
     }
 }
 
-pub fn decision(decision: &Decision) -> String {
+pub fn decision(decision: &Decision) -> Sentence {
     let Decision {
         role,
         address,
@@ -58,7 +56,7 @@ pub fn decision(decision: &Decision) -> String {
         result,
         ..
     } = decision;
-    format!("{role} {address} → {window} {result}")
+    Sentence::from(format!("{role} {address}")).leading(" → ", format!("{window} {result}"))
 }
 
 pub fn splice(splice: &Splice, symbols: &Symbols) -> String {

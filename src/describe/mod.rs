@@ -8,8 +8,11 @@ mod host;
 mod kernel;
 mod loader;
 mod neff;
+mod parts;
 mod sentence;
 mod status;
 
-pub use core::{awaited, outcomes};
+pub use core::outcomes;
+pub(crate) use core::{awaited, wording};
 pub use kernel::{BAD_CHECKSUM, cores, inventory};
+pub use parts::{Consequence, Sentence};

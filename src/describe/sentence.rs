@@ -1,5 +1,6 @@
 //! Each event in one line, and what goes with it.
 
+use super::parts::Sentence;
 use super::{core, host, kernel, loader};
 use crate::address::Addr;
 use crate::model::event::*;
@@ -51,69 +52,74 @@ impl Event {
         }
     }
     pub fn sentence(&self, symbols: &Symbols) -> String {
+        self.parts(symbols).to_string()
+    }
+
+    /// The parts of [`Event::sentence`].
+    pub fn parts(&self, symbols: &Symbols) -> Sentence {
         match self {
-            Self::Poison { side, window } => format!("{side} scratch {window} filled with 0xa5"),
-            Self::Validate(validation) => loader::validation(validation),
             Self::Place(placement) => loader::placement(placement),
-            Self::Descriptor(descriptor) => loader::descriptor(descriptor),
+            Self::WindowSelect(decision) => loader::decision(decision),
+            Self::Finding(finding) => Sentence {
+                label: format!("{} {}: ", finding.severity(), finding.code()),
+                ..finding.parts(symbols)
+            },
+            Self::Step(step) => core::instruction(step, symbols),
+            Self::Spill(frame) => Sentence::from("the oldest frame's a0-a7 go".to_owned())
+                .leading(" to ", frame.at.address),
+            Self::Fault(fault) => core::fault(fault, symbols),
+            Self::Stop(stop) => core::stop(stop, symbols),
+            Self::Vector(entry) => core::vector_entry(entry, symbols),
+            Self::Sleep(sleep) => core::sleep(sleep, symbols),
+            Self::Input(input) => kernel::input(input),
+            Self::Edit(edited) => edit(edited, symbols),
+            Self::Start { core, pc } => {
+                Sentence::by(*core, "leaves reset").at(symbols.describe(*pc))
+            }
+            Self::Console(output) => Sentence::by(
+                output.core,
+                format!("writes \"{}\"", text::name(&output.bytes)),
+            ),
+            Self::Wake(core) => Sentence::by(*core, "wakes"),
+            Self::Poison { side, window } => {
+                format!("{side} scratch {window} filled with 0xa5").into()
+            }
+            Self::Validate(validation) => loader::validation(validation).into(),
+            Self::Descriptor(descriptor) => loader::descriptor(descriptor).into(),
             Self::Segment(write) => format!(
                 "{}: {} at {}",
                 write.side,
                 payload(&write.payload),
                 write.to
-            ),
-            Self::Reloc(rela) => loader::reloc(rela, symbols),
-            Self::WindowSelect(decision) => loader::decision(decision),
-            Self::Splice(splice) => loader::splice(splice, symbols),
-            Self::Transfer(transfer) => loader::transfer(transfer),
-            Self::Header(header) => loader::header(header),
-            Self::Finding(finding) => {
-                let code = finding.code();
-                format!(
-                    "{} {code}: {}",
-                    finding.severity(),
-                    finding.message(symbols)
-                )
+            )
+            .into(),
+            Self::Reloc(rela) => loader::reloc(rela, symbols).into(),
+            Self::Splice(splice) => loader::splice(splice, symbols).into(),
+            Self::Transfer(transfer) => loader::transfer(transfer).into(),
+            Self::Header(header) => loader::header(header).into(),
+            Self::Status(refusal) => {
+                format!("status {}: {}", refusal.status(), refusal.cause()).into()
             }
-            Self::Status(rejection) => {
-                format!("status {}: {}", rejection.status(), rejection.cause())
-            }
-
-            Self::Stage(stage) => host::stage(*stage),
-            Self::Firmware(write) => format!("{} at {}", payload(&write.payload), write.to),
-            Self::Release(release) => host::release(*release).into(),
+            Self::Stage(stage) => host::stage(*stage).into(),
+            Self::Firmware(write) => format!("{} at {}", payload(&write.payload), write.to).into(),
+            Self::Release(release) => host::release(*release).to_owned().into(),
             Self::Inject(write) => format!(
                 "{}: {:#010x} is put in {}",
                 write.injection, write.word, write.at
-            ),
+            )
+            .into(),
             Self::Claim(claim) => host::claim(claim),
-            Self::Load(load) => host::load(*load, symbols),
-            Self::Request(request) => host::request(request),
-            Self::Reply(reply) => host::reply(reply),
-
-            Self::Start { core, pc } => {
-                format!("core {core} leaves reset at {}", symbols.describe(*pc))
+            Self::Load(load) => host::load(*load, symbols).into(),
+            Self::Request(request) => host::request(request).into(),
+            Self::Reply(reply) => host::reply(reply).into(),
+            Self::Fill(frame) => {
+                format!("the caller's a0-a7 come back from {}", frame.at.address).into()
             }
-            Self::Step(step) => core::instruction(step, symbols),
-            Self::Spill(frame) => format!("the oldest frame's a0-a7 go to {}", frame.at.address),
-            Self::Fill(frame) => format!("the caller's a0-a7 come back from {}", frame.at.address),
-            Self::Fault(fault) => core::fault(fault, symbols),
-            Self::Stop(stop) => core::stop(stop, symbols),
-            Self::Console(output) => format!(
-                "core {} writes \"{}\"",
-                output.core,
-                text::name(&output.bytes)
-            ),
-            Self::Vector(entry) => core::vector_entry(entry, symbols),
-            Self::Timer(tick) => core::tick(tick),
-            Self::Sleep(sleep) => core::sleep(sleep, symbols),
-            Self::Input(input) => kernel::input(input),
-            Self::Memset(fill) => kernel::memset(fill),
-            Self::KernelCall(call) => kernel::call(call),
-            Self::KernelEnd(end) => kernel::end(end),
-            Self::Copy(copy) => kernel::copy(copy, symbols),
-            Self::Wake(core) => format!("core {core} wakes"),
-            Self::Edit(edited) => edit(edited, symbols),
+            Self::Timer(tick) => core::tick(tick).into(),
+            Self::Memset(fill) => kernel::memset(fill).into(),
+            Self::KernelCall(call) => kernel::call(call).into(),
+            Self::KernelEnd(end) => kernel::end(end).into(),
+            Self::Copy(copy) => kernel::copy(copy, symbols).into(),
         }
     }
 }
@@ -126,9 +132,9 @@ fn payload(payload: &Payload) -> String {
     }
 }
 
-fn edit(edited: &Edited, symbols: &Symbols) -> String {
+fn edit(edited: &Edited, symbols: &Symbols) -> Sentence {
     let core = edited.core.unwrap_or_default();
-    match edited.effect {
+    let (verb, result) = match edited.effect {
         EditEffect::Bytes { to, ref bytes } => {
             let span = to.span(bytes.len() as u32);
             let name = symbols
@@ -141,34 +147,43 @@ fn edit(edited: &Edited, symbols: &Symbols) -> String {
                 text::hex_bytes(&bytes[..bytes.len().min(16)])
                     + if bytes.len() > 16 { " ..." } else { "" }
             };
-            format!("an edit sets {span}{name} to {value}")
+            (format!("sets {span}{name}"), Some(value))
         }
         EditEffect::Register {
             window,
             register,
             value,
-        } => format!(
-            "an edit sets {} of core {core} to {value:#x}",
-            register.in_window(window).name(window)
-        ),
-        EditEffect::Jump { to } => format!("an edit sends core {core} to {}", symbols.describe(to)),
+        } => {
+            let name = register.in_window(window).name(window);
+            (
+                format!("sets {name} of core {core}"),
+                Some(format!("{value:#x}")),
+            )
+        }
+        EditEffect::Jump { to } => (format!("sends core {core}"), Some(symbols.describe(to))),
         EditEffect::Rela {
             number,
             field,
             old,
             value,
-        } => format!(
-            "an edit changes the {field} of RELA entry #{number} from {old:#x} to {value:#x}"
-        ),
+        } => {
+            let verb = format!("changes the {field} of RELA entry #{number} from {old:#x}");
+            (verb, Some(format!("{value:#x}")))
+        }
         EditEffect::Stub {
             function, value, ..
-        } => format!(
-            "an edit makes {} return {value:#x} at once",
-            symbols.name(function)
+        } => (
+            format!("makes {} return {value:#x} at once", symbols.name(function)),
+            None,
         ),
-        EditEffect::Skip { pc, .. } => {
-            format!("an edit skips the instruction at {}", symbols.describe(pc))
-        }
-        EditEffect::Pulse { line, .. } => format!("an edit pulses line {line} of core {core}"),
-    }
+        EditEffect::Skip { pc, .. } => (
+            format!("skips the instruction at {}", symbols.describe(pc)),
+            None,
+        ),
+        EditEffect::Pulse { line, .. } => (format!("pulses line {line} of core {core}"), None),
+    };
+    let sentence = Sentence::from(format!("an edit {verb}"));
+    result.into_iter().fold(sentence, |sentence, result| {
+        sentence.leading(" to ", result)
+    })
 }

@@ -1,10 +1,11 @@
 //! Tells that quoted text is not in a step's sentence, without writing that sentence.
 //!
-//! Two runs of one instruction have the same sentence but for its hexadecimal numbers. So with all
-//! such digits struck out, the text is in both or in neither; and its own runs of digits must stand
-//! in the sentence that was written, or else in one of the new step's numbers.
+//! Two runs of one instruction have the same words, and differ only in the numbers of their
+//! consequences. So the words are looked at once. Any digits of the text that they lack must then be
+//! in one of the new step's numbers.
 
 use super::sites::Sites;
+use crate::describe::wording;
 use crate::model::event::{Body, EffectKind, Event, FlatEffect, Step};
 use crate::symbols::Symbols;
 
@@ -56,19 +57,6 @@ fn skeleton(text: &str) -> String {
     text.replace(|letter: char| letter.is_ascii_hexdigit(), "")
 }
 
-/// What decides the words that an effect adds to the sentence, beside its shape.
-#[inline(always)]
-fn wording(step: &Step, effect: &FlatEffect) -> u32 {
-    use EffectKind::*;
-    match effect.shape.kind() {
-        Nothing | Set | Load | Special | Implicit | Loop | Entry | Cache | Arm | Disarm
-        | LeaveHandler | SetWide | Read | StoreWide => 0,
-        // These add a member's name, or a register's.
-        Store | External | ExternalAccess | Mpu => effect.second,
-        Call | Return | WindowReturn | EnterHandler | Resume => step.next.0,
-    }
-}
-
 #[inline(always)]
 fn reads_alike(one: &Step, other: &Step) -> bool {
     let is_alike = |ours: &FlatEffect, theirs: &FlatEffect| {
@@ -111,9 +99,8 @@ impl<'a> Phrase<'a> {
         if step.has_effect(EffectKind::Mpu) || step.has_effect(EffectKind::ExternalAccess) {
             return Chance::Always;
         }
-        let sentence = Event::Step(step.clone())
-            .sentence(self.symbols)
-            .to_lowercase();
+        let parts = Event::Step(step.clone()).parts(self.symbols);
+        let sentence = parts.written(|_| "0x".into()).to_lowercase();
         if !skeleton(&sentence).contains(&self.skeleton) {
             return Chance::Never;
         }

@@ -2,6 +2,7 @@
 
 use super::query::Query;
 use crate::address::CoreId;
+use crate::describe::Sentence;
 use crate::model::event::{Answer, Event, Kind, Reply};
 use crate::model::{EventIndex, EventRange};
 use crate::timeline::{Gravity, Timeline, for_each};
@@ -68,7 +69,7 @@ impl Problems {
         most: usize,
     ) -> Result<Self, TraceError> {
         let mut problems = Self::default();
-        let mut by_wording: HashMap<String, usize> = HashMap::new();
+        let mut by_wording: HashMap<Sentence, usize> = HashMap::new();
         for_each(timeline, wanted, events, |index, event| {
             let gravity = Gravity::of(timeline, index, event);
             let is_silence = matches!(
@@ -83,9 +84,11 @@ impl Problems {
                 _ if gravity.is_none() && !is_silence => {}
                 None if !has_room => problems.unlisted += 1,
                 core => {
-                    let sentence = timeline.sentence(index, event);
-                    let wording =
-                        core.map(|core| sentence.replace(&format!("core {core}"), "core"));
+                    let sentence = timeline.parts(index, event);
+                    let wording = core.map(|_| Sentence {
+                        core: None,
+                        ..sentence.clone()
+                    });
                     let known = wording.as_ref().and_then(|wording| by_wording.get(wording));
                     if known.is_some_and(|&position| problems.listed[position].add_core(core)) {
                         return Ok(());
@@ -98,7 +101,7 @@ impl Problems {
                         index,
                         event: event.clone(),
                         gravity,
-                        sentence,
+                        sentence: sentence.to_string(),
                         other_cores: Vec::new(),
                     });
                 }

@@ -2,58 +2,57 @@
 
 use super::Timeline;
 use crate::address::CoreId;
-use crate::describe;
+use crate::describe::{self, Sentence};
 use crate::model::event::{Answer, Event, Finding, Phase, Reply, Stage, Stop, StopReason};
 use crate::model::{Activity, CoreState, EventIndex};
 use crate::symbols::Symbols;
 
 /// With the bytes that a polling core waits on.
-pub fn stop_sentence(stop: Stop, core: &CoreState, symbols: &Symbols) -> String {
-    let sentence = Event::Stop(stop).sentence(symbols);
-    match stop.reason {
-        StopReason::Polling => format!("{sentence}: {}", describe::awaited(&core.polled, symbols)),
-        _ => sentence,
+pub fn stop_sentence(stop: Stop, core: &CoreState, symbols: &Symbols) -> Sentence {
+    let mut sentence = Event::Stop(stop).parts(symbols);
+    if stop.reason == StopReason::Polling {
+        sentence.note = Some(describe::awaited(&core.polled, symbols));
     }
+    sentence
 }
 
 impl Timeline {
     /// An event in one line.
     pub fn sentence(&self, index: EventIndex, event: &Event) -> String {
+        self.parts(index, event).to_string()
+    }
+
+    /// The parts of [`Timeline::sentence`].
+    pub fn parts(&self, index: EventIndex, event: &Event) -> Sentence {
+        let symbols = self.symbols_at(index);
+        let (sentence, libraries) = (event.parts(&symbols), self.recipe().options.num_libs);
         match event {
             Event::Reply(Reply {
                 kernel,
                 answer: Answer::Silence,
             }) if let Some(cause) = self.cause_of_silence(index, CoreId::FIRST) => {
                 let subject = kernel.map_or("the start symbol".into(), |id| format!("kernel {id}"));
-                format!("no answer for {subject}: {cause}")
+                Sentence::from(format!("no answer for {subject}")).because(cause)
             }
             Event::KernelEnd(end)
                 if let Some(&core) = end.missing.first()
                     && let Some(cause) = self.cause_of_silence(index, core) =>
             {
-                format!("{}: on core {core} {cause}", event.sentence(self.symbols()))
+                sentence.because(format!("on core {core} {cause}"))
             }
             Event::Stage(Stage::Returned(_)) => {
-                format!(
-                    "{}; {}",
-                    event.sentence(self.symbols()),
-                    self.recipe().options.num_libs.staging_path()
-                )
+                format!("{sentence}; {}", libraries.staging_path()).into()
             }
             Event::Finding(finding) if **finding == Finding::UseAfterFree => {
-                format!(
-                    "{}: {}",
-                    event.sentence(self.symbols()),
-                    self.recipe().options.num_libs.freed_result()
-                )
+                sentence.because(libraries.freed_result())
             }
             Event::Stop(stop)
                 if stop.reason == StopReason::Polling
                     && let Ok(state) = self.state_before(index) =>
             {
-                stop_sentence(*stop, state.core(stop.core), &self.symbols_at(index))
+                stop_sentence(*stop, state.core(stop.core), &symbols)
             }
-            _ => event.sentence(&self.symbols_at(index)),
+            _ => sentence,
         }
     }
 

@@ -217,7 +217,7 @@ fn quiet_endings(timeline: &Timeline) -> Result<Vec<String>> {
         Activity::Stopped(stop)
             if Gravity::of(timeline, timeline.last(), &Event::Stop(stop)).is_none() =>
         {
-            Some(stop_sentence(stop, state.core(core), &symbols))
+            Some(stop_sentence(stop, state.core(core), &symbols).to_string())
         }
         _ => None,
     };

@@ -116,7 +116,7 @@ fn stop(core: &CoreState, symbols: &Symbols) -> Value {
             let mut object = json!({
                 "reason": <&str>::from(stop.reason),
                 "pc": stop.pc,
-                "text": stop_sentence(stop, core, symbols),
+                "text": stop_sentence(stop, core, symbols).to_string(),
             });
             match stop.reason {
                 StopReason::Exit(code) => object["code"] = json!(code),

@@ -1,6 +1,7 @@
 //! Findings: what is wrong although the loader, the host or the core carries on.
 
-use super::{Half, Polled, Purpose};
+use super::core::Polled;
+use super::prelink::{Half, Purpose};
 use crate::address::{Addr, CoreId, LinkAddr};
 use crate::formats::elf::RelocId;
 use crate::isa::mpu::Access;

@@ -1,6 +1,8 @@
 //! The names by which users sort events: phases and kinds.
 
-use super::{Body, EntryCause, Event, Route, Step};
+use super::core::EntryCause;
+use super::prelink::Route;
+use super::{Body, Event, Step};
 
 #[derive(
     Clone,

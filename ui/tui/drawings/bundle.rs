@@ -78,7 +78,8 @@ fn flow(scene: &Scene, step: &Step, executed: &Executed) -> Line<'static> {
             format!("={:#x}", before.a(register)).into(),
         ]);
     }
-    let mut results = describe::outcomes(step, &executed.effects, scene.symbols());
+    let outcomes = describe::outcomes(step, &executed.effects, scene.symbols());
+    let mut results = Vec::from_iter(outcomes.iter().map(ToString::to_string));
     for &effect in &executed.effects {
         if let Effect::Load { address, .. } = effect {
             line.push_span(format!(" [{address}]"));

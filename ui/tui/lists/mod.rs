@@ -8,9 +8,6 @@ mod menus;
 mod picker;
 mod reference;
 
-pub use answers::comparison;
-pub use reference::glossary;
-
 pub use answers::{BranchRow, bookmarks, branches, breakpoints, findings, why};
 pub use bundle::item_explanation;
 pub use code::{callers, referrers, symbols};

@@ -183,54 +183,26 @@ fn line(
         }
         _ => " ".into(),
     };
-    let (kind, text) = match (event.step(), event.kind()) {
-        (Some(step), Kind::Call) if row.hidden > 0 => (
-            "▸ call".into(),
-            format!(
-                "{}, {}",
-                symbols.name(step.next),
-                counted(row.hidden, "event")
-            ),
-        ),
-        (Some(_), _) if let Some(step) = boot_step => match row.hidden {
-            0 => (
-                step.kind.to_string(),
-                scene.timeline().sentence(event.index, event),
-            ),
-            hidden => (
-                format!("▸ {}", step.kind),
-                format!("a loop, {}", counted(hidden, "more event")),
-            ),
-        },
-        (Some(step), _) if row.hidden > 0 => (
-            "▸ loop".into(),
-            format!(
-                "{}, {}",
-                symbols.name(step.next),
-                counted(row.hidden, "more event")
-            ),
-        ),
-        (None, _)
-            if row.hidden > 0
-                && let Event::Vector(entry) = &**event =>
-        {
-            (
-                "▸ vector".into(),
-                format!(
-                    "{}, {}",
-                    entry.cause.name().trim_matches(['<', '>']),
-                    counted(row.hidden, "event")
-                ),
-            )
+    let sentence = || scene.timeline().parts(event.index, event);
+    let fold = |what: &str, name: &str, noun| {
+        let words = format!("{name}, {}", counted(row.hidden, noun));
+        (format!("▸ {what}"), words.into())
+    };
+    let (kind, text) = match (&**event, boot_step) {
+        (Event::Step(_), Some(step)) if row.hidden == 0 => (step.kind.to_string(), sentence()),
+        (Event::WindowSelect(_), _) => ("window".into(), sentence()),
+        _ if row.hidden == 0 => (event.kind().to_string(), sentence()),
+        (Event::Step(step), _) if event.kind() == Kind::Call => {
+            fold("call", &symbols.name(step.next), "event")
         }
-        (_, Kind::WindowSelect) => (
-            "window".into(),
-            scene.timeline().sentence(event.index, event),
+        (Event::Step(_), Some(step)) => fold(&step.kind.to_string(), "a loop", "more event"),
+        (Event::Step(step), _) => fold("loop", &symbols.name(step.next), "more event"),
+        (Event::Vector(entry), _) => fold(
+            "vector",
+            entry.cause.name().trim_matches(['<', '>']),
+            "event",
         ),
-        (_, kind) => (
-            kind.to_string(),
-            scene.timeline().sentence(event.index, event),
-        ),
+        _ => (event.kind().to_string(), sentence()),
     };
     let ink = match (&**event, event.kind()) {
         _ if is_failure => Ink::Error,
@@ -254,7 +226,7 @@ fn line(
         )
     ];
     line.push_span(keeping_result(
-        &text,
+        text,
         scene.width.saturating_sub(line.width()),
     ));
     line

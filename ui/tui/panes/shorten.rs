@@ -1,6 +1,10 @@
 //! Cuts an event's sentence to fit a row. The result stays, and the middle goes.
 
+use q7dbg::describe::{Consequence, Sentence};
+
 const SHORTEST_HEAD: usize = 6;
+/// A narrower row leaves out an instruction's address, even where that would fit.
+const WIDE_ENOUGH_FOR_THE_PC: usize = 48;
 
 fn length(text: &str) -> usize {
     text.chars().count()
@@ -16,99 +20,106 @@ fn start_of(text: &str, width: usize) -> String {
         .collect()
 }
 
-/// Of a store, the member's name says more than the address.
-fn briefly(result: &str) -> String {
-    result
-        .strip_prefix('[')
-        .and_then(|store| store.split_once(" <"))
-        .map_or(result.into(), |(_, member)| member.replacen(">]", "", 1))
-}
-
 /// As many whole results as fit, and a sign of the others.
-fn results_within(results: &str, width: usize) -> String {
-    let results: Vec<_> = results.split(", ").map(briefly).collect();
+fn results_within(results: &[Consequence], width: usize) -> String {
+    let results = Vec::from_iter(results.iter().map(|result| result.briefly().to_string()));
     let first = |count: usize| match results.len() - count {
         0 => results.join(", "),
         _ => format!("{}, …", results[..count].join(", ")),
     };
-    (1..=results.len())
+    let fitting = (1..=results.len())
         .rev()
         .map(first)
-        .find(|text| length(text) <= width)
-        .unwrap_or_else(|| {
-            let text = first(1);
-            let kept = String::from_iter(text.chars().skip(length(&text) + 1 - width.max(1)));
-            let whole_words = kept
-                .split_once(' ')
-                .map(|(_, words)| words)
-                .filter(|words| words.contains(' ') && !words.starts_with('='));
-            format!("…{}", whole_words.unwrap_or(&kept))
-        })
+        .find(|text| length(text) <= width);
+    fitting.unwrap_or_else(|| {
+        let text = first(1);
+        let kept = String::from_iter(text.chars().skip(length(&text) + 1 - width.max(1)));
+        let whole_words = kept.split_once(' ').map(|(_, words)| words);
+        let whole_words =
+            whole_words.filter(|words| words.contains(' ') && !words.starts_with('='));
+        format!("…{}", whole_words.unwrap_or(&kept))
+    })
 }
 
-pub fn keeping_result(sentence: &str, width: usize) -> String {
-    let is_dispensable =
-        |address: &str| address.starts_with("0x") && (width < 48 || length(sentence) > width);
-    let rest = sentence
-        .split_once(' ')
-        .filter(|(address, _)| is_dispensable(address))
-        .map_or(sentence, |(_, rest)| rest);
-    if length(rest) <= width {
-        return rest.into();
+pub fn keeping_result(mut sentence: Sentence, width: usize) -> String {
+    if width < WIDE_ENOUGH_FOR_THE_PC || length(&sentence.to_string()) > width {
+        sentence.pc = None;
     }
-    let room = width.saturating_sub(SHORTEST_HEAD + 3);
-    let (head, result) = if let Some((head, results)) = rest.split_once(" ; ") {
-        (head, format!(" ; {}", results_within(results, room)))
-    } else if let Some((head, result)) = rest.rsplit_once(" → ") {
-        (head, format!(" → {}", results_within(result, room)))
-    } else if let Some((head, cause)) = rest.split_once(": ").filter(|_| rest.starts_with("core "))
-    {
+    let whole = sentence.to_string();
+    if length(&whole) <= width {
+        return whole;
+    }
+    let results = std::mem::take(&mut sentence.consequences);
+    match (&sentence.place, &sentence.note) {
         // Where a core stopped shows elsewhere, and why it did is the result.
-        let who = head
-            .split_once(" at ")
-            .map_or(head.into(), |(who, _)| format!("{who}…"));
-        let awaited = cause
-            .strip_prefix("it waits on ")
-            .and_then(|bytes| bytes.split_once(" at "));
-        return start_of(
-            &format!("{who}: {}", awaited.map_or(cause, |(_, place)| place)),
-            width,
-        );
-    } else if let Some(at) = rest
-        .rfind(" to 0x")
-        .filter(|&at| !rest[at + 4..].contains(' '))
-    {
-        (&rest[..at], rest[at..].into())
-    } else {
-        return start_of(rest, width);
-    };
-    start_of(head, width.saturating_sub(length(&result))) + &result
+        (Some(_), Some((_, note))) => start_of(&format!("{}…: {note}", sentence.head()), width),
+        _ if results.is_empty() => start_of(&whole, width),
+        _ => {
+            let room = width.saturating_sub(SHORTEST_HEAD + 3);
+            let result = format!("{}{}", sentence.joint, results_within(&results, room));
+            start_of(&sentence.to_string(), width.saturating_sub(length(&result))) + &result
+        }
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use Consequence::{Remark, Set, Store};
+    use q7dbg::address::Addr;
+    use q7dbg::address::CoreId;
+
+    fn sentence(
+        pc: Option<u32>,
+        verb: &str,
+        joint: &'static str,
+        consequences: &[Consequence],
+    ) -> Sentence {
+        Sentence {
+            pc: pc.map(Addr),
+            joint,
+            consequences: consequences.into(),
+            ..verb.to_owned().into()
+        }
+    }
 
     #[test]
     fn the_result_stays() {
+        let three = [
+            Store(Addr(0x89f84), None, vec![0]),
+            Set("PS".into(), vec![0]),
+            Set("a9".into(), vec![0x80]),
+        ];
+        let member = Store(
+            Addr(0x100198),
+            Some("devices[1].handler".into()),
+            vec![0x6e],
+        );
+        let stop = Sentence {
+            core: Some(CoreId::FIRST),
+            place: Some("0x100167 <__umodsi3+0xf>".into()),
+            note: Some((String::new(), "it reached the step limit".into())),
+            ..sentence(None, " stops", "", &[])
+        };
         for (sentence, width, cut) in [
             (
-                "0x3f s32e a9, a1, -28 ; [0x89f84] = 0x0, PS = 0x0, a9 = 0x80",
+                sentence(Some(0x3f), "s32e a9, a1, -28", " ; ", &three),
                 34,
                 "s32e a9, a1,… ; [0x89f84] = 0x0, …",
             ),
             (
-                "0x35 s8i a3, a2, 0 ; [0x100198 <devices[1].handler>] = 0x6e",
+                sentence(Some(0x35), "s8i a3, a2, 0", " ; ", &[member]),
                 36,
                 "s8i a3,… ; devices[1].handler = 0x6e",
             ),
+            (stop, 42, "core 0 stops…: it reached the step limit"),
             (
-                "core 0 stops at 0x100167 <__umodsi3+0xf>: it reached the step limit",
-                42,
-                "core 0 stops…: it reached the step limit",
-            ),
-            (
-                "value 0x2000470 → data 0xbe470",
+                sentence(
+                    None,
+                    "value 0x2000470",
+                    " → ",
+                    &[Remark("data 0xbe470".into())],
+                ),
                 24,
                 "value 0x… → data 0xbe470",
             ),
