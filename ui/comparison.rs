@@ -1,6 +1,7 @@
 //! Two runs side by side where they part, as lines of text for the command and the session alike.
 
 use q7dbg::analysis::{Divergence, Uncompared};
+use q7dbg::formats::elf::{HeaderRole, Segment};
 use q7dbg::model::event::Event;
 use q7dbg::model::{Cell, EventIndex};
 use q7dbg::symbols::Symbols;

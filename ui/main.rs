@@ -11,10 +11,9 @@
 
 mod cli;
 mod comparison;
-mod config;
 mod fields;
 mod manual;
-mod subject;
+mod streams;
 mod tui;
 
 use clap::Parser;
@@ -28,14 +27,14 @@ fn main() -> ExitCode {
     // Before the session starts, so that its panic hook runs first and restores the terminal for
     // this one.
     if let Err(error) = color_eyre::install() {
-        cli::note(error);
+        streams::note(error);
     }
     // With this signal caught, a limit on a file's size is an error from the write, like a full disk.
     if let Err(error) = signal_hook::flag::register(
         signal_hook::consts::SIGXFSZ,
         std::sync::Arc::<std::sync::atomic::AtomicBool>::default(),
     ) {
-        cli::note(error);
+        streams::note(error);
     }
     cli::Cli::parse().run().into()
 }

@@ -2,7 +2,6 @@
 
 use crate::model::{Bank, Contents, Location, PAGE_BITS, RangeSet, Write};
 use crate::trace::Patch;
-
 use std::ops::Range;
 
 /// A type of one format version.

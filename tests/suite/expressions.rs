@@ -10,7 +10,7 @@ use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 use q7dbg::expr::Context;
 use q7dbg::search::At;
-use q7dbg::session::debugger::Debugger;
+use q7dbg::session::Debugger;
 
 const LITERALS: &[&str] = &[
     "0",

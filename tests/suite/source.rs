@@ -4,7 +4,7 @@ use crate::common::*;
 use proptest::prelude::*;
 use q7dbg::query::Direction::{Backward, Forward};
 use q7dbg::search::Query;
-use q7dbg::session::debugger::Debugger;
+use q7dbg::session::Debugger;
 use q7dbg::session::{Motion, Stride};
 
 fn built(name: &str, options: &str) -> Shell {

@@ -3,7 +3,7 @@
 use crate::common::*;
 use q7dbg::query::Direction::{Backward, Forward};
 use q7dbg::search::Query;
-use q7dbg::session::debugger::Debugger;
+use q7dbg::session::Debugger;
 use q7dbg::session::{Motion, Stride};
 
 fn shop() -> Shell {

@@ -1,29 +1,16 @@
 //! Arguments that several commands share.
 
 use super::{progress, report};
-use crate::subject::{self, Contents, Origin, Reach, RunArgs, Subject};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use color_eyre::eyre::{Report, Result};
 use q7dbg::files::Output;
 use q7dbg::search::Position;
-use q7dbg::session::debugger::{Debugger, Sources};
+use q7dbg::session::{
+    Debugger, OpenedFile, Provenance, RunArgs, RunDepth, Sources, Subject, output,
+};
 use q7dbg::text::number;
 use q7dbg::timeline::Timeline;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-
-/// One of an enum's names, which help and completions list.
-pub fn choice<T>() -> impl TypedValueParser<Value = T>
-where
-    T: strum::VariantNames
-        + std::str::FromStr<Err = strum::ParseError>
-        + Clone
-        + Send
-        + Sync
-        + 'static,
-{
-    PossibleValuesParser::new(T::VARIANTS).try_map(|word| word.parse::<T>())
-}
 
 #[derive(clap::Args)]
 pub struct FileArgs {
@@ -34,8 +21,8 @@ pub struct FileArgs {
 }
 
 impl FileArgs {
-    pub fn subject(&self, reach: Reach) -> Result<Subject> {
-        self.run.subject(self.file.as_deref(), reach)
+    pub fn subject(&self, reach: RunDepth) -> Result<Subject> {
+        Ok(self.run.subject(self.file.as_deref(), reach)?)
     }
 
     pub fn inputs(&self) -> Vec<PathBuf> {
@@ -45,7 +32,7 @@ impl FileArgs {
     /// It replaces none of the files that `subject` was made from.
     pub fn output(&self, path: &Path, subject: &Subject) -> Result<Output> {
         let inputs = self.inputs();
-        Ok(subject::output::create(
+        Ok(output::create(
             path,
             &inputs,
             subject.recipe(),
@@ -54,18 +41,18 @@ impl FileArgs {
     }
 
     /// Reads the file, once, since it may be a pipe.
-    pub fn with_origin(&self) -> Result<(Subject, Origin)> {
-        let contents = self.file.as_deref().map(crate::subject::read).transpose()?;
-        let origin = Origin::new(
+    pub fn with_origin(&self) -> Result<(Subject, Provenance)> {
+        let contents = self.file.as_deref().map(q7dbg::session::read).transpose()?;
+        let origin = Provenance::new(
             self.file.clone(),
             self.run.clone(),
-            contents.as_ref().and_then(Contents::stored_recipe),
+            contents.as_ref().and_then(OpenedFile::stored_recipe),
         );
-        Ok((self.run.subject_of(contents, Reach::Whole)?, origin))
+        Ok((self.run.subject_of(contents, RunDepth::Whole)?, origin))
     }
 
     pub fn timeline(&self) -> Result<Timeline> {
-        let timeline = finished(self.subject(Reach::Whole)?)?;
+        let timeline = finished(self.subject(RunDepth::Whole)?)?;
         report::early_stops(&timeline)?;
         Ok(timeline)
     }
@@ -77,7 +64,7 @@ pub fn finished(mut subject: Subject) -> Result<Timeline> {
     let timeline = match subject {
         Subject::Trace(timeline) => timeline,
         Subject::Recipe { recipe, past, .. } => {
-            progress::finish(crate::subject::start(*recipe, past)?, || false)?
+            progress::finish(q7dbg::session::start(*recipe, past)?, || false)?
         }
     };
     report::ending(&timeline);

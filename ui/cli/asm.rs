@@ -1,7 +1,8 @@
-use super::{Exit, note};
-use crate::subject::sample_name;
+use super::Exit;
+use crate::streams::note;
 use color_eyre::eyre::Result;
 use q7dbg::asm::{self, Define};
+use q7dbg::session::sample_name;
 use q7dbg::text::{self, number};
 use q7dbg::{files, samples};
 use std::path::PathBuf;

@@ -1,9 +1,10 @@
-use super::{Exit, Out, loader_report, note};
-use crate::subject::{self, Contents, HostFile, NeffFile, RunArgs};
+use super::{Exit, Out, loader_report};
+use crate::streams::note;
 use color_eyre::eyre::{Result, bail};
 use q7dbg::files::{self, FileError};
 use q7dbg::formats::elf::Elf;
 use q7dbg::host_library::HostedFirmware;
+use q7dbg::session::{self, HostFile, NeffFile, OpenedFile, RunArgs};
 use q7dbg::{loader_scan, text};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -50,9 +51,9 @@ fn name_of(firmware: &HostedFirmware) -> String {
 
 impl Args {
     pub fn run(self, out: &mut Out) -> Result<Exit> {
-        match subject::read(&self.file)? {
-            Contents::HostLibrary(file) => self.of_host_library(&file, out)?,
-            Contents::Neff(file) => self.of_neff(&file, out)?,
+        match session::read(&self.file)? {
+            OpenedFile::HostLibrary(file) => self.of_host_library(&file, out)?,
+            OpenedFile::Neff(file) => self.of_neff(&file, out)?,
             _ => bail!(
                 "{} is not an x86-64 ELF or a NEFF; give one of those, such as \
                  libnrtucode_extisa.so",

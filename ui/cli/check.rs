@@ -1,7 +1,7 @@
 use super::args::finished;
 use super::prelink::end_of_prelink;
-use super::{Exit, Out, note, report};
-use crate::subject::{self, Contents, HostFile, NeffFile, Reach, RunArgs, Subject};
+use super::{Exit, Out, report};
+use crate::streams::note;
 use color_eyre::eyre::{Result, bail};
 use q7dbg::formats::neff::Graph;
 use q7dbg::inputs::PlacedLibrary;
@@ -9,6 +9,7 @@ use q7dbg::model::EventIndex;
 use q7dbg::model::event::{Event, FindingCode, Kind, KindSet, Severity};
 use q7dbg::recipe::Recipe;
 use q7dbg::search::Query;
+use q7dbg::session::{self, HostFile, NeffFile, OpenedFile, RunArgs, RunDepth, Subject};
 use q7dbg::{describe, text, timeline};
 use serde_json::{Value, json};
 use std::io::Write;
@@ -103,13 +104,13 @@ fn worst<T>(
 impl Args {
     pub fn run(self, out: &mut Out) -> Result<Exit> {
         self.run.target()?;
-        self.run.refuse_ignored(Reach::Prelink)?;
+        self.run.refuse_ignored(RunDepth::Prelink)?;
         worst(&self.files, out, |file, out| self.file(file, out))
     }
 
     fn file(&self, file: &Path, out: &mut Out) -> Result<Exit> {
-        match subject::read(file)? {
-            Contents::HostLibrary(host) => {
+        match session::read(file)? {
+            OpenedFile::HostLibrary(host) => {
                 host.require_blobs()?;
                 let numbers = match &self.run.blob {
                     Some(word) => vec![host.find_blob(Some(word))?],
@@ -125,16 +126,18 @@ impl Args {
                 worst(numbers, out, |number, out| {
                     let mut run = self.run.clone();
                     run.blob = Some(number.to_string());
-                    let subject =
-                        run.subject_of(Some(Contents::HostLibrary(host.clone())), Reach::Prelink)?;
+                    let subject = run.subject_of(
+                        Some(OpenedFile::HostLibrary(host.clone())),
+                        RunDepth::Prelink,
+                    )?;
                     self.prelink(file, Part::Blob(&host, number), subject, out)
                 })
             }
-            Contents::Neff(neff) => self.neff(file, &neff, out),
+            OpenedFile::Neff(neff) => self.neff(file, &neff, out),
             contents => self.prelink(
                 file,
                 Part::Whole,
-                self.run.subject_of(Some(contents), Reach::Prelink)?,
+                self.run.subject_of(Some(contents), RunDepth::Prelink)?,
                 out,
             ),
         }
@@ -169,7 +172,7 @@ impl Args {
             self.prelink(
                 file,
                 Part::Graph(neff, graph),
-                run.of_neff(neff, Reach::Prelink)?,
+                run.of_neff(neff, RunDepth::Prelink)?,
                 out,
             )
         })

@@ -2,12 +2,12 @@ use super::args::finished;
 use super::prelink::end_of_prelink;
 use super::{Exit, Out, progress};
 use crate::comparison::{self, GUTTER};
-use crate::subject::{self, Contents, Reach, RunArgs};
 use color_eyre::eyre::Result;
 use q7dbg::analysis::{self, Mismatch};
 use q7dbg::model::event::{Event, Header, Phase};
 use q7dbg::run::Input;
 use q7dbg::search::Outcome;
+use q7dbg::session::{self, OpenedFile, RunArgs, RunDepth};
 use q7dbg::text::counted;
 use q7dbg::timeline::Timeline;
 use q7dbg::trace::Ending;
@@ -33,37 +33,37 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, out: &mut Out) -> Result<Exit> {
-        let a = subject::read(&self.a)?;
-        let b = subject::read(&self.b)?;
+        let a = session::read(&self.a)?;
+        let b = session::read(&self.b)?;
         let is_named_image = self
             .b
             .extension()
             .is_some_and(|extension| extension.eq_ignore_ascii_case("ucpl"));
-        if let Contents::Other(image) = &b
+        if let OpenedFile::Other(image) = &b
             && !self.behaviour
             && (image.bytes.starts_with(&Header::MAGIC[..4]) || is_named_image)
         {
             return images(
-                &finished(self.run.subject_of(Some(a), Reach::Prelink)?)?,
+                &finished(self.run.subject_of(Some(a), RunDepth::Prelink)?)?,
                 image,
                 out,
             );
         }
         // The run options are for whichever of the two has none built in, and --blob for a host
         // library.
-        let has = |wanted: fn(&Contents) -> bool| wanted(&a) || wanted(&b);
-        let has_blob = has(|one| !matches!(one, Contents::Trace(_)));
-        let has_library = has(|one| matches!(one, Contents::HostLibrary(_)));
-        let timeline = |contents: Contents| {
-            let mut run = if has_blob && matches!(contents, Contents::Trace(_)) {
+        let has = |wanted: fn(&OpenedFile) -> bool| wanted(&a) || wanted(&b);
+        let has_blob = has(|one| !matches!(one, OpenedFile::Trace(_)));
+        let has_library = has(|one| matches!(one, OpenedFile::HostLibrary(_)));
+        let timeline = |contents: OpenedFile| {
+            let mut run = if has_blob && matches!(contents, OpenedFile::Trace(_)) {
                 RunArgs::default()
             } else {
                 self.run.clone()
             };
-            if has_library && !matches!(contents, Contents::HostLibrary(_)) {
+            if has_library && !matches!(contents, OpenedFile::HostLibrary(_)) {
                 (run.blob, run.boot) = (None, None);
             }
-            finished(run.subject_of(Some(contents), Reach::Whole)?)
+            finished(run.subject_of(Some(contents), RunDepth::Whole)?)
         };
         let (a, b) = (timeline(a)?, timeline(b)?);
         let has_unmade_edit = a.unmade_edits().chain(b.unmade_edits()).next().is_some();

@@ -1,13 +1,14 @@
 use super::args::{FileArgs, SourceArgs};
-use super::{Exit, Out, note};
-use crate::subject::{Reach, Subject};
+use super::{Exit, Out};
+use crate::streams::note;
 use color_eyre::eyre::{Result, bail};
 use q7dbg::address::{Addr, Region};
 use q7dbg::formats::elf::ByteOrder;
 use q7dbg::program::dwarf::SourceLine;
 use q7dbg::program::{File, FileId, Function, Item, Program, Relocation, Section, SectionKind};
 use q7dbg::run::Input;
-use q7dbg::session::debugger::Sources;
+use q7dbg::session::Sources;
+use q7dbg::session::{RunDepth, Subject};
 use q7dbg::{analysis, text};
 use serde_json::json;
 use std::io::{self, Write};
@@ -39,7 +40,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, out: &mut Out) -> Result<Exit> {
-        let subject = self.subject.subject(Reach::Listing)?;
+        let subject = self.subject.subject(RunDepth::Listing)?;
         let mut programs = subject.recipe().programs()?;
         if let Subject::Trace(timeline) = &subject {
             let executed = analysis::executed_addresses(timeline)?;

@@ -1,9 +1,11 @@
-use super::args::{FileArgs, MomentArgs, choice};
-use super::{Exit, Out, note, report};
+use super::args::{FileArgs, MomentArgs};
+use super::{Exit, Out, report};
+use crate::streams::note;
 use color_eyre::eyre::{Result, bail, eyre};
 use q7dbg::address::{Addr, Region, Rows};
 use q7dbg::expr::{Element, Space};
 use q7dbg::model::Cell;
+use q7dbg::session::choice;
 use q7dbg::text;
 use std::io::Write;
 

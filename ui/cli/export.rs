@@ -1,9 +1,10 @@
 use super::args::{FileArgs, finished};
-use super::{Exit, note, progress};
-use crate::subject::Reach;
+use super::{Exit, progress};
+use crate::streams::note;
 use color_eyre::eyre::{Report, Result};
 use q7dbg::files::FileError;
 use q7dbg::search::Outcome;
+use q7dbg::session::RunDepth;
 use q7dbg::{export, text};
 use std::io::BufWriter;
 use std::path::PathBuf;
@@ -21,7 +22,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Exit> {
-        let subject = self.subject.subject(Reach::Whole)?;
+        let subject = self.subject.subject(RunDepth::Whole)?;
         let output = self.subject.output(&self.output, &subject)?;
         let timeline = finished(subject)?;
         super::report::early_stops(&timeline)?;

@@ -1,7 +1,6 @@
-use super::{Cli, Exit, Out};
+use super::{Exit, Out};
 use crate::manual::{self, Block, PAGES, Page, Prose};
 use crate::tui::glossary::{self, Term};
-use clap::CommandFactory;
 use color_eyre::eyre::{Result, eyre};
 use q7dbg::{samples, text};
 use std::io::{IsTerminal, Write};
@@ -62,9 +61,9 @@ fn width() -> usize {
 }
 
 impl Args {
-    pub fn run(self, out: &mut Out) -> Result<Exit> {
+    pub fn run(self, mut program: clap::Command, out: &mut Out) -> Result<Exit> {
         let topic = self.topic.join(" ").to_lowercase();
-        let mut program = Cli::command();
+
         program.build();
         let blocks = if topic.is_empty() {
             writeln!(out, "{}", program.render_help())?;

@@ -1,4 +1,4 @@
-use super::args::{FileArgs, choice};
+use super::args::FileArgs;
 use super::{Exit, Out, progress, report};
 use crate::fields;
 use color_eyre::eyre::{Result, bail, eyre};
@@ -7,6 +7,7 @@ use q7dbg::analysis::{self, BootSteps};
 use q7dbg::model::EventIndex;
 use q7dbg::model::event::{Event, Kind, KindSet};
 use q7dbg::search::{At, Query};
+use q7dbg::session::choice;
 use q7dbg::timeline::{self, Timeline};
 use serde_json::{Map, Value, json};
 use std::io::{IsTerminal, Write};

@@ -1,6 +1,6 @@
-use super::{Cli, Exit, Out, help};
+use super::{Exit, Out, help};
 use crate::manual::{self, Block, Page, Prose};
-use clap::{Arg, Command, CommandFactory};
+use clap::{Arg, Command};
 use color_eyre::eyre::Result;
 use std::io::Write;
 
@@ -80,8 +80,7 @@ fn usage(command: &Command) -> Vec<Block> {
 }
 
 impl Args {
-    pub fn run(self, out: &mut Out) -> Result<Exit> {
-        let mut program = Cli::command();
+    pub fn run(self, mut program: clap::Command, out: &mut Out) -> Result<Exit> {
         program.build();
         let mut blocks = vec![
             Block::Title("Name".into()),

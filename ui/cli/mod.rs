@@ -8,6 +8,7 @@ mod console;
 mod diff;
 mod disasm;
 mod dump;
+mod exit;
 mod export;
 mod help;
 mod loader_report;
@@ -26,14 +27,11 @@ mod tour;
 mod verify;
 mod why;
 
+use crate::streams::{Out, Stdout};
 use clap::{CommandFactory, Parser, Subcommand};
-use color_eyre::eyre::{Report, Result};
-use q7dbg::run::RunError;
-use q7dbg::search::Outcome;
-use q7dbg::session::DebugError;
-use q7dbg::timeline::Timeline;
-use q7dbg::trace::{Ending, TraceError};
-use std::io::{self, BufWriter, Write};
+use color_eyre::eyre::Result;
+use exit::Exit;
+use std::io::{BufWriter, Write};
 
 const EXAMPLES: &str = "Examples:
   q7dbg                                       choose a walkthrough or a sample
@@ -92,60 +90,6 @@ enum Command {
     },
 }
 
-/// Ordered by how bad they are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Exit {
-    Fine,
-    NoVerdict,
-    SubjectFailed,
-    CouldNotRun,
-    Signal(i32),
-}
-
-impl Exit {
-    /// The verdict on a run.
-    fn of(timeline: &Timeline) -> Self {
-        let outcome = Outcome::of(timeline);
-        if outcome.failures > 0 || timeline.ending() != Ending::Complete {
-            Self::SubjectFailed
-        } else if outcome.unfinished > 0 {
-            Self::NoVerdict
-        } else {
-            Self::Fine
-        }
-    }
-    fn failed_if(failed: bool) -> Self {
-        if failed {
-            Self::SubjectFailed
-        } else {
-            Self::Fine
-        }
-    }
-
-    /// Says what went wrong, and gives the exit code for it.
-    fn reporting(error: &Report) -> Self {
-        if error
-            .downcast_ref::<io::Error>()
-            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
-        {
-            return Self::Fine;
-        }
-        note(format_args!("q7dbg: {error}"));
-        let trace_error = match error.downcast_ref() {
-            Some(RunError::Trace(error)) => Some(error),
-            _ => match error.downcast_ref() {
-                Some(DebugError::Trace(error)) => Some(error),
-                _ => error.downcast_ref::<TraceError>(),
-            },
-        };
-        if trace_error.is_some_and(TraceError::is_damage) {
-            Self::SubjectFailed
-        } else {
-            Self::CouldNotRun
-        }
-    }
-}
-
 impl From<Exit> for std::process::ExitCode {
     fn from(exit: Exit) -> Self {
         Self::from(match exit {
@@ -157,40 +101,6 @@ impl From<Exit> for std::process::ExitCode {
         })
     }
 }
-
-/// A line on standard error. If that is closed there is nobody to tell.
-pub fn note(message: impl std::fmt::Display) {
-    _ = writeln!(io::stderr(), "{message}");
-}
-
-/// Standard output. A closed pipe ends the output of a command that gives a verdict, but not the
-/// command.
-pub struct Stdout {
-    outlives_its_reader: bool,
-}
-
-impl Stdout {
-    fn forgiving<T>(&self, outcome: io::Result<T>, otherwise: T) -> io::Result<T> {
-        match outcome {
-            Err(error) if self.outlives_its_reader && error.kind() == io::ErrorKind::BrokenPipe => {
-                Ok(otherwise)
-            }
-            outcome => outcome,
-        }
-    }
-}
-
-impl Write for Stdout {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.forgiving(io::stdout().write(bytes), bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.forgiving(io::stdout().flush(), ())
-    }
-}
-
-type Out = BufWriter<Stdout>;
 
 impl Cli {
     pub fn run(self) -> Exit {
@@ -209,7 +119,7 @@ impl Cli {
 
     fn dispatch(self, out: &mut Out) -> Result<Exit> {
         let Some(command) = self.command else {
-            return self.session.run();
+            return self.session.run(Self::command());
         };
         match command {
             Command::Check(args) => args.run(out),
@@ -229,8 +139,8 @@ impl Cli {
             Command::Asm(args) => args.run(),
             Command::Tour(args) => args.run(out),
             Command::Show(args) => args.run(out),
-            Command::Help(args) => args.run(out),
-            Command::Man(args) => args.run(out),
+            Command::Help(args) => args.run(Self::command(), out),
+            Command::Man(args) => args.run(Self::command(), out),
             Command::Completions { shell } => {
                 // Into memory first: the generator panics when it cannot write.
                 let mut script = Vec::new();

@@ -1,10 +1,11 @@
 use super::args::{FileArgs, finished};
-use super::{Exit, note, report};
-use crate::subject::Reach;
+use super::{Exit, report};
+use crate::streams::note;
 use color_eyre::eyre::{Result, bail};
 use q7dbg::model::Cell;
 use q7dbg::model::event::Phase;
 use q7dbg::search::{self, Outcome};
+use q7dbg::session::RunDepth;
 use q7dbg::text;
 use q7dbg::timeline::{EventRef, Timeline};
 use q7dbg::trace::TraceError;
@@ -43,7 +44,7 @@ pub fn end_of_prelink(timeline: &Timeline) -> Result<EventRef> {
 
 impl Args {
     pub fn run(self) -> Result<Exit> {
-        let subject = self.subject.subject(Reach::Prelink)?;
+        let subject = self.subject.subject(RunDepth::Prelink)?;
         let output = self.subject.output(&self.output, &subject);
         let timeline = finished(subject)?;
         end_of_prelink(&timeline)?;

@@ -1,8 +1,9 @@
 use super::args::{MomentArgs, file_and_word};
-use super::{Exit, Out, note, report};
-use crate::subject::RunArgs;
+use super::{Exit, Out, report};
+use crate::streams::note;
 use color_eyre::eyre::{Result, eyre};
 use q7dbg::expr::PlaceText;
+use q7dbg::session::RunArgs;
 use q7dbg::text::number;
 use serde_json::{Value, json};
 use std::ffi::OsString;

@@ -1,10 +1,11 @@
 use super::args::{FileArgs, SourceArgs};
-use super::{Exit, note, progress, report};
-use crate::subject::{self, Reach, Subject};
+use super::{Exit, progress, report};
+use crate::streams::note;
 use color_eyre::eyre::{Result, bail};
 use q7dbg::files::FileError;
 use q7dbg::run::{Recording, RunError};
 use q7dbg::search::Outcome;
+use q7dbg::session::{RunDepth, Subject, output};
 use q7dbg::text;
 use q7dbg::timeline::Timeline;
 use q7dbg::trace::{Ending, Store, TraceError};
@@ -34,10 +35,10 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Exit> {
-        let mut subject = self.subject.subject(Reach::Whole)?;
+        let mut subject = self.subject.subject(RunDepth::Whole)?;
         let inputs = self.subject.inputs();
         let sources = self.source_dirs.sources(&inputs, subject.is_from_trace())?;
-        let output = subject::output::create(&self.output, &inputs, subject.recipe(), &sources)?;
+        let output = output::create(&self.output, &inputs, subject.recipe(), &sources)?;
         match &mut subject {
             _ if !self.embed_source && !self.source_dirs.source_dir.is_empty() => {
                 bail!("--source-dir would be ignored; give --embed-source too")

@@ -1,11 +1,12 @@
 //! What commands say about a run besides their answer.
 
-use super::{Exit, note};
-use crate::subject::Subject;
+use super::Exit;
+use crate::streams::note;
 use q7dbg::expr;
 use q7dbg::model::EventRange;
 use q7dbg::model::event::{Answer, Event, Kind, KindSet, Phase, Reply};
 use q7dbg::search::{Outcome, Problem, Problems, Query, Unevaluated};
+use q7dbg::session::Subject;
 use q7dbg::text::{counted, grouped};
 use q7dbg::timeline::{self, Timeline};
 use q7dbg::trace::{Ending, TraceError};

@@ -1,13 +1,14 @@
 use super::args::FileArgs;
-use super::{Exit, Out, console, note, report, state};
-use crate::subject::{self, Origin, Subject};
+use super::{Exit, Out, console, report, state};
+use crate::streams::note;
 use color_eyre::eyre::{Result, eyre};
 use q7dbg::address::CoreId;
 use q7dbg::model::event::Event;
 use q7dbg::model::{Activity, EventIndex};
 use q7dbg::run::Recording;
 use q7dbg::search::{At, Landing, Outcome, Query};
-use q7dbg::session::debugger::Debugger;
+use q7dbg::session::Debugger;
+use q7dbg::session::{self, Provenance, Subject};
 use q7dbg::symbols::Symbols;
 use q7dbg::timeline::{self, Gravity, Timeline, stop_sentence};
 use q7dbg::{analysis, text};
@@ -46,7 +47,7 @@ impl Args {
                 return conclude(&console::skim(*recipe, out)?, &[], &[], &origin);
             }
             Subject::Recipe { recipe, past, .. } => {
-                let recording = subject::start(*recipe, past)?;
+                let recording = session::start(*recipe, past)?;
                 (recording.timeline(), Some(recording))
             }
         };
@@ -73,7 +74,7 @@ fn conclude(
     timeline: &Timeline,
     expected: &[Query],
     forbidden: &[Query],
-    origin: &Origin,
+    origin: &Provenance,
 ) -> Result<Exit> {
     let outcome = report::analysed_outcome(timeline)?;
     report::analysed_problems(timeline)?.iter().for_each(note);
@@ -113,7 +114,7 @@ fn assert(
     timeline: &Timeline,
     expected: &[Query],
     forbidden: &[Query],
-    origin: &Origin,
+    origin: &Provenance,
 ) -> Result<bool> {
     let mut is_met = true;
     let mut offenders =

@@ -1,10 +1,10 @@
 use super::Exit;
 use super::args::{FileArgs, SourceArgs};
-use crate::subject::{self, Contents, Origin, Reach, Subject};
-use crate::tui::{self, App, Browser, LookArgs, Menu, Session, Settings};
+use crate::tui::{self, App, Browser, LookArgs, Menu, Settings};
 use color_eyre::eyre::{Result, bail};
 use q7dbg::formats::elf::FileKind;
 use q7dbg::search::Position;
+use q7dbg::session::{self, OpenedFile, Provenance, RunDepth, Session};
 use std::io::IsTerminal;
 
 #[derive(clap::Args)]
@@ -39,11 +39,11 @@ const COMMANDS: &str = "  q7dbg check FILE    why a library does not load
   q7dbg --help        all the commands";
 
 impl Args {
-    pub fn run(self) -> Result<Exit> {
+    pub fn run(self, commands: clap::Command) -> Result<Exit> {
         let settings = Settings::load(&self.look)?;
         let inputs = self.subject.inputs();
         let run = self.subject.run;
-        let contents = self.subject.file.as_deref().map(subject::read).transpose();
+        let contents = self.subject.file.as_deref().map(session::read).transpose();
         // A mistyped command arrives here as a file that is not there.
         let contents = contents.map_err(|error| {
             let word = self
@@ -52,12 +52,12 @@ impl Args {
                 .as_deref()
                 .map(|file| file.to_string_lossy())
                 .unwrap_or_default();
-            let commands = <super::Cli as clap::CommandFactory>::command();
+
             match q7dbg::text::suggestion(
                 &word,
                 commands.get_subcommands().map(|command| command.get_name()),
             ) {
-                hint if hint.is_empty() => error,
+                hint if hint.is_empty() => error.into(),
                 hint => {
                     color_eyre::eyre::eyre!(
                         "`{}` is neither a file nor a command{hint}",
@@ -70,18 +70,18 @@ impl Args {
             None if !run.has_firmware() && run.boot.is_none() => {
                 App::with_menu(settings, Menu::main(run))
             }
-            Some(Contents::HostLibrary(library)) if run.blob.is_none() && run.boot.is_none() => {
+            Some(OpenedFile::HostLibrary(library)) if run.blob.is_none() && run.boot.is_none() => {
                 let path = self.subject.file.unwrap_or_default();
                 App::with_menu(settings, Menu::picking(library, path, run, self.at)?)
             }
-            Some(Contents::Neff(file)) if !file.has_kernels() => {
+            Some(OpenedFile::Neff(file)) if !file.has_kernels() => {
                 App::with_menu(settings, Menu::describing(&file))
             }
-            Some(Contents::Other(file))
+            Some(OpenedFile::Other(file))
                 if matches!(file.kind(), Some(FileKind::Object | FileKind::SharedObject)) =>
             {
                 let choice = run
-                    .of_blob(Some(file.clone()), Reach::Listing)?
+                    .of_blob(Some(file.clone()), RunDepth::Listing)?
                     .recipe()
                     .flix_choice();
                 let mut browser = Browser::new(file, choice)?;
@@ -91,21 +91,15 @@ impl Args {
             contents => {
                 let sources = self
                     .source_dirs
-                    .sources(&inputs, matches!(contents, Some(Contents::Trace(_))))?;
-                let origin = Origin::new(
+                    .sources(&inputs, matches!(contents, Some(OpenedFile::Trace(_))))?;
+                let origin = Provenance::new(
                     self.subject.file.clone(),
                     run.clone(),
-                    contents.as_ref().and_then(Contents::stored_recipe),
+                    contents.as_ref().and_then(OpenedFile::stored_recipe),
                 );
-                let subject = run.subject_of(contents, Reach::Whole)?;
-                let is_trace = matches!(subject, Subject::Trace(_));
-                let session = Session::open(subject, inputs, self.at)?
-                    .with_sources(sources)
-                    .with_origin(origin);
-                match self.subject.file.filter(|_| is_trace) {
-                    Some(path) => App::with_session(settings, session.of_trace(&path)),
-                    None => App::with_session(settings, session),
-                }
+                let subject = run.subject_of(contents, RunDepth::Whole)?;
+                let session = Session::open(subject, Some(origin), self.at)?;
+                App::with_session(settings, session.with_sources(sources).into())
             }
         };
         require_terminal(COMMANDS)?;

@@ -1,9 +1,9 @@
 use super::session::require_terminal;
 use super::{Exit, Out};
-use crate::subject::RunArgs;
 use crate::tui::tour::{self, Tour};
-use crate::tui::{self, App, LookArgs, Session, Settings};
+use crate::tui::{self, App, LookArgs, Settings};
 use color_eyre::eyre::Result;
+use q7dbg::session::RunArgs;
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -43,14 +43,14 @@ impl Args {
                 write!(
                     out,
                     "{}",
-                    tour::markdown(Tour::load(&name)?, self.look.ascii)?
+                    tui::handout::markdown(Tour::load(&name)?, self.look.ascii)?
                 )?;
             }
             return Ok(Exit::Fine);
         }
         let settings = Settings::load(&self.look)?;
         let app = match &self.name {
-            Some(name) => App::with_session(settings, Session::touring(Tour::load(name)?)?),
+            Some(name) => App::with_session(settings, tour::guide::start(Tour::load(name)?)?),
             None => App::with_menu(settings, tui::Menu::main(RunArgs::default())),
         };
         require_terminal("  q7dbg tour --list\n  q7dbg tour NAME --print")?;

@@ -1,8 +1,8 @@
 use super::{Exit, Out, progress, report};
 use crate::comparison;
-use crate::subject::{self, Contents};
 use color_eyre::eyre::{Result, bail};
 use q7dbg::run::{self, EngineRevision, Verdict};
+use q7dbg::session::{self, OpenedFile};
 use q7dbg::text;
 use std::io::Write;
 use std::path::PathBuf;
@@ -17,7 +17,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, out: &mut Out) -> Result<Exit> {
         let file = text::path(&self.trace);
-        let Contents::Trace(timeline) = subject::read(&self.trace)? else {
+        let OpenedFile::Trace(timeline) = session::read(&self.trace)? else {
             bail!("{file} is not a trace, or its first bytes are damaged; q7dbg record saves one");
         };
         report::ending(&timeline);

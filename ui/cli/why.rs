@@ -1,11 +1,12 @@
-use super::args::{MomentArgs, choice, file_and_word};
-use super::{Exit, Out, note, progress, report};
-use crate::subject::RunArgs;
+use super::args::{MomentArgs, file_and_word};
+use super::{Exit, Out, progress, report};
+use crate::streams::note;
 use color_eyre::eyre::{Result, eyre};
 use q7dbg::analysis::{self, Chain, Link};
 use q7dbg::expr::{Question, Space, View};
 use q7dbg::model::{Place, Register, Span};
 use q7dbg::session::Where;
+use q7dbg::session::{RunArgs, choice};
 use q7dbg::text::number;
 use q7dbg::timeline::Timeline;
 use serde_json::json;

@@ -134,3 +134,5 @@ actions! {
         Abort           "ctrl-c"          "Close a prompt; else quit, and keep unsaved work",
     }
 }
+
+pub type Hint = (&'static [Action], &'static str);

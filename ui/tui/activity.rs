@@ -1,11 +1,11 @@
 //! What the user is doing, and the panes and the keys that go with that.
 
 use super::action::Action::*;
-use super::layout::PaneId::{self, *};
-use super::panes::bars::Hint;
+use super::action::Hint;
+use super::content::PaneId::{self, *};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Activity {
+pub enum Task {
     Loading,
     Hosting,
     Booting,
@@ -29,7 +29,7 @@ const EVENTS_AND_DETAIL: Band = Band {
     right: &[Part(1, &[Detail])],
 };
 
-impl Activity {
+impl Task {
     pub fn narrow(self) -> &'static [Part] {
         match self {
             Self::Loading => &[

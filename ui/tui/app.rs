@@ -1,10 +1,13 @@
 //! The top of the screen's state: a menu, a session, or a browser for files that cannot run.
 
 use super::action::Action;
+use super::jobs::SAVING;
 use super::keymap::Key;
-use super::session::Notice;
+use super::lists::ListKind;
+use super::notice::Notice;
+use super::state::State;
 use super::theme::{self, Ink};
-use super::{Browser, Menu, Session, Settings};
+use super::{Browser, Menu, Settings, screen, workspace};
 use crossterm::event::{Event, KeyEventKind, MouseEventKind};
 use ratatui::buffer::Buffer;
 use std::collections::VecDeque;
@@ -13,12 +16,12 @@ use std::time::Duration;
 pub struct App {
     pub(super) settings: Settings,
     menu: Option<Menu>,
-    pub(super) session: Option<Session>,
+    pub(super) session: Option<State>,
     browser: Option<Browser>,
     /// Keys and pastes that came while a search was running, to be taken when it ends.
     typed_ahead: VecDeque<Typed>,
     /// A session that was left without a question, and may have unsaved work.
-    abandoned: Option<Session>,
+    abandoned: Option<State>,
     pub(super) wants_to_suspend: bool,
 }
 
@@ -28,7 +31,7 @@ enum Typed {
 }
 
 impl App {
-    pub fn with_session(settings: Settings, session: Session) -> Self {
+    pub fn with_session(settings: Settings, session: State) -> Self {
         Self {
             session: Some(session),
             ..Self::empty(settings)
@@ -70,19 +73,19 @@ impl App {
         self.session
             .into_iter()
             .chain(self.abandoned)
-            .flat_map(Session::rescue)
+            .flat_map(workspace::rescue)
             .collect()
     }
 
     pub fn next_tick(&self) -> Option<Duration> {
-        self.session.as_ref()?.next_tick()
+        workspace::next_tick(self.session.as_ref()?)
     }
 
     pub fn tick(&mut self) {
         if let Some(session) = &mut self.session {
-            session.tick();
+            workspace::tick(session);
         }
-        while !self.session.as_ref().is_some_and(Session::is_busy)
+        while !self.session.as_ref().is_some_and(is_busy)
             && let Some(typed) = self.typed_ahead.pop_front()
         {
             match typed {
@@ -101,17 +104,17 @@ impl App {
             {
                 return false;
             }
-            (Event::Mouse(mouse), Some(session)) => session.mouse(mouse),
+            (Event::Mouse(mouse), Some(session)) => workspace::mouse(session, mouse),
             (Event::Mouse(mouse), None) => {
                 self.browser
                     .iter_mut()
                     .for_each(|browser| browser.mouse(mouse));
                 self.session = self.menu.as_mut().and_then(|menu| menu.mouse(mouse));
             }
-            (Event::Paste(text), Some(session)) if session.is_busy() => {
+            (Event::Paste(text), Some(session)) if is_busy(session) => {
                 self.typed_ahead.push_back(Typed::Paste(text))
             }
-            (Event::Paste(text), Some(session)) => session.paste(&text),
+            (Event::Paste(text), Some(session)) => workspace::paste(session, &text),
             (Event::Paste(text), None) => {
                 let list = self
                     .browser
@@ -128,11 +131,10 @@ impl App {
 
     pub(super) fn key(&mut self, key: Key) {
         // In a prompt a letter is a letter, whatever it is bound to.
-        let is_typed =
-            key.modifiers.is_empty() && self.session.as_ref().is_some_and(Session::is_typing);
+        let is_typed = key.modifiers.is_empty() && self.session.as_ref().is_some_and(is_typing);
         let action = self.settings.keymap.action(key).filter(|_| !is_typed);
         if action == Some(Action::Suspend) {
-            self.wants_to_suspend = super::terminal::has_job_control();
+            self.wants_to_suspend = has_job_control();
             if let Some(session) = self.session.as_mut().filter(|_| !self.wants_to_suspend) {
                 session.warn(
                     "No shell with job control started this session, so nothing could resume it.",
@@ -160,16 +162,18 @@ impl App {
                 self.abandoned = self.session.take();
                 self.menu = None;
             }
-            (Some(session), _, Some(Action::Quit)) if session.is_saving() => {
+            (Some(session), _, Some(Action::Quit)) if session.jobs.has(Some(SAVING)) => {
                 self.typed_ahead.push_back(Typed::Key(key))
             }
-            (Some(session), _, Some(Action::Close | Action::Quit)) if session.is_busy() => {
-                session.cancel_jobs();
+            (Some(session), _, Some(Action::Close | Action::Quit)) if is_busy(session) => {
+                session.jobs.cancel_awaited();
+                session.player.stop();
+                session.say("Cancelled.");
                 self.typed_ahead.clear();
             }
-            (Some(session), ..) if session.is_busy() => self.typed_ahead.push_back(Typed::Key(key)),
+            (Some(session), ..) if is_busy(session) => self.typed_ahead.push_back(Typed::Key(key)),
             (Some(session), ..) => {
-                session.key(key, &mut self.settings);
+                workspace::key(session, key, &mut self.settings);
                 self.session.take_if(|session| session.has_quit);
             }
             (None, Some(menu), Some(Action::Theme)) => {
@@ -183,7 +187,8 @@ impl App {
     pub fn draw(&mut self, buffer: &mut Buffer) {
         buffer.set_style(buffer.area, self.settings.theme.style(Ink::Base));
         if let Some(session) = &mut self.session {
-            session.draw(buffer, &self.settings);
+            screen::draw(session, buffer, &self.settings);
+            workspace::refresh_marks(session);
         } else if let Some(browser) = &mut self.browser {
             browser.draw(buffer, &self.settings);
         } else if let Some(menu) = &mut self.menu {
@@ -194,4 +199,20 @@ impl App {
             theme::make_ascii(buffer);
         }
     }
+}
+
+/// A shell with job control puts each job in a process group of its own. Without one, nothing
+/// would ever resume a session that stops.
+pub fn has_job_control() -> bool {
+    use rustix::process::{getpgrp, getsid};
+    getsid(None).is_ok_and(|session| session != getpgrp())
+}
+
+fn is_busy(state: &State) -> bool {
+    state.jobs.awaited().is_some()
+}
+
+/// Whether letters are text, rather than keys.
+fn is_typing(State { prompt, list, .. }: &State) -> bool {
+    prompt.is_some() || list.iter().any(|list| list.subject == ListKind::Filtered)
 }

@@ -1,16 +1,14 @@
 //! The screen for files that cannot run: object files, archives and ordinary shared objects.
 
-use super::action::Action;
-use super::code::{Answer, Code, CodeCursor, Look, Marks};
+use super::action::{Action, Hint};
+use super::code::{CodeCursor, CodeReply, CodeSource, LineMarks, Look};
+use super::content::{self, ClickTarget, PaneId};
 use super::keymap::Key;
-use super::layout::{PaneId, Slot};
-use super::lists::{self, Choice, List};
-use super::mouse::WHEEL_ROWS;
-use super::panes::bars::{self, Hint};
-use super::panes::{self, Target};
-use super::session::Notice;
+use super::layout::PaneSlot;
+use super::lists::{self, Choice, List, WHEEL_ROWS};
+use super::notice::Notice;
 use super::theme::Ink;
-use super::{Settings, screen};
+use super::{Settings, bars, screen};
 use color_eyre::eyre::{Result, bail, eyre};
 use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
 use q7dbg::formats::elf::ByteOrder;
@@ -65,7 +63,7 @@ const HELP: &[(Action, &str)] = &[
 
 struct FileCode(Symbols);
 
-impl Code for FileCode {
+impl CodeSource for FileCode {
     fn symbols(&self) -> &Symbols {
         &self.0
     }
@@ -85,11 +83,11 @@ pub struct Browser {
     name: String,
     code: FileCode,
     cursor: CodeCursor,
-    pub sources: q7dbg::session::debugger::Sources,
+    pub sources: q7dbg::session::Sources,
     pub(super) list: Option<List>,
     notice: Option<Notice>,
     /// Where each line was last drawn.
-    lines: Vec<(Rect, Target)>,
+    lines: Vec<(Rect, ClickTarget)>,
     pub(super) has_quit: bool,
 }
 
@@ -197,8 +195,8 @@ impl Browser {
         };
         self.list = Some(
             match self.cursor.ask(&self.code, action)?.ok_or_else(nothing)? {
-                Answer::Show(list) => list,
-                Answer::Search(search) => search(self.code.0.program()),
+                CodeReply::Show(list) => list,
+                CodeReply::Search(search) => search(self.code.0.program()),
             },
         );
         Ok(())
@@ -223,7 +221,7 @@ impl Browser {
         let moved = match (mouse.kind, under) {
             (MouseEventKind::ScrollUp, _) => self.cursor.move_by(&self.code, -WHEEL_ROWS),
             (MouseEventKind::ScrollDown, _) => self.cursor.move_by(&self.code, WHEEL_ROWS),
-            (MouseEventKind::Down(MouseButton::Left), Some(&(_, Target::Code(spot)))) => {
+            (MouseEventKind::Down(MouseButton::Left), Some(&(_, ClickTarget::Code(spot)))) => {
                 return self.cursor.select(spot);
             }
             _ => Ok(()),
@@ -260,9 +258,9 @@ impl Browser {
         ];
         let [title, body, keys] =
             Layout::vertical([Length(2), Fill(1), Length(1)]).areas(buffer.area);
-        panes::put(&heading, title, buffer);
+        content::put(&heading, title, buffer);
 
-        let mut slot = Slot {
+        let mut slot = PaneSlot {
             area: body,
             tabs: vec![PaneId::Listing],
             shown: PaneId::Listing,
@@ -278,7 +276,7 @@ impl Browser {
             height,
             is_focused: true,
             shows_relocations: true,
-            marks: Marks::default(),
+            marks: LineMarks::default(),
             source: &|line| self.sources.text(&line.path, self.code.0.program(), &[]),
         };
         let mut content = self.cursor.content(&self.code, &look).unwrap_or_default();
@@ -290,7 +288,7 @@ impl Browser {
             .trim()
             .to_owned();
         screen::frame(&mut slot, &content, true, buffer, theme);
-        panes::put(&content.lines, inner, buffer);
+        content::put(&content.lines, inner, buffer);
         self.lines = content.targets_in(inner).collect();
 
         bars::keys(

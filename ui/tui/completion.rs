@@ -1,9 +1,10 @@
 //! The words that Tab offers in a prompt.
 
-use super::commands::{Command, path_of};
-use super::prompt::Purpose;
-use super::{Session, glossary, theme};
+use super::command::{Command, path_of};
+use super::prompt::PromptKind;
+use super::{glossary, theme};
 use q7dbg::expr::{self, Space};
+use q7dbg::session::Debugger;
 use q7dbg::{search, text};
 use strum::IntoEnumIterator;
 
@@ -21,76 +22,72 @@ fn paths(partial: &str) -> Vec<String> {
     entries.flatten().map(path).collect()
 }
 
-impl Session {
-    /// The words that could finish `typed`'s last word.
-    pub(super) fn completions(&self, purpose: Purpose, typed: &str) -> Vec<String> {
-        let partial = typed.rsplit(' ').next().unwrap_or_default();
-        let command = match (purpose, typed.trim_start().split_once(' ')) {
-            (Purpose::Command, None) => None,
-            (Purpose::Command, Some((word, _))) => word.parse().ok(),
-            _ if purpose.command().is_none() => return Vec::new(),
-            _ => purpose.command(),
-        };
-        let mut words = match command {
-            Some(Command::Find | Command::Filter | Command::Break) => {
-                return search::vocabulary(partial, self.debugger.timeline());
-            }
-            Some(command) => self.arguments_of(command, partial),
-            None => Command::iter().map(|command| command.to_string()).collect(),
-        };
-        words.retain(|word| word.starts_with(partial));
-        words.sort();
-        words
-    }
-
-    fn arguments_of(&self, command: Command, partial: &str) -> Vec<String> {
-        let values = |key: &'static str| {
-            let words = search::vocabulary(key, self.debugger.timeline());
-            words
-                .into_iter()
-                .map(move |word| word[key.len()..].to_owned())
-        };
-        let bookmarks = self
-            .debugger
-            .marks
-            .bookmarks
-            .iter()
-            .map(|bookmark| bookmark.name.clone());
-        match command {
-            Command::Goto => bookmarks.chain(values("pc:")).collect(),
-            Command::Tile => <expr::Element as strum::VariantNames>::VARIANTS
-                .iter()
-                .chain(&["off"])
-                .map(|name| name.to_string())
-                .collect(),
-            Command::List | Command::Stub | Command::Skip => values("pc:").collect(),
-            Command::Why | Command::Watch | Command::Print | Command::Display | Command::Set => {
-                let locals = self
-                    .debugger
-                    .source_context()
-                    .map(|context| context.local_names())
-                    .unwrap_or_default();
-                locals
-                    .into_iter()
-                    .map(str::to_owned)
-                    .chain(values("reg:"))
-                    .chain(values("pc:"))
-                    .collect()
-            }
-            Command::Hex => Space::iter()
-                .map(|space| format!("{space}@"))
-                .chain(values("pc:"))
-                .collect(),
-            Command::Theme => theme::BUILT_IN
-                .iter()
-                .map(|(name, _)| name.to_string())
-                .collect(),
-            Command::Explain => glossary::terms()
-                .iter()
-                .map(|term| term.name.clone())
-                .collect(),
-            Command::Save | Command::Overwrite | Command::Diff => paths(partial),
-            _ => Vec::new(),
+/// The words that could finish `typed`'s last word.
+pub fn words(debugger: &Debugger, purpose: PromptKind, typed: &str) -> Vec<String> {
+    let partial = typed.rsplit(' ').next().unwrap_or_default();
+    let command = match (purpose, typed.trim_start().split_once(' ')) {
+        (PromptKind::Command, None) => None,
+        (PromptKind::Command, Some((word, _))) => word.parse().ok(),
+        _ if purpose.command().is_none() => return Vec::new(),
+        _ => purpose.command(),
+    };
+    let mut words = match command {
+        Some(Command::Find | Command::Filter | Command::Break) => {
+            return search::vocabulary(partial, debugger.timeline());
         }
+        Some(command) => arguments_of(debugger, command, partial),
+        None => Command::iter().map(|command| command.to_string()).collect(),
+    };
+    words.retain(|word| word.starts_with(partial));
+    words.sort();
+    words
+}
+
+fn arguments_of(debugger: &Debugger, command: Command, partial: &str) -> Vec<String> {
+    let values = |key: &'static str| {
+        let words = search::vocabulary(key, debugger.timeline());
+        words
+            .into_iter()
+            .map(move |word| word[key.len()..].to_owned())
+    };
+    let bookmarks = debugger
+        .marks
+        .bookmarks
+        .iter()
+        .map(|bookmark| bookmark.name.clone());
+    match command {
+        Command::Goto => bookmarks.chain(values("pc:")).collect(),
+        Command::Tile => <expr::Element as strum::VariantNames>::VARIANTS
+            .iter()
+            .chain(&["off"])
+            .map(|name| name.to_string())
+            .collect(),
+        Command::List | Command::Stub | Command::Skip => values("pc:").collect(),
+        Command::Why | Command::Watch | Command::Print | Command::Display | Command::Set => {
+            let locals = debugger
+                .source_context()
+                .map(|context| context.local_names())
+                .unwrap_or_default();
+            locals
+                .into_iter()
+                .map(str::to_owned)
+                .chain(values("reg:"))
+                .chain(values("pc:"))
+                .collect()
+        }
+        Command::Hex => Space::iter()
+            .map(|space| format!("{space}@"))
+            .chain(values("pc:"))
+            .collect(),
+        Command::Theme => theme::BUILT_IN
+            .iter()
+            .map(|(name, _)| name.to_string())
+            .collect(),
+        Command::Explain => glossary::terms()
+            .iter()
+            .map(|term| term.name.clone())
+            .collect(),
+        Command::Save | Command::Overwrite | Command::Diff => paths(partial),
+        _ => Vec::new(),
     }
 }

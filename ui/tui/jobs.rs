@@ -1,23 +1,23 @@
-//! What goes on between keys: searches on other threads, and the recording.
+//! Searches and saves that go on between keys, each on a thread of its own.
 
-use super::Session;
 use super::request::{Request, Work};
 use color_eyre::eyre::Result;
-use q7dbg::timeline::Watch;
+use q7dbg::model::EventIndex;
+use q7dbg::timeline::{Timeline, Watch};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, TryRecvError};
 use std::time::Duration;
 
 /// Most searches end within this, and then need no progress line.
 const QUICK: Duration = Duration::from_millis(12);
-const POLL: Duration = Duration::from_millis(10);
-const RECORDING_REFRESH: Duration = Duration::from_millis(100);
+/// The label of a save, which must not be dropped when the user quits.
+pub const SAVING: &str = "Saving";
 
-/// Dropping it cancels it.
-pub struct Job {
-    /// `None` for work that the user is not waiting for.
-    pub label: Option<&'static str>,
-    pub watch: Arc<Watch>,
+/// Dropping a job cancels it.
+struct Job {
+    /// It is `None` for work that the user is not waiting for.
+    label: Option<&'static str>,
+    watch: Arc<Watch>,
     outcome: Receiver<Result<Request>>,
 }
 
@@ -27,98 +27,65 @@ impl Drop for Job {
     }
 }
 
-impl Session {
-    /// Runs `work` on another thread, and then does here what it asks.
-    pub(super) fn spawn(&mut self, label: Option<&'static str>, work: Work) {
+#[derive(Default)]
+pub struct Jobs(Vec<Job>);
+
+impl Jobs {
+    /// Starts `work`, and gives its outcome if that comes at once.
+    pub fn spawn(
+        &mut self,
+        label: Option<&'static str>,
+        timeline: &Timeline,
+        work: Work,
+    ) -> Option<Result<Request>> {
         let watch = Arc::new(Watch::default());
-        let timeline = self.debugger.timeline().watched(watch.clone());
+        let timeline = timeline.watched(watch.clone());
         let (sender, outcome) = mpsc::channel();
         std::thread::spawn(move || _ = sender.send(work(&timeline)));
-        let patience = if label.is_some() {
-            QUICK
-        } else {
-            Duration::ZERO
-        };
-        match outcome.recv_timeout(patience) {
-            Ok(finished) => self.conclude(finished),
-            Err(_) => self.jobs.push(Job {
+        let finished = outcome
+            .recv_timeout(label.map_or(Duration::ZERO, |_| QUICK))
+            .ok();
+        if finished.is_none() {
+            self.0.push(Job {
                 label,
                 watch,
                 outcome,
-            }),
+            });
         }
+        finished
     }
 
-    fn conclude(&mut self, finished: Result<Request>) {
-        let outcome = finished.and_then(|request| self.fulfil(request));
-        if outcome.is_err() {
-            self.player.stop();
-        }
-        self.report(outcome);
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
-    /// Whether the user is waiting for a search.
-    pub fn is_busy(&self) -> bool {
-        self.jobs.iter().any(|job| job.label.is_some())
+    pub fn has(&self, label: Option<&str>) -> bool {
+        self.0.iter().any(|job| job.label == label)
     }
 
-    /// Waits for those with this label.
-    pub(super) fn finish_jobs(&mut self, label: &str) {
-        for job in std::mem::take(&mut self.jobs)
-            .into_iter()
-            .filter(|job| job.label == Some(label))
-        {
-            if let Ok(finished) = job.outcome.recv() {
-                self.conclude(finished);
-            }
-        }
-    }
-
-    pub fn is_saving(&self) -> bool {
-        self.jobs
+    /// The label of the job that the user is waiting for, and how far it has read.
+    pub fn awaited(&self) -> Option<(&'static str, EventIndex)> {
+        self.0
             .iter()
-            .any(|job| job.label == Some(super::saving::SAVING))
+            .find_map(|job| Some((job.label?, job.watch.position())))
     }
 
-    pub fn cancel_jobs(&mut self) {
-        self.jobs.retain(|job| job.label.is_none());
-        self.player.stop();
-        self.say("Cancelled.");
+    pub fn cancel_awaited(&mut self) {
+        self.0.retain(|job| job.label.is_none());
     }
 
-    pub fn next_tick(&self) -> Option<Duration> {
-        let waits = [
-            (!self.jobs.is_empty()).then_some(POLL),
-            self.debugger.is_recording().then_some(RECORDING_REFRESH),
-            self.player.next_step().filter(|_| !self.is_busy()),
-        ];
-        waits.into_iter().flatten().min()
+    /// The outcomes of the jobs that have ended.
+    pub fn take_finished(&mut self) -> Vec<Result<Request>> {
+        let mut finished = Vec::new();
+        self.0.retain(|job| {
+            job.outcome.try_recv().map(|outcome| finished.push(outcome)) == Err(TryRecvError::Empty)
+        });
+        finished
     }
 
-    pub fn tick(&mut self) {
-        for job in std::mem::take(&mut self.jobs) {
-            match job.outcome.try_recv() {
-                Ok(finished) => self.conclude(finished),
-                Err(TryRecvError::Empty) => self.jobs.push(job),
-                Err(TryRecvError::Disconnected) => {}
-            }
-        }
-        if self.debugger.is_recording() {
-            self.catch_up();
-        }
-        if !self.is_busy()
-            && let Some(motion) = self.player.due_motion()
-        {
-            self.go(motion);
-        }
-    }
-
-    fn catch_up(&mut self) {
-        let before = self.debugger.cursor();
-        let outcome = self.debugger.catch_up();
-        self.report(outcome);
-        if self.debugger.cursor() != before {
-            self.panes.follow(&self.debugger);
-        }
+    /// Waits for the saves, and cancels the rest.
+    pub fn finish_saves(self) -> Vec<Result<Request>> {
+        let saves = self.0.iter().filter(|job| job.label == Some(SAVING));
+        saves.filter_map(|job| job.outcome.recv().ok()).collect()
     }
 }

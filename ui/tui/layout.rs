@@ -1,15 +1,15 @@
 //! Which panes are on the screen, and where. Panes that share a slot are tabs.
 
-use super::Session;
-use super::activity::{Activity, Band, Part};
-use super::panes::{Target, source};
+use super::activity::{Band, Part, Task};
+use super::content::{ClickTarget, PaneId};
+use super::panes::source;
 use q7dbg::model::event::{
     Event, FaultCause, FindingCode, Kind, Phase, Rejection, Stop, StopReason,
 };
 use q7dbg::query::Direction;
-use q7dbg::session::Moment;
+use q7dbg::session::{Debugger, Moment};
 use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Margin, Position, Rect};
+use ratatui::layout::{Layout as Split, Margin, Position, Rect};
 
 /// From here on panes stand side by side, in boxes.
 const WIDE: u16 = 110;
@@ -17,42 +17,22 @@ const TALL: u16 = 22;
 /// The widest drawing, and its box.
 const DETAIL_WIDTH: u16 = 66;
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Deserialize, strum::Display, strum::EnumIter,
-)]
-#[serde(rename_all = "lowercase")]
-pub enum PaneId {
-    Events,
-    Detail,
-    Hex,
-    Listing,
-    Registers,
-    #[strum(to_string = "MPU")]
-    Mpu,
-    Stack,
-    Cores,
-    Host,
-    Console,
-    Source,
-    Variables,
-}
-
 #[derive(Clone)]
-pub struct Slot {
+pub struct PaneSlot {
     pub area: Rect,
     pub tabs: Vec<PaneId>,
     pub shown: PaneId,
     /// Without a box it has only a rule on top.
     pub is_boxed: bool,
     /// What a click on each part of it means.
-    pub targets: Vec<(Rect, Target)>,
+    pub targets: Vec<(Rect, ClickTarget)>,
 }
 
 /// What the user has chosen about the layout, and how it last came out.
 pub struct Arrangement {
     pub focus: PaneId,
     pub is_maximised: bool,
-    pub slots: Vec<Slot>,
+    pub slots: Vec<PaneSlot>,
 }
 
 impl Default for Arrangement {
@@ -71,7 +51,7 @@ impl Arrangement {
         self.is_maximised = true;
     }
 
-    pub fn slot_at(&self, at: Position) -> Option<&Slot> {
+    pub fn slot_at(&self, at: Position) -> Option<&PaneSlot> {
         self.slots.iter().find(|slot| slot.area.contains(at))
     }
 
@@ -82,8 +62,8 @@ impl Arrangement {
     }
 }
 
-impl Slot {
-    pub fn target_at(&self, at: Position) -> Option<Target> {
+impl PaneSlot {
+    pub fn target_at(&self, at: Position) -> Option<ClickTarget> {
         let found = self.targets.iter().find(|(area, _)| area.contains(at));
         found.map(|&(_, target)| target)
     }
@@ -101,7 +81,15 @@ impl Slot {
     }
 }
 
-impl Session {
+/// Works out where the panes go, from what the cursor is at and what the user has chosen.
+pub struct Layout<'a> {
+    pub debugger: &'a Debugger,
+    pub arrangement: &'a Arrangement,
+    /// The panes that a walkthrough's step asks for.
+    pub tour_panes: Option<&'a [PaneId]>,
+}
+
+impl Layout<'_> {
     fn phase(&self) -> Phase {
         self.debugger
             .moment()
@@ -109,7 +97,7 @@ impl Session {
             .unwrap_or_default()
     }
 
-    pub(super) fn is_on_device(&self) -> bool {
+    pub fn is_on_device(&self) -> bool {
         let is_a_cores = |moment: &Moment| {
             moment.event.core().is_some()
                 && (moment.event.pc().is_some() || moment.event.depth() > 0)
@@ -118,19 +106,19 @@ impl Session {
             || self.debugger.moment().is_ok_and(is_a_cores)
     }
 
-    pub(super) fn activity(&self) -> Activity {
+    pub fn activity(&self) -> Task {
         let has_source = || {
-            source::current_line(&self.debugger)
+            source::current_line(self.debugger)
                 .is_some_and(|line| self.debugger.source_of(&line).is_some())
         };
         match self.phase() {
-            Phase::Prelink => Activity::Loading,
-            _ if !self.is_on_device() => Activity::Hosting,
-            _ if self.has_started() && has_source() => Activity::ReadingC,
+            Phase::Prelink => Task::Loading,
+            _ if !self.is_on_device() => Task::Hosting,
+            _ if self.has_started() && has_source() => Task::ReadingC,
             Phase::Dispatch if self.debugger.timeline().target().runtime.is_some() => {
-                Activity::RunningKernel
+                Task::RunningKernel
             }
-            _ => Activity::Booting,
+            _ => Task::Booting,
         }
     }
 
@@ -159,8 +147,8 @@ impl Session {
     }
 
     /// In the order in which Tab visits them.
-    pub(super) fn visible_panes(&self) -> Vec<PaneId> {
-        self.tour_panes().map_or_else(
+    pub fn visible_panes(&self) -> Vec<PaneId> {
+        self.tour_panes.map_or_else(
             || {
                 self.activity()
                     .narrow()
@@ -173,7 +161,7 @@ impl Session {
     }
 
     /// The pane that has the focus, among those on the screen.
-    pub(super) fn focused(&self) -> PaneId {
+    pub fn focused(&self) -> PaneId {
         let panes = self.visible_panes();
         let focus = self.arrangement.focus;
         if panes.contains(&focus) {
@@ -183,12 +171,12 @@ impl Session {
         }
     }
 
-    pub(super) fn move_focus(&mut self, direction: Direction) {
+    pub fn neighbour(&self, direction: Direction) -> PaneId {
         let panes = self.visible_panes();
         let focused = self.focused();
         let twice_round = direction.order(panes.iter().chain(&panes));
         let next = twice_round.skip_while(|&&pane| pane != focused).nth(1);
-        self.arrangement.focus = next.copied().unwrap_or(focused);
+        next.copied().unwrap_or(focused)
     }
 
     /// True all through a loop that writes entries, so that the tabs do not flicker in it.
@@ -251,22 +239,24 @@ impl Session {
         cause
             .iter()
             .chain([&focused])
-            .chain(fitting.iter().filter(|_| {
-                !tabs.contains(&PaneId::Source) || self.activity() != Activity::ReadingC
-            }))
+            .chain(
+                fitting.iter().filter(|_| {
+                    !tabs.contains(&PaneId::Source) || self.activity() != Task::ReadingC
+                }),
+            )
             .chain(tabs)
             .find(|pane| tabs.contains(pane))
             .copied()
             .unwrap_or(PaneId::Events)
     }
 
-    pub(super) fn arrange(&self, area: Rect) -> Vec<Slot> {
+    pub fn arrange(&self, area: Rect) -> Vec<PaneSlot> {
         use PaneId::*;
         let panes = self.visible_panes();
         let is_wide = area.width >= WIDE && area.height >= TALL;
         let stacked = |parts: &[Part], area: Rect| {
             Vec::from_iter(
-                Layout::vertical(parts.iter().map(|part| Fill(part.0)))
+                Split::vertical(parts.iter().map(|part| Fill(part.0)))
                     .split(area)
                     .iter()
                     .zip(parts)
@@ -275,13 +265,13 @@ impl Session {
         };
         let slots: Vec<(Rect, Vec<PaneId>)> = if self.arrangement.is_maximised || area.height < 9 {
             vec![(area, panes)]
-        } else if self.tour_panes().is_some() {
+        } else if self.tour_panes.is_some() {
             let share = |pane: &PaneId| match pane {
                 Events | Hex => Fill(2),
                 Cores | Registers | Host | Source => Fill(4),
                 _ => Fill(3),
             };
-            Layout::vertical(panes.iter().map(share))
+            Split::vertical(panes.iter().map(share))
                 .split(area)
                 .iter()
                 .zip(panes)
@@ -297,17 +287,17 @@ impl Session {
                 } else {
                     DETAIL_WIDTH.max(area.width / 20 * 9)
                 };
-                let [left, right] = Layout::horizontal([Fill(1), Length(width)]).areas(area);
+                let [left, right] = Split::horizontal([Fill(1), Length(width)]).areas(area);
                 [stacked(band.left, left), stacked(band.right, right)].concat()
             };
-            Layout::vertical(bands.iter().map(|band| Fill(band.share)))
+            Split::vertical(bands.iter().map(|band| Fill(band.share)))
                 .split(area)
                 .iter()
                 .zip(bands)
                 .flat_map(side_by_side)
                 .collect()
         };
-        let slot = |(area, tabs): (Rect, Vec<PaneId>)| Slot {
+        let slot = |(area, tabs): (Rect, Vec<PaneId>)| PaneSlot {
             area,
             shown: self.tab_to_show(&tabs),
             tabs,
@@ -320,7 +310,7 @@ impl Session {
 
 /// Gives rows that stand empty to a clipped pane in the same column. `wanted` is each slot's need,
 /// and `lenders` are those that may shrink although they are full. Says whether anything moved.
-pub fn lend_rows(slots: &mut [Slot], wanted: &[Option<usize>], lenders: &[PaneId]) -> bool {
+pub fn lend_rows(slots: &mut [PaneSlot], wanted: &[Option<usize>], lenders: &[PaneId]) -> bool {
     const FEWEST_ROWS: u16 = 3;
     let need = |number: usize| wanted[number].map(|lines| lines.min(100) as u16);
     let mut has_moved = false;

@@ -1,15 +1,20 @@
 //! The lists that come before a run, and the sessions that they open.
 
-use super::action::Action;
-use super::lists::{self, Choice, Launch, List};
-use super::panes::bars::{self, Hint};
-use super::session::Notice;
+use super::action::{Action, Hint};
+use super::lists::{self, Choice, Item, Launch, List, ListKind};
+use super::notice::Notice;
+use super::state::State;
 use super::tour::Tour;
-use super::{Session, Settings};
-use crate::subject::{self, Contents, HostFile, NeffFile, Origin, Reach, RunArgs};
+use super::{Settings, bars};
+use crate::tui::theme::Ink;
+use crate::tui::tour;
 use color_eyre::eyre::Result;
 use crossterm::event::MouseEvent;
+use q7dbg::samples;
 use q7dbg::search::Position;
+use q7dbg::session::{
+    self, HostFile, NeffFile, OpenedFile, Provenance, RunArgs, RunDepth, Session,
+};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout};
 use std::path::{Path, PathBuf};
@@ -40,11 +45,11 @@ impl Menu {
 
     /// The walkthroughs and the samples.
     pub fn main(run: RunArgs) -> Self {
-        Self::of(lists::menu(), run)
+        Self::of(menu(), run)
     }
 
     pub fn describing(file: &NeffFile) -> Self {
-        Self::of(lists::neff_description(file), RunArgs::default())
+        Self::of(neff_description(file), RunArgs::default())
     }
 
     pub fn picking(
@@ -83,7 +88,7 @@ impl Menu {
         (!file.library.blobs[number].kernels.is_empty()).then_some((file, number))
     }
 
-    pub fn perform(&mut self, action: Action) -> Option<Session> {
+    pub fn perform(&mut self, action: Action) -> Option<State> {
         self.notice = None;
         match (action, self.blob_with_kernels()) {
             (Action::Step, Some((file, number))) => self.enter(lists::kernel_picker(file, number)),
@@ -96,12 +101,12 @@ impl Menu {
         None
     }
 
-    pub fn mouse(&mut self, mouse: MouseEvent) -> Option<Session> {
+    pub fn mouse(&mut self, mouse: MouseEvent) -> Option<State> {
         let choice = self.list.mouse(mouse);
         self.launch(choice)
     }
 
-    fn launch(&mut self, choice: Option<Choice>) -> Option<Session> {
+    fn launch(&mut self, choice: Option<Choice>) -> Option<State> {
         let Some(Choice::Launch(launch)) = choice else {
             return None;
         };
@@ -111,17 +116,17 @@ impl Menu {
     }
 
     /// `None` where the choice leads to a further list.
-    fn open(&mut self, launch: Launch) -> Result<Option<Session>> {
+    fn open(&mut self, launch: Launch) -> Result<Option<State>> {
         let mut run = self.run.clone();
         let mut at = self.at.clone();
         let (contents, path) = match (launch, self.host.clone()) {
             (Launch::Walkthrough(name), _) => {
-                return Session::touring(Tour::load(Path::new(name))?).map(Some);
+                return tour::guide::start(Tour::load(Path::new(name))?).map(Some);
             }
             (Launch::Sample(sample), _) => {
                 let path = PathBuf::from(format!("{}{}", q7dbg::samples::PREFIX, sample.name));
-                let contents = subject::read(&path)?;
-                if let Contents::HostLibrary(file) = contents {
+                let contents = session::read(&path)?;
+                if let OpenedFile::HostLibrary(file) = contents {
                     self.enter(lists::host_picker(&file));
                     self.host = Some((file, path));
                     return Ok(None);
@@ -133,35 +138,28 @@ impl Menu {
             (Launch::Blob(number), Some((file, path))) => {
                 run.blob = Some(number.to_string());
                 run = run.dispatching(file.library.blobs[number].kernels.first().copied());
-                (Contents::HostLibrary(file), path)
+                (OpenedFile::HostLibrary(file), path)
             }
             (Launch::Kernel(number, id), Some((file, path))) => {
                 run.blob = Some(number.to_string());
                 run.dispatch = vec![id];
                 at = at.or("end".parse().ok());
-                (Contents::HostLibrary(file), path)
+                (OpenedFile::HostLibrary(file), path)
             }
             (Launch::Firmware(number), Some((file, path))) => {
                 run.boot = file.library.firmware[number].name.clone();
-                (Contents::HostLibrary(file), path)
+                (OpenedFile::HostLibrary(file), path)
             }
         };
-        let session = Session::open(
-            run.subject_of(Some(contents), Reach::Whole)?,
-            run.inputs(Some(&path)),
-            at,
-        )?;
-        Ok(Some(session.with_origin(Origin::new(
-            Some(path),
-            run,
-            None,
-        ))))
+        let subject = run.subject_of(Some(contents), RunDepth::Whole)?;
+        let provenance = Provenance::new(Some(path), run, None);
+        Ok(Some(Session::open(subject, Some(provenance), at)?.into()))
     }
 
     fn hints(&self) -> Vec<Hint> {
         use Action::*;
         let mut hints: Vec<Hint> = match self.list.subject {
-            lists::Subject::Reading => vec![(&[Up, Down], "scroll")],
+            lists::ListKind::Reading => vec![(&[Up, Down], "scroll")],
             _ => vec![(&[Up, Down], "choose"), (&[Confirm], "open")],
         };
         hints.extend(
@@ -182,4 +180,38 @@ impl Menu {
             bars::notice(notice, &settings.theme, buffer.area, buffer);
         }
     }
+}
+
+pub fn menu() -> List {
+    let welcome = "A time-travel debugger for the microcode loader and the boot of the AWS \
+                   Neuron GPSIMD core. New here? Start with the first walkthrough.";
+    let mut items = vec![
+        Item::new("", welcome).inked(Ink::Dim),
+        Item::gap(),
+        Item::heading("Walkthroughs"),
+    ];
+    let item = |name: &str, text: &str, launch| {
+        Item::new(format!(" {name:18}"), text).choosing(Choice::Launch(launch))
+    };
+    items.extend(
+        tour::catalogue()
+            .into_iter()
+            .flatten()
+            .map(|entry| item(entry.name, &entry.title, Launch::Walkthrough(entry.name))),
+    );
+    items.extend([Item::gap(), Item::heading("Samples")]);
+    items.extend(
+        samples::all().map(|sample| item(sample.name, sample.summary(), Launch::Sample(sample))),
+    );
+    List::new("q7dbg", ListKind::Choices, items)
+}
+
+/// For a NEFF that has nothing to run.
+pub fn neff_description(file: &session::NeffFile) -> List {
+    let mut items = vec![Item::heading(file.headline()), Item::gap()];
+    items.extend(file.description().iter().map(|line| {
+        let text = line.trim_start();
+        Item::new(&line[..line.len() - text.len()], text)
+    }));
+    List::new(&file.name, ListKind::Reading, items)
 }

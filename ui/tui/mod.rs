@@ -1,4 +1,4 @@
-//! The interactive session: a screen over a [`q7dbg::debugger::Debugger`].
+//! The interactive session: a screen over a [`q7dbg::session::Session`].
 //!
 //! A key becomes an action. The panes are offered it first, and answer with a request for whatever
 //! lies outside them; what none of them takes is the session's.
@@ -11,22 +11,27 @@ macro_rules! row {
 }
 
 mod action;
+mod actions;
 mod activity;
 mod app;
+mod bars;
 mod branches;
 mod browser;
 mod code;
+mod command;
 mod commands;
 mod completion;
+mod content;
 mod drawings;
 pub mod glossary;
+pub mod handout;
 mod jobs;
 mod keymap;
 mod layout;
 mod lists;
 mod menu;
-mod mouse;
 mod navigation;
+mod notice;
 mod palette;
 mod panes;
 mod player;
@@ -34,18 +39,18 @@ mod prompt;
 mod request;
 mod saving;
 mod screen;
-mod session;
 mod settings;
+mod state;
 mod terminal;
 #[cfg(test)]
 mod tests;
 pub mod theme;
+mod timeline_bar;
 pub mod tour;
-mod update;
+mod workspace;
 
 pub use app::App;
 pub use browser::Browser;
 pub use menu::Menu;
-pub use session::Session;
 pub use settings::{LookArgs, Settings};
 pub use terminal::run;

@@ -1,8 +1,7 @@
 //! Playing the run, forwards or backwards, at so many events a second.
 
-use super::Session;
 use q7dbg::query::Direction;
-use q7dbg::session::Motion;
+use q7dbg::session::{Debugger, Motion};
 use std::time::{Duration, Instant};
 
 const USUAL_SPEED: u32 = 20;
@@ -51,16 +50,13 @@ impl Player {
         self.last_step = Instant::now();
         Some(Motion::Play { events, direction })
     }
-}
 
-impl Session {
-    /// At a breakpoint, or where the run ends.
-    pub(super) fn stop_playing_if_done(&mut self, direction: Direction) {
-        let debugger = &self.debugger;
+    /// Stops at a breakpoint, or where the run ends.
+    pub fn stop_if_done(&mut self, debugger: &Debugger, direction: Direction) {
         let is_at_edge = debugger.cursor() == debugger.timeline().edge(direction);
         let has_more_to_come = direction == Direction::Forward && debugger.is_recording();
         if debugger.breakpoint_here().is_some() || (is_at_edge && !has_more_to_come) {
-            self.player.stop();
+            self.stop();
         }
     }
 }

@@ -1,11 +1,10 @@
 //! The line at the bottom where the user types, with history and completion.
 
-use super::commands::Command;
+use super::command::Command;
+use super::content::{self, Lines};
 use super::keymap::Key;
-use super::panes::{self, Lines};
-use super::session::Notice;
+use super::notice::Notice;
 use super::theme::{Ink, Theme};
-use super::{Session, Settings};
 use crossterm::event::{KeyCode, KeyModifiers};
 use q7dbg::search::QueryError;
 use q7dbg::text;
@@ -18,7 +17,7 @@ use tui_input::{Input, InputRequest};
 const LONGEST: usize = 2000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Purpose {
+pub enum PromptKind {
     Command,
     GoTo,
     Address,
@@ -34,7 +33,7 @@ pub enum Purpose {
     Set,
 }
 
-impl Purpose {
+impl PromptKind {
     /// The command that such a prompt is short for.
     pub fn command(self) -> Option<Command> {
         Some(match self {
@@ -95,10 +94,10 @@ impl Purpose {
     }
 }
 
-pub type History = HashMap<Purpose, Vec<String>>;
+pub type History = HashMap<PromptKind, Vec<String>>;
 
 pub struct Prompt {
-    pub purpose: Purpose,
+    pub kind: PromptKind,
     input: Input,
     /// Whether the text is a suggestion, which typing replaces.
     is_suggested: bool,
@@ -110,7 +109,14 @@ pub struct Prompt {
     error: Option<QueryError>,
 }
 
-/// As in a shell.
+/// What a key has done to a prompt.
+pub enum Typing {
+    GoesOn,
+    Cancelled,
+    Submitted(String),
+}
+
+/// The keys edit a line as they do in a shell.
 fn edit_for(key: Key) -> Option<InputRequest> {
     let is_control = key.modifiers.contains(KeyModifiers::CONTROL);
     Some(match (key.code, is_control) {
@@ -145,9 +151,9 @@ fn shared_start(words: &[String]) -> &str {
 }
 
 impl Prompt {
-    pub fn new(purpose: Purpose, suggestion: &str) -> Self {
+    pub fn new(kind: PromptKind, suggestion: &str) -> Self {
         Self {
-            purpose,
+            kind,
             input: suggestion.into(),
             is_suggested: !suggestion.is_empty(),
             recalled: 0,
@@ -157,8 +163,44 @@ impl Prompt {
         }
     }
 
-    /// A suggestion gives way to it, unless it starts with a space.
-    fn insert(&mut self, typed: &str) {
+    /// A prompt in which typing goes on after `start`.
+    pub fn begun(kind: PromptKind, start: &str) -> Self {
+        Self {
+            is_suggested: false,
+            ..Self::new(kind, start)
+        }
+    }
+
+    /// Takes a key. `candidates` gives the words that could finish some text.
+    pub fn key(
+        &mut self,
+        key: Key,
+        history: &mut Vec<String>,
+        candidates: impl FnOnce(&str) -> Vec<String>,
+    ) -> Typing {
+        self.error = None;
+        match key.code {
+            KeyCode::Esc => return Typing::Cancelled,
+            KeyCode::Enter => {
+                let line = self.input.to_string();
+                if !line.is_empty() && history.last() != Some(&line) {
+                    history.push(line.clone());
+                }
+                return Typing::Submitted(line);
+            }
+            KeyCode::Tab => self.complete(candidates),
+            _ => self.edit(key, history),
+        }
+        Typing::GoesOn
+    }
+
+    /// Shows what is wrong with the line that was submitted.
+    pub fn refuse(&mut self, error: QueryError) {
+        (self.error, self.is_suggested) = (Some(error), false);
+    }
+
+    /// A suggestion gives way to typed text, unless that starts with a space.
+    pub fn insert(&mut self, typed: &str) {
         if std::mem::take(&mut self.is_suggested) && !typed.starts_with(' ') {
             self.input.reset();
         }
@@ -224,7 +266,7 @@ impl Prompt {
 
     /// The prompt's own line, and one that points at the bad word.
     fn line_and_pointer(&self, width: usize, theme: &Theme) -> [Line<'static>; 2] {
-        let (label, hint) = self.purpose.label_and_hint();
+        let (label, hint) = self.kind.label_and_hint();
         let typed = self.input.value();
         let mut hidden_columns = self
             .input
@@ -281,12 +323,12 @@ impl Prompt {
         let [line, pointer] = self.line_and_pointer(width, theme);
         let mut lines = Lines::new();
         if let Some(error) = &self.error {
-            lines.extend(panes::prose(theme, Ink::Error, &error.message, width));
+            lines.extend(content::prose(theme, Ink::Error, &error.message, width));
             lines.push(pointer);
         } else if self.completions.len() > 1 {
             lines.push(self.completion_line(width, theme));
         } else if let Some(notice) = notice {
-            lines.extend(panes::prose(theme, notice.ink, &notice.text, width));
+            lines.extend(content::prose(theme, notice.ink, &notice.text, width));
         }
         lines.push(line);
 
@@ -297,55 +339,7 @@ impl Prompt {
             height,
             ..buffer.area
         };
-        panes::clear(area, buffer, theme);
-        panes::put(&lines[lines.len() - usize::from(height)..], area, buffer);
-    }
-}
-
-impl Session {
-    /// Typing goes on after `start`.
-    pub(super) fn ask_for_more(&mut self, purpose: Purpose, start: &str) {
-        self.prompt = Some(Prompt {
-            is_suggested: false,
-            ..Prompt::new(purpose, start)
-        });
-    }
-
-    pub(super) fn edit_prompt(&mut self, key: Key, settings: &mut Settings) {
-        let Some(mut prompt) = self.prompt.take() else {
-            return;
-        };
-        let purpose = prompt.purpose;
-        let history = self.recall.typed.entry(purpose).or_default();
-        prompt.error = None;
-        match key.code {
-            KeyCode::Esc => return,
-            KeyCode::Enter => {
-                let line = prompt.input.to_string();
-                if !line.is_empty() && history.last() != Some(&line) {
-                    history.push(line.clone());
-                }
-                let Err(error) = self.submit(purpose, &line, settings) else {
-                    return;
-                };
-                prompt.error = Some(error);
-                prompt.is_suggested = false;
-            }
-            KeyCode::Tab => prompt.complete(|typed| self.completions(purpose, typed)),
-            _ => prompt.edit(key, history),
-        }
-        self.prompt = Some(prompt);
-    }
-
-    /// Outside a prompt a paste is dropped, so that its letters do not act as keys.
-    pub fn paste(&mut self, pasted: &str) {
-        let one_line = pasted.split_whitespace().collect::<Vec<_>>().join(" ");
-        match (&mut self.prompt, &mut self.list) {
-            (Some(prompt), _) => prompt.insert(&one_line),
-            (None, Some(list)) => _ = list.paste(&one_line),
-            (None, None) => {
-                self.say("A paste is text, so it needs a prompt: open one first, such as : or /.")
-            }
-        }
+        content::clear(area, buffer, theme);
+        content::put(&lines[lines.len() - usize::from(height)..], area, buffer);
     }
 }

@@ -1,10 +1,12 @@
 //! Draws a session: the bars, the panes in their frames, and whatever lies over them.
 
-use super::layout::{self, PaneId, Slot};
-use super::panes::{self, Content, Scene, Target, bars};
+use super::content::{self, ClickTarget, Content, PaneId, Scene};
+use super::layout::{self, PaneSlot};
+use super::state::State;
 use super::theme::{Ink, Theme};
-use super::{Session, Settings};
-use q7dbg::session::DebugError;
+use super::tour::{self, Tour};
+use super::{Settings, bars};
+use q7dbg::session::SessionError;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Margin, Rect};
@@ -13,155 +15,153 @@ use ratatui::widgets::{Block, BorderType, Borders, Widget};
 
 const SMALLEST: (u16, u16) = (24, 6);
 
-impl Session {
-    pub fn draw(&mut self, buffer: &mut Buffer, settings: &Settings) {
-        let area = buffer.area;
-        let theme = &settings.theme;
-        if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
-            let lines = [
-                format!("event {}", self.debugger.cursor()),
-                "window too small".into(),
-            ];
-            return panes::put(&lines.map(Line::from), area, buffer);
-        }
-        let story = self.story(area.width.saturating_sub(4).into(), settings);
-        let story_height = story.as_ref().map_or(0, |story| {
-            (story.lines.len() as u16 + 2).min(area.height / 2)
-        });
-        let [title, told, body, bar, keys] = Layout::vertical([
-            Length(1),
-            Length(story_height),
-            Fill(1),
-            Length(2),
-            Length(1),
-        ])
-        .areas(area);
+pub fn draw(state: &mut State, buffer: &mut Buffer, settings: &Settings) {
+    let area = buffer.area;
+    let theme = &settings.theme;
+    if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
+        let lines = [
+            format!("event {}", state.debugger().cursor()),
+            "window too small".into(),
+        ];
+        return content::put(&lines.map(Line::from), area, buffer);
+    }
+    let story = state
+        .touring()
+        .and_then(|own| tour::story(own, area.width.saturating_sub(4).into(), settings));
+    let story_height = story.as_ref().map_or(0, |story| {
+        (story.lines.len() as u16 + 2).min(area.height / 2)
+    });
+    let [title, told, body, bar, keys] = Layout::vertical([
+        Length(1),
+        Length(story_height),
+        Fill(1),
+        Length(2),
+        Length(1),
+    ])
+    .areas(area);
 
-        bars::title(self, settings, title, buffer);
-        if let Some(story) = story {
-            let block = Block::bordered()
-                .border_type(BorderType::Rounded)
-                .border_style(theme.style(Ink::Focus));
-            block
-                .title(row![" ", theme.paint(Ink::Focus, story.title), " "])
-                .render(told, buffer);
-            // If it is too long for the screen, keep its end: that is where the question is.
-            let inner = told.inner(Margin::new(2, 1));
-            panes::put(
-                &story.lines[story.lines.len().saturating_sub(inner.height.into())..],
-                inner,
-                buffer,
+    bars::title(state, settings, title, buffer);
+    if let Some(story) = story {
+        let block = Block::bordered()
+            .border_type(BorderType::Rounded)
+            .border_style(theme.style(Ink::Focus));
+        block
+            .title(row![" ", theme.paint(Ink::Focus, story.title), " "])
+            .render(told, buffer);
+        // If it is too long for the screen, keep its end: that is where the question is.
+        let inner = told.inner(Margin::new(2, 1));
+        content::put(
+            &story.lines[story.lines.len().saturating_sub(inner.height.into())..],
+            inner,
+            buffer,
+        );
+    }
+    draw_panes(state, body, buffer, settings);
+    state
+        .bar
+        .draw(&state.session.branch().debugger, bar, buffer, theme);
+    bars::keys(&bars::hints(state), settings, keys, buffer);
+
+    if let Some(list) = &mut state.list {
+        list.draw_over(told.union(body), buffer, theme);
+    }
+    match (&state.prompt, state.jobs.awaited(), &state.notice) {
+        (Some(prompt), _, notice) => prompt.draw(notice.as_ref(), buffer, theme),
+        (_, Some((label, position)), _) => bars::progress(
+            label,
+            position.0,
+            state.debugger().timeline().count(),
+            settings,
+            keys,
+            buffer,
+        ),
+        // Whoever has pressed no key yet needs the footer most.
+        (.., Some(notice)) if state.recall.action.is_none() => {
+            bars::notice(notice, theme, body, buffer)
+        }
+        (.., Some(notice)) => bars::notice(notice, theme, area, buffer),
+        _ => {}
+    }
+}
+
+pub fn draw_panes(state: &mut State, area: Rect, buffer: &mut Buffer, settings: &Settings) {
+    let theme = &settings.theme;
+    let mut slots = state.layout().arrange(area);
+    let mut contents = contents_of(state, &slots, settings);
+    let wanted: Vec<_> = contents.iter().map(|content| content.wanted).collect();
+    // While the user steps through instructions, the panes that are in use keep still.
+    let is_stepping = state
+        .debugger()
+        .moment()
+        .is_ok_and(|moment| moment.event.step().is_some());
+    let lenders: &[PaneId] = if is_stepping {
+        &[]
+    } else if state.touring().is_some() {
+        &[PaneId::Events, PaneId::Source, PaneId::Hex]
+    } else {
+        &[PaneId::Events, PaneId::Source]
+    };
+    if layout::lend_rows(&mut slots, &wanted, lenders) {
+        contents = contents_of(state, &slots, settings);
+    }
+    for (slot, content) in slots.iter_mut().zip(contents) {
+        let inner = slot.inner();
+        frame(slot, &content, slot.shown == state.focused(), buffer, theme);
+        content::put(&content.lines, inner, buffer);
+        slot.targets.extend(content.targets_in(inner));
+    }
+    state.arrangement.slots = slots;
+}
+
+fn contents_of(state: &mut State, slots: &[PaneSlot], settings: &Settings) -> Vec<Content> {
+    let of_slot = |slot: &PaneSlot| {
+        content(state, slot.shown, slot.inner(), settings).unwrap_or_else(|error| {
+            let advice = "Up and Down in the event list go past the damaged events.";
+            let lines = content::prose(
+                &settings.theme,
+                Ink::Error,
+                &format!("{error}. {advice}"),
+                slot.inner().width.into(),
             );
-        }
-        self.draw_panes(body, buffer, settings);
-        self.draw_timeline(bar, buffer, theme);
-        bars::keys(&self.hints(), settings, keys, buffer);
-
-        if let Some(list) = &mut self.list {
-            list.draw_over(told.union(body), buffer, theme);
-        }
-        match (
-            &self.prompt,
-            self.jobs
-                .iter()
-                .find_map(|job| Some((job.label?, job.watch.position()))),
-            &self.notice,
-        ) {
-            (Some(prompt), _, notice) => prompt.draw(notice.as_ref(), buffer, theme),
-            (_, Some((label, position)), _) => bars::progress(
-                label,
-                position.0,
-                self.debugger.timeline().count(),
-                settings,
-                keys,
-                buffer,
-            ),
-            // Whoever has pressed no key yet needs the footer most.
-            (.., Some(notice)) if self.recall.action.is_none() => {
-                bars::notice(notice, theme, body, buffer)
+            Content {
+                title: "Unreadable".into(),
+                lines,
+                ..Content::default()
             }
-            (.., Some(notice)) => bars::notice(notice, theme, area, buffer),
-            _ => {}
-        }
-    }
+        })
+    };
+    slots.iter().map(of_slot).collect()
+}
 
-    pub(super) fn draw_panes(&mut self, area: Rect, buffer: &mut Buffer, settings: &Settings) {
-        let theme = &settings.theme;
-        let mut slots = self.arrange(area);
-        let mut contents = self.contents(&slots, settings);
-        let wanted: Vec<_> = contents.iter().map(|content| content.wanted).collect();
-        // While the user steps through instructions, the panes that are in use keep still.
-        let is_stepping = self
-            .debugger
-            .moment()
-            .is_ok_and(|moment| moment.event.step().is_some());
-        let lenders: &[PaneId] = if is_stepping {
-            &[]
-        } else if self.is_touring() {
-            &[PaneId::Events, PaneId::Source, PaneId::Hex]
-        } else {
-            &[PaneId::Events, PaneId::Source]
-        };
-        if layout::lend_rows(&mut slots, &wanted, lenders) {
-            contents = self.contents(&slots, settings);
-        }
-        for (slot, content) in slots.iter_mut().zip(contents) {
-            let inner = slot.inner();
-            frame(slot, &content, slot.shown == self.focused(), buffer, theme);
-            panes::put(&content.lines, inner, buffer);
-            slot.targets.extend(content.targets_in(inner));
-        }
-        self.arrangement.slots = slots;
-    }
-
-    fn contents(&mut self, slots: &[Slot], settings: &Settings) -> Vec<Content> {
-        let of_slot = |slot: &Slot| {
-            self.content(slot.shown, slot.inner(), settings)
-                .unwrap_or_else(|error| {
-                    let advice = "Up and Down in the event list go past the damaged events.";
-                    let lines = panes::prose(
-                        &settings.theme,
-                        Ink::Error,
-                        &format!("{error}. {advice}"),
-                        slot.inner().width.into(),
-                    );
-                    Content {
-                        title: "Unreadable".into(),
-                        lines,
-                        ..Content::default()
-                    }
-                })
-        };
-        slots.iter().map(of_slot).collect()
-    }
-
-    fn content(
-        &mut self,
-        pane: PaneId,
-        area: Rect,
-        settings: &Settings,
-    ) -> Result<Content, DebugError> {
-        let highlights = self.highlights();
-        let scene = Scene {
-            debugger: &self.debugger,
-            moment: self.debugger.moment()?,
-            theme: &settings.theme,
-            keymap: &settings.keymap,
-            width: area.width.into(),
-            height: area.height.into(),
-            is_focused: self.focused() == pane,
-            is_touring: self.is_touring(),
-            highlights: &highlights,
-            remedy: self.remedy(),
-        };
-        Ok(self.panes.get_mut(pane).content(&scene)?)
-    }
+fn content(
+    state: &mut State,
+    pane: PaneId,
+    area: Rect,
+    settings: &Settings,
+) -> Result<Content, SessionError> {
+    let debugger = &state.session.branch().debugger;
+    let tour = state.tour.as_ref().filter(|tour| !tour.is_paused);
+    let scene = Scene {
+        debugger,
+        moment: debugger.moment()?,
+        theme: &settings.theme,
+        keymap: &settings.keymap,
+        width: area.width.into(),
+        height: area.height.into(),
+        is_focused: state.focused() == pane,
+        is_touring: state.touring().is_some(),
+        highlights: tour
+            .and_then(Tour::step)
+            .map_or(&[], |step| &step.highlights),
+        remedy: state.remedy(),
+    };
+    Ok(state.panes.get_mut(pane).content(&scene)?)
 }
 
 /// The border, with the tabs or the title on top. Focus shows in the line's weight as well as its
 /// colour.
 pub(super) fn frame(
-    slot: &mut Slot,
+    slot: &mut PaneSlot,
     content: &Content,
     is_focused: bool,
     buffer: &mut Buffer,
@@ -199,8 +199,8 @@ pub(super) fn frame(
             (span.width() as u16).min(right.saturating_sub(*x)),
             1,
         );
-        panes::clear(area, buffer, theme);
-        panes::put(&[span.into()], area, buffer);
+        content::clear(area, buffer, theme);
+        content::put(&[span.into()], area, buffer);
         *x = area.right();
         area
     };
@@ -214,7 +214,7 @@ pub(super) fn frame(
             } else {
                 (format!(" {tab} "), Ink::Dim)
             };
-            targets.push((label(text, ink, &mut x), Target::Tab(tab)));
+            targets.push((label(text, ink, &mut x), ClickTarget::Tab(tab)));
         }
         if tabs.len() < slot.tabs.len() {
             label(
@@ -246,7 +246,7 @@ pub(super) fn frame(
 }
 
 /// The tabs furthest from the one that shows give way to its title.
-fn tabs_that_fit<'a>(slot: &'a Slot, title: &str) -> &'a [PaneId] {
+fn tabs_that_fit<'a>(slot: &'a PaneSlot, title: &str) -> &'a [PaneId] {
     const LONGEST_TITLE: usize = 34;
     let room =
         usize::from(slot.area.width).saturating_sub(5 + title.chars().count().min(LONGEST_TITLE));

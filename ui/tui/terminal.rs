@@ -2,6 +2,7 @@
 //! ends.
 
 use super::App;
+use super::app::has_job_control;
 use color_eyre::eyre::{Result, eyre};
 use crossterm::event::{
     self, DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture,
@@ -55,13 +56,6 @@ fn take_over() -> io::Result<()> {
     )
 }
 
-/// A shell with job control puts each job in a process group of its own. Without one, nothing
-/// would ever resume a session that stops.
-pub(super) fn has_job_control() -> bool {
-    use rustix::process::{getpgrp, getsid};
-    getsid(None).is_ok_and(|session| session != getpgrp())
-}
-
 /// Runs until the user quits. Gives the number of the signal that ended it, if one did.
 pub fn run(mut app: App) -> Result<Option<i32>> {
     let (to_loop, messages) = mpsc::channel();
@@ -96,7 +90,7 @@ pub fn run(mut app: App) -> Result<Option<i32>> {
     let ending = event_loop(&mut app, messages);
     drop(restorer);
     for sentence in app.rescue() {
-        crate::cli::note(format_args!("q7dbg: {sentence}"));
+        crate::streams::note(format_args!("q7dbg: {sentence}"));
     }
     ending
 }

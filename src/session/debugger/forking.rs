@@ -1,19 +1,20 @@
 //! Edits at the cursor, and the same place in another build.
 
-use super::{DebugError, Debugger, Destination};
+use super::{Debugger, Destination, SessionError};
 use crate::expr::{self, Assignment, Context, Expression, PlaceText, Value, View};
 use crate::model::event::{Event, Polled, StopReason};
 use crate::model::{Activity, Cell, EditId, EventIndex, Place, Register, RegisterName};
 use crate::recipe::EditOption;
 use crate::run::{self, Recipe, Recording, RunError};
 use crate::search::Query;
+use crate::session::error::Result;
 use crate::timeline::{Direction, Timeline};
 use std::time::Duration;
 
 impl Debugger {
     /// The event that an edit made here follows. A fault, a mistake or a stop by the model cannot
     /// be undone, so there it is the core's last instruction.
-    fn edit_time(&self) -> Result<EventIndex, DebugError> {
+    fn edit_time(&self) -> Result<EventIndex> {
         let event = &self.moment()?.event;
         let is_too_late = match &**event {
             Event::Stop(stop) => !matches!(
@@ -37,7 +38,7 @@ impl Debugger {
     }
 
     /// What `--set` calls a place.
-    pub fn word_for(&self, place: Place) -> Result<String, DebugError> {
+    pub fn word_for(&self, place: Place) -> Result<String> {
         match place {
             Place::Bytes(span) => Ok(format!(
                 "{}@{}:{}",
@@ -51,7 +52,7 @@ impl Debugger {
                     .name(self.moment()?.after.core(core).window())
                     .to_lowercase())
             }
-            Place::Register(..) => Err(DebugError::NoSuchPlace(
+            Place::Register(..) => Err(SessionError::Refused(
                 "an MPU entry or an external register cannot be set; set the register that is written to it".into(),
             )),
         }
@@ -69,7 +70,7 @@ impl Debugger {
     }
 
     /// `PLACE=VALUE`, with what only this frame can tell worked out.
-    fn settled(&self, assignment: &str) -> Result<String, DebugError> {
+    fn settled(&self, assignment: &str) -> Result<String> {
         let Some((place, value)) = assignment
             .split_once('=')
             .map(|(place, value)| (place.trim(), value.trim()))
@@ -131,11 +132,11 @@ impl Debugger {
         variable: &Value<'a>,
         place: Place,
         value: &Value<'a>,
-    ) -> Result<u128, DebugError> {
+    ) -> Result<u128> {
         let Assignment { bytes, kept } = context.assignment(variable, value)?;
         let mut whole = match place {
             Place::Register(..) if self.frame_with_source()?.waits_in.is_some() => {
-                return Err(DebugError::NoSuchPlace(
+                return Err(SessionError::Refused(
                     "it is in a caller's register; step back to that call, and set it there".into(),
                 ));
             }
@@ -168,12 +169,7 @@ impl Debugger {
 
     /// This run's recipe with an edit at the cursor. Of the edits from `droppable` on, those that
     /// come later are left out.
-    pub fn edited(
-        &self,
-        option: EditOption,
-        typed: &str,
-        droppable: EditId,
-    ) -> Result<Recipe, DebugError> {
+    pub fn edited(&self, option: EditOption, typed: &str, droppable: EditId) -> Result<Recipe> {
         let mut recipe = self.timeline.recipe().clone();
         let time = self.edit_time()?;
         let (what, when) = run::split_when(typed.trim());
@@ -207,7 +203,7 @@ impl Debugger {
     }
 
     /// A debugger on the run of `recipe`, which goes to its outcome once that is known.
-    pub fn fork(&self, recipe: Recipe, patience: Duration) -> Result<Self, DebugError> {
+    pub fn fork(&self, recipe: Recipe, patience: Duration) -> Result<Self> {
         let is_new =
             |edit: &&crate::recipe::Edit| !self.timeline.recipe().options.edits.contains(edit);
         let shared = recipe

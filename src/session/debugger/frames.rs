@@ -1,43 +1,43 @@
 //! The selected frame, with its source and its variables.
 
-use super::{DebugError, Debugger, SourceText};
+use super::{Debugger, SourceText};
 use crate::expr::Context;
 use crate::program::dwarf::SourceLine;
+use crate::session::error::Result;
 use crate::timeline::SourceFrame;
 
 /// Loops count against a stack's limit too.
 const MARGIN: usize = 256;
 
 impl Debugger {
-    pub fn source_frames(&self, most: usize) -> Result<Vec<SourceFrame>, DebugError> {
+    pub fn source_frames(&self, most: usize) -> Result<Vec<SourceFrame>> {
         let moment = self.moment()?;
         Ok(self
             .timeline
             .source_frames(&moment.after, self.core(), &moment.symbols, most)?)
     }
 
-    fn frame_numbered(&self, wanted: usize) -> Result<SourceFrame, DebugError> {
+    fn frame_numbered(&self, wanted: usize) -> Result<SourceFrame> {
         let frames = self.source_frames(wanted.saturating_mul(4).saturating_add(MARGIN))?;
-        frames.get(wanted).copied().ok_or(DebugError::NoSuchFrame {
-            wanted,
-            count: frames.len().max(1),
-        })
+        let last = frames.len().saturating_sub(1);
+        let missing = || refusal!("there is no frame {wanted}; this stack has frames 0 to {last}");
+        frames.get(wanted).copied().ok_or_else(missing)
     }
 
     pub fn frame_number(&self) -> usize {
         self.frame
     }
 
-    pub fn frame(&self) -> Result<SourceFrame, DebugError> {
+    pub fn frame(&self) -> Result<SourceFrame> {
         self.frame_numbered(self.frame)
     }
 
     /// Until the cursor moves.
-    pub fn pick_frame(&mut self, number: usize) -> Result<(), DebugError> {
+    pub fn pick_frame(&mut self, number: usize) -> Result<()> {
         self.frame_numbered(number).map(|_| self.frame = number)
     }
 
-    pub fn context(&self) -> Result<Context<'_>, DebugError> {
+    pub fn context(&self) -> Result<Context<'_>> {
         Ok(Context::new(
             &self.timeline,
             &self.moment()?.symbols,
@@ -48,7 +48,7 @@ impl Debugger {
     }
 
     /// The selected frame; or, if that has no source, its nearest caller that has.
-    pub fn frame_with_source(&self) -> Result<SourceFrame, DebugError> {
+    pub fn frame_with_source(&self) -> Result<SourceFrame> {
         const REACH: usize = 32;
         let symbols = &self.moment()?.symbols;
         let mut outwards = self
@@ -61,7 +61,7 @@ impl Debugger {
             .map_or_else(|| self.frame(), Ok)
     }
 
-    pub fn source_context(&self) -> Result<Context<'_>, DebugError> {
+    pub fn source_context(&self) -> Result<Context<'_>> {
         Ok(Context::new(
             &self.timeline,
             &self.moment()?.symbols,

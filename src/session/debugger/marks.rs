@@ -1,12 +1,13 @@
 //! What the user has put on a run: breakpoints and bookmarks.
 
-use super::DebugError;
 use crate::model::{Bookmark, EventIndex};
 use crate::search::Query;
+use crate::session::error::Result;
 use crate::timeline::{self, Timeline};
+use std::collections::BTreeMap;
 
-/// As users count them, from 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A breakpoint's number, from 1. It stays the same when others are deleted, and on a new branch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct BreakpointId(usize);
 
 impl std::fmt::Display for BreakpointId {
@@ -17,7 +18,8 @@ impl std::fmt::Display for BreakpointId {
 
 #[derive(Clone, Debug, Default)]
 pub struct Marks {
-    pub breakpoints: Vec<Query>,
+    pub breakpoints: BTreeMap<BreakpointId, Query>,
+    last_breakpoint: BreakpointId,
     pub bookmarks: Vec<Bookmark>,
     /// C expressions to show at every event.
     pub displays: Vec<String>,
@@ -29,20 +31,16 @@ impl Marks {
     pub(super) fn of(timeline: &Timeline) -> Self {
         let bookmarks = timeline.bookmarks().to_vec();
         Self {
-            breakpoints: Vec::new(),
-            displays: Vec::new(),
             saved_bookmarks: bookmarks.clone(),
             bookmarks,
+            ..Self::default()
         }
     }
 
     pub fn add_breakpoint(&mut self, breakpoint: Query) -> BreakpointId {
-        self.breakpoints.push(breakpoint);
-        BreakpointId(self.breakpoints.len())
-    }
-
-    pub fn numbered_breakpoints(&self) -> impl Iterator<Item = (BreakpointId, &Query)> {
-        (1..).map(BreakpointId).zip(&self.breakpoints)
+        self.last_breakpoint.0 += 1;
+        self.breakpoints.insert(self.last_breakpoint, breakpoint);
+        self.last_breakpoint
     }
 
     /// The first that leaves a user at event `index`.
@@ -58,25 +56,31 @@ impl Marks {
                 && timeline::match_at(timeline, breakpoint, matched)
                     .is_ok_and(|found| found.is_some())
         };
-        self.numbered_breakpoints().find(|(_, breakpoint)| {
-            lands_here(breakpoint, index) || lands_here(breakpoint, index + 1)
-        })
+        self.breakpoints
+            .iter()
+            .map(|(&id, own)| (id, own))
+            .find(|(_, breakpoint)| {
+                lands_here(breakpoint, index) || lands_here(breakpoint, index + 1)
+            })
     }
 
     /// Takes those breakpoints of another run that mean something in this one.
     pub fn adopt_breakpoints(&mut self, other: &Self, timeline: &Timeline) {
-        let read_again = |breakpoint: &Query| Query::parse(&breakpoint.to_string(), timeline).ok();
+        let read_again =
+            |(&id, own): (_, &Query)| Some((id, Query::parse(&own.to_string(), timeline).ok()?));
+        self.last_breakpoint = other.last_breakpoint;
         self.displays.clone_from(&other.displays);
         self.breakpoints = other.breakpoints.iter().filter_map(read_again).collect();
     }
 
     /// One of the same name at the same event is replaced.
-    pub fn add_bookmark(&mut self, bookmark: Bookmark) -> Result<(), DebugError> {
+    pub fn add_bookmark(&mut self, bookmark: Bookmark) -> Result<()> {
         if self
             .bookmark(&bookmark.name)
             .is_some_and(|event| event != bookmark.event)
         {
-            return Err(DebugError::BookmarkTaken(bookmark.name));
+            let advice = "choose another name, or delete that one from the list";
+            refuse!("another event has the bookmark {}; {advice}", bookmark.name);
         }
         self.bookmarks.retain(|known| known.name != bookmark.name);
         self.bookmarks.push(bookmark);

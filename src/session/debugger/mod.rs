@@ -21,39 +21,16 @@ pub use motion::{Arrival, Motion, Search};
 pub use places::Where;
 pub use sources::{SourceText, Sources};
 
+use super::error::SessionError;
 use crate::address::CoreId;
 use crate::model::event::{Event, StopReason};
 use crate::model::{CoreState, EventIndex};
 use crate::run::{Recording, Remedy};
 use crate::search::{At, Landing, Outcome, Query};
+use crate::session::error::Result;
 use crate::timeline::{self, Direction, Frame, Timeline};
 use crate::trace::{Ending, TraceError};
 use std::time::Duration;
-
-/// A request that cannot be met as it stands.
-#[derive(Debug, thiserror::Error)]
-pub enum DebugError {
-    #[error("there is no core {wanted}; this run has cores 0 to {}", cores - 1)]
-    NoSuchCore { wanted: usize, cores: u8 },
-    #[error(
-        "another event has the bookmark {0}; choose another name, or delete that one from the list"
-    )]
-    BookmarkTaken(String),
-    /// What was typed names no place, or none that exists at this event.
-    #[error("{0}")]
-    NoSuchPlace(String),
-    /// The cursor is among damaged events.
-    #[error("{0}")]
-    Unreadable(String),
-    #[error("there is no frame {wanted}; this stack has frames 0 to {}", count - 1)]
-    NoSuchFrame { wanted: usize, count: usize },
-    #[error(transparent)]
-    Run(#[from] crate::run::RunError),
-    #[error(transparent)]
-    Value(#[from] crate::expr::ValueError),
-    #[error(transparent)]
-    Trace(#[from] TraceError),
-}
 
 /// Where to go once the recording has got that far, unless the user moves first.
 #[derive(Clone, Debug)]
@@ -144,10 +121,10 @@ impl Debugger {
         self.cursor
     }
 
-    pub fn moment(&self) -> Result<&Moment, DebugError> {
+    pub fn moment(&self) -> Result<&Moment> {
         self.moment
             .as_ref()
-            .map_err(|error| DebugError::Unreadable(error.to_string()))
+            .map_err(|error| SessionError::Refused(error.to_string()))
     }
 
     /// The nearest event beyond the damage that the cursor is in; `None` if it is in none.
@@ -167,13 +144,13 @@ impl Debugger {
     }
 
     /// [`Debugger::core`] after the event at the cursor.
-    pub fn core_state(&self) -> Result<&CoreState, DebugError> {
+    pub fn core_state(&self) -> Result<&CoreState> {
         Ok(self.moment()?.after.core(self.core()))
     }
 
     /// Of [`Debugger::core`], innermost first. Fewer than all if it is in more than `most` calls
     /// and loops.
-    pub fn frames(&self, most: usize) -> Result<Vec<Frame>, DebugError> {
+    pub fn frames(&self, most: usize) -> Result<Vec<Frame>> {
         Ok(self
             .timeline
             .frames(&self.moment()?.after, self.core(), most)?)
@@ -183,11 +160,14 @@ impl Debugger {
         self.picked_core
     }
 
-    pub fn core_numbered(&self, wanted: usize) -> Result<CoreId, DebugError> {
+    pub fn core_numbered(&self, wanted: usize) -> Result<CoreId> {
         let cores = self.timeline.target().cores;
-        CoreId::first(cores)
-            .nth(wanted)
-            .ok_or(DebugError::NoSuchCore { wanted, cores })
+        CoreId::first(cores).nth(wanted).ok_or_else(|| {
+            refusal!(
+                "there is no core {wanted}; this run has cores 0 to {}",
+                cores - 1
+            )
+        })
     }
 
     /// `None` follows each event's core.

@@ -4,6 +4,7 @@ use super::Debugger;
 use crate::address::CoreId;
 use crate::model::{EventIndex, EventRange, Place};
 use crate::search::{At, Landing, Query};
+use crate::session::error::Result;
 use crate::session::lines;
 use crate::session::rows::Outline;
 use crate::session::stepping::{self, Stride};
@@ -65,7 +66,7 @@ impl Debugger {
             from: self.cursor,
             core: self.core(),
             filter: self.filter.clone(),
-            breakpoints: Query::any_of(self.marks.breakpoints.iter()),
+            breakpoints: Query::any_of(self.marks.breakpoints.values()),
         }
     }
 

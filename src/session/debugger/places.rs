@@ -1,12 +1,13 @@
 //! What a word that the user typed means at the cursor.
 
-use super::{DebugError, Debugger};
+use super::{Debugger, SessionError};
 use crate::address::{Addr, Region};
 use crate::analysis;
 use crate::expr::{self, PlaceText, Question, Space, Start, View};
 use crate::model::event::Phase;
 use crate::model::{Bank, Place, RegisterName, Span, Window};
 use crate::search::Query;
+use crate::session::error::Result;
 use crate::timeline::{self, Direction};
 
 /// Where to look for an address that was typed without `SPACE@`.
@@ -30,7 +31,7 @@ impl Debugger {
     }
 
     /// Refuses a region that is not all in `space` at the cursor.
-    pub fn require_within(&self, region: Region, space: Space) -> Result<(), DebugError> {
+    pub fn require_within(&self, region: Region, space: Space) -> Result<()> {
         let extents = self
             .view(space)
             .extents(&self.timeline, &self.moment()?.after);
@@ -45,7 +46,7 @@ impl Debugger {
             return Ok(());
         }
         let names: Vec<_> = extents.iter().map(Region::to_string).collect();
-        Err(DebugError::NoSuchPlace(match names.is_empty() {
+        Err(SessionError::Refused(match names.is_empty() {
             true => format!("{space} is empty at this event; try a later one"),
             false => format!(
                 "{region} is not all in {space}, which is {}",
@@ -54,7 +55,7 @@ impl Debugger {
         }))
     }
 
-    fn spaces(&self, choice: Where) -> Result<Vec<Space>, DebugError> {
+    fn spaces(&self, choice: Where) -> Result<Vec<Space>> {
         let mut spaces = match choice {
             Where::Only(space) => return Ok(vec![space]),
             Where::Preferably(space) => vec![space],
@@ -69,7 +70,7 @@ impl Debugger {
 
     /// The question about `word` as C, unless it is a name, a range or a line. A local hides a
     /// symbol.
-    fn question_in_c(&self, word: &str) -> Option<Result<Question, DebugError>> {
+    fn question_in_c(&self, word: &str) -> Option<Result<Question>> {
         let context = self.source_context().ok()?;
         let symbols = self.timeline.symbols();
         let parsed = PlaceText::parse(word, symbols);
@@ -94,16 +95,15 @@ impl Debugger {
     }
 
     /// A register, `[SPACE@]RANGE`, or a C expression.
-    pub fn place(&self, word: &str, choice: Where) -> Result<Place, DebugError> {
+    pub fn place(&self, word: &str, choice: Where) -> Result<Place> {
         if let Some(Question::Place { place, .. }) = self.question_in_c(word).transpose()? {
             return Ok(place);
         }
-        let typed =
-            PlaceText::parse(word, self.timeline.symbols()).map_err(DebugError::NoSuchPlace)?;
+        let typed = PlaceText::parse(word, self.timeline.symbols())?;
         let window = self.core_state()?.window();
         let in_space = |space| {
             let place = typed.place(&self.timeline, self.view(space), window);
-            let place = place.map_err(DebugError::NoSuchPlace)?;
+            let place = place?;
             if let Place::Bytes(span) = place {
                 self.require_within(span.region, space)?;
             }
@@ -116,7 +116,7 @@ impl Debugger {
     }
 
     /// Bytes; for a register, the byte that it points to.
-    pub fn bytes(&self, word: &str, choice: Where) -> Result<Place, DebugError> {
+    pub fn bytes(&self, word: &str, choice: Where) -> Result<Place> {
         match self.place(word, choice)? {
             Place::Register(core, register) => {
                 let address = Addr(self.moment()?.after.core(core).get(register));
@@ -128,9 +128,9 @@ impl Debugger {
     }
 
     /// `PLACE[:LENGTH]` as bytes of `space`, which need not lie in it.
-    pub fn region(&self, word: &str, space: Space) -> Result<Region, DebugError> {
+    pub fn region(&self, word: &str, space: Space) -> Result<Region> {
         let symbols = self.timeline.symbols();
-        let fixed = expr::parse_range(word, symbols).map_err(DebugError::NoSuchPlace);
+        let fixed = expr::parse_range(word, symbols).map_err(SessionError::Refused);
         let (start, length) = match PlaceText::parse(word, symbols) {
             Ok(PlaceText {
                 start: Start::Line(_),
@@ -149,6 +149,25 @@ impl Debugger {
             }
             Place::Register(..) => fixed,
         }
+    }
+
+    /// A breakpoint on the writes of a place. Further words of a query may follow the place.
+    pub fn watch(&self, typed: &str, choice: Where) -> Result<Query> {
+        let word = typed.split(' ').next().unwrap_or_default();
+        let place = self.place(word, choice)?;
+        let key = if let Place::Bytes(_) = place {
+            "write"
+        } else {
+            "reg"
+        };
+        let parse = |text: String| Query::parse(&text, &self.timeline).map_err(|own| own.message);
+        let context = self.source_context();
+        let is_local = context.is_ok_and(|context| context.local_names().contains(&word));
+        // What depends on the frame is watched where it lies now.
+        Ok(match !is_local && parse(format!("{key}:{word}")).is_ok() {
+            true => parse(format!("{key}:{typed}"))?,
+            false => parse(self.writes_of(place).unwrap_or_default() + &typed[word.len()..])?,
+        })
     }
 
     /// A query for the writes of a place.
@@ -185,10 +204,10 @@ impl Debugger {
     }
 
     /// Why `place` holds what it does after the event at the cursor.
-    pub fn question_about(&self, place: Place) -> Result<Question, DebugError> {
+    pub fn question_about(&self, place: Place) -> Result<Question> {
         if matches!(place, Place::Bytes(span) if span.region.size > analysis::MOST_BYTES) {
             let limit = crate::text::grouped(analysis::MOST_BYTES);
-            return Err(DebugError::NoSuchPlace(format!(
+            return Err(SessionError::Refused(format!(
                 "why takes at most {limit} bytes; ask about a part, as START:LENGTH"
             )));
         }
@@ -200,7 +219,7 @@ impl Debugger {
     }
 
     /// A place or `pc`, as its name and the question why.
-    pub fn question(&self, word: &str, choice: Where) -> Result<(String, Question), DebugError> {
+    pub fn question(&self, word: &str, choice: Where) -> Result<(String, Question)> {
         let titled = |place| format!("{} ({})", crate::text::printable(word), self.name_of(place));
         if let Some(question @ Question::Place { place, .. }) =
             self.question_in_c(word).transpose()?
@@ -233,7 +252,7 @@ impl Debugger {
                 format!("the pc of core {core}"),
                 Question::Event(last.index),
             )),
-            None => Err(DebugError::NoSuchPlace(format!(
+            None => Err(SessionError::Refused(format!(
                 "core {core} has run no instruction by event {}; try a later one",
                 self.cursor
             ))),

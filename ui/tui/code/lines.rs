@@ -1,12 +1,12 @@
 //! Draws the listing around the cursor.
 
-use super::{Code, CodeCursor, Window};
-use crate::tui::panes::{self, Content, Lines, Target as Click};
+use super::{CodeCursor, CodeSource, Window};
+use crate::tui::content::{self, ClickTarget as Click, Content, Lines};
 use crate::tui::theme::{Ink, Theme};
 use q7dbg::isa::{Dialect, Syntax};
 use q7dbg::program::dwarf::SourceLine;
 use q7dbg::program::{Item, Program, Section, Spot, Target};
-use q7dbg::session::debugger::SourceText;
+use q7dbg::session::SourceText;
 use q7dbg::symbols::Symbols;
 use q7dbg::text;
 use q7dbg::trace::TraceError;
@@ -25,14 +25,14 @@ pub struct Look<'a> {
     pub is_focused: bool,
     /// Whether relocations have lines of their own.
     pub shows_relocations: bool,
-    pub marks: Marks,
+    pub marks: LineMarks,
     /// The text of a source line, where its file can be found.
     pub source: &'a dyn Fn(&SourceLine) -> Option<SourceText>,
 }
 
 /// The line that the event is about, and the core's next instruction.
 #[derive(Clone, Copy, Default)]
-pub struct Marks {
+pub struct LineMarks {
     pub current: Option<Spot>,
     pub next: Option<Spot>,
 }
@@ -45,7 +45,7 @@ struct Painter<'a> {
 }
 
 impl CodeCursor {
-    pub fn content(&self, code: &dyn Code, look: &Look) -> Result<Content, TraceError> {
+    pub fn content(&self, code: &dyn CodeSource, look: &Look) -> Result<Content, TraceError> {
         let symbols = code.symbols();
         let spot = self.spot(code);
         let window = spot
@@ -60,7 +60,7 @@ impl CodeCursor {
                 )
             });
             return Ok(Content {
-                lines: panes::prose(look.theme, Ink::Dim, &nothing, look.width),
+                lines: content::prose(look.theme, Ink::Dim, &nothing, look.width),
                 ..Content::default()
             });
         };
@@ -94,7 +94,7 @@ impl CodeCursor {
             };
             let lit = |line| {
                 if is_lit {
-                    panes::selected(look.theme, line, look.width)
+                    content::selected(look.theme, line, look.width)
                 } else {
                     line
                 }
@@ -156,7 +156,7 @@ impl Painter<'_> {
         {
             let file = &self.program[section.file];
             if self.program.first_code_of(section.file) == Some(section.id) {
-                lines.extend(panes::prose(
+                lines.extend(content::prose(
                     theme,
                     Ink::Dim,
                     &format!("{}: {}", file.name, file.dialect_sentence()),
@@ -175,7 +175,7 @@ impl Painter<'_> {
             preface
                 .filter(|text| !text.is_empty())
                 .iter()
-                .flat_map(|text| panes::prose(theme, Ink::Comment, text, width)),
+                .flat_map(|text| content::prose(theme, Ink::Comment, text, width)),
         );
         let labels = self.program.labels(item).into_iter().take(MOST_LABELS);
         lines.extend(labels.map(|label| row![theme.value(format!("{label}:"))]));

@@ -4,14 +4,14 @@
 pub mod highlight;
 mod lines;
 
-pub use lines::{Look, Marks};
+pub use lines::{LineMarks, Look};
 
 use super::action::Action;
 use super::lists::{self, List};
 use color_eyre::eyre::{Result, bail, eyre};
 use q7dbg::program::{Excerpt, Function, Item, Program, SectionId, SectionKind, Spot, Target};
 use q7dbg::query::Direction;
-use q7dbg::session::debugger::Jumps;
+use q7dbg::session::Jumps;
 use q7dbg::symbols::Symbols;
 use q7dbg::trace::TraceError;
 
@@ -19,7 +19,7 @@ use q7dbg::trace::TraceError;
 const LEAD_IN: usize = 256;
 
 /// Where a listing gets its bytes.
-pub trait Code {
+pub trait CodeSource {
     fn symbols(&self) -> &Symbols;
 
     /// Where the cursor rests until the user moves it.
@@ -30,7 +30,7 @@ pub trait Code {
 }
 
 /// What is left for the owner to do after a key.
-pub enum Answer {
+pub enum CodeReply {
     Show(List),
     /// A list that takes a search of the whole program.
     Search(Box<dyn FnOnce(&Program) -> List + Send>),
@@ -43,7 +43,7 @@ struct Window {
 }
 
 impl Window {
-    fn around(code: &dyn Code, spot: Spot, reach: usize) -> Result<Option<Self>, TraceError> {
+    fn around(code: &dyn CodeSource, spot: Spot, reach: usize) -> Result<Option<Self>, TraceError> {
         let Some(excerpt) = code.excerpt(spot, reach + LEAD_IN)? else {
             return Ok(None);
         };
@@ -79,7 +79,7 @@ pub struct CodeCursor {
 }
 
 impl CodeCursor {
-    pub fn spot(&self, code: &dyn Code) -> Option<Spot> {
+    pub fn spot(&self, code: &dyn CodeSource) -> Option<Spot> {
         self.spot.or_else(|| code.home())
     }
 
@@ -102,7 +102,7 @@ impl CodeCursor {
         target.inspect(|&spot| self.spot = spot).is_some()
     }
 
-    pub fn item(&self, code: &dyn Code) -> Result<Item> {
+    pub fn item(&self, code: &dyn CodeSource) -> Result<Item> {
         let window = self
             .spot(code)
             .map(|spot| Window::around(code, spot, 0))
@@ -113,7 +113,7 @@ impl CodeCursor {
             .ok_or_else(|| eyre!("There is no code here."))
     }
 
-    pub fn move_by(&mut self, code: &dyn Code, rows: i32) -> Result<(), TraceError> {
+    pub fn move_by(&mut self, code: &dyn CodeSource, rows: i32) -> Result<(), TraceError> {
         let Some(spot) = self.spot(code) else {
             return Ok(());
         };
@@ -148,7 +148,7 @@ impl CodeCursor {
     }
 
     /// Goes where the selected line leads. Says whether it leads anywhere.
-    pub fn follow(&mut self, code: &dyn Code) -> Result<bool> {
+    pub fn follow(&mut self, code: &dyn CodeSource) -> Result<bool> {
         let symbols = code.symbols();
         let program = code.symbols().program();
         let spot = match self.item(code)?.destination() {
@@ -174,7 +174,7 @@ impl CodeCursor {
     }
 
     /// `None` for an action that is not the browser's.
-    pub fn ask(&self, code: &dyn Code, action: Action) -> Result<Option<Answer>> {
+    pub fn ask(&self, code: &dyn CodeSource, action: Action) -> Result<Option<CodeReply>> {
         let symbols = code.symbols().clone();
         Ok(Some(match action {
             Action::Callers => {
@@ -183,7 +183,7 @@ impl CodeCursor {
                     start: spot,
                     size: 1,
                 });
-                Answer::Search(Box::new(move |program| lists::callers(program, function)))
+                CodeReply::Search(Box::new(move |program| lists::callers(program, function)))
             }
             Action::References => {
                 let item = self.item(code)?;
@@ -195,13 +195,13 @@ impl CodeCursor {
                     start: item.spot,
                     size: object.map_or(item.length, |object| object.size),
                 };
-                Answer::Search(Box::new(move |program| lists::referrers(program, wanted)))
+                CodeReply::Search(Box::new(move |program| lists::referrers(program, wanted)))
             }
             Action::Explain => match lists::item_explanation(&self.item(code)?, &symbols) {
-                Some(list) => Answer::Show(list),
+                Some(list) => CodeReply::Show(list),
                 None => return Ok(None),
             },
-            Action::Symbols | Action::GoTo => Answer::Show(lists::symbols(symbols)),
+            Action::Symbols | Action::GoTo => CodeReply::Show(lists::symbols(symbols)),
 
             _ => return Ok(None),
         }))

@@ -1,7 +1,8 @@
 //! A bundle that ran: each slot, with what it read and what came of it.
 
-use super::{Drawing, drawing};
-use crate::tui::panes::{Lines, Scene};
+use super::Drawing;
+use super::pieces::drawing;
+use crate::tui::content::{Lines, Scene};
 use crate::tui::theme::Ink;
 use q7dbg::describe;
 use q7dbg::isa::Grade;

@@ -1,7 +1,8 @@
 //! What a core does.
 
-use super::{Drawing, drawing};
-use crate::tui::panes::{Lines, Scene, mpu};
+use super::pieces::drawing;
+use super::{Drawing, mpu};
+use crate::tui::content::{Lines, Scene};
 use crate::tui::theme::Ink;
 use q7dbg::address::{Addr, CoreId};
 use q7dbg::isa::meaning::Action;

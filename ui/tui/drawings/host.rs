@@ -1,7 +1,8 @@
 //! What the host does.
 
-use super::{Drawing, drawing, problem};
-use crate::tui::panes::Scene;
+use super::pieces::drawing;
+use super::{Drawing, problem};
+use crate::tui::content::Scene;
 use crate::tui::theme::Ink;
 use q7dbg::model::AllocationState;
 use q7dbg::model::event::*;

@@ -1,7 +1,8 @@
 //! A kernel's call, its inputs, its copies, and its cores when it hangs.
 
-use super::{Drawing, drawing};
-use crate::tui::panes::{Lines, Scene};
+use super::Drawing;
+use super::pieces::drawing;
+use crate::tui::content::{Lines, Scene};
 use crate::tui::theme::Ink;
 use q7dbg::address::CoreId;
 use q7dbg::describe;

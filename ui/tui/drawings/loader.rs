@@ -1,7 +1,8 @@
 //! The loader's steps before and after the relocations.
 
-use super::{Drawing, drawing, signed};
-use crate::tui::panes::{Lines, Scene};
+use super::Drawing;
+use super::pieces::{drawing, signed};
+use crate::tui::content::{Lines, Scene};
 use crate::tui::theme::Ink;
 use q7dbg::address::Region;
 use q7dbg::formats::elf::{HeaderRole, Segment};

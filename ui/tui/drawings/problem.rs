@@ -1,8 +1,9 @@
 //! What went wrong: the cause, the runtime's own log line, and what to try.
 
-use super::{Drawing, drawing, relocation};
+use super::pieces::drawing;
+use super::{Drawing, relocation};
 use crate::tui::action::Action;
-use crate::tui::panes::{Lines, Scene};
+use crate::tui::content::{Lines, Scene};
 use crate::tui::theme::Ink;
 use q7dbg::isa::Special;
 use q7dbg::model::event::{Event, Fault, Finding, Rejection, Severity};

@@ -1,7 +1,8 @@
 //! A relocation: its entry, its two window decisions, and its splice.
 
-use super::{Drawing, drawing, signed};
-use crate::tui::panes::{Lines, Scene};
+use super::Drawing;
+use super::pieces::{drawing, signed};
+use crate::tui::content::{Lines, Scene};
 use crate::tui::theme::Ink;
 use q7dbg::address::LinkAddr;
 use q7dbg::formats::elf::{ByteOrder, Rela, RelocKind};

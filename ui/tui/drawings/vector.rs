@@ -1,7 +1,8 @@
 //! An entry into the dispatch vector: its cause, the frame, and the handler.
 
-use super::{Drawing, drawing};
-use crate::tui::panes::{Lines, Scene};
+use super::Drawing;
+use super::pieces::drawing;
+use crate::tui::content::{Lines, Scene};
 use crate::tui::theme::Ink;
 use q7dbg::address::Addr;
 use q7dbg::isa::dispatch::{FRAME_SIZE, FRAME_WORDS};

@@ -1,15 +1,13 @@
 //! Lists of places in the run.
 
-use super::{Choice, Item, List, Subject};
+use super::{Choice, Item, List, ListKind};
 use crate::comparison::{self, GUTTER};
-use crate::tui::branches::BranchId;
 use crate::tui::theme::Ink;
 use color_eyre::eyre::Result;
 use q7dbg::analysis::{Chain, Divergence};
 use q7dbg::model::Bookmark;
 use q7dbg::search::{Problem, Problems, Query};
-use q7dbg::session::Marks;
-use q7dbg::session::debugger::{BreakpointId, Debugger};
+use q7dbg::session::{Branch, BranchId, BreakpointId, Debugger, Marks, Session};
 use q7dbg::text::grouped;
 use q7dbg::timeline::{Gravity, Timeline};
 
@@ -60,7 +58,7 @@ pub fn why(title: &str, chain: &Chain) -> List {
     }
     List::new(
         format!("{title}: back to its origins"),
-        Subject::Choices,
+        ListKind::Choices,
         items,
     )
 }
@@ -97,20 +95,20 @@ pub fn findings(timeline: &Timeline) -> Result<List> {
     }
     Ok(List::new(
         "Findings",
-        Subject::Choices,
+        ListKind::Choices,
         or_else(items, "Nothing is wrong with this run."),
     ))
 }
 
 pub fn breakpoints(marks: &Marks) -> List {
-    let item = |(number, query): (BreakpointId, &Query)| {
+    let item = |(number, query): (&BreakpointId, &Query)| {
         Item::new(format!("{number:3}  "), query.to_string()).choosing(Choice::Next(query.clone()))
     };
     List::new(
         "Breakpoints",
-        Subject::Breakpoints,
+        ListKind::Breakpoints,
         or_else(
-            marks.numbered_breakpoints().map(item).collect(),
+            marks.breakpoints.iter().map(item).collect(),
             "There are none yet.",
         ),
     )
@@ -123,7 +121,7 @@ pub fn bookmarks(bookmarks: &[Bookmark]) -> List {
     };
     List::new(
         "Bookmarks",
-        Subject::Bookmarks,
+        ListKind::Bookmarks,
         or_else(bookmarks.iter().map(item).collect(), "There are none yet."),
     )
 }
@@ -167,9 +165,9 @@ pub fn comparison(
         );
     }
     let subject = if lead.is_empty() {
-        Subject::Choices
+        ListKind::Choices
     } else {
-        Subject::Reading
+        ListKind::Reading
     };
     items.splice(0..0, lead.into_iter().map(|line| Item::new("", line)));
     let list = List::new(
@@ -177,17 +175,11 @@ pub fn comparison(
         subject,
         items,
     );
-    Ok(if subject == Subject::Reading {
+    Ok(if subject == ListKind::Reading {
         list
     } else {
         list.selecting_event(divergence.index)
     })
-}
-
-pub struct BranchRow<'a> {
-    pub id: BranchId,
-    pub debugger: &'a Debugger,
-    pub is_current: bool,
 }
 
 fn outcome_of(debugger: &Debugger) -> String {
@@ -209,9 +201,9 @@ fn outcome_of(debugger: &Debugger) -> String {
     }
 }
 
-pub fn branches(rows: &[BranchRow]) -> List {
-    let item = |row: &BranchRow| {
-        let recipe = row.debugger.timeline().recipe();
+pub fn branches(session: &Session) -> List {
+    let item = |(id, Branch { debugger, .. }): (BranchId, &Branch)| {
+        let recipe = debugger.timeline().recipe();
         let edits: Vec<_> = recipe
             .options
             .edits
@@ -225,19 +217,12 @@ pub fn branches(rows: &[BranchRow]) -> List {
         };
         let text = format!(
             "{edits}\n{} events, {}",
-            grouped(row.debugger.timeline().count()),
-            outcome_of(row.debugger)
+            grouped(debugger.timeline().count()),
+            outcome_of(debugger)
         );
-        Item::new(
-            format!("{:>2}{} ", row.id, if row.is_current { '*' } else { ' ' }),
-            text,
-        )
-        .choosing(Choice::Branch(row.id))
+        let mark = if id == session.current() { '*' } else { ' ' };
+        Item::new(format!("{id:>2}{mark} "), text).choosing(Choice::Branch(id))
     };
-    List::new(
-        "Branches",
-        Subject::Branches,
-        rows.iter().map(item).collect(),
-    )
-    .selecting(rows.iter().position(|row| row.is_current).unwrap_or(0))
+    let items = session.branches().map(item).collect();
+    List::new("Branches", ListKind::Branches, items).selecting(session.current().0 - 1)
 }

@@ -1,7 +1,7 @@
 //! Explains a line of the listing. For a bundle that is a drawing of which bits are which slot and
 //! operand.
 
-use super::{Item, List, Subject, explanation};
+use super::{Item, List, ListKind, explanation};
 use crate::tui::glossary;
 use crate::tui::theme::Ink;
 use q7dbg::address::Addr;
@@ -231,7 +231,7 @@ fn drawing(bundle: &Bundle, pc: Addr, name_of: &dyn Fn(Addr) -> String) -> List 
             "The bundle at {pc}: {format}{} bytes, encoding {}",
             bundle.length, bundle.encoding
         ),
-        Subject::Reading,
+        ListKind::Reading,
         items,
     )
 }

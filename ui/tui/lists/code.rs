@@ -1,6 +1,6 @@
 //! Lists of places in the code: symbols, callers and references.
 
-use super::{Choice, Filter, Item, List, Subject};
+use super::{Choice, Filter, Item, List, ListKind};
 use crate::tui::theme::Ink;
 use q7dbg::address::Addr;
 use q7dbg::program::{Function, Program, Referrer, SectionKind, Spot, Target, Usage};
@@ -188,7 +188,7 @@ pub fn symbols(symbols: Symbols) -> List {
         );
         List::lazy(
             title,
-            Subject::Choices,
+            ListKind::Choices,
             (places.len() + ranked.len()).max(1),
             move |row| {
                 let named = || {
@@ -248,7 +248,7 @@ fn referrer_list(program: &Program, title: String, found: &[Referrer], otherwise
             .is_empty()
             .then(|| Item::new("", otherwise).inked(Ink::Dim)),
     );
-    List::new(title, Subject::Choices, items)
+    List::new(title, ListKind::Choices, items)
 }
 
 pub fn callers(program: &Program, function: Function) -> List {

@@ -1,7 +1,7 @@
 //! The files of a run: segments, sections, tables and relocations. Each row jumps to its event or
 //! its code.
 
-use super::{Choice, Item, List, Subject};
+use super::{Choice, Item, List, ListKind};
 use crate::tui::theme::Ink;
 use color_eyre::eyre::{Result, eyre};
 use q7dbg::formats::elf::{
@@ -67,7 +67,7 @@ pub fn files_view(name: &str, program: &Program) -> List {
     for (_, file) in program.files() {
         items.extend(file_items(program, file));
     }
-    List::new(name, Subject::Choices, items)
+    List::new(name, ListKind::Choices, items)
 }
 
 /// The user's own firmware; none for the built-in one.
@@ -230,7 +230,7 @@ pub fn elf_view(timeline: &Timeline) -> Result<List> {
     let Some(input) = &timeline.recipe().blob else {
         return Ok(List::new(
             timeline.recipe().subject(),
-            Subject::Choices,
+            ListKind::Choices,
             firmware,
         ));
     };
@@ -262,5 +262,5 @@ pub fn elf_view(timeline: &Timeline) -> Result<List> {
         Some(entry) => relocation_item(&timeline, relocations[entry]),
         None => items[number].clone(),
     };
-    Ok(List::lazy(title, Subject::Choices, count, item))
+    Ok(List::lazy(title, ListKind::Choices, count, item))
 }

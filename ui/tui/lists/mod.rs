@@ -4,24 +4,22 @@ mod answers;
 mod bundle;
 mod code;
 mod elf;
-mod menus;
 mod picker;
 mod reference;
 
-pub use answers::{BranchRow, bookmarks, branches, breakpoints, findings, why};
+pub use answers::{bookmarks, branches, breakpoints, comparison, findings, why};
 pub use bundle::item_explanation;
 pub use code::{callers, referrers, symbols};
 pub use elf::{elf_view, files_view};
-pub use menus::{menu, neff_description};
 pub use picker::{host_picker, kernel_picker};
 pub use reference::{
-    actions_with, event_explanation, explanation, help, short_help, special_register, term, terms,
+    actions_with, event_explanation, explanation, glossary, help, short_help, special_register,
+    term, terms,
 };
 
-use super::action::Action;
+use super::action::{Action, Hint};
+use super::content::{self, Lines};
 use super::keymap::Key;
-use super::panes::bars::Hint;
-use super::panes::{self, Lines};
 use super::theme::{Ink, Theme};
 use crossterm::event::{KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use q7dbg::expr::Question;
@@ -59,12 +57,12 @@ pub enum Choice {
     Code(Spot),
     Term(&'static super::glossary::Term),
     Launch(Launch),
-    Branch(super::branches::BranchId),
+    Branch(q7dbg::session::BranchId),
     Action(Action),
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Subject {
+pub enum ListKind {
     /// Text that only scrolls.
     Reading,
     Choices,
@@ -109,7 +107,7 @@ impl Item {
         item
     }
 
-    fn heading(text: impl Into<String>) -> Self {
+    pub fn heading(text: impl Into<String>) -> Self {
         Self::new("", text).inked(Ink::Focus)
     }
 
@@ -125,7 +123,7 @@ impl Item {
         Self { hanging, ..self }
     }
 
-    fn choosing(self, choice: Choice) -> Self {
+    pub fn choosing(self, choice: Choice) -> Self {
         Self {
             choice: Some(choice),
             ..self
@@ -137,7 +135,7 @@ impl Item {
         if !self.inks.is_empty() {
             return vec![self.text.clone()];
         }
-        let lines = panes::wrap(
+        let lines = content::wrap(
             &self.text,
             width.saturating_sub(self.head.chars().count()).max(8),
         );
@@ -184,7 +182,7 @@ impl Item {
 
 pub struct List {
     title: String,
-    pub subject: Subject,
+    pub subject: ListKind,
     count: usize,
     /// Items are made as they are drawn, so a table of a million relocations costs nothing to open.
     item: Box<dyn Fn(usize) -> Item + Send>,
@@ -201,7 +199,7 @@ struct Filter {
     narrow: Box<dyn Fn(&str) -> List + Send>,
 }
 
-impl Subject {
+impl ListKind {
     /// The keys that matter while such a list is open.
     pub fn hints(self) -> &'static [Hint] {
         use Action::*;
@@ -237,7 +235,7 @@ impl Subject {
 impl List {
     fn lazy(
         title: impl Into<String>,
-        subject: Subject,
+        subject: ListKind,
         count: usize,
         item: impl Fn(usize) -> Item + Send + 'static,
     ) -> Self {
@@ -254,7 +252,7 @@ impl List {
         .selecting(0)
     }
 
-    fn new(title: impl Into<String>, subject: Subject, items: Vec<Item>) -> Self {
+    pub fn new(title: impl Into<String>, subject: ListKind, items: Vec<Item>) -> Self {
         Self::lazy(title, subject, items.len(), move |number| {
             items[number].clone()
         })
@@ -263,7 +261,7 @@ impl List {
     fn filtered(filter: Filter) -> Self {
         let list = (filter.narrow)(&filter.typed);
         Self {
-            subject: Subject::Filtered,
+            subject: ListKind::Filtered,
             filter: Some(filter),
             ..list
         }
@@ -328,7 +326,7 @@ impl List {
     }
 
     fn move_by(&mut self, rows: isize) {
-        if self.subject == Subject::Reading {
+        if self.subject == ListKind::Reading {
             self.top = self.top.saturating_add_signed(rows).min(self.count);
         } else {
             self.select(self.selected.saturating_add_signed(rows), rows > 0);
@@ -403,7 +401,7 @@ impl List {
             Layout::vertical([Constraint::Max(self.height(across.width).min(area.height))])
                 .flex(Flex::Center)
                 .areas(across);
-        panes::clear(
+        content::clear(
             Rect {
                 x: area.x,
                 width: area.width,
@@ -433,7 +431,7 @@ impl List {
                 .unwrap_or(last)
         };
         self.top = match self.subject {
-            Subject::Reading => self.top.min(top_for(self.count.saturating_sub(1))),
+            ListKind::Reading => self.top.min(top_for(self.count.saturating_sub(1))),
             _ => self.top.min(self.selected).max(top_for(self.selected)),
         };
 
@@ -447,7 +445,7 @@ impl List {
             let own = item.lines(
                 width,
                 number == self.selected
-                    && self.subject != Subject::Reading
+                    && self.subject != ListKind::Reading
                     && item.choice.is_some(),
                 theme,
             );
@@ -484,6 +482,9 @@ impl List {
         block
             .title_bottom(row![theme.dim(if has_more { " ↓ more " } else { "" })].right_aligned())
             .render(area, buffer);
-        panes::put(&lines, inner, buffer);
+        content::put(&lines, inner, buffer);
     }
 }
+
+/// How many rows one notch of the mouse's wheel scrolls.
+pub const WHEEL_ROWS: i32 = 3;

@@ -1,9 +1,9 @@
 //! What opens for a host library: its blobs and its firmware by chip, and a blob's kernels.
 
-use super::{Choice, Item, Launch, List, Subject};
-use crate::subject::HostFile;
+use super::{Choice, Item, Launch, List, ListKind};
 use crate::tui::theme::Ink;
 use q7dbg::host_library::HostedFirmware;
+use q7dbg::session::HostFile;
 use q7dbg::target::Chip;
 use q7dbg::text::counted;
 use strum::VariantArray;
@@ -105,7 +105,7 @@ pub fn host_picker(file: &HostFile) -> List {
     items.splice(1..1, gaps);
     List::new(
         format!("{} holds {}", file.input.name, file.holdings()),
-        Subject::Choices,
+        ListKind::Choices,
         items,
     )
 }
@@ -122,7 +122,7 @@ pub fn kernel_picker(file: &HostFile, number: usize) -> List {
     }));
     List::new(
         format!("The kernels of {}", file.blob(number).name),
-        Subject::Choices,
+        ListKind::Choices,
         items,
     )
 }

@@ -1,15 +1,15 @@
 //! Help and explanations.
 
-use super::{Choice, Item, List, Subject};
+use super::{Choice, Item, List, ListKind};
 use crate::tui::action::{Action, TABLE};
-use crate::tui::commands::Command;
+use crate::tui::command::Command;
 use crate::tui::glossary::{self, Term};
 use crate::tui::keymap::Keymap;
 use crate::tui::theme::Ink;
 use color_eyre::eyre::{Result, eyre};
 use q7dbg::isa::{Grade, Special};
 use q7dbg::model::Register;
-use q7dbg::session::debugger::Debugger;
+use q7dbg::session::Debugger;
 use q7dbg::text;
 
 const QUERIES: [(&str, &str); 9] = [
@@ -63,7 +63,7 @@ pub fn short_help(keymap: &Keymap, actions: &[(Action, &str)]) -> List {
     };
     List::new(
         "Help",
-        Subject::Reading,
+        ListKind::Reading,
         actions
             .iter()
             .map(|&(action, meaning)| row(&keys(action), meaning))
@@ -104,7 +104,7 @@ pub fn help(keymap: &Keymap) -> List {
     items.extend(QUERIES.map(|(words, meaning)| row(words, meaning)));
     items.extend([Item::gap(), Item::heading("Commands")]);
     items.extend(Command::all().map(|(command, usage)| row(&format!(":{command}"), usage)));
-    List::new("Help", Subject::Reading, items)
+    List::new("Help", ListKind::Reading, items)
 }
 
 fn graded(term: &Term) -> [Item; 3] {
@@ -148,7 +148,7 @@ pub fn explanation(lead: Vec<Item>, terms: &[&'static Term]) -> List {
             .inked(Ink::Dim),
         );
     }
-    List::new("Explanation", Subject::Reading, items)
+    List::new("Explanation", ListKind::Reading, items)
 }
 
 pub fn special_register(special: Special, value: Option<u32>) -> Vec<Item> {
@@ -195,7 +195,7 @@ pub fn glossary() -> List {
     };
     List::new(
         "Glossary",
-        Subject::Choices,
+        ListKind::Choices,
         terms.into_iter().map(item).collect(),
     )
 }
@@ -250,7 +250,7 @@ pub fn actions_with(typed: &str, keymap: &Keymap) -> Option<List> {
     (!items.is_empty()).then(|| {
         List::new(
             format!("Actions with \"{}\"", text::printable(&typed)),
-            Subject::Choices,
+            ListKind::Choices,
             items,
         )
     })

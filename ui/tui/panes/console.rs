@@ -1,8 +1,9 @@
 //! What the cores have printed by the cursor. Each character leads to its instruction.
 
-use super::bars::Hint;
-use super::{Content, Input, Pane, Scene, Target};
-use crate::tui::action::Action;
+use super::Pane;
+use super::pane::Keypress;
+use crate::tui::action::{Action, Hint};
+use crate::tui::content::{ClickTarget, Content, Scene};
 use crate::tui::lists::{self, List};
 use crate::tui::request::Request;
 use crate::tui::theme::Ink;
@@ -10,7 +11,7 @@ use color_eyre::eyre::Result;
 use q7dbg::address::CoreId;
 use q7dbg::model::Place;
 use q7dbg::query::Direction;
-use q7dbg::session::debugger::Debugger;
+use q7dbg::session::Debugger;
 use q7dbg::timeline::{self, ConsoleLine, Glyph};
 use q7dbg::trace::TraceError;
 use ratatui::text::{Line, Span};
@@ -95,7 +96,11 @@ impl Console {
                 self.selected = Some(glyph.clone());
             }
             let span = scene.theme.paint(ink, &glyph.text);
-            content.push_part(line.width(), span.width(), Target::Event(glyph.event - 1));
+            content.push_part(
+                line.width(),
+                span.width(),
+                ClickTarget::Event(glyph.event - 1),
+            );
             line.push_span(span);
         }
         content.lines.push(line);
@@ -142,7 +147,7 @@ impl Pane for Console {
         self.rows_up = 0;
     }
 
-    fn perform(&mut self, input: Input, _: &Debugger) -> Result<Option<Request>> {
+    fn perform(&mut self, input: Keypress, _: &Debugger) -> Result<Option<Request>> {
         match input.action {
             Action::ByteLeft => self.column = self.column.saturating_sub(1),
             Action::ByteRight => self.column += 1,

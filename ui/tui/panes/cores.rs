@@ -1,9 +1,10 @@
 //! All the cores at a glance.
 
-use super::bars::Hint;
+use super::Pane;
+use super::pane::Keypress;
 use super::rows::RowCursor;
-use super::{Content, Input, Pane, Scene, Target};
-use crate::tui::action::Action;
+use crate::tui::action::{Action, Hint};
+use crate::tui::content::{ClickTarget, Content, Scene};
 use crate::tui::lists::{self, List};
 use crate::tui::request::Request;
 use crate::tui::theme::Ink;
@@ -12,18 +13,18 @@ use q7dbg::address::CoreId;
 use q7dbg::model::Activity;
 use q7dbg::model::event::{Event, Finding, Phase, Polled, Stop, StopReason};
 use q7dbg::search::Query;
+use q7dbg::session::Debugger;
 use q7dbg::session::Motion;
-use q7dbg::session::debugger::Debugger;
 use q7dbg::text::grouped;
 use q7dbg::trace::TraceError;
 use ratatui::text::Line;
 
 #[derive(Default)]
-pub struct Cores {
+pub struct CoresPane {
     cursor: RowCursor,
 }
 
-impl Pane for Cores {
+impl Pane for CoresPane {
     fn content(&mut self, scene: &Scene) -> Result<Content, TraceError> {
         let cores = CoreId::first(scene.timeline().target().cores);
         Ok(self
@@ -36,7 +37,7 @@ impl Pane for Cores {
         Ok(Request::Nothing)
     }
 
-    fn perform(&mut self, input: Input, debugger: &Debugger) -> Result<Option<Request>> {
+    fn perform(&mut self, input: Keypress, debugger: &Debugger) -> Result<Option<Request>> {
         if !input.is_confirm() {
             return Ok(None);
         }
@@ -47,7 +48,7 @@ impl Pane for Cores {
         Ok(Some(Request::Move(Motion::First(start))))
     }
 
-    fn click(&mut self, target: Target) {
+    fn click(&mut self, target: ClickTarget) {
         self.cursor.click(target);
     }
 

@@ -1,11 +1,12 @@
 //! The drawing of the event at the cursor.
 
+use super::Pane;
 use super::rows::RowCursor;
-use super::{Content, Pane, Scene};
+use crate::tui::content::{Content, Scene};
 use crate::tui::drawings;
 use crate::tui::request::Request;
 use color_eyre::eyre::Result;
-use q7dbg::session::debugger::Debugger;
+use q7dbg::session::Debugger;
 use q7dbg::trace::TraceError;
 
 #[derive(Default)]

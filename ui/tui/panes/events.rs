@@ -1,15 +1,17 @@
 //! The event list, around the cursor.
 
+use super::Pane;
+use super::pane::Keypress;
 use super::shorten::keeping_result;
-use super::{Content, Input, Pane, Scene, Target};
 use crate::tui::action::Action;
+use crate::tui::content::{ClickTarget, Content, Scene};
 use crate::tui::request::Request;
 use crate::tui::theme::Ink;
 use color_eyre::eyre::Result;
 use q7dbg::analysis::{self, BootStep};
 use q7dbg::model::event::{Event, Kind, Phase};
 use q7dbg::query::Direction;
-use q7dbg::session::debugger::Debugger;
+use q7dbg::session::Debugger;
 use q7dbg::session::{Motion, Outline, Row};
 use q7dbg::text::counted;
 use q7dbg::timeline::{EventRef, Gravity, Lookup};
@@ -126,7 +128,7 @@ impl Pane for Events {
         for row in &rows {
             let indent = depth(row).map_or(0, |depth| (depth - shallowest).min(DEEPEST_INDENT));
             let line = line(scene, row, step_of(&row.event), digits, indent as usize);
-            content.push_target(Target::Event(row.event.index));
+            content.push_target(ClickTarget::Event(row.event.index));
             content.lines.push(if row.event.index == event.index {
                 scene.selected(line)
             } else {
@@ -146,7 +148,7 @@ impl Pane for Events {
         }))
     }
 
-    fn perform(&mut self, input: Input, _: &Debugger) -> Result<Option<Request>> {
+    fn perform(&mut self, input: Keypress, _: &Debugger) -> Result<Option<Request>> {
         Ok(Some(match input.action {
             Action::Fold => {
                 self.folds = !self.folds;

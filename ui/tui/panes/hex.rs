@@ -1,15 +1,14 @@
 //! The hex pane: where it looks, what is selected in it, and its keys.
 
-use super::bars::Hint;
+use super::pane::Keypress;
 use super::tile::Tile;
-use super::{Content, Input, Pane, Scene, Target, hex_rows};
-use crate::tui::action::Action;
-use crate::tui::layout::PaneId;
+use super::{Pane, hex_rows};
+use crate::tui::action::{Action, Hint};
+use crate::tui::content::{ClickTarget, Content, PaneId, Scene};
 use crate::tui::lists::{self, Item, List};
-use crate::tui::navigation::side;
-use crate::tui::prompt::Purpose;
+use crate::tui::notice::{Notice, side};
+use crate::tui::prompt::PromptKind;
 use crate::tui::request::Request;
-use crate::tui::session::Notice;
 use crate::tui::theme::Ink;
 use color_eyre::eyre::Result;
 use q7dbg::address::{Addr, CoreId, Region};
@@ -18,7 +17,7 @@ use q7dbg::isa::AddressRegister;
 use q7dbg::model::event::Phase;
 use q7dbg::model::{EventIndex, Origin, Place, Span};
 use q7dbg::query::Direction;
-use q7dbg::session::debugger::Debugger;
+use q7dbg::session::Debugger;
 use q7dbg::timeline::Timeline;
 use q7dbg::trace::TraceError;
 use strum::{IntoEnumIterator, VariantArray};
@@ -333,7 +332,7 @@ impl Pane for Hex {
 
     fn perform(
         &mut self,
-        Input { action, is_focused }: Input,
+        Keypress { action, is_focused }: Keypress,
         debugger: &Debugger,
     ) -> Result<Option<Request>> {
         let cursor = debugger.cursor();
@@ -343,8 +342,8 @@ impl Pane for Hex {
                 return Ok(Some(self.find_change(Direction::Backward, cursor)));
             }
             Action::NextChange => return Ok(Some(self.find_change(Direction::Forward, cursor))),
-            Action::GoTo if is_focused => return Ok(Some(Request::Ask(Purpose::Address))),
-            Action::Search if is_focused => return Ok(Some(Request::Ask(Purpose::Bytes))),
+            Action::GoTo if is_focused => return Ok(Some(Request::Ask(PromptKind::Address))),
+            Action::Search if is_focused => return Ok(Some(Request::Ask(PromptKind::Bytes))),
             Action::Confirm if is_focused => {
                 self.is_following = true;
                 self.follow(debugger);
@@ -372,8 +371,8 @@ impl Pane for Hex {
         Ok(Some(Request::Focus(PaneId::Hex)))
     }
 
-    fn click(&mut self, target: Target) {
-        if let Target::Byte(address) = target {
+    fn click(&mut self, target: ClickTarget) {
+        if let ClickTarget::Byte(address) = target {
             self.cursor = address;
             self.anchor = None;
             self.is_following = false;

@@ -1,7 +1,7 @@
 //! The hex pane's drawing: the same bytes before and after, each marked with where it came from.
 
 use super::hex::Hex;
-use super::{Content, Scene, Target};
+use crate::tui::content::{ClickTarget, Content, Scene};
 use crate::tui::theme::Ink;
 use q7dbg::address::{Addr, Region};
 use q7dbg::expr::Space;
@@ -292,7 +292,7 @@ impl<'a> Rows<'a> {
                 let (mark, ink) = cells
                     .get(first)
                     .map_or((' ', Ink::Text), |cell| look(cell.origin));
-                content.push_part(line.width(), 1 + 2 * group, Target::Byte(address));
+                content.push_part(line.width(), 1 + 2 * group, ClickTarget::Byte(address));
                 line.push_span(
                     match (
                         std::mem::replace(&mut was_bracketed, is_bracketed),

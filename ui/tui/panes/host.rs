@@ -1,7 +1,8 @@
 //! What the host holds: its allocations, the run-stall register and `boot_state`.
 
+use super::Pane;
 use super::rows::RowCursor;
-use super::{Content, Lines, Pane, Scene};
+use crate::tui::content::{Content, Lines, Scene};
 use crate::tui::lists::{self, List};
 use crate::tui::request::Request;
 use crate::tui::theme::Ink;
@@ -9,17 +10,17 @@ use color_eyre::eyre::Result;
 use q7dbg::address::CoreId;
 use q7dbg::model::AllocationState;
 use q7dbg::model::event::{Allocation, StageReturn};
-use q7dbg::session::debugger::Debugger;
+use q7dbg::session::Debugger;
 use q7dbg::target::Releaser;
 use q7dbg::trace::TraceError;
 use strum::VariantArray;
 
 #[derive(Default)]
-pub struct Host {
+pub struct HostPane {
     cursor: RowCursor,
 }
 
-impl Pane for Host {
+impl Pane for HostPane {
     fn content(&mut self, scene: &Scene) -> Result<Content, TraceError> {
         Ok(self.cursor.scrolled(scene, String::new(), lines(scene)))
     }

@@ -1,16 +1,17 @@
 //! The code around the current instruction or relocation.
 
-use super::bars::Hint;
+use super::Pane;
 use super::live_code::LiveCode;
-use super::{Content, Input, Pane, Scene, Target};
-use crate::tui::action::Action;
-use crate::tui::code::{Answer, Code, CodeCursor, Look, Marks};
+use super::pane::Keypress;
+use crate::tui::action::{Action, Hint};
+use crate::tui::code::{CodeCursor, CodeReply, CodeSource, LineMarks, Look};
+use crate::tui::content::{ClickTarget, Content, Scene};
 use crate::tui::request::Request;
 use color_eyre::eyre::{Result, bail};
 use q7dbg::query::Direction;
 use q7dbg::search::Query;
+use q7dbg::session::Debugger;
 use q7dbg::session::Motion;
-use q7dbg::session::debugger::Debugger;
 use q7dbg::trace::TraceError;
 
 const HINTS: &[Hint] = &[
@@ -35,8 +36,8 @@ impl Listing {
     fn ask(&self, action: Action, debugger: &Debugger) -> Result<Option<Request>> {
         let answer = self.cursor.ask(&LiveCode::of(debugger)?, action)?;
         Ok(answer.map(|answer| match answer {
-            Answer::Show(list) => Request::Show(list),
-            Answer::Search(search) => Request::work("Reading the code", move |timeline| {
+            CodeReply::Show(list) => Request::Show(list),
+            CodeReply::Search(search) => Request::work("Reading the code", move |timeline| {
                 Ok(Request::Show(search(timeline.symbols().program())))
             }),
         }))
@@ -67,11 +68,11 @@ impl Pane for Listing {
             core,
         };
         let marks = match code.is_loading() {
-            true => Marks {
+            true => LineMarks {
                 current: code.relocation_site(),
                 next: None,
             },
-            false => Marks {
+            false => LineMarks {
                 current: code.home(),
                 next: Some(scene.symbols().spot(scene.core().pc)),
             },
@@ -117,7 +118,7 @@ impl Pane for Listing {
 
     fn perform(
         &mut self,
-        Input { action, is_focused }: Input,
+        Keypress { action, is_focused }: Keypress,
         debugger: &Debugger,
     ) -> Result<Option<Request>> {
         Ok(match action {
@@ -135,8 +136,8 @@ impl Pane for Listing {
         })
     }
 
-    fn click(&mut self, target: Target) {
-        if let Target::Code(spot) = target {
+    fn click(&mut self, target: ClickTarget) {
+        if let ClickTarget::Code(spot) = target {
             self.cursor.select(spot);
         }
     }

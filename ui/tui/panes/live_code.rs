@@ -1,12 +1,12 @@
 //! A run's code, as memory holds it at one event.
 
-use crate::tui::code::Code;
+use crate::tui::code::CodeSource;
 use q7dbg::address::{Addr, CoreId, Region};
 use q7dbg::model::event::{Event, Phase};
 use q7dbg::model::{Activity, Bank, Cell, EventIndex, Origin};
 use q7dbg::program::{Excerpt, Spot};
-use q7dbg::session::debugger::Debugger;
-use q7dbg::session::{DebugError, Moment};
+use q7dbg::session::Debugger;
+use q7dbg::session::{Moment, SessionError};
 use q7dbg::symbols::Symbols;
 use q7dbg::target::Side;
 use q7dbg::timeline::Timeline;
@@ -27,7 +27,7 @@ pub struct LiveCode<'a> {
 }
 
 impl<'a> LiveCode<'a> {
-    pub fn of(debugger: &'a Debugger) -> Result<Self, DebugError> {
+    pub fn of(debugger: &'a Debugger) -> Result<Self, SessionError> {
         Ok(Self {
             timeline: debugger.timeline(),
             moment: debugger.moment()?,
@@ -161,7 +161,7 @@ impl<'a> LiveCode<'a> {
     }
 }
 
-impl Code for LiveCode<'_> {
+impl CodeSource for LiveCode<'_> {
     fn symbols(&self) -> &Symbols {
         &self.moment.symbols
     }

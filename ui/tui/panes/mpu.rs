@@ -1,29 +1,31 @@
 //! A core's MPU: its entries as a table, and all of memory as a map.
 
-use super::bars::Hint;
+use super::pane::Keypress;
 use super::rows::RowCursor;
-use super::{Content, Input, Pane, Scene, Target, registers};
+use super::{Pane, registers};
+use crate::tui::action::Hint;
+use crate::tui::content::{ClickTarget, Content, Scene};
+use crate::tui::drawings::map;
 use crate::tui::lists::{self, List};
 use crate::tui::request::Request;
 use crate::tui::theme::Ink;
 use color_eyre::eyre::Result;
-use q7dbg::address::Addr;
-use q7dbg::isa::mpu::{ENTRIES, EntryId, Match, Ring};
+use q7dbg::isa::mpu::{ENTRIES, EntryId, Ring};
 use q7dbg::model::event::Effect;
 use q7dbg::model::{Place, Register};
 use q7dbg::query::Direction;
-use q7dbg::session::debugger::Debugger;
+use q7dbg::session::Debugger;
 use q7dbg::trace::TraceError;
-use ratatui::text::{Line, Span};
+use ratatui::text::Span;
 
 const NARROWEST_COLUMN: usize = 26;
 
 #[derive(Default)]
-pub struct Mpu {
+pub struct MpuPane {
     cursor: RowCursor,
 }
 
-impl Pane for Mpu {
+impl Pane for MpuPane {
     fn content(&mut self, scene: &Scene) -> Result<Content, TraceError> {
         Ok(table(scene, scene.is_focused.then_some(self.cursor.row)))
     }
@@ -33,13 +35,13 @@ impl Pane for Mpu {
         Ok(Request::Nothing)
     }
 
-    fn perform(&mut self, input: Input, _: &Debugger) -> Result<Option<Request>> {
+    fn perform(&mut self, input: Keypress, _: &Debugger) -> Result<Option<Request>> {
         Ok(input
             .is_confirm()
             .then_some(Request::GoToWrite(Direction::Backward)))
     }
 
-    fn click(&mut self, target: Target) {
+    fn click(&mut self, target: ClickTarget) {
         self.cursor.click(target);
     }
 
@@ -61,7 +63,7 @@ impl Pane for Mpu {
     }
 }
 
-fn written_entry(scene: &Scene) -> Option<usize> {
+pub fn written_entry(scene: &Scene) -> Option<usize> {
     let step = scene
         .moment
         .event
@@ -76,36 +78,6 @@ fn written_entry(scene: &Scene) -> Option<usize> {
     })
 }
 
-/// The 4 GiB in a line. A column shows, as a hex digit, the entry at its first address.
-pub fn map(scene: &Scene) -> Line<'static> {
-    let mpu = scene.core().mpu();
-    let columns = (scene.width as u64).saturating_sub(8).clamp(16, 64) / 16 * 16;
-    let column = |column: u64| match mpu.lookup(
-        Addr(((column << 32) / columns) as u32),
-        scene.timeline().target().mpu_overlap,
-    ) {
-        Match::Background => scene.theme.paint(Ink::Border, '·'),
-        Match::Double(..) => scene.theme.paint(Ink::Error, '!'),
-        Match::Entry(entry) => {
-            let entry = entry.index();
-            let ink = [Ink::Code, Ink::Data][entry % 2];
-            scene.theme.paint(
-                if written_entry(scene) == Some(entry) {
-                    Ink::Changed
-                } else {
-                    ink
-                },
-                format!("{entry:x}"),
-            )
-        }
-    };
-    [scene.theme.dim("0 ")]
-        .into_iter()
-        .chain((0..columns).map(column))
-        .chain([scene.theme.dim(" 4 GiB")])
-        .collect()
-}
-
 fn abbreviated(text: &str) -> String {
     text.replace("write-back", "WB")
         .replace("write-through", "WT")
@@ -113,7 +85,7 @@ fn abbreviated(text: &str) -> String {
         .replace("type ", "")
 }
 
-fn entry(scene: &Scene, number: usize, width: usize, is_selected: bool) -> Span<'static> {
+pub fn entry(scene: &Scene, number: usize, width: usize, is_selected: bool) -> Span<'static> {
     let mpu = scene.core().mpu();
     let is_written = written_entry(scene) == Some(number);
     let entry = mpu.entries[number];
@@ -174,7 +146,7 @@ fn table(scene: &Scene, selected: Option<usize>) -> Content {
     {
         let mut spans = Vec::new();
         for (column, number) in (line..ENTRIES).step_by(down).enumerate() {
-            content.push_part(column * width, width, Target::Row(number));
+            content.push_part(column * width, width, ClickTarget::Row(number));
             spans.extend([
                 entry(
                     scene,

@@ -1,9 +1,10 @@
 //! A core's registers: a0 to a15 in a grid, then the special registers with their fields decoded.
 
-use super::bars::Hint;
+use super::Pane;
+use super::pane::Keypress;
 use super::rows::RowCursor;
-use super::{Content, Input, Pane, Scene, Target};
-use crate::tui::action::Action;
+use crate::tui::action::{Action, Hint};
+use crate::tui::content::{ClickTarget, Content, Scene};
 use crate::tui::lists::{self, List};
 use crate::tui::request::Request;
 use crate::tui::theme::Ink;
@@ -11,7 +12,7 @@ use color_eyre::eyre::Result;
 use q7dbg::isa::Special;
 use q7dbg::model::{Activity, CoreState, Place, Register};
 use q7dbg::query::Direction;
-use q7dbg::session::debugger::Debugger;
+use q7dbg::session::Debugger;
 use q7dbg::timeline::Probe;
 use q7dbg::trace::TraceError;
 use ratatui::text::{Line, Span};
@@ -68,11 +69,11 @@ fn number_of(register: Register, core: &CoreState) -> Option<usize> {
 }
 
 #[derive(Default)]
-pub struct Registers {
+pub struct RegistersPane {
     cursor: RowCursor,
 }
 
-impl Registers {
+impl RegistersPane {
     pub fn select(&mut self, register: Register, core: &CoreState) {
         self.cursor.row = number_of(register, core).unwrap_or(self.cursor.row);
     }
@@ -168,7 +169,7 @@ fn arrange(scene: &Scene) -> Vec<Range<usize>> {
     lines
 }
 
-impl Pane for Registers {
+impl Pane for RegistersPane {
     fn content(&mut self, scene: &Scene) -> Result<Content, TraceError> {
         let core = scene.core();
         let lines = arrange(scene);
@@ -190,7 +191,7 @@ impl Pane for Registers {
                 } else {
                     scene.width
                 };
-                content.push_part(line.width(), width, Target::Row(number));
+                content.push_part(line.width(), width, ClickTarget::Row(number));
                 line.extend(cell);
             }
             if let Register::Special(special) = at(numbers.start, core) {
@@ -211,13 +212,13 @@ impl Pane for Registers {
         Ok(Request::Nothing)
     }
 
-    fn perform(&mut self, input: Input, _: &Debugger) -> Result<Option<Request>> {
+    fn perform(&mut self, input: Keypress, _: &Debugger) -> Result<Option<Request>> {
         Ok(input
             .is_confirm()
             .then_some(Request::GoToWrite(Direction::Backward)))
     }
 
-    fn click(&mut self, target: Target) {
+    fn click(&mut self, target: ClickTarget) {
         self.cursor.click(target);
     }
 

@@ -1,6 +1,6 @@
 //! The state that many panes share: a selected row, or how far they are scrolled.
 
-use super::{Content, Lines, Scene, Target};
+use crate::tui::content::{ClickTarget, Content, Lines, Scene};
 use ratatui::text::Line;
 
 fn more_note(has_more: bool) -> String {
@@ -28,8 +28,8 @@ impl RowCursor {
         self.row = self.row.min(count.saturating_sub(1));
     }
 
-    pub fn click(&mut self, target: Target) {
-        if let Target::Row(row) = target {
+    pub fn click(&mut self, target: ClickTarget) {
+        if let ClickTarget::Row(row) = target {
             self.row = row;
         }
     }
@@ -56,7 +56,7 @@ impl RowCursor {
         for number in (first..count).take(scene.height) {
             let line = line(number);
             let is_selected = scene.is_focused && number == self.row;
-            content.push_target(Target::Row(number));
+            content.push_target(ClickTarget::Row(number));
             content.lines.push(if is_selected {
                 scene.selected(line)
             } else {

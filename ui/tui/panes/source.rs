@@ -1,17 +1,18 @@
 //! The source around the selected frame's line.
 
-use super::bars::Hint;
-use super::{Content, Input, Pane, Scene, Target};
-use crate::tui::action::Action;
+use super::Pane;
+use super::pane::Keypress;
+use crate::tui::action::{Action, Hint};
 use crate::tui::code::highlight;
+use crate::tui::content::{ClickTarget, Content, Scene};
 use crate::tui::request::Request;
 use crate::tui::theme::Ink;
 use color_eyre::eyre::Result;
 use q7dbg::program::dwarf::SourceLine;
 use q7dbg::query::Direction;
 use q7dbg::search::Query;
+use q7dbg::session::Debugger;
 use q7dbg::session::Motion;
-use q7dbg::session::debugger::Debugger;
 use q7dbg::trace::TraceError;
 
 const HINTS: &[Hint] = &[
@@ -26,7 +27,7 @@ const HINTS: &[Hint] = &[
 ];
 
 #[derive(Default)]
-pub struct Source {
+pub struct SourcePane {
     /// The line that the user has moved to.
     selected: Option<u32>,
 }
@@ -41,7 +42,7 @@ pub fn current_line(debugger: &Debugger) -> Option<SourceLine> {
     debugger.frame_with_source().ok()?.line(symbols)
 }
 
-impl Source {
+impl SourcePane {
     fn place(&self, debugger: &Debugger) -> Option<String> {
         let line = current_line(debugger)?;
         Some(format!(
@@ -52,7 +53,7 @@ impl Source {
     }
 }
 
-impl Pane for Source {
+impl Pane for SourcePane {
     fn content(&mut self, scene: &Scene) -> Result<Content, TraceError> {
         let theme = scene.theme;
         let Some(line) = current_line(scene.debugger) else {
@@ -114,7 +115,7 @@ impl Pane for Source {
             };
             let mut row = row![theme.value(mark), theme.dim(format!("{number:digits$} "))];
             row.extend(highlight::spans(code, &mut is_in_comment, theme));
-            content.push_target(Target::Row(number));
+            content.push_target(ClickTarget::Row(number));
             content.lines.push(if number == selected {
                 scene.selected(row)
             } else {
@@ -136,7 +137,7 @@ impl Pane for Source {
         self.selected = None;
     }
 
-    fn perform(&mut self, input: Input, debugger: &Debugger) -> Result<Option<Request>> {
+    fn perform(&mut self, input: Keypress, debugger: &Debugger) -> Result<Option<Request>> {
         let is_run_to = input.is_confirm() || input.action == Action::NextExecution;
         let Some(place) = self.place(debugger).filter(|_| is_run_to) else {
             return Ok(None);
@@ -150,8 +151,8 @@ impl Pane for Source {
         )))
     }
 
-    fn click(&mut self, target: Target) {
-        if let Target::Row(number) = target {
+    fn click(&mut self, target: ClickTarget) {
+        if let ClickTarget::Row(number) = target {
             self.selected = Some(number as u32);
         }
     }

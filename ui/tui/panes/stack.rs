@@ -1,14 +1,15 @@
 //! A core's call stack, innermost first.
 
-use super::bars::Hint;
+use super::Pane;
+use super::pane::Keypress;
 use super::rows::RowCursor;
-use super::{Content, Input, Pane, Scene, Target};
-use crate::tui::action::Action;
+use crate::tui::action::{Action, Hint};
+use crate::tui::content::{ClickTarget, Content, Scene};
 use crate::tui::lists::{self, List};
 use crate::tui::request::Request;
 use crate::tui::theme::Ink;
 use color_eyre::eyre::Result;
-use q7dbg::session::debugger::Debugger;
+use q7dbg::session::Debugger;
 use q7dbg::text::grouped;
 use q7dbg::timeline::SourceFrame;
 use q7dbg::trace::TraceError;
@@ -58,11 +59,11 @@ fn line(scene: &Scene, number: usize, group: &[SourceFrame]) -> Line<'static> {
 }
 
 #[derive(Default)]
-pub struct Stack {
+pub struct StackPane {
     cursor: RowCursor,
 }
 
-impl Pane for Stack {
+impl Pane for StackPane {
     fn content(&mut self, scene: &Scene) -> Result<Content, TraceError> {
         let core = scene.core();
         let id = scene.debugger.core();
@@ -104,7 +105,7 @@ impl Pane for Stack {
         self.cursor = RowCursor::default();
     }
 
-    fn perform(&mut self, input: Input, debugger: &Debugger) -> Result<Option<Request>> {
+    fn perform(&mut self, input: Keypress, debugger: &Debugger) -> Result<Option<Request>> {
         if !input.is_confirm() {
             return Ok(None);
         }
@@ -115,7 +116,7 @@ impl Pane for Stack {
             .map(|call| Request::Jump(call.event)))
     }
 
-    fn click(&mut self, target: Target) {
+    fn click(&mut self, target: ClickTarget) {
         self.cursor.click(target);
     }
 

@@ -1,7 +1,7 @@
 //! The hex pane's other look: a tile, as partitions by elements.
 
 use super::hex::Hex;
-use super::{Content, Scene, Target};
+use crate::tui::content::{ClickTarget, Content, Scene};
 use crate::tui::theme::Ink;
 use color_eyre::eyre::{Result, bail, eyre};
 use q7dbg::address::{Addr, Region, Rows};
@@ -213,7 +213,7 @@ impl Tile {
                 content.push_part(
                     line.width(),
                     width,
-                    Target::Byte(self.at(Position { partition, column }).base),
+                    ClickTarget::Byte(self.at(Position { partition, column }).base),
                 );
                 line.push_span(theme.paint(
                     if is_selected { Ink::Selection } else { ink },

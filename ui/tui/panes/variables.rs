@@ -1,14 +1,15 @@
 //! The selected frame's arguments and locals, and the expressions that the user has added.
 
-use super::bars::Hint;
+use super::Pane;
+use super::pane::Keypress;
 use super::rows::RowCursor;
-use super::{Content, Input, Pane, Scene, Target};
-use crate::tui::action::Action;
+use crate::tui::action::{Action, Hint};
+use crate::tui::content::{ClickTarget, Content, Scene};
 use crate::tui::request::Request;
 use crate::tui::theme::Ink;
 use color_eyre::eyre::Result;
 use q7dbg::expr::{Context, Part};
-use q7dbg::session::debugger::Debugger;
+use q7dbg::session::Debugger;
 use q7dbg::trace::TraceError;
 use std::collections::BTreeSet;
 
@@ -189,7 +190,7 @@ impl Pane for Variables {
         Ok(Request::Nothing)
     }
 
-    fn perform(&mut self, input: Input, debugger: &Debugger) -> Result<Option<Request>> {
+    fn perform(&mut self, input: Keypress, debugger: &Debugger) -> Result<Option<Request>> {
         let Some(key) = matches!(input.action, Action::Confirm | Action::Delete)
             .then(|| self.selected(debugger))
             .flatten()
@@ -205,7 +206,7 @@ impl Pane for Variables {
         Ok(Some(Request::Nothing))
     }
 
-    fn click(&mut self, target: Target) {
+    fn click(&mut self, target: ClickTarget) {
         self.cursor.click(target);
     }
 

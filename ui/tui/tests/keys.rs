@@ -73,7 +73,7 @@ fn breakpoints_stop_continue_and_play_both_ways() {
         (Direction::Backward, "format:f11", 11),
     ] {
         screen.session().player.start(direction);
-        screen.session().go(Motion::Play {
+        screen.go(Motion::Play {
             events: 5000,
             direction,
         });
@@ -92,13 +92,13 @@ fn breakpoints_stop_continue_and_play_both_ways() {
         .session()
         .player
         .start(Direction::Forward);
-    screen.session().go(Motion::Play {
+    screen.go(Motion::Play {
         events: 50_000,
         direction: Direction::Forward,
     });
     screen.settle();
     assert!(
-        screen.is_at("reply", 2).session().next_tick().is_none(),
+        screen.is_at("reply", 2).app.next_tick().is_none(),
         "play stops at the end, and then nothing wakes the loop"
     );
 }
@@ -229,7 +229,7 @@ proptest! {
                 _ = screen.mouse(MouseEventKind::Down(MouseButton::Left), column, row)
             });
             let session = screen.press(&key).session();
-            prop_assert!(session.debugger.moment().is_ok());
+            prop_assert!(session.debugger().moment().is_ok());
         }
     }
 }
@@ -240,7 +240,7 @@ fn hex_of_a_register_shows_what_it_points_to() {
     let stack_pointer = screen
         .press("end")
         .session()
-        .debugger
+        .debugger()
         .core_state()
         .unwrap()
         .a(1);

@@ -8,9 +8,10 @@ mod teaching;
 
 use super::action::TABLE;
 use super::keymap::Key;
-use super::tour::{self, Goal, Stage, Tour};
-use super::{App, LookArgs, Session, Settings, glossary, theme};
-use crate::subject::{Reach, RunArgs};
+use super::request::Request;
+use super::state::State;
+use super::tour::{self, Goal, Tour};
+use super::{App, LookArgs, Settings, glossary, theme};
 use clap::Parser;
 use crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use proptest::prelude::*;
@@ -18,8 +19,7 @@ use q7dbg::model::EventIndex;
 use q7dbg::model::event::{FindingCode, Kind};
 use q7dbg::query::Direction;
 use q7dbg::search::Query;
-use q7dbg::session::Motion;
-use q7dbg::session::debugger::Debugger;
+use q7dbg::session::{Debugger, Motion, Provenance, RunArgs, RunDepth, Session};
 use q7dbg::timeline;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -52,9 +52,9 @@ fn vector(file: &str) -> String {
 }
 
 impl Screen {
-    fn of(session: Session, area: Rect) -> Self {
+    fn of(session: impl Into<State>, area: Rect) -> Self {
         let mut screen = Self {
-            app: App::with_session(settings(), session),
+            app: App::with_session(settings(), session.into()),
             area,
         };
         screen.settle();
@@ -64,16 +64,13 @@ impl Screen {
     fn open(line: &str, area: Rect) -> Self {
         let Line { file, run } = Line::parse_from(line.split(' '));
         let timeline = run
-            .subject(Some(&file), Reach::Whole)
+            .subject(Some(&file), RunDepth::Whole)
             .unwrap()
             .into_timeline()
             .unwrap();
-        Self::of(
-            Session::new(Debugger::new(timeline), Vec::new(), None)
-                .unwrap()
-                .with_origin(crate::subject::Origin::new(Some(file), run, None)),
-            area,
-        )
+        let mut session = Session::new(Debugger::new(timeline), Vec::new(), None).unwrap();
+        session.branch_mut().provenance = Some(Provenance::new(Some(file), run, None));
+        Self::of(session, area)
     }
 
     fn browse(file: &str, area: Rect) -> Self {
@@ -88,7 +85,11 @@ impl Screen {
         }
     }
 
-    fn session(&mut self) -> &mut Session {
+    fn go(&mut self, motion: Motion) {
+        super::workspace::conclude(self.session(), Ok(Request::Move(motion)));
+    }
+
+    fn session(&mut self) -> &mut State {
         self.app.session.as_mut().unwrap()
     }
 
@@ -105,7 +106,7 @@ impl Screen {
             .app
             .session
             .as_ref()
-            .is_some_and(|session| !session.jobs.is_empty() || session.debugger.is_recording())
+            .is_some_and(|session| !session.jobs.is_empty() || session.debugger().is_recording())
         {
             std::thread::yield_now();
             self.app.tick();
@@ -164,7 +165,7 @@ impl Screen {
     #[track_caller]
     fn is_at(&mut self, query: &str, nth: usize) -> &mut Self {
         let session = self.session();
-        let timeline = session.debugger.timeline();
+        let timeline = session.debugger().timeline();
         let wanted = Query::parse(query, timeline).unwrap();
         let next = |from: EventIndex| {
             timeline::find(
@@ -177,7 +178,7 @@ impl Screen {
             .map(|event| event.index)
         };
         assert_eq!(
-            Some(session.debugger.cursor()),
+            Some(session.debugger().cursor()),
             std::iter::successors(next(EventIndex::FIRST), |&index| next(index + 1)).nth(nth),
             "{query}"
         );

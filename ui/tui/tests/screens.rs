@@ -1,8 +1,10 @@
 //! Whole screens, at every size.
 
 use super::*;
+use crate::tui::tour::guide;
 use q7dbg::run::{Firmware, FirmwareFile, Input, Options, Recipe};
 use q7dbg::search::At;
+use q7dbg::session::Session;
 use q7dbg::target::Target;
 use q7dbg::timeline::Timeline;
 use q7dbg::trace::Store;
@@ -65,7 +67,7 @@ fn check_sizes(screen: &mut Screen, words: &[&str]) {
         .app
         .session
         .as_ref()
-        .map(|session| format!("event {}", session.debugger.cursor()));
+        .map(|session| format!("event {}", session.debugger().cursor()));
     for area in sizes() {
         screen.area = area;
         let is_usable = area.width >= 61 && area.height >= 12;
@@ -96,7 +98,7 @@ fn every_size_shows_what_it_has_room_for() {
     };
     check_sizes(&mut menu, &["basics", "q quit"]);
     let mut touring = Screen::of(
-        Session::touring(Tour::load(Path::new("boot")).unwrap()).unwrap(),
+        guide::start(Tour::load(Path::new("boot")).unwrap()).unwrap(),
         NARROW,
     );
     check_sizes(&mut touring, &["1/", "Enter next"]);
@@ -104,15 +106,15 @@ fn every_size_shows_what_it_has_room_for() {
     let mut screen = Screen::open(POOL, NARROW);
     for query in ["format:f0", "stage", "mpu-write"] {
         screen.enter(&format!("/{query}")).press("esc");
-        let selected_row = format!("▶{:>3} ", screen.session().debugger.cursor());
+        let selected_row = format!("▶{:>3} ", screen.session().debugger().cursor());
         check_sizes(
             &mut screen,
             &[&selected_row[3..], "prelink", "●", "? help", "q quit"],
         );
-        for _ in screen.session().visible_panes() {
+        for _ in screen.session().layout().visible_panes() {
             let focused = screen.press("tab").session().focused();
             // The detail pane goes by its drawing's title.
-            let name = if focused == crate::tui::layout::PaneId::Detail {
+            let name = if focused == crate::tui::content::PaneId::Detail {
                 String::new()
             } else {
                 focused.to_string()

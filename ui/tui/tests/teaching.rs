@@ -1,12 +1,13 @@
 //! Walkthroughs, explanations, themes and the config file.
 
 use super::*;
+use crate::tui::tour::{QuizStage, guide};
 
 #[test]
 fn every_walkthrough_plays_to_its_end() {
     for (name, _) in tour::BUILT_IN {
         let mut screen = Screen::of(
-            Session::touring(Tour::load(Path::new(name)).unwrap()).unwrap(),
+            guide::start(Tour::load(Path::new(name)).unwrap()).unwrap(),
             NARROW,
         );
         for position in 0..screen.session().tour.as_ref().unwrap().steps.len() {
@@ -33,7 +34,7 @@ fn every_walkthrough_plays_to_its_end() {
                 };
                 assert_eq!(
                     screen.shows("Right").session().tour.as_ref().unwrap().stage,
-                    Stage::Right,
+                    QuizStage::Right,
                     "{name}, step {position}"
                 );
             }
@@ -168,11 +169,11 @@ fn a_walkthrough_keeps_the_bookmarks_and_breakpoints_of_each_run() {
         [[step]]\ntitle = 'One'\nat = 'poison'\ntext = 'Here.'\n\
         [[step]]\ntitle = 'Two'\nat = 'poison'\ntext = 'There.'\nfile = 'sample:pool'\n";
     let mut screen = Screen::of(
-        Session::touring(Tour::parse("two", source, Path::new("")).unwrap()).unwrap(),
+        guide::start(Tour::parse("two", source, Path::new("")).unwrap()).unwrap(),
         WIDE,
     );
     let marks = |screen: &mut Screen| {
-        let marks = &screen.session().debugger.marks;
+        let marks = &screen.session().debugger().marks;
         [marks.bookmarks.len(), marks.breakpoints.len()]
     };
     screen
@@ -199,8 +200,8 @@ fn a_walkthrough_keeps_the_bookmarks_and_breakpoints_of_each_run() {
 }
 
 fn touring(name: &str, steps: usize) -> Screen {
-    let mut session = Session::touring(Tour::load(Path::new(name)).unwrap()).unwrap();
-    session.enter_step(steps);
+    let mut session = guide::start(Tour::load(Path::new(name)).unwrap()).unwrap();
+    guide::enter_step(&mut session, steps).unwrap();
     Screen::of(session, NARROW)
 }
 
@@ -225,12 +226,12 @@ fn a_step_shows_what_it_speaks_of() {
     touring("basics", 3).shows("▸ call");
     touring("interrupt", 5).shows("▸ vector");
     let mut screen = touring("windows", 2);
-    let asked = screen.session().debugger.cursor();
+    let asked = screen.session().debugger().cursor();
     screen
         .press("enter enter")
         .shows("Here it is")
         .shows("→ code");
-    assert!(screen.session().debugger.cursor() > asked);
+    assert!(screen.session().debugger().cursor() > asked);
     screen.press("left").shows("site 0x20");
 }
 

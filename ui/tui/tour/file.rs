@@ -1,21 +1,46 @@
 //! Reads a walkthrough, records its runs and finds every step's event, so that any mistake in it
 //! shows at once.
 
+use super::lesson::{Goal, Quiz, QuizStage, Tour, TourStep};
 use super::values::Values;
-use super::{BUILT_IN, Goal, Question, Stage, Step, Tour};
-use crate::subject::{self, Reach, RunArgs};
-use crate::tui::layout::PaneId;
+use crate::tui::content::PaneId;
 use clap::Parser;
 use color_eyre::eyre::{Report, Result, eyre};
 use q7dbg::files::{self, MAX_TOML};
 use q7dbg::model::EventIndex;
 use q7dbg::query::Direction;
 use q7dbg::search::Query;
+use q7dbg::session::{self, RunArgs, RunDepth};
 use q7dbg::text;
 use q7dbg::timeline::{self, Timeline};
 use serde::Deserialize;
 use std::path::{Path, PathBuf};
 use toml::Spanned;
+
+macro_rules! walkthroughs {
+    ($($name:literal),*) => {
+        /// Names and files, in the order in which they are best taken.
+        pub const BUILT_IN: &[(&str, &str)] = &[$(
+            ($name, include_str!(concat!("../../../samples/walkthroughs/", $name, ".toml")))
+        ),*];
+    };
+}
+
+walkthroughs!(
+    "basics",
+    "prelink",
+    "windows",
+    "splices",
+    "boot",
+    "claim",
+    "detective",
+    "staging",
+    "bundles",
+    "interrupt",
+    "hang",
+    "repair",
+    "aws"
+);
 
 const MAX_STEPS: usize = 500;
 const MAX_RUNS: usize = 32;
@@ -182,7 +207,7 @@ impl Tour {
             runs: Vec::new(),
             inputs: Vec::new(),
         };
-        let mut steps: Vec<Step> = Vec::new();
+        let mut steps: Vec<TourStep> = Vec::new();
         for (number, step) in (1..).zip(&file.step) {
             steps.push(
                 reader
@@ -202,7 +227,7 @@ impl Tour {
             steps,
             left_runs: Default::default(),
             position: 0,
-            stage: Stage::Telling,
+            stage: QuizStage::Telling,
             is_paused: false,
             has_missed: false,
             wants_keys: false,
@@ -248,7 +273,7 @@ impl Reader<'_> {
             .unwrap_or_default()
             .relative_to(self.folder);
         let path = file.map(|file| PathBuf::from(file.get_ref())).map(|path| {
-            if subject::sample_name(&path).is_some() {
+            if session::sample_name(&path).is_some() {
                 path
             } else {
                 self.folder.join(path)
@@ -266,7 +291,7 @@ impl Reader<'_> {
         }
         let timeline = key
             .1
-            .subject(key.0.as_deref(), Reach::Whole)
+            .subject(key.0.as_deref(), RunDepth::Whole)
             .and_then(|subject| subject.into_timeline());
         self.runs.push(
             timeline.map_err(|error| {
@@ -281,8 +306,8 @@ impl Reader<'_> {
     fn step(
         &mut self,
         spanned: &Spanned<StepFile>,
-        previous: Option<&Step>,
-    ) -> Result<Step, Mistake> {
+        previous: Option<&TourStep>,
+    ) -> Result<TourStep, Mistake> {
         let step = spanned.get_ref();
         let run = self.run(spanned)?;
         let timeline = &self.runs[run];
@@ -335,7 +360,7 @@ impl Reader<'_> {
                 .then
                 .as_ref()
                 .map_or(Ok(String::new()), |then| fill(then, at))?;
-            Ok(Question {
+            Ok(Quiz {
                 text: fill(ask, event)?,
                 goal,
                 event: at,
@@ -353,7 +378,7 @@ impl Reader<'_> {
                 panes.push(*pane);
             }
         }
-        Ok(Step {
+        Ok(TourStep {
             title: text::printable(&step.title),
             text: fill(&step.text, event)?,
             run,

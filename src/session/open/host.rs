@@ -1,11 +1,11 @@
 //! A host library that was given as `FILE`, and the choice of a blob or firmware from it.
 
-use color_eyre::eyre::{Result, bail, eyre};
-use q7dbg::address::Addr;
-use q7dbg::host_library::{HostLibrary, HostedFirmware, ImageRegion};
-use q7dbg::run::{FirmwareFile, Input};
-use q7dbg::target::{Chip, Target};
-use q7dbg::text;
+use crate::address::Addr;
+use crate::host_library::{HostLibrary, HostedFirmware, ImageRegion};
+use crate::run::{FirmwareFile, Input};
+use crate::session::error::Result;
+use crate::target::{Chip, Target};
+use crate::text;
 
 pub struct HostFile {
     pub input: Input,
@@ -47,7 +47,7 @@ impl HostFile {
             } else {
                 ". Its firmware boots with --boot NAME"
             };
-            bail!(
+            refuse!(
                 "{} is a 64-bit x86-64 ELF with no Xtensa blob in it; the runtime keeps them in libnrtucode_extisa.so{firmware}",
                 self.input.name
             );
@@ -107,7 +107,7 @@ impl HostFile {
                         .firmware
                         .iter()
                         .any(|firmware| firmware.boots_on().is_ok());
-                bail!(
+                refuse!(
                     "{file} holds {}; choose with --blob 0 to {}{by_name}{} (q7dbg blobs lists them)",
                     text::counted(blobs.len() as u64, "blob"),
                     blobs.len() - 1,
@@ -118,7 +118,7 @@ impl HostFile {
                     }
                 )
             }
-            ref several => bail!(
+            ref several => refuse!(
                 "{file} has {} blobs named {}; choose one by its number: {}",
                 several.len(),
                 text::printable(word),
@@ -149,8 +149,8 @@ impl HostFile {
         });
         let word = text::name(word.as_bytes());
         let firmware =
-            found.ok_or_else(|| eyre!("{file} has no firmware named `{word}`. {others}"))?;
-        let chip = firmware.boots_on().map_err(|cause| eyre!("{word} of {file} cannot boot: {cause}. q7dbg blobs --extract writes it out. {others}"))?;
+            found.ok_or_else(|| refusal!("{file} has no firmware named `{word}`. {others}"))?;
+        let chip = firmware.boots_on().map_err(|cause| refusal!("{word} of {file} cannot boot: {cause}. q7dbg blobs --extract writes it out. {others}"))?;
         Ok((firmware, chip))
     }
 

@@ -2,11 +2,11 @@
 //! the default.
 
 use super::{HostFile, RunArgs};
-use crate::config::{self, DefaultTarget};
-use color_eyre::eyre::{Result, bail, eyre};
-use q7dbg::address::Addr;
-use q7dbg::run::TargetChoice;
-use q7dbg::target::{Chip, Target};
+use crate::address::Addr;
+use crate::run::TargetChoice;
+use crate::session::config::{self, DefaultTarget};
+use crate::session::error::Result;
+use crate::target::{Chip, Target};
 
 impl RunArgs {
     /// For a file that does not say what it is for.
@@ -60,7 +60,7 @@ impl RunArgs {
             Target::built_in(chip.target())?,
         );
         if self.target.is_none() && (blobs.flix, blobs.dram) != (firmwares.flix, firmwares.dram) {
-            bail!(
+            refuse!(
                 "that blob is for {}, and that firmware for {}; choose both for one chip, or give --target",
                 blobs.name,
                 firmwares.name
@@ -87,7 +87,7 @@ impl RunArgs {
     /// With the options that change a target.
     pub(super) fn adjusted(&self, mut target: Target) -> Result<Target> {
         if let Some(cores @ (0 | 9..)) = self.cores {
-            bail!("--cores is {cores}, and must be 1 to 8");
+            refuse!("--cores is {cores}, and must be 1 to 8");
         }
         target.cores = self.cores.unwrap_or(target.cores);
         target.uart = self.uart.map(Addr).or(target.uart);
@@ -98,7 +98,7 @@ impl RunArgs {
         }
         target
             .validate()
-            .map_err(|cause| eyre!("on {}, {cause}", target.name))?;
+            .map_err(|cause| refusal!("on {}, {cause}", target.name))?;
         Ok(target)
     }
 }

@@ -1,9 +1,10 @@
 //! The config file, and the default target that it and the environment give.
 
-use color_eyre::eyre::{Report, Result, eyre};
-use q7dbg::files::{self, MAX_TOML};
-use q7dbg::target::Target;
-use q7dbg::text;
+use super::error::SessionError;
+use crate::files::{self, MAX_TOML};
+use crate::session::error::Result;
+use crate::target::Target;
+use crate::text;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use std::path::{Path, PathBuf};
@@ -17,8 +18,8 @@ pub fn path() -> Option<PathBuf> {
         .filter(|path| path.exists())
 }
 
-pub fn invalid(file: Option<&Path>, cause: &str) -> Report {
-    eyre!(
+pub fn invalid(file: Option<&Path>, cause: &str) -> SessionError {
+    refusal!(
         "{} is not a valid config file: {}",
         file.map(text::path).unwrap_or_default(),
         text::printable_lines(cause)
@@ -72,6 +73,6 @@ impl DefaultTarget {
     }
 
     pub fn load(&self) -> Result<Target> {
-        Target::load(&self.name_or_path).map_err(|error| eyre!("{}: {error}", self.source))
+        Target::load(&self.name_or_path).map_err(|error| refusal!("{}: {error}", self.source))
     }
 }

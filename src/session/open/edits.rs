@@ -1,9 +1,9 @@
 //! The options that edit a run.
 
-use color_eyre::eyre::Result;
-use q7dbg::recipe::EditOption;
-use q7dbg::run::Recipe;
-use q7dbg::symbols::Symbols;
+use crate::recipe::EditOption;
+use crate::run::Recipe;
+use crate::session::error::Result;
+use crate::symbols::Symbols;
 
 #[derive(clap::Args, Clone, Debug, Default, PartialEq)]
 #[command(

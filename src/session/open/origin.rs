@@ -1,21 +1,21 @@
 //! Where a run came from: enough to make it again, or to say how.
 
 use super::RunArgs;
-use q7dbg::model::EditId;
-use q7dbg::run::{DEFAULT_MAX_STEPS, Recipe};
-use q7dbg::text;
+use crate::model::EditId;
+use crate::run::{DEFAULT_MAX_STEPS, Recipe};
+use crate::text;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
 #[derive(Clone)]
-pub struct Origin {
+pub struct Provenance {
     pub file: Option<PathBuf>,
     pub run: RunArgs,
     /// Those before it are built into the file, which is then a trace.
     pub first_own_edit: EditId,
     pub is_trace: bool,
     modified: Vec<Option<SystemTime>>,
-    inputs: Vec<PathBuf>,
+    pub(crate) inputs: Vec<PathBuf>,
 }
 
 fn modified(inputs: &[PathBuf]) -> Vec<Option<SystemTime>> {
@@ -43,7 +43,7 @@ fn quoted(word: &str) -> String {
     }
 }
 
-impl Origin {
+impl Provenance {
     /// `trace` is the recipe that the file holds, if it is one.
     pub fn new(file: Option<PathBuf>, run: RunArgs, trace: Option<&Recipe>) -> Self {
         let inputs = run.inputs(file.as_deref());

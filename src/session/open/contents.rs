@@ -1,13 +1,13 @@
 //! What a `FILE` is, told by its first bytes.
 
 use super::{HostFile, NeffFile};
-use color_eyre::eyre::Result;
-use q7dbg::files::{self, FileError, MIB};
-use q7dbg::formats::neff;
-use q7dbg::run::{self, Input};
-use q7dbg::timeline::Timeline;
-use q7dbg::trace::{self, Store};
-use q7dbg::{host_library, samples, text};
+use crate::files::{self, FileError, MIB};
+use crate::formats::neff;
+use crate::run::{self, Input};
+use crate::session::error::Result;
+use crate::timeline::Timeline;
+use crate::trace::{self, Store};
+use crate::{host_library, samples, text};
 use std::fs::File;
 use std::io::{Cursor, Read, Write};
 use std::path::Path;
@@ -17,7 +17,7 @@ use std::rc::Rc;
 const MAX_PIPED: u64 = 4096 * MIB;
 
 /// What a `FILE` turned out to be.
-pub enum Contents {
+pub enum OpenedFile {
     Trace(Timeline),
     HostLibrary(Rc<HostFile>),
     Neff(NeffFile),
@@ -25,7 +25,7 @@ pub enum Contents {
     Other(Input),
 }
 
-impl Contents {
+impl OpenedFile {
     pub fn stored_recipe(&self) -> Option<&run::Recipe> {
         if let Self::Trace(timeline) = self {
             Some(timeline.recipe())
@@ -44,7 +44,7 @@ fn file_name(path: &Path) -> String {
 }
 
 pub(super) fn input(path: &Path, bytes: Vec<u8>) -> Input {
-    let debug_files = q7dbg::program::dwarf::find_debug_files(path, &bytes);
+    let debug_files = crate::program::dwarf::find_debug_files(path, &bytes);
     Input {
         debug_files: debug_files.into_iter().map(|(_, bytes)| bytes).collect(),
         ..Input::new(&file_name(path), bytes)
@@ -68,20 +68,20 @@ fn seekable(file: File, path: &Path, head: &[u8]) -> Result<File, FileError> {
     }
 }
 
-pub fn read(path: &Path) -> Result<Contents> {
+pub fn read(path: &Path) -> Result<OpenedFile> {
     if let Some(name) = sample_name(path) {
         let sample = samples::find(name)?;
         let input = sample.input();
         return Ok(if neff::is_neff(&input.bytes) {
-            Contents::Neff(NeffFile::read(
+            OpenedFile::Neff(NeffFile::read(
                 input.name,
                 Cursor::new(input.bytes),
                 sample.options,
             )?)
         } else if host_library::is_host_library(&input.bytes) {
-            Contents::HostLibrary(HostFile::read(input)?.into())
+            OpenedFile::HostLibrary(HostFile::read(input)?.into())
         } else {
-            Contents::Other(input)
+            OpenedFile::Other(input)
         });
     }
     let file = files::open(path)?;
@@ -92,18 +92,18 @@ pub fn read(path: &Path) -> Result<Contents> {
         .map_err(|cause| FileError::read(path, cause))?;
     Ok(if head.starts_with(trace::MAGIC) {
         let store = Store::file(&text::path(path), seekable(file, path, &head)?);
-        Contents::Trace(Timeline::open(store)?)
+        OpenedFile::Trace(Timeline::open(store)?)
     } else if neff::is_neff(&head) {
-        Contents::Neff(NeffFile::read(
+        OpenedFile::Neff(NeffFile::read(
             file_name(path),
             seekable(file, path, &head)?,
             &[],
         )?)
     } else if host_library::is_host_library(&head) {
         let bytes = files::read_rest(&file, path, host_library::MAX_SIZE, head)?;
-        Contents::HostLibrary(HostFile::read(Input::new(&file_name(path), bytes))?.into())
+        OpenedFile::HostLibrary(HostFile::read(Input::new(&file_name(path), bytes))?.into())
     } else {
-        Contents::Other(input(
+        OpenedFile::Other(input(
             path,
             files::read_rest(&file, path, run::MAX_INPUT, head)?,
         ))

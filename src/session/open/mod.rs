@@ -9,25 +9,27 @@ mod options;
 mod origin;
 pub mod output;
 mod target;
+mod values;
 
-pub use contents::{Contents, read, sample_name};
+pub use contents::{OpenedFile, read, sample_name};
 pub use host::HostFile;
 pub use neff::NeffFile;
 pub use options::RunArgs;
-pub use origin::Origin;
+pub use origin::Provenance;
+pub use values::choice;
 
-use color_eyre::eyre::Result;
-use q7dbg::run::{Recipe, Recording};
-use q7dbg::session::debugger::Debugger;
-use q7dbg::timeline::Timeline;
-use q7dbg::trace::Store;
+use crate::run::{Recipe, Recording};
+use crate::session::debugger::Debugger;
+use crate::session::error::Result;
+use crate::timeline::Timeline;
+use crate::trace::Store;
 
 pub const OTHER_ENGINE: &str = "another revision of the engine made this trace, so it runs again \
                                 from the start, and event numbers may differ";
 
 /// How far a command needs the run to go.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Reach {
+pub enum RunDepth {
     /// Nothing runs: the files are only read.
     Listing,
     Prelink,
@@ -96,7 +98,7 @@ impl Subject {
     }
 }
 
-pub fn start(recipe: Recipe, past: Option<Timeline>) -> Result<Recording, q7dbg::run::RunError> {
+pub fn start(recipe: Recipe, past: Option<Timeline>) -> Result<Recording, crate::run::RunError> {
     match past {
         Some(past) => Recording::fork(&past, recipe),
         None => Recording::start(recipe, Store::temporary()),

@@ -1,12 +1,16 @@
 //! The title bar, and the bottom row: keys, a notice, or a search's progress.
 
-use super::{clear, prose, put};
-use crate::tui::action::Action;
-use crate::tui::session::Notice;
-use crate::tui::theme::{Ink, Theme};
-use crate::tui::{Session, Settings};
+use super::action::{Action, Hint};
+use super::branches::way_on;
+use super::content::{clear, prose, put};
+use super::notice::Notice;
+use super::settings::Settings;
+use super::state::State;
+use super::theme::{Ink, Theme};
+use super::tour::Tour;
 use q7dbg::query::Direction;
 use q7dbg::run::Remedy;
+use q7dbg::session::Provenance;
 use q7dbg::text::{counted, grouped};
 use q7dbg::trace::Ending;
 use ratatui::buffer::Buffer;
@@ -14,25 +18,23 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 use ratatui::widgets::Widget;
 
-pub type Hint = (&'static [Action], &'static str);
-
-pub fn title(session: &Session, settings: &Settings, area: Rect, buffer: &mut Buffer) {
+pub fn title(state: &State, settings: &Settings, area: Rect, buffer: &mut Buffer) {
     let theme = &settings.theme;
-    let timeline = session.debugger.timeline();
-    let outcome = session.debugger.outcome();
+    let timeline = state.debugger().timeline();
+    let outcome = state.debugger().outcome();
     let mut right = row![
         theme.dim("  event "),
-        theme.value(session.debugger.cursor()),
+        theme.value(state.debugger().cursor()),
         theme.dim(format!("/{}", timeline.last()))
     ];
     let mut add = |ink, text: String| right.extend(["  ".into(), theme.paint(ink, text)]);
     // The timeline shows the phase too.
     let is_crowded =
         area.width < 100 && (outcome.edits > 0 || outcome.unfinished > 0 && outcome.warnings > 0);
-    if let Some(moment) = session.debugger.moment().ok().filter(|_| !is_crowded) {
+    if let Some(moment) = state.debugger().moment().ok().filter(|_| !is_crowded) {
         add(Ink::Text, moment.after.phase.to_string());
     }
-    match (session.player.direction, timeline.ending()) {
+    match (state.player.direction, timeline.ending()) {
         (Some(Direction::Forward), _) => add(Ink::Focus, "playing".into()),
         (Some(Direction::Backward), _) => add(Ink::Focus, "rewinding".into()),
         (_, Ending::Recording) => add(Ink::Warning, "recording".into()),
@@ -57,18 +59,22 @@ pub fn title(session: &Session, settings: &Settings, area: Rect, buffer: &mut Bu
     if outcome.edits > 0 {
         add(Ink::Warning, "edited".into());
     }
-    if let Some(notice) = session.change_notice(settings) {
-        add(Ink::Warning, notice);
+    let provenance = state.session.branch().provenance.as_ref();
+    if provenance.is_some_and(Provenance::has_changed) {
+        add(
+            Ink::Warning,
+            format!("changed: {} reloads", settings.keymap.label(Action::Reload)),
+        );
     }
     right.push_span(" ");
 
     let subject = timeline.recipe().subject();
     let left_width = area.width.saturating_sub(right.width() as u16);
     // The program's name gives way to the file's, and that to the target's.
-    let branch = if session.branches.parked.is_empty() {
+    let branch = if state.session.branches().count() == 1 {
         timeline.target().name.clone()
     } else {
-        format!("branch {}", session.branches.current)
+        format!("branch {}", state.session.current())
     };
     let target = row!["  ", theme.dim(branch)];
     let mut name = row![theme.paint(Ink::Focus, " q7dbg  "), theme.value(subject)];
@@ -103,60 +109,61 @@ pub fn title(session: &Session, settings: &Settings, area: Rect, buffer: &mut Bu
     );
 }
 
-impl Session {
-    /// The keys that matter most here. The last two always show.
-    pub(in crate::tui) fn hints(&self) -> Vec<Hint> {
-        if let Some(list) = &self.list {
-            return list.subject.hints().to_vec();
-        }
-        let remedy = self.remedy().map(|remedy| -> Hint {
-            (
-                &[Action::Remedy],
-                if remedy == Remedy::AsFirmware {
-                    "boot it"
-                } else {
-                    "try generic"
-                },
-            )
-        });
-        let way_on = self
-            .way_on()
-            .map(|words| -> Hint { (&[Action::Remedy], words) });
-        let branches =
-            (!self.branches.parked.is_empty()).then_some::<Hint>((&[Action::Branches], "branches"));
-        [
-            way_on
-                .or(remedy)
-                .filter(|_| self.awaited_answer().is_none())
-                .as_slice(),
-            branches.as_slice(),
-            self.usual_hints(),
-            &[(&[Action::Help], "help"), (&[Action::Quit], "quit")],
-        ]
-        .concat()
+/// The keys that matter most here. The last two always show.
+pub fn hints(state: &State) -> Vec<Hint> {
+    if let Some(list) = &state.list {
+        return list.subject.hints().to_vec();
     }
+    let remedy = state.remedy().map(|remedy| -> Hint {
+        (
+            &[Action::Remedy],
+            if remedy == Remedy::AsFirmware {
+                "boot it"
+            } else {
+                "try generic"
+            },
+        )
+    });
+    let way_on = way_on(state.debugger()).map(|words| -> Hint { (&[Action::Remedy], words) });
+    let branches =
+        (state.session.branches().count() > 1).then_some::<Hint>((&[Action::Branches], "branches"));
+    [
+        way_on
+            .or(remedy)
+            .filter(|_| state.touring().and_then(Tour::awaited_answer).is_none())
+            .as_slice(),
+        branches.as_slice(),
+        usual_hints(state),
+        &[(&[Action::Help], "help"), (&[Action::Quit], "quit")],
+    ]
+    .concat()
+}
 
-    fn usual_hints(&self) -> &'static [Hint] {
-        use Action::*;
-        match self.panes.get(self.focused()).hints() {
-            _ if self.awaited_answer().is_some() => &[
+fn usual_hints(state: &State) -> &'static [Hint] {
+    use Action::*;
+    match state.panes.get(state.focused()).hints() {
+        _ if state
+            .touring()
+            .is_some_and(|tour| tour.awaited_answer().is_some()) =>
+        {
+            &[
                 (&[Confirm], "answer"),
                 (&[TourBack], "back"),
                 (&[StepBack, Step], "step"),
                 (&[Close], "letters as keys"),
                 (&[Tour], "explore"),
-            ],
-            _ if self.is_touring() => &[
-                (&[Confirm], "next"),
-                (&[TourBack], "back"),
-                (&[StepBack, Step], "step"),
-                (&[Tour], "explore"),
-                (&[Explain], "explain"),
-                (&[Why], "why"),
-            ],
-            Some(own) => own,
-            _ => self.activity().hints(),
+            ]
         }
+        _ if state.touring().is_some() => &[
+            (&[Confirm], "next"),
+            (&[TourBack], "back"),
+            (&[StepBack, Step], "step"),
+            (&[Tour], "explore"),
+            (&[Explain], "explain"),
+            (&[Why], "why"),
+        ],
+        Some(own) => own,
+        _ => state.layout().activity().hints(),
     }
 }
 

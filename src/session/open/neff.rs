@@ -1,8 +1,8 @@
 //! A NEFF that was given as `FILE`.
 
-use color_eyre::eyre::{Result, eyre};
-use q7dbg::formats::neff::{Graph, Neff};
-use q7dbg::model::event::FindingCode;
+use crate::formats::neff::{Graph, Neff};
+use crate::model::event::FindingCode;
+use crate::session::error::Result;
 use std::io::{Read, Seek};
 
 pub struct NeffFile {
@@ -19,7 +19,7 @@ impl NeffFile {
         implied: &'static [&'static str],
     ) -> Result<Self> {
         let neff = Neff::read(file)
-            .map_err(|cause| eyre!("{name} cannot be used: {cause}. Copy or build it again"))?;
+            .map_err(|cause| refusal!("{name} cannot be used: {cause}. Copy or build it again"))?;
         Ok(Self {
             name,
             neff,
@@ -53,7 +53,7 @@ impl NeffFile {
             format!(
                 "warning {}: {}",
                 FindingCode::BadChecksum,
-                q7dbg::describe::BAD_CHECKSUM
+                crate::describe::BAD_CHECKSUM
             )
         }));
         lines.extend(self.neff.whereabouts());

@@ -4,14 +4,14 @@
 //! the square root of its length, or a boot of millions of events would leave the claim no column
 //! to click on.
 
-use super::{Lines, put};
-use crate::tui::Session;
-use crate::tui::request::Request;
-use crate::tui::theme::{Ink, Theme};
+use super::content::{Lines, put};
+use super::theme::{Ink, Theme};
 use q7dbg::model::event::Phase;
 use q7dbg::model::{EventIndex, EventRange, Place};
 use q7dbg::search::Query;
+use q7dbg::session::Debugger;
 use q7dbg::timeline::{self, Timeline};
+use q7dbg::trace::TraceError;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use std::ops::Range;
@@ -21,13 +21,13 @@ const NARROWEST_VIEW: u64 = 16;
 
 /// A phase, or the part of it in view.
 #[derive(Clone, PartialEq)]
-struct Stretch {
+struct PhaseSpan {
     phase: Phase,
     events: EventRange,
     columns: Range<u64>,
 }
 
-impl Stretch {
+impl PhaseSpan {
     fn events_in(&self, column: u64) -> EventRange {
         let events = self.events.end - self.events.start;
         let columns = self.columns.end - self.columns.start;
@@ -58,21 +58,21 @@ pub struct Marked {
 }
 
 #[derive(Default)]
-pub struct Bar {
+pub struct TimelineBar {
     pub tracked: Option<Tracked>,
     pub area: Rect,
     pub is_dragged: bool,
     /// How many events are in view when it is zoomed in, and the first of them.
     in_view: Option<u64>,
     first: EventIndex,
-    stretches: Vec<Stretch>,
+    stretches: Vec<PhaseSpan>,
     marked: Marked,
     /// What those were found for.
-    marked_stretches: Vec<Stretch>,
+    marked_stretches: Vec<PhaseSpan>,
     marked_place: Option<Place>,
 }
 
-impl Bar {
+impl TimelineBar {
     pub fn tracked_name(&self) -> &str {
         self.tracked.as_ref().map_or("", |tracked| &tracked.name)
     }
@@ -139,7 +139,7 @@ impl Bar {
             spare -= share;
             weights -= weight(&events);
             let end = column + least(phase) + share;
-            self.stretches.push(Stretch {
+            self.stretches.push(PhaseSpan {
                 phase,
                 events,
                 columns: column..end,
@@ -147,40 +147,34 @@ impl Bar {
             column = end + 1;
         }
     }
-}
 
-impl Session {
-    pub(in crate::tui) fn draw_timeline(&mut self, area: Rect, buffer: &mut Buffer, theme: &Theme) {
-        let cursor = self.debugger.cursor();
-        self.bar.area = area;
-        self.bar.lay_out(
-            self.debugger.timeline(),
+    pub fn draw(&mut self, debugger: &Debugger, area: Rect, buffer: &mut Buffer, theme: &Theme) {
+        let cursor = debugger.cursor();
+        self.area = area;
+        self.lay_out(
+            debugger.timeline(),
             cursor,
             area.width.saturating_sub(2).into(),
         );
-        self.refresh_marks();
-
-        let bar = &self.bar;
-        let bookmarks: Vec<_> = self
-            .debugger
+        let bookmarks: Vec<_> = debugger
             .marks
             .bookmarks
             .iter()
             .map(|bookmark| bookmark.event)
             .collect();
-        let writes = if bar.tracked.is_some() {
-            &bar.marked.writes[..]
+        let writes = if self.tracked.is_some() {
+            &self.marked.writes[..]
         } else {
             &[]
         };
         let marks = [
             (&[cursor][..], '●', Ink::Value),
-            (&bar.marked.failures, '✗', Ink::Error),
+            (&self.marked.failures, '✗', Ink::Error),
             (&bookmarks, '◆', Ink::Warning),
             (writes, '•', Ink::Relocated),
         ];
         let mut lines: Lines = vec![row![], row![]];
-        for (number, stretch) in bar.stretches.iter().enumerate() {
+        for (number, stretch) in self.stretches.iter().enumerate() {
             let width = (stretch.columns.end - stretch.columns.start) as usize;
             let zoomed = format!(
                 "{} {}..{}",
@@ -188,7 +182,7 @@ impl Session {
                 stretch.events.start,
                 stretch.events.end - 1
             );
-            let name = if bar.in_view.is_some() && zoomed.len() <= width {
+            let name = if self.in_view.is_some() && zoomed.len() <= width {
                 zoomed
             } else {
                 stretch.phase.to_string()
@@ -224,24 +218,24 @@ impl Session {
         put(&lines, area, buffer);
     }
 
-    /// Finds the marks again, in the background, once the columns or the tracked place have
-    /// changed.
-    fn refresh_marks(&mut self) {
-        let bar = &mut self.bar;
-        let place = bar.tracked.as_ref().map(|tracked| tracked.place);
-        let is_current = bar.stretches == bar.marked_stretches && place == bar.marked_place;
-        let is_under_way = self.jobs.iter().any(|job| job.label.is_none());
-        let has_marks = place.is_some() || self.debugger.outcome().failures > 0;
-        if is_current || is_under_way || !has_marks {
-            return;
+    /// Gives the search for new marks, once the columns or the tracked place have changed.
+    pub fn outdated_marks(
+        &mut self,
+        debugger: &Debugger,
+    ) -> Option<impl FnOnce(&Timeline) -> Result<Marked, TraceError> + use<>> {
+        let place = self.tracked.as_ref().map(|tracked| tracked.place);
+        let is_current = self.stretches == self.marked_stretches && place == self.marked_place;
+        let has_marks = place.is_some() || debugger.outcome().failures > 0;
+        if is_current || !has_marks {
+            return None;
         }
-        if place != bar.marked_place {
-            bar.marked.writes.clear();
+        if place != self.marked_place {
+            self.marked.writes.clear();
         }
-        bar.marked_stretches = bar.stretches.clone();
-        bar.marked_place = place;
+        self.marked_stretches = self.stretches.clone();
+        self.marked_place = place;
 
-        let columns_of = |stretch: &Stretch| {
+        let columns_of = |stretch: &PhaseSpan| {
             Vec::from_iter(
                 stretch
                     .columns
@@ -249,17 +243,16 @@ impl Session {
                     .map(|column| stretch.events_in(column)),
             )
         };
-        let columns: Vec<_> = bar.stretches.iter().flat_map(columns_of).collect();
-        let work = move |timeline: &Timeline| {
+        let columns: Vec<_> = self.stretches.iter().flat_map(columns_of).collect();
+        Some(move |timeline: &Timeline| {
             let writes = place
                 .map(|place| timeline::marks(timeline, &place, &columns))
                 .transpose()?;
             let failures = timeline::marks(timeline, &Query::failures(), &columns)?;
-            Ok(Request::Mark(Marked {
+            Ok(Marked {
                 failures,
                 writes: writes.unwrap_or_default(),
-            }))
-        };
-        self.spawn(None, Box::new(work));
+            })
+        })
     }
 }

@@ -2,36 +2,36 @@
 
 use super::NeffFile;
 use super::contents::input;
-use super::options::file_and_place;
+use super::values::file_and_place;
+use crate::address::{Addr, Region, Rows};
+use crate::files::{self, MIB};
+use crate::formats::neff::{Graph, ListedKernel, Record};
+use crate::recipe::{LoadedFile, LogRing, NeffRun};
+use crate::run::{Input, MAX_INPUT, Recipe};
+use crate::session::error::Result;
+use crate::text::{self, number};
 use clap::Parser;
 use clap::builder::{OsStringValueParser, TypedValueParser};
-use color_eyre::eyre::{Result, bail, eyre};
-use q7dbg::address::{Addr, Region, Rows};
-use q7dbg::files::{self, MIB};
-use q7dbg::formats::neff::{Graph, ListedKernel, Record};
-use q7dbg::recipe::{LoadedFile, LogRing, NeffRun};
-use q7dbg::run::{Input, MAX_INPUT, Recipe};
-use q7dbg::text::{self, number};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Load {
+pub struct LoadOption {
     path: PathBuf,
     place: String,
     rows: Option<Rows>,
 }
 
-fn load(word: OsString) -> Result<Load, String> {
+fn load(word: OsString) -> Result<LoadOption, String> {
     let (path, rest) = file_and_place(&word)
         .ok_or("expected FILE@PLACE, such as tile.bin@0xD0000100:16:0x40000")?;
     Ok(match text::fields(&rest)[..] {
-        [place] => Load {
+        [place] => LoadOption {
             path,
             place: place.into(),
             rows: None,
         },
-        [place, ..] => Load {
+        [place, ..] => LoadOption {
             path,
             place: place.into(),
             rows: Some(rest[place.len() + 1..].parse()?),
@@ -70,7 +70,7 @@ pub struct KernelArgs {
         value_name = "FILE@PLACE[:ROW:PITCH]",
         value_parser = OsStringValueParser::new().try_map(load)
     )]
-    pub(super) load: Vec<Load>,
+    pub(super) load: Vec<LoadOption>,
     /// Call that kernel after the load. Repeatable [default: a NEFF's own calls]
     #[arg(long, value_name = "NAME")]
     pub(super) kernel: Vec<String>,
@@ -99,7 +99,7 @@ impl KernelArgs {
 
     /// Each option, with its values as they would be typed.
     pub(super) fn words(&self) -> [(&'static str, Vec<String>); 6] {
-        let load = |Load { path, place, rows }: &Load| {
+        let load = |LoadOption { path, place, rows }: &LoadOption| {
             format!(
                 "{}@{place}{}",
                 path.display(),
@@ -136,7 +136,7 @@ impl KernelArgs {
 
     pub(super) fn refuse_without_neff(&self) -> Result<()> {
         if self.graph.is_some() || !self.library.is_empty() {
-            bail!("--graph and --library are for a NEFF, and none was given; leave them out");
+            refuse!("--graph and --library are for a NEFF, and none was given; leave them out");
         }
         Ok(())
     }
@@ -150,10 +150,10 @@ impl KernelArgs {
 
     pub(super) fn loaded_files(&self) -> Result<Vec<LoadedFile>> {
         let mut room = MAX_INPUT;
-        let read = |Load { path, place, rows }: &Load| {
+        let read = |LoadOption { path, place, rows }: &LoadOption| {
             let bytes = files::read(path, MAX_INPUT)?;
             room = room.checked_sub(bytes.len() as u64).ok_or_else(|| {
-                eyre!(
+                refusal!(
                     "with {} the files to load are larger than the limit of {} MiB",
                     text::path(path),
                     MAX_INPUT / MIB
@@ -185,8 +185,8 @@ impl KernelArgs {
             None => graphs.iter().find(has_calls).or(graphs.first()),
         };
         chosen.copied().ok_or_else(|| match graphs[..] {
-            [] => eyre!("{}\n  {}", file.headline(), file.description().join("\n  ")),
-            _ => eyre!(
+            [] => refusal!("{}\n  {}", file.headline(), file.description().join("\n  ")),
+            _ => refusal!(
                 "--graph: {name} has kernels in {}",
                 Vec::from_iter(graphs.iter().map(|graph| graph.name.as_str())).join(", ")
             ),
@@ -209,7 +209,7 @@ impl KernelArgs {
             .iter()
             .find(|path| file_name(path) == wanted)
             .ok_or_else(|| {
-                eyre!(
+                refusal!(
                     "{} takes {} from {}, which lies outside it; give --library FOLDER/{wanted}",
                     file.name,
                     kernel.name,
@@ -232,7 +232,7 @@ impl KernelArgs {
                 libraries.extend(self.library_of(file, kernel)?);
             }
             if libraries.len() > MOST_LIBRARIES {
-                bail!(
+                refuse!(
                     "{} has more than the limit of {MOST_LIBRARIES} libraries; split it",
                     file.name
                 );
@@ -251,7 +251,7 @@ impl KernelArgs {
             .iter()
             .find(|path| !named.contains(&file_name(path)))
         {
-            bail!(
+            refuse!(
                 "--library: {} names no outside library {}; leave it out",
                 file.name,
                 file_name(unused)

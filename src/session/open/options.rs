@@ -2,49 +2,38 @@
 
 use super::contents::input;
 use super::kernels::KernelArgs;
-use super::{Contents, HostFile, NeffFile, Reach, Subject, read, sample_name};
-use crate::cli::args::choice;
-use crate::config::DefaultTarget;
-use clap::Args;
-use clap::builder::{OsStringValueParser, TypedValueParser};
-use color_eyre::eyre::{Result, bail, eyre};
-use q7dbg::address::Addr;
-use q7dbg::files::{self, MIB};
-use q7dbg::formats::elf::FileKind;
-use q7dbg::formats::records::{self, Records};
-use q7dbg::isa::flix::Encoding;
-use q7dbg::model::event::{Injection, KernelId, LibraryCount};
-use q7dbg::recipe::Shipped;
-use q7dbg::run::{
+use super::values::{choice, file_and_place};
+use super::{HostFile, NeffFile, OpenedFile, RunDepth, Subject, read, sample_name};
+use crate::address::Addr;
+use crate::files::{self, MIB};
+use crate::formats::elf::FileKind;
+use crate::formats::records::{self, Records};
+use crate::isa::flix::Encoding;
+use crate::model::event::{Injection, KernelId, LibraryCount};
+use crate::recipe::Shipped;
+use crate::run::{
     self, Crt, Firmware, FirmwareFile, Input, MpuPath, Options, Recipe, Reset, TargetChoice,
     Variant,
 };
-use q7dbg::samples;
-use q7dbg::target::Target;
-use q7dbg::text::{self, number};
+use crate::samples;
+use crate::session::config::DefaultTarget;
+use crate::session::error::Result;
+use crate::target::Target;
+use crate::text::{self, number};
+use clap::Args;
+use clap::builder::{OsStringValueParser, TypedValueParser};
 use std::ffi::OsString;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct FlatImage {
+pub struct ImageOption {
     path: PathBuf,
     at: Addr,
 }
 
-/// Splits `FILE@REST` at its last `@`.
-pub(super) fn file_and_place(word: &OsString) -> Option<(PathBuf, String)> {
-    let bytes = word.as_bytes();
-    let split = bytes.iter().rposition(|&byte| byte == b'@')?;
-    Some((
-        OsString::from_vec(bytes[..split].to_vec()).into(),
-        String::from_utf8_lossy(&bytes[split + 1..]).into_owned(),
-    ))
-}
-
-fn flat_image(word: OsString) -> Result<FlatImage, String> {
+fn flat_image(word: OsString) -> Result<ImageOption, String> {
     let (path, at) = file_and_place(&word).ok_or("expected FILE@ADDRESS, such as itcm.bin@0")?;
-    Ok(FlatImage {
+    Ok(ImageOption {
         path,
         at: Addr(number(&at)?),
     })
@@ -63,7 +52,7 @@ pub struct RunArgs {
     /// cayman, mariana, sunda, trn3, generic, or a TOML file [default: the one that the file is
     /// for, else $Q7DBG_TARGET, the config file's, or cayman]
     #[arg(long, value_name = "NAME|FILE")]
-    pub(super) target: Option<PathBuf>,
+    pub(crate) target: Option<PathBuf>,
     /// Boot this instead of the built-in firmware. A blob is then optional
     #[arg(long, value_name = "ELF")]
     firmware: Option<PathBuf>,
@@ -73,7 +62,7 @@ pub struct RunArgs {
         value_name = "FILE@ADDRESS",
         value_parser = OsStringValueParser::new().try_map(flat_image)
     )]
-    image: Vec<FlatImage>,
+    image: Vec<ImageOption>,
     /// Where your firmware starts [default: its entry point, or 0 for flat images]
     #[arg(long, value_name = "ADDRESS", value_parser = number::<u32>)]
     entry: Option<u32>,
@@ -134,6 +123,25 @@ pub struct RunArgs {
     pub(super) ignores_default_target: bool,
 }
 
+impl Subject {
+    /// The file at `path`, to be run as the file of `recipe` was.
+    pub fn like(recipe: &Recipe, path: &Path) -> Result<Self> {
+        let mut recipe = recipe.clone();
+        recipe.options.edits.clear();
+        recipe.options.shipped.blob = false;
+        match read(path)? {
+            OpenedFile::Other(input) if input.kind() == Some(FileKind::Firmware) => {
+                recipe.firmware =
+                    Some(Firmware::new(vec![FirmwareFile { input, at: None }], None)?);
+            }
+            OpenedFile::Other(input) => (recipe.blob, recipe.neff) = (Some(input), None),
+            OpenedFile::Neff(file) => _ = KernelArgs::default().unpack(&file, &mut recipe)?,
+            other => return RunArgs::default().subject_of(Some(other), RunDepth::Whole),
+        }
+        Ok(recipe.into())
+    }
+}
+
 impl RunArgs {
     pub fn dispatching(self, kernel: Option<KernelId>) -> Self {
         if self.dispatch.is_empty() && !self.has_firmware() {
@@ -158,8 +166,8 @@ impl RunArgs {
     }
 
     /// An option that a command would pass over is a mistake.
-    pub fn refuse_ignored(&self, reach: Reach) -> Result<()> {
-        let is_prelink = reach == Reach::Prelink;
+    pub fn refuse_ignored(&self, reach: RunDepth) -> Result<()> {
+        let is_prelink = reach == RunDepth::Prelink;
         let given = [
             ("--firmware", is_prelink && self.firmware.is_some()),
             ("--image", is_prelink && !self.image.is_empty()),
@@ -193,9 +201,9 @@ impl RunArgs {
         ];
         match given
             .iter()
-            .find(|(_, is_given)| *is_given && reach != Reach::Whole)
+            .find(|(_, is_given)| *is_given && reach != RunDepth::Whole)
         {
-            Some((option, _)) => bail!(
+            Some((option, _)) => refuse!(
                 "{option} would be ignored, since nothing boots here; leave it out, or use q7dbg \
                  record"
             ),
@@ -277,13 +285,6 @@ impl RunArgs {
             .collect()
     }
 
-    pub fn on_generic(self) -> Self {
-        Self {
-            target: Some("generic".into()),
-            ..self
-        }
-    }
-
     /// The files that no output may replace.
     pub fn inputs(&self, file: Option<&Path>) -> Vec<PathBuf> {
         let mut args = self.clone();
@@ -299,7 +300,7 @@ impl RunArgs {
     fn firmware(&self, target: &Target) -> Result<Firmware> {
         if !self.has_firmware() {
             if self.entry.is_some() {
-                bail!("--entry is for your own firmware; give --firmware or --image too");
+                refuse!("--entry is for your own firmware; give --firmware or --image too");
             }
             let reset = self.reset.unwrap_or_default();
             let mpu = self.mpu.unwrap_or_default();
@@ -320,7 +321,7 @@ impl RunArgs {
     /// `found` is the firmware that `FILE` is or holds.
     fn own_firmware(&self, mut found: Vec<FirmwareFile>) -> Result<Firmware> {
         if self.reset.is_some() || self.mpu.is_some() || self.crt.is_some() || self.rom_unpack {
-            bail!(
+            refuse!(
                 "--reset, --mpu, --crt and --rom-unpack choose a variant of the built-in \
                  firmware; leave them out with your own"
             );
@@ -338,7 +339,7 @@ impl RunArgs {
                 None => files::read(path, run::MAX_INPUT)?,
             };
             let too_large = || {
-                eyre!(
+                refusal!(
                     "with {} the firmware is larger than the limit of {} MiB",
                     text::path(path),
                     run::MAX_INPUT / MIB
@@ -359,7 +360,7 @@ impl RunArgs {
             }
             let name = &file.input.name;
             let records = Records::parse(&file.input.bytes)
-                .map_err(|cause| eyre!("{name} cannot be used: {cause}"))?;
+                .map_err(|cause| refusal!("{name} cannot be used: {cause}"))?;
             entry = entry.or(records.entry);
             let segments = records.segments.into_iter();
             files.extend(segments.map(|(at, bytes)| FirmwareFile {
@@ -370,9 +371,9 @@ impl RunArgs {
         Ok(Firmware::new(files, entry)?)
     }
 
-    pub fn of_blob(&self, blob: Option<Input>, reach: Reach) -> Result<Subject> {
+    pub fn of_blob(&self, blob: Option<Input>, reach: RunDepth) -> Result<Subject> {
         if blob.is_none() && !self.has_firmware() {
-            bail!("there is nothing to run; give a FILE, such as sample:pool, or --firmware");
+            refuse!("there is nothing to run; give a FILE, such as sample:pool, or --firmware");
         }
         self.kernels.refuse_without_neff()?;
         let choice = blob
@@ -386,7 +387,7 @@ impl RunArgs {
         Ok(Subject::remarked(recipe, remark))
     }
 
-    fn of_host_library(&self, file: &HostFile, reach: Reach) -> Result<Subject> {
+    fn of_host_library(&self, file: &HostFile, reach: RunDepth) -> Result<Subject> {
         self.kernels.refuse_without_neff()?;
         let firmware = self
             .boot
@@ -426,10 +427,10 @@ impl RunArgs {
         })
     }
 
-    fn recipe_on(&self, target: Target, blob: Option<Input>, reach: Reach) -> Result<Recipe> {
+    fn recipe_on(&self, target: Target, blob: Option<Input>, reach: RunDepth) -> Result<Recipe> {
         self.refuse_ignored(reach)?;
         let has_firmware =
-            reach == Reach::Whole || (reach == Reach::Listing && self.has_firmware());
+            reach == RunDepth::Whole || (reach == RunDepth::Listing && self.has_firmware());
         let firmware = has_firmware.then(|| self.firmware(&target)).transpose()?;
         Ok(Recipe {
             blob,
@@ -437,9 +438,9 @@ impl RunArgs {
         })
     }
 
-    pub fn of_neff(&self, file: &NeffFile, reach: Reach) -> Result<Subject> {
+    pub fn of_neff(&self, file: &NeffFile, reach: RunDepth) -> Result<Subject> {
         let mut args = self.clone();
-        if reach == Reach::Whole {
+        if reach == RunDepth::Whole {
             args.kernels.imply(file.implied)?;
         }
         let mut recipe = args.recipe_on(
@@ -500,7 +501,7 @@ impl RunArgs {
         ))
     }
 
-    pub fn subject_of(&self, contents: Option<Contents>, reach: Reach) -> Result<Subject> {
+    pub fn subject_of(&self, contents: Option<OpenedFile>, reach: RunDepth) -> Result<Subject> {
         let mut subject = self.unedited(contents, reach)?;
         match &mut subject {
             Subject::Recipe { recipe, .. } => self.edits.add_to(recipe)?,
@@ -523,35 +524,36 @@ impl RunArgs {
         Ok(subject)
     }
 
-    fn unedited(&self, contents: Option<Contents>, reach: Reach) -> Result<Subject> {
+    fn unedited(&self, contents: Option<OpenedFile>, reach: RunDepth) -> Result<Subject> {
         let blob = match contents {
-            Some(Contents::Trace(timeline)) if !self.has_options() => {
+            Some(OpenedFile::Trace(timeline)) if !self.has_options() => {
                 return Ok(Subject::Trace(timeline));
             }
-            Some(Contents::Trace(timeline)) => {
-                bail!(
+            Some(OpenedFile::Trace(timeline)) => {
+                refuse!(
                     "{} is a trace, which has its options built in; leave out the run options, \
                      but for edits and --max-steps",
                     timeline.store().name()
                 )
             }
-            Some(Contents::HostLibrary(file)) => return self.of_host_library(&file, reach),
+            Some(OpenedFile::HostLibrary(file)) => return self.of_host_library(&file, reach),
             _ if self.blob.is_some() || self.boot.is_some() => {
-                bail!(
+                refuse!(
                     "--blob and --boot pick from a host library, and none was given; give one, such as libnrtucode_extisa.so, or leave them out"
                 )
             }
-            Some(Contents::Neff(file)) => return self.of_neff(&file, reach),
-            Some(Contents::Other(file)) if records::is_records(&file.bytes) => match reach {
-                Reach::Prelink => bail!(
+            Some(OpenedFile::Neff(file)) => return self.of_neff(&file, reach),
+            Some(OpenedFile::Other(file)) if records::is_records(&file.bytes) => match reach {
+                RunDepth::Prelink => refuse!(
                     "{} is firmware, which is not prelinked; use q7dbg run",
                     file.name
                 ),
                 _ => return self.refuse_ignored(reach).and_then(|()| self.boot(file)),
             },
-            Some(Contents::Other(file)) => match file.kind().filter(|_| reach == Reach::Whole) {
+            Some(OpenedFile::Other(file)) => match file.kind().filter(|_| reach == RunDepth::Whole)
+            {
                 Some(FileKind::Firmware) if self.firmware.is_none() => return self.boot(file),
-                Some(FileKind::Object) => bail!(
+                Some(FileKind::Object) => refuse!(
                     "{0} is not linked, so it cannot run. Link it first, or read it with q7dbg \
                      disasm {0}",
                     file.name
@@ -563,7 +565,7 @@ impl RunArgs {
         self.of_blob(blob, reach)
     }
 
-    pub fn subject(&self, file: Option<&Path>, reach: Reach) -> Result<Subject> {
+    pub fn subject(&self, file: Option<&Path>, reach: RunDepth) -> Result<Subject> {
         self.subject_of(file.map(read).transpose()?, reach)
     }
 }

@@ -1,7 +1,9 @@
 //! A walkthrough as Markdown, with what each step's panes show.
 
-use super::{Goal, Stage, Tour};
-use crate::tui::{LookArgs, Session, Settings, theme};
+use super::settings::{LookArgs, Settings};
+use super::state::State;
+use super::tour::{Goal, QuizStage, Tour, guide};
+use super::{screen, theme};
 use color_eyre::eyre::Result;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -10,10 +12,13 @@ use std::fmt::Write;
 const WIDTH: u16 = 80;
 const ROWS_A_PANE: u16 = 10;
 
-fn picture(session: &mut Session, settings: &Settings, ascii: bool) -> String {
-    let panes = session.tour_panes().map_or(3, |panes| panes.len() as u16);
+fn picture(state: &mut State, settings: &Settings, ascii: bool) -> String {
+    let panes = state
+        .layout()
+        .tour_panes
+        .map_or(3, |panes| panes.len() as u16);
     let mut buffer = Buffer::empty(Rect::new(0, 0, WIDTH, panes * ROWS_A_PANE));
-    session.draw_panes(buffer.area, &mut buffer, settings);
+    screen::draw_panes(state, buffer.area, &mut buffer, settings);
     if ascii {
         theme::make_ascii(&mut buffer);
     }
@@ -32,13 +37,13 @@ pub fn markdown(tour: Tour, ascii: bool) -> Result<String> {
     let settings = Settings::from(None, &LookArgs::default(), true)?;
     let count = tour.steps.len();
     let mut page = format!("# {}\n\n{}\n\n", tour.title, tour.summary.trim());
-    let mut session = Session::touring(tour)?;
+    let mut state = guide::start(tour)?;
     for position in 0..count {
-        session.enter_step(position);
-        let before = picture(&mut session, &settings, ascii);
-        session.conclude_question(Stage::Shown);
-        let after = picture(&mut session, &settings, ascii);
-        let Some(step) = session.tour.as_ref().map(|tour| &tour.steps[position]) else {
+        guide::enter_step(&mut state, position)?;
+        let before = picture(&mut state, &settings, ascii);
+        guide::conclude_question(&mut state, QuizStage::Shown);
+        let after = picture(&mut state, &settings, ascii);
+        let Some(step) = state.tour.as_ref().map(|tour| &tour.steps[position]) else {
             break;
         };
         write!(

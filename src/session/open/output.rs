@@ -1,16 +1,16 @@
 //! Opens an output, which must replace nothing that the run was made from.
 
-use q7dbg::files::{self, FileError, Output};
-use q7dbg::run::{MAX_INPUT, Recipe};
-use q7dbg::session::debugger::Sources;
-use q7dbg::symbols::Symbols;
+use crate::files::{self, FileError, Output};
+use crate::run::{MAX_INPUT, Recipe};
+use crate::session::debugger::Sources;
+use crate::symbols::Symbols;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 fn is_trace(path: &Path) -> bool {
-    let mut head = vec![0; q7dbg::trace::MAGIC.len()];
+    let mut head = vec![0; crate::trace::MAGIC.len()];
     files::open(path).is_ok_and(|mut file| file.read_exact(&mut head).is_ok())
-        && head == q7dbg::trace::MAGIC
+        && head == crate::trace::MAGIC
 }
 
 /// Besides `inputs`, the source files and the debug files of `recipe` are inputs too.

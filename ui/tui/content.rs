@@ -1,14 +1,13 @@
 //! What a pane draws from, what it gives back, and how lines get onto the screen.
 
-use crate::tui::keymap::Keymap;
-use crate::tui::layout::PaneId;
-use crate::tui::theme::{Ink, Theme};
+use super::keymap::Keymap;
+use super::theme::{Ink, Theme};
 use q7dbg::address::Addr;
 use q7dbg::model::{CoreState, EventIndex, Place};
 use q7dbg::program::Spot;
 use q7dbg::run::Remedy;
+use q7dbg::session::Debugger;
 use q7dbg::session::Moment;
-use q7dbg::session::debugger::Debugger;
 use q7dbg::symbols::Symbols;
 use q7dbg::timeline::Timeline;
 use ratatui::buffer::Buffer;
@@ -60,7 +59,7 @@ impl Scene<'_> {
 
 /// What a click lands on.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Target {
+pub enum ClickTarget {
     Tab(PaneId),
     Event(EventIndex),
     Row(usize),
@@ -77,12 +76,12 @@ pub struct Content {
     /// How many lines it would need to show all; `None` for a pane that never ends.
     pub wanted: Option<usize>,
     /// Relative to the pane's first line.
-    pub targets: Vec<(Rect, Target)>,
+    pub targets: Vec<(Rect, ClickTarget)>,
 }
 
 impl Content {
     /// Its targets on the screen, once its lines are drawn in `area`.
-    pub fn targets_in(&self, area: Rect) -> impl Iterator<Item = (Rect, Target)> {
+    pub fn targets_in(&self, area: Rect) -> impl Iterator<Item = (Rect, ClickTarget)> {
         let place = move |part: Rect| {
             Rect {
                 x: area.x + part.x,
@@ -96,12 +95,12 @@ impl Content {
             .map(move |&(part, target)| (place(part), target))
     }
     /// Makes the line that is pushed next a target.
-    pub fn push_target(&mut self, target: Target) {
+    pub fn push_target(&mut self, target: ClickTarget) {
         self.push_part(0, (u16::MAX / 2).into(), target);
     }
 
     /// The same for some of its columns.
-    pub fn push_part(&mut self, column: usize, width: usize, target: Target) {
+    pub fn push_part(&mut self, column: usize, width: usize, target: ClickTarget) {
         let area = Rect::new(column as u16, self.lines.len() as u16, width as u16, 1);
         self.targets.push((area, target));
     }
@@ -147,4 +146,24 @@ pub fn put(lines: &[Line], area: Rect, buffer: &mut Buffer) {
 pub fn clear(area: Rect, buffer: &mut Buffer, theme: &Theme) {
     Clear.render(area, buffer);
     buffer.set_style(area, theme.style(Ink::Base));
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Deserialize, strum::Display, strum::EnumIter,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum PaneId {
+    Events,
+    Detail,
+    Hex,
+    Listing,
+    Registers,
+    #[strum(to_string = "MPU")]
+    Mpu,
+    Stack,
+    Cores,
+    Host,
+    Console,
+    Source,
+    Variables,
 }

@@ -1,0 +1,374 @@
+//! A session. Each edit or reload starts a new branch, and the old one stays.
+
+use super::branch::{Branch, BranchId};
+use super::debugger::{Destination, matches_before};
+use super::error::Result;
+use super::open::OTHER_ENGINE;
+use super::saving::{self, Save, TraceFile};
+use super::{Debugger, Motion, Provenance, RunDepth, Sources, Subject, output};
+use crate::files::Output;
+use crate::model::{EditId, EventIndex};
+use crate::recipe::{EditOption, Recipe};
+use crate::run::{self, Remedy};
+use crate::search::{At, Position, Query};
+use crate::symbols::Symbols;
+use crate::text;
+use crate::timeline::{Gravity, Timeline};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// A run that records within this opens whole. A longer one opens while it records.
+const OPENING_WAIT: Duration = Duration::from_millis(30);
+/// A branch that records within this opens at its outcome.
+const BRANCH_WAIT: Duration = Duration::from_millis(60);
+
+/// The runs that a user has made from one subject, of which one is current.
+pub struct Session {
+    branches: Vec<Branch>,
+    current: BranchId,
+    /// The files that a save must not replace.
+    inputs: Vec<PathBuf>,
+    /// What the user should know about how it was opened, such as the target that was chosen.
+    pub remark: Option<String>,
+}
+
+/// What a reload has left to do.
+pub struct Reloaded {
+    /// A sentence about the new branch.
+    pub report: String,
+    /// The old run, the cursor in it, and a query for the cursor's place in each of the two runs.
+    place: Option<(Timeline, EventIndex, [Query; 2])>,
+}
+
+impl Reloaded {
+    /// The move to the place at which the user was in the old run. Finding it may take long.
+    pub fn way_back(self) -> Result<Option<Motion>> {
+        let Some((old, cursor, [before, now])) = self.place else {
+            return Ok(None);
+        };
+        Ok(Some(Motion::Nth(
+            now,
+            matches_before(&old, &before, cursor + 2)?,
+        )))
+    }
+}
+
+impl Session {
+    /// Opens `subject` at `at`, or else at its newest bookmark, or else at its first failure.
+    pub fn open(
+        mut subject: Subject,
+        provenance: Option<Provenance>,
+        at: Option<Position>,
+    ) -> Result<Self> {
+        let remark = subject.take_remark().map(|remark| format!("{remark}."));
+        let path = provenance.as_ref().and_then(|own| own.file.as_deref());
+        let trace_file = path
+            .filter(|_| matches!(subject, Subject::Trace(_)))
+            .and_then(TraceFile::at);
+        let inputs = provenance
+            .iter()
+            .flat_map(|own| own.inputs.clone())
+            .collect();
+        let debugger = subject.into_debugger()?;
+        let (at, landing) = at
+            .map(|at| at.resolve(debugger.timeline()))
+            .transpose()?
+            .unzip();
+        let mut session = Self::new(debugger, inputs, at)?;
+        session.remark = remark.or(session.remark);
+        let first = session.branch_mut();
+        (first.provenance, first.trace_file) = (provenance, trace_file);
+        landing
+            .flatten()
+            .inspect(|&landing| first.debugger.land(landing));
+        Ok(session)
+    }
+
+    /// Does the same for a run that has been started. No save will replace one of `inputs`.
+    pub fn new(mut debugger: Debugger, inputs: Vec<PathBuf>, at: Option<At>) -> Result<Self> {
+        let last = debugger.timeline().last();
+        let newest = debugger
+            .marks
+            .bookmarks
+            .last()
+            .filter(|mark| at.is_none() && mark.event <= last);
+        let remark =
+            newest.map(|mark| format!("Opened at the bookmark {}. {}", mark.name, mark.note));
+        let at = at.or(newest.map(|bookmark| At::Event(bookmark.event)));
+        debugger.head_for(
+            at.map_or(Destination::FirstFailure, Destination::At),
+            OPENING_WAIT,
+        )?;
+        Ok(Self {
+            branches: vec![Branch::new(debugger, None)],
+            current: BranchId::FIRST,
+            inputs,
+            remark,
+        })
+    }
+
+    /// The number of the current branch.
+    pub fn current(&self) -> BranchId {
+        self.current
+    }
+
+    /// The current branch.
+    pub fn branch(&self) -> &Branch {
+        &self.branches[self.current.0 - 1]
+    }
+
+    /// The current branch, to be changed.
+    pub fn branch_mut(&mut self) -> &mut Branch {
+        &mut self.branches[self.current.0 - 1]
+    }
+
+    /// Every branch, in order.
+    pub fn branches(&self) -> impl Iterator<Item = (BranchId, &Branch)> + Clone {
+        (1..).map(BranchId).zip(&self.branches)
+    }
+
+    /// Takes in what the branches that are not current have recorded.
+    pub fn catch_up_others(&mut self) {
+        let others = (1..)
+            .zip(&mut self.branches)
+            .filter(|(id, _)| *id != self.current.0);
+        others.for_each(|(_, branch)| _ = branch.debugger.catch_up());
+    }
+
+    /// The branch with that number.
+    pub fn find(&self, id: BranchId) -> Result<&Branch> {
+        let count = self.branches.len();
+        let found = self.branches.get(id.0.wrapping_sub(1));
+        found.ok_or_else(|| refusal!("there is no branch {id}; there are 1 to {count}"))
+    }
+
+    /// Makes that branch the current one.
+    pub fn switch(&mut self, id: BranchId) -> Result<()> {
+        self.find(id)?;
+        self.current = id;
+        Ok(())
+    }
+
+    fn add(&mut self, debugger: Debugger, provenance: Option<Provenance>) -> BranchId {
+        self.branches.push(Branch::new(debugger, provenance));
+        self.current = BranchId(self.branches.len());
+        self.current
+    }
+
+    fn fork(&mut self, recipe: Recipe, what: &str) -> Result<String> {
+        let Branch {
+            debugger,
+            provenance,
+            ..
+        } = self.branch();
+        let is_same_engine = run::is_by_this_engine(debugger.timeline());
+        let id = self.add(debugger.fork(recipe, BRANCH_WAIT)?, provenance.clone());
+        let remark = (!is_same_engine).then(|| format!(" But {OTHER_ENGINE}."));
+        Ok(format!(
+            "Branch {id}: {what}.{}",
+            remark.unwrap_or_default()
+        ))
+    }
+
+    /// Starts a branch with an edit at the cursor, and gives a sentence about it.
+    pub fn edit(&mut self, option: EditOption, typed: &str) -> Result<String> {
+        let Branch {
+            debugger,
+            provenance,
+            ..
+        } = self.branch();
+        let droppable = provenance
+            .as_ref()
+            .map_or(EditId(0), |own| own.first_own_edit);
+        let recipe = debugger.edited(option, typed, droppable)?;
+        let what = recipe.options.edits.last().map(ToString::to_string);
+        self.fork(recipe, &what.unwrap_or_default())
+    }
+
+    /// Starts a branch with twice the step limit, and gives a sentence about it.
+    pub fn run_further(&mut self) -> Result<String> {
+        let mut recipe = self.branch().debugger.timeline().recipe().clone();
+        recipe.options.max_steps = recipe.options.max_steps.saturating_mul(2).max(1);
+        let what = format!("--max-steps {}", recipe.options.max_steps);
+        self.fork(recipe, &what)
+    }
+
+    /// Starts a branch from the files as they are now, with the breakpoints and edits that still apply.
+    pub fn reload(&mut self) -> Result<Reloaded> {
+        let Branch {
+            debugger: old,
+            provenance,
+            ..
+        } = self.branch();
+        let Some(Provenance { file, mut run, .. }) = provenance.clone().filter(|own| !own.is_trace)
+        else {
+            refuse!(
+                "This run comes from a trace or a walkthrough, so there is no file to run again."
+            )
+        };
+        run.edits = Default::default();
+        let provenance = Provenance::new(file.clone(), run.clone(), None);
+        let mut recipe = run
+            .subject(file.as_deref(), RunDepth::Whole)?
+            .recipe()
+            .clone();
+        let (past, cursor, symbols) = (old.timeline(), old.cursor(), Symbols::of(&recipe));
+        let edits = &past.recipe().options.edits;
+        recipe.options.max_steps = past.recipe().options.max_steps;
+        let by_name = edits.iter().filter(|edit| edit.last_unchanged().is_none());
+        by_name.for_each(|edit| _ = recipe.add_edit(edit.option(), &edit.text, &symbols));
+        let mut lost = edits.len() - recipe.options.edits.len();
+
+        let mut new = Subject::from(recipe).into_debugger()?;
+        let timeline = new.timeline().clone();
+        new.sources = old.sources.afresh();
+        new.marks.adopt_breakpoints(&old.marks, &timeline);
+        lost += old.marks.breakpoints.len() - new.marks.breakpoints.len();
+        new.head_for(Destination::Outcome(EventIndex::FIRST), BRANCH_WAIT)?;
+        let gravity = old
+            .moment()
+            .ok()
+            .and_then(|moment| Gravity::of(past, cursor, &moment.event));
+        let in_both = |name: &String| {
+            Some([
+                Query::parse(name, past).ok()?,
+                Query::parse(name, &timeline).ok()?,
+            ])
+        };
+        let place = old.place_by_name().iter().find_map(in_both);
+        let place = place.filter(|_| cursor != past.last() && gravity.is_none());
+        let place = place.map(|queries| (past.clone(), cursor, queries));
+        let id = self.add(new, Some(provenance));
+        let mut report = format!("Branch {id} is the file as it is now.");
+        if lost > 0 {
+            report += &format!(
+                " {lost} of the breakpoints and edits name nothing in it, or an event's number."
+            );
+        }
+        Ok(Reloaded { report, place })
+    }
+
+    /// A new session on the run that `remedy` makes of this one, with the same breakpoints.
+    pub fn remedied(&self, remedy: Remedy) -> Result<Self> {
+        let Branch {
+            debugger: old,
+            provenance,
+            ..
+        } = self.branch();
+        let mut provenance = provenance.clone().filter(|own| !own.is_trace);
+        if let (Some(own), Remedy::GenericTarget) = (&mut provenance, remedy) {
+            own.run.target = Some("generic".into());
+        }
+        let mut next = Self::open(
+            remedy.apply(old.timeline().recipe())?.into(),
+            provenance,
+            None,
+        )?;
+        next.inputs = self.inputs.clone();
+        next.remark = Some(format!("This is a new run, {remedy}."));
+        let new = &mut next.branch_mut().debugger;
+        new.marks
+            .adopt_breakpoints(&old.marks, &new.timeline().clone());
+        Ok(next.with_sources(old.sources.clone()))
+    }
+
+    /// Says where to look for source files.
+    pub fn with_sources(mut self, sources: Sources) -> Self {
+        self.branch_mut().debugger.sources = sources;
+        self
+    }
+
+    /// Readies a save into the open trace, if that changes nothing but its bookmarks. Otherwise it
+    /// gives the reason, unless no trace is open.
+    pub fn save_in_place(&self) -> Result<Result<Save, Option<&'static str>>> {
+        let Branch {
+            debugger,
+            trace_file,
+            has_saved,
+            ..
+        } = self.branch();
+        let obstacle = |file: &TraceFile| file.obstacle(debugger.timeline(), *has_saved);
+        Ok(
+            match trace_file.as_ref().map(|file| (&file.path, obstacle(file))) {
+                Some((path, None)) => Ok(self.save_through(Output::create(path, &[])?, path)),
+                other => Err(other.and_then(|(_, obstacle)| obstacle)),
+            },
+        )
+    }
+
+    /// Readies a save to `path`, which must be no input of the run.
+    pub fn save_as(&self, path: &Path, may_replace: bool) -> Result<Save> {
+        let debugger = &self.branch().debugger;
+        let output = output::create(
+            path,
+            &self.inputs,
+            debugger.timeline().recipe(),
+            &debugger.sources,
+        )?;
+        if path.exists() && !may_replace {
+            let name = text::path(path);
+            refuse!(
+                "{name} is there already; choose another name, or replace it with :save! {name}"
+            );
+        }
+        Ok(self.save_through(output, path))
+    }
+
+    fn save_through(&self, output: Output, path: &Path) -> Save {
+        let bookmarks = self.branch().debugger.marks.bookmarks.clone();
+        Save {
+            output,
+            path: path.into(),
+            bookmarks,
+        }
+    }
+
+    /// The branches with an edit that was made in this session, and that no saved trace holds.
+    fn unsaved_branches(&self) -> impl Iterator<Item = (BranchId, &Branch)> {
+        // The command line makes the first branch again.
+        let saved = self
+            .branches()
+            .filter(|&(id, branch)| branch.has_saved || id == BranchId::FIRST);
+        let saved = Vec::from_iter(saved.map(|(_, branch)| branch.edits()));
+        self.branches().filter(move |(_, branch)| {
+            let own = branch.edits();
+            !saved
+                .iter()
+                .any(|kept| own.iter().all(|edit| kept.contains(edit)))
+        })
+    }
+
+    /// Names what quitting would lose, as in "your bookmarks".
+    pub fn unsaved_work(&self) -> Option<String> {
+        let is_marked = |branch: &Branch| branch.debugger.marks.has_unsaved_bookmarks();
+        let marked = self.branches().find(|(_, branch)| is_marked(branch));
+        let edited = Vec::from_iter(self.unsaved_branches().map(|(id, _)| id.to_string()));
+        match (marked, &edited[..]) {
+            _ if is_marked(self.branch()) => Some("bookmarks".into()),
+            (Some((id, _)), _) => Some(format!("bookmarks on branch {id}")),
+            (_, []) => None,
+            (_, [only]) => Some(format!("edits on branch {only}")),
+            _ => Some(format!("edits on branches {}", edited.join(", "))),
+        }
+    }
+
+    /// Keeps what is unsaved in the user's state folder, and gives a sentence about each such run.
+    pub fn rescue(&self) -> Vec<String> {
+        let rescue = |(id, branch): (BranchId, &Branch)| {
+            let (timeline, marks) = (branch.debugger.timeline().latest(), &branch.debugger.marks);
+            if marks.has_unsaved_bookmarks() {
+                return Some(saving::keep_bookmarks(&timeline, &marks.bookmarks));
+            }
+            self.unsaved_branches()
+                .find(|&(unsaved, _)| unsaved == id)?;
+            let edits = branch.edits().join(" ");
+            Some(match saving::keep(&timeline, &marks.bookmarks) {
+                Ok(path) => format!("your unsaved branch {id} is kept in {path}"),
+                Err(error) => {
+                    format!("branch {id} could not be kept ({error}). Its edits were: {edits}")
+                }
+            })
+        };
+        self.branches().filter_map(rescue).collect()
+    }
+}

@@ -1,0 +1,96 @@
+//! The commands of the `:` line.
+
+use std::path::PathBuf;
+use strum::{EnumMessage, IntoEnumIterator};
+
+/// Each variant's message is its line in the help.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    strum::Display,
+    strum::EnumString,
+    strum::EnumIter,
+    strum::EnumMessage,
+)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Command {
+    #[strum(message = "N, 50%, ADDRESS, SYMBOL or BOOKMARK")]
+    Goto,
+    #[strum(message = "QUERY")]
+    Find,
+    #[strum(message = "QUERY, or nothing to show every event")]
+    Filter,
+    #[strum(message = "QUERY")]
+    Break,
+    #[strum(message = "REGISTER or RANGE: break where it is written")]
+    Watch,
+    #[strum(message = "REGISTER or [SPACE@]RANGE")]
+    Why,
+    #[strum(message = "[SPACE@]RANGE: show it in the hex pane")]
+    Hex,
+    #[strum(message = "[PLACE] [ROW:PITCH] [TYPE], or off: show a tile in the hex pane")]
+    Tile,
+    #[strum(to_string = "print", serialize = "p", message = "a C expression")]
+    Print,
+    #[strum(message = "a C expression, for the variables pane")]
+    Display,
+    #[strum(message = "N: whose source and variables show")]
+    Frame,
+    #[strum(message = "PLACE=VALUE: on a new branch from here")]
+    Set,
+    #[strum(message = "FUNCTION[=VALUE]: from here on it returns at once")]
+    Stub,
+    #[strum(message = "ADDRESS: from here on that instruction does nothing")]
+    Skip,
+    #[strum(message = "LINE: pulse it here")]
+    Interrupt,
+    #[strum(message = "N, or nothing for the list")]
+    Branch,
+    #[strum(message = "N: this branch beside that one")]
+    Compare,
+    #[strum(message = "ADDRESS or SYMBOL: show it in the listing, whether or not it ran")]
+    List,
+    #[strum(message = "N")]
+    Core,
+    #[strum(message = "NAME [NOTE]")]
+    Bookmark,
+    #[strum(message = "FILE")]
+    Save,
+    #[strum(to_string = "save!", message = "FILE: also over a file that is there")]
+    Overwrite,
+    #[strum(message = "FILE: where another run parts from this one")]
+    Diff,
+    #[strum(message = "TERM, or nothing for the glossary")]
+    Explain,
+    #[strum(message = "NAME or FILE")]
+    Theme,
+    #[strum(message = "draw with ASCII only, or undo that")]
+    Ascii,
+    #[strum(message = "N: events a second in play")]
+    Speed,
+    #[strum(message = "the keys and commands")]
+    Help,
+    #[strum(to_string = "quit", serialize = "q", message = "at once")]
+    Quit,
+    #[strum(
+        to_string = "quit!",
+        serialize = "q!",
+        message = "and drop unsaved work"
+    )]
+    Abandon,
+}
+
+impl Command {
+    pub fn all() -> impl Iterator<Item = (Self, &'static str)> {
+        Self::iter().map(|command| (command, command.get_message().unwrap_or_default()))
+    }
+}
+
+pub fn path_of(typed: &str) -> PathBuf {
+    typed
+        .strip_prefix("~/")
+        .zip(dirs::home_dir())
+        .map_or(typed.into(), |(rest, home)| home.join(rest))
+}

@@ -1,0 +1,38 @@
+//! The map of what the MPU allows.
+
+use super::Scene;
+use crate::tui::panes::mpu::written_entry;
+use crate::tui::theme::Ink;
+use q7dbg::address::Addr;
+use q7dbg::isa::mpu::Match;
+use ratatui::text::Line;
+
+/// The 4 GiB in a line. A column shows, as a hex digit, the entry at its first address.
+pub fn map(scene: &Scene) -> Line<'static> {
+    let mpu = scene.core().mpu();
+    let columns = (scene.width as u64).saturating_sub(8).clamp(16, 64) / 16 * 16;
+    let column = |column: u64| match mpu.lookup(
+        Addr(((column << 32) / columns) as u32),
+        scene.timeline().target().mpu_overlap,
+    ) {
+        Match::Background => scene.theme.paint(Ink::Border, '·'),
+        Match::Double(..) => scene.theme.paint(Ink::Error, '!'),
+        Match::Entry(entry) => {
+            let entry = entry.index();
+            let ink = [Ink::Code, Ink::Data][entry % 2];
+            scene.theme.paint(
+                if written_entry(scene) == Some(entry) {
+                    Ink::Changed
+                } else {
+                    ink
+                },
+                format!("{entry:x}"),
+            )
+        }
+    };
+    [scene.theme.dim("0 ")]
+        .into_iter()
+        .chain((0..columns).map(column))
+        .chain([scene.theme.dim(" 4 GiB")])
+        .collect()
+}

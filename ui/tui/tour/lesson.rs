@@ -1,0 +1,97 @@
+//! A walkthrough whose runs have been made, and how far the learner has got in it.
+
+use crate::tui::content::PaneId;
+use q7dbg::model::{EventIndex, Place};
+use q7dbg::search::Query;
+use q7dbg::session::Marks;
+use q7dbg::timeline::Timeline;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+pub enum Goal {
+    /// Type this.
+    Predict(String),
+    /// Move to an event that this matches.
+    Find(Query),
+}
+
+pub struct Quiz {
+    pub text: String,
+    pub goal: Goal,
+    /// Where the answer can be seen, and what to say about it.
+    pub event: EventIndex,
+    pub then: String,
+}
+
+pub struct TourStep {
+    pub title: String,
+    pub text: String,
+    /// Which of the tour's runs it shows.
+    pub run: usize,
+    pub event: EventIndex,
+    pub panes: Vec<PaneId>,
+    pub highlights: Vec<Place>,
+    pub question: Option<Quiz>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum QuizStage {
+    Telling,
+    Right,
+    Shown,
+}
+
+/// What the learner has put on a run, kept while the walkthrough shows another.
+pub struct LeftRun {
+    /// The step at which it was left.
+    pub step: usize,
+    pub marks: Marks,
+}
+
+pub struct Tour {
+    pub title: String,
+    pub summary: String,
+    pub runs: Vec<Timeline>,
+    /// By run, for those that are not on the screen.
+    pub left_runs: BTreeMap<usize, LeftRun>,
+    pub inputs: Vec<PathBuf>,
+    pub steps: Vec<TourStep>,
+    /// One past the last step once it is finished.
+    pub position: usize,
+    pub stage: QuizStage,
+    /// Whether the learner has left it to explore.
+    pub is_paused: bool,
+    /// Whether the learner has tried this step's question and missed.
+    pub has_missed: bool,
+    /// Whether the learner wants letters to be keys, although this step waits for an answer.
+    pub wants_keys: bool,
+}
+
+impl Tour {
+    /// It is `None` once the walkthrough is finished.
+    pub fn step(&self) -> Option<&TourStep> {
+        self.steps.get(self.position)
+    }
+
+    pub fn question(&self) -> Option<&Quiz> {
+        self.step()?.question.as_ref()
+    }
+
+    /// The answer that the learner is expected to be typing.
+    pub fn awaited_answer(&self) -> Option<&str> {
+        let is_open = self.stage == QuizStage::Telling && !self.wants_keys;
+        match &self.question()?.goal {
+            Goal::Predict(answer) if is_open => Some(answer),
+            _ => None,
+        }
+    }
+
+    /// The runs that are not on the screen, and on which the learner has unsaved bookmarks.
+    pub fn unsaved_runs(&self) -> impl Iterator<Item = (&Timeline, &LeftRun)> {
+        let all = self
+            .left_runs
+            .iter()
+            .map(|(&run, left)| (&self.runs[run], left));
+        all.filter(|(_, left)| left.marks.has_unsaved_bookmarks())
+    }
+}

@@ -1,0 +1,66 @@
+//! What a walkthrough says at its present step.
+
+use super::file::catalogue;
+use super::lesson::{Goal, QuizStage, Tour};
+use crate::tui::action::Action;
+use crate::tui::content::{Lines, prose};
+use crate::tui::settings::Settings;
+use crate::tui::theme::Ink;
+
+pub struct Story {
+    pub title: String,
+    pub lines: Lines,
+}
+
+/// What the walkthrough says now.
+pub fn story(tour: &Tour, width: usize, settings: &Settings) -> Option<Story> {
+    let say = |ink, text: &str| prose(&settings.theme, ink, text, width);
+    let [confirm, quit] =
+        [Action::Confirm, Action::Quit].map(|action| settings.keymap.label(action));
+    let Some(step) = tour.step() else {
+        let next = catalogue()
+            .ok()?
+            .into_iter()
+            .skip_while(|entry| entry.title != tour.title)
+            .nth(1);
+        let next = next.map_or(String::new(), |next| {
+            format!(" The next is \"{}\": q7dbg tour {}", next.title, next.name)
+        });
+        let text = format!(
+            "That is the end of this walkthrough.{next}\n{confirm} lets you explore this \
+                 run, and {quit} closes it."
+        );
+        return Some(Story {
+            title: tour.title.clone(),
+            lines: say(Ink::Good, &text),
+        });
+    };
+    let lines = match (&step.question, tour.stage) {
+        (None, _) => say(Ink::Text, &step.text),
+        (Some(question), QuizStage::Telling) => {
+            let how = match question.goal {
+                Goal::Predict(_) if !tour.wants_keys => format!("type it, then {confirm}"),
+                Goal::Predict(_) => format!("{confirm} to answer"),
+                Goal::Find(_) => format!("{confirm} when you are there"),
+            };
+            [
+                say(Ink::Text, &step.text),
+                say(Ink::Value, &format!("{} ({how})", question.text)),
+            ]
+            .concat()
+        }
+        (Some(question), stage) => {
+            let verdict = match (&question.goal, stage) {
+                (Goal::Predict(answer), QuizStage::Right) => format!("Right: {answer}."),
+                (Goal::Predict(answer), _) => format!("The answer is {answer}."),
+                (Goal::Find(_), QuizStage::Right) => "Right: this is it.".into(),
+                (Goal::Find(_), _) => "Here it is.".into(),
+            };
+            [say(Ink::Good, &verdict), say(Ink::Text, &question.then)].concat()
+        }
+    };
+    Some(Story {
+        title: format!("{}/{}  {}", tour.position + 1, tour.steps.len(), step.title),
+        lines,
+    })
+}
