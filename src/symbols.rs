@@ -4,8 +4,8 @@ use crate::address::{Addr, LinkAddr, Region};
 use crate::inputs::PlacedProgram;
 use crate::isa::Dialect;
 use crate::model::event::Descriptor;
-use crate::program::dwarf::{Activation, SourceLine};
-use crate::program::{FileId, Named, Program, SectionId, Source, Spot, Target};
+use crate::program::dwarf::SourceLine;
+use crate::program::{Activation, FileId, Named, Pointee, Program, SectionId, Source, Spot};
 use crate::recipe::Recipe;
 use std::sync::Arc;
 
@@ -183,11 +183,11 @@ impl Symbols {
         format!("{address}{name}{line}")
     }
 
-    pub fn describe_target(&self, target: Target) -> String {
+    pub fn describe_target(&self, target: Pointee) -> String {
         self.placed.program.describe(
             target
                 .spot()
-                .map_or(target, |spot| Target::At(self.settle(spot))),
+                .map_or(target, |spot| Pointee::At(self.settle(spot))),
         )
     }
 
@@ -215,7 +215,7 @@ impl Symbols {
         let moved = self
             .linked(LinkAddr(address.0))
             .filter(|&spot| self.is_on_device(spot) && spot.address != address)?;
-        let moved = self.placed.program.describe(Target::At(moved));
+        let moved = self.placed.program.describe(Pointee::At(moved));
         Some(format!(
             "{address} is also a link address in {}; on the device that is {moved}",
             self.placed.program[self.library()?].name

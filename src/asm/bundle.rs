@@ -1,11 +1,11 @@
 //! Bundles: `{ op; op }`, and `.bundle` for those that the tables cannot make.
 
 use super::instruction::misfit;
-use super::pass::Pass;
+use super::pass::{OpenBundle, Pass, WrittenOperand, WrittenSlot};
 use super::source::Cursor;
-use super::{Position, Problem};
+use super::{AsmProblem, SourcePosition};
 use crate::isa::flix::{self, Bundle, EncodeError, Encoding, Format, Request, Written};
-use crate::isa::{self, Operation, Role};
+use crate::isa::{self, Operation};
 use crate::text;
 
 /// No format has more slots.
@@ -13,31 +13,12 @@ const MOST_OPERATIONS: usize = 5;
 /// What a bundle that has a mistake takes up, so that later addresses settle.
 const SHORTEST: usize = 8;
 
-/// The operations since a `{`.
-pub struct OpenBundle {
-    pub at: Position,
-    listed_at: Position,
-    slots: Vec<WrittenSlot>,
-}
-
-struct WrittenSlot {
-    at: Position,
-    written: Written,
-    operands: Vec<WrittenOperand>,
-}
-
-struct WrittenOperand {
-    at: Position,
-    role: Role,
-    value: i64,
-}
-
 impl Pass<'_> {
     pub fn encoding(&self) -> Encoding {
         self.output.encoding.unwrap_or(Encoding::B)
     }
 
-    pub fn begin_bundle(&mut self, at: Position) -> Result<(), Problem> {
+    pub fn begin_bundle(&mut self, at: SourcePosition) -> Result<(), AsmProblem> {
         match self.open_bundle.replace(OpenBundle {
             at,
             listed_at: self.listed_at(),
@@ -51,7 +32,12 @@ impl Pass<'_> {
     }
 
     /// Adds an operation to the open bundle.
-    pub fn slot(&mut self, at: Position, typed: &str, cursor: &mut Cursor) -> Result<(), Problem> {
+    pub fn slot(
+        &mut self,
+        at: SourcePosition,
+        typed: &str,
+        cursor: &mut Cursor,
+    ) -> Result<(), AsmProblem> {
         let encoding = self.encoding();
         let mnemonic = if typed == "mov" { "or" } else { typed };
         let row = encoding
@@ -108,7 +94,11 @@ impl Pass<'_> {
     }
 
     /// `cursor` stands after the `}`, where a format may be named.
-    pub fn end_bundle(&mut self, at: Position, cursor: &mut Cursor) -> Result<(), Problem> {
+    pub fn end_bundle(
+        &mut self,
+        at: SourcePosition,
+        cursor: &mut Cursor,
+    ) -> Result<(), AsmProblem> {
         let bundle = self
             .open_bundle
             .take()
@@ -137,7 +127,7 @@ impl Pass<'_> {
         cursor.end()
     }
 
-    fn format_name(&self, cursor: &mut Cursor) -> Result<Option<Format>, Problem> {
+    fn format_name(&self, cursor: &mut Cursor) -> Result<Option<Format>, AsmProblem> {
         if cursor.rest().is_empty() {
             return Ok(None);
         }
@@ -162,7 +152,11 @@ impl Pass<'_> {
     }
 
     /// `.bundle "HEX BYTES"`, optionally with the immediate of the `const16` in slot 0.
-    pub fn raw_bundle(&mut self, at: Position, cursor: &mut Cursor) -> Result<(), Problem> {
+    pub fn raw_bundle(
+        &mut self,
+        at: SourcePosition,
+        cursor: &mut Cursor,
+    ) -> Result<(), AsmProblem> {
         let wrong = cursor.expected("the bundle's bytes, as pairs of hex digits in quotes");
         let mut bytes =
             text::bytes_from_hex(&String::from_utf8_lossy(&cursor.quoted('"')?)).ok_or(wrong)?;
@@ -192,7 +186,7 @@ impl Pass<'_> {
         self.emit_bundle(at, &bytes)
     }
 
-    fn emit_bundle(&mut self, at: Position, bytes: &[u8]) -> Result<(), Problem> {
+    fn emit_bundle(&mut self, at: SourcePosition, bytes: &[u8]) -> Result<(), AsmProblem> {
         self.emit_code(at, bytes)?;
         let operations = Bundle::decode(bytes, self.encoding()).operations();
         self.section().falls_through = !operations.iter().flatten().any(Operation::ends_flow);
@@ -201,7 +195,7 @@ impl Pass<'_> {
 }
 
 impl OpenBundle {
-    fn problem(&self, request: &Request, error: EncodeError) -> Problem {
+    pub fn problem(&self, request: &Request, error: EncodeError) -> AsmProblem {
         let encoding = request.encoding;
         let allowed_formats = match request.format {
             Some(format) => format!("format {format} of encoding {encoding}"),

@@ -1,9 +1,9 @@
 //! Directives: sections, data, symbols, and the few that stand in for a linker script.
 
-use super::layout::{Relocation, SectionKind};
+use super::layout::{OutputKind, OutputRelocation};
 use super::pass::Pass;
 use super::source::Cursor;
-use super::{Position, Problem};
+use super::{AsmProblem, SourcePosition};
 use crate::formats::elf::{Content, RelocType};
 use crate::isa::{Instruction, Op};
 use crate::text;
@@ -14,10 +14,10 @@ const ANY_SIZE: std::ops::RangeInclusive<i64> = 0..=u32::MAX as i64;
 impl Pass<'_> {
     pub fn directive(
         &mut self,
-        at: Position,
+        at: SourcePosition,
         name: &str,
         cursor: &mut Cursor,
-    ) -> Result<(), Problem> {
+    ) -> Result<(), AsmProblem> {
         match name {
             ".text" | ".data" | ".bss" => self.switch_to(name, None),
             ".section" => self.section_directive(cursor)?,
@@ -107,7 +107,7 @@ impl Pass<'_> {
     }
 
     /// Where execution would run into the words, a jump goes over them.
-    fn literal(&mut self, at: Position, cursor: &mut Cursor) -> Result<(), Problem> {
+    fn literal(&mut self, at: SourcePosition, cursor: &mut Cursor) -> Result<(), AsmProblem> {
         let name = cursor.word("the literal's name")?;
         cursor.expect(",")?;
         let jump = self.is_reached().then(|| self.section().bytes.len());
@@ -134,7 +134,7 @@ impl Pass<'_> {
     }
 
     /// `OWNER, TYPE`, and a body of words and strings.
-    fn note(&mut self, cursor: &mut Cursor) -> Result<(), Problem> {
+    fn note(&mut self, cursor: &mut Cursor) -> Result<(), AsmProblem> {
         let owner = [cursor.quoted('"')?, vec![0]].concat();
         cursor.expect(",")?;
         let kind = self.number_in(cursor, ANY_SIZE)? as u32;
@@ -166,7 +166,7 @@ impl Pass<'_> {
         cursor: &mut Cursor,
         range: std::ops::RangeInclusive<i64>,
         default: i64,
-    ) -> Result<i64, Problem> {
+    ) -> Result<i64, AsmProblem> {
         if cursor.eat(",") {
             self.number_in(cursor, range)
         } else {
@@ -174,21 +174,21 @@ impl Pass<'_> {
         }
     }
 
-    fn section_directive(&mut self, cursor: &mut Cursor) -> Result<(), Problem> {
+    fn section_directive(&mut self, cursor: &mut Cursor) -> Result<(), AsmProblem> {
         let name = cursor.word("a section's name")?;
         let mut kind = None;
         if cursor.eat(",") {
             kind = Some(if cursor.quoted('"')?.contains(&b'x') {
-                SectionKind::Code
+                OutputKind::Code
             } else {
-                SectionKind::Data
+                OutputKind::Data
             });
         }
         if cursor.eat(",") {
             let at = cursor.at();
             match cursor.argument().trim_matches(['@', '%', '"']) {
-                "nobits" => kind = Some(SectionKind::Zeroed),
-                "note" => kind = Some(SectionKind::Note),
+                "nobits" => kind = Some(OutputKind::Zeroed),
+                "note" => kind = Some(OutputKind::Note),
                 "progbits" => {}
                 _ => return Err(at.problem("a section's type is @progbits, @nobits or @note")),
             }
@@ -197,7 +197,7 @@ impl Pass<'_> {
         Ok(())
     }
 
-    fn place(&mut self, at: Position, cursor: &mut Cursor) -> Result<(), Problem> {
+    fn place(&mut self, at: SourcePosition, cursor: &mut Cursor) -> Result<(), AsmProblem> {
         let index = self.section_named(cursor.word("a section's name")?);
         cursor.expect(",")?;
         let address = self.number_in(cursor, ANY_SIZE)?;
@@ -209,7 +209,7 @@ impl Pass<'_> {
         Ok(())
     }
 
-    fn header(&mut self, cursor: &mut Cursor) -> Result<(), Problem> {
+    fn header(&mut self, cursor: &mut Cursor) -> Result<(), AsmProblem> {
         let wrong = cursor.expected("`class` or `null_segments`");
         let field = cursor.word("a field")?;
         cursor.expect(",")?;
@@ -222,7 +222,7 @@ impl Pass<'_> {
         Ok(())
     }
 
-    fn integers(&mut self, cursor: &mut Cursor, width: usize) -> Result<(), Problem> {
+    fn integers(&mut self, cursor: &mut Cursor, width: usize) -> Result<(), AsmProblem> {
         loop {
             let at = cursor.at();
             let value = self.expression(cursor)?;
@@ -249,7 +249,7 @@ impl Pass<'_> {
         }
     }
 
-    fn strings(&mut self, cursor: &mut Cursor, terminator: &[u8]) -> Result<(), Problem> {
+    fn strings(&mut self, cursor: &mut Cursor, terminator: &[u8]) -> Result<(), AsmProblem> {
         loop {
             self.emit(
                 &[&cursor.quoted('"')?, terminator].concat(),
@@ -263,7 +263,7 @@ impl Pass<'_> {
     }
 
     /// Pads with no-ops where execution could run into the gap, and with zeros elsewhere.
-    fn align(&mut self, alignment: u32) -> Result<(), Problem> {
+    fn align(&mut self, alignment: u32) -> Result<(), AsmProblem> {
         let section = self.section();
         section.alignment = section.alignment.max(alignment);
         let mut gap = u64::from((section.bytes.len() as u32).wrapping_neg() % alignment);
@@ -287,7 +287,7 @@ impl Pass<'_> {
         )
     }
 
-    fn relocation(&mut self, cursor: &mut Cursor) -> Result<(), Problem> {
+    fn relocation(&mut self, cursor: &mut Cursor) -> Result<(), AsmProblem> {
         let site = self.number_in(cursor, ANY_WORD)? as u32;
         cursor.expect(",")?;
         let info = if cursor.rest().to_ascii_uppercase().starts_with("R_XTENSA_") {
@@ -304,14 +304,14 @@ impl Pass<'_> {
         let addend = self.optional(cursor, ANY_WORD, 0)? as u32;
         self.output
             .relocations
-            .push(Relocation { site, info, addend });
+            .push(OutputRelocation { site, info, addend });
         Ok(())
     }
 
     /// Adds a relocation for what is emitted next. Firmware runs where it is linked, and gets none.
     pub fn relocate(&mut self, info: u32, addend: u32) {
         if self.is_library() {
-            self.output.relocations.push(Relocation {
+            self.output.relocations.push(OutputRelocation {
                 site: self.here().number as u32,
                 info,
                 addend,
@@ -319,7 +319,7 @@ impl Pass<'_> {
         }
     }
 
-    pub fn forbid_address(&mut self, at: Position, value: super::expression::Value) {
+    pub fn forbid_address(&mut self, at: SourcePosition, value: super::layout::Value) {
         if value.addresses != 0 && self.is_library() {
             self.report(at.problem(
                 "the loader cannot move an address here; use .word, or const16 with @h and @l",

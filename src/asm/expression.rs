@@ -1,33 +1,11 @@
 //! Expressions, with the operators and precedence of GNU as.
 
+use super::error::MAX_NESTING;
+use super::layout::Value;
 use super::pass::Pass;
 use super::source::Cursor;
-use super::{MAX_NESTING, Position, Problem};
+use super::{AsmProblem, SourcePosition};
 use crate::text;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Value {
-    pub number: i64,
-    /// Addresses added less addresses subtracted: 1 for an address, 0 for a plain number or a
-    /// distance.
-    pub addresses: i64,
-}
-
-impl Value {
-    pub fn plain(number: i64) -> Self {
-        Self {
-            number,
-            addresses: 0,
-        }
-    }
-
-    pub fn address(number: u64) -> Self {
-        Self {
-            number: number as i64,
-            addresses: 1,
-        }
-    }
-}
 
 /// From the loosest binding to the tightest. Longer spellings come before their prefixes.
 const OPERATORS: [&[&str]; 6] = [
@@ -40,7 +18,7 @@ const OPERATORS: [&[&str]; 6] = [
 ];
 
 impl Pass<'_> {
-    pub fn expression(&mut self, cursor: &mut Cursor) -> Result<Value, Problem> {
+    pub fn expression(&mut self, cursor: &mut Cursor) -> Result<Value, AsmProblem> {
         self.binary(cursor, 0, 0)
     }
 
@@ -49,7 +27,7 @@ impl Pass<'_> {
         &mut self,
         cursor: &mut Cursor,
         range: std::ops::RangeInclusive<i64>,
-    ) -> Result<i64, Problem> {
+    ) -> Result<i64, AsmProblem> {
         let at = cursor.at();
         let number = self.expression(cursor)?.number;
         if range.contains(&number) {
@@ -68,7 +46,7 @@ impl Pass<'_> {
         cursor: &mut Cursor,
         level: usize,
         depth: usize,
-    ) -> Result<Value, Problem> {
+    ) -> Result<Value, AsmProblem> {
         let Some(operators) = OPERATORS.get(level) else {
             return self.unary(cursor, depth);
         };
@@ -90,7 +68,7 @@ impl Pass<'_> {
         }
     }
 
-    fn apply(&mut self, at: Position, operator: &str, left: Value, right: Value) -> Value {
+    fn apply(&mut self, at: SourcePosition, operator: &str, left: Value, right: Value) -> Value {
         let a = left.number;
         let b = right.number;
         let truth = |holds: bool| -i64::from(holds);
@@ -136,7 +114,7 @@ impl Pass<'_> {
         Value::plain(number)
     }
 
-    fn unary(&mut self, cursor: &mut Cursor, depth: usize) -> Result<Value, Problem> {
+    fn unary(&mut self, cursor: &mut Cursor, depth: usize) -> Result<Value, AsmProblem> {
         let at = cursor.at();
         if depth > MAX_NESTING {
             return Err(at.problem(format!(

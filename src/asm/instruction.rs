@@ -1,9 +1,9 @@
 //! Scalar instructions, and the operands of any operation.
 
-use super::layout::{Line, SectionKind};
+use super::layout::{Line, OutputKind};
 use super::pass::Pass;
 use super::source::Cursor;
-use super::{Position, Problem};
+use super::{AsmProblem, SourcePosition};
 use crate::address::Addr;
 use crate::formats::elf::Content;
 use crate::isa::{Instruction, Op, Operand, Role, Special, TABLE};
@@ -15,10 +15,10 @@ const R_XTENSA_SLOT0_ALT: u32 = 35;
 impl Pass<'_> {
     pub fn instruction(
         &mut self,
-        at: Position,
+        at: SourcePosition,
         mnemonic: &str,
         cursor: &mut Cursor,
-    ) -> Result<(), Problem> {
+    ) -> Result<(), AsmProblem> {
         // GNU as takes a leading underscore to mean "do not transform", which is all that we do.
         let mnemonic = mnemonic.strip_prefix('_').unwrap_or(mnemonic);
         // On a little-endian core these count bits as the plain ones do.
@@ -80,7 +80,7 @@ impl Pass<'_> {
         &mut self,
         op: Op,
         cursor: &mut Cursor,
-    ) -> Result<Option<Instruction>, Problem> {
+    ) -> Result<Option<Instruction>, AsmProblem> {
         let with_zero = match op {
             Op::Beqi => Op::Beqz,
             Op::Bnei => Op::Bnez,
@@ -114,7 +114,11 @@ impl Pass<'_> {
         }))
     }
 
-    fn emit_instruction(&mut self, at: Position, instruction: Instruction) -> Result<(), Problem> {
+    fn emit_instruction(
+        &mut self,
+        at: SourcePosition,
+        instruction: Instruction,
+    ) -> Result<(), AsmProblem> {
         // An operand that does not fit has been reported; the instruction still takes its room.
         let row = instruction.op.row();
         let word = instruction.encode().unwrap_or(row.pattern);
@@ -123,8 +127,8 @@ impl Pass<'_> {
         Ok(())
     }
 
-    pub fn emit_code(&mut self, at: Position, bytes: &[u8]) -> Result<(), Problem> {
-        if self.section().kind != SectionKind::Code {
+    pub fn emit_code(&mut self, at: SourcePosition, bytes: &[u8]) -> Result<(), AsmProblem> {
+        if self.section().kind != OutputKind::Code {
             return Err(at.problem("an instruction outside a code section; add .text before it"));
         }
         self.output.lines.push(Line {
@@ -135,7 +139,7 @@ impl Pass<'_> {
     }
 
     /// Reads an operand, whether or not it fits. A target comes as its distance.
-    pub fn operand_value(&mut self, role: Role, cursor: &mut Cursor) -> Result<i64, Problem> {
+    pub fn operand_value(&mut self, role: Role, cursor: &mut Cursor) -> Result<i64, AsmProblem> {
         let at = cursor.at();
         Ok(match role {
             Role::Read | Role::Write | Role::Update => register(cursor, "a", 16)?,
@@ -160,7 +164,12 @@ impl Pass<'_> {
         })
     }
 
-    fn operand(&mut self, op: Op, operand: &Operand, cursor: &mut Cursor) -> Result<i32, Problem> {
+    fn operand(
+        &mut self,
+        op: Op,
+        operand: &Operand,
+        cursor: &mut Cursor,
+    ) -> Result<i32, AsmProblem> {
         let at = cursor.at();
         let value = self.operand_value(operand.role, cursor)?;
         let fitting = i32::try_from(value)
@@ -178,7 +187,7 @@ impl Pass<'_> {
     }
 
     /// A 16-bit immediate. `address@h` and `address@l` are its halves, and get a relocation.
-    pub fn half(&mut self, cursor: &mut Cursor) -> Result<i64, Problem> {
+    pub fn half(&mut self, cursor: &mut Cursor) -> Result<i64, AsmProblem> {
         let at = cursor.at();
         let value = self.expression(cursor)?;
         let (info, half) = if cursor.eat("@h") || cursor.eat("@H") {
@@ -229,7 +238,7 @@ fn special_name(cursor: &Cursor) -> Option<Special> {
     Special::numbered(cursor.clone().word("").ok()?.parse::<Special>().ok()? as u8)
 }
 
-fn register(cursor: &mut Cursor, prefix: &str, count: i64) -> Result<i64, Problem> {
+fn register(cursor: &mut Cursor, prefix: &str, count: i64) -> Result<i64, AsmProblem> {
     let before = cursor.clone();
     let name = cursor
         .word("a register")

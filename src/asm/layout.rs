@@ -1,11 +1,11 @@
 //! Sections as the assembler fills them, and the addresses that they get.
 
-use super::Position;
+use super::SourcePosition;
 use crate::formats::elf::Content;
 use crate::isa::flix::Encoding;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum SectionKind {
+pub enum OutputKind {
     Code,
     /// `.note`, which follows the code.
     Note,
@@ -14,7 +14,7 @@ pub enum SectionKind {
     Zeroed,
 }
 
-impl SectionKind {
+impl OutputKind {
     pub fn by_name(name: &str) -> Self {
         match name.split('.').nth(1) {
             Some("text" | "literal" | "init" | "fini") => Self::Code,
@@ -32,11 +32,11 @@ pub struct Run {
     pub content: Content,
 }
 
-pub struct Section {
+pub struct OutputSection {
     pub name: String,
-    pub kind: SectionKind,
+    pub kind: OutputKind,
     /// Where it was first named or placed, for errors.
-    pub at: Position,
+    pub at: SourcePosition,
     pub alignment: u32,
     pub bytes: Vec<u8>,
     pub runs: Vec<Run>,
@@ -46,7 +46,7 @@ pub struct Section {
     pub loaded_at: Option<u32>,
 }
 
-pub struct Relocation {
+pub struct OutputRelocation {
     pub site: u32,
     pub info: u32,
     pub addend: u32,
@@ -75,8 +75,8 @@ pub struct Output {
     pub is_firmware: bool,
     pub encoding: Option<Encoding>,
     pub entry: Option<u32>,
-    pub sections: Vec<Section>,
-    pub relocations: Vec<Relocation>,
+    pub sections: Vec<OutputSection>,
+    pub relocations: Vec<OutputRelocation>,
     pub labels: Vec<Label>,
     pub sizes: std::collections::HashMap<String, u32>,
     pub lines: Vec<Line>,
@@ -96,12 +96,36 @@ impl Output {
         let mut bases = vec![0; order.len()];
         for index in order {
             let section = &self.sections[index];
-            let next = &mut next[usize::from(section.kind > SectionKind::Note)];
+            let next = &mut next[usize::from(section.kind > OutputKind::Note)];
             bases[index] = section
                 .placed_at
                 .map_or(next.next_multiple_of(section.alignment.into()), u64::from);
             *next = bases[index] + section.bytes.len() as u64;
         }
         bases
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Value {
+    pub number: i64,
+    /// Addresses added less addresses subtracted: 1 for an address, 0 for a plain number or a
+    /// distance.
+    pub addresses: i64,
+}
+
+impl Value {
+    pub fn plain(number: i64) -> Self {
+        Self {
+            number,
+            addresses: 0,
+        }
+    }
+
+    pub fn address(number: u64) -> Self {
+        Self {
+            number: number as i64,
+            addresses: 1,
+        }
     }
 }

@@ -6,6 +6,7 @@
 
 mod bundle;
 mod directives;
+mod error;
 mod expression;
 mod instruction;
 mod layout;
@@ -13,84 +14,13 @@ mod pass;
 mod source;
 mod writer;
 
-use crate::files::MIB;
-use crate::text;
+pub use error::{MAX_SOURCE, SourcePosition};
+pub use pass::Define;
+
+use error::{AsmError, AsmProblem};
 use pass::Pass;
-use std::fmt;
 
-pub const MAX_SOURCE: u64 = 16 * MIB;
-const MAX_OUTPUT: u64 = 64 * MIB;
-/// For expressions, blocks and macro calls alike.
-const MAX_NESTING: usize = 64;
 const MAX_PASSES: usize = 8;
-const MAX_PROBLEMS: usize = 10;
-
-/// A line and a column, both from 1.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Position {
-    pub line: u32,
-    pub column: u32,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Problem {
-    pub at: Position,
-    pub message: String,
-}
-
-impl Position {
-    fn problem(self, message: impl Into<String>) -> Problem {
-        Problem {
-            at: self,
-            message: message.into(),
-        }
-    }
-}
-
-/// What is wrong with a source file, each problem shown under its line.
-#[derive(Debug)]
-pub struct AsmError {
-    pub problems: Vec<Problem>,
-    report: String,
-}
-
-impl AsmError {
-    fn new(file: &str, source: &str, problems: Vec<Problem>) -> Self {
-        let report = |problem: &Problem| {
-            let Position { line, column } = problem.at;
-            let statement = source
-                .lines()
-                .nth((line as usize).saturating_sub(1))
-                .unwrap_or_default();
-            let shown = text::name(statement.replace('\t', " ").as_bytes());
-            let width = (column as usize).min(shown.len());
-            format!(
-                "{file}:{line}:{column}: {}\n    {shown}\n    {:>width$}",
-                text::printable(&problem.message),
-                "^"
-            )
-        };
-        Self {
-            report: problems.iter().map(report).collect::<Vec<_>>().join("\n"),
-            problems,
-        }
-    }
-}
-
-impl fmt::Display for AsmError {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.report)
-    }
-}
-
-impl std::error::Error for AsmError {}
-
-/// A symbol given from outside the source, like `--defsym`.
-#[derive(Clone, Debug)]
-pub struct Define {
-    pub name: String,
-    pub value: u32,
-}
 
 /// Builds the ELF file for `source`. `file` names it in errors.
 pub fn assemble(file: &str, source: &str, defines: &[Define]) -> Result<Vec<u8>, AsmError> {
@@ -102,7 +32,7 @@ pub fn assemble(file: &str, source: &str, defines: &[Define]) -> Result<Vec<u8>,
     build(&source, defines).map_err(|problems| AsmError::new(file, &source, problems))
 }
 
-fn build(source: &str, defines: &[Define]) -> Result<Vec<u8>, Vec<Problem>> {
+fn build(source: &str, defines: &[Define]) -> Result<Vec<u8>, Vec<AsmProblem>> {
     let program = source::parse(source).map_err(|problem| vec![problem])?;
     let mut earlier = pass::Settled::default();
     for _ in 0..MAX_PASSES {
@@ -118,5 +48,5 @@ fn build(source: &str, defines: &[Define]) -> Result<Vec<u8>, Vec<Problem>> {
         earlier = settled;
     }
     let message = "addresses never settle: a size, condition or symbol depends on itself";
-    Err(vec![Position { line: 1, column: 1 }.problem(message)])
+    Err(vec![SourcePosition { line: 1, column: 1 }.problem(message)])
 }

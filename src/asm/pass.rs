@@ -1,12 +1,13 @@
 //! One run through the source: blocks, macros, labels and symbols.
 
-use super::bundle::OpenBundle;
-use super::expression::Value;
-use super::layout::{Label, Output, Run, Section, SectionKind};
+use super::error::{MAX_NESTING, MAX_OUTPUT, MAX_PROBLEMS};
+use super::layout::{Label, Output, OutputKind, OutputSection, Run, Value};
 use super::source::{Block, Cursor, Node, Statement, is_name_char};
-use super::{Define, MAX_NESTING, MAX_OUTPUT, MAX_PROBLEMS, Position, Problem};
+use super::{AsmProblem, SourcePosition};
 use crate::files::MIB;
 use crate::formats::elf::Content;
+use crate::isa::Role;
+use crate::isa::flix::Written;
 use crate::text;
 use std::collections::{HashMap, HashSet};
 
@@ -29,7 +30,7 @@ pub struct Settled {
 struct Expansion {
     arguments: HashMap<String, String>,
     /// Where the outermost macro was called.
-    called_at: Position,
+    called_at: SourcePosition,
 }
 
 pub struct Pass<'a> {
@@ -46,12 +47,12 @@ pub struct Pass<'a> {
     expansions_made: u32,
     depth: usize,
     section: usize,
-    problems: Vec<Problem>,
+    problems: Vec<AsmProblem>,
     expanded: u64,
     emitted: u64,
     /// A limit that was passed; it ends the assembly at once.
-    limit: Option<Problem>,
-    statement_at: Position,
+    limit: Option<AsmProblem>,
+    statement_at: SourcePosition,
 }
 
 impl<'a> Pass<'a> {
@@ -76,13 +77,13 @@ impl<'a> Pass<'a> {
             expanded: 0,
             emitted: 0,
             limit: None,
-            statement_at: Position { line: 1, column: 1 },
+            statement_at: SourcePosition { line: 1, column: 1 },
         };
         pass.switch_to(".text", None);
         pass
     }
 
-    pub fn finish(mut self) -> (Settled, Output, Vec<Problem>) {
+    pub fn finish(mut self) -> (Settled, Output, Vec<AsmProblem>) {
         if let Some(unclosed) = self.open_bundle.take() {
             self.report(unclosed.at.problem("this bundle is never closed; add }"));
         }
@@ -96,7 +97,7 @@ impl<'a> Pass<'a> {
     }
 
     /// Fails only at a limit. Other problems are collected, because a later pass may not have them.
-    pub fn run(&mut self, nodes: &'a [Node]) -> Result<(), Problem> {
+    pub fn run(&mut self, nodes: &'a [Node]) -> Result<(), AsmProblem> {
         self.depth += 1;
         if self.depth > 2 * MAX_NESTING || self.expansions.len() > MAX_NESTING {
             return Err(self.statement_at.problem(format!(
@@ -116,18 +117,18 @@ impl<'a> Pass<'a> {
         Ok(())
     }
 
-    fn run_inner(&mut self, nodes: &'a [Node]) -> Result<(), Problem> {
+    fn run_inner(&mut self, nodes: &'a [Node]) -> Result<(), AsmProblem> {
         self.run(nodes)
             .inspect_err(|limit| self.limit = Some(limit.clone()))
     }
 
-    fn refuse(&mut self, message: String) -> Problem {
+    fn refuse(&mut self, message: String) -> AsmProblem {
         self.limit
             .insert(self.statement_at.problem(message))
             .clone()
     }
 
-    fn spend(&mut self, text: usize) -> Result<(), Problem> {
+    fn spend(&mut self, text: usize) -> Result<(), AsmProblem> {
         self.expanded += STATEMENT_COST + text as u64;
         if self.expanded <= MAX_EXPANSION {
             return Ok(());
@@ -138,7 +139,7 @@ impl<'a> Pass<'a> {
         )))
     }
 
-    pub fn report(&mut self, mut problem: Problem) {
+    pub fn report(&mut self, mut problem: AsmProblem) {
         if let Some(expansion) = self.expansions.first() {
             problem.message += &format!(
                 " (in the macro called at line {})",
@@ -155,7 +156,7 @@ impl<'a> Pass<'a> {
         }
     }
 
-    fn node(&mut self, node: &'a Node) -> Result<(), Problem> {
+    fn node(&mut self, node: &'a Node) -> Result<(), AsmProblem> {
         match node {
             Node::Plain(statement) => {
                 let statement = self.expand(statement)?;
@@ -190,7 +191,7 @@ impl<'a> Pass<'a> {
         }
     }
 
-    fn condition(&mut self, head: &Statement) -> Result<bool, Problem> {
+    fn condition(&mut self, head: &Statement) -> Result<bool, AsmProblem> {
         let head = self.expand(head)?;
         let mut cursor = after_keyword(&head)?;
         let holds = match head.keyword().as_str() {
@@ -203,7 +204,7 @@ impl<'a> Pass<'a> {
     }
 
     /// Fills in `\name`, `\@` and `\()`.
-    fn expand(&mut self, statement: &Statement) -> Result<Statement, Problem> {
+    fn expand(&mut self, statement: &Statement) -> Result<Statement, AsmProblem> {
         self.statement_at = statement.at;
         self.spend(statement.text.len())?;
         let mut pieces = statement.text.split('\\');
@@ -236,7 +237,7 @@ impl<'a> Pass<'a> {
         })
     }
 
-    fn statement(&mut self, statement: &Statement) -> Result<(), Problem> {
+    fn statement(&mut self, statement: &Statement) -> Result<(), AsmProblem> {
         let mut cursor = Cursor::new(statement);
         if cursor.eat("{") {
             return self.begin_bundle(statement.at);
@@ -260,7 +261,7 @@ impl<'a> Pass<'a> {
         cursor.end()
     }
 
-    fn call(&mut self, definition: &'a Block, cursor: &mut Cursor) -> Result<(), Problem> {
+    fn call(&mut self, definition: &'a Block, cursor: &mut Cursor) -> Result<(), AsmProblem> {
         self.spend(definition.head.text.len())?;
         let mut head = after_keyword(&definition.head)?;
         head.word("the macro's name")?;
@@ -291,7 +292,7 @@ impl<'a> Pass<'a> {
     }
 
     /// The statement that a listing shows for what is being emitted.
-    pub fn listed_at(&self) -> Position {
+    pub fn listed_at(&self) -> SourcePosition {
         self.expansions
             .first()
             .map_or(self.statement_at, |expansion| expansion.called_at)
@@ -309,14 +310,14 @@ impl<'a> Pass<'a> {
             && self.section().bytes.is_empty()
             && !self.earlier.symbols.contains_key("_start");
         let section = self.section();
-        section.kind == SectionKind::Code && (section.falls_through || is_labelled || is_entry)
+        section.kind == OutputKind::Code && (section.falls_through || is_labelled || is_entry)
     }
 
     pub fn is_library(&self) -> bool {
         !self.earlier.is_firmware
     }
 
-    pub fn label(&mut self, name: &str) -> Result<(), Problem> {
+    pub fn label(&mut self, name: &str) -> Result<(), AsmProblem> {
         let here = self.here();
         if name.bytes().all(|digit| digit.is_ascii_digit()) {
             let count = self.local_labels.entry(name.to_owned()).or_default();
@@ -341,7 +342,7 @@ impl<'a> Pass<'a> {
         Ok(())
     }
 
-    pub fn set(&mut self, name: &str, value: Value) -> Result<(), Problem> {
+    pub fn set(&mut self, name: &str, value: Value) -> Result<(), AsmProblem> {
         if self.fixed.contains(name) || name == "." {
             return Err(self
                 .statement_at
@@ -360,7 +361,7 @@ impl<'a> Pass<'a> {
             .copied()
     }
 
-    pub fn symbol(&mut self, at: Position, name: &str) -> Value {
+    pub fn symbol(&mut self, at: SourcePosition, name: &str) -> Value {
         self.lookup(name).unwrap_or_else(|| {
             if self.problems.len() < MAX_PROBLEMS {
                 let mut known: Vec<_> = self
@@ -380,7 +381,7 @@ impl<'a> Pass<'a> {
         })
     }
 
-    pub fn local_label(&mut self, at: Position, digits: &str, forward: bool) -> Value {
+    pub fn local_label(&mut self, at: SourcePosition, digits: &str, forward: bool) -> Value {
         let count = self.local_labels.get(digits).copied().unwrap_or(0) + u32::from(forward);
         self.lookup(&format!("{digits}:{count}"))
             .unwrap_or_else(|| {
@@ -392,7 +393,7 @@ impl<'a> Pass<'a> {
             })
     }
 
-    pub fn section(&mut self) -> &mut Section {
+    pub fn section(&mut self) -> &mut OutputSection {
         &mut self.output.sections[self.section]
     }
 
@@ -414,9 +415,9 @@ impl<'a> Pass<'a> {
         if self.output.sections.len() == MAX_SECTIONS {
             self.refuse(format!("there are more than {MAX_SECTIONS} sections"));
         }
-        self.output.sections.push(Section {
+        self.output.sections.push(OutputSection {
             name: name.to_owned(),
-            kind: SectionKind::by_name(name),
+            kind: OutputKind::by_name(name),
             at: self.statement_at,
             alignment: 4,
             bytes: Vec::new(),
@@ -428,14 +429,14 @@ impl<'a> Pass<'a> {
         self.output.sections.len() - 1
     }
 
-    pub fn switch_to(&mut self, name: &str, kind: Option<SectionKind>) {
+    pub fn switch_to(&mut self, name: &str, kind: Option<OutputKind>) {
         self.section = self.section_named(name);
         let section = self.section();
         section.kind = kind.unwrap_or(section.kind);
     }
 
     /// Appends `times` copies of `bytes` to the current section.
-    pub fn emit(&mut self, bytes: &[u8], times: u64, content: Content) -> Result<(), Problem> {
+    pub fn emit(&mut self, bytes: &[u8], times: u64, content: Content) -> Result<(), AsmProblem> {
         self.emitted += bytes.len() as u64 * times;
         if self.emitted > MAX_OUTPUT {
             return Err(self.refuse(format!(
@@ -461,7 +462,7 @@ impl<'a> Pass<'a> {
             }),
         }
         section.falls_through = content == Content::Instructions;
-        if section.kind == SectionKind::Zeroed && bytes.iter().any(|&byte| byte != 0) {
+        if section.kind == OutputKind::Zeroed && bytes.iter().any(|&byte| byte != 0) {
             return Err(at.problem(format!(
                 "{} holds only zeros; put this in .data",
                 section.name
@@ -471,7 +472,33 @@ impl<'a> Pass<'a> {
     }
 }
 
-fn after_keyword(statement: &Statement) -> Result<Cursor<'_>, Problem> {
+fn after_keyword(statement: &Statement) -> Result<Cursor<'_>, AsmProblem> {
     let mut cursor = Cursor::new(statement);
     cursor.word("a directive").map(|_| cursor)
+}
+
+/// A symbol given from outside the source, like `--defsym`.
+#[derive(Clone, Debug)]
+pub struct Define {
+    pub name: String,
+    pub value: u32,
+}
+
+/// The operations since a `{`.
+pub struct OpenBundle {
+    pub at: SourcePosition,
+    pub listed_at: SourcePosition,
+    pub slots: Vec<WrittenSlot>,
+}
+
+pub struct WrittenOperand {
+    pub at: SourcePosition,
+    pub role: Role,
+    pub value: i64,
+}
+
+pub struct WrittenSlot {
+    pub at: SourcePosition,
+    pub written: Written,
+    pub operands: Vec<WrittenOperand>,
 }

@@ -1,12 +1,13 @@
 //! Cuts source text into statements, and nests those that lie in `.if`, `.rept` and `.macro`
 //! blocks.
 
-use super::{MAX_NESTING, Position, Problem};
+use super::error::MAX_NESTING;
+use super::{AsmProblem, SourcePosition};
 use std::iter::Peekable;
 
 #[derive(Clone, Debug)]
 pub struct Statement {
-    pub at: Position,
+    pub at: SourcePosition,
     pub text: String,
 }
 
@@ -40,7 +41,7 @@ pub fn is_name_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '$')
 }
 
-pub fn parse(source: &str) -> Result<Vec<Node>, Problem> {
+pub fn parse(source: &str) -> Result<Vec<Node>, AsmProblem> {
     let mut rest = statements(source)?.into_iter().peekable();
     let program = nodes(&mut rest, 0)?;
     match rest.next() {
@@ -52,19 +53,19 @@ pub fn parse(source: &str) -> Result<Vec<Node>, Problem> {
 }
 
 /// Drops comments, and splits at line ends, at `;`, at a bundle's braces and after each label.
-fn statements(source: &str) -> Result<Vec<Statement>, Problem> {
+fn statements(source: &str) -> Result<Vec<Statement>, AsmProblem> {
     let mut found = Vec::new();
     let mut open_comment = None;
     for (line, text) in (1..).zip(source.lines()) {
         let mut current = Statement {
-            at: Position::default(),
+            at: SourcePosition::default(),
             text: String::new(),
         };
         let mut chars = (1..).zip(text.chars()).peekable();
         let mut quote = None;
         let mut could_be_label = true;
         while let Some((column, c)) = chars.next() {
-            let at = Position { line, column };
+            let at = SourcePosition { line, column };
             let mut then = |wanted| chars.next_if(|&(_, next)| next == wanted).is_some();
             match c {
                 '*' if open_comment.is_some() && then('/') => open_comment = None,
@@ -125,7 +126,7 @@ fn statements(source: &str) -> Result<Vec<Statement>, Problem> {
 
 type Rest = Peekable<std::vec::IntoIter<Statement>>;
 
-fn nodes(rest: &mut Rest, depth: usize) -> Result<Vec<Node>, Problem> {
+fn nodes(rest: &mut Rest, depth: usize) -> Result<Vec<Node>, AsmProblem> {
     let ends_block = |next: &Statement| {
         matches!(
             &*next.keyword(),
@@ -177,7 +178,7 @@ fn nodes(rest: &mut Rest, depth: usize) -> Result<Vec<Node>, Problem> {
 /// A reading position in one statement.
 #[derive(Clone)]
 pub struct Cursor<'a> {
-    start: Position,
+    start: SourcePosition,
     whole: &'a str,
     rest: &'a str,
 }
@@ -191,8 +192,8 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    pub fn at(&self) -> Position {
-        Position {
+    pub fn at(&self) -> SourcePosition {
+        SourcePosition {
             column: self.start.column + (self.whole.len() - self.rest.len()) as u32,
             ..self.start
         }
@@ -212,7 +213,7 @@ impl<'a> Cursor<'a> {
         self.rest.starts_with(token) && !self.take(token.len()).is_empty()
     }
 
-    pub fn expect(&mut self, token: &str) -> Result<(), Problem> {
+    pub fn expect(&mut self, token: &str) -> Result<(), AsmProblem> {
         if self.eat(token) {
             Ok(())
         } else {
@@ -220,7 +221,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    pub fn expected(&self, what: &str) -> Problem {
+    pub fn expected(&self, what: &str) -> AsmProblem {
         match self.rest.split_whitespace().next() {
             Some(found) => self.at().problem(format!(
                 "expected {what}, found `{}`",
@@ -232,7 +233,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    pub fn end(&self) -> Result<(), Problem> {
+    pub fn end(&self) -> Result<(), AsmProblem> {
         if self.rest.is_empty() {
             Ok(())
         } else {
@@ -241,7 +242,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// A name or a number.
-    pub fn word(&mut self, what: &str) -> Result<&'a str, Problem> {
+    pub fn word(&mut self, what: &str) -> Result<&'a str, AsmProblem> {
         match self
             .rest
             .find(|c| !is_name_char(c))
@@ -266,7 +267,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// The bytes of a string or character constant that opens with `quote`.
-    pub fn quoted(&mut self, quote: char) -> Result<Vec<u8>, Problem> {
+    pub fn quoted(&mut self, quote: char) -> Result<Vec<u8>, AsmProblem> {
         let inside = self
             .rest
             .strip_prefix(quote)

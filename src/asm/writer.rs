@@ -1,9 +1,10 @@
 //! Writes the assembled sections as an ELF file: a split-load blob, or firmware with a segment for
 //! each section.
 
-use super::layout::{Output, Section, SectionKind};
+use super::AsmProblem;
+use super::error::MAX_OUTPUT;
+use super::layout::{Output, OutputKind, OutputSection};
 use super::pass::Settled;
-use super::{MAX_OUTPUT, Problem};
 use crate::address::{Addr, Region};
 use crate::formats::elf::{LINES_SECTION, MAGIC, PROPERTY_SECTION, SOURCE_SECTION, XTENSA};
 use goblin::elf::dynamic::{DT_FINI, DT_INIT, DT_NULL, DT_RELA, DT_RELAENT, DT_RELASZ};
@@ -32,7 +33,7 @@ fn add_name(table: &mut Vec<u8>, name: &str) -> u32 {
 struct Placed<'a> {
     /// Its index among the file's section headers.
     index: usize,
-    section: &'a Section,
+    section: &'a OutputSection,
     region: Region,
 }
 
@@ -43,7 +44,7 @@ struct Writer {
     section_names: Vec<u8>,
 }
 
-pub fn write(output: &Output, settled: &Settled, source: &str) -> Result<Vec<u8>, Problem> {
+pub fn write(output: &Output, settled: &Settled, source: &str) -> Result<Vec<u8>, AsmProblem> {
     if output
         .sections
         .iter()
@@ -54,7 +55,7 @@ pub fn write(output: &Output, settled: &Settled, source: &str) -> Result<Vec<u8>
             .problem("there is no instruction and no data in this source"));
     }
     let placed = place(output, &settled.bases)?;
-    let is_note = |one: &&Placed| one.section.kind == SectionKind::Note;
+    let is_note = |one: &&Placed| one.section.kind == OutputKind::Note;
     let segment_count = if output.is_firmware {
         placed.len()
     } else {
@@ -69,7 +70,7 @@ pub fn write(output: &Output, settled: &Settled, source: &str) -> Result<Vec<u8>
     let symbol = |name: &str| settled.symbols.get(name).map(|value| value.number as u32);
     if output.is_firmware {
         for &one in &placed {
-            let flags = if one.section.kind == SectionKind::Code {
+            let flags = if one.section.kind == OutputKind::Code {
                 PF_R | PF_X
             } else {
                 PF_R | PF_W
@@ -80,7 +81,7 @@ pub fn write(output: &Output, settled: &Settled, source: &str) -> Result<Vec<u8>
         let (code, data): (Vec<_>, Vec<_>) = placed
             .iter()
             .filter(|one| !is_note(one))
-            .partition(|one| one.section.kind == SectionKind::Code);
+            .partition(|one| one.section.kind == OutputKind::Code);
         writer.segment(&code, PF_R | PF_X, Addr(0x0100_0000))?;
         for &note in placed.iter().filter(is_note) {
             writer.segment(&[note], PF_R, note.region.base)?;
@@ -107,7 +108,7 @@ pub fn write(output: &Output, settled: &Settled, source: &str) -> Result<Vec<u8>
 }
 
 /// The sections in the order of their addresses, which must not overlap.
-fn place<'a>(output: &'a Output, bases: &[u64]) -> Result<Vec<Placed<'a>>, Problem> {
+fn place<'a>(output: &'a Output, bases: &[u64]) -> Result<Vec<Placed<'a>>, AsmProblem> {
     let mut placed = Vec::new();
     for (index, (section, &base)) in (1..).zip(output.sections.iter().zip(bases)) {
         if base + section.bytes.len() as u64 > 1 << 32 {
@@ -143,7 +144,12 @@ impl Writer {
     }
 
     /// One `PT_LOAD` over `members`, which are in order. An empty one lies at `default`.
-    fn segment(&mut self, members: &[Placed], p_flags: u32, default: Addr) -> Result<(), Problem> {
+    fn segment(
+        &mut self,
+        members: &[Placed],
+        p_flags: u32,
+        default: Addr,
+    ) -> Result<(), AsmProblem> {
         let first = members
             .iter()
             .find(|one| one.region.size > 0)
@@ -169,10 +175,10 @@ impl Writer {
                 )));
             }
             let (sh_type, flag) = match section.kind {
-                SectionKind::Code => (SHT_PROGBITS, SHF_EXECINSTR),
-                SectionKind::Note => (SHT_NOTE, 0),
-                SectionKind::Data => (SHT_PROGBITS, SHF_WRITE),
-                SectionKind::Zeroed => (SHT_NOBITS, SHF_WRITE),
+                OutputKind::Code => (SHT_PROGBITS, SHF_EXECINSTR),
+                OutputKind::Note => (SHT_NOTE, 0),
+                OutputKind::Data => (SHT_PROGBITS, SHF_WRITE),
+                OutputKind::Zeroed => (SHT_NOBITS, SHF_WRITE),
             };
             if sh_type != SHT_NOBITS && region.size > 0 {
                 self.bytes.resize((p_offset + start) as usize, 0);
@@ -284,7 +290,7 @@ impl Writer {
     fn notes(&mut self, output: &Output, placed: &[Placed], source: &str) {
         let code = placed
             .iter()
-            .filter(|one| one.section.kind == SectionKind::Code);
+            .filter(|one| one.section.kind == OutputKind::Code);
         let properties = code.flat_map(|one| {
             one.section.runs.iter().flat_map(|run| {
                 [
@@ -310,7 +316,7 @@ impl Writer {
         let mut names = vec![0];
         let mut symbols = vec![0; 16];
         for label in &output.labels {
-            let kind = if output.sections[label.section].kind == SectionKind::Code {
+            let kind = if output.sections[label.section].kind == OutputKind::Code {
                 STT_FUNC
             } else {
                 STT_OBJECT

@@ -6,7 +6,7 @@ use crate::isa::flix::{Bundle, Slot};
 use crate::isa::mpu::{Access, Ring};
 use crate::isa::{Code, Decoded, Grade, word_of};
 use crate::model::Span;
-use crate::model::event::{FlatEffect, Step, *};
+use crate::model::event::*;
 use crate::symbols::Symbols;
 use crate::target::Unpublished;
 use crate::text::counted;

@@ -89,7 +89,7 @@ pub fn load(load: Load, symbols: &Symbols) -> String {
     }
 }
 
-pub fn request(request: &Request) -> String {
+pub fn request(request: &HostRequest) -> String {
     match request.task {
         Task::Start { .. } => "the host asks core 0 to call init and the start symbol".into(),
         Task::Kernel { id, .. } => format!("the host asks core 0 to run kernel {id}"),

@@ -92,7 +92,7 @@ pub fn copy(copy: &DmaCopy, symbols: &Symbols) -> String {
     )
 }
 
-fn reaching(touch: Reaching) -> String {
+fn reaching(touch: Touch) -> String {
     let verb = match (touch.is_by_dma, touch.access) {
         (true, Access::Store) => "has iDMA write",
         (true, _) => "has iDMA read",

@@ -25,7 +25,10 @@ impl Editor<'_> {
 
     /// The first event after which an edit is still to be made.
     pub fn next_due(&self) -> Option<EventIndex> {
-        self.plan.edits.next(self.progress).map(|(event, _)| event)
+        self.plan
+            .edits
+            .next(&self.progress.edits_made)
+            .map(|(event, _)| event)
     }
 
     /// How many instructions may run before the next edit could be due.
@@ -226,7 +229,7 @@ impl Editor<'_> {
     /// Those whose event has happened. Says whether there were any.
     pub fn make_due(&mut self) -> bool {
         let mut has_edited = false;
-        while let Some((event, edit)) = self.plan.edits.next(self.progress)
+        while let Some((event, edit)) = self.plan.edits.next(&self.progress.edits_made)
             && event < self.recorder.next()
             && let When::After { core, .. } = edit.when
         {

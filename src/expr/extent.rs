@@ -1,8 +1,8 @@
 //! The addresses that a symbol, a function or a source line stands for.
 
 use crate::address::{Addr, Region};
-use crate::program::dwarf::{Locator, Meaning, NamedCode, Variable};
-use crate::program::{SectionId, Spot};
+use crate::program::dwarf::{Locator, Variable};
+use crate::program::{NameMeaning, NamedCode, SectionId, Spot};
 use crate::symbols::Symbols;
 use crate::text;
 
@@ -82,7 +82,7 @@ impl Extent {
         let is_discarded = |meaning| {
             matches!(
                 meaning,
-                Meaning::Variable(Variable {
+                NameMeaning::Variable(Variable {
                     locator: Locator::Discarded,
                     ..
                 })

@@ -11,7 +11,7 @@ use super::extent::Extent;
 use super::{Context, Space, View};
 use crate::address::{Addr, Region};
 use crate::model::{Place, RegisterName, Window};
-use crate::program::dwarf::NamedCode;
+use crate::program::NamedCode;
 use crate::symbols::Symbols;
 use crate::text::{self, number};
 use crate::timeline::Timeline;

@@ -1,6 +1,6 @@
 //! Finds the Xtensa ELF files that lie in a host library.
 
-use crate::formats::elf::{Elf, ElfError, Identity, MAGIC, Section, Segment, XTENSA};
+use crate::formats::elf::{Elf, ElfError, ElfSection, Identity, MAGIC, Segment, XTENSA};
 use goblin::elf::header::ELFCLASS32;
 use std::ops::Range;
 
@@ -24,7 +24,7 @@ fn is_whole_file(bytes: &[u8]) -> bool {
             .first()
             .is_some_and(|first| first.is_empty() && first.address.0 == 0);
         starts_with_null
-            && elf.sections.iter().any(Section::is_loaded)
+            && elf.sections.iter().any(ElfSection::is_loaded)
             && elf.segments.iter().any(Segment::is_load)
     })
 }

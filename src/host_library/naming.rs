@@ -1,9 +1,10 @@
 //! Gives blobs and firmware their names: from symbols, else from tables, else from what they hold.
 
 use super::file::HostElf;
+use super::holdings::ImageRegion;
 use super::tables::{self, CORES, GPSIMD_CORE, IMAGE_LOOKUP, ImageRecord};
 use super::x86::Getters;
-use super::{HostLibrary, HostedBlob, HostedFirmware, ImageRegion};
+use super::{HostLibrary, HostedBlob, HostedFirmware};
 use crate::formats::elf::Elf;
 use crate::isa::flix::Encoding;
 use crate::isa::{Instruction, Op, word_of};

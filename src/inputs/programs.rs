@@ -2,7 +2,7 @@
 
 use super::error::InputError;
 use crate::address::{Addr, LinkAddr};
-use crate::formats::elf::{Elf, FileKind, archive};
+use crate::formats::elf::{self, Elf, FileKind};
 use crate::isa::Dialect;
 use crate::model::event::Descriptor;
 use crate::program::{Builder, FileId, FlatImage, FlixChoice, Placing, Program};
@@ -31,7 +31,7 @@ impl PlacedProgram {
 impl Input {
     /// What it is, if it is an Xtensa ELF file or an archive.
     pub fn kind(&self) -> Option<FileKind> {
-        if archive::is_archive(&self.bytes) {
+        if elf::is_archive(&self.bytes) {
             Some(FileKind::Object)
         } else {
             Some(Elf::parse(&self.bytes).ok()?.kind())
@@ -48,7 +48,7 @@ impl Input {
     /// Its code at its link addresses.
     pub fn program(&self, choice: FlixChoice) -> Result<Program, InputError> {
         let mut builder = Builder::new(choice);
-        let added = if archive::is_archive(&self.bytes) {
+        let added = if elf::is_archive(&self.bytes) {
             builder.add_archive(&self.name, &self.bytes)
         } else {
             Elf::parse(&self.bytes).and_then(|elf| {

@@ -79,19 +79,3 @@ impl External {
         }
     }
 }
-
-impl fmt::Display for External {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match (*self, self.line()) {
-            (Self::CURRENT_PRIORITY, _) => f.pad("CURPRI"),
-            (Self::SELECTED_LINE, _) => f.pad("selected line"),
-            (_, Some(line)) => f.pad(&format!("line {line}")),
-            _ if let Some((_, name)) =
-                super::idma::NAMES.iter().find(|(known, _)| known == self) =>
-            {
-                f.pad(&format!("iDMA {name}"))
-            }
-            _ => f.pad(&format!("external {:#x}", self.0)),
-        }
-    }
-}

@@ -2,6 +2,7 @@
 
 use super::{External, Field};
 use crate::address::{Addr, Region};
+use std::fmt;
 
 const BASE: u32 = 0x11_0000;
 
@@ -83,7 +84,7 @@ pub struct End {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub struct Descriptor {
+pub struct DmaDescriptor {
     pub at: Addr,
     pub control: u32,
     pub source: End,
@@ -92,7 +93,7 @@ pub struct Descriptor {
     pub rows: u32,
 }
 
-impl Descriptor {
+impl DmaDescriptor {
     /// `word` gives each of its words by number.
     pub fn read(at: Addr, has_rows: bool, word: impl Fn(u32) -> u32) -> Self {
         let end = |start, pitch| End {
@@ -135,5 +136,20 @@ impl Descriptor {
             .base;
         let offset = address - lowest;
         offset - offset.checked_div(pitch).unwrap_or(0).min(last) * pitch < self.row_size
+    }
+}
+
+/// Most external registers that have a name are the iDMA's.
+impl fmt::Display for External {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match (*self, self.line()) {
+            (Self::CURRENT_PRIORITY, _) => f.pad("CURPRI"),
+            (Self::SELECTED_LINE, _) => f.pad("selected line"),
+            (_, Some(line)) => f.pad(&format!("line {line}")),
+            _ if let Some((_, name)) = NAMES.iter().find(|(known, _)| known == self) => {
+                f.pad(&format!("iDMA {name}"))
+            }
+            _ => f.pad(&format!("external {:#x}", self.0)),
+        }
     }
 }

@@ -8,6 +8,7 @@ mod external;
 pub mod flix;
 mod grade;
 
+mod bits;
 pub mod idma;
 pub mod meaning;
 pub mod mpu;
@@ -19,6 +20,7 @@ mod special;
 mod syntax;
 mod table;
 
+pub use bits::{replace_bits, sign_extend};
 pub use code::Code;
 pub use decoded::{Decoded, Dialect};
 pub use external::{External, Line};

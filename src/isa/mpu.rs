@@ -108,7 +108,7 @@ impl Attributes {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Entry {
+pub struct MpuEntry {
     pub start: Addr,
     pub attributes: Attributes,
 }
@@ -143,7 +143,7 @@ pub enum Overlap {
 /// The entries together with `MPUENB`.
 #[derive(Clone, Copy, Debug)]
 pub struct Mpu<'a> {
-    pub entries: &'a [Entry; ENTRIES],
+    pub entries: &'a [MpuEntry; ENTRIES],
     pub enabled: u32,
 }
 

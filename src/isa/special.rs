@@ -101,7 +101,7 @@ impl Field {
     /// `register`, with this field set to `value`.
     #[inline]
     pub fn with(&self, register: u32, value: u32) -> u32 {
-        super::meaning::replace_bits(register, value << self.low, self.of(u32::MAX) << self.low)
+        super::bits::replace_bits(register, value << self.low, self.of(u32::MAX) << self.low)
     }
 
     pub fn meaning(&self, register: u32) -> &'static str {

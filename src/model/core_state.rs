@@ -41,7 +41,7 @@ pub struct CoreState {
     pub(crate) address_registers: [u32; Physical::COUNT],
     /// By number.
     pub(crate) special_registers: [u32; 256],
-    pub(crate) mpu_entries: [mpu::Entry; mpu::ENTRIES],
+    pub(crate) mpu_entries: [mpu::MpuEntry; mpu::ENTRIES],
     /// The callers whose frames are still in registers.
     pub resident_callers: u8,
     pub spilled_callers: u64,
@@ -462,7 +462,7 @@ impl CoreState {
         let Some(entry) = self.mpu_entries.get_mut(number) else {
             return;
         };
-        *entry = mpu::Entry {
+        *entry = mpu::MpuEntry {
             start: Addr(address & !0xFFF),
             attributes: attributes.stored(),
         };

@@ -1,17 +1,11 @@
 //! Gives each row of a file's `.xt.prop` tables to the section that it describes.
 
+use super::section::PropertyBlock;
 use super::{FileId, Program, Section, SectionId, SectionKind, Spot};
 use crate::address::{Addr, LinkAddr, Region};
 use crate::formats::elf::Content;
 use crate::isa::flix::Encoding;
 use crate::isa::word_of;
-
-/// A stretch whose content the assembler has noted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Block {
-    pub region: Region,
-    pub content: Content,
-}
 
 fn fits(block: &[u8], encoding: Encoding) -> bool {
     let mut end = 0;
@@ -62,7 +56,7 @@ impl Program {
         };
         let region = Region::new(start.address, size);
         if size > 0 && section.kind == SectionKind::Code && section.region.holds(region) {
-            section.blocks.push(Block { region, content });
+            section.blocks.push(PropertyBlock { region, content });
         }
     }
 

@@ -37,7 +37,7 @@ pub(super) struct Stretch<'a> {
 }
 
 impl<'a> Stretch<'a> {
-    pub(super) fn of(section: &elf::Section<'a>) -> Self {
+    pub(super) fn of(section: &elf::ElfSection<'a>) -> Self {
         let kind = match section {
             _ if !section.is_loaded() => SectionKind::Table,
             _ if section.bytes.is_empty() => SectionKind::Zeroed,

@@ -1,33 +1,16 @@
 //! Finds which FLIX encoding a file's code is in, or that it is for another core.
 
+use super::choice::{Evidence, FlixChoice};
 use super::{Builder, File, FileId, Placing, Program, SectionKind};
 use crate::formats::elf::Elf;
 use crate::isa::flix::{Bundle, Encoding};
 use crate::isa::{Dialect, scalar_length};
-use crate::program::Shape;
+use crate::program::ItemShape;
 
 /// This much code is enough to judge by, and keeps opening quick.
 const SAMPLE_BYTES: usize = 256 << 10;
 /// Fewer named operations than this can be chance.
 const FEWEST_OPERATIONS: u32 = 4;
-
-/// What the user and the target say about the encoding.
-#[derive(Clone, Copy, Debug)]
-pub struct FlixChoice {
-    pub option: Option<Encoding>,
-    pub target: Encoding,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Evidence {
-    Option,
-    /// `.xtensa.info`.
-    CoreInfo,
-    /// `.xt.prop`.
-    Properties,
-    Code,
-    Target,
-}
 
 impl File {
     /// What it is, and what the loader needs instead if it cannot take it.
@@ -146,7 +129,7 @@ impl Program {
             room -= length;
             for piece in self.lay_out(section, length, Dialect::Q7(encoding)) {
                 let bytes = section.bytes_in(piece.region);
-                if piece.shape == Shape::Instruction && scalar_length(bytes[0]).is_none() {
+                if piece.shape == ItemShape::Instruction && scalar_length(bytes[0]).is_none() {
                     let operations = Bundle::decode(bytes, encoding).operations();
                     score.bundles += 1;
                     if operations.iter().all(Option::is_some) {

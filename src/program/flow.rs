@@ -5,8 +5,8 @@
 //! covers. The rest is found by following the control flow, from the surest starts to the least
 //! sure, and a doubtful start must first pass a trial decode.
 
-use super::blocks::Block;
 use super::nested::within;
+use super::section::PropertyBlock;
 use crate::address::{Addr, Region};
 use crate::formats::elf::Content;
 use crate::isa::{Decoded, Dialect, Op, Operation};
@@ -19,7 +19,7 @@ const ILL_LENGTH: usize = 3;
 /// What is known about some bytes before they are decoded.
 #[derive(Default)]
 pub(super) struct Hints<'a> {
-    pub blocks: &'a [Block],
+    pub blocks: &'a [PropertyBlock],
     /// Sorted: instructions, whatever else speaks against it.
     pub executed: Vec<Addr>,
     pub entry: Option<Addr>,
@@ -195,7 +195,7 @@ impl Flow<'_> {
         }
     }
 
-    fn take_block(&mut self, block: &Block) {
+    fn take_block(&mut self, block: &PropertyBlock) {
         let Some(mut offset) = self.offset_of(block.region.base) else {
             return;
         };

@@ -1,8 +1,8 @@
 //! Reads an ELF file's sections, symbols, relocations and notes into a program.
 
 use super::build::Stretch;
-use super::relocation::{Referent, ReferentId};
-use super::source::Statement;
+use super::pointee::{Referent, ReferentId};
+use super::section::Statement;
 use super::{Builder, FileId, Placing, Program, Relocation, SectionId, SectionKind, Spot, Symbol};
 use crate::address::{Addr, LinkAddr, Region};
 use crate::formats::elf::{
@@ -118,7 +118,7 @@ impl ElfReader<'_> {
         {
             let bytes = elf.contents(segment);
             let address = segment.virtual_address;
-            let is_described = |section: &elf::Section| {
+            let is_described = |section: &elf::ElfSection| {
                 section.is_loaded() && section.address - address < segment.file_size
             };
             if bytes.is_empty()
@@ -218,7 +218,7 @@ impl ElfReader<'_> {
             return;
         }
         for (spot, function) in named {
-            let symbol = elf::Symbol {
+            let symbol = elf::ElfSymbol {
                 name: function.name,
                 value: function.start.0,
                 size: function.size,
@@ -231,7 +231,7 @@ impl ElfReader<'_> {
         self.index_symbols();
     }
 
-    fn add_symbol(&mut self, found: &elf::Symbol, spot: Spot) {
+    fn add_symbol(&mut self, found: &elf::ElfSymbol, spot: Spot) {
         let Program {
             sections,
             loose_symbols,

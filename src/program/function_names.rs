@@ -2,7 +2,7 @@
 //! may have a property section that bears its name, and a kernel has its opcode.
 
 use crate::address::LinkAddr;
-use crate::formats::elf::{Content, Elf, PROPERTY_SECTION, Section};
+use crate::formats::elf::{Content, Elf, ElfSection, PROPERTY_SECTION};
 use crate::isa::{Instruction, Op, word_of};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -51,7 +51,7 @@ pub fn of(elf: &Elf) -> Vec<NamedFunction> {
 }
 
 /// From its lowest row of instructions to the end of its highest.
-fn covered_by(elf: &Elf, table: &Section, name: &str) -> Option<NamedFunction> {
+fn covered_by(elf: &Elf, table: &ElfSection, name: &str) -> Option<NamedFunction> {
     let rows = || {
         let all = elf.order.rows(table.bytes);
         all.filter(|&[_, size, flags]| {

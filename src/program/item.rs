@@ -1,21 +1,11 @@
 //! One line of a listing, and its text.
 
 use super::layout::string_length;
-use super::{Program, SectionKind, Spot, Target};
+use super::section::ItemShape;
+use super::{Pointee, Program, SectionKind, Spot};
 use crate::address::{Addr, Region};
 use crate::isa::{Decoded, Syntax, TokenKind, word_of};
 use crate::text;
-
-/// How a piece of a section is shown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shape {
-    Instruction,
-    Word,
-    Bytes,
-    Text,
-    Zeros,
-    Padding,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
@@ -28,7 +18,7 @@ pub enum ItemKind {
 
 /// What an item does with an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
-pub enum Usage {
+pub enum ReferenceUse {
     #[strum(to_string = "calls")]
     Call,
     #[strum(to_string = "jumps")]
@@ -47,8 +37,8 @@ pub enum Usage {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Reference {
-    pub usage: Usage,
-    pub target: Target,
+    pub usage: ReferenceUse,
+    pub target: Pointee,
     /// Whether an operand shows it. Any other was worked out from a register or a relocation.
     pub is_operand: bool,
 }
@@ -59,11 +49,11 @@ pub struct Item {
     pub length: u32,
     /// Empty in a section that takes no room in the file.
     pub bytes: Vec<u8>,
-    pub shape: Shape,
+    pub shape: ItemShape,
     pub decoded: Option<Decoded>,
     pub references: Vec<Reference>,
     /// In an object file, what a relocation will put in place of the encoded target.
-    pub(super) linked_target: Option<Target>,
+    pub(super) linked_target: Option<Pointee>,
 }
 
 fn directive(name: &str, kind: TokenKind, operands: impl IntoIterator<Item = String>) -> Syntax {
@@ -91,7 +81,7 @@ impl Item {
         match self.decoded {
             Some(decoded) if decoded.is_bundle() => ItemKind::Bundle,
             Some(_) => ItemKind::Instruction,
-            None if self.shape == Shape::Padding => ItemKind::Padding,
+            None if self.shape == ItemShape::Padding => ItemKind::Padding,
             None => ItemKind::Data,
         }
     }
@@ -103,11 +93,15 @@ impl Item {
 
     /// Where a reader would go from here: to what it calls or jumps to, or else to what it refers
     /// to.
-    pub fn destination(&self) -> Option<Target> {
+    pub fn destination(&self) -> Option<Pointee> {
         let leads_somewhere =
-            |reference: &&Reference| !matches!(reference.target, Target::Number(_));
-        let rank =
-            |reference: &&Reference| (reference.usage.min(Usage::Store), reference.is_operand);
+            |reference: &&Reference| !matches!(reference.target, Pointee::Number(_));
+        let rank = |reference: &&Reference| {
+            (
+                reference.usage.min(ReferenceUse::Store),
+                reference.is_operand,
+            )
+        };
         self.references
             .iter()
             .filter(leads_somewhere)
@@ -116,13 +110,13 @@ impl Item {
     }
 
     /// What the address that its operand encodes stands for.
-    pub fn operand(&self, program: &Program, encoded: Addr) -> Target {
+    pub fn operand(&self, program: &Program, encoded: Addr) -> Pointee {
         self.linked_target
             .unwrap_or_else(|| program.resolve(self.spot.section, encoded))
     }
 
     /// `describe` words a target.
-    pub fn syntax(&self, program: &Program, describe: &dyn Fn(Target) -> String) -> Syntax {
+    pub fn syntax(&self, program: &Program, describe: &dyn Fn(Pointee) -> String) -> Syntax {
         if let Some(decoded) = self.decoded {
             return decoded.syntax(self.spot.address, &|address: Addr| {
                 describe(self.operand(program, address))
@@ -130,17 +124,19 @@ impl Item {
         }
         let number = TokenKind::Number;
         match self.shape {
-            Shape::Word => directive(".word", number, [format!("{:#010x}", word_of(&self.bytes))]),
-            Shape::Text if self.bytes.ends_with(&[0]) => {
+            ItemShape::Word => {
+                directive(".word", number, [format!("{:#010x}", word_of(&self.bytes))])
+            }
+            ItemShape::Text if self.bytes.ends_with(&[0]) => {
                 directive(".asciz", number, [quoted(&self.bytes)])
             }
-            Shape::Text => directive(".ascii", number, [quoted(&self.bytes)]),
-            Shape::Zeros => directive(".space", number, [self.length.to_string()]),
-            Shape::Padding => Syntax::of(
+            ItemShape::Text => directive(".ascii", number, [quoted(&self.bytes)]),
+            ItemShape::Zeros => directive(".space", number, [self.length.to_string()]),
+            ItemShape::Padding => Syntax::of(
                 TokenKind::Unknown,
                 format!("(padding, {})", text::counted(self.length, "byte")),
             ),
-            Shape::Bytes | Shape::Instruction => directive(
+            ItemShape::Bytes | ItemShape::Instruction => directive(
                 ".byte",
                 number,
                 self.bytes.iter().map(|byte| format!("{byte:#04x}")),
@@ -150,7 +146,7 @@ impl Item {
 
     /// What its operands do not show: the whole of a `const16` pair, a literal's value, where a
     /// `callx8` goes.
-    pub fn note(&self, program: &Program, describe: &dyn Fn(Target) -> String) -> Option<String> {
+    pub fn note(&self, program: &Program, describe: &dyn Fn(Pointee) -> String) -> Option<String> {
         let worked_out = self
             .references
             .iter()
@@ -159,7 +155,7 @@ impl Item {
             let text = reference
                 .target
                 .spot()
-                .filter(|_| matches!(reference.usage, Usage::Take | Usage::Hold));
+                .filter(|_| matches!(reference.usage, ReferenceUse::Take | ReferenceUse::Hold));
             match text.and_then(|spot| program.string_at(spot)) {
                 Some(text) => format!("{} {text}", describe(reference.target)),
                 None => describe(reference.target),

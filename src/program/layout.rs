@@ -2,7 +2,8 @@
 
 use super::flow::{self, Hints, Mark};
 use super::nested::within;
-use super::{Program, Section, SectionId, SectionKind, Shape, Spot, Symbol};
+use super::section::Piece;
+use super::{ItemShape, Program, Section, SectionId, SectionKind, Spot, Symbol};
 use crate::address::{Addr, Region};
 use crate::formats::elf::{Content, FileKind};
 use crate::isa::{Decoded, Dialect};
@@ -15,12 +16,6 @@ const LARGEST_VECTOR: usize = 256;
 const SHORTEST_ZERO_RUN: usize = 16;
 const SHORTEST_STRING: usize = 4;
 const LONGEST_STRING: usize = 60;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Piece {
-    pub region: Region,
-    pub shape: Shape,
-}
 
 /// Consecutive pieces with their bytes: the file's, or those that memory holds now.
 #[derive(Clone, Debug)]
@@ -54,13 +49,14 @@ fn data_piece(address: Addr, bytes: &[u8], may_be_text: bool) -> Piece {
     let zeros = bytes.iter().take_while(|&&byte| byte == 0).count();
     let to_next_word = WORD - address.0 as usize % WORD;
     let (length, shape) = match string_length(bytes).filter(|_| may_be_text) {
-        Some(length) => (length, Shape::Text),
-        None if zeros == bytes.len() && zeros >= SHORTEST_ZERO_RUN => (zeros, Shape::Zeros),
-        None if zeros >= SHORTEST_ZERO_RUN => {
-            (zeros - (address.0 as usize + zeros) % WORD, Shape::Zeros)
-        }
-        None if to_next_word == WORD && bytes.len() >= WORD => (WORD, Shape::Word),
-        None => (to_next_word.min(bytes.len()), Shape::Bytes),
+        Some(length) => (length, ItemShape::Text),
+        None if zeros == bytes.len() && zeros >= SHORTEST_ZERO_RUN => (zeros, ItemShape::Zeros),
+        None if zeros >= SHORTEST_ZERO_RUN => (
+            zeros - (address.0 as usize + zeros) % WORD,
+            ItemShape::Zeros,
+        ),
+        None if to_next_word == WORD && bytes.len() >= WORD => (WORD, ItemShape::Word),
+        None => (to_next_word.min(bytes.len()), ItemShape::Bytes),
     };
     Piece {
         region: Region::new(address, length as u32),
@@ -84,14 +80,14 @@ fn pieces_of(
     for run in marks.chunk_by(continues) {
         let region = Region::new(base + offset as u32, run.len() as u32);
         let shape = match run[0] {
-            Mark::First(Content::Instructions) => Some(Shape::Instruction),
-            Mark::First(Content::Padding) => Some(Shape::Padding),
+            Mark::First(Content::Instructions) => Some(ItemShape::Instruction),
+            Mark::First(Content::Padding) => Some(ItemShape::Padding),
 
             _ => None,
         };
         let cuts = within(cuts, region, |&cut| cut)
             .iter()
-            .filter(|_| shape != Some(Shape::Instruction));
+            .filter(|_| shape != Some(ItemShape::Instruction));
         for end in cuts
             .map(|&cut| (cut - base) as usize)
             .chain([offset + run.len()])
@@ -107,7 +103,7 @@ fn pieces_of(
                     None if run[0] == Mark::First(Content::Literals) && rest.len() >= WORD => {
                         Piece {
                             region: Region::new(address, WORD as u32),
-                            shape: Shape::Word,
+                            shape: ItemShape::Word,
                         }
                     }
                     None => data_piece(address, rest, may_be_text),
@@ -168,7 +164,7 @@ impl Section {
             .chain([self.region.base + self.region.size]);
         let piece = |(&start, end)| Piece {
             region: Region::new(start, end - start),
-            shape: Shape::Zeros,
+            shape: ItemShape::Zeros,
         };
         starts.iter().zip(ends).map(piece).collect()
     }
@@ -231,7 +227,7 @@ impl Program {
             let bytes = &vector.bytes;
             let marks = flow::mark(base, bytes, dialect, &self.hints_for(vector));
             for Piece { region, shape } in pieces_of(base, bytes, &marks, &[], false) {
-                let decoded = (shape == Shape::Instruction)
+                let decoded = (shape == ItemShape::Instruction)
                     .then(|| Decoded::new(vector.bytes_in(region), dialect));
                 let operations = decoded
                     .into_iter()
@@ -364,19 +360,19 @@ impl Excerpt {
             let held = &bytes[(piece.region.base - self.region.base) as usize..]
                 [..piece.region.size as usize];
             match piece.shape {
-                Shape::Instruction => self
+                ItemShape::Instruction => self
                     .dialect
                     .length(held)
                     .is_none_or(|length| length == piece.region.size),
-                Shape::Padding | Shape::Zeros => held.iter().all(|&byte| byte == 0),
-                Shape::Word | Shape::Bytes | Shape::Text => true,
+                ItemShape::Padding | ItemShape::Zeros => held.iter().all(|&byte| byte == 0),
+                ItemShape::Word | ItemShape::Bytes | ItemShape::Text => true,
             }
         };
         let starts_instruction = |address: &Addr| {
             let found = self
                 .pieces
                 .binary_search_by_key(address, |piece| piece.region.base);
-            found.is_ok_and(|position| self.pieces[position].shape == Shape::Instruction)
+            found.is_ok_and(|position| self.pieces[position].shape == ItemShape::Instruction)
         };
         let executed: Vec<_> = executed
             .into_iter()

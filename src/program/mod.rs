@@ -8,6 +8,8 @@
 
 mod blocks;
 mod build;
+mod choice;
+mod debug_lookup;
 mod dialect;
 pub mod dwarf;
 mod flow;
@@ -17,65 +19,38 @@ mod item;
 mod layout;
 mod names;
 mod nested;
+mod pointee;
 mod reader;
 mod references;
 mod registers;
 mod relocation;
+mod scopes;
 mod section;
 mod source;
+mod spot;
+mod statements;
 
 pub use build::{Builder, FlatImage, Placing};
-pub use dialect::{Evidence, FlixChoice, encoding_shown_by};
-pub use item::{Item, ItemKind, Reference, Shape, Usage};
-pub use layout::{Excerpt, Piece};
-pub use names::{Named, Symbol};
+pub use choice::{Evidence, FlixChoice};
+pub use debug_lookup::Activation;
+pub use dialect::encoding_shown_by;
+pub use item::{Item, ItemKind, Reference, ReferenceUse};
+pub use layout::Excerpt;
+pub use names::Named;
+pub use pointee::{Pointee, Relocation};
 pub use references::{Function, Referrer};
-pub use relocation::{Relocation, Target};
-pub use section::{Section, SectionKind};
+pub use scopes::{Found, NameMeaning};
+pub use section::{ItemShape, Piece, Section, SectionKind, Symbol};
 pub use source::Source;
+pub use spot::{FileId, SectionId, Spot};
+pub use statements::NamedCode;
 
 use crate::address::{Addr, LinkAddr};
 use crate::formats::elf::{ByteOrder, CoreInfo, FileKind};
 use crate::isa::Dialect;
 use nested::Nested;
-use relocation::Referent;
+use pointee::Referent;
 use std::ops::Index;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct FileId(usize);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct SectionId(usize);
-
-/// A place in a program.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Spot {
-    /// `None` for a device address that no section holds, or that several do.
-    pub section: Option<SectionId>,
-    pub address: Addr,
-}
-
-impl Spot {
-    pub fn bare(address: Addr) -> Self {
-        Self {
-            section: None,
-            address,
-        }
-    }
-
-    pub fn with_address(self, address: Addr) -> Self {
-        Self { address, ..self }
-    }
-}
-
-impl SectionId {
-    pub fn at(self, address: Addr) -> Spot {
-        Spot {
-            section: Some(self),
-            address,
-        }
-    }
-}
 
 #[derive(Debug)]
 pub struct File {
@@ -174,13 +149,13 @@ impl Program {
     }
 
     /// What `address` means to the code in section `from`.
-    pub fn resolve(&self, from: Option<SectionId>, address: Addr) -> Target {
+    pub fn resolve(&self, from: Option<SectionId>, address: Addr) -> Pointee {
         match from.map(|from| &self[from]) {
-            Some(from) if from.region.contains(address) => Target::At(from.id.at(address)),
+            Some(from) if from.region.contains(address) => Pointee::At(from.id.at(address)),
             Some(from) if !from.is_on_device => self
                 .spot_linked_at(from.file, LinkAddr(address.0))
-                .map_or(Target::Number(address.0), Target::At),
-            _ => Target::At(self.spot_at(address)),
+                .map_or(Pointee::Number(address.0), Pointee::At),
+            _ => Pointee::At(self.spot_at(address)),
         }
     }
 

@@ -1,27 +1,13 @@
 //! Symbols: names for spots, and spots for names.
 
 use super::nested::{Nested, within};
-use super::{Program, Section, SectionKind, Spot, Target};
+use super::section::Symbol;
+use super::{Pointee, Program, Section, SectionKind, Spot};
 use crate::address::{Addr, Region};
 use crate::text;
 
 /// Below this a number is more likely a count or a flag than an address.
 pub(super) const LOWEST_LIKELY_ADDRESS: Addr = Addr(0x100);
-
-#[derive(Clone, Debug)]
-pub struct Symbol {
-    pub name: String,
-    /// As the file spells it, for a C++ name or a compiler's copy of a function.
-    pub mangled: Option<String>,
-    pub spot: Spot,
-    /// For a label, how far it is to the next symbol.
-    pub size: u32,
-    /// Whether the file gives it no size.
-    pub is_label: bool,
-    pub is_function: bool,
-    pub is_code: bool,
-    pub is_global: bool,
-}
 
 /// A symbol or a section.
 #[derive(Clone, Copy, Debug)]
@@ -42,17 +28,6 @@ impl Named<'_> {
         match address - self.spot.address {
             0 => self.name.to_owned(),
             offset => format!("{}+{offset:#x}", self.name),
-        }
-    }
-}
-
-impl Symbol {
-    pub fn named(&self) -> Named<'_> {
-        Named {
-            name: &self.name,
-            spot: self.spot,
-            size: self.size,
-            is_code: self.is_code,
         }
     }
 }
@@ -225,18 +200,29 @@ impl Program {
     }
 
     /// `0x1006 <main+0x6>`, or as much of that as is known.
-    pub fn describe(&self, target: Target) -> String {
+    pub fn describe(&self, target: Pointee) -> String {
         match target {
-            Target::At(spot) => match self.name(spot) {
+            Pointee::At(spot) => match self.name(spot) {
                 Some(name) => format!("{} <{name}>", spot.address),
                 None => spot.address.to_string(),
             },
-            Target::External {
+            Pointee::External {
                 file,
                 symbol,
                 addend,
             } => format!("<{}>", self.external_name(file, symbol, addend)),
-            Target::Number(number) => format!("{number:#x}"),
+            Pointee::Number(number) => format!("{number:#x}"),
+        }
+    }
+}
+
+impl Symbol {
+    pub fn named(&self) -> Named<'_> {
+        Named {
+            name: &self.name,
+            spot: self.spot,
+            size: self.size,
+            is_code: self.is_code,
         }
     }
 }

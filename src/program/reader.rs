@@ -6,13 +6,14 @@
 use super::names::LOWEST_LIKELY_ADDRESS;
 use super::registers::{Held, Operations, Registers};
 use super::{
-    Excerpt, Item, Piece, Program, Reference, Relocation, Section, Shape, Spot, Target, Usage,
+    Excerpt, Item, ItemShape, Piece, Pointee, Program, Reference, ReferenceUse, Relocation,
+    Section, Spot,
 };
 use crate::address::{Addr, Region};
 use crate::formats::elf::FileKind;
 use crate::isa::{Decoded, Op, Operation, word_of};
 
-struct Reader<'a> {
+struct ItemReader<'a> {
     program: &'a Program,
     excerpt: &'a Excerpt,
     section: Option<&'a Section>,
@@ -26,7 +27,7 @@ impl Program {
             .pieces
             .iter()
             .filter_map(|&piece| Some(operations(piece, excerpt.decode(piece)?)));
-        let mut reader = Reader {
+        let mut reader = ItemReader {
             program: self,
             excerpt,
             section,
@@ -46,7 +47,7 @@ impl Excerpt {
     fn decode(&self, piece: Piece) -> Option<Decoded> {
         let bytes = self
             .bytes_of(piece.region)
-            .filter(|_| piece.shape == Shape::Instruction)?;
+            .filter(|_| piece.shape == ItemShape::Instruction)?;
         Some(Decoded::new(bytes, self.dialect))
     }
 }
@@ -59,7 +60,7 @@ fn operations(Piece { region, .. }: Piece, decoded: Decoded) -> Operations {
     }
 }
 
-impl Reader<'_> {
+impl ItemReader<'_> {
     fn read(&mut self, piece: Piece) -> Item {
         let Piece { region, shape } = piece;
         let bytes = self.excerpt.bytes_of(region).unwrap_or_default();
@@ -74,15 +75,15 @@ impl Reader<'_> {
         };
         if let Some(decoded) = item.decoded {
             self.read_instruction(&mut item, &operations(piece, decoded));
-        } else if shape == Shape::Word {
+        } else if shape == ItemShape::Word {
             let target = self.word_value(item.spot, bytes);
             let is_worth_noting = match target {
-                Target::At(spot) => spot.section.is_some() || self.program.name(spot).is_some(),
-                Target::External { .. } => true,
-                Target::Number(_) => false,
+                Pointee::At(spot) => spot.section.is_some() || self.program.name(spot).is_some(),
+                Pointee::External { .. } => true,
+                Pointee::Number(_) => false,
             };
             item.references.extend(is_worth_noting.then_some(Reference {
-                usage: Usage::Hold,
+                usage: ReferenceUse::Hold,
                 target,
                 is_operand: false,
             }));
@@ -98,7 +99,7 @@ impl Reader<'_> {
         bytes: &[u8],
         value: u32,
         relocation: Option<&Relocation>,
-    ) -> Target {
+    ) -> Pointee {
         let Some(section) = spot.section.map(|id| &self.program[id]) else {
             return self.program.resolve(None, Addr(value));
         };
@@ -115,7 +116,7 @@ impl Reader<'_> {
                 self.program
                     .target_of(section.file, found, section.word_at(spot.address))
             }
-            None if !is_fixed || Addr(value) < LOWEST_LIKELY_ADDRESS => Target::Number(value),
+            None if !is_fixed || Addr(value) < LOWEST_LIKELY_ADDRESS => Pointee::Number(value),
             _ => self.program.resolve(spot.section, Addr(value)),
         }
     }
@@ -126,14 +127,14 @@ impl Reader<'_> {
             .flat_map(move |id| self.program[id].relocations_in(Region::new(spot.address, 1)))
     }
 
-    fn word_value(&self, spot: Spot, bytes: &[u8]) -> Target {
+    fn word_value(&self, spot: Spot, bytes: &[u8]) -> Pointee {
         let relocation = self
             .relocations_at(spot)
             .find(|relocation| relocation.kind.is_pointer());
         self.meaning(spot, bytes, word_of(bytes), relocation)
     }
 
-    fn literal_value(&self, literal: Spot) -> Option<Target> {
+    fn literal_value(&self, literal: Spot) -> Option<Pointee> {
         let in_excerpt = self
             .excerpt
             .bytes_of(Region::new(literal.address, 4))
@@ -184,13 +185,13 @@ impl Reader<'_> {
             })
         };
         let branch = if operation.is_call() {
-            Usage::Call
+            ReferenceUse::Call
         } else {
-            Usage::Jump
+            ReferenceUse::Jump
         };
         let whole = match (operation.op, operand, first) {
             (Some(Op::L32r), Some(literal), _) => {
-                refer(Usage::Load, literal, true);
+                refer(ReferenceUse::Load, literal, true);
                 self.literal_value(literal.spot()?)?
             }
             (_, Some(target), _) => {
@@ -221,7 +222,7 @@ impl Reader<'_> {
             }
         };
         item.references.push(Reference {
-            usage: Usage::Take,
+            usage: ReferenceUse::Take,
             target: whole,
             is_operand: false,
         });
@@ -233,7 +234,7 @@ impl Reader<'_> {
         item: &mut Item,
         operation: &Operation,
         in_slot: Option<&Relocation>,
-    ) -> Option<Target> {
+    ) -> Option<Pointee> {
         let encoded = operation.target(item.spot.address)?;
         let object = self
             .section
@@ -250,10 +251,10 @@ impl Reader<'_> {
     fn reference_through_register(&self, operation: &Operation) -> Option<Reference> {
         use Op::*;
         let (usage, position) = match operation.op? {
-            Callx0 | Callx8 => (Usage::Call, 0),
-            Jx => (Usage::Jump, 0),
-            L8ui | L16ui | L16si | L32i | L32iN | L32ai | L32ex => (Usage::Load, 1),
-            S8i | S16i | S32i | S32iN | S32ri | S32nb | S32ex => (Usage::Store, 1),
+            Callx0 | Callx8 => (ReferenceUse::Call, 0),
+            Jx => (ReferenceUse::Jump, 0),
+            L8ui | L16ui | L16si | L32i | L32iN | L32ai | L32ex => (ReferenceUse::Load, 1),
+            S8i | S16i | S32i | S32iN | S32ri | S32nb | S32ex => (ReferenceUse::Store, 1),
             _ => return None,
         };
         let Held::Whole(base) = self.registers.operand(operation, position) else {
@@ -264,17 +265,17 @@ impl Reader<'_> {
             .get(2)
             .map_or(0, |offset| offset.value as u32);
         let target = match base {
-            Target::At(spot) => self.program.resolve(spot.section, spot.address + offset),
-            Target::External {
+            Pointee::At(spot) => self.program.resolve(spot.section, spot.address + offset),
+            Pointee::External {
                 file,
                 symbol,
                 addend,
-            } => Target::External {
+            } => Pointee::External {
                 file,
                 symbol,
                 addend: addend.wrapping_add(offset),
             },
-            Target::Number(number) => Target::Number(number.wrapping_add(offset)),
+            Pointee::Number(number) => Pointee::Number(number.wrapping_add(offset)),
         };
         Some(Reference {
             usage,

@@ -1,6 +1,8 @@
 //! The functions of a program, and who refers to a place in it.
 
-use super::{Item, Named, Program, SectionId, SectionKind, Shape, Spot, Symbol, Target, Usage};
+use super::{
+    Item, ItemShape, Named, Pointee, Program, ReferenceUse, SectionId, SectionKind, Spot, Symbol,
+};
 use crate::address::{Addr, LinkAddr, Region};
 use crate::formats::elf::FileKind;
 use crate::isa::{Instruction, Op, word_of};
@@ -25,7 +27,7 @@ impl Function {
 #[derive(Clone, Debug)]
 pub struct Referrer {
     pub item: Item,
-    pub usage: Usage,
+    pub usage: ReferenceUse,
 }
 
 impl Program {
@@ -39,7 +41,7 @@ impl Program {
             offset => format!("{} (at +{offset})", symbol.name),
         };
         let is_unnamed =
-            item.shape == Shape::Instruction && self.starts_unnamed_function(item.spot);
+            item.shape == ItemShape::Instruction && self.starts_unnamed_function(item.spot);
         let unnamed = is_unnamed.then(|| format!("<{}>", self.unnamed_function_name(item.spot)));
         section
             .symbols_in(item.region())
@@ -132,7 +134,7 @@ impl Program {
         };
         let instructions = pieces
             .iter()
-            .filter(|piece| piece.shape == Shape::Instruction);
+            .filter(|piece| piece.shape == ItemShape::Instruction);
         instructions
             .map(move |piece| id.at(piece.region.base))
             .filter(|&spot| self.starts_unnamed_function(spot))
@@ -170,8 +172,8 @@ impl Program {
 
     /// Every item that refers to one of the bytes of `wanted`, in address order.
     pub fn referrers(&self, wanted: Function) -> Vec<Referrer> {
-        let is_wanted = |target: Target| {
-            let Target::At(spot) = target else {
+        let is_wanted = |target: Pointee| {
+            let Pointee::At(spot) = target else {
                 return false;
             };
             let is_same_space = match (spot.section, wanted.start.section) {
@@ -205,12 +207,13 @@ impl Program {
         let is_own = |spot: Spot| {
             spot.section == function.start.section && function.region().contains(spot.address)
         };
-        found.retain(|referrer| referrer.usage != Usage::Jump || !is_own(referrer.item.spot));
+        found
+            .retain(|referrer| referrer.usage != ReferenceUse::Jump || !is_own(referrer.item.spot));
         // A pair or a literal that only feeds a call adds nothing to it.
         let feeds_call = |[one, next]: &[Referrer; 2]| {
             let is_near = next.item.spot.address - one.item.spot.address <= NEAR_CALL;
-            one.usage == Usage::Take
-                && next.usage <= Usage::Jump
+            one.usage == ReferenceUse::Take
+                && next.usage <= ReferenceUse::Jump
                 && is_near
                 && one.item.spot.section == next.item.spot.section
         };

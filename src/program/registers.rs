@@ -3,7 +3,7 @@
 //! Where paths join, a value is kept only if it is the same on each. At the head of a loop, the
 //! registers that the loop writes are lost.
 
-use super::Target;
+use super::Pointee;
 use crate::address::Addr;
 use crate::isa::{Op, Operation, Role};
 use std::collections::HashMap;
@@ -18,7 +18,7 @@ pub(super) enum Held {
     Unknown,
     /// What the first `const16` of a pair left.
     HighHalf(u32),
-    Whole(Target),
+    Whole(Pointee),
 }
 
 /// An instruction's operations; `None` stands for an unknown one.

@@ -1,52 +1,9 @@
 //! Relocations, and what they refer to.
 
-use super::{FileId, Program, Section, Spot};
-use crate::address::{Addr, LinkAddr};
-use crate::formats::elf::{FileKind, RelocId, RelocType};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Relocation {
-    pub number: RelocId,
-    pub site: Addr,
-    pub kind: RelocType,
-    pub addend: u32,
-    pub(super) referent: Option<ReferentId>,
-}
-
-/// A position in a file's referents.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ReferentId(pub(super) u32);
-
-/// A symbol, as a relocation names it.
-#[derive(Clone, Debug)]
-pub(super) struct Referent {
-    pub name: String,
-    /// `None` if no file of the program defines it.
-    pub spot: Option<Spot>,
-}
-
-/// What an operand, a word or a relocation stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Target {
-    At(Spot),
-    /// A symbol that no file of the program defines.
-    External {
-        file: FileId,
-        symbol: ReferentId,
-        addend: u32,
-    },
-    Number(u32),
-}
-
-impl Target {
-    pub fn spot(self) -> Option<Spot> {
-        if let Self::At(spot) = self {
-            Some(spot)
-        } else {
-            None
-        }
-    }
-}
+use super::pointee::{Pointee, ReferentId, Relocation};
+use super::{FileId, Program, Section};
+use crate::address::LinkAddr;
+use crate::formats::elf::{FileKind, RelocType};
 
 fn with_addend(name: &str, addend: u32) -> String {
     match addend as i32 {
@@ -63,7 +20,7 @@ impl Program {
         file: FileId,
         relocation: &Relocation,
         word: Option<[u8; 4]>,
-    ) -> Target {
+    ) -> Pointee {
         let is_unlinked = self[file].kind == FileKind::Object;
         let adds = relocation.kind == RelocType::RELATIVE
             || (is_unlinked && relocation.kind.adds_to_word());
@@ -73,11 +30,11 @@ impl Program {
         let addend = relocation.addend.wrapping_add(held);
         let Some(symbol) = relocation.referent else {
             let moved = self.spot_linked_at(file, LinkAddr(addend));
-            return moved.map_or(Target::Number(addend), Target::At);
+            return moved.map_or(Pointee::Number(addend), Pointee::At);
         };
         match self[file].referents[symbol.0 as usize].spot {
-            Some(spot) => Target::At(spot.with_address(spot.address + addend)),
-            None => Target::External {
+            Some(spot) => Pointee::At(spot.with_address(spot.address + addend)),
+            None => Pointee::External {
                 file,
                 symbol,
                 addend,

@@ -1,10 +1,9 @@
 //! A section, with all that its file says about it.
 
-use super::blocks::Block;
 use super::nested::{Nested, within};
-use super::source::Statement;
-use super::{FileId, Piece, Relocation, SectionId, Symbol};
+use super::{FileId, Relocation, SectionId, Spot};
 use crate::address::{Addr, LinkAddr, Region};
+use crate::formats::elf::Content;
 use std::sync::OnceLock;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +35,7 @@ pub struct Section {
     /// All four are sorted by address.
     pub symbols: Vec<Symbol>,
     pub relocations: Vec<Relocation>,
-    pub(super) blocks: Vec<Block>,
+    pub(super) blocks: Vec<PropertyBlock>,
     pub(super) statements: Vec<Statement>,
     /// The addresses in it that relocations refer to.
     pub(super) pointed_at: Vec<Addr>,
@@ -74,4 +73,49 @@ impl Section {
     pub fn word_at(&self, address: Addr) -> Option<[u8; 4]> {
         self.bytes_in(Region::new(address, 4)).try_into().ok()
     }
+}
+
+#[derive(Clone, Debug)]
+pub struct Symbol {
+    pub name: String,
+    /// As the file spells it, for a C++ name or a compiler's copy of a function.
+    pub mangled: Option<String>,
+    pub spot: Spot,
+    /// For a label, how far it is to the next symbol.
+    pub size: u32,
+    /// Whether the file gives it no size.
+    pub is_label: bool,
+    pub is_function: bool,
+    pub is_code: bool,
+    pub is_global: bool,
+}
+
+/// A stretch whose content the assembler has noted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PropertyBlock {
+    pub region: Region,
+    pub content: Content,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Statement {
+    pub address: Addr,
+    pub line: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Piece {
+    pub region: Region,
+    pub shape: ItemShape,
+}
+
+/// How a piece of a section is shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ItemShape {
+    Instruction,
+    Word,
+    Bytes,
+    Text,
+    Zeros,
+    Padding,
 }

@@ -1,13 +1,6 @@
 //! The source that our assembler keeps in a file.
 
 use super::{Program, Spot};
-use crate::address::Addr;
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Statement {
-    pub address: Addr,
-    pub line: u32,
-}
 
 /// An instruction's line of source, with the lines above it.
 #[derive(Clone, Copy, Debug)]

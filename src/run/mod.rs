@@ -11,6 +11,7 @@ mod remedy;
 mod skim;
 mod verify;
 
+pub use crate::engine::REVISION as ENGINE_REVISION;
 pub use crate::inputs::InputError;
 pub use crate::recipe::{
     Crt, DEFAULT_MAX_STEPS, EngineRevision, Firmware, FirmwareFile, Input, MAX_INPUT, MpuPath,

@@ -32,7 +32,7 @@ enum Job<'a> {
     Pack(Box<Numbered>),
 }
 
-struct Sink {
+struct OrderedWriter {
     writer: Writer,
     written: usize,
 }
@@ -42,7 +42,7 @@ struct Pipeline<'a> {
     changed: Condvar,
     /// By number.
     packed: Mutex<BTreeMap<usize, PackedChunk>>,
-    sink: Mutex<Sink>,
+    sink: Mutex<OrderedWriter>,
     store: &'a Store,
     live: &'a Live,
     stop: &'a AtomicBool,
@@ -106,7 +106,7 @@ impl<'a> Pipeline<'a> {
     }
 
     /// As far as the chunks are packed without a gap.
-    fn write(&self, sink: &mut Sink) -> Result<(), TraceError> {
+    fn write(&self, sink: &mut OrderedWriter) -> Result<(), TraceError> {
         let take = |number| lock(&self.packed).remove(&number);
         while let Some(chunk) = take(sink.written) {
             let entry = sink.writer.chunk(chunk)?;
@@ -155,7 +155,7 @@ pub fn record<'a>(
         jobs: Mutex::new(jobs),
         changed: Condvar::new(),
         packed: Mutex::default(),
-        sink: Mutex::new(Sink { writer, written: 0 }),
+        sink: Mutex::new(OrderedWriter { writer, written: 0 }),
         store,
         live,
         stop,

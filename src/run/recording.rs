@@ -16,7 +16,7 @@ use std::time::Duration;
 
 /// The engine's thread. However that ends, dropping this ends the recording for those who wait on
 /// it.
-struct Recorder {
+struct EngineThread {
     manifest: Arc<Manifest>,
     store: Store,
     live: Arc<Live>,
@@ -24,7 +24,7 @@ struct Recorder {
     ending: Ending,
 }
 
-impl Recorder {
+impl EngineThread {
     /// The plan borrows the recipe, so it is made here; `to_starter` learns whether the inputs can
     /// run.
     fn run(
@@ -47,7 +47,7 @@ impl Recorder {
     }
 }
 
-impl Drop for Recorder {
+impl Drop for EngineThread {
     fn drop(&mut self) {
         self.live.update(|index| index.ending = self.ending);
     }
@@ -108,7 +108,7 @@ impl Recording {
                 .collect()
         });
         let index = live.index().clone();
-        let recorder = Recorder {
+        let recorder = EngineThread {
             manifest: manifest.clone(),
             store: store.clone(),
             live: live.clone(),

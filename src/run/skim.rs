@@ -12,7 +12,7 @@ use crate::recipe::{Manifest, Recipe};
 use crate::symbols::Symbols;
 use crate::timeline::{Replay, Timeline};
 use crate::trace::{
-    ColumnWriter, Ending, Entry, Index, PackedChunk, Reader, Store, TraceError, Writer,
+    ChunkEntry, ColumnWriter, Ending, Index, PackedChunk, Reader, Store, TraceError, Writer,
 };
 use std::collections::BTreeMap;
 use std::sync::{Arc, mpsc};
@@ -78,7 +78,10 @@ enum Report {
 }
 
 /// The first event of a chunk, and where the answer should go.
-type Request = (EventIndex, mpsc::Sender<Result<Arc<Entry>, TraceError>>);
+type Request = (
+    EventIndex,
+    mpsc::Sender<Result<Arc<ChunkEntry>, TraceError>>,
+);
 
 impl Recipe {
     /// Runs to the end, several times as fast as [`Recipe::record`], and shows `console` what the
@@ -107,7 +110,7 @@ impl Recipe {
                 Report::Ended(symbols, summaries) => {
                     let entries = summaries
                         .into_iter()
-                        .map(|summary| Arc::new(Entry::unwritten(summary)))
+                        .map(|summary| Arc::new(ChunkEntry::unwritten(summary)))
                         .collect();
                     let index = Index {
                         entries,
@@ -199,11 +202,11 @@ struct Replayer<'a> {
     late: Option<Checkpoint>,
     /// The machine that recorded the last chunk, since the next question is often about a later one.
     recording: Option<Machine<'a, ColumnWriter>>,
-    recorded: BTreeMap<EventIndex, Arc<Entry>>,
+    recorded: BTreeMap<EventIndex, Arc<ChunkEntry>>,
 }
 
 impl Replayer<'_> {
-    fn record(&mut self, first: EventIndex) -> Result<Arc<Entry>, TraceError> {
+    fn record(&mut self, first: EventIndex) -> Result<Arc<ChunkEntry>, TraceError> {
         if let Some(entry) = self.recorded.get(&first) {
             return Ok(entry.clone());
         }

@@ -1,41 +1,25 @@
 //! The samples that are built into the program, each with its source.
 
+mod sample;
 mod tiles;
+
+pub use sample::Sample;
 
 use crate::formats::elf::Elf;
 use crate::model::event::KernelId;
 use crate::run::Input;
 use crate::text;
+use sample::SampleFile;
 
 /// Names a sample wherever a file can stand.
 pub const PREFIX: &str = "sample:";
-
-#[derive(Clone, Copy, Debug)]
-pub struct Sample {
-    pub name: &'static str,
-    pub source: &'static str,
-    contents: Contents,
-    /// The run options that it needs, as they would be typed.
-    pub options: &'static [&'static str],
-}
-
-#[derive(Clone, Copy, Debug)]
-enum Contents {
-    Elf(&'static [u8]),
-    HostLibrary(&'static [u8]),
-    /// Built when it is asked for, with this `MISTAKE`.
-    Neff {
-        mistake: u32,
-        summary: &'static str,
-    },
-}
 
 macro_rules! samples {
     ($($folder:literal: $($name:literal),*;)*) => {
         &[$($(Sample {
             name: $name,
             source: include_str!(concat!("../../samples/", $folder, $name, ".s")),
-            contents: Contents::Elf(include_bytes!(concat!("../../samples/", $folder, $name, ".elf"))),
+            contents: SampleFile::Elf(include_bytes!(concat!("../../samples/", $folder, $name, ".elf"))),
             options: &[],
         },)*)*]
     };
@@ -56,14 +40,14 @@ pub const BROKEN_LIBRARIES: &[Sample] = samples! {
 const IN_C: Sample = Sample {
     name: "devices",
     source: include_str!("../../samples/devices.c"),
-    contents: Contents::Elf(include_bytes!("../../samples/devices.elf")),
+    contents: SampleFile::Elf(include_bytes!("../../samples/devices.elf")),
     options: &[],
 };
 
 const HOST_LIBRARY: Sample = Sample {
     name: "host",
     source: include_str!("../../samples/host/host.c"),
-    contents: Contents::HostLibrary(include_bytes!("../../samples/host/host.so")),
+    contents: SampleFile::HostLibrary(include_bytes!("../../samples/host/host.so")),
     options: &[],
 };
 
@@ -100,9 +84,9 @@ pub fn find(name: &str) -> Result<&'static Sample, UnknownSample> {
 impl Sample {
     pub fn input(&self) -> Input {
         match self.contents {
-            Contents::Elf(bytes) => Input::new(&format!("{}.elf", self.name), bytes),
-            Contents::HostLibrary(bytes) => Input::new(&format!("{}.so", self.name), bytes),
-            Contents::Neff { mistake, .. } => Input::new(
+            SampleFile::Elf(bytes) => Input::new(&format!("{}.elf", self.name), bytes),
+            SampleFile::HostLibrary(bytes) => Input::new(&format!("{}.so", self.name), bytes),
+            SampleFile::Neff { mistake, .. } => Input::new(
                 &format!("{}.neff", self.name),
                 tiles::build(mistake).unwrap_or_default(),
             ),
@@ -111,7 +95,7 @@ impl Sample {
 
     /// For a library, the first line of its source.
     pub fn summary(&self) -> &'static str {
-        if let Contents::Neff { summary, .. } = self.contents {
+        if let SampleFile::Neff { summary, .. } = self.contents {
             return summary;
         }
         self.source

@@ -1,6 +1,6 @@
 //! The sample NEFF, and its broken variants.
 
-use super::{Contents, Sample};
+use super::{Sample, SampleFile};
 use crate::asm::{self, Define};
 use crate::formats::neff::{self, Memset, Record};
 
@@ -10,7 +10,7 @@ const fn variant(name: &'static str, mistake: u32, summary: &'static str) -> Sam
     Sample {
         name,
         source: SOURCE,
-        contents: Contents::Neff { mistake, summary },
+        contents: SampleFile::Neff { mistake, summary },
         options: &[
             "--memory",
             "0xD0000000:0x2000000",

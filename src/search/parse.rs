@@ -2,7 +2,7 @@
 
 use super::condition::Condition;
 use super::query::Query;
-use super::term::{Shape, Term};
+use super::term::{FormatClass, Term};
 use crate::address::{CoreId, Region};
 use crate::expr::{Extent, PlaceText, Space, Start, StopPoint, View, link_address_hint};
 use crate::formats::elf::{RelocId, RelocType};
@@ -20,11 +20,11 @@ const KEYS: [&str; 18] = [
     "kind", "phase", "core", "pc", "in", "op", "reloc", "type", "format", "role", "window", "reg",
     "write", "read", "value", "finding", "text", "event",
 ];
-const SHAPES: [(&str, Shape); 4] = [
-    ("word", Shape::Word),
-    ("straddling", Shape::Straddling),
-    ("scalar", Shape::Scalar),
-    ("bundle", Shape::AnyBundle),
+const SHAPES: [(&str, FormatClass); 4] = [
+    ("word", FormatClass::Word),
+    ("straddling", FormatClass::Straddling),
+    ("scalar", FormatClass::Scalar),
+    ("bundle", FormatClass::AnyBundle),
 ];
 const FLAGS: [(&str, Term); 4] = [
     ("error", Term::Failure),
@@ -110,7 +110,7 @@ impl Query {
         let mut alternatives = Vec::new();
         let mut clauses = Vec::new();
         let mut negated = false;
-        let mut reader = Reader {
+        let mut reader = QueryParser {
             timeline,
             hints: Vec::new(),
             stops: Vec::new(),
@@ -174,7 +174,7 @@ impl Query {
     }
 }
 
-struct Reader<'a> {
+struct QueryParser<'a> {
     timeline: &'a Timeline,
     hints: Vec<String>,
     /// The lines and the functions that the current alternative names.
@@ -183,7 +183,7 @@ struct Reader<'a> {
     is_at_stops_only: bool,
 }
 
-impl Reader<'_> {
+impl QueryParser<'_> {
     /// Notes the lines and the functions among the `values` of a `pc:` or of a word without a key.
     fn note_stops(&mut self, values: &str, term: &Term) {
         let symbols = self.timeline.symbols();
@@ -335,7 +335,7 @@ impl Reader<'_> {
                     .map(|&(_, shape)| shape);
                 Term::Shape(
                     general
-                        .or(value.parse().ok().map(Shape::Bundle))
+                        .or(value.parse().ok().map(FormatClass::Bundle))
                         .ok_or_else(|| wrong("a format"))?,
                 )
             }

@@ -34,7 +34,7 @@ pub enum Term {
     Mnemonic(&'static str),
     Reloc(RelocId),
     RelocType(RelocType),
-    Shape(Shape),
+    Shape(FormatClass),
     Role(Purpose),
     Window(Side),
     Biased,
@@ -190,8 +190,8 @@ impl Term {
             (Self::Reloc(number), _) => event.reloc() == Some(*number),
             (Self::RelocType(number), Event::Reloc(rela)) => rela.reloc_type() == *number,
             (Self::Shape(shape), Event::Splice(splice)) => match (*shape, splice.form) {
-                (Shape::Word, Form::Word(_)) | (Shape::Scalar, Form::Scalar(_)) => true,
-                (Shape::Straddling, Form::Word(_)) => splice.shift() != 0,
+                (FormatClass::Word, Form::Word(_)) | (FormatClass::Scalar, Form::Scalar(_)) => true,
+                (FormatClass::Straddling, Form::Word(_)) => splice.shift() != 0,
                 (shape, form) => form
                     .layout()
                     .is_some_and(|(_, format)| shape.takes_bundle(Some(format))),
@@ -295,7 +295,7 @@ impl Term {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shape {
+pub enum FormatClass {
     Word,
     Straddling,
     Scalar,
@@ -303,7 +303,7 @@ pub enum Shape {
     Bundle(Format),
 }
 
-impl Shape {
+impl FormatClass {
     fn takes_bundle(self, format: Option<Format>) -> bool {
         self == Self::AnyBundle || format.map(Self::Bundle) == Some(self)
     }

@@ -1,7 +1,7 @@
 //! A session. Each edit or reload starts a new branch, and the old one stays.
 
 use super::branch::{Branch, BranchId};
-use super::debugger::{Destination, matches_before};
+use super::debugger::{Heading, matches_before};
 use super::error::Result;
 use super::open::OTHER_ENGINE;
 use super::saving::{self, Save, TraceFile};
@@ -95,10 +95,7 @@ impl Session {
         let remark =
             newest.map(|mark| format!("Opened at the bookmark {}. {}", mark.name, mark.note));
         let at = at.or(newest.map(|bookmark| At::Event(bookmark.event)));
-        debugger.head_for(
-            at.map_or(Destination::FirstFailure, Destination::At),
-            OPENING_WAIT,
-        )?;
+        debugger.head_for(at.map_or(Heading::FirstFailure, Heading::At), OPENING_WAIT)?;
         Ok(Self {
             branches: vec![Branch::new(debugger, None)],
             current: BranchId::FIRST,
@@ -224,7 +221,7 @@ impl Session {
         new.sources = old.sources.afresh();
         new.marks.adopt_breakpoints(&old.marks, &timeline);
         lost += old.marks.breakpoints.len() - new.marks.breakpoints.len();
-        new.head_for(Destination::Outcome(EventIndex::FIRST), BRANCH_WAIT)?;
+        new.head_for(Heading::Outcome(EventIndex::FIRST), BRANCH_WAIT)?;
         let gravity = old
             .moment()
             .ok()

@@ -43,7 +43,7 @@ use crate::model::{
 use crate::recipe::{Edit, Manifest, Recipe};
 use crate::symbols::Symbols;
 use crate::target::{MemoryMap, Target};
-use crate::trace::{Ending, Entry, Index, PackedChunk, Reader, Store, TraceError, Writer};
+use crate::trace::{ChunkEntry, Ending, Index, PackedChunk, Reader, Store, TraceError, Writer};
 use cache::{Cache, ChunkId};
 use std::any::{Any, TypeId};
 use std::collections::{BTreeSet, HashMap};
@@ -56,7 +56,8 @@ pub(crate) struct SharedPast {
 }
 
 /// Records the chunk that starts at an event, for a run that kept only its summaries.
-pub(crate) type Replay = Box<dyn Fn(EventIndex) -> Result<Arc<Entry>, TraceError> + Send + Sync>;
+pub(crate) type Replay =
+    Box<dyn Fn(EventIndex) -> Result<Arc<ChunkEntry>, TraceError> + Send + Sync>;
 
 struct Shared {
     replay: Option<Replay>,
@@ -249,7 +250,7 @@ impl Timeline {
             .index
             .entries
             .chunk_by(|one, next| one.summary.phase == next.summary.phase);
-        let phase = |run: &[Arc<Entry>]| {
+        let phase = |run: &[Arc<ChunkEntry>]| {
             (
                 run[0].summary.phase,
                 run[0]
@@ -293,11 +294,11 @@ impl Timeline {
     }
 
     /// Those of the chunks before the one that holds event `end`.
-    pub(crate) fn entries_before(&self, end: EventIndex) -> Vec<Arc<Entry>> {
+    pub(crate) fn entries_before(&self, end: EventIndex) -> Vec<Arc<ChunkEntry>> {
         self.index.entries[..self.chunk_of(end).0].to_vec()
     }
 
-    fn entry(&self, id: ChunkId) -> &Entry {
+    fn entry(&self, id: ChunkId) -> &ChunkEntry {
         &self.index.entries[id.0]
     }
 
@@ -506,7 +507,7 @@ impl Timeline {
     }
 
     /// Where a chunk's blocks lie. A run that kept nothing records the chunk now.
-    fn located(&self, id: ChunkId) -> Result<Arc<Entry>, TraceError> {
+    fn located(&self, id: ChunkId) -> Result<Arc<ChunkEntry>, TraceError> {
         match &self.shared.replay {
             Some(replay) => replay(self.entry(id).summary.events.start),
             None => Ok(self.index.entries[id.0].clone()),

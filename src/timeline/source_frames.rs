@@ -3,7 +3,8 @@
 use super::{Frame, Timeline};
 use crate::address::{Addr, CoreId};
 use crate::model::{Scope, State};
-use crate::program::dwarf::{Activation, SourceLine};
+use crate::program::Activation;
+use crate::program::dwarf::SourceLine;
 use crate::symbols::Symbols;
 use crate::trace::TraceError;
 

@@ -1,6 +1,7 @@
 //! Blocks: the checksummed, mostly compressed messages of a trace.
 
-use super::{Store, TraceError};
+use super::Store;
+use super::error::TraceError;
 use crate::files::MIB;
 use std::cell::RefCell;
 use std::io;

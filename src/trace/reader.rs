@@ -2,10 +2,9 @@
 //! needed.
 
 use super::block::{BlockSpan, Topic};
-use super::{
-    DECODERS, Decoder, Ending, Entry, FORMAT_VERSION, Index, MAGIC, PROFILE, PackedChunk, Store,
-    TraceError,
-};
+use super::error::TraceError;
+use super::index::{ChunkEntry, Ending, Index};
+use super::{DECODERS, Decoder, FORMAT_VERSION, MAGIC, PROFILE, PackedChunk, Store};
 use crate::files::MIB;
 use crate::model::event::{Event, Step};
 use crate::model::{CHUNK_EVENTS, Chunk, EventIndex, Footprint, Patch};
@@ -174,14 +173,14 @@ impl Reader {
             .and_then(|raw| decode(&raw)))
     }
 
-    fn damaged(&self, entry: &Entry) -> TraceError {
+    fn damaged(&self, entry: &ChunkEntry) -> TraceError {
         TraceError::DamagedEvents {
             file: self.store.name(),
             events: entry.summary.events,
         }
     }
 
-    pub fn chunk(&self, entry: &Entry) -> Result<Chunk, TraceError> {
+    pub fn chunk(&self, entry: &ChunkEntry) -> Result<Chunk, TraceError> {
         let chunk = self.decoded(entry.events, Topic::Events, self.decoder().chunk)?;
         let count = entry.summary.events.count();
         chunk
@@ -193,7 +192,7 @@ impl Reader {
     /// breaks off.
     pub fn scan(
         &self,
-        entry: &Entry,
+        entry: &ChunkEntry,
         mut passes: impl FnMut(&Step) -> bool,
         mut each: impl FnMut(usize, &Event) -> ControlFlow<()>,
     ) -> Result<(), TraceError> {
@@ -216,18 +215,18 @@ impl Reader {
         .ok_or_else(|| self.damaged(entry))
     }
 
-    pub fn patch(&self, entry: &Entry) -> Result<Patch, TraceError> {
+    pub fn patch(&self, entry: &ChunkEntry) -> Result<Patch, TraceError> {
         self.decoded(entry.patch, Topic::Patch, self.decoder().patch)?
             .ok_or_else(|| self.damaged(entry))
     }
 
-    pub fn footprint(&self, entry: &Entry) -> Result<Footprint, TraceError> {
+    pub fn footprint(&self, entry: &ChunkEntry) -> Result<Footprint, TraceError> {
         self.decoded(entry.footprint, Topic::Footprint, self.decoder().footprint)?
             .ok_or_else(|| self.damaged(entry))
     }
 
     /// A chunk's blocks as they are stored, with their checksums checked.
-    pub fn stored(&self, entry: &Entry) -> Result<PackedChunk, TraceError> {
+    pub fn stored(&self, entry: &ChunkEntry) -> Result<PackedChunk, TraceError> {
         let body = |block: BlockSpan, topic| {
             block
                 .body(&self.store, topic)?
@@ -241,12 +240,12 @@ impl Reader {
         })
     }
 
-    pub fn check(&self, entry: &Entry) -> Result<(), TraceError> {
+    pub fn check(&self, entry: &ChunkEntry) -> Result<(), TraceError> {
         self.stored(entry).map(drop)
     }
 
     /// A chunk's blocks in the format that is written today.
-    pub fn packed(&self, entry: &Entry) -> Result<PackedChunk, TraceError> {
+    pub fn packed(&self, entry: &ChunkEntry) -> Result<PackedChunk, TraceError> {
         if self.format == FORMAT_VERSION {
             return self.stored(entry);
         }
@@ -279,8 +278,8 @@ impl Reader {
         self.decoded(block, Topic::Index, self.decoder().index)
     }
 
-    fn whole_chunks(&self, mut messages: Messages) -> Result<Vec<Arc<Entry>>, TraceError> {
-        let mut entries: Vec<Arc<Entry>> = Vec::new();
+    fn whole_chunks(&self, mut messages: Messages) -> Result<Vec<Arc<ChunkEntry>>, TraceError> {
+        let mut entries: Vec<Arc<ChunkEntry>> = Vec::new();
         while let Some(message) = messages.next()? {
             if message.channel == Topic::Entry as u16 {
                 let next = entries
@@ -331,8 +330,8 @@ fn has_other_profile(store: &Store) -> Result<bool, TraceError> {
 }
 
 /// Whether the chunks hold events 0, 1, 2 and so on, phase by phase, as every reader assumes.
-fn is_in_order(entries: &[Arc<Entry>]) -> bool {
-    let follows = |next: EventIndex, entry: &Arc<Entry>| {
+fn is_in_order(entries: &[Arc<ChunkEntry>]) -> bool {
+    let follows = |next: EventIndex, entry: &Arc<ChunkEntry>| {
         let events = &entry.summary.events;
         (events.start == next && (1..=CHUNK_EVENTS as u64).contains(&events.count()))
             .then_some(events.end)

@@ -1,6 +1,6 @@
 //! The bytes of a trace, wherever they are kept.
 
-use super::TraceError;
+use super::error::TraceError;
 use crate::files::MIB;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};

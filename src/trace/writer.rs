@@ -1,7 +1,9 @@
 //! Appends a run to a store, chunk by chunk.
 
 use super::block::{self, BlockSpan, Topic};
-use super::{Ending, Entry, FORMAT_VERSION, Index, OLDEST_READER, PROFILE, Store, TraceError};
+use super::error::TraceError;
+use super::index::{ChunkEntry, Ending, Index};
+use super::{FORMAT_VERSION, OLDEST_READER, PROFILE, Store};
 use crate::model::event::Event;
 use crate::model::{Bookmark, Chunk, ChunkEnd, Footprint, Patch, Sink, Summary};
 use crate::recipe::Manifest;
@@ -83,7 +85,7 @@ impl PackedChunk {
 pub struct Writer {
     store: Store,
     container: mcap::Writer<NoSeek<BufWriter<Store>>>,
-    entries: Vec<Arc<Entry>>,
+    entries: Vec<Arc<ChunkEntry>>,
 }
 
 fn container_failed(store: &Store, error: mcap::McapError) -> TraceError {
@@ -170,8 +172,8 @@ impl Writer {
     }
 
     /// The entry goes last: a chunk that has one is whole.
-    pub fn chunk(&mut self, chunk: PackedChunk) -> Result<Arc<Entry>, TraceError> {
-        let entry = Arc::new(Entry {
+    pub fn chunk(&mut self, chunk: PackedChunk) -> Result<Arc<ChunkEntry>, TraceError> {
+        let entry = Arc::new(ChunkEntry {
             events: self.block(Topic::Events, &chunk.events)?,
             patch: self.block(Topic::Patch, &chunk.patch)?,
             footprint: self.block(Topic::Footprint, &chunk.footprint)?,

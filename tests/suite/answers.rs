@@ -5,8 +5,7 @@ use q7dbg::model::EventIndex;
 use q7dbg::query::Direction::Forward;
 use q7dbg::run::Recording;
 use q7dbg::search::{At, Query};
-use q7dbg::session::Debugger;
-use q7dbg::session::Motion;
+use q7dbg::session::{Debugger, Motion};
 use q7dbg::target::Target;
 use q7dbg::trace::Store;
 

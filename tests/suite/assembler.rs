@@ -1,5 +1,5 @@
 use crate::common::*;
-use q7dbg::asm::{self, Position};
+use q7dbg::asm::{self, SourcePosition};
 use q7dbg::formats::elf::{Blob, Elf};
 
 fn data_of(source: &str) -> Vec<u8> {
@@ -140,7 +140,11 @@ fn errors_give_line_and_column() {
     ];
     for (source, line, column, words) in cases {
         let error = asm::assemble("bad.s", source, &[]).unwrap_err();
-        assert_eq!(error.problems[0].at, Position { line, column }, "{error}");
+        assert_eq!(
+            error.problems[0].at,
+            SourcePosition { line, column },
+            "{error}"
+        );
         assert!(
             error
                 .to_string()

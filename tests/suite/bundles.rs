@@ -3,7 +3,7 @@
 use crate::common::*;
 use proptest::prelude::*;
 use q7dbg::address::Addr;
-use q7dbg::asm::{self, Position};
+use q7dbg::asm::{self, SourcePosition};
 use q7dbg::formats::elf::{Blob, Elf};
 use q7dbg::isa::flix::{
     self, Bundle, Encoding, Format, FormatTable, Immediate, Request, Written, bits_of,
@@ -143,7 +143,7 @@ fn a_mistake_in_a_bundle_is_shown_where_it_is() {
             .problems
             .remove(0);
         assert!(
-            problem.at == Position { line: 1, column } && problem.message.contains(words),
+            problem.at == SourcePosition { line: 1, column } && problem.message.contains(words),
             "{source}: {problem:?}"
         );
     }

@@ -3,8 +3,7 @@ use crate::common::*;
 use q7dbg::model::{Bank, Place};
 use q7dbg::query::Direction::{Backward, Forward};
 use q7dbg::search::Query;
-use q7dbg::session::Debugger;
-use q7dbg::session::{Motion, Stride, Where};
+use q7dbg::session::{Debugger, Motion, Stride, Where};
 
 #[test]
 fn it_continues_to_breakpoints_steps_and_retraces() {

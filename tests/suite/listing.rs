@@ -6,7 +6,7 @@ use q7dbg::address::Addr;
 use q7dbg::isa::Dialect;
 use q7dbg::isa::flix::Encoding;
 use q7dbg::program::{
-    Builder, Evidence, FlatImage, FlixChoice, Item, ItemKind, Program, SectionKind, Usage,
+    Builder, Evidence, FlatImage, FlixChoice, Item, ItemKind, Program, ReferenceUse, SectionKind,
 };
 use q7dbg::run::Input;
 use q7dbg::text::bytes_from_hex;
@@ -259,11 +259,16 @@ fn callers_and_references() {
     };
     assert_eq!(
         usages(program.callers(named("leaf"))),
-        [Usage::Call, Usage::Call, Usage::Take, Usage::Hold]
+        [
+            ReferenceUse::Call,
+            ReferenceUse::Call,
+            ReferenceUse::Take,
+            ReferenceUse::Hold
+        ]
     );
     assert_eq!(
         usages(program.referrers(named("table"))),
-        [Usage::Take, Usage::Load]
+        [ReferenceUse::Take, ReferenceUse::Load]
     );
 }
 

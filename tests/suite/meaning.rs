@@ -1,10 +1,10 @@
 //! What an operation declares that it read must account for what it writes.
 use crate::common::*;
 use proptest::prelude::*;
-use q7dbg::isa::meaning::{Action, Meaning, Output, Source, Values};
+use q7dbg::isa::meaning::{Action, Meaning, OperandValues, Produced, ReadFrom};
 use q7dbg::isa::{AddressRegister, Instruction, TABLE};
 
-fn result(meaning: &Meaning, registers: &[u32; 16], special: u32) -> Option<(Values, u32)> {
+fn result(meaning: &Meaning, registers: &[u32; 16], special: u32) -> Option<(OperandValues, u32)> {
     let Action::Compute(formula, _) = meaning.action else {
         return None;
     };
@@ -45,12 +45,12 @@ proptest! {
     ) {
         let meaning = instruction.operation().meaning();
         let (values, expected) = result(&meaning, &registers, sar).unwrap();
-        let inputs = meaning.inputs(Output::Register, values, u32::MAX);
+        let inputs = meaning.inputs(Produced::Register, values, u32::MAX);
         let mut changed = registers;
         for register in AddressRegister::all() {
             if inputs
                 .iter()
-                .all(|input| input.source != Source::Register(register))
+                .all(|input| input.source != ReadFrom::Register(register))
             {
                 changed[usize::from(register.number())] = other;
             }

@@ -4,8 +4,7 @@ use crate::common::*;
 use proptest::prelude::*;
 use q7dbg::query::Direction::{Backward, Forward};
 use q7dbg::search::Query;
-use q7dbg::session::Debugger;
-use q7dbg::session::{Motion, Stride};
+use q7dbg::session::{Debugger, Motion, Stride};
 
 fn built(name: &str, options: &str) -> Shell {
     let shell = Shell::new();

@@ -3,8 +3,7 @@
 use crate::common::*;
 use q7dbg::query::Direction::{Backward, Forward};
 use q7dbg::search::Query;
-use q7dbg::session::Debugger;
-use q7dbg::session::{Motion, Stride};
+use q7dbg::session::{Debugger, Motion, Stride};
 
 fn shop() -> Shell {
     workshop(

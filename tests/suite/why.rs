@@ -5,8 +5,7 @@ use q7dbg::address::Addr;
 use q7dbg::analysis::{self, Chain};
 use q7dbg::model::Place;
 use q7dbg::search::At;
-use q7dbg::session::Debugger;
-use q7dbg::session::Where;
+use q7dbg::session::{Debugger, Where};
 use q7dbg::timeline::Timeline;
 
 fn why(run: &Timeline, place: &str) -> Chain {

@@ -6,9 +6,8 @@ use q7dbg::isa::Special;
 use q7dbg::isa::mpu::{self, Ring};
 use q7dbg::model::event::{Event, Polled, StopReason};
 use q7dbg::model::{Activity, CoreState};
-use q7dbg::program::{Spot, Target};
-use q7dbg::session::Debugger;
-use q7dbg::session::Moment;
+use q7dbg::program::{Pointee, Spot};
+use q7dbg::session::{Debugger, Moment};
 use q7dbg::symbols::Symbols;
 use q7dbg::text::counted;
 use q7dbg::timeline::{SourceFrame, stop_sentence};
@@ -71,7 +70,7 @@ fn as_json(debugger: &Debugger) -> Result<Value> {
     let id = debugger.core();
     let core = state.core(id);
     let special = |&special: &Special| (special.name().to_owned(), core.special(special).into());
-    let entry = |(number, entry): (usize, &mpu::Entry)| {
+    let entry = |(number, entry): (usize, &mpu::MpuEntry)| {
         json!({
             "address": entry.start,
             "attributes": entry.attributes.0,
@@ -233,7 +232,7 @@ pub fn print_calls(
                 out,
                 "  {}{line}, called from {} at event {}",
                 frame.name(symbols),
-                symbols.describe_target(Target::At(Spot::bare(call.from))),
+                symbols.describe_target(Pointee::At(Spot::bare(call.from))),
                 call.event
             )?,
             None if line.is_empty() => {}

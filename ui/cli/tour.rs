@@ -1,7 +1,7 @@
 use super::session::require_terminal;
 use super::{Exit, Out};
 use crate::tui::tour::{self, Tour};
-use crate::tui::{self, App, LookArgs, Settings};
+use crate::tui::{self, App, LookArgs, Settings, guide};
 use color_eyre::eyre::Result;
 use q7dbg::session::RunArgs;
 use std::io::Write;
@@ -50,7 +50,7 @@ impl Args {
         }
         let settings = Settings::load(&self.look)?;
         let app = match &self.name {
-            Some(name) => App::with_session(settings, tour::guide::start(Tour::load(name)?)?),
+            Some(name) => App::with_session(settings, guide::start(Tour::load(name)?)?),
             None => App::with_menu(settings, tui::Menu::main(RunArgs::default())),
         };
         require_terminal("  q7dbg tour --list\n  q7dbg tour NAME --print")?;

@@ -31,7 +31,7 @@ impl Args {
                 )?;
             }
             Verdict::NotComparable(EngineRevision(theirs)) => {
-                let EngineRevision(ours) = q7dbg::engine::REVISION;
+                let EngineRevision(ours) = q7dbg::run::ENGINE_REVISION;
                 writeln!(
                     out,
                     "{file}: every checksum holds. A new run is not comparable: revision \

@@ -9,8 +9,7 @@ use super::prompt::PromptKind;
 use super::request::Request;
 use super::settings::Settings;
 use super::state::{Sought, State};
-use super::tour::guide;
-use super::{branches, saving};
+use super::{branches, guide, saving};
 use color_eyre::eyre::{Report, Result, bail, eyre};
 use q7dbg::analysis::first_divergence;
 use q7dbg::expr::{self, Expression, PlaceText, Start};
@@ -82,7 +81,7 @@ fn run(
     let branch = || text::number(argument).map(BranchId);
     match command {
         Command::Filter if argument.is_empty() => state.debugger_mut().filter = None,
-        Command::Explain if argument.is_empty() => state.list = Some(lists::glossary()),
+        Command::Explain if argument.is_empty() => state.list = Some(lists::all_terms()),
         Command::Branch if argument.is_empty() => return Ok(Request::Perform(Action::Branches)),
         Command::Ascii => settings.ascii = !settings.ascii,
         Command::Help => state.list = Some(lists::help(&settings.keymap)),
@@ -272,7 +271,7 @@ fn compare_with(state: &State, path: &Path) -> Result<Request> {
         let Some(divergence) = first_divergence(timeline, &other)? else {
             return Ok(Request::say("The runs are the same."));
         };
-        let list = lists::comparison([timeline, &other], &divergence, width, Vec::new())?;
+        let list = lists::side_by_side([timeline, &other], &divergence, width, Vec::new())?;
         Ok(Request::Several(vec![
             Request::Jump(divergence.index),
             Request::Show(list),

@@ -2,8 +2,8 @@
 
 use super::settings::{LookArgs, Settings};
 use super::state::State;
-use super::tour::{Goal, QuizStage, Tour, guide};
-use super::{screen, theme};
+use super::tour::{Goal, QuizStage, Tour};
+use super::{guide, screen, theme};
 use color_eyre::eyre::Result;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;

@@ -5,7 +5,7 @@ use super::lists::{self, Choice, Item, Launch, List, ListKind};
 use super::notice::Notice;
 use super::state::State;
 use super::tour::Tour;
-use super::{Settings, bars};
+use super::{Settings, bars, guide};
 use crate::tui::theme::Ink;
 use crate::tui::tour;
 use color_eyre::eyre::Result;
@@ -121,7 +121,7 @@ impl Menu {
         let mut at = self.at.clone();
         let (contents, path) = match (launch, self.host.clone()) {
             (Launch::Walkthrough(name), _) => {
-                return tour::guide::start(Tour::load(Path::new(name))?).map(Some);
+                return guide::start(Tour::load(Path::new(name))?).map(Some);
             }
             (Launch::Sample(sample), _) => {
                 let path = PathBuf::from(format!("{}{}", q7dbg::samples::PREFIX, sample.name));

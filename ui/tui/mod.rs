@@ -24,6 +24,7 @@ mod completion;
 mod content;
 mod drawings;
 pub mod glossary;
+pub mod guide;
 pub mod handout;
 mod jobs;
 mod keymap;

@@ -1,7 +1,7 @@
 //! One of the two builds, as its run left it.
 
-use super::Side;
 use super::objects::{self, Object};
+use super::report::Witness;
 use crate::address::{Addr, CoreId, Region};
 use crate::isa::{AddressRegister, word_of};
 use crate::model::{Cell, Memory, PAGE_SIZE, Place, Span, State};
@@ -117,15 +117,15 @@ impl<'a> Build<'a> {
         })
     }
 
-    pub fn side(&self, span: Span, text: String) -> Result<Side, TraceError> {
-        Ok(Side {
+    pub fn side(&self, span: Span, text: String) -> Result<Witness, TraceError> {
+        Ok(Witness {
             text,
             event: self.last_write(span)?.map(|write| write.index),
         })
     }
 
     /// For at most a word that has no type.
-    pub fn untyped_side(&self, span: Span) -> Result<Side, TraceError> {
+    pub fn untyped_side(&self, span: Span) -> Result<Witness, TraceError> {
         let cells = self.cells(span);
         let word = word_of(&Cell::values(&cells));
         let name = self

@@ -1,9 +1,10 @@
 //! Compares what the builds gave out: their consoles, their kernels' replies, and how each core
 //! ended.
 
+use super::Behaviour;
 use super::build::Build;
 use super::pointers::Pointers;
-use super::{Behaviour, Difference, Likeness, Side};
+use super::report::{Difference, Likeness, Witness};
 use crate::address::{Addr, CoreId};
 use crate::model::event::{Answer, Event, Kind, KindSet, StopReason};
 use crate::model::{Activity, EventIndex};
@@ -150,7 +151,7 @@ pub(super) fn compare(builds: &[Build; 2], behaviour: &mut Behaviour) -> Result<
                     behaviour.leave_out(format!("number {} of {subject}", number + 1), reason)
                 }
                 Likeness::Different => {
-                    let sides = pair.map(|output| Side {
+                    let sides = pair.map(|output| Witness {
                         text: output.map_or("nothing more".into(), |output| {
                             output.text.replace('\n', "\\n")
                         }),

@@ -1,11 +1,11 @@
 //! Whether two addresses, one of each build, mean the same.
 
-use super::Likeness;
 use super::build::Build;
+use super::report::Likeness;
 use crate::address::{Addr, CoreId};
 use crate::model::Span;
 use crate::program::SectionKind;
-use crate::program::dwarf::Form;
+use crate::program::dwarf::TypeForm;
 use crate::text;
 use crate::trace::TraceError;
 
@@ -38,7 +38,7 @@ fn targets<'a>(build: &'a Build, core: CoreId, address: Addr) -> Vec<Target<'a>>
     let is_array = |object: &&super::objects::Object| {
         object
             .of_type
-            .is_none_or(|of_type| matches!(of_type.form(), Form::Array { .. }))
+            .is_none_or(|of_type| matches!(of_type.form(), TypeForm::Array { .. }))
     };
     let ended = build
         .object_at(address - 1)

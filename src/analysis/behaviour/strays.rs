@@ -1,9 +1,10 @@
 //! Compares what lies outside the data objects: the windows of `--memory`, and whatever else a core
 //! has stored to, such as a device's registers.
 
+use super::Behaviour;
 use super::build::Build;
 use super::pointers::Pointers;
-use super::{Behaviour, Difference, Likeness};
+use super::report::{Difference, Likeness};
 use crate::address::{Addr, CoreId, Region};
 use crate::isa::word_of;
 use crate::model::{Bank, Cell, Origin, PAGE_SIZE, Span};

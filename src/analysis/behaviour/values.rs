@@ -1,14 +1,15 @@
 //! Compares one object of the two builds, part by part.
 
+use super::Behaviour;
 use super::build::Build;
-use super::objects::Pair;
+use super::pairing::Pair;
 use super::pointers::Pointers;
-use super::{Behaviour, Difference, Likeness, Side};
+use super::report::{Difference, Likeness, Witness};
 use crate::address::{Addr, CoreId};
 use crate::expr::{Context, Value};
 use crate::isa::{AddressRegister, word_of};
 use crate::model::{Bank, Cell, Origin, Span};
-use crate::program::dwarf::{Bits, Form, Member, Type};
+use crate::program::dwarf::{BitField, Type, TypeForm, TypeMember};
 use crate::text;
 use crate::trace::TraceError;
 
@@ -22,11 +23,11 @@ struct Part<'a> {
     of_type: Option<Type<'a>>,
     offset: u32,
     size: u32,
-    bits: Option<Bits>,
+    bits: Option<BitField>,
 }
 
 /// The worst part so far.
-struct Finding<'a> {
+struct Discrepancy<'a> {
     likeness: Likeness,
     /// From the object to it, as in `[1].handler`.
     path: String,
@@ -42,7 +43,7 @@ struct Comparison<'a, 'b> {
 }
 
 impl<'a> Part<'a> {
-    fn inner(self, of_type: Type<'a>, offset: u32, bits: Option<Bits>) -> Self {
+    fn inner(self, of_type: Type<'a>, offset: u32, bits: Option<BitField>) -> Self {
         let size = bits.map_or(of_type.size(), |bits| (bits.low + bits.count).div_ceil(8));
         Self {
             of_type: Some(of_type),
@@ -58,8 +59,8 @@ fn has_pointers(of_type: Type, budget: &mut u32) -> bool {
     *budget = budget.saturating_sub(1);
     match of_type.form() {
         _ if *budget == 0 || is_address(of_type) => true,
-        Form::Array { of, .. } => has_pointers(of, budget),
-        Form::Record {
+        TypeForm::Array { of, .. } => has_pointers(of, budget),
+        TypeForm::Record {
             members, entities, ..
         } => members
             .iter()
@@ -69,14 +70,16 @@ fn has_pointers(of_type: Type, budget: &mut u32) -> bool {
 }
 
 fn is_address(of_type: Type) -> bool {
-    matches!(of_type.form(), Form::Pointer(_) | Form::Reference(_))
-        || (of_type.size() == 4 && of_type.is_called(&["uintptr_t", "intptr_t"]))
+    matches!(
+        of_type.form(),
+        TypeForm::Pointer(_) | TypeForm::Reference(_)
+    ) || (of_type.size() == 4 && of_type.is_called(&["uintptr_t", "intptr_t"]))
 }
 
 /// The first that differs, or else the first that is not known.
 fn worst<'a>(
-    parts: impl Iterator<Item = Result<Option<Finding<'a>>, TraceError>>,
-) -> Result<Option<Finding<'a>>, TraceError> {
+    parts: impl Iterator<Item = Result<Option<Discrepancy<'a>>, TraceError>>,
+) -> Result<Option<Discrepancy<'a>>, TraceError> {
     let mut unknown = None;
     for found in parts {
         match found? {
@@ -114,7 +117,7 @@ impl<'a> Comparison<'a, '_> {
             .iter()
             .take(9)
             .rfold(0, |number, cell| number << 8 | i128::from(cell.value));
-        let Bits { low, count } = part.bits.unwrap_or(Bits {
+        let BitField { low, count } = part.bits.unwrap_or(BitField {
             low: 0,
             count: 8 * part.size.clamp(1, 8),
         });
@@ -133,7 +136,7 @@ impl<'a> Comparison<'a, '_> {
         }
     }
 
-    fn words(&self, whole: [Part<'a>; 2]) -> Result<Option<Finding<'a>>, TraceError> {
+    fn words(&self, whole: [Part<'a>; 2]) -> Result<Option<Discrepancy<'a>>, TraceError> {
         let size = whole[0].size.min(whole[1].size);
         let is_relocated = |side: usize, part| {
             self.cells(side, part)
@@ -161,7 +164,7 @@ impl<'a> Comparison<'a, '_> {
                     format!("+{offset:#x}")
                 }
             };
-            Ok((likeness != Likeness::Same).then(|| Finding {
+            Ok((likeness != Likeness::Same).then(|| Discrepancy {
                 likeness,
                 path: path(),
                 parts,
@@ -174,8 +177,8 @@ impl<'a> Comparison<'a, '_> {
         step: impl FnOnce() -> String,
         parts: [Part<'a>; 2],
         depth: usize,
-    ) -> Result<Option<Finding<'a>>, TraceError> {
-        Ok(self.part(parts, depth + 1)?.map(|found| Finding {
+    ) -> Result<Option<Discrepancy<'a>>, TraceError> {
+        Ok(self.part(parts, depth + 1)?.map(|found| Discrepancy {
             path: step() + &found.path,
             ..found
         }))
@@ -184,22 +187,22 @@ impl<'a> Comparison<'a, '_> {
     fn members(
         &self,
         parts: [Part<'a>; 2],
-        forms: [Form<'a>; 2],
+        forms: [TypeForm<'a>; 2],
         depth: usize,
-    ) -> Result<Option<Finding<'a>>, TraceError> {
-        let unknown = |reason| Finding {
+    ) -> Result<Option<Discrepancy<'a>>, TraceError> {
+        let unknown = |reason| Discrepancy {
             likeness: Likeness::Unknown(reason),
             path: String::new(),
             parts,
         };
         let [
-            Form::Record {
+            TypeForm::Record {
                 members: ours,
                 entities: here,
                 is_union,
                 ..
             },
-            Form::Record {
+            TypeForm::Record {
                 members: theirs,
                 entities: there,
                 ..
@@ -208,7 +211,7 @@ impl<'a> Comparison<'a, '_> {
         else {
             return Ok(Some(unknown("its types differ")));
         };
-        let partner = |(position, member): (usize, &Member)| {
+        let partner = |(position, member): (usize, &TypeMember)| {
             let at_same_place = theirs
                 .get(position)
                 .filter(|other| other.name == member.name);
@@ -265,7 +268,11 @@ impl<'a> Comparison<'a, '_> {
         )
     }
 
-    fn part(&self, parts: [Part<'a>; 2], depth: usize) -> Result<Option<Finding<'a>>, TraceError> {
+    fn part(
+        &self,
+        parts: [Part<'a>; 2],
+        depth: usize,
+    ) -> Result<Option<Discrepancy<'a>>, TraceError> {
         let Some((ours, theirs)) = parts[0].of_type.zip(parts[1].of_type) else {
             return self.words(parts);
         };
@@ -285,12 +292,12 @@ impl<'a> Comparison<'a, '_> {
                 Likeness::Unknown("a jmp_buf holds registers, which the compiler chooses")
             }
             (form, _) if is_address(ours) && is_address(theirs) => {
-                let is_text = matches!(form, Form::Pointer(to) if to.is_char());
+                let is_text = matches!(form, TypeForm::Pointer(to) if to.is_char());
                 self.pointers(parts).compare(self.builds, is_text)?
             }
             (
-                Form::Array { of, count },
-                Form::Array {
+                TypeForm::Array { of, count },
+                TypeForm::Array {
                     of: other,
                     count: other_count,
                 },
@@ -311,11 +318,14 @@ impl<'a> Comparison<'a, '_> {
                         .map(|index| self.inside(|| format!("[{index}]"), elements(index), depth)),
                 );
             }
-            (Form::Array { .. }, Form::Array { .. }) => Likeness::Different,
-            (form @ Form::Record { .. }, other) => {
+            (TypeForm::Array { .. }, TypeForm::Array { .. }) => Likeness::Different,
+            (form @ TypeForm::Record { .. }, other) => {
                 return self.members(parts, [form, other], depth);
             }
-            (Form::Number { .. } | Form::Enum { .. }, Form::Number { .. } | Form::Enum { .. }) => {
+            (
+                TypeForm::Number { .. } | TypeForm::Enum { .. },
+                TypeForm::Number { .. } | TypeForm::Enum { .. },
+            ) => {
                 let is_integer = |of_type: Type| {
                     of_type.is_scalar() && !of_type.is_float() && !of_type.is_big_endian()
                 };
@@ -327,14 +337,14 @@ impl<'a> Comparison<'a, '_> {
             }
             _ => Likeness::Unknown("its types differ, or are not known"),
         };
-        Ok((likeness != Likeness::Same).then(|| Finding {
+        Ok((likeness != Likeness::Same).then(|| Discrepancy {
             likeness,
             path: String::new(),
             parts,
         }))
     }
 
-    fn side(&self, side: usize, part: Part<'a>) -> Result<Side, TraceError> {
+    fn side(&self, side: usize, part: Part<'a>) -> Result<Witness, TraceError> {
         let (build, span) = (&self.builds[side], self.span(side, part));
         let frames =
             build
@@ -351,7 +361,7 @@ impl<'a> Comparison<'a, '_> {
             frame,
         )?;
         let text = match of_type.form() {
-            Form::Array { count, .. } => text::counted(count, "element"),
+            TypeForm::Array { count, .. } => text::counted(count, "element"),
             _ => context.text(&Value::object(of_type, span.region.base, part.bits)),
         };
         build.side(span, text)
@@ -386,7 +396,7 @@ pub(super) fn compare(
     let sizes = objects.map(|object| object.region.size);
     let types = objects.map(|object| object.of_type);
     if sizes[0] != sizes[1] && !objects[0].is_label && types.iter().any(Option::is_none) {
-        let sides = sizes.map(|size| Side {
+        let sides = sizes.map(|size| Witness {
             text: text::counted(size, "byte"),
             event: None,
         });
@@ -420,12 +430,12 @@ pub(super) fn compare(
             parts_left: MOST_PARTS.into(),
         };
         match comparison.part(whole, 0)? {
-            Some(Finding {
+            Some(Discrepancy {
                 likeness: Likeness::Unknown(reason),
                 path,
                 ..
             }) => unknown = unknown.or(Some((path, reason))),
-            Some(Finding { path, parts, .. }) => {
+            Some(Discrepancy { path, parts, .. }) => {
                 let sides = [comparison.side(0, parts[0])?, comparison.side(1, parts[1])?];
                 behaviour.differences.push(Difference {
                     subject: builds[0].subject(name(&path), spans[0]),

@@ -10,7 +10,7 @@ mod words;
 
 use super::pass::Analysis;
 use crate::address::{Addr, MAX_CORES, Region};
-use crate::isa::meaning::{Action, Meaning, Values};
+use crate::isa::meaning::{Action, Meaning, OperandValues};
 use crate::isa::{AddressRegister, Code};
 use crate::model::event::{Effect, Event, Finding, Phase, Site, Step, Usage};
 use crate::model::{Aside, CoreState, EventIndex, Physical, Register, Span, State, Summary};
@@ -21,7 +21,7 @@ use crate::trace::TraceError;
 use gimli::Operation;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
-use words::{UnsetWords, byte_mask};
+use words::{LocalId, Unset, UnsetWords, byte_mask};
 
 const MOST_FOUND: usize = 1000;
 /// A frame has at least so much room below it for the frames that it calls.
@@ -34,24 +34,12 @@ struct Local {
     size: u32,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct LocalId(usize);
-
 struct Function {
     /// The register from which its locals' offsets count, once its frame is set up. Without one
     /// they count from the stack pointer at the call.
     base: Option<AddressRegister>,
     code: Region,
     locals: Vec<LocalId>,
-}
-
-#[derive(Clone, Copy)]
-struct Unset {
-    bits: u32,
-    local: LocalId,
-    /// In the variable itself, where only its own function's reads count: string routines read past
-    /// a string's end.
-    is_home: bool,
 }
 
 struct Tracker {
@@ -267,7 +255,7 @@ impl Tracker {
         step: &Step,
         meaning: &Meaning,
         core: &CoreState,
-        outcome: impl Fn(Values) -> u32,
+        outcome: impl Fn(OperandValues) -> u32,
     ) -> Option<Unset> {
         let first = meaning
             .registers_read()

@@ -1,7 +1,6 @@
 //! Which bits of memory are not set. A large array is one run of like words, so a call costs the
 //! same however large its locals are.
 
-use super::Unset;
 use crate::model::Span;
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -97,3 +96,15 @@ impl UnsetWords {
         }
     }
 }
+
+#[derive(Clone, Copy)]
+pub struct Unset {
+    pub bits: u32,
+    pub local: LocalId,
+    /// In the variable itself, where only its own function's reads count: string routines read past
+    /// a string's end.
+    pub is_home: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct LocalId(pub(super) usize);

@@ -1,31 +1,15 @@
 //! Where the events that are no instructions took their bytes from.
 
+use super::Question;
+use super::chain::{Link, LinkId, LinkKind, OtherInput};
 use super::graph::{EdgeId, Substance};
 use super::sweep::Sweep;
-use super::wanted::{Stretch, Want, all_bits};
-use super::{Input, Link, LinkId, LinkKind, Question, text};
-use crate::model::event::{DmaCopy, Event, FrameMove, Kind, KindSet, Splice};
-use crate::model::{EventIndex, Location, Place, Register, Span};
+use super::text::{self, copied_from, source_of};
+use super::wanted::{Want, WantedRun, all_bits};
+use crate::model::event::{Event, FrameMove, Kind, KindSet, Splice};
+use crate::model::{EventIndex, Place, Register, Span};
 use crate::timeline::{Direction, find};
 use crate::trace::TraceError;
-
-/// The bytes at `from` that match `span` at `to`.
-pub fn source_of(span: Span, to: Location, from: Location) -> Span {
-    let start = from.address + (span.region.base - to.address);
-    from.bank.at(start).span(span.region.size)
-}
-
-/// For each part of `span` that a copy wrote, how far into `span` it starts and where it came from.
-/// Of rows that overlap, the last comes first.
-pub fn copied_from(copy: &DmaCopy, span: Span) -> impl Iterator<Item = (usize, Span)> {
-    copy.runs.iter().rev().filter_map(move |run| {
-        let part = run.to.span(run.size).intersection(span)?;
-        Some((
-            (part.region.base - span.region.base) as usize,
-            source_of(part, run.to, run.from),
-        ))
-    })
-}
 
 impl Sweep<'_> {
     pub fn explain_event(&mut self, index: EventIndex, event: &Event) -> Result<(), TraceError> {
@@ -105,7 +89,7 @@ impl Sweep<'_> {
     ) -> EdgeId {
         self.graph.add_edge(
             Some(link),
-            Input {
+            OtherInput {
                 label: label.to_string(),
                 question,
             },
@@ -171,7 +155,7 @@ impl Sweep<'_> {
         &mut self,
         index: EventIndex,
         event: &Event,
-        stretch: &Stretch,
+        stretch: &WantedRun,
     ) -> Result<(), TraceError> {
         let link = self.link_for(
             index,
@@ -208,7 +192,7 @@ impl Sweep<'_> {
         link: LinkId,
         index: EventIndex,
         splice: &Splice,
-        stretch: &Stretch,
+        stretch: &WantedRun,
     ) -> Result<(), TraceError> {
         let value =
             self.add_earlier(link, "the value's window", Kind::WindowSelect, index, true)?;
@@ -233,7 +217,7 @@ impl Sweep<'_> {
         link: LinkId,
         index: EventIndex,
         frame: &FrameMove,
-        stretch: &Stretch,
+        stretch: &WantedRun,
     ) {
         let mut words = [[0; 4]; 8];
         let skipped = (stretch.span.region.base - frame.at.address) as usize;

@@ -1,6 +1,7 @@
 //! The links as they are found, and which of them are worth showing.
 
-use super::{Chain, Input, Link, LinkId, LinkKind};
+use super::Chain;
+use super::chain::{Link, LinkId, LinkKind, OtherInput};
 use crate::model::{EventIndex, Place};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,7 +20,7 @@ pub enum Substance {
 
 /// One input of a link.
 pub struct Edge {
-    pub input: Input,
+    pub input: OtherInput,
     /// For the bytes of a constant: what they count as, wherever they come from.
     pub counts_as: Option<Substance>,
     /// The least that it must be to be followed beside data.
@@ -61,7 +62,7 @@ impl Graph {
     }
 
     /// `None` is for the question itself.
-    pub fn add_edge(&mut self, link: Option<LinkId>, input: Input, carries: bool) -> EdgeId {
+    pub fn add_edge(&mut self, link: Option<LinkId>, input: OtherInput, carries: bool) -> EdgeId {
         let id = EdgeId(self.edges.len());
         self.edges.push(Edge {
             input,
@@ -143,7 +144,7 @@ impl Graph {
     }
 
     /// The links that the question still leads to, numbered afresh.
-    pub fn into_chain(mut self, question: EdgeId, rest: Vec<Input>) -> Chain {
+    pub fn into_chain(mut self, question: EdgeId, rest: Vec<OtherInput>) -> Chain {
         self.prune();
         let roots = &self.edges[question.0].sources;
         let mut is_kept = vec![false; self.nodes.len()];

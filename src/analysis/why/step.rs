@@ -1,55 +1,27 @@
 //! Where an instruction took the wanted bits from. Each operation's [`Meaning`] says that.
 
-use super::graph::{EdgeId, Substance};
-use super::sweep::{Sweep, Visit};
+use super::chain::{Link, LinkKind, OtherInput};
+use super::graph::Substance;
+use super::sweep::{Fold, Known, StepKey, Sweep, Visit};
 use super::wanted::{Want, all_bits};
-use super::{Input, Link, LinkId, LinkKind, Question, text};
-use crate::address::{Addr, CoreId, Rows};
+use super::{Question, text};
+use crate::address::Rows;
 use crate::isa::flix::Immediate;
-use crate::isa::meaning::{self, Action, Meaning, Output, Reach, Source, Values};
+use crate::isa::meaning::{self, Action, Meaning, OperandValues, Produced, ReadFrom, Taint};
 use crate::isa::mpu::{Attributes, EntryId};
-use crate::isa::{Code, Decoded, External, Special};
+use crate::isa::{Decoded, External, Special};
 use crate::model::event::{Effect, Event, SlotId, Step};
 use crate::model::{EventIndex, Place, Register, Span};
 use crate::timeline::CallPath;
-use std::collections::HashMap;
 
 /// An instruction that is reached by more ways than this, as in a recursion, shares one link for
 /// the rest.
 const MOST_PATHS: usize = 4;
 
-/// One result of one instruction.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Site {
-    core: CoreId,
-    pc: Addr,
-    code: Code,
-    /// `None` for the hardware loop.
-    slot: Option<SlotId>,
-    output: Output,
-}
-
-/// The executions of a site that share a link.
-struct Fold {
-    path: CallPath,
-    link: LinkId,
-    edges: Vec<(Source, EdgeId)>,
-    /// The earliest so far.
-    event: EventIndex,
-}
-
-struct Known {
-    meaning: Option<Meaning>,
-    folds: Vec<Fold>,
-}
-
-#[derive(Default)]
-pub struct Steps(HashMap<Site, Known>);
-
 /// Wanted bits that a step wrote.
 struct Hit {
     slot: Option<SlotId>,
-    output: Output,
+    output: Produced,
     place: Option<Place>,
     wants: Vec<Want>,
     /// Of a vector register.
@@ -62,17 +34,17 @@ struct Execution<'a> {
     step: &'a Step,
     slot: Option<SlotId>,
     meaning: Option<Meaning>,
-    values: Values,
+    values: OperandValues,
     word: u8,
 }
 
-fn output_of(register: Register) -> Output {
+fn output_of(register: Register) -> Produced {
     match register {
-        Register::Address(_) => Output::Register,
-        Register::Special(special) => Output::Special(special),
-        Register::MpuEntry(_) => Output::MpuEntry,
-        Register::External(_) => Output::External,
-        Register::Wide(_) => Output::Wide,
+        Register::Address(_) => Produced::Register,
+        Register::Special(special) => Produced::Special(special),
+        Register::MpuEntry(_) => Produced::MpuEntry,
+        Register::External(_) => Produced::External,
+        Register::Wide(_) => Produced::Wide,
     }
 }
 
@@ -95,11 +67,11 @@ impl Execution<'_> {
         own.filter_map(|flat| flat.effect())
     }
 
-    fn register(&self, source: Source) -> Option<Register> {
+    fn register(&self, source: ReadFrom) -> Option<Register> {
         Some(match source {
-            Source::Register(name) => self.step.window.register(name),
-            Source::Special(special) => Register::Special(special),
-            Source::MpuEntry => {
+            ReadFrom::Register(name) => self.step.window.register(name),
+            ReadFrom::Special(special) => Register::Special(special),
+            ReadFrom::MpuEntry => {
                 // `pptlb` gives the entry's number; the others are given it.
                 let is_probe = matches!(self.meaning?.action, Action::ProbeMpu);
                 let probed = self.step.values().next().filter(|result| result >> 31 == 1);
@@ -110,9 +82,9 @@ impl Execution<'_> {
                 };
                 Register::MpuEntry(EntryId::numbered(Attributes(naming).entry())?)
             }
-            Source::Wide(register) => Register::word_of(register, self.word),
-            Source::External => Register::External(External(self.values.operands[1])),
-            Source::Memory | Source::Immediate | Source::Instruction => return None,
+            ReadFrom::Wide(register) => Register::word_of(register, self.word),
+            ReadFrom::External => Register::External(External(self.values.operands[1])),
+            ReadFrom::Memory | ReadFrom::Immediate | ReadFrom::Instruction => return None,
         })
     }
 
@@ -126,29 +98,30 @@ impl Execution<'_> {
     }
 
     /// What the bytes behind `source` count as, if they are a constant's.
-    fn constant(&self, source: Source) -> Option<Substance> {
+    fn constant(&self, source: ReadFrom) -> Option<Substance> {
         let is_literal = self.meaning?.target(self.step.pc).is_some();
         match source {
-            Source::Instruction => Some(Substance::Constant),
-            Source::Immediate => Some(Substance::WideConstant),
-            Source::Memory if is_literal => Some(Substance::WideConstant),
+            ReadFrom::Instruction => Some(Substance::Constant),
+            ReadFrom::Immediate => Some(Substance::WideConstant),
+            ReadFrom::Memory if is_literal => Some(Substance::WideConstant),
             _ => None,
         }
     }
 
     /// The least that an input must be to count beside data: a mask or a divisor does not, but a
     /// base address does, and so does a constant that supplies bits of the result.
-    fn needs(&self, input: meaning::Input) -> Substance {
+    fn needs(&self, input: meaning::Dependency) -> Substance {
         let Some(meaning) = self.meaning else {
             return Substance::Data;
         };
-        let holds = |position: usize| input.source == Source::Register(meaning.register(position));
+        let holds =
+            |position: usize| input.source == ReadFrom::Register(meaning.register(position));
         let has_ones = (0..3)
             .any(|position| holds(position) && self.values.operands[position] & input.bits != 0);
         match meaning.action {
-            Action::Compute(_, Reach::Sum { .. }) => Substance::WideConstant,
-            Action::Compute(_, Reach::Or) if has_ones => Substance::Constant,
-            Action::Compute(_, Reach::Chosen) => Substance::Constant,
+            Action::Compute(_, Taint::Sum { .. }) => Substance::WideConstant,
+            Action::Compute(_, Taint::Or) if has_ones => Substance::Constant,
+            Action::Compute(_, Taint::Chosen) => Substance::Constant,
             _ => Substance::Data,
         }
     }
@@ -176,7 +149,7 @@ impl Sweep<'_> {
             }
         };
         if let Some(wants) = self.wanted.events.remove(&index) {
-            note(Some(steering_slot(step)), Output::Pc, None, None, wants);
+            note(Some(steering_slot(step)), Produced::Pc, None, None, wants);
         }
         for flat in step.flat_effects() {
             let (Some(effect), slot) = (flat.effect(), Some(flat.shape.slot())) else {
@@ -191,7 +164,7 @@ impl Sweep<'_> {
                     let word = span.bank.span(word);
                     note(
                         slot,
-                        Output::Memory,
+                        Produced::Memory,
                         Some(Place::Bytes(word)),
                         Some(number),
                         self.wanted.take_word(word),
@@ -235,7 +208,7 @@ impl Sweep<'_> {
     }
 
     fn explain_hit(&mut self, index: EventIndex, step: &Step, hit: &Hit, visit: &mut Visit) {
-        let site = Site {
+        let site = StepKey {
             core: step.core,
             pc: step.pc,
             code: step.code(),
@@ -284,8 +257,8 @@ impl Sweep<'_> {
         };
         let inputs = match meaning {
             Some(meaning) => meaning.inputs(hit.output, execution.values, all_bits(&hit.wants)),
-            None => vec![meaning::Input {
-                source: Source::Special(Special::Lcount),
+            None => vec![meaning::Dependency {
+                source: ReadFrom::Special(Special::Lcount),
                 bits: u32::MAX,
             }],
         };
@@ -331,14 +304,14 @@ impl Sweep<'_> {
     }
 
     /// The bytes behind an input, and the bits of them that count.
-    fn bytes_of(&self, execution: &Execution, input: meaning::Input) -> Option<(Span, u128)> {
+    fn bytes_of(&self, execution: &Execution, input: meaning::Dependency) -> Option<(Span, u128)> {
         let step = execution.step;
         let code = self
             .timeline
             .locate(step.core, step.pc)
             .span(step.code().length());
         match input.source {
-            Source::Memory => {
+            ReadFrom::Memory => {
                 let all = execution
                     .effects()
                     .find_map(|effect| step.bytes_of(effect))?;
@@ -347,13 +320,13 @@ impl Sweep<'_> {
                     .nth(execution.word.into())?;
                 Some((all.bank.span(word), input.bits.into()))
             }
-            Source::Immediate => Some((code, execution.immediate_bits(input.bits))),
-            Source::Instruction => Some((code, if input.bits == 0 { 0 } else { u128::MAX })),
+            ReadFrom::Immediate => Some((code, execution.immediate_bits(input.bits))),
+            ReadFrom::Instruction => Some((code, if input.bits == 0 { 0 } else { u128::MAX })),
             _ => None,
         }
     }
 
-    fn follow_input(&mut self, fold: &mut Fold, execution: &Execution, input: meaning::Input) {
+    fn follow_input(&mut self, fold: &mut Fold, execution: &Execution, input: meaning::Dependency) {
         let Execution { index, step, .. } = *execution;
         let register = execution.register(input.source);
         let bytes = self.bytes_of(execution, input);
@@ -372,14 +345,14 @@ impl Sweep<'_> {
             .find(|(source, _)| *source == input.source);
         let id = known.map(|&(_, id)| id).unwrap_or_else(|| {
             let label = match (input.source, register) {
-                (Source::Immediate, _) => "the immediate".into(),
-                (Source::Instruction, _) => "the instruction".into(),
+                (ReadFrom::Immediate, _) => "the immediate".into(),
+                (ReadFrom::Instruction, _) => "the instruction".into(),
                 (_, Some(register)) => register.name(step.window),
                 (_, None) => place.name(step.window),
             };
             let id = self.graph.add_edge(
                 Some(fold.link),
-                Input {
+                OtherInput {
                     label,
                     question: Question::before(index, place),
                 },

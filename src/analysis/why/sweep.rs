@@ -1,13 +1,17 @@
 //! The one pass back through the run.
 
+use super::chain::{Link, LinkId, LinkKind, OtherInput};
 use super::graph::{EdgeId, Graph, Substance};
-use super::step::Steps;
 use super::wanted::{Want, Wanted};
-use super::{Chain, Input, Link, LinkId, LinkKind, MOST_BYTES, Question, text};
-use crate::model::event::Event;
+use super::{Chain, Question, text};
+use crate::address::{Addr, CoreId};
+use crate::isa::Code;
+use crate::isa::meaning::{Meaning, Produced, ReadFrom};
+use crate::model::event::{Event, SlotId};
 use crate::model::{EventIndex, EventRange, Place, Summary};
-use crate::timeline::{OpenChunk, Rewind, Timeline};
+use crate::timeline::{CallPath, OpenChunk, Rewind, Timeline};
 use crate::trace::TraceError;
+use std::collections::HashMap;
 
 const MOST_LINKS: usize = 2000;
 const MOST_WANTED_BYTES: usize = 2 * MOST_BYTES as usize;
@@ -46,7 +50,7 @@ impl<'a> Sweep<'a> {
     pub fn answer(mut self, question: Question) -> Result<Chain, TraceError> {
         let root = self.graph.add_edge(
             None,
-            Input {
+            OtherInput {
                 label: String::new(),
                 question,
             },
@@ -165,7 +169,7 @@ impl<'a> Sweep<'a> {
     }
 
     /// What no event wrote. Gives what there was no room for.
-    fn end_at_reset(&mut self, at: EventIndex) -> Result<Vec<Input>, TraceError> {
+    fn end_at_reset(&mut self, at: EventIndex) -> Result<Vec<OtherInput>, TraceError> {
         let state = self.timeline.state_after(at)?;
         let mut places = self.take_places().into_iter();
         for (place, edges) in places.by_ref().take(MOST_LINKS) {
@@ -182,21 +186,21 @@ impl<'a> Sweep<'a> {
             );
             self.add_link(link, own, edges);
         }
-        let offer = |(place, _): (Place, _)| Input {
+        let offer = |(place, _): (Place, _)| OtherInput {
             label: place.name(Default::default()),
             question: Question::before(at + 1, place),
         };
         Ok(places.take(MOST_OFFERED).map(offer).collect())
     }
 
-    fn offer_the_rest(&mut self, cut: EventIndex) -> Result<Vec<Input>, TraceError> {
+    fn offer_the_rest(&mut self, cut: EventIndex) -> Result<Vec<OtherInput>, TraceError> {
         let state = self.timeline.state_before(cut)?;
-        let offer = |(place, _): (Place, _)| Input {
+        let offer = |(place, _): (Place, _)| OtherInput {
             label: text::name(place, &state),
             question: Question::before(cut, place),
         };
         let places = self.take_places().into_iter().map(offer);
-        let decision = |&index| Input {
+        let decision = |&index| OtherInput {
             label: format!("event {index}"),
             question: Question::Event(index),
         };
@@ -206,3 +210,34 @@ impl<'a> Sweep<'a> {
             .collect())
     }
 }
+
+/// One result of one instruction.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct StepKey {
+    pub core: CoreId,
+    pub pc: Addr,
+    pub code: Code,
+    /// `None` for the hardware loop.
+    pub slot: Option<SlotId>,
+    pub output: Produced,
+}
+
+/// The executions of a site that share a link.
+pub struct Fold {
+    pub path: CallPath,
+    pub link: LinkId,
+    pub edges: Vec<(ReadFrom, EdgeId)>,
+    /// The earliest so far.
+    pub event: EventIndex,
+}
+
+pub struct Known {
+    pub meaning: Option<Meaning>,
+    pub folds: Vec<Fold>,
+}
+
+#[derive(Default)]
+pub struct Steps(pub(super) HashMap<StepKey, Known>);
+
+/// The longest range that can be asked about.
+pub const MOST_BYTES: u32 = 1 << 20;

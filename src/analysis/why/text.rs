@@ -1,6 +1,5 @@
 //! The words of a link.
 
-use super::copy::{copied_from, source_of};
 use crate::isa::Special;
 use crate::model::event::*;
 use crate::model::{CoreState, EventIndex, Location, Place, Register, Span, State};
@@ -187,5 +186,23 @@ fn of_bytes(timeline: &Timeline, index: EventIndex, event: &Event, span: Span) -
             )
         }
         _ => return None,
+    })
+}
+
+/// The bytes at `from` that match `span` at `to`.
+pub fn source_of(span: Span, to: Location, from: Location) -> Span {
+    let start = from.address + (span.region.base - to.address);
+    from.bank.at(start).span(span.region.size)
+}
+
+/// For each part of `span` that a copy wrote, how far into `span` it starts and where it came from.
+/// Of rows that overlap, the last comes first.
+pub fn copied_from(copy: &DmaCopy, span: Span) -> impl Iterator<Item = (usize, Span)> {
+    copy.runs.iter().rev().filter_map(move |run| {
+        let part = run.to.span(run.size).intersection(span)?;
+        Some((
+            (part.region.base - span.region.base) as usize,
+            source_of(part, run.to, run.from),
+        ))
     })
 }

@@ -1,7 +1,8 @@
 //! A chain laid out as a tree. A link with one source has that straight below it, so only a fork
 //! takes room.
 
-use super::{Chain, Link, LinkId};
+use super::Chain;
+use super::chain::{Link, LinkId};
 
 /// Forks below this many are not indented further.
 const DEEPEST: usize = 8;

@@ -25,7 +25,7 @@ fn add(wants: &mut Vec<Want>, new: Want) {
 }
 
 /// Neighbouring bytes that the same inputs are waiting for.
-pub struct Stretch {
+pub struct WantedRun {
     pub span: Span,
     pub edges: Vec<EdgeId>,
     /// For each byte.
@@ -113,8 +113,8 @@ impl Wanted {
         found
     }
 
-    pub fn take_stretches(&mut self, keys: Range<u64>) -> Vec<Stretch> {
-        let mut found: Vec<Stretch> = Vec::new();
+    pub fn take_stretches(&mut self, keys: Range<u64>) -> Vec<WantedRun> {
+        let mut found: Vec<WantedRun> = Vec::new();
         for (key, (bank, wants)) in self.bytes.extract_if(keys, |_, _| true) {
             let edges = || wants.iter().map(|want| want.edge);
             let bits = all_bits(&wants) as u8;
@@ -125,7 +125,7 @@ impl Wanted {
                     last.span.region.size += 1;
                     last.bits.push(bits);
                 }
-                _ => found.push(Stretch {
+                _ => found.push(WantedRun {
                     span: bank.at(Addr(key as u32)).span(1),
                     edges: edges().collect(),
                     bits: vec![bits],

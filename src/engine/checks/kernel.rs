@@ -24,7 +24,7 @@ struct CallHistory {
     /// `CURR_DESC` as it was when the kernel was called.
     descriptor_on_entry: Addr,
     /// The copies that the core has started and not waited for.
-    copies: VecDeque<idma::Descriptor>,
+    copies: VecDeque<idma::DmaDescriptor>,
     /// The core's last stores since a `memw`.
     unfenced: VecDeque<Region>,
     /// The words of the firmware's data that have been written, each with its first value and the
@@ -130,7 +130,7 @@ impl KernelRules {
     }
 
     /// Whether `copy` may read or write some of `region`, as the core sees that.
-    pub fn may_copy(core: &Core, copy: &idma::Descriptor, region: Region) -> bool {
+    pub fn may_copy(core: &Core, copy: &idma::DmaDescriptor, region: Region) -> bool {
         let by_dma = core
             .runtime
             .and_then(|runtime| seen_by_dma(core, runtime, region.base));
@@ -173,7 +173,7 @@ impl KernelRules {
                 views.any(|address| copy.covers(end, address))
             };
             if ends.any(is_touched) {
-                let touch = Some(Reaching {
+                let touch = Some(Touch {
                     access,
                     address: region.base,
                     is_by_dma: false,
@@ -235,14 +235,14 @@ impl KernelRules {
         }
     }
 
-    pub fn start_copy(&mut self, core: CoreId, descriptor: idma::Descriptor) {
+    pub fn start_copy(&mut self, core: CoreId, descriptor: idma::DmaDescriptor) {
         let copies = &mut self.cores[core.index()].copies;
         copies.drain(..copies.len().saturating_sub(MOST_UNWAITED));
         copies.push_back(descriptor);
     }
 
     /// The core has waited for its copies, which this gives.
-    pub fn wait_for_copies(&mut self, core: CoreId) -> VecDeque<idma::Descriptor> {
+    pub fn wait_for_copies(&mut self, core: CoreId) -> VecDeque<idma::DmaDescriptor> {
         std::mem::take(&mut self.cores[core.index()].copies)
     }
 
@@ -256,7 +256,7 @@ impl KernelRules {
         is_by_dma: bool,
     ) -> Result<(), Trap> {
         let (site, start) = (core.site(), span.region.base);
-        let touch = |address| Reaching {
+        let touch = |address| Touch {
             access,
             address,
             is_by_dma,
@@ -375,7 +375,7 @@ impl KernelRules {
             return trap;
         };
         let site = core.site();
-        let touch = |access| Reaching {
+        let touch = |access| Touch {
             access,
             address,
             is_by_dma: false,

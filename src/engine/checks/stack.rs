@@ -6,7 +6,7 @@
 
 use crate::address::Addr;
 use crate::engine::core::{Core, Trap};
-use crate::isa::meaning::{Action, Reach};
+use crate::isa::meaning::{Action, Taint};
 use crate::isa::{AddressRegister, Operation, Role};
 use crate::model::event::{EffectKind, Finding, FlatEffect, StackProblem};
 use crate::target::Runtime;
@@ -31,7 +31,7 @@ impl StackUse {
         let writes = operation.arguments().first().is_some_and(|first| {
             matches!(first.role, Role::Write | Role::Update) && first.value == 1
         });
-        let is_sum = matches!(meaning.action, Action::Compute(_, Reach::Sum { .. }))
+        let is_sum = matches!(meaning.action, Action::Compute(_, Taint::Sum { .. }))
             && meaning
                 .registers_read()
                 .contains(&AddressRegister::STACK_POINTER);

@@ -92,7 +92,7 @@ impl Analysed {
                     .count() as u32;
             }
             Decoded::Unknown { family: None, .. } => {
-                operations = only(Action::Trap(meaning::Trap::IllegalOpcode))
+                operations = only(Action::Trap(meaning::TrapKind::IllegalOpcode))
             }
             _ => operations = only(Action::NotModelled),
         }
@@ -125,7 +125,7 @@ impl Analysed {
     }
 }
 
-pub struct Instruction {
+pub struct BlockInstruction {
     /// The operation of a scalar instruction. That of a bundle has no definition.
     pub only: Resolved,
     pub stack_use: StackUse,
@@ -152,7 +152,7 @@ pub struct Block {
 /// One core's decoded code. No run depends on what this holds.
 #[derive(Default)]
 pub struct Blocks {
-    instructions: Vec<Instruction>,
+    instructions: Vec<BlockInstruction>,
     operations: Vec<Resolved>,
     /// The lengths of those two without the instruction that was fetched for one use only.
     lasting: [usize; 2],
@@ -201,12 +201,12 @@ impl Blocks {
     }
 
     #[inline(always)]
-    pub fn instructions(&self, block: Block) -> &[Instruction] {
+    pub fn instructions(&self, block: Block) -> &[BlockInstruction] {
         &self.instructions[block.first as usize..][..block.count.into()]
     }
 
     #[inline(always)]
-    pub fn operations(&self, instruction: &Instruction) -> &[Resolved] {
+    pub fn operations(&self, instruction: &BlockInstruction) -> &[Resolved] {
         &self.operations[instruction.first_operation as usize..]
             [..instruction.analysed.operations.len()]
     }
@@ -330,7 +330,7 @@ impl Blocks {
                 0,
             ),
         };
-        self.instructions.push(Instruction {
+        self.instructions.push(BlockInstruction {
             only,
             stack_use: analysed.stack_use,
             word,

@@ -8,24 +8,23 @@ use crate::engine::checks::Touch;
 use crate::engine::core::{FollowUp, Trap};
 use crate::engine::cpu::Code;
 use crate::engine::cpu::dispatch::{self, Operands};
-use crate::engine::cpu::execute::meaning::sign_extend;
-use crate::isa::meaning::{self, Action, Meaning, Values, replace_bits};
+use crate::isa::meaning::{self, Action, Meaning, OperandValues};
 use crate::isa::mpu::{self, Access, Attributes, Match, Ring};
-use crate::isa::{AddressRegister, External, Field, Special};
+use crate::isa::{AddressRegister, External, Field, Special, replace_bits, sign_extend};
 use crate::model::event::{Effect, FaultCause, Finding, StopReason};
 use crate::target::Sharing;
 
 /// The bit of `ATOMCTL` that holds the outcome of the last exclusive store.
 const EXCLUSIVE_BIT: u32 = 8;
 
-impl From<meaning::Trap> for FaultCause {
-    fn from(trap: meaning::Trap) -> Self {
+impl From<meaning::TrapKind> for FaultCause {
+    fn from(trap: meaning::TrapKind) -> Self {
         match trap {
-            meaning::Trap::Ill => Self::Ill,
-            meaning::Trap::IllegalOpcode => Self::IllegalOpcode,
-            meaning::Trap::Break => Self::Break,
-            meaning::Trap::BreakNarrow => Self::BreakNarrow,
-            meaning::Trap::Syscall => Self::Syscall,
+            meaning::TrapKind::Ill => Self::Ill,
+            meaning::TrapKind::IllegalOpcode => Self::IllegalOpcode,
+            meaning::TrapKind::Break => Self::Break,
+            meaning::TrapKind::BreakNarrow => Self::BreakNarrow,
+            meaning::TrapKind::Syscall => Self::Syscall,
         }
     }
 }
@@ -40,7 +39,7 @@ pub fn execute(bus: &mut Bus, meaning: &Meaning, code: Code) -> Result<(), Trap>
         |register| state.a(register),
         |special| state.special(special),
     );
-    let Values {
+    let OperandValues {
         operands: operands @ [first, second, third, _],
         special: old,
     } = values;
@@ -185,7 +184,7 @@ pub fn execute(bus: &mut Bus, meaning: &Meaning, code: Code) -> Result<(), Trap>
         Action::ReadMpuAddress | Action::ReadMpuAttributes => {
             let mpu = bus.state().mpu();
             let number = Attributes(second).entry();
-            let entry: mpu::Entry = mpu.entries.get(number).copied().unwrap_or_default();
+            let entry: mpu::MpuEntry = mpu.entries.get(number).copied().unwrap_or_default();
             let address = entry.start.0 | u32::from(mpu.is_enabled(number));
             &[set(if matches!(meaning.action, Action::ReadMpuAddress) {
                 address

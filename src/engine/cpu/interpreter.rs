@@ -5,7 +5,7 @@
 //! the whole [`Bus`]. A bundle collects the effects of its slots before it applies any. A scalar
 //! instruction has one, and so can apply it at once.
 
-use super::blocks::{Block, Blocks, Instruction, Resolved};
+use super::blocks::{Block, BlockInstruction, Blocks, Resolved};
 use super::bus::{self, Bus};
 use super::execute::execute;
 use super::pages::{AllowedPage, LINE, PageCache};
@@ -15,9 +15,9 @@ use crate::engine::core::{Core, FollowUp, MAX_WRITTEN_MEMORY, Trap, Underway};
 use crate::engine::plan::Plan;
 use crate::engine::progress::Progress;
 use crate::engine::recorder::Recorder;
-use crate::isa::meaning::{Action, Vector, VectorOperands, sign_extend};
+use crate::isa::meaning::{Action, Vector, VectorOperands};
 use crate::isa::mpu::Access;
-use crate::isa::{Code, Special, dispatch, low_bytes};
+use crate::isa::{Code, Special, dispatch, low_bytes, sign_extend};
 use crate::model::event::{Effect, EffectKind, EffectKinds, FlatEffect, SlotId, StopReason};
 use crate::model::{Bank, CoreState, Flow, Sink, Window, Write};
 use crate::target::Runtime;
@@ -46,7 +46,7 @@ enum Outcome {
 
 /// The instruction at which the core left a block.
 struct Exit<'b> {
-    instruction: &'b Instruction,
+    instruction: &'b BlockInstruction,
     jump: Option<Addr>,
     kinds: EffectKinds,
 }
@@ -207,7 +207,7 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
         &mut self,
         blocks: &mut Blocks,
         budget: u64,
-        mut edit: impl FnMut(&mut Self, &Instruction) -> bool,
+        mut edit: impl FnMut(&mut Self, &BlockInstruction) -> bool,
     ) -> Result<bool, Trapped> {
         self.take_up();
         let pc = self.core().pc;
@@ -223,7 +223,7 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
         &mut self,
         blocks: &mut Blocks,
         mut pc: Addr,
-        edit: &mut impl FnMut(&mut Self, &Instruction) -> bool,
+        edit: &mut impl FnMut(&mut Self, &BlockInstruction) -> bool,
     ) -> Result<bool, Trapped> {
         while self.hot.done < self.hot.budget {
             let block = match blocks.at(pc) {
@@ -263,7 +263,7 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
         &mut self,
         blocks: &mut Blocks,
         pc: Addr,
-        edit: &mut impl FnMut(&mut Self, &Instruction) -> bool,
+        edit: &mut impl FnMut(&mut Self, &BlockInstruction) -> bool,
     ) -> Result<Option<Block>, Trapped> {
         let block = self
             .with_bus(pc, |bus| blocks.fetch(bus))
@@ -276,7 +276,7 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
     #[inline(always)]
     fn run_block<'b>(
         &mut self,
-        instructions: &'b [Instruction],
+        instructions: &'b [BlockInstruction],
         blocks: &Blocks,
     ) -> Result<Option<Exit<'b>>, Trapped> {
         let before = self.hot.done;
@@ -599,10 +599,10 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
     #[inline(never)]
     fn long_step<'b>(
         &mut self,
-        instruction: &'b Instruction,
+        instruction: &'b BlockInstruction,
         blocks: &Blocks,
     ) -> Result<Option<Exit<'b>>, Trap> {
-        let &Instruction {
+        let &BlockInstruction {
             pc,
             end,
             stack_use,
@@ -757,7 +757,7 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
             kinds,
         }: Exit,
     ) -> Addr {
-        let &Instruction { pc, end, word, .. } = instruction;
+        let &BlockInstruction { pc, end, word, .. } = instruction;
         let unsettled = u64::from(self.hot.done - self.hot.settled);
         let event = crate::model::EventIndex(self.recorder.next().0 + unsettled - 1);
         let core = self.recorder.state.core_mut(self.id);

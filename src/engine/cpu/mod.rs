@@ -24,7 +24,7 @@ use crate::isa::Code;
 use crate::isa::meaning::Action;
 use crate::model::event::{Event, Phase, StopReason};
 use crate::model::{Activity, Sink};
-use blocks::{Blocks, Instruction};
+use blocks::{BlockInstruction, Blocks};
 use bus::Bus;
 use interpreter::{Interpreter, Trapped};
 use pages::PageCache;
@@ -144,7 +144,7 @@ fn stretch<S: Sink + 'static>(
     let budget = (end.min(max_steps) - done)
         .min(interrupts::until_a_timer(bus))
         .min(until_an_edit);
-    let edit = |cpu: &mut Interpreter<S>, instruction: &Instruction| {
+    let edit = |cpu: &mut Interpreter<S>, instruction: &BlockInstruction| {
         let is_entry = instruction
             .analysed
             .operations

@@ -3,7 +3,7 @@
 use crate::address::{Addr, CoreId, Region};
 use crate::engine::checks::KernelRules;
 use crate::engine::core::{Core, FollowUp, MAX_WRITTEN_MEMORY, Trap};
-use crate::isa::idma::{self, Control, Descriptor};
+use crate::isa::idma::{self, Control, DmaDescriptor};
 use crate::isa::mpu::Access;
 use crate::isa::{External, Line};
 use crate::model::event::*;
@@ -68,7 +68,7 @@ impl<'c, 'a> Channel<'c, 'a> {
     }
 
     /// Runs the descriptors that are pending, and shows each to `started`.
-    pub fn run(&mut self, mut started: impl FnMut(&Core, &Descriptor)) -> Result<(), Trap> {
+    pub fn run(&mut self, mut started: impl FnMut(&Core, &DmaDescriptor)) -> Result<(), Trap> {
         let (mut work, mut bytes) = (0, 0);
         while idma::ENABLE.of(self.held(idma::CONTROL)) == 1 && self.held(idma::NUM_DESC) > 0 {
             let descriptor = self.next_descriptor()?;
@@ -87,7 +87,7 @@ impl<'c, 'a> Channel<'c, 'a> {
         Ok(())
     }
 
-    fn next_descriptor(&mut self) -> Result<Descriptor, Trap> {
+    fn next_descriptor(&mut self) -> Result<DmaDescriptor, Trap> {
         let mut at = match Control::of(self.held(idma::CURR_TYPE)) {
             Control::Copy { size, .. } if idma::FETCH_START.of(self.held(idma::SETTINGS)) == 0 => {
                 Addr(self.held(idma::CURR_DESC)) + size
@@ -132,7 +132,7 @@ impl<'c, 'a> Channel<'c, 'a> {
                 }
                 Control::Unknown => return error(at, Some(word(0)), None),
                 Control::Copy { has_rows, .. } => {
-                    let descriptor = Descriptor::read(at, has_rows, word);
+                    let descriptor = DmaDescriptor::read(at, has_rows, word);
                     let ends = [
                         (Access::Load, descriptor.source),
                         (Access::Store, descriptor.destination),
@@ -161,7 +161,7 @@ impl<'c, 'a> Channel<'c, 'a> {
         let site = self.core.site();
         let missing = || Finding::NoWindow {
             site,
-            touch: Reaching {
+            touch: Touch {
                 access,
                 address: row.base,
                 is_by_dma: true,
@@ -192,7 +192,7 @@ impl<'c, 'a> Channel<'c, 'a> {
         Ok((Bank::of(memory.kind.sharing(), owner).at(address), size))
     }
 
-    fn runs_of(&mut self, descriptor: &Descriptor) -> Result<Vec<CopiedRun>, Trap> {
+    fn runs_of(&mut self, descriptor: &DmaDescriptor) -> Result<Vec<CopiedRun>, Trap> {
         let mut runs = Vec::new();
         for number in 0..descriptor.rows {
             let [source, destination] = [descriptor.source, descriptor.destination]
@@ -212,7 +212,7 @@ impl<'c, 'a> Channel<'c, 'a> {
         Ok(runs)
     }
 
-    fn copy(&mut self, descriptor: Descriptor) -> Result<(), Trap> {
+    fn copy(&mut self, descriptor: DmaDescriptor) -> Result<(), Trap> {
         let runs = self.runs_of(&descriptor)?;
         let written: RangeSet = runs
             .iter()
@@ -252,7 +252,7 @@ impl<'c, 'a> Channel<'c, 'a> {
 
     fn read_run(
         &mut self,
-        descriptor: &Descriptor,
+        descriptor: &DmaDescriptor,
         run: &CopiedRun,
         cells: &mut Vec<Cell>,
     ) -> Result<(), Trap> {

@@ -4,7 +4,7 @@
 use super::Host;
 use crate::address::{CoreId, Region};
 use crate::engine::Plan;
-use crate::engine::plan::Work;
+use crate::engine::plan::HostWork;
 use crate::engine::recorder::Recorder;
 use crate::formats::elf::{Blob, KERNEL_TABLE_SECTION};
 use crate::model::event::*;
@@ -19,7 +19,7 @@ const SERVING_CORE: CoreId = CoreId::FIRST;
 
 /// Whether the firmware has posted its answer to that piece of work, and gone back to sleep.
 pub fn has_reply(plan: &Plan, recorder: &Recorder, done: u32) -> bool {
-    let is_call = matches!(plan.work.get(done as usize), Some(Work::Call { .. }));
+    let is_call = matches!(plan.work.get(done as usize), Some(HostWork::Call { .. }));
     CoreId::first(if is_call { plan.calling_cores() } else { 1 }).all(|core| {
         recorder.state.core(core).activity != Activity::Running && plan.has_served(recorder, core)
     })
@@ -39,7 +39,7 @@ impl Plan<'_> {
         self.mailbox.is_some_and(|mailbox| {
             recorder
                 .memory
-                .word(Bank::Private(core).at(mailbox + Request::STATUS_OFFSET))
+                .word(Bank::Private(core).at(mailbox + HostRequest::STATUS_OFFSET))
                 != 0
         })
     }
@@ -82,7 +82,7 @@ impl Host<'_> {
                 table: self.kernel_table().unwrap_or_default(),
             },
         };
-        self.recorder.emit(Event::Request(Box::new(Request {
+        self.recorder.emit(Event::Request(Box::new(HostRequest {
             mailbox: self.plan.serving_mailbox()?,
             task,
         })));
@@ -106,8 +106,8 @@ impl Host<'_> {
                 .memory
                 .word(mailbox.bank.at(mailbox.address + offset))
         };
-        let answer = match word(Request::STATUS_OFFSET) {
-            SERVED => Answer::Returned(word(Request::RESULT_OFFSET)),
+        let answer = match word(HostRequest::STATUS_OFFSET) {
+            SERVED => Answer::Returned(word(HostRequest::RESULT_OFFSET)),
             MISSED if self.kernel_table().is_none() => Answer::NoTable {
                 has_sections: !self.blob()?.elf.sections.is_empty(),
             },

@@ -8,7 +8,7 @@ mod stage;
 pub use dispatch::has_reply;
 
 use super::Plan;
-use super::plan::{Piece, Work};
+use super::plan::{HostWork, Piece};
 use crate::address::CoreId;
 use crate::engine::progress::{HostTask, Progress};
 use crate::engine::recorder::Recorder;
@@ -64,21 +64,21 @@ impl<'a> Host<'a> {
 
     fn work(&mut self, done: u32) -> Option<HostTask> {
         match self.plan.work.get(done as usize)? {
-            &Work::Request(kernel) => self.request(kernel)?,
-            Work::Call {
+            &HostWork::Request(kernel) => self.request(kernel)?,
+            HostWork::Call {
                 kernel, argument, ..
             } => self.call(kernel, *argument)?,
-            &Work::Input(piece) => {
+            &HostWork::Input(piece) => {
                 self.write_input(piece);
                 return Some(HostTask::Request { done: done + 1 });
             }
-            &Work::Unload(library) => {
+            &HostWork::Unload(library) => {
                 self.recorder.emit(Event::Load(Load::Unload {
                     selector: library as u32,
                 }));
                 return Some(HostTask::Request { done: done + 1 });
             }
-            Work::Memset { record, memset } => {
+            HostWork::Memset { record, memset } => {
                 self.memset(*record, memset)?;
                 return Some(HostTask::Request { done: done + 1 });
             }
@@ -89,10 +89,10 @@ impl<'a> Host<'a> {
     /// Says whether the run goes on.
     fn await_reply(&mut self, done: u32) -> bool {
         match self.plan.work.get(done as usize) {
-            Some(&Work::Request(kernel)) => self
+            Some(&HostWork::Request(kernel)) => self
                 .reply(kernel)
                 .is_some_and(|answer| answer != Answer::Silence),
-            Some(Work::Call { kernel, starts, .. }) => self.end_call(kernel, *starts),
+            Some(HostWork::Call { kernel, starts, .. }) => self.end_call(kernel, *starts),
             _ => false,
         }
     }
@@ -138,7 +138,7 @@ impl<'a> Host<'a> {
     fn release(&mut self) -> HostTask {
         // The user's own firmware takes no requests, so its inputs must be there from the start.
         for work in self.plan.work.iter().filter(|_| !self.plan.is_built_in()) {
-            if let Work::Input(piece) = work {
+            if let HostWork::Input(piece) = work {
                 self.write_input(*piece);
             }
         }

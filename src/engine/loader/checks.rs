@@ -15,7 +15,7 @@ struct HalfUse {
     reloc: RelocId,
 }
 
-pub struct Checks {
+pub struct RelocationChecks {
     pub findings: Vec<Finding>,
     descriptor: Descriptor,
     split: Split,
@@ -27,7 +27,7 @@ pub struct Checks {
     halves: Vec<HalfUse>,
 }
 
-impl Checks {
+impl RelocationChecks {
     pub fn new(descriptor: Descriptor, split: Split, has_wrong_tables: bool) -> Self {
         let changed_by =
             Side::BOTH.map(|side| vec![0; descriptor.placement(side).window.size as usize]);

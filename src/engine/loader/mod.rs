@@ -5,7 +5,7 @@ mod image;
 mod relocate;
 
 use super::Plan;
-use super::plan::Library;
+use super::plan::PlannedLibrary;
 use super::recorder::{LARGEST_COPY, Recorder};
 use crate::address::Addr;
 use crate::formats::elf::{Blob, ByteOrder};
@@ -23,7 +23,7 @@ const TURN_RELOCATIONS: usize = 1000;
 pub struct Loader<'a> {
     relocator: Relocator<'a>,
     /// The one that it is working on, and those that follow.
-    libraries: &'a [Library<'a>],
+    libraries: &'a [PlannedLibrary<'a>],
     /// Once all relocations are done.
     image: Option<ImageWriter>,
 }
@@ -56,7 +56,7 @@ impl<'a> Loader<'a> {
         Self::at_first_of(recorder, &plan.libraries)
     }
 
-    fn at_first_of(recorder: &mut Recorder, libraries: &'a [Library]) -> Prelink<'a> {
+    fn at_first_of(recorder: &mut Recorder, libraries: &'a [PlannedLibrary]) -> Prelink<'a> {
         let Some(library) = libraries.first() else {
             return Prelink::Done;
         };

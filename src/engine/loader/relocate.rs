@@ -1,7 +1,7 @@
 //! Walks the RELA table as the loader does, bytes and statuses alike. What it overlooks is
 //! `checks.rs`'s job.
 
-use super::checks::Checks;
+use super::checks::RelocationChecks;
 use crate::address::{Addr, LinkAddr, Region};
 use crate::engine::recorder::Recorder;
 use crate::formats::elf::{Blob, ByteOrder, Rela, RelocKind};
@@ -18,7 +18,7 @@ pub(super) struct Relocator<'a> {
     order: ByteOrder,
     /// Whose tables the loader splices with.
     tables: Encoding,
-    checks: Checks,
+    checks: RelocationChecks,
 }
 
 impl<'a> Relocator<'a> {
@@ -28,7 +28,7 @@ impl<'a> Relocator<'a> {
         } else {
             Encoding::B
         };
-        let checks = Checks::new(descriptor.clone(), blob.split, tables != encoding);
+        let checks = RelocationChecks::new(descriptor.clone(), blob.split, tables != encoding);
         Self {
             descriptor,
             entries: Box::new(blob.relocations()),

@@ -7,7 +7,7 @@ mod work;
 
 pub use firmware::Piece;
 pub use schedule::is_made_once;
-pub use work::{InputPiece, Work};
+pub use work::{HostWork, InputPiece};
 
 use crate::address::{Addr, LinkAddr, Region};
 use crate::formats::elf::{Blob, RelocKind};
@@ -28,14 +28,14 @@ pub struct Plan<'a> {
     pub(super) recipe: &'a Recipe,
     pub(super) placed: PlacedProgram,
     pub(super) memory_map: MemoryMap,
-    pub(super) libraries: Vec<Library<'a>>,
+    pub(super) libraries: Vec<PlannedLibrary<'a>>,
     /// What is wrong before anything is loaded.
     pub(super) findings: Vec<Finding>,
     pub(super) pieces: Vec<Piece<'a>>,
-    pub(super) work: Vec<Work>,
+    pub(super) work: Vec<HostWork>,
     /// Where relocated pointers into a lone library's scratch segment point.
     pub(super) scratch: Option<Region>,
-    pub(super) ring: Option<Ring>,
+    pub(super) ring: Option<RingLayout>,
     /// The built-in firmware's.
     pub(super) mailbox: Option<Addr>,
     /// A word of the built-in firmware's, which is not 0 once a service of the context has run.
@@ -49,7 +49,7 @@ pub struct Plan<'a> {
     pub(super) edits: EditSchedule<'a>,
 }
 
-pub(super) struct Library<'a> {
+pub(super) struct PlannedLibrary<'a> {
     pub placed: PlacedLibrary<'a>,
     pub admission: Admission<'a>,
     pub encoding: Encoding,
@@ -57,7 +57,7 @@ pub(super) struct Library<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Ring {
+pub(super) struct RingLayout {
     pub text: Region,
     pub count: Addr,
 }
@@ -101,7 +101,7 @@ impl<'a> Plan<'a> {
                 .libraries
                 .get(number)
                 .and_then(|&file| placed.program[file].dialect.encoding());
-            Library {
+            PlannedLibrary {
                 constructors: constructors_of(&library),
                 placed: library,
                 admission,
@@ -198,7 +198,7 @@ fn constructors_of(library: &PlacedLibrary) -> BTreeSet<Addr> {
 
 fn words_in<'a>(
     blob: &'a Blob,
-    table: &'a crate::formats::elf::Section,
+    table: &'a crate::formats::elf::ElfSection,
 ) -> impl Iterator<Item = LinkAddr> {
     blob.relocations()
         .filter(|rela| rela.kind() == RelocKind::Word)
@@ -215,7 +215,7 @@ fn ring_of(
     recipe: &Recipe,
     address_of: impl Fn(&str) -> Result<Addr, String>,
     memory_map: &MemoryMap,
-) -> Result<Option<Ring>, InputError> {
+) -> Result<Option<RingLayout>, InputError> {
     let Some(ring) = &recipe.options.ring else {
         return Ok(None);
     };
@@ -233,7 +233,7 @@ fn ring_of(
         None if !(1..=1 << 24).contains(&ring.size) || count.0 % 4 != 0 => Err(refused(
             "its size is 1 byte to 16 MiB, and its count lies at a multiple of 4".into(),
         )),
-        None => Ok(Some(Ring { text, count })),
+        None => Ok(Some(RingLayout { text, count })),
     }
 }
 

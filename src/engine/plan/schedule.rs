@@ -1,9 +1,9 @@
 //! Says when and where each of a run's edits is due.
 
-use crate::address::Region;
-use crate::engine::progress::Progress;
-use crate::model::EventIndex;
+use crate::address::{CoreId, Region};
+use crate::model::{EditId, EventIndex};
 use crate::recipe::{Change, Edit, When};
+use std::collections::BTreeSet;
 
 /// A run's edits, arranged so that many of them cost no more than a few.
 pub struct EditSchedule<'a> {
@@ -31,8 +31,11 @@ impl<'a> EditSchedule<'a> {
     }
 
     /// The next that is still to be made after an event, with that event.
-    pub fn next(&self, progress: &Progress) -> Option<(EventIndex, &'a Edit)> {
-        let is_made = |(_, edit): &(_, &Edit)| progress.edits_made.contains(&(edit.id, None));
+    pub fn next(
+        &self,
+        made: &BTreeSet<(EditId, Option<CoreId>)>,
+    ) -> Option<(EventIndex, &'a Edit)> {
+        let is_made = |(_, edit): &(_, &Edit)| made.contains(&(edit.id, None));
         self.timed.get(self.timed.partition_point(is_made)).copied()
     }
 }

@@ -11,7 +11,7 @@ use crate::target::{MemoryMap, Sharing};
 const LARGEST_PIECE: u32 = 1 << 20;
 const MOST_ROWS: u32 = 1 << 20;
 
-pub enum Work {
+pub enum HostWork {
     /// Of core 0, by the kernel table. `None` is for init and the start symbol.
     Request(Option<KernelId>),
     Call {
@@ -41,7 +41,7 @@ pub fn of(
     inventory: &Inventory,
     address_of: impl Fn(&str) -> Result<Addr, String>,
     memory_map: &MemoryMap,
-) -> Result<Vec<Work>, InputError> {
+) -> Result<Vec<HostWork>, InputError> {
     // Where kernels are called by address, the inventory has found the functions for the opcodes.
     let dispatch = if recipe.target.runtime.is_some() {
         &[][..]
@@ -62,16 +62,16 @@ pub fn of(
                     name: "_start".into(),
                     address: header.start,
                 };
-                work.push(Work::Call {
+                work.push(HostWork::Call {
                     kernel,
                     argument: runtime.context.0,
                     starts: Some(number),
                 });
             }
         }
-        None => {
-            work.extend((dispatch.len() + inventory.tasks.len() > 0).then_some(Work::Request(None)))
-        }
+        None => work.extend(
+            (dispatch.len() + inventory.tasks.len() > 0).then_some(HostWork::Request(None)),
+        ),
     }
     let is_started = !work.is_empty();
     for (file, load) in recipe.options.loads.iter().enumerate() {
@@ -84,22 +84,22 @@ pub fn of(
             pieces(file, load, start, memory_map)
                 .map_err(refused)?
                 .into_iter()
-                .map(Work::Input),
+                .map(HostWork::Input),
         );
     }
-    work.extend(dispatch.iter().map(|&id| Work::Request(Some(id))));
+    work.extend(dispatch.iter().map(|&id| HostWork::Request(Some(id))));
     let argument = recipe
         .target
         .runtime
         .as_ref()
         .map_or(0, |runtime| runtime.arguments.a2);
     work.extend(inventory.tasks.iter().cloned().map(|task| match task {
-        KernelTask::Call(kernel) => Work::Call {
+        KernelTask::Call(kernel) => HostWork::Call {
             kernel,
             argument,
             starts: None,
         },
-        KernelTask::Memset { record, memset } => Work::Memset { record, memset },
+        KernelTask::Memset { record, memset } => HostWork::Memset { record, memset },
     }));
     let unloaded = inventory
         .libraries
@@ -108,12 +108,12 @@ pub fn of(
         .rev()
         .filter(|_| recipe.options.unload);
     for (number, library) in unloaded {
-        work.push(Work::Unload(number));
+        work.push(HostWork::Unload(number));
         let fini = library
             .header()
             .map(|header| header.fini)
             .filter(|&fini| is_started && fini != Addr(0));
-        work.extend(fini.map(|address| Work::Call {
+        work.extend(fini.map(|address| HostWork::Call {
             kernel: NamedKernel {
                 name: "fini".into(),
                 address,

@@ -1,10 +1,9 @@
 //! C's conversions and operators.
 
 use super::context::{Context, Storage, Value};
-use super::evaluate::size_of_type;
 use super::literal::Literal;
 use super::{Absence, ValueError, wrong};
-use crate::program::dwarf::{Form, Number, Type};
+use crate::program::dwarf::{Number, Type, TypeForm};
 
 const UNDEFINED: ValueError = ValueError::Unavailable(Absence::Undefined);
 
@@ -39,8 +38,8 @@ fn integer_type(is_unsigned: bool, is_long: bool) -> Type<'static> {
 /// What a pointer points to. An array or a function stands for its address.
 fn target_of(of_type: Type) -> Option<Type> {
     match of_type.form() {
-        Form::Pointer(to) | Form::Array { of: to, .. } => Some(to),
-        Form::Function => Some(of_type),
+        TypeForm::Pointer(to) | TypeForm::Array { of: to, .. } => Some(to),
+        TypeForm::Function => Some(of_type),
         _ => None,
     }
 }
@@ -75,7 +74,7 @@ impl Value<'_> {
                 }
             }
             _ if target_of(self.of_type).is_some() => Type::UNSIGNED,
-            Form::Enum { values, is_cpp, .. }
+            TypeForm::Enum { values, is_cpp, .. }
                 if size <= 4
                     && (is_cpp || self.is_enumerator)
                     && values
@@ -100,7 +99,7 @@ fn common_type(left: &Value, right: &Value) -> Type<'static> {
 fn bits_of(scalar: Scalar, of_type: Type) -> Result<u64, ValueError> {
     Ok(match (of_type.form(), scalar) {
         (
-            Form::Number {
+            TypeForm::Number {
                 number: Number::Float,
                 size,
             },
@@ -112,7 +111,7 @@ fn bits_of(scalar: Scalar, of_type: Type) -> Result<u64, ValueError> {
             _ => scalar.float().to_bits(),
         },
         (
-            Form::Number {
+            TypeForm::Number {
                 number: Number::Bool,
                 ..
             },
@@ -175,16 +174,16 @@ impl<'a> Context<'a> {
         let of_type = value.of_type;
         Ok(match (of_type.form(), &value.storage) {
             (_, &Storage::Absent(absence)) => return Err(ValueError::Unavailable(absence)),
-            (Form::Array { .. } | Form::Function, Storage::Memory(address)) => {
+            (TypeForm::Array { .. } | TypeForm::Function, Storage::Memory(address)) => {
                 Scalar::Integer(address.0.into())
             }
-            (Form::Array { .. } | Form::Function, _) => {
+            (TypeForm::Array { .. } | TypeForm::Function, _) => {
                 return wrong(format!(
                     "this {of_type} is not in memory, so it has no address"
                 ));
             }
             (
-                Form::Number {
+                TypeForm::Number {
                     number: Number::Float,
                     size,
                 },
@@ -237,7 +236,7 @@ impl<'a> Context<'a> {
 
     pub fn convert(&self, value: &Value<'a>, to: Type<'a>) -> Result<Value<'a>, ValueError> {
         match to.form() {
-            Form::Pointer(class) => {
+            TypeForm::Pointer(class) => {
                 self.require_integer(value)?;
                 let moved = self.moved_pointer(value, class, true)?;
                 computed(to, self.scalar(moved.as_ref().unwrap_or(value)))
@@ -286,7 +285,7 @@ impl<'a> Context<'a> {
             .or(target_of(second.of_type))
             .map(Type::pointer);
         let common = match first.of_type.form() {
-            Form::Record { .. } | Form::Enum { .. } if is_same => None,
+            TypeForm::Record { .. } | TypeForm::Enum { .. } if is_same => None,
             _ => {
                 self.require_scalar(&first)
                     .and(self.require_scalar(&second))?;
@@ -418,5 +417,14 @@ impl<'a> Context<'a> {
             Some(result) => Ok(result),
             None => self.with_numbers(operator, left, right),
         }
+    }
+}
+
+pub fn size_of_type(of_type: Type) -> Result<u32, ValueError> {
+    match of_type.form() {
+        TypeForm::Unknown => wrong(format!(
+            "the DWARF has no one definition of {of_type}, so its size and its members are not known"
+        )),
+        _ => Ok(of_type.size()),
     }
 }

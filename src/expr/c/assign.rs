@@ -3,7 +3,7 @@
 use super::context::{Context, Storage, Value};
 use super::{ValueError, wrong};
 use crate::address::Addr;
-use crate::program::dwarf::{Bits, Form, Number, Type};
+use crate::program::dwarf::{BitField, Number, Type, TypeForm};
 
 /// The bytes of a place after an assignment.
 pub struct Assignment {
@@ -14,7 +14,7 @@ pub struct Assignment {
 
 impl<'a> Value<'a> {
     /// The object of that type at `address`, or a bit field there.
-    pub fn object(of_type: Type<'a>, address: Addr, bits: Option<Bits>) -> Self {
+    pub fn object(of_type: Type<'a>, address: Addr, bits: Option<BitField>) -> Self {
         Self {
             bits,
             ..Self::at(of_type, address)
@@ -51,7 +51,7 @@ impl<'a> Context<'a> {
         let is_integer = !of_type.is_float()
             && !matches!(
                 of_type.form(),
-                Form::Number {
+                TypeForm::Number {
                     number: Number::Bool,
                     ..
                 }
@@ -82,13 +82,13 @@ impl<'a> Context<'a> {
                 place.of_type
             ));
         }
-        let bits = place.bits.unwrap_or(Bits {
+        let bits = place.bits.unwrap_or(BitField {
             low: 0,
             count: 8 * place.of_type.size(),
         });
         let converted = self.fitted(value, place.of_type, bits.count)?;
         let number = self.raw(&Value {
-            bits: place.bits.map(|_| Bits { low: 0, ..bits }),
+            bits: place.bits.map(|_| BitField { low: 0, ..bits }),
             ..converted.clone()
         })?;
         let size = place.size() as usize;

@@ -1,10 +1,11 @@
 //! The members of records, and the way between a class and its bases.
 
+use super::arithmetic::size_of_type;
 use super::context::{Context, Storage, Value};
-use super::evaluate::size_of_type;
 use super::{ValueError, wrong};
 use crate::address::Addr;
-use crate::program::dwarf::{Entities, Form, Meaning, Member, Type};
+use crate::program::NameMeaning;
+use crate::program::dwarf::{Entities, Type, TypeForm, TypeMember};
 use crate::text;
 
 /// Of the bases and anonymous unions in one record. Damaged DWARF can make one part of itself.
@@ -20,7 +21,7 @@ struct Subobject<'a> {
 }
 
 fn class_name<'a>(of_type: Type<'a>) -> Option<&'a str> {
-    if let Form::Record { name, .. } = of_type.form() {
+    if let TypeForm::Record { name, .. } = of_type.form() {
         Some(name)
     } else {
         None
@@ -31,7 +32,7 @@ impl<'a> Context<'a> {
     pub(super) fn member_value(
         &self,
         record: &Value<'a>,
-        member: &Member,
+        member: &TypeMember,
         entities: &'a Entities,
     ) -> Result<Value<'a>, ValueError> {
         let of_type = member.of_type(entities);
@@ -54,7 +55,7 @@ impl<'a> Context<'a> {
         }];
         let mut done = 0;
         while done < all.len().min(MOST_PARTS) {
-            if let Form::Record {
+            if let TypeForm::Record {
                 members, entities, ..
             } = all[done].value.of_type.form()
             {
@@ -83,7 +84,7 @@ impl<'a> Context<'a> {
         let (class, own_name) = name.rsplit_once("::").unzip();
         let mut found: Vec<(usize, Value)> = Vec::new();
         for part in self.subobjects(record)? {
-            let Form::Record {
+            let TypeForm::Record {
                 name: holder,
                 members,
                 entities,
@@ -101,7 +102,7 @@ impl<'a> Context<'a> {
                 self.symbols
                     .program()
                     .meanings(&whole_name[2..])
-                    .any(|meaning| !matches!(meaning, Meaning::Type(_)))
+                    .any(|meaning| !matches!(meaning, NameMeaning::Type(_)))
             };
             let value = match members.iter().find(|member| member.name == name) {
                 Some(member) => Some(self.member_value(&part.value, member, entities)?),
@@ -148,18 +149,22 @@ impl<'a> Context<'a> {
         name: &str,
     ) -> Result<Value<'a>, ValueError> {
         // `v3.5` is a word of a vector register.
-        if let (Form::Array { of, count }, Ok(index)) = (record.of_type.form(), name.parse::<u32>())
+        if let (TypeForm::Array { of, count }, Ok(index)) =
+            (record.of_type.form(), name.parse::<u32>())
             && index < count
         {
             return Ok(record.part(of, index.wrapping_mul(of.size()), None));
         }
-        if matches!(record.of_type.form(), Form::Pointer(_) | Form::Array { .. }) {
+        if matches!(
+            record.of_type.form(),
+            TypeForm::Pointer(_) | TypeForm::Array { .. }
+        ) {
             record = self.pointee(&record)?;
         }
         size_of_type(record.of_type)?;
         self.find_member(&record, name)?.ok_or_else(|| {
             let hint = match record.of_type.form() {
-                Form::Record { members, .. } => {
+                TypeForm::Record { members, .. } => {
                     text::suggestion(name, members.iter().map(|member| &member.name))
                 }
                 _ => String::new(),

@@ -4,7 +4,8 @@ use super::{Absence, ValueError, wrong};
 use crate::address::{Addr, CoreId, Region};
 use crate::expr::question::Question;
 use crate::model::{Cell, CoreState, EventIndex, Place, Register, WidePart};
-use crate::program::dwarf::{Activation, Bits, Form, Type};
+use crate::program::Activation;
+use crate::program::dwarf::{BitField, Type, TypeForm};
 use crate::symbols::Symbols;
 use crate::timeline::{SourceFrame, Timeline};
 use crate::trace::TraceError;
@@ -31,14 +32,14 @@ pub(super) enum Storage {
 pub struct Value<'a> {
     pub of_type: Type<'a>,
     pub(super) storage: Storage,
-    pub(super) bits: Option<Bits>,
+    pub(super) bits: Option<BitField>,
     /// C gives an enumerator the type `int`, though it is shown by its name.
     pub(super) is_enumerator: bool,
     /// Whether it is a member or an element of something else.
     pub(super) is_part: bool,
 }
 
-pub(super) struct Machine<'a> {
+pub(super) struct FrameState<'a> {
     pub timeline: &'a Timeline,
     pub core: CoreId,
     /// The first event that has not happened.
@@ -51,7 +52,7 @@ pub(super) struct Machine<'a> {
 pub struct Context<'a> {
     pub(super) symbols: &'a Symbols,
     /// Without one, only addresses can be worked out.
-    pub(super) machine: Option<Machine<'a>>,
+    pub(super) machine: Option<FrameState<'a>>,
     pub(super) activation: Option<Activation<'a>>,
     blocks: RefCell<HashMap<Addr, Vec<Cell>>>,
     /// The locals that have been looked up, with whether this call has written each byte.
@@ -109,7 +110,7 @@ impl<'a> Value<'a> {
         })
     }
 
-    pub(super) fn part(&self, of_type: Type<'a>, offset: u32, bits: Option<Bits>) -> Self {
+    pub(super) fn part(&self, of_type: Type<'a>, offset: u32, bits: Option<BitField>) -> Self {
         let storage = match &self.storage {
             Storage::Memory(address) => Storage::Memory(*address + offset),
             Storage::Held { bytes, register } => Storage::Held {
@@ -129,7 +130,7 @@ impl<'a> Value<'a> {
     }
 
     /// For a bit field, which bits of its bytes it has.
-    pub fn bits(&self) -> Option<Bits> {
+    pub fn bits(&self) -> Option<BitField> {
         self.bits
     }
 
@@ -193,7 +194,7 @@ impl<'a> Context<'a> {
             || timeline.state_after(at),
             |call| timeline.state_before(call.event),
         )?;
-        let machine = Machine {
+        let machine = FrameState {
             timeline,
             core,
             next: at + 1,
@@ -207,14 +208,14 @@ impl<'a> Context<'a> {
         })
     }
 
-    pub(super) fn machine(&self) -> Result<&Machine<'a>, ValueError> {
+    pub(super) fn machine(&self) -> Result<&FrameState<'a>, ValueError> {
         self.machine
             .as_ref()
             .ok_or(ValueError::Unavailable(Absence::NoMoment))
     }
 
     pub(super) fn byte(&self, address: Addr) -> Result<u8, ValueError> {
-        let Machine {
+        let FrameState {
             timeline,
             core,
             next,
@@ -273,7 +274,7 @@ impl<'a> Context<'a> {
     pub fn region(&self, value: &Value) -> Result<Region, ValueError> {
         match (&value.storage, value.of_type.form()) {
             (Storage::Memory(address), _) => Ok(Region::new(*address, value.size().max(1))),
-            (Storage::Held { register: None, .. }, Form::Pointer(to)) => {
+            (Storage::Held { register: None, .. }, TypeForm::Pointer(to)) => {
                 Ok(Region::new(Addr(self.raw(value)? as u32), to.size().max(1)))
             }
             (Storage::Absent(Absence::NoMoment), _) => {
@@ -292,7 +293,7 @@ impl<'a> Context<'a> {
     }
 
     pub fn place(&self, value: &Value) -> Result<Place, ValueError> {
-        let Machine { timeline, core, .. } = *self.machine()?;
+        let FrameState { timeline, core, .. } = *self.machine()?;
         if let Some((register, _)) = value.register() {
             return Ok(Place::Register(core, register));
         }
@@ -304,7 +305,7 @@ impl<'a> Context<'a> {
 
     /// An outer frame's register is asked about at its call.
     pub fn question(&self, value: &Value) -> Result<Question, ValueError> {
-        let Machine {
+        let FrameState {
             core, next, frame, ..
         } = *self.machine()?;
         let place = self.place(value)?;

@@ -4,12 +4,13 @@
 //! the branch of `?:` that is not taken can be typed, and an expression can be checked with no run
 //! at all.
 
-use super::arithmetic::{Scalar, computed};
+use super::arithmetic::{Scalar, computed, size_of_type};
 use super::context::{Context, Storage, Value};
 use super::syntax::{Expression, Node};
 use super::{Absence, ValueError, wrong};
 use crate::address::Addr;
-use crate::program::dwarf::{Activation, Form, Type};
+use crate::program::Activation;
+use crate::program::dwarf::{Type, TypeForm};
 use crate::symbols::Symbols;
 
 impl Expression {
@@ -98,7 +99,7 @@ impl<'a> Context<'a> {
     }
 
     pub(super) fn behind_reference(&self, value: Value<'a>) -> Result<Value<'a>, ValueError> {
-        if matches!(value.of_type.form(), Form::Reference(_)) {
+        if matches!(value.of_type.form(), TypeForm::Reference(_)) {
             self.pointee(&value)
         } else {
             Ok(value)
@@ -108,10 +109,10 @@ impl<'a> Context<'a> {
     /// What it points to is absent if the pointer is. An integer points to a word.
     pub(super) fn pointee(&self, value: &Value<'a>) -> Result<Value<'a>, ValueError> {
         let of_type = match value.of_type.form() {
-            Form::Array { of, .. } => return Ok(value.part(of, 0, None)),
-            Form::Function => return Ok(value.clone()),
-            Form::Pointer(to) | Form::Reference(to) => to,
-            Form::Number { .. } if value.of_type.is_scalar() && !value.of_type.is_float() => {
+            TypeForm::Array { of, .. } => return Ok(value.part(of, 0, None)),
+            TypeForm::Function => return Ok(value.clone()),
+            TypeForm::Pointer(to) | TypeForm::Reference(to) => to,
+            TypeForm::Number { .. } if value.of_type.is_scalar() && !value.of_type.is_float() => {
                 Type::UNSIGNED
             }
             _ => return wrong(format!("{} is not a pointer", value.of_type)),
@@ -139,8 +140,12 @@ impl<'a> Context<'a> {
     }
 
     fn element(&self, base: &Value<'a>, index: &Value<'a>) -> Result<Value<'a>, ValueError> {
-        let has_elements =
-            |value: &Value| matches!(value.of_type.form(), Form::Pointer(_) | Form::Array { .. });
+        let has_elements = |value: &Value| {
+            matches!(
+                value.of_type.form(),
+                TypeForm::Pointer(_) | TypeForm::Array { .. }
+            )
+        };
         match (has_elements(base), has_elements(index)) {
             (true, false) => {}
             (false, true) => return self.element(index, base),
@@ -209,14 +214,5 @@ impl<'a> Context<'a> {
                 }
             }
         }
-    }
-}
-
-pub(super) fn size_of_type(of_type: Type) -> Result<u32, ValueError> {
-    match of_type.form() {
-        Form::Unknown => wrong(format!(
-            "the DWARF has no one definition of {of_type}, so its size and its members are not known"
-        )),
-        _ => Ok(of_type.size()),
     }
 }

@@ -1,13 +1,13 @@
 //! Where a variable is kept at some moment, by its DWARF expression.
 
-use super::context::{Context, Machine, Storage, Value};
+use super::context::{Context, FrameState, Storage, Value};
 use super::{Absence, ValueError};
 use crate::address::{Addr, CoreId, Region};
 use crate::isa::{AddressRegister, Instruction, Op, word_of};
 use crate::model::event::Event;
 use crate::model::{Cell, CoreState, EventIndex, Footprint, Register, Summary};
 use crate::program::FileId;
-use crate::program::dwarf::{BlockKind, Count, Entities, Expression, Locator, Type, Variable};
+use crate::program::dwarf::{BlockKind, Count, DwarfExpression, Entities, Locator, Type, Variable};
 use crate::timeline::{Probe, Timeline, first_match_in};
 use gimli::{EvaluationResult as Needs, Location};
 
@@ -64,7 +64,7 @@ struct Setting<'s> {
 
 impl<'a> Context<'a> {
     fn registers<'s>(&self, core: &'s CoreState, pc: Addr) -> Result<Registers<'s>, ValueError> {
-        let Machine {
+        let FrameState {
             timeline,
             core: id,
             next,
@@ -180,7 +180,7 @@ impl<'a> Context<'a> {
         entities: &Entities,
         variable: &Variable,
     ) -> Result<Storage, ValueError> {
-        let Machine {
+        let FrameState {
             timeline,
             core,
             next,
@@ -244,7 +244,11 @@ impl<'a> Context<'a> {
     }
 
     /// Where a virtual base of the object at `object` lies.
-    pub(super) fn base_of(&self, object: Addr, way: &Expression) -> Result<Storage, ValueError> {
+    pub(super) fn base_of(
+        &self,
+        object: Addr,
+        way: &DwarfExpression,
+    ) -> Result<Storage, ValueError> {
         self.storage(
             way,
             Setting {
@@ -260,7 +264,7 @@ impl<'a> Context<'a> {
     fn note_local(&self, region: Region, variable: &Variable) -> Result<(), ValueError> {
         const LARGEST_FRAME: u32 = 1 << 24;
         let Some(
-            machine @ Machine {
+            machine @ FrameState {
                 timeline, frame, ..
             },
         ) = &self.machine
@@ -286,7 +290,7 @@ impl<'a> Context<'a> {
         Ok(())
     }
 
-    fn word(&self, expression: &Expression, setting: Setting) -> Result<u32, ValueError> {
+    fn word(&self, expression: &DwarfExpression, setting: Setting) -> Result<u32, ValueError> {
         Ok(
             match self.storage(
                 expression,
@@ -319,8 +323,8 @@ impl<'a> Context<'a> {
     }
 
     /// After a tail call, the call on the stack is not this function's.
-    fn on_entry(&self, expression: &Expression, setting: Setting) -> Result<u32, ValueError> {
-        let Machine {
+    fn on_entry(&self, expression: &DwarfExpression, setting: Setting) -> Result<u32, ValueError> {
+        let FrameState {
             timeline,
             core,
             frame,
@@ -341,7 +345,11 @@ impl<'a> Context<'a> {
         )
     }
 
-    fn storage(&self, expression: &Expression, setting: Setting) -> Result<Storage, ValueError> {
+    fn storage(
+        &self,
+        expression: &DwarfExpression,
+        setting: Setting,
+    ) -> Result<Storage, ValueError> {
         let registers = || setting.registers.ok_or(GONE);
         let generic = |word: u32| gimli::Value::Generic(word.into());
         let mut evaluation = expression.for_gimli().evaluation(expression.encoding);
@@ -399,7 +407,7 @@ impl<'a> Context<'a> {
                 }
                 Needs::RequiresEntryValue(gimli::Expression(bytes)) => evaluation
                     .resume_with_entry_value(generic(self.on_entry(
-                        &Expression {
+                        &DwarfExpression {
                             bytes: bytes.to_vec(),
                             ..expression.clone()
                         },

@@ -2,27 +2,19 @@
 
 use super::context::{Context, Storage, Value};
 use super::locate::held;
-use super::syntax::Name;
+use super::syntax::{Name, Untyped};
 use super::type_name::TypeName;
 use super::{Absence, ValueError, wrong};
-use crate::address::Addr;
 use crate::expr::extent::Extent;
 use crate::model::RegisterName;
-use crate::program::dwarf::{Found, Meaning, Number, Type};
+use crate::program::dwarf::{Number, Type};
+use crate::program::{Found, NameMeaning};
 use crate::text;
 
 const MOST_CANDIDATES: usize = 8;
 
-/// A symbol that DWARF does not describe.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Untyped {
-    address: Addr,
-    size: u32,
-    is_code: bool,
-}
-
-fn is_value(meaning: Meaning) -> bool {
-    !matches!(meaning, Meaning::Type(_))
+fn is_value(meaning: NameMeaning) -> bool {
+    !matches!(meaning, NameMeaning::Type(_))
 }
 
 impl<'a> Context<'a> {
@@ -60,12 +52,12 @@ impl<'a> Context<'a> {
 
     fn value_found(&self, found: Found<'a>) -> Result<Value<'a>, ValueError> {
         match found.meaning {
-            Meaning::Variable(variable) => self.variable(found.file, found.entities, variable),
-            Meaning::Enumerator(of_type, value) => Ok(Value {
+            NameMeaning::Variable(variable) => self.variable(found.file, found.entities, variable),
+            NameMeaning::Enumerator(of_type, value) => Ok(Value {
                 is_enumerator: true,
                 ..Value::of(of_type, value as u64)
             }),
-            Meaning::Type(of_type) => wrong(format!("{of_type} is a type")),
+            NameMeaning::Type(of_type) => wrong(format!("{of_type} is a type")),
         }
     }
 
@@ -73,7 +65,7 @@ impl<'a> Context<'a> {
     fn local(&self, name: &str) -> Option<Result<Value<'a>, ValueError>> {
         let found = self.activation.as_ref()?.local(name, is_value)?;
         let is_extern =
-            matches!(found.meaning, Meaning::Variable(variable) if variable.is_declaration);
+            matches!(found.meaning, NameMeaning::Variable(variable) if variable.is_declaration);
         (!is_extern).then(|| self.value_found(found))
     }
 
@@ -89,15 +81,15 @@ impl<'a> Context<'a> {
             return Some(self.value_found(only));
         }
         let spelled = |found: &Found| match found.meaning {
-            Meaning::Variable(variable) => Some(format!(
+            NameMeaning::Variable(variable) => Some(format!(
                 "*({}){}",
                 found.entities.type_of(variable).pointer(),
                 program
                     .spot_of_debug_address(found.file, variable.locator.fixed_address()?)?
                     .address
             )),
-            Meaning::Enumerator(_, value) => Some(value.to_string()),
-            Meaning::Type(_) => None,
+            NameMeaning::Enumerator(_, value) => Some(value.to_string()),
+            NameMeaning::Type(_) => None,
         };
         (!found.is_empty()).then(|| {
             wrong(format!(
@@ -189,7 +181,7 @@ impl<'a> Context<'a> {
         }
         let (keyword, tag) = name.tag().unwrap_or_default();
         let frame = self.activation.as_ref();
-        let nearest = |is_wanted: &dyn Fn(Meaning) -> bool| match frame
+        let nearest = |is_wanted: &dyn Fn(NameMeaning) -> bool| match frame
             .and_then(|own| own.local(tag, is_wanted))
         {
             Some(local) => vec![local],
@@ -202,7 +194,7 @@ impl<'a> Context<'a> {
         match found[..] {
             [
                 Found {
-                    meaning: Meaning::Type(only),
+                    meaning: NameMeaning::Type(only),
                     ..
                 },
             ] => Ok(name.derived_from(only)),

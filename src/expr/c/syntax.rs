@@ -1,10 +1,9 @@
 //! Reads a C expression.
 
 use super::literal::Literal;
-use super::names::Untyped;
 use super::type_name::TypeName;
-use crate::program::Program;
-use crate::program::dwarf::Meaning;
+use crate::address::Addr;
+use crate::program::{NameMeaning, Program};
 use crate::text;
 use std::sync::OnceLock;
 
@@ -212,7 +211,7 @@ impl Parser<'_> {
         let (name, rest) = TypeName::parse(self.tokens)?;
         if name.built_in().is_none() {
             let (keyword, tag) = name.tag()?;
-            let is_type = |meaning: &Meaning| matches!(meaning, Meaning::Type(_));
+            let is_type = |meaning: &NameMeaning| matches!(meaning, NameMeaning::Type(_));
             let (types, values): (Vec<_>, Vec<_>) = self.program.meanings(tag).partition(is_type);
             // A lone name may be a variable as well as a struct, and then what follows it decides.
             let has_operand = rest
@@ -286,4 +285,12 @@ impl Parser<'_> {
             symbol: OnceLock::new(),
         }))
     }
+}
+
+/// A symbol that DWARF does not describe.
+#[derive(Clone, Copy, Debug)]
+pub struct Untyped {
+    pub address: Addr,
+    pub size: u32,
+    pub is_code: bool,
 }

@@ -4,7 +4,7 @@ use super::arithmetic::Scalar;
 use super::context::{Context, Storage, Value};
 use super::{Absence, ValueError};
 use crate::address::Addr;
-use crate::program::dwarf::{Form, Number, Type};
+use crate::program::dwarf::{Number, Type, TypeForm};
 
 /// Of the numbers in one text, and of the characters in a string.
 const MOST_SHOWN: u32 = 200;
@@ -41,14 +41,14 @@ impl<'a> Context<'a> {
         };
         match value.of_type.form() {
             _ if matches!(value.storage, Storage::Absent(_)) => Vec::new(),
-            Form::Array { of, count } => (0..count.min(MOST_UNFOLDED))
+            TypeForm::Array { of, count } => (0..count.min(MOST_UNFOLDED))
                 .map(|index| Part {
                     label: format!("[{index}]"),
                     expression: format!("{whole}[{index}]"),
                     value: value.part(of, index.wrapping_mul(of.size()), None),
                 })
                 .collect(),
-            Form::Record {
+            TypeForm::Record {
                 members, entities, ..
             } => {
                 members
@@ -70,13 +70,13 @@ impl<'a> Context<'a> {
                     })
                     .collect()
             }
-            Form::Pointer(to) | Form::Reference(to)
+            TypeForm::Pointer(to) | TypeForm::Reference(to)
                 if self.raw(value).is_ok_and(|address| address != 0)
                     && let Ok(target) = self.pointee(value) =>
             {
                 match to.form() {
-                    Form::Void | Form::Function => Vec::new(),
-                    Form::Record { .. } => self.parts(&target, &whole),
+                    TypeForm::Void | TypeForm::Function => Vec::new(),
+                    TypeForm::Record { .. } => self.parts(&target, &whole),
                     _ => vec![Part {
                         label: "*".into(),
                         expression: format!("*{whole}"),
@@ -92,23 +92,25 @@ impl<'a> Context<'a> {
         *room = room.saturating_sub(1);
         let text = match (value.of_type.form(), &value.storage) {
             (_, Storage::Absent(absence)) => Err(ValueError::Unavailable(*absence)),
-            (Form::Array { of, count: 0 }, _) if of.is_plain_char() => self.string(value),
-            (Form::Array { of, count }, _)
+            (TypeForm::Array { of, count: 0 }, _) if of.is_plain_char() => self.string(value),
+            (TypeForm::Array { of, count }, _)
                 if let Some(text) = self.characters(value, of, count) =>
             {
                 Ok(text)
             }
-            (Form::Array { .. } | Form::Record { .. }, _) => Ok(self.aggregate(value, room)),
-            (Form::Void, _) => Ok("void".into()),
-            (Form::Unknown, _) => Ok("<a type that the DWARF does not define>".into()),
+            (TypeForm::Array { .. } | TypeForm::Record { .. }, _) => {
+                Ok(self.aggregate(value, room))
+            }
+            (TypeForm::Void, _) => Ok("void".into()),
+            (TypeForm::Unknown, _) => Ok("<a type that the DWARF does not define>".into()),
             (
-                Form::Number {
+                TypeForm::Number {
                     number: Number::Complex,
                     size,
                 },
                 _,
             ) => self.complex(value, size / 2),
-            (Form::Number { size, .. }, _) if !value.of_type.is_scalar() => {
+            (TypeForm::Number { size, .. }, _) if !value.of_type.is_scalar() => {
                 Ok(self.bytes(value, size))
             }
             _ => self
@@ -241,27 +243,27 @@ impl<'a> Context<'a> {
                 .map_or(address.to_string(), |name| format!("{address} <{name}>"))
         };
         match value.of_type.form() {
-            Form::Pointer(to) if to.is_char() && number != 0 => format!(
+            TypeForm::Pointer(to) if to.is_char() && number != 0 => format!(
                 "{address} {}",
                 self.string(&Value::at(to, address))
                     .unwrap_or("<outside memory>".into())
             ),
-            Form::Pointer(_) | Form::Reference(_) | Form::Function => named(),
-            Form::Enum { values, size, .. }
+            TypeForm::Pointer(_) | TypeForm::Reference(_) | TypeForm::Function => named(),
+            TypeForm::Enum { values, size, .. }
                 if let Some((name, _)) = values
                     .iter()
                     .find(|(_, known)| (known ^ number).trailing_zeros() >= 8 * size) =>
             {
                 name.clone()
             }
-            Form::Number {
+            TypeForm::Number {
                 number: Number::Bool,
                 ..
             } if number < 2 => (number == 1).to_string(),
             _ if value.of_type.is_char() && (0x20..0x7F).contains(&number) && !is_in_array => {
                 format!("{number} '{}'", number as u8 as char)
             }
-            Form::Number {
+            TypeForm::Number {
                 number: Number::Unsigned,
                 ..
             } if number > 0xFFFF => format!("{number} ({number:#x})"),

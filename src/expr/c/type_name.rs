@@ -1,6 +1,7 @@
 //! The name of a type, as a cast or `sizeof` has it.
 
-use crate::program::dwarf::{Meaning, Number, Type};
+use crate::program::NameMeaning;
+use crate::program::dwarf::{Number, Type};
 
 const KEYWORDS: [&str; 4] = ["struct", "class", "union", "enum"];
 
@@ -86,8 +87,8 @@ impl TypeName {
     }
 
     /// Whether `meaning` has its keyword. Without a keyword, that is a typedef.
-    pub fn is_spelled_like(&self, meaning: Meaning) -> bool {
-        let Meaning::Type(found) = meaning else {
+    pub fn is_spelled_like(&self, meaning: NameMeaning) -> bool {
+        let NameMeaning::Type(found) = meaning else {
             return false;
         };
         let spelled = found.to_string();

@@ -1,18 +1,13 @@
 //! Archives of object files, as `ar` makes them.
 
 use super::ElfError;
+use super::file::THIN_MAGIC;
 use crate::text;
-use goblin::archive::{Archive, MAGIC};
-
-const THIN_MAGIC: &[u8] = b"!<thin>\n";
+use goblin::archive::Archive;
 
 pub struct Member<'a> {
     pub name: String,
     pub bytes: &'a [u8],
-}
-
-pub fn is_archive(bytes: &[u8]) -> bool {
-    bytes.starts_with(MAGIC) || bytes.starts_with(THIN_MAGIC)
 }
 
 /// In the archive's order. Several may have one name.

@@ -138,7 +138,7 @@ impl Identity {
         if bytes.is_empty() {
             return Err(ElfError::Empty);
         }
-        if super::archive::is_archive(bytes) {
+        if is_archive(bytes) {
             return Err(ElfError::Archive);
         }
         if !bytes.starts_with(MAGIC) {
@@ -240,7 +240,7 @@ impl Segment {
 }
 
 #[derive(Clone, Debug)]
-pub struct Section<'a> {
+pub struct ElfSection<'a> {
     pub name: String,
     pub address: LinkAddr,
     pub size: u32,
@@ -250,7 +250,7 @@ pub struct Section<'a> {
     pub(super) header: SectionHeader,
 }
 
-impl Section<'_> {
+impl ElfSection<'_> {
     pub fn is_empty(&self) -> bool {
         self.header.sh_type == SHT_NULL || self.size == 0
     }
@@ -286,7 +286,7 @@ pub struct Elf<'a> {
     pub is_unlinked: bool,
     pub entry: LinkAddr,
     pub segments: Vec<Segment>,
-    pub sections: Vec<Section<'a>>,
+    pub sections: Vec<ElfSection<'a>>,
     pub(super) context: Ctx,
 }
 
@@ -424,7 +424,7 @@ impl<'a> Elf<'a> {
                 .map(|left| room = left)
                 .map_or(&[][..], |()| bytes)
         };
-        let section = |header: SectionHeader| Section {
+        let section = |header: SectionHeader| ElfSection {
             name: name_at(names, header.sh_name),
             address: LinkAddr(header.sh_addr as u32),
             size: header.sh_size as u32,
@@ -460,7 +460,7 @@ impl<'a> Elf<'a> {
         Some(holder.offset_of(address))
     }
 
-    pub fn section(&self, name: &str) -> Option<&Section<'a>> {
+    pub fn section(&self, name: &str) -> Option<&ElfSection<'a>> {
         self.sections.iter().find(|section| section.name == name)
     }
 }
@@ -470,3 +470,9 @@ pub(super) fn name_at(table: &[u8], offset: usize) -> String {
     let rest = &rest[..rest.len().min(NAME_BYTES)];
     text::name(&rest[..memchr::memchr(0, rest).unwrap_or(rest.len())])
 }
+
+pub fn is_archive(bytes: &[u8]) -> bool {
+    bytes.starts_with(goblin::archive::MAGIC) || bytes.starts_with(THIN_MAGIC)
+}
+
+pub const THIN_MAGIC: &[u8] = b"!<thin>\n";

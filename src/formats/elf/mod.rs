@@ -11,12 +11,12 @@ mod relocation;
 mod symbols;
 
 pub use blob::{Blob, Dynamic, HeaderMismatch, HeaderRole, Split};
-pub use file::{ByteOrder, Elf, ElfError, Identity, Section, Segment};
+pub use file::{ByteOrder, Elf, ElfError, ElfSection, Identity, Segment, is_archive};
 pub use kind::FileKind;
 pub use notes::{KernelNote, KernelNotes, KernelRow, SourceMap};
 pub use properties::{Content, CoreInfo};
 pub use relocation::{Rela, RelaSection, RelaTable, RelocId, RelocKind, RelocType};
-pub use symbols::{Definition, Symbol, SymbolKind, SymbolTable};
+pub use symbols::{Definition, ElfSymbol, SymbolKind, SymbolTable};
 
 pub const MAGIC: &[u8; 4] = b"\x7fELF";
 pub const XTENSA: u16 = goblin::elf::header::EM_XTENSA;

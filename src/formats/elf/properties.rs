@@ -1,7 +1,7 @@
 //! What Xtensa tools say about a file: which bytes are code (`.xt.prop`), and for which core
 //! (`.xtensa.info`).
 
-use super::{Elf, PROPERTY_SECTION, Section};
+use super::{Elf, ElfSection, PROPERTY_SECTION};
 use crate::text;
 
 const INFO_SECTION: &str = ".xtensa.info";
@@ -31,7 +31,7 @@ impl Content {
     }
 }
 
-impl Section<'_> {
+impl ElfSection<'_> {
     /// Whether it is rows of address, size and flags.
     pub fn is_property_table(&self) -> bool {
         self.name

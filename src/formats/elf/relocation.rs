@@ -1,6 +1,6 @@
 //! RELA entries and their types.
 
-use super::{Elf, ElfError, Section};
+use super::{Elf, ElfError, ElfSection};
 use crate::address::LinkAddr;
 use goblin::elf::section_header::SHT_RELA;
 
@@ -216,7 +216,7 @@ impl<'a> Elf<'a> {
 
     /// The sections that hold relocations.
     pub fn rela_sections(&self) -> impl Iterator<Item = RelaSection<'a>> {
-        let rela = |section: &Section<'a>| RelaSection {
+        let rela = |section: &ElfSection<'a>| RelaSection {
             table: RelaTable {
                 file_offset: section.header.sh_offset as u32,
                 bytes: section.bytes,

@@ -1,7 +1,7 @@
 //! Symbol tables.
 
 use super::file::name_at;
-use super::{Elf, ElfError, Section};
+use super::{Elf, ElfError, ElfSection};
 use goblin::elf::Symtab;
 use goblin::elf::section_header::{
     SHN_ABS, SHN_LORESERVE, SHN_UNDEF, SHN_XINDEX, SHT_DYNSYM, SHT_SYMTAB, SHT_SYMTAB_SHNDX,
@@ -34,7 +34,7 @@ pub enum Definition {
 }
 
 #[derive(Clone, Debug)]
-pub struct Symbol {
+pub struct ElfSymbol {
     pub name: String,
     pub value: u32,
     pub size: u32,
@@ -47,7 +47,7 @@ pub struct SymbolTable {
     /// Of its section.
     pub index: usize,
     /// Every entry, so that a relocation's number finds its symbol.
-    pub symbols: Vec<Symbol>,
+    pub symbols: Vec<ElfSymbol>,
 }
 
 impl Elf<'_> {
@@ -80,7 +80,7 @@ impl Elf<'_> {
             .collect()
     }
 
-    fn symbols_in(&self, index: usize) -> Result<Vec<Symbol>, ElfError> {
+    fn symbols_in(&self, index: usize) -> Result<Vec<ElfSymbol>, ElfError> {
         let table = &self.sections[index];
         let count = table.bytes.len() / SYMBOL_SIZE;
         if count > MAX_SYMBOLS {
@@ -96,7 +96,7 @@ impl Elf<'_> {
             .map(|names| names.bytes)
             .unwrap_or_default();
         // A file with very many sections keeps each symbol's section number in a table of its own.
-        let extends_table = |section: &&Section| {
+        let extends_table = |section: &&ElfSection| {
             section.header.sh_type == SHT_SYMTAB_SHNDX && section.header.sh_link as usize == index
         };
         let long_numbers = self
@@ -137,7 +137,7 @@ impl Elf<'_> {
             let value = entry.st_value as u32;
             let size = entry.st_size as u32;
             let is_global = entry.st_bind() != STB_LOCAL;
-            Symbol {
+            ElfSymbol {
                 name,
                 value,
                 size,

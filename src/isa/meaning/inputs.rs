@@ -1,6 +1,7 @@
 //! What an operation read, and which bits of that reached what it wrote.
 
-use super::{Action, Meaning, Reach, Values};
+use super::action::Taint;
+use super::{Action, Meaning, OperandValues};
 use crate::isa::dispatch::{DispatchOp, Saved};
 use crate::isa::{AddressRegister, Special, WideRegister};
 
@@ -8,7 +9,7 @@ const ALL: u32 = u32::MAX;
 
 /// Something that an operation writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Output {
+pub enum Produced {
     Register,
     Special(Special),
     Memory,
@@ -21,7 +22,7 @@ pub enum Output {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Source {
+pub enum ReadFrom {
     Register(AddressRegister),
     Special(Special),
     /// The bytes that it loaded.
@@ -39,8 +40,8 @@ pub enum Source {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Input {
-    pub source: Source,
+pub struct Dependency {
+    pub source: ReadFrom,
     /// Those of its bits that reached the wanted ones. None do if it only steered, as an address or
     /// a condition does.
     pub bits: u32,
@@ -51,7 +52,7 @@ pub struct Input {
 struct Reached {
     operands: [u32; 4],
     special: u32,
-    other: Option<Input>,
+    other: Option<Dependency>,
 }
 
 impl Reached {
@@ -61,9 +62,9 @@ impl Reached {
         reached
     }
 
-    fn other(source: Source, bits: u32) -> Self {
+    fn other(source: ReadFrom, bits: u32) -> Self {
         Self {
-            other: Some(Input { source, bits }),
+            other: Some(Dependency { source, bits }),
             ..Self::default()
         }
     }
@@ -104,57 +105,57 @@ impl Meaning {
     }
 
     /// All that it read with these `values`, and how each reached the `wanted` bits of `output`.
-    pub fn inputs(&self, output: Output, values: Values, wanted: u32) -> Vec<Input> {
+    pub fn inputs(&self, output: Produced, values: OperandValues, wanted: u32) -> Vec<Dependency> {
         let reached = self.reached(output, values, wanted);
         let mut inputs = Vec::from_iter(reached.other);
         if self.has_half {
-            inputs.push(Input {
-                source: Source::Immediate,
+            inputs.push(Dependency {
+                source: ReadFrom::Immediate,
                 bits: reached.operands[1],
             });
         }
         for position in (0..4).filter(|&position| self.is_input(position)) {
             let source = self
                 .wide(position)
-                .map_or(Source::Register(self.register(position)), Source::Wide);
+                .map_or(ReadFrom::Register(self.register(position)), ReadFrom::Wide);
             let bits = reached.operands[position];
             match inputs.iter_mut().find(|known| known.source == source) {
                 Some(known) => known.bits |= bits,
-                None => inputs.push(Input { source, bits }),
+                None => inputs.push(Dependency { source, bits }),
             }
         }
         let reads_special = !matches!(self.action, Action::WriteSpecial(_));
         let special = self.special.filter(|_| reads_special);
-        inputs.extend(special.map(|special| Input {
-            source: Source::Special(special),
+        inputs.extend(special.map(|special| Dependency {
+            source: ReadFrom::Special(special),
             bits: reached.special,
         }));
         if inputs.is_empty() {
-            inputs.push(Input {
-                source: Source::Instruction,
+            inputs.push(Dependency {
+                source: ReadFrom::Instruction,
                 bits: wanted,
             });
         }
         inputs
     }
 
-    fn reached(&self, output: Output, values: Values, wanted: u32) -> Reached {
+    fn reached(&self, output: Produced, values: OperandValues, wanted: u32) -> Reached {
         let from_special = |bits| Reached {
             special: bits,
             ..Reached::default()
         };
         match (self.action, output) {
-            (Action::LoadVector { .. } | Action::StoreVector { .. }, Output::Register) => {
+            (Action::LoadVector { .. } | Action::StoreVector { .. }, Produced::Register) => {
                 Reached::operand(1, and_below(wanted))
             }
-            (Action::LoadVector { .. }, _) => Reached::other(Source::Memory, wanted),
+            (Action::LoadVector { .. }, _) => Reached::other(ReadFrom::Memory, wanted),
             (Action::StoreVector { .. }, _) => Reached::operand(0, wanted),
             (Action::Compute(formula, reach), _) => self.through(formula, reach, values, wanted),
             (Action::Vector(formula, reach), _) => {
                 let of_words = |words, _| super::vector::of_words(formula, words);
                 self.through(of_words, reach, values, wanted)
             }
-            (Action::Divide(formula), _) => self.through(formula, Reach::Whole, values, wanted),
+            (Action::Divide(formula), _) => self.through(formula, Taint::Whole, values, wanted),
             (Action::MoveIf(_) | Action::MoveStackPointer, _) => Reached::operand(1, wanted),
             (Action::SetImplicit(..), _) => Reached {
                 operands: [0xFF; 4],
@@ -168,15 +169,15 @@ impl Meaning {
                     0
                 };
                 Reached::other(
-                    Source::Memory,
+                    ReadFrom::Memory,
                     wanted & crate::isa::low_bytes(ALL, width) | sign,
                 )
             }
-            (Action::LoadExclusive, _) => Reached::other(Source::Memory, wanted),
-            (Action::Store { .. } | Action::StoreExclusive, Output::Memory) => {
+            (Action::LoadExclusive, _) => Reached::other(ReadFrom::Memory, wanted),
+            (Action::Store { .. } | Action::StoreExclusive, Produced::Memory) => {
                 Reached::operand(0, wanted)
             }
-            (Action::StoreExclusive | Action::GetExclusive, Output::Register) => {
+            (Action::StoreExclusive | Action::GetExclusive, Produced::Register) => {
                 from_special(wanted << 8 & 1 << 8)
             }
             (Action::GetExclusive, _) => Reached {
@@ -184,19 +185,19 @@ impl Meaning {
                 ..Reached::operand(0, wanted >> 8 & 1)
             },
             (Action::StoreExclusive, _) => from_special(wanted & !(1 << 8)),
-            (Action::Loop(_), Output::Special(Special::Lcount))
-            | (Action::Entry, Output::Register) => Reached::operand(0, and_below(wanted)),
-            (Action::Loop(_), _) | (Action::Call { .. }, Output::Register) => {
-                Reached::other(Source::Instruction, wanted)
+            (Action::Loop(_), Produced::Special(Special::Lcount))
+            | (Action::Entry, Produced::Register) => Reached::operand(0, and_below(wanted)),
+            (Action::Loop(_), _) | (Action::Call { .. }, Produced::Register) => {
+                Reached::other(ReadFrom::Instruction, wanted)
             }
-            (Action::Jump | Action::Call { .. }, Output::Pc) => Reached::operand(0, wanted),
-            (Action::Return | Action::WindowReturn, Output::Pc) => {
-                Reached::other(Source::Register(AddressRegister::RETURN_ADDRESS), wanted)
+            (Action::Jump | Action::Call { .. }, Produced::Pc) => Reached::operand(0, wanted),
+            (Action::Return | Action::WindowReturn, Produced::Pc) => {
+                Reached::other(ReadFrom::Register(AddressRegister::RETURN_ADDRESS), wanted)
             }
             (Action::Entry | Action::WindowReturn, _) => {
-                Reached::other(Source::Special(Special::Wb), 0)
+                Reached::other(ReadFrom::Special(Special::Wb), 0)
             }
-            (Action::ReadSpecial, _) | (Action::ExchangeSpecial(_), Output::Register) => {
+            (Action::ReadSpecial, _) | (Action::ExchangeSpecial(_), Produced::Register) => {
                 from_special(wanted)
             }
             (Action::WriteSpecial(formula) | Action::ExchangeSpecial(formula), _) => {
@@ -206,19 +207,19 @@ impl Meaning {
                     special,
                     ..Reached::operand(
                         0,
-                        self.through(formula, Reach::Bits, values, wanted).operands[0],
+                        self.through(formula, Taint::Bits, values, wanted).operands[0],
                     )
                 }
             }
-            (Action::WriteMpu, Output::MpuEntry) => Reached::operand(0, wanted),
+            (Action::WriteMpu, Produced::MpuEntry) => Reached::operand(0, wanted),
             (Action::WriteMpu, _) => Reached::operand(1, ALL),
             (Action::ReadMpuAddress | Action::ReadMpuAttributes | Action::ProbeMpu, _) => {
-                Reached::other(Source::MpuEntry, wanted)
+                Reached::other(ReadFrom::MpuEntry, wanted)
             }
-            (Action::CountDown, _) | (Action::WriteExternal, Output::External) => {
+            (Action::CountDown, _) | (Action::WriteExternal, Produced::External) => {
                 Reached::operand(0, and_below(wanted))
             }
-            (Action::ReadExternal, _) => Reached::other(Source::External, wanted),
+            (Action::ReadExternal, _) => Reached::other(ReadFrom::External, wanted),
             (Action::Dispatch(op), _) => self.through_the_vector(op, output, values, wanted),
             _ => Reached::default(),
         }
@@ -227,36 +228,41 @@ impl Meaning {
     fn through_the_vector(
         &self,
         op: DispatchOp,
-        output: Output,
-        values: Values,
+        output: Produced,
+        values: OperandValues,
         wanted: u32,
     ) -> Reached {
         let from = |source| Reached::other(source, wanted);
         match (op, output) {
-            (_, Output::Special(Special::Ms | Special::Wb)) => Reached::default(),
-            (_, Output::Memory) => Reached::operand(0, wanted),
-            (DispatchOp::Save | DispatchOp::Restore, Output::Pc) => {
-                from(Source::Special(Special::Epc))
+            (_, Produced::Special(Special::Ms | Special::Wb)) => Reached::default(),
+            (_, Produced::Memory) => Reached::operand(0, wanted),
+            (DispatchOp::Save | DispatchOp::Restore, Produced::Pc) => {
+                from(ReadFrom::Special(Special::Epc))
             }
-            (DispatchOp::Save, Output::Register) => match Saved::read_by(values.operands[2]) {
-                Some(Saved::Special(special)) => from(Source::Special(special)),
-                Some(Saved::Register(register)) => from(Source::Register(register)),
-                Some(Saved::StatusWord) if wanted >> 24 == 0 => from(Source::Special(Special::Ps)),
-                _ => Reached::other(Source::Special(Special::Sar), wanted >> 24),
+            (DispatchOp::Save, Produced::Register) => match Saved::read_by(values.operands[2]) {
+                Some(Saved::Special(special)) => from(ReadFrom::Special(special)),
+                Some(Saved::Register(register)) => from(ReadFrom::Register(register)),
+                Some(Saved::StatusWord) if wanted >> 24 == 0 => {
+                    from(ReadFrom::Special(Special::Ps))
+                }
+                _ => Reached::other(ReadFrom::Special(Special::Sar), wanted >> 24),
             },
-            (DispatchOp::Restore, Output::Special(Special::Sar)) => Reached::other(
-                Source::Register(self.register(0)),
+            (DispatchOp::Restore, Produced::Special(Special::Sar)) => Reached::other(
+                ReadFrom::Register(self.register(0)),
                 wanted << 24 & 0x3F00_0000,
             ),
-            (DispatchOp::Restore, Output::Special(_)) => from(Source::Register(self.register(0))),
+            (DispatchOp::Restore, Produced::Special(_)) => {
+                from(ReadFrom::Register(self.register(0)))
+            }
             (DispatchOp::Restore | DispatchOp::LoadFromTable { .. } | DispatchOp::LoadPc, _) => {
-                from(Source::Memory)
+                from(ReadFrom::Memory)
             }
-            (DispatchOp::NewStack, Output::Register) | (DispatchOp::EnterHandler, Output::Pc) => {
-                Reached::operand(1, wanted)
+            (DispatchOp::NewStack, Produced::Register)
+            | (DispatchOp::EnterHandler, Produced::Pc) => Reached::operand(1, wanted),
+            (DispatchOp::EnterHandler, Produced::Register) => {
+                from(ReadFrom::Special(Special::Vecbase))
             }
-            (DispatchOp::EnterHandler, Output::Register) => from(Source::Special(Special::Vecbase)),
-            (_, Output::Special(Special::Ps)) => from(Source::Special(Special::Ps)),
+            (_, Produced::Special(Special::Ps)) => from(ReadFrom::Special(Special::Ps)),
             _ => Reached::default(),
         }
     }
@@ -264,8 +270,8 @@ impl Meaning {
     fn through(
         &self,
         formula: impl Fn([u32; 4], u32) -> u32,
-        reach: Reach,
-        Values { operands, special }: Values,
+        reach: Taint,
+        OperandValues { operands, special }: OperandValues,
         wanted: u32,
     ) -> Reached {
         let [_, second, third, _] = operands;
@@ -279,17 +285,17 @@ impl Meaning {
             })
         };
         let operands = match reach {
-            Reach::Bits => std::array::from_fn(|position| {
+            Taint::Bits => std::array::from_fn(|position| {
                 if is_input(position) {
                     changing(position)
                 } else {
                     0
                 }
             }),
-            Reach::And | Reach::Or if self.numbers[1] == self.numbers[2] => [0, wanted, 0, 0],
-            Reach::And => [0, wanted & third, wanted & second, 0],
-            Reach::Or => [0, wanted & (second | !third), wanted & (third | !second), 0],
-            Reach::Sum { shift } => {
+            Taint::And | Taint::Or if self.numbers[1] == self.numbers[2] => [0, wanted, 0, 0],
+            Taint::And => [0, wanted & third, wanted & second, 0],
+            Taint::Or => [0, wanted & (second | !third), wanted & (third | !second), 0],
+            Taint::Sum { shift } => {
                 // Lower bits count only where a carry or a borrow came up from them.
                 let shifted = second << shift;
                 let result = formula(operands, special);
@@ -301,17 +307,17 @@ impl Meaning {
 
                 [0, bits >> shift, bits, 0]
             }
-            Reach::Lanes { bits } => {
+            Taint::Lanes { bits } => {
                 let lanes = lanes_with(wanted, bits);
                 [0, lanes, lanes, 0]
             }
-            Reach::ChosenLanes { bits } => {
+            Taint::ChosenLanes { bits } => {
                 let from_third = lanes_with(formula(operands, special) ^ second, bits);
                 [0, wanted & !from_third, wanted & from_third, 0]
             }
-            Reach::Chosen if formula(operands, special) == second => [0, wanted, 0, 0],
-            Reach::Chosen if self.is_read[2] => [0, 0, wanted, 0],
-            Reach::Chosen | Reach::Whole => [ALL; 4],
+            Taint::Chosen if formula(operands, special) == second => [0, wanted, 0, 0],
+            Taint::Chosen if self.is_read[2] => [0, 0, wanted, 0],
+            Taint::Chosen | Taint::Whole => [ALL; 4],
         };
         Reached {
             operands,

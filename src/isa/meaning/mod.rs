@@ -4,143 +4,18 @@
 //! operation read, and which bits of that reached its result. `actions.rs` has a line for each
 //! operation.
 
-mod actions;
+mod action;
+mod definitions;
 mod inputs;
 mod vector;
 
-pub(crate) use actions::Definition;
-pub use inputs::{Input, Output, Source};
-pub use vector::{Vector, VectorFormula, VectorOperands};
+pub use action::{Action, OperandValues, Taint, TrapKind, Vector, VectorFormula, VectorOperands};
+pub(crate) use definitions::Definition;
+pub use inputs::{Dependency, Produced, ReadFrom};
 
-use super::dispatch::DispatchOp;
 use super::{AddressRegister, Anchor, Operation, Role, Special, WideRegister};
 use crate::address::Addr;
 use crate::isa::RegisterFile;
-
-/// What an operation works on: for a register operand its contents, and for any other its number.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Values {
-    /// In assembly order.
-    pub operands: [u32; 4],
-    /// What [`Meaning::special`] holds.
-    pub special: u32,
-}
-
-pub type Formula = fn([u32; 4], u32) -> u32;
-pub type Test = fn([u32; 4], u32) -> bool;
-
-/// How the bits of a formula's operands reach its result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reach {
-    /// Each bit of the result copies or combines single bits, so the formula itself can be asked
-    /// which.
-    Bits,
-    /// A bit of one operand counts unless the other's is 0.
-    And,
-    /// A bit of one operand counts unless the other's alone is 1.
-    Or,
-    /// The second operand, shifted left, plus or minus the third.
-    Sum { shift: u32 },
-    /// The result is one of the operands.
-    Chosen,
-    /// Every bit of a lane may reach every other of that lane.
-    Lanes { bits: u32 },
-    /// Each lane is that of one of the operands.
-    ChosenLanes { bits: u32 },
-    /// Every bit may reach every other.
-    Whole,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Trap {
-    Ill,
-    IllegalOpcode,
-    Break,
-    BreakNarrow,
-    Syscall,
-}
-
-/// Where an action writes an address register, it is the first operand unless it says otherwise.
-#[derive(Clone, Copy, Debug)]
-pub enum Action {
-    Compute(Formula, Reach),
-    /// It faults when the third operand is 0.
-    Divide(Formula),
-    /// The first operand takes the second.
-    MoveIf(Test),
-    /// An ordinary instruction writes `SAR` or `BR`.
-    SetImplicit(Special, Formula),
-    /// From its target, or from the second operand plus the third.
-    Load {
-        width: u8,
-        is_signed: bool,
-    },
-    Store {
-        width: u8,
-    },
-    LoadExclusive,
-    StoreExclusive,
-    /// Swaps its register's bit 0 with the outcome of the last exclusive store.
-    GetExclusive,
-    ClearExclusive,
-    Branch(Test),
-    /// Takes 1 from its register, and branches unless that gives 0.
-    CountDown,
-    /// The test says whether the body runs at all.
-    Loop(Test),
-    /// To its target, or to its first operand.
-    Jump,
-    Call {
-        link: AddressRegister,
-    },
-    Return,
-    WindowReturn,
-    Entry,
-    MoveStackPointer,
-    ReadSpecial,
-    WriteSpecial(Formula),
-    ExchangeSpecial(Formula),
-    WriteMpu,
-    ReadMpuAddress,
-    ReadMpuAttributes,
-    ProbeMpu,
-    Dispatch(DispatchOp),
-    /// Spills all but `SAR` callers.
-    SpillWindows,
-    /// Forgets all but `SAR` callers.
-    TossWindows,
-    RotateWindow,
-    ReadExternal,
-    WriteExternal,
-    /// The formula gives a whole vector register.
-    Vector(VectorFormula, Reach),
-    /// One that advances adds 64 to its address register.
-    LoadVector {
-        advances: bool,
-    },
-    StoreVector {
-        advances: bool,
-    },
-    /// Earlier stores are done before anything later.
-    Fence,
-    Cache,
-    Nothing,
-    Wait,
-    Halt,
-    Simcall,
-    Trap(Trap),
-    NotModelled,
-}
-
-impl Action {
-    pub fn can_jump(self) -> bool {
-        use Action::*;
-        matches!(
-            self,
-            Branch(_) | CountDown | Loop(_) | Jump | Call { .. } | Return | WindowReturn
-        )
-    }
-}
 
 /// An operation, ready to be executed or asked about.
 #[derive(Clone, Copy, Debug)]
@@ -164,8 +39,8 @@ pub struct Meaning {
 
 impl Operation {
     pub fn meaning(&self) -> Meaning {
-        let (action, definition, special) = actions::of(self);
-        let is_privileged = actions::is_privileged(self.op, special);
+        let (action, definition, special) = definitions::of(self);
+        let is_privileged = definitions::is_privileged(self.op, special);
         let mut meaning = Meaning {
             definition,
             special,
@@ -227,7 +102,11 @@ impl Meaning {
     }
 
     /// `values`, with one word of each vector register in place of its number.
-    pub fn with_lanes(&self, mut values: Values, word_of: impl Fn(WideRegister) -> u32) -> Values {
+    pub fn with_lanes(
+        &self,
+        mut values: OperandValues,
+        word_of: impl Fn(WideRegister) -> u32,
+    ) -> OperandValues {
         for (position, operand) in values.operands.iter_mut().enumerate() {
             *operand = self.wide(position).map_or(*operand, &word_of);
         }
@@ -246,27 +125,15 @@ impl Meaning {
         &self,
         register: impl Fn(AddressRegister) -> u32,
         special: impl Fn(Special) -> u32,
-    ) -> Values {
+    ) -> OperandValues {
         let value = |position: usize| {
             // Reading it either way spares the interpreter a branch that it cannot predict.
             let held = register(self.register(position));
             std::hint::select_unpredictable(self.is_read[position], held, self.numbers[position])
         };
-        Values {
+        OperandValues {
             operands: [value(0), value(1), value(2), self.numbers[3]],
             special: self.special.map_or(0, special),
         }
     }
-}
-
-/// Copies bit `sign` into all above it.
-#[inline]
-pub fn sign_extend(value: u32, sign: u32) -> u32 {
-    ((value << (31 - sign)) as i32 >> (31 - sign)) as u32
-}
-
-/// `old`, with the bits under `mask` taken from `new`.
-#[inline]
-pub fn replace_bits(old: u32, new: u32, mask: u32) -> u32 {
-    old & !mask | new & mask
 }

@@ -1,21 +1,8 @@
 //! The vector operations that were measured on a device. Each family is written once, for every
 //! type of lane.
 
-use super::{Action, Reach};
-
-/// The bytes of a vector register, with lane 0 first.
-pub type Vector = [u8; 64];
-
-/// What a vector operation works on, in assembly order.
-pub struct VectorOperands<'a> {
-    /// The contents of each operand that is a wide register. The others are empty.
-    pub registers: [&'a [u8]; 4],
-    /// The value of each other operand.
-    pub numbers: [u32; 4],
-}
-
-/// Works out a whole result.
-pub type VectorFormula = fn(&VectorOperands) -> Vector;
+use super::Action;
+use super::action::{Taint, Vector, VectorFormula, VectorOperands};
 
 /// An unsigned integer that fills one lane.
 trait Lane: Copy + Ord {
@@ -80,8 +67,8 @@ pub(super) fn of_words(formula: VectorFormula, numbers: [u32; 4]) -> u32 {
 /// A mnemonic is `ivp_`, one of these verbs, and the shape of its lanes.
 fn of_lanes<L: Lane>(verb: &str) -> Option<Action> {
     let (mixed, chosen) = (
-        Reach::Lanes { bits: L::BITS },
-        Reach::ChosenLanes { bits: L::BITS },
+        Taint::Lanes { bits: L::BITS },
+        Taint::ChosenLanes { bits: L::BITS },
     );
     macro_rules! unsigned {
         (|$y:ident, $z:ident| $lane:expr) => {
@@ -107,16 +94,16 @@ fn of_lanes<L: Lane>(verb: &str) -> Option<Action> {
         "min" => (chosen, |all| {
             by_lanes::<L>(all, |y, z| y.signed().min(z.signed()) as u32)
         }),
-        "and" => (Reach::And, unsigned!(|y, z| y & z)),
-        "or" => (Reach::Or, unsigned!(|y, z| y | z)),
-        "xor" => (Reach::Bits, unsigned!(|y, z| y ^ z)),
-        "slli" if L::BITS == 32 => (Reach::Bits, |all| {
+        "and" => (Taint::And, unsigned!(|y, z| y & z)),
+        "or" => (Taint::Or, unsigned!(|y, z| y | z)),
+        "xor" => (Taint::Bits, unsigned!(|y, z| y ^ z)),
+        "slli" if L::BITS == 32 => (Taint::Bits, |all| {
             by_lanes::<L>(all, |y, _| y.unsigned() << all.numbers[2])
         }),
-        "srai" if L::BITS == 32 => (Reach::Bits, |all| {
+        "srai" if L::BITS == 32 => (Taint::Bits, |all| {
             by_lanes::<L>(all, |y, _| (y.signed() >> all.numbers[2]) as u32)
         }),
-        "srli" if L::BITS >= 16 => (Reach::Bits, |all| {
+        "srli" if L::BITS >= 16 => (Taint::Bits, |all| {
             by_lanes::<L>(all, |y, _| y.unsigned() >> all.numbers[2])
         }),
         _ => return None,

@@ -133,19 +133,19 @@ pub enum Finding {
     },
     NoWindow {
         site: Site,
-        touch: Reaching,
+        touch: Touch,
     },
     RuntimeWindow {
         site: Site,
-        touch: Reaching,
+        touch: Touch,
     },
     UnloadedInput {
         site: Site,
-        touch: Reaching,
+        touch: Touch,
     },
     VectorMisaligned {
         site: Site,
-        touch: Reaching,
+        touch: Touch,
     },
     StackOverflow {
         site: Site,
@@ -168,7 +168,7 @@ pub enum Finding {
     DmaUnwaited {
         site: Site,
         descriptor: Addr,
-        touch: Option<Reaching>,
+        touch: Option<Touch>,
     },
     /// Without a first word, the descriptor could not be fetched.
     DmaError {
@@ -226,7 +226,7 @@ pub struct Site {
 
 /// An access by an instruction, or by the copy that it starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub struct Reaching {
+pub struct Touch {
     pub access: Access,
     pub address: Addr,
     pub is_by_dma: bool,

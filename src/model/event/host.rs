@@ -1,6 +1,6 @@
 //! What the host does around the cores: staging, release, claim, load and requests.
 
-use super::Payload;
+use super::payload::Payload;
 use crate::address::{Addr, CoreId, Region};
 pub use crate::isa::pool::KernelId;
 use crate::model::Location;
@@ -243,12 +243,12 @@ pub enum Task {
 
 /// The host fills in the built-in firmware's mailbox.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Request {
+pub struct HostRequest {
     pub mailbox: Location,
     pub task: Task,
 }
 
-impl Request {
+impl HostRequest {
     pub const STATUS_OFFSET: u32 = 16;
     pub const RESULT_OFFSET: u32 = 20;
 

@@ -89,7 +89,7 @@ pub struct CopiedRun {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DmaCopy {
     pub core: CoreId,
-    pub descriptor: idma::Descriptor,
+    pub descriptor: idma::DmaDescriptor,
     pub runs: Vec<CopiedRun>,
     /// Of all the runs, in order.
     pub cells: Vec<Cell>,
@@ -116,7 +116,7 @@ impl DmaCopy {
     }
 
     pub fn registers(&self) -> impl Iterator<Item = (External, u32)> {
-        let idma::Descriptor {
+        let idma::DmaDescriptor {
             at,
             control,
             source,

@@ -1,6 +1,6 @@
 //! What the loader decides and writes.
 
-use super::Payload;
+use super::payload::Payload;
 use crate::address::{Addr, LinkAddr, Region};
 use crate::formats::elf::{ByteOrder, Dynamic, Rela, RelocId, Split};
 use crate::isa::flix::{self, Encoding, Format, FormatTable, Immediate};

@@ -1,6 +1,7 @@
 //! One completed instruction: a list of operations, each with its effects.
 
 use super::effect::{Effect, EffectKind, EffectKinds, Effects, FlatEffect, SlotId};
+use super::kind::Kind;
 use crate::address::{Addr, CoreId};
 use crate::isa::{AddressRegister, Code, Operation, Special};
 use crate::model::{Bank, Register, Span, Window};
@@ -237,5 +238,14 @@ impl Step {
             word.into_iter()
                 .chain(self.data_of(effect).chunks(4).map(crate::isa::word_of))
         })
+    }
+}
+
+impl Step {
+    #[inline]
+    pub fn special_kinds(&self) -> impl Iterator<Item = Kind> {
+        self.flat_effects()
+            .iter()
+            .filter_map(|flat| flat.shape.kind().event_kind())
     }
 }

@@ -4,8 +4,7 @@
 //! A file counts only if it has the checksum or the id that the ELF file gives. So a stale one is
 //! never read, and an ELF file cannot draw an unrelated file into a trace.
 
-use super::Slice;
-use super::sections::Sections;
+use super::sections::{Sections, Slice};
 use crate::files::{self, MIB};
 use crate::formats::elf::Elf;
 use std::ffi::OsStr;

@@ -1,8 +1,10 @@
 //! One entry of `.debug_info`, and what its attributes say.
 
-use super::entities::{EntryId, Expression, Locator};
-use super::types::{Bits, Count, Entry, Member, Number};
-use super::{Slice, SourceLine};
+use super::SourceLine;
+use super::entities::{
+    BitField, Count, DieId, DwarfExpression, Locator, Number, TypeEntry, TypeMember,
+};
+use super::sections::Slice;
 use crate::address::{Addr, Region};
 use crate::text;
 use gimli::{AttributeValue, DwAt, constants as dw};
@@ -11,7 +13,7 @@ use std::collections::HashMap;
 /// Of ranges, or of places, for one entry.
 const LONGEST_LIST: usize = 4096;
 /// Stands for an entry that cannot be found, such as one in a supplementary file.
-const UNREAD: EntryId = EntryId(u32::MAX, 0);
+const UNREAD: DieId = DieId(u32::MAX, 0);
 
 /// A unit, with what its entries refer to.
 #[derive(Clone, Copy)]
@@ -21,22 +23,22 @@ pub(super) struct UnitSource<'a, 'b> {
     pub lines: gimli::UnitRef<'a, Slice<'b>>,
     /// 0 for the ELF file, and from 1 for the `.dwo` files.
     pub file: u32,
-    pub type_units: &'a HashMap<gimli::DebugTypeSignature, EntryId>,
+    pub type_units: &'a HashMap<gimli::DebugTypeSignature, DieId>,
 }
 
 pub(super) struct Die<'a, 'b> {
     pub source: UnitSource<'a, 'b>,
     pub entry: &'a gimli::DebuggingInformationEntry<Slice<'b>>,
-    pub id: EntryId,
+    pub id: DieId,
 }
 
 pub(super) fn entry_id(
     file: u32,
     unit: &gimli::UnitHeader<Slice>,
     offset: gimli::UnitOffset,
-) -> EntryId {
+) -> DieId {
     let is_in_types = unit.section() == gimli::SectionId::DebugTypes;
-    EntryId(
+    DieId(
         2 * file + u32::from(is_in_types),
         unit.offset().0.wrapping_add(offset.0),
     )
@@ -70,7 +72,7 @@ impl<'b> Die<'_, 'b> {
         }
     }
 
-    pub fn reference(&self, name: DwAt) -> Option<EntryId> {
+    pub fn reference(&self, name: DwAt) -> Option<DieId> {
         let UnitSource {
             unit,
             file,
@@ -79,7 +81,7 @@ impl<'b> Die<'_, 'b> {
         } = self.source;
         Some(match self.entry.attr_value(name)? {
             AttributeValue::UnitRef(offset) => entry_id(file, &unit.header, offset),
-            AttributeValue::DebugInfoRef(offset) => EntryId(2 * file, offset.0),
+            AttributeValue::DebugInfoRef(offset) => DieId(2 * file, offset.0),
             AttributeValue::DebugTypesRef(signature) => {
                 type_units.get(&signature).copied().unwrap_or(UNREAD)
             }
@@ -87,9 +89,9 @@ impl<'b> Die<'_, 'b> {
         })
     }
 
-    fn expression(&self, gimli::Expression(bytes): gimli::Expression<Slice>) -> Expression {
+    fn expression(&self, gimli::Expression(bytes): gimli::Expression<Slice>) -> DwarfExpression {
         let unit = self.source.unit;
-        let plain = Expression {
+        let plain = DwarfExpression {
             bytes: bytes.to_vec(),
             encoding: unit.encoding(),
             indexed: Vec::new(),
@@ -101,7 +103,7 @@ impl<'b> Die<'_, 'b> {
             }
             _ => None,
         });
-        Expression {
+        DwarfExpression {
             indexed: indexed.collect(),
             ..plain.clone()
         }
@@ -184,11 +186,14 @@ impl<'b> Die<'_, 'b> {
         })
     }
 
-    pub fn member(&self) -> Member {
+    pub fn member(&self) -> TypeMember {
         let location = self.entry.attr_value(dw::DW_AT_data_member_location);
         let mut virtual_base =
             location.and_then(|value| Some(self.expression(value.exprloc_value()?)));
-        let offset = match virtual_base.as_ref().and_then(Expression::only_operation) {
+        let offset = match virtual_base
+            .as_ref()
+            .and_then(DwarfExpression::only_operation)
+        {
             Some(gimli::Operation::PlusConstant { value }) => {
                 virtual_base = None;
                 value as u32
@@ -212,17 +217,17 @@ impl<'b> Die<'_, 'b> {
             )
         };
         let field = self.number(dw::DW_AT_bit_size).and_then(|count| {
-            Some(Bits {
+            Some(BitField {
                 low: self
                     .number(dw::DW_AT_data_bit_offset)
                     .or_else(|| from_top(count))?,
                 count: count.clamp(1, 64),
             })
         });
-        Member {
+        TypeMember {
             name: self.name().unwrap_or_default(),
             offset: field.map_or(offset, |bits| bits.low / 8),
-            bits: field.map(|bits| Bits {
+            bits: field.map(|bits| BitField {
                 low: bits.low % 8,
                 ..bits
             }),
@@ -232,9 +237,9 @@ impl<'b> Die<'_, 'b> {
         }
     }
 
-    pub fn as_type(&self, prefix: &str, is_cpp: bool) -> Option<Entry> {
+    pub fn as_type(&self, prefix: &str, is_cpp: bool) -> Option<TypeEntry> {
         if let Some(of) = self.reference(dw::DW_AT_signature) {
-            return Some(Entry::Qualified {
+            return Some(TypeEntry::Qualified {
                 word: "",
                 of: Some(of),
             });
@@ -246,16 +251,16 @@ impl<'b> Die<'_, 'b> {
                 format!("{keyword}{prefix}{name}")
             })
         };
-        let record = |keyword| Entry::Record {
+        let record = |keyword| TypeEntry::Record {
             name: name(keyword),
             size: size.filter(|_| !self.entry.has_attr(dw::DW_AT_declaration)),
             members: Vec::new(),
             is_union: keyword == "union ",
             has_methods: false,
         };
-        let qualified = |word| Entry::Qualified { word, of };
+        let qualified = |word| TypeEntry::Qualified { word, of };
         Some(match self.entry.tag() {
-            dw::DW_TAG_base_type => Entry::Base {
+            dw::DW_TAG_base_type => TypeEntry::Base {
                 name: self.name()?,
                 size: size?,
                 number: match self.entry.attr_value(dw::DW_AT_encoding)? {
@@ -276,40 +281,40 @@ impl<'b> Die<'_, 'b> {
                 is_big_endian: self.entry.attr_value(dw::DW_AT_endianity)
                     == Some(AttributeValue::Endianity(dw::DW_END_big)),
             },
-            dw::DW_TAG_ptr_to_member_type | dw::DW_TAG_unspecified_type => Entry::Base {
+            dw::DW_TAG_ptr_to_member_type | dw::DW_TAG_unspecified_type => TypeEntry::Base {
                 name: self.name().unwrap_or("pointer to member".into()),
                 size: size.unwrap_or(4),
                 number: Number::Opaque,
                 is_big_endian: false,
             },
-            dw::DW_TAG_pointer_type => Entry::Pointer {
+            dw::DW_TAG_pointer_type => TypeEntry::Pointer {
                 to: of,
                 is_reference: false,
             },
-            dw::DW_TAG_reference_type | dw::DW_TAG_rvalue_reference_type => Entry::Pointer {
+            dw::DW_TAG_reference_type | dw::DW_TAG_rvalue_reference_type => TypeEntry::Pointer {
                 to: of,
                 is_reference: true,
             },
-            dw::DW_TAG_array_type => Entry::Array {
+            dw::DW_TAG_array_type => TypeEntry::Array {
                 of,
                 counts: Vec::new(),
             },
             dw::DW_TAG_structure_type => record("struct "),
             dw::DW_TAG_union_type => record("union "),
             dw::DW_TAG_class_type => record("class "),
-            dw::DW_TAG_enumeration_type => Entry::Enum {
+            dw::DW_TAG_enumeration_type => TypeEntry::Enum {
                 name: name("enum "),
                 size: size.unwrap_or(4),
                 of,
                 is_cpp,
                 values: Vec::new(),
             },
-            dw::DW_TAG_typedef => Entry::Typedef { name: name(""), of },
+            dw::DW_TAG_typedef => TypeEntry::Typedef { name: name(""), of },
             dw::DW_TAG_const_type => qualified("const"),
             dw::DW_TAG_volatile_type => qualified("volatile"),
             dw::DW_TAG_restrict_type => qualified("restrict"),
             dw::DW_TAG_atomic_type => qualified("_Atomic"),
-            dw::DW_TAG_subroutine_type => Entry::Function {
+            dw::DW_TAG_subroutine_type => TypeEntry::Function {
                 returns: of,
                 parameters: Vec::new(),
             },

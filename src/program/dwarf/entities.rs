@@ -1,28 +1,26 @@
 //! Functions, their blocks and their variables. Addresses here are the debug sections' own.
 
 use super::SourceLine;
-use super::scopes::Definition;
-use super::types::{Entry, Type};
 use crate::address::{Addr, Region};
 use crate::program::nested::Nested;
 use std::collections::HashMap;
 
 /// Where an entry lies: in which of the sections that hold units, and at which offset.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct EntryId(pub(super) u32, pub(super) usize);
+pub struct DieId(pub(super) u32, pub(super) usize);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct BlockId(pub(super) usize);
+pub struct BlockId(pub(crate) usize);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct VariableId(pub usize);
+pub struct VariableId(pub usize);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct UnitId(pub usize);
+pub struct UnitId(pub usize);
 
 /// What one run of the compiler made.
 #[derive(Debug)]
-pub struct Unit {
+pub struct CompileUnit {
     /// The path of its main source file.
     pub name: String,
     pub is_cpp: bool,
@@ -33,7 +31,7 @@ pub struct Unit {
 }
 
 #[derive(Clone, Debug)]
-pub struct Expression {
+pub struct DwarfExpression {
     pub bytes: Vec<u8>,
     pub encoding: gimli::Encoding,
     /// The entries of `.debug_addr` that it uses, by their index.
@@ -49,16 +47,16 @@ pub enum Locator {
     Discarded,
     Constant(Vec<u8>),
     Fixed(Addr),
-    Always(Expression),
-    List(Vec<(Region, Expression)>),
+    Always(DwarfExpression),
+    List(Vec<(Region, DwarfExpression)>),
 }
 
 #[derive(Debug)]
 pub struct Variable {
-    pub(super) id: EntryId,
+    pub id: DieId,
     pub(super) unit: UnitId,
     /// The function or the block in which it is declared.
-    pub(super) owner: Option<EntryId>,
+    pub(super) owner: Option<DieId>,
     pub is_argument: bool,
     /// Whether it only refers to a definition elsewhere, as `extern` does.
     pub is_declaration: bool,
@@ -73,9 +71,9 @@ pub enum BlockKind {
 }
 
 #[derive(Debug)]
-pub struct Block {
-    pub(super) id: EntryId,
-    pub(super) unit: UnitId,
+pub struct LexicalBlock {
+    pub id: DieId,
+    pub unit: UnitId,
     pub kind: BlockKind,
     /// Its first instruction to run.
     pub entry: Addr,
@@ -87,48 +85,53 @@ pub struct Block {
 
 /// What an entry says about itself. The rest is in the entry that it refers to.
 #[derive(Debug, Default)]
-pub(super) struct Declaration {
+pub struct Declaration {
     pub name: Option<String>,
-    pub of_type: Option<EntryId>,
-    pub origin: Option<EntryId>,
+    pub of_type: Option<DieId>,
+    pub origin: Option<DieId>,
     /// The function or the block around it.
-    pub owner: Option<EntryId>,
+    pub owner: Option<DieId>,
     pub line: Option<u32>,
     pub is_external: bool,
 }
 
 #[derive(Debug, Default)]
 pub struct Entities {
-    pub(super) units: Vec<Unit>,
-    pub(super) blocks: Vec<Block>,
-    pub(super) functions: Nested<BlockId>,
-    pub(super) variables: Vec<Variable>,
+    pub(super) units: Vec<CompileUnit>,
+    pub(super) blocks: Vec<LexicalBlock>,
+    pub functions: Nested<BlockId>,
+    pub variables: Vec<Variable>,
     /// Those that have a fixed address, by that.
     pub(super) statics: Vec<(Addr, VariableId)>,
-    pub(super) declarations: HashMap<EntryId, Declaration>,
-    pub(super) types: HashMap<EntryId, Entry>,
+    pub(super) declarations: HashMap<DieId, Declaration>,
+    pub(super) types: HashMap<DieId, TypeEntry>,
     /// By the last part of each name.
-    pub(super) definitions: HashMap<String, Vec<Definition>>,
+    pub definitions: HashMap<String, Vec<NameDefinition>>,
     /// The definition for a record that is only declared; `None` where several differ.
-    pub(super) records: HashMap<String, Option<EntryId>>,
+    pub(super) records: HashMap<String, Option<DieId>>,
     pub(super) damage: Option<gimli::Error>,
     /// The `.dwo` files that were not found.
     pub(super) missing_files: Vec<String>,
 }
 
-impl Expression {
-    pub fn for_gimli(&self) -> gimli::Expression<super::Slice<'_>> {
-        gimli::Expression(super::Slice::new(&self.bytes, gimli::LittleEndian))
+impl DwarfExpression {
+    pub fn for_gimli(&self) -> gimli::Expression<super::sections::Slice<'_>> {
+        gimli::Expression(super::sections::Slice::new(
+            &self.bytes,
+            gimli::LittleEndian,
+        ))
     }
 
-    pub(super) fn operations(&self) -> impl Iterator<Item = gimli::Operation<super::Slice<'_>>> {
+    pub(super) fn operations(
+        &self,
+    ) -> impl Iterator<Item = gimli::Operation<super::sections::Slice<'_>>> {
         self.for_gimli()
             .operations(self.encoding)
             .map_while(Result::ok)
     }
 
     /// `None` if it has several.
-    pub fn only_operation(&self) -> Option<gimli::Operation<super::Slice<'_>>> {
+    pub fn only_operation(&self) -> Option<gimli::Operation<super::sections::Slice<'_>>> {
         let mut operations = self.for_gimli().operations(self.encoding);
         let first = operations.next().ok()??;
         matches!(operations.next(), Ok(None)).then_some(first)
@@ -157,7 +160,7 @@ impl Expression {
 }
 
 impl Locator {
-    pub fn at(&self, address: Addr) -> Option<&Expression> {
+    pub fn at(&self, address: Addr) -> Option<&DwarfExpression> {
         match self {
             Self::Always(expression) => Some(expression),
             Self::List(list) => list
@@ -168,7 +171,7 @@ impl Locator {
         }
     }
 
-    pub fn only_operation(&self) -> Option<gimli::Operation<super::Slice<'_>>> {
+    pub fn only_operation(&self) -> Option<gimli::Operation<super::sections::Slice<'_>>> {
         if let Self::Always(expression) = self {
             expression.only_operation()
         } else {
@@ -193,38 +196,34 @@ impl Locator {
     }
 }
 
-impl Block {
+impl LexicalBlock {
     pub fn contains(&self, address: Addr) -> bool {
         self.regions.iter().any(|region| region.contains(address))
     }
 }
 
 impl std::ops::Index<BlockId> for Entities {
-    type Output = Block;
-    fn index(&self, id: BlockId) -> &Block {
+    type Output = LexicalBlock;
+    fn index(&self, id: BlockId) -> &LexicalBlock {
         &self.blocks[id.0]
     }
 }
 
 impl Entities {
     /// An entry, and then those that it takes the rest of its description from.
-    pub(super) fn origins(&self, id: EntryId) -> impl Iterator<Item = EntryId> {
+    pub fn origins(&self, id: DieId) -> impl Iterator<Item = DieId> {
         const LONGEST_CHAIN: usize = 8;
         std::iter::successors(Some(id), |id| self.declarations.get(id)?.origin).take(LONGEST_CHAIN)
     }
 
-    pub(super) fn declared(&self, id: EntryId) -> impl Iterator<Item = &Declaration> {
+    pub fn declared(&self, id: DieId) -> impl Iterator<Item = &Declaration> {
         self.origins(id).filter_map(|id| self.declarations.get(&id))
     }
 
-    pub(super) fn name_of_entry(&self, id: EntryId) -> &str {
+    pub(super) fn name_of_entry(&self, id: DieId) -> &str {
         self.declared(id)
             .find_map(|known| known.name.as_deref())
             .unwrap_or_default()
-    }
-
-    fn type_of_entry(&self, id: EntryId) -> Type<'_> {
-        Type::described(self, self.declared(id).find_map(|known| known.of_type))
     }
 
     pub fn name_of(&self, variable: &Variable) -> &str {
@@ -244,37 +243,31 @@ impl Entities {
         }
     }
 
-    pub fn type_of(&self, variable: &Variable) -> Type<'_> {
-        self.type_of_entry(variable.id)
-    }
     pub fn function_name(&self, block: BlockId) -> &str {
         self.name_of_entry(self[block].id)
     }
-    pub fn return_type(&self, block: BlockId) -> Type<'_> {
-        self.type_of_entry(self[block].id)
-    }
-    pub fn unit_of(&self, block: &Block) -> &Unit {
+    pub fn unit_of(&self, block: &LexicalBlock) -> &CompileUnit {
         &self.units[block.unit.0]
     }
 
-    pub(super) fn first_line_of(&self, function: BlockId) -> Option<u32> {
+    pub fn first_line_of(&self, function: BlockId) -> Option<u32> {
         self.declared(self[function].id)
             .find_map(|known| known.line)
     }
 
     pub fn variables_of<'a>(
         &'a self,
-        block: &'a Block,
+        block: &'a LexicalBlock,
     ) -> impl DoubleEndedIterator<Item = &'a Variable> {
         block.variables.iter().map(|id| &self.variables[id.0])
     }
 
-    pub fn variable_at(&self, id: EntryId) -> Option<&Variable> {
+    pub fn variable_at(&self, id: DieId) -> Option<&Variable> {
         self.variables.iter().find(|variable| variable.id == id)
     }
 
     /// Each variable that has a fixed address, with the unit that defines it.
-    pub fn statics(&self) -> impl Iterator<Item = (Addr, &Variable, &Unit)> {
+    pub fn statics(&self) -> impl Iterator<Item = (Addr, &Variable, &CompileUnit)> {
         self.statics.iter().map(|&(address, id)| {
             let variable = &self.variables[id.0];
             (address, variable, &self.units[variable.unit.0])
@@ -304,7 +297,7 @@ impl Entities {
     }
 
     /// From the function inwards. An inlined call can begin at an instruction that is not its own.
-    pub(super) fn blocks_at(&self, address: Addr) -> Vec<BlockId> {
+    pub fn blocks_at(&self, address: Addr) -> Vec<BlockId> {
         let inner = |&outer: &BlockId| {
             let children = || self[outer].children.iter().copied();
             children()
@@ -315,8 +308,8 @@ impl Entities {
     }
 
     /// Whether a sequence of a line table that starts at 0 is for code that the linker dropped.
-    pub(super) fn has_discarded(&self, line_table: usize, sequence: Region) -> bool {
-        let is_own = |unit: &Unit| unit.line_table == Some(line_table);
+    pub fn has_discarded(&self, line_table: usize, sequence: Region) -> bool {
+        let is_own = |unit: &CompileUnit| unit.line_table == Some(line_table);
         let mut kept = self.functions.covering(sequence.base).map(|&id| &self[id]);
         self.units
             .iter()
@@ -328,11 +321,116 @@ impl Entities {
 
     /// `devs[1].handler`: the outermost part that starts at `address` and, if `size` is given, is
     /// no larger.
-    pub(super) fn member_at(&self, address: Addr, size: Option<u32>) -> Option<String> {
+    pub fn member_at(&self, address: Addr, size: Option<u32>) -> Option<String> {
         let &(start, id) =
             self.statics[..self.statics.partition_point(|&(start, _)| start <= address)].last()?;
         let variable = &self.variables[id.0];
         let path = self.type_of(variable).path_to(address - start, size)?;
         Some(format!("{}{path}", self.name_of(variable)))
     }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Defined {
+    Variable(VariableId),
+    Type(DieId),
+    Enumerator(DieId, i128),
+    Function(BlockId),
+}
+
+#[derive(Debug)]
+pub struct NameDefinition {
+    /// With its namespaces and classes.
+    pub name: String,
+    pub unit: UnitId,
+    /// The function or the block in which it is declared.
+    pub owner: Option<DieId>,
+    pub defined: Defined,
+}
+
+#[derive(Debug)]
+pub enum TypeEntry {
+    Base {
+        name: String,
+        size: u32,
+        number: Number,
+        is_big_endian: bool,
+    },
+    Pointer {
+        to: Option<DieId>,
+        is_reference: bool,
+    },
+    Array {
+        of: Option<DieId>,
+        counts: Vec<Count>,
+    },
+    /// Without a size it is only declared.
+    Record {
+        name: String,
+        size: Option<u32>,
+        members: Vec<TypeMember>,
+        is_union: bool,
+        has_methods: bool,
+    },
+    Enum {
+        name: String,
+        size: u32,
+        /// Its underlying type.
+        of: Option<DieId>,
+        is_cpp: bool,
+        values: Vec<(String, i128)>,
+    },
+    Typedef {
+        name: String,
+        of: Option<DieId>,
+    },
+    /// Without a word, it stands for the type of a type unit.
+    Qualified {
+        word: &'static str,
+        of: Option<DieId>,
+    },
+    Function {
+        returns: Option<DieId>,
+        parameters: Vec<Option<DieId>>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Number {
+    Signed,
+    Unsigned,
+    SignedChar,
+    UnsignedChar,
+    Bool,
+    Float,
+    /// Two floats.
+    Complex,
+    /// Only its bytes can be shown.
+    Opaque,
+}
+
+/// How many elements an array has. The number beside a bound is added to it.
+#[derive(Debug)]
+pub enum Count {
+    Known(u32),
+    Computed(DwarfExpression, u32),
+    InVariable(DieId, u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BitField {
+    pub low: u32,
+    pub count: u32,
+}
+
+#[derive(Debug)]
+pub struct TypeMember {
+    /// Empty for a base class or an anonymous union.
+    pub name: String,
+    pub offset: u32,
+    pub bits: Option<BitField>,
+    pub is_base: bool,
+    /// For a virtual base, what leads from the object's address to it.
+    pub virtual_base: Option<DwarfExpression>,
+    pub(super) of_type: Option<DieId>,
 }

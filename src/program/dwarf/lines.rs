@@ -1,6 +1,6 @@
 //! The line table: which source line each address belongs to, and where statements start.
 
-use super::Slice;
+use super::sections::Slice;
 use crate::address::{Addr, Region};
 use crate::program::nested::Nested;
 use crate::text;
@@ -49,7 +49,7 @@ impl fmt::Display for SourceLine {
 
 /// In optimised code several rows can share an address, and all but the last have no bytes.
 #[derive(Debug)]
-pub(super) struct Row {
+pub struct LineRow {
     pub region: Region,
     pub line: SourceLine,
     pub column: u32,
@@ -63,8 +63,8 @@ pub(super) struct Row {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Lines {
-    pub rows: Vec<Row>,
+pub struct LineTable {
+    pub rows: Vec<LineRow>,
     pub files: BTreeMap<Arc<str>, SourceFile>,
     by_address: Nested<usize>,
     pub damage: Option<gimli::Error>,
@@ -96,7 +96,7 @@ pub(super) fn path_of<'a>(
     Some(text::printable(&path).into())
 }
 
-impl Lines {
+impl LineTable {
     /// `is_discarded` says whether the linker has dropped the code of a sequence, given the offset
     /// of its line table and its addresses.
     pub fn read(dwarf: &gimli::Dwarf<Slice>, is_discarded: impl Fn(usize, Region) -> bool) -> Self {
@@ -174,7 +174,7 @@ impl Lines {
                 self.files.entry(path.clone()).or_default().has_code = true;
             }
             statement = row.is_stmt().then_some(self.rows.len()).or(statement);
-            self.rows.push(Row {
+            self.rows.push(LineRow {
                 region: between(row, next),
                 line: SourceLine {
                     path: path.clone(),
@@ -197,12 +197,12 @@ impl Lines {
         self.by_address.covering(address).next().copied()
     }
 
-    pub fn at(&self, address: Addr) -> Option<&Row> {
+    pub fn at(&self, address: Addr) -> Option<&LineRow> {
         self.position(address).map(|row| &self.rows[row])
     }
 
     /// The last statement that starts at `address` or before it.
-    pub fn statement_around(&self, address: Addr) -> Option<&Row> {
+    pub fn statement_around(&self, address: Addr) -> Option<&LineRow> {
         Some(&self.rows[self.at(address)?.statement?])
     }
 }

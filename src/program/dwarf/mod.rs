@@ -7,37 +7,31 @@ mod debug_files;
 mod die;
 mod entities;
 mod lines;
-mod lookup;
 mod reader;
-mod scopes;
 mod sections;
-mod statements;
 mod types;
 
 pub use debug_files::find_debug_files;
-pub use entities::{Block, BlockId, BlockKind, Entities, Expression, Locator, Variable};
-pub use lines::{SourceFile, SourceLine};
-pub use lookup::Activation;
-pub use scopes::{Found, Meaning};
-pub use statements::{CodeEntry, NamedCode};
-pub use types::{Bits, Count, Form, Member, Number, Type};
+pub use entities::{
+    BitField, BlockId, BlockKind, Count, Defined, DieId, DwarfExpression, Entities, LexicalBlock,
+    Locator, NameDefinition, Number, TypeMember, UnitId, Variable, VariableId,
+};
+pub use lines::{LineRow, LineTable, SourceFile, SourceLine};
+pub use types::{Type, TypeForm};
 
 use crate::formats::elf::{ByteOrder, Elf};
-use lines::Lines;
 use sections::Sections;
 use std::sync::OnceLock;
 
-type Slice<'a> = gimli::EndianSlice<'a, gimli::LittleEndian>;
-
 #[derive(Debug, Default)]
 pub struct Dwarf {
-    sections: Sections,
+    pub sections: Sections,
     /// Those of the `.dwo` files.
-    split: Vec<Sections>,
+    pub split: Vec<Sections>,
     /// Why some or all of it cannot be read, as far as the sections' names show.
     unread: Option<String>,
-    lines: OnceLock<Lines>,
-    entities: OnceLock<Entities>,
+    pub lines: OnceLock<LineTable>,
+    pub entities: OnceLock<Entities>,
 }
 
 impl Dwarf {
@@ -78,7 +72,7 @@ impl Dwarf {
     }
 
     /// What is wrong with it, as far as it has been read. Each follows "the DWARF of FILE".
-    fn gaps(&self) -> impl Iterator<Item = String> {
+    pub fn gaps(&self) -> impl Iterator<Item = String> {
         let entities = self.entities.get();
         let damage = self
             .lines

@@ -1,14 +1,13 @@
 //! Reads `.debug_info` into [`Entities`], in one pass.
 
-use super::Slice;
 use super::debug_files::{split_name, units};
 use super::die::{Die, UnitSource, entry_id};
 use super::entities::{
-    Block, BlockId, BlockKind, Declaration, Entities, EntryId, Locator, Unit, UnitId, Variable,
-    VariableId,
+    BlockId, BlockKind, CompileUnit, Declaration, Defined, DieId, Entities, LexicalBlock, Locator,
+    NameDefinition, TypeEntry, UnitId, Variable, VariableId,
 };
-use super::scopes::{Defined, Definition};
-use super::types::{Entry, Type};
+use super::sections::Slice;
+use super::types::Type;
 use crate::address::{Addr, Region};
 use crate::program::nested::Nested;
 use crate::text;
@@ -22,8 +21,8 @@ const DEEPEST: usize = 512;
 struct Parent {
     /// Only a function that has code has blocks.
     block: Option<BlockId>,
-    owner: Option<EntryId>,
-    of_type: Option<EntryId>,
+    owner: Option<DieId>,
+    of_type: Option<DieId>,
     /// The namespaces and classes around them, each with `::`.
     prefix: String,
     /// For a plain enum, the prefix without it, since its enumerators have both names.
@@ -39,7 +38,7 @@ fn all_headers<'a>(
 impl Entities {
     /// `split` are the `.dwo` files. A linker gives what it drops the address 0, so `is_at_zero`
     /// says whether code (`true`) or data of some name really lies there.
-    pub(super) fn read<'a>(
+    pub fn read<'a>(
         dwarf: gimli::Dwarf<Slice<'a>>,
         mut split: Vec<gimli::Dwarf<Slice<'a>>>,
         is_at_zero: impl Fn(&str, bool) -> bool,
@@ -132,7 +131,7 @@ impl Entities {
             }
             _ => "",
         };
-        self.units.push(Unit {
+        self.units.push(CompileUnit {
             name: root.name().unwrap_or_default(),
             is_cpp: language.contains("C_plus_plus"),
             is_assembly: language.contains("Assembl"),
@@ -158,18 +157,17 @@ impl Entities {
         };
         let owner = parent.of_type.and_then(|id| self.types.get_mut(&id));
         match (die.entry.tag(), owner) {
-            (dw::DW_TAG_member | dw::DW_TAG_inheritance, Some(Entry::Record { members, .. }))
-                if !die.entry.has_attr(dw::DW_AT_declaration) =>
-            {
-                members.push(die.member())
-            }
-            (dw::DW_TAG_subrange_type, Some(Entry::Array { counts, .. })) => {
+            (
+                dw::DW_TAG_member | dw::DW_TAG_inheritance,
+                Some(TypeEntry::Record { members, .. }),
+            ) if !die.entry.has_attr(dw::DW_AT_declaration) => members.push(die.member()),
+            (dw::DW_TAG_subrange_type, Some(TypeEntry::Array { counts, .. })) => {
                 counts.push(die.count())
             }
-            (dw::DW_TAG_formal_parameter, Some(Entry::Function { parameters, .. })) => {
+            (dw::DW_TAG_formal_parameter, Some(TypeEntry::Function { parameters, .. })) => {
                 parameters.push(die.reference(dw::DW_AT_type))
             }
-            (dw::DW_TAG_enumerator, Some(Entry::Enum { values, .. })) => {
+            (dw::DW_TAG_enumerator, Some(TypeEntry::Enum { values, .. })) => {
                 let name = die.name().unwrap_or_default();
                 let value = die.constant().unwrap_or(0);
                 values.push((name.clone(), value));
@@ -185,7 +183,7 @@ impl Entities {
                 dw::DW_TAG_subprogram | dw::DW_TAG_inlined_subroutine | dw::DW_TAG_lexical_block,
                 owner,
             ) => {
-                if let Some(Entry::Record { has_methods, .. }) = owner {
+                if let Some(TypeEntry::Record { has_methods, .. }) = owner {
                     *has_methods = true;
                 }
                 inside = self.read_block(die, parent)?;
@@ -201,7 +199,7 @@ impl Entities {
     }
 
     fn define_in(&mut self, parent: &Parent, name: String, defined: Defined) {
-        self.define(Definition {
+        self.define(NameDefinition {
             name,
             unit: self.unit(),
             owner: parent.owner,
@@ -218,7 +216,7 @@ impl Entities {
             inside.prefix = format!("{name}::");
             inside.outer_prefix =
                 (!die.entry.has_attr(dw::DW_AT_enum_class)).then(|| parent.prefix.clone());
-            if !matches!(entry, Entry::Record { size: None, .. }) {
+            if !matches!(entry, TypeEntry::Record { size: None, .. }) {
                 self.define_in(parent, name, Defined::Type(die.id));
             }
         }
@@ -297,7 +295,7 @@ impl Entities {
         {
             self.blocks[outer.0].children.push(id);
         }
-        self.blocks.push(Block {
+        self.blocks.push(LexicalBlock {
             id: die.id,
             unit: self.unit(),
             kind,
@@ -368,7 +366,7 @@ impl Entities {
                 Locator::Fixed(_) => self.whole_name_of(variable),
                 _ => self.name_of(variable).to_owned(),
             };
-            self.define(Definition {
+            self.define(NameDefinition {
                 name,
                 unit: variable.unit,
                 owner: variable.owner,
@@ -383,7 +381,7 @@ impl Entities {
             .dedup_by_key(|&mut (address, id)| (address, self.variables[id.0].unit));
         for id in Vec::from_iter(self.all_blocks()) {
             let name = self.function_name(id).to_owned();
-            self.define(Definition {
+            self.define(NameDefinition {
                 name,
                 unit: self[id].unit,
                 owner: None,
@@ -392,7 +390,7 @@ impl Entities {
         }
         let mut records = HashMap::new();
         for (&id, entry) in &self.types {
-            if let Entry::Record {
+            if let TypeEntry::Record {
                 name,
                 size: Some(_),
                 ..

@@ -1,6 +1,5 @@
 //! The debug sections of one file, as they are stored and as gimli takes them.
 
-use super::Slice;
 use crate::files::MIB;
 use crate::formats::elf::Elf;
 use std::io::Read;
@@ -18,10 +17,10 @@ struct Section {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Sections(Vec<Section>);
+pub struct Sections(Vec<Section>);
 
 /// Sections that are decompressed and relocated.
-pub(super) struct Loaded(gimli::DwarfSections<Vec<u8>>);
+pub struct Loaded(gimli::DwarfSections<Vec<u8>>);
 
 impl Sections {
     pub fn of(elf: &Elf) -> Self {
@@ -89,3 +88,5 @@ impl Section {
         };
     }
 }
+
+pub type Slice<'a> = gimli::EndianSlice<'a, gimli::LittleEndian>;

@@ -1,100 +1,13 @@
 //! C's types: those that DWARF describes, the built-in ones, and pointers to either.
 
-use super::entities::EntryId;
-use super::{Entities, Expression};
+use super::Entities;
+use super::entities::{BlockId, Count, DieId, Number, TypeEntry, TypeMember, Variable};
 use std::fmt;
 
 /// Damaged DWARF can make a type part of itself.
 const DEEPEST: usize = 32;
 /// Of the pointers and arrays that an expression builds around a type.
 const MOST_LAYERS: usize = 8;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Number {
-    Signed,
-    Unsigned,
-    SignedChar,
-    UnsignedChar,
-    Bool,
-    Float,
-    /// Two floats.
-    Complex,
-    /// Only its bytes can be shown.
-    Opaque,
-}
-
-/// How many elements an array has. The number beside a bound is added to it.
-#[derive(Debug)]
-pub enum Count {
-    Known(u32),
-    Computed(Expression, u32),
-    InVariable(EntryId, u32),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Bits {
-    pub low: u32,
-    pub count: u32,
-}
-
-#[derive(Debug)]
-pub struct Member {
-    /// Empty for a base class or an anonymous union.
-    pub name: String,
-    pub offset: u32,
-    pub bits: Option<Bits>,
-    pub is_base: bool,
-    /// For a virtual base, what leads from the object's address to it.
-    pub virtual_base: Option<Expression>,
-    pub(super) of_type: Option<EntryId>,
-}
-
-#[derive(Debug)]
-pub(super) enum Entry {
-    Base {
-        name: String,
-        size: u32,
-        number: Number,
-        is_big_endian: bool,
-    },
-    Pointer {
-        to: Option<EntryId>,
-        is_reference: bool,
-    },
-    Array {
-        of: Option<EntryId>,
-        counts: Vec<Count>,
-    },
-    /// Without a size it is only declared.
-    Record {
-        name: String,
-        size: Option<u32>,
-        members: Vec<Member>,
-        is_union: bool,
-        has_methods: bool,
-    },
-    Enum {
-        name: String,
-        size: u32,
-        /// Its underlying type.
-        of: Option<EntryId>,
-        is_cpp: bool,
-        values: Vec<(String, i128)>,
-    },
-    Typedef {
-        name: String,
-        of: Option<EntryId>,
-    },
-    /// Without a word, it stands for the type of a type unit.
-    Qualified {
-        word: &'static str,
-        of: Option<EntryId>,
-    },
-    Function {
-        returns: Option<EntryId>,
-        parameters: Vec<Option<EntryId>>,
-    },
-}
 
 #[derive(Clone, Copy)]
 enum Root<'a> {
@@ -108,7 +21,7 @@ enum Root<'a> {
     },
     Described {
         entities: &'a Entities,
-        entry: &'a Entry,
+        entry: &'a TypeEntry,
     },
 }
 
@@ -128,7 +41,7 @@ pub struct Type<'a> {
 
 /// What a type is, behind its typedefs and qualifiers.
 #[derive(Clone, Copy)]
-pub enum Form<'a> {
+pub enum TypeForm<'a> {
     Void,
     /// It is only declared, or its description was not read.
     Unknown,
@@ -154,27 +67,10 @@ pub enum Form<'a> {
         is_union: bool,
         has_methods: bool,
         size: u32,
-        members: &'a [Member],
+        members: &'a [TypeMember],
         entities: &'a Entities,
     },
     Function,
-}
-
-impl Count {
-    /// 0 for one that only a frame can tell.
-    fn known(&self) -> u32 {
-        if let Self::Known(count) = *self {
-            count
-        } else {
-            0
-        }
-    }
-}
-
-impl Member {
-    pub fn of_type<'a>(&self, entities: &'a Entities) -> Type<'a> {
-        Type::described(entities, self.of_type)
-    }
 }
 
 impl<'a> Type<'a> {
@@ -202,7 +98,7 @@ impl<'a> Type<'a> {
         Self::of(Root::BuiltIn { name, size, number })
     }
 
-    pub(super) fn described(entities: &'a Entities, id: Option<EntryId>) -> Self {
+    pub fn described(entities: &'a Entities, id: Option<DieId>) -> Self {
         Self::of(match id.map(|id| entities.types.get(&id)) {
             None => Root::Void,
             Some(None) => Root::Unknown,
@@ -229,7 +125,7 @@ impl<'a> Type<'a> {
         self.inside(Layer::Array(count))
     }
 
-    fn entry(self) -> Option<(&'a Entities, &'a Entry)> {
+    fn entry(self) -> Option<(&'a Entities, &'a TypeEntry)> {
         match self.root {
             Root::Described { entities, entry } if self.depth == 0 => Some((entities, entry)),
             _ => None,
@@ -241,8 +137,8 @@ impl<'a> Type<'a> {
         let next = |alias: &Self| {
             let (entities, entry) = alias.entry()?;
             let id = match entry {
-                Entry::Typedef { of, .. } | Entry::Qualified { of, .. } => *of,
-                Entry::Record {
+                TypeEntry::Typedef { of, .. } | TypeEntry::Qualified { of, .. } => *of,
+                TypeEntry::Record {
                     name, size: None, ..
                 } => Some((*entities.records.get(name)?)?),
                 _ => return None,
@@ -258,7 +154,7 @@ impl<'a> Type<'a> {
 
     /// Whether it is, or stands for, a typedef of one of these names.
     pub fn is_called(self, names: &[&str]) -> bool {
-        self.aliases().any(|alias| matches!(alias.entry(), Some((_, Entry::Typedef { name, .. })) if names.contains(&name.as_str())))
+        self.aliases().any(|alias| matches!(alias.entry(), Some((_, TypeEntry::Typedef { name, .. })) if names.contains(&name.as_str())))
     }
 
     /// Whether it is `char`, and neither `signed char` nor `unsigned char`.
@@ -271,7 +167,7 @@ impl<'a> Type<'a> {
             self.plain().entry(),
             Some((
                 _,
-                Entry::Base {
+                TypeEntry::Base {
                     is_big_endian: true,
                     ..
                 }
@@ -282,10 +178,10 @@ impl<'a> Type<'a> {
     pub fn is_signed(self) -> bool {
         matches!(
             self.form(),
-            Form::Number {
+            TypeForm::Number {
                 number: Number::Signed | Number::SignedChar,
                 ..
-            } | Form::Enum {
+            } | TypeForm::Enum {
                 is_signed: true,
                 ..
             }
@@ -294,21 +190,21 @@ impl<'a> Type<'a> {
 
     /// Whether two units could have got them from one header.
     pub fn is_like(self, other: Self) -> bool {
-        let layout = |member: &'a Member| (&member.name, member.offset, member.bits);
+        let layout = |member: &'a TypeMember| (&member.name, member.offset, member.bits);
         let has_like_parts = match (self.form(), other.form()) {
             (
-                Form::Record {
+                TypeForm::Record {
                     members: ours,
                     entities: here,
                     ..
                 },
-                Form::Record {
+                TypeForm::Record {
                     members: theirs,
                     entities: there,
                     ..
                 },
             ) => {
-                let kind = |member: &Member, entities| {
+                let kind = |member: &TypeMember, entities| {
                     let of_type = member.of_type(entities);
                     (
                         of_type.is_signed(),
@@ -322,7 +218,9 @@ impl<'a> Type<'a> {
                         .zip(theirs)
                         .all(|(one, other)| kind(one, here) == kind(other, there))
             }
-            (Form::Enum { values: ours, .. }, Form::Enum { values: theirs, .. }) => ours == theirs,
+            (TypeForm::Enum { values: ours, .. }, TypeForm::Enum { values: theirs, .. }) => {
+                ours == theirs
+            }
             _ => self.plain().to_string() == other.plain().to_string(),
         };
         has_like_parts && self.size() == other.size()
@@ -341,14 +239,14 @@ impl<'a> Type<'a> {
             inner.plain().entry().filter(|_| layers.len() < MOST_LAYERS)
         {
             match entry {
-                Entry::Pointer {
+                TypeEntry::Pointer {
                     to,
                     is_reference: false,
                 } => {
                     layers.push(Layer::Pointer);
                     inner = Self::described(entities, *to);
                 }
-                Entry::Array { of, counts } if !counts.is_empty() => {
+                TypeEntry::Array { of, counts } if !counts.is_empty() => {
                     for count in counts {
                         is_variable |= !matches!(count, Count::Known(_));
                         layers.push(Layer::Array(length_of(count)?));
@@ -361,27 +259,27 @@ impl<'a> Type<'a> {
         Ok(is_variable.then(|| layers.into_iter().rfold(inner, Self::inside)))
     }
 
-    pub fn form(self) -> Form<'a> {
+    pub fn form(self) -> TypeForm<'a> {
         let plain = self.plain();
         let inner = Self {
             depth: plain.depth.saturating_sub(1),
             ..plain
         };
         let (entities, entry) = match (plain.layers[..plain.depth].last(), plain.root) {
-            (Some(Layer::Pointer), _) => return Form::Pointer(inner),
-            (Some(&Layer::Array(count)), _) => return Form::Array { of: inner, count },
-            (_, Root::Void) => return Form::Void,
-            (_, Root::Unknown) => return Form::Unknown,
-            (_, Root::Function) => return Form::Function,
-            (_, Root::BuiltIn { size, number, .. }) => return Form::Number { size, number },
+            (Some(Layer::Pointer), _) => return TypeForm::Pointer(inner),
+            (Some(&Layer::Array(count)), _) => return TypeForm::Array { of: inner, count },
+            (_, Root::Void) => return TypeForm::Void,
+            (_, Root::Unknown) => return TypeForm::Unknown,
+            (_, Root::Function) => return TypeForm::Function,
+            (_, Root::BuiltIn { size, number, .. }) => return TypeForm::Number { size, number },
             (_, Root::Described { entities, entry }) => (entities, entry),
         };
         let other = |id| Self::described(entities, id);
         match *entry {
-            Entry::Typedef { .. } | Entry::Qualified { .. } | Entry::Record { size: None, .. } => {
-                Form::Unknown
-            }
-            Entry::Record {
+            TypeEntry::Typedef { .. }
+            | TypeEntry::Qualified { .. }
+            | TypeEntry::Record { size: None, .. } => TypeForm::Unknown,
+            TypeEntry::Record {
                 ref name,
                 size: Some(size),
                 ref members,
@@ -389,7 +287,7 @@ impl<'a> Type<'a> {
                 has_methods,
             } => {
                 let name = name.split_once(' ').map_or(name.as_str(), |(_, name)| name);
-                Form::Record {
+                TypeForm::Record {
                     name,
                     is_union,
                     has_methods,
@@ -398,8 +296,8 @@ impl<'a> Type<'a> {
                     entities,
                 }
             }
-            Entry::Base { size, number, .. } => Form::Number { size, number },
-            Entry::Enum {
+            TypeEntry::Base { size, number, .. } => TypeForm::Number { size, number },
+            TypeEntry::Enum {
                 size,
                 of,
                 is_cpp,
@@ -407,28 +305,28 @@ impl<'a> Type<'a> {
                 ..
             } => {
                 let is_signed = match other(of).plain().entry() {
-                    Some((_, Entry::Base { number, .. })) => {
+                    Some((_, TypeEntry::Base { number, .. })) => {
                         matches!(number, Number::Signed | Number::SignedChar)
                     }
                     _ => values.iter().any(|(_, value)| *value < 0),
                 };
-                Form::Enum {
+                TypeForm::Enum {
                     size,
                     is_signed,
                     is_cpp,
                     values,
                 }
             }
-            Entry::Pointer {
+            TypeEntry::Pointer {
                 to,
                 is_reference: false,
-            } => Form::Pointer(other(to)),
-            Entry::Pointer { to, .. } => Form::Reference(other(to)),
-            Entry::Function { .. } => Form::Function,
-            Entry::Array { of, ref counts } => {
+            } => TypeForm::Pointer(other(to)),
+            TypeEntry::Pointer { to, .. } => TypeForm::Reference(other(to)),
+            TypeEntry::Function { .. } => TypeForm::Function,
+            TypeEntry::Array { of, ref counts } => {
                 let mut counts = counts.iter().map(Count::known);
                 let count = counts.next().unwrap_or(0);
-                Form::Array {
+                TypeForm::Array {
                     of: counts.rfold(other(of), Self::array),
                     count,
                 }
@@ -440,13 +338,15 @@ impl<'a> Type<'a> {
         let mut elements = 1_u32;
         for _ in 0..DEEPEST {
             match self.form() {
-                Form::Array { of, count } => {
+                TypeForm::Array { of, count } => {
                     (self, elements) = (of, elements.saturating_mul(count))
                 }
-                Form::Void | Form::Function => return elements,
-                Form::Unknown => break,
-                Form::Pointer(_) | Form::Reference(_) => return elements.saturating_mul(4),
-                Form::Number { size, .. } | Form::Enum { size, .. } | Form::Record { size, .. } => {
+                TypeForm::Void | TypeForm::Function => return elements,
+                TypeForm::Unknown => break,
+                TypeForm::Pointer(_) | TypeForm::Reference(_) => return elements.saturating_mul(4),
+                TypeForm::Number { size, .. }
+                | TypeForm::Enum { size, .. }
+                | TypeForm::Record { size, .. } => {
                     return elements.saturating_mul(size);
                 }
             }
@@ -456,19 +356,19 @@ impl<'a> Type<'a> {
 
     pub fn is_scalar(self) -> bool {
         match self.form() {
-            Form::Number {
+            TypeForm::Number {
                 number: Number::Complex | Number::Opaque,
                 ..
             } => false,
-            Form::Number { size, .. } | Form::Enum { size, .. } => (1..=8).contains(&size),
-            form => matches!(form, Form::Pointer(_) | Form::Reference(_)),
+            TypeForm::Number { size, .. } | TypeForm::Enum { size, .. } => (1..=8).contains(&size),
+            form => matches!(form, TypeForm::Pointer(_) | TypeForm::Reference(_)),
         }
     }
 
     pub fn is_float(self) -> bool {
         matches!(
             self.form(),
-            Form::Number {
+            TypeForm::Number {
                 number: Number::Float,
                 ..
             }
@@ -478,7 +378,7 @@ impl<'a> Type<'a> {
     pub fn is_char(self) -> bool {
         matches!(
             self.form(),
-            Form::Number {
+            TypeForm::Number {
                 size: 1,
                 number: Number::SignedChar | Number::UnsignedChar
             }
@@ -496,13 +396,13 @@ impl<'a> Type<'a> {
                 break;
             }
             match self.form() {
-                Form::Array { of, .. } => {
+                TypeForm::Array { of, .. } => {
                     let each = of.size().max(1);
                     path += &format!("[{}]", offset / each);
                     offset %= each;
                     self = of;
                 }
-                Form::Record {
+                TypeForm::Record {
                     members, entities, ..
                 } if let Some(member) = members.iter().find(|member| {
                     member.virtual_base.is_none()
@@ -546,19 +446,19 @@ impl<'a> Type<'a> {
             Root::BuiltIn { name, .. } => return named(name),
             Root::Described { entities, entry } => (entities, entry),
         };
-        let other = |id: &Option<EntryId>| Self::described(entities, *id);
+        let other = |id: &Option<DieId>| Self::described(entities, *id);
         match entry {
-            Entry::Base { name, .. }
-            | Entry::Record { name, .. }
-            | Entry::Enum { name, .. }
-            | Entry::Typedef { name, .. } => named(name),
-            Entry::Pointer { to, is_reference } => other(to).around(
+            TypeEntry::Base { name, .. }
+            | TypeEntry::Record { name, .. }
+            | TypeEntry::Enum { name, .. }
+            | TypeEntry::Typedef { name, .. } => named(name),
+            TypeEntry::Pointer { to, is_reference } => other(to).around(
                 format!("{}{inner}", if *is_reference { '&' } else { '*' }),
                 budget,
             ),
-            Entry::Qualified { word, of } => match other(of).root {
+            TypeEntry::Qualified { word, of } => match other(of).root {
                 Root::Described {
-                    entry: Entry::Pointer { .. },
+                    entry: TypeEntry::Pointer { .. },
                     ..
                 } => other(of).around(named(word), budget),
                 _ => {
@@ -570,12 +470,12 @@ impl<'a> Type<'a> {
                     }
                 }
             },
-            Entry::Array { of, counts } => other(of).around(
+            TypeEntry::Array { of, counts } => other(of).around(
                 bracketed()
                     + &String::from_iter(counts.iter().map(|count| format!("[{}]", count.known()))),
                 budget,
             ),
-            Entry::Function {
+            TypeEntry::Function {
                 returns,
                 parameters,
             } => {
@@ -603,5 +503,36 @@ impl<'a> Type<'a> {
 impl fmt::Display for Type<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.pad(&self.around(String::new(), &mut (4 * DEEPEST)))
+    }
+}
+
+impl TypeMember {
+    pub fn of_type<'a>(&self, entities: &'a Entities) -> Type<'a> {
+        Type::described(entities, self.of_type)
+    }
+}
+
+impl Count {
+    /// 0 for one that only a frame can tell.
+    fn known(&self) -> u32 {
+        if let Self::Known(count) = *self {
+            count
+        } else {
+            0
+        }
+    }
+}
+
+impl Entities {
+    fn type_of_entry(&self, id: DieId) -> Type<'_> {
+        Type::described(self, self.declared(id).find_map(|known| known.of_type))
+    }
+
+    pub fn type_of(&self, variable: &Variable) -> Type<'_> {
+        self.type_of_entry(variable.id)
+    }
+
+    pub fn return_type(&self, block: BlockId) -> Type<'_> {
+        self.type_of_entry(self[block].id)
     }
 }

@@ -4,7 +4,8 @@ use super::values::{operand, untyped};
 use crate::address::Addr;
 use crate::expr::{self, Context, PlaceText, Start};
 use crate::isa::word_of;
-use crate::program::dwarf::{Form, NamedCode, Number, Type};
+use crate::program::NamedCode;
+use crate::program::dwarf::{Number, Type, TypeForm};
 use crate::recipe::{Change, MOST_EDITED_BYTES};
 use crate::symbols::Symbols;
 use crate::text;
@@ -29,8 +30,8 @@ fn result_type(function: Addr, symbols: &Symbols) -> Option<Type<'_>> {
 fn has_methods(of_type: Type, depth: u8) -> bool {
     match of_type.form() {
         _ if depth > 4 => true,
-        Form::Array { of, .. } => has_methods(of, depth + 1),
-        Form::Record {
+        TypeForm::Array { of, .. } => has_methods(of, depth + 1),
+        TypeForm::Record {
             has_methods: own,
             members,
             entities,
@@ -60,8 +61,8 @@ fn result(of_type: Type, typed: &str, symbols: &Symbols) -> Result<(Vec<u32>, u3
         _ if !matches!(context.integer(&value), Ok(0)) => Err(format!(
             "it returns {of_type}, which takes no number; leave the value out"
         )),
-        Form::Unknown
-        | Form::Number {
+        TypeForm::Unknown
+        | TypeForm::Number {
             number: Number::Opaque,
             ..
         } => Err(format!(

@@ -2,7 +2,7 @@
 
 use crate::address::{Addr, Region};
 use crate::expr::{self, Assignment, Context, PlaceText, Start, Value};
-use crate::program::dwarf::{Form, Type};
+use crate::program::dwarf::{Type, TypeForm};
 use crate::recipe::MOST_EDITED_BYTES;
 use crate::symbols::Symbols;
 use crate::text;
@@ -16,7 +16,7 @@ pub(super) fn operand<'a>(
 ) -> Result<Value<'a>, String> {
     let context = Context::without_run(symbols);
     let address = || expr::parse_range(typed, symbols).map(|region| Value::of_address(region.base));
-    let is_pointer = |of_type: Type| matches!(of_type.form(), Form::Pointer(_));
+    let is_pointer = |of_type: Type| matches!(of_type.form(), TypeForm::Pointer(_));
     match context.value_of(typed) {
         Ok(value) if context.is_known(&value) => Ok(value),
         Ok(value) if value.of_type.is_scalar() && context.untyped_names().is_empty() => {
@@ -75,7 +75,7 @@ impl<'a> Destination<'a> {
                 && is_typed
                 && !has_length
                 && !has_offset
-                && !matches!(value.of_type.form(), Form::Function)
+                && !matches!(value.of_type.form(), TypeForm::Function)
         });
         let region = match &variable {
             Some(value) => context.region(value).map_err(|error| error.to_string())?,

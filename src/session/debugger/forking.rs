@@ -1,6 +1,6 @@
 //! Edits at the cursor, and the same place in another build.
 
-use super::{Debugger, Destination, SessionError};
+use super::{Debugger, Heading, SessionError};
 use crate::expr::{self, Assignment, Context, Expression, PlaceText, Value, View};
 use crate::model::event::{Event, Polled, StopReason};
 use crate::model::{Activity, Cell, EditId, EventIndex, Place, Register, RegisterName};
@@ -229,7 +229,7 @@ impl Debugger {
             .cloned()
             .collect();
         fork.marks.note_saved(fork.marks.bookmarks.clone());
-        fork.head_for(Destination::Outcome(shared), patience)?;
+        fork.head_for(Heading::Outcome(shared), patience)?;
         Ok(fork)
     }
 

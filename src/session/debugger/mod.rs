@@ -34,7 +34,7 @@ use std::time::Duration;
 
 /// Where to go once the recording has got that far, unless the user moves first.
 #[derive(Clone, Debug)]
-pub enum Destination {
+pub enum Heading {
     At(At),
     /// Or else the loop that the run ends by polling in.
     FirstFailure,
@@ -48,7 +48,7 @@ pub struct Debugger {
     cursor: EventIndex,
     /// An error while the cursor is in a damaged chunk.
     moment: Result<Moment, TraceError>,
-    destination: Option<Destination>,
+    destination: Option<Heading>,
     jumps: Jumps<EventIndex>,
     /// The core of the last event that had one.
     event_core: CoreId,
@@ -192,11 +192,7 @@ impl Debugger {
 
     /// Goes there now if the recording gets that far within `patience`, and else when
     /// [`Debugger::catch_up`] finds that it has.
-    pub fn head_for(
-        &mut self,
-        destination: Destination,
-        patience: Duration,
-    ) -> Result<(), TraceError> {
+    pub fn head_for(&mut self, destination: Heading, patience: Duration) -> Result<(), TraceError> {
         if let Some(recording) = &self.recording {
             recording.wait(patience);
         }
@@ -216,13 +212,13 @@ impl Debugger {
 
         self.judge_new_events();
         match (self.destination.take(), self.first_failure) {
-            (Some(Destination::FirstFailure), Some(failure)) => self.seek(failure),
-            (Some(Destination::FirstFailure), None) if is_whole => {
+            (Some(Heading::FirstFailure), Some(failure)) => self.seek(failure),
+            (Some(Heading::FirstFailure), None) if is_whole => {
                 if self.last_stop() == Some(StopReason::Polling) {
                     self.seek(self.timeline.last())
                 }
             }
-            (Some(Destination::Outcome(from)), _) if is_whole => {
+            (Some(Heading::Outcome(from)), _) if is_whole => {
                 let failure = timeline::find(
                     &self.timeline,
                     &Query::failures(),
@@ -231,7 +227,7 @@ impl Debugger {
                 )?;
                 self.jump(failure.map_or(self.timeline.last(), |failure| failure.index));
             }
-            (Some(Destination::At(at)), _) if at.is_settled(&self.timeline) => {
+            (Some(Heading::At(at)), _) if at.is_settled(&self.timeline) => {
                 self.seek(at.index(&self.timeline)?)
             }
             (unreached, _) => self.destination = unreached,

@@ -58,7 +58,7 @@ choice!(Task = event::Task {
     1 Kernel { 0 id: KernelId, 1 table: Region },
 });
 
-record!(Request = event::Request { 0 mailbox: Location, 1 task: Task });
+record!(Request = event::HostRequest { 0 mailbox: Location, 1 task: Task });
 
 choice!(Answer = event::Answer {
     0 Returned(0 value: u32),

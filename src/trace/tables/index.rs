@@ -39,7 +39,7 @@ record!(Footprint = model::Footprint {
 
 record!(Extent = trace::BlockSpan { 0 offset: u64, 1 length: u32 });
 
-record!(Entry = trace::Entry {
+record!(Entry = trace::ChunkEntry {
     0 summary: Summary,
     1 events: Extent,
     2 patch: Extent,
@@ -56,7 +56,7 @@ record!(Index = trace::Index {
 });
 
 /// Converted as it is read, so that a long index is never held twice.
-pub struct SharedEntry(Arc<trace::Entry>);
+pub struct SharedEntry(Arc<trace::ChunkEntry>);
 
 impl<'b, C> Decode<'b, C> for SharedEntry {
     fn decode(decoder: &mut minicbor::Decoder<'b>, context: &mut C) -> Result<Self, decode::Error> {
@@ -78,7 +78,7 @@ impl<C> Encode<C> for SharedEntry {
 }
 
 impl Wire for SharedEntry {
-    type Model = Arc<trace::Entry>;
+    type Model = Arc<trace::ChunkEntry>;
     fn into_model(self) -> Option<Self::Model> {
         Some(self.0)
     }

@@ -39,7 +39,7 @@ record!(KernelEnd = event::KernelEnd {
     0 name: Name, 1 cores: u8, 2 missing: Vec<CoreId>, 3 is_explained: bool,
 });
 record!(DmaEnd = isa::idma::End { 0 start: Addr, 1 pitch: u32 });
-record!(DmaDescriptor = isa::idma::Descriptor {
+record!(DmaDescriptor = isa::idma::DmaDescriptor {
     0 at: Addr, 1 control: u32, 2 source: DmaEnd, 3 destination: DmaEnd, 4 row_size: u32,
     5 rows: u32,
 });

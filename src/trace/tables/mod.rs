@@ -126,6 +126,7 @@ mod loader;
 mod state;
 mod values;
 
+pub(super) use super::wire::{Wire, Written};
 pub(super) use edits::*;
 pub(super) use events::*;
 pub(super) use finding::*;
@@ -137,7 +138,6 @@ pub(super) use state::*;
 pub(super) use values::*;
 
 use super::wire::{Unit, distances_of, ranges_of};
-pub(super) use super::wire::{Wire, Written};
 use crate::formats::{elf, neff};
 use crate::isa::{self, flix, mpu};
 use crate::model::{self, event};

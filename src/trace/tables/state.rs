@@ -38,7 +38,7 @@ record!(Scope = model::Scope {
 });
 
 record!(Scopes = model::Scopes { 0 kept: Vec<Scope>, 1 left_out: u32 });
-record!(MpuEntry = mpu::Entry { 0 start: Addr, 1 attributes: Attributes });
+record!(MpuEntry = mpu::MpuEntry { 0 start: Addr, 1 attributes: Attributes });
 
 choice!(Contents = model::Contents {
     0 Fill(0 cell: Cell, 1 length: u32),

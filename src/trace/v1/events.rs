@@ -123,7 +123,7 @@ choice!(Task = event::Task {
 });
 
 record!(
-    Request = event::Request {
+    Request = event::HostRequest {
         mailbox: Location,
         task: Task
     }

@@ -65,7 +65,7 @@ record!(
 );
 
 record!(
-    Entry = trace::Entry {
+    Entry = trace::ChunkEntry {
         summary: Summary,
         events: Extent,
         patch: Extent,
@@ -95,7 +95,7 @@ record!(Index = trace::Index {
     bookmarks: Vec<Bookmark>,
 });
 
-converted!(SharedEntry(Entry) = Arc<trace::Entry>, |entry| entry.into_model().map(Arc::new));
+converted!(SharedEntry(Entry) = Arc<trace::ChunkEntry>, |entry| entry.into_model().map(Arc::new));
 converted!(EventRange([u64; 2]) = model::EventRange, |[start, end]| {
     Some((start..end).into())
 });

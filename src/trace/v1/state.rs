@@ -40,7 +40,7 @@ choice!(Activity = model::Activity {
 });
 
 record!(
-    MpuEntry = mpu::Entry {
+    MpuEntry = mpu::MpuEntry {
         start: Addr,
         attributes: Attributes
     }

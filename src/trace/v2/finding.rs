@@ -5,7 +5,7 @@ use crate::model::event;
 use crate::trace::tables::*;
 
 record!(@read Site = event::Site { 0 core: CoreId, 1 pc: Addr });
-record!(@read Reaching = event::Reaching { 0 access: Access, 1 address: Addr, 2 is_by_dma: bool });
+record!(@read Reaching = event::Touch { 0 access: Access, 1 address: Addr, 2 is_by_dma: bool });
 choice!(@read BudgetPart = event::BudgetPart { 0 Code, 1 Data, 2 Image });
 choice!(@read KernelFlaw = event::KernelFlaw {
     0 OutsideCode(0 address: LinkAddr),

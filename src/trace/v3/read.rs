@@ -13,7 +13,7 @@ use std::mem::ManuallyDrop;
 use std::ops::ControlFlow;
 
 #[derive(Clone, Copy, Default)]
-struct Site {
+struct KnownCode {
     /// The word of a scalar instruction.
     word: u32,
     length: u8,
@@ -25,7 +25,7 @@ struct Site {
 
 /// What the writer knew, and the columns that only the rarer cases read.
 struct History<'a> {
-    sites: Box<[Site; SITES]>,
+    sites: Box<[KnownCode; SITES]>,
     /// For each site, its code and the templates of the effects after the first.
     rest: Vec<(Code, Vec<Template>)>,
     recent: Recent,
@@ -138,9 +138,9 @@ fn each_event(
     let (mut others, mut operands) = (minicbor::Decoder::new(others), [first, second]);
     let mut history = History {
         sites: Box::new(
-            [Site {
+            [KnownCode {
                 length: 3,
-                ..Site::default()
+                ..KnownCode::default()
             }; SITES],
         ),
         rest: vec![(Code::Scalar(0), Vec::new()); SITES],

@@ -18,14 +18,14 @@ const BUNDLE: u32 = 1 << 24;
 /// The part of a site that every instruction needs. Two of these fill a cache line.
 #[derive(Clone, Copy)]
 #[repr(align(32))]
-struct Site {
+struct CodeSlot {
     /// The instruction's address and word.
     key: u64,
     target: Addr,
     first: Template,
 }
 
-impl Site {
+impl CodeSlot {
     const EMPTY: u64 = u64::MAX;
 
     fn new() -> Self {
@@ -97,7 +97,7 @@ pub struct RawChunk {
 /// engine came to run them.
 pub struct ColumnWriter {
     columns: Columns,
-    sites: Box<[Site; SITES]>,
+    sites: Box<[CodeSlot; SITES]>,
     /// For each site, the code of a bundle and the templates of the effects after the first.
     rest: Vec<(Code, Vec<Template>)>,
     recent: Recent,
@@ -111,7 +111,7 @@ impl Default for ColumnWriter {
     fn default() -> Self {
         Self {
             columns: Columns::default(),
-            sites: Box::new([Site::new(); SITES]),
+            sites: Box::new([CodeSlot::new(); SITES]),
             rest: vec![(Code::Scalar(0), Vec::new()); SITES],
             recent: [0; _],
             context: [0; 2],
@@ -124,7 +124,7 @@ impl Default for ColumnWriter {
 impl ColumnWriter {
     #[cold]
     fn new_code(&mut self, pc: Addr, word: u32, code: Code) {
-        self.sites[site_of(pc)].key = Site::key(pc, word);
+        self.sites[site_of(pc)].key = CodeSlot::key(pc, word);
         self.rest[site_of(pc)].0 = code;
         self.columns.executed.push(pc);
         self.columns.controls.push(NEW_CODE);
@@ -149,7 +149,7 @@ impl Sink for ColumnWriter {
 
     #[inline(always)]
     fn short_step(&mut self, pc: Addr, end: Addr, word: u32, effect: FlatEffect) {
-        if self.sites[site_of(pc)].key != Site::key(pc, word) {
+        if self.sites[site_of(pc)].key != CodeSlot::key(pc, word) {
             self.new_code(pc, word, Code::Scalar(word));
         }
         self.next = end;
@@ -172,7 +172,7 @@ impl Sink for ColumnWriter {
         } else {
             BUNDLE
         };
-        if self.sites[site_of(pc)].key != Site::key(pc, word)
+        if self.sites[site_of(pc)].key != CodeSlot::key(pc, word)
             || (word == BUNDLE && self.rest[site_of(pc)].0 != *code)
         {
             self.new_code(pc, word, *code);
@@ -248,7 +248,7 @@ impl ColumnWriter {
     /// Gives the chunk, and forgets all about it.
     pub fn finish(&mut self, end: ChunkEnd) -> RawChunk {
         for &pc in &self.columns.executed {
-            self.sites[site_of(pc)] = Site::new();
+            self.sites[site_of(pc)] = CodeSlot::new();
             self.rest[site_of(pc)].1.clear();
         }
         (self.recent, self.context, self.next) = ([0; _], [0; 2], Addr(0));

@@ -5,7 +5,7 @@ use crate::tui::content::{self, ClickTarget as Click, Content, Lines};
 use crate::tui::theme::{Ink, Theme};
 use q7dbg::isa::{Dialect, Syntax};
 use q7dbg::program::dwarf::SourceLine;
-use q7dbg::program::{Item, Program, Section, Spot, Target};
+use q7dbg::program::{Item, Pointee, Program, Section, Spot};
 use q7dbg::session::SourceText;
 use q7dbg::symbols::Symbols;
 use q7dbg::text;
@@ -203,7 +203,7 @@ impl Painter<'_> {
     }
 
     /// A narrow pane has room only for a target's name.
-    fn describe(&self, target: Target) -> String {
+    fn describe(&self, target: Pointee) -> String {
         let name = target
             .spot()
             .and_then(|spot| self.program.name(self.symbols.settle(spot)));

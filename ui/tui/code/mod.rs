@@ -9,7 +9,7 @@ pub use lines::{LineMarks, Look};
 use super::action::Action;
 use super::lists::{self, List};
 use color_eyre::eyre::{Result, bail, eyre};
-use q7dbg::program::{Excerpt, Function, Item, Program, SectionId, SectionKind, Spot, Target};
+use q7dbg::program::{Excerpt, Function, Item, Pointee, Program, SectionId, SectionKind, Spot};
 use q7dbg::query::Direction;
 use q7dbg::session::Jumps;
 use q7dbg::symbols::Symbols;
@@ -152,11 +152,11 @@ impl CodeCursor {
         let symbols = code.symbols();
         let program = code.symbols().program();
         let spot = match self.item(code)?.destination() {
-            Some(Target::At(spot)) => symbols.settle(spot),
-            Some(external @ Target::External { .. }) => {
+            Some(Pointee::At(spot)) => symbols.settle(spot),
+            Some(external @ Pointee::External { .. }) => {
                 bail!("{} is defined in another file.", program.describe(external))
             }
-            Some(Target::Number(_)) | None => return Ok(false),
+            Some(Pointee::Number(_)) | None => return Ok(false),
         };
         let overlay = program
             .sections_at(spot.address)
@@ -166,7 +166,7 @@ impl CodeCursor {
         if code.excerpt(spot, 0)?.is_none() {
             bail!(
                 "There is nothing to list at {}.",
-                program.describe(Target::At(spot))
+                program.describe(Pointee::At(spot))
             );
         }
         self.go_to(spot);

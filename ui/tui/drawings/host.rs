@@ -263,7 +263,7 @@ pub fn load(scene: &Scene, load: Load) -> Drawing {
     }
 }
 
-pub fn request(scene: &Scene, request: &Request) -> Drawing {
+pub fn request(scene: &Scene, request: &HostRequest) -> Drawing {
     let symbols = scene.symbols();
     let facts: Vec<Line> = match request.task {
         Task::Start { init, start } => {

@@ -1,10 +1,10 @@
 //! The map of what the MPU allows.
 
 use super::Scene;
-use crate::tui::panes::mpu::written_entry;
 use crate::tui::theme::Ink;
 use q7dbg::address::Addr;
 use q7dbg::isa::mpu::Match;
+use q7dbg::model::event::Effect;
 use ratatui::text::Line;
 
 /// The 4 GiB in a line. A column shows, as a hex digit, the entry at its first address.
@@ -35,4 +35,19 @@ pub fn map(scene: &Scene) -> Line<'static> {
         .chain((0..columns).map(column))
         .chain([scene.theme.dim(" 4 GiB")])
         .collect()
+}
+
+pub fn written_entry(scene: &Scene) -> Option<usize> {
+    let step = scene
+        .moment
+        .event
+        .step()
+        .filter(|step| step.core == scene.debugger.core())?;
+    step.effects().find_map(|effect| {
+        if let Effect::Mpu { attributes, .. } = effect {
+            Some(attributes.entry())
+        } else {
+            None
+        }
+    })
 }

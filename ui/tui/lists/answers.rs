@@ -126,7 +126,7 @@ pub fn bookmarks(bookmarks: &[Bookmark]) -> List {
     )
 }
 
-pub fn comparison(
+pub fn side_by_side(
     runs: [&Timeline; 2],
     divergence: &Divergence,
     width: usize,

@@ -1,13 +1,16 @@
 //! Explains a line of the listing. For a bundle that is a drawing of which bits are which slot and
 //! operand.
 
+use super::reference::{all_terms, special_register, terms};
 use super::{Item, List, ListKind, explanation};
 use crate::tui::glossary;
 use crate::tui::theme::Ink;
 use q7dbg::address::Addr;
 use q7dbg::isa::flix::{Bundle, Slot};
 use q7dbg::isa::{Decoded, Grade};
-use q7dbg::program::{self, Target};
+use q7dbg::model::Register;
+use q7dbg::program::{self, Pointee};
+use q7dbg::session::Debugger;
 use q7dbg::symbols::Symbols;
 use q7dbg::text::counted;
 
@@ -39,7 +42,7 @@ pub fn item_explanation(item: &program::Item, symbols: &Symbols) -> Option<List>
 
 pub(super) fn of_bundle(bundle: &Bundle, pc: Addr, symbols: &Symbols) -> List {
     drawing(bundle, pc, &|address| {
-        symbols.describe_target(Target::At(symbols.spot(address)))
+        symbols.describe_target(Pointee::At(symbols.spot(address)))
     })
 }
 
@@ -234,4 +237,21 @@ fn drawing(bundle: &Bundle, pc: Addr, name_of: &dyn Fn(Addr) -> String) -> List 
         ListKind::Reading,
         items,
     )
+}
+
+/// Of the event at the cursor.
+pub fn event_explanation(debugger: &Debugger) -> List {
+    let Ok(moment) = debugger.moment() else {
+        return all_terms();
+    };
+    if let Some((pc, bundle)) = moment.bundle() {
+        return super::bundle::of_bundle(&bundle, pc, &moment.symbols);
+    }
+    let mut words = glossary::words_for(&moment.event);
+    let mut lead = Vec::new();
+    if let Some((core, Register::Special(special))) = moment.register(debugger.timeline()) {
+        lead = special_register(special, Some(moment.after.core(core).special(special)));
+        words.insert(0, special.name().into());
+    }
+    terms(lead, &words)
 }

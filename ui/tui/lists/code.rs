@@ -3,7 +3,7 @@
 use super::{Choice, Filter, Item, List, ListKind};
 use crate::tui::theme::Ink;
 use q7dbg::address::Addr;
-use q7dbg::program::{Function, Program, Referrer, SectionKind, Spot, Target, Usage};
+use q7dbg::program::{Function, Pointee, Program, ReferenceUse, Referrer, SectionKind, Spot};
 use q7dbg::symbols::Symbols;
 use q7dbg::text::{self, counted, grouped};
 use std::sync::Arc;
@@ -220,7 +220,7 @@ fn referrer_list(program: &Program, title: String, found: &[Referrer], otherwise
         .max()
         .unwrap_or(0)
         .min(NAME_COLUMN);
-    let short = |target: Target| {
+    let short = |target: Pointee| {
         target
             .spot()
             .and_then(|spot| program.name(spot))
@@ -255,11 +255,11 @@ pub fn callers(program: &Program, function: Function) -> List {
     let found = program.callers(function);
     let calls = found
         .iter()
-        .filter(|referrer| referrer.usage <= Usage::Jump)
+        .filter(|referrer| referrer.usage <= ReferenceUse::Jump)
         .count();
     let title = format!(
         "Who calls {}: {}",
-        program.describe(Target::At(function.start)),
+        program.describe(Pointee::At(function.start)),
         counted(calls as u64, "call")
     );
     let otherwise = "Nothing here calls it or takes its address. A call may still come from \
@@ -271,7 +271,7 @@ pub fn referrers(program: &Program, wanted: Function) -> List {
     let found = program.referrers(wanted);
     let title = format!(
         "Who refers to {}: {}",
-        program.describe(Target::At(wanted.start)),
+        program.describe(Pointee::At(wanted.start)),
         counted(found.len() as u64, "place")
     );
     let otherwise = "Nothing here names this address. Code may still reach it through a pointer \

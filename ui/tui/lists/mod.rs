@@ -7,15 +7,15 @@ mod elf;
 mod picker;
 mod reference;
 
-pub use answers::{bookmarks, branches, breakpoints, comparison, findings, why};
-pub use bundle::item_explanation;
+pub use answers::side_by_side;
+pub use reference::all_terms;
+
+pub use answers::{bookmarks, branches, breakpoints, findings, why};
+pub use bundle::{event_explanation, item_explanation};
 pub use code::{callers, referrers, symbols};
 pub use elf::{elf_view, files_view};
 pub use picker::{host_picker, kernel_picker};
-pub use reference::{
-    actions_with, event_explanation, explanation, glossary, help, short_help, special_register,
-    term, terms,
-};
+pub use reference::{actions_with, explanation, help, short_help, special_register, term, terms};
 
 use super::action::{Action, Hint};
 use super::content::{self, Lines};

@@ -8,8 +8,6 @@ use crate::tui::keymap::Keymap;
 use crate::tui::theme::Ink;
 use color_eyre::eyre::{Result, eyre};
 use q7dbg::isa::{Grade, Special};
-use q7dbg::model::Register;
-use q7dbg::session::Debugger;
 use q7dbg::text;
 
 const QUERIES: [(&str, &str); 9] = [
@@ -183,7 +181,7 @@ pub fn term(name: &str) -> Result<List> {
     ))
 }
 
-pub fn glossary() -> List {
+pub fn all_terms() -> List {
     let mut terms: Vec<_> = glossary::terms().iter().collect();
     terms.sort_by_key(|term| term.name.to_lowercase());
     let item = |term: &'static Term| {
@@ -208,23 +206,6 @@ pub fn terms(lead: Vec<Item>, words: &[impl AsRef<str>]) -> List {
         .collect();
     terms.dedup_by_key(|term| &term.name);
     explanation(lead, &terms)
-}
-
-/// Of the event at the cursor.
-pub fn event_explanation(debugger: &Debugger) -> List {
-    let Ok(moment) = debugger.moment() else {
-        return glossary();
-    };
-    if let Some((pc, bundle)) = moment.bundle() {
-        return super::bundle::of_bundle(&bundle, pc, &moment.symbols);
-    }
-    let mut words = glossary::words_for(&moment.event);
-    let mut lead = Vec::new();
-    if let Some((core, Register::Special(special))) = moment.register(debugger.timeline()) {
-        lead = special_register(special, Some(moment.after.core(core).special(special)));
-        words.insert(0, special.name().into());
-    }
-    terms(lead, &words)
 }
 
 /// The actions whose name or help has a word that starts with each of those typed; `None` if there

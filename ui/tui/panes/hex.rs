@@ -1,5 +1,6 @@
 //! The hex pane: where it looks, what is selected in it, and its keys.
 
+use super::hex_view::Hex;
 use super::pane::Keypress;
 use super::tile::Tile;
 use super::{Pane, hex_rows};
@@ -22,7 +23,7 @@ use q7dbg::timeline::Timeline;
 use q7dbg::trace::TraceError;
 use strum::{IntoEnumIterator, VariantArray};
 
-const HINTS: &[Hint] = &[
+pub const HINTS: &[Hint] = &[
     (&[Action::ByteLeft, Action::ByteRight], "byte"),
     (&[Action::Why], "why"),
     (&[Action::PreviousWrite, Action::NextWrite], "writes"),
@@ -37,21 +38,6 @@ const HINTS: &[Hint] = &[
     (&[Action::PreviousChange, Action::NextChange], "changes"),
     (&[Action::GoTo], "address"),
 ];
-
-pub struct Hex {
-    pub view: View,
-    pub cursor: Addr,
-    /// The other end of a range that is being selected.
-    pub anchor: Option<Addr>,
-    pub is_following: bool,
-    /// The event after which "before" is taken, when that is not the previous one.
-    pub pin: Option<EventIndex>,
-    pub(super) row_size: u32,
-    pub(super) top: Addr,
-    /// How many bytes make one number.
-    pub(super) group: u32,
-    tile: Option<Tile>,
-}
 
 impl Default for Hex {
     fn default() -> Self {
@@ -73,22 +59,6 @@ impl Default for Hex {
 }
 
 impl Hex {
-    /// The first event that has not happened in the "before" half.
-    pub(super) fn before(&self, cursor: EventIndex) -> EventIndex {
-        self.pin.map_or(cursor, |pin| pin + 1)
-    }
-
-    pub(super) fn range(&self) -> Region {
-        if let Some(tile) = self.tile {
-            return tile.element_from(self.cursor, 0, 0);
-        }
-        let other = self.anchor.unwrap_or(self.cursor);
-        Region::new(
-            self.cursor.min(other),
-            self.cursor.0.abs_diff(other.0).saturating_add(1),
-        )
-    }
-
     fn span(&self, timeline: &Timeline) -> Span {
         self.view
             .locate(timeline, self.range().base)

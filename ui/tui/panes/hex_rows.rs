@@ -1,6 +1,6 @@
 //! The hex pane's drawing: the same bytes before and after, each marked with where it came from.
 
-use super::hex::Hex;
+use super::hex_view::Hex;
 use crate::tui::content::{ClickTarget, Content, Scene};
 use crate::tui::theme::Ink;
 use q7dbg::address::{Addr, Region};

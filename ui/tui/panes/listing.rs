@@ -10,8 +10,7 @@ use crate::tui::request::Request;
 use color_eyre::eyre::{Result, bail};
 use q7dbg::query::Direction;
 use q7dbg::search::Query;
-use q7dbg::session::Debugger;
-use q7dbg::session::Motion;
+use q7dbg::session::{Debugger, Motion};
 use q7dbg::trace::TraceError;
 
 const HINTS: &[Hint] = &[

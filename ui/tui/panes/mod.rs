@@ -6,6 +6,7 @@ mod detail;
 mod events;
 mod hex;
 mod hex_rows;
+mod hex_view;
 mod host;
 mod listing;
 mod live_code;
@@ -17,6 +18,7 @@ mod shorten;
 pub mod source;
 mod stack;
 mod tile;
+mod tile_rows;
 mod variables;
 
 pub use pane::Keypress;
@@ -52,7 +54,7 @@ macro_rules! panes {
 panes! {
     Events => events: events::Events,
     Detail => detail: detail::Detail,
-    Hex => hex: hex::Hex,
+    Hex => hex: hex_view::Hex,
     Listing => listing: listing::Listing,
     Registers => registers: registers::RegistersPane,
     Mpu => mpu: mpu::MpuPane,

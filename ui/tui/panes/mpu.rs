@@ -6,12 +6,12 @@ use super::{Pane, registers};
 use crate::tui::action::Hint;
 use crate::tui::content::{ClickTarget, Content, Scene};
 use crate::tui::drawings::map;
+use crate::tui::drawings::mpu::written_entry;
 use crate::tui::lists::{self, List};
 use crate::tui::request::Request;
 use crate::tui::theme::Ink;
 use color_eyre::eyre::Result;
 use q7dbg::isa::mpu::{ENTRIES, EntryId, Ring};
-use q7dbg::model::event::Effect;
 use q7dbg::model::{Place, Register};
 use q7dbg::query::Direction;
 use q7dbg::session::Debugger;
@@ -61,21 +61,6 @@ impl Pane for MpuPane {
     fn hints(&self) -> Option<&'static [Hint]> {
         Some(registers::HINTS)
     }
-}
-
-pub fn written_entry(scene: &Scene) -> Option<usize> {
-    let step = scene
-        .moment
-        .event
-        .step()
-        .filter(|step| step.core == scene.debugger.core())?;
-    step.effects().find_map(|effect| {
-        if let Effect::Mpu { attributes, .. } = effect {
-            Some(attributes.entry())
-        } else {
-            None
-        }
-    })
 }
 
 fn abbreviated(text: &str) -> String {

@@ -11,8 +11,7 @@ use color_eyre::eyre::Result;
 use q7dbg::program::dwarf::SourceLine;
 use q7dbg::query::Direction;
 use q7dbg::search::Query;
-use q7dbg::session::Debugger;
-use q7dbg::session::Motion;
+use q7dbg::session::{Debugger, Motion};
 use q7dbg::trace::TraceError;
 
 const HINTS: &[Hint] = &[

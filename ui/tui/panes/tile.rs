@@ -1,34 +1,28 @@
 //! The hex pane's other look: a tile, as partitions by elements.
 
-use super::hex::Hex;
-use crate::tui::content::{ClickTarget, Content, Scene};
-use crate::tui::theme::Ink;
 use color_eyre::eyre::{Result, bail, eyre};
 use q7dbg::address::{Addr, Region, Rows};
 use q7dbg::expr::{self, Element};
-use q7dbg::model::{Cell, Origin};
 use q7dbg::timeline::Timeline;
-use q7dbg::trace::TraceError;
 
 const PARTITIONS: u32 = 128;
 const USUAL_ROWS: Rows = Rows {
     size: 64,
     pitch: 0x4_0000,
 };
-const LABEL_WIDTH: usize = 5;
 
 #[derive(Clone, Copy)]
 pub struct Tile {
-    start: Addr,
+    pub start: Addr,
     pub(super) rows: Rows,
-    partitions: u32,
+    pub partitions: u32,
     pub element: Element,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Position {
-    partition: u32,
-    column: u32,
+pub struct Position {
+    pub partition: u32,
+    pub column: u32,
 }
 
 impl Tile {
@@ -109,11 +103,11 @@ impl Tile {
         Ok(self)
     }
 
-    fn columns(&self) -> u32 {
+    pub fn columns(&self) -> u32 {
         (self.rows.size / self.element.size()).max(1)
     }
 
-    fn position(&self, address: Addr) -> Option<Position> {
+    pub fn position(&self, address: Addr) -> Option<Position> {
         let offset = address - self.start;
         let partition = offset.checked_div(self.rows.pitch).unwrap_or(0);
         let column = (offset - partition * self.rows.pitch) / self.element.size();
@@ -121,7 +115,7 @@ impl Tile {
             .then_some(Position { partition, column })
     }
 
-    fn at(&self, Position { partition, column }: Position) -> Region {
+    pub fn at(&self, Position { partition, column }: Position) -> Region {
         Region::new(
             self.start + partition.wrapping_mul(self.rows.pitch) + column * self.element.size(),
             self.element.size(),
@@ -141,87 +135,5 @@ impl Tile {
                 .min(self.partitions - 1),
             column: column.saturating_add_signed(across).min(self.columns() - 1),
         })
-    }
-
-    pub(super) fn content(&self, scene: &Scene, hex: &Hex) -> Result<Content, TraceError> {
-        let theme = scene.theme;
-        let size = self.element.size();
-        let selected = self.position(hex.cursor).unwrap_or_default();
-        let window = |selected: u32, room: usize, count: u32| {
-            let room = room.max(1) as u32;
-            let first = selected / room * room;
-            first..(first + room).min(count)
-        };
-        let partitions = window(
-            selected.partition,
-            scene.height.saturating_sub(1),
-            self.partitions,
-        );
-        let width = self.element.widest() + 2;
-        let columns = window(
-            selected.column,
-            scene.width.saturating_sub(LABEL_WIDTH) / width,
-            self.columns(),
-        );
-        let heading = String::from_iter(
-            columns
-                .clone()
-                .map(|column| format!("{:>width$}", format!("{column} "))),
-        );
-        let mut content = Content {
-            title: format!("{} tile at {}", self.element, self.start),
-            note: format!(
-                "[{}, {}] at {}",
-                selected.partition,
-                selected.column,
-                self.at(selected).base
-            ),
-            lines: vec![row![
-                theme.dim(format!("{:LABEL_WIDTH$}{heading}", "part."))
-            ]],
-            ..Content::default()
-        };
-        let cursor = scene.debugger.cursor();
-        for partition in partitions {
-            let region = Region::new(
-                self.at(Position {
-                    partition,
-                    column: columns.start,
-                })
-                .base,
-                size * columns.len() as u32,
-            );
-            let [before, after] = [hex.before(cursor), cursor + 1]
-                .map(|next| hex.view.read(scene.timeline(), next, region));
-            let mut line = row![theme.address(format!("{partition:>4} "))];
-            for (column, (old, new)) in columns.clone().zip(std::iter::zip(
-                before?.chunks(size as usize),
-                after?.chunks(size as usize),
-            )) {
-                let text = if new.iter().all(|cell| cell.origin == Origin::Unwritten) {
-                    "..".into()
-                } else {
-                    self.element.text(&Cell::values(new))
-                };
-                let (ink, text) = if Cell::values(old) == Cell::values(new) {
-                    (Ink::Text, format!("{text} "))
-                } else {
-                    (Ink::Changed, format!("[{text}]"))
-                };
-                let is_selected = scene.is_focused
-                    && (partition, column) == (selected.partition, selected.column);
-                content.push_part(
-                    line.width(),
-                    width,
-                    ClickTarget::Byte(self.at(Position { partition, column }).base),
-                );
-                line.push_span(theme.paint(
-                    if is_selected { Ink::Selection } else { ink },
-                    format!("{text:>width$}"),
-                ));
-            }
-            content.lines.push(line);
-        }
-        Ok(content)
     }
 }

@@ -1,7 +1,7 @@
 //! Whole screens, at every size.
 
 use super::*;
-use crate::tui::tour::guide;
+use crate::tui::guide;
 use q7dbg::run::{Firmware, FirmwareFile, Input, Options, Recipe};
 use q7dbg::search::At;
 use q7dbg::session::Session;

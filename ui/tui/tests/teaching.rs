@@ -1,7 +1,8 @@
 //! Walkthroughs, explanations, themes and the config file.
 
 use super::*;
-use crate::tui::tour::{QuizStage, guide};
+use crate::tui::guide;
+use crate::tui::tour::QuizStage;
 
 #[test]
 fn every_walkthrough_plays_to_its_end() {

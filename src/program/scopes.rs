@@ -4,31 +4,14 @@
 //! A name that C would not see from there is still found, if nothing nearer has it and it has only
 //! one meaning.
 
-use super::entities::{EntryId, UnitId, VariableId};
-use super::{Activation, BlockId, Entities, Locator, Type, Variable};
-use crate::program::{FileId, Program};
+use super::Program;
+use super::debug_lookup::Activation;
+use super::dwarf::{BlockId, Defined, Entities, Locator, NameDefinition, Type, Variable};
+use super::spot::FileId;
 use crate::text;
 
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Defined {
-    Variable(VariableId),
-    Type(EntryId),
-    Enumerator(EntryId, i128),
-    Function(BlockId),
-}
-
-#[derive(Debug)]
-pub(super) struct Definition {
-    /// With its namespaces and classes.
-    pub name: String,
-    pub unit: UnitId,
-    /// The function or the block in which it is declared.
-    pub owner: Option<EntryId>,
-    pub defined: Defined,
-}
-
 #[derive(Clone, Copy)]
-pub enum Meaning<'a> {
+pub enum NameMeaning<'a> {
     Variable(&'a Variable),
     Type(Type<'a>),
     Enumerator(Type<'a>, i128),
@@ -39,7 +22,7 @@ pub enum Meaning<'a> {
 pub struct Found<'a> {
     pub file: FileId,
     pub entities: &'a Entities,
-    pub meaning: Meaning<'a>,
+    pub meaning: NameMeaning<'a>,
 }
 
 /// The positions of each `::` that is not among a template's arguments.
@@ -64,7 +47,7 @@ impl Found<'_> {
     /// Each unit has its own copy of what a header defines.
     fn is_like(&self, other: &Self) -> bool {
         match (self.meaning, other.meaning) {
-            (Meaning::Variable(one), Meaning::Variable(another)) => {
+            (NameMeaning::Variable(one), NameMeaning::Variable(another)) => {
                 match (&one.locator, &another.locator) {
                     (Locator::Fixed(here), Locator::Fixed(there)) => {
                         here == there && self.file == other.file
@@ -77,15 +60,15 @@ impl Found<'_> {
                         .is_none(),
                 }
             }
-            (Meaning::Type(one), Meaning::Type(other)) => one.is_like(other),
-            (Meaning::Enumerator(_, one), Meaning::Enumerator(_, other)) => one == other,
+            (NameMeaning::Type(one), NameMeaning::Type(other)) => one.is_like(other),
+            (NameMeaning::Enumerator(_, one), NameMeaning::Enumerator(_, other)) => one == other,
             _ => false,
         }
     }
 }
 
 impl Entities {
-    pub(super) fn define(&mut self, definition: Definition) {
+    pub(super) fn define(&mut self, definition: NameDefinition) {
         if !definition.name.is_empty() {
             self.definitions
                 .entry(key_of(&definition.name))
@@ -95,7 +78,7 @@ impl Entities {
     }
 
     /// A C++ name may be given without its outer namespaces.
-    fn definitions_of(&self, name: &str) -> impl Iterator<Item = &Definition> {
+    fn definitions_of(&self, name: &str) -> impl Iterator<Item = &NameDefinition> {
         let all = self.definitions.get(&key_of(name)).into_iter().flatten();
         all.filter(move |definition| text::ends_in_name(&definition.name, name))
     }
@@ -116,12 +99,12 @@ impl Entities {
             .collect()
     }
 
-    fn found(&self, file: FileId, definition: &Definition) -> Option<Found<'_>> {
+    fn found(&self, file: FileId, definition: &NameDefinition) -> Option<Found<'_>> {
         let meaning = match definition.defined {
-            Defined::Variable(id) => Meaning::Variable(&self.variables[id.0]),
-            Defined::Type(id) => Meaning::Type(Type::described(self, Some(id))),
+            Defined::Variable(id) => NameMeaning::Variable(&self.variables[id.0]),
+            Defined::Type(id) => NameMeaning::Type(Type::described(self, Some(id))),
             Defined::Enumerator(id, value) => {
-                Meaning::Enumerator(Type::described(self, Some(id)), value)
+                NameMeaning::Enumerator(Type::described(self, Some(id)), value)
             }
             Defined::Function(_) => return None,
         };
@@ -135,7 +118,7 @@ impl Entities {
 
 impl<'a> Activation<'a> {
     /// The innermost meaning that the function's own blocks give to `name`.
-    pub fn local(&self, name: &str, is_wanted: impl Fn(Meaning) -> bool) -> Option<Found<'a>> {
+    pub fn local(&self, name: &str, is_wanted: impl Fn(NameMeaning) -> bool) -> Option<Found<'a>> {
         let entities = self.entities;
         let mut owners = self
             .blocks
@@ -154,7 +137,7 @@ impl<'a> Activation<'a> {
 
 impl Program {
     /// Every meaning of `name`, in any scope.
-    pub fn meanings<'a>(&'a self, name: &str) -> impl Iterator<Item = Meaning<'a>> {
+    pub fn meanings<'a>(&'a self, name: &str) -> impl Iterator<Item = NameMeaning<'a>> {
         self.all_entities().flat_map(move |(file, entities)| {
             entities
                 .definitions_of(name)
@@ -168,7 +151,7 @@ impl Program {
         &'a self,
         name: &str,
         frame: Option<&Activation>,
-        is_wanted: impl Fn(Meaning) -> bool,
+        is_wanted: impl Fn(NameMeaning) -> bool,
     ) -> Vec<Found<'a>> {
         let bare = name.trim_start_matches("::");
         let function = frame.filter(|_| bare == name).map_or("", Activation::name);
@@ -186,7 +169,7 @@ impl Program {
                     continue;
                 };
                 let (is_external, has_place) = match found.meaning {
-                    Meaning::Variable(variable) => match variable.locator {
+                    NameMeaning::Variable(variable) => match variable.locator {
                         Locator::Fixed(_) | Locator::Discarded => (
                             entities
                                 .declared(variable.id)

@@ -1,7 +1,9 @@
 //! A line for each operation. In a formula, `x`, `y`, `z` and `w` are the operands' values in
 //! assembly order.
 
-use super::{Action, Formula, Reach, Test, Trap, replace_bits, sign_extend};
+use super::Action;
+use super::action::{Formula, Taint, Test, TrapKind};
+use crate::isa::bits::{replace_bits, sign_extend};
 use crate::isa::dispatch::DispatchOp;
 use crate::isa::{AddressRegister, Op, Operation, Special};
 
@@ -35,7 +37,7 @@ macro_rules! definitions {
 }
 
 /// The operation's action, its line in the table, and the special register that it reads or names.
-pub(super) fn of(operation: &Operation) -> (Action, Option<Definition>, Option<Special>) {
+pub fn of(operation: &Operation) -> (Action, Option<Definition>, Option<Special>) {
     use Op::*;
     let number = |position: usize| {
         operation
@@ -67,7 +69,7 @@ pub(super) fn of(operation: &Operation) -> (Action, Option<Definition>, Option<S
         _ => None,
     };
     let exception = match op {
-        Rsr | Wsr | Xsr if special.is_none() => Action::Trap(Trap::IllegalOpcode),
+        Rsr | Wsr | Xsr if special.is_none() => Action::Trap(TrapKind::IllegalOpcode),
         // The architecture leaves a shift by 32 undefined, and a field that passes bit 31.
         Slli if number(2) == 32 => Action::NotModelled,
         Depbits if number(2) + number(3) > 32 => Action::NotModelled,
@@ -78,7 +80,7 @@ pub(super) fn of(operation: &Operation) -> (Action, Option<Definition>, Option<S
 }
 
 /// The list is assumed.
-pub(super) fn is_privileged(op: Option<Op>, special: Option<Special>) -> bool {
+pub fn is_privileged(op: Option<Op>, special: Option<Special>) -> bool {
     use Op::*;
     match op {
         Some(Rsr | Wsr | Xsr) => special.is_some_and(|special| special as u8 >= 64),
@@ -90,19 +92,19 @@ pub(super) fn is_privileged(op: Option<Op>, special: Option<Special>) -> bool {
 }
 
 const fn bits(formula: Formula) -> Action {
-    Action::Compute(formula, Reach::Bits)
+    Action::Compute(formula, Taint::Bits)
 }
 
 const fn sum(shift: u32, formula: Formula) -> Action {
-    Action::Compute(formula, Reach::Sum { shift })
+    Action::Compute(formula, Taint::Sum { shift })
 }
 
 const fn chosen(formula: Formula) -> Action {
-    Action::Compute(formula, Reach::Chosen)
+    Action::Compute(formula, Taint::Chosen)
 }
 
 const fn whole(formula: Formula) -> Action {
-    Action::Compute(formula, Reach::Whole)
+    Action::Compute(formula, Taint::Whole)
 }
 
 const fn set_sar(formula: Formula) -> Action {
@@ -139,8 +141,8 @@ definitions! {
     Subx2 => sum(1, |[_, y, z, _], _| (y << 1).wrapping_sub(z)),
     Subx4 => sum(2, |[_, y, z, _], _| (y << 2).wrapping_sub(z)),
     Subx8 => sum(3, |[_, y, z, _], _| (y << 3).wrapping_sub(z)),
-    And => Action::Compute(|[_, y, z, _], _| y & z, Reach::And),
-    Or => Action::Compute(|[_, y, z, _], _| y | z, Reach::Or),
+    And => Action::Compute(|[_, y, z, _], _| y & z, Taint::And),
+    Or => Action::Compute(|[_, y, z, _], _| y | z, Taint::Or),
     Xor => bits(|[_, y, z, _], _| y ^ z),
     Neg => whole(|[_, y, ..], _| y.wrapping_neg()),
     Abs => whole(|[_, y, ..], _| (y as i32).unsigned_abs()),
@@ -248,11 +250,11 @@ definitions! {
     Waiti => Action::Wait,
     Halt | HaltN => Action::Halt,
     Simcall => Action::Simcall,
-    Syscall => Action::Trap(Trap::Syscall),
-    Ill | IllN => Action::Trap(Trap::Ill),
-    Break => Action::Trap(Trap::Break),
-    BreakN => Action::Trap(Trap::BreakNarrow),
-    Call4 | Callx4 | Callx12 | S32c1i => Action::Trap(Trap::IllegalOpcode),
+    Syscall => Action::Trap(TrapKind::Syscall),
+    Ill | IllN => Action::Trap(TrapKind::Ill),
+    Break => Action::Trap(TrapKind::Break),
+    BreakN => Action::Trap(TrapKind::BreakNarrow),
+    Call4 | Callx4 | Callx12 | S32c1i => Action::Trap(TrapKind::IllegalOpcode),
     S32e => Action::Dispatch(DispatchOp::Save),
     L32e => Action::Dispatch(DispatchOp::Restore),
     S32siX8 => Action::Dispatch(DispatchOp::SelectInterrupt),

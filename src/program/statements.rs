@@ -1,9 +1,10 @@
 //! Where a source line or a function begins, and which code belongs to it. The rules are GDB's.
 
-use super::lines::Row;
-use super::{Activation, BlockId, BlockKind, Locator, SourceLine};
+use super::Program;
+use super::debug_lookup::Activation;
+use super::dwarf::{BlockId, BlockKind, LineRow, Locator, SourceLine};
+use super::spot::{FileId, Spot};
 use crate::address::{LinkAddr, Region};
-use crate::program::{FileId, Program, Spot};
 use crate::text;
 use std::collections::{BTreeMap, HashMap};
 
@@ -83,7 +84,7 @@ impl Program {
     }
 
     /// The rows of the files whose paths end in `typed`, with their device addresses.
-    fn rows_of_file(&self, typed: &str) -> Result<Vec<(&Row, Spot)>, String> {
+    fn rows_of_file(&self, typed: &str) -> Result<Vec<(&LineRow, Spot)>, String> {
         let mut is_wanted = HashMap::new();
         let mut rows = Vec::new();
         for (file, _) in self.files() {

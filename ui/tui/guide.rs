@@ -1,12 +1,12 @@
 //! Plays a walkthrough in a session. Every other key goes on working, but for letters and digits
 //! while a question waits for a typed answer.
 
-use super::lesson::{Goal, LeftRun, QuizStage, Tour};
-use crate::tui::action::Action;
-use crate::tui::keymap::Key;
-use crate::tui::prompt::{Prompt, PromptKind};
-use crate::tui::request::Request;
-use crate::tui::state::State;
+use super::action::Action;
+use super::keymap::Key;
+use super::prompt::{Prompt, PromptKind};
+use super::request::Request;
+use super::state::State;
+use super::tour::{Goal, LeftRun, QuizStage, Tour};
 use color_eyre::eyre::{Result, eyre};
 use crossterm::event::KeyCode;
 use q7dbg::expr::View;

@@ -1,10 +1,12 @@
 //! What DWARF says about a program's spots, wherever its files have been moved.
 
-use super::lines::Lines;
-use super::{BlockId, BlockKind, Entities, SourceFile, SourceLine};
+use super::Program;
+use super::dwarf::{BlockId, BlockKind, Entities, LineTable, SourceFile, SourceLine};
+use super::pointee::Pointee;
+use super::section::{SectionKind, Symbol};
+use super::spot::{FileId, SectionId, Spot};
 use crate::address::{Addr, LinkAddr, Region};
 use crate::formats::elf::FileKind;
-use crate::program::{FileId, Program, SectionId, SectionKind, Spot, Symbol, Target};
 use crate::text;
 use std::collections::BTreeMap;
 
@@ -85,7 +87,7 @@ impl Program {
                 .get_mut(relocation.site.0 as usize..)
                 .and_then(|rest| rest.first_chunk_mut())
                 && relocation.kind.adds_to_word()
-                && let Target::At(spot) = self.target_of(file, relocation, Some(*word))
+                && let Pointee::At(spot) = self.target_of(file, relocation, Some(*word))
                 && let Some((_, address)) = self.debug_address(spot)
             {
                 *word = address.0.to_le_bytes();
@@ -93,13 +95,13 @@ impl Program {
         }
     }
 
-    pub(super) fn lines(&self, file: FileId) -> &Lines {
+    pub(super) fn lines(&self, file: FileId) -> &LineTable {
         let dwarf = &self[file].dwarf;
         dwarf.lines.get_or_init(|| {
             let loaded = dwarf
                 .sections
                 .load(|name, position, bytes| self.relocate_debug(file, name, position, bytes));
-            Lines::read(&loaded.dwarf(), |table, sequence: Region| {
+            LineTable::read(&loaded.dwarf(), |table, sequence: Region| {
                 sequence.base == Addr(0) && self.entities(file).has_discarded(table, sequence)
             })
         })

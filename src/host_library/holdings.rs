@@ -1,0 +1,80 @@
+//! The blobs and the firmware that a host library holds.
+
+use crate::isa::pool::KernelId;
+use crate::target::Chip;
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+#[derive(Clone, Debug)]
+pub struct HostedBlob {
+    pub range: Range<usize>,
+    pub name: Option<String>,
+    pub chip: Option<Chip>,
+    /// What its table or its notes have a kernel for.
+    pub kernels: Vec<KernelId>,
+}
+
+/// One core's firmware, as flat images.
+#[derive(Clone, Debug, Default)]
+pub struct HostedFirmware {
+    pub name: Option<String>,
+    pub chip: Option<Chip>,
+    /// Only those that have bytes.
+    pub regions: BTreeMap<ImageRegion, Range<usize>>,
+    /// Whether one of its getters could not be followed.
+    pub is_incomplete: bool,
+}
+
+impl HostedFirmware {
+    /// Whether it is for an engine's sequencer, which is another core than the GPSIMD core.
+    pub fn is_sequencers(&self) -> bool {
+        self.name.as_ref().is_some_and(|name| name.contains("_NX_"))
+    }
+
+    /// The chip that it boots on, or why it cannot boot.
+    pub fn boots_on(&self) -> Result<Chip, &'static str> {
+        match self.chip {
+            None => Err("nothing says which core it is for"),
+            _ if self.is_sequencers() => {
+                Err("it is a sequencer's, and that is another core than the GPSIMD core")
+            }
+            _ if self.is_incomplete => Err("one of its getters cannot be followed"),
+            _ if !self.regions.contains_key(&ImageRegion::Iram) => Err(
+                "it has no IRAM, and the address of the memory that holds its code is not published",
+            ),
+            Some(chip) => Ok(chip),
+        }
+    }
+}
+
+/// Which of a core's memories an image is for.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum ImageRegion {
+    Iram,
+    Dram,
+    Sram,
+    Extram,
+}
+
+/// What a host library holds. Each range is of the library's bytes.
+#[derive(Clone, Debug, Default)]
+pub struct HostLibrary {
+    /// In file order.
+    pub blobs: Vec<HostedBlob>,
+    /// In the order of the runtime's core types, and then what has no name.
+    pub firmware: Vec<HostedFirmware>,
+    /// A sentence for each thing that was skipped or could not be named.
+    pub gaps: Vec<String>,
+}

@@ -1,0 +1,58 @@
+//! What a trace's index says, and what reads the blocks of one format.
+
+use super::block::BlockSpan;
+use crate::model::{Bookmark, Chunk, Footprint, Patch, Summary};
+use crate::recipe::Manifest;
+
+/// How a timeline ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Complete,
+    /// The user stopped the recording.
+    Interrupted,
+    /// The file lacks its end, or its index is damaged. All whole chunks were found.
+    Truncated,
+    Recording,
+}
+
+/// A chunk's summary, and where its three blocks lie.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct ChunkEntry {
+    pub summary: Summary,
+    pub events: BlockSpan,
+    pub patch: BlockSpan,
+    pub footprint: BlockSpan,
+}
+
+impl ChunkEntry {
+    /// For a chunk that has not been kept.
+    pub fn unwritten(summary: Summary) -> Self {
+        let nowhere = BlockSpan {
+            offset: 0,
+            length: 0,
+        };
+        Self {
+            summary,
+            events: nowhere,
+            patch: nowhere,
+            footprint: nowhere,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Index {
+    pub entries: Vec<std::sync::Arc<ChunkEntry>>,
+    pub ending: Ending,
+    pub bookmarks: Vec<Bookmark>,
+}
+
+/// Turns each kind of block of one format into the model. `None` means that it is damaged.
+pub struct Decoder {
+    pub manifest: fn(&[u8]) -> Option<Manifest>,
+    pub chunk: fn(&[u8]) -> Option<Chunk>,
+    pub patch: fn(&[u8]) -> Option<Patch>,
+    pub footprint: fn(&[u8]) -> Option<Footprint>,
+    pub entry: fn(&[u8]) -> Option<ChunkEntry>,
+    pub index: fn(&[u8]) -> Option<Index>,
+}
