@@ -80,7 +80,7 @@ impl Region {
         inner.base >= self.base && inner.end() <= self.end()
     }
 
-    pub fn overlaps(self, other: Region) -> bool {
+    pub(crate) fn overlaps(self, other: Region) -> bool {
         u64::from(self.base.max(other.base).0) < self.end().min(other.end())
     }
 }

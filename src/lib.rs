@@ -34,6 +34,7 @@
 //! ```
 
 #![forbid(unsafe_code)]
+#![warn(unnameable_types)]
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 // In layers: each imports only from its own and from those above it. `docs/architecture.md`
@@ -54,7 +55,7 @@ pub mod recipe;
 
 pub mod trace;
 
-pub mod engine;
+mod engine;
 
 pub mod describe;
 pub mod symbols;

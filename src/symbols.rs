@@ -47,12 +47,12 @@ impl Symbols {
         &self.placed.libraries
     }
 
-    pub fn library_name(&self) -> &str {
+    pub(crate) fn library_name(&self) -> &str {
         self.library()
             .map_or("", |file| &self.placed.program[file].name)
     }
 
-    pub fn with_library(&self, library: usize) -> Self {
+    pub(crate) fn with_library(&self, library: usize) -> Self {
         Self {
             library,
             ..self.clone()
@@ -60,7 +60,7 @@ impl Symbols {
     }
 
     /// Whether `address` lies in the built-in firmware.
-    pub fn is_built_in(&self, address: Addr) -> bool {
+    pub(crate) fn is_built_in(&self, address: Addr) -> bool {
         let file = self
             .spot(address)
             .section
@@ -69,7 +69,7 @@ impl Symbols {
     }
 
     /// The same names, while these overlays are in memory.
-    pub fn with_resident(&self, resident: Arc<[SectionId]>) -> Self {
+    pub(crate) fn with_resident(&self, resident: Arc<[SectionId]>) -> Self {
         Self {
             resident,
             ..self.clone()
@@ -130,7 +130,7 @@ impl Symbols {
             .or_else(|| self.known_name(region.base))
     }
 
-    pub fn member_at(&self, region: Region) -> Option<String> {
+    pub(crate) fn member_at(&self, region: Region) -> Option<String> {
         self.program()
             .member_at(self.spot(region.base), Some(region.size))
     }

@@ -166,7 +166,7 @@ pub fn fields(word: &str) -> Vec<&str> {
 
 /// A symbol's name without what a compiler adds for a function's copies and its static variables,
 /// as in `scale$constprop$0` and `count.1`.
-pub fn without_suffix(name: &str) -> &str {
+pub(crate) fn without_suffix(name: &str) -> &str {
     name.split(['.', '$'])
         .next()
         .filter(|stem| !stem.is_empty())
@@ -174,7 +174,7 @@ pub fn without_suffix(name: &str) -> &str {
 }
 
 /// The name of the function that a symbol such as `scale.isra.0` is a whole copy of.
-pub fn cloned_function(name: &str) -> Option<&str> {
+pub(crate) fn cloned_function(name: &str) -> Option<&str> {
     let is_of_a_copy = |suffix: &str| {
         ["constprop", "isra", "lto_priv", "llvm", "specialized"].contains(&suffix)
             || suffix.parse::<u64>().is_ok()
@@ -185,7 +185,7 @@ pub fn cloned_function(name: &str) -> Option<&str> {
 }
 
 /// A C++ name without its parameters, such as `queue::push`; `None` for any other name.
-pub fn demangled(name: &str) -> Option<String> {
+pub(crate) fn demangled(name: &str) -> Option<String> {
     let symbol =
         cpp_demangle::Symbol::new(name.as_bytes().strip_prefix(b"_Z").and(Some(name))?).ok()?;
     let text = symbol
@@ -199,7 +199,7 @@ pub fn demangled(name: &str) -> Option<String> {
 }
 
 /// Whether `typed` is the mangled name with its parameters, as in `push(int)`.
-pub fn is_signature_of(mangled: &str, typed: &str) -> bool {
+pub(crate) fn is_signature_of(mangled: &str, typed: &str) -> bool {
     let whole = cpp_demangle::Symbol::new(mangled).ok().and_then(|symbol| {
         symbol
             .demangle_with_options(&cpp_demangle::DemangleOptions::new().no_return_type())
@@ -209,7 +209,7 @@ pub fn is_signature_of(mangled: &str, typed: &str) -> bool {
 }
 
 /// Whether `typed` is `name`, perhaps without its spaces or its outer namespaces.
-pub fn ends_in_name(name: &str, typed: &str) -> bool {
+pub(crate) fn ends_in_name(name: &str, typed: &str) -> bool {
     let mut rest = name.bytes().rev().filter(|&byte| byte != b' ');
     typed
         .bytes()

@@ -11,11 +11,12 @@ mod pass;
 mod uninitialised;
 mod why;
 
-pub use behaviour::{Behaviour, Uncompared, compare_behaviour};
-pub use boot_steps::{BootStep, BootSteps, boot_steps};
+pub use behaviour::{Behaviour, Difference, Uncompared, Witness, compare_behaviour};
+pub use boot_steps::{BootStep, BootStepKind, BootSteps, boot_steps};
 pub use diff::{Divergence, first_divergence};
 pub use executed::{executed_addresses, spot_in_listing};
 pub use findings::findings;
 pub(crate) use findings::is_analysed;
-pub use mismatch::{Mismatch, image_mismatches};
-pub use why::{Chain, Link, LinkKind, MOST_BYTES, follow, why};
+pub use mismatch::{ByteCause, Mismatch, image_mismatches};
+pub(crate) use why::MOST_BYTES;
+pub use why::{Branch, Chain, Link, LinkId, LinkKind, OtherInput, follow, why};

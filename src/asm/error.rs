@@ -12,7 +12,7 @@ pub struct SourcePosition {
 }
 
 impl SourcePosition {
-    pub fn problem(self, message: impl Into<String>) -> AsmProblem {
+    pub(crate) fn problem(self, message: impl Into<String>) -> AsmProblem {
         AsmProblem {
             at: self,
             message: message.into(),
@@ -66,9 +66,9 @@ impl std::error::Error for AsmError {}
 
 pub const MAX_SOURCE: u64 = 16 * MIB;
 
-pub const MAX_OUTPUT: u64 = 64 * MIB;
+pub(crate) const MAX_OUTPUT: u64 = 64 * MIB;
 
 /// For expressions, blocks and macro calls alike.
-pub const MAX_NESTING: usize = 64;
+pub(crate) const MAX_NESTING: usize = 64;
 
-pub const MAX_PROBLEMS: usize = 10;
+pub(crate) const MAX_PROBLEMS: usize = 10;

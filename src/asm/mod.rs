@@ -14,10 +14,9 @@ mod pass;
 mod source;
 mod writer;
 
-pub use error::{MAX_SOURCE, SourcePosition};
+pub use error::{AsmError, AsmProblem, MAX_SOURCE, SourcePosition};
 pub use pass::Define;
 
-use error::{AsmError, AsmProblem};
 use pass::Pass;
 
 const MAX_PASSES: usize = 8;

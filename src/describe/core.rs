@@ -110,7 +110,7 @@ pub fn instruction(step: &Step, symbols: &Symbols) -> Sentence {
     }
 }
 
-pub fn vector_entry(entry: &VectorEntry, symbols: &Symbols) -> Sentence {
+pub(crate) fn vector_entry(entry: &VectorEntry, symbols: &Symbols) -> Sentence {
     let cause = match entry.cause {
         EntryCause::Fault => "an exception".into(),
         EntryCause::DoubleFault => "a double exception".into(),
@@ -292,7 +292,7 @@ impl EntryCause {
 /// The operand that decides which words an effect adds to its sentence. Two effects of one shape that
 /// agree in it read alike, apart from their numbers.
 #[inline(always)]
-pub fn wording(step: &Step, effect: &FlatEffect) -> u32 {
+pub(crate) fn wording(step: &Step, effect: &FlatEffect) -> u32 {
     use EffectKind::*;
     match effect.shape.kind() {
         Nothing | Set | Load | Special | Implicit | Loop | Entry | Cache | Arm | Disarm

@@ -28,7 +28,7 @@ impl LibraryCount {
     }
 
     /// What the shipped defect then leads the caller to use.
-    pub fn freed_result(self) -> &'static str {
+    pub(crate) fn freed_result(self) -> &'static str {
         match self.0 {
             1 => "that is the NeuronCore's result, used under the lock",
             _ => "that is the model's own result, and the test of the status passes, since it is 0",

@@ -14,7 +14,7 @@ pub struct StopPoint {
     pub address: Addr,
     /// Its frame, counted from the innermost of the inlined calls that begin there too.
     pub frame: usize,
-    pub is_line: bool,
+    pub(crate) is_line: bool,
 }
 
 /// One run of addresses that a name stands for. A line or an inlined function has several.
@@ -23,11 +23,11 @@ pub struct Extent {
     pub region: Region,
     pub is_code: bool,
     /// Whether the thing that is named begins here.
-    pub is_start: bool,
+    pub(crate) is_start: bool,
     /// It is set for a beginning in code that DWARF describes.
     pub stop: Option<StopPoint>,
     /// The name means these addresses only while this overlay is in memory.
-    pub overlay: Option<SectionId>,
+    pub(crate) overlay: Option<SectionId>,
 }
 
 impl Extent {
@@ -52,7 +52,7 @@ impl Extent {
         }
     }
 
-    pub fn of_code(code: &NamedCode, is_line: bool, symbols: &Symbols) -> Vec<Self> {
+    pub(crate) fn of_code(code: &NamedCode, is_line: bool, symbols: &Symbols) -> Vec<Self> {
         let starts = code.entries.iter().map(|entry| {
             let part = code.parts.iter().find(|(spot, _)| *spot == entry.spot);
             let size = part.map_or(0, |&(_, size)| size);
@@ -74,7 +74,7 @@ impl Extent {
     }
 
     /// Finds every symbol and section of that name, or says why there is none.
-    pub fn of_symbol(name: &str, symbols: &Symbols) -> Result<Vec<Self>, String> {
+    pub(crate) fn of_symbol(name: &str, symbols: &Symbols) -> Result<Vec<Self>, String> {
         let found = symbols.find(name).into_iter();
         let found =
             found.map(|named| Self::at(named.spot, named.size.max(1), named.is_code, symbols));
@@ -111,7 +111,11 @@ impl Extent {
     }
 
     /// Requires `name` to begin in one place. The built-in firmware's names give way to the user's.
-    pub fn only(name: &str, mut found: Vec<Self>, symbols: &Symbols) -> Result<Region, String> {
+    pub(crate) fn only(
+        name: &str,
+        mut found: Vec<Self>,
+        symbols: &Symbols,
+    ) -> Result<Region, String> {
         found.retain(|extent| extent.is_start);
         if found
             .iter()

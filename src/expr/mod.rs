@@ -7,7 +7,8 @@ mod place;
 mod question;
 mod space;
 
-pub use c::{Assignment, Context, Expression, Part, Value, ValueError};
+pub(crate) use c::Assignment;
+pub use c::{Absence, Context, Expression, Part, Value, ValueError};
 pub use element::Element;
 pub(crate) use extent::{Extent, StopPoint};
 pub use place::{PlaceText, Start, link_address_hint, parse_range};

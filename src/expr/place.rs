@@ -146,7 +146,7 @@ impl<'a> PlaceText<'a> {
     }
 
     /// Does the same where only a device address makes sense.
-    pub fn without_space(word: &'a str, symbols: &'a Symbols) -> Result<Self, String> {
+    pub(crate) fn without_space(word: &'a str, symbols: &'a Symbols) -> Result<Self, String> {
         let place = Self::parse(word, symbols)?;
         let refusal = |space| Err(format!("this takes a device address; leave out {space}@"));
         place.space.map_or(Ok(place), refusal)

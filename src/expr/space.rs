@@ -67,7 +67,7 @@ impl View {
         }
     }
 
-    pub fn banks(self) -> Vec<Bank> {
+    pub(crate) fn banks(self) -> Vec<Bank> {
         match self.space {
             Space::CodeScratch => vec![Bank::Scratch(Side::Code)],
             Space::DataScratch => vec![Bank::Scratch(Side::Data)],

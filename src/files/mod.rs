@@ -68,7 +68,7 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>, FileError> {
 }
 
 /// Appends what is left of `file` to `bytes`. The limit holds for pipes too.
-pub fn read_rest(
+pub(crate) fn read_rest(
     file: &File,
     path: &Path,
     limit: u64,

@@ -33,7 +33,7 @@ fn without_mark(bytes: &[u8]) -> &[u8] {
 }
 
 /// Whether a file starts as one of records does.
-pub fn is_records(bytes: &[u8]) -> bool {
+pub(crate) fn is_records(bytes: &[u8]) -> bool {
     let digits = match without_mark(bytes).trim_ascii_start() {
         [b':', digits @ ..] | [b'S' | b's', digits @ ..] => digits,
         _ => return false,

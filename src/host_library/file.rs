@@ -12,7 +12,7 @@ pub struct Part<'a> {
     pub address: u64,
     pub bytes: &'a [u8],
     pub is_code: bool,
-    pub is_writable: bool,
+    pub(crate) is_writable: bool,
 }
 
 pub struct HostElf<'a> {
@@ -126,7 +126,7 @@ impl<'a> HostElf<'a> {
 
 impl Part<'_> {
     /// Its aligned qwords, as bytes, and the address of the first.
-    pub fn aligned(&self) -> (u64, &[[u8; 8]]) {
+    pub(crate) fn aligned(&self) -> (u64, &[[u8; 8]]) {
         let skipped = self.address.wrapping_neg() % 8;
         let qwords = self
             .bytes

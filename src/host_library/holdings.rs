@@ -22,7 +22,7 @@ pub struct HostedFirmware {
     /// Only those that have bytes.
     pub regions: BTreeMap<ImageRegion, Range<usize>>,
     /// Whether one of its getters could not be followed.
-    pub is_incomplete: bool,
+    pub(crate) is_incomplete: bool,
 }
 
 impl HostedFirmware {

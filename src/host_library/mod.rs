@@ -12,20 +12,20 @@ mod naming;
 mod tables;
 mod x86;
 
-pub use file::HostElf;
-pub use holdings::{HostLibrary, HostedFirmware, ImageRegion};
-pub use x86::{Disassembler, Use};
+pub(crate) use file::HostElf;
+pub use holdings::{HostLibrary, HostedBlob, HostedFirmware, ImageRegion};
+pub(crate) use x86::Disassembler;
+pub use x86::Use;
 
 use crate::files::MIB;
 use crate::formats::elf::{Elf, ElfError, Identity};
 use goblin::elf::header::{ELFCLASS64, EM_X86_64};
-use holdings::HostedBlob;
 use std::ops::Range;
 
-pub const MAX_SIZE: u64 = 256 * MIB;
+pub(crate) const MAX_SIZE: u64 = 256 * MIB;
 
 /// `head` is the start of a file.
-pub fn is_host_library(head: &[u8]) -> bool {
+pub(crate) fn is_host_library(head: &[u8]) -> bool {
     Identity::of(head)
         .is_ok_and(|identity| identity.class == ELFCLASS64 && identity.machine == EM_X86_64)
 }

@@ -7,15 +7,15 @@ use std::collections::BTreeSet;
 use strum::VariantArray;
 
 /// The export that takes the image list's address.
-pub const IMAGE_LOOKUP: &str = "nrtucode_get_memory_image";
+pub(crate) const IMAGE_LOOKUP: &str = "nrtucode_get_memory_image";
 const LONGEST_LOOKUP: u64 = 4096;
 const MOST_FLAVORS: u64 = 64;
 const ROW_SIZE: u64 = 16;
 const RECORD_SIZE: u64 = 40;
 
-pub const GPSIMD_CORE: &str = "Q7_POOL";
+pub(crate) const GPSIMD_CORE: &str = "Q7_POOL";
 /// The name of the second Q7 is assumed.
-pub const CORES: [&str; 8] = [
+pub(crate) const CORES: [&str; 8] = [
     "NX_ACT",
     "NX_DVE",
     "NX_POOL",
@@ -47,13 +47,13 @@ fn core_types() -> impl Iterator<Item = Option<(Chip, &'static str)>> {
 pub struct ImageRecord {
     pub chip: Chip,
     pub core: &'static str,
-    pub flavor: u64,
+    pub(crate) flavor: u64,
     /// For each region, its getter or 0.
     pub getters: [u64; 4],
 }
 
 /// The records that have any getter; `None` if the library has no list of the known shape.
-pub fn image_list(elf: &HostElf) -> Option<Vec<ImageRecord>> {
+pub(crate) fn image_list(elf: &HostElf) -> Option<Vec<ImageRecord>> {
     let (_, lookup) = elf.functions().find(|(name, _)| *name == IMAGE_LOOKUP)?;
     let code = &elf.bytes[elf.range_at(lookup.st_value, lookup.st_size.min(LONGEST_LOOKUP))?];
     taken_addresses(code, lookup.st_value).find_map(|start| image_list_at(elf, start))
@@ -107,7 +107,7 @@ fn records_of_row(elf: &HostElf, row: u64) -> Option<Vec<(u64, [u64; 4])>> {
 
 /// The library tables, in the order in which they lie. Each is its rows' blob getters. `is_row`
 /// says whether two getters are those of a blob and of its manifest.
-pub fn library_tables(
+pub(crate) fn library_tables(
     elf: &HostElf,
     getters: &Getters,
     is_row: impl Fn(u64, u64) -> bool,

@@ -43,7 +43,7 @@ pub struct Use {
 
 /// The addresses that `lea ADDRESS(%rip), REGISTER` takes in `code`, which lies at `address`. A few
 /// may be bytes that only look so, so the caller checks what lies at each.
-pub fn taken_addresses(code: &[u8], address: u64) -> impl Iterator<Item = u64> {
+pub(crate) fn taken_addresses(code: &[u8], address: u64) -> impl Iterator<Item = u64> {
     memchr::memchr_iter(LEA, code).filter_map(move |at| {
         match *code.get(at.checked_sub(1)?..)?.first_chunk()? {
             [0x48 | 0x4C, _, mode, a, b, c, d] if mode & 0xC7 == 5 => Some(
@@ -174,7 +174,7 @@ impl Disassembler {
     }
 
     /// The first instruction that has `value` as an immediate operand. It must not fit a signed byte.
-    pub fn first_use(&self, elf: &HostElf, value: u64) -> Option<Use> {
+    pub(crate) fn first_use(&self, elf: &HostElf, value: u64) -> Option<Use> {
         let bytes = value.to_le_bytes();
         let immediate = &bytes[..if value >> 32 == 0 { 4 } else { 8 }];
         let places = elf.code().flat_map(|part| {

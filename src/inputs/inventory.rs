@@ -16,7 +16,7 @@ pub struct PlacedLibrary<'a> {
     pub target: Target,
     /// `None` if the loader would not get as far as placing it.
     pub blob: Option<Blob<'a>>,
-    pub image_at: Addr,
+    pub(crate) image_at: Addr,
     pub notes: KernelNotes,
 }
 
@@ -98,11 +98,11 @@ pub struct Inventory<'a> {
     pub libraries: Vec<PlacedLibrary<'a>>,
     /// For the code, and for the data.
     pub budgets: [Budget; 2],
-    pub tasks: Vec<KernelTask>,
+    pub(crate) tasks: Vec<KernelTask>,
     /// How many records of the NEFF's program the model does not run.
     pub skipped: usize,
     /// Whether the library is one of the runtime's built-in modules, outside any NEFF.
-    pub has_module: bool,
+    pub(crate) has_module: bool,
     pub findings: Vec<Finding>,
 }
 

@@ -6,5 +6,6 @@ mod inventory;
 mod programs;
 
 pub use error::InputError;
-pub use inventory::{Inventory, KernelTask, NamedKernel, PlacedLibrary};
+pub(crate) use inventory::KernelTask;
+pub use inventory::{Budget, Inventory, NamedKernel, PlacedLibrary};
 pub use programs::PlacedProgram;

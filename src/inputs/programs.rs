@@ -100,7 +100,7 @@ impl Recipe {
     }
 
     /// For files that cannot be read.
-    pub fn empty_program(&self) -> PlacedProgram {
+    pub(crate) fn empty_program(&self) -> PlacedProgram {
         PlacedProgram {
             program: Arc::default(),
             libraries: Vec::new(),

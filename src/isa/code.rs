@@ -32,7 +32,7 @@ impl Code {
 
     /// Whether it is a `jx`.
     #[inline]
-    pub fn is_indirect_jump(self) -> bool {
+    pub(crate) fn is_indirect_jump(self) -> bool {
         const JX: u32 = 0x00_00A0;
         const REGISTER: u32 = 0xF00;
         matches!(self, Self::Scalar(word) if word & !REGISTER == JX)

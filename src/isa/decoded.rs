@@ -68,7 +68,7 @@ impl Decoded {
     }
 
     /// A Q7 instruction of 2 or 3 bytes.
-    pub fn scalar(word: u32) -> Self {
+    pub(crate) fn scalar(word: u32) -> Self {
         match Instruction::decode(word) {
             Some(instruction) => Self::Scalar(instruction.operation()),
             None => Self::Unknown {
@@ -78,7 +78,7 @@ impl Decoded {
         }
     }
 
-    pub fn is_bundle(&self) -> bool {
+    pub(crate) fn is_bundle(&self) -> bool {
         matches!(self, Self::Bundle(_) | Self::Foreign { .. })
     }
 

@@ -6,11 +6,11 @@
 use super::{AddressRegister, Field, Special};
 
 // From `VECBASE`.
-pub const DOUBLE_EXCEPTION: u32 = 6;
-pub const INTERRUPT_RETURN: u32 = 12;
-pub const EXCEPTION_RETURN: u32 = 15;
-pub const UNDERFLOW: u32 = 36;
-pub const SAVE: u32 = 60;
+pub(crate) const DOUBLE_EXCEPTION: u32 = 6;
+pub(crate) const INTERRUPT_RETURN: u32 = 12;
+pub(crate) const EXCEPTION_RETURN: u32 = 15;
+pub(crate) const UNDERFLOW: u32 = 36;
+pub(crate) const SAVE: u32 = 60;
 
 /// The frame lies below the interrupted stack pointer.
 pub const FRAME_SIZE: u32 = 96;
@@ -46,7 +46,7 @@ impl DispatchState {
         Self::from_repr(Field::MS_STATE.of(ms))
     }
 
-    pub fn has_interrupt(self) -> bool {
+    pub(crate) fn has_interrupt(self) -> bool {
         matches!(self, Self::FirstInterrupt | Self::ChainInterrupt)
     }
 }
@@ -68,7 +68,7 @@ impl Stack {
         Self::from_repr(Field::PS_STACK.of(ps))
     }
 
-    pub fn put_in(self, ps: u32) -> u32 {
+    pub(crate) fn put_in(self, ps: u32) -> u32 {
         Field::PS_STACK.with(ps, self as u32)
     }
 }
@@ -83,7 +83,7 @@ pub enum Saved {
 }
 
 impl Saved {
-    pub fn read_by(immediate: u32) -> Option<Self> {
+    pub(crate) fn read_by(immediate: u32) -> Option<Self> {
         Some(match immediate as i32 {
             -52 => Self::Special(Special::Excvaddr),
             -32 => Self::Register(AddressRegister::STACK_POINTER),
@@ -93,7 +93,7 @@ impl Saved {
         })
     }
 
-    pub fn written_by(immediate: u32) -> Option<Self> {
+    pub(crate) fn written_by(immediate: u32) -> Option<Self> {
         if immediate as i32 == -60 {
             Some(Self::StatusWord)
         } else {
@@ -128,13 +128,13 @@ pub enum DispatchOp {
 }
 
 /// Firmware has a vector if this holds of the word at [`SAVE`].
-pub fn starts_a_vector(word: u32) -> bool {
+pub(crate) fn starts_a_vector(word: u32) -> bool {
     let row = super::Op::S32e.row();
     word & 0xFF_FFFF & row.fixed_bits() == row.pattern
 }
 
 /// Whether a handler returns to this offset in the vector.
 #[inline(always)]
-pub fn is_handlers_return(offset: u32) -> bool {
+pub(crate) fn is_handlers_return(offset: u32) -> bool {
     matches!(offset, INTERRUPT_RETURN | EXCEPTION_RETURN)
 }

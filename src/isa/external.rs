@@ -9,21 +9,21 @@ use std::fmt;
 pub struct Line(u8);
 
 impl Line {
-    pub const COUNT: u8 = 128;
+    pub(crate) const COUNT: u8 = 128;
 
-    pub const ENABLED: Field = Field::new("enabled", 0, 0, &[]);
-    pub const PENDING: Field = Field::new("pending", 1, 1, &[]);
+    pub(crate) const ENABLED: Field = Field::new("enabled", 0, 0, &[]);
+    pub(crate) const PENDING: Field = Field::new("pending", 1, 1, &[]);
     /// Where hardware keeps this is not known, so `rer` does not show it.
-    pub const ACTIVE: Field = Field::new("active", 2, 2, &[]);
-    pub const PRIORITY: Field = Field::new("priority", 19, 16, &[]);
+    pub(crate) const ACTIVE: Field = Field::new("active", 2, 2, &[]);
+    pub(crate) const PRIORITY: Field = Field::new("priority", 19, 16, &[]);
 
     /// Each field, and the bit that lets a write change it.
-    pub const WRITABLE: [(Field, u32); 3] =
+    pub(crate) const WRITABLE: [(Field, u32); 3] =
         [(Self::ENABLED, 8), (Self::PENDING, 9), (Self::PRIORITY, 15)];
 
     /// Those of AWS's three timers.
-    pub const IDMA_DONE: Self = Self(35);
-    pub const USUAL_TIMERS: [Self; 3] = [Self(28), Self(29), Self(30)];
+    pub(crate) const IDMA_DONE: Self = Self(35);
+    pub(crate) const USUAL_TIMERS: [Self; 3] = [Self(28), Self(29), Self(30)];
 
     pub fn number(self) -> u8 {
         self.0
@@ -58,10 +58,10 @@ pub struct External(pub u32);
 
 impl External {
     /// Only higher priorities interrupt.
-    pub const CURRENT_PRIORITY: Self = Self(0x12_0008);
+    pub(crate) const CURRENT_PRIORITY: Self = Self(0x12_0008);
     /// The line that `s32si` chose. Its real address is not known, and no instruction reaches this
     /// one.
-    pub const SELECTED_LINE: Self = Self(1);
+    pub(crate) const SELECTED_LINE: Self = Self(1);
 
     pub fn line(self) -> Option<Line> {
         let offset = self
@@ -71,7 +71,7 @@ impl External {
         u8::try_from(offset / 4).ok()?.try_into().ok()
     }
 
-    pub fn at_reset(self) -> u32 {
+    pub(crate) fn at_reset(self) -> u32 {
         if self.line().is_some() {
             Line::PRIORITY.with(0, 1)
         } else {

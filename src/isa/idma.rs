@@ -6,20 +6,20 @@ use std::fmt;
 
 const BASE: u32 = 0x11_0000;
 
-pub const SETTINGS: External = External(BASE);
-pub const TIMEOUT: External = External(BASE + 0x04);
-pub const DESC_START: External = External(BASE + 0x08);
-pub const NUM_DESC: External = External(BASE + 0x0C);
-pub const DESC_INC: External = External(BASE + 0x10);
+pub(crate) const SETTINGS: External = External(BASE);
+pub(crate) const TIMEOUT: External = External(BASE + 0x04);
+pub(crate) const DESC_START: External = External(BASE + 0x08);
+pub(crate) const NUM_DESC: External = External(BASE + 0x0C);
+pub(crate) const DESC_INC: External = External(BASE + 0x10);
 pub const CONTROL: External = External(BASE + 0x14);
-pub const PRIVILEGE: External = External(BASE + 0x18);
-pub const STATUS: External = External(BASE + 0x40);
-pub const CURR_DESC: External = External(BASE + 0x44);
-pub const CURR_TYPE: External = External(BASE + 0x48);
-pub const CURR_SOURCE: External = External(BASE + 0x4C);
-pub const CURR_DESTINATION: External = External(BASE + 0x50);
+pub(crate) const PRIVILEGE: External = External(BASE + 0x18);
+pub(crate) const STATUS: External = External(BASE + 0x40);
+pub(crate) const CURR_DESC: External = External(BASE + 0x44);
+pub(crate) const CURR_TYPE: External = External(BASE + 0x48);
+pub(crate) const CURR_SOURCE: External = External(BASE + 0x4C);
+pub(crate) const CURR_DESTINATION: External = External(BASE + 0x50);
 
-pub const NAMES: [(External, &str); 12] = [
+pub(crate) const NAMES: [(External, &str); 12] = [
     (SETTINGS, "SETTINGS"),
     (TIMEOUT, "TIMEOUT"),
     (DESC_START, "DESC_START"),
@@ -35,14 +35,14 @@ pub const NAMES: [(External, &str); 12] = [
 ];
 
 /// In `SETTINGS`: the next descriptor is at `DESC_START`.
-pub const FETCH_START: Field = Field::new("fetch start", 7, 7, &[]);
-pub const ENABLE: Field = Field::new("enable", 0, 0, &[]);
-pub const RESET: Field = Field::new("reset", 1, 1, &[]);
+pub(crate) const FETCH_START: Field = Field::new("fetch start", 7, 7, &[]);
+pub(crate) const ENABLE: Field = Field::new("enable", 0, 0, &[]);
+pub(crate) const RESET: Field = Field::new("reset", 1, 1, &[]);
 /// In `STATUS`.
 pub const DONE: u32 = 3;
 
 /// In a descriptor's first word: it pulses [`super::Line::IDMA_DONE`] when it is done.
-pub const NOTIFY: Field = Field::new("notify", 31, 31, &[]);
+pub(crate) const NOTIFY: Field = Field::new("notify", 31, 31, &[]);
 
 /// What a descriptor's first word makes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -126,7 +126,7 @@ impl DmaDescriptor {
     }
 
     /// Whether some row at that end has `address`.
-    pub fn covers(&self, end: End, address: Addr) -> bool {
+    pub(crate) fn covers(&self, end: End, address: Addr) -> bool {
         let Some(last) = self.rows.checked_sub(1) else {
             return false;
         };

@@ -20,7 +20,7 @@ mod special;
 mod syntax;
 mod table;
 
-pub use bits::{replace_bits, sign_extend};
+pub(crate) use bits::{replace_bits, sign_extend};
 pub use code::Code;
 pub use decoded::{Decoded, Dialect};
 pub use external::{External, Line};
@@ -102,7 +102,7 @@ impl Instruction {
         )
     }
 
-    pub fn typed_operands(&self) -> impl Iterator<Item = (&'static Operand, i32)> + use<> {
+    pub(crate) fn typed_operands(&self) -> impl Iterator<Item = (&'static Operand, i32)> + use<> {
         self.op.row().operands.iter().zip(self.operands)
     }
 

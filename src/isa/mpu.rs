@@ -52,7 +52,7 @@ pub struct Rights(u8);
 
 impl Rights {
     #[inline]
-    pub fn allows(self, access: Access) -> bool {
+    pub(crate) fn allows(self, access: Access) -> bool {
         self.0 >> access as u8 & 1 == 1
     }
 }
@@ -70,16 +70,16 @@ pub struct Attributes(pub u32);
 impl Attributes {
     pub const ENTRY: Field = Field::new("entry", 4, 0, &[]);
     pub const RIGHTS: Field = Field::new("rights", 11, 8, &[]);
-    pub const MEMORY_TYPE: Field = Field::new("memory type", 20, 12, &[]);
+    pub(crate) const MEMORY_TYPE: Field = Field::new("memory type", 20, 12, &[]);
     /// What applies where no enabled entry matches.
-    pub const BACKGROUND: Self = Self(0x6700);
+    pub(crate) const BACKGROUND: Self = Self(0x6700);
 
     pub fn entry(self) -> usize {
         Self::ENTRY.of(self.0) as usize
     }
 
     /// Without the entry number and the bits that are not kept.
-    pub fn stored(self) -> Self {
+    pub(crate) fn stored(self) -> Self {
         Self(self.0 & 0x001F_FF00)
     }
 
@@ -144,7 +144,7 @@ pub enum Overlap {
 #[derive(Clone, Copy, Debug)]
 pub struct Mpu<'a> {
     pub entries: &'a [MpuEntry; ENTRIES],
-    pub enabled: u32,
+    pub(crate) enabled: u32,
 }
 
 impl Mpu<'_> {
@@ -153,7 +153,7 @@ impl Mpu<'_> {
     }
 
     /// One past the last address of an entry: the start of the next, or the top of memory.
-    pub fn end_of(self, entry: usize) -> u64 {
+    pub(crate) fn end_of(self, entry: usize) -> u64 {
         self.entries
             .get(entry + 1)
             .map_or(1 << 32, |next| next.start.0.into())

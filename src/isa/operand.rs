@@ -96,7 +96,7 @@ impl Coding {
     }
 
     /// The values that fit, in words.
-    pub fn allowed(self, width: u32) -> String {
+    pub(crate) fn allowed(self, width: u32) -> String {
         match self {
             Self::Table(values) => format!(
                 "one of {}",
@@ -192,7 +192,7 @@ impl Operand {
     }
 
     /// The values that fit, in words.
-    pub fn allowed(&self) -> String {
+    pub(crate) fn allowed(&self) -> String {
         self.coding.allowed(self.width())
     }
 }

@@ -85,11 +85,11 @@ impl Operation {
     }
 
     /// Whether execution never goes on to the bytes that follow.
-    pub fn ends_flow(&self) -> bool {
+    pub(crate) fn ends_flow(&self) -> bool {
         self.is_return() || matches!(self.op, Some(Op::J | Op::Jx))
     }
 
-    pub fn is_return(&self) -> bool {
+    pub(crate) fn is_return(&self) -> bool {
         matches!(self.op, Some(Op::Ret | Op::RetN | Op::Retw | Op::RetwN))
     }
 

@@ -71,7 +71,7 @@ impl Opcode {
     }
 
     /// Whether one of AWS's own kernels serves it.
-    pub fn has_shipped_kernel(self) -> bool {
+    pub(crate) fn has_shipped_kernel(self) -> bool {
         WITH_KERNELS.iter().any(|&(number, _)| number == self.0)
     }
 

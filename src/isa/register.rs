@@ -7,11 +7,11 @@ use std::fmt;
 pub struct AddressRegister(u8);
 
 impl AddressRegister {
-    pub const COUNT: u8 = 16;
-    pub const RETURN_ADDRESS: Self = Self(0);
+    pub(crate) const COUNT: u8 = 16;
+    pub(crate) const RETURN_ADDRESS: Self = Self(0);
     pub const STACK_POINTER: Self = Self(1);
     /// What `call8` leaves its return address in, and the callee's a0.
-    pub const FIRST_OUTGOING: Self = Self(8);
+    pub(crate) const FIRST_OUTGOING: Self = Self(8);
 
     pub fn all() -> impl Iterator<Item = Self> {
         (0..Self::COUNT).map(Self)
@@ -91,13 +91,13 @@ pub struct RegisterFile(u8);
 
 impl RegisterFile {
     /// The 64 address registers, of which a window shows 16.
-    pub const ADDRESS: Self = Self(0);
+    pub(crate) const ADDRESS: Self = Self(0);
     /// The special registers, by number.
-    pub const SPECIAL: Self = Self(1);
+    pub(crate) const SPECIAL: Self = Self(1);
     /// v0 to v31.
-    pub const VECTOR: Self = Self(2);
+    pub(crate) const VECTOR: Self = Self(2);
     /// How many rows the table has.
-    pub const COUNT: usize = FILES.len();
+    pub(crate) const COUNT: usize = FILES.len();
 
     /// Every file, in the order of the table.
     pub fn all() -> impl Iterator<Item = Self> {

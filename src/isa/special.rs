@@ -120,18 +120,18 @@ impl Field {
         }
     }
 
-    pub const PS_RING: Self = Self::new("RING", 4, 4, &["kernel", "user"]);
-    pub const PS_ENTRY_NO_ROTATE: Self = Self::new("ENTRYNR", 22, 22, &[]);
-    pub const PS_SINGLE_STEP: Self = Self::new("SS", 21, 20, &[]);
-    pub const PS_STACK: Self = Self::new("STACK", 7, 5, STACKS);
-    pub const PS_INTERRUPTS_OFF: Self = Self::new("DI", 3, 3, &[]);
-    pub const MS_STATE: Self = Self::new("DISPST", 4, 0, DISPATCH_STATES);
-    pub const MS_DOUBLE: Self = Self::new("DE", 5, 5, &[]);
-    pub const CAUSE: Self = Self::new("cause", 3, 0, &[]);
-    pub const WB_OLDEST: Self = Self::new("N", 10, 8, &[]);
-    pub const WB_CURRENT: Self = Self::new("C", 6, 4, &[]);
-    pub const WB_POSITION: Self = Self::new("P", 2, 0, &[]);
-    pub const WB_STATE: Self = Self::new("S", 31, 30, &["windows off", "windows on"]);
+    pub(crate) const PS_RING: Self = Self::new("RING", 4, 4, &["kernel", "user"]);
+    pub(crate) const PS_ENTRY_NO_ROTATE: Self = Self::new("ENTRYNR", 22, 22, &[]);
+    pub(crate) const PS_SINGLE_STEP: Self = Self::new("SS", 21, 20, &[]);
+    pub(crate) const PS_STACK: Self = Self::new("STACK", 7, 5, STACKS);
+    pub(crate) const PS_INTERRUPTS_OFF: Self = Self::new("DI", 3, 3, &[]);
+    pub(crate) const MS_STATE: Self = Self::new("DISPST", 4, 0, DISPATCH_STATES);
+    pub(crate) const MS_DOUBLE: Self = Self::new("DE", 5, 5, &[]);
+    pub(crate) const CAUSE: Self = Self::new("cause", 3, 0, &[]);
+    pub(crate) const WB_OLDEST: Self = Self::new("N", 10, 8, &[]);
+    pub(crate) const WB_CURRENT: Self = Self::new("C", 6, 4, &[]);
+    pub(crate) const WB_POSITION: Self = Self::new("P", 2, 0, &[]);
+    pub(crate) const WB_STATE: Self = Self::new("S", 31, 30, &["windows off", "windows on"]);
 }
 
 const OFF_ON: &[&str] = &["off", "on"];
@@ -198,7 +198,7 @@ const PRID: &[Field] = &[Field::new("core", 3, 0, &[])];
 impl Special {
     pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
 
-    pub const TIMERS: [Self; 3] = [Self::Ccompare0, Self::Ccompare1, Self::Ccompare2];
+    pub(crate) const TIMERS: [Self; 3] = [Self::Ccompare0, Self::Ccompare1, Self::Ccompare2];
 
     /// The register that `rsr`, `wsr` and `xsr` reach by `number`.
     pub fn numbered(number: u8) -> Option<Self> {
@@ -206,7 +206,7 @@ impl Special {
     }
 
     /// The one that `rur` and `wur` reach by `number`.
-    pub fn of_user(number: u32) -> Option<Self> {
+    pub(crate) fn of_user(number: u32) -> Option<Self> {
         match number {
             232 => Some(Self::Fcr),
             233 => Some(Self::Fsr),
@@ -220,7 +220,7 @@ impl Special {
     }
 
     /// The bits that a write changes.
-    pub fn writable_bits(self) -> u32 {
+    pub(crate) fn writable_bits(self) -> u32 {
         match self {
             Self::Sar => 0x3F,
             Self::Ps => 0x70_00FC,

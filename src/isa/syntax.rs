@@ -37,12 +37,12 @@ impl Syntax {
         });
     }
 
-    pub fn append(&mut self, other: Self) {
+    pub(crate) fn append(&mut self, other: Self) {
         self.tokens.extend(other.tokens);
     }
 
     /// Adds an operand after the mnemonic or after the operand before it.
-    pub fn push_operand(&mut self, kind: TokenKind, text: impl ToString) {
+    pub(crate) fn push_operand(&mut self, kind: TokenKind, text: impl ToString) {
         self.push(
             TokenKind::Punctuation,
             if self.tokens.len() == 1 { " " } else { ", " },

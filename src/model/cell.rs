@@ -40,7 +40,7 @@ impl Cell {
         value: POISON,
         origin: Origin::Poison,
     };
-    pub const ZEROED: Self = Self {
+    pub(crate) const ZEROED: Self = Self {
         value: 0,
         origin: Origin::Zeroed,
     };

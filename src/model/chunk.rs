@@ -4,17 +4,17 @@ use super::event::Event;
 use super::{EventIndex, Memory, State};
 
 /// The most events that a chunk holds. A seek decodes one chunk, so this sets its cost.
-pub const CHUNK_EVENTS: usize = 1 << 15;
+pub(crate) const CHUNK_EVENTS: usize = 1 << 15;
 
 /// What a chunk holds besides its events.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct ChunkHead {
     /// The state before its first event.
-    pub keyframe: State,
+    pub(crate) keyframe: State,
     /// If the chunk starts between two turns of the machine, what the engine needs to go on from
     /// there. Only the revision of the engine that wrote these bytes looks into them.
     pub progress: Option<Vec<u8>>,
-    pub asides: Vec<Aside>,
+    pub(crate) asides: Vec<Aside>,
 }
 
 impl ChunkHead {

@@ -46,7 +46,7 @@ pub struct CoreState {
     pub resident_callers: u8,
     pub spilled_callers: u64,
     /// The address that `l32ex` armed.
-    pub monitor: Option<Addr>,
+    pub(crate) monitor: Option<Addr>,
     pub scopes: Scopes,
     pub externals: Externals,
     /// The entries into the vector that have not gone back.
@@ -60,7 +60,7 @@ pub struct CoreState {
 }
 
 impl CoreState {
-    pub fn at_reset(core: CoreId) -> Self {
+    pub(crate) fn at_reset(core: CoreId) -> Self {
         let mut state = Self {
             pc: Addr(0),
             instructions: 0,
@@ -125,7 +125,7 @@ impl CoreState {
     }
 
     /// Its next instruction, or the one that it has stopped at.
-    pub fn resting_pc(&self) -> Addr {
+    pub(crate) fn resting_pc(&self) -> Addr {
         match self.activity {
             Activity::Stopped(stop) | Activity::Asleep(stop) => stop.pc,
             _ => self.pc,
@@ -192,7 +192,7 @@ impl CoreState {
 
     /// Whether register windows are on.
     #[inline]
-    pub fn has_windows(&self) -> bool {
+    pub(crate) fn has_windows(&self) -> bool {
         Field::WB_STATE.of(self.special(Special::Wb)) != 0
     }
 

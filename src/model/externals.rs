@@ -34,7 +34,7 @@ impl Externals {
     }
 
     #[inline]
-    pub fn has_ready_line(&self) -> bool {
+    pub(crate) fn has_ready_line(&self) -> bool {
         self.ready != 0
     }
 
@@ -51,18 +51,18 @@ impl Externals {
         lines.min_by_key(|&line| std::cmp::Reverse(self.priority(line)))
     }
 
-    pub fn highest_active(&self) -> Option<Line> {
+    pub(crate) fn highest_active(&self) -> Option<Line> {
         self.best(|word| Line::ACTIVE.of(word) == 1)
     }
 
     /// Whether `line`, once pending, ends a `waiti`.
-    pub fn would_wake(&self, line: Line) -> bool {
+    pub(crate) fn would_wake(&self, line: Line) -> bool {
         Line::ENABLED.of(self.get(line.register())) == 1
             && self.priority(line) > self.get(External::CURRENT_PRIORITY)
     }
 
     /// Whether `line`, once pending, is taken unless `PS.DI` is set.
-    pub fn would_interrupt(&self, line: Line) -> bool {
+    pub(crate) fn would_interrupt(&self, line: Line) -> bool {
         self.would_wake(line)
             && self
                 .highest_active()
@@ -70,7 +70,7 @@ impl Externals {
     }
 
     /// The best of those that are enabled and pending.
-    pub fn ready_line(&self) -> Option<Line> {
+    pub(crate) fn ready_line(&self) -> Option<Line> {
         self.best(|word| Line::ENABLED.of(word) & Line::PENDING.of(word) == 1)
     }
 }

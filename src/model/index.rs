@@ -29,7 +29,7 @@ impl EventIndex {
 
     /// This one and all that follow.
     #[inline]
-    pub fn counting_up(self) -> impl Iterator<Item = Self> {
+    pub(crate) fn counting_up(self) -> impl Iterator<Item = Self> {
         (self.0..).map(Self)
     }
 }

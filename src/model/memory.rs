@@ -223,7 +223,13 @@ impl Memory {
 
     /// [`Memory::store`] of the low `width` bytes of `value`.
     #[inline(always)]
-    pub fn store_word(&mut self, page: PageId, address: Addr, width: u8, value: u32) -> Option<()> {
+    pub(crate) fn store_word(
+        &mut self,
+        page: PageId,
+        address: Addr,
+        width: u8,
+        value: u32,
+    ) -> Option<()> {
         match width {
             4 => self.store(page, address, value.to_le_bytes()),
             2 => self.store(page, address, (value as u16).to_le_bytes()),
@@ -232,7 +238,7 @@ impl Memory {
     }
 
     /// Roughly how many bytes a copy of it takes.
-    pub fn weight(&self) -> usize {
+    pub(crate) fn weight(&self) -> usize {
         let frames = self
             .pages
             .iter()
@@ -244,7 +250,7 @@ impl Memory {
     }
 
     /// Makes [`Memory::code_writes`] rise when any of these bytes, which lie in one page, is written.
-    pub fn mark_as_code(&mut self, span: Span) {
+    pub(crate) fn mark_as_code(&mut self, span: Span) {
         let id = self.page_of(span.start());
         let code = self.pages[id.0 as usize]
             .code
@@ -256,7 +262,7 @@ impl Memory {
 
     /// How often bytes that are marked as code have been written. Each time clears that page's marks.
     #[inline]
-    pub fn code_writes(&self) -> u64 {
+    pub(crate) fn code_writes(&self) -> u64 {
         self.code_writes
     }
 
@@ -313,7 +319,7 @@ impl Memory {
 
     /// How much of the cores' memory is held byte by byte.
     #[inline]
-    pub fn bytes_on_cores(&self) -> usize {
+    pub(crate) fn bytes_on_cores(&self) -> usize {
         self.frames_on_cores * PAGE_SIZE
     }
 
@@ -360,7 +366,7 @@ impl Memory {
     /// Memory as a recording had it after some chunks. `patches` are those that matter, oldest
     /// first, and `partial_patches` says how many have touched a page since it was last saved
     /// whole.
-    pub fn restored<E>(
+    pub(crate) fn restored<E>(
         patches: impl Iterator<Item = Result<Arc<Patch>, E>>,
         partial_patches: impl Fn(u64) -> u8,
     ) -> Result<Self, E> {
@@ -380,7 +386,7 @@ impl Memory {
     }
 
     /// What was written since this was last called. Without `with_bytes`, only the pages are given.
-    pub fn take_changes(&mut self, with_bytes: bool) -> Changes {
+    pub(crate) fn take_changes(&mut self, with_bytes: bool) -> Changes {
         let mut changes = Changes::default();
         self.dirty
             .sort_by_cached_key(|id| self.pages[id.0 as usize].start.key());

@@ -18,19 +18,17 @@ mod state;
 mod summary;
 
 pub use cell::{Cell, Contents, Data, Origin, POISON, Write};
-pub use chunk::{Aside, Bookmark, CHUNK_EVENTS, Checkpoint};
-pub(crate) use chunk::{Chunk, ChunkHead};
+pub use chunk::{Aside, Bookmark, Checkpoint};
+pub(crate) use chunk::{CHUNK_EVENTS, Chunk, ChunkHead};
 pub use core_state::{Activity, CoreState, OpenFault};
 pub use event::{EditEffect, EditId, Edited, RelaField};
 pub use externals::Externals;
 pub use index::{EventIndex, EventRange};
 pub(crate) use memory::{Memory, PageId};
 pub(crate) use patch::{Changes, Patch, Run};
-pub use place::{
-    Bank, Location, PAGE_BITS, PAGE_SIZE, Physical, Place, Register, RegisterName, Span, WidePart,
-    Window,
-};
-pub use ranges::RangeSet;
+pub use place::{Bank, Location, Physical, Place, Register, RegisterName, Span, WidePart, Window};
+pub(crate) use place::{PAGE_BITS, PAGE_SIZE};
+pub(crate) use ranges::RangeSet;
 pub(crate) use scopes::Flow;
 pub use scopes::{Scope, ScopeKind, Scopes};
 pub(crate) use sink::{ChunkEnd, Sink};

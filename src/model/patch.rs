@@ -11,7 +11,7 @@ use super::{Cell, Data, Location, Origin, RangeSet, Span, Write};
 pub(crate) struct Run {
     pub span: Span,
     /// Whether the patch holds one byte for all of them.
-    pub is_fill: bool,
+    pub(crate) is_fill: bool,
     /// Where its bytes start among the patch's.
     pub start: usize,
 }
@@ -26,7 +26,7 @@ pub(crate) struct Patch {
 
 impl Patch {
     /// Roughly how much memory it takes.
-    pub fn weight(&self) -> usize {
+    pub(crate) fn weight(&self) -> usize {
         size_of::<Self>() + size_of_val(&self.runs[..]) + 2 * self.values.len()
     }
 
@@ -110,10 +110,10 @@ impl Patch {
 /// A patch, with the sets that index it.
 #[derive(Default)]
 pub(crate) struct Changes {
-    pub patch: Patch,
+    pub(crate) patch: Patch,
     /// Exactly the bytes that were written, by key.
     pub written: RangeSet,
-    pub pages: RangeSet,
+    pub(crate) pages: RangeSet,
     /// The pages of which the patch holds every byte.
-    pub whole_pages: RangeSet,
+    pub(crate) whole_pages: RangeSet,
 }

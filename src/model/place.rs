@@ -9,9 +9,9 @@ use std::fmt;
 use std::ops::Range;
 
 /// The number of low bits of an address that give its offset in a page.
-pub const PAGE_BITS: u32 = 12;
+pub(crate) const PAGE_BITS: u32 = 12;
 /// Memory is kept, and indexed, in pages of so many bytes.
-pub const PAGE_SIZE: usize = 1 << PAGE_BITS;
+pub(crate) const PAGE_SIZE: usize = 1 << PAGE_BITS;
 
 /// An array of bytes with addresses of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
@@ -174,7 +174,7 @@ impl fmt::Display for Span {
 pub struct Physical(u8);
 
 impl Physical {
-    pub const COUNT: usize = 64;
+    pub(crate) const COUNT: usize = 64;
 
     pub fn numbered(number: u8) -> Option<Self> {
         (usize::from(number) < Self::COUNT).then_some(Self(number))
@@ -191,7 +191,7 @@ impl Physical {
 pub struct Window(u8);
 
 impl Window {
-    pub const PANES: u8 = 8;
+    pub(crate) const PANES: u8 = 8;
     const SWAPPED: u8 = 8;
 
     /// The one whose a0 is the first register of `pane`.
@@ -209,7 +209,7 @@ impl Window {
     /// The one that `WB` and `MS` select together. While the vector moves a frame, a0 to a7 are its
     /// callee's, and a8 to a15 are its own.
     #[inline]
-    pub fn in_state(window_base: u32, ms: u32) -> Self {
+    pub(crate) fn in_state(window_base: u32, ms: u32) -> Self {
         if ms == 0 {
             return Self::of(window_base);
         }
@@ -240,7 +240,7 @@ impl Window {
     }
 
     /// That of a callee so many calls further in, or of a caller for a negative number.
-    pub fn rotated(self, calls: i8) -> Self {
+    pub(crate) fn rotated(self, calls: i8) -> Self {
         Self::at(self.pane().wrapping_add_signed(calls))
     }
 
@@ -382,11 +382,11 @@ impl RegisterName {
     }
 
     /// Whether `word` can only mean a register, as `$ms` and `reg:ms` do.
-    pub fn is_marked(word: &str) -> bool {
+    pub(crate) fn is_marked(word: &str) -> bool {
         Self::bare(word).len() < word.len()
     }
 
-    pub fn is_pc(word: &str) -> bool {
+    pub(crate) fn is_pc(word: &str) -> bool {
         Self::bare(word) == "pc"
     }
 
@@ -411,7 +411,7 @@ impl RegisterName {
             .or_else(|| wide().map(Self::Wide))
     }
 
-    pub fn in_window(self, window: Window) -> Register {
+    pub(crate) fn in_window(self, window: Window) -> Register {
         match self {
             Self::Named(name) => window.register(name),
             Self::Special(special) => Register::Special(special),

@@ -18,7 +18,7 @@ impl RangeSet {
         }
     }
 
-    pub fn overlaps(&self, range: &Range<u64>) -> bool {
+    pub(crate) fn overlaps(&self, range: &Range<u64>) -> bool {
         let passed = self.edges.partition_point(|&edge| edge <= range.start);
         passed % 2 == 1
             || self
@@ -27,7 +27,7 @@ impl RangeSet {
                 .is_some_and(|&start| start < range.end)
     }
 
-    pub fn ranges(&self) -> impl Iterator<Item = Range<u64>> {
+    pub(crate) fn ranges(&self) -> impl Iterator<Item = Range<u64>> {
         self.edges
             .as_chunks()
             .0

@@ -48,7 +48,7 @@ pub(crate) struct Flow {
 
 impl Flow {
     #[inline(always)]
-    pub fn opening(self, kind: ScopeKind, stack_pointer: Addr) -> Scope {
+    pub(crate) fn opening(self, kind: ScopeKind, stack_pointer: Addr) -> Scope {
         Scope {
             kind,
             event: self.event,

@@ -8,7 +8,7 @@ use crate::isa::Code;
 /// A chunk that has ended, apart from the events that the sink has already had.
 pub(crate) struct ChunkEnd {
     pub head: ChunkHead,
-    pub changes: Changes,
+    pub(crate) changes: Changes,
     /// It lacks the kinds of the chunk's instructions, which only the sink has seen.
     pub summary: Summary,
 }

@@ -23,7 +23,7 @@ pub struct HostState {
     pub header: Option<Header>,
     /// How far the image and its staged copy have been written.
     pub image_size: u32,
-    pub staged_size: u32,
+    pub(crate) staged_size: u32,
     pub(crate) allocations: [AllocationState; 4],
     /// The last staging step that was done, and the one that failed.
     pub staged_through: Option<StageStep>,
@@ -138,7 +138,7 @@ impl State {
     /// How many calls and loops `event`, the next to be applied, lies in. What a user must see is
     /// in none.
     #[inline]
-    pub fn depth_of(&self, event: &Event) -> u32 {
+    pub(crate) fn depth_of(&self, event: &Event) -> u32 {
         let inside = || self.core(event.core().unwrap_or_default()).depth();
         match event {
             Event::Step(step) => self.core(step.core).depth(),

@@ -15,7 +15,7 @@ pub struct Summary {
     /// One bit a core.
     pub(crate) cores: u8,
     /// Whether some event belongs to no core.
-    pub has_host_events: bool,
+    pub(crate) has_host_events: bool,
     /// A chunk never spans two.
     pub phase: Phase,
     pub failures: u32,
@@ -23,7 +23,7 @@ pub struct Summary {
     /// How many of the operations that ran have the grade assumed.
     pub assumed: u32,
     /// The least of its events' depths.
-    pub shallowest: u32,
+    pub(crate) shallowest: u32,
     pub(crate) pages: RangeSet,
     pub(crate) whole_pages: RangeSet,
 }
@@ -53,12 +53,12 @@ impl Summary {
         self.cores |= 1 << core.index();
     }
 
-    pub fn has_core(&self, core: CoreId) -> bool {
+    pub(crate) fn has_core(&self, core: CoreId) -> bool {
         self.cores >> core.index() & 1 == 1
     }
 
     /// The start of each page of `bank` that the chunk writes to.
-    pub fn pages_of(&self, bank: Bank) -> impl Iterator<Item = Addr> {
+    pub(crate) fn pages_of(&self, bank: Bank) -> impl Iterator<Item = Addr> {
         let first = bank.at(Addr(0)).key() >> PAGE_BITS;
         let within = move |pages: Range<u64>| {
             pages.start.max(first)..pages.end.min(first + (1 << (32 - PAGE_BITS)))
@@ -69,7 +69,7 @@ impl Summary {
             .map(move |page| Addr(((page - first) << PAGE_BITS) as u32))
     }
 
-    pub fn touches_pages_of(&self, span: Span) -> bool {
+    pub(crate) fn touches_pages_of(&self, span: Span) -> bool {
         self.pages.overlaps(&span.pages())
     }
 }
@@ -88,23 +88,23 @@ pub struct Footprint {
 }
 
 impl Footprint {
-    pub fn writes_bytes(&self, span: Span) -> bool {
+    pub(crate) fn writes_bytes(&self, span: Span) -> bool {
         self.written.overlaps(&span.keys())
     }
 
-    pub fn executed(&self) -> impl Iterator<Item = Addr> {
+    pub(crate) fn executed(&self) -> impl Iterator<Item = Addr> {
         self.executed
             .ranges()
             .flatten()
             .map(|address| Addr(address as u32))
     }
 
-    pub fn executes(&self, region: Region) -> bool {
+    pub(crate) fn executes(&self, region: Region) -> bool {
         self.executed
             .overlaps(&(region.base.0.into()..region.end()))
     }
 
-    pub fn writes_register(&self, register: Register) -> bool {
+    pub(crate) fn writes_register(&self, register: Register) -> bool {
         match register {
             Register::Address(physical) => self.address_registers >> physical.index() & 1 == 1,
             Register::Special(special) => {
@@ -127,7 +127,7 @@ impl Footprint {
         }
     }
 
-    pub fn writes_named_register(&self, register: AddressRegister) -> bool {
+    pub(crate) fn writes_named_register(&self, register: AddressRegister) -> bool {
         self.named_registers >> register.number() & 1 == 1
     }
 }

@@ -30,7 +30,7 @@ impl Section {
     }
 
     /// Whether `address` lies in a block of instructions that only `encoding` fits.
-    pub fn is_only_for(&self, address: Addr, encoding: Encoding) -> bool {
+    pub(crate) fn is_only_for(&self, address: Addr, encoding: Encoding) -> bool {
         let before = &self.blocks[..self
             .blocks
             .partition_point(|block| block.region.base <= address)];

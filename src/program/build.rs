@@ -192,7 +192,7 @@ impl Builder {
         file
     }
 
-    pub fn add_archive(&mut self, name: &str, bytes: &[u8]) -> Result<(), ElfError> {
+    pub(crate) fn add_archive(&mut self, name: &str, bytes: &[u8]) -> Result<(), ElfError> {
         let files_before = self.program.files.len();
         for member in archive::members(bytes)? {
             let name = format!("{name}({})", member.name);

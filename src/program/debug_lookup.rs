@@ -18,13 +18,13 @@ const OBJECT_SECTION_PITCH: u32 = 1 << 20;
 #[derive(Clone)]
 pub struct Activation<'a> {
     pub file: FileId,
-    pub entities: &'a Entities,
+    pub(crate) entities: &'a Entities,
     /// As the debug sections have it.
     pub address: Addr,
     /// The function that is not inlined.
-    pub function: BlockId,
+    pub(crate) function: BlockId,
     /// Its own block, and then those inside that which hold the address.
-    pub blocks: Vec<BlockId>,
+    pub(crate) blocks: Vec<BlockId>,
     pub line: Option<&'a SourceLine>,
 }
 
@@ -33,7 +33,7 @@ impl<'a> Activation<'a> {
         self.entities.function_name(self.blocks[0])
     }
     /// Whether the instruction at its address was made for it, and does not only follow its start.
-    pub fn has_instruction(&self) -> bool {
+    pub(crate) fn has_instruction(&self) -> bool {
         self.entities[self.blocks[0]].contains(self.address)
     }
 
@@ -70,7 +70,7 @@ impl Program {
     }
 
     /// Where an address of a linked file's DWARF has ended up.
-    pub fn spot_of_debug_address(&self, file: FileId, address: Addr) -> Option<Spot> {
+    pub(crate) fn spot_of_debug_address(&self, file: FileId, address: Addr) -> Option<Spot> {
         self.spot_linked_at(file, LinkAddr(address.0))
             .or((!self[file].is_moved).then_some(Spot::bare(address)))
     }
@@ -107,7 +107,7 @@ impl Program {
         })
     }
 
-    pub fn entities(&self, file: FileId) -> &Entities {
+    pub(crate) fn entities(&self, file: FileId) -> &Entities {
         let dwarf = &self[file].dwarf;
         dwarf.entities.get_or_init(|| {
             let loaded = dwarf
@@ -147,7 +147,7 @@ impl Program {
         }
     }
 
-    pub fn all_entities(&self) -> impl Iterator<Item = (FileId, &Entities)> {
+    pub(crate) fn all_entities(&self) -> impl Iterator<Item = (FileId, &Entities)> {
         self.files()
             .filter(|(_, file)| file.dwarf.is_present())
             .map(|(id, _)| (id, self.entities(id)))
@@ -176,13 +176,13 @@ impl Program {
     }
 
     /// Every file that the line tables name, by its recorded path.
-    pub fn source_files(&self) -> BTreeMap<&str, SourceFile> {
+    pub(crate) fn source_files(&self) -> BTreeMap<&str, SourceFile> {
         let all = self.files().flat_map(|(file, _)| &self.lines(file).files);
         all.map(|(path, file)| (&**path, *file)).collect()
     }
 
     /// One for each block of each function.
-    pub fn all_activations(&self) -> impl Iterator<Item = Activation<'_>> {
+    pub(crate) fn all_activations(&self) -> impl Iterator<Item = Activation<'_>> {
         self.all_entities().flat_map(move |(file, entities)| {
             let starts = entities
                 .all_blocks()
@@ -193,7 +193,7 @@ impl Program {
     }
 
     /// The innermost first. All but the last are inlined.
-    pub fn activations(&self, spot: Spot) -> Vec<Activation<'_>> {
+    pub(crate) fn activations(&self, spot: Spot) -> Vec<Activation<'_>> {
         let Some((file, address)) = self.debug_address(spot) else {
             return Vec::new();
         };
@@ -227,7 +227,7 @@ impl Program {
     }
 
     /// `devs[1].handler`. With a `size`, it goes in as far as a part of that size.
-    pub fn member_at(&self, spot: Spot, size: Option<u32>) -> Option<String> {
+    pub(crate) fn member_at(&self, spot: Spot, size: Option<u32>) -> Option<String> {
         let symbol = self.symbol_at(spot).filter(|symbol| !symbol.is_code)?;
         let is_whole = symbol.spot == spot && size.is_none_or(|size| size >= symbol.size);
         let (file, address) = self.debug_address(spot).filter(|_| !is_whole)?;

@@ -59,7 +59,7 @@ impl File {
 }
 
 /// The encoding that a file's own tables or code show, if they do.
-pub fn encoding_shown_by(elf: &Elf) -> Option<Encoding> {
+pub(crate) fn encoding_shown_by(elf: &Elf) -> Option<Encoding> {
     let mut builder = Builder::new(FlixChoice {
         option: None,
         target: Encoding::B,

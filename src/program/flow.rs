@@ -23,13 +23,13 @@ pub(super) struct Hints<'a> {
     /// Sorted: instructions, whatever else speaks against it.
     pub executed: Vec<Addr>,
     pub entry: Option<Addr>,
-    pub starts: Vec<Addr>,
+    pub(crate) starts: Vec<Addr>,
     /// Sorted: labels and the targets of relocations, which may as well be data.
-    pub likely_starts: Vec<Addr>,
+    pub(crate) likely_starts: Vec<Addr>,
     pub data: Vec<Region>,
     pub words: Vec<Addr>,
     /// Sorted: instructions whose targets the linker has yet to fill in.
-    pub unlinked: Vec<Addr>,
+    pub(crate) unlinked: Vec<Addr>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

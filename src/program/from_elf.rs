@@ -16,7 +16,7 @@ const PROPERTY_ROW: usize = 12;
 const MOST_COMPARED: usize = 256;
 
 impl Builder {
-    pub fn add_elf(
+    pub(crate) fn add_elf(
         &mut self,
         name: &str,
         elf: &Elf,

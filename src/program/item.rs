@@ -40,7 +40,7 @@ pub struct Reference {
     pub usage: ReferenceUse,
     pub target: Pointee,
     /// Whether an operand shows it. Any other was worked out from a register or a relocation.
-    pub is_operand: bool,
+    pub(crate) is_operand: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -49,9 +49,9 @@ pub struct Item {
     pub length: u32,
     /// Empty in a section that takes no room in the file.
     pub bytes: Vec<u8>,
-    pub shape: ItemShape,
+    pub(crate) shape: ItemShape,
     pub decoded: Option<Decoded>,
-    pub references: Vec<Reference>,
+    pub(crate) references: Vec<Reference>,
     /// In an object file, what a relocation will put in place of the encoded target.
     pub(super) linked_target: Option<Pointee>,
 }

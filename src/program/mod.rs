@@ -30,20 +30,24 @@ mod source;
 mod spot;
 mod statements;
 
-pub use build::{Builder, FlatImage, Placing};
+pub(crate) use build::Placing;
+pub use build::{Builder, FlatImage};
 pub use choice::{Evidence, FlixChoice};
 pub use debug_lookup::Activation;
-pub use dialect::encoding_shown_by;
-pub use item::{Item, ItemKind, Reference, ReferenceUse};
+pub(crate) use dialect::encoding_shown_by;
+pub(crate) use item::Reference;
+pub use item::{Item, ItemKind, ReferenceUse};
 pub use layout::Excerpt;
 pub use names::Named;
-pub use pointee::{Pointee, Relocation};
+pub use pointee::{Pointee, ReferentId, Relocation};
 pub use references::{Function, Referrer};
-pub use scopes::{Found, NameMeaning};
-pub use section::{ItemShape, Piece, Section, SectionKind, Symbol};
+pub use scopes::Found;
+pub(crate) use scopes::NameMeaning;
+pub(crate) use section::ItemShape;
+pub use section::{Piece, Section, SectionKind, Symbol};
 pub use source::Source;
 pub use spot::{FileId, SectionId, Spot};
-pub use statements::NamedCode;
+pub use statements::{CodeEntry, NamedCode};
 
 use crate::address::{Addr, LinkAddr};
 use crate::formats::elf::{ByteOrder, CoreInfo, FileKind};
@@ -66,12 +70,12 @@ pub struct File {
     /// Those whose sites lie in none of its sections.
     pub stray_relocations: Vec<Relocation>,
     /// Whether its sections have other addresses than they were linked at.
-    pub is_moved: bool,
+    pub(crate) is_moved: bool,
     by_link_address: Nested<SectionId>,
     /// The symbols that its relocations name.
     referents: Vec<Referent>,
     source: Vec<String>,
-    pub dwarf: dwarf::Dwarf,
+    pub(crate) dwarf: dwarf::Dwarf,
 }
 
 #[derive(Debug, Default)]
@@ -114,7 +118,7 @@ impl Program {
         self.sections.iter()
     }
 
-    pub fn has_overlays(&self) -> bool {
+    pub(crate) fn has_overlays(&self) -> bool {
         self.has_overlays
     }
 
@@ -127,7 +131,7 @@ impl Program {
         self.by_device_address.covering(address).copied()
     }
 
-    pub fn spot_at(&self, address: Addr) -> Spot {
+    pub(crate) fn spot_at(&self, address: Addr) -> Spot {
         let mut holders = self.sections_at(address);
         Spot {
             section: holders.next().filter(|_| holders.next().is_none()),
@@ -136,7 +140,7 @@ impl Program {
     }
 
     /// Where a file's link address has ended up.
-    pub fn spot_linked_at(&self, file: FileId, address: LinkAddr) -> Option<Spot> {
+    pub(crate) fn spot_linked_at(&self, file: FileId, address: LinkAddr) -> Option<Spot> {
         let section = &self[*self[file]
             .by_link_address
             .covering(Addr(address.0))

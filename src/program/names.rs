@@ -98,7 +98,7 @@ impl Program {
     }
 
     /// Where each section and each data object on the device ends, in rising order.
-    pub fn data_ends(&self) -> Vec<Addr> {
+    pub(crate) fn data_ends(&self) -> Vec<Addr> {
         let sections = self
             .sections()
             .filter(|section| section.is_on_device && section.has_own_name);
@@ -156,14 +156,14 @@ impl Program {
             .collect()
     }
 
-    pub fn is_thread_local(&self, name: &str) -> bool {
+    pub(crate) fn is_thread_local(&self, name: &str) -> bool {
         self.thread_locals
             .iter()
             .any(|known| known.eq_ignore_ascii_case(name))
     }
 
     /// Those that lie in no section, such as `_end`.
-    pub fn loose_symbols_at(&self, address: Addr) -> &[Symbol] {
+    pub(crate) fn loose_symbols_at(&self, address: Addr) -> &[Symbol] {
         within(&self.loose_symbols, Region::new(address, 1), |symbol| {
             symbol.spot.address
         })

@@ -46,7 +46,7 @@ impl<T> Nested<T> {
     }
 
     /// The innermost first.
-    pub fn covering(&self, address: Addr) -> impl Iterator<Item = &T> {
+    pub(crate) fn covering(&self, address: Addr) -> impl Iterator<Item = &T> {
         let nearest = self
             .0
             .partition_point(|entry| entry.region.base <= address)
@@ -59,7 +59,7 @@ impl<T> Nested<T> {
     }
 
     /// Those that share an address with another.
-    pub fn overlapping(&self) -> impl Iterator<Item = &T> {
+    pub(crate) fn overlapping(&self) -> impl Iterator<Item = &T> {
         self.0
             .iter()
             .flat_map(|entry| {

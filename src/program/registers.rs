@@ -70,7 +70,7 @@ pub(super) struct Registers {
 
 impl Registers {
     /// Finds the loops of `code`, which is then read again.
-    pub fn for_code(code: impl Iterator<Item = Operations>) -> Self {
+    pub(crate) fn for_code(code: impl Iterator<Item = Operations>) -> Self {
         let mut registers = Self::default();
         let mut last_write = [None; COUNT];
         let mut loop_heads_by_end = HashMap::new();
@@ -114,7 +114,7 @@ impl Registers {
             .map_or(Held::Unknown, |(held, number)| held[number])
     }
 
-    pub fn forget_all(&mut self) {
+    pub(crate) fn forget_all(&mut self) {
         self.now = Some(Default::default());
     }
 
@@ -129,7 +129,7 @@ impl Registers {
     }
 
     /// Joins the paths that lead to `pc`.
-    pub fn arrive_at(&mut self, pc: Addr) {
+    pub(crate) fn arrive_at(&mut self, pc: Addr) {
         if let Some(by_branch) = self.at_branch_targets.remove(&pc) {
             self.now.get_or_insert(by_branch);
             self.forget(|number, held| held != by_branch[number]);

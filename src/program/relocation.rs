@@ -15,7 +15,7 @@ fn with_addend(name: &str, addend: u32) -> String {
 
 impl Program {
     /// `word` is what the file holds at the site.
-    pub fn target_of(
+    pub(crate) fn target_of(
         &self,
         file: FileId,
         relocation: &Relocation,
@@ -60,7 +60,7 @@ impl Program {
             .to_owned()
     }
 
-    pub fn external_name(&self, file: FileId, symbol: ReferentId, addend: u32) -> String {
+    pub(crate) fn external_name(&self, file: FileId, symbol: ReferentId, addend: u32) -> String {
         let name = &self[file].referents[symbol.0 as usize].name;
         with_addend(
             crate::text::demangled(name).as_ref().unwrap_or(name),

@@ -11,7 +11,7 @@ use super::spot::FileId;
 use crate::text;
 
 #[derive(Clone, Copy)]
-pub enum NameMeaning<'a> {
+pub(crate) enum NameMeaning<'a> {
     Variable(&'a Variable),
     Type(Type<'a>),
     Enumerator(Type<'a>, i128),
@@ -21,8 +21,8 @@ pub enum NameMeaning<'a> {
 #[derive(Clone, Copy)]
 pub struct Found<'a> {
     pub file: FileId,
-    pub entities: &'a Entities,
-    pub meaning: NameMeaning<'a>,
+    pub(crate) entities: &'a Entities,
+    pub(crate) meaning: NameMeaning<'a>,
 }
 
 /// The positions of each `::` that is not among a template's arguments.
@@ -118,7 +118,11 @@ impl Entities {
 
 impl<'a> Activation<'a> {
     /// The innermost meaning that the function's own blocks give to `name`.
-    pub fn local(&self, name: &str, is_wanted: impl Fn(NameMeaning) -> bool) -> Option<Found<'a>> {
+    pub(crate) fn local(
+        &self,
+        name: &str,
+        is_wanted: impl Fn(NameMeaning) -> bool,
+    ) -> Option<Found<'a>> {
         let entities = self.entities;
         let mut owners = self
             .blocks
@@ -137,7 +141,7 @@ impl<'a> Activation<'a> {
 
 impl Program {
     /// Every meaning of `name`, in any scope.
-    pub fn meanings<'a>(&'a self, name: &str) -> impl Iterator<Item = NameMeaning<'a>> {
+    pub(crate) fn meanings<'a>(&'a self, name: &str) -> impl Iterator<Item = NameMeaning<'a>> {
         self.all_entities().flat_map(move |(file, entities)| {
             entities
                 .definitions_of(name)
@@ -147,7 +151,7 @@ impl Program {
 
     /// The nearest meanings of `name` outside the blocks of `frame`. There are several if it is
     /// ambiguous.
-    pub fn outer<'a>(
+    pub(crate) fn outer<'a>(
         &'a self,
         name: &str,
         frame: Option<&Activation>,

@@ -27,10 +27,10 @@ pub struct Section {
     pub linked_at: LinkAddr,
     pub is_on_device: bool,
     /// Whether another section has some of its device addresses.
-    pub is_overlay: bool,
+    pub(crate) is_overlay: bool,
     /// False for a segment or an image that stands in for a section: its name is ours, and names no
     /// address.
-    pub has_own_name: bool,
+    pub(crate) has_own_name: bool,
     pub bytes: Vec<u8>,
     /// All four are sorted by address.
     pub symbols: Vec<Symbol>,
@@ -55,14 +55,14 @@ impl Section {
     }
 
     /// The innermost first.
-    pub fn symbols_covering(&self, address: Addr) -> impl Iterator<Item = &Symbol> {
+    pub(crate) fn symbols_covering(&self, address: Addr) -> impl Iterator<Item = &Symbol> {
         self.symbol_map
             .covering(address)
             .map(|&position| &self.symbols[position])
     }
 
     /// As much of `region` as the file holds.
-    pub fn bytes_in(&self, region: Region) -> &[u8] {
+    pub(crate) fn bytes_in(&self, region: Region) -> &[u8] {
         let rest = self
             .bytes
             .get((region.base - self.region.base) as usize..)
@@ -70,7 +70,7 @@ impl Section {
         &rest[..rest.len().min(region.size as usize)]
     }
 
-    pub fn word_at(&self, address: Addr) -> Option<[u8; 4]> {
+    pub(crate) fn word_at(&self, address: Addr) -> Option<[u8; 4]> {
         self.bytes_in(Region::new(address, 4)).try_into().ok()
     }
 }
@@ -79,15 +79,15 @@ impl Section {
 pub struct Symbol {
     pub name: String,
     /// As the file spells it, for a C++ name or a compiler's copy of a function.
-    pub mangled: Option<String>,
+    pub(crate) mangled: Option<String>,
     pub spot: Spot,
     /// For a label, how far it is to the next symbol.
     pub size: u32,
     /// Whether the file gives it no size.
     pub is_label: bool,
-    pub is_function: bool,
+    pub(crate) is_function: bool,
     pub is_code: bool,
-    pub is_global: bool,
+    pub(crate) is_global: bool,
 }
 
 /// A stretch whose content the assembler has noted.
@@ -106,7 +106,7 @@ pub struct Statement {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Piece {
     pub region: Region,
-    pub shape: ItemShape,
+    pub(crate) shape: ItemShape,
 }
 
 /// How a piece of a section is shown.

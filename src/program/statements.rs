@@ -23,22 +23,22 @@ pub struct NamedCode {
     /// All of its bytes, as starts and sizes.
     pub parts: Vec<(Spot, u32)>,
     /// How many of the entries are those of inlined calls.
-    pub inlined: usize,
+    pub(crate) inlined: usize,
     /// For a line at which no statement starts, the later one that the entries are for.
-    pub moved_to: Option<SourceLine>,
+    pub(crate) moved_to: Option<SourceLine>,
 }
 
 impl Program {
     /// The line of the last statement that starts at `spot` or before it, and whether it starts
     /// there.
-    pub fn statement_at(&self, spot: Spot) -> Option<(&SourceLine, bool)> {
+    pub(crate) fn statement_at(&self, spot: Spot) -> Option<(&SourceLine, bool)> {
         let (file, address) = self.code_address(spot)?;
         let row = self.lines(file).statement_around(address)?;
         Some((&row.line, row.region.base == address))
     }
 
     /// Whether the lines or the variables of the function around `spot` show that it is optimised.
-    pub fn is_optimised(&self, spot: Spot) -> bool {
+    pub(crate) fn is_optimised(&self, spot: Spot) -> bool {
         self.activations(spot).pop().is_some_and(|own| {
             let entities = own.entities;
             let moves = |block| {
@@ -55,7 +55,7 @@ impl Program {
 
     /// The code with which the function around `spot` sets up its frame and stores its arguments.
     /// Optimised code that can be read from its first instruction on has none.
-    pub fn prologue_around(&self, spot: Spot) -> Option<Region> {
+    pub(crate) fn prologue_around(&self, spot: Spot) -> Option<Region> {
         let (file, address) = self.code_address(spot)?;
         let (entities, lines) = (self.entities(file), self.lines(file));
         let function = &entities[*entities.functions.covering(address).next()?];
@@ -119,7 +119,7 @@ impl Program {
 
     /// A line begins at its first statement in each block. Where the compiler has copied that
     /// statement, it begins at each copy, so that no execution of it is missed.
-    pub fn code_of_line(&self, typed: &str, number: u32) -> Result<NamedCode, String> {
+    pub(crate) fn code_of_line(&self, typed: &str, number: u32) -> Result<NamedCode, String> {
         let mut rows = self.rows_of_file(typed)?;
         let later = rows
             .iter()
@@ -173,7 +173,7 @@ impl Program {
     }
 
     /// Every copy of the function that DWARF calls `name`, inlined or not.
-    pub fn code_of_function(&self, name: &str) -> NamedCode {
+    pub(crate) fn code_of_function(&self, name: &str) -> NamedCode {
         let mut code = NamedCode::default();
         for (file, entities) in self.all_entities() {
             for id in entities.functions_named(name) {

@@ -16,7 +16,11 @@ pub enum TargetChoice {
 
 impl TargetChoice {
     /// `chip` is the one in the blob's name, and `flix` what the user says its encoding is.
-    pub fn for_blob(bytes: &[u8], chip: Option<Chip>, flix: Option<Encoding>) -> Option<Self> {
+    pub(crate) fn for_blob(
+        bytes: &[u8],
+        chip: Option<Chip>,
+        flix: Option<Encoding>,
+    ) -> Option<Self> {
         let elf = Elf::parse(bytes).ok()?;
         let notes = elf.kernel_notes();
         let is_for_sunda = || {

@@ -9,7 +9,7 @@ use crate::timeline::{self, Timeline};
 use crate::trace::TraceError;
 
 /// Whether this q7dbg would record the same events for the same inputs.
-pub fn is_by_this_engine(timeline: &Timeline) -> bool {
+pub(crate) fn is_by_this_engine(timeline: &Timeline) -> bool {
     timeline.manifest().engine == engine::REVISION
 }
 

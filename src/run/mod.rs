@@ -12,15 +12,15 @@ mod skim;
 mod verify;
 
 pub use crate::engine::REVISION as ENGINE_REVISION;
-pub use crate::inputs::InputError;
+pub(crate) use crate::inputs::InputError;
 pub use crate::recipe::{
-    Crt, DEFAULT_MAX_STEPS, EngineRevision, Firmware, FirmwareFile, Input, MAX_INPUT, MpuPath,
-    Options, Recipe, Reset, Variant,
+    Crt, EngineRevision, Firmware, FirmwareFile, Input, MpuPath, Options, Recipe, Reset, Variant,
 };
-pub use choice::TargetChoice;
-pub use edits::split_when;
+pub(crate) use crate::recipe::{DEFAULT_MAX_STEPS, MAX_INPUT};
+pub(crate) use choice::TargetChoice;
+pub(crate) use edits::split_when;
 pub use firmware::FIRMWARE_SOURCE;
-pub use fork::is_by_this_engine;
+pub(crate) use fork::is_by_this_engine;
 pub use recording::Recording;
 pub use remedy::Remedy;
 pub use verify::{Verdict, verify};

@@ -7,7 +7,7 @@ use crate::recipe::Recipe;
 use crate::symbols::Symbols;
 
 /// The engine knows nothing of the grammar of places, so it is lent a reader of them.
-pub fn plan_of(recipe: &Recipe) -> Result<Plan<'_>, InputError> {
+pub(crate) fn plan_of(recipe: &Recipe) -> Result<Plan<'_>, InputError> {
     Plan::new(recipe, |word, placed| {
         Ok(parse_range(word, &Symbols::new(placed.clone()))?.base)
     })

@@ -14,7 +14,7 @@ pub enum Remedy {
 }
 
 impl Remedy {
-    pub fn for_failure(event: &Event, recipe: &Recipe) -> Option<Self> {
+    pub(crate) fn for_failure(event: &Event, recipe: &Recipe) -> Option<Self> {
         let is_for_another_chip = match event {
             Event::Status(rejection) => match **rejection {
                 Rejection::HeaderOrder(_, OrderHint::Firmware) => return Some(Self::AsFirmware),

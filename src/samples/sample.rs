@@ -4,13 +4,13 @@
 pub struct Sample {
     pub name: &'static str,
     pub source: &'static str,
-    pub contents: SampleFile,
+    pub(crate) contents: SampleFile,
     /// The run options that it needs, as they would be typed.
     pub options: &'static [&'static str],
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum SampleFile {
+pub(crate) enum SampleFile {
     Elf(&'static [u8]),
     HostLibrary(&'static [u8]),
     /// Built when it is asked for, with this `MISTAKE`.

@@ -115,7 +115,7 @@ impl<'a> Phrase<'a> {
     }
 
     #[inline(never)]
-    pub fn may_be_in(&mut self, step: &Step) -> bool {
+    pub(crate) fn may_be_in(&mut self, step: &Step) -> bool {
         let variety = step
             .flat_effects()
             .iter()

@@ -66,7 +66,7 @@ impl Query {
         )
     }
 
-    pub fn instructions_of(core: CoreId) -> Self {
+    pub(crate) fn instructions_of(core: CoreId) -> Self {
         Self::new(
             String::new(),
             Term::All(vec![Term::Core(core), Term::Kinds(KindSet::INSTRUCTIONS)]),
@@ -91,7 +91,7 @@ impl Query {
         Self::new(format!("reloc:{number}"), Term::Reloc(number))
     }
 
-    pub fn any_of<'a>(queries: impl Iterator<Item = &'a Query> + Clone) -> Self {
+    pub(crate) fn any_of<'a>(queries: impl Iterator<Item = &'a Query> + Clone) -> Self {
         Self {
             stops: queries
                 .clone()
@@ -177,12 +177,12 @@ impl Query {
     }
 
     /// Whether it lets through nothing of any other core.
-    pub fn is_only_of(&self, core: CoreId) -> bool {
+    pub(crate) fn is_only_of(&self, core: CoreId) -> bool {
         self.term.is_only_of(core)
     }
 
     /// Whether it takes all or none of every call and loop, so that they can still be folded.
-    pub fn keeps_scopes_whole(&self) -> bool {
+    pub(crate) fn keeps_scopes_whole(&self) -> bool {
         self.term.keeps_scopes_whole()
     }
 }

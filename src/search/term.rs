@@ -78,7 +78,7 @@ impl Term {
     }
 
     /// Its words, but for those that are reversed.
-    pub fn leaves(&self) -> Vec<&Self> {
+    pub(crate) fn leaves(&self) -> Vec<&Self> {
         match self {
             Self::All(terms) | Self::Any(terms) => terms.iter().flat_map(Self::leaves).collect(),
             _ => vec![self],
@@ -97,7 +97,7 @@ impl Term {
         self.has(&|term| matches!(term, Self::Executes(region) if region.base == address))
     }
 
-    pub fn interest(&self, kind: Kind) -> Interest {
+    pub(crate) fn interest(&self, kind: Kind) -> Interest {
         let is_finding = kind == Kind::Finding;
         match self {
             Self::All(terms)
@@ -146,7 +146,7 @@ impl Term {
         code.decoded().operations().iter().flatten().any(is_named)
     }
 
-    pub fn is_only_of(&self, core: CoreId) -> bool {
+    pub(crate) fn is_only_of(&self, core: CoreId) -> bool {
         match self {
             Self::All(terms) => terms.iter().any(|term| term.is_only_of(core)),
             Self::Any(terms) => terms.iter().all(|term| term.is_only_of(core)),
@@ -154,7 +154,7 @@ impl Term {
         }
     }
 
-    pub fn keeps_scopes_whole(&self) -> bool {
+    pub(crate) fn keeps_scopes_whole(&self) -> bool {
         match self {
             Self::All(terms) | Self::Any(terms) => terms.iter().all(Self::keeps_scopes_whole),
             Self::Not(term) => term.keeps_scopes_whole(),
@@ -245,7 +245,7 @@ impl Term {
         }
     }
 
-    pub fn may_match(&self, summary: &Summary, footprint: Option<&Footprint>) -> bool {
+    pub(crate) fn may_match(&self, summary: &Summary, footprint: Option<&Footprint>) -> bool {
         let has = |kinds: &[Kind]| summary.kinds.intersects(KindSet::of(kinds));
         let executes =
             summary.kinds.intersects(KindSet::INSTRUCTIONS) || has(&[Kind::Fault, Kind::Stop]);

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use std::path::{Path, PathBuf};
 
-pub const BUILT_IN_TARGET: &str = "cayman";
+pub(crate) const BUILT_IN_TARGET: &str = "cayman";
 const TARGET_VARIABLE: &str = "Q7DBG_TARGET";
 
 pub fn path() -> Option<PathBuf> {

@@ -129,7 +129,7 @@ fn after_return(
 
 /// Where a stride from event `from` lands. [`Stride::Instruction`] goes into calls, but not into
 /// interrupts.
-pub fn step_line(
+pub(crate) fn step_line(
     timeline: &Timeline,
     mut from: EventIndex,
     core: CoreId,

@@ -24,8 +24,8 @@ pub use debugger::{
 };
 pub use error::SessionError;
 pub use open::{
-    HostFile, NeffFile, OpenedFile, Provenance, RunArgs, RunDepth, Subject, choice, output, read,
-    sample_name, start,
+    EditArgs, HostFile, KernelArgs, NeffFile, OpenedFile, Provenance, RunArgs, RunDepth, Subject,
+    choice, output, read, sample_name, start,
 };
 pub use rows::{Outline, Row};
 pub use saving::{Save, Saved, free_name, keep_bookmarks};

@@ -35,7 +35,7 @@ pub(super) struct Level {
     pub core: CoreId,
     pub depth: u32,
     /// Whether an event of another core, or of none, ends the search.
-    pub stops_at_others: bool,
+    pub(crate) stops_at_others: bool,
 }
 
 impl Level {

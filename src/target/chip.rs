@@ -26,7 +26,7 @@ pub enum Chip {
 
 impl Chip {
     /// How the names in a host library begin, such as `MARIANA_PLUS`.
-    pub fn prefix(self) -> &'static str {
+    pub(crate) fn prefix(self) -> &'static str {
         self.into()
     }
 

@@ -32,7 +32,7 @@ pub enum RegionKind {
 
 impl RegionKind {
     /// A device's registers are kept in shared memory, at their addresses.
-    pub fn sharing(self) -> Sharing {
+    pub(crate) fn sharing(self) -> Sharing {
         if let Self::Ram(sharing) = self {
             sharing
         } else {
@@ -129,13 +129,13 @@ impl MemoryMap {
 
     /// Whether the cores share the bytes at `address`. Where there is no memory, they count as shared.
     #[inline]
-    pub fn sharing_at(&self, address: Addr) -> Sharing {
+    pub(crate) fn sharing_at(&self, address: Addr) -> Sharing {
         self.at(address)
             .map_or(Sharing::Shared, |row| row.kind.sharing())
     }
 
     /// Of the one RAM that holds all of `region`.
-    pub fn ram_holding(&self, region: Region) -> Option<Sharing> {
+    pub(crate) fn ram_holding(&self, region: Region) -> Option<Sharing> {
         match self
             .at(region.base)
             .filter(|row| row.region.holds(region))?

@@ -9,7 +9,8 @@ mod unpublished;
 pub use chip::Chip;
 pub use memory_map::{Device, MemoryMap, MemoryRegion, RegionKind, Sharing};
 pub use runtime::{Arguments, Runtime};
-pub use unpublished::{Unpublished, UnpublishedBlocks};
+pub use unpublished::Unpublished;
+pub(crate) use unpublished::UnpublishedBlocks;
 
 use crate::address::{Addr, MAX_CORES, Region};
 use crate::files::{self, FileError, MAX_TOML, MIB};
@@ -21,9 +22,9 @@ use serde::Deserialize;
 use std::path::Path;
 
 /// The first word of DRAM in firmware that the host may claim.
-pub const READY_WORD: u32 = 0x6099_CB34;
+pub(crate) const READY_WORD: u32 = 0x6099_CB34;
 const UART_SIZE: u32 = 32;
-pub const MAX_WINDOW: u32 = 32 * MIB as u32;
+pub(crate) const MAX_WINDOW: u32 = 32 * MIB as u32;
 
 /// The names of the built-in targets, and their TOML.
 pub const BUILT_IN: [(&str, &str); 5] = [
@@ -116,9 +117,9 @@ pub struct Target {
 pub struct Interrupts {
     pub lines: u8,
     /// The highest priority.
-    pub levels: u8,
+    pub(crate) levels: u8,
     /// The lines of `CCOMPARE0` and up.
-    pub timers: Vec<Line>,
+    pub(crate) timers: Vec<Line>,
 }
 
 impl Default for Interrupts {
@@ -136,7 +137,7 @@ impl Interrupts {
         line.number() < self.lines
     }
 
-    pub fn timers(&self) -> impl Iterator<Item = (Special, Line)> {
+    pub(crate) fn timers(&self) -> impl Iterator<Item = (Special, Line)> {
         Special::TIMERS.into_iter().zip(self.timers.iter().copied())
     }
 
@@ -162,7 +163,7 @@ mod by_name {
     use serde::{Deserialize, Deserializer};
     use strum::VariantNames;
 
-    pub fn deserialize<'de, D: Deserializer<'de>, T: std::str::FromStr + VariantNames>(
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>, T: std::str::FromStr + VariantNames>(
         from: D,
     ) -> Result<T, D::Error> {
         let name = String::deserialize(from)?;
@@ -224,7 +225,7 @@ impl Target {
         })
     }
 
-    pub fn validate(&self) -> Result<(), String> {
+    pub(crate) fn validate(&self) -> Result<(), String> {
         if !(1..=MAX_CORES).contains(&self.cores.into()) {
             return Err(format!(
                 "cores is {}, and must be 1 to {MAX_CORES}",

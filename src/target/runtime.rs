@@ -9,21 +9,21 @@ pub struct Runtime {
     /// The firmware's own.
     pub data: Region,
     /// The part of that which a kernel may use.
-    pub image_buffer: Region,
+    pub(crate) image_buffer: Region,
     /// What `_start` is given.
     pub context: Addr,
-    pub context_words: [u32; 16],
-    pub dma_ring: Addr,
-    pub exception_table: Addr,
-    pub exception_handlers: [u32; 9],
-    pub stack: Region,
-    pub lowest_stack_for_dma: Addr,
-    pub return_address: Addr,
+    pub(crate) context_words: [u32; 16],
+    pub(crate) dma_ring: Addr,
+    pub(crate) exception_table: Addr,
+    pub(crate) exception_handlers: [u32; 9],
+    pub(crate) stack: Region,
+    pub(crate) lowest_stack_for_dma: Addr,
+    pub(crate) return_address: Addr,
     pub arguments: Arguments,
-    pub dma_view: Region,
+    pub(crate) dma_view: Region,
     /// The runtime's own.
-    pub windows: Vec<Region>,
-    pub sbuf: Addr,
+    pub(crate) windows: Vec<Region>,
+    pub(crate) sbuf: Addr,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -38,7 +38,7 @@ pub struct Arguments {
 
 impl Runtime {
     /// Whose memory iDMA reaches at `address`, and where in it.
-    pub fn seen_by_dma(&self, core: CoreId, address: Addr) -> (CoreId, Addr) {
+    pub(crate) fn seen_by_dma(&self, core: CoreId, address: Addr) -> (CoreId, Addr) {
         let offset = address - self.dma_view.base;
         let owner = offset
             .checked_div(self.dma_view.size)
@@ -49,7 +49,7 @@ impl Runtime {
     }
 
     /// Whether a kernel must leave `address` as it found it.
-    pub fn owns(&self, address: Addr) -> bool {
+    pub(crate) fn owns(&self, address: Addr) -> bool {
         self.data.contains(address) && !self.image_buffer.contains(address)
     }
 }

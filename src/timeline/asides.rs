@@ -41,7 +41,7 @@ impl<'a, P: Probe> Asides<'a, P> {
     }
 
     /// The next, if it belongs to an event before `end`.
-    pub fn next_before(&mut self, end: EventIndex) -> Result<Option<Aside>, TraceError> {
+    pub(crate) fn next_before(&mut self, end: EventIndex) -> Result<Option<Aside>, TraceError> {
         while self.ready.is_empty()
             && self.unread.start < end
             && let Some(summary) = self.timeline.summaries_in(self.unread).next()
@@ -69,7 +69,7 @@ impl<'a, P: Probe> Asides<'a, P> {
         Ok(self.ready.pop_front_if(|aside| aside.index < end))
     }
 
-    pub fn each_before<E: From<TraceError>>(
+    pub(crate) fn each_before<E: From<TraceError>>(
         &mut self,
         end: EventIndex,
         each: &mut impl FnMut(EventIndex, &Event) -> Result<(), E>,

@@ -152,7 +152,11 @@ impl Timeline {
     }
 
     /// For each byte of `span`, whether one of `events` writes it.
-    pub fn written_during(&self, all: EventRange, span: Span) -> Result<Vec<bool>, TraceError> {
+    pub(crate) fn written_during(
+        &self,
+        all: EventRange,
+        span: Span,
+    ) -> Result<Vec<bool>, TraceError> {
         let known = self.memo::<Recent>().written.take(span, all);
         let (mut is_written, events) =
             known.unwrap_or_else(|| (vec![false; span.region.size as usize], all));

@@ -45,7 +45,7 @@ impl<T> Cache<T> {
         self.kept.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn get_or_load<E>(
+    pub(crate) fn get_or_load<E>(
         &self,
         id: ChunkId,
         load: impl FnOnce() -> Result<T, E>,

@@ -9,12 +9,12 @@ use std::sync::{Arc, OnceLock};
 pub struct OpenChunk {
     pub first: EventIndex,
     pub events: Vec<Event>,
-    pub asides: Vec<Aside>,
-    pub keyframe: State,
+    pub(crate) asides: Vec<Aside>,
+    pub(crate) keyframe: State,
     pub progress: Option<Vec<u8>>,
-    pub weight: usize,
-    pub depths: OnceLock<Vec<u32>>,
-    pub residents: OnceLock<Vec<Residents>>,
+    pub(crate) weight: usize,
+    pub(crate) depths: OnceLock<Vec<u32>>,
+    pub(crate) residents: OnceLock<Vec<Residents>>,
 }
 
 impl OpenChunk {
@@ -55,7 +55,7 @@ impl OpenChunk {
 /// An event, borrowed from its chunk.
 #[derive(Clone)]
 pub struct EventRef {
-    pub chunk: Arc<OpenChunk>,
+    pub(crate) chunk: Arc<OpenChunk>,
     pub index: EventIndex,
 }
 

@@ -52,7 +52,10 @@ impl<T> Lookup<T> {
         }
     }
 
-    pub fn try_map<U, E>(self, change: impl FnOnce(T) -> Result<U, E>) -> Result<Lookup<U>, E> {
+    pub(crate) fn try_map<U, E>(
+        self,
+        change: impl FnOnce(T) -> Result<U, E>,
+    ) -> Result<Lookup<U>, E> {
         Ok(match self {
             Self::Found(found) => Lookup::Found(change(found)?),
             Self::Nothing => Lookup::Nothing,
@@ -63,7 +66,7 @@ impl<T> Lookup<T> {
 
 /// [`find`] that gives up rather than look into more than `most_chunks`. An aside that matches
 /// gives the event that it belongs to.
-pub fn find_within(
+pub(crate) fn find_within(
     timeline: &Timeline,
     probe: &impl Probe,
     range: EventRange,
@@ -295,7 +298,7 @@ pub fn first_match(
 }
 
 /// [`first_match`] that looks no further than `range`.
-pub fn first_match_in(
+pub(crate) fn first_match_in(
     timeline: &Timeline,
     probe: &impl Probe,
     range: EventRange,

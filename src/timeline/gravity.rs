@@ -58,4 +58,4 @@ impl Gravity {
 }
 
 /// The kinds whose gravity the summaries leave out, since it depends on what came before.
-pub const ENDINGS: KindSet = KindSet::of(&[Kind::Stop, Kind::Reply]);
+pub(crate) const ENDINGS: KindSet = KindSet::of(&[Kind::Stop, Kind::Reply]);

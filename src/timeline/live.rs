@@ -34,7 +34,7 @@ impl Live {
         self.index.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn update(&self, change: impl FnOnce(&mut Index)) {
+    pub(crate) fn update(&self, change: impl FnOnce(&mut Index)) {
         let mut index = self.index();
         change(&mut index);
         self.changed.notify_all();
@@ -44,7 +44,7 @@ impl Live {
     }
 
     /// Waits at most `limit`, and says whether the end came.
-    pub fn wait_for_end(&self, limit: Duration) -> bool {
+    pub(crate) fn wait_for_end(&self, limit: Duration) -> bool {
         let is_early = |index: &mut Index| index.ending == Ending::Recording;
         let waited = self.ended.wait_timeout_while(self.index(), limit, is_early);
         waited.is_ok_and(|(_, outcome)| !outcome.timed_out())
@@ -64,7 +64,7 @@ impl Live {
 
 impl Timeline {
     /// With all that has been recorded by now.
-    pub fn latest(&self) -> Self {
+    pub(crate) fn latest(&self) -> Self {
         match &self.shared.live {
             Some(live) if self.ending() == Ending::Recording => Self {
                 index: Arc::new(live.index().clone()),

@@ -26,8 +26,10 @@ pub use crate::model::{Cell, Place};
 pub use chunk::{EventRef, OpenChunk};
 pub use console::{ConsoleLine, Glyph};
 pub use direction::Direction;
-pub use find::{Lookup, find, find_within, first_match, first_match_in, for_each, marks, match_at};
-pub use gravity::{ENDINGS, Gravity};
+pub use find::{Lookup, find, first_match, for_each, marks, match_at};
+pub(crate) use find::{find_within, first_match_in};
+pub(crate) use gravity::ENDINGS;
+pub use gravity::Gravity;
 pub(crate) use live::Live;
 pub use probe::{Interest, Probe, StepFilter};
 pub(crate) use rewind::{CallPath, Rewind};
@@ -146,7 +148,7 @@ impl Timeline {
         }
     }
 
-    pub fn manifest(&self) -> &Manifest {
+    pub(crate) fn manifest(&self) -> &Manifest {
         &self.shared.manifest
     }
 
@@ -234,7 +236,10 @@ impl Timeline {
     }
 
     /// The summaries of the chunks that hold an event in `range`.
-    pub fn summaries_in(&self, range: EventRange) -> impl DoubleEndedIterator<Item = &Summary> {
+    pub(crate) fn summaries_in(
+        &self,
+        range: EventRange,
+    ) -> impl DoubleEndedIterator<Item = &Summary> {
         let entries = &self.index.entries[self.chunk_of(range.start).0..];
         let count = if range.is_empty() {
             0
@@ -370,7 +375,7 @@ impl Timeline {
             .holds(self.chunk_of(summary.events.start))
     }
 
-    pub fn footprint(&self, summary: &Summary) -> Result<Footprint, TraceError> {
+    pub(crate) fn footprint(&self, summary: &Summary) -> Result<Footprint, TraceError> {
         let id = self.reach(summary.events.start)?;
         self.reader(id).footprint(&*self.located(id)?)
     }
@@ -390,7 +395,7 @@ impl Timeline {
 
     /// For each core, the first fault that no handler returned from. None is known while the run
     /// goes on.
-    pub fn unreturned_faults(&self) -> &[EventIndex] {
+    pub(crate) fn unreturned_faults(&self) -> &[EventIndex] {
         if self.ending() == Ending::Recording {
             return &[];
         }

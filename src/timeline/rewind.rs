@@ -84,7 +84,7 @@ impl Rewind {
         self.state.core(core)
     }
 
-    pub fn path_to(&self, index: EventIndex) -> CallPath {
+    pub(crate) fn path_to(&self, index: EventIndex) -> CallPath {
         self.paths[(index - self.first) as usize]
     }
 }

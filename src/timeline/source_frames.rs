@@ -13,7 +13,7 @@ pub struct SourceFrame {
     /// The call of the function that holds it; `None` for the code that the core started in.
     pub call: Option<Scope>,
     /// The call that it waits in, unless it is running.
-    pub waits_in: Option<Scope>,
+    pub(crate) waits_in: Option<Scope>,
     pub pc: Addr,
     /// How many inlined calls lie inside it.
     pub inner: usize,
@@ -28,7 +28,7 @@ impl SourceFrame {
         })
     }
 
-    pub fn activation<'a>(&self, symbols: &'a Symbols) -> Option<Activation<'a>> {
+    pub(crate) fn activation<'a>(&self, symbols: &'a Symbols) -> Option<Activation<'a>> {
         symbols
             .program()
             .activations(symbols.spot(self.pc))

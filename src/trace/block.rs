@@ -44,13 +44,13 @@ fn checksum(topic: Topic, body: &[u8]) -> [u8; 4] {
     crc.finalize().to_le_bytes()
 }
 
-pub fn seal(topic: Topic, body: &[u8]) -> Vec<u8> {
+pub(crate) fn seal(topic: Topic, body: &[u8]) -> Vec<u8> {
     [&checksum(topic, body), body].concat()
 }
 
 impl BlockSpan {
     /// The block's body; `None` if it is not all there or fails its checksum.
-    pub fn body(self, store: &Store, topic: Topic) -> Result<Option<Vec<u8>>, TraceError> {
+    pub(crate) fn body(self, store: &Store, topic: Topic) -> Result<Option<Vec<u8>>, TraceError> {
         let block = store.read(self.offset, u64::from(self.length).min(MAX_BLOCK))?;
         let checked = block
             .split_first_chunk()
@@ -65,7 +65,7 @@ impl BlockSpan {
 }
 
 /// The lengths of `parts`, and then the parts.
-pub fn compress_parts(parts: &[impl AsRef<[u8]>]) -> io::Result<Vec<u8>> {
+pub(crate) fn compress_parts(parts: &[impl AsRef<[u8]>]) -> io::Result<Vec<u8>> {
     let lengths = Vec::from_iter(
         parts
             .iter()

@@ -23,7 +23,7 @@ pub fn parts<const N: usize>(mut raw: &[u8]) -> Option<[&[u8]; N]> {
     Some(parts)
 }
 
-pub fn put_code(details: &mut Vec<u8>, code: Code) {
+pub(crate) fn put_code(details: &mut Vec<u8>, code: Code) {
     let length = code.length() as u8;
     let (flag, bytes) = match code {
         Code::Scalar(word) => (0, u128::from(word).to_le_bytes()),
@@ -40,7 +40,7 @@ pub fn put_code(details: &mut Vec<u8>, code: Code) {
     details.extend(&bytes[..length.into()]);
 }
 
-pub fn take_code(details: &mut &[u8]) -> Option<Code> {
+pub(crate) fn take_code(details: &mut &[u8]) -> Option<Code> {
     let [head] = take(details)?;
     let length = usize::from(head & !ENCODING_A);
     let bits = flix::bits_of(details.split_off(..length)?);

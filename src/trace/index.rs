@@ -20,13 +20,13 @@ pub enum Ending {
 pub(crate) struct ChunkEntry {
     pub summary: Summary,
     pub events: BlockSpan,
-    pub patch: BlockSpan,
-    pub footprint: BlockSpan,
+    pub(crate) patch: BlockSpan,
+    pub(crate) footprint: BlockSpan,
 }
 
 impl ChunkEntry {
     /// For a chunk that has not been kept.
-    pub fn unwritten(summary: Summary) -> Self {
+    pub(crate) fn unwritten(summary: Summary) -> Self {
         let nowhere = BlockSpan {
             offset: 0,
             length: 0,
@@ -43,16 +43,16 @@ impl ChunkEntry {
 #[derive(Clone, Debug)]
 pub(crate) struct Index {
     pub entries: Vec<std::sync::Arc<ChunkEntry>>,
-    pub ending: Ending,
+    pub(crate) ending: Ending,
     pub bookmarks: Vec<Bookmark>,
 }
 
 /// Turns each kind of block of one format into the model. `None` means that it is damaged.
 pub struct Decoder {
-    pub manifest: fn(&[u8]) -> Option<Manifest>,
-    pub chunk: fn(&[u8]) -> Option<Chunk>,
-    pub patch: fn(&[u8]) -> Option<Patch>,
-    pub footprint: fn(&[u8]) -> Option<Footprint>,
+    pub(crate) manifest: fn(&[u8]) -> Option<Manifest>,
+    pub(crate) chunk: fn(&[u8]) -> Option<Chunk>,
+    pub(crate) patch: fn(&[u8]) -> Option<Patch>,
+    pub(crate) footprint: fn(&[u8]) -> Option<Footprint>,
     pub entry: fn(&[u8]) -> Option<ChunkEntry>,
     pub index: fn(&[u8]) -> Option<Index>,
 }

@@ -33,7 +33,7 @@ use crate::model::Patch;
 use index::Decoder;
 
 pub const MAGIC: &[u8] = mcap::MAGIC;
-pub const FORMAT_VERSION: u32 = 3;
+pub(crate) const FORMAT_VERSION: u32 = 3;
 /// The first release that knows every tag that this one writes.
 const OLDEST_READER: &str = "0.3.0";
 const PROFILE: &str = "q7dbg-trace";

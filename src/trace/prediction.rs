@@ -8,7 +8,7 @@ const STRIDE: u8 = 1;
 const RECENT: u8 = 2;
 
 #[inline(always)]
-pub fn take_distance(column: &mut &[u8]) -> Option<u32> {
+pub(crate) fn take_distance(column: &mut &[u8]) -> Option<u32> {
     let mut zigzag = 0;
     for shift in (0..32).step_by(7) {
         let [byte] = take(column)?;

@@ -81,7 +81,7 @@ fn release(text: &str) -> Vec<u32> {
 
 impl Reader {
     /// Of what this release writes.
-    pub fn of_new(store: Store) -> Self {
+    pub(crate) fn of_new(store: Store) -> Self {
         Self {
             store,
             format: FORMAT_VERSION,
@@ -215,18 +215,18 @@ impl Reader {
         .ok_or_else(|| self.damaged(entry))
     }
 
-    pub fn patch(&self, entry: &ChunkEntry) -> Result<Patch, TraceError> {
+    pub(crate) fn patch(&self, entry: &ChunkEntry) -> Result<Patch, TraceError> {
         self.decoded(entry.patch, Topic::Patch, self.decoder().patch)?
             .ok_or_else(|| self.damaged(entry))
     }
 
-    pub fn footprint(&self, entry: &ChunkEntry) -> Result<Footprint, TraceError> {
+    pub(crate) fn footprint(&self, entry: &ChunkEntry) -> Result<Footprint, TraceError> {
         self.decoded(entry.footprint, Topic::Footprint, self.decoder().footprint)?
             .ok_or_else(|| self.damaged(entry))
     }
 
     /// A chunk's blocks as they are stored, with their checksums checked.
-    pub fn stored(&self, entry: &ChunkEntry) -> Result<PackedChunk, TraceError> {
+    pub(crate) fn stored(&self, entry: &ChunkEntry) -> Result<PackedChunk, TraceError> {
         let body = |block: BlockSpan, topic| {
             block
                 .body(&self.store, topic)?
@@ -245,7 +245,7 @@ impl Reader {
     }
 
     /// A chunk's blocks in the format that is written today.
-    pub fn packed(&self, entry: &ChunkEntry) -> Result<PackedChunk, TraceError> {
+    pub(crate) fn packed(&self, entry: &ChunkEntry) -> Result<PackedChunk, TraceError> {
         if self.format == FORMAT_VERSION {
             return self.stored(entry);
         }
@@ -296,7 +296,7 @@ impl Reader {
     }
 
     /// Checks the bytes that lie between blocks too, against the checksum of the whole container.
-    pub fn check_container(&self) -> Result<(), TraceError> {
+    pub(crate) fn check_container(&self) -> Result<(), TraceError> {
         let store = &self.store;
         let data_end = store.size()?.saturating_sub(TAIL);
         let mut crc = crc32fast::Hasher::new();

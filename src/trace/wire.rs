@@ -136,13 +136,13 @@ pub(super) enum Unit {
 
 impl Unit {
     /// The model's numbers for all of a bank's bytes or pages.
-    pub fn keys_of(self, bank: Bank) -> Range<u64> {
+    pub(crate) fn keys_of(self, bank: Bank) -> Range<u64> {
         let first = bank.at(Default::default()).key() >> self as u32;
         first..first + (1 << (32 - self as u32))
     }
 
     /// Joins ranges that each count from the start of a bank.
-    pub fn set_of(self, parts: impl Iterator<Item = (Bank, Range<u64>)>) -> RangeSet {
+    pub(crate) fn set_of(self, parts: impl Iterator<Item = (Bank, Range<u64>)>) -> RangeSet {
         let keyed = |(bank, part): (Bank, Range<u64>)| {
             let all = self.keys_of(bank);
             let [start, end] =

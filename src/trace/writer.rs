@@ -17,8 +17,8 @@ use strum::VariantArray;
 pub struct PackedChunk {
     pub summary: Summary,
     pub events: Vec<u8>,
-    pub patch: Vec<u8>,
-    pub footprint: Vec<u8>,
+    pub(crate) patch: Vec<u8>,
+    pub(crate) footprint: Vec<u8>,
 }
 
 impl PackedChunk {
@@ -51,7 +51,7 @@ impl PackedChunk {
     }
 
     /// Whether the two hold the same, however they were compressed.
-    pub fn has_contents_of(&self, other: &Self) -> bool {
+    pub(crate) fn has_contents_of(&self, other: &Self) -> bool {
         let pairs = [
             (&self.events, &other.events),
             (&self.patch, &other.patch),

@@ -16,7 +16,7 @@ const LARGEST_FRAME: u32 = 1 << 24;
 pub(super) struct Build<'a> {
     pub timeline: &'a Timeline,
     pub end: State,
-    pub memory: Memory,
+    pub(crate) memory: Memory,
     /// Sorted by address.
     pub objects: Vec<Object<'a>>,
 }
@@ -47,7 +47,7 @@ impl<'a> Build<'a> {
         self.memory.cells(span.start(), span.region.size).collect()
     }
 
-    pub fn object_at(&self, address: Addr) -> Option<&Object<'a>> {
+    pub(crate) fn object_at(&self, address: Addr) -> Option<&Object<'a>> {
         let before = &self.objects[..self
             .objects
             .partition_point(|object| object.region.base <= address)];
@@ -56,7 +56,7 @@ impl<'a> Build<'a> {
             .filter(|object| object.region.contains(address))
     }
 
-    pub fn last_write(&self, span: Span) -> Result<Option<EventRef>, TraceError> {
+    pub(crate) fn last_write(&self, span: Span) -> Result<Option<EventRef>, TraceError> {
         find(
             self.timeline,
             &Place::Bytes(span),
@@ -66,7 +66,7 @@ impl<'a> Build<'a> {
     }
 
     /// The stack that was in use when a core last wrote `span`.
-    pub fn stack_at_write(&self, span: Span) -> Result<Option<Region>, TraceError> {
+    pub(crate) fn stack_at_write(&self, span: Span) -> Result<Option<Region>, TraceError> {
         let Some((write, core)) = self
             .last_write(span)?
             .and_then(|write| Some((write.index, write.core()?)))
@@ -95,7 +95,7 @@ impl<'a> Build<'a> {
 
     /// Whether `address` lies in memory that was written all the way from a section's end, as a
     /// heap is.
-    pub fn is_after_a_section(&self, core: CoreId, address: Addr) -> bool {
+    pub(crate) fn is_after_a_section(&self, core: CoreId, address: Addr) -> bool {
         let sections = self
             .symbols()
             .program()
@@ -125,7 +125,7 @@ impl<'a> Build<'a> {
     }
 
     /// For at most a word that has no type.
-    pub fn untyped_side(&self, span: Span) -> Result<Witness, TraceError> {
+    pub(crate) fn untyped_side(&self, span: Span) -> Result<Witness, TraceError> {
         let cells = self.cells(span);
         let word = word_of(&Cell::values(&cells));
         let name = self

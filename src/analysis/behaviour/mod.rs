@@ -13,7 +13,7 @@ mod report;
 mod strays;
 mod values;
 
-pub use report::{Behaviour, Uncompared};
+pub use report::{Behaviour, Difference, Uncompared, Witness};
 
 use crate::timeline::Timeline;
 use crate::trace::TraceError;

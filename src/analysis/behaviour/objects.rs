@@ -16,10 +16,10 @@ pub struct Object<'a> {
     pub of_type: Option<Type<'a>>,
     /// Whether its size is only the distance to the next symbol.
     pub is_label: bool,
-    pub is_global: bool,
-    pub is_in_overlay: bool,
+    pub(crate) is_global: bool,
+    pub(crate) is_in_overlay: bool,
     /// The position of its pair, once it has one.
-    pub pair: Option<usize>,
+    pub(crate) pair: Option<usize>,
 }
 
 pub fn file_name(path: &str) -> &str {

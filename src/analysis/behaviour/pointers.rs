@@ -28,7 +28,7 @@ pub(super) struct Pointers {
     pub core: CoreId,
     pub values: [Addr; 2],
     /// Where they are kept, if that is in memory.
-    pub homes: Option<[Span; 2]>,
+    pub(crate) homes: Option<[Span; 2]>,
 }
 
 /// An address just past an array has two meanings.
@@ -139,7 +139,7 @@ impl Pointers {
     }
 
     /// For words that have no type, and so may be numbers as well.
-    pub fn compare_as_words(&self, builds: &[Build; 2]) -> Result<Likeness, TraceError> {
+    pub(crate) fn compare_as_words(&self, builds: &[Build; 2]) -> Result<Likeness, TraceError> {
         const NO_TYPE: Likeness = Likeness::Unknown(
             "it has no type, and is the same only if it is a pointer; build with -g",
         );

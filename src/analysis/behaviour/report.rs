@@ -27,7 +27,7 @@ pub struct Behaviour {
 }
 
 impl Behaviour {
-    pub fn leave_out(&mut self, subject: String, reason: impl Into<String>) {
+    pub(crate) fn leave_out(&mut self, subject: String, reason: impl Into<String>) {
         self.uncompared.push(Uncompared {
             subject,
             reason: reason.into(),

@@ -103,7 +103,7 @@ pub struct Unset {
     pub local: LocalId,
     /// In the variable itself, where only its own function's reads count: string routines read past
     /// a string's end.
-    pub is_home: bool,
+    pub(crate) is_home: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -46,7 +46,7 @@ pub struct Link {
     /// How often the chain passes through this instruction again, further back.
     pub repeats: u64,
     /// Whether all of those are turns of a loop.
-    pub is_loop: bool,
+    pub(crate) is_loop: bool,
 }
 
 impl Link {
@@ -69,7 +69,7 @@ pub struct Chain {
     /// Newest first.
     pub links: Vec<Link>,
     /// The links that wrote the place itself.
-    pub roots: Vec<LinkId>,
+    pub(crate) roots: Vec<LinkId>,
     /// If it grew too large to follow to its end, the first few things that were still unexplained.
     pub rest: Vec<OtherInput>,
 }

@@ -12,7 +12,11 @@ use crate::timeline::{Direction, find};
 use crate::trace::TraceError;
 
 impl Sweep<'_> {
-    pub fn explain_event(&mut self, index: EventIndex, event: &Event) -> Result<(), TraceError> {
+    pub(crate) fn explain_event(
+        &mut self,
+        index: EventIndex,
+        event: &Event,
+    ) -> Result<(), TraceError> {
         if let Some(wants) = self.wanted.events.remove(&index) {
             let link = self.link_for(index, event, None, wants.iter().map(|want| want.edge));
             if let Event::Reloc(rela) = event {

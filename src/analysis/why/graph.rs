@@ -22,11 +22,11 @@ pub enum Substance {
 pub struct Edge {
     pub input: OtherInput,
     /// For the bytes of a constant: what they count as, wherever they come from.
-    pub counts_as: Option<Substance>,
+    pub(crate) counts_as: Option<Substance>,
     /// The least that it must be to be followed beside data.
     pub needs: Substance,
     /// Whether any of its bits reached the result.
-    pub carries: bool,
+    pub(crate) carries: bool,
     sources: Vec<LinkId>,
 }
 
@@ -44,11 +44,11 @@ pub struct Graph {
 }
 
 impl Graph {
-    pub fn link_count(&self) -> usize {
+    pub(crate) fn link_count(&self) -> usize {
         self.nodes.len()
     }
 
-    pub fn add_link(&mut self, link: Link, own: Substance) -> LinkId {
+    pub(crate) fn add_link(&mut self, link: Link, own: Substance) -> LinkId {
         self.nodes.push(Node {
             link,
             edges: Vec::new(),
@@ -57,12 +57,17 @@ impl Graph {
         LinkId(self.nodes.len() - 1)
     }
 
-    pub fn link_mut(&mut self, id: LinkId) -> &mut Link {
+    pub(crate) fn link_mut(&mut self, id: LinkId) -> &mut Link {
         &mut self.nodes[id.0].link
     }
 
     /// `None` is for the question itself.
-    pub fn add_edge(&mut self, link: Option<LinkId>, input: OtherInput, carries: bool) -> EdgeId {
+    pub(crate) fn add_edge(
+        &mut self,
+        link: Option<LinkId>,
+        input: OtherInput,
+        carries: bool,
+    ) -> EdgeId {
         let id = EdgeId(self.edges.len());
         self.edges.push(Edge {
             input,
@@ -77,11 +82,11 @@ impl Graph {
         id
     }
 
-    pub fn edge_mut(&mut self, id: EdgeId) -> &mut Edge {
+    pub(crate) fn edge_mut(&mut self, id: EdgeId) -> &mut Edge {
         &mut self.edges[id.0]
     }
 
-    pub fn connect(&mut self, edge: EdgeId, source: LinkId) {
+    pub(crate) fn connect(&mut self, edge: EdgeId, source: LinkId) {
         let sources = &mut self.edges[edge.0].sources;
         if !sources.iter().rev().any(|&known| known == source) {
             sources.push(source);
@@ -144,7 +149,7 @@ impl Graph {
     }
 
     /// The links that the question still leads to, numbered afresh.
-    pub fn into_chain(mut self, question: EdgeId, rest: Vec<OtherInput>) -> Chain {
+    pub(crate) fn into_chain(mut self, question: EdgeId, rest: Vec<OtherInput>) -> Chain {
         self.prune();
         let roots = &self.edges[question.0].sources;
         let mut is_kept = vec![false; self.nodes.len()];

@@ -18,8 +18,9 @@ mod text;
 mod tree;
 mod wanted;
 
-pub use chain::{Chain, Link, LinkKind};
-pub use sweep::MOST_BYTES;
+pub use chain::{Chain, Link, LinkId, LinkKind, OtherInput};
+pub(crate) use sweep::MOST_BYTES;
+pub use tree::Branch;
 
 use crate::expr::Question;
 use crate::model::{EventIndex, Place};

@@ -128,7 +128,7 @@ impl Execution<'_> {
 }
 
 impl Sweep<'_> {
-    pub fn explain_step(&mut self, index: EventIndex, step: &Step, visit: &mut Visit) {
+    pub(crate) fn explain_step(&mut self, index: EventIndex, step: &Step, visit: &mut Visit) {
         // All slots read before any writes, so every hit is taken out before any input goes in.
         for hit in self.hits(index, step) {
             self.explain_hit(index, step, &hit, visit);

@@ -32,7 +32,7 @@ pub struct Visit<'a> {
 }
 
 impl Visit<'_> {
-    pub fn rewind(&mut self) -> &mut Rewind {
+    pub(crate) fn rewind(&mut self) -> &mut Rewind {
         self.rewind.get_or_insert_with(|| Rewind::of(self.chunk))
     }
 }
@@ -67,7 +67,7 @@ impl<'a> Sweep<'a> {
     }
 
     /// Wants all the bits of what `question` is about.
-    pub fn want(&mut self, question: Question, edge: EdgeId) {
+    pub(crate) fn want(&mut self, question: Question, edge: EdgeId) {
         let want = Want {
             edge,
             bits: u32::MAX,
@@ -137,7 +137,7 @@ impl<'a> Sweep<'a> {
     }
 
     /// A link that the inputs `edges` take their bits from.
-    pub fn add_link(
+    pub(crate) fn add_link(
         &mut self,
         link: Link,
         own: Substance,
@@ -226,7 +226,7 @@ pub struct StepKey {
 pub struct Fold {
     pub path: CallPath,
     pub link: LinkId,
-    pub edges: Vec<(ReadFrom, EdgeId)>,
+    pub(crate) edges: Vec<(ReadFrom, EdgeId)>,
     /// The earliest so far.
     pub event: EventIndex,
 }
@@ -240,4 +240,4 @@ pub struct Known {
 pub struct Steps(pub(super) HashMap<StepKey, Known>);
 
 /// The longest range that can be asked about.
-pub const MOST_BYTES: u32 = 1 << 20;
+pub(crate) const MOST_BYTES: u32 = 1 << 20;

@@ -28,7 +28,12 @@ pub fn initial(place: Place, state: &State) -> String {
     }
 }
 
-pub fn of_step(timeline: &Timeline, index: EventIndex, step: &Step, is_loop_count: bool) -> String {
+pub(crate) fn of_step(
+    timeline: &Timeline,
+    index: EventIndex,
+    step: &Step,
+    is_loop_count: bool,
+) -> String {
     if is_loop_count {
         return format!("the hardware loop counted LCOUNT down at {}", step.pc);
     }
@@ -197,7 +202,7 @@ pub fn source_of(span: Span, to: Location, from: Location) -> Span {
 
 /// For each part of `span` that a copy wrote, how far into `span` it starts and where it came from.
 /// Of rows that overlap, the last comes first.
-pub fn copied_from(copy: &DmaCopy, span: Span) -> impl Iterator<Item = (usize, Span)> {
+pub(crate) fn copied_from(copy: &DmaCopy, span: Span) -> impl Iterator<Item = (usize, Span)> {
     copy.runs.iter().rev().filter_map(move |run| {
         let part = run.to.span(run.size).intersection(span)?;
         Some((

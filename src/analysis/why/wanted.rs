@@ -9,11 +9,11 @@ use std::ops::Range;
 /// Some bits of a register or a byte, for one input of one link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Want {
-    pub edge: EdgeId,
+    pub(crate) edge: EdgeId,
     pub bits: u32,
 }
 
-pub fn all_bits(wants: &[Want]) -> u32 {
+pub(crate) fn all_bits(wants: &[Want]) -> u32 {
     wants.iter().fold(0, |bits, want| bits | want.bits)
 }
 
@@ -27,7 +27,7 @@ fn add(wants: &mut Vec<Want>, new: Want) {
 /// Neighbouring bytes that the same inputs are waiting for.
 pub struct WantedRun {
     pub span: Span,
-    pub edges: Vec<EdgeId>,
+    pub(crate) edges: Vec<EdgeId>,
     /// For each byte.
     pub bits: Vec<u8>,
 }
@@ -45,11 +45,11 @@ impl Wanted {
         self.bytes.is_empty() && self.events.is_empty() && self.registers.iter().all(Vec::is_empty)
     }
 
-    pub fn byte_count(&self) -> usize {
+    pub(crate) fn byte_count(&self) -> usize {
         self.bytes.len()
     }
 
-    pub fn add_register(&mut self, core: CoreId, register: Register, want: Want) {
+    pub(crate) fn add_register(&mut self, core: CoreId, register: Register, want: Want) {
         let registers = &mut self.registers[core.index()];
         match registers.iter_mut().find(|(known, _)| *known == register) {
             Some((_, wants)) => add(wants, want),
@@ -58,7 +58,12 @@ impl Wanted {
     }
 
     /// `bits` has those of each byte from `start` on.
-    pub fn add_bytes(&mut self, start: Location, bits: impl IntoIterator<Item = u8>, edge: EdgeId) {
+    pub(crate) fn add_bytes(
+        &mut self,
+        start: Location,
+        bits: impl IntoIterator<Item = u8>,
+        edge: EdgeId,
+    ) {
         for (key, bits) in (start.key()..).zip(bits).filter(|&(_, bits)| bits != 0) {
             let (_, wants) = self.bytes.entry(key).or_insert((start.bank, Vec::new()));
             add(
@@ -72,7 +77,12 @@ impl Wanted {
     }
 
     /// Takes the wants for those `bits` of a register, which an event has written.
-    pub fn take_register(&mut self, core: CoreId, register: Register, bits: u32) -> Vec<Want> {
+    pub(crate) fn take_register(
+        &mut self,
+        core: CoreId,
+        register: Register,
+        bits: u32,
+    ) -> Vec<Want> {
         let registers = &mut self.registers[core.index()];
         let Some(position) = registers.iter().position(|(known, _)| *known == register) else {
             return Vec::new();
@@ -96,7 +106,7 @@ impl Wanted {
     }
 
     /// Takes the wants for the at most four bytes of a store, as bits of the stored word.
-    pub fn take_word(&mut self, span: Span) -> Vec<Want> {
+    pub(crate) fn take_word(&mut self, span: Span) -> Vec<Want> {
         let mut found = Vec::new();
         for (key, (_, wants)) in self.bytes.extract_if(span.keys(), |_, _| true) {
             let shift = 8 * (key - span.start().key());
@@ -113,7 +123,7 @@ impl Wanted {
         found
     }
 
-    pub fn take_stretches(&mut self, keys: Range<u64>) -> Vec<WantedRun> {
+    pub(crate) fn take_stretches(&mut self, keys: Range<u64>) -> Vec<WantedRun> {
         let mut found: Vec<WantedRun> = Vec::new();
         for (key, (bank, wants)) in self.bytes.extract_if(keys, |_, _| true) {
             let edges = || wants.iter().map(|want| want.edge);
@@ -135,7 +145,7 @@ impl Wanted {
         found
     }
 
-    pub fn take_registers(&mut self) -> Vec<(CoreId, Register, Vec<Want>)> {
+    pub(crate) fn take_registers(&mut self) -> Vec<(CoreId, Register, Vec<Want>)> {
         let of_core = |core: CoreId| {
             let taken = std::mem::take(&mut self.registers[core.index()]);
             taken
@@ -150,7 +160,7 @@ impl Wanted {
     }
 
     /// Whether a chunk may write anything that is wanted. It is asked first without the footprint.
-    pub fn may_be_in(&self, summary: &Summary, footprint: Option<&Footprint>) -> bool {
+    pub(crate) fn may_be_in(&self, summary: &Summary, footprint: Option<&Footprint>) -> bool {
         let has_event = self
             .events
             .range(summary.events.start..summary.events.end)

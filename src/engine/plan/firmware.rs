@@ -12,7 +12,7 @@ const MAX_PIECES: usize = 1024;
 
 /// A stretch of one memory that the host writes before the cores start.
 #[derive(Clone, Copy, Debug)]
-pub struct Piece<'a> {
+pub(crate) struct Piece<'a> {
     pub file: usize,
     pub file_offset: u32,
     pub sharing: Sharing,
@@ -65,7 +65,7 @@ impl Firmware {
     }
 
     /// What the host writes, in its order: DRAM first.
-    pub fn pieces(&self, target: &Target) -> Result<Vec<Piece<'_>>, InputError> {
+    pub(crate) fn pieces(&self, target: &Target) -> Result<Vec<Piece<'_>>, InputError> {
         let mut pieces: Vec<Piece> = Vec::new();
         for (number, file) in self.files.iter().enumerate() {
             self.refuse_unless_code(number)?;

@@ -5,7 +5,7 @@ mod firmware;
 mod schedule;
 mod work;
 
-pub use firmware::Piece;
+pub(crate) use firmware::Piece;
 pub use schedule::is_made_once;
 pub use work::{HostWork, InputPiece};
 

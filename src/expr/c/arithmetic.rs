@@ -212,7 +212,7 @@ impl<'a> Context<'a> {
         })
     }
 
-    pub fn is_true(&self, value: &Value) -> Result<bool, ValueError> {
+    pub(crate) fn is_true(&self, value: &Value) -> Result<bool, ValueError> {
         Ok(self.scalar(value)?.float() != 0.0)
     }
 
@@ -234,7 +234,7 @@ impl<'a> Context<'a> {
         moved.map(|moved| self.address_of(&moved)).transpose()
     }
 
-    pub fn convert(&self, value: &Value<'a>, to: Type<'a>) -> Result<Value<'a>, ValueError> {
+    pub(crate) fn convert(&self, value: &Value<'a>, to: Type<'a>) -> Result<Value<'a>, ValueError> {
         match to.form() {
             TypeForm::Pointer(class) => {
                 self.require_integer(value)?;
@@ -420,7 +420,7 @@ impl<'a> Context<'a> {
     }
 }
 
-pub fn size_of_type(of_type: Type) -> Result<u32, ValueError> {
+pub(crate) fn size_of_type(of_type: Type) -> Result<u32, ValueError> {
     match of_type.form() {
         TypeForm::Unknown => wrong(format!(
             "the DWARF has no one definition of {of_type}, so its size and its members are not known"

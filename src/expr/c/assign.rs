@@ -14,14 +14,14 @@ pub struct Assignment {
 
 impl<'a> Value<'a> {
     /// The object of that type at `address`, or a bit field there.
-    pub fn object(of_type: Type<'a>, address: Addr, bits: Option<BitField>) -> Self {
+    pub(crate) fn object(of_type: Type<'a>, address: Addr, bits: Option<BitField>) -> Self {
         Self {
             bits,
             ..Self::at(of_type, address)
         }
     }
 
-    pub fn of_address(address: Addr) -> Self {
+    pub(crate) fn of_address(address: Addr) -> Self {
         Self::of(Type::UNSIGNED, address.0.into())
     }
 }
@@ -71,7 +71,7 @@ impl<'a> Context<'a> {
         }
     }
 
-    pub fn assignment(
+    pub(crate) fn assignment(
         &self,
         place: &Value<'a>,
         value: &Value<'a>,

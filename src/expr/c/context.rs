@@ -156,11 +156,11 @@ impl<'a> Value<'a> {
         }
     }
 
-    pub fn is_whole_register(&self) -> bool {
+    pub(crate) fn is_whole_register(&self) -> bool {
         self.register().is_some() && !self.is_part
     }
 
-    pub fn is_in_memory(&self) -> bool {
+    pub(crate) fn is_in_memory(&self) -> bool {
         matches!(self.storage, Storage::Memory(_))
     }
 }

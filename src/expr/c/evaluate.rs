@@ -76,7 +76,7 @@ impl Expression {
 }
 
 impl<'a> Context<'a> {
-    pub fn evaluate(&self, expression: &Expression) -> Result<Value<'a>, ValueError> {
+    pub(crate) fn evaluate(&self, expression: &Expression) -> Result<Value<'a>, ValueError> {
         let value = self
             .node(&expression.root)
             .map_err(|error| self.explained(error))?;

@@ -16,7 +16,7 @@ mod syntax;
 mod text;
 mod type_name;
 
-pub use assign::Assignment;
+pub(crate) use assign::Assignment;
 pub use context::{Context, Value};
 pub use syntax::Expression;
 pub use text::Part;

@@ -29,7 +29,7 @@ const PAIRS: [&str; 9] = ["->", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||"];
 pub(super) struct Name {
     pub word: String,
     /// Kept, since a condition asks at every event and the symbols have no index.
-    pub symbol: OnceLock<Option<Result<Untyped, String>>>,
+    pub(crate) symbol: OnceLock<Option<Result<Untyped, String>>>,
 }
 
 #[derive(Clone, Debug)]

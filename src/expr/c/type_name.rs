@@ -69,7 +69,7 @@ impl TypeName {
     }
 
     /// Its keyword, if it has one, and the name that DWARF would have for it.
-    pub fn tag(&self) -> Option<(Option<&str>, &str)> {
+    pub(crate) fn tag(&self) -> Option<(Option<&str>, &str)> {
         match &self.words[..] {
             [keyword, name] if KEYWORDS.contains(&keyword.as_str()) => Some((Some(keyword), name)),
             [name] => Some((None, name)),
@@ -78,7 +78,7 @@ impl TypeName {
     }
 
     /// Whether it could be a variable in brackets as well.
-    pub fn is_lone(&self) -> bool {
+    pub(crate) fn is_lone(&self) -> bool {
         self.words.len() == 1
             && self
                 .derivations
@@ -87,7 +87,7 @@ impl TypeName {
     }
 
     /// Whether `meaning` has its keyword. Without a keyword, that is a typedef.
-    pub fn is_spelled_like(&self, meaning: NameMeaning) -> bool {
+    pub(crate) fn is_spelled_like(&self, meaning: NameMeaning) -> bool {
         let NameMeaning::Type(found) = meaning else {
             return false;
         };
@@ -101,7 +101,7 @@ impl TypeName {
         unified(keyword) == unified(self.tag().and_then(|(keyword, _)| keyword))
     }
 
-    pub fn derived_from<'a>(&self, base: Type<'a>) -> Type<'a> {
+    pub(crate) fn derived_from<'a>(&self, base: Type<'a>) -> Type<'a> {
         self.derivations
             .iter()
             .fold(base, |inner, derivation| match *derivation {

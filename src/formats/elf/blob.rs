@@ -32,7 +32,7 @@ impl HeaderRole {
         header.kind == kind && header.flags & mask == flags
     }
 
-    pub fn requirement(self) -> &'static str {
+    pub(crate) fn requirement(self) -> &'static str {
         match self {
             Self::Code => "PT_LOAD with flags R-X",
             Self::Data => "PT_LOAD with flags RW",
@@ -56,7 +56,7 @@ pub struct HeaderMismatch {
 pub struct Split {
     pub code: Segment,
     pub data: Segment,
-    pub scratch: Option<Segment>,
+    pub(crate) scratch: Option<Segment>,
     pub dynamic: Segment,
 }
 
@@ -159,7 +159,7 @@ impl Dynamic {
 
 impl<'a> Elf<'a> {
     /// The table that `DT_RELA` names, whether or not the loader could take the file.
-    pub fn dynamic_rela_table(&self) -> Option<RelaTable<'a>> {
+    pub(crate) fn dynamic_rela_table(&self) -> Option<RelaTable<'a>> {
         let as_loaded = Split::lenient(&self.segments)
             .ok()
             .and_then(|split| Blob::rela_table(self, &split).ok());
@@ -177,7 +177,7 @@ pub struct Blob<'a> {
     pub elf: Elf<'a>,
     pub split: Split,
     pub dynamic: Dynamic,
-    pub rela_table: RelaTable<'a>,
+    pub(crate) rela_table: RelaTable<'a>,
 }
 
 impl<'a> Blob<'a> {
@@ -220,7 +220,7 @@ impl<'a> Blob<'a> {
     }
 
     /// `None` if a loader with these rules would not get as far as copying it.
-    pub fn under(elf: &Elf<'a>, rules: Rules) -> Option<Self> {
+    pub(crate) fn under(elf: &Elf<'a>, rules: Rules) -> Option<Self> {
         Self::new(elf.clone(), Split::of(&elf.segments, rules).ok()?).ok()
     }
 
@@ -229,7 +229,7 @@ impl<'a> Blob<'a> {
     }
 
     /// The alignment that the loader gives both segments.
-    pub fn alignment(&self) -> u32 {
+    pub(crate) fn alignment(&self) -> u32 {
         self.elf
             .sections
             .iter()

@@ -128,9 +128,9 @@ impl ByteOrder {
 /// What the first bytes of an ELF file say.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Identity {
-    pub class: u8,
+    pub(crate) class: u8,
     pub data: u8,
-    pub machine: u16,
+    pub(crate) machine: u16,
 }
 
 impl Identity {
@@ -158,7 +158,7 @@ impl Identity {
         })
     }
 
-    pub fn other_machine(self) -> ElfError {
+    pub(crate) fn other_machine(self) -> ElfError {
         let bits = if self.class == header::ELFCLASS64 {
             64
         } else {
@@ -200,7 +200,7 @@ pub struct Segment {
     pub kind: u32,
     pub flags: u32,
     pub offset: u32,
-    pub virtual_address: LinkAddr,
+    pub(crate) virtual_address: LinkAddr,
     pub physical_address: LinkAddr,
     pub file_size: u32,
     pub memory_size: u32,
@@ -211,7 +211,7 @@ impl Segment {
         self.kind == program_header::PT_LOAD
     }
 
-    pub fn is_executable(&self) -> bool {
+    pub(crate) fn is_executable(&self) -> bool {
         self.flags & program_header::PF_X != 0
     }
 
@@ -230,7 +230,7 @@ impl Segment {
     }
 
     /// The file offset that `address` has, or would have, by this segment's mapping.
-    pub fn offset_of(&self, address: LinkAddr) -> u32 {
+    pub(crate) fn offset_of(&self, address: LinkAddr) -> u32 {
         (address - self.virtual_address).wrapping_add(self.offset)
     }
 
@@ -255,21 +255,21 @@ impl ElfSection<'_> {
         self.header.sh_type == SHT_NULL || self.size == 0
     }
 
-    pub fn is_loaded(&self) -> bool {
+    pub(crate) fn is_loaded(&self) -> bool {
         !self.is_empty() && self.header.sh_flags & u64::from(SHF_ALLOC) != 0
     }
 
     /// Whether it takes no room in the file.
-    pub fn is_zeroed(&self) -> bool {
+    pub(crate) fn is_zeroed(&self) -> bool {
         self.header.sh_type == SHT_NOBITS
     }
 
     /// Whether it only describes each thread's zeroed variables, and so takes no addresses.
-    pub fn is_thread_template(&self) -> bool {
+    pub(crate) fn is_thread_template(&self) -> bool {
         self.is_zeroed() && self.header.sh_flags & u64::from(SHF_TLS) != 0
     }
 
-    pub fn is_compressed(&self) -> bool {
+    pub(crate) fn is_compressed(&self) -> bool {
         self.header.sh_flags & u64::from(goblin::elf::section_header::SHF_COMPRESSED) != 0
     }
 
@@ -283,7 +283,7 @@ pub struct Elf<'a> {
     pub bytes: &'a [u8],
     pub order: ByteOrder,
     /// Whether it is an object file that was never linked.
-    pub is_unlinked: bool,
+    pub(crate) is_unlinked: bool,
     pub entry: LinkAddr,
     pub segments: Vec<Segment>,
     pub sections: Vec<ElfSection<'a>>,
@@ -446,7 +446,7 @@ impl<'a> Elf<'a> {
             .unwrap_or_default()
     }
 
-    pub fn dynamic_segment(&self) -> Option<&Segment> {
+    pub(crate) fn dynamic_segment(&self) -> Option<&Segment> {
         self.segments
             .iter()
             .find(|segment| segment.kind == program_header::PT_DYNAMIC)
@@ -471,8 +471,8 @@ pub(super) fn name_at(table: &[u8], offset: usize) -> String {
     text::name(&rest[..memchr::memchr(0, rest).unwrap_or(rest.len())])
 }
 
-pub fn is_archive(bytes: &[u8]) -> bool {
+pub(crate) fn is_archive(bytes: &[u8]) -> bool {
     bytes.starts_with(goblin::archive::MAGIC) || bytes.starts_with(THIN_MAGIC)
 }
 
-pub const THIN_MAGIC: &[u8] = b"!<thin>\n";
+pub(crate) const THIN_MAGIC: &[u8] = b"!<thin>\n";

@@ -79,7 +79,7 @@ impl Elf<'_> {
     }
 
     /// Refuses what `objcopy --only-keep-debug` leaves: every header, and none of the bytes.
-    pub fn require_code(&self) -> Result<(), ElfError> {
+    pub(crate) fn require_code(&self) -> Result<(), ElfError> {
         let mut code = self
             .sections
             .iter()

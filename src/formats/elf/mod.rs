@@ -11,18 +11,20 @@ mod relocation;
 mod symbols;
 
 pub use blob::{Blob, Dynamic, HeaderMismatch, HeaderRole, Split};
-pub use file::{ByteOrder, Elf, ElfError, ElfSection, Identity, Segment, is_archive};
+pub(crate) use file::is_archive;
+pub use file::{ByteOrder, Elf, ElfError, ElfSection, Identity, Segment};
 pub use kind::FileKind;
-pub use notes::{KernelNote, KernelNotes, KernelRow, SourceMap};
+pub use notes::{KernelNote, KernelNotes, KernelRow};
 pub use properties::{Content, CoreInfo};
-pub use relocation::{Rela, RelaSection, RelaTable, RelocId, RelocKind, RelocType};
-pub use symbols::{Definition, ElfSymbol, SymbolKind, SymbolTable};
+pub use relocation::{Rela, RelaTable, RelocId, RelocKind, RelocType};
+pub(crate) use symbols::Definition;
+pub use symbols::{ElfSymbol, SymbolKind, SymbolTable};
 
 pub const MAGIC: &[u8; 4] = b"\x7fELF";
-pub const XTENSA: u16 = goblin::elf::header::EM_XTENSA;
+pub(crate) const XTENSA: u16 = goblin::elf::header::EM_XTENSA;
 pub const KERNEL_TABLE_SECTION: &str = "kernel_info_table";
-pub const PROPERTY_SECTION: &str = ".xt.prop";
+pub(crate) const PROPERTY_SECTION: &str = ".xt.prop";
 /// Our assembler keeps the source text here, and rows of address and line number in
 /// [`LINES_SECTION`].
-pub const SOURCE_SECTION: &str = ".q7dbg.source";
-pub const LINES_SECTION: &str = ".q7dbg.lines";
+pub(crate) const SOURCE_SECTION: &str = ".q7dbg.source";
+pub(crate) const LINES_SECTION: &str = ".q7dbg.lines";

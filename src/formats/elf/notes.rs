@@ -20,19 +20,19 @@ pub struct KernelRow {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct SourceMap {
+pub(crate) struct SourceMap {
     pub lines: Vec<String>,
     /// An address, and the index in `lines` of the statement there.
-    pub statements: Vec<(LinkAddr, u32)>,
+    pub(crate) statements: Vec<(LinkAddr, u32)>,
 }
 
 /// What the notes of a Trainium 3 library say.
 #[derive(Clone, Debug, Default)]
 pub struct KernelNotes {
-    pub has_build_id: bool,
+    pub(crate) has_build_id: bool,
     pub kernels: Vec<KernelNote>,
     /// The Pool opcodes that it claims to implement.
-    pub opcodes: Vec<KernelRow>,
+    pub(crate) opcodes: Vec<KernelRow>,
 }
 
 #[derive(Clone, Debug)]
@@ -42,12 +42,12 @@ pub struct KernelNote {
 }
 
 impl KernelNotes {
-    pub fn is_neurons(&self) -> bool {
+    pub(crate) fn is_neurons(&self) -> bool {
         !self.kernels.is_empty() || !self.opcodes.is_empty()
     }
 
     /// Whether the library is one of the runtime's built-in modules, which serve only opcodes.
-    pub fn is_module(&self) -> bool {
+    pub(crate) fn is_module(&self) -> bool {
         self.kernels.is_empty() && !self.opcodes.is_empty()
     }
 }
@@ -111,11 +111,11 @@ impl<'a> Elf<'a> {
     }
 
     /// Each opcode that the table or a note gives a function for.
-    pub fn opcode_kernels(&self) -> Vec<KernelRow> {
+    pub(crate) fn opcode_kernels(&self) -> Vec<KernelRow> {
         [self.kernels(), self.kernel_notes().opcodes].concat()
     }
 
-    pub fn source(&self) -> SourceMap {
+    pub(crate) fn source(&self) -> SourceMap {
         let (Some(source), Some(lines)) =
             (self.section(SOURCE_SECTION), self.section(LINES_SECTION))
         else {

@@ -19,7 +19,7 @@ pub enum Content {
 
 impl Content {
     /// An assembler sets several flags on some rows; the lowest counts.
-    pub fn of_flags(flags: u32) -> Option<Self> {
+    pub(crate) fn of_flags(flags: u32) -> Option<Self> {
         [
             Self::Literals,
             Self::Instructions,
@@ -33,7 +33,7 @@ impl Content {
 
 impl ElfSection<'_> {
     /// Whether it is rows of address, size and flags.
-    pub fn is_property_table(&self) -> bool {
+    pub(crate) fn is_property_table(&self) -> bool {
         self.name
             .strip_prefix(PROPERTY_SECTION)
             .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
@@ -45,12 +45,12 @@ impl ElfSection<'_> {
 pub struct CoreInfo {
     pub name: Option<String>,
     pub version: Option<String>,
-    pub config_id: Option<String>,
+    pub(crate) config_id: Option<String>,
 }
 
 impl CoreInfo {
     /// A file that gives no version counts as a Q7's.
-    pub fn is_q7(&self) -> bool {
+    pub(crate) fn is_q7(&self) -> bool {
         let Some(version) = &self.version else {
             return true;
         };
@@ -84,7 +84,7 @@ impl CoreInfo {
 }
 
 impl Elf<'_> {
-    pub fn core_info(&self) -> CoreInfo {
+    pub(crate) fn core_info(&self) -> CoreInfo {
         let note = self
             .section(INFO_SECTION)
             .map(|section| section.bytes)

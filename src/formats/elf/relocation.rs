@@ -87,8 +87,8 @@ pub struct RelocType(pub u8);
 
 impl RelocType {
     pub const NONE: Self = Self(0);
-    pub const WORD: Self = Self(1);
-    pub const RELATIVE: Self = Self(5);
+    pub(crate) const WORD: Self = Self(1);
+    pub(crate) const RELATIVE: Self = Self(5);
 
     /// Without `R_XTENSA_`.
     pub fn name(self) -> Option<String> {
@@ -122,17 +122,17 @@ impl RelocType {
             .map(|number| number % SLOTS)
     }
 
-    pub fn is_high_half(self) -> bool {
+    pub(crate) fn is_high_half(self) -> bool {
         (FIRST_HIGH_HALF..FIRST_HIGH_HALF + SLOTS).contains(&self.0)
     }
 
     /// Whether it adds to the word that is at its site.
-    pub fn adds_to_word(self) -> bool {
+    pub(crate) fn adds_to_word(self) -> bool {
         self == Self::WORD || self == Self::RELATIVE
     }
 
     /// Whether it makes the word at its site an address.
-    pub fn is_pointer(self) -> bool {
+    pub(crate) fn is_pointer(self) -> bool {
         matches!(self.0, 1 | 3..=6)
     }
 }
@@ -184,7 +184,11 @@ impl RelaTable<'_> {
 }
 
 impl<'a> Elf<'a> {
-    pub fn rela_table(&self, file_offset: u32, size: u32) -> Result<RelaTable<'a>, ElfError> {
+    pub(crate) fn rela_table(
+        &self,
+        file_offset: u32,
+        size: u32,
+    ) -> Result<RelaTable<'a>, ElfError> {
         let count = size / Rela::SIZE;
         let bytes = self.slice(file_offset, count * Rela::SIZE, "the RELA table")?;
         if count as usize > MAX_RELOCATIONS {
@@ -215,7 +219,7 @@ impl<'a> Elf<'a> {
     }
 
     /// The sections that hold relocations.
-    pub fn rela_sections(&self) -> impl Iterator<Item = RelaSection<'a>> {
+    pub(crate) fn rela_sections(&self) -> impl Iterator<Item = RelaSection<'a>> {
         let rela = |section: &ElfSection<'a>| RelaSection {
             table: RelaTable {
                 file_offset: section.header.sh_offset as u32,
@@ -237,5 +241,5 @@ pub struct RelaSection<'a> {
     pub symbols: usize,
     /// The index of the section that holds its sites; `None` for a loader's table, whose sites lie
     /// anywhere.
-    pub applies_to: Option<usize>,
+    pub(crate) applies_to: Option<usize>,
 }

@@ -39,8 +39,8 @@ pub struct ElfSymbol {
     pub value: u32,
     pub size: u32,
     pub kind: SymbolKind,
-    pub definition: Definition,
-    pub is_global: bool,
+    pub(crate) definition: Definition,
+    pub(crate) is_global: bool,
 }
 
 pub struct SymbolTable {
@@ -58,7 +58,7 @@ impl Elf<'_> {
     }
 
     /// The index of its section.
-    pub fn dynamic_symbol_table(&self) -> Option<usize> {
+    pub(crate) fn dynamic_symbol_table(&self) -> Option<usize> {
         self.first_section_of_type(SHT_DYNSYM)
     }
 

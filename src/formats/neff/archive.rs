@@ -34,7 +34,7 @@ pub struct Member {
 /// By path from the root, without a leading `./` or `/`.
 pub type Members = BTreeMap<String, Member>;
 
-pub fn normalised(path: &str) -> String {
+pub(crate) fn normalised(path: &str) -> String {
     let mut parts = Vec::new();
     for part in path.split('/') {
         match part {
@@ -76,7 +76,7 @@ fn looks_useful(path: &str, size: u64, head: &[u8]) -> bool {
 }
 
 /// One pass over the archive. It keeps the `needed` members, and others that look useful.
-pub fn read_members(
+pub(crate) fn read_members(
     container: &mut Container<impl Read + Seek>,
     needed: &BTreeSet<String>,
 ) -> Result<Members, NeffError> {

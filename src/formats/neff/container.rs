@@ -8,7 +8,7 @@ use std::io::{self, BufRead, Read, Seek, SeekFrom};
 
 const HEADER_SIZE: usize = 0x400;
 /// How much of a file [`is_neff`] looks at: the header, and the first block of a tar.
-pub const HEAD_SIZE: usize = HEADER_SIZE + 512;
+pub(crate) const HEAD_SIZE: usize = HEADER_SIZE + 512;
 const WITH_SHA256: u64 = 1;
 const WITH_MD5: u64 = 2;
 const DIGEST_OFFSET: usize = 0xAC;
@@ -21,7 +21,7 @@ fn fields(bytes: &[u8]) -> Option<[u64; 4]> {
 }
 
 /// `head` is the start of a file. The usual header size is enough, so that damage gets named.
-pub fn is_neff(head: &[u8]) -> bool {
+pub(crate) fn is_neff(head: &[u8]) -> bool {
     let has_at = |offset, magic| {
         head.get(offset..)
             .is_some_and(|rest: &[u8]| rest.starts_with(magic))
@@ -36,7 +36,7 @@ pub struct Container<R> {
     file: R,
     header: Vec<u8>,
     packaging: u64,
-    pub payload_size: u64,
+    pub(crate) payload_size: u64,
 }
 
 impl<R: Read + Seek> Container<R> {
@@ -75,7 +75,7 @@ impl<R: Read + Seek> Container<R> {
         ))
     }
 
-    pub fn tar(&mut self) -> io::Result<Tar<impl BufRead>> {
+    pub(crate) fn tar(&mut self) -> io::Result<Tar<impl BufRead>> {
         let mut payload = self.payload()?;
         Ok(if payload.fill_buf()?.starts_with(GZIP_MAGIC) {
             Tar::Gzipped(Some(Box::new(GzDecoder::new(payload))))

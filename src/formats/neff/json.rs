@@ -5,26 +5,26 @@ use serde::Deserialize;
 /// `info.json`.
 #[derive(Default, Deserialize)]
 pub struct Info {
-    pub tool_version: Option<String>,
+    pub(crate) tool_version: Option<String>,
 }
 
 /// `neff.json`.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Model {
-    pub nodes: Vec<Node>,
+    pub(crate) nodes: Vec<Node>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Node {
-    pub attrs: Attributes,
+    pub(crate) attrs: Attributes,
 }
 
 #[derive(Default, Deserialize)]
 pub struct Attributes {
-    pub func_name: Option<String>,
-    pub kelf: Option<String>,
+    pub(crate) func_name: Option<String>,
+    pub(crate) kelf: Option<String>,
 }
 
 /// The file that names the chip, and a graph for each physical core.
@@ -38,7 +38,7 @@ pub struct Kelf {
 #[derive(Deserialize)]
 pub struct GraphRow {
     pub name: Option<String>,
-    pub definition: String,
+    pub(crate) definition: String,
 }
 
 /// A graph's `def.json`. For each engine it names a JSON file and a program.
@@ -54,12 +54,12 @@ pub struct Definition {
     pool_instr: Option<String>,
     sp: Option<String>,
     sp_instr: Option<String>,
-    pub ucode_lib: Option<CustomOps>,
+    pub(crate) ucode_lib: Option<CustomOps>,
 }
 
 impl Definition {
     /// The names of an engine's JSON file and of its program.
-    pub fn files_of(&self, engine: super::Engine) -> [Option<&str>; 2] {
+    pub(crate) fn files_of(&self, engine: super::Engine) -> [Option<&str>; 2] {
         use super::Engine::*;
         let files = match engine {
             Act => [&self.act, &self.act_instr],
@@ -74,15 +74,15 @@ impl Definition {
 
 #[derive(Default, Deserialize)]
 pub struct EngineFile {
-    pub instr: Option<String>,
-    pub gpsimd_kernels_def: Option<String>,
+    pub(crate) instr: Option<String>,
+    pub(crate) gpsimd_kernels_def: Option<String>,
 }
 
 #[derive(Deserialize)]
 pub struct KernelRow {
     pub name: String,
-    pub lib: Option<String>,
-    pub external_lib: Option<String>,
+    pub(crate) lib: Option<String>,
+    pub(crate) external_lib: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -98,14 +98,14 @@ pub enum CustomOps {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct CustomOpsFile {
-    pub ucode_lib: Vec<CustomOp>,
+    pub(crate) ucode_lib: Vec<CustomOp>,
 }
 
 #[derive(Deserialize)]
 pub struct CustomOp {
     pub library: String,
     #[serde(default)]
-    pub functions: Vec<Function>,
+    pub(crate) functions: Vec<Function>,
 }
 
 #[derive(Deserialize)]

@@ -6,7 +6,8 @@ mod graph;
 mod json;
 mod program;
 
-pub use container::{HEAD_SIZE, is_neff, pack};
+pub use container::pack;
+pub(crate) use container::{HEAD_SIZE, is_neff};
 pub use program::{Memset, Record};
 
 use crate::files::MIB;
@@ -32,7 +33,7 @@ pub struct Neff {
 
 impl Neff {
     /// `None` if the file names none, or one that is not known.
-    pub fn known_chip(&self) -> Option<Chip> {
+    pub(crate) fn known_chip(&self) -> Option<Chip> {
         self.chip.as_ref()?.parse().ok()
     }
 }
@@ -78,7 +79,7 @@ pub struct ListedKernel {
     pub name: String,
     /// A member's path, or the name of a file outside the NEFF.
     pub library: String,
-    pub is_external: bool,
+    pub(crate) is_external: bool,
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -144,7 +144,7 @@ impl Memset {
             .fold(each, |size, &count| size.saturating_mul(count.into()))
     }
 
-    pub fn is_within_limits(&self) -> bool {
+    pub(crate) fn is_within_limits(&self) -> bool {
         let runs = self
             .shape()
             .1

@@ -50,7 +50,7 @@ impl Bundle {
         }
     }
 
-    pub fn at_start_of(bytes: &[u8; LONGEST], encoding: Encoding) -> Self {
+    pub(crate) fn at_start_of(bytes: &[u8; LONGEST], encoding: Encoding) -> Self {
         Self::decode(&bytes[..encoding.length(word_of(bytes)) as usize], encoding)
     }
 

@@ -38,7 +38,7 @@ pub enum EncodeError {
 
 impl OperationRow {
     /// The mark of a longer reach may be left out.
-    pub fn is_named(&self, mnemonic: &str) -> bool {
+    pub(crate) fn is_named(&self, mnemonic: &str) -> bool {
         self.mnemonic == mnemonic || self.mnemonic.strip_suffix(LONG_REACH) == Some(mnemonic)
     }
 

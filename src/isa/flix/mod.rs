@@ -11,7 +11,7 @@ mod tables;
 pub use bundle::{Bundle, Slot};
 pub use encode::{EncodeError, Request, Written, encode};
 pub use immediate::Immediate;
-pub use tables::{Field, FormatTable, OperationRow, SlotTable};
+pub use tables::{Field, FormatTable, OperationRow, Pattern, SlotTable};
 
 /// The most bytes that an instruction has.
 pub const LONGEST: usize = 16;
@@ -56,7 +56,7 @@ impl Encoding {
 }
 
 /// Of every row of both encodings, with repeats.
-pub fn mnemonics() -> impl Iterator<Item = &'static str> {
+pub(crate) fn mnemonics() -> impl Iterator<Item = &'static str> {
     let slots = Encoding::BOTH
         .into_iter()
         .flat_map(Encoding::formats)

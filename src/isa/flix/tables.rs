@@ -124,7 +124,7 @@ impl Field {
     }
 
     /// The values that fit, in words.
-    pub fn allowed(&self) -> String {
+    pub(crate) fn allowed(&self) -> String {
         self.coding.allowed(self.width())
     }
 }
@@ -178,7 +178,7 @@ impl OperationRow {
 }
 
 impl SlotTable {
-    pub fn row_for(&self, bundle: u128) -> Option<&OperationRow> {
+    pub(crate) fn row_for(&self, bundle: u128) -> Option<&OperationRow> {
         self.rows.iter().find(|row| row.pattern.matches(bundle))
     }
 }

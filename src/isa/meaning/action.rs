@@ -120,7 +120,7 @@ pub enum Action {
 }
 
 impl Action {
-    pub fn can_jump(self) -> bool {
+    pub(crate) fn can_jump(self) -> bool {
         use Action::*;
         matches!(
             self,
@@ -140,5 +140,5 @@ pub struct VectorOperands<'a> {
     /// The contents of each operand that is a wide register. The others are empty.
     pub registers: [&'a [u8]; 4],
     /// The value of each other operand.
-    pub numbers: [u32; 4],
+    pub(crate) numbers: [u32; 4],
 }

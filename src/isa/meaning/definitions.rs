@@ -80,7 +80,7 @@ pub fn of(operation: &Operation) -> (Action, Option<Definition>, Option<Special>
 }
 
 /// The list is assumed.
-pub fn is_privileged(op: Option<Op>, special: Option<Special>) -> bool {
+pub(crate) fn is_privileged(op: Option<Op>, special: Option<Special>) -> bool {
     use Op::*;
     match op {
         Some(Rsr | Wsr | Xsr) => special.is_some_and(|special| special as u8 >= 64),

@@ -9,7 +9,7 @@ mod definitions;
 mod inputs;
 mod vector;
 
-pub use action::{Action, OperandValues, Taint, TrapKind, Vector, VectorFormula, VectorOperands};
+pub use action::{Action, OperandValues, Taint, TrapKind, Vector, VectorOperands};
 pub(crate) use definitions::Definition;
 pub use inputs::{Dependency, Produced, ReadFrom};
 
@@ -34,7 +34,7 @@ pub struct Meaning {
     target: Option<(Anchor, u32)>,
     has_half: bool,
     /// Whether it faults in the user ring.
-    pub is_privileged: bool,
+    pub(crate) is_privileged: bool,
 }
 
 impl Operation {
@@ -63,7 +63,7 @@ impl Operation {
 }
 
 impl Meaning {
-    pub const fn without_operands(action: Action) -> Self {
+    pub(crate) const fn without_operands(action: Action) -> Self {
         Self {
             action,
             special: None,
@@ -78,7 +78,7 @@ impl Meaning {
     }
 
     /// Whether it is a `const16`.
-    pub fn has_half(&self) -> bool {
+    pub(crate) fn has_half(&self) -> bool {
         self.has_half
     }
 
@@ -102,7 +102,7 @@ impl Meaning {
     }
 
     /// `values`, with one word of each vector register in place of its number.
-    pub fn with_lanes(
+    pub(crate) fn with_lanes(
         &self,
         mut values: OperandValues,
         word_of: impl Fn(WideRegister) -> u32,

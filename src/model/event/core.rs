@@ -68,7 +68,7 @@ pub struct Tick {
     /// The line's register, now pending.
     pub word: u32,
     /// For a core that sleeps, what `CCOUNT` has run on to.
-    pub skipped_to: Option<u32>,
+    pub(crate) skipped_to: Option<u32>,
 }
 
 /// A word that a polling loop loads or stores.
@@ -78,10 +78,10 @@ pub struct Polled {
     pub value: u32,
     /// One bit for each byte that it touches, and for each that it reads as data without writing it
     /// first.
-    pub touched: u8,
-    pub awaited: u8,
+    pub(crate) touched: u8,
+    pub(crate) awaited: u8,
     /// How many instructions before the end of the loop it was last touched.
-    pub age: u32,
+    pub(crate) age: u32,
 }
 
 impl Polled {
@@ -161,7 +161,7 @@ pub enum Handling {
 }
 
 impl FaultCause {
-    pub fn has_address(self) -> bool {
+    pub(crate) fn has_address(self) -> bool {
         matches!(
             self,
             Self::Unaligned { .. }
@@ -204,7 +204,7 @@ pub struct Fault {
     pub cause: FaultCause,
     /// `EXCVADDR`: 0 for a fault that concerns no address.
     pub address: Addr,
-    pub handling: Handling,
+    pub(crate) handling: Handling,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
@@ -287,7 +287,7 @@ impl StopReason {
     }
 
     /// Whether the model chose it, rather than the program.
-    pub fn is_the_models(self) -> bool {
+    pub(crate) fn is_the_models(self) -> bool {
         !self.follows_its_instruction()
     }
 

@@ -70,7 +70,7 @@ pub enum EditEffect {
 }
 
 impl EditEffect {
-    pub fn register_write(&self) -> Option<(Register, u32)> {
+    pub(crate) fn register_write(&self) -> Option<(Register, u32)> {
         match *self {
             Self::Register {
                 window,

@@ -9,7 +9,7 @@ use crate::target::Sharing;
 use smallvec::SmallVec;
 
 /// The most effects that one instruction has.
-pub const MOST_EFFECTS: usize = 96;
+pub(crate) const MOST_EFFECTS: usize = 96;
 
 /// An operation's position in its bundle. That of a scalar instruction is 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -71,7 +71,7 @@ macro_rules! effects {
         impl Effect {
             /// The same effect in its flat form, as an effect of `slot`.
             #[inline(always)]
-            pub fn flat(self, slot: SlotId) -> FlatEffect {
+            pub(crate) fn flat(self, slot: SlotId) -> FlatEffect {
                 let mut parts = Parts::default();
                 let tag: u32 = match self {
                     $(Self::$name $({ $($field),* })? => {
@@ -296,7 +296,7 @@ impl Shape {
 
     /// Whether it is of that kind.
     #[inline(always)]
-    pub fn is(self, kind: EffectKind) -> bool {
+    pub(crate) fn is(self, kind: EffectKind) -> bool {
         self.0 as u8 == kind as u8
     }
 
@@ -320,7 +320,7 @@ impl Shape {
 
     /// Whether those bytes are the core's own.
     #[inline(always)]
-    pub fn sharing(self) -> Sharing {
+    pub(crate) fn sharing(self) -> Sharing {
         if self.0 >> 31 == 0 {
             Sharing::Shared
         } else {
@@ -348,9 +348,9 @@ impl Shape {
 /// An effect with its fields in fixed places, so that the loops over millions of them need not
 /// branch on its kind.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct FlatEffect {
+pub(crate) struct FlatEffect {
     /// What it does, and to which register.
-    pub shape: Shape,
+    pub(crate) shape: Shape,
     /// The value that it writes.
     pub value: u32,
     /// An address, or a new `WB`.
@@ -399,12 +399,12 @@ impl EffectKinds {
     }
 
     #[inline(always)]
-    pub fn intersects(self, other: Self) -> bool {
+    pub(crate) fn intersects(self, other: Self) -> bool {
         self.0 & other.0 != 0
     }
 
     #[inline(always)]
-    pub fn is_within(self, other: Self) -> bool {
+    pub(crate) fn is_within(self, other: Self) -> bool {
         self.0 & !other.0 == 0
     }
 }

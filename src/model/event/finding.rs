@@ -227,9 +227,9 @@ pub struct Site {
 /// An access by an instruction, or by the copy that it starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Touch {
-    pub access: Access,
+    pub(crate) access: Access,
     pub address: Addr,
-    pub is_by_dma: bool,
+    pub(crate) is_by_dma: bool,
 }
 
 #[derive(
@@ -365,7 +365,7 @@ impl Finding {
     }
 
     /// The byte that it is about.
-    pub fn location(&self) -> Option<Location> {
+    pub(crate) fn location(&self) -> Option<Location> {
         match *self {
             Self::NotConst16 { site, .. }
             | Self::WrongEncoding { site, .. }

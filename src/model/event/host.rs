@@ -76,7 +76,7 @@ impl StageStep {
         }
     }
 
-    pub fn injection(self) -> Injection {
+    pub(crate) fn injection(self) -> Injection {
         match self {
             Self::Record => Injection::StageRecord,
             Self::Library => Injection::StageLibrary,
@@ -116,7 +116,7 @@ impl StageReturn {
 pub struct LibraryCount(pub u32);
 
 impl LibraryCount {
-    pub const MOST: u32 = 9;
+    pub(crate) const MOST: u32 = 9;
 }
 
 impl Default for LibraryCount {
@@ -158,7 +158,7 @@ impl Release {
 /// A word that an injection writes behind the host's back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct InjectedWrite {
-    pub injection: Injection,
+    pub(crate) injection: Injection,
     pub at: Location,
     pub word: u32,
 }
@@ -244,13 +244,13 @@ pub enum Task {
 /// The host fills in the built-in firmware's mailbox.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct HostRequest {
-    pub mailbox: Location,
+    pub(crate) mailbox: Location,
     pub task: Task,
 }
 
 impl HostRequest {
-    pub const STATUS_OFFSET: u32 = 16;
-    pub const RESULT_OFFSET: u32 = 20;
+    pub(crate) const STATUS_OFFSET: u32 = 16;
+    pub(crate) const RESULT_OFFSET: u32 = 20;
 
     /// A command, three arguments, and a status and a result that the firmware fills in.
     pub fn words(&self) -> [u32; 6] {

@@ -55,7 +55,7 @@ pub struct KernelCall {
     pub name: String,
     pub address: Addr,
     pub argument: u32,
-    pub mailbox: Addr,
+    pub(crate) mailbox: Addr,
     /// How many, from core 0.
     pub cores: u8,
 }
@@ -74,7 +74,7 @@ pub struct KernelEnd {
     /// The cores on which it has not returned.
     pub missing: Vec<CoreId>,
     /// Whether a problem on one of those says why, and so counts in its place.
-    pub is_explained: bool,
+    pub(crate) is_explained: bool,
 }
 
 /// Bytes that follow each other at both ends of a copy.
@@ -95,9 +95,9 @@ pub struct DmaCopy {
     pub cells: Vec<Cell>,
     /// The channel's afterwards.
     pub settings: u32,
-    pub pending: u32,
+    pub(crate) pending: u32,
     /// The register of the line that the descriptor pulses when it is done, if it does.
-    pub notified: Option<u32>,
+    pub(crate) notified: Option<u32>,
 }
 
 impl DmaCopy {

@@ -92,7 +92,7 @@ pub enum Kind {
 pub struct KindSet(u64);
 
 impl KindSet {
-    pub const INSTRUCTIONS: Self = Self::of(&[
+    pub(crate) const INSTRUCTIONS: Self = Self::of(&[
         Kind::Exec,
         Kind::Store,
         Kind::Call,
@@ -131,7 +131,7 @@ impl KindSet {
         self.0 >> kind as u8 & 1 == 1
     }
 
-    pub fn intersects(self, other: Self) -> bool {
+    pub(crate) fn intersects(self, other: Self) -> bool {
         self.0 & other.0 != 0
     }
 }

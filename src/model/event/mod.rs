@@ -14,9 +14,10 @@ mod rejection;
 mod step;
 
 pub use core::*;
-pub use edit::{EditEffect, EditId, Edited, RelaField};
-pub use effect::{DataOffset, Effect, EffectKind, FlatEffect, Shape, SlotId};
-pub(crate) use effect::{EffectKinds, Effects, MOST_EFFECTS};
+pub use edit::EditId;
+pub use edit::{EditEffect, Edited, RelaField};
+pub use effect::{DataOffset, Effect, EffectKind, SlotId};
+pub(crate) use effect::{EffectKinds, Effects, FlatEffect, MOST_EFFECTS, Shape};
 pub use finding::*;
 pub use host::*;
 pub use kernel::*;
@@ -355,7 +356,7 @@ impl Event {
     }
 
     /// Roughly how much memory it takes.
-    pub fn weight(&self) -> usize {
+    pub(crate) fn weight(&self) -> usize {
         const BOXED: usize = 128;
         let is_inline = matches!(
             self,
@@ -474,7 +475,7 @@ impl Event {
     }
 
     /// The phase that the event opens. Any other event belongs to the phase before it.
-    pub fn opens(&self) -> Option<Phase> {
+    pub(crate) fn opens(&self) -> Option<Phase> {
         match self {
             Self::Poison { .. } => Some(Phase::Prelink),
             Self::Stage(_) => Some(Phase::Stage),

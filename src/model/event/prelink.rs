@@ -44,7 +44,7 @@ impl Placement {
         self.destination().0.wrapping_sub(self.linked_at.0)
     }
 
-    pub fn moved(&self, address: LinkAddr) -> Addr {
+    pub(crate) fn moved(&self, address: LinkAddr) -> Addr {
         Addr(address.0) + self.delta()
     }
 
@@ -62,8 +62,8 @@ pub struct Descriptor {
     pub entry: LinkAddr,
     pub dynamic: Dynamic,
     /// Where the RELA table lies in the file.
-    pub rela_offset: u32,
-    pub has_scratch: bool,
+    pub(crate) rela_offset: u32,
+    pub(crate) has_scratch: bool,
 }
 
 /// A field of the descriptor or of the image header.
@@ -86,7 +86,7 @@ fn fields<const N: usize>(rows: [(u32, &'static str, u32, &'static str); N]) -> 
 }
 
 impl Descriptor {
-    pub const BIAS: u32 = 0x400;
+    pub(crate) const BIAS: u32 = 0x400;
 
     pub fn placement(&self, side: Side) -> &Placement {
         if side == Side::Code {
@@ -109,7 +109,7 @@ impl Descriptor {
     }
 
     /// A tag's address on the device; 0 when the tag is absent.
-    pub fn tag(&self, side: Side, tag: Option<LinkAddr>) -> Addr {
+    pub(crate) fn tag(&self, side: Side, tag: Option<LinkAddr>) -> Addr {
         tag.map_or(Addr(0), |address| self.placement(side).moved(address))
     }
 
@@ -294,7 +294,7 @@ pub enum Form {
 }
 
 impl Form {
-    pub fn in_bundle(encoding: Encoding, format: Format, half: Half) -> Self {
+    pub(crate) fn in_bundle(encoding: Encoding, format: Format, half: Half) -> Self {
         match encoding {
             Encoding::A => Self::BundleInA(format, half),
             Encoding::B => Self::Bundle(format, half),

@@ -64,7 +64,7 @@ pub enum Rejection {
 
 impl Rejection {
     /// The runtime's cap on an image.
-    pub const MAX_LIBRARY: u32 = 0x1_0000;
+    pub(crate) const MAX_LIBRARY: u32 = 0x1_0000;
 
     pub fn status(&self) -> u8 {
         match self {

@@ -106,7 +106,7 @@ impl Step {
     }
 
     /// The value of one of its wide effects. That of any other is empty.
-    pub fn data_of(&self, effect: Effect) -> &[u8] {
+    pub(crate) fn data_of(&self, effect: Effect) -> &[u8] {
         match &self.body {
             Body::Short { .. } => &[],
             Body::Long(long) => long.1.data(effect.flat(SlotId(0))),
@@ -148,7 +148,7 @@ impl Step {
 
     /// Whether it is a `ret` or a `retw`.
     #[inline]
-    pub fn is_return(&self) -> bool {
+    pub(crate) fn is_return(&self) -> bool {
         self.has_effect(EffectKind::Return) || self.has_effect(EffectKind::WindowReturn)
     }
 
@@ -243,7 +243,7 @@ impl Step {
 
 impl Step {
     #[inline]
-    pub fn special_kinds(&self) -> impl Iterator<Item = Kind> {
+    pub(crate) fn special_kinds(&self) -> impl Iterator<Item = Kind> {
         self.flat_effects()
             .iter()
             .filter_map(|flat| flat.shape.kind().event_kind())

@@ -54,7 +54,7 @@ fn holds_unit(bytes: &[u8], id: gimli::DwoId) -> bool {
 }
 
 /// The debug files of the ELF file at `path`, each with its bytes.
-pub fn find_debug_files(path: &Path, bytes: &[u8]) -> Vec<(PathBuf, Vec<u8>)> {
+pub(crate) fn find_debug_files(path: &Path, bytes: &[u8]) -> Vec<(PathBuf, Vec<u8>)> {
     let (Ok(elf), Some(folder)) = (Elf::parse(bytes), path.parent()) else {
         return Vec::new();
     };

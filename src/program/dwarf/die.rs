@@ -18,12 +18,12 @@ const UNREAD: DieId = DieId(u32::MAX, 0);
 /// A unit, with what its entries refer to.
 #[derive(Clone, Copy)]
 pub(super) struct UnitSource<'a, 'b> {
-    pub unit: gimli::UnitRef<'a, Slice<'b>>,
+    pub(crate) unit: gimli::UnitRef<'a, Slice<'b>>,
     /// The unit that has its line table: itself, or its skeleton if it is split.
     pub lines: gimli::UnitRef<'a, Slice<'b>>,
     /// 0 for the ELF file, and from 1 for the `.dwo` files.
     pub file: u32,
-    pub type_units: &'a HashMap<gimli::DebugTypeSignature, DieId>,
+    pub(crate) type_units: &'a HashMap<gimli::DebugTypeSignature, DieId>,
 }
 
 pub(super) struct Die<'a, 'b> {
@@ -65,7 +65,7 @@ impl<'b> Die<'_, 'b> {
         Some(self.entry.attr(name)?.udata_value()? as u32)
     }
 
-    pub fn constant(&self) -> Option<i128> {
+    pub(crate) fn constant(&self) -> Option<i128> {
         match self.entry.attr_value(dw::DW_AT_const_value)? {
             AttributeValue::Sdata(value) => Some(value.into()),
             other => other.udata_value().map(i128::from),
@@ -118,7 +118,7 @@ impl<'b> Die<'_, 'b> {
         Ok(regions)
     }
 
-    pub fn entry_address(&self) -> Option<Addr> {
+    pub(crate) fn entry_address(&self) -> Option<Addr> {
         let address = self
             .source
             .unit
@@ -143,7 +143,7 @@ impl<'b> Die<'_, 'b> {
             .unwrap_or(Count::Known(0))
     }
 
-    pub fn locator(&self, name: DwAt) -> gimli::Result<Locator> {
+    pub(crate) fn locator(&self, name: DwAt) -> gimli::Result<Locator> {
         let Some(value) = self.entry.attr_value(name) else {
             return Ok(
                 match (
@@ -175,7 +175,7 @@ impl<'b> Die<'_, 'b> {
         Ok(Locator::List(list))
     }
 
-    pub fn call_line(&self) -> Option<SourceLine> {
+    pub(crate) fn call_line(&self) -> Option<SourceLine> {
         let header = self.source.lines.line_program.as_ref()?.header();
         let AttributeValue::FileIndex(index) = self.entry.attr_value(dw::DW_AT_call_file)? else {
             return None;
@@ -186,7 +186,7 @@ impl<'b> Die<'_, 'b> {
         })
     }
 
-    pub fn member(&self) -> TypeMember {
+    pub(crate) fn member(&self) -> TypeMember {
         let location = self.entry.attr_value(dw::DW_AT_data_member_location);
         let mut virtual_base =
             location.and_then(|value| Some(self.expression(value.exprloc_value()?)));
@@ -237,7 +237,7 @@ impl<'b> Die<'_, 'b> {
         }
     }
 
-    pub fn as_type(&self, prefix: &str, is_cpp: bool) -> Option<TypeEntry> {
+    pub(crate) fn as_type(&self, prefix: &str, is_cpp: bool) -> Option<TypeEntry> {
         if let Some(of) = self.reference(dw::DW_AT_signature) {
             return Some(TypeEntry::Qualified {
                 word: "",

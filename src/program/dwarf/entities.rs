@@ -7,10 +7,10 @@ use std::collections::HashMap;
 
 /// Where an entry lies: in which of the sections that hold units, and at which offset.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct DieId(pub(super) u32, pub(super) usize);
+pub(crate) struct DieId(pub(super) u32, pub(super) usize);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct BlockId(pub(crate) usize);
+pub(crate) struct BlockId(pub(crate) usize);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct VariableId(pub usize);
@@ -23,24 +23,24 @@ pub struct UnitId(pub usize);
 pub struct CompileUnit {
     /// The path of its main source file.
     pub name: String,
-    pub is_cpp: bool,
-    pub is_assembly: bool,
+    pub(crate) is_cpp: bool,
+    pub(crate) is_assembly: bool,
     /// The offset of its line table.
     pub(super) line_table: Option<usize>,
     pub(super) has_discarded_code: bool,
 }
 
 #[derive(Clone, Debug)]
-pub struct DwarfExpression {
+pub(crate) struct DwarfExpression {
     pub bytes: Vec<u8>,
     pub encoding: gimli::Encoding,
     /// The entries of `.debug_addr` that it uses, by their index.
-    pub indexed: Vec<(usize, u64)>,
+    pub(crate) indexed: Vec<(usize, u64)>,
 }
 
 /// Where a variable is kept.
 #[derive(Clone, Debug, Default)]
-pub enum Locator {
+pub(crate) enum Locator {
     #[default]
     Nowhere,
     /// The linker has dropped it.
@@ -53,33 +53,33 @@ pub enum Locator {
 
 #[derive(Debug)]
 pub struct Variable {
-    pub id: DieId,
+    pub(crate) id: DieId,
     pub(super) unit: UnitId,
     /// The function or the block in which it is declared.
     pub(super) owner: Option<DieId>,
-    pub is_argument: bool,
+    pub(crate) is_argument: bool,
     /// Whether it only refers to a definition elsewhere, as `extern` does.
-    pub is_declaration: bool,
-    pub locator: Locator,
+    pub(crate) is_declaration: bool,
+    pub(crate) locator: Locator,
 }
 
 #[derive(Debug)]
-pub enum BlockKind {
+pub(crate) enum BlockKind {
     Function { frame_base: Locator },
     Inlined { called_at: Option<SourceLine> },
     Lexical,
 }
 
 #[derive(Debug)]
-pub struct LexicalBlock {
+pub(crate) struct LexicalBlock {
     pub id: DieId,
-    pub unit: UnitId,
+    pub(crate) unit: UnitId,
     pub kind: BlockKind,
     /// Its first instruction to run.
     pub entry: Addr,
     /// Empty if the linker has dropped it.
     pub regions: Vec<Region>,
-    pub children: Vec<BlockId>,
+    pub(crate) children: Vec<BlockId>,
     pub(super) variables: Vec<VariableId>,
 }
 
@@ -90,23 +90,23 @@ pub struct Declaration {
     pub of_type: Option<DieId>,
     pub origin: Option<DieId>,
     /// The function or the block around it.
-    pub owner: Option<DieId>,
+    pub(crate) owner: Option<DieId>,
     pub line: Option<u32>,
-    pub is_external: bool,
+    pub(crate) is_external: bool,
 }
 
 #[derive(Debug, Default)]
-pub struct Entities {
+pub(crate) struct Entities {
     pub(super) units: Vec<CompileUnit>,
     pub(super) blocks: Vec<LexicalBlock>,
-    pub functions: Nested<BlockId>,
-    pub variables: Vec<Variable>,
+    pub(in crate::program) functions: Nested<BlockId>,
+    pub(crate) variables: Vec<Variable>,
     /// Those that have a fixed address, by that.
     pub(super) statics: Vec<(Addr, VariableId)>,
     pub(super) declarations: HashMap<DieId, Declaration>,
     pub(super) types: HashMap<DieId, TypeEntry>,
     /// By the last part of each name.
-    pub definitions: HashMap<String, Vec<NameDefinition>>,
+    pub(crate) definitions: HashMap<String, Vec<NameDefinition>>,
     /// The definition for a record that is only declared; `None` where several differ.
     pub(super) records: HashMap<String, Option<DieId>>,
     pub(super) damage: Option<gimli::Error>,
@@ -115,7 +115,7 @@ pub struct Entities {
 }
 
 impl DwarfExpression {
-    pub fn for_gimli(&self) -> gimli::Expression<super::sections::Slice<'_>> {
+    pub(crate) fn for_gimli(&self) -> gimli::Expression<super::sections::Slice<'_>> {
         gimli::Expression(super::sections::Slice::new(
             &self.bytes,
             gimli::LittleEndian,
@@ -131,13 +131,13 @@ impl DwarfExpression {
     }
 
     /// `None` if it has several.
-    pub fn only_operation(&self) -> Option<gimli::Operation<super::sections::Slice<'_>>> {
+    pub(crate) fn only_operation(&self) -> Option<gimli::Operation<super::sections::Slice<'_>>> {
         let mut operations = self.for_gimli().operations(self.encoding);
         let first = operations.next().ok()??;
         matches!(operations.next(), Ok(None)).then_some(first)
     }
 
-    pub fn address_at(&self, index: gimli::DebugAddrIndex) -> Option<u64> {
+    pub(crate) fn address_at(&self, index: gimli::DebugAddrIndex) -> Option<u64> {
         self.indexed
             .iter()
             .find(|(known, _)| *known == index.0)
@@ -171,7 +171,7 @@ impl Locator {
         }
     }
 
-    pub fn only_operation(&self) -> Option<gimli::Operation<super::sections::Slice<'_>>> {
+    pub(crate) fn only_operation(&self) -> Option<gimli::Operation<super::sections::Slice<'_>>> {
         if let Self::Always(expression) = self {
             expression.only_operation()
         } else {
@@ -180,14 +180,14 @@ impl Locator {
     }
 
     /// For a variable that has one place on the stack, its distance from the frame's base.
-    pub fn frame_offset(&self) -> Option<i64> {
+    pub(crate) fn frame_offset(&self) -> Option<i64> {
         match self.only_operation()? {
             gimli::Operation::FrameOffset { offset } => Some(offset),
             _ => None,
         }
     }
 
-    pub fn fixed_address(&self) -> Option<Addr> {
+    pub(crate) fn fixed_address(&self) -> Option<Addr> {
         if let Self::Fixed(address) = *self {
             Some(address)
         } else {
@@ -216,7 +216,7 @@ impl Entities {
         std::iter::successors(Some(id), |id| self.declarations.get(id)?.origin).take(LONGEST_CHAIN)
     }
 
-    pub fn declared(&self, id: DieId) -> impl Iterator<Item = &Declaration> {
+    pub(crate) fn declared(&self, id: DieId) -> impl Iterator<Item = &Declaration> {
         self.origins(id).filter_map(|id| self.declarations.get(&id))
     }
 
@@ -231,7 +231,7 @@ impl Entities {
     }
 
     /// With its function, for a function's own: `received::count`.
-    pub fn whole_name_of(&self, variable: &Variable) -> String {
+    pub(crate) fn whole_name_of(&self, variable: &Variable) -> String {
         let owners = std::iter::successors(variable.owner, |id| self.declarations.get(id)?.owner);
         match owners
             .take(64)
@@ -246,47 +246,47 @@ impl Entities {
     pub fn function_name(&self, block: BlockId) -> &str {
         self.name_of_entry(self[block].id)
     }
-    pub fn unit_of(&self, block: &LexicalBlock) -> &CompileUnit {
+    pub(crate) fn unit_of(&self, block: &LexicalBlock) -> &CompileUnit {
         &self.units[block.unit.0]
     }
 
-    pub fn first_line_of(&self, function: BlockId) -> Option<u32> {
+    pub(crate) fn first_line_of(&self, function: BlockId) -> Option<u32> {
         self.declared(self[function].id)
             .find_map(|known| known.line)
     }
 
-    pub fn variables_of<'a>(
+    pub(crate) fn variables_of<'a>(
         &'a self,
         block: &'a LexicalBlock,
     ) -> impl DoubleEndedIterator<Item = &'a Variable> {
         block.variables.iter().map(|id| &self.variables[id.0])
     }
 
-    pub fn variable_at(&self, id: DieId) -> Option<&Variable> {
+    pub(crate) fn variable_at(&self, id: DieId) -> Option<&Variable> {
         self.variables.iter().find(|variable| variable.id == id)
     }
 
     /// Each variable that has a fixed address, with the unit that defines it.
-    pub fn statics(&self) -> impl Iterator<Item = (Addr, &Variable, &CompileUnit)> {
+    pub(crate) fn statics(&self) -> impl Iterator<Item = (Addr, &Variable, &CompileUnit)> {
         self.statics.iter().map(|&(address, id)| {
             let variable = &self.variables[id.0];
             (address, variable, &self.units[variable.unit.0])
         })
     }
 
-    pub fn all_blocks(&self) -> impl Iterator<Item = BlockId> {
+    pub(crate) fn all_blocks(&self) -> impl Iterator<Item = BlockId> {
         (0..self.blocks.len())
             .map(BlockId)
             .filter(|&id| !self[id].regions.is_empty())
     }
 
-    pub fn functions(&self) -> impl Iterator<Item = BlockId> {
+    pub(crate) fn functions(&self) -> impl Iterator<Item = BlockId> {
         self.all_blocks()
             .filter(|&id| matches!(self[id].kind, BlockKind::Function { .. }))
     }
 
     /// The block and all inside it, but not functions that are defined there.
-    pub fn blocks_within(&self, outer: BlockId) -> Vec<BlockId> {
+    pub(crate) fn blocks_within(&self, outer: BlockId) -> Vec<BlockId> {
         let mut found = vec![outer];
         let mut done = 0;
         while let Some(&block) = found.get(done) {
@@ -297,7 +297,7 @@ impl Entities {
     }
 
     /// From the function inwards. An inlined call can begin at an instruction that is not its own.
-    pub fn blocks_at(&self, address: Addr) -> Vec<BlockId> {
+    pub(crate) fn blocks_at(&self, address: Addr) -> Vec<BlockId> {
         let inner = |&outer: &BlockId| {
             let children = || self[outer].children.iter().copied();
             children()
@@ -308,7 +308,7 @@ impl Entities {
     }
 
     /// Whether a sequence of a line table that starts at 0 is for code that the linker dropped.
-    pub fn has_discarded(&self, line_table: usize, sequence: Region) -> bool {
+    pub(crate) fn has_discarded(&self, line_table: usize, sequence: Region) -> bool {
         let is_own = |unit: &CompileUnit| unit.line_table == Some(line_table);
         let mut kept = self.functions.covering(sequence.base).map(|&id| &self[id]);
         self.units
@@ -321,7 +321,7 @@ impl Entities {
 
     /// `devs[1].handler`: the outermost part that starts at `address` and, if `size` is given, is
     /// no larger.
-    pub fn member_at(&self, address: Addr, size: Option<u32>) -> Option<String> {
+    pub(crate) fn member_at(&self, address: Addr, size: Option<u32>) -> Option<String> {
         let &(start, id) =
             self.statics[..self.statics.partition_point(|&(start, _)| start <= address)].last()?;
         let variable = &self.variables[id.0];
@@ -342,10 +342,10 @@ pub enum Defined {
 pub struct NameDefinition {
     /// With its namespaces and classes.
     pub name: String,
-    pub unit: UnitId,
+    pub(crate) unit: UnitId,
     /// The function or the block in which it is declared.
-    pub owner: Option<DieId>,
-    pub defined: Defined,
+    pub(crate) owner: Option<DieId>,
+    pub(crate) defined: Defined,
 }
 
 #[derive(Debug)]
@@ -424,13 +424,13 @@ pub struct BitField {
 }
 
 #[derive(Debug)]
-pub struct TypeMember {
+pub(crate) struct TypeMember {
     /// Empty for a base class or an anonymous union.
     pub name: String,
     pub offset: u32,
     pub bits: Option<BitField>,
-    pub is_base: bool,
+    pub(crate) is_base: bool,
     /// For a virtual base, what leads from the object's address to it.
-    pub virtual_base: Option<DwarfExpression>,
+    pub(crate) virtual_base: Option<DwarfExpression>,
     pub(super) of_type: Option<DieId>,
 }

@@ -18,9 +18,9 @@ pub struct SourceLine {
 /// What the line table knows of a file.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct SourceFile {
-    pub has_code: bool,
+    pub(crate) has_code: bool,
     /// Of its text when it was compiled. Clang records it.
-    pub md5: Option<[u8; 16]>,
+    pub(crate) md5: Option<[u8; 16]>,
 }
 
 impl SourceLine {
@@ -29,7 +29,7 @@ impl SourceLine {
     }
 
     /// Whether `typed` is its path, or the last parts of that.
-    pub fn is_in(&self, typed: &str) -> bool {
+    pub(crate) fn is_in(&self, typed: &str) -> bool {
         let parts = |path: &str| {
             Vec::from_iter(
                 path.split(['/', '\\'])
@@ -49,25 +49,25 @@ impl fmt::Display for SourceLine {
 
 /// In optimised code several rows can share an address, and all but the last have no bytes.
 #[derive(Debug)]
-pub struct LineRow {
+pub(crate) struct LineRow {
     pub region: Region,
     pub line: SourceLine,
     pub column: u32,
-    pub is_statement: bool,
-    pub ends_prologue: bool,
+    pub(crate) is_statement: bool,
+    pub(crate) ends_prologue: bool,
     /// Whether its sequence tells statements from other rows and has some with no bytes, as GCC's
     /// does when it optimises.
-    pub is_optimised: bool,
+    pub(crate) is_optimised: bool,
     /// The position of the last statement up to here.
     statement: Option<usize>,
 }
 
 #[derive(Debug, Default)]
 pub struct LineTable {
-    pub rows: Vec<LineRow>,
+    pub(crate) rows: Vec<LineRow>,
     pub files: BTreeMap<Arc<str>, SourceFile>,
     by_address: Nested<usize>,
-    pub damage: Option<gimli::Error>,
+    pub(crate) damage: Option<gimli::Error>,
 }
 
 /// The whole path of a file of `unit`'s line table.
@@ -197,12 +197,12 @@ impl LineTable {
         self.by_address.covering(address).next().copied()
     }
 
-    pub fn at(&self, address: Addr) -> Option<&LineRow> {
+    pub(crate) fn at(&self, address: Addr) -> Option<&LineRow> {
         self.position(address).map(|row| &self.rows[row])
     }
 
     /// The last statement that starts at `address` or before it.
-    pub fn statement_around(&self, address: Addr) -> Option<&LineRow> {
+    pub(crate) fn statement_around(&self, address: Addr) -> Option<&LineRow> {
         Some(&self.rows[self.at(address)?.statement?])
     }
 }

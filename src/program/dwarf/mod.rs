@@ -11,13 +11,16 @@ mod reader;
 mod sections;
 mod types;
 
-pub use debug_files::find_debug_files;
-pub use entities::{
-    BitField, BlockId, BlockKind, Count, Defined, DieId, DwarfExpression, Entities, LexicalBlock,
-    Locator, NameDefinition, Number, TypeMember, UnitId, Variable, VariableId,
+pub(crate) use debug_files::find_debug_files;
+pub use entities::{BitField, Number, Variable};
+pub(crate) use entities::{
+    BlockId, BlockKind, Count, Defined, DwarfExpression, Entities, Locator, NameDefinition,
+    TypeMember,
 };
-pub use lines::{LineRow, LineTable, SourceFile, SourceLine};
-pub use types::{Type, TypeForm};
+pub(crate) use lines::LineRow;
+pub use lines::{LineTable, SourceFile, SourceLine};
+pub use types::Type;
+pub(crate) use types::TypeForm;
 
 use crate::formats::elf::{ByteOrder, Elf};
 use sections::Sections;
@@ -25,13 +28,13 @@ use std::sync::OnceLock;
 
 #[derive(Debug, Default)]
 pub struct Dwarf {
-    pub sections: Sections,
+    pub(crate) sections: Sections,
     /// Those of the `.dwo` files.
-    pub split: Vec<Sections>,
+    pub(crate) split: Vec<Sections>,
     /// Why some or all of it cannot be read, as far as the sections' names show.
     unread: Option<String>,
     pub lines: OnceLock<LineTable>,
-    pub entities: OnceLock<Entities>,
+    pub(crate) entities: OnceLock<Entities>,
 }
 
 impl Dwarf {
@@ -67,7 +70,7 @@ impl Dwarf {
         }
     }
 
-    pub fn is_present(&self) -> bool {
+    pub(crate) fn is_present(&self) -> bool {
         !self.sections.is_empty()
     }
 

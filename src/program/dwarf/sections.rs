@@ -17,10 +17,10 @@ struct Section {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Sections(Vec<Section>);
+pub(crate) struct Sections(Vec<Section>);
 
 /// Sections that are decompressed and relocated.
-pub struct Loaded(gimli::DwarfSections<Vec<u8>>);
+pub(crate) struct Loaded(gimli::DwarfSections<Vec<u8>>);
 
 impl Sections {
     pub fn of(elf: &Elf) -> Self {

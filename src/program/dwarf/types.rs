@@ -41,7 +41,7 @@ pub struct Type<'a> {
 
 /// What a type is, behind its typedefs and qualifiers.
 #[derive(Clone, Copy)]
-pub enum TypeForm<'a> {
+pub(crate) enum TypeForm<'a> {
     Void,
     /// It is only declared, or its description was not read.
     Unknown,
@@ -74,17 +74,18 @@ pub enum TypeForm<'a> {
 }
 
 impl<'a> Type<'a> {
-    pub const VOID: Self = Self::of(Root::Void);
-    pub const FUNCTION: Self = Self::of(Root::Function);
-    pub const INT: Self = Self::built_in("int", 4, Number::Signed);
-    pub const UNSIGNED: Self = Self::built_in("unsigned int", 4, Number::Unsigned);
-    pub const LONG_LONG: Self = Self::built_in("long long", 8, Number::Signed);
-    pub const UNSIGNED_LONG_LONG: Self = Self::built_in("unsigned long long", 8, Number::Unsigned);
-    pub const FLOAT: Self = Self::built_in("float", 4, Number::Float);
-    pub const DOUBLE: Self = Self::built_in("double", 8, Number::Float);
-    pub const BOOL: Self = Self::built_in("bool", 1, Number::Bool);
+    pub(crate) const VOID: Self = Self::of(Root::Void);
+    pub(crate) const FUNCTION: Self = Self::of(Root::Function);
+    pub(crate) const INT: Self = Self::built_in("int", 4, Number::Signed);
+    pub(crate) const UNSIGNED: Self = Self::built_in("unsigned int", 4, Number::Unsigned);
+    pub(crate) const LONG_LONG: Self = Self::built_in("long long", 8, Number::Signed);
+    pub(crate) const UNSIGNED_LONG_LONG: Self =
+        Self::built_in("unsigned long long", 8, Number::Unsigned);
+    pub(crate) const FLOAT: Self = Self::built_in("float", 4, Number::Float);
+    pub(crate) const DOUBLE: Self = Self::built_in("double", 8, Number::Float);
+    pub(crate) const BOOL: Self = Self::built_in("bool", 1, Number::Bool);
     /// Unsigned, as on Xtensa.
-    pub const CHAR: Self = Self::built_in("char", 1, Number::UnsignedChar);
+    pub(crate) const CHAR: Self = Self::built_in("char", 1, Number::UnsignedChar);
 
     const fn of(root: Root<'a>) -> Self {
         Self {
@@ -98,7 +99,7 @@ impl<'a> Type<'a> {
         Self::of(Root::BuiltIn { name, size, number })
     }
 
-    pub fn described(entities: &'a Entities, id: Option<DieId>) -> Self {
+    pub(crate) fn described(entities: &'a Entities, id: Option<DieId>) -> Self {
         Self::of(match id.map(|id| entities.types.get(&id)) {
             None => Root::Void,
             Some(None) => Root::Unknown,
@@ -117,7 +118,7 @@ impl<'a> Type<'a> {
         }
     }
 
-    pub fn pointer(self) -> Self {
+    pub(crate) fn pointer(self) -> Self {
         self.inside(Layer::Pointer)
     }
 
@@ -153,16 +154,16 @@ impl<'a> Type<'a> {
     }
 
     /// Whether it is, or stands for, a typedef of one of these names.
-    pub fn is_called(self, names: &[&str]) -> bool {
+    pub(crate) fn is_called(self, names: &[&str]) -> bool {
         self.aliases().any(|alias| matches!(alias.entry(), Some((_, TypeEntry::Typedef { name, .. })) if names.contains(&name.as_str())))
     }
 
     /// Whether it is `char`, and neither `signed char` nor `unsigned char`.
-    pub fn is_plain_char(self) -> bool {
+    pub(crate) fn is_plain_char(self) -> bool {
         self.is_char() && self.plain().to_string().starts_with("char")
     }
 
-    pub fn is_big_endian(self) -> bool {
+    pub(crate) fn is_big_endian(self) -> bool {
         matches!(
             self.plain().entry(),
             Some((
@@ -175,7 +176,7 @@ impl<'a> Type<'a> {
         )
     }
 
-    pub fn is_signed(self) -> bool {
+    pub(crate) fn is_signed(self) -> bool {
         matches!(
             self.form(),
             TypeForm::Number {
@@ -189,7 +190,7 @@ impl<'a> Type<'a> {
     }
 
     /// Whether two units could have got them from one header.
-    pub fn is_like(self, other: Self) -> bool {
+    pub(crate) fn is_like(self, other: Self) -> bool {
         let layout = |member: &'a TypeMember| (&member.name, member.offset, member.bits);
         let has_like_parts = match (self.form(), other.form()) {
             (
@@ -228,7 +229,7 @@ impl<'a> Type<'a> {
 
     /// The same type with the lengths that its variable-length arrays have now. `None` if it has no
     /// such array, and so stays as it is.
-    pub fn with_lengths<E>(
+    pub(crate) fn with_lengths<E>(
         self,
         length_of: &impl Fn(&Count) -> Result<u32, E>,
     ) -> Result<Option<Self>, E> {
@@ -259,7 +260,7 @@ impl<'a> Type<'a> {
         Ok(is_variable.then(|| layers.into_iter().rfold(inner, Self::inside)))
     }
 
-    pub fn form(self) -> TypeForm<'a> {
+    pub(crate) fn form(self) -> TypeForm<'a> {
         let plain = self.plain();
         let inner = Self {
             depth: plain.depth.saturating_sub(1),
@@ -365,7 +366,7 @@ impl<'a> Type<'a> {
         }
     }
 
-    pub fn is_float(self) -> bool {
+    pub(crate) fn is_float(self) -> bool {
         matches!(
             self.form(),
             TypeForm::Number {
@@ -375,7 +376,7 @@ impl<'a> Type<'a> {
         )
     }
 
-    pub fn is_char(self) -> bool {
+    pub(crate) fn is_char(self) -> bool {
         matches!(
             self.form(),
             TypeForm::Number {
@@ -386,7 +387,7 @@ impl<'a> Type<'a> {
     }
 
     /// `[1].handler`; `None` past its end.
-    pub fn path_to(mut self, mut offset: u32, size: Option<u32>) -> Option<String> {
+    pub(crate) fn path_to(mut self, mut offset: u32, size: Option<u32>) -> Option<String> {
         let mut path = String::new();
         if offset >= self.size() {
             return None;
@@ -528,11 +529,11 @@ impl Entities {
         Type::described(self, self.declared(id).find_map(|known| known.of_type))
     }
 
-    pub fn type_of(&self, variable: &Variable) -> Type<'_> {
+    pub(crate) fn type_of(&self, variable: &Variable) -> Type<'_> {
         self.type_of_entry(variable.id)
     }
 
-    pub fn return_type(&self, block: BlockId) -> Type<'_> {
+    pub(crate) fn return_type(&self, block: BlockId) -> Type<'_> {
         self.type_of_entry(self[block].id)
     }
 }

@@ -108,7 +108,7 @@ fn assignment(typed: &str, symbols: &Symbols) -> Result<Change, String> {
 }
 
 /// `WHAT[@WHEN]`. An `@` before the `=` names a space, and one in quotes is text.
-pub fn split_when(typed: &str) -> (&str, Option<&str>) {
+pub(crate) fn split_when(typed: &str) -> (&str, Option<&str>) {
     typed
         .rsplit_once('@')
         .filter(|(_, when)| !when.contains(['=', '"']))

@@ -235,7 +235,7 @@ impl Debugger {
 
     /// Queries that name the cursor's place without numbers that a rebuild changes, the most exact
     /// first.
-    pub fn place_by_name(&self) -> Vec<String> {
+    pub(crate) fn place_by_name(&self) -> Vec<String> {
         let Ok(moment) = self.moment() else {
             return Vec::new();
         };
@@ -263,7 +263,7 @@ impl Debugger {
 }
 
 /// How many events before `index` match, not counting the last of them.
-pub fn matches_before(
+pub(crate) fn matches_before(
     timeline: &Timeline,
     wanted: &Query,
     index: EventIndex,

@@ -65,7 +65,7 @@ impl Marks {
     }
 
     /// Takes those breakpoints of another run that mean something in this one.
-    pub fn adopt_breakpoints(&mut self, other: &Self, timeline: &Timeline) {
+    pub(crate) fn adopt_breakpoints(&mut self, other: &Self, timeline: &Timeline) {
         let read_again =
             |(&id, own): (_, &Query)| Some((id, Query::parse(&own.to_string(), timeline).ok()?));
         self.last_breakpoint = other.last_breakpoint;

@@ -13,7 +13,7 @@ mod motion;
 mod places;
 mod sources;
 
-pub use forking::matches_before;
+pub(crate) use forking::matches_before;
 pub use jumps::Jumps;
 pub use marks::{BreakpointId, Marks};
 pub use moment::Moment;
@@ -192,7 +192,11 @@ impl Debugger {
 
     /// Goes there now if the recording gets that far within `patience`, and else when
     /// [`Debugger::catch_up`] finds that it has.
-    pub fn head_for(&mut self, destination: Heading, patience: Duration) -> Result<(), TraceError> {
+    pub(crate) fn head_for(
+        &mut self,
+        destination: Heading,
+        patience: Duration,
+    ) -> Result<(), TraceError> {
         if let Some(recording) = &self.recording {
             recording.wait(patience);
         }

@@ -88,7 +88,7 @@ impl Sources {
     }
 
     /// The same folders, with every file to be read again.
-    pub fn afresh(&self) -> Self {
+    pub(crate) fn afresh(&self) -> Self {
         Self {
             follows_recorded_paths: self.follows_recorded_paths,
             ..Self::within(self.folders.clone(), &self.builds)
@@ -222,7 +222,7 @@ impl Sources {
     }
 
     /// Every file that may be one of the program's sources, so that no output replaces it.
-    pub fn paths(&self, program: &Program) -> Vec<PathBuf> {
+    pub(crate) fn paths(&self, program: &Program) -> Vec<PathBuf> {
         let places = |recorded: &str| [Some(recorded.into()), self.locate(recorded, program)];
         program
             .source_files()

@@ -128,7 +128,7 @@ impl HostFile {
     }
 
     /// The firmware that `--boot` names, and its chip.
-    pub fn find_firmware(&self, word: &str) -> Result<(&HostedFirmware, Chip)> {
+    pub(crate) fn find_firmware(&self, word: &str) -> Result<(&HostedFirmware, Chip)> {
         let (file, word) = (&self.input.name, word.trim());
         let all = || self.library.firmware.iter();
         let names = likeliest(
@@ -155,7 +155,7 @@ impl HostFile {
     }
 
     /// IRAM and DRAM. The addresses of the other two regions are not published.
-    pub fn images(&self, firmware: &HostedFirmware, target: &Target) -> Vec<FirmwareFile> {
+    pub(crate) fn images(&self, firmware: &HostedFirmware, target: &Target) -> Vec<FirmwareFile> {
         let image = |(region, at): (ImageRegion, Addr)| {
             let bytes = &self.input.bytes[firmware.regions.get(&region)?.clone()];
             let name = format!("{}.{region}", firmware.name.as_ref()?);

@@ -223,7 +223,7 @@ impl KernelArgs {
     }
 
     /// Puts a graph of the NEFF into `recipe`, and says which if there was a choice.
-    pub fn unpack(&self, file: &NeffFile, recipe: &mut Recipe) -> Result<Option<String>> {
+    pub(crate) fn unpack(&self, file: &NeffFile, recipe: &mut Recipe) -> Result<Option<String>> {
         const MOST_LIBRARIES: usize = 256;
         let graph = self.graph_of(file)?;
         let mut libraries: Vec<Input> = Vec::new();

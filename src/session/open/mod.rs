@@ -12,7 +12,9 @@ mod target;
 mod values;
 
 pub use contents::{OpenedFile, read, sample_name};
+pub use edits::EditArgs;
 pub use host::HostFile;
+pub use kernels::KernelArgs;
 pub use neff::NeffFile;
 pub use options::RunArgs;
 pub use origin::Provenance;
@@ -24,7 +26,7 @@ use crate::session::error::Result;
 use crate::timeline::Timeline;
 use crate::trace::Store;
 
-pub const OTHER_ENGINE: &str = "another revision of the engine made this trace, so it runs again \
+pub(crate) const OTHER_ENGINE: &str = "another revision of the engine made this trace, so it runs again \
                                 from the start, and event numbers may differ";
 
 /// How far a command needs the run to go.
@@ -83,7 +85,7 @@ impl Subject {
     }
 
     /// It does not wait for the run to end.
-    pub fn into_debugger(self) -> Result<Debugger> {
+    pub(crate) fn into_debugger(self) -> Result<Debugger> {
         Ok(match self {
             Self::Trace(timeline) => Debugger::new(timeline),
             Self::Recipe { recipe, past, .. } => Debugger::of_recording(start(*recipe, past)?),

@@ -27,7 +27,7 @@ impl NeffFile {
         })
     }
 
-    pub fn graphs_with_kernels(&self) -> impl Iterator<Item = &Graph> {
+    pub(crate) fn graphs_with_kernels(&self) -> impl Iterator<Item = &Graph> {
         self.neff
             .graphs
             .iter()

@@ -12,7 +12,7 @@ pub struct Provenance {
     pub file: Option<PathBuf>,
     pub run: RunArgs,
     /// Those before it are built into the file, which is then a trace.
-    pub first_own_edit: EditId,
+    pub(crate) first_own_edit: EditId,
     pub is_trace: bool,
     modified: Vec<Option<SystemTime>>,
     pub(crate) inputs: Vec<PathBuf>,

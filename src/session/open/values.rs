@@ -19,7 +19,7 @@ where
 }
 
 /// Splits `FILE@REST` at its last `@`.
-pub fn file_and_place(word: &OsString) -> Option<(PathBuf, String)> {
+pub(crate) fn file_and_place(word: &OsString) -> Option<(PathBuf, String)> {
     let bytes = word.as_bytes();
     let split = bytes.iter().rposition(|&byte| byte == b'@')?;
     Some((
