@@ -90,10 +90,6 @@ const FILES: [FileRow; 3] = [
 pub struct RegisterFile(u8);
 
 impl RegisterFile {
-    /// The 64 address registers, of which a window shows 16.
-    pub(crate) const ADDRESS: Self = Self(0);
-    /// The special registers, by number.
-    pub(crate) const SPECIAL: Self = Self(1);
     /// v0 to v31.
     pub(crate) const VECTOR: Self = Self(2);
     /// How many rows the table has.

@@ -5,6 +5,7 @@ use crate::trace::wire::{Wire, Written};
 use minicbor::{Decode, Decoder, Encode, Encoder, decode, encode};
 use serde::Deserialize;
 
+#[derive(Deserialize)]
 pub struct Finding(event::Finding);
 
 impl<C> Encode<C> for Finding {

@@ -56,14 +56,22 @@ record!(Index = trace::Index {
 });
 
 /// Converted as it is read, so that a long index is never held twice.
+#[derive(Deserialize)]
+#[serde(try_from = "Entry")]
 pub struct SharedEntry(Arc<trace::ChunkEntry>);
+
+impl TryFrom<Entry> for SharedEntry {
+    type Error = &'static str;
+
+    fn try_from(entry: Entry) -> Result<Self, Self::Error> {
+        let entry = entry.into_model().ok_or("no recording has such an entry")?;
+        Ok(Self(Arc::new(entry)))
+    }
+}
 
 impl<'b, C> Decode<'b, C> for SharedEntry {
     fn decode(decoder: &mut minicbor::Decoder<'b>, context: &mut C) -> Result<Self, decode::Error> {
-        let entry = Entry::decode(decoder, context)?.into_model();
-        entry
-            .map(|entry| Self(Arc::new(entry)))
-            .ok_or_else(|| decode::Error::message("no recording has such an entry"))
+        Self::try_from(Entry::decode(decoder, context)?).map_err(decode::Error::message)
     }
 }
 
@@ -109,7 +117,7 @@ converted!(
 );
 
 /// Bytes or pages of one bank, counted from its address 0.
-#[derive(Encode, Decode)]
+#[derive(Encode, Decode, Deserialize)]
 pub struct BankRanges {
     #[n(0)]
     bank: Bank,

@@ -1,5 +1,5 @@
 //! The types that a trace holds as CBOR, which `docs/trace-types.md` lists. Format 3 uses all of
-//! them, and format 2 those that it had.
+//! them, and format 2 those that it had. Format 1 reads many of them through serde.
 //!
 //! Each field and variant has its number written beside it, so the model's names and order are no
 //! part of the format. Never change or reuse a number. A new variant takes the next tag. A new
@@ -7,8 +7,9 @@
 
 /// A struct whose fields the model's has too, as a CBOR array. With `@read` it is never written.
 macro_rules! record {
-    (@read $name:ident = $model:ty { $($position:tt $field:ident: $wire:ty),* $(,)? }) => {
+    (@read $(#[$more:meta])? $name:ident = $model:ty { $($position:tt $field:ident: $wire:ty),* $(,)? }) => {
         #[derive(minicbor::Encode, minicbor::Decode)]
+        $(#[$more])?
         pub struct $name { $(#[n($position)] pub $field: $wire),* }
 
         impl Wire for $name {
@@ -20,7 +21,7 @@ macro_rules! record {
         }
     };
     ($name:ident = $model:ty { $($position:tt $field:ident: $wire:ty),* $(,)? }) => {
-        record!(@read $name = $model { $($position $field: $wire),* });
+        record!(@read #[derive(serde::Deserialize)] $name = $model { $($position $field: $wire),* });
 
         impl Written for $name {
             fn from_model(model: &$model) -> Self {
@@ -52,7 +53,7 @@ macro_rules! choice {
         $({ $($position:tt $field:ident: $wire:ty),* $(,)? })?
         $(($($place:tt $item:ident: $part:ty),*))?
     ),* $(,)? }) => {
-        #[derive(minicbor::Encode, minicbor::Decode)]
+        #[derive(minicbor::Encode, minicbor::Decode, serde::Deserialize)]
         #[cbor(flat)]
         pub enum $name { $(
             #[n($tag)]
@@ -95,7 +96,7 @@ macro_rules! choice {
 /// One value, with conversions of its own.
 macro_rules! converted {
     ($name:ident($wire:ty) = $model:ty, $read:expr, $write:expr) => {
-        #[derive(minicbor::Encode, minicbor::Decode)]
+        #[derive(minicbor::Encode, minicbor::Decode, serde::Deserialize)]
         #[cbor(transparent)]
         pub struct $name(#[n(0)] $wire);
 
@@ -142,8 +143,8 @@ use crate::formats::{elf, neff};
 use crate::isa::{self, flix, mpu};
 use crate::model::{self, event};
 use crate::{address, recipe, target, trace};
-use minicbor::bytes::{ByteArray, ByteVec};
 use minicbor::{Decode, Encode};
+use serde::Deserialize;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 

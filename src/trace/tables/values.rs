@@ -131,12 +131,15 @@ converted!(
     |word| Some(mpu::Attributes(word)),
     |word| word.0
 );
-converted!(Bytes(ByteVec) = Vec<u8>, |bytes| Some(bytes.into()), |bytes| bytes.clone().into());
-converted!(Bytes16(ByteArray<16>) = [u8; 16], |bytes| Some(bytes.into()), |&bytes| bytes.into());
-
+converted!(Bytes(ByteVec) = Vec<u8>, |bytes| Some(bytes.0), |bytes| ByteVec(bytes.clone()));
+converted!(
+    Bytes16(ByteArray) = [u8; 16],
+    |bytes| Some(bytes.0),
+    |&bytes| ByteArray(bytes)
+);
 converted!(Cells([ByteVec; 2]) = Vec<model::Cell>, joined_cells, |cells| split_cells(cells));
 
-fn joined_cells([values, origins]: [ByteVec; 2]) -> Option<Vec<model::Cell>> {
+fn joined_cells([ByteVec(values), ByteVec(origins)]: [ByteVec; 2]) -> Option<Vec<model::Cell>> {
     let known: Vec<_> = (0..)
         .map_while(|tag| Origin::tagged(tag)?.into_model())
         .collect();
@@ -153,10 +156,10 @@ fn joined_cells([values, origins]: [ByteVec; 2]) -> Option<Vec<model::Cell>> {
 fn split_cells(cells: &[model::Cell]) -> [ByteVec; 2] {
     let tag = |cell: &model::Cell| Origin::from_model(&cell.origin).tag() as u8;
     let origins: Vec<u8> = cells.iter().map(tag).collect();
-    [model::Cell::values(cells).into(), origins.into()]
+    [model::Cell::values(cells), origins].map(ByteVec)
 }
 
-#[derive(Encode, Decode)]
+#[derive(Encode, Decode, Deserialize)]
 #[cbor(transparent)]
 pub struct Set<W>(#[n(0)] Vec<W>);
 
@@ -175,6 +178,13 @@ impl<W: Written<Model: Ord>> Written for Set<W> {
 
 /// A field that earlier files lack. It is stored as an `Option` that is absent for the default.
 pub struct Added<W>(Option<W>);
+
+/// Format 1 has none of these.
+impl<'de, W> Deserialize<'de> for Added<W> {
+    fn deserialize<D: serde::Deserializer<'de>>(_: D) -> Result<Self, D::Error> {
+        Ok(Self(None))
+    }
+}
 
 impl<C, W: Encode<C>> Encode<C> for Added<W> {
     fn encode<T: minicbor::encode::Write>(
@@ -239,3 +249,15 @@ converted!(
     |name| Some(crate::text::printable(&name)),
     String::clone
 );
+
+#[derive(Encode, Decode, Deserialize)]
+#[cbor(transparent)]
+pub struct ByteVec(
+    #[cbor(n(0), with = "minicbor::bytes")]
+    #[serde(with = "serde_bytes")]
+    pub Vec<u8>,
+);
+
+#[derive(Encode, Decode, Deserialize)]
+#[cbor(transparent)]
+pub struct ByteArray(#[cbor(n(0), with = "minicbor::bytes")] [u8; 16]);

@@ -1,6 +1,6 @@
 //! The columns of a chunk's events. `docs/trace-format-1.md` describes them.
 
-use super::{Event, State};
+use super::types::{Event, State};
 use crate::address::{Addr, CoreId, MAX_CORES};
 use crate::isa::mpu::Attributes;
 use crate::isa::{Code, Special};

@@ -4,8 +4,8 @@
 use crate::model::event;
 use crate::trace::tables::*;
 
-record!(@read Site = event::Site { 0 core: CoreId, 1 pc: Addr });
-record!(@read Reaching = event::Touch { 0 access: Access, 1 address: Addr, 2 is_by_dma: bool });
+record!(Site = event::Site { 0 core: CoreId, 1 pc: Addr });
+record!(Reaching = event::Touch { 0 access: Access, 1 address: Addr, 2 is_by_dma: bool });
 choice!(@read BudgetPart = event::BudgetPart { 0 Code, 1 Data, 2 Image });
 choice!(@read KernelFlaw = event::KernelFlaw {
     0 OutsideCode(0 address: LinkAddr),
@@ -15,7 +15,7 @@ choice!(@read KernelFlaw = event::KernelFlaw {
     4 PastTheList { 0 row: u8, 1 rows: u32 },
 });
 choice!(@read StackProblem = event::StackProblem { 0 Below { 0 calls: u32 }, 1 TooDeepForDma });
-record!(@read Waiter = event::Waiter { 0 site: Site, 1 polled: Vec<Polled> });
+record!(Waiter = event::Waiter { 0 site: Site, 1 polled: Vec<Polled> });
 choice!(@read Finding = event::Finding {
     0 InvalidAccess { 0 reloc: RelocId, 1 site: Addr, 2 value: Addr },
     1 NotConst16 {

@@ -4,7 +4,6 @@ use crate::address::{self, MAX_CORES};
 use crate::isa::{RegisterFile, word_of};
 use crate::model;
 use crate::trace::tables::*;
-use minicbor::bytes::ByteVec;
 
 record!(ChunkHead = model::ChunkHead { 0 keyframe: State, 1 progress: Option<Bytes>, 2 asides: Vec<Aside> });
 record!(State = model::State { 0 phase: Phase, 1 host: HostState, 2 cores: Cores });
@@ -24,14 +23,12 @@ converted!(SpecialFile(ByteVec) = [u32; 256], words, |words| bytes(
 converted!(WideFiles(Vec<Bytes>) = [Vec<u8>; RegisterFile::COUNT], wide_files, |files| files.iter().map(Bytes::from_model).collect());
 converted!(Cores(Vec<Option<CoreState>>) = Box<[model::CoreState; MAX_CORES]>, all_cores, |cores| changed_cores(&cores[..]));
 
-fn words<const N: usize>(bytes: ByteVec) -> Option<[u32; N]> {
+fn words<const N: usize>(ByteVec(bytes): ByteVec) -> Option<[u32; N]> {
     Vec::from_iter(bytes.chunks(4).map(word_of)).try_into().ok()
 }
 
 fn bytes(words: &[u32]) -> ByteVec {
-    Vec::from_iter(words.iter().map(|word| word.to_le_bytes()))
-        .into_flattened()
-        .into()
+    ByteVec(words.iter().flat_map(|word| word.to_le_bytes()).collect())
 }
 
 fn wide_files(stored: Vec<Bytes>) -> Option<[Vec<u8>; RegisterFile::COUNT]> {
