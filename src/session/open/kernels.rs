@@ -97,43 +97,6 @@ impl KernelArgs {
             .chain(&mut self.library)
     }
 
-    /// Each option, with its values as they would be typed.
-    pub(super) fn words(&self) -> [(&'static str, Vec<String>); 6] {
-        let load = |LoadOption { path, place, rows }: &LoadOption| {
-            format!(
-                "{}@{place}{}",
-                path.display(),
-                rows.map_or(String::new(), |rows| format!(":{rows}"))
-            )
-        };
-        [
-            (
-                "--memory",
-                self.memory
-                    .iter()
-                    .map(|memory| format!("{}:{:#x}", memory.base, memory.size))
-                    .collect(),
-            ),
-            ("--load", self.load.iter().map(load).collect()),
-            ("--kernel", self.kernel.clone()),
-            (
-                "--ring",
-                self.ring
-                    .iter()
-                    .map(|ring| format!("{}:{}:{}", ring.text, ring.size, ring.count))
-                    .collect(),
-            ),
-            (
-                "--library",
-                self.library
-                    .iter()
-                    .map(|path| path.display().to_string())
-                    .collect(),
-            ),
-            ("--graph", self.graph.iter().cloned().collect()),
-        ]
-    }
-
     pub(super) fn refuse_without_neff(&self) -> Result<()> {
         if self.graph.is_some() || !self.library.is_empty() {
             refuse!("--graph and --library are for a NEFF, and none was given; leave them out");

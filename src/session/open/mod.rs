@@ -2,6 +2,7 @@
 
 mod contents;
 mod edits;
+mod given;
 mod host;
 mod kernels;
 mod neff;

@@ -1,6 +1,7 @@
 //! The run options, and the recipe that they make of a file.
 
 use super::contents::input;
+use super::given::Given;
 use super::kernels::KernelArgs;
 use super::values::{choice, file_and_place};
 use super::{HostFile, NeffFile, OpenedFile, RunDepth, Subject, read, sample_name};
@@ -20,8 +21,8 @@ use crate::session::config::DefaultTarget;
 use crate::session::error::Result;
 use crate::target::Target;
 use crate::text::{self, number};
-use clap::Args;
 use clap::builder::{OsStringValueParser, TypedValueParser};
+use clap::{ArgMatches, Args};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -49,6 +50,9 @@ fn library_count(word: &str) -> Result<u32, String> {
 #[derive(Args, Clone, Debug, Default, PartialEq)]
 #[command(next_help_heading = "Run options")]
 pub struct RunArgs {
+    // It comes first, since parsing takes each of the other fields out of the matches.
+    #[command(flatten)]
+    given: Given,
     /// cayman, mariana, sunda, trn3, generic, or a TOML file [default: the one that the file is
     /// for, else $Q7DBG_TARGET, the config file's, or cayman]
     #[arg(long, value_name = "NAME|FILE")]
@@ -142,73 +146,68 @@ impl Subject {
     }
 }
 
-impl RunArgs {
-    pub fn dispatching(self, kernel: Option<KernelId>) -> Self {
-        if self.dispatch.is_empty() && !self.has_firmware() {
-            Self {
-                dispatch: kernel.into_iter().collect(),
-                ..self
-            }
-        } else {
-            self
-        }
+impl clap::FromArgMatches for Given {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        Ok(Self::among(
+            matches,
+            &RunArgs::augment_args(clap::Command::new("")),
+        ))
     }
 
-    /// But for those that fork a trace.
-    fn has_options(&self) -> bool {
-        *self
-            != Self {
-                ignores_default_target: self.ignores_default_target,
-                edits: self.edits.clone(),
-                max_steps: self.max_steps,
-                ..Self::default()
-            }
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|given| *self = given)
+    }
+}
+
+impl Args for Given {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        command
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        command
+    }
+}
+
+impl RunArgs {
+    /// Chooses a kernel, unless the user has.
+    pub fn dispatching(mut self, kernel: Option<KernelId>) -> Self {
+        if self.dispatch.is_empty() && !self.has_firmware() {
+            self.dispatch.extend(kernel);
+        }
+        self
+    }
+
+    /// The options that were typed, but for those that fork a trace.
+    fn lasting(&self) -> impl Iterator<Item = &(String, Option<String>)> {
+        let forks = ["set", "stub", "skip", "interrupt", "max-steps"];
+        self.given
+            .0
+            .iter()
+            .filter(move |(name, _)| !forks.contains(&&**name))
     }
 
     /// An option that a command would pass over is a mistake.
-    pub fn refuse_ignored(&self, reach: RunDepth) -> Result<()> {
-        let is_prelink = reach == RunDepth::Prelink;
-        let given = [
-            ("--firmware", is_prelink && self.firmware.is_some()),
-            ("--image", is_prelink && !self.image.is_empty()),
-            ("--boot", is_prelink && self.boot.is_some()),
-            ("--unload", self.unload),
-            ("--num-libs", self.num_libs.is_some()),
-            (
-                "--entry",
-                self.entry.is_some() && (is_prelink || !self.has_firmware()),
-            ),
-            ("--cores", self.cores.is_some()),
-            ("--uart", self.uart.is_some()),
-            ("--reset", self.reset.is_some()),
-            ("--mpu", self.mpu.is_some()),
-            ("--crt", self.crt.is_some()),
-            ("--rom-unpack", self.rom_unpack),
-            ("--dispatch", !self.dispatch.is_empty()),
-            ("--inject", !self.inject.is_empty()),
-            ("--shipped-defect", self.shipped_defect),
-            ("--max-steps", self.max_steps.is_some()),
-            ("--memory", !self.kernels.memory.is_empty()),
-            ("--load", !self.kernels.load.is_empty()),
-            ("--ring", self.kernels.ring.is_some()),
-            (
-                "an edit",
-                self.edits.all().any(|(_, typed)| {
-                    !is_prelink || !typed.to_ascii_lowercase().starts_with("reloc:")
-                }),
-            ),
-            ("--kernel", !is_prelink && !self.kernels.kernel.is_empty()),
-        ];
-        match given
-            .iter()
-            .find(|(_, is_given)| *is_given && reach != RunDepth::Whole)
-        {
-            Some((option, _)) => refuse!(
-                "{option} would be ignored, since nothing boots here; leave it out, or use q7dbg \
-                 record"
-            ),
-            None => Ok(()),
+    pub fn refuse_ignored(&self, depth: RunDepth) -> Result<()> {
+        let is_prelink = depth == RunDepth::Prelink;
+        for (name, value) in self.given.0.iter().filter(|_| depth != RunDepth::Whole) {
+            let is_of_reloc = value
+                .iter()
+                .any(|own| own.to_ascii_lowercase().starts_with("reloc:"));
+            let option = match &**name {
+                "target" | "flix" | "blob" | "library" | "graph" => continue,
+                "firmware" | "image" | "boot" if !is_prelink => continue,
+                "entry" if !is_prelink && self.has_firmware() => continue,
+                "kernel" if is_prelink => continue,
+                "set" if is_prelink && is_of_reloc => continue,
+                "set" | "stub" | "skip" | "interrupt" => "an edit".into(),
+                _ => format!("--{name}"),
+            };
+            refuse!(
+                "{option} would be ignored, since nothing boots here; leave it out, or use q7dbg record"
+            );
         }
+        Ok(())
     }
 
     pub fn has_firmware(&self) -> bool {
@@ -237,51 +236,26 @@ impl RunArgs {
 
     /// As they would be typed, but for the edits and the step limit.
     pub fn words(&self) -> Vec<String> {
-        let path = |path: &PathBuf| path.to_string_lossy().into_owned();
-        fn shown(value: &impl ToString) -> String {
-            value.to_string()
-        }
-        let hex = |address: &u32| format!("{address:#x}");
-        let valued: [(&str, Vec<String>); 15] = [
-            ("--target", self.target.iter().map(path).collect()),
-            ("--firmware", self.firmware.iter().map(path).collect()),
+        // A menu or a remedy may have chosen these four.
+        let chosen = [
             (
-                "--image",
-                self.image
-                    .iter()
-                    .map(|image| format!("{}@{}", path(&image.path), image.at))
-                    .collect(),
+                "target",
+                self.target.as_ref().map(|path| path.display().to_string()),
             ),
-            ("--entry", self.entry.iter().map(hex).collect()),
-            ("--cores", self.cores.iter().map(shown).collect()),
-            ("--flix", self.flix.iter().map(shown).collect()),
-            ("--uart", self.uart.iter().map(hex).collect()),
-            ("--reset", self.reset.iter().map(shown).collect()),
-            ("--mpu", self.mpu.iter().map(shown).collect()),
-            ("--crt", self.crt.iter().map(shown).collect()),
-            ("--dispatch", self.dispatch.iter().map(shown).collect()),
-            ("--inject", self.inject.iter().map(shown).collect()),
-            ("--blob", self.blob.iter().map(shown).collect()),
-            ("--boot", self.boot.iter().map(shown).collect()),
-            ("--num-libs", self.num_libs.iter().map(shown).collect()),
+            ("blob", self.blob.clone()),
+            ("boot", self.boot.clone()),
         ];
-        let flags = [
-            ("--rom-unpack", self.rom_unpack),
-            ("--unload", self.unload),
-            ("--shipped-defect", self.shipped_defect),
-        ]
-        .into_iter()
-        .filter(|(_, is_given)| *is_given);
-        let pairs = valued
-            .into_iter()
-            .chain(self.kernels.words())
-            .flat_map(|(option, values)| {
-                values
-                    .into_iter()
-                    .flat_map(move |value| [option.to_owned(), value])
-            });
-        pairs
-            .chain(flags.map(|(flag, _)| flag.to_owned()))
+        let kernels = self
+            .dispatch
+            .iter()
+            .map(|id| ("dispatch", Some(id.to_string())));
+        let chosen = chosen.into_iter().filter(|(_, value)| value.is_some());
+        let others = self.lasting().map(|(name, value)| (&**name, value.clone()));
+        let others =
+            others.filter(|(name, _)| !["target", "blob", "boot", "dispatch"].contains(name));
+        let all = chosen.chain(others).chain(kernels);
+        all.flat_map(|(name, value)| [Some(format!("--{name}")), value])
+            .flatten()
             .collect()
     }
 
@@ -526,7 +500,7 @@ impl RunArgs {
 
     fn unedited(&self, contents: Option<OpenedFile>, reach: RunDepth) -> Result<Subject> {
         let blob = match contents {
-            Some(OpenedFile::Trace(timeline)) if !self.has_options() => {
+            Some(OpenedFile::Trace(timeline)) if self.lasting().next().is_none() => {
                 return Ok(Subject::Trace(timeline));
             }
             Some(OpenedFile::Trace(timeline)) => {
