@@ -231,6 +231,13 @@ pub fn unknown<S: AsRef<str>>(
     )
 }
 
+/// Reads text from a trace, and makes it fit to be shown.
+pub(crate) fn printable_field<'de, D: serde::Deserializer<'de>>(
+    from: D,
+) -> Result<String, D::Error> {
+    serde::Deserialize::deserialize(from).map(|text: String| printable(&text))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -255,11 +262,4 @@ mod tests {
         assert_eq!(name(b"a\x1b[2J\xffb\n"), "a\\u{1b}[2J\u{fffd}b\\n");
         assert_eq!(name(&[b'x'; 5000]).len(), LONGEST_NAME + 3);
     }
-}
-
-/// Reads text from a trace, and makes it fit to be shown.
-pub(crate) fn printable_field<'de, D: serde::Deserializer<'de>>(
-    from: D,
-) -> Result<String, D::Error> {
-    serde::Deserialize::deserialize(from).map(|text: String| printable(&text))
 }

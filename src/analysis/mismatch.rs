@@ -6,8 +6,8 @@ use crate::model::event::{Event, Header, Kind, KindSet, Phase};
 use crate::model::{Bank, Cell, EventIndex, Location, Origin, PAGE_SIZE};
 use crate::target::{MAX_WINDOW, Side};
 use crate::text::{counted, hex_bytes};
-use crate::timeline::{Direction, Timeline, find, for_each};
-use crate::trace::TraceError;
+use crate::timeline::{Direction, Timeline, find, visit};
+use crate::trace::{Result, TraceError};
 
 const SHOWN_BYTES: usize = 8;
 const PIECE: u32 = 1 << 20;
@@ -45,7 +45,7 @@ fn scratch_of(timeline: &Timeline, header: &Header, offset: u32) -> Option<Locat
 }
 
 impl Mismatch {
-    pub fn explanation(&self, timeline: &Timeline, header: &Header) -> Result<String, TraceError> {
+    pub fn explanation(&self, timeline: &Timeline, header: &Header) -> Result<String> {
         let address =
             scratch_of(timeline, header, self.offset).map_or(Addr(0), |scratch| scratch.address);
         let at = || timeline.symbols().describe(address);
@@ -79,12 +79,7 @@ impl Mismatch {
         })
     }
 
-    fn of_splice(
-        &self,
-        timeline: &Timeline,
-        index: EventIndex,
-        address: Addr,
-    ) -> Result<String, TraceError> {
+    fn of_splice(&self, timeline: &Timeline, index: EventIndex, address: Addr) -> Result<String> {
         let event = timeline.event(index)?;
         let entry = find(
             timeline,
@@ -125,13 +120,9 @@ impl Mismatch {
 
 /// For each byte of the image, the last splice that wrote it, as a distance from the first event. A
 /// page that no splice touches stays empty.
-fn splices_by_offset(
-    timeline: &Timeline,
-    header: &Header,
-    size: u32,
-) -> Result<Vec<Vec<u32>>, TraceError> {
+fn splices_by_offset(timeline: &Timeline, header: &Header, size: u32) -> Result<Vec<Vec<u32>>> {
     let mut pages = vec![Vec::new(); (size as usize).div_ceil(PAGE_SIZE)];
-    for_each(
+    visit(
         timeline,
         &KindSet::of(&[Kind::Splice]),
         timeline.phase(Phase::Prelink),
@@ -152,7 +143,6 @@ fn splices_by_offset(
                     }
                 }
             });
-            Ok::<_, TraceError>(())
         },
     )?;
     Ok(pages)

@@ -4,22 +4,13 @@ use crate::address::{Addr, CoreId, Region};
 use crate::model::{Bank, Cell, EventIndex, EventRange, Location, PAGE_SIZE, State};
 use crate::target::Side;
 use crate::timeline::{Direction, Timeline};
-use crate::trace::TraceError;
+use crate::trace::Result;
 use std::collections::BTreeSet;
+use strum::{Display, EnumIter, EnumString, VariantNames};
 
 const PAGE: u32 = PAGE_SIZE as u32;
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantNames,
-    strum::EnumIter,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames, EnumIter)]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Space {
     CodeScratch,
@@ -109,12 +100,7 @@ impl View {
     }
 
     /// The bytes of `region` just before event `next`.
-    pub fn read(
-        self,
-        timeline: &Timeline,
-        next: EventIndex,
-        region: Region,
-    ) -> Result<Vec<Cell>, TraceError> {
+    pub fn read(self, timeline: &Timeline, next: EventIndex, region: Region) -> Result<Vec<Cell>> {
         match self.space {
             Space::Memory => timeline.read_as(next, self.core, region),
             _ => timeline.read(next, self.banks()[0].span(region)),
@@ -140,8 +126,8 @@ impl View {
         pages: Vec<Region>,
         from: Option<Addr>,
         direction: Direction,
-        mut hits: impl FnMut(Region) -> Result<Vec<usize>, TraceError>,
-    ) -> Result<Option<Addr>, TraceError> {
+        mut hits: impl FnMut(Region) -> Result<Vec<usize>>,
+    ) -> Result<Option<Addr>> {
         let is_beyond = |address: &Addr| {
             from.is_none_or(|from| {
                 if direction == Direction::Forward {
@@ -175,7 +161,7 @@ impl View {
         needle: &[u8],
         from: Option<Addr>,
         direction: Direction,
-    ) -> Result<Option<Addr>, TraceError> {
+    ) -> Result<Option<Addr>> {
         Self::nearest(self.pages(timeline, next.past()), from, direction, |page| {
             let reach =
                 (u64::from(PAGE) + needle.len() as u64 - 1).min((1 << 32) - u64::from(page.base.0));
@@ -202,7 +188,7 @@ impl View {
         moments: [EventIndex; 2],
         from: Option<Addr>,
         direction: Direction,
-    ) -> Result<Option<Addr>, TraceError> {
+    ) -> Result<Option<Addr>> {
         let between = moments[0].min(moments[1]).until(moments[0].max(moments[1]));
         Self::nearest(self.pages(timeline, between), from, direction, |page| {
             let before = self.read(timeline, moments[0], page)?;

@@ -146,7 +146,7 @@ impl Part<'_> {
 }
 
 fn parts<'a>(elf: &Elf, bytes: &'a [u8]) -> Result<Vec<Part<'a>>, ElfError> {
-    let part = |address, offset: u64, size: u64, is_code, is_writable| {
+    let part = |[address, offset, size]: [u64; 3], is_code, is_writable| {
         let held = bytes
             .get(offset as usize..)
             .and_then(|rest| rest.get(..size as usize));
@@ -155,43 +155,24 @@ fn parts<'a>(elf: &Elf, bytes: &'a [u8]) -> Result<Vec<Part<'a>>, ElfError> {
                 "it is cut short or damaged: what it loads at {address:#x} reaches past its end"
             ))
         };
-        Ok(Part {
+        Ok::<_, ElfError>(Part {
             address,
             bytes: held.ok_or_else(past_the_end)?,
             is_code,
             is_writable,
         })
     };
-    let segments = elf
-        .program_headers
-        .iter()
-        .filter(|segment| segment.p_type == PT_LOAD);
-    let segments = segments
-        .map(|p| {
-            part(
-                p.p_vaddr,
-                p.p_offset,
-                p.p_filesz,
-                p.is_executable(),
-                p.is_write(),
-            )
-        })
-        .collect::<Result<Vec<_>, ElfError>>()?;
-    let sections = elf
-        .section_headers
-        .iter()
-        .filter(|section| section.is_alloc() && section.sh_type == SHT_PROGBITS);
-    let sections = sections
-        .map(|s| {
-            part(
-                s.sh_addr,
-                s.sh_offset,
-                s.sh_size,
-                s.is_executable(),
-                s.is_writable(),
-            )
-        })
-        .collect::<Result<Vec<_>, ElfError>>()?;
+    let (mut segments, mut sections) = (Vec::new(), Vec::new());
+    for own in elf.program_headers.iter().filter(|p| p.p_type == PT_LOAD) {
+        let place = [own.p_vaddr, own.p_offset, own.p_filesz];
+        segments.push(part(place, own.is_executable(), own.is_write())?);
+    }
+    for own in &elf.section_headers {
+        if own.is_alloc() && own.sh_type == SHT_PROGBITS {
+            let place = [own.sh_addr, own.sh_offset, own.sh_size];
+            sections.push(part(place, own.is_executable(), own.is_writable())?);
+        }
+    }
     let parts = if sections.is_empty() {
         segments
     } else {

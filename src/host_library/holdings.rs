@@ -4,6 +4,7 @@ use crate::isa::pool::KernelId;
 use crate::target::Chip;
 use std::collections::BTreeMap;
 use std::ops::Range;
+use strum::{Display, EnumString, VariantArray};
 
 #[derive(Clone, Debug)]
 pub struct HostedBlob {
@@ -48,18 +49,7 @@ impl HostedFirmware {
 }
 
 /// Which of a core's memories an image is for.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantArray,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString, VariantArray)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum ImageRegion {
     Iram,

@@ -2,6 +2,8 @@
 
 use super::Field;
 use crate::address::Addr;
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantNames};
 
 pub const ENTRIES: usize = 16;
 
@@ -29,9 +31,7 @@ impl std::fmt::Display for EntryId {
     }
 }
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, strum::Display, serde::Serialize, serde::Deserialize,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[strum(serialize_all = "lowercase")]
 pub enum Access {
     Load,
@@ -39,7 +39,7 @@ pub enum Access {
     Fetch,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Ring {
     Kernel,
@@ -121,17 +121,7 @@ pub enum Match {
 }
 
 /// What happens where two entries cover one address.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantNames,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Overlap {
     #[default]

@@ -1,6 +1,7 @@
 //! The opcodes of the Pool engine, whose instructions the GPSIMD cores carry out.
 
 use crate::text;
+use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// The opcodes that have a kernel in one of AWS's blobs, or a module of like name.
@@ -55,9 +56,7 @@ const WITHOUT_KERNELS: [(u8, &str); 16] = [
 ];
 
 /// The first byte of a Pool instruction.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Opcode(pub u8);
 
 impl Opcode {

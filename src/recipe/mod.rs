@@ -147,23 +147,15 @@ impl Manifest {
             neff,
         } = &mut self.recipe;
         target.validate().ok()?;
-        let firmware = firmware
-            .iter_mut()
-            .flat_map(|firmware| &mut firmware.files)
-            .map(|file| &mut file.input);
-        for name in blob
-            .iter_mut()
-            .chain(firmware)
-            .map(|input| &mut input.name)
-            .chain([&mut target.name])
-        {
-            *name = text::printable(name);
-        }
-        let mut names: Vec<_> = options
-            .kernels
-            .iter_mut()
-            .chain(options.loads.iter_mut().map(|load| &mut load.input.name))
-            .collect();
+        let files = firmware.iter_mut().flat_map(|own| &mut own.files);
+        let inputs = blob.iter_mut().chain(files.map(|file| &mut file.input));
+        let inputs = inputs.chain(options.loads.iter_mut().map(|load| &mut load.input));
+        let mut names = vec![&mut target.name];
+        names.extend(
+            inputs
+                .map(|input| &mut input.name)
+                .chain(&mut options.kernels),
+        );
         names.extend(options.edits.iter_mut().map(|edit| &mut edit.text));
         if let Some(neff) = neff {
             names.push(&mut neff.name);

@@ -5,8 +5,8 @@ use crate::engine;
 use crate::model::EventIndex;
 use crate::model::event::{Event, Kind, KindSet, StopReason};
 use crate::recipe::Edit;
-use crate::timeline::{self, Timeline};
-use crate::trace::TraceError;
+use crate::timeline::{Timeline, visit};
+use crate::trace::Result;
 
 /// Whether this q7dbg would record the same events for the same inputs.
 pub(crate) fn is_by_this_engine(timeline: &Timeline) -> bool {
@@ -14,10 +14,7 @@ pub(crate) fn is_by_this_engine(timeline: &Timeline) -> bool {
 }
 
 /// An event up to which `recipe` gives what `past` did; `None` if it must run from the start.
-pub(super) fn last_shared(
-    past: &Timeline,
-    recipe: &Recipe,
-) -> Result<Option<EventIndex>, TraceError> {
+pub(super) fn last_shared(past: &Timeline, recipe: &Recipe) -> Result<Option<EventIndex>> {
     let old = &past.recipe().options;
     let new = &recipe.options;
     if !is_by_this_engine(past) || new.max_steps < old.max_steps {
@@ -25,7 +22,7 @@ pub(super) fn last_shared(
     }
     let mut last = past.last();
     if new.max_steps > old.max_steps {
-        timeline::for_each(
+        visit(
             past,
             &KindSet::of(&[Kind::Stop]),
             past.events(),
@@ -33,7 +30,6 @@ pub(super) fn last_shared(
                 if matches!(event, Event::Stop(stop) if stop.reason == StopReason::StepLimit) {
                     last = last.min(index);
                 }
-                Ok::<_, TraceError>(())
             },
         )?;
     }

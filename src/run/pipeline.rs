@@ -5,7 +5,7 @@
 
 use crate::engine::{Machine, Pause};
 use crate::timeline::Live;
-use crate::trace::{ColumnWriter, Ending, PackedChunk, RawChunk, Store, TraceError, Writer};
+use crate::trace::{ColumnWriter, Ending, PackedChunk, RawChunk, Result, Store, Writer};
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
@@ -96,7 +96,7 @@ impl<'a> Pipeline<'a> {
         self.changed.notify_all();
     }
 
-    fn pack(&self, Numbered { number, batch }: Numbered) -> Result<(), TraceError> {
+    fn pack(&self, Numbered { number, batch }: Numbered) -> Result<()> {
         let chunk = PackedChunk::of(batch).map_err(|cause| self.store.failed(cause))?;
         lock(&self.packed).insert(number, chunk);
         // If the other thread is writing, this chunk goes with the next.
@@ -106,7 +106,7 @@ impl<'a> Pipeline<'a> {
     }
 
     /// As far as the chunks are packed without a gap.
-    fn write(&self, sink: &mut OrderedWriter) -> Result<(), TraceError> {
+    fn write(&self, sink: &mut OrderedWriter) -> Result<()> {
         let take = |number| lock(&self.packed).remove(&number);
         while let Some(chunk) = take(sink.written) {
             let entry = sink.writer.chunk(chunk)?;
@@ -116,7 +116,7 @@ impl<'a> Pipeline<'a> {
         Ok(())
     }
 
-    fn work(&self) -> Result<(), TraceError> {
+    fn work(&self) -> Result<()> {
         let _leaving = Leaving(self);
         while let Some(job) = self.next_job() {
             match job {
@@ -144,7 +144,7 @@ pub fn record<'a>(
     store: &'a Store,
     live: &'a Live,
     stop: &'a AtomicBool,
-) -> Result<Ending, TraceError> {
+) -> Result<Ending> {
     let jobs = Jobs {
         machine: Some(Box::new(machine)),
         made: 0,

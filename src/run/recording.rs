@@ -8,7 +8,7 @@ use crate::model::Checkpoint;
 use crate::recipe::Manifest;
 use crate::symbols::Symbols;
 use crate::timeline::{Live, SharedPast, Timeline};
-use crate::trace::{ColumnWriter, Ending, Reader, Store, TraceError, Writer};
+use crate::trace::{ColumnWriter, Ending, Reader, Result, Store, Writer};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
@@ -31,7 +31,7 @@ impl EngineThread {
         mut self,
         past: Option<Checkpoint>,
         to_starter: &mpsc::Sender<Result<PlacedProgram, InputError>>,
-    ) -> Result<(), TraceError> {
+    ) -> Result<()> {
         let plan = match plan_of(&self.manifest.recipe) {
             Ok(plan) => plan,
             Err(refusal) => {
@@ -64,7 +64,7 @@ pub struct Recording {
     live: Arc<Live>,
     stop: Arc<AtomicBool>,
     empty: Timeline,
-    thread: Option<JoinHandle<Result<(), TraceError>>>,
+    thread: Option<JoinHandle<Result<()>>>,
 }
 
 impl Recording {
@@ -159,7 +159,7 @@ impl Recording {
         self.stop.store(true, Ordering::Relaxed);
     }
 
-    fn join(&mut self) -> Result<(), TraceError> {
+    fn join(&mut self) -> Result<()> {
         self.thread.take().map_or(Ok(()), |thread| {
             thread
                 .join()
@@ -167,7 +167,7 @@ impl Recording {
         })
     }
 
-    pub fn finish(mut self) -> Result<Timeline, TraceError> {
+    pub fn finish(mut self) -> Result<Timeline> {
         self.join().map(|()| self.timeline())
     }
 }

@@ -12,7 +12,7 @@ use crate::recipe::{Manifest, Recipe};
 use crate::symbols::Symbols;
 use crate::timeline::{Replay, Timeline};
 use crate::trace::{
-    ChunkEntry, ColumnWriter, Ending, Index, PackedChunk, Reader, Store, TraceError, Writer,
+    ChunkEntry, ColumnWriter, Ending, Index, PackedChunk, Reader, Result, Store, TraceError, Writer,
 };
 use std::collections::BTreeMap;
 use std::sync::{Arc, mpsc};
@@ -78,10 +78,7 @@ enum Report {
 }
 
 /// The first event of a chunk, and where the answer should go.
-type Request = (
-    EventIndex,
-    mpsc::Sender<Result<Arc<ChunkEntry>, TraceError>>,
-);
+type Request = (EventIndex, mpsc::Sender<Result<Arc<ChunkEntry>>>);
 
 impl Recipe {
     /// Runs to the end, several times as fast as [`Recipe::record`], and shows `console` what the
@@ -206,7 +203,7 @@ struct Replayer<'a> {
 }
 
 impl Replayer<'_> {
-    fn record(&mut self, first: EventIndex) -> Result<Arc<ChunkEntry>, TraceError> {
+    fn record(&mut self, first: EventIndex) -> Result<Arc<ChunkEntry>> {
         if let Some(entry) = self.recorded.get(&first) {
             return Ok(entry.clone());
         }

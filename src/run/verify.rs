@@ -10,7 +10,7 @@ use crate::model::event::Event;
 use crate::model::{EventIndex, EventRange, Memory, State};
 use crate::recipe::EngineRevision;
 use crate::timeline::Timeline;
-use crate::trace::{ColumnWriter, Ending, PackedChunk, RawChunk, TraceError};
+use crate::trace::{ColumnWriter, Ending, PackedChunk, RawChunk, Result};
 
 /// What [`verify`] has found.
 #[derive(Clone, Debug, PartialEq)]
@@ -78,7 +78,7 @@ struct Fold {
 }
 
 impl Fold {
-    fn compare(&mut self, timeline: &Timeline, chunk: RawChunk) -> Result<Verdict, TraceError> {
+    fn compare(&mut self, timeline: &Timeline, chunk: RawChunk) -> Result<Verdict> {
         if !self.state.agrees_with(&chunk.end.head.keyframe) {
             return Ok(Verdict::StateDiffers(self.events));
         }
@@ -107,7 +107,7 @@ fn first_difference(
     timeline: &Timeline,
     events: EventRange,
     replayed: Vec<Event>,
-) -> Result<Verdict, TraceError> {
+) -> Result<Verdict> {
     for (index, replayed) in events.iter().zip(replayed) {
         let stored = (index < timeline.end())
             .then(|| timeline.event(index))

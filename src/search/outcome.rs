@@ -3,8 +3,8 @@
 use super::query::Query;
 use crate::model::event::{Event, Kind, KindSet, Phase};
 use crate::model::{Bank, Cell, EventRange};
-use crate::timeline::{Direction, ENDINGS, EventRef, Gravity, Timeline, find, for_each};
-use crate::trace::{Ending, TraceError};
+use crate::timeline::{Direction, ENDINGS, EventRef, Gravity, Timeline, find, visit};
+use crate::trace::{Ending, Result};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Outcome {
@@ -41,11 +41,10 @@ impl Outcome {
             outcome.failures += u64::from(summary.failures);
             outcome.warnings += u64::from(summary.warnings);
             outcome.assumed += u64::from(summary.assumed);
-            _ = for_each(timeline, &ENDINGS, summary.events, |index, event| {
+            _ = visit(timeline, &ENDINGS, summary.events, |index, event| {
                 let gravity = Gravity::of(timeline, index, event).filter(|_| !event.is_failure());
                 outcome.failures += u64::from(gravity == Some(Gravity::Failure));
                 outcome.unfinished += u64::from(gravity == Some(Gravity::Unfinished));
-                Ok::<_, TraceError>(())
             });
         }
         outcome
@@ -58,7 +57,7 @@ impl Outcome {
         self.assumed += more.assumed;
     }
 
-    pub fn first_failure(timeline: &Timeline) -> Result<Option<EventRef>, TraceError> {
+    pub fn first_failure(timeline: &Timeline) -> Result<Option<EventRef>> {
         find(
             timeline,
             &Query::failures(),
@@ -69,7 +68,7 @@ impl Outcome {
 
     /// The status or the finding that refused a library, or else the first header; `None` if there
     /// was no prelink, or the trace ends in it.
-    pub fn end_of_prelink(timeline: &Timeline) -> Result<Option<EventRef>, TraceError> {
+    pub fn end_of_prelink(timeline: &Timeline) -> Result<Option<EventRef>> {
         let first = |kind| {
             find(
                 timeline,
@@ -90,7 +89,7 @@ impl Outcome {
 }
 
 /// The `UCPL ` image, if the prelink made one.
-pub fn image(timeline: &Timeline) -> Result<Option<Vec<Cell>>, TraceError> {
+pub fn image(timeline: &Timeline) -> Result<Option<Vec<Cell>>> {
     let Some(end) = Outcome::end_of_prelink(timeline)? else {
         return Ok(None);
     };

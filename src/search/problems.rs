@@ -6,7 +6,7 @@ use crate::describe::Sentence;
 use crate::model::event::{Answer, Event, Kind, Reply};
 use crate::model::{EventIndex, EventRange};
 use crate::timeline::{Gravity, Timeline, for_each};
-use crate::trace::TraceError;
+use crate::trace::{Result, TraceError};
 use std::collections::HashMap;
 
 pub struct Problem {
@@ -43,7 +43,7 @@ pub struct Problems {
 
 impl Problems {
     /// Lists the first `most`, and the loader's status wherever that comes.
-    pub fn among(timeline: &Timeline, events: EventRange, most: usize) -> Result<Self, TraceError> {
+    pub fn among(timeline: &Timeline, events: EventRange, most: usize) -> Result<Self> {
         Self::matching(
             timeline,
             &Query::possible_problems().without_analyses(),
@@ -53,7 +53,7 @@ impl Problems {
     }
 
     /// Those of the whole run, with the findings of the analyses, which take a pass over it.
-    pub fn analysed(timeline: &Timeline, most: usize) -> Result<Self, TraceError> {
+    pub fn analysed(timeline: &Timeline, most: usize) -> Result<Self> {
         Self::matching(
             timeline,
             &Query::possible_problems(),
@@ -67,7 +67,7 @@ impl Problems {
         wanted: &Query,
         events: EventRange,
         most: usize,
-    ) -> Result<Self, TraceError> {
+    ) -> Result<Self> {
         let mut problems = Self::default();
         let mut by_wording: HashMap<Sentence, usize> = HashMap::new();
         for_each(timeline, wanted, events, |index, event| {

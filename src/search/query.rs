@@ -10,7 +10,7 @@ use crate::model::event::*;
 use crate::model::{Aside, EventIndex, EventRange, Footprint, Summary};
 use crate::program::Spot;
 use crate::timeline::{ENDINGS, Interest, Probe, StepFilter, Timeline};
-use crate::trace::TraceError;
+use crate::trace::Result;
 
 /// A set of events, for searches, filters and breakpoints alike.
 #[derive(Clone, Debug)]
@@ -164,7 +164,7 @@ impl Query {
     }
 
     /// Where its match at event `index` leaves a user.
-    pub fn landing(&self, timeline: &Timeline, index: EventIndex) -> Result<Landing, TraceError> {
+    pub fn landing(&self, timeline: &Timeline, index: EventIndex) -> Result<Landing> {
         Ok(Landing::of(index, &*timeline.event(index)?, &self.stops))
     }
 
@@ -200,7 +200,7 @@ impl Probe for Query {
         Filter::of(&self.term, timeline)
     }
 
-    fn analysed(&self, timeline: &Timeline, events: EventRange) -> Result<Vec<Aside>, TraceError> {
+    fn analysed(&self, timeline: &Timeline, events: EventRange) -> Result<Vec<Aside>> {
         crate::analysis::findings(timeline, events)
     }
 

@@ -9,7 +9,7 @@ use crate::program::dwarf::BlockId;
 use crate::search::Query;
 use crate::symbols::Symbols;
 use crate::timeline::{Direction, Probe, Timeline, find};
-use crate::trace::TraceError;
+use crate::trace::Result;
 
 const REACH: usize = 256;
 const ENDINGS: KindSet = KindSet::of(&[Kind::Stop, Kind::Fault]);
@@ -73,7 +73,7 @@ struct Position {
 }
 
 impl Position {
-    fn after(timeline: &Timeline, index: EventIndex, core: CoreId) -> Result<Self, TraceError> {
+    fn after(timeline: &Timeline, index: EventIndex, core: CoreId) -> Result<Self> {
         let state = timeline.state_after(index)?;
         let symbols = timeline.symbols_at(index);
         let pc = state.core(core).resting_pc();
@@ -95,11 +95,7 @@ impl Position {
 }
 
 /// The last instruction of `call`, or else the event at which something in it went wrong.
-fn end_of(
-    timeline: &Timeline,
-    call: &Scope,
-    core: CoreId,
-) -> Result<Option<EventIndex>, TraceError> {
+fn end_of(timeline: &Timeline, call: &Scope, core: CoreId) -> Result<Option<EventIndex>> {
     let Some(after) = step(timeline, call.event, core, Stride::Over, Direction::Forward)? else {
         return Ok(None);
     };
@@ -113,11 +109,7 @@ fn end_of(
 }
 
 /// The instruction that returns from `call`, or else the finding or the stop that comes first.
-fn after_return(
-    timeline: &Timeline,
-    call: &Scope,
-    core: CoreId,
-) -> Result<Option<EventIndex>, TraceError> {
+fn after_return(timeline: &Timeline, call: &Scope, core: CoreId) -> Result<Option<EventIndex>> {
     let Some(end) = end_of(timeline, call, core)? else {
         return Ok(None);
     };
@@ -135,7 +127,7 @@ pub(crate) fn step_line(
     core: CoreId,
     stride: Stride,
     direction: Direction,
-) -> Result<Option<EventIndex>, TraceError> {
+) -> Result<Option<EventIndex>> {
     let start = Position::after(timeline, from, core)?;
     if stride == Stride::Out && start.inlined.is_empty() {
         // Where there is source, the step ends in the caller: after the return, or before the call.

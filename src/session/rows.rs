@@ -9,7 +9,7 @@ use crate::model::EventIndex;
 use crate::model::event::{Event, Kind, KindSet};
 use crate::search::Query;
 use crate::timeline::{Direction, EventRef, Lookup, Timeline, find_within};
-use crate::trace::TraceError;
+use crate::trace::Result;
 
 /// A jump back that is soon over is rarely a loop, and reads better in full.
 const SHORTEST_FOLDED_LOOP: u64 = 8;
@@ -46,7 +46,7 @@ impl Outline<'_> {
     }
 
     /// The row that starts with event `index`.
-    pub fn row(&self, index: EventIndex) -> Result<Row, TraceError> {
+    pub fn row(&self, index: EventIndex) -> Result<Row> {
         let event = self.timeline.event(index)?;
         let is_call = event.kind() == Kind::Call || matches!(*event, Event::Vector(_));
         let mut hidden = 0;
@@ -78,11 +78,7 @@ impl Outline<'_> {
     }
 
     /// The nearest event beyond `index` that passes the filter.
-    pub fn shown(
-        &self,
-        index: EventIndex,
-        direction: Direction,
-    ) -> Result<Lookup<EventIndex>, TraceError> {
+    pub fn shown(&self, index: EventIndex, direction: Direction) -> Result<Lookup<EventIndex>> {
         let range = self.timeline.beyond(index, direction);
         let Some(filter) = self.filter else {
             return Ok(direction
@@ -93,7 +89,7 @@ impl Outline<'_> {
         lookup.try_map(|event| Ok(event.index))
     }
 
-    pub fn neighbour(&self, row: &Row, direction: Direction) -> Result<Lookup<Row>, TraceError> {
+    pub fn neighbour(&self, row: &Row, direction: Direction) -> Result<Lookup<Row>> {
         let index = row.event.index;
         match direction {
             Direction::Forward => self
@@ -106,7 +102,7 @@ impl Outline<'_> {
     }
 
     /// The row above `row`, whose last event is `previous`.
-    fn row_ending_at(&self, previous: EventIndex, row: &Row) -> Result<Row, TraceError> {
+    fn row_ending_at(&self, previous: EventIndex, row: &Row) -> Result<Row> {
         let previous = self.timeline.event(previous)?;
         if self.is_folding()
             && is_routine(&row.event)

@@ -5,7 +5,7 @@ use crate::model::event::{EffectKind, Event, Kind, KindSet, Step};
 use crate::model::{EventIndex, Scope};
 use crate::search::Query;
 use crate::timeline::{Direction, EventRef, Timeline, find};
-use crate::trace::TraceError;
+use crate::trace::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stride {
@@ -45,7 +45,7 @@ impl Level {
         timeline: &Timeline,
         from: EventIndex,
         direction: Direction,
-    ) -> Result<Option<EventRef>, TraceError> {
+    ) -> Result<Option<EventRef>> {
         let range = timeline.beyond(from, direction);
         for summary in direction.order(timeline.summaries_in(range)) {
             let has_others = summary.has_host_events || summary.cores != 1 << self.core.index();
@@ -74,7 +74,7 @@ fn next_at_depth(
     mut from: EventIndex,
     core: CoreId,
     depth: u32,
-) -> Result<Option<EventIndex>, TraceError> {
+) -> Result<Option<EventIndex>> {
     let level = Level {
         core,
         depth,
@@ -97,7 +97,7 @@ fn enclosing_call(
     timeline: &Timeline,
     index: EventIndex,
     core: CoreId,
-) -> Result<Option<(u32, Scope)>, TraceError> {
+) -> Result<Option<(u32, Scope)>> {
     let state = timeline.state_before(index)?;
     let call = state
         .core(core)
@@ -112,7 +112,7 @@ fn call_ended_by(
     timeline: &Timeline,
     index: EventIndex,
     core: CoreId,
-) -> Result<Option<EventIndex>, TraceError> {
+) -> Result<Option<EventIndex>> {
     let before = timeline.state_before(index)?;
     let depth = timeline.state_after(index)?.core(core).depth();
     let ended = before
@@ -131,7 +131,7 @@ fn instruction_beyond(
     from: EventIndex,
     core: CoreId,
     direction: Direction,
-) -> Result<Option<EventRef>, TraceError> {
+) -> Result<Option<EventRef>> {
     find(
         timeline,
         &Query::instructions_of(core),
@@ -144,7 +144,7 @@ fn back_over(
     timeline: &Timeline,
     mut from: EventIndex,
     core: CoreId,
-) -> Result<Option<EventIndex>, TraceError> {
+) -> Result<Option<EventIndex>> {
     while let Some(previous) = instruction_beyond(timeline, from, core, Direction::Backward)? {
         let resumes = previous
             .step()
@@ -165,7 +165,7 @@ pub fn step(
     core: CoreId,
     stride: Stride,
     direction: Direction,
-) -> Result<Option<EventIndex>, TraceError> {
+) -> Result<Option<EventIndex>> {
     match (stride, direction) {
         (Stride::Instruction, _) => {
             Ok(instruction_beyond(timeline, from, core, direction)?.map(|event| event.index))
@@ -192,7 +192,7 @@ pub fn step(
 
 /// The handler that an entry into the vector comes to: an interrupt's is called, and an exception's
 /// is jumped to through a register.
-pub fn handler_of(timeline: &Timeline, entry: &EventRef) -> Result<Option<Addr>, TraceError> {
+pub fn handler_of(timeline: &Timeline, entry: &EventRef) -> Result<Option<Addr>> {
     const LONGEST_DISPATCH: usize = 64;
     let core = entry.core().unwrap_or_default();
     let mut from = entry.index;

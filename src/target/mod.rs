@@ -18,8 +18,9 @@ use crate::isa::flix::Encoding;
 use crate::isa::mpu::Overlap;
 use crate::isa::{Line, Special};
 use crate::text;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use std::path::Path;
+use strum::{Display, EnumString, VariantNames};
 
 /// The first word of DRAM in firmware that the host may claim.
 pub(crate) const READY_WORD: u32 = 0x6099_CB34;
@@ -35,9 +36,7 @@ pub const BUILT_IN: [(&str, &str); 5] = [
     ("generic", include_str!("generic.toml")),
 ];
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Rules {
     /// The AWS loader's.
@@ -48,9 +47,7 @@ pub enum Rules {
     Kernel,
 }
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Releaser {
     Host,
@@ -58,18 +55,7 @@ pub enum Releaser {
 }
 
 /// One of the loader's two windows, with the segment that goes into it.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Hash,
-    strum::Display,
-    strum::EnumString,
-    serde::Serialize,
-    serde::Deserialize,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, Serialize, Deserialize)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Side {
     Code,

@@ -3,7 +3,7 @@
 use super::Timeline;
 use crate::address::{Addr, CoreId, Region};
 use crate::model::{Bank, Cell, EventIndex, EventRange, Location, PAGE_BITS, Patch, Span, Write};
-use crate::trace::TraceError;
+use crate::trace::Result;
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
@@ -50,7 +50,7 @@ impl<T: Clone> Answers<T> {
 
 impl Timeline {
     /// The bytes of `span` just before event `next`, which may be one past the last.
-    pub fn read(&self, next: EventIndex, span: Span) -> Result<Vec<Cell>, TraceError> {
+    pub fn read(&self, next: EventIndex, span: Span) -> Result<Vec<Cell>> {
         let in_chunk = self
             .entry(self.reach(next - 1)?)
             .summary
@@ -73,12 +73,7 @@ impl Timeline {
     }
 
     /// [`Timeline::read`] for single bytes far apart. `addresses` must be in rising order.
-    pub fn sample(
-        &self,
-        next: EventIndex,
-        bank: Bank,
-        addresses: &[Addr],
-    ) -> Result<Vec<Cell>, TraceError> {
+    pub fn sample(&self, next: EventIndex, bank: Bank, addresses: &[Addr]) -> Result<Vec<Cell>> {
         let mut cells = vec![Cell::default(); addresses.len()];
         let (Some(&first), Some(&last)) = (addresses.first(), addresses.last()) else {
             return Ok(cells);
@@ -115,7 +110,7 @@ impl Timeline {
         next: EventIndex,
         pages: impl IntoIterator<Item = u64>,
         mut each: impl FnMut(&Patch),
-    ) -> Result<(), TraceError> {
+    ) -> Result<()> {
         let end = self.chunk_of(next - 1);
         let mut needed = BTreeSet::new();
         for page in pages {
@@ -141,7 +136,7 @@ impl Timeline {
         events: EventRange,
         span: Span,
         mut each: impl FnMut(Write),
-    ) -> Result<(), TraceError> {
+    ) -> Result<()> {
         let last = events.end - 1;
         if self.entry(self.reach(last)?).summary.touches_pages_of(span) {
             self.chunk(last)?
@@ -152,11 +147,7 @@ impl Timeline {
     }
 
     /// For each byte of `span`, whether one of `events` writes it.
-    pub(crate) fn written_during(
-        &self,
-        all: EventRange,
-        span: Span,
-    ) -> Result<Vec<bool>, TraceError> {
+    pub(crate) fn written_during(&self, all: EventRange, span: Span) -> Result<Vec<bool>> {
         let known = self.memo::<Recent>().written.take(span, all);
         let (mut is_written, events) =
             known.unwrap_or_else(|| (vec![false; span.region.size as usize], all));
@@ -192,12 +183,7 @@ impl Timeline {
     }
 
     /// [`Timeline::read`] through the eyes of a core, across IRAM and its own DRAM.
-    pub fn read_as(
-        &self,
-        next: EventIndex,
-        core: CoreId,
-        region: Region,
-    ) -> Result<Vec<Cell>, TraceError> {
+    pub fn read_as(&self, next: EventIndex, core: CoreId, region: Region) -> Result<Vec<Cell>> {
         let mut cells = Vec::new();
         for piece in self.memory_map().split(region) {
             cells.extend(self.read(next, self.locate(core, piece.base).span(piece.size))?);

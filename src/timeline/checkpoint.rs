@@ -3,7 +3,7 @@
 use super::{ChunkId, Timeline};
 use crate::address::CoreId;
 use crate::model::{Checkpoint, EventIndex, Memory};
-use crate::trace::TraceError;
+use crate::trace::Result;
 use std::collections::HashMap;
 
 /// A page's patches, from the latest back.
@@ -16,7 +16,7 @@ struct PageHistory {
 impl Timeline {
     /// The latest from which a machine would go on to event `index`; `None` if it must start
     /// afresh.
-    pub fn checkpoint_before(&self, index: EventIndex) -> Result<Option<Checkpoint>, TraceError> {
+    pub fn checkpoint_before(&self, index: EventIndex) -> Result<Option<Checkpoint>> {
         for (id, summary) in self.chunks_before(ChunkId(self.reach(index)?.0 + 1)).rev() {
             let chunk = self.chunk(summary.events.start)?;
             if let Some(progress) = chunk.progress.clone() {
@@ -37,11 +37,11 @@ impl Timeline {
     }
 
     /// All of memory after the last event.
-    pub(crate) fn final_memory(&self) -> Result<Memory, TraceError> {
+    pub(crate) fn final_memory(&self) -> Result<Memory> {
         self.memory_before(self.chunk_of(self.end()))
     }
 
-    fn memory_before(&self, end: ChunkId) -> Result<Memory, TraceError> {
+    fn memory_before(&self, end: ChunkId) -> Result<Memory> {
         let (mut pages, mut needed) = (HashMap::<u64, PageHistory>::new(), Vec::new());
         for (id, summary) in self.chunks_before(end).rev() {
             for page in summary.pages.ranges().flatten() {

@@ -6,7 +6,7 @@ use crate::address::{CoreId, MAX_CORES};
 use crate::model::event::{Event, Kind};
 use crate::model::{EventIndex, Location, Summary};
 use crate::text;
-use crate::trace::TraceError;
+use crate::trace::Result;
 use std::sync::Arc;
 
 /// Output that never ends a line counts as a line for each so many bytes.
@@ -82,7 +82,7 @@ impl Timeline {
             .any(|summary| summary.kinds.contains(Kind::Console))
     }
 
-    fn console_bytes(&self, summary: &Summary) -> Result<Arc<Vec<Byte>>, TraceError> {
+    fn console_bytes(&self, summary: &Summary) -> Result<Arc<Vec<Byte>>> {
         self.memo::<Cache<Vec<Byte>>>()
             .get_or_load(self.chunk_of(summary.events.start), || {
                 let mut bytes = Vec::new();
@@ -104,7 +104,7 @@ impl Timeline {
     }
 
     /// The last `count` lines that were begun before event `next`. Each core's are kept whole.
-    pub fn console(&self, next: EventIndex, count: usize) -> Result<Vec<ConsoleLine>, TraceError> {
+    pub fn console(&self, next: EventIndex, count: usize) -> Result<Vec<ConsoleLine>> {
         let mut newest_first = Vec::new();
         let mut line_ends = 0;
         'chunks: for summary in self

@@ -7,7 +7,7 @@ use super::probe::{Interest, Probe, StepFilter};
 use super::{EventRef, Timeline};
 use crate::model::event::Event;
 use crate::model::{EventIndex, EventRange, Summary};
-use crate::trace::TraceError;
+use crate::trace::{Result, TraceError};
 use rayon::prelude::*;
 use std::ops::ControlFlow;
 
@@ -16,11 +16,7 @@ const NEAR_CHUNKS: usize = 2;
 /// For each thread. Batches start small, so that little is scanned beyond a match.
 const LARGEST_BATCH: usize = 32;
 
-fn is_candidate(
-    timeline: &Timeline,
-    probe: &impl Probe,
-    summary: &Summary,
-) -> Result<bool, TraceError> {
+fn is_candidate(timeline: &Timeline, probe: &impl Probe, summary: &Summary) -> Result<bool> {
     Ok(probe.may_match(summary, None)
         && (timeline.is_decoded(summary)
             || probe.may_match(summary, Some(&timeline.footprint(summary)?))))
@@ -32,7 +28,7 @@ pub fn find(
     probe: &impl Probe,
     range: impl Into<EventRange>,
     direction: Direction,
-) -> Result<Option<EventRef>, TraceError> {
+) -> Result<Option<EventRef>> {
     find_within(timeline, probe, range.into(), direction, usize::MAX).map(Lookup::found)
 }
 
@@ -72,7 +68,7 @@ pub(crate) fn find_within(
     range: EventRange,
     direction: Direction,
     most_chunks: usize,
-) -> Result<Lookup<EventRef>, TraceError> {
+) -> Result<Lookup<EventRef>> {
     let found = find_event(timeline, probe, range, direction, most_chunks)?;
     let nearer = match (&found, direction) {
         (Lookup::GaveUp, _) => return Ok(found),
@@ -96,7 +92,7 @@ fn find_event(
     range: EventRange,
     direction: Direction,
     most_chunks: usize,
-) -> Result<Lookup<EventRef>, TraceError> {
+) -> Result<Lookup<EventRef>> {
     let mut summaries = direction.order(
         timeline
             .summaries_in(range)
@@ -161,7 +157,7 @@ fn matches_in(
     summary: &Summary,
     range: EventRange,
     most: usize,
-) -> Result<Vec<EventIndex>, TraceError> {
+) -> Result<Vec<EventIndex>> {
     let mut found = Vec::new();
     if is_candidate(timeline, probe, summary)? {
         let mut filter = probe.filter(timeline);
@@ -223,12 +219,25 @@ pub fn for_each<E: From<TraceError>>(
     asides.each_before(range.end, &mut each)
 }
 
+/// Does the same for a caller that cannot fail.
+pub fn visit(
+    timeline: &Timeline,
+    probe: &impl Probe,
+    range: EventRange,
+    mut each: impl FnMut(EventIndex, &Event),
+) -> Result<()> {
+    for_each(timeline, probe, range, |index, event| {
+        each(index, event);
+        Ok(())
+    })
+}
+
 /// Event `index` if it matches, and else the first of its asides that does.
 pub fn match_at(
     timeline: &Timeline,
     probe: &impl Probe,
     index: EventIndex,
-) -> Result<Option<Event>, TraceError> {
+) -> Result<Option<Event>> {
     let event = timeline.event(index)?;
     if probe.matches(timeline, index, &event) {
         return Ok(Some(Event::clone(&event)));
@@ -278,7 +287,7 @@ pub fn marks(
     timeline: &Timeline,
     probe: &impl Probe,
     stretches: &[EventRange],
-) -> Result<Vec<EventIndex>, TraceError> {
+) -> Result<Vec<EventIndex>> {
     let first =
         |&stretch: &EventRange| find(timeline, probe, stretch, Direction::Forward).transpose();
     stretches
@@ -293,7 +302,7 @@ pub fn first_match(
     timeline: &Timeline,
     probe: &impl Probe,
     from: EventIndex,
-) -> Result<Option<EventIndex>, TraceError> {
+) -> Result<Option<EventIndex>> {
     first_match_in(timeline, probe, from.until(EventIndex(u64::MAX)))
 }
 
@@ -302,7 +311,7 @@ pub(crate) fn first_match_in(
     timeline: &Timeline,
     probe: &impl Probe,
     range: EventRange,
-) -> Result<Option<EventIndex>, TraceError> {
+) -> Result<Option<EventIndex>> {
     let mut from = range.start;
     let mut timeline = timeline.clone();
     loop {

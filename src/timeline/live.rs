@@ -1,7 +1,7 @@
 //! A run that is still being recorded.
 
 use super::Timeline;
-use crate::trace::{Ending, Index, TraceError};
+use crate::trace::{Ending, Index, Result};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -76,7 +76,7 @@ impl Timeline {
 
     /// Waits until more has been recorded, or the recording has ended; `None` if it had ended
     /// already.
-    pub fn longer(&self) -> Result<Option<Self>, TraceError> {
+    pub fn longer(&self) -> Result<Option<Self>> {
         let Some(live) = self
             .shared
             .live
@@ -92,7 +92,7 @@ impl Timeline {
     }
 
     /// Waits for the end of the recording.
-    pub fn whole(&self) -> Result<Self, TraceError> {
+    pub fn whole(&self) -> Result<Self> {
         let mut timeline = self.clone();
         while let Some(longer) = timeline.longer()? {
             self.watch.reach(longer.last())?;

@@ -26,7 +26,7 @@ pub use crate::model::{Cell, Place};
 pub use chunk::{EventRef, OpenChunk};
 pub use console::{ConsoleLine, Glyph};
 pub use direction::Direction;
-pub use find::{Lookup, find, first_match, for_each, marks, match_at};
+pub use find::{Lookup, find, first_match, for_each, marks, match_at, visit};
 pub(crate) use find::{find_within, first_match_in};
 pub(crate) use gravity::ENDINGS;
 pub use gravity::Gravity;
@@ -45,7 +45,9 @@ use crate::model::{
 use crate::recipe::{Edit, Manifest, Recipe};
 use crate::symbols::Symbols;
 use crate::target::{MemoryMap, Target};
-use crate::trace::{ChunkEntry, Ending, Index, PackedChunk, Reader, Store, TraceError, Writer};
+use crate::trace::{
+    ChunkEntry, Ending, Index, PackedChunk, Reader, Result, Store, TraceError, Writer,
+};
 use cache::{Cache, ChunkId};
 use std::any::{Any, TypeId};
 use std::collections::{BTreeSet, HashMap};
@@ -58,8 +60,7 @@ pub(crate) struct SharedPast {
 }
 
 /// Records the chunk that starts at an event, for a run that kept only its summaries.
-pub(crate) type Replay =
-    Box<dyn Fn(EventIndex) -> Result<Arc<ChunkEntry>, TraceError> + Send + Sync>;
+pub(crate) type Replay = Box<dyn Fn(EventIndex) -> Result<Arc<ChunkEntry>> + Send + Sync>;
 
 struct Shared {
     replay: Option<Replay>,
@@ -94,7 +95,7 @@ pub struct Timeline {
 
 impl Timeline {
     /// Opens a saved trace. No engine runs.
-    pub fn open(store: Store) -> Result<Self, TraceError> {
+    pub fn open(store: Store) -> Result<Self> {
         let (reader, manifest, index) = Reader::open(store)?;
         Ok(Self::new(
             Arc::new(manifest),
@@ -315,7 +316,7 @@ impl Timeline {
     }
 
     /// The chunk that holds event `index`, which a long query has so reached.
-    fn reach(&self, index: EventIndex) -> Result<ChunkId, TraceError> {
+    fn reach(&self, index: EventIndex) -> Result<ChunkId> {
         self.watch.reach(index)?;
         Some(self.chunk_of(index))
             .filter(|_| index < self.end())
@@ -326,7 +327,7 @@ impl Timeline {
     }
 
     /// The chunk that holds event `index`.
-    pub fn chunk(&self, index: EventIndex) -> Result<Arc<OpenChunk>, TraceError> {
+    pub fn chunk(&self, index: EventIndex) -> Result<Arc<OpenChunk>> {
         let id = self.reach(index)?;
         self.shared.chunks.get_or_load(id, || {
             let Chunk {
@@ -360,7 +361,7 @@ impl Timeline {
         summary: &Summary,
         passes: impl FnMut(&Step) -> bool,
         mut each: impl FnMut(EventIndex, &Event) -> ControlFlow<()>,
-    ) -> Result<(), TraceError> {
+    ) -> Result<()> {
         let first = summary.events.start;
         let id = self.reach(first)?;
         self.reader(id)
@@ -375,18 +376,18 @@ impl Timeline {
             .holds(self.chunk_of(summary.events.start))
     }
 
-    pub(crate) fn footprint(&self, summary: &Summary) -> Result<Footprint, TraceError> {
+    pub(crate) fn footprint(&self, summary: &Summary) -> Result<Footprint> {
         let id = self.reach(summary.events.start)?;
         self.reader(id).footprint(&*self.located(id)?)
     }
 
-    fn patch(&self, id: ChunkId) -> Result<Arc<Patch>, TraceError> {
+    fn patch(&self, id: ChunkId) -> Result<Arc<Patch>> {
         self.shared
             .patches
             .get_or_load(id, || self.reader(id).patch(&*self.located(id)?))
     }
 
-    pub fn event(&self, index: EventIndex) -> Result<EventRef, TraceError> {
+    pub fn event(&self, index: EventIndex) -> Result<EventRef> {
         Ok(EventRef {
             chunk: self.chunk(index)?,
             index,
@@ -415,15 +416,15 @@ impl Timeline {
     }
 
     /// The state after event `index`.
-    pub fn state_after(&self, index: EventIndex) -> Result<State, TraceError> {
+    pub fn state_after(&self, index: EventIndex) -> Result<State> {
         self.fold(index, index + 1)
     }
 
-    pub fn state_before(&self, index: EventIndex) -> Result<State, TraceError> {
+    pub fn state_before(&self, index: EventIndex) -> Result<State> {
         self.fold(index, index)
     }
 
-    fn fold(&self, index: EventIndex, end: EventIndex) -> Result<State, TraceError> {
+    fn fold(&self, index: EventIndex, end: EventIndex) -> Result<State> {
         let chunk = self.chunk(index)?;
         let last = || {
             self.shared
@@ -475,7 +476,7 @@ impl Timeline {
     }
 
     /// Writes the run to the empty store `to`, checking each block on the way.
-    pub fn save(&self, to: Store, bookmarks: Vec<Bookmark>) -> Result<(), TraceError> {
+    pub fn save(&self, to: Store, bookmarks: Vec<Bookmark>) -> Result<()> {
         let mut writer = Writer::new(to, self.manifest())?;
         for summary in self.summaries() {
             writer.chunk(self.packed(summary.events.start)?)?;
@@ -491,7 +492,7 @@ impl Timeline {
     }
 
     /// Checks every checksum of a saved trace.
-    pub fn check(&self) -> Result<(), TraceError> {
+    pub fn check(&self) -> Result<()> {
         self.index
             .entries
             .iter()
@@ -506,13 +507,13 @@ impl Timeline {
     }
 
     /// The blocks of the chunk that starts at event `first`, as they are stored.
-    pub(crate) fn packed(&self, first: EventIndex) -> Result<PackedChunk, TraceError> {
+    pub(crate) fn packed(&self, first: EventIndex) -> Result<PackedChunk> {
         let id = self.reach(first)?;
         self.reader(id).packed(&*self.located(id)?)
     }
 
     /// Where a chunk's blocks lie. A run that kept nothing records the chunk now.
-    fn located(&self, id: ChunkId) -> Result<Arc<ChunkEntry>, TraceError> {
+    fn located(&self, id: ChunkId) -> Result<Arc<ChunkEntry>> {
         match &self.shared.replay {
             Some(replay) => replay(self.entry(id).summary.events.start),
             None => Ok(self.index.entries[id.0].clone()),

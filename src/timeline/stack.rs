@@ -5,7 +5,7 @@ use crate::address::{Addr, CoreId};
 use crate::model::{EventIndex, Scope, ScopeKind, Scopes, State};
 use crate::program::Function;
 use crate::symbols::Symbols;
-use crate::trace::TraceError;
+use crate::trace::Result;
 
 /// A function that is under way.
 #[derive(Clone, Copy, Debug)]
@@ -57,7 +57,7 @@ impl Timeline {
         state: &State,
         core: CoreId,
         is_enough: impl Fn(usize) -> bool,
-    ) -> Result<Vec<Scope>, TraceError> {
+    ) -> Result<Vec<Scope>> {
         let mut part = state.core(core).scopes.clone();
         let mut found = Vec::new();
         let mut before = EventIndex(u64::MAX);
@@ -75,19 +75,14 @@ impl Timeline {
         }
     }
 
-    pub(super) fn all_scopes(&self, state: &State, core: CoreId) -> Result<Scopes, TraceError> {
+    pub(super) fn all_scopes(&self, state: &State, core: CoreId) -> Result<Scopes> {
         let mut kept = self.scopes_of(state, core, |_| false)?;
         kept.reverse();
         Ok(Scopes { kept, left_out: 0 })
     }
 
     /// Innermost first: all of them, or at least those among the innermost `most` calls and loops.
-    pub fn frames(
-        &self,
-        state: &State,
-        core: CoreId,
-        most: usize,
-    ) -> Result<Vec<Frame>, TraceError> {
+    pub fn frames(&self, state: &State, core: CoreId, most: usize) -> Result<Vec<Frame>> {
         let mut pc = state.core(core).resting_pc();
         let scopes = self.scopes_of(state, core, |count| count >= most)?;
         let frame = |call: Scope| Frame {

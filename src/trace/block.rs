@@ -1,7 +1,6 @@
 //! Blocks: the checksummed, mostly compressed messages of a trace.
 
-use super::Store;
-use super::error::TraceError;
+use super::{Result, Store};
 use crate::files::MIB;
 use std::cell::RefCell;
 use std::io;
@@ -50,7 +49,7 @@ pub(crate) fn seal(topic: Topic, body: &[u8]) -> Vec<u8> {
 
 impl BlockSpan {
     /// The block's body; `None` if it is not all there or fails its checksum.
-    pub(crate) fn body(self, store: &Store, topic: Topic) -> Result<Option<Vec<u8>>, TraceError> {
+    pub(crate) fn body(self, store: &Store, topic: Topic) -> Result<Option<Vec<u8>>> {
         let block = store.read(self.offset, u64::from(self.length).min(MAX_BLOCK))?;
         let checked = block
             .split_first_chunk()
@@ -59,7 +58,7 @@ impl BlockSpan {
     }
 
     /// The contents of a compressed block.
-    pub fn contents(self, store: &Store, topic: Topic) -> Result<Option<Vec<u8>>, TraceError> {
+    pub fn contents(self, store: &Store, topic: Topic) -> Result<Option<Vec<u8>>> {
         Ok(self.body(store, topic)?.and_then(|body| unpack(&body)))
     }
 }

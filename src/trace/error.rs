@@ -45,3 +45,6 @@ impl TraceError {
         )
     }
 }
+
+/// The result of something that reads or writes a trace.
+pub type Result<T, E = TraceError> = std::result::Result<T, E>;

@@ -21,7 +21,7 @@ mod wire;
 mod writer;
 
 pub(crate) use block::BlockSpan;
-pub use error::TraceError;
+pub use error::{Result, TraceError};
 pub use index::Ending;
 pub(crate) use index::{ChunkEntry, Index};
 pub(crate) use reader::Reader;

@@ -4,7 +4,7 @@
 use super::block::{BlockSpan, Topic};
 use super::error::TraceError;
 use super::index::{ChunkEntry, Ending, Index};
-use super::{DECODERS, Decoder, FORMAT_VERSION, MAGIC, PROFILE, PackedChunk, Store};
+use super::{DECODERS, Decoder, FORMAT_VERSION, MAGIC, PROFILE, PackedChunk, Result, Store};
 use crate::files::MIB;
 use crate::model::event::{Event, Step};
 use crate::model::{CHUNK_EVENTS, Chunk, EventIndex, Footprint, Patch};
@@ -36,7 +36,7 @@ struct Message {
 }
 
 impl Messages<'_> {
-    fn next(&mut self) -> Result<Option<Message>, TraceError> {
+    fn next(&mut self) -> Result<Option<Message>> {
         for _ in 0..MAX_OTHER_RECORDS {
             let head = self.store.read(self.offset, RECORD_HEAD + 2)?;
             let Ok([opcode, length @ .., low, high]) =
@@ -88,7 +88,7 @@ impl Reader {
         }
     }
 
-    pub fn open(store: Store) -> Result<(Self, Manifest, Index), TraceError> {
+    pub fn open(store: Store) -> Result<(Self, Manifest, Index)> {
         let damaged = |part| TraceError::DamagedHead {
             file: store.name(),
             part,
@@ -167,7 +167,7 @@ impl Reader {
         block: BlockSpan,
         topic: Topic,
         decode: fn(&[u8]) -> Option<T>,
-    ) -> Result<Option<T>, TraceError> {
+    ) -> Result<Option<T>> {
         Ok(block
             .contents(&self.store, topic)?
             .and_then(|raw| decode(&raw)))
@@ -180,7 +180,7 @@ impl Reader {
         }
     }
 
-    pub fn chunk(&self, entry: &ChunkEntry) -> Result<Chunk, TraceError> {
+    pub fn chunk(&self, entry: &ChunkEntry) -> Result<Chunk> {
         let chunk = self.decoded(entry.events, Topic::Events, self.decoder().chunk)?;
         let count = entry.summary.events.count();
         chunk
@@ -195,7 +195,7 @@ impl Reader {
         entry: &ChunkEntry,
         mut passes: impl FnMut(&Step) -> bool,
         mut each: impl FnMut(usize, &Event) -> ControlFlow<()>,
-    ) -> Result<(), TraceError> {
+    ) -> Result<()> {
         if self.format == 1 {
             let chunk = self.chunk(entry)?;
             let mut events = chunk
@@ -215,18 +215,18 @@ impl Reader {
         .ok_or_else(|| self.damaged(entry))
     }
 
-    pub(crate) fn patch(&self, entry: &ChunkEntry) -> Result<Patch, TraceError> {
+    pub(crate) fn patch(&self, entry: &ChunkEntry) -> Result<Patch> {
         self.decoded(entry.patch, Topic::Patch, self.decoder().patch)?
             .ok_or_else(|| self.damaged(entry))
     }
 
-    pub(crate) fn footprint(&self, entry: &ChunkEntry) -> Result<Footprint, TraceError> {
+    pub(crate) fn footprint(&self, entry: &ChunkEntry) -> Result<Footprint> {
         self.decoded(entry.footprint, Topic::Footprint, self.decoder().footprint)?
             .ok_or_else(|| self.damaged(entry))
     }
 
     /// A chunk's blocks as they are stored, with their checksums checked.
-    pub(crate) fn stored(&self, entry: &ChunkEntry) -> Result<PackedChunk, TraceError> {
+    pub(crate) fn stored(&self, entry: &ChunkEntry) -> Result<PackedChunk> {
         let body = |block: BlockSpan, topic| {
             block
                 .body(&self.store, topic)?
@@ -240,12 +240,12 @@ impl Reader {
         })
     }
 
-    pub fn check(&self, entry: &ChunkEntry) -> Result<(), TraceError> {
+    pub fn check(&self, entry: &ChunkEntry) -> Result<()> {
         self.stored(entry).map(drop)
     }
 
     /// A chunk's blocks in the format that is written today.
-    pub(crate) fn packed(&self, entry: &ChunkEntry) -> Result<PackedChunk, TraceError> {
+    pub(crate) fn packed(&self, entry: &ChunkEntry) -> Result<PackedChunk> {
         if self.format == FORMAT_VERSION {
             return self.stored(entry);
         }
@@ -258,7 +258,7 @@ impl Reader {
         converted.map_err(|cause| self.store.failed(cause))
     }
 
-    fn located_index(&self) -> Result<Option<Index>, TraceError> {
+    fn located_index(&self) -> Result<Option<Index>> {
         let offset = self
             .store
             .size()?
@@ -278,7 +278,7 @@ impl Reader {
         self.decoded(block, Topic::Index, self.decoder().index)
     }
 
-    fn whole_chunks(&self, mut messages: Messages) -> Result<Vec<Arc<ChunkEntry>>, TraceError> {
+    fn whole_chunks(&self, mut messages: Messages) -> Result<Vec<Arc<ChunkEntry>>> {
         let mut entries: Vec<Arc<ChunkEntry>> = Vec::new();
         while let Some(message) = messages.next()? {
             if message.channel == Topic::Entry as u16 {
@@ -296,7 +296,7 @@ impl Reader {
     }
 
     /// Checks the bytes that lie between blocks too, against the checksum of the whole container.
-    pub(crate) fn check_container(&self) -> Result<(), TraceError> {
+    pub(crate) fn check_container(&self) -> Result<()> {
         let store = &self.store;
         let data_end = store.size()?.saturating_sub(TAIL);
         let mut crc = crc32fast::Hasher::new();
@@ -322,7 +322,7 @@ impl Reader {
     }
 }
 
-fn has_other_profile(store: &Store) -> Result<bool, TraceError> {
+fn has_other_profile(store: &Store) -> Result<bool> {
     let start = store.read(0, 4096)?;
     let first =
         mcap::read::LinearReader::sans_magic(start.get(MAGIC.len()..).unwrap_or_default()).next();

@@ -1,5 +1,6 @@
 //! The bytes of a trace, wherever they are kept.
 
+use super::Result;
 use super::error::TraceError;
 use crate::files::MIB;
 use std::fs::File;
@@ -61,14 +62,14 @@ impl Store {
         }
     }
 
-    pub fn size(&self) -> Result<u64, TraceError> {
+    pub fn size(&self) -> Result<u64> {
         self.lock()
             .seek(SeekFrom::End(0))
             .map_err(|cause| self.failed(cause))
     }
 
     /// Gives fewer bytes than `length` at the end of the store.
-    pub fn read(&self, offset: u64, length: u64) -> Result<Vec<u8>, TraceError> {
+    pub fn read(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
         let mut medium = self.lock();
         let mut bytes = Vec::with_capacity(length.min(MIB) as usize);
         if medium.seek(SeekFrom::Start(offset)).is_ok() {

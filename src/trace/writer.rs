@@ -3,7 +3,7 @@
 use super::block::{self, BlockSpan, Topic};
 use super::error::TraceError;
 use super::index::{ChunkEntry, Ending, Index};
-use super::{FORMAT_VERSION, OLDEST_READER, PROFILE, Store};
+use super::{FORMAT_VERSION, OLDEST_READER, PROFILE, Result, Store};
 use crate::model::event::Event;
 use crate::model::{Bookmark, Chunk, ChunkEnd, Footprint, Patch, Sink, Summary};
 use crate::recipe::Manifest;
@@ -98,7 +98,7 @@ fn container_failed(store: &Store, error: mcap::McapError) -> TraceError {
 
 impl Writer {
     /// `store` must be empty.
-    pub fn new(store: Store, manifest: &Manifest) -> Result<Self, TraceError> {
+    pub fn new(store: Store, manifest: &Manifest) -> Result<Self> {
         let options = mcap::WriteOptions::new()
             .profile(PROFILE)
             .library("q7dbg")
@@ -136,7 +136,7 @@ impl Writer {
         Ok(writer)
     }
 
-    fn block(&mut self, topic: Topic, body: &[u8]) -> Result<BlockSpan, TraceError> {
+    fn block(&mut self, topic: Topic, body: &[u8]) -> Result<BlockSpan> {
         let block = block::seal(topic, body);
         // Time is the number of the chunk's first event, so the same run gives the same bytes.
         let time = self
@@ -160,11 +160,7 @@ impl Writer {
         })
     }
 
-    fn value(
-        &mut self,
-        topic: Topic,
-        encoded: io::Result<Vec<u8>>,
-    ) -> Result<BlockSpan, TraceError> {
+    fn value(&mut self, topic: Topic, encoded: io::Result<Vec<u8>>) -> Result<BlockSpan> {
         let body = encoded
             .and_then(|raw| block::compress(&raw))
             .map_err(|cause| self.store.failed(cause))?;
@@ -172,7 +168,7 @@ impl Writer {
     }
 
     /// The entry goes last: a chunk that has one is whole.
-    pub fn chunk(&mut self, chunk: PackedChunk) -> Result<Arc<ChunkEntry>, TraceError> {
+    pub fn chunk(&mut self, chunk: PackedChunk) -> Result<Arc<ChunkEntry>> {
         let entry = Arc::new(ChunkEntry {
             events: self.block(Topic::Events, &chunk.events)?,
             patch: self.block(Topic::Patch, &chunk.patch)?,
@@ -184,7 +180,7 @@ impl Writer {
         Ok(entry)
     }
 
-    pub fn finish(mut self, ending: Ending, bookmarks: Vec<Bookmark>) -> Result<(), TraceError> {
+    pub fn finish(mut self, ending: Ending, bookmarks: Vec<Bookmark>) -> Result<()> {
         let index = self.value(
             Topic::Index,
             tables::write::<tables::Index>(&Index {

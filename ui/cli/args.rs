@@ -4,9 +4,7 @@ use super::{progress, report};
 use color_eyre::eyre::{Report, Result};
 use q7dbg::files::Output;
 use q7dbg::search::Position;
-use q7dbg::session::{
-    Debugger, OpenedFile, Provenance, RunArgs, RunDepth, Sources, Subject, output,
-};
+use q7dbg::session::{Debugger, Provenance, RunArgs, RunDepth, Sources, Subject, output};
 use q7dbg::text::number;
 use q7dbg::timeline::Timeline;
 use std::ffi::OsString;
@@ -43,12 +41,7 @@ impl FileArgs {
     /// Reads the file, once, since it may be a pipe.
     pub fn with_origin(&self) -> Result<(Subject, Provenance)> {
         let contents = self.file.as_deref().map(q7dbg::session::read).transpose()?;
-        let origin = Provenance::new(
-            self.file.clone(),
-            self.run.clone(),
-            contents.as_ref().and_then(OpenedFile::stored_recipe),
-        );
-        Ok((self.run.subject_of(contents, RunDepth::Whole)?, origin))
+        Ok(self.run.traced_subject(self.file.clone(), contents)?)
     }
 
     pub fn timeline(&self) -> Result<Timeline> {

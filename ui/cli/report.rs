@@ -8,7 +8,7 @@ use q7dbg::model::event::{Answer, Event, Kind, KindSet, Phase, Reply};
 use q7dbg::search::{Outcome, Problem, Problems, Query, Unevaluated};
 use q7dbg::session::Subject;
 use q7dbg::text::{counted, grouped};
-use q7dbg::timeline::{self, Timeline};
+use q7dbg::timeline::{Timeline, visit};
 use q7dbg::trace::{Ending, TraceError};
 use std::collections::HashSet;
 
@@ -147,7 +147,7 @@ fn dispatched_kernels(timeline: &Timeline) -> Result<Vec<String>, TraceError> {
     }
     let mut lines = Vec::new();
     let mut asked = 0;
-    timeline::for_each(
+    visit(
         timeline,
         &KindSet::of(&[Kind::Reply]),
         timeline.events(),
@@ -162,7 +162,6 @@ fn dispatched_kernels(timeline: &Timeline) -> Result<Vec<String>, TraceError> {
                     matches!(answer, Answer::Returned(_)).then(|| timeline.sentence(index, event)),
                 );
             }
-            Ok::<_, TraceError>(())
         },
     )?;
     let unasked = timeline.recipe().options.dispatch.iter().skip(asked);
@@ -180,19 +179,16 @@ fn named_kernels(timeline: &Timeline) -> Result<Vec<String>, TraceError> {
     } else {
         0
     };
-    timeline::for_each(
+    visit(
         timeline,
         &KindSet::of(&[Kind::Request, Kind::Reply]),
         timeline.events(),
-        |index, event| {
-            match event {
-                Event::KernelCall(_) => called += 1,
-                Event::KernelEnd(end) if called > starts && end.missing.is_empty() => {
-                    returned.push(timeline.sentence(index, event))
-                }
-                _ => {}
+        |index, event| match event {
+            Event::KernelCall(_) => called += 1,
+            Event::KernelEnd(end) if called > starts && end.missing.is_empty() => {
+                returned.push(timeline.sentence(index, event))
             }
-            Ok::<_, TraceError>(())
+            _ => {}
         },
     )?;
     let unasked = inventory

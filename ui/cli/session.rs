@@ -4,7 +4,7 @@ use crate::tui::{self, App, Browser, LookArgs, Menu, Settings};
 use color_eyre::eyre::{Result, bail};
 use q7dbg::formats::elf::FileKind;
 use q7dbg::search::Position;
-use q7dbg::session::{self, OpenedFile, Provenance, RunDepth, Session};
+use q7dbg::session::{self, OpenedFile, RunDepth, Session};
 use std::io::IsTerminal;
 
 #[derive(clap::Args)]
@@ -92,12 +92,7 @@ impl Args {
                 let sources = self
                     .source_dirs
                     .sources(&inputs, matches!(contents, Some(OpenedFile::Trace(_))))?;
-                let origin = Provenance::new(
-                    self.subject.file.clone(),
-                    run.clone(),
-                    contents.as_ref().and_then(OpenedFile::stored_recipe),
-                );
-                let subject = run.subject_of(contents, RunDepth::Whole)?;
+                let (subject, origin) = run.traced_subject(self.subject.file, contents)?;
                 let session = Session::open(subject, Some(origin), self.at)?;
                 App::with_session(settings, session.with_sources(sources).into())
             }

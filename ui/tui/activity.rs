@@ -76,6 +76,9 @@ impl Task {
     }
 
     pub fn wide(self) -> &'static [Band] {
+        const DEVICE: &[PaneId] = &[Console, Hex, Mpu, Cores, Host];
+        const CODE: &[PaneId] = &[Listing, Source];
+        const VALUES: &[PaneId] = &[Registers, Variables];
         match self {
             Self::Loading => &[
                 EVENTS_AND_DETAIL,
@@ -95,16 +98,8 @@ impl Task {
             ],
             Self::Booting => &[Band {
                 share: 1,
-                left: &[
-                    Part(12, &[Events]),
-                    Part(14, &[Listing, Source]),
-                    Part(6, &[Stack]),
-                ],
-                right: &[
-                    Part(12, &[Detail]),
-                    Part(9, &[Registers, Variables]),
-                    Part(11, &[Console, Hex, Mpu, Cores, Host]),
-                ],
+                left: &[Part(12, &[Events]), Part(14, CODE), Part(6, &[Stack])],
+                right: &[Part(12, &[Detail]), Part(9, VALUES), Part(11, DEVICE)],
             }],
             Self::ReadingC => &[Band {
                 share: 1,
@@ -112,7 +107,7 @@ impl Task {
                     Part(8, &[Events]),
                     Part(10, &[Variables, Registers]),
                     Part(7, &[Stack]),
-                    Part(7, &[Console, Hex, Mpu, Cores, Host]),
+                    Part(7, DEVICE),
                 ],
                 right: &[Part(9, &[Detail]), Part(23, &[Source, Listing])],
             }],
@@ -120,12 +115,12 @@ impl Task {
                 share: 1,
                 left: &[
                     Part(10, &[Events]),
-                    Part(12, &[Listing, Source]),
+                    Part(12, CODE),
                     Part(10, &[Cores, Stack, Console]),
                 ],
                 right: &[
                     Part(10, &[Detail]),
-                    Part(10, &[Registers, Variables]),
+                    Part(10, VALUES),
                     Part(12, &[Hex, Mpu, Host]),
                 ],
             }],

@@ -106,9 +106,7 @@ pub fn compare(state: &State, id: BranchId) -> Result<Request> {
         };
         let mut lead = vec![format!("Branch {ours} comes first, and then branch {id}.")];
         lead.extend(comparison::behaviour(runs)?.0);
-        lists::side_by_side(runs, &divergence, width, lead)
-            .map(Request::Show)
-            .map_err(Into::into)
+        lists::side_by_side(runs, &divergence, width, lead).map(Request::Show)
     }))
 }
 

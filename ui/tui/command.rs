@@ -1,19 +1,10 @@
 //! The commands of the `:` line.
 
 use std::path::PathBuf;
-use strum::{EnumMessage, IntoEnumIterator};
+use strum::{Display, EnumIter, EnumMessage, EnumString, IntoEnumIterator};
 
 /// Each variant's message is its line in the help.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    strum::Display,
-    strum::EnumString,
-    strum::EnumIter,
-    strum::EnumMessage,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Display, EnumString, EnumIter, EnumMessage)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Command {
     #[strum(message = "N, 50%, ADDRESS, SYMBOL or BOOKMARK")]

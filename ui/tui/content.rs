@@ -13,7 +13,9 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 use ratatui::widgets::{Clear, Widget};
+use serde::Deserialize;
 use std::borrow::Cow;
+use strum::{Display, EnumIter};
 
 pub type Lines = Vec<Line<'static>>;
 
@@ -147,9 +149,7 @@ pub fn clear(area: Rect, buffer: &mut Buffer, theme: &Theme) {
     buffer.set_style(area, theme.style(Ink::Base));
 }
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Deserialize, strum::Display, strum::EnumIter,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Display, EnumIter)]
 #[serde(rename_all = "lowercase")]
 pub enum PaneId {
     Events,

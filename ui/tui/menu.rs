@@ -12,9 +12,7 @@ use color_eyre::eyre::Result;
 use crossterm::event::MouseEvent;
 use q7dbg::samples;
 use q7dbg::search::Position;
-use q7dbg::session::{
-    self, HostFile, NeffFile, OpenedFile, Provenance, RunArgs, RunDepth, Session,
-};
+use q7dbg::session::{self, HostFile, NeffFile, OpenedFile, RunArgs, Session};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout};
 use std::path::{Path, PathBuf};
@@ -151,8 +149,7 @@ impl Menu {
                 (OpenedFile::HostLibrary(file), path)
             }
         };
-        let subject = run.subject_of(Some(contents), RunDepth::Whole)?;
-        let provenance = Provenance::new(Some(path), run, None);
+        let (subject, provenance) = run.traced_subject(Some(path), Some(contents))?;
         Ok(Some(Session::open(subject, Some(provenance), at)?.into()))
     }
 

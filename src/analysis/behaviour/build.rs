@@ -7,7 +7,7 @@ use crate::isa::{AddressRegister, word_of};
 use crate::model::{Cell, Memory, PAGE_SIZE, Place, Span, State};
 use crate::symbols::Symbols;
 use crate::timeline::{Direction, EventRef, Timeline, find};
-use crate::trace::TraceError;
+use crate::trace::Result;
 
 /// A spill and the dispatch vector write this far below the stack pointer.
 const BELOW_THE_STACK_POINTER: u32 = 128;
@@ -22,7 +22,7 @@ pub(super) struct Build<'a> {
 }
 
 impl<'a> Build<'a> {
-    pub fn of(timeline: &'a Timeline) -> Result<Self, TraceError> {
+    pub fn of(timeline: &'a Timeline) -> Result<Self> {
         Ok(Self {
             timeline,
             end: timeline.state_after(timeline.last())?,
@@ -56,7 +56,7 @@ impl<'a> Build<'a> {
             .filter(|object| object.region.contains(address))
     }
 
-    pub(crate) fn last_write(&self, span: Span) -> Result<Option<EventRef>, TraceError> {
+    pub(crate) fn last_write(&self, span: Span) -> Result<Option<EventRef>> {
         find(
             self.timeline,
             &Place::Bytes(span),
@@ -66,7 +66,7 @@ impl<'a> Build<'a> {
     }
 
     /// The stack that was in use when a core last wrote `span`.
-    pub(crate) fn stack_at_write(&self, span: Span) -> Result<Option<Region>, TraceError> {
+    pub(crate) fn stack_at_write(&self, span: Span) -> Result<Option<Region>> {
         let Some((write, core)) = self
             .last_write(span)?
             .and_then(|write| Some((write.index, write.core()?)))
@@ -117,7 +117,7 @@ impl<'a> Build<'a> {
         })
     }
 
-    pub fn side(&self, span: Span, text: String) -> Result<Witness, TraceError> {
+    pub fn side(&self, span: Span, text: String) -> Result<Witness> {
         Ok(Witness {
             text,
             event: self.last_write(span)?.map(|write| write.index),
@@ -125,7 +125,7 @@ impl<'a> Build<'a> {
     }
 
     /// For at most a word that has no type.
-    pub(crate) fn untyped_side(&self, span: Span) -> Result<Witness, TraceError> {
+    pub(crate) fn untyped_side(&self, span: Span) -> Result<Witness> {
         let cells = self.cells(span);
         let word = word_of(&Cell::values(&cells));
         let name = self

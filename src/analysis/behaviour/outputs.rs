@@ -9,7 +9,7 @@ use crate::address::{Addr, CoreId};
 use crate::model::event::{Answer, Event, Kind, KindSet, StopReason};
 use crate::model::{Activity, EventIndex};
 use crate::timeline::for_each;
-use crate::trace::TraceError;
+use crate::trace::{Result, TraceError};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// What an event produced, in words that two builds can share.
@@ -30,7 +30,7 @@ impl Build<'_> {
             .all(|(span, _)| frame.contains(&span.region.base))
     }
 
-    fn outputs(&self) -> Result<BTreeMap<String, Vec<Output>>, TraceError> {
+    fn outputs(&self) -> Result<BTreeMap<String, Vec<Output>>> {
         let mut outputs: BTreeMap<String, Vec<Output>> = BTreeMap::new();
         for_each(
             self.timeline,
@@ -116,7 +116,7 @@ impl Build<'_> {
     }
 }
 
-fn likeness(builds: &[Build; 2], pair: [Option<&Output>; 2]) -> Result<Likeness, TraceError> {
+fn likeness(builds: &[Build; 2], pair: [Option<&Output>; 2]) -> Result<Likeness> {
     match pair {
         [Some(ours), Some(theirs)] if ours.text == theirs.text => Ok(Likeness::Same),
         [
@@ -137,7 +137,7 @@ fn likeness(builds: &[Build; 2], pair: [Option<&Output>; 2]) -> Result<Likeness,
     }
 }
 
-pub(super) fn compare(builds: &[Build; 2], behaviour: &mut Behaviour) -> Result<(), TraceError> {
+pub(super) fn compare(builds: &[Build; 2], behaviour: &mut Behaviour) -> Result<()> {
     let all = [builds[0].outputs()?, builds[1].outputs()?];
     for subject in BTreeSet::from_iter(all.iter().flat_map(BTreeMap::keys)) {
         let lists = all

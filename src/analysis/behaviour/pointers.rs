@@ -7,7 +7,7 @@ use crate::model::Span;
 use crate::program::SectionKind;
 use crate::program::dwarf::TypeForm;
 use crate::text;
-use crate::trace::TraceError;
+use crate::trace::Result;
 
 const LONGEST_TEXT: u32 = 1 << 20;
 
@@ -93,7 +93,7 @@ impl Pointers {
     }
 
     /// Whether each pointed into the stack when it was written.
-    fn are_on_the_stack(&self, builds: &[Build; 2]) -> Result<bool, TraceError> {
+    fn are_on_the_stack(&self, builds: &[Build; 2]) -> Result<bool> {
         for side in [0, 1] {
             let stack = self
                 .homes
@@ -108,7 +108,7 @@ impl Pointers {
     }
 
     /// `is_text` is for pointers to characters.
-    pub fn compare(&self, builds: &[Build; 2], is_text: bool) -> Result<Likeness, TraceError> {
+    pub fn compare(&self, builds: &[Build; 2], is_text: bool) -> Result<Likeness> {
         let is_same_number = self.values[0] == self.values[1];
         let [ours, theirs] = self.targets(builds);
         let is_nameless = |targets: &[Target]| !is_text && matches!(targets, [Target::Text(_)]);
@@ -139,7 +139,7 @@ impl Pointers {
     }
 
     /// For words that have no type, and so may be numbers as well.
-    pub(crate) fn compare_as_words(&self, builds: &[Build; 2]) -> Result<Likeness, TraceError> {
+    pub(crate) fn compare_as_words(&self, builds: &[Build; 2]) -> Result<Likeness> {
         const NO_TYPE: Likeness = Likeness::Unknown(
             "it has no type, and is the same only if it is a pointer; build with -g",
         );

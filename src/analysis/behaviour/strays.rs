@@ -8,7 +8,7 @@ use super::report::{Difference, Likeness};
 use crate::address::{Addr, CoreId, Region};
 use crate::isa::word_of;
 use crate::model::{Bank, Cell, Origin, PAGE_SIZE, Span};
-use crate::trace::TraceError;
+use crate::trace::Result;
 use std::collections::{BTreeSet, HashSet};
 
 /// Each takes a search of the run.
@@ -25,7 +25,7 @@ struct Strays<'a, 'b> {
 }
 
 impl Strays<'_, '_> {
-    fn differ(&mut self, word: Span) -> Result<(), TraceError> {
+    fn differ(&mut self, word: Span) -> Result<()> {
         let name = self.builds[0]
             .symbols()
             .name_of_bytes(word.region)
@@ -41,7 +41,7 @@ impl Strays<'_, '_> {
     }
 
     /// Whether that build stored to `word`, which is no part of an object or of its stack.
-    fn is_stray(&mut self, side: usize, word: Span, cells: &[Cell]) -> Result<bool, TraceError> {
+    fn is_stray(&mut self, side: usize, word: Span, cells: &[Cell]) -> Result<bool> {
         let build = &self.builds[side];
         let addresses = (0..).map(|offset| word.region.base + offset);
         let is_loose = |(address, cell): (Addr, &Cell)| {
@@ -64,12 +64,7 @@ impl Strays<'_, '_> {
     }
 
     /// Gives how a word compares that holds different bytes in the two builds.
-    fn word(
-        &mut self,
-        core: CoreId,
-        word: Span,
-        cells: [&[Cell]; 2],
-    ) -> Result<Likeness, TraceError> {
+    fn word(&mut self, core: CoreId, word: Span, cells: [&[Cell]; 2]) -> Result<Likeness> {
         let address = word.region.base;
         let is_stray = [
             self.is_stray(0, word, cells[0])?,
@@ -110,7 +105,7 @@ impl Strays<'_, '_> {
     }
 
     /// Says whether it found a difference.
-    fn page(&mut self, core: CoreId, page: Span, is_in_window: bool) -> Result<bool, TraceError> {
+    fn page(&mut self, core: CoreId, page: Span, is_in_window: bool) -> Result<bool> {
         let [ours, theirs] = self.builds.each_ref().map(|build| build.cells(page));
         if ours == theirs {
             return Ok(false);
@@ -146,7 +141,7 @@ impl Strays<'_, '_> {
     }
 }
 
-pub(super) fn compare(builds: &[Build; 2], behaviour: &mut Behaviour) -> Result<(), TraceError> {
+pub(super) fn compare(builds: &[Build; 2], behaviour: &mut Behaviour) -> Result<()> {
     let mut strays = Strays {
         builds,
         behaviour,

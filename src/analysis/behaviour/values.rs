@@ -11,7 +11,7 @@ use crate::isa::{AddressRegister, word_of};
 use crate::model::{Bank, Cell, Origin, Span};
 use crate::program::dwarf::{BitField, Type, TypeForm, TypeMember};
 use crate::text;
-use crate::trace::TraceError;
+use crate::trace::Result;
 
 /// Damaged DWARF can make a type part of itself.
 const DEEPEST: usize = 24;
@@ -78,8 +78,8 @@ fn is_address(of_type: Type) -> bool {
 
 /// The first that differs, or else the first that is not known.
 fn worst<'a>(
-    parts: impl Iterator<Item = Result<Option<Discrepancy<'a>>, TraceError>>,
-) -> Result<Option<Discrepancy<'a>>, TraceError> {
+    parts: impl Iterator<Item = Result<Option<Discrepancy<'a>>>>,
+) -> Result<Option<Discrepancy<'a>>> {
     let mut unknown = None;
     for found in parts {
         match found? {
@@ -136,7 +136,7 @@ impl<'a> Comparison<'a, '_> {
         }
     }
 
-    fn words(&self, whole: [Part<'a>; 2]) -> Result<Option<Discrepancy<'a>>, TraceError> {
+    fn words(&self, whole: [Part<'a>; 2]) -> Result<Option<Discrepancy<'a>>> {
         let size = whole[0].size.min(whole[1].size);
         let is_relocated = |side: usize, part| {
             self.cells(side, part)
@@ -177,7 +177,7 @@ impl<'a> Comparison<'a, '_> {
         step: impl FnOnce() -> String,
         parts: [Part<'a>; 2],
         depth: usize,
-    ) -> Result<Option<Discrepancy<'a>>, TraceError> {
+    ) -> Result<Option<Discrepancy<'a>>> {
         Ok(self.part(parts, depth + 1)?.map(|found| Discrepancy {
             path: step() + &found.path,
             ..found
@@ -189,7 +189,7 @@ impl<'a> Comparison<'a, '_> {
         parts: [Part<'a>; 2],
         forms: [TypeForm<'a>; 2],
         depth: usize,
-    ) -> Result<Option<Discrepancy<'a>>, TraceError> {
+    ) -> Result<Option<Discrepancy<'a>>> {
         let unknown = |reason| Discrepancy {
             likeness: Likeness::Unknown(reason),
             path: String::new(),
@@ -268,11 +268,7 @@ impl<'a> Comparison<'a, '_> {
         )
     }
 
-    fn part(
-        &self,
-        parts: [Part<'a>; 2],
-        depth: usize,
-    ) -> Result<Option<Discrepancy<'a>>, TraceError> {
+    fn part(&self, parts: [Part<'a>; 2], depth: usize) -> Result<Option<Discrepancy<'a>>> {
         let Some((ours, theirs)) = parts[0].of_type.zip(parts[1].of_type) else {
             return self.words(parts);
         };
@@ -344,7 +340,7 @@ impl<'a> Comparison<'a, '_> {
         }))
     }
 
-    fn side(&self, side: usize, part: Part<'a>) -> Result<Witness, TraceError> {
+    fn side(&self, side: usize, part: Part<'a>) -> Result<Witness> {
         let (build, span) = (&self.builds[side], self.span(side, part));
         let frames =
             build
@@ -368,11 +364,7 @@ impl<'a> Comparison<'a, '_> {
     }
 }
 
-pub(super) fn compare(
-    builds: &[Build; 2],
-    pair: Pair,
-    behaviour: &mut Behaviour,
-) -> Result<(), TraceError> {
+pub(super) fn compare(builds: &[Build; 2], pair: Pair, behaviour: &mut Behaviour) -> Result<()> {
     let objects = [0, 1].map(|side| &builds[side].objects[pair[side]]);
     let name = |path: &str| format!("{}{path}{}", objects[0].name, objects[0].title(&builds[0]));
     let holds_stack = |side: usize| {

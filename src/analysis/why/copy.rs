@@ -9,14 +9,10 @@ use super::wanted::{Want, WantedRun, all_bits};
 use crate::model::event::{Event, FrameMove, Kind, KindSet, Splice};
 use crate::model::{EventIndex, Place, Register, Span};
 use crate::timeline::{Direction, find};
-use crate::trace::TraceError;
+use crate::trace::Result;
 
 impl Sweep<'_> {
-    pub(crate) fn explain_event(
-        &mut self,
-        index: EventIndex,
-        event: &Event,
-    ) -> Result<(), TraceError> {
+    pub(crate) fn explain_event(&mut self, index: EventIndex, event: &Event) -> Result<()> {
         if let Some(wants) = self.wanted.events.remove(&index) {
             let link = self.link_for(index, event, None, wants.iter().map(|want| want.edge));
             if let Event::Reloc(rela) = event {
@@ -109,7 +105,7 @@ impl Sweep<'_> {
         kind: Kind,
         index: EventIndex,
         carries: bool,
-    ) -> Result<EventIndex, TraceError> {
+    ) -> Result<EventIndex> {
         let Some(earlier) = find(
             self.timeline,
             &KindSet::of(&[kind]),
@@ -133,7 +129,7 @@ impl Sweep<'_> {
         link: LinkId,
         index: EventIndex,
         entry: crate::formats::elf::RelocId,
-    ) -> Result<(), TraceError> {
+    ) -> Result<()> {
         for earlier in index.past().iter().rev() {
             if !matches!(&*self.timeline.event(earlier)?, Event::Edit(edited) if matches!(edited.effect, crate::model::EditEffect::Rela { number, .. } if number == entry))
             {
@@ -160,7 +156,7 @@ impl Sweep<'_> {
         index: EventIndex,
         event: &Event,
         stretch: &WantedRun,
-    ) -> Result<(), TraceError> {
+    ) -> Result<()> {
         let link = self.link_for(
             index,
             event,
@@ -197,7 +193,7 @@ impl Sweep<'_> {
         index: EventIndex,
         splice: &Splice,
         stretch: &WantedRun,
-    ) -> Result<(), TraceError> {
+    ) -> Result<()> {
         let value =
             self.add_earlier(link, "the value's window", Kind::WindowSelect, index, true)?;
         self.add_earlier(link, "the site's window", Kind::WindowSelect, value, false)?;

@@ -25,13 +25,13 @@ pub use tree::Branch;
 use crate::expr::Question;
 use crate::model::{EventIndex, Place};
 use crate::timeline::Timeline;
-use crate::trace::TraceError;
+use crate::trace::Result;
 
 /// Why `place` holds what it does after event `at`.
-pub fn why(timeline: &Timeline, place: Place, at: EventIndex) -> Result<Chain, TraceError> {
+pub fn why(timeline: &Timeline, place: Place, at: EventIndex) -> Result<Chain> {
     follow(timeline, Question::before(at + 1, place))
 }
 
-pub fn follow(timeline: &Timeline, question: Question) -> Result<Chain, TraceError> {
+pub fn follow(timeline: &Timeline, question: Question) -> Result<Chain> {
     sweep::Sweep::new(timeline).answer(question)
 }

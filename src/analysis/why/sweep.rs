@@ -10,7 +10,7 @@ use crate::isa::meaning::{Meaning, Produced, ReadFrom};
 use crate::model::event::{Event, SlotId};
 use crate::model::{EventIndex, EventRange, Place, Summary};
 use crate::timeline::{CallPath, OpenChunk, Rewind, Timeline};
-use crate::trace::TraceError;
+use crate::trace::Result;
 use std::collections::HashMap;
 
 const MOST_LINKS: usize = 2000;
@@ -47,7 +47,7 @@ impl<'a> Sweep<'a> {
         }
     }
 
-    pub fn answer(mut self, question: Question) -> Result<Chain, TraceError> {
+    pub fn answer(mut self, question: Question) -> Result<Chain> {
         let root = self.graph.add_edge(
             None,
             OtherInput {
@@ -101,7 +101,7 @@ impl<'a> Sweep<'a> {
         }
     }
 
-    fn is_candidate(&self, summary: &Summary) -> Result<bool, TraceError> {
+    fn is_candidate(&self, summary: &Summary) -> Result<bool> {
         Ok(self.wanted.may_be_in(summary, None)
             && self
                 .wanted
@@ -109,7 +109,7 @@ impl<'a> Sweep<'a> {
     }
 
     /// Gives the event at which it had to stop, if it had to.
-    fn go_through(&mut self, events: EventRange) -> Result<Option<EventIndex>, TraceError> {
+    fn go_through(&mut self, events: EventRange) -> Result<Option<EventIndex>> {
         for summary in self.timeline.summaries_in(events).rev() {
             if self.wanted.is_empty() {
                 break;
@@ -169,7 +169,7 @@ impl<'a> Sweep<'a> {
     }
 
     /// What no event wrote. Gives what there was no room for.
-    fn end_at_reset(&mut self, at: EventIndex) -> Result<Vec<OtherInput>, TraceError> {
+    fn end_at_reset(&mut self, at: EventIndex) -> Result<Vec<OtherInput>> {
         let state = self.timeline.state_after(at)?;
         let mut places = self.take_places().into_iter();
         for (place, edges) in places.by_ref().take(MOST_LINKS) {
@@ -193,7 +193,7 @@ impl<'a> Sweep<'a> {
         Ok(places.take(MOST_OFFERED).map(offer).collect())
     }
 
-    fn offer_the_rest(&mut self, cut: EventIndex) -> Result<Vec<OtherInput>, TraceError> {
+    fn offer_the_rest(&mut self, cut: EventIndex) -> Result<Vec<OtherInput>> {
         let state = self.timeline.state_before(cut)?;
         let offer = |(place, _): (Place, _)| OtherInput {
             label: text::name(place, &state),

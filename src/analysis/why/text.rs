@@ -97,33 +97,21 @@ pub fn of_event(
                 None => format!("relocation #{reloc} wrote {sentence}"),
             }
         }
-        Event::WindowSelect(Decision {
-            role,
-            address,
-            bias,
-            boundary,
-            window,
-            result,
-            ..
-        }) => {
-            let relation = if *window == Side::Data { ">=" } else { "<" };
-            format!(
-                "{role} {address} + {bias:#x} {relation} {boundary}, so it moves with the \
-                 {window} to {result}"
-            )
+        Event::WindowSelect(own) => {
+            let relation = if own.window == Side::Data { ">=" } else { "<" };
+            let test = format!(
+                "{} + {:#x} {relation} {}",
+                own.address, own.bias, own.boundary
+            );
+            let (role, window, result) = (own.role, own.window, own.result);
+            format!("{role} {test}, so it moves with the {window} to {result}")
         }
         Event::Reloc(rela) => {
             let symbols = timeline.symbols_at(index);
-            let blob = symbols.library_name();
-            let kind = rela.reloc_type();
-            let entry = format!(
-                "RELA entry #{} at offset {:#x} of {blob}",
-                rela.number, rela.file_offset
-            );
-            format!(
-                "{entry}: {kind}, r_offset {}, r_addend {:#x}",
-                rela.site, rela.addend
-            )
+            let (blob, kind, site) = (symbols.library_name(), rela.reloc_type(), rela.site);
+            let (number, offset, addend) = (rela.number, rela.file_offset, rela.addend);
+            let entry = format!("RELA entry #{number} at offset {offset:#x} of {blob}");
+            format!("{entry}: {kind}, r_offset {site}, r_addend {addend:#x}")
         }
         _ => sentence,
     }

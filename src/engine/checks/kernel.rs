@@ -270,42 +270,28 @@ impl KernelRules {
                     .map(|word| Addr(word as u32));
                 for address in words.filter(|&address| runtime.owns(address)) {
                     let original = core.memory().word(span.bank.at(address));
-                    self.cores[owner.index()]
-                        .borrowed
-                        .entry(address)
-                        .or_insert((original, site))
-                        .1 = site;
+                    let borrowed = &mut self.cores[owner.index()].borrowed;
+                    borrowed.entry(address).or_insert((original, site)).1 = site;
                 }
             }
             Bank::Private(_) => {}
             _ if let Some(window) = window_at(core, start) => {
-                let unwritten = || {
-                    core.memory()
-                        .cells(span.start(), span.region.size)
-                        .position(|cell| cell.origin == Origin::Unwritten)
-                };
-                if let Some(offset) = (access == Access::Load).then(unwritten).flatten() {
-                    core.report(
-                        CoreId::FIRST,
-                        window.base,
-                        Finding::UnloadedInput {
-                            site,
-                            touch: touch(start + offset as u32),
-                        },
-                    );
+                let is_unwritten = |cell: crate::model::Cell| cell.origin == Origin::Unwritten;
+                let cells = || core.memory().cells(span.start(), span.region.size);
+                if access == Access::Load
+                    && let Some(offset) = { cells().position(is_unwritten) }
+                {
+                    let touch = touch(start + offset as u32);
+                    let finding = Finding::UnloadedInput { site, touch };
+                    core.report(CoreId::FIRST, window.base, finding);
                 }
             }
             _ if let Some(window) =
                 runtime.windows.iter().find(|window| window.contains(start)) =>
             {
-                core.report(
-                    CoreId::FIRST,
-                    window.base,
-                    Finding::RuntimeWindow {
-                        site,
-                        touch: touch(start),
-                    },
-                )
+                let touch = touch(start);
+                let finding = Finding::RuntimeWindow { site, touch };
+                core.report(CoreId::FIRST, window.base, finding)
             }
             _ if access == Access::Store && start < core.plan.recipe.target.code_window.base => {
                 return Err(Finding::FirmwareOverwritten {

@@ -106,29 +106,16 @@ impl<'c, 'a> Channel<'c, 'a> {
         };
         for _ in 0..MOST_JUMPS {
             let (owner, address) = self.runtime.seen_by_dma(self.core.id, at);
-            if !self
-                .core
-                .plan
-                .recipe
-                .target
-                .dram
-                .holds(Region::new(address, 16))
-                || address.0 % 4 != 0
-            {
+            let (dram, memory) = (self.core.plan.recipe.target.dram, self.core.memory());
+            if !dram.holds(Region::new(address, 16)) || address.0 % 4 != 0 {
                 break;
             }
-            let word = |number: u32| {
-                self.core
-                    .memory()
-                    .word(Bank::Private(owner).at(address + 4 * number))
-            };
-            match Control::of(word(0)) {
+            let word = |number: u32| memory.word(Bank::Private(owner).at(address + 4 * number));
+            let control = word(0);
+            match Control::of(control) {
                 Control::Jump(target) => at = target,
                 Control::NotModelled => {
-                    return Err(Trap::Stop(StopReason::Descriptor {
-                        at,
-                        control: word(0),
-                    }));
+                    return Err(Trap::Stop(StopReason::Descriptor { at, control }));
                 }
                 Control::Unknown => return error(at, Some(word(0)), None),
                 Control::Copy { has_rows, .. } => {
@@ -142,11 +129,8 @@ impl<'c, 'a> Channel<'c, 'a> {
                     {
                         return error(at, Some(descriptor.control), Some(access));
                     }
-                    self.rules.check_fenced(
-                        self.core,
-                        at,
-                        Region::new(address, if has_rows { 28 } else { 16 }),
-                    );
+                    let bytes = Region::new(address, if has_rows { 28 } else { 16 });
+                    self.rules.check_fenced(self.core, at, bytes);
                     return Ok(descriptor);
                 }
             }

@@ -71,49 +71,25 @@ impl Firmware {
             self.refuse_unless_code(number)?;
             for part in file.parts(number)? {
                 if pieces.len() > MAX_PIECES {
-                    return Err(self.refused(
-                        number,
-                        format!("the firmware has more than {MAX_PIECES} segments"),
-                    ));
+                    let cause = format!("the firmware has more than {MAX_PIECES} segments");
+                    return Err(self.refused(number, cause));
                 }
                 self.place(&part, target, &mut pieces)?;
             }
         }
-        let filled: Vec<Region> = pieces
-            .iter()
-            .filter(|piece| piece.bytes.is_some())
-            .map(|piece| piece.region)
-            .collect();
+        let filled = pieces.iter().filter(|piece| piece.bytes.is_some());
+        let filled = Vec::from_iter(filled.map(|piece| piece.region));
         let is_overwritten = |piece: &Piece| {
             piece.bytes.is_none() && filled.iter().any(|region| region.overlaps(piece.region))
         };
-        pieces.sort_by_key(|piece| {
-            (
-                piece.sharing != Sharing::Private,
-                !is_overwritten(piece),
-                piece.region.base,
-            )
-        });
-        let copies = |piece: &Piece| {
-            if piece.sharing == Sharing::Private {
-                target.cores.into()
-            } else {
-                1
-            }
-        };
-        if pieces
-            .iter()
-            .map(|piece| copies(piece) * piece.bytes.map_or(0, <[u8]>::len) as u64)
-            .sum::<u64>()
-            > MAX_INPUT
-        {
-            return Err(self.refused(
-                0,
-                format!(
-                    "the firmware is larger than the limit of {} MiB",
-                    MAX_INPUT / MIB
-                ),
-            ));
+        let is_shared = |piece: &Piece| piece.sharing != Sharing::Private;
+        pieces.sort_by_key(|own| (is_shared(own), !is_overwritten(own), own.region.base));
+        let copies = |own| u64::from(if is_shared(own) { 1 } else { target.cores });
+        let size = |own| copies(own) * own.bytes.map_or(0, <[u8]>::len) as u64;
+        if pieces.iter().map(size).sum::<u64>() > MAX_INPUT {
+            let limit = MAX_INPUT / MIB;
+            let cause = format!("the firmware is larger than the limit of {limit} MiB");
+            return Err(self.refused(0, cause));
         }
         Ok(pieces)
     }
@@ -124,61 +100,35 @@ impl Firmware {
         target: &Target,
         pieces: &mut Vec<Piece<'a>>,
     ) -> Result<(), InputError> {
-        let Part {
-            ref name,
-            file,
-            file_offset,
-            region: whole,
-            bytes,
-        } = *part;
+        let (name, file, whole, bytes) = (&part.name, part.file, part.region, part.bytes);
+        let refused = |cause: String| self.refused(file, format!("{name} at {whole} {cause}"));
         // Zeros may overlap anything: they are written first.
-        let clash = pieces
-            .iter()
-            .find(|piece| piece.bytes.and(bytes).is_some() && piece.region.overlaps(whole));
-        if let Some(other) = clash {
+        let clashes = |own: &&Piece| own.bytes.and(bytes).is_some() && own.region.overlaps(whole);
+        if let Some(other) = pieces.iter().find(clashes) {
             let other = format!("{} of {}", other.region, self.files[other.file].input.name);
-            return Err(self.refused(
-                file,
-                format!("{name} at {whole} overlaps {other}; check the addresses"),
-            ));
+            return Err(refused(format!("overlaps {other}; check the addresses")));
         }
-        if self.variant.is_some()
-            && Side::BOTH
-                .iter()
-                .any(|&side| target.window(side).overlaps(whole))
-        {
-            return Err(self.refused(
-                file,
-                format!(
-                    "{name} at {whole} lies in a loader window; move the window, or give --firmware"
-                ),
-            ));
+        let is_in_window = |side| target.window(side).overlaps(whole);
+        if self.variant.is_some() && Side::BOTH.into_iter().any(is_in_window) {
+            let cause = "lies in a loader window; move the window, or give --firmware";
+            return Err(refused(cause.into()));
         }
         let map = target.memory_map();
         for region in map.split(whole) {
-            let sharing = map
-                .ram_holding(region)
-                .filter(|_| whole.end() <= 1 << 32)
-                .ok_or_else(|| {
-                    let memories = format!(
-                        "{} (IRAM {}, DRAM {})",
-                        target.name, target.iram, target.dram
-                    );
-                    let advice = if target.sparse {
-                        "check the address"
-                    } else {
-                        "try --target generic, or a target file"
-                    };
-                    self.refused(
-                        file,
-                        format!("{name} at {whole} fits no memory of {memories}; {advice}"),
-                    )
-                })?;
+            let Some(sharing) = map.ram_holding(region).filter(|_| whole.end() <= 1 << 32) else {
+                let (name, iram, dram) = (&target.name, target.iram, target.dram);
+                let advice = match target.sparse {
+                    true => "check the address",
+                    false => "try --target generic, or a target file",
+                };
+                let memories = format!("{name} (IRAM {iram}, DRAM {dram})");
+                return Err(refused(format!("fits no memory of {memories}; {advice}")));
+            };
             let skipped = region.base - whole.base;
             let bytes = bytes.map(|bytes| &bytes[skipped as usize..][..region.size as usize]);
             pieces.push(Piece {
                 file,
-                file_offset: file_offset.wrapping_add(skipped),
+                file_offset: part.file_offset.wrapping_add(skipped),
                 sharing,
                 region,
                 bytes,

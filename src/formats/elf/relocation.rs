@@ -3,6 +3,7 @@
 use super::{Elf, ElfError, ElfSection};
 use crate::address::LinkAddr;
 use goblin::elf::section_header::SHT_RELA;
+use serde::{Deserialize, Serialize};
 
 const MAX_RELOCATIONS: usize = 4_000_000;
 const FIRST_LOW_HALF: u8 = 20;
@@ -48,9 +49,7 @@ const UPPER_TYPES: [&str; 13] = [
 ];
 
 /// An entry's position in its RELA table.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct RelocId(pub u32);
 
 impl std::fmt::Display for RelocId {

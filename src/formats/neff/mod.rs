@@ -14,6 +14,7 @@ use crate::files::MIB;
 use crate::isa::pool::Opcode;
 use crate::target::Chip;
 use std::collections::BTreeMap;
+use strum::{Display, VariantArray};
 
 /// Of the members that are read: libraries, Pool programs and JSON, but no weights.
 const MAX_NEEDED: u64 = 128 * MIB;
@@ -53,9 +54,7 @@ pub struct Graph {
 }
 
 /// One of a NeuronCore's five engines. The GPSIMD cores belong to Pool.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::VariantArray,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, VariantArray)]
 #[strum(serialize_all = "lowercase")]
 pub enum Engine {
     Act,

@@ -8,6 +8,8 @@ mod encode;
 mod immediate;
 mod tables;
 
+use strum::{Display, EnumString, VariantArray, VariantNames};
+
 pub use bundle::{Bundle, Slot};
 pub use encode::{EncodeError, Request, Written, encode};
 pub use immediate::Immediate;
@@ -17,9 +19,7 @@ pub use tables::{Field, FormatTable, OperationRow, Pattern, SlotTable};
 pub const LONGEST: usize = 16;
 
 /// Vision Q7 chips lay out their bundles in one of two incompatible ways.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString, strum::VariantNames,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, VariantNames)]
 #[strum(ascii_case_insensitive)]
 pub enum Encoding {
     A,
@@ -65,9 +65,7 @@ pub(crate) fn mnemonics() -> impl Iterator<Item = &'static str> {
 }
 
 /// The names of the bundle formats. Each encoding has its own layout for a name.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantArray,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantArray)]
 #[strum(ascii_case_insensitive)]
 pub enum Format {
     F3,

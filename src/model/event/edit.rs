@@ -5,11 +5,10 @@ use crate::address::{Addr, CoreId};
 use crate::formats::elf::RelocId;
 use crate::isa::{AddressRegister, Line, Special};
 use crate::model::place::{RegisterName, Window};
+use serde::{Deserialize, Serialize};
 
 /// It stays the same when other edits come or go.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct EditId(pub u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]

@@ -8,8 +8,10 @@ use crate::isa::mpu::Access;
 use crate::isa::pool::Opcode;
 use crate::model::Location;
 use crate::target::{Chip, Side};
+use serde::{Deserialize, Serialize};
+use strum::Display;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Severity {
     Warning,
@@ -21,13 +23,13 @@ pub enum Severity {
 #[strum_discriminants(derive(
     PartialOrd,
     Ord,
-    strum::Display,
+    Display,
     strum::EnumString,
     strum::VariantArray,
     strum::VariantNames
 ))]
-#[strum_discriminants(derive(serde::Serialize, serde::Deserialize))]
-#[derive(serde::Serialize, serde::Deserialize)]
+#[strum_discriminants(derive(Serialize, Deserialize))]
+#[derive(Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[strum_discriminants(strum(serialize_all = "kebab-case", ascii_case_insensitive))]
 pub enum Finding {
@@ -210,7 +212,7 @@ pub enum Finding {
 }
 
 /// What is done with a value that was never set.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Usage {
     Branch,
     Address,
@@ -218,23 +220,21 @@ pub enum Usage {
 }
 
 /// An instruction on a core.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Site {
     pub core: CoreId,
     pub pc: Addr,
 }
 
 /// An access by an instruction, or by the copy that it starts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Touch {
     pub(crate) access: Access,
     pub address: Addr,
     pub(crate) is_by_dma: bool,
 }
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, strum::Display, serde::Serialize, serde::Deserialize,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[strum(serialize_all = "lowercase")]
 pub enum BudgetPart {
     Code,
@@ -242,7 +242,7 @@ pub enum BudgetPart {
     Image,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum KernelFlaw {
     OutsideCode(LinkAddr),
     NoEntry(LinkAddr),
@@ -251,7 +251,7 @@ pub enum KernelFlaw {
     PastTheList { row: u8, rows: u32 },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum StackProblem {
     /// The stack pointer fell below the limit, inside so many calls.
     Below { calls: u32 },
@@ -259,7 +259,7 @@ pub enum StackProblem {
     TooDeepForDma,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Waiter {
     pub site: Site,
     pub polled: Vec<Polled>,

@@ -4,20 +4,10 @@ use super::payload::Payload;
 use crate::address::{Addr, CoreId, Region};
 pub use crate::isa::pool::KernelId;
 use crate::model::Location;
+use strum::{Display, EnumString, VariantNames};
 
 /// A failure on purpose.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantNames,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Injection {
     StageRecord,
@@ -33,7 +23,7 @@ pub enum Injection {
     StallHeld,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, strum::VariantArray)]
 pub enum Allocation {
     #[strum(to_string = "bookkeeping record")]
     Record,
@@ -45,7 +35,7 @@ pub enum Allocation {
     Extram,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, strum::Display, strum::VariantArray)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Display, strum::VariantArray)]
 pub enum StageStep {
     #[strum(to_string = "allocate the bookkeeping record")]
     Record,
@@ -88,7 +78,7 @@ impl StageStep {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 pub enum StageReturn {
     #[strum(to_string = "0, with its result set")]
     Success,

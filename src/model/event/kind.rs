@@ -1,5 +1,7 @@
 //! The names by which users sort events: phases and kinds.
 
+use strum::{Display, EnumString, VariantArray, VariantNames};
+
 #[derive(
     Clone,
     Copy,
@@ -9,10 +11,10 @@
     Eq,
     PartialOrd,
     Ord,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantArray,
-    strum::VariantNames,
+    Display,
+    EnumString,
+    VariantArray,
+    VariantNames,
 )]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Phase {
@@ -25,17 +27,7 @@ pub enum Phase {
     Dispatch,
 }
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantArray,
-    strum::VariantNames,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantArray, VariantNames)]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Kind {
     Poison,

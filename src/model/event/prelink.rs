@@ -6,7 +6,9 @@ use crate::formats::elf::{ByteOrder, Dynamic, Rela, RelocId, Split};
 use crate::isa::flix::{self, Encoding, Format, FormatTable, Immediate};
 use crate::model::{Bank, Contents, Data, Location, Origin};
 use crate::target::{Rules, Side};
+use serde::{Deserialize, Serialize};
 use std::fmt;
+use strum::{Display, EnumString};
 
 /// The headers passed the loader's checks.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -134,85 +136,33 @@ impl Descriptor {
     }
 
     pub fn fields(&self) -> [RecordField; 15] {
-        let tags = &self.dynamic;
-        let code = Side::Code;
-        let data = Side::Data;
+        let (tags, code_at, data_at) = (
+            &self.dynamic,
+            self.code.destination(),
+            self.data.destination(),
+        );
+        let [text, init, fini] =
+            [tags.text, tags.init, tags.fini].map(|tag| self.tag(Side::Code, tag).0);
+        let [hash, symbols, strings] =
+            [tags.hash, tags.symbols, tags.strings].map(|tag| self.tag(Side::Data, tag).0);
+        let (data, rela) = (self.data.linked_at.0, self.rela_offset);
+        let (align, scratch) = (self.code.alignment, self.has_scratch.into());
         fields([
-            (
-                0x00,
-                "code destination",
-                self.code.destination().0,
-                "in the code window",
-            ),
+            (0x00, "code destination", code_at.0, "in the code window"),
             (0x04, "code p_paddr", self.code.linked_at.0, ""),
-            (
-                0x08,
-                "data destination",
-                self.data.destination().0,
-                "in the data window",
-            ),
-            (
-                0x0C,
-                "data p_paddr",
-                self.data.linked_at.0,
-                "the window boundary",
-            ),
+            (0x08, "data destination", data_at.0, "in the data window"),
+            (0x0C, "data p_paddr", data, "the window boundary"),
             (0x10, "start symbol", self.start().0, "e_entry + code delta"),
-            (
-                0x14,
-                "text address",
-                self.tag(code, tags.text).0,
-                "tag 0x70000002 + code delta",
-            ),
-            (
-                0x18,
-                "init",
-                self.tag(code, tags.init).0,
-                "DT_INIT + code delta",
-            ),
-            (
-                0x1C,
-                "fini",
-                self.tag(code, tags.fini).0,
-                "DT_FINI + code delta",
-            ),
-            (
-                0x20,
-                "RELA table",
-                self.rela_offset,
-                "DT_RELA, as a file offset",
-            ),
+            (0x14, "text address", text, "tag 0x70000002 + code delta"),
+            (0x18, "init", init, "DT_INIT + code delta"),
+            (0x1C, "fini", fini, "DT_FINI + code delta"),
+            (0x20, "RELA table", rela, "DT_RELA, as a file offset"),
             (0x28, "relocations", self.relocations(), "DT_RELASZ / 12"),
-            (
-                0x2C,
-                "hash table",
-                self.tag(data, tags.hash).0,
-                "DT_HASH + data delta",
-            ),
-            (
-                0x30,
-                "symbol table",
-                self.tag(data, tags.symbols).0,
-                "DT_SYMTAB + data delta",
-            ),
-            (
-                0x34,
-                "string table",
-                self.tag(data, tags.strings).0,
-                "DT_STRTAB + data delta",
-            ),
-            (
-                0x38,
-                "align",
-                self.code.alignment,
-                "the largest sh_addralign",
-            ),
-            (
-                0x3C,
-                "scratch flag",
-                self.has_scratch.into(),
-                "1 turns the bias on",
-            ),
+            (0x2C, "hash table", hash, "DT_HASH + data delta"),
+            (0x30, "symbol table", symbols, "DT_SYMTAB + data delta"),
+            (0x34, "string table", strings, "DT_STRTAB + data delta"),
+            (0x38, "align", align, "the largest sh_addralign"),
+            (0x3C, "scratch flag", scratch, "1 turns the bias on"),
         ])
     }
 }
@@ -225,17 +175,7 @@ pub struct SegmentWrite {
 }
 
 /// Which of a relocation's two addresses a decision is about.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    strum::Display,
-    strum::EnumString,
-    serde::Serialize,
-    serde::Deserialize,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Purpose {
     Site,
@@ -265,9 +205,7 @@ impl Decision {
     }
 }
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, strum::Display, serde::Serialize, serde::Deserialize,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[strum(serialize_all = "lowercase")]
 pub enum Half {
     Low,
@@ -416,7 +354,7 @@ pub enum Route {
     Dma,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum ImagePart {
     Header,

@@ -8,6 +8,7 @@ use crate::recipe::EditOption;
 use crate::run::{self, Recipe, Recording, RunError};
 use crate::search::Query;
 use crate::session::error::Result;
+use crate::timeline::visit;
 use crate::timeline::{Direction, Timeline};
 use std::time::Duration;
 
@@ -269,9 +270,8 @@ pub(crate) fn matches_before(
     index: EventIndex,
 ) -> Result<u64, crate::trace::TraceError> {
     let mut count = 0_u64;
-    crate::timeline::for_each(timeline, wanted, index.past(), |_, _| {
+    visit(timeline, wanted, index.past(), |_, _| {
         count += 1;
-        Ok::<_, crate::trace::TraceError>(())
     })?;
     Ok(count.saturating_sub(1))
 }

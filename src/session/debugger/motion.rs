@@ -8,6 +8,7 @@ use crate::session::error::Result;
 use crate::session::lines;
 use crate::session::rows::Outline;
 use crate::session::stepping::{self, Stride};
+use crate::timeline::visit;
 use crate::timeline::{self, Direction, Probe, Timeline, first_match};
 use crate::trace::TraceError;
 
@@ -254,12 +255,11 @@ impl Search {
                 let whole = timeline.whole()?;
                 let mut found = None;
                 let mut seen = 0;
-                timeline::for_each(&whole, wanted, whole.events(), |index, _| {
+                visit(&whole, wanted, whole.events(), |index, _| {
                     if seen <= earlier {
                         found = Some(index);
                     }
                     seen += 1;
-                    Ok::<_, TraceError>(())
                 })?;
                 return of_match(wanted, found);
             }

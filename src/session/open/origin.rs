@@ -1,8 +1,10 @@
 //! Where a run came from: enough to make it again, or to say how.
 
-use super::RunArgs;
+use super::contents::OpenedFile;
+use super::{RunArgs, RunDepth, Subject};
 use crate::model::EditId;
 use crate::run::{DEFAULT_MAX_STEPS, Recipe};
+use crate::session::error::Result;
 use crate::text;
 use std::path::PathBuf;
 use std::time::SystemTime;
@@ -40,6 +42,19 @@ fn quoted(word: &str) -> String {
         word.into()
     } else {
         format!("'{}'", text::printable(word).replace('\'', r"'\''"))
+    }
+}
+
+impl RunArgs {
+    /// The whole run of `file`, which has been opened as `contents`, and where that run comes from.
+    pub fn traced_subject(
+        &self,
+        file: Option<PathBuf>,
+        contents: Option<OpenedFile>,
+    ) -> Result<(Subject, Provenance)> {
+        let stored = contents.as_ref().and_then(OpenedFile::stored_recipe);
+        let provenance = Provenance::new(file, self.clone(), stored);
+        Ok((self.subject_of(contents, RunDepth::Whole)?, provenance))
     }
 }
 

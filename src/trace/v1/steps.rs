@@ -69,40 +69,29 @@ fn effects_of(
         *window_base = *window_base & !7 | window_base.wrapping_add(panes) & 7;
         *window_base
     };
+    let set = |value| Effect::Set { register, value };
+    let load = |width| Effect::Load {
+        register,
+        width,
+        sharing,
+        address,
+        value,
+    };
+    let store = |width| Effect::Store {
+        width,
+        sharing,
+        address,
+        value,
+    };
+    let written = special.map(|special| Effect::Special { special, value });
     let list: &[Effect] = match tag {
         0 => &[],
-        1 => &[Effect::Set { register, value }],
-        2 => &[Effect::Load {
-            register,
-            width: width?,
-            sharing,
-            address,
-            value,
-        }],
-        3 => &[Effect::Store {
-            width: width?,
-            sharing,
-            address,
-            value,
-        }],
-        4 => &[Effect::Special {
-            special: special?,
-            value,
-        }],
-        5 => &[
-            Effect::Special {
-                special: special?,
-                value,
-            },
-            Effect::Set {
-                register,
-                value: second,
-            },
-        ],
-        6 => &[Effect::Implicit {
-            special: special?,
-            value,
-        }],
+        1 => &[set(value)],
+        2 => &[load(width?)],
+        3 => &[store(width?)],
+        4 => &[written?],
+        5 => &[written?, set(second)],
+        6 => &[special.map(|special| Effect::Implicit { special, value })?],
         7 => &[Effect::Loop {
             count: value,
             end: address,
@@ -122,25 +111,8 @@ fn effects_of(
             address: second,
         }],
         12 => &[Effect::Cache { address }],
-        13 => &[
-            Effect::Load {
-                register,
-                width: 4,
-                sharing,
-                address,
-                value,
-            },
-            Effect::Arm { address },
-        ],
-        14 => &[
-            Effect::Store {
-                width: 4,
-                sharing,
-                address,
-                value,
-            },
-            Effect::Disarm,
-        ],
+        13 => &[load(4), Effect::Arm { address }],
+        14 => &[store(4), Effect::Disarm],
         15 => &[Effect::Disarm],
         _ => return None,
     };

@@ -46,56 +46,33 @@ struct Row<'a> {
 
 impl Variables {
     fn rows<'a>(&self, context: &Context<'a>, debugger: &Debugger) -> Vec<Row<'a>> {
-        let root = |name: &str, is_added| Row {
-            key: Key {
-                expression: name.into(),
-                depth: 0,
-            },
-            label: name.into(),
-            value: context.value_of(name).map_err(|error| error.to_string()),
+        let row = |expression, depth, label, value, is_added| Row {
+            key: Key { expression, depth },
+            label,
+            value,
             is_added,
         };
-        let added = debugger
-            .marks
-            .displays
-            .iter()
-            .map(|typed| root(typed, true));
-        let mut open: Vec<_> = added
-            .chain(
-                context
-                    .local_names()
-                    .into_iter()
-                    .map(|name| root(name, false)),
-            )
-            .rev()
-            .collect();
+        let root = |name: &str, is_added| {
+            let value = context.value_of(name).map_err(|error| error.to_string());
+            row(name.into(), 0, name.into(), value, is_added)
+        };
+        let added = debugger.marks.displays.iter().map(|own| root(own, true));
+        let locals = context.local_names().into_iter();
+        let mut open = Vec::from_iter(added.chain(locals.map(|name| root(name, false))).rev());
         let mut rows = Vec::new();
-        while let Some(row) = open.pop().filter(|_| rows.len() < MOST_ROWS) {
-            if let Ok(value) = &row.value
-                && self.unfolded.contains(&row.key)
+        while let Some(outer) = open.pop().filter(|_| rows.len() < MOST_ROWS) {
+            if let Ok(value) = &outer.value
+                && self.unfolded.contains(&outer.key)
             {
-                let inner = |Part {
-                                 label,
-                                 expression,
-                                 value,
-                             }| Row {
-                    key: Key {
-                        expression,
-                        depth: row.key.depth + 1,
-                    },
-                    label,
-                    value: Ok(value),
-                    is_added: false,
-                };
-                open.extend(
-                    context
-                        .parts(value, &row.key.expression)
-                        .into_iter()
-                        .rev()
-                        .map(inner),
+                let (parts, depth) = (
+                    context.parts(value, &outer.key.expression),
+                    outer.key.depth + 1,
                 );
+                let inner =
+                    |own: Part<'a>| row(own.expression, depth, own.label, Ok(own.value), false);
+                open.extend(parts.into_iter().rev().map(inner));
             }
-            rows.push(row);
+            rows.push(outer);
         }
         rows
     }
