@@ -13,7 +13,7 @@ const CONTEXT: u64 = 3;
 pub const GUTTER: usize = 12;
 
 pub struct Pair {
-    /// `None` for the names of the runs.
+    /// The number of the events compared, or `None` for the row that names the runs.
     pub index: Option<EventIndex>,
     /// The two columns, which may take several lines.
     pub lines: Vec<String>,
@@ -146,8 +146,8 @@ fn finer_fields(event: &Event) -> Vec<(String, u32)> {
     }
 }
 
-/// What two builds did differently, with the last write on each side. Also whether there is any
-/// such thing.
+/// Describes what two builds did differently, with the last write on each side. The flag says
+/// whether they differ at all.
 pub fn behaviour(runs: [&Timeline; 2]) -> Result<(Vec<String>, bool), TraceError> {
     const MOST_LISTED: usize = 50;
     let q7dbg::analysis::Behaviour {

@@ -186,7 +186,7 @@ pub fn code_address(event: &Event) -> Option<Addr> {
     }
 }
 
-/// `function`, `file` and `line`, where DWARF has them.
+/// The keys `function`, `file` and `line` for the code at `pc`, where DWARF has them.
 pub fn source_at(pc: Addr, symbols: &Symbols) -> Map<String, Value> {
     let keys = |line: &q7dbg::program::dwarf::SourceLine| {
         [

@@ -24,12 +24,12 @@ use std::process::ExitCode;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    // Before the session starts, so that its panic hook runs first and restores the terminal for
-    // this one.
+    // This is installed before the session starts, so that the session's panic hook runs first and
+    // restores the terminal for this one.
     if let Err(error) = color_eyre::install() {
         streams::note(error);
     }
-    // With this signal caught, a limit on a file's size is an error from the write, like a full disk.
+    // Catching this signal turns a file size limit into an error from the write, like a full disk.
     if let Err(error) = signal_hook::flag::register(
         signal_hook::consts::SIGXFSZ,
         std::sync::Arc::<std::sync::atomic::AtomicBool>::default(),

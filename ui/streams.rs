@@ -2,13 +2,13 @@
 
 use std::io::{self, BufWriter, Write};
 
-/// A line on standard error. If that is closed there is nobody to tell.
+/// Writes a line to standard error. A failure is ignored, since there is nobody left to tell.
 pub fn note(message: impl std::fmt::Display) {
     _ = writeln!(io::stderr(), "{message}");
 }
 
-/// Standard output. A closed pipe ends the output of a command that gives a verdict, but not the
-/// command.
+/// Standard output. If the pipe closes, a command that gives a verdict loses its output but still
+/// runs to its end.
 pub struct Stdout {
     pub outlives_its_reader: bool,
 }

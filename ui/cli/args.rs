@@ -27,7 +27,7 @@ impl FileArgs {
         self.run.inputs(self.file.as_deref())
     }
 
-    /// It replaces none of the files that `subject` was made from.
+    /// Creates the output at `path`, which may not replace a file that `subject` was made from.
     pub fn output(&self, path: &Path, subject: &Subject) -> Result<Output> {
         let inputs = self.inputs();
         Ok(output::create(
@@ -38,7 +38,7 @@ impl FileArgs {
         )?)
     }
 
-    /// Reads the file, once, since it may be a pipe.
+    /// Opens the subject and says where it came from. The file may be a pipe, so it is read once.
     pub fn with_origin(&self) -> Result<(Subject, Provenance)> {
         let contents = self.file.as_deref().map(q7dbg::session::read).transpose()?;
         Ok(self.run.traced_subject(self.file.clone(), contents)?)
@@ -51,7 +51,7 @@ impl FileArgs {
     }
 }
 
-/// The whole run, with a progress bar while it records and a word if its trace is not whole.
+/// Returns the whole run, showing a progress bar while it records and a note if it is incomplete.
 pub fn finished(mut subject: Subject) -> Result<Timeline> {
     report::remark(&mut subject);
     let timeline = match subject {
@@ -119,7 +119,7 @@ impl SourceArgs {
     }
 }
 
-/// For a command that takes `[FILE] WORD`, where firmware may stand in for the file.
+/// Splits `[FILE] WORD` into its parts. The file may be left out when firmware is given.
 pub fn file_and_word(words: &[OsString], run: RunArgs) -> Option<(FileArgs, String)> {
     let (file, word) = match words {
         [word] if run.has_firmware() => (None, word),

@@ -41,7 +41,7 @@ impl Args {
         match asm::assemble(&text::path(&self.source), &source, &self.defsym) {
             Ok(elf) => Ok(files::write(&self.output, &elf, &[self.source]).map(|()| Exit::Fine)?),
             Err(problems) => {
-                // Without our name in front, so that editors can jump to the place.
+                // The problems have no `q7dbg:` in front, so that editors can jump to the place.
                 note(problems);
                 Ok(Exit::CouldNotRun)
             }

@@ -27,12 +27,12 @@ pub struct Args {
     json: bool,
 }
 
-/// In lower-case hex.
+/// The SHA-256 digest of `bytes`, in lower-case hex.
 fn sha256(bytes: &[u8]) -> String {
     text::hex_bytes(&Sha256::digest(bytes)).replace(' ', "")
 }
 
-/// By number, since a NEFF's own path for it may lead anywhere.
+/// Names a blob's file by its number, since a NEFF's own path for it may lead anywhere.
 fn blob_file((number, bytes): (usize, &[u8])) -> (String, &[u8]) {
     (format!("blob-{number}.elf"), bytes)
 }

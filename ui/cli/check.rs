@@ -41,7 +41,7 @@ enum Part<'a> {
 }
 
 impl Part<'_> {
-    /// What follows the file's name.
+    /// The text that follows the file's name to identify this part.
     fn label(self) -> String {
         match self {
             Self::Blob(_, number) => format!(" blob {number}"),
@@ -86,7 +86,7 @@ impl Part<'_> {
     }
 }
 
-/// One part that cannot be checked does not hide the others.
+/// Checks every part and returns the worst exit code. An error in one does not hide the others.
 fn worst<T>(
     parts: impl IntoIterator<Item = T>,
     out: &mut Out,
@@ -285,7 +285,7 @@ impl Args {
             })),
         ];
         start_json(file, keys.into_iter().flatten(), out)?;
-        // Streamed, because there can be one for each relocation.
+        // The findings are streamed, because there can be one for each relocation.
         let mut separator = "";
         let mut write = |finding: Value| {
             write!(
@@ -318,7 +318,7 @@ impl Args {
     }
 }
 
-/// Writes a line's object with the keys of all `objects`, up to its first finding.
+/// Starts a line's JSON object: the file, the keys of all `objects`, and the opening of `findings`.
 fn start_json(
     file: &Path,
     objects: impl IntoIterator<Item = Value>,

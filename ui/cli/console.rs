@@ -10,7 +10,7 @@ use q7dbg::text;
 use q7dbg::timeline::{self, Timeline};
 use std::io::{self, Write};
 
-/// A core that leaves its line open keeps the others waiting for at most so many bytes.
+/// How many bytes a core's output may pile up while another core leaves its line unfinished.
 const MOST_HELD: usize = 4096;
 
 #[derive(Default)]
@@ -62,7 +62,7 @@ impl Lines {
     }
 }
 
-/// Follows the run to its end, and gives all of it.
+/// Prints the console while the run records, and returns the whole run once it ends.
 pub fn follow(mut timeline: Timeline, out: &mut Out) -> Result<Timeline> {
     let mut from = EventIndex::FIRST;
     let mut lines = Lines::default();
@@ -89,7 +89,7 @@ pub fn follow(mut timeline: Timeline, out: &mut Out) -> Result<Timeline> {
     Ok(timeline)
 }
 
-/// Runs to the end and keeps nothing.
+/// Runs to the end and prints the console, without keeping a trace.
 pub fn skim(recipe: Recipe, out: &mut Out) -> Result<Timeline> {
     let mut lines = Lines::default();
     let timeline = recipe.skim(|outputs| -> Result<()> {

@@ -12,7 +12,7 @@ use q7dbg::{analysis, text};
 use serde_json::json;
 use std::io::{self, Write};
 
-/// Where an item's text starts, and so where the lines about it do.
+/// The column at which an item's text starts. The lines about the item start there too.
 const TEXT_COLUMN: usize = 25;
 const MOST_BYTES_SHOWN: usize = 16;
 
@@ -121,7 +121,7 @@ impl Args {
     }
 }
 
-/// For each program, the functions that `word` names.
+/// Finds the functions that `word` names, in one list for each program.
 fn functions(programs: &[Program], word: &str) -> Result<Vec<Vec<Function>>> {
     let found: Vec<_> = programs
         .iter()

@@ -9,7 +9,7 @@ use q7dbg::timeline::Timeline;
 use q7dbg::trace::{Ending, TraceError};
 use std::io;
 
-/// Ordered by how bad they are.
+/// How a command ends. The variants are ordered from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exit {
     Fine,

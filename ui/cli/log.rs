@@ -97,7 +97,8 @@ struct Printer<'a> {
     boot_steps: Arc<BootSteps>,
     is_json: bool,
     width: usize,
-    /// An event's asides have its number, and its bookmarks are printed once.
+    /// The number of the last line. An event's asides share its number, and this keeps its
+    /// bookmarks from being printed again for each.
     last: Option<EventIndex>,
 }
 

@@ -4,7 +4,7 @@ use clap::{Arg, Command};
 use color_eyre::eyre::Result;
 use std::io::Write;
 
-/// These say what every user needs. The man page names the others.
+/// The pages that every user needs, which the man page includes whole. It only names the others.
 const WHOLE_PAGES: [&str; 3] = ["commands", "session", "queries"];
 
 const ENVIRONMENT: &str = "# Environment
@@ -27,7 +27,8 @@ const ENVIRONMENT: &str = "# Environment
 #[command(after_help = "Examples:\n  q7dbg man > ~/.local/share/man/man1/q7dbg.1")]
 pub struct Args {}
 
-/// What an example does goes above it, so that both fit a narrow page.
+/// Lays out a paragraph of help. An example's purpose goes above it, so that both fit a
+/// narrow page.
 fn remark(paragraph: &str) -> Block {
     let example = |line: &str| match line.trim().split_once("   ") {
         Some((command, purpose)) => format!("# {}\n{command}\n", purpose.trim()),
@@ -39,7 +40,8 @@ fn remark(paragraph: &str) -> Block {
     }
 }
 
-/// Without the options for a run, which many commands share and the manual lists once.
+/// A command's usage. It omits the run options, which many commands share and the
+/// manual lists once.
 fn usage(command: &Command) -> Vec<Block> {
     let is_own = |argument: &&Arg| {
         argument.get_help_heading().is_none()

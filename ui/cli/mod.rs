@@ -142,7 +142,8 @@ impl Cli {
             Command::Help(args) => args.run(Self::command(), out),
             Command::Man(args) => args.run(Self::command(), out),
             Command::Completions { shell } => {
-                // Into memory first: the generator panics when it cannot write.
+                // The script is written to memory first, because the generator panics
+                // when it cannot write.
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Self::command(), "q7dbg", &mut script);
                 Ok(out.write_all(&script).map(|()| Exit::Fine)?)

@@ -36,8 +36,8 @@ impl Drop for Bar {
     }
 }
 
-/// Waits for a recording, and stops it once `interrupted` says so. The bar's end is the step limit
-/// of the cores so far.
+/// Waits for a recording, and stops it once `interrupted` says so. The bar ends at the step limit,
+/// and grows by that limit again whenever the cores together pass its end.
 pub fn finish(
     recording: Recording,
     interrupted: impl Fn() -> bool,

@@ -50,7 +50,8 @@ pub fn hints(query: &Query) {
         .for_each(|hint| note(format_args!("q7dbg: {hint}")));
 }
 
-/// After a search. A condition that never had a value has shown nothing, and so is an error.
+/// Reports a condition that a search could not always evaluate. One that never had a value has
+/// shown nothing, and so is an error.
 pub fn unevaluated(query: &Query) -> Result<(), Unevaluated> {
     match query.unevaluated() {
         Some(remark) if remark.is_always => Err(remark),
@@ -65,7 +66,7 @@ pub fn unevaluated(query: &Query) -> Result<(), Unevaluated> {
 
 pub fn link_address_hint(word: &str, timeline: &Timeline) {
     let symbols = timeline.symbols();
-    // A word that cannot be read has the hint in its error.
+    // If the word cannot be parsed, its error already carries the hint.
     if let Some(hint) = expr::parse_range(word, symbols)
         .ok()
         .and(expr::link_address_hint(word, symbols))
@@ -74,8 +75,8 @@ pub fn link_address_hint(word: &str, timeline: &Timeline) {
     }
 }
 
-/// What a command that answers a question must still say: that the run did not get as far as it was
-/// meant to.
+/// Warns if the run did not get as far as it was meant to, which a command must say even when it
+/// only answers a question.
 pub fn early_stops(timeline: &Timeline) -> Result<(), TraceError> {
     let on_device = timeline.phase(Phase::Prelink).end.until(timeline.end());
     match Problems::among(timeline, on_device, MOST_LISTED) {
@@ -228,12 +229,12 @@ fn named_kernels(timeline: &Timeline) -> Result<Vec<String>, TraceError> {
     .concat())
 }
 
-/// All that went wrong in the whole run.
+/// Describes everything that went wrong in the whole run.
 pub fn all_problems(timeline: &Timeline) -> Result<Vec<String>, TraceError> {
     with_kernels(timeline, problems(timeline, timeline.events())?)
 }
 
-/// The same with the findings of the analyses.
+/// Describes everything that went wrong in the whole run, including what the analyses find.
 pub fn analysed_problems(timeline: &Timeline) -> Result<Vec<String>, TraceError> {
     with_kernels(
         timeline,
@@ -281,7 +282,7 @@ pub fn dwarf_gaps(program: &q7dbg::program::Program) {
         .for_each(|sentence| note(format_args!("q7dbg: {sentence}")));
 }
 
-/// With the findings of the analyses, which count as warnings.
+/// The run's outcome, with the findings of the analyses counted as warnings.
 pub fn analysed_outcome(timeline: &Timeline) -> Result<Outcome, TraceError> {
     let found = super::progress::reading("checking locals", timeline, |timeline| {
         q7dbg::analysis::findings(timeline, timeline.events())

@@ -39,7 +39,8 @@ impl Args {
         let has_assertions = !(self.expect.is_empty() && self.fail_on.is_empty());
         let (so_far, recording) = match subject {
             Subject::Trace(timeline) => (timeline, None),
-            // Assertions and analyses may read every instruction, and then recording is quicker.
+            // Skim only if no assertion or analysis may read every instruction: if one does,
+            // recording is quicker.
             Subject::Recipe {
                 recipe, past: None, ..
             } if !has_assertions && !Symbols::of(&recipe).program().has_dwarf() => {
@@ -107,8 +108,8 @@ fn first_match(timeline: &Timeline, wanted: &Query) -> Result<Option<EventIndex>
     Ok(found)
 }
 
-/// Says whether every expectation is met. Shows the first offending event, also of a run that fails
-/// by itself.
+/// Says whether every expectation is met. It shows the first offending event, even when that is the
+/// run's own failure.
 fn assert(
     timeline: &Timeline,
     expected: &[Query],
@@ -178,7 +179,7 @@ fn assert(
     Ok(is_met)
 }
 
-/// For a host library's firmware: the steps of its boot, and how many cores were claimed.
+/// Sums up the boot of a host library's firmware: its steps, and how many cores were claimed.
 fn boot_summary(timeline: &Timeline) -> Result<Option<String>> {
     if !timeline.recipe().options.shipped.firmware {
         return Ok(None);
@@ -201,7 +202,7 @@ fn boot_summary(timeline: &Timeline) -> Result<Option<String>> {
     )))
 }
 
-/// Where the user's own firmware came to rest, which is no problem and so is not among them.
+/// Says where the user's own firmware came to rest. That is normal, so the problems do not list it.
 fn quiet_endings(timeline: &Timeline) -> Result<Vec<String>> {
     if timeline
         .recipe()

@@ -116,7 +116,7 @@ fn print_json(out: &mut Out, chain: &Chain, timeline: &Timeline) -> Result<()> {
     Ok(())
 }
 
-/// What to give this command to ask `question`.
+/// The arguments with which this command would ask `question`.
 fn arguments_for(question: Question) -> Option<String> {
     let Question::Place { place, core, next } = question else {
         return None;

@@ -7,7 +7,7 @@ use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 pub enum Phrase {
     Plain(String),
     Strong(String),
-    /// What is typed or printed.
+    /// Text that the user types or the program prints.
     Literal(String),
 }
 
@@ -23,7 +23,7 @@ pub enum Block {
         text: Prose,
     },
     Verbatim(String),
-    /// The first row names the columns.
+    /// A table, whose first row names the columns.
     Table(Vec<Vec<Prose>>),
 }
 
@@ -32,7 +32,7 @@ impl Prose {
         Self(vec![Phrase::Plain(text.to_string())])
     }
 
-    /// Of text that has literals between backticks, and no other markup.
+    /// Parses text that has literals between backticks, and no other markup.
     pub fn quoting(text: &str) -> Self {
         let sorts = [Phrase::Plain, Phrase::Literal].into_iter().cycle();
         Self(
@@ -47,7 +47,8 @@ impl Prose {
         Self(vec![Phrase::Literal(text.to_string())])
     }
 
-    /// Among other words a literal keeps its quotes, since nothing else sets it off.
+    /// The prose as plain text. A literal among words keeps its backticks, as nothing
+    /// else marks it.
     pub fn text(&self) -> String {
         let has_words = self.0.iter().any(
             |phrase| matches!(phrase, Phrase::Plain(text) if text.contains(char::is_alphabetic)),
@@ -65,7 +66,7 @@ struct Reader {
     blocks: Vec<Block>,
     prose: Prose,
     rows: Vec<Vec<Prose>>,
-    /// Of the next item, in a numbered list.
+    /// The number of the next item, while a numbered list is being read.
     number: Option<u64>,
     is_in_item: bool,
     is_strong: bool,

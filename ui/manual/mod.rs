@@ -15,7 +15,7 @@ pub struct Page {
 
 macro_rules! pages {
     ($($topic:literal),*) => {
-        /// In the order in which they are best read.
+        /// The manual's pages, in the order in which they are best read.
         pub const PAGES: &[Page] = &[
             $(Page { topic: $topic, markdown: include_str!(concat!("../../docs/", $topic, ".md")) },)*
             Page { topic: "changelog", markdown: include_str!("../../CHANGELOG.md") },
@@ -48,7 +48,7 @@ pages!(
 );
 
 impl Page {
-    /// By its topic or its file's name.
+    /// Finds a page by its topic or its file's name.
     pub fn named(name: &str) -> Option<&'static Self> {
         let file = name.rsplit('/').next().unwrap_or(name).to_lowercase();
         let topic = file.trim_end_matches(".md");

@@ -6,7 +6,8 @@ use textwrap::{Options, WordSeparator, WordSplitter};
 
 const GAP: &str = "  ";
 
-/// Breaks at spaces alone: hyphens and slashes are inside names and options.
+/// Options for wrapping at spaces alone, because hyphens and slashes occur inside names
+/// and options.
 fn wrapping<'a>(width: usize) -> Options<'a> {
     Options::new(width)
         .word_splitter(WordSplitter::NoHyphenation)
@@ -17,7 +18,7 @@ fn underlined(text: &str, rule: &str) -> String {
     format!("{text}\n{}", rule.repeat(display_width(text)))
 }
 
-/// Takes from the widest column until all fit, but breaks no word.
+/// Chooses each column's width, narrowing the widest until all fit but breaking no word.
 fn column_widths(rows: &[Vec<String>], room: usize) -> Vec<usize> {
     let widest = |column: usize, measure: fn(&str) -> usize| {
         rows.iter()

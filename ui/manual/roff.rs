@@ -13,7 +13,7 @@ fn inlines(prose: &Prose) -> Vec<Inline> {
     prose.0.iter().map(inline).collect()
 }
 
-/// Each row is a paragraph under its first cell. Cells after the second say which column they are.
+/// Writes each row as a paragraph under its first cell. Cells after the second name their column.
 fn table(page: &mut Roff, rows: &[Vec<Prose>]) {
     let Some((names, rows)) = rows.split_first() else {
         return;

@@ -3,7 +3,7 @@
 
 macro_rules! actions {
     ($($group:literal { $($action:ident $keys:literal $help:literal,)* })*) => {
-        /// In a config file an action is named in kebab case, such as `step-back`.
+        /// Something that a key can do. A config file names it in kebab case, such as `step-back`.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Deserialize, strum::Display)]
         #[serde(rename_all = "kebab-case")]
         #[strum(serialize_all = "kebab-case")]
@@ -18,7 +18,7 @@ macro_rules! actions {
 pub struct Entry {
     pub action: Action,
     pub group: &'static str,
-    /// Separated by spaces.
+    /// The default keys, separated by spaces.
     pub keys: &'static str,
     pub help: &'static str,
 }

@@ -15,7 +15,7 @@ use q7dbg::model::event::Event;
 use q7dbg::session::{Motion, Stride};
 use q7dbg::timeline::Direction::{self, Backward, Forward};
 
-/// These have keys that work wherever the focus is.
+/// The panes whose keys work wherever the focus is.
 const ALWAYS_LISTENING: [PaneId; 3] = [PaneId::Events, PaneId::Hex, PaneId::Listing];
 
 /// Deals with the actions that need the key or the settings, and offers the others to the panes.
@@ -189,7 +189,7 @@ fn change(state: &mut State, action: Action) -> Result<()> {
     Ok(())
 }
 
-/// A query for what is selected, or for events like this one.
+/// A query to suggest as a breakpoint: one for what is selected, or else for events like this one.
 fn suggested_breakpoint(state: &State) -> Option<String> {
     let own = state
         .panes
@@ -216,7 +216,7 @@ fn quit(state: &mut State, settings: &Settings) {
     ));
 }
 
-/// Each press undoes one thing, the most fleeting first.
+/// Undoes one thing for each press of the key, starting with the most temporary.
 fn clear_one_thing(state: &mut State) {
     if std::mem::take(&mut state.arrangement.is_maximised) {
         return;

@@ -13,10 +13,10 @@ pub enum Task {
     RunningKernel,
 }
 
-/// Panes that are tabs of one slot, and its share of the height.
+/// One slot of a column: its share of the height, and the panes that are its tabs.
 pub struct Part(pub u16, pub &'static [PaneId]);
 
-/// Two columns, or one if `right` is empty.
+/// A horizontal band of the screen, with two columns, or one if `right` is empty.
 pub struct Band {
     pub share: u16,
     pub left: &'static [Part],
@@ -127,7 +127,7 @@ impl Task {
         }
     }
 
-    /// The first matter most.
+    /// The keys to suggest during this activity, the most important first.
     pub fn hints(self) -> &'static [Hint] {
         match self {
             Self::Loading | Self::Hosting => &[

@@ -20,7 +20,7 @@ pub struct App {
     browser: Option<Browser>,
     /// Keys and pastes that came while a search was running, to be taken when it ends.
     typed_ahead: VecDeque<Typed>,
-    /// A session that was left without a question, and may have unsaved work.
+    /// A session that the user left without being asked to confirm. It may have unsaved work.
     abandoned: Option<State>,
     pub(super) wants_to_suspend: bool,
 }
@@ -95,7 +95,7 @@ impl App {
         }
     }
 
-    /// Says whether the screen may have changed.
+    /// Handles an event from the terminal, and says whether the screen may have changed.
     pub fn handle(&mut self, event: Event) -> bool {
         match (event, &mut self.session) {
             (Event::Key(key), _) if key.kind != KeyEventKind::Release => self.key(key.into()),
@@ -122,7 +122,7 @@ impl App {
                     .and_then(|browser| browser.list.as_mut());
                 return list.is_some_and(|list| list.paste(text.trim()));
             }
-            // The user may come back from a rebuild.
+            // Redraw when the focus returns too, since the user may be coming back from a rebuild.
             (Event::Resize(..) | Event::FocusGained, _) => {}
             _ => return false,
         }
@@ -130,7 +130,7 @@ impl App {
     }
 
     pub(super) fn key(&mut self, key: Key) {
-        // In a prompt a letter is a letter, whatever it is bound to.
+        // A letter typed into a prompt is text, whatever action it is bound to.
         let is_typed = key.modifiers.is_empty() && self.session.as_ref().is_some_and(is_typing);
         let action = self.settings.keymap.action(key).filter(|_| !is_typed);
         if action == Some(Action::Suspend) {

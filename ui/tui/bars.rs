@@ -28,7 +28,7 @@ pub fn title(state: &State, settings: &Settings, area: Rect, buffer: &mut Buffer
         theme.dim(format!("/{}", timeline.last()))
     ];
     let mut add = |ink, text: String| right.extend(["  ".into(), theme.paint(ink, text)]);
-    // The timeline shows the phase too.
+    // A crowded bar leaves out the phase, which the timeline shows too.
     let is_crowded =
         area.width < 100 && (outcome.edits > 0 || outcome.unfinished > 0 && outcome.warnings > 0);
     if let Some(moment) = state.debugger().moment().ok().filter(|_| !is_crowded) {
@@ -70,7 +70,8 @@ pub fn title(state: &State, settings: &Settings, area: Rect, buffer: &mut Buffer
 
     let subject = timeline.recipe().subject();
     let left_width = area.width.saturating_sub(right.width() as u16);
-    // The program's name gives way to the file's, and that to the target's.
+    // When room is short, the program's name goes first, then the file's is cut to fit
+    // the target's.
     let branch = if state.session.branches().count() == 1 {
         timeline.target().name.clone()
     } else {
@@ -196,7 +197,7 @@ pub fn keys(hints: &[Hint], settings: &Settings, area: Rect, buffer: &mut Buffer
     put(&[shown.into_iter().flatten().collect()], area, buffer);
 }
 
-/// Takes as many rows at the bottom of `area` as it needs.
+/// Draws a notice, in as many rows at the bottom of `area` as it needs.
 pub fn notice(notice: &Notice, theme: &Theme, area: Rect, buffer: &mut Buffer) {
     let lines = prose(
         theme,

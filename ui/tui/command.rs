@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use strum::{Display, EnumIter, EnumMessage, EnumString, IntoEnumIterator};
 
-/// Each variant's message is its line in the help.
+/// A command of the `:` line. Each variant's message is its line in the help.
 #[derive(Clone, Copy, Debug, PartialEq, Display, EnumString, EnumIter, EnumMessage)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Command {

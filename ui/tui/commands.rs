@@ -181,7 +181,7 @@ fn run(
     Ok(Request::Nothing)
 }
 
-/// If `typed` may be a link address, says so, whether or not something was found there.
+/// Adds a hint if `typed` may be a link address, whether or not something was found there.
 fn with_link_hint<T>(
     state: &mut State,
     typed: &str,

@@ -8,7 +8,7 @@ use q7dbg::session::Debugger;
 use q7dbg::{search, text};
 use strum::IntoEnumIterator;
 
-/// All that lies in the folder that `partial` is in.
+/// The paths of everything in the folder that the half-typed path `partial` is in.
 fn paths(partial: &str) -> Vec<String> {
     let folder = &partial[..partial.rfind('/').map_or(0, |slash| slash + 1)];
     let Ok(entries) = std::fs::read_dir(path_of(if folder.is_empty() { "." } else { folder }))

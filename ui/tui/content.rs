@@ -71,17 +71,17 @@ pub enum ClickTarget {
 #[derive(Default)]
 pub struct Content {
     pub title: String,
-    /// Shown at the right of the frame, where there is room.
+    /// A remark that is shown at the right of the frame, if there is room.
     pub note: String,
     pub lines: Lines,
-    /// How many lines it would need to show all; `None` for a pane that never ends.
+    /// How many lines the pane needs to show everything, or `None` for a pane that never ends.
     pub wanted: Option<usize>,
-    /// Relative to the pane's first line.
+    /// The areas that can be clicked, relative to the pane's first line.
     pub targets: Vec<(Rect, ClickTarget)>,
 }
 
 impl Content {
-    /// Its targets on the screen, once its lines are drawn in `area`.
+    /// The click targets in screen coordinates, for content that is drawn in `area`.
     pub fn targets_in(&self, area: Rect) -> impl Iterator<Item = (Rect, ClickTarget)> {
         let place = move |part: Rect| {
             Rect {
@@ -95,19 +95,19 @@ impl Content {
             .iter()
             .map(move |&(part, target)| (place(part), target))
     }
-    /// Makes the line that is pushed next a target.
+    /// Makes the next line that is pushed a click target.
     pub fn push_target(&mut self, target: ClickTarget) {
         self.push_part(0, (u16::MAX / 2).into(), target);
     }
 
-    /// The same for some of its columns.
+    /// Makes some columns of the next line that is pushed a click target.
     pub fn push_part(&mut self, column: usize, width: usize, target: ClickTarget) {
         let area = Rect::new(column as u16, self.lines.len() as u16, width as u16, 1);
         self.targets.push((area, target));
     }
 }
 
-/// `line` as the selected row, filled out to `width`.
+/// Styles `line` as the selected row, and pads it to `width`.
 pub fn selected(theme: &Theme, line: Line<'static>, width: usize) -> Line<'static> {
     row![theme.paint(
         Ink::Selection,
@@ -115,7 +115,7 @@ pub fn selected(theme: &Theme, line: Line<'static>, width: usize) -> Line<'stati
     )]
 }
 
-/// Hyphens are no place to break: they are inside names and options.
+/// Wraps `text` to `width`. It does not break at hyphens, which occur inside names and options.
 pub fn wrap(text: &str, width: usize) -> Vec<Cow<'_, str>> {
     textwrap::wrap(
         text,

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 #[serde(deny_unknown_fields)]
 pub struct Term {
     pub name: String,
-    /// Other words for it: kinds of event, mnemonics and spaces.
+    /// Other words that lead to this term: kinds of event, mnemonics and spaces.
     #[serde(default)]
     pub also: Vec<String>,
     pub grade: Grade,

@@ -16,7 +16,8 @@ use q7dbg::session::{BranchId, Debugger, Session};
 use q7dbg::text;
 use q7dbg::timeline::Probe;
 
-/// A number may be typed in decimal or hex, hex without its 0x, and beside a word: `core 5`.
+/// Checks an answer. A number may be in decimal or hex, with or without its 0x, and may stand
+/// beside a word, as in `core 5`.
 fn is_right(typed: &str, answer: &str) -> bool {
     let Ok(number) = text::number::<u64>(answer) else {
         return typed.eq_ignore_ascii_case(answer);
@@ -121,7 +122,7 @@ pub fn advance(state: &mut State) -> Result<()> {
     Ok(())
 }
 
-/// Says whether it has taken the key.
+/// Starts a typed answer with `key` if a question awaits one, and says whether it took the key.
 pub fn begin_answer(state: &mut State, key: Key, action: Option<Action>) -> bool {
     let Some(answer) = state.touring().and_then(Tour::awaited_answer) else {
         return false;

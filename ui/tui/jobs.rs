@@ -8,14 +8,14 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, TryRecvError};
 use std::time::Duration;
 
-/// Most searches end within this, and then need no progress line.
+/// How long to wait for a new job. Most searches end within this, and so need no progress line.
 const QUICK: Duration = Duration::from_millis(12);
 /// The label of a save, which must not be dropped when the user quits.
 pub const SAVING: &str = "Saving";
 
-/// Dropping a job cancels it.
+/// Work that is running on another thread. Dropping a job cancels it.
 struct Job {
-    /// It is `None` for work that the user is not waiting for.
+    /// What the user is waiting for, or `None` for work in the background.
     label: Option<&'static str>,
     watch: Arc<Watch>,
     outcome: Receiver<Result<Request>>,

@@ -37,10 +37,10 @@ pub struct Key {
 }
 
 impl Key {
-    /// Shift is already part of a character and of Shift-Tab, and terminals do not tell Ctrl-S from
-    /// Ctrl-s.
+    /// Normalises a key. Shift is already part of a character and of Shift-Tab, and terminals do
+    /// not tell Ctrl-S from Ctrl-s.
     fn new(code: KeyCode, modifiers: KeyModifiers) -> Self {
-        // That is what many terminals send for Backspace.
+        // Many terminals send Ctrl-H for Backspace.
         if matches!(code, KeyCode::Char('h' | 'H')) && modifiers == KeyModifiers::CONTROL {
             return Self {
                 code: KeyCode::Backspace,

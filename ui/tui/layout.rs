@@ -11,10 +11,10 @@ use q7dbg::session::{Debugger, Moment};
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout as Split, Margin, Position, Rect};
 
-/// From here on panes stand side by side, in boxes.
+/// The narrowest screen on which panes stand side by side, in boxes.
 const WIDE: u16 = 110;
 const TALL: u16 = 22;
-/// The widest drawing, and its box.
+/// The width of the widest drawing, including its box.
 const DETAIL_WIDTH: u16 = 66;
 
 #[derive(Clone)]
@@ -22,9 +22,9 @@ pub struct PaneSlot {
     pub area: Rect,
     pub tabs: Vec<PaneId>,
     pub shown: PaneId,
-    /// Without a box it has only a rule on top.
+    /// Whether the slot has a box around it. Otherwise it has only a rule on top.
     pub is_boxed: bool,
-    /// What a click on each part of it means.
+    /// What a click on each part of the slot means.
     pub targets: Vec<(Rect, ClickTarget)>,
 }
 
@@ -146,7 +146,7 @@ impl Layout<'_> {
             .collect()
     }
 
-    /// In the order in which Tab visits them.
+    /// The panes on the screen, in the order in which Tab visits them.
     pub fn visible_panes(&self) -> Vec<PaneId> {
         self.tour_panes.map_or_else(
             || {
@@ -179,7 +179,8 @@ impl Layout<'_> {
         next.copied().unwrap_or(focused)
     }
 
-    /// True all through a loop that writes entries, so that the tabs do not flicker in it.
+    /// Whether an event near the cursor concerns the MPU. This stays true all through a loop that
+    /// writes entries, so that the tabs do not flicker.
     fn is_about_the_mpu(&self) -> bool {
         const NEAR: u64 = 12;
         let is_about = |event: &Event| match event {
@@ -197,7 +198,7 @@ impl Layout<'_> {
             .is_ok_and(|chunk| chunk.within(near).any(|(_, event)| is_about(event)))
     }
 
-    /// Of some tabs: the focused one, else the one that says most about the event, else the first.
+    /// Picks the focused tab, else the one that says most about the event, else the first.
     fn tab_to_show(&self, tabs: &[PaneId]) -> PaneId {
         let fitting: &[PaneId] = match self.debugger.moment().map(|moment| &*moment.event) {
             Ok(

@@ -23,7 +23,7 @@ pub struct Menu {
     /// The lists that led to this one, which closing it goes back to.
     outer: Vec<List>,
     run: RunArgs,
-    /// The host library that it lists, and where that is.
+    /// The host library that the menu lists, and its path.
     host: Option<(Rc<HostFile>, PathBuf)>,
     at: Option<Position>,
     pub notice: Option<Notice>,
@@ -67,7 +67,7 @@ impl Menu {
         })
     }
 
-    /// Says whether there was a list to go back to.
+    /// Returns to the previous list, and says whether there was one.
     pub fn go_back(&mut self) -> bool {
         self.outer.pop().map(|list| self.list = list).is_some()
     }
@@ -113,7 +113,7 @@ impl Menu {
             .ok()?
     }
 
-    /// `None` where the choice leads to a further list.
+    /// Opens the session that was chosen. Returns `None` if the choice leads to a further list.
     fn open(&mut self, launch: Launch) -> Result<Option<State>> {
         let mut run = self.run.clone();
         let mut at = self.at.clone();
@@ -203,7 +203,7 @@ pub fn menu() -> List {
     List::new("q7dbg", ListKind::Choices, items)
 }
 
-/// For a NEFF that has nothing to run.
+/// Describes a NEFF that has nothing to run.
 pub fn neff_description(file: &session::NeffFile) -> List {
     let mut items = vec![Item::heading(file.headline()), Item::gap()];
     items.extend(file.description().iter().map(|line| {

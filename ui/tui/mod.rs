@@ -3,7 +3,7 @@
 //! A key becomes an action. The panes are offered it first, and answer with a request for whatever
 //! lies outside them; what none of them takes is the session's.
 
-/// A line from anything that can be a span.
+/// Builds a line from values that can each become a span.
 macro_rules! row {
     ($($span:expr),* $(,)?) => {
         ratatui::text::Line::from(vec![$(ratatui::text::Span::from($span)),*])

@@ -134,7 +134,8 @@ pub fn repeat_search(state: &mut State, direction: Direction) -> Result<Request>
     })
 }
 
-/// Straight after another such move it keeps that one's place, whatever the event here is about.
+/// Moves to a write of the selected place. Straight after another such move, it keeps to that
+/// move's place, whatever the event here is about.
 pub fn go_to_write(state: &mut State, direction: Direction) -> Result<Request> {
     let follows_another = matches!(
         state.recall.action,

@@ -7,7 +7,7 @@ const CUBE_LEVELS: [u8; 6] = [0, 95, 135, 175, 215, 255];
 const FIRST_OF_CUBE: u8 = 16;
 const FIRST_GREY: u8 = 232;
 
-/// As xterm shows them.
+/// The sixteen basic colours, with the RGB values that xterm gives them.
 const BASIC: [(Color, [u8; 3]); 16] = [
     (Color::Black, [0, 0, 0]),
     (Color::Red, [205, 0, 0]),
@@ -44,7 +44,7 @@ fn rgb_of(index: u8) -> [u8; 3] {
 }
 
 impl Palette {
-    /// From `COLORTERM` and `TERM`.
+    /// Works out which colours the terminal can show, from `COLORTERM` and `TERM`.
     pub fn of_terminal() -> Self {
         let variable = |name| std::env::var(name).unwrap_or_default().to_ascii_lowercase();
         let term = variable("TERM");

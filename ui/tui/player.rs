@@ -10,7 +10,7 @@ const SECOND: Duration = Duration::from_secs(1);
 
 pub struct Player {
     pub events_a_second: u32,
-    /// `None` while it is paused.
+    /// The direction of play, or `None` while paused.
     pub direction: Option<Direction>,
     last_step: Instant,
 }
@@ -31,7 +31,7 @@ impl Player {
         self.last_step = Instant::now();
     }
 
-    /// Says whether it was playing.
+    /// Pauses, and says whether the run was playing.
     pub fn stop(&mut self) -> bool {
         self.direction.take().is_some()
     }
@@ -42,7 +42,7 @@ impl Player {
             .and(Some(interval.saturating_sub(self.last_step.elapsed())))
     }
 
-    /// By the events that have come due since the last.
+    /// A move over the events that have come due since the last move, if there are any.
     pub fn due_motion(&mut self) -> Option<Motion> {
         let seconds = self.last_step.elapsed().min(SECOND).as_secs_f64();
         let events = (seconds * f64::from(self.events_a_second)) as u64;

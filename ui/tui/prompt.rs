@@ -103,7 +103,7 @@ pub struct Prompt {
     is_suggested: bool,
     /// How many entries back in the history the text is from.
     recalled: usize,
-    /// The words that Tab goes through, and the one that it is on.
+    /// The words that Tab goes through. `completion` is the one that it is on.
     completions: Vec<String>,
     completion: Option<usize>,
     error: Option<QueryError>,
@@ -116,7 +116,7 @@ pub enum Typing {
     Submitted(String),
 }
 
-/// The keys edit a line as they do in a shell.
+/// The edit that a key makes to the line, which is the same as in a shell.
 fn edit_for(key: Key) -> Option<InputRequest> {
     let is_control = key.modifiers.contains(KeyModifiers::CONTROL);
     Some(match (key.code, is_control) {
@@ -199,7 +199,7 @@ impl Prompt {
         (self.error, self.is_suggested) = (Some(error), false);
     }
 
-    /// A suggestion gives way to typed text, unless that starts with a space.
+    /// Inserts typed text. It replaces a suggestion, unless it starts with a space.
     pub fn insert(&mut self, typed: &str) {
         if std::mem::take(&mut self.is_suggested) && !typed.starts_with(' ') {
             self.input.reset();
@@ -219,7 +219,7 @@ impl Prompt {
             .collect()
     }
 
-    /// The first Tab fills in what all candidates share; further ones go through them.
+    /// Completes a word. The first Tab fills in what all candidates share; later ones try each.
     fn complete(&mut self, candidates: impl FnOnce(&str) -> Vec<String>) {
         self.is_suggested = false;
         let typed = self.before_cursor();

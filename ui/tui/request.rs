@@ -37,7 +37,7 @@ pub enum Request {
     ShowWhy(String, Chain),
     Ask(PromptKind),
     Tell(Notice),
-    /// The label says what the user is waiting for.
+    /// Run work on another thread. The label says what the user is waiting for.
     Work(&'static str, Work),
     NoteSaved(Saved),
     Mark(Marked),

@@ -48,7 +48,7 @@ pub fn draw(state: &mut State, buffer: &mut Buffer, settings: &Settings) {
         block
             .title(row![" ", theme.paint(Ink::Focus, story.title), " "])
             .render(told, buffer);
-        // If it is too long for the screen, keep its end: that is where the question is.
+        // If the text is too long for the screen, keep its end: that is where the question is.
         let inner = told.inner(Margin::new(2, 1));
         content::put(
             &story.lines[story.lines.len().saturating_sub(inner.height.into())..],
@@ -245,7 +245,7 @@ pub(super) fn frame(
     }
 }
 
-/// The tabs furthest from the one that shows give way to its title.
+/// The tabs that fit beside the title. Those furthest from the shown tab are dropped first.
 fn tabs_that_fit<'a>(slot: &'a PaneSlot, title: &str) -> &'a [PaneId] {
     const LONGEST_TITLE: usize = 34;
     let room =

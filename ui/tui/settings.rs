@@ -26,7 +26,7 @@ pub struct LookArgs {
 struct Config {
     theme: Option<PathBuf>,
     ascii: bool,
-    /// Commands need it too, so it is read apart.
+    /// The default target. It is read separately, because the commands need it too.
     #[serde(rename = "target")]
     _target: Option<PathBuf>,
     keys: HashMap<Action, Keys>,

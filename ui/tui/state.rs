@@ -50,7 +50,7 @@ pub struct State {
     pub player: Player,
     pub jobs: Jobs,
     pub tour: Option<Tour>,
-    /// Text that the terminal has still to take.
+    /// Copied text that has not yet been sent to the terminal's clipboard.
     pub clipboard: Option<String>,
     pub has_quit: bool,
 }
@@ -116,7 +116,7 @@ impl State {
         self.layout().focused()
     }
 
-    /// A walkthrough stays on its own runs, so it offers no remedy.
+    /// The remedy to offer here. There is none in a walkthrough, which stays on its own runs.
     pub fn remedy(&self) -> Option<Remedy> {
         self.debugger().remedy().filter(|_| self.tour.is_none())
     }
@@ -196,7 +196,7 @@ impl State {
         }
     }
 
-    /// Picking the core that is picked already lets go of it.
+    /// Makes the panes show one core. Picking it again lets them follow each event's core.
     pub fn pick_core(&mut self, number: usize) -> Result<()> {
         let core = Some(self.debugger().core_numbered(number)?);
         let core = core.filter(|_| self.debugger().picked_core() != core);

@@ -24,7 +24,7 @@ enum Message {
     Signal(i32),
 }
 
-/// Errors are ignored: the terminal may be gone, and there is nothing else to try.
+/// Restores the terminal. Errors are ignored: it may be gone, and there is nothing else to try.
 fn restore() {
     _ = execute!(
         io::stdout(),
@@ -61,7 +61,7 @@ pub fn run(mut app: App) -> Result<Option<i32>> {
     let (to_loop, messages) = mpsc::channel();
     let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT])?;
     let from_signals = to_loop.clone();
-    // They stay caught until the process ends, so that a second one cannot cut the rescue short.
+    // Signals stay caught until the process ends, so that a second one cannot cut the rescue short.
     thread::spawn(move || {
         signals
             .forever()
@@ -97,14 +97,14 @@ pub fn run(mut app: App) -> Result<Option<i32>> {
 
 fn event_loop(app: &mut App, messages: Receiver<Message>) -> Result<Option<i32>> {
     let backend = CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout()));
-    // Never dropped: its destructor would panic on a terminal that has gone away.
+    // This is never dropped, because its destructor would panic on a terminal that has gone away.
     let mut terminal = std::mem::ManuallyDrop::new(Terminal::new(backend)?);
     let mut is_stale = true;
     while !app.has_quit() {
         if is_stale {
             terminal.draw(|frame| app.draw(frame.buffer_mut()))?;
         }
-        // With nothing under way there is no timer, so an idle session uses no CPU.
+        // There is no timer while nothing is under way, so an idle session uses no CPU.
         let first = match app.next_tick() {
             Some(wait) => messages.recv_timeout(wait).ok(),
             None => messages.recv().ok(),
@@ -130,8 +130,8 @@ fn event_loop(app: &mut App, messages: Receiver<Message>) -> Result<Option<i32>>
             }
         }
         if std::mem::take(&mut app.wants_to_suspend) {
-            // As the terminal itself would: the whole job stops, and we come back through the
-            // signal.
+            // Suspend as the terminal itself would: the whole job stops, and SIGCONT
+            // tells us when it resumes.
             restore();
             is_stale = false;
             rustix::process::kill_current_process_group(rustix::process::Signal::TSTP)?;

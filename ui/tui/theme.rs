@@ -100,7 +100,7 @@ pub struct Theme {
 }
 
 impl Theme {
-    /// A built-in theme's name, or else the path of a file.
+    /// Loads a theme, given a built-in theme's name or else the path of a file.
     pub fn load(name_or_path: &Path) -> Result<Self> {
         let name = text::path(name_or_path);
         let source = match BUILT_IN

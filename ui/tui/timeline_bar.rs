@@ -62,12 +62,12 @@ pub struct TimelineBar {
     pub tracked: Option<Tracked>,
     pub area: Rect,
     pub is_dragged: bool,
-    /// How many events are in view when it is zoomed in, and the first of them.
+    /// How many events are in view while the bar is zoomed in. `first` is the first of them.
     in_view: Option<u64>,
     first: EventIndex,
     stretches: Vec<PhaseSpan>,
     marked: Marked,
-    /// What those were found for.
+    /// The stretches and, below, the place for which `marked` was found.
     marked_stretches: Vec<PhaseSpan>,
     marked_place: Option<Place>,
 }
@@ -109,7 +109,7 @@ impl TimelineBar {
         }
     }
 
-    /// The view moves only when the cursor leaves it.
+    /// Shares the columns among the phases in view. The view moves only when the cursor leaves it.
     fn lay_out(&mut self, timeline: &Timeline, cursor: EventIndex, width: u64) {
         let length = self
             .in_view

@@ -119,7 +119,7 @@ fn edit_prompt(state: &mut State, key: Key, settings: &mut Settings) {
     state.prompt = Some(prompt);
 }
 
-/// Outside a prompt a paste is dropped, so that its letters do not act as keys.
+/// Takes pasted text. Outside a prompt it is dropped, so that its letters do not act as keys.
 pub fn paste(state: &mut State, pasted: &str) {
     let one_line = Vec::from_iter(pasted.split_whitespace()).join(" ");
     match (&mut state.prompt, &mut state.list) {

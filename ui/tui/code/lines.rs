@@ -12,7 +12,7 @@ use q7dbg::text;
 use q7dbg::trace::TraceError;
 use ratatui::text::{Line, Span};
 
-/// From these widths on there is room for a short instruction's bytes, and for a bundle's.
+/// The narrowest panes with room for a short instruction's bytes and, below, for a bundle's.
 const WIDTH_FOR_BYTES: usize = 76;
 const WIDTH_FOR_BUNDLE_BYTES: usize = 170;
 const MOST_LABELS: usize = 4;
@@ -202,7 +202,7 @@ impl Painter<'_> {
         lines
     }
 
-    /// A narrow pane has room only for a target's name.
+    /// Describes what an operand points at. A narrow pane has room only for the target's name.
     fn describe(&self, target: Pointee) -> String {
         let name = target
             .spot()
@@ -250,7 +250,7 @@ impl Painter<'_> {
         line
     }
 
-    /// A bundle that is too long goes on in the next line, after a whole slot.
+    /// Draws one item. A bundle that is too long continues on the next line, after a whole slot.
     fn lines(&self, item: &Item, is_selected: bool) -> Lines {
         let Look { theme, width, .. } = *self.look;
         let describe = |target| self.describe(target);
@@ -307,7 +307,7 @@ impl Painter<'_> {
         lines
     }
 
-    /// Its comment in the source, or the macro that it came from, which says more than the
+    /// The item's comment in the source, or the macro that it came from, which says more than the
     /// instructions do.
     fn source_note(&self, item: &Item, text: &str) -> Option<String> {
         let source = self.program.source_at(item.spot)?;

@@ -15,7 +15,7 @@ use q7dbg::session::Jumps;
 use q7dbg::symbols::Symbols;
 use q7dbg::trace::TraceError;
 
-/// Items beyond those that show, read so that it is known what the registers hold.
+/// How many items are read beyond those that show, to work out what the registers hold.
 const LEAD_IN: usize = 256;
 
 /// Where a listing gets its bytes.
@@ -25,7 +25,8 @@ pub trait CodeSource {
     /// Where the cursor rests until the user moves it.
     fn home(&self) -> Option<Spot>;
 
-    /// About `reach` items on each side of `spot`; `None` where there is no memory.
+    /// Reads about `reach` items on each side of `spot`. Returns `None` if there is no
+    /// memory there.
     fn excerpt(&self, spot: Spot, reach: usize) -> Result<Option<Excerpt>, TraceError>;
 }
 
@@ -73,7 +74,7 @@ fn neighbour(program: &Program, id: SectionId, is_below: bool) -> Option<Spot> {
 
 #[derive(Default)]
 pub struct CodeCursor {
-    /// `None` while it is at home.
+    /// Where the user has moved the cursor, or `None` while it rests at [`CodeSource::home`].
     spot: Option<Spot>,
     jumps: Jumps<Option<Spot>>,
 }
@@ -91,12 +92,12 @@ impl CodeCursor {
         self.spot = Some(spot);
     }
 
-    /// A move that the user can come back from.
+    /// Jumps to `spot`, remembering the old place so that the user can come back.
     pub fn go_to(&mut self, spot: Spot) {
         self.jumps.leave(self.spot.replace(spot));
     }
 
-    /// Says whether there was a jump to retrace.
+    /// Goes back or forward through the jumps, and says whether there was one to retrace.
     pub fn retrace(&mut self, direction: Direction) -> bool {
         let target = self.jumps.retrace(self.spot, direction);
         target.inspect(|&spot| self.spot = spot).is_some()
@@ -133,7 +134,7 @@ impl CodeCursor {
         Ok(())
     }
 
-    /// To the first line of all the code, or to the last.
+    /// Moves to the first line of all the code, or to the last.
     pub fn go_to_edge(&mut self, program: &Program, is_last: bool) {
         let mut code = program
             .sections()
@@ -173,7 +174,8 @@ impl CodeCursor {
         Ok(true)
     }
 
-    /// `None` for an action that is not the browser's.
+    /// Answers an action about the selected line. Returns `None` if the action is not
+    /// the browser's.
     pub fn ask(&self, code: &dyn CodeSource, action: Action) -> Result<Option<CodeReply>> {
         let symbols = code.symbols().clone();
         Ok(Some(match action {

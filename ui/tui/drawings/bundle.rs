@@ -67,7 +67,7 @@ pub fn slots(scene: &Scene, step: &Step, bundle: &Bundle) -> Drawing {
     )
 }
 
-/// `a3 0x80000 → a2 = 0x5`.
+/// Draws what an operation read and wrote, as in `a3 0x80000 → a2 = 0x5`.
 fn flow(scene: &Scene, step: &Step, executed: &Executed) -> Line<'static> {
     let theme = scene.theme;
     let before = scene.moment.before.core(step.core);
@@ -107,7 +107,7 @@ fn flow(scene: &Scene, step: &Step, executed: &Executed) -> Line<'static> {
     line
 }
 
-/// Each vector register that the operation writes, in full.
+/// Draws in full each vector register that the operation writes.
 fn lanes(scene: &Scene, step: &Step, executed: &Executed) -> Lines {
     let Some(register) = executed.effects.iter().find_map(|effect| match *effect {
         Effect::SetWide { register, .. } => Some(register),

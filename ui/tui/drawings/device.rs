@@ -1,4 +1,4 @@
-//! What a core does.
+//! Drawings of what a core does.
 
 use super::pieces::drawing;
 use super::{Drawing, mpu};
@@ -65,7 +65,7 @@ pub fn step(scene: &Scene, step: &Step) -> Drawing {
         .unwrap_or_default();
     let topic = source
         .map(|source| {
-            // It is about all of that code, and not about this instruction.
+            // The topic is about all the code under the label, not just this instruction.
             let place = scene.symbols().name(step.pc);
             let label = place.split('+').next().unwrap_or_default();
             scene.remark(&if source.topic().is_empty() {
@@ -92,14 +92,14 @@ pub fn step(scene: &Scene, step: &Step) -> Drawing {
     )
 }
 
-/// What it read, and what came of it.
+/// Draws what the operation read, and what came of it.
 fn operands(scene: &Scene, step: &Step, executed: &Executed) -> Lines {
     let theme = scene.theme;
     let symbols = scene.symbols();
     let before = scene.moment.before.core(step.core);
     let meaning = executed.operation.meaning();
     let operation = executed.operation;
-    // Small numbers would all be named after the reset vector.
+    // Small numbers get no name, because they would all be named after the reset vector.
     let name = |value: u32| {
         symbols
             .known_name(Addr(value))

@@ -1,4 +1,4 @@
-//! What the host does.
+//! Drawings of what the host does.
 
 use super::pieces::drawing;
 use super::{Drawing, problem};

@@ -98,7 +98,7 @@ pub fn copy(scene: &Scene, copy: &DmaCopy) -> Drawing {
     )
 }
 
-/// Every core, with those that wait alike on one line.
+/// Draws what every core is doing in a hang. Cores that wait in the same way share a line.
 pub fn hang(scene: &Scene, waiters: &[Waiter], returned: &[CoreId]) -> Lines {
     let symbols = scene.symbols();
     let wait = |waiter: &Waiter| {

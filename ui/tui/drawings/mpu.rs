@@ -7,7 +7,7 @@ use q7dbg::isa::mpu::Match;
 use q7dbg::model::event::Effect;
 use ratatui::text::Line;
 
-/// The 4 GiB in a line. A column shows, as a hex digit, the entry at its first address.
+/// Draws all 4 GiB in one line. Each column shows the entry at its first address, as a hex digit.
 pub fn map(scene: &Scene) -> Line<'static> {
     let mpu = scene.core().mpu();
     let columns = (scene.width as u64).saturating_sub(8).clamp(16, 64) / 16 * 16;

@@ -74,7 +74,7 @@ impl Scene<'_> {
         )
     }
 
-    /// A name, a value, and what there is to say about it.
+    /// Draws one line with a name, a value, and a note about the value.
     pub fn fact(&self, name: &str, value: impl ToString, note: impl AsRef<str>) -> Line<'static> {
         row![
             self.theme.dim(format!("{name:12} ")),

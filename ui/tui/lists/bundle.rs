@@ -24,7 +24,7 @@ const SLOT_INKS: [Ink; 5] = [
     Ink::Register,
 ];
 
-/// `None` for a line about which there is nothing more to say.
+/// Explains a line of the listing. Returns `None` if there is nothing more to say about it.
 pub fn item_explanation(item: &program::Item, symbols: &Symbols) -> Option<List> {
     match item.decoded? {
         Decoded::Bundle(bundle) => {
@@ -94,7 +94,7 @@ fn meaning_of(bundle: &Bundle, bit: u32) -> Meaning {
     }
 }
 
-/// The bits from `low` up, the highest on the left.
+/// Draws one row's worth of a bundle's bits from `low` up, with the highest on the left.
 fn bit_rows(bundle: &Bundle, low: u32) -> Vec<Item> {
     let high = (low + BITS_A_ROW).min(8 * bundle.length);
     let row = |head: &str, letter: &dyn Fn(u32, &Meaning) -> char| {
@@ -132,7 +132,7 @@ fn bit_rows(bundle: &Bundle, low: u32) -> Vec<Item> {
     ]
 }
 
-/// `8-15,26`.
+/// Writes bit positions as ranges, such as `8-15,26`.
 fn bit_runs(positions: &[u8]) -> String {
     let run = |run: &[u8]| match run {
         [first, .., last] => format!("{first}-{last}"),
@@ -239,7 +239,7 @@ fn drawing(bundle: &Bundle, pc: Addr, name_of: &dyn Fn(Addr) -> String) -> List 
     )
 }
 
-/// Of the event at the cursor.
+/// Explains the event at the cursor.
 pub fn event_explanation(debugger: &Debugger) -> List {
     let Ok(moment) = debugger.moment() else {
         return all_terms();

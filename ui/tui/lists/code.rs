@@ -13,12 +13,13 @@ const NAME_COLUMN: usize = 34;
 #[derive(Clone)]
 struct Entry {
     name: String,
-    /// In lower case.
+    /// The name in lower case, for matching what the user types.
     key: String,
     spot: Spot,
     what: String,
     is_code: bool,
-    /// False for a function that no symbol names.
+    /// Whether a symbol in the file gives the name. It is false for a function that no
+    /// symbol names.
     is_in_file: bool,
 }
 
@@ -34,7 +35,7 @@ impl Entry {
         }
     }
 
-    /// Lower is better; `None` if it lacks one of the words.
+    /// How well the entry matches, where lower is better, or `None` if it lacks a typed word.
     fn rank(&self, typed: &str) -> Option<u8> {
         let has_all = typed.split_whitespace().all(|word| self.key.contains(word));
         let closeness = [self.key == typed, self.key.starts_with(typed), true]
@@ -45,7 +46,7 @@ impl Entry {
 
     fn item(&self, program: &Program) -> Item {
         let section = self.spot.section.map(|id| &program[id]);
-        // Of an archive's member, the name in brackets is enough.
+        // The name in brackets is enough to identify a member of an archive.
         let file = section
             .filter(|_| program.files().len() > 1)
             .map(|section| {

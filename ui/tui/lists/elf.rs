@@ -60,7 +60,7 @@ fn header_item(number: usize, header: &Segment, role: &str) -> Item {
     Item::new(format!("{number:5}  "), text)
 }
 
-/// Of files that do not run.
+/// Lists files that do not run, each with its sections.
 pub fn files_view(name: &str, program: &Program) -> List {
     let warning = |sentence| Item::new("", sentence).inked(Ink::Warning);
     let mut items: Vec<_> = program.left_out.iter().map(warning).collect();
@@ -70,7 +70,7 @@ pub fn files_view(name: &str, program: &Program) -> List {
     List::new(name, ListKind::Choices, items)
 }
 
-/// The user's own firmware; none for the built-in one.
+/// The rows about the user's own firmware. The built-in firmware has none.
 fn firmware_items(timeline: &Timeline) -> Result<Vec<Item>> {
     let recipe = timeline.recipe();
     let symbols = timeline.symbols();
@@ -201,7 +201,7 @@ fn kernel_table(timeline: &Timeline, elf: &Elf, relocations: &[Rela]) -> Result<
     Ok(items)
 }
 
-/// Libraries, kernels, budgets and calls.
+/// The rows that list libraries, kernels, budgets and calls.
 fn inventory(timeline: &Timeline) -> Result<Vec<Item>> {
     let mut items = Vec::new();
     for line in q7dbg::describe::inventory(timeline.recipe()) {

@@ -40,7 +40,7 @@ pub enum Launch {
     Sample(&'static Sample),
     /// A host library's blob, from the start of its prelink.
     Blob(usize),
-    /// The same, from where that kernel returns.
+    /// A host library's blob, from where the given kernel returns.
     Kernel(usize, KernelId),
     Firmware(usize),
 }
@@ -49,11 +49,11 @@ pub enum Launch {
 #[derive(Clone)]
 pub enum Choice {
     Event(EventIndex, Option<Place>),
-    /// Go to the run's first match, or to the next from here.
+    /// Go to the query's first match in the run. `Next` goes to its next match from here.
     First(Query),
     Next(Query),
     Follow(String, Question),
-    /// Show it in the listing.
+    /// Show this spot in the listing.
     Code(Spot),
     Term(&'static super::glossary::Term),
     Launch(Launch),
@@ -75,13 +75,14 @@ pub enum ListKind {
 
 #[derive(Clone)]
 pub struct Item {
-    /// The text wraps to the right of this.
+    /// The label at the start of the item. The text wraps to the right of it.
     head: String,
-    /// What stands in its place on further lines, if not spaces.
+    /// What stands in the head's place on further lines, if not spaces.
     hanging: String,
     text: String,
     ink: Ink,
-    /// For a line of a drawing, which never wraps: an ink for each character of the text.
+    /// An ink for each character of the text, if the item is a line of a drawing, which
+    /// never wraps.
     inks: Vec<Ink>,
     choice: Option<Choice>,
 }
@@ -130,7 +131,7 @@ impl Item {
         }
     }
 
-    /// The head is ASCII or drawing characters, so its length in characters is its width.
+    /// Wraps the item. The head is ASCII or drawing characters, so each character is one column.
     fn wrapped(&self, width: usize) -> Vec<String> {
         if !self.inks.is_empty() {
             return vec![self.text.clone()];
@@ -184,7 +185,8 @@ pub struct List {
     title: String,
     pub subject: ListKind,
     count: usize,
-    /// Items are made as they are drawn, so a table of a million relocations costs nothing to open.
+    /// Makes an item as it is drawn, so that a table of a million relocations costs
+    /// nothing to open.
     item: Box<dyn Fn(usize) -> Item + Send>,
     pub selected: usize,
     top: usize,
@@ -267,7 +269,7 @@ impl List {
         }
     }
 
-    /// Says whether the list has a filter, and the key was for that.
+    /// Offers a key to the list's filter, if it has one, and says whether the filter took it.
     pub fn type_key(&mut self, key: Key) -> bool {
         let is_control = key.modifiers.contains(KeyModifiers::CONTROL);
         match key.code {
@@ -376,9 +378,9 @@ impl List {
         usize::from(frame_width).saturating_sub(4)
     }
 
-    /// With its frame, at `width`.
+    /// The number of rows that the list needs at `width`, including its frame.
     fn height(&self, width: u16) -> u16 {
-        // It keeps its size while the user types.
+        // A filtered list keeps its size while the user types.
         if self.filter.is_some() {
             return u16::MAX;
         }
@@ -392,7 +394,7 @@ impl List {
             .sum::<u16>()
     }
 
-    /// In the middle of `area`, and no larger than it needs.
+    /// Draws the list in the middle of `area`, no larger than it needs to be.
     pub fn draw_over(&mut self, area: Rect, buffer: &mut Buffer, theme: &Theme) {
         let [across] = Layout::horizontal([Constraint::Max(WIDTH)])
             .flex(Flex::Center)

@@ -95,7 +95,7 @@ pub fn host_picker(file: &HostFile) -> List {
             items.extend(own);
         }
     }
-    // These come first, since the end of a list shows only beside a row that can be picked.
+    // The notes come first, since the end of a list shows only beside a row that can be picked.
     let gaps = file
         .library
         .gaps

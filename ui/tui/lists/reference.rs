@@ -50,7 +50,7 @@ fn row(keys: &str, meaning: &str) -> Item {
     Item::new(format!(" {keys:18}"), meaning)
 }
 
-/// Of a screen that has only some of the actions.
+/// The help for a screen that has only some of the actions.
 pub fn short_help(keymap: &Keymap, actions: &[(Action, &str)]) -> List {
     let keys = |action| {
         keymap
@@ -113,7 +113,7 @@ fn graded(term: &Term) -> [Item; 3] {
     ]
 }
 
-/// `lead`, then the terms in full, what their grades mean, and the terms that they refer to.
+/// Lists `lead`, then the terms in full, what their grades mean, and the terms that they refer to.
 pub fn explanation(lead: Vec<Item>, terms: &[&'static Term]) -> List {
     let mut items = lead;
     items.extend(terms.iter().flat_map(|term| graded(term)));
@@ -198,7 +198,7 @@ pub fn all_terms() -> List {
     )
 }
 
-/// [`explanation`] of those `words` that the glossary has.
+/// Builds an [`explanation`] of those `words` that the glossary has.
 pub fn terms(lead: Vec<Item>, words: &[impl AsRef<str>]) -> List {
     let mut terms: Vec<_> = words
         .iter()

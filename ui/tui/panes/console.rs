@@ -1,4 +1,4 @@
-//! What the cores have printed by the cursor. Each character leads to its instruction.
+//! What the cores have printed up to the cursor. Each character leads to its instruction.
 
 use super::Pane;
 use super::pane::Keypress;
@@ -29,7 +29,7 @@ pub struct Console {
     /// The selected row, counted from the last.
     rows_up: usize,
     column: usize,
-    /// As it was last drawn.
+    /// The selected character, as of the last time that the pane was drawn.
     selected: Option<Glyph>,
 }
 

@@ -17,7 +17,8 @@ use q7dbg::timeline::{EventRef, Gravity, Lookup};
 use q7dbg::trace::TraceError;
 use ratatui::text::Line;
 
-/// A frame must stay quick, so a filter that passes few events may leave the list short.
+/// How many chunks a filter may search for one row. Drawing must stay quick, so a filter that
+/// passes few events may leave the list short.
 const PATIENCE: usize = 3;
 const DEEPEST_INDENT: u32 = 4;
 

@@ -82,7 +82,7 @@ impl Hex {
         let candidates = extents
             .iter()
             .map(|extent| wanted.clamp(extent.base.0.into(), extent.end() as i64 - 1));
-        // Across a gap between two memories it goes on in the direction of the move.
+        // The cursor crosses a gap between two memories in the direction of the move.
         let falls_short = |address: i64| (address - wanted) * bytes < 0;
         let nearest =
             candidates.min_by_key(|&address| (falls_short(address), address.abs_diff(wanted)));
@@ -91,7 +91,7 @@ impl Hex {
         Ok(())
     }
 
-    /// `words` are any of a place, `ROW:PITCH` and a type; or `off`.
+    /// Shows memory as a tile. `words` are any of a place, `ROW:PITCH` and a type, or else `off`.
     pub fn show_tile(&mut self, words: &str, timeline: &Timeline) -> Result<()> {
         if words.eq_ignore_ascii_case("off") {
             self.tile = None;
@@ -108,7 +108,7 @@ impl Hex {
         Ok(())
     }
 
-    /// Through the types, and then back to bytes.
+    /// Shows the tile with the next element type, or goes back to bytes after the last.
     fn next_element(&mut self, timeline: &Timeline) -> Result<()> {
         let Some(tile) = self.tile else {
             return self.show_tile("", timeline);
@@ -183,7 +183,7 @@ impl Hex {
         })
     }
 
-    /// It goes round the end of the space if need be.
+    /// Searches for `needle` from the cursor, wrapping round the end of the space if need be.
     pub fn find_bytes(
         &self,
         needle: Vec<u8>,

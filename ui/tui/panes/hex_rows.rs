@@ -10,12 +10,12 @@ use q7dbg::text::grouped;
 use q7dbg::trace::TraceError;
 use ratatui::text::{Line, Span};
 
-/// How far it reads ahead to count a run of poison.
+/// How many bytes the pane reads ahead to count a run of poison.
 const LOOKAHEAD: u32 = 0x1_0000;
 const LARGEST_MAPPED: u32 = 1 << 26;
 const ADDRESS_WIDTH: usize = 8;
 
-/// Bytes in a row, a power of two, and rows of bytes.
+/// The number of bytes in a row, which is a power of two, and the number of such rows.
 pub fn shape(scene: &Scene, hex: &Hex) -> (u32, u32) {
     let widest = |with_text| {
         [32, 16, 8, 4, 2]
@@ -24,7 +24,8 @@ pub fn shape(scene: &Scene, hex: &Hex) -> (u32, u32) {
             .unwrap_or(1)
             .max(hex.group)
     };
-    // Text matters in a program's memory, and more bytes in the loader's buffers.
+    // Text is worth its columns in a program's memory. The loader's buffers show more
+    // bytes instead.
     let has_text = hex.view.space == Space::Memory && widest(true) >= 8;
     (
         widest(has_text),
@@ -43,12 +44,12 @@ fn row_width(bytes: u32, group: u32, with_text: bool) -> usize {
     ADDRESS_WIDTH + 4 + 2 * side_width(bytes, group) + if with_text { bytes as usize } else { 0 }
 }
 
-/// The headings, then the map, then the legend, as there is room.
+/// How many rows do not show bytes: the headings, then the map, then the legend, as room allows.
 fn chrome_rows(height: usize) -> usize {
     [4, 7, 9].iter().filter(|&&needed| height >= needed).count()
 }
 
-/// The mark before a byte says what it is, so that nothing rests on colour.
+/// The mark and ink for a byte's origin. The mark is there so that nothing rests on colour alone.
 fn look(origin: Origin) -> (char, Ink) {
     match origin {
         Origin::Unwritten => (' ', Ink::Dim),
@@ -64,7 +65,7 @@ struct Rows<'a> {
     scene: &'a Scene<'a>,
     hex: &'a Hex,
     base: Addr,
-    /// Before and after.
+    /// The bytes before and after, in that order.
     sides: [Vec<Cell>; 2],
     /// Whether more bytes follow those that were read.
     goes_on: bool,
@@ -110,7 +111,7 @@ fn legend(scene: &Scene, space: Space) -> Line<'static> {
         (Origin::Stored, "01", "stored"),
         (Origin::Unwritten, "..", "unwritten"),
     ];
-    // What does not fit is left out, and these are the commonest in memory.
+    // What does not fit is left out, so the origins that are commonest in memory go first.
     if space == Space::Memory {
         samples.rotate_right(2);
     }
@@ -218,8 +219,8 @@ impl<'a> Rows<'a> {
         }
         content.lines.resize(height, Line::default());
     }
-    /// The length of the whole rows from `offset` on that are poison after, alike before, and
-    /// without the cursor.
+    /// The length in bytes of the whole rows from `offset` on that are all poison after, were all
+    /// alike before, and do not hold the cursor.
     fn poison_from(&self, offset: usize) -> usize {
         let [before, after] = &self.sides;
         let size = self.hex.row_size as usize;
@@ -236,7 +237,8 @@ impl<'a> Rows<'a> {
         (rows * size).min(after.len() - offset)
     }
 
-    /// A first fill of poison does not count: brackets around all of it would only hide what it is.
+    /// Whether a byte is marked as changed. A fill of poison does not count, because brackets
+    /// around all of it would only hide what it is.
     fn is_changed(&self, offset: usize) -> bool {
         let [Some(old), Some(new)] = self.sides.each_ref().map(|cells| cells.get(offset)) else {
             return false;
@@ -368,7 +370,7 @@ fn sampled_origins(
             *origin = cell.origin;
         }
     }
-    // With fewer bytes than columns, each byte takes several.
+    // If there are fewer bytes than columns, each byte takes several columns.
     for column in (1..origins.len()).filter(|_| size < columns) {
         if origins[column] == Origin::Unwritten {
             origins[column] = origins[column - 1];
@@ -381,7 +383,7 @@ fn column_of(address: Addr, extent: Region, columns: u64) -> usize {
     (u64::from(address - extent.base) * columns / u64::from(extent.size)) as usize
 }
 
-/// The whole buffer in one line.
+/// Draws a map of the whole buffer in one line.
 fn map(scene: &Scene, hex: &Hex, extent: Region) -> Result<Line<'static>, TraceError> {
     let theme = scene.theme;
     let start = format!("{:>ADDRESS_WIDTH$x} ", extent.base.0);

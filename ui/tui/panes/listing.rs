@@ -52,7 +52,7 @@ impl Listing {
         Ok(Request::MoveOr(motion, "This line never runs."))
     }
 
-    /// With no jump of its own left, the key is for those through time.
+    /// Retraces a jump in the listing. If none is left, the key goes on to the jumps through time.
     fn retrace(&mut self, direction: Direction) -> Option<Request> {
         self.cursor.retrace(direction).then_some(Request::Nothing)
     }

@@ -90,7 +90,7 @@ impl<'a> LiveCode<'a> {
         Ok(executed)
     }
 
-    /// Memory where it has been written; else the loader's scratch; else `from_file`.
+    /// Reads each byte from memory if written, else from the loader's scratch, else `from_file`.
     fn bytes(
         &self,
         region: Region,

@@ -16,7 +16,7 @@ pub struct Keypress {
 }
 
 impl Keypress {
-    /// Enter, with the focus on this pane.
+    /// Whether the key is Enter, pressed with the focus on this pane.
     pub fn is_confirm(self) -> bool {
         self.is_focused && self.action == Action::Confirm
     }
@@ -25,25 +25,26 @@ impl Keypress {
 pub trait Pane {
     fn content(&mut self, scene: &Scene) -> Result<Content, TraceError>;
 
-    /// Up for a negative number.
+    /// Scrolls down by `rows`, or up for a negative number.
     fn scroll(&mut self, rows: i32, debugger: &Debugger) -> Result<Request>;
 
-    /// The debugger's cursor has moved.
+    /// Updates the pane after the debugger's cursor has moved.
     fn follow(&mut self, _debugger: &Debugger) {}
 
-    /// `None` for an action that is not this pane's.
+    /// Performs an action. Returns `None` if the action is not this pane's.
     fn perform(&mut self, _input: Keypress, _debugger: &Debugger) -> Result<Option<Request>> {
         Ok(None)
     }
 
     fn click(&mut self, _target: ClickTarget) {}
 
-    /// What `why` and the history are about. Here and below, `None` leaves it to the event.
+    /// The place that `why` and the history are about. If this method or one below returns `None`,
+    /// the event at the cursor decides.
     fn selection(&self, _debugger: &Debugger) -> Option<Place> {
         None
     }
 
-    /// What is selected, where C has a name for it.
+    /// A C expression for what is selected, if it has one.
     fn expression(&self, _debugger: &Debugger) -> Option<String> {
         None
     }
@@ -57,7 +58,7 @@ pub trait Pane {
         None
     }
 
-    /// The keys that matter most while it has the focus.
+    /// The keys that matter most while the pane has the focus.
     fn hints(&self) -> Option<&'static [Hint]> {
         None
     }

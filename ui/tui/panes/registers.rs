@@ -22,7 +22,7 @@ const ADDRESS_REGISTERS: usize = 16;
 
 const CELL_WIDTH: usize = 15;
 
-/// Those that boot is about come first.
+/// The special registers that are listed first, because they matter most during boot.
 const LEADING: [Special; 10] = {
     use Special::*;
     [

@@ -11,7 +11,8 @@ fn more_note(has_more: bool) -> String {
     }
 }
 
-/// A pane learns how many rows it has when it is drawn, and brings this back into range then.
+/// A pane's selected row or scroll position. The pane brings it back into range when it is drawn,
+/// since only then does it know how many rows it has.
 #[derive(Clone, Copy, Default)]
 pub struct RowCursor {
     pub row: usize,
@@ -34,12 +35,12 @@ impl RowCursor {
         }
     }
 
-    /// Rows of which the user selects one, scrolled so that it shows.
+    /// Draws rows of which the user selects one, scrolled so that the selected row shows.
     pub fn selectable(&mut self, scene: &Scene, rows: Lines) -> Content {
         self.selectable_among(scene, rows.len(), |number| rows[number].clone())
     }
 
-    /// The same, making only the rows that show.
+    /// Draws like [`Self::selectable`], but makes only the rows that show.
     pub fn selectable_among(
         &mut self,
         scene: &Scene,
@@ -66,7 +67,7 @@ impl RowCursor {
         content
     }
 
-    /// Lines that scroll as a whole.
+    /// Draws lines that scroll as a whole, with none selected.
     pub fn scrolled(&mut self, scene: &Scene, title: String, mut lines: Lines) -> Content {
         self.row = self.row.min(lines.len().saturating_sub(scene.height));
         let note = more_note(lines.len() > self.row + scene.height);

@@ -51,7 +51,7 @@ pub fn keeping_result(mut sentence: Sentence, width: usize) -> String {
     }
     let results = std::mem::take(&mut sentence.consequences);
     match (&sentence.place, &sentence.note) {
-        // Where a core stopped shows elsewhere, and why it did is the result.
+        // The place where a core stopped shows elsewhere, so keep the reason, which is the result.
         (Some(_), Some((_, note))) => start_of(&format!("{}…: {note}", sentence.head()), width),
         _ if results.is_empty() => start_of(&whole, width),
         _ => {

@@ -31,7 +31,7 @@ pub struct SourcePane {
     selected: Option<u32>,
 }
 
-/// The selected frame's line; in code that has none, that of the nearest caller that has.
+/// The selected frame's source line or, if it has none, the line of the nearest caller with one.
 pub fn current_line(debugger: &Debugger) -> Option<SourceLine> {
     let symbols = &debugger
         .moment()

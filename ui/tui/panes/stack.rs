@@ -15,16 +15,16 @@ use q7dbg::timeline::SourceFrame;
 use q7dbg::trace::TraceError;
 use ratatui::text::Line;
 
-/// More would take longer than a frame of the screen to find.
+/// The most scopes to search for the stack. More would take longer than one redraw of the screen.
 const MOST_SCOPES: usize = 20_000;
 
-/// A recursion takes one row.
+/// Groups the frames into rows, so that a recursion takes only one.
 fn groups(frames: &[SourceFrame]) -> impl Iterator<Item = &[SourceFrame]> {
     let key = |frame: &SourceFrame| frame.call.map(|call| (call.from, call.to, frame.inner));
     frames.chunk_by(move |inner, outer| key(inner) == key(outer))
 }
 
-/// Without the code that the core started in, unless that has source.
+/// The frames to show. The code that the core started in is left out, unless it has source.
 fn frames(debugger: &Debugger) -> Vec<SourceFrame> {
     let mut frames = debugger.source_frames(MOST_SCOPES).unwrap_or_default();
     frames.pop_if(|last| {

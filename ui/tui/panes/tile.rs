@@ -26,8 +26,8 @@ pub struct Position {
 }
 
 impl Tile {
-    /// The input that was loaded in rows over `address`; or else, unless that lies in a window, the
-    /// first such.
+    /// Picks a tile to show: the input that was loaded in rows over `address`, or else the first
+    /// input loaded in rows, unless `address` lies in a window.
     pub fn near(address: Addr, timeline: &Timeline) -> Self {
         let loaded = timeline.recipe().options.loads.iter().filter_map(|load| {
             let rows = load.rows?;
@@ -126,7 +126,8 @@ impl Tile {
         self.position(address).is_some()
     }
 
-    /// The element so many partitions and columns from the one at `address`, or from the first.
+    /// The element `down` partitions and `across` columns from the one at `address`. If `address`
+    /// is outside the tile, it counts from the first element.
     pub(super) fn element_from(&self, address: Addr, down: i32, across: i32) -> Region {
         let Position { partition, column } = self.position(address).unwrap_or_default();
         self.at(Position {

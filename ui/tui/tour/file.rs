@@ -19,7 +19,7 @@ use toml::Spanned;
 
 macro_rules! walkthroughs {
     ($($name:literal),*) => {
-        /// Names and files, in the order in which they are best taken.
+        /// Each built-in walkthrough's name and text, in the order in which they are best taken.
         pub const BUILT_IN: &[(&str, &str)] = &[$(
             ($name, include_str!(concat!("../../../samples/walkthroughs/", $name, ".toml")))
         ),*];
@@ -129,7 +129,7 @@ pub fn catalogue() -> Result<Vec<Entry>> {
 }
 
 impl Tour {
-    /// A built-in walkthrough's name or number, or else the path of a file.
+    /// Loads a walkthrough, given a built-in one's name or number, or else the path of a file.
     pub fn load(name_or_path: &Path) -> Result<Self> {
         let name = text::path(name_or_path);
         let built_in = (1..).zip(BUILT_IN).find(|(number, (known, _))| {
@@ -153,7 +153,7 @@ impl Tour {
         }
     }
 
-    /// Files that it names are looked for in `folder`.
+    /// Parses a walkthrough's text. The files that it names are looked for in `folder`.
     pub fn parse(name: &str, source: &str, folder: &Path) -> Result<Self> {
         let report = |Mistake { offset, cause }: Mistake, step: Option<usize>| -> Report {
             let before = source.get(..offset).unwrap_or_default();

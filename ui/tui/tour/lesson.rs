@@ -9,16 +9,16 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 pub enum Goal {
-    /// Type this.
+    /// The learner must type this answer.
     Predict(String),
-    /// Move to an event that this matches.
+    /// The learner must move to an event that this query matches.
     Find(Query),
 }
 
 pub struct Quiz {
     pub text: String,
     pub goal: Goal,
-    /// Where the answer can be seen, and what to say about it.
+    /// The event at which the answer can be seen. `then` is what to say about it.
     pub event: EventIndex,
     pub then: String,
 }
@@ -26,7 +26,7 @@ pub struct Quiz {
 pub struct TourStep {
     pub title: String,
     pub text: String,
-    /// Which of the tour's runs it shows.
+    /// Which of the tour's runs this step shows.
     pub run: usize,
     pub event: EventIndex,
     pub panes: Vec<PaneId>,
@@ -43,7 +43,7 @@ pub enum QuizStage {
 
 /// What the learner has put on a run, kept while the walkthrough shows another.
 pub struct LeftRun {
-    /// The step at which it was left.
+    /// The step at which the learner left the run.
     pub step: usize,
     pub marks: Marks,
 }
@@ -52,14 +52,14 @@ pub struct Tour {
     pub title: String,
     pub summary: String,
     pub runs: Vec<Timeline>,
-    /// By run, for those that are not on the screen.
+    /// The learner's marks on the runs that are not on the screen, by the run's number.
     pub left_runs: BTreeMap<usize, LeftRun>,
     pub inputs: Vec<PathBuf>,
     pub steps: Vec<TourStep>,
-    /// One past the last step once it is finished.
+    /// The index of the current step, or one past the last once the walkthrough is finished.
     pub position: usize,
     pub stage: QuizStage,
-    /// Whether the learner has left it to explore.
+    /// Whether the learner has left the walkthrough to explore.
     pub is_paused: bool,
     /// Whether the learner has tried this step's question and missed.
     pub has_missed: bool,
@@ -68,7 +68,7 @@ pub struct Tour {
 }
 
 impl Tour {
-    /// It is `None` once the walkthrough is finished.
+    /// The current step, or `None` once the walkthrough is finished.
     pub fn step(&self) -> Option<&TourStep> {
         self.steps.get(self.position)
     }

@@ -1,4 +1,4 @@
-//! Walkthroughs: reading one, playing it, and printing it as Markdown.
+//! Walkthroughs: reading one, keeping the learner's place in it, and wording its current step.
 
 mod file;
 mod lesson;

@@ -8,7 +8,7 @@ use q7dbg::timeline::{EventRef, Timeline};
 use q7dbg::trace::TraceError;
 use serde_json::{Map, Value};
 
-/// These count things; other numbers are addresses or bit patterns, and are shown in hex.
+/// The fields that count things. Other numbers are addresses or bit patterns, and are shown in hex.
 const DECIMAL: [&str; 10] = [
     "index",
     "events",
@@ -49,7 +49,7 @@ impl<'a> Values<'a> {
         })
     }
 
-    /// A register, or `[SPACE@]RANGE`.
+    /// Parses `word` as a register, or as `[SPACE@]RANGE`.
     pub fn place(&self, word: &str) -> Result<Place, String> {
         let view = View {
             space: Space::Memory,
@@ -88,7 +88,7 @@ impl<'a> Values<'a> {
         })
     }
 
-    /// Single line breaks become spaces; `{{` is a brace.
+    /// Fills in the template's `{names}`. Single line breaks become spaces, and `{{` is a brace.
     pub fn fill(&self, template: &str) -> Result<String, String> {
         let mut filled = String::new();
         let mut rest = template.trim();
