@@ -8,9 +8,10 @@ use crate::isa::flix::{self, Bundle, EncodeError, Encoding, Format, Request, Wri
 use crate::isa::{self, Operation};
 use crate::text;
 
-/// No format has more slots.
+/// The most operations that a bundle can hold, because no format has more slots.
 const MOST_OPERATIONS: usize = 5;
-/// What a bundle that has a mistake takes up, so that later addresses settle.
+/// The length of the shortest bundle. A bundle with a mistake takes up this many bytes unless it
+/// names a format, so that later addresses settle.
 const SHORTEST: usize = 8;
 
 impl Pass<'_> {
@@ -93,7 +94,8 @@ impl Pass<'_> {
         Ok(())
     }
 
-    /// `cursor` stands after the `}`, where a format may be named.
+    /// Encodes and emits the open bundle. `cursor` stands after the `}`, where a format may be
+    /// named.
     pub fn end_bundle(
         &mut self,
         at: SourcePosition,
@@ -151,7 +153,8 @@ impl Pass<'_> {
             .ok_or(wrong)
     }
 
-    /// `.bundle "HEX BYTES"`, optionally with the immediate of the `const16` in slot 0.
+    /// Handles `.bundle "HEX BYTES"`, which may go on to give the immediate of the `const16` in
+    /// slot 0.
     pub fn raw_bundle(
         &mut self,
         at: SourcePosition,

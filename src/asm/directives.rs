@@ -106,7 +106,7 @@ impl Pass<'_> {
         Ok(())
     }
 
-    /// Where execution would run into the words, a jump goes over them.
+    /// Handles `.literal`. Where execution would run into the words, a jump goes over them.
     fn literal(&mut self, at: SourcePosition, cursor: &mut Cursor) -> Result<(), AsmProblem> {
         let name = cursor.word("the literal's name")?;
         cursor.expect(",")?;
@@ -133,7 +133,7 @@ impl Pass<'_> {
         Ok(())
     }
 
-    /// `OWNER, TYPE`, and a body of words and strings.
+    /// Handles `.note`, which takes `OWNER, TYPE` and then a body of words and strings.
     fn note(&mut self, cursor: &mut Cursor) -> Result<(), AsmProblem> {
         let owner = [cursor.quoted('"')?, vec![0]].concat();
         cursor.expect(",")?;

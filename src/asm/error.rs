@@ -4,10 +4,12 @@ use crate::files::MIB;
 use crate::text;
 use std::fmt;
 
-/// A line and a column, both from 1.
+/// A place in a source file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct SourcePosition {
+    /// The line, counted from 1.
     pub line: u32,
+    /// The column, counted from 1.
     pub column: u32,
 }
 
@@ -20,20 +22,25 @@ impl SourcePosition {
     }
 }
 
+/// One mistake in a source file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct AsmProblem {
+    /// Where the mistake is.
     pub at: SourcePosition,
+    /// What is wrong, in words for the user.
     pub message: String,
 }
 
 /// What is wrong with a source file, each problem shown under its line.
 #[derive(Debug)]
 pub struct AsmError {
+    /// The mistakes, in the order in which they were found.
     pub problems: Vec<AsmProblem>,
     report: String,
 }
 
 impl AsmError {
+    /// Words a report of `problems` that quotes their lines from `source`, and names it `file`.
     pub fn new(file: &str, source: &str, problems: Vec<AsmProblem>) -> Self {
         let report = |problem: &AsmProblem| {
             let SourcePosition { line, column } = problem.at;
@@ -64,11 +71,12 @@ impl fmt::Display for AsmError {
 
 impl std::error::Error for AsmError {}
 
+/// The size limit for a source file, in bytes.
 pub const MAX_SOURCE: u64 = 16 * MIB;
 
 pub(crate) const MAX_OUTPUT: u64 = 64 * MIB;
 
-/// For expressions, blocks and macro calls alike.
+/// How deeply expressions, blocks and macro calls may each be nested.
 pub(crate) const MAX_NESTING: usize = 64;
 
 pub(crate) const MAX_PROBLEMS: usize = 10;

@@ -7,7 +7,8 @@ use super::source::Cursor;
 use super::{AsmProblem, SourcePosition};
 use crate::text;
 
-/// From the loosest binding to the tightest. Longer spellings come before their prefixes.
+/// The binary operators, from the loosest binding to the tightest. Longer spellings come before
+/// their prefixes.
 const OPERATORS: [&[&str]; 6] = [
     &["||"],
     &["&&"],
@@ -22,7 +23,8 @@ impl Pass<'_> {
         self.binary(cursor, 0, 0)
     }
 
-    /// An expression that must lie in `range`. Outside it, the pass goes on with the range's start.
+    /// Reads an expression that must lie in `range`. If it does not, that is reported, and the pass
+    /// goes on with the range's start.
     pub fn number_in(
         &mut self,
         cursor: &mut Cursor,

@@ -186,7 +186,8 @@ impl Pass<'_> {
         }))
     }
 
-    /// A 16-bit immediate. `address@h` and `address@l` are its halves, and get a relocation.
+    /// Reads a 16-bit immediate. `address@h` and `address@l` are the halves of an address, and get
+    /// a relocation.
     pub fn half(&mut self, cursor: &mut Cursor) -> Result<i64, AsmProblem> {
         let at = cursor.at();
         let value = self.expression(cursor)?;

@@ -10,7 +10,7 @@ pub enum OutputKind {
     /// `.note`, which follows the code.
     Note,
     Data,
-    /// Takes no room in the file.
+    /// A section of zeros, such as `.bss`, which takes no room in the file.
     Zeroed,
 }
 
@@ -35,7 +35,7 @@ pub struct Run {
 pub struct OutputSection {
     pub name: String,
     pub kind: OutputKind,
-    /// Where it was first named or placed, for errors.
+    /// Where the source first named or placed the section, for error messages.
     pub at: SourcePosition,
     pub alignment: u32,
     pub bytes: Vec<u8>,
@@ -84,7 +84,8 @@ pub struct Output {
 }
 
 impl Output {
-    /// The address of each section: where it was placed, else after the one before it on its side.
+    /// The address of each section. One that was not placed follows the section before it: code and
+    /// notes form one sequence, and data another.
     pub fn bases(&self) -> Vec<u64> {
         let mut next: [u64; 2] = if self.is_firmware {
             [0, 0x8_0000]

@@ -11,16 +11,16 @@ use crate::isa::flix::Written;
 use crate::text;
 use std::collections::{HashMap, HashSet};
 
-/// Source text that one pass may read once macros and `.rept` are expanded.
+/// How many bytes of source one pass may read, counted after macros and `.rept` are expanded.
 const MAX_EXPANSION: u64 = 128 * MIB;
-/// What an empty statement or an empty turn of `.rept` counts as.
+/// How many bytes an empty statement or an empty turn of `.rept` counts as.
 const STATEMENT_COST: u64 = 16;
 const MAX_SECTIONS: usize = 256;
 
 /// What one pass hands to the next.
 #[derive(Default, PartialEq)]
 pub struct Settled {
-    /// Each with its first value, which is what a use before that gets.
+    /// The first value of each symbol, which is what a use before its definition gets.
     pub symbols: HashMap<String, Value>,
     pub bases: Vec<u64>,
     is_firmware: bool,
@@ -38,7 +38,7 @@ pub struct Pass<'a> {
     pub open_bundle: Option<OpenBundle>,
     earlier: &'a Settled,
     symbols: HashMap<String, Value>,
-    /// The first values of those that have been set again.
+    /// The first value of each symbol that has since been set again.
     superseded: HashMap<String, Value>,
     fixed: HashSet<String>,
     local_labels: HashMap<String, u32>,
@@ -96,7 +96,8 @@ impl<'a> Pass<'a> {
         (settled, self.output, self.problems)
     }
 
-    /// Fails only at a limit. Other problems are collected, because a later pass may not have them.
+    /// Assembles `nodes`, and fails only at a limit. Other problems are collected, because a later
+    /// pass may not have them.
     pub fn run(&mut self, nodes: &'a [Node]) -> Result<(), AsmProblem> {
         self.depth += 1;
         if self.depth > 2 * MAX_NESTING || self.expansions.len() > MAX_NESTING {
@@ -480,11 +481,13 @@ fn after_keyword(statement: &Statement) -> Result<Cursor<'_>, AsmProblem> {
 /// A symbol given from outside the source, like `--defsym`.
 #[derive(Clone, Debug)]
 pub struct Define {
+    /// The name by which the source refers to the symbol.
     pub name: String,
+    /// The symbol's value, which counts as a plain number and not as an address.
     pub value: u32,
 }
 
-/// The operations since a `{`.
+/// A bundle whose `}` has not come yet, with the operations written since its `{`.
 pub struct OpenBundle {
     pub at: SourcePosition,
     pub listed_at: SourcePosition,

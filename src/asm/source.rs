@@ -241,7 +241,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// A name or a number.
+    /// Reads a name or a number. `what` says in an error what was expected.
     pub fn word(&mut self, what: &str) -> Result<&'a str, AsmProblem> {
         match self
             .rest

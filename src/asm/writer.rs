@@ -31,7 +31,7 @@ fn add_name(table: &mut Vec<u8>, name: &str) -> u32 {
 /// A section with the address that it got.
 #[derive(Clone, Copy)]
 struct Placed<'a> {
-    /// Its index among the file's section headers.
+    /// The section's index among the file's section headers.
     index: usize,
     section: &'a OutputSection,
     region: Region,
@@ -143,7 +143,7 @@ impl Writer {
         (self.bytes.len() - bytes.len()) as u32
     }
 
-    /// One `PT_LOAD` over `members`, which are in order. An empty one lies at `default`.
+    /// Writes one `PT_LOAD` over `members`, which are in order. An empty segment lies at `default`.
     fn segment(
         &mut self,
         members: &[Placed],
@@ -228,7 +228,8 @@ impl Writer {
         })
     }
 
-    /// The dynamic table and the RELA table, in a segment that the loader reads and never copies.
+    /// Writes the dynamic table and the RELA table, in a segment that the loader reads and never
+    /// copies.
     fn scratch_segment(&mut self, output: &Output, init: Option<u32>, fini: Option<u32>) {
         let rela = words(
             output
@@ -286,7 +287,7 @@ impl Writer {
         }
     }
 
-    /// What a debugger reads: `.xt.prop`, the source with its line table, and the symbols.
+    /// Writes what a debugger reads: `.xt.prop`, the source with its line table, and the symbols.
     fn notes(&mut self, output: &Output, placed: &[Placed], source: &str) {
         let code = placed
             .iter()

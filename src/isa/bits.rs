@@ -1,6 +1,6 @@
 //! Arithmetic on some of a word's bits.
 
-/// Copies bit `sign` into all above it.
+/// Copies bit `sign` of `value` into all the bits above it.
 #[inline]
 pub(crate) fn sign_extend(value: u32, sign: u32) -> u32 {
     ((value << (31 - sign)) as i32 >> (31 - sign)) as u32

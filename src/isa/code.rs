@@ -3,13 +3,16 @@
 use super::flix::{self, Bundle, Encoding};
 use super::{Decoded, word_of};
 
+/// The bytes of one instruction, before they are decoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Code {
-    /// Its 2 or 3 bytes as a little-endian word.
+    /// A scalar instruction, with its 2 or 3 bytes as a little-endian word.
     Scalar(u32),
-    /// Zeros follow a short bundle's bytes.
+    /// A FLIX bundle.
     Bundle {
+        /// The encoding in which the bytes are to be read.
         encoding: Encoding,
+        /// The bytes in memory order. Zeros follow those of a short bundle.
         bytes: [u8; flix::LONGEST],
     },
 }
@@ -22,6 +25,7 @@ impl Code {
         Self::Bundle { encoding, bytes }
     }
 
+    /// The instruction's length in bytes.
     #[inline]
     pub fn length(&self) -> u32 {
         match self {
@@ -38,6 +42,7 @@ impl Code {
         matches!(self, Self::Scalar(word) if word & !REGISTER == JX)
     }
 
+    /// Decodes the bytes as an instruction of the Q7.
     pub fn decoded(&self) -> Decoded {
         match self {
             Self::Scalar(word) => Decoded::scalar(*word),

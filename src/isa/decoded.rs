@@ -8,12 +8,14 @@ use crate::address::Addr;
 /// Which instruction set some code is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
+    /// The Vision Q7, with its bundles in this encoding.
     Q7(Encoding),
     /// Another Xtensa core, of which only the public scalar instructions are certain.
     OtherCore,
 }
 
 impl Dialect {
+    /// The encoding of the bundles, or `None` for another core.
     pub fn encoding(self) -> Option<Encoding> {
         match self {
             Self::Q7(encoding) => Some(encoding),
@@ -30,23 +32,29 @@ impl Dialect {
     }
 }
 
+/// An instruction, decoded as far as the tables allow.
 #[derive(Clone, Copy, Debug)]
 pub enum Decoded {
+    /// A scalar instruction that the table has.
     Scalar(Operation),
     /// A scalar word that the table lacks.
     Unknown {
+        /// The instruction's bytes, as a little-endian word.
         word: u32,
+        /// The part of the opcode space in which it lies, or `None` if it lies in no known family.
         family: Option<Family>,
     },
+    /// A bundle of the Q7. Its format, or some of its slots, may still be unknown.
     Bundle(Bundle),
     /// Bytes that start with a bundle of another core. Where that ends is not known.
     Foreign {
+        /// How many bytes are left unread.
         length: usize,
     },
 }
 
 impl Decoded {
-    /// `bytes` are the whole instruction and no more.
+    /// Decodes `bytes`, which must be the whole instruction and no more.
     pub fn new(bytes: &[u8], dialect: Dialect) -> Self {
         let word = word_of(bytes);
         match (scalar_length(word as u8), dialect) {
@@ -82,7 +90,7 @@ impl Decoded {
         matches!(self, Self::Bundle(_) | Self::Foreign { .. })
     }
 
-    /// `None` stands for one that has no name.
+    /// The instruction's operations, with `None` for each that is unknown.
     pub fn operations(&self) -> Vec<Option<Operation>> {
         match self {
             Self::Scalar(operation) => vec![Some(*operation)],
@@ -96,7 +104,7 @@ impl Decoded {
         self.operations().iter().all(Option::is_some)
     }
 
-    /// `name_of` words a target.
+    /// The instruction at `pc` as assembly text. `name_of` gives the text for a target address.
     pub fn syntax(&self, pc: Addr, name_of: &dyn Fn(Addr) -> String) -> Syntax {
         let unknown = |text: String| Syntax::of(TokenKind::Unknown, text);
         match self {

@@ -5,42 +5,55 @@
 
 use super::{AddressRegister, Field, Special};
 
-// From `VECBASE`.
+// The entry points of the vector, as byte offsets from `VECBASE`.
 pub(crate) const DOUBLE_EXCEPTION: u32 = 6;
 pub(crate) const INTERRUPT_RETURN: u32 = 12;
 pub(crate) const EXCEPTION_RETURN: u32 = 15;
 pub(crate) const UNDERFLOW: u32 = 36;
 pub(crate) const SAVE: u32 = 60;
 
-/// The frame lies below the interrupted stack pointer.
+/// The size in bytes of an exception frame, which lies below the interrupted stack pointer.
 pub const FRAME_SIZE: u32 = 96;
 
-/// What its first words hold. a8 to a15 follow.
+/// What the first words of an exception frame hold. a8 to a15 follow them.
 pub const FRAME_WORDS: [&str; 8] = [
     "spare", "LCOUNT", "LEND", "LBEG", "PC", "PS", "EXCCAUSE", "EXCVADDR",
 ];
 
-/// `MS.DISPST`.
+/// The step that exception dispatch has reached, as `MS.DISPST` holds it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::FromRepr)]
 #[repr(u32)]
 pub enum DispatchState {
+    /// No dispatch is under way: ordinary code or a handler is running.
     Normal = 0,
+    /// The frame has been saved, and the vector has yet to look for an interrupt.
     First = 1,
+    /// The first look found no interrupt to take.
     FirstNoInterrupt = 2,
+    /// The first look selected an interrupt.
     FirstInterrupt = 3,
+    /// The interrupt went away before its handler was entered, so the vector will look again.
     Chain = 5,
+    /// A later look found no interrupt, or an exception's handler has returned.
     ChainNoInterrupt = 6,
+    /// A later look selected an interrupt, whose handler will run with the frame already saved.
     ChainInterrupt = 7,
+    /// An interrupt's handler has returned to the vector.
     Completed = 9,
+    /// The vector is saving the interrupted code's registers in a frame.
     Save = 10,
+    /// The vector is restoring the interrupted code's registers from the frame.
     Restore = 11,
+    /// The vector is spilling a caller's registers to the stack, because `spillw` asked for it.
     SpillAll = 12,
+    /// The vector is spilling a caller's registers, because the register file is full.
     Overflow = 14,
+    /// The vector is loading a spilled caller's registers back from the stack.
     Underflow = 15,
 }
 
 impl DispatchState {
-    /// `None` for one that the model never enters.
+    /// The state in this value of `MS`, or `None` if it is one that the model never enters.
     #[inline]
     pub fn of(ms: u32) -> Option<Self> {
         Self::from_repr(Field::MS_STATE.of(ms))
@@ -51,18 +64,24 @@ impl DispatchState {
     }
 }
 
-/// `PS.STACK`.
+/// Which stack is in use, as `PS.STACK` holds it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::FromRepr)]
 #[repr(u32)]
 pub enum Stack {
+    /// The interrupt stack.
     Interrupt = 0,
+    /// An interrupt has just crossed from the kernel stack to the interrupt stack.
     Cross = 1,
+    /// The kernel stack.
     Kernel = 3,
+    /// The interrupt stack, until saving a frame turns this into [`Stack::Interrupt`].
     FirstInterrupt = 4,
+    /// The kernel stack, until saving a frame turns this into [`Stack::Kernel`].
     FirstKernel = 5,
 }
 
 impl Stack {
+    /// The stack in this value of `PS`, or `None` if it is one that the model does not act on.
     #[inline]
     pub fn of(ps: u32) -> Option<Self> {
         Self::from_repr(Field::PS_STACK.of(ps))
@@ -76,9 +95,11 @@ impl Stack {
 /// What the immediate of `s32e` and `l32e` names while a frame is saved or restored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Saved {
+    /// This special register.
     Special(Special),
+    /// This address register.
     Register(AddressRegister),
-    /// `PS`, with `SAR` and the low byte of `EXCCAUSE`.
+    /// One word that packs `PS` with `SAR` and the low byte of `EXCCAUSE`.
     StatusWord,
 }
 
@@ -115,19 +136,27 @@ impl Saved {
 /// The instructions whose effect depends on the state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DispatchOp {
+    /// `s32e` stores a register, to save a frame or to spill a window.
     Save,
+    /// `l32e` loads a register, to restore a frame or to fill a window.
     Restore,
+    /// `s32si.x8` selects the interrupt line to serve, if there is one.
     SelectInterrupt,
-    /// The handler at offset 0 of the line's row, or its argument at 4.
+    /// `l32dis.it` and `l32dis.it4` load a word from the selected line's row of the interrupt
+    /// table.
     LoadFromTable {
+        /// The byte offset in the row: 0 for the handler, or 4 for its argument.
         offset: u32,
     },
+    /// `s32stk` sets the handler's stack pointer.
     NewStack,
+    /// `s32dis.h` enters the handler, and gives it the address at which to return to the vector.
     EnterHandler,
+    /// `l32dis.epc` loads the saved PC from the frame, and starts the restore.
     LoadPc,
 }
 
-/// Firmware has a vector if this holds of the word at [`SAVE`].
+/// Whether `word` is an `s32e`. Firmware has a vector if this holds of the word at [`SAVE`].
 pub(crate) fn starts_a_vector(word: u32) -> bool {
     let row = super::Op::S32e.row();
     word & 0xFF_FFFF & row.fixed_bits() == row.pattern

@@ -11,6 +11,7 @@ pub(crate) const TIMEOUT: External = External(BASE + 0x04);
 pub(crate) const DESC_START: External = External(BASE + 0x08);
 pub(crate) const NUM_DESC: External = External(BASE + 0x0C);
 pub(crate) const DESC_INC: External = External(BASE + 0x10);
+/// The register that enables and resets the channel.
 pub const CONTROL: External = External(BASE + 0x14);
 pub(crate) const PRIVILEGE: External = External(BASE + 0x18);
 pub(crate) const STATUS: External = External(BASE + 0x40);
@@ -34,30 +35,36 @@ pub(crate) const NAMES: [(External, &str); 12] = [
     (CURR_DESTINATION, "CURR_DESTINATION"),
 ];
 
-/// In `SETTINGS`: the next descriptor is at `DESC_START`.
+/// The bit of `SETTINGS` that says that the next descriptor is at `DESC_START`.
 pub(crate) const FETCH_START: Field = Field::new("fetch start", 7, 7, &[]);
 pub(crate) const ENABLE: Field = Field::new("enable", 0, 0, &[]);
 pub(crate) const RESET: Field = Field::new("reset", 1, 1, &[]);
-/// In `STATUS`.
+/// The value of `STATUS` when the channel is enabled and has finished its work.
 pub const DONE: u32 = 3;
 
-/// In a descriptor's first word: it pulses [`super::Line::IDMA_DONE`] when it is done.
+/// The bit of a descriptor's first word that pulses [`super::Line::IDMA_DONE`] when it is done.
 pub(crate) const NOTIFY: Field = Field::new("notify", 31, 31, &[]);
 
-/// What a descriptor's first word makes it.
+/// The kind of a descriptor, which its first word decides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Control {
     /// The word is the address to go on from.
     Jump(Addr),
+    /// The descriptor asks for a copy.
     Copy {
+        /// The size of the descriptor itself, in bytes.
         size: u32,
+        /// Whether the copy is two-dimensional, with a count of rows and a pitch for each end.
         has_rows: bool,
     },
+    /// A kind that the model does not carry out, such as one with long addresses or a trigger.
     NotModelled,
+    /// The word matches no known kind of descriptor.
     Unknown,
 }
 
 impl Control {
+    /// Classifies a descriptor by its first word.
     pub fn of(word: u32) -> Self {
         const LONG_ADDRESSES_OR_TRIGGER: u32 = 1 << 10 | 1 << 29;
         let (size, has_rows) = match (word & 7, word >> 4 & 7) {
@@ -79,22 +86,31 @@ impl Control {
 /// One end of a copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct End {
+    /// The address of the first row.
     pub start: Addr,
+    /// The signed distance in bytes from the start of one row to the start of the next.
     pub pitch: u32,
 }
 
+/// A copy that iDMA is asked to make, as read from a descriptor in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct DmaDescriptor {
+    /// The address of the descriptor itself.
     pub at: Addr,
+    /// The descriptor's first word, which gives its kind and its flags.
     pub control: u32,
+    /// Where the bytes are read.
     pub source: End,
+    /// Where the bytes are written.
     pub destination: End,
+    /// How many bytes each row has.
     pub row_size: u32,
+    /// How many rows are copied. It is 1 for a one-dimensional copy.
     pub rows: u32,
 }
 
 impl DmaDescriptor {
-    /// `word` gives each of its words by number.
+    /// Reads the descriptor at `at`. `word` gives each of its words by number.
     pub fn read(at: Addr, has_rows: bool, word: impl Fn(u32) -> u32) -> Self {
         let end = |start, pitch| End {
             start: Addr(word(start)),
@@ -110,6 +126,7 @@ impl DmaDescriptor {
         }
     }
 
+    /// The memory of one row at this end of the copy. Rows are numbered from 0.
     pub fn row(&self, end: End, number: u32) -> Region {
         Region::new(end.start + number.wrapping_mul(end.pitch), self.row_size)
     }
@@ -125,7 +142,7 @@ impl DmaDescriptor {
         })
     }
 
-    /// Whether some row at that end has `address`.
+    /// Whether some row at this end of the copy contains `address`.
     pub(crate) fn covers(&self, end: End, address: Addr) -> bool {
         let Some(last) = self.rows.checked_sub(1) else {
             return false;

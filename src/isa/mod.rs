@@ -38,14 +38,16 @@ use std::sync::LazyLock;
 /// address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Instruction {
+    /// Which instruction it is.
     pub op: Op,
-    /// In the order of the row's operands; the rest are 0.
+    /// The operands' values, in the order of the row's operands. The rest are 0.
     pub operands: [i32; 4],
 }
 
 /// An operand that its field cannot hold.
 #[derive(Debug, PartialEq, Eq)]
 pub struct BadOperand {
+    /// Which operand it is, counted from 0 in assembly order.
     pub position: usize,
 }
 
@@ -59,7 +61,7 @@ pub fn scalar_length(first_byte: u8) -> Option<u32> {
     }
 }
 
-/// Bytes in memory order as a little-endian word; missing ones are 0.
+/// Reads up to four bytes as a little-endian word. Missing bytes count as 0.
 pub fn word_of(bytes: &[u8]) -> u32 {
     bytes
         .iter()
@@ -75,7 +77,8 @@ pub(crate) fn low_bytes(value: u32, width: u8) -> u32 {
 }
 
 impl Instruction {
-    /// `word` holds the instruction's bytes and nothing above them.
+    /// Decodes `word`, which holds the instruction's bytes and nothing above them. Returns `None`
+    /// if no row of the table matches.
     pub fn decode(word: u32) -> Option<Self> {
         static FIXED_BITS: LazyLock<Vec<u32>> =
             LazyLock::new(|| TABLE.iter().map(Row::fixed_bits).collect());
@@ -93,6 +96,7 @@ impl Instruction {
         })
     }
 
+    /// The instruction as a little-endian word, or the first operand that does not fit.
     pub fn encode(&self) -> Result<u32, BadOperand> {
         self.typed_operands().enumerate().try_fold(
             self.op.row().pattern,
@@ -106,6 +110,7 @@ impl Instruction {
         self.op.row().operands.iter().zip(self.operands)
     }
 
+    /// The instruction in the form that it shares with the operations of a bundle.
     pub fn operation(&self) -> Operation {
         let arguments = self.typed_operands().map(|(operand, value)| Argument {
             role: operand.role,
@@ -118,22 +123,26 @@ impl Instruction {
 /// A part of the opcode space that holds real instructions whose encodings the table lacks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub enum Family {
+    /// The opcodes that are set aside for floating point.
     #[strum(to_string = "floating point")]
     FloatingPoint,
+    /// The opcodes that hold instructions whose encodings are not published.
     #[strum(to_string = "an unpublished instruction")]
     Extension,
+    /// The start of a bundle that belongs to another Xtensa core.
     #[strum(to_string = "an instruction of another core")]
     OtherCore,
 }
 
 impl Family {
+    /// The family in which an unknown `word` lies, or `None` if it lies in none.
     pub fn of(word: u32) -> Option<Self> {
         match (word & 0xF, word >> 16 & 0xF, word >> 20) {
             (3, ..) | (0, 0x8 | 0xE | 0xF, _) => Some(Self::FloatingPoint),
             (0, 0x6 | 0x7 | 0x9 | 0xC | 0xD, _) => Some(Self::Extension),
             // What is left of the space that `call12` has on other cores.
             (5, ..) => Some(Self::Extension),
-            // Where a run of another core's code stops at a bundle.
+            // Another core's code is read only as far as its first bundle, which starts like this.
             (0xE | 0xF, ..) => Some(Self::OtherCore),
             _ => None,
         }

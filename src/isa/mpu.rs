@@ -5,6 +5,7 @@ use crate::address::Addr;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
+/// How many entries the MPU has.
 pub const ENTRIES: usize = 16;
 
 /// The number of an entry, always below [`ENTRIES`].
@@ -12,14 +13,17 @@ pub const ENTRIES: usize = 16;
 pub struct EntryId(u8);
 
 impl EntryId {
+    /// Every entry, from 0 up.
     pub fn all() -> impl ExactSizeIterator<Item = Self> {
         (0..ENTRIES as u8).map(Self)
     }
 
+    /// The entry with this number, or `None` if the MPU has no such entry.
     pub fn numbered(number: usize) -> Option<Self> {
         Self::all().nth(number)
     }
 
+    /// The entry's number, for indexing an array of entries.
     pub fn index(self) -> usize {
         self.0.into()
     }
@@ -31,18 +35,25 @@ impl std::fmt::Display for EntryId {
     }
 }
 
+/// A way of using memory that the MPU can allow or refuse.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[strum(serialize_all = "lowercase")]
 pub enum Access {
+    /// Reading data.
     Load,
+    /// Writing data.
     Store,
+    /// Reading an instruction to execute it.
     Fetch,
 }
 
+/// The privilege level at which a core runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Ring {
+    /// The privileged level, ring 0.
     Kernel,
+    /// The unprivileged level, ring 1.
     User,
 }
 
@@ -68,21 +79,25 @@ impl std::fmt::Display for Rights {
 pub struct Attributes(pub u32);
 
 impl Attributes {
+    /// The bits that say which entry `wptlb` writes.
     pub const ENTRY: Field = Field::new("entry", 4, 0, &[]);
+    /// The bits that hold a code for the access rights of both rings.
     pub const RIGHTS: Field = Field::new("rights", 11, 8, &[]);
     pub(crate) const MEMORY_TYPE: Field = Field::new("memory type", 20, 12, &[]);
     /// What applies where no enabled entry matches.
     pub(crate) const BACKGROUND: Self = Self(0x6700);
 
+    /// The entry number that the word holds. It may be beyond the last entry.
     pub fn entry(self) -> usize {
         Self::ENTRY.of(self.0) as usize
     }
 
-    /// Without the entry number and the bits that are not kept.
+    /// The word as an entry stores it, without the entry number and the bits that are not kept.
     pub(crate) fn stored(self) -> Self {
         Self(self.0 & 0x001F_FF00)
     }
 
+    /// What code that runs in `ring` may do to memory with these attributes.
     pub fn rights(self, ring: Ring) -> Rights {
         const R: u8 = 1;
         const W: u8 = 2;
@@ -96,6 +111,7 @@ impl Attributes {
         Rights(by_code[Self::RIGHTS.of(self.0) as usize])
     }
 
+    /// The name of the memory type, such as `write-back`, or its number if it has no known name.
     pub fn memory_type(self) -> String {
         match Self::MEMORY_TYPE.of(self.0) {
             0x06 => "bypass".into(),
@@ -107,16 +123,23 @@ impl Attributes {
     }
 }
 
+/// One entry of the MPU. It covers the addresses from its start up to the start of the next.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct MpuEntry {
+    /// The first address that the entry covers.
     pub start: Addr,
+    /// The access rights and the memory type of the addresses that it covers.
     pub attributes: Attributes,
 }
 
+/// The result of looking up an address in the MPU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Match {
+    /// No enabled entry covers the address, so the background attributes apply.
     Background,
+    /// This entry governs the address.
     Entry(EntryId),
+    /// More than one entry covers the address. These are the lowest two.
     Double(EntryId, EntryId),
 }
 
@@ -124,20 +147,23 @@ pub enum Match {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Overlap {
+    /// The lookup gives a double match, and the access faults.
     #[default]
     Fault,
-    /// The lowest that is enabled applies.
+    /// The enabled entry with the lowest number applies.
     Lowest,
 }
 
 /// The entries together with `MPUENB`.
 #[derive(Clone, Copy, Debug)]
 pub struct Mpu<'a> {
+    /// The entries, in order of number.
     pub entries: &'a [MpuEntry; ENTRIES],
     pub(crate) enabled: u32,
 }
 
 impl Mpu<'_> {
+    /// Whether the entry's bit is set in `MPUENB`.
     pub fn is_enabled(self, entry: usize) -> bool {
         self.enabled >> entry & 1 == 1
     }
@@ -149,7 +175,7 @@ impl Mpu<'_> {
             .map_or(1 << 32, |next| next.start.0.into())
     }
 
-    /// In words. An entry that starts at or above the next covers nothing.
+    /// The entry's address range as text. One that starts at or above the next covers nothing.
     pub fn range_of(self, entry: usize) -> String {
         let start = self.entries[entry].start;
         let end = self.end_of(entry);
@@ -159,7 +185,8 @@ impl Mpu<'_> {
         }
     }
 
-    /// Entries match whatever their enable bits.
+    /// Finds the entry that governs `address`. Under [`Overlap::Fault`], even a disabled entry
+    /// counts towards a double match.
     pub fn lookup(self, address: Addr, overlap: Overlap) -> Match {
         let covers = |entry: &EntryId| {
             self.entries[entry.index()].start <= address
@@ -178,7 +205,7 @@ impl Mpu<'_> {
         }
     }
 
-    /// `None` for a double match.
+    /// The attributes that apply after a lookup, or `None` for a double match.
     pub fn attributes(self, found: Match) -> Option<Attributes> {
         match found {
             Match::Background => Some(Attributes::BACKGROUND),

@@ -12,24 +12,33 @@ pub enum Role {
     Write,
     /// An address register that is read and written.
     Update,
+    /// A boolean register, b0 to b15.
     Boolean,
+    /// A register of this file, whose registers are wider than a word.
     Wide(RegisterFile),
+    /// A special register, by its number.
     Special,
+    /// A constant that the instruction holds.
     Number,
     /// The immediate of `const16`.
     Half,
+    /// An address, which the instruction holds as a distance from this anchor.
     Target(Anchor),
 }
 
 /// What a target's distance is counted from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Anchor {
+    /// The instruction's own address.
     Pc,
+    /// The instruction's address, rounded down to a multiple of 4. Calls count from here.
     WordBelow,
+    /// The instruction's address, rounded up to a multiple of 4. `l32r` counts from here.
     WordAbove,
 }
 
 impl Anchor {
+    /// The address that distances are counted from, for an instruction at `pc`.
     #[inline]
     pub fn of(self, pc: Addr) -> Addr {
         // The interpreter asks this of every jump, and would mispredict a match.
@@ -54,7 +63,8 @@ pub(super) const UNSIGNED_BRANCH_CONSTANTS: [i32; 16] = [
 /// How the raw bits of a field stand for a value.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Coding {
-    /// `raw * scale + offset`, where the top `negatives` raw values stand for those below zero.
+    /// The value is `raw * scale + offset`, where the top `negatives` raw values stand for those
+    /// below zero.
     Linear {
         negatives: i32,
         scale: i32,
@@ -95,7 +105,7 @@ impl Coding {
         Some(raw & ((1 << width) - 1)).filter(|&raw| self.value(raw, width) == value)
     }
 
-    /// The values that fit, in words.
+    /// Describes the values that fit, for an error message.
     pub(crate) fn allowed(self, width: u32) -> String {
         match self {
             Self::Table(values) => format!(
@@ -120,8 +130,10 @@ impl Coding {
     }
 }
 
+/// An operand field of a scalar instruction: where its bits lie, and how they stand for a value.
 #[derive(Clone, Copy, Debug)]
 pub struct Operand {
+    /// What the operand means.
     pub role: Role,
     /// The field's pieces, least significant first.
     pieces: &'static [Bits],
@@ -159,6 +171,7 @@ impl Operand {
         }
     }
 
+    /// The bits of an instruction word that the field occupies.
     pub fn mask(&self) -> u32 {
         self.scatter(u32::MAX)
     }
@@ -182,16 +195,17 @@ impl Operand {
         word
     }
 
+    /// The operand's value in the instruction `word`.
     pub fn read(&self, word: u32) -> i32 {
         self.coding.value(self.gather(word), self.width())
     }
 
-    /// The field's bits for `value`, if it has any.
+    /// The instruction bits that encode `value`, or `None` if the field cannot hold it.
     pub fn write(&self, value: i32) -> Option<u32> {
         Some(self.scatter(self.coding.raw(value, self.width())?))
     }
 
-    /// The values that fit, in words.
+    /// Describes the values that fit, for an error message.
     pub(crate) fn allowed(&self) -> String {
         self.coding.allowed(self.width())
     }

@@ -5,15 +5,17 @@ use crate::address::Addr;
 
 const MOST_OPERANDS: usize = 4;
 
+/// One operand of a decoded operation, with its value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Argument {
+    /// What the operand means.
     pub role: Role,
-    /// A target is kept as a distance.
+    /// A register's number, a constant, or a target's distance from its anchor.
     pub value: i32,
 }
 
 impl Argument {
-    /// As assembly has it; `name_of` words a target.
+    /// The operand as assembly text. `name_of` gives the text for a target address.
     pub fn text(self, pc: Addr, name_of: &dyn Fn(Addr) -> String) -> String {
         let value = self.value;
         match self.role {
@@ -37,10 +39,12 @@ impl Argument {
     }
 }
 
+/// A decoded operation with its operands: a scalar instruction, or one slot of a bundle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Operation {
+    /// The operation's name in assembly.
     pub mnemonic: &'static str,
-    /// `None` for one that exists only in bundles.
+    /// The scalar instruction that does the same, or `None` if it exists only in bundles.
     pub op: Option<Op>,
     arguments: [Argument; MOST_OPERANDS],
     count: usize,
@@ -69,7 +73,7 @@ impl Operation {
         }
     }
 
-    /// In assembly order.
+    /// The operands, in assembly order.
     pub fn arguments(&self) -> &[Argument] {
         &self.arguments[..self.count]
     }
@@ -93,6 +97,7 @@ impl Operation {
         matches!(self.op, Some(Op::Ret | Op::RetN | Op::Retw | Op::RetwN))
     }
 
+    /// Whether it is a call, either direct or through a register.
     pub fn is_call(&self) -> bool {
         matches!(
             self.op,
@@ -108,7 +113,7 @@ impl Operation {
         )
     }
 
-    /// GNU syntax; `name_of` words a target.
+    /// The operation at `pc` in GNU syntax. `name_of` gives the text for a target address.
     pub fn syntax(&self, pc: Addr, name_of: &dyn Fn(Addr) -> String) -> Syntax {
         let special_in = |argument: &Argument| {
             Special::numbered(argument.value as u8).filter(|_| argument.role == Role::Special)

@@ -65,6 +65,7 @@ impl Opcode {
         rows.map(|(number, name)| (Self(number), name))
     }
 
+    /// The opcode's name, such as `IOTA`, or `None` if it is not known.
     pub fn name(self) -> Option<&'static str> {
         Self::named().find_map(|(opcode, name)| (opcode == self).then_some(name))
     }
@@ -74,7 +75,7 @@ impl Opcode {
         WITH_KERNELS.iter().any(|&(number, _)| number == self.0)
     }
 
-    /// Its name, or else its number.
+    /// The opcode's name, or its number in hex if it has no known name.
     pub fn label(self) -> String {
         self.name().map_or_else(|| self.to_string(), str::to_owned)
     }
@@ -89,17 +90,19 @@ impl fmt::Display for Opcode {
 /// What selects a kernel: an opcode and, for 0xF0, a spec.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct KernelId {
+    /// The opcode of the Pool instructions that the kernel serves.
     pub opcode: Opcode,
+    /// The number that tells apart kernels of one opcode. It is 0 where none is given.
     pub spec: u8,
 }
 
 impl KernelId {
-    /// The first word of its row in `kernel_info_table`.
+    /// The first word of the kernel's row in `kernel_info_table`.
     pub fn key(self) -> u32 {
         u32::from_le_bytes([0, 0, self.spec, self.opcode.0])
     }
 
-    /// Such as `IOTA` or `EXTENDED_INST:2`, as `--dispatch` takes it.
+    /// The kernel's name as `--dispatch` takes it, such as `IOTA` or `EXTENDED_INST:2`.
     pub fn label(self) -> String {
         match self.spec {
             0 => self.opcode.label(),

@@ -2,28 +2,31 @@
 
 use std::fmt;
 
-/// a0 to a15.
+/// One of the sixteen address registers that an instruction can name, a0 to a15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct AddressRegister(u8);
 
 impl AddressRegister {
     pub(crate) const COUNT: u8 = 16;
     pub(crate) const RETURN_ADDRESS: Self = Self(0);
+    /// The stack pointer, a1.
     pub const STACK_POINTER: Self = Self(1);
-    /// What `call8` leaves its return address in, and the callee's a0.
+    /// The register in which `call8` leaves its return address, a8. It becomes the callee's a0.
     pub(crate) const FIRST_OUTGOING: Self = Self(8);
 
+    /// Every register, from a0 to a15.
     pub fn all() -> impl Iterator<Item = Self> {
         (0..Self::COUNT).map(Self)
     }
 
+    /// The number in the register's name, from 0 to 15.
     #[inline]
     pub fn number(self) -> u8 {
         self.0
     }
 }
 
-/// By the low four bits, as an instruction's field names it.
+/// Takes the low four bits of the number, as an instruction's field does.
 impl From<u8> for AddressRegister {
     #[inline]
     fn from(number: u8) -> Self {
@@ -62,7 +65,7 @@ pub struct FileRow {
     pub name: &'static str,
     /// How many registers the file has.
     pub count: u16,
-    /// The size of each register.
+    /// The size of each register, in bytes.
     pub bytes: u16,
 }
 
@@ -90,7 +93,7 @@ const FILES: [FileRow; 3] = [
 pub struct RegisterFile(u8);
 
 impl RegisterFile {
-    /// v0 to v31.
+    /// The vector registers, v0 to v31.
     pub(crate) const VECTOR: Self = Self(2);
     /// How many rows the table has.
     pub(crate) const COUNT: usize = FILES.len();
@@ -111,13 +114,13 @@ impl RegisterFile {
         self.0.into()
     }
 
-    /// Its name, and the number and size of its registers.
+    /// The file's name, and the number and size of its registers.
     #[inline]
     pub fn row(self) -> &'static FileRow {
         &FILES[self.index()]
     }
 
-    /// Its register with that number, which wraps as an instruction's field does.
+    /// The file's register with this number, which wraps as an instruction's field does.
     #[inline]
     pub fn register(self, number: u8) -> WideRegister {
         let number = number & (self.row().count - 1) as u8;
@@ -141,25 +144,25 @@ impl WideRegister {
         (row.bytes > 4 && u16::from(number) < row.count).then_some(Self { file, number })
     }
 
-    /// The file that it belongs to.
+    /// The file that the register belongs to.
     #[inline]
     pub fn file(self) -> RegisterFile {
         self.file
     }
 
-    /// Its number in that file.
+    /// The register's number in its file.
     #[inline]
     pub fn number(self) -> u8 {
         self.number
     }
 
-    /// Its size in bytes.
+    /// The register's size in bytes.
     #[inline]
     pub fn size(self) -> usize {
         self.file.row().bytes.into()
     }
 
-    /// Its size in 32-bit words.
+    /// The register's size in 32-bit words.
     pub fn words(self) -> u8 {
         (self.size() / 4) as u8
     }

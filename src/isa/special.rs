@@ -16,69 +16,122 @@
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 #[repr(u8)]
 pub enum Special {
+    /// The address of the first instruction of the hardware loop.
     Lbeg = 0,
+    /// The address just past the hardware loop.
     Lend = 1,
+    /// How many more times the hardware loop goes round.
     Lcount = 2,
+    /// The amount for variable shifts.
     Sar = 3,
+    /// The sixteen boolean registers, b0 to b15.
     Br = 4,
+    /// Prefetch control.
     Prefctl = 40,
+    /// Where the register window stands, and whether windows are on.
     Wb = 72,
+    /// An id for the trace port. The model only stores it.
     Mmid = 89,
+    /// One enable bit for each MPU entry.
     Mpuenb = 90,
+    /// The number of MPU entries.
     Mpucfg = 92,
+    /// Access control for the external registers. The model only stores it.
     Eraccess = 95,
+    /// The settings for cache ways, the loop buffer and branch prediction.
     Memctl = 97,
+    /// Turns the cache off for ranges of addresses. The model only stores it.
     Cacheadrdis = 98,
+    /// Control of atomic operations. Bit 8 holds the outcome of the last exclusive store.
     Atomctl = 99,
+    /// The debug data register. The model only stores it.
     Ddr = 104,
+    /// The configuration of instruction RAM 0. The model only stores it.
     Iram0cfg = 105,
+    /// The configuration of data RAM 0. The model only stores it.
     Dram0cfg = 106,
+    /// A register that the model stores and reads back, with no other effect.
     Ieextern = 114,
+    /// A register that the model stores and reads back, with no other effect.
     Ievec = 116,
+    /// The address of instruction breakpoint 0. The model only stores it.
     Ibreaka0 = 128,
+    /// The address of instruction breakpoint 1. The model only stores it.
     Ibreaka1 = 129,
+    /// The address of data breakpoint 0. The model only stores it.
     Dbreaka0 = 144,
+    /// The address of data breakpoint 1. The model only stores it.
     Dbreaka1 = 145,
+    /// The control word of data breakpoint 0. The model only stores it.
     Dbreakc0 = 160,
+    /// The control word of data breakpoint 1. The model only stores it.
     Dbreakc1 = 161,
+    /// The first of two words that identify the core's configuration.
     Configid0 = 176,
+    /// The address at which the core goes on after an exception, an interrupt or a spill.
     Epc = 177,
+    /// The control word of instruction breakpoint 0. The model only stores it.
     Ibreakc0 = 192,
+    /// The control word of instruction breakpoint 1. The model only stores it.
     Ibreakc1 = 193,
+    /// The second of two words that identify the core's configuration.
     Configid1 = 208,
+    /// The enable bits of the coprocessors. The model does not test them.
     Cpenable = 224,
+    /// The state of exception dispatch, which decides what the vector's instructions do.
     Ms = 229,
+    /// The processor state: the ring, the interrupt masks and which stack is in use.
     Ps = 230,
+    /// The address of the dispatch vector.
     Vecbase = 231,
+    /// Why the last fault happened.
     Exccause = 232,
+    /// The cycle counter. The model counts instructions in it.
     Ccount = 234,
+    /// The processor id, which says which core this is.
     Prid = 235,
+    /// The address of the interrupt table.
     Isb = 236,
+    /// The address that the last fault concerned.
     Excvaddr = 238,
+    /// The value of `CCOUNT` at which the line of timer 0 becomes pending.
     Ccompare0 = 240,
+    /// The value of `CCOUNT` at which the line of timer 1 becomes pending.
     Ccompare1 = 241,
+    /// The value of `CCOUNT` at which the line of timer 2 becomes pending.
     Ccompare2 = 242,
+    /// The first of two words that are free for software to use.
     Misc0 = 244,
+    /// The second of two words that are free for software to use.
     Misc1 = 245,
+    /// The stack limit, below which `entry` and `movsp` trap.
     Isl = 248,
+    /// The stack limit that applies while `PS.STACK` names a kernel stack.
     Ksl = 249,
-    /// These three are user registers, kept in slots that `rsr` and `wsr` cannot reach.
+    /// Floating-point control. This and the next two are user registers, kept in slots that `rsr`
+    /// and `wsr` cannot reach.
     Fcr = 253,
+    /// Floating-point status, a user register.
     Fsr = 254,
+    /// A pointer that software keeps for the running thread, in a user register.
     Threadptr = 255,
 }
 
 /// A named run of bits in a register.
 #[derive(Debug)]
 pub struct Field {
+    /// The name under which the field is shown.
     pub name: &'static str,
+    /// The number of the field's highest bit.
     pub high: u32,
+    /// The number of the field's lowest bit.
     pub low: u32,
     /// What each value means, where that is known.
     meanings: &'static [&'static str],
 }
 
 impl Field {
+    /// A field of bits `low` to `high` inclusive. `meanings` describes its values, from 0 up.
     pub const fn new(
         name: &'static str,
         high: u32,
@@ -93,6 +146,7 @@ impl Field {
         }
     }
 
+    /// The field's value in `register`, shifted down to bit 0.
     #[inline]
     pub fn of(&self, register: u32) -> u32 {
         register >> self.low & u32::MAX >> (31 - (self.high - self.low))
@@ -104,6 +158,7 @@ impl Field {
         super::bits::replace_bits(register, value << self.low, self.of(u32::MAX) << self.low)
     }
 
+    /// What the field's value in `register` means, or an empty string if that is not known.
     pub fn meaning(&self, register: u32) -> &'static str {
         self.meanings
             .get(self.of(register) as usize)
@@ -111,7 +166,7 @@ impl Field {
             .unwrap_or_default()
     }
 
-    /// `7:5`, or `3` for one bit.
+    /// The field's bit numbers as text, such as `7:5`, or `3` for one bit.
     pub fn position(&self) -> String {
         if self.high == self.low {
             self.low.to_string()
@@ -196,6 +251,7 @@ const EXCCAUSE: &[Field] = &[
 const PRID: &[Field] = &[Field::new("core", 3, 0, &[])];
 
 impl Special {
+    /// Every special register, in order of number.
     pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
 
     pub(crate) const TIMERS: [Self; 3] = [Self::Ccompare0, Self::Ccompare1, Self::Ccompare2];
@@ -205,7 +261,7 @@ impl Special {
         Self::from_repr(number).filter(|&special| (special as u8) < Self::Fcr as u8)
     }
 
-    /// The one that `rur` and `wur` reach by `number`.
+    /// The user register that `rur` and `wur` reach by `number`.
     pub(crate) fn of_user(number: u32) -> Option<Self> {
         match number {
             232 => Some(Self::Fcr),
@@ -214,7 +270,7 @@ impl Special {
         }
     }
 
-    /// In lower case.
+    /// The register's name, in lower case.
     pub fn name(self) -> &'static str {
         self.into()
     }
@@ -230,7 +286,7 @@ impl Special {
         }
     }
 
-    /// From the highest bits down; empty where no fields are known.
+    /// The register's fields, from the highest bits down. The list is empty if none is known.
     pub fn fields(self) -> &'static [Field] {
         match self {
             Self::Ps => PS,
@@ -243,7 +299,7 @@ impl Special {
         }
     }
 
-    /// The fields of `value` that are not 0, in words.
+    /// Describes the fields of `value` that are not 0.
     pub fn decoded(self, value: u32) -> String {
         let shown = self
             .fields()
@@ -257,6 +313,7 @@ impl Special {
         shown.collect::<Vec<_>>().join(", ")
     }
 
+    /// A phrase that tells the user what the register is for.
     pub fn purpose(self) -> &'static str {
         match self {
             Self::Lbeg => "the first instruction of the hardware loop",

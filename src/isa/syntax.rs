@@ -2,34 +2,48 @@
 
 use std::fmt;
 
+/// What a piece of assembly text is, which decides its colour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TokenKind {
+    /// The name of an operation.
     Mnemonic,
+    /// The name of a register.
     Register,
+    /// A numeric operand.
     Number,
+    /// A target, shown as a name or an address.
     Symbol,
+    /// Spaces, separators, and a bundle's braces and format name.
     Punctuation,
+    /// Text that stands for something that could not be decoded.
     Unknown,
 }
 
+/// One piece of assembly text.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Token {
+    /// What the piece is.
     pub kind: TokenKind,
+    /// The characters to show.
     pub text: String,
 }
 
+/// The assembly text of an instruction, cut into tokens.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Syntax {
+    /// The pieces from left to right. Joined with nothing between them, they give the text.
     pub tokens: Vec<Token>,
 }
 
 impl Syntax {
+    /// Starts a text with one token.
     pub fn of(kind: TokenKind, text: impl ToString) -> Self {
         let mut syntax = Self::default();
         syntax.push(kind, text);
         syntax
     }
 
+    /// Adds a token at the end.
     pub fn push(&mut self, kind: TokenKind, text: impl ToString) {
         self.tokens.push(Token {
             kind,

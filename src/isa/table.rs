@@ -2,34 +2,42 @@
 
 use super::operand::{Anchor, BRANCH_CONSTANTS, Bits, Operand, Role, UNSIGNED_BRANCH_CONSTANTS};
 
+/// One scalar instruction of the table: its name and its encoding.
 #[derive(Debug)]
 pub struct Row {
+    /// The instruction that the row describes.
     pub op: Op,
+    /// The instruction's name in assembly, in lower case.
     pub mnemonic: &'static str,
     /// The instruction with every operand field at 0.
     pub pattern: u32,
+    /// The operand fields, in assembly order.
     pub operands: &'static [Operand],
 }
 
 impl Row {
+    /// A mask of the bits that belong to no operand, and so must equal those of the pattern.
     pub fn fixed_bits(&self) -> u32 {
         self.operands
             .iter()
             .fold(u32::MAX, |fixed, operand| fixed & !operand.mask())
     }
 
+    /// The instruction's length in bytes, which is 2 or 3.
     pub fn length(&self) -> u32 {
         if self.pattern & 8 == 0 { 3 } else { 2 }
     }
 }
 
 impl Op {
+    /// The instruction's row in [`TABLE`].
     pub fn row(self) -> &'static Row {
         &TABLE[self as usize]
     }
 
-    /// Whether its word means this on every Xtensa core that has it. Others use these words for
-    /// MAC16, floating point, `call12`, `rsil`, their MMU or extensions of their own.
+    /// Whether the instruction's word means the same on every Xtensa core that has it. Other cores
+    /// use the remaining words for MAC16, floating point, `call12`, `rsil`, their MMU or extensions
+    /// of their own.
     pub fn is_universal(self) -> bool {
         use Op::*;
         let is_address_form = matches!(
@@ -52,6 +60,7 @@ impl Op {
             || matches!(self, Const16 | Depbits | Break1))
     }
 
+    /// The instruction with this mnemonic, in either case, or `None` if the table lacks it.
     pub fn named(mnemonic: &str) -> Option<Self> {
         TABLE
             .iter()
@@ -78,7 +87,8 @@ const R: Bits = bits(12, 4);
 const OP2: Bits = bits(20, 4);
 const IMM8: Bits = bits(16, 8);
 
-// Registers: Read, Written, Updated or Boolean, in field R, S or T.
+// Register operands. The first letter is Read, Written, Updated or Boolean, and the second is the
+// field: R, S or T.
 const RS: Operand = Operand::new(Role::Read, &[S]);
 const RT: Operand = Operand::new(Role::Read, &[T]);
 const WR: Operand = Operand::new(Role::Write, &[R]);
@@ -140,7 +150,9 @@ macro_rules! instructions {
     ($($op:ident $mnemonic:literal $pattern:literal [$($operand:ident),*];)*) => {
         /// An operation: one for each row of [`TABLE`].
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub enum Op { $($op),* }
+        pub enum Op {
+            $(#[doc = concat!("The `", $mnemonic, "` instruction.")] $op),*
+        }
 
         /// Every known scalar instruction. The first row that matches a word decodes it.
         pub static TABLE: &[Row] =
@@ -197,7 +209,7 @@ instructions! {
     Movgez       "movgez"        0xb30000 [WR, RS, RT];
     Movf         "movf"          0xc30000 [WR, RS, BT];
     Movt         "movt"          0xd30000 [WR, RS, BT];
-    // The same for address arithmetic
+    // The forms for address arithmetic
     AddA         "add.a"         0x700000 [WR, RS, RT];
     Addx2A       "addx2.a"       0x520000 [WR, RS, RT];
     Addx4A       "addx4.a"       0x920000 [WR, RS, RT];

@@ -11,7 +11,7 @@ use crate::run::Input;
 use crate::text;
 use sample::SampleFile;
 
-/// Names a sample wherever a file can stand.
+/// The prefix that names a sample wherever a file can stand, as in `sample:tiny`.
 pub const PREFIX: &str = "sample:";
 
 macro_rules! samples {
@@ -25,11 +25,12 @@ macro_rules! samples {
     };
 }
 
+/// The sample libraries that are written in assembly and have no deliberate mistake.
 pub const LIBRARIES: &[Sample] = samples! {
     "": "tiny", "pool", "bundles", "timer";
 };
 
-/// Each has one mistake.
+/// The sample libraries that each have one deliberate mistake.
 pub const BROKEN_LIBRARIES: &[Sample] = samples! {
     "broken/": "not-elf32", "names-symbol", "null-headers", "unknown-type", "site-outside",
         "unknown-signature", "unknown-format", "segment-too-large", "invalid-access",
@@ -56,6 +57,7 @@ pub fn source_at(path: &str) -> Option<&'static str> {
     (path.starts_with(PREFIX) && path.ends_with("devices.c")).then_some(IN_C.source)
 }
 
+/// The error for a name that no sample has. It suggests a similar name if there is one.
 #[derive(Debug, thiserror::Error)]
 #[error("there is no sample `{name}`{hint} (q7dbg show samples lists them)")]
 pub struct UnknownSample {
@@ -63,6 +65,7 @@ pub struct UnknownSample {
     hint: String,
 }
 
+/// Every built-in sample.
 pub fn all() -> impl Iterator<Item = &'static Sample> {
     LIBRARIES
         .iter()
@@ -72,6 +75,7 @@ pub fn all() -> impl Iterator<Item = &'static Sample> {
         .chain([&IN_C])
 }
 
+/// The sample with this name, in either case. The name is given without [`PREFIX`].
 pub fn find(name: &str) -> Result<&'static Sample, UnknownSample> {
     all()
         .find(|sample| sample.name.eq_ignore_ascii_case(name))
@@ -82,6 +86,7 @@ pub fn find(name: &str) -> Result<&'static Sample, UnknownSample> {
 }
 
 impl Sample {
+    /// The sample's file, as the input to a run. A NEFF is built anew on each call.
     pub fn input(&self) -> Input {
         match self.contents {
             SampleFile::Elf(bytes) => Input::new(&format!("{}.elf", self.name), bytes),
@@ -93,7 +98,7 @@ impl Sample {
         }
     }
 
-    /// For a library, the first line of its source.
+    /// A one-line description of the sample. For a library it is the first line of the source.
     pub fn summary(&self) -> &'static str {
         if let SampleFile::Neff { summary, .. } = self.contents {
             return summary;
@@ -105,7 +110,7 @@ impl Sample {
             .trim_matches(['#', '/', '*', ' '])
     }
 
-    /// The first kernel in its table, if it has one.
+    /// The first kernel in the sample's kernel table, if it has one.
     pub fn first_kernel(&self) -> Option<KernelId> {
         let kernels = Elf::parse(&self.input().bytes).ok()?.kernels();
         kernels.first().map(|row| row.id)

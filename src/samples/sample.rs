@@ -1,8 +1,11 @@
 //! One built-in sample.
 
+/// An example input that is built into the program, with its source.
 #[derive(Clone, Copy, Debug)]
 pub struct Sample {
+    /// The name that follows `sample:` on the command line.
     pub name: &'static str,
+    /// The assembly or C text from which the sample was built.
     pub source: &'static str,
     pub(crate) contents: SampleFile,
     /// The run options that it needs, as they would be typed.
@@ -13,7 +16,7 @@ pub struct Sample {
 pub(crate) enum SampleFile {
     Elf(&'static [u8]),
     HostLibrary(&'static [u8]),
-    /// Built when it is asked for, with this `MISTAKE`.
+    /// A NEFF that is built when it is asked for, with the symbol `MISTAKE` set to `mistake`.
     Neff {
         mistake: u32,
         summary: &'static str,

@@ -60,7 +60,7 @@ fn words(partitions: u8, offset: u32, count: u16, value: u32) -> Record {
     })
 }
 
-/// A test shows that each variant builds.
+/// Builds the NEFF with this mistake, or with none for 0. A test shows that each variant builds.
 pub fn build(mistake: u32) -> Option<Vec<u8>> {
     let library = asm::assemble(
         "tiles.s",

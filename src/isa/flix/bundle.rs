@@ -5,31 +5,37 @@ use crate::address::Addr;
 use crate::isa::meaning::Action;
 use crate::isa::{Grade, Operation, Syntax, TokenKind, word_of};
 
+/// One FLIX bundle, with the format that its bits match.
 #[derive(Clone, Copy, Debug)]
 pub struct Bundle {
+    /// The encoding in which the bundle is read.
     pub encoding: Encoding,
+    /// The bundle's bytes, as one little-endian number.
     pub bits: u128,
-    /// In bytes.
+    /// The bundle's length in bytes.
     pub length: u32,
-    /// `None` when it matches no format.
+    /// The table of the bundle's format, or `None` when it matches no format.
     pub table: Option<&'static FormatTable>,
 }
 
+/// One slot of a bundle, with the operation that it was found to hold.
 #[derive(Clone, Copy, Debug)]
 pub struct Slot {
+    /// The table of the operations that this slot is known to take.
     pub table: &'static SlotTable,
-    /// `None` when no row matches.
+    /// The row for the operation in the slot, or `None` when no row matches.
     pub row: Option<&'static OperationRow>,
 }
 
 impl Slot {
+    /// Whether the slot holds a known operation whose row has exactly this grade.
     pub fn has_grade(&self, grade: Grade) -> bool {
         self.row.is_some_and(|row| row.grade == grade)
     }
 }
 
 impl Bundle {
-    /// The first slot that keeps it from running.
+    /// The first slot that the model cannot run, with its number.
     pub fn obstacle(&self) -> Option<(usize, Slot)> {
         let runs = |row: &OperationRow| {
             row.grade != Grade::Listed
@@ -40,7 +46,7 @@ impl Bundle {
             .find(|(_, slot)| !slot.row.is_some_and(runs))
     }
 
-    /// `bytes` are the whole bundle and no more.
+    /// Finds the format of `bytes`, which must be the whole bundle and no more.
     pub fn decode(bytes: &[u8], encoding: Encoding) -> Self {
         Self {
             encoding,
@@ -54,10 +60,12 @@ impl Bundle {
         Self::decode(&bytes[..encoding.length(word_of(bytes)) as usize], encoding)
     }
 
+    /// The bundle's format, or `None` when it matches none.
     pub fn format(&self) -> Option<Format> {
         self.table.map(|table| table.format)
     }
 
+    /// The slots, from slot 0 on. A bundle in no known format has none.
     pub fn slots(&self) -> impl Iterator<Item = Slot> + use<> {
         let bits = self.bits;
         let tables = self.table.into_iter().flat_map(|table| &table.slots);
@@ -67,8 +75,8 @@ impl Bundle {
         })
     }
 
-    /// One for each slot, and `None` where it is unknown. A bundle in no format counts as one
-    /// unknown slot.
+    /// The operation in each slot, or `None` where it is unknown. A bundle in no format counts as
+    /// one unknown slot.
     pub fn operations(&self) -> Vec<Option<Operation>> {
         match self.table {
             Some(_) => self
@@ -79,7 +87,8 @@ impl Bundle {
         }
     }
 
-    /// `{ l32i a2, a3, 8; nop; ? } N1`; `name_of` words a target.
+    /// The bundle at `pc` as assembly text, such as `{ l32i a2, a3, 8; nop; ? } N1`. `name_of`
+    /// gives the text for a target address.
     pub fn syntax(&self, pc: Addr, name_of: &dyn Fn(Addr) -> String) -> Syntax {
         let mut syntax = Syntax::default();
         for (number, operation) in self.operations().into_iter().enumerate() {

@@ -9,35 +9,46 @@ use std::ptr;
 /// An operation as source text has it. A target is its distance from the bundle.
 #[derive(Clone, Debug)]
 pub struct Written {
+    /// The operation's name, in lower case.
     pub mnemonic: String,
+    /// The operands' values, in assembly order.
     pub operands: Vec<i32>,
-    /// A loader patches slot 0 whatever a relocation says, so this one must go there.
+    /// Whether it has a relocation. If so it must go in slot 0, because a loader patches that slot
+    /// whatever the relocation says.
     pub is_relocated: bool,
 }
 
+/// A description of the bundle that [`encode`] is to build.
 pub struct Request<'a> {
+    /// The encoding whose tables are used.
     pub encoding: Encoding,
-    /// `None` for the shortest that will do.
+    /// The format to use, or `None` for the shortest that will do.
     pub format: Option<Format>,
+    /// The operations to put in the bundle, in the order in which they were written.
     pub operations: &'a [Written],
 }
 
+/// Why some operations could not be put into a bundle.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum EncodeError {
     /// No slot that is allowed has this operation, by its position among those written.
     NoSlot(usize),
-    /// A slot has it, but none with room for this operand.
+    /// Some slots take this operation, but none has room for this operand.
     BadOperand {
+        /// The operation's position among those written, from 0.
         operation: usize,
+        /// The operand's position in the operation, from 0.
         operand: usize,
+        /// A description of the values that the roomiest slot would take.
         allowed: String,
     },
-    /// Each has a slot, but no format has slots for all of them at once and a `nop` for the rest.
+    /// Each operation has a slot, but no format has slots for all of them at once and a `nop` for
+    /// the rest.
     NoCombination,
 }
 
 impl OperationRow {
-    /// The mark of a longer reach may be left out.
+    /// Whether `mnemonic` names this row. The `.w15` that marks a longer reach may be left out.
     pub(crate) fn is_named(&self, mnemonic: &str) -> bool {
         self.mnemonic == mnemonic || self.mnemonic.strip_suffix(LONG_REACH) == Some(mnemonic)
     }
@@ -144,7 +155,7 @@ impl Request<'_> {
     }
 }
 
-/// The bundle's bytes.
+/// Builds the bundle that `request` describes, and returns its bytes.
 pub fn encode(request: &Request) -> Result<Vec<u8>, EncodeError> {
     let waiting: Vec<_> = request.operations.iter().collect();
     for table in request.tables() {

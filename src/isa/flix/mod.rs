@@ -22,14 +22,17 @@ pub const LONGEST: usize = 16;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, VariantNames)]
 #[strum(ascii_case_insensitive)]
 pub enum Encoding {
+    /// The encoding of Sunda (trn1) and the TH1520.
     A,
+    /// The encoding of Cayman, Mariana, the EIC7700 and the AX650.
     B,
 }
 
 impl Encoding {
+    /// The two encodings, with A first.
     pub const BOTH: [Self; 2] = [Self::A, Self::B];
 
-    /// The length of the instruction whose first four bytes are `w0`.
+    /// The length in bytes of the instruction whose first four bytes are `w0`.
     pub fn length(self, w0: u32) -> u32 {
         let [first, _, _, fourth] = w0.to_le_bytes();
         if let Some(length) = super::scalar_length(first) {
@@ -42,7 +45,7 @@ impl Encoding {
         }
     }
 
-    /// The format of a whole bundle.
+    /// The table of the format that a whole bundle matches, or `None` if it matches none.
     pub fn format_of(self, bundle: &[u8]) -> Option<&'static FormatTable> {
         let bits = bits_of(bundle);
         self.formats()
@@ -50,12 +53,13 @@ impl Encoding {
             .find(|table| table.length as usize == bundle.len() && table.pattern.matches(bits))
     }
 
+    /// The table of `format`, or `None` if this encoding has no such format.
     pub fn table(self, format: Format) -> Option<&'static FormatTable> {
         self.formats().iter().find(|table| table.format == format)
     }
 }
 
-/// Of every row of both encodings, with repeats.
+/// The mnemonic of every row of both encodings, with repeats.
 pub(crate) fn mnemonics() -> impl Iterator<Item = &'static str> {
     let slots = Encoding::BOTH
         .into_iter()
@@ -68,17 +72,29 @@ pub(crate) fn mnemonics() -> impl Iterator<Item = &'static str> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantArray)]
 #[strum(ascii_case_insensitive)]
 pub enum Format {
+    /// A 16-byte format whose low four bits are 0xE.
     F3,
+    /// A 16-byte format whose low four bits are 0xF.
     F0,
+    /// A 16-byte format whose low four bits are 0xF.
     F1,
+    /// A 16-byte format whose low four bits are 0xF.
     F2,
+    /// A 16-byte format whose low four bits are 0xF.
     F6,
+    /// A 16-byte format whose low four bits are 0xF.
     F7,
+    /// A 16-byte format whose low four bits are 0xF.
     F4,
+    /// A 16-byte format whose low four bits are 0xE in encoding A, and 0xF in B.
     F11,
+    /// An 8-byte format.
     N0,
+    /// An 8-byte format.
     N1,
+    /// An 8-byte format.
     N2,
+    /// A 10-byte format that only encoding B has. Its slots are unknown.
     X10,
 }
 

@@ -10,10 +10,12 @@ use std::sync::LazyLock;
 /// Marks a branch or loop with a longer reach than the scalar one of that name.
 pub(super) const LONG_REACH: &str = ".w15";
 
-/// The bits under `mask` must be `value`.
+/// A test of a bundle's bits: those under `mask` must equal `value`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Pattern {
+    /// The bundle bits that the pattern fixes.
     pub mask: u128,
+    /// What the fixed bits must be. All its other bits are 0.
     pub value: u128,
 }
 
@@ -25,55 +27,69 @@ impl Pattern {
         })
     }
 
+    /// Whether a bundle with these bits fits the pattern.
     pub fn matches(self, bits: u128) -> bool {
         bits & self.mask == self.value
     }
 }
 
+/// What is known of one bundle format in one encoding.
 #[derive(Debug)]
 pub struct FormatTable {
+    /// The format that the table describes.
     pub format: Format,
-    /// In bytes.
+    /// The length of the format's bundles, in bytes.
     pub length: u32,
+    /// The bits that mark a bundle as being in this format.
     pub pattern: Pattern,
+    /// The format's slots, from slot 0 on.
     pub slots: Vec<SlotTable>,
-    /// Where a relocation puts its half; `None` in a format that no loader patches.
+    /// Where a relocation puts its half of an address, or `None` in a format that no loader
+    /// patches.
     pub immediate: Option<Immediate>,
 }
 
+/// The operations that one slot of a format is known to take.
 #[derive(Debug)]
 pub struct SlotTable {
     /// The bits that are known to belong to the slot.
     pub mask: u128,
-    /// Those that fix the most bits come first, so the first match is the right one.
+    /// The slot's operations. Those that fix the most bits come first, so the first match is the
+    /// right one.
     pub rows: Vec<OperationRow>,
 }
 
+/// How one operation is encoded in one slot.
 #[derive(Debug)]
 pub struct OperationRow {
+    /// The operation's name in assembly.
     pub mnemonic: &'static str,
-    /// The scalar instruction that does the same.
+    /// The scalar instruction that does the same, or `None` if it exists only in bundles.
     pub op: Option<Op>,
+    /// The bundle bits that select this operation.
     pub pattern: Pattern,
-    /// In assembly order.
+    /// The operand fields, in assembly order.
     pub fields: Vec<Field>,
+    /// How far the row can be trusted.
     pub grade: Grade,
-    /// How often real code holds it.
+    /// How many times the row was seen in real code.
     pub seen: u32,
+    /// A short note on why the row is believed.
     pub evidence: &'static str,
 }
 
 /// Where a bundle keeps an operand.
 #[derive(Debug)]
 pub struct Field {
+    /// What the operand means.
     pub role: Role,
-    /// Bundle bits, from the operand's lowest up.
+    /// The numbers of the bundle bits that hold the operand, from its lowest bit up.
     pub positions: Vec<u8>,
     coding: Coding,
 }
 
 impl Field {
-    /// `KIND:BITS`, such as `u*4:12-15,21`.
+    /// Reads a field written as `KIND:BITS`, such as `u*4:12-15,21`.
     fn parse(text: &str) -> Option<Self> {
         let (kind, positions) = text.split_once(':')?;
         let positions = bit_positions(positions)?;
@@ -110,12 +126,13 @@ impl Field {
         self.positions.len() as u32
     }
 
+    /// The operand's value in a bundle with these bits.
     pub fn read(&self, bundle: u128) -> i32 {
         self.coding
             .value(gather(&self.positions, bundle), self.width())
     }
 
-    /// The field's bits for `value`, if it has any.
+    /// The bundle bits that encode `value`, or `None` if the field cannot hold it.
     pub fn write(&self, value: i32) -> Option<u128> {
         Some(scatter(
             &self.positions,
@@ -123,7 +140,7 @@ impl Field {
         ))
     }
 
-    /// The values that fit, in words.
+    /// Describes the values that fit, for an error message.
     pub(crate) fn allowed(&self) -> String {
         self.coding.allowed(self.width())
     }
@@ -144,7 +161,8 @@ impl OperationRow {
         {
             field.role = operand.role;
         }
-        // Without a twin, an operation with only registers writes the first from the others.
+        // An operation that has no scalar twin, and only address registers as operands, is taken to
+        // write the first from the others.
         if op.is_none() && fields.iter().all(|field| field.role == Role::Update) {
             for (position, field) in fields.iter_mut().enumerate() {
                 field.role = if position == 0 {
@@ -168,6 +186,7 @@ impl OperationRow {
         })
     }
 
+    /// The operation with its operands, read from a bundle that matches this row.
     pub fn read(&self, bundle: u128) -> Operation {
         let argument = |field: &Field| Argument {
             role: field.role,
@@ -247,7 +266,7 @@ impl Files {
 }
 
 impl Encoding {
-    /// The shortest first.
+    /// The tables of all this encoding's formats, with the shortest first.
     pub fn formats(self) -> &'static [FormatTable] {
         // A test shows that the files are valid.
         static A: LazyLock<Vec<FormatTable>> =
@@ -274,7 +293,7 @@ fn hex(text: &str) -> Option<u128> {
     u128::from_str_radix(text.strip_prefix("0x")?, 16).ok()
 }
 
-/// `8-15,26` as single numbers.
+/// Expands a list such as `8-15,26` into single bit numbers.
 fn bit_positions(text: &str) -> Option<Vec<u8>> {
     let mut positions = Vec::new();
     for run in text.split(',') {

@@ -6,9 +6,9 @@ use crate::isa::dispatch::DispatchOp;
 /// What an operation works on: for a register operand its contents, and for any other its number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct OperandValues {
-    /// In assembly order.
+    /// The value of each operand, in assembly order.
     pub operands: [u32; 4],
-    /// What [`Meaning::special`] holds.
+    /// The contents of the special register that [`super::Meaning::special`] names, or else 0.
     pub special: u32,
 }
 
@@ -22,100 +22,152 @@ pub enum Taint {
     /// Each bit of the result copies or combines single bits, so the formula itself can be asked
     /// which.
     Bits,
-    /// A bit of one operand counts unless the other's is 0.
+    /// A bitwise and: a bit of one operand counts unless the other's is 0.
     And,
-    /// A bit of one operand counts unless the other's alone is 1.
+    /// A bitwise or: a bit of one operand counts unless the other's alone is 1.
     Or,
-    /// The second operand, shifted left, plus or minus the third.
-    Sum { shift: u32 },
+    /// The result is the second operand, shifted left, plus or minus the third.
+    Sum {
+        /// How many bits the second operand is shifted by.
+        shift: u32,
+    },
     /// The result is one of the operands.
     Chosen,
     /// Every bit of a lane may reach every other of that lane.
-    Lanes { bits: u32 },
-    /// Each lane is that of one of the operands.
-    ChosenLanes { bits: u32 },
+    Lanes {
+        /// The width of a lane.
+        bits: u32,
+    },
+    /// Each lane of the result is a copy of the same lane of one of the operands.
+    ChosenLanes {
+        /// The width of a lane.
+        bits: u32,
+    },
     /// Every bit may reach every other.
     Whole,
 }
 
+/// Why an instruction always raises an exception.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TrapKind {
+    /// It is `ill` or `ill.n`, which exist in order to be illegal.
     Ill,
+    /// This core lacks the instruction, or the special register that it names.
     IllegalOpcode,
+    /// It is the breakpoint instruction, `break`.
     Break,
+    /// It is the 2-byte breakpoint instruction, `break.n`.
     BreakNarrow,
+    /// It is the system call instruction, `syscall`.
     Syscall,
 }
 
-/// Where an action writes an address register, it is the first operand unless it says otherwise.
+/// What an operation does. Where an action writes an address register, that is the first operand
+/// unless the variant says otherwise.
 #[derive(Clone, Copy, Debug)]
 pub enum Action {
+    /// Sets a register to the formula's result.
     Compute(Formula, Taint),
-    /// It faults when the third operand is 0.
+    /// Sets a register to the formula's result, or faults if the third operand is 0.
     Divide(Formula),
-    /// The first operand takes the second.
+    /// Copies the second operand to the first if the test holds.
     MoveIf(Test),
-    /// An ordinary instruction writes `SAR` or `BR`.
+    /// Sets `SAR` or `BR` to the formula's result, as a part of an ordinary instruction.
     SetImplicit(Special, Formula),
-    /// From its target, or from the second operand plus the third.
+    /// Loads a register from the operation's target, or from the second operand plus the third.
     Load {
+        /// How many bytes are read.
         width: u8,
+        /// Whether the value is extended with its sign, rather than with zeros.
         is_signed: bool,
     },
+    /// Stores the first operand at the address that is the second operand plus the third.
     Store {
+        /// How many bytes are written.
         width: u8,
     },
+    /// Loads a word, and arms the exclusive monitor for its address.
     LoadExclusive,
+    /// Stores a word only if the exclusive monitor is still armed for its address.
     StoreExclusive,
     /// Swaps its register's bit 0 with the outcome of the last exclusive store.
     GetExclusive,
+    /// Disarms the exclusive monitor.
     ClearExclusive,
+    /// Jumps to the operation's target if the test holds.
     Branch(Test),
     /// Takes 1 from its register, and branches unless that gives 0.
     CountDown,
-    /// The test says whether the body runs at all.
+    /// Sets up a hardware loop. The test says whether the body runs at all.
     Loop(Test),
-    /// To its target, or to its first operand.
+    /// Jumps to the operation's target, or else to the address in its first operand.
     Jump,
+    /// Jumps as [`Action::Jump`] does, and leaves a return address in a register.
     Call {
+        /// The register that gets the return address: a0 for `call0`, or a8 for `call8`.
         link: AddressRegister,
     },
+    /// Jumps to the return address in a0.
     Return,
+    /// Returns to the caller, and moves the register window back to the caller's registers.
     WindowReturn,
+    /// Begins a windowed function: moves the register window on, and makes room on the stack.
     Entry,
+    /// Copies the second operand to the first as `movsp` does, with a check of the stack limit.
     MoveStackPointer,
+    /// Copies a special register to an address register.
     ReadSpecial,
+    /// Sets a special register to the formula's result.
     WriteSpecial(Formula),
+    /// Sets a special register to the formula's result, and the first operand to its old value.
     ExchangeSpecial(Formula),
+    /// Writes an MPU entry and its enable bit.
     WriteMpu,
+    /// Reads the start address of an MPU entry.
     ReadMpuAddress,
+    /// Reads the attributes of an MPU entry.
     ReadMpuAttributes,
+    /// Looks up which MPU entry governs an address.
     ProbeMpu,
+    /// Takes a step of exception dispatch, whose effect depends on the dispatch state.
     Dispatch(DispatchOp),
-    /// Spills all but `SAR` callers.
+    /// Spills callers' registers to the stack, until no more than `SAR` callers are left.
     SpillWindows,
-    /// Forgets all but `SAR` callers.
+    /// Forgets the registers of all but `SAR` callers, without spilling them.
     TossWindows,
+    /// Moves the register window by the signed amount in the first operand.
     RotateWindow,
+    /// Reads an external register, as `rer` does.
     ReadExternal,
+    /// Writes an external register, as `wer` does.
     WriteExternal,
-    /// The formula gives a whole vector register.
+    /// Sets a whole vector register to the formula's result.
     Vector(VectorFormula, Taint),
-    /// One that advances adds 64 to its address register.
+    /// Loads a vector register from memory.
     LoadVector {
+        /// Whether it also adds 64 to its address register.
         advances: bool,
     },
+    /// Stores a vector register to memory.
     StoreVector {
+        /// Whether it also adds 64 to its address register.
         advances: bool,
     },
-    /// Earlier stores are done before anything later.
+    /// Makes earlier stores finish before anything that comes later.
     Fence,
+    /// Works on the cache at the address that is the first operand plus the second.
     Cache,
+    /// Has no effect in the model.
     Nothing,
+    /// Waits for an interrupt.
     Wait,
+    /// Stops the core.
     Halt,
+    /// Asks the simulator for a service.
     Simcall,
+    /// Raises an exception.
     Trap(TrapKind),
+    /// The model does not know what the operation does, so it cannot run it.
     NotModelled,
 }
 

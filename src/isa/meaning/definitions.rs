@@ -79,7 +79,7 @@ pub fn of(operation: &Operation) -> (Action, Option<Definition>, Option<Special>
     (exception, None, special)
 }
 
-/// The list is assumed.
+/// Whether the operation faults in the user ring. The list of such operations is assumed.
 pub(crate) fn is_privileged(op: Option<Op>, special: Option<Special>) -> bool {
     use Op::*;
     match op {

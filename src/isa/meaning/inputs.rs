@@ -10,28 +10,36 @@ const ALL: u32 = u32::MAX;
 /// Something that an operation writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Produced {
+    /// An address register.
     Register,
+    /// This special register.
     Special(Special),
+    /// The bytes that the operation stored.
     Memory,
+    /// An entry of the MPU.
     MpuEntry,
+    /// An external register.
     External,
     /// A word of a vector register.
     Wide,
-    /// Where it went.
+    /// The program counter, which says where execution went next.
     Pc,
 }
 
+/// Something that an operation reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ReadFrom {
+    /// This address register.
     Register(AddressRegister),
+    /// This special register.
     Special(Special),
-    /// The bytes that it loaded.
+    /// The bytes that the operation loaded.
     Memory,
-    /// The entry that it read or matched.
+    /// The MPU entry that the operation read or matched.
     MpuEntry,
-    /// The word of it that lies where the output's does.
+    /// One word of this wide register, at the same position as the word of the output.
     Wide(WideRegister),
-    /// The external register that it read.
+    /// The external register that the operation read.
     External,
     /// The 16 bits of a `const16`.
     Immediate,
@@ -39,11 +47,13 @@ pub enum ReadFrom {
     Instruction,
 }
 
+/// One input of an operation, and how much of it reached the bits that were asked about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Dependency {
+    /// Where the input was read.
     pub source: ReadFrom,
-    /// Those of its bits that reached the wanted ones. None do if it only steered, as an address or
-    /// a condition does.
+    /// The bits of the input that reached the wanted ones. None do if the input only steered the
+    /// operation, as an address or a condition does.
     pub bits: u32,
 }
 
@@ -70,12 +80,12 @@ impl Reached {
     }
 }
 
-/// All the bits up to the highest of `bits`.
+/// A mask of all the bits up to the highest of `bits`.
 fn and_below(bits: u32) -> u32 {
     ALL.unbounded_shr(bits.leading_zeros())
 }
 
-/// All the bits of each lane of that width in which `word` has one.
+/// A mask of each lane, `width` bits wide, in which `word` has a bit set.
 fn lanes_with(word: u32, width: u32) -> u32 {
     (0..32)
         .step_by(width as usize)
@@ -104,7 +114,8 @@ impl Meaning {
         self.is_read[position] || (self.files[position].is_some() && !is_result)
     }
 
-    /// All that it read with these `values`, and how each reached the `wanted` bits of `output`.
+    /// Everything that the operation read, given these `values`, and how each input reached the
+    /// `wanted` bits of `output`.
     pub fn inputs(&self, output: Produced, values: OperandValues, wanted: u32) -> Vec<Dependency> {
         let reached = self.reached(output, values, wanted);
         let mut inputs = Vec::from_iter(reached.other);

@@ -1,8 +1,8 @@
 //! What each operation does, written once.
 //!
 //! The interpreter executes a [`Meaning`]; `why`, the queries and the drawings ask it what an
-//! operation read, and which bits of that reached its result. `actions.rs` has a line for each
-//! operation.
+//! operation read, and which bits of that reached its result. `definitions.rs` has a line for each
+//! scalar operation.
 
 mod action;
 mod definitions;
@@ -20,14 +20,15 @@ use crate::isa::RegisterFile;
 /// An operation, ready to be executed or asked about.
 #[derive(Clone, Copy, Debug)]
 pub struct Meaning {
+    /// What the operation does.
     pub action: Action,
-    /// Its line in the table of scalar operations, if that gives its action.
+    /// The operation's line in the table of scalar operations, if that gives its action.
     pub(crate) definition: Option<Definition>,
     /// The special register that it reads, or that it names.
     pub special: Option<Special>,
     /// The operands as they are encoded.
     numbers: [u32; 4],
-    /// Which of them are address registers that it reads.
+    /// Which operands are address registers that the operation reads.
     is_read: [bool; 4],
     /// The file of each operand that is a wide register.
     files: [Option<RegisterFile>; 4],
@@ -38,6 +39,7 @@ pub struct Meaning {
 }
 
 impl Operation {
+    /// Works out what the operation does, in a form that can be executed or asked about.
     pub fn meaning(&self) -> Meaning {
         let (action, definition, special) = definitions::of(self);
         let is_privileged = definitions::is_privileged(self.op, special);
@@ -101,7 +103,7 @@ impl Meaning {
             .ok_or(self.numbers[position])
     }
 
-    /// `values`, with one word of each vector register in place of its number.
+    /// Returns `values` with one word of each vector register in place of its number.
     pub(crate) fn with_lanes(
         &self,
         mut values: OperandValues,
@@ -113,13 +115,14 @@ impl Meaning {
         values
     }
 
-    /// The address that it names, at `pc`.
+    /// The address that the operation refers to when it lies at `pc`, if it has a target.
     #[inline]
     pub fn target(&self, pc: Addr) -> Option<Addr> {
         self.target
             .map(|(anchor, distance)| anchor.of(pc) + distance)
     }
 
+    /// Gathers the values that the operation works on. The two functions read the registers.
     #[inline]
     pub fn values(
         &self,

@@ -44,8 +44,8 @@ lane!(u8, i8);
 lane!(u16, i16);
 lane!(u32, i32);
 
-/// `formula` on each pair of lanes of the second and third operands. A number has no lanes, and
-/// gives zeros.
+/// Applies `formula` to each pair of lanes of the second and third operands. An operand that is a
+/// number has no lanes, and gives zeros.
 #[inline(always)]
 fn by_lanes<L: Lane>(operands: &VectorOperands, formula: impl Fn(L, L) -> u32) -> Vector {
     let [one, other] = [1, 2].map(|at| operands.registers[at].first_chunk().unwrap_or(&[0; 64]));
@@ -64,7 +64,7 @@ pub(super) fn of_words(formula: VectorFormula, numbers: [u32; 4]) -> u32 {
     u32::read(&formula(&VectorOperands { registers, numbers })[..4])
 }
 
-/// A mnemonic is `ivp_`, one of these verbs, and the shape of its lanes.
+/// The action for `verb` on lanes of type `L`. A mnemonic is `ivp_`, a verb, and the lanes' shape.
 fn of_lanes<L: Lane>(verb: &str) -> Option<Action> {
     let (mixed, chosen) = (
         Taint::Lanes { bits: L::BITS },
