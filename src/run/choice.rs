@@ -15,7 +15,8 @@ pub enum TargetChoice {
 }
 
 impl TargetChoice {
-    /// `chip` is the one in the blob's name, and `flix` what the user says its encoding is.
+    /// The choice that a blob makes, if any. `chip` is the chip in the blob's name, and `flix` is
+    /// what the user says its encoding is.
     pub(crate) fn for_blob(
         bytes: &[u8],
         chip: Option<Chip>,
@@ -45,7 +46,7 @@ impl TargetChoice {
 }
 
 impl std::fmt::Display for TargetChoice {
-    /// What follows "since".
+    /// Writes the reason, as the words that follow "since" in a remark.
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
             Self::Module => write!(f, "it is a built-in module of runtime 2.35"),

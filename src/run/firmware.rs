@@ -6,13 +6,15 @@ use crate::inputs::InputError;
 use crate::recipe::{Crt, Firmware, FirmwareFile, Input, MpuPath, Reset, Variant};
 use crate::target::{Runtime, Target, UnpublishedBlocks};
 
+/// The assembly source of the built-in firmware.
 pub const FIRMWARE_SOURCE: &str = include_str!("../../samples/firmware.s");
 const BUILT_IN_NAME: &str = "built-in firmware";
 
-/// From the start of DRAM.
+/// Where the interrupt table usually lies, as an offset from the start of DRAM.
 const USUAL_INTERRUPT_TABLE: u32 = 0xFED0;
 
-/// Of the context of a chip that runs kernel libraries.
+/// Which word of the context holds the address of the `SHARE` service, on a chip that runs kernel
+/// libraries.
 const SHARE_WORD: usize = 3;
 
 /// How the firmware fits a target's memory, from the best way to the worst.
@@ -24,8 +26,9 @@ enum Fit {
 }
 
 impl Firmware {
+    /// Assembles that variant of the built-in firmware, in the best layout that fits `target`.
     pub fn built_in(variant: Variant, target: &Target) -> Result<Self, InputError> {
-        // The usual place lies in a buffer that kernels may use.
+        // The table's usual place lies in a buffer that kernels may use.
         for fit in [Fit::Usual, Fit::TableAmongData]
             .into_iter()
             .skip(target.runtime.is_some().into())

@@ -13,7 +13,7 @@ pub(crate) fn is_by_this_engine(timeline: &Timeline) -> bool {
     timeline.manifest().engine == engine::REVISION
 }
 
-/// An event up to which `recipe` gives what `past` did; `None` if it must run from the start.
+/// An event up to which `recipe` gives what `past` did, or `None` if it must run from the start.
 pub(super) fn last_shared(past: &Timeline, recipe: &Recipe) -> Result<Option<EventIndex>> {
     let old = &past.recipe().options;
     let new = &recipe.options;

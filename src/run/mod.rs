@@ -29,10 +29,13 @@ use crate::target::Target;
 use crate::timeline::Timeline;
 use crate::trace::{Store, TraceError};
 
+/// Why a run cannot be made.
 #[derive(Debug, thiserror::Error)]
 pub enum RunError {
+    /// The files or the options cannot be run.
     #[error(transparent)]
     Input(#[from] InputError),
+    /// A trace cannot be read or written.
     #[error(transparent)]
     Trace(#[from] TraceError),
 }

@@ -15,7 +15,7 @@ const CHUNKS_AHEAD: usize = 3;
 
 /// What there is to do.
 struct Jobs<'a> {
-    /// Unless a thread is running it.
+    /// The machine, which is `None` while a thread is running it.
     machine: Option<Box<Machine<'a, ColumnWriter>>>,
     made: usize,
     unpacked: VecDeque<Numbered>,
@@ -40,7 +40,7 @@ struct OrderedWriter {
 struct Pipeline<'a> {
     jobs: Mutex<Jobs<'a>>,
     changed: Condvar,
-    /// By number.
+    /// The chunks that are packed and not written yet, by their numbers.
     packed: Mutex<BTreeMap<usize, PackedChunk>>,
     sink: Mutex<OrderedWriter>,
     store: &'a Store,
@@ -48,13 +48,13 @@ struct Pipeline<'a> {
     stop: &'a AtomicBool,
 }
 
-/// A panic on one thread goes on from [`record`], once the other has ended.
+/// Ignores poisoning, since [`record`] passes on one thread's panic once the other has ended.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl<'a> Pipeline<'a> {
-    /// `None` once no further job can come.
+    /// Waits for a job, and gives `None` once no further job can come.
     fn next_job(&self) -> Option<Job<'a>> {
         let mut jobs = lock(&self.jobs);
         loop {
@@ -105,7 +105,7 @@ impl<'a> Pipeline<'a> {
             .map_or(Ok(()), |mut sink| self.write(&mut sink))
     }
 
-    /// As far as the chunks are packed without a gap.
+    /// Writes the packed chunks in order, up to the first that is not packed yet.
     fn write(&self, sink: &mut OrderedWriter) -> Result<()> {
         let take = |number| lock(&self.packed).remove(&number);
         while let Some(chunk) = take(sink.written) {
@@ -128,7 +128,7 @@ impl<'a> Pipeline<'a> {
     }
 }
 
-/// However one thread ends, the other must neither run on nor wait for it.
+/// Ends the run when a thread leaves for any reason, so that the other neither runs on nor waits.
 struct Leaving<'p, 'a>(&'p Pipeline<'a>);
 
 impl Drop for Leaving<'_, '_> {

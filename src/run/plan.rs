@@ -6,7 +6,7 @@ use crate::inputs::InputError;
 use crate::recipe::Recipe;
 use crate::symbols::Symbols;
 
-/// The engine knows nothing of the grammar of places, so it is lent a reader of them.
+/// Plans a run. The engine does not know how places are typed, so it is lent a parser for them.
 pub(crate) fn plan_of(recipe: &Recipe) -> Result<Plan<'_>, InputError> {
     Plan::new(recipe, |word, placed| {
         Ok(parse_range(word, &Symbols::new(placed.clone()))?.base)

@@ -3,6 +3,8 @@
 use super::plan::plan_of;
 use super::{Recipe, RunError, pipeline};
 use crate::engine::{self, Machine};
+/// Records the run. The plan borrows the recipe, so it is made on this thread, and `to_starter` is
+/// told whether the inputs can run.
 use crate::inputs::{InputError, PlacedProgram};
 use crate::model::Checkpoint;
 use crate::recipe::Manifest;
@@ -59,7 +61,7 @@ struct Past {
     checkpoint: Checkpoint,
 }
 
-/// Dropping it stops the engine.
+/// A run that the engine records on another thread. Dropping it stops the engine.
 pub struct Recording {
     live: Arc<Live>,
     stop: Arc<AtomicBool>,
@@ -167,6 +169,7 @@ impl Recording {
         })
     }
 
+    /// Waits for the run to end, and gives all of it.
     pub fn finish(mut self) -> Result<Timeline> {
         self.join().map(|()| self.timeline())
     }

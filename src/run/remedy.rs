@@ -5,10 +5,13 @@ use super::{Firmware, FirmwareFile, InputError, Recipe};
 use crate::model::event::{Claim, ClaimAction, ClaimVerdict, Event, Finding, OrderHint, Rejection};
 use crate::target::{Rules, Target};
 
+/// Another way to run the same file, under which a failed run may succeed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub enum Remedy {
+    /// Run on the generic target instead of an AWS chip.
     #[strum(to_string = "with --target generic")]
     GenericTarget,
+    /// Boot the file as firmware instead of loading it as a blob.
     #[strum(to_string = "as firmware")]
     AsFirmware,
 }
@@ -33,9 +36,10 @@ impl Remedy {
         (is_for_another_chip && is_on_an_aws_chip).then_some(Self::GenericTarget)
     }
 
+    /// Gives `recipe` with this remedy applied, and without its edits.
     pub fn apply(self, recipe: &Recipe) -> Result<Recipe, InputError> {
         let mut recipe = recipe.clone();
-        // Their addresses and event numbers belong to the other run.
+        // The addresses and event numbers in the edits belong to the other run.
         recipe.options.edits.clear();
         if self == Self::AsFirmware {
             let files = recipe

@@ -22,7 +22,7 @@ const LEAST_BETWEEN_CHECKPOINTS: u64 = 1 << 20;
 /// A checkpoint copies all of memory, so a larger one is made more rarely.
 const EVENTS_FOR_EACH_BYTE: u64 = 4;
 
-/// The sink that lets instructions go by.
+/// A sink that drops the instructions, and keeps the summaries and the console's output.
 #[derive(Default)]
 struct Skimmer {
     summaries: Vec<Summary>,
@@ -138,7 +138,7 @@ impl Recipe {
     }
 }
 
-/// The plan borrows the recipe, so the thread that owns it stays to record chunks on request.
+/// The engine's thread. The plan borrows the recipe, so this stays to record chunks on request.
 fn run(
     manifest: &Manifest,
     store: Store,

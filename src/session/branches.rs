@@ -84,7 +84,8 @@ impl Session {
         Ok(session)
     }
 
-    /// Does the same for a run that has been started. No save will replace one of `inputs`.
+    /// Opens a session on a run that has been started, at the event that [`Session::open`] would
+    /// choose. No save will replace one of `inputs`.
     pub fn new(mut debugger: Debugger, inputs: Vec<PathBuf>, at: Option<At>) -> Result<Self> {
         let last = debugger.timeline().last();
         let newest = debugger

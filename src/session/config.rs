@@ -12,12 +12,14 @@ use std::path::{Path, PathBuf};
 pub(crate) const BUILT_IN_TARGET: &str = "cayman";
 const TARGET_VARIABLE: &str = "Q7DBG_TARGET";
 
+/// The path of the user's config file, or `None` if there is no such file.
 pub fn path() -> Option<PathBuf> {
     dirs::config_dir()
         .map(|folder| folder.join("q7dbg").join("config.toml"))
         .filter(|path| path.exists())
 }
 
+/// The error for a config file that cannot be used because of `cause`.
 pub fn invalid(file: Option<&Path>, cause: &str) -> SessionError {
     refusal!(
         "{} is not a valid config file: {}",
@@ -26,7 +28,7 @@ pub fn invalid(file: Option<&Path>, cause: &str) -> SessionError {
     )
 }
 
-/// No file is the same as an empty one.
+/// Reads the config file as a `T`. If there is no file, it reads an empty one.
 pub fn read<T: DeserializeOwned>(file: Option<&Path>) -> Result<T> {
     let source = file
         .map(|path| files::read_text(path, MAX_TOML))
@@ -34,7 +36,8 @@ pub fn read<T: DeserializeOwned>(file: Option<&Path>) -> Result<T> {
     toml::from_str(&source.unwrap_or_default()).map_err(|error| invalid(file, &error.to_string()))
 }
 
-/// A built-in's name as it is, and a file from the config file's folder.
+/// Resolves a value of the config file. A built-in's name stays as it is, and a file's path counts
+/// from the config file's folder.
 pub fn name_or_path(file: Option<&Path>, value: PathBuf) -> PathBuf {
     match file.and_then(Path::parent) {
         Some(folder) if value.extension().is_some() => folder.join(value),
@@ -42,15 +45,17 @@ pub fn name_or_path(file: Option<&Path>, value: PathBuf) -> PathBuf {
     }
 }
 
-/// What stands in for `--target`, and who says so.
+/// The target that applies when `--target` is not given, and where it was set.
 pub struct DefaultTarget {
+    /// The name of a built-in target, or the path of a target file.
     pub name_or_path: PathBuf,
     source: String,
 }
 
 impl DefaultTarget {
+    /// Takes the default from `Q7DBG_TARGET`, or else from the config file, or else uses Cayman.
     pub fn find() -> Result<Self> {
-        /// A command passes over the keys that are the session's.
+        /// The one key that is needed here. The others are for the terminal session.
         #[derive(Deserialize)]
         struct Keys {
             target: Option<PathBuf>,
@@ -72,6 +77,7 @@ impl DefaultTarget {
         })
     }
 
+    /// Loads the target. An error names the variable or the file that chose it.
     pub fn load(&self) -> Result<Target> {
         Target::load(&self.name_or_path).map_err(|error| refusal!("{}: {error}", self.source))
     }

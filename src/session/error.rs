@@ -8,7 +8,7 @@ macro_rules! refusal {
     ($($words:tt)*) => { $crate::session::error::SessionError::Refused(format!($($words)*)) };
 }
 
-/// Returns one.
+/// Returns early with a [`SessionError::Refused`].
 macro_rules! refuse {
     ($($words:tt)*) => { return Err(refusal!($($words)*)) };
 }

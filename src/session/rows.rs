@@ -14,16 +14,22 @@ use crate::trace::Result;
 /// A jump back that is soon over is rarely a loop, and reads better in full.
 const SHORTEST_FOLDED_LOOP: u64 = 8;
 
+/// One row of the event list.
 #[derive(Clone)]
 pub struct Row {
+    /// The event that the row shows.
     pub event: EventRef,
     /// How many events after it are folded into the row.
     pub hidden: u64,
 }
 
+/// A view of a run as a list of rows.
 pub struct Outline<'a> {
+    /// The run that is listed.
     pub timeline: &'a Timeline,
+    /// A query that an event must match to be listed, if there is one.
     pub filter: Option<&'a Query>,
+    /// Whether calls and loops are folded.
     pub folds: bool,
     /// How many chunks a filter may search for one row before it gives up.
     pub patience: usize,
@@ -34,8 +40,8 @@ impl Outline<'_> {
         self.folds && self.filter.is_none_or(Query::keeps_scopes_whole)
     }
 
-    /// Unless the filter leaves them out, other cores' events stay in sight: a fold ends with its
-    /// core's turn.
+    /// The search for the end of a fold at `event`. A fold ends with its core's turn, so that other
+    /// cores' events stay in sight, unless the filter leaves them out.
     fn level_of(&self, event: &EventRef) -> Level {
         let core = event.core().unwrap_or_default();
         Level {
@@ -68,7 +74,7 @@ impl Outline<'_> {
         })
     }
 
-    /// A jump back into another function is a tail call.
+    /// Whether a jump back stays in its function. One into another function is a tail call.
     fn is_loop(&self, event: &EventRef) -> bool {
         let symbols = self.timeline.symbols_at(event.index);
         let function = |address| symbols.function_at(address).map(|function| function.start);
@@ -89,6 +95,7 @@ impl Outline<'_> {
         lookup.try_map(|event| Ok(event.index))
     }
 
+    /// The row below or above `row`.
     pub fn neighbour(&self, row: &Row, direction: Direction) -> Result<Lookup<Row>> {
         let index = row.event.index;
         match direction {

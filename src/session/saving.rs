@@ -62,7 +62,7 @@ pub struct Saved {
     /// A sentence that says what was saved, and where.
     pub report: String,
     pub(super) bookmarks: Vec<Bookmark>,
-    /// It is `None` if the run was still being recorded.
+    /// The file that now holds the run. It is `None` if the run was still being recorded.
     pub(super) file: Option<TraceFile>,
 }
 

@@ -7,10 +7,14 @@ use crate::search::Query;
 use crate::timeline::{Direction, EventRef, Timeline, find};
 use crate::trace::Result;
 
+/// How a step treats calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stride {
+    /// One step, which goes into a call.
     Instruction,
+    /// One step, which passes over a whole call.
     Over,
+    /// A step out of the innermost call.
     Out,
 }
 

@@ -19,8 +19,8 @@ pub(super) struct Asides<'a, P> {
 }
 
 impl<'a, P: Probe> Asides<'a, P> {
-    /// The analyses take a pass over the run, so they count only for a probe that has the `least`
-    /// interest in findings.
+    /// Readies the asides in `range`. The analyses take a pass over the run, so their findings
+    /// count only for a probe whose interest in findings is `least` or more.
     pub fn new(timeline: &'a Timeline, probe: &'a P, range: EventRange, least: Interest) -> Self {
         let has_stored = timeline.recipe().options.ring.is_some()
             && probe.interest(Kind::Console) > Interest::None;
@@ -40,7 +40,7 @@ impl<'a, P: Probe> Asides<'a, P> {
         }
     }
 
-    /// The next, if it belongs to an event before `end`.
+    /// The next aside, if it belongs to an event before `end`.
     pub(crate) fn next_before(&mut self, end: EventIndex) -> Result<Option<Aside>, TraceError> {
         while self.ready.is_empty()
             && self.unread.start < end

@@ -27,7 +27,7 @@ impl<T> Default for Answers<T> {
 }
 
 impl<T: Clone> Answers<T> {
-    /// Takes one that covers the first of `events`, and gives the others.
+    /// Takes out an answer that covers the start of `events`, and gives it with the events left.
     fn take(&self, span: Span, events: EventRange) -> Option<(Vec<T>, EventRange)> {
         let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let position = all.iter().rposition(|(known, covered, _)| {
@@ -72,7 +72,8 @@ impl Timeline {
         Ok(cells)
     }
 
-    /// [`Timeline::read`] for single bytes far apart. `addresses` must be in rising order.
+    /// Does what [`Timeline::read`] does, for single bytes far apart. `addresses` must be in rising
+    /// order.
     pub fn sample(&self, next: EventIndex, bank: Bank, addresses: &[Addr]) -> Result<Vec<Cell>> {
         let mut cells = vec![Cell::default(); addresses.len()];
         let (Some(&first), Some(&last)) = (addresses.first(), addresses.last()) else {
@@ -130,7 +131,8 @@ impl Timeline {
             .try_for_each(|id| self.patch(id).map(|patch| each(&patch)))
     }
 
-    /// The writes of those `events` that lie in the last one's chunk, unless none can touch `span`.
+    /// Shows `each` the writes of those `events` that lie in the last one's chunk, unless none can
+    /// touch `span`.
     fn for_each_later_write(
         &self,
         events: EventRange,
@@ -146,7 +148,7 @@ impl Timeline {
         Ok(())
     }
 
-    /// For each byte of `span`, whether one of `events` writes it.
+    /// Says for each byte of `span` whether one of the events in `all` writes it.
     pub(crate) fn written_during(&self, all: EventRange, span: Span) -> Result<Vec<bool>> {
         let known = self.memo::<Recent>().written.take(span, all);
         let (mut is_written, events) =
@@ -182,7 +184,7 @@ impl Timeline {
         Bank::of(self.memory_map().sharing_at(address), core).at(address)
     }
 
-    /// [`Timeline::read`] through the eyes of a core, across IRAM and its own DRAM.
+    /// Does what [`Timeline::read`] does, at the addresses of a core, across IRAM and its own DRAM.
     pub fn read_as(&self, next: EventIndex, core: CoreId, region: Region) -> Result<Vec<Cell>> {
         let mut cells = Vec::new();
         for piece in self.memory_map().split(region) {

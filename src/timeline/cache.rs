@@ -3,8 +3,8 @@
 use lru::LruCache;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-/// Kept whatever they weigh, so that a screen that shows a few heavy chunks does not decode them
-/// for each frame.
+/// So many values are kept whatever they weigh, so that a screen that shows a few heavy chunks does
+/// not decode them for each frame.
 const ALWAYS_KEPT: usize = 3;
 
 pub struct Cache<T> {
@@ -53,7 +53,7 @@ impl<T> Cache<T> {
         if let Some(found) = self.lock().values.get(&id) {
             return Ok(found.clone());
         }
-        // Not under the lock: the screen must not wait for a search on another thread.
+        // The lock is not held here: the screen must not wait for a search on another thread.
         let value = Arc::new(load()?);
         let weight = (self.weigh)(&value);
         let mut kept = self.lock();

@@ -14,8 +14,8 @@ struct PageHistory {
 }
 
 impl Timeline {
-    /// The latest from which a machine would go on to event `index`; `None` if it must start
-    /// afresh.
+    /// The latest checkpoint from which a machine would go on to event `index`, or `None` if it
+    /// must start afresh.
     pub fn checkpoint_before(&self, index: EventIndex) -> Result<Option<Checkpoint>> {
         for (id, summary) in self.chunks_before(ChunkId(self.reach(index)?.0 + 1)).rev() {
             let chunk = self.chunk(summary.events.start)?;

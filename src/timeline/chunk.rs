@@ -7,10 +7,13 @@ use std::sync::{Arc, OnceLock};
 
 /// A chunk that has been read, with what is worked out from it when first needed.
 pub struct OpenChunk {
+    /// The index of the chunk's first event.
     pub first: EventIndex,
+    /// The chunk's events, in order.
     pub events: Vec<Event>,
     pub(crate) asides: Vec<Aside>,
     pub(crate) keyframe: State,
+    /// The engine's own state at the chunk's start, encoded. Without it, no run can resume there.
     pub progress: Option<Vec<u8>>,
     pub(crate) weight: usize,
     pub(crate) depths: OnceLock<Vec<u32>>,
@@ -56,6 +59,7 @@ impl OpenChunk {
 #[derive(Clone)]
 pub struct EventRef {
     pub(crate) chunk: Arc<OpenChunk>,
+    /// The event's position in the run.
     pub index: EventIndex,
 }
 
@@ -67,6 +71,7 @@ impl std::ops::Deref for EventRef {
 }
 
 impl EventRef {
+    /// How many calls and loops the event lies in.
     pub fn depth(&self) -> u32 {
         self.chunk.depth(self.index)
     }

@@ -23,16 +23,20 @@ pub(super) struct Byte {
 /// One character, fit to be shown.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Glyph {
+    /// The character, or what is shown in its place, such as spaces for a tab.
     pub text: String,
     /// The `console` event, which follows the instruction that wrote it.
     pub event: EventIndex,
-    /// For a log ring, where that instruction wrote it instead.
+    /// The byte of a log ring to which the instruction wrote it, if it went to a ring.
     pub from: Option<Location>,
 }
 
+/// One line of the console's output.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ConsoleLine {
+    /// The core that wrote the line.
     pub core: CoreId,
+    /// The line's characters, without white space at the end.
     pub glyphs: Vec<Glyph>,
 }
 
@@ -68,6 +72,7 @@ impl ConsoleLine {
         }
     }
 
+    /// The line as one string.
     pub fn text(&self) -> String {
         self.glyphs
             .iter()
@@ -77,6 +82,7 @@ impl ConsoleLine {
 }
 
 impl Timeline {
+    /// Whether any core writes to the console in this run.
     pub fn has_console(&self) -> bool {
         self.summaries()
             .any(|summary| summary.kinds.contains(Kind::Console))

@@ -3,14 +3,17 @@
 use super::Timeline;
 use crate::model::{EventIndex, EventRange};
 
+/// One of the two ways through a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
+    /// Towards later events.
     Forward,
+    /// Towards earlier events.
     Backward,
 }
 
 impl Direction {
-    /// Backward for a negative number.
+    /// The direction of a signed distance, which is backward if that is negative.
     pub fn of(distance: i32) -> Self {
         if distance < 0 {
             Self::Backward
@@ -26,6 +29,7 @@ impl Direction {
         }
     }
 
+    /// Gives `items` in the order in which they are met going this way.
     pub fn order<'a, T>(
         self,
         items: impl DoubleEndedIterator<Item = T> + 'a,
@@ -47,11 +51,12 @@ impl Direction {
 }
 
 impl Timeline {
+    /// The indices of all the run's events.
     pub fn events(&self) -> EventRange {
         self.end().past()
     }
 
-    /// The last event, or the first.
+    /// The last event going that way, which is the run's first when going backward.
     pub fn edge(&self, direction: Direction) -> EventIndex {
         match direction {
             Direction::Forward => self.last(),

@@ -13,7 +13,8 @@ use std::ops::ControlFlow;
 
 /// So many chunks are opened before any is scanned, since most searches end in them.
 const NEAR_CHUNKS: usize = 2;
-/// For each thread. Batches start small, so that little is scanned beyond a match.
+/// The most chunks in a batch for each thread. Batches start small, so that little is scanned
+/// beyond a match.
 const LARGEST_BATCH: usize = 32;
 
 fn is_candidate(timeline: &Timeline, probe: &impl Probe, summary: &Summary) -> Result<bool> {
@@ -34,12 +35,16 @@ pub fn find(
 
 /// How a search ended that was given only so much time.
 pub enum Lookup<T> {
+    /// The search found this.
     Found(T),
+    /// The search looked everywhere, and nothing matches.
     Nothing,
+    /// The search reached its limit, so there may be a match further on.
     GaveUp,
 }
 
 impl<T> Lookup<T> {
+    /// What was found, if anything.
     pub fn found(self) -> Option<T> {
         if let Self::Found(found) = self {
             Some(found)
@@ -60,8 +65,8 @@ impl<T> Lookup<T> {
     }
 }
 
-/// [`find`] that gives up rather than look into more than `most_chunks`. An aside that matches
-/// gives the event that it belongs to.
+/// Does what [`find`] does, but gives up rather than look into more than `most_chunks`. An aside
+/// that matches gives the event that it belongs to.
 pub(crate) fn find_within(
     timeline: &Timeline,
     probe: &impl Probe,
@@ -219,7 +224,7 @@ pub fn for_each<E: From<TraceError>>(
     asides.each_before(range.end, &mut each)
 }
 
-/// Does the same for a caller that cannot fail.
+/// Does what [`for_each`] does, for a caller that cannot fail.
 pub fn visit(
     timeline: &Timeline,
     probe: &impl Probe,
@@ -306,7 +311,7 @@ pub fn first_match(
     first_match_in(timeline, probe, from.until(EventIndex(u64::MAX)))
 }
 
-/// [`first_match`] that looks no further than `range`.
+/// Does what [`first_match`] does, but looks no further than `range`.
 pub(crate) fn first_match_in(
     timeline: &Timeline,
     probe: &impl Probe,

@@ -8,14 +8,16 @@ use crate::model::{Activity, EventIndex};
 /// What one event means for its run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Gravity {
+    /// Something looks wrong, but the run does not count as failed.
     Warning,
     /// The model could go no further.
     Unfinished,
+    /// The run counts as failed.
     Failure,
 }
 
 impl Gravity {
-    /// `None` for an event that is no problem.
+    /// The gravity of event `index`, or `None` if it is no problem.
     pub fn of(timeline: &Timeline, index: EventIndex, event: &Event) -> Option<Self> {
         match event {
             _ if event.is_failure() => Some(Self::Failure),
@@ -28,7 +30,7 @@ impl Gravity {
             Event::Reply(reply) => match reply.answer {
                 Answer::Returned(_) => None,
                 Answer::Miss | Answer::NoTable { .. } => Some(Self::Failure),
-                // What stopped the core counts once.
+                // A problem that stopped the core has counted already, so the silence does not.
                 Answer::Silence => match timeline
                     .state_before(index)
                     .ok()?

@@ -12,7 +12,8 @@ const GLANCE: Duration = Duration::from_millis(20);
 pub(crate) struct Live {
     index: Mutex<Index>,
     changed: Condvar,
-    /// Waking one who waits for the end at every chunk would slow the recording.
+    /// This is apart from `changed`, since waking at every chunk a thread that waits only for the
+    /// end would slow the recording.
     ended: Condvar,
 }
 
@@ -63,7 +64,7 @@ impl Live {
 }
 
 impl Timeline {
-    /// With all that has been recorded by now.
+    /// This run with all that has been recorded by now.
     pub(crate) fn latest(&self) -> Self {
         match &self.shared.live {
             Some(live) if self.ending() == Ending::Recording => Self {
@@ -74,8 +75,8 @@ impl Timeline {
         }
     }
 
-    /// Waits until more has been recorded, or the recording has ended; `None` if it had ended
-    /// already.
+    /// Waits until more has been recorded, or the recording has ended. It gives `None` if the
+    /// recording had ended already.
     pub fn longer(&self) -> Result<Option<Self>> {
         let Some(live) = self
             .shared

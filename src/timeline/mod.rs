@@ -68,20 +68,20 @@ struct Shared {
     symbols: OnceLock<Symbols>,
     memory_map: MemoryMap,
     reader: Reader,
-    /// For a fork: the run whose store holds the chunks before that event.
+    /// The run that this one forks, if any. Its store holds the chunks that the two share.
     past: Option<SharedPast>,
-    /// For a run that this process records.
+    /// The growing index, if this process records the run.
     live: Option<Arc<Live>>,
     chunks: Cache<OpenChunk>,
     patches: Cache<Patch>,
 
-    /// Known once the run has ended.
+    /// The faults that no handler returned from, which are known once the run has ended.
     unreturned_faults: OnceLock<Vec<EventIndex>>,
 
     unmade_edits: OnceLock<Vec<EditId>>,
     /// What other modules have worked out from the run, by its type.
     memos: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
-    /// The state just before that event.
+    /// The state that was worked out last, with the event that it comes just before.
     last_fold: Mutex<Option<(EventIndex, State)>>,
 }
 
@@ -153,11 +153,13 @@ impl Timeline {
         &self.shared.manifest
     }
 
+    /// The inputs and the options that the run was made from.
     pub fn recipe(&self) -> &Recipe {
         &self.shared.manifest.recipe
     }
 
-    /// Where overlays share addresses, [`Timeline::symbols_at`] knows which is in memory.
+    /// The run's names. Where overlays share addresses, [`Timeline::symbols_at`] knows which is in
+    /// memory.
     pub fn symbols(&self) -> &Symbols {
         // The libraries lie where the trace says, even if today's loader would put them elsewhere.
         self.shared.symbols.get_or_init(|| {
@@ -171,8 +173,9 @@ impl Timeline {
         })
     }
 
-    /// Shows `each` the events, other than instructions, of every chunk that has one of `kind`. It cannot be
-    /// cancelled, since its results are kept. It says whether those chunks could all be read.
+    /// Shows `each` the events, other than instructions, of every chunk that has one of `kind`. It
+    /// cannot be cancelled, since its results are kept. It says whether those chunks could all be
+    /// read.
     fn each_of_kind(
         &self,
         kind: Kind,
@@ -190,10 +193,12 @@ impl Timeline {
         chunks.all(|summary| whole.scan(summary, |_| false, &mut each).is_ok())
     }
 
+    /// The target that the run is on.
     pub fn target(&self) -> &Target {
         &self.recipe().target
     }
 
+    /// The bytes of the run's trace. A fork's own store lacks the chunks that it shares.
     pub fn store(&self) -> &Store {
         &self.shared.reader.store
     }
@@ -203,14 +208,17 @@ impl Timeline {
         self.shared.reader.format
     }
 
+    /// Which memory the cores find at each address.
     pub fn memory_map(&self) -> &MemoryMap {
         &self.shared.memory_map
     }
 
+    /// How the run ends, or that it is still being recorded.
     pub fn ending(&self) -> Ending {
         self.index.ending
     }
 
+    /// The bookmarks that were saved with the trace.
     pub fn bookmarks(&self) -> &[Bookmark] {
         &self.index.bookmarks
     }
@@ -228,10 +236,12 @@ impl Timeline {
             .map_or(EventIndex::FIRST, |entry| entry.summary.events.end)
     }
 
+    /// The index of the last event.
     pub fn last(&self) -> EventIndex {
         self.end() - 1
     }
 
+    /// The summary of each chunk, in order.
     pub fn summaries(&self) -> impl DoubleEndedIterator<Item = &Summary> {
         self.index.entries.iter().map(|entry| &entry.summary)
     }
@@ -269,6 +279,7 @@ impl Timeline {
         runs.map(phase).collect()
     }
 
+    /// The phase that event `index` is in, or `None` if the run has no such event.
     pub fn phase_of(&self, index: EventIndex) -> Option<Phase> {
         let entry = self.index.entries.get(self.chunk_of(index).0);
         entry.map(|entry| entry.summary.phase)
@@ -299,7 +310,7 @@ impl Timeline {
         }
     }
 
-    /// Those of the chunks before the one that holds event `end`.
+    /// The index entries of the chunks before the one that holds event `end`.
     pub(crate) fn entries_before(&self, end: EventIndex) -> Vec<Arc<ChunkEntry>> {
         self.index.entries[..self.chunk_of(end).0].to_vec()
     }
@@ -315,7 +326,7 @@ impl Timeline {
             .map(|id| (id, &self.entry(id).summary))
     }
 
-    /// The chunk that holds event `index`, which a long query has so reached.
+    /// Finds the chunk that holds event `index`, and tells the watch that a query has got there.
     fn reach(&self, index: EventIndex) -> Result<ChunkId> {
         self.watch.reach(index)?;
         Some(self.chunk_of(index))
@@ -387,6 +398,7 @@ impl Timeline {
             .get_or_load(id, || self.reader(id).patch(&*self.located(id)?))
     }
 
+    /// Reads event `index`, which decodes its chunk if need be.
     pub fn event(&self, index: EventIndex) -> Result<EventRef> {
         Ok(EventRef {
             chunk: self.chunk(index)?,
@@ -394,8 +406,8 @@ impl Timeline {
         })
     }
 
-    /// For each core, the first fault that no handler returned from. None is known while the run
-    /// goes on.
+    /// The first fault of each core that no handler returned from. None is known while the run goes
+    /// on.
     pub(crate) fn unreturned_faults(&self) -> &[EventIndex] {
         if self.ending() == Ending::Recording {
             return &[];
@@ -420,6 +432,7 @@ impl Timeline {
         self.fold(index, index + 1)
     }
 
+    /// The state just before event `index`.
     pub fn state_before(&self, index: EventIndex) -> Result<State> {
         self.fold(index, index)
     }

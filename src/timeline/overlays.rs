@@ -13,7 +13,7 @@ use crate::symbols::Symbols;
 use crate::trace::TraceError;
 use std::sync::{Arc, Mutex, PoisonError};
 
-/// Addresses of further overlays go by all their names.
+/// The most overlays that are followed. Addresses of further ones go by all their names.
 const MOST_OVERLAYS: usize = 256;
 
 /// An overlay, and what memory holds at its addresses.
@@ -34,7 +34,7 @@ impl Watched<'_> {
             .count()
     }
 
-    /// Says whether the event wrote to it.
+    /// Applies the event's writes, and says whether any of them touched the overlay's addresses.
     fn apply(&mut self, event: &Event) -> bool {
         let mut is_written = false;
         event.writes(|write| {
@@ -95,7 +95,7 @@ impl Timeline {
         )
     }
 
-    /// The one that is being prelinked, and afterwards the first.
+    /// The number of the library that is being prelinked at event `index`, and else of the first.
     fn library_at(&self, index: EventIndex) -> usize {
         if self.symbols().libraries().len() < 2 || self.phase_of(index) != Some(Phase::Prelink) {
             return 0;

@@ -7,7 +7,7 @@ use crate::trace::TraceError;
 
 /// Rules out most instructions of one chunk, more quickly than [`Probe::matches`] could.
 pub trait StepFilter {
-    /// It may pass an instruction that does not match, but never holds back one that does.
+    /// Whether `step` may match. It can pass one that does not, but never holds back one that does.
     fn passes_step(&mut self, step: &Step) -> bool;
 
     /// Passes every event that is not an instruction.
@@ -25,10 +25,11 @@ impl StepFilter for () {
 
 /// A set of events to search for, such as a query, some kinds or the writes of a place.
 pub trait Probe: Sync {
+    /// Whether `event` matches. It is the event at `index`, or one of that event's asides.
     fn matches(&self, timeline: &Timeline, index: EventIndex, event: &Event) -> bool;
 
-    /// May be true for a chunk without a match, but never false for one with. It is asked first
-    /// without the footprint, which costs a read.
+    /// Whether a chunk may hold a match. It can be true for a chunk without one, but is never false
+    /// for a chunk with one. It is asked first without the footprint, which costs a read.
     fn may_match(&self, summary: &Summary, footprint: Option<&Footprint>) -> bool;
 
     /// Gives a filter for the instructions of one chunk.
@@ -102,8 +103,10 @@ impl Probe for Place {
 /// How much a probe cares for the asides of some kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Interest {
+    /// The probe matches none of them.
     None,
-    /// It lets them through, as `core:3` does.
+    /// The probe lets them through without asking for them, as `core:3` does.
     Incidental,
+    /// The probe asks for that kind by name.
     Named,
 }

@@ -73,8 +73,8 @@ impl Rewind {
         }
     }
 
-    /// Only its address and special registers are those of before event `index`. Each call must ask
-    /// for the same event as the last, or an earlier one.
+    /// The core's state, of which only the address and special registers are as before event
+    /// `index`. Each call must ask for the same event as the last, or an earlier one.
     pub fn before(&mut self, index: EventIndex, core: CoreId) -> &CoreState {
         while let Some(old) = self.overwritten.pop_if(|old| old.event >= index) {
             self.state

@@ -7,7 +7,7 @@ use crate::model::event::{Answer, Event, Finding, Phase, Reply, Stage, Stop, Sto
 use crate::model::{Activity, CoreState, EventIndex};
 use crate::symbols::Symbols;
 
-/// With the bytes that a polling core waits on.
+/// The sentence for a stop. If the core polls, it has a note on the bytes that the core waits on.
 pub fn stop_sentence(stop: Stop, core: &CoreState, symbols: &Symbols) -> Sentence {
     let mut sentence = Event::Stop(stop).parts(symbols);
     if stop.reason == StopReason::Polling {
@@ -56,7 +56,7 @@ impl Timeline {
         }
     }
 
-    /// For a run that went wrong after it asked one of AWS's own kernels to run.
+    /// A remark to show if the run went wrong after it asked one of AWS's own kernels to run.
     pub fn operands_remark(&self) -> Option<&'static str> {
         let options = &self.recipe().options;
         (options.shipped.blob && !options.dispatch.is_empty() && !self.phase(Phase::Dispatch).is_empty()).then_some(

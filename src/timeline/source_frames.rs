@@ -8,19 +8,23 @@ use crate::program::dwarf::SourceLine;
 use crate::symbols::Symbols;
 use crate::trace::TraceError;
 
+/// A frame of the call stack as the source has it: a real call, or an inlined one.
 #[derive(Clone, Copy, Debug)]
 pub struct SourceFrame {
-    /// The call of the function that holds it; `None` for the code that the core started in.
+    /// The real call that holds the frame, or `None` for the code that the core started in.
     pub call: Option<Scope>,
-    /// The call that it waits in, unless it is running.
+    /// The call that the frame waits in, or `None` if it is running.
     pub(crate) waits_in: Option<Scope>,
+    /// The frame's next instruction, or for a caller the call that it waits in.
     pub pc: Addr,
     /// How many inlined calls lie inside it.
     pub inner: usize,
+    /// Whether the compiler inlined this call into the next frame out.
     pub is_inlined: bool,
 }
 
 impl SourceFrame {
+    /// The frame of the real call that holds this one, or `None` outside every call.
     pub fn physical(&self) -> Option<Frame> {
         Some(Frame {
             call: self.call?,
@@ -36,12 +40,14 @@ impl SourceFrame {
             .nth(self.inner)
     }
 
+    /// The source line that the frame is at, if DWARF gives one.
     pub fn line(&self, symbols: &Symbols) -> Option<SourceLine> {
         self.activation(symbols)
             .map_or_else(|| symbols.line_at(self.pc), |own| own.line)
             .cloned()
     }
 
+    /// The name of the frame's function, or an address if it has none.
     pub fn name(&self, symbols: &Symbols) -> String {
         match (
             self.is_inlined.then(|| self.activation(symbols)).flatten(),
@@ -57,7 +63,8 @@ impl SourceFrame {
 }
 
 impl Timeline {
-    /// [`Timeline::frames`] with the inlined calls, and last the code outside every call.
+    /// Gives [`Timeline::frames`] with the inlined calls added, and last the code outside every
+    /// call.
     pub fn source_frames(
         &self,
         state: &State,

@@ -10,8 +10,9 @@ use crate::trace::Result;
 /// A function that is under way.
 #[derive(Clone, Copy, Debug)]
 pub struct Frame {
+    /// The call, or the entry into the vector, that began the frame.
     pub call: Scope,
-    /// Its next instruction, or for a caller the call that it waits in.
+    /// The frame's next instruction, or for a caller the call that it waits in.
     pub pc: Addr,
 }
 
@@ -25,6 +26,7 @@ impl Frame {
         }
     }
 
+    /// The name of the frame's function, noting any tail call, or the cause of a vector entry.
     pub fn name(&self, symbols: &Symbols) -> String {
         if let ScopeKind::Vector(cause) = self.call.kind {
             return cause.name();
@@ -38,7 +40,7 @@ impl Frame {
 }
 
 impl Symbols {
-    /// Labels do not count, since a jump to one is no tail call.
+    /// The function that holds `address`. Labels do not count, since a jump to one is no tail call.
     pub fn function_at(&self, address: Addr) -> Option<Function> {
         let spot = self.spot(address);
         let mut covering = self.program()[spot.section?].symbols_covering(address);
@@ -51,7 +53,8 @@ impl Symbols {
 }
 
 impl Timeline {
-    /// Innermost first, until `is_enough` says so of those found so far.
+    /// The calls and loops that a core is in, innermost first, until `is_enough` accepts their
+    /// count.
     pub(super) fn scopes_of(
         &self,
         state: &State,
@@ -81,7 +84,8 @@ impl Timeline {
         Ok(Scopes { kept, left_out: 0 })
     }
 
-    /// Innermost first: all of them, or at least those among the innermost `most` calls and loops.
+    /// A core's frames, innermost first: all of them, or at least those among the innermost `most`
+    /// calls and loops.
     pub fn frames(&self, state: &State, core: CoreId, most: usize) -> Result<Vec<Frame>> {
         let mut pc = state.core(core).resting_pc();
         let scopes = self.scopes_of(state, core, |count| count >= most)?;

@@ -12,11 +12,12 @@ pub struct Watch {
 }
 
 impl Watch {
-    /// About which event the query has reached.
+    /// The event that the query has reached, roughly.
     pub fn position(&self) -> EventIndex {
         EventIndex(self.position.load(Ordering::Relaxed))
     }
 
+    /// Makes the query fail with [`TraceError::Cancelled`] at its next read.
     pub fn cancel(&self) {
         self.cancelled.store(true, Ordering::Relaxed);
     }

@@ -5,12 +5,12 @@ use crate::files::MIB;
 use std::cell::RefCell;
 use std::io;
 
-/// Above the largest block that inputs within their limits can give.
+/// The most bytes in a block, which is more than inputs within their limits can give.
 const MAX_BLOCK: u64 = 256 * MIB;
 const COMPRESSION_LEVEL: i32 = 1;
 
 thread_local! {
-    // Making one costs as much as packing a small block.
+    // These are kept, since making one costs as much as packing a small block.
     static COMPRESSOR: RefCell<zstd::bulk::Compressor<'static>> = RefCell::default();
     static DECOMPRESSOR: RefCell<zstd::bulk::Decompressor<'static>> = RefCell::default();
 }
@@ -48,7 +48,7 @@ pub(crate) fn seal(topic: Topic, body: &[u8]) -> Vec<u8> {
 }
 
 impl BlockSpan {
-    /// The block's body; `None` if it is not all there or fails its checksum.
+    /// The block's body, or `None` if it is not all there or fails its checksum.
     pub(crate) fn body(self, store: &Store, topic: Topic) -> Result<Option<Vec<u8>>> {
         let block = store.read(self.offset, u64::from(self.length).min(MAX_BLOCK))?;
         let checked = block
@@ -63,7 +63,7 @@ impl BlockSpan {
     }
 }
 
-/// The lengths of `parts`, and then the parts.
+/// Compresses the lengths of `parts`, followed by the parts.
 pub(crate) fn compress_parts(parts: &[impl AsRef<[u8]>]) -> io::Result<Vec<u8>> {
     let lengths = Vec::from_iter(
         parts

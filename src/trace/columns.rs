@@ -3,7 +3,7 @@
 use crate::isa::Code;
 use crate::isa::flix::{self, Encoding};
 
-/// This is set in the byte that gives a bundle's length.
+/// The flag for FLIX encoding A, which is set in the byte that gives a bundle's length.
 const ENCODING_A: u8 = 0x80;
 
 #[inline]
@@ -13,7 +13,7 @@ pub fn take<const N: usize>(column: &mut &[u8]) -> Option<[u8; N]> {
     Some(*taken)
 }
 
-/// A block starts with the length of each of its parts.
+/// Splits a block into its parts. It starts with the length of each.
 pub fn parts<const N: usize>(mut raw: &[u8]) -> Option<[&[u8]; N]> {
     let mut lengths = raw.split_off(..4 * N)?;
     let mut parts = [&[][..]; N];

@@ -7,11 +7,13 @@ use crate::recipe::Manifest;
 /// How a timeline ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
+    /// The run was recorded to its end.
     Complete,
     /// The user stopped the recording.
     Interrupted,
     /// The file lacks its end, or its index is damaged. All whole chunks were found.
     Truncated,
+    /// The run is still being recorded.
     Recording,
 }
 
@@ -25,7 +27,7 @@ pub(crate) struct ChunkEntry {
 }
 
 impl ChunkEntry {
-    /// For a chunk that has not been kept.
+    /// The entry of a chunk whose blocks have not been kept.
     pub(crate) fn unwritten(summary: Summary) -> Self {
         let nowhere = BlockSpan {
             offset: 0,

@@ -32,11 +32,12 @@ pub(crate) use writer::{PackedChunk, Writer};
 use crate::model::Patch;
 use index::Decoder;
 
+/// The bytes that every trace starts with, as does any other MCAP file.
 pub const MAGIC: &[u8] = mcap::MAGIC;
 pub(crate) const FORMAT_VERSION: u32 = 3;
 /// The first release that knows every tag that this one writes.
 const OLDEST_READER: &str = "0.3.0";
 const PROFILE: &str = "q7dbg-trace";
 
-/// By format, from 1.
+/// The decoder of each format, starting with format 1.
 const DECODERS: [Decoder; FORMAT_VERSION as usize] = [v1::DECODER, v2::DECODER, v3::DECODER];

@@ -14,14 +14,15 @@ use mcap::records::{Record, op};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-/// An opcode and a length.
+/// The size of an MCAP record's head, which is an opcode and a length.
 const RECORD_HEAD: u64 = 9;
-/// A channel, a sequence number and two times.
+/// The size of a message's head, which is a channel, a sequence number and two times.
 const MESSAGE_HEAD: u64 = 22;
 const LOCATOR_BLOCK: u32 = 16;
-/// The data-end record, the footer and the closing magic.
+/// The size of the data-end record, the footer and the closing magic together.
 const TAIL: u64 = 13 + 29 + 8;
-/// The header and the channels stand before the first message, and nothing between messages.
+/// The most records to pass over in looking for a message. The header and the channels stand before
+/// the first message, and nothing stands between messages.
 const MAX_OTHER_RECORDS: usize = 64;
 
 /// Walks the messages from the start of the file, reading only their heads.
@@ -72,7 +73,7 @@ pub struct Reader {
     pub format: u32,
 }
 
-/// `0.2.0` as numbers.
+/// Splits a release such as `0.2.0` into its numbers.
 fn release(text: &str) -> Vec<u32> {
     text.split('.')
         .map_while(|number| number.parse().ok())
@@ -80,7 +81,7 @@ fn release(text: &str) -> Vec<u32> {
 }
 
 impl Reader {
-    /// Of what this release writes.
+    /// A reader for a store that this release is writing.
     pub(crate) fn of_new(store: Store) -> Self {
         Self {
             store,

@@ -13,7 +13,8 @@ const KEPT_IN_MEMORY: usize = 16 * MIB as usize;
 trait Medium: Read + Write + Seek + Send {}
 impl<T: Read + Write + Seek + Send> Medium for T {}
 
-/// Clones share the bytes, so a run can be read while it is written. Writes append.
+/// The bytes of a trace. Clones share them, so a run can be read while it is written. Writes
+/// append.
 #[derive(Clone)]
 pub struct Store {
     name: Arc<str>,
@@ -21,6 +22,7 @@ pub struct Store {
 }
 
 impl Store {
+    /// An empty store in memory, which moves to a temporary file if it grows large.
     pub fn temporary() -> Self {
         let name = format!(
             "the recording in {} (TMPDIR chooses another folder)",
@@ -32,7 +34,7 @@ impl Store {
         }
     }
 
-    /// `name` stands for the file in errors.
+    /// A store in an open file. `name` stands for the file in errors.
     pub fn file(name: &str, file: File) -> Self {
         Self {
             name: name.into(),
@@ -40,6 +42,7 @@ impl Store {
         }
     }
 
+    /// A store in memory that starts with `bytes`. `name` stands for it in errors.
     pub fn bytes(name: &str, bytes: Vec<u8>) -> Self {
         Self {
             name: name.into(),
@@ -47,6 +50,7 @@ impl Store {
         }
     }
 
+    /// The name by which errors call the store.
     pub fn name(&self) -> String {
         self.name.to_string()
     }
@@ -62,13 +66,14 @@ impl Store {
         }
     }
 
+    /// How many bytes the store holds.
     pub fn size(&self) -> Result<u64> {
         self.lock()
             .seek(SeekFrom::End(0))
             .map_err(|cause| self.failed(cause))
     }
 
-    /// Gives fewer bytes than `length` at the end of the store.
+    /// Reads `length` bytes from `offset` on, or fewer at the end of the store.
     pub fn read(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
         let mut medium = self.lock();
         let mut bytes = Vec::with_capacity(length.min(MIB) as usize);

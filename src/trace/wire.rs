@@ -8,7 +8,7 @@ use std::ops::Range;
 pub(super) trait Wire: Sized {
     type Model;
 
-    /// `None` for a value that no recording can have had.
+    /// Converts the value, or gives `None` for one that no recording can have had.
     fn into_model(self) -> Option<Self::Model>;
 }
 

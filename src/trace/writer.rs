@@ -29,7 +29,7 @@ impl PackedChunk {
         Self::new(summary, &chunk, &chunk.end.changes.patch, &footprint)
     }
 
-    /// A chunk of an older format, in today's.
+    /// Packs a chunk of an older format in today's.
     pub(super) fn converted(
         summary: &Summary,
         Chunk { head, events }: Chunk,
@@ -97,7 +97,7 @@ fn container_failed(store: &Store, error: mcap::McapError) -> TraceError {
 }
 
 impl Writer {
-    /// `store` must be empty.
+    /// Starts a trace in `store`, which must be empty.
     pub fn new(store: Store, manifest: &Manifest) -> Result<Self> {
         let options = mcap::WriteOptions::new()
             .profile(PROFILE)
@@ -167,7 +167,7 @@ impl Writer {
         self.block(topic, &body)
     }
 
-    /// The entry goes last: a chunk that has one is whole.
+    /// Appends a chunk. Its entry goes last, so a chunk that has one is whole.
     pub fn chunk(&mut self, chunk: PackedChunk) -> Result<Arc<ChunkEntry>> {
         let entry = Arc::new(ChunkEntry {
             events: self.block(Topic::Events, &chunk.events)?,

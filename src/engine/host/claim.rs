@@ -11,7 +11,7 @@ use crate::target::Target;
 /// What `bad-magic` puts in DRAM\[0\]: any word but the two that the host knows.
 const FOREIGN_WORD: u32 = 0x0BAD_C0DE;
 
-/// Says whether every core was claimed. The first refusal ends it.
+/// Claims each core in turn until one is refused, and says whether every core was claimed.
 pub fn record(recorder: &mut Recorder, target: &Target, options: &Options) -> bool {
     let injected = |injection| options.inject.contains(&injection);
     for (injection, word) in [

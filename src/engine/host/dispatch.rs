@@ -54,7 +54,7 @@ impl Host<'_> {
         self.plan.libraries.first()?.admission.as_ref().ok()
     }
 
-    /// On the device.
+    /// The device addresses of the first library's kernel table, if it has one.
     fn kernel_table(&self) -> Option<Region> {
         let blob = self.blob()?;
         let section = blob.elf.section(KERNEL_TABLE_SECTION)?;

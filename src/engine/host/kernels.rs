@@ -38,7 +38,7 @@ impl Host<'_> {
         }
     }
 
-    /// Gives `None` if the run ends here.
+    /// Carries out a NEFF's `MEMSET` record. It gives `None` if the run ends here.
     pub(super) fn memset(&mut self, record: u32, memset: &Memset) -> Option<()> {
         let regions = memset.regions(self.plan.recipe.target.sbuf()?);
         let is_outside = |region: &Region| {
@@ -111,7 +111,8 @@ impl Host<'_> {
         Some(())
     }
 
-    /// Says whether it returned on every core. `starts` is the library whose `_start` it is.
+    /// Ends a call, and says whether it returned on every core. If the call was of a library's
+    /// `_start`, then `starts` is that library's number.
     pub(super) fn end_call(&mut self, kernel: &NamedKernel, starts: Option<usize>) -> bool {
         let cores = self.plan.calling_cores();
         let (returned, missing): (Vec<_>, Vec<_>) =

@@ -86,7 +86,7 @@ impl<'a> Host<'a> {
         Some(HostTask::AwaitReply { done })
     }
 
-    /// Says whether the run goes on.
+    /// Records the answer to a piece of work, and says whether the run goes on.
     fn await_reply(&mut self, done: u32) -> bool {
         match self.plan.work.get(done as usize) {
             Some(&HostWork::Request(kernel)) => self
@@ -97,7 +97,7 @@ impl<'a> Host<'a> {
         }
     }
 
-    /// One bank for shared RAM, and one for each core's DRAM.
+    /// The banks of one kind of memory: one for shared RAM, or one for each core's DRAM.
     fn banks(&self, sharing: Sharing) -> impl Iterator<Item = Bank> + use<> {
         CoreId::first(if sharing == Sharing::Private {
             self.plan.recipe.target.cores
@@ -159,8 +159,8 @@ impl<'a> Host<'a> {
         HostTask::AwaitBoot
     }
 
-    /// On hardware the device does this; how it is asked to is not published, so the host model
-    /// does it.
+    /// Copies the next staged library into its windows. On hardware the device does this; how it is
+    /// asked to is not published, so the host model does it.
     fn load(&mut self, done: u32) -> Option<HostTask> {
         let Some(library) = self.plan.libraries.get(done as usize) else {
             return Some(if self.plan.is_built_in() {

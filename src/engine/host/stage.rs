@@ -8,7 +8,7 @@ use crate::recipe::Options;
 use crate::target::Side;
 use strum::VariantArray;
 
-/// Says whether the image reached the device.
+/// Records the staging and the upload, and says whether the image reached the device.
 pub fn record(recorder: &mut Recorder, options: &Options, headers: &[Header]) -> bool {
     if options.num_libs.0 > LibraryCount::MOST {
         recorder.emit(Event::Stage(Stage::Returned(StageReturn::TooManyLibraries)));

@@ -132,7 +132,8 @@ impl RelocationChecks {
         self.findings.extend(first_clash);
     }
 
-    /// Compares sets, not counts: good code loads one high half for several low ones.
+    /// Finds the addends that have relocations for only one half. It compares sets and not counts,
+    /// since good code loads one high half for several low ones.
     pub fn pair_halves(&mut self) {
         self.halves
             .sort_unstable_by_key(|used| (used.addend, used.reloc));

@@ -8,9 +8,9 @@ use crate::target::{Rules, Side};
 
 pub struct ImageWriter {
     header: Header,
-    /// Those that are still to be finished.
+    /// The sides, of code and data, that are still to be finished.
     sides: &'static [Side],
-    /// Of the first of them.
+    /// How many bytes of the first of `sides` have been copied.
     copied: u32,
 }
 
@@ -29,8 +29,8 @@ impl ImageWriter {
         })
     }
 
-    /// Says whether the image is whole. A long copy takes several calls, so that its chunks need
-    /// not all be held at once.
+    /// Copies some more, and says whether the image is whole. A long copy takes several calls, so
+    /// that its chunks need not all be held at once.
     pub fn go_on(&mut self, recorder: &mut Recorder, descriptor: &Descriptor) -> bool {
         while let [side, rest @ ..] = self.sides {
             let placement = descriptor.placement(*side);

@@ -22,9 +22,9 @@ const TURN_RELOCATIONS: usize = 1000;
 /// The loader, between two of its turns.
 pub struct Loader<'a> {
     relocator: Relocator<'a>,
-    /// The one that it is working on, and those that follow.
+    /// The library that the loader is working on, and those that follow.
     libraries: &'a [PlannedLibrary<'a>],
-    /// Once all relocations are done.
+    /// The writer of the library's image, which exists once all its relocations are done.
     image: Option<ImageWriter>,
 }
 
@@ -72,7 +72,8 @@ impl<'a> Loader<'a> {
         })
     }
 
-    /// `is_edit_near` makes the turn a short one. Edits of RELA entries are for the first library.
+    /// Takes one turn, which is a short one if `is_edit_near`. Edits of RELA entries apply only to
+    /// the first library.
     pub fn go_on(
         mut self: Box<Self>,
         recorder: &mut Recorder,

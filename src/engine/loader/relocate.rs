@@ -1,5 +1,5 @@
-//! Walks the RELA table as the loader does, bytes and statuses alike. What it overlooks is
-//! `checks.rs`'s job.
+//! Walks the RELA table as the real loader does, with the same bytes and statuses. `checks.rs`
+//! finds the mistakes that the loader overlooks.
 
 use super::checks::RelocationChecks;
 use crate::address::{Addr, LinkAddr, Region};
@@ -16,7 +16,7 @@ pub(super) struct Relocator<'a> {
     pub descriptor: Descriptor,
     entries: Box<dyn Iterator<Item = Rela> + Send + 'a>,
     order: ByteOrder,
-    /// Whose tables the loader splices with.
+    /// The FLIX encoding whose tables the loader splices with.
     tables: Encoding,
     checks: RelocationChecks,
 }
@@ -61,7 +61,8 @@ impl<'a> Relocator<'a> {
         Ok(true)
     }
 
-    /// Findings follow their relocation's events, which so stay together.
+    /// Emits the findings so far. They come after their relocation's events, to keep those
+    /// together.
     fn report(&mut self, recorder: &mut Recorder) {
         self.checks
             .findings

@@ -7,7 +7,8 @@ use crate::target::Rules;
 /// A blob that the loader can work on, or the status with which it turns the file away at once.
 pub type Admission<'a> = Result<Blob<'a>, Rejection>;
 
-/// Fails for a file that is no blob at all, or that the vendor's loader would read past the end of.
+/// Validates a file as the loader would. It fails for a file that is no blob at all, or that the
+/// vendor's loader would read past the end of.
 pub fn admit(bytes: &[u8], rules: Rules) -> Result<Admission<'_>, ElfError> {
     let elf = match Elf::parse(bytes) {
         Err(ElfError::NotElf32(identity)) => return Ok(Err(Rejection::NotElf32(identity))),

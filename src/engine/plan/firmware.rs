@@ -17,12 +17,12 @@ pub(crate) struct Piece<'a> {
     pub file_offset: u32,
     pub sharing: Sharing,
     pub region: Region,
-    /// `None` for zeros.
+    /// The bytes to write, or `None` if the piece is all zeros.
     pub bytes: Option<&'a [u8]>,
 }
 
 impl Firmware {
-    /// Why it cannot be meant for `target`, if it cannot.
+    /// Gives the reason why this firmware cannot be meant for `target`, if there is one.
     pub fn misfit(&self, target: &Target) -> Option<String> {
         let Ok(pieces) = self.pieces(target) else {
             return Some(format!("it does not fit the memories of {}", target.name));
@@ -64,7 +64,7 @@ impl Firmware {
         Err(self.refused(number, cause))
     }
 
-    /// What the host writes, in its order: DRAM first.
+    /// The pieces that the host writes, in the order in which it writes them: DRAM first.
     pub(crate) fn pieces(&self, target: &Target) -> Result<Vec<Piece<'_>>, InputError> {
         let mut pieces: Vec<Piece> = Vec::new();
         for (number, file) in self.files.iter().enumerate() {
@@ -220,7 +220,7 @@ impl FirmwareFile {
     }
 }
 
-/// Its number, and the first few of its sections.
+/// Names a segment by its number and the first few of its sections.
 fn segment_name(elf: &Elf, number: usize, segment: &Segment) -> String {
     let loaded = elf.sections.iter().filter(|section| section.is_loaded());
     let inside =

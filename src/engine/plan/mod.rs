@@ -36,11 +36,12 @@ pub struct Plan<'a> {
     /// Where relocated pointers into a lone library's scratch segment point.
     pub(super) scratch: Option<Region>,
     pub(super) ring: Option<RingLayout>,
-    /// The built-in firmware's.
+    /// The address of the built-in firmware's mailbox, where the host posts requests.
     pub(super) mailbox: Option<Addr>,
-    /// A word of the built-in firmware's, which is not 0 once a service of the context has run.
+    /// The address of a word in the built-in firmware that is not 0 once a service of the context
+    /// has run.
     pub(super) context_used: Option<Addr>,
-    /// Where the built-in firmware points for what is not known.
+    /// The blocks to which the built-in firmware points in place of what is not published.
     pub(super) unpublished: Option<UnpublishedBlocks>,
     /// The ends of sections and of data objects, in rising order.
     pub(super) data_ends: Vec<Addr>,
@@ -63,7 +64,7 @@ pub(super) struct RingLayout {
 }
 
 impl<'a> Plan<'a> {
-    /// Refuses inputs that cannot be run.
+    /// Reads and checks the inputs of `recipe`, and refuses those that cannot be run.
     pub fn new(recipe: &'a Recipe, address_of: PlaceReader) -> Result<Self, InputError> {
         let inventory = recipe.inventory();
         recipe.check_options(inventory.has_module)?;
@@ -158,7 +159,7 @@ impl<'a> Plan<'a> {
         self.recipe.has_built_in_firmware()
     }
 
-    /// For a run of kernel libraries.
+    /// The target's description of the runtime, which only a target for kernel libraries has.
     #[inline]
     pub(super) fn runtime(&self) -> Option<&'a Runtime> {
         self.recipe.target.runtime.as_deref()
@@ -181,7 +182,7 @@ fn scratch_of(library: &PlacedLibrary) -> Option<Region> {
     ))
 }
 
-/// The functions in its code that `.init_array` and `.ctors` name.
+/// The functions in a library's code that `.init_array` and `.ctors` name.
 fn constructors_of(library: &PlacedLibrary) -> BTreeSet<Addr> {
     let (Some(blob), Some(descriptor)) = (&library.blob, library.descriptor()) else {
         return BTreeSet::new();
@@ -238,7 +239,8 @@ fn ring_of(
 }
 
 impl Recipe {
-    /// Only for AWS's firmware: the user's own may mean to be overwritten.
+    /// Refuses firmware that reaches into a blob's windows. Only AWS's firmware is checked, since
+    /// the user's own may mean to be overwritten.
     fn check_windows_are_free(&self, pieces: &[Piece]) -> Result<(), InputError> {
         let Some(blob) = self.blob.as_ref().filter(|_| self.options.shipped.firmware) else {
             return Ok(());

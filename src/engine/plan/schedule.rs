@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 /// A run's edits, arranged so that many of them cost no more than a few.
 pub struct EditSchedule<'a> {
-    /// Those that are made once after an event, in the order in which they are made.
+    /// The edits that are made once, each after its event, in the order in which they are made.
     timed: Vec<(EventIndex, &'a Edit)>,
     /// The instructions that some edit has to do with.
     pub code: Vec<Region>,
@@ -30,7 +30,7 @@ impl<'a> EditSchedule<'a> {
         }
     }
 
-    /// The next that is still to be made after an event, with that event.
+    /// The next timed edit that is still to be made, with the event that it follows.
     pub fn next(
         &self,
         made: &BTreeSet<(EditId, Option<CoreId>)>,
@@ -40,7 +40,8 @@ impl<'a> EditSchedule<'a> {
     }
 }
 
-/// Stubs and skips hold from their time on. The loader makes the edits of RELA entries.
+/// Whether the machine makes the edit at a single moment. Stubs and skips instead hold from their
+/// time on, and the loader makes the edits of RELA entries.
 pub fn is_made_once(edit: &Edit) -> bool {
     !matches!(
         edit.change,

@@ -7,12 +7,13 @@ use crate::model::event::KernelId;
 use crate::recipe::{LoadedFile, Recipe};
 use crate::target::{MemoryMap, Sharing};
 
-/// Of an event that writes an input.
+/// The most bytes of an input that one event writes.
 const LARGEST_PIECE: u32 = 1 << 20;
 const MOST_ROWS: u32 = 1 << 20;
 
 pub enum HostWork {
-    /// Of core 0, by the kernel table. `None` is for init and the start symbol.
+    /// A request that core 0 serves from the kernel table. `None` asks for init and the start
+    /// symbol.
     Request(Option<KernelId>),
     Call {
         kernel: NamedKernel,

@@ -13,7 +13,7 @@ use crate::text;
 /// A larger result goes to memory, where a hidden first argument points.
 const LARGEST_IN_REGISTERS: u32 = 16;
 
-/// `None` for a function that DWARF does not describe in C or C++.
+/// The type that a function returns. It is `None` unless DWARF describes the function in C or C++.
 fn result_type(function: Addr, symbols: &Symbols) -> Option<Type<'_>> {
     let own = symbols
         .program()
@@ -79,7 +79,7 @@ fn result(of_type: Type, typed: &str, symbols: &Symbols) -> Result<(Vec<u32>, u3
     }
 }
 
-/// `FUNCTION[=VALUE]`.
+/// Reads a stub, which is typed as `FUNCTION[=VALUE]`.
 pub(super) fn stub(what: &str, symbols: &Symbols) -> Result<Change, String> {
     let (name, typed) = what
         .split_once('=')
@@ -167,7 +167,7 @@ fn skipped_line(typed: &str, code: NamedCode, symbols: &Symbols) -> Result<Chang
     })
 }
 
-/// An address, a symbol or `FILE:LINE`.
+/// Reads a skip, which is typed as an address, a symbol or `FILE:LINE`.
 pub(super) fn skip(what: &str, symbols: &Symbols) -> Result<Change, String> {
     let place = PlaceText::without_space(what, symbols)?;
     match place.start {

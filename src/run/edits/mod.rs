@@ -107,7 +107,7 @@ fn assignment(typed: &str, symbols: &Symbols) -> Result<Change, String> {
     }
 }
 
-/// `WHAT[@WHEN]`. An `@` before the `=` names a space, and one in quotes is text.
+/// Splits `WHAT[@WHEN]`. An `@` before the `=` names a space, and one in quotes is text.
 pub(crate) fn split_when(typed: &str) -> (&str, Option<&str>) {
     typed
         .rsplit_once('@')
@@ -140,7 +140,7 @@ fn parse(option: EditOption, typed: &str, symbols: &Symbols) -> Result<(Change, 
 }
 
 impl Recipe {
-    /// `symbols` must be this recipe's.
+    /// Reads `typed` as the value of `option`, and adds that edit. `symbols` must be this recipe's.
     pub fn add_edit(
         &mut self,
         option: EditOption,

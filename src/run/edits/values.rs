@@ -56,7 +56,7 @@ pub(super) fn untyped(typed: &str, size: u32, symbols: &Symbols) -> Result<Vec<u
 /// The memory that an edit writes to.
 struct Destination<'a> {
     start: Addr,
-    /// How many bytes from there on belong to it; `None` for a bare address or a label.
+    /// How many bytes from `start` on belong to it. It is `None` for a bare address or a label.
     room: Option<u32>,
     has_length: bool,
     variable: Option<Value<'a>>,

@@ -70,7 +70,7 @@ impl Debugger {
             .map(|&(span, _)| Place::Bytes(span))
     }
 
-    /// `PLACE=VALUE`, with what only this frame can tell worked out.
+    /// Rewrites `PLACE=VALUE` without locals or anything else that only this frame can work out.
     fn settled(&self, assignment: &str) -> Result<String> {
         let Some((place, value)) = assignment
             .split_once('=')

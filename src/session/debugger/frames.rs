@@ -6,10 +6,12 @@ use crate::program::dwarf::SourceLine;
 use crate::session::error::Result;
 use crate::timeline::SourceFrame;
 
-/// Loops count against a stack's limit too.
+/// How many more scopes to ask for than frames are wanted, since loops count against the limit too.
 const MARGIN: usize = 256;
 
 impl Debugger {
+    /// The core's stack with its inlined calls, innermost first. It may be cut short if the core is
+    /// in more than `most` calls and loops.
     pub fn source_frames(&self, most: usize) -> Result<Vec<SourceFrame>> {
         let moment = self.moment()?;
         Ok(self
@@ -24,19 +26,22 @@ impl Debugger {
         frames.get(wanted).copied().ok_or_else(missing)
     }
 
+    /// The number of the selected frame, where 0 is the innermost.
     pub fn frame_number(&self) -> usize {
         self.frame
     }
 
+    /// The selected frame.
     pub fn frame(&self) -> Result<SourceFrame> {
         self.frame_numbered(self.frame)
     }
 
-    /// Until the cursor moves.
+    /// Selects a frame, which stays selected until the cursor moves.
     pub fn pick_frame(&mut self, number: usize) -> Result<()> {
         self.frame_numbered(number).map(|_| self.frame = number)
     }
 
+    /// The context in which to evaluate C expressions in the selected frame.
     pub fn context(&self) -> Result<Context<'_>> {
         Ok(Context::new(
             &self.timeline,
@@ -47,7 +52,7 @@ impl Debugger {
         )?)
     }
 
-    /// The selected frame; or, if that has no source, its nearest caller that has.
+    /// The selected frame or, if that has no source, its nearest caller that has.
     pub fn frame_with_source(&self) -> Result<SourceFrame> {
         const REACH: usize = 32;
         let symbols = &self.moment()?.symbols;
@@ -61,6 +66,7 @@ impl Debugger {
             .map_or_else(|| self.frame(), Ok)
     }
 
+    /// The context in which to evaluate C expressions in [`Debugger::frame_with_source`].
     pub fn source_context(&self) -> Result<Context<'_>> {
         Ok(Context::new(
             &self.timeline,
@@ -71,7 +77,8 @@ impl Debugger {
         )?)
     }
 
-    /// That frame's call before the cursor's last move, if it was under way then.
+    /// The context that [`Debugger::frame_with_source`] had before the cursor's last move, if its
+    /// call was under way then.
     pub fn previous_context(&self) -> Option<Context<'_>> {
         let own = self.frame_with_source().ok()?;
         let symbols = &self.moment().ok()?.symbols;
@@ -91,6 +98,7 @@ impl Debugger {
         Context::new(&self.timeline, symbols, self.previous, self.core(), same).ok()
     }
 
+    /// The text of the file that holds `line`, if it can be found.
     pub fn source_of(&self, line: &SourceLine) -> Option<SourceText> {
         self.sources.text(
             &line.path,

@@ -2,6 +2,7 @@
 
 use crate::timeline::Direction;
 
+/// A history of jumps, which can be retraced backward and forward as in a browser.
 #[derive(Clone, Debug)]
 pub struct Jumps<T> {
     back: Vec<T>,
@@ -18,12 +19,14 @@ impl<T> Default for Jumps<T> {
 }
 
 impl<T> Jumps<T> {
+    /// Notes a jump away from `here`, and forgets the way forward.
     pub fn leave(&mut self, here: T) {
         self.back.push(here);
         self.forward.clear();
     }
 
-    /// Where to go from `here`; `None` if no jump is left that way.
+    /// Retraces one jump from `here`, and gives where it leads. It is `None` if none is left that
+    /// way.
     pub fn retrace(&mut self, here: T, direction: Direction) -> Option<T> {
         let (ahead, behind) = match direction {
             Direction::Backward => (&mut self.back, &mut self.forward),

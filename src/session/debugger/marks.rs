@@ -16,14 +16,17 @@ impl std::fmt::Display for BreakpointId {
     }
 }
 
+/// The breakpoints, bookmarks and displays that the user has put on a run.
 #[derive(Clone, Debug, Default)]
 pub struct Marks {
+    /// Each breakpoint, as a query for the events at which it stops.
     pub breakpoints: BTreeMap<BreakpointId, Query>,
     last_breakpoint: BreakpointId,
+    /// The bookmarks, oldest first.
     pub bookmarks: Vec<Bookmark>,
     /// C expressions to show at every event.
     pub displays: Vec<String>,
-    /// As they were when the trace was opened or last saved.
+    /// The bookmarks as they were when the trace was opened or last saved.
     saved_bookmarks: Vec<Bookmark>,
 }
 
@@ -37,13 +40,14 @@ impl Marks {
         }
     }
 
+    /// Adds a breakpoint, and gives its number.
     pub fn add_breakpoint(&mut self, breakpoint: Query) -> BreakpointId {
         self.last_breakpoint.0 += 1;
         self.breakpoints.insert(self.last_breakpoint, breakpoint);
         self.last_breakpoint
     }
 
-    /// The first that leaves a user at event `index`.
+    /// The first breakpoint that would stop the cursor at event `index`.
     pub fn breakpoint_at(
         &self,
         timeline: &Timeline,
@@ -73,7 +77,8 @@ impl Marks {
         self.breakpoints = other.breakpoints.iter().filter_map(read_again).collect();
     }
 
-    /// One of the same name at the same event is replaced.
+    /// Adds a bookmark, or replaces one of the same name at the same event. It refuses a name that
+    /// another event has.
     pub fn add_bookmark(&mut self, bookmark: Bookmark) -> Result<()> {
         if self
             .bookmark(&bookmark.name)
@@ -87,22 +92,25 @@ impl Marks {
         Ok(())
     }
 
+    /// The event of the bookmark with that name.
     pub fn bookmark(&self, name: &str) -> Option<EventIndex> {
         let found = self.bookmarks.iter().find(|bookmark| bookmark.name == name);
         found.map(|bookmark| bookmark.event)
     }
 
+    /// Whether some bookmark is on event `index`.
     pub fn has_bookmark_at(&self, index: EventIndex) -> bool {
         self.bookmarks
             .iter()
             .any(|bookmark| bookmark.event == index)
     }
 
+    /// Whether the bookmarks have changed since the trace was opened or last saved.
     pub fn has_unsaved_bookmarks(&self) -> bool {
         self.bookmarks != self.saved_bookmarks
     }
 
-    /// A save takes time, so `saved` need not be those of now.
+    /// Notes which bookmarks a save wrote. A save takes time, so they need not be the current ones.
     pub fn note_saved(&mut self, saved: Vec<Bookmark>) {
         self.saved_bookmarks = saved;
     }

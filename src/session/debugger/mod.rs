@@ -1,5 +1,5 @@
-//! A cursor in a run, with breakpoints, bookmarks and a history of jumps. It has no screen: the
-//! session and the commands are both built on it.
+//! A cursor in a run, with breakpoints, bookmarks and a history of jumps. It has no screen: every
+//! front end is built on it.
 //!
 //! A move that may take long comes in three parts, so that a front end can do the middle one on
 //! another thread: [`Debugger::search`], [`Search::run`] and [`Debugger::arrive`].
@@ -36,52 +36,55 @@ use std::time::Duration;
 #[derive(Clone, Debug)]
 pub enum Heading {
     At(At),
-    /// Or else the loop that the run ends by polling in.
+    /// The first failure, or else the polling loop that the run ends in.
     FirstFailure,
     /// The first failure from this event on, or else the end.
     Outcome(EventIndex),
 }
 
+/// A cursor in one run, with the core and the frame that are selected there.
 pub struct Debugger {
     timeline: Timeline,
     recording: Option<Recording>,
     cursor: EventIndex,
-    /// An error while the cursor is in a damaged chunk.
+    /// The event and the state at the cursor, or an error while the cursor is in a damaged chunk.
     moment: Result<Moment, TraceError>,
     destination: Option<Heading>,
     jumps: Jumps<EventIndex>,
     /// The core of the last event that had one.
     event_core: CoreId,
     picked_core: Option<CoreId>,
-    /// Counted from the innermost.
+    /// The number of the selected frame, counted from the innermost.
     frame: usize,
     /// Where the cursor was before its last move.
     previous: EventIndex,
-    /// Of the events before `judged`.
+    /// The outcome of the events before `judged`.
     outcome: Outcome,
     judged: EventIndex,
     first_failure: Option<EventIndex>,
     first_remedy: Option<Remedy>,
-    /// Steps pass over the events that it does not match.
+    /// A query that limits stepping: steps pass over the events that it does not match.
     pub filter: Option<Query>,
+    /// The user's breakpoints, bookmarks and displays.
     pub marks: Marks,
+    /// The finder of the run's source files.
     pub sources: Sources,
 }
 
 impl Debugger {
-    /// At the first event.
+    /// Puts a cursor at the first event of `timeline`.
     pub fn new(timeline: Timeline) -> Self {
         Self::with_cursor(timeline, EventIndex::FIRST)
     }
 
-    /// At the first event of a run that goes on while it is looked at.
+    /// Puts a cursor at the first event of a run that is still being recorded.
     pub fn of_recording(recording: Recording) -> Self {
         let mut debugger = Self::new(recording.timeline());
         debugger.recording = Some(recording);
         debugger
     }
 
-    /// At an event that must be readable.
+    /// Puts a cursor at `at`, and fails if that event cannot be read.
     pub fn at(timeline: Timeline, at: &At) -> Result<Self, TraceError> {
         let index = at.index(&timeline)?;
         let mut debugger = Self::with_cursor(timeline, index);
@@ -113,21 +116,24 @@ impl Debugger {
         }
     }
 
+    /// The run, as much of it as the debugger has taken in.
     pub fn timeline(&self) -> &Timeline {
         &self.timeline
     }
 
+    /// The index of the event at the cursor.
     pub fn cursor(&self) -> EventIndex {
         self.cursor
     }
 
+    /// The event at the cursor and the state around it. It fails in a damaged chunk.
     pub fn moment(&self) -> Result<&Moment> {
         self.moment
             .as_ref()
             .map_err(|error| SessionError::Refused(error.to_string()))
     }
 
-    /// The nearest event beyond the damage that the cursor is in; `None` if it is in none.
+    /// The nearest event beyond the damaged chunk that the cursor is in, if it is in one.
     pub fn past_damage(&self, direction: Direction) -> Option<EventIndex> {
         let Err(TraceError::DamagedEvents { events, .. }) = &self.moment else {
             return None;
@@ -138,28 +144,30 @@ impl Debugger {
         })
     }
 
-    /// The one that was picked, else that of the last event that had one.
+    /// The current core: the one that the user picked, or else that of the last event that had one.
     pub fn core(&self) -> CoreId {
         self.picked_core.unwrap_or(self.event_core)
     }
 
-    /// [`Debugger::core`] after the event at the cursor.
+    /// The state of [`Debugger::core`] after the event at the cursor.
     pub fn core_state(&self) -> Result<&CoreState> {
         Ok(self.moment()?.after.core(self.core()))
     }
 
-    /// Of [`Debugger::core`], innermost first. Fewer than all if it is in more than `most` calls
-    /// and loops.
+    /// The call stack of [`Debugger::core`], innermost first. It may be cut short if the core is in
+    /// more than `most` calls and loops.
     pub fn frames(&self, most: usize) -> Result<Vec<Frame>> {
         Ok(self
             .timeline
             .frames(&self.moment()?.after, self.core(), most)?)
     }
 
+    /// The core that the user picked, or `None` if the debugger follows each event's core.
     pub fn picked_core(&self) -> Option<CoreId> {
         self.picked_core
     }
 
+    /// The core with that number. It refuses a number that this run has no core for.
     pub fn core_numbered(&self, wanted: usize) -> Result<CoreId> {
         let cores = self.timeline.target().cores;
         CoreId::first(cores).nth(wanted).ok_or_else(|| {
@@ -170,7 +178,7 @@ impl Debugger {
         })
     }
 
-    /// `None` follows each event's core.
+    /// Picks the core to look at. With `None`, the debugger follows each event's core.
     pub fn pick_core(&mut self, core: Option<CoreId>) {
         if self.picked_core != core {
             self.frame = 0;
@@ -178,7 +186,7 @@ impl Debugger {
         self.picked_core = core;
     }
 
-    /// For the failure at the cursor, or else for the run's first.
+    /// A remedy for the failure at the cursor, or else for the run's first failure.
     pub fn remedy(&self) -> Option<Remedy> {
         let moment = self.moment.as_ref().ok();
         let here =
@@ -186,11 +194,12 @@ impl Debugger {
         here.or(self.first_remedy)
     }
 
+    /// Whether the run was still being recorded at the last [`Debugger::catch_up`].
     pub fn is_recording(&self) -> bool {
         self.recording.is_some()
     }
 
-    /// Goes there now if the recording gets that far within `patience`, and else when
+    /// Goes to `destination` now if the recording gets that far within `patience`, and else when
     /// [`Debugger::catch_up`] finds that it has.
     pub(crate) fn head_for(
         &mut self,
@@ -266,13 +275,14 @@ impl Debugger {
         }
     }
 
-    /// As of the last [`Debugger::catch_up`].
+    /// The outcome of the run, as of the last [`Debugger::catch_up`].
     pub fn outcome(&self) -> Outcome {
         let mut outcome = self.outcome;
         outcome.conclude(&self.timeline);
         outcome
     }
 
+    /// Moves the cursor to `index`, or to the last event if that comes first. It notes no jump.
     pub fn seek(&mut self, index: EventIndex) {
         self.destination = None;
         self.frame = 0;
@@ -301,13 +311,13 @@ impl Debugger {
         self.seek(index);
     }
 
-    /// Says whether there was a jump to retrace.
+    /// Goes back or forward by one jump, and says whether there was one to retrace.
     pub fn retrace(&mut self, direction: Direction) -> bool {
         let target = self.jumps.retrace(self.cursor, direction);
         target.inspect(|&index| self.seek(index)).is_some()
     }
 
-    /// The first that matches the event at the cursor.
+    /// The first breakpoint that would stop the cursor where it is.
     pub fn breakpoint_here(&self) -> Option<(BreakpointId, &Query)> {
         self.marks.breakpoint_at(&self.timeline, self.cursor)
     }

@@ -13,16 +13,22 @@ use crate::trace::TraceError;
 /// A relocation has an entry, two decisions and a splice, and then its findings.
 const RELOCATION_EVENTS: u64 = 10;
 
+/// One event, with all that is needed to show it.
 pub struct Moment {
+    /// The event itself.
     pub event: EventRef,
+    /// The state just before the event.
     pub before: State,
+    /// The state just after the event.
     pub after: State,
+    /// The run's names as they stand after the event.
     pub symbols: Symbols,
-    /// All the events of the relocation that it belongs to.
+    /// All the events of the relocation that the event belongs to, if it belongs to one.
     pub relocation: Vec<EventRef>,
 }
 
 impl Moment {
+    /// Reads event `index`, and works out the state on both sides of it.
     pub fn at(timeline: &Timeline, index: EventIndex) -> Result<Self, TraceError> {
         let event = timeline.event(index)?;
         let before = timeline.state_before(index)?;
@@ -154,6 +160,7 @@ impl Moment {
         }
     }
 
+    /// The register, or else the bytes, that the event is about. More than 64 bytes are cut to one.
     pub fn place(&self, timeline: &Timeline) -> Option<Place> {
         let small = |span: Span| {
             Place::Bytes(span.start().span(if span.region.size > 64 {

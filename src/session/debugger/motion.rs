@@ -12,34 +12,43 @@ use crate::timeline::visit;
 use crate::timeline::{self, Direction, Probe, Timeline, first_match};
 use crate::trace::TraceError;
 
+/// A way to move the cursor.
 #[derive(Clone, Debug)]
 pub enum Motion {
+    /// Goes to a position, once the recording has got that far.
     To(At),
-    /// One event, or to the next that passes the filter.
+    /// Goes by one event, or to the next that passes the filter.
     Step(Direction),
-    /// By rows of the event list, so over what is folded.
+    /// Goes by rows of the event list, and so passes over what is folded.
     Rows {
+        /// How many rows to go.
         count: u32,
+        /// Which way to go.
         direction: Direction,
+        /// Whether the list folds calls and loops.
         folds: bool,
     },
+    /// Steps the current core by instruction.
     Stride(Stride, Direction),
-    /// The same by source line.
+    /// Steps the current core by source line.
     Line(Stride, Direction),
-    /// To the start of the next phase, or of this one.
+    /// Goes to the start of the next phase, or back to the start of this one.
     Phase(Direction),
-    /// To the next match, going round the end of the run if need be.
+    /// Goes to the next match, round the end of the run if need be.
     Find(Query, Direction),
-    /// To the run's first match.
+    /// Goes to the run's first match.
     First(Query),
-    /// To the match after so many others, or else to the last.
+    /// Goes to the match that follows so many others, or else to the last match.
     Nth(Query, u64),
+    /// Goes to the next event that writes the place.
     Write(Place, Direction),
-    /// To the next breakpoint, or else to the end.
+    /// Goes to the next breakpoint, or else to the end.
     Continue(Direction),
-    /// So many events, or fewer where a breakpoint comes first.
+    /// Goes by a number of events, or by fewer if a breakpoint comes first.
     Play {
+        /// How many events to go.
         events: u64,
+        /// Which way to go.
         direction: Direction,
     },
 }
@@ -53,14 +62,18 @@ pub struct Search {
     breakpoints: Query,
 }
 
+/// The result of a search, which [`Debugger::arrive`] moves the cursor to.
 pub struct Arrival {
+    /// The motion that was asked for.
     pub motion: Motion,
+    /// Where the cursor was when the search was made.
     pub from: EventIndex,
-    /// `None` if there is nowhere to go.
+    /// Where the motion ends, or `None` if there is nowhere to go.
     pub landing: Option<Landing>,
 }
 
 impl Debugger {
+    /// Readies the search for where `motion` leads from the cursor.
     pub fn search(&self, motion: Motion) -> Search {
         Search {
             motion,
@@ -71,6 +84,7 @@ impl Debugger {
         }
     }
 
+    /// Moves the cursor to where a search has ended, if it found anything.
     pub fn arrive(&mut self, arrival: &Arrival) {
         let Some(landing @ Landing { event: index, .. }) = arrival.landing else {
             return;
@@ -90,7 +104,7 @@ impl Debugger {
         self.land(landing);
     }
 
-    /// All three parts of a move, on this thread.
+    /// Does all three parts of a move on this thread.
     pub fn go(&mut self, motion: Motion) -> Result<Arrival, TraceError> {
         let arrival = self.search(motion).run(&self.timeline)?;
         self.arrive(&arrival);
@@ -161,6 +175,7 @@ fn once_recorded(
 }
 
 impl Search {
+    /// Finds where the motion ends. It may wait for a run that is still being recorded.
     pub fn run(self, timeline: &Timeline) -> Result<Arrival, TraceError> {
         let landing = self.landing(timeline)?;
         Ok(Arrival {
@@ -202,7 +217,7 @@ impl Search {
             Motion::Step(direction) => match &self.filter {
                 Some(filter) => next_match(timeline, filter, from, direction)?,
                 None if direction == Direction::Backward => from.past().iter().next_back(),
-                // Unread, so that it can go into a damaged chunk and say so.
+                // The event is not read, so that a step can go into a damaged chunk and say so.
                 None => once_recorded(timeline, |timeline| {
                     Ok(Some(from + 1).filter(|&next| next < timeline.end()))
                 })?,

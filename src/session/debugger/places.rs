@@ -13,16 +13,17 @@ use crate::timeline::{self, Direction};
 /// Where to look for an address that was typed without `SPACE@`.
 #[derive(Clone, Copy, Debug, Default)]
 pub enum Where {
+    /// Look in that space and no other.
     Only(Space),
-    /// There if it lies there, and else as usual.
+    /// Look in that space first, and then as usual.
     Preferably(Space),
-    /// In the scratch until the library has been loaded, and else in memory.
+    /// Look in the scratch until the library has been loaded, and else in memory.
     #[default]
     Usual,
 }
 
 impl Debugger {
-    /// `space`, as the debugger's core sees it.
+    /// The view of `space` that the current core has.
     pub fn view(&self, space: Space) -> View {
         View {
             space,
@@ -94,7 +95,7 @@ impl Debugger {
             .then(|| Ok(context.question(&context.value_of(word)?)?))
     }
 
-    /// A register, `[SPACE@]RANGE`, or a C expression.
+    /// Reads a place, which is a register, `[SPACE@]RANGE`, or a C expression.
     pub fn place(&self, word: &str, choice: Where) -> Result<Place> {
         if let Some(Question::Place { place, .. }) = self.question_in_c(word).transpose()? {
             return Ok(place);
@@ -115,7 +116,7 @@ impl Debugger {
         found.map_or_else(|| in_space(last), Ok)
     }
 
-    /// Bytes; for a register, the byte that it points to.
+    /// Reads a place as bytes. A register stands for the byte that it points to.
     pub fn bytes(&self, word: &str, choice: Where) -> Result<Place> {
         match self.place(word, choice)? {
             Place::Register(core, register) => {
@@ -127,7 +128,7 @@ impl Debugger {
         }
     }
 
-    /// `PLACE[:LENGTH]` as bytes of `space`, which need not lie in it.
+    /// Reads `PLACE[:LENGTH]` as addresses in `space`. A fixed range need not lie in that space.
     pub fn region(&self, word: &str, space: Space) -> Result<Region> {
         let symbols = self.timeline.symbols();
         let fixed = expr::parse_range(word, symbols).map_err(SessionError::Refused);
@@ -195,7 +196,7 @@ impl Debugger {
         })
     }
 
-    /// As the window at the cursor has it.
+    /// The name of a place. A register is named as the register window at the cursor has it.
     pub fn name_of(&self, place: Place) -> String {
         match (place, &self.moment) {
             (Place::Register(core, _), Ok(moment)) => place.name(moment.after.core(core).window()),
@@ -203,7 +204,7 @@ impl Debugger {
         }
     }
 
-    /// Why `place` holds what it does after the event at the cursor.
+    /// The question why `place` holds what it does after the event at the cursor.
     pub fn question_about(&self, place: Place) -> Result<Question> {
         if matches!(place, Place::Bytes(span) if span.region.size > analysis::MOST_BYTES) {
             let limit = crate::text::grouped(analysis::MOST_BYTES);
@@ -218,7 +219,7 @@ impl Debugger {
         })
     }
 
-    /// A place or `pc`, as its name and the question why.
+    /// Reads a place or `pc`, and gives its name and the question why it has its value.
     pub fn question(&self, word: &str, choice: Where) -> Result<(String, Question)> {
         let titled = |place| format!("{} ({})", crate::text::printable(word), self.name_of(place));
         if let Some(question @ Question::Place { place, .. }) =

@@ -25,6 +25,7 @@ struct Known {
     doubt: Option<String>,
 }
 
+/// Finds and reads source files, and keeps their text. Clones share what has been read.
 #[derive(Clone, Default)]
 pub struct Sources {
     folders: Vec<PathBuf>,
@@ -63,7 +64,7 @@ fn modified(path: &Path) -> Option<SystemTime> {
 }
 
 impl Sources {
-    /// For the trace among `builds`: files are looked for only in `folders`.
+    /// Looks for files only in `folders`. This suits a run from a trace, which is among `builds`.
     pub fn within(folders: Vec<PathBuf>, builds: &[PathBuf]) -> Self {
         Self {
             folders,
@@ -73,8 +74,7 @@ impl Sources {
         }
     }
 
-    /// For the ELF files `builds`: files are looked for at their recorded paths, in `folders`, and
-    /// beside the ELF files.
+    /// Looks for files at their recorded paths, in `folders`, and beside the ELF files `builds`.
     pub fn of_builds(mut folders: Vec<PathBuf>, builds: &[PathBuf]) -> Self {
         folders.extend(
             builds
@@ -87,7 +87,7 @@ impl Sources {
         }
     }
 
-    /// The same folders, with every file to be read again.
+    /// A copy that has the same folders, and reads every file again.
     pub(crate) fn afresh(&self) -> Self {
         Self {
             follows_recorded_paths: self.follows_recorded_paths,
@@ -141,7 +141,7 @@ impl Sources {
         ))
     }
 
-    /// Its bytes, and where they were found.
+    /// The bytes of a source file, and where they were found.
     fn read(&self, recorded: &str, program: &Program) -> Option<(Vec<u8>, PathBuf)> {
         if let Some(source) = samples::source_at(recorded) {
             return Some((source.into(), recorded.into()));
@@ -154,7 +154,8 @@ impl Sources {
         self.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A file that the trace holds comes first.
+    /// The lines of the file that DWARF names as `recorded`, if it can be found. A file that the
+    /// trace holds, among `embedded`, comes before one on disk.
     pub fn text(
         &self,
         recorded: &str,
@@ -195,7 +196,7 @@ impl Sources {
         self.known().get(recorded)?.as_ref()?.doubt.clone()
     }
 
-    /// The same for all that have been read.
+    /// The result of [`Sources::doubt`] for each file that has one.
     pub fn doubts(&self) -> Vec<String> {
         self.known()
             .values()
@@ -204,8 +205,8 @@ impl Sources {
             .collect()
     }
 
-    /// All that have code and can be found, to go into a trace. Each comes with a sentence that
-    /// says where it was found.
+    /// All source files that have code and can be found, to go into a trace. Each comes with a
+    /// sentence that says where it was found.
     pub fn collect(&self, program: &Program) -> Vec<(Input, String)> {
         let with_code = program
             .source_files()

@@ -18,14 +18,18 @@ const MAX_PIPED: u64 = 4096 * MIB;
 
 /// What a `FILE` turned out to be.
 pub enum OpenedFile {
+    /// A saved run.
     Trace(Timeline),
+    /// A library of AWS's runtime, which holds blobs and firmware.
     HostLibrary(Rc<HostFile>),
+    /// A NEFF, which is a compiled model and may hold kernel libraries.
     Neff(NeffFile),
     /// A blob, firmware, objects, or something that a run will refuse.
     Other(Input),
 }
 
 impl OpenedFile {
+    /// The recipe that a trace was recorded from, or `None` for any other file.
     pub fn stored_recipe(&self) -> Option<&run::Recipe> {
         if let Self::Trace(timeline) = self {
             Some(timeline.recipe())
@@ -35,6 +39,7 @@ impl OpenedFile {
     }
 }
 
+/// The `NAME` in `sample:NAME`, or `None` for an ordinary path.
 pub fn sample_name(path: &Path) -> Option<&str> {
     path.to_str()?.strip_prefix(samples::PREFIX)
 }
@@ -51,7 +56,7 @@ pub(super) fn input(path: &Path, bytes: Vec<u8>) -> Input {
     }
 }
 
-/// `file`, of which `head` has been read, or a copy if it is a pipe.
+/// Gives `file` itself, or a copy if it is a pipe. `head` is what has been read from it already.
 fn seekable(file: File, path: &Path, head: &[u8]) -> Result<File, FileError> {
     let unreadable = |cause| FileError::read(path, cause);
     if file.metadata().map_err(unreadable)?.is_file() {
@@ -68,6 +73,7 @@ fn seekable(file: File, path: &Path, head: &[u8]) -> Result<File, FileError> {
     }
 }
 
+/// Opens a file or a built-in sample, and tells from its first bytes what it is.
 pub fn read(path: &Path) -> Result<OpenedFile> {
     if let Some(name) = sample_name(path) {
         let sample = samples::find(name)?;

@@ -10,6 +10,7 @@ use crate::symbols::Symbols;
     next_help_heading = "Edits, which fork a trace too. WHEN is an event's number or pc:PLACE; \
                          all are repeatable"
 )]
+#[allow(missing_docs, reason = "clap would show it as help")]
 pub struct EditArgs {
     /// Write a register, a word, START:LENGTH, a variable, or reloc:N.offset, .type or .addend
     #[arg(long, value_name = "PLACE=VALUE[@WHEN]")]
@@ -26,6 +27,7 @@ pub struct EditArgs {
 }
 
 impl EditArgs {
+    /// Each edit as it was typed, with its option. Edits of one option come together.
     pub fn all(&self) -> impl Iterator<Item = (EditOption, &String)> {
         let lists = [
             (EditOption::Set, &self.set),

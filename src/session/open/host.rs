@@ -7,12 +7,15 @@ use crate::session::error::Result;
 use crate::target::{Chip, Target};
 use crate::text;
 
+/// A library of AWS's runtime that has been read, with what was found in it.
 pub struct HostFile {
+    /// The file's name and bytes.
     pub input: Input,
+    /// Where its blobs and its firmware lie in those bytes.
     pub library: HostLibrary,
 }
 
-/// Those of `names` that hold `word`, or else all.
+/// Lists those of `names` that hold `word`, or else all of them.
 fn likeliest<'a>(word: &str, names: impl Iterator<Item = &'a String>) -> String {
     let names: Vec<_> = names.map(String::as_str).collect();
     let near = names
@@ -31,7 +34,7 @@ impl HostFile {
         Ok(Self { input, library })
     }
 
-    /// Such as `4 blobs and 5 firmware images`.
+    /// Counts what the library holds, as in `4 blobs and 5 firmware images`.
     pub fn holdings(&self) -> String {
         let blobs = text::counted(self.library.blobs.len() as u64, "blob");
         match self.library.firmware.len() as u64 {
@@ -40,6 +43,7 @@ impl HostFile {
         }
     }
 
+    /// Refuses a library that holds no blob.
     pub fn require_blobs(&self) -> Result<()> {
         if self.library.blobs.is_empty() {
             let firmware = if self.library.firmware.is_empty() {
@@ -55,11 +59,13 @@ impl HostFile {
         Ok(())
     }
 
+    /// The bytes of the blob with that number, counted from 0.
     pub fn bytes_of_blob(&self, number: usize) -> &[u8] {
         &self.input.bytes[self.library.blobs[number].range.clone()]
     }
 
-    /// Modules of several chips share a name, so one that a chip does not make unique has its number.
+    /// The blob with that number, as an input for a run. Modules of several chips share a name, so
+    /// the number is part of the name unless a chip makes that unique.
     pub fn blob(&self, number: usize) -> Input {
         let blob = &self.library.blobs[number];
         let numbered = format!("{}#{number}", self.input.name);
@@ -154,7 +160,8 @@ impl HostFile {
         Ok((firmware, chip))
     }
 
-    /// IRAM and DRAM. The addresses of the other two regions are not published.
+    /// The firmware's IRAM and DRAM images. The addresses of its other two regions are not
+    /// published.
     pub(crate) fn images(&self, firmware: &HostedFirmware, target: &Target) -> Vec<FirmwareFile> {
         let image = |(region, at): (ImageRegion, Addr)| {
             let bytes = &self.input.bytes[firmware.regions.get(&region)?.clone()];

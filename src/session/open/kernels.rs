@@ -60,6 +60,7 @@ fn ring(word: &str) -> Result<LogRing, String> {
 
 #[derive(Parser, Clone, Debug, Default, PartialEq)]
 #[command(next_help_heading = "Run options for kernels", about = None, long_about = None)]
+#[allow(missing_docs, reason = "clap would show it as help")]
 pub struct KernelArgs {
     /// A further window of RAM that all cores share, such as SBUF. Repeatable
     #[arg(long, value_name = "ADDRESS:SIZE", value_parser = memory)]
@@ -156,7 +157,8 @@ impl KernelArgs {
         })
     }
 
-    /// `None` for one that the archive should hold and does not, which is a finding.
+    /// Reads a kernel's library. It is `None` if the archive should hold the library and does not,
+    /// which is a finding.
     fn library_of(&self, file: &NeffFile, kernel: &ListedKernel) -> Result<Option<Input>> {
         if !kernel.is_external {
             let held = file

@@ -35,18 +35,23 @@ pub(crate) const OTHER_ENGINE: &str = "another revision of the engine made this 
 pub enum RunDepth {
     /// Nothing runs: the files are only read.
     Listing,
+    /// The loader runs, and nothing boots.
     Prelink,
+    /// The run goes to its end.
     Whole,
 }
 
 /// A run, or the means to make one.
 pub enum Subject {
+    /// A run that has been recorded already.
     Trace(Timeline),
+    /// A run that is still to be made.
     Recipe {
+        /// The inputs and the options of the run.
         recipe: Box<Recipe>,
-        /// What was chosen for the user, who should know.
+        /// A remark on what was chosen for the user, such as the target.
         remark: Option<String>,
-        /// The run that it forks.
+        /// The earlier run that this one forks, if any.
         past: Option<Timeline>,
     },
 }
@@ -65,6 +70,7 @@ impl Subject {
             past: None,
         }
     }
+    /// The inputs and the options of the run.
     pub fn recipe(&self) -> &Recipe {
         match self {
             Self::Trace(timeline) => timeline.recipe(),
@@ -77,6 +83,7 @@ impl Subject {
         matches!(self, Self::Trace(_) | Self::Recipe { past: Some(_), .. })
     }
 
+    /// Takes out the remark on what was chosen for the user, so that it is shown only once.
     pub fn take_remark(&mut self) -> Option<String> {
         if let Self::Recipe { remark, .. } = self {
             remark.take()
@@ -85,7 +92,7 @@ impl Subject {
         }
     }
 
-    /// It does not wait for the run to end.
+    /// Puts a cursor on the run, which it starts if need be. It does not wait for the run to end.
     pub(crate) fn into_debugger(self) -> Result<Debugger> {
         Ok(match self {
             Self::Trace(timeline) => Debugger::new(timeline),
@@ -93,6 +100,7 @@ impl Subject {
         })
     }
 
+    /// Gives the whole run, which it records first if need be.
     pub fn into_timeline(self) -> Result<Timeline> {
         Ok(match self {
             Self::Trace(timeline) => timeline,
@@ -101,6 +109,7 @@ impl Subject {
     }
 }
 
+/// Starts to record `recipe`, as a fork of `past` if that is given.
 pub fn start(recipe: Recipe, past: Option<Timeline>) -> Result<Recording, crate::run::RunError> {
     match past {
         Some(past) => Recording::fork(&past, recipe),

@@ -5,8 +5,11 @@ use crate::model::event::FindingCode;
 use crate::session::error::Result;
 use std::io::{Read, Seek};
 
+/// A NEFF that has been read.
 pub struct NeffFile {
+    /// The name by which messages call the file.
     pub name: String,
+    /// Its graphs and its libraries.
     pub neff: Neff,
     /// The options that a sample brings with it.
     pub(super) implied: &'static [&'static str],
@@ -34,10 +37,12 @@ impl NeffFile {
             .filter(|graph| !graph.kernels.is_empty())
     }
 
+    /// Whether any of its graphs lists a kernel.
     pub fn has_kernels(&self) -> bool {
         self.graphs_with_kernels().next().is_some()
     }
 
+    /// One line that names the file, with its chip and its compiler.
     pub fn headline(&self) -> String {
         format!("{} is a NEFF {}", self.name, self.neff.origin())
     }

@@ -49,6 +49,7 @@ fn library_count(word: &str) -> Result<u32, String> {
 
 #[derive(Args, Clone, Debug, Default, PartialEq)]
 #[command(next_help_heading = "Run options")]
+#[allow(missing_docs, reason = "clap would show it as help")]
 pub struct RunArgs {
     // It comes first, since parsing takes each of the other fields out of the matches.
     #[command(flatten)]
@@ -170,7 +171,7 @@ impl Args for Given {
 }
 
 impl RunArgs {
-    /// Chooses a kernel, unless the user has.
+    /// Makes `kernel` the one to dispatch, unless the user has chosen one or has given firmware.
     pub fn dispatching(mut self, kernel: Option<KernelId>) -> Self {
         if self.dispatch.is_empty() && !self.has_firmware() {
             self.dispatch.extend(kernel);
@@ -187,7 +188,7 @@ impl RunArgs {
             .filter(move |(name, _)| !forks.contains(&&**name))
     }
 
-    /// An option that a command would pass over is a mistake.
+    /// Refuses any option that a run of that depth would ignore, since giving it is a mistake.
     pub fn refuse_ignored(&self, depth: RunDepth) -> Result<()> {
         let is_prelink = depth == RunDepth::Prelink;
         for (name, value) in self.given.0.iter().filter(|_| depth != RunDepth::Whole) {
@@ -210,6 +211,7 @@ impl RunArgs {
         Ok(())
     }
 
+    /// Whether the user has given their own firmware, with `--firmware` or `--image`.
     pub fn has_firmware(&self) -> bool {
         self.firmware.is_some() || !self.image.is_empty()
     }
@@ -225,8 +227,8 @@ impl RunArgs {
             .chain(self.kernels.paths_mut())
     }
 
-    /// The same options for a walkthrough: its files lie in `folder`, and its text is not for the
-    /// user's default target.
+    /// Adapts the options to a walkthrough: its files lie in `folder`, and its text is not written
+    /// for the user's default target.
     pub fn relative_to(mut self, folder: &Path) -> Self {
         self.paths_mut()
             .for_each(|path| *path = folder.join(&*path));
@@ -234,7 +236,7 @@ impl RunArgs {
         self
     }
 
-    /// As they would be typed, but for the edits and the step limit.
+    /// The options as they would be typed, but for the edits and the step limit.
     pub fn words(&self) -> Vec<String> {
         // A menu or a remedy may have chosen these four.
         let chosen = [
@@ -292,7 +294,7 @@ impl RunArgs {
         self.own_firmware(Vec::new())
     }
 
-    /// `found` is the firmware that `FILE` is or holds.
+    /// Gathers the user's own firmware. `found` is the firmware that `FILE` is or holds.
     fn own_firmware(&self, mut found: Vec<FirmwareFile>) -> Result<Firmware> {
         if self.reset.is_some() || self.mpu.is_some() || self.crt.is_some() || self.rom_unpack {
             refuse!(
@@ -345,6 +347,8 @@ impl RunArgs {
         Ok(Firmware::new(files, entry)?)
     }
 
+    /// The run of `blob` under these options, without their edits. Firmware may stand in for a
+    /// blob.
     pub fn of_blob(&self, blob: Option<Input>, reach: RunDepth) -> Result<Subject> {
         if blob.is_none() && !self.has_firmware() {
             refuse!("there is nothing to run; give a FILE, such as sample:pool, or --firmware");
@@ -412,6 +416,7 @@ impl RunArgs {
         })
     }
 
+    /// The run of one of a NEFF's graphs under these options, without their edits.
     pub fn of_neff(&self, file: &NeffFile, reach: RunDepth) -> Result<Subject> {
         let mut args = self.clone();
         if reach == RunDepth::Whole {
@@ -447,7 +452,8 @@ impl RunArgs {
         })
     }
 
-    /// Without `--target`, firmware boots on the default target only if it is made for that.
+    /// The run that boots `file` as firmware. Without `--target`, it boots on the default target
+    /// only if it is made for that.
     fn boot(&self, file: Input) -> Result<Subject> {
         self.kernels.refuse_without_neff()?;
         let name = file.name.clone();
@@ -475,6 +481,7 @@ impl RunArgs {
         ))
     }
 
+    /// The run of an opened file under these options. Edits or a step limit make a fork of a trace.
     pub fn subject_of(&self, contents: Option<OpenedFile>, reach: RunDepth) -> Result<Subject> {
         let mut subject = self.unedited(contents, reach)?;
         match &mut subject {
@@ -539,6 +546,7 @@ impl RunArgs {
         self.of_blob(blob, reach)
     }
 
+    /// Opens `file`, and gives its run as [`RunArgs::subject_of`] does.
     pub fn subject(&self, file: Option<&Path>, reach: RunDepth) -> Result<Subject> {
         self.subject_of(file.map(read).transpose()?, reach)
     }

@@ -9,12 +9,17 @@ use crate::text;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
+/// The file and the options that a run was made from.
 #[derive(Clone)]
 pub struct Provenance {
+    /// The `FILE` argument, if there was one.
     pub file: Option<PathBuf>,
+    /// The run options.
     pub run: RunArgs,
-    /// Those before it are built into the file, which is then a trace.
+    /// The first edit that the file does not hold. Earlier ones are built into it, as it is a
+    /// trace.
     pub(crate) first_own_edit: EditId,
+    /// Whether the file is a trace.
     pub is_trace: bool,
     modified: Vec<Option<SystemTime>>,
     pub(crate) inputs: Vec<PathBuf>,
@@ -59,7 +64,7 @@ impl RunArgs {
 }
 
 impl Provenance {
-    /// `trace` is the recipe that the file holds, if it is one.
+    /// Notes a run's inputs as they are now. `trace` is the recipe in the file, if that is a trace.
     pub fn new(file: Option<PathBuf>, run: RunArgs, trace: Option<&Recipe>) -> Self {
         let inputs = run.inputs(file.as_deref());
         let stored = trace.iter().flat_map(|recipe| &recipe.options.edits);
@@ -79,6 +84,7 @@ impl Provenance {
         }
     }
 
+    /// Whether an input has been modified since the run was made. It is never true for a trace.
     pub fn has_changed(&self) -> bool {
         !self.is_trace && modified(&self.inputs) != self.modified
     }

@@ -13,7 +13,7 @@ fn is_trace(path: &Path) -> bool {
         && head == crate::trace::MAGIC
 }
 
-/// Besides `inputs`, the source files and the debug files of `recipe` are inputs too.
+/// Opens `path` for writing, unless it is one of `inputs`, or a source or debug file of `recipe`.
 pub fn create(
     path: &Path,
     inputs: &[PathBuf],
@@ -21,7 +21,7 @@ pub fn create(
     sources: &Sources,
 ) -> Result<Output, FileError> {
     let mut inputs = inputs.to_vec();
-    // Finding those takes the DWARF, which the usual output is spared.
+    // Finding the sources means reading the DWARF, which a new file or a trace does not need.
     if path.is_file() && !is_trace(path) {
         inputs.extend(sources.paths(Symbols::of(recipe).program()));
         let firmware = recipe.firmware.iter().flat_map(|firmware| firmware.elf());

@@ -9,7 +9,7 @@ use crate::session::error::Result;
 use crate::target::{Chip, Target};
 
 impl RunArgs {
-    /// For a file that does not say what it is for.
+    /// The target for a file that does not say what it is for.
     pub fn target(&self) -> Result<Target> {
         self.target_for(None)
     }
@@ -34,11 +34,12 @@ impl RunArgs {
         })
     }
 
+    /// The target for the blob with that number in a host library.
     pub fn target_of_hosted(&self, file: &HostFile, blob: usize) -> Result<Target> {
         self.target_for(self.choice_in(file, Some(blob), None)?)
     }
 
-    /// For a host library's blob, for firmware of `chip`, or for both.
+    /// The choice of target that a host library's blob makes, or firmware of `chip`, or both.
     pub(super) fn choice_in(
         &self,
         file: &HostFile,
@@ -84,7 +85,7 @@ impl RunArgs {
         Some(format!("{name} runs on {}, since {choice}", target.name))
     }
 
-    /// With the options that change a target.
+    /// Applies the options that change a target, such as `--cores`.
     pub(super) fn adjusted(&self, mut target: Target) -> Result<Target> {
         if let Some(cores @ (0 | 9..)) = self.cores {
             refuse!("--cores is {cores}, and must be 1 to 8");

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::PathBuf;
 
-/// One of an enum's names, which help and completions list.
+/// A parser for one of an enum's names, which help and completions list.
 pub fn choice<T>() -> impl TypedValueParser<Value = T>
 where
     T: strum::VariantNames

@@ -55,7 +55,7 @@ record!(Index = trace::Index {
     2 bookmarks: Vec<Bookmark>,
 });
 
-/// Converted as it is read, so that a long index is never held twice.
+/// An entry that is converted as it is read, so that a long index is never held twice.
 #[derive(Deserialize)]
 #[serde(try_from = "Entry")]
 pub struct SharedEntry(Arc<trace::ChunkEntry>);

@@ -179,7 +179,7 @@ impl<W: Written<Model: Ord>> Written for Set<W> {
 /// A field that earlier files lack. It is stored as an `Option` that is absent for the default.
 pub struct Added<W>(Option<W>);
 
-/// Format 1 has none of these.
+/// Format 1 has no added fields, so this reads nothing.
 impl<'de, W> Deserialize<'de> for Added<W> {
     fn deserialize<D: serde::Deserializer<'de>>(_: D) -> Result<Self, D::Error> {
         Ok(Self(None))

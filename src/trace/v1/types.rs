@@ -337,7 +337,7 @@ impl Wire for Scope {
             from: self.from.into_model()?,
             length: 3,
             to: self.to.into_model()?,
-            // It was not kept. With this, no `longjmp` counts as having left the call.
+            // This was not kept. With the highest address, no `longjmp` counts as leaving the call.
             stack_pointer: address::Addr(u32::MAX),
         })
     }
@@ -381,7 +381,7 @@ converted!(KindSet(u64) = event::KindSet, |bits| {
     })
 });
 
-/// A byte's key is `bank << 33 | address`, and a page's is that `>> 12`.
+/// Reads a set of keys. A byte's key is `bank << 33 | address`, and a page's is that `>> 12`.
 fn keyed(distances: &[u64], unit: Unit) -> Option<model::RangeSet> {
     let shift = 33 - unit as u32;
     let in_bank = |keys: Range<u64>| {

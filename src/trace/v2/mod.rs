@@ -42,7 +42,7 @@ impl Wire for Vectors {
 #[derive(minicbor::Decode)]
 struct ChunkHead(#[n(0)] State);
 
-/// Only a finding differs from today's events.
+/// Reads an event that is not a step. Only a finding differs from today's events.
 fn take_event(others: &mut minicbor::Decoder) -> Option<event::Event> {
     const FINDING: u32 = 10;
     let mut ahead = others.clone();

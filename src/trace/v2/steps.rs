@@ -79,7 +79,7 @@ impl Slot {
     }
 }
 
-/// What both ends know.
+/// What the writer and the reader both know from the steps so far.
 struct History {
     slots: Box<[Slot; HISTORY_SLOTS]>,
     recent: Recent,
@@ -333,7 +333,7 @@ impl Columns<&[u8]> {
     }
 }
 
-/// It is `None` for bytes that no writer can have made.
+/// Decodes a whole chunk. It gives `None` for bytes that no writer can have made.
 pub fn decode_chunk(raw: &[u8]) -> Option<Chunk> {
     let (head, columns) = columns_of(raw)?;
     let mut events = Vec::with_capacity(columns.controls.len());
