@@ -15,9 +15,12 @@ use strum::VariantArray;
 
 const MAX_GEOMETRIES: usize = 64;
 
+/// A number that the model of the loader uses, and so the real loader's code should have.
 #[derive(Clone, Debug)]
 pub struct Constant {
+    /// What the model uses it for. Several uses of one value are joined with commas.
     pub name: String,
+    /// The number that is looked for.
     pub value: u64,
     /// The first instruction that has it as an operand.
     pub found: Option<Use>,
@@ -26,10 +29,15 @@ pub struct Constant {
 /// Eight qwords that describe a target's memories.
 #[derive(Clone, Copy, Debug)]
 pub struct Geometry {
+    /// The virtual address of the first qword in the host library.
     pub address: u64,
+    /// The device addresses of the instruction RAM.
     pub iram: Region,
+    /// The part of IRAM that is kept for a library's code.
     pub code_window: Region,
+    /// The device addresses of the data RAM.
     pub dram: Region,
+    /// The part of DRAM that is kept for a library's data.
     pub data_window: Region,
 }
 
@@ -61,6 +69,7 @@ impl Geometry {
         })
     }
 
+    /// Whether `target` has the same memories and the same windows.
     pub fn is_that_of(&self, target: &Target) -> bool {
         [self.iram, self.code_window, self.dram, self.data_window]
             == [
@@ -72,13 +81,17 @@ impl Geometry {
     }
 }
 
+/// What a scan found in a host library.
 #[derive(Clone, Debug)]
 pub struct LoaderReport {
+    /// Each of the model's constants, whether or not it was found.
     pub constants: Vec<Constant>,
+    /// The geometries in the library's read-only data.
     pub geometries: Vec<Geometry>,
 }
 
 impl LoaderReport {
+    /// Whether every constant was found in the code. The geometries do not count.
     pub fn matches_model(&self) -> bool {
         self.constants
             .iter()
@@ -125,6 +138,7 @@ fn model_constants() -> Vec<Constant> {
     constants
 }
 
+/// Searches the file of a host library for the model's constants and for geometries.
 pub fn scan(library: &[u8]) -> Result<LoaderReport, ElfError> {
     let elf = HostElf::parse(library)?;
     let mut constants = model_constants();

@@ -6,11 +6,13 @@ use crate::text;
 /// The bytes of a file of records.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Records {
-    /// In the file's order. Records that follow each other are joined.
+    /// The data and its addresses, in the file's order. Records that follow each other are joined.
     pub segments: Vec<(Addr, Vec<u8>)>,
+    /// The address at which execution starts, if a record gives one.
     pub entry: Option<Addr>,
 }
 
+/// The line at which a file of records is damaged, and what is wrong with it.
 #[derive(Debug, thiserror::Error)]
 #[error("line {line}: {cause}; make the file again, or copy it again")]
 pub struct RecordError {
@@ -32,7 +34,7 @@ fn without_mark(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
 }
 
-/// Whether a file starts as one of records does.
+/// Whether a file starts like Intel HEX or S-records.
 pub(crate) fn is_records(bytes: &[u8]) -> bool {
     let digits = match without_mark(bytes).trim_ascii_start() {
         [b':', digits @ ..] | [b'S' | b's', digits @ ..] => digits,
@@ -102,6 +104,7 @@ fn motorola(kind: u8, digits: &str) -> Result<Record, String> {
 }
 
 impl Records {
+    /// Reads either format, and checks each record's length and checksum.
     pub fn parse(bytes: &[u8]) -> Result<Self, RecordError> {
         let text = String::from_utf8_lossy(without_mark(bytes));
         let mut records = Self::default();

@@ -6,21 +6,27 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use strum::{Display, EnumString, VariantArray};
 
+/// An Xtensa ELF file that lies inside a host library.
 #[derive(Clone, Debug)]
 pub struct HostedBlob {
+    /// Where the blob lies in the host library's file.
     pub range: Range<usize>,
+    /// The name that a symbol, a table or its own notes give it, if any does.
     pub name: Option<String>,
+    /// The chip that it is for, if its name says.
     pub chip: Option<Chip>,
-    /// What its table or its notes have a kernel for.
+    /// The opcodes and specs for which its table or its notes have a kernel.
     pub kernels: Vec<KernelId>,
 }
 
 /// One core's firmware, as flat images.
 #[derive(Clone, Debug, Default)]
 pub struct HostedFirmware {
+    /// A name such as `CAYMAN_Q7_POOL_PERF`, or `None` if no symbol or table gives one.
     pub name: Option<String>,
+    /// The chip that it is for, if its name says.
     pub chip: Option<Chip>,
-    /// Only those that have bytes.
+    /// Where each memory's image lies in the host library's file. Empty images are left out.
     pub regions: BTreeMap<ImageRegion, Range<usize>>,
     /// Whether one of its getters could not be followed.
     pub(crate) is_incomplete: bool,
@@ -52,18 +58,22 @@ impl HostedFirmware {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString, VariantArray)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum ImageRegion {
+    /// The instruction RAM.
     Iram,
+    /// The data RAM.
     Dram,
+    /// The memory that the runtime's getters call `SRAM`.
     Sram,
+    /// The memory that the runtime's getters call `EXTRAM`.
     Extram,
 }
 
-/// What a host library holds. Each range is of the library's bytes.
+/// What a host library holds. Each range is one of offsets in the library's file.
 #[derive(Clone, Debug, Default)]
 pub struct HostLibrary {
-    /// In file order.
+    /// The blobs, in file order.
     pub blobs: Vec<HostedBlob>,
-    /// In the order of the runtime's core types, and then what has no name.
+    /// The firmware, in the order of the runtime's core types. Images that have no name come last.
     pub firmware: Vec<HostedFirmware>,
     /// A sentence for each thing that was skipped or could not be named.
     pub gaps: Vec<String>,

@@ -24,13 +24,14 @@ use std::ops::Range;
 
 pub(crate) const MAX_SIZE: u64 = 256 * MIB;
 
-/// `head` is the start of a file.
+/// Whether a file that starts with `head` is a 64-bit ELF file for x86-64.
 pub(crate) fn is_host_library(head: &[u8]) -> bool {
     Identity::of(head)
         .is_ok_and(|identity| identity.class == ELFCLASS64 && identity.machine == EM_X86_64)
 }
 
 impl HostLibrary {
+    /// Finds the blobs and the firmware in a host library's file, and names those that it can.
     pub fn read(bytes: &[u8]) -> Result<Self, ElfError> {
         let elf = HostElf::parse(bytes)?;
         let blob = |range: Range<usize>| {

@@ -15,7 +15,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use strum::VariantArray;
 
-/// By their keys in the image list.
+/// The names of the firmware's flavors, by their keys in the image list.
 const FLAVORS: [(u64, &str); 6] = [
     (1, "PERF"),
     (2, "DEBUG"),
@@ -36,7 +36,8 @@ fn firmware_name(chip: Chip, core: &str, flavor: u64) -> String {
     format!("{}_{core}_{flavor}", chip.prefix())
 }
 
-/// `MARIANA_PLUS` starts with `MARIANA`, so the later chips are tried first.
+/// The chip whose prefix starts `name`. `MARIANA_PLUS` starts with `MARIANA`, so the later chips
+/// are tried first.
 fn chip_of(name: &str) -> Option<Chip> {
     let mut chips = Chip::VARIANTS.iter().copied().rev();
     chips.find(|chip| {
@@ -58,7 +59,8 @@ fn rank(name: &str) -> impl Ord + use<> {
     )
 }
 
-/// IRAM starts with a jump to the reset code, and has another at 6. DRAM starts with the ready word.
+/// Tells from an image's first bytes which memory it is for. IRAM starts with a jump to the reset
+/// code, and has another at offset 6. DRAM starts with the ready word.
 fn region_shown_by(image: &[u8]) -> Option<ImageRegion> {
     let jumps_at = |offset: usize| {
         let first = image
@@ -233,7 +235,7 @@ impl Namer<'_> {
 
     fn name_by_library_tables(&mut self, list: &[ImageRecord]) {
         let is_manifest = |entry| matches!(self.range_of(entry), Ok(Some(range)) if matches!(self.elf.bytes[range.clone()].trim_ascii_start(), [b'{' | b'[', ..]));
-        // One damaged half does not cost the later rows their numbers.
+        // A row with one damaged half still counts, so that the later rows keep their numbers.
         let is_row = |blob, manifest| match self.blob_of(blob) {
             Some(_) => is_manifest(manifest) || !matches!(self.range_of(manifest), Ok(Some(_))),
             None => is_manifest(manifest) && !is_manifest(blob),

@@ -14,7 +14,7 @@ const ROW_SIZE: u64 = 16;
 const RECORD_SIZE: u64 = 40;
 
 pub(crate) const GPSIMD_CORE: &str = "Q7_POOL";
-/// The name of the second Q7 is assumed.
+/// The runtime's names for the cores of a chip. The name of the second Q7 is assumed.
 pub(crate) const CORES: [&str; 8] = [
     "NX_ACT",
     "NX_DVE",
@@ -48,7 +48,7 @@ pub struct ImageRecord {
     pub chip: Chip,
     pub core: &'static str,
     pub(crate) flavor: u64,
-    /// For each region, its getter or 0.
+    /// The address of each region's getter, or 0 where it has none.
     pub getters: [u64; 4],
 }
 

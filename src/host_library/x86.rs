@@ -31,13 +31,15 @@ pub struct Getter {
     pub size: u64,
 }
 
-/// By each address at which one can be entered.
+/// The getters, by each address at which one can be entered.
 pub type Getters = BTreeMap<u64, Getter>;
 
 /// An instruction that has some constant as an operand.
 #[derive(Clone, Debug)]
 pub struct Use {
+    /// The instruction's virtual address in the host library.
     pub address: u64,
+    /// The instruction's mnemonic and operands, as text.
     pub instruction: String,
 }
 
@@ -56,7 +58,8 @@ pub(crate) fn taken_addresses(code: &[u8], address: u64) -> impl Iterator<Item =
     })
 }
 
-/// Whether an instruction that ends in a 32-bit or 64-bit immediate can end `before` and lead up to one.
+/// Whether `before` can end with the part of an instruction that precedes a 32-bit or 64-bit
+/// immediate.
 fn may_precede_an_immediate(before: &[u8]) -> bool {
     let operand_length = |mode: u8, index: u8| {
         let has_index = mode < 0xC0 && mode & 7 == 4;
@@ -94,7 +97,8 @@ impl Disassembler {
             .map_err(|error| ElfError::Malformed(error.to_string()))
     }
 
-    /// The destination comes first. Bytes that are no instruction have none.
+    /// An instruction's operands, with the destination first. Bytes that are no instruction have
+    /// none.
     fn operands(&self, instruction: &Insn) -> Vec<X86OperandType> {
         let detail = (instruction.id().0 != 0)
             .then(|| self.0.insn_detail(instruction).ok())
@@ -188,7 +192,7 @@ impl Disassembler {
             .find_map(|(part, at)| self.use_at(part, at, value))
     }
 
-    /// `at` is where in the part the immediate would lie.
+    /// The instruction whose immediate is `value` and lies at offset `at` in the part, if any.
     fn use_at(&self, part: &Part, at: usize, value: u64) -> Option<Use> {
         let address_of = |offset: usize| part.address.wrapping_add(offset as u64);
         let start = at.saturating_sub(RUN_UP);

@@ -11,16 +11,22 @@ use std::collections::HashMap;
 #[derive(Clone, Copy)]
 pub enum Placing<'a> {
     AsLinked,
-    /// A section for which this gives no address is never loaded.
+    /// The function gives the device address for a link address. A section for which it gives none
+    /// is never loaded.
     Moved(&'a dyn Fn(LinkAddr) -> Option<Addr>),
 }
 
+/// The bytes of a memory, with no headers to describe them.
 pub struct FlatImage<'a> {
+    /// The name that a listing shows for the image.
     pub name: &'a str,
+    /// The device address of the first byte.
     pub at: Addr,
+    /// The image's contents.
     pub bytes: &'a [u8],
 }
 
+/// A [`Program`] to which files are still being added.
 pub struct Builder {
     pub(super) program: Program,
     choice: FlixChoice,
@@ -75,6 +81,7 @@ impl<'a> Stretch<'a> {
 }
 
 impl Builder {
+    /// Starts an empty program. `choice` helps to decide the encoding of each file that is added.
     pub fn new(choice: FlixChoice) -> Self {
         Self {
             program: Program::default(),
@@ -171,7 +178,7 @@ impl Builder {
         file.evidence = evidence;
     }
 
-    /// Images that run together count as one file.
+    /// Adds images that run together, which count as one file.
     pub fn add_images(&mut self, images: &[FlatImage], entry: Addr) -> FileId {
         let names: Vec<_> = images.iter().map(|image| image.name).collect();
         let file = self.add_file(names.join(", "), FileKind::FlatImage, Placing::AsLinked);
@@ -211,6 +218,7 @@ impl Builder {
         }
     }
 
+    /// Indexes the sections by device address, and resolves symbols between object files.
     pub fn finish(self) -> Program {
         let mut program = self.program;
         let on_device = program.sections().filter(|section| section.is_on_device);

@@ -17,18 +17,21 @@ const OBJECT_SECTION_PITCH: u32 = 1 << 20;
 /// A function, or a call that is inlined into one, at some address.
 #[derive(Clone)]
 pub struct Activation<'a> {
+    /// The file whose DWARF describes it.
     pub file: FileId,
     pub(crate) entities: &'a Entities,
-    /// As the debug sections have it.
+    /// The address as the debug sections have it, which need not be the device address.
     pub address: Addr,
-    /// The function that is not inlined.
+    /// The enclosing function, which is not inlined.
     pub(crate) function: BlockId,
-    /// Its own block, and then those inside that which hold the address.
+    /// The activation's own block, and then the blocks inside it that hold the address.
     pub(crate) blocks: Vec<BlockId>,
+    /// The source line that it is at, if known. For an outer one, this is the inlined call's line.
     pub line: Option<&'a SourceLine>,
 }
 
 impl<'a> Activation<'a> {
+    /// The name of the function, as DWARF gives it.
     pub fn name(&self) -> &'a str {
         self.entities.function_name(self.blocks[0])
     }
@@ -37,12 +40,14 @@ impl<'a> Activation<'a> {
         self.entities[self.blocks[0]].contains(self.address)
     }
 
+    /// Whether it is an inlined call, which has no stack frame of its own.
     pub fn is_inlined(&self) -> bool {
         self.blocks[0] != self.function
     }
 }
 
 impl Program {
+    /// Whether any of the program's files has debug sections.
     pub fn has_dwarf(&self) -> bool {
         self.files().any(|(_, file)| file.dwarf.is_present())
     }
@@ -125,7 +130,8 @@ impl Program {
         })
     }
 
-    /// The symbols tell. Without any, the kind of the section that lies there has to do.
+    /// Whether the code or data called `name` really lies at address 0. The symbols say, and where
+    /// there are none the kind of the section at 0 has to do.
     fn is_linked_at_zero(&self, file: FileId, name: &str, is_code: bool) -> bool {
         let Some(Spot {
             section: Some(id),
@@ -181,7 +187,7 @@ impl Program {
         all.map(|(path, file)| (&**path, *file)).collect()
     }
 
-    /// One for each block of each function.
+    /// An activation for each block of each function.
     pub(crate) fn all_activations(&self) -> impl Iterator<Item = Activation<'_>> {
         self.all_entities().flat_map(move |(file, entities)| {
             let starts = entities
@@ -192,7 +198,7 @@ impl Program {
         })
     }
 
-    /// The innermost first. All but the last are inlined.
+    /// The activations at `spot`, with the innermost first. All but the last are inlined.
     pub(crate) fn activations(&self, spot: Spot) -> Vec<Activation<'_>> {
         let Some((file, address)) = self.debug_address(spot) else {
             return Vec::new();
@@ -226,7 +232,8 @@ impl Program {
             .collect()
     }
 
-    /// `devs[1].handler`. With a `size`, it goes in as far as a part of that size.
+    /// Names the part of a variable at `spot`, such as `devs[1].handler`. If `size` is given, it
+    /// goes in as far as a part of that size.
     pub(crate) fn member_at(&self, spot: Spot, size: Option<u32>) -> Option<String> {
         let symbol = self.symbol_at(spot).filter(|symbol| !symbol.is_code)?;
         let is_whole = symbol.spot == spot && size.is_none_or(|size| size >= symbol.size);

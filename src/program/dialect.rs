@@ -13,7 +13,7 @@ const SAMPLE_BYTES: usize = 256 << 10;
 const FEWEST_OPERATIONS: u32 = 4;
 
 impl File {
-    /// What it is, and what the loader needs instead if it cannot take it.
+    /// Sentences that say what the file is, and what the loader needs instead if it cannot take it.
     pub fn kind_sentences(&self) -> Vec<String> {
         let core = self
             .core
@@ -33,7 +33,7 @@ impl File {
             .chain(notes)
             .collect()
     }
-    /// Its encoding or its core, and what decided that.
+    /// A phrase that gives the file's encoding or its core, and what decided that.
     pub fn dialect_sentence(&self) -> String {
         let Dialect::Q7(encoding) = self.dialect else {
             let name = self
@@ -77,9 +77,9 @@ pub(crate) fn encoding_shown_by(elf: &Elf) -> Option<Encoding> {
 #[derive(Clone, Copy, Debug, Default)]
 struct Score {
     bundles: u32,
-    /// Bundles in which every slot is known.
+    /// How many of the bundles have a known operation in every slot.
     known: u32,
-    /// The operations in those.
+    /// How many operations those bundles hold.
     operations: u32,
 }
 

@@ -11,7 +11,7 @@ use crate::address::{Addr, Region};
 use crate::formats::elf::Content;
 use crate::isa::{Decoded, Dialect, Op, Operation};
 
-/// So many valid instructions in a row are code.
+/// A trial passes once it has decoded this many valid instructions in a row.
 const LONGEST_TRIAL: usize = 200;
 const TELLING_START: usize = 6;
 const ILL_LENGTH: usize = 3;
@@ -20,22 +20,22 @@ const ILL_LENGTH: usize = 3;
 #[derive(Default)]
 pub(super) struct Hints<'a> {
     pub blocks: &'a [PropertyBlock],
-    /// Sorted: instructions, whatever else speaks against it.
+    /// The sorted addresses that have run. These are instructions, whatever speaks against it.
     pub executed: Vec<Addr>,
     pub entry: Option<Addr>,
     pub(crate) starts: Vec<Addr>,
-    /// Sorted: labels and the targets of relocations, which may as well be data.
+    /// The sorted addresses of labels and of relocations' targets, which may also be data.
     pub(crate) likely_starts: Vec<Addr>,
     pub data: Vec<Region>,
     pub words: Vec<Addr>,
-    /// Sorted: instructions whose targets the linker has yet to fill in.
+    /// The sorted addresses of instructions whose targets the linker has yet to fill in.
     pub(crate) unlinked: Vec<Addr>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Mark {
     Free,
-    /// Free, but no instruction may run across it.
+    /// The byte is free, but no instruction may run across it.
     Boundary,
     First(Content),
     Rest,
@@ -49,7 +49,7 @@ enum Trial {
     Strict,
 }
 
-/// One mark for each byte.
+/// Works out what each byte is, and gives one mark for each.
 pub(super) fn mark(base: Addr, bytes: &[u8], dialect: Dialect, hints: &Hints) -> Vec<Mark> {
     let pass = |known_literals: &[Addr]| {
         let marks = vec![Mark::Free; bytes.len()];
@@ -186,7 +186,8 @@ impl Flow<'_> {
         }
     }
 
-    /// Another core's bundle is taken to reach as far as nothing else is known.
+    /// The length of the instruction at `offset`. Another core's bundle has no known length, so it
+    /// is taken to reach to the next thing that is known.
     fn length_at(&self, offset: usize, limit: usize) -> usize {
         let is_end = |&end: &usize| self.marks[end] != Mark::Free || self.is_aligned_entry(end);
         match self.dialect.length(&self.bytes[offset..]) {
@@ -254,7 +255,7 @@ impl Flow<'_> {
         }
     }
 
-    /// `entry a1, N`, with which every windowed function starts.
+    /// Whether an aligned `entry a1, N` lies at `offset`. Every windowed function starts with one.
     fn is_aligned_entry(&self, offset: usize) -> bool {
         let rest = self.bytes.get(offset..);
         let is_entry = matches!(rest, Some([0x36, register, _, ..]) if register & 0xF == 1);
@@ -401,8 +402,8 @@ impl Flow<'_> {
         }
     }
 
-    /// What nothing leads to: padding, code that only a pointer or an unknown slot reaches, and
-    /// data.
+    /// Marks what nothing leads to: padding, data, and code that only a pointer or an unknown slot
+    /// reaches.
     fn fill_gaps(&mut self) {
         let mut offset = 0;
         let mut trial = Trial::Lenient;

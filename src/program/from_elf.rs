@@ -63,10 +63,10 @@ struct ElfReader<'a> {
     builder: &'a mut Builder,
     elf: &'a Elf<'a>,
     file: FileId,
-    /// By the index of the section's header.
+    /// The sections that have been added, by the index of their headers.
     sections: HashMap<usize, SectionId>,
-    /// For each symbol table, by the index of its header, the positions of its entries among the
-    /// file's referents.
+    /// Where each symbol table's entries lie among the file's referents, by the index of the
+    /// table's header.
     tables: HashMap<usize, std::ops::Range<usize>>,
 }
 
@@ -104,7 +104,7 @@ impl ElfReader<'_> {
         }
     }
 
-    /// Without section headers the segments stand in.
+    /// Adds the segments in place of sections, for a file whose section headers describe no code.
     fn read_segments(&mut self, placing: Placing) {
         let elf = self.elf;
         let mut room = 2 * self.elf.bytes.len();
@@ -197,7 +197,7 @@ impl ElfReader<'_> {
             .for_each(|id| sections[id.0].index_symbols());
     }
 
-    /// For those that no symbol names.
+    /// Makes symbols for the functions that have none, where the file shows their names otherwise.
     fn name_functions(&mut self) {
         let mut named = BTreeMap::new();
         for function in super::function_names::of(self.elf) {
@@ -258,7 +258,7 @@ impl ElfReader<'_> {
         match section {
             Some(section) if section.kind == SectionKind::Table => {}
             Some(section) if section.region.contains(spot.address) => section.symbols.push(symbol),
-            // One that marks a section's end, such as `_end`, lies just past it.
+            // A symbol that marks a section's end, such as `_end`, lies just past it.
             Some(section) if !section.is_on_device => {}
             _ => loose_symbols.push(Symbol {
                 spot: Spot::bare(spot.address),

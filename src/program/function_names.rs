@@ -17,7 +17,7 @@ pub struct NamedFunction {
     pub size: u32,
 }
 
-/// The better name of a function comes first.
+/// The functions whose names the file shows. Where one has two names, the better comes first.
 pub fn of(elf: &Elf) -> Vec<NamedFunction> {
     if elf.is_unlinked {
         return Vec::new();
@@ -50,7 +50,7 @@ pub fn of(elf: &Elf) -> Vec<NamedFunction> {
     by_properties.chain(by_opcodes).collect()
 }
 
-/// From its lowest row of instructions to the end of its highest.
+/// The function that reaches from the table's lowest row of instructions to the end of its highest.
 fn covered_by(elf: &Elf, table: &ElfSection, name: &str) -> Option<NamedFunction> {
     let rows = || {
         let all = elf.order.rows(table.bytes);

@@ -7,24 +7,33 @@ use crate::address::{Addr, Region};
 use crate::isa::{Decoded, Syntax, TokenKind, word_of};
 use crate::text;
 
+/// What a line of a listing holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum ItemKind {
+    /// A single instruction.
     Instruction,
+    /// A FLIX bundle, which has an operation in each of its slots.
     Bundle,
+    /// A word, a string, a run of zeros or other bytes.
     Data,
+    /// Zeros that fill a gap in the code.
     Padding,
 }
 
 /// What an item does with an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 pub enum ReferenceUse {
+    /// It calls the address.
     #[strum(to_string = "calls")]
     Call,
+    /// It jumps or branches to the address.
     #[strum(to_string = "jumps")]
     Jump,
+    /// It writes to the memory at the address.
     #[strum(to_string = "stores")]
     Store,
+    /// It reads the memory at the address.
     #[strum(to_string = "loads")]
     Load,
     /// It puts the address in a register.
@@ -43,16 +52,20 @@ pub struct Reference {
     pub(crate) is_operand: bool,
 }
 
+/// One line of a listing: an instruction, a bundle, some data or padding.
 #[derive(Clone, Debug)]
 pub struct Item {
+    /// Where its first byte lies.
     pub spot: Spot,
+    /// How many bytes it covers.
     pub length: u32,
-    /// Empty in a section that takes no room in the file.
+    /// The item's bytes, which are empty in a section that takes no room in the file.
     pub bytes: Vec<u8>,
     pub(crate) shape: ItemShape,
+    /// The instruction or the bundle, or `None` for data and padding.
     pub decoded: Option<Decoded>,
     pub(crate) references: Vec<Reference>,
-    /// In an object file, what a relocation will put in place of the encoded target.
+    /// What a relocation will put in place of the encoded target, if this is in an object file.
     pub(super) linked_target: Option<Pointee>,
 }
 
@@ -73,10 +86,12 @@ fn quoted(bytes: &[u8]) -> String {
 }
 
 impl Item {
+    /// The addresses that it covers.
     pub fn region(&self) -> Region {
         Region::new(self.spot.address, self.length)
     }
 
+    /// Whether it is an instruction, a bundle, data or padding.
     pub fn kind(&self) -> ItemKind {
         match self.decoded {
             Some(decoded) if decoded.is_bundle() => ItemKind::Bundle,
@@ -115,7 +130,7 @@ impl Item {
             .unwrap_or_else(|| program.resolve(self.spot.section, encoded))
     }
 
-    /// `describe` words a target.
+    /// The item's text, as tokens. `describe` gives the words for a target.
     pub fn syntax(&self, program: &Program, describe: &dyn Fn(Pointee) -> String) -> Syntax {
         if let Some(decoded) = self.decoded {
             return decoded.syntax(self.spot.address, &|address: Addr| {

@@ -12,7 +12,7 @@ const WORD: usize = 4;
 /// A linker puts the vectors among a file's first sections.
 const MOST_VECTORS: usize = 32;
 const LARGEST_VECTOR: usize = 256;
-/// Fewer zeros are listed as words.
+/// The fewest zeros that are listed as one run. Fewer are listed as words.
 const SHORTEST_ZERO_RUN: usize = 16;
 const SHORTEST_STRING: usize = 4;
 const LONGEST_STRING: usize = 60;
@@ -20,10 +20,13 @@ const LONGEST_STRING: usize = 60;
 /// Consecutive pieces with their bytes: the file's, or those that memory holds now.
 #[derive(Clone, Debug)]
 pub struct Excerpt {
+    /// The section that it is from, or `None` for memory that no file describes.
     pub section: Option<SectionId>,
+    /// The addresses that the pieces cover.
     pub region: Region,
+    /// How its instructions are decoded.
     pub dialect: Dialect,
-    /// Empty in a section that takes no room in the file.
+    /// The bytes of the region, which are empty in a section that takes no room in the file.
     pub bytes: Vec<u8>,
     pub(super) pieces: Vec<Piece>,
 }
@@ -64,7 +67,8 @@ fn data_piece(address: Addr, bytes: &[u8], may_be_text: bool) -> Piece {
     }
 }
 
-/// `cuts` are sorted: the addresses at which a line of data must start.
+/// Cuts marked bytes into pieces. `cuts` are the sorted addresses at which a line of data must
+/// start.
 fn pieces_of(
     base: Addr,
     bytes: &[u8],
@@ -243,7 +247,7 @@ impl Program {
         targets
     }
 
-    /// The first `length` bytes of a section of code.
+    /// Cuts the first `length` bytes of a section of code into pieces.
     pub(super) fn lay_out(&self, section: &Section, length: usize, dialect: Dialect) -> Vec<Piece> {
         if length == 0 {
             return Vec::new();
@@ -266,7 +270,7 @@ impl Program {
         pieces_of(base, bytes, &marks, &cuts, !section.has_own_name)
     }
 
-    /// Tells it what is surely an instruction, before anything is listed.
+    /// Notes the spots that have run, and so are surely instructions. Call it before any listing.
     pub fn note_executed(&mut self, spots: impl Iterator<Item = Spot>) {
         for spot in spots {
             spot.section
@@ -278,6 +282,7 @@ impl Program {
             .for_each(|section| section.executed.sort_unstable());
     }
 
+    /// The pieces of a section in address order. They are worked out when first asked for.
     pub fn pieces(&self, id: SectionId) -> &[Piece] {
         let section = &self[id];
         section.pieces.get_or_init(|| match section.kind {
@@ -326,7 +331,7 @@ impl Program {
 }
 
 impl Excerpt {
-    /// Memory that no file describes. `executed` are sure to be instructions.
+    /// Lays out memory that no file describes. `executed` are sure to be instructions.
     pub fn of_memory(
         base: Addr,
         bytes: Vec<u8>,
@@ -353,8 +358,8 @@ impl Excerpt {
         }
     }
 
-    /// The same stretch as memory holds it now. It is cut afresh if the file's layout no longer
-    /// fits.
+    /// This excerpt with the bytes that memory holds now. It is cut afresh if the file's layout no
+    /// longer fits.
     pub fn with_memory(self, bytes: Vec<u8>, executed: Vec<Addr>) -> Self {
         let still_fits = |piece: &Piece| {
             let held = &bytes[(piece.region.base - self.region.base) as usize..]

@@ -3,8 +3,7 @@
 //!
 //! One [`Program`] is a run's firmware and library, an archive's members, or one file to list. An
 //! address alone does not say where in it something lies, since overlays share addresses and every
-//! section of an object file starts at
-//! 0. A [`Spot`] does.
+//! section of an object file starts at 0. A [`Spot`] does.
 
 mod blocks;
 mod build;
@@ -56,18 +55,26 @@ use nested::Nested;
 use pointee::Referent;
 use std::ops::Index;
 
+/// One ELF file of a program, or a set of flat images that run together.
 #[derive(Debug)]
 pub struct File {
+    /// The name to show. An archive's member has the form `archive(member)`.
     pub name: String,
+    /// What the file is for.
     pub kind: FileKind,
+    /// The byte order of the file's words.
     pub order: ByteOrder,
+    /// The core that the file says it was built for.
     pub core: CoreInfo,
+    /// How its instructions are decoded.
     pub dialect: Dialect,
     /// What decided the dialect.
     pub evidence: Evidence,
+    /// The entry point, or `None` if that lies in none of its sections.
     pub entry: Option<Spot>,
+    /// The file's sections, in its own order.
     pub sections: Vec<SectionId>,
-    /// Those whose sites lie in none of its sections.
+    /// The relocations whose sites lie in none of its sections.
     pub stray_relocations: Vec<Relocation>,
     /// Whether its sections have other addresses than they were linked at.
     pub(crate) is_moved: bool,
@@ -78,6 +85,7 @@ pub struct File {
     pub(crate) dwarf: dwarf::Dwarf,
 }
 
+/// The files that are listed or run together, with their sections and symbols.
 #[derive(Debug, Default)]
 pub struct Program {
     files: Vec<File>,
@@ -86,7 +94,7 @@ pub struct Program {
     has_overlays: bool,
     /// Symbols that lie in no section, sorted by address.
     loose_symbols: Vec<Symbol>,
-    /// These have no address: each thread has its own.
+    /// The names of thread-local variables, which have no address: each thread has its own.
     thread_locals: Vec<String>,
     /// A sentence for each member of an archive that cannot be read.
     pub left_out: Vec<String>,
@@ -107,6 +115,7 @@ impl Index<SectionId> for Program {
 }
 
 impl Program {
+    /// Each file with its id, in the order in which they were added.
     pub fn files(&self) -> impl ExactSizeIterator<Item = (FileId, &File)> {
         self.files
             .iter()
@@ -114,6 +123,7 @@ impl Program {
             .map(|(number, file)| (FileId(number), file))
     }
 
+    /// The sections of all files, file by file.
     pub fn sections(&self) -> impl DoubleEndedIterator<Item = &Section> {
         self.sections.iter()
     }
@@ -122,6 +132,7 @@ impl Program {
         self.has_overlays
     }
 
+    /// The file that a section belongs to.
     pub fn file_of(&self, section: SectionId) -> &File {
         &self[self[section].file]
     }
@@ -163,6 +174,7 @@ impl Program {
         }
     }
 
+    /// The first of a file's sections that holds code, if any does.
     pub fn first_code_of(&self, file: FileId) -> Option<SectionId> {
         self[file]
             .sections

@@ -12,18 +12,23 @@ pub(super) const LOWEST_LIKELY_ADDRESS: Addr = Addr(0x100);
 /// A symbol or a section.
 #[derive(Clone, Copy, Debug)]
 pub struct Named<'a> {
+    /// The name of the symbol or the section.
     pub name: &'a str,
+    /// Where it starts.
     pub spot: Spot,
+    /// How many bytes it covers.
     pub size: u32,
+    /// Whether it names code rather than data.
     pub is_code: bool,
 }
 
 impl Named<'_> {
+    /// The addresses that it covers.
     pub fn region(&self) -> Region {
         Region::new(self.spot.address, self.size)
     }
 
-    /// `main+0x12`.
+    /// Names `address` by its distance from the start, such as `main+0x12`.
     fn name_for(&self, address: Addr) -> String {
         match address - self.spot.address {
             0 => self.name.to_owned(),
@@ -46,7 +51,7 @@ impl Section {
 
     /// Sorts the symbols, and gives each label its reach.
     pub(super) fn index_symbols(&mut self) {
-        // Of several at one address the last names it.
+        // Where several symbols share an address, the last one names it.
         self.symbols
             .sort_by_key(|symbol| (symbol.spot.address, !symbol.is_label, symbol.is_function));
         let sized = self
@@ -91,6 +96,7 @@ impl Section {
 }
 
 impl Program {
+    /// Every symbol: those of each section, and then those that lie in none.
     pub fn symbols(&self) -> impl Iterator<Item = &Symbol> {
         self.sections()
             .flat_map(|section| &section.symbols)
@@ -128,7 +134,8 @@ impl Program {
             .chain(loaded.filter_map(Section::named))
     }
 
-    /// All that have this name. Letter case matters only to choose between names.
+    /// The symbols and sections that have this name. Letter case matters only to choose between
+    /// names.
     pub fn find(&self, name: &str) -> Vec<Named<'_>> {
         let exact: Vec<_> = self.names().filter(|named| named.name == name).collect();
         if !exact.is_empty() {
@@ -162,7 +169,7 @@ impl Program {
             .any(|known| known.eq_ignore_ascii_case(name))
     }
 
-    /// Those that lie in no section, such as `_end`.
+    /// The symbols at `address` that lie in no section, such as `_end`.
     pub(crate) fn loose_symbols_at(&self, address: Addr) -> &[Symbol] {
         within(&self.loose_symbols, Region::new(address, 1), |symbol| {
             symbol.spot.address
@@ -174,7 +181,8 @@ impl Program {
         self[spot.section?].symbols_covering(spot.address).next()
     }
 
-    /// `main+0x12`, or else `.text+0x43`. Where overlays share the address, `one or two`.
+    /// Names a spot by its symbol (`main+0x12`), or else by its section (`.text+0x43`). Where
+    /// overlays share the address, it gives `one or two`.
     pub fn name(&self, spot: Spot) -> Option<String> {
         let address = spot.address;
         if let Some(section) = spot.section {
@@ -199,7 +207,7 @@ impl Program {
             .map(|symbol| symbol.name.clone())
     }
 
-    /// `0x1006 <main+0x6>`, or as much of that as is known.
+    /// Writes a target as `0x1006 <main+0x6>`, or as much of that as is known.
     pub fn describe(&self, target: Pointee) -> String {
         match target {
             Pointee::At(spot) => match self.name(spot) {
@@ -217,6 +225,7 @@ impl Program {
 }
 
 impl Symbol {
+    /// The symbol's name and extent, in the form that sections have too.
     pub fn named(&self) -> Named<'_> {
         Named {
             name: &self.name,

@@ -24,7 +24,7 @@ impl<T> Default for Nested<T> {
 }
 
 impl<T> Nested<T> {
-    /// Of equal regions, the later counts as the inner.
+    /// Indexes the regions. Where two are equal, the later counts as the inner.
     pub fn new(regions: impl Iterator<Item = (Region, T)>) -> Self {
         let entry = |(region, value)| Entry {
             region,
@@ -45,7 +45,7 @@ impl<T> Nested<T> {
         Self(entries)
     }
 
-    /// The innermost first.
+    /// The values of the regions that cover `address`, with the innermost first.
     pub(crate) fn covering(&self, address: Addr) -> impl Iterator<Item = &T> {
         let nearest = self
             .0
@@ -58,7 +58,7 @@ impl<T> Nested<T> {
             .map(|entry| &entry.value)
     }
 
-    /// Those that share an address with another.
+    /// The values of the regions that share an address with another.
     pub(crate) fn overlapping(&self) -> impl Iterator<Item = &T> {
         self.0
             .iter()

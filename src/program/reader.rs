@@ -21,6 +21,7 @@ struct ItemReader<'a> {
 }
 
 impl Program {
+    /// Decodes each piece of an excerpt, and works out what it refers to.
     pub fn items<'a>(&'a self, excerpt: &'a Excerpt) -> impl Iterator<Item = Item> + 'a {
         let section = excerpt.section.map(|id| &self[id]);
         let code = excerpt
@@ -91,8 +92,8 @@ impl ItemReader<'_> {
         item
     }
 
-    /// What `value` stands for at `spot`. A relocation there says, for as long as the bytes are the
-    /// file's.
+    /// What `value` stands for at `spot`. A relocation there decides, as long as the bytes are
+    /// still the file's.
     fn meaning(
         &self,
         spot: Spot,
@@ -148,7 +149,7 @@ impl ItemReader<'_> {
         }
     }
 
-    /// All slots read, and then all write.
+    /// Follows one instruction. All of its slots read their registers before any of them writes.
     fn read_instruction(&mut self, item: &mut Item, instruction: &Operations) {
         self.registers.arrive_at(instruction.pc);
         if self.section.is_some_and(|section| {

@@ -14,19 +14,25 @@ const NEAR_CALL: u32 = 256;
 /// A stretch of code or data that goes by one name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Function {
+    /// Where its first byte lies.
     pub start: Spot,
+    /// How many bytes it covers.
     pub size: u32,
 }
 
 impl Function {
+    /// The addresses that it covers.
     pub fn region(self) -> Region {
         Region::new(self.start.address, self.size)
     }
 }
 
+/// An item that refers to some place, and how it does.
 #[derive(Clone, Debug)]
 pub struct Referrer {
+    /// The instruction or the word that makes the reference.
     pub item: Item,
+    /// What the item does with the address.
     pub usage: ReferenceUse,
 }
 
@@ -51,6 +57,8 @@ impl Program {
             .collect()
     }
 
+    /// What to call a function that has no symbol: `function at ADDRESS` or
+    /// `entry point at ADDRESS`.
     pub fn unnamed_function_name(&self, spot: Spot) -> String {
         let is_entry = spot
             .section
@@ -82,7 +90,7 @@ impl Program {
             .collect()
     }
 
-    /// By a symbol, a section's name or an address.
+    /// The functions that `word` means, whether it is a symbol, a section's name or an address.
     pub fn functions_named(&self, word: &str) -> Vec<Function> {
         if let Ok(address) = text::number(word) {
             return self
@@ -126,6 +134,7 @@ impl Program {
         (self.file_of(id).entry == Some(spot) || is_entry()) && !is_named()
     }
 
+    /// The start of each function in a section that no symbol names.
     pub fn unnamed_functions(&self, id: SectionId) -> impl Iterator<Item = Spot> {
         let pieces = if self[id].kind == SectionKind::Code {
             self.pieces(id)
@@ -209,7 +218,7 @@ impl Program {
         };
         found
             .retain(|referrer| referrer.usage != ReferenceUse::Jump || !is_own(referrer.item.spot));
-        // A pair or a literal that only feeds a call adds nothing to it.
+        // A `const16` pair or a literal that only feeds a call is not listed beside that call.
         let feeds_call = |[one, next]: &[Referrer; 2]| {
             let is_near = next.item.spot.address - one.item.spot.address <= NEAR_CALL;
             one.usage == ReferenceUse::Take

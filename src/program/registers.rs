@@ -62,7 +62,7 @@ fn named(operation: &Operation, role: Role) -> impl Iterator<Item = usize> {
 
 #[derive(Default)]
 pub(super) struct Registers {
-    /// `None` after a jump, until some branch leads on.
+    /// What each register holds here. It is `None` after a jump, until some branch leads on.
     now: Option<[Held; COUNT]>,
     at_branch_targets: HashMap<Addr, [Held; COUNT]>,
     written_in_loop: HashMap<Addr, [bool; COUNT]>,
@@ -140,8 +140,8 @@ impl Registers {
         self.now.get_or_insert_default();
     }
 
-    /// `results` has one entry for each known operation: what it leaves in its register, where that
-    /// is followed.
+    /// Applies what an instruction writes. `results` has one entry for each known operation: what
+    /// it leaves in its register, where that is followed.
     pub fn leave(&mut self, instruction: &Operations, results: &[Option<Held>]) {
         // An unknown slot may write any register, but no compiler spoils a half-made address.
         if instruction.slots.contains(&None) {

@@ -14,7 +14,7 @@ fn with_addend(name: &str, addend: u32) -> String {
 }
 
 impl Program {
-    /// `word` is what the file holds at the site.
+    /// What a relocation refers to. `word` is what the file holds at the site.
     pub(crate) fn target_of(
         &self,
         file: FileId,
@@ -42,7 +42,7 @@ impl Program {
         }
     }
 
-    /// `#3 R_XTENSA_32 table+0x8`. One that names no symbol shows where it points.
+    /// Writes a relocation as `#3 R_XTENSA_32 table+0x8`, or with its target if it names no symbol.
     pub fn relocation_text(
         &self,
         file: FileId,

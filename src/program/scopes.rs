@@ -20,6 +20,7 @@ pub(crate) enum NameMeaning<'a> {
 /// One meaning of a name.
 #[derive(Clone, Copy)]
 pub struct Found<'a> {
+    /// The file whose DWARF defines it.
     pub file: FileId,
     pub(crate) entities: &'a Entities,
     pub(crate) meaning: NameMeaning<'a>,
@@ -44,7 +45,8 @@ fn key_of(name: &str) -> String {
 }
 
 impl Found<'_> {
-    /// Each unit has its own copy of what a header defines.
+    /// Whether two meanings count as one, since each unit has its own copy of what a header
+    /// defines.
     fn is_like(&self, other: &Self) -> bool {
         match (self.meaning, other.meaning) {
             (NameMeaning::Variable(one), NameMeaning::Variable(another)) => {
@@ -77,7 +79,7 @@ impl Entities {
         }
     }
 
-    /// A C++ name may be given without its outer namespaces.
+    /// The definitions of `name`. A C++ name may be given without its outer namespaces.
     fn definitions_of(&self, name: &str) -> impl Iterator<Item = &NameDefinition> {
         let all = self.definitions.get(&key_of(name)).into_iter().flatten();
         all.filter(move |definition| text::ends_in_name(&definition.name, name))

@@ -6,62 +6,78 @@ use crate::address::{Addr, LinkAddr, Region};
 use crate::formats::elf::Content;
 use std::sync::OnceLock;
 
+/// What a section holds, which decides how it is listed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SectionKind {
+    /// Instructions, with any literals and padding among them.
     Code,
+    /// Data whose bytes are in the file.
     Data,
-    /// It takes no room in the file.
+    /// Data that starts as zeros, and takes no room in the file.
     Zeroed,
-    /// It is never loaded, and only its relocations are listed.
+    /// A section that is never loaded, of which only the relocations are listed.
     Table,
 }
 
+/// A section of one of a program's files, or a segment or an image that stands in for one.
 #[derive(Debug)]
 pub struct Section {
+    /// The id by which the program finds this section.
     pub id: SectionId,
+    /// The file that it belongs to.
     pub file: FileId,
+    /// The name that the file gives it, or ours for a stand-in, such as `segment 0`.
     pub name: String,
+    /// What it holds.
     pub kind: SectionKind,
-    /// Device addresses where it has them, and else link addresses.
+    /// The section's device addresses where it has them, and else its link addresses.
     pub region: Region,
+    /// The address at which its first byte was linked.
     pub linked_at: LinkAddr,
+    /// Whether it is loaded, so that `region` has device addresses.
     pub is_on_device: bool,
     /// Whether another section has some of its device addresses.
     pub(crate) is_overlay: bool,
-    /// False for a segment or an image that stands in for a section: its name is ours, and names no
-    /// address.
+    /// Whether the file gives the name. A segment or an image that stands in for a section has a
+    /// name of ours, which names no address.
     pub(crate) has_own_name: bool,
+    /// The contents as the file has them, before any relocation. A zeroed section has none.
     pub bytes: Vec<u8>,
-    /// All four are sorted by address.
+    /// The symbols that start in it, sorted by address.
     pub symbols: Vec<Symbol>,
+    /// The relocations that patch it, sorted by site.
     pub relocations: Vec<Relocation>,
+    /// The blocks that `.xt.prop` describes, sorted by address.
     pub(super) blocks: Vec<PropertyBlock>,
+    /// The statements of our assembler's source, sorted by address.
     pub(super) statements: Vec<Statement>,
     /// The addresses in it that relocations refer to.
     pub(super) pointed_at: Vec<Addr>,
     pub(super) executed: Vec<Addr>,
-    /// Positions in `symbols`.
+    /// The addresses that each symbol covers, with its position in `symbols`.
     pub(super) symbol_map: Nested<usize>,
     pub(super) pieces: OnceLock<Vec<Piece>>,
 }
 
 impl Section {
+    /// The symbols that start in `region`.
     pub fn symbols_in(&self, region: Region) -> &[Symbol] {
         within(&self.symbols, region, |symbol| symbol.spot.address)
     }
 
+    /// The relocations whose sites lie in `region`.
     pub fn relocations_in(&self, region: Region) -> &[Relocation] {
         within(&self.relocations, region, |relocation| relocation.site)
     }
 
-    /// The innermost first.
+    /// The symbols that cover `address`, with the innermost first.
     pub(crate) fn symbols_covering(&self, address: Addr) -> impl Iterator<Item = &Symbol> {
         self.symbol_map
             .covering(address)
             .map(|&position| &self.symbols[position])
     }
 
-    /// As much of `region` as the file holds.
+    /// The bytes of `region`, as far as the file holds them.
     pub(crate) fn bytes_in(&self, region: Region) -> &[u8] {
         let rest = self
             .bytes
@@ -75,17 +91,21 @@ impl Section {
     }
 }
 
+/// A name for a function, an object or a label in a program.
 #[derive(Clone, Debug)]
 pub struct Symbol {
+    /// The name to show, which is demangled if it is a C++ name.
     pub name: String,
-    /// As the file spells it, for a C++ name or a compiler's copy of a function.
+    /// The file's own spelling, for a C++ name or a compiler's copy of a function.
     pub(crate) mangled: Option<String>,
+    /// Where it starts.
     pub spot: Spot,
-    /// For a label, how far it is to the next symbol.
+    /// The size in bytes. For a label, this is the distance to the next symbol.
     pub size: u32,
     /// Whether the file gives it no size.
     pub is_label: bool,
     pub(crate) is_function: bool,
+    /// Whether it is a function, or a label in a section of code.
     pub is_code: bool,
     pub(crate) is_global: bool,
 }
@@ -103,8 +123,10 @@ pub struct Statement {
     pub line: u32,
 }
 
+/// A stretch of bytes that gets one line in a listing, before it is decoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Piece {
+    /// The addresses that it covers.
     pub region: Region,
     pub(crate) shape: ItemShape,
 }

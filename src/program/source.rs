@@ -5,9 +5,10 @@ use super::{Program, Spot};
 /// An instruction's line of source, with the lines above it.
 #[derive(Clone, Copy, Debug)]
 pub struct Source<'a> {
+    /// The text of the line, with any comment.
     pub line: &'a str,
     above: &'a [String],
-    /// A macro makes several instructions of one line.
+    /// Whether this is the line's first instruction, since a macro makes several of one line.
     is_first: bool,
 }
 
@@ -58,6 +59,7 @@ impl<'a> Source<'a> {
 }
 
 impl Program {
+    /// The source of the statement that starts at `spot`, if our assembler kept it in the file.
     pub fn source_at(&self, spot: Spot) -> Option<Source<'_>> {
         let section = spot.section?;
         let statements = &self[section].statements;

@@ -11,6 +11,7 @@ use std::collections::{BTreeMap, HashMap};
 /// A place where a line or a function begins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct CodeEntry {
+    /// Where the first instruction lies.
     pub spot: Spot,
     /// How many inlined calls begin there too, and lie inside its frame.
     pub inner: usize,
@@ -19,12 +20,14 @@ pub struct CodeEntry {
 /// The code of a line or a function.
 #[derive(Clone, Debug, Default)]
 pub struct NamedCode {
+    /// The places at which it begins. There are several if the compiler has copied or inlined it.
     pub entries: Vec<CodeEntry>,
     /// All of its bytes, as starts and sizes.
     pub parts: Vec<(Spot, u32)>,
     /// How many of the entries are those of inlined calls.
     pub(crate) inlined: usize,
-    /// For a line at which no statement starts, the later one that the entries are for.
+    /// The later line that the entries are for, if no statement starts at the line that was asked
+    /// for.
     pub(crate) moved_to: Option<SourceLine>,
 }
 
@@ -117,8 +120,8 @@ impl Program {
         ))
     }
 
-    /// A line begins at its first statement in each block. Where the compiler has copied that
-    /// statement, it begins at each copy, so that no execution of it is missed.
+    /// The code of line `number` in the file `typed`. A line begins at its first statement in each
+    /// block, and at each copy that the compiler has made of it, so that no execution is missed.
     pub(crate) fn code_of_line(&self, typed: &str, number: u32) -> Result<NamedCode, String> {
         let mut rows = self.rows_of_file(typed)?;
         let later = rows
@@ -193,8 +196,8 @@ impl Program {
         code
     }
 
-    /// GCC moves the rest of a function to `NAME.part.0`, and calls that from the function's head.
-    /// So that is no entry, whether it is inlined again or not.
+    /// The entry of `block` at `spot`. GCC moves the rest of a function to `NAME.part.0`, and calls
+    /// that from the function's head. Such a part is no entry, whether it is inlined again or not.
     fn entry_of(&self, file: FileId, block: BlockId, spot: Spot) -> Option<CodeEntry> {
         let activations = self.activations(spot);
         let inner = activations.iter().position(|own| own.blocks[0] == block);
@@ -220,8 +223,8 @@ impl Program {
     }
 }
 
-/// Statements of several inlined calls can start at one address. A line belongs to the function
-/// that starts last before it.
+/// The position of the activation that `line` belongs to. Statements of several inlined calls can
+/// start at one address, so it takes the function that starts last before the line.
 fn frame_of(line: &SourceLine, activations: &[Activation]) -> usize {
     let distance = |own: &Activation| {
         let start = own.entities.first_line_of(own.blocks[0]);

@@ -5,12 +5,15 @@ use super::file::THIN_MAGIC;
 use crate::text;
 use goblin::archive::Archive;
 
+/// One file in an archive.
 pub struct Member<'a> {
+    /// The name under which it was stored.
     pub name: String,
+    /// The member's contents, without the archive's header for it.
     pub bytes: &'a [u8],
 }
 
-/// In the archive's order. Several may have one name.
+/// The members of an archive, in the order in which it stores them. Several may have one name.
 pub fn members(bytes: &[u8]) -> Result<Vec<Member<'_>>, ElfError> {
     if bytes.starts_with(THIN_MAGIC) {
         return Err(ElfError::ThinArchive);

@@ -15,9 +15,13 @@ const DT_XTENSA_TEXT: u64 = 0x7000_0002;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum HeaderRole {
+    /// The segment that is copied into the code window.
     Code,
+    /// The segment that is copied into the data window.
     Data,
+    /// An optional segment of tables, which the loader reads but never copies.
     Scratch,
+    /// The dynamic table, which says where the entry points and the other tables are.
     Dynamic,
 }
 
@@ -45,22 +49,28 @@ impl HeaderRole {
 /// The first program header that is out of the split-load order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct HeaderMismatch {
+    /// The index in the program header table at which the order breaks.
     pub position: u32,
+    /// The header that the loader needs at that position.
     pub expected: HeaderRole,
-    /// `None` when the table ends too early.
+    /// The header that is there instead, or `None` when the table ends too early.
     pub found: Option<Segment>,
 }
 
 /// The program headers that the loader uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Split {
+    /// The segment that is copied into the code window.
     pub code: Segment,
+    /// The segment that is copied into the data window.
     pub data: Segment,
     pub(crate) scratch: Option<Segment>,
+    /// The segment that holds the dynamic table.
     pub dynamic: Segment,
 }
 
 impl Split {
+    /// Takes the headers in the split-load order, skipping those that `rules` ignore.
     pub fn of(headers: &[Segment], rules: Rules) -> Result<Self, HeaderMismatch> {
         let seen = |(_, header): &(usize, &Segment)| match rules {
             Rules::Neuron => true,
@@ -89,11 +99,12 @@ impl Split {
         })
     }
 
-    /// Under any rules that take it.
+    /// Splits the headers under any rules that accept them.
     pub fn lenient(headers: &[Segment]) -> Result<Self, HeaderMismatch> {
         Self::of(headers, Rules::Kernel).or_else(|_| Self::of(headers, Rules::Stock))
     }
 
+    /// The code segment or the data segment, as `side` says.
     pub fn segment(&self, side: Side) -> &Segment {
         if side == Side::Code {
             &self.code
@@ -102,6 +113,7 @@ impl Split {
         }
     }
 
+    /// Each header that is present, with its role, in the split-load order.
     pub fn roles(&self) -> impl Iterator<Item = (HeaderRole, Segment)> + use<> {
         let roles = [
             HeaderRole::Code,
@@ -125,17 +137,26 @@ impl Split {
 /// The dynamic tags that the loader reads.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Dynamic {
+    /// The text address, from Xtensa's own tag 0x70000002.
     pub text: Option<LinkAddr>,
+    /// The address of the initialisation function (`DT_INIT`).
     pub init: Option<LinkAddr>,
+    /// The address of the finalisation function (`DT_FINI`).
     pub fini: Option<LinkAddr>,
+    /// The address of the RELA table (`DT_RELA`).
     pub rela: Option<LinkAddr>,
+    /// The size of the RELA table in bytes (`DT_RELASZ`), or 0 if the tag is absent.
     pub rela_size: u32,
+    /// The address of the symbols' hash table (`DT_HASH`).
     pub hash: Option<LinkAddr>,
+    /// The address of the dynamic symbol table (`DT_SYMTAB`).
     pub symbols: Option<LinkAddr>,
+    /// The address of the table of symbol names (`DT_STRTAB`).
     pub strings: Option<LinkAddr>,
 }
 
 impl Dynamic {
+    /// Reads the tags in `segment`, up to the first `DT_NULL`.
     pub fn of(elf: &Elf, segment: &Segment) -> Self {
         let mut dynamic = Self::default();
         for [tag, value] in elf.order.rows(elf.contents(segment)) {
@@ -174,13 +195,17 @@ impl<'a> Elf<'a> {
 /// An ELF file whose headers are in the split-load order.
 #[derive(Clone, Debug)]
 pub struct Blob<'a> {
+    /// The whole file.
     pub elf: Elf<'a>,
+    /// The program headers that the loader uses.
     pub split: Split,
+    /// The tags of the dynamic table.
     pub dynamic: Dynamic,
     pub(crate) rela_table: RelaTable<'a>,
 }
 
 impl<'a> Blob<'a> {
+    /// Reads the dynamic table, and finds the RELA table where the loader would look for it.
     pub fn new(elf: Elf<'a>, split: Split) -> Result<Self, ElfError> {
         let dynamic = Dynamic::of(&elf, &split.dynamic);
         let rela_table = Self::rela_table(&elf, &split)?;
@@ -214,16 +239,17 @@ impl<'a> Blob<'a> {
         elf.rela_table(offset, dynamic.rela_size)
     }
 
-    /// `elf` as a blob under the most lenient rules, for reading rather than loading.
+    /// Takes `elf` as a blob under the most lenient rules, for reading rather than loading.
     pub fn lenient(elf: &Elf<'a>) -> Option<Self> {
         Self::new(elf.clone(), Split::lenient(&elf.segments).ok()?).ok()
     }
 
-    /// `None` if a loader with these rules would not get as far as copying it.
+    /// Takes `elf` as a blob, unless a loader with these rules would not get as far as copying it.
     pub(crate) fn under(elf: &Elf<'a>, rules: Rules) -> Option<Self> {
         Self::new(elf.clone(), Split::of(&elf.segments, rules).ok()?).ok()
     }
 
+    /// The entries of the RELA table, in the table's order.
     pub fn relocations(&self) -> impl ExactSizeIterator<Item = Rela> + use<'a> {
         self.elf.entries(self.rela_table)
     }

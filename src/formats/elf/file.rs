@@ -14,65 +14,94 @@ use goblin::elf::{ProgramHeader, SectionHeader, header, program_header};
 
 const MAX_SECTIONS: usize = 1_000_000;
 const SECTION_HEADER_SIZE: u64 = 40;
-/// Enough of a name to see that it is too long to show.
+/// How many bytes of a name are read, which is enough to see that it is too long to show.
 const NAME_BYTES: usize = 256;
 
+/// Why a file cannot be read as an ELF file or an archive, or cannot be loaded.
 #[derive(Debug, thiserror::Error)]
 pub enum ElfError {
+    /// The file has no bytes.
     #[error("it is empty")]
     Empty,
+    /// The file lacks the ELF magic. The string is its first bytes in hex.
     #[error("it is not an ELF file: it starts with {0}")]
     NotElf(String),
+    /// The file is for a processor other than Xtensa.
     #[error("it is a {bits}-bit ELF for {machine}, not for Xtensa")]
-    OtherMachine { bits: u32, machine: String },
+    OtherMachine {
+        /// 32 or 64, as the file's class says.
+        bits: u32,
+        /// The name and the number of the machine that it is for.
+        machine: String,
+    },
+    /// The file is for Xtensa, but is not 32-bit or gives no known byte order.
     #[error(
         "it is not a 32-bit ELF in a known byte order (EI_CLASS {}, EI_DATA {})",
         .0.class,
         .0.data
     )]
     NotElf32(Identity),
+    /// Some part of the file reaches past its last byte.
     #[error(
         "it is cut short or damaged: {what} ends at byte {end}, past the end of the file \
          ({length} bytes)"
     )]
     PastEnd {
+        /// The part, in words, such as "segment 2".
         what: String,
+        /// The file offset at which the part would end.
         end: u64,
+        /// The length of the file in bytes.
         length: usize,
     },
+    /// A `PT_LOAD` segment has more bytes in the file than in memory.
     #[error(
         "program header {index} has more bytes in the file (p_filesz {file_size:#x}) than in \
          memory (p_memsz {memory_size:#x})"
     )]
     FileAboveMemory {
+        /// The position of its header in the program header table.
         index: usize,
+        /// The segment's `p_filesz`, in bytes.
         file_size: u32,
+        /// The segment's `p_memsz`, in bytes.
         memory_size: u32,
     },
+    /// The file has more of something than we are willing to read.
     #[error("it has {count} {what}, and the limit is {limit}")]
     TooMany {
+        /// What was counted, in the plural, such as "sections".
         what: &'static str,
+        /// How many were found.
         count: usize,
+        /// The largest number that is accepted.
         limit: usize,
     },
+    /// The headers are damaged in some other way, which the string describes.
     #[error("its headers are malformed: {0}")]
     Malformed(String),
+    /// The file has the headers of its code, but none of the bytes.
     #[error(
         "it holds no code, only the headers and debug information that objcopy --only-keep-debug \
          leaves"
     )]
     NoCode,
+    /// The RELA table lies in the code segment, where the loader does not look.
     #[error(
         "it is an ordinary shared object, whose RELA table lies in its first segment, where the \
          loader does not look"
     )]
     RelaBesideCode,
+    /// The file is an archive, and a single ELF file is needed.
     #[error("it is an archive of object files, which can be listed but not loaded")]
     Archive,
+    /// The file is a thin archive, which names its members without holding them.
     #[error("it is a thin archive, which only names its members")]
     ThinArchive,
+    /// No member of the archive can be read as an Xtensa ELF file.
     #[error("it is an archive with no Xtensa object file in it")]
     NoMembers,
+    /// The archive's own structure cannot be parsed.
     #[error(
         "it is an archive that is cut short, has bytes after its last member, or has a damaged header"
     )]
@@ -85,15 +114,19 @@ impl From<goblin::error::Error> for ElfError {
     }
 }
 
+/// The order in which a file stores the bytes of a word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub enum ByteOrder {
+    /// The least significant byte comes first.
     #[strum(to_string = "little-endian")]
     Little,
+    /// The most significant byte comes first.
     #[strum(to_string = "big-endian")]
     Big,
 }
 
 impl ByteOrder {
+    /// The word that four bytes in this order stand for.
     pub fn read(self, bytes: [u8; 4]) -> u32 {
         if self == Self::Little {
             u32::from_le_bytes(bytes)
@@ -102,6 +135,7 @@ impl ByteOrder {
         }
     }
 
+    /// The four bytes that store `word` in this order.
     pub fn write(self, word: u32) -> [u8; 4] {
         if self == Self::Little {
             word.to_le_bytes()
@@ -110,7 +144,7 @@ impl ByteOrder {
         }
     }
 
-    /// `bytes` as rows of `N` words; a part row at the end is dropped.
+    /// Reads `bytes` as rows of `N` words. An incomplete row at the end is dropped.
     pub fn rows<const N: usize>(
         self,
         bytes: &[u8],
@@ -129,11 +163,13 @@ impl ByteOrder {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Identity {
     pub(crate) class: u8,
+    /// The `EI_DATA` byte: 1 for little-endian, and 2 for big-endian.
     pub data: u8,
     pub(crate) machine: u16,
 }
 
 impl Identity {
+    /// Reads the class, the byte order and the machine of an ELF file for any processor.
     pub fn of(bytes: &[u8]) -> Result<Self, ElfError> {
         if bytes.is_empty() {
             return Err(ElfError::Empty);
@@ -197,16 +233,23 @@ pub(super) fn slice(
 /// A program header.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Segment {
+    /// The segment's type (`p_type`), such as `PT_LOAD`.
     pub kind: u32,
+    /// The access rights (`p_flags`): 4 to read, 2 to write and 1 to execute.
     pub flags: u32,
+    /// Where the segment's bytes start in the file.
     pub offset: u32,
     pub(crate) virtual_address: LinkAddr,
+    /// The address at which the segment was linked to be loaded (`p_paddr`).
     pub physical_address: LinkAddr,
+    /// How many of the segment's bytes the file holds.
     pub file_size: u32,
+    /// How many bytes the segment takes in memory, with the zeros that follow the file's bytes.
     pub memory_size: u32,
 }
 
 impl Segment {
+    /// Whether its type is `PT_LOAD`.
     pub fn is_load(&self) -> bool {
         self.kind == program_header::PT_LOAD
     }
@@ -215,6 +258,7 @@ impl Segment {
         self.flags & program_header::PF_X != 0
     }
 
+    /// The name of its type, such as `PT_LOAD`, or the number of a type that is not known.
     pub fn kind_name(&self) -> String {
         match program_header::pt_to_str(self.kind) {
             "UNKNOWN_PT" => format!("type {:#x}", self.kind),
@@ -222,6 +266,7 @@ impl Segment {
         }
     }
 
+    /// Its access rights as three letters, such as `R-X`.
     pub fn rights(&self) -> String {
         [(4, 'R'), (2, 'W'), (1, 'X')]
             .iter()
@@ -234,23 +279,30 @@ impl Segment {
         (address - self.virtual_address).wrapping_add(self.offset)
     }
 
+    /// Whether `address` lies in its memory, counting from its physical address.
     pub fn contains(&self, address: LinkAddr) -> bool {
         address - self.physical_address < self.memory_size
     }
 }
 
+/// A section header, with its name and its contents.
 #[derive(Clone, Debug)]
 pub struct ElfSection<'a> {
+    /// The section's name, such as `.text`.
     pub name: String,
+    /// The address at which the section was linked.
     pub address: LinkAddr,
+    /// The size in bytes that the header gives, whether or not the file holds them.
     pub size: u32,
+    /// The alignment in bytes that the section needs. Both 0 and 1 mean none.
     pub alignment: u32,
-    /// Empty for a section that takes no room in the file.
+    /// The contents, which are empty for a section that takes no room in the file.
     pub bytes: &'a [u8],
     pub(super) header: SectionHeader,
 }
 
 impl ElfSection<'_> {
+    /// Whether it is a null section or has a size of 0.
     pub fn is_empty(&self) -> bool {
         self.header.sh_type == SHT_NULL || self.size == 0
     }
@@ -273,24 +325,32 @@ impl ElfSection<'_> {
         self.header.sh_flags & u64::from(goblin::elf::section_header::SHF_COMPRESSED) != 0
     }
 
+    /// Whether it is loaded into memory and is executable.
     pub fn is_code(&self) -> bool {
         self.is_loaded() && self.header.sh_flags & u64::from(SHF_EXECINSTR) != 0
     }
 }
 
+/// A 32-bit Xtensa ELF file whose headers have been read.
 #[derive(Clone, Debug)]
 pub struct Elf<'a> {
+    /// The whole file.
     pub bytes: &'a [u8],
+    /// The byte order of the file's words.
     pub order: ByteOrder,
     /// Whether it is an object file that was never linked.
     pub(crate) is_unlinked: bool,
+    /// The entry point that the ELF header gives.
     pub entry: LinkAddr,
+    /// The program headers, in the file's order.
     pub segments: Vec<Segment>,
+    /// The sections, by the index of their headers. A stripped file may have none.
     pub sections: Vec<ElfSection<'a>>,
     pub(super) context: Ctx,
 }
 
 impl<'a> Elf<'a> {
+    /// Reads the headers, and refuses a file that is damaged or is not for 32-bit Xtensa.
     pub fn parse(bytes: &'a [u8]) -> Result<Self, ElfError> {
         let identity = Identity::of(bytes)?;
         let (order, endian) = match identity {
@@ -383,7 +443,7 @@ impl<'a> Elf<'a> {
                 self.context,
             )?)
         };
-        // Numbers too large for the file's header stand in the first section's.
+        // Numbers that are too large for the file's header are kept in the first section's header.
         let first = table(1)
             .ok()
             .and_then(|mut headers| headers.pop())
@@ -436,6 +496,7 @@ impl<'a> Elf<'a> {
         Ok(())
     }
 
+    /// The `size` bytes at a file offset. `what` names them in the error if they pass the end.
     pub fn slice(&self, offset: u32, size: u32, what: &str) -> Result<&'a [u8], ElfError> {
         slice(self.bytes, offset.into(), size.into(), || what.to_owned())
     }
@@ -460,6 +521,7 @@ impl<'a> Elf<'a> {
         Some(holder.offset_of(address))
     }
 
+    /// The first section that has this name.
     pub fn section(&self, name: &str) -> Option<&ElfSection<'a>> {
         self.sections.iter().find(|section| section.name == name)
     }

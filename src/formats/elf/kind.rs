@@ -3,22 +3,28 @@
 use super::{Blob, Elf, ElfError, Segment, Split};
 use crate::isa::{Instruction, Op, word_of};
 
+/// What a file is for, which decides whether it can be loaded, booted or only listed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub enum FileKind {
+    /// A file for the loader, which may still reject its headers.
     #[strum(to_string = "a library")]
     Library,
+    /// A library whose code and data share one segment, which the loader cannot take.
     #[strum(to_string = "a one-segment library")]
     OneSegmentLibrary,
-    /// As `gcc -shared` links one, with its RELA table beside its code.
+    /// A library as `gcc -shared` links one, with its RELA table beside its code.
     #[strum(to_string = "an ordinary shared object")]
     SharedObject,
-    /// Linked at a fixed address.
+    /// Code that is linked at a fixed address and is called, rather than booted.
     #[strum(to_string = "a fixed-address overlay")]
     Overlay,
+    /// Code that is linked at a fixed address and runs from reset.
     #[strum(to_string = "firmware")]
     Firmware,
+    /// An object file that was never linked.
     #[strum(to_string = "an object file")]
     Object,
+    /// The bytes of a memory, with no ELF headers.
     #[strum(to_string = "a flat image")]
     FlatImage,
 }
@@ -46,6 +52,7 @@ impl FileKind {
 }
 
 impl Elf<'_> {
+    /// Works out what the file is for, from its headers and its first instruction.
     pub fn kind(&self) -> FileKind {
         let loaded = self
             .segments

@@ -20,8 +20,10 @@ pub use relocation::{Rela, RelaTable, RelocId, RelocKind, RelocType};
 pub(crate) use symbols::Definition;
 pub use symbols::{ElfSymbol, SymbolKind, SymbolTable};
 
+/// The four bytes with which every ELF file starts.
 pub const MAGIC: &[u8; 4] = b"\x7fELF";
 pub(crate) const XTENSA: u16 = goblin::elf::header::EM_XTENSA;
+/// The name of the section in which a library lists the kernel for each opcode.
 pub const KERNEL_TABLE_SECTION: &str = "kernel_info_table";
 pub(crate) const PROPERTY_SECTION: &str = ".xt.prop";
 /// Our assembler keeps the source text here, and rows of address and line number in

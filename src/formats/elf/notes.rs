@@ -7,7 +7,7 @@ use crate::isa::pool::{KernelId, Opcode};
 use crate::text;
 use goblin::elf::program_header::PT_NOTE;
 
-/// Code from later lines is listed without its source.
+/// The most lines of source that are kept. Code from later lines is listed without its source.
 const MAX_SOURCE_LINES: usize = 1_000_000;
 
 const MOST_NOTE_SEGMENTS: usize = 16;
@@ -15,7 +15,9 @@ const MOST_NOTE_SEGMENTS: usize = 16;
 /// A row of `kernel_info_table`, or a module's note, which has the same bytes.
 #[derive(Clone, Copy, Debug)]
 pub struct KernelRow {
+    /// The opcode and the spec that the kernel serves.
     pub id: KernelId,
+    /// The address of the kernel's function.
     pub function: LinkAddr,
 }
 
@@ -30,14 +32,18 @@ pub(crate) struct SourceMap {
 #[derive(Clone, Debug, Default)]
 pub struct KernelNotes {
     pub(crate) has_build_id: bool,
+    /// The kernels that are called by name, in the order of their notes.
     pub kernels: Vec<KernelNote>,
-    /// The Pool opcodes that it claims to implement.
+    /// The Pool opcodes that the library claims to implement.
     pub(crate) opcodes: Vec<KernelRow>,
 }
 
+/// A note that gives a kernel's name and address.
 #[derive(Clone, Debug)]
 pub struct KernelNote {
+    /// The name by which the kernel is called.
     pub name: String,
+    /// The address of the kernel's function.
     pub address: LinkAddr,
 }
 
@@ -53,7 +59,7 @@ impl KernelNotes {
 }
 
 impl<'a> Elf<'a> {
-    /// A note that runs past its segment ends them.
+    /// Reads the notes in the `PT_NOTE` segments. One that runs past its segment ends that segment.
     pub fn kernel_notes(&self) -> KernelNotes {
         let mut notes = KernelNotes::default();
         for segment in self

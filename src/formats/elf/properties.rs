@@ -11,9 +11,13 @@ const FIRST_Q7: [u32; 2] = [1, 1];
 /// What a row of `.xt.prop` says its bytes are. Each is also its flag.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Content {
+    /// Constant words that the code loads with `l32r`.
     Literals = 1,
+    /// Instructions and bundles.
     Instructions = 2,
+    /// Any other data.
     Data = 4,
+    /// Bytes that execution never reaches, such as alignment.
     Padding = 8,
 }
 
@@ -32,7 +36,7 @@ impl Content {
 }
 
 impl ElfSection<'_> {
-    /// Whether it is rows of address, size and flags.
+    /// Whether it is an `.xt.prop` table, with rows of address, size and flags.
     pub(crate) fn is_property_table(&self) -> bool {
         self.name
             .strip_prefix(PROPERTY_SECTION)
@@ -43,13 +47,15 @@ impl ElfSection<'_> {
 /// The core that a file was built for, as far as it says.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct CoreInfo {
+    /// The name of the core's configuration (`CORE_NAME`).
     pub name: Option<String>,
+    /// The version of the hardware (`HW_VERSION`), such as `LX7.1.3`.
     pub version: Option<String>,
     pub(crate) config_id: Option<String>,
 }
 
 impl CoreInfo {
-    /// A file that gives no version counts as a Q7's.
+    /// Whether the core is a Vision Q7. A file that gives no version counts as a Q7's.
     pub(crate) fn is_q7(&self) -> bool {
         let Some(version) = &self.version else {
             return true;
@@ -63,7 +69,7 @@ impl CoreInfo {
             .ge(FIRST_Q7)
     }
 
-    /// `audio_dsp (LX7.1.3)`, or as much of that as is known.
+    /// The core's name and version, such as `audio_dsp (LX7.1.3)`, as far as they are known.
     pub fn label(&self) -> Option<String> {
         let name = self
             .name

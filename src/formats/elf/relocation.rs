@@ -9,7 +9,8 @@ const MAX_RELOCATIONS: usize = 4_000_000;
 const FIRST_LOW_HALF: u8 = 20;
 const FIRST_HIGH_HALF: u8 = 35;
 const SLOTS: u8 = 15;
-/// The types below the slots' and above them. An empty name is a number that is not in use.
+/// The names of the types whose numbers lie below those for slots; `UPPER_TYPES` has those above.
+/// An empty name is a number that is not in use.
 const LOWER_TYPES: [&str; 20] = [
     "NONE",
     "32",
@@ -61,22 +62,32 @@ impl std::fmt::Display for RelocId {
 /// An entry of a RELA table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Rela {
+    /// The entry's position in its table.
     pub number: RelocId,
     /// Where the entry itself lies in the ELF file.
     pub file_offset: u32,
+    /// The address of the word or the instruction to patch (`r_offset`).
     pub site: LinkAddr,
+    /// The type in the low byte, and the index of a symbol above it (`r_info`).
     pub info: u32,
+    /// The constant that goes into the patched value (`r_addend`).
     pub addend: u32,
 }
 
 /// What the loader makes of an entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RelocKind {
+    /// The entry is unused, and the loader skips it.
     None,
+    /// `R_XTENSA_RELATIVE`: the loader patches an address in a 32-bit word.
     Word,
+    /// `R_XTENSA_SLOTn_OP`: the loader puts the low 16 bits of an address into an instruction.
     LowHalf,
+    /// `R_XTENSA_SLOTn_ALT`: the loader puts the high 16 bits of an address into an instruction.
     HighHalf,
+    /// The entry names a symbol, which the loader rejects.
     NamesSymbol,
+    /// The entry has any other type, which the loader rejects.
     Unknown,
 }
 
@@ -85,11 +96,12 @@ pub enum RelocKind {
 pub struct RelocType(pub u8);
 
 impl RelocType {
+    /// `R_XTENSA_NONE`, the type of an entry that does nothing.
     pub const NONE: Self = Self(0);
     pub(crate) const WORD: Self = Self(1);
     pub(crate) const RELATIVE: Self = Self(5);
 
-    /// Without `R_XTENSA_`.
+    /// The type's name without `R_XTENSA_`, or `None` for a number that is not in use.
     pub fn name(self) -> Option<String> {
         let upper = || UPPER_TYPES.get(usize::from(self.0.checked_sub(FIRST_HIGH_HALF + SLOTS)?));
         match self.slot() {
@@ -109,6 +121,7 @@ impl RelocType {
         Self::all().find(|known| known.name().as_deref() == Some(name))
     }
 
+    /// All 256 numbers, whether or not they have a name.
     pub fn all() -> impl Iterator<Item = Self> {
         (0..=u8::MAX).map(Self)
     }
@@ -145,8 +158,10 @@ impl std::fmt::Display for RelocType {
 }
 
 impl Rela {
+    /// The size of an entry in bytes.
     pub const SIZE: u32 = 12;
 
+    /// What the loader makes of this entry.
     pub fn kind(&self) -> RelocKind {
         match self.reloc_type() {
             _ if self.symbol() != 0 => RelocKind::NamesSymbol,
@@ -158,11 +173,12 @@ impl Rela {
         }
     }
 
+    /// The entry's type, from the low byte of `info`.
     pub fn reloc_type(&self) -> RelocType {
         RelocType(self.info as u8)
     }
 
-    /// An index in the symbol table; 0 for none.
+    /// The index in the symbol table of the symbol that it names, or 0 if it names none.
     pub fn symbol(&self) -> usize {
         self.info as usize >> 8
     }
@@ -171,6 +187,7 @@ impl Rela {
 /// The bytes of a RELA table, and where they lie in the file.
 #[derive(Clone, Copy, Debug)]
 pub struct RelaTable<'a> {
+    /// Where the first entry lies in the ELF file.
     pub file_offset: u32,
     bytes: &'a [u8],
 }
@@ -200,6 +217,7 @@ impl<'a> Elf<'a> {
         Ok(RelaTable { file_offset, bytes })
     }
 
+    /// Decodes the entries of one of this file's RELA tables.
     pub fn entries(&self, table: RelaTable<'a>) -> impl ExactSizeIterator<Item = Rela> + use<'a> {
         self.order
             .rows(table.bytes)

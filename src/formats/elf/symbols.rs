@@ -11,16 +11,20 @@ use goblin::elf::sym::{self, STB_LOCAL};
 const MAX_SYMBOLS: usize = 1_000_000;
 const SYMBOL_SIZE: usize = 16;
 
+/// What a symbol names, as its ELF type says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SymbolKind {
-    /// It has no type.
+    /// A symbol that has no type.
     Label,
+    /// A variable or other data.
     Object,
+    /// A function's code.
     Function,
-    /// Its value is an offset in each thread's block, not an address.
+    /// A thread's own variable. Its value is an offset in each thread's block, not an address.
     ThreadLocal,
-    /// It stands for its section, in relocations.
+    /// A symbol that stands for its section in relocations.
     Section,
+    /// The name of the source file from which the following symbols come.
     SourceFile,
 }
 
@@ -33,18 +37,24 @@ pub enum Definition {
     Elsewhere,
 }
 
+/// An entry of a symbol table.
 #[derive(Clone, Debug)]
 pub struct ElfSymbol {
+    /// The name as the file spells it, still mangled. A section's symbol has the section's name.
     pub name: String,
+    /// Usually a link address, or in an object file an offset in the symbol's section.
     pub value: u32,
+    /// The size in bytes, or 0 if the file gives none.
     pub size: u32,
+    /// What the symbol names.
     pub kind: SymbolKind,
     pub(crate) definition: Definition,
     pub(crate) is_global: bool,
 }
 
+/// The full or the dynamic symbol table of a file.
 pub struct SymbolTable {
-    /// Of its section.
+    /// The index of the table's section header.
     pub index: usize,
     /// Every entry, so that a relocation's number finds its symbol.
     pub symbols: Vec<ElfSymbol>,
@@ -57,7 +67,7 @@ impl Elf<'_> {
             .position(|section| section.header.sh_type == wanted)
     }
 
-    /// The index of its section.
+    /// The index of the section that holds the dynamic symbol table.
     pub(crate) fn dynamic_symbol_table(&self) -> Option<usize> {
         self.first_section_of_type(SHT_DYNSYM)
     }
@@ -154,7 +164,7 @@ impl Elf<'_> {
     }
 }
 
-/// Whole, since a cut one could not be demangled.
+/// Reads a mangled C++ name in full, since one that was cut could not be demangled.
 fn mangled_name_at(table: &[u8], offset: usize) -> Option<String> {
     const LONGEST: usize = 1024;
     let rest = table.get(offset..).filter(|rest| rest.starts_with(b"_Z"))?;

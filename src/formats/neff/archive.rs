@@ -15,7 +15,7 @@ use std::io::{self, Read, Seek};
 
 /// How far the archive may run on between members, where it keeps long names and attributes.
 const MAX_METADATA: u64 = MIB;
-/// Of the names of all members together.
+/// The most bytes that the names of all members may take together.
 const MAX_NAMES: u64 = 32 * MIB;
 /// Weights hardly compress, so an archive that expands to more than this, plus [`MAX_RATIO`] times
 /// its own size, is no model.
@@ -27,11 +27,11 @@ const ROOM_FOR_GUESSES: u64 = 24 * MIB;
 
 pub struct Member {
     pub size: u64,
-    /// `None` if it was passed over.
+    /// The contents, or `None` if the pass did not keep them.
     pub bytes: Option<Vec<u8>>,
 }
 
-/// By path from the root, without a leading `./` or `/`.
+/// The members by their paths from the root, without a leading `./` or `/`.
 pub type Members = BTreeMap<String, Member>;
 
 pub(crate) fn normalised(path: &str) -> String {
@@ -46,7 +46,7 @@ pub(crate) fn normalised(path: &str) -> String {
     parts.join("/")
 }
 
-/// Gives no more than it has been allowed.
+/// A reader that fails once it has given more bytes than its allowance.
 struct Rationed<'a, R> {
     inner: R,
     allowance: &'a Cell<u64>,
@@ -75,7 +75,7 @@ fn looks_useful(path: &str, size: u64, head: &[u8]) -> bool {
             || Record::may_start(head))
 }
 
-/// One pass over the archive. It keeps the `needed` members, and others that look useful.
+/// Makes one pass over the archive. It keeps the `needed` members, and others that look useful.
 pub(crate) fn read_members(
     container: &mut Container<impl Read + Seek>,
     needed: &BTreeSet<String>,

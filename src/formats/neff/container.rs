@@ -15,12 +15,13 @@ const DIGEST_OFFSET: usize = 0xAC;
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 const TAR_MAGIC_OFFSET: usize = 257;
 
-/// The header's first four: packaging, its own size, the payload's size, and the major version.
+/// The header's first four fields: packaging, header size, payload size and major version.
 fn fields(bytes: &[u8]) -> Option<[u64; 4]> {
     Some(bytes.as_chunks().0.first_chunk()?.map(u64::from_le_bytes))
 }
 
-/// `head` is the start of a file. The usual header size is enough, so that damage gets named.
+/// Whether a file that starts with `head` is a NEFF. The usual header size is enough to say so, so
+/// that a damaged NEFF gets an error that names the damage.
 pub(crate) fn is_neff(head: &[u8]) -> bool {
     let has_at = |offset, magic| {
         head.get(offset..)
@@ -116,7 +117,7 @@ fn digest<D: Digest>(mut payload: impl BufRead) -> io::Result<Vec<u8>> {
 /// streams takes for damage.
 pub enum Tar<R> {
     Plain(R),
-    /// `None` once the last stream has ended.
+    /// The current gzip stream, or `None` once the last one has ended.
     Gzipped(Option<Box<GzDecoder<R>>>),
 }
 
@@ -152,7 +153,7 @@ impl<R: BufRead> Read for Tar<R> {
     }
 }
 
-/// A NEFF with these members.
+/// Makes the bytes of a NEFF from the paths and the contents of its members.
 pub fn pack(members: &[(&str, &[u8])]) -> io::Result<Vec<u8>> {
     let mut tar = tar::Builder::new(flate2::write::GzEncoder::new(
         Vec::new(),

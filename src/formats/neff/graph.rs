@@ -12,11 +12,12 @@ use std::io::{Cursor, Read, Seek};
 use strum::VariantArray;
 
 impl Neff {
+    /// Reads a NEFF that is already in memory.
     pub fn parse(bytes: &[u8]) -> Result<Self, NeffError> {
         Self::read(Cursor::new(bytes))
     }
 
-    /// Its memory does not depend on the size of the model's weights.
+    /// Reads a NEFF as a stream. The memory used does not depend on the size of the weights.
     pub fn read(file: impl Read + Seek) -> Result<Self, NeffError> {
         let mut container = Container::open(file)?;
         let mut needed = BTreeSet::new();
@@ -43,8 +44,8 @@ impl Neff {
     }
 }
 
-/// It takes a member that was passed over for absent, so that one attempt finds all that can be
-/// known to be needed.
+/// One attempt to follow the JSON. It treats a member that was passed over as absent, so that it
+/// finds all that can be known to be needed.
 struct Reader<'a> {
     members: &'a Members,
     asked_for: BTreeSet<String>,
@@ -78,7 +79,7 @@ fn beside(file: &str, name: &str) -> String {
 }
 
 impl<'a> Reader<'a> {
-    /// `None` for a member that is absent, as many may be.
+    /// The contents of a member, or `None` if it is absent, as many may be.
     fn bytes(&mut self, path: &str) -> Result<Option<&'a [u8]>, NeffError> {
         let Some(member) = self.members.get(path) else {
             return Ok(None);
@@ -97,7 +98,7 @@ impl<'a> Reader<'a> {
         Ok(member.bytes.as_deref())
     }
 
-    /// An absent member is an empty one.
+    /// Parses a member as JSON. An absent member counts as an empty one.
     fn json<T: DeserializeOwned + Default>(&mut self, path: &str) -> Result<T, NeffError> {
         let parse = |bytes| {
             serde_json::from_str(String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}'))

@@ -2,13 +2,13 @@
 
 use serde::Deserialize;
 
-/// `info.json`.
+/// The contents of `info.json`.
 #[derive(Default, Deserialize)]
 pub struct Info {
     pub(crate) tool_version: Option<String>,
 }
 
-/// `neff.json`.
+/// The contents of `neff.json`.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Model {

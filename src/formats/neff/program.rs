@@ -9,35 +9,43 @@ const LENGTH_IN_WORDS: u8 = 0x10;
 const KERNEL_CALL: u8 = 0x85;
 const MEMSET: u8 = 0x49;
 const PARTITION_PITCH: u32 = 0x4_0000;
-/// Of one `MEMSET`.
+/// The most separate stretches of memory that one `MEMSET` may fill.
 const MOST_RUNS: u64 = 1 << 20;
 const MOST_FILLED: u64 = 256 << 20;
 
+/// One instruction of the Pool engine's program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Record {
-    /// Of that row of the kernel list.
+    /// A call of a kernel.
     Call {
+        /// The kernel's row in the graph's kernel list, from 0.
         row: u8,
     },
+    /// A `MEMSET` of elements of one, two or four bytes.
     Memset(Memset),
+    /// Any other record, which the model does not run.
     Other,
 }
 
 /// Fills elements of SBUF: in each partition, a pattern of up to four dimensions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Memset {
-    /// Of an element, in bytes.
+    /// The size of an element in bytes.
     pub width: u8,
+    /// How many partitions it fills.
     pub partitions: u8,
+    /// The value that each element is given.
     pub value: u32,
-    /// From the start of SBUF.
+    /// Where the first element lies, in bytes from the start of SBUF.
     pub offset: u32,
-    /// In elements, and signed. The innermost is first.
+    /// The signed step of each dimension, in elements. The innermost dimension is first.
     pub steps: [u16; 4],
+    /// The number of elements in each dimension. The innermost dimension is first.
     pub counts: [u16; 4],
 }
 
 impl Record {
+    /// The size of a record in bytes.
     pub const SIZE: usize = 64;
 
     /// Whether a program may start with these bytes.
@@ -94,7 +102,7 @@ impl Record {
         })
     }
 
-    /// The inverse of parsing.
+    /// Encodes the record, so that parsing the bytes gives it back.
     pub fn bytes(self) -> [u8; Self::SIZE] {
         let mut bytes = [0; Self::SIZE];
         bytes[1] = LENGTH_IN_WORDS;

@@ -11,7 +11,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-/// For all of one ELF file's together.
+/// The most bytes that all the debug files of one ELF file may have together.
 const MOST_BYTES: u64 = 64 * MIB;
 
 /// The name and the CRC-32 that `.gnu_debuglink` gives.
@@ -81,7 +81,7 @@ pub(crate) fn find_debug_files(path: &Path, bytes: &[u8]) -> Vec<(PathBuf, Vec<u
         .and_then(|(_, bytes)| Elf::parse(bytes).ok());
     let holder = linked_elf.as_ref().unwrap_or(&elf);
     let mut found = Vec::new();
-    // A split unit keeps its addresses here, so most files are spared the reading.
+    // A split unit keeps its addresses in `.debug_addr`, so a file without one is not searched.
     if holder
         .sections
         .iter()

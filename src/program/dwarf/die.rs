@@ -10,7 +10,7 @@ use crate::text;
 use gimli::{AttributeValue, DwAt, constants as dw};
 use std::collections::HashMap;
 
-/// Of ranges, or of places, for one entry.
+/// The most address ranges, or locations, that are read for one entry.
 const LONGEST_LIST: usize = 4096;
 /// Stands for an entry that cannot be found, such as one in a supplementary file.
 const UNREAD: DieId = DieId(u32::MAX, 0);
@@ -21,7 +21,7 @@ pub(super) struct UnitSource<'a, 'b> {
     pub(crate) unit: gimli::UnitRef<'a, Slice<'b>>,
     /// The unit that has its line table: itself, or its skeleton if it is split.
     pub lines: gimli::UnitRef<'a, Slice<'b>>,
-    /// 0 for the ELF file, and from 1 for the `.dwo` files.
+    /// Which file holds the unit: 0 for the ELF file, and from 1 for the `.dwo` files.
     pub file: u32,
     pub(crate) type_units: &'a HashMap<gimli::DebugTypeSignature, DieId>,
 }
@@ -126,7 +126,7 @@ impl<'b> Die<'_, 'b> {
         Some(Addr(address.ok()?? as u32))
     }
 
-    /// Of one dimension of an array.
+    /// The number of elements in the dimension of an array that this entry describes.
     pub fn count(&self) -> Count {
         let bound = |name, added: u32| {
             Some(match (self.number(name), self.entry.attr_value(name)?) {

@@ -51,6 +51,7 @@ pub(crate) enum Locator {
     List(Vec<(Region, DwarfExpression)>),
 }
 
+/// A variable or an argument, as DWARF describes it.
 #[derive(Debug)]
 pub struct Variable {
     pub(crate) id: DieId,
@@ -75,9 +76,9 @@ pub(crate) struct LexicalBlock {
     pub id: DieId,
     pub(crate) unit: UnitId,
     pub kind: BlockKind,
-    /// Its first instruction to run.
+    /// The address of the first of its instructions to run.
     pub entry: Addr,
-    /// Empty if the linker has dropped it.
+    /// The addresses of its code. There are none if the linker has dropped it.
     pub regions: Vec<Region>,
     pub(crate) children: Vec<BlockId>,
     pub(super) variables: Vec<VariableId>,
@@ -101,11 +102,11 @@ pub(crate) struct Entities {
     pub(super) blocks: Vec<LexicalBlock>,
     pub(in crate::program) functions: Nested<BlockId>,
     pub(crate) variables: Vec<Variable>,
-    /// Those that have a fixed address, by that.
+    /// The variables that have a fixed address, sorted by it.
     pub(super) statics: Vec<(Addr, VariableId)>,
     pub(super) declarations: HashMap<DieId, Declaration>,
     pub(super) types: HashMap<DieId, TypeEntry>,
-    /// By the last part of each name.
+    /// The definitions of names, by the last part of each name.
     pub(crate) definitions: HashMap<String, Vec<NameDefinition>>,
     /// The definition for a record that is only declared; `None` where several differ.
     pub(super) records: HashMap<String, Option<DieId>>,
@@ -130,7 +131,7 @@ impl DwarfExpression {
             .map_while(Result::ok)
     }
 
-    /// `None` if it has several.
+    /// The expression's one operation, or `None` if it has several.
     pub(crate) fn only_operation(&self) -> Option<gimli::Operation<super::sections::Slice<'_>>> {
         let mut operations = self.for_gimli().operations(self.encoding);
         let first = operations.next().ok()??;
@@ -144,7 +145,8 @@ impl DwarfExpression {
             .map(|&(_, address)| address)
     }
 
-    /// Clang adds an offset for a global that it has merged with others.
+    /// The address, if the expression is a constant one. Clang adds an offset for a global that it
+    /// has merged with others.
     pub(super) fn fixed_address(&self) -> Option<Addr> {
         let mut operations = self.operations();
         let base = match operations.next()? {
@@ -179,7 +181,7 @@ impl Locator {
         }
     }
 
-    /// For a variable that has one place on the stack, its distance from the frame's base.
+    /// The distance from the frame's base, for a variable that has one place on the stack.
     pub(crate) fn frame_offset(&self) -> Option<i64> {
         match self.only_operation()? {
             gimli::Operation::FrameOffset { offset } => Some(offset),
@@ -230,7 +232,7 @@ impl Entities {
         self.name_of_entry(variable.id)
     }
 
-    /// With its function, for a function's own: `received::count`.
+    /// A variable's name, after that of the function that declares it: `received::count`.
     pub(crate) fn whole_name_of(&self, variable: &Variable) -> String {
         let owners = std::iter::successors(variable.owner, |id| self.declarations.get(id)?.owner);
         match owners
@@ -296,7 +298,8 @@ impl Entities {
         found
     }
 
-    /// From the function inwards. An inlined call can begin at an instruction that is not its own.
+    /// The blocks at `address`, from the function inwards. An inlined call can begin at an
+    /// instruction that is not its own.
     pub(crate) fn blocks_at(&self, address: Addr) -> Vec<BlockId> {
         let inner = |&outer: &BlockId| {
             let children = || self[outer].children.iter().copied();
@@ -319,8 +322,8 @@ impl Entities {
             })
     }
 
-    /// `devs[1].handler`: the outermost part that starts at `address` and, if `size` is given, is
-    /// no larger.
+    /// Names the outermost part of a variable that starts at `address` and, if `size` is given, is
+    /// no larger. An example is `devs[1].handler`.
     pub(crate) fn member_at(&self, address: Addr, size: Option<u32>) -> Option<String> {
         let &(start, id) =
             self.statics[..self.statics.partition_point(|&(start, _)| start <= address)].last()?;
@@ -340,7 +343,7 @@ pub enum Defined {
 
 #[derive(Debug)]
 pub struct NameDefinition {
-    /// With its namespaces and classes.
+    /// The full name, with its namespaces and classes.
     pub name: String,
     pub(crate) unit: UnitId,
     /// The function or the block in which it is declared.
@@ -364,7 +367,7 @@ pub enum TypeEntry {
         of: Option<DieId>,
         counts: Vec<Count>,
     },
-    /// Without a size it is only declared.
+    /// A struct, a class or a union. One that has no size is only declared.
     Record {
         name: String,
         size: Option<u32>,
@@ -375,7 +378,7 @@ pub enum TypeEntry {
     Enum {
         name: String,
         size: u32,
-        /// Its underlying type.
+        /// The enum's underlying type.
         of: Option<DieId>,
         is_cpp: bool,
         values: Vec<(String, i128)>,
@@ -384,7 +387,8 @@ pub enum TypeEntry {
         name: String,
         of: Option<DieId>,
     },
-    /// Without a word, it stands for the type of a type unit.
+    /// A type with a qualifier such as `const`. If `word` is empty, it stands for a type unit's
+    /// type.
     Qualified {
         word: &'static str,
         of: Option<DieId>,
@@ -395,17 +399,24 @@ pub enum TypeEntry {
     },
 }
 
+/// How the bytes of a base type are read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Number {
+    /// A two's complement integer.
     Signed,
+    /// An integer that has no sign.
     Unsigned,
+    /// A signed integer that is also a character.
     SignedChar,
+    /// An unsigned integer that is also a character.
     UnsignedChar,
+    /// A truth value.
     Bool,
+    /// A floating-point number.
     Float,
-    /// Two floats.
+    /// A complex number, stored as two floats.
     Complex,
-    /// Only its bytes can be shown.
+    /// A value of which only the bytes can be shown.
     Opaque,
 }
 
@@ -417,20 +428,23 @@ pub enum Count {
     InVariable(DieId, u32),
 }
 
+/// Which bits a bit-field takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BitField {
+    /// The position of its lowest bit, counting from bit 0 of its first byte.
     pub low: u32,
+    /// The field's width in bits.
     pub count: u32,
 }
 
 #[derive(Debug)]
 pub(crate) struct TypeMember {
-    /// Empty for a base class or an anonymous union.
+    /// The member's name, which is empty for a base class or an anonymous union.
     pub name: String,
     pub offset: u32,
     pub bits: Option<BitField>,
     pub(crate) is_base: bool,
-    /// For a virtual base, what leads from the object's address to it.
+    /// The expression that leads from the object's address to this member, if it is a virtual base.
     pub(crate) virtual_base: Option<DwarfExpression>,
     pub(super) of_type: Option<DieId>,
 }

@@ -8,10 +8,12 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::sync::Arc;
 
+/// A line of a source file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SourceLine {
-    /// As the compiler recorded it.
+    /// The file's path, as the compiler recorded it.
     pub path: Arc<str>,
+    /// The line's number, counting from 1.
     pub number: u32,
 }
 
@@ -19,11 +21,12 @@ pub struct SourceLine {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct SourceFile {
     pub(crate) has_code: bool,
-    /// Of its text when it was compiled. Clang records it.
+    /// The MD5 of the file's text when it was compiled. Clang records it.
     pub(crate) md5: Option<[u8; 16]>,
 }
 
 impl SourceLine {
+    /// The last part of the path, whichever kind of slash it uses.
     pub fn file_name(&self) -> &str {
         self.path.rsplit(['/', '\\']).next().unwrap_or_default()
     }
@@ -47,7 +50,8 @@ impl fmt::Display for SourceLine {
     }
 }
 
-/// In optimised code several rows can share an address, and all but the last have no bytes.
+/// A row of the line table. In optimised code several rows can share an address, and all but the
+/// last have no bytes.
 #[derive(Debug)]
 pub(crate) struct LineRow {
     pub region: Region,
@@ -62,9 +66,11 @@ pub(crate) struct LineRow {
     statement: Option<usize>,
 }
 
+/// The line tables of all the units of one ELF file.
 #[derive(Debug, Default)]
 pub struct LineTable {
     pub(crate) rows: Vec<LineRow>,
+    /// Every source file that the tables name, by its recorded path.
     pub files: BTreeMap<Arc<str>, SourceFile>,
     by_address: Nested<usize>,
     pub(crate) damage: Option<gimli::Error>,

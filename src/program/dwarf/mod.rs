@@ -1,7 +1,7 @@
 //! A file's DWARF: its source lines, and its functions, variables and types.
 //!
-//! Each half is read when it is first needed. Damage costs what lies behind it, and leaves a
-//! sentence.
+//! Each half is read when it is first needed. Damage loses only what lies behind it, and is
+//! reported in a sentence.
 
 mod debug_files;
 mod die;
@@ -26,19 +26,21 @@ use crate::formats::elf::{ByteOrder, Elf};
 use sections::Sections;
 use std::sync::OnceLock;
 
+/// One file's debug sections, and what has been read from them so far.
 #[derive(Debug, Default)]
 pub struct Dwarf {
     pub(crate) sections: Sections,
-    /// Those of the `.dwo` files.
+    /// The sections of each `.dwo` file.
     pub(crate) split: Vec<Sections>,
     /// Why some or all of it cannot be read, as far as the sections' names show.
     unread: Option<String>,
+    /// The line table, which is read when it is first needed.
     pub lines: OnceLock<LineTable>,
     pub(crate) entities: OnceLock<Entities>,
 }
 
 impl Dwarf {
-    /// `debug_files` are those that [`find_debug_files`] found for `elf`.
+    /// Takes the DWARF of `elf`. `debug_files` are those that [`find_debug_files`] found for it.
     pub(super) fn of(elf: &Elf, debug_files: &[Elf]) -> Self {
         let (split, linked): (Vec<_>, Vec<_>) = debug_files
             .iter()

@@ -25,7 +25,7 @@ struct Parent {
     of_type: Option<DieId>,
     /// The namespaces and classes around them, each with `::`.
     prefix: String,
-    /// For a plain enum, the prefix without it, since its enumerators have both names.
+    /// The prefix without the enum's name, inside a plain enum, whose enumerators have both names.
     outer_prefix: Option<String>,
 }
 
@@ -334,7 +334,7 @@ impl Entities {
         }
     }
 
-    /// Names can lie in entries that come later, so they are known only now.
+    /// Builds the indexes. This comes last, since a name can lie in a later entry than its use.
     fn index(&mut self) {
         self.functions = Nested::new(
             self.functions()

@@ -10,7 +10,7 @@ const COMPRESSION_HEADER: usize = 12;
 
 #[derive(Clone, Debug)]
 struct Section {
-    /// As it would be if it were neither compressed nor split off.
+    /// The name that it would have if it were neither compressed nor split off.
     name: String,
     bytes: Vec<u8>,
     is_compressed: bool,

@@ -6,7 +6,7 @@ use std::fmt;
 
 /// Damaged DWARF can make a type part of itself.
 const DEEPEST: usize = 32;
-/// Of the pointers and arrays that an expression builds around a type.
+/// The most pointers and arrays that an expression may build around a type.
 const MOST_LAYERS: usize = 8;
 
 #[derive(Clone, Copy)]
@@ -31,10 +31,11 @@ enum Layer {
     Array(u32),
 }
 
+/// A C type: a built-in one or one that DWARF describes, perhaps inside pointers and arrays.
 #[derive(Clone, Copy)]
 pub struct Type<'a> {
     root: Root<'a>,
-    /// The first `depth` of them count, from the innermost.
+    /// The pointers and arrays around the root, from the innermost. Only the first `depth` count.
     layers: [Layer; MOST_LAYERS],
     depth: usize,
 }
@@ -84,7 +85,7 @@ impl<'a> Type<'a> {
     pub(crate) const FLOAT: Self = Self::built_in("float", 4, Number::Float);
     pub(crate) const DOUBLE: Self = Self::built_in("double", 8, Number::Float);
     pub(crate) const BOOL: Self = Self::built_in("bool", 1, Number::Bool);
-    /// Unsigned, as on Xtensa.
+    /// Plain `char`, which is unsigned on Xtensa.
     pub(crate) const CHAR: Self = Self::built_in("char", 1, Number::UnsignedChar);
 
     const fn of(root: Root<'a>) -> Self {
@@ -95,6 +96,7 @@ impl<'a> Type<'a> {
         }
     }
 
+    /// A number type of `size` bytes that needs no DWARF.
     pub const fn built_in(name: &'static str, size: u32, number: Number) -> Self {
         Self::of(Root::BuiltIn { name, size, number })
     }
@@ -122,6 +124,7 @@ impl<'a> Type<'a> {
         self.inside(Layer::Pointer)
     }
 
+    /// The type of an array of `count` elements of this type.
     pub fn array(self, count: u32) -> Self {
         self.inside(Layer::Array(count))
     }
@@ -133,7 +136,7 @@ impl<'a> Type<'a> {
         }
     }
 
-    /// Itself, and then what each typedef, qualifier or declaration stands for.
+    /// The type itself, and then what each typedef, qualifier or declaration stands for.
     fn aliases(self) -> impl Iterator<Item = Self> {
         let next = |alias: &Self| {
             let (entities, entry) = alias.entry()?;
@@ -189,7 +192,7 @@ impl<'a> Type<'a> {
         )
     }
 
-    /// Whether two units could have got them from one header.
+    /// Whether the two types are so alike that two units could have got them from one header.
     pub(crate) fn is_like(self, other: Self) -> bool {
         let layout = |member: &'a TypeMember| (&member.name, member.offset, member.bits);
         let has_like_parts = match (self.form(), other.form()) {
@@ -227,8 +230,8 @@ impl<'a> Type<'a> {
         has_like_parts && self.size() == other.size()
     }
 
-    /// The same type with the lengths that its variable-length arrays have now. `None` if it has no
-    /// such array, and so stays as it is.
+    /// This type with the lengths that its variable-length arrays have now, or `None` if it has no
+    /// such array and so stays as it is.
     pub(crate) fn with_lengths<E>(
         self,
         length_of: &impl Fn(&Count) -> Result<u32, E>,
@@ -335,6 +338,7 @@ impl<'a> Type<'a> {
         }
     }
 
+    /// The size in bytes, or 0 if it is not known. `void` and functions count as 1, as in GNU C.
     pub fn size(mut self) -> u32 {
         let mut elements = 1_u32;
         for _ in 0..DEEPEST {
@@ -355,6 +359,7 @@ impl<'a> Type<'a> {
         0
     }
 
+    /// Whether it is a pointer, a reference, or a real number or an enum of at most eight bytes.
     pub fn is_scalar(self) -> bool {
         match self.form() {
             TypeForm::Number {
@@ -386,7 +391,7 @@ impl<'a> Type<'a> {
         )
     }
 
-    /// `[1].handler`; `None` past its end.
+    /// The path to the part at `offset`, such as `[1].handler`, or `None` past the type's end.
     pub(crate) fn path_to(mut self, mut offset: u32, size: Option<u32>) -> Option<String> {
         let mut path = String::new();
         if offset >= self.size() {
@@ -421,7 +426,7 @@ impl<'a> Type<'a> {
         Some(path)
     }
 
-    /// C writes a type around the name that it declares. `budget` bounds the work.
+    /// Writes the type around `inner`, as C does around a declared name. `budget` bounds the work.
     fn around(self, inner: String, budget: &mut usize) -> String {
         let bracketed = |inner: String| {
             if inner.starts_with(['*', '&']) {
@@ -514,7 +519,7 @@ impl TypeMember {
 }
 
 impl Count {
-    /// 0 for one that only a frame can tell.
+    /// The count, or 0 if only a running frame can tell it.
     fn known(&self) -> u32 {
         if let Self::Known(count) = *self {
             count
