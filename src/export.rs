@@ -29,9 +29,9 @@ impl Track {
 }
 
 struct OpenCall {
-    /// The core's depth inside it.
+    /// The core's call depth inside this call.
     depth: u32,
-    /// The call, or the last tail call in it.
+    /// The event of the call, or of the last tail call in it.
     since: EventIndex,
     start: u64,
     name: Name,
@@ -50,10 +50,11 @@ struct Exporter<'a, W> {
     clocks: [u64; MAX_CORES],
     /// The last event that has been seen, and its time.
     last: Option<(EventIndex, u64)>,
-    /// Those still to come, the last one first.
+    /// The bookmarks that are still to come, the last one first.
     bookmarks: Vec<&'a Bookmark>,
 }
 
+/// Writes the whole run to `out` as Chrome trace JSON.
 pub fn export<E: From<TraceError> + From<io::Error>>(
     timeline: &Timeline,
     out: impl Write,
@@ -151,7 +152,7 @@ impl<W: Write> Exporter<'_, W> {
         Ok(())
     }
 
-    /// Written by hand, since a run can have millions.
+    /// Writes one slice of a track. It formats the JSON directly, since a run can have millions.
     fn slice(
         &mut self,
         track: Track,

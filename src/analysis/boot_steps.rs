@@ -17,29 +17,39 @@ use std::sync::{Arc, OnceLock};
 
 /// A core that runs this many instructions and takes no step has booted.
 const LONGEST_PAUSE: u32 = 10_000;
-/// Looking further would delay the first frame.
+/// How many events of the boot are examined. Looking further would delay the first frame.
 const MOST_EVENTS: u64 = 1_000_000;
-/// Fewer zeros than this are a variable's, and not a section's.
+/// A run of fewer zero bytes than this is taken to clear a variable, and not a section.
 const SHORTEST_SWEEP: u32 = 16;
 
+/// What a step of a boot sets up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum BootStepKind {
+    /// The dispatch vector, by a write to VECBASE or ISB.
     Vector,
+    /// The cache, by a cache operation or a write to MEMCTL or PREFCTL.
     Cache,
+    /// The register windows, by a write to WB.
     Windows,
+    /// The memory protection unit, by a write to an entry or to MPUENB.
     #[strum(to_string = "MPU")]
     Mpu,
+    /// The stack, by loading a constant into a1 or by a write to ISL or KSL.
     Stack,
+    /// The variables that start at 0, by a sweep of stores that clears them.
     #[strum(to_string = ".bss")]
     Bss,
 }
 
+/// A stretch of one core's boot that sets up one thing.
 #[derive(Clone, Debug)]
 pub struct BootStep {
+    /// What the step sets up.
     pub kind: BootStepKind,
+    /// The core that takes the step.
     pub core: CoreId,
-    /// Other cores' events may lie among them.
+    /// The events from the step's first instruction to its last. Other cores' may lie among them.
     pub events: EventRange,
     /// How many cache lines, MPU entries or bytes it dealt with.
     count: u32,
@@ -48,6 +58,7 @@ pub struct BootStep {
 }
 
 impl BootStep {
+    /// Says what the step does, as in "set up the MPU, in 3 writes".
     pub fn sentence(&self) -> String {
         let at = |word| {
             self.address
@@ -75,6 +86,7 @@ impl BootStep {
 pub struct BootSteps([Vec<BootStep>; MAX_CORES]);
 
 impl BootSteps {
+    /// The steps that `core` took, in order.
     pub fn of_core(&self, core: CoreId) -> &[BootStep] {
         &self.0[core.index()]
     }
@@ -88,7 +100,8 @@ impl BootSteps {
     }
 }
 
-/// Only a constant places the stack. A function that makes room on it works from the old a1.
+/// Whether `step` loads a constant. Only that places the stack: a function that makes room on the
+/// stack works from the old a1.
 fn loads_a_constant(step: &Step) -> bool {
     let mut operations = step.code().decoded().operations().into_iter().flatten();
     operations.any(|operation| matches!(operation.op, Some(Op::Const16 | Op::L32r | Op::Movi)))
@@ -100,7 +113,7 @@ struct Boot {
     steps: Vec<BootStep>,
     /// The zeros that it has just stored side by side, with the event of the first.
     sweep: Option<(EventIndex, Region)>,
-    /// Instructions since its last step.
+    /// How many instructions the core has run since its last step.
     pause: u32,
     is_over: bool,
 }
@@ -110,7 +123,7 @@ impl Boot {
         self.steps.iter().rev().any(|step| step.kind == kind)
     }
 
-    /// Goes on with the last step if that is of this kind.
+    /// Records a step, or extends the last step if that is of the same kind.
     fn note(
         &mut self,
         kind: BootStepKind,
@@ -202,7 +215,7 @@ impl Boot {
         let (first, before) = known.unwrap_or((index, Region::new(stored.base, 0)));
         let sweep = Region::new(before.base, before.size + stored.size);
         self.sweep = Some((first, sweep));
-        // Where the file has sections, they know better.
+        // If the file has named sections, they decide whether this can be `.bss`.
         let program = timeline.symbols().program();
         let is_possible = || {
             let mut sections = program.sections_at(sweep.base).map(|id| &program[id]);
@@ -239,7 +252,8 @@ impl Boot {
     }
 }
 
-/// Of a run that is still being recorded, the steps so far. Damage ends them.
+/// Finds each core's boot steps. A run that is still being recorded gives the steps so far, and a
+/// damaged one gives those before the damage.
 pub fn boot_steps(timeline: &Timeline) -> Arc<BootSteps> {
     if let Some(known) = timeline.memo::<OnceLock<Arc<BootSteps>>>().get() {
         return known.clone();

@@ -4,12 +4,15 @@ use crate::model::EventIndex;
 use crate::timeline::{EventRef, Timeline};
 use crate::trace::TraceError;
 
+/// The first point at which two runs have different events.
 pub struct Divergence {
+    /// The number of the first event that differs.
     pub index: EventIndex,
     /// The event of each run; `None` for one that has ended.
     pub events: [Option<EventRef>; 2],
 }
 
+/// Finds the first event at which two runs differ, or `None` if they are the same throughout.
 pub fn first_divergence(a: &Timeline, b: &Timeline) -> Result<Option<Divergence>, TraceError> {
     let mut index = EventIndex::FIRST;
     let common = a.end().min(b.end());

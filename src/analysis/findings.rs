@@ -27,7 +27,7 @@ pub(crate) fn is_analysed(code: FindingCode) -> bool {
     ANALYSES.iter().any(|&(own, _)| own == code)
 }
 
-/// The findings of all the analyses at `events`.
+/// The findings that all the analyses make within `events`.
 pub fn findings(timeline: &Timeline, events: EventRange) -> Result<Vec<Aside>, TraceError> {
     let memo = timeline.memo::<Mutex<Vec<Progress>>>();
     let mut all = memo.lock().unwrap_or_else(PoisonError::into_inner);

@@ -15,10 +15,13 @@ const PIECE: u32 = 1 << 20;
 /// What put a byte of our image there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ByteCause {
-    /// The field at this offset.
+    /// The byte belongs to the header field at this offset.
     HeaderField(u32),
+    /// The splice at this event wrote the byte, to apply a relocation.
     Splice(EventIndex),
+    /// The byte came from that side's scratch buffer with this origin, and no splice wrote it.
     Segment(Side, Origin),
+    /// The byte is in the padding before the data.
     Padding,
     /// Only one of the two images is this long.
     Length,
@@ -27,10 +30,13 @@ pub enum ByteCause {
 /// Neighbouring bytes that differ for one cause.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mismatch {
+    /// The offset in the image of the first byte that differs.
     pub offset: u32,
+    /// How many bytes differ.
     pub length: u32,
+    /// What put our image's bytes there.
     pub cause: ByteCause,
-    /// The first few of each image.
+    /// The first few of the differing bytes in our image. `theirs` has the same for the other.
     ours: Vec<u8>,
     theirs: Vec<u8>,
 }
@@ -45,6 +51,7 @@ fn scratch_of(timeline: &Timeline, header: &Header, offset: u32) -> Option<Locat
 }
 
 impl Mismatch {
+    /// Says in one line what the model puts at these bytes, and why.
     pub fn explanation(&self, timeline: &Timeline, header: &Header) -> Result<String> {
         let address =
             scratch_of(timeline, header, self.offset).map_or(Addr(0), |scratch| scratch.address);
@@ -108,7 +115,7 @@ impl Mismatch {
         ))
     }
 
-    /// The first few bytes of each side.
+    /// The first few differing bytes in hex: ours, and then theirs.
     pub fn bytes(&self) -> [String; 2] {
         [&self.ours, &self.theirs].map(|bytes| match bytes.len() {
             0 => "nothing".into(),
@@ -118,7 +125,7 @@ impl Mismatch {
     }
 }
 
-/// For each byte of the image, the last splice that wrote it, as a distance from the first event. A
+/// Finds the number of the last splice event that wrote each byte of the image, page by page. A
 /// page that no splice touches stays empty.
 fn splices_by_offset(timeline: &Timeline, header: &Header, size: u32) -> Result<Vec<Vec<u32>>> {
     let mut pages = vec![Vec::new(); (size as usize).div_ceil(PAGE_SIZE)];
@@ -148,7 +155,7 @@ fn splices_by_offset(timeline: &Timeline, header: &Header, size: u32) -> Result<
     Ok(pages)
 }
 
-/// Compares `theirs` with the image that `header` heads.
+/// Compares `theirs` with the image that `header` heads, and gives each mismatch to `each`.
 pub fn image_mismatches<E: From<TraceError>>(
     timeline: &Timeline,
     header: &Header,

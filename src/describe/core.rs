@@ -12,7 +12,7 @@ use crate::target::Unpublished;
 use crate::text::counted;
 
 impl Code {
-    /// With names for its targets.
+    /// The instruction at `pc` in assembly syntax, with names for its targets.
     pub fn text(&self, pc: Addr, symbols: &Symbols) -> String {
         self.decoded()
             .syntax(pc, &|target| symbols.name(target))
@@ -277,7 +277,7 @@ fn unpublished(what: Unpublished, access: Access, address: Addr) -> String {
 }
 
 impl EntryCause {
-    /// For a call stack.
+    /// The name of a frame that was entered for this cause, as a call stack shows it.
     pub fn name(self) -> String {
         match self {
             Self::Fault => "<exception>".into(),

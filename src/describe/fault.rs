@@ -7,6 +7,7 @@ use crate::model::event::{Fault, FaultCause};
 use crate::symbols::Symbols;
 
 impl Fault {
+    /// What to try about this fault.
     pub fn advice(&self, symbols: &Symbols) -> &'static str {
         let is_listed_code = symbols
             .program()
@@ -76,6 +77,7 @@ fn illegal_opcode_advice(code: Option<Code>) -> &'static str {
 }
 
 impl FaultCause {
+    /// The cause in words. `address` is the address that the fault is about, if it has one.
     pub fn explanation(self, address: Addr) -> String {
         match self {
             FaultCause::Ill => "the ill instruction".into(),

@@ -7,6 +7,7 @@ use crate::symbols::Symbols;
 use crate::text;
 
 impl FindingCode {
+    /// What to try about a finding with this code.
     pub fn advice(self) -> &'static str {
         match self {
             Self::InvalidAccess => {
@@ -118,6 +119,7 @@ impl FindingCode {
 }
 
 impl Finding {
+    /// Says what was found, without the finding's severity and code.
     pub fn message(&self, symbols: &Symbols) -> String {
         self.parts(symbols).to_string()
     }
@@ -282,7 +284,7 @@ impl Finding {
         }
     }
 
-    /// The lines in the runtime's own log.
+    /// The lines that the runtime's own log has for this finding.
     pub fn log_lines(&self) -> Vec<String> {
         match self {
             Self::InvalidAccess { site, value, .. } => {

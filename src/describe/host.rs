@@ -18,7 +18,7 @@ pub fn stage(stage: Stage) -> String {
 }
 
 impl LibraryCount {
-    /// Which way the runtime stages for so many libraries.
+    /// Says how the runtime stages a model that has this many libraries.
     pub fn staging_path(self) -> String {
         match self.0 {
             1 => "with one library the runtime stages under a lock, once for each NeuronCore, and keeps the result for later models".into(),
@@ -27,7 +27,7 @@ impl LibraryCount {
         }
     }
 
-    /// What the shipped defect then leads the caller to use.
+    /// Says which freed result the caller goes on to use, under the defect in the shipped runtime.
     pub(crate) fn freed_result(self) -> &'static str {
         match self.0 {
             1 => "that is the NeuronCore's result, used under the lock",

@@ -11,10 +11,11 @@ use crate::symbols::Symbols;
 use crate::target::Chip;
 use crate::text::{counted, grouped};
 
+/// The message for a NEFF whose archive fails its checksum.
 pub const BAD_CHECKSUM: &str =
     "the NEFF's archive does not have the checksum that its header gives";
 
-/// `core 3`, `cores 0 to 6`, `cores 0, 2 and 5`.
+/// Names a list of cores, as in `core 3`, `cores 0 to 6` or `cores 0, 2 and 5`.
 pub fn cores(cores: &[CoreId]) -> String {
     let numbers: Vec<_> = cores.iter().map(CoreId::to_string).collect();
     match (cores, &numbers[..]) {
@@ -330,8 +331,8 @@ fn hang(kernel: &str, waiters: &[Waiter], returned: &[CoreId], symbols: &Symbols
 }
 
 impl FindingCode {
-    /// What the mistake comes to on a Trainium 3, with the grade of that. The rules that find it
-    /// are our own.
+    /// What the mistake leads to on a Trainium 3, with the grade of that claim, or `None` if there
+    /// is nothing to say. The rules that find the mistake are our own.
     pub fn on_a_device(self) -> Option<&'static str> {
         Some(match self {
             Self::BadChecksum => "the runtime may refuse the NEFF, or skip this check (reported)",
@@ -362,8 +363,8 @@ impl FindingCode {
     }
 }
 
-/// A line for each library, kernel and budget, and one for the calls; none for a run that has no
-/// kernels.
+/// Lists a line for each library, kernel and budget, and one for the calls. The list is empty for a
+/// run that has no kernels.
 pub fn inventory(recipe: &Recipe) -> Vec<String> {
     const MOST_CALLS: usize = 40;
     let Inventory {

@@ -88,8 +88,9 @@ impl Splice {
     /// The instruction at the site, when that holds `bytes`: [`Splice::before`] or
     /// [`Splice::after`].
     ///
-    /// The loader never looks whether it patches a `const16`. Where it does not, or misjudges the
-    /// encoding, this gives the `const16` that it takes the bits for, and no meaning to the rest.
+    /// The loader never checks that it is patching a `const16`. If the site holds something else,
+    /// or the loader misjudges the encoding, this gives the `const16` that the loader takes the
+    /// bits for, and no meaning to the rest.
     pub fn instruction(&self, bytes: &[u8; flix::LONGEST], symbols: &Symbols) -> Syntax {
         let bits = flix::bits_of(bytes);
         let name_of = |target| symbols.name(target);

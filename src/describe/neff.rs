@@ -4,7 +4,7 @@ use crate::formats::neff::{Graph, Neff};
 use crate::text::{counted, grouped};
 
 impl Neff {
-    /// Its chip and its compiler, as the end of "It is a NEFF".
+    /// Names the NEFF's chip and compiler, in words that complete "It is a NEFF".
     pub fn origin(&self) -> String {
         let chip = match (self.known_chip(), self.chip.as_deref()) {
             (Some(chip), _) => format!("for {chip}"),
@@ -18,7 +18,7 @@ impl Neff {
         chip + &compiler.unwrap_or_default()
     }
 
-    /// For a NEFF that lists no kernel: why nothing can run, and where its kernels are.
+    /// Explains why a NEFF that lists no kernel has nothing to run, and where its kernels are.
     pub fn whereabouts(&self) -> Vec<String> {
         let opcodes = self
             .graphs
@@ -47,7 +47,7 @@ impl Neff {
 }
 
 impl Graph {
-    /// A line for its engines, and one for its Pool program.
+    /// Describes the graph in two lines: one for its engines, and one for its Pool program.
     pub fn description(&self) -> [String; 2] {
         let engines = self
             .records

@@ -32,7 +32,7 @@ impl Consequence {
         format!("{place} = {}{more}", words.join(" "))
     }
 
-    /// The same with less to read: a member's name says more than its address.
+    /// A shorter form, in which a store to a member gives the member's name without its address.
     pub fn briefly(&self) -> Self {
         match self.clone() {
             Self::Store(_, Some(member), words) => Self::Set(member, words),

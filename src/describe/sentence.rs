@@ -9,7 +9,7 @@ use crate::symbols::Symbols;
 use crate::text::{self, counted};
 
 impl Event {
-    /// What to try, for a problem.
+    /// What to try, if this event is a problem that has any advice.
     pub fn advice(&self, symbols: &Symbols) -> Option<&'static str> {
         match self {
             Self::Status(rejection) => Some(rejection.advice()),
@@ -35,6 +35,7 @@ impl Event {
         }
     }
 
+    /// What this event would lead to on a Trainium 3, if it is a finding for which that is known.
     pub fn on_a_device(&self) -> Option<&'static str> {
         if let Self::Finding(finding) = self {
             finding.code().on_a_device()
@@ -43,7 +44,7 @@ impl Event {
         }
     }
 
-    /// The lines that the runtime's own log has for it.
+    /// The lines that the runtime's own log has for this event.
     pub fn log_lines(&self) -> Vec<String> {
         match self {
             Self::Status(rejection) => rejection.log_line().into_iter().collect(),
@@ -51,6 +52,7 @@ impl Event {
             _ => Vec::new(),
         }
     }
+    /// Says in one line what happened.
     pub fn sentence(&self, symbols: &Symbols) -> String {
         self.parts(symbols).to_string()
     }

@@ -6,6 +6,7 @@ use crate::model::event::{OrderHint, Rejection};
 use crate::text;
 
 impl Rejection {
+    /// Says why the loader refused the library.
     pub fn cause(&self) -> String {
         match self {
             Self::NotElf32(Identity { class: 1, data, .. }) => {
@@ -154,6 +155,7 @@ impl Rejection {
         })
     }
 
+    /// What to try so that the loader accepts the library.
     pub fn advice(&self) -> &'static str {
         match self {
             Self::NotElf32(_) => "Build it with the 32-bit Xtensa toolchain.",

@@ -2,6 +2,7 @@
 
 use crate::isa::word_of;
 
+/// The type as which the elements of a tile are read.
 #[derive(
     Clone,
     Copy,
@@ -16,19 +17,29 @@ use crate::isa::word_of;
 )]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Element {
+    /// A signed 32-bit integer.
     #[default]
     Int32,
+    /// An unsigned 32-bit integer.
     Uint32,
+    /// A signed 16-bit integer.
     Int16,
+    /// An unsigned 16-bit integer.
     Uint16,
+    /// A signed 8-bit integer.
     Int8,
+    /// An unsigned 8-bit integer.
     Uint8,
+    /// An IEEE 754 single-precision float.
     Float32,
+    /// An IEEE 754 half-precision float.
     Float16,
+    /// A 16-bit float that is the upper half of a single-precision one.
     Bfloat16,
 }
 
 impl Element {
+    /// The size of one element, in bytes.
     pub fn size(self) -> u32 {
         match self {
             Self::Int8 | Self::Uint8 => 1,
@@ -37,7 +48,7 @@ impl Element {
         }
     }
 
-    /// The length of its longest text.
+    /// The length of the longest text that an element of this type can have.
     pub fn widest(self) -> usize {
         match self {
             Self::Int8 | Self::Uint8 => 4,

@@ -12,7 +12,7 @@ const MOST_CANDIDATES: usize = 12;
 #[derive(Clone, Copy, Debug)]
 pub struct StopPoint {
     pub address: Addr,
-    /// Its frame, counted from the innermost of the inlined calls that begin there too.
+    /// The frame to stop in, counted from the innermost of the inlined calls that begin there too.
     pub frame: usize,
     pub(crate) is_line: bool,
 }
@@ -24,7 +24,7 @@ pub struct Extent {
     pub is_code: bool,
     /// Whether the thing that is named begins here.
     pub(crate) is_start: bool,
-    /// It is set for a beginning in code that DWARF describes.
+    /// Where a user stops, if this is the beginning of some code that DWARF describes.
     pub stop: Option<StopPoint>,
     /// The name means these addresses only while this overlay is in memory.
     pub(crate) overlay: Option<SectionId>,

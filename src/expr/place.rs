@@ -145,7 +145,8 @@ impl<'a> PlaceText<'a> {
         })
     }
 
-    /// Does the same where only a device address makes sense.
+    /// Takes `word` apart as `parse` does, but refuses a space, since only a device address will
+    /// do.
     pub(crate) fn without_space(word: &'a str, symbols: &'a Symbols) -> Result<Self, String> {
         let place = Self::parse(word, symbols)?;
         let refusal = |space| Err(format!("this takes a device address; leave out {space}@"));
@@ -193,7 +194,7 @@ impl<'a> PlaceText<'a> {
         Ok(found)
     }
 
-    /// The extents where code is meant, so that a function's inlined copies count too.
+    /// The extents of a place that is meant as code. A function's inlined copies count too.
     pub(crate) fn code_extents(&self) -> Result<Vec<Extent>, String> {
         let described = match (&self.start, self.length) {
             (Start::Name(..) | Start::Expression, None) => {
@@ -227,7 +228,8 @@ impl<'a> PlaceText<'a> {
         Ok(self.only(self.code_extents()?)?.base)
     }
 
-    /// A register of `view`'s core in `window`, or bytes in its own space, or else in `view`'s.
+    /// Resolves the place to a register of `view`'s core in `window`, or to bytes. The bytes lie in
+    /// the space that was typed, or else in that of `view`.
     pub fn place(
         &self,
         timeline: &Timeline,

@@ -8,8 +8,11 @@ use crate::model::{Bank, EventIndex, Place, Span};
 pub enum Question {
     /// A place as `core` sees it, just before event `next`.
     Place {
+        /// The register or the bytes whose value is to be explained.
         place: Place,
+        /// The core whose view of memory the addresses refer to.
         core: CoreId,
+        /// The first event that has not happened yet.
         next: EventIndex,
     },
     /// One of the loader's decisions, a RELA entry, or where an instruction went next.
@@ -17,6 +20,8 @@ pub enum Question {
 }
 
 impl Question {
+    /// Asks about `place` just before event `next`, as seen by the core that owns it or else core
+    /// 0.
     pub fn before(next: EventIndex, place: Place) -> Self {
         let core = match place {
             Place::Register(core, _)

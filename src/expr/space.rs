@@ -10,20 +10,28 @@ use strum::{Display, EnumIter, EnumString, VariantNames};
 
 const PAGE: u32 = PAGE_SIZE as u32;
 
+/// An address space whose bytes a user can look at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames, EnumIter)]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Space {
+    /// The loader's buffer on the host for the code window, at that window's device addresses.
     CodeScratch,
+    /// The loader's buffer on the host for the data window, at that window's device addresses.
     DataScratch,
+    /// The `UCPL ` image on the host, addressed from 0.
     Image,
+    /// The image's copy in device memory, addressed from 0.
     Staged,
+    /// The memory that a core sees: the RAM that the cores share, and its own DRAM.
     Memory,
 }
 
 /// A space, and the core whose DRAM shows in `memory`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct View {
+    /// The address space that is shown.
     pub space: Space,
+    /// The core whose own DRAM shows, if the space is `memory`.
     pub core: CoreId,
 }
 
@@ -68,6 +76,7 @@ impl View {
         }
     }
 
+    /// Finds the bank that holds `address` in this view.
     pub fn locate(self, timeline: &Timeline, address: Addr) -> Location {
         if self.space == Space::Memory {
             timeline.locate(self.core, address)
@@ -120,8 +129,8 @@ impl View {
             .collect()
     }
 
-    /// The nearest address beyond `from`, or from the far edge without one, among those that `hits`
-    /// gives, as offsets, for each page.
+    /// Finds the nearest hit beyond `from`, or the first in that direction if there is no `from`.
+    /// `hits` gives the offsets of the hits in one page.
     fn nearest(
         pages: Vec<Region>,
         from: Option<Addr>,

@@ -19,14 +19,16 @@ const REACH: usize = 16;
 /// Where a match leaves a user.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Landing {
-    /// The state is that after this event.
+    /// The user sees the state just after this event.
     pub event: EventIndex,
+    /// The core of the matching event, if the match has one.
     pub core: Option<CoreId>,
+    /// The frame to show, counted from 0 at the innermost.
     pub frame: usize,
 }
 
 impl Landing {
-    /// At an event, whichever core it has.
+    /// A landing just after `event`, which chooses no core.
     pub fn at(event: EventIndex) -> Self {
         Self {
             event,
@@ -60,7 +62,7 @@ pub(super) struct Condition {
     typed: String,
     expression: Expression,
     stops: Vec<StopPoint>,
-    /// How often it has had a value, and how often none.
+    /// How often the condition has had a value. `unknown` counts how often it has had none.
     known: AtomicU64,
     unknown: AtomicU64,
     first_complaint: OnceLock<String>,
@@ -76,8 +78,8 @@ pub struct Unevaluated {
 }
 
 impl Condition {
-    /// `stops` are the places that the words before it name. If `is_only_there`, it can be tried
-    /// nowhere else.
+    /// Parses and checks a condition. `stops` are the places that the words before it name, and
+    /// `is_only_there` says that it can be tried nowhere else.
     pub fn parse(
         typed: &str,
         stops: Vec<StopPoint>,
@@ -122,7 +124,7 @@ impl Condition {
         Context::new(timeline, &symbols, landing.event, core, *frame)?.holds(&self.expression)
     }
 
-    /// False where it has no value.
+    /// Says whether the condition is true at this match. It counts as false where it has no value.
     pub fn holds(&self, timeline: &Timeline, index: EventIndex, event: &Event) -> bool {
         let value = self.value(timeline, Landing::of(index, event, &self.stops));
         match &value {
@@ -140,7 +142,7 @@ impl Condition {
         value.unwrap_or(false)
     }
 
-    /// About the events at which it has been tried so far.
+    /// Reports on the events at which the condition has had no value so far, if there were any.
     pub fn unevaluated(&self) -> Option<Unevaluated> {
         let complaint = self.first_complaint.get()?;
         let (known, unknown) = (self.known.load(Relaxed), self.unknown.load(Relaxed));

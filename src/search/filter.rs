@@ -55,7 +55,8 @@ impl<'a> Filter<'a> {
                 pattern: op.row().pattern,
                 bundles: Sites::new(),
             },
-            // Only bundles have these, and no word has this pattern.
+            // Only bundles have these operations, so the pattern is one that no scalar word
+            // matches.
             Term::Mnemonic(_) => Self::Operation {
                 term,
                 fixed_bits: 0,
@@ -81,12 +82,12 @@ impl<'a> Filter<'a> {
 }
 
 impl StepFilter for Filter<'_> {
-    /// What is not inlined gets a copy, so that the step itself can stay in registers.
+    /// The helpers that are not inlined get a copy of the step, so that it can stay in registers.
     #[inline(always)]
     fn passes_step(&mut self, step: &Step) -> bool {
         match self {
             Self::Open => true,
-            // A call gives its return address.
+            // A call also produces a value: its return address.
             Self::Value(value) => {
                 any_effect(step, |effect| effect.value == *value)
                     || (step.effect_kinds().intersects(WIDE)
@@ -123,7 +124,8 @@ impl StepFilter for Filter<'_> {
     }
 }
 
-/// A range is read in each bank, and the filter does not tell those apart.
+/// The one region that all of `terms` read, if there is one. A `read:` has a term for each bank,
+/// and the filter does not tell the banks apart.
 fn sole_region_read(terms: &[Term]) -> Option<Region> {
     let region = |term: &Term| {
         if let Term::Reads(span) = term {
@@ -142,7 +144,7 @@ fn may_reach(address: u32, width: u8, region: Region) -> bool {
     u64::from(last.wrapping_sub(region.base.0)) < u64::from(region.size) + u64::from(width)
 }
 
-/// Spares the commonest steps a branch on whether they have an effect.
+/// Whether an effect passes `test`. The commonest steps need no branch on whether they have one.
 #[inline(always)]
 fn any_effect(step: &Step, test: impl Fn(&FlatEffect) -> bool) -> bool {
     match &step.body {

@@ -6,9 +6,12 @@ use crate::model::{Bank, Cell, EventRange};
 use crate::timeline::{Direction, ENDINGS, EventRef, Gravity, Timeline, find, visit};
 use crate::trace::{Ending, Result};
 
+/// The counts that say how a run, or a part of one, came out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Outcome {
+    /// How many failures there were, such as loader statuses, error findings and faults.
     pub failures: u64,
+    /// How many findings were only warnings.
     pub warnings: u64,
     /// How often the model could go no further.
     pub unfinished: u64,
@@ -19,8 +22,8 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// Reads only the chunks in which a core stops or a kernel answers, and passes over those that
-    /// are damaged.
+    /// Counts the outcome of the whole run. It reads only the chunks in which a core stops or a
+    /// kernel answers, and passes over those that are damaged.
     pub fn of(timeline: &Timeline) -> Self {
         let mut outcome = Self::among(timeline, timeline.events());
         outcome.conclude(timeline);
@@ -34,7 +37,7 @@ impl Outcome {
         self.edits = timeline.recipe().options.edits.len() as u64;
     }
 
-    /// `events` must be whole chunks, as a phase is.
+    /// Counts the outcome of `events`, which must be whole chunks, as a phase is.
     pub fn among(timeline: &Timeline, events: EventRange) -> Self {
         let mut outcome = Self::default();
         for summary in timeline.summaries_in(events) {
@@ -50,6 +53,7 @@ impl Outcome {
         outcome
     }
 
+    /// Adds the counts of another part of the run. The count of edits stays as it is.
     pub fn add(&mut self, more: Self) {
         self.failures += more.failures;
         self.warnings += more.warnings;
@@ -57,6 +61,7 @@ impl Outcome {
         self.assumed += more.assumed;
     }
 
+    /// Finds the first event of the run that is a failure, if there is one.
     pub fn first_failure(timeline: &Timeline) -> Result<Option<EventRef>> {
         find(
             timeline,

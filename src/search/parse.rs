@@ -1,4 +1,4 @@
-//! Reads what users type: queries.
+//! Parses a query, and completes the words of one.
 
 use super::condition::Condition;
 use super::query::Query;
@@ -33,11 +33,13 @@ const FLAGS: [(&str, Term); 4] = [
     ("host", Term::Host),
 ];
 
+/// A mistake in the text of a query.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct QueryError {
     /// The bad word, as byte offsets in the text.
     pub at: Range<usize>,
+    /// What is wrong, in words for the user.
     pub message: String,
 }
 
@@ -82,7 +84,7 @@ fn words(query: &str) -> Result<Vec<Range<usize>>, QueryError> {
     }
 }
 
-/// Splits at commas, but for those in a C++ name's brackets.
+/// Splits at commas, except those inside a C++ name's brackets.
 fn list(values: &str) -> impl Iterator<Item = &str> {
     let mut depth = 0_u32;
     values.split(move |c| {
@@ -96,6 +98,7 @@ fn list(values: &str) -> impl Iterator<Item = &str> {
 }
 
 impl Query {
+    /// Parses a query, and looks up its names in the symbols of `timeline`.
     pub fn parse(query: &str, timeline: &Timeline) -> Result<Self, QueryError> {
         let missing = |at: Range<usize>| QueryError {
             at,
@@ -117,7 +120,7 @@ impl Query {
             is_at_stops_only: false,
         };
         let mut stops = Vec::new();
-        // A condition may hold a quote.
+        // A condition is C and may hold a lone quote, so it is not split into words.
         let before_condition = query
             .find(" if ")
             .filter(|&at| query[..at].matches('"').count().is_multiple_of(2))
@@ -179,7 +182,7 @@ struct QueryParser<'a> {
     hints: Vec<String>,
     /// The lines and the functions that the current alternative names.
     stops: Vec<StopPoint>,
-    /// Whether one of its words matches nowhere else.
+    /// Whether one of the current alternative's words matches only at those stops.
     is_at_stops_only: bool,
 }
 
@@ -366,7 +369,7 @@ impl QueryParser<'_> {
         })
     }
 
-    /// `SPACE@RANGE`, or a range in every space that has device addresses.
+    /// Makes the term for `SPACE@RANGE`, or for a range in every space that has device addresses.
     fn bytes(&self, value: &str, term: fn(Span) -> Term) -> Result<Term, String> {
         let place = PlaceText::parse(value, self.timeline.symbols())?;
         let usual = [Space::CodeScratch, Space::DataScratch, Space::Memory];
@@ -395,7 +398,7 @@ impl QueryParser<'_> {
         ))
     }
 
-    /// A word without a key is whatever it can be.
+    /// Reads a word that has no key, by trying in turn each thing that it could be.
     fn bare(&self, word: &str) -> Result<Term, String> {
         if let Some((_, flag)) = FLAGS
             .iter()

@@ -17,7 +17,7 @@ struct Digits {
 }
 
 impl Digits {
-    /// `None` if no word has so many.
+    /// Reads a run of digits, or gives `None` if it is too long for a 32-bit word.
     fn of(run: &str) -> Option<Self> {
         let count = run.len() as u32;
         u32::from_str_radix(run, 16)
@@ -46,7 +46,7 @@ struct Written {
 }
 
 pub struct Phrase<'a> {
-    /// In lower case.
+    /// The text to look for, in lower case.
     text: &'a str,
     skeleton: String,
     symbols: &'a Symbols,

@@ -11,8 +11,11 @@ use std::str::FromStr;
 /// A position in a run.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum At {
+    /// The event with this number.
     Event(EventIndex),
+    /// The event that lies this percentage, from 0 to 100, of the way through the run.
     Percent(f64),
+    /// The last event.
     #[default]
     End,
 }
@@ -40,12 +43,13 @@ impl FromStr for At {
 }
 
 impl At {
-    /// Whether more of a recording cannot change which event it is.
+    /// Whether the position stays at the same event however much more is recorded.
     pub fn is_settled(&self, timeline: &Timeline) -> bool {
         timeline.ending() != Ending::Recording
             || matches!(*self, Self::Event(index) if index <= timeline.last())
     }
 
+    /// The number of the event at this position. It is an error if the run has no such event.
     pub fn index(&self, timeline: &Timeline) -> Result<EventIndex, TraceError> {
         match *self {
             Self::Event(index) if index > timeline.last() => Err(TraceError::NoSuchEvent {
@@ -64,6 +68,7 @@ impl At {
 /// What `--at` takes.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Position {
+    /// A position that needs no search: an event's number, a percentage or the end.
     At(At),
     /// A bookmark, or else a query for its first match.
     Named(String),
@@ -86,8 +91,8 @@ impl FromStr for Position {
 }
 
 impl Position {
-    /// It waits for a run that is still being recorded, until there is a match. A query also gives
-    /// the core and the frame that it matched in.
+    /// Looks the position up. If the run is still being recorded, it waits until there is a match.
+    /// A query also gives the core and the frame that it matched in.
     pub fn resolve(&self, timeline: &Timeline) -> Result<(At, Option<Landing>), String> {
         let word = match self {
             Self::At(at) => return Ok((*at, None)),

@@ -9,17 +9,21 @@ use crate::timeline::{Gravity, Timeline, for_each};
 use crate::trace::{Result, TraceError};
 use std::collections::HashMap;
 
+/// One thing that went wrong, perhaps on several cores.
 pub struct Problem {
-    /// Its first occurrence.
+    /// The number of the event at which the problem first occurred.
     pub index: EventIndex,
+    /// The event at which the problem first occurred.
     pub event: Event,
-    /// `None` for an unanswered request, whose cause is another problem.
+    /// How grave the problem is, or `None` for an unanswered request, whose cause is another
+    /// problem.
     pub gravity: Option<Gravity>,
     sentence: String,
     other_cores: Vec<CoreId>,
 }
 
 impl Problem {
+    /// Says what went wrong, and on which other cores the same happened.
     pub fn sentence(&self) -> String {
         let numbers: Vec<_> = self.other_cores.iter().map(CoreId::to_string).collect();
         match &numbers[..] {
@@ -34,15 +38,17 @@ impl Problem {
     }
 }
 
+/// The problems of a run, up to a limit.
 #[derive(Default)]
 pub struct Problems {
+    /// The first problems, in the order in which they occurred.
     pub listed: Vec<Problem>,
-    /// How many more there are.
+    /// How many more problems there are beyond the limit.
     pub unlisted: u64,
 }
 
 impl Problems {
-    /// Lists the first `most`, and the loader's status wherever that comes.
+    /// Lists the first `most` problems in `events`, and the loader's status wherever that comes.
     pub fn among(timeline: &Timeline, events: EventRange, most: usize) -> Result<Self> {
         Self::matching(
             timeline,
@@ -52,7 +58,8 @@ impl Problems {
         )
     }
 
-    /// Those of the whole run, with the findings of the analyses, which take a pass over it.
+    /// Lists the first `most` problems of the whole run, with the findings of the analyses. Those
+    /// take a pass over the run.
     pub fn analysed(timeline: &Timeline, most: usize) -> Result<Self> {
         Self::matching(
             timeline,
@@ -113,7 +120,7 @@ impl Problems {
 }
 
 impl Problem {
-    /// Says whether the core is a further one.
+    /// Notes that `core` has the problem too, and says whether that is news.
     fn add_core(&mut self, core: Option<CoreId>) -> bool {
         let further = core
             .filter(|core| self.event.core() != Some(*core) && !self.other_cores.contains(core));

@@ -41,24 +41,28 @@ impl Query {
         }
     }
 
+    /// Remarks on the words of the query that may not mean what the user thinks.
     pub fn hints(&self) -> &[String] {
         &self.hints
     }
 
+    /// A query that matches every event.
     pub fn everything() -> Self {
         Self::new(String::new(), Term::All(Vec::new()))
     }
 
+    /// A query that matches the events of these kinds.
     pub fn kinds(kinds: KindSet) -> Self {
         Self::new(String::new(), Term::Kinds(kinds))
     }
 
-    /// Loader statuses, error findings, faults and refusals.
+    /// A query for loader statuses, error findings, faults and refusals.
     pub fn failures() -> Self {
         Self::new("error".into(), Term::Failure)
     }
 
-    /// Failures and warnings, and the stops and replies, of which some are problems too.
+    /// A query for failures and warnings, and for stops and replies, of which some are problems
+    /// too.
     pub(super) fn possible_problems() -> Self {
         Self::new(
             String::new(),
@@ -73,6 +77,7 @@ impl Query {
         )
     }
 
+    /// A query for the instruction at `spot`, while its section is in memory.
     pub fn execution_of(spot: Spot) -> Self {
         let executes = Term::Executes(Region::new(spot.address, 1));
         Self::new(
@@ -86,7 +91,7 @@ impl Query {
         )
     }
 
-    /// The entry with this number in the RELA table.
+    /// A query for the events about the entry with this number in the RELA table.
     pub fn relocation(number: RelocId) -> Self {
         Self::new(format!("reloc:{number}"), Term::Reloc(number))
     }
@@ -104,6 +109,8 @@ impl Query {
         }
     }
 
+    /// Narrows the query to the events that `other` matches too. Its text and its stops stay the
+    /// same.
     pub fn and(self, other: Query) -> Self {
         Self {
             term: Term::clause(vec![self.term, other.term]),
@@ -111,7 +118,8 @@ impl Query {
         }
     }
 
-    /// It passes over the findings of the analyses, and so needs no pass over the run.
+    /// Makes the query pass over the findings of the analyses, so that it needs no pass over the
+    /// run.
     pub(super) fn without_analyses(self) -> Self {
         Self {
             has_analyses: false,
@@ -119,7 +127,7 @@ impl Query {
         }
     }
 
-    /// A match then leaves its user on the event itself, as a filter's must.
+    /// Makes a match leave its user on the event itself, as a filter's match must.
     pub fn without_stops(self) -> Self {
         Self {
             stops: Vec::new(),
@@ -127,8 +135,8 @@ impl Query {
         }
     }
 
-    /// For an assertion, in which `write:` alone is about what the code does. Every variable is
-    /// written once when its file is put in memory.
+    /// Makes `write:` alone ignore the writes that load a file, since those write every variable
+    /// once. An assertion uses this, because it is about what the code does.
     pub fn without_loading(mut self) -> Self {
         const LOADING: KindSet = KindSet::of(&[
             Kind::Poison,
@@ -168,7 +176,7 @@ impl Query {
         Ok(Landing::of(index, &*timeline.event(index)?, &self.stops))
     }
 
-    /// After a search: whether its condition lacked a value.
+    /// Reports on the events at which the query's condition had no value in the searches so far.
     pub fn unevaluated(&self) -> Option<Unevaluated> {
         self.term.leaves().into_iter().find_map(|term| match term {
             Term::Holds(condition) => condition.unevaluated(),

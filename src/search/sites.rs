@@ -14,7 +14,8 @@ impl<T> Sites<T> {
         )
     }
 
-    /// `variety` spreads steps of one instruction that need a place each.
+    /// The cache's entry for `step`. `variety` spreads out steps of one instruction that need an
+    /// entry each.
     #[inline(always)]
     pub fn place(&mut self, step: &Step, variety: u32) -> &mut Option<T> {
         let key = step.pc.0 >> 1 ^ variety.wrapping_mul(0x9E37_79B1) >> 20;

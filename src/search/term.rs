@@ -24,11 +24,11 @@ pub enum Term {
     Core(CoreId),
     Host,
     Executes(Region),
-    /// A finding about an instruction there.
+    /// A finding about an instruction in this region.
     Concerns(Region),
-    /// That overlay is in memory.
+    /// Any event while this overlay is in memory.
     Resident(SectionId),
-    /// With its special register, if that matters too.
+    /// An operation, with its special register if that matters too.
     Op(Op, Option<Special>),
     /// An operation that only bundles have.
     Mnemonic(&'static str),
@@ -47,12 +47,13 @@ pub enum Term {
     Failure,
     Warning,
     Holds(Arc<Condition>),
-    /// In lower case.
+    /// Text in an event's sentence, given in lower case.
     Text(String),
 }
 
 impl Term {
-    /// Beside a word that asks for findings, `pc:` and `in:` also take the findings about that code.
+    /// Joins terms that must all match. Beside a word that asks for findings, `pc:` and `in:` also
+    /// match the findings about that code.
     pub(super) fn clause(mut terms: Vec<Term>) -> Self {
         let is_of_findings = |term: &Term| match term {
             Self::Kinds(kinds) => kinds.contains(Kind::Finding),
@@ -77,7 +78,7 @@ impl Term {
         }
     }
 
-    /// Its words, but for those that are reversed.
+    /// The term's single words. A negated term counts as one word, and is not looked into.
     pub(crate) fn leaves(&self) -> Vec<&Self> {
         match self {
             Self::All(terms) | Self::Any(terms) => terms.iter().flat_map(Self::leaves).collect(),

@@ -17,7 +17,7 @@ pub(super) struct Build<'a> {
     pub timeline: &'a Timeline,
     pub end: State,
     pub(crate) memory: Memory,
-    /// Sorted by address.
+    /// The build's data objects, sorted by address.
     pub objects: Vec<Object<'a>>,
 }
 
@@ -124,7 +124,8 @@ impl<'a> Build<'a> {
         })
     }
 
-    /// For at most a word that has no type.
+    /// Describes the value of at most one word that has no type, with the symbol that it may point
+    /// to.
     pub(crate) fn untyped_side(&self, span: Span) -> Result<Witness> {
         let cells = self.cells(span);
         let word = word_of(&Cell::values(&cells));
@@ -140,7 +141,7 @@ impl<'a> Build<'a> {
         self.side(span, format!("{word:#x}{remark}"))
     }
 
-    /// With its core, where that matters.
+    /// Adds the core to `name` if `span` is private to one of several cores.
     pub fn subject(&self, name: String, span: Span) -> String {
         match span.bank {
             crate::model::Bank::Private(core) if self.timeline.target().cores > 1 => {

@@ -19,7 +19,8 @@ use crate::timeline::Timeline;
 use crate::trace::TraceError;
 use build::Build;
 
-/// One difference for each console, list of replies, window, object and other page that has any.
+/// Compares two runs. It reports at most one difference for each console, list of replies, window,
+/// object and other page.
 pub fn compare_behaviour(timelines: [&Timeline; 2]) -> Result<Behaviour, TraceError> {
     let (ours, theirs) = rayon::join(|| Build::of(timelines[0]), || Build::of(timelines[1]));
     let mut builds = [ours?, theirs?];

@@ -8,9 +8,9 @@ use crate::text;
 use std::collections::HashSet;
 
 pub struct Object<'a> {
-    /// A function's static has its function's name too.
+    /// The object's name. For a function's static, it includes the function's name.
     pub name: String,
-    /// Of the unit that defines it, if DWARF says.
+    /// The source file of the unit that defines the object, or empty if DWARF does not say.
     pub file: &'a str,
     pub region: Region,
     pub of_type: Option<Type<'a>>,
@@ -18,7 +18,7 @@ pub struct Object<'a> {
     pub is_label: bool,
     pub(crate) is_global: bool,
     pub(crate) is_in_overlay: bool,
-    /// The position of its pair, once it has one.
+    /// The number that this object shares with its match in the other build, once it has one.
     pub(crate) pair: Option<usize>,
 }
 
@@ -26,7 +26,7 @@ pub fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
-/// Those of the user's files, sorted by address.
+/// Lists the data objects of the user's files, sorted by address.
 pub(super) fn all(symbols: &Symbols) -> Vec<Object<'_>> {
     let program = symbols.program();
     let section_of = |spot: crate::program::Spot| {
@@ -59,7 +59,7 @@ pub(super) fn all(symbols: &Symbols) -> Vec<Object<'_>> {
     let is_data = |symbol: &&Symbol| {
         !symbol.is_code && symbol.size > 0 && !symbols.is_built_in(symbol.spot.address)
     };
-    // Beside sized objects, a label is a mark of the linker's.
+    // If some objects have sizes, a label is only a marker that the linker has left.
     let has_sizes = program
         .symbols()
         .filter(is_data)

@@ -92,7 +92,8 @@ impl Build<'_> {
                     StopReason::Fault { .. } => "a fault".into(),
                     StopReason::Waiti => "it waits for an interrupt".into(),
                     StopReason::Spin => "it loops for ever".into(),
-                    // At -O0 an endless loop reads its own stack, and so cannot be told from polling by its stop.
+                    // At -O0 an endless loop reads its own stack, so it stops as if it were
+                    // polling.
                     StopReason::Polling if self.polls_only_its_stack(core) => {
                         "it loops for ever".into()
                     }

@@ -8,8 +8,8 @@ use std::collections::{BTreeMap, HashSet};
 /// The positions of one object in each build.
 pub type Pair = [usize; 2];
 
-/// Pairs by name and path, then by name and file name, and last by name alone. The others are named
-/// in `behaviour`.
+/// Pairs objects by name and path, then by name and file name, and last by name alone. Objects that
+/// are left over are listed as uncompared in `behaviour`.
 pub fn pair(builds: &mut [Build; 2], behaviour: &mut Behaviour) -> Vec<Pair> {
     let files = builds.each_ref().map(|build| {
         HashSet::<_>::from_iter(build.objects.iter().map(|object| file_name(object.file)))
@@ -25,7 +25,8 @@ pub fn pair(builds: &mut [Build; 2], behaviour: &mut Behaviour) -> Vec<Pair> {
                 .filter(|(_, object)| object.pair.is_none())
             {
                 let own_file = file_name(object.file);
-                // A static whose file the other build has too is no other file's static.
+                // If the other build has this static's file too, only a static of that file can
+                // match.
                 let keeps_file = !object.is_global && files[1 - side].contains(own_file);
                 let file = [
                     if keeps_file { own_file } else { "" },
@@ -77,7 +78,7 @@ pub fn pair(builds: &mut [Build; 2], behaviour: &mut Behaviour) -> Vec<Pair> {
 }
 
 impl Object<'_> {
-    /// With its file, if another object of the build has its name.
+    /// A suffix that gives the object's file or address, if another object has the same name.
     pub fn title(&self, build: &Build) -> String {
         let is_shared = build
             .objects

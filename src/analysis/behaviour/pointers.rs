@@ -14,7 +14,7 @@ const LONGEST_TEXT: u32 = 1 << 20;
 /// What an address stands for, in words that two builds can share.
 #[derive(PartialEq)]
 enum Target<'a> {
-    /// An object, by its pair or else its name, and the way into it.
+    /// An object, by its pair's number or else its name, and the path to a part of it.
     Object(Result<usize, &'a str>, String),
     /// A symbol that is no object, and the distance from its start.
     Symbol(&'a str, u32),
@@ -27,11 +27,11 @@ enum Target<'a> {
 pub(super) struct Pointers {
     pub core: CoreId,
     pub values: [Addr; 2],
-    /// Where they are kept, if that is in memory.
+    /// Where the two pointers are stored, if they are in memory.
     pub(crate) homes: Option<[Span; 2]>,
 }
 
-/// An address just past an array has two meanings.
+/// Lists what `address` may stand for. An address just past an array has two meanings.
 fn targets<'a>(build: &'a Build, core: CoreId, address: Addr) -> Vec<Target<'a>> {
     let program = build.symbols().program();
     let spot = build.symbols().spot(address);
@@ -107,7 +107,7 @@ impl Pointers {
         Ok(true)
     }
 
-    /// `is_text` is for pointers to characters.
+    /// Compares what the two pointers point to. `is_text` says that they point to characters.
     pub fn compare(&self, builds: &[Build; 2], is_text: bool) -> Result<Likeness> {
         let is_same_number = self.values[0] == self.values[1];
         let [ours, theirs] = self.targets(builds);
@@ -138,7 +138,7 @@ impl Pointers {
         })
     }
 
-    /// For words that have no type, and so may be numbers as well.
+    /// Compares two words that have no type, and so may be either pointers or numbers.
     pub(crate) fn compare_as_words(&self, builds: &[Build; 2]) -> Result<Likeness> {
         const NO_TYPE: Likeness = Likeness::Unknown(
             "it has no type, and is the same only if it is a pointer; build with -g",

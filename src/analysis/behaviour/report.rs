@@ -2,27 +2,38 @@
 
 use crate::model::EventIndex;
 
+/// What one of the two runs shows at a difference.
 pub struct Witness {
+    /// The value or the output that this run has, in words.
     pub text: String,
-    /// For bytes, their last write.
+    /// The event that produced it, if one did. For bytes in memory, that is their last write.
     pub event: Option<EventIndex>,
 }
 
+/// One thing that the two runs did differently.
 pub struct Difference {
+    /// What differs, such as a member of an object or the console of a core.
     pub subject: String,
+    /// What the first run and the second run have there.
     pub sides: [Witness; 2],
 }
 
 /// Something that the builds may or may not have alike.
 pub struct Uncompared {
+    /// What was left out, such as the name of an object.
     pub subject: String,
+    /// Why it could not be compared.
     pub reason: String,
 }
 
+/// The result of comparing two runs by what they did.
 #[derive(Default)]
 pub struct Behaviour {
+    /// The things that are known to differ.
     pub differences: Vec<Difference>,
+    /// The things that could not be compared.
     pub uncompared: Vec<Uncompared>,
+    /// How many data objects were found in both builds and compared.
     pub objects_compared: usize,
 }
 
@@ -39,7 +50,7 @@ impl Behaviour {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Likeness {
     Same,
-    /// With the reason.
+    /// The comparison cannot decide, for the reason given.
     Unknown(&'static str),
     Different,
 }

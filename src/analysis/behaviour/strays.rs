@@ -11,13 +11,13 @@ use crate::model::{Bank, Cell, Origin, PAGE_SIZE, Span};
 use crate::trace::Result;
 use std::collections::{BTreeSet, HashSet};
 
-/// Each takes a search of the run.
+/// The limit on words that are checked against the stack, since each check searches the run.
 const MOST_QUESTIONS: usize = 500;
 
 struct Strays<'a, 'b> {
     builds: &'b [Build<'a>; 2],
     behaviour: &'b mut Behaviour,
-    /// As far as each build has shown them.
+    /// The memory that is known so far to be stack, in each build.
     stacks: [Vec<Span>; 2],
     /// The reasons that have been given, each only once.
     given: HashSet<&'static str>,
@@ -63,7 +63,7 @@ impl Strays<'_, '_> {
         Ok(stack.is_none())
     }
 
-    /// Gives how a word compares that holds different bytes in the two builds.
+    /// Compares a word that holds different bytes in the two builds.
     fn word(&mut self, core: CoreId, word: Span, cells: [&[Cell]; 2]) -> Result<Likeness> {
         let address = word.region.base;
         let is_stray = [
@@ -104,7 +104,7 @@ impl Strays<'_, '_> {
         }
     }
 
-    /// Says whether it found a difference.
+    /// Compares one page, and says whether it found a difference.
     fn page(&mut self, core: CoreId, page: Span, is_in_window: bool) -> Result<bool> {
         let [ours, theirs] = self.builds.each_ref().map(|build| build.cells(page));
         if ours == theirs {
@@ -165,7 +165,7 @@ pub(super) fn compare(builds: &[Build; 2], behaviour: &mut Behaviour) -> Result<
             let window = windows
                 .iter()
                 .find(|window| bank == Bank::Shared && window.overlaps(page));
-            // A window has one difference at most, and so has a page of all the cores' own.
+            // Report at most one difference for a window, and one for a page across all the cores.
             let whole = window.copied().unwrap_or(page);
             if !differing.contains(&whole)
                 && strays.page(core, bank.span(page), window.is_some())?

@@ -13,7 +13,7 @@ use crate::program::dwarf::{BitField, Type, TypeForm, TypeMember};
 use crate::text;
 use crate::trace::Result;
 
-/// Damaged DWARF can make a type part of itself.
+/// The limit on nesting, which is needed because damaged DWARF can make a type part of itself.
 const DEEPEST: usize = 24;
 const MOST_PARTS: usize = 1 << 26;
 
@@ -26,10 +26,10 @@ struct Part<'a> {
     bits: Option<BitField>,
 }
 
-/// The worst part so far.
+/// The part of an object that has compared worst so far.
 struct Discrepancy<'a> {
     likeness: Likeness,
-    /// From the object to it, as in `[1].handler`.
+    /// The path from the object to the part, as in `[1].handler`.
     path: String,
     parts: [Part<'a>; 2],
 }
@@ -76,7 +76,7 @@ fn is_address(of_type: Type) -> bool {
     ) || (of_type.size() == 4 && of_type.is_called(&["uintptr_t", "intptr_t"]))
 }
 
-/// The first that differs, or else the first that is not known.
+/// Finds the first part that differs, or else the first that cannot be compared.
 fn worst<'a>(
     parts: impl Iterator<Item = Result<Option<Discrepancy<'a>>>>,
 ) -> Result<Option<Discrepancy<'a>>> {

@@ -24,7 +24,7 @@ use std::sync::Arc;
 use words::{LocalId, Unset, UnsetWords, byte_mask};
 
 const MOST_FOUND: usize = 1000;
-/// A frame has at least so much room below it for the frames that it calls.
+/// A return clears at least this many bytes below the stack pointer, to cover the frames there.
 const LEAST_FRAME: u32 = 1 << 14;
 
 struct Local {
@@ -45,9 +45,9 @@ struct Function {
 struct Tracker {
     symbols: Symbols,
     locals: Vec<Local>,
-    /// By the address at which each starts.
+    /// The functions that have locals in their frames, by the address at which each starts.
     functions: HashMap<Addr, Arc<Function>>,
-    /// For each core, the function that it has called and that has still to set its frame's base.
+    /// The function that each core has called and that has still to set its frame's base.
     entering: [Option<Arc<Function>>; MAX_CORES],
     largest_frame: u32,
     memory: UnsetWords,
@@ -60,7 +60,7 @@ struct Tracker {
 /// The analysis, as far as it has got. It reports each local once, at its first use.
 #[derive(Default)]
 pub struct UninitialisedLocals {
-    /// It is made when a core first runs, since that takes the DWARF.
+    /// The tracker is made only when a core first runs, since making it reads the DWARF.
     tracker: Option<Tracker>,
 }
 

@@ -5,11 +5,12 @@ use crate::model::Span;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-/// By the key of each run's first word, with the key at which it ends.
+/// Runs of words with unset bits. The key of each run's first word maps to the key at which the run
+/// ends, and to the bits.
 #[derive(Default)]
 pub(super) struct UnsetWords(BTreeMap<u64, (u64, Unset)>);
 
-/// The bits of its word that a span of at most a word has.
+/// The mask of the bits that `span`, which is at most a word long, covers in its word.
 pub(super) fn byte_mask(span: Span) -> u32 {
     u32::MAX >> (32 - 8 * span.region.size.clamp(1, 4)) << (8 * (span.region.base.0 % 4))
 }
@@ -19,7 +20,7 @@ impl UnsetWords {
         self.0.is_empty()
     }
 
-    /// Of the word in which `span` starts.
+    /// The unset bits of the word in which `span` starts.
     pub fn get(&self, span: Span) -> Option<Unset> {
         let key = span.start().key();
         let (_, &(end, unset)) = self.0.range(..=key).next_back()?;
@@ -38,7 +39,7 @@ impl UnsetWords {
         }
     }
 
-    /// Every word that `keys` touch counts as set.
+    /// Marks every word that `keys` touch as set.
     pub fn clear(&mut self, keys: Range<u64>) {
         let words = keys.start & !3..keys.end.next_multiple_of(4);
         self.split_at(words.start);
@@ -46,7 +47,8 @@ impl UnsetWords {
         self.0.extract_if(words, |_, _| true).for_each(drop);
     }
 
-    /// `span` lies within a word, and `unset` counts its bits from the start of `span`.
+    /// Records a store to `span`, which lies within a word. `unset` counts its bits from the start
+    /// of `span`.
     pub fn write(&mut self, span: Span, unset: Option<Unset>) {
         let mask = byte_mask(span);
         let kept = self
@@ -73,7 +75,7 @@ impl UnsetWords {
             .extend(joined.or(kept).map(|word| (key, (key + 4, word))));
     }
 
-    /// All of `span` becomes `unset`.
+    /// Marks all of `span` as `unset`.
     pub fn fill(&mut self, span: Span, unset: Unset) {
         let head = (span.region.base.0.wrapping_neg() % 4).min(span.region.size);
         let tail = (span.region.size - head) % 4;
@@ -101,8 +103,8 @@ impl UnsetWords {
 pub struct Unset {
     pub bits: u32,
     pub local: LocalId,
-    /// In the variable itself, where only its own function's reads count: string routines read past
-    /// a string's end.
+    /// Whether the bits are still in the variable itself. There only its own function's reads
+    /// count, because string routines read past a string's end.
     pub(crate) is_home: bool,
 }
 

@@ -5,15 +5,19 @@ use crate::model::event::Kind;
 use crate::model::{EventIndex, Place};
 use std::fmt;
 
-/// Something that the chain does not go on through.
+/// An input that the chain does not follow, and that the user can ask about next.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct OtherInput {
+    /// A short name for the input, such as `a3` or "the immediate".
     pub label: String,
+    /// The question that follows this input back.
     pub question: Question,
 }
 
+/// Whether a link is an event, or the state from before the run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LinkKind {
+    /// An event of this kind.
     Event(Kind),
     /// No event wrote the place.
     Initial,
@@ -32,10 +36,14 @@ impl fmt::Display for LinkKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
 pub struct LinkId(pub usize);
 
+/// One step of an explanation: an event, and where it took its value from.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Link {
+    /// The event, or the latest of them if the link stands for several executions.
     pub event: EventIndex,
+    /// The kind of that event, or that no event wrote the place.
     pub kind: LinkKind,
+    /// What the event did, in words.
     pub text: String,
     /// What the event wrote that matters here.
     pub place: Option<Place>,
@@ -45,11 +53,12 @@ pub struct Link {
     pub other_inputs: Vec<OtherInput>,
     /// How often the chain passes through this instruction again, further back.
     pub repeats: u64,
-    /// Whether all of those are turns of a loop.
+    /// Whether all of the repeats are turns of a loop.
     pub(crate) is_loop: bool,
 }
 
 impl Link {
+    /// The link's text, with the number of its earlier repeats if it has any.
     pub fn sentence(&self) -> String {
         let earlier = |noun| crate::text::counted(self.repeats, noun);
         match self.repeats {
@@ -64,12 +73,13 @@ impl Link {
     }
 }
 
+/// The events that explain a value, back to its origins.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Chain {
-    /// Newest first.
+    /// The links, newest first.
     pub links: Vec<Link>,
     /// The links that wrote the place itself.
     pub(crate) roots: Vec<LinkId>,
-    /// If it grew too large to follow to its end, the first few things that were still unexplained.
+    /// The first few things that were still unexplained, if the chain grew too large to finish.
     pub rest: Vec<OtherInput>,
 }

@@ -1,4 +1,4 @@
-//! Where the events that are no instructions took their bytes from.
+//! Where events other than instructions took their bytes from.
 
 use super::Question;
 use super::chain::{Link, LinkId, LinkKind, OtherInput};
@@ -97,7 +97,7 @@ impl Sweep<'_> {
         )
     }
 
-    /// Makes the last event of `kind` before `index` an input, and gives it.
+    /// Makes the last event of `kind` before `index` an input of `link`, and returns its number.
     fn add_earlier(
         &mut self,
         link: LinkId,
@@ -123,7 +123,7 @@ impl Sweep<'_> {
         Ok(earlier.index)
     }
 
-    /// Those of a RELA entry stand just before it.
+    /// Adds the edits of a RELA entry as inputs. Their events come just before the entry's own.
     fn follow_edits(
         &mut self,
         link: LinkId,

@@ -7,7 +7,7 @@ use crate::model::{EventIndex, Place};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct EdgeId(usize);
 
-/// The best that some bits come from.
+/// How much some bits have to tell, judged by the most informative of their origins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Substance {
     /// Zeros that a shift, a mask or a narrow load put there.
@@ -21,9 +21,9 @@ pub enum Substance {
 /// One input of a link.
 pub struct Edge {
     pub input: OtherInput,
-    /// For the bytes of a constant: what they count as, wherever they come from.
+    /// What the input counts as if it is a constant's bytes, wherever those come from.
     pub(crate) counts_as: Option<Substance>,
-    /// The least that it must be to be followed beside data.
+    /// The least substance that the input must have to be followed beside data.
     pub needs: Substance,
     /// Whether any of its bits reached the result.
     pub(crate) carries: bool,
@@ -33,7 +33,7 @@ pub struct Edge {
 struct Node {
     link: Link,
     edges: Vec<EdgeId>,
-    /// What it is, apart from its inputs.
+    /// The link's own substance, apart from that of its inputs.
     own: Substance,
 }
 
@@ -61,7 +61,7 @@ impl Graph {
         &mut self.nodes[id.0].link
     }
 
-    /// `None` is for the question itself.
+    /// Adds an input to `link`, or the edge of the question itself if `link` is `None`.
     pub(crate) fn add_edge(
         &mut self,
         link: Option<LinkId>,
@@ -96,13 +96,13 @@ impl Graph {
     fn substance_of(edge: &Edge, of_links: &[Substance]) -> Substance {
         let best = edge.sources.iter().map(|source| of_links[source.0]).max();
         match edge.carries {
-            // One without a source lies beyond a cut.
+            // An edge has no source if the sweep was cut short before it found one.
             true => edge.counts_as.or(best).unwrap_or(Substance::Data),
             false => Substance::Nothing,
         }
     }
 
-    /// Loops make cycles, so this goes round until nothing rises.
+    /// Works out each link's substance. Loops make cycles, so this repeats until none rises.
     fn substances(&self) -> Vec<Substance> {
         let mut found: Vec<_> = self.nodes.iter().map(|node| node.own).collect();
         loop {

@@ -32,6 +32,7 @@ pub fn why(timeline: &Timeline, place: Place, at: EventIndex) -> Result<Chain> {
     follow(timeline, Question::before(at + 1, place))
 }
 
+/// Answers `question` with the chain of events that led to it.
 pub fn follow(timeline: &Timeline, question: Question) -> Result<Chain> {
     sweep::Sweep::new(timeline).answer(question)
 }

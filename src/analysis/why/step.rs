@@ -24,7 +24,7 @@ struct Hit {
     output: Produced,
     place: Option<Place>,
     wants: Vec<Want>,
-    /// Of a vector register.
+    /// Which word of a vector register or of a wide store was written.
     word: u8,
 }
 

@@ -15,7 +15,7 @@ use std::collections::HashMap;
 
 const MOST_LINKS: usize = 2000;
 const MOST_WANTED_BYTES: usize = 2 * MOST_BYTES as usize;
-/// Of what is left at a cut.
+/// How many of the unexplained things are offered to the user when a chain is cut short.
 const MOST_OFFERED: usize = 8;
 
 pub struct Sweep<'a> {
@@ -66,7 +66,7 @@ impl<'a> Sweep<'a> {
         Ok(self.graph.into_chain(root, rest))
     }
 
-    /// Wants all the bits of what `question` is about.
+    /// Marks all the bits that `question` is about as wanted by `edge`.
     pub(crate) fn want(&mut self, question: Question, edge: EdgeId) {
         let want = Want {
             edge,
@@ -108,7 +108,8 @@ impl<'a> Sweep<'a> {
                 .may_be_in(summary, Some(&self.timeline.footprint(summary)?)))
     }
 
-    /// Gives the event at which it had to stop, if it had to.
+    /// Goes backwards through `events`. If the chain grows too large, returns the event at which it
+    /// stopped.
     fn go_through(&mut self, events: EventRange) -> Result<Option<EventIndex>> {
         for summary in self.timeline.summaries_in(events).rev() {
             if self.wanted.is_empty() {
@@ -136,7 +137,7 @@ impl<'a> Sweep<'a> {
         Ok(None)
     }
 
-    /// A link that the inputs `edges` take their bits from.
+    /// Adds a link, and makes it a source of the inputs `edges`.
     pub(crate) fn add_link(
         &mut self,
         link: Link,
@@ -168,7 +169,8 @@ impl<'a> Sweep<'a> {
             .collect()
     }
 
-    /// What no event wrote. Gives what there was no room for.
+    /// Adds a link for each wanted place that no event wrote. Returns the first few places for
+    /// which there was no room.
     fn end_at_reset(&mut self, at: EventIndex) -> Result<Vec<OtherInput>> {
         let state = self.timeline.state_after(at)?;
         let mut places = self.take_places().into_iter();
@@ -217,7 +219,7 @@ pub struct StepKey {
     pub core: CoreId,
     pub pc: Addr,
     pub code: Code,
-    /// `None` for the hardware loop.
+    /// The slot that gave the result, or `None` if the hardware loop did.
     pub slot: Option<SlotId>,
     pub output: Produced,
 }
@@ -227,7 +229,7 @@ pub struct Fold {
     pub path: CallPath,
     pub link: LinkId,
     pub(crate) edges: Vec<(ReadFrom, EdgeId)>,
-    /// The earliest so far.
+    /// The earliest of these executions that the sweep has met so far.
     pub event: EventIndex,
 }
 
@@ -239,5 +241,5 @@ pub struct Known {
 #[derive(Default)]
 pub struct Steps(pub(super) HashMap<StepKey, Known>);
 
-/// The longest range that can be asked about.
+/// The length in bytes of the longest range that can be asked about.
 pub(crate) const MOST_BYTES: u32 = 1 << 20;

@@ -6,7 +6,7 @@ use crate::model::{CoreState, EventIndex, Location, Place, Register, Span, State
 use crate::target::Side;
 use crate::timeline::Timeline;
 
-/// As the window in `state` has it.
+/// The name of `place`. A register is named as the register window in `state` sees it.
 pub fn name(place: Place, state: &State) -> String {
     match place {
         Place::Register(core, _) => place.name(state.core(core).window()),
@@ -50,7 +50,7 @@ pub(crate) fn of_step(
     text
 }
 
-/// For a store in a library routine: the nearest call from another source file.
+/// Finds the nearest call from another source file, which explains a store in a library routine.
 fn caller(timeline: &Timeline, index: EventIndex, step: &Step) -> Option<String> {
     const REACH: usize = 8;
     let symbols = timeline.symbols_at(index);
@@ -117,7 +117,7 @@ pub fn of_event(
     }
 }
 
-/// `None` where the event's own sentence says it.
+/// Says where `event` took the bytes of `span` from, or `None` if its own sentence says that.
 fn of_bytes(timeline: &Timeline, index: EventIndex, event: &Event, span: Span) -> Option<String> {
     let recipe = timeline.recipe();
     let named = match timeline.symbols().name_of_bytes(span.region) {
@@ -188,8 +188,8 @@ pub fn source_of(span: Span, to: Location, from: Location) -> Span {
     from.bank.at(start).span(span.region.size)
 }
 
-/// For each part of `span` that a copy wrote, how far into `span` it starts and where it came from.
-/// Of rows that overlap, the last comes first.
+/// Lists each part of `span` that a copy wrote: how far into `span` it starts, and where it came
+/// from. Where rows overlap, the one that was written last comes first.
 pub(crate) fn copied_from(copy: &DmaCopy, span: Span) -> impl Iterator<Item = (usize, Span)> {
     copy.runs.iter().rev().filter_map(move |run| {
         let part = run.to.span(run.size).intersection(span)?;

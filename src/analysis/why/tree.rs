@@ -4,20 +4,23 @@
 use super::Chain;
 use super::chain::{Link, LinkId};
 
-/// Forks below this many are not indented further.
+/// Forks that are nested deeper than this are not indented further.
 const DEEPEST: usize = 8;
 
 /// One line of the tree.
 pub struct Branch<'a> {
+    /// The link that this line shows.
     pub link: &'a Link,
-    /// The lines of the tree to the left of it, and to the left of what follows it.
+    /// The tree's lines and corners that are drawn to the left of the link.
     pub lead: String,
+    /// The tree's lines that are drawn to the left of whatever follows below the link.
     pub indent: String,
     /// Whether the link has had a line already, with its sources below that.
     pub is_repeat: bool,
 }
 
 impl Branch<'_> {
+    /// The words for this line. A link that has been shown already ends in "as above".
     pub fn sentence(&self) -> String {
         match self.is_repeat {
             true => format!("{}, as above", self.link.text),
@@ -51,6 +54,7 @@ fn push_all(open: &mut Vec<Pending>, ids: &[LinkId], indent: &str) {
 }
 
 impl Chain {
+    /// Lays the chain out as lines from top to bottom, with each link above its sources.
     pub fn tree(&self) -> Vec<Branch<'_>> {
         let mut is_shown = vec![false; self.links.len()];
         let mut branches = Vec::new();
@@ -60,8 +64,8 @@ impl Chain {
             let link = &self.links[id.0];
             let is_repeat = std::mem::replace(&mut is_shown[id.0], true);
             if !is_repeat {
-                // A source that is no older closes a loop, which the link's count of turns already
-                // tells.
+                // A source that is not older than its link closes a loop. The link's count of turns
+                // already tells of that.
                 let is_news =
                     |source: &LinkId| *source > id || (*source < id && !is_shown[source.0]);
                 let sources: Vec<_> = link.sources.iter().copied().filter(is_news).collect();

@@ -28,14 +28,14 @@ fn add(wants: &mut Vec<Want>, new: Want) {
 pub struct WantedRun {
     pub span: Span,
     pub(crate) edges: Vec<EdgeId>,
-    /// For each byte.
+    /// The wanted bits of each byte.
     pub bits: Vec<u8>,
 }
 
 #[derive(Default)]
 pub struct Wanted {
     registers: [Vec<(Register, Vec<Want>)>; MAX_CORES],
-    /// By [`Location::key`].
+    /// The wants for each byte, by its [`Location::key`].
     bytes: BTreeMap<u64, (Bank, Vec<Want>)>,
     pub events: BTreeMap<EventIndex, Vec<Want>>,
 }
@@ -57,7 +57,7 @@ impl Wanted {
         }
     }
 
-    /// `bits` has those of each byte from `start` on.
+    /// Wants some bits of the bytes from `start` on. `bits` has one mask for each byte.
     pub(crate) fn add_bytes(
         &mut self,
         start: Location,

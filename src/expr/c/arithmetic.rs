@@ -59,7 +59,7 @@ impl Value<'_> {
         }
     }
 
-    /// Its type after the integer promotions.
+    /// The value's type after the integer promotions.
     fn promoted(&self) -> Type<'static> {
         let size = self.of_type.size();
         let bits = self
@@ -89,7 +89,7 @@ impl Value<'_> {
     }
 }
 
-/// By the usual arithmetic conversions.
+/// The type that C's usual arithmetic conversions give to both operands.
 fn common_type(left: &Value, right: &Value) -> Type<'static> {
     let rank = |of_type: &Type| (of_type.is_float(), of_type.size(), !of_type.is_signed());
     std::cmp::max_by_key(left.promoted(), right.promoted(), rank)
@@ -127,7 +127,7 @@ fn bits_of(scalar: Scalar, of_type: Type) -> Result<u64, ValueError> {
     })
 }
 
-/// A result, which is absent if an operand is.
+/// Makes the result of an operation, which is absent if an operand is.
 pub(super) fn computed(
     of_type: Type,
     scalar: Result<Scalar, ValueError>,
@@ -204,6 +204,7 @@ impl<'a> Context<'a> {
         })
     }
 
+    /// Reads `value` as an integer, or a pointer as its address. A float or a record is an error.
     pub fn integer(&self, value: &Value) -> Result<i128, ValueError> {
         self.require_integer(value)?;
         Ok(match self.scalar(value)? {
@@ -216,7 +217,8 @@ impl<'a> Context<'a> {
         Ok(self.scalar(value)?.float() != 0.0)
     }
 
-    /// A pointer between a class and its base moves, unless it is null.
+    /// Converts a pointer between a class and its base, which moves it. Gives `None` if the pointer
+    /// is null or the classes are not related.
     fn moved_pointer(
         &self,
         value: &Value<'a>,
@@ -300,7 +302,7 @@ impl<'a> Context<'a> {
         common.map_or(Ok(chosen.clone()), |common| self.convert(&chosen, common))
     }
 
-    /// `None` for what is not arithmetic on pointers.
+    /// Applies `operator` to pointers, or gives `None` if plain arithmetic on numbers will do.
     fn with_pointers(
         &self,
         operator: &str,

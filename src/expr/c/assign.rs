@@ -8,7 +8,8 @@ use crate::program::dwarf::{BitField, Number, Type, TypeForm};
 /// The bytes of a place after an assignment.
 pub struct Assignment {
     pub bytes: Vec<u8>,
-    /// For a bit field, the bits of each byte that stay as they are. They are 0 in `bytes`.
+    /// The bits of each byte that stay as they are, if the place is a bit field. They are 0 in
+    /// `bytes`.
     pub kept: Vec<u8>,
 }
 
@@ -112,7 +113,8 @@ impl<'a> Context<'a> {
         })
     }
 
-    /// The registers that hold `value` as a scalar of `of_type`. A narrow one fills its register.
+    /// The words that registers would hold for `value` as a scalar of `of_type`. A narrow scalar is
+    /// extended to fill its register.
     pub fn words(&self, of_type: Type<'a>, value: &Value<'a>) -> Result<Vec<u32>, ValueError> {
         let converted = self.fitted(value, of_type, 8 * of_type.size())?;
         let bits = if of_type.is_float() {

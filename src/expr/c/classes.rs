@@ -8,7 +8,8 @@ use crate::program::NameMeaning;
 use crate::program::dwarf::{Entities, Type, TypeForm, TypeMember};
 use crate::text;
 
-/// Of the bases and anonymous unions in one record. Damaged DWARF can make one part of itself.
+/// The limit on the bases and anonymous unions in one record. Damaged DWARF can make a record part
+/// of itself.
 const MOST_PARTS: usize = 256;
 
 /// A record, or one of the bases and anonymous unions inside it.
@@ -45,7 +46,7 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// The outermost first.
+    /// Lists `record` with all its bases and anonymous unions, the outermost first.
     fn subobjects(&self, record: &Value<'a>) -> Result<Vec<Subobject<'a>>, ValueError> {
         let mut all = vec![Subobject {
             value: record.clone(),
@@ -75,7 +76,7 @@ impl<'a> Context<'a> {
         Ok(all)
     }
 
-    /// Also in its bases and anonymous unions, and among their static members.
+    /// Finds a member of `record`, of its bases or of its anonymous unions. Static members count.
     pub(super) fn find_member(
         &self,
         record: &Value<'a>,

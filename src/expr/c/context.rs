@@ -19,17 +19,19 @@ const BLOCK: u32 = 256;
 #[derive(Clone)]
 pub(super) enum Storage {
     Memory(Addr),
-    /// In a register, in pieces, or nowhere but in the debugger.
+    /// The bytes are in a register, in several pieces, or nowhere but in the debugger.
     Held {
         bytes: Vec<Option<u8>>,
-        /// With how many of the register's bytes come before these.
+        /// The register that holds the bytes, and how many of its own bytes come before these.
         register: Option<(Register, u32)>,
     },
     Absent(Absence),
 }
 
+/// The result of a C expression: a type, and where its bytes are or why they cannot be had.
 #[derive(Clone)]
 pub struct Value<'a> {
+    /// The value's C type.
     pub of_type: Type<'a>,
     pub(super) storage: Storage,
     pub(super) bits: Option<BitField>,
@@ -45,13 +47,14 @@ pub(super) struct FrameState<'a> {
     /// The first event that has not happened.
     pub next: EventIndex,
     pub frame: SourceFrame,
-    /// Of an outer frame, as they were when it made its call.
+    /// The core's registers. For an outer frame, they are as they were when it made its call.
     pub registers: CoreState,
 }
 
+/// The names in scope, and the frame and moment of a run in which expressions are evaluated.
 pub struct Context<'a> {
     pub(super) symbols: &'a Symbols,
-    /// Without one, only addresses can be worked out.
+    /// The frame and the moment. If there is none, only addresses and types can be worked out.
     pub(super) machine: Option<FrameState<'a>>,
     pub(super) activation: Option<Activation<'a>>,
     blocks: RefCell<HashMap<Addr, Vec<Cell>>>,
@@ -71,7 +74,7 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// One that keeps its type where its bytes cannot be had.
+    /// Makes a value, which keeps its type even if its bytes cannot be had.
     pub(super) fn or_absent(
         of_type: Type<'a>,
         storage: Result<Storage, ValueError>,
@@ -129,12 +132,12 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// For a bit field, which bits of its bytes it has.
+    /// Which bits of its bytes the value takes up, if it is a bit field.
     pub fn bits(&self) -> Option<BitField> {
         self.bits
     }
 
-    /// The register that holds it, and how many of that one's bytes come before it.
+    /// The register that holds the value, and how many of that register's bytes come before it.
     pub fn register(&self) -> Option<(Register, u32)> {
         match self.storage {
             Storage::Held {
@@ -166,11 +169,13 @@ impl<'a> Value<'a> {
 }
 
 impl<'a> Context<'a> {
+    /// A context with no frame and no moment, in which only constants, addresses and types are
+    /// known.
     pub fn without_run(symbols: &'a Symbols) -> Self {
         Self::in_scope(symbols, None)
     }
 
-    /// It knows the names of that frame, and none of their values.
+    /// A context that knows the names in `activation`, but none of their values.
     pub(super) fn in_scope(symbols: &'a Symbols, activation: Option<Activation<'a>>) -> Self {
         Self {
             symbols,
@@ -182,7 +187,7 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// In `frame` of `core`, after event `at`.
+    /// A context for `frame` of `core`, just after event `at`.
     pub fn new(
         timeline: &'a Timeline,
         symbols: &'a Symbols,
@@ -244,7 +249,7 @@ impl<'a> Context<'a> {
             .map_or(0, |cell| cell.value))
     }
 
-    /// Of a scalar, without its sign.
+    /// The bits of a scalar, without sign extension.
     pub(super) fn raw(&self, value: &Value) -> Result<u64, ValueError> {
         let mut bits = 0_u128;
         for offset in 0..value.size().min(9) {
@@ -270,7 +275,8 @@ impl<'a> Context<'a> {
             .map_or(bits, |field| bits >> field.low & ((1 << field.count) - 1)) as u64)
     }
 
-    /// The bytes that it names; for a pointer that is kept nowhere, those that it points to.
+    /// The bytes that `value` occupies. A pointer that is kept nowhere gives those that it points
+    /// to.
     pub fn region(&self, value: &Value) -> Result<Region, ValueError> {
         match (&value.storage, value.of_type.form()) {
             (Storage::Memory(address), _) => Ok(Region::new(*address, value.size().max(1))),
@@ -292,6 +298,7 @@ impl<'a> Context<'a> {
         }
     }
 
+    /// The register that holds `value`, or else the bytes that [`Context::region`] gives for it.
     pub fn place(&self, value: &Value) -> Result<Place, ValueError> {
         let FrameState { timeline, core, .. } = *self.machine()?;
         if let Some((register, _)) = value.register() {
@@ -303,7 +310,8 @@ impl<'a> Context<'a> {
         ))
     }
 
-    /// An outer frame's register is asked about at its call.
+    /// The question that asks why `value` is what it is. An outer frame's register is asked about
+    /// just before that frame's call.
     pub fn question(&self, value: &Value) -> Result<Question, ValueError> {
         let FrameState {
             core, next, frame, ..

@@ -14,8 +14,8 @@ use crate::program::dwarf::{Type, TypeForm};
 use crate::symbols::Symbols;
 
 impl Expression {
-    /// Refuses one that has no meaning as a condition in any of `frames`; without those, in any
-    /// frame of the program. `must_be_scalar` is for a condition.
+    /// Checks that the expression has a meaning in at least one of `frames`, or in some frame of
+    /// the program if that list is empty. A condition sets `must_be_scalar`.
     pub fn check<'a>(
         &self,
         symbols: &'a Symbols,
@@ -89,11 +89,13 @@ impl<'a> Context<'a> {
         }
     }
 
+    /// Parses the C expression `typed` and evaluates it.
     pub fn value_of(&self, typed: &str) -> Result<Value<'a>, ValueError> {
         self.evaluate(&Expression::parse(typed, self.symbols.program()).map_err(ValueError::Wrong)?)
     }
 
-    /// Quicker than [`Context::evaluate`] where it fails, since it looks for no advice.
+    /// Says whether `condition` is true. It fails faster than [`Context::value_of`], since it adds
+    /// no advice to an error.
     pub fn holds(&self, condition: &Expression) -> Result<bool, ValueError> {
         self.is_true(&self.node(&condition.root)?)
     }
@@ -106,7 +108,7 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// What it points to is absent if the pointer is. An integer points to a word.
+    /// What `value` points to, which is absent if the pointer is. An integer points to a word.
     pub(super) fn pointee(&self, value: &Value<'a>) -> Result<Value<'a>, ValueError> {
         let of_type = match value.of_type.form() {
             TypeForm::Array { of, .. } => return Ok(value.part(of, 0, None)),
@@ -187,7 +189,7 @@ impl<'a> Context<'a> {
                     other => self.node(other)?,
                 };
                 let size = match (&value.storage, size_of_type(value.of_type)?) {
-                    // An array of variable length has none while its bound is absent.
+                    // An array of variable length has no size while its bound is absent.
                     (&Storage::Absent(absence), 0) => Err(ValueError::Unavailable(absence)),
                     (_, size) => Ok(Scalar::Integer(size.into())),
                 };

@@ -22,7 +22,7 @@ impl Literal {
         is_long: false,
     };
 
-    /// `None` for a word that is meant as a name.
+    /// Reads a literal, or gives `None` if `word` is meant as a name.
     pub fn parse(word: &str) -> Option<Result<Self, String>> {
         let malformed = |what| format!("`{}` is not {what}", text::name(word.as_bytes()));
         Some(match word.as_bytes() {
@@ -48,7 +48,8 @@ impl Literal {
     }
 }
 
-/// It takes the first type that holds it. Only a decimal number passes over the unsigned ones.
+/// Reads an integer, which takes the first type that holds it. Only a decimal number passes over
+/// the unsigned types.
 fn integer(word: &str) -> Option<Literal> {
     let number = word.trim_end_matches(['u', 'l']);
     let suffix = Some(&word[number.len()..])

@@ -14,18 +14,18 @@ use gimli::{EvaluationResult as Needs, Location};
 pub(super) const GONE: ValueError = ValueError::Unavailable(Absence::OptimisedOut);
 const UNREAD: ValueError = ValueError::Unavailable(Absence::Unread);
 const NOT_SET: ValueError = ValueError::Unavailable(Absence::NotSet);
-/// Of the events in which a function gets through its prologue, with other cores' turns.
+/// The most events, other cores' included, that a function may take to get through its prologue.
 const LONGEST_PROLOGUE: u64 = 1 << 16;
 const MOST_OPERATIONS: u32 = 1000;
-/// Of a local that is checked for bytes that are not set, or that lies in pieces.
+/// The most bytes of a local that is checked for unset bytes, or that is put together from pieces.
 const LARGEST_LOCAL: u32 = 1 << 20;
 
 /// A core's address registers, as the function at its pc names them.
 #[derive(Clone, Copy)]
 struct Registers<'s> {
     core: &'s CoreState,
-    /// If the next instruction is `entry`, the size of its frame. Until then the arguments lie in
-    /// a10 and up.
+    /// The size of the frame, if the next instruction is `entry`. Until that has run, the arguments
+    /// lie in a10 and up.
     entering: Option<u32>,
 }
 
@@ -57,7 +57,7 @@ impl Registers<'_> {
 struct Setting<'s> {
     file: Option<FileId>,
     registers: Option<Registers<'s>>,
-    /// What the expression starts with, for a virtual base.
+    /// The object's address, which the expression for a virtual base starts with.
     object: Option<Addr>,
     depth: u8,
 }
@@ -82,8 +82,8 @@ impl<'a> Context<'a> {
         })
     }
 
-    /// A caller's variables are looked up at the end of its call, where the lists leave out what
-    /// the call destroys.
+    /// The address at which variables are looked up. For a caller that is the end of its call,
+    /// where DWARF's location lists leave out what the call destroys.
     fn debug_address(&self) -> Addr {
         let rest_of_call = self
             .machine
@@ -171,8 +171,8 @@ impl<'a> Context<'a> {
         prologue.contains(pc).then(|| prologue.base + prologue.size)
     }
 
-    /// DWARF gives only the place to which the prologue will store an argument. The recording shows
-    /// what it stores there.
+    /// Reads an argument during the prologue. DWARF gives only the place to which the prologue will
+    /// store it, so this looks ahead in the recording to see what is stored there.
     fn after_prologue(
         &self,
         end: Addr,
@@ -260,7 +260,8 @@ impl<'a> Context<'a> {
         )
     }
 
-    /// Until this call writes them, a local's bytes are those that an earlier call left.
+    /// Notes which bytes of a local this call has written. The others hold what an earlier call
+    /// left.
     fn note_local(&self, region: Region, variable: &Variable) -> Result<(), ValueError> {
         const LARGEST_FRAME: u32 = 1 << 24;
         let Some(
@@ -322,7 +323,8 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// After a tail call, the call on the stack is not this function's.
+    /// Evaluates `expression` as it was on entry to the function. That fails after a tail call,
+    /// since the call on the stack is then not this function's.
     fn on_entry(&self, expression: &DwarfExpression, setting: Setting) -> Result<u32, ValueError> {
         let FrameState {
             timeline,

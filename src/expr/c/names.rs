@@ -18,7 +18,8 @@ fn is_value(meaning: NameMeaning) -> bool {
 }
 
 impl<'a> Context<'a> {
-    /// The frame's arguments, and then its locals, but for those that an inner one hides.
+    /// The names of the frame's arguments and then its locals, without those that an inner one
+    /// hides.
     pub fn local_names(&self) -> Vec<&'a str> {
         let Some(own) = &self.activation else {
             return Vec::new();
@@ -61,7 +62,8 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// `None` also where an `extern` in a block leads to a global.
+    /// Finds a local. Gives `None` if there is none, or if it is an `extern` that leads to a
+    /// global.
     fn local(&self, name: &str) -> Option<Result<Value<'a>, ValueError>> {
         let found = self.activation.as_ref()?.local(name, is_value)?;
         let is_extern =
@@ -100,7 +102,8 @@ impl<'a> Context<'a> {
         })
     }
 
-    /// Without DWARF a symbol's type is not known, so it reads as a word.
+    /// Finds a symbol that DWARF does not describe. Its type is not known, so data reads as a word,
+    /// or as a narrower integer if it has 1 or 2 bytes.
     fn symbol(&self, name: &Name) -> Option<Result<Value<'a>, ValueError>> {
         let found = name.symbol.get_or_init(|| {
             let is_code = self.symbols.find(&name.word).first()?.is_code;
@@ -209,7 +212,7 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// With advice, for a name that is not known.
+    /// Adds advice to an error about a name that is not known.
     pub(super) fn explained(&self, error: ValueError) -> ValueError {
         let ValueError::Unknown(name) = &error else {
             return error;

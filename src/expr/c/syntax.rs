@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 
 const DEEPEST: usize = 64;
 const LONGEST: usize = 1024;
-/// From the loosest binding to the tightest.
+/// The binary operators, from the loosest binding to the tightest.
 const BINARY: [&[&str]; 11] = [
     &["||"],
     &["&&"],
@@ -28,7 +28,8 @@ const PAIRS: [&str; 9] = ["->", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||"];
 #[derive(Clone, Debug)]
 pub(super) struct Name {
     pub word: String,
-    /// Kept, since a condition asks at every event and the symbols have no index.
+    /// The symbol of this name. It is cached, since a condition asks at every event and the symbols
+    /// have no index.
     pub(crate) symbol: OnceLock<Option<Result<Untyped, String>>>,
 }
 
@@ -44,6 +45,7 @@ pub(super) enum Node {
     SizeOf(Box<Node>),
 }
 
+/// A parsed C expression, which can be evaluated in any frame and at any event.
 #[derive(Clone, Debug)]
 pub struct Expression {
     pub(super) root: Node,
@@ -54,7 +56,8 @@ fn is_in_word(c: char) -> bool {
     c.is_alphanumeric() || "_$".contains(c)
 }
 
-/// As C's preprocessor takes it, with its exponent and its suffix.
+/// The length of the number that starts `text`, with its exponent and suffix, as C's preprocessor
+/// takes it.
 fn number_length(text: &str) -> usize {
     let exponent = if text.to_ascii_lowercase().starts_with("0x") {
         ['p', 'P']
@@ -69,7 +72,7 @@ fn number_length(text: &str) -> usize {
         .map_or(text.len(), |(at, _)| at)
 }
 
-/// With its namespaces.
+/// The length of the name that starts `text`, with its namespaces.
 fn name_length(text: &str) -> usize {
     let goes_on = |&(at, c): &(usize, char)| {
         is_in_word(c) || (c == ':' && (text[at..].starts_with("::") || text[..at].ends_with(':')))
@@ -118,9 +121,11 @@ struct Parser<'a> {
 }
 
 impl Expression {
+    /// The names that the expression uses, other than those of members and types.
     pub fn names(&self) -> &[String] {
         &self.names
     }
+    /// Parses `typed`. The types that `program` defines tell a cast from a name in brackets.
     pub fn parse(typed: &str, program: &Program) -> Result<Self, String> {
         if typed.len() > LONGEST {
             return Err(format!("an expression has at most {LONGEST} bytes"));
@@ -206,7 +211,7 @@ impl Parser<'_> {
         Ok(left)
     }
 
-    /// `(TYPE)`, if that comes next.
+    /// Reads `(TYPE)`, if that comes next.
     fn cast(&mut self) -> Option<TypeName> {
         let (name, rest) = TypeName::parse(self.tokens)?;
         if name.built_in().is_none() {

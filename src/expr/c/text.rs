@@ -6,16 +6,19 @@ use super::{Absence, ValueError};
 use crate::address::Addr;
 use crate::program::dwarf::{Number, Type, TypeForm};
 
-/// Of the numbers in one text, and of the characters in a string.
+/// The limit on the numbers in one text, and on the characters in a string.
 const MOST_SHOWN: u32 = 200;
 const MOST_UNFOLDED: u32 = 1024;
-/// Of an array's characters, in looking for what follows its text.
+/// How many of an array's characters are read to see what follows its text.
 const MOST_SCANNED: u32 = 4096;
 
+/// A member, an element or the target of a pointer, which a value unfolds into.
 pub struct Part<'a> {
+    /// A short name for the part, such as `count`, `[3]` or `*`.
     pub label: String,
-    /// Names it, given an expression for the whole.
+    /// A C expression that names the part, built from the expression for the whole.
     pub expression: String,
+    /// What the part holds.
     pub value: Value<'a>,
 }
 
@@ -24,12 +27,14 @@ fn escaped(bytes: &[u8]) -> String {
 }
 
 impl<'a> Context<'a> {
+    /// Writes `value` out for a user, cut short if it is long. An absent value gives its reason.
     pub fn text(&self, value: &Value<'a>) -> String {
         let mut room = MOST_SHOWN;
         self.text_within(value, false, &mut room)
     }
 
-    /// Members, elements, or what a pointer points to. `whole` is the value's expression.
+    /// Unfolds `value` into its members, its elements or what it points to. `whole` is the
+    /// expression for `value`.
     pub fn parts(&self, value: &Value<'a>, whole: &str) -> Vec<Part<'a>> {
         let is_plain = whole
             .chars()
@@ -123,7 +128,7 @@ impl<'a> Context<'a> {
         })
     }
 
-    /// A vector type, which DWARF gives only a size.
+    /// Shows a value in hex, byte by byte. That suits a vector type, which DWARF gives only a size.
     fn bytes(&self, value: &Value<'a>, size: u32) -> String {
         let byte = |offset| {
             self.raw(&value.part(Type::CHAR, offset, None))
@@ -213,7 +218,7 @@ impl<'a> Context<'a> {
         })
     }
 
-    /// Up to its first 0.
+    /// Shows the characters from `start` up to the first 0 as a string.
     fn string(&self, start: &Value<'a>) -> Result<String, ValueError> {
         let mut bytes = Vec::new();
         for offset in 0.. {

@@ -14,9 +14,9 @@ enum Derivation {
 
 #[derive(Clone, Debug)]
 pub(super) struct TypeName {
-    /// Without the qualifiers.
+    /// The words that name the base type, without `const` and `volatile`.
     words: Vec<String>,
-    /// From the innermost.
+    /// The pointers, arrays and functions that are made of the base type, the innermost first.
     derivations: Vec<Derivation>,
 }
 
@@ -68,7 +68,7 @@ impl TypeName {
         Some((name, rest.strip_prefix(&[")"])?))
     }
 
-    /// Its keyword, if it has one, and the name that DWARF would have for it.
+    /// The type's keyword, if it has one, and the name that DWARF would have for it.
     pub(crate) fn tag(&self) -> Option<(Option<&str>, &str)> {
         match &self.words[..] {
             [keyword, name] if KEYWORDS.contains(&keyword.as_str()) => Some((Some(keyword), name)),
@@ -86,7 +86,7 @@ impl TypeName {
                 .all(|one| matches!(one, Derivation::Array(_)))
     }
 
-    /// Whether `meaning` has its keyword. Without a keyword, that is a typedef.
+    /// Whether `meaning` is a type with this name's keyword. A name without one asks for a typedef.
     pub(crate) fn is_spelled_like(&self, meaning: NameMeaning) -> bool {
         let NameMeaning::Type(found) = meaning else {
             return false;
@@ -111,7 +111,7 @@ impl TypeName {
             })
     }
 
-    /// What its words mean without any DWARF. C takes them in any order.
+    /// The built-in type that the words name without any DWARF. C takes them in any order.
     pub fn built_in(&self) -> Option<Type<'static>> {
         use Number::*;
         let mut words: Vec<_> = self.words.iter().map(String::as_str).collect();
