@@ -56,11 +56,14 @@ address_type! {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Region {
+    /// The first address.
     pub base: Addr,
+    /// The length in bytes.
     pub size: u32,
 }
 
 impl Region {
+    /// The `size` bytes that start at `base`.
     pub const fn new(base: Addr, size: u32) -> Self {
         Self { base, size }
     }
@@ -70,6 +73,7 @@ impl Region {
         u64::from(self.base.0) + u64::from(self.size)
     }
 
+    /// Whether `address` lies in this region.
     #[inline]
     pub fn contains(self, address: Addr) -> bool {
         address - self.base < self.size
@@ -91,7 +95,7 @@ impl fmt::Display for Region {
     }
 }
 
-/// The run-stall register has one bit a core, and eight bits.
+/// The most cores that a target can have. The run-stall register has eight bits, one a core.
 pub const MAX_CORES: usize = 8;
 
 /// The number of a core, always below [`MAX_CORES`].
@@ -102,18 +106,22 @@ pub const MAX_CORES: usize = 8;
 pub struct CoreId(u8);
 
 impl CoreId {
+    /// Core 0, which every target has.
     pub const FIRST: Self = Self(0);
 
+    /// The first `count` cores, in order, and never more than [`MAX_CORES`].
     pub fn first(count: u8) -> impl Iterator<Item = Self> + Clone {
         (0..count.min(MAX_CORES as u8)).map(Self)
     }
 
+    /// The core's number, as an index into an array of [`MAX_CORES`] elements.
     #[inline]
     pub fn index(self) -> usize {
         usize::from(self.0) % MAX_CORES
     }
 }
 
+/// The error for a core number that is not below [`MAX_CORES`].
 #[derive(Debug, thiserror::Error)]
 #[error("cores are numbered 0 to 7")]
 pub struct NoSuchCore;
@@ -144,7 +152,9 @@ impl fmt::Display for CoreId {
 /// How the bytes of a tile lie in memory: so many to a row, and rows so far apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Rows {
+    /// How many bytes a row has.
     pub size: u32,
+    /// The distance in bytes from the start of one row to the start of the next.
     pub pitch: u32,
 }
 
@@ -152,7 +162,7 @@ impl Rows {
     /// Cuts bytes into words.
     pub(crate) const WORDS: Self = Self { size: 4, pitch: 4 };
 
-    /// Those that hold `length` bytes from `start`; the last may be short.
+    /// The rows that hold `length` bytes from `start`; the last may be short.
     pub fn regions(self, start: Addr, length: u32) -> impl Iterator<Item = Region> {
         let size = self.size.max(1);
         (0..length.div_ceil(size)).map(move |row| {

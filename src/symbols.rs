@@ -19,6 +19,7 @@ pub struct Symbols {
 }
 
 impl Symbols {
+    /// The names of `placed`, with no overlay in memory and the first library as the current one.
     pub fn new(placed: PlacedProgram) -> Self {
         Self {
             placed: Arc::new(placed),
@@ -27,8 +28,8 @@ impl Symbols {
         }
     }
 
-    /// A file that an earlier release took and this one would refuse has no names, and does not
-    /// keep its trace shut.
+    /// The names of a recipe's files. If an earlier release took a file that this one would refuse,
+    /// there are no names, so that its trace still opens.
     pub fn of(recipe: &Recipe) -> Self {
         Self::placed_by(recipe, Vec::new())
     }
@@ -39,10 +40,12 @@ impl Symbols {
         Self::new(placed.unwrap_or_else(|_| recipe.empty_program()))
     }
 
+    /// The current library, whose link addresses count, or `None` if the run has no library.
     pub fn library(&self) -> Option<FileId> {
         self.placed.libraries.get(self.library).copied()
     }
 
+    /// All the run's libraries, in the order in which they are placed.
     pub fn libraries(&self) -> &[FileId] {
         &self.placed.libraries
     }
@@ -68,7 +71,7 @@ impl Symbols {
         file.is_some() && file == self.placed.built_in_firmware
     }
 
-    /// The same names, while these overlays are in memory.
+    /// A copy of these names for a moment at which the `resident` overlays are in memory.
     pub(crate) fn with_resident(&self, resident: Arc<[SectionId]>) -> Self {
         Self {
             resident,
@@ -76,19 +79,22 @@ impl Symbols {
         }
     }
 
+    /// Whether both have the same overlays in memory.
     pub fn has_same_overlays(&self, other: &Self) -> bool {
         self.resident == other.resident
     }
 
+    /// The program that holds all the run's files, at their device addresses.
     pub fn program(&self) -> &Program {
         &self.placed.program
     }
 
-    /// Whether the section's addresses are its own now.
+    /// Whether the section is in memory now. Only an overlay may not be.
     pub fn is_resident(&self, section: SectionId) -> bool {
         !self.placed.program[section].is_overlay || self.resident.contains(&section)
     }
 
+    /// Pairs `address` with the section that is in memory there, if there is one.
     pub fn spot(&self, address: Addr) -> Spot {
         Spot {
             section: self
@@ -100,7 +106,7 @@ impl Symbols {
         }
     }
 
-    /// `spot`, in the overlay that is in memory if it could be in several.
+    /// Gives a `spot` that has no section the one that is in memory at its address.
     pub fn settle(&self, spot: Spot) -> Spot {
         if spot.section.is_some() {
             spot
@@ -109,14 +115,17 @@ impl Symbols {
         }
     }
 
+    /// The dialect in which to decode the code at `address`.
     pub fn dialect_at(&self, address: Addr) -> Dialect {
         self.placed.dialect_at(address)
     }
 
+    /// The line of assembly source that produced the bytes at `address`, if it is known.
     pub fn source_at(&self, address: Addr) -> Option<Source<'_>> {
         self.placed.program.source_at(self.spot(address))
     }
 
+    /// The name of `address`, down to a variable's member, or `None` if it has no name.
     pub fn known_name(&self, address: Addr) -> Option<String> {
         let spot = self.spot(address);
         self.program()
@@ -124,7 +133,7 @@ impl Symbols {
             .or_else(|| self.program().name(spot))
     }
 
-    /// Down to the member that is no larger than `region`.
+    /// The name of the bytes of `region`, down to the member that is no larger than it.
     pub fn name_of_bytes(&self, region: Region) -> Option<String> {
         self.member_at(region)
             .or_else(|| self.known_name(region.base))
@@ -135,6 +144,7 @@ impl Symbols {
             .member_at(self.spot(region.base), Some(region.size))
     }
 
+    /// The source line that DWARF gives for `address`, if any.
     pub fn line_at(&self, address: Addr) -> Option<&SourceLine> {
         self.program().line_at(self.spot(address))
     }
@@ -157,7 +167,7 @@ impl Symbols {
             .map(str::to_owned)
     }
 
-    /// `set_name at overrun.c:6`, where DWARF has the line.
+    /// The function and line of `address`, as in `set_name at overrun.c:6`, if DWARF has the line.
     pub fn whereabouts(&self, address: Addr) -> Option<String> {
         let line = self.line_at(address)?;
         Some(
@@ -172,7 +182,7 @@ impl Symbols {
             .unwrap_or_else(|| address.to_string())
     }
 
-    /// Its number, and a name and a source line where there are any.
+    /// The address as a number, with a name and a source line where there are any.
     pub fn describe(&self, address: Addr) -> String {
         let name = self
             .known_name(address)
@@ -183,6 +193,7 @@ impl Symbols {
         format!("{address}{name}{line}")
     }
 
+    /// Describes what `target` points at, as in `0x1006 <main+0x6>`, given the overlays in memory.
     pub fn describe_target(&self, target: Pointee) -> String {
         self.placed.program.describe(
             target
@@ -196,10 +207,12 @@ impl Symbols {
         self.placed.program.spot_linked_at(self.library()?, address)
     }
 
+    /// The name of a link address of the current library, or `None` if it has no name.
     pub fn known_link_name(&self, address: LinkAddr) -> Option<String> {
         self.placed.program.name(self.linked(address)?)
     }
 
+    /// A name for a link address of the current library, or else its number.
     pub fn link_name(&self, address: LinkAddr) -> String {
         self.known_link_name(address)
             .unwrap_or_else(|| address.to_string())
@@ -210,7 +223,8 @@ impl Symbols {
             .is_none_or(|section| self.placed.program[section].is_on_device)
     }
 
-    /// For a number that may have been copied from the library's listing: what it is on the device.
+    /// A hint for a number that may have been copied from the library's listing, which says what
+    /// that link address is on the device.
     pub fn link_address_hint(&self, address: Addr) -> Option<String> {
         let moved = self
             .linked(LinkAddr(address.0))
@@ -230,7 +244,7 @@ impl Symbols {
             .filter(|named| self.is_on_device(named.spot))
     }
 
-    /// All on the device that have this name: the library and the firmware may both.
+    /// Everything on the device that has this name. The library and the firmware may both have it.
     pub fn find(&self, name: &str) -> Vec<Named<'_>> {
         let mut found = self.placed.program.find(name);
         found.retain(|named| self.is_on_device(named.spot));

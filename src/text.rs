@@ -54,14 +54,18 @@ pub fn name(bytes: &[u8]) -> String {
     }
 }
 
+/// A path, fit to be shown.
 pub fn path(path: &Path) -> String {
     printable(&path.to_string_lossy())
 }
 
+/// Why a word cannot be read as a number.
 #[derive(Debug, thiserror::Error)]
 pub enum NumberError {
+    /// The word is neither a decimal number nor a hex one with `0x`.
     #[error("`{0}` is not a number; write it in decimal, or in hex with 0x")]
     Malformed(String),
+    /// The number does not fit the type that was asked for.
     #[error("`{0}` is too large here")]
     TooLarge(String),
 }
@@ -87,7 +91,7 @@ pub fn number<T: TryFrom<u64>>(text: &str) -> Result<T, NumberError> {
     value.ok_or_else(|| NumberError::TooLarge(name(text.as_bytes())))
 }
 
-/// `1234567` as `1,234,567`.
+/// Writes a number with commas, as in `1,234,567`.
 pub fn grouped(number: impl Into<u64>) -> String {
     let digits = number.into().to_string();
     let groups: Vec<_> = digits
@@ -99,7 +103,7 @@ pub fn grouped(number: impl Into<u64>) -> String {
     groups.join(",")
 }
 
-/// `1 byte`, `2 bytes`.
+/// Writes a count with its noun, as in `1 byte` and `2 bytes`.
 pub fn counted(count: impl Into<u64>, noun: &str) -> String {
     let count = count.into();
     format!(
@@ -109,6 +113,7 @@ pub fn counted(count: impl Into<u64>, noun: &str) -> String {
     )
 }
 
+/// Writes bytes as pairs of hex digits with spaces between them, as in `36 41 00`.
 pub fn hex_bytes(bytes: &[u8]) -> String {
     bytes
         .iter()
@@ -219,6 +224,7 @@ pub(crate) fn ends_in_name(name: &str, typed: &str) -> bool {
         && rest.next().is_none_or(|byte| byte == b':')
 }
 
+/// The message that `word` is not `what`, with a suggestion if one of `known` is close to it.
 pub fn unknown<S: AsRef<str>>(
     what: &str,
     word: &str,

@@ -9,33 +9,58 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+/// The number of bytes in a mebibyte.
 pub const MIB: u64 = 1 << 20;
-/// Targets, themes, walkthroughs and configuration.
+/// The size limit in bytes for targets, themes, walkthroughs and configuration.
 pub const MAX_TOML: u64 = MIB;
 
+/// Why a file cannot be read or written. Each variant holds the path, made safe to show.
 #[derive(Debug, thiserror::Error)]
 pub enum FileError {
+    /// Opening or reading the file failed.
     #[error("cannot read {file}: {cause}; check the path")]
-    Read { file: String, cause: io::Error },
+    Read {
+        /// The path of the file.
+        file: String,
+        /// The error from the operating system.
+        cause: io::Error,
+    },
+    /// The path names a directory.
     #[error("{0} is a directory; name a file in it")]
     Directory(String),
+    /// The file is larger than the limit for its kind.
     #[error("{file} is larger than {} MiB, the limit for this kind of file; check that it is the \
              right file", limit / MIB)]
-    TooLarge { file: String, limit: u64 },
+    TooLarge {
+        /// The path of the file.
+        file: String,
+        /// The limit in bytes.
+        limit: u64,
+    },
+    /// The file should be text, but is not UTF-8.
     #[error("{0} is not UTF-8 text; save it as UTF-8")]
     NotText(String),
+    /// Creating or writing the file failed.
     #[error(
         "cannot write {file}: {cause}; check that its folder exists and has room. Any earlier \
          file there is intact"
     )]
-    Write { file: String, cause: io::Error },
+    Write {
+        /// The path of the file.
+        file: String,
+        /// The error from the operating system.
+        cause: io::Error,
+    },
+    /// The output would replace one of the inputs.
     #[error("{0} is an input, and is never written over; choose another name")]
     OverInput(String),
+    /// The output would replace a read-only file.
     #[error("{0} is read-only, and is left as it is; choose another name, or make it writable")]
     ReadOnly(String),
 }
 
 impl FileError {
+    /// The error for a failure to open or read `path`.
     pub fn read(path: &Path, cause: io::Error) -> Self {
         match cause.kind() {
             io::ErrorKind::IsADirectory => Self::Directory(text::path(path)),
@@ -46,6 +71,7 @@ impl FileError {
         }
     }
 
+    /// The error for a failure to write `path`.
     pub fn write(path: &Path, cause: io::Error) -> Self {
         Self::Write {
             file: text::path(path),
@@ -59,10 +85,12 @@ pub fn looks_like_path(word: &Path) -> bool {
     word.exists() || word.extension().is_some()
 }
 
+/// Opens a file for reading, with an error that names it.
 pub fn open(path: &Path) -> Result<File, FileError> {
     File::open(path).map_err(|cause| FileError::read(path, cause))
 }
 
+/// Reads a whole file, unless it has more than `limit` bytes.
 pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>, FileError> {
     read_rest(&open(path)?, path, limit, Vec::new())
 }
@@ -94,6 +122,7 @@ pub(crate) fn read_rest(
     }
 }
 
+/// Reads a UTF-8 file of at most `limit` bytes, and drops any byte order mark.
 pub fn read_text(path: &Path, limit: u64) -> Result<String, FileError> {
     let text =
         String::from_utf8(read(path, limit)?).map_err(|_| FileError::NotText(text::path(path)))?;

@@ -9,25 +9,26 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-/// As many as Linux follows.
+/// The most symbolic links that we follow, which is as many as Linux does.
 const MOST_LINKS: usize = 40;
 /// A longer name leaves no room for what a temporary file adds to it.
 const LONGEST_STAGED_NAME: usize = 200;
 
 enum Pending {
-    /// On Linux it has no name until it is committed, so even a killed process leaves nothing
-    /// behind. It is committed as `staged`, which is a short name beside `target` if that is too
-    /// long.
+    /// A file that will replace `target`. On Linux it has no name until it is committed, so even a
+    /// killed process leaves nothing behind. It is committed as `staged`, which is a short name
+    /// beside `target` if that is too long.
     Replacement {
         file: AtomicWriteFile,
         staged: PathBuf,
         target: PathBuf,
     },
-    /// A pipe, a device or an open descriptor cannot be replaced. `copy` is added to its end once
-    /// that is whole.
+    /// A pipe, a device or an open descriptor cannot be replaced. The output goes to `copy`, which
+    /// is appended to `to` once it is whole.
     Addition { copy: File, to: File },
 }
 
+/// A file that is being written. Nothing reaches its path until it is committed.
 pub struct Output {
     pending: Pending,
     path: PathBuf,
@@ -93,6 +94,7 @@ impl Pending {
 }
 
 impl Output {
+    /// Starts to write `path`. It refuses a directory, a read-only file, and any of `inputs`.
     pub fn create(path: &Path, inputs: &[PathBuf]) -> Result<Self, FileError> {
         let existing = path.metadata().ok();
         let mut hops = hops(path);
@@ -127,7 +129,7 @@ impl Output {
         })
     }
 
-    /// Where to write the contents.
+    /// A handle through which to write the contents.
     pub fn handle(&self) -> Result<File, FileError> {
         let file = match &self.pending {
             Pending::Replacement { file, .. } => file.as_file(),
@@ -145,6 +147,7 @@ impl Output {
         self.commit()
     }
 
+    /// Puts the finished contents at the path. A pipe whose reader has gone is not an error.
     pub fn commit(self) -> Result<(), FileError> {
         let committed = match self.pending {
             Pending::Replacement {
@@ -165,6 +168,7 @@ impl Output {
     }
 }
 
+/// Writes `bytes` to `path` whole or not at all, and never over one of `inputs`.
 pub fn write(path: &Path, bytes: &[u8], inputs: &[PathBuf]) -> Result<(), FileError> {
     Output::create(path, inputs)?.fill(bytes)
 }

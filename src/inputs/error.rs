@@ -4,28 +4,54 @@ use crate::formats::elf::{ElfError, FileKind};
 use crate::recipe::Input;
 use crate::target::TargetError;
 
+/// Why a run's files or options cannot be used.
 #[derive(Debug, thiserror::Error)]
 pub enum InputError {
+    /// A file is not an ELF file that the run can use.
     #[error("{file} cannot be used: {cause}. {advice}")]
     Elf {
+        /// The name of the file.
         file: String,
+        /// What is wrong with the file.
         cause: ElfError,
+        /// What the user can do about it.
         advice: &'static str,
     },
+    /// The firmware cannot be built or loaded for the target.
     #[error("{file}: {cause}")]
-    Firmware { file: String, cause: String },
+    Firmware {
+        /// The name of the firmware file.
+        file: String,
+        /// Why the firmware cannot be used.
+        cause: String,
+    },
+    /// The options do not go together, for this reason.
     #[error("{0}")]
     Options(&'static str),
+    /// An option names a place in memory that cannot be used.
     #[error("{option}: {cause}")]
-    Place { option: &'static str, cause: String },
+    Place {
+        /// The option that names the place.
+        option: &'static str,
+        /// What is wrong with the place.
+        cause: String,
+    },
 
+    /// An edit cannot be made.
     #[error("{edit}: {cause}")]
-    Edit { edit: String, cause: String },
+    Edit {
+        /// The edit, as the user gave it.
+        edit: String,
+        /// Why the edit cannot be made.
+        cause: String,
+    },
+    /// The target cannot be found or is not valid.
     #[error(transparent)]
     Target(#[from] TargetError),
 }
 
 impl Input {
+    /// The error that refuses this file for `cause`, with advice that fits the cause.
     pub fn refused(&self, cause: ElfError) -> InputError {
         let advice = match cause {
             ElfError::Empty

@@ -10,21 +10,27 @@ use crate::model::event::{
 use crate::recipe::{Input, Recipe};
 use crate::target::{Chip, Rules, Side, Target};
 
+/// One of a run's libraries, and where the loader will put it.
 pub struct PlacedLibrary<'a> {
+    /// The library's file.
     pub input: &'a Input,
-    /// With windows that start behind the libraries before it.
+    /// The run's target, with windows that start after the libraries before this one.
     pub target: Target,
-    /// `None` if the loader would not get as far as placing it.
+    /// The library as the loader reads it, or `None` if the loader would not get as far as placing
+    /// it.
     pub blob: Option<Blob<'a>>,
     pub(crate) image_at: Addr,
+    /// What the library's ELF notes say about its kernels.
     pub notes: KernelNotes,
 }
 
 impl PlacedLibrary<'_> {
+    /// Where the library's segments go, or `None` if the loader would not place it.
     pub fn descriptor(&self) -> Option<Descriptor> {
         Some(Descriptor::of(self.blob.as_ref()?, &self.target))
     }
 
+    /// The header of the library's image, or `None` if the loader would not place it.
     pub fn header(&self) -> Option<Header> {
         Some(Header::of(
             &self.descriptor()?,
@@ -77,13 +83,18 @@ impl PlacedLibrary<'_> {
 /// How much of one window the libraries take together.
 #[derive(Clone, Copy, Debug)]
 pub struct Budget {
+    /// The bytes that the libraries need, including padding for alignment. It may exceed `limit`.
     pub used: u64,
+    /// The size of the window in bytes.
     pub limit: u32,
 }
 
+/// A kernel that the run is to call.
 #[derive(Clone, Debug)]
 pub struct NamedKernel {
+    /// The name by which the kernel was asked for.
     pub name: String,
+    /// The device address of the kernel's first instruction.
     pub address: Addr,
 }
 
@@ -95,18 +106,21 @@ pub enum KernelTask {
 
 /// All that can be told about a run's libraries without loading them.
 pub struct Inventory<'a> {
+    /// The libraries, in the order in which they are placed.
     pub libraries: Vec<PlacedLibrary<'a>>,
-    /// For the code, and for the data.
+    /// How full the code window is, and then the data window.
     pub budgets: [Budget; 2],
     pub(crate) tasks: Vec<KernelTask>,
     /// How many records of the NEFF's program the model does not run.
     pub skipped: usize,
     /// Whether the library is one of the runtime's built-in modules, outside any NEFF.
     pub(crate) has_module: bool,
+    /// The problems that show in the files before anything runs.
     pub findings: Vec<Finding>,
 }
 
 impl Recipe {
+    /// Places the run's libraries, checks them, and plans the calls of their kernels.
     pub fn inventory(&self) -> Inventory<'_> {
         let budgets = Side::BOTH.map(|side| Budget {
             used: 0,
@@ -258,7 +272,7 @@ impl<'a> Inventory<'a> {
         }
     }
 
-    /// Reports a flaw once.
+    /// The task that calls a kernel, if it was `found`. Otherwise this reports the flaw, once.
     fn kernel(&mut self, name: &str, found: Result<Addr, KernelFlaw>) -> Option<KernelTask> {
         let name = name.to_owned();
         match found {
@@ -361,6 +375,7 @@ impl<'a> Inventory<'a> {
         }
     }
 
+    /// The kernels that the run is to call, in order.
     pub fn calls(&self) -> impl Iterator<Item = &NamedKernel> {
         self.tasks.iter().filter_map(|task| {
             if let KernelTask::Call(kernel) = task {

@@ -12,14 +12,18 @@ use std::sync::Arc;
 /// A run's files at their device addresses. Clones are cheap.
 #[derive(Clone, Debug)]
 pub struct PlacedProgram {
+    /// The code, data and names of all the files.
     pub program: Arc<Program>,
+    /// The files of `program` that are libraries, in the order in which they are placed.
     pub libraries: Vec<FileId>,
+    /// The file of `program` that is the built-in firmware, if the run boots that.
     pub built_in_firmware: Option<FileId>,
-    /// Of code that no file describes.
+    /// The dialect in which to decode code that no file describes.
     pub other_code: Dialect,
 }
 
 impl PlacedProgram {
+    /// The dialect in which to decode the code at `address`.
     pub fn dialect_at(&self, address: Addr) -> Dialect {
         self.program
             .sections_at(address)
@@ -29,7 +33,7 @@ impl PlacedProgram {
 }
 
 impl Input {
-    /// What it is, if it is an Xtensa ELF file or an archive.
+    /// The kind of the file, if it is an Xtensa ELF file or an archive.
     pub fn kind(&self) -> Option<FileKind> {
         if elf::is_archive(&self.bytes) {
             Some(FileKind::Object)
@@ -45,7 +49,7 @@ impl Input {
             .collect()
     }
 
-    /// Its code at its link addresses.
+    /// Reads the file into a program at its link addresses.
     pub fn program(&self, choice: FlixChoice) -> Result<Program, InputError> {
         let mut builder = Builder::new(choice);
         let added = if elf::is_archive(&self.bytes) {
@@ -88,6 +92,7 @@ impl Recipe {
         }
         Ok(programs)
     }
+    /// The FLIX encodings that the options and the target ask for.
     pub fn flix_choice(&self) -> FlixChoice {
         FlixChoice {
             option: self.options.flix,
@@ -99,7 +104,7 @@ impl Recipe {
         Dialect::Q7(self.options.flix.unwrap_or(self.target.flix))
     }
 
-    /// For files that cannot be read.
+    /// A program with no files, which stands in when the run's files cannot be read.
     pub(crate) fn empty_program(&self) -> PlacedProgram {
         PlacedProgram {
             program: Arc::default(),
@@ -109,11 +114,13 @@ impl Recipe {
         }
     }
 
+    /// Reads all the run's files into one program, each where the loader would put it.
     pub fn placed_program(&self) -> Result<PlacedProgram, InputError> {
         self.program_placed_by(Vec::new())
     }
 
-    /// `recorded` says where a run put its first libraries. Any others lie where they would be put now.
+    /// Reads the run's files into one program. `recorded` says where a run put its first libraries;
+    /// any others lie where they would be put now.
     pub(crate) fn program_placed_by(
         &self,
         recorded: Vec<Descriptor>,
@@ -143,7 +150,8 @@ impl Recipe {
 }
 
 impl Input {
-    /// A library that the loader turns away keeps its link addresses, so that it can still be read.
+    /// Adds this file as a library. One that the loader turns away keeps its link addresses, so
+    /// that it can still be read.
     fn add_library(
         &self,
         descriptor: Option<Descriptor>,
@@ -166,7 +174,7 @@ impl Input {
 }
 
 impl Firmware {
-    /// Gives the first file that it adds.
+    /// Adds the firmware's files to `builder`, and gives the first that it adds.
     fn add_to(&self, builder: &mut Builder) -> Result<Option<FileId>, InputError> {
         let add = |input: &Input| {
             let elf = Elf::parse(&input.bytes);

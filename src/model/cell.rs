@@ -2,40 +2,54 @@
 
 use super::{Location, Span};
 
+/// The byte with which the loader fills its scratch buffers before it copies a segment in.
 pub const POISON: u8 = 0xA5;
 
 /// What put a byte there. It travels with the byte through copies, so data that happens to be 0xA5
 /// is not poison.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display)]
 pub enum Origin {
+    /// Nothing has written the byte.
     #[default]
     #[strum(to_string = "never written")]
     Unwritten,
+    /// The loader filled it with [`POISON`].
     #[strum(to_string = "poison")]
     Poison,
+    /// The loader copied it from a segment of the blob.
     #[strum(to_string = "copied from the blob")]
     Copied,
+    /// It was filled with zero during loading.
     #[strum(to_string = "zero-filled")]
     Zeroed,
+    /// The loader wrote it while applying a relocation.
     #[strum(to_string = "relocated")]
     Relocated,
+    /// It is part of the header of the `UCPL ` image.
     #[strum(to_string = "image header")]
     Header,
+    /// It was loaded from a firmware file.
     #[strum(to_string = "firmware image")]
     Firmware,
+    /// The host wrote it, or one of the user's edits did.
     #[strum(to_string = "written by the host")]
     Host,
+    /// A core stored it, or its iDMA copied it there.
     #[strum(to_string = "stored by a core")]
     Stored,
 }
 
+/// One byte of memory, with its origin.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Cell {
+    /// The value of the byte.
     pub value: u8,
+    /// What put the byte there.
     pub origin: Origin,
 }
 
 impl Cell {
+    /// A byte that the loader has poisoned.
     pub const POISON: Self = Self {
         value: POISON,
         origin: Origin::Poison,
@@ -45,22 +59,27 @@ impl Cell {
         origin: Origin::Zeroed,
     };
 
+    /// The values of `cells`, without their origins.
     pub fn values(cells: &[Cell]) -> Vec<u8> {
         cells.iter().map(|cell| cell.value).collect()
     }
 }
 
+/// The bytes of a write, borrowed in whichever form the writer has them.
 #[derive(Clone, Copy, Debug)]
 pub enum Data<'a> {
+    /// One cell, repeated this many times.
     Fill(Cell, u32),
+    /// Values that all have the same origin.
     Bytes(&'a [u8], Origin),
+    /// Cells, each with its own origin.
     Cells(&'a [Cell]),
     /// Values, and the origin of each.
     Planes(&'a [u8], &'a [Origin]),
 }
 
 impl Data<'_> {
-    /// Fills `values` and `origins` with its bytes from the `skipped`th on.
+    /// Fills `values` and `origins` with this data, leaving out its first `skipped` bytes.
     #[inline]
     pub(crate) fn copy_to(self, skipped: usize, values: &mut [u8], origins: &mut [Origin]) {
         let part = skipped..skipped + values.len();
@@ -89,7 +108,7 @@ impl Data<'_> {
 /// Some bytes that an event carries.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Contents {
-    /// One cell, so many times.
+    /// One cell, repeated this many times.
     Fill(Cell, u32),
     /// Each cell by itself.
     Cells(Vec<Cell>),
@@ -111,7 +130,7 @@ impl Contents {
         }
     }
 
-    /// How many bytes it holds one by one.
+    /// How many cells are stored individually. A fill stores none.
     pub(crate) fn bulk(&self) -> usize {
         if let Self::Cells(cells) = self {
             cells.len()
@@ -124,11 +143,14 @@ impl Contents {
 /// What an event does to memory.
 #[derive(Clone, Copy, Debug)]
 pub struct Write<'a> {
+    /// Where the first byte goes.
     pub to: Location,
+    /// The bytes that are written.
     pub data: Data<'a>,
 }
 
 impl Write<'_> {
+    /// The bytes of memory that the write covers.
     #[inline]
     pub fn span(&self) -> Span {
         self.to.span(match self.data {
@@ -138,7 +160,7 @@ impl Write<'_> {
         })
     }
 
-    /// Sets those of `cells`, which lie at `at`, that this write covers.
+    /// Applies the write to `cells`, a copy of the memory at `at`, wherever the two overlap.
     #[inline]
     pub fn apply_to(&self, at: Location, cells: &mut [Cell]) {
         let Some(common) = self.span().intersection(at.span(cells.len() as u32)) else {

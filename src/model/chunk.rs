@@ -9,7 +9,7 @@ pub(crate) const CHUNK_EVENTS: usize = 1 << 15;
 /// What a chunk holds besides its events.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct ChunkHead {
-    /// The state before its first event.
+    /// The state before the chunk's first event.
     pub(crate) keyframe: State,
     /// If the chunk starts between two turns of the machine, what the engine needs to go on from
     /// there. Only the revision of the engine that wrote these bytes looks into them.
@@ -41,7 +41,7 @@ pub(crate) struct Chunk {
 pub struct Aside {
     /// The event that it is about.
     pub index: EventIndex,
-    /// What it says.
+    /// What the observer says.
     pub event: Event,
 }
 
@@ -60,7 +60,7 @@ pub struct Checkpoint {
 pub struct Bookmark {
     /// The event.
     pub event: EventIndex,
-    /// One word, by which commands can go there.
+    /// A one-word name, by which commands can go to the event.
     pub name: String,
     /// What the user wrote about it.
     pub note: String,

@@ -1,4 +1,4 @@
-//! One core's registers, MPU and call stack: the fold of its events.
+//! One core's registers, MPU and call stack, as its events have left them.
 
 use super::event::{
     Body, Effect, EffectKind, Event, Fault, Handling, Polled, Step, Stop, VectorEntry,
@@ -13,47 +13,60 @@ use crate::isa::{AddressRegister, Field, RegisterFile, Special, WideRegister, wo
 use crate::model::event::{EffectKinds, Effects, FlatEffect};
 use crate::model::{Flow, WidePart};
 
+/// Whether a core is running and, if it is not, why.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Activity {
+    /// The core has not started yet.
     Stalled,
+    /// The core is executing instructions.
     Running,
+    /// The core has stopped, at this instruction and for this reason.
     Stopped(Stop),
+    /// The core has stopped at a fault, because there is no vector to handle it.
     Faulted(Fault),
-    /// With the stop that it comes to unless something wakes it.
+    /// The core is waiting. It comes to this stop unless something wakes it.
     Asleep(Stop),
 }
 
 /// A fault that no handler has returned from yet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct OpenFault {
+    /// The event at which the fault happened.
     pub event: EventIndex,
+    /// What went wrong, and where.
     pub fault: Fault,
     /// How many entries into the vector were open before it.
     pub(crate) outer_entries: u32,
 }
 
+/// The state of one core between two events, apart from its memory.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CoreState {
-    /// The next instruction.
+    /// The address of the next instruction.
     pub pc: Addr,
+    /// How many instructions the core has completed.
     pub instructions: u64,
+    /// Whether the core is running.
     pub activity: Activity,
     pub(crate) address_registers: [u32; Physical::COUNT],
-    /// By number.
+    /// The special registers, indexed by their numbers.
     pub(crate) special_registers: [u32; 256],
     pub(crate) mpu_entries: [mpu::MpuEntry; mpu::ENTRIES],
-    /// The callers whose frames are still in registers.
+    /// How many callers still have their frames in registers.
     pub resident_callers: u8,
+    /// How many callers have had their frames spilled to the stack.
     pub spilled_callers: u64,
     /// The address that `l32ex` armed.
     pub(crate) monitor: Option<Addr>,
+    /// The calls and loops that the core is in.
     pub scopes: Scopes,
+    /// The core's external registers.
     pub externals: Externals,
-    /// The entries into the vector that have not gone back.
+    /// How many entries into the vector have not returned yet.
     pub(crate) open_entries: u32,
-    /// The first such.
+    /// The first fault that no handler has returned from yet, if there is one.
     pub open_fault: Option<OpenFault>,
-    /// While it polls.
+    /// The words that the core is waiting on, while it sleeps in a polling loop.
     pub polled: Vec<Polled>,
     /// The bytes of each file of wide registers, up to the highest register that has been written.
     pub(crate) wide_files: [Vec<u8>; RegisterFile::COUNT],
@@ -86,22 +99,25 @@ impl CoreState {
         state
     }
 
+    /// The register window that the next instruction sees.
     #[inline]
     pub fn window(&self) -> Window {
         Window::in_state(self.special(Special::Wb), self.special(Special::Ms))
     }
 
+    /// The value of one of the 64 address registers, whatever the window.
     #[inline]
     pub fn physical(&self, register: Physical) -> u32 {
         self.address_registers[register.index()]
     }
 
-    /// Of the current window.
+    /// The value of one of a0 to a15 in the current window.
     #[inline]
     pub fn a(&self, register: impl Into<AddressRegister>) -> u32 {
         self.physical(self.window().physical(register.into()))
     }
 
+    /// The value of a special register.
     #[inline]
     pub fn special(&self, special: Special) -> u32 {
         self.special_registers[special as usize]
@@ -112,6 +128,8 @@ impl CoreState {
         &mut self.special_registers[special as usize]
     }
 
+    /// The value of any register. An MPU entry gives its attributes, and a whole wide register
+    /// gives its first word.
     pub fn get(&self, register: Register) -> u32 {
         match register {
             Register::Address(physical) => self.physical(physical),
@@ -124,7 +142,7 @@ impl CoreState {
         }
     }
 
-    /// Its next instruction, or the one that it has stopped at.
+    /// The address of the core's next instruction, or of the one that it has stopped at.
     pub(crate) fn resting_pc(&self) -> Addr {
         match self.activity {
             Activity::Stopped(stop) | Activity::Asleep(stop) => stop.pc,
@@ -164,7 +182,7 @@ impl CoreState {
         })
     }
 
-    /// All that an instruction can read on the core, in some fixed order.
+    /// Every register that an instruction can read except `left_out`, in some fixed order.
     pub(crate) fn all_registers_but(&self, left_out: Special) -> Vec<u32> {
         let specials = Special::ALL
             .iter()
@@ -196,7 +214,7 @@ impl CoreState {
         Field::WB_STATE.of(self.special(Special::Wb)) != 0
     }
 
-    /// How many callers have their frames in registers, by `WB`.
+    /// How many callers have their frames in registers, according to `WB`.
     #[inline]
     pub(crate) fn callers(&self) -> u8 {
         let base = self.special(Special::Wb);
@@ -215,6 +233,7 @@ impl CoreState {
         Field::MS_DOUBLE.of(self.special(Special::Ms)) == 1
     }
 
+    /// The MPU's entries, together with which of them are enabled.
     pub fn mpu(&self) -> Mpu<'_> {
         Mpu {
             entries: &self.mpu_entries,
@@ -222,7 +241,7 @@ impl CoreState {
         }
     }
 
-    /// How many calls and loops it is inside.
+    /// How many calls and loops the core is inside.
     #[inline]
     pub fn depth(&self) -> u32 {
         self.scopes.depth()
@@ -279,7 +298,7 @@ impl CoreState {
         }
     }
 
-    /// What stands in for an instruction counts as one, so that the step limit still holds.
+    /// A skip or a stub counts as one instruction, so that the step limit still holds.
     fn apply_edit(&mut self, effect: &EditEffect) {
         match *effect {
             EditEffect::Jump { to } => self.pc = to,

@@ -3,6 +3,7 @@
 use crate::isa::{External, Line};
 use std::collections::BTreeMap;
 
+/// A core's external registers, which include one control word for each interrupt line.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Externals {
     written: BTreeMap<External, u32>,
@@ -11,6 +12,7 @@ pub struct Externals {
 }
 
 impl Externals {
+    /// The value of `register`, which is its reset value until it has been written.
     pub fn get(&self, register: External) -> u32 {
         self.written
             .get(&register)
@@ -26,7 +28,7 @@ impl Externals {
         }
     }
 
-    /// Those that have been written, by address.
+    /// The registers that have been written, with their values, in order of address.
     pub fn iter(&self) -> impl Iterator<Item = (External, u32)> {
         self.written
             .iter()
@@ -38,11 +40,12 @@ impl Externals {
         self.ready != 0
     }
 
+    /// The priority of an interrupt line. A higher number wins.
     pub fn priority(&self, line: Line) -> u32 {
         Line::PRIORITY.of(self.get(line.register()))
     }
 
-    /// The first in priority, and then in number, of the lines whose word passes `test`.
+    /// The highest-priority line whose word passes `test`. The lowest number wins a tie.
     fn best(&self, test: impl Fn(u32) -> bool) -> Option<Line> {
         let lines = self
             .iter()
@@ -69,7 +72,7 @@ impl Externals {
                 .is_none_or(|active| self.priority(line) > self.priority(active))
     }
 
-    /// The best of those that are enabled and pending.
+    /// The highest-priority line that is both enabled and pending.
     pub(crate) fn ready_line(&self) -> Option<Line> {
         self.best(|word| Line::ENABLED.of(word) & Line::PENDING.of(word) == 1)
     }

@@ -8,9 +8,10 @@ use std::ops::{Add, Range, Sub};
 pub struct EventIndex(pub u64);
 
 impl EventIndex {
+    /// The first event of a run.
     pub const FIRST: Self = Self(0);
 
-    /// From this event up to `end`, which is left out.
+    /// The range from this event up to `end`, which is left out.
     #[inline]
     pub fn until(self, end: Self) -> EventRange {
         EventRange { start: self, end }
@@ -22,7 +23,7 @@ impl EventIndex {
         Self::FIRST.until(self)
     }
 
-    /// It and so many events on each side.
+    /// The range that holds this event and `reach` events on each side of it.
     pub fn around(self, reach: u64) -> EventRange {
         (self - reach).until(self + reach + 1)
     }
@@ -43,7 +44,7 @@ impl Add<u64> for EventIndex {
     }
 }
 
-/// It stops at the first event.
+/// Goes back by a number of events, but no further than the first event.
 impl Sub<u64> for EventIndex {
     type Output = Self;
 
@@ -53,7 +54,7 @@ impl Sub<u64> for EventIndex {
     }
 }
 
-/// How many events later it is; 0 if it is earlier.
+/// Gives how many events later the left side is, or 0 if it is earlier.
 impl Sub for EventIndex {
     type Output = u64;
 
@@ -72,32 +73,40 @@ impl fmt::Display for EventIndex {
 /// Consecutive events. `end` is not one of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct EventRange {
+    /// The first event of the range.
     pub start: EventIndex,
+    /// The first event after the range.
     pub end: EventIndex,
 }
 
 impl EventRange {
+    /// How many events the range holds.
     pub fn count(self) -> u64 {
         self.end - self.start
     }
 
+    /// Whether the range holds no events.
     pub fn is_empty(self) -> bool {
         self.end <= self.start
     }
 
+    /// The last event of the range, which is meaningful only if the range is not empty.
     pub fn last(self) -> EventIndex {
         self.end - 1
     }
 
+    /// Whether `index` is one of the range's events.
     #[inline]
     pub fn contains(self, index: EventIndex) -> bool {
         self.start <= index && index < self.end
     }
 
+    /// The events that are in both ranges. There may be none.
     pub fn intersection(self, other: Self) -> Self {
         self.start.max(other.start).until(self.end.min(other.end))
     }
 
+    /// The index of each event, in order.
     #[inline]
     pub fn iter(self) -> impl DoubleEndedIterator<Item = EventIndex> {
         (self.start.0..self.end.0).map(EventIndex)

@@ -16,7 +16,7 @@ struct ByteSet([u64; PAGE_SIZE / 64]);
 impl ByteSet {
     const EMPTY: Self = Self([0; _]);
 
-    /// The words that `bytes` touch, each with their bits in it.
+    /// The words of the set that `bytes` touch, each with a mask of the bits for those bytes.
     fn masks(bytes: Range<usize>) -> impl Iterator<Item = (usize, u64)> {
         let below =
             |end: usize, word: usize| !u64::MAX.unbounded_shl(end.saturating_sub(64 * word) as u32);
@@ -73,7 +73,7 @@ struct Page {
     patches_since_whole: u8,
 }
 
-/// A page of a [`Memory`]. It stays the same for as long as that lives.
+/// Identifies a page of a [`Memory`], and stays valid for as long as that memory lives.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct PageId(u32);
 
@@ -115,8 +115,8 @@ fn offset_of(address: Addr) -> usize {
     address.0 as usize % PAGE_SIZE
 }
 
-/// `span`, cut at the edges of pages and at the top of its bank. Each part is a start, and a range
-/// of that page's bytes.
+/// Cuts `span` at the edges of pages and at the top of its bank. Each part is its first location,
+/// and its range of offsets in that page.
 fn by_pages(span: Span) -> impl Iterator<Item = (Location, Range<usize>)> {
     let (mut next, end) = (
         u64::from(span.region.base.0),
@@ -160,8 +160,8 @@ impl Memory {
         PageId(*number - 1)
     }
 
-    /// The `N` bytes at `address`, which is a multiple of `N`. It is `None` if any is poison, or
-    /// with `must_be_written` if any was never written.
+    /// The `N` bytes at `address`, which is a multiple of `N`. The result is `None` if any is
+    /// poison, or if `must_be_written` is set and any was never written.
     #[inline(always)]
     pub fn load<const N: usize>(
         &self,
@@ -221,7 +221,7 @@ impl Memory {
         Some(())
     }
 
-    /// [`Memory::store`] of the low `width` bytes of `value`.
+    /// Stores the low `width` bytes of `value`, as [`Memory::store`] does.
     #[inline(always)]
     pub(crate) fn store_word(
         &mut self,
@@ -237,7 +237,7 @@ impl Memory {
         }
     }
 
-    /// Roughly how many bytes a copy of it takes.
+    /// Roughly how many bytes a copy of this memory takes.
     pub(crate) fn weight(&self) -> usize {
         let frames = self
             .pages
@@ -317,7 +317,7 @@ impl Memory {
         parts
     }
 
-    /// How much of the cores' memory is held byte by byte.
+    /// How many bytes of the cores' memory are held in frames rather than as uniform pages.
     #[inline]
     pub(crate) fn bytes_on_cores(&self) -> usize {
         self.frames_on_cores * PAGE_SIZE
@@ -363,9 +363,9 @@ impl Memory {
         }
     }
 
-    /// Memory as a recording had it after some chunks. `patches` are those that matter, oldest
-    /// first, and `partial_patches` says how many have touched a page since it was last saved
-    /// whole.
+    /// Rebuilds memory as a recording had it after some chunks. `patches` are those that matter,
+    /// oldest first, and `partial_patches` says how many have touched a page since it was last
+    /// saved whole.
     pub(crate) fn restored<E>(
         patches: impl Iterator<Item = Result<Arc<Patch>, E>>,
         partial_patches: impl Fn(u64) -> u8,
@@ -385,7 +385,8 @@ impl Memory {
         Ok(memory)
     }
 
-    /// What was written since this was last called. Without `with_bytes`, only the pages are given.
+    /// Takes what was written since the last call. The patch stays empty unless `with_bytes` is
+    /// set.
     pub(crate) fn take_changes(&mut self, with_bytes: bool) -> Changes {
         let mut changes = Changes::default();
         self.dirty

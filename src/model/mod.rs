@@ -1,4 +1,4 @@
-//! What a run is made of: its inputs, its events, and the state and memory that they fold into.
+//! What a run is made of: its events, and the state and memory that they build up.
 //!
 //! Nothing here knows how a run is stored, recorded or worded.
 

@@ -25,7 +25,7 @@ pub(crate) struct Patch {
 }
 
 impl Patch {
-    /// Roughly how much memory it takes.
+    /// Roughly how many bytes of memory the patch takes.
     pub(crate) fn weight(&self) -> usize {
         size_of::<Self>() + size_of_val(&self.runs[..]) + 2 * self.values.len()
     }
@@ -111,7 +111,7 @@ impl Patch {
 #[derive(Default)]
 pub(crate) struct Changes {
     pub(crate) patch: Patch,
-    /// Exactly the bytes that were written, by key.
+    /// Exactly the bytes that were written, as [`Location::key`] numbers them.
     pub written: RangeSet,
     pub(crate) pages: RangeSet,
     /// The pages of which the patch holds every byte.

@@ -10,7 +10,7 @@ use std::ops::Range;
 
 /// The number of low bits of an address that give its offset in a page.
 pub(crate) const PAGE_BITS: u32 = 12;
-/// Memory is kept, and indexed, in pages of so many bytes.
+/// The size in bytes of the pages in which memory is kept and indexed.
 pub(crate) const PAGE_SIZE: usize = 1 << PAGE_BITS;
 
 /// An array of bytes with addresses of its own.
@@ -31,6 +31,7 @@ pub enum Bank {
 impl Bank {
     pub(crate) const COUNT: usize = 5 + crate::address::MAX_CORES;
 
+    /// The bank in which `core` finds memory that is shared, or private, as `sharing` says.
     #[inline]
     pub fn of(sharing: Sharing, core: CoreId) -> Self {
         if sharing == Sharing::Private {
@@ -52,7 +53,7 @@ impl Bank {
         }
     }
 
-    /// In the order of their numbers.
+    /// Every bank, in the order of their numbers.
     pub(crate) fn all() -> impl Iterator<Item = Self> {
         let on_host = [
             Self::Scratch(Side::Code),
@@ -66,10 +67,12 @@ impl Bank {
             .chain(CoreId::first(crate::address::MAX_CORES as u8).map(Self::Private))
     }
 
+    /// Whether this is memory that the cores address, rather than one of the loader's buffers.
     pub fn is_on_a_core(self) -> bool {
         matches!(self, Self::Shared | Self::Private(_))
     }
 
+    /// The byte at `address` in this bank.
     #[inline]
     pub fn at(self, address: Addr) -> Location {
         Location {
@@ -78,6 +81,7 @@ impl Bank {
         }
     }
 
+    /// The bytes of `region` in this bank.
     pub fn span(self, region: Region) -> Span {
         Span { bank: self, region }
     }
@@ -95,9 +99,12 @@ impl fmt::Display for Bank {
     }
 }
 
+/// The position of one byte: a bank, and an address in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Location {
+    /// The bank that holds the byte.
     pub bank: Bank,
+    /// The byte's address, as that bank counts addresses.
     pub address: Addr,
 }
 
@@ -108,6 +115,7 @@ impl Location {
         (self.bank.number() as u64) << 33 | u64::from(self.address.0)
     }
 
+    /// The `size` bytes that start here.
     #[inline]
     pub fn span(self, size: u32) -> Span {
         self.bank.span(Region::new(self.address, size))
@@ -123,11 +131,14 @@ impl fmt::Display for Location {
 /// A stretch of one bank.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Span {
+    /// The bank that holds the bytes.
     pub bank: Bank,
+    /// The bytes' addresses, as that bank counts addresses.
     pub region: Region,
 }
 
 impl Span {
+    /// The location of the first byte.
     pub fn start(self) -> Location {
         self.bank.at(self.region.base)
     }
@@ -143,10 +154,12 @@ impl Span {
         self.keys().start >> PAGE_BITS..self.keys().end.div_ceil(1 << PAGE_BITS)
     }
 
+    /// Whether `location` is one of these bytes.
     pub fn contains(self, location: Location) -> bool {
         self.bank == location.bank && self.region.contains(location.address)
     }
 
+    /// The bytes that are in both spans, or `None` if there are none.
     #[inline]
     pub fn intersection(self, other: Span) -> Option<Span> {
         let base = self.region.base.max(other.region.base);
@@ -176,10 +189,12 @@ pub struct Physical(u8);
 impl Physical {
     pub(crate) const COUNT: usize = 64;
 
+    /// The register with this number, or `None` if the number is above 63.
     pub fn numbered(number: u8) -> Option<Self> {
         (usize::from(number) < Self::COUNT).then_some(Self(number))
     }
 
+    /// The register's number, from 0 to 63.
     #[inline]
     pub fn index(self) -> usize {
         usize::from(self.0) % Self::COUNT
@@ -194,20 +209,20 @@ impl Window {
     pub(crate) const PANES: u8 = 8;
     const SWAPPED: u8 = 8;
 
-    /// The one whose a0 is the first register of `pane`.
+    /// The window whose a0 is the first register of `pane`.
     #[inline]
     pub fn at(pane: u8) -> Self {
         Self(pane % Self::PANES)
     }
 
-    /// The one that a value of `WB` selects.
+    /// The window that a value of `WB` selects.
     #[inline]
     pub fn of(window_base: u32) -> Self {
         Self::at(Field::WB_POSITION.of(window_base) as u8)
     }
 
-    /// The one that `WB` and `MS` select together. While the vector moves a frame, a0 to a7 are its
-    /// callee's, and a8 to a15 are its own.
+    /// The window that `WB` and `MS` select together. While the vector moves a frame, a0 to a7 are
+    /// that frame's callee's, and a8 to a15 are the frame's own.
     #[inline]
     pub(crate) fn in_state(window_base: u32, ms: u32) -> Self {
         if ms == 0 {
@@ -223,27 +238,30 @@ impl Window {
         Self(Self::at(pane as u8).0 | Self::SWAPPED)
     }
 
+    /// The number of the pane that holds a0 to a7, from 0 to 7.
     #[inline]
     pub fn pane(self) -> u8 {
         self.0 % Self::PANES
     }
 
-    /// Its pane, plus 8 if a8 to a15 lie below that.
+    /// The window as one number: its pane, plus 8 if a8 to a15 lie in the pane below that.
     #[inline]
     pub fn number(self) -> u8 {
         self.0
     }
 
+    /// The window that has this [`Window::number`].
     #[inline]
     pub fn numbered(number: u8) -> Self {
         Self(number % (2 * Self::PANES))
     }
 
-    /// That of a callee so many calls further in, or of a caller for a negative number.
+    /// The window of the callee that is `calls` calls further in, or of a caller if it is negative.
     pub(crate) fn rotated(self, calls: i8) -> Self {
         Self::at(self.pane().wrapping_add_signed(calls))
     }
 
+    /// Which of the 64 address registers `register` names in this window.
     #[inline]
     pub fn physical(self, register: AddressRegister) -> Physical {
         // Adding 48 goes two panes back.
@@ -251,29 +269,36 @@ impl Window {
         Physical((8 * self.0 + register.number() + swap) % Physical::COUNT as u8)
     }
 
+    /// The [`Register`] that one of a0 to a15 names in this window.
     #[inline]
     pub fn register(self, register: impl Into<AddressRegister>) -> Register {
         Register::Address(self.physical(register.into()))
     }
 
-    /// The two panes that it shows: that of a0 to a7, and that of a8 to a15.
+    /// The two panes that the window shows: the one for a0 to a7, then the one for a8 to a15.
     #[inline(always)]
     pub(crate) fn panes(self) -> [usize; 2] {
         [0, 8].map(|first| self.physical(first.into()).index() / 8)
     }
 
-    /// `None` for one that is out of view.
+    /// Which of a0 to a15 `physical` is in this window, or `None` if it is out of view.
     pub fn name_of(self, physical: Physical) -> Option<AddressRegister> {
         AddressRegister::all().find(|&register| self.physical(register) == physical)
     }
 }
 
+/// Any register of a core, identified in a way that does not depend on the window.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Register {
+    /// One of the 64 address registers.
     Address(Physical),
+    /// A special register, such as `PS`.
     Special(Special),
+    /// One entry of the memory protection unit.
     MpuEntry(EntryId),
+    /// An external register, such as the control word of an interrupt line.
     External(External),
+    /// A wide register, such as `v3`, or one word of it.
     Wide(WidePart),
 }
 
@@ -305,7 +330,7 @@ impl Register {
         })
     }
 
-    /// Itself, or each word of a whole wide register.
+    /// Each word of a whole wide register. Any other register gives just itself.
     pub fn words(self) -> Vec<Self> {
         match self {
             Self::Wide(WidePart {
@@ -324,7 +349,7 @@ impl Register {
         self == part || matches!(part, Self::Wide(part) if self == part.register.into())
     }
 
-    /// Its name in `window`.
+    /// The register's name in `window`. An address register out of view is `ar0` to `ar63`.
     pub fn name(self, window: Window) -> String {
         match self {
             Self::Address(physical) => window
@@ -350,12 +375,14 @@ impl Register {
 /// Something that holds a value, and so has a history.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
+    /// A stretch of memory.
     Bytes(Span),
+    /// A register of one core.
     Register(CoreId, Register),
 }
 
 impl Place {
-    /// Its name in `window`.
+    /// The place's name, with address registers named as `window` sees them.
     pub fn name(self, window: Window) -> String {
         match self {
             Self::Bytes(span) => span.to_string(),
@@ -367,9 +394,13 @@ impl Place {
 /// A register as users name it, before a window says which `a2` that is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RegisterName {
+    /// One of a0 to a15, in whichever window is current.
     Named(AddressRegister),
+    /// A special register, such as `PS`.
     Special(Special),
+    /// One of `ar0` to `ar63`, which do not depend on the window.
     Physical(Physical),
+    /// A wide register such as `v3`, or one word of it such as `v3.15`.
     Wide(WidePart),
 }
 

@@ -4,12 +4,12 @@ use std::ops::Range;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct RangeSet {
-    /// Start, end, start, end, in rising order.
+    /// The start and the end of each range in turn, in rising order.
     edges: Vec<u64>,
 }
 
 impl RangeSet {
-    /// `range` must not start before any range already in the set.
+    /// Adds `range`, which must not start before any range already in the set.
     pub fn push(&mut self, range: Range<u64>) {
         match self.edges.last_mut() {
             _ if range.is_empty() => {}

@@ -8,32 +8,40 @@ use super::EventIndex;
 use super::event::EntryCause;
 use crate::address::Addr;
 
-/// From this depth on, a call that repeats one without using any stack takes that one's place. Code
-/// that calls and never returns would otherwise grow without end.
+/// The depth from which a call that repeats another without using any stack takes that one's place.
+/// Code that calls and never returns would otherwise grow the list without end.
 const DEEP: u32 = 1 << 16;
-/// The same, whatever the stack does. The stack itself outgrows the model's memory first.
+/// The depth from which every call takes the place of the last, whatever the stack does. The stack
+/// itself outgrows the model's memory first.
 const DEEPEST: u32 = 1 << 23;
-/// How far out it looks for a call that has the same stack pointer.
+/// How many calls outwards we look for one with the same stack pointer or return address.
 const REACH: usize = 64;
 
+/// The ways in which a core enters a scope.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ScopeKind {
+    /// A loop, which is recognised by a jump backwards.
     Loop,
+    /// A call of a function or of a handler.
     Call,
-    /// From the entry into the dispatch vector until that goes back.
+    /// An entry into the dispatch vector, which lasts until the interrupted code resumes.
     Vector(EntryCause),
 }
 
 /// A call that has not returned, or a loop that is still going round.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Scope {
+    /// Whether this is a loop, a call or an entry into the vector.
     pub kind: ScopeKind,
-    /// The call, or the first jump back.
+    /// The event that opened the scope: the call, or the loop's first jump back.
     pub event: EventIndex,
-    /// The address of that instruction, and its length.
+    /// The address of the instruction that opened the scope.
     pub from: Addr,
+    /// The length of that instruction in bytes, or 0 for an entry into the vector.
     pub length: u8,
+    /// Where that instruction went: the callee, the top of the loop or the vector.
     pub to: Addr,
+    /// The caller's stack pointer at the call, or 0 for a loop.
     pub stack_pointer: Addr,
 }
 
@@ -61,10 +69,12 @@ impl Flow {
 }
 
 impl Scope {
+    /// Whether this is a call or an entry into the vector, rather than a loop.
     pub fn is_call(&self) -> bool {
         !matches!(self.kind, ScopeKind::Loop)
     }
 
+    /// Whether this is an entry into the dispatch vector.
     pub fn is_in_vector(&self) -> bool {
         matches!(self.kind, ScopeKind::Vector(_))
     }
@@ -74,27 +84,29 @@ impl Scope {
     }
 }
 
-/// A keyframe keeps only the innermost; the event of the outermost of those leads to the rest.
+/// The stack of scopes that a core is in. A keyframe keeps only the innermost ones; the event of
+/// the outermost of those leads to the rest.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Scopes {
-    /// Outermost first.
+    /// The scopes that are kept, outermost first.
     pub(crate) kept: Vec<Scope>,
-    /// How many lie further out.
+    /// How many scopes lie outside those that are kept.
     pub(crate) left_out: u32,
 }
 
 impl Scopes {
+    /// How many scopes the core is in, including those that a keyframe left out.
     #[inline]
     pub fn depth(&self) -> u32 {
         self.left_out.saturating_add(self.kept.len() as u32)
     }
 
-    /// Innermost first, each with the depth outside it.
+    /// The scopes that are kept, innermost first, each with the number of scopes outside it.
     pub fn iter(&self) -> impl Iterator<Item = (u32, &Scope)> {
         (0..self.depth()).rev().zip(self.kept.iter().rev())
     }
 
-    /// Innermost first, each with its position.
+    /// The scopes that are not loops, innermost first, each with its position in `kept`.
     fn calls(&self) -> impl Iterator<Item = (usize, &Scope)> {
         self.kept
             .iter()
@@ -117,7 +129,7 @@ impl Scopes {
         self.kept.push(call);
     }
 
-    /// Ends all that lies inside the innermost entry into the vector, and with `resumes` that too.
+    /// Ends the scopes inside the innermost entry into the vector, and that entry too if `resumes`.
     pub(super) fn back_to_vector(&mut self, resumes: bool) {
         if let Some(position) = self.kept.iter().rposition(Scope::is_in_vector) {
             self.kept.truncate(position + usize::from(!resumes));
@@ -158,7 +170,8 @@ impl Scopes {
         self.leave_loops_without(address);
     }
 
-    /// A jump through a register returns too, if the stack is exactly where a call left it.
+    /// Whether a jump through a register is a return. It is if the stack is exactly where a call
+    /// left it.
     pub(super) fn is_return(&self, address: Addr, stack_pointer: Addr) -> bool {
         match self.calls().next() {
             Some((_, call)) if call.stack_pointer == stack_pointer => call.returns_to(address),
@@ -176,7 +189,7 @@ impl Scopes {
         while self.kept.pop_if(is_left).is_some() {}
     }
 
-    /// For a step that neither calls nor returns.
+    /// Enters and leaves loops for a step that neither calls nor returns.
     #[inline(always)]
     pub(super) fn follow(&mut self, flow: Flow) {
         self.leave_loops_without(flow.next);
@@ -187,8 +200,8 @@ impl Scopes {
         }
     }
 
-    /// How far beyond `pc` the last instruction may start that straight-line code runs before it
-    /// could leave the innermost loop.
+    /// How many bytes beyond `pc` an instruction of straight-line code may start and still be in
+    /// the innermost loop.
     #[inline(always)]
     pub(crate) fn straight_line(&self, pc: Addr) -> u32 {
         match self.kept.last() {
@@ -199,9 +212,9 @@ impl Scopes {
         }
     }
 
-    /// `self` is a core's scopes at the start of a chunk, and `later` those at its end. Gives what
-    /// the chunk's keyframe needs of the first, and turns into the second, in a time that does not
-    /// grow with the depth.
+    /// Turns `self`, a core's scopes at the start of a chunk, into `later`, those at its end.
+    /// Returns the part of the old scopes that the chunk's keyframe needs. The time that this takes
+    /// does not grow with the depth.
     pub(crate) fn advance_to(&mut self, later: &Self, first_event: EventIndex) -> Self {
         const MARGIN: usize = 4 * REACH;
         let lasting = later

@@ -1,4 +1,4 @@
-//! What the engine tells about a run while it makes it.
+//! The interface through which the engine reports a run as it happens.
 
 use super::event::{Body, Effects, Event, FlatEffect};
 use super::{Changes, ChunkHead, EventIndex, Summary, Window};
@@ -9,7 +9,7 @@ use crate::isa::Code;
 pub(crate) struct ChunkEnd {
     pub head: ChunkHead,
     pub(crate) changes: Changes,
-    /// It lacks the kinds of the chunk's instructions, which only the sink has seen.
+    /// The summary, without the kinds of the chunk's instructions, which only the sink has seen.
     pub summary: Summary,
 }
 
@@ -17,12 +17,12 @@ pub(crate) struct ChunkEnd {
 ///
 /// The interpreter is generic over its sink, so the calls to one that keeps nothing compile away.
 pub(crate) trait Sink {
-    /// Whether it needs the bytes of each chunk's patch.
+    /// Whether the sink needs the bytes of each chunk's patch.
     fn wants_patches(&self) -> bool {
         true
     }
 
-    /// The next instruction is this one. Until the next call, each follows on from the one before.
+    /// Says where the next instruction is. Until the next call, each follows the one before.
     fn go_to(&mut self, core: CoreId, window: Window, pc: Addr);
 
     /// A scalar instruction with at most one effect, which is not a wide one, has completed.

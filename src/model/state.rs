@@ -7,42 +7,55 @@ use super::event::{
 use super::{Activity, CoreState, EventIndex};
 use crate::address::{CoreId, MAX_CORES};
 
+/// What has become of one of the allocations that the host makes while staging.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display)]
 pub enum AllocationState {
+    /// The host has not made the allocation.
     #[default]
     #[strum(to_string = "not allocated")]
     Unallocated,
+    /// The host holds the allocation.
     #[strum(to_string = "allocated")]
     Allocated,
+    /// The host made the allocation and has freed it again.
     #[strum(to_string = "freed")]
     Freed,
 }
 
+/// How far the host has got with prelinking, staging, and releasing and claiming the cores.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct HostState {
+    /// The latest image header that the loader wrote, or `None` before the first.
     pub header: Option<Header>,
-    /// How far the image and its staged copy have been written.
+    /// How many bytes of the image have been written. `staged_size` counts those of its staged
+    /// copy.
     pub image_size: u32,
     pub(crate) staged_size: u32,
     pub(crate) allocations: [AllocationState; 4],
-    /// The last staging step that was done, and the one that failed.
+    /// The last staging step that was done, if any.
     pub staged_through: Option<StageStep>,
+    /// The staging step that failed, if any.
     pub stage_failure: Option<StageStep>,
+    /// What staging returned, or `None` if it has not returned yet.
     pub stage_return: Option<StageReturn>,
+    /// Whether the cores have been released to run.
     pub released: bool,
     /// The host's `boot_state` for each core.
     pub(crate) claimed: [bool; MAX_CORES],
 }
 
 impl HostState {
+    /// Whether staging has made `allocation`, and whether it has freed it since.
     pub fn allocation(&self, allocation: Allocation) -> AllocationState {
         self.allocations[allocation as usize]
     }
 
+    /// The host's `boot_state` for `core`: 1 once it has claimed the core, and 0 before.
     pub fn boot_state(&self, core: CoreId) -> u8 {
         self.claimed[core.index()].into()
     }
 
+    /// The run-stall register, with one bit a core: 0xFF until the cores are released, then 0.
     pub fn run_stall(&self) -> u8 {
         if self.released { 0x00 } else { 0xFF }
     }
@@ -83,9 +96,12 @@ impl HostState {
     }
 }
 
+/// The state of the whole machine between two events, apart from its memory.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct State {
+    /// The phase that the run is in.
     pub phase: Phase,
+    /// What the host has done so far.
     pub host: HostState,
     pub(crate) cores: Box<[CoreState; MAX_CORES]>,
 }
@@ -103,6 +119,7 @@ impl Default for State {
 }
 
 impl State {
+    /// The state of one core.
     #[inline]
     pub fn core(&self, core: CoreId) -> &CoreState {
         &self.cores[core.index()]
@@ -135,8 +152,8 @@ impl State {
             && self.without_scopes() == keyframe.clone().without_scopes()
     }
 
-    /// How many calls and loops `event`, the next to be applied, lies in. What a user must see is
-    /// in none.
+    /// How many calls and loops `event`, the next to be applied, lies in. An event that the user
+    /// must see has depth 0.
     #[inline]
     pub(crate) fn depth_of(&self, event: &Event) -> u32 {
         let inside = || self.core(event.core().unwrap_or_default()).depth();
@@ -164,6 +181,7 @@ impl State {
         }
     }
 
+    /// Moves the state past `event`, whose number is `index`.
     #[inline]
     pub fn apply(&mut self, index: EventIndex, event: &Event) {
         if let Event::Step(step) = event {

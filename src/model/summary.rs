@@ -7,20 +7,24 @@ use crate::isa::AddressRegister;
 use crate::model::PAGE_BITS;
 use std::ops::Range;
 
-/// The part that stays in memory for every chunk.
+/// What a search needs to know about a chunk. Every chunk's summary stays in memory.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Summary {
+    /// The events that the chunk holds.
     pub events: EventRange,
+    /// The kinds of event that occur in the chunk.
     pub kinds: KindSet,
-    /// One bit a core.
+    /// One bit for each core that has an event in the chunk.
     pub(crate) cores: u8,
     /// Whether some event belongs to no core.
     pub(crate) has_host_events: bool,
-    /// A chunk never spans two.
+    /// The phase of the chunk's events. A chunk never spans two phases.
     pub phase: Phase,
+    /// How many of the chunk's events are failures.
     pub failures: u32,
+    /// How many of the chunk's events are findings that are not failures.
     pub warnings: u32,
-    /// How many of the operations that ran have the grade assumed.
+    /// How many of the operations that ran are graded as assumed.
     pub assumed: u32,
     /// The least of its events' depths.
     pub(crate) shallowest: u32,
@@ -37,7 +41,7 @@ impl Summary {
         }
     }
 
-    /// Takes note of an event that is no instruction.
+    /// Takes note of an event that is not an instruction.
     pub(crate) fn note(&mut self, event: &Event) {
         self.kinds = self.kinds.union(event.kinds());
         match event.core() {
@@ -74,12 +78,13 @@ impl Summary {
     }
 }
 
-/// The detailed part, which is read only when the summary leaves a search in doubt.
+/// What a chunk writes and executes, in detail. It is read only when the chunk's [`Summary`] leaves
+/// a search in doubt.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Footprint {
     pub(crate) written: RangeSet,
     pub(crate) executed: RangeSet,
-    /// One bit for each register that may be written. So it is with the next three.
+    /// One bit for each register that may be written. The next three fields work the same way.
     pub(crate) address_registers: u64,
     pub(crate) special_registers: [u64; 4],
     pub(crate) mpu_entries: u16,

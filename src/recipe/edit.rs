@@ -5,27 +5,38 @@ use crate::formats::elf::RelocId;
 use crate::isa::Line;
 use crate::model::{EditId, EventIndex, Location, RegisterName, RelaField};
 
+/// The most bytes that one edit may write.
 pub const MOST_EDITED_BYTES: u32 = 1 << 20;
 
+/// The command-line option that asks for an edit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum EditOption {
+    /// `--set` writes memory, a register or a field of a relocation.
     Set,
+    /// `--stub` makes every call of a function return at once.
     Stub,
+    /// `--skip` makes an instruction or a source line do nothing.
     Skip,
+    /// `--interrupt` makes an interrupt line pending.
     Interrupt,
 }
 
+/// One change that the user asks for in a run, and when to make it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Edit {
+    /// The number by which the run's events refer to this edit.
     pub id: EditId,
-    /// What follows its option, as it was typed.
+    /// The argument of the edit's option, as it was typed.
     pub text: String,
+    /// What the edit changes.
     pub change: Change,
+    /// When the edit is made.
     pub when: When,
 }
 
 impl Edit {
+    /// The command-line option that asks for this kind of edit.
     pub fn option(&self) -> EditOption {
         match self.change {
             Change::Stub { .. } => EditOption::Stub,
@@ -35,7 +46,7 @@ impl Edit {
         }
     }
 
-    /// The events up to this one are those of the run without it.
+    /// The last event that is sure to be as in the unedited run, if the edit is timed by an event.
     pub fn last_unchanged(&self) -> Option<EventIndex> {
         if let When::After { event, .. } = self.when {
             Some(event)
@@ -51,42 +62,62 @@ impl std::fmt::Display for Edit {
     }
 }
 
+/// What an edit does, with its names already resolved to addresses and values.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Change {
+    /// Writes bytes to the memory of the cores.
     Bytes {
+        /// The device address of the first byte.
         address: Addr,
+        /// The bytes to write.
         bytes: Vec<u8>,
-        /// For a bit field, the bits of each byte that stay as they are.
+        /// The bits of each byte that stay as they are, when the edit sets a bit field.
         kept: Vec<u8>,
     },
-    /// In the loader's scratch or its image.
+    /// Writes bytes to the loader's scratch or to its image.
     HostBytes {
+        /// Where the first byte goes.
         to: Location,
+        /// The bytes to write.
         bytes: Vec<u8>,
     },
+    /// Sets a register of a core.
     Register {
+        /// The register, as the user named it.
         register: RegisterName,
+        /// The register's new value.
         value: u32,
     },
+    /// Makes a core go on from this address.
     Pc(Addr),
+    /// Changes a RELA entry of the first library before the prelink.
     Rela {
+        /// Which entry to change.
         number: RelocId,
+        /// Which of the entry's fields to change.
         field: RelaField,
+        /// The field's new value.
         value: u32,
     },
+    /// Makes every call of a function return at once.
     Stub {
+        /// The address of the function's first instruction.
         function: Addr,
+        /// The result, or its first word.
         value: u32,
         /// The further words of a result that takes several registers.
         rest: Vec<u32>,
         /// The size of a result that goes to memory, where the first argument points.
         zeroed: u32,
     },
-    /// The instructions that start from `at` to `further` bytes beyond it.
+    /// Skips the instructions that start from `at` to `further` bytes beyond it.
     Skip {
+        /// The address of the first instruction to skip.
         at: Addr,
+        /// How many bytes beyond `at` a skipped instruction may start; 0 skips just one.
         further: u32,
     },
+    /// Makes this interrupt line pending.
     Pulse(Line),
 }
 
@@ -101,13 +132,18 @@ impl Change {
     }
 }
 
+/// The moment at which an edit is made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum When {
+    /// The user gave no time, so the edit is made at the default one for its kind of change.
     Usual,
-    /// Without a core, it is for that event's.
+    /// The edit is made just after an event.
     After {
+        /// The event that the edit follows.
         event: EventIndex,
+        /// The core to edit, or `None` for the core of that event.
         core: Option<CoreId>,
     },
+    /// The edit is made just before each core first runs the instruction at this address.
     Reaching(Addr),
 }

@@ -6,14 +6,16 @@ use crate::text;
 /// A file that goes into a run. Traces keep it whole.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Input {
-    /// Without its folder, which says nothing about the run.
+    /// The file's name without its folder, which says nothing about the run.
     pub name: String,
+    /// The whole contents of the file.
     pub bytes: Vec<u8>,
-    /// The files to which an ELF file has left its DWARF.
+    /// The contents of the separate files that hold an ELF file's DWARF.
     pub debug_files: Vec<Vec<u8>>,
 }
 
 impl Input {
+    /// An input with no debug files. The name is made safe to show.
     pub fn new(name: &str, bytes: impl Into<Vec<u8>>) -> Self {
         Self {
             name: text::printable(name),
@@ -23,5 +25,5 @@ impl Input {
     }
 }
 
-/// For a blob, and for all firmware files together.
+/// The size limit in bytes for a blob, and for all firmware files together.
 pub const MAX_INPUT: u64 = 64 * MIB;

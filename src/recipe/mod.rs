@@ -17,34 +17,46 @@ use crate::target::Target;
 use crate::text;
 use std::collections::BTreeSet;
 
+/// How many instructions each core may run, unless `--max-steps` says otherwise.
 pub const DEFAULT_MAX_STEPS: u64 = 100_000_000;
 
+/// The choices that shape a run, besides its target and its main files.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Options {
-    /// Overrides what the files and the target say.
+    /// The FLIX encoding to use, whatever the files and the target say.
     pub flix: Option<Encoding>,
+    /// The kernels to run by opcode after the load, in order.
     pub dispatch: Vec<KernelId>,
+    /// The failures to cause on purpose.
     pub inject: BTreeSet<Injection>,
+    /// Whether a staging failure is reported as success, as the shipped runtime does.
     pub shipped_defect: bool,
-    /// For each core.
+    /// How many instructions each core may run.
     pub max_steps: u64,
-    /// To call by name, in place of a NEFF's own calls.
+    /// The kernels to call by name, in place of a NEFF's own calls.
     pub kernels: Vec<String>,
+    /// The files that the host writes into memory before the first kernel runs.
     pub loads: Vec<LoadedFile>,
+    /// The log ring whose text goes to the console, if any.
     pub ring: Option<LogRing>,
     /// Source files that travel with the trace, each named by its recorded path.
     pub sources: Vec<Input>,
+    /// The changes that the user asks for in the run.
     pub edits: Vec<edit::Edit>,
     /// Whether each library is unloaded after the last request.
     pub unload: bool,
+    /// How many libraries the host takes the model to have, which decides how it stages.
     pub num_libs: LibraryCount,
+    /// Which of the run's code is AWS's own.
     pub shipped: Shipped,
 }
 
 /// Which of a run's code is AWS's own, out of a host library.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Shipped {
+    /// Whether the blob came out of a host library.
     pub blob: bool,
+    /// Whether the firmware came out of a host library.
     pub firmware: bool,
 }
 
@@ -71,27 +83,32 @@ impl Default for Options {
 /// Everything that decides a run.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Recipe {
+    /// The chip that the run is on.
     pub target: Target,
+    /// The library to prelink and load, if there is one.
     pub blob: Option<Input>,
-    /// Without firmware the run ends after the prelink.
+    /// The firmware that the cores boot. If there is none, the run ends after the prelink.
     pub firmware: Option<Firmware>,
+    /// The run's other choices.
     pub options: Options,
-    /// Its first library is the blob.
+    /// The NEFF's graph, for a run of a NEFF. Its first library is in `blob`.
     pub neff: Option<NeffRun>,
 }
 
 impl Recipe {
+    /// Whether the cores boot a variant of the built-in firmware.
     pub fn has_built_in_firmware(&self) -> bool {
         self.firmware
             .as_ref()
             .is_some_and(|firmware| firmware.variant.is_some())
     }
 
+    /// Whether the run starts with a prelink, as it does if it has a blob or a NEFF.
     pub fn has_prelink(&self) -> bool {
         self.blob.is_some() || self.neff.is_some()
     }
 
-    /// Its subject, marked if the run is edited.
+    /// The run's subject, followed by "(edited)" if the run has edits.
     pub fn title(&self) -> String {
         format!(
             "{}{}",
@@ -125,19 +142,22 @@ impl Recipe {
     }
 }
 
-/// Runs of the same inputs are comparable only if the same revision of the engine made them.
+/// A revision of the engine. Runs of the same inputs are comparable only if one revision made both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct EngineRevision(pub u32);
 
 /// What a trace says about its run, besides the events.
 #[derive(Clone, Debug)]
 pub struct Manifest {
+    /// The inputs from which the run was made.
     pub recipe: Recipe,
+    /// The revision of the engine that made the run.
     pub engine: EngineRevision,
 }
 
 impl Manifest {
-    /// With its text made safe to show; `None` if no recording can have had this recipe.
+    /// Makes the manifest's text safe to show. Gives `None` if no recording can have had this
+    /// recipe.
     pub(crate) fn checked(mut self) -> Option<Self> {
         let Recipe {
             target,
@@ -183,6 +203,7 @@ impl Manifest {
 }
 
 impl Recipe {
+    /// The run's libraries in order: the blob, then a NEFF's further ones.
     pub fn libraries(&self) -> impl Iterator<Item = &Input> {
         self.blob
             .iter()

@@ -1,6 +1,6 @@
 //! AWS's chips, by the code names that its files use.
 
-/// In the order of the runtime's core types.
+/// A generation of AWS's chips. The variants are in the order of the runtime's core types.
 #[derive(
     Clone,
     Copy,
@@ -17,10 +17,15 @@
 )]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE", ascii_case_insensitive)]
 pub enum Chip {
+    /// The chip of trn1 and inf2 instances.
     Sunda,
+    /// The chip of trn2 instances.
     Cayman,
+    /// A chip of trn3 instances.
     Mariana,
+    /// The other chip of trn3 instances, which uses Mariana's target.
     MarianaPlus,
+    /// A chip whose instances are not known.
     Maverick,
 }
 
@@ -30,7 +35,7 @@ impl Chip {
         self.into()
     }
 
-    /// The built-in target for its blobs and its firmware. Maverick's is assumed.
+    /// The name of the built-in target for the chip's blobs and firmware. Maverick's is assumed.
     pub fn target(self) -> &'static str {
         match self {
             Self::Sunda => "sunda",
@@ -41,7 +46,7 @@ impl Chip {
 }
 
 impl std::fmt::Display for Chip {
-    /// With the instances that have it, where those are known.
+    /// Writes the chip's name, with the instances that have it where those are known.
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.write_str(match self {
             Self::Sunda => "Sunda (trn1 or inf2)",

@@ -9,29 +9,35 @@ const UART_STATUS: u64 = 0x7C;
 /// Whether the cores see the same bytes at an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sharing {
+    /// All cores see the same bytes.
     Shared,
-    /// Each core has its own.
+    /// Each core has bytes of its own.
     Private,
 }
 
+/// Something other than RAM that answers at an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Device {
-    /// A 16550.
+    /// A 16550 UART, whose output is the console.
     Uart,
-    /// The register that DesignWare's 16550 has beyond the others.
+    /// The status register that DesignWare's 16550 has beyond the standard ones.
     UartStatus,
     /// A window of the runtime's, which no option has mapped. It reads 0.
     RuntimeWindow,
 }
 
+/// What lies behind a region of addresses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RegionKind {
+    /// RAM, which the cores may or may not share.
     Ram(Sharing),
+    /// The registers of a device.
     Device(Device),
 }
 
 impl RegionKind {
-    /// A device's registers are kept in shared memory, at their addresses.
+    /// Whether the cores share the region. A device's registers are kept in shared memory, at their
+    /// addresses.
     pub(crate) fn sharing(self) -> Sharing {
         if let Self::Ram(sharing) = self {
             sharing
@@ -41,13 +47,16 @@ impl RegionKind {
     }
 }
 
+/// One row of a memory map.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MemoryRegion {
+    /// The device addresses that the row covers.
     pub region: Region,
+    /// What lies behind those addresses.
     pub kind: RegionKind,
 }
 
-/// Sorted, and without overlaps.
+/// What lies behind each address of a target, as sorted rows that do not overlap.
 #[derive(Clone, Debug)]
 pub struct MemoryMap(Vec<MemoryRegion>);
 
@@ -56,6 +65,7 @@ fn between(start: u64, end: u64) -> Option<Region> {
 }
 
 impl Target {
+    /// Lays out the target's RAM and devices by address.
     pub fn memory_map(&self) -> MemoryMap {
         let shared = RegionKind::Ram(Sharing::Shared);
         let mut map = MemoryMap(Vec::new());
@@ -116,10 +126,12 @@ impl MemoryMap {
         self.0.sort_by_key(|row| row.region.base);
     }
 
+    /// The rows of the map, in order of address.
     pub fn regions(&self) -> &[MemoryRegion] {
         &self.0
     }
 
+    /// The row that holds `address`, or `None` if nothing is mapped there.
     pub fn at(&self, address: Addr) -> Option<MemoryRegion> {
         self.0
             .iter()
@@ -134,7 +146,7 @@ impl MemoryMap {
             .map_or(Sharing::Shared, |row| row.kind.sharing())
     }
 
-    /// Of the one RAM that holds all of `region`.
+    /// The sharing of the RAM that holds all of `region`, or `None` if no single RAM does.
     pub(crate) fn ram_holding(&self, region: Region) -> Option<Sharing> {
         match self
             .at(region.base)
@@ -146,7 +158,7 @@ impl MemoryMap {
         }
     }
 
-    /// `region`, cut at each edge of a row.
+    /// Cuts `region` into pieces at each edge of a row.
     pub fn split(&self, region: Region) -> Vec<Region> {
         let start = u64::from(region.base.0);
         let end = region.end();

@@ -36,21 +36,27 @@ pub const BUILT_IN: [(&str, &str); 5] = [
     ("generic", include_str!("generic.toml")),
 ];
 
+/// Which loader's rules a target follows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Rules {
-    /// The AWS loader's.
+    /// The rules of AWS's loader.
     Neuron,
-    /// Skips `PT_NULL` headers, counts a segment's lead in the image, and has no size cap.
+    /// The stock loader's rules. It skips `PT_NULL` headers, counts a segment's lead in the image,
+    /// and has no size cap.
     Stock,
-    /// Trainium 3's: the AWS loader's, with notes set aside and budgets in place of its cap.
+    /// Trainium 3's rules: those of AWS's loader, with notes set aside and budgets in place of its
+    /// cap.
     Kernel,
 }
 
+/// Who releases the stalled cores, so that they boot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Releaser {
+    /// The host does, by clearing the run-stall register.
     Host,
+    /// The sequencer core does.
     Sequencer,
 }
 
@@ -58,49 +64,65 @@ pub enum Releaser {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, Serialize, Deserialize)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Side {
+    /// The window for the code segment.
     Code,
+    /// The window for the data segment.
     Data,
 }
 
 impl Side {
+    /// Both sides, code first.
     pub const BOTH: [Self; 2] = [Self::Code, Self::Data];
 }
 
+/// A chip's memories, and its loader's windows and rules, as a TOML file gives them.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Target {
+    /// The name by which messages refer to the target.
     pub name: String,
+    /// How many cores the chip has, from 1 to 8.
     pub cores: u8,
+    /// Which loader's rules apply.
     #[serde(deserialize_with = "by_name::deserialize")]
     pub rules: Rules,
-    /// The encoding of code that does not show its own.
+    /// The FLIX encoding of code that does not show its own.
     #[serde(deserialize_with = "by_name::deserialize")]
     pub flix: Encoding,
+    /// Who releases the cores, so that they boot.
     #[serde(deserialize_with = "by_name::deserialize")]
     pub released_by: Releaser,
     /// Whether every address outside IRAM and DRAM is RAM too.
     #[serde(default)]
     pub sparse: bool,
+    /// The instruction RAM, which the cores share.
     pub iram: Region,
+    /// The data RAM, of which each core has its own.
     pub dram: Region,
+    /// The device addresses at which the loader places a library's code.
     pub code_window: Region,
+    /// The device addresses at which the loader places a library's data.
     pub data_window: Region,
-    /// A 16550, whose output is the console.
+    /// The base address of a 16550 UART, whose output is the console.
     pub uart: Option<Addr>,
+    /// The interrupt lines, priorities and timers of each core.
     #[serde(default)]
     pub interrupts: Interrupts,
+    /// What happens when two MPU entries cover one address.
     #[serde(default, deserialize_with = "by_name::deserialize")]
     pub mpu_overlap: Overlap,
     /// Further RAM, which the cores share.
     #[serde(default)]
     pub memories: Vec<Region>,
-    /// For a chip that runs kernel libraries.
+    /// The layout of the runtime's firmware, if the chip runs kernel libraries.
     pub runtime: Option<Box<Runtime>>,
 }
 
+/// The interrupt lines, priorities and timers that a core has.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Interrupts {
+    /// How many interrupt lines there are, at most 128.
     pub lines: u8,
     /// The highest priority.
     pub(crate) levels: u8,
@@ -119,6 +141,7 @@ impl Default for Interrupts {
 }
 
 impl Interrupts {
+    /// Whether the core has this interrupt line.
     pub fn has(&self, line: Line) -> bool {
         line.number() < self.lines
     }
@@ -143,7 +166,7 @@ impl Interrupts {
     }
 }
 
-/// An enum as its name, in either letter case.
+/// Reads an enum from its name, in either letter case.
 mod by_name {
     use serde::de::Error;
     use serde::{Deserialize, Deserializer};
@@ -158,22 +181,32 @@ mod by_name {
     }
 }
 
+/// Why a target cannot be loaded.
 #[derive(Debug, thiserror::Error)]
 pub enum TargetError {
+    /// No built-in target has this name.
     #[error(
         "there is no target `{0}`; use cayman, mariana, sunda, trn3, generic or the path of a \
          TOML file"
     )]
     Unknown(String),
+    /// The target's file cannot be read.
     #[error(transparent)]
     File(#[from] FileError),
+    /// The TOML is malformed, or describes an impossible target.
     #[error(
         "{file} is not a valid target: {cause}\nStart from a built-in one: q7dbg show target cayman"
     )]
-    Invalid { file: String, cause: String },
+    Invalid {
+        /// The path of the file, or the name of the built-in target.
+        file: String,
+        /// What is wrong with the TOML.
+        cause: String,
+    },
 }
 
 impl Target {
+    /// The built-in target that has this name, in either letter case.
     pub fn built_in(name: &str) -> Result<Self, TargetError> {
         let found = BUILT_IN
             .iter()
@@ -182,12 +215,12 @@ impl Target {
         Self::parse(toml, name)
     }
 
-    /// The one for other chips.
+    /// The built-in target for Vision Q7 chips other than AWS's.
     pub fn generic() -> Result<Self, TargetError> {
         Self::built_in("generic")
     }
 
-    /// A built-in target's name, or else the path of a TOML file.
+    /// Loads the built-in target that has this name, or else the TOML file at this path.
     pub fn load(name_or_path: &Path) -> Result<Self, TargetError> {
         match Self::built_in(&name_or_path.to_string_lossy()) {
             Err(_) if files::looks_like_path(name_or_path) => Self::parse(
@@ -198,6 +231,7 @@ impl Target {
         }
     }
 
+    /// Reads and checks a target's TOML. `file` names it in errors.
     pub fn parse(toml: &str, file: &str) -> Result<Self, TargetError> {
         let invalid = |cause: String| TargetError::Invalid {
             file: file.to_owned(),
@@ -302,7 +336,8 @@ impl Target {
         Ok(())
     }
 
-    /// Under stock rules a core relocates the ELF file itself, and no host makes an image.
+    /// A remark that the image is the model's own, for a target with stock rules. Under those a
+    /// core relocates the ELF file itself, and no host makes an image.
     pub fn image_remark(&self) -> Option<String> {
         (self.rules == Rules::Stock).then(|| {
             format!(
@@ -312,6 +347,7 @@ impl Target {
         })
     }
 
+    /// The loader's window for code or for data.
     pub fn window(&self, side: Side) -> Region {
         match side {
             Side::Code => self.code_window,

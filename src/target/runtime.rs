@@ -3,14 +3,15 @@
 use crate::address::{Addr, CoreId, Region};
 use serde::Deserialize;
 
+/// The `[runtime]` table of a target: the addresses and values of one build of its firmware.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Runtime {
-    /// The firmware's own.
+    /// The memory that holds the firmware's own data.
     pub data: Region,
-    /// The part of that which a kernel may use.
+    /// The buffer for a library's image, which is the part of `data` that a kernel may use.
     pub(crate) image_buffer: Region,
-    /// What `_start` is given.
+    /// The address of the context that `_start` is given.
     pub context: Addr,
     pub(crate) context_words: [u32; 16],
     pub(crate) dma_ring: Addr,
@@ -19,25 +20,32 @@ pub struct Runtime {
     pub(crate) stack: Region,
     pub(crate) lowest_stack_for_dma: Addr,
     pub(crate) return_address: Addr,
+    /// The values in the argument registers when a kernel is called.
     pub arguments: Arguments,
     pub(crate) dma_view: Region,
-    /// The runtime's own.
+    /// The address windows that the runtime keeps for itself.
     pub(crate) windows: Vec<Region>,
     pub(crate) sbuf: Addr,
 }
 
+/// The arguments with which the firmware calls a kernel, except `a4`, which is the core's number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Arguments {
+    /// The value that a kernel finds in `a2`.
     pub a2: u32,
+    /// The value that a kernel finds in `a3`.
     pub a3: u32,
+    /// The value that a kernel finds in `a5`.
     pub a5: u32,
+    /// The value that a kernel finds in `a6`.
     pub a6: u32,
+    /// The value that a kernel finds in `a7`.
     pub a7: u32,
 }
 
 impl Runtime {
-    /// Whose memory iDMA reaches at `address`, and where in it.
+    /// The core whose memory iDMA reaches at `address`, and the address in that core's memory.
     pub(crate) fn seen_by_dma(&self, core: CoreId, address: Addr) -> (CoreId, Addr) {
         let offset = address - self.dma_view.base;
         let owner = offset

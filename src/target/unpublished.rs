@@ -7,7 +7,8 @@
 use super::Target;
 use crate::address::{Addr, Region};
 
-/// The blocks are numbered as the context's words are, and the two of `share` follow those.
+/// The size of a block. The blocks are numbered as the context's words are, and the two of `share`
+/// follow those.
 const BLOCK_SIZE: u32 = 0x1_0000;
 const CONTEXT_WORDS: u32 = 9;
 const SIZE: u32 = 16 * BLOCK_SIZE;
@@ -15,9 +16,9 @@ const SIZE: u32 = 16 * BLOCK_SIZE;
 /// What a core has reached that the model knows nothing of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unpublished {
-    /// What that word of the start symbol's context points at.
+    /// What the word with this number in the start symbol's context points at.
     ContextWord(u8),
-    /// What the context's `share` service gave it.
+    /// What the context's `share` service gave the core.
     Shared,
     /// An address outside IRAM and DRAM, where AWS's own code finds its engine's registers.
     Outside,
@@ -27,7 +28,8 @@ pub enum Unpublished {
 pub struct UnpublishedBlocks(Region);
 
 impl UnpublishedBlocks {
-    /// They lie as high below 0x7B000000 as they can without meeting anything of the target's.
+    /// Places the blocks as high below 0x7B000000 as they can lie without meeting anything of the
+    /// target's.
     pub fn of(target: &Target) -> Self {
         let mut taken = vec![
             target.iram,
