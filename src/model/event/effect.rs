@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 /// The most effects that one instruction has.
 pub(crate) const MOST_EFFECTS: usize = 96;
 
-/// An operation's position in its bundle. That of a scalar instruction is 0.
+/// An operation's position in its bundle. A scalar instruction has position 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SlotId(pub u8);
 
@@ -30,7 +30,7 @@ macro_rules! effects {
         /// of the instruction.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Effect {
-            $($(#[$doc])* $name $({ $(#[doc = concat!("Its ", stringify!($field), ".")] $field: $of),* })?,)*
+            $($(#[$doc])* $name $({ $(#[doc = concat!("The effect's `", stringify!($field), "`.")] $field: $of),* })?,)*
         }
 
         /// Which variant of [`Effect`].
@@ -133,7 +133,7 @@ effects! {
     12 Cache { address: Addr = second } => Cache,
     /// The monitor for exclusive stores starts to watch an address.
     13 Arm { address: Addr = second },
-    /// That monitor stops.
+    /// The monitor for exclusive stores stops watching.
     14 Disarm,
     /// An external register takes a value.
     15 External { register: External = second, value: u32 = value },
@@ -460,7 +460,7 @@ impl Effects {
         &self.list
     }
 
-    /// The value of one of its wide effects. That of any other is empty.
+    /// The bytes of one of the wide effects. They are empty for an effect that is not wide.
     #[inline]
     pub(crate) fn data(&self, effect: FlatEffect) -> &[u8] {
         let size = effect.shape.data_size();
@@ -468,7 +468,7 @@ impl Effects {
             .unwrap_or_default()
     }
 
-    /// Its wide values, end to end.
+    /// The bytes of all the wide values, end to end.
     #[inline]
     pub(crate) fn all_data(&self) -> &[u8] {
         &self.data

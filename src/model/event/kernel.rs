@@ -7,20 +7,26 @@ use crate::model::{Bank, Cell, Data, Location, Origin, Span};
 /// The host writes some of a file that `--load` names.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct InputWrite {
-    /// Its position among those files.
+    /// The file's position among those that `--load` names.
     pub file: u32,
+    /// Where these bytes start in the file.
     pub offset: u32,
+    /// Where the first byte goes.
     pub to: Location,
+    /// The bytes that are written.
     pub bytes: Vec<u8>,
 }
 
 /// A `MEMSET` record of the NEFF's program.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SbufFill {
+    /// The record's position in the program.
     pub record: u32,
+    /// The size of one element in bytes.
     pub width: u8,
+    /// The value that every element takes.
     pub value: u32,
-    /// In shared memory.
+    /// The runs of bytes that are filled, all in shared memory.
     pub regions: Vec<Region>,
 }
 
@@ -52,48 +58,60 @@ impl SbufFill {
 /// The host asks the firmware of some cores to call a function.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct KernelCall {
+    /// The function's name.
     pub name: String,
+    /// The function's device address.
     pub address: Addr,
+    /// The word that the request passes to the function.
     pub argument: u32,
     pub(crate) mailbox: Addr,
-    /// How many, from core 0.
+    /// How many cores call it, counted from core 0.
     pub cores: u8,
 }
 
 impl KernelCall {
-    /// As [`super::Request::words`] has them.
+    /// The mailbox's words, in the layout of [`super::HostRequest::words`].
     pub fn words(&self) -> [u32; 6] {
         [3, self.address.0, self.argument, 0, 0, 0]
     }
 }
 
+/// A kernel's call is over, whether or not it returned on every core.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct KernelEnd {
+    /// The kernel's name.
     pub name: String,
+    /// How many cores it was called on, counted from core 0.
     pub cores: u8,
     /// The cores on which it has not returned.
     pub missing: Vec<CoreId>,
-    /// Whether a problem on one of those says why, and so counts in its place.
+    /// Whether a problem on one of those cores says why, and so counts as the failure instead.
     pub(crate) is_explained: bool,
 }
 
 /// Bytes that follow each other at both ends of a copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct CopiedRun {
+    /// Where the first byte is read.
     pub from: Location,
+    /// Where the first byte is written.
     pub to: Location,
+    /// How many bytes are copied.
     pub size: u32,
 }
 
 /// iDMA runs a descriptor, or those rows of it that do not read what the others wrote.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DmaCopy {
+    /// The core whose iDMA makes the copy.
     pub core: CoreId,
+    /// The descriptor that asks for it.
     pub descriptor: idma::DmaDescriptor,
+    /// Where the bytes come from and go, in the order in which they are copied.
     pub runs: Vec<CopiedRun>,
-    /// Of all the runs, in order.
+    /// The bytes of all the runs, end to end.
     pub cells: Vec<Cell>,
-    /// The channel's afterwards.
+    /// The value of the channel's `SETTINGS` register after the copy.
     pub settings: u32,
     pub(crate) pending: u32,
     /// The register of the line that the descriptor pulses when it is done, if it does.
@@ -111,10 +129,12 @@ impl DmaCopy {
         }
     }
 
+    /// The bytes that the copy reads, as one span for each run.
     pub fn sources(&self) -> impl Iterator<Item = Span> {
         self.runs.iter().map(|run| run.from.span(run.size))
     }
 
+    /// The external registers that the copy changes, with their new values.
     pub fn registers(&self) -> impl Iterator<Item = (External, u32)> {
         let idma::DmaDescriptor {
             at,

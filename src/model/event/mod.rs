@@ -34,56 +34,97 @@ use crate::formats::elf::{Rela, RelocId};
 use crate::isa::{AddressRegister, Code, Special};
 use crate::target::Side;
 
+/// One thing that happens in a run: a step of the loader, of the host or of a core.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Event {
+    /// The loader fills a scratch buffer, its host copy of a window, with the poison byte 0xA5.
     Poison {
+        /// Whether the buffer is for code or for data.
         side: Side,
+        /// The device addresses that the buffer stands for.
         window: Region,
     },
+    /// The loader accepts the blob's headers.
     Validate(Box<Validation>),
+    /// The loader decides where a segment goes in its window.
     Place(Placement),
+    /// The loader gathers the addresses and tables that it will need.
     Descriptor(Box<Descriptor>),
+    /// The loader copies or zero-fills part of a segment in a scratch buffer.
     Segment(Box<SegmentWrite>),
+    /// The loader reads a RELA entry.
     Reloc(Rela),
+    /// The loader picks the window for a link address, and so moves it to a device address.
     WindowSelect(Decision),
+    /// The loader writes a relocated value into a word or an instruction.
     Splice(Box<Splice>),
+    /// A library's bytes are copied into the image, to device memory, or into a window.
     Transfer(Box<Transfer>),
+    /// The loader writes the image's header.
     Header(Box<Header>),
+    /// The model notices a mistake.
     Finding(Box<Finding>),
+    /// The loader gives up and returns a status.
     Status(Box<Rejection>),
+    /// The host takes a step in staging, which puts the image in device memory.
     Stage(Stage),
+    /// The host writes part of the firmware to one memory.
     Firmware(Box<FirmwareWrite>),
+    /// The cores are let out of their stall, unless an injection holds them.
     Release(Release),
     /// A core leaves reset.
     Start {
+        /// The core that starts.
         core: CoreId,
+        /// The address of its first instruction.
         pc: Addr,
     },
+    /// A core completes an instruction.
     Step(Step),
+    /// A frame's registers are saved to the stack.
     Spill(Box<FrameMove>),
+    /// A frame's registers are restored from the stack.
     Fill(Box<FrameMove>),
+    /// An instruction faults.
     Fault(Box<Fault>),
+    /// A core stops running.
     Stop(Stop),
+    /// An injected failure overwrites a word.
     Inject(InjectedWrite),
+    /// The host takes a step in claiming a core.
     Claim(Claim),
+    /// A library is loaded, checked or unloaded.
     Load(Load),
+    /// The host posts a request to the built-in firmware on core 0.
     Request(Box<HostRequest>),
     /// A core goes on after a `waiti` or a sleep.
     Wake(CoreId),
+    /// The host reads the outcome of its request.
     Reply(Reply),
+    /// A core writes to the console.
     Console(Box<ConsoleOutput>),
+    /// A core enters the dispatch vector.
     Vector(VectorEntry),
+    /// A timer makes its interrupt pending.
     Timer(Tick),
+    /// A core goes to sleep until something wakes it.
     Sleep(Box<Sleep>),
+    /// The host writes part of an input file to memory.
     Input(Box<InputWrite>),
+    /// A `MEMSET` record fills part of SBUF.
     Memset(Box<SbufFill>),
+    /// The host asks the cores to call a kernel.
     KernelCall(Box<KernelCall>),
+    /// A kernel's call ends, whether or not it returned on every core.
     KernelEnd(Box<KernelEnd>),
+    /// A core's iDMA engine copies bytes.
     Copy(Box<DmaCopy>),
+    /// One of the user's edits takes effect.
     Edit(Box<Edited>),
 }
 
 impl Event {
+    /// The completed instruction, if the event is one.
     #[inline]
     pub fn step(&self) -> Option<&Step> {
         if let Self::Step(step) = self {
@@ -153,7 +194,7 @@ impl Event {
         }
     }
 
-    /// The number that it produces; of a bundle, the first.
+    /// The number that the event produces. If a bundle produces several, this is the first.
     pub fn value(&self) -> Option<u32> {
         match self {
             Self::Step(step) => step.values().next(),
@@ -262,7 +303,8 @@ impl Event {
         }
     }
 
-    /// The first stretch that it writes; for a splice, from its first byte to its last.
+    /// The first run of bytes that the event writes. For a splice, it reaches from the first byte
+    /// written to the last.
     pub fn written(&self) -> Option<Span> {
         let mut whole: Option<Span> = None;
         self.writes(|write| {
@@ -278,7 +320,8 @@ impl Event {
         whole.filter(|span| span.region.size > 0)
     }
 
-    /// The bytes that it reads as data; of a bundle's loads, the first.
+    /// The bytes that the event reads as data. If a bundle has several loads, these are the
+    /// first's.
     pub fn read(&self) -> Option<Span> {
         match self {
             Self::Step(step) => step.loads().next(),
@@ -297,8 +340,7 @@ impl Event {
     }
 
     /// Calls `each` with the registers of [`Event::core`] that the event writes, and their new
-    /// values. `CCOUNT`'s steady count is left out, and so are the new values that depend on the
-    /// old (`None`).
+    /// values. A value that depends on the old one is `None`. `CCOUNT`'s steady count is left out.
     #[inline]
     pub fn register_writes(&self, mut each: impl FnMut(Register, Option<u32>)) {
         let special = Register::Special;
@@ -408,7 +450,7 @@ fn core_owning(bank: Bank) -> Option<CoreId> {
 }
 
 impl Event {
-    /// An instruction with several effects is of each one's kind.
+    /// All the kinds that the event counts as. An instruction has the kind of each of its effects.
     #[inline]
     pub fn kinds(&self) -> KindSet {
         let first = KindSet::default().with(self.kind());
@@ -423,6 +465,7 @@ impl Event {
         }
     }
 
+    /// The event's main kind. An instruction takes that of the first effect that has one.
     #[inline]
     pub fn kind(&self) -> Kind {
         match self {

@@ -13,35 +13,46 @@ use strum::{Display, EnumString};
 /// The headers passed the loader's checks.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Validation {
+    /// The blob's byte order.
     pub order: ByteOrder,
+    /// Which loader's rules the headers were checked by.
     pub rules: Rules,
+    /// The program headers, each in its role.
     pub split: Split,
-    /// Of the blob's code, as far as can be told. The loader itself never asks.
+    /// The FLIX encoding of the blob's code, as far as can be told. The loader itself never asks.
     pub encoding: Encoding,
 }
 
 /// Where a segment goes in its window.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Placement {
+    /// Whether this is the code or the data segment.
     pub side: Side,
+    /// The device addresses that are set aside for the segment.
     pub window: Region,
+    /// The address at which the segment was linked.
     pub linked_at: LinkAddr,
+    /// The segment's size in memory, in bytes.
     pub size: u32,
+    /// The alignment to keep, in bytes. 0 counts as 1.
     pub alignment: u32,
 }
 
 impl Placement {
+    /// The device address of the segment's first byte: the first aligned address in the window,
+    /// plus the link address's offset from that alignment.
     pub fn destination(&self) -> Addr {
         let alignment = self.alignment.max(1);
         let aligned = u64::from(self.window.base.0).next_multiple_of(alignment.into());
         Addr(aligned as u32) + (self.linked_at.0 & (alignment - 1))
     }
 
-    /// The bytes of the window before the segment.
+    /// How many bytes of the window lie before the segment.
     pub fn lead(&self) -> u32 {
         self.destination() - self.window.base
     }
 
+    /// What is added to a link address in the segment, with wrapping, to get its device address.
     pub fn delta(&self) -> u32 {
         self.destination().0.wrapping_sub(self.linked_at.0)
     }
@@ -59,9 +70,13 @@ impl Placement {
 /// What the loader gathers before it copies anything.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Descriptor {
+    /// Where the code segment goes.
     pub code: Placement,
+    /// Where the data segment goes.
     pub data: Placement,
+    /// The link address of the start symbol, from `e_entry`.
     pub entry: LinkAddr,
+    /// The tags that the loader reads from the dynamic table.
     pub dynamic: Dynamic,
     /// Where the RELA table lies in the file.
     pub(crate) rela_offset: u32,
@@ -71,8 +86,11 @@ pub struct Descriptor {
 /// A field of the descriptor or of the image header.
 #[derive(Clone, Debug)]
 pub struct RecordField {
+    /// The field's position in its record, in bytes.
     pub offset: u32,
+    /// What the field is called when it is shown.
     pub name: &'static str,
+    /// The word that it holds.
     pub value: u32,
     /// How it was worked out.
     pub source: &'static str,
@@ -90,6 +108,7 @@ fn fields<const N: usize>(rows: [(u32, &'static str, u32, &'static str); N]) -> 
 impl Descriptor {
     pub(crate) const BIAS: u32 = 0x400;
 
+    /// Where that side's segment goes.
     pub fn placement(&self, side: Side) -> &Placement {
         if side == Side::Code {
             &self.code
@@ -98,14 +117,18 @@ impl Descriptor {
         }
     }
 
+    /// What is added to an address for the window comparison alone: 0x400 if the blob has a scratch
+    /// segment, and otherwise 0.
     pub fn bias(&self) -> u32 {
         if self.has_scratch { Self::BIAS } else { 0 }
     }
 
+    /// How many entries the RELA table has.
     pub fn relocations(&self) -> u32 {
         self.dynamic.rela_size / Rela::SIZE
     }
 
+    /// The device address of the start symbol.
     pub fn start(&self) -> Addr {
         self.code.moved(self.entry)
     }
@@ -135,6 +158,7 @@ impl Descriptor {
         }
     }
 
+    /// The descriptor's fields in order of offset, for display.
     pub fn fields(&self) -> [RecordField; 15] {
         let (tags, code_at, data_at) = (
             &self.dynamic,
@@ -167,10 +191,14 @@ impl Descriptor {
     }
 }
 
+/// The loader writes part of a segment into a scratch buffer.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SegmentWrite {
+    /// Whether the buffer is for code or for data.
     pub side: Side,
+    /// The device address of the first byte.
     pub to: Addr,
+    /// The bytes from the file, or the zeros that follow them.
     pub payload: Payload,
 }
 
@@ -178,23 +206,33 @@ pub struct SegmentWrite {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Purpose {
+    /// The address of the word or instruction to patch.
     Site,
+    /// The address that is written there.
     Value,
 }
 
-/// One window select, with the operands of its comparison.
+/// One choice of window for a link address, with the operands of its comparison.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Decision {
+    /// The relocation that needs the address.
     pub reloc: RelocId,
+    /// Whether the address is the relocation's site or its value.
     pub role: Purpose,
+    /// The link address to move.
     pub address: LinkAddr,
+    /// What is added to `address` for the comparison alone.
     pub bias: u16,
+    /// The data segment's link address. A biased address at or above it goes to the data window.
     pub boundary: LinkAddr,
+    /// The window that was chosen.
     pub window: Side,
+    /// The device address that results.
     pub result: Addr,
 }
 
 impl Decision {
+    /// How far the address moved, with wrapping.
     pub fn delta(&self) -> u32 {
         self.result.0.wrapping_sub(self.address.0)
     }
@@ -205,14 +243,18 @@ impl Decision {
     }
 }
 
+/// The 16 bits of a 32-bit value that an instruction's immediate takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[strum(serialize_all = "lowercase")]
 pub enum Half {
+    /// Bits 0 to 15.
     Low,
+    /// Bits 16 to 31.
     High,
 }
 
 impl Half {
+    /// This half of `value`.
     pub fn of(self, value: u32) -> u16 {
         if self == Self::High {
             (value >> 16) as u16
@@ -222,12 +264,16 @@ impl Half {
     }
 }
 
+/// What the loader takes a relocation's site to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
+    /// A 32-bit word in that byte order, which need not be aligned.
     Word(ByteOrder),
+    /// A 3-byte instruction, whose immediate takes that half of the value.
     Scalar(Half),
-    /// In encoding B.
+    /// A FLIX bundle of that format in encoding B, whose immediate takes that half.
     Bundle(Format, Half),
+    /// A FLIX bundle of that format in encoding A, whose immediate takes that half.
     BundleInA(Format, Half),
 }
 
@@ -278,10 +324,15 @@ impl fmt::Display for Form {
 /// A relocated value goes into a word or into an instruction's immediate.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Splice {
+    /// The relocation that is applied.
     pub reloc: RelocId,
+    /// The scratch buffer that holds the site.
     pub side: Side,
+    /// The device address of the word or instruction.
     pub site: Addr,
+    /// What the loader takes the site to be.
     pub form: Form,
+    /// The whole relocated value, even if only half of it is written.
     pub value: Addr,
     /// The bytes that the loader read, from [`Splice::region`]'s start: the instruction, or the
     /// aligned words.
@@ -289,6 +340,8 @@ pub struct Splice {
 }
 
 impl Splice {
+    /// The bytes that the loader reads: the instruction, or the one or two aligned words that hold
+    /// the site.
     pub fn region(&self) -> Region {
         match self.form {
             Form::Word(_) => Region::new(
@@ -313,6 +366,7 @@ impl Splice {
             })
     }
 
+    /// The bytes of [`Splice::before`] with the value written in.
     pub fn after(&self) -> [u8; 16] {
         let before = flix::bits_of(&self.before);
         let after = match (self.form, self.form.field()) {
@@ -325,7 +379,7 @@ impl Splice {
         after.to_le_bytes()
     }
 
-    /// Only the bytes that hold a bit of the value count as written.
+    /// Calls `write` with the new bytes. Only those that hold a bit of the value count as written.
     pub(super) fn writes(&self, mut write: impl FnMut(Location, Data)) {
         let after = self.after();
         let mut offset = 0;
@@ -349,32 +403,45 @@ impl Splice {
 /// The three hops of a library's bytes: into the image, to device memory, and into the windows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Route {
+    /// From the scratch buffers into the image on the host.
     Image,
+    /// From the image to device memory.
     Upload,
+    /// From device memory into the code and data windows.
     Dma,
 }
 
+/// A part of the image. The variants are in the order in which the parts lie.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum ImagePart {
+    /// The first 32 bytes, which describe the rest.
     Header,
+    /// The bytes for the code window.
     Code,
+    /// The zeros that bring the data to a multiple of 32 bytes.
     Padding,
+    /// The bytes for the data window.
     Data,
 }
 
+/// Some of a library's bytes make one hop on their way to the windows.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Transfer {
+    /// Which hop this is.
     pub route: Route,
+    /// The part of the image that the bytes belong to.
     pub part: ImagePart,
-    /// `None` for padding, which comes from nowhere.
+    /// Where the bytes come from. It is `None` for padding, which comes from nowhere.
     pub from: Option<Location>,
+    /// Where the first byte goes.
     pub to: Location,
-    /// One after the other. A `.bss` is one fill, however large.
+    /// The bytes, in pieces that follow each other. A `.bss` is one fill, however large.
     pub contents: Vec<Contents>,
 }
 
 impl Transfer {
+    /// How many bytes are copied.
     pub fn size(&self) -> u32 {
         self.contents
             .iter()
@@ -394,20 +461,28 @@ impl Transfer {
 /// The first 32 bytes of a `UCPL ` image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Header {
+    /// The size of the image's code in bytes, rounded up to a multiple of 4.
     pub code_length: u32,
+    /// The size of the image's data in bytes, rounded up to a multiple of 4.
     pub data_length: u32,
+    /// The device address of the `DT_INIT` function, or 0 if there is none.
     pub init: Addr,
+    /// The device address of the `DT_FINI` function, or 0 if there is none.
     pub fini: Addr,
+    /// The device address of the start symbol.
     pub start: Addr,
     /// Where the image starts, among those of the run's libraries. It is no part of the header.
     pub at: Addr,
 }
 
 impl Header {
+    /// The header's size in bytes, which is also the offset of the code.
     pub const SIZE: u32 = 0x20;
-    /// The space is the low byte of the code offset.
+    /// The bytes that an image starts with. The space is the low byte of the code offset.
     pub const MAGIC: &[u8; 5] = b"UCPL ";
 
+    /// The header for an image that starts at `at`. Only the stock rules count a segment's lead in
+    /// its length.
     pub fn of(descriptor: &Descriptor, rules: Rules, at: Addr) -> Self {
         let length = |placement: &Placement| {
             placement
@@ -430,10 +505,12 @@ impl Header {
         }
     }
 
+    /// The offset of the data in the image: the first multiple of 32 at or after the code's end.
     pub fn data_offset(&self) -> u32 {
         Self::SIZE.wrapping_add(self.code_length.wrapping_add(31) & !31)
     }
 
+    /// The size of the whole image in bytes, with its header.
     pub fn image_size(&self) -> u32 {
         self.data_offset().wrapping_add(self.data_length)
     }
@@ -446,6 +523,7 @@ impl Header {
         }
     }
 
+    /// The header's eight words in order, with their names.
     pub fn fields(&self) -> [RecordField; 8] {
         fields([
             (
@@ -474,6 +552,7 @@ impl Header {
         ])
     }
 
+    /// The header as the image stores it, in little-endian words.
     pub fn bytes(&self) -> Vec<u8> {
         self.fields()
             .iter()

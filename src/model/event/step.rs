@@ -34,7 +34,7 @@ pub struct Step {
     pub core: CoreId,
     /// The window before the instruction. Its effects name registers as seen through this.
     pub window: Window,
-    /// Its address.
+    /// The instruction's address.
     pub pc: Addr,
     /// The address of the instruction that comes next.
     pub next: Addr,
@@ -105,7 +105,7 @@ impl Step {
         self.effect_kinds().has(kind)
     }
 
-    /// The value of one of its wide effects. That of any other is empty.
+    /// The bytes of one of the step's wide effects. They are empty for an effect that is not wide.
     pub(crate) fn data_of(&self, effect: Effect) -> &[u8] {
         match &self.body {
             Body::Short { .. } => &[],
@@ -169,7 +169,7 @@ impl Step {
         }
     }
 
-    /// [`Step::result_of`] each of its effects.
+    /// The address registers that the instruction sets, as [`Step::result_of`] gives them.
     #[inline]
     pub fn results(&self) -> impl Iterator<Item = (AddressRegister, u32)> {
         self.effects().filter_map(|effect| self.result_of(effect))
