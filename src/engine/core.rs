@@ -57,13 +57,58 @@ pub enum FollowUp {
     NewRights,
 }
 
+/// The effects of one instruction so far. Adding one needs no test for room.
+pub struct Pending {
+    effects: [FlatEffect; MOST_EFFECTS.next_power_of_two()],
+    count: usize,
+    pub kinds: EffectKinds,
+    pub jump: Option<Addr>,
+    /// The values of the wide effects, end to end.
+    pub data: Vec<u8>,
+}
+
+impl Default for Pending {
+    fn default() -> Self {
+        Self {
+            effects: [FlatEffect::default(); _],
+            count: 0,
+            jump: None,
+            kinds: EffectKinds::default(),
+            data: Vec::new(),
+        }
+    }
+}
+
+impl Pending {
+    #[inline(always)]
+    pub fn push(&mut self, effect: FlatEffect) {
+        self.effects[self.count % self.effects.len()] = effect;
+        (self.count, self.kinds) = (self.count + 1, self.kinds.with(effect.shape));
+    }
+
+    #[inline(always)]
+    pub fn keep(&mut self, bytes: &[u8]) -> DataOffset {
+        DataOffset::after_adding(bytes, &mut self.data)
+    }
+
+    #[inline(always)]
+    pub fn list(&self) -> &[FlatEffect] {
+        &self.effects[..self.count % self.effects.len()]
+    }
+
+    #[inline(always)]
+    pub fn clear(&mut self) {
+        (self.count, self.kinds, self.jump) = Default::default();
+        self.data.clear();
+    }
+}
+
 /// The instruction that is being worked out. It changes nothing until it completes.
 #[derive(Default)]
 pub struct Underway {
     pub pc: Addr,
     pub slot: SlotId,
-    pub effects: Effects,
-    pub jump: Option<Addr>,
+    pub effects: Pending,
     pub follow_ups: Vec<FollowUp>,
 }
 

@@ -10,7 +10,7 @@ use crate::address::{Addr, CoreId};
 use crate::isa::dispatch::DispatchState;
 use crate::isa::mpu::{self, Mpu};
 use crate::isa::{AddressRegister, Field, RegisterFile, Special, WideRegister, word_of};
-use crate::model::event::{EffectKinds, Effects, FlatEffect};
+use crate::model::event::{EffectKinds, FlatEffect};
 use crate::model::{Flow, WidePart};
 
 /// Whether a core is running and, if it is not, why.
@@ -73,6 +73,25 @@ pub struct CoreState {
 }
 
 impl CoreState {
+    /// The effects that begin or end a call.
+    pub(crate) const CHANGING_CALLS: EffectKinds = {
+        use EffectKind::*;
+        EffectKinds::of(&[
+            Call,
+            EnterHandler,
+            LeaveHandler,
+            Resume,
+            Return,
+            WindowReturn,
+        ])
+    };
+
+    /// Whether a frame must be spilled before the next instruction.
+    #[inline]
+    pub(crate) fn is_register_file_full(&self) -> bool {
+        self.has_windows() && self.callers() == Window::PANES - 1
+    }
+
     pub(crate) fn at_reset(core: CoreId) -> Self {
         let mut state = Self {
             pc: Addr(0),
@@ -353,9 +372,11 @@ impl CoreState {
                 *held = std::hint::select_unpredictable(is_set, effect.value, *held);
             }
             &Body::Short { effect, .. } => {
-                self.apply_effects(step.window, step.end(), &[effect], &Effects::default())
+                self.apply_effects(step.window, step.end(), &[effect], &[])
             }
-            Body::Long(long) => self.apply_effects(step.window, step.end(), long.1.list(), &long.1),
+            Body::Long(long) => {
+                self.apply_effects(step.window, step.end(), long.1.list(), long.1.all_data())
+            }
         }
         let flow = Flow {
             event,
@@ -387,7 +408,7 @@ impl CoreState {
         window: Window,
         end: Addr,
         effects: &[FlatEffect],
-        wide: &Effects,
+        data: &[u8],
     ) {
         let pane = Window::of(self.special(Special::Wb)).pane();
         for (flat, effect) in effects
@@ -395,7 +416,7 @@ impl CoreState {
             .filter_map(|&flat| Some((flat, flat.effect()?)))
         {
             if let Effect::SetWide { register, .. } = effect {
-                self.wide_mut(register).copy_from_slice(wide.data(flat));
+                self.wide_mut(register).copy_from_slice(flat.bytes_in(data));
                 continue;
             }
             effect.register_writes(window, end, |register, value| self.write(register, value));
@@ -443,20 +464,12 @@ impl CoreState {
         is_indirect_jump: bool,
         stack_pointer: impl Fn(&Self) -> u32,
     ) {
-        use EffectKind::{Call, EnterHandler, LeaveHandler, Resume, Return, WindowReturn};
-        const CHANGING_CALLS: EffectKinds = EffectKinds::of(&[
-            Call,
-            EnterHandler,
-            LeaveHandler,
-            Resume,
-            Return,
-            WindowReturn,
-        ]);
+        use EffectKind::{Call, EnterHandler, LeaveHandler, Resume};
         self.pc = flow.next;
         if looped {
             *self.special_mut(Special::Lcount) = self.special(Special::Lcount).wrapping_sub(1);
         }
-        if !(kinds.intersects(CHANGING_CALLS) | is_indirect_jump) {
+        if !(kinds.intersects(Self::CHANGING_CALLS) | is_indirect_jump) {
             return self.scopes.follow(flow);
         }
         let stack_pointer = Addr(stack_pointer(self));
@@ -467,7 +480,7 @@ impl CoreState {
         } else if kinds.has(Call) || kinds.has(EnterHandler) {
             self.scopes
                 .call(flow.opening(ScopeKind::Call, stack_pointer));
-        } else if kinds.intersects(CHANGING_CALLS)
+        } else if kinds.intersects(Self::CHANGING_CALLS)
             || self.scopes.is_return(flow.next, stack_pointer)
         {
             self.scopes.return_to(flow.next, stack_pointer);

@@ -197,7 +197,7 @@ impl Memory {
         bytes: [u8; N],
     ) -> Option<()> {
         let page = self.pages.get_mut(id.0 as usize)?;
-        let frame = page.frame.as_mut()?;
+        let frame = page.frame.as_mut().filter(|_| page.is_dirty)?;
         let position = offset_of(address) / N;
         let (word, bits) = (
             position * N / 64,
@@ -213,11 +213,6 @@ impl Memory {
         frame.values.as_chunks_mut().0[position] = bytes;
         frame.origins.as_chunks_mut().0[position] = [Origin::Stored; N];
         frame.written.0[word] |= bits;
-        if !page.is_dirty {
-            std::hint::cold_path();
-            page.is_dirty = true;
-            self.dirty.push(id);
-        }
         Some(())
     }
 

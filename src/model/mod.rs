@@ -30,6 +30,7 @@ pub use place::{Bank, Location, Physical, Place, Register, RegisterName, Span, W
 pub(crate) use place::{PAGE_BITS, PAGE_SIZE};
 pub(crate) use ranges::RangeSet;
 pub(crate) use scopes::Flow;
+pub(crate) use scopes::Straight;
 pub use scopes::{Scope, ScopeKind, Scopes};
 pub(crate) use sink::{ChunkEnd, Sink};
 pub use state::{AllocationState, HostState, State};

@@ -94,6 +94,29 @@ pub struct Scopes {
     pub(crate) left_out: u32,
 }
 
+/// The addresses of the innermost loop, or all addresses if a call is innermost.
+#[derive(Clone, Copy)]
+pub(crate) struct Straight {
+    first: Addr,
+    length: u32,
+    is_loop: bool,
+    pub depth: u32,
+}
+
+impl Straight {
+    /// How many bytes beyond `pc` an instruction may start and still lie within it.
+    #[inline(always)]
+    pub fn beyond(self, pc: Addr) -> u32 {
+        self.length.saturating_sub(pc - self.first)
+    }
+
+    /// Says whether going from `pc` to `next`, with no call or return, leaves the scopes as they are.
+    #[inline(always)]
+    pub fn keeps(self, pc: Addr, next: Addr) -> bool {
+        (next - self.first <= self.length) & ((next > pc) | (self.is_loop & (next == self.first)))
+    }
+}
+
 impl Scopes {
     /// How many scopes the core is in, including those that a keyframe left out.
     #[inline]
@@ -200,15 +223,18 @@ impl Scopes {
         }
     }
 
-    /// How many bytes beyond `pc` an instruction of straight-line code may start and still be in
-    /// the innermost loop.
+    /// Where a core can go without entering or leaving a loop.
     #[inline(always)]
-    pub(crate) fn straight_line(&self, pc: Addr) -> u32 {
-        match self.kept.last() {
-            Some(scope) if scope.is_call() => u32::MAX,
-            Some(scope) if (scope.to..=scope.from).contains(&pc) => scope.from - pc,
-            Some(_) => 0,
-            None => u32::MAX,
+    pub(crate) fn straight(&self) -> Straight {
+        let (first, last, is_loop) = match self.kept.last() {
+            Some(scope) if !scope.is_call() => (scope.to, scope.from, true),
+            _ => (Addr(0), Addr(u32::MAX), false),
+        };
+        Straight {
+            first,
+            length: last - first,
+            is_loop,
+            depth: self.kept.len() as u32,
         }
     }
 

@@ -1,6 +1,6 @@
 //! The interface through which the engine reports a run as it happens.
 
-use super::event::{Body, Effects, Event, FlatEffect};
+use super::event::{Event, FlatEffect, Shape};
 use super::{Changes, ChunkHead, EventIndex, Summary, Window};
 use crate::address::{Addr, CoreId};
 use crate::isa::Code;
@@ -22,14 +22,18 @@ pub(crate) trait Sink {
         true
     }
 
-    /// Says where the next instruction is. Until the next call, each follows the one before.
+    /// Says where the next instruction is. Until the next call, which comes within 1,000
+    /// instructions, each follows the one before.
     fn go_to(&mut self, core: CoreId, window: Window, pc: Addr);
 
-    /// A scalar instruction with at most one effect, which is not a wide one, has completed.
-    fn short_step(&mut self, pc: Addr, end: Addr, word: u32, effect: FlatEffect);
+    /// Says whether [`Sink::short_step`] can take a scalar instruction with an effect of that shape.
+    fn is_ready_for(&self, pc: Addr, word: u32, shape: Shape) -> bool;
+
+    /// An instruction that it is ready for has completed. This must call nothing, so as to be quick.
+    fn short_step(&mut self, pc: Addr, end: Addr, effect: FlatEffect);
 
     /// Any instruction has completed.
-    fn step(&mut self, pc: Addr, end: Addr, code: &Code, effects: &Effects);
+    fn step(&mut self, pc: Addr, end: Addr, code: &Code, effects: &[FlatEffect], data: &[u8]);
 
     /// The instruction that has just completed, at `pc`, does not fall through.
     fn jump(&mut self, pc: Addr, next: Addr, looped: bool);
@@ -46,10 +50,8 @@ pub(crate) trait Sink {
             return self.event(index, event.clone());
         };
         self.go_to(step.core, step.window, step.pc);
-        match &step.body {
-            &Body::Short { word, effect } => self.short_step(step.pc, step.end(), word, effect),
-            Body::Long(long) => self.step(step.pc, step.end(), &long.0, &long.1),
-        }
+        let code = step.code();
+        self.step(step.pc, step.end(), &code, step.flat_effects(), step.data());
         if step.next != step.end() || step.looped {
             self.jump(step.pc, step.next, step.looped);
         }

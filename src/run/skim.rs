@@ -6,7 +6,7 @@ use super::plan::plan_of;
 use crate::address::{Addr, CoreId};
 use crate::engine::{self, Machine, Pause, Plan};
 use crate::isa::Code;
-use crate::model::event::{ConsoleOutput, Effects, Event, FlatEffect, KindSet};
+use crate::model::event::{ConsoleOutput, Event, FlatEffect, KindSet, Shape};
 use crate::model::{Checkpoint, ChunkEnd, EventIndex, Sink, Summary, Window};
 use crate::recipe::{Manifest, Recipe};
 use crate::symbols::Symbols;
@@ -41,9 +41,13 @@ impl Sink for Skimmer {
         self.has_steps = true;
     }
 
-    fn short_step(&mut self, _: Addr, _: Addr, _: u32, _: FlatEffect) {}
+    fn is_ready_for(&self, _: Addr, _: u32, _: Shape) -> bool {
+        true
+    }
 
-    fn step(&mut self, _: Addr, _: Addr, _: &Code, _: &Effects) {}
+    fn short_step(&mut self, _: Addr, _: Addr, _: FlatEffect) {}
+
+    fn step(&mut self, _: Addr, _: Addr, _: &Code, _: &[FlatEffect], _: &[u8]) {}
 
     fn jump(&mut self, _: Addr, _: Addr, _: bool) {}
 

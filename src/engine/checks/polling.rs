@@ -11,6 +11,10 @@ use crate::model::{CoreState, Location, Span};
 use serde::{Deserialize, Serialize};
 
 const VISITS: usize = 64;
+/// Watching is slow. So after a turn that is longer than this, no other such is watched for [`REST`]
+/// times its length.
+const SHORT_TURN: u32 = 64;
+const REST: u64 = 32;
 /// A loop that touches more words than this is taken to be at work.
 const MOST_WORDS: usize = 4096;
 
@@ -57,6 +61,8 @@ pub struct PollDetector {
     /// These are placed by a hash of their addresses.
     visits: Vec<Visit>,
     turn: Option<WatchedTurn>,
+    /// The count of instructions before which no long turn is watched.
+    rested: u64,
 }
 
 impl PollDetector {
@@ -123,6 +129,7 @@ impl PollDetector {
         let period = repeats
             .is_power_of_two()
             .then(|| (done as u32).wrapping_sub(last.instructions));
+        let period = period.filter(|&length| length <= SHORT_TURN || done >= self.rested);
         (period.is_some() || self.is_watching()).then_some(Suspect { position, period })
     }
 
@@ -144,6 +151,9 @@ impl PollDetector {
         }
         if let Some(period) = suspect.period.filter(|_| !self.is_watching()) {
             let deadline = core.instructions + u64::from(period);
+            if period > SHORT_TURN {
+                self.rested = deadline + REST * u64::from(period);
+            }
             self.turn = Some(WatchedTurn {
                 head: core.pc,
                 deadline,

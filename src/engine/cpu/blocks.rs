@@ -8,7 +8,7 @@ use super::pages::{DirectMapped, page_around};
 use crate::address::Addr;
 use crate::engine::checks::{Checks, StackUse};
 use crate::engine::core::Trap;
-use crate::isa::meaning::{self, Action, Definition, Meaning};
+use crate::isa::meaning::{self, Action, Meaning};
 use crate::isa::mpu::Access;
 use crate::isa::{AddressRegister, Code, Decoded, Grade, Special, flix, scalar_length, word_of};
 use crate::model::event::SlotId;
@@ -26,8 +26,10 @@ pub const ZERO: u8 = AddressRegister::COUNT;
 /// One operation, as the interpreter wants it.
 #[derive(Clone, Copy)]
 pub struct Resolved {
-    /// It is `None` for an operation that only [`super::execute`] knows.
-    pub definition: Option<Definition>,
+    /// The number of its definition. One that has none has a number that none has.
+    pub definition: u8,
+    /// For an operation on wide registers, its position among [`Blocks::wide`].
+    wide: u32,
     pub registers: [u8; 3],
     /// If the operation has a target, that is also the last of these.
     pub constants: [u32; 4],
@@ -35,6 +37,21 @@ pub struct Resolved {
     pub special: Special,
     pub slot: SlotId,
     pub has_target: bool,
+    pub stack_use: StackUse,
+}
+
+impl AsRef<Self> for Resolved {
+    #[inline(always)]
+    fn as_ref(&self) -> &Self {
+        self
+    }
+}
+
+impl AsRef<Resolved> for BlockInstruction {
+    #[inline(always)]
+    fn as_ref(&self) -> &Resolved {
+        &self.only
+    }
 }
 
 impl Resolved {
@@ -46,7 +63,8 @@ impl Resolved {
             constants[3] = target;
         }
         Self {
-            definition: meaning.definition,
+            definition: meaning.definition.map_or(u8::MAX, |own| own as u8),
+            wide: u32::MAX,
             registers: [0, 1, 2].map(|position| {
                 meaning
                     .operand(position)
@@ -57,6 +75,7 @@ impl Resolved {
             special: meaning.special.unwrap_or(Special::Sar),
             slot,
             has_target: target.is_some(),
+            stack_use: StackUse::None,
         }
     }
 }
@@ -70,6 +89,7 @@ pub struct Analysed {
     pub assumed: u32,
     stack_use: StackUse,
     ends_a_block: bool,
+    is_simple_bundle: bool,
 }
 
 impl Analysed {
@@ -111,8 +131,27 @@ impl Analysed {
                     | Simcall
             )
         };
+        // One bit stands for each address register, one for the pc, and one for `SAR` and `BR`.
+        let written = |(_, meaning): &(_, Meaning)| match meaning.action {
+            Action::Branch(_) | Action::Jump | Action::Return => 1 << 16,
+            Action::Call { link } => 1 << 16 | 1 << link.number(),
+            Action::CountDown => 1 << 16 | 1 << meaning.register(0).number(),
+            Action::SetImplicit(..) => 1 << 17,
+            Action::LoadVector { advances } | Action::StoreVector { advances } => {
+                u32::from(advances) << meaning.register(1).number()
+            }
+            Action::Store { .. } | Action::Vector(..) | Action::Fence => 0,
+            _ => 1 << meaning.register(0).number(),
+        };
+        let disjoint = |all: u32, own: u32| (all & own == 0).then_some(all | own);
+        let is_simple = operations
+            .iter()
+            .map(written)
+            .try_fold(0, disjoint)
+            .is_some();
         Self {
             code,
+            is_simple_bundle: is_simple && matches!(code, Code::Bundle { .. }),
             ends_a_block: operations.iter().any(never_falls_through),
             operations,
             assumed,
@@ -128,7 +167,8 @@ impl Analysed {
 pub struct BlockInstruction {
     /// The operation of a scalar instruction. That of a bundle has no definition.
     pub only: Resolved,
-    pub stack_use: StackUse,
+    /// Whether it is a bundle in which no two slots can write one register, or both branch.
+    pub is_simple_bundle: bool,
     /// The bytes of a scalar instruction.
     pub word: u32,
     pub pc: Addr,
@@ -154,8 +194,9 @@ pub struct Block {
 pub struct Blocks {
     instructions: Vec<BlockInstruction>,
     operations: Vec<Resolved>,
-    /// The lengths of those two without the instruction that was fetched for one use only.
-    lasting: [usize; 2],
+    wide: Vec<Meaning>,
+    /// The lengths of those three without the instruction that was fetched for one use only.
+    lasting: [usize; 3],
     by_address: HashMap<Addr, Block>,
     /// The blocks that the core's present rights let it fetch.
     allowed: DirectMapped<Block>,
@@ -211,6 +252,11 @@ impl Blocks {
             [..instruction.analysed.operations.len()]
     }
 
+    #[inline(always)]
+    pub fn wide_meaning(&self, operation: &Resolved) -> Option<&Meaning> {
+        self.wide.get(operation.wide as usize)
+    }
+
     #[inline]
     pub fn is_stale(&self, memory: &Memory) -> bool {
         self.code_writes != memory.code_writes()
@@ -231,7 +277,7 @@ impl Blocks {
     }
 
     pub fn forget(&mut self) {
-        self.lasting = [0; 2];
+        self.lasting = [0; 3];
         self.by_address.clear();
         self.allowed.remove_if(|_| true);
     }
@@ -244,6 +290,7 @@ impl Blocks {
         }
         self.instructions.truncate(self.lasting[0]);
         self.operations.truncate(self.lasting[1]);
+        self.wide.truncate(self.lasting[2]);
         let pc = bus.underway.pc;
         crate::engine::checks::check_null_call(bus)?;
         let locate = |bus: &mut Bus, address| {
@@ -280,7 +327,12 @@ impl Blocks {
             && !Checks::watches_code(bus, start.bank.at(pc), code)
             && !bus.plan.has_edit_at(pc)
         {
-            let ends = self.push(pc, code).ends_a_block;
+            let analysed = self.push(pc, code);
+            // A loop is left only at the end of a block, so one ends at each jump back.
+            let goes_back = |(_, meaning): &(_, Meaning)| {
+                meaning.action.can_jump() && meaning.target(pc).is_some_and(|target| target <= pc)
+            };
+            let ends = analysed.ends_a_block || analysed.operations.iter().any(goes_back);
             pc = pc + code.length();
             if ends {
                 break;
@@ -289,7 +341,11 @@ impl Blocks {
         bus.recorder
             .memory
             .mark_as_code(start.span(pc - start.address));
-        self.lasting = [self.instructions.len(), self.operations.len()];
+        self.lasting = [
+            self.instructions.len(),
+            self.operations.len(),
+            self.wide.len(),
+        ];
         for position in first..self.instructions.len() {
             let rest = self.block_of(position..self.instructions.len());
             self.by_address.insert(self.instructions[position].pc, rest);
@@ -313,12 +369,16 @@ impl Blocks {
             .entry(code)
             .or_insert_with(|| Arc::new(Analysed::of(code)));
         let first_operation = self.operations.len();
-        self.operations.extend(
-            analysed
-                .operations
-                .iter()
-                .map(|(slot, meaning)| Resolved::new(*slot, meaning, pc)),
-        );
+        for (slot, meaning) in &analysed.operations {
+            let mut operation = Resolved::new(*slot, meaning, pc);
+            if let Action::Vector(..) | Action::LoadVector { .. } | Action::StoreVector { .. } =
+                meaning.action
+            {
+                operation.wide = self.wide.len() as u32;
+                self.wide.push(*meaning);
+            }
+            self.operations.push(operation);
+        }
         let (only, word) = match code {
             Code::Scalar(word) => (self.operations[first_operation], word),
             Code::Bundle { .. } => (
@@ -331,8 +391,11 @@ impl Blocks {
             ),
         };
         self.instructions.push(BlockInstruction {
-            only,
-            stack_use: analysed.stack_use,
+            only: Resolved {
+                stack_use: analysed.stack_use,
+                ..only
+            },
+            is_simple_bundle: analysed.is_simple_bundle,
             word,
             pc,
             end: pc + code.length(),

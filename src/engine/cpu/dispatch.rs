@@ -72,7 +72,7 @@ pub fn dispatch(bus: &mut Bus, op: DispatchOp, operands: Operands) -> Result<(),
 fn resume(bus: &mut Bus) {
     exceptions::set_dispatch_state(bus, DispatchState::Normal);
     bus.core.add(Effect::Resume);
-    bus.underway.jump = Some(Addr(bus.special(Special::Epc)));
+    bus.underway.effects.jump = Some(Addr(bus.special(Special::Epc)));
 }
 
 fn move_frame(bus: &mut Bus, operands: Operands, is_fill: bool) -> Result<(), Trap> {
@@ -241,14 +241,14 @@ fn enter_handler(bus: &mut Bus, operands: Operands, state: DispatchState) -> Res
             interrupts::change_line(bus, line, |word| {
                 Line::ACTIVE.with(Line::PENDING.with(word, 0), 1)
             });
-            bus.underway.jump = Some(operands.base);
+            bus.underway.effects.jump = Some(operands.base);
             dispatch::INTERRUPT_RETURN
         }
         DispatchState::FirstNoInterrupt if is_fault => dispatch::EXCEPTION_RETURN,
         // The interrupt has gone away.
         DispatchState::FirstNoInterrupt => {
             exceptions::set_dispatch_state(bus, DispatchState::Chain);
-            bus.underway.jump = Some(bus.in_vector(dispatch::INTERRUPT_RETURN));
+            bus.underway.effects.jump = Some(bus.in_vector(dispatch::INTERRUPT_RETURN));
             return Ok(());
         }
         _ => return Err(Trap::NotModelled),

@@ -7,7 +7,6 @@ use crate::engine::core::{Core, FollowUp};
 use crate::engine::cpu::KernelRules;
 use crate::isa::dispatch::{self, DispatchState, Stack};
 use crate::isa::{Code, Field, Line, Special};
-use crate::model::Window;
 use crate::model::event::*;
 
 pub fn set_dispatch_state(core: &mut Core, state: DispatchState) {
@@ -19,7 +18,7 @@ pub fn set_dispatch_state(core: &mut Core, state: DispatchState) {
 
 #[inline]
 pub fn enter_vector_if_due(bus: &mut Bus) {
-    let is_full = bus.state().has_windows() && bus.state().callers() == Window::PANES - 1;
+    let is_full = bus.state().is_register_file_full();
     if !(is_full || bus.state().externals.has_ready_line()) || !interrupts::can_be_interrupted(bus)
     {
         return;
@@ -96,7 +95,7 @@ pub fn is_tail_chain(bus: &Bus, target: Addr) -> bool {
 }
 
 pub fn jump_through_register(bus: &mut Bus, target: Addr) {
-    bus.underway.jump = Some(target);
+    bus.underway.effects.jump = Some(target);
     if bus
         .runtime
         .is_some_and(|runtime| runtime.return_address == target)

@@ -88,7 +88,7 @@ pub fn execute(bus: &mut Bus, meaning: &Meaning, code: Code) -> Result<(), Trap>
         Action::Loop(runs) => {
             let end = meaning.target(pc).unwrap_or(pc);
             // It counts as a jump either way, so that it is never the end of another loop.
-            bus.underway.jump = Some(if runs(operands, old) {
+            bus.underway.effects.jump = Some(if runs(operands, old) {
                 pc + code.length()
             } else {
                 end

@@ -3,12 +3,15 @@
 
 mod blocks;
 mod bus;
+mod datapath;
 mod dispatch;
 mod exceptions;
 mod execute;
+mod handlers;
 mod interpreter;
 mod interrupts;
 mod pages;
+mod runner;
 mod simcall;
 mod windows;
 
@@ -26,6 +29,7 @@ use crate::model::event::{Event, Phase, StopReason};
 use crate::model::{Activity, Sink};
 use blocks::{BlockInstruction, Blocks};
 use bus::Bus;
+use datapath::Hot;
 use interpreter::{Interpreter, Trapped};
 use pages::PageCache;
 
@@ -82,9 +86,11 @@ impl Cores {
             progress,
             pages,
             underway,
-            id,
-            runtime,
-            hot: Default::default(),
+            hot: Hot {
+                id,
+                runtime,
+                ..Hot::default()
+            },
         };
         let is_running = |cpu: &Interpreter<S>| {
             matches!(cpu.recorder.state.core(id).activity, Activity::Running)
@@ -150,7 +156,7 @@ fn stretch<S: Sink + 'static>(
             .operations
             .first()
             .is_some_and(|(_, meaning)| matches!(meaning.action, Action::Entry));
-        let id = cpu.id;
+        let id = cpu.hot.id;
         if editor(cpu).make_on_reaching(id, instruction.pc) {
             cpu.pages.forget_rights();
             return true;

@@ -7,6 +7,22 @@ use crate::isa::bits::{replace_bits, sign_extend};
 use crate::isa::dispatch::DispatchOp;
 use crate::isa::{AddressRegister, Op, Operation, Special};
 
+/// A definition as a type, so that code can be compiled for its formula.
+pub(crate) trait Defined {
+    const ACTION: Action;
+}
+
+/// A type that stands for one value.
+pub(crate) trait Constant<T> {
+    const VALUE: T;
+}
+
+/// Something that exists once for each definition, such as its handler.
+pub(crate) trait PerDefinition {
+    type Item: Copy;
+    type Of<D: Defined>: Constant<Self::Item>;
+}
+
 /// Makes [`Definition`] from a line for each group of operations. Those after the semicolon exist
 /// only in bundles, and go by their mnemonics.
 macro_rules! definitions {
@@ -24,15 +40,28 @@ macro_rules! definitions {
                 }
             }
 
-            /// Gives `then` the action as a constant, so that each line's formula is inlined.
-            #[inline(always)]
-            pub fn with_action<T>(self, then: impl FnOnce(Action) -> T) -> T {
+            fn action(self) -> Action {
                 match self {
-                    $(Self::$op => then(const { $action }),)*
-                    $(Self::$name => then(const { $own }),)*
+                    $(Self::$op => $action,)*
+                    $(Self::$name => $own,)*
                 }
             }
+
+            /// An item for each definition, by its number. Every other number gets `other`.
+            pub const fn table<T: PerDefinition>(other: T::Item) -> [T::Item; 256] {
+                let mut table = [other; 256];
+                $(table[Self::$op as usize] = <T::Of<types::$op>>::VALUE;)*
+                $(table[Self::$name as usize] = <T::Of<types::$name>>::VALUE;)*
+                table
+            }
         }
+
+        mod types {
+            $(pub struct $op;)*
+            $(pub struct $name;)*
+        }
+        $(impl Defined for types::$op { const ACTION: Action = $action; })*
+        $(impl Defined for types::$name { const ACTION: Action = $own; })*
     };
 }
 
@@ -46,7 +75,7 @@ pub fn of(operation: &Operation) -> (Action, Option<Definition>, Option<Special>
             .map_or(0, |argument| argument.value as u32)
     };
     let definition = Definition::of(operation);
-    let action = definition.map(|definition| definition.with_action(|action| action));
+    let action = definition.map(Definition::action);
     let action = action
         .or_else(|| super::vector::action_of(operation.mnemonic))
         .unwrap_or(Action::NotModelled);

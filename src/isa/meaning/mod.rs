@@ -10,7 +10,7 @@ mod inputs;
 mod vector;
 
 pub use action::{Action, OperandValues, Taint, TrapKind, Vector, VectorOperands};
-pub(crate) use definitions::Definition;
+pub(crate) use definitions::{Constant, Defined, Definition, PerDefinition};
 pub use inputs::{Dependency, Produced, ReadFrom};
 
 use super::{AddressRegister, Anchor, Operation, Role, Special, WideRegister};

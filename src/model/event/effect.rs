@@ -19,6 +19,15 @@ pub struct SlotId(pub u8);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct DataOffset(u32);
 
+impl DataOffset {
+    /// Adds a wide value to an instruction's `data`.
+    #[inline(always)]
+    pub(crate) fn after_adding(bytes: &[u8], data: &mut Vec<u8>) -> Self {
+        data.extend_from_slice(bytes);
+        Self((data.len() - bytes.len()) as u32)
+    }
+}
+
 /// Makes [`Effect`], [`EffectKind`] and the conversions to and from [`FlatEffect`]. Each field says
 /// in which part of the flat form it lies. Traces store the tags, so a tag never changes.
 macro_rules! effects {
@@ -363,15 +372,13 @@ impl FlatEffect {
     pub(crate) fn memory_write(
         self,
         core: CoreId,
-        effects: Option<&Effects>,
+        data: &[u8],
         write: impl FnOnce(Location, Data),
     ) {
         let word = self.value.to_le_bytes();
-        let bytes = match effects {
-            _ if self.shape.is(EffectKind::Store) => {
-                &word[..usize::from(self.shape.width()).min(4)]
-            }
-            Some(effects) if self.shape.is(EffectKind::StoreWide) => effects.data(self),
+        let bytes = match self.shape.kind() {
+            EffectKind::Store => &word[..usize::from(self.shape.width()).min(4)],
+            EffectKind::StoreWide => self.bytes_in(data),
             _ => return,
         };
         write(
@@ -379,11 +386,18 @@ impl FlatEffect {
             Data::Bytes(bytes, Origin::Stored),
         );
     }
+
+    /// The value of a wide effect, among the `data` of its instruction. Any other effect has none.
+    #[inline]
+    pub(crate) fn bytes_in(self, data: &[u8]) -> &[u8] {
+        let own = |size| data.get(self.value as usize..)?.get(..size);
+        self.shape.data_size().and_then(own).unwrap_or_default()
+    }
 }
 
 /// A set of kinds of effect.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct EffectKinds(u32);
+pub(crate) struct EffectKinds(pub u32);
 
 impl EffectKinds {
     pub const fn of(kinds: &[EffectKind]) -> Self {
@@ -404,6 +418,11 @@ impl EffectKinds {
     }
 
     #[inline(always)]
+    pub(crate) fn with(self, shape: Shape) -> Self {
+        Self(self.0 | shape.kinds().0)
+    }
+
+    #[inline(always)]
     pub(crate) fn is_within(self, other: Self) -> bool {
         self.0 & !other.0 == 0
     }
@@ -421,15 +440,14 @@ pub struct Effects {
 impl Effects {
     #[inline(always)]
     pub(crate) fn push(&mut self, effect: FlatEffect) {
-        self.kinds.0 |= effect.shape.kinds().0;
+        self.kinds = self.kinds.with(effect.shape);
         self.list.push(effect);
     }
 
     /// Keeps a wide value, for the effect that comes next.
     #[inline]
     pub(crate) fn keep(&mut self, bytes: &[u8]) -> DataOffset {
-        self.data.extend_from_slice(bytes);
-        DataOffset((self.data.len() - bytes.len()) as u32)
+        DataOffset::after_adding(bytes, &mut self.data)
     }
 
     /// Adds a wide effect of that shape, with its value and its address.
@@ -444,13 +462,6 @@ impl Effects {
     }
 
     #[inline(always)]
-    pub(crate) fn clear(&mut self) {
-        self.kinds = EffectKinds::default();
-        self.list.clear();
-        self.data.clear();
-    }
-
-    #[inline(always)]
     pub(crate) fn kinds(&self) -> EffectKinds {
         self.kinds
     }
@@ -458,14 +469,6 @@ impl Effects {
     #[inline(always)]
     pub(crate) fn list(&self) -> &[FlatEffect] {
         &self.list
-    }
-
-    /// The bytes of one of the wide effects. They are empty for an effect that is not wide.
-    #[inline]
-    pub(crate) fn data(&self, effect: FlatEffect) -> &[u8] {
-        let size = effect.shape.data_size();
-        size.and_then(|size| self.data.get(effect.value as usize..)?.get(..size))
-            .unwrap_or_default()
     }
 
     /// The bytes of all the wide values, end to end.

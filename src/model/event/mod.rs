@@ -233,12 +233,7 @@ impl Event {
         match self {
             Self::Step(step) => {
                 for &effect in step.flat_effects() {
-                    let effects = if let Body::Long(long) = &step.body {
-                        Some(&long.1)
-                    } else {
-                        None
-                    };
-                    effect.memory_write(step.core, effects, &mut write);
+                    effect.memory_write(step.core, step.data(), &mut write);
                 }
             }
             Self::Poison { side, window } => write(

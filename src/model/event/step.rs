@@ -107,9 +107,15 @@ impl Step {
 
     /// The bytes of one of the step's wide effects. They are empty for an effect that is not wide.
     pub(crate) fn data_of(&self, effect: Effect) -> &[u8] {
+        effect.flat(SlotId(0)).bytes_in(self.data())
+    }
+
+    /// The values of all its wide effects, end to end.
+    #[inline]
+    pub(crate) fn data(&self) -> &[u8] {
         match &self.body {
             Body::Short { .. } => &[],
-            Body::Long(long) => long.1.data(effect.flat(SlotId(0))),
+            Body::Long(long) => long.1.all_data(),
         }
     }
 

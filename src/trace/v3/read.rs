@@ -45,13 +45,17 @@ impl Template {
         control: u8,
     ) -> Option<FlatEffect> {
         let [has_first, has_second] = self.shape.operands();
-        let value = self.tracks[0].take(recent, &mut operands[0], control & 7)?;
-        let second = self.tracks[1].take(recent, &mut operands[1], control >> 3 & 7)?;
-        Some(FlatEffect {
+        let mut effect = FlatEffect {
             shape: self.shape,
-            value: value * u32::from(has_first),
-            second: second * u32::from(has_second),
-        })
+            ..FlatEffect::default()
+        };
+        if has_first {
+            effect.value = self.tracks[0].take(recent, &mut operands[0], control & 7)?;
+        }
+        if has_second {
+            effect.second = self.tracks[1].take(recent, &mut operands[1], control >> 3 & 7)?;
+        }
+        Some(effect)
     }
 }
 

@@ -7,7 +7,9 @@
 //! held. The templates start empty in each chunk.
 
 use crate::address::Addr;
+use crate::isa::word_of;
 use crate::model::event::Shape;
+use std::hint::select_unpredictable as select;
 
 pub const SITES: usize = 4096;
 
@@ -32,7 +34,7 @@ const SAME: u8 = 0;
 const STRIDE: u8 = 1;
 const RECENT: u8 = 2;
 const ONE_BYTE: u8 = 3;
-const TWO_BYTES: u8 = 4;
+// Mode 4 takes two bytes.
 const FOUR_BYTES: u8 = 5;
 
 /// No two instructions start within two bytes of each other.
@@ -42,7 +44,78 @@ pub fn site_of(pc: Addr) -> usize {
 }
 
 /// Values that were seen lately at any address, each placed by a hash of itself.
-pub type Recent = [u32; 256];
+/// The upper half takes the values that are not to be kept, which spares the coding a branch.
+pub type Recent = [u32; 512];
+
+/// The size of a column's staging area. Half of it holds what a whole turn of instructions with one
+/// effect each can add.
+const STAGED: usize = 1 << 14;
+
+/// The bytes of one column. The newest go to a staging area, which needs no test for room.
+#[derive(Default)]
+pub struct Column {
+    pub earlier: Vec<u8>,
+    staged: Staging,
+    length: usize,
+}
+
+struct Staging(Box<[u8; STAGED + 4]>);
+
+impl Default for Staging {
+    fn default() -> Self {
+        Self(Box::new([0; _]))
+    }
+}
+
+impl Column {
+    /// Adds the first `count` of `bytes`.
+    #[inline(always)]
+    fn add<const N: usize>(&mut self, bytes: [u8; N], count: usize) {
+        let length = self.length;
+        self.staged.0[length % STAGED..][..N].copy_from_slice(&bytes);
+        self.length = length + count;
+    }
+
+    #[inline(always)]
+    pub fn make_room(&mut self) {
+        if self.length > STAGED / 2 {
+            self.flush();
+        }
+    }
+
+    #[cold]
+    fn flush(&mut self) {
+        self.earlier
+            .extend(&self.staged.0[..std::mem::take(&mut self.length)]);
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, byte: u8) {
+        self.add([byte], 1);
+    }
+
+    #[inline(always)]
+    pub fn mark_last(&mut self, bits: u8) {
+        self.staged.0[self.length.wrapping_sub(1) % STAGED] |= bits;
+    }
+
+    /// A directive stands before the control byte that it applies to.
+    #[cold]
+    pub fn insert_before_last(&mut self, directive: u8) {
+        self.push(directive);
+        self.staged.0.swap(self.length - 2, self.length - 1);
+    }
+
+    /// Gives an empty column for the next chunk. All the bytes of this one are then earlier ones.
+    pub fn start_anew(&mut self) -> Self {
+        self.flush();
+        let earlier = Vec::with_capacity(self.earlier.len() + STAGED);
+        Self {
+            earlier,
+            ..Self::default()
+        }
+    }
+}
 
 #[inline(always)]
 fn hash_of(value: u32) -> u8 {
@@ -56,59 +129,56 @@ pub struct Track {
     stride: u32,
 }
 
+/// How many bytes an operand takes in that mode.
+#[inline(always)]
+fn length_of(mode: u8) -> usize {
+    0x0442_1100_usize >> (4 * (mode % 8)) & 7
+}
+
+// An operand's mode cannot be predicted, so nothing here branches on it.
 impl Track {
     #[inline(always)]
-    fn advance(&mut self, recent: &mut Recent, value: u32) {
-        *self = Self {
-            last: value,
-            stride: value.wrapping_sub(self.last),
-        };
-        recent[usize::from(hash_of(value))] = value;
+    fn advance(&mut self, recent: &mut Recent, value: u32, is_same: bool) {
+        self.stride = select(is_same, self.stride, value.wrapping_sub(self.last));
+        self.last = value;
+        recent[usize::from(hash_of(value)) + 256 * usize::from(is_same)] = value;
     }
 
     /// Gives the operand's mode.
     #[inline(always)]
-    pub fn put(&mut self, recent: &mut Recent, column: &mut Vec<u8>, value: u32) -> u8 {
+    pub fn put(&mut self, recent: &mut Recent, column: &mut Column, value: u32) -> u8 {
         let distance = value.wrapping_sub(self.last);
-        let mode = if distance == 0 {
-            return SAME;
-        } else if distance == self.stride {
-            STRIDE
-        } else {
-            // Which of these it is cannot be predicted, so there is no branch between them.
-            use std::hint::select_unpredictable as select;
-            let fits = |bits: u32| distance.wrapping_add(1 << (bits - 1)) < 1 << bits;
-            let is_recent = !fits(8) & (recent[usize::from(hash_of(value))] == value);
-            let mode = select(
-                is_recent,
-                RECENT,
-                FOUR_BYTES - u8::from(fits(16)) - u8::from(fits(8)),
-            );
-            let length =
-                column.len() + usize::from([0, 0, 1, 1, 2, 4, 0, 0u8][usize::from(mode) % 8]);
-            column.extend_from_slice(
-                &select(is_recent, hash_of(value).into(), distance).to_le_bytes(),
-            );
-            column.truncate(length);
-            mode
-        };
-        self.advance(recent, value);
+        let fits = |bits: u32| distance.wrapping_add(1 << (bits - 1)) < 1 << bits;
+        let is_recent = recent[usize::from(hash_of(value))] == value;
+        let far = select(is_recent, RECENT, FOUR_BYTES - u8::from(fits(16)));
+        let mode = select(
+            distance == self.stride,
+            STRIDE,
+            select(fits(8), ONE_BYTE, far),
+        );
+        let mode = select(distance == 0, SAME, mode);
+        let coded = select(mode == RECENT, hash_of(value).into(), distance);
+        column.add(coded.to_le_bytes(), length_of(mode));
+        self.advance(recent, value, distance == 0);
         mode
     }
 
     #[inline(always)]
     pub fn take(&mut self, recent: &mut Recent, column: &mut &[u8], mode: u8) -> Option<u32> {
-        use crate::trace::columns::take;
-        let distance = match mode {
-            SAME => return Some(self.last),
-            STRIDE => self.stride,
-            RECENT => recent[usize::from(take::<1>(column)?[0])].wrapping_sub(self.last),
-            ONE_BYTE => i8::from_le_bytes(take(column)?) as u32,
-            TWO_BYTES => i16::from_le_bytes(take(column)?) as u32,
-            _ => u32::from_le_bytes(take(column)?),
-        };
-        self.advance(recent, self.last.wrapping_add(distance));
-        Some(self.last)
+        let coded = column
+            .first_chunk()
+            .map_or_else(|| word_of(column), |&word| u32::from_le_bytes(word));
+        *column = column.get(length_of(mode)..)?;
+        let unused = 32 - 8 * length_of(mode) as u32;
+        let far = ((coded.wrapping_shl(unused) as i32).wrapping_shr(unused)) as u32;
+        let distance = select(mode == SAME, 0, select(mode == STRIDE, self.stride, far));
+        let value = select(
+            mode == RECENT,
+            recent[coded as usize % 256],
+            self.last.wrapping_add(distance),
+        );
+        self.advance(recent, value, mode == SAME);
+        Some(value)
     }
 }
 

@@ -4,7 +4,7 @@ use super::keyframe::ChunkHead;
 use super::steps::*;
 use crate::address::{Addr, CoreId};
 use crate::isa::{AddressRegister, Code, Special};
-use crate::model::event::{Effect, EffectKind, Effects, Event, FlatEffect, Kind, KindSet, Shape};
+use crate::model::event::{Effect, EffectKind, Event, FlatEffect, Kind, KindSet, Shape};
 use crate::model::{ChunkEnd, EventIndex, Footprint, Register, Sink, Window};
 use crate::trace::columns::put_code;
 use crate::trace::tables;
@@ -45,9 +45,9 @@ impl CodeSlot {
 /// What a chunk's events come to, before anything is compressed.
 #[derive(Default)]
 struct Columns {
-    controls: Vec<u8>,
+    controls: Column,
     details: Vec<u8>,
-    operands: [Vec<u8>; 2],
+    operands: [Column; 2],
     data: Vec<u8>,
     others: Vec<Event>,
     /// The address of each instruction, the shape of each effect, and one bit for each window, as
@@ -59,6 +59,14 @@ struct Columns {
 }
 
 impl Columns {
+    #[inline(always)]
+    fn make_room(&mut self) {
+        let [first, second] = &mut self.operands;
+        for column in [&mut self.controls, first, second] {
+            column.make_room();
+        }
+    }
+
     #[cold]
     fn new_shape(&mut self, template: &mut Template, shape: Shape) {
         template.shape = shape;
@@ -69,16 +77,8 @@ impl Columns {
 
     /// Gives the modes of its operands.
     #[inline(always)]
-    fn put(
-        &mut self,
-        template: &mut Template,
-        recent: &mut Recent,
-        effect: FlatEffect,
-        has_operands: [bool; 2],
-    ) -> u8 {
-        if template.shape != effect.shape {
-            self.new_shape(template, effect.shape);
-        }
+    fn put(&mut self, template: &mut Template, recent: &mut Recent, effect: FlatEffect) -> u8 {
+        let has_operands = effect.shape.operands();
         let mut put = |which: usize, value| match has_operands[which] {
             true => template.tracks[which].put(recent, &mut self.operands[which], value),
             false => 0,
@@ -137,6 +137,7 @@ impl Sink for ColumnWriter {
     fn go_to(&mut self, core: CoreId, window: Window, pc: Addr) {
         let (columns, context) = (&mut self.columns, [core.into(), window.number()]);
         columns.windows |= 1 << window.number();
+        columns.make_room();
         if std::mem::replace(&mut self.context, context) != context {
             columns.controls.push(NEW_CONTEXT);
             columns.details.extend(context);
@@ -148,25 +149,26 @@ impl Sink for ColumnWriter {
     }
 
     #[inline(always)]
-    fn short_step(&mut self, pc: Addr, end: Addr, word: u32, effect: FlatEffect) {
-        if self.sites[site_of(pc)].key != CodeSlot::key(pc, word) {
-            self.new_code(pc, word, Code::Scalar(word));
-        }
+    fn is_ready_for(&self, pc: Addr, word: u32, shape: Shape) -> bool {
+        let site = &self.sites[site_of(pc)];
+        site.key == CodeSlot::key(pc, word)
+            && (shape.is(EffectKind::Nothing) || site.first.shape == shape)
+    }
+
+    #[inline(always)]
+    fn short_step(&mut self, pc: Addr, end: Addr, effect: FlatEffect) {
         self.next = end;
         let control = match effect.shape.is(EffectKind::Nothing) {
             true => NO_EFFECT,
-            false => self.columns.put(
-                &mut self.sites[site_of(pc)].first,
-                &mut self.recent,
-                effect,
-                effect.shape.operands(),
-            ),
+            false => self
+                .columns
+                .put(&mut self.sites[site_of(pc)].first, &mut self.recent, effect),
         };
         self.columns.controls.push(control);
     }
 
     #[inline(always)]
-    fn step(&mut self, pc: Addr, end: Addr, code: &Code, effects: &Effects) {
+    fn step(&mut self, pc: Addr, end: Addr, code: &Code, list: &[FlatEffect], data: &[u8]) {
         let word = if let Code::Scalar(word) = *code {
             word
         } else {
@@ -178,7 +180,9 @@ impl Sink for ColumnWriter {
             self.new_code(pc, word, *code);
         }
         self.next = end;
-        let list = effects.list();
+        if list.len() > 1 {
+            self.columns.make_room();
+        }
         if list.is_empty() {
             self.columns.controls.push(NO_EFFECT);
         }
@@ -189,9 +193,10 @@ impl Sink for ColumnWriter {
             } else {
                 further(rest, position - 1)
             };
-            let modes =
-                self.columns
-                    .put(template, &mut self.recent, effect, effect.shape.operands());
+            if template.shape != effect.shape {
+                self.columns.new_shape(template, effect.shape);
+            }
+            let modes = self.columns.put(template, &mut self.recent, effect);
             self.columns.controls.push(
                 modes
                     | if position + 1 < list.len() {
@@ -201,7 +206,9 @@ impl Sink for ColumnWriter {
                     },
             );
         }
-        self.columns.data.extend_from_slice(effects.all_data());
+        if !data.is_empty() {
+            self.columns.data.extend_from_slice(data);
+        }
     }
 
     #[inline(always)]
@@ -214,26 +221,19 @@ impl Sink for ColumnWriter {
         } = &mut self.columns;
         self.next = next;
         let is_new = std::mem::replace(&mut self.sites[site_of(pc)].target, next) != next;
-        let Some(last) = controls.last_mut() else {
-            return;
-        };
-        *last |= JUMPS;
-        // A directive stands before the control byte that it applies to.
-        let mut insert = |directive| {
-            let last = controls.pop();
-            controls.extend([Some(directive), last].into_iter().flatten());
-        };
         if is_new {
-            insert(NEW_TARGET);
+            controls.insert_before_last(NEW_TARGET);
             details.extend((next - pc).to_le_bytes());
         }
         if looped {
-            insert(LOOPED);
+            controls.insert_before_last(LOOPED);
             *has_looped = true;
         }
+        controls.mark_last(JUMPS);
     }
 
     fn event(&mut self, _: EventIndex, event: Event) {
+        self.columns.make_room();
         self.columns.controls.push(OTHER_EVENT);
         self.columns.others.push(event);
     }
@@ -252,19 +252,16 @@ impl ColumnWriter {
             self.rest[site_of(pc)].1.clear();
         }
         (self.recent, self.context, self.next) = ([0; _], [0; 2], Addr(0));
-        let like = |column: &Vec<u8>| Vec::with_capacity(column.len() + column.len() / 8);
         let Columns {
             controls,
-            details,
             operands,
             data,
             ..
-        } = &self.columns;
+        } = &mut self.columns;
         let next = Columns {
-            controls: like(controls),
-            details: like(details),
-            operands: operands.each_ref().map(like),
-            data: like(data),
+            controls: controls.start_anew(),
+            operands: operands.each_mut().map(Column::start_anew),
+            data: Vec::with_capacity(data.len()),
             ..Columns::default()
         };
         RawChunk {
@@ -294,9 +291,9 @@ impl RawChunk {
             head.into(),
             details.into(),
             others.into(),
-            controls.into(),
-            first.into(),
-            second.into(),
+            controls.earlier[..].into(),
+            first.earlier[..].into(),
+            second.earlier[..].into(),
             data.into(),
         ])
     }

@@ -1,0 +1,173 @@
+//! A handler for each operation that needs only registers and a page without flags.
+//!
+//! Each is compiled for one definition, with its formula inlined, and ends by calling the next
+//! operation's. Where registers are not enough it changes nothing, and the operation is worked out with
+//! the whole bus.
+
+use super::blocks::Resolved;
+use super::datapath::{Datapath, Hot};
+use crate::address::Addr;
+use crate::isa::meaning::{Action, Constant, Defined, Definition, PerDefinition};
+use crate::isa::mpu::Access;
+use crate::isa::{Special, dispatch, low_bytes, sign_extend};
+use crate::model::event::{Effect, EffectKind, FlatEffect, SlotId};
+use std::marker::PhantomData;
+
+/// An operation's effect, and its target if it jumps.
+pub type Outcome = (FlatEffect, Option<Addr>);
+
+/// What becomes of an operation's outcome. A scalar instruction applies it at once, and the slots of a
+/// bundle collect theirs.
+pub trait Chain: Sized + 'static {
+    /// One of the operations that run in a row.
+    type Link: AsRef<Resolved>;
+    type Exit;
+    /// Whether an operation is a whole instruction, so that nothing can fail after it.
+    const IS_ALONE: bool;
+
+    /// Takes the outcome of `link`, and goes on with `rest`.
+    fn then(
+        &mut self,
+        hot: &mut Hot,
+        path: &mut Datapath,
+        link: &Self::Link,
+        rest: &[Self::Link],
+        outcome: Outcome,
+    ) -> Self::Exit;
+
+    /// Deals with a link that no handler can.
+    fn refuse(
+        &mut self,
+        hot: &mut Hot,
+        path: &mut Datapath,
+        link: &Self::Link,
+        rest: &[Self::Link],
+    ) -> Self::Exit;
+}
+
+type Handler<C, L = <C as Chain>::Link> =
+    fn(&mut C, &mut Hot, &mut Datapath, &L, &[L]) -> <C as Chain>::Exit;
+
+struct Handlers<C>(PhantomData<C>);
+
+impl<C: Chain> PerDefinition for Handlers<C> {
+    type Item = Handler<C>;
+    type Of<D: Defined> = HandlerOf<C, D>;
+}
+
+struct HandlerOf<C, D>(PhantomData<(C, D)>);
+
+impl<C: Chain, D: Defined> Constant<Handler<C>> for HandlerOf<C, D> {
+    const VALUE: Handler<C> =
+        |chain, hot, path, link, rest| match operate::<D>(hot, path, link.as_ref(), C::IS_ALONE) {
+            // An outcome with no effect gets a copy of `then` that is compiled for it.
+            Some((None, jump)) => chain.then(hot, path, link, rest, (FlatEffect::default(), jump)),
+            Some((Some(effect), jump)) => chain.then(hot, path, link, rest, (effect, jump)),
+            None => chain.refuse(hot, path, link, rest),
+        };
+}
+
+/// Runs `link`, and as much of `rest` as the chain goes on to.
+#[inline(always)]
+pub fn handle<C: Chain>(
+    chain: &mut C,
+    hot: &mut Hot,
+    path: &mut Datapath,
+    link: &C::Link,
+    rest: &[C::Link],
+) -> C::Exit {
+    let handlers = const { &Definition::table::<Handlers<C>>(C::refuse) };
+    handlers[usize::from(link.as_ref().definition)](chain, hot, path, link, rest)
+}
+
+/// It is `None` if the operation needs the bus. If it `is_alone`, its store is made here.
+#[inline(always)]
+fn operate<D: Defined>(
+    hot: &Hot,
+    path: &mut Datapath,
+    operation: &Resolved,
+    is_alone: bool,
+) -> Option<(Option<FlatEffect>, Option<Addr>)> {
+    let operands @ [first, second, third, _] = hot.operands(operation);
+    let (special, register) = (path.core.special(operation.special), operation.result);
+    let (named, set) = (Addr(operation.constants[3]), |value| Effect::Set {
+        register,
+        value,
+    });
+    let target = if operation.has_target {
+        named
+    } else {
+        Addr(first)
+    };
+    // `l32r` has its address as a target, and its other operands are 0.
+    let address = named + second + third;
+    let vector = Addr(path.core.special(Special::Vecbase));
+    let may_end_a_handler = |target: Addr| dispatch::is_handlers_return(target - vector);
+    let (effect, jump) = match D::ACTION {
+        Action::Compute(formula, _) => (set(formula(operands, special)), None),
+        Action::Divide(formula) if third != 0 => (set(formula(operands, special)), None),
+        Action::MoveIf(test) if test(operands, special) => (set(second), None),
+        Action::MoveIf(_) | Action::Nothing => return Some((None, None)),
+        Action::Branch(test) => return Some((None, test(operands, special).then_some(named))),
+        Action::Jump if operation.has_target || !may_end_a_handler(target) => {
+            return Some((None, Some(target)));
+        }
+        Action::CountDown => (set(first.wrapping_sub(1)), (first != 1).then_some(named)),
+        Action::Call { link } => (Effect::Call { register: link }, Some(target)),
+        Action::Return if !may_end_a_handler(Addr(hot.registers[0])) => {
+            (Effect::Return, Some(Addr(hot.registers[0])))
+        }
+        Action::SetImplicit(written, formula) => (
+            Effect::Implicit {
+                special: written,
+                value: formula(operands, special),
+            },
+            None,
+        ),
+        Action::Load { width, is_signed } => {
+            let page = path.plain_page(hot, Access::Load, address, width)?;
+            let (value, sharing) = (path.load_word(page, address, width)?, page.sharing);
+            let value = if is_signed {
+                sign_extend(value, 15)
+            } else {
+                value
+            };
+            (
+                Effect::Load {
+                    register,
+                    width,
+                    sharing,
+                    address,
+                    value,
+                },
+                None,
+            )
+        }
+        Action::Store { width } => {
+            let page = path.plain_page(hot, Access::Store, address, width)?;
+            let (value, sharing) = (low_bytes(first, width), page.sharing);
+            if is_alone {
+                path.memory.store_word(page.id, address, width, value)?;
+            }
+            path.note_store(hot, address, width);
+            (
+                Effect::Store {
+                    width,
+                    sharing,
+                    address,
+                    value,
+                },
+                None,
+            )
+        }
+        Action::Fence => {
+            path.checks.kernel.fence(hot.id);
+            return Some((None, None));
+        }
+        _ => return None,
+    };
+    let effect = effect.flat(if is_alone { SlotId(0) } else { operation.slot });
+    let may_set_a1 = is_alone && matches!(effect.shape.kind(), EffectKind::Set | EffectKind::Load);
+    (!may_set_a1 || path.is_routine(hot, operation.stack_use, effect))
+        .then_some((Some(effect), jump))
+}
