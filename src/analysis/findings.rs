@@ -4,6 +4,7 @@ use super::pass::Analysis;
 use super::uninitialised::UninitialisedLocals;
 use crate::model::event::FindingCode;
 use crate::model::{Aside, EventIndex, EventRange};
+use crate::symbols::Symbols;
 use crate::timeline::Timeline;
 use crate::trace::TraceError;
 use std::sync::{Mutex, PoisonError};
@@ -53,4 +54,11 @@ pub fn findings(timeline: &Timeline, events: EventRange) -> Result<Vec<Aside>, T
         .filter(|aside| events.contains(aside.index))
         .cloned()
         .collect())
+}
+
+/// Says whether some analysis will read the instructions of a run with these files.
+pub fn will_read_instructions(symbols: &Symbols) -> bool {
+    ANALYSES
+        .iter()
+        .any(|(_, start)| start().applies_to(symbols))
 }

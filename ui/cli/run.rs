@@ -43,7 +43,9 @@ impl Args {
             // recording is quicker.
             Subject::Recipe {
                 recipe, past: None, ..
-            } if !has_assertions && !Symbols::of(&recipe).program().has_dwarf() => {
+            } if !has_assertions
+                && !q7dbg::analysis::will_read_instructions(&Symbols::of(&recipe)) =>
+            {
                 return conclude(&console::skim(*recipe, out)?, &[], &[], &origin);
             }
             Subject::Recipe { recipe, past, .. } => {

@@ -65,6 +65,10 @@ pub struct UninitialisedLocals {
 }
 
 impl Analysis for UninitialisedLocals {
+    fn applies_to(&self, symbols: &Symbols) -> bool {
+        !Tracker::new(symbols).functions.is_empty()
+    }
+
     fn read(&mut self, timeline: &Timeline, chunk: &Summary) -> Result<Vec<Aside>, TraceError> {
         if chunk.phase < Phase::Boot {
             return Ok(Vec::new());
