@@ -34,7 +34,7 @@
 //! ```
 
 #![forbid(unsafe_code)]
-#![warn(unnameable_types)]
+#![warn(missing_docs, unnameable_types)]
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 // In layers: each imports only from its own and from those above it. `docs/architecture.md`
