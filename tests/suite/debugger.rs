@@ -35,3 +35,34 @@ fn a_name_means_the_scratch_until_the_library_is_loaded() {
     debugger.pick_core(Some(core(3)));
     assert_eq!(bank(&debugger), Bank::Private(core(3)));
 }
+
+#[test]
+fn a_session_needs_no_front_end_and_a_breakpoint_keeps_its_number() {
+    use q7dbg::recipe::EditOption;
+    use q7dbg::session::{BranchId, Session};
+
+    let mut session = Session::open(
+        sample("pool", &["0x7c"]).recipe().clone().into(),
+        None,
+        None,
+    )
+    .unwrap();
+    let debugger = &mut session.branch_mut().debugger;
+    let [first, second] = ["splice", "reply"].map(|words| {
+        let query = Query::parse(words, debugger.timeline()).unwrap();
+        debugger.marks.add_breakpoint(query)
+    });
+    debugger.marks.breakpoints.remove(&first);
+    session.edit(EditOption::Set, "reloc:0.addend=0").unwrap();
+    assert_eq!(session.current(), BranchId(2));
+    assert_eq!(session.unsaved_work().unwrap(), "edits on branch 2");
+    let kept = &session.branch().debugger.marks.breakpoints;
+    assert_eq!(Vec::from_iter(kept.keys()), [&second]);
+
+    let shell = Shell::new();
+    let save = session.save_as(&shell.path("a.q7t"), false).unwrap();
+    let saved = save.run(&session.branch().debugger.timeline().whole().unwrap());
+    session.branch_mut().note_saved(saved.unwrap());
+    assert_eq!(session.unsaved_work(), None);
+    shell.run("q7dbg verify a.q7t").expect(0, &[]);
+}

@@ -374,6 +374,35 @@ fn vector_operations_work_lane_by_lane() {
 }
 
 #[test]
+fn each_vector_shift_has_its_known_answer() {
+    for (shift, answer) in [
+        ("sllin_2x32 v2, v1, 4", 0x765C_3210_u32),
+        ("sllin_2x32 v2, v1, 31", 0x8000_0000),
+        ("srlin_2x32 v2, v1, 4", 0x0876_5C32),
+        ("srlin_2x32 v2, v1, 31", 1),
+        ("srain_2x32 v2, v1, 0", 0x8765_C321),
+        ("srain_2x32 v2, v1, 4", 0xF876_5C32),
+        ("srain_2x32 v2, v1, 31", 0xFFFF_FFFF),
+        ("srlinx16 v2, v1, 4", 0x0876_0C32),
+        ("srlinx16 v2, v1, 15", 0x0001_0001),
+    ] {
+        let body = format!(
+            "li a2, 0xD0000000; {{ ivp_lv2nx8_p v1, a2 }}; {{ ivp_{shift} }}
+            {{ ivp_sv2nx8 v2, a2 }}"
+        );
+        let shell = shell_with(NOTES, &body, "");
+        shell.write("in.bin", 0x8765_C321_u32.to_le_bytes().repeat(16));
+        let run = format!("k.so --kernel kernel --cores 1 {SBUF} --load in.bin@0xD0000000");
+        let dumped = shell.run(&format!("q7dbg dump {run} --raw --range 0xD0000040:64"));
+        assert_eq!(
+            dumped.expect_bytes(),
+            answer.to_le_bytes().repeat(16),
+            "{shift}"
+        );
+    }
+}
+
+#[test]
 fn libraries_lie_side_by_side_and_one_may_be_outside_the_neff() {
     let stores = |offset: u32| {
         library(

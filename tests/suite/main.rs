@@ -31,6 +31,7 @@ mod edits;
 mod exceptions;
 mod expressions;
 mod files;
+mod folding;
 mod host_library;
 mod isa;
 mod kernels;

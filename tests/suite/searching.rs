@@ -1,4 +1,4 @@
-//! A search that sieves steps, on many threads, finds what trying every event finds.
+//! A search that filters steps, on many threads, finds what trying every event finds.
 
 use crate::common::*;
 use proptest::prelude::*;
@@ -78,11 +78,11 @@ proptest! {
  #![proptest_config(seeded(30))]
 
  #[test]
- fn a_sieve_holds_back_no_match(run in 0..5usize, event: prop::sample::Index, start: prop::sample::Index, length in 1..24usize) {
+ fn a_filter_holds_back_no_match(run in 0..5usize, event: prop::sample::Index, start: prop::sample::Index, length in 1..24usize) {
   let run = &RUNS[run];
   let position = run.events.len() - 1 - event.index(run.events.len());
   for word in words_for(run, position, start, length) {
-   let Ok(query) = Query::parse(&word, &run.timeline) else { continue };
+   let query = Query::parse(&word, &run.timeline).unwrap();
    let tried = run.timeline.events().iter().zip(&run.events).filter(|(index, event)| query.matches(&run.timeline, *index, event));
    let tried: Vec<_> = tried.map(|(index, _)| index).collect();
    // The text of a log ring shares the number of the store that made it.
