@@ -148,7 +148,7 @@ pub fn relocating(folder: &Path) {
             q7dbg::asm::assemble("many.s", &source, &[]).expect("it assembles"),
         )
         .expect("it is written");
-        let mut check = Command::new(PROGRAM);
+        let mut check = Command::new(program());
         check
             .args(["check", "--json", "--target", "generic"])
             .arg(&blob)

@@ -10,9 +10,11 @@ mod measure;
 #[path = "../../tests/support/pty.rs"]
 mod pty;
 mod recording;
+mod searching;
 #[path = "../../tests/support/toolchain.rs"]
 mod toolchain;
 
+use measure::{LONG, cost_of, memory_row, with_both};
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 fn main() {
@@ -27,23 +29,31 @@ fn main() {
     let workload = toolchain::compile_workload(folder, 100_000, "-O2");
     std::fs::rename(workload, folder.join("workload.elf")).expect("it is renamed");
 
-    println!("| Measure | Figure | Target | |\n|---|---|---|---|");
-    if ["record", "search", "browse"].into_iter().any(is_wanted) {
-        let rate = recording::recording(folder);
+    println!("| Measure | Figure | 0.2.0 | Target |\n|---|---|---|---|");
+    if is_wanted("record") {
+        recording::recording(folder);
+    }
+    with_both(|| {
+        if is_wanted("search") || is_wanted("browse") {
+            let line = recording::record_line("workload.elf", 1, LONG, "long.q7t");
+            memory_row("Peak memory, recording", cost_of(folder, &line).peak_mib);
+        }
         if is_wanted("search") {
-            recording::searching(folder, rate);
+            searching::searching(folder);
         }
         if is_wanted("browse") {
             browsing::long_trace(folder, random);
         }
-    }
+        if is_wanted("inputs") {
+            inputs::relocating(folder);
+            inputs::large_inputs(folder);
+            inputs::tracing_back(folder);
+        }
+    });
     if is_wanted("huge") {
         browsing::huge_trace(folder, random);
     }
     if is_wanted("inputs") {
-        inputs::relocating(folder);
-        inputs::large_inputs(folder);
-        inputs::tracing_back(folder);
         inputs::conditions_and_edits(folder);
         inputs::shipped_files(folder, random);
     }

@@ -1,14 +1,48 @@
 //! Running the program, and timing it.
 
 use crate::pty::{self, Pty};
-use std::path::Path;
+use crate::toolchain::output_of;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
-pub const PROGRAM: &str = env!("CARGO_BIN_EXE_q7dbg");
+/// The commit of version 0.2.0, which the targets are set against.
+const BASELINE: &str = "a9c542c";
 pub const SHORT: u64 = 1_000_000;
 pub const LONG: u64 = 100_000_000;
 pub const HUGE: u64 = 1_000_000_000;
+
+static USES_BASELINE: AtomicBool = AtomicBool::new(false);
+static BASELINE_FIGURES: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
+
+/// The program that is being measured. The baseline is built when it is first needed.
+pub fn program() -> PathBuf {
+    if !USES_BASELINE.load(Relaxed) {
+        return env!("CARGO_BIN_EXE_q7dbg").into();
+    }
+    let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join(BASELINE);
+    let program = root.join("bin/q7dbg");
+    if !program.exists() {
+        let repository = concat!("file://", env!("CARGO_MANIFEST_DIR"));
+        let mut install = Command::new(env!("CARGO"));
+        install.args([
+            "install", "--locked", "--git", repository, "--rev", BASELINE,
+        ]);
+        output_of(install.args(["q7dbg", "--root"]).arg(&root));
+    }
+    program
+}
+
+/// Does `work` with the baseline, and then with this build.
+pub fn with_both<T>(mut work: impl FnMut() -> T) -> [T; 2] {
+    [true, false].map(|uses_baseline| {
+        USES_BASELINE.store(uses_baseline, Relaxed);
+        work()
+    })
+}
 
 pub fn seconds(work: impl FnOnce()) -> f64 {
     let start = Instant::now();
@@ -25,15 +59,24 @@ pub fn median(runs: usize, mut measure: impl FnMut() -> f64) -> f64 {
     percentile((0..runs).map(|_| measure()).collect(), 50)
 }
 
+/// Prints a row of the table. The baseline's figure is kept, to stand beside this build's.
 pub fn row(measure: &str, figure: String, target: &str, is_met: bool) {
-    println!(
-        "| {measure} | {figure} | {target} | {} |",
-        if is_met { "met" } else { "MISSED" }
-    );
+    let mut kept = BASELINE_FIGURES.lock().expect("no thread has failed");
+    if USES_BASELINE.load(Relaxed) {
+        kept.insert(measure.into(), figure);
+    } else {
+        let before = kept.remove(measure).unwrap_or_default();
+        row_of_both(measure, [before, figure], target, is_met);
+    }
+}
+
+pub fn row_of_both(measure: &str, [before, figure]: [String; 2], target: &str, is_met: bool) {
+    let verdict = if is_met { "" } else { ": **not met**" };
+    println!("| {measure} | {figure} | {before} | {target}{verdict} |");
 }
 
 pub fn session(folder: &Path, args: &[&str]) -> Pty {
-    Pty::spawn(pty::command(PROGRAM, args, folder), 120, 36)
+    Pty::spawn(pty::command(program(), args, folder), 120, 36)
 }
 
 pub fn wait_for_event(session: &mut Pty, event: u64) {
@@ -56,7 +99,8 @@ pub fn assemble(folder: &Path, name: &str, source: &str) {
 #[derive(Clone, Copy)]
 pub struct Cost {
     pub seconds: f64,
-    pub busy_cores: f64,
+    /// The CPU time of all threads, in seconds.
+    pub cpu: f64,
     pub peak_mib: f64,
     /// In bytes, on standard output.
     pub printed: usize,
@@ -66,7 +110,8 @@ pub struct Cost {
 pub fn cost_of(folder: &Path, line: &str) -> Cost {
     let mut command = Command::new("time");
     command
-        .args(["-q", "-f", "%U %S %M", "-o", "cost", PROGRAM])
+        .args(["-q", "-f", "%U %S %M", "-o", "cost"])
+        .arg(program())
         .args(line.split(' '))
         .current_dir(folder);
     let mut printed = 0;
@@ -87,17 +132,27 @@ pub fn cost_of(folder: &Path, line: &str) -> Cost {
         .collect();
     Cost {
         seconds,
-        busy_cores: (figures[0] + figures[1]) / seconds,
+        cpu: figures[0] + figures[1],
         peak_mib: figures[2] / 1024.0,
         printed,
     }
 }
 
 /// Of three runs, the one that is neither the quickest nor the slowest.
-pub fn usual_cost_of(folder: &Path, line: &str) -> Cost {
-    let mut costs = [(); 3].map(|()| cost_of(folder, line));
+fn usual(mut costs: [Cost; 3]) -> Cost {
     costs.sort_by(|one, other| one.seconds.total_cmp(&other.seconds));
     costs[1]
+}
+
+pub fn usual_cost_of(folder: &Path, line: &str) -> Cost {
+    usual([(); 3].map(|()| cost_of(folder, line)))
+}
+
+/// The usual costs with the baseline and with this build. They take turns, since a shared machine's
+/// speed drifts.
+pub fn costs_of(mut run: impl FnMut() -> Cost) -> [Cost; 2] {
+    let rounds = [(); 3].map(|()| with_both(&mut run));
+    [0, 1].map(|build| usual(rounds.map(|round| round[build])))
 }
 
 pub fn memory_row(measure: &str, peak_mib: f64) {

@@ -1,7 +1,7 @@
-//! Recording, and searching what was recorded.
+//! Recording and running, beside the baseline and QEMU.
 
 use crate::measure::*;
-use crate::toolchain::{self, compile_workload, output_of};
+use crate::toolchain::{self, compile_firmware, compile_workload, output_of};
 use std::path::Path;
 
 struct QemuTrace {
@@ -38,96 +38,130 @@ pub fn record_line(elf: &str, cores: u64, instructions: u64, trace: &str) -> Str
     )
 }
 
-fn rate_of(cost: Cost) -> f64 {
-    LONG as f64 / cost.seconds
+/// The instructions of a run other than the first, which take less time in all.
+const FEWER: u64 = LONG / 4;
+
+/// The nanoseconds of CPU time that each instruction takes, with the baseline and with this build.
+fn times_of(folder: &Path, line: &str, instructions: u64) -> [f64; 2] {
+    costs_of(|| cost_of(folder, line)).map(|cost| cost.cpu * 1e9 / instructions as f64)
 }
 
-/// Gives the rate, in instructions a second.
-pub fn recording(folder: &Path) -> f64 {
-    let qemu = qemu_trace(folder);
-    let cost = usual_cost_of(folder, &record_line("workload.elf", 1, LONG, "long.q7t"));
-    let rate = rate_of(cost);
-    let figure = format!(
-        "{:.1} million instructions a second; QEMU {:.2}; {:.0} times",
-        rate / 1e6,
-        qemu.rate / 1e6,
-        rate / qemu.rate
-    );
-    row(
-        "`record` to a file",
-        figure,
-        "70 times QEMU",
-        rate >= 70.0 * qemu.rate,
-    );
-    let bytes = folder.join("long.q7t").metadata().expect("the trace").len() as f64 / LONG as f64;
-    row(
-        "Trace size",
-        format!(
-            "{bytes:.2} bytes an instruction; QEMU {:.0}",
-            qemu.bytes_each
-        ),
-        "1 byte",
-        bytes <= 1.0,
-    );
-    memory_row("Peak memory, recording", cost.peak_mib);
+/// The same for `record` with these arguments, which must run until its step limit.
+fn recording_times(folder: &Path, arguments: &str, cores: u64, instructions: u64) -> [f64; 2] {
+    let limit = instructions / cores;
+    let line = format!("record {arguments} --cores {cores} --max-steps {limit} -o rate.q7t");
+    let times = times_of(folder, &line, instructions);
+    let errors = cost_of(folder, "log rate.q7t --where error");
+    assert_eq!(errors.printed, 0, "{arguments} ends early");
+    times
+}
 
-    // Each core needs its own data and stack, which it has in DRAM.
-    let private = compile_workload(folder, 100_000, "-O2 -Wl,-Tdata=0x80000");
-    std::fs::rename(private, folder.join("private.elf")).expect("it is renamed");
-    assemble(folder, "bundles.elf", include_str!("../bundles.s"));
-    for (measure, elf, cores, least) in [
-        (
-            "`record` of eight cores that take turns",
-            "private.elf",
-            8,
-            0.8,
-        ),
-        (
-            "`record` of code that is mostly bundles",
-            "bundles.elf",
-            1,
-            0.5,
-        ),
+/// A row with both builds' times, and a ratio that must be at least `least`.
+fn time_row(measure: &str, times: [f64; 2], ratio: f64, unit: &str, least: f64) {
+    let mut figures = times.map(|time| format!("{time:.1} ns"));
+    figures[1] += &format!("; {ratio:.2} {unit}");
+    row_of_both(measure, figures, &least.to_string(), ratio >= least);
+}
+
+fn speedup_row(measure: &str, times: [f64; 2], least: f64) {
+    time_row(measure, times, times[0] / times[1], "times as fast", least);
+}
+
+pub fn recording(folder: &Path) {
+    let scalar = workload(folder);
+    for (name, source) in [
+        ("bundles.elf", include_str!("../bundles.s")),
+        ("interrupts.elf", include_str!("../interrupts.s")),
+        ("kernel.elf", include_str!("../kernel.s")),
+        ("vectors.elf", include_str!("../vectors.s")),
+        ("windows.elf", include_str!("../windows.s")),
     ] {
-        let share = rate_of(usual_cost_of(
-            folder,
-            &record_line(elf, cores, LONG, "rate.q7t"),
-        )) / rate;
-        assert_eq!(
-            cost_of(folder, "log rate.q7t --where error").printed,
-            0,
-            "{elf} ends early"
-        );
-        let figure = format!(
-            "{:.1} million instructions a second; {share:.2} of the first rate",
-            share * rate / 1e6
-        );
-        row(measure, figure, &least.to_string(), share >= least);
+        assemble(folder, name, source);
     }
-    rate
+    let pointers = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/pointers.c");
+    compile_firmware(folder, &[pointers], "-O2");
+    for (measure, arguments) in [
+        ("pointers and branches", "firmware.elf --target generic"),
+        ("calls through windows", "windows.elf --dispatch 0x7e"),
+    ] {
+        let times = recording_times(folder, arguments, 1, FEWER);
+        speedup_row(&format!("`record` of {measure}"), times, 3.0);
+    }
+    let ring = "workload.elf --target generic --ring numbers:64:written_once";
+    let kernel = "kernel.elf --kernel mix --memory 0xD0000000:0x2000000";
+    for (measure, arguments, cores, least) in [
+        ("of a kernel on eight cores", kernel, 8, 0.6),
+        ("with `--ring`", ring, 1, 0.6),
+        ("of interrupts", "interrupts.elf --dispatch 0x7e", 1, 0.6),
+        ("of bundles", "bundles.elf --target generic", 1, 0.6),
+        ("of vectors", "vectors.elf --target generic", 1, 0.25),
+    ] {
+        let instructions = if least < 0.5 { FEWER / 10 } else { FEWER };
+        let times = recording_times(folder, arguments, cores, instructions);
+        let (measure, share) = (format!("`record` {measure}"), scalar / times[1]);
+        time_row(&measure, times, share, "of the scalar rate", least);
+    }
+    running(folder, scalar);
 }
 
-pub fn searching(folder: &Path, recording_rate: f64) {
-    for (query, least) in [
-        ("value:0xfeedf00d", 3.0),
-        ("read:written_once", 3.0),
-        ("op:nsau", 3.0),
-        ("\"nowhere\"", 0.5),
-        ("\"0xfeedf00d\"", 0.5),
+/// Measures the main workload, and gives this build's CPU time for an instruction of it.
+fn workload(folder: &Path) -> f64 {
+    let line = record_line("workload.elf", 1, LONG, "rate.q7t");
+    let mut sizes = Vec::new();
+    let costs = costs_of(|| {
+        let cost = cost_of(folder, &line);
+        sizes.push(folder.join("rate.q7t").metadata().expect("a trace").len());
+        cost
+    });
+    let times = costs.map(|cost| cost.cpu * 1e9 / LONG as f64);
+    speedup_row("`record` of the workload", times, 3.0);
+
+    let qemu = qemu_trace(folder);
+    let rates = costs.map(|cost| LONG as f64 / cost.seconds);
+    let figures = rates.map(|rate| {
+        let times = rate / qemu.rate;
+        format!("{:.1} million a second; {times:.0} times QEMU", rate / 1e6)
+    });
+    let is_met = rates[1] >= 150.0 * qemu.rate;
+    row_of_both("The same, by the clock", figures, "150", is_met);
+    let figures = [0, 1].map(|build| format!("{:.3}", sizes[build] as f64 / LONG as f64));
+    let measure = "Its trace's bytes for each instruction";
+    row_of_both(measure, figures, "No more", sizes[1] <= sizes[0]);
+    let (rate, bytes) = (qemu.rate / 1e6, qemu.bytes_each);
+    let figure = format!("{rate:.2} million a second, in {bytes:.0} bytes each");
+    row("QEMU's PC trace", figure, "", true);
+    times[1]
+}
+
+/// Measures `run` of a workload that ends, and passes.
+fn running(folder: &Path, recording: f64) {
+    let [plain, described] = ["-O2", "-O2 -g"].map(|options| {
+        let name = format!("passing{}.elf", options.len());
+        let elf = compile_workload(folder, 300, options);
+        std::fs::rename(elf, folder.join(&name)).expect("it is renamed");
+        format!("run {name} --target generic")
+    });
+    cost_of(
+        folder,
+        &(plain.replacen("run", "record", 1) + " -o rate.q7t"),
+    );
+    let file = std::fs::File::open(folder.join("rate.q7t")).expect("a trace");
+    let store = q7dbg::trace::Store::file("rate.q7t", file);
+    let count = q7dbg::timeline::Timeline::open(store)
+        .expect("it opens")
+        .count();
+    speedup_row("`run` that passes", times_of(folder, &plain, count), 8.0);
+    for (measure, line) in [
+        ("`run` with `--expect`", format!("{plain} --expect stop")),
+        ("`run` of a build with `-g`", described),
     ] {
-        let cost = usual_cost_of(folder, &format!("log long.q7t --where {query}"));
-        assert_eq!(cost.printed, 0, "{query} matches");
-        let times = rate_of(cost) / recording_rate;
-        let figure = format!(
-            "{:.0} million events a second, on {:.1} cores; {times:.1} times recording",
-            rate_of(cost) / 1e6,
-            cost.busy_cores
-        );
-        row(
-            &format!("A search for `{query}`"),
-            figure,
-            &format!("{least} times"),
-            times >= least,
+        let times = times_of(folder, &line, count);
+        time_row(
+            measure,
+            times,
+            recording / times[1],
+            "of `record`'s rate",
+            1.0,
         );
     }
 }
