@@ -16,7 +16,13 @@ import zstandard
 
 MESSAGE, DATA_END = 0x05, 0x0F
 VERSION, EVENTS = 1, 3
-STORE = 3
+SET, LOAD, STORE, CALL, ENTRY = 1, 2, 3, 7, 10
+# The tags of the effects that have a first operand, and of those that have a second.
+HAVING = [
+    {1, 2, 3, 4, 5, 6, 10, 11, 15, 16},
+    {2, 3, 6, 9, 10, 11, 12, 13, 15, 16, 21, 22},
+]
+CONSTANT, CODED = 16, 17
 DIRECTIVE = NO_EFFECT = 7
 JUMPS, HAS_MORE = 0x40, 0x80
 WORD = 0xFFFF_FFFF
@@ -55,10 +61,13 @@ class Part:
 
 @dataclass
 class Track:
+    base: int = CONSTANT
     last: int = 0
     stride: int = 0
 
-    def read(self, mode: int, part: Part, recent: list[int]) -> int:
+    def read(self, mode: int, part: Part, recent: list[int], visible: list[int]) -> int:
+        if self.base != CODED:
+            return (visible[self.base] + self.last) & WORD
         if mode == 0:
             return self.last
         if mode == 2:
@@ -71,20 +80,26 @@ class Track:
         return value
 
 
-@dataclass
 class Template:
-    shape: bytes = bytes(4)
-    first: Track = field(default_factory=Track)
-    second: Track = field(default_factory=Track)
+    def __init__(self, details: Part) -> None:
+        self.tag, self.register, self.width, _slot = details.take(4)
+        self.first, self.second = Track(), Track()
+        for track, tags in zip([self.first, self.second], HAVING):
+            if self.tag in tags:
+                track.base = details.byte()
+                track.last = 0 if track.base == CODED else details.number(4) & WORD
 
 
 @dataclass
 class Site:
     length: int = 3
     target: int = 0
-    templates: defaultdict[int, Template] = field(
-        default_factory=lambda: defaultdict(Template)
-    )
+    templates: dict[int, Template] = field(default_factory=dict)
+
+
+def physical(window: int, register: int) -> int:
+    """Which of the 64 address registers has that name in the window."""
+    return (8 * window + register - (16 if window & register & 8 else 0)) % 64
 
 
 def events(body: bytes) -> Iterator[str | None]:
@@ -94,34 +109,45 @@ def events(body: bytes) -> Iterator[str | None]:
     _head, details, _others, controls, first, second, _data = parts
     sites: defaultdict[int, Site] = defaultdict(Site)
     recent = [0] * 256
-    core = pc = position = 0
+    files = [[0] * 64 for _ in range(8)]
+    visible: list[int] = []
+    core = window = pc = position = 0
     stores = ""
 
     for control in controls.data:
-        site = sites[(pc >> 1) % 4096]
-        template = site.templates[position]
+        site = sites[((pc >> 1) + (pc >> 13) * 1237) % 4096]
         low, high = control & 7, control >> 3 & 7
         if high == DIRECTIVE:
             if low == 0:
                 yield None
             elif low == 1:
-                core, _window = details.take(2)
+                core, window = details.take(2)
             elif low == 2:
                 pc = details.number(4) & WORD
             elif low == 3:
                 site.length = len(details.take(details.byte() & 0x7F))
             elif low == 4:
-                template.shape = details.take(4)
+                site.templates[position] = Template(details)
             elif low == 5:
                 site.target = (pc + details.number(4)) & WORD
+            elif low == 7:
+                owner, number = details.take(2)
+                files[owner][number] = details.number(4) & WORD
             continue
 
+        # Every effect reads the registers as they were before the instruction.
+        if position == 0:
+            visible = [files[core][physical(window, n)] for n in range(16)] + [0]
         if low != NO_EFFECT:
-            value = template.first.read(low, first, recent)
-            address = template.second.read(high, second, recent)
-            tag, _register, width, _slot = template.shape
-            if tag == STORE:
-                stores += f" [{address:#x}:{width}] = {value:#x}"
+            effect = site.templates[position]
+            value = effect.first.read(low, first, recent, visible)
+            address = effect.second.read(high, second, recent, visible)
+            if effect.tag in (SET, LOAD, CALL, ENTRY):
+                own = address & 7 if effect.tag == ENTRY else window
+                result = pc + site.length if effect.tag == CALL else value
+                files[core][physical(own, effect.register)] = result
+            elif effect.tag == STORE:
+                stores += f" [{address:#x}:{effect.width}] = {value:#x}"
         position += 1
         if not control & HAS_MORE:
             yield f"core {core} pc {pc:#x}{stores}"

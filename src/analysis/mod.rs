@@ -15,8 +15,8 @@ pub use behaviour::{Behaviour, Difference, Uncompared, Witness, compare_behaviou
 pub use boot_steps::{BootStep, BootStepKind, BootSteps, boot_steps};
 pub use diff::{Divergence, first_divergence};
 pub use executed::{executed_addresses, spot_in_listing};
-pub(crate) use findings::is_analysed;
-pub use findings::{findings, will_read_instructions};
+pub use findings::findings;
+pub(crate) use findings::{Analyses, is_analysed};
 pub use mismatch::{ByteCause, Mismatch, image_mismatches};
 pub(crate) use why::MOST_BYTES;
 pub use why::{Branch, Chain, Link, LinkId, LinkKind, OtherInput, follow, why};

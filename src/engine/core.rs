@@ -3,8 +3,8 @@
 use super::plan::Plan;
 use super::recorder::Recorder;
 use crate::address::{Addr, CoreId, Region};
-use crate::isa::mpu::{Access, Ring};
-use crate::isa::{Field, Special};
+use crate::isa::Special;
+use crate::isa::mpu::Access;
 use crate::model::event::*;
 use crate::model::{Bank, CoreState, Location, Memory};
 use crate::target::{Runtime, Sharing, Unpublished};
@@ -146,14 +146,6 @@ impl Core<'_> {
             core: self.id,
             pc: self.underway.pc,
         }
-    }
-
-    /// The dispatch vector runs in the kernel ring, whatever `PS` says.
-    #[inline]
-    pub fn ring(&self) -> Ring {
-        let is_user = Field::PS_RING.of(self.special(Special::Ps)) == 1
-            && Field::MS_STATE.of(self.special(Special::Ms)) == 0;
-        if is_user { Ring::User } else { Ring::Kernel }
     }
 
     #[inline]

@@ -95,6 +95,9 @@ impl<S: Sink + ?Sized> Recorder<S> {
     /// Counts instructions that the interpreter has run, and has given to the sink itself.
     #[inline]
     pub fn count_steps(&mut self, core: CoreId, steps: u32) {
+        if steps == 0 {
+            return;
+        }
         self.count(Some(core), steps);
         self.summary.note_core(core);
         self.state.core_mut(core).count(steps);

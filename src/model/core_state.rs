@@ -92,6 +92,25 @@ impl CoreState {
         self.has_windows() && self.callers() == Window::PANES - 1
     }
 
+    /// Whether a full register file or a pending line could take the core into the vector now.
+    #[inline]
+    pub(crate) fn may_enter_vector(&self) -> bool {
+        (self.is_register_file_full() || self.externals.has_ready_line())
+            && self.dispatch_state() == Some(DispatchState::Normal)
+    }
+
+    /// The dispatch vector runs in the kernel ring, whatever `PS` says.
+    #[inline]
+    pub(crate) fn ring(&self) -> mpu::Ring {
+        let is_user = Field::PS_RING.of(self.special(Special::Ps)) == 1
+            && Field::MS_STATE.of(self.special(Special::Ms)) == 0;
+        if is_user {
+            mpu::Ring::User
+        } else {
+            mpu::Ring::Kernel
+        }
+    }
+
     pub(crate) fn at_reset(core: CoreId) -> Self {
         let mut state = Self {
             pc: Addr(0),
@@ -266,7 +285,7 @@ impl CoreState {
         self.scopes.depth()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn write(&mut self, register: Register, value: Option<u32>) {
         match (register, value) {
             (Register::Address(physical), Some(value)) => {
@@ -371,11 +390,11 @@ impl CoreState {
                 let is_set = effect.shape.is(EffectKind::Set) | effect.shape.is(EffectKind::Load);
                 *held = std::hint::select_unpredictable(is_set, effect.value, *held);
             }
-            &Body::Short { effect, .. } => {
-                self.apply_effects(step.window, step.end(), &[effect], &[])
-            }
+            &Body::Short { effect, .. } => self.apply_effect(step.window, step.end(), effect, &[]),
             Body::Long(long) => {
-                self.apply_effects(step.window, step.end(), long.1.list(), long.1.all_data())
+                for &effect in long.1.list() {
+                    self.apply_effect(step.window, step.end(), effect, long.1.all_data());
+                }
             }
         }
         let flow = Flow {
@@ -389,7 +408,6 @@ impl CoreState {
             step.looped,
             step.effect_kinds(),
             step.code().is_indirect_jump(),
-            |core| core.a(AddressRegister::STACK_POINTER),
         );
     }
 
@@ -401,55 +419,52 @@ impl CoreState {
             self.special(Special::Ccount).wrapping_add(instructions);
     }
 
-    /// Applies what an instruction does to the registers. `wide` has the values of wide effects.
+    /// Applies one effect of an instruction to the registers. `data` has the values of wide effects.
     #[inline(never)]
-    pub(crate) fn apply_effects(
+    pub(crate) fn apply_effect(
         &mut self,
         window: Window,
         end: Addr,
-        effects: &[FlatEffect],
+        flat: FlatEffect,
         data: &[u8],
     ) {
         let pane = Window::of(self.special(Special::Wb)).pane();
-        for (flat, effect) in effects
-            .iter()
-            .filter_map(|&flat| Some((flat, flat.effect()?)))
-        {
-            if let Effect::SetWide { register, .. } = effect {
-                self.wide_mut(register).copy_from_slice(flat.bytes_in(data));
-                continue;
+        let Some(effect) = flat.effect() else { return };
+        if let Effect::SetWide { register, .. } = effect {
+            return self.wide_mut(register).copy_from_slice(flat.bytes_in(data));
+        }
+        effect.register_writes(
+            window,
+            end,
+            #[inline(always)]
+            |register, value| self.write(register, value),
+        );
+        match effect {
+            Effect::Special {
+                special: Special::Wb,
+                ..
+            } if self.window() != window => (self.resident_callers, self.spilled_callers) = (0, 0),
+            Effect::Entry { .. }
+            | Effect::WindowReturn { .. }
+            | Effect::Implicit {
+                special: Special::Wb,
+                ..
+            } => {
+                let turned = Window::of(self.special(Special::Wb))
+                    .pane()
+                    .wrapping_sub(pane);
+                // The shifts keep the low three bits, with their sign.
+                self.resident_callers = self
+                    .resident_callers
+                    .saturating_add_signed((turned << 5) as i8 >> 5);
             }
-            effect.register_writes(window, end, |register, value| self.write(register, value));
-            match effect {
-                Effect::Special {
-                    special: Special::Wb,
-                    ..
-                } if self.window() != window => {
-                    self.resident_callers = 0;
-                    self.spilled_callers = 0;
-                }
-                Effect::Entry { .. }
-                | Effect::WindowReturn { .. }
-                | Effect::Implicit {
-                    special: Special::Wb,
-                    ..
-                } => {
-                    let turned = Window::of(self.special(Special::Wb))
-                        .pane()
-                        .wrapping_sub(pane);
-                    // The shifts keep the low three bits, with their sign.
-                    self.resident_callers = self
-                        .resident_callers
-                        .saturating_add_signed((turned << 5) as i8 >> 5);
-                }
-                Effect::Mpu {
-                    attributes,
-                    address,
-                } => self.write_mpu(attributes, address),
-                Effect::Arm { address } => self.monitor = Some(address),
-                Effect::Disarm => self.monitor = None,
-                _ => {}
-            }
+            Effect::Mpu {
+                attributes,
+                address,
+            } => self.write_mpu(attributes, address),
+            Effect::Arm { address } => self.monitor = Some(address),
+            Effect::Disarm => self.monitor = None,
+            _ => {}
         }
     }
 
@@ -462,7 +477,6 @@ impl CoreState {
         looped: bool,
         kinds: EffectKinds,
         is_indirect_jump: bool,
-        stack_pointer: impl Fn(&Self) -> u32,
     ) {
         use EffectKind::{Call, EnterHandler, LeaveHandler, Resume};
         self.pc = flow.next;
@@ -472,7 +486,7 @@ impl CoreState {
         if !(kinds.intersects(Self::CHANGING_CALLS) | is_indirect_jump) {
             return self.scopes.follow(flow);
         }
-        let stack_pointer = Addr(stack_pointer(self));
+        let stack_pointer = Addr(self.a(AddressRegister::STACK_POINTER));
         if kinds.has(Resume) {
             self.resume();
         } else if kinds.has(LeaveHandler) {

@@ -4,10 +4,12 @@
 use super::RunError;
 use super::plan::plan_of;
 use crate::address::{Addr, CoreId};
+use crate::analysis::Analyses;
 use crate::engine::{self, Machine, Pause, Plan};
-use crate::isa::Code;
-use crate::model::event::{ConsoleOutput, Event, FlatEffect, KindSet, Shape};
-use crate::model::{Checkpoint, ChunkEnd, EventIndex, Sink, Summary, Window};
+use crate::model::event::{ConsoleOutput, Event, FlatEffect, KindSet, Shape, Step};
+use crate::model::{
+    Checkpoint, ChunkEnd, Completed, CoreState, EventIndex, Sink, Sum, Summary, Window,
+};
 use crate::recipe::{Manifest, Recipe};
 use crate::symbols::Symbols;
 use crate::timeline::{Replay, Timeline};
@@ -22,7 +24,8 @@ const LEAST_BETWEEN_CHECKPOINTS: u64 = 1 << 20;
 /// A checkpoint copies all of memory, so a larger one is made more rarely.
 const EVENTS_FOR_EACH_BYTE: u64 = 4;
 
-/// A sink that drops the instructions, and keeps the summaries and the console's output.
+/// A sink that drops the instructions, once the analyses have seen those that they need. It keeps the
+/// summaries and the console's output.
 #[derive(Default)]
 struct Skimmer {
     summaries: Vec<Summary>,
@@ -30,6 +33,7 @@ struct Skimmer {
     resumable: Vec<EventIndex>,
     console: Vec<(EventIndex, Box<ConsoleOutput>)>,
     has_steps: bool,
+    analyses: Analyses,
 }
 
 impl Sink for Skimmer {
@@ -37,21 +41,37 @@ impl Sink for Skimmer {
         false
     }
 
-    fn go_to(&mut self, _: CoreId, _: Window, _: Addr) {
+    fn go_to(&mut self, core: CoreId, _: Window, _: Addr, _: &[u32]) {
+        self.analyses.turn_to(core);
         self.has_steps = true;
     }
 
-    fn is_ready_for(&self, _: Addr, _: u32, _: Shape) -> bool {
-        true
+    #[inline(always)]
+    fn is_ready_for(&self, _: Addr, _: u32, effect: FlatEffect) -> bool {
+        !self.analyses.watch.wants(effect)
     }
 
-    fn short_step(&mut self, _: Addr, _: Addr, _: FlatEffect) {}
+    #[inline(always)]
+    fn inspect(
+        &mut self,
+        before: &CoreState,
+        effects: &[FlatEffect],
+        build: impl FnOnce() -> (EventIndex, Step),
+    ) {
+        if self.analyses.watch.wants_any(effects) {
+            let (index, step) = build();
+            self.analyses.see_step(index, &step, before);
+        }
+    }
 
-    fn step(&mut self, _: Addr, _: Addr, _: &Code, _: &[FlatEffect], _: &[u8]) {}
+    fn short_step(&mut self, _: Addr, _: Addr, _: FlatEffect, _: [bool; 2]) {}
+
+    fn step(&mut self, _: Completed, _: &dyn Fn(Shape) -> [Option<Sum>; 2]) {}
 
     fn jump(&mut self, _: Addr, _: Addr, _: bool) {}
 
     fn event(&mut self, index: EventIndex, event: Event) {
+        self.analyses.see_event(&event);
         if let Event::Console(output) = event {
             self.console.push((index, output));
         }
@@ -78,7 +98,7 @@ impl Sink for Skimmer {
 /// What the engine's thread has to say.
 enum Report {
     Console(Vec<(EventIndex, Box<ConsoleOutput>)>),
-    Ended(Symbols, Vec<Summary>),
+    Ended(Symbols, Box<Skimmer>),
 }
 
 /// The first event of a chunk, and where the answer should go.
@@ -108,8 +128,9 @@ impl Recipe {
                 Report::Console(outputs) => {
                     console(&Vec::from_iter(outputs.iter().map(|(_, output)| &**output)))?
                 }
-                Report::Ended(symbols, summaries) => {
-                    let entries = summaries
+                Report::Ended(symbols, skimmer) => {
+                    let entries = skimmer
+                        .summaries
                         .into_iter()
                         .map(|summary| Arc::new(ChunkEntry::unwritten(summary)))
                         .collect();
@@ -123,15 +144,18 @@ impl Recipe {
                         _ = to_engine.send((first, to_reader));
                         answer.recv().unwrap_or(Err(TraceError::Cancelled))
                     });
-                    return Ok(Timeline::new(
+                    let reader = Reader::of_new(store);
+                    let timeline = Timeline::new(
                         manifest,
                         Some(symbols),
-                        Reader::of_new(store),
+                        reader,
                         index,
                         None,
                         None,
                         Some(replay),
-                    ));
+                    );
+                    skimmer.analyses.hand_to(&timeline);
+                    return Ok(timeline);
                 }
             }
         }
@@ -151,7 +175,16 @@ fn run(
 ) -> Result<(), RunError> {
     let plan = plan_of(&manifest.recipe)?;
     let writer = Writer::new(store.clone(), manifest)?;
-    let mut machine = Machine::new(&plan, None, Skimmer::default());
+    let symbols = Symbols::new(plan.placed_program().clone());
+    let analyses = Analyses::start(&symbols, &plan.memory_map);
+    let mut machine = Machine::new(
+        &plan,
+        None,
+        Skimmer {
+            analyses,
+            ..Skimmer::default()
+        },
+    );
     let (mut late, mut due) = (None, EventIndex(LEAST_BETWEEN_CHECKPOINTS));
     let mut pause = Pause::ChunkEnded;
     while pause == Pause::ChunkEnded {
@@ -169,16 +202,10 @@ fn run(
             return Ok(());
         }
     }
-    let Skimmer {
-        summaries,
-        resumable,
-        ..
-    } = std::mem::take(machine.sink());
+    let mut skimmer = Box::new(std::mem::take(machine.sink()));
+    let resumable = std::mem::take(&mut skimmer.resumable);
     drop(machine);
-    _ = to_caller.send(Report::Ended(
-        Symbols::new(plan.placed_program().clone()),
-        summaries,
-    ));
+    _ = to_caller.send(Report::Ended(symbols, skimmer));
     let mut replayer = Replayer {
         plan: &plan,
         store,

@@ -8,7 +8,6 @@ use q7dbg::model::{Activity, EventIndex};
 use q7dbg::run::Recording;
 use q7dbg::search::{At, Landing, Outcome, Query};
 use q7dbg::session::{self, Debugger, Provenance, Subject};
-use q7dbg::symbols::Symbols;
 use q7dbg::timeline::{self, Gravity, Timeline, stop_sentence};
 use q7dbg::{analysis, text};
 use std::io::BufRead;
@@ -39,13 +38,10 @@ impl Args {
         let has_assertions = !(self.expect.is_empty() && self.fail_on.is_empty());
         let (so_far, recording) = match subject {
             Subject::Trace(timeline) => (timeline, None),
-            // Skim only if no assertion or analysis may read every instruction: if one does,
-            // recording is quicker.
+            // An assertion may read every instruction, and then recording is quicker.
             Subject::Recipe {
                 recipe, past: None, ..
-            } if !has_assertions
-                && !q7dbg::analysis::will_read_instructions(&Symbols::of(&recipe)) =>
-            {
+            } if !has_assertions => {
                 return conclude(&console::skim(*recipe, out)?, &[], &[], &origin);
             }
             Subject::Recipe { recipe, past, .. } => {

@@ -8,18 +8,17 @@
 
 mod words;
 
-use super::pass::Analysis;
-use crate::address::{Addr, MAX_CORES, Region};
+use super::pass::{Analysis, Watch};
+use crate::address::{Addr, CoreId, MAX_CORES, Region};
 use crate::isa::meaning::{Action, Meaning, OperandValues};
 use crate::isa::{AddressRegister, Code};
-use crate::model::event::{Effect, Event, Finding, Phase, Site, Step, Usage};
-use crate::model::{Aside, CoreState, EventIndex, Physical, Register, Span, State, Summary};
+use crate::model::event::{Effect, EffectKind, EffectKinds, Event, Finding, Site, Step, Usage};
+use crate::model::{Bank, CoreState, Footprint, Location, Physical, Register, Span};
 use crate::program::dwarf::BlockKind;
 use crate::symbols::Symbols;
-use crate::timeline::Timeline;
-use crate::trace::TraceError;
+use crate::target::{MemoryMap, Sharing};
 use gimli::Operation;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 use words::{LocalId, Unset, UnsetWords, byte_mask};
 
@@ -42,11 +41,13 @@ struct Function {
     locals: Vec<LocalId>,
 }
 
+/// The analysis, as far as it has got. It reports each local once, at its first use.
 struct Tracker {
     symbols: Symbols,
+    memory_map: MemoryMap,
     locals: Vec<Local>,
     /// The functions that have locals in their frames, by the address at which each starts.
-    functions: HashMap<Addr, Arc<Function>>,
+    functions: BTreeMap<Addr, Arc<Function>>,
     /// The function that each core has called and that has still to set its frame's base.
     entering: [Option<Arc<Function>>; MAX_CORES],
     largest_frame: u32,
@@ -54,49 +55,83 @@ struct Tracker {
     registers: [Vec<(Physical, Unset)>; MAX_CORES],
     meanings: HashMap<Code, Vec<Option<Meaning>>>,
     reported: HashSet<LocalId>,
-    found: Vec<Aside>,
 }
 
-/// The analysis, as far as it has got. It reports each local once, at its first use.
-#[derive(Default)]
-pub struct UninitialisedLocals {
-    /// The tracker is made only when a core first runs, since making it reads the DWARF.
-    tracker: Option<Tracker>,
+pub fn start(symbols: &Symbols, memory_map: &MemoryMap) -> Option<Box<dyn Analysis>> {
+    let tracker = Tracker::new(symbols, memory_map);
+    (!tracker.functions.is_empty()).then(|| Box::new(tracker) as _)
 }
 
-impl Analysis for UninitialisedLocals {
-    fn applies_to(&self, symbols: &Symbols) -> bool {
-        !Tracker::new(symbols).functions.is_empty()
+impl Analysis for Tracker {
+    fn must_see(&self, footprint: &Footprint) -> bool {
+        !self.memory.is_empty()
+            || CoreId::first(MAX_CORES as u8).any(|core| self.is_following(core))
+            || footprint
+                .executed()
+                .any(|pc| self.functions.contains_key(&pc))
     }
 
-    fn read(&mut self, timeline: &Timeline, chunk: &Summary) -> Result<Vec<Aside>, TraceError> {
-        if chunk.phase < Phase::Boot {
-            return Ok(Vec::new());
+    fn watch(&self, core: CoreId) -> Watch {
+        use EffectKind::*;
+        if self.is_following(core) {
+            return Watch::ALL;
         }
-        let tracker = self
-            .tracker
-            .get_or_insert_with(|| Tracker::new(timeline.symbols()));
-        let is_busy = !tracker.memory.is_empty()
-            || tracker.entering.iter().any(Option::is_some)
-            || tracker.registers.iter().any(|held| !held.is_empty());
-        let is_call = |pc| tracker.functions.contains_key(&pc);
-        if is_busy
-            || !tracker.functions.is_empty() && timeline.footprint(chunk)?.executed().any(is_call)
-        {
-            let mut state = timeline.state_before(chunk.events.start)?;
-            for (index, event) in timeline.chunk(chunk.events.start)?.within(chunk.events) {
-                tracker.see(timeline, index, event, &state);
-                state.apply(index, event);
-            }
+        let calls = Watch {
+            kinds: const { EffectKinds::of(&[Call, EnterHandler]) },
+            ..Watch::default()
+        };
+        let kinds = const { EffectKinds::of(&[Return, WindowReturn, StoreWide]) };
+        let banks = [Sharing::Private, Sharing::Shared].map(|sharing| Bank::of(sharing, core));
+        let extents = banks
+            .into_iter()
+            .filter_map(|bank| self.memory.extent_in(bank));
+        extents
+            .map(|addresses| Watch { kinds, addresses })
+            .fold(calls, Watch::union)
+    }
+
+    fn see_step(&mut self, step: &Step, before: &CoreState, report: &mut dyn FnMut(Finding)) {
+        let is_unset = |span: Span| span.region.size > 4 || self.memory.get(span).is_some();
+        let mut touched = step.effects().filter_map(|effect| step.bytes_of(effect));
+        if !self.registers[step.core.index()].is_empty() || touched.any(is_unset) {
+            self.follow(step, before, report);
         }
-        Ok(std::mem::take(&mut tracker.found))
+        if step.is_return() {
+            // What lies below the stack pointer belongs to no call.
+            let stack_pointer = Addr(before.a(AddressRegister::STACK_POINTER));
+            let top = self.locate(step.core, stack_pointer).key();
+            return self
+                .memory
+                .clear(top - u64::from(stack_pointer.0.min(self.largest_frame))..top);
+        }
+        let Some((function, base)) = self.frame_set_up_by(step, before) else {
+            return;
+        };
+        for &local in &function.locals {
+            let Local { offset, size, .. } = self.locals[local.0];
+            let unset = Unset {
+                bits: u32::MAX,
+                local,
+                is_home: true,
+            };
+            self.memory
+                .fill(self.locate(step.core, base + offset).span(size), unset);
+        }
+    }
+
+    fn see_event(&mut self, event: &Event) {
+        event.writes(|write| self.memory.clear(write.span().keys()));
+        let registers = &mut self.registers[event.core().unwrap_or_default().index()];
+        event.register_writes(|written, _| {
+            registers.retain(|(held, _)| Register::Address(*held) != written)
+        });
     }
 }
 
 impl Tracker {
-    fn new(symbols: &Symbols) -> Self {
+    fn new(symbols: &Symbols, memory_map: &MemoryMap) -> Self {
         let mut locals = Vec::new();
-        let mut functions = HashMap::new();
+        let mut functions = BTreeMap::new();
         for (file, entities) in symbols.program().all_entities() {
             for id in entities.functions() {
                 let BlockKind::Function { frame_base } = &entities[id].kind else {
@@ -153,6 +188,7 @@ impl Tracker {
         }
         Self {
             symbols: symbols.clone(),
+            memory_map: memory_map.clone(),
             largest_frame: locals
                 .iter()
                 .map(|local| {
@@ -168,49 +204,16 @@ impl Tracker {
             registers: Default::default(),
             meanings: HashMap::new(),
             reported: HashSet::new(),
-            found: Vec::new(),
         }
     }
 
-    fn see(&mut self, timeline: &Timeline, index: EventIndex, event: &Event, before: &State) {
-        let Event::Step(step) = event else {
-            event.writes(|write| self.memory.clear(write.span().keys()));
-            let registers = &mut self.registers[event.core().unwrap_or_default().index()];
-            return event.register_writes(|written, _| {
-                registers.retain(|(held, _)| Register::Address(*held) != written)
-            });
-        };
-        let core = before.core(step.core);
-        let is_unset = |span: Span| span.region.size > 4 || self.memory.get(span).is_some();
-        if !self.registers[step.core.index()].is_empty()
-            || step
-                .effects()
-                .filter_map(|effect| step.bytes_of(effect))
-                .any(is_unset)
-        {
-            self.follow(index, step, core);
-        }
-        let stack_pointer = Addr(core.a(AddressRegister::STACK_POINTER));
-        if step.is_return() {
-            // What lies below the stack pointer belongs to no call.
-            let top = timeline.locate(step.core, stack_pointer).key();
-            return self
-                .memory
-                .clear(top - u64::from(stack_pointer.0.min(self.largest_frame))..top);
-        }
-        let Some((function, base)) = self.frame_set_up_by(step, core) else {
-            return;
-        };
-        for &local in &function.locals {
-            let Local { offset, size, .. } = self.locals[local.0];
-            let unset = Unset {
-                bits: u32::MAX,
-                local,
-                is_home: true,
-            };
-            self.memory
-                .fill(timeline.locate(step.core, base + offset).span(size), unset);
-        }
+    /// Whether any instruction of the core could matter.
+    fn is_following(&self, core: CoreId) -> bool {
+        !self.registers[core.index()].is_empty() || self.entering[core.index()].is_some()
+    }
+
+    fn locate(&self, core: CoreId, address: Addr) -> Location {
+        Bank::of(self.memory_map.sharing_at(address), core).at(address)
     }
 
     /// The function whose locals have their addresses after `step`, with its frame's base.
@@ -310,7 +313,7 @@ impl Tracker {
         })
     }
 
-    fn follow(&mut self, index: EventIndex, step: &Step, core: &CoreState) {
+    fn follow(&mut self, step: &Step, core: &CoreState, report: &mut dyn FnMut(Finding)) {
         let code = step.code();
         let meanings = self.meanings.remove(&code).unwrap_or_else(|| {
             code.decoded()
@@ -391,9 +394,7 @@ impl Tracker {
                     pc: step.pc,
                 };
                 let name = self.locals[unset.local.0].name.clone();
-                let event =
-                    Event::Finding(Box::new(Finding::UninitialisedLocal { site, name, usage }));
-                self.found.push(Aside { index, event });
+                report(Finding::UninitialisedLocal { site, name, usage });
             }
         }
     }

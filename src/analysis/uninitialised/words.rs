@@ -1,7 +1,8 @@
 //! Which bits of memory are not set. A large array is one run of like words, so a call costs the
 //! same however large its locals are.
 
-use crate::model::Span;
+use crate::address::Addr;
+use crate::model::{Bank, Span};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -18,6 +19,15 @@ pub(super) fn byte_mask(span: Span) -> u32 {
 impl UnsetWords {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// The addresses from the first unset word of `bank` to its last.
+    pub fn extent_in(&self, bank: Bank) -> Option<Range<Addr>> {
+        let base = bank.at(Addr(0)).key();
+        let mut runs = self.0.range(base..base + (1 << 32));
+        let (start, first) = runs.next()?;
+        let (end, _) = runs.next_back().map_or(first, |(_, last)| last);
+        Some(Addr(*start as u32)..Addr(u32::try_from(end - base).unwrap_or(u32::MAX)))
     }
 
     /// The unset bits of the word in which `span` starts.
@@ -42,6 +52,13 @@ impl UnsetWords {
     /// Marks every word that `keys` touch as set.
     pub fn clear(&mut self, keys: Range<u64>) {
         let words = keys.start & !3..keys.end.next_multiple_of(4);
+        if self
+            .0
+            .first_key_value()
+            .is_none_or(|(&first, _)| first >= words.end)
+        {
+            return;
+        }
         self.split_at(words.start);
         self.split_at(words.end);
         self.0.extract_if(words, |_, _| true).for_each(drop);

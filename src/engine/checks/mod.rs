@@ -14,11 +14,11 @@ pub use pointers::{check_null_call, is_scratch, report_poison, report_scratch_po
 pub use polling::{PollDetector, Suspect, Touch};
 pub use stack::{StackGuard, StackUse};
 
-use super::core::{Core, FollowUp, Trap};
-use crate::address::MAX_CORES;
+use super::core::{Core, FollowUp, MAX_WRITTEN_MEMORY, Trap};
+use crate::address::{CoreId, MAX_CORES};
 use crate::isa::Code;
 use crate::isa::mpu::Access;
-use crate::model::{Location, Span};
+use crate::model::{Location, Memory, Span};
 use serde::{Deserialize, Serialize};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -33,6 +33,13 @@ impl Checks {
     /// Whether some check must see an access to `span`.
     pub fn watches(&self, core: &Core, access: Access, span: Span) -> bool {
         ring::watches(core, access, span.region) || self.kernel.watches(core, access, span)
+    }
+
+    /// The flags that every page has for now: all of them, while some check must see every access.
+    #[inline(always)]
+    pub fn watched_lines(&self, core: CoreId, memory: &Memory) -> u32 {
+        let is_past_limit = memory.bytes_on_cores() > MAX_WRITTEN_MEMORY;
+        u32::MAX * u32::from(is_past_limit || self.polling[core.index()].is_watching())
     }
 
     /// Shows the checks a load or a store, before it is made.

@@ -7,7 +7,7 @@
 use crate::address::{Addr, Region};
 use crate::isa::Special;
 use crate::model::event::Polled;
-use crate::model::{CoreState, Location, Span};
+use crate::model::{CoreState, Location, Span, Window};
 use serde::{Deserialize, Serialize};
 
 const VISITS: usize = 64;
@@ -50,6 +50,7 @@ struct WatchedTurn {
 }
 
 /// A jump back that needs a closer look.
+#[derive(Clone, Copy)]
 pub struct Suspect {
     position: usize,
     /// The length of the loop's last turn, if the next one should be watched.
@@ -60,6 +61,7 @@ pub struct Suspect {
 pub struct PollDetector {
     /// These are placed by a hash of their addresses.
     visits: Vec<Visit>,
+    salt: u32,
     turn: Option<WatchedTurn>,
     /// The count of instructions before which no long turn is watched.
     rested: u64,
@@ -83,53 +85,53 @@ impl PollDetector {
         self.turn.take_if(|turn| done > turn.deadline);
     }
 
-    /// Takes note of a jump back to `head`. `registers` are a0 to a15, and `count` is `LCOUNT`.
+    /// The core starts a turn, by whose end it will have run `done` instructions.
+    pub fn begin_turn(&mut self, done: u64) {
+        // Two loops that share an entry now will not once the count has doubled.
+        self.salt = 0x9E37_79B1_u32.wrapping_mul(2 * (done | 1023).ilog2() + 1);
+        self.visits.resize(VISITS, Visit::default());
+    }
+
+    /// Takes note of a jump back to `head`, after `done` instructions.
     #[inline(always)]
     pub fn jump_back(
         &mut self,
         head: Addr,
         done: u64,
-        registers: &[u32],
-        count: u32,
+        core: &CoreState,
+        window: Window,
     ) -> Option<Suspect> {
-        const WEIGHTS: [u32; 8] = [
-            3,
-            1021,
-            8191,
-            65_521,
-            131_071,
-            524_287,
-            6_700_417,
-            2_147_483_647,
-        ];
-        let weighted = |number: usize| {
-            registers[number]
-                .wrapping_add(registers[8 + number].rotate_left(13))
-                .wrapping_mul(WEIGHTS[number])
-        };
-        let hash = (0..8).map(weighted).fold(count, u32::wrapping_add) ^ head.0;
-        // Two loops that share an entry now will not once the count has doubled.
-        let salt = 0x9E37_79B1_u32.wrapping_mul(2 * (done | 1023).ilog2() + 1);
-        let position = (head.0.wrapping_mul(salt) >> 26) as usize % VISITS;
-        if self.visits.len() != VISITS {
-            self.visits.resize(VISITS, Visit::default());
+        let mut hash = u64::from(core.special(Special::Lcount)) << 32 | u64::from(head.0);
+        for pane in window.panes() {
+            for &[low, high] in core.address_registers.as_chunks::<8>().0[pane]
+                .as_chunks()
+                .0
+            {
+                hash = hash
+                    .rotate_left(11)
+                    .wrapping_add(u64::from(high) << 32 | u64::from(low));
+            }
         }
-        let last = self.visits[position];
-        let repeats = if last.hash == hash {
-            last.repeats.wrapping_add(1)
-        } else {
-            0
-        };
-        self.visits[position] = Visit {
-            hash,
-            instructions: done as u32,
-            repeats,
-        };
-        // A loop that counts in memory alone looks the same each time, and is watched ever more rarely.
-        let period = repeats
-            .is_power_of_two()
-            .then(|| (done as u32).wrapping_sub(last.instructions));
-        let period = period.filter(|&length| length <= SHORT_TURN || done >= self.rested);
+        let hash = (hash.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as u32;
+        let position = (head.0.wrapping_mul(self.salt) >> 26) as usize;
+        let visit = self.visits.get_mut(position)?;
+        let last = std::mem::replace(
+            visit,
+            Visit {
+                hash,
+                instructions: done as u32,
+                repeats: 0,
+            },
+        );
+        let mut period = None;
+        if last.hash == hash {
+            visit.repeats = last.repeats.wrapping_add(1);
+            // A loop that counts in memory alone looks the same each time, and is watched ever more rarely.
+            let length = (done as u32).wrapping_sub(last.instructions);
+            let is_due =
+                visit.repeats.is_power_of_two() && (length <= SHORT_TURN || done >= self.rested);
+            period = is_due.then_some(length);
+        }
         (period.is_some() || self.is_watching()).then_some(Suspect { position, period })
     }
 

@@ -1,5 +1,6 @@
 //! Straight-line code, decoded once, with its operands resolved.
 //!
+//! A block is decoded for one register window, so its operands name physical registers.
 //! A block goes on past a branch, which leaves it when it is taken. An instruction that a check or
 //! an edit must see is a block by itself, and is fetched afresh each time.
 
@@ -8,11 +9,11 @@ use super::pages::{DirectMapped, page_around};
 use crate::address::Addr;
 use crate::engine::checks::{Checks, StackUse};
 use crate::engine::core::Trap;
-use crate::isa::meaning::{self, Action, Meaning};
+use crate::isa::meaning::{self, Action, Definition, Meaning};
 use crate::isa::mpu::Access;
 use crate::isa::{AddressRegister, Code, Decoded, Grade, Special, flix, scalar_length, word_of};
-use crate::model::event::SlotId;
-use crate::model::{Location, Memory};
+use crate::model::event::{EffectKind, Shape, SlotId};
+use crate::model::{Location, Physical, Sum, Window};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -20,8 +21,6 @@ use std::sync::Arc;
 const LONGEST_BLOCK: usize = 64;
 /// A core that has decoded more instructions than this starts afresh.
 const MOST_INSTRUCTIONS: usize = 1 << 16;
-/// The place after a0 to a15. It holds 0, so that every operand is a register plus a constant.
-pub const ZERO: u8 = AddressRegister::COUNT;
 
 /// One operation, as the interpreter wants it.
 #[derive(Clone, Copy)]
@@ -30,10 +29,14 @@ pub struct Resolved {
     pub definition: u8,
     /// For an operation on wide registers, its position among [`Blocks::wide`].
     wide: u32,
-    pub registers: [u8; 3],
+    /// An operand is its register's value under its mask, which is all ones or 0, or else its constant.
+    pub registers: [Physical; 3],
+    pub masks: [i8; 3],
     /// If the operation has a target, that is also the last of these.
     pub constants: [u32; 4],
+    /// The register that it sets, by the instruction's name for it and by its own.
     pub result: AddressRegister,
+    pub written: Physical,
     pub special: Special,
     pub slot: SlotId,
     pub has_target: bool,
@@ -55,7 +58,14 @@ impl AsRef<Resolved> for BlockInstruction {
 }
 
 impl Resolved {
-    fn new(slot: SlotId, meaning: &Meaning, pc: Addr) -> Self {
+    fn new(slot: SlotId, meaning: &Meaning, pc: Addr, window: Window) -> Self {
+        let mut read = [0, 1, 2].map(|position| meaning.operand(position).ok());
+        let mut result = meaning.register(0);
+        match meaning.action {
+            Action::Call { link } => result = link,
+            Action::Return => read[0] = Some(AddressRegister::RETURN_ADDRESS),
+            _ => {}
+        }
         let mut constants =
             [0, 1, 2, 3].map(|position| meaning.operand(position).err().unwrap_or(0));
         let target = meaning.target(pc);
@@ -65,13 +75,11 @@ impl Resolved {
         Self {
             definition: meaning.definition.map_or(u8::MAX, |own| own as u8),
             wide: u32::MAX,
-            registers: [0, 1, 2].map(|position| {
-                meaning
-                    .operand(position)
-                    .map_or(ZERO, AddressRegister::number)
-            }),
+            registers: read.map(|register| window.physical(register.unwrap_or(result))),
+            masks: read.map(|register| -i8::from(register.is_some())),
             constants,
-            result: meaning.register(0),
+            result,
+            written: window.physical(result),
             special: meaning.special.unwrap_or(Special::Sar),
             slot,
             has_target: target.is_some(),
@@ -122,6 +130,7 @@ impl Analysed {
                 meaning.action,
                 Jump | Call { .. }
                     | Return
+                    | Entry
                     | WindowReturn
                     | Loop(_)
                     | Trap(_)
@@ -178,11 +187,55 @@ pub struct BlockInstruction {
     pub analysed: Arc<Analysed>,
 }
 
+impl BlockInstruction {
+    /// The sums among the operands of its effect that has this shape.
+    pub fn sums(&self, shape: Shape) -> [Option<Sum>; 2] {
+        let mut operations = self.analysed.operations.iter();
+        let Some((_, meaning)) = operations.find(|(slot, _)| *slot == shape.slot()) else {
+            return [None; 2];
+        };
+        let [stored, base, offset] = [0, 1, 2].map(|position| meaning.operand(position));
+        // `l32r` has its address as a target, and its other operands are 0.
+        let target = meaning.target(self.pc).unwrap_or_default();
+        let sum = Sum {
+            register: base.ok(),
+            offset: (target + base.err().unwrap_or(0) + offset.err().unwrap_or(0)).0,
+        };
+        let value = match shape.is(EffectKind::Store) {
+            true => Sum {
+                register: stored.ok(),
+                offset: 0,
+            },
+            false => sum,
+        };
+        let [first, second] = meaning.definition.map_or([false; 2], Definition::sums);
+        [first.then_some(value), second.then_some(sum)]
+    }
+}
+
+/// A block's address and window as one number, which is never 0.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct BlockKey(u64);
+
+impl BlockKey {
+    #[inline(always)]
+    fn new(pc: Addr, window: Window) -> Self {
+        Self((u64::from(window.number()) + 1) << 32 | u64::from(pc.0))
+    }
+
+    /// Neighbours get places of their own, and code that lies a power of two apart seldom shares one.
+    #[inline(always)]
+    fn place(self) -> u32 {
+        ((self.0 >> 13) + (self.0 >> 32))
+            .wrapping_mul(1237)
+            .wrapping_add(self.0 >> 1) as u32
+    }
+}
+
 /// The instructions from one address to the end of their block.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Block {
-    /// The first one's address plus one, so that the default is no block.
-    key: u64,
+    key: BlockKey,
     first: u32,
     count: u16,
     /// How far beyond the first the last one starts.
@@ -197,7 +250,7 @@ pub struct Blocks {
     wide: Vec<Meaning>,
     /// The lengths of those three without the instruction that was fetched for one use only.
     lasting: [usize; 3],
-    by_address: HashMap<Addr, Block>,
+    by_address: HashMap<BlockKey, Block>,
     /// The blocks that the core's present rights let it fetch.
     allowed: DirectMapped<Block>,
     analysed: HashMap<Code, Arc<Analysed>>,
@@ -237,8 +290,21 @@ fn read_code<E>(
 
 impl Blocks {
     #[inline(always)]
-    pub fn at(&self, pc: Addr) -> Option<Block> {
-        Some(*self.allowed.get(pc.0 >> 1)).filter(|block| block.key == u64::from(pc.0) + 1)
+    pub fn at(&self, pc: Addr, window: Window) -> Option<Block> {
+        let key = BlockKey::new(pc, window);
+        Some(*self.allowed.get(key.place())).filter(|block| block.key == key)
+    }
+
+    #[inline]
+    pub fn position_of(&self, instruction: &BlockInstruction) -> usize {
+        self.instructions
+            .element_offset(instruction)
+            .unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn instruction(&self, position: usize) -> &BlockInstruction {
+        &self.instructions[position]
     }
 
     #[inline(always)]
@@ -257,15 +323,10 @@ impl Blocks {
         self.wide.get(operation.wide as usize)
     }
 
-    #[inline]
-    pub fn is_stale(&self, memory: &Memory) -> bool {
-        self.code_writes != memory.code_writes()
-    }
-
     /// Drops what a write to code, or a change of rights, has made doubtful.
     #[inline]
     pub fn refresh(&mut self, bus: &Bus) {
-        if self.is_stale(bus.memory()) {
+        if self.code_writes != bus.memory().code_writes() {
             self.code_writes = bus.memory().code_writes();
             self.forget();
         }
@@ -291,29 +352,30 @@ impl Blocks {
         self.instructions.truncate(self.lasting[0]);
         self.operations.truncate(self.lasting[1]);
         self.wide.truncate(self.lasting[2]);
-        let pc = bus.underway.pc;
+        let (pc, window) = (bus.underway.pc, bus.state().window());
+        let key = BlockKey::new(pc, window);
         crate::engine::checks::check_null_call(bus)?;
         let locate = |bus: &mut Bus, address| {
             bus.allow(Access::Fetch, address, 1)
                 .map(|kind| bus.locate(kind.sharing(), address))
         };
         let start = locate(bus, pc)?;
-        if !self.by_address.contains_key(&pc) && bus.pages.get(Access::Fetch, pc, 1).is_some() {
-            self.decode(bus, start);
+        if !self.by_address.contains_key(&key) && bus.pages.get(Access::Fetch, pc, 1).is_some() {
+            self.decode(bus, start, window);
         }
-        if let Some(&block) = self.by_address.get(&pc) {
-            self.allowed.insert(pc.0 >> 1, block);
+        if let Some(&block) = self.by_address.get(&key) {
+            self.allowed.insert(key.place(), block);
             return Ok(block);
         }
         let code = read_code(bus, pc, locate)?;
         bus.checks.code(&mut bus.core, start, code)?;
         let first = self.instructions.len();
-        self.push(pc, code);
-        Ok(self.block_of(first..first + 1))
+        self.push(pc, code, window);
+        Ok(self.block_of(first..first + 1, window))
     }
 
     /// Decodes from `start` for as long as the instructions lie in its page and need no attention.
-    fn decode(&mut self, bus: &mut Bus, start: Location) {
+    fn decode(&mut self, bus: &mut Bus, start: Location, window: Window) {
         let (first, page) = (self.instructions.len(), page_around(start.address));
         let locate = |_: &mut Bus, address| {
             page.contains(address)
@@ -322,12 +384,11 @@ impl Blocks {
         };
         let mut pc = start.address;
         while self.instructions.len() < first + LONGEST_BLOCK
-            && !self.by_address.contains_key(&pc)
             && let Ok(code) = read_code(bus, pc, locate)
             && !Checks::watches_code(bus, start.bank.at(pc), code)
             && !bus.plan.has_edit_at(pc)
         {
-            let analysed = self.push(pc, code);
+            let analysed = self.push(pc, code, window);
             // A loop is left only at the end of a block, so one ends at each jump back.
             let goes_back = |(_, meaning): &(_, Meaning)| {
                 meaning.action.can_jump() && meaning.target(pc).is_some_and(|target| target <= pc)
@@ -347,30 +408,30 @@ impl Blocks {
             self.wide.len(),
         ];
         for position in first..self.instructions.len() {
-            let rest = self.block_of(position..self.instructions.len());
-            self.by_address.insert(self.instructions[position].pc, rest);
+            let rest = self.block_of(position..self.instructions.len(), window);
+            self.by_address.entry(rest.key).or_insert(rest);
         }
     }
 
-    fn block_of(&self, positions: Range<usize>) -> Block {
+    fn block_of(&self, positions: Range<usize>, window: Window) -> Block {
         let [first, last] =
             [positions.start, positions.end - 1].map(|position| self.instructions[position].pc);
         Block {
-            key: u64::from(first.0) + 1,
+            key: BlockKey::new(first, window),
             first: positions.start as u32,
             count: positions.len() as u16,
             reach: (last - first) as u16,
         }
     }
 
-    fn push(&mut self, pc: Addr, code: Code) -> &Analysed {
+    fn push(&mut self, pc: Addr, code: Code, window: Window) -> &Analysed {
         let analysed = self
             .analysed
             .entry(code)
             .or_insert_with(|| Arc::new(Analysed::of(code)));
         let first_operation = self.operations.len();
         for (slot, meaning) in &analysed.operations {
-            let mut operation = Resolved::new(*slot, meaning, pc);
+            let mut operation = Resolved::new(*slot, meaning, pc, window);
             if let Action::Vector(..) | Action::LoadVector { .. } | Action::StoreVector { .. } =
                 meaning.action
             {
@@ -386,6 +447,7 @@ impl Blocks {
                     SlotId(0),
                     &Meaning::without_operands(Action::NotModelled),
                     pc,
+                    window,
                 ),
                 0,
             ),

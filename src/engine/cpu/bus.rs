@@ -149,7 +149,7 @@ impl Bus<'_> {
     }
 
     fn ask_mpu(&self, access: Access, address: Addr) -> Result<(), FaultCause> {
-        let (mpu, ring) = (self.state().mpu(), self.ring());
+        let (mpu, ring) = (self.state().mpu(), self.state().ring());
         let found = mpu.lookup(address, self.overlap());
         match found {
             _ if mpu
@@ -197,6 +197,27 @@ impl Bus<'_> {
         } else {
             Access::Load
         };
+        if let Some(page) = self
+            .pages
+            .unwatched(
+                access,
+                address,
+                width,
+                self.checks.watched_lines(self.id, self.memory()),
+            )
+            .filter(|page| !page.must_be_written)
+        {
+            if access == Access::Store && self.runtime.is_some() {
+                self.checks
+                    .kernel
+                    .note_store(self.core.id, Region::new(address, width.into()));
+            }
+            return Ok((
+                RegionKind::Ram(page.sharing),
+                self.locate(page.sharing, address),
+                None,
+            ));
+        }
         let kind = self.allow(access, address, width)?;
         let at = self.locate(kind.sharing(), address);
         self.note_for_polling(touch, at, width);

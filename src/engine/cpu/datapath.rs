@@ -1,50 +1,31 @@
 //! The parts of the machine that an ordinary operation touches: registers, and pages without flags.
 
-use super::blocks::{Blocks, Resolved};
-use super::pages::{AllowedPage, LINE, PageCache};
+use super::blocks::{BlockInstruction, Blocks, Resolved};
+use super::pages::{AllowedPage, PageCache};
 use crate::address::{Addr, CoreId, Region};
-use crate::engine::checks::{Checks, StackUse};
+use crate::engine::checks::{Checks, StackUse, Suspect};
 use crate::engine::core::Pending;
 use crate::isa::meaning::{Action, Vector, VectorOperands};
 use crate::isa::mpu::Access;
 use crate::model::event::{Effect, EffectKind, FlatEffect};
-use crate::model::{CoreState, Data, Memory, Summary, Window, Write};
+use crate::model::{CoreState, EventIndex, Memory, Physical, Straight, Summary, Window, Write};
 use crate::target::Runtime;
 
-/// What the interpreter keeps beside the core's state while it runs blocks.
-#[derive(Default)]
-pub struct Hot<'a> {
-    /// a0 to a15, and then zeros. The core's own copies are stale until they are settled.
-    pub registers: [u32; 32],
-    pub id: CoreId,
-    pub runtime: Option<&'a Runtime>,
-    pub window: Window,
-    /// It is all ones while some check must see every access.
-    pub watched: u32,
-    /// How many instructions have run, how many of those the core's state counts, and how many may run.
-    pub done: u32,
-    pub settled: u32,
-    pub budget: u32,
-    /// The effect and the jump of an instruction that the sink has still to be told about.
-    pub untold: (FlatEffect, Option<Addr>),
+/// Why the runner has returned. The core's pc says where.
+pub enum Break {
+    /// The budget is used up.
+    Done,
+    /// No block is known here.
+    Fetch,
+    /// The instruction at this position among the blocks has not run, and needs the bus.
+    Bus(usize),
+    /// The instruction at that address jumps to itself.
+    Spin(Addr),
+    /// The instruction at that address closes a loop that may be polling.
+    Suspect(Addr, Suspect),
 }
 
-impl Hot<'_> {
-    #[inline(always)]
-    pub fn operands(
-        &self,
-        Resolved {
-            registers,
-            constants,
-            ..
-        }: &Resolved,
-    ) -> [u32; 4] {
-        let sum =
-            |at: usize| constants[at].wrapping_add(self.registers[usize::from(registers[at]) % 32]);
-        [sum(0), sum(1), sum(2), constants[3]]
-    }
-}
-
+/// What the runner works on.
 pub struct Datapath<'a> {
     pub core: &'a mut CoreState,
     pub memory: &'a mut Memory,
@@ -54,28 +35,68 @@ pub struct Datapath<'a> {
     pub blocks: &'a Blocks,
     /// The effects of a bundle's slots. It is taken out while they are being added.
     pub pending: Option<&'a mut Pending>,
+    pub id: CoreId,
+    pub runtime: Option<&'a Runtime>,
+    /// The register window and the innermost loop, cached because no block changes them before its end.
+    pub window: Window,
+    pub straight: Straight,
+    /// The flags that every page has for now.
+    pub watched: u32,
+    /// How many instructions will have run by the end of the block, and how many may run.
+    pub done: u32,
+    pub budget: u32,
+    pub reason: Break,
+    /// Whether the checks that come between instructions are due.
+    pub must_stop: bool,
 }
 
 impl Datapath<'_> {
+    /// Makes the runner return at the end of this block.
+    #[inline(always)]
+    pub fn pause(&mut self, reason: Break) {
+        (self.reason, self.budget) = (reason, 0);
+    }
+
+    /// The same, for the checks between instructions.
+    #[inline(always)]
+    pub fn stop(&mut self) {
+        (self.must_stop, self.budget) = (true, 0);
+    }
+
+    /// Ends the block before `own`, which has so many instructions `after` it.
+    #[inline(never)]
+    pub fn leave_to_bus(&mut self, own: &BlockInstruction, after: usize) -> Addr {
+        self.done -= after as u32 + 1;
+        self.pause(Break::Bus(self.blocks.position_of(own)));
+        own.pc
+    }
+
+    /// The event of the last instruction that has been counted.
+    #[inline(always)]
+    pub fn last_event(&self) -> EventIndex {
+        EventIndex(self.summary.events.end.0 + u64::from(self.done) - 1)
+    }
+
+    #[inline(always)]
+    pub fn operands(&self, operation: &Resolved) -> [u32; 4] {
+        let value = |at: usize| {
+            let held = self.core.physical(operation.registers[at]);
+            held & operation.masks[at] as u32 | operation.constants[at]
+        };
+        [value(0), value(1), value(2), operation.constants[3]]
+    }
+
     /// The page of an access, if no check needs to see that.
     #[inline(always)]
-    pub fn plain_page(
-        &self,
-        hot: &Hot,
-        access: Access,
-        address: Addr,
-        size: u8,
-    ) -> Option<AllowedPage> {
-        let page = self.pages.get(access, address, size.into())?;
-        let line = address.0 / LINE % u32::BITS;
-        ((page.watched | hot.watched) >> line & 1 == 0).then_some(*page)
+    pub fn plain_page(&self, access: Access, address: Addr, size: u8) -> Option<AllowedPage> {
+        self.pages.unwatched(access, address, size, self.watched)
     }
 
     /// Says whether the check of the stack has nothing more to learn from `effect`.
     #[inline(always)]
-    pub fn is_routine(&mut self, hot: &Hot, usage: StackUse, effect: FlatEffect) -> bool {
+    pub fn is_routine(&mut self, usage: StackUse, effect: FlatEffect) -> bool {
         usage == StackUse::None
-            || self.checks.stacks[hot.id.index()].is_routine(usage, effect, hot.runtime)
+            || self.checks.stacks[self.id.index()].is_routine(usage, effect, self.runtime)
     }
 
     #[inline(always)]
@@ -93,22 +114,22 @@ impl Datapath<'_> {
     }
 
     #[inline(always)]
-    pub fn note_store(&mut self, hot: &Hot, address: Addr, width: u8) {
-        if hot.runtime.is_some() {
+    pub fn note_store(&mut self, address: Addr, width: u8) {
+        if self.runtime.is_some() {
             let bytes = Region::new(address, width.into());
-            self.checks.kernel.note_store(hot.id, bytes);
+            self.checks.kernel.note_store(self.id, bytes);
         }
     }
 
     /// Adds the effects of an operation on wide registers, unless it needs the bus.
     pub fn operate_on_vectors(
         &mut self,
-        hot: &Hot,
         operation: &Resolved,
         pending: &mut Pending,
     ) -> Option<()> {
         let meaning = self.blocks.wide_meaning(operation)?;
-        let (register, slot, numbers) = (meaning.wide(0)?, operation.slot, hot.operands(operation));
+        let (register, slot, numbers) =
+            (meaning.wide(0)?, operation.slot, self.operands(operation));
         let (address, width) = (Addr(numbers[1]), size_of::<Vector>() as u8);
         let effect = match meaning.action {
             Action::Vector(formula, _) => {
@@ -118,7 +139,7 @@ impl Datapath<'_> {
                 Effect::SetWide { register, data }
             }
             Action::LoadVector { .. } => {
-                let page = self.plain_page(hot, Access::Load, address, width)?;
+                let page = self.plain_page(Access::Load, address, width)?;
                 let (bytes, sharing): (Vector, _) = (self.load(page, address)?, page.sharing);
                 pending.push(
                     Effect::Read {
@@ -132,8 +153,8 @@ impl Datapath<'_> {
                 Effect::SetWide { register, data }
             }
             _ => {
-                let sharing = self.plain_page(hot, Access::Store, address, width)?.sharing;
-                self.note_store(hot, address, width);
+                let sharing = self.plain_page(Access::Store, address, width)?.sharing;
+                self.note_store(address, width);
                 let data = pending.keep(self.core.wide(register));
                 Effect::StoreWide {
                     width,
@@ -153,52 +174,57 @@ impl Datapath<'_> {
         Some(())
     }
 
-    /// Applies an effect on a0 to a15, `SAR` or `BR`, and says whether it was one.
+    /// Applies the effect of a scalar instruction, whose store has been made. `written` is the address
+    /// register that it sets, if it sets one.
     #[inline(always)]
-    pub fn apply(&mut self, hot: &mut Hot, effect: FlatEffect, end: Addr) -> bool {
-        let (shape, number) = (effect.shape, usize::from(effect.shape.number()));
-        if shape.is(EffectKind::Set) | shape.is(EffectKind::Load) {
-            hot.registers[number % 16] = effect.value;
-        } else if shape.is(EffectKind::Call) {
-            hot.registers[number % 16] = end.0;
-        } else if shape.is(EffectKind::Implicit) {
-            self.core.special_registers[number] = effect.value;
-        } else {
-            return false;
+    pub fn set_register(&mut self, effect: FlatEffect, written: Physical, end: Addr) {
+        match effect.shape.kind() {
+            EffectKind::Set | EffectKind::Load => {
+                self.core.address_registers[written.index()] = effect.value
+            }
+            EffectKind::Call => self.core.address_registers[written.index()] = end.0,
+            EffectKind::Implicit => {
+                self.core.special_registers[usize::from(effect.shape.number())] = effect.value
+            }
+            _ => {}
         }
-        true
     }
 
-    /// Applies a store, or a write of a wide register. It gives false if that may have changed code, or
-    /// taken the run past its limit of memory.
+    /// Applies any effect of the instruction that ends at `end`.
     #[inline(always)]
-    pub fn apply_to_memory(&mut self, hot: &Hot, effect: FlatEffect, data: &[u8]) -> bool {
-        let (shape, address) = (effect.shape, Addr(effect.second));
-        if shape.is(EffectKind::SetWide)
-            && let Some(Effect::SetWide { register, .. }) = effect.effect()
-        {
-            self.core
-                .wide_mut(register)
-                .copy_from_slice(effect.bytes_in(data));
+    pub fn apply(&mut self, effect: &FlatEffect, end: Addr, data: &[u8]) {
+        let shape = effect.shape;
+        if shape.is(EffectKind::Set) | shape.is(EffectKind::Load) {
+            let written = self.window.physical(shape.number().into());
+            self.core.address_registers[written.index()] = effect.value;
         } else if shape.is(EffectKind::Store) | shape.is(EffectKind::StoreWide) {
-            let (page, vector) = (
-                self.pages.get(Access::Store, address, 1),
-                effect.bytes_in(data),
-            );
-            let stored = page.and_then(|page| match Vector::try_from(vector) {
-                Ok(vector) => self.memory.store(page.id, address, vector),
-                _ if vector.is_empty() => {
-                    self.memory
-                        .store_word(page.id, address, shape.width(), effect.value)
-                }
-                _ => None,
-            });
-            if stored.is_none() {
-                let write = |to, data: Data| self.memory.write(Write { to, data });
-                effect.memory_write(hot.id, data, write);
-                return false;
-            }
+            self.store(effect, data);
+        } else if !shape.is(EffectKind::Read) {
+            self.core.apply_effect(self.window, end, *effect, data);
         }
-        true
+    }
+
+    #[inline(always)]
+    fn store(&mut self, effect: &FlatEffect, data: &[u8]) {
+        let (shape, address) = (effect.shape, Addr(effect.second));
+        let stored = self.pages.get(Access::Store, address, 1).and_then(|page| {
+            match shape.is(EffectKind::Store) {
+                true => self
+                    .memory
+                    .store_word(page.id, address, shape.width(), effect.value),
+                false => self.memory.store(
+                    page.id,
+                    address,
+                    Vector::try_from(effect.bytes_in(data)).ok()?,
+                ),
+            }
+        });
+        if stored.is_none() {
+            effect.memory_write(self.id, data, |to, data| {
+                self.memory.write(Write { to, data })
+            });
+            // That may have changed code, or taken the run past its limit of memory.
+            self.stop();
+        }
     }
 }

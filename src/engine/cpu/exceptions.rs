@@ -18,11 +18,10 @@ pub fn set_dispatch_state(core: &mut Core, state: DispatchState) {
 
 #[inline]
 pub fn enter_vector_if_due(bus: &mut Bus) {
-    let is_full = bus.state().is_register_file_full();
-    if !(is_full || bus.state().externals.has_ready_line()) || !interrupts::can_be_interrupted(bus)
-    {
+    if !bus.state().may_enter_vector() || !interrupts::can_be_interrupted(bus) {
         return;
     }
+    let is_full = bus.state().is_register_file_full();
     let interrupt = interrupts::takeable_line(bus).map(EntryCause::Interrupt);
     if let Some(cause) = is_full.then_some(EntryCause::Overflow).or(interrupt) {
         enter_vector(bus, cause);

@@ -31,7 +31,8 @@ impl From<meaning::TrapKind> for FaultCause {
 
 /// Adds to the effects of the instruction, which is `code`.
 pub fn execute(bus: &mut Bus, meaning: &Meaning, code: Code) -> Result<(), Trap> {
-    if meaning.is_privileged && matches!(code, Code::Scalar(_)) && bus.ring() == Ring::User {
+    if meaning.is_privileged && matches!(code, Code::Scalar(_)) && bus.state().ring() == Ring::User
+    {
         return Err(FaultCause::Privileged.into());
     }
     let (state, pc) = (bus.state(), bus.underway.pc);

@@ -5,7 +5,7 @@
 //! the whole bus.
 
 use super::blocks::Resolved;
-use super::datapath::{Datapath, Hot};
+use super::datapath::Datapath;
 use crate::address::Addr;
 use crate::isa::meaning::{Action, Constant, Defined, Definition, PerDefinition};
 use crate::isa::mpu::Access;
@@ -13,8 +13,14 @@ use crate::isa::{Special, dispatch, low_bytes, sign_extend};
 use crate::model::event::{Effect, EffectKind, FlatEffect, SlotId};
 use std::marker::PhantomData;
 
-/// An operation's effect, and its target if it jumps.
-pub type Outcome = (FlatEffect, Option<Addr>);
+/// What an operation comes to.
+#[derive(Default)]
+pub struct Outcome {
+    pub effect: FlatEffect,
+    pub jump: Option<Addr>,
+    /// What [`Definition::sums`] says of the operation.
+    pub sums: [bool; 2],
+}
 
 /// What becomes of an operation's outcome. A scalar instruction applies it at once, and the slots of a
 /// bundle collect theirs.
@@ -28,7 +34,6 @@ pub trait Chain: Sized + 'static {
     /// Takes the outcome of `link`, and goes on with `rest`.
     fn then(
         &mut self,
-        hot: &mut Hot,
         path: &mut Datapath,
         link: &Self::Link,
         rest: &[Self::Link],
@@ -36,17 +41,11 @@ pub trait Chain: Sized + 'static {
     ) -> Self::Exit;
 
     /// Deals with a link that no handler can.
-    fn refuse(
-        &mut self,
-        hot: &mut Hot,
-        path: &mut Datapath,
-        link: &Self::Link,
-        rest: &[Self::Link],
-    ) -> Self::Exit;
+    fn refuse(&mut self, path: &mut Datapath, link: &Self::Link, rest: &[Self::Link])
+    -> Self::Exit;
 }
 
-type Handler<C, L = <C as Chain>::Link> =
-    fn(&mut C, &mut Hot, &mut Datapath, &L, &[L]) -> <C as Chain>::Exit;
+type Handler<C, L = <C as Chain>::Link> = fn(&mut C, &mut Datapath, &L, &[L]) -> <C as Chain>::Exit;
 
 struct Handlers<C>(PhantomData<C>);
 
@@ -58,37 +57,47 @@ impl<C: Chain> PerDefinition for Handlers<C> {
 struct HandlerOf<C, D>(PhantomData<(C, D)>);
 
 impl<C: Chain, D: Defined> Constant<Handler<C>> for HandlerOf<C, D> {
-    const VALUE: Handler<C> =
-        |chain, hot, path, link, rest| match operate::<D>(hot, path, link.as_ref(), C::IS_ALONE) {
+    const VALUE: Handler<C> = |chain, path, link, rest| {
+        let sums = const { D::DEFINITION.sums() };
+        match operate::<D>(path, link.as_ref(), C::IS_ALONE) {
             // An outcome with no effect gets a copy of `then` that is compiled for it.
-            Some((None, jump)) => chain.then(hot, path, link, rest, (FlatEffect::default(), jump)),
-            Some((Some(effect), jump)) => chain.then(hot, path, link, rest, (effect, jump)),
-            None => chain.refuse(hot, path, link, rest),
-        };
+            Some((None, jump)) => chain.then(
+                path,
+                link,
+                rest,
+                Outcome {
+                    jump,
+                    ..Outcome::default()
+                },
+            ),
+            Some((Some(effect), jump)) => {
+                chain.then(path, link, rest, Outcome { effect, jump, sums })
+            }
+            None => chain.refuse(path, link, rest),
+        }
+    };
 }
 
 /// Runs `link`, and as much of `rest` as the chain goes on to.
 #[inline(always)]
 pub fn handle<C: Chain>(
     chain: &mut C,
-    hot: &mut Hot,
     path: &mut Datapath,
     link: &C::Link,
     rest: &[C::Link],
 ) -> C::Exit {
     let handlers = const { &Definition::table::<Handlers<C>>(C::refuse) };
-    handlers[usize::from(link.as_ref().definition)](chain, hot, path, link, rest)
+    handlers[usize::from(link.as_ref().definition)](chain, path, link, rest)
 }
 
 /// It is `None` if the operation needs the bus. If it `is_alone`, its store is made here.
 #[inline(always)]
 fn operate<D: Defined>(
-    hot: &Hot,
     path: &mut Datapath,
     operation: &Resolved,
     is_alone: bool,
 ) -> Option<(Option<FlatEffect>, Option<Addr>)> {
-    let operands @ [first, second, third, _] = hot.operands(operation);
+    let operands @ [first, second, third, _] = path.operands(operation);
     let (special, register) = (path.core.special(operation.special), operation.result);
     let (named, set) = (Addr(operation.constants[3]), |value| Effect::Set {
         register,
@@ -114,9 +123,7 @@ fn operate<D: Defined>(
         }
         Action::CountDown => (set(first.wrapping_sub(1)), (first != 1).then_some(named)),
         Action::Call { link } => (Effect::Call { register: link }, Some(target)),
-        Action::Return if !may_end_a_handler(Addr(hot.registers[0])) => {
-            (Effect::Return, Some(Addr(hot.registers[0])))
-        }
+        Action::Return if !may_end_a_handler(Addr(first)) => (Effect::Return, Some(Addr(first))),
         Action::SetImplicit(written, formula) => (
             Effect::Implicit {
                 special: written,
@@ -125,7 +132,7 @@ fn operate<D: Defined>(
             None,
         ),
         Action::Load { width, is_signed } => {
-            let page = path.plain_page(hot, Access::Load, address, width)?;
+            let page = path.plain_page(Access::Load, address, width)?;
             let (value, sharing) = (path.load_word(page, address, width)?, page.sharing);
             let value = if is_signed {
                 sign_extend(value, 15)
@@ -144,12 +151,12 @@ fn operate<D: Defined>(
             )
         }
         Action::Store { width } => {
-            let page = path.plain_page(hot, Access::Store, address, width)?;
+            let page = path.plain_page(Access::Store, address, width)?;
             let (value, sharing) = (low_bytes(first, width), page.sharing);
             if is_alone {
                 path.memory.store_word(page.id, address, width, value)?;
             }
-            path.note_store(hot, address, width);
+            path.note_store(address, width);
             (
                 Effect::Store {
                     width,
@@ -161,13 +168,12 @@ fn operate<D: Defined>(
             )
         }
         Action::Fence => {
-            path.checks.kernel.fence(hot.id);
+            path.checks.kernel.fence(path.id);
             return Some((None, None));
         }
         _ => return None,
     };
     let effect = effect.flat(if is_alone { SlotId(0) } else { operation.slot });
     let may_set_a1 = is_alone && matches!(effect.shape.kind(), EffectKind::Set | EffectKind::Load);
-    (!may_set_a1 || path.is_routine(hot, operation.stack_use, effect))
-        .then_some((Some(effect), jump))
+    (!may_set_a1 || path.is_routine(operation.stack_use, effect)).then_some((Some(effect), jump))
 }

@@ -2,31 +2,21 @@
 
 use super::blocks::{BlockInstruction, Blocks};
 use super::bus::{self, Bus};
-use super::datapath::{Datapath, Hot};
+use super::datapath::{Break, Datapath};
 use super::execute::execute;
 use super::handlers::handle;
 use super::pages::PageCache;
-use super::runner::{self, Break, Exit, Start};
-use crate::address::Addr;
+use super::runner;
+use crate::address::{Addr, CoreId};
 use crate::engine::checks::{StackUse, Suspect};
-use crate::engine::core::{Core, FollowUp, MAX_WRITTEN_MEMORY, Pending, Trap, Underway};
+use crate::engine::core::{Core, FollowUp, Pending, Trap, Underway};
 use crate::engine::plan::Plan;
 use crate::engine::progress::Progress;
 use crate::engine::recorder::Recorder;
 use crate::isa::Code;
-use crate::model::event::{EffectKind, EffectKinds, FlatEffect, Polled, SlotId, StopReason};
-use crate::model::{CoreState, Sink};
-
-/// These effects change nothing that the checks between instructions look at.
-const ORDINARY: EffectKinds = {
-    use EffectKind::*;
-    EffectKinds::of(&[Set, Load, Store, SetWide, Read, StoreWide, Call, Return])
-};
-/// Nor do these, unless a call fills the register file.
-const WINDOWED: EffectKinds = {
-    use EffectKind::*;
-    EffectKinds::of(&[Entry, WindowReturn, Loop])
-};
+use crate::model::Sink;
+use crate::model::event::{EffectKind, FlatEffect, Polled, SlotId, StopReason};
+use crate::target::Runtime;
 
 /// An instruction that did not complete, with its code if it could be fetched.
 pub type Trapped = Box<(Trap, Option<Code>)>;
@@ -38,11 +28,11 @@ pub struct Interpreter<'a, S> {
     pub progress: &'a mut Progress,
     pub pages: &'a mut PageCache,
     pub underway: &'a mut Underway,
-    pub hot: Hot<'a>,
+    pub id: CoreId,
+    pub runtime: Option<&'a Runtime>,
 }
 
-impl<'p, S: Sink + 'static> Interpreter<'p, S> {
-    /// The core's state must be settled.
+impl<S: Sink + 'static> Interpreter<'_, S> {
     #[inline(always)]
     pub fn bus(&mut self) -> Bus<'_> {
         let Progress {
@@ -54,8 +44,8 @@ impl<'p, S: Sink + 'static> Interpreter<'p, S> {
         let core = Core {
             plan: self.plan,
             recorder: self.recorder,
-            id: self.hot.id,
-            runtime: self.hot.runtime,
+            id: self.id,
+            runtime: self.runtime,
             reported,
             underway: self.underway,
         };
@@ -72,7 +62,8 @@ impl<'p, S: Sink + 'static> Interpreter<'p, S> {
     fn parts<'b>(
         &'b mut self,
         blocks: &'b Blocks,
-    ) -> (&'b mut S, &'b mut Hot<'p>, Datapath<'b>, &'b mut Pending) {
+        budget: u32,
+    ) -> (&'b mut S, Datapath<'b>, &'b mut Pending) {
         let Recorder {
             state,
             memory,
@@ -80,8 +71,17 @@ impl<'p, S: Sink + 'static> Interpreter<'p, S> {
             sink,
             ..
         } = self.recorder;
-        let (core, checks) = (state.core_mut(self.hot.id), &mut self.progress.checks);
+        let (core, checks) = (state.core_mut(self.id), &mut self.progress.checks);
         let path = Datapath {
+            id: self.id,
+            runtime: self.runtime,
+            window: core.window(),
+            straight: core.scopes.straight(),
+            watched: checks.watched_lines(self.id, memory),
+            done: 0,
+            budget,
+            reason: Break::Done,
+            must_stop: false,
             core,
             memory,
             checks,
@@ -90,71 +90,41 @@ impl<'p, S: Sink + 'static> Interpreter<'p, S> {
             blocks,
             pending: None,
         };
-        (sink, &mut self.hot, path, &mut self.underway.effects)
-    }
-
-    #[inline(always)]
-    fn core(&mut self) -> &mut CoreState {
-        self.recorder.state.core_mut(self.hot.id)
-    }
-
-    /// Brings the core's state up to date.
-    #[inline]
-    fn settle(&mut self) {
-        let (hot, core) = (&self.hot, self.recorder.state.core_mut(self.hot.id));
-        let panes = core.address_registers.as_chunks_mut::<8>().0;
-        for (pane, values) in hot
-            .window
-            .panes()
-            .into_iter()
-            .zip(hot.registers.as_chunks().0)
-        {
-            panes[pane] = *values;
-        }
-        if hot.done != hot.settled {
-            self.recorder.count_steps(hot.id, hot.done - hot.settled);
-            self.hot.settled = self.hot.done;
-        }
-    }
-
-    /// Does the inverse of [`Self::settle`].
-    #[inline]
-    fn take_up(&mut self) {
-        let core = self.recorder.state.core(self.hot.id);
-        self.hot.window = core.window();
-        let registers = self.hot.registers.as_chunks_mut::<8>().0;
-        for (pane, values) in core.window().panes().into_iter().zip(registers) {
-            *values = core.address_registers.as_chunks().0[pane];
-        }
-        let is_watching = self.progress.checks.polling[self.hot.id.index()].is_watching();
-        let is_past_limit = self.recorder.memory.bytes_on_cores() > MAX_WRITTEN_MEMORY;
-        self.hot.watched = u32::MAX * u32::from(is_watching || is_past_limit);
-    }
-
-    /// Lets `work` use the bus for the instruction at the core's pc, which has not completed.
-    #[inline]
-    fn with_bus<T>(&mut self, work: impl FnOnce(&mut Bus) -> Result<T, Trap>) -> Result<T, Trap> {
-        self.settle();
-        self.underway.pc = self.core().pc;
-        let next = self.recorder.next();
-        let result = work(&mut self.bus());
-        if self.recorder.next() != next || !self.underway.follow_ups.is_empty() {
-            self.take_up();
-            self.hot.budget = self.hot.done + 1;
-            result.as_ref().ok().map(|_| self.begin());
-        }
-        result
+        (sink, path, &mut self.underway.effects)
     }
 
     /// Tells the sink where the instructions go on after some other event, and gives the chunk's room.
     #[inline]
     fn begin(&mut self) -> u64 {
-        let (room, pc) = (self.recorder.make_room(), self.core().pc);
-        self.recorder.sink.go_to(self.hot.id, self.hot.window, pc);
-        // A recording keeps all of its scopes.
-        let depth = self.core().scopes.kept.len() as u32;
-        self.recorder.summary.shallowest = depth.min(self.recorder.summary.shallowest);
+        let room = self.recorder.make_room();
+        let Recorder {
+            state,
+            summary,
+            sink,
+            ..
+        } = self.recorder;
+        let core = state.core(self.id);
+        sink.go_to(self.id, core.window(), core.pc, &core.address_registers);
+        summary.shallowest = summary.shallowest.min(core.depth());
         room
+    }
+
+    /// Lets `work` use the bus for the instruction at the core's pc, which has not completed. If
+    /// something else happens meanwhile, that instruction is the last of the `budget`.
+    #[inline(always)]
+    fn with_bus<T>(
+        &mut self,
+        budget: &mut u32,
+        work: impl FnOnce(&mut Self) -> Result<T, Trap>,
+    ) -> Result<T, Trap> {
+        self.underway.pc = self.recorder.state.core(self.id).pc;
+        let next = self.recorder.next();
+        let result = work(self)?;
+        if self.recorder.next() != next || !self.underway.follow_ups.is_empty() {
+            *budget = 1;
+            self.begin();
+        }
+        Ok(result)
     }
 
     /// Runs at most `budget` instructions, and stops after one that may change what must be checked
@@ -166,160 +136,106 @@ impl<'p, S: Sink + 'static> Interpreter<'p, S> {
         budget: u64,
         mut edit: impl FnMut(&mut Self, &BlockInstruction) -> bool,
     ) -> Result<bool, Trapped> {
-        self.take_up();
-        self.hot.budget = budget.min(self.begin()) as u32;
-        (self.hot.done, self.hot.settled) = (0, 0);
-        let mut fetched = None;
-        let result = loop {
-            match self.run_known_blocks(blocks, Start::Block(fetched)) {
-                Ok(Break::Fetch) => {}
-                other => break other.map(|_| true),
+        let mut budget = budget.min(self.begin()) as u32;
+        let (mut fetched, mut worked_out) = (None, None);
+        while budget > 0 || worked_out.is_some() {
+            let (sink, mut path, pending) = self.parts(blocks, budget);
+            if let Some(position) = worked_out.take() {
+                runner::complete_after_bus(sink, &mut path, blocks.instruction(position), pending);
             }
-            let block = match self.with_bus(|bus| blocks.fetch(bus)) {
-                Ok(block) => *fetched.insert(block),
-                Err(trap) => break Err(Box::new((trap, None))),
-            };
-            let first = &blocks.instructions(block)[0];
-            let is_edited = self.plan.has_edit_at(first.pc) && edit(self, first);
-            self.take_up();
-            if is_edited {
-                break Ok(false);
-            }
-        };
-        self.settle();
-        result
-    }
-
-    #[inline(always)]
-    fn run_known_blocks<'b>(
-        &mut self,
-        blocks: &'b Blocks,
-        mut start: Start<'b>,
-    ) -> Result<Break<'b>, Trapped> {
-        loop {
-            let (sink, hot, mut path, pending) = self.parts(blocks);
             path.pending = Some(pending);
-            let reason = runner::run(sink, hot, &mut path, blocks, start);
-            start = Start::Block(None);
+            runner::run(sink, &mut path, fetched.take());
+            let Datapath {
+                done,
+                reason,
+                must_stop,
+                ..
+            } = path;
+            budget = if must_stop { 0 } else { budget - done };
+            self.recorder.count_steps(self.id, done);
             match reason {
-                Break::Bus(own) => {
-                    let onward = self.step_through_bus(own, blocks);
-                    start =
-                        Start::After(own, onward.map_err(|trap| (trap, Some(own.analysed.code)))?);
+                Break::Fetch => {
+                    let block = self.with_bus(&mut budget, |cpu| blocks.fetch(&mut cpu.bus()));
+                    let first = &blocks
+                        .instructions(*fetched.insert(block.map_err(|trap| (trap, None))?))[0];
+                    if self.plan.has_edit_at(first.pc) && edit(self, first) {
+                        return Ok(false);
+                    }
                 }
-                Break::Spin(pc) => self.wait(pc, StopReason::Spin, Vec::new()),
-                Break::Suspect(pc, suspect) => self.look_for_polling(pc, suspect),
-                Break::Done | Break::Fetch => return Ok(reason),
+                Break::Bus(position) => {
+                    let own = blocks.instruction(position);
+                    let result = self.with_bus(&mut budget, |cpu| cpu.work_out(own, blocks));
+                    result.map_err(|trap| (trap, Some(own.analysed.code)))?;
+                    // An instruction that writes `CCOUNT` does so after it has been counted.
+                    self.recorder.count_steps(self.id, 1);
+                    (budget, worked_out) = (budget - 1, Some(position));
+                }
+                Break::Spin(pc) => return Ok(self.wait(pc, StopReason::Spin, Vec::new())),
+                Break::Suspect(pc, suspect) if self.waits_in_loop(pc, suspect) => return Ok(true),
+                Break::Done | Break::Suspect(..) => {}
             }
         }
+        Ok(true)
     }
 
-    /// Runs an instruction with any number of effects. No slot changes the state until all have been
-    /// worked out.
-    fn step_through_bus(
-        &mut self,
-        instruction: &BlockInstruction,
-        blocks: &Blocks,
-    ) -> Result<Exit, Trap> {
-        let BlockInstruction {
-            pc, end, analysed, ..
-        } = instruction;
+    /// Works out the effects of an instruction with any number of them, and changes no register.
+    fn work_out(&mut self, instruction: &BlockInstruction, blocks: &Blocks) -> Result<(), Trap> {
+        let (analysed, mut jump) = (&instruction.analysed, None);
+        let (usage, id) = (instruction.only.stack_use, self.id.index());
         self.underway.effects.clear();
-        let mut jump = None;
         for (operation, (slot, meaning)) in blocks
             .operations(instruction)
             .iter()
             .zip(&analysed.operations)
         {
-            let (_, hot, mut path, pending) = self.parts(blocks);
-            if !handle(pending, hot, &mut path, operation, &[]) {
-                self.underway.slot = *slot;
-                self.with_bus(|bus| execute(bus, meaning, analysed.code))?;
+            self.underway.slot = *slot;
+            // The handler of a scalar instruction has refused already, though perhaps only for the stack.
+            let is_handled =
+                (usage != StackUse::None || matches!(analysed.code, Code::Bundle { .. })) && {
+                    let (_, mut path, pending) = self.parts(blocks, 0);
+                    handle(pending, &mut path, operation, &[])
+                };
+            if !is_handled {
+                execute(&mut self.bus(), meaning, analysed.code)?;
             }
             let target = self.underway.effects.jump.take();
             if let Some((earlier, _)) = target.and_then(|target| jump.replace((*slot, target))) {
                 return Err(Trap::Clash([earlier, *slot]));
             }
         }
+        self.underway.effects.jump = jump.map(|(_, target)| target);
         if analysed.operations.len() > 1
             && let Some(slots) = clashing_slots(self.underway.effects.list())
         {
             return Err(Trap::Clash(slots));
         }
-        if instruction.only.stack_use != StackUse::None {
-            self.check_stack(instruction.only.stack_use)?;
-        }
-        let Underway { effects, .. } = &self.underway;
-        self.recorder.summary.assumed += analysed.assumed;
-        self.recorder
-            .sink
-            .step(*pc, *end, &analysed.code, effects.list(), &effects.data);
-        self.underway.pc = *pc;
-        self.hot.done += 1;
-        self.commit(*end, blocks);
-        let (jump, kinds) = (jump.map(|(_, target)| target), self.underway.effects.kinds);
-        Ok(Exit::new(jump, kinds, 0))
-    }
-
-    fn check_stack(&mut self, usage: StackUse) -> Result<(), Trap> {
-        for position in 0..self.underway.effects.list().len() {
+        for position in
+            (0..self.underway.effects.list().len()).take_while(|_| usage != StackUse::None)
+        {
             let effect = self.underway.effects.list()[position];
-            let (id, new) = (self.hot.id.index(), Addr(effect.value));
-            if !self.progress.checks.stacks[id].is_routine(usage, effect, self.hot.runtime) {
-                self.with_bus(|bus| bus.checks.stacks[id].check(&mut bus.core, usage, new))?;
+            if !self.progress.checks.stacks[id].is_routine(usage, effect, self.runtime) {
+                let Bus { core, checks, .. } = &mut self.bus();
+                checks.stacks[id].check(core, usage, Addr(effect.value))?;
             }
         }
         Ok(())
     }
 
-    /// Applies the effects of the instruction that is underway.
-    #[inline(always)]
-    fn commit(&mut self, end: Addr, blocks: &Blocks) {
-        let (kinds, window) = (self.underway.effects.kinds, self.hot.window);
-        let is_ordinary = kinds.is_within(ORDINARY);
-        let (_, hot, mut path, pending) = self.parts(blocks);
-        let mut goes_on = true;
-        for &effect in pending.list() {
-            goes_on &= is_ordinary && path.apply(hot, effect, end)
-                || path.apply_to_memory(hot, effect, &pending.data);
-        }
-        if !(is_ordinary && goes_on) {
-            self.settle();
-            let (core, pending) = (
-                self.recorder.state.core_mut(self.hot.id),
-                &self.underway.effects,
-            );
-            if !is_ordinary {
-                core.apply_effects(window, end, pending.list(), &pending.data);
-                goes_on &= kinds.is_within(WINDOWED) && !core.is_register_file_full();
-            }
-            self.take_up();
-        }
-        if !goes_on {
-            self.hot.budget = 0;
-        }
-    }
-
+    /// Says whether the loop that the instruction at `pc` closes is polling, so that the core waits.
     #[cold]
-    fn look_for_polling(&mut self, pc: Addr, suspect: Suspect) {
-        self.settle();
+    fn waits_in_loop(&mut self, pc: Addr, suspect: Suspect) -> bool {
         let Progress { checks, uart, .. } = &mut *self.progress;
         let peek = |at| bus::peek(&self.plan.memory_map, &self.recorder.memory, uart, at);
-        let (detector, core) = (
-            &mut checks.polling[self.hot.id.index()],
-            self.recorder.state.core(self.hot.id),
-        );
-        if let Some(words) = detector.look_closely(suspect, core, peek) {
-            self.wait(pc, StopReason::Polling, words);
-        }
-        self.take_up();
+        let core = self.recorder.state.core(self.id);
+        let polled = checks.polling[self.id.index()].look_closely(suspect, core, peek);
+        polled.is_some_and(|words| self.wait(pc, StopReason::Polling, words))
     }
 
     #[cold]
-    fn wait(&mut self, pc: Addr, reason: StopReason, words: Vec<Polled>) {
+    fn wait(&mut self, pc: Addr, reason: StopReason, words: Vec<Polled>) -> bool {
         self.underway.pc = pc;
         self.underway.follow_ups.push(FollowUp::Wait(reason, words));
-        self.hot.budget = 0;
+        true
     }
 }
 

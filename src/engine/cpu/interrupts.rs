@@ -160,6 +160,12 @@ fn tick(bus: &mut Bus, timer: Special, line: Line, skipped_to: Option<u32>) {
 
 #[inline]
 pub fn fire_timers(bus: &mut Bus) {
+    if Special::TIMERS
+        .into_iter()
+        .all(|timer| bus.special(timer) != bus.special(Special::Ccount))
+    {
+        return;
+    }
     for (timer, line) in bus.plan.recipe.target.interrupts.timers() {
         if bus.special(timer) == bus.special(Special::Ccount) {
             tick(bus, timer, line, None);

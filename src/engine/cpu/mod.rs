@@ -29,7 +29,6 @@ use crate::model::event::{Event, Phase, StopReason};
 use crate::model::{Activity, Sink};
 use blocks::{BlockInstruction, Blocks};
 use bus::Bus;
-use datapath::Hot;
 use interpreter::{Interpreter, Trapped};
 use pages::PageCache;
 
@@ -86,11 +85,8 @@ impl Cores {
             progress,
             pages,
             underway,
-            hot: Hot {
-                id,
-                runtime,
-                ..Hot::default()
-            },
+            id,
+            runtime,
         };
         let is_running = |cpu: &Interpreter<S>| {
             matches!(cpu.recorder.state.core(id).activity, Activity::Running)
@@ -100,6 +96,7 @@ impl Cores {
         let is_awake = is_running(&cpu);
         let done = |cpu: &Interpreter<S>| cpu.recorder.state.core(id).instructions;
         let end = done(&cpu) + u64::from(instructions);
+        cpu.progress.checks.polling[id.index()].begin_turn(end);
         while is_running(&cpu) && done(&cpu) < end {
             if let Err(trapped) = stretch(&mut cpu, blocks, end) {
                 let (trap, code) = *trapped;
@@ -144,7 +141,7 @@ fn stretch<S: Sink + 'static>(
         return Err(Box::new((Trap::Stop(StopReason::StepLimit), None)));
     }
     exceptions::enter_vector_if_due(bus);
-    bus.pages.use_ring(bus.core.ring());
+    bus.pages.use_ring(bus.state().ring());
     bus.polling().expire(done);
     blocks.refresh(bus);
     let budget = (end.min(max_steps) - done)
@@ -156,7 +153,7 @@ fn stretch<S: Sink + 'static>(
             .operations
             .first()
             .is_some_and(|(_, meaning)| matches!(meaning.action, Action::Entry));
-        let id = cpu.hot.id;
+        let id = cpu.id;
         if editor(cpu).make_on_reaching(id, instruction.pc) {
             cpu.pages.forget_rights();
             return true;

@@ -77,7 +77,7 @@ impl Default for AllowedPage {
 /// No run depends on what this holds.
 pub struct PageCache {
     by_access: [DirectMapped<AllowedPage>; 3],
-    ring: Ring,
+    pub ring: Ring,
     /// How often the rights have changed.
     pub rights_changes: u64,
 }
@@ -108,6 +108,20 @@ impl PageCache {
     pub fn get(&self, access: Access, address: Addr, size: u32) -> Option<&AllowedPage> {
         let page = self.by_access[access as usize].get(key_of(address));
         (page.start.0 == address.0 & (u32::MAX << PAGE_BITS | (size - 1))).then_some(page)
+    }
+
+    /// The same, if no check needs to see the access. Every page has the flags in `watched`.
+    #[inline(always)]
+    pub fn unwatched(
+        &self,
+        access: Access,
+        address: Addr,
+        size: u8,
+        watched: u32,
+    ) -> Option<AllowedPage> {
+        let page = self.get(access, address, size.into())?;
+        let line = address.0 / LINE % u32::BITS;
+        ((page.watched | watched) >> line & 1 == 0).then_some(*page)
     }
 
     pub fn insert(&mut self, access: Access, page: AllowedPage) {

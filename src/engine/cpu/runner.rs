@@ -4,51 +4,15 @@
 //! A bundle collects the effects of its slots before it applies any, so that all read the old state. A
 //! scalar instruction has one effect, and applies it at once.
 
-use super::blocks::{Block, BlockInstruction, Blocks, Resolved};
-use super::datapath::{Datapath, Hot};
+use super::blocks::{Block, BlockInstruction, Resolved};
+use super::datapath::{Break, Datapath};
 use super::handlers::{Chain, Outcome, handle};
 use crate::address::Addr;
-use crate::engine::checks::{StackUse, Suspect};
+use crate::engine::checks::StackUse;
 use crate::engine::core::Pending;
 use crate::isa::{Code, Special};
-use crate::model::event::{EffectKind, EffectKinds};
-use crate::model::{CoreState, Flow, Sink, Straight};
-
-/// Why the runner has returned. The core's pc says where.
-pub enum Break<'b> {
-    /// The budget is used up.
-    Done,
-    /// No block is known here.
-    Fetch,
-    /// This instruction has not run, and needs the bus.
-    Bus(&'b BlockInstruction),
-    /// The instruction at that address jumps to itself.
-    Spin(Addr),
-    /// The instruction at that address closes a loop that may be polling.
-    Suspect(Addr, Suspect),
-}
-
-/// How the last instruction of a chain ended. It fits in two registers.
-#[derive(Clone, Copy)]
-pub struct Exit {
-    /// The address that it jumps to in the low half, and the kinds of its effects in the high half.
-    onward: u64,
-    /// How many instructions of the block come after it, and these flags.
-    rest: u32,
-}
-
-impl Exit {
-    const JUMPS: u32 = 1 << 16;
-    const HAS_NOT_RUN: u32 = 1 << 17;
-
-    #[inline(always)]
-    pub fn new(jump: Option<Addr>, kinds: EffectKinds, rest: usize) -> Self {
-        Self {
-            onward: u64::from(kinds.0) << 32 | u64::from(jump.unwrap_or_default().0),
-            rest: rest as u32 | (Self::JUMPS * u32::from(jump.is_some())),
-        }
-    }
-}
+use crate::model::event::{Body, EffectKind, EffectKinds, Effects, Step};
+use crate::model::{Completed, CoreState, Flow, Sink};
 
 /// The slots of one bundle. The exit says whether all could be worked out.
 impl Chain for Pending {
@@ -59,183 +23,212 @@ impl Chain for Pending {
     #[inline(always)]
     fn then(
         &mut self,
-        hot: &mut Hot,
         path: &mut Datapath,
         _: &Resolved,
         rest: &[Resolved],
-        (effect, jump): Outcome,
+        outcome: Outcome,
     ) -> bool {
-        if !effect.shape.is(EffectKind::Nothing) {
-            self.push(effect);
+        if !outcome.effect.shape.is(EffectKind::Nothing) {
+            self.push(outcome.effect);
         }
-        self.jump = jump.or(self.jump);
+        if outcome.jump.is_some() {
+            self.jump = outcome.jump;
+        }
         rest.split_first()
-            .is_none_or(|(next, rest)| handle(self, hot, path, next, rest))
+            .is_none_or(|(next, rest)| handle(self, path, next, rest))
     }
 
-    fn refuse(
-        &mut self,
-        hot: &mut Hot,
-        path: &mut Datapath,
-        slot: &Resolved,
-        rest: &[Resolved],
-    ) -> bool {
-        path.operate_on_vectors(hot, slot, self).is_some()
-            && self.then(hot, path, slot, rest, Outcome::default())
+    fn refuse(&mut self, path: &mut Datapath, slot: &Resolved, rest: &[Resolved]) -> bool {
+        path.operate_on_vectors(slot, self).is_some()
+            && self.then(path, slot, rest, Outcome::default())
     }
 }
 
-/// The instructions of one block.
+/// The instructions of one block. The exit is the address at which the core goes on.
 impl<S: Sink + 'static> Chain for S {
     type Link = BlockInstruction;
-    type Exit = Exit;
+    type Exit = Addr;
     const IS_ALONE: bool = true;
 
     #[inline(always)]
     fn then(
         &mut self,
-        hot: &mut Hot,
         path: &mut Datapath,
         own: &BlockInstruction,
         rest: &[BlockInstruction],
-        (effect, jump): Outcome,
-    ) -> Exit {
-        path.apply(hot, effect, own.end);
+        outcome: Outcome,
+    ) -> Addr {
+        let Outcome { effect, jump, sums } = outcome;
         // A call that returns here would cost every handler the saving of its registers.
-        if !self.is_ready_for(own.pc, own.word, effect.shape) {
-            hot.untold = (effect, jump);
-            return then_at_length(self, hot, path, own, rest);
+        if !self.is_ready_for(own.pc, own.word, effect) {
+            return run_slots(self, path, own, rest);
         }
-        self.short_step(own.pc, own.end, effect);
-        go_on(self, hot, path, rest, jump, effect.shape.kinds())
+        self.short_step(own.pc, own.end, effect, sums);
+        path.set_register(effect, own.only.written, own.end);
+        let Some(target) = jump else {
+            return go_on(self, path, own, rest);
+        };
+        path.done -= rest.len() as u32;
+        match effect.shape.kind() {
+            EffectKind::Call => jump_with::<S, { EffectKind::Call as u8 }>(self, path, own, target),
+            EffectKind::Return => {
+                jump_with::<S, { EffectKind::Return as u8 }>(self, path, own, target)
+            }
+            _ => jump_with::<S, { EffectKind::Nothing as u8 }>(self, path, own, target),
+        }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn refuse(
         &mut self,
-        hot: &mut Hot,
         path: &mut Datapath,
         own: &BlockInstruction,
         rest: &[BlockInstruction],
-    ) -> Exit {
-        let not_run = Exit {
-            onward: 0,
-            rest: rest.len() as u32 | Exit::HAS_NOT_RUN,
-        };
-        let Some(pending) = path.pending.take_if(|_| own.is_simple_bundle) else {
-            return not_run;
-        };
-        let goes_on = run_bundle(self, hot, path, own, pending);
-        let (jump, kinds) = (pending.jump, pending.kinds);
-        path.pending = Some(pending);
-        match goes_on {
-            Some(true) => go_on(self, hot, path, rest, jump, kinds),
-            Some(false) => Exit::new(jump, kinds, rest.len()),
-            None => not_run,
+    ) -> Addr {
+        match own.is_simple_bundle {
+            true => run_slots(self, path, own, rest),
+            false => path.leave_to_bus(own, rest.len()),
         }
     }
 }
 
-/// Goes on from an instruction that the sink was not ready for.
-#[inline(never)]
-fn then_at_length<S: Sink + 'static>(
-    sink: &mut S,
-    hot: &mut Hot,
-    path: &mut Datapath,
-    own: &BlockInstruction,
-    rest: &[BlockInstruction],
-) -> Exit {
-    let (effect, jump) = hot.untold;
-    let effects = &[effect][..usize::from(!effect.shape.is(EffectKind::Nothing))];
-    sink.step(own.pc, own.end, &Code::Scalar(own.word), effects, &[]);
-    go_on(sink, hot, path, rest, jump, effect.shape.kinds())
-}
-
+/// Goes on from an instruction that does not jump.
 #[inline(always)]
 fn go_on<S: Sink + 'static>(
     sink: &mut S,
-    hot: &mut Hot,
-    path: &mut Datapath,
-    rest: &[BlockInstruction],
-    jump: Option<Addr>,
-    kinds: EffectKinds,
-) -> Exit {
-    match rest.split_first() {
-        Some((next, rest)) if jump.is_none() => handle(sink, hot, path, next, rest),
-        _ => Exit::new(jump, kinds, rest.len()),
-    }
-}
-
-/// Says whether the block can go on. It is `None` if some slot needs the bus.
-#[inline(always)]
-fn run_bundle(
-    sink: &mut impl Sink,
-    hot: &mut Hot,
     path: &mut Datapath,
     own: &BlockInstruction,
-    pending: &mut Pending,
-) -> Option<bool> {
-    pending.clear();
-    if let [first, rest @ ..] = path.blocks.operations(own) {
-        handle(pending, hot, path, first, rest).then_some(())?;
+    rest: &[BlockInstruction],
+) -> Addr {
+    match rest.split_first() {
+        Some((next, rest)) => handle(sink, path, next, rest),
+        None => fall_out(sink, path, own),
     }
-    let (effects, data, usage) = (pending.list(), &pending.data, own.only.stack_use);
-    if usage != StackUse::None && !effects.iter().all(|&one| path.is_routine(hot, usage, one)) {
-        return None;
-    }
-    path.summary.assumed += own.analysed.assumed;
-    sink.step(own.pc, own.end, &own.analysed.code, effects, data);
-    for &effect in effects {
-        if !path.apply(hot, effect, own.end) && !path.apply_to_memory(hot, effect, data) {
-            hot.budget = 0;
-        }
-    }
-    Some(hot.budget > 0)
 }
 
-/// Where the runner starts.
-pub enum Start<'b> {
-    /// At the core's pc, in this block if it was fetched for one use.
-    Block(Option<Block>),
-    /// After an instruction that has run through the bus.
-    After(&'b BlockInstruction, Exit),
-}
-
+/// Runs a bundle, or a scalar instruction that the sink wants in full.
 #[inline(never)]
-pub fn run<'b, S: Sink + 'static>(
+fn run_slots<S: Sink + 'static>(
     sink: &mut S,
-    hot: &mut Hot,
     path: &mut Datapath,
-    blocks: &'b Blocks,
-    start: Start<'b>,
-) -> Break<'b> {
-    let mut straight = path.core.scopes.straight();
-    let mut fetched = None;
-    match start {
-        Start::Block(block) => fetched = block,
-        Start::After(last, exit) => {
-            let reason = leave(sink, hot, path, &mut straight, last, exit);
-            // The instruction may have turned the window.
-            if hot.done < hot.budget {
-                sink.go_to(hot.id, hot.window, path.core.pc);
-            }
-            if let Some(reason) = reason {
-                return reason;
-            }
-        }
+    own: &BlockInstruction,
+    rest: &[BlockInstruction],
+) -> Addr {
+    let Some(pending) = path.pending.take() else {
+        return path.leave_to_bus(own, rest.len());
+    };
+    pending.clear();
+    let (slots, usage) = (
+        path.blocks.operations(own).split_first(),
+        own.only.stack_use,
+    );
+    let can_complete = slots.is_none_or(|(first, rest)| handle(pending, path, first, rest))
+        && (usage == StackUse::None
+            || pending
+                .list()
+                .iter()
+                .all(|&one| path.is_routine(usage, one)));
+    if can_complete {
+        complete(sink, path, own, pending, rest.len());
     }
-    while hot.done < hot.budget {
-        let pc = path.core.pc;
-        let Some(block) = fetched.take().or_else(|| blocks.at(pc)) else {
-            return Break::Fetch;
-        };
-        path.summary.shallowest = path.summary.shallowest.min(straight.depth);
+    let (jump, kinds) = (pending.jump, pending.kinds);
+    path.pending = Some(pending);
+    if !can_complete {
+        path.leave_to_bus(own, rest.len())
+    } else if jump.is_none() && path.budget > 0 {
+        go_on(sink, path, own, rest)
+    } else {
+        path.done -= rest.len() as u32;
+        leave_with(sink, path, own, jump, kinds)
+    }
+}
 
+/// Tells the sink about an instruction whose effects have all been worked out, and applies them. The
+/// count already has it, and so many instructions `after` it.
+#[inline(always)]
+fn complete(
+    sink: &mut impl Sink,
+    path: &mut Datapath,
+    own: &BlockInstruction,
+    pending: &Pending,
+    after: usize,
+) {
+    let (pc, end, code) = (own.pc, own.end, &own.analysed.code);
+    let (effects, data) = (pending.list(), &pending.data[..]);
+    sink.inspect(path.core, effects, || {
+        let body = Body::new(*code, Effects::of(effects, data));
+        let (core, window, next) = (path.id, path.window, pending.jump.unwrap_or(end));
+        (
+            path.last_event() - after as u64,
+            Step {
+                core,
+                window,
+                pc,
+                next,
+                looped: false,
+                body,
+            },
+        )
+    });
+    sink.step(
+        Completed {
+            pc,
+            end,
+            code,
+            effects,
+            data,
+        },
+        &|shape| own.sums(shape),
+    );
+    path.summary.assumed += own.analysed.assumed;
+    for effect in effects {
+        path.apply(effect, end, data);
+    }
+}
+
+/// Completes an instruction that has been worked out with the bus.
+#[inline(always)]
+pub fn complete_after_bus(
+    sink: &mut impl Sink,
+    path: &mut Datapath,
+    own: &BlockInstruction,
+    pending: &Pending,
+) {
+    complete(sink, path, own, pending, 0);
+    // A special register may hold a timer, and the other two are checked between instructions.
+    if pending.kinds.has(EffectKind::Special)
+        || path.core.may_enter_vector()
+        || path.core.ring() != path.pages.ring
+    {
+        path.stop();
+    }
+    let goes_on = path.budget > 0;
+    path.window = path.core.window();
+    path.core.pc = leave_with(sink, path, own, pending.jump, pending.kinds);
+    if goes_on {
+        sink.go_to(
+            path.id,
+            path.window,
+            path.core.pc,
+            &path.core.address_registers,
+        );
+    }
+}
+
+/// Runs from the core's pc. The first block is `fetched`, if it was fetched for one use.
+#[inline(always)]
+pub fn run<S: Sink + 'static>(sink: &mut S, path: &mut Datapath, mut fetched: Option<Block>) {
+    let (mut pc, blocks, window) = (path.core.pc, path.blocks, path.window);
+    while path.done < path.budget {
+        let Some(block) = fetched.take().or_else(|| blocks.at(pc, window)) else {
+            path.pause(Break::Fetch);
+            break;
+        };
         // Only the end of a block looks at loops, so the block is cut where one could end.
         let loop_end = (Addr(path.core.special(Special::Lend)) - pc).wrapping_sub(1);
         let (reach, most) = (
-            straight.beyond(pc).min(loop_end),
-            (hot.budget - hot.done) as usize,
+            path.straight.beyond(pc).min(loop_end),
+            (path.budget - path.done) as usize,
         );
         let mut all = blocks.instructions(block);
         if u32::from(block.reach) > reach || all.len() > most {
@@ -245,80 +238,84 @@ pub fn run<'b, S: Sink + 'static>(
                 .take_while(|own| own.pc - pc <= reach)
                 .count()];
         }
-        let exit = handle(sink, hot, path, &all[0], &all[1..]);
-        let before = all.len() - 1 - usize::from(exit.rest as u16);
-        hot.done += before as u32;
-        if exit.rest & Exit::HAS_NOT_RUN != 0 {
-            path.core.pc = all[before].pc;
-            return Break::Bus(&all[before]);
-        }
-        hot.done += 1;
-        if let Some(reason) = leave(sink, hot, path, &mut straight, &all[before], exit) {
-            return reason;
-        }
+        path.done += all.len() as u32;
+        pc = handle(sink, path, &all[0], &all[1..]);
     }
-    Break::Done
+    path.core.pc = pc;
 }
 
-/// Moves the core's pc from the last instruction of a block to the next.
-#[inline(always)]
-fn leave<'b>(
-    sink: &mut impl Sink,
-    hot: &Hot,
+// These three are copies of `leave`, of which the first two are compiled for the commonest cases.
+
+#[inline(never)]
+fn jump_with<S: Sink, const KIND: u8>(
+    sink: &mut S,
     path: &mut Datapath,
-    straight: &mut Straight,
     last: &BlockInstruction,
-    exit: Exit,
-) -> Option<Break<'b>> {
-    let (&BlockInstruction { pc, end, .. }, core) = (last, &mut *path.core);
-    let (jumps, kinds) = (
-        exit.rest & Exit::JUMPS != 0,
-        EffectKinds((exit.onward >> 32) as u32),
-    );
-    let looped =
-        end.0 == core.special(Special::Lend) && !jumps && core.special(Special::Lcount) != 0;
-    let next = if looped {
-        Addr(core.special(Special::Lbeg))
-    } else if jumps {
-        Addr(exit.onward as u32)
+    target: Addr,
+) -> Addr {
+    leave(sink, path, last, Some(target), EffectKinds(1 << KIND))
+}
+
+#[inline(never)]
+fn fall_out(sink: &mut impl Sink, path: &mut Datapath, last: &BlockInstruction) -> Addr {
+    leave(sink, path, last, None, EffectKinds::default())
+}
+
+#[inline(never)]
+fn leave_with(
+    sink: &mut impl Sink,
+    path: &mut Datapath,
+    last: &BlockInstruction,
+    jump: Option<Addr>,
+    kinds: EffectKinds,
+) -> Addr {
+    leave(sink, path, last, jump, kinds)
+}
+
+/// Follows the last instruction of a block, whose effects are of these kinds, to the next.
+#[inline(always)]
+fn leave(
+    sink: &mut impl Sink,
+    path: &mut Datapath,
+    last: &BlockInstruction,
+    jump: Option<Addr>,
+    kinds: EffectKinds,
+) -> Addr {
+    let &BlockInstruction { pc, end, .. } = last;
+    let special = |special| path.core.special(special);
+    let looped = jump.is_none() && end.0 == special(Special::Lend) && special(Special::Lcount) != 0;
+    let next = jump.unwrap_or(if looped {
+        Addr(special(Special::Lbeg))
     } else {
         end
-    };
-    let (unsettled, is_indirect) = (
-        u64::from(hot.done - hot.settled),
-        Code::Scalar(last.word).is_indirect_jump(),
-    );
-    core.pc = next;
-    if looped
-        | is_indirect
-        | kinds.intersects(CoreState::CHANGING_CALLS)
-        | !straight.keeps(pc, next)
-    {
-        let (event, length) = (path.summary.events.end + unsettled - 1, (end - pc) as u8);
-        core.go_on(
-            Flow {
-                event,
-                pc,
-                length,
-                next,
-            },
-            looped,
-            kinds,
-            is_indirect,
-            |_| hot.registers[1],
-        );
-        *straight = core.scopes.straight();
-    }
+    });
     if next != end || looped {
         sink.jump(pc, next, looped);
     }
-    let is_idle = kinds.is_within(const { EffectKinds::of(&[EffectKind::Nothing]) });
-    if !jumps || next > pc || !(is_idle || end - pc > 3) {
-        return None;
-    } else if next == pc && is_idle {
-        return Some(Break::Spin(pc));
+    let is_indirect = jump.is_some() && Code::Scalar(last.word).is_indirect_jump();
+    if kinds.intersects(CoreState::CHANGING_CALLS)
+        || looped | is_indirect | !path.straight.keeps(pc, next)
+    {
+        let flow = Flow {
+            event: path.last_event(),
+            pc,
+            length: (end - pc) as u8,
+            next,
+        };
+        path.core.go_on(flow, looped, kinds, is_indirect);
+        path.straight = path.core.scopes.straight();
+        path.summary.shallowest = path.summary.shallowest.min(path.straight.depth);
     }
-    let (done, count) = (core.instructions + unsettled, core.special(Special::Lcount));
-    let suspect = path.checks.polling[hot.id.index()].jump_back(next, done, &hot.registers, count);
-    suspect.map(|suspect| Break::Suspect(pc, suspect))
+    let is_idle = kinds.is_within(const { EffectKinds::of(&[EffectKind::Nothing]) });
+    if jump.is_some() && (is_idle || end - pc > 3) && next <= pc {
+        let done = path.core.instructions + u64::from(path.done);
+        if next == pc && is_idle {
+            path.pause(Break::Spin(pc));
+        } else if let Some(suspect) =
+            path.checks.polling[path.id.index()].jump_back(next, done, path.core, path.window)
+        {
+            path.pause(Break::Suspect(pc, suspect));
+        }
+    }
+    next
 }

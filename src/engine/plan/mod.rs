@@ -27,7 +27,7 @@ type PlaceReader = fn(&str, &PlacedProgram) -> Result<Addr, String>;
 pub struct Plan<'a> {
     pub(super) recipe: &'a Recipe,
     pub(super) placed: PlacedProgram,
-    pub(super) memory_map: MemoryMap,
+    pub memory_map: MemoryMap,
     pub(super) libraries: Vec<PlannedLibrary<'a>>,
     /// What is wrong before anything is loaded.
     pub(super) findings: Vec<Finding>,

@@ -10,6 +10,7 @@ use crate::isa::{AddressRegister, Op, Operation, Special};
 /// A definition as a type, so that code can be compiled for its formula.
 pub(crate) trait Defined {
     const ACTION: Action;
+    const DEFINITION: Definition;
 }
 
 /// A type that stands for one value.
@@ -40,7 +41,7 @@ macro_rules! definitions {
                 }
             }
 
-            fn action(self) -> Action {
+            pub const fn action(self) -> Action {
                 match self {
                     $(Self::$op => $action,)*
                     $(Self::$name => $own,)*
@@ -60,9 +61,27 @@ macro_rules! definitions {
             $(pub struct $op;)*
             $(pub struct $name;)*
         }
-        $(impl Defined for types::$op { const ACTION: Action = $action; })*
-        $(impl Defined for types::$name { const ACTION: Action = $own; })*
+        $(impl Defined for types::$op {
+            const ACTION: Action = $action;
+            const DEFINITION: Definition = Definition::$op;
+        })*
+        $(impl Defined for types::$name {
+            const ACTION: Action = $own;
+            const DEFINITION: Definition = Definition::$name;
+        })*
     };
+}
+
+impl Definition {
+    /// Whether the value and the address of its effect are each always a constant, or one register
+    /// plus a constant.
+    pub const fn sums(self) -> [bool; 2] {
+        match self.action() {
+            Action::Load { .. } => [false, true],
+            Action::Store { width } => [width == 4, true],
+            _ => [matches!(self, Self::Addi | Self::Movi), false],
+        }
+    }
 }
 
 /// The operation's action, its line in the table, and the special register that it reads or names.
@@ -161,8 +180,8 @@ fn funnel(high: u32, low: u32, sar: u32) -> u32 {
 }
 
 definitions! {
-    Add | AddN | AddA | Addi | Addmi | AddiN | AddiA | AddmiA =>
-        sum(0, |[_, y, z, _], _| y.wrapping_add(z)),
+    Add | AddN | AddA => sum(0, |[_, y, z, _], _| y.wrapping_add(z)),
+    Addi | Addmi | AddiN | AddiA | AddmiA => sum(0, |[_, y, z, _], _| y.wrapping_add(z)),
     Addx2 | Addx2A => sum(1, |[_, y, z, _], _| (y << 1).wrapping_add(z)),
     Addx4 | Addx4A => sum(2, |[_, y, z, _], _| (y << 2).wrapping_add(z)),
     Addx8 | Addx8A => sum(3, |[_, y, z, _], _| (y << 3).wrapping_add(z)),

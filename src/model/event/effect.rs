@@ -217,7 +217,7 @@ packed! {
 impl Effect {
     /// Calls `each` with the registers that it writes, and with their new values where it has them
     /// whole. `window` is its instruction's, and `end` the address after that.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn register_writes(
         self,
         window: Window,
@@ -277,6 +277,9 @@ impl Effect {
 pub struct Shape(u32);
 
 impl Shape {
+    /// The shape of no effect.
+    pub(crate) const NOTHING: Self = Self(0);
+
     /// The inverse of [`Shape::bytes`]. It is `None` for bytes that no effect has.
     pub(crate) fn from_bytes(bytes: [u8; 4]) -> Option<Self> {
         let shape = Self(u32::from_le_bytes(bytes));
@@ -438,6 +441,13 @@ pub struct Effects {
 }
 
 impl Effects {
+    /// The effects in `list`, whose wide values are in `data`.
+    pub(crate) fn of(list: &[FlatEffect], data: &[u8]) -> Self {
+        Self {
+            data: data.to_vec(),
+            ..list.iter().copied().collect()
+        }
+    }
     #[inline(always)]
     pub(crate) fn push(&mut self, effect: FlatEffect) {
         self.kinds = self.kinds.with(effect.shape);

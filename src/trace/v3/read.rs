@@ -2,17 +2,20 @@
 
 use super::keyframe::ChunkHead;
 use super::steps::*;
-use crate::address::{Addr, CoreId};
+use crate::address::{Addr, CoreId, MAX_CORES};
 use crate::isa::Code;
-use crate::model::event::{Body, Effects, Event, FlatEffect, MOST_EFFECTS, Shape, Step};
-use crate::model::{CHUNK_EVENTS, Chunk, Window};
+use crate::model::event::{
+    Body, EffectKind, EffectKinds, Effects, Event, FlatEffect, MOST_EFFECTS, Shape, Step,
+};
+use crate::model::{CHUNK_EVENTS, Chunk, Physical, Window};
 use crate::trace::columns::{parts, take, take_code};
 use crate::trace::tables;
 use crate::trace::wire::Wire;
+use std::hint::select_unpredictable as select;
 use std::mem::ManuallyDrop;
 use std::ops::ControlFlow;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct KnownCode {
     /// The word of a scalar instruction.
     word: u32,
@@ -23,14 +26,80 @@ struct KnownCode {
     first: Template,
 }
 
+/// The address registers, from which sums are worked out.
+#[derive(Default)]
+struct Registers {
+    core: CoreId,
+    window: Window,
+    /// That core's a0 to a15, then zeros, and last a place for results that go to no register.
+    visible: [u32; 32],
+    /// Each core's panes of eight. The two that are visible are stale.
+    panes: [[[u32; 8]; Window::PANES as usize]; MAX_CORES],
+}
+
+impl Registers {
+    /// Lets `change` set any register, the core or the window.
+    #[inline(always)]
+    fn change(&mut self, change: impl FnOnce(&mut Self)) {
+        for (pane, values) in self
+            .window
+            .panes()
+            .into_iter()
+            .zip(self.visible.as_chunks().0)
+        {
+            self.panes[self.core.index()][pane] = *values;
+        }
+        change(self);
+        for (pane, values) in self
+            .window
+            .panes()
+            .into_iter()
+            .zip(self.visible.as_chunks_mut().0)
+        {
+            *values = self.panes[self.core.index()][pane];
+        }
+    }
+
+    #[inline(never)]
+    fn set(&mut self, core: CoreId, register: Physical, value: u32) {
+        self.change(|all| all.panes[core.index()].as_flattened_mut()[register.index()] = value);
+    }
+
+    /// Follows an effect of the instruction that ends at `end`.
+    #[inline(always)]
+    fn apply(
+        &mut self,
+        FlatEffect {
+            shape,
+            value,
+            second,
+        }: FlatEffect,
+        end: Addr,
+    ) {
+        use EffectKind::{Call, Entry, Load, Set};
+        let sets = shape
+            .kinds()
+            .intersects(const { EffectKinds::of(&[Set, Load, Call]) });
+        // Which kind of effect comes next is hard to predict, so this does not branch on the usual ones.
+        self.visible[usize::from(select(sets, shape.number() % 16, 31))] =
+            select(shape.is(Call), end.0, value);
+        if shape.is(Entry) {
+            self.set(
+                self.core,
+                Window::of(second).physical(shape.number().into()),
+                value,
+            );
+        }
+    }
+}
+
 /// What the writer knew, and the columns that only the rarer cases read.
 struct History<'a> {
     sites: Box<[KnownCode; SITES]>,
     /// For each site, its code and the templates of the effects after the first.
     rest: Vec<(Code, Vec<Template>)>,
     recent: Recent,
-    core: CoreId,
-    window: Window,
+    registers: Registers,
     looped: bool,
     details: &'a [u8],
     data: &'a [u8],
@@ -41,21 +110,26 @@ impl Template {
     fn take(
         &mut self,
         recent: &mut Recent,
+        registers: &Registers,
         operands: &mut [&[u8]; 2],
         control: u8,
     ) -> Option<FlatEffect> {
-        let [has_first, has_second] = self.shape.operands();
-        let mut effect = FlatEffect {
+        let mut values = [0; 2];
+        for which in 0..2 {
+            let track = &mut self.tracks[which];
+            values[which] = match self.bases[which] {
+                CODED => track.take(recent, &mut operands[which], control >> (3 * which) & 7)?,
+                base => track
+                    .last
+                    .wrapping_add(registers.visible[usize::from(base) % 32]),
+            };
+        }
+        let [value, second] = values;
+        Some(FlatEffect {
             shape: self.shape,
-            ..FlatEffect::default()
-        };
-        if has_first {
-            effect.value = self.tracks[0].take(recent, &mut operands[0], control & 7)?;
-        }
-        if has_second {
-            effect.second = self.tracks[1].take(recent, &mut operands[1], control >> 3 & 7)?;
-        }
-        Some(effect)
+            value,
+            second,
+        })
     }
 }
 
@@ -67,7 +141,17 @@ impl History<'_> {
         match directive {
             NEW_CONTEXT => {
                 let [core, window] = take(&mut self.details)?;
-                (self.core, self.window) = (core.try_into().ok()?, Window::numbered(window));
+                let context = (core.try_into().ok()?, Window::numbered(window));
+                self.registers
+                    .change(|all| (all.core, all.window) = context);
+            }
+            NEW_REGISTER => {
+                let [core, number, value @ ..] = take::<6>(&mut self.details)?;
+                self.registers.set(
+                    core.try_into().ok()?,
+                    Physical::numbered(number)?,
+                    u32::from_le_bytes(value),
+                );
             }
             NEW_CODE => {
                 *code = take_code(&mut self.details)?;
@@ -84,7 +168,12 @@ impl History<'_> {
                 } else {
                     further(rest, position - 1)
                 };
-                template.shape = Shape::from_bytes(take(&mut self.details)?)?;
+                let shape = Shape::from_bytes(take(&mut self.details)?)?;
+                *template = Template::new(shape, |_| match take(&mut self.details)? {
+                    [CODED] => Some((CODED, 0)),
+                    [base @ ..CODED] => Some((base, u32::from_le_bytes(take(&mut self.details)?))),
+                    _ => None,
+                })?;
             }
             NEW_TARGET => site.target = pc + u32::from_le_bytes(take(&mut self.details)?),
             LOOPED => self.looped = true,
@@ -110,7 +199,7 @@ impl History<'_> {
                 MOST_EFFECTS => return None,
                 position => further(&mut self.rest[site_of(pc)].1, position - 1),
             };
-            let effect = template.take(&mut self.recent, operands, control)?;
+            let effect = template.take(&mut self.recent, &self.registers, operands, control)?;
             match effect.shape.data_size() {
                 Some(size) => {
                     effects.push_wide(effect.shape, self.data.split_off(..size)?, effect.second)
@@ -126,6 +215,11 @@ impl History<'_> {
                 [control] = take(controls)?;
             }
         }
+        let end = pc + self.sites[site_of(pc)].length.into();
+        effects
+            .list()
+            .iter()
+            .for_each(|&effect| self.registers.apply(effect, end));
         Some((control, Body::new(self.rest[site_of(pc)].0, effects)))
     }
 }
@@ -143,14 +237,16 @@ fn each_event(
     let mut history = History {
         sites: Box::new(
             [KnownCode {
+                word: 0,
                 length: 3,
-                ..KnownCode::default()
+                is_long: false,
+                target: Addr(0),
+                first: Template::EMPTY,
             }; SITES],
         ),
         rest: vec![(Code::Scalar(0), Vec::new()); SITES],
         recent: [0; _],
-        core: CoreId::FIRST,
-        window: Window::at(0),
+        registers: Registers::default(),
         looped: false,
         details,
         data,
@@ -181,8 +277,8 @@ fn each_event(
                     site.target
                 };
                 Step {
-                    core: history.core,
-                    window: history.window,
+                    core: history.registers.core,
+                    window: history.registers.window,
                     pc,
                     next,
                     looped: std::mem::take(&mut history.looped),
@@ -203,9 +299,14 @@ fn each_event(
                 let effect = if control & 7 == NO_EFFECT {
                     FlatEffect::default()
                 } else {
-                    site.first
-                        .take(&mut history.recent, &mut operands, control)?
+                    site.first.take(
+                        &mut history.recent,
+                        &history.registers,
+                        &mut operands,
+                        control,
+                    )?
                 };
+                history.registers.apply(effect, pc + site.length.into());
                 let body = Body::Short {
                     word: site.word,
                     effect,

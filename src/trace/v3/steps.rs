@@ -5,6 +5,9 @@
 //! of effect, the same successor, and operands that are the same or one stride on. So both ends
 //! keep that template for each address, and an effect is one control byte that says which guesses
 //! held. The templates start empty in each chunk.
+//!
+//! Half of all operands need no guess. The address of a load is always one register plus one
+//! constant, so its template says which, and the reader follows the address registers.
 
 use crate::address::Addr;
 use crate::isa::word_of;
@@ -28,6 +31,7 @@ pub const NEW_CODE: u8 = DIRECTIVE | 3;
 pub const NEW_SHAPE: u8 = DIRECTIVE | 4;
 pub const NEW_TARGET: u8 = DIRECTIVE | 5;
 pub const LOOPED: u8 = DIRECTIVE | 6;
+pub const NEW_REGISTER: u8 = DIRECTIVE | 7;
 
 // These are the modes of an operand. The last three give its distance from the last value.
 const SAME: u8 = 0;
@@ -37,10 +41,11 @@ const ONE_BYTE: u8 = 3;
 // Mode 4 takes two bytes.
 const FOUR_BYTES: u8 = 5;
 
-/// No two instructions start within two bytes of each other.
+/// No two instructions start within two bytes of each other. The second term keeps apart code that
+/// lies a power of two apart, as a library and the dispatch vector do.
 #[inline(always)]
 pub fn site_of(pc: Addr) -> usize {
-    (pc.0 >> 1) as usize % SITES
+    ((pc.0 >> 1) + (pc.0 >> 13) * 1237) as usize % SITES
 }
 
 /// Values that were seen lately at any address, each placed by a hash of itself.
@@ -100,7 +105,7 @@ impl Column {
     }
 
     /// A directive stands before the control byte that it applies to.
-    #[cold]
+    #[inline]
     pub fn insert_before_last(&mut self, directive: u8) {
         self.push(directive);
         self.staged.0.swap(self.length - 2, self.length - 1);
@@ -125,7 +130,8 @@ fn hash_of(value: u32) -> u8 {
 /// One operand of one effect of the instruction at some address.
 #[derive(Clone, Copy, Default)]
 pub struct Track {
-    last: u32,
+    /// The value that it had the last time or, for a sum, the constant.
+    pub last: u32,
     stride: u32,
 }
 
@@ -182,18 +188,43 @@ impl Track {
     }
 }
 
+// An operand's base is one of a0 to a15 if it is a sum, or one of these.
+pub const CONSTANT: u8 = 16;
+pub const CODED: u8 = 17;
+
 /// What one effect of an instruction was the last time.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Template {
     pub shape: Shape,
+    pub bases: [u8; 2],
     pub tracks: [Track; 2],
+}
+
+impl Template {
+    pub const EMPTY: Self = Self {
+        shape: Shape::NOTHING,
+        bases: [CONSTANT; 2],
+        tracks: [Track { last: 0, stride: 0 }; 2],
+    };
+
+    /// Starts afresh. `base_of` gives the base and the constant of each operand that the shape has.
+    pub fn new(shape: Shape, mut base_of: impl FnMut(usize) -> Option<(u8, u32)>) -> Option<Self> {
+        let mut template = Self {
+            shape,
+            ..Self::EMPTY
+        };
+        for which in (0..2).filter(|&which| shape.operands()[which]) {
+            (template.bases[which], template.tracks[which].last) = base_of(which)?;
+        }
+        Some(template)
+    }
 }
 
 /// Few instructions have more than one effect, so room for the further ones is made when one does.
 #[inline(always)]
 pub fn further(templates: &mut Vec<Template>, position: usize) -> &mut Template {
     if position >= templates.len() {
-        templates.resize(position + 1, Template::default());
+        templates.resize(position + 1, Template::EMPTY);
     }
     &mut templates[position]
 }

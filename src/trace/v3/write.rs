@@ -5,7 +5,7 @@ use super::steps::*;
 use crate::address::{Addr, CoreId};
 use crate::isa::{AddressRegister, Code, Special};
 use crate::model::event::{Effect, EffectKind, Event, FlatEffect, Kind, KindSet, Shape};
-use crate::model::{ChunkEnd, EventIndex, Footprint, Register, Sink, Window};
+use crate::model::{ChunkEnd, Completed, EventIndex, Footprint, Register, Sink, Sum, Window};
 use crate::trace::columns::put_code;
 use crate::trace::tables;
 use crate::trace::wire::Written;
@@ -21,20 +21,14 @@ const BUNDLE: u32 = 1 << 24;
 struct CodeSlot {
     /// The instruction's address and word.
     key: u64,
-    target: Addr,
     first: Template,
 }
 
 impl CodeSlot {
-    const EMPTY: u64 = u64::MAX;
-
-    fn new() -> Self {
-        Self {
-            key: Self::EMPTY,
-            target: Addr(0),
-            first: Template::default(),
-        }
-    }
+    const EMPTY: Self = Self {
+        key: u64::MAX,
+        first: Template::EMPTY,
+    };
 
     #[inline(always)]
     fn key(pc: Addr, word: u32) -> u64 {
@@ -55,6 +49,8 @@ struct Columns {
     executed: Vec<Addr>,
     shapes: Vec<Shape>,
     windows: u16,
+    /// One bit for each core whose address registers the chunk has given.
+    cores: u8,
     has_looped: bool,
 }
 
@@ -68,18 +64,40 @@ impl Columns {
     }
 
     #[cold]
-    fn new_shape(&mut self, template: &mut Template, shape: Shape) {
-        template.shape = shape;
+    fn new_shape(&mut self, shape: Shape, sums: [Option<Sum>; 2]) -> Template {
         self.shapes.push(shape);
         self.controls.push(NEW_SHAPE);
         self.details.extend(shape.bytes());
+        let base_of = |which: usize| {
+            let Some(Sum { register, offset }) = sums[which] else {
+                self.details.push(CODED);
+                return Some((CODED, 0));
+            };
+            let base = register.map_or(CONSTANT, AddressRegister::number);
+            self.details.push(base);
+            self.details.extend(offset.to_le_bytes());
+            Some((base, offset))
+        };
+        Template::new(shape, base_of).unwrap_or(Template::EMPTY)
     }
 
-    /// Gives the modes of its operands.
+    #[cold]
+    fn new_register(&mut self, core: CoreId, number: usize, value: u32) {
+        self.controls.push(NEW_REGISTER);
+        self.details.extend([core.into(), number as u8]);
+        self.details.extend(value.to_le_bytes());
+    }
+
+    /// Gives the modes of its operands, of which only those that `are_coded` have any.
     #[inline(always)]
-    fn put(&mut self, template: &mut Template, recent: &mut Recent, effect: FlatEffect) -> u8 {
-        let has_operands = effect.shape.operands();
-        let mut put = |which: usize, value| match has_operands[which] {
+    fn put(
+        &mut self,
+        template: &mut Template,
+        recent: &mut Recent,
+        effect: FlatEffect,
+        are_coded: [bool; 2],
+    ) -> u8 {
+        let mut put = |which: usize, value| match are_coded[which] {
             true => template.tracks[which].put(recent, &mut self.operands[which], value),
             false => 0,
         };
@@ -100,6 +118,7 @@ pub struct ColumnWriter {
     sites: Box<[CodeSlot; SITES]>,
     /// For each site, the code of a bundle and the templates of the effects after the first.
     rest: Vec<(Code, Vec<Template>)>,
+    targets: Box<[Addr; SITES]>,
     recent: Recent,
     /// The core and the window of the last instruction, and the address that it went on to.
     context: [u8; 2],
@@ -111,8 +130,9 @@ impl Default for ColumnWriter {
     fn default() -> Self {
         Self {
             columns: Columns::default(),
-            sites: Box::new([CodeSlot::new(); SITES]),
+            sites: Box::new([CodeSlot::EMPTY; SITES]),
             rest: vec![(Code::Scalar(0), Vec::new()); SITES],
+            targets: Box::new([Addr(0); SITES]),
             recent: [0; _],
             context: [0; 2],
             next: Addr(0),
@@ -124,8 +144,14 @@ impl Default for ColumnWriter {
 impl ColumnWriter {
     #[cold]
     fn new_code(&mut self, pc: Addr, word: u32, code: Code) {
-        self.sites[site_of(pc)].key = CodeSlot::key(pc, word);
-        self.rest[site_of(pc)].0 = code;
+        // The same shapes may have other sums now, so they will be given again.
+        self.sites[site_of(pc)] = CodeSlot {
+            key: CodeSlot::key(pc, word),
+            ..CodeSlot::EMPTY
+        };
+        let (known, rest) = &mut self.rest[site_of(pc)];
+        *known = code;
+        rest.clear();
         self.columns.executed.push(pc);
         self.columns.controls.push(NEW_CODE);
         put_code(&mut self.columns.details, code);
@@ -134,10 +160,20 @@ impl ColumnWriter {
 
 impl Sink for ColumnWriter {
     #[inline]
-    fn go_to(&mut self, core: CoreId, window: Window, pc: Addr) {
+    fn go_to(&mut self, core: CoreId, window: Window, pc: Addr, registers: &[u32]) {
         let (columns, context) = (&mut self.columns, [core.into(), window.number()]);
         columns.windows |= 1 << window.number();
         columns.make_room();
+        if columns.cores >> core.index() & 1 == 0 {
+            columns.cores |= 1 << core.index();
+            for (number, &value) in registers
+                .iter()
+                .enumerate()
+                .filter(|(_, value)| **value != 0)
+            {
+                columns.new_register(core, number, value);
+            }
+        }
         if std::mem::replace(&mut self.context, context) != context {
             columns.controls.push(NEW_CONTEXT);
             columns.details.extend(context);
@@ -149,26 +185,37 @@ impl Sink for ColumnWriter {
     }
 
     #[inline(always)]
-    fn is_ready_for(&self, pc: Addr, word: u32, shape: Shape) -> bool {
+    fn is_ready_for(&self, pc: Addr, word: u32, FlatEffect { shape, .. }: FlatEffect) -> bool {
         let site = &self.sites[site_of(pc)];
         site.key == CodeSlot::key(pc, word)
             && (shape.is(EffectKind::Nothing) || site.first.shape == shape)
     }
 
     #[inline(always)]
-    fn short_step(&mut self, pc: Addr, end: Addr, effect: FlatEffect) {
+    fn short_step(&mut self, pc: Addr, end: Addr, effect: FlatEffect, sums: [bool; 2]) {
+        let are_coded = [0, 1].map(|which| effect.shape.operands()[which] && !sums[which]);
         self.next = end;
         let control = match effect.shape.is(EffectKind::Nothing) {
             true => NO_EFFECT,
-            false => self
-                .columns
-                .put(&mut self.sites[site_of(pc)].first, &mut self.recent, effect),
+            false => self.columns.put(
+                &mut self.sites[site_of(pc)].first,
+                &mut self.recent,
+                effect,
+                are_coded,
+            ),
         };
         self.columns.controls.push(control);
     }
 
     #[inline(always)]
-    fn step(&mut self, pc: Addr, end: Addr, code: &Code, list: &[FlatEffect], data: &[u8]) {
+    fn step(&mut self, step: Completed, sums: &dyn Fn(Shape) -> [Option<Sum>; 2]) {
+        let Completed {
+            pc,
+            end,
+            code,
+            effects: list,
+            data,
+        } = step;
         let word = if let Code::Scalar(word) = *code {
             word
         } else {
@@ -194,17 +241,14 @@ impl Sink for ColumnWriter {
                 further(rest, position - 1)
             };
             if template.shape != effect.shape {
-                self.columns.new_shape(template, effect.shape);
+                *template = self.columns.new_shape(effect.shape, sums(effect.shape));
             }
-            let modes = self.columns.put(template, &mut self.recent, effect);
-            self.columns.controls.push(
-                modes
-                    | if position + 1 < list.len() {
-                        HAS_MORE
-                    } else {
-                        0
-                    },
-            );
+            let are_coded = template.bases.map(|base| base == CODED);
+            let modes = self
+                .columns
+                .put(template, &mut self.recent, effect, are_coded);
+            let more = HAS_MORE * u8::from(position + 1 < list.len());
+            self.columns.controls.push(modes | more);
         }
         if !data.is_empty() {
             self.columns.data.extend_from_slice(data);
@@ -220,7 +264,7 @@ impl Sink for ColumnWriter {
             ..
         } = &mut self.columns;
         self.next = next;
-        let is_new = std::mem::replace(&mut self.sites[site_of(pc)].target, next) != next;
+        let is_new = std::mem::replace(&mut self.targets[site_of(pc)], next) != next;
         if is_new {
             controls.insert_before_last(NEW_TARGET);
             details.extend((next - pc).to_le_bytes());
@@ -235,6 +279,13 @@ impl Sink for ColumnWriter {
     fn event(&mut self, _: EventIndex, event: Event) {
         self.columns.make_room();
         self.columns.controls.push(OTHER_EVENT);
+        event.register_writes(|register, value| {
+            if let (Register::Address(physical), Some(value), Some(core)) =
+                (register, value, event.core())
+            {
+                self.columns.new_register(core, physical.index(), value);
+            }
+        });
         self.columns.others.push(event);
     }
 
@@ -248,8 +299,8 @@ impl ColumnWriter {
     /// Gives the chunk, and forgets all about it.
     pub fn finish(&mut self, end: ChunkEnd) -> RawChunk {
         for &pc in &self.columns.executed {
-            self.sites[site_of(pc)] = CodeSlot::new();
-            self.rest[site_of(pc)].1.clear();
+            self.sites[site_of(pc)] = CodeSlot::EMPTY;
+            self.targets[site_of(pc)] = Addr(0);
         }
         (self.recent, self.context, self.next) = ([0; _], [0; 2], Addr(0));
         let Columns {
