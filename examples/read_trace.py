@@ -16,15 +16,15 @@ import zstandard
 
 MESSAGE, DATA_END = 0x05, 0x0F
 VERSION, EVENTS = 1, 3
-SET, LOAD, STORE, CALL, ENTRY = 1, 2, 3, 7, 10
+SET, LOAD, STORE, CALL, RETW, ENTRY = 1, 2, 3, 7, 9, 10
 # The tags of the effects that have a first operand, and of those that have a second.
 HAVING = [
     {1, 2, 3, 4, 5, 6, 10, 11, 15, 16},
     {2, 3, 6, 9, 10, 11, 12, 13, 15, 16, 21, 22},
 ]
-CONSTANT, CODED = 16, 17
-DIRECTIVE = NO_EFFECT = 7
-JUMPS, HAS_MORE = 0x40, 0x80
+OTHER_EVENT, NEW_CONTEXT, NEW_PC, NEW_CODE, NEW_TEMPLATES, NEW_REGISTER = range(32, 38)
+JUMPS, NEW_TARGET = 0x80, 0x40
+CODED, ABSENT = 16, 6
 WORD = 0xFFFF_FFFF
 
 
@@ -59,100 +59,124 @@ class Part:
         return int.from_bytes(self.take(size), "little", signed=True)
 
 
-@dataclass
-class Track:
-    base: int = CONSTANT
-    last: int = 0
-    stride: int = 0
+class Predictor:
+    def __init__(self, modes: Part, operands: Part) -> None:
+        self.modes, self.operands = modes, operands
+        self.tracks, self.recent = [(0, 0)] * 4096, [0] * 256
 
-    def read(self, mode: int, part: Part, recent: list[int], visible: list[int]) -> int:
-        if self.base != CODED:
-            return (visible[self.base] + self.last) & WORD
-        if mode == 0:
-            return self.last
+    def read(self, track: int) -> int | None:
+        """The next coded operand, or None if its effect is absent."""
+        mode, (last, stride) = self.modes.byte(), self.tracks[track]
+        if mode == ABSENT:
+            return None
         if mode == 2:
-            value = recent[part.byte()]
+            value = self.recent[self.operands.byte()]
         else:
-            step = self.stride if mode == 1 else part.number(1 << mode - 3)
-            value = (self.last + step) & WORD
-        self.stride, self.last = value - self.last, value
-        recent[(value * 0x9E37_79B1 & WORD) >> 24] = value
+            step = mode * stride if mode < 2 else self.operands.number(1 << mode - 3)
+            value = (last + step) & WORD
+        self.tracks[track] = value, value - last or stride
+        self.recent[(value * 0x9E37_79B1 & WORD) >> 24] = value
         return value
+
+
+class Sum:
+    def __init__(self, flags: int, details: Part) -> None:
+        self.terms = [details.take(2) for bit in (1, 2) if flags & bit]
+        self.constant = details.number(4) if flags & 4 else 0
+        self.shift, self.bits = details.take(2) if flags & 8 else (0, 32)
+
+    def value(self, visible: list[int]) -> int:
+        total = self.constant
+        for register, exponent in self.terms:
+            total += (-1 if exponent & 0x80 else 1) * visible[register] << exponent % 32
+        return (total & WORD) >> self.shift & (1 << self.bits) - 1
 
 
 class Template:
     def __init__(self, details: Part) -> None:
         self.tag, self.register, self.width, _slot = details.take(4)
-        self.first, self.second = Track(), Track()
-        for track, tags in zip([self.first, self.second], HAVING):
-            if self.tag in tags:
-                track.base = details.byte()
-                track.last = 0 if track.base == CODED else details.number(4) & WORD
+        self.sums: list[Sum | None] = []
+        for tags in HAVING:
+            flags = details.byte() if self.tag in tags else 0
+            self.sums.append(None if flags == CODED else Sum(flags, details))
 
 
 @dataclass
 class Site:
     length: int = 3
     target: int = 0
-    templates: dict[int, Template] = field(default_factory=dict)
+    templates: list[Template] = field(default_factory=list)
 
 
-def physical(window: int, register: int) -> int:
-    """Which of the 64 address registers has that name in the window."""
-    return (8 * window + register - (16 if window & register & 8 else 0)) % 64
+class Chunk:
+    def __init__(self, body: bytes) -> None:
+        block = Part(zstandard.decompress(body[4:]))
+        sizes = struct.unpack("<7I", block.take(28))
+        parts = [Part(block.take(size)) for size in sizes]
+        _head, self.details, _others, self.controls, modes, operands, _data = parts
+        self.predictor = Predictor(modes, operands)
+        self.sites: defaultdict[int, Site] = defaultdict(Site)
+        self.files = [[0] * 64 for _ in range(8)]
+        self.core = self.window = self.pc = 0
 
+    def site_number(self) -> int:
+        return ((self.pc >> 1) + (self.pc >> 13) * 1237) % 4096
 
-def events(body: bytes) -> Iterator[str | None]:
-    """A line for each instruction of a chunk, and None for each other event."""
-    block = Part(zstandard.decompress(body[4:]))
-    parts = [Part(block.take(size)) for size in struct.unpack("<7I", block.take(28))]
-    _head, details, _others, controls, first, second, _data = parts
-    sites: defaultdict[int, Site] = defaultdict(Site)
-    recent = [0] * 256
-    files = [[0] * 64 for _ in range(8)]
-    visible: list[int] = []
-    core = window = pc = position = 0
-    stores = ""
+    def physical(self, name: int) -> int:
+        """Which of the 64 address registers has that name in the window."""
+        return (8 * self.window + name - (16 if self.window & name & 8 else 0)) % 64
 
-    for control in controls.data:
-        site = sites[((pc >> 1) + (pc >> 13) * 1237) % 4096]
-        low, high = control & 7, control >> 3 & 7
-        if high == DIRECTIVE:
-            if low == 0:
-                yield None
-            elif low == 1:
-                core, window = details.take(2)
-            elif low == 2:
-                pc = details.number(4) & WORD
-            elif low == 3:
-                site.length = len(details.take(details.byte() & 0x7F))
-            elif low == 4:
-                site.templates[position] = Template(details)
-            elif low == 5:
-                site.target = (pc + details.number(4)) & WORD
-            elif low == 7:
-                owner, number = details.take(2)
-                files[owner][number] = details.number(4) & WORD
-            continue
+    def follow(self, directive: int) -> None:
+        details, site = self.details, self.sites[self.site_number()]
+        if directive == NEW_CONTEXT:
+            self.core, self.window = details.take(2)
+        if directive == NEW_PC:
+            self.pc = details.number(4) & WORD
+        if directive == NEW_CODE:
+            site.length = len(details.take(details.byte() & 0x7F))
+        if directive in (NEW_CODE, NEW_TEMPLATES):
+            site.templates = [Template(details) for _ in range(details.byte())]
+        if directive == NEW_REGISTER:
+            core, number = details.take(2)
+            self.files[core][number] = details.number(4) & WORD
 
+    def instruction(self, ending: int) -> str:
+        number, file = self.site_number(), self.files[self.core]
+        site, line = self.sites[number], f"core {self.core} pc {self.pc:#x}"
         # Every effect reads the registers as they were before the instruction.
-        if position == 0:
-            visible = [files[core][physical(window, n)] for n in range(16)] + [0]
-        if low != NO_EFFECT:
-            effect = site.templates[position]
-            value = effect.first.read(low, first, recent, visible)
-            address = effect.second.read(high, second, recent, visible)
-            if effect.tag in (SET, LOAD, CALL, ENTRY):
-                own = address & 7 if effect.tag == ENTRY else window
-                result = pc + site.length if effect.tag == CALL else value
-                files[core][physical(own, effect.register)] = result
-            elif effect.tag == STORE:
-                stores += f" [{address:#x}:{effect.width}] = {value:#x}"
-        position += 1
-        if not control & HAS_MORE:
-            yield f"core {core} pc {pc:#x}{stores}"
-            pc = site.target if control & JUMPS else (pc + site.length) & WORD
-            position, stores = 0, ""
+        visible = [file[self.physical(name)] for name in range(16)]
+        for position, effect in enumerate(site.templates):
+            operands = []
+            for which, known in enumerate(effect.sums):
+                track = (number + 677 * (2 * position + which)) % 4096
+                operand = known.value(visible) if known else self.predictor.read(track)
+                if operand is None:
+                    break
+                operands.append(operand)
+            else:
+                value, second = operands
+                if effect.tag in (RETW, ENTRY):
+                    self.window = second & 7
+                if effect.tag in (SET, LOAD, CALL, ENTRY):
+                    result = self.pc + site.length if effect.tag == CALL else value
+                    file[self.physical(effect.register)] = result
+                if effect.tag == STORE:
+                    line += f" [{second:#x}:{effect.width}] = {value:#x}"
+        if ending & NEW_TARGET:
+            site.target = (self.pc + self.details.number(4)) & WORD
+        self.pc = site.target if ending & JUMPS else (self.pc + site.length) & WORD
+        return line
+
+    def events(self) -> Iterator[str | None]:
+        """A line for each instruction, and None for each other event."""
+        for control in self.controls.data:
+            if control == OTHER_EVENT:
+                yield None
+            elif OTHER_EVENT < control < JUMPS:
+                self.follow(control)
+            else:
+                for left in reversed(range(control & 31)):
+                    yield self.instruction(0 if left else control)
 
 
 def main(path: Path) -> None:
@@ -160,7 +184,7 @@ def main(path: Path) -> None:
     for channel, body in blocks(path.read_bytes()):
         if channel == VERSION and body[:4] != struct.pack("<I", 3):
             sys.exit(f"{path} is not in format 3; q7dbg record converts it")
-        for line in events(body) if channel == EVENTS else []:
+        for line in Chunk(body).events() if channel == EVENTS else []:
             if line:
                 print(index, line)
             index += 1

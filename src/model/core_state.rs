@@ -428,6 +428,18 @@ impl CoreState {
         flat: FlatEffect,
         data: &[u8],
     ) {
+        self.apply_inline(window, end, flat, data);
+    }
+
+    /// The same, for a caller that knows the kind of the effect.
+    #[inline(always)]
+    pub(crate) fn apply_inline(
+        &mut self,
+        window: Window,
+        end: Addr,
+        flat: FlatEffect,
+        data: &[u8],
+    ) {
         let pane = Window::of(self.special(Special::Wb)).pane();
         let Some(effect) = flat.effect() else { return };
         if let Effect::SetWide { register, .. } = effect {

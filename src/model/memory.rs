@@ -187,6 +187,22 @@ impl Memory {
         Some(frame.values.as_chunks().0[position])
     }
 
+    /// Loads `width` bytes as a number, as [`Memory::load`] does.
+    #[inline(always)]
+    pub fn load_word(
+        &self,
+        page: PageId,
+        address: Addr,
+        width: u8,
+        must_be_written: bool,
+    ) -> Option<u32> {
+        Some(match width {
+            4 => u32::from_le_bytes(self.load(page, address, must_be_written)?),
+            2 => u16::from_le_bytes(self.load(page, address, must_be_written)?).into(),
+            _ => u8::from_le_bytes(self.load(page, address, must_be_written)?).into(),
+        })
+    }
+
     /// Makes a core's store at `address`, which is a multiple of `N`. It gives `None` and does
     /// nothing if that would need a new frame or change code; [`Memory::write`] does those.
     #[inline(always)]

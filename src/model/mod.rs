@@ -32,6 +32,6 @@ pub(crate) use ranges::RangeSet;
 pub(crate) use scopes::Flow;
 pub(crate) use scopes::Straight;
 pub use scopes::{Scope, ScopeKind, Scopes};
-pub(crate) use sink::{ChunkEnd, Completed, Sink, Sum};
+pub(crate) use sink::{ChunkEnd, Completed, InstructionKey, SITES, Sink, Sum, site_of};
 pub use state::{AllocationState, HostState, State};
 pub use summary::{Footprint, Summary};

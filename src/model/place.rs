@@ -264,9 +264,18 @@ impl Window {
     /// Which of the 64 address registers `register` names in this window.
     #[inline]
     pub fn physical(self, register: AddressRegister) -> Physical {
-        // Adding 48 goes two panes back.
-        let swap = 6 * (self.0 & register.number() & Self::SWAPPED);
-        Physical((8 * self.0 + register.number() + swap) % Physical::COUNT as u8)
+        const NUMBERS: [[u8; 16]; 16] = {
+            let (mut numbers, mut next) = ([[0; _]; _], 0);
+            while next < 256 {
+                let (window, name) = (next / 16, next % 16);
+                // Adding 48 goes two panes back.
+                let swap = 6 * (window & name & Window::SWAPPED as usize);
+                numbers[window][name] = ((8 * window + name + swap) % Physical::COUNT) as u8;
+                next += 1;
+            }
+            numbers
+        };
+        Physical(NUMBERS[usize::from(self.0 % 16)][usize::from(register.number() % 16)])
     }
 
     /// The [`Register`] that one of a0 to a15 names in this window.
@@ -278,7 +287,7 @@ impl Window {
     /// The two panes that the window shows: the one for a0 to a7, then the one for a8 to a15.
     #[inline(always)]
     pub(crate) fn panes(self) -> [usize; 2] {
-        [0, 8].map(|first| self.physical(first.into()).index() / 8)
+        [self.pane().into(), self.physical(8.into()).index() / 8]
     }
 
     /// Which of a0 to a15 `physical` is in this window, or `None` if it is out of view.

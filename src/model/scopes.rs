@@ -113,7 +113,10 @@ impl Straight {
     /// Says whether going from `pc` to `next`, with no call or return, leaves the scopes as they are.
     #[inline(always)]
     pub fn keeps(self, pc: Addr, next: Addr) -> bool {
-        (next - self.first <= self.length) & ((next > pc) | (self.is_loop & (next == self.first)))
+        match next > pc {
+            true => next - self.first <= self.length,
+            false => next == self.first && self.is_loop,
+        }
     }
 }
 

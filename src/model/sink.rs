@@ -13,22 +13,88 @@ pub(crate) struct ChunkEnd {
     pub summary: Summary,
 }
 
+/// The size of a table in which a sink keeps what it knows about instructions.
+pub(crate) const SITES: usize = 4096;
+
+/// An instruction's place in such a table. Traces depend on this formula.
+///
+/// No two instructions start within two bytes of each other. The second term keeps apart code that
+/// lies a power of two apart, as a library and the dispatch vector do.
+#[inline(always)]
+pub(crate) fn site_of(pc: Addr) -> usize {
+    ((pc.0 >> 1) + (pc.0 >> 13) * 1237) as usize % SITES
+}
+
+/// What a sink finds an instruction by. It is worked out once, when the instruction is decoded.
+#[derive(Clone, Copy)]
+pub(crate) struct InstructionKey {
+    /// The address, and above it the three bytes of a scalar instruction.
+    pub identity: u64,
+    site: u32,
+}
+
+impl InstructionKey {
+    pub fn new(pc: Addr, code: Code) -> Self {
+        let word = if let Code::Scalar(word) = code {
+            word
+        } else {
+            0
+        };
+        Self {
+            identity: u64::from(word) << 32 | u64::from(pc.0),
+            site: site_of(pc) as u32,
+        }
+    }
+
+    #[inline(always)]
+    pub fn pc(&self) -> Addr {
+        Addr(self.identity as u32)
+    }
+
+    /// The word of a scalar instruction.
+    #[inline(always)]
+    pub fn word(&self) -> u32 {
+        (self.identity >> 32) as u32
+    }
+
+    #[inline(always)]
+    pub fn site(&self) -> usize {
+        self.site as usize % SITES
+    }
+}
+
 /// An instruction that has completed, with the values of its wide effects in `data`.
 #[derive(Clone, Copy)]
 pub(crate) struct Completed<'a> {
-    pub pc: Addr,
+    pub key: &'a InstructionKey,
     pub end: Addr,
     pub code: &'a Code,
     pub effects: &'a [FlatEffect],
     pub data: &'a [u8],
 }
 
-/// An operand of an effect that is always a constant, or an address register plus a constant, such as
-/// the address of a load. The register is read before the instruction.
+/// An operand of an effect that always follows from the address registers as they were before the
+/// instruction, such as the address of a load or the result of an `add`.
 #[derive(Clone, Copy)]
 pub(crate) struct Sum {
-    pub register: Option<AddressRegister>,
-    pub offset: u32,
+    /// Each register, with a factor that is a power of two or the negative of one.
+    pub terms: [Option<(AddressRegister, u32)>; 2],
+    pub constant: u32,
+    /// The operand is so many bits of the sum, from bit `shift` up. An address has all 32.
+    pub bits: u8,
+    pub shift: u8,
+}
+
+impl Sum {
+    /// A register, if there is one, plus a constant.
+    pub fn of(register: Option<AddressRegister>, constant: u32) -> Self {
+        Self {
+            terms: [register.map(|register| (register, 1)), None],
+            constant,
+            bits: 32,
+            shift: 0,
+        }
+    }
 }
 
 /// Takes a run as it happens. Instructions come in parts, so that no event has to be built for them.
@@ -40,16 +106,20 @@ pub(crate) trait Sink {
         true
     }
 
-    /// Says where the next instruction is. Until the next call, which comes within 1,000
-    /// instructions, each follows the one before. `registers` are the core's 64 address registers.
+    /// Says where the next instruction is. Until the next call, each follows the one before, in the
+    /// window that `entry` or `retw` last gave. `registers` are the core's 64 address registers.
     fn go_to(&mut self, core: CoreId, window: Window, pc: Addr, registers: &[u32]);
 
-    /// Says whether [`Sink::short_step`] can take a scalar instruction with that effect.
-    fn is_ready_for(&self, pc: Addr, word: u32, effect: FlatEffect) -> bool;
-
-    /// An instruction that it is ready for has completed. `sums` says which of the effect's operands
-    /// are a [`Sum`]. This must call nothing, so as to be quick.
-    fn short_step(&mut self, pc: Addr, end: Addr, effect: FlatEffect, sums: [bool; 2]);
+    /// Takes a scalar instruction with one effect or none, if it can do so without calling anything.
+    /// If it gives false, the instruction goes to [`Sink::step`]. `sums` says which of the effect's
+    /// operands are a [`Sum`].
+    fn short_step(
+        &mut self,
+        key: &InstructionKey,
+        end: Addr,
+        effect: FlatEffect,
+        sums: [bool; 2],
+    ) -> bool;
 
     /// Shows the core as it is before an instruction with those effects, which goes to [`Sink::step`]
     /// next. `build` makes an event of it.
@@ -66,8 +136,11 @@ pub(crate) trait Sink {
     /// Any instruction has completed. `sums` gives those among the operands of each of its effects.
     fn step(&mut self, step: Completed, sums: &dyn Fn(Shape) -> [Option<Sum>; 2]);
 
-    /// The instruction that has just completed, at `pc`, does not fall through.
-    fn jump(&mut self, pc: Addr, next: Addr, looped: bool);
+    /// The instruction that has just completed does not fall through.
+    fn jump(&mut self, key: &InstructionKey, next: Addr, looped: bool);
+
+    /// Takes such a jump if it can do so without calling anything, and says whether it has.
+    fn short_jump(&mut self, key: &InstructionKey, next: Addr) -> bool;
 
     /// Something other than an instruction has happened.
     fn event(&mut self, index: EventIndex, event: Event);
@@ -80,12 +153,16 @@ pub(crate) trait Sink {
         let Event::Step(step) = event else {
             return self.event(index, event.clone());
         };
-        let (pc, end, code) = (step.pc, step.end(), &step.code());
+        let (key, end, code) = (
+            &InstructionKey::new(step.pc, step.code()),
+            step.end(),
+            &step.code(),
+        );
         let (effects, data) = (step.flat_effects(), step.data());
-        self.go_to(step.core, step.window, pc, &[]);
+        self.go_to(step.core, step.window, step.pc, &[]);
         self.step(
             Completed {
-                pc,
+                key,
                 end,
                 code,
                 effects,
@@ -94,7 +171,7 @@ pub(crate) trait Sink {
             &|_| [None; 2],
         );
         if step.next != step.end() || step.looped {
-            self.jump(step.pc, step.next, step.looped);
+            self.jump(key, step.next, step.looped);
         }
     }
 }

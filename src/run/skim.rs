@@ -8,7 +8,8 @@ use crate::analysis::Analyses;
 use crate::engine::{self, Machine, Pause, Plan};
 use crate::model::event::{ConsoleOutput, Event, FlatEffect, KindSet, Shape, Step};
 use crate::model::{
-    Checkpoint, ChunkEnd, Completed, CoreState, EventIndex, Sink, Sum, Summary, Window,
+    Checkpoint, ChunkEnd, Completed, CoreState, EventIndex, InstructionKey, Sink, Sum, Summary,
+    Window,
 };
 use crate::recipe::{Manifest, Recipe};
 use crate::symbols::Symbols;
@@ -47,7 +48,13 @@ impl Sink for Skimmer {
     }
 
     #[inline(always)]
-    fn is_ready_for(&self, _: Addr, _: u32, effect: FlatEffect) -> bool {
+    fn short_step(
+        &mut self,
+        _: &InstructionKey,
+        _: Addr,
+        effect: FlatEffect,
+        _: [bool; 2],
+    ) -> bool {
         !self.analyses.watch.wants(effect)
     }
 
@@ -64,11 +71,13 @@ impl Sink for Skimmer {
         }
     }
 
-    fn short_step(&mut self, _: Addr, _: Addr, _: FlatEffect, _: [bool; 2]) {}
-
     fn step(&mut self, _: Completed, _: &dyn Fn(Shape) -> [Option<Sum>; 2]) {}
 
-    fn jump(&mut self, _: Addr, _: Addr, _: bool) {}
+    fn jump(&mut self, _: &InstructionKey, _: Addr, _: bool) {}
+
+    fn short_jump(&mut self, _: &InstructionKey, _: Addr) -> bool {
+        true
+    }
 
     fn event(&mut self, index: EventIndex, event: Event) {
         self.analyses.see_event(&event);

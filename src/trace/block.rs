@@ -7,7 +7,9 @@ use std::io;
 
 /// The most bytes in a block, which is more than inputs within their limits can give.
 const MAX_BLOCK: u64 = 256 * MIB;
-const COMPRESSION_LEVEL: i32 = 1;
+pub const LEVEL: i32 = 1;
+/// Vectors seldom repeat in part, so looking hard at them takes long and gains little.
+pub const HASTY_LEVEL: i32 = -7;
 
 thread_local! {
     // These are kept, since making one costs as much as packing a small block.
@@ -64,7 +66,7 @@ impl BlockSpan {
 }
 
 /// Compresses the lengths of `parts`, followed by the parts.
-pub(crate) fn compress_parts(parts: &[impl AsRef<[u8]>]) -> io::Result<Vec<u8>> {
+pub(crate) fn compress_parts(parts: &[impl AsRef<[u8]>], level: i32) -> io::Result<Vec<u8>> {
     let lengths = Vec::from_iter(
         parts
             .iter()
@@ -74,10 +76,14 @@ pub(crate) fn compress_parts(parts: &[impl AsRef<[u8]>]) -> io::Result<Vec<u8>> 
         .into_iter()
         .chain(parts.iter().map(AsRef::as_ref))
         .collect();
-    compress(&pieces.concat())
+    compress_at(level, &pieces.concat())
 }
 
 pub fn compress(raw: &[u8]) -> io::Result<Vec<u8>> {
+    compress_at(LEVEL, raw)
+}
+
+fn compress_at(level: i32, raw: &[u8]) -> io::Result<Vec<u8>> {
     if raw.len() as u64 > MAX_BLOCK {
         return Err(io::Error::other(format!(
             "one record of the run is larger than the limit of {} MiB",
@@ -85,7 +91,8 @@ pub fn compress(raw: &[u8]) -> io::Result<Vec<u8>> {
         )));
     }
     let frame = COMPRESSOR.with_borrow_mut(|compressor| {
-        compressor.set_compression_level(COMPRESSION_LEVEL)?;
+        compressor.set_compression_level(level)?;
+        compressor.set_parameter(zstd::zstd_safe::CParameter::MinMatch(7))?;
         // A table that stays in the nearest cache finds nearly as much in a short block. 0 is the
         // level's own.
         compressor.set_parameter(zstd::zstd_safe::CParameter::HashLog(

@@ -73,9 +73,14 @@ impl PackedChunk {
         patch: &Patch,
         footprint: &Footprint,
     ) -> io::Result<Self> {
+        let level = if chunk.is_mostly_data() {
+            block::HASTY_LEVEL
+        } else {
+            block::LEVEL
+        };
         Ok(Self {
             summary,
-            events: block::compress_parts(&chunk.parts()?)?,
+            events: block::compress_parts(&chunk.parts()?, level)?,
             patch: block::compress(&v3::encode_patch(patch)?)?,
             footprint: block::compress(&tables::write::<tables::Footprint>(footprint)?)?,
         })

@@ -9,11 +9,11 @@ use super::pages::{DirectMapped, page_around};
 use crate::address::Addr;
 use crate::engine::checks::{Checks, StackUse};
 use crate::engine::core::Trap;
-use crate::isa::meaning::{self, Action, Definition, Meaning};
+use crate::isa::meaning::{self, Action, Definition, Meaning, Vector};
 use crate::isa::mpu::Access;
 use crate::isa::{AddressRegister, Code, Decoded, Grade, Special, flix, scalar_length, word_of};
-use crate::model::event::{EffectKind, Shape, SlotId};
-use crate::model::{Location, Physical, Sum, Window};
+use crate::model::event::{Shape, SlotId};
+use crate::model::{CoreState, InstructionKey, Location, Physical, Sum, Window};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -25,11 +25,13 @@ const MOST_INSTRUCTIONS: usize = 1 << 16;
 /// One operation, as the interpreter wants it.
 #[derive(Clone, Copy)]
 pub struct Resolved {
-    /// The number of its definition. One that has none has a number that none has.
-    pub definition: u8,
+    /// The low byte is the number of its definition, or a number that none has. The high byte says how
+    /// many of its operands are registers if those come first, and is 0 if the operation needs more care.
+    pub handler: u16,
     /// For an operation on wide registers, its position among [`Blocks::wide`].
     wide: u32,
-    /// An operand is its register's value under its mask, which is all ones or 0, or else its constant.
+    /// An operand is its register's value under its mask, which is all ones or 0, plus its constant.
+    /// The second operand of a load or a store is its whole address.
     pub registers: [Physical; 3],
     pub masks: [i8; 3],
     /// If the operation has a target, that is also the last of these.
@@ -58,12 +60,33 @@ impl AsRef<Resolved> for BlockInstruction {
 }
 
 impl Resolved {
-    fn new(slot: SlotId, meaning: &Meaning, pc: Addr, window: Window) -> Self {
+    /// The operands' values. `REGISTERS` is the high byte of [`Resolved::handler`], or 0 for any operation.
+    #[inline(always)]
+    pub fn operands<const REGISTERS: usize>(
+        &self,
+        core: &CoreState,
+        has_address: bool,
+    ) -> [u32; 4] {
+        let value = |at: usize| {
+            let (held, constant) = (core.physical(self.registers[at]), self.constants[at]);
+            match REGISTERS {
+                0 => (held & self.masks[at] as u32).wrapping_add(constant),
+                _ if at >= REGISTERS => constant,
+                _ if at == 1 && has_address => held.wrapping_add(constant),
+                _ => held,
+            }
+        };
+        [value(0), value(1), value(2), self.constants[3]]
+    }
+
+    fn new(slot: SlotId, meaning: &Meaning, pc: Addr, window: Window, stack_use: StackUse) -> Self {
         let mut read = [0, 1, 2].map(|position| meaning.operand(position).ok());
         let mut result = meaning.register(0);
         match meaning.action {
             Action::Call { link } => result = link,
-            Action::Return => read[0] = Some(AddressRegister::RETURN_ADDRESS),
+            Action::Return | Action::WindowReturn => {
+                read[0] = Some(AddressRegister::RETURN_ADDRESS)
+            }
             _ => {}
         }
         let mut constants =
@@ -72,8 +95,24 @@ impl Resolved {
         if let Some(Addr(target)) = target {
             constants[3] = target;
         }
+        if let Action::Load { .. } | Action::Store { .. } = meaning.action {
+            constants[1] = (Addr(constants[1]) + constants[2] + constants[3]).0;
+        }
+        // No formula looks at the operand that names its result.
+        let names_result = matches!(
+            meaning.action,
+            Action::Compute(..) | Action::MoveIf(_) | Action::Load { .. }
+        );
+        let registers = match read {
+            [first, ..] if stack_use != StackUse::None || !(names_result || first.is_some()) => 0,
+            [_, None, Some(_)] => 0,
+            [_, second, third] => 1 + u8::from(second.is_some()) + u8::from(third.is_some()),
+        };
         Self {
-            definition: meaning.definition.map_or(u8::MAX, |own| own as u8),
+            handler: u16::from_le_bytes([
+                meaning.definition.map_or(u8::MAX, |own| own as u8),
+                registers,
+            ]),
             wide: u32::MAX,
             registers: read.map(|register| window.physical(register.unwrap_or(result))),
             masks: read.map(|register| -i8::from(register.is_some())),
@@ -83,7 +122,7 @@ impl Resolved {
             special: meaning.special.unwrap_or(Special::Sar),
             slot,
             has_target: target.is_some(),
-            stack_use: StackUse::None,
+            stack_use,
         }
     }
 }
@@ -178,9 +217,9 @@ pub struct BlockInstruction {
     pub only: Resolved,
     /// Whether it is a bundle in which no two slots can write one register, or both branch.
     pub is_simple_bundle: bool,
-    /// The bytes of a scalar instruction.
-    pub word: u32,
-    pub pc: Addr,
+    /// How many instructions it skips, if it is a branch to a later one of its block.
+    pub skips: u8,
+    pub key: InstructionKey,
     pub end: Addr,
     /// The position of its first operation in [`Blocks::operations`].
     first_operation: u32,
@@ -188,28 +227,9 @@ pub struct BlockInstruction {
 }
 
 impl BlockInstruction {
-    /// The sums among the operands of its effect that has this shape.
-    pub fn sums(&self, shape: Shape) -> [Option<Sum>; 2] {
-        let mut operations = self.analysed.operations.iter();
-        let Some((_, meaning)) = operations.find(|(slot, _)| *slot == shape.slot()) else {
-            return [None; 2];
-        };
-        let [stored, base, offset] = [0, 1, 2].map(|position| meaning.operand(position));
-        // `l32r` has its address as a target, and its other operands are 0.
-        let target = meaning.target(self.pc).unwrap_or_default();
-        let sum = Sum {
-            register: base.ok(),
-            offset: (target + base.err().unwrap_or(0) + offset.err().unwrap_or(0)).0,
-        };
-        let value = match shape.is(EffectKind::Store) {
-            true => Sum {
-                register: stored.ok(),
-                offset: 0,
-            },
-            false => sum,
-        };
-        let [first, second] = meaning.definition.map_or([false; 2], Definition::sums);
-        [first.then_some(value), second.then_some(sum)]
+    #[inline(always)]
+    pub fn pc(&self) -> Addr {
+        self.key.pc()
     }
 }
 
@@ -226,9 +246,8 @@ impl BlockKey {
     /// Neighbours get places of their own, and code that lies a power of two apart seldom shares one.
     #[inline(always)]
     fn place(self) -> u32 {
-        ((self.0 >> 13) + (self.0 >> 32))
-            .wrapping_mul(1237)
-            .wrapping_add(self.0 >> 1) as u32
+        let (window, pc) = ((self.0 >> 32) as u32, self.0 as u32);
+        ((pc >> 13) + 8 * window) * 1237 + (pc >> 1)
     }
 }
 
@@ -316,6 +335,65 @@ impl Blocks {
     pub fn operations(&self, instruction: &BlockInstruction) -> &[Resolved] {
         &self.operations[instruction.first_operation as usize..]
             [..instruction.analysed.operations.len()]
+    }
+
+    /// The sums among the operands of that effect of `instruction` which has this shape.
+    pub fn sums(&self, instruction: &BlockInstruction, shape: Shape) -> [Option<Sum>; 2] {
+        let mut operations = self
+            .operations(instruction)
+            .iter()
+            .zip(&instruction.analysed.operations);
+        let Some((resolved, (_, meaning))) = operations.find(|(own, _)| own.slot == shape.slot())
+        else {
+            return [None; 2];
+        };
+        let (read, numbers) = (|at| meaning.operand(at).ok(), resolved.constants);
+        let is_sum = meaning.definition.is_some_and(|own| own.sums()[0]);
+        let value = match meaning.action {
+            Action::LoadVector { .. } | Action::StoreVector { .. } => {
+                Some(Sum::of(read(1), size_of::<Vector>() as u32))
+            }
+            Action::Store { width } => Some(Sum {
+                bits: 8 * width,
+                ..Sum::of(read(0), 0)
+            }),
+            Action::Entry => Some(Sum::of(read(0), numbers[1].wrapping_neg())),
+            Action::CountDown => Some(Sum::of(read(0), u32::MAX)),
+            Action::Compute(formula, _) if is_sum => {
+                let with = |at: usize, value: u32| {
+                    let mut operands = numbers;
+                    operands[at] = value;
+                    formula(operands, 0)
+                };
+                let constant = formula(numbers, 0);
+                let mut terms =
+                    (0..3).filter_map(|at| Some((read(at)?, with(at, 1).wrapping_sub(constant))));
+                Some(match meaning.definition {
+                    Some(Definition::Srli | Definition::Extui) => {
+                        let (bits, shift) =
+                            (with(1, u32::MAX).count_ones() as u8, numbers[2] as u8);
+                        Sum {
+                            bits,
+                            shift,
+                            ..Sum::of(read(1), 0)
+                        }
+                    }
+                    _ => Sum {
+                        terms: [terms.next(), terms.next()],
+                        ..Sum::of(None, constant)
+                    },
+                })
+            }
+            _ => None,
+        };
+        let has_address = matches!(
+            meaning.action,
+            Action::Load { .. }
+                | Action::Store { .. }
+                | Action::LoadVector { .. }
+                | Action::StoreVector { .. }
+        );
+        [value, has_address.then(|| Sum::of(read(1), numbers[1]))]
     }
 
     #[inline(always)]
@@ -410,12 +488,17 @@ impl Blocks {
         for position in first..self.instructions.len() {
             let rest = self.block_of(position..self.instructions.len(), window);
             self.by_address.entry(rest.key).or_insert(rest);
+            let (own, later) = self.instructions[position..].split_at_mut(1);
+            let skips = later
+                .iter()
+                .position(|later| later.pc().0 == own[0].only.constants[3]);
+            own[0].skips = skips.map_or(u8::MAX, |skips| skips as u8);
         }
     }
 
     fn block_of(&self, positions: Range<usize>, window: Window) -> Block {
         let [first, last] =
-            [positions.start, positions.end - 1].map(|position| self.instructions[position].pc);
+            [positions.start, positions.end - 1].map(|position| self.instructions[position].pc());
         Block {
             key: BlockKey::new(first, window),
             first: positions.start as u32,
@@ -431,7 +514,7 @@ impl Blocks {
             .or_insert_with(|| Arc::new(Analysed::of(code)));
         let first_operation = self.operations.len();
         for (slot, meaning) in &analysed.operations {
-            let mut operation = Resolved::new(*slot, meaning, pc, window);
+            let mut operation = Resolved::new(*slot, meaning, pc, window, analysed.stack_use);
             if let Action::Vector(..) | Action::LoadVector { .. } | Action::StoreVector { .. } =
                 meaning.action
             {
@@ -440,26 +523,21 @@ impl Blocks {
             }
             self.operations.push(operation);
         }
-        let (only, word) = match code {
-            Code::Scalar(word) => (self.operations[first_operation], word),
-            Code::Bundle { .. } => (
-                Resolved::new(
-                    SlotId(0),
-                    &Meaning::without_operands(Action::NotModelled),
-                    pc,
-                    window,
-                ),
-                0,
+        let only = match code {
+            Code::Scalar(_) => self.operations[first_operation],
+            Code::Bundle { .. } => Resolved::new(
+                SlotId(0),
+                &Meaning::without_operands(Action::NotModelled),
+                pc,
+                window,
+                analysed.stack_use,
             ),
         };
         self.instructions.push(BlockInstruction {
-            only: Resolved {
-                stack_use: analysed.stack_use,
-                ..only
-            },
+            only,
+            skips: u8::MAX,
             is_simple_bundle: analysed.is_simple_bundle,
-            word,
-            pc,
+            key: InstructionKey::new(pc, code),
             end: pc + code.length(),
             first_operation: first_operation as u32,
             analysed: analysed.clone(),

@@ -197,27 +197,6 @@ impl Bus<'_> {
         } else {
             Access::Load
         };
-        if let Some(page) = self
-            .pages
-            .unwatched(
-                access,
-                address,
-                width,
-                self.checks.watched_lines(self.id, self.memory()),
-            )
-            .filter(|page| !page.must_be_written)
-        {
-            if access == Access::Store && self.runtime.is_some() {
-                self.checks
-                    .kernel
-                    .note_store(self.core.id, Region::new(address, width.into()));
-            }
-            return Ok((
-                RegionKind::Ram(page.sharing),
-                self.locate(page.sharing, address),
-                None,
-            ));
-        }
         let kind = self.allow(access, address, width)?;
         let at = self.locate(kind.sharing(), address);
         self.note_for_polling(touch, at, width);
@@ -234,13 +213,37 @@ impl Bus<'_> {
         Ok((kind, at, uart))
     }
 
+    /// The page of an access, if no check needs to see that.
+    #[inline(always)]
+    fn plain_page(&self, access: Access, address: Addr, width: u8) -> Option<AllowedPage> {
+        let watched = self.checks.watched_lines(self.id, self.memory());
+        self.pages.unwatched(access, address, width, watched)
+    }
+
     fn after_uart_access(&mut self) {
         if std::mem::take(&mut self.uart.has_moved_on) {
             self.polling().give_up();
         }
     }
 
+    #[inline(always)]
     pub fn load(&mut self, touch: Touch, address: Addr, width: u8) -> Result<(Sharing, u32), Trap> {
+        if let Some(page) = self.plain_page(Access::Load, address, width)
+            && let Some(value) =
+                self.memory()
+                    .load_word(page.id, address, width, page.must_be_written)
+        {
+            return Ok((page.sharing, value));
+        }
+        self.load_with_checks(touch, address, width)
+    }
+
+    fn load_with_checks(
+        &mut self,
+        touch: Touch,
+        address: Addr,
+        width: u8,
+    ) -> Result<(Sharing, u32), Trap> {
         let (kind, at, uart) = self.begin(touch, address, width)?;
         checks::report_poison(self, Access::Load, at.span(width.into()));
         let aligned = at.bank.at(Addr(address.0 & !3));
@@ -260,6 +263,12 @@ impl Bus<'_> {
 
     /// Checks a store, and shows it to the devices. Memory changes when the instruction completes.
     pub fn begin_store(&mut self, address: Addr, width: u8, value: u32) -> Result<Sharing, Trap> {
+        if let Some(page) = self
+            .plain_page(Access::Store, address, width)
+            .filter(|_| self.runtime.is_none())
+        {
+            return Ok(page.sharing);
+        }
         let (kind, _, uart) = self.begin(Touch::Store, address, width)?;
         if let Some(base) = uart {
             let sent = self

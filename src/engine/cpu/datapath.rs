@@ -3,10 +3,11 @@
 use super::blocks::{BlockInstruction, Blocks, Resolved};
 use super::pages::{AllowedPage, PageCache};
 use crate::address::{Addr, CoreId, Region};
-use crate::engine::checks::{Checks, StackUse, Suspect};
+use crate::engine::checks::{KernelRules, PollDetector, StackGuard, StackUse, Suspect};
 use crate::engine::core::Pending;
 use crate::isa::meaning::{Action, Vector, VectorOperands};
 use crate::isa::mpu::Access;
+use crate::isa::{Special, dispatch};
 use crate::model::event::{Effect, EffectKind, FlatEffect};
 use crate::model::{CoreState, EventIndex, Memory, Physical, Straight, Summary, Window, Write};
 use crate::target::Runtime;
@@ -29,7 +30,10 @@ pub enum Break {
 pub struct Datapath<'a> {
     pub core: &'a mut CoreState,
     pub memory: &'a mut Memory,
-    pub checks: &'a mut Checks,
+    pub polling: &'a mut PollDetector,
+    pub stack: &'a mut StackGuard,
+
+    pub kernel: &'a mut KernelRules,
     pub summary: &'a mut Summary,
     pub pages: &'a PageCache,
     pub blocks: &'a Blocks,
@@ -65,10 +69,17 @@ impl Datapath<'_> {
 
     /// Ends the block before `own`, which has so many instructions `after` it.
     #[inline(never)]
-    pub fn leave_to_bus(&mut self, own: &BlockInstruction, after: usize) -> Addr {
+    pub fn leave_to_bus(&mut self, own: &BlockInstruction, after: usize) {
         self.done -= after as u32 + 1;
         self.pause(Break::Bus(self.blocks.position_of(own)));
-        own.pc
+        self.core.pc = own.pc();
+    }
+
+    /// How many bytes beyond `pc` an instruction may start, with no loop that could end before it.
+    #[inline(always)]
+    pub fn reach_from(&self, pc: Addr) -> u32 {
+        let loop_end = Addr(self.core.special(Special::Lend)) - pc;
+        self.straight.beyond(pc).min(loop_end.wrapping_sub(1))
     }
 
     /// The event of the last instruction that has been counted.
@@ -77,13 +88,13 @@ impl Datapath<'_> {
         EventIndex(self.summary.events.end.0 + u64::from(self.done) - 1)
     }
 
+    /// Whether a return or a `jx` to `target` may end a handler or a kernel.
     #[inline(always)]
-    pub fn operands(&self, operation: &Resolved) -> [u32; 4] {
-        let value = |at: usize| {
-            let held = self.core.physical(operation.registers[at]);
-            held & operation.masks[at] as u32 | operation.constants[at]
-        };
-        [value(0), value(1), value(2), operation.constants[3]]
+    pub fn is_special_return(&self, target: Addr) -> bool {
+        dispatch::is_handlers_return(target - Addr(self.core.special(Special::Vecbase)))
+            || self
+                .runtime
+                .is_some_and(|runtime| runtime.return_address == target)
     }
 
     /// The page of an access, if no check needs to see that.
@@ -95,29 +106,14 @@ impl Datapath<'_> {
     /// Says whether the check of the stack has nothing more to learn from `effect`.
     #[inline(always)]
     pub fn is_routine(&mut self, usage: StackUse, effect: FlatEffect) -> bool {
-        usage == StackUse::None
-            || self.checks.stacks[self.id.index()].is_routine(usage, effect, self.runtime)
-    }
-
-    #[inline(always)]
-    fn load<const N: usize>(&self, page: AllowedPage, address: Addr) -> Option<[u8; N]> {
-        self.memory.load(page.id, address, page.must_be_written)
-    }
-
-    #[inline(always)]
-    pub fn load_word(&self, page: AllowedPage, address: Addr, width: u8) -> Option<u32> {
-        Some(match width {
-            4 => u32::from_le_bytes(self.load(page, address)?),
-            2 => u16::from_le_bytes(self.load(page, address)?).into(),
-            _ => u8::from_le_bytes(self.load(page, address)?).into(),
-        })
+        usage == StackUse::None || self.stack.is_routine(usage, effect, self.runtime)
     }
 
     #[inline(always)]
     pub fn note_store(&mut self, address: Addr, width: u8) {
         if self.runtime.is_some() {
             let bytes = Region::new(address, width.into());
-            self.checks.kernel.note_store(self.id, bytes);
+            self.kernel.note_store(self.id, bytes);
         }
     }
 
@@ -128,8 +124,11 @@ impl Datapath<'_> {
         pending: &mut Pending,
     ) -> Option<()> {
         let meaning = self.blocks.wide_meaning(operation)?;
-        let (register, slot, numbers) =
-            (meaning.wide(0)?, operation.slot, self.operands(operation));
+        let (register, slot, numbers) = (
+            meaning.wide(0)?,
+            operation.slot,
+            operation.operands::<0>(self.core, false),
+        );
         let (address, width) = (Addr(numbers[1]), size_of::<Vector>() as u8);
         let effect = match meaning.action {
             Action::Vector(formula, _) => {
@@ -140,7 +139,8 @@ impl Datapath<'_> {
             }
             Action::LoadVector { .. } => {
                 let page = self.plain_page(Access::Load, address, width)?;
-                let (bytes, sharing): (Vector, _) = (self.load(page, address)?, page.sharing);
+                let bytes: Vector = self.memory.load(page.id, address, page.must_be_written)?;
+                let sharing = page.sharing;
                 pending.push(
                     Effect::Read {
                         width,
@@ -186,6 +186,10 @@ impl Datapath<'_> {
             EffectKind::Implicit => {
                 self.core.special_registers[usize::from(effect.shape.number())] = effect.value
             }
+            EffectKind::Entry | EffectKind::WindowReturn => {
+                self.core.apply_inline(self.window, end, effect, &[]);
+                self.window = Window::of(effect.second);
+            }
             _ => {}
         }
     }
@@ -207,18 +211,17 @@ impl Datapath<'_> {
     #[inline(always)]
     fn store(&mut self, effect: &FlatEffect, data: &[u8]) {
         let (shape, address) = (effect.shape, Addr(effect.second));
-        let stored = self.pages.get(Access::Store, address, 1).and_then(|page| {
-            match shape.is(EffectKind::Store) {
-                true => self
-                    .memory
-                    .store_word(page.id, address, shape.width(), effect.value),
-                false => self.memory.store(
-                    page.id,
-                    address,
-                    Vector::try_from(effect.bytes_in(data)).ok()?,
-                ),
+        let stored = match (
+            self.pages.get(Access::Store, address, 1),
+            effect.bytes_in(data).first_chunk::<64>(),
+        ) {
+            (Some(page), Some(&vector)) => self.memory.store(page.id, address, vector),
+            (Some(page), None) if shape.is(EffectKind::Store) => {
+                self.memory
+                    .store_word(page.id, address, shape.width(), effect.value)
             }
-        });
+            _ => None,
+        };
         if stored.is_none() {
             effect.memory_write(self.id, data, |to, data| {
                 self.memory.write(Write { to, data })

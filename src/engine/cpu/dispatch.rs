@@ -262,7 +262,7 @@ fn enter_handler(bus: &mut Bus, operands: Operands, state: DispatchState) -> Res
     bus.core.add(Effect::Disarm);
     if bus.state().has_windows() {
         bus.core
-            .set_special(Special::Wb, windows::rotated_base(bus, 1));
+            .set_special(Special::Wb, windows::rotated_base(bus.state(), 1));
         bus.core.set_special(
             Special::Ps,
             Field::PS_ENTRY_NO_ROTATE.with(bus.special(Special::Ps), 1),

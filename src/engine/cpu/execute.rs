@@ -1,6 +1,7 @@
 //! Works out the effects of an operation that needs the bus: one of the rarer actions, or an access
 //! that may fault or that some check must see.
 
+use super::blocks::Resolved;
 use super::bus::Bus;
 use super::{exceptions, interrupts, windows};
 use crate::address::Addr;
@@ -8,9 +9,9 @@ use crate::engine::checks::Touch;
 use crate::engine::core::{FollowUp, Trap};
 use crate::engine::cpu::Code;
 use crate::engine::cpu::dispatch::{self, Operands};
-use crate::isa::meaning::{self, Action, Meaning, OperandValues};
+use crate::isa::meaning::{self, Action, Meaning};
 use crate::isa::mpu::{self, Access, Attributes, Match, Ring};
-use crate::isa::{AddressRegister, External, Field, Special, replace_bits, sign_extend};
+use crate::isa::{External, Field, Special, replace_bits, sign_extend};
 use crate::model::event::{Effect, FaultCause, Finding, StopReason};
 use crate::target::Sharing;
 
@@ -30,20 +31,19 @@ impl From<meaning::TrapKind> for FaultCause {
 }
 
 /// Adds to the effects of the instruction, which is `code`.
-pub fn execute(bus: &mut Bus, meaning: &Meaning, code: Code) -> Result<(), Trap> {
+pub fn execute(
+    bus: &mut Bus,
+    meaning: &Meaning,
+    operation: &Resolved,
+    code: &Code,
+) -> Result<(), Trap> {
     if meaning.is_privileged && matches!(code, Code::Scalar(_)) && bus.state().ring() == Ring::User
     {
         return Err(FaultCause::Privileged.into());
     }
     let (state, pc) = (bus.state(), bus.underway.pc);
-    let values = meaning.values(
-        |register| state.a(register),
-        |special| state.special(special),
-    );
-    let OperandValues {
-        operands: operands @ [first, second, third, _],
-        special: old,
-    } = values;
+    let operands @ [first, second, third, _] = operation.operands::<0>(state, false);
+    let old = state.special(operation.special);
     let register = meaning.register(0);
     let set = |value| Effect::Set { register, value };
     let set_exclusive_bit = |bit: u32| Effect::Implicit {
@@ -57,13 +57,13 @@ pub fn execute(bus: &mut Bus, meaning: &Meaning, code: Code) -> Result<(), Trap>
             return Err(Finding::ExclusiveAccess { site: bus.site() }.into());
         }
         Action::Load { width, is_signed } => {
-            let literal = meaning.target(pc);
-            let address = literal.unwrap_or(Addr(second) + third);
-            let (sharing, value) = bus.load(
-                literal.map_or(Touch::Load, |_| Touch::LoadLiteral),
-                address,
-                width,
-            )?;
+            let touch = if operation.has_target {
+                Touch::LoadLiteral
+            } else {
+                Touch::Load
+            };
+            let address = Addr(second);
+            let (sharing, value) = bus.load(touch, address, width)?;
             let value = if is_signed {
                 sign_extend(value, 8 * u32::from(width) - 1)
             } else {
@@ -77,7 +77,7 @@ pub fn execute(bus: &mut Bus, meaning: &Meaning, code: Code) -> Result<(), Trap>
                 value,
             }]
         }
-        Action::Store { width } => return bus.store(Addr(second) + third, width, first),
+        Action::Store { width } => return bus.store(Addr(second), width, first),
         Action::LoadVector { advances } | Action::StoreVector { advances } => {
             move_vector(bus, meaning, Addr(second))?;
             &[Effect::Set {
@@ -103,10 +103,7 @@ pub fn execute(bus: &mut Bus, meaning: &Meaning, code: Code) -> Result<(), Trap>
         Action::WindowReturn => return windows::leave(bus),
         Action::Return => {
             bus.core.add(Effect::Return);
-            exceptions::jump_through_register(
-                bus,
-                Addr(bus.state().a(AddressRegister::RETURN_ADDRESS)),
-            );
+            exceptions::jump_through_register(bus, Addr(first));
             &[]
         }
         Action::Jump => {
@@ -121,7 +118,7 @@ pub fn execute(bus: &mut Bus, meaning: &Meaning, code: Code) -> Result<(), Trap>
         }],
         Action::RotateWindow => &[Effect::Implicit {
             special: Special::Wb,
-            value: windows::rotated_base(bus, first as i8),
+            value: windows::rotated_base(bus.state(), first as i8),
         }],
         Action::Dispatch(op) => {
             return dispatch::dispatch(

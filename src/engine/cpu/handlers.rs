@@ -6,10 +6,11 @@
 
 use super::blocks::Resolved;
 use super::datapath::Datapath;
+use super::windows;
 use crate::address::Addr;
 use crate::isa::meaning::{Action, Constant, Defined, Definition, PerDefinition};
 use crate::isa::mpu::Access;
-use crate::isa::{Special, dispatch, low_bytes, sign_extend};
+use crate::isa::{low_bytes, sign_extend};
 use crate::model::event::{Effect, EffectKind, FlatEffect, SlotId};
 use std::marker::PhantomData;
 
@@ -47,19 +48,22 @@ pub trait Chain: Sized + 'static {
 
 type Handler<C, L = <C as Chain>::Link> = fn(&mut C, &mut Datapath, &L, &[L]) -> <C as Chain>::Exit;
 
-struct Handlers<C>(PhantomData<C>);
+/// The handlers for operations that start with so many registers.
+struct Handlers<C, const REGISTERS: usize>(PhantomData<C>);
 
-impl<C: Chain> PerDefinition for Handlers<C> {
+impl<C: Chain, const REGISTERS: usize> PerDefinition for Handlers<C, REGISTERS> {
     type Item = Handler<C>;
-    type Of<D: Defined> = HandlerOf<C, D>;
+    type Of<D: Defined> = HandlerOf<C, D, REGISTERS>;
 }
 
-struct HandlerOf<C, D>(PhantomData<(C, D)>);
+struct HandlerOf<C, D, const REGISTERS: usize>(PhantomData<(C, D)>);
 
-impl<C: Chain, D: Defined> Constant<Handler<C>> for HandlerOf<C, D> {
+impl<C: Chain, D: Defined, const REGISTERS: usize> Constant<Handler<C>>
+    for HandlerOf<C, D, REGISTERS>
+{
     const VALUE: Handler<C> = |chain, path, link, rest| {
         let sums = const { D::DEFINITION.sums() };
-        match operate::<D>(path, link.as_ref(), C::IS_ALONE) {
+        match operate::<D, REGISTERS>(path, link.as_ref(), C::IS_ALONE) {
             // An outcome with no effect gets a copy of `then` that is compiled for it.
             Some((None, jump)) => chain.then(
                 path,
@@ -86,18 +90,28 @@ pub fn handle<C: Chain>(
     link: &C::Link,
     rest: &[C::Link],
 ) -> C::Exit {
-    let handlers = const { &Definition::table::<Handlers<C>>(C::refuse) };
-    handlers[usize::from(link.as_ref().definition)](chain, path, link, rest)
+    let handlers = const {
+        &[
+            Definition::table::<Handlers<C, 0>>(C::refuse),
+            Definition::table::<Handlers<C, 1>>(C::refuse),
+            Definition::table::<Handlers<C, 2>>(C::refuse),
+            Definition::table::<Handlers<C, 3>>(C::refuse),
+        ]
+    };
+    let handlers = handlers.as_flattened();
+    handlers[usize::from(link.as_ref().handler) % handlers.len()](chain, path, link, rest)
 }
 
 /// It is `None` if the operation needs the bus. If it `is_alone`, its store is made here.
 #[inline(always)]
-fn operate<D: Defined>(
+fn operate<D: Defined, const REGISTERS: usize>(
     path: &mut Datapath,
     operation: &Resolved,
     is_alone: bool,
 ) -> Option<(Option<FlatEffect>, Option<Addr>)> {
-    let operands @ [first, second, third, _] = path.operands(operation);
+    let has_address = const { D::DEFINITION.sums()[1] };
+    let operands @ [first, second, third, _] =
+        operation.operands::<REGISTERS>(path.core, has_address);
     let (special, register) = (path.core.special(operation.special), operation.result);
     let (named, set) = (Addr(operation.constants[3]), |value| Effect::Set {
         register,
@@ -108,22 +122,38 @@ fn operate<D: Defined>(
     } else {
         Addr(first)
     };
-    // `l32r` has its address as a target, and its other operands are 0.
-    let address = named + second + third;
-    let vector = Addr(path.core.special(Special::Vecbase));
-    let may_end_a_handler = |target: Addr| dispatch::is_handlers_return(target - vector);
+    let address = Addr(second);
+
     let (effect, jump) = match D::ACTION {
         Action::Compute(formula, _) => (set(formula(operands, special)), None),
         Action::Divide(formula) if third != 0 => (set(formula(operands, special)), None),
         Action::MoveIf(test) if test(operands, special) => (set(second), None),
         Action::MoveIf(_) | Action::Nothing => return Some((None, None)),
         Action::Branch(test) => return Some((None, test(operands, special).then_some(named))),
-        Action::Jump if operation.has_target || !may_end_a_handler(target) => {
+        Action::Jump if operation.has_target || !path.is_special_return(target) => {
             return Some((None, Some(target)));
         }
         Action::CountDown => (set(first.wrapping_sub(1)), (first != 1).then_some(named)),
         Action::Call { link } => (Effect::Call { register: link }, Some(target)),
-        Action::Return if !may_end_a_handler(Addr(first)) => (Effect::Return, Some(Addr(first))),
+        Action::Return if !path.is_special_return(Addr(first)) => {
+            (Effect::Return, Some(Addr(first)))
+        }
+        Action::Entry if is_alone => {
+            let value = first.wrapping_sub(second);
+            let window_base = windows::plain_entry(path.core, value)?;
+            (
+                Effect::Entry {
+                    register,
+                    value,
+                    window_base,
+                },
+                None,
+            )
+        }
+        Action::WindowReturn if is_alone && !path.is_special_return(Addr(first)) => {
+            let window_base = windows::plain_return(path.core)?;
+            (Effect::WindowReturn { window_base }, Some(Addr(first)))
+        }
         Action::SetImplicit(written, formula) => (
             Effect::Implicit {
                 special: written,
@@ -133,7 +163,10 @@ fn operate<D: Defined>(
         ),
         Action::Load { width, is_signed } => {
             let page = path.plain_page(Access::Load, address, width)?;
-            let (value, sharing) = (path.load_word(page, address, width)?, page.sharing);
+            let value = path
+                .memory
+                .load_word(page.id, address, width, page.must_be_written)?;
+            let sharing = page.sharing;
             let value = if is_signed {
                 sign_extend(value, 15)
             } else {
@@ -168,12 +201,17 @@ fn operate<D: Defined>(
             )
         }
         Action::Fence => {
-            path.checks.kernel.fence(path.id);
+            path.kernel.fence(path.id);
             return Some((None, None));
         }
         _ => return None,
     };
     let effect = effect.flat(if is_alone { SlotId(0) } else { operation.slot });
-    let may_set_a1 = is_alone && matches!(effect.shape.kind(), EffectKind::Set | EffectKind::Load);
+    let may_set_a1 = is_alone
+        && REGISTERS == 0
+        && matches!(
+            effect.shape.kind(),
+            EffectKind::Set | EffectKind::Load | EffectKind::Entry
+        );
     (!may_set_a1 || path.is_routine(operation.stack_use, effect)).then_some((Some(effect), jump))
 }

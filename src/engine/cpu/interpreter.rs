@@ -84,7 +84,9 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
             must_stop: false,
             core,
             memory,
-            checks,
+            polling: &mut checks.polling[self.id.index()],
+            stack: &mut checks.stacks[self.id.index()],
+            kernel: &mut checks.kernel,
             summary,
             pages: self.pages,
             blocks,
@@ -158,7 +160,7 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
                     let block = self.with_bus(&mut budget, |cpu| blocks.fetch(&mut cpu.bus()));
                     let first = &blocks
                         .instructions(*fetched.insert(block.map_err(|trap| (trap, None))?))[0];
-                    if self.plan.has_edit_at(first.pc) && edit(self, first) {
+                    if self.plan.has_edit_at(first.pc()) && edit(self, first) {
                         return Ok(false);
                     }
                 }
@@ -196,7 +198,7 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
                     handle(pending, &mut path, operation, &[])
                 };
             if !is_handled {
-                execute(&mut self.bus(), meaning, analysed.code)?;
+                execute(&mut self.bus(), meaning, operation, &analysed.code)?;
             }
             let target = self.underway.effects.jump.take();
             if let Some((earlier, _)) = target.and_then(|target| jump.replace((*slot, target))) {

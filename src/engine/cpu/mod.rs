@@ -154,7 +154,7 @@ fn stretch<S: Sink + 'static>(
             .first()
             .is_some_and(|(_, meaning)| matches!(meaning.action, Action::Entry));
         let id = cpu.id;
-        if editor(cpu).make_on_reaching(id, instruction.pc) {
+        if editor(cpu).make_on_reaching(id, instruction.pc()) {
             cpu.pages.forget_rights();
             return true;
         }

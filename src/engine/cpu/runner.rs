@@ -44,10 +44,10 @@ impl Chain for Pending {
     }
 }
 
-/// The instructions of one block. The exit is the address at which the core goes on.
+/// The instructions of one block. The last one to run leaves the core's pc where it goes on.
 impl<S: Sink + 'static> Chain for S {
     type Link = BlockInstruction;
-    type Exit = Addr;
+    type Exit = ();
     const IS_ALONE: bool = true;
 
     #[inline(always)]
@@ -57,34 +57,40 @@ impl<S: Sink + 'static> Chain for S {
         own: &BlockInstruction,
         rest: &[BlockInstruction],
         outcome: Outcome,
-    ) -> Addr {
+    ) {
         let Outcome { effect, jump, sums } = outcome;
         // A call that returns here would cost every handler the saving of its registers.
-        if !self.is_ready_for(own.pc, own.word, effect) {
+        if !self.short_step(&own.key, own.end, effect, sums) {
             return run_slots(self, path, own, rest);
         }
-        self.short_step(own.pc, own.end, effect, sums);
         path.set_register(effect, own.only.written, own.end);
         let Some(target) = jump else {
             return go_on(self, path, own, rest);
         };
+        let kind = effect.shape.kind();
+        if kind == EffectKind::Nothing
+            && let Some([next, rest @ ..]) = rest.get(own.skips.into()..)
+            && self.short_jump(&own.key, target)
+        {
+            path.done -= u32::from(own.skips);
+            return handle(self, path, next, rest);
+        }
         path.done -= rest.len() as u32;
-        match effect.shape.kind() {
+        match kind {
+            EffectKind::WindowReturn => {
+                jump_with::<S, { EffectKind::WindowReturn as u8 }>(self, path, own, target)
+            }
             EffectKind::Call => jump_with::<S, { EffectKind::Call as u8 }>(self, path, own, target),
             EffectKind::Return => {
                 jump_with::<S, { EffectKind::Return as u8 }>(self, path, own, target)
             }
-            _ => jump_with::<S, { EffectKind::Nothing as u8 }>(self, path, own, target),
+            EffectKind::Nothing if own.only.has_target => branch(self, path, own, target, true),
+            _ => leave_with(self, path, own, jump, effect.shape.kinds()),
         }
     }
 
     #[inline(always)]
-    fn refuse(
-        &mut self,
-        path: &mut Datapath,
-        own: &BlockInstruction,
-        rest: &[BlockInstruction],
-    ) -> Addr {
+    fn refuse(&mut self, path: &mut Datapath, own: &BlockInstruction, rest: &[BlockInstruction]) {
         match own.is_simple_bundle {
             true => run_slots(self, path, own, rest),
             false => path.leave_to_bus(own, rest.len()),
@@ -99,10 +105,10 @@ fn go_on<S: Sink + 'static>(
     path: &mut Datapath,
     own: &BlockInstruction,
     rest: &[BlockInstruction],
-) -> Addr {
+) {
     match rest.split_first() {
         Some((next, rest)) => handle(sink, path, next, rest),
-        None => fall_out(sink, path, own),
+        None => end_block(sink, path, own),
     }
 }
 
@@ -113,7 +119,7 @@ fn run_slots<S: Sink + 'static>(
     path: &mut Datapath,
     own: &BlockInstruction,
     rest: &[BlockInstruction],
-) -> Addr {
+) {
     let Some(pending) = path.pending.take() else {
         return path.leave_to_bus(own, rest.len());
     };
@@ -139,7 +145,14 @@ fn run_slots<S: Sink + 'static>(
         go_on(sink, path, own, rest)
     } else {
         path.done -= rest.len() as u32;
-        leave_with(sink, path, own, jump, kinds)
+        match jump {
+            Some(target)
+                if own.is_simple_bundle && !kinds.intersects(CoreState::CHANGING_CALLS) =>
+            {
+                branch(sink, path, own, target, kinds == EffectKinds::default())
+            }
+            _ => leave_with(sink, path, own, jump, kinds),
+        }
     }
 }
 
@@ -153,7 +166,7 @@ fn complete(
     pending: &Pending,
     after: usize,
 ) {
-    let (pc, end, code) = (own.pc, own.end, &own.analysed.code);
+    let (key, end, code) = (&own.key, own.end, &own.analysed.code);
     let (effects, data) = (pending.list(), &pending.data[..]);
     sink.inspect(path.core, effects, || {
         let body = Body::new(*code, Effects::of(effects, data));
@@ -163,7 +176,7 @@ fn complete(
             Step {
                 core,
                 window,
-                pc,
+                pc: own.pc(),
                 next,
                 looped: false,
                 body,
@@ -172,13 +185,13 @@ fn complete(
     });
     sink.step(
         Completed {
-            pc,
+            key,
             end,
             code,
             effects,
             data,
         },
-        &|shape| own.sums(shape),
+        &|shape| path.blocks.sums(own, shape),
     );
     path.summary.assumed += own.analysed.assumed;
     for effect in effects {
@@ -202,46 +215,106 @@ pub fn complete_after_bus(
     {
         path.stop();
     }
-    let goes_on = path.budget > 0;
-    path.window = path.core.window();
-    path.core.pc = leave_with(sink, path, own, pending.jump, pending.kinds);
-    if goes_on {
-        sink.go_to(
-            path.id,
-            path.window,
-            path.core.pc,
-            &path.core.address_registers,
-        );
+    let (goes_on, window) = (path.budget > 0, path.core.window());
+    let has_turned = std::mem::replace(&mut path.window, window) != window
+        || pending.kinds.has(EffectKind::WindowReturn)
+        || pending.kinds.has(EffectKind::Entry);
+    match pending.jump.is_none() && !pending.kinds.intersects(CoreState::CHANGING_CALLS) {
+        true => fall_out(sink, path, own),
+        false => leave_with(sink, path, own, pending.jump, pending.kinds),
+    }
+    if goes_on && has_turned {
+        sink.go_to(path.id, window, path.core.pc, &path.core.address_registers);
     }
 }
 
 /// Runs from the core's pc. The first block is `fetched`, if it was fetched for one use.
 #[inline(always)]
-pub fn run<S: Sink + 'static>(sink: &mut S, path: &mut Datapath, mut fetched: Option<Block>) {
-    let (mut pc, blocks, window) = (path.core.pc, path.blocks, path.window);
+pub fn run<S: Sink + 'static>(sink: &mut S, path: &mut Datapath, fetched: Option<Block>) {
+    let blocks = path.blocks;
+    if let Some(block) = fetched {
+        run_part(sink, path, blocks.instructions(block));
+    }
     while path.done < path.budget {
-        let Some(block) = fetched.take().or_else(|| blocks.at(pc, window)) else {
+        let pc = path.core.pc;
+        let Some(block) = blocks.at(pc, path.window) else {
             path.pause(Break::Fetch);
             break;
         };
-        // Only the end of a block looks at loops, so the block is cut where one could end.
-        let loop_end = (Addr(path.core.special(Special::Lend)) - pc).wrapping_sub(1);
-        let (reach, most) = (
-            path.straight.beyond(pc).min(loop_end),
-            (path.budget - path.done) as usize,
-        );
-        let mut all = blocks.instructions(block);
-        if u32::from(block.reach) > reach || all.len() > most {
-            all = &all[..all
-                .iter()
-                .take(most)
-                .take_while(|own| own.pc - pc <= reach)
-                .count()];
+        let all = blocks.instructions(block);
+        let done = path.done + all.len() as u32;
+        match all.split_first() {
+            Some((first, rest))
+                if done <= path.budget && u32::from(block.reach) <= path.reach_from(pc) =>
+            {
+                path.done = done;
+                handle(sink, path, first, rest)
+            }
+            _ => run_part(sink, path, all),
         }
-        path.done += all.len() as u32;
-        pc = handle(sink, path, &all[0], &all[1..]);
     }
-    path.core.pc = pc;
+}
+
+/// Runs as much of a block as the budget allows. Only the end of a block looks at loops, so this also
+/// cuts it where one could end.
+#[inline(never)]
+fn run_part<S: Sink + 'static>(sink: &mut S, path: &mut Datapath, all: &[BlockInstruction]) {
+    let (pc, most) = (all[0].pc(), (path.budget - path.done) as usize);
+    let reach = path.reach_from(pc);
+    let count = all
+        .iter()
+        .take(most)
+        .take_while(|own| own.pc() - pc <= reach)
+        .count();
+    path.done += count as u32;
+    handle(sink, path, &all[0], &all[1..count])
+}
+
+/// Follows a branch that is taken. Most stay within their loop, and need little more than a new pc.
+#[inline(never)]
+fn branch(
+    sink: &mut impl Sink,
+    path: &mut Datapath,
+    last: &BlockInstruction,
+    target: Addr,
+    is_idle: bool,
+) {
+    if !(path.straight.keeps(last.pc(), target) && sink.short_jump(&last.key, target)) {
+        return match is_idle {
+            true => jump_with::<_, { EffectKind::Nothing as u8 }>(sink, path, last, target),
+            false => jump_with::<_, { EffectKind::Set as u8 }>(sink, path, last, target),
+        };
+    }
+    path.core.pc = target;
+    if target <= last.pc() {
+        jump_back(path, last.pc(), target, is_idle);
+    }
+}
+
+/// Follows a block's last instruction to the one after it, unless a loop ends there.
+#[inline(always)]
+fn fall_out(sink: &mut impl Sink, path: &mut Datapath, last: &BlockInstruction) {
+    match last.end.0 != path.core.special(Special::Lend) && path.straight.keeps(last.pc(), last.end)
+    {
+        true => path.core.pc = last.end,
+        false => end_loop(sink, path, last),
+    }
+}
+
+/// Shows the polling check a branch from `pc` back to `head`. One that `is_idle` has no effect.
+#[inline(never)]
+fn jump_back(path: &mut Datapath, pc: Addr, head: Addr, is_idle: bool) {
+    let done = path.core.instructions + u64::from(path.done);
+    if head == pc && is_idle {
+        path.pause(Break::Spin(pc));
+    } else if let Some(suspect) = path.polling.jump_back(head, done, path.core, path.window) {
+        path.pause(Break::Suspect(pc, suspect));
+    }
+}
+
+#[inline(never)]
+fn end_block(sink: &mut impl Sink, path: &mut Datapath, last: &BlockInstruction) {
+    fall_out(sink, path, last)
 }
 
 // These three are copies of `leave`, of which the first two are compiled for the commonest cases.
@@ -252,12 +325,12 @@ fn jump_with<S: Sink, const KIND: u8>(
     path: &mut Datapath,
     last: &BlockInstruction,
     target: Addr,
-) -> Addr {
+) {
     leave(sink, path, last, Some(target), EffectKinds(1 << KIND))
 }
 
 #[inline(never)]
-fn fall_out(sink: &mut impl Sink, path: &mut Datapath, last: &BlockInstruction) -> Addr {
+fn end_loop(sink: &mut impl Sink, path: &mut Datapath, last: &BlockInstruction) {
     leave(sink, path, last, None, EffectKinds::default())
 }
 
@@ -268,7 +341,7 @@ fn leave_with(
     last: &BlockInstruction,
     jump: Option<Addr>,
     kinds: EffectKinds,
-) -> Addr {
+) {
     leave(sink, path, last, jump, kinds)
 }
 
@@ -280,8 +353,8 @@ fn leave(
     last: &BlockInstruction,
     jump: Option<Addr>,
     kinds: EffectKinds,
-) -> Addr {
-    let &BlockInstruction { pc, end, .. } = last;
+) {
+    let (pc, end) = (last.pc(), last.end);
     let special = |special| path.core.special(special);
     let looped = jump.is_none() && end.0 == special(Special::Lend) && special(Special::Lcount) != 0;
     let next = jump.unwrap_or(if looped {
@@ -289,10 +362,10 @@ fn leave(
     } else {
         end
     });
-    if next != end || looped {
-        sink.jump(pc, next, looped);
+    if jump.is_some() || looped {
+        sink.jump(&last.key, next, looped);
     }
-    let is_indirect = jump.is_some() && Code::Scalar(last.word).is_indirect_jump();
+    let is_indirect = jump.is_some() && Code::Scalar(last.key.word()).is_indirect_jump();
     if kinds.intersects(CoreState::CHANGING_CALLS)
         || looped | is_indirect | !path.straight.keeps(pc, next)
     {
@@ -306,16 +379,9 @@ fn leave(
         path.straight = path.core.scopes.straight();
         path.summary.shallowest = path.summary.shallowest.min(path.straight.depth);
     }
+    path.core.pc = next;
     let is_idle = kinds.is_within(const { EffectKinds::of(&[EffectKind::Nothing]) });
     if jump.is_some() && (is_idle || end - pc > 3) && next <= pc {
-        let done = path.core.instructions + u64::from(path.done);
-        if next == pc && is_idle {
-            path.pause(Break::Spin(pc));
-        } else if let Some(suspect) =
-            path.checks.polling[path.id.index()].jump_back(next, done, path.core, path.window)
-        {
-            path.pause(Break::Suspect(pc, suspect));
-        }
+        jump_back(path, pc, next, is_idle);
     }
-    next
 }

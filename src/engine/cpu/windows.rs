@@ -10,10 +10,32 @@ use crate::isa::dispatch::Stack;
 use crate::isa::mpu::Access;
 use crate::isa::{AddressRegister, Field, Special};
 use crate::model::event::{Effect, EntryCause, Event, FaultCause, FrameMove, Mover};
-use crate::model::{Location, Window};
+use crate::model::{CoreState, Location, Window};
 
 /// Seven frames fit in 64 registers: the running one and six callers.
 const MAX_RESIDENT_CALLERS: u8 = 6;
+
+/// The new `WB` for an `entry` that gives this stack pointer, if it only has to rotate the window.
+#[inline(always)]
+pub fn plain_entry(core: &CoreState, stack_pointer: u32) -> Option<u32> {
+    let ps = core.special(Special::Ps);
+    let is_plain = is_outside_vector(core)
+        && Field::PS_ENTRY_NO_ROTATE.of(ps) == 0
+        && core.callers() < MAX_RESIDENT_CALLERS
+        && stack_pointer >= stack_limit(core, ps);
+    is_plain.then(|| rotated_base(core, 1))
+}
+
+/// The same for a `retw`.
+#[inline(always)]
+pub fn plain_return(core: &CoreState) -> Option<u32> {
+    (is_outside_vector(core) && core.callers() > 0).then(|| rotated_base(core, -1))
+}
+
+#[inline(always)]
+fn is_outside_vector(core: &CoreState) -> bool {
+    core.has_windows() && core.special(Special::Ms) == 0
+}
 
 pub fn enter(bus: &mut Bus, register: AddressRegister, value: u32) -> Result<(), Trap> {
     require_windows(bus)?;
@@ -31,7 +53,7 @@ pub fn enter(bus: &mut Bus, register: AddressRegister, value: u32) -> Result<(),
     bus.core.add(Effect::Entry {
         register,
         value,
-        window_base: rotated_base(bus, rotates.into()),
+        window_base: rotated_base(bus.state(), rotates.into()),
     });
     Ok(())
 }
@@ -39,7 +61,7 @@ pub fn enter(bus: &mut Bus, register: AddressRegister, value: u32) -> Result<(),
 pub fn leave(bus: &mut Bus) -> Result<(), Trap> {
     require_windows(bus)?;
     fill_caller(bus)?;
-    let mut window_base = rotated_base(bus, -1);
+    let mut window_base = rotated_base(bus.state(), -1);
     // With no vector and nothing spilled, the caller is whatever the registers hold.
     if bus.state().callers() == 0 {
         window_base = Field::WB_OLDEST.with(window_base, Field::WB_CURRENT.of(window_base));
@@ -73,8 +95,9 @@ pub fn spill_all_but(bus: &mut Bus, kept: u32) -> Result<(), Trap> {
     Ok(())
 }
 
-pub fn rotated_base(bus: &Bus, calls: i8) -> u32 {
-    let base = bus.special(Special::Wb);
+#[inline(always)]
+pub fn rotated_base(core: &CoreState, calls: i8) -> u32 {
+    let base = core.special(Special::Wb);
     let pane = Window::of(base).rotated(calls).pane().into();
     Field::WB_CURRENT.with(Field::WB_POSITION.with(base, pane), pane)
 }
@@ -96,13 +119,18 @@ fn require_windows(bus: &Bus) -> Result<(), Trap> {
     }
 }
 
-pub fn check_stack_limit(bus: &Bus, stack_pointer: u32, ps: u32) -> Result<(), Trap> {
+#[inline(always)]
+fn stack_limit(core: &CoreState, ps: u32) -> u32 {
     let is_kernels = matches!(Stack::of(ps), Some(Stack::Kernel | Stack::FirstKernel));
-    let limit = bus.special(if is_kernels {
+    core.special(if is_kernels {
         Special::Ksl
     } else {
         Special::Isl
-    }) & !7;
+    }) & !7
+}
+
+pub fn check_stack_limit(bus: &Bus, stack_pointer: u32, ps: u32) -> Result<(), Trap> {
+    let limit = stack_limit(bus.state(), ps);
     if stack_pointer < limit {
         Err(Trap::Fault(
             FaultCause::StackLimit { limit: Addr(limit) },

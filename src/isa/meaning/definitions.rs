@@ -73,13 +73,21 @@ macro_rules! definitions {
 }
 
 impl Definition {
-    /// Whether the value and the address of its effect are each always a constant, or one register
-    /// plus a constant.
+    /// Whether the value and the address of its effect are each some bits of a sum of multiples of its
+    /// registers. A trace needs no bytes for those. It is always safe to say that they are not.
     pub const fn sums(self) -> [bool; 2] {
+        use Definition::*;
         match self.action() {
             Action::Load { .. } => [false, true],
-            Action::Store { width } => [width == 4, true],
-            _ => [matches!(self, Self::Addi | Self::Movi), false],
+            Action::Store { .. } => [true, true],
+            Action::Compute(_, Taint::Sum { .. }) => [true, false],
+            _ => [
+                matches!(
+                    self,
+                    Movi | Neg | Const16 | Slli | Srli | Extui | Entry | CountDown
+                ),
+                false,
+            ],
         }
     }
 }
@@ -180,8 +188,7 @@ fn funnel(high: u32, low: u32, sar: u32) -> u32 {
 }
 
 definitions! {
-    Add | AddN | AddA => sum(0, |[_, y, z, _], _| y.wrapping_add(z)),
-    Addi | Addmi | AddiN | AddiA | AddmiA => sum(0, |[_, y, z, _], _| y.wrapping_add(z)),
+    Add | AddN | AddA | Addi | Addmi | AddiN | AddiA | AddmiA => sum(0, |[_, y, z, _], _| y.wrapping_add(z)),
     Addx2 | Addx2A => sum(1, |[_, y, z, _], _| (y << 1).wrapping_add(z)),
     Addx4 | Addx4A => sum(2, |[_, y, z, _], _| (y << 2).wrapping_add(z)),
     Addx8 | Addx8A => sum(3, |[_, y, z, _], _| (y << 3).wrapping_add(z)),

@@ -390,6 +390,16 @@ impl FlatEffect {
         );
     }
 
+    /// The window that the effect of an `entry` or a `retw` gives.
+    #[inline(always)]
+    pub(crate) fn new_window(self) -> Option<Window> {
+        let kinds = const { EffectKinds::of(&[EffectKind::Entry, EffectKind::WindowReturn]) };
+        self.shape
+            .kinds()
+            .intersects(kinds)
+            .then(|| Window::of(self.second))
+    }
+
     /// The value of a wide effect, among the `data` of its instruction. Any other effect has none.
     #[inline]
     pub(crate) fn bytes_in(self, data: &[u8]) -> &[u8] {

@@ -7,7 +7,7 @@ use crate::isa::Code;
 use crate::model::event::{
     Body, EffectKind, EffectKinds, Effects, Event, FlatEffect, MOST_EFFECTS, Shape, Step,
 };
-use crate::model::{CHUNK_EVENTS, Chunk, Physical, Window};
+use crate::model::{CHUNK_EVENTS, Chunk, Physical, SITES, Window, site_of};
 use crate::trace::columns::{parts, take, take_code};
 use crate::trace::tables;
 use crate::trace::wire::Wire;
@@ -20,10 +20,80 @@ struct KnownCode {
     /// The word of a scalar instruction.
     word: u32,
     length: u8,
-    /// Whether its step cannot be short, even with one effect: it is a bundle, or that effect is wide.
+    /// Whether its step cannot be short: it is a bundle, or has a wide effect or several.
     is_long: bool,
     target: Addr,
     first: Template,
+}
+
+/// How an operand follows from the registers, unless it is coded.
+#[derive(Clone, Copy)]
+struct Formula {
+    is_coded: bool,
+    shift: u8,
+    /// A term that the sum lacks has a register that is always 0.
+    registers: [u8; 2],
+    factors: [u32; 2],
+    constant: u32,
+    mask: u32,
+}
+
+impl Formula {
+    const ZERO: Self = Self {
+        is_coded: false,
+        shift: 0,
+        registers: [16; 2],
+        factors: [0; 2],
+        constant: 0,
+        mask: u32::MAX,
+    };
+
+    fn read(details: &mut &[u8]) -> Option<Self> {
+        let [flags] = take(details)?;
+        let mut own = Self {
+            is_coded: flags == CODED,
+            ..Self::ZERO
+        };
+        for term in (0..2).filter(|term| flags >> term & 1 == 1) {
+            let [register, exponent] = take(details)?;
+            let one = if exponent & NEGATIVE == 0 {
+                1
+            } else {
+                u32::MAX
+            };
+            (own.registers[term], own.factors[term]) = (register % 16, one << (exponent % 32));
+        }
+        if flags & HAS_CONSTANT != 0 {
+            own.constant = u32::from_le_bytes(take(details)?);
+        }
+        if flags & HAS_FIELD != 0 {
+            let [shift, bits] = take(details)?;
+            (own.shift, own.mask) = (shift, !u32::MAX.unbounded_shl(bits.into()));
+        }
+        Some(own)
+    }
+
+    #[inline(always)]
+    fn value(&self, registers: &Registers, is_address: bool) -> u32 {
+        let held = |term: usize| registers.visible[usize::from(self.registers[term]) % 32];
+        if is_address {
+            return held(0).wrapping_add(self.constant);
+        }
+        let terms = held(0)
+            .wrapping_mul(self.factors[0])
+            .wrapping_add(held(1).wrapping_mul(self.factors[1]));
+        terms
+            .wrapping_add(self.constant)
+            .wrapping_shr(self.shift.into())
+            & self.mask
+    }
+}
+
+/// One effect of an instruction.
+#[derive(Clone, Copy)]
+struct Template {
+    shape: Shape,
+    operands: [Formula; 2],
 }
 
 /// The address registers, from which sums are worked out.
@@ -61,67 +131,80 @@ impl Registers {
     }
 
     #[inline(never)]
+    fn turn_to(&mut self, core: CoreId, window: Window) {
+        self.change(|all| (all.core, all.window) = (core, window));
+    }
+
+    #[inline(never)]
     fn set(&mut self, core: CoreId, register: Physical, value: u32) {
         self.change(|all| all.panes[core.index()].as_flattened_mut()[register.index()] = value);
     }
 
     /// Follows an effect of the instruction that ends at `end`.
     #[inline(always)]
-    fn apply(
-        &mut self,
-        FlatEffect {
-            shape,
-            value,
-            second,
-        }: FlatEffect,
-        end: Addr,
-    ) {
+    fn apply(&mut self, effect: FlatEffect, end: Addr) {
         use EffectKind::{Call, Entry, Load, Set};
+        let FlatEffect { shape, value, .. } = effect;
+        if let Some(window) = effect.new_window() {
+            self.turn_to(self.core, window);
+        }
         let sets = shape
             .kinds()
-            .intersects(const { EffectKinds::of(&[Set, Load, Call]) });
+            .intersects(const { EffectKinds::of(&[Set, Load, Call, Entry]) });
         // Which kind of effect comes next is hard to predict, so this does not branch on the usual ones.
         self.visible[usize::from(select(sets, shape.number() % 16, 31))] =
             select(shape.is(Call), end.0, value);
-        if shape.is(Entry) {
-            self.set(
-                self.core,
-                Window::of(second).physical(shape.number().into()),
-                value,
-            );
-        }
     }
 }
 
 /// What the writer knew, and the columns that only the rarer cases read.
 struct History<'a> {
     sites: Box<[KnownCode; SITES]>,
-    /// For each site, its code and the templates of the effects after the first.
-    rest: Vec<(Code, Vec<Template>)>,
-    recent: Recent,
+    /// For each site, its code and all its templates.
+    whole: Vec<(Code, Vec<Template>)>,
+    predictor: Predictor,
     registers: Registers,
-    looped: bool,
     details: &'a [u8],
     data: &'a [u8],
 }
 
 impl Template {
+    const EMPTY: Self = Self {
+        shape: Shape::NOTHING,
+        operands: [Formula::ZERO; 2],
+    };
+
+    fn read(details: &mut &[u8]) -> Option<Self> {
+        let shape = Shape::from_bytes(take(details)?)?;
+        let mut template = Self {
+            shape,
+            ..Self::EMPTY
+        };
+        for which in (0..2).filter(|&which| shape.operands()[which]) {
+            template.operands[which] = Formula::read(details)?;
+        }
+        Some(template)
+    }
+
+    /// The effect at `position` of the instruction at `site`. One that is absent has no shape.
     #[inline(always)]
-    fn take(
-        &mut self,
-        recent: &mut Recent,
+    fn effect(
+        &self,
+        predictor: &mut Predictor,
         registers: &Registers,
-        operands: &mut [&[u8]; 2],
-        control: u8,
+        coded: &mut Coded,
+        (site, position): (usize, usize),
     ) -> Option<FlatEffect> {
         let mut values = [0; 2];
-        for which in 0..2 {
-            let track = &mut self.tracks[which];
-            values[which] = match self.bases[which] {
-                CODED => track.take(recent, &mut operands[which], control >> (3 * which) & 7)?,
-                base => track
-                    .last
-                    .wrapping_add(registers.visible[usize::from(base) % 32]),
+        for (which, value) in values.iter_mut().enumerate() {
+            *value = match self.operands[which].is_coded {
+                true => match take(&mut coded.modes)? {
+                    [ABSENT] => return Some(FlatEffect::default()),
+                    [mode] => {
+                        predictor.take(track_of(site, position, which), mode, &mut coded.bytes)?
+                    }
+                },
+                false => self.operands[which].value(registers, which == 1),
             };
         }
         let [value, second] = values;
@@ -133,17 +216,22 @@ impl Template {
     }
 }
 
+/// What is left of the two columns of coded operands.
+#[derive(Clone, Copy)]
+struct Coded<'a> {
+    modes: &'a [u8],
+    bytes: &'a [u8],
+}
+
 impl History<'_> {
-    /// Follows a directive about the effect at `position` of the instruction at `pc`.
+    /// Follows a directive that comes before the instruction at `pc`.
     #[inline(never)]
-    fn follow(&mut self, directive: u8, pc: Addr, position: usize) -> Option<()> {
-        let (site, (code, rest)) = (&mut self.sites[site_of(pc)], &mut self.rest[site_of(pc)]);
+    fn follow(&mut self, directive: u8, pc: Addr) -> Option<()> {
         match directive {
             NEW_CONTEXT => {
                 let [core, window] = take(&mut self.details)?;
-                let context = (core.try_into().ok()?, Window::numbered(window));
                 self.registers
-                    .change(|all| (all.core, all.window) = context);
+                    .turn_to(core.try_into().ok()?, Window::numbered(window));
             }
             NEW_REGISTER => {
                 let [core, number, value @ ..] = take::<6>(&mut self.details)?;
@@ -153,66 +241,50 @@ impl History<'_> {
                     u32::from_le_bytes(value),
                 );
             }
-            NEW_CODE => {
-                *code = take_code(&mut self.details)?;
+            NEW_CODE | NEW_TEMPLATES => {
+                let (site, (code, templates)) =
+                    (&mut self.sites[site_of(pc)], &mut self.whole[site_of(pc)]);
+                if directive == NEW_CODE {
+                    *code = take_code(&mut self.details)?;
+                }
+                let [count] = take(&mut self.details)
+                    .filter(|&[count]| usize::from(count) <= MOST_EFFECTS)?;
+                templates.clear();
+                for _ in 0..count {
+                    templates.push(Template::read(&mut self.details)?);
+                }
                 site.word = if let Code::Scalar(word) = *code {
                     word
                 } else {
                     0
                 };
                 site.length = code.length() as u8;
+                site.first = templates.first().copied().unwrap_or(Template::EMPTY);
+                site.is_long =
+                    site.length > 3 || count > 1 || site.first.shape.data_size().is_some();
             }
-            NEW_SHAPE => {
-                let template = if position == 0 {
-                    &mut site.first
-                } else {
-                    further(rest, position - 1)
-                };
-                let shape = Shape::from_bytes(take(&mut self.details)?)?;
-                *template = Template::new(shape, |_| match take(&mut self.details)? {
-                    [CODED] => Some((CODED, 0)),
-                    [base @ ..CODED] => Some((base, u32::from_le_bytes(take(&mut self.details)?))),
-                    _ => None,
-                })?;
-            }
-            NEW_TARGET => site.target = pc + u32::from_le_bytes(take(&mut self.details)?),
-            LOOPED => self.looped = true,
             _ => return None,
         }
-        site.is_long = site.length > 3 || site.first.shape.data_size().is_some();
         Some(())
     }
 
-    /// Reads on from an instruction's first control byte, and gives its last with its effects.
+    /// Reads the effects of an instruction whose step may not be short.
     #[inline(never)]
-    fn take_long(
-        &mut self,
-        pc: Addr,
-        mut control: u8,
-        controls: &mut &[u8],
-        operands: &mut [&[u8]; 2],
-    ) -> Option<(u8, Body)> {
-        let mut effects = Effects::default();
-        while control & 7 != NO_EFFECT {
-            let template = match effects.list().len() {
-                0 => &mut self.sites[site_of(pc)].first,
-                MOST_EFFECTS => return None,
-                position => further(&mut self.rest[site_of(pc)].1, position - 1),
-            };
-            let effect = template.take(&mut self.recent, &self.registers, operands, control)?;
+    fn take_long(&mut self, pc: Addr, coded: &mut Coded) -> Option<Body> {
+        let (mut effects, (code, templates)) = (Effects::default(), &self.whole[site_of(pc)]);
+        for (position, template) in templates.iter().enumerate() {
+            let effect = template.effect(
+                &mut self.predictor,
+                &self.registers,
+                coded,
+                (site_of(pc), position),
+            )?;
             match effect.shape.data_size() {
                 Some(size) => {
                     effects.push_wide(effect.shape, self.data.split_off(..size)?, effect.second)
                 }
+                None if effect.shape.is(EffectKind::Nothing) => {}
                 None => effects.push(effect),
-            }
-            if control & HAS_MORE == 0 {
-                break;
-            }
-            [control] = take(controls)?;
-            while control & DIRECTIVE == DIRECTIVE {
-                self.follow(control, pc, effects.list().len())?;
-                [control] = take(controls)?;
             }
         }
         let end = pc + self.sites[site_of(pc)].length.into();
@@ -220,7 +292,7 @@ impl History<'_> {
             .list()
             .iter()
             .for_each(|&effect| self.registers.apply(effect, end));
-        Some((control, Body::new(self.rest[site_of(pc)].0, effects)))
+        Some(Body::new(*code, effects))
     }
 }
 
@@ -232,8 +304,8 @@ fn each_event(
     mut passes: impl FnMut(&Step) -> bool,
     mut each: impl FnMut(usize, Event) -> ControlFlow<()>,
 ) -> Option<(&[u8], Option<usize>)> {
-    let [head, details, others, mut controls, first, second, data] = parts(raw)?;
-    let (mut others, mut operands) = (minicbor::Decoder::new(others), [first, second]);
+    let [head, details, others, controls, modes, bytes, data] = parts(raw)?;
+    let (mut others, mut coded) = (minicbor::Decoder::new(others), Coded { modes, bytes });
     let mut history = History {
         sites: Box::new(
             [KnownCode {
@@ -244,85 +316,81 @@ fn each_event(
                 first: Template::EMPTY,
             }; SITES],
         ),
-        rest: vec![(Code::Scalar(0), Vec::new()); SITES],
-        recent: [0; _],
+        whole: vec![(Code::Scalar(0), Vec::new()); SITES],
+        predictor: Predictor::default(),
         registers: Registers::default(),
-        looped: false,
         details,
         data,
     };
     let (mut pc, mut position) = (Addr(0), 0);
-    while let Some([control]) = take(&mut controls) {
-        let flow = if control & DIRECTIVE == DIRECTIVE {
-            match control {
-                OTHER_EVENT => Some(each(
+    for &control in controls {
+        let count = match control {
+            OTHER_EVENT => {
+                if each(
                     position,
                     others.decode::<tables::Event>().ok()?.into_model()?,
-                )),
-                NEW_PC => {
-                    pc = Addr(u32::from_le_bytes(take(&mut history.details)?));
-                    continue;
+                )
+                .is_break()
+                {
+                    return Some((head, None));
                 }
-                _ => {
-                    history.follow(control, pc, 0)?;
-                    continue;
-                }
+                position += 1;
+                0
             }
-        } else {
-            let step = |history: &mut History, control: u8, body| {
-                let site = &history.sites[site_of(pc)];
-                let next = if control & JUMPS == 0 {
-                    pc + site.length.into()
-                } else {
-                    site.target
-                };
-                Step {
-                    core: history.registers.core,
-                    window: history.registers.window,
-                    pc,
-                    next,
-                    looped: std::mem::take(&mut history.looped),
-                    body,
-                }
+            NEW_PC => {
+                pc = Addr(u32::from_le_bytes(take(&mut history.details)?));
+                0
+            }
+            OTHER_EVENT..JUMPS => history.follow(control, pc).map(|()| 0)?,
+            _ => control & LONGEST_RUN,
+        };
+        if position + usize::from(count) > CHUNK_EVENTS {
+            return None;
+        }
+        for left in (0..count).rev() {
+            let (ending, site) = (
+                select(left == 0, control, 0),
+                &mut history.sites[site_of(pc)],
+            );
+            if ending & NEW_TARGET != 0 {
+                site.target = pc + u32::from_le_bytes(take(&mut history.details)?);
+            }
+            let end = pc + site.length.into();
+            let next = select(ending & JUMPS == 0, end, site.target);
+            let Registers { core, window, .. } = history.registers;
+            let step = |body| Step {
+                core,
+                window,
+                pc,
+                next,
+                looped: ending & LOOPED != 0,
+                body,
             };
-            let site = &mut history.sites[site_of(pc)];
-            if site.is_long | (control & HAS_MORE != 0) {
-                // These go as copies, so that the originals can stay in registers.
-                let (mut own_controls, mut own_operands) = (controls, operands);
-                let (control, body) =
-                    history.take_long(pc, control, &mut own_controls, &mut own_operands)?;
-                (controls, operands) = (own_controls, own_operands);
-                let step = step(&mut history, control, body);
-                pc = step.next;
+            let flow = if site.is_long {
+                // This goes as a copy, so that the original can stay in registers.
+                let mut own = coded;
+                let step = step(history.take_long(pc, &mut own)?);
+                coded = own;
                 passes(&step).then(|| each(position, Event::Step(step)))
             } else {
-                let effect = if control & 7 == NO_EFFECT {
-                    FlatEffect::default()
-                } else {
-                    site.first.take(
-                        &mut history.recent,
-                        &history.registers,
-                        &mut operands,
-                        control,
-                    )?
-                };
-                history.registers.apply(effect, pc + site.length.into());
-                let body = Body::Short {
+                let effect = site.first.effect(
+                    &mut history.predictor,
+                    &history.registers,
+                    &mut coded,
+                    (site_of(pc), 0),
+                )?;
+                history.registers.apply(effect, end);
+                // Whatever a panic would drop needs an address, and so cannot stay in registers.
+                let step = ManuallyDrop::new(step(Body::Short {
                     word: site.word,
                     effect,
-                };
-                // Whatever a panic would drop needs an address, and so cannot stay in registers.
-                let step = ManuallyDrop::new(step(&mut history, control, body));
-                pc = step.next;
+                }));
                 passes(&step).then(|| each(position, Event::Step(ManuallyDrop::into_inner(step))))
+            };
+            if flow.is_some_and(|flow| flow.is_break()) {
+                return Some((head, None));
             }
-        };
-        if flow.is_some_and(|flow| flow.is_break()) {
-            return Some((head, None));
-        }
-        position += 1;
-        if position > CHUNK_EVENTS {
-            return None;
+            (pc, position) = (next, position + 1);
         }
     }
     Some((head, Some(position)))
@@ -330,7 +398,9 @@ fn each_event(
 
 /// It is `None` for bytes that no writer can have made.
 pub fn decode_chunk(raw: &[u8]) -> Option<Chunk> {
-    let mut events = Vec::with_capacity(parts::<7>(raw)?[3].len().min(CHUNK_EVENTS));
+    let mut events = Vec::with_capacity(
+        (usize::from(LONGEST_RUN) * parts::<7>(raw)?[3].len()).min(CHUNK_EVENTS),
+    );
     let (head, _) = each_event(
         raw,
         |_| true,

@@ -2,122 +2,94 @@
 //!
 //! Nearly all events are instructions, and a general serialiser spends some twenty bytes on each.
 //! But an instruction mostly does what it did the last time it ran: the same code, the same kinds
-//! of effect, the same successor, and operands that are the same or one stride on. So both ends
-//! keep that template for each address, and an effect is one control byte that says which guesses
-//! held. The templates start empty in each chunk.
+//! of effect, and the same successor. So both ends keep those templates for each address, and one
+//! control byte stands for all the instructions up to a jump. The templates start empty in each chunk.
 //!
-//! Half of all operands need no guess. The address of a load is always one register plus one
-//! constant, so its template says which, and the reader follows the address registers.
+//! Most operands take no bytes. The address of a load, or the result of an `add` or a shift, is a sum of
+//! registers, so its template says which, and the reader follows the address registers. Any other
+//! operand is coded against the value that it had the last time.
 
-use crate::address::Addr;
 use crate::isa::word_of;
-use crate::model::event::Shape;
+use crate::model::SITES;
 use std::hint::select_unpredictable as select;
 
-pub const SITES: usize = 4096;
+// A control byte has a number of instructions, and flags that say how the last of them ends.
+pub const LONGEST_RUN: u8 = 0x1F;
+pub const JUMPS: u8 = 0x80;
+pub const NEW_TARGET: u8 = 0x40;
+pub const LOOPED: u8 = 0x20;
 
-// A control byte has three bits for each of an effect's two operands, and these flags.
-pub const JUMPS: u8 = 0x40;
-pub const HAS_MORE: u8 = 0x80;
-/// This stands for the effect of an instruction that has none.
-pub const NO_EFFECT: u8 = 7;
+// One that has other flags but does not jump is a directive. It changes what both ends know.
+pub const OTHER_EVENT: u8 = 0x20;
+pub const NEW_CONTEXT: u8 = 0x21;
+pub const NEW_PC: u8 = 0x22;
+pub const NEW_CODE: u8 = 0x23;
+pub const NEW_TEMPLATES: u8 = 0x24;
+pub const NEW_REGISTER: u8 = 0x25;
 
-// A control byte whose second operand has mode 7 is no effect. It changes what both ends know.
-pub const DIRECTIVE: u8 = 7 << 3;
-pub const OTHER_EVENT: u8 = DIRECTIVE;
-pub const NEW_CONTEXT: u8 = DIRECTIVE | 1;
-pub const NEW_PC: u8 = DIRECTIVE | 2;
-pub const NEW_CODE: u8 = DIRECTIVE | 3;
-pub const NEW_SHAPE: u8 = DIRECTIVE | 4;
-pub const NEW_TARGET: u8 = DIRECTIVE | 5;
-pub const LOOPED: u8 = DIRECTIVE | 6;
-pub const NEW_REGISTER: u8 = DIRECTIVE | 7;
+// An operand is coded, or these flags say which parts its sum has. Bits 0 and 1 stand for its terms.
+pub const HAS_CONSTANT: u8 = 4;
+pub const HAS_FIELD: u8 = 8;
+pub const CODED: u8 = 16;
+/// This marks the exponent of a factor that is negative.
+pub const NEGATIVE: u8 = 0x80;
 
-// These are the modes of an operand. The last three give its distance from the last value.
+// These are the modes of a coded operand. Modes 3 to 5 give its distance from the last value.
 const SAME: u8 = 0;
 const STRIDE: u8 = 1;
 const RECENT: u8 = 2;
 const ONE_BYTE: u8 = 3;
-// Mode 4 takes two bytes.
 const FOUR_BYTES: u8 = 5;
+/// The instruction does not have the operand's effect this time.
+pub const ABSENT: u8 = 6;
 
-/// No two instructions start within two bytes of each other. The second term keeps apart code that
-/// lies a power of two apart, as a library and the dispatch vector do.
+/// The track of operand `which` of the effect at `position`. Two that share one only take more bytes.
 #[inline(always)]
-pub fn site_of(pc: Addr) -> usize {
-    ((pc.0 >> 1) + (pc.0 >> 13) * 1237) as usize % SITES
+pub fn track_of(site: usize, position: usize, which: usize) -> usize {
+    (site + 677 * (2 * position + which)) % SITES
 }
 
-/// Values that were seen lately at any address, each placed by a hash of itself.
-/// The upper half takes the values that are not to be kept, which spares the coding a branch.
-pub type Recent = [u32; 512];
-
-/// The size of a column's staging area. Half of it holds what a whole turn of instructions with one
-/// effect each can add.
-const STAGED: usize = 1 << 14;
-
-/// The bytes of one column. The newest go to a staging area, which needs no test for room.
-#[derive(Default)]
-pub struct Column {
-    pub earlier: Vec<u8>,
-    staged: Staging,
-    length: usize,
+/// An operand that waits to be coded, which the thread that packs its chunk does.
+#[derive(Clone, Copy)]
+pub struct Operand {
+    track: u32,
+    value: u32,
 }
 
-struct Staging(Box<[u8; STAGED + 4]>);
-
-impl Default for Staging {
-    fn default() -> Self {
-        Self(Box::new([0; _]))
-    }
-}
-
-impl Column {
-    /// Adds the first `count` of `bytes`.
-    #[inline(always)]
-    fn add<const N: usize>(&mut self, bytes: [u8; N], count: usize) {
-        let length = self.length;
-        self.staged.0[length % STAGED..][..N].copy_from_slice(&bytes);
-        self.length = length + count;
-    }
+impl Operand {
+    pub const ABSENT: Self = Self {
+        track: u32::MAX,
+        value: 0,
+    };
 
     #[inline(always)]
-    pub fn make_room(&mut self) {
-        if self.length > STAGED / 2 {
-            self.flush();
+    pub fn new(track: usize, value: u32) -> Self {
+        Self {
+            track: track as u32,
+            value,
         }
     }
+}
 
-    #[cold]
-    fn flush(&mut self) {
-        self.earlier
-            .extend(&self.staged.0[..std::mem::take(&mut self.length)]);
-    }
+/// The value that an operand had the last time, and how far that was from the one before.
+#[derive(Clone, Copy, Default)]
+struct Track {
+    last: u32,
+    stride: u32,
+}
 
-    #[inline(always)]
-    pub fn push(&mut self, byte: u8) {
-        self.add([byte], 1);
-    }
+/// What the operands so far say about the next.
+pub struct Predictor {
+    tracks: [Track; SITES],
+    /// Values that were seen lately at any address, each placed by a hash of itself.
+    recent: [u32; 256],
+}
 
-    #[inline(always)]
-    pub fn mark_last(&mut self, bits: u8) {
-        self.staged.0[self.length.wrapping_sub(1) % STAGED] |= bits;
-    }
-
-    /// A directive stands before the control byte that it applies to.
-    #[inline]
-    pub fn insert_before_last(&mut self, directive: u8) {
-        self.push(directive);
-        self.staged.0.swap(self.length - 2, self.length - 1);
-    }
-
-    /// Gives an empty column for the next chunk. All the bytes of this one are then earlier ones.
-    pub fn start_anew(&mut self) -> Self {
-        self.flush();
-        let earlier = Vec::with_capacity(self.earlier.len() + STAGED);
+impl Default for Predictor {
+    fn default() -> Self {
         Self {
-            earlier,
-            ..Self::default()
+            tracks: [Track::default(); _],
+            recent: [0; _],
         }
     }
 }
@@ -127,104 +99,81 @@ fn hash_of(value: u32) -> u8 {
     (value.wrapping_mul(0x9E37_79B1) >> 24) as u8
 }
 
-/// One operand of one effect of the instruction at some address.
-#[derive(Clone, Copy, Default)]
-pub struct Track {
-    /// The value that it had the last time or, for a sum, the constant.
-    pub last: u32,
-    stride: u32,
-}
-
 /// How many bytes an operand takes in that mode.
 #[inline(always)]
 fn length_of(mode: u8) -> usize {
-    0x0442_1100_usize >> (4 * (mode % 8)) & 7
+    const LENGTHS: [u8; 8] = [0, 0, 1, 1, 2, 4, 0, 0];
+    LENGTHS[usize::from(mode % 8)].into()
 }
 
 // An operand's mode cannot be predicted, so nothing here branches on it.
-impl Track {
+impl Predictor {
     #[inline(always)]
-    fn advance(&mut self, recent: &mut Recent, value: u32, is_same: bool) {
-        self.stride = select(is_same, self.stride, value.wrapping_sub(self.last));
-        self.last = value;
-        recent[usize::from(hash_of(value)) + 256 * usize::from(is_same)] = value;
+    fn advance(&mut self, track: usize, value: u32) {
+        let track = &mut self.tracks[track];
+        let distance = value.wrapping_sub(track.last);
+        *track = Track {
+            last: value,
+            stride: select(distance == 0, track.stride, distance),
+        };
+        self.recent[usize::from(hash_of(value))] = value;
     }
 
-    /// Gives the operand's mode.
+    /// Gives the operand's mode, and the bytes of which that takes the first few.
     #[inline(always)]
-    pub fn put(&mut self, recent: &mut Recent, column: &mut Column, value: u32) -> u8 {
-        let distance = value.wrapping_sub(self.last);
-        let fits = |bits: u32| distance.wrapping_add(1 << (bits - 1)) < 1 << bits;
-        let is_recent = recent[usize::from(hash_of(value))] == value;
-        let far = select(is_recent, RECENT, FOUR_BYTES - u8::from(fits(16)));
-        let mode = select(
-            distance == self.stride,
-            STRIDE,
-            select(fits(8), ONE_BYTE, far),
+    fn put(&mut self, track: usize, value: u32) -> (u8, u32) {
+        let Track { last, stride } = self.tracks[track];
+        let distance = value.wrapping_sub(last);
+        let is_recent = self.recent[usize::from(hash_of(value))] == value;
+        let far = (
+            FOUR_BYTES - u8::from(distance as i16 as u32 == distance),
+            distance,
         );
-        let mode = select(distance == 0, SAME, mode);
-        let coded = select(mode == RECENT, hash_of(value).into(), distance);
-        column.add(coded.to_le_bytes(), length_of(mode));
-        self.advance(recent, value, distance == 0);
-        mode
+        let far = select(is_recent, (RECENT, hash_of(value).into()), far);
+        let (mode, coded) = select(distance as i8 as u32 == distance, (ONE_BYTE, distance), far);
+        self.advance(track, value);
+        (
+            select(
+                distance == 0,
+                SAME,
+                select(distance == stride, STRIDE, mode),
+            ),
+            coded,
+        )
     }
 
     #[inline(always)]
-    pub fn take(&mut self, recent: &mut Recent, column: &mut &[u8], mode: u8) -> Option<u32> {
+    pub fn take(&mut self, track: usize, mode: u8, column: &mut &[u8]) -> Option<u32> {
+        let Track { last, stride } = self.tracks[track];
         let coded = column
             .first_chunk()
             .map_or_else(|| word_of(column), |&word| u32::from_le_bytes(word));
         *column = column.get(length_of(mode)..)?;
         let unused = 32 - 8 * length_of(mode) as u32;
         let far = ((coded.wrapping_shl(unused) as i32).wrapping_shr(unused)) as u32;
-        let distance = select(mode == SAME, 0, select(mode == STRIDE, self.stride, far));
+        let distance = select(mode == SAME, 0, select(mode == STRIDE, stride, far));
         let value = select(
             mode == RECENT,
-            recent[coded as usize % 256],
-            self.last.wrapping_add(distance),
+            self.recent[coded as usize % 256],
+            last.wrapping_add(distance),
         );
-        self.advance(recent, value, mode == SAME);
+        self.advance(track, value);
         Some(value)
     }
 }
 
-// An operand's base is one of a0 to a15 if it is a sum, or one of these.
-pub const CONSTANT: u8 = 16;
-pub const CODED: u8 = 17;
-
-/// What one effect of an instruction was the last time.
-#[derive(Clone, Copy)]
-pub struct Template {
-    pub shape: Shape,
-    pub bases: [u8; 2],
-    pub tracks: [Track; 2],
-}
-
-impl Template {
-    pub const EMPTY: Self = Self {
-        shape: Shape::NOTHING,
-        bases: [CONSTANT; 2],
-        tracks: [Track { last: 0, stride: 0 }; 2],
-    };
-
-    /// Starts afresh. `base_of` gives the base and the constant of each operand that the shape has.
-    pub fn new(shape: Shape, mut base_of: impl FnMut(usize) -> Option<(u8, u32)>) -> Option<Self> {
-        let mut template = Self {
-            shape,
-            ..Self::EMPTY
-        };
-        for which in (0..2).filter(|&which| shape.operands()[which]) {
-            (template.bases[which], template.tracks[which].last) = base_of(which)?;
+/// Gives the modes of a chunk's operands, and the bytes that they take.
+pub fn code_operands(operands: &[Operand]) -> (Vec<u8>, Vec<u8>) {
+    let (mut predictor, mut length) = (Predictor::default(), 0);
+    let (mut modes, mut bytes) = (vec![ABSENT; operands.len()], vec![0; 4 * operands.len()]);
+    for (mode, &Operand { track, value }) in modes.iter_mut().zip(operands) {
+        if (track as usize) < SITES {
+            let coded;
+            (*mode, coded) = predictor.put(track as usize, value);
+            bytes[length..length + 4].copy_from_slice(&coded.to_le_bytes());
+            length += length_of(*mode);
         }
-        Some(template)
     }
-}
-
-/// Few instructions have more than one effect, so room for the further ones is made when one does.
-#[inline(always)]
-pub fn further(templates: &mut Vec<Template>, position: usize) -> &mut Template {
-    if position >= templates.len() {
-        templates.resize(position + 1, Template::EMPTY);
-    }
-    &mut templates[position]
+    bytes.truncate(length);
+    (modes, bytes)
 }

@@ -5,43 +5,44 @@ use super::steps::*;
 use crate::address::{Addr, CoreId};
 use crate::isa::{AddressRegister, Code, Special};
 use crate::model::event::{Effect, EffectKind, Event, FlatEffect, Kind, KindSet, Shape};
-use crate::model::{ChunkEnd, Completed, EventIndex, Footprint, Register, Sink, Sum, Window};
+use crate::model::{
+    ChunkEnd, Completed, EventIndex, Footprint, InstructionKey, Register, SITES, Sink, Sum, Window,
+    site_of,
+};
 use crate::trace::columns::put_code;
 use crate::trace::tables;
 use crate::trace::wire::Written;
 use std::collections::VecDeque;
 use std::io;
 
-/// In a site's key, this stands in place of a scalar instruction's word.
-const BUNDLE: u32 = 1 << 24;
+/// No instruction has this signature.
+const UNKNOWN: u64 = u64::MAX;
 
-/// The part of a site that every instruction needs. Two of these fill a cache line.
-#[derive(Clone, Copy)]
-#[repr(align(32))]
-struct CodeSlot {
-    /// The instruction's address and word.
-    key: u64,
-    first: Template,
+/// One number for a scalar instruction and the template of its only effect. Its bytes say all the
+/// rest about that template.
+#[inline(always)]
+fn signature(key: &InstructionKey, shape: Shape) -> u64 {
+    let [kind, _, _, sharing] = shape.bytes();
+    key.identity | u64::from(kind | sharing) << 56
 }
 
-impl CodeSlot {
-    const EMPTY: Self = Self {
-        key: u64::MAX,
-        first: Template::EMPTY,
-    };
-
-    #[inline(always)]
-    fn key(pc: Addr, word: u32) -> u64 {
-        u64::from(word) << 32 | u64::from(pc.0)
-    }
+/// The instruction that a site has, with the shape of each effect and which of its operands are coded.
+#[derive(Clone, Default)]
+struct Site {
+    code: Option<(Addr, Code)>,
+    templates: Vec<(Shape, [bool; 2])>,
 }
 
-/// What a chunk's events come to, before anything is compressed.
+/// What a chunk's events come to, before anything is coded or compressed.
 #[derive(Default)]
 struct Columns {
-    controls: Column,
+    controls: Vec<u8>,
+    /// How many instructions have completed since the last control byte.
+    run: u32,
+    /// The core and the window of the next one.
+    context: [u8; 2],
     details: Vec<u8>,
-    operands: [Column; 2],
+    operands: Vec<Operand>,
     data: Vec<u8>,
     others: Vec<Event>,
     /// The address of each instruction, the shape of each effect, and one bit for each window, as
@@ -54,54 +55,105 @@ struct Columns {
     has_looped: bool,
 }
 
+/// Adds to a column unless that has to grow, and says whether it has.
+#[inline(always)]
+fn push_if_room<T>(column: &mut Vec<T>, item: T) -> bool {
+    let has_room = column.len() != column.capacity();
+    if has_room {
+        column.push(item);
+    }
+    has_room
+}
+
+/// Adds the parts that a sum has, and gives their flags.
+fn put_sum(details: &mut Vec<u8>, sum: Sum) -> u8 {
+    let mut flags = 0;
+    for (register, factor) in sum.terms.into_iter().flatten() {
+        let sign = NEGATIVE * u8::from(!factor.is_power_of_two());
+        details.extend([register.number(), factor.trailing_zeros() as u8 | sign]);
+        flags = 2 * flags + 1;
+    }
+    if sum.constant != 0 {
+        details.extend(sum.constant.to_le_bytes());
+        flags |= HAS_CONSTANT;
+    }
+    if sum.bits != 32 {
+        details.extend([sum.shift, sum.bits]);
+        flags |= HAS_FIELD;
+    }
+    flags
+}
+
 impl Columns {
     #[inline(always)]
-    fn make_room(&mut self) {
-        let [first, second] = &mut self.operands;
-        for column in [&mut self.controls, first, second] {
-            column.make_room();
+    fn end_run(&mut self, ending: u8) {
+        let mut run = std::mem::take(&mut self.run);
+        while run > LONGEST_RUN.into() {
+            self.controls.push(LONGEST_RUN);
+            run -= u32::from(LONGEST_RUN);
+        }
+        if run != 0 {
+            self.controls.push(ending | run as u8);
         }
     }
 
-    #[cold]
-    fn new_shape(&mut self, shape: Shape, sums: [Option<Sum>; 2]) -> Template {
-        self.shapes.push(shape);
-        self.controls.push(NEW_SHAPE);
-        self.details.extend(shape.bytes());
-        let base_of = |which: usize| {
-            let Some(Sum { register, offset }) = sums[which] else {
-                self.details.push(CODED);
-                return Some((CODED, 0));
-            };
-            let base = register.map_or(CONSTANT, AddressRegister::number);
-            self.details.push(base);
-            self.details.extend(offset.to_le_bytes());
-            Some((base, offset))
-        };
-        Template::new(shape, base_of).unwrap_or(Template::EMPTY)
+    #[inline(always)]
+    fn direct<const N: usize>(&mut self, directive: u8, details: [u8; N]) {
+        self.end_run(0);
+        self.controls.push(directive);
+        self.details.extend_from_slice(&details);
     }
 
-    #[cold]
     fn new_register(&mut self, core: CoreId, number: usize, value: u32) {
-        self.controls.push(NEW_REGISTER);
-        self.details.extend([core.into(), number as u8]);
+        self.direct(NEW_REGISTER, [core.into(), number as u8]);
         self.details.extend(value.to_le_bytes());
     }
 
-    /// Gives the modes of its operands, of which only those that `are_coded` have any.
+    /// Adds the coded operands of an instruction, and says whether its effects fit the templates.
     #[inline(always)]
-    fn put(
-        &mut self,
-        template: &mut Template,
-        recent: &mut Recent,
-        effect: FlatEffect,
-        are_coded: [bool; 2],
-    ) -> u8 {
-        let mut put = |which: usize, value| match are_coded[which] {
-            true => template.tracks[which].put(recent, &mut self.operands[which], value),
-            false => 0,
-        };
-        put(0, effect.value) | put(1, effect.second) << 3
+    fn add_operands(&mut self, site: usize, known: &Site, mut effects: &[FlatEffect]) -> bool {
+        for (position, &(shape, are_coded)) in known.templates.iter().enumerate() {
+            let track = |which| track_of(site, position, which);
+            match effects.split_first() {
+                Some((effect, rest)) if effect.shape == shape => {
+                    if are_coded[0] {
+                        self.operands.push(Operand::new(track(0), effect.value));
+                    }
+                    if are_coded[1] {
+                        self.operands.push(Operand::new(track(1), effect.second));
+                        self.follow_window(effect);
+                    }
+                    effects = rest;
+                }
+                _ if are_coded[0] => self.operands.push(Operand::ABSENT),
+                _ => return false,
+            }
+        }
+        effects.is_empty()
+    }
+
+    fn new_template(&mut self, shape: Shape, sums: [Option<Sum>; 2]) -> (Shape, [bool; 2]) {
+        self.shapes.push(shape);
+        self.details.extend(shape.bytes());
+        let mut are_coded = [false; 2];
+        for which in (0..2).filter(|&which| shape.operands()[which]) {
+            let flags = self.details.len();
+            self.details.push(CODED);
+            if let Some(sum) = sums[which] {
+                self.details[flags] = put_sum(&mut self.details, sum);
+            }
+            are_coded[which] = sums[which].is_none();
+        }
+        (shape, are_coded)
+    }
+
+    /// Follows an effect into the window that it gives, if it gives one.
+    #[inline(always)]
+    fn follow_window(&mut self, effect: &FlatEffect) {
+        if let Some(window) = effect.new_window() {
+            self.context[1] = window.number();
+            self.windows |= 1 << window.number();
+        }
     }
 }
 
@@ -115,13 +167,11 @@ pub struct RawChunk {
 /// engine came to run them.
 pub struct ColumnWriter {
     columns: Columns,
-    sites: Box<[CodeSlot; SITES]>,
-    /// For each site, the code of a bundle and the templates of the effects after the first.
-    rest: Vec<(Code, Vec<Template>)>,
+    sites: Vec<Site>,
+    /// For each site, all that a short step has to compare, and the target of its last jump.
+    signatures: Box<[u64; SITES]>,
     targets: Box<[Addr; SITES]>,
-    recent: Recent,
-    /// The core and the window of the last instruction, and the address that it went on to.
-    context: [u8; 2],
+    /// The address that the last instruction went on to.
     next: Addr,
     pub finished: VecDeque<RawChunk>,
 }
@@ -130,11 +180,10 @@ impl Default for ColumnWriter {
     fn default() -> Self {
         Self {
             columns: Columns::default(),
-            sites: Box::new([CodeSlot::EMPTY; SITES]),
-            rest: vec![(Code::Scalar(0), Vec::new()); SITES],
-            targets: Box::new([Addr(0); SITES]),
-            recent: [0; _],
-            context: [0; 2],
+            sites: vec![Site::default(); SITES],
+            signatures: Box::new([UNKNOWN; _]),
+            targets: Box::new([Addr(0); _]),
+
             next: Addr(0),
             finished: VecDeque::new(),
         }
@@ -142,28 +191,40 @@ impl Default for ColumnWriter {
 }
 
 impl ColumnWriter {
+    /// Gives the code and the templates of an instruction that its site does not describe.
     #[cold]
-    fn new_code(&mut self, pc: Addr, word: u32, code: Code) {
-        // The same shapes may have other sums now, so they will be given again.
-        self.sites[site_of(pc)] = CodeSlot {
-            key: CodeSlot::key(pc, word),
-            ..CodeSlot::EMPTY
+    fn describe(
+        &mut self,
+        key: &InstructionKey,
+        &code: &Code,
+        effects: &[FlatEffect],
+        sums: &dyn Fn(Shape) -> [Option<Sum>; 2],
+    ) {
+        let (columns, known) = (&mut self.columns, &mut self.sites[key.site()]);
+        let is_new = known.code.replace((key.pc(), code)) != Some((key.pc(), code));
+        columns.direct(if is_new { NEW_CODE } else { NEW_TEMPLATES }, []);
+        if is_new {
+            columns.executed.push(key.pc());
+            put_code(&mut columns.details, code);
+        }
+        columns.details.push(effects.len() as u8);
+        known.templates.clear();
+        let template = |effect: &FlatEffect| columns.new_template(effect.shape, sums(effect.shape));
+        known.templates.extend(effects.iter().map(template));
+        columns.add_operands(key.site(), known, effects);
+        self.signatures[key.site()] = match (code, effects) {
+            (Code::Scalar(_), []) => signature(key, Shape::NOTHING),
+            (Code::Scalar(_), [only]) => signature(key, only.shape),
+            _ => UNKNOWN,
         };
-        let (known, rest) = &mut self.rest[site_of(pc)];
-        *known = code;
-        rest.clear();
-        self.columns.executed.push(pc);
-        self.columns.controls.push(NEW_CODE);
-        put_code(&mut self.columns.details, code);
     }
 }
 
 impl Sink for ColumnWriter {
-    #[inline]
+    #[inline(always)]
     fn go_to(&mut self, core: CoreId, window: Window, pc: Addr, registers: &[u32]) {
         let (columns, context) = (&mut self.columns, [core.into(), window.number()]);
         columns.windows |= 1 << window.number();
-        columns.make_room();
         if columns.cores >> core.index() & 1 == 0 {
             columns.cores |= 1 << core.index();
             for (number, &value) in registers
@@ -174,111 +235,92 @@ impl Sink for ColumnWriter {
                 columns.new_register(core, number, value);
             }
         }
-        if std::mem::replace(&mut self.context, context) != context {
-            columns.controls.push(NEW_CONTEXT);
-            columns.details.extend(context);
+        if std::mem::replace(&mut columns.context, context) != context {
+            columns.direct(NEW_CONTEXT, context);
         }
         if std::mem::replace(&mut self.next, pc) != pc {
-            columns.controls.push(NEW_PC);
-            columns.details.extend(pc.0.to_le_bytes());
+            columns.direct(NEW_PC, pc.0.to_le_bytes());
         }
     }
 
     #[inline(always)]
-    fn is_ready_for(&self, pc: Addr, word: u32, FlatEffect { shape, .. }: FlatEffect) -> bool {
-        let site = &self.sites[site_of(pc)];
-        site.key == CodeSlot::key(pc, word)
-            && (shape.is(EffectKind::Nothing) || site.first.shape == shape)
-    }
-
-    #[inline(always)]
-    fn short_step(&mut self, pc: Addr, end: Addr, effect: FlatEffect, sums: [bool; 2]) {
-        let are_coded = [0, 1].map(|which| effect.shape.operands()[which] && !sums[which]);
-        self.next = end;
-        let control = match effect.shape.is(EffectKind::Nothing) {
-            true => NO_EFFECT,
-            false => self.columns.put(
-                &mut self.sites[site_of(pc)].first,
-                &mut self.recent,
-                effect,
-                are_coded,
-            ),
+    fn short_step(
+        &mut self,
+        key: &InstructionKey,
+        end: Addr,
+        effect: FlatEffect,
+        sums: [bool; 2],
+    ) -> bool {
+        let (known, [has_value, has_second]) =
+            (self.signatures[key.site()], effect.shape.operands());
+        let operands = &mut self.columns.operands;
+        let is_taken = if known == signature(key, effect.shape) {
+            let operand = |which, value| Operand::new(track_of(key.site(), 0, which), value);
+            match (has_value && !sums[0], has_second && !sums[1]) {
+                (true, false) => push_if_room(operands, operand(0, effect.value)),
+                (false, true) => push_if_room(operands, operand(1, effect.second)),
+                (are_both_coded, _) => !are_both_coded,
+            }
+        } else {
+            // A conditional move has not moved.
+            effect.shape.is(EffectKind::Nothing)
+                && known == key.identity | (EffectKind::Set as u64) << 56
+                && push_if_room(operands, Operand::ABSENT)
         };
-        self.columns.controls.push(control);
+        if is_taken {
+            self.columns.run += 1;
+            self.columns.follow_window(&effect);
+            self.next = end;
+        }
+        is_taken
     }
 
     #[inline(always)]
     fn step(&mut self, step: Completed, sums: &dyn Fn(Shape) -> [Option<Sum>; 2]) {
-        let Completed {
-            pc,
-            end,
-            code,
-            effects: list,
-            data,
-        } = step;
-        let word = if let Code::Scalar(word) = *code {
-            word
-        } else {
-            BUNDLE
-        };
-        if self.sites[site_of(pc)].key != CodeSlot::key(pc, word)
-            || (word == BUNDLE && self.rest[site_of(pc)].0 != *code)
+        let (site, before) = (step.key.site(), self.columns.operands.len());
+        let known = &self.sites[site];
+        let is_known = |(pc, code): &(Addr, Code)| *pc == step.key.pc() && code == step.code;
+        if !(known.code.as_ref().is_some_and(is_known)
+            && self.columns.add_operands(site, known, step.effects))
         {
-            self.new_code(pc, word, *code);
+            self.columns.operands.truncate(before);
+            self.describe(step.key, step.code, step.effects, sums);
         }
-        self.next = end;
-        if list.len() > 1 {
-            self.columns.make_room();
+        if !step.data.is_empty() {
+            self.columns.data.extend_from_slice(step.data);
         }
-        if list.is_empty() {
-            self.columns.controls.push(NO_EFFECT);
-        }
-        let (site, (_, rest)) = (&mut self.sites[site_of(pc)], &mut self.rest[site_of(pc)]);
-        for (position, &effect) in list.iter().enumerate() {
-            let template = if position == 0 {
-                &mut site.first
-            } else {
-                further(rest, position - 1)
-            };
-            if template.shape != effect.shape {
-                *template = self.columns.new_shape(effect.shape, sums(effect.shape));
-            }
-            let are_coded = template.bases.map(|base| base == CODED);
-            let modes = self
-                .columns
-                .put(template, &mut self.recent, effect, are_coded);
-            let more = HAS_MORE * u8::from(position + 1 < list.len());
-            self.columns.controls.push(modes | more);
-        }
-        if !data.is_empty() {
-            self.columns.data.extend_from_slice(data);
-        }
+        self.columns.run += 1;
+        self.next = step.end;
     }
 
     #[inline(always)]
-    fn jump(&mut self, pc: Addr, next: Addr, looped: bool) {
-        let Columns {
-            controls,
-            details,
-            has_looped,
-            ..
-        } = &mut self.columns;
-        self.next = next;
-        let is_new = std::mem::replace(&mut self.targets[site_of(pc)], next) != next;
+    fn jump(&mut self, key: &InstructionKey, next: Addr, looped: bool) {
+        let is_new = std::mem::replace(&mut self.targets[key.site()], next) != next;
         if is_new {
-            controls.insert_before_last(NEW_TARGET);
-            details.extend((next - pc).to_le_bytes());
+            self.columns
+                .details
+                .extend_from_slice(&(next - key.pc()).to_le_bytes());
         }
-        if looped {
-            controls.insert_before_last(LOOPED);
-            *has_looped = true;
+        self.columns
+            .end_run(JUMPS | (NEW_TARGET * u8::from(is_new)) | (LOOPED * u8::from(looped)));
+        self.columns.has_looped |= looped;
+        self.next = next;
+    }
+
+    #[inline(always)]
+    fn short_jump(&mut self, key: &InstructionKey, next: Addr) -> bool {
+        let Columns { controls, run, .. } = &mut self.columns;
+        let is_taken = self.targets[key.site()] == next
+            && *run <= LONGEST_RUN.into()
+            && push_if_room(controls, JUMPS | *run as u8);
+        if is_taken {
+            (*run, self.next) = (0, next);
         }
-        controls.mark_last(JUMPS);
+        is_taken
     }
 
     fn event(&mut self, _: EventIndex, event: Event) {
-        self.columns.make_room();
-        self.columns.controls.push(OTHER_EVENT);
+        self.columns.direct(OTHER_EVENT, []);
         event.register_writes(|register, value| {
             if let (Register::Address(physical), Some(value), Some(core)) =
                 (register, value, event.core())
@@ -298,21 +340,26 @@ impl Sink for ColumnWriter {
 impl ColumnWriter {
     /// Gives the chunk, and forgets all about it.
     pub fn finish(&mut self, end: ChunkEnd) -> RawChunk {
-        for &pc in &self.columns.executed {
-            self.sites[site_of(pc)] = CodeSlot::EMPTY;
-            self.targets[site_of(pc)] = Addr(0);
+        self.columns.end_run(0);
+        for site in self.columns.executed.iter().copied().map(site_of) {
+            (
+                self.sites[site].code,
+                self.signatures[site],
+                self.targets[site],
+            ) = (None, UNKNOWN, Addr(0));
         }
-        (self.recent, self.context, self.next) = ([0; _], [0; 2], Addr(0));
-        let Columns {
-            controls,
-            operands,
-            data,
-            ..
-        } = &mut self.columns;
+        self.next = Addr(0);
+        // The next chunk is likely to be much like this one.
+        fn like<T>(column: &[T]) -> Vec<T> {
+            Vec::with_capacity(column.len() + column.len() / 4)
+        }
+        let last = &self.columns;
         let next = Columns {
-            controls: controls.start_anew(),
-            operands: operands.each_mut().map(Column::start_anew),
-            data: Vec::with_capacity(data.len()),
+            controls: like(&last.controls),
+            details: like(&last.details),
+            operands: like(&last.operands),
+            data: like(&last.data),
+            others: like(&last.others),
             ..Columns::default()
         };
         RawChunk {
@@ -328,10 +375,11 @@ impl RawChunk {
         let Columns {
             controls,
             details,
-            operands: [first, second],
+            operands,
             data,
             ..
         } = &self.columns;
+        let (modes, operands) = code_operands(operands);
         let mut others = Vec::new();
         for event in &self.columns.others {
             minicbor::encode(tables::Event::from_model(event), &mut others)
@@ -342,11 +390,16 @@ impl RawChunk {
             head.into(),
             details.into(),
             others.into(),
-            controls.earlier[..].into(),
-            first.earlier[..].into(),
-            second.earlier[..].into(),
+            controls.into(),
+            modes.into(),
+            operands.into(),
             data.into(),
         ])
+    }
+
+    /// Whether most of it is the values of wide effects.
+    pub fn is_mostly_data(&self) -> bool {
+        self.columns.data.len() as u64 > 8 * self.end.summary.events.count().max(1000)
     }
 
     /// The kinds that its instructions may have.
