@@ -24,7 +24,7 @@ HAVING = [
 ]
 OTHER_EVENT, NEW_CONTEXT, NEW_PC, NEW_CODE, NEW_TEMPLATES, NEW_REGISTER = range(32, 38)
 JUMPS, NEW_TARGET = 0x80, 0x40
-CODED, ABSENT = 16, 6
+CODED, ABSENT = 16, 5
 WORD = 0xFFFF_FFFF
 
 
@@ -62,20 +62,16 @@ class Part:
 class Predictor:
     def __init__(self, modes: Part, operands: Part) -> None:
         self.modes, self.operands = modes, operands
-        self.tracks, self.recent = [(0, 0)] * 4096, [0] * 256
+        self.tracks = [(0, 0)] * 4096
 
     def read(self, track: int) -> int | None:
         """The next coded operand, or None if its effect is absent."""
         mode, (last, stride) = self.modes.byte(), self.tracks[track]
         if mode == ABSENT:
             return None
-        if mode == 2:
-            value = self.recent[self.operands.byte()]
-        else:
-            step = mode * stride if mode < 2 else self.operands.number(1 << mode - 3)
-            value = (last + step) & WORD
-        self.tracks[track] = value, value - last or stride
-        self.recent[(value * 0x9E37_79B1 & WORD) >> 24] = value
+        step = mode * stride if mode < 2 else self.operands.number(1 << mode - 2)
+        value = (last + step) & WORD
+        self.tracks[track] = value, step or stride
         return value
 
 

@@ -11,7 +11,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
-const CHUNKS_AHEAD: usize = 3;
+/// A thread that sleeps is woken only for so many chunks, and the machine runs one further ahead.
+const WORTH_WAKING: usize = 3;
 
 /// What there is to do.
 struct Jobs<'a> {
@@ -58,7 +59,7 @@ impl<'a> Pipeline<'a> {
     fn next_job(&self) -> Option<Job<'a>> {
         let mut jobs = lock(&self.jobs);
         loop {
-            let may_run = jobs.ending.is_none() && jobs.unpacked.len() < CHUNKS_AHEAD;
+            let may_run = jobs.ending.is_none() && jobs.unpacked.len() <= WORTH_WAKING;
             if let Some(machine) = jobs.machine.take_if(|_| may_run) {
                 return Some(Job::Run(machine));
             }
@@ -93,7 +94,10 @@ impl<'a> Pipeline<'a> {
             jobs.made += 1;
         }
         jobs.machine = Some(machine);
-        self.changed.notify_all();
+        // The session waits for the first chunks.
+        if jobs.unpacked.len() >= WORTH_WAKING || jobs.made < 4 * WORTH_WAKING {
+            self.changed.notify_all();
+        }
     }
 
     fn pack(&self, Numbered { number, batch }: Numbered) -> Result<()> {

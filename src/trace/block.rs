@@ -7,9 +7,7 @@ use std::io;
 
 /// The most bytes in a block, which is more than inputs within their limits can give.
 const MAX_BLOCK: u64 = 256 * MIB;
-pub const LEVEL: i32 = 1;
-/// Vectors seldom repeat in part, so looking hard at them takes long and gains little.
-pub const HASTY_LEVEL: i32 = -7;
+const LEVEL: i32 = 1;
 
 thread_local! {
     // These are kept, since making one costs as much as packing a small block.

@@ -13,6 +13,15 @@ use std::io::{self, BufWriter};
 use std::sync::Arc;
 use strum::VariantArray;
 
+/// At a negative level, zstd only looks for repeats. Coding the rest would make a recording a sixth
+/// smaller, and slower by as much.
+const LEVEL_FOR_EVENTS: i32 = -1;
+/// Vectors seldom repeat in part, so looking hard at them takes long and gains little.
+const LEVEL_FOR_VECTORS: i32 = -7;
+
+/// The bytes that MCAP puts before a block.
+const MESSAGE_HEADER: u64 = 31;
+
 /// A chunk's blocks, ready to be written.
 pub struct PackedChunk {
     pub summary: Summary,
@@ -74,9 +83,9 @@ impl PackedChunk {
         footprint: &Footprint,
     ) -> io::Result<Self> {
         let level = if chunk.is_mostly_data() {
-            block::HASTY_LEVEL
+            LEVEL_FOR_VECTORS
         } else {
-            block::LEVEL
+            LEVEL_FOR_EVENTS
         };
         Ok(Self {
             summary,
@@ -91,6 +100,8 @@ pub struct Writer {
     store: Store,
     container: mcap::Writer<NoSeek<BufWriter<Store>>>,
     entries: Vec<Arc<ChunkEntry>>,
+    /// How many bytes the store will hold after the next flush.
+    size: u64,
 }
 
 fn container_failed(store: &Store, error: mcap::McapError) -> TraceError {
@@ -115,7 +126,10 @@ impl Writer {
             .calculate_data_section_crc(true);
         let failed = |error| container_failed(&store, error);
         let mut container = options
-            .create(NoSeek::new(BufWriter::new(store.clone())))
+            .create(NoSeek::new(BufWriter::with_capacity(
+                1 << 16,
+                store.clone(),
+            )))
             .map_err(failed)?;
         for &topic in Topic::VARIANTS {
             container
@@ -132,13 +146,25 @@ impl Writer {
             store,
             container,
             entries: Vec::new(),
+            size: 0,
         };
+        writer.flush()?;
         writer.block(
             Topic::Version,
             &[&FORMAT_VERSION.to_le_bytes(), OLDEST_READER.as_bytes()].concat(),
         )?;
         writer.value(Topic::Manifest, v3::encode_manifest(manifest))?;
+        writer.flush()?;
         Ok(writer)
+    }
+
+    /// Lets readers see all that has been written.
+    fn flush(&mut self) -> Result<()> {
+        self.container
+            .flush()
+            .map_err(|error| container_failed(&self.store, error))?;
+        self.size = self.store.size()?;
+        Ok(())
     }
 
     fn block(&mut self, topic: Topic, body: &[u8]) -> Result<BlockSpan> {
@@ -154,13 +180,11 @@ impl Writer {
             log_time: time,
             publish_time: time,
         };
-        let written = self
-            .container
-            .write_to_known_channel(&header, &block)
-            .and_then(|()| self.container.flush());
+        let written = self.container.write_to_known_channel(&header, &block);
         written.map_err(|error| container_failed(&self.store, error))?;
+        self.size += MESSAGE_HEADER + block.len() as u64;
         Ok(BlockSpan {
-            offset: self.store.size()? - block.len() as u64,
+            offset: self.size - block.len() as u64,
             length: block.len() as u32,
         })
     }
@@ -181,6 +205,7 @@ impl Writer {
             summary: chunk.summary,
         });
         self.value(Topic::Entry, tables::write::<tables::Entry>(&entry))?;
+        self.flush()?;
         self.entries.push(entry.clone());
         Ok(entry)
     }

@@ -2,7 +2,8 @@
 //!
 //! Comparing the whole state at each jump back would cost more than running the loop. So a jump
 //! back only hashes the visible registers. When an address sees the same hash twice running, one
-//! further turn is watched exactly: all registers, and every word that it touches.
+//! further turn is watched exactly: all registers, and every word that it touches. Most loops do
+//! not even need the hash, because the operands of their branch differ turn after turn.
 
 use crate::address::{Addr, Region};
 use crate::isa::Special;
@@ -11,6 +12,8 @@ use crate::model::{CoreState, Location, Span, Window};
 use serde::{Deserialize, Serialize};
 
 const VISITS: usize = 64;
+/// After so many turns in which its branch saw new operands, a loop is not hashed until they repeat.
+const BUSY_TURNS: u32 = 3;
 /// Watching is slow. So after a turn that is longer than this, no other such is watched for [`REST`]
 /// times its length.
 const SHORT_TURN: u32 = 64;
@@ -36,6 +39,9 @@ struct Visit {
     instructions: u32,
     /// How many jumps in a row have had this hash before.
     repeats: u32,
+    /// What the branch compared, and at how many jumps in a row that was something new.
+    operands: u32,
+    changes: u32,
 }
 
 /// One turn of a loop that may be polling.
@@ -92,6 +98,28 @@ impl PollDetector {
         self.visits.resize(VISITS, Visit::default());
     }
 
+    #[inline(always)]
+    fn position_of(&self, head: Addr) -> usize {
+        (head.0.wrapping_mul(self.salt) >> 26) as usize
+    }
+
+    /// Takes note of the operands of a branch back to `head`, and says whether they alone show that the
+    /// loop is not polling. If they do not, call [`Self::jump_back`].
+    #[inline(always)]
+    pub fn is_at_work(&mut self, head: Addr, operands: u32) -> bool {
+        let (position, is_watching) = (self.position_of(head), self.is_watching());
+        let Some(visit) = self.visits.get_mut(position) else {
+            return false;
+        };
+        let has_changed = std::mem::replace(&mut visit.operands, operands) != operands;
+        if has_changed && visit.changes == BUSY_TURNS && !is_watching {
+            visit.hash = 0;
+            return true;
+        }
+        visit.changes = (visit.changes + 1).min(BUSY_TURNS) * u32::from(has_changed);
+        false
+    }
+
     /// Takes note of a jump back to `head`, after `done` instructions.
     #[inline(always)]
     pub fn jump_back(
@@ -113,7 +141,7 @@ impl PollDetector {
             }
         }
         let hash = (hash.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as u32;
-        let position = (head.0.wrapping_mul(self.salt) >> 26) as usize;
+        let position = self.position_of(head);
         let visit = self.visits.get_mut(position)?;
         let last = std::mem::replace(
             visit,
@@ -121,6 +149,7 @@ impl PollDetector {
                 hash,
                 instructions: done as u32,
                 repeats: 0,
+                ..*visit
             },
         );
         let mut period = None;

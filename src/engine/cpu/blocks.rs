@@ -13,7 +13,7 @@ use crate::isa::meaning::{self, Action, Definition, Meaning, Vector};
 use crate::isa::mpu::Access;
 use crate::isa::{AddressRegister, Code, Decoded, Grade, Special, flix, scalar_length, word_of};
 use crate::model::event::{Shape, SlotId};
-use crate::model::{CoreState, InstructionKey, Location, Physical, Sum, Window};
+use crate::model::{CoreState, InstructionKey, Location, Physical, Sum, Window, site_of};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -28,7 +28,7 @@ pub struct Resolved {
     /// The low byte is the number of its definition, or a number that none has. The high byte says how
     /// many of its operands are registers if those come first, and is 0 if the operation needs more care.
     pub handler: u16,
-    /// For an operation on wide registers, its position among [`Blocks::wide`].
+    /// If the runner can do it though it has no handler, its position among [`Blocks::wide`].
     wide: u32,
     /// An operand is its register's value under its mask, which is all ones or 0, plus its constant.
     /// The second operand of a load or a store is its whole address.
@@ -136,7 +136,7 @@ pub struct Analysed {
     pub assumed: u32,
     stack_use: StackUse,
     ends_a_block: bool,
-    is_simple_bundle: bool,
+    is_simple: bool,
 }
 
 impl Analysed {
@@ -199,7 +199,21 @@ impl Analysed {
             .is_some();
         Self {
             code,
-            is_simple_bundle: is_simple && matches!(code, Code::Bundle { .. }),
+            is_simple: is_simple
+                && matches!(
+                    (code, &operations[..]),
+                    (Code::Bundle { .. }, _)
+                        | (
+                            _,
+                            [(
+                                _,
+                                Meaning {
+                                    action: Action::Dispatch(_),
+                                    ..
+                                }
+                            )]
+                        )
+                ),
             ends_a_block: operations.iter().any(never_falls_through),
             operations,
             assumed,
@@ -213,16 +227,18 @@ impl Analysed {
 }
 
 pub struct BlockInstruction {
-    /// The operation of a scalar instruction. That of a bundle has no definition.
+    /// The operation of a scalar instruction. A bundle has its branch here, but without a handler.
     pub only: Resolved,
-    /// Whether it is a bundle in which no two slots can write one register, or both branch.
-    pub is_simple_bundle: bool,
+    /// Whether the runner can collect its effects, though no one handler gives them. A bundle in which
+    /// two slots can write one register, or both branch, needs the bus instead.
+    pub is_simple: bool,
     /// How many instructions it skips, if it is a branch to a later one of its block.
     pub skips: u8,
     pub key: InstructionKey,
     pub end: Addr,
-    /// The position of its first operation in [`Blocks::operations`].
+    /// The position of its first operation in [`Blocks::operations`], and how many it has.
     first_operation: u32,
+    operation_count: u8,
     pub analysed: Arc<Analysed>,
 }
 
@@ -233,21 +249,25 @@ impl BlockInstruction {
     }
 }
 
-/// A block's address and window as one number, which is never 0.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+/// A block's address and window as one number.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct BlockKey(u64);
+
+impl Default for BlockKey {
+    fn default() -> Self {
+        Self(u64::MAX)
+    }
+}
 
 impl BlockKey {
     #[inline(always)]
     fn new(pc: Addr, window: Window) -> Self {
-        Self((u64::from(window.number()) + 1) << 32 | u64::from(pc.0))
+        Self(u64::from(window.number()) << 32 | u64::from(pc.0))
     }
 
-    /// Neighbours get places of their own, and code that lies a power of two apart seldom shares one.
     #[inline(always)]
     fn place(self) -> u32 {
-        let (window, pc) = ((self.0 >> 32) as u32, self.0 as u32);
-        ((pc >> 13) + 8 * window) * 1237 + (pc >> 1)
+        site_of(Addr(self.0 as u32)) as u32 ^ ((self.0 >> 32) as u32) << 8
     }
 }
 
@@ -309,9 +329,9 @@ fn read_code<E>(
 
 impl Blocks {
     #[inline(always)]
-    pub fn at(&self, pc: Addr, window: Window) -> Option<Block> {
+    pub fn at(&self, pc: Addr, window: Window) -> Option<&Block> {
         let key = BlockKey::new(pc, window);
-        Some(*self.allowed.get(key.place())).filter(|block| block.key == key)
+        Some(self.allowed.get(key.place())).filter(|block| block.key == key)
     }
 
     #[inline]
@@ -327,14 +347,15 @@ impl Blocks {
     }
 
     #[inline(always)]
-    pub fn instructions(&self, block: Block) -> &[BlockInstruction] {
-        &self.instructions[block.first as usize..][..block.count.into()]
+    pub fn instructions(&self, block: &Block) -> &[BlockInstruction] {
+        let first = block.first as usize;
+        &self.instructions[first..first + usize::from(block.count)]
     }
 
     #[inline(always)]
     pub fn operations(&self, instruction: &BlockInstruction) -> &[Resolved] {
         &self.operations[instruction.first_operation as usize..]
-            [..instruction.analysed.operations.len()]
+            [..instruction.operation_count.into()]
     }
 
     /// The sums among the operands of that effect of `instruction` which has this shape.
@@ -515,8 +536,10 @@ impl Blocks {
         let first_operation = self.operations.len();
         for (slot, meaning) in &analysed.operations {
             let mut operation = Resolved::new(*slot, meaning, pc, window, analysed.stack_use);
-            if let Action::Vector(..) | Action::LoadVector { .. } | Action::StoreVector { .. } =
-                meaning.action
+            if let Action::Dispatch(_)
+            | Action::Vector(..)
+            | Action::LoadVector { .. }
+            | Action::StoreVector { .. } = meaning.action
             {
                 operation.wide = self.wide.len() as u32;
                 self.wide.push(*meaning);
@@ -525,21 +548,28 @@ impl Blocks {
         }
         let only = match code {
             Code::Scalar(_) => self.operations[first_operation],
-            Code::Bundle { .. } => Resolved::new(
-                SlotId(0),
-                &Meaning::without_operands(Action::NotModelled),
-                pc,
-                window,
-                analysed.stack_use,
-            ),
+            Code::Bundle { .. } => {
+                let branch = analysed
+                    .operations
+                    .iter()
+                    .find(|(_, meaning)| meaning.action.can_jump());
+                let meaning = branch.map_or(Meaning::without_operands(Action::Nothing), |branch| {
+                    branch.1
+                });
+                Resolved {
+                    handler: u8::MAX.into(),
+                    ..Resolved::new(SlotId(0), &meaning, pc, window, analysed.stack_use)
+                }
+            }
         };
         self.instructions.push(BlockInstruction {
             only,
             skips: u8::MAX,
-            is_simple_bundle: analysed.is_simple_bundle,
+            is_simple: analysed.is_simple,
             key: InstructionKey::new(pc, code),
             end: pc + code.length(),
             first_operation: first_operation as u32,
+            operation_count: analysed.operations.len() as u8,
             analysed: analysed.clone(),
         });
         analysed

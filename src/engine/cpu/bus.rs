@@ -2,14 +2,15 @@
 //! then whether memory is there.
 
 use super::pages::{AllowedPage, LINE, PageCache, page_around};
-use crate::address::{Addr, Region};
+use super::port::Port;
+use crate::address::{Addr, CoreId, Region};
 use crate::engine::checks::{self, Checks, KernelRules, PollDetector, Touch};
-use crate::engine::core::{Core, FollowUp, MAX_WRITTEN_MEMORY, Trap};
+use crate::engine::core::{Core, FollowUp, MAX_WRITTEN_MEMORY, Pending, Trap};
 use crate::engine::devices::Uart;
 use crate::isa::mpu::{Access, Match, Overlap};
-use crate::isa::{AddressRegister, Special, dispatch, low_bytes};
+use crate::isa::{AddressRegister, dispatch, low_bytes};
 use crate::model::event::{ConsoleOutput, Effect, Event, FaultCause, StopReason};
-use crate::model::{Location, Memory};
+use crate::model::{CoreState, Location, Memory};
 use crate::target::{Device, MemoryMap, MemoryRegion, RegionKind, Sharing};
 
 /// A core, with all that lies between it and memory.
@@ -31,6 +32,39 @@ impl<'a> std::ops::Deref for Bus<'a> {
 impl std::ops::DerefMut for Bus<'_> {
     fn deref_mut(&mut self) -> &mut Self::Target {
         &mut self.core
+    }
+}
+
+impl Port for Bus<'_> {
+    #[inline(always)]
+    fn state(&self) -> &CoreState {
+        self.core.state()
+    }
+
+    #[inline(always)]
+    fn effects(&mut self) -> &mut Pending {
+        &mut self.core.underway.effects
+    }
+
+    fn load_word(&mut self, register: AddressRegister, address: Addr) -> Result<(), Trap> {
+        let (sharing, value) = self.load(Touch::Load, address, 4)?;
+        self.core.add(Effect::Load {
+            register,
+            width: 4,
+            sharing,
+            address,
+            value,
+        });
+        Ok(())
+    }
+
+    fn store_word(&mut self, address: Addr, value: u32) -> Result<(), Trap> {
+        self.store(address, 4, value)
+    }
+
+    fn emit_afterwards(&mut self, build: impl FnOnce(CoreId) -> Event) -> Result<(), Trap> {
+        self.core.afterwards(FollowUp::Emit(build(self.core.id)));
+        Ok(())
     }
 }
 
@@ -62,11 +96,6 @@ impl Bus<'_> {
 
     pub fn peek(&self, at: Location) -> u32 {
         peek(&self.plan.memory_map, self.memory(), self.uart, at)
-    }
-
-    #[inline]
-    pub fn in_vector(&self, offset: u32) -> Addr {
-        Addr(self.special(Special::Vecbase)) + offset
     }
 
     /// Without a dispatch vector, hardware would run whatever lies there. The model stops at a
@@ -284,21 +313,8 @@ impl Bus<'_> {
     pub fn store(&mut self, address: Addr, width: u8, value: u32) -> Result<(), Trap> {
         let value = low_bytes(value, width);
         let sharing = self.begin_store(address, width, value)?;
-        self.add(Effect::Store {
+        self.core.add(Effect::Store {
             width,
-            sharing,
-            address,
-            value,
-        });
-        Ok(())
-    }
-
-    /// Adds the effect of loading a word into `register`.
-    pub fn load_word(&mut self, register: AddressRegister, address: Addr) -> Result<(), Trap> {
-        let (sharing, value) = self.load(Touch::Load, address, 4)?;
-        self.add(Effect::Load {
-            register,
-            width: 4,
             sharing,
             address,
             value,

@@ -5,7 +5,7 @@ use super::pages::{AllowedPage, PageCache};
 use crate::address::{Addr, CoreId, Region};
 use crate::engine::checks::{KernelRules, PollDetector, StackGuard, StackUse, Suspect};
 use crate::engine::core::Pending;
-use crate::isa::meaning::{Action, Vector, VectorOperands};
+use crate::isa::meaning::{Action, Meaning, Vector, VectorOperands};
 use crate::isa::mpu::Access;
 use crate::isa::{Special, dispatch};
 use crate::model::event::{Effect, EffectKind, FlatEffect};
@@ -120,10 +120,10 @@ impl Datapath<'_> {
     /// Adds the effects of an operation on wide registers, unless it needs the bus.
     pub fn operate_on_vectors(
         &mut self,
+        meaning: &Meaning,
         operation: &Resolved,
         pending: &mut Pending,
     ) -> Option<()> {
-        let meaning = self.blocks.wide_meaning(operation)?;
         let (register, slot, numbers) = (
             meaning.wide(0)?,
             operation.slot,

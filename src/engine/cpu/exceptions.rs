@@ -2,6 +2,7 @@
 
 use super::bus::Bus;
 use super::interrupts;
+use super::port::Port;
 use crate::address::Addr;
 use crate::engine::core::{Core, FollowUp};
 use crate::engine::cpu::KernelRules;
@@ -9,10 +10,11 @@ use crate::isa::dispatch::{self, DispatchState, Stack};
 use crate::isa::{Code, Field, Line, Special};
 use crate::model::event::*;
 
-pub fn set_dispatch_state(core: &mut Core, state: DispatchState) {
-    core.set_special(
+#[inline(always)]
+pub fn set_dispatch_state(port: &mut impl Port, state: DispatchState) {
+    port.set_special(
         Special::Ms,
-        Field::MS_STATE.with(core.special(Special::Ms), state as u32),
+        Field::MS_STATE.with(port.special(Special::Ms), state as u32),
     );
 }
 
@@ -22,7 +24,7 @@ pub fn enter_vector_if_due(bus: &mut Bus) {
         return;
     }
     let is_full = bus.state().is_register_file_full();
-    let interrupt = interrupts::takeable_line(bus).map(EntryCause::Interrupt);
+    let interrupt = interrupts::takeable_line(bus.state()).map(EntryCause::Interrupt);
     if let Some(cause) = is_full.then_some(EntryCause::Overflow).or(interrupt) {
         enter_vector(bus, cause);
     }

@@ -3,12 +3,13 @@
 
 use super::blocks::Resolved;
 use super::bus::Bus;
+use super::dispatch;
+use super::port::Port;
 use super::{exceptions, interrupts, windows};
 use crate::address::Addr;
 use crate::engine::checks::Touch;
 use crate::engine::core::{FollowUp, Trap};
 use crate::engine::cpu::Code;
-use crate::engine::cpu::dispatch::{self, Operands};
 use crate::isa::meaning::{self, Action, Meaning};
 use crate::isa::mpu::{self, Access, Attributes, Match, Ring};
 use crate::isa::{External, Field, Special, replace_bits, sign_extend};
@@ -42,7 +43,7 @@ pub fn execute(
         return Err(FaultCause::Privileged.into());
     }
     let (state, pc) = (bus.state(), bus.underway.pc);
-    let operands @ [first, second, third, _] = operation.operands::<0>(state, false);
+    let operands @ [first, second, ..] = operation.operands::<0>(state, false);
     let old = state.special(operation.special);
     let register = meaning.register(0);
     let set = |value| Effect::Set { register, value };
@@ -114,24 +115,16 @@ pub fn execute(
         Action::SpillWindows => return windows::spill_all_but(bus, old),
         Action::TossWindows => &[Effect::Implicit {
             special: Special::Wb,
-            value: windows::with_oldest_moved(bus, bus.state().callers() as i8 - (old % 8) as i8),
+            value: windows::with_oldest_moved(
+                bus.state(),
+                bus.state().callers() as i8 - (old % 8) as i8,
+            ),
         }],
         Action::RotateWindow => &[Effect::Implicit {
             special: Special::Wb,
             value: windows::rotated_base(bus.state(), first as i8),
         }],
-        Action::Dispatch(op) => {
-            return dispatch::dispatch(
-                bus,
-                op,
-                Operands {
-                    register,
-                    value: bus.state().a(register),
-                    base: Addr(second),
-                    immediate: third,
-                },
-            );
-        }
+        Action::Dispatch(op) => return dispatch::dispatch(bus, op, operation),
         Action::ReadExternal => &[set(interrupts::read_external(bus, External(second)))],
         Action::WriteExternal => {
             interrupts::write_external(bus, External(second), first);

@@ -159,7 +159,7 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
                 Break::Fetch => {
                     let block = self.with_bus(&mut budget, |cpu| blocks.fetch(&mut cpu.bus()));
                     let first = &blocks
-                        .instructions(*fetched.insert(block.map_err(|trap| (trap, None))?))[0];
+                        .instructions(fetched.insert(block.map_err(|trap| (trap, None))?))[0];
                     if self.plan.has_edit_at(first.pc()) && edit(self, first) {
                         return Ok(false);
                     }
@@ -192,8 +192,9 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
         {
             self.underway.slot = *slot;
             // The handler of a scalar instruction has refused already, though perhaps only for the stack.
-            let is_handled =
-                (usage != StackUse::None || matches!(analysed.code, Code::Bundle { .. })) && {
+            let is_handled = (matches!(analysed.code, Code::Bundle { .. })
+                || (usage != StackUse::None && !instruction.is_simple))
+                && {
                     let (_, mut path, pending) = self.parts(blocks, 0);
                     handle(pending, &mut path, operation, &[])
                 };

@@ -1,15 +1,16 @@
 //! Interrupt lines, timers, and sleeping until something happens.
 
 use super::bus::Bus;
+use super::port::Port;
 use crate::engine::cpu::KernelRules;
 use crate::engine::devices::Channel;
 use crate::isa::dispatch::DispatchState;
 use crate::isa::{External, Field, Line, Special, idma};
-use crate::model::Activity;
 use crate::model::event::{Effect, Event, Polled, Sleep, Stop, StopReason, Tick};
+use crate::model::{Activity, CoreState};
 
-fn are_interrupts_on(bus: &Bus) -> bool {
-    Field::PS_INTERRUPTS_OFF.of(bus.special(Special::Ps)) == 0
+fn are_interrupts_on(core: &CoreState) -> bool {
+    Field::PS_INTERRUPTS_OFF.of(core.special(Special::Ps)) == 0
 }
 
 pub fn can_be_interrupted(bus: &Bus) -> bool {
@@ -19,19 +20,17 @@ pub fn can_be_interrupted(bus: &Bus) -> bool {
         && bus.has_vector()
 }
 
-pub fn takeable_line(bus: &Bus) -> Option<Line> {
-    let externals = &bus.state().externals;
+pub fn takeable_line(core: &CoreState) -> Option<Line> {
+    let externals = &core.externals;
     externals
         .ready_line()
-        .filter(|&line| are_interrupts_on(bus) && externals.would_interrupt(line))
+        .filter(|&line| are_interrupts_on(core) && externals.would_interrupt(line))
 }
 
-pub fn change_line(bus: &mut Bus, line: Line, change: impl FnOnce(u32) -> u32) {
+pub fn change_line(port: &mut impl Port, line: Line, change: impl FnOnce(u32) -> u32) {
     let register = line.register();
-    bus.core.add(Effect::External {
-        register,
-        value: change(bus.state().externals.get(register)),
-    });
+    let value = change(port.state().externals.get(register));
+    port.add(Effect::External { register, value });
 }
 
 fn line_at(bus: &Bus, register: External) -> Option<Line> {
@@ -178,7 +177,11 @@ fn ends(bus: &Bus, wait: StopReason, line: Line) -> bool {
     let externals = &bus.state().externals;
     match wait {
         StopReason::Waiti => externals.would_wake(line),
-        _ => are_interrupts_on(bus) && externals.would_interrupt(line) && can_be_interrupted(bus),
+        _ => {
+            are_interrupts_on(bus.state())
+                && externals.would_interrupt(line)
+                && can_be_interrupted(bus)
+        }
     }
 }
 

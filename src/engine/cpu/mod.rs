@@ -11,6 +11,7 @@ mod handlers;
 mod interpreter;
 mod interrupts;
 mod pages;
+mod port;
 mod runner;
 mod simcall;
 mod windows;

@@ -6,13 +6,23 @@
 
 use super::blocks::{Block, BlockInstruction, Resolved};
 use super::datapath::{Break, Datapath};
+use super::dispatch::dispatch;
 use super::handlers::{Chain, Outcome, handle};
+use super::port::PlainPort;
 use crate::address::Addr;
 use crate::engine::checks::StackUse;
 use crate::engine::core::Pending;
+use crate::isa::meaning::{Action, Meaning};
+use crate::isa::mpu::Ring;
 use crate::isa::{Code, Special};
 use crate::model::event::{Body, EffectKind, EffectKinds, Effects, Step};
 use crate::model::{Completed, CoreState, Flow, Sink};
+
+/// The effects after which the rest of a block may not be what comes next, or may see other registers.
+const UNSETTLING: EffectKinds = {
+    use EffectKind::*;
+    EffectKinds(!EffectKinds::of(&[Set, Load, Store, SetWide, Read, StoreWide]).0)
+};
 
 /// The slots of one bundle. The exit says whether all could be worked out.
 impl Chain for Pending {
@@ -39,8 +49,18 @@ impl Chain for Pending {
     }
 
     fn refuse(&mut self, path: &mut Datapath, slot: &Resolved, rest: &[Resolved]) -> bool {
-        path.operate_on_vectors(slot, self).is_some()
-            && self.then(path, slot, rest, Outcome::default())
+        let is_done = match path.blocks.wide_meaning(slot) {
+            Some(&Meaning {
+                action: Action::Dispatch(op),
+                ..
+            }) => {
+                path.pages.ring == Ring::Kernel
+                    && dispatch(&mut PlainPort(path, self), op, slot).is_ok()
+            }
+            Some(meaning) => path.operate_on_vectors(meaning, slot, self).is_some(),
+            None => false,
+        };
+        is_done && self.then(path, slot, rest, Outcome::default())
     }
 }
 
@@ -91,7 +111,7 @@ impl<S: Sink + 'static> Chain for S {
 
     #[inline(always)]
     fn refuse(&mut self, path: &mut Datapath, own: &BlockInstruction, rest: &[BlockInstruction]) {
-        match own.is_simple_bundle {
+        match own.is_simple {
             true => run_slots(self, path, own, rest),
             false => path.leave_to_bus(own, rest.len()),
         }
@@ -141,17 +161,15 @@ fn run_slots<S: Sink + 'static>(
     path.pending = Some(pending);
     if !can_complete {
         path.leave_to_bus(own, rest.len())
-    } else if jump.is_none() && path.budget > 0 {
+    } else if jump.is_none() && path.budget > 0 && !kinds.intersects(UNSETTLING) {
         go_on(sink, path, own, rest)
     } else {
         path.done -= rest.len() as u32;
         match jump {
-            Some(target)
-                if own.is_simple_bundle && !kinds.intersects(CoreState::CHANGING_CALLS) =>
-            {
+            Some(target) if own.only.has_target && !kinds.intersects(UNSETTLING) => {
                 branch(sink, path, own, target, kinds == EffectKinds::default())
             }
-            _ => leave_with(sink, path, own, jump, kinds),
+            _ => settle(sink, path, own, jump, kinds),
         }
     }
 }
@@ -208,8 +226,20 @@ pub fn complete_after_bus(
     pending: &Pending,
 ) {
     complete(sink, path, own, pending, 0);
+    settle(sink, path, own, pending.jump, pending.kinds);
+}
+
+/// Leaves the block after an instruction that may have changed anything.
+#[inline(never)]
+fn settle(
+    sink: &mut impl Sink,
+    path: &mut Datapath,
+    last: &BlockInstruction,
+    jump: Option<Addr>,
+    kinds: EffectKinds,
+) {
     // A special register may hold a timer, and the other two are checked between instructions.
-    if pending.kinds.has(EffectKind::Special)
+    if kinds.has(EffectKind::Special)
         || path.core.may_enter_vector()
         || path.core.ring() != path.pages.ring
     {
@@ -217,11 +247,11 @@ pub fn complete_after_bus(
     }
     let (goes_on, window) = (path.budget > 0, path.core.window());
     let has_turned = std::mem::replace(&mut path.window, window) != window
-        || pending.kinds.has(EffectKind::WindowReturn)
-        || pending.kinds.has(EffectKind::Entry);
-    match pending.jump.is_none() && !pending.kinds.intersects(CoreState::CHANGING_CALLS) {
-        true => fall_out(sink, path, own),
-        false => leave_with(sink, path, own, pending.jump, pending.kinds),
+        || kinds
+            .intersects(const { EffectKinds::of(&[EffectKind::Entry, EffectKind::WindowReturn]) });
+    match jump.is_none() && !kinds.intersects(CoreState::CHANGING_CALLS) {
+        true => fall_out(sink, path, last),
+        false => leave_with(sink, path, last, jump, kinds),
     }
     if goes_on && has_turned {
         sink.go_to(path.id, window, path.core.pc, &path.core.address_registers);
@@ -232,7 +262,7 @@ pub fn complete_after_bus(
 #[inline(always)]
 pub fn run<S: Sink + 'static>(sink: &mut S, path: &mut Datapath, fetched: Option<Block>) {
     let blocks = path.blocks;
-    if let Some(block) = fetched {
+    if let Some(block) = &fetched {
         run_part(sink, path, blocks.instructions(block));
     }
     while path.done < path.budget {
@@ -287,7 +317,7 @@ fn branch(
     }
     path.core.pc = target;
     if target <= last.pc() {
-        jump_back(path, last.pc(), target, is_idle);
+        jump_back(path, last, target, is_idle, true);
     }
 }
 
@@ -301,9 +331,23 @@ fn fall_out(sink: &mut impl Sink, path: &mut Datapath, last: &BlockInstruction) 
     }
 }
 
-/// Shows the polling check a branch from `pc` back to `head`. One that `is_idle` has no effect.
+/// Shows the polling check a branch back to `head`. One that `is_idle` has no effect, and one that
+/// `stays` in its loop is not that loop's first.
+#[inline(always)]
+fn jump_back(path: &mut Datapath, last: &BlockInstruction, head: Addr, is_idle: bool, stays: bool) {
+    let [first, second, ..] = last.only.operands::<0>(path.core, false);
+    if head == last.pc()
+        || !stays
+        || !path
+            .polling
+            .is_at_work(head, first ^ second.rotate_left(16))
+    {
+        look_for_polling(path, last.pc(), head, is_idle);
+    }
+}
+
 #[inline(never)]
-fn jump_back(path: &mut Datapath, pc: Addr, head: Addr, is_idle: bool) {
+fn look_for_polling(path: &mut Datapath, pc: Addr, head: Addr, is_idle: bool) {
     let done = path.core.instructions + u64::from(path.done);
     if head == pc && is_idle {
         path.pause(Break::Spin(pc));
@@ -366,9 +410,8 @@ fn leave(
         sink.jump(&last.key, next, looped);
     }
     let is_indirect = jump.is_some() && Code::Scalar(last.key.word()).is_indirect_jump();
-    if kinds.intersects(CoreState::CHANGING_CALLS)
-        || looped | is_indirect | !path.straight.keeps(pc, next)
-    {
+    let stays = path.straight.keeps(pc, next);
+    if kinds.intersects(CoreState::CHANGING_CALLS) || looped | is_indirect | !stays {
         let flow = Flow {
             event: path.last_event(),
             pc,
@@ -382,6 +425,6 @@ fn leave(
     path.core.pc = next;
     let is_idle = kinds.is_within(const { EffectKinds::of(&[EffectKind::Nothing]) });
     if jump.is_some() && (is_idle || end - pc > 3) && next <= pc {
-        jump_back(path, pc, next, is_idle);
+        jump_back(path, last, next, is_idle, stays);
     }
 }

@@ -40,7 +40,7 @@ fn is_outside_vector(core: &CoreState) -> bool {
 pub fn enter(bus: &mut Bus, register: AddressRegister, value: u32) -> Result<(), Trap> {
     require_windows(bus)?;
     let ps = bus.special(Special::Ps);
-    check_stack_limit(bus, value, ps)?;
+    check_stack_limit(bus.state(), value, ps)?;
     // The vector has rotated for a handler already.
     let rotates = Field::PS_ENTRY_NO_ROTATE.of(ps) == 0;
     if !rotates {
@@ -76,7 +76,7 @@ pub fn move_stack_pointer(
     register: AddressRegister,
     value: u32,
 ) -> Result<Effect, Trap> {
-    check_stack_limit(bus, value, bus.special(Special::Ps))?;
+    check_stack_limit(bus.state(), value, bus.special(Special::Ps))?;
     // The caller's save area hangs from this stack pointer, so it must be emptied before that
     // moves.
     if bus.state().has_windows() {
@@ -103,8 +103,8 @@ pub fn rotated_base(core: &CoreState, calls: i8) -> u32 {
 }
 
 /// `WB` after so many spills, or fills for a negative number.
-pub fn with_oldest_moved(bus: &Bus, frames: i8) -> u32 {
-    let base = bus.special(Special::Wb);
+pub fn with_oldest_moved(core: &CoreState, frames: i8) -> u32 {
+    let base = core.special(Special::Wb);
     Field::WB_OLDEST.with(
         base,
         Field::WB_OLDEST.of(base).wrapping_add_signed(frames.into()),
@@ -129,8 +129,8 @@ fn stack_limit(core: &CoreState, ps: u32) -> u32 {
     }) & !7
 }
 
-pub fn check_stack_limit(bus: &Bus, stack_pointer: u32, ps: u32) -> Result<(), Trap> {
-    let limit = stack_limit(bus.state(), ps);
+pub fn check_stack_limit(core: &CoreState, stack_pointer: u32, ps: u32) -> Result<(), Trap> {
+    let limit = stack_limit(core, ps);
     if stack_pointer < limit {
         Err(Trap::Fault(
             FaultCause::StackLimit { limit: Addr(limit) },
@@ -161,7 +161,7 @@ fn spill(bus: &mut Bus) -> Result<(), Trap> {
     let at = save_area(bus, window, Access::Store)?;
     let values = std::array::from_fn(|number| bus.state().get(window.register(number as u8)));
     let mover = Mover::Model {
-        window_base: Some(with_oldest_moved(bus, 1)),
+        window_base: Some(with_oldest_moved(bus.state(), 1)),
     };
     for offset in (0..FrameMove::SIZE).step_by(4) {
         bus.note_for_polling(Touch::Store, at.bank.at(at.address + offset), 4);
@@ -186,7 +186,7 @@ fn fill_caller(bus: &mut Bus) -> Result<(), Trap> {
         return Ok(());
     }
     let mover = Mover::Model {
-        window_base: Some(with_oldest_moved(bus, -1)),
+        window_base: Some(with_oldest_moved(bus.state(), -1)),
     };
     let window = bus.state().window().rotated(-1);
     let at = save_area(bus, window, Access::Load)?;

@@ -162,7 +162,7 @@ struct History<'a> {
     sites: Box<[KnownCode; SITES]>,
     /// For each site, its code and all its templates.
     whole: Vec<(Code, Vec<Template>)>,
-    predictor: Predictor,
+    tracks: Box<[Track; SITES]>,
     registers: Registers,
     details: &'a [u8],
     data: &'a [u8],
@@ -190,7 +190,7 @@ impl Template {
     #[inline(always)]
     fn effect(
         &self,
-        predictor: &mut Predictor,
+        tracks: &mut [Track; SITES],
         registers: &Registers,
         coded: &mut Coded,
         (site, position): (usize, usize),
@@ -201,7 +201,7 @@ impl Template {
                 true => match take(&mut coded.modes)? {
                     [ABSENT] => return Some(FlatEffect::default()),
                     [mode] => {
-                        predictor.take(track_of(site, position, which), mode, &mut coded.bytes)?
+                        tracks[track_of(site, position, which)].take(mode, &mut coded.bytes)?
                     }
                 },
                 false => self.operands[which].value(registers, which == 1),
@@ -274,7 +274,7 @@ impl History<'_> {
         let (mut effects, (code, templates)) = (Effects::default(), &self.whole[site_of(pc)]);
         for (position, template) in templates.iter().enumerate() {
             let effect = template.effect(
-                &mut self.predictor,
+                &mut self.tracks,
                 &self.registers,
                 coded,
                 (site_of(pc), position),
@@ -317,7 +317,7 @@ fn each_event(
             }; SITES],
         ),
         whole: vec![(Code::Scalar(0), Vec::new()); SITES],
-        predictor: Predictor::default(),
+        tracks: Box::new([Track::default(); _]),
         registers: Registers::default(),
         details,
         data,
@@ -374,7 +374,7 @@ fn each_event(
                 passes(&step).then(|| each(position, Event::Step(step)))
             } else {
                 let effect = site.first.effect(
-                    &mut history.predictor,
+                    &mut history.tracks,
                     &history.registers,
                     &mut coded,
                     (site_of(pc), 0),

@@ -34,14 +34,12 @@ pub const CODED: u8 = 16;
 /// This marks the exponent of a factor that is negative.
 pub const NEGATIVE: u8 = 0x80;
 
-// These are the modes of a coded operand. Modes 3 to 5 give its distance from the last value.
+// These are the modes of a coded operand. Modes 2 to 4 give its distance from the last value.
 const SAME: u8 = 0;
 const STRIDE: u8 = 1;
-const RECENT: u8 = 2;
-const ONE_BYTE: u8 = 3;
-const FOUR_BYTES: u8 = 5;
+const FOUR_BYTES: u8 = 4;
 /// The instruction does not have the operand's effect this time.
-pub const ABSENT: u8 = 6;
+pub const ABSENT: u8 = 5;
 
 /// The track of operand `which` of the effect at `position`. Two that share one only take more bytes.
 #[inline(always)]
@@ -73,104 +71,65 @@ impl Operand {
 
 /// The value that an operand had the last time, and how far that was from the one before.
 #[derive(Clone, Copy, Default)]
-struct Track {
+pub struct Track {
     last: u32,
     stride: u32,
-}
-
-/// What the operands so far say about the next.
-pub struct Predictor {
-    tracks: [Track; SITES],
-    /// Values that were seen lately at any address, each placed by a hash of itself.
-    recent: [u32; 256],
-}
-
-impl Default for Predictor {
-    fn default() -> Self {
-        Self {
-            tracks: [Track::default(); _],
-            recent: [0; _],
-        }
-    }
-}
-
-#[inline(always)]
-fn hash_of(value: u32) -> u8 {
-    (value.wrapping_mul(0x9E37_79B1) >> 24) as u8
 }
 
 /// How many bytes an operand takes in that mode.
 #[inline(always)]
 fn length_of(mode: u8) -> usize {
-    const LENGTHS: [u8; 8] = [0, 0, 1, 1, 2, 4, 0, 0];
+    const LENGTHS: [u8; 8] = [0, 0, 1, 2, 4, 0, 0, 0];
     LENGTHS[usize::from(mode % 8)].into()
 }
 
 // An operand's mode cannot be predicted, so nothing here branches on it.
-impl Predictor {
+impl Track {
     #[inline(always)]
-    fn advance(&mut self, track: usize, value: u32) {
-        let track = &mut self.tracks[track];
-        let distance = value.wrapping_sub(track.last);
-        *track = Track {
-            last: value,
-            stride: select(distance == 0, track.stride, distance),
-        };
-        self.recent[usize::from(hash_of(value))] = value;
+    fn advance(&mut self, distance: u32) {
+        self.last = self.last.wrapping_add(distance);
+        self.stride = select(distance == 0, self.stride, distance);
     }
 
-    /// Gives the operand's mode, and the bytes of which that takes the first few.
     #[inline(always)]
-    fn put(&mut self, track: usize, value: u32) -> (u8, u32) {
-        let Track { last, stride } = self.tracks[track];
-        let distance = value.wrapping_sub(last);
-        let is_recent = self.recent[usize::from(hash_of(value))] == value;
-        let far = (
-            FOUR_BYTES - u8::from(distance as i16 as u32 == distance),
-            distance,
-        );
-        let far = select(is_recent, (RECENT, hash_of(value).into()), far);
-        let (mode, coded) = select(distance as i8 as u32 == distance, (ONE_BYTE, distance), far);
-        self.advance(track, value);
-        (
-            select(
-                distance == 0,
-                SAME,
-                select(distance == stride, STRIDE, mode),
-            ),
-            coded,
+    fn mode_for(&self, distance: u32) -> u8 {
+        let far = FOUR_BYTES
+            - u8::from(distance as i16 as u32 == distance)
+            - u8::from(distance as i8 as u32 == distance);
+        select(
+            distance == 0,
+            SAME,
+            select(distance == self.stride, STRIDE, far),
         )
     }
 
     #[inline(always)]
-    pub fn take(&mut self, track: usize, mode: u8, column: &mut &[u8]) -> Option<u32> {
-        let Track { last, stride } = self.tracks[track];
+    pub fn take(&mut self, mode: u8, column: &mut &[u8]) -> Option<u32> {
         let coded = column
             .first_chunk()
             .map_or_else(|| word_of(column), |&word| u32::from_le_bytes(word));
         *column = column.get(length_of(mode)..)?;
         let unused = 32 - 8 * length_of(mode) as u32;
         let far = ((coded.wrapping_shl(unused) as i32).wrapping_shr(unused)) as u32;
-        let distance = select(mode == SAME, 0, select(mode == STRIDE, stride, far));
-        let value = select(
-            mode == RECENT,
-            self.recent[coded as usize % 256],
-            last.wrapping_add(distance),
-        );
-        self.advance(track, value);
-        Some(value)
+        self.advance(select(
+            mode == SAME,
+            0,
+            select(mode == STRIDE, self.stride, far),
+        ));
+        Some(self.last)
     }
 }
 
 /// Gives the modes of a chunk's operands, and the bytes that they take.
 pub fn code_operands(operands: &[Operand]) -> (Vec<u8>, Vec<u8>) {
-    let (mut predictor, mut length) = (Predictor::default(), 0);
+    let (mut tracks, mut length) = ([Track::default(); SITES], 0);
     let (mut modes, mut bytes) = (vec![ABSENT; operands.len()], vec![0; 4 * operands.len()]);
     for (mode, &Operand { track, value }) in modes.iter_mut().zip(operands) {
-        if (track as usize) < SITES {
-            let coded;
-            (*mode, coded) = predictor.put(track as usize, value);
-            bytes[length..length + 4].copy_from_slice(&coded.to_le_bytes());
+        if let Some(track) = tracks.get_mut(track as usize) {
+            let distance = value.wrapping_sub(track.last);
+            *mode = track.mode_for(distance);
+            track.advance(distance);
+            bytes[length..length + 4].copy_from_slice(&distance.to_le_bytes());
             length += length_of(*mode);
         }
     }

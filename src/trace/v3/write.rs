@@ -26,11 +26,16 @@ fn signature(key: &InstructionKey, shape: Shape) -> u64 {
     key.identity | u64::from(kind | sharing) << 56
 }
 
-/// The instruction that a site has, with the shape of each effect and which of its operands are coded.
+/// The instruction that a site last had, in this chunk or an earlier one.
 #[derive(Clone, Default)]
 struct Site {
     code: Option<(Addr, Code)>,
+    /// Whether this chunk has given all that is here.
+    is_given: bool,
+    /// The shape of each effect, and which of its operands are coded.
     templates: Vec<(Shape, [bool; 2])>,
+    /// The templates as they are written.
+    bytes: Vec<u8>,
 }
 
 /// What a chunk's events come to, before anything is coded or compressed.
@@ -63,6 +68,22 @@ fn push_if_room<T>(column: &mut Vec<T>, item: T) -> bool {
         column.push(item);
     }
     has_room
+}
+
+impl Site {
+    fn add_template(&mut self, shape: Shape, sums: [Option<Sum>; 2]) {
+        self.bytes.extend(shape.bytes());
+        let mut are_coded = [false; 2];
+        for which in (0..2).filter(|&which| shape.operands()[which]) {
+            let flags = self.bytes.len();
+            self.bytes.push(CODED);
+            if let Some(sum) = sums[which] {
+                self.bytes[flags] = put_sum(&mut self.bytes, sum);
+            }
+            are_coded[which] = sums[which].is_none();
+        }
+        self.templates.push((shape, are_coded));
+    }
 }
 
 /// Adds the parts that a sum has, and gives their flags.
@@ -132,21 +153,6 @@ impl Columns {
         effects.is_empty()
     }
 
-    fn new_template(&mut self, shape: Shape, sums: [Option<Sum>; 2]) -> (Shape, [bool; 2]) {
-        self.shapes.push(shape);
-        self.details.extend(shape.bytes());
-        let mut are_coded = [false; 2];
-        for which in (0..2).filter(|&which| shape.operands()[which]) {
-            let flags = self.details.len();
-            self.details.push(CODED);
-            if let Some(sum) = sums[which] {
-                self.details[flags] = put_sum(&mut self.details, sum);
-            }
-            are_coded[which] = sums[which].is_none();
-        }
-        (shape, are_coded)
-    }
-
     /// Follows an effect into the window that it gives, if it gives one.
     #[inline(always)]
     fn follow_window(&mut self, effect: &FlatEffect) {
@@ -201,16 +207,29 @@ impl ColumnWriter {
         sums: &dyn Fn(Shape) -> [Option<Sum>; 2],
     ) {
         let (columns, known) = (&mut self.columns, &mut self.sites[key.site()]);
-        let is_new = known.code.replace((key.pc(), code)) != Some((key.pc(), code));
-        columns.direct(if is_new { NEW_CODE } else { NEW_TEMPLATES }, []);
-        if is_new {
+        let is_same = known.code.replace((key.pc(), code)) == Some((key.pc(), code));
+        let shapes = effects.iter().map(|effect| effect.shape);
+        if !is_same
+            || !shapes
+                .clone()
+                .eq(known.templates.iter().map(|template| template.0))
+        {
+            known.templates.clear();
+            known.bytes.clear();
+            shapes
+                .clone()
+                .for_each(|shape| known.add_template(shape, sums(shape)));
+        }
+        if std::mem::replace(&mut known.is_given, true) && is_same {
+            columns.direct(NEW_TEMPLATES, []);
+        } else {
+            columns.direct(NEW_CODE, []);
             columns.executed.push(key.pc());
             put_code(&mut columns.details, code);
         }
         columns.details.push(effects.len() as u8);
-        known.templates.clear();
-        let template = |effect: &FlatEffect| columns.new_template(effect.shape, sums(effect.shape));
-        known.templates.extend(effects.iter().map(template));
+        columns.details.extend(&known.bytes);
+        columns.shapes.extend(shapes);
         columns.add_operands(key.site(), known, effects);
         self.signatures[key.site()] = match (code, effects) {
             (Code::Scalar(_), []) => signature(key, Shape::NOTHING),
@@ -280,7 +299,8 @@ impl Sink for ColumnWriter {
         let (site, before) = (step.key.site(), self.columns.operands.len());
         let known = &self.sites[site];
         let is_known = |(pc, code): &(Addr, Code)| *pc == step.key.pc() && code == step.code;
-        if !(known.code.as_ref().is_some_and(is_known)
+        if !(known.is_given
+            && known.code.as_ref().is_some_and(is_known)
             && self.columns.add_operands(site, known, step.effects))
         {
             self.columns.operands.truncate(before);
@@ -343,10 +363,10 @@ impl ColumnWriter {
         self.columns.end_run(0);
         for site in self.columns.executed.iter().copied().map(site_of) {
             (
-                self.sites[site].code,
+                self.sites[site].is_given,
                 self.signatures[site],
                 self.targets[site],
-            ) = (None, UNKNOWN, Addr(0));
+            ) = (false, UNKNOWN, Addr(0));
         }
         self.next = Addr(0);
         // The next chunk is likely to be much like this one.
@@ -360,6 +380,8 @@ impl ColumnWriter {
             operands: like(&last.operands),
             data: like(&last.data),
             others: like(&last.others),
+            executed: like(&last.executed),
+            shapes: like(&last.shapes),
             ..Columns::default()
         };
         RawChunk {
@@ -424,11 +446,16 @@ impl RawChunk {
             has_looped,
             ..
         } = &self.columns;
-        let executed = executed
+        let mut addresses = Vec::from_iter(
+            executed
+                .iter()
+                .copied()
+                .chain(others.iter().filter_map(Event::pc)),
+        );
+        // They are mostly in order already, which this sort gains from.
+        addresses.sort();
+        let executed = addresses
             .iter()
-            .copied()
-            .chain(others.iter().filter_map(Event::pc));
-        let executed = executed
             .map(|pc| u64::from(pc.0)..u64::from(pc.0) + 1)
             .collect();
         let mut footprint = Footprint {
