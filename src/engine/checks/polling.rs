@@ -39,7 +39,8 @@ struct Visit {
     instructions: u32,
     /// How many jumps in a row have had this hash before.
     repeats: u32,
-    /// What the branch compared, and at how many jumps in a row that was something new.
+    /// These two are placed by the address of a branch, since several may go back to one head. They are
+    /// what it compared, and at how many jumps in a row that was something new.
     operands: u32,
     changes: u32,
 }
@@ -106,14 +107,15 @@ impl PollDetector {
     /// Takes note of the operands of a branch back to `head`, and says whether they alone show that the
     /// loop is not polling. If they do not, call [`Self::jump_back`].
     #[inline(always)]
-    pub fn is_at_work(&mut self, head: Addr, operands: u32) -> bool {
-        let (position, is_watching) = (self.position_of(head), self.is_watching());
+    pub fn is_at_work(&mut self, branch: Addr, head: Addr, operands: u32) -> bool {
+        let (position, is_watching) = (self.position_of(branch), self.is_watching());
         let Some(visit) = self.visits.get_mut(position) else {
             return false;
         };
         let has_changed = std::mem::replace(&mut visit.operands, operands) != operands;
         if has_changed && visit.changes == BUSY_TURNS && !is_watching {
-            visit.hash = 0;
+            let position = self.position_of(head);
+            self.visits[position].hash = 0;
             return true;
         }
         visit.changes = (visit.changes + 1).min(BUSY_TURNS) * u32::from(has_changed);
