@@ -11,11 +11,11 @@
         bnez    a5, 1b
 2:      mov     a2, a7
         .rept   64
-        { ivp_lv2nx8 v1, a2 }
+        { ivp_lv2nx8_i v1, a2, 0 }
         { ivp_addn_2x32 v2, v2, v1 }
         { ivp_maxnx16 v3, v2, v1 }
         { ivp_srain_2x32 v4, v3, 3 }
         { ivp_xor2nx8 v5, v4, v1 }
-        { ivp_sv2nx8_p v5, a2 }
+        { ivp_sv2nx8_ip v5, a2, 64 }
         .endr
         j       2b

@@ -90,7 +90,8 @@ class Sum:
 
 class Template:
     def __init__(self, details: Part) -> None:
-        self.tag, self.register, self.width, _slot = details.take(4)
+        self.tag, self.register, self.width, last = details.take(4)
+        self.slot = last & 7
         self.sums: list[Sum | None] = []
         for tags in HAVING:
             flags = details.byte() if self.tag in tags else 0
@@ -141,10 +142,12 @@ class Chunk:
         site, line = self.sites[number], f"core {self.core} pc {self.pc:#x}"
         # Every effect reads the registers as they were before the instruction.
         visible = [file[self.physical(name)] for name in range(16)]
-        for position, effect in enumerate(site.templates):
-            operands = []
+        slots: list[int] = []
+        for effect in site.templates:
+            position, operands = slots.count(effect.slot), []
+            slots.append(effect.slot)
             for which, known in enumerate(effect.sums):
-                track = (number + 677 * (2 * position + which)) % 4096
+                track = (number + effect.slot + 677 * (2 * position + which)) % 4096
                 operand = known.value(visible) if known else self.predictor.read(track)
                 if operand is None:
                     break

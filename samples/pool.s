@@ -36,7 +36,7 @@
         { ivp_lv2nx8_i v0, a4, 0; ivp_lv2nx8_i v1, a4, 64; addi a4, a4, 64; nop } F0
         { ivp_sv2nx8_i v2, a5, 0; nop; nop; ivp_addn_2x32 v2, v0, v1 } N0
         addi    a5, a5, 64
-        { ivp_sapos_fp 1, a5; ivp_la_pp 0, a4; nop; nop } F1
+        { ivp_sapos_fp u1, a5; ivp_la_pp u0, a4; nop; nop } F1
         .endr
         .endm
 

@@ -244,6 +244,17 @@ pub(crate) fn printable_field<'de, D: serde::Deserializer<'de>>(
     serde::Deserialize::deserialize(from).map(|text: String| printable(&text))
 }
 
+/// The shortest text for `value` that still gives it after `rounded`, which narrows a number to its type.
+pub(crate) fn shortest_float(value: f32, rounded: fn(f32) -> f32) -> String {
+    let mut candidates = (0..6).filter_map(|digits| format!("{value:.digits$e}").parse().ok());
+    format!(
+        "{:?}",
+        candidates
+            .find(|&short| rounded(short) == value)
+            .unwrap_or(value)
+    )
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

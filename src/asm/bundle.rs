@@ -223,7 +223,7 @@ impl OpenBundle {
             }
             EncodeError::NoCombination => self.at.problem(format!(
                 "{allowed_formats} has no known bundle with a slot for each of these and a nop \
-                 for the rest; split them up"
+                 for the rest; split them up, or fill the other slots"
             )),
         }
     }

@@ -2,7 +2,8 @@
 
 use super::parts::{Consequence, Sentence};
 use crate::address::{Addr, Region};
-use crate::isa::flix::{Bundle, Slot};
+use crate::isa::flix::{Bundle, Obstacle, OperationRow, Slot};
+use crate::isa::meaning::Action;
 use crate::isa::mpu::{Access, Ring};
 use crate::isa::{Code, Decoded, Grade, word_of};
 use crate::model::Span;
@@ -82,27 +83,52 @@ fn outcome(step: &Step, effect: Effect, symbols: &Symbols) -> Option<Consequence
     })
 }
 
+/// Why the operation in a slot of the bundle with these `bits` may do something else on a device.
+pub fn caveat(slot: Slot, bits: u128) -> Option<&'static str> {
+    let is_stand_in = |row: &OperationRow| matches!(row.read(bits).meaning().action, Action::Vector(op) if op.is_stand_in);
+    match (slot.is_unconfirmed(), slot.has_grade(Grade::Assumed)) {
+        (true, _) if is_stand_in(slot.row?) => {
+            Some("an unconfirmed stand-in for a step of division")
+        }
+        (true, _) => Some("unconfirmed"),
+        (_, true) if is_stand_in(slot.row?) => Some("a stand-in for a step of division"),
+        (_, is_assumed) => is_assumed.then_some("assumed"),
+    }
+}
+
 pub fn instruction(step: &Step, symbols: &Symbols) -> Sentence {
     let decoded = step.code().decoded();
     let mut consequences = outcomes(step, &Vec::from_iter(step.effects()), symbols);
+    let (name, mut brief_verb) = (|target| symbols.name(target), None);
     match decoded {
         // A direct call has named its target already.
         Decoded::Scalar(own) if step.is_call() && own.meaning().target(step.pc).is_some() => {
             consequences.clear()
         }
         Decoded::Bundle(bundle) => {
-            let assumed = (0..)
-                .zip(bundle.slots())
-                .filter(|(_, slot)| slot.has_grade(Grade::Assumed));
-            let remarks = assumed.map(|(number, _)| format!("slot {number} is assumed"));
-            consequences.extend(remarks.map(Consequence::Remark));
+            let at_work = bundle
+                .operations()
+                .into_iter()
+                .flatten()
+                .filter(|own| own.mnemonic != "nop");
+            let texts = Vec::from_iter(at_work.map(|own| own.syntax(step.pc, &name).to_string()));
+            brief_verb = (!texts.is_empty()).then(|| format!("{{ {} }}", texts.join("; ")));
+            let remark = |(number, slot): (usize, Slot)| {
+                Some(format!("slot {number} is {}", caveat(slot, bundle.bits)?))
+            };
+            consequences.extend(
+                bundle
+                    .slots()
+                    .enumerate()
+                    .filter_map(remark)
+                    .map(Consequence::Remark),
+            );
         }
         _ => {}
     }
-    let verb = decoded
-        .syntax(step.pc, &|target| symbols.name(target))
-        .to_string();
+    let verb = decoded.syntax(step.pc, &name).to_string();
     Sentence {
+        brief_verb,
         pc: Some(step.pc),
         joint: " ; ",
         consequences,
@@ -179,14 +205,24 @@ pub fn awaited(polled: &[Polled], symbols: &Symbols) -> (String, String) {
 }
 
 fn obstacle(bundle: &Bundle) -> String {
-    match bundle.obstacle() {
-        None => "its format is not known".into(),
-        Some((number, Slot { row: None, .. })) => {
-            format!("the operation in slot {number} is not known")
+    let Some((slot, obstacle)) = bundle.obstacle() else {
+        return match bundle.table {
+            Some(_) => "the release that recorded this could not run it, though this one can",
+            None => "its format is not known",
         }
-        Some((number, Slot { row: Some(row), .. })) => {
-            format!("{} in slot {number} is not modelled", row.mnemonic)
-        }
+        .into();
+    };
+    match obstacle {
+        Obstacle::Unknown => format!("the operation in slot {slot} is not known"),
+        Obstacle::NotModelled(row) => format!("{} in slot {slot} is not modelled", row.mnemonic),
+        Obstacle::Pattern(row, number) => format!(
+            "pattern {number} of {} in slot {slot} is not known",
+            row.mnemonic
+        ),
+        Obstacle::Unconfirmed(row) => format!(
+            "{} in slot {slot} is unconfirmed, and runs only with --unconfirmed",
+            row.mnemonic
+        ),
     }
 }
 

@@ -33,7 +33,8 @@ impl Fault {
                  or a packed struct."
             }
             FaultCause::UnalignedVector(_) => {
-                "Ask why of the address. It must be a multiple of 64."
+                "Ask why of the address. It must be a multiple of 64, or of the bytes that are moved \
+                 if those are fewer."
             }
             FaultCause::NoMemory(_) if is_link_address => {
                 "This is a link address, so a relocation is missing. Ask why of the address."

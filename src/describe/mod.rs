@@ -12,7 +12,7 @@ mod parts;
 mod sentence;
 mod status;
 
-pub use core::outcomes;
 pub(crate) use core::{awaited, wording};
+pub use core::{caveat, outcomes};
 pub use kernel::{BAD_CHECKSUM, cores, inventory};
 pub use parts::{Consequence, Sentence};

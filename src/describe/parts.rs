@@ -27,15 +27,21 @@ impl Consequence {
             }
             Self::Remark(text) => return text.clone(),
         };
-        let more = if words.len() > 1 { " ..." } else { "" };
+        let more = if words.len() > 2 { " ..." } else { "" };
         let words = Vec::from_iter(words.iter().copied().map(number));
         format!("{place} = {}{more}", words.join(" "))
     }
 
-    /// A shorter form, in which a store to a member gives the member's name without its address.
+    /// A shorter form, in which a member is named without its address, and a vector has only its first word.
     pub fn briefly(&self) -> Self {
         match self.clone() {
             Self::Store(_, Some(member), words) => Self::Set(member, words),
+            Self::Set(name, words) if words.len() > 2 => {
+                Self::Remark(format!("{name} = {:#x} ...", words[0]))
+            }
+            Self::Store(address, None, words) if words.len() > 2 => {
+                Self::Remark(format!("[{address}] = {:#x} ...", words[0]))
+            }
             other => other,
         }
     }
@@ -58,6 +64,8 @@ pub struct Sentence {
     pub core: Option<CoreId>,
     /// What happened.
     pub verb: String,
+    /// A shorter verb for a narrow row, such as a bundle without its empty slots.
+    pub brief_verb: Option<String>,
     /// Where it happened. That follows the word "at".
     pub place: Option<String>,
     /// What stands between the verb and its consequences.

@@ -3,6 +3,8 @@
 use super::parts::Sentence;
 use super::{core, host, kernel, loader};
 use crate::address::Addr;
+use crate::isa::LaneType;
+use crate::model::RegisterName;
 use crate::model::event::*;
 use crate::model::{EditEffect, Edited};
 use crate::symbols::Symbols;
@@ -157,10 +159,13 @@ fn edit(edited: &Edited, symbols: &Symbols) -> Sentence {
             value,
         } => {
             let name = register.in_window(window).name(window);
-            (
-                format!("sets {name} of core {core}"),
-                Some(format!("{value:#x}")),
-            )
+            let value = match register {
+                RegisterName::Lane(lane) if lane.of_type != LaneType::U32 => {
+                    lane.of_type.text(value.into())
+                }
+                _ => format!("{value:#x}"),
+            };
+            (format!("sets {name} of core {core}"), Some(value))
         }
         EditEffect::Jump { to } => (format!("sends core {core}"), Some(symbols.describe(to))),
         EditEffect::Rela {

@@ -4,6 +4,7 @@ use super::plan::Plan;
 use super::recorder::Recorder;
 use crate::address::{Addr, CoreId, Region};
 use crate::isa::Special;
+use crate::isa::meaning::Results;
 use crate::isa::mpu::Access;
 use crate::model::event::*;
 use crate::model::{Bank, CoreState, Location, Memory};
@@ -110,6 +111,16 @@ pub struct Underway {
     pub slot: SlotId,
     pub effects: Pending,
     pub follow_ups: Vec<FollowUp>,
+    pub results: SlotResults,
+}
+
+/// The wide results of each slot, until the bundle completes.
+pub struct SlotResults(pub [Results; SlotId::COUNT]);
+
+impl Default for SlotResults {
+    fn default() -> Self {
+        Self([[[0; _]; _]; _])
+    }
 }
 
 /// The findings that have been made, so that a loop gives one and not one a turn.

@@ -6,9 +6,9 @@ use super::plan::is_made_once;
 use crate::address::{Addr, CoreId};
 use crate::engine::progress::Progress;
 use crate::engine::recorder::Recorder;
-use crate::isa::{AddressRegister, Line, Special};
+use crate::isa::{AddressRegister, Lane, LaneType, Line, Special, flix};
 use crate::model::event::{Event, StopReason};
-use crate::model::{Activity, Bank, EditEffect, Edited, EventIndex, RegisterName, WidePart};
+use crate::model::{Activity, Bank, EditEffect, Edited, EventIndex, RegisterName};
 use crate::recipe::{Change, Edit, MOST_EDITED_BYTES, When};
 use crate::target::{Sharing, Side};
 
@@ -119,6 +119,22 @@ impl Editor<'_> {
         })));
     }
 
+    fn set_lane(&mut self, edit: &Edit, core: CoreId, lane: Lane, value: u32) {
+        let (window, register) = (
+            self.recorder.state.core(core).window(),
+            RegisterName::Lane(lane),
+        );
+        self.emit(
+            edit,
+            Some(core),
+            EditEffect::Register {
+                window,
+                register,
+                value,
+            },
+        );
+    }
+
     /// Without a core, private memory is edited on all, and anything else on the first.
     fn make(&mut self, edit: &Edit, core: Option<CoreId>) {
         let id = core.unwrap_or_default();
@@ -146,28 +162,24 @@ impl Editor<'_> {
                 return self.emit(edit, None, EditEffect::Bytes { to, bytes });
             }
             Change::Register {
-                register:
-                    RegisterName::Wide(WidePart {
-                        register,
-                        word: None,
-                    }),
+                register: RegisterName::Wide(register),
                 value,
             } => {
-                let window = state.window();
-                for word in 0..register.words() {
-                    let register = RegisterName::Wide(WidePart {
-                        register,
-                        word: Some(word),
-                    });
-                    self.emit(
-                        edit,
-                        Some(id),
-                        EditEffect::Register {
-                            window,
-                            register,
-                            value,
-                        },
-                    );
+                return register
+                    .lanes(LaneType::U32)
+                    .for_each(|word| self.set_lane(edit, id, word, value));
+            }
+            Change::Lane { lane, bytes } => {
+                // An event has room for one word, so a wider lane is set in pieces.
+                let piece = match lane.of_type {
+                    LaneType::I48 => LaneType::U16,
+                    LaneType::I64 | LaneType::I96 => LaneType::U32,
+                    own => own,
+                };
+                for bit in lane.bits().step_by(piece.bits()) {
+                    let value = flix::bits_of(&bytes) >> (bit - lane.bits().start)
+                        & ((1 << piece.bits()) - 1);
+                    self.set_lane(edit, id, lane.register.lane_at(piece, bit), value as u32);
                 }
                 return;
             }
@@ -274,8 +286,10 @@ impl Editor<'_> {
             .filter(|edit| edit.when == When::Usual)
         {
             let waits = matches!(self.recorder.state.core(core).activity, Activity::Asleep(stop) | Activity::Stopped(stop) if matches!(stop.reason, StopReason::Waiti | StopReason::Spin | StopReason::Polling));
-            if matches!(edit.change, Change::Register { .. } | Change::Pc(_))
-                || (waits && matches!(edit.change, Change::Pulse(_)))
+            if matches!(
+                edit.change,
+                Change::Register { .. } | Change::Lane { .. } | Change::Pc(_)
+            ) || (waits && matches!(edit.change, Change::Pulse(_)))
             {
                 self.make_once(edit, Some(core), Some(core));
             }

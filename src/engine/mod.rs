@@ -21,4 +21,4 @@ pub(crate) use plan::Plan;
 use crate::recipe::EngineRevision;
 
 /// Raise it whenever some input would give other events, or the saved progress changes its form.
-pub const REVISION: EngineRevision = EngineRevision(5);
+pub const REVISION: EngineRevision = EngineRevision(6);

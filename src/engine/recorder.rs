@@ -10,6 +10,8 @@ use crate::model::{
 /// A longer copy is several events, since a chunk is held several times over while it is packed.
 /// A chunk also ends once its copies carry this much.
 pub const LARGEST_COPY: usize = 1 << 20;
+/// A chunk ends with the turn in which its wide effects come to about this many bytes.
+const MOST_WIDE_BYTES: u32 = 1 << 20;
 /// Few turns have more events.
 const ROOM_FOR_A_TURN: u64 = 1500;
 
@@ -24,6 +26,8 @@ pub struct Recorder<S: ?Sized = dyn Sink> {
     pub summary: Summary,
     /// How many bytes the chunk's copies carry.
     bulk: usize,
+    /// How many its wide effects may carry.
+    pub wide_bytes: u32,
     /// Each event of this turn at which the core changed, with the new core.
     owners: Vec<(EventIndex, Option<CoreId>)>,
     pub sink: S,
@@ -36,6 +40,7 @@ impl<S> Recorder<S> {
             head: ChunkHead::of(state.without_scopes()),
             summary: Summary::starting_at(next),
             bulk: 0,
+            wide_bytes: 0,
             owners: Vec::new(),
             state,
             memory,
@@ -60,7 +65,10 @@ impl<S: Sink + ?Sized> Recorder<S> {
     pub fn end_turn(&mut self, opens_a_phase: bool) {
         self.owners.clear();
         // With a chunk for each phase, damage to a short trace's end leaves its prelink readable.
-        if self.make_room() <= ROOM_FOR_A_TURN || opens_a_phase {
+        if self.make_room() <= ROOM_FOR_A_TURN
+            || self.wide_bytes >= MOST_WIDE_BYTES
+            || opens_a_phase
+        {
             self.end_chunk();
         }
     }
@@ -184,7 +192,7 @@ impl<S: Sink + ?Sized> Recorder<S> {
         let changes = self.memory.take_changes(self.sink.wants_patches());
         summary.phase = self.state.phase;
         (summary.pages, summary.whole_pages) = (changes.pages.clone(), changes.whole_pages.clone());
-        self.bulk = 0;
+        (self.bulk, self.wide_bytes) = (0, 0);
         self.sink.end_chunk(ChunkEnd {
             head,
             changes,

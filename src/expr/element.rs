@@ -1,6 +1,6 @@
 //! Bytes read as the elements of a tile.
 
-use crate::isa::word_of;
+use crate::isa::{LaneType, word_of};
 
 /// The type as which the elements of a tile are read.
 #[derive(
@@ -67,22 +67,12 @@ impl Element {
             Self::Int8 => (word as i8).to_string(),
             Self::Uint32 | Self::Uint16 | Self::Uint8 => word.to_string(),
             Self::Float32 => format!("{:?}", f32::from_bits(word)),
-            Self::Float16 => shortest(half::f16::from_bits(word as u16).into(), |value| {
-                half::f16::from_f32(value).into()
-            }),
-            Self::Bfloat16 => shortest(half::bf16::from_bits(word as u16).into(), |value| {
-                half::bf16::from_f32(value).into()
-            }),
+            Self::Float16 => LaneType::F16.text(word.into()),
+            Self::Bfloat16 => {
+                crate::text::shortest_float(half::bf16::from_bits(word as u16).into(), |value| {
+                    half::bf16::from_f32(value).into()
+                })
+            }
         }
     }
-}
-
-fn shortest(value: f32, rounded: fn(f32) -> f32) -> String {
-    let mut candidates = (0..6).filter_map(|digits| format!("{value:.digits$e}").parse().ok());
-    format!(
-        "{:?}",
-        candidates
-            .find(|&short| rounded(short) == value)
-            .unwrap_or(value)
-    )
 }

@@ -10,6 +10,7 @@
 use super::extent::Extent;
 use super::{Context, Space, View};
 use crate::address::{Addr, Region};
+use crate::isa::Lane;
 use crate::model::{Place, RegisterName, Window};
 use crate::program::NamedCode;
 use crate::symbols::Symbols;
@@ -153,6 +154,18 @@ impl<'a> PlaceText<'a> {
         place.space.map_or(Ok(place), refusal)
     }
 
+    /// What is wrong with a lane whose register is no variable, and whose number needs no working out.
+    fn bad_lane(&self) -> Option<String> {
+        let bare = self.text.trim_start_matches("reg:").trim_start_matches('$');
+        let (name, rest) = bare.split_once('.')?;
+        let index = rest.split_once('[')?.1.strip_suffix(']')?;
+        let is_lane = matches!(RegisterName::parse(name)?, RegisterName::Wide(_))
+            && self.symbols.find(name).is_empty();
+        bare.parse::<Lane>()
+            .err()
+            .filter(|_| is_lane && number::<u32>(index).is_ok())
+    }
+
     /// The register that it names, if any. A name that a symbol has too is refused.
     pub fn register(&self) -> Result<Option<RegisterName>, String> {
         let (text, found) = (self.text, self.symbols.find(self.text));
@@ -161,6 +174,7 @@ impl<'a> PlaceText<'a> {
             RegisterName::is_marked(text) && !text.contains(['+', '-', '[', ' ']);
         match (RegisterName::parse(text), symbol) {
             _ if self.length.is_some() => Ok(None),
+            (None, None) if let Some(problem) = self.bad_lane() => Err(problem),
             (None, None) if is_only_a_register => Err(text::unknown("a register", text, [""; 0])),
             (Some(_), Some(symbol)) => Err(format!(
                 "`{text}` is both a register and a symbol, at {}; write reg:{text} for the one, or \

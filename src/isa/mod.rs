@@ -10,6 +10,7 @@ mod grade;
 
 mod bits;
 pub mod idma;
+mod lane;
 pub mod meaning;
 pub mod mpu;
 mod operand;
@@ -25,6 +26,7 @@ pub use code::Code;
 pub use decoded::{Decoded, Dialect};
 pub use external::{External, Line};
 pub use grade::Grade;
+pub use lane::{Lane, LaneType};
 pub use operand::{Anchor, Operand, Role};
 pub use operation::{Argument, Operation};
 pub use register::{AddressRegister, FileRow, RegisterFile, WideRegister};

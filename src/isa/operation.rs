@@ -3,7 +3,7 @@
 use super::{Op, Role, Special, Syntax, TokenKind};
 use crate::address::Addr;
 
-const MOST_OPERANDS: usize = 4;
+pub(super) const MOST_OPERANDS: usize = 7;
 
 /// One operand of a decoded operation, with its value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

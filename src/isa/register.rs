@@ -70,23 +70,32 @@ pub struct FileRow {
 }
 
 /// Traces refer to a row by its position, so a new file goes at the end.
-const FILES: [FileRow; 3] = [
-    FileRow {
-        name: "ar",
-        count: 64,
-        bytes: 4,
-    },
-    FileRow {
-        name: "sr",
-        count: 256,
-        bytes: 4,
-    },
-    FileRow {
-        name: "v",
-        count: 32,
-        bytes: 64,
-    },
-];
+const FILES: [FileRow; 8] = {
+    const fn row(name: &'static str, count: u16, bytes: u16) -> FileRow {
+        FileRow { name, count, bytes }
+    }
+    [
+        row("ar", 64, 4),
+        row("sr", 256, 4),
+        row("v", 32, 64),
+        row("vb", 16, 8),
+        row("wv", 4, 192),
+        row("u", 4, 64),
+        row("gr", 8, 64),
+        row("pr", 16, 8),
+    ]
+};
+
+/// How many wide registers, and how many bytes of them, come before each file and after the last.
+const BEFORE: [(u16, u16); FILES.len() + 1] = {
+    let (mut before, mut file) = ([(0, 0); _], RegisterFile::VECTOR.0 as usize);
+    while file < FILES.len() {
+        let FileRow { count, bytes, .. } = FILES[file];
+        before[file + 1] = (before[file].0 + count, before[file].1 + count * bytes);
+        file += 1;
+    }
+    before
+};
 
 /// A register file, by its row in the table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -94,7 +103,15 @@ pub struct RegisterFile(u8);
 
 impl RegisterFile {
     /// The vector registers, v0 to v31.
-    pub(crate) const VECTOR: Self = Self(2);
+    pub const VECTOR: Self = Self(2);
+    /// The masks, vb0 to vb15, with one bit for each byte of a vector.
+    pub const MASK: Self = Self(3);
+    /// The registers of wide lanes, wv0 to wv3, in which products are summed.
+    pub const ACCUMULATOR: Self = Self(4);
+    /// The alignment registers, u0 to u3.
+    pub const ALIGNMENT: Self = Self(5);
+    /// The registers of scalars for products, pr0 to pr15.
+    pub const SCALARS: Self = Self(7);
     /// How many rows the table has.
     pub(crate) const COUNT: usize = FILES.len();
 
@@ -111,7 +128,7 @@ impl RegisterFile {
     /// The file's position in the table.
     #[inline]
     pub fn index(self) -> usize {
-        self.0.into()
+        usize::from(self.0) % Self::COUNT
     }
 
     /// The file's name, and the number and size of its registers.
@@ -136,6 +153,21 @@ pub struct WideRegister {
 }
 
 impl WideRegister {
+    /// How many wide registers a core has.
+    pub(crate) const COUNT: usize = BEFORE[FILES.len()].0 as usize;
+
+    /// The register's position among those.
+    #[inline]
+    pub(crate) fn index(self) -> usize {
+        usize::from(BEFORE[self.file.index()].0) + usize::from(self.number)
+    }
+
+    /// Where its bytes lie among those of all.
+    #[inline]
+    pub(crate) fn offset(self) -> usize {
+        usize::from(BEFORE[self.file.index()].1) + usize::from(self.number) * self.size()
+    }
+
     /// The register `number` of the file in row `file`, if there is one.
     #[inline]
     pub fn numbered(file: u8, number: u8) -> Option<Self> {

@@ -9,9 +9,9 @@ use super::{
 use crate::address::{Addr, CoreId};
 use crate::isa::dispatch::DispatchState;
 use crate::isa::mpu::{self, Mpu};
-use crate::isa::{AddressRegister, Field, RegisterFile, Special, WideRegister, word_of};
+use crate::isa::{AddressRegister, Field, LaneType, Special, WideRegister, word_of};
 use crate::model::event::{EffectKinds, FlatEffect};
-use crate::model::{Flow, WidePart};
+use crate::model::{Flow, WideFiles};
 
 /// Whether a core is running and, if it is not, why.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,8 +68,8 @@ pub struct CoreState {
     pub open_fault: Option<OpenFault>,
     /// The words that the core is waiting on, while it sleeps in a polling loop.
     pub polled: Vec<Polled>,
-    /// The bytes of each file of wide registers, up to the highest register that has been written.
-    pub(crate) wide_files: [Vec<u8>; RegisterFile::COUNT],
+    /// The vectors, the masks and the other registers that are wider than a word.
+    pub wide: WideFiles,
 }
 
 impl CoreState {
@@ -128,7 +128,7 @@ impl CoreState {
             open_entries: 0,
             open_fault: None,
             polled: Vec::new(),
-            wide_files: Default::default(),
+            wide: WideFiles::default(),
         };
         *state.special_mut(Special::Prid) = core.index() as u32;
         *state.special_mut(Special::Mpucfg) = mpu::ENTRIES as u32;
@@ -166,17 +166,16 @@ impl CoreState {
         &mut self.special_registers[special as usize]
     }
 
-    /// The value of any register. An MPU entry gives its attributes, and a whole wide register
-    /// gives its first word.
+    /// The value of any register. An MPU entry gives its attributes, and a whole wide register or
+    /// a wider lane gives its first word.
     pub fn get(&self, register: Register) -> u32 {
         match register {
             Register::Address(physical) => self.physical(physical),
             Register::Special(special) => self.special(special),
             Register::MpuEntry(entry) => self.mpu_entries[entry.index()].attributes.0,
             Register::External(external) => self.externals.get(external),
-            Register::Wide(part) => {
-                word_of(&self.wide(part.register)[4 * usize::from(part.word.unwrap_or(0))..])
-            }
+            Register::Wide(register) => word_of(&self.wide.bytes(register)[..4]),
+            Register::Lane(lane) => lane.read(self.wide.bytes(lane.register)) as u32,
         }
     }
 
@@ -188,36 +187,9 @@ impl CoreState {
         }
     }
 
-    /// The bytes of a wide register.
-    #[inline]
-    pub fn wide(&self, register: WideRegister) -> &[u8] {
-        static ZEROS: [u8; 256] = [0; _];
-        let start = usize::from(register.number()) * register.size();
-        let written = self.wide_files[register.file().index()].get(start..start + register.size());
-        written.unwrap_or(&ZEROS[..register.size()])
-    }
-
     /// The words of a wide register.
     pub fn words(&self, register: WideRegister) -> Vec<u32> {
-        self.wide(register).chunks(4).map(word_of).collect()
-    }
-
-    #[inline]
-    pub(crate) fn wide_mut(&mut self, register: WideRegister) -> &mut [u8] {
-        let file = &mut self.wide_files[register.file().index()];
-        let end = (usize::from(register.number()) + 1) * register.size();
-        if file.len() < end {
-            file.resize(end, 0);
-        }
-        &mut file[end - register.size()..end]
-    }
-
-    /// The registers of each wide file, up to the highest that has been written.
-    pub fn wide_in_use(&self) -> impl Iterator<Item = WideRegister> {
-        RegisterFile::wide().flat_map(|file| {
-            let count = self.wide_files[file.index()].len() / usize::from(file.row().bytes);
-            (0..count).map(move |number| file.register(number as u8))
-        })
+        self.wide.bytes(register).chunks(4).map(word_of).collect()
     }
 
     /// Every register that an instruction can read except `left_out`, in some fixed order.
@@ -238,11 +210,7 @@ impl CoreState {
         self.address_registers
             .into_iter()
             .chain(others)
-            .chain(
-                self.wide_files
-                    .iter()
-                    .flat_map(|file| file.chunks(4).map(word_of)),
-            )
+            .chain(self.wide.in_use().flat_map(|register| self.words(register)))
             .collect()
     }
 
@@ -293,9 +261,14 @@ impl CoreState {
             }
             (Register::Special(special), Some(value)) => *self.special_mut(special) = value,
             (Register::External(external), Some(value)) => self.externals.set(external, value),
-            (Register::Wide(WidePart { register, word }), Some(value)) => {
-                self.wide_mut(register).as_chunks_mut().0[usize::from(word.unwrap_or(0))] =
-                    value.to_le_bytes()
+            (Register::Lane(lane), Some(value)) => {
+                // A piece of a wider lane says nothing about the type of its register.
+                let of_type = if matches!(lane.of_type, LaneType::U16 | LaneType::U32) {
+                    self.wide.lane_type(lane.register)
+                } else {
+                    lane.of_type
+                };
+                lane.write(self.wide.write_as(lane.register, of_type), value.into())
             }
             _ => {}
         }
@@ -442,8 +415,11 @@ impl CoreState {
     ) {
         let pane = Window::of(self.special(Special::Wb)).pane();
         let Some(effect) = flat.effect() else { return };
-        if let Effect::SetWide { register, .. } = effect {
-            return self.wide_mut(register).copy_from_slice(flat.bytes_in(data));
+        if let Effect::SetWide {
+            register, lanes, ..
+        } = effect
+        {
+            return self.wide.set(register, lanes, flat.bytes_in(data));
         }
         effect.register_writes(
             window,

@@ -73,6 +73,14 @@ struct Page {
     patches_since_whole: u8,
 }
 
+impl Origin {
+    /// Whether a check must see the load of a byte that has it.
+    #[inline(always)]
+    fn is_suspect(self, must_be_written: bool) -> bool {
+        (self == Self::Poison) | (must_be_written & (self == Self::Unwritten))
+    }
+}
+
 /// Identifies a page of a [`Memory`], and stays valid for as long as that memory lives.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct PageId(u32);
@@ -170,9 +178,7 @@ impl Memory {
         must_be_written: bool,
     ) -> Option<[u8; N]> {
         let page = self.pages.get(page.0 as usize)?;
-        let is_suspect = |&origin: &Origin| {
-            (origin == Origin::Poison) | (must_be_written & (origin == Origin::Unwritten))
-        };
+        let is_suspect = |&origin| Origin::is_suspect(origin, must_be_written);
         let Some(frame) = &page.frame else {
             return (!is_suspect(&page.uniform.origin)).then_some([page.uniform.value; N]);
         };
@@ -185,6 +191,33 @@ impl Memory {
             return None;
         }
         Some(frame.values.as_chunks().0[position])
+    }
+
+    /// The same for `size` bytes at any address, if they lie in a frame.
+    #[inline(always)]
+    pub fn bytes(
+        &self,
+        page: PageId,
+        address: Addr,
+        size: u8,
+        must_be_written: bool,
+    ) -> Option<&[u8]> {
+        let (page, bytes) = (
+            self.pages.get(page.0 as usize)?,
+            offset_of(address)..offset_of(address) + usize::from(size),
+        );
+        let frame = page.frame.as_ref()?;
+        let is_suspect = |any, &origin| any | Origin::is_suspect(origin, must_be_written);
+        if (page.may_have_poison | must_be_written)
+            && frame
+                .origins
+                .get(bytes.clone())?
+                .iter()
+                .fold(false, is_suspect)
+        {
+            return None;
+        }
+        frame.values.get(bytes)
     }
 
     /// Loads `width` bytes as a number, as [`Memory::load`] does.
@@ -229,6 +262,30 @@ impl Memory {
         frame.values.as_chunks_mut().0[position] = bytes;
         frame.origins.as_chunks_mut().0[position] = [Origin::Stored; N];
         frame.written.0[word] |= bits;
+        Some(())
+    }
+
+    /// Stores `bytes` at any address within the page, as [`Memory::store`] does.
+    #[inline(always)]
+    pub fn store_bytes(&mut self, id: PageId, address: Addr, bytes: &[u8]) -> Option<()> {
+        if let (Ok(vector), 0) = (<[u8; 64]>::try_from(bytes), address.0 % 64) {
+            return self.store(id, address, vector);
+        }
+        let (page, range) = (
+            self.pages.get_mut(id.0 as usize)?,
+            offset_of(address)..offset_of(address) + bytes.len(),
+        );
+        let changes_code = page
+            .code
+            .as_ref()
+            .is_some_and(|code| code.overlaps(range.clone()));
+        let frame = page
+            .frame
+            .as_mut()
+            .filter(|_| page.is_dirty && !changes_code)?;
+        frame.values.get_mut(range.clone())?.copy_from_slice(bytes);
+        frame.origins[range.clone()].fill(Origin::Stored);
+        frame.written.insert(range);
         Some(())
     }
 

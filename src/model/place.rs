@@ -3,7 +3,7 @@
 use crate::address::{Addr, CoreId, Region};
 use crate::isa::dispatch::DispatchState;
 use crate::isa::mpu::EntryId;
-use crate::isa::{AddressRegister, External, Field, Special, WideRegister};
+use crate::isa::{AddressRegister, External, Field, Lane, LaneType, Special, WideRegister};
 use crate::target::{Sharing, Side};
 use std::fmt;
 use std::ops::Range;
@@ -307,55 +307,63 @@ pub enum Register {
     MpuEntry(EntryId),
     /// An external register, such as the control word of an interrupt line.
     External(External),
-    /// A wide register, such as `v3`, or one word of it.
-    Wide(WidePart),
-}
-
-/// A wide register, or one 32-bit word of it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct WidePart {
-    /// The register.
-    pub register: WideRegister,
-    /// The word's number, or `None` for all of the register.
-    pub word: Option<u8>,
-}
-
-impl From<WideRegister> for Register {
-    fn from(register: WideRegister) -> Self {
-        Self::Wide(WidePart {
-            register,
-            word: None,
-        })
-    }
+    /// A whole wide register, such as `v3`.
+    Wide(WideRegister),
+    /// One lane of a wide register. An event that writes the whole writes each of its words.
+    Lane(Lane),
 }
 
 impl Register {
     /// One word of a wide register.
     #[inline]
-    pub fn word_of(register: WideRegister, word: u8) -> Self {
-        Self::Wide(WidePart {
+    pub fn word_of(register: WideRegister, number: u8) -> Self {
+        Self::Lane(Lane {
             register,
-            word: Some(word % register.words()),
+            of_type: LaneType::U32,
+            number,
         })
     }
 
-    /// Each word of a whole wide register. Any other register gives just itself.
-    pub fn words(self) -> Vec<Self> {
+    /// The wide register that it is, or is a lane of, and its bits there.
+    pub fn wide_bits(self) -> Option<(WideRegister, Range<usize>)> {
         match self {
-            Self::Wide(WidePart {
-                register,
-                word: None,
-            }) => (0..register.words())
-                .map(|word| Self::word_of(register, word))
-                .collect(),
-            _ => vec![self],
+            Self::Wide(register) => Some((register, 0..8 * register.size())),
+            Self::Lane(lane) => Some((lane.register, lane.bits())),
+            _ => None,
         }
     }
 
-    /// Whether `part` is this register, or a word of it.
+    /// Each word that has some of the `bits` of a wide register, with a mask of those.
+    pub fn words_with(
+        register: WideRegister,
+        bits: Range<usize>,
+    ) -> impl Iterator<Item = (Self, u32)> {
+        let below =
+            |end: usize, word: usize| !u32::MAX.unbounded_shl(end.saturating_sub(32 * word) as u32);
+        let own = move |word| {
+            (
+                Self::word_of(register, word as u8),
+                below(bits.end, word) & !below(bits.start, word),
+            )
+        };
+        (bits.start / 32..bits.end.div_ceil(32)).map(own)
+    }
+
+    /// The words in which it lies, each with a mask of its bits. Most registers are one word.
+    pub fn words(self) -> Vec<(Self, u32)> {
+        self.wide_bits()
+            .map_or(vec![(self, u32::MAX)], |(register, bits)| {
+                Self::words_with(register, bits).collect()
+            })
+    }
+
+    /// Whether the two have a bit in common.
     #[inline]
-    pub fn includes(self, part: Self) -> bool {
-        self == part || matches!(part, Self::Wide(part) if self == part.register.into())
+    pub fn overlaps(self, other: Self) -> bool {
+        let share = |((one, own), (other, theirs)): ((_, Range<_>), (_, Range<_>))| {
+            one == other && own.start < theirs.end && theirs.start < own.end
+        };
+        self == other || self.wide_bits().zip(other.wide_bits()).is_some_and(share)
     }
 
     /// The register's name in `window`. An address register out of view is `ar0` to `ar63`.
@@ -369,14 +377,8 @@ impl Register {
             Self::Special(special) => special.to_string(),
             Self::MpuEntry(entry) => format!("MPU entry {entry}"),
             Self::External(external) => external.to_string(),
-            Self::Wide(WidePart {
-                register,
-                word: None,
-            }) => register.to_string(),
-            Self::Wide(WidePart {
-                register,
-                word: Some(word),
-            }) => format!("{register}.{word}"),
+            Self::Wide(register) => register.to_string(),
+            Self::Lane(lane) => lane.to_string(),
         }
     }
 }
@@ -409,8 +411,10 @@ pub enum RegisterName {
     Special(Special),
     /// One of `ar0` to `ar63`, which do not depend on the window.
     Physical(Physical),
-    /// A wide register such as `v3`, or one word of it such as `v3.15`.
-    Wide(WidePart),
+    /// A whole wide register, such as `v3`.
+    Wide(WideRegister),
+    /// One lane, such as `v3.f16[5]`, or one word, such as `v3.15`.
+    Lane(Lane),
 }
 
 impl RegisterName {
@@ -430,25 +434,22 @@ impl RegisterName {
         Self::bare(word) == "pc"
     }
 
-    /// Reads `a2`, a special register, `v3`, `v3.15` for its last word, or `ar0` to `ar63` for the
+    /// Reads `a2`, a special register, `v3`, a lane of it, or `ar0` to `ar63` for the
     /// address registers whatever the window. `$` or `reg:` may come first.
     pub fn parse(word: &str) -> Option<Self> {
         let word = Self::bare(word);
         let physical = || Physical::numbered(word.strip_prefix("ar")?.parse().ok()?);
-        let wide = || {
-            let (register, number) = word
-                .split_once('.')
-                .map_or((&word[..], None), |(name, word)| (name, Some(word)));
-            let register: WideRegister = register.parse().ok()?;
-            let word = number.map(str::parse).transpose().ok()?;
-            word.is_none_or(|word| word < register.words())
-                .then_some(WidePart { register, word })
-        };
         let named = word.parse().ok().map(Self::Named);
         named
             .or_else(|| word.parse().ok().map(Self::Special))
             .or_else(|| physical().map(Self::Physical))
-            .or_else(|| wide().map(Self::Wide))
+            .or_else(|| word.parse().ok().map(Self::Wide))
+            .or_else(|| {
+                word.contains('.')
+                    .then(|| word.parse().ok())
+                    .flatten()
+                    .map(Self::Lane)
+            })
     }
 
     pub(crate) fn in_window(self, window: Window) -> Register {
@@ -456,7 +457,8 @@ impl RegisterName {
             Self::Named(name) => window.register(name),
             Self::Special(special) => Register::Special(special),
             Self::Physical(physical) => Register::Address(physical),
-            Self::Wide(lanes) => Register::Wide(lanes),
+            Self::Wide(register) => Register::Wide(register),
+            Self::Lane(lane) => Register::Lane(lane),
         }
     }
 }

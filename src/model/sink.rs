@@ -1,6 +1,6 @@
 //! The interface through which the engine reports a run as it happens.
 
-use super::event::{Event, FlatEffect, Shape, Step};
+use super::event::{Event, FlatEffect, SlotId, Step};
 use super::{Changes, ChunkHead, CoreState, EventIndex, Summary, Window};
 use crate::address::{Addr, CoreId};
 use crate::isa::{AddressRegister, Code};
@@ -43,6 +43,14 @@ impl InstructionKey {
         Self {
             identity: u64::from(word) << 32 | u64::from(pc.0),
             site: site_of(pc) as u32,
+        }
+    }
+
+    /// The key of one slot of this bundle. A bundle covers at least as many sites as it has slots.
+    pub fn of_slot(self, slot: SlotId) -> Self {
+        Self {
+            site: self.site + u32::from(slot.0),
+            ..self
         }
     }
 
@@ -97,6 +105,9 @@ impl Sum {
     }
 }
 
+/// Gives the sums among the two operands of an instruction's effect, by its position.
+pub(crate) type Sums<'a> = &'a dyn Fn(usize) -> [Option<Sum>; 2];
+
 /// Takes a run as it happens. Instructions come in parts, so that no event has to be built for them.
 ///
 /// The interpreter is generic over its sink, so the calls to one that keeps nothing compile away.
@@ -121,6 +132,18 @@ pub(crate) trait Sink {
         sums: [bool; 2],
     ) -> bool;
 
+    /// Says whether the slots of a bundle may go to [`Sink::short_slot`].
+    fn begin_bundle(&mut self, key: &InstructionKey, code: &Code) -> bool;
+
+    /// Takes the first effect of a slot, as [`Sink::short_step`] does. Any others follow from that one.
+    fn short_slot(&mut self, key: &InstructionKey, effect: FlatEffect, sums: [bool; 2]) -> bool;
+
+    /// Takes the value of a wide effect of that slot, which is the first `size` of `bytes`.
+    fn add_data(&mut self, bytes: &[u8], size: u8);
+
+    /// The bundle has completed, and ends at `end`. If that is `None`, all that its slots gave is void.
+    fn end_bundle(&mut self, end: Option<Addr>);
+
     /// Shows the core as it is before an instruction with those effects, which goes to [`Sink::step`]
     /// next. `build` makes an event of it.
     fn inspect(
@@ -133,8 +156,8 @@ pub(crate) trait Sink {
     {
     }
 
-    /// Any instruction has completed. `sums` gives those among the operands of each of its effects.
-    fn step(&mut self, step: Completed, sums: &dyn Fn(Shape) -> [Option<Sum>; 2]);
+    /// Any instruction has completed.
+    fn step(&mut self, step: Completed, sums: Sums);
 
     /// The instruction that has just completed does not fall through.
     fn jump(&mut self, key: &InstructionKey, next: Addr, looped: bool);

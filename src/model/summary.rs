@@ -26,6 +26,8 @@ pub struct Summary {
     pub warnings: u32,
     /// How many of the operations that ran are graded as assumed.
     pub assumed: u32,
+    /// How many of them run only with `--unconfirmed`.
+    pub unconfirmed: u32,
     /// The least of its events' depths.
     pub(crate) shallowest: u32,
     pub(crate) pages: RangeSet,
@@ -116,7 +118,7 @@ impl Footprint {
                 self.special_registers[special as usize / 64] >> (special as usize % 64) & 1 == 1
             }
             Register::MpuEntry(entry) => self.mpu_entries >> entry.index() & 1 == 1,
-            Register::External(_) | Register::Wide(_) => true,
+            Register::External(_) | Register::Wide(_) | Register::Lane(_) => true,
         }
     }
 
@@ -128,7 +130,7 @@ impl Footprint {
                 self.special_registers[special as usize / 64] |= 1 << (special as usize % 64)
             }
             Register::MpuEntry(entry) => self.mpu_entries |= 1 << entry.index(),
-            Register::External(_) | Register::Wide(_) => {}
+            Register::External(_) | Register::Wide(_) | Register::Lane(_) => {}
         }
     }
 

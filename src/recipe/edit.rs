@@ -2,7 +2,7 @@
 
 use crate::address::{Addr, CoreId, Region};
 use crate::formats::elf::RelocId;
-use crate::isa::Line;
+use crate::isa::{Lane, Line};
 use crate::model::{EditId, EventIndex, Location, RegisterName, RelaField};
 
 /// The most bytes that one edit may write.
@@ -87,6 +87,13 @@ pub enum Change {
         register: RegisterName,
         /// The register's new value.
         value: u32,
+    },
+    /// Sets one lane of a wide register.
+    Lane {
+        /// The lane.
+        lane: Lane,
+        /// Its new bits, from the lowest byte up.
+        bytes: Vec<u8>,
     },
     /// Makes a core go on from this address.
     Pc(Addr),

@@ -49,6 +49,8 @@ pub struct Options {
     pub num_libs: LibraryCount,
     /// Which of the run's code is AWS's own.
     pub shipped: Shipped,
+    /// Whether the operations run that no known answer has confirmed.
+    pub unconfirmed: bool,
 }
 
 /// Which of a run's code is AWS's own, out of a host library.
@@ -76,6 +78,7 @@ impl Default for Options {
             unload: false,
             num_libs: LibraryCount::default(),
             shipped: Shipped::default(),
+            unconfirmed: false,
         }
     }
 }

@@ -2,7 +2,10 @@
 //! user.
 
 use super::{Firmware, FirmwareFile, InputError, Recipe};
-use crate::model::event::{Claim, ClaimAction, ClaimVerdict, Event, Finding, OrderHint, Rejection};
+use crate::isa::flix::{Bundle, Obstacle};
+use crate::model::event::{
+    Claim, ClaimAction, ClaimVerdict, Event, Finding, OrderHint, Rejection, Stop, StopReason,
+};
 use crate::target::{Rules, Target};
 
 /// Another way to run the same file, under which a failed run may succeed.
@@ -14,11 +17,21 @@ pub enum Remedy {
     /// Boot the file as firmware instead of loading it as a blob.
     #[strum(to_string = "as firmware")]
     AsFirmware,
+    /// Run the operations that no known answer has confirmed.
+    #[strum(to_string = "with --unconfirmed")]
+    Unconfirmed,
 }
 
 impl Remedy {
     pub(crate) fn for_failure(event: &Event, recipe: &Recipe) -> Option<Self> {
         let is_for_another_chip = match event {
+            Event::Stop(Stop {
+                reason: StopReason::AtBundle { encoding, bytes },
+                ..
+            }) => {
+                let (_, obstacle) = Bundle::at_start_of(bytes, *encoding).obstacle()?;
+                return matches!(obstacle, Obstacle::Unconfirmed(_)).then_some(Self::Unconfirmed);
+            }
             Event::Status(rejection) => match **rejection {
                 Rejection::HeaderOrder(_, OrderHint::Firmware) => return Some(Self::AsFirmware),
                 Rejection::HeaderOrder(_, hint) => hint == OrderHint::NullHeaders,
@@ -36,9 +49,13 @@ impl Remedy {
         (is_for_another_chip && is_on_an_aws_chip).then_some(Self::GenericTarget)
     }
 
-    /// Gives `recipe` with this remedy applied, and without its edits.
+    /// Gives `recipe` with this remedy applied. Its edits stay only if the run starts as it did.
     pub fn apply(self, recipe: &Recipe) -> Result<Recipe, InputError> {
         let mut recipe = recipe.clone();
+        if self == Self::Unconfirmed {
+            recipe.options.unconfirmed = true;
+            return Ok(recipe);
+        }
         // The addresses and event numbers in the edits belong to the other run.
         recipe.options.edits.clear();
         if self == Self::AsFirmware {

@@ -6,9 +6,10 @@ use super::plan::plan_of;
 use crate::address::{Addr, CoreId};
 use crate::analysis::Analyses;
 use crate::engine::{self, Machine, Pause, Plan};
-use crate::model::event::{ConsoleOutput, Event, FlatEffect, KindSet, Shape, Step};
+use crate::isa::Code;
+use crate::model::event::{ConsoleOutput, Event, FlatEffect, KindSet, Step};
 use crate::model::{
-    Checkpoint, ChunkEnd, Completed, CoreState, EventIndex, InstructionKey, Sink, Sum, Summary,
+    Checkpoint, ChunkEnd, Completed, CoreState, EventIndex, InstructionKey, Sink, Summary, Sums,
     Window,
 };
 use crate::recipe::{Manifest, Recipe};
@@ -71,7 +72,20 @@ impl Sink for Skimmer {
         }
     }
 
-    fn step(&mut self, _: Completed, _: &dyn Fn(Shape) -> [Option<Sum>; 2]) {}
+    fn begin_bundle(&mut self, _: &InstructionKey, _: &Code) -> bool {
+        !self.analyses.watch.wants(FlatEffect::default())
+    }
+
+    #[inline(always)]
+    fn short_slot(&mut self, _: &InstructionKey, effect: FlatEffect, _: [bool; 2]) -> bool {
+        !self.analyses.watch.wants(effect)
+    }
+
+    fn add_data(&mut self, _: &[u8], _: u8) {}
+
+    fn end_bundle(&mut self, _: Option<Addr>) {}
+
+    fn step(&mut self, _: Completed, _: Sums) {}
 
     fn jump(&mut self, _: &InstructionKey, _: Addr, _: bool) {}
 

@@ -27,7 +27,7 @@ macro_rules! samples {
 
 /// The sample libraries that are written in assembly and have no deliberate mistake.
 pub const LIBRARIES: &[Sample] = samples! {
-    "": "tiny", "pool", "bundles", "timer";
+    "": "tiny", "pool", "bundles", "vectors", "timer";
 };
 
 /// The sample libraries that each have one deliberate mistake.

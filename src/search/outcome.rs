@@ -17,6 +17,8 @@ pub struct Outcome {
     pub unfinished: u64,
     /// How many of the operations that ran have the grade assumed.
     pub assumed: u64,
+    /// How many of them ran only because of `--unconfirmed`.
+    pub unconfirmed: u64,
     /// How many edits the run has among its inputs.
     pub edits: u64,
 }
@@ -44,6 +46,7 @@ impl Outcome {
             outcome.failures += u64::from(summary.failures);
             outcome.warnings += u64::from(summary.warnings);
             outcome.assumed += u64::from(summary.assumed);
+            outcome.unconfirmed += u64::from(summary.unconfirmed);
             _ = visit(timeline, &ENDINGS, summary.events, |index, event| {
                 let gravity = Gravity::of(timeline, index, event).filter(|_| !event.is_failure());
                 outcome.failures += u64::from(gravity == Some(Gravity::Failure));
@@ -59,6 +62,7 @@ impl Outcome {
         self.warnings += more.warnings;
         self.unfinished += more.unfinished;
         self.assumed += more.assumed;
+        self.unconfirmed += more.unconfirmed;
     }
 
     /// Finds the first event of the run that is a failure, if there is one.

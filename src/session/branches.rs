@@ -254,8 +254,10 @@ impl Session {
             ..
         } = self.branch();
         let mut provenance = provenance.clone().filter(|own| !own.is_trace);
-        if let (Some(own), Remedy::GenericTarget) = (&mut provenance, remedy) {
-            own.run.target = Some("generic".into());
+        match (&mut provenance, remedy) {
+            (Some(own), Remedy::GenericTarget) => own.run.target = Some("generic".into()),
+            (Some(own), Remedy::Unconfirmed) => own.run.allow_unconfirmed(),
+            _ => {}
         }
         let mut next = Self::open(
             remedy.apply(old.timeline().recipe())?.into(),

@@ -79,7 +79,7 @@ impl Probe for Place {
                 event.writes(|write| is_written |= write.span().intersection(span).is_some())
             }
             Self::Register(core, register) if event.core() == Some(core) => {
-                event.register_writes(|written, _| is_written |= register.includes(written));
+                event.register_writes(|written, _| is_written |= register.overlaps(written));
             }
             Self::Register(..) => {}
         }

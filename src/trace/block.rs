@@ -81,14 +81,19 @@ pub fn compress(raw: &[u8]) -> io::Result<Vec<u8>> {
     compress_at(LEVEL, raw)
 }
 
-fn compress_at(level: i32, raw: &[u8]) -> io::Result<Vec<u8>> {
+pub fn compress_at(level: i32, raw: &[u8]) -> io::Result<Vec<u8>> {
     if raw.len() as u64 > MAX_BLOCK {
         return Err(io::Error::other(format!(
             "one record of the run is larger than the limit of {} MiB",
             MAX_BLOCK / MIB
         )));
     }
-    let frame = COMPRESSOR.with_borrow_mut(|compressor| {
+    // The frame is written after its length, so that it need not be copied.
+    let mut body = io::Cursor::new(Vec::with_capacity(
+        4 + zstd::zstd_safe::compress_bound(raw.len()),
+    ));
+    io::Write::write_all(&mut body, &(raw.len() as u32).to_le_bytes())?;
+    COMPRESSOR.with_borrow_mut(|compressor| {
         compressor.set_compression_level(level)?;
         compressor.set_parameter(zstd::zstd_safe::CParameter::MinMatch(7))?;
         // A table that stays in the nearest cache finds nearly as much in a short block. 0 is the
@@ -96,9 +101,9 @@ fn compress_at(level: i32, raw: &[u8]) -> io::Result<Vec<u8>> {
         compressor.set_parameter(zstd::zstd_safe::CParameter::HashLog(
             if raw.len() < 1 << 17 { 12 } else { 0 },
         ))?;
-        compressor.compress(raw)
+        compressor.compress_to_buffer(raw, &mut body)
     })?;
-    Ok([&(raw.len() as u32).to_le_bytes()[..], &frame].concat())
+    Ok(body.into_inner())
 }
 
 pub fn unpack(body: &[u8]) -> Option<Vec<u8>> {

@@ -13,11 +13,25 @@ use std::io::{self, BufWriter};
 use std::sync::Arc;
 use strum::VariantArray;
 
-/// At a negative level, zstd only looks for repeats. Coding the rest would make a recording a sixth
-/// smaller, and slower by as much.
-const LEVEL_FOR_EVENTS: i32 = -1;
-/// Vectors seldom repeat in part, so looking hard at them takes long and gains little.
-const LEVEL_FOR_VECTORS: i32 = -7;
+/// At a negative level zstd only looks for repeats, which is much quicker and loses little here.
+const LEVEL: i32 = -1;
+
+/// The lower the level, the less zstd looks. In values of real data it would look long, and find little.
+fn level_for([.., modes, operands, data]: &[impl AsRef<[u8]>; 7]) -> i32 {
+    let (data, sample) = (
+        data.as_ref(),
+        data.as_ref().as_chunks::<8>().0.iter().step_by(61),
+    );
+    // Scalar floats and sparse vectors are mostly zeros, and worth the time.
+    let is_dense = 4 * sample.clone().filter(|word| **word == [0; 8]).count() < sample.len();
+    if is_dense && data.len() > 1 << 17 {
+        -1000
+    } else if 2 * operands.as_ref().len() > 3 * modes.as_ref().len().max(1000) {
+        -7
+    } else {
+        LEVEL
+    }
+}
 
 /// The bytes that MCAP puts before a block.
 const MESSAGE_HEADER: u64 = 31;
@@ -82,16 +96,12 @@ impl PackedChunk {
         patch: &Patch,
         footprint: &Footprint,
     ) -> io::Result<Self> {
-        let level = if chunk.is_mostly_data() {
-            LEVEL_FOR_VECTORS
-        } else {
-            LEVEL_FOR_EVENTS
-        };
+        let parts = chunk.parts()?;
         Ok(Self {
             summary,
-            events: block::compress_parts(&chunk.parts()?, level)?,
-            patch: block::compress(&v3::encode_patch(patch)?)?,
-            footprint: block::compress(&tables::write::<tables::Footprint>(footprint)?)?,
+            events: block::compress_parts(&parts, level_for(&parts))?,
+            patch: block::compress_at(LEVEL, &v3::encode_patch(patch)?)?,
+            footprint: block::compress_at(LEVEL, &tables::write::<tables::Footprint>(footprint)?)?,
         })
     }
 }

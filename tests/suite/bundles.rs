@@ -45,8 +45,8 @@ fn patched_formats() -> Vec<&'static FormatTable> {
 #[test]
 fn every_bundle_vector_decodes_and_assembles() {
     for (encoding, file, count) in [
-        (Encoding::A, "flix/bundles-a.tsv", 449),
-        (Encoding::B, "flix/bundles-b.tsv", 1307),
+        (Encoding::A, "flix/bundles-a.tsv", 468),
+        (Encoding::B, "flix/bundles-b.tsv", 2934),
     ] {
         let rows = table(file);
         assert_eq!((rows.len(), encoding.rows().count()), (count, count));

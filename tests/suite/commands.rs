@@ -456,8 +456,11 @@ fn a_damaged_trace_fails_and_a_truncated_one_says_so() {
         .run("q7dbg check short.q7t")
         .expect(1, &["truncated", "status 0"]);
     shell.run("q7dbg verify cut.q7t").expect(1, &["cut short"]);
-    let middle = bytes.len() / 2;
-    bytes[middle] ^= 4;
+    let mut blocks = crate::forge::blocks(&bytes).into_iter();
+    let events = blocks
+        .rfind(|block| block.channel == crate::forge::EVENTS)
+        .unwrap();
+    bytes[events.at.start + events.at.len() / 2] ^= 4;
     shell
         .write("flipped.q7t", bytes)
         .run("q7dbg verify flipped.q7t")
@@ -468,7 +471,7 @@ fn a_damaged_trace_fails_and_a_truncated_one_says_so() {
 fn walkthroughs_list_and_print() {
     let shell = Shell::new();
     let listed = shell.run("q7dbg tour --list").expect(0, &[]).out;
-    assert_eq!(listed.lines().count(), 13);
+    assert_eq!(listed.lines().count(), 14);
     for name in listed.lines().map(|line| line.split(' ').next().unwrap()) {
         let page = shell
             .run(&format!("q7dbg tour {name} --print --ascii"))

@@ -7,7 +7,16 @@ use q7dbg::run::{RunError, Verdict, verify};
 use q7dbg::search::Outcome;
 
 /// Between them these have every kind of effect. Each `R` becomes one of a2 to a6.
-const LINES: [&str; 24] = [
+const LINES: [&str; 33] = [
+    "addx2 R, R, R; subx8 R, R, R; sub R, R, R; neg R, R; addmi R, R, -512",
+    "slli R, R, 31; srli R, R, 5; extui R, R, 19, 13; const16 R, 0x8001; movi R, -7",
+    "{ movnez R, R, R; l32i a8, a13, 4 }; { moveqz a8, R, R; xor R, R, R }",
+    "extui a8, R, 0, 2; addi a8, a8, 1\n2: { brdec.p a8, 2b; addi R, R, 1 }",
+    "extui a8, R, 0, 13; add a8, a8, a14; extui a9, R, 0, 7; { ivp_lav2nx8_xp v1, u0, a8, a9 }",
+    "extui a8, R, 1, 13; add a8, a8, a14; extui a9, R, 0, 6; { ivp_savnx8u_xp v2, u0, a8, a9 }",
+    "mov a8, a14; { ivp_lanx8s_xp v2, u0, a8, R }; { ivp_movav32 R, v2 }; add R, R, a8",
+    "{ ivp_movva16 v4, R }; { ivp_mulanx16 wv1, v4, v2 }; { ivp_packvrnx48 v2, wv1, R }",
+    "{ ivp_ltnx16 vb1, v1, v2 }; { ivp_dsel2nx8i v1, v2, v4, v2, 24 }; { ivp_gatheranx16t gr0, a14, v2, vb1 }",
     "add R, R, R",
     "xor R, R, a7",
     "mull R, R, R",
@@ -27,8 +36,8 @@ const LINES: [&str; 24] = [
     "call0 leaf",
     "{ l32i a8, a13, 4; add R, R, R }",
     "{ s32i R, a14, 8; addi R, R, 5 }",
-    "{ ivp_lv2nx8 v1, a14 }; { ivp_addn_2x32 v2, v2, v1 }",
-    "{ ivp_xor2nx8 v3, v2, v1 }; { ivp_sv2nx8 v3, a13 }",
+    "{ ivp_lv2nx8_i v1, a14, 0 }; { ivp_addn_2x32 v2, v2, v1 }",
+    "{ ivp_xor2nx8 v3, v2, v1 }; { ivp_sv2nx8_i v3, a13, 0 }",
     "li a8, patched; s8i R, a8, 2",
     "li a8, 0x670f; li a9, 0x40000001; wptlb a8, a9",
     "extui a8, R, 0, 13; beqz a8, 9f",
@@ -65,6 +74,7 @@ proptest! {
     ) {
         let mut recipe = firmware_recipe(firmware(&program(&lines)), target("generic"));
         (recipe.target.cores, recipe.options.max_steps) = (cores, 150_000 / u64::from(cores));
+        recipe.options.unconfirmed = true;
         let run = open_trace(trace_bytes(&recipe.clone().record().unwrap())).unwrap();
         prop_assert!(matching(&run, "fault").is_empty());
         prop_assert_eq!(verify(&run).unwrap(), Verdict::Same);

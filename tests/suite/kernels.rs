@@ -387,8 +387,8 @@ fn each_vector_shift_has_its_known_answer() {
         ("srlinx16 v2, v1, 15", 0x0001_0001),
     ] {
         let body = format!(
-            "li a2, 0xD0000000; {{ ivp_lv2nx8_p v1, a2 }}; {{ ivp_{shift} }}
-            {{ ivp_sv2nx8 v2, a2 }}"
+            "li a2, 0xD0000000; {{ ivp_lv2nx8_ip v1, a2, 64 }}; {{ ivp_{shift} }}
+            {{ ivp_sv2nx8_i v2, a2, 0 }}"
         );
         let shell = shell_with(NOTES, &body, "");
         shell.write("in.bin", 0x8765_C321_u32.to_le_bytes().repeat(16));

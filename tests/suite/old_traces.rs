@@ -56,6 +56,18 @@ fn upholds(actual: &Value, pinned: &Value) -> bool {
     }
 }
 
+/// Applies the changelog's step for the four loads and stores that 0.2.0 had its own names for.
+fn with_vendors_names(text: &str) -> String {
+    let renamed = |operation: &str| match operation.split_once("v2nx8") {
+        Some((start, rest)) if let Some(operands) = rest.strip_prefix("_p") => {
+            format!("{start}v2nx8_ip{operands}, 64")
+        }
+        Some((start, rest)) => format!("{start}v2nx8_i{rest}, 0"),
+        None => operation.to_owned(),
+    };
+    Vec::from_iter(text.split(';').map(renamed)).join(";")
+}
+
 fn check_answer(shell: &Shell, command: &str, answer: &str) {
     let ran = shell.run(command);
     assert_eq!(ran.code, 0, "{command}: {}", ran.err);
@@ -74,6 +86,9 @@ fn check_answer(shell: &Shell, command: &str, answer: &str) {
                 && pinned["size"] == 4
             {
                 pinned["size"] = 64.into();
+            }
+            if let Some(text) = pinned["text"].as_str() {
+                pinned["text"] = with_vendors_names(text).into();
             }
             assert!(
                 upholds(actual, &pinned),

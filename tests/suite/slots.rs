@@ -221,6 +221,13 @@ fn every_row_that_should_run_has_a_meaning() {
     {
         // All ones would make a field that passes bit 31.
         let runs = |bits| !matches!(row.read(bits).meaning().action, Action::NotModelled);
-        assert!(runs(0) || runs(u128::MAX), "{}", row.mnemonic);
+        // A selection runs only for the patterns that are known.
+        let last = row.fields.last();
+        let mut patterns = (0..64).filter_map(|number| last?.write(number));
+        assert!(
+            runs(0) || runs(u128::MAX) || patterns.any(runs),
+            "{}",
+            row.mnemonic
+        );
     }
 }

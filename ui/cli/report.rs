@@ -268,12 +268,16 @@ pub fn tally(outcome: Outcome) -> String {
         0 => String::new(),
         count => format!(", {} of grade assumed", counted(count, "operation")),
     };
+    let unconfirmed = match outcome.unconfirmed {
+        0 => String::new(),
+        count => format!(", {}", counted(count, "unconfirmed operation")),
+    };
     let edited = if outcome.edits > 0 {
         format!(", edited ({})", counted(outcome.edits, "edit"))
     } else {
         String::new()
     };
-    format!("{errors}, {warnings}{edited}{assumed}{remark}")
+    format!("{errors}, {warnings}{edited}{assumed}{unconfirmed}{remark}")
 }
 
 pub fn dwarf_gaps(program: &q7dbg::program::Program) {

@@ -2,8 +2,8 @@ use super::args::{FileArgs, MomentArgs};
 use super::{Exit, Out};
 use color_eyre::eyre::Result;
 use q7dbg::expr::Context;
-use q7dbg::isa::Special;
 use q7dbg::isa::mpu::{self, Ring};
+use q7dbg::isa::{LaneType, RegisterFile, Special};
 use q7dbg::model::event::{Event, Polled, StopReason};
 use q7dbg::model::{Activity, CoreState};
 use q7dbg::program::{Pointee, Spot};
@@ -93,7 +93,7 @@ fn as_json(debugger: &Debugger) -> Result<Value> {
         }
         Some(object)
     };
-    Ok(json!({
+    let mut object = json!({
         "event": debugger.cursor(),
         "phase": state.phase.to_string(),
         "core": id,
@@ -102,11 +102,27 @@ fn as_json(debugger: &Debugger) -> Result<Value> {
         "a": Vec::from_iter((0..16).map(|number| core.a(number))),
         "sr": Map::from_iter(Special::ALL.iter().map(special)),
         "mpu": Vec::from_iter(core.mpu().entries.iter().enumerate().map(entry)),
-        "v": Map::from_iter(core.wide_in_use().map(|register| (register.to_string(), json!(core.words(register))))),
         "calls": Vec::from_iter(debugger.source_frames(usize::MAX)?.into_iter().filter_map(call)),
         "stop": stop(core, symbols),
         "boot_state": state.host.boot_state(id),
-    }))
+    });
+    for file in RegisterFile::wide() {
+        let own = core
+            .wide
+            .in_use()
+            .filter(|register| register.file() == file);
+        object[file.row().name] = own
+            .map(|register| (register.to_string(), json!(core.words(register))))
+            .collect::<Map<_, _>>()
+            .into();
+    }
+    object["lane_types"] = core
+        .wide
+        .in_use()
+        .map(|own| (own.to_string(), json!(core.wide.lane_type(own).to_string())))
+        .collect::<Map<_, _>>()
+        .into();
+    Ok(object)
 }
 
 fn stop(core: &CoreState, symbols: &Symbols) -> Value {
@@ -171,17 +187,19 @@ fn print(out: &mut Out, core: &CoreState, symbols: &Symbols) -> std::io::Result<
             .collect();
         writeln!(out, "{}", cells.join("   "))?;
     }
-    for register in core
-        .wide_in_use()
-        .filter(|&register| core.wide(register).iter().any(|&byte| byte != 0))
-    {
-        for (first, words) in [0, 8].into_iter().zip(core.words(register).chunks(8)) {
-            let words: Vec<_> = words.iter().map(|word| format!("{word:08x}")).collect();
+    for register in core.wide.not_zero() {
+        let of_type = core.wide.lane_type(register);
+        let (lanes, width) = (Vec::from_iter(register.lanes(of_type)), of_type.widest());
+        for lanes in lanes.chunks(1 << (72 / (width + 1)).ilog2()) {
+            let texts = lanes
+                .iter()
+                .map(|lane| format!(" {:>width$}", lane.text(core.wide.bytes(register))));
             writeln!(
                 out,
-                "{:6}{}",
-                format!("{register}.{first}"),
-                words.join(" ")
+                "{:1$}{2}",
+                lanes[0],
+                if of_type == LaneType::U32 { 5 } else { 11 },
+                String::from_iter(texts)
             )?;
         }
     }

@@ -79,6 +79,9 @@ impl Args {
                 )?;
             }
         }
+        if let Some(caveat) = chain.caveat().filter(|_| !self.json) {
+            writeln!(out, "{caveat}")?;
+        }
         if !chain.rest.is_empty() {
             out.flush()?;
             note("q7dbg: the answer is cut, as it has too many links. To go on, ask about any of:");
@@ -102,6 +105,7 @@ fn print_json(out: &mut Out, chain: &Chain, timeline: &Timeline) -> Result<()> {
             "other_inputs": others,
             "id": id,
             "sources": link.sources,
+            "unconfirmed": link.unconfirmed.is_some(),
         });
         if link.kind != analysis::LinkKind::Initial {
             for (key, value) in crate::fields::source_of(
@@ -124,7 +128,7 @@ fn arguments_for(question: Question) -> Option<String> {
     let word = match place {
         Place::Register(_, Register::Address(physical)) => format!("ar{}", physical.index()),
         Place::Register(_, Register::Special(special)) => format!("reg:{}", special.name()),
-        Place::Register(_, lanes @ Register::Wide(_)) => {
+        Place::Register(_, lanes @ (Register::Wide(_) | Register::Lane(_))) => {
             format!("reg:{}", lanes.name(Default::default()))
         }
         Place::Register(_, Register::MpuEntry(_) | Register::External(_)) => return None,

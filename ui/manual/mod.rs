@@ -29,6 +29,7 @@ pages!(
     "aws",
     "code",
     "bundles",
+    "vectors",
     "firmware",
     "kernels",
     "source",

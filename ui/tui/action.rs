@@ -117,7 +117,8 @@ actions! {
         Select          "v"               "Start or end a range of bytes",
         NextSpace       "x"               "Show the next space: scratch, image, staged or memory",
         Group           "G"               "Group the bytes by 2, by 4, or not",
-        Tile            "#"               "Show a tile, as each type of number in turn; then bytes",
+        Tile            "#"               "Show a tile, or the registers' lanes, as each type of \
+                                           number in turn",
         Pin             "p"               "Pin this event as \"before\", or unpin it",
         PreviousChange  "<"               "The previous byte that differs from before",
         NextChange      ">"               "The next byte that differs from before",

@@ -118,10 +118,10 @@ pub fn hints(state: &State) -> Vec<Hint> {
     let remedy = state.remedy().map(|remedy| -> Hint {
         (
             &[Action::Remedy],
-            if remedy == Remedy::AsFirmware {
-                "boot it"
-            } else {
-                "try generic"
+            match remedy {
+                Remedy::AsFirmware => "boot it",
+                Remedy::GenericTarget => "try generic",
+                Remedy::Unconfirmed => "run unconfirmed",
             },
         )
     });

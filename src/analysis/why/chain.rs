@@ -55,6 +55,8 @@ pub struct Link {
     pub repeats: u64,
     /// Whether all of the repeats are turns of a loop.
     pub(crate) is_loop: bool,
+    /// The name of its operation, if that runs only with `--unconfirmed`.
+    pub unconfirmed: Option<&'static str>,
 }
 
 impl Link {
@@ -82,4 +84,17 @@ pub struct Chain {
     pub(crate) roots: Vec<LinkId>,
     /// The first few things that were still unexplained, if the chain grew too large to finish.
     pub rest: Vec<OtherInput>,
+}
+
+impl Chain {
+    /// A warning, if the value has passed through operations that no known answer confirms.
+    pub fn caveat(&self) -> Option<String> {
+        let names = std::collections::BTreeSet::from_iter(
+            self.links.iter().filter_map(|link| link.unconfirmed),
+        );
+        let names = Vec::from_iter(names).join(", ");
+        (!names.is_empty()).then(|| {
+            format!("This value passed through unconfirmed operations, and may be wrong: {names}")
+        })
+    }
 }

@@ -27,7 +27,8 @@ impl Sweep<'_> {
         let core = event.core().unwrap_or_default();
         event.register_writes(|register, _| registers.push(register));
         for register in registers {
-            let wants = self.wanted.take_register(core, register, u32::MAX);
+            let take = |(word, bits)| self.wanted.take_register(core, word, bits);
+            let wants = Vec::from_iter(register.words().into_iter().flat_map(take));
             if !wants.is_empty() {
                 let place = Place::Register(core, register);
                 let link = self.link_for(

@@ -194,6 +194,7 @@ impl Link {
             other_inputs: Vec::new(),
             repeats: 0,
             is_loop: true,
+            unconfirmed: None,
         }
     }
 }

@@ -12,6 +12,7 @@
 mod chain;
 mod copy;
 mod graph;
+mod lanes;
 mod step;
 mod sweep;
 mod text;

@@ -2,11 +2,12 @@
 
 use super::chain::{Link, LinkKind, OtherInput};
 use super::graph::Substance;
+use super::lanes::{self, Source};
 use super::sweep::{Fold, Known, StepKey, Sweep, Visit};
 use super::wanted::{Want, all_bits};
 use super::{Question, text};
 use crate::address::Rows;
-use crate::isa::flix::Immediate;
+use crate::isa::flix::{Immediate, Slot};
 use crate::isa::meaning::{self, Action, Meaning, OperandValues, Produced, ReadFrom, Taint};
 use crate::isa::mpu::{Attributes, EntryId};
 use crate::isa::{Decoded, External, Special};
@@ -24,8 +25,6 @@ struct Hit {
     output: Produced,
     place: Option<Place>,
     wants: Vec<Want>,
-    /// Which word of a vector register or of a wide store was written.
-    word: u8,
 }
 
 /// One execution of an operation.
@@ -35,7 +34,6 @@ struct Execution<'a> {
     slot: Option<SlotId>,
     meaning: Option<Meaning>,
     values: OperandValues,
-    word: u8,
 }
 
 fn output_of(register: Register) -> Produced {
@@ -44,7 +42,7 @@ fn output_of(register: Register) -> Produced {
         Register::Special(special) => Produced::Special(special),
         Register::MpuEntry(_) => Produced::MpuEntry,
         Register::External(_) => Produced::External,
-        Register::Wide(_) => Produced::Wide,
+        Register::Wide(_) | Register::Lane(_) => Produced::Wide,
     }
 }
 
@@ -82,7 +80,7 @@ impl Execution<'_> {
                 };
                 Register::MpuEntry(EntryId::numbered(Attributes(naming).entry())?)
             }
-            ReadFrom::Wide(register) => Register::word_of(register, self.word),
+            ReadFrom::Wide(register) => Register::Wide(register),
             ReadFrom::External => Register::External(External(self.values.operands[1])),
             ReadFrom::Memory | ReadFrom::Immediate | ReadFrom::Instruction => return None,
         })
@@ -137,20 +135,20 @@ impl Sweep<'_> {
 
     fn hits(&mut self, index: EventIndex, step: &Step) -> Vec<Hit> {
         let mut hits = Vec::new();
-        let mut note = |slot, output, place, word: Option<u8>, wants: Vec<Want>| {
+        let mut note = |slot, output, place, wants: Vec<Want>| {
             if !wants.is_empty() {
                 hits.push(Hit {
                     slot,
                     output,
                     place,
                     wants,
-                    word: word.unwrap_or(0),
                 });
             }
         };
         if let Some(wants) = self.wanted.events.remove(&index) {
-            note(Some(steering_slot(step)), Produced::Pc, None, None, wants);
+            note(Some(steering_slot(step)), Produced::Pc, None, wants);
         }
+
         for flat in step.flat_effects() {
             let (Some(effect), slot) = (flat.effect(), Some(flat.shape.slot())) else {
                 continue;
@@ -158,25 +156,17 @@ impl Sweep<'_> {
             if let (Effect::Store { .. } | Effect::StoreWide { .. }, Some(span)) =
                 (effect, step.bytes_of(effect))
             {
-                for (number, word) in
-                    (0..).zip(Rows::WORDS.regions(span.region.base, span.region.size))
-                {
+                for word in Rows::WORDS.regions(span.region.base, span.region.size) {
                     let word = span.bank.span(word);
                     note(
                         slot,
                         Produced::Memory,
                         Some(Place::Bytes(word)),
-                        Some(number),
                         self.wanted.take_word(word),
                     );
                 }
             }
             effect.register_writes(step.window, step.end(), |register, _| {
-                let word = if let Register::Wide(part) = register {
-                    part.word
-                } else {
-                    None
-                };
                 let bits = match (effect, register) {
                     (Effect::Mpu { attributes, .. }, Register::Special(_)) => {
                         1 << attributes.entry()
@@ -188,7 +178,6 @@ impl Sweep<'_> {
                     slot,
                     output_of(register),
                     Some(Place::Register(step.core, register)),
-                    word,
                     wants,
                 );
             });
@@ -200,7 +189,6 @@ impl Sweep<'_> {
                 None,
                 output_of(count),
                 Some(Place::Register(step.core, count)),
-                None,
                 wants,
             );
         }
@@ -223,8 +211,18 @@ impl Sweep<'_> {
                     .into_iter()
                     .nth(slot.0.into())?
             });
+            let slot = match step.code().decoded() {
+                Decoded::Bundle(bundle) => {
+                    hit.slot.and_then(|slot| bundle.slots().nth(slot.index()))
+                }
+                _ => None,
+            };
             Known {
                 meaning: operation.map(|operation| operation.meaning()),
+                unconfirmed: slot
+                    .filter(Slot::is_unconfirmed)
+                    .and(operation)
+                    .map(|own| own.mnemonic),
                 folds: Vec::new(),
             }
         });
@@ -240,30 +238,49 @@ impl Sweep<'_> {
             .iter()
             .for_each(|want| self.graph.connect(want.edge, fold.link));
 
-        let core = visit.rewind().before(index, step.core);
-        let values = meaning.map(|meaning| {
-            let values = meaning.values(|name| core.a(name), |special| core.special(special));
-            meaning.with_lanes(values, |register| {
-                core.get(Register::word_of(register, hit.word))
-            })
-        });
+        self.graph.link_mut(fold.link).unconfirmed = known.unconfirmed;
+        let (core, wanted) = (
+            visit.rewind().before(index, step.core),
+            all_bits(&hit.wants),
+        );
+        let values = meaning
+            .map(|meaning| meaning.values(|name| core.a(name), |special| core.special(special)));
         let execution = Execution {
             index,
             step,
             slot: hit.slot,
             meaning,
             values: values.unwrap_or_default(),
-            word: hit.word,
         };
-        let inputs = match meaning {
-            Some(meaning) => meaning.inputs(hit.output, execution.values, all_bits(&hit.wants)),
-            None => vec![meaning::Dependency {
+        let of_lanes = meaning
+            .zip(hit.place)
+            .and_then(|(meaning, place)| lanes::sources(&meaning, core, place, wanted));
+        let inputs = match (meaning, of_lanes) {
+            (Some(meaning), Some(sources)) => {
+                let is_constant = sources.is_empty();
+                sources
+                    .into_iter()
+                    .for_each(|source| self.follow_lanes(fold, &execution, source));
+                let steering = meaning
+                    .registers_read()
+                    .into_iter()
+                    .map(|register| (ReadFrom::Register(register), 0));
+                let all = steering.chain(is_constant.then_some((ReadFrom::Instruction, wanted)));
+                all.map(|(source, bits)| meaning::Dependency { source, bits })
+                    .collect()
+            }
+            (Some(meaning), None) => meaning.inputs(hit.output, execution.values, wanted),
+            (None, _) => vec![meaning::Dependency {
                 source: ReadFrom::Special(Special::Lcount),
                 bits: u32::MAX,
             }],
         };
         for input in inputs {
-            self.follow_input(fold, &execution, input);
+            let (register, bytes) = (
+                execution.register(input.source),
+                self.bytes_of(&execution, input),
+            );
+            self.follow_input(fold, &execution, input, register, bytes);
         }
         self.steps.0.insert(site, known);
     }
@@ -286,7 +303,10 @@ impl Sweep<'_> {
                 position
             }
             None => {
-                let text = text::of_step(self.timeline, index, step, hit.slot.is_none());
+                let of_lanes = hit.slot.zip(hit.place).and_then(|(slot, place)| {
+                    text::of_lanes(step, slot, place, all_bits(&hit.wants))
+                });
+                let text = text::of_step(self.timeline, index, step, of_lanes, hit.slot.is_none());
                 let kind = LinkKind::Event(Event::Step(step.clone()).kind());
                 let link = self
                     .graph
@@ -315,10 +335,7 @@ impl Sweep<'_> {
                 let all = execution
                     .effects()
                     .find_map(|effect| step.bytes_of(effect))?;
-                let word = Rows::WORDS
-                    .regions(all.region.base, all.region.size)
-                    .nth(execution.word.into())?;
-                Some((all.bank.span(word), input.bits.into()))
+                Some((all, input.bits.into()))
             }
             ReadFrom::Immediate => Some((code, execution.immediate_bits(input.bits))),
             ReadFrom::Instruction => Some((code, if input.bits == 0 { 0 } else { u128::MAX })),
@@ -326,10 +343,47 @@ impl Sweep<'_> {
         }
     }
 
-    fn follow_input(&mut self, fold: &mut Fold, execution: &Execution, input: meaning::Dependency) {
+    fn follow_lanes(&mut self, fold: &mut Fold, execution: &Execution, source: Source) {
+        let core = execution.step.core;
+        let mut follow = |source, bits, register, bytes| {
+            self.follow_input(
+                fold,
+                execution,
+                meaning::Dependency { source, bits },
+                register,
+                bytes,
+            )
+        };
+        match source {
+            Source::Wide(register, bits) => Register::words_with(register, bits)
+                .for_each(|(word, bits)| follow(ReadFrom::Wide(register), bits, Some(word), None)),
+            Source::Scalar(name, bits) => follow(
+                ReadFrom::Register(name),
+                bits,
+                Some(execution.step.window.register(name)),
+                None,
+            ),
+            Source::Memory(address, bits) => {
+                let byte = self.timeline.locate(core, address).span(1);
+                let input = meaning::Dependency {
+                    source: ReadFrom::Memory,
+                    bits: bits.into(),
+                };
+                self.follow_input(fold, execution, input, None, Some((byte, bits.into())))
+            }
+        }
+    }
+
+    /// Follows an input, which lies in `register` or in some bits of `bytes`.
+    fn follow_input(
+        &mut self,
+        fold: &mut Fold,
+        execution: &Execution,
+        input: meaning::Dependency,
+        register: Option<Register>,
+        bytes: Option<(Span, u128)>,
+    ) {
         let Execution { index, step, .. } = *execution;
-        let register = execution.register(input.source);
-        let bytes = self.bytes_of(execution, input);
         let in_register = register.map(|register| Place::Register(step.core, register));
         let Some(place) = in_register.or(bytes.map(|(span, _)| Place::Bytes(span))) else {
             return;

@@ -80,7 +80,7 @@ impl<'a> Sweep<'a> {
             } => register
                 .words()
                 .into_iter()
-                .for_each(|word| self.wanted.add_register(core, word, want)),
+                .for_each(|(word, bits)| self.wanted.add_register(core, word, Want { edge, bits })),
             Question::Place {
                 place: Place::Bytes(span),
                 core,
@@ -235,6 +235,8 @@ pub struct Fold {
 
 pub struct Known {
     pub meaning: Option<Meaning>,
+    /// The operation's name, if it runs only with `--unconfirmed`.
+    pub unconfirmed: Option<&'static str>,
     pub folds: Vec<Fold>,
 }
 

@@ -1,6 +1,6 @@
 //! The words of a link.
 
-use crate::isa::Special;
+use crate::isa::{Decoded, Special};
 use crate::model::event::*;
 use crate::model::{CoreState, EventIndex, Location, Place, Register, Span, State};
 use crate::target::Side;
@@ -28,17 +28,19 @@ pub fn initial(place: Place, state: &State) -> String {
     }
 }
 
+/// `of_lanes` stands in place of the step's sentence, which for a bundle of vectors is too long to read.
 pub(crate) fn of_step(
     timeline: &Timeline,
     index: EventIndex,
     step: &Step,
+    of_lanes: Option<String>,
     is_loop_count: bool,
 ) -> String {
     if is_loop_count {
         return format!("the hardware loop counted LCOUNT down at {}", step.pc);
     }
     let symbols = timeline.symbols_at(index);
-    let mut text = Event::Step(step.clone()).sentence(&symbols);
+    let mut text = of_lanes.unwrap_or_else(|| Event::Step(step.clone()).sentence(&symbols));
     text.extend(
         symbols
             .whereabouts(step.pc)
@@ -48,6 +50,52 @@ pub(crate) fn of_step(
     text.extend(caller(timeline, index, step).map(|caller| format!(", called from {caller}")));
     text.extend((step.core.index() != 0).then(|| format!(", on core {}", step.core)));
     text
+}
+
+/// The lane or the byte with the lowest of the `wanted` bits of `place`, and the operation that wrote it,
+/// if that is one on wide registers.
+pub fn of_lanes(step: &Step, slot: SlotId, place: Place, wanted: u32) -> Option<String> {
+    let executed = step
+        .operations()
+        .into_iter()
+        .find(|executed| executed.slot == slot)?;
+    let lowest = wanted.trailing_zeros();
+    let of_effect = |&effect: &Effect| match (effect, place) {
+        (
+            Effect::SetWide {
+                register, lanes, ..
+            },
+            Place::Register(_, Register::Lane(word)),
+        ) if register == word.register => {
+            let lane = register.lane_at(lanes, word.bits().start + lowest as usize);
+            Some(format!("{lane} = {}", lane.text(step.data_of(effect))))
+        }
+        (Effect::StoreWide { address, .. }, Place::Bytes(word)) => {
+            let own = word.region.base + lowest / 8;
+            Some(format!(
+                "[{own}] = {:#x}",
+                step.data_of(effect).get((own - address) as usize)?
+            ))
+        }
+        _ => None,
+    };
+    let written = executed.effects.iter().rev().find_map(of_effect)?;
+    let caveat = match step.code().decoded() {
+        Decoded::Bundle(bundle) => {
+            crate::describe::caveat(bundle.slots().nth(slot.index())?, bundle.bits)
+        }
+        _ => None,
+    };
+    let caveat = caveat
+        .map(|caveat| format!(" ({caveat})"))
+        .unwrap_or_default();
+    Some(format!(
+        "{written}, by {}{caveat} at {}",
+        executed
+            .operation
+            .syntax(step.pc, &|target| target.to_string()),
+        step.pc
+    ))
 }
 
 /// Finds the nearest call from another source file, which explains a store in a library routine.

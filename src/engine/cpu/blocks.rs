@@ -4,16 +4,17 @@
 //! A block goes on past a branch, which leaves it when it is taken. An instruction that a check or
 //! an edit must see is a block by itself, and is fetched afresh each time.
 
+use super::analysed::{Analysed, Route, Tally};
 use super::bus::Bus;
 use super::pages::{DirectMapped, page_around};
 use crate::address::Addr;
 use crate::engine::checks::{Checks, StackUse};
 use crate::engine::core::Trap;
-use crate::isa::meaning::{self, Action, Definition, Meaning, Vector};
+use crate::isa::meaning::{Action, Meaning};
 use crate::isa::mpu::Access;
-use crate::isa::{AddressRegister, Code, Decoded, Grade, Special, flix, scalar_length, word_of};
-use crate::model::event::{Shape, SlotId};
-use crate::model::{CoreState, InstructionKey, Location, Physical, Sum, Window, site_of};
+use crate::isa::{AddressRegister, Code, Special, flix, scalar_length, word_of};
+use crate::model::event::{Effect, FlatEffect, SlotId};
+use crate::model::{CoreState, InstructionKey, Location, Physical, WideSlot, Window, site_of};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -28,10 +29,11 @@ pub struct Resolved {
     /// The low byte is the number of its definition, or a number that none has. The high byte says how
     /// many of its operands are registers if those come first, and is 0 if the operation needs more care.
     pub handler: u16,
-    /// If the runner can do it though it has no handler, its position among [`Blocks::wide`].
-    wide: u32,
+    /// Its position among [`Blocks::unhandled`], if it is one of those.
+    unhandled: u32,
     /// An operand is its register's value under its mask, which is all ones or 0, plus its constant.
-    /// The second operand of a load or a store is its whole address.
+    /// The second operand of a load or a store is its whole address. An operation on wide registers has
+    /// [`Meaning::scalars`] as its second and third.
     pub registers: [Physical; 3],
     pub masks: [i8; 3],
     /// If the operation has a target, that is also the last of these.
@@ -43,6 +45,8 @@ pub struct Resolved {
     pub slot: SlotId,
     pub has_target: bool,
     pub stack_use: StackUse,
+    /// What a sink finds it by, if it is a slot.
+    pub key: InstructionKey,
 }
 
 impl AsRef<Self> for Resolved {
@@ -79,7 +83,13 @@ impl Resolved {
         [value(0), value(1), value(2), self.constants[3]]
     }
 
-    fn new(slot: SlotId, meaning: &Meaning, pc: Addr, window: Window, stack_use: StackUse) -> Self {
+    fn new(
+        slot: SlotId,
+        meaning: &Meaning,
+        key: InstructionKey,
+        window: Window,
+        stack_use: StackUse,
+    ) -> Self {
         let mut read = [0, 1, 2].map(|position| meaning.operand(position).ok());
         let mut result = meaning.register(0);
         match meaning.action {
@@ -91,7 +101,15 @@ impl Resolved {
         }
         let mut constants =
             [0, 1, 2, 3].map(|position| meaning.operand(position).err().unwrap_or(0));
-        let target = meaning.target(pc);
+        if let Action::Vector(_) | Action::Transfer(_) | Action::Gather(_) = meaning.action {
+            let base = meaning.base_position();
+            let scalar = |after: usize| meaning.operand(base? + after).ok();
+            (read, constants) = (
+                [None, scalar(0), scalar(1)],
+                [0, 0, meaning.scalars(|_| 0)[1], 0],
+            );
+        }
+        let target = meaning.target(key.pc());
         if let Some(Addr(target)) = target {
             constants[3] = target;
         }
@@ -113,7 +131,7 @@ impl Resolved {
                 meaning.definition.map_or(u8::MAX, |own| own as u8),
                 registers,
             ]),
-            wide: u32::MAX,
+            unhandled: u32::MAX,
             registers: read.map(|register| window.physical(register.unwrap_or(result))),
             masks: read.map(|register| -i8::from(register.is_some())),
             constants,
@@ -123,105 +141,39 @@ impl Resolved {
             slot,
             has_target: target.is_some(),
             stack_use,
+            key: key.of_slot(slot),
         }
+    }
+
+    pub fn has_handler(&self) -> bool {
+        self.handler as u8 != u8::MAX
     }
 }
 
-/// What some bytes mean, wherever they lie.
-pub struct Analysed {
-    pub code: Code,
-    /// Those operations of a bundle that do nothing are left out.
-    pub operations: Vec<(SlotId, Meaning)>,
-    /// How many of them have the grade assumed.
-    pub assumed: u32,
-    stack_use: StackUse,
-    ends_a_block: bool,
-    is_simple: bool,
+/// An operation that the runner can do though it has no handler, with its operands resolved.
+pub struct Unhandled {
+    pub meaning: Meaning,
+    /// Its first two operands, if those are wide registers.
+    pub registers: [Option<WideSlot>; 2],
+    /// The effect of setting the first, if it works that out.
+    pub effect: FlatEffect,
 }
 
-impl Analysed {
-    fn of(code: Code) -> Self {
-        let decoded = code.decoded();
-        let named: Vec<_> = decoded.operations().into_iter().flatten().collect();
-        let mut operations: Vec<_> = (0..)
-            .map(SlotId)
-            .zip(named.iter().map(|operation| operation.meaning()))
-            .collect();
-        let only = |action| vec![(SlotId(0), Meaning::without_operands(action))];
-        let mut assumed = 0;
-        match decoded {
-            Decoded::Scalar(_) => {}
-            Decoded::Bundle(bundle) if bundle.table.is_some() && bundle.obstacle().is_none() => {
-                operations.retain(|(_, meaning)| !matches!(meaning.action, Action::Nothing));
-                assumed = bundle
-                    .slots()
-                    .filter(|slot| slot.has_grade(Grade::Assumed))
-                    .count() as u32;
+impl Unhandled {
+    fn new(slot: SlotId, meaning: &Meaning) -> Self {
+        let effect = match (meaning.action, meaning.wide(0)) {
+            (Action::Vector(op), Some(register)) => Effect::SetWide {
+                register,
+                lanes: op.result,
+                data: Default::default(),
             }
-            Decoded::Unknown { family: None, .. } => {
-                operations = only(Action::Trap(meaning::TrapKind::IllegalOpcode))
-            }
-            _ => operations = only(Action::NotModelled),
-        }
-        let never_falls_through = |(_, meaning): &(_, Meaning)| {
-            use Action::*;
-            matches!(
-                meaning.action,
-                Jump | Call { .. }
-                    | Return
-                    | Entry
-                    | WindowReturn
-                    | Loop(_)
-                    | Trap(_)
-                    | NotModelled
-                    | Halt
-                    | Wait
-                    | Simcall
-            )
+            .flat(slot),
+            _ => FlatEffect::default(),
         };
-        // One bit stands for each address register, one for the pc, and one for `SAR` and `BR`.
-        let written = |(_, meaning): &(_, Meaning)| match meaning.action {
-            Action::Branch(_) | Action::Jump | Action::Return => 1 << 16,
-            Action::Call { link } => 1 << 16 | 1 << link.number(),
-            Action::CountDown => 1 << 16 | 1 << meaning.register(0).number(),
-            Action::SetImplicit(..) => 1 << 17,
-            Action::LoadVector { advances } | Action::StoreVector { advances } => {
-                u32::from(advances) << meaning.register(1).number()
-            }
-            Action::Store { .. } | Action::Vector(..) | Action::Fence => 0,
-            _ => 1 << meaning.register(0).number(),
-        };
-        let disjoint = |all: u32, own: u32| (all & own == 0).then_some(all | own);
-        let is_simple = operations
-            .iter()
-            .map(written)
-            .try_fold(0, disjoint)
-            .is_some();
         Self {
-            code,
-            is_simple: is_simple
-                && matches!(
-                    (code, &operations[..]),
-                    (Code::Bundle { .. }, _)
-                        | (
-                            _,
-                            [(
-                                _,
-                                Meaning {
-                                    action: Action::Dispatch(_),
-                                    ..
-                                }
-                            )]
-                        )
-                ),
-            ends_a_block: operations.iter().any(never_falls_through),
-            operations,
-            assumed,
-            stack_use: named
-                .iter()
-                .map(StackUse::of)
-                .max()
-                .unwrap_or(StackUse::None),
+            meaning: *meaning,
+            registers: [0, 1].map(|at| meaning.wide(at).map(WideSlot::from)),
+            effect,
         }
     }
 }
@@ -229,9 +181,8 @@ impl Analysed {
 pub struct BlockInstruction {
     /// The operation of a scalar instruction. A bundle has its branch here, but without a handler.
     pub only: Resolved,
-    /// Whether the runner can collect its effects, though no one handler gives them. A bundle in which
-    /// two slots can write one register, or both branch, needs the bus instead.
-    pub is_simple: bool,
+    pub route: Route,
+    pub tally: Tally,
     /// How many instructions it skips, if it is a branch to a later one of its block.
     pub skips: u8,
     pub key: InstructionKey,
@@ -286,7 +237,7 @@ pub struct Block {
 pub struct Blocks {
     instructions: Vec<BlockInstruction>,
     operations: Vec<Resolved>,
-    wide: Vec<Meaning>,
+    unhandled: Vec<Unhandled>,
     /// The lengths of those three without the instruction that was fetched for one use only.
     lasting: [usize; 3],
     by_address: HashMap<BlockKey, Block>,
@@ -358,68 +309,9 @@ impl Blocks {
             [..instruction.operation_count.into()]
     }
 
-    /// The sums among the operands of that effect of `instruction` which has this shape.
-    pub fn sums(&self, instruction: &BlockInstruction, shape: Shape) -> [Option<Sum>; 2] {
-        let mut operations = self
-            .operations(instruction)
-            .iter()
-            .zip(&instruction.analysed.operations);
-        let Some((resolved, (_, meaning))) = operations.find(|(own, _)| own.slot == shape.slot())
-        else {
-            return [None; 2];
-        };
-        let (read, numbers) = (|at| meaning.operand(at).ok(), resolved.constants);
-        let is_sum = meaning.definition.is_some_and(|own| own.sums()[0]);
-        let value = match meaning.action {
-            Action::LoadVector { .. } | Action::StoreVector { .. } => {
-                Some(Sum::of(read(1), size_of::<Vector>() as u32))
-            }
-            Action::Store { width } => Some(Sum {
-                bits: 8 * width,
-                ..Sum::of(read(0), 0)
-            }),
-            Action::Entry => Some(Sum::of(read(0), numbers[1].wrapping_neg())),
-            Action::CountDown => Some(Sum::of(read(0), u32::MAX)),
-            Action::Compute(formula, _) if is_sum => {
-                let with = |at: usize, value: u32| {
-                    let mut operands = numbers;
-                    operands[at] = value;
-                    formula(operands, 0)
-                };
-                let constant = formula(numbers, 0);
-                let mut terms =
-                    (0..3).filter_map(|at| Some((read(at)?, with(at, 1).wrapping_sub(constant))));
-                Some(match meaning.definition {
-                    Some(Definition::Srli | Definition::Extui) => {
-                        let (bits, shift) =
-                            (with(1, u32::MAX).count_ones() as u8, numbers[2] as u8);
-                        Sum {
-                            bits,
-                            shift,
-                            ..Sum::of(read(1), 0)
-                        }
-                    }
-                    _ => Sum {
-                        terms: [terms.next(), terms.next()],
-                        ..Sum::of(None, constant)
-                    },
-                })
-            }
-            _ => None,
-        };
-        let has_address = matches!(
-            meaning.action,
-            Action::Load { .. }
-                | Action::Store { .. }
-                | Action::LoadVector { .. }
-                | Action::StoreVector { .. }
-        );
-        [value, has_address.then(|| Sum::of(read(1), numbers[1]))]
-    }
-
     #[inline(always)]
-    pub fn wide_meaning(&self, operation: &Resolved) -> Option<&Meaning> {
-        self.wide.get(operation.wide as usize)
+    pub fn unhandled(&self, operation: &Resolved) -> Option<&Unhandled> {
+        self.unhandled.get(operation.unhandled as usize)
     }
 
     /// Drops what a write to code, or a change of rights, has made doubtful.
@@ -450,7 +342,7 @@ impl Blocks {
         }
         self.instructions.truncate(self.lasting[0]);
         self.operations.truncate(self.lasting[1]);
-        self.wide.truncate(self.lasting[2]);
+        self.unhandled.truncate(self.lasting[2]);
         let (pc, window) = (bus.underway.pc, bus.state().window());
         let key = BlockKey::new(pc, window);
         crate::engine::checks::check_null_call(bus)?;
@@ -469,7 +361,7 @@ impl Blocks {
         let code = read_code(bus, pc, locate)?;
         bus.checks.code(&mut bus.core, start, code)?;
         let first = self.instructions.len();
-        self.push(pc, code, window);
+        self.push(bus, pc, code);
         Ok(self.block_of(first..first + 1, window))
     }
 
@@ -487,14 +379,14 @@ impl Blocks {
             && !Checks::watches_code(bus, start.bank.at(pc), code)
             && !bus.plan.has_edit_at(pc)
         {
-            let analysed = self.push(pc, code, window);
+            let analysed = self.push(bus, pc, code);
             // A loop is left only at the end of a block, so one ends at each jump back.
             let goes_back = |(_, meaning): &(_, Meaning)| {
                 meaning.action.can_jump() && meaning.target(pc).is_some_and(|target| target <= pc)
             };
             let ends = analysed.ends_a_block || analysed.operations.iter().any(goes_back);
             pc = pc + code.length();
-            if ends {
+            if ends || pc.0 == bus.special(Special::Lend) {
                 break;
             }
         }
@@ -504,7 +396,7 @@ impl Blocks {
         self.lasting = [
             self.instructions.len(),
             self.operations.len(),
-            self.wide.len(),
+            self.unhandled.len(),
         ];
         for position in first..self.instructions.len() {
             let rest = self.block_of(position..self.instructions.len(), window);
@@ -528,21 +420,19 @@ impl Blocks {
         }
     }
 
-    fn push(&mut self, pc: Addr, code: Code, window: Window) -> &Analysed {
+    fn push(&mut self, bus: &Bus, pc: Addr, code: Code) -> &Analysed {
+        let (window, runs_unconfirmed) =
+            (bus.state().window(), bus.plan.recipe.options.unconfirmed);
         let analysed = self
             .analysed
             .entry(code)
-            .or_insert_with(|| Arc::new(Analysed::of(code)));
-        let first_operation = self.operations.len();
+            .or_insert_with(|| Arc::new(Analysed::of(code, runs_unconfirmed)));
+        let (first_operation, key) = (self.operations.len(), InstructionKey::new(pc, code));
         for (slot, meaning) in &analysed.operations {
-            let mut operation = Resolved::new(*slot, meaning, pc, window, analysed.stack_use);
-            if let Action::Dispatch(_)
-            | Action::Vector(..)
-            | Action::LoadVector { .. }
-            | Action::StoreVector { .. } = meaning.action
-            {
-                operation.wide = self.wide.len() as u32;
-                self.wide.push(*meaning);
+            let mut operation = Resolved::new(*slot, meaning, key, window, analysed.stack_use);
+            if let Action::Dispatch(_) | Action::Vector(_) | Action::Transfer(_) = meaning.action {
+                operation.unhandled = self.unhandled.len() as u32;
+                self.unhandled.push(Unhandled::new(*slot, meaning));
             }
             self.operations.push(operation);
         }
@@ -558,15 +448,16 @@ impl Blocks {
                 });
                 Resolved {
                     handler: u8::MAX.into(),
-                    ..Resolved::new(SlotId(0), &meaning, pc, window, analysed.stack_use)
+                    ..Resolved::new(SlotId(0), &meaning, key, window, analysed.stack_use)
                 }
             }
         };
         self.instructions.push(BlockInstruction {
             only,
             skips: u8::MAX,
-            is_simple: analysed.is_simple,
-            key: InstructionKey::new(pc, code),
+            route: analysed.route_at(pc),
+            tally: analysed.tally,
+            key,
             end: pc + code.length(),
             first_operation: first_operation as u32,
             operation_count: analysed.operations.len() as u8,

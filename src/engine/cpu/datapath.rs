@@ -1,14 +1,15 @@
 //! The parts of the machine that an ordinary operation touches: registers, and pages without flags.
 
-use super::blocks::{BlockInstruction, Blocks, Resolved};
+use super::analysed::Tally;
+use super::blocks::{BlockInstruction, Blocks};
 use super::pages::{AllowedPage, PageCache};
 use crate::address::{Addr, CoreId, Region};
 use crate::engine::checks::{KernelRules, PollDetector, StackGuard, StackUse, Suspect};
 use crate::engine::core::Pending;
-use crate::isa::meaning::{Action, Meaning, Vector, VectorOperands};
+use crate::isa::meaning::Results;
 use crate::isa::mpu::Access;
 use crate::isa::{Special, dispatch};
-use crate::model::event::{Effect, EffectKind, FlatEffect};
+use crate::model::event::{EffectKind, FlatEffect, SlotId};
 use crate::model::{CoreState, EventIndex, Memory, Physical, Straight, Summary, Window, Write};
 use crate::target::Runtime;
 
@@ -37,8 +38,12 @@ pub struct Datapath<'a> {
     pub summary: &'a mut Summary,
     pub pages: &'a PageCache,
     pub blocks: &'a Blocks,
-    /// The effects of a bundle's slots. It is taken out while they are being added.
+    /// The effects of an instruction that is run in full. It is taken out while they are being added.
     pub pending: Option<&'a mut Pending>,
+    /// The wide results of a bundle's slots, and where the bundle jumps to.
+    pub results: &'a mut [Results; SlotId::COUNT],
+    pub jump: Option<Addr>,
+    pub wide_bytes: &'a mut u32,
     pub id: CoreId,
     pub runtime: Option<&'a Runtime>,
     /// The register window and the innermost loop, cached because no block changes them before its end.
@@ -50,6 +55,8 @@ pub struct Datapath<'a> {
     pub done: u32,
     pub budget: u32,
     pub reason: Break,
+    /// Whether the block has ended with a branch back, which leaves the window and the loops as they were.
+    pub has_stayed: bool,
     /// Whether the checks that come between instructions are due.
     pub must_stop: bool,
 }
@@ -117,61 +124,12 @@ impl Datapath<'_> {
         }
     }
 
-    /// Adds the effects of an operation on wide registers, unless it needs the bus.
-    pub fn operate_on_vectors(
-        &mut self,
-        meaning: &Meaning,
-        operation: &Resolved,
-        pending: &mut Pending,
-    ) -> Option<()> {
-        let (register, slot, numbers) = (
-            meaning.wide(0)?,
-            operation.slot,
-            operation.operands::<0>(self.core, false),
-        );
-        let (address, width) = (Addr(numbers[1]), size_of::<Vector>() as u8);
-        let effect = match meaning.action {
-            Action::Vector(formula, _) => {
-                let wide = |at| meaning.wide(at).map_or(&[][..], |own| self.core.wide(own));
-                let registers = std::array::from_fn(wide);
-                let data = pending.keep(&formula(&VectorOperands { registers, numbers }));
-                Effect::SetWide { register, data }
-            }
-            Action::LoadVector { .. } => {
-                let page = self.plain_page(Access::Load, address, width)?;
-                let bytes: Vector = self.memory.load(page.id, address, page.must_be_written)?;
-                let sharing = page.sharing;
-                pending.push(
-                    Effect::Read {
-                        width,
-                        sharing,
-                        address,
-                    }
-                    .flat(slot),
-                );
-                let data = pending.keep(&bytes);
-                Effect::SetWide { register, data }
-            }
-            _ => {
-                let sharing = self.plain_page(Access::Store, address, width)?.sharing;
-                self.note_store(address, width);
-                let data = pending.keep(self.core.wide(register));
-                Effect::StoreWide {
-                    width,
-                    sharing,
-                    address,
-                    data,
-                }
-            }
-        };
-        pending.push(effect.flat(slot));
-        if let Action::LoadVector { advances: true } | Action::StoreVector { advances: true } =
-            meaning.action
-        {
-            let (register, value) = (meaning.register(1), (address + width.into()).0);
-            pending.push(Effect::Set { register, value }.flat(slot));
-        }
-        Some(())
+    /// Counts what a bundle adds to its chunk.
+    #[inline(always)]
+    pub fn count(&mut self, tally: Tally) {
+        self.summary.assumed += u32::from(tally.assumed);
+        self.summary.unconfirmed += u32::from(tally.unconfirmed);
+        *self.wide_bytes += u32::from(tally.wide_bytes);
     }
 
     /// Applies the effect of a scalar instruction, whose store has been made. `written` is the address
@@ -208,26 +166,31 @@ impl Datapath<'_> {
         }
     }
 
+    /// Makes a store that has been checked.
     #[inline(always)]
-    fn store(&mut self, effect: &FlatEffect, data: &[u8]) {
+    pub fn store(&mut self, effect: &FlatEffect, data: &[u8]) {
         let (shape, address) = (effect.shape, Addr(effect.second));
-        let stored = match (
-            self.pages.get(Access::Store, address, 1),
-            effect.bytes_in(data).first_chunk::<64>(),
-        ) {
-            (Some(page), Some(&vector)) => self.memory.store(page.id, address, vector),
-            (Some(page), None) if shape.is(EffectKind::Store) => {
+        let stored = match self.pages.get(Access::Store, address, 1) {
+            Some(page) if shape.is(EffectKind::Store) => {
                 self.memory
                     .store_word(page.id, address, shape.width(), effect.value)
             }
-            _ => None,
+            Some(page) => self
+                .memory
+                .store_bytes(page.id, address, effect.bytes_in(data)),
+            None => None,
         };
         if stored.is_none() {
-            effect.memory_write(self.id, data, |to, data| {
-                self.memory.write(Write { to, data })
-            });
-            // That may have changed code, or taken the run past its limit of memory.
-            self.stop();
+            self.store_anywhere(effect, data);
         }
+    }
+
+    /// Makes a store that may change code, or take the run past its limit of memory.
+    #[cold]
+    pub fn store_anywhere(&mut self, effect: &FlatEffect, data: &[u8]) {
+        effect.memory_write(self.id, data, |to, data| {
+            self.memory.write(Write { to, data })
+        });
+        self.stop();
     }
 }

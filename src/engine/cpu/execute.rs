@@ -5,7 +5,7 @@ use super::blocks::Resolved;
 use super::bus::Bus;
 use super::dispatch;
 use super::port::Port;
-use super::{exceptions, interrupts, windows};
+use super::{exceptions, interrupts, vectors, windows};
 use crate::address::Addr;
 use crate::engine::checks::Touch;
 use crate::engine::core::{FollowUp, Trap};
@@ -14,7 +14,6 @@ use crate::isa::meaning::{self, Action, Meaning};
 use crate::isa::mpu::{self, Access, Attributes, Match, Ring};
 use crate::isa::{External, Field, Special, replace_bits, sign_extend};
 use crate::model::event::{Effect, FaultCause, Finding, StopReason};
-use crate::target::Sharing;
 
 /// The bit of `ATOMCTL` that holds the outcome of the last exclusive store.
 const EXCLUSIVE_BIT: u32 = 8;
@@ -43,7 +42,7 @@ pub fn execute(
         return Err(FaultCause::Privileged.into());
     }
     let (state, pc) = (bus.state(), bus.underway.pc);
-    let operands @ [first, second, ..] = operation.operands::<0>(state, false);
+    let operands @ [first, second, third, _] = operation.operands::<0>(state, false);
     let old = state.special(operation.special);
     let register = meaning.register(0);
     let set = |value| Effect::Set { register, value };
@@ -79,13 +78,14 @@ pub fn execute(
             }]
         }
         Action::Store { width } => return bus.store(Addr(second), width, first),
-        Action::LoadVector { advances } | Action::StoreVector { advances } => {
-            move_vector(bus, meaning, Addr(second))?;
-            &[Effect::Set {
-                register: meaning.register(1),
-                value: second.wrapping_add(64),
-            }][..advances.into()]
+        Action::Vector(ref op) => {
+            vectors::compute(bus, meaning, op, second);
+            &[]
         }
+        Action::Transfer(ref transfer) => {
+            return vectors::transfer(bus, meaning, transfer, second, third);
+        }
+        Action::Gather(ref gather) => return vectors::gather(bus, meaning, gather, second),
         Action::Divide(_) => return Err(FaultCause::DivideByZero.into()),
         Action::Loop(runs) => {
             let end = meaning.target(pc).unwrap_or(pc);
@@ -201,47 +201,6 @@ pub fn execute(
         _ => return Err(Trap::NotModelled),
     };
     effects.iter().for_each(|&effect| bus.core.add(effect));
-    Ok(())
-}
-
-/// The checks see a vector access a word at a time.
-fn move_vector(bus: &mut Bus, meaning: &Meaning, address: Addr) -> Result<(), Trap> {
-    let register = meaning.wide(0).ok_or(Trap::NotModelled)?;
-    let is_store = matches!(meaning.action, Action::StoreVector { .. });
-    let (width, mut sharing) = (register.size() as u8, Sharing::Shared);
-    if !address.0.is_multiple_of(width.into()) {
-        let access = if is_store {
-            Access::Store
-        } else {
-            Access::Load
-        };
-        return Err(Trap::Fault(FaultCause::UnalignedVector(access), address));
-    }
-    let mut words = bus.state().words(register);
-    for (offset, word) in (0..).step_by(4).zip(&mut words) {
-        (sharing, *word) = match is_store {
-            true => (bus.begin_store(address + offset, 4, *word)?, *word),
-            false => bus.load(Touch::Load, address + offset, 4)?,
-        };
-    }
-    let data = bus.underway.effects.keep(&Vec::from_iter(
-        words.into_iter().flat_map(u32::to_le_bytes),
-    ));
-    if is_store {
-        bus.core.add(Effect::StoreWide {
-            width,
-            sharing,
-            address,
-            data,
-        });
-    } else {
-        bus.core.add(Effect::Read {
-            width,
-            sharing,
-            address,
-        });
-        bus.core.add(Effect::SetWide { register, data });
-    }
     Ok(())
 }
 

@@ -6,10 +6,13 @@
 
 use super::blocks::Resolved;
 use super::datapath::Datapath;
+use super::dispatch::dispatch;
+use super::port::PlainPort;
 use super::windows;
 use crate::address::Addr;
+use crate::engine::core::Pending;
 use crate::isa::meaning::{Action, Constant, Defined, Definition, PerDefinition};
-use crate::isa::mpu::Access;
+use crate::isa::mpu::{Access, Ring};
 use crate::isa::{low_bytes, sign_extend};
 use crate::model::event::{Effect, EffectKind, FlatEffect, SlotId};
 use std::marker::PhantomData;
@@ -23,18 +26,29 @@ pub struct Outcome {
     pub sums: [bool; 2],
 }
 
-/// What becomes of an operation's outcome. A scalar instruction applies it at once, and the slots of a
-/// bundle collect theirs.
+/// How an operation stands among the others.
+#[derive(PartialEq, Eq)]
+pub enum Position {
+    /// It is a whole instruction, so nothing can fail after it.
+    Alone,
+    /// It is a slot, which writes once the later ones have been worked out.
+    InBundle,
+    /// Its effect is only collected.
+    Apart,
+}
+
+/// What becomes of an operation's outcome.
 pub trait Chain: Sized + 'static {
+    /// What is told about the outcome.
+    type Sink;
     /// One of the operations that run in a row.
     type Link: AsRef<Resolved>;
     type Exit;
-    /// Whether an operation is a whole instruction, so that nothing can fail after it.
-    const IS_ALONE: bool;
+    const POSITION: Position;
 
     /// Takes the outcome of `link`, and goes on with `rest`.
     fn then(
-        &mut self,
+        sink: &mut Self::Sink,
         path: &mut Datapath,
         link: &Self::Link,
         rest: &[Self::Link],
@@ -42,11 +56,58 @@ pub trait Chain: Sized + 'static {
     ) -> Self::Exit;
 
     /// Deals with a link that no handler can.
-    fn refuse(&mut self, path: &mut Datapath, link: &Self::Link, rest: &[Self::Link])
-    -> Self::Exit;
+    fn refuse(
+        sink: &mut Self::Sink,
+        path: &mut Datapath,
+        link: &Self::Link,
+        rest: &[Self::Link],
+    ) -> Self::Exit;
 }
 
-type Handler<C, L = <C as Chain>::Link> = fn(&mut C, &mut Datapath, &L, &[L]) -> <C as Chain>::Exit;
+/// One operation, whose effects are collected. The exit says whether that could be done.
+pub struct Collected;
+
+impl Chain for Collected {
+    type Sink = Pending;
+    type Link = Resolved;
+    type Exit = bool;
+    const POSITION: Position = Position::Apart;
+
+    #[inline(always)]
+    fn then(
+        pending: &mut Pending,
+        _: &mut Datapath,
+        _: &Resolved,
+        _: &[Resolved],
+        outcome: Outcome,
+    ) -> bool {
+        if !outcome.effect.shape.is(EffectKind::Nothing) {
+            pending.push(outcome.effect);
+        }
+        pending.jump = outcome.jump;
+        true
+    }
+
+    fn refuse(
+        pending: &mut Pending,
+        path: &mut Datapath,
+        operation: &Resolved,
+        _: &[Resolved],
+    ) -> bool {
+        let Some(Action::Dispatch(op)) = path
+            .blocks
+            .unhandled(operation)
+            .map(|own| own.meaning.action)
+        else {
+            return false;
+        };
+        path.pages.ring == Ring::Kernel
+            && dispatch(&mut PlainPort(path, pending), op, operation).is_ok()
+    }
+}
+
+type Handler<C, L = <C as Chain>::Link> =
+    fn(&mut <C as Chain>::Sink, &mut Datapath, &L, &[L]) -> <C as Chain>::Exit;
 
 /// The handlers for operations that start with so many registers.
 struct Handlers<C, const REGISTERS: usize>(PhantomData<C>);
@@ -61,11 +122,12 @@ struct HandlerOf<C, D, const REGISTERS: usize>(PhantomData<(C, D)>);
 impl<C: Chain, D: Defined, const REGISTERS: usize> Constant<Handler<C>>
     for HandlerOf<C, D, REGISTERS>
 {
-    const VALUE: Handler<C> = |chain, path, link, rest| {
+    const VALUE: Handler<C> = |sink, path, link, rest| {
         let sums = const { D::DEFINITION.sums() };
-        match operate::<D, REGISTERS>(path, link.as_ref(), C::IS_ALONE) {
+        match operate::<C, D, REGISTERS>(path, link.as_ref()) {
             // An outcome with no effect gets a copy of `then` that is compiled for it.
-            Some((None, jump)) => chain.then(
+            Some((None, jump)) => C::then(
+                sink,
                 path,
                 link,
                 rest,
@@ -75,9 +137,9 @@ impl<C: Chain, D: Defined, const REGISTERS: usize> Constant<Handler<C>>
                 },
             ),
             Some((Some(effect), jump)) => {
-                chain.then(path, link, rest, Outcome { effect, jump, sums })
+                C::then(sink, path, link, rest, Outcome { effect, jump, sums })
             }
-            None => chain.refuse(path, link, rest),
+            None => C::refuse(sink, path, link, rest),
         }
     };
 }
@@ -85,30 +147,34 @@ impl<C: Chain, D: Defined, const REGISTERS: usize> Constant<Handler<C>>
 /// Runs `link`, and as much of `rest` as the chain goes on to.
 #[inline(always)]
 pub fn handle<C: Chain>(
-    chain: &mut C,
+    sink: &mut C::Sink,
     path: &mut Datapath,
     link: &C::Link,
     rest: &[C::Link],
 ) -> C::Exit {
     let handlers = const {
-        &[
-            Definition::table::<Handlers<C, 0>>(C::refuse),
-            Definition::table::<Handlers<C, 1>>(C::refuse),
-            Definition::table::<Handlers<C, 2>>(C::refuse),
-            Definition::table::<Handlers<C, 3>>(C::refuse),
-        ]
+        let general = Definition::table::<Handlers<C, 0>>(C::refuse);
+        &match C::POSITION {
+            Position::Apart => [general; 4],
+            _ => [
+                general,
+                Definition::table::<Handlers<C, 1>>(C::refuse),
+                Definition::table::<Handlers<C, 2>>(C::refuse),
+                Definition::table::<Handlers<C, 3>>(C::refuse),
+            ],
+        }
     };
     let handlers = handlers.as_flattened();
-    handlers[usize::from(link.as_ref().handler) % handlers.len()](chain, path, link, rest)
+    handlers[usize::from(link.as_ref().handler) % handlers.len()](sink, path, link, rest)
 }
 
-/// It is `None` if the operation needs the bus. If it `is_alone`, its store is made here.
+/// It is `None` if the operation needs the bus. If it is alone, its store is made here.
 #[inline(always)]
-fn operate<D: Defined, const REGISTERS: usize>(
+fn operate<C: Chain, D: Defined, const REGISTERS: usize>(
     path: &mut Datapath,
     operation: &Resolved,
-    is_alone: bool,
 ) -> Option<(Option<FlatEffect>, Option<Addr>)> {
+    let is_alone = C::POSITION == Position::Alone;
     let has_address = const { D::DEFINITION.sums()[1] };
     let operands @ [first, second, third, _] =
         operation.operands::<REGISTERS>(path.core, has_address);
@@ -207,7 +273,7 @@ fn operate<D: Defined, const REGISTERS: usize>(
         _ => return None,
     };
     let effect = effect.flat(if is_alone { SlotId(0) } else { operation.slot });
-    let may_set_a1 = is_alone
+    let may_set_a1 = C::POSITION != Position::Apart
         && REGISTERS == 0
         && matches!(
             effect.shape.kind(),

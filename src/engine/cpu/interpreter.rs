@@ -1,10 +1,11 @@
 //! Keeps the runner going: it fetches blocks for it, and runs what it cannot through the bus.
 
+use super::analysed::Route;
 use super::blocks::{BlockInstruction, Blocks};
 use super::bus::{self, Bus};
 use super::datapath::{Break, Datapath};
 use super::execute::execute;
-use super::handlers::handle;
+use super::handlers::{Collected, handle};
 use super::pages::PageCache;
 use super::runner;
 use crate::address::{Addr, CoreId};
@@ -68,6 +69,7 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
             state,
             memory,
             summary,
+            wide_bytes,
             sink,
             ..
         } = self.recorder;
@@ -82,6 +84,7 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
             budget,
             reason: Break::Done,
             must_stop: false,
+            has_stayed: false,
             core,
             memory,
             polling: &mut checks.polling[self.id.index()],
@@ -91,6 +94,9 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
             pages: self.pages,
             blocks,
             pending: None,
+            results: &mut self.underway.results.0,
+            jump: None,
+            wide_bytes,
         };
         (sink, path, &mut self.underway.effects)
     }
@@ -192,11 +198,12 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
         {
             self.underway.slot = *slot;
             // The handler of a scalar instruction has refused already, though perhaps only for the stack.
-            let is_handled = (matches!(analysed.code, Code::Bundle { .. })
-                || (usage != StackUse::None && !instruction.is_simple))
+            let is_handled = operation.has_handler()
+                && (matches!(analysed.code, Code::Bundle { .. })
+                    || (usage != StackUse::None && instruction.route == Route::Handler))
                 && {
                     let (_, mut path, pending) = self.parts(blocks, 0);
-                    handle(pending, &mut path, operation, &[])
+                    handle::<Collected>(pending, &mut path, operation, &[])
                 };
             if !is_handled {
                 execute(&mut self.bus(), meaning, operation, &analysed.code)?;
@@ -242,21 +249,18 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
     }
 }
 
-/// The first two slots that write one register: a0 to a15, `SAR`, `BR` or those of the loop.
+/// The first two slots that write one register: a0 to a15, a wide one, `SAR`, `BR` or those of the loop.
 fn clashing_slots(effects: &[FlatEffect]) -> Option<[SlotId; 2]> {
     let written_by = |effect: &FlatEffect| match effect.shape.kind() {
-        EffectKind::Set | EffectKind::Load => 1u32 << (effect.shape.number() % 16),
-        EffectKind::Implicit | EffectKind::Loop => 1 << (16 + effect.shape.number() % 16),
-        _ => 0,
+        EffectKind::Set | EffectKind::Load => Some((0, effect.shape.number())),
+        EffectKind::Implicit | EffectKind::Loop => Some((1, effect.shape.number())),
+        EffectKind::SetWide => Some((effect.shape.width(), effect.shape.number())),
+        _ => None,
     };
-    let mut written = 0;
-    let second = effects.iter().find(|effect| {
-        let before = written;
-        written |= written_by(effect);
-        before & written_by(effect) != 0
-    })?;
-    let first = effects
-        .iter()
-        .find(|effect| written_by(effect) == written_by(second))?;
-    Some([first.shape.slot(), second.shape.slot()])
+    effects.iter().enumerate().find_map(|(position, second)| {
+        let (register, slot) = (written_by(second)?, second.shape.slot());
+        let clashes =
+            |first: &&FlatEffect| first.shape.slot() != slot && written_by(first) == Some(register);
+        Some([effects[..position].iter().find(clashes)?.shape.slot(), slot])
+    })
 }

@@ -1,6 +1,7 @@
 //! The cores. A turn alternates between the checks that come between instructions, which are here,
 //! and as many instructions as cannot change their outcome, which the interpreter runs.
 
+mod analysed;
 mod blocks;
 mod bus;
 mod datapath;
@@ -14,6 +15,9 @@ mod pages;
 mod port;
 mod runner;
 mod simcall;
+mod slots;
+mod sums;
+mod vectors;
 mod windows;
 
 use super::checks::KernelRules;

@@ -124,6 +124,26 @@ impl PageCache {
         ((page.watched | watched) >> line & 1 == 0).then_some(*page)
     }
 
+    /// The same for one to 64 bytes at any address, or at a multiple of their number if they `must_be_aligned`.
+    #[inline(always)]
+    pub fn unwatched_span(
+        &self,
+        access: Access,
+        address: Addr,
+        size: u8,
+        must_be_aligned: bool,
+        watched: u32,
+    ) -> Option<AllowedPage> {
+        let page = self.unwatched(
+            access,
+            address,
+            if must_be_aligned { size } else { 1 },
+            watched,
+        )?;
+        let last_line = (address - page.start + u32::from(size).checked_sub(1)?) / LINE;
+        ((page.watched | watched).checked_shr(last_line)? & 1 == 0).then_some(page)
+    }
+
     pub fn insert(&mut self, access: Access, page: AllowedPage) {
         self.by_access[access as usize].insert(key_of(page.start), page);
     }

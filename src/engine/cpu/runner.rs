@@ -1,78 +1,36 @@
 //! Runs one block after another, and tells a sink about each instruction, until something needs the
 //! bus.
 //!
-//! A bundle collects the effects of its slots before it applies any, so that all read the old state. A
-//! scalar instruction has one effect, and applies it at once.
+//! A scalar instruction has one effect, which its handler applies at once. One that the sink wants in
+//! full, or that has several, collects them first.
 
-use super::blocks::{Block, BlockInstruction, Resolved};
+use super::analysed::Route;
+use super::blocks::{Block, BlockInstruction};
 use super::datapath::{Break, Datapath};
-use super::dispatch::dispatch;
-use super::handlers::{Chain, Outcome, handle};
-use super::port::PlainPort;
+use super::handlers::{Chain, Collected, Outcome, Position, handle};
+use super::slots;
 use crate::address::Addr;
-use crate::engine::checks::StackUse;
 use crate::engine::core::Pending;
-use crate::isa::meaning::{Action, Meaning};
-use crate::isa::mpu::Ring;
 use crate::isa::{Code, Special};
 use crate::model::event::{Body, EffectKind, EffectKinds, Effects, Step};
 use crate::model::{Completed, CoreState, Flow, Sink};
+use std::marker::PhantomData;
 
-/// The effects after which the rest of a block may not be what comes next, or may see other registers.
-const UNSETTLING: EffectKinds = {
-    use EffectKind::*;
-    EffectKinds(!EffectKinds::of(&[Set, Load, Store, SetWide, Read, StoreWide]).0)
-};
-
-/// The slots of one bundle. The exit says whether all could be worked out.
-impl Chain for Pending {
-    type Link = Resolved;
-    type Exit = bool;
-    const IS_ALONE: bool = false;
-
-    #[inline(always)]
-    fn then(
-        &mut self,
-        path: &mut Datapath,
-        _: &Resolved,
-        rest: &[Resolved],
-        outcome: Outcome,
-    ) -> bool {
-        if !outcome.effect.shape.is(EffectKind::Nothing) {
-            self.push(outcome.effect);
-        }
-        if outcome.jump.is_some() {
-            self.jump = outcome.jump;
-        }
-        rest.split_first()
-            .is_none_or(|(next, rest)| handle(self, path, next, rest))
-    }
-
-    fn refuse(&mut self, path: &mut Datapath, slot: &Resolved, rest: &[Resolved]) -> bool {
-        let is_done = match path.blocks.wide_meaning(slot) {
-            Some(&Meaning {
-                action: Action::Dispatch(op),
-                ..
-            }) => {
-                path.pages.ring == Ring::Kernel
-                    && dispatch(&mut PlainPort(path, self), op, slot).is_ok()
-            }
-            Some(meaning) => path.operate_on_vectors(meaning, slot, self).is_some(),
-            None => false,
-        };
-        is_done && self.then(path, slot, rest, Outcome::default())
-    }
-}
+/// The effects after which the rest of a block still comes next, and sees the same registers.
+const PLAIN: EffectKinds = EffectKinds::of(&[EffectKind::Set, EffectKind::Load, EffectKind::Store]);
 
 /// The instructions of one block. The last one to run leaves the core's pc where it goes on.
-impl<S: Sink + 'static> Chain for S {
+struct Instructions<S>(PhantomData<S>);
+
+impl<S: Sink + 'static> Chain for Instructions<S> {
+    type Sink = S;
     type Link = BlockInstruction;
     type Exit = ();
-    const IS_ALONE: bool = true;
+    const POSITION: Position = Position::Alone;
 
     #[inline(always)]
     fn then(
-        &mut self,
+        sink: &mut S,
         path: &mut Datapath,
         own: &BlockInstruction,
         rest: &[BlockInstruction],
@@ -80,40 +38,46 @@ impl<S: Sink + 'static> Chain for S {
     ) {
         let Outcome { effect, jump, sums } = outcome;
         // A call that returns here would cost every handler the saving of its registers.
-        if !self.short_step(&own.key, own.end, effect, sums) {
-            return run_slots(self, path, own, rest);
+        if !sink.short_step(&own.key, own.end, effect, sums) {
+            return run_in_full(sink, path, own, rest);
         }
         path.set_register(effect, own.only.written, own.end);
         let Some(target) = jump else {
-            return go_on(self, path, own, rest);
+            return go_on(sink, path, own, rest);
         };
         let kind = effect.shape.kind();
         if kind == EffectKind::Nothing
             && let Some([next, rest @ ..]) = rest.get(own.skips.into()..)
-            && self.short_jump(&own.key, target)
+            && sink.short_jump(&own.key, target)
         {
             path.done -= u32::from(own.skips);
-            return handle(self, path, next, rest);
+            return handle::<Instructions<S>>(sink, path, next, rest);
         }
         path.done -= rest.len() as u32;
         match kind {
             EffectKind::WindowReturn => {
-                jump_with::<S, { EffectKind::WindowReturn as u8 }>(self, path, own, target)
+                jump_with::<S, { EffectKind::WindowReturn as u8 }>(sink, path, own, target)
             }
-            EffectKind::Call => jump_with::<S, { EffectKind::Call as u8 }>(self, path, own, target),
+            EffectKind::Call => jump_with::<S, { EffectKind::Call as u8 }>(sink, path, own, target),
             EffectKind::Return => {
-                jump_with::<S, { EffectKind::Return as u8 }>(self, path, own, target)
+                jump_with::<S, { EffectKind::Return as u8 }>(sink, path, own, target)
             }
-            EffectKind::Nothing if own.only.has_target => branch(self, path, own, target, true),
-            _ => leave_with(self, path, own, jump, effect.shape.kinds()),
+            EffectKind::Nothing if own.only.has_target => branch(sink, path, own, target, true),
+            _ => leave_with(sink, path, own, jump, effect.shape.kinds()),
         }
     }
 
     #[inline(always)]
-    fn refuse(&mut self, path: &mut Datapath, own: &BlockInstruction, rest: &[BlockInstruction]) {
-        match own.is_simple {
-            true => run_slots(self, path, own, rest),
-            false => path.leave_to_bus(own, rest.len()),
+    fn refuse(
+        sink: &mut S,
+        path: &mut Datapath,
+        own: &BlockInstruction,
+        rest: &[BlockInstruction],
+    ) {
+        match own.route {
+            Route::Slots => run_bundle(sink, path, own, rest),
+            Route::InFull => run_in_full(sink, path, own, rest),
+            Route::Handler | Route::Bus => path.leave_to_bus(own, rest.len()),
         }
     }
 }
@@ -127,14 +91,39 @@ fn go_on<S: Sink + 'static>(
     rest: &[BlockInstruction],
 ) {
     match rest.split_first() {
-        Some((next, rest)) => handle(sink, path, next, rest),
+        Some((next, rest)) => handle::<Instructions<S>>(sink, path, next, rest),
         None => end_block(sink, path, own),
     }
 }
 
-/// Runs a bundle, or a scalar instruction that the sink wants in full.
 #[inline(never)]
-fn run_slots<S: Sink + 'static>(
+fn run_bundle<S: Sink + 'static>(
+    sink: &mut S,
+    path: &mut Datapath,
+    own: &BlockInstruction,
+    rest: &[BlockInstruction],
+) {
+    let is_done = sink.begin_bundle(&own.key, &own.analysed.code)
+        && slots::run(sink, path, path.blocks.operations(own));
+    sink.end_bundle(is_done.then_some(own.end));
+    let jump = path.jump.take();
+    if !is_done {
+        return path.leave_to_bus(own, rest.len());
+    }
+    path.count(own.tally);
+    if jump.is_none() && path.budget > 0 {
+        return go_on(sink, path, own, rest);
+    }
+    path.done -= rest.len() as u32;
+    match jump {
+        Some(target) => branch(sink, path, own, target, false),
+        None => end_block(sink, path, own),
+    }
+}
+
+/// Runs a scalar instruction by collecting its effects.
+#[inline(never)]
+fn run_in_full<S: Sink + 'static>(
     sink: &mut S,
     path: &mut Datapath,
     own: &BlockInstruction,
@@ -144,16 +133,11 @@ fn run_slots<S: Sink + 'static>(
         return path.leave_to_bus(own, rest.len());
     };
     pending.clear();
-    let (slots, usage) = (
-        path.blocks.operations(own).split_first(),
-        own.only.stack_use,
-    );
-    let can_complete = slots.is_none_or(|(first, rest)| handle(pending, path, first, rest))
-        && (usage == StackUse::None
-            || pending
-                .list()
-                .iter()
-                .all(|&one| path.is_routine(usage, one)));
+    let can_complete = handle::<Collected>(pending, path, &own.only, &[])
+        && pending
+            .list()
+            .iter()
+            .all(|&one| path.is_routine(own.only.stack_use, one));
     if can_complete {
         complete(sink, path, own, pending, rest.len());
     }
@@ -161,16 +145,11 @@ fn run_slots<S: Sink + 'static>(
     path.pending = Some(pending);
     if !can_complete {
         path.leave_to_bus(own, rest.len())
-    } else if jump.is_none() && path.budget > 0 && !kinds.intersects(UNSETTLING) {
+    } else if jump.is_none() && path.budget > 0 && kinds.is_within(PLAIN) {
         go_on(sink, path, own, rest)
     } else {
         path.done -= rest.len() as u32;
-        match jump {
-            Some(target) if own.only.has_target && !kinds.intersects(UNSETTLING) => {
-                branch(sink, path, own, target, kinds == EffectKinds::default())
-            }
-            _ => settle(sink, path, own, jump, kinds),
-        }
+        settle(sink, path, own, jump, kinds)
     }
 }
 
@@ -209,9 +188,9 @@ fn complete(
             effects,
             data,
         },
-        &|shape| path.blocks.sums(own, shape),
+        &|position| super::sums::of(own, path.blocks.operations(own), effects, position),
     );
-    path.summary.assumed += own.analysed.assumed;
+
     for effect in effects {
         path.apply(effect, end, data);
     }
@@ -226,6 +205,7 @@ pub fn complete_after_bus(
     pending: &Pending,
 ) {
     complete(sink, path, own, pending, 0);
+    path.count(own.tally);
     settle(sink, path, own, pending.jump, pending.kinds);
 }
 
@@ -278,7 +258,15 @@ pub fn run<S: Sink + 'static>(sink: &mut S, path: &mut Datapath, fetched: Option
                 if done <= path.budget && u32::from(block.reach) <= path.reach_from(pc) =>
             {
                 path.done = done;
-                handle(sink, path, first, rest)
+                handle::<Instructions<S>>(sink, path, first, rest);
+                // A loop of one block goes round without being looked up again.
+                while std::mem::take(&mut path.has_stayed)
+                    && path.core.pc == pc
+                    && path.done + all.len() as u32 <= path.budget
+                {
+                    path.done += all.len() as u32;
+                    handle::<Instructions<S>>(sink, path, first, rest);
+                }
             }
             _ => run_part(sink, path, all),
         }
@@ -297,7 +285,8 @@ fn run_part<S: Sink + 'static>(sink: &mut S, path: &mut Datapath, all: &[BlockIn
         .take_while(|own| own.pc() - pc <= reach)
         .count();
     path.done += count as u32;
-    handle(sink, path, &all[0], &all[1..count])
+    handle::<Instructions<S>>(sink, path, &all[0], &all[1..count]);
+    path.has_stayed = false;
 }
 
 /// Follows a branch that is taken. Most stay within their loop, and need little more than a new pc.
@@ -317,6 +306,7 @@ fn branch(
     }
     path.core.pc = target;
     if target <= last.pc() {
+        path.has_stayed = true;
         jump_back(path, last, target, is_idle, true);
     }
 }
@@ -336,12 +326,8 @@ fn fall_out(sink: &mut impl Sink, path: &mut Datapath, last: &BlockInstruction) 
 #[inline(always)]
 fn jump_back(path: &mut Datapath, last: &BlockInstruction, head: Addr, is_idle: bool, stays: bool) {
     let [first, second, ..] = last.only.operands::<0>(path.core, false);
-    if head == last.pc()
-        || !stays
-        || !path
-            .polling
-            .is_at_work(head, first ^ second.rotate_left(16))
-    {
+    let operands = first ^ second.rotate_left(16);
+    if !path.polling.is_at_work(last.pc(), head, operands) || head == last.pc() || !stays {
         look_for_polling(path, last.pc(), head, is_idle);
     }
 }

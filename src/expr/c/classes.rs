@@ -4,6 +4,7 @@ use super::arithmetic::size_of_type;
 use super::context::{Context, Storage, Value};
 use super::{ValueError, wrong};
 use crate::address::Addr;
+use crate::model::Register;
 use crate::program::NameMeaning;
 use crate::program::dwarf::{Entities, Type, TypeForm, TypeMember};
 use crate::text;
@@ -149,7 +150,16 @@ impl<'a> Context<'a> {
         mut record: Value<'a>,
         name: &str,
     ) -> Result<Value<'a>, ValueError> {
-        // `v3.5` is a word of a vector register.
+        // `v3.f16` is the lanes of a wide register, and `v3.5` is one of its words.
+        if let Some((Register::Wide(register), _)) = record
+            .register()
+            .filter(|_| !name.starts_with(|c: char| c.is_ascii_digit()))
+        {
+            return Ok(self.lanes(
+                register,
+                register.lane_type_named(name).map_err(ValueError::Wrong)?,
+            ));
+        }
         if let (TypeForm::Array { of, count }, Ok(index)) =
             (record.of_type.form(), name.parse::<u32>())
             && index < count

@@ -3,7 +3,7 @@
 use super::{Absence, ValueError, wrong};
 use crate::address::{Addr, CoreId, Region};
 use crate::expr::question::Question;
-use crate::model::{Cell, CoreState, EventIndex, Place, Register, WidePart};
+use crate::model::{Cell, CoreState, EventIndex, Place, Register};
 use crate::program::Activation;
 use crate::program::dwarf::{BitField, Type, TypeForm};
 use crate::symbols::Symbols;
@@ -140,20 +140,21 @@ impl<'a> Value<'a> {
     /// The register that holds the value, and how many of that register's bytes come before it.
     pub fn register(&self) -> Option<(Register, u32)> {
         match self.storage {
+            // The elements of an array are the lanes of its register, from the one that is given on.
             Storage::Held {
-                register:
-                    Some((
-                        Register::Wide(WidePart {
-                            register,
-                            word: None,
-                        }),
-                        skipped,
-                    )),
+                register: Some((Register::Lane(first), skipped)),
                 ..
-            } if self.size() <= 4 => Some((
-                Register::word_of(register, (skipped / 4) as u8),
-                skipped % 4,
-            )),
+            } => match self.of_type.form() {
+                TypeForm::Array { .. } => Some((Register::Wide(first.register), 0)),
+                _ => {
+                    let number =
+                        usize::from(first.number) + (skipped / self.size().max(1)) as usize;
+                    Some((
+                        Register::Lane(first.register.lanes(first.of_type).nth(number)?),
+                        0,
+                    ))
+                }
+            },
             Storage::Held { register, .. } => register,
             _ => None,
         }

@@ -9,6 +9,7 @@ use super::context::{Context, Storage, Value};
 use super::syntax::{Expression, Node};
 use super::{Absence, ValueError, wrong};
 use crate::address::Addr;
+use crate::model::Register;
 use crate::program::Activation;
 use crate::program::dwarf::{Type, TypeForm};
 use crate::symbols::Symbols;
@@ -157,6 +158,15 @@ impl<'a> Context<'a> {
                     base.of_type
                 ));
             }
+        }
+        if let (Some((Register::Wide(register), _)), TypeForm::Array { count, .. }, Ok(number)) =
+            (base.register(), base.of_type.form(), self.integer(index))
+            && !(0..count.into()).contains(&number)
+        {
+            return wrong(format!(
+                "{register} has lanes 0 to {} of that type",
+                count - 1
+            ));
         }
         let first = self.pointee(base)?;
         let size = size_of_type(first.of_type)?;

@@ -6,7 +6,8 @@ use super::syntax::{Name, Untyped};
 use super::type_name::TypeName;
 use super::{Absence, ValueError, wrong};
 use crate::expr::extent::Extent;
-use crate::model::RegisterName;
+use crate::isa::{Lane, LaneType, WideRegister};
+use crate::model::{Register, RegisterName};
 use crate::program::dwarf::{Number, Type};
 use crate::program::{Found, NameMeaning};
 use crate::text;
@@ -144,22 +145,51 @@ impl<'a> Context<'a> {
             )));
         }
         let name = RegisterName::parse(word)?;
+        if let RegisterName::Wide(register) = name {
+            return Some(Ok(self.lanes(register, LaneType::U32)));
+        }
         let storage = self.machine.as_ref().map_or_else(absent, |machine| {
             let register = name.in_window(machine.registers.window());
-            let words = register
-                .words()
-                .into_iter()
-                .map(|word| machine.registers.get(word));
             held(
-                &Vec::from_iter(words.flat_map(u32::to_le_bytes)),
+                &machine.registers.get(register).to_le_bytes(),
                 Some(register),
             )
         });
-        let of_type = match name.in_window(Default::default()).words().len() {
-            1 => Type::UNSIGNED,
-            words => Type::UNSIGNED.array(words as u32),
+        Some(Ok(Value::new(Type::UNSIGNED, storage)))
+    }
+
+    /// A wide register as an array of lanes. A lane whose size no C type has is extended to the next that does.
+    pub(super) fn lanes(&self, register: WideRegister, of_type: LaneType) -> Value<'a> {
+        let element = match of_type {
+            LaneType::U32 => Type::UNSIGNED,
+            LaneType::I8 => Type::built_in("int8_t", 1, Number::Signed),
+            LaneType::I16 => Type::built_in("short", 2, Number::Signed),
+            LaneType::U16 => Type::built_in("unsigned short", 2, Number::Unsigned),
+            LaneType::I24 | LaneType::I32 => Type::built_in("int", 4, Number::Signed),
+            LaneType::I48 | LaneType::I64 => Type::built_in("long long", 8, Number::Signed),
+            LaneType::I96 => Type::built_in("int96_t", 12, Number::Signed),
+            LaneType::F16 => Type::built_in("_Float16", 2, Number::Float),
+            LaneType::F32 => Type::built_in("float", 4, Number::Float),
+            _ => Type::built_in("uint8_t", 1, Number::Unsigned),
         };
-        Some(Ok(Value::new(of_type, storage)))
+        let bytes = |lane: Lane| {
+            let held = self
+                .machine
+                .as_ref()
+                .map(|machine| lane.read(machine.registers.wide.bytes(register)));
+            of_type
+                .integer(held.unwrap_or(0))
+                .to_le_bytes()
+                .into_iter()
+                .take(element.size() as usize)
+                .map(move |byte| held.map(|_| byte))
+        };
+        let first = Register::Lane(register.lane_at(of_type, 0));
+        let storage = Storage::Held {
+            bytes: register.lanes(of_type).flat_map(bytes).collect(),
+            register: Some((first, 0)),
+        };
+        Value::new(element.array(register.lane_count(of_type) as u32), storage)
     }
 
     pub(super) fn name(&self, name: &Name) -> Result<Value<'a>, ValueError> {

@@ -4,6 +4,7 @@ use super::arithmetic::Scalar;
 use super::context::{Context, Storage, Value};
 use super::{Absence, ValueError};
 use crate::address::Addr;
+use crate::model::Register;
 use crate::program::dwarf::{Number, Type, TypeForm};
 
 /// The limit on the numbers in one text, and on the characters in a string.
@@ -105,6 +106,12 @@ impl<'a> Context<'a> {
             }
             (TypeForm::Array { .. } | TypeForm::Record { .. }, _) => {
                 Ok(self.aggregate(value, room))
+            }
+            _ if let Some((Register::Lane(lane), _)) = value.register()
+                && !value.of_type.is_scalar() =>
+            {
+                self.machine()
+                    .map(|machine| lane.text(machine.registers.wide.bytes(lane.register)))
             }
             (TypeForm::Void, _) => Ok("void".into()),
             (TypeForm::Unknown, _) => Ok("<a type that the DWARF does not define>".into()),

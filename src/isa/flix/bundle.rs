@@ -1,6 +1,6 @@
 //! A bundle, taken apart into its slots.
 
-use super::{Encoding, Format, FormatTable, LONGEST, OperationRow, SlotTable, bits_of};
+use super::{Encoding, Format, FormatTable, LONGEST, OperationRow, Runs, SlotTable, bits_of};
 use crate::address::Addr;
 use crate::isa::meaning::Action;
 use crate::isa::{Grade, Operation, Syntax, TokenKind, word_of};
@@ -32,18 +32,50 @@ impl Slot {
     pub fn has_grade(&self, grade: Grade) -> bool {
         self.row.is_some_and(|row| row.grade == grade)
     }
+
+    /// Whether its row runs only with `--unconfirmed`.
+    pub fn is_unconfirmed(&self) -> bool {
+        self.row.is_some_and(|row| row.runs == Runs::Unconfirmed)
+    }
+}
+
+/// Why the operation in a slot does not run.
+#[derive(Clone, Copy, Debug)]
+pub enum Obstacle {
+    /// No row matches it.
+    Unknown,
+    /// Its row only lists.
+    NotModelled(&'static OperationRow),
+    /// It is a selection or a constant, and nobody knows what this number stands for.
+    Pattern(&'static OperationRow, i32),
+    /// Its row runs only with `--unconfirmed`.
+    Unconfirmed(&'static OperationRow),
 }
 
 impl Bundle {
-    /// The first slot that the model cannot run, with its number.
-    pub fn obstacle(&self) -> Option<(usize, Slot)> {
-        let runs = |row: &OperationRow| {
-            row.grade != Grade::Listed
-                && !matches!(row.read(self.bits).meaning().action, Action::NotModelled)
+    /// The slot that keeps the bundle from running, by its number. An unconfirmed row is named only if
+    /// nothing else stands in the way.
+    pub fn obstacle(&self) -> Option<(usize, Obstacle)> {
+        let of_slot = |slot: Slot| {
+            let Some(row) = slot.row else {
+                return Some(Obstacle::Unknown);
+            };
+            let operation = row.read(self.bits);
+            let is_modelled = !matches!(operation.meaning().action, Action::NotModelled);
+            match (row.runs, operation.arguments().last()) {
+                (Runs::Yes, _) if is_modelled => None,
+                (Runs::Unconfirmed, _) if is_modelled => Some(Obstacle::Unconfirmed(row)),
+                (Runs::Yes | Runs::Unconfirmed, Some(last)) if row.op.is_none() => {
+                    Some(Obstacle::Pattern(row, last.value))
+                }
+                _ => Some(Obstacle::NotModelled(row)),
+            }
         };
-        self.slots()
+        let all = self
+            .slots()
             .enumerate()
-            .find(|(_, slot)| !slot.row.is_some_and(runs))
+            .filter_map(|(number, slot)| Some((number, of_slot(slot)?)));
+        all.min_by_key(|(_, obstacle)| matches!(obstacle, Obstacle::Unconfirmed(_)))
     }
 
     /// Finds the format of `bytes`, which must be the whole bundle and no more.

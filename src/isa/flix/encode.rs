@@ -2,7 +2,7 @@
 //! are left.
 
 use super::tables::LONG_REACH;
-use super::{Encoding, Format, FormatTable, OperationRow, SlotTable};
+use super::{Encoding, Format, FormatTable, OperationRow, Runs, SlotTable};
 use crate::isa::Op;
 use std::ptr;
 
@@ -87,8 +87,8 @@ impl FormatTable {
     }
 
     /// The bits of the slots from `first` on. Operations keep their order as far as the slots let
-    /// them.
-    fn fill(&self, first: usize, waiting: &[&Written]) -> Option<u128> {
+    /// them. With `must_run`, only the rows that run by default are taken.
+    fn fill(&self, first: usize, waiting: &[&Written], must_run: bool) -> Option<u128> {
         let Some(slot) = self.slots.get(first) else {
             return waiting.is_empty().then_some(0);
         };
@@ -101,15 +101,15 @@ impl FormatTable {
             }
             let bits = self.bits_for(
                 slot,
-                |row| row.is_named(&written.mnemonic),
+                |row| row.is_named(&written.mnemonic) && (!must_run || row.runs == Runs::Yes),
                 &written.operands,
             )?;
             let others = [&waiting[..position], &waiting[position + 1..]].concat();
-            Some(bits | self.fill(first + 1, &others)?)
+            Some(bits | self.fill(first + 1, &others, must_run)?)
         });
         placed.or_else(|| {
             let nop = self.bits_for(slot, |row| row.op == Some(Op::Nop), &[])?;
-            Some(nop | self.fill(first + 1, waiting)?)
+            Some(nop | self.fill(first + 1, waiting, must_run)?)
         })
     }
 }
@@ -158,8 +158,13 @@ impl Request<'_> {
 /// Builds the bundle that `request` describes, and returns its bytes.
 pub fn encode(request: &Request) -> Result<Vec<u8>, EncodeError> {
     let waiting: Vec<_> = request.operations.iter().collect();
-    for table in request.tables() {
-        if let Some(slots) = table.fill(0, &waiting) {
+    // Someone who has named the format has chosen the rows too.
+    let tries = [request.format.is_none(), false];
+    for (must_run, table) in tries
+        .into_iter()
+        .flat_map(|must_run| request.tables().map(move |table| (must_run, table)))
+    {
+        if let Some(slots) = table.fill(0, &waiting, must_run) {
             return Ok(
                 (table.pattern.value | slots).to_le_bytes()[..table.length as usize].to_vec(),
             );

@@ -10,10 +10,10 @@ mod tables;
 
 use strum::{Display, EnumString, VariantArray, VariantNames};
 
-pub use bundle::{Bundle, Slot};
+pub use bundle::{Bundle, Obstacle, Slot};
 pub use encode::{EncodeError, Request, Written, encode};
 pub use immediate::Immediate;
-pub use tables::{Field, FormatTable, OperationRow, Pattern, SlotTable};
+pub use tables::{Field, FormatTable, OperationRow, Pattern, Runs, SlotTable};
 
 /// The most bytes that an instruction has.
 pub const LONGEST: usize = 16;

@@ -59,6 +59,18 @@ pub struct SlotTable {
     pub rows: Vec<OperationRow>,
 }
 
+/// Whether the model runs a row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Runs {
+    /// It always does.
+    Yes,
+    /// No known answer has reached the row, so it runs only with `--unconfirmed`.
+    Unconfirmed,
+    /// Its effect is in doubt, so it only lists.
+    No,
+}
+
 /// How one operation is encoded in one slot.
 #[derive(Debug)]
 pub struct OperationRow {
@@ -72,6 +84,8 @@ pub struct OperationRow {
     pub fields: Vec<Field>,
     /// How far the row can be trusted.
     pub grade: Grade,
+    /// Whether the model runs it.
+    pub runs: Runs,
     /// How many times the row was seen in real code.
     pub seen: u32,
     /// A short note on why the row is believed.
@@ -106,14 +120,18 @@ impl Field {
         let (role, coding) = match kind {
             // Which way an operation uses a register is known only from its scalar twin.
             "a" => (Role::Update, linear(0, offset)),
-            "v" => (Role::Wide(RegisterFile::VECTOR), linear(0, offset)),
+            "al" => (Role::Wide(RegisterFile::ALIGNMENT), linear(0, offset)),
             "u" => (Role::Number, linear(0, offset)),
+            "m" => (Role::Number, linear(32, offset)),
             "s" => (Role::Number, linear(half_of_all, offset)),
             "j" => (Role::Target(Anchor::Pc), linear(half_of_all, 4)),
             "l" => (Role::Target(Anchor::Pc), linear(0, 4)),
             "b4c" => (Role::Number, Coding::Table(&BRANCH_CONSTANTS)),
             "b4cu" => (Role::Number, Coding::Table(&UNSIGNED_BRANCH_CONSTANTS)),
-            _ => return None,
+            _ => (
+                Role::Wide(RegisterFile::wide().find(|file| file.row().name == kind)?),
+                linear(0, offset),
+            ),
         };
         Some(Self {
             role,
@@ -148,7 +166,7 @@ impl Field {
 
 impl OperationRow {
     fn parse(
-        [mnemonic, mask, value, operands, grade, seen, evidence]: [&'static str; 7],
+        [mnemonic, mask, value, operands, grade, runs, seen, evidence]: [&'static str; 8],
     ) -> Option<Self> {
         let op = Op::named(mnemonic.trim_end_matches(LONG_REACH));
         let mut fields: Vec<Field> = operands
@@ -161,10 +179,18 @@ impl OperationRow {
         {
             field.role = operand.role;
         }
-        // An operation that has no scalar twin, and only address registers as operands, is taken to
-        // write the first from the others.
-        if op.is_none() && fields.iter().all(|field| field.role == Role::Update) {
-            for (position, field) in fields.iter_mut().enumerate() {
+        // An operation that has no scalar twin writes an address register only if that comes first. A
+        // branch updates it, and the base of a load or a store counts as read.
+        if op.is_none()
+            && !fields
+                .iter()
+                .any(|field| matches!(field.role, Role::Target(_)))
+        {
+            for (position, field) in fields
+                .iter_mut()
+                .enumerate()
+                .filter(|(_, field)| field.role == Role::Update)
+            {
                 field.role = if position == 0 {
                     Role::Write
                 } else {
@@ -181,6 +207,7 @@ impl OperationRow {
             pattern,
             fields,
             grade,
+            runs: runs.parse().ok()?,
             seen,
             evidence,
         })
@@ -246,7 +273,7 @@ impl Files {
                 rows: Vec::new(),
             });
         }
-        for [format, slot, row @ ..] in rows::<9>(self.operations)? {
+        for [format, slot, row @ ..] in rows::<10>(self.operations)? {
             let slot = named(&mut tables, format)?
                 .slots
                 .get_mut(slot.parse::<usize>().ok()?)?;

@@ -1,6 +1,6 @@
 //! The kinds of thing that an operation can do.
 
-use super::{AddressRegister, Special};
+use super::{AddressRegister, Gather, Special, Transfer, VectorOp};
 use crate::isa::dispatch::DispatchOp;
 
 /// What an operation works on: for a register operand its contents, and for any other its number.
@@ -33,16 +33,6 @@ pub enum Taint {
     },
     /// The result is one of the operands.
     Chosen,
-    /// Every bit of a lane may reach every other of that lane.
-    Lanes {
-        /// The width of a lane.
-        bits: u32,
-    },
-    /// Each lane of the result is a copy of the same lane of one of the operands.
-    ChosenLanes {
-        /// The width of a lane.
-        bits: u32,
-    },
     /// Every bit may reach every other.
     Whole,
 }
@@ -141,18 +131,12 @@ pub enum Action {
     ReadExternal,
     /// Writes an external register, as `wer` does.
     WriteExternal,
-    /// Sets a whole vector register to the formula's result.
-    Vector(VectorFormula, Taint),
-    /// Loads a vector register from memory.
-    LoadVector {
-        /// Whether it also adds 64 to its address register.
-        advances: bool,
-    },
-    /// Stores a vector register to memory.
-    StoreVector {
-        /// Whether it also adds 64 to its address register.
-        advances: bool,
-    },
+    /// Works out one or two wide registers, or an address register, from wide registers.
+    Vector(VectorOp),
+    /// Loads or stores a wide register.
+    Transfer(Transfer),
+    /// Loads each lane of a wide register from its own address.
+    Gather(Gather),
     /// Makes earlier stores finish before anything that comes later.
     Fence,
     /// Works on the cache at the address that is the first operand plus the second.
@@ -179,18 +163,4 @@ impl Action {
             Branch(_) | CountDown | Loop(_) | Jump | Call { .. } | Return | WindowReturn
         )
     }
-}
-
-/// The bytes of a vector register, with lane 0 first.
-pub type Vector = [u8; 64];
-
-/// Works out a whole result.
-pub type VectorFormula = fn(&VectorOperands) -> Vector;
-
-/// What a vector operation works on, in assembly order.
-pub struct VectorOperands<'a> {
-    /// The contents of each operand that is a wide register. The others are empty.
-    pub registers: [&'a [u8]; 4],
-    /// The value of each other operand.
-    pub(crate) numbers: [u32; 4],
 }

@@ -104,7 +104,7 @@ pub fn of(operation: &Operation) -> (Action, Option<Definition>, Option<Special>
     let definition = Definition::of(operation);
     let action = definition.map(Definition::action);
     let action = action
-        .or_else(|| super::vector::action_of(operation.mnemonic))
+        .or_else(|| super::vector::action_of(operation))
         .unwrap_or(Action::NotModelled);
     let Some(op) = operation.op else {
         return (action, definition, None);

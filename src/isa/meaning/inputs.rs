@@ -1,6 +1,6 @@
 //! What an operation read, and which bits of that reached what it wrote.
 
-use super::action::Taint;
+use super::action::{Formula, Taint};
 use super::{Action, Meaning, OperandValues};
 use crate::isa::dispatch::{DispatchOp, Saved};
 use crate::isa::{AddressRegister, Special, WideRegister};
@@ -20,7 +20,7 @@ pub enum Produced {
     MpuEntry,
     /// An external register.
     External,
-    /// A word of a vector register.
+    /// Some lanes of a wide register.
     Wide,
     /// The program counter, which says where execution went next.
     Pc,
@@ -37,7 +37,7 @@ pub enum ReadFrom {
     Memory,
     /// The MPU entry that the operation read or matched.
     MpuEntry,
-    /// One word of this wide register, at the same position as the word of the output.
+    /// Some lanes of this wide register.
     Wide(WideRegister),
     /// The external register that the operation read.
     External,
@@ -85,15 +85,6 @@ fn and_below(bits: u32) -> u32 {
     ALL.unbounded_shr(bits.leading_zeros())
 }
 
-/// A mask of each lane, `width` bits wide, in which `word` has a bit set.
-fn lanes_with(word: u32, width: u32) -> u32 {
-    (0..32)
-        .step_by(width as usize)
-        .map(|low| ALL >> (32 - width) << low)
-        .filter(|lane| word & lane != 0)
-        .sum()
-}
-
 impl Meaning {
     /// The registers that it reads, each once.
     pub fn registers_read(&self) -> Vec<AddressRegister> {
@@ -109,13 +100,8 @@ impl Meaning {
         read
     }
 
-    fn is_input(&self, position: usize) -> bool {
-        let is_result = position == 0 && !matches!(self.action, Action::StoreVector { .. });
-        self.is_read[position] || (self.files[position].is_some() && !is_result)
-    }
-
     /// Everything that the operation read, given these `values`, and how each input reached the
-    /// `wanted` bits of `output`.
+    /// `wanted` bits of `output`. For lanes, ask [`super::VectorOp::sources`] or the [`super::Transfer`].
     pub fn inputs(&self, output: Produced, values: OperandValues, wanted: u32) -> Vec<Dependency> {
         let reached = self.reached(output, values, wanted);
         let mut inputs = Vec::from_iter(reached.other);
@@ -125,10 +111,8 @@ impl Meaning {
                 bits: reached.operands[1],
             });
         }
-        for position in (0..4).filter(|&position| self.is_input(position)) {
-            let source = self
-                .wide(position)
-                .map_or(ReadFrom::Register(self.register(position)), ReadFrom::Wide);
+        for position in (0..4).filter(|&position| self.is_read[position]) {
+            let source = ReadFrom::Register(self.register(position));
             let bits = reached.operands[position];
             match inputs.iter_mut().find(|known| known.source == source) {
                 Some(known) => known.bits |= bits,
@@ -156,16 +140,10 @@ impl Meaning {
             ..Reached::default()
         };
         match (self.action, output) {
-            (Action::LoadVector { .. } | Action::StoreVector { .. }, Produced::Register) => {
-                Reached::operand(1, and_below(wanted))
+            (Action::Transfer(_), Produced::Register) => {
+                Reached::operand(self.base_position().unwrap_or(0), and_below(wanted))
             }
-            (Action::LoadVector { .. }, _) => Reached::other(ReadFrom::Memory, wanted),
-            (Action::StoreVector { .. }, _) => Reached::operand(0, wanted),
             (Action::Compute(formula, reach), _) => self.through(formula, reach, values, wanted),
-            (Action::Vector(formula, reach), _) => {
-                let of_words = |words, _| super::vector::of_words(formula, words);
-                self.through(of_words, reach, values, wanted)
-            }
             (Action::Divide(formula), _) => self.through(formula, Taint::Whole, values, wanted),
             (Action::MoveIf(_) | Action::MoveStackPointer, _) => Reached::operand(1, wanted),
             (Action::SetImplicit(..), _) => Reached {
@@ -280,14 +258,13 @@ impl Meaning {
 
     fn through(
         &self,
-        formula: impl Fn([u32; 4], u32) -> u32,
+        formula: Formula,
         reach: Taint,
         OperandValues { operands, special }: OperandValues,
         wanted: u32,
     ) -> Reached {
         let [_, second, third, _] = operands;
-        let is_input =
-            |position: usize| self.is_input(position) || (self.has_half && position == 1);
+        let is_input = |position: usize| self.is_read[position] || (self.has_half && position == 1);
         let changing = |position: usize| {
             changing_bits(wanted, |bit| {
                 let mut flipped = operands;
@@ -317,14 +294,6 @@ impl Meaning {
                 }
 
                 [0, bits >> shift, bits, 0]
-            }
-            Taint::Lanes { bits } => {
-                let lanes = lanes_with(wanted, bits);
-                [0, lanes, lanes, 0]
-            }
-            Taint::ChosenLanes { bits } => {
-                let from_third = lanes_with(formula(operands, special) ^ second, bits);
-                [0, wanted & !from_third, wanted & from_third, 0]
             }
             Taint::Chosen if formula(operands, special) == second => [0, wanted, 0, 0],
             Taint::Chosen if self.is_read[2] => [0, 0, wanted, 0],

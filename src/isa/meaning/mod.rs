@@ -9,13 +9,15 @@ mod definitions;
 mod inputs;
 mod vector;
 
-pub use action::{Action, OperandValues, Taint, TrapKind, Vector, VectorOperands};
+pub use action::{Action, OperandValues, Taint, TrapKind};
 pub(crate) use definitions::{Constant, Defined, Definition, PerDefinition};
 pub use inputs::{Dependency, Produced, ReadFrom};
+pub use vector::{Gather, LaneSource, Movement, Results, Transfer, Vector, VectorOp, WideSpace};
 
 use super::{AddressRegister, Anchor, Operation, Role, Special, WideRegister};
 use crate::address::Addr;
 use crate::isa::RegisterFile;
+use crate::isa::operation::MOST_OPERANDS;
 
 /// An operation, ready to be executed or asked about.
 #[derive(Clone, Copy, Debug)]
@@ -27,11 +29,13 @@ pub struct Meaning {
     /// The special register that it reads, or that it names.
     pub special: Option<Special>,
     /// The operands as they are encoded.
-    numbers: [u32; 4],
+    numbers: [u32; MOST_OPERANDS],
+    count: u8,
     /// Which operands are address registers that the operation reads.
-    is_read: [bool; 4],
-    /// The file of each operand that is a wide register.
-    files: [Option<RegisterFile>; 4],
+    is_read: [bool; MOST_OPERANDS],
+    /// The file of each operand that is a wide register, and where that register's bytes lie.
+    files: [Option<RegisterFile>; MOST_OPERANDS],
+    offsets: [u16; MOST_OPERANDS],
     target: Option<(Anchor, u32)>,
     has_half: bool,
     /// Whether it faults in the user ring.
@@ -47,6 +51,7 @@ impl Operation {
             definition,
             special,
             is_privileged,
+            count: self.arguments().len() as u8,
             ..Meaning::without_operands(action)
         };
         for (position, argument) in self.arguments().iter().enumerate() {
@@ -57,6 +62,7 @@ impl Operation {
             meaning.is_read[position] = matches!(argument.role, Role::Read | Role::Update);
             if let Role::Wide(file) = argument.role {
                 meaning.files[position] = Some(file);
+                meaning.offsets[position] = file.register(argument.value as u8).offset() as u16;
             }
             meaning.has_half |= argument.role == Role::Half;
         }
@@ -69,9 +75,11 @@ impl Meaning {
         Self {
             action,
             special: None,
-            numbers: [0; 4],
-            is_read: [false; 4],
-            files: [None; 4],
+            numbers: [0; _],
+            count: 0,
+            is_read: [false; _],
+            files: [None; _],
+            offsets: [0; _],
             definition: None,
             target: None,
             has_half: false,
@@ -103,16 +111,25 @@ impl Meaning {
             .ok_or(self.numbers[position])
     }
 
-    /// Returns `values` with one word of each vector register in place of its number.
-    pub(crate) fn with_lanes(
-        &self,
-        mut values: OperandValues,
-        word_of: impl Fn(WideRegister) -> u32,
-    ) -> OperandValues {
-        for (position, operand) in values.operands.iter_mut().enumerate() {
-            *operand = self.wide(position).map_or(*operand, &word_of);
-        }
-        values
+    /// The position of the first address register that it reads, which is the base of a wide access.
+    pub fn base_position(&self) -> Option<usize> {
+        self.is_read.iter().position(|&is_read| is_read)
+    }
+
+    /// The values of that register and of the register or number after it. They are 0 where it has none.
+    pub fn scalars(&self, register: impl Fn(AddressRegister) -> u32) -> [u32; 2] {
+        let value = |position: usize| match self.operand(position) {
+            Ok(read) => register(read),
+            Err(number) => {
+                if self.files[position].is_none() {
+                    number
+                } else {
+                    0
+                }
+            }
+        };
+        self.base_position()
+            .map_or([0; 2], |base| [value(base), value(base + 1)])
     }
 
     /// The address that the operation refers to when it lies at `pc`, if it has a target.

@@ -3,7 +3,7 @@
 use super::Kind;
 use crate::address::{Addr, CoreId};
 use crate::isa::mpu::{Attributes, EntryId};
-use crate::isa::{AddressRegister, External, Special, WideRegister};
+use crate::isa::{AddressRegister, External, LaneType, Special, WideRegister};
 use crate::model::{Bank, Data, Location, Origin, Register, Window};
 use crate::target::Sharing;
 use smallvec::SmallVec;
@@ -14,6 +14,16 @@ pub(crate) const MOST_EFFECTS: usize = 96;
 /// An operation's position in its bundle. A scalar instruction has position 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SlotId(pub u8);
+
+impl SlotId {
+    /// No bundle has more slots.
+    pub(crate) const COUNT: usize = 8;
+
+    #[inline(always)]
+    pub(crate) fn index(self) -> usize {
+        usize::from(self.0) % Self::COUNT
+    }
+}
 
 /// Where the bytes of a wide value start, among those that its instruction's [`Effects`] hold.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -58,7 +68,7 @@ macro_rules! effects {
             #[inline(always)]
             pub(crate) fn operands(self) -> [bool; 2] {
                 const HAVING: Parts = {
-                    let mut having = Parts { number: 0, width: 0, wide: 0, sharing: 0, value: 0, second: 0, data: 0 };
+                    let mut having = Parts { number: 0, width: 0, wide: 0, lanes: 0, sharing: 0, value: 0, second: 0, data: 0 };
                     $($($(having.$part |= 1 << $tag;)*)?)*
                     having
                 };
@@ -89,7 +99,7 @@ macro_rules! effects {
                     })*
                 };
                 let named = parts.number | parts.width << 8 | parts.wide;
-                let shape = Shape(tag | named << 8 | u32::from(slot.0) << 24 | parts.sharing << 31);
+                let shape = Shape(tag | named << 8 | u32::from(slot.0) << 24 | parts.lanes << 27 | parts.sharing << 31);
                 FlatEffect { shape, value: parts.value | parts.data, second: parts.second }
             }
         }
@@ -100,7 +110,8 @@ macro_rules! effects {
             pub fn effect(self) -> Option<Effect> {
                 let Self { shape: Shape(bits), value, second } = self;
                 let (number, width, wide) = (bits >> 8 & 0xFF, bits >> 16 & 0xFF, bits >> 8 & 0xFFFF);
-                let parts = Parts { number, width, wide, sharing: bits >> 31, value, second, data: value };
+                let (lanes, sharing) = (bits >> 27 & 0xF, bits >> 31);
+                let parts = Parts { number, width, wide, lanes, sharing, value, second, data: value };
                 Some(match bits as u8 {
                     $($tag => Effect::$name $({ $($field: Packed::unpack(parts.$part)?),* })?,)*
                     _ => return None,
@@ -154,8 +165,8 @@ effects! {
     18 LeaveHandler,
     /// The dispatch vector goes back to the code that it interrupted.
     19 Resume => Return,
-    /// A wide register takes a value.
-    20 SetWide { register: WideRegister = wide, data: DataOffset = data },
+    /// A wide register takes a value, whose lanes have a type.
+    20 SetWide { register: WideRegister = wide, lanes: LaneType = lanes, data: DataOffset = data },
     /// Memory is read for a wide register, which a later effect sets.
     21 Read { width: u8 = width, sharing: Sharing = sharing, address: Addr = second },
     /// Memory takes bytes of a wide register.
@@ -170,6 +181,7 @@ struct Parts {
     number: u32,
     width: u32,
     wide: u32,
+    lanes: u32,
     sharing: u32,
     value: u32,
     second: u32,
@@ -207,6 +219,7 @@ packed! {
     Attributes: |word| word.0, |bits| Some(Attributes(bits));
     DataOffset: |offset| offset.0, |bits| Some(DataOffset(bits));
     AddressRegister: |register| register.number().into(), |bits| Some((bits as u8).into());
+    LaneType: |lanes| lanes as u32, |bits| LaneType::from_repr(bits as u8);
     Special: |special| special as u32, |bits| Special::from_repr(bits as u8);
     Sharing: |sharing| (sharing == Sharing::Private).into(),
         |bits| Some(if bits == 0 { Sharing::Shared } else { Sharing::Private });
@@ -272,7 +285,8 @@ impl Effect {
 }
 
 /// The part of an effect that seldom changes from one run of an instruction to the next: its kind,
-/// a register, a width and a slot, a byte each. The top bit marks the core's own memory.
+/// a register, a width and a slot, a byte each. The last byte also has the type of a wide register's
+/// lanes, and its top bit marks the core's own memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Shape(u32);
 
@@ -343,7 +357,7 @@ impl Shape {
     /// The slot of the operation that has the effect.
     #[inline(always)]
     pub fn slot(self) -> SlotId {
-        SlotId((self.0 >> 24) as u8 & 0x7F)
+        SlotId((self.0 >> 24) as u8 & 7)
     }
 
     /// How many bytes of [`Effects::data`] belong to the effect, if it is a wide one.

@@ -81,6 +81,12 @@ fn assignment(typed: &str, symbols: &Symbols) -> Result<Change, String> {
 
     let place = PlaceText::parse(place, symbols)?;
     if let Some(register) = place.register()? {
+        if let RegisterName::Lane(lane) = register {
+            return Ok(Change::Lane {
+                lane,
+                bytes: values::of_lane(lane, typed, symbols)?,
+            });
+        }
         return Ok(Change::Register {
             register,
             value: word(typed, symbols)?,

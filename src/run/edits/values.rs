@@ -2,7 +2,8 @@
 
 use crate::address::{Addr, Region};
 use crate::expr::{self, Assignment, Context, PlaceText, Start, Value};
-use crate::program::dwarf::{Type, TypeForm};
+use crate::isa::Lane;
+use crate::program::dwarf::{Number, Type, TypeForm};
 use crate::recipe::MOST_EDITED_BYTES;
 use crate::symbols::Symbols;
 use crate::text;
@@ -51,6 +52,29 @@ pub(super) fn untyped(typed: &str, size: u32, symbols: &Symbols) -> Result<Vec<u
         .chain(sign)
         .take(size as usize)
         .collect())
+}
+
+/// The bytes of a value for `lane`. A mask's lane takes 0 or 1.
+pub(super) fn of_lane(lane: Lane, typed: &str, symbols: &Symbols) -> Result<Vec<u8>, String> {
+    let (context, bits) = (Context::without_run(symbols), lane.of_type.bits());
+    let value = operand(typed, None, symbols)?;
+    if lane.of_type.is_float() {
+        let words = context.words(
+            Type::built_in("float", bits as u32 / 8, Number::Float),
+            &value,
+        );
+        return Ok(words.map_err(|error| error.to_string())?[0]
+            .to_le_bytes()
+            .into());
+    }
+    match context.integer(&value).map_err(|error| error.to_string())? {
+        number @ (0 | 1) if lane.of_type.is_mask() => Ok(vec![0xFF * number as u8]),
+        _ if lane.of_type.is_mask() => Err("a mask's lane is 0 or 1".into()),
+        number if (-(1 << (bits - 1))..1 << bits).contains(&number) => {
+            Ok(number.to_le_bytes().into())
+        }
+        number => Err(format!("{number} does not fit {bits} bits")),
+    }
 }
 
 /// The memory that an edit writes to.

@@ -48,7 +48,7 @@ impl Debugger {
                 span.region.size
             )
             .replace("memory@", "")),
-            Place::Register(core, register @ (Register::Address(_) | Register::Special(_) | Register::Wide(_))) => {
+            Place::Register(core, register @ (Register::Address(_) | Register::Special(_) | Register::Wide(_) | Register::Lane(_))) => {
                 Ok(register
                     .name(self.moment()?.after.core(core).window())
                     .to_lowercase())
@@ -117,7 +117,8 @@ impl Debugger {
         let variable = context.value_of(place)?;
         let found = context.place(&variable)?;
         let word = self.word_for(found)?;
-        if value.starts_with('"') && !variable.of_type.is_scalar() {
+        let is_lane = matches!(found, Place::Register(_, Register::Lane(_)));
+        if is_lane || value.starts_with('"') && !variable.of_type.is_scalar() {
             return Ok(format!("{word}={value}"));
         }
         Ok(format!(

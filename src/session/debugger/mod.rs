@@ -273,6 +273,13 @@ impl Debugger {
             self.first_failure = Some(failure.index);
             self.first_remedy = Remedy::for_failure(&failure, self.timeline.recipe());
         }
+        // A stop at an unconfirmed operation is no failure, but has a remedy too.
+        if self.first_remedy.is_none() && self.outcome.unfinished > 0 {
+            let recipe = self.timeline.recipe();
+            _ = timeline::visit(&self.timeline, &timeline::ENDINGS, new, |_, event| {
+                self.first_remedy = self.first_remedy.or(Remedy::for_failure(event, recipe));
+            });
+        }
     }
 
     /// The outcome of the run, as of the last [`Debugger::catch_up`].

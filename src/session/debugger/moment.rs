@@ -140,7 +140,7 @@ impl Moment {
                     Some((step.core, Register::Special(special)))
                 }
                 Some(Effect::SetWide { register, .. }) => {
-                    Some((step.core, Register::from(register)))
+                    Some((step.core, Register::Wide(register)))
                 }
                 Some(Effect::Loop { .. }) => Some((step.core, Register::Special(Special::Lcount))),
                 _ => match step.results().next().filter(|_| !step.is_call()) {

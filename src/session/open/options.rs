@@ -105,6 +105,9 @@ pub struct RunArgs {
     /// Stage as for a model with that many libraries [default: 1]
     #[arg(long, value_name = "N", value_parser = library_count)]
     num_libs: Option<u32>,
+    /// Also run the vector operations that no known answer has confirmed
+    #[arg(long)]
+    unconfirmed: bool,
     /// Fail on purpose. Repeatable
     #[arg(long, value_name = "NAME", ignore_case = true, value_parser = choice::<Injection>())]
     inject: Vec<Injection>,
@@ -234,6 +237,12 @@ impl RunArgs {
             .for_each(|path| *path = folder.join(&*path));
         self.ignores_default_target = true;
         self
+    }
+
+    /// Adds `--unconfirmed`, as if it had been typed.
+    pub(crate) fn allow_unconfirmed(&mut self) {
+        self.unconfirmed = true;
+        self.given.0.push(("unconfirmed".into(), None));
     }
 
     /// The options as they would be typed, but for the edits and the step limit.
@@ -447,6 +456,7 @@ impl RunArgs {
             loads: self.kernels.loaded_files()?,
             ring: self.kernels.ring.clone(),
             unload: self.unload,
+            unconfirmed: self.unconfirmed,
             num_libs: self.num_libs.map(LibraryCount).unwrap_or_default(),
             ..Options::default()
         })

@@ -1,6 +1,7 @@
 //! The user's edits.
 
 use super::*;
+use crate::trace::wire::{Wire, Written};
 
 converted!(
     EditId(u32) = model::EditId,
@@ -17,19 +18,29 @@ converted!(
     model::Physical::numbered,
     |physical| physical.index() as u8
 );
-converted!(WidePart((u8, u8, Option<u8>)) = model::WidePart, wide_part, |part| {
-    (part.register.file().index() as u8, part.register.number(), part.word)
+converted!(
+    WideRegister((u8, u8)) = isa::WideRegister,
+    |(file, number)| isa::WideRegister::numbered(file, number),
+    |register| { (register.file().index() as u8, register.number()) }
+);
+converted!(Lane((WideRegister, u8, u8)) = isa::Lane, lane, |lane| {
+    (
+        WideRegister::from_model(&lane.register),
+        lane.of_type as u8,
+        lane.number,
+    )
 });
 
-fn wide_part((file, number, word): (u8, u8, Option<u8>)) -> Option<model::WidePart> {
-    let register = isa::WideRegister::numbered(file, number)?;
-    word.is_none_or(|word| word < register.words())
-        .then_some(model::WidePart { register, word })
+fn lane((register, of_type, number): (WideRegister, u8, u8)) -> Option<isa::Lane> {
+    register
+        .into_model()?
+        .lanes(isa::LaneType::from_repr(of_type)?)
+        .nth(number.into())
 }
 
 choice!(EditedRegister = model::RegisterName {
     0 Named(0 register: AddressRegister), 1 Special(0 special: Special),
-    2 Physical(0 physical: Physical), 3 Wide(0 part: WidePart),
+    2 Physical(0 physical: Physical), 3 Wide(0 register: WideRegister), 4 Lane(0 lane: Lane),
 });
 choice!(RelaField = model::RelaField { 0 Offset, 1 Type, 2 Addend });
 choice!(Change = recipe::Change {
@@ -39,6 +50,7 @@ choice!(Change = recipe::Change {
     4 Rela { 0 number: RelocId, 1 field: RelaField, 2 value: u32 },
     5 Stub { 0 function: Addr, 1 value: u32, 2 rest: Added<Vec<u32>>, 3 zeroed: Added<u32> },
     6 Skip { 0 at: Addr, 1 further: Added<u32> }, 7 Pulse(0 line: Line),
+    8 Lane { 0 lane: Lane, 1 bytes: Bytes },
 });
 choice!(When = recipe::When {
     0 Usual, 1 After { 0 event: EventIndex, 1 core: Option<CoreId> }, 2 Reaching(0 address: Addr),

@@ -26,6 +26,7 @@ record!(Summary = model::Summary {
     8 pages: PageSet,
     9 whole_pages: PageSet,
     10 assumed: u32,
+    11 unconfirmed: Added<u32>,
 });
 
 record!(Footprint = model::Footprint {

@@ -32,6 +32,7 @@ record!(Options = recipe::Options {
     6 loads: Vec<LoadedFile>,
     7 ring: Option<LogRing>, 8 sources: Vec<Input>, 9 edits: Vec<Edit>,
     10 unload: Added<bool>, 11 num_libs: Added<LibraryCount>, 12 shipped: Added<Shipped>,
+    13 unconfirmed: Added<bool>,
 });
 record!(Shipped = recipe::Shipped { 0 blob: bool, 1 firmware: bool });
 converted!(

@@ -190,7 +190,7 @@ record!(Options = recipe::Options {
     shipped_defect: bool,
     max_steps: u64,
 } + { kernels: Vec::new(), loads: Vec::new(), ring: None, sources: Vec::new(), edits: Vec::new(),
-    unload: false, num_libs: Default::default(), shipped: Default::default() });
+    unload: false, unconfirmed: false, num_libs: Default::default(), shipped: Default::default() });
 
 record!(Recipe = recipe::Recipe {
     target: Target,
@@ -354,7 +354,7 @@ record!(
         warnings: u32,
         shallowest: u32,
         pages: PageSet,
-        whole_pages: PageSet } + { assumed: 0 }
+        whole_pages: PageSet } + { assumed: 0, unconfirmed: 0 }
 );
 
 record!(

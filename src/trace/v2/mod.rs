@@ -16,7 +16,7 @@ record!(@read CoreState = model::CoreState {
     4 special_registers: [u32; 256], 5 mpu_entries: [MpuEntry; 16], 6 resident_callers: u8,
     7 spilled_callers: u64, 8 monitor: Option<Addr>, 9 scopes: Scopes, 10 externals: Externals,
     11 open_entries: u32, 12 open_fault: Option<OpenFault>, 13 polled: Vec<Polled>,
-    14 wide_files: Vectors,
+    14 wide: Vectors,
 });
 record!(@read State = model::State { 0 phase: Phase, 1 host: HostState, 2 cores: Box<[CoreState; 8]> });
 record!(@read Run = super::wire::Run { 0 to: Location, 1 contents: Contents });
@@ -27,13 +27,17 @@ record!(@read Run = super::wire::Run { 0 to: Location, 1 contents: Contents });
 pub struct Vectors(#[n(0)] Vec<u32>);
 
 impl Wire for Vectors {
-    type Model = [Vec<u8>; RegisterFile::COUNT];
+    type Model = model::WideFiles;
 
     fn into_model(self) -> Option<Self::Model> {
         let mut files = Self::Model::default();
-        let bytes = &mut files[RegisterFile::VECTOR.index()];
-        bytes.extend(self.0.iter().flat_map(|word| word.to_le_bytes()));
-        bytes.resize(bytes.len().next_multiple_of(64).min(32 * 64), 0);
+        for (word, &value) in self.0.iter().enumerate().take(32 * 16) {
+            let register = RegisterFile::VECTOR.register((word / 16) as u8);
+            files
+                .write_as(register, Default::default())
+                .as_chunks_mut()
+                .0[word % 16] = value.to_le_bytes();
+        }
         Some(files)
     }
 }

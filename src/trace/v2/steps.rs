@@ -213,6 +213,7 @@ fn join_vectors(list: &[FlatEffect]) -> Option<Effects> {
             },
             _ => Effect::SetWide {
                 register: RegisterFile::VECTOR.register(shape.number()),
+                lanes: Default::default(),
                 data,
             },
         };

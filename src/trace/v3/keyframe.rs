@@ -1,7 +1,7 @@
 //! What stands before a chunk's events.
 
 use crate::address::{self, MAX_CORES};
-use crate::isa::{RegisterFile, word_of};
+use crate::isa::{self, LaneType, word_of};
 use crate::model;
 use crate::trace::tables::*;
 
@@ -12,7 +12,7 @@ record!(CoreState = model::CoreState {
     4 special_registers: SpecialFile, 5 mpu_entries: [MpuEntry; 16], 6 resident_callers: u8,
     7 spilled_callers: u64, 8 monitor: Option<Addr>, 9 scopes: Scopes, 10 externals: Externals,
     11 open_entries: u32, 12 open_fault: Option<OpenFault>, 13 polled: Vec<Polled>,
-    14 wide_files: WideFiles,
+    14 wide: WideFiles,
 });
 converted!(AddressFile(ByteVec) = [u32; 64], words, |words| bytes(
     words
@@ -20,7 +20,10 @@ converted!(AddressFile(ByteVec) = [u32; 64], words, |words| bytes(
 converted!(SpecialFile(ByteVec) = [u32; 256], words, |words| bytes(
     words
 ));
-converted!(WideFiles(Vec<Bytes>) = [Vec<u8>; RegisterFile::COUNT], wide_files, |files| files.iter().map(Bytes::from_model).collect());
+converted!(WideFiles(Vec<(u8, u8, ByteVec)>) = model::WideFiles, wide_files, |files| {
+    let stored = |register: isa::WideRegister| (register.file().index() as u8, files.lane_type(register) as u8, ByteVec(files.bytes(register).to_vec()));
+    files.in_use().map(stored).collect()
+});
 converted!(Cores(Vec<Option<CoreState>>) = Box<[model::CoreState; MAX_CORES]>, all_cores, |cores| changed_cores(&cores[..]));
 
 fn words<const N: usize>(ByteVec(bytes): ByteVec) -> Option<[u32; N]> {
@@ -31,17 +34,18 @@ fn bytes(words: &[u32]) -> ByteVec {
     ByteVec(words.iter().flat_map(|word| word.to_le_bytes()).collect())
 }
 
-fn wide_files(stored: Vec<Bytes>) -> Option<[Vec<u8>; RegisterFile::COUNT]> {
-    let mut files = stored.into_model()?;
-    files.resize(RegisterFile::COUNT, Vec::new());
-    let fits = |(bytes, file): (&Vec<u8>, RegisterFile)| {
-        bytes.len() <= usize::from(file.row().count) * usize::from(file.row().bytes)
-    };
-    files
-        .iter()
-        .zip(RegisterFile::all())
-        .all(fits)
-        .then(|| files.try_into().ok())?
+/// Each register has its file, the type of its lanes, and its bytes. Those of one file come in order.
+fn wide_files(stored: Vec<(u8, u8, ByteVec)>) -> Option<model::WideFiles> {
+    let mut files = model::WideFiles::default();
+    for (number, (file, lanes, ByteVec(bytes))) in stored
+        .chunk_by(|one, next| one.0 == next.0)
+        .flat_map(|file| (0..=u8::MAX).zip(file))
+    {
+        let register =
+            isa::WideRegister::numbered(*file, number).filter(|own| own.size() == bytes.len())?;
+        files.set(register, LaneType::from_repr(*lanes)?, bytes);
+    }
+    Some(files)
 }
 
 fn at_reset() -> impl Iterator<Item = model::CoreState> {

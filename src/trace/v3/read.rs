@@ -29,7 +29,7 @@ struct KnownCode {
 /// How an operand follows from the registers, unless it is coded.
 #[derive(Clone, Copy)]
 struct Formula {
-    is_coded: bool,
+    track: Option<u16>,
     shift: u8,
     /// A term that the sum lacks has a register that is always 0.
     registers: [u8; 2],
@@ -40,7 +40,7 @@ struct Formula {
 
 impl Formula {
     const ZERO: Self = Self {
-        is_coded: false,
+        track: None,
         shift: 0,
         registers: [16; 2],
         factors: [0; 2],
@@ -48,10 +48,10 @@ impl Formula {
         mask: u32::MAX,
     };
 
-    fn read(details: &mut &[u8]) -> Option<Self> {
+    fn read(details: &mut &[u8], track: u16) -> Option<Self> {
         let [flags] = take(details)?;
         let mut own = Self {
-            is_coded: flags == CODED,
+            track: (flags == CODED).then_some(track),
             ..Self::ZERO
         };
         for term in (0..2).filter(|term| flags >> term & 1 == 1) {
@@ -77,7 +77,7 @@ impl Formula {
     fn value(&self, registers: &Registers, is_address: bool) -> u32 {
         let held = |term: usize| registers.visible[usize::from(self.registers[term]) % 32];
         if is_address {
-            return held(0).wrapping_add(self.constant);
+            return held(0).wrapping_add(held(1)).wrapping_add(self.constant);
         }
         let terms = held(0)
             .wrapping_mul(self.factors[0])
@@ -174,37 +174,35 @@ impl Template {
         operands: [Formula::ZERO; 2],
     };
 
-    fn read(details: &mut &[u8]) -> Option<Self> {
+    fn read(details: &mut &[u8], site: usize, earlier: &[Self]) -> Option<Self> {
         let shape = Shape::from_bytes(take(details)?)?;
+        let tracks = tracks_of(site, earlier.iter().map(|template| template.shape), shape);
         let mut template = Self {
             shape,
             ..Self::EMPTY
         };
         for which in (0..2).filter(|&which| shape.operands()[which]) {
-            template.operands[which] = Formula::read(details)?;
+            template.operands[which] = Formula::read(details, tracks[which])?;
         }
         Some(template)
     }
 
-    /// The effect at `position` of the instruction at `site`. One that is absent has no shape.
+    /// An effect that is absent has no shape.
     #[inline(always)]
     fn effect(
         &self,
         tracks: &mut [Track; SITES],
         registers: &Registers,
         coded: &mut Coded,
-        (site, position): (usize, usize),
     ) -> Option<FlatEffect> {
         let mut values = [0; 2];
         for (which, value) in values.iter_mut().enumerate() {
-            *value = match self.operands[which].is_coded {
-                true => match take(&mut coded.modes)? {
+            *value = match self.operands[which].track {
+                Some(track) => match take(&mut coded.modes)? {
                     [ABSENT] => return Some(FlatEffect::default()),
-                    [mode] => {
-                        tracks[track_of(site, position, which)].take(mode, &mut coded.bytes)?
-                    }
+                    [mode] => tracks[usize::from(track) % SITES].take(mode, &mut coded.bytes)?,
                 },
-                false => self.operands[which].value(registers, which == 1),
+                None => self.operands[which].value(registers, which == 1),
             };
         }
         let [value, second] = values;
@@ -251,7 +249,7 @@ impl History<'_> {
                     .filter(|&[count]| usize::from(count) <= MOST_EFFECTS)?;
                 templates.clear();
                 for _ in 0..count {
-                    templates.push(Template::read(&mut self.details)?);
+                    templates.push(Template::read(&mut self.details, site_of(pc), templates)?);
                 }
                 site.word = if let Code::Scalar(word) = *code {
                     word
@@ -272,13 +270,8 @@ impl History<'_> {
     #[inline(never)]
     fn take_long(&mut self, pc: Addr, coded: &mut Coded) -> Option<Body> {
         let (mut effects, (code, templates)) = (Effects::default(), &self.whole[site_of(pc)]);
-        for (position, template) in templates.iter().enumerate() {
-            let effect = template.effect(
-                &mut self.tracks,
-                &self.registers,
-                coded,
-                (site_of(pc), position),
-            )?;
+        for template in templates {
+            let effect = template.effect(&mut self.tracks, &self.registers, coded)?;
             match effect.shape.data_size() {
                 Some(size) => {
                     effects.push_wide(effect.shape, self.data.split_off(..size)?, effect.second)
@@ -373,12 +366,9 @@ fn each_event(
                 coded = own;
                 passes(&step).then(|| each(position, Event::Step(step)))
             } else {
-                let effect = site.first.effect(
-                    &mut history.tracks,
-                    &history.registers,
-                    &mut coded,
-                    (site_of(pc), 0),
-                )?;
+                let effect =
+                    site.first
+                        .effect(&mut history.tracks, &history.registers, &mut coded)?;
                 history.registers.apply(effect, end);
                 // Whatever a panic would drop needs an address, and so cannot stay in registers.
                 let step = ManuallyDrop::new(step(Body::Short {

@@ -11,6 +11,7 @@
 
 use crate::isa::word_of;
 use crate::model::SITES;
+use crate::model::event::Shape;
 use std::hint::select_unpredictable as select;
 
 // A control byte has a number of instructions, and flags that say how the last of them ends.
@@ -41,10 +42,17 @@ const FOUR_BYTES: u8 = 4;
 /// The instruction does not have the operand's effect this time.
 pub const ABSENT: u8 = 5;
 
-/// The track of operand `which` of the effect at `position`. Two that share one only take more bytes.
+/// The track of operand `which` of the effect at `position` among those of its slot. `site` is the
+/// instruction's plus the slot. Two operands that share a track only take more bytes.
 #[inline(always)]
 pub fn track_of(site: usize, position: usize, which: usize) -> usize {
     (site + 677 * (2 * position + which)) % SITES
+}
+
+/// The tracks of the two operands of an effect of the instruction at `site`, after those with `earlier` shapes.
+pub fn tracks_of(site: usize, earlier: impl Iterator<Item = Shape>, shape: Shape) -> [u16; 2] {
+    let position = earlier.filter(|other| other.slot() == shape.slot()).count();
+    [0, 1].map(|which| track_of(site + shape.slot().index(), position, which) as u16)
 }
 
 /// An operand that waits to be coded, which the thread that packs its chunk does.

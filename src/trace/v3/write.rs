@@ -3,11 +3,12 @@
 use super::keyframe::ChunkHead;
 use super::steps::*;
 use crate::address::{Addr, CoreId};
+use crate::isa::meaning::Vector;
 use crate::isa::{AddressRegister, Code, Special};
-use crate::model::event::{Effect, EffectKind, Event, FlatEffect, Kind, KindSet, Shape};
+use crate::model::event::{Effect, EffectKind, Event, FlatEffect, Kind, KindSet, Shape, SlotId};
 use crate::model::{
-    ChunkEnd, Completed, EventIndex, Footprint, InstructionKey, Register, SITES, Sink, Sum, Window,
-    site_of,
+    ChunkEnd, Completed, EventIndex, Footprint, InstructionKey, Register, SITES, Sink, Sum, Sums,
+    Window, site_of,
 };
 use crate::trace::columns::put_code;
 use crate::trace::tables;
@@ -26,14 +27,20 @@ fn signature(key: &InstructionKey, shape: Shape) -> u64 {
     key.identity | u64::from(kind | sharing) << 56
 }
 
+/// The same for the first effect of a bundle's slot. The bundle's bytes are compared apart from this.
+#[inline(always)]
+fn slot_signature(key: &InstructionKey, shape: Shape) -> u64 {
+    key.identity | u64::from(u32::from_le_bytes(shape.bytes())) << 32
+}
+
 /// The instruction that a site last had, in this chunk or an earlier one.
 #[derive(Clone, Default)]
 struct Site {
     code: Option<(Addr, Code)>,
     /// Whether this chunk has given all that is here.
     is_given: bool,
-    /// The shape of each effect, and which of its operands are coded.
-    templates: Vec<(Shape, [bool; 2])>,
+    /// The shape of each effect, and the tracks of those of its operands that are coded.
+    templates: Vec<(Shape, [Option<u16>; 2])>,
     /// The templates as they are written.
     bytes: Vec<u8>,
 }
@@ -71,18 +78,32 @@ fn push_if_room<T>(column: &mut Vec<T>, item: T) -> bool {
 }
 
 impl Site {
-    fn add_template(&mut self, shape: Shape, sums: [Option<Sum>; 2]) {
+    #[inline(always)]
+    fn has(&self, key: &InstructionKey, code: &Code) -> bool {
+        self.is_given
+            && self
+                .code
+                .as_ref()
+                .is_some_and(|own| own.0 == key.pc() && own.1 == *code)
+    }
+
+    fn add_template(&mut self, site: usize, shape: Shape, sums: [Option<Sum>; 2]) {
+        let tracks = tracks_of(
+            site,
+            self.templates.iter().map(|template| template.0),
+            shape,
+        );
         self.bytes.extend(shape.bytes());
-        let mut are_coded = [false; 2];
+        let mut coded = [None; 2];
         for which in (0..2).filter(|&which| shape.operands()[which]) {
             let flags = self.bytes.len();
             self.bytes.push(CODED);
             if let Some(sum) = sums[which] {
                 self.bytes[flags] = put_sum(&mut self.bytes, sum);
             }
-            are_coded[which] = sums[which].is_none();
+            coded[which] = sums[which].is_none().then_some(tracks[which]);
         }
-        self.templates.push((shape, are_coded));
+        self.templates.push((shape, coded));
     }
 }
 
@@ -132,25 +153,45 @@ impl Columns {
 
     /// Adds the coded operands of an instruction, and says whether its effects fit the templates.
     #[inline(always)]
-    fn add_operands(&mut self, site: usize, known: &Site, mut effects: &[FlatEffect]) -> bool {
-        for (position, &(shape, are_coded)) in known.templates.iter().enumerate() {
-            let track = |which| track_of(site, position, which);
+    fn add_operands(&mut self, known: &Site, mut effects: &[FlatEffect]) -> bool {
+        for &(shape, [first, second]) in &known.templates {
             match effects.split_first() {
                 Some((effect, rest)) if effect.shape == shape => {
-                    if are_coded[0] {
-                        self.operands.push(Operand::new(track(0), effect.value));
+                    if let Some(track) = first {
+                        self.operands.push(Operand::new(track.into(), effect.value));
                     }
-                    if are_coded[1] {
-                        self.operands.push(Operand::new(track(1), effect.second));
+                    if let Some(track) = second {
+                        self.operands
+                            .push(Operand::new(track.into(), effect.second));
                         self.follow_window(effect);
                     }
                     effects = rest;
                 }
-                _ if are_coded[0] => self.operands.push(Operand::ABSENT),
+                _ if first.is_some() => self.operands.push(Operand::ABSENT),
                 _ => return false,
             }
         }
         effects.is_empty()
+    }
+
+    /// Adds the coded operand of an effect that fits its template, if that calls nothing.
+    #[inline(always)]
+    fn add_operand(&mut self, key: &InstructionKey, effect: FlatEffect, sums: [bool; 2]) -> bool {
+        let [has_value, has_second] = effect.shape.operands();
+        let operand = |which, value| Operand::new(track_of(key.site(), 0, which), value);
+        match (has_value && !sums[0], has_second && !sums[1]) {
+            (true, false) => push_if_room(&mut self.operands, operand(0, effect.value)),
+            (false, true) => push_if_room(&mut self.operands, operand(1, effect.second)),
+            (are_both_coded, _) => !are_both_coded,
+        }
+    }
+
+    /// Takes a conditional move that has not moved, if that is what `effect` stands for.
+    #[inline(always)]
+    fn add_absence(&mut self, effect: FlatEffect, is_set_expected: bool) -> bool {
+        effect.shape.is(EffectKind::Nothing)
+            && is_set_expected
+            && push_if_room(&mut self.operands, Operand::ABSENT)
     }
 
     /// Follows an effect into the window that it gives, if it gives one.
@@ -177,6 +218,9 @@ pub struct ColumnWriter {
     /// For each site, all that a short step has to compare, and the target of its last jump.
     signatures: Box<[u64; SITES]>,
     targets: Box<[Addr; SITES]>,
+    slot_signatures: Box<[u64; SITES]>,
+    /// How many operands and bytes of data there were before the bundle that is under way.
+    before_bundle: [usize; 2],
     /// The address that the last instruction went on to.
     next: Addr,
     pub finished: VecDeque<RawChunk>,
@@ -189,6 +233,8 @@ impl Default for ColumnWriter {
             sites: vec![Site::default(); SITES],
             signatures: Box::new([UNKNOWN; _]),
             targets: Box::new([Addr(0); _]),
+            slot_signatures: Box::new([UNKNOWN; _]),
+            before_bundle: [0; 2],
 
             next: Addr(0),
             finished: VecDeque::new(),
@@ -199,13 +245,7 @@ impl Default for ColumnWriter {
 impl ColumnWriter {
     /// Gives the code and the templates of an instruction that its site does not describe.
     #[cold]
-    fn describe(
-        &mut self,
-        key: &InstructionKey,
-        &code: &Code,
-        effects: &[FlatEffect],
-        sums: &dyn Fn(Shape) -> [Option<Sum>; 2],
-    ) {
+    fn describe(&mut self, key: &InstructionKey, &code: &Code, effects: &[FlatEffect], sums: Sums) {
         let (columns, known) = (&mut self.columns, &mut self.sites[key.site()]);
         let is_same = known.code.replace((key.pc(), code)) == Some((key.pc(), code));
         let shapes = effects.iter().map(|effect| effect.shape);
@@ -216,9 +256,9 @@ impl ColumnWriter {
         {
             known.templates.clear();
             known.bytes.clear();
-            shapes
-                .clone()
-                .for_each(|shape| known.add_template(shape, sums(shape)));
+            for (position, shape) in shapes.clone().enumerate() {
+                known.add_template(key.site(), shape, sums(position));
+            }
         }
         if std::mem::replace(&mut known.is_given, true) && is_same {
             columns.direct(NEW_TEMPLATES, []);
@@ -230,7 +270,28 @@ impl ColumnWriter {
         columns.details.push(effects.len() as u8);
         columns.details.extend(&known.bytes);
         columns.shapes.extend(shapes);
-        columns.add_operands(key.site(), known, effects);
+        columns.add_operands(known, effects);
+        let slots = if let Code::Scalar(_) = code {
+            0
+        } else {
+            code.length() as u8 / 2
+        };
+        for slot in (0..slots).map(SlotId) {
+            let own = || {
+                effects
+                    .iter()
+                    .map(|effect| effect.shape)
+                    .filter(|shape| shape.slot() == slot)
+            };
+            // The first effect of an access in several parts does not say what the others are.
+            let is_split = own()
+                .filter(|shape| shape.is(EffectKind::Read) || shape.is(EffectKind::StoreWide))
+                .count()
+                > 1;
+            let signature = slot_signature(key, own().next().unwrap_or(Shape::NOTHING));
+            self.slot_signatures[key.of_slot(slot).site()] =
+                if is_split { UNKNOWN } else { signature };
+        }
         self.signatures[key.site()] = match (code, effects) {
             (Code::Scalar(_), []) => signature(key, Shape::NOTHING),
             (Code::Scalar(_), [only]) => signature(key, only.shape),
@@ -270,21 +331,13 @@ impl Sink for ColumnWriter {
         effect: FlatEffect,
         sums: [bool; 2],
     ) -> bool {
-        let (known, [has_value, has_second]) =
-            (self.signatures[key.site()], effect.shape.operands());
-        let operands = &mut self.columns.operands;
-        let is_taken = if known == signature(key, effect.shape) {
-            let operand = |which, value| Operand::new(track_of(key.site(), 0, which), value);
-            match (has_value && !sums[0], has_second && !sums[1]) {
-                (true, false) => push_if_room(operands, operand(0, effect.value)),
-                (false, true) => push_if_room(operands, operand(1, effect.second)),
-                (are_both_coded, _) => !are_both_coded,
-            }
-        } else {
-            // A conditional move has not moved.
-            effect.shape.is(EffectKind::Nothing)
-                && known == key.identity | (EffectKind::Set as u64) << 56
-                && push_if_room(operands, Operand::ABSENT)
+        let known = self.signatures[key.site()];
+        let is_taken = match known == signature(key, effect.shape) {
+            true => self.columns.add_operand(key, effect, sums),
+            false => self.columns.add_absence(
+                effect,
+                known == key.identity | (EffectKind::Set as u64) << 56,
+            ),
         };
         if is_taken {
             self.columns.run += 1;
@@ -295,14 +348,47 @@ impl Sink for ColumnWriter {
     }
 
     #[inline(always)]
-    fn step(&mut self, step: Completed, sums: &dyn Fn(Shape) -> [Option<Sum>; 2]) {
-        let (site, before) = (step.key.site(), self.columns.operands.len());
-        let known = &self.sites[site];
-        let is_known = |(pc, code): &(Addr, Code)| *pc == step.key.pc() && code == step.code;
-        if !(known.is_given
-            && known.code.as_ref().is_some_and(is_known)
-            && self.columns.add_operands(site, known, step.effects))
-        {
+    fn begin_bundle(&mut self, key: &InstructionKey, code: &Code) -> bool {
+        self.before_bundle = [self.columns.operands.len(), self.columns.data.len()];
+        self.sites[key.site()].has(key, code)
+    }
+
+    #[inline(always)]
+    fn short_slot(&mut self, key: &InstructionKey, effect: FlatEffect, sums: [bool; 2]) -> bool {
+        let known = self.slot_signatures[key.site()];
+        match known == slot_signature(key, effect.shape) {
+            true => self.columns.add_operand(key, effect, sums),
+            false => self.columns.add_absence(
+                effect,
+                known << 24 == (key.identity | (EffectKind::Set as u64) << 32) << 24,
+            ),
+        }
+    }
+
+    #[inline(always)]
+    fn add_data(&mut self, bytes: &[u8], size: u8) {
+        let bytes = &bytes[..size.into()];
+        // A copy whose size is known needs no call.
+        match <&Vector>::try_from(bytes) {
+            Ok(vector) => self.columns.data.extend_from_slice(vector),
+            Err(_) => self.columns.data.extend_from_slice(bytes),
+        }
+    }
+
+    #[inline(always)]
+    fn end_bundle(&mut self, end: Option<Addr>) {
+        if let Some(end) = end {
+            (self.columns.run, self.next) = (self.columns.run + 1, end);
+        } else {
+            self.columns.operands.truncate(self.before_bundle[0]);
+            self.columns.data.truncate(self.before_bundle[1]);
+        }
+    }
+
+    #[inline(always)]
+    fn step(&mut self, step: Completed, sums: Sums) {
+        let (known, before) = (&self.sites[step.key.site()], self.columns.operands.len());
+        if !(known.has(step.key, step.code) && self.columns.add_operands(known, step.effects)) {
             self.columns.operands.truncate(before);
             self.describe(step.key, step.code, step.effects, sums);
         }
@@ -417,11 +503,6 @@ impl RawChunk {
             operands.into(),
             data.into(),
         ])
-    }
-
-    /// Whether most of it is the values of wide effects.
-    pub fn is_mostly_data(&self) -> bool {
-        self.columns.data.len() as u64 > 8 * self.end.summary.events.count().max(1000)
     }
 
     /// The kinds that its instructions may have.

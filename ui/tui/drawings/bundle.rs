@@ -1,11 +1,11 @@
 //! A bundle that ran: each slot, with what it read and what came of it.
 
 use super::Drawing;
+use super::lanes;
 use super::pieces::drawing;
 use crate::tui::content::{Lines, Scene};
 use crate::tui::theme::Ink;
 use q7dbg::describe;
-use q7dbg::isa::Grade;
 use q7dbg::isa::flix::Bundle;
 use q7dbg::isa::meaning::Action;
 use q7dbg::model::event::{Effect, Executed, Step};
@@ -25,8 +25,15 @@ pub fn slots(scene: &Scene, step: &Step, bundle: &Bundle) -> Drawing {
         .max()
         .unwrap_or(0)
         .min(scene.width / 3);
-    let mut lines = Lines::new();
+    let (mut lines, mut further) = (Lines::new(), Lines::new());
+    let mut idle = Vec::new();
+    let has_lanes = step.effects().any(|effect| is_wide(&effect));
     for (executed, slot) in operations.iter().zip(bundle.slots()) {
+        // Lanes need the room, so the empty slots share a line below them.
+        if has_lanes && executed.operation.mnemonic == "nop" {
+            idle.push(executed.slot.0.to_string());
+            continue;
+        }
         let ink = if matches!(executed.operation.meaning().action, Action::Nothing) {
             Ink::Dim
         } else {
@@ -38,17 +45,28 @@ pub fn slots(scene: &Scene, step: &Step, bundle: &Bundle) -> Drawing {
                 .theme
                 .paint(ink, format!("{:width$} ", text(executed)))
         ];
-        head.extend(
-            slot.has_grade(Grade::Assumed)
-                .then(|| scene.theme.paint(Ink::Warning, "(assumed) ")),
-        );
+        let caveat = describe::caveat(slot, bundle.bits);
+        head.extend(caveat.map(|caveat| scene.theme.paint(Ink::Warning, format!("({caveat}) "))));
         let flow = flow(scene, step, executed);
         if head.width() + flow.width() > scene.width {
             lines.push(std::mem::replace(&mut head, row!["    "]));
         }
         head.extend(flow);
         lines.push(head);
-        lines.extend(lanes(scene, step, executed));
+        // The first lanes of every slot come before the further lanes of any.
+        let mut bands = lanes::bands(scene, step, &executed.operation.meaning()).into_iter();
+        lines.extend(bands.next().unwrap_or_default());
+        if bands.len() > 0 {
+            further.push(row![scene.theme.dim(format!(
+                "{} {}, further lanes",
+                executed.slot.0,
+                text(executed)
+            ))]);
+            further.extend(bands.flatten());
+        }
+    }
+    if !idle.is_empty() {
+        lines.push(row![scene.theme.dim(format!("{} nop", idle.join(", ")))]);
     }
     lines.extend(step.looped.then(|| {
         row![
@@ -63,8 +81,16 @@ pub fn slots(scene: &Scene, step: &Step, bundle: &Bundle) -> Drawing {
         .unwrap_or_default();
     drawing(
         format!("Bundle {format} at {}", scene.symbols().name(step.pc)),
-        [lines, scene.remark("All slots read, and then all write.")],
+        [
+            lines,
+            scene.remark("All slots read, and then all write."),
+            further,
+        ],
     )
+}
+
+fn is_wide(effect: &Effect) -> bool {
+    matches!(effect, Effect::SetWide { .. } | Effect::StoreWide { .. })
 }
 
 /// Draws what an operation read and wrote, as in `a3 0x80000 → a2 = 0x5`.
@@ -79,11 +105,22 @@ fn flow(scene: &Scene, step: &Step, executed: &Executed) -> Line<'static> {
             format!("={:#x}", before.a(register)).into(),
         ]);
     }
-    let outcomes = describe::outcomes(step, &executed.effects, scene.symbols());
+    // The lanes of a wide value are drawn below.
+
+    let (_, effects): (Vec<Effect>, Vec<_>) =
+        executed.effects.iter().partition(|effect| is_wide(effect));
+    let outcomes = describe::outcomes(step, &effects, scene.symbols());
     let mut results = Vec::from_iter(outcomes.iter().map(ToString::to_string));
     for &effect in &executed.effects {
-        if let Effect::Load { address, .. } = effect {
-            line.push_span(format!(" [{address}]"));
+        match effect {
+            Effect::Load { address, .. } => line.push_span(format!(" [{address}]")),
+            Effect::Read { address, width, .. } if !matches!(meaning.action, Action::Gather(_)) => {
+                line.push_span(format!(" [{address}:{width}]"))
+            }
+            Effect::StoreWide { address, width, .. } => {
+                results.insert(0, format!("[{address}:{width}]"))
+            }
+            _ => {}
         }
     }
     match meaning.action {
@@ -105,38 +142,4 @@ fn flow(scene: &Scene, step: &Step, executed: &Executed) -> Line<'static> {
         ]);
     }
     line
-}
-
-/// Draws in full each vector register that the operation writes.
-fn lanes(scene: &Scene, step: &Step, executed: &Executed) -> Lines {
-    let Some(register) = executed.effects.iter().find_map(|effect| match *effect {
-        Effect::SetWide { register, .. } => Some(register),
-        _ => None,
-    }) else {
-        return Vec::new();
-    };
-    let across = if scene.width >= 78 { 8 } else { 4 };
-    let line = |(first, words): (usize, &[u32])| {
-        row![
-            scene
-                .theme
-                .address(format!("{:>6}", format!("{register}.{first}"))),
-            scene.theme.paint(
-                Ink::Changed,
-                String::from_iter(words.iter().map(|word| format!(" {word:08x}")))
-            )
-        ]
-    };
-    (0..)
-        .step_by(across)
-        .zip(
-            scene
-                .moment
-                .after
-                .core(step.core)
-                .words(register)
-                .chunks(across),
-        )
-        .map(line)
-        .collect()
 }

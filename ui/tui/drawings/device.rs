@@ -10,6 +10,7 @@ use q7dbg::isa::mpu::{Attributes, Ring};
 use q7dbg::isa::{AddressRegister, Field, Role, Special};
 use q7dbg::model::event::{Effect, Executed, FrameMove, Mover, Step, Stop, StopReason};
 use q7dbg::model::{Span, State};
+use q7dbg::run::Remedy;
 use q7dbg::text::counted;
 use ratatui::text::Line;
 
@@ -349,6 +350,14 @@ pub fn stop(scene: &Scene, stop: &Stop) -> Drawing {
     let key = scene.keymap.label(crate::tui::action::Action::Remedy);
     let offer = match stop.reason {
         StopReason::StepLimit => scene.prose(Ink::Focus, &format!("Press {key} to run further.")),
+        StopReason::AtBundle { .. } if let Some(remedy @ Remedy::Unconfirmed) = scene.remedy => {
+            scene.prose(
+                Ink::Focus,
+                &format!(
+                    "Press {key} to run it again {remedy}. Such operations have often proved wrong."
+                ),
+            )
+        }
         _ if scene.debugger.awaited().is_some() => scene.prose(
             Ink::Focus,
             &format!("Press {key} to give it a value, and go on."),

@@ -5,6 +5,7 @@ mod bundle;
 mod device;
 mod host;
 mod kernel;
+mod lanes;
 mod loader;
 pub mod mpu;
 mod pieces;

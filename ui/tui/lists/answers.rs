@@ -27,7 +27,11 @@ pub fn why(title: &str, chain: &Chain) -> List {
         .first()
         .map_or(1, |link| link.event.to_string().len());
     let margin = " ".repeat(digits + 10);
-    let mut items = Vec::new();
+    let mut items = Vec::from_iter(
+        chain
+            .caveat()
+            .map(|caveat| Item::new("", caveat).inked(Ink::Warning)),
+    );
     for branch in chain.tree() {
         let link = branch.link;
         let kind = link.kind.to_string().replace("window-select", "window");

@@ -1,4 +1,5 @@
-//! A core's registers: a0 to a15 in a grid, then the special registers with their fields decoded.
+//! A core's registers: a0 to a15 in a grid, the wide registers by lanes, and then the special registers
+//! with their fields decoded.
 
 use super::Pane;
 use super::pane::Keypress;
@@ -9,7 +10,7 @@ use crate::tui::lists::{self, List};
 use crate::tui::request::Request;
 use crate::tui::theme::Ink;
 use color_eyre::eyre::Result;
-use q7dbg::isa::Special;
+use q7dbg::isa::{Lane, LaneType, RegisterFile, Special, WideRegister};
 use q7dbg::model::{Activity, CoreState, Place, Register};
 use q7dbg::query::Direction;
 use q7dbg::session::Debugger;
@@ -19,8 +20,9 @@ use ratatui::text::{Line, Span};
 use std::ops::Range;
 
 const ADDRESS_REGISTERS: usize = 16;
-
 const CELL_WIDTH: usize = 15;
+/// The width of a name such as `v31.f16[16]`.
+const LANE_NAME_WIDTH: usize = 11;
 
 /// The special registers that are listed first, because they matter most during boot.
 const LEADING: [Special; 10] = {
@@ -38,6 +40,7 @@ pub const HINTS: &[Hint] = &[
     (&[Action::Break], "watch"),
     (&[Action::NextPane], "pane"),
     (&[Action::StepBack, Action::Step], "step"),
+    (&[Action::Tile], "lane type"),
 ];
 
 fn specials() -> impl Iterator<Item = Special> {
@@ -48,86 +51,145 @@ fn specials() -> impl Iterator<Item = Special> {
     LEADING.into_iter().chain(others)
 }
 
-/// The pane's registers in order: a0 to a15, the words of each vector that is not 0, and the rest.
-fn all(core: &CoreState) -> impl Iterator<Item = Register> {
-    let vectors = core
-        .wide_in_use()
-        .filter(|&register| core.wide(register).iter().any(|&byte| byte != 0));
-    let words = vectors.flat_map(|register| Register::from(register).words());
-    (0..ADDRESS_REGISTERS as u8)
-        .map(|number| core.window().register(number))
-        .chain(words)
-        .chain(specials().map(Register::Special))
-}
-
-fn at(number: usize, core: &CoreState) -> Register {
-    all(core).nth(number).unwrap_or(core.window().register(0))
-}
-
-fn number_of(register: Register, core: &CoreState) -> Option<usize> {
-    all(core).position(|part| register.includes(part))
-}
-
 #[derive(Default)]
 pub struct RegistersPane {
     cursor: RowCursor,
+    /// The type that the user has chosen for the lanes of every register that can have it.
+    lanes: Option<LaneType>,
+    /// The lane that is selected. It stays so as other registers come and go.
+    lane: Option<Lane>,
 }
 
 impl RegistersPane {
-    pub fn select(&mut self, register: Register, core: &CoreState) {
-        self.cursor.row = number_of(register, core).unwrap_or(self.cursor.row);
+    fn type_of(&self, register: WideRegister, core: &CoreState) -> LaneType {
+        let chosen = self
+            .lanes
+            .filter(|chosen| LaneType::of_file(register.file()).contains(chosen));
+        chosen.unwrap_or(core.wide.lane_type(register))
     }
 
-    fn cell(&self, scene: &Scene, number: usize) -> [Span<'static>; 3] {
-        let theme = scene.theme;
-        let core = scene.core();
-        let id = scene.debugger.core();
-        let register = at(number, core);
-        let place = Place::Register(id, register);
-        let is_written = place.matches(
+    /// The pane's registers in order: a0 to a15, the lanes of each wide register in use, and the rest.
+    fn all(&self, core: &CoreState) -> Vec<Register> {
+        let is_shown = |&own: &WideRegister| {
+            core.wide.lane_type(own) != LaneType::U32
+                || core.wide.not_zero().any(|other| other == own)
+        };
+        let lanes = core
+            .wide
+            .in_use()
+            .filter(is_shown)
+            .flat_map(|register| register.lanes(self.type_of(register, core)));
+        let address = (0..ADDRESS_REGISTERS as u8).map(|number| core.window().register(number));
+        address
+            .chain(lanes.map(Register::Lane))
+            .chain(specials().map(Register::Special))
+            .collect()
+    }
+
+    /// The position of the selected register among `all`.
+    fn position(&self, all: &[Register]) -> usize {
+        let of_lane = |lane| {
+            all.iter()
+                .position(|own| own.overlaps(Register::Lane(lane)))
+        };
+        self.lane
+            .and_then(of_lane)
+            .unwrap_or(self.cursor.row)
+            .min(all.len() - 1)
+    }
+
+    fn selected(&self, core: &CoreState) -> Register {
+        let all = self.all(core);
+        all[self.position(&all)]
+    }
+
+    pub fn select(&mut self, register: Register, core: &CoreState) {
+        let all = self.all(core);
+        if let Some(position) = all.iter().position(|own| own.overlaps(register)) {
+            self.cursor.row = position;
+            self.lane = if let Register::Lane(lane) = all[position] {
+                Some(lane)
+            } else {
+                None
+            };
+        }
+    }
+
+    /// Shows the lanes as the next type that the selected register can have, and at last as their own again.
+    fn next_type(&mut self, core: &CoreState) {
+        let types = LaneType::of_file(
+            self.selected(core)
+                .wide_bits()
+                .map_or(RegisterFile::VECTOR, |own| own.0.file()),
+        );
+        let position = self
+            .lanes
+            .and_then(|chosen| types.iter().position(|&own| own == chosen));
+        self.lanes = types
+            .get(position.map_or(0, |position| position + 1))
+            .copied();
+    }
+}
+
+fn cell(
+    scene: &Scene,
+    register: Register,
+    is_selected: bool,
+    starts_line: bool,
+) -> [Span<'static>; 3] {
+    let (theme, core, id) = (scene.theme, scene.core(), scene.debugger.core());
+    let is_highlighted = |place: &Place| matches!(*place, Place::Register(core, own) if core == id && own.overlaps(register));
+    let read = |lane: Lane, core: &CoreState| lane.read(core.wide.bytes(lane.register));
+    let is_marked = match register {
+        Register::Lane(lane) => read(lane, core) != read(lane, scene.moment.before.core(id)),
+        _ => Place::Register(id, register).matches(
             scene.timeline(),
             scene.moment.event.index,
             &scene.moment.event,
-        );
-        let value = core.get(register);
-        let ink = match value {
-            _ if scene.is_focused && number == self.cursor.row => Ink::Selection,
-            _ if scene.highlights.contains(&place) => Ink::Highlight,
-            _ if is_written => Ink::Changed,
-            0 => Ink::Dim,
-            _ => Ink::Text,
-        };
-        let width = match register {
-            Register::Wide(lanes) => {
-                let starts_line = usize::from(lanes.word.unwrap_or(0)) % words_across(scene) == 0;
-                let name = if starts_line {
-                    format!("{:6}", register.name(core.window()))
-                } else {
-                    String::new()
-                };
-                return [
-                    theme.address(name),
-                    theme.paint(ink, format!("{value:08x}")),
-                    theme.value(if is_written { "*" } else { " " }),
-                ];
-            }
-            Register::Address(_) => 3,
-            _ => 11,
-        };
-        [
-            theme.address(format!("{:width$} ", register.name(core.window()))),
-            theme.paint(ink, format!("{value:08x}")),
-            theme.value(if is_written { "*  " } else { "   " }),
-        ]
-    }
+        ),
+    };
+    let value = core.get(register);
+    let ink = match value {
+        _ if is_selected => Ink::Selection,
+        _ if scene.highlights.iter().any(is_highlighted) => Ink::Highlight,
+        _ if is_marked => Ink::Changed,
+        0 => Ink::Dim,
+        _ => Ink::Text,
+    };
+    let (name, mark) = (
+        register.name(core.window()),
+        if is_marked { "*" } else { " " },
+    );
+    let width = match register {
+        Register::Lane(lane) => {
+            let name = if starts_line {
+                format!("{name:LANE_NAME_WIDTH$}")
+            } else {
+                String::new()
+            };
+            let text = format!(
+                "{:>1$}",
+                lane.text(core.wide.bytes(lane.register)),
+                lane.of_type.widest()
+            );
+            return [
+                theme.address(name),
+                theme.paint(ink, text),
+                theme.value(mark),
+            ];
+        }
+        Register::Address(_) => 3,
+        _ => 11,
+    };
+    [
+        theme.address(format!("{name:width$} ")),
+        theme.paint(ink, format!("{value:08x}")),
+        theme.value(format!("{mark}  ")),
+    ]
 }
 
-fn words_across(scene: &Scene) -> usize {
-    1 << (scene.width.saturating_sub(6) / 9).clamp(1, 16).ilog2()
-}
-
-/// The special or vector register that the event is about.
-fn special_of_interest(scene: &Scene) -> Option<Register> {
+/// The special or wide register that the event is about.
+fn of_interest(scene: &Scene) -> Option<Register> {
     match scene.moment.register(scene.timeline()) {
         Some((_, register @ (Register::Special(_) | Register::Wide(_)))) => Some(register),
         _ => matches!(scene.core().activity, Activity::Faulted(_))
@@ -135,33 +197,32 @@ fn special_of_interest(scene: &Scene) -> Option<Register> {
     }
 }
 
-/// The numbers of the registers on each line.
-fn arrange(scene: &Scene) -> Vec<Range<usize>> {
-    let across = 1 << ((scene.width + 2) / CELL_WIDTH).clamp(1, 8).ilog2();
-    let grid = (0..ADDRESS_REGISTERS)
-        .step_by(across)
-        .map(|first| first..first + across);
-    let count = all(scene.core()).count();
-    let first_special = count - Special::ALL.len();
-    let words = words_across(scene);
-    let vectors = (ADDRESS_REGISTERS..first_special)
-        .step_by(words)
-        .map(|first| first..first + words);
-    let mut lines: Vec<_> = grid
-        .chain(vectors)
-        .chain((first_special..count).map(|number| number..number + 1))
-        .collect();
+/// The positions among `all` of the registers on each line.
+fn arrange(scene: &Scene, all: &[Register]) -> Vec<Range<usize>> {
+    let grid = 1 << ((scene.width + 2) / CELL_WIDTH).clamp(1, 8).ilog2();
+    let across = |register| match register {
+        Register::Address(_) => grid,
+        Register::Lane(Lane {
+            register, of_type, ..
+        }) => {
+            let fitting = scene.width.saturating_sub(LANE_NAME_WIDTH) / (of_type.widest() + 1);
+            1 << fitting.clamp(1, register.lane_count(of_type)).ilog2()
+        }
+        _ => 1,
+    };
+    let line_from = |first: usize| Some(first..first + across(*all.get(first)?));
+    let mut lines = Vec::from_iter(std::iter::successors(line_from(0), |line| {
+        line_from(line.end)
+    }));
+
     // A register that the event writes moves up into sight.
-    let wanted = special_of_interest(scene).and_then(|register| number_of(register, scene.core()));
-    if let Some(position) = lines.iter().position(|line| Some(line.start) == wanted)
-        && !scene.is_focused
-    {
-        let height = if wanted < Some(first_special) {
-            16 / words
-        } else {
-            1
-        };
-        let top = (ADDRESS_REGISTERS / across)
+    let wanted = of_interest(scene).filter(|_| !scene.is_focused);
+    let is_wanted =
+        |line: &Range<usize>| wanted.is_some_and(|wanted| wanted.overlaps(all[line.start]));
+    if let Some(position) = lines.iter().position(is_wanted) {
+        let height = lines.iter().filter(|line| is_wanted(line)).count();
+        let below_grid = (ADDRESS_REGISTERS / grid).min(scene.height.saturating_sub(height.min(2)));
+        let top = below_grid
             .max(scene.height.saturating_sub(height))
             .min(position);
         lines[top..position + height].rotate_right(height);
@@ -172,11 +233,15 @@ fn arrange(scene: &Scene) -> Vec<Range<usize>> {
 impl Pane for RegistersPane {
     fn content(&mut self, scene: &Scene) -> Result<Content, TraceError> {
         let core = scene.core();
-        let lines = arrange(scene);
-        let selected = lines
+        let all = self.all(core);
+        let (lines, selected) = (
+            arrange(scene, &all),
+            Some(self.position(&all)).filter(|_| scene.is_focused),
+        );
+        let line = lines
             .iter()
-            .position(|line| scene.is_focused && line.contains(&self.cursor.row));
-        let first = (selected.unwrap_or(0) + 1).saturating_sub(scene.height);
+            .position(|line| selected.is_some_and(|selected| line.contains(&selected)));
+        let first = (line.unwrap_or(0) + 1).saturating_sub(scene.height);
         let mut content = Content {
             title: format!("core {}", scene.debugger.core()),
             note: format!("next pc {}", core.pc),
@@ -185,7 +250,12 @@ impl Pane for RegistersPane {
         for numbers in lines.into_iter().skip(first).take(scene.height) {
             let mut line = Line::default();
             for number in numbers.clone() {
-                let cell = self.cell(scene, number);
+                let cell = cell(
+                    scene,
+                    all[number],
+                    selected == Some(number),
+                    number == numbers.start,
+                );
                 let width = if numbers.len() > 1 {
                     cell.iter().map(Span::width).sum()
                 } else {
@@ -194,7 +264,7 @@ impl Pane for RegistersPane {
                 content.push_part(line.width(), width, ClickTarget::Row(number));
                 line.extend(cell);
             }
-            if let Register::Special(special) = at(numbers.start, core) {
+            if let Register::Special(special) = all[numbers.start] {
                 line.push_span(scene.theme.dim(special.decoded(core.special(special))));
             } else if line.width() > scene.width
                 && let Some(gap) = line.spans.last_mut()
@@ -207,44 +277,48 @@ impl Pane for RegistersPane {
     }
 
     fn scroll(&mut self, rows: i32, debugger: &Debugger) -> Result<Request> {
-        self.cursor
-            .move_within(rows, all(debugger.core_state()?).count());
+        let core = debugger.core_state()?;
+        let all = self.all(core);
+        self.cursor.row = self.position(&all);
+        self.cursor.move_within(rows, all.len());
+        self.select(all[self.cursor.row], core);
         Ok(Request::Nothing)
     }
 
-    fn perform(&mut self, input: Keypress, _: &Debugger) -> Result<Option<Request>> {
+    fn perform(&mut self, input: Keypress, debugger: &Debugger) -> Result<Option<Request>> {
+        if input.is_focused && input.action == Action::Tile {
+            self.next_type(debugger.core_state()?);
+            return Ok(Some(Request::Nothing));
+        }
         Ok(input
             .is_confirm()
             .then_some(Request::GoToWrite(Direction::Backward)))
     }
 
     fn click(&mut self, target: ClickTarget) {
+        self.lane = None;
         self.cursor.click(target);
     }
 
     fn selection(&self, debugger: &Debugger) -> Option<Place> {
-        let register = at(self.cursor.row, debugger.core_state().ok()?);
-        Some(Place::Register(debugger.core(), register))
+        Some(Place::Register(
+            debugger.core(),
+            self.selected(debugger.core_state().ok()?),
+        ))
     }
 
     fn breakpoint(&self, debugger: &Debugger) -> Option<String> {
-        let core = debugger.core_state().ok()?;
-        let name = at(self.cursor.row, core).name(core.window());
-        Some(format!(
-            "reg:{} core:{}",
-            name.to_lowercase(),
-            debugger.core()
-        ))
+        debugger.writes_of(self.selection(debugger)?)
     }
 
     fn explanation(&self, debugger: &Debugger) -> Option<List> {
         let core = debugger.core_state().ok()?;
-        Some(match at(self.cursor.row, core) {
+        Some(match self.selected(core) {
             Register::Special(special) => lists::terms(
                 lists::special_register(special, Some(core.special(special))),
                 &[special.name()],
             ),
-            Register::Wide(_) => lists::terms(Vec::new(), &["vector registers"]),
+            Register::Lane(_) => lists::terms(Vec::new(), &["vector registers"]),
             _ => lists::terms(Vec::new(), &["address registers", "register windows"]),
         })
     }

@@ -45,6 +45,11 @@ pub fn keeping_result(mut sentence: Sentence, width: usize) -> String {
     if width < WIDE_ENOUGH_FOR_THE_PC || length(&sentence.to_string()) > width {
         sentence.pc = None;
     }
+    if length(&sentence.to_string()) > width
+        && let Some(brief) = sentence.brief_verb.take()
+    {
+        sentence.verb = brief;
+    }
     let whole = sentence.to_string();
     if length(&whole) <= width {
         return whole;

@@ -219,6 +219,17 @@ fn kernels() {
 }
 
 #[test]
+fn lanes() {
+    for area in [NARROW, WIDE] {
+        let mut screen = Screen::open("sample:vectors --dispatch 0x7e", area);
+        insta::assert_snapshot!(
+            format!("lanes_{}", area.width),
+            screen.enter("/pc:clip").text()
+        );
+    }
+}
+
+#[test]
 fn reading_c() {
     for area in [NARROW, WIDE] {
         let mut screen = Screen::open("sample:devices", area);

@@ -36,6 +36,7 @@ walkthroughs!(
     "detective",
     "staging",
     "bundles",
+    "vectors",
     "interrupt",
     "hang",
     "repair",

@@ -1,0 +1,96 @@
+//! Says which operands of an instruction's effects always follow from the address registers, so that
+//! a trace can leave them out.
+
+use super::blocks::{BlockInstruction, Resolved};
+use crate::isa::meaning::{Action, Definition, Meaning};
+use crate::model::Sum;
+use crate::model::event::{EffectKind, FlatEffect};
+
+/// The sums among the two operands of the effect at `position`. `operations` are the instruction's.
+pub fn of(
+    instruction: &BlockInstruction,
+    operations: &[Resolved],
+    effects: &[FlatEffect],
+    position: usize,
+) -> [Option<Sum>; 2] {
+    let slot = effects[position].shape.slot();
+    let mut operations = operations.iter().zip(&instruction.analysed.operations);
+    let Some((resolved, (_, meaning))) = operations.find(|(own, _)| own.slot == slot) else {
+        return [None; 2];
+    };
+    let (read, numbers) = (|at| meaning.operand(at).ok(), resolved.constants);
+    let address = Some(Sum::of(read(1), numbers[1]));
+    match meaning.action {
+        Action::Load { .. } => [None, address],
+        Action::Store { width } => [
+            Some(Sum {
+                bits: 8 * width,
+                ..Sum::of(read(0), 0)
+            }),
+            address,
+        ],
+        Action::Entry => [Some(Sum::of(read(0), numbers[1].wrapping_neg())), None],
+        Action::CountDown => [Some(Sum::of(read(0), u32::MAX)), None],
+        Action::Transfer(transfer) if let Some(base) = meaning.base_position() => {
+            let is_access = |own: &&FlatEffect| {
+                own.shape.slot() == slot
+                    && matches!(own.shape.kind(), EffectKind::Read | EffectKind::StoreWide)
+            };
+            let widths = Vec::from_iter(
+                effects
+                    .iter()
+                    .filter(is_access)
+                    .map(|own| u32::from(own.shape.width())),
+            );
+            let terms = [read(base), read(base + 1)].map(|term| term.map(|register| (register, 1)));
+            let both = Sum {
+                terms,
+                ..Sum::of(None, numbers[2])
+            };
+            let advanced = if transfer.steps_by_operand() {
+                both
+            } else {
+                Sum::of(read(base), widths.iter().sum())
+            };
+            let address = if transfer.advances() {
+                Sum::of(read(base), 0)
+            } else {
+                both
+            };
+            [Some(advanced), Some(address).filter(|_| widths.len() == 1)]
+        }
+        _ => [computed(meaning, numbers), None],
+    }
+}
+
+/// Finds the constant and the factors of a formula by trying it. `numbers` has 0 for each register.
+fn computed(meaning: &Meaning, numbers: [u32; 4]) -> Option<Sum> {
+    let definition = meaning.definition.filter(|own| own.sums()[0])?;
+    let Action::Compute(formula, _) = meaning.action else {
+        return None;
+    };
+    let with = |at: usize, value: u32| {
+        let mut operands = numbers;
+        operands[at] = value;
+        formula(operands, 0)
+    };
+    if let Definition::Srli | Definition::Extui = definition {
+        let (bits, shift) = (with(1, u32::MAX).count_ones() as u8, numbers[2] as u8);
+        return Some(Sum {
+            bits,
+            shift,
+            ..Sum::of(meaning.operand(1).ok(), 0)
+        });
+    }
+    let constant = formula(numbers, 0);
+    let mut terms = (0..3).filter_map(|at| {
+        Some((
+            meaning.operand(at).ok()?,
+            with(at, 1).wrapping_sub(constant),
+        ))
+    });
+    Some(Sum {
+        terms: [terms.next(), terms.next()],
+        ..Sum::of(None, constant)
+    })
+}
