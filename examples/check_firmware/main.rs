@@ -74,10 +74,10 @@ fn main() -> Result<ExitCode> {
         is_right &= matches!(outcome, Ok(CASES));
         match outcome {
             Ok(agreeing) => println!(
-                "{:10} {agreeing} of {CASES} agree with the host",
+                "{:12} {agreeing} of {CASES} agree with the host",
                 routine.name
             ),
-            Err(cause) => println!("{:10} did not finish: {cause}", routine.name),
+            Err(cause) => println!("{:12} did not finish: {cause}", routine.name),
         }
     }
     let found = takeover::interrupt_every_step(&firmware)?;

@@ -5,7 +5,8 @@ use proptest::test_runner::TestRng;
 use q7dbg::address::Addr;
 use std::cmp::Ordering;
 
-pub const BUFFER: usize = 256;
+/// It has room for several vectors, so that routines reach their main loops.
+pub const BUFFER: usize = 1024;
 const HALF: usize = BUFFER / 2;
 
 pub enum Expected {
@@ -110,8 +111,8 @@ impl Strings {
     fn new(random: &mut TestRng, base: Addr) -> Self {
         let letter = |random: &mut TestRng| b"abcdefgh\x80\xfe"[random.random_range(0..10)];
         let mut bytes = [0; BUFFER].map(|_| letter(random));
-        let first = random.random_range(0..16);
-        let second = HALF + random.random_range(0..16);
+        let first = random.random_range(0..64);
+        let second = HALF + random.random_range(0..64);
         bytes.copy_within(first..first + random.random_range(0..100), second);
         for start in [first, second] {
             bytes[start + random.random_range(0..100)] = 0;
@@ -121,7 +122,7 @@ impl Strings {
             bytes,
             first,
             second,
-            count: random.random_range(0..100),
+            count: random.random_range(0..HALF - 64) >> random.random_range(0..3),
             letter: letter(random),
         }
     }
@@ -161,6 +162,12 @@ impl Strings {
     fn copy(&self, from: usize) -> Case {
         let mut case = self.case(self.address(from), Expected::Word(self.address(self.first)));
         case.after.copy_within(from..from + self.count, self.first);
+        case
+    }
+
+    fn fill(&self) -> Case {
+        let mut case = self.case(self.letter.into(), Expected::Word(self.address(self.first)));
+        case.after[self.first..][..self.count].fill(self.letter);
         case
     }
 }
@@ -230,9 +237,7 @@ pub const ROUTINES: &[Routine] = &[
         .search(memchr::memchr(s.letter, s.counted(s.first)))),
     strings!("memcpy", |s| s.copy(s.second)),
     strings!("memmove", |s| s.copy(s.second - HALF)),
-    strings!("memset", |s| {
-        let mut case = s.case(s.letter.into(), Expected::Word(s.address(s.first)));
-        case.after[s.first..][..s.count].fill(s.letter);
-        case
-    }),
+    strings!("memset", |s| s.fill()),
+    strings!("__vec_memcpy", |s| s.copy(s.second)),
+    strings!("__vec_memset", |s| s.fill()),
 ];
