@@ -38,7 +38,7 @@ pub fn record_line(elf: &str, cores: u64, instructions: u64, trace: &str) -> Str
     )
 }
 
-/// The instructions of a run other than the first, which take less time in all.
+/// The instructions of each further workload. They are fewer, so that the whole takes minutes.
 const FEWER: u64 = LONG / 4;
 
 /// The nanoseconds of CPU time that each instruction takes, with the baseline and with this build.
@@ -71,6 +71,8 @@ pub fn recording(folder: &Path) {
     let scalar = workload(folder);
     for (name, source) in [
         ("bundles.elf", include_str!("../bundles.s")),
+        ("halves.elf", include_str!("../halves.s")),
+        ("integers.elf", include_str!("../integers.s")),
         ("interrupts.elf", include_str!("../interrupts.s")),
         ("kernel.elf", include_str!("../kernel.s")),
         ("vectors.elf", include_str!("../vectors.s")),
@@ -89,19 +91,56 @@ pub fn recording(folder: &Path) {
     }
     let ring = "workload.elf --target generic --ring numbers:64:written_once";
     let kernel = "kernel.elf --kernel mix --memory 0xD0000000:0x2000000";
-    for (measure, arguments, cores, least) in [
-        ("of a kernel on eight cores", kernel, 8, 0.6),
-        ("with `--ring`", ring, 1, 0.6),
-        ("of interrupts", "interrupts.elf --dispatch 0x7e", 1, 0.6),
-        ("of bundles", "bundles.elf --target generic", 1, 0.6),
-        ("of vectors", "vectors.elf --target generic", 1, 0.25),
+    for (measure, arguments, cores) in [
+        ("of a kernel on eight cores", kernel, 8),
+        ("with `--ring`", ring, 1),
+        ("of interrupts", "interrupts.elf --dispatch 0x7e", 1),
+        ("of bundles", "bundles.elf --target generic", 1),
     ] {
-        let instructions = if least < 0.5 { FEWER / 10 } else { FEWER };
-        let times = recording_times(folder, arguments, cores, instructions);
+        let times = recording_times(folder, arguments, cores, FEWER);
         let (measure, share) = (format!("`record` {measure}"), scalar / times[1]);
-        time_row(&measure, times, share, "of the scalar rate", least);
+        time_row(&measure, times, share, "of the scalar rate", 0.6);
     }
     running(folder, scalar);
+    vectors(folder, scalar);
+}
+
+/// Measures vector code against `scalar`, which is the time that a scalar instruction takes to record.
+fn vectors(folder: &Path, scalar: f64) {
+    const INSTRUCTIONS: u64 = FEWER / 5;
+    /// The instructions that make the data. Then a turn's instructions, operations and bytes of results.
+    const LOOPS: [(&str, [f64; 4]); 3] = [
+        ("vectors", [5e3, 6.0, 6.0, 384.0]),
+        ("integers", [164e3, 10.0, 17.0, 1284.0]),
+        ("halves", [180e3, 6.0, 9.0, 460.0]),
+    ];
+    let row_of = |measure: String, command: &str, operations: f64, most: f64| {
+        let line = format!("{command} --target generic --max-steps {INSTRUCTIONS}");
+        let time = usual_cost_of(folder, &line).cpu * 1e9 / operations;
+        let figure = format!("{time:.1} ns; {:.1} scalar instructions", time / scalar);
+        row(&measure, figure, &most.to_string(), time <= most * scalar);
+    };
+    for (name, [setup, instructions, operations, results]) in LOOPS {
+        let turns = (INSTRUCTIONS as f64 - setup) / instructions;
+        let recording = format!("record {name}.elf -o rate.q7t");
+        let measure = |command| format!("`{command}` of an operation in `{name}.s`");
+        row_of(measure("record"), &recording, turns * operations, 4.0);
+        let size = folder.join("rate.q7t").metadata().expect("a trace").len();
+        let share = size as f64 / (turns * results);
+        let figure = format!("{share:.2} of the results' bytes");
+        row(
+            &format!("The trace of `{name}.s`"),
+            figure,
+            "1.25",
+            share <= 1.25,
+        );
+        row_of(
+            measure("run"),
+            &format!("run {name}.elf"),
+            turns * operations,
+            2.0,
+        );
+    }
 }
 
 /// Measures the main workload, and gives this build's CPU time for an instruction of it.
