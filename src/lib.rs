@@ -41,6 +41,7 @@
 // describes them.
 pub mod address;
 pub mod asm;
+pub mod compiler;
 pub mod files;
 pub mod formats;
 pub mod host_library;

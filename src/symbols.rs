@@ -6,7 +6,7 @@ use crate::isa::Dialect;
 use crate::model::event::Descriptor;
 use crate::program::dwarf::SourceLine;
 use crate::program::{Activation, FileId, Named, Pointee, Program, SectionId, Source, Spot};
-use crate::recipe::Recipe;
+use crate::recipe::{Recipe, Tile};
 use std::sync::Arc;
 
 /// A program, and which of its overlays are in memory. Clones are cheap.
@@ -125,8 +125,44 @@ impl Symbols {
         self.placed.program.source_at(self.spot(address))
     }
 
+    /// The run's tiles.
+    pub fn tiles(&self) -> &[Tile] {
+        &self.placed.tiles
+    }
+
+    /// The tile of that name.
+    pub fn tile(&self, name: &str) -> Option<&Tile> {
+        self.tiles().iter().find(|tile| tile.name == name)
+    }
+
+    /// The tile that holds `address`.
+    pub fn tile_at(&self, address: Addr) -> Option<&Tile> {
+        self.tiles()
+            .iter()
+            .find(|tile| tile.holds(Region::new(address, 1)))
+    }
+
+    /// The name of the tile's element that holds `address`, as in `y[21][6]`.
+    pub fn element_at(&self, address: Addr) -> Option<String> {
+        self.tiles()
+            .iter()
+            .find_map(|tile| tile.element_at(address))
+    }
+
+    /// Where the code at `address` is, as in `wrong.c:5 in no_barrier`, or else as [`Symbols::describe`] has it.
+    pub fn locate(&self, address: Addr) -> String {
+        let line = self.line_at(address).zip(self.function_name(address));
+        line.map_or_else(
+            || self.describe(address),
+            |(line, function)| format!("{line} in {function}"),
+        )
+    }
+
     /// The name of `address`, down to a variable's member, or `None` if it has no name.
     pub fn known_name(&self, address: Addr) -> Option<String> {
+        if let Some(element) = self.element_at(address) {
+            return Some(element);
+        }
         let spot = self.spot(address);
         self.program()
             .member_at(spot, None)
@@ -140,8 +176,10 @@ impl Symbols {
     }
 
     pub(crate) fn member_at(&self, region: Region) -> Option<String> {
-        self.program()
-            .member_at(self.spot(region.base), Some(region.size))
+        self.element_at(region.base).or_else(|| {
+            self.program()
+                .member_at(self.spot(region.base), Some(region.size))
+        })
     }
 
     /// The source line that DWARF gives for `address`, if any.

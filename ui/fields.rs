@@ -3,8 +3,10 @@
 
 use q7dbg::address::Addr;
 use q7dbg::isa::flix;
+use q7dbg::model::EventIndex;
 use q7dbg::model::event::*;
 use q7dbg::symbols::Symbols;
+use q7dbg::timeline::Timeline;
 use serde_json::{Map, Value, json};
 
 pub fn of(event: &Event) -> Map<String, Value> {
@@ -151,6 +153,8 @@ fn particulars(event: &Event) -> Value {
                 "destination": copy.descriptor.destination.start,
                 "row_size": copy.descriptor.row_size,
                 "rows": copy.descriptor.rows,
+                "source_pitch": copy.descriptor.source.pitch,
+                "destination_pitch": copy.descriptor.destination.pitch,
             })
         }
         Event::Reply(Reply {
@@ -201,6 +205,52 @@ pub fn source_at(pc: Addr, symbols: &Symbols) -> Map<String, Value> {
         .flat_map(keys)
         .map(|(key, value)| (key.to_owned(), value))
         .collect()
+}
+
+/// The keys of a finding about a window, and the line of a copy. Those take the run around the event.
+pub fn of_finding(timeline: &Timeline, index: EventIndex, event: &Event) -> Map<String, Value> {
+    let (symbols, mut keys) = (timeline.symbols(), Map::new());
+    let finding = match event {
+        Event::Finding(finding) => &**finding,
+        Event::Copy(_) if let Ok(Some(site)) = timeline.site_of(index) => {
+            return source_at(site.pc, symbols);
+        }
+        _ => return keys,
+    };
+    let mut bytes = finding.shared_bytes();
+    match finding {
+        Finding::SpinWait {
+            waiters, returned, ..
+        } if let Some(root) = timeline.wait_groups(index, waiters, returned).first() => {
+            bytes = root.awaited.map(|(span, _)| span.region);
+        }
+        Finding::DataRace(Race {
+            earlier: Racer { event, site, .. },
+            ..
+        }) => {
+            let mut other = Map::from_iter([
+                ("event".into(), json!(event.0)),
+                ("core".into(), json!(site.core.index())),
+                ("pc".into(), json!(site.pc)),
+            ]);
+            other.extend(source_at(site.pc, symbols));
+            keys.insert("other".into(), other.into());
+        }
+        Finding::UnsetOutput { elements, .. } | Finding::WrongOutput { elements, .. } => {
+            _ = keys.insert("elements".into(), json!(elements))
+        }
+        _ => {}
+    }
+    let address = bytes.map(|bytes| bytes.base).or(finding.address());
+    keys.extend(finding.site().map(|site| ("pc".into(), json!(site.pc))));
+    keys.extend(address.map(|address| ("address".into(), json!(address))));
+    keys.extend(bytes.map(|bytes| ("size".into(), json!(bytes.size))));
+    keys.extend(
+        address
+            .and_then(|address| symbols.element_at(address))
+            .map(|place| ("place".into(), json!(place))),
+    );
+    keys
 }
 
 pub fn source_of(event: &Event, symbols: &Symbols) -> Map<String, Value> {

@@ -1,23 +1,31 @@
 //! Runs the analyses as far as a question needs, and keeps their findings.
 
-use super::pass::{Analysis, Watch};
-use super::uninitialised;
+use super::pass::{Analysis, Setting, Watch};
+use super::{Trials, outputs, races, uninitialised};
 use crate::address::CoreId;
-use crate::model::event::{Event, FindingCode, Phase, Step};
+use crate::model::event::{Event, Finding, FindingCode, Phase, Step};
 use crate::model::{Aside, CoreState, EventIndex, EventRange};
-use crate::symbols::Symbols;
-use crate::target::MemoryMap;
+
 use crate::timeline::Timeline;
-use crate::trace::TraceError;
+use crate::trace::{Ending, TraceError};
 use std::ops::ControlFlow;
 use std::sync::{Mutex, PoisonError};
 
 /// It gives `None` if a run with these files can have nothing for the analysis to find.
-type Start = fn(&Symbols, &MemoryMap) -> Option<Box<dyn Analysis>>;
+type Start = fn(&Setting) -> Option<Box<dyn Analysis>>;
 
-/// Every analysis, with the finding that it makes. To add one, add its row.
-const ANALYSES: [(FindingCode, Start); 1] =
-    [(FindingCode::UninitialisedLocal, uninitialised::start)];
+/// Every analysis, with the findings that it makes. To add one, add its row.
+const ANALYSES: [(&[FindingCode], Start); 3] = [
+    (&[FindingCode::UninitialisedLocal], uninitialised::start),
+    (
+        &[FindingCode::DataRace, FindingCode::SpinWait],
+        races::start,
+    ),
+    (
+        &[FindingCode::UnsetOutput, FindingCode::WrongOutput],
+        outputs::start,
+    ),
+];
 
 /// The analyses that apply to a run, as far as they have got.
 #[derive(Default)]
@@ -27,14 +35,16 @@ pub(crate) struct Analyses {
     core: CoreId,
     pub watch: Watch,
     done: EventIndex,
+    /// How many of the analyses have concluded.
+    concluded: usize,
     found: Vec<Aside>,
 }
 
 impl Analyses {
-    pub fn start(symbols: &Symbols, memory_map: &MemoryMap) -> Self {
+    pub fn start(setting: &Setting) -> Self {
         let running = ANALYSES
             .iter()
-            .filter_map(|(_, start)| start(symbols, memory_map))
+            .filter_map(|(_, start)| start(setting))
             .collect();
         let mut analyses = Self {
             running,
@@ -61,20 +71,17 @@ impl Analyses {
 
     pub fn see_step(&mut self, index: EventIndex, step: &Step, before: &CoreState) {
         for analysis in &mut self.running {
-            analysis.see_step(step, before, &mut |finding| {
-                self.found.push(Aside {
-                    index,
-                    event: Event::Finding(Box::new(finding)),
-                })
+            analysis.see_step(index, step, before, &mut |finding| {
+                self.found.push(Aside::finding(index, finding))
             });
         }
         self.ask_what_to_watch();
     }
 
-    pub fn see_event(&mut self, event: &Event) {
+    pub fn see_event(&mut self, index: EventIndex, event: &Event) {
         self.running
             .iter_mut()
-            .for_each(|analysis| analysis.see_event(event));
+            .for_each(|analysis| analysis.see_event(index, event));
         self.ask_what_to_watch();
     }
 
@@ -90,6 +97,22 @@ impl Analyses {
             .unwrap_or_else(PoisonError::into_inner) = Some(whole);
     }
 
+    /// Reads as far as it takes to know the findings before `end`.
+    fn settle(&mut self, timeline: &Timeline, end: EventIndex) -> Result<(), TraceError> {
+        if timeline.ending() == Ending::Recording
+            || !self.running.iter().any(|analysis| analysis.concludes())
+        {
+            return self.read(timeline, end);
+        }
+        self.read(timeline, timeline.end())?;
+        while let Some(analysis) = self.running.get_mut(self.concluded) {
+            self.found.extend(analysis.conclude(timeline)?);
+            self.found.sort_by_key(|aside| aside.index);
+            self.concluded += 1;
+        }
+        Ok(())
+    }
+
     /// Reads on through the chunks before `end`.
     fn read(&mut self, timeline: &Timeline, end: EventIndex) -> Result<(), TraceError> {
         let mut known = None;
@@ -100,7 +123,7 @@ impl Analyses {
                 && self
                     .running
                     .iter()
-                    .any(|analysis| analysis.must_see(&footprint))
+                    .any(|analysis| analysis.must_see(chunk, &footprint))
             {
                 let state = known
                     .insert(earlier.map_or_else(|| timeline.state_before(chunk.events.start), Ok)?);
@@ -114,7 +137,7 @@ impl Analyses {
                                 self.see_step(index, step, state.core(step.core));
                             }
                         } else {
-                            self.see_event(event);
+                            self.see_event(index, event);
                         }
                         state.apply(index, event);
                         ControlFlow::Continue(())
@@ -130,9 +153,9 @@ impl Analyses {
 /// It is `None` until a question reaches the cores' first events, since starting reads the DWARF.
 type Memo = Mutex<Option<Analyses>>;
 
-/// Says whether an analysis makes that finding, so that no trace holds it.
+/// Says whether an analysis makes findings with that code, so that a trace does not hold them all.
 pub(crate) fn is_analysed(code: FindingCode) -> bool {
-    ANALYSES.iter().any(|&(own, _)| own == code)
+    ANALYSES.iter().any(|(own, _)| own.contains(&code))
 }
 
 /// The findings that all the analyses make within `events`.
@@ -145,12 +168,90 @@ pub fn findings(timeline: &Timeline, events: EventRange) -> Result<Vec<Aside>, T
     }
     let memo = timeline.memo::<Memo>();
     let mut memo = memo.lock().unwrap_or_else(PoisonError::into_inner);
-    let analyses =
-        memo.get_or_insert_with(|| Analyses::start(timeline.symbols(), timeline.memory_map()));
-    analyses.read(timeline, events.end)?;
+    let analyses = memo.get_or_insert_with(|| {
+        Analyses::start(&Setting {
+            recipe: timeline.recipe(),
+            symbols: timeline.symbols(),
+            can_fork: Trials::runner(timeline).is_some(),
+        })
+    });
+    analyses.settle(timeline, events.end)?;
     let found = analyses
         .found
         .iter()
         .filter(|aside| events.contains(aside.index));
     Ok(found.cloned().collect())
+}
+
+/// Whether an analysis could find an error in the run. Only those of kernels that share memory can.
+pub fn can_fail(timeline: &Timeline) -> bool {
+    let target = timeline.target();
+    target.runtime.is_some()
+        && !target.memories.is_empty()
+        && timeline.ending() != Ending::Recording
+        && Trials::runner(timeline).is_some()
+}
+
+/// Those of the findings within `events` that fail the run. Where there can be none, this reads nothing.
+pub fn errors(timeline: &Timeline, events: EventRange) -> Result<Vec<Aside>, TraceError> {
+    let mut found = if can_fail(timeline) {
+        findings(timeline, events)?
+    } else {
+        Vec::new()
+    };
+    found.retain(|aside| aside.event.is_failure());
+    Ok(found)
+}
+
+/// Shows `look` the analyses, if they have started and no other thread has them.
+fn peek<T: Default>(timeline: &Timeline, look: impl FnOnce(&Analyses) -> T) -> T {
+    let memo = timeline.memo::<Memo>();
+    let analyses = memo.try_lock().ok();
+    analyses
+        .and_then(|own| own.as_ref().map(look))
+        .unwrap_or_default()
+}
+
+/// The errors that the analyses have found so far about event `index`, each with its own event. A race is
+/// about both of its accesses. This starts no work.
+pub fn errors_at(timeline: &Timeline, index: EventIndex) -> Vec<(EventIndex, Finding)> {
+    let about = |aside: &Aside| match &aside.event {
+        Event::Finding(finding) if aside.event.is_failure() => {
+            let is_earlier =
+                matches!(**finding, Finding::DataRace(race) if race.earlier.event == index);
+            (is_earlier || aside.index == index).then(|| (aside.index, Finding::clone(finding)))
+        }
+        _ => None,
+    };
+    peek(timeline, |analyses| {
+        analyses.found.iter().filter_map(about).collect()
+    })
+}
+
+/// Whether `event` is a warning that a race explains: a read that came before the store that it races with.
+pub fn is_withdrawn(timeline: &Timeline, event: &Event) -> bool {
+    let Event::Finding(finding) = event else {
+        return false;
+    };
+    let Finding::UnloadedInput { touch, .. } = **finding else {
+        return false;
+    };
+    let is_cause = |aside: &Aside| matches!(&aside.event, Event::Finding(own) if matches!(**own, Finding::DataRace(race) if race.bytes.contains(touch.address)));
+    errors(timeline, timeline.events()).is_ok_and(|found| found.iter().any(is_cause))
+}
+
+/// Says what the analyses, which must have run, could not check.
+pub fn remarks(timeline: &Timeline) -> Vec<String> {
+    let target = timeline.target();
+    if target.runtime.is_some() && !target.memories.is_empty() && Trials::runner(timeline).is_none()
+    {
+        return vec!["another revision of the engine made this trace, so it is not checked for races or for waits that a core gave up; record it again for that".into()];
+    }
+    peek(timeline, |analyses| {
+        analyses
+            .running
+            .iter()
+            .flat_map(|analysis| analysis.remarks())
+            .collect()
+    })
 }

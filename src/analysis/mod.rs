@@ -7,7 +7,10 @@ mod diff;
 mod executed;
 mod findings;
 mod mismatch;
+mod outputs;
 mod pass;
+mod profile;
+mod races;
 mod uninitialised;
 mod why;
 
@@ -15,8 +18,11 @@ pub use behaviour::{Behaviour, Difference, Uncompared, Witness, compare_behaviou
 pub use boot_steps::{BootStep, BootStepKind, BootSteps, boot_steps};
 pub use diff::{Divergence, first_divergence};
 pub use executed::{executed_addresses, spot_in_listing};
-pub use findings::findings;
 pub(crate) use findings::{Analyses, is_analysed};
+pub use findings::{can_fail, errors, errors_at, findings, is_withdrawn, remarks};
 pub use mismatch::{ByteCause, Mismatch, image_mismatches};
+pub(crate) use pass::Setting;
+pub use profile::{CallCycles, Cost, FunctionCost, LineCost, Profile};
+pub(crate) use races::{Trial, Trials};
 pub(crate) use why::MOST_BYTES;
 pub use why::{Branch, Chain, Link, LinkId, LinkKind, OtherInput, follow, why};

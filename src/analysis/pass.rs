@@ -2,8 +2,20 @@
 
 use crate::address::{Addr, CoreId};
 use crate::model::event::{EffectKind, EffectKinds, Event, Finding, FlatEffect, Step};
-use crate::model::{CoreState, Footprint};
+use crate::model::{Aside, CoreState, EventIndex, Footprint, Summary};
+use crate::recipe::Recipe;
+use crate::symbols::Symbols;
+use crate::timeline::Timeline;
+use crate::trace::TraceError;
 use std::ops::Range;
+
+/// What an analysis is told when it starts.
+pub(crate) struct Setting<'a> {
+    pub recipe: &'a Recipe,
+    pub symbols: &'a Symbols,
+    /// Whether the run can be forked for trials.
+    pub can_fork: bool,
+}
 
 /// The instructions that an analysis must see. It is data, so that testing one costs next to nothing.
 #[derive(Clone, Default)]
@@ -12,12 +24,16 @@ pub(crate) struct Watch {
     pub kinds: EffectKinds,
     /// Those that load or store a scalar at one of these addresses.
     pub addresses: Range<Addr>,
+    /// Those that access a window. The engine never takes a short cut with those, so only
+    /// [`Watch::wants_any`] needs to test for them.
+    pub shared: bool,
 }
 
 impl Watch {
     pub const ALL: Self = Self {
         kinds: EffectKinds(u32::MAX),
         addresses: Addr(0)..Addr(0),
+        shared: true,
     };
 
     pub fn union(self, other: Self) -> Self {
@@ -27,6 +43,7 @@ impl Watch {
         };
         Self {
             kinds: EffectKinds(self.kinds.0 | other.kinds.0),
+            shared: self.shared | other.shared,
             addresses,
         }
     }
@@ -39,22 +56,51 @@ impl Watch {
 
     #[inline(always)]
     pub fn wants_any(&self, effects: &[FlatEffect]) -> bool {
-        self.kinds.has(EffectKind::Nothing) || effects.iter().any(|&effect| self.wants(effect))
+        self.kinds.has(EffectKind::Nothing)
+            || effects.iter().any(|&effect| {
+                self.wants(effect) || (self.shared && effect.shared_access().is_some())
+            })
     }
 }
 
 /// One pass over a run, which makes findings that the engine does not. It is shown the events in
 /// order, either from a trace or as the engine makes them.
 pub(crate) trait Analysis: Send {
-    /// Says whether it must see a chunk that has this footprint.
-    fn must_see(&self, footprint: &Footprint) -> bool;
+    /// Says whether it must see a chunk that has this summary and footprint.
+    fn must_see(&self, _: &Summary, _: &Footprint) -> bool {
+        false
+    }
 
     /// Which instructions of `core` it must see, until it has seen another event.
-    fn watch(&self, core: CoreId) -> Watch;
+    fn watch(&self, _: CoreId) -> Watch {
+        Watch::default()
+    }
 
     /// Looks at an instruction, and the core as it was before that.
-    fn see_step(&mut self, step: &Step, before: &CoreState, report: &mut dyn FnMut(Finding));
+    fn see_step(
+        &mut self,
+        _: EventIndex,
+        _: &Step,
+        _before: &CoreState,
+        _report: &mut dyn FnMut(Finding),
+    ) {
+    }
 
     /// Looks at any other event.
-    fn see_event(&mut self, event: &Event);
+    fn see_event(&mut self, _: EventIndex, _: &Event) {}
+
+    /// Whether some of its findings are known only once the run has ended.
+    fn concludes(&self) -> bool {
+        false
+    }
+
+    /// Gives those findings, after it has seen every event. It may read the run again for that.
+    fn conclude(&mut self, _: &Timeline) -> Result<Vec<Aside>, TraceError> {
+        Ok(Vec::new())
+    }
+
+    /// Says what it could not check.
+    fn remarks(&self) -> Vec<String> {
+        Vec::new()
+    }
 }

@@ -92,7 +92,19 @@ impl FindingCode {
                 "Before returning, run a harmless copy from the descriptor that CURR_DESC named \
                  on entry."
             }
-            Self::DmaUnwaited => "Read NUM_DESC until it is 0, or STATUS, first.",
+            Self::DmaUnwaited => {
+                "First read NUM_DESC until it no longer counts the copy, or STATUS until it is not 2."
+            }
+            Self::DataRace => {
+                "Put a barrier between the two, or a lock around both. If the cores synchronise through this word, say so with --flag."
+            }
+            Self::OutsideTile => {
+                "Ask why of the address, and check the loop's bounds and the pitch. If the bytes are meant, name them with --tile."
+            }
+            Self::UnsetOutput => {
+                "Check the loops' bounds, and how the rows are shared among the cores."
+            }
+            Self::WrongOutput => "Ask why of the element, to see which inputs it was made from.",
             Self::DmaError => {
                 "Check DESC_START, the fetch-start bit of SETTINGS, and the descriptor's first \
                  three words."
@@ -124,11 +136,39 @@ impl Finding {
         self.parts(symbols).to_string()
     }
 
+    /// What to try about it.
+    pub fn advice(&self) -> &'static str {
+        match self {
+            Self::DataRace(race) if race.earlier.is_by_dma || race.later.is_by_dma => {
+                "Wait for the copy, and only then pass a barrier or free a lock. If the cores synchronise through this word, say so with --flag."
+            }
+            Self::SpinWait {
+                gave_up_after: Some(_),
+                ..
+            } => "Check that some core writes those bytes, and that the loop waits long enough.",
+            _ => self.code().advice(),
+        }
+    }
+
+    /// What it leads to on a Trainium 3, as [`FindingCode::on_a_device`] has it.
+    pub fn on_a_device(&self) -> Option<&'static str> {
+        match self {
+            Self::SpinWait {
+                gave_up_after: Some(_),
+                ..
+            } => Some("the kernel goes on without what it waited for (assumed)"),
+            _ => self.code().on_a_device(),
+        }
+    }
+
     pub(super) fn parts(&self, symbols: &Symbols) -> Sentence {
         // The subject of these is a kernel or a variable, and not the core.
         let has_own_subject = matches!(
             self,
-            Self::SpinWait { .. } | Self::UninitialisedLocal { .. }
+            Self::SpinWait { .. }
+                | Self::UninitialisedLocal { .. }
+                | Self::DataRace(_)
+                | Self::WrongOutput { .. }
         );
         let core = self.core().filter(|_| !has_own_subject);
         Sentence {

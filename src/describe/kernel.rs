@@ -2,6 +2,7 @@
 
 use super::core::awaited;
 use super::parts::Sentence;
+use super::tiles;
 use crate::address::{Addr, CoreId};
 use crate::inputs::Inventory;
 use crate::isa::mpu::Access;
@@ -82,11 +83,19 @@ pub fn copy(copy: &DmaCopy, symbols: &Symbols) -> String {
     } else {
         format!("{} of ", counted(descriptor.rows, "row"))
     };
+    let end = |end: crate::isa::idma::End| {
+        let pitch = if descriptor.rows > 1 && end.pitch != descriptor.row_size {
+            format!(" (pitch {:#x})", end.pitch)
+        } else {
+            String::new()
+        };
+        symbols.describe(end.start) + &pitch
+    };
     format!(
         "iDMA copies {rows}{} from {} to {}{}",
         counted(descriptor.row_size, "byte"),
-        symbols.describe(descriptor.source.start),
-        symbols.describe(descriptor.destination.start),
+        end(descriptor.source),
+        end(descriptor.destination),
         copy.notified
             .map(|_| format!(", and pulses line {}", crate::isa::Line::IDMA_DONE))
             .unwrap_or_default()
@@ -265,11 +274,23 @@ pub fn message(finding: &Finding, symbols: &Symbols) -> String {
             symbols.describe(on_return)
         ),
         Finding::DmaUnwaited {
-            descriptor, touch, ..
+            descriptor,
+            touch,
+            last_read,
+            ..
         } => format!(
-            "{who} {} before it has waited for the copy of the descriptor at {}",
+            "{who} {} before it has waited for the copy of the descriptor at {}{}",
             touch.map_or("returns".into(), reaching),
-            symbols.describe(descriptor)
+            symbols.describe(descriptor),
+            match last_read {
+                Some(ChannelRead {
+                    is_status: true,
+                    value,
+                }) => format!("; STATUS said busy ({value}) when it last read that"),
+                Some(ChannelRead { value, .. }) =>
+                    format!("; NUM_DESC said {value} when it last read that"),
+                None => String::new(),
+            }
         ),
         Finding::DmaError {
             descriptor,
@@ -308,7 +329,30 @@ pub fn message(finding: &Finding, symbols: &Symbols) -> String {
             ref kernel,
             ref waiters,
             ref returned,
+            gave_up_after: None,
         } => hang(kernel, waiters, returned, symbols),
+        Finding::SpinWait {
+            ref kernel,
+            gave_up_after: Some(turns),
+            ..
+        } => format!(
+            "in {kernel}, a wait{who} gave up after {}",
+            counted(turns, "turn")
+        ),
+        Finding::DataRace(ref race) => tiles::race(race, symbols),
+        Finding::OutsideTile { touch, .. } => format!(
+            "{who} {}, {}",
+            reaching(touch),
+            tiles::distance(touch.address, symbols)
+        ),
+        Finding::UnsetOutput { bytes, elements } => tiles::unset(bytes.base, elements, symbols),
+        Finding::WrongOutput {
+            bytes,
+            elements,
+            found,
+            expected,
+            writer,
+        } => tiles::wrong(bytes, elements, [found, expected], writer, symbols),
         _ => String::new(),
     }
 }
@@ -358,6 +402,9 @@ impl FindingCode {
             Self::DmaError => "the channel stays in state 5 until it is reset (measured)",
             Self::DmaNoMemw => "iDMA may read the bytes from before the store (reported)",
             Self::SpinWait => "the host times out (assumed)",
+            Self::DataRace => "the result depends on which core gets there first (assumed)",
+            Self::OutsideTile => "this reaches whatever else lies there (assumed)",
+            Self::UnsetOutput => "those elements hold whatever lay there before (assumed)",
             _ => return None,
         })
     }

@@ -11,6 +11,7 @@ mod neff;
 mod parts;
 mod sentence;
 mod status;
+mod tiles;
 
 pub(crate) use core::{awaited, wording};
 pub use core::{caveat, outcomes};

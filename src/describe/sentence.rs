@@ -15,7 +15,7 @@ impl Event {
     pub fn advice(&self, symbols: &Symbols) -> Option<&'static str> {
         match self {
             Self::Status(rejection) => Some(rejection.advice()),
-            Self::Finding(finding) => Some(finding.code().advice()),
+            Self::Finding(finding) => Some(finding.advice()),
             Self::Fault(fault) => Some(fault.advice(symbols)),
             Self::Claim(Claim {
                 action: ClaimAction::Decide(_, ClaimVerdict::Taken),
@@ -40,7 +40,7 @@ impl Event {
     /// What this event would lead to on a Trainium 3, if it is a finding for which that is known.
     pub fn on_a_device(&self) -> Option<&'static str> {
         if let Self::Finding(finding) = self {
-            finding.code().on_a_device()
+            finding.on_a_device()
         } else {
             None
         }

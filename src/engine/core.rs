@@ -11,7 +11,7 @@ use crate::model::{Bank, CoreState, Location, Memory};
 use crate::target::{Runtime, Sharing, Unpublished};
 use std::collections::BTreeSet;
 
-/// A run that has written to more than this stops, before it can exhaust the host.
+/// A run that has written to more than this, apart from its inputs, stops before it can exhaust the host.
 pub const MAX_WRITTEN_MEMORY: usize = 96 << 20;
 
 /// Why an instruction did not complete.
@@ -26,6 +26,8 @@ pub enum Trap {
     Clash([SlotId; 2]),
     /// It made a mistake that ends the whole run.
     Mistake(Box<Finding>),
+    /// Another core is behind in time, and must run first.
+    Yield,
     /// Nobody knows what it does.
     NotModelled,
 }
@@ -56,6 +58,8 @@ pub enum FollowUp {
     Return,
     /// The instruction changed something that decides which accesses are allowed.
     NewRights,
+    /// The instruction wrote what a sleeping core polls, so that core may be the next to run.
+    EndTurn,
 }
 
 /// The effects of one instruction so far. Adding one needs no test for room.
@@ -111,6 +115,10 @@ pub struct Underway {
     pub slot: SlotId,
     pub effects: Pending,
     pub follow_ups: Vec<FollowUp>,
+    /// Whether the operation loads or stores a wide register.
+    pub is_vector: bool,
+    /// Whether the core's turn is over, although it has instructions left.
+    pub ends_turn: bool,
     pub results: SlotResults,
 }
 
@@ -134,6 +142,7 @@ pub struct Core<'a> {
     pub runtime: Option<&'a Runtime>,
     pub reported: &'a mut Reported,
     pub underway: &'a mut Underway,
+    pub timing: &'a mut super::timing::Timing,
 }
 
 impl Core<'_> {

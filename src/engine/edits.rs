@@ -2,7 +2,7 @@
 //! share the past.
 
 use super::Plan;
-use super::plan::is_made_once;
+use super::plan::{HostWork, is_made_once};
 use crate::address::{Addr, CoreId};
 use crate::engine::progress::Progress;
 use crate::engine::recorder::Recorder;
@@ -11,6 +11,14 @@ use crate::model::event::{Event, StopReason};
 use crate::model::{Activity, Bank, EditEffect, Edited, EventIndex, RegisterName};
 use crate::recipe::{Change, Edit, MOST_EDITED_BYTES, When};
 use crate::target::{Sharing, Side};
+
+/// What the host has just written. An edit that came before its bytes were written would be lost.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Filled {
+    Firmware,
+    Library,
+    Inputs,
+}
 
 pub struct Editor<'a> {
     pub plan: &'a Plan<'a>,
@@ -264,17 +272,29 @@ impl Editor<'_> {
         has_edited
     }
 
-    /// Memory is edited before the first instruction; a library's, once that has been loaded.
-    pub fn make_usual_in_memory(&mut self, is_loaded: bool) {
-        let in_library = |address| {
-            self.plan.recipe.blob.is_some()
+    /// Makes the edits of memory that have no time of their own, and whose bytes have now been filled.
+    pub fn make_usual_in_memory(&mut self, filled: Filled) {
+        let plan = self.plan;
+        let filled_at = |address| {
+            let holds = |work: &HostWork| matches!(work, HostWork::Input(piece) if piece.region.contains(address));
+            if plan.is_built_in() && plan.work.iter().any(holds) {
+                Filled::Inputs
+            } else if plan.recipe.blob.is_some()
                 && Side::BOTH
                     .into_iter()
-                    .any(|side| self.plan.recipe.target.window(side).contains(address))
+                    .any(|side| plan.recipe.target.window(side).contains(address))
+            {
+                Filled::Library
+            } else {
+                Filled::Firmware
+            }
         };
-        let due: Vec<_> = self.plan.edits().iter().filter(|edit| edit.when == When::Usual && matches!(edit.change, Change::Bytes { address, .. } if in_library(address) == is_loaded)).collect();
-        due.into_iter()
-            .for_each(|edit| _ = self.make_once(edit, None, None));
+        for edit in plan.edits().iter().filter(|edit| edit.when == When::Usual) {
+            if matches!(edit.change, Change::Bytes { address, .. } if filled_at(address) == filled)
+            {
+                self.make_once(edit, None, None);
+            }
+        }
     }
 
     /// Registers are edited as a core starts, and lines are pulsed when it first waits.

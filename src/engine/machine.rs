@@ -1,18 +1,22 @@
 //! The whole machine as a value, which goes on a turn at a time.
 
+use super::checks::{ENDLESS, KernelRules};
 use super::cpu::Cores;
-use super::edits::Editor;
+use super::edits::{Editor, Filled};
 use super::host::{self, Host};
 use super::loader::{Loader, Prelink};
-use super::plan::Plan;
+use super::plan::{HostWork, Plan};
 use super::progress::{HostTask, Progress};
 use super::recorder::Recorder;
-use crate::address::CoreId;
-use crate::model::event::Event;
+use crate::address::{CoreId, Region};
+use crate::model::event::{Event, Polled, Sleep, Stop, StopReason};
 use crate::model::{Activity, Checkpoint, EventIndex, Memory, Sink, State};
 
 /// How many instructions a core runs in one turn.
 const TURN_LENGTH: u32 = 1000;
+/// How many instructions a trial may run, and after how many it looks for a wait each time.
+const TRIAL_LENGTH: u32 = 100_000;
+const TRIAL_TURN: u32 = 25;
 
 /// Why [`Machine::run`] has returned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -116,12 +120,71 @@ impl<'a, S: Sink + 'static> Machine<'a, S> {
         Pause::Finished
     }
 
+    /// Runs `core` with no other, until it waits or comes to rest, and gives the bytes that its wait reads.
+    /// The state may be from any event, so the checks forget what they knew.
+    pub fn run_alone(mut self, core: CoreId) -> Vec<Region> {
+        self.progress.checks.kernel = KernelRules::default();
+        (self.progress.checks.polling, self.progress.timing) = Default::default();
+        for _ in 0..TRIAL_LENGTH / TRIAL_TURN {
+            self.cores.turn(
+                self.plan,
+                &mut self.recorder,
+                &mut self.progress,
+                core,
+                TRIAL_TURN,
+            );
+            self.recorder.end_turn(false);
+            let state = self.recorder.state.core(core);
+            if state.activity != Activity::Running || self.progress.host == HostTask::Finished {
+                return Polled::awaited_among(&state.polled)
+                    .iter()
+                    .map(|(span, _)| span.region)
+                    .collect();
+            }
+            if let Some(waits) = self
+                .progress
+                .checks
+                .kernel
+                .hangs
+                .review([core].into_iter(), 0)
+            {
+                return waits.into_iter().flat_map(|(_, wait)| wait.read).collect();
+            }
+        }
+        Vec::new()
+    }
+
+    /// Puts the running cores to sleep once all of them wait. Nothing wakes them, so the host finds the hang.
+    fn end_endless_waits(&mut self) {
+        let state = &self.recorder.state;
+        let running = self
+            .ids()
+            .filter(|&core| state.core(core).activity == Activity::Running);
+        for (core, wait) in self
+            .progress
+            .checks
+            .kernel
+            .hangs
+            .review(running, ENDLESS)
+            .unwrap_or_default()
+        {
+            let stop = Stop {
+                core,
+                pc: wait.pc,
+                reason: StopReason::Polling,
+            };
+            let polled = vec![Polled::of(wait.last.bytes, wait.last.value)];
+            self.recorder
+                .emit(Event::Sleep(Box::new(Sleep { stop, polled })));
+        }
+    }
+
     /// Lets the loader, the host or one core do a bounded piece of work.
     fn turn(&mut self) {
         let task = self.progress.host;
         match task {
             HostTask::Prelink => self.prelink(),
-            _ if self.is_host_waiting() && self.run_next_core() => {}
+            _ if self.is_host_waiting() && self.run_next_core() => self.end_endless_waits(),
             _ => self.run_host(task),
         }
         // An edit may wake a core that had come to its end.
@@ -138,8 +201,8 @@ impl<'a, S: Sink + 'static> Machine<'a, S> {
                     return;
                 }
             }
-            HostTask::Release => self.editor().make_usual_in_memory(false),
-            HostTask::Request { done: 0 } => self.editor().make_usual_in_memory(true),
+            HostTask::Release => self.editor().make_usual_in_memory(Filled::Firmware),
+            HostTask::Request { done: 0 } => self.editor().make_usual_in_memory(Filled::Library),
             _ => {}
         }
         self.progress.host = Host {
@@ -155,7 +218,23 @@ impl<'a, S: Sink + 'static> Machine<'a, S> {
                         done: self.plan.libraries.len() as u32,
                     }) =>
             {
-                self.editor().make_usual_in_memory(true)
+                self.editor().make_usual_in_memory(Filled::Library)
+            }
+            HostTask::Request { done: done @ 1.. }
+                if matches!(
+                    self.plan.work[done as usize - 1..],
+                    [HostWork::Input(_)]
+                        | [
+                            HostWork::Input(_),
+                            HostWork::Request(_)
+                                | HostWork::Call { .. }
+                                | HostWork::Memset { .. }
+                                | HostWork::Unload(_),
+                            ..
+                        ]
+                ) =>
+            {
+                self.editor().make_usual_in_memory(Filled::Inputs)
             }
             HostTask::Finished => self.stop_sleepers(),
             _ => {}
@@ -215,22 +294,54 @@ impl<'a, S: Sink + 'static> Machine<'a, S> {
 
     /// Says whether any core could take a turn.
     fn run_next_core(&mut self) -> bool {
+        let core = if self.plan.recipe.target.cycles.is_some() {
+            self.run_earliest()
+        } else {
+            self.run_in_rotation()
+        };
+        let Some(core) = core else { return false };
+        self.progress.has_rested[core.index()] |=
+            self.state().core(core).activity != Activity::Running;
+        true
+    }
+
+    fn run_in_rotation(&mut self) -> Option<CoreId> {
         let count = self.plan.recipe.target.cores.into();
         let mut in_order = self
             .ids()
             .cycle()
             .skip(self.progress.next_core.index())
             .take(count);
-        let Some(core) = in_order.find(|&core| self.run_core(core)) else {
-            return false;
-        };
+        let core = in_order.find(|&core| self.run_core(core, TURN_LENGTH))?;
         self.progress.next_core = self.ids().cycle().nth(core.index() + 1).unwrap_or_default();
-        self.progress.has_rested[core.index()] |=
-            self.state().core(core).activity != Activity::Running;
-        true
+        Some(core)
     }
 
-    fn run_core(&mut self, core: CoreId) -> bool {
+    /// Runs the core with the lowest clock, once those that can wake have done so.
+    fn run_earliest(&mut self) -> Option<CoreId> {
+        let has_yielded = std::mem::take(&mut self.progress.timing.has_yielded);
+        let (mut earliest, mut horizon) = (None::<(u64, CoreId)>, None::<u64>);
+        for core in self.ids() {
+            if !has_yielded && matches!(self.state().core(core).activity, Activity::Asleep(_)) {
+                self.run_core(core, 0);
+            }
+            if matches!(
+                self.state().core(core).activity,
+                Activity::Running | Activity::Stalled
+            ) {
+                let own = (self.progress.timing.clocks.cores[core.index()].now, core);
+                let later = earliest.map(|known| known.max(own).0);
+                horizon = horizon.into_iter().chain(later).min();
+                earliest = Some(earliest.map_or(own, |known| known.min(own)));
+            }
+        }
+        self.progress.timing.horizon = horizon;
+        earliest
+            .map(|(_, core)| core)
+            .filter(|&core| self.run_core(core, TURN_LENGTH))
+    }
+
+    fn run_core(&mut self, core: CoreId, instructions: u32) -> bool {
         if let (Activity::Stalled, Some(firmware)) =
             (self.state().core(core).activity, &self.plan.recipe.firmware)
         {
@@ -245,7 +356,7 @@ impl<'a, S: Sink + 'static> Machine<'a, S> {
             &mut self.recorder,
             &mut self.progress,
             core,
-            TURN_LENGTH,
+            instructions,
         );
         self.editor().make_usual_on(core);
         has_run

@@ -14,6 +14,7 @@ mod machine;
 mod plan;
 mod progress;
 mod recorder;
+mod timing;
 
 pub(crate) use machine::{Machine, Pause};
 pub(crate) use plan::Plan;
@@ -21,4 +22,4 @@ pub(crate) use plan::Plan;
 use crate::recipe::EngineRevision;
 
 /// Raise it whenever some input would give other events, or the saved progress changes its form.
-pub const REVISION: EngineRevision = EngineRevision(6);
+pub const REVISION: EngineRevision = EngineRevision(7);

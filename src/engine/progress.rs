@@ -61,4 +61,5 @@ pub struct Progress {
     pub reported: Reported,
     pub checks: Checks,
     pub uart: Uart,
+    pub timing: super::timing::Timing,
 }

@@ -75,6 +75,13 @@ impl Extent {
 
     /// Finds every symbol and section of that name, or says why there is none.
     pub(crate) fn of_symbol(name: &str, symbols: &Symbols) -> Result<Vec<Self>, String> {
+        if let Some(tile) = symbols.tile(name) {
+            let row = |region: Region| Self {
+                is_start: region.base == tile.start,
+                ..Self::of(region)
+            };
+            return Ok(tile.regions().map(row).collect());
+        }
         let found = symbols.find(name).into_iter();
         let found =
             found.map(|named| Self::at(named.spot, named.size.max(1), named.is_code, symbols));
@@ -105,7 +112,10 @@ impl Extent {
             None => text::unknown(
                 "an address or a symbol",
                 name,
-                symbols.all().map(|named| named.name),
+                symbols
+                    .all()
+                    .map(|named| named.name)
+                    .chain(symbols.tiles().iter().map(|tile| &*tile.name)),
             ),
         })
     }

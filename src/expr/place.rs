@@ -154,6 +154,21 @@ impl<'a> PlaceText<'a> {
         place.space.map_or(Ok(place), refusal)
     }
 
+    /// The bytes that `--flag` names. An address alone means a word.
+    pub(crate) fn flag(word: &'a str, symbols: &'a Symbols) -> Result<Vec<Region>, String> {
+        let place = Self::without_space(word, symbols)?;
+        let is_address = place.length.is_none()
+            && matches!(place.start, Start::Address(_) | Start::Name(_, Some(_)));
+        let bytes = |Extent { region, .. }| {
+            if is_address {
+                Region::new(region.base, 4)
+            } else {
+                region
+            }
+        };
+        Ok(place.extents()?.into_iter().map(bytes).collect())
+    }
+
     /// What is wrong with a lane whose register is no variable, and whose number needs no working out.
     fn bad_lane(&self) -> Option<String> {
         let bare = self.text.trim_start_matches("reg:").trim_start_matches('$');
@@ -173,7 +188,7 @@ impl<'a> PlaceText<'a> {
         let is_only_a_register =
             RegisterName::is_marked(text) && !text.contains(['+', '-', '[', ' ']);
         match (RegisterName::parse(text), symbol) {
-            _ if self.length.is_some() => Ok(None),
+            _ if self.length.is_some() || self.symbols.tile(text).is_some() => Ok(None),
             (None, None) if let Some(problem) = self.bad_lane() => Err(problem),
             (None, None) if is_only_a_register => Err(text::unknown("a register", text, [""; 0])),
             (Some(_), Some(symbol)) => Err(format!(
@@ -196,6 +211,10 @@ impl<'a> PlaceText<'a> {
             Start::Name(name, _) => Extent::of_symbol(name, symbols).map_err(with_hint)?,
             Start::Expression => vec![Extent::of(region_of(self.text, symbols)?)],
         };
+        // An offset or a length counts from a tile's first byte.
+        if matches!(self.start, Start::Name(_, Some(_))) || self.length.is_some() {
+            found.retain(|extent| extent.is_start);
+        }
         for Extent { region, .. } in &mut found {
             if let Start::Name(_, Some(offset)) = self.start {
                 *region = Region::new(region.base + offset, 1);

@@ -20,6 +20,8 @@ pub struct PlacedProgram {
     pub built_in_firmware: Option<FileId>,
     /// The dialect in which to decode code that no file describes.
     pub other_code: Dialect,
+    /// The arrays that the options have named.
+    pub tiles: Arc<[crate::recipe::Tile]>,
 }
 
 impl PlacedProgram {
@@ -111,6 +113,7 @@ impl Recipe {
             libraries: Vec::new(),
             built_in_firmware: None,
             other_code: self.assumed_dialect(),
+            tiles: Arc::default(),
         }
     }
 
@@ -145,6 +148,7 @@ impl Recipe {
             libraries,
             built_in_firmware: firmware.filter(|_| is_built_in),
             other_code,
+            tiles: self.options.tiles.as_slice().into(),
         })
     }
 }

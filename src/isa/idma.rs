@@ -41,6 +41,18 @@ pub(crate) const ENABLE: Field = Field::new("enable", 0, 0, &[]);
 pub(crate) const RESET: Field = Field::new("reset", 1, 1, &[]);
 /// The value of `STATUS` when the channel is enabled and has finished its work.
 pub const DONE: u32 = 3;
+/// The value of `STATUS` while a copy is under way.
+pub(crate) const BUSY: u32 = 2;
+
+/// How many of its latest copies may still be under way, for a core that has read `value` in `register`.
+/// It is `None` for a register that does not say.
+pub(crate) fn copies_left(register: External, value: u32) -> Option<usize> {
+    match register {
+        NUM_DESC => Some(value as usize),
+        STATUS => Some(if value == BUSY { usize::MAX } else { 0 }),
+        _ => None,
+    }
+}
 
 /// The bit of a descriptor's first word that pulses [`super::Line::IDMA_DONE`] when it is done.
 pub(crate) const NOTIFY: Field = Field::new("notify", 31, 31, &[]);

@@ -45,6 +45,15 @@ pub struct Aside {
     pub event: Event,
 }
 
+impl Aside {
+    pub(crate) fn finding(index: EventIndex, finding: super::event::Finding) -> Self {
+        Self {
+            index,
+            event: Event::Finding(Box::new(finding)),
+        }
+    }
+}
+
 /// A point from which a machine can go on.
 #[derive(Clone)]
 pub struct Checkpoint {

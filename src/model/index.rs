@@ -4,7 +4,19 @@ use std::fmt;
 use std::ops::{Add, Range, Sub};
 
 /// An event's number, from 0. It also stands for the moment just before that event.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 pub struct EventIndex(pub u64);
 
 impl EventIndex {

@@ -73,14 +73,6 @@ struct Page {
     patches_since_whole: u8,
 }
 
-impl Origin {
-    /// Whether a check must see the load of a byte that has it.
-    #[inline(always)]
-    fn is_suspect(self, must_be_written: bool) -> bool {
-        (self == Self::Poison) | (must_be_written & (self == Self::Unwritten))
-    }
-}
-
 /// Identifies a page of a [`Memory`], and stays valid for as long as that memory lives.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct PageId(u32);
@@ -168,22 +160,16 @@ impl Memory {
         PageId(*number - 1)
     }
 
-    /// The `N` bytes at `address`, which is a multiple of `N`. The result is `None` if any is
-    /// poison, or if `must_be_written` is set and any was never written.
+    /// The `N` bytes at `address`, which is a multiple of `N`. The result is `None` if any is poison.
     #[inline(always)]
-    pub fn load<const N: usize>(
-        &self,
-        page: PageId,
-        address: Addr,
-        must_be_written: bool,
-    ) -> Option<[u8; N]> {
+    pub fn load<const N: usize>(&self, page: PageId, address: Addr) -> Option<[u8; N]> {
         let page = self.pages.get(page.0 as usize)?;
-        let is_suspect = |&origin| Origin::is_suspect(origin, must_be_written);
+        let is_suspect = |&origin| origin == Origin::Poison;
         let Some(frame) = &page.frame else {
             return (!is_suspect(&page.uniform.origin)).then_some([page.uniform.value; N]);
         };
         let position = offset_of(address) / N;
-        if (page.may_have_poison | must_be_written)
+        if page.may_have_poison
             && frame.origins.as_chunks::<N>().0[position]
                 .iter()
                 .fold(false, |any, origin| any | is_suspect(origin))
@@ -195,20 +181,14 @@ impl Memory {
 
     /// The same for `size` bytes at any address, if they lie in a frame.
     #[inline(always)]
-    pub fn bytes(
-        &self,
-        page: PageId,
-        address: Addr,
-        size: u8,
-        must_be_written: bool,
-    ) -> Option<&[u8]> {
+    pub fn bytes(&self, page: PageId, address: Addr, size: u8) -> Option<&[u8]> {
         let (page, bytes) = (
             self.pages.get(page.0 as usize)?,
             offset_of(address)..offset_of(address) + usize::from(size),
         );
         let frame = page.frame.as_ref()?;
-        let is_suspect = |any, &origin| any | Origin::is_suspect(origin, must_be_written);
-        if (page.may_have_poison | must_be_written)
+        let is_suspect = |any, &origin| any | (origin == Origin::Poison);
+        if page.may_have_poison
             && frame
                 .origins
                 .get(bytes.clone())?
@@ -222,17 +202,11 @@ impl Memory {
 
     /// Loads `width` bytes as a number, as [`Memory::load`] does.
     #[inline(always)]
-    pub fn load_word(
-        &self,
-        page: PageId,
-        address: Addr,
-        width: u8,
-        must_be_written: bool,
-    ) -> Option<u32> {
+    pub fn load_word(&self, page: PageId, address: Addr, width: u8) -> Option<u32> {
         Some(match width {
-            4 => u32::from_le_bytes(self.load(page, address, must_be_written)?),
-            2 => u16::from_le_bytes(self.load(page, address, must_be_written)?).into(),
-            _ => u8::from_le_bytes(self.load(page, address, must_be_written)?).into(),
+            4 => u32::from_le_bytes(self.load(page, address)?),
+            2 => u16::from_le_bytes(self.load(page, address)?).into(),
+            _ => u8::from_le_bytes(self.load(page, address)?).into(),
         })
     }
 

@@ -4,6 +4,7 @@
 
 mod cell;
 mod chunk;
+mod clock;
 mod core_state;
 pub mod event;
 mod externals;
@@ -16,11 +17,13 @@ mod scopes;
 mod sink;
 mod state;
 mod summary;
+mod waits;
 mod wide_files;
 
 pub use cell::{Cell, Contents, Data, Origin, POISON, Write};
 pub use chunk::{Aside, Bookmark, Checkpoint};
 pub(crate) use chunk::{CHUNK_EVENTS, Chunk, ChunkHead};
+pub(crate) use clock::{Clock, Clocks, LOOKAHEAD, stall_of};
 pub use core_state::{Activity, CoreState, OpenFault};
 pub use event::{EditEffect, EditId, Edited, RelaField};
 pub use externals::Externals;
@@ -36,5 +39,6 @@ pub use scopes::{Scope, ScopeKind, Scopes};
 pub(crate) use sink::{ChunkEnd, Completed, InstructionKey, SITES, Sink, Sum, Sums, site_of};
 pub use state::{AllocationState, HostState, State};
 pub use summary::{Footprint, Summary};
+pub(crate) use waits::{Wait, WaitFinder};
 pub use wide_files::WideFiles;
 pub(crate) use wide_files::WideSlot;

@@ -28,6 +28,8 @@ pub struct Summary {
     pub assumed: u32,
     /// How many of them run only with `--unconfirmed`.
     pub unconfirmed: u32,
+    /// Whether one of its instructions accesses a window during a kernel.
+    pub(crate) touches_windows: bool,
     /// The least of its events' depths.
     pub(crate) shallowest: u32,
     pub(crate) pages: RangeSet,

@@ -27,3 +27,6 @@ impl Input {
 
 /// The size limit in bytes for a blob, and for all firmware files together.
 pub const MAX_INPUT: u64 = 64 * MIB;
+/// The size limit for all the files and tiles that the host writes into memory. It is all of SBUF and 256 MiB
+/// of HBM, with room for the files' headers.
+pub const MAX_LOADED: u64 = 289 * MIB;

@@ -4,11 +4,13 @@ mod edit;
 mod firmware;
 mod input;
 mod kernels;
+mod tile;
 
 pub use edit::{Change, Edit, EditOption, MOST_EDITED_BYTES, When};
 pub use firmware::{Crt, Firmware, FirmwareFile, MpuPath, Reset, Variant};
-pub use input::{Input, MAX_INPUT};
+pub use input::{Input, MAX_INPUT, MAX_LOADED};
 pub use kernels::{LoadedFile, LogRing, NeffRun};
+pub use tile::{ExpectedTile, MOST_AXES, Tile};
 
 use crate::formats::neff::Record;
 use crate::isa::flix::Encoding;
@@ -51,6 +53,14 @@ pub struct Options {
     pub shipped: Shipped,
     /// Whether the operations run that no known answer has confirmed.
     pub unconfirmed: bool,
+    /// The arrays that have names. The bytes of those that are filled are among `loads`.
+    pub tiles: Vec<Tile>,
+    /// What some of the tiles must hold after the last call.
+    pub expected: Vec<ExpectedTile>,
+    /// The places whose bytes are flags, and so never race.
+    pub flags: Vec<String>,
+    /// The seed of the delays that give the cores another order.
+    pub schedule: Option<u64>,
 }
 
 /// Which of a run's code is AWS's own, out of a host library.
@@ -79,6 +89,10 @@ impl Default for Options {
             num_libs: LibraryCount::default(),
             shipped: Shipped::default(),
             unconfirmed: false,
+            tiles: Vec::new(),
+            expected: Vec::new(),
+            flags: Vec::new(),
+            schedule: None,
         }
     }
 }
@@ -170,6 +184,7 @@ impl Manifest {
             neff,
         } = &mut self.recipe;
         target.validate().ok()?;
+        options.tiles.iter().all(Tile::is_possible).then_some(())?;
         let files = firmware.iter_mut().flat_map(|own| &mut own.files);
         let inputs = blob.iter_mut().chain(files.map(|file| &mut file.input));
         let inputs = inputs.chain(options.loads.iter_mut().map(|load| &mut load.input));
@@ -179,6 +194,7 @@ impl Manifest {
                 .map(|input| &mut input.name)
                 .chain(&mut options.kernels),
         );
+        names.extend(options.tiles.iter_mut().map(|tile| &mut tile.name));
         names.extend(options.edits.iter_mut().map(|edit| &mut edit.text));
         if let Some(neff) = neff {
             names.push(&mut neff.name);

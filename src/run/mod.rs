@@ -9,6 +9,7 @@ mod plan;
 mod recording;
 mod remedy;
 mod skim;
+mod trials;
 mod verify;
 
 pub use crate::engine::REVISION as ENGINE_REVISION;
@@ -23,6 +24,7 @@ pub use firmware::FIRMWARE_SOURCE;
 pub(crate) use fork::is_by_this_engine;
 pub use recording::Recording;
 pub use remedy::Remedy;
+pub(crate) use trials::allow_trials;
 pub use verify::{Verdict, verify};
 
 use crate::target::Target;

@@ -8,7 +8,15 @@ use crate::symbols::Symbols;
 
 /// Plans a run. The engine does not know how places are typed, so it is lent a parser for them.
 pub(crate) fn plan_of(recipe: &Recipe) -> Result<Plan<'_>, InputError> {
-    Plan::new(recipe, |word, placed| {
+    let plan = Plan::new(recipe, |word, placed| {
         Ok(parse_range(word, &Symbols::new(placed.clone()))?.base)
-    })
+    })?;
+    let symbols = Symbols::new(plan.placed_program().clone());
+    for place in &recipe.options.flags {
+        crate::expr::PlaceText::flag(place, &symbols).map_err(|cause| InputError::Place {
+            option: "--flag",
+            cause,
+        })?;
+    }
+    Ok(plan)
 }

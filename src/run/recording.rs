@@ -133,6 +133,7 @@ impl Recording {
             None,
         );
 
+        super::allow_trials(&empty);
         empty.longer()?;
         let mut recording = Self {
             live,

@@ -4,7 +4,7 @@
 use super::RunError;
 use super::plan::plan_of;
 use crate::address::{Addr, CoreId};
-use crate::analysis::Analyses;
+use crate::analysis::{Analyses, Setting};
 use crate::engine::{self, Machine, Pause, Plan};
 use crate::isa::Code;
 use crate::model::event::{ConsoleOutput, Event, FlatEffect, KindSet, Step};
@@ -29,7 +29,7 @@ const EVENTS_FOR_EACH_BYTE: u64 = 4;
 /// A sink that drops the instructions, once the analyses have seen those that they need. It keeps the
 /// summaries and the console's output.
 #[derive(Default)]
-struct Skimmer {
+pub(super) struct Skimmer {
     summaries: Vec<Summary>,
     /// The chunks at whose starts a machine can be rebuilt.
     resumable: Vec<EventIndex>,
@@ -94,7 +94,7 @@ impl Sink for Skimmer {
     }
 
     fn event(&mut self, index: EventIndex, event: Event) {
-        self.analyses.see_event(&event);
+        self.analyses.see_event(index, &event);
         if let Event::Console(output) = event {
             self.console.push((index, output));
         }
@@ -178,6 +178,7 @@ impl Recipe {
                         Some(replay),
                     );
                     skimmer.analyses.hand_to(&timeline);
+                    super::allow_trials(&timeline);
                     return Ok(timeline);
                 }
             }
@@ -199,7 +200,11 @@ fn run(
     let plan = plan_of(&manifest.recipe)?;
     let writer = Writer::new(store.clone(), manifest)?;
     let symbols = Symbols::new(plan.placed_program().clone());
-    let analyses = Analyses::start(&symbols, &plan.memory_map);
+    let analyses = Analyses::start(&Setting {
+        recipe: &manifest.recipe,
+        symbols: &symbols,
+        can_fork: true,
+    });
     let mut machine = Machine::new(
         &plan,
         None,

@@ -45,6 +45,13 @@ const IN_C: Sample = Sample {
     options: &[],
 };
 
+const RACE: Sample = Sample {
+    name: "race",
+    source: include_str!("../../samples/race.c"),
+    contents: SampleFile::Elf(include_bytes!("../../samples/race.elf")),
+    options: &[],
+};
+
 const HOST_LIBRARY: Sample = Sample {
     name: "host",
     source: include_str!("../../samples/host/host.c"),
@@ -52,9 +59,17 @@ const HOST_LIBRARY: Sample = Sample {
     options: &[],
 };
 
-/// The source that a sample's DWARF records under this path.
+/// The source that a sample's DWARF records under this path. Every library from `q7dbg cc` has the header's.
 pub fn source_at(path: &str) -> Option<&'static str> {
-    (path.starts_with(PREFIX) && path.ends_with("devices.c")).then_some(IN_C.source)
+    let sources = [
+        ("devices.c", IN_C.source),
+        ("race.c", RACE.source),
+        ("kernel.h", crate::compiler::HEADER),
+    ];
+    let found = sources.into_iter().find(|(name, _)| path.ends_with(name));
+    found
+        .filter(|_| path.contains(PREFIX))
+        .map(|(_, source)| source)
 }
 
 /// The error for a name that no sample has. It suggests a similar name if there is one.
@@ -72,7 +87,7 @@ pub fn all() -> impl Iterator<Item = &'static Sample> {
         .chain([&HOST_LIBRARY])
         .chain(BROKEN_LIBRARIES)
         .chain(tiles::VARIANTS)
-        .chain([&IN_C])
+        .chain([&IN_C, &RACE])
 }
 
 /// The sample with this name, in either case. The name is given without [`PREFIX`].

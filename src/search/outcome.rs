@@ -36,6 +36,17 @@ impl Outcome {
     pub fn conclude(&mut self, timeline: &Timeline) {
         self.failures +=
             (timeline.unreturned_faults().len() + timeline.unmade_edits().count()) as u64;
+        // Damage is reported by whatever needs those events.
+        self.failures += crate::analysis::errors(timeline, timeline.events())
+            .map_or(0, |found| found.len() as u64);
+        if self.warnings > 0 && crate::analysis::can_fail(timeline) {
+            let findings = KindSet::of(&[Kind::Finding]);
+            _ = visit(timeline, &findings, timeline.events(), |_, event| {
+                self.warnings = self
+                    .warnings
+                    .saturating_sub(crate::analysis::is_withdrawn(timeline, event).into())
+            });
+        }
         self.edits = timeline.recipe().options.edits.len() as u64;
     }
 

@@ -198,6 +198,7 @@ impl Query {
 impl Probe for Query {
     fn matches(&self, timeline: &Timeline, index: EventIndex, event: &Event) -> bool {
         self.term.matches(timeline, index, event)
+            && !(self.has_analyses && crate::analysis::is_withdrawn(timeline, event))
     }
 
     fn may_match(&self, summary: &Summary, footprint: Option<&Footprint>) -> bool {
@@ -209,6 +210,15 @@ impl Probe for Query {
     }
 
     fn analysed(&self, timeline: &Timeline, events: EventRange) -> Result<Vec<Aside>> {
+        let asks_for_more = |term: &Term| {
+            !matches!(term, Term::Failure) && term.interest(Kind::Finding) == Interest::Named
+        };
+        if self.term.has(&|term| matches!(term, Term::Failure))
+            && !self.term.has(&asks_for_more)
+            && !self.term.has(&|term| matches!(term, Term::Not(_)))
+        {
+            return crate::analysis::errors(timeline, events);
+        }
         crate::analysis::findings(timeline, events)
     }
 

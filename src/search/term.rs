@@ -118,7 +118,7 @@ impl Term {
                 .fold(Interest::None, Ord::max),
             Self::Kinds(kinds) => kinds.interest(kind),
             Self::Text(_) => Interest::Named,
-            Self::Warning if is_finding => Interest::Named,
+            Self::Warning | Self::Failure if is_finding => Interest::Named,
             Self::Finding(code) if is_finding && is_analysed(*code) => Interest::Named,
             Self::Concerns(_) if is_finding => Interest::Incidental,
             Self::Not(_)

@@ -2,11 +2,14 @@
 //! ones too.
 
 mod chip;
+mod cycles;
 mod memory_map;
 mod runtime;
 mod unpublished;
 
 pub use chip::Chip;
+pub use cycles::Cycles;
+pub(crate) use cycles::{PARTITION_SIZE, SBUF_SIZE, WindowCycles};
 pub use memory_map::{Device, MemoryMap, MemoryRegion, RegionKind, Sharing};
 pub use runtime::{Arguments, Runtime};
 pub use unpublished::Unpublished;
@@ -116,6 +119,8 @@ pub struct Target {
     pub memories: Vec<Region>,
     /// The layout of the runtime's firmware, if the chip runs kernel libraries.
     pub runtime: Option<Box<Runtime>>,
+    /// What work costs. Without it an instruction takes one cycle, a copy takes none, and the cores take fixed turns.
+    pub cycles: Option<Cycles>,
 }
 
 /// The interrupt lines, priorities and timers that a core has.
@@ -270,6 +275,7 @@ impl Target {
             }
         }
         self.interrupts.validate()?;
+        self.cycles.iter().try_for_each(Cycles::validate)?;
         self.validate_memories()?;
         if self.iram.overlaps(self.dram) {
             return Err("iram and dram overlap".into());
@@ -303,7 +309,7 @@ impl Target {
         let sbuf = self.runtime.as_ref()?.sbuf;
         self.memories
             .iter()
-            .any(|memory| memory.overlaps(Region::new(sbuf, 32 * MIB as u32)))
+            .any(|memory| memory.overlaps(Region::new(sbuf, SBUF_SIZE)))
             .then_some(sbuf)
     }
 

@@ -46,6 +46,25 @@ impl Timeline {
             Event::Finding(finding) if **finding == Finding::UseAfterFree => {
                 sentence.because(libraries.freed_result())
             }
+            // A trace from before cores had clocks keeps the words that it was released with.
+            Event::Finding(finding)
+                if self.manifest().engine.0 >= 7
+                    && let Some((lead, rows)) = self.hang_table(index, finding) =>
+            {
+                Sentence {
+                    verb: format!("{lead}: {}", rows.join("; ")),
+                    ..sentence
+                }
+            }
+            Event::Copy(_)
+                if let Ok(Some(site)) = self.site_of(index)
+                    && let Some(place) = symbols.whereabouts(site.pc) =>
+            {
+                Sentence {
+                    verb: format!("{}, started by {place}", sentence.verb),
+                    ..sentence
+                }
+            }
             Event::Stop(stop)
                 if stop.reason == StopReason::Polling
                     && let Ok(state) = self.state_before(index) =>

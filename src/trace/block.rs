@@ -6,7 +6,7 @@ use std::cell::RefCell;
 use std::io;
 
 /// The most bytes in a block, which is more than inputs within their limits can give.
-const MAX_BLOCK: u64 = 256 * MIB;
+const MAX_BLOCK: u64 = 1024 * MIB;
 const LEVEL: i32 = 1;
 
 thread_local! {

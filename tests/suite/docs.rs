@@ -37,6 +37,10 @@ fn run(shell: &Shell, command: &str, expected: &[&str]) {
     if command.contains(HOST_LIBRARY) && !shell.path(HOST_LIBRARY).exists() {
         return;
     }
+    // It needs a compiler for Xtensa, and has a test of its own.
+    if command.starts_with("q7dbg cc ") {
+        return;
+    }
     let ran = shell.run(command);
     if ran.err.contains("needs a terminal") {
         let line = command.replacen("q7dbg", &format!("exec '{PROGRAM}'"), 1);

@@ -13,7 +13,7 @@ const MACROS: &str = r"
   li a14, 0x110000; movi a15, 0x80; wer a15, a14
   li a15, \at; addi a14, a14, 8; wer a15, a14; addi a14, a14, 8; movi a15, 1; wer a15, a14
  .endm
- .macro await; li a14, 0x11000C; rer a15, a14; .endm
+ .macro await; li a14, 0x11000C; 9: rer a15, a14; bnez a15, 9b; .endm
  .macro restore; memw; submit 0x809C0; await; .endm
 ";
 
@@ -79,8 +79,11 @@ fn the_model_gives_its_tile_its_total_and_its_log() {
             0,
             &["total returned on cores 0 to 7", "0 errors, 0 warnings"],
         );
+    // The cores print in the order of their clocks.
+    let mut lines = Vec::from_iter(ran.out.lines());
+    lines.sort();
     assert_eq!(
-        Vec::from_iter(ran.out.lines()),
+        lines,
         Vec::from_iter((0..8).map(|core| format!("core {core}")))
     );
     shell.run("q7dbg check model.neff").expect(

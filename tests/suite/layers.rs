@@ -13,6 +13,7 @@ const LAYERS: [&[&str]; 7] = [
         "target",
         "formats",
         "asm",
+        "compiler",
         "program",
         "host_library",
     ],

@@ -33,7 +33,7 @@ fn the_sizes_of_files() {
         (b"!<arch>\n", 64, "disasm big"),
         (b"", 64, "run --image big@0 --target generic"),
         (&host, 256, "blobs big"),
-        (b"", 64, "run sample:tiles --load big@0xD0000000"),
+        (b"", 289, "run sample:tiles --load big@0xD0000000"),
         (b"", 16, "asm big -o out"),
         (b"", 1, "check sample:tiny --target ./big"),
         (b"", 1, "tour ./big --print"),

@@ -34,6 +34,7 @@ mod files;
 mod folding;
 mod host_library;
 mod isa;
+mod kernel_checks;
 mod kernels;
 mod lanes;
 mod layers;

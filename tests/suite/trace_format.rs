@@ -131,7 +131,10 @@ fn the_fixtures_of_format_2_hold_every_variant_that_can_be_saved() {
     // These are newer than the release that made the fixtures.
     let is_newer = |variant: &String| {
         [
+            "Change::Lane",
             "Chip::",
+            "Element::",
+            "EditedRegister::Lane",
             "EditedRegister::Physical",
             "EditedRegister::Wide",
             "Load::Unload",

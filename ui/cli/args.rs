@@ -70,19 +70,43 @@ pub struct MomentArgs {
     /// first match
     #[arg(long, value_name = "N", default_value = "end")]
     at: Position,
-    /// Which core [default: that of the event that a query matched, else 0]
-    #[arg(long, value_name = "C", value_parser = number::<u8>)]
-    core: Option<u8>,
+    /// Which core; `print` also takes `all` [default: that of the event that a query matched, else 0]
+    #[arg(long, value_name = "C", value_parser = cores)]
+    core: Option<Cores>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Cores {
+    One(u8),
+    All,
+}
+
+fn cores(word: &str) -> Result<Cores, String> {
+    Ok(if word.eq_ignore_ascii_case("all") {
+        Cores::All
+    } else {
+        Cores::One(number(word)?)
+    })
 }
 
 impl MomentArgs {
+    /// Takes `--core all` away, for a command that answers for each core in turn, and says whether it was given.
+    pub fn take_all_cores(&mut self) -> bool {
+        self.core
+            .take_if(|&mut cores| cores == Cores::All)
+            .is_some()
+    }
+
     pub fn debugger(&self, timeline: Timeline) -> Result<Debugger> {
         let (at, landing) = self.at.resolve(&timeline).map_err(Report::msg)?;
         let mut debugger = Debugger::at(timeline, &at)?;
-        let core = self
-            .core
-            .map(|number| debugger.core_numbered(number.into()))
-            .transpose()?;
+        let core = match self.core {
+            Some(Cores::One(number)) => Some(debugger.core_numbered(number.into())?),
+            Some(Cores::All) => {
+                color_eyre::eyre::bail!("--core all is for print; give one core's number")
+            }
+            None => None,
+        };
         debugger.pick_core(Some(
             core.or(landing.and_then(|landing| landing.core))
                 .unwrap_or_default(),

@@ -18,7 +18,8 @@ const MOST_ROWS: u32 = 1 << 20;
 #[command(after_help = "Examples:
   q7dbg dump sample:tiny --space data-scratch
   q7dbg dump sample:pool --space memory --core 7 --range 0x80000:16
-  q7dbg dump sample:tiles --range 0xD0000100:128 --rows 32:0x40000 --as int32")]
+  q7dbg dump sample:tiles --range 0xD0000100:128 --rows 32:0x40000 --as int32
+  q7dbg dump sample:race --tile t=zeros:int32:4x2@0xD0000000 --range t --npy > t.npy")]
 pub struct Args {
     /// Which bytes. Scratch is addressed by its window's device addresses
     #[arg(
@@ -31,7 +32,7 @@ pub struct Args {
     space: Space,
     #[command(flatten)]
     moment: MomentArgs,
-    /// Only these. START may be a symbol, a C expression, or a register that points there
+    /// Only these. START may be a tile, a symbol, a C expression, or a register that points there
     #[arg(long, value_name = "START:LENGTH")]
     range: Option<String>,
     /// Take the range's length in rows of ROW bytes, PITCH apart
@@ -50,18 +51,48 @@ pub struct Args {
     /// The bytes themselves
     #[arg(long)]
     raw: bool,
+    /// The tile that --range names, as a NumPy file
+    #[arg(long, requires = "range", conflicts_with_all = ["raw", "element", "rows"])]
+    npy: bool,
     #[command(flatten)]
     subject: FileArgs,
 }
 
 impl Args {
-    pub fn run(self, out: &mut Out) -> Result<Exit> {
+    pub fn run(mut self, out: &mut Out) -> Result<Exit> {
         let debugger = self.moment.debugger(self.subject.timeline()?)?;
         let timeline = debugger.timeline();
         let at = debugger.cursor();
         let view = debugger.view(self.space);
         let extents = view.extents(timeline, &debugger.moment()?.after);
+        let tile = self
+            .range
+            .as_ref()
+            .and_then(|name| timeline.symbols().tile(name.trim()))
+            .filter(|_| self.rows.is_none() && self.space == Space::Memory);
+        match tile {
+            Some(tile) if self.npy => {
+                out.write_all(&q7dbg::formats::npy::header(tile.element, &tile.shape)?)?;
+                self.raw = true;
+            }
+            None if self.npy => {
+                bail!("--npy writes a whole tile; give --range the name of one from --tile")
+            }
+            Some(tile)
+                if let Some(element) = self
+                    .element
+                    .filter(|element| tile.rows().size % element.size() != 0) =>
+            {
+                bail!(
+                    "--as: a row of {} does not hold a whole number of {element}",
+                    tile.name
+                )
+            }
+            Some(tile) => self.rows = Some(tile.rows()).filter(|_| tile.row_count() > 1),
+            None => {}
+        }
         let regions = match &self.range {
+            _ if let Some(tile) = tile => tile.regions().collect(),
             Some(range) => {
                 let region = debugger
                     .region(range, self.space)

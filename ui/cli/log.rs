@@ -112,6 +112,7 @@ impl Printer<'_> {
             keys = fields::of(event);
             keys.extend(boot_step.map(|step| ("boot_step".into(), json!(step.kind.to_string()))));
             keys.extend(fields::source_of(event, &symbols));
+            keys.extend(fields::of_finding(self.timeline, index, event));
         } else {
             text.extend(
                 event

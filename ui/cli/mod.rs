@@ -3,6 +3,7 @@
 pub mod args;
 mod asm;
 mod blobs;
+mod cc;
 mod check;
 mod console;
 mod diff;
@@ -16,6 +17,7 @@ mod log;
 mod man;
 mod prelink;
 mod print;
+mod profile;
 mod progress;
 mod record;
 mod report;
@@ -71,12 +73,14 @@ enum Command {
     Dump(dump::Args),
     Print(print::Args),
     Why(why::Args),
+    Profile(profile::Args),
     Diff(diff::Args),
     Verify(verify::Args),
     Export(export::Args),
     Blobs(blobs::Args),
     Disasm(disasm::Args),
     Asm(asm::Args),
+    Cc(cc::Args),
     Tour(tour::Args),
     Show(show::Args),
     Help(help::Args),
@@ -137,6 +141,8 @@ impl Cli {
             Command::Blobs(args) => args.run(out),
             Command::Disasm(args) => args.run(out),
             Command::Asm(args) => args.run(),
+            Command::Cc(args) => args.run(),
+            Command::Profile(args) => args.run(out),
             Command::Tour(args) => args.run(out),
             Command::Show(args) => args.run(out),
             Command::Help(args) => args.run(Self::command(), out),

@@ -118,7 +118,22 @@ fn with_advice(timeline: &Timeline, problems: &Problems) -> Vec<String> {
     let mut lines = Vec::new();
     let mut advised = HashSet::new();
     for problem in &problems.listed {
-        lines.push(line_for(problem));
+        // A hang in which the cores wait for several things reads best as a table.
+        match &problem.event {
+            Event::Finding(finding)
+                if let Some((lead, rows)) = timeline
+                    .hang_table(problem.index, finding)
+                    .filter(|(_, rows)| rows.len() > 2) =>
+            {
+                lines.push(format!(
+                    "event {}: error {}: {lead}:",
+                    problem.index,
+                    finding.code()
+                ));
+                lines.extend(rows.iter().map(|row| format!("    {row}")));
+            }
+            _ => lines.push(line_for(problem)),
+        }
         let logged = problem.event.log_lines().into_iter();
         lines.extend(logged.map(|line| format!("  the runtime logs: {line}")));
         let effect = problem
@@ -231,14 +246,18 @@ fn named_kernels(timeline: &Timeline) -> Result<Vec<String>, TraceError> {
 
 /// Describes everything that went wrong in the whole run.
 pub fn all_problems(timeline: &Timeline) -> Result<Vec<String>, TraceError> {
+    if q7dbg::analysis::can_fail(timeline) {
+        return analysed_problems(timeline);
+    }
     with_kernels(timeline, problems(timeline, timeline.events())?)
 }
 
 /// Describes everything that went wrong in the whole run, including what the analyses find.
 pub fn analysed_problems(timeline: &Timeline) -> Result<Vec<String>, TraceError> {
+    let found = with_advice(timeline, &Problems::analysed(timeline, MOST_LISTED)?);
     with_kernels(
         timeline,
-        with_advice(timeline, &Problems::analysed(timeline, MOST_LISTED)?),
+        [found, q7dbg::analysis::remarks(timeline)].concat(),
     )
 }
 
@@ -286,12 +305,15 @@ pub fn dwarf_gaps(program: &q7dbg::program::Program) {
         .for_each(|sentence| note(format_args!("q7dbg: {sentence}")));
 }
 
-/// The run's outcome, with the findings of the analyses counted as warnings.
+/// The run's outcome, with the warnings of the analyses too.
 pub fn analysed_outcome(timeline: &Timeline) -> Result<Outcome, TraceError> {
-    let found = super::progress::reading("checking locals", timeline, |timeline| {
+    let found = super::progress::reading("checking", timeline, |timeline| {
         q7dbg::analysis::findings(timeline, timeline.events())
     })?;
     let mut outcome = Outcome::of(timeline);
-    outcome.warnings += found.len() as u64;
+    outcome.warnings += found
+        .iter()
+        .filter(|aside| !aside.event.is_failure())
+        .count() as u64;
     Ok(outcome)
 }

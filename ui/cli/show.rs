@@ -21,6 +21,7 @@ pub struct Args {
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum What {
     Firmware,
+    Header,
     #[value(alias = "samples")]
     Sample,
     #[value(alias = "targets")]
@@ -36,6 +37,9 @@ impl Args {
         let files: Vec<(&str, &str)> = match self.what {
             What::Firmware => {
                 return Ok(write!(out, "{}", run::FIRMWARE_SOURCE).map(|()| Exit::Fine)?);
+            }
+            What::Header => {
+                return Ok(write!(out, "{}", q7dbg::compiler::HEADER).map(|()| Exit::Fine)?);
             }
             What::Sample => samples::all()
                 .map(|sample| (sample.name, sample.source))

@@ -77,6 +77,7 @@ actions! {
         PreviousMatch   "N"               "The previous match",
         Filter          "f"               "Show only the events that a query matches",
         Findings        "!"               "List findings, faults and statuses",
+        OtherAccess     "J"               "Go to the other access of a race",
         ElfView         "E"               "The files' segments, sections, tables, kernels and \
                                            relocations",
         Remedy          "R"               "Run again with the option that a failure suggests; go \

@@ -11,7 +11,7 @@ use super::settings::Settings;
 use super::state::State;
 use super::{branches, guide, lists, navigation, saving};
 use color_eyre::eyre::{Result, eyre};
-use q7dbg::model::event::Event;
+use q7dbg::model::event::{Event, Finding};
 use q7dbg::session::{Motion, Stride};
 use q7dbg::timeline::Direction::{self, Backward, Forward};
 
@@ -120,6 +120,15 @@ pub fn perform(state: &mut State, action: Action) -> Result<Request> {
         Findings => Request::work("Collecting findings", |timeline| {
             lists::findings(timeline).map(Request::Show)
         }),
+        OtherAccess => match debugger.moment()?.error {
+            Some((_, Finding::DataRace(race))) if race.later.event == debugger.cursor() => {
+                Request::Jump(race.earlier.event)
+            }
+            Some((later, Finding::DataRace(_))) => Request::Jump(later),
+            _ => Request::Tell(Notice::warning(
+                "This event is no access of a race. The list of findings has those.",
+            )),
+        },
         ElfView => Request::Show(lists::elf_view(timeline)?),
         Breakpoints => Request::Show(lists::breakpoints(&debugger.marks)),
         Bookmarks => Request::Show(lists::bookmarks(&debugger.marks.bookmarks)),

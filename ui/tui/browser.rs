@@ -113,6 +113,7 @@ impl Browser {
             text: format!("This can be read, but not run. {needs}"),
         };
         let code = FileCode(Symbols::new(PlacedProgram {
+            tiles: Default::default(),
             program: program.into(),
             libraries: Vec::new(),
             built_in_firmware: None,

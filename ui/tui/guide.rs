@@ -107,7 +107,12 @@ pub fn advance(state: &mut State) -> Result<()> {
         }
         Some(Goal::Predict(_)) => state.ask(PromptKind::Answer, ""),
         Some(Goal::Find(wanted))
-            if event.is_some_and(|own| wanted.matches(debugger.timeline(), own.index, own)) =>
+            if event.is_some_and(|own| {
+                matches!(
+                    q7dbg::timeline::match_at(debugger.timeline(), wanted, own.index),
+                    Ok(Some(_))
+                )
+            }) =>
         {
             conclude_question(state, QuizStage::Right)
         }

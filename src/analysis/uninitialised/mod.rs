@@ -8,12 +8,14 @@
 
 mod words;
 
-use super::pass::{Analysis, Watch};
+use super::pass::{Analysis, Setting, Watch};
 use crate::address::{Addr, CoreId, MAX_CORES, Region};
 use crate::isa::meaning::{Action, Meaning, OperandValues};
 use crate::isa::{AddressRegister, Code};
 use crate::model::event::{Effect, EffectKind, EffectKinds, Event, Finding, Site, Step, Usage};
-use crate::model::{Bank, CoreState, Footprint, Location, Physical, Register, Span};
+use crate::model::{
+    Bank, CoreState, EventIndex, Footprint, Location, Physical, Register, Span, Summary,
+};
 use crate::program::dwarf::BlockKind;
 use crate::symbols::Symbols;
 use crate::target::{MemoryMap, Sharing};
@@ -57,13 +59,13 @@ struct Tracker {
     reported: HashSet<LocalId>,
 }
 
-pub fn start(symbols: &Symbols, memory_map: &MemoryMap) -> Option<Box<dyn Analysis>> {
-    let tracker = Tracker::new(symbols, memory_map);
+pub fn start(setting: &Setting) -> Option<Box<dyn Analysis>> {
+    let tracker = Tracker::new(setting.symbols, &setting.recipe.target.memory_map());
     (!tracker.functions.is_empty()).then(|| Box::new(tracker) as _)
 }
 
 impl Analysis for Tracker {
-    fn must_see(&self, footprint: &Footprint) -> bool {
+    fn must_see(&self, _: &Summary, footprint: &Footprint) -> bool {
         !self.memory.is_empty()
             || CoreId::first(MAX_CORES as u8).any(|core| self.is_following(core))
             || footprint
@@ -86,11 +88,21 @@ impl Analysis for Tracker {
             .into_iter()
             .filter_map(|bank| self.memory.extent_in(bank));
         extents
-            .map(|addresses| Watch { kinds, addresses })
+            .map(|addresses| Watch {
+                kinds,
+                addresses,
+                shared: false,
+            })
             .fold(calls, Watch::union)
     }
 
-    fn see_step(&mut self, step: &Step, before: &CoreState, report: &mut dyn FnMut(Finding)) {
+    fn see_step(
+        &mut self,
+        _: EventIndex,
+        step: &Step,
+        before: &CoreState,
+        report: &mut dyn FnMut(Finding),
+    ) {
         let is_unset = |span: Span| span.region.size > 4 || self.memory.get(span).is_some();
         let mut touched = step.effects().filter_map(|effect| step.bytes_of(effect));
         if !self.registers[step.core.index()].is_empty() || touched.any(is_unset) {
@@ -119,7 +131,7 @@ impl Analysis for Tracker {
         }
     }
 
-    fn see_event(&mut self, event: &Event) {
+    fn see_event(&mut self, _: EventIndex, event: &Event) {
         event.writes(|write| self.memory.clear(write.span().keys()));
         let registers = &mut self.registers[event.core().unwrap_or_default().index()];
         event.register_writes(|written, _| {

@@ -1,11 +1,13 @@
 //! The mistakes that hang a Trainium 3, caught where a kernel makes them.
 
+use super::hang::HangDetector;
+use super::{Mover, tiles};
 use crate::address::{Addr, CoreId, MAX_CORES, Region};
-use crate::engine::checks::Location;
 use crate::engine::core::{Core, Trap};
 use crate::isa::flix::Encoding;
 use crate::isa::mpu::Access;
 use crate::isa::{Code, Field, idma};
+use crate::model::Location;
 use crate::model::event::*;
 use crate::model::{Bank, Origin, Span};
 use crate::target::{Runtime, Unpublished};
@@ -25,6 +27,8 @@ struct CallHistory {
     descriptor_on_entry: Addr,
     /// The copies that the core has started and not waited for.
     copies: VecDeque<idma::DmaDescriptor>,
+    /// What it has last read about them.
+    last_read: Option<ChannelRead>,
     /// The core's last stores since a `memw`.
     unfenced: VecDeque<Region>,
     /// The words of the firmware's data that have been written, each with its first value and the
@@ -37,6 +41,7 @@ pub struct KernelRules {
     cores: [CallHistory; MAX_CORES],
     /// The libraries' constructors that have run.
     pub constructed: BTreeSet<Addr>,
+    pub hangs: HangDetector,
 }
 
 /// How iDMA addresses the core's own memory at `address`, if it can.
@@ -44,17 +49,6 @@ fn seen_by_dma(core: &Core, runtime: &Runtime, address: Addr) -> Option<Addr> {
     let view = runtime.dma_view;
     (address.0 < view.size)
         .then(|| view.base + view.size.wrapping_mul(core.id.index() as u32) + address.0)
-}
-
-/// The window of `--memory` that holds `address`.
-fn window_at(core: &Core, address: Addr) -> Option<Region> {
-    core.plan
-        .recipe
-        .target
-        .memories
-        .iter()
-        .copied()
-        .find(|memory| memory.contains(address))
 }
 
 /// What keeps the instruction at `start` from running in a kernel.
@@ -138,21 +132,12 @@ impl KernelRules {
         starts.any(|start| copy.may_reach(Region::new(start, region.size)))
     }
 
-    /// Whether a load at `address` is a finding if nothing has written the bytes.
-    pub fn must_be_written(core: &Core, address: Addr) -> bool {
-        let window = core.runtime.and_then(|_| window_at(core, address));
-        window.is_some_and(|window| {
-            !core
-                .reported
-                .contains(&(FindingCode::UnloadedInput, CoreId::FIRST, window.base))
-        })
-    }
-
     pub(super) fn access(
         &mut self,
         core: &mut Core,
         access: Access,
         span: Span,
+        by: Mover,
     ) -> Result<(), Trap> {
         let Some(runtime) = core.runtime else {
             return Ok(());
@@ -182,11 +167,12 @@ impl KernelRules {
                     site: core.site(),
                     descriptor: copy.at,
                     touch,
+                    last_read: self.cores[core.id.index()].last_read,
                 }
                 .into());
             }
         }
-        self.check_bytes(core, runtime, access, span, false)?;
+        self.check_bytes(core, runtime, access, span, by)?;
         if access == Access::Store {
             self.note_store(core.id, region);
         }
@@ -236,14 +222,26 @@ impl KernelRules {
     }
 
     pub fn start_copy(&mut self, core: CoreId, descriptor: idma::DmaDescriptor) {
-        let copies = &mut self.cores[core.index()].copies;
+        let CallHistory {
+            copies, last_read, ..
+        } = &mut self.cores[core.index()];
+        *last_read = None;
         copies.drain(..copies.len().saturating_sub(MOST_UNWAITED));
         copies.push_back(descriptor);
     }
 
-    /// The core has waited for its copies, which this gives.
-    pub fn wait_for_copies(&mut self, core: CoreId) -> VecDeque<idma::DmaDescriptor> {
-        std::mem::take(&mut self.cores[core.index()].copies)
+    /// The core has read that all but `left` of its copies have ended. This gives those.
+    pub fn wait_for_copies(
+        &mut self,
+        core: CoreId,
+        read: ChannelRead,
+        left: usize,
+    ) -> Vec<idma::DmaDescriptor> {
+        let CallHistory {
+            copies, last_read, ..
+        } = &mut self.cores[core.index()];
+        *last_read = Some(read);
+        copies.drain(..copies.len().saturating_sub(left)).collect()
     }
 
     /// The rules about which memory a kernel uses, for its own accesses and for iDMA's.
@@ -253,13 +251,13 @@ impl KernelRules {
         runtime: &Runtime,
         access: Access,
         span: Span,
-        is_by_dma: bool,
+        by: Mover,
     ) -> Result<(), Trap> {
         let (site, start) = (core.site(), span.region.base);
         let touch = |address| Touch {
             access,
             address,
-            is_by_dma,
+            is_by_dma: by == Mover::Dma,
         };
         match span.bank {
             Bank::Private(owner)
@@ -275,16 +273,8 @@ impl KernelRules {
                 }
             }
             Bank::Private(_) => {}
-            _ if let Some(window) = window_at(core, start) => {
-                let is_unwritten = |cell: crate::model::Cell| cell.origin == Origin::Unwritten;
-                let cells = || core.memory().cells(span.start(), span.region.size);
-                if access == Access::Load
-                    && let Some(offset) = { cells().position(is_unwritten) }
-                {
-                    let touch = touch(start + offset as u32);
-                    let finding = Finding::UnloadedInput { site, touch };
-                    core.report(CoreId::FIRST, window.base, finding);
-                }
+            _ if let Some(window) = core.plan.recipe.target.window_at(start) => {
+                tiles::check(core, window, access, span, by)?
             }
             _ if let Some(window) =
                 runtime.windows.iter().find(|window| window.contains(start)) =>
@@ -320,6 +310,7 @@ impl KernelRules {
                 site,
                 descriptor: copy.at,
                 touch: None,
+                last_read: history.last_read,
             },
             _ if on_return != on_entry => Finding::DmaNotRestored {
                 site,

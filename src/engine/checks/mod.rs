@@ -3,23 +3,35 @@
 //! A check that needs to see accesses says which bytes it cares about in [`Checks::watches`]. The
 //! pages that hold those get a flag, and an access to any other page costs it nothing.
 
+mod hang;
 mod kernel;
 mod pointers;
 mod polling;
 mod ring;
 mod stack;
+mod tiles;
+pub mod windows;
 
+pub use hang::ENDLESS;
 pub use kernel::KernelRules;
 pub use pointers::{check_null_call, is_scratch, report_poison, report_scratch_pointer};
 pub use polling::{PollDetector, Suspect, Touch};
 pub use stack::{StackGuard, StackUse};
 
-use super::core::{Core, FollowUp, MAX_WRITTEN_MEMORY, Trap};
+use super::core::{Core, FollowUp, Trap};
 use crate::address::{CoreId, MAX_CORES};
 use crate::isa::Code;
 use crate::isa::mpu::Access;
 use crate::model::{Location, Memory, Span};
 use serde::{Deserialize, Serialize};
+
+/// What makes an access.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mover {
+    Scalar,
+    Vector,
+    Dma,
+}
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Checks {
@@ -32,22 +44,35 @@ pub struct Checks {
 impl Checks {
     /// Whether some check must see an access to `span`.
     pub fn watches(&self, core: &Core, access: Access, span: Span) -> bool {
-        ring::watches(core, access, span.region) || self.kernel.watches(core, access, span)
+        let last = span.region.base + (span.region.size - 1);
+        ring::watches(core, access, span.region)
+            || windows::watches(core, span.region.base)
+            || windows::watches(core, last)
+            || self.kernel.watches(core, access, span)
     }
 
     /// The flags that every page has for now: all of them, while some check must see every access.
     #[inline(always)]
-    pub fn watched_lines(&self, core: CoreId, memory: &Memory) -> u32 {
-        let is_past_limit = memory.bytes_on_cores() > MAX_WRITTEN_MEMORY;
+    pub fn watched_lines(&self, core: CoreId, memory: &Memory, limit: usize) -> u32 {
+        let is_past_limit = memory.bytes_on_cores() > limit;
         u32::MAX * u32::from(is_past_limit || self.polling[core.index()].is_watching())
     }
 
     /// Shows the checks a load or a store, before it is made.
-    pub fn access(&mut self, core: &mut Core, access: Access, span: Span) -> Result<(), Trap> {
+    pub fn access(
+        &mut self,
+        core: &mut Core,
+        access: Access,
+        span: Span,
+        by: Mover,
+    ) -> Result<(), Trap> {
+        if windows::watches(core, span.region.base) {
+            core.give_way()?;
+        }
         if ring::watches(core, access, span.region) {
             core.afterwards(FollowUp::Log(span.region));
         }
-        self.kernel.access(core, access, span)
+        self.kernel.access(core, access, span, by)
     }
 
     /// Whether some check must see the instruction at `start`, each time that it is about to run.

@@ -27,6 +27,8 @@ pub struct Tally {
     pub unconfirmed: u8,
     /// The most bytes that its wide effects have.
     pub wide_bytes: u16,
+    /// The cycles beyond the first that it always costs. Any instruction has this, and it depends on the code after it.
+    pub stall: u32,
 }
 
 pub struct Analysed {
@@ -72,6 +74,7 @@ fn tally_of(bundle: Bundle, operations: &[(SlotId, Meaning)]) -> Tally {
             .count() as u8,
         unconfirmed: bundle.slots().filter(|slot| slot.is_unconfirmed()).count() as u8,
         wide_bytes: operations.iter().map(wide_bytes).sum::<usize>() as u16,
+        stall: 0,
     }
 }
 

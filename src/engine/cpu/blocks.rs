@@ -14,7 +14,9 @@ use crate::isa::meaning::{Action, Meaning};
 use crate::isa::mpu::Access;
 use crate::isa::{AddressRegister, Code, Special, flix, scalar_length, word_of};
 use crate::model::event::{Effect, FlatEffect, SlotId};
-use crate::model::{CoreState, InstructionKey, Location, Physical, WideSlot, Window, site_of};
+use crate::model::{
+    CoreState, InstructionKey, LOOKAHEAD, Location, Physical, WideSlot, Window, site_of, stall_of,
+};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -278,6 +280,20 @@ fn read_code<E>(
     )
 }
 
+/// The cycles beyond the first that `code` always costs at `pc`.
+fn stall_at(bus: &mut Bus, pc: Addr, code: Code) -> u32 {
+    let Some(cycles) = bus.plan.recipe.target.cycles else {
+        return 0;
+    };
+    let (bank, mut next) = (bus.find(pc).bank, pc + code.length());
+    let later = std::iter::from_fn(|| {
+        let code = read_code(bus, next, |_, address| Ok::<_, ()>(bank.at(address))).ok()?;
+        next = next + code.length();
+        Some(code)
+    });
+    stall_of(&cycles, [code].into_iter().chain(later.take(LOOKAHEAD)))
+}
+
 impl Blocks {
     #[inline(always)]
     pub fn at(&self, pc: Addr, window: Window) -> Option<&Block> {
@@ -420,7 +436,8 @@ impl Blocks {
         }
     }
 
-    fn push(&mut self, bus: &Bus, pc: Addr, code: Code) -> &Analysed {
+    fn push(&mut self, bus: &mut Bus, pc: Addr, code: Code) -> &Analysed {
+        let stall = stall_at(bus, pc, code);
         let (window, runs_unconfirmed) =
             (bus.state().window(), bus.plan.recipe.options.unconfirmed);
         let analysed = self
@@ -436,7 +453,7 @@ impl Blocks {
             }
             self.operations.push(operation);
         }
-        let only = match code {
+        let mut only = match code {
             Code::Scalar(_) => self.operations[first_operation],
             Code::Bundle { .. } => {
                 let branch = analysed
@@ -452,11 +469,18 @@ impl Blocks {
                 }
             }
         };
+        let mut route = analysed.route_at(pc);
+        if bus.checks.kernel.hangs.is_proving() {
+            (only.handler, route) = (u8::MAX.into(), Route::Bus);
+        }
         self.instructions.push(BlockInstruction {
             only,
             skips: u8::MAX,
-            route: analysed.route_at(pc),
-            tally: analysed.tally,
+            route,
+            tally: Tally {
+                stall,
+                ..analysed.tally
+            },
             key,
             end: pc + code.length(),
             first_operation: first_operation as u32,

@@ -4,8 +4,8 @@
 use super::pages::{AllowedPage, LINE, PageCache, page_around};
 use super::port::Port;
 use crate::address::{Addr, CoreId, Region};
-use crate::engine::checks::{self, Checks, KernelRules, PollDetector, Touch};
-use crate::engine::core::{Core, FollowUp, MAX_WRITTEN_MEMORY, Pending, Trap};
+use crate::engine::checks::{self, Checks, Mover, PollDetector, Touch};
+use crate::engine::core::{Core, FollowUp, Pending, Trap};
 use crate::engine::devices::Uart;
 use crate::isa::mpu::{Access, Match, Overlap};
 use crate::isa::{AddressRegister, dispatch, low_bytes};
@@ -127,7 +127,7 @@ impl Bus<'_> {
             Some(page) => RegionKind::Ram(page.sharing),
             None => self.allow_afresh(access, address)?,
         };
-        if access == Access::Store && self.memory().bytes_on_cores() > MAX_WRITTEN_MEMORY {
+        if access == Access::Store && self.memory().bytes_on_cores() > self.plan.memory_limit {
             return Err(Trap::Stop(StopReason::MemoryLimit));
         }
         Ok(kind)
@@ -161,7 +161,7 @@ impl Bus<'_> {
             } else {
                 0
             };
-            let must_be_written = KernelRules::must_be_written(self, address);
+
             let id = self.core.recorder.memory.page_of(start);
             self.pages.insert(
                 access,
@@ -170,7 +170,6 @@ impl Bus<'_> {
                     id,
                     watched,
                     sharing,
-                    must_be_written,
                 },
             );
         }
@@ -228,9 +227,14 @@ impl Bus<'_> {
         };
         let kind = self.allow(access, address, width)?;
         let at = self.locate(kind.sharing(), address);
-        self.note_for_polling(touch, at, width);
+        let by = if self.underway.is_vector {
+            Mover::Vector
+        } else {
+            Mover::Scalar
+        };
         self.checks
-            .access(&mut self.core, access, at.span(width.into()))?;
+            .access(&mut self.core, access, at.span(width.into()), by)?;
+        self.note_for_polling(touch, at, width);
         let uart = self
             .plan
             .recipe
@@ -245,7 +249,9 @@ impl Bus<'_> {
     /// The page of an access, if no check needs to see that.
     #[inline(always)]
     fn plain_page(&self, access: Access, address: Addr, width: u8) -> Option<AllowedPage> {
-        let watched = self.checks.watched_lines(self.id, self.memory());
+        let watched = self
+            .checks
+            .watched_lines(self.id, self.memory(), self.plan.memory_limit);
         self.pages.unwatched(access, address, width, watched)
     }
 
@@ -258,9 +264,7 @@ impl Bus<'_> {
     #[inline(always)]
     pub fn load(&mut self, touch: Touch, address: Addr, width: u8) -> Result<(Sharing, u32), Trap> {
         if let Some(page) = self.plain_page(Access::Load, address, width)
-            && let Some(value) =
-                self.memory()
-                    .load_word(page.id, address, width, page.must_be_written)
+            && let Some(value) = self.memory().load_word(page.id, address, width)
         {
             return Ok((page.sharing, value));
         }

@@ -55,6 +55,11 @@ pub struct Datapath<'a> {
     pub done: u32,
     pub budget: u32,
     pub reason: Break,
+    /// How many jumps have been taken, and how many cycles loads and divisions have added.
+    pub taken: u32,
+    pub stall: u32,
+    /// Whether a `memw` would have to wait.
+    pub has_store_in_flight: bool,
     /// Whether the block has ended with a branch back, which leaves the window and the loops as they were.
     pub has_stayed: bool,
     /// Whether the checks that come between instructions are due.
@@ -127,6 +132,7 @@ impl Datapath<'_> {
     /// Counts what a bundle adds to its chunk.
     #[inline(always)]
     pub fn count(&mut self, tally: Tally) {
+        self.stall += tally.stall;
         self.summary.assumed += u32::from(tally.assumed);
         self.summary.unconfirmed += u32::from(tally.unconfirmed);
         *self.wide_bytes += u32::from(tally.wide_bytes);

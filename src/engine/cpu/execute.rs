@@ -41,9 +41,17 @@ pub fn execute(
     {
         return Err(FaultCause::Privileged.into());
     }
+    bus.underway.is_vector = matches!(meaning.action, Action::Transfer(_) | Action::Gather(_));
     let (state, pc) = (bus.state(), bus.underway.pc);
     let operands @ [first, second, third, _] = operation.operands::<0>(state, false);
-    let old = state.special(operation.special);
+    // `CCOUNT` is brought up to the clock whenever an instruction names it.
+    let lag = if meaning.special == Some(Special::Ccount) {
+        bus.lag()
+    } else {
+        0
+    };
+    let old = state.special(operation.special).wrapping_add(lag as u32);
+    bus.catch_up(lag);
     let register = meaning.register(0);
     let set = |value| Effect::Set { register, value };
     let set_exclusive_bit = |bit: u32| Effect::Implicit {
@@ -126,8 +134,10 @@ pub fn execute(
         }],
         Action::Dispatch(op) => return dispatch::dispatch(bus, op, operation),
         Action::ReadExternal => &[set(interrupts::read_external(bus, External(second)))],
-        Action::WriteExternal => {
-            interrupts::write_external(bus, External(second), first);
+        Action::WriteExternal => return interrupts::write_external(bus, External(second), first),
+        Action::Fence => {
+            bus.checks.kernel.fence(bus.core.id);
+            bus.clock().fence();
             &[]
         }
         Action::LoadExclusive => {
@@ -156,7 +166,11 @@ pub fn execute(
             if meaning.special == Some(Special::Ccount) {
                 bus.polling().give_up();
             }
-            &[set(old)]
+            let caught_up = Effect::Implicit {
+                special: Special::Ccount,
+                value: old.wrapping_add(1),
+            };
+            &[set(old), caught_up][..1 + usize::from(lag > 0)]
         }
         Action::WriteSpecial(formula) => {
             return write_special(bus, meaning, formula(operands, old));

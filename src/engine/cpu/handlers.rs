@@ -24,6 +24,8 @@ pub struct Outcome {
     pub jump: Option<Addr>,
     /// What [`Definition::sums`] says of the operation.
     pub sums: [bool; 2],
+    /// Whether it is a load or a division, which may cost more than a cycle.
+    pub may_stall: bool,
 }
 
 /// How an operation stands among the others.
@@ -136,9 +138,18 @@ impl<C: Chain, D: Defined, const REGISTERS: usize> Constant<Handler<C>>
                     ..Outcome::default()
                 },
             ),
-            Some((Some(effect), jump)) => {
-                C::then(sink, path, link, rest, Outcome { effect, jump, sums })
-            }
+            Some((Some(effect), jump)) => C::then(
+                sink,
+                path,
+                link,
+                rest,
+                Outcome {
+                    effect,
+                    jump,
+                    sums,
+                    may_stall: matches!(D::ACTION, Action::Load { .. } | Action::Divide(_)),
+                },
+            ),
             None => C::refuse(sink, path, link, rest),
         }
     };
@@ -229,9 +240,7 @@ fn operate<C: Chain, D: Defined, const REGISTERS: usize>(
         ),
         Action::Load { width, is_signed } => {
             let page = path.plain_page(Access::Load, address, width)?;
-            let value = path
-                .memory
-                .load_word(page.id, address, width, page.must_be_written)?;
+            let value = path.memory.load_word(page.id, address, width)?;
             let sharing = page.sharing;
             let value = if is_signed {
                 sign_extend(value, 15)
@@ -266,7 +275,7 @@ fn operate<C: Chain, D: Defined, const REGISTERS: usize>(
                 None,
             )
         }
-        Action::Fence => {
+        Action::Fence if !path.has_store_in_flight => {
             path.kernel.fence(path.id);
             return Some((None, None));
         }

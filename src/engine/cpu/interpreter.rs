@@ -9,7 +9,7 @@ use super::handlers::{Collected, handle};
 use super::pages::PageCache;
 use super::runner;
 use crate::address::{Addr, CoreId};
-use crate::engine::checks::{StackUse, Suspect};
+use crate::engine::checks::{StackUse, Suspect, windows};
 use crate::engine::core::{Core, FollowUp, Pending, Trap, Underway};
 use crate::engine::plan::Plan;
 use crate::engine::progress::Progress;
@@ -40,6 +40,7 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
             reported,
             checks,
             uart,
+            timing,
             ..
         } = self.progress;
         let core = Core {
@@ -49,6 +50,7 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
             runtime: self.runtime,
             reported,
             underway: self.underway,
+            timing,
         };
         Bus {
             core,
@@ -79,7 +81,11 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
             runtime: self.runtime,
             window: core.window(),
             straight: core.scopes.straight(),
-            watched: checks.watched_lines(self.id, memory),
+            watched: checks.watched_lines(self.id, memory, self.plan.memory_limit),
+            taken: 0,
+            stall: 0,
+            has_store_in_flight: self.progress.timing.clocks.cores[self.id.index()].store_lands
+                != 0,
             done: 0,
             budget,
             reason: Break::Done,
@@ -157,10 +163,12 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
                 done,
                 reason,
                 must_stop,
+                taken,
+                stall,
                 ..
             } = path;
             budget = if must_stop { 0 } else { budget - done };
-            self.recorder.count_steps(self.id, done);
+            self.count(done, taken, stall);
             match reason {
                 Break::Fetch => {
                     let block = self.with_bus(&mut budget, |cpu| blocks.fetch(&mut cpu.bus()));
@@ -173,9 +181,10 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
                 Break::Bus(position) => {
                     let own = blocks.instruction(position);
                     let result = self.with_bus(&mut budget, |cpu| cpu.work_out(own, blocks));
-                    result.map_err(|trap| (trap, Some(own.analysed.code)))?;
+                    self.recorder.summary.touches_windows |=
+                        result.map_err(|trap| (trap, Some(own.analysed.code)))?;
                     // An instruction that writes `CCOUNT` does so after it has been counted.
-                    self.recorder.count_steps(self.id, 1);
+                    self.count(1, 0, 0);
                     (budget, worked_out) = (budget - 1, Some(position));
                 }
                 Break::Spin(pc) => return Ok(self.wait(pc, StopReason::Spin, Vec::new())),
@@ -186,8 +195,19 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
         Ok(true)
     }
 
-    /// Works out the effects of an instruction with any number of them, and changes no register.
-    fn work_out(&mut self, instruction: &BlockInstruction, blocks: &Blocks) -> Result<(), Trap> {
+    /// Counts instructions that have run, with their jumps and stalls.
+    #[inline]
+    fn count(&mut self, done: u32, taken: u32, stall: u32) {
+        self.recorder.count_steps(self.id, done);
+        if let Some(cycles) = &self.plan.recipe.target.cycles {
+            let spent = u64::from(done + stall) + u64::from(taken) * u64::from(cycles.taken_branch);
+            self.progress.timing.clocks.cores[self.id.index()].now += spent;
+        }
+    }
+
+    /// Works out the effects of an instruction with any number of them, and changes no register. It says
+    /// whether the instruction accesses a window.
+    fn work_out(&mut self, instruction: &BlockInstruction, blocks: &Blocks) -> Result<bool, Trap> {
         let (analysed, mut jump) = (&instruction.analysed, None);
         let (usage, id) = (instruction.only.stack_use, self.id.index());
         self.underway.effects.clear();
@@ -200,6 +220,7 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
             // The handler of a scalar instruction has refused already, though perhaps only for the stack.
             let is_handled = operation.has_handler()
                 && (matches!(analysed.code, Code::Bundle { .. })
+                    || instruction.route == Route::Bus
                     || (usage != StackUse::None && instruction.route == Route::Handler))
                 && {
                     let (_, mut path, pending) = self.parts(blocks, 0);
@@ -228,7 +249,13 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
                 checks.stacks[id].check(core, usage, Addr(effect.value))?;
             }
         }
-        Ok(())
+        let Bus { core, checks, .. } = &mut self.bus();
+        Ok(windows::note_step(
+            core,
+            &mut checks.kernel.hangs,
+            analysed.code,
+            instruction.tally.stall,
+        ))
     }
 
     /// Says whether the loop that the instruction at `pc` closes is polling, so that the core waits.

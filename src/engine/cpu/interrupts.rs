@@ -2,11 +2,12 @@
 
 use super::bus::Bus;
 use super::port::Port;
+use crate::engine::core::Trap;
 use crate::engine::cpu::KernelRules;
 use crate::engine::devices::Channel;
 use crate::isa::dispatch::DispatchState;
 use crate::isa::{External, Field, Line, Special, idma};
-use crate::model::event::{Effect, Event, Polled, Sleep, Stop, StopReason, Tick};
+use crate::model::event::{ChannelRead, Effect, Event, Polled, Sleep, Stop, StopReason, Tick};
 use crate::model::{Activity, CoreState};
 
 fn are_interrupts_on(core: &CoreState) -> bool {
@@ -72,15 +73,23 @@ fn read_channel(
     let value = Channel::of(core, &mut checks.kernel)
         .filter(|_| Channel::has(register))?
         .read(register);
-    if matches!(register, idma::STATUS | idma::NUM_DESC) {
-        for copy in checks.kernel.wait_for_copies(core.id) {
+    if let Some(left) = idma::copies_left(register, value) {
+        // A busy channel changes with time alone, as a timer does.
+        if core.clock().copies_under_way() > 0 {
+            checks.polling[core.id.index()].give_up();
+        }
+        let read = ChannelRead {
+            is_status: register == idma::STATUS,
+            value,
+        };
+        for copy in checks.kernel.wait_for_copies(core.id, read, left) {
             pages.forget_if(|page| KernelRules::may_copy(core, &copy, page));
         }
     }
     Some(value)
 }
 
-pub fn write_external(bus: &mut Bus, register: External, written: u32) {
+pub fn write_external(bus: &mut Bus, register: External, written: u32) -> Result<(), Trap> {
     if bus.plan.runtime().is_some() && Channel::has(register) {
         bus.core.add(Effect::ExternalAccess {
             register,
@@ -89,7 +98,7 @@ pub fn write_external(bus: &mut Bus, register: External, written: u32) {
         let channel = Channel::of(&mut bus.core, &mut bus.checks.kernel);
         return channel
             .into_iter()
-            .for_each(|mut channel| channel.write(register, written));
+            .try_for_each(|mut channel| channel.write(register, written));
     }
     let levels = bus.plan.recipe.target.interrupts.levels.into();
     let value = match line_at(bus, register) {
@@ -111,6 +120,7 @@ pub fn write_external(bus: &mut Bus, register: External, written: u32) {
     if let Some(value) = value {
         bus.core.add(Effect::External { register, value });
     }
+    Ok(())
 }
 
 /// Writing a `CCOMPARE` clears its line.
@@ -139,11 +149,31 @@ fn until(bus: &Bus, timer: Special) -> u64 {
     ) + 1
 }
 
+/// Fires the timers that the clock has passed, and says how many instructions can run before the next.
 #[inline]
-pub fn until_a_timer(bus: &Bus) -> u64 {
-    Special::TIMERS
-        .into_iter()
-        .fold(u64::MAX, |least, timer| least.min(until(bus, timer)))
+pub fn until_a_timer(bus: &mut Bus) -> u64 {
+    let nearest = |bus: &Bus| {
+        Special::TIMERS
+            .into_iter()
+            .fold(u64::MAX, |least, timer| least.min(until(bus, timer)))
+    };
+    let Some(cycles) = &bus.plan.recipe.target.cycles else {
+        return nearest(bus);
+    };
+    while nearest(bus) <= bus.lag() && skip_time(bus, nearest(bus)) {}
+    (nearest(bus).saturating_sub(bus.lag()) / u64::from(cycles.dearest())).max(1)
+}
+
+/// Moves `CCOUNT` on through its lag to a timer that is so many cycles away, and says whether there is one.
+#[cold]
+fn skip_time(bus: &mut Bus, cycles: u64) -> bool {
+    let reached = bus.special(Special::Ccount).wrapping_add(cycles as u32);
+    let timers = bus.plan.recipe.target.interrupts.timers();
+    let due = Vec::from_iter(timers.filter(|&(timer, _)| bus.special(timer) == reached));
+    bus.catch_up(cycles);
+    due.iter()
+        .for_each(|&(timer, line)| tick(bus, timer, line, Some(reached)));
+    !due.is_empty()
 }
 
 fn tick(bus: &mut Bus, timer: Special, line: Line, skipped_to: Option<u32>) {
@@ -243,6 +273,9 @@ pub fn wake_if_due(bus: &mut Bus) {
         for (timer, line) in passed {
             tick(bus, timer, line, Some(bus.special(timer)));
         }
+    }
+    if reason == StopReason::Polling {
+        bus.core.timing.clocks.wake(bus.core.id);
     }
     bus.core.recorder.emit(Event::Wake(bus.id));
 }

@@ -42,8 +42,8 @@ use pages::PageCache;
 struct Caches {
     blocks: Blocks,
     pages: PageCache,
-    /// The phase for which they were filled, and how many edits had been made.
-    filled_for: (Phase, usize),
+    /// The phase for which they were filled, how many edits had been made, and whether a hang was being proved.
+    filled_for: (Phase, usize, bool),
 }
 
 /// Runs the cores.
@@ -75,7 +75,11 @@ impl Cores {
             filled_for,
         } = &mut **self.caches[id.index()].get_or_insert_default();
         // Some checks begin with a phase, and an edit between turns may have changed the core's rights.
-        let now = (recorder.state.phase, progress.edits_made.len());
+        let now = (
+            recorder.state.phase,
+            progress.edits_made.len(),
+            progress.checks.kernel.hangs.is_proving(),
+        );
         if std::mem::replace(filled_for, now) != now {
             blocks.forget();
             pages.forget_rights();
@@ -102,7 +106,8 @@ impl Cores {
         let done = |cpu: &Interpreter<S>| cpu.recorder.state.core(id).instructions;
         let end = done(&cpu) + u64::from(instructions);
         cpu.progress.checks.polling[id.index()].begin_turn(end);
-        while is_running(&cpu) && done(&cpu) < end {
+        cpu.underway.ends_turn = false;
+        while is_running(&cpu) && done(&cpu) < end && !cpu.underway.ends_turn {
             if let Err(trapped) = stretch(&mut cpu, blocks, end) {
                 let (trap, code) = *trapped;
                 if !take(&mut cpu.bus(), trap, code) {
@@ -145,12 +150,13 @@ fn stretch<S: Sink + 'static>(
     if done >= max_steps {
         return Err(Box::new((Trap::Stop(StopReason::StepLimit), None)));
     }
+    let until_a_timer = interrupts::until_a_timer(bus);
     exceptions::enter_vector_if_due(bus);
     bus.pages.use_ring(bus.state().ring());
     bus.polling().expire(done);
     blocks.refresh(bus);
     let budget = (end.min(max_steps) - done)
-        .min(interrupts::until_a_timer(bus))
+        .min(until_a_timer)
         .min(until_an_edit);
     let edit = |cpu: &mut Interpreter<S>, instruction: &BlockInstruction| {
         let is_entry = instruction
@@ -208,6 +214,8 @@ fn carry_out(bus: &mut Bus, follow_up: FollowUp) -> Result<(), Trap> {
                     pages.forget_if(|page| KernelRules::may_copy(core, copy, page));
                 })?;
             }
+            let later = std::mem::take(&mut core.underway.follow_ups);
+            return later.into_iter().try_for_each(|next| carry_out(bus, next));
         }
         FollowUp::Return => checks.kernel.check_return(core)?,
         FollowUp::Log(stored) => checks.ring.show(core, stored),
@@ -215,6 +223,7 @@ fn carry_out(bus: &mut Bus, follow_up: FollowUp) -> Result<(), Trap> {
         FollowUp::Halt => exceptions::halt(core),
         FollowUp::Wait(reason, polled) => interrupts::wait(bus, reason, polled),
         FollowUp::Emit(event) => core.recorder.emit(event),
+        FollowUp::EndTurn => core.underway.ends_turn = true,
         FollowUp::NewRights => pages.forget_rights(),
     }
     Ok(())
@@ -233,6 +242,9 @@ fn take(bus: &mut Bus, trap: Trap, code: Option<Code>) -> bool {
         }
         (Trap::Fault(cause, address), _) => exceptions::fault(bus, cause, address, code),
         (Trap::Window(cause), _) => exceptions::enter_vector(bus, cause),
+        (Trap::Yield, _) => {
+            (bus.core.underway.ends_turn, bus.core.timing.has_yielded) = (true, true)
+        }
         (Trap::Stop(reason), _) => bus.stop(reason),
         (Trap::Clash(slots), Code::Bundle { encoding, bytes }) => {
             bus.stop(StopReason::SlotsClash {

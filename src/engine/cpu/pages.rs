@@ -57,8 +57,6 @@ pub struct AllowedPage {
     /// One bit for each line that some check watches.
     pub watched: u32,
     pub sharing: Sharing,
-    /// Whether a check must see a load of bytes that nothing has written.
-    pub must_be_written: bool,
 }
 
 impl Default for AllowedPage {
@@ -69,7 +67,6 @@ impl Default for AllowedPage {
             id: PageId::default(),
             watched: 0,
             sharing: Sharing::Shared,
-            must_be_written: false,
         }
     }
 }

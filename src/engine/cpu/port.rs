@@ -66,7 +66,7 @@ impl Port for PlainPort<'_, '_> {
         let value = self
             .0
             .memory
-            .load_word(page.id, address, 4, page.must_be_written)
+            .load_word(page.id, address, 4)
             .ok_or(Trap::NotModelled)?;
         self.add(Effect::Load {
             register,

@@ -36,12 +36,20 @@ impl<S: Sink + 'static> Chain for Instructions<S> {
         rest: &[BlockInstruction],
         outcome: Outcome,
     ) {
-        let Outcome { effect, jump, sums } = outcome;
+        let Outcome {
+            effect,
+            jump,
+            sums,
+            may_stall,
+        } = outcome;
         // A call that returns here would cost every handler the saving of its registers.
         if !sink.short_step(&own.key, own.end, effect, sums) {
             return run_in_full(sink, path, own, rest);
         }
         path.set_register(effect, own.only.written, own.end);
+        if may_stall {
+            path.stall += own.tally.stall;
+        }
         let Some(target) = jump else {
             return go_on(sink, path, own, rest);
         };
@@ -51,6 +59,7 @@ impl<S: Sink + 'static> Chain for Instructions<S> {
             && sink.short_jump(&own.key, target)
         {
             path.done -= u32::from(own.skips);
+            path.taken += u32::from(own.skips != 0);
             return handle::<Instructions<S>>(sink, path, next, rest);
         }
         path.done -= rest.len() as u32;
@@ -140,6 +149,7 @@ fn run_in_full<S: Sink + 'static>(
             .all(|&one| path.is_routine(own.only.stack_use, one));
     if can_complete {
         complete(sink, path, own, pending, rest.len());
+        path.count(own.tally);
     }
     let (jump, kinds) = (pending.jump, pending.kinds);
     path.pending = Some(pending);
@@ -305,6 +315,7 @@ fn branch(
         };
     }
     path.core.pc = target;
+    path.taken += u32::from(target != last.end);
     if target <= last.pc() {
         path.has_stayed = true;
         jump_back(path, last, target, is_idle, true);
@@ -395,6 +406,7 @@ fn leave(
     if jump.is_some() || looped {
         sink.jump(&last.key, next, looped);
     }
+    path.taken += u32::from(jump.is_some() && next != end);
     let is_indirect = jump.is_some() && Code::Scalar(last.key.word()).is_indirect_jump();
     let stays = path.straight.keeps(pc, next);
     if kinds.intersects(CoreState::CHANGING_CALLS) || looped | is_indirect | !stays {

@@ -31,7 +31,9 @@ impl<S: Sink + 'static> Chain for Slots<S> {
         rest: &[Resolved],
         outcome: Outcome,
     ) -> bool {
-        let Outcome { effect, jump, sums } = outcome;
+        let Outcome {
+            effect, jump, sums, ..
+        } = outcome;
         if jump.is_some() {
             path.jump = jump;
         }
@@ -190,10 +192,7 @@ fn move_bytes<S: Sink + 'static, const IS_STORE: bool>(
             width,
         )
     } else {
-        let Some(loaded) = path
-            .memory
-            .bytes(page.id, address, width, page.must_be_written)
-        else {
+        let Some(loaded) = path.memory.bytes(page.id, address, width) else {
             return false;
         };
         transfer.to_register(loaded, bytes);

@@ -1,7 +1,8 @@
-//! The iDMA channel. A descriptor runs whole, straight after the `wer` that lets it (assumed).
+//! The iDMA channel. A descriptor's bytes all move straight after the `wer` that lets it run, and only the
+//! channel's registers lag (assumed).
 
 use crate::address::{Addr, CoreId, Region};
-use crate::engine::checks::KernelRules;
+use crate::engine::checks::{KernelRules, Mover, windows};
 use crate::engine::core::{Core, FollowUp, MAX_WRITTEN_MEMORY, Trap};
 use crate::isa::idma::{self, Control, DmaDescriptor};
 use crate::isa::mpu::Access;
@@ -39,14 +40,25 @@ impl<'c, 'a> Channel<'c, 'a> {
         self.core.state().externals.get(register)
     }
 
-    pub fn read(&self, register: External) -> u32 {
+    pub fn read(&mut self, register: External) -> u32 {
+        let under_way = self.core.clock().copies_under_way();
         match register {
+            idma::STATUS if under_way > 0 => idma::BUSY,
+            idma::NUM_DESC => self.held(register).wrapping_add(under_way),
             idma::STATUS => idma::DONE * idma::ENABLE.of(self.held(idma::CONTROL)),
             _ => self.held(register),
         }
     }
 
-    pub fn write(&mut self, register: External, written: u32) {
+    pub fn write(&mut self, register: External, written: u32) -> Result<(), Trap> {
+        let is_enabled = idma::ENABLE.of(if register == idma::CONTROL {
+            written
+        } else {
+            self.held(idma::CONTROL)
+        }) == 1;
+        if is_enabled && (register == idma::DESC_INC || self.held(idma::NUM_DESC) > 0) {
+            self.core.give_way()?;
+        }
         let changes: &[_] = match register {
             idma::SETTINGS | idma::TIMEOUT | idma::DESC_START | idma::PRIVILEGE => {
                 &[(register, written)]
@@ -65,6 +77,7 @@ impl<'c, 'a> Channel<'c, 'a> {
             .iter()
             .for_each(|&(register, value)| self.core.add(Effect::External { register, value }));
         self.core.afterwards(FollowUp::StartCopies);
+        Ok(())
     }
 
     /// Runs the descriptors that are pending, and shows each to `started`.
@@ -76,7 +89,8 @@ impl<'c, 'a> Channel<'c, 'a> {
             bytes =
                 (u64::from(descriptor.rows) * u64::from(descriptor.row_size)).saturating_add(bytes);
             if work > MOST_WORK
-                || bytes.max(self.core.memory().bytes_on_cores() as u64) > MAX_WRITTEN_MEMORY as u64
+                || bytes > MAX_WRITTEN_MEMORY as u64
+                || self.core.memory().bytes_on_cores() > self.core.plan.memory_limit
             {
                 return Err(Trap::Stop(StopReason::MemoryLimit));
             }
@@ -229,6 +243,7 @@ impl<'c, 'a> Channel<'c, 'a> {
                 pending,
                 notified,
             };
+            windows::note_copy(self.core, &mut self.rules.hangs, &copy, number == 0);
             self.core.recorder.emit(Event::Copy(Box::new(copy)));
         }
         Ok(())
@@ -243,9 +258,14 @@ impl<'c, 'a> Channel<'c, 'a> {
         let (core, source) = (&mut *self.core, run.from.span(run.size));
         if let Some(runtime) = core.runtime {
             self.rules
-                .check_bytes(core, runtime, Access::Load, source, true)?;
-            self.rules
-                .check_bytes(core, runtime, Access::Store, run.to.span(run.size), true)?;
+                .check_bytes(core, runtime, Access::Load, source, Mover::Dma)?;
+            self.rules.check_bytes(
+                core,
+                runtime,
+                Access::Store,
+                run.to.span(run.size),
+                Mover::Dma,
+            )?;
             if run.from == core.find(run.from.address) {
                 self.rules.check_fenced(core, descriptor.at, source.region);
             }

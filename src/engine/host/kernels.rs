@@ -2,7 +2,7 @@
 
 use super::Host;
 use crate::address::{Addr, CoreId, Region};
-use crate::engine::core::MAX_WRITTEN_MEMORY;
+
 use crate::engine::plan::InputPiece;
 use crate::engine::recorder::LARGEST_COPY;
 use crate::formats::neff::Memset;
@@ -66,7 +66,7 @@ impl Host<'_> {
         let run = regions.first().map_or(1, |region| region.size);
         for regions in regions.chunks((LARGEST_FILL / run).min(MOST_FILLED_RUNS) as usize) {
             let held = self.recorder.memory.bytes_on_cores();
-            if held > MAX_WRITTEN_MEMORY {
+            if held > self.plan.memory_limit {
                 let (core, reason) = (CoreId::FIRST, StopReason::MemoryLimit);
                 let pc = self.recorder.state.core(core).resting_pc();
                 self.recorder.emit(Event::Stop(Stop { core, pc, reason }));
@@ -94,7 +94,12 @@ impl Host<'_> {
             mailbox: self.plan.mailbox?,
             cores,
         })));
+        self.progress.timing.clocks.begin_call();
+        self.progress.checks.kernel.hangs.note_change();
         for core in CoreId::first(cores) {
+            self.progress
+                .timing
+                .delay(core, self.plan.recipe.options.schedule);
             let descriptor = self
                 .recorder
                 .state
@@ -125,6 +130,7 @@ impl Host<'_> {
                     kernel: kernel.name.clone(),
                     waiters,
                     returned,
+                    gave_up_after: None,
                 })));
             return false;
         }

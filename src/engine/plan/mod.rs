@@ -48,6 +48,8 @@ pub struct Plan<'a> {
     /// Whether a function other than the entry point starts at 0, so that a call may mean to go there.
     pub(super) has_function_at_null: bool,
     pub(super) edits: EditSchedule<'a>,
+    /// How many bytes of the cores' memory may be written, with the pages that the inputs fill.
+    pub(super) memory_limit: usize,
 }
 
 pub(super) struct PlannedLibrary<'a> {
@@ -118,6 +120,8 @@ impl<'a> Plan<'a> {
             .collect();
         let plan = Self {
             recipe,
+            memory_limit: super::core::MAX_WRITTEN_MEMORY
+                + work::filled_bytes(&work, recipe.target.cores),
             scratch: libraries
                 .first()
                 .and_then(|library| scratch_of(&library.placed)),
@@ -273,6 +277,8 @@ impl Recipe {
             "--dispatch needs the built-in firmware: how a host talks to any other is not published"
         } else if options.unload && is_users {
             "--unload needs the built-in firmware: how a host talks to any other is not published"
+        } else if options.schedule.is_some() && self.target.cycles.is_none() {
+            "--schedule needs a target with a [cycles] table, such as trn3; leave it out"
         } else if !has_blob && options.num_libs != LibraryCount::default() {
             "--num-libs says how a blob is staged; give one"
         } else if (!options.kernels.is_empty() || self.neff.is_some()) && is_users {

@@ -1,9 +1,10 @@
 //! What the host does once the libraries are loaded, in order.
 
-use crate::address::{Addr, Region, Rows};
+use crate::address::{Addr, CoreId, Region, Rows};
 use crate::formats::neff::Memset;
 use crate::inputs::{InputError, Inventory, KernelTask, NamedKernel};
 use crate::model::event::KernelId;
+use crate::model::{Bank, PAGE_SIZE, RangeSet};
 use crate::recipe::{LoadedFile, Recipe};
 use crate::target::{MemoryMap, Sharing};
 
@@ -124,6 +125,23 @@ pub fn of(
         }));
     }
     Ok(work)
+}
+
+/// The size of all the pages that the inputs touch.
+pub fn filled_bytes(work: &[HostWork], cores: u8) -> usize {
+    let inputs = work.iter().filter_map(|work| {
+        if let HostWork::Input(piece) = work {
+            Some(piece)
+        } else {
+            None
+        }
+    });
+    let pages = |piece: &InputPiece| {
+        let banks = CoreId::first(cores).map(|core| Bank::of(piece.sharing, core));
+        Vec::from_iter(banks.map(|bank| bank.span(piece.region).pages()))
+    };
+    let filled: RangeSet = inputs.flat_map(pages).collect();
+    (filled.ranges().flatten().count() * PAGE_SIZE).min(2 * crate::recipe::MAX_LOADED as usize)
 }
 
 fn pieces(

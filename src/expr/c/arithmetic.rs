@@ -105,6 +105,7 @@ fn bits_of(scalar: Scalar, of_type: Type) -> Result<u64, ValueError> {
             },
             _,
         ) => match (size, scalar) {
+            (2, _) if of_type.is_bfloat() => half::bf16::from_f64(scalar.float()).to_bits().into(),
             (2, _) => half::f16::from_f64(scalar.float()).to_bits().into(),
             (4, Scalar::Integer(value)) => (value as f32).to_bits().into(),
             (4, Scalar::Float(value)) => (value as f32).to_bits().into(),
@@ -191,6 +192,7 @@ impl<'a> Context<'a> {
             ) => {
                 let bits = self.raw(value)?;
                 Scalar::Float(match size {
+                    2 if value.of_type.is_bfloat() => half::bf16::from_bits(bits as u16).into(),
                     2 => half::f16::from_bits(bits as u16).into(),
                     4 => f32::from_bits(bits as u32).into(),
                     _ => f64::from_bits(bits),

@@ -39,6 +39,8 @@ pub struct Value<'a> {
     pub(super) is_enumerator: bool,
     /// Whether it is a member or an element of something else.
     pub(super) is_part: bool,
+    /// For a tile with gaps between its rows, the distance from one row to the next.
+    pub(super) pitch: Option<u32>,
 }
 
 pub(super) struct FrameState<'a> {
@@ -71,6 +73,7 @@ impl<'a> Value<'a> {
             bits: None,
             is_enumerator: false,
             is_part: false,
+            pitch: None,
         }
     }
 
@@ -129,6 +132,7 @@ impl<'a> Value<'a> {
             bits,
             is_enumerator: false,
             is_part: true,
+            pitch: None,
         }
     }
 
@@ -280,6 +284,9 @@ impl<'a> Context<'a> {
     /// to.
     pub fn region(&self, value: &Value) -> Result<Region, ValueError> {
         match (&value.storage, value.of_type.form()) {
+            _ if value.pitch.is_some() => wrong(
+                "its rows have gaps between them; name one row or one element, as in y[3] or y[3][5]",
+            ),
             (Storage::Memory(address), _) => Ok(Region::new(*address, value.size().max(1))),
             (Storage::Held { register: None, .. }, TypeForm::Pointer(to)) => {
                 Ok(Region::new(Addr(self.raw(value)? as u32), to.size().max(1)))

@@ -169,13 +169,76 @@ impl<'a> Context<'a> {
             ));
         }
         let first = self.pointee(base)?;
-        let size = size_of_type(first.of_type)?;
+        let size = base.pitch.unwrap_or(size_of_type(first.of_type)?);
+        if let (TypeForm::Array { count, .. }, &Storage::Memory(start), Ok(number)) =
+            (base.of_type.form(), &base.storage, self.integer(index))
+            && let Some(tile) = self
+                .symbols
+                .tile_at(start)
+                .filter(|_| !(0..count.into()).contains(&number))
+        {
+            return wrong(format!(
+                "{} is {}, so that index must be 0 to {}",
+                tile.name,
+                tile.form(),
+                count.saturating_sub(1)
+            ));
+        }
         let element = |index: i128| {
             first
                 .part(first.of_type, (index as u32).wrapping_mul(size), None)
                 .storage
         };
         Value::or_absent(first.of_type, self.integer(index).map(element))
+    }
+
+    /// NumPy's `base[first:end]`: the elements from `first` up to just before `end`.
+    fn slice(
+        &self,
+        base: &Value<'a>,
+        first: Option<&Node>,
+        end: Option<&Node>,
+    ) -> Result<Value<'a>, ValueError> {
+        let count = if let TypeForm::Array {
+            count: count @ 1.., ..
+        } = base.of_type.form()
+        {
+            Some(i128::from(count))
+        } else {
+            None
+        };
+        let element = self.element(base, &Value::of(Type::INT, 0))?;
+        let bound = |node: Option<&Node>, usual: Option<i128>| match node {
+            Some(node) => self.integer(&self.node(node)?).map(|index| {
+                if index < 0 {
+                    index + count.unwrap_or(0)
+                } else {
+                    index
+                }
+            }),
+            None => usual.map_or_else(|| wrong("a pointer has no end; give one, as in p[0:4]"), Ok),
+        };
+        let bounds = bound(first, Some(0)).and_then(|first| {
+            Ok((
+                first,
+                bound(end, count)?.min(count.unwrap_or(u32::MAX.into())),
+            ))
+        });
+        match bounds {
+            Ok((first, end)) if (0..end).contains(&first) => {
+                let offset =
+                    (first as u32).wrapping_mul(base.pitch.unwrap_or(element.of_type.size()));
+                let pitch = base.pitch.filter(|_| end - first > 1);
+                Ok(Value {
+                    pitch,
+                    ..element.part(element.of_type.array((end - first) as u32), offset, None)
+                })
+            }
+            Ok(_) => {
+                wrong("that slice has no elements; [2:5] takes those with the indexes 2, 3 and 4")
+            }
+            Err(error) => Value::or_absent(element.of_type.array(0), Err(error)),
+        }
     }
 
     /// GDB's `first@count`: an array that starts with `first`.
@@ -192,6 +255,9 @@ impl<'a> Context<'a> {
         match node {
             Node::Literal(literal) => Ok(Value::of_literal(*literal)),
             Node::Name(name) => self.name(name),
+            Node::Slice(base, first, end) => {
+                self.slice(&self.node(base)?, first.as_deref(), end.as_deref())
+            }
             Node::Member(record, name) => self.member(self.node(record)?, name),
             Node::SizeOf(operand) => {
                 let value = match &**operand {

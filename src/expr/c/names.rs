@@ -192,12 +192,40 @@ impl<'a> Context<'a> {
         Value::new(element.array(register.lane_count(of_type) as u32), storage)
     }
 
+    fn tile(&self, name: &str) -> Option<Value<'a>> {
+        use crate::expr::Element::*;
+        let tile = self.symbols.tile(name)?;
+        let (name, number) = match tile.element {
+            Int8 => ("int8_t", Number::Signed),
+            Int16 => ("short", Number::Signed),
+            Int32 => ("int", Number::Signed),
+            Int64 => ("long long", Number::Signed),
+            Uint8 => ("uint8_t", Number::Unsigned),
+            Uint16 => ("unsigned short", Number::Unsigned),
+            Uint32 => ("unsigned int", Number::Unsigned),
+            Uint64 => ("unsigned long long", Number::Unsigned),
+            Float16 => ("_Float16", Number::Float),
+            Bfloat16 => (Type::BFLOAT_NAME, Number::Float),
+            Float32 => ("float", Number::Float),
+        };
+        let of_type = tile.shape.iter().copied().rfold(
+            Type::built_in(name, tile.element.size(), number),
+            Type::array,
+        );
+        Some(Value {
+            pitch: (!tile.is_dense()).then_some(tile.pitch),
+            ..Value::at(of_type, tile.start)
+        })
+    }
+
     pub(super) fn name(&self, name: &Name) -> Result<Value<'a>, ValueError> {
         let word = name.word.as_str();
         let found = match word.starts_with('$') {
             true => self.register(word),
             false => self
-                .local(word)
+                .tile(word)
+                .map(Ok)
+                .or_else(|| self.local(word))
                 .or_else(|| self.member_of_this(word))
                 .or_else(|| self.global(word))
                 // Where only an address is wanted, a register could give none.

@@ -41,6 +41,8 @@ pub(super) enum Node {
     Unary(char, Box<Node>),
     Binary(&'static str, Box<[Node; 2]>),
     Choice(Box<[Node; 3]>),
+    /// An array or a pointer, the first index to take, and the index to stop before.
+    Slice(Box<Node>, Option<Box<Node>>, Option<Box<Node>>),
     Cast(TypeName, Box<Node>),
     SizeOf(Box<Node>),
 }
@@ -254,15 +256,32 @@ impl Parser<'_> {
         let mut node = self.primary()?;
         loop {
             node = if self.takes("[") {
-                let index = self.nested(Self::choice)?;
-                self.require("]")?;
-                Node::Binary("[", Box::new([node, index]))
+                self.subscript(node)?
             } else if self.takes(".") || self.takes("->") {
                 Node::Member(node.into(), self.word("a member")?)
             } else {
                 return Ok(node);
             };
         }
+    }
+
+    /// Reads an index or a slice of `array`, after its `[`.
+    fn subscript(&mut self, array: Node) -> Result<Node, String> {
+        let mut first = None;
+        if !self.takes(":") {
+            let index = self.nested(Self::choice)?;
+            if !self.takes(":") {
+                self.require("]")?;
+                return Ok(Node::Binary("[", Box::new([array, index])));
+            }
+            first = Some(index.into());
+        }
+        let mut end = None;
+        if !self.takes("]") {
+            end = Some(self.nested(Self::choice)?.into());
+            self.require("]")?;
+        }
+        Ok(Node::Slice(array.into(), first, end))
     }
 
     fn word(&mut self, what: &str) -> Result<String, String> {

@@ -51,7 +51,11 @@ impl<'a> Context<'a> {
                 .map(|index| Part {
                     label: format!("[{index}]"),
                     expression: format!("{whole}[{index}]"),
-                    value: value.part(of, index.wrapping_mul(of.size()), None),
+                    value: value.part(
+                        of,
+                        index.wrapping_mul(value.pitch.unwrap_or(of.size())),
+                        None,
+                    ),
                 })
                 .collect(),
             TypeForm::Record {

@@ -110,6 +110,19 @@ pub struct Polled {
 }
 
 impl Polled {
+    /// Bytes of a window that a loop waits on, and their value. Those beyond the first one's word are left out.
+    pub(crate) fn of(bytes: crate::address::Region, value: u32) -> Self {
+        let (first, word) = (bytes.base.0 % 4, Addr(bytes.base.0 & !3));
+        let mask = (((1_u32 << bytes.size.min(4)) - 1) << first & 0xF) as u8;
+        Self {
+            at: Bank::Shared.at(word),
+            value: value << (8 * first),
+            touched: mask,
+            awaited: mask,
+            age: 0,
+        }
+    }
+
     /// Whether the bytes that a loop touches still hold what they did. `peek` reads a word.
     pub(crate) fn are_unchanged(words: &[Self], peek: impl Fn(Location) -> u32) -> bool {
         words.iter().all(|word| {

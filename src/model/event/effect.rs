@@ -1,8 +1,8 @@
 //! What an instruction changes, and the flat form in which a step keeps that.
 
 use super::Kind;
-use crate::address::{Addr, CoreId};
-use crate::isa::mpu::{Attributes, EntryId};
+use crate::address::{Addr, CoreId, Region};
+use crate::isa::mpu::{Access, Attributes, EntryId};
 use crate::isa::{AddressRegister, External, LaneType, Special, WideRegister};
 use crate::model::{Bank, Data, Location, Origin, Register, Window};
 use crate::target::Sharing;
@@ -402,6 +402,22 @@ impl FlatEffect {
             Bank::of(self.shape.sharing(), core).at(Addr(self.second)),
             Data::Bytes(bytes, Origin::Stored),
         );
+    }
+
+    /// The direction and the bytes of a load or a store, unless it is of the core's own memory.
+    #[inline(always)]
+    pub(crate) fn shared_access(&self) -> Option<(Access, Region)> {
+        let access = match self.shape.kind() {
+            EffectKind::Load | EffectKind::Read => Access::Load,
+            EffectKind::Store | EffectKind::StoreWide => Access::Store,
+            _ => return None,
+        };
+        (self.shape.sharing() == Sharing::Shared).then(|| {
+            (
+                access,
+                Region::new(Addr(self.second), self.shape.width().into()),
+            )
+        })
     }
 
     /// The window that the effect of an `entry` or a `retw` gives.

@@ -2,11 +2,11 @@
 
 use super::core::Polled;
 use super::prelink::{Half, Purpose};
-use crate::address::{Addr, CoreId, LinkAddr};
+use crate::address::{Addr, CoreId, LinkAddr, Region};
 use crate::formats::elf::RelocId;
 use crate::isa::mpu::Access;
 use crate::isa::pool::Opcode;
-use crate::model::Location;
+use crate::model::{EventIndex, Location};
 use crate::target::{Chip, Side};
 use serde::{Deserialize, Serialize};
 use strum::Display;
@@ -271,6 +271,9 @@ pub enum Finding {
         descriptor: Addr,
         /// The access, or `None` if the kernel returned.
         touch: Option<Touch>,
+        /// What the core last read about the channel since it started the copy, if anything.
+        #[serde(default)]
+        last_read: Option<ChannelRead>,
     },
     /// An iDMA descriptor cannot be fetched, is of no known kind, or has a null address.
     DmaError {
@@ -292,7 +295,7 @@ pub enum Finding {
         /// The address of a byte that iDMA reads, and that was stored since the last `memw`.
         stored: Addr,
     },
-    /// A kernel hangs, because every core that has not returned is polling.
+    /// A kernel hangs, because every core that has not returned waits; or some cores gave up a wait.
     SpinWait {
         /// The kernel's name.
         #[serde(deserialize_with = "crate::text::printable_field")]
@@ -301,6 +304,9 @@ pub enum Finding {
         waiters: Vec<Waiter>,
         /// The cores on which the kernel has returned.
         returned: Vec<CoreId>,
+        /// After how many turns the waiters went on regardless, if they did.
+        #[serde(default)]
+        gave_up_after: Option<u32>,
     },
     /// A call goes through a register that holds 0.
     NullCall {
@@ -328,6 +334,73 @@ pub enum Finding {
         /// What the value is used for.
         usage: Usage,
     },
+    /// Two cores access one byte, one of them changes it, and nothing orders the two.
+    DataRace(Race),
+    /// In a window that has a tile, a kernel touches a byte that is in no tile and that nothing filled.
+    OutsideTile {
+        /// The instruction that makes the access or starts the copy.
+        site: Site,
+        /// The access, at its first byte outside.
+        touch: Touch,
+        /// How many bytes the access has from there on.
+        size: u32,
+        /// Whether it is a copy or a vector access, whose reads often take more than they use.
+        is_bulk: bool,
+    },
+    /// After the last call, an output has elements that nothing wrote.
+    UnsetOutput {
+        /// The first such element.
+        bytes: Region,
+        /// How many there are.
+        elements: u32,
+    },
+    /// After the last call, a tile has elements that differ from what is expected.
+    WrongOutput {
+        /// The first such element.
+        bytes: Region,
+        /// How many there are.
+        elements: u32,
+        /// The bits of the first.
+        found: u64,
+        /// The bits that it should have.
+        expected: u64,
+        /// The instruction that last wrote it, if one did.
+        writer: Option<Site>,
+    },
+}
+
+/// Two accesses that have no order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Race {
+    /// The first bytes that both access.
+    pub bytes: Region,
+    /// The access that came first in this run.
+    pub earlier: Racer,
+    /// The access that came second.
+    pub later: Racer,
+    /// Whether the earlier is a copy whose start comes before the later, but whose end does not.
+    pub is_unwaited: bool,
+}
+
+/// One of the two accesses of a race.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Racer {
+    /// The event that makes it.
+    pub event: EventIndex,
+    /// The instruction that makes it or starts the copy.
+    pub site: Site,
+    pub(crate) access: Access,
+    /// Whether a copy makes it.
+    pub is_by_dma: bool,
+}
+
+/// What a core read in one of the two registers that say whether its copies have ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ChannelRead {
+    /// Whether the register is `STATUS`, rather than `NUM_DESC`.
+    pub is_status: bool,
+    /// The value that it read.
+    pub value: u32,
 }
 
 /// What is done with a value that was never set.
@@ -443,6 +516,15 @@ impl Finding {
                 ..
             }
             | Self::UninitialisedLocal { .. }
+            | Self::OutsideTile {
+                touch:
+                    Touch {
+                        access: Access::Load,
+                        ..
+                    },
+                is_bulk: true,
+                ..
+            }
             | Self::DmaNoMemw { .. } => Severity::Warning,
             _ => Severity::Error,
         }
@@ -466,6 +548,14 @@ impl Finding {
             | Self::DmaUnwaited { site, .. }
             | Self::DmaError { site, .. }
             | Self::NullCall { site }
+            | Self::OutsideTile { site, .. }
+            | Self::DataRace(Race {
+                later: Racer { site, .. },
+                ..
+            })
+            | Self::WrongOutput {
+                writer: Some(site), ..
+            }
             | Self::UninitialisedLocal { site, .. }
             | Self::DmaNoMemw { site, .. } => Some(site),
             Self::SpinWait { ref waiters, .. } => waiters.first().map(|waiter| waiter.site),
@@ -481,7 +571,11 @@ impl Finding {
     /// The address that the finding is about, as its core sees it.
     pub fn address(&self) -> Option<Addr> {
         match *self {
-            Self::RuntimeWindow { touch, .. }
+            Self::DataRace(Race { bytes, .. })
+            | Self::UnsetOutput { bytes, .. }
+            | Self::WrongOutput { bytes, .. } => Some(bytes.base),
+            Self::OutsideTile { touch, .. }
+            | Self::RuntimeWindow { touch, .. }
             | Self::UnloadedInput { touch, .. }
             | Self::VectorMisaligned { touch, .. }
             | Self::DmaUnwaited {
@@ -496,6 +590,17 @@ impl Finding {
                 descriptor: address,
                 ..
             } => Some(address),
+            _ => None,
+        }
+    }
+
+    /// The bytes of a window that the finding is about, if it knows how many they are.
+    pub fn shared_bytes(&self) -> Option<Region> {
+        match *self {
+            Self::DataRace(Race { bytes, .. })
+            | Self::UnsetOutput { bytes, .. }
+            | Self::WrongOutput { bytes, .. } => Some(bytes),
+            Self::OutsideTile { touch, size, .. } => Some(Region::new(touch.address, size)),
             _ => None,
         }
     }

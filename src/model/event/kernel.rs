@@ -119,14 +119,20 @@ pub struct DmaCopy {
 }
 
 impl DmaCopy {
-    pub(super) fn writes(&self, mut write: impl FnMut(Location, Data)) {
+    /// Each run, with the bytes that it moves.
+    pub(crate) fn runs_with_cells(&self) -> impl Iterator<Item = (&CopiedRun, &[Cell])> {
         let mut cells = &self.cells[..];
-        for run in &self.runs {
-            write(
-                run.to,
-                Data::Cells(cells.split_off(..run.size as usize).unwrap_or_default()),
-            );
-        }
+        self.runs.iter().map(move |run| {
+            (
+                run,
+                cells.split_off(..run.size as usize).unwrap_or_default(),
+            )
+        })
+    }
+
+    pub(super) fn writes(&self, mut write: impl FnMut(Location, Data)) {
+        self.runs_with_cells()
+            .for_each(|(run, cells)| write(run.to, Data::Cells(cells)));
     }
 
     /// The bytes that the copy reads, as one span for each run.

@@ -88,6 +88,19 @@ impl<'a> Type<'a> {
     /// Plain `char`, which is unsigned on Xtensa.
     pub(crate) const CHAR: Self = Self::built_in("char", 1, Number::UnsignedChar);
 
+    /// The name of the 16-bit float that is the upper half of a `float`.
+    pub(crate) const BFLOAT_NAME: &'static str = "__bf16";
+
+    pub(crate) fn is_bfloat(self) -> bool {
+        matches!(
+            self.root,
+            Root::BuiltIn {
+                name: Self::BFLOAT_NAME,
+                ..
+            }
+        )
+    }
+
     const fn of(root: Root<'a>) -> Self {
         Self {
             root,

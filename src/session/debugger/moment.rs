@@ -25,6 +25,8 @@ pub struct Moment {
     pub symbols: Symbols,
     /// All the events of the relocation that the event belongs to, if it belongs to one.
     pub relocation: Vec<EventRef>,
+    /// An error that an analysis has found about the event, with the event that it is reported at.
+    pub error: Option<(EventIndex, Finding)>,
 }
 
 impl Moment {
@@ -51,6 +53,9 @@ impl Moment {
             after,
             symbols: timeline.symbols_at(index),
             relocation,
+            error: crate::analysis::errors_at(timeline, index)
+                .into_iter()
+                .next(),
         })
     }
 
@@ -81,6 +86,26 @@ impl Moment {
 
     /// The bytes that the event is about.
     pub fn bytes(&self, timeline: &Timeline) -> Option<Span> {
+        let finding = if let Event::Finding(own) = &*self.event {
+            Some(&**own)
+        } else {
+            self.error.as_ref().map(|(_, own)| own)
+        };
+        match finding {
+            Some(finding) if let Some(bytes) = finding.shared_bytes() => {
+                return Some(Bank::Shared.span(bytes));
+            }
+            Some(Finding::SpinWait {
+                waiters, returned, ..
+            }) => {
+                return timeline
+                    .wait_groups(self.event.index, waiters, returned)
+                    .first()?
+                    .awaited
+                    .map(|(span, _)| span);
+            }
+            _ => {}
+        }
         let site = self.relocation.iter().find_map(|event| match **event {
             Event::WindowSelect(decision) if decision.role == Purpose::Site => {
                 let side = Side::BOTH
@@ -91,9 +116,6 @@ impl Moment {
             _ => None,
         });
         let named = match &*self.event {
-            Event::Finding(finding) if let Finding::SpinWait { waiters, .. } = &**finding => {
-                return self.awaited(waiters.first()?.site.core);
-            }
             Event::Finding(finding) => finding
                 .location()
                 .or_else(|| Some(timeline.locate(finding.core()?, finding.address()?))),
@@ -126,6 +148,7 @@ impl Moment {
             Some((core, self.before.core(core).window().register(read.last()?)))
         };
         match &*self.event {
+            _ if self.error.is_some() => None,
             Event::Step(step) => match step
                 .effects()
                 .find(|effect| !matches!(effect, Effect::Read { .. }))

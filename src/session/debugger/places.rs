@@ -221,6 +221,16 @@ impl Debugger {
 
     /// Reads a place or `pc`, and gives its name and the question why it has its value.
     pub fn question(&self, word: &str, choice: Where) -> Result<(String, Question)> {
+        if self
+            .timeline
+            .symbols()
+            .tile(word)
+            .is_some_and(|tile| !tile.is_dense())
+        {
+            return Err(refusal!(
+                "the rows of {word} have gaps between them; ask about one row or element, as in {word}[0]"
+            ));
+        }
         let titled = |place| format!("{} ({})", crate::text::printable(word), self.name_of(place));
         if let Some(question @ Question::Place { place, .. }) =
             self.question_in_c(word).transpose()?

@@ -98,7 +98,9 @@ pub fn read(path: &Path) -> Result<OpenedFile> {
         .map_err(|cause| FileError::read(path, cause))?;
     Ok(if head.starts_with(trace::MAGIC) {
         let store = Store::file(&text::path(path), seekable(file, path, &head)?);
-        OpenedFile::Trace(Timeline::open(store)?)
+        let timeline = Timeline::open(store)?;
+        run::allow_trials(&timeline);
+        OpenedFile::Trace(timeline)
     } else if neff::is_neff(&head) {
         OpenedFile::Neff(NeffFile::read(
             file_name(path),

@@ -2,11 +2,13 @@
 
 use super::NeffFile;
 use super::contents::input;
+use super::tiles::{self, Source, TileOption};
 use super::values::file_and_place;
 use crate::address::{Addr, Region, Rows};
 use crate::files::{self, MIB};
 use crate::formats::neff::{Graph, ListedKernel, Record};
-use crate::recipe::{LoadedFile, LogRing, NeffRun};
+use crate::formats::npy;
+use crate::recipe::{LoadedFile, LogRing, MAX_LOADED, NeffRun};
 use crate::run::{Input, MAX_INPUT, Recipe};
 use crate::session::error::Result;
 use crate::text::{self, number};
@@ -72,6 +74,19 @@ pub struct KernelArgs {
         value_parser = OsStringValueParser::new().try_map(load)
     )]
     pub(super) load: Vec<LoadOption>,
+    /// Name an array in a window. SOURCE is FILE.npy for an input, TYPE:SHAPE for an output, or
+    /// zeros:TYPE:SHAPE. Repeatable
+    #[arg(long, value_name = "NAME=SOURCE@ADDRESS[:PITCH]", value_parser = OsStringValueParser::new().try_map(tiles::tile))]
+    pub(super) tile: Vec<TileOption>,
+    /// What that tile must hold after the last call. Repeatable
+    #[arg(long, value_name = "NAME=FILE.npy", value_parser = OsStringValueParser::new().try_map(tiles::named))]
+    pub(super) expect_tile: Vec<(String, PathBuf)>,
+    /// The cores synchronise through these bytes, so they never race. Repeatable
+    #[arg(long, value_name = "PLACE")]
+    pub(super) flag: Vec<String>,
+    /// Run the cores in another order, with random delays from this seed
+    #[arg(long, value_name = "SEED", value_parser = number::<u64>)]
+    pub(super) schedule: Option<u64>,
     /// Call that kernel after the load. Repeatable [default: a NEFF's own calls]
     #[arg(long, value_name = "NAME")]
     pub(super) kernel: Vec<String>,
@@ -96,6 +111,14 @@ impl KernelArgs {
             .iter_mut()
             .map(|load| &mut load.path)
             .chain(&mut self.library)
+            .chain(self.tile.iter_mut().filter_map(|tile| {
+                if let Source::File(path) = &mut tile.source {
+                    Some(path)
+                } else {
+                    None
+                }
+            }))
+            .chain(self.expect_tile.iter_mut().map(|(_, path)| path))
     }
 
     pub(super) fn refuse_without_neff(&self) -> Result<()> {
@@ -113,14 +136,22 @@ impl KernelArgs {
     }
 
     pub(super) fn loaded_files(&self) -> Result<Vec<LoadedFile>> {
-        let mut room = MAX_INPUT;
+        let mut room = MAX_LOADED;
         let read = |LoadOption { path, place, rows }: &LoadOption| {
-            let bytes = files::read(path, MAX_INPUT)?;
+            let mut bytes = files::read(path, MAX_LOADED)?;
+            if bytes.starts_with(npy::MAGIC)
+                && path
+                    .extension()
+                    .is_some_and(|own| own.eq_ignore_ascii_case("npy"))
+            {
+                bytes = npy::elements_of(bytes)
+                    .map_err(|cause| refusal!("{} cannot be used: {cause}", text::path(path)))?;
+            }
             room = room.checked_sub(bytes.len() as u64).ok_or_else(|| {
                 refusal!(
                     "with {} the files to load are larger than the limit of {} MiB",
                     text::path(path),
-                    MAX_INPUT / MIB
+                    MAX_LOADED / MIB
                 )
             })?;
             Ok(LoadedFile {

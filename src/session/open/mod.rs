@@ -10,6 +10,7 @@ mod options;
 mod origin;
 pub mod output;
 mod target;
+mod tiles;
 mod values;
 
 pub use contents::{OpenedFile, read, sample_name};

@@ -405,23 +405,30 @@ impl RunArgs {
     }
 
     fn recipe_with(&self, target: Target, firmware: Option<Firmware>) -> Result<Recipe> {
-        Ok(Recipe {
+        let mut recipe = Recipe {
             target,
             blob: None,
             firmware,
             options: self.options()?,
             neff: None,
-        })
+        };
+        super::tiles::add(&self.kernels.tile, &self.kernels.expect_tile, &mut recipe)?;
+        Ok(recipe)
     }
 
     fn recipe_on(&self, target: Target, blob: Option<Input>, reach: RunDepth) -> Result<Recipe> {
         self.refuse_ignored(reach)?;
         let has_firmware =
             reach == RunDepth::Whole || (reach == RunDepth::Listing && self.has_firmware());
-        let firmware = has_firmware.then(|| self.firmware(&target)).transpose()?;
+        // The tiles may add windows to the target, for which the firmware is then built.
+        let recipe = self.recipe_with(target, None)?;
+        let firmware = has_firmware
+            .then(|| self.firmware(&recipe.target))
+            .transpose()?;
         Ok(Recipe {
             blob,
-            ..self.recipe_with(target, firmware)?
+            firmware,
+            ..recipe
         })
     }
 
@@ -456,6 +463,13 @@ impl RunArgs {
             loads: self.kernels.loaded_files()?,
             ring: self.kernels.ring.clone(),
             unload: self.unload,
+            flags: self
+                .kernels
+                .flag
+                .iter()
+                .map(|place| text::printable(place.trim()))
+                .collect(),
+            schedule: self.kernels.schedule,
             unconfirmed: self.unconfirmed,
             num_libs: self.num_libs.map(LibraryCount).unwrap_or_default(),
             ..Options::default()

@@ -27,6 +27,7 @@ record!(Summary = model::Summary {
     9 whole_pages: PageSet,
     10 assumed: u32,
     11 unconfirmed: Added<u32>,
+    12 touches_windows: Added<bool>,
 });
 
 record!(Footprint = model::Footprint {

@@ -32,7 +32,8 @@ record!(Options = recipe::Options {
     6 loads: Vec<LoadedFile>,
     7 ring: Option<LogRing>, 8 sources: Vec<Input>, 9 edits: Vec<Edit>,
     10 unload: Added<bool>, 11 num_libs: Added<LibraryCount>, 12 shipped: Added<Shipped>,
-    13 unconfirmed: Added<bool>,
+    13 unconfirmed: Added<bool>, 14 tiles: Added<Vec<Tile>>, 15 expected: Added<Vec<ExpectedTile>>,
+    16 flags: Added<Vec<Name>>, 17 schedule: Option<u64>,
 });
 record!(Shipped = recipe::Shipped { 0 blob: bool, 1 firmware: bool });
 converted!(
@@ -59,6 +60,7 @@ record!(Target = target::Target {
     12 mpu_overlap: Overlap,
     13 memories: Vec<Region>,
     14 runtime: Option<Box<Runtime>>,
+    15 cycles: Option<Cycles>,
 });
 choice!(Overlap = mpu::Overlap { 0 Fault, 1 Lowest });
 record!(Interrupts = target::Interrupts { 0 lines: u8, 1 levels: u8, 2 timers: Vec<Line> });

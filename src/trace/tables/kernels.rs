@@ -9,6 +9,20 @@ record!(Runtime = target::Runtime {
     11 dma_view: Region, 12 windows: Vec<Region>, 13 sbuf: Addr,
 });
 record!(Arguments = target::Arguments { 0 a2: u32, 1 a3: u32, 2 a5: u32, 3 a6: u32, 4 a7: u32 });
+record!(Cycles = target::Cycles {
+    0 megahertz: u32, 1 taken_branch: u32, 2 local_load: u32, 3 divide: u32, 4 dma_start: u32,
+    5 sbuf: WindowCycles, 6 other_windows: WindowCycles,
+});
+record!(WindowCycles = target::WindowCycles { 0 load: u32, 1 store: u32, 2 dma_kib: u32 });
+choice!(Element = crate::formats::element::Element {
+    0 Int32, 1 Uint32, 2 Int16, 3 Uint16, 4 Int8, 5 Uint8, 6 Float32, 7 Float16, 8 Bfloat16,
+    9 Int64, 10 Uint64,
+});
+record!(Tile = recipe::Tile {
+    0 name: String, 1 element: Element, 2 shape: Vec<u32>, 3 start: Addr, 4 pitch: u32,
+    5 is_output: bool,
+});
+record!(ExpectedTile = recipe::ExpectedTile { 0 tile: Name, 1 input: Input });
 record!(NeffRun = recipe::NeffRun {
     0 name: String, 1 further_libraries: Vec<Input>, 2 kernels: Vec<ListedKernel>,
     3 program: Vec<Record>, 4 has_wrong_digest: bool, 5 chip: Option<Chip>,

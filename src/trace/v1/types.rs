@@ -190,7 +190,8 @@ record!(Options = recipe::Options {
     shipped_defect: bool,
     max_steps: u64,
 } + { kernels: Vec::new(), loads: Vec::new(), ring: None, sources: Vec::new(), edits: Vec::new(),
-    unload: false, unconfirmed: false, num_libs: Default::default(), shipped: Default::default() });
+    unload: false, unconfirmed: false, tiles: Vec::new(), expected: Vec::new(), flags: Vec::new(), schedule: None,
+    num_libs: Default::default(), shipped: Default::default() });
 
 record!(Recipe = recipe::Recipe {
     target: Target,
@@ -242,6 +243,7 @@ impl Wire for Target {
             uart: None,
             memories: Vec::new(),
             runtime: None,
+            cycles: None,
             mpu_overlap: mpu::Overlap::Fault,
             interrupts: Default::default(),
         })
@@ -354,7 +356,7 @@ record!(
         warnings: u32,
         shallowest: u32,
         pages: PageSet,
-        whole_pages: PageSet } + { assumed: 0, unconfirmed: 0 }
+        whole_pages: PageSet } + { assumed: 0, unconfirmed: 0, touches_windows: false }
 );
 
 record!(

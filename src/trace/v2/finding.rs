@@ -1,5 +1,5 @@
-//! Findings, which this format stores by tag and position. The last fields of `OpcodeNote` and
-//! `DmaError` are never there.
+//! Findings, which this format stores by tag and position. The last fields of `OpcodeNote`,
+//! `DmaUnwaited`, `DmaError` and `SpinWait` are never there.
 
 use crate::model::event;
 use crate::trace::tables::*;
@@ -15,6 +15,7 @@ choice!(@read KernelFlaw = event::KernelFlaw {
     4 PastTheList { 0 row: u8, 1 rows: u32 },
 });
 choice!(@read StackProblem = event::StackProblem { 0 Below { 0 calls: u32 }, 1 TooDeepForDma });
+record!(ChannelRead = event::ChannelRead { 0 is_status: bool, 1 value: u32 });
 record!(Waiter = event::Waiter { 0 site: Site, 1 polled: Vec<Polled> });
 choice!(@read Finding = event::Finding {
     0 InvalidAccess { 0 reloc: RelocId, 1 site: Addr, 2 value: Addr },
@@ -53,8 +54,8 @@ choice!(@read Finding = event::Finding {
     26 StackOverflow { 0 site: Site, 1 address: Addr, 2 limit: Addr, 3 kind: StackProblem },
     27 FirmwareOverwritten { 0 site: Site, 1 address: Addr, 2 is_code: bool },
     28 DmaNotRestored { 0 site: Site, 1 on_entry: Addr, 2 on_return: Addr },
-    29 DmaUnwaited { 0 site: Site, 1 descriptor: Addr, 2 touch: Option<Reaching> },
+    29 DmaUnwaited { 0 site: Site, 1 descriptor: Addr, 2 touch: Option<Reaching>, 3 last_read: Option<ChannelRead> },
     30 DmaError { 0 site: Site, 1 descriptor: Addr, 2 control: Option<u32>, 3 null_end: Option<Access> },
     31 DmaNoMemw { 0 site: Site, 1 descriptor: Addr, 2 stored: Addr },
-    32 SpinWait { 0 kernel: Name, 1 waiters: Vec<Waiter>, 2 returned: Vec<CoreId> },
+    32 SpinWait { 0 kernel: Name, 1 waiters: Vec<Waiter>, 2 returned: Vec<CoreId>, 3 gave_up_after: Option<u32> },
 });

@@ -334,7 +334,9 @@ fn each_event(
                 pc = Addr(u32::from_le_bytes(take(&mut history.details)?));
                 0
             }
-            OTHER_EVENT..JUMPS => history.follow(control, pc).map(|()| 0)?,
+            _ if (OTHER_EVENT..JUMPS).contains(&control) => {
+                history.follow(control, pc).map(|()| 0)?
+            }
             _ => control & LONGEST_RUN,
         };
         if position + usize::from(count) > CHUNK_EVENTS {

@@ -7,7 +7,7 @@ use crate::tui::theme::Ink;
 use q7dbg::address::CoreId;
 use q7dbg::describe;
 use q7dbg::isa::idma::End;
-use q7dbg::model::event::{DmaCopy, InputWrite, KernelCall, Polled, Waiter};
+use q7dbg::model::event::{DmaCopy, InputWrite, KernelCall, Waiter};
 use q7dbg::text::counted;
 
 pub fn call(scene: &Scene, call: &KernelCall) -> Drawing {
@@ -17,8 +17,15 @@ pub fn call(scene: &Scene, call: &KernelCall) -> Drawing {
         scene.fact("a2", format!("{:#x}", call.argument), ""),
         scene.fact("on", cores, ""),
     ];
-    drawing(format!("The host calls {}", call.name), [facts, scene.remark("The cores take turns of 1,000 instructions, and \
-                                                                           the call ends when all have returned (assumed).")])
+    let order = match scene.timeline().target().cycles {
+        Some(_) => "The core with the lowest clock runs next",
+        None => "The cores take turns of 1,000 instructions",
+    };
+    let remark = format!("{order}, and the call ends when all have returned (assumed).");
+    drawing(
+        format!("The host calls {}", call.name),
+        [facts, scene.remark(&remark)],
+    )
 }
 
 pub fn input(scene: &Scene, input: &InputWrite) -> Drawing {
@@ -101,28 +108,26 @@ pub fn copy(scene: &Scene, copy: &DmaCopy) -> Drawing {
 /// Draws what every core is doing in a hang. Cores that wait in the same way share a line.
 pub fn hang(scene: &Scene, waiters: &[Waiter], returned: &[CoreId]) -> Lines {
     let symbols = scene.symbols();
-    let wait = |waiter: &Waiter| {
-        let bytes =
-            Polled::awaited_among(&waiter.polled)
-                .first()
-                .map_or(String::new(), |(span, value)| {
-                    format!(
-                        " on {}, which holds {value:#x}",
-                        symbols.describe(span.region.base)
-                    )
-                });
-        format!("waiting at {}{bytes}", symbols.name(waiter.site.pc))
-    };
-    let mut groups: Vec<(Vec<CoreId>, String)> = Vec::new();
-    for waiter in waiters {
-        let text = wait(waiter);
-        match groups.iter_mut().find(|(_, known)| *known == text) {
-            Some((cores, _)) => cores.push(waiter.site.core),
-            None => groups.push((vec![waiter.site.core], text)),
-        }
-    }
-    let waits = groups.iter().flat_map(|(cores, text)| {
-        scene.prose(Ink::Error, &format!("{}: {text}", describe::cores(cores)))
+    let groups = scene
+        .timeline()
+        .wait_groups(scene.moment.event.index, waiters, returned);
+    let waits = groups.iter().flat_map(|group| {
+        let writer = group.writer.map_or("nobody has written it".into(), |site| {
+            format!("core {} wrote it at {}", site.core, symbols.locate(site.pc))
+        });
+        let bytes = group.awaited.map(|(span, value)| {
+            format!(
+                " on {}, which holds {value:#x}; {writer}",
+                symbols.describe(span.region.base)
+            )
+        });
+        let text = format!(
+            "{}: waiting at {}{}",
+            describe::cores(&group.cores),
+            symbols.name(group.pc),
+            bytes.unwrap_or_default()
+        );
+        scene.prose(Ink::Error, &text)
     });
     waits
         .chain(
@@ -132,7 +137,7 @@ pub fn hang(scene: &Scene, waiters: &[Waiter], returned: &[CoreId]) -> Lines {
                     &format!("{}: returned", describe::cores(returned)),
                 )
                 .into_iter()
-                .filter(|_| !returned.is_empty()),
+                .take(if returned.is_empty() { 0 } else { usize::MAX }),
         )
         .collect()
 }

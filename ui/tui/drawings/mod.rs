@@ -10,6 +10,7 @@ mod loader;
 pub mod mpu;
 mod pieces;
 mod problem;
+mod race;
 mod relocation;
 mod vector;
 
@@ -24,6 +25,7 @@ use q7dbg::model::event::{Event, Phase, Stop, StopReason};
 
 pub fn of(scene: &Scene) -> Drawing {
     match &*scene.moment.event {
+        _ if let Some((_, finding)) = &scene.moment.error => problem::finding(scene, finding),
         Event::Poison { side, window } => loader::poison(scene, *side, *window),
         Event::Validate(validation) => loader::validation(scene, validation),
         Event::Place(placement) => loader::placement(scene, placement),

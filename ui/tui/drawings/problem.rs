@@ -22,7 +22,12 @@ fn capitalised(text: &str) -> String {
 
 /// The log lines and the advice for the current event.
 pub fn help(scene: &Scene) -> Lines {
-    let event = &scene.moment.event;
+    let analysed = scene
+        .moment
+        .error
+        .as_ref()
+        .map(|(_, finding)| Event::Finding(finding.clone().into()));
+    let event = analysed.as_ref().unwrap_or(&scene.moment.event);
     let logged = event
         .log_lines()
         .into_iter()
@@ -72,13 +77,22 @@ pub fn finding(scene: &Scene, finding: &Finding) -> Drawing {
         kernel,
         waiters,
         returned,
+        gave_up_after,
     } = finding
     {
+        let outcome = gave_up_after.map_or("hangs".into(), |turns| {
+            format!("gave up after {turns} turns")
+        });
         return drawing(
-            format!("Error: {code}: {kernel} hangs"),
+            format!("Error: {code}: {kernel} {outcome}"),
             [super::kernel::hang(scene, waiters, returned), help(scene)],
         );
     }
+    let message = if let Finding::DataRace(race) = finding {
+        super::race::accesses(scene, race)
+    } else {
+        message
+    };
     drawing(
         format!("{}: {code}", if is_error { "Error" } else { "Warning" }),
         [message, help(scene), entry(scene)],

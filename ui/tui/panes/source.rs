@@ -103,6 +103,18 @@ impl Pane for SourcePane {
             .saturating_sub(scene.height / 2 + 1)
             .min(text.len().saturating_sub(scene.height));
         let digits = text.len().to_string().len();
+        let mut cycles = std::collections::HashMap::<usize, u64>::new();
+        let profile = q7dbg::analysis::Profile::if_ready(scene.timeline());
+        for cost in profile.iter().flat_map(|profile| &profile.lines) {
+            if let Some(own) = cost.line.as_ref().filter(|own| own.path == line.path) {
+                *cycles.entry(own.number as usize).or_default() += cost.own.cycles;
+            }
+        }
+        let column = cycles
+            .values()
+            .max()
+            .map(|&most| q7dbg::text::grouped(most).len());
+        content.title.extend(column.map(|_| ", with cycles"));
         let mut is_in_comment = highlight::starts_in_comment(&text[..first]);
         for (number, code) in (1..).zip(text.iter()).skip(first).take(scene.height) {
             let mark = if number == line.number as usize {
@@ -113,6 +125,11 @@ impl Pane for SourcePane {
                 ' '
             };
             let mut row = row![theme.value(mark), theme.dim(format!("{number:digits$} "))];
+            let spent = cycles
+                .get(&number)
+                .map(|&cycles| q7dbg::text::grouped(cycles))
+                .unwrap_or_default();
+            row.extend(column.map(|width| theme.address(format!("{spent:>width$}│"))));
             row.extend(highlight::spans(code, &mut is_in_comment, theme));
             content.push_target(ClickTarget::Row(number));
             content.lines.push(if number == selected {

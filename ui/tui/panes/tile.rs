@@ -26,9 +26,22 @@ pub struct Position {
 }
 
 impl Tile {
-    /// Picks a tile to show: the input that was loaded in rows over `address`, or else the first
+    /// Picks a tile to show: the named one that holds `address`, or the input that was loaded in rows over `address`, or else the first
     /// input loaded in rows, unless `address` lies in a window.
     pub fn near(address: Addr, timeline: &Timeline) -> Self {
+        let symbols = timeline.symbols();
+        let is_shared = timeline.target().window_at(address).is_some();
+        if let Some(named) = symbols
+            .tile_at(address)
+            .or(symbols.tiles().first().filter(|_| !is_shared))
+        {
+            return Self {
+                start: named.start,
+                rows: named.rows(),
+                partitions: named.row_count(),
+                element: named.element,
+            };
+        }
         let loaded = timeline.recipe().options.loads.iter().filter_map(|load| {
             let rows = load.rows?;
             Some(Self {
@@ -41,11 +54,7 @@ impl Tile {
             })
         });
         let loaded: Vec<_> = loaded.collect();
-        let is_in_window = timeline
-            .target()
-            .memories
-            .iter()
-            .any(|memory| memory.contains(address));
+
         let sbuf = timeline
             .target()
             .sbuf()
@@ -64,7 +73,7 @@ impl Tile {
         let found = loaded
             .iter()
             .find(|tile| tile.position(address).is_some())
-            .or(loaded.first().filter(|_| !is_in_window));
+            .or(loaded.first().filter(|_| !is_shared));
         found.copied().unwrap_or(Self {
             start,
             rows,
@@ -87,7 +96,11 @@ impl Tile {
                 let near = Self::near(start, timeline);
                 self = Self {
                     start,
-                    element: self.element,
+                    element: if timeline.symbols().tile_at(start).is_some() {
+                        near.element
+                    } else {
+                        self.element
+                    },
                     rows: if words.contains(':') {
                         self.rows
                     } else {

@@ -39,6 +39,7 @@ walkthroughs!(
     "vectors",
     "interrupt",
     "hang",
+    "race",
     "repair",
     "aws"
 );

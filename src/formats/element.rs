@@ -36,6 +36,10 @@ pub enum Element {
     Float16,
     /// A 16-bit float that is the upper half of a single-precision one.
     Bfloat16,
+    /// A signed 64-bit integer.
+    Int64,
+    /// An unsigned 64-bit integer.
+    Uint64,
 }
 
 impl Element {
@@ -45,7 +49,16 @@ impl Element {
             Self::Int8 | Self::Uint8 => 1,
             Self::Int16 | Self::Uint16 | Self::Float16 | Self::Bfloat16 => 2,
             Self::Int32 | Self::Uint32 | Self::Float32 => 4,
+            Self::Int64 | Self::Uint64 => 8,
         }
+    }
+
+    /// An array of this type as it is typed, as in `int32:32x16`.
+    pub fn with_shape(self, shape: &[u32]) -> String {
+        format!(
+            "{self}:{}",
+            Vec::from_iter(shape.iter().map(u32::to_string)).join("x")
+        )
     }
 
     /// The length of the longest text that an element of this type can have.
@@ -55,13 +68,17 @@ impl Element {
             Self::Int16 | Self::Uint16 => 6,
             Self::Int32 | Self::Uint32 | Self::Float16 => 11,
             Self::Bfloat16 | Self::Float32 => 14,
+            Self::Int64 | Self::Uint64 => 20,
         }
     }
 
     /// The shortest text that reads back as the same value.
     pub fn text(self, bytes: &[u8]) -> String {
         let word = word_of(bytes);
+        let long = u64::from(word) | u64::from(word_of(bytes.get(4..).unwrap_or_default())) << 32;
         match self {
+            Self::Int64 => (long as i64).to_string(),
+            Self::Uint64 => long.to_string(),
             Self::Int32 => (word as i32).to_string(),
             Self::Int16 => (word as i16).to_string(),
             Self::Int8 => (word as i8).to_string(),
