@@ -1,4 +1,5 @@
 # A Trainium 3 kernel that never ends: each core mixes the words of its own partition of SBUF.
+# Every fifth instruction touches SBUF.
         .note   "GNU", 3, 1
         .note   "Neuron", 2, mix, "mix"
         .text
@@ -26,6 +27,8 @@ mix:    entry   a1, 32
         addx2   a4, a4, a3
         extui   a8, a4, 2, 8
         xor     a3, a3, a8
+        add     a6, a6, a3
+        add     a3, a3, a5
         s32i    a3, a2, 0
         addi    a2, a2, 4
         addi    a5, a5, -1

@@ -75,6 +75,7 @@ pub fn recording(folder: &Path) {
         ("integers.elf", include_str!("../integers.s")),
         ("interrupts.elf", include_str!("../interrupts.s")),
         ("kernel.elf", include_str!("../kernel.s")),
+        ("local.elf", include_str!("../local.s")),
         ("vectors.elf", include_str!("../vectors.s")),
         ("windows.elf", include_str!("../windows.s")),
     ] {
@@ -90,7 +91,7 @@ pub fn recording(folder: &Path) {
         speedup_row(&format!("`record` of {measure}"), times, 3.0);
     }
     let ring = "workload.elf --target generic --ring numbers:64:written_once";
-    let kernel = "kernel.elf --kernel mix --memory 0xD0000000:0x2000000";
+    let kernel = "local.elf --kernel mix --memory 0xD0000000:0x2000000";
     for (measure, arguments, cores) in [
         ("of a kernel on eight cores", kernel, 8),
         ("with `--ring`", ring, 1),
@@ -101,6 +102,10 @@ pub fn recording(folder: &Path) {
         let (measure, share) = (format!("`record` {measure}"), scalar / times[1]);
         time_row(&measure, times, share, "of the scalar rate", 0.6);
     }
+    let instructions = FEWER / 5;
+    let times = recording_times(folder, &kernel.replace("local", "kernel"), 8, instructions);
+    let measure = "`record` of a kernel that keeps touching SBUF";
+    time_row(measure, times, scalar / times[1], "of the scalar rate", 0.2);
     running(folder, scalar);
     vectors(folder, scalar);
 }
