@@ -14,7 +14,6 @@ use q7dbg::model::Place;
 use q7dbg::search::At;
 use q7dbg::session::{BranchId, Debugger, Session};
 use q7dbg::text;
-use q7dbg::timeline::Probe;
 
 /// Checks an answer. A number may be in decimal or hex, with or without its 0x, and may stand
 /// beside a word, as in `core 5`.
