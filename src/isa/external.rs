@@ -3,7 +3,7 @@
 use super::Field;
 use std::fmt;
 
-/// An interrupt line, always below [`Line::COUNT`].
+/// An interrupt line, always below 128.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Deserialize)]
 #[serde(try_from = "u8")]
 pub struct Line(u8);

@@ -25,7 +25,7 @@ impl SlotId {
     }
 }
 
-/// Where the bytes of a wide value start, among those that its instruction's [`Effects`] hold.
+/// Where the bytes of a wide value start, among all those of its instruction.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct DataOffset(u32);
 
