@@ -140,6 +140,13 @@ fn an_unconfirmed_row_runs_only_when_asked_and_then_says_so() {
 }
 
 #[test]
+fn a_walkthrough_quotes_a_lane_in_its_own_type() {
+    Shell::new()
+        .run("q7dbg tour vectors --print")
+        .expect(0, &["-30."]);
+}
+
+#[test]
 fn what_cannot_run_is_named() {
     for (code, exit, words) in [
         (

@@ -76,6 +76,10 @@ impl<'a> Values<'a> {
             )
         };
         Ok(match self.place(name).map_err(unknown)? {
+            // A lane has a type, so it reads as the panes show it, with its sign or as a float.
+            Place::Register(core, q7dbg::model::Register::Lane(lane)) => lane
+                .text(self.state.core(core).wide.bytes(lane.register))
+                .into(),
             Place::Register(core, register) => self.state.core(core).get(register).into(),
             Place::Bytes(span) => {
                 let cells = self.timeline.read(
