@@ -2,7 +2,7 @@
 
 use crate::address::{Addr, CoreId, MAX_CORES, Region};
 use crate::isa::meaning::Action;
-use crate::isa::{Code, flix, scalar_length, word_of};
+use crate::isa::{Code, flix};
 use crate::model::event::{Event, Kind, KindSet, Step, StopReason, Task};
 use crate::model::{Activity, Cell, Clocks, EventIndex, LOOKAHEAD, Scope, State, stall_of};
 use crate::program::dwarf::SourceLine;
@@ -132,18 +132,8 @@ impl Profiler<'_> {
             .symbols()
             .dialect_at(step.pc)
             .encoding());
-        let mut rest = &bytes[..];
-        let later = std::iter::from_fn(|| {
-            let (first, mut bytes) = (*rest.first()?, [0; flix::LONGEST]);
-            let length = encoding.map_or(scalar_length(first).unwrap_or(3), |own| {
-                own.length(word_of(rest))
-            }) as usize;
-            bytes[..length].copy_from_slice(rest.split_off(..length)?);
-            Some(encoding.filter(|_| scalar_length(first).is_none()).map_or(
-                Code::Scalar(word_of(&bytes)),
-                |encoding| Code::Bundle { encoding, bytes },
-            ))
-        });
+        let mut rest = bytes.into_iter();
+        let later = std::iter::from_fn(|| Code::read(encoding, |_| rest.next().ok_or(())).ok());
         let is_fence = code
             .decoded()
             .operations()

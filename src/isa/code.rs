@@ -1,7 +1,7 @@
 //! An instruction's bytes.
 
 use super::flix::{self, Bundle, Encoding};
-use super::{Decoded, word_of};
+use super::{Decoded, scalar_length, word_of};
 
 /// The bytes of one instruction, before they are decoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -23,6 +23,30 @@ impl Code {
         let length = encoding.length(word_of(&bytes));
         bytes[length as usize..].fill(0);
         Self::Bundle { encoding, bytes }
+    }
+
+    /// Reads one instruction. `byte_at` is asked for each of its bytes, by offset, and for no others.
+    /// Without an encoding there are no bundles.
+    pub(crate) fn read<E>(
+        encoding: Option<Encoding>,
+        mut byte_at: impl FnMut(u32) -> Result<u8, E>,
+    ) -> Result<Self, E> {
+        let (mut bytes, mut length) = ([0; flix::LONGEST], 0);
+        // The first byte gives a scalar instruction's length, and the fourth a bundle's.
+        while length
+            < encoding.map_or(scalar_length(bytes[0]).unwrap_or(3), |known| {
+                known.length(word_of(&bytes))
+            })
+        {
+            bytes[length as usize] = byte_at(length)?;
+            length += 1;
+        }
+        Ok(
+            match encoding.filter(|_| scalar_length(bytes[0]).is_none()) {
+                Some(encoding) => Self::Bundle { encoding, bytes },
+                None => Self::Scalar(word_of(&bytes)),
+            },
+        )
     }
 
     /// The instruction's length in bytes.

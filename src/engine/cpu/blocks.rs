@@ -12,7 +12,7 @@ use crate::engine::checks::{Checks, StackUse};
 use crate::engine::core::Trap;
 use crate::isa::meaning::{Action, Meaning};
 use crate::isa::mpu::Access;
-use crate::isa::{AddressRegister, Code, Special, flix, scalar_length, word_of};
+use crate::isa::{AddressRegister, Code, Special};
 use crate::model::event::{Effect, FlatEffect, SlotId};
 use crate::model::{
     CoreState, InstructionKey, LOOKAHEAD, Location, Physical, WideSlot, Window, site_of, stall_of,
@@ -261,23 +261,9 @@ fn read_code<E>(
         Some(_) => Some(bus.plan.recipe.target.flix),
         None => bus.plan.placed.dialect_at(pc).encoding(),
     };
-    let (mut bytes, mut length) = ([0; flix::LONGEST], 0);
-    // The first byte gives a scalar instruction's length, and the fourth a bundle's.
-    while length
-        < encoding.map_or(scalar_length(bytes[0]).unwrap_or(3), |known| {
-            known.length(word_of(&bytes))
-        })
-    {
-        let at = locate(bus, pc + length)?;
-        bytes[length as usize] = bus.memory().cell(at).value;
-        length += 1;
-    }
-    Ok(
-        match encoding.filter(|_| scalar_length(bytes[0]).is_none()) {
-            Some(encoding) => Code::Bundle { encoding, bytes },
-            None => Code::Scalar(word_of(&bytes)),
-        },
-    )
+    Code::read(encoding, |offset| {
+        locate(bus, pc + offset).map(|at| bus.memory().cell(at).value)
+    })
 }
 
 /// The cycles beyond the first that `code` always costs at `pc`.
