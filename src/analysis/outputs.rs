@@ -63,7 +63,7 @@ fn check(
     }));
     if let Some(((address, found, expected), elements)) = wrong {
         let bytes = Region::new(address, size);
-        let writer = timeline.last_writer(end, bytes)?;
+        let writer = timeline.last_writer(end, Bank::Shared.span(bytes))?;
         findings.push(Finding::WrongOutput {
             bytes,
             elements,

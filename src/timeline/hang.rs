@@ -1,10 +1,10 @@
 //! Who waits for what in a kernel that hangs, and who last wrote that.
 
 use super::{Direction, Timeline, find};
-use crate::address::{Addr, CoreId, Region};
+use crate::address::{Addr, CoreId};
 use crate::describe;
 use crate::model::event::{Event, Finding, Polled, Site, Waiter};
-use crate::model::{Bank, EventIndex, Place, Span};
+use crate::model::{EventIndex, Place, Span};
 use crate::trace::Result;
 
 /// Some cores that wait at one place for the same bytes.
@@ -20,12 +20,8 @@ pub struct WaitGroup {
 }
 
 impl Timeline {
-    /// The instruction that last wrote some of `bytes` of a window before event `next`, unless the host did.
-    pub(crate) fn last_writer(&self, next: EventIndex, bytes: Region) -> Result<Option<Site>> {
-        self.writer_of(next, Bank::Shared.span(bytes))
-    }
-
-    fn writer_of(&self, next: EventIndex, bytes: Span) -> Result<Option<Site>> {
+    /// The instruction that last wrote some of `bytes` before event `next`, unless the host did.
+    pub(crate) fn last_writer(&self, next: EventIndex, bytes: Span) -> Result<Option<Site>> {
         let write = find(self, &Place::Bytes(bytes), next.past(), Direction::Backward)?;
         write.map_or(Ok(None), |write| self.site_of(write.index))
     }
@@ -37,19 +33,20 @@ impl Timeline {
         while is_copy && index > EventIndex::FIRST && self.event(index)?.step().is_none() {
             index = index - 1;
         }
-        let Some((core, own)) = self.event(index)?.step().map(|step| (step.core, step.pc)) else {
+        let Some(own) = self.event(index)?.step().map(|step| Site {
+            core: step.core,
+            pc: step.pc,
+        }) else {
             return Ok(None);
         };
-        let file_of = |pc| self.symbols().line_at(pc).map(|line| &line.path);
-        let mut pc = own;
-        if is_copy && file_of(own).is_some() {
-            let frames = self.frames(&self.state_before(index)?, core, 8)?;
-            let mut calls = frames.iter().take(8).map(|frame| frame.call.from);
-            pc = calls
-                .find(|&from| file_of(from).is_some() && file_of(from) != file_of(own))
-                .unwrap_or(own);
+        if !is_copy || self.symbols().line_at(own.pc).is_none() {
+            return Ok(Some(own));
         }
-        Ok(Some(Site { core, pc }))
+        let call = self.call_from_another_file(index, own, self.symbols(), |_| true)?;
+        Ok(Some(Site {
+            pc: call.unwrap_or(own.pc),
+            ..own
+        }))
     }
 
     /// Groups the waiters of the `spin-wait` at event `index`. The group at the root of the hang comes first:
@@ -71,7 +68,8 @@ impl Timeline {
             {
                 Some(group) => group.cores.push(site.core),
                 None => {
-                    let writer = awaited.and_then(|(span, _)| self.writer_of(index, span).ok()?);
+                    let writer =
+                        awaited.and_then(|(span, _)| self.last_writer(index, span).ok()?);
                     groups.push(WaitGroup {
                         cores: vec![site.core],
                         pc: site.pc,

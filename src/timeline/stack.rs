@@ -2,6 +2,7 @@
 
 use super::Timeline;
 use crate::address::{Addr, CoreId};
+use crate::model::event::Site;
 use crate::model::{EventIndex, Scope, ScopeKind, Scopes, State};
 use crate::program::Function;
 use crate::symbols::Symbols;
@@ -53,6 +54,23 @@ impl Symbols {
 }
 
 impl Timeline {
+    /// The nearest call that led to the instruction at `site`, which is event `index`, from a source file
+    /// other than its own. Only the files whose paths are `wanted` count.
+    pub(crate) fn call_from_another_file(
+        &self,
+        index: EventIndex,
+        site: Site,
+        symbols: &Symbols,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Result<Option<Addr>> {
+        const REACH: usize = 8;
+        let file_of = |pc| symbols.line_at(pc).map(|line| &line.path);
+        let is_other = |path| Some(path) != file_of(site.pc);
+        let frames = self.frames(&self.state_before(index)?, site.core, REACH)?;
+        let mut calls = frames.iter().take(REACH).map(|frame| frame.call.from);
+        Ok(calls.find(|&from| file_of(from).is_some_and(|path| is_other(path) && wanted(path))))
+    }
+
     /// The calls and loops that a core is in, innermost first, until `is_enough` accepts their
     /// count.
     pub(super) fn scopes_of(

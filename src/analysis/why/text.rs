@@ -100,25 +100,17 @@ pub fn of_lanes(step: &Step, slot: SlotId, place: Place, wanted: u32) -> Option<
 
 /// Finds the nearest call from another source file, which explains a store in a library routine.
 fn caller(timeline: &Timeline, index: EventIndex, step: &Step) -> Option<String> {
-    const REACH: usize = 8;
     let symbols = timeline.symbols_at(index);
     if !symbols.program().has_dwarf() || !step.has_effect(EffectKind::Store) {
         return None;
     }
-    let frames = timeline
-        .frames(&timeline.state_before(index).ok()?, step.core, REACH)
-        .ok()?;
-    let own = symbols.line_at(step.pc).map(|line| &line.path);
-    let call = frames
-        .iter()
-        .take(REACH)
-        .map(|frame| frame.call.from)
-        .find(|&from| {
-            symbols
-                .line_at(from)
-                .is_some_and(|line| Some(&line.path) != own && !line.path.ends_with(['S', 's']))
-        })?;
-    symbols.whereabouts(call)
+    let site = Site {
+        core: step.core,
+        pc: step.pc,
+    };
+    let is_compiled = |path: &str| !path.ends_with(['S', 's']);
+    let call = timeline.call_from_another_file(index, site, &symbols, is_compiled);
+    symbols.whereabouts(call.ok()??)
 }
 
 pub fn of_event(
