@@ -1,7 +1,7 @@
 //! The mistakes that hang a Trainium 3, caught where a kernel makes them.
 
 use super::hang::HangDetector;
-use super::{Mover, tiles};
+use super::{Accessor, tiles};
 use crate::address::{Addr, CoreId, MAX_CORES, Region};
 use crate::engine::core::{Core, Trap};
 use crate::isa::flix::Encoding;
@@ -137,7 +137,7 @@ impl KernelRules {
         core: &mut Core,
         access: Access,
         span: Span,
-        by: Mover,
+        by: Accessor,
     ) -> Result<(), Trap> {
         let Some(runtime) = core.runtime else {
             return Ok(());
@@ -251,13 +251,13 @@ impl KernelRules {
         runtime: &Runtime,
         access: Access,
         span: Span,
-        by: Mover,
+        by: Accessor,
     ) -> Result<(), Trap> {
         let (site, start) = (core.site(), span.region.base);
         let touch = |address| Touch {
             access,
             address,
-            is_by_dma: by == Mover::Dma,
+            is_by_dma: by == Accessor::Dma,
         };
         match span.bank {
             Bank::Private(owner)

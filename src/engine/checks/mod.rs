@@ -27,7 +27,7 @@ use serde::{Deserialize, Serialize};
 
 /// What makes an access.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Mover {
+pub enum Accessor {
     Scalar,
     Vector,
     Dma,
@@ -64,7 +64,7 @@ impl Checks {
         core: &mut Core,
         access: Access,
         span: Span,
-        by: Mover,
+        by: Accessor,
     ) -> Result<(), Trap> {
         if windows::watches(core, span.region.base) {
             core.give_way()?;

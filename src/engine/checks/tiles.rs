@@ -1,6 +1,6 @@
 //! The bytes of a window that a kernel should leave alone: those outside its tiles, and those that nothing filled.
 
-use super::Mover;
+use super::Accessor;
 use crate::address::{CoreId, Region};
 use crate::engine::core::{Core, Trap};
 use crate::isa::mpu::Access;
@@ -13,7 +13,7 @@ pub fn check(
     window: Region,
     access: Access,
     span: Span,
-    by: Mover,
+    by: Accessor,
 ) -> Result<(), Trap> {
     let (tiles, site, start) = (
         &core.plan.recipe.options.tiles,
@@ -38,7 +38,7 @@ pub fn check(
     let touch = |address| Touch {
         access,
         address,
-        is_by_dma: by == Mover::Dma,
+        is_by_dma: by == Accessor::Dma,
     };
     if let Some(address) = unfilled.filter(|_| access == Access::Load) {
         core.report(
@@ -55,7 +55,7 @@ pub fn check(
             site,
             touch: touch(address),
             size: span.region.size - (address - start),
-            is_bulk: by != Mover::Scalar,
+            is_bulk: by != Accessor::Scalar,
         };
         if finding.severity() == Severity::Error {
             return Err(finding.into());

@@ -75,6 +75,7 @@ pub fn note_step(core: &mut Core, hangs: &mut HangDetector, code: Code, stall: u
         is_shared = true;
         if access == Access::Load {
             hangs.note_read(id, bytes.base);
+            continue;
         }
         let mut stored = arrayvec::ArrayVec::<u8, 256>::new();
         effect.memory_write(id, &core.underway.effects.data, |_, data| {

@@ -4,7 +4,7 @@
 use super::pages::{AllowedPage, LINE, PageCache, page_around};
 use super::port::Port;
 use crate::address::{Addr, CoreId, Region};
-use crate::engine::checks::{self, Checks, Mover, PollDetector, Touch};
+use crate::engine::checks::{self, Accessor, Checks, PollDetector, Touch};
 use crate::engine::core::{Core, FollowUp, Pending, Trap};
 use crate::engine::devices::Uart;
 use crate::isa::mpu::{Access, Match, Overlap};
@@ -228,9 +228,9 @@ impl Bus<'_> {
         let kind = self.allow(access, address, width)?;
         let at = self.locate(kind.sharing(), address);
         let by = if self.underway.is_vector {
-            Mover::Vector
+            Accessor::Vector
         } else {
-            Mover::Scalar
+            Accessor::Scalar
         };
         self.checks
             .access(&mut self.core, access, at.span(width.into()), by)?;

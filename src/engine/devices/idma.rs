@@ -2,7 +2,7 @@
 //! channel's registers lag (assumed).
 
 use crate::address::{Addr, CoreId, Region};
-use crate::engine::checks::{KernelRules, Mover, windows};
+use crate::engine::checks::{Accessor, KernelRules, windows};
 use crate::engine::core::{Core, FollowUp, MAX_WRITTEN_MEMORY, Trap};
 use crate::isa::idma::{self, Control, DmaDescriptor};
 use crate::isa::mpu::Access;
@@ -258,13 +258,13 @@ impl<'c, 'a> Channel<'c, 'a> {
         let (core, source) = (&mut *self.core, run.from.span(run.size));
         if let Some(runtime) = core.runtime {
             self.rules
-                .check_bytes(core, runtime, Access::Load, source, Mover::Dma)?;
+                .check_bytes(core, runtime, Access::Load, source, Accessor::Dma)?;
             self.rules.check_bytes(
                 core,
                 runtime,
                 Access::Store,
                 run.to.span(run.size),
-                Mover::Dma,
+                Accessor::Dma,
             )?;
             if run.from == core.find(run.from.address) {
                 self.rules.check_fenced(core, descriptor.at, source.region);
