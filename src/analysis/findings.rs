@@ -185,9 +185,7 @@ pub fn findings(timeline: &Timeline, events: EventRange) -> Result<Vec<Aside>, T
 
 /// Whether an analysis could find an error in the run. Only those of kernels that share memory can.
 pub fn can_fail(timeline: &Timeline) -> bool {
-    let target = timeline.target();
-    target.runtime.is_some()
-        && !target.memories.is_empty()
+    timeline.target().has_kernel_windows()
         && timeline.ending() != Ending::Recording
         && Trials::runner(timeline).is_some()
 }
@@ -242,9 +240,7 @@ pub fn is_withdrawn(timeline: &Timeline, event: &Event) -> bool {
 
 /// Says what the analyses, which must have run, could not check.
 pub fn remarks(timeline: &Timeline) -> Vec<String> {
-    let target = timeline.target();
-    if target.runtime.is_some() && !target.memories.is_empty() && Trials::runner(timeline).is_none()
-    {
+    if timeline.target().has_kernel_windows() && Trials::runner(timeline).is_none() {
         return vec!["another revision of the engine made this trace, so it is not checked for races or for waits that a core gave up; record it again for that".into()];
     }
     peek(timeline, |analyses| {

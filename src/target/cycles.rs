@@ -7,7 +7,7 @@ use serde::Deserialize;
 /// How many bytes SBUF has.
 pub(crate) const SBUF_SIZE: u32 = 32 << 20;
 /// The distance between two of SBUF's partitions.
-pub(crate) const PARTITION_SIZE: u32 = 0x4_0000;
+pub const PARTITION_SIZE: u32 = 0x4_0000;
 const DEAREST: u32 = 1 << 20;
 
 /// The `[cycles]` table of a target. Any instruction that it does not name takes one cycle.
@@ -75,6 +75,11 @@ impl Target {
             .iter()
             .copied()
             .find(|window| window.contains(address))
+    }
+
+    /// Whether it runs kernels, and has a window through which they could race.
+    pub(crate) fn has_kernel_windows(&self) -> bool {
+        self.runtime.is_some() && !self.memories.is_empty()
     }
 
     /// Whether `address` lies where SBUF would, whether or not a window maps it.

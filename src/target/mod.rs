@@ -8,8 +8,8 @@ mod runtime;
 mod unpublished;
 
 pub use chip::Chip;
-pub use cycles::Cycles;
-pub(crate) use cycles::{PARTITION_SIZE, SBUF_SIZE, WindowCycles};
+pub use cycles::{Cycles, PARTITION_SIZE};
+pub(crate) use cycles::{SBUF_SIZE, WindowCycles};
 pub use memory_map::{Device, MemoryMap, MemoryRegion, RegionKind, Sharing};
 pub use runtime::{Arguments, Runtime};
 pub use unpublished::Unpublished;

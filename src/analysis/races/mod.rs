@@ -64,8 +64,7 @@ pub fn start(setting: &Setting) -> Option<Box<dyn Analysis>> {
         found: Vec::new(),
         unchecked: BTreeSet::new(),
     };
-    (setting.can_fork && target.runtime.is_some() && !target.memories.is_empty())
-        .then(|| Box::new(races()) as _)
+    (setting.can_fork && target.has_kernel_windows()).then(|| Box::new(races()) as _)
 }
 
 impl Call {

@@ -3,12 +3,12 @@
 use crate::address::{Addr, Region};
 use crate::isa::pool::Opcode;
 use crate::isa::word_of;
+use crate::target::PARTITION_SIZE;
 
 /// The second byte of every record.
 const LENGTH_IN_WORDS: u8 = 0x10;
 const KERNEL_CALL: u8 = 0x85;
 const MEMSET: u8 = 0x49;
-const PARTITION_PITCH: u32 = 0x4_0000;
 /// The most separate stretches of memory that one `MEMSET` may fill.
 const MOST_RUNS: u64 = 1 << 20;
 const MOST_FILLED: u64 = 256 << 20;
@@ -171,7 +171,7 @@ impl Memset {
             return Vec::new();
         }
         let mut starts: Vec<_> = (0..self.partitions)
-            .map(|partition| base + self.offset + u32::from(partition) * PARTITION_PITCH)
+            .map(|partition| base + self.offset + u32::from(partition) * PARTITION_SIZE)
             .collect();
         for (step, count) in std::iter::zip(self.steps, counts).rev() {
             let distance = (step as i16 as u32).wrapping_mul(width);

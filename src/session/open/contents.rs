@@ -44,7 +44,7 @@ pub fn sample_name(path: &Path) -> Option<&str> {
     path.to_str()?.strip_prefix(samples::PREFIX)
 }
 
-fn file_name(path: &Path) -> String {
+pub(super) fn file_name(path: &Path) -> String {
     text::path(path.file_name().map_or(path, Path::new))
 }
 

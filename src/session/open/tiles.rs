@@ -1,5 +1,6 @@
 //! The options that name tiles, and the inputs and windows that follow from them.
 
+use super::contents::file_name;
 use super::values::file_and_place;
 use crate::address::{Addr, Region};
 use crate::files::{self, MIB};
@@ -98,7 +99,7 @@ pub(super) fn tile(word: OsString) -> Result<TileOption, String> {
 fn read(path: &Path) -> Result<(Element, Vec<u32>, Input)> {
     let array = Array::parse(files::read(path, MAX_LOADED)?)
         .map_err(|cause| refusal!("{} cannot be used: {cause}", text::path(path)))?;
-    let name = text::path(path.file_name().unwrap_or_default().as_ref());
+    let name = file_name(path);
     Ok((array.element, array.shape, Input::new(&name, array.bytes)))
 }
 
@@ -115,14 +116,10 @@ fn map_window(tile: &Tile, target: &mut Target, sbuf: Addr) -> Result<()> {
             false => Region::new(Addr(first as u32), (end - first) as u32),
         });
     }
-    let Some(position) = target
-        .memories
-        .iter()
-        .position(|window| window.contains(tile.start))
-    else {
+    let Some(window) = target.window_at(tile.start) else {
         refuse!("--tile {name}: {extent} does not fit in memory; give it a shorter pitch");
     };
-    let window = target.memories[position];
+
     if !window.holds(extent) {
         refuse!(
             "--tile {name}: it reaches from {extent}, and its window is {window}; make it smaller, move it, or map more with --memory"

@@ -2,6 +2,7 @@
 
 use crate::tui::action::Action;
 use crate::tui::content::{Lines, Scene};
+use crate::tui::panes::shorten::start_of;
 use crate::tui::theme::Ink;
 use q7dbg::model::event::{Race, Racer};
 
@@ -34,10 +35,7 @@ fn column(scene: &Scene, race: &Race, racer: &Racer) -> [String; 4] {
 
 pub fn accesses(scene: &Scene, race: &Race) -> Lines {
     let width = scene.width.saturating_sub(3) / 2;
-    let cell = |text: &str| match text.chars().count() > width {
-        true => String::from_iter(text.chars().take(width.saturating_sub(1)).chain(['…'])),
-        false => format!("{text:width$}"),
-    };
+    let cell = |text: &str| format!("{:width$}", start_of(text, width));
     let [earlier, later] = [&race.earlier, &race.later].map(|racer| column(scene, race, racer));
     let inks = [Ink::Dim, Ink::Error, Ink::Value, Ink::Text];
     let rows = earlier

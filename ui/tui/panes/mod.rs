@@ -14,7 +14,7 @@ pub mod mpu;
 mod pane;
 mod registers;
 mod rows;
-mod shorten;
+pub mod shorten;
 pub mod source;
 mod stack;
 mod tile;

@@ -10,7 +10,7 @@ fn length(text: &str) -> usize {
     text.chars().count()
 }
 
-fn start_of(text: &str, width: usize) -> String {
+pub fn start_of(text: &str, width: usize) -> String {
     if length(text) <= width {
         return text.into();
     }

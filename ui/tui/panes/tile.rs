@@ -8,7 +8,7 @@ use q7dbg::timeline::Timeline;
 const PARTITIONS: u32 = 128;
 const USUAL_ROWS: Rows = Rows {
     size: 64,
-    pitch: 0x4_0000,
+    pitch: q7dbg::target::PARTITION_SIZE,
 };
 
 #[derive(Clone, Copy)]
