@@ -202,9 +202,9 @@ impl App {
 }
 
 /// A shell with job control puts each job in a process group of its own. Without one, nothing
-/// would ever resume a session that stops.
+/// would ever resume a session that stops. In a container either id may lie outside, and read as 0.
 pub fn has_job_control() -> bool {
-    use rustix::process::{getpgrp, getsid};
+    use nix::unistd::{getpgrp, getsid};
     getsid(None).is_ok_and(|session| session != getpgrp())
 }
 

@@ -134,7 +134,8 @@ fn event_loop(app: &mut App, messages: Receiver<Message>) -> Result<Option<i32>>
             // tells us when it resumes.
             restore();
             is_stale = false;
-            rustix::process::kill_current_process_group(rustix::process::Signal::TSTP)?;
+            // Process 0 stands for all of our own group.
+            nix::sys::signal::kill(nix::unistd::Pid::from_raw(0), nix::sys::signal::SIGTSTP)?;
         }
         app.tick();
         if let Some(text) = app
