@@ -15,7 +15,11 @@ use std::sync::{Mutex, PoisonError};
 type Start = fn(&Setting) -> Option<Box<dyn Analysis>>;
 
 /// Every analysis, with the findings that it makes. To add one, add its row.
-const ANALYSES: [(&[FindingCode], Start); 3] = [
+const ANALYSES: [(&[FindingCode], Start); 4] = [
+    (
+        &[FindingCode::FailedExpect, FindingCode::UnreachedLine],
+        super::expectations::start,
+    ),
     (&[FindingCode::UninitialisedLocal], uninitialised::start),
     (
         &[FindingCode::DataRace, FindingCode::SpinWait],
@@ -99,17 +103,18 @@ impl Analyses {
 
     /// Reads as far as it takes to know the findings before `end`.
     fn settle(&mut self, timeline: &Timeline, end: EventIndex) -> Result<(), TraceError> {
-        if timeline.ending() == Ending::Recording
-            || !self.running.iter().any(|analysis| analysis.concludes())
-        {
-            return self.read(timeline, end);
-        }
-        self.read(timeline, timeline.end())?;
-        while let Some(analysis) = self.running.get_mut(self.concluded) {
+        let has_ended = timeline.ending() != Ending::Recording;
+        let needs_all = has_ended
+            && self
+                .running
+                .iter()
+                .any(|analysis| analysis.needs_every_event());
+        self.read(timeline, if needs_all { timeline.end() } else { end })?;
+        while let Some(analysis) = self.running.get_mut(self.concluded).filter(|_| has_ended) {
             self.found.extend(analysis.conclude(timeline)?);
-            self.found.sort_by_key(|aside| aside.index);
             self.concluded += 1;
         }
+        self.found.sort_by_key(|aside| aside.index);
         Ok(())
     }
 
@@ -160,9 +165,19 @@ pub(crate) fn is_analysed(code: FindingCode) -> bool {
 
 /// The findings that all the analyses make within `events`.
 pub fn findings(timeline: &Timeline, events: EventRange) -> Result<Vec<Aside>, TraceError> {
-    if timeline
-        .summaries_in(events)
-        .all(|chunk| chunk.phase < Phase::Boot)
+    found_among(timeline, events, events.end)
+}
+
+/// The findings within `events` that are known after a reading of the events before `end`.
+fn found_among(
+    timeline: &Timeline,
+    events: EventRange,
+    end: EventIndex,
+) -> Result<Vec<Aside>, TraceError> {
+    if !timeline.recipe().has_script()
+        && timeline
+            .summaries_in(events)
+            .all(|chunk| chunk.phase < Phase::Boot)
     {
         return Ok(Vec::new());
     }
@@ -175,7 +190,7 @@ pub fn findings(timeline: &Timeline, events: EventRange) -> Result<Vec<Aside>, T
             can_fork: Trials::runner(timeline).is_some(),
         })
     });
-    analyses.settle(timeline, events.end)?;
+    analyses.settle(timeline, end)?;
     let found = analyses
         .found
         .iter()
@@ -183,17 +198,16 @@ pub fn findings(timeline: &Timeline, events: EventRange) -> Result<Vec<Aside>, T
     Ok(found.cloned().collect())
 }
 
-/// Whether an analysis could find an error in the run. Only those of kernels that share memory can.
+/// Whether an analysis could find an error in the run. Only those of scripts, and of kernels that share memory, can.
 pub fn can_fail(timeline: &Timeline) -> bool {
-    timeline.target().has_kernel_windows()
-        && timeline.ending() != Ending::Recording
-        && Trials::runner(timeline).is_some()
+    let can_race = || timeline.target().has_kernel_windows() && Trials::runner(timeline).is_some();
+    timeline.ending() != Ending::Recording && (timeline.recipe().has_script() || can_race())
 }
 
 /// Those of the findings within `events` that fail the run. Where there can be none, this reads nothing.
 pub fn errors(timeline: &Timeline, events: EventRange) -> Result<Vec<Aside>, TraceError> {
     let mut found = if can_fail(timeline) {
-        findings(timeline, events)?
+        found_among(timeline, events, EventIndex::FIRST)?
     } else {
         Vec::new()
     };

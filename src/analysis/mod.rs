@@ -5,6 +5,7 @@ mod behaviour;
 mod boot_steps;
 mod diff;
 mod executed;
+mod expectations;
 mod findings;
 mod mismatch;
 mod outputs;

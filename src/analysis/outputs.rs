@@ -76,10 +76,6 @@ fn check(
 }
 
 impl Analysis for Outputs {
-    fn concludes(&self) -> bool {
-        true
-    }
-
     fn conclude(&mut self, timeline: &Timeline) -> Result<Vec<Aside>> {
         let options = &timeline.recipe().options;
         // A run that ended early has its cause, and its outputs would only repeat that.

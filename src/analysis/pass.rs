@@ -89,12 +89,13 @@ pub(crate) trait Analysis: Send {
     /// Looks at any other event.
     fn see_event(&mut self, _: EventIndex, _: &Event) {}
 
-    /// Whether some of its findings are known only once the run has ended.
-    fn concludes(&self) -> bool {
+    /// Whether it must have seen every event before it concludes.
+    fn needs_every_event(&self) -> bool {
         false
     }
 
-    /// Gives those findings, after it has seen every event. It may read the run again for that.
+    /// Gives the findings that are known only once the run has ended. It may read the run again for that.
+    /// All errors must come from here.
     fn conclude(&mut self, _: &Timeline) -> Result<Vec<Aside>, TraceError> {
         Ok(Vec::new())
     }

@@ -14,6 +14,7 @@ mod pass;
 mod source;
 mod writer;
 
+pub(crate) use error::MAX_PROBLEMS;
 pub use error::{AsmError, AsmProblem, MAX_SOURCE, SourcePosition};
 pub use pass::Define;
 

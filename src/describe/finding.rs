@@ -109,6 +109,12 @@ impl FindingCode {
                 "Check DESC_START, the fetch-start bit of SETTINGS, and the descriptor's first \
                  three words."
             }
+            Self::FailedExpect => {
+                "Open the run at that event, and ask why of the value. A line that checks a reply needs a wait before it."
+            }
+            Self::UnreachedLine => {
+                "Look at how the run ended. If the core was still waiting, the lines before did not give it what it waits for."
+            }
             Self::DmaNoMemw => "Put a memw between the stores and the wer that starts the copy.",
             Self::SpinWait => {
                 "Look for a barrier that some cores skip, or a lock that is never freed. Ask why \
@@ -314,6 +320,22 @@ impl Finding {
                 },
                 symbols.describe(site.pc)
             ),
+            Self::FailedExpect {
+                ref line,
+                ref found,
+            } => format!("{line}: {found}"),
+            Self::UnreachedLine {
+                ref line,
+                ref command,
+                later,
+            } => {
+                let rest = (later > 0)
+                    .then(|| format!(", or to the {} after it", text::counted(later, "line")));
+                format!(
+                    "{line}: the run never got to `{command}`{}",
+                    rest.unwrap_or_default()
+                )
+            }
             Self::StartRefused { result } => format!(
                 "the start symbol used its context and then returned {result:#x}, which is not 0"
             ),

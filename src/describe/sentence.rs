@@ -139,6 +139,7 @@ fn payload(payload: &Payload) -> String {
 fn edit(edited: &Edited, symbols: &Symbols) -> Sentence {
     let core = edited.core.unwrap_or_default();
     let (verb, result) = match edited.effect {
+        EditEffect::Mark => return Sentence::from("the host script goes on".to_owned()),
         EditEffect::Bytes { to, ref bytes } => {
             let span = to.span(bytes.len() as u32);
             let name = symbols

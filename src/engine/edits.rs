@@ -12,6 +12,9 @@ use crate::model::{Activity, Bank, EditEffect, Edited, EventIndex, RegisterName}
 use crate::recipe::{Change, Edit, MOST_EDITED_BYTES, When};
 use crate::target::{Sharing, Side};
 
+use super::plan::pieces;
+use crate::recipe::LoadedFile;
+
 /// What the host has just written. An edit that came before its bytes were written would be lost.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Filled {
@@ -27,7 +30,7 @@ pub struct Editor<'a> {
 }
 
 impl Editor<'_> {
-    fn cores(&self) -> impl Iterator<Item = CoreId> + use<> {
+    pub(super) fn cores(&self) -> impl Iterator<Item = CoreId> + use<> {
         CoreId::first(self.plan.recipe.target.cores)
     }
 
@@ -54,12 +57,13 @@ impl Editor<'_> {
         let (state, next) = (self.recorder.state.core(core), self.recorder.next());
         let replaces = |edit: &&Edit| {
             edit.last_unchanged().is_none_or(|event| event < next)
+                && self.has_played(edit)
                 && edit
                     .change
                     .replaced_code()
                     .is_some_and(|code| code.contains(state.pc))
         };
-        let Some(edit) = self.plan.recipe.options.edits.iter().rfind(replaces) else {
+        let Some(edit) = self.plan.edits.replacing.iter().copied().rfind(replaces) else {
             return false;
         };
         let Change::Stub {
@@ -148,6 +152,10 @@ impl Editor<'_> {
         let id = core.unwrap_or_default();
         let state = self.recorder.state.core(id);
         let effect = match edit.change.clone() {
+            Change::Load { address, file } => return self.load(edit, core, address, &file),
+            Change::Nothing | Change::Core(_) | Change::Expect | Change::ExpectConsole(_) => {
+                return self.emit(edit, core, EditEffect::Mark);
+            }
             Change::Bytes { address, .. }
                 if core.is_none()
                     && self.plan.memory_map.sharing_at(address) == Sharing::Private =>
@@ -227,21 +235,45 @@ impl Editor<'_> {
         }
     }
 
+    fn load(&mut self, edit: &Edit, core: Option<CoreId>, address: Addr, file: &LoadedFile) {
+        for piece in pieces(0, file, address, &self.plan.memory_map).unwrap_or_default() {
+            let bytes = &file.input.bytes[piece.offset as usize..][..piece.region.size as usize];
+            let is_for = |own| {
+                core.map_or(
+                    piece.sharing == Sharing::Private || own == CoreId::FIRST,
+                    |core| core == own,
+                )
+            };
+            for own in self.cores().filter(|&own| is_for(own)) {
+                let to = Bank::of(piece.sharing, own).at(piece.region.base);
+                self.emit(
+                    edit,
+                    core,
+                    EditEffect::Bytes {
+                        to,
+                        bytes: bytes.to_vec(),
+                    },
+                );
+            }
+        }
+    }
+
+    /// Makes `edit`, and has each core that had given up on some bytes look at them again.
+    pub(super) fn make_and_wake(&mut self, edit: &Edit, core: Option<CoreId>) {
+        self.make(edit, core);
+        for core in self.cores().filter(|_| edit.change.address().is_some()) {
+            let activity = self.recorder.state.core(core).activity;
+            if matches!(activity, Activity::Stopped(stop) if stop.reason == StopReason::Polling) {
+                self.recorder.emit(Event::Wake(core));
+            }
+        }
+    }
+
     /// Says whether it was still to be made for `once_for`.
     fn make_once(&mut self, edit: &Edit, core: Option<CoreId>, once_for: Option<CoreId>) -> bool {
         let is_new = is_made_once(edit) && self.progress.edits_made.insert((edit.id, once_for));
         if is_new {
-            self.make(edit, core);
-            // A core that had given up on some bytes looks at them again.
-            for core in self
-                .cores()
-                .filter(|_| matches!(edit.change, Change::Bytes { .. }))
-            {
-                if matches!(self.recorder.state.core(core).activity, Activity::Stopped(stop) if stop.reason == StopReason::Polling)
-                {
-                    self.recorder.emit(Event::Wake(core));
-                }
-            }
+            self.make_and_wake(edit, core);
         }
         is_new
     }
@@ -262,14 +294,15 @@ impl Editor<'_> {
         let mut has_edited = false;
         for edit in self
             .plan
-            .edits()
+            .edits
+            .reaching
             .iter()
             .filter(|edit| edit.when == When::Reaching(pc))
         {
             let is_shared = matches!(edit.change, Change::Bytes { address, .. } if self.plan.memory_map.sharing_at(address) == Sharing::Shared);
             has_edited |= self.make_once(edit, Some(core), (!is_shared).then_some(core));
         }
-        has_edited
+        has_edited | self.play_on_arrival(core, pc)
     }
 
     /// Makes the edits of memory that have no time of their own, and whose bytes have now been filled.
@@ -289,9 +322,8 @@ impl Editor<'_> {
                 Filled::Firmware
             }
         };
-        for edit in plan.edits().iter().filter(|edit| edit.when == When::Usual) {
-            if matches!(edit.change, Change::Bytes { address, .. } if filled_at(address) == filled)
-            {
+        for edit in &plan.edits.usual {
+            if edit.change.address().map(filled_at) == Some(filled) {
                 self.make_once(edit, None, None);
             }
         }
@@ -299,12 +331,7 @@ impl Editor<'_> {
 
     /// Registers are edited as a core starts, and lines are pulsed when it first waits.
     pub fn make_usual_on(&mut self, core: CoreId) {
-        for edit in self
-            .plan
-            .edits()
-            .iter()
-            .filter(|edit| edit.when == When::Usual)
-        {
+        for edit in &self.plan.edits.usual {
             let waits = matches!(self.recorder.state.core(core).activity, Activity::Asleep(stop) | Activity::Stopped(stop) if matches!(stop.reason, StopReason::Waiti | StopReason::Spin | StopReason::Polling));
             if matches!(
                 edit.change,

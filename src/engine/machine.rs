@@ -185,11 +185,26 @@ impl<'a, S: Sink + 'static> Machine<'a, S> {
         match task {
             HostTask::Prelink => self.prelink(),
             _ if self.is_host_waiting() && self.run_next_core() => self.end_endless_waits(),
+            _ if self.is_at_rest(task) && self.editor().play_at_rest() => {}
             _ => self.run_host(task),
         }
         // An edit may wake a core that had come to its end.
         if self.editor().make_due() && task == HostTask::AwaitEnd {
             self.progress.host = task;
+        }
+    }
+
+    /// Whether a script's `wait` ends here, where no core has had a turn. The built-in firmware's host has work
+    /// of its own, and then a `wait` lasts until the next request, or the end.
+    fn is_at_rest(&mut self, task: HostTask) -> bool {
+        match task {
+            HostTask::Request { done } => match self.plan.work.get(done as usize) {
+                Some(HostWork::Input(_)) => false,
+                Some(_) => self.editor().has_run_since_a_step(),
+                None => true,
+            },
+            HostTask::AwaitReply { .. } | HostTask::AwaitEnd => self.is_host_waiting(),
+            _ => false,
         }
     }
 
@@ -350,7 +365,9 @@ impl<'a, S: Sink + 'static> Machine<'a, S> {
                 pc: firmware.entry,
             });
             self.editor().make_usual_on(core);
+            self.editor().play();
         }
+        self.progress.timing.is_held = self.editor().awaits_rest();
         let has_run = self.cores.turn(
             self.plan,
             &mut self.recorder,

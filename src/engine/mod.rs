@@ -14,12 +14,13 @@ mod machine;
 mod plan;
 mod progress;
 mod recorder;
+mod script;
 mod timing;
 
 pub(crate) use machine::{Machine, Pause};
-pub(crate) use plan::Plan;
+pub(crate) use plan::{Plan, misfit};
 
 use crate::recipe::EngineRevision;
 
 /// Raise it whenever some input would give other events, or the saved progress changes its form.
-pub const REVISION: EngineRevision = EngineRevision(7);
+pub const REVISION: EngineRevision = EngineRevision(8);

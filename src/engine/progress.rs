@@ -58,6 +58,7 @@ pub struct Progress {
     pub has_rested: [bool; MAX_CORES],
     /// The edits that are made once and have been, each with its core unless it was for all.
     pub edits_made: BTreeSet<(EditId, Option<CoreId>)>,
+    pub script: super::script::ScriptProgress,
     pub reported: Reported,
     pub checks: Checks,
     pub uart: Uart,

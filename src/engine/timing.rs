@@ -12,6 +12,8 @@ pub struct Timing {
     pub horizon: Option<u64>,
     /// Whether the last turn ended by giving way. It then wrote nothing that a sleeping core polls.
     pub has_yielded: bool,
+    /// Whether a script waits for the cores to rest. No timer wakes them then, or they never would.
+    pub is_held: bool,
     /// `CCOUNT` counts instructions, since a trace has those. This many further cycles have been added to it.
     added: [u64; MAX_CORES],
     /// How many delays `--schedule` has drawn.

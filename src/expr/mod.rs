@@ -8,8 +8,8 @@ mod question;
 mod space;
 
 pub use crate::formats::element::Element;
-pub(crate) use c::Assignment;
 pub use c::{Absence, Context, Expression, Part, Value, ValueError};
+pub(crate) use c::{Assignment, unescaped};
 pub(crate) use extent::{Extent, StopPoint};
 pub use place::{PlaceText, Start, link_address_hint, parse_range};
 pub use question::Question;

@@ -5,9 +5,11 @@ mod output;
 pub use output::{Output, write};
 
 use crate::text;
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 
 /// The number of bytes in a mebibyte.
 pub const MIB: u64 = 1 << 20;
@@ -83,6 +85,16 @@ impl FileError {
 /// Whether a word that is no built-in's name was meant as a file, rather than mistyped.
 pub fn looks_like_path(word: &Path) -> bool {
     word.exists() || word.extension().is_some()
+}
+
+/// Splits `FILE@REST` at its last `@`.
+pub(crate) fn file_and_place(word: &OsStr) -> Option<(PathBuf, String)> {
+    let bytes = word.as_bytes();
+    let split = bytes.iter().rposition(|&byte| byte == b'@')?;
+    Some((
+        OsStr::from_bytes(&bytes[..split]).into(),
+        String::from_utf8_lossy(&bytes[split + 1..]).into_owned(),
+    ))
 }
 
 /// Opens a file for reading, with an error that names it.

@@ -45,6 +45,9 @@ pub enum InputError {
         /// Why the edit cannot be made.
         cause: String,
     },
+    /// A host script cannot be read, or has mistakes. The text shows each under its line.
+    #[error("{0}")]
+    Script(String),
     /// The target cannot be found or is not valid.
     #[error(transparent)]
     Target(#[from] TargetError),

@@ -5,12 +5,16 @@ use crate::formats::elf::RelocId;
 use crate::isa::{Lane, Line};
 use crate::model::{EditId, EventIndex, Location, RegisterName, RelaField};
 
+use super::LoadedFile;
+
 /// The most bytes that one edit may write.
 pub const MOST_EDITED_BYTES: u32 = 1 << 20;
 
-/// The command-line option that asks for an edit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
-#[strum(serialize_all = "lowercase")]
+/// The command-line option, or the word of a host script, that asks for an edit.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames,
+)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum EditOption {
     /// `--set` writes memory, a register or a field of a relocation.
     Set,
@@ -20,6 +24,31 @@ pub enum EditOption {
     Skip,
     /// `--interrupt` makes an interrupt line pending.
     Interrupt,
+    /// `load` writes a file to memory.
+    Load,
+    /// `wait` runs until every core is at rest.
+    Wait,
+    /// `until` runs until a core reaches an instruction.
+    Until,
+    /// `core` chooses the core for the next lines.
+    Core,
+    /// `expect` checks a value, or the console.
+    Expect,
+}
+
+/// A line of a host script.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ScriptLine {
+    /// The script's path, as the user gave it.
+    pub file: String,
+    /// The number of the line, from 1.
+    pub number: u32,
+}
+
+impl std::fmt::Display for ScriptLine {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{}:{}", self.file, self.number)
+    }
 }
 
 /// One change that the user asks for in a run, and when to make it.
@@ -33,15 +62,43 @@ pub struct Edit {
     pub change: Change,
     /// When the edit is made.
     pub when: When,
+    /// The line that asks for it, if it comes from a host script.
+    pub line: Option<ScriptLine>,
 }
 
 impl Edit {
-    /// The command-line option that asks for this kind of edit.
+    /// Each thing that the user gave for `edits`: one edit, or all those of one script.
+    pub fn grouped(edits: &[Self]) -> impl DoubleEndedIterator<Item = &[Self]> {
+        edits.chunk_by(|one, next| {
+            let lines = one.line.as_ref().zip(next.line.as_ref());
+            lines.is_some_and(|(one, next)| one.file == next.file && one.number < next.number)
+        })
+    }
+
+    /// The option and the argument that ask for this edit, or for its whole script.
+    pub fn arguments(&self) -> [String; 2] {
+        match &self.line {
+            Some(line) => ["--script".into(), line.file.clone()],
+            None => [format!("--{}", self.option()), self.text.clone()],
+        }
+    }
+
+    /// The edit as a line of a host script, if its text has no `@WHEN`.
+    pub fn command(&self) -> String {
+        format!("{} {}", self.option(), self.text).trim_end().into()
+    }
+
+    /// The option that asks for this kind of edit.
     pub fn option(&self) -> EditOption {
         match self.change {
             Change::Stub { .. } => EditOption::Stub,
             Change::Skip { .. } => EditOption::Skip,
             Change::Pulse(_) => EditOption::Interrupt,
+            Change::Load { .. } => EditOption::Load,
+            Change::Nothing if self.when == When::Rest => EditOption::Wait,
+            Change::Nothing => EditOption::Until,
+            Change::Core(_) => EditOption::Core,
+            Change::Expect | Change::ExpectConsole(_) => EditOption::Expect,
             _ => EditOption::Set,
         }
     }
@@ -58,7 +115,10 @@ impl Edit {
 
 impl std::fmt::Display for Edit {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "--{} {}", self.option(), self.text)
+        match &self.line {
+            Some(line) => write!(f, "{line}: {}", self.command()),
+            None => write!(f, "--{}", self.command()),
+        }
     }
 }
 
@@ -126,9 +186,40 @@ pub enum Change {
     },
     /// Makes this interrupt line pending.
     Pulse(Line),
+    /// Writes a file to the memory of the cores.
+    Load {
+        /// The device address of the first byte.
+        address: Addr,
+        /// The file, and how it is spread over rows.
+        file: LoadedFile,
+    },
+    /// Changes nothing. A script's `wait` and `until` only have a time.
+    Nothing,
+    /// Makes this the core of the script's next steps.
+    Core(CoreId),
+    /// The edit's text is a C expression, which must not be 0.
+    Expect,
+    /// The console must have printed these bytes.
+    ExpectConsole(Vec<u8>),
 }
 
 impl Change {
+    /// Whether it leaves the run as it is, and only marks a moment of a script.
+    pub fn is_mark(&self) -> bool {
+        matches!(
+            self,
+            Self::Nothing | Self::Core(_) | Self::Expect | Self::ExpectConsole(_)
+        )
+    }
+
+    /// The first address that it writes in the memory of the cores, if it writes there.
+    pub fn address(&self) -> Option<Addr> {
+        match *self {
+            Self::Bytes { address, .. } | Self::Load { address, .. } => Some(address),
+            _ => None,
+        }
+    }
+
     /// The instructions that a stub or a skip stands in for.
     pub fn replaced_code(&self) -> Option<Region> {
         match *self {
@@ -140,7 +231,7 @@ impl Change {
 }
 
 /// The moment at which an edit is made.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum When {
     /// The user gave no time, so the edit is made at the default one for its kind of change.
     Usual,
@@ -153,4 +244,17 @@ pub enum When {
     },
     /// The edit is made just before each core first runs the instruction at this address.
     Reaching(Addr),
+    /// A step of a script, which is made right after the step before it.
+    Next,
+    /// A step that then waits until every core sleeps, polls or has stopped.
+    Rest,
+    /// A step that then waits until a core is about to run one of these instructions.
+    Arrival(Vec<Addr>),
+}
+
+impl When {
+    /// Whether the edit is a step of a script, and so comes only after the steps before it.
+    pub fn is_step(&self) -> bool {
+        matches!(self, Self::Next | Self::Rest | Self::Arrival(_))
+    }
 }

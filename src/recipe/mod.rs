@@ -6,7 +6,7 @@ mod input;
 mod kernels;
 mod tile;
 
-pub use edit::{Change, Edit, EditOption, MOST_EDITED_BYTES, When};
+pub use edit::{Change, Edit, EditOption, MOST_EDITED_BYTES, ScriptLine, When};
 pub use firmware::{Crt, Firmware, FirmwareFile, MpuPath, Reset, Variant};
 pub use input::{Input, MAX_INPUT, MAX_LOADED};
 pub use kernels::{LoadedFile, LogRing, NeffRun};
@@ -125,16 +125,32 @@ impl Recipe {
         self.blob.is_some() || self.neff.is_some()
     }
 
+    /// The edit with that id. Ids rise in the order of the edits.
+    pub fn edit(&self, id: crate::model::EditId) -> Option<&Edit> {
+        let edits = &self.options.edits;
+        edits.get(edits.binary_search_by_key(&id, |edit| edit.id).ok()?)
+    }
+
+    /// How many of the run's edits change something.
+    pub fn changes(&self) -> usize {
+        self.options
+            .edits
+            .iter()
+            .filter(|edit| !edit.change.is_mark())
+            .count()
+    }
+
+    /// Whether a host script plays in this run.
+    pub fn has_script(&self) -> bool {
+        self.options.edits.iter().any(|edit| edit.when.is_step())
+    }
+
     /// The run's subject, followed by "(edited)" if the run has edits.
     pub fn title(&self) -> String {
         format!(
             "{}{}",
             self.subject(),
-            if self.options.edits.is_empty() {
-                ""
-            } else {
-                " (edited)"
-            }
+            if self.changes() == 0 { "" } else { " (edited)" }
         )
     }
 
@@ -195,7 +211,10 @@ impl Manifest {
                 .chain(&mut options.kernels),
         );
         names.extend(options.tiles.iter_mut().map(|tile| &mut tile.name));
-        names.extend(options.edits.iter_mut().map(|edit| &mut edit.text));
+        for Edit { text, line, .. } in &mut options.edits {
+            names.push(text);
+            names.extend(line.iter_mut().map(|line| &mut line.file));
+        }
         if let Some(neff) = neff {
             names.push(&mut neff.name);
             names.extend(

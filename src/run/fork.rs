@@ -37,7 +37,7 @@ pub(super) fn last_shared(past: &Timeline, recipe: &Recipe) -> Result<Option<Eve
         .edits
         .iter()
         .chain(&new.edits)
-        .filter(|edit| !old.edits.contains(edit) || !new.edits.contains(edit));
+        .filter(|edit| past.recipe().edit(edit.id) != recipe.edit(edit.id));
     Ok(differing
         .map(Edit::last_unchanged)
         .fold(Some(last), Option::min))

@@ -19,7 +19,7 @@ pub use crate::recipe::{
 };
 pub(crate) use crate::recipe::{DEFAULT_MAX_STEPS, MAX_INPUT};
 pub(crate) use choice::TargetChoice;
-pub(crate) use edits::split_when;
+pub(crate) use edits::{LoadOption, files_of_script, split_when};
 pub use firmware::FIRMWARE_SOURCE;
 pub(crate) use fork::is_by_this_engine;
 pub use recording::Recording;

@@ -19,7 +19,7 @@ pub struct Outcome {
     pub assumed: u64,
     /// How many of them ran only because of `--unconfirmed`.
     pub unconfirmed: u64,
-    /// How many edits the run has among its inputs.
+    /// How many of the edits among the run's inputs change something.
     pub edits: u64,
 }
 
@@ -47,7 +47,7 @@ impl Outcome {
                     .saturating_sub(crate::analysis::is_withdrawn(timeline, event).into())
             });
         }
-        self.edits = timeline.recipe().options.edits.len() as u64;
+        self.edits = timeline.recipe().changes() as u64;
     }
 
     /// Counts the outcome of `events`, which must be whole chunks, as a phase is.

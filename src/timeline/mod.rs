@@ -470,12 +470,17 @@ impl Timeline {
         memo.clone().downcast().unwrap_or_default()
     }
 
-    /// The edits that a complete run never came to.
+    /// The edits that a complete run never came to. A script's unreached steps are a finding, so of those
+    /// this gives only the stubs and skips that were never used.
     pub fn unmade_edits(&self) -> impl Iterator<Item = &Edit> {
         let edits = &self.recipe().options.edits;
         let unmade = (self.ending() == Ending::Complete && !edits.is_empty()).then(|| {
             self.shared.unmade_edits.get_or_init(|| {
-                let mut unmade: BTreeSet<_> = edits.iter().map(|edit| edit.id).collect();
+                let mut unmade: BTreeSet<_> = edits
+                    .iter()
+                    .filter(|edit| !edit.when.is_step() || edit.change.replaced_code().is_some())
+                    .map(|edit| edit.id)
+                    .collect();
                 let is_read = self.each_of_kind(Kind::Edit, self.events(), |_, event| {
                     if let Event::Edit(made) = event {
                         unmade.remove(&made.id);

@@ -5,6 +5,7 @@ use crate::address::CoreId;
 use crate::describe::{self, Sentence};
 use crate::model::event::{Answer, Event, Finding, Phase, Reply, Stage, Stop, StopReason};
 use crate::model::{Activity, CoreState, EventIndex};
+use crate::recipe::Edit;
 use crate::symbols::Symbols;
 
 /// The sentence for a stop. If the core polls, it has a note on the bytes that the core waits on.
@@ -39,6 +40,24 @@ impl Timeline {
                     && let Some(cause) = self.cause_of_silence(index, core) =>
             {
                 sentence.because(format!("on core {core} {cause}"))
+            }
+            Event::Edit(edited)
+                if let Some(
+                    edit @ Edit {
+                        line: Some(line), ..
+                    },
+                ) = self.recipe().edit(edited.id) =>
+            {
+                let verb = if edit.change.is_mark() {
+                    edit.command()
+                } else {
+                    sentence.verb
+                };
+                Sentence {
+                    label: format!("{line}: "),
+                    verb,
+                    ..sentence
+                }
             }
             Event::Stage(Stage::Returned(_)) => {
                 format!("{sentence}; {}", libraries.staging_path()).into()

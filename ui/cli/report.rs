@@ -12,6 +12,8 @@ use q7dbg::timeline::{Timeline, visit};
 use q7dbg::trace::{Ending, TraceError};
 use std::collections::HashSet;
 
+use q7dbg::model::event::Finding;
+
 /// More problems than this are counted, not listed.
 const MOST_LISTED: usize = 20;
 
@@ -103,7 +105,20 @@ pub fn early_stops(timeline: &Timeline) -> Result<(), TraceError> {
 }
 
 fn line_for(problem: &Problem) -> String {
-    format!("event {}: {}", problem.index, problem.sentence())
+    match &problem.event {
+        // Editors and CI systems look for `FILE:LINE` at the start of a message.
+        Event::Finding(finding)
+            if let Finding::FailedExpect { line, .. } | Finding::UnreachedLine { line, .. } =
+                &**finding =>
+        {
+            format!(
+                "{line}: {} (event {})",
+                problem.sentence().replacen(&format!("{line}: "), "", 1),
+                problem.index
+            )
+        }
+        _ => format!("event {}: {}", problem.index, problem.sentence()),
+    }
 }
 
 /// Each problem in `events`, with the runtime's log line and what to try.

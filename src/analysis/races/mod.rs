@@ -173,7 +173,7 @@ impl Analysis for Races {
         }
     }
 
-    fn concludes(&self) -> bool {
+    fn needs_every_event(&self) -> bool {
         true
     }
 

@@ -258,7 +258,8 @@ pub fn wake_if_due(bus: &mut Bus) {
     if !is_ended_by_a_line(bus, reason)
         && Polled::are_unchanged(&bus.state().polled, |at| bus.peek(at))
     {
-        let Some(wait) = until_a_timer_ends(bus, reason) else {
+        let Some(wait) = until_a_timer_ends(bus, reason).filter(|_| !bus.core.timing.is_held)
+        else {
             return;
         };
         let mut passed: Vec<_> = bus

@@ -77,7 +77,7 @@ impl Cores {
         // Some checks begin with a phase, and an edit between turns may have changed the core's rights.
         let now = (
             recorder.state.phase,
-            progress.edits_made.len(),
+            progress.edits_made.len() + progress.script.done,
             progress.checks.kernel.hangs.is_proving(),
         );
         if std::mem::replace(filled_for, now) != now {

@@ -6,15 +6,15 @@ mod schedule;
 mod work;
 
 pub(crate) use firmware::Piece;
-pub use schedule::is_made_once;
-pub use work::{HostWork, InputPiece};
+pub use schedule::{is_made_once, misfit};
+pub use work::{HostWork, InputPiece, pieces};
 
 use crate::address::{Addr, LinkAddr, Region};
 use crate::formats::elf::{Blob, RelocKind};
 use crate::inputs::{InputError, PlacedLibrary, PlacedProgram};
 use crate::isa::flix::Encoding;
 use crate::model::event::{Finding, Injection, LibraryCount};
-use crate::recipe::{Change, Edit, Recipe, When};
+use crate::recipe::{Change, Edit, Recipe};
 use crate::target::{MemoryMap, Runtime, UnpublishedBlocks};
 use admission::Admission;
 use schedule::EditSchedule;
@@ -312,7 +312,6 @@ impl Plan<'_> {
     }
 
     pub(super) fn check_edits(&self) -> Result<(), InputError> {
-        let target = &self.recipe.target;
         let relocations = || {
             self.libraries
                 .first()
@@ -320,29 +319,12 @@ impl Plan<'_> {
                 .map_or(0, |blob| blob.relocations().len())
         };
         for edit in self.edits() {
-            let cause = match (&edit.change, edit.when) {
-                (
-                    _,
-                    When::After {
-                        core: Some(core), ..
-                    },
-                ) if u8::from(core) >= target.cores => format!("this run has no core {core}"),
-                (Change::Rela { number, .. }, _) if number.0 as usize >= relocations() => format!(
+            let cause = match edit.change {
+                Change::Rela { number, .. } if number.0 as usize >= relocations() => format!(
                     "the library has {}",
                     crate::text::counted(relocations() as u64, "relocation")
                 ),
-                (Change::Pulse(line), _) if !target.interrupts.has(*line) => format!(
-                    "{} has lines 0 to {}",
-                    target.name,
-                    target.interrupts.lines.saturating_sub(1)
-                ),
-                (Change::Bytes { address, bytes, .. }, _)
-                    if self.memory_map.at(*address).is_none_or(|row| {
-                        !row.region.holds(Region::new(*address, bytes.len() as u32))
-                    }) =>
-                {
-                    "those bytes are not all in one memory".into()
-                }
+                _ if let Some(cause) = misfit(edit, &self.recipe.target, &self.memory_map) => cause,
                 _ => continue,
             };
             return Err(InputError::Edit {

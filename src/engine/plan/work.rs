@@ -144,7 +144,8 @@ pub fn filled_bytes(work: &[HostWork], cores: u8) -> usize {
     (filled.ranges().flatten().count() * PAGE_SIZE).min(2 * crate::recipe::MAX_LOADED as usize)
 }
 
-fn pieces(
+/// Cuts `load`, which starts at `start`, into pieces that each lie in one memory.
+pub fn pieces(
     file: usize,
     load: &LoadedFile,
     start: Addr,

@@ -101,6 +101,41 @@ impl<'a> Context<'a> {
         self.is_true(&self.node(&condition.root)?)
     }
 
+    /// Writes `condition` with a value in place of each operand of its comparisons, as in `2 == 3`.
+    pub(crate) fn with_values(&self, condition: &Expression) -> String {
+        self.values_in(&condition.root, false)
+    }
+
+    fn values_in(&self, node: &Node, is_operand: bool) -> String {
+        match node {
+            Node::Binary(
+                operator @ ("&&" | "||" | "==" | "!=" | "<" | ">" | "<=" | ">="),
+                operands,
+            ) => {
+                let is_logical = |node: &Node| matches!(node, Node::Binary("&&" | "||", _));
+                let [left, right] = operands
+                    .each_ref()
+                    .map(|own| self.values_in(own, is_logical(own) || !is_logical(node)));
+                if is_operand {
+                    format!("({left} {operator} {right})")
+                } else {
+                    format!("{left} {operator} {right}")
+                }
+            }
+            Node::Unary('!', operand) => format!("!{}", self.values_in(operand, true)),
+            _ => match self.node(node).map(|value| (self.text(&value), value)) {
+                Ok((text, value))
+                    if text.parse().is_ok_and(|number: u64| number > 9)
+                        && !value.of_type.is_float() =>
+                {
+                    format!("{text} ({:#x})", self.raw(&value).unwrap_or_default())
+                }
+                Ok((text, _)) => text,
+                Err(_) => "?".into(),
+            },
+        }
+    }
+
     pub(super) fn behind_reference(&self, value: Value<'a>) -> Result<Value<'a>, ValueError> {
         if matches!(value.of_type.form(), TypeForm::Reference(_)) {
             self.pointee(&value)

@@ -117,3 +117,34 @@ fn character(inside: &[u8]) -> Option<u8> {
         _ => None,
     }
 }
+
+/// The bytes of a C string, which is given without its quotes.
+pub(crate) fn unescaped(inside: &str) -> Result<Vec<u8>, String> {
+    let (mut bytes, mut rest) = (Vec::new(), inside.as_bytes());
+    loop {
+        let digits = |from: &[u8], radix, most| {
+            from.iter()
+                .take(most)
+                .take_while(|&&own| char::from(own).is_digit(radix))
+                .count()
+        };
+        let length = match rest {
+            [] => return Ok(bytes),
+            [b'\\', b'x', more @ ..] => 2 + digits(more, 16, usize::MAX),
+            [b'\\', b'0'..=b'7', more @ ..] => 2 + digits(more, 8, 2),
+            [b'\\', _, ..] => 2,
+            [b'\\'] => return Err("the text lacks its closing \"".into()),
+            [b'"', ..] => return Err("a \" inside the text is written \\\"".into()),
+            _ => 1,
+        };
+        let (one, later) = rest.split_at(length);
+        let unknown = || {
+            format!(
+                "`{}` is not one of C's escapes for a byte; a backslash is written \\\\",
+                text::name(one)
+            )
+        };
+        bytes.push(character(one).ok_or_else(unknown)?);
+        rest = later;
+    }
+}

@@ -18,6 +18,7 @@ mod type_name;
 
 pub(crate) use assign::Assignment;
 pub use context::{Context, Value};
+pub(crate) use literal::unescaped;
 pub use syntax::Expression;
 pub use text::Part;
 

@@ -98,6 +98,8 @@ pub enum EditEffect {
         /// The new value of the line's register, with its pending bit set.
         word: u32,
     },
+    /// Nothing changes: a script has come to a line that waits or checks.
+    Mark,
 }
 
 impl EditEffect {
@@ -118,7 +120,7 @@ impl EditEffect {
                 Some((Register::Special(Special::Lcount), loop_count?))
             }
             Self::Pulse { line, word } => Some((Register::External(line.register()), word)),
-            Self::Bytes { .. } | Self::Jump { .. } | Self::Rela { .. } => None,
+            Self::Bytes { .. } | Self::Jump { .. } | Self::Rela { .. } | Self::Mark => None,
         }
     }
 }

@@ -367,6 +367,26 @@ pub enum Finding {
         /// The instruction that last wrote it, if one did.
         writer: Option<Site>,
     },
+    /// An `expect` line of a host script does not hold.
+    FailedExpect {
+        /// The line, as `FILE:LINE`.
+        #[serde(deserialize_with = "crate::text::printable_field")]
+        line: String,
+        /// What was expected, and what was found.
+        #[serde(deserialize_with = "crate::text::printable_field")]
+        found: String,
+    },
+    /// The run ended before its host script did.
+    UnreachedLine {
+        /// The first line that was not done, as `FILE:LINE`.
+        #[serde(deserialize_with = "crate::text::printable_field")]
+        line: String,
+        /// What that line says.
+        #[serde(deserialize_with = "crate::text::printable_field")]
+        command: String,
+        /// How many lines come after it.
+        later: u32,
+    },
 }
 
 /// Two accesses that have no order.

@@ -1,7 +1,12 @@
 //! Reads an edit as users type it.
 
 mod code;
+mod load;
+mod script;
 mod values;
+
+pub use load::LoadOption;
+pub use script::files_of_script;
 
 use super::{InputError, Recipe};
 use crate::address::{Addr, CoreId};
@@ -13,7 +18,10 @@ use crate::recipe::{Change, Edit, EditOption, When};
 use crate::symbols::Symbols;
 use crate::text::{self, number};
 
-const MOST_EDITS: usize = 1000;
+use crate::engine;
+use crate::recipe::ScriptLine;
+
+const MOST_EDITS: usize = 10_000;
 
 fn word(typed: &str, symbols: &Symbols) -> Result<u32, String> {
     Ok(crate::isa::word_of(&values::untyped(typed, 4, symbols)?))
@@ -113,25 +121,47 @@ fn assignment(typed: &str, symbols: &Symbols) -> Result<Change, String> {
     }
 }
 
-/// Splits `WHAT[@WHEN]`. An `@` before the `=` names a space, and one in quotes is text.
-pub(crate) fn split_when(typed: &str) -> (&str, Option<&str>) {
+/// Splits `WHAT[@WHEN]`. An `@` before the `=` names a space, one in quotes is text, and the last of a
+/// `load` starts its place, unless a place comes before it.
+pub(crate) fn split_when(option: EditOption, typed: &str) -> (&str, Option<&str>) {
+    let is_whole = |what: &str| {
+        option != EditOption::Load
+            || what
+                .rsplit('/')
+                .next()
+                .is_some_and(|name| name.contains('@'))
+    };
     typed
         .rsplit_once('@')
-        .filter(|(_, when)| !when.contains(['=', '"']))
+        .filter(|(what, when)| is_whole(what) && !when.contains(['=', '"', '\'']))
         .map_or((typed, None), |(what, when)| (what, Some(when)))
 }
 
-fn parse(option: EditOption, typed: &str, symbols: &Symbols) -> Result<(Change, When), String> {
-    let (what, time) = split_when(typed);
-    let time = time.map_or(Ok(When::Usual), |time| when(time.trim(), symbols))?;
-
-    let change = match option {
+/// Reads what an edit does, which is `what` without its time.
+fn change(option: EditOption, what: &str, symbols: &Symbols) -> Result<Change, String> {
+    Ok(match option {
         EditOption::Set => assignment(what, symbols)?,
         EditOption::Stub => code::stub(what, symbols)?,
         EditOption::Skip => code::skip(what, symbols)?,
         EditOption::Interrupt => Change::Pulse(Line::try_from(number::<u8>(what)?)?),
-    };
-    match (&change, time) {
+        EditOption::Load => load::change(what, symbols)?,
+        EditOption::Wait | EditOption::Until => Change::Nothing,
+        EditOption::Core => {
+            Change::Core(CoreId::try_from(number::<u8>(what)?).map_err(|error| error.to_string())?)
+        }
+        EditOption::Expect => script::expectation(what, symbols)?,
+    })
+}
+
+fn parse(option: EditOption, typed: &str, symbols: &Symbols) -> Result<(Change, When), String> {
+    let (what, time) = split_when(option, typed);
+    let time = time.map_or(Ok(When::Usual), |time| when(time.trim(), symbols))?;
+
+    let change = change(option, what, symbols)?;
+    match (&change, &time) {
+        _ if change.is_mark() => {
+            Err("it is a line of a host script; give one with --script".into())
+        }
         (Change::Rela { .. }, When::After { .. } | When::Reaching(_)) => {
             Err("a relocation is edited before the prelink; leave out the @".into())
         }
@@ -153,29 +183,40 @@ impl Recipe {
         typed: &str,
         symbols: &Symbols,
     ) -> Result<(), InputError> {
+        let typed = typed.trim();
+        parse(option, typed, symbols)
+            .and_then(|(change, when)| self.push_edit(typed, change, when, None))
+            .map_err(|cause| InputError::Edit {
+                edit: format!("--{option} {}", text::printable(typed)),
+                cause,
+            })
+    }
+
+    fn push_edit(
+        &mut self,
+        typed: &str,
+        change: Change,
+        when: When,
+        line: Option<ScriptLine>,
+    ) -> Result<(), String> {
         let edits = &mut self.options.edits;
-        let text = text::printable(typed.trim());
-        let parsed = if edits.len() < MOST_EDITS {
-            parse(option, typed.trim(), symbols)
-        } else {
-            Err(format!("a run has at most {MOST_EDITS} edits"))
-        };
-        let (change, when) = parsed.map_err(|cause| InputError::Edit {
-            edit: format!("--{option} {text}"),
-            cause,
-        })?;
-        edits.push(Edit {
-            id: EditId(
-                edits
-                    .iter()
-                    .map(|edit| edit.id.0.saturating_add(1))
-                    .max()
-                    .unwrap_or(0),
-            ),
-            text,
+        if edits.len() >= MOST_EDITS {
+            return Err(format!(
+                "a run has at most {} edits and lines of scripts",
+                text::grouped(MOST_EDITS as u64)
+            ));
+        }
+        let id = EditId(edits.last().map_or(0, |last| last.id.0.saturating_add(1)));
+        let edit = Edit {
+            id,
+            text: text::printable(typed),
             change,
             when,
-        });
+            line,
+        };
+        load::check_room(&edit, edits)?;
+        engine::misfit(&edit, &self.target, &self.target.memory_map()).map_or(Ok(()), Err)?;
+        edits.push(edit);
         Ok(())
     }
 }

@@ -126,8 +126,29 @@ impl<'a> Destination<'a> {
         })
     }
 
+    /// The bytes of `{1, 2, 0xff}`, which is given without its braces. The rest of the place stays as it is.
+    fn list(&self, inside: &str, symbols: &Symbols) -> Result<Vec<u8>, String> {
+        let byte = |typed: &str| match text::number(typed) {
+            Ok(byte) if !typed.starts_with('0') || typed.starts_with("0x") => Ok(byte),
+            _ if typed.is_empty() => Err("a list of bytes looks like {1, 2, 0xff}".into()),
+            _ => untyped(typed, 1, symbols).map(|bytes| bytes[0]),
+        };
+        let inside = inside.trim();
+        let parts = super::script::split_unquoted(inside.strip_suffix(',').unwrap_or(inside), ',');
+        let bytes = parts
+            .map(|typed| byte(typed.trim()))
+            .collect::<Result<Vec<u8>, String>>()?;
+        match self.room.filter(|&room| bytes.len() > room as usize) {
+            Some(room) => Err(format!(
+                "the list is longer than the {} there",
+                text::counted(room, "byte")
+            )),
+            None => Ok(bytes),
+        }
+    }
+
     fn text(&self, text: &str) -> Result<Vec<u8>, String> {
-        let mut bytes = text.as_bytes().to_vec();
+        let mut bytes = expr::unescaped(text)?;
         match self.variable.as_ref().map(|variable| variable.of_type) {
             Some(of_type) if of_type.is_scalar() && !of_type.is_char() => {
                 Err(format!("text goes into an array, and this is {of_type}"))
@@ -175,6 +196,14 @@ pub(super) fn assigned(
         &place.variable,
     ) {
         (Some(text), _) => whole(place.text(text)?),
+        _ if let Some(rest) = typed.strip_prefix('{') => whole(
+            place.list(
+                rest.strip_suffix('}')
+                    .ok_or("the list of bytes lacks its }")?,
+                symbols,
+            )?,
+        ),
+        _ if typed.starts_with('"') => return Err("the text lacks its closing \"".into()),
         (_, Some(variable)) => {
             let value = operand(typed, Some(variable.of_type), symbols)?;
             Context::without_run(symbols)

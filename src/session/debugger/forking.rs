@@ -118,7 +118,7 @@ impl Debugger {
         let found = context.place(&variable)?;
         let word = self.word_for(found)?;
         let is_lane = matches!(found, Place::Register(_, Register::Lane(_)));
-        if is_lane || value.starts_with('"') && !variable.of_type.is_scalar() {
+        if is_lane || value.starts_with(['"', '{']) && !variable.of_type.is_scalar() {
             return Ok(format!("{word}={value}"));
         }
         Ok(format!(
@@ -174,7 +174,7 @@ impl Debugger {
     pub fn edited(&self, option: EditOption, typed: &str, droppable: EditId) -> Result<Recipe> {
         let mut recipe = self.timeline.recipe().clone();
         let time = self.edit_time()?;
-        let (what, when) = run::split_when(typed.trim());
+        let (what, when) = run::split_when(option, typed.trim());
         let what = if option == EditOption::Set {
             self.settled(what)?
         } else {
@@ -207,7 +207,7 @@ impl Debugger {
     /// A debugger on the run of `recipe`, which goes to its outcome once that is known.
     pub fn fork(&self, recipe: Recipe, patience: Duration) -> Result<Self> {
         let is_new =
-            |edit: &&crate::recipe::Edit| !self.timeline.recipe().options.edits.contains(edit);
+            |edit: &&crate::recipe::Edit| self.timeline.recipe().edit(edit.id) != Some(edit);
         let shared = recipe
             .options
             .edits

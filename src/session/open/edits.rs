@@ -24,6 +24,9 @@ pub struct EditArgs {
     /// Pulse that line [default: on each core when it first waits]
     #[arg(long, value_name = "LINE[@WHEN]")]
     interrupt: Vec<String>,
+    /// Play the host from that file, whose lines wait, make edits and check the results
+    #[arg(long, value_name = "FILE")]
+    pub(super) script: Vec<std::path::PathBuf>,
 }
 
 impl EditArgs {
@@ -45,8 +48,11 @@ impl EditArgs {
             return Ok(());
         }
         let symbols = Symbols::of(recipe);
+        self.all()
+            .try_for_each(|(option, typed)| recipe.add_edit(option, typed, &symbols))?;
         Ok(self
-            .all()
-            .try_for_each(|(option, typed)| recipe.add_edit(option, typed, &symbols))?)
+            .script
+            .iter()
+            .try_for_each(|path| recipe.add_script(path, &symbols))?)
     }
 }

@@ -1,46 +1,20 @@
 //! The options for kernels, and the run that a NEFF describes.
 
 use super::NeffFile;
-use super::contents::input;
 use super::tiles::{self, Source, TileOption};
-use super::values::file_and_place;
-use crate::address::{Addr, Region, Rows};
+
+use crate::address::{Addr, Region};
 use crate::files::{self, MIB};
 use crate::formats::neff::{Graph, ListedKernel, Record};
-use crate::formats::npy;
 use crate::recipe::{LoadedFile, LogRing, MAX_LOADED, NeffRun};
 use crate::run::{Input, MAX_INPUT, Recipe};
 use crate::session::error::Result;
 use crate::text::{self, number};
 use clap::Parser;
 use clap::builder::{OsStringValueParser, TypedValueParser};
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct LoadOption {
-    path: PathBuf,
-    place: String,
-    rows: Option<Rows>,
-}
-
-fn load(word: OsString) -> Result<LoadOption, String> {
-    let (path, rest) = file_and_place(&word)
-        .ok_or("expected FILE@PLACE, such as tile.bin@0xD0000100:16:0x40000")?;
-    Ok(match text::fields(&rest)[..] {
-        [place] => LoadOption {
-            path,
-            place: place.into(),
-            rows: None,
-        },
-        [place, ..] => LoadOption {
-            path,
-            place: place.into(),
-            rows: Some(rest[place.len() + 1..].parse()?),
-        },
-        [] => return Err("expected a place after @".into()),
-    })
-}
+use crate::run::LoadOption;
 
 fn memory(word: &str) -> Result<Region, String> {
     let (base, size) = word
@@ -71,7 +45,7 @@ pub struct KernelArgs {
     #[arg(
         long,
         value_name = "FILE@PLACE[:ROW:PITCH]",
-        value_parser = OsStringValueParser::new().try_map(load)
+        value_parser = OsStringValueParser::new().try_map(|word| LoadOption::parse(&word))
     )]
     pub(super) load: Vec<LoadOption>,
     /// Name an array in a window. SOURCE is FILE.npy for an input, TYPE:SHAPE for an output, or
@@ -137,28 +111,18 @@ impl KernelArgs {
 
     pub(super) fn loaded_files(&self) -> Result<Vec<LoadedFile>> {
         let mut room = MAX_LOADED;
-        let read = |LoadOption { path, place, rows }: &LoadOption| {
-            let mut bytes = files::read(path, MAX_LOADED)?;
-            if bytes.starts_with(npy::MAGIC)
-                && path
-                    .extension()
-                    .is_some_and(|own| own.eq_ignore_ascii_case("npy"))
-            {
-                bytes = npy::elements_of(bytes)
-                    .map_err(|cause| refusal!("{} cannot be used: {cause}", text::path(path)))?;
-            }
-            room = room.checked_sub(bytes.len() as u64).ok_or_else(|| {
-                refusal!(
-                    "with {} the files to load are larger than the limit of {} MiB",
-                    text::path(path),
-                    MAX_LOADED / MIB
-                )
-            })?;
-            Ok(LoadedFile {
-                input: input(path, bytes),
-                place: place.clone(),
-                rows: *rows,
-            })
+        let read = |load: &LoadOption| {
+            let (path, file) = (&load.path, load.read(MAX_LOADED)?);
+            room = room
+                .checked_sub(file.input.bytes.len() as u64)
+                .ok_or_else(|| {
+                    refusal!(
+                        "with {} the files to load are larger than the limit of {} MiB",
+                        text::path(path),
+                        MAX_LOADED / MIB
+                    )
+                })?;
+            Ok(file)
         };
         self.load.iter().map(read).collect()
     }

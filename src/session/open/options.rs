@@ -3,7 +3,7 @@
 use super::contents::input;
 use super::given::Given;
 use super::kernels::KernelArgs;
-use super::values::{choice, file_and_place};
+use super::values::choice;
 use super::{HostFile, NeffFile, OpenedFile, RunDepth, Subject, read, sample_name};
 use crate::address::Addr;
 use crate::files::{self, MIB};
@@ -33,7 +33,8 @@ pub struct ImageOption {
 }
 
 fn flat_image(word: OsString) -> Result<ImageOption, String> {
-    let (path, at) = file_and_place(&word).ok_or("expected FILE@ADDRESS, such as itcm.bin@0")?;
+    let (path, at) =
+        files::file_and_place(&word).ok_or("expected FILE@ADDRESS, such as itcm.bin@0")?;
     Ok(ImageOption {
         path,
         at: Addr(number(&at)?),
@@ -184,7 +185,7 @@ impl RunArgs {
 
     /// The options that were typed, but for those that fork a trace.
     fn lasting(&self) -> impl Iterator<Item = &(String, Option<String>)> {
-        let forks = ["set", "stub", "skip", "interrupt", "max-steps"];
+        let forks = ["set", "stub", "skip", "interrupt", "script", "max-steps"];
         self.given
             .0
             .iter()
@@ -228,6 +229,7 @@ impl RunArgs {
             .chain(&mut self.firmware)
             .chain(self.image.iter_mut().map(|image| &mut image.path))
             .chain(self.kernels.paths_mut())
+            .chain(&mut self.edits.script)
     }
 
     /// Adapts the options to a walkthrough: its files lie in `folder`, and its text is not written
@@ -279,6 +281,12 @@ impl RunArgs {
         args.paths_mut()
             .map(|path| path.clone())
             .chain(file.map(Path::to_owned))
+            .chain(
+                self.edits
+                    .script
+                    .iter()
+                    .flat_map(|script| run::files_of_script(script)),
+            )
             .collect()
     }
 
@@ -511,7 +519,7 @@ impl RunArgs {
         match &mut subject {
             Subject::Recipe { recipe, .. } => self.edits.add_to(recipe)?,
             Subject::Trace(past)
-                if self.max_steps.is_some() || self.edits.all().next().is_some() =>
+                if self.max_steps.is_some() || self.edits != Default::default() =>
             {
                 self.refuse_ignored(reach)?;
                 let mut recipe = Box::new(past.recipe().clone());

@@ -9,6 +9,8 @@ use crate::text;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
+use crate::recipe::Edit;
+
 /// The file and the options that a run was made from.
 #[derive(Clone)]
 pub struct Provenance {
@@ -89,6 +91,12 @@ impl Provenance {
         !self.is_trace && modified(&self.inputs) != self.modified
     }
 
+    /// The edits of `recipe` that the file does not hold.
+    pub(crate) fn own_edits<'a>(&self, recipe: &'a Recipe) -> &'a [Edit] {
+        let edits = &recipe.options.edits;
+        &edits[edits.partition_point(|edit| edit.id < self.first_own_edit)..]
+    }
+
     /// The command that opens a session on the run of `recipe`.
     pub fn command_line(&self, recipe: &Recipe) -> String {
         let file = self
@@ -99,12 +107,7 @@ impl Provenance {
         let limit = ["--max-steps".into(), max_steps.to_string()]
             .into_iter()
             .filter(|_| max_steps != DEFAULT_MAX_STEPS);
-        let edits = recipe
-            .options
-            .edits
-            .iter()
-            .filter(|edit| edit.id >= self.first_own_edit)
-            .flat_map(|edit| [format!("--{}", edit.option()), edit.text.clone()]);
+        let edits = Edit::grouped(self.own_edits(recipe)).flat_map(|group| group[0].arguments());
         let words: Vec<_> = file
             .chain(self.run.words())
             .chain(limit)

@@ -1,8 +1,8 @@
 //! The options that name tiles, and the inputs and windows that follow from them.
 
 use super::contents::file_name;
-use super::values::file_and_place;
 use crate::address::{Addr, Region};
+use crate::files::file_and_place;
 use crate::files::{self, MIB};
 use crate::formats::element::Element;
 use crate::formats::npy::Array;
@@ -81,7 +81,7 @@ fn source(path: PathBuf) -> Result<Source, String> {
 
 pub(super) fn tile(word: OsString) -> Result<TileOption, String> {
     let (name, rest) = named(word)?;
-    let (path, place) = file_and_place(&rest.into()).ok_or(
+    let (path, place) = file_and_place(rest.as_os_str()).ok_or(
         "expected NAME=SOURCE@ADDRESS, such as x=x.npy@0xD0000200 or y=int32:32x16@0xD0000400",
     )?;
     let (start, pitch) = place

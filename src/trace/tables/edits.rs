@@ -51,11 +51,22 @@ choice!(Change = recipe::Change {
     5 Stub { 0 function: Addr, 1 value: u32, 2 rest: Added<Vec<u32>>, 3 zeroed: Added<u32> },
     6 Skip { 0 at: Addr, 1 further: Added<u32> }, 7 Pulse(0 line: Line),
     8 Lane { 0 lane: Lane, 1 bytes: Bytes },
+    9 Load { 0 address: Addr, 1 file: LoadedFile },
+    10 Nothing,
+    11 Core(0 core: CoreId),
+    12 Expect,
+    13 ExpectConsole(0 bytes: Bytes),
 });
 choice!(When = recipe::When {
     0 Usual, 1 After { 0 event: EventIndex, 1 core: Option<CoreId> }, 2 Reaching(0 address: Addr),
+    3 Next,
+    4 Rest,
+    5 Arrival(0 addresses: Vec<Addr>),
 });
-record!(Edit = recipe::Edit { 0 id: EditId, 1 text: String, 2 change: Change, 3 when: When });
+record!(ScriptLine = recipe::ScriptLine { 0 file: String, 1 number: u32 });
+record!(Edit = recipe::Edit {
+    0 id: EditId, 1 text: String, 2 change: Change, 3 when: When, 4 line: Option<ScriptLine>,
+});
 choice!(EditEffect = model::EditEffect {
     0 Bytes { 0 to: Location, 1 bytes: Bytes },
     1 Register { 0 window: Window, 1 register: EditedRegister, 2 value: u32 },
@@ -66,5 +77,6 @@ choice!(EditEffect = model::EditEffect {
     },
     5 Skip { 0 pc: Addr, 1 to: Addr, 2 loop_count: Option<u32> },
     6 Pulse { 0 line: Line, 1 word: u32 },
+    7 Mark,
 });
 record!(Edited = model::Edited { 0 id: EditId, 1 core: Option<CoreId>, 2 effect: EditEffect });

@@ -60,10 +60,8 @@ pub fn of(scene: &Scene) -> Drawing {
             let edit = scene
                 .timeline()
                 .recipe()
-                .options
-                .edits
-                .iter()
-                .find(|edit| edit.id == edited.id);
+                .edit(edited.id)
+                .filter(|edit| !edit.change.is_mark());
             drawing(
                 "Your edit",
                 [
