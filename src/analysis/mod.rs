@@ -12,6 +12,7 @@ mod outputs;
 mod pass;
 mod profile;
 mod races;
+mod uart;
 mod uninitialised;
 mod why;
 
@@ -25,5 +26,6 @@ pub use mismatch::{ByteCause, Mismatch, image_mismatches};
 pub(crate) use pass::Setting;
 pub use profile::{CallCycles, Cost, FunctionCost, LineCost, Profile};
 pub(crate) use races::{Trial, Trials};
+pub use uart::{LikelyUart, likely_uart};
 pub(crate) use why::MOST_BYTES;
 pub use why::{Branch, Chain, Link, LinkId, LinkKind, OtherInput, follow, why};

@@ -6,6 +6,8 @@ use crate::model::event::{Finding, FindingCode, Usage};
 use crate::symbols::Symbols;
 use crate::text;
 
+use crate::isa::{External, idma};
+
 impl FindingCode {
     /// What to try about a finding with this code.
     pub fn advice(self) -> &'static str {
@@ -108,6 +110,9 @@ impl FindingCode {
             Self::DmaError => {
                 "Check DESC_START, the fetch-start bit of SETTINGS, and the descriptor's first \
                  three words."
+            }
+            Self::UnmodelledDevice => {
+                "Play the device in a host script: write its results with set or load, and raise its line with interrupt. Or stub its driver."
             }
             Self::FailedExpect => {
                 "Open the run at that event, and ask why of the value. A line that checks a reply needs a wait before it."
@@ -320,6 +325,30 @@ impl Finding {
                 },
                 symbols.describe(site.pc)
             ),
+            Self::UnmodelledDevice {
+                site,
+                ref registers,
+            } => {
+                let name = |&address: &u32| match idma::in_any_channel(External(address)) {
+                    Some((channel, own))
+                        if let Some((_, name)) =
+                            idma::NAMES.iter().find(|(known, _)| *known == own) =>
+                    {
+                        format!("{address:#x} ({name} of iDMA channel {channel})")
+                    }
+                    _ => format!("{address:#x}"),
+                };
+                format!(
+                    " sleeps at {} after starting a device that the model lacks, so no answer will come; it wrote the external {} {}",
+                    symbols.describe(site.pc),
+                    if registers.len() == 1 {
+                        "register"
+                    } else {
+                        "registers"
+                    },
+                    Vec::from_iter(registers.iter().map(name)).join(", ")
+                )
+            }
             Self::FailedExpect {
                 ref line,
                 ref found,

@@ -44,6 +44,16 @@ pub const DONE: u32 = 3;
 /// The value of `STATUS` while a copy is under way.
 pub(crate) const BUSY: u32 = 2;
 
+/// The channel that `register` belongs to, and the same register of channel 0. Firmware for chips with up to four
+/// channels has them 0x400 apart.
+pub(crate) fn in_any_channel(register: External) -> Option<(u32, External)> {
+    let offset = register
+        .0
+        .checked_sub(BASE)
+        .filter(|&offset| offset < 0x1000)?;
+    Some((offset / 0x400, External(BASE + offset % 0x400)))
+}
+
 /// How many of its latest copies may still be under way, for a core that has read `value` in `register`.
 /// It is `None` for a register that does not say.
 pub(crate) fn copies_left(register: External, value: u32) -> Option<usize> {

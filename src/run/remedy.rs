@@ -20,6 +20,9 @@ pub enum Remedy {
     /// Run the operations that no known answer has confirmed.
     #[strum(to_string = "with --unconfirmed")]
     Unconfirmed,
+    /// Add a UART where the firmware seems to expect one.
+    #[strum(to_string = "with --uart {0}")]
+    Uart(crate::address::Addr),
 }
 
 impl Remedy {
@@ -54,6 +57,22 @@ impl Remedy {
         let mut recipe = recipe.clone();
         if self == Self::Unconfirmed {
             recipe.options.unconfirmed = true;
+            return Ok(recipe);
+        }
+        if let Self::Uart(address) = self {
+            recipe.target.uart = Some(address);
+            recipe
+                .target
+                .validate()
+                .map_err(|cause| InputError::Place {
+                    option: "--uart",
+                    cause: cause.to_string(),
+                })?;
+            // The console's events give later events other numbers.
+            recipe
+                .options
+                .edits
+                .retain(|edit| edit.last_unchanged().is_none());
             return Ok(recipe);
         }
         // The addresses and event numbers in the edits belong to the other run.

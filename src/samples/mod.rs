@@ -38,6 +38,10 @@ pub const BROKEN_LIBRARIES: &[Sample] = samples! {
         "poison-use", "bad-addend";
 };
 
+const FIRMWARE: &[Sample] = samples! {
+    "": "mailbox";
+};
+
 const IN_C: Sample = Sample {
     name: "devices",
     source: include_str!("../../samples/devices.c"),
@@ -88,6 +92,7 @@ pub fn all() -> impl Iterator<Item = &'static Sample> {
         .chain(BROKEN_LIBRARIES)
         .chain(tiles::VARIANTS)
         .chain([&IN_C, &RACE])
+        .chain(FIRMWARE)
 }
 
 /// The sample with this name, in either case. The name is given without [`PREFIX`].

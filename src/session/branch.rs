@@ -4,7 +4,9 @@ use super::error::Result;
 use super::saving::{Saved, TraceFile};
 use super::{Debugger, Provenance};
 
-/// A branch's number, as users count them: from 1.
+use crate::recipe::{Edit, EditOption};
+
+/// A branch's number, as users count them: from 1. It stays the same when others are deleted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct BranchId(pub usize);
 
@@ -28,6 +30,12 @@ pub struct Branch {
     pub(super) trace_file: Option<TraceFile>,
     /// Whether this session wrote `trace_file`.
     pub(super) has_saved: bool,
+    /// What the user calls it, if anything.
+    pub name: String,
+    /// Whether the session made it by an edit. Only such a branch is extended, so the run of the files stays.
+    pub(super) is_made_by_edits: bool,
+    /// Whether a host script has been written of its edits.
+    pub has_script: bool,
 }
 
 impl Branch {
@@ -37,12 +45,18 @@ impl Branch {
             provenance,
             trace_file: None,
             has_saved: false,
+            name: String::new(),
+            is_made_by_edits: false,
+            has_script: false,
         }
     }
 
-    pub(super) fn edits(&self) -> Vec<String> {
+    /// Each of its edits and scripts, as the option that asks for that.
+    pub fn edits(&self) -> Vec<String> {
         let edits = &self.debugger.timeline().recipe().options.edits;
-        edits.iter().map(ToString::to_string).collect()
+        Edit::grouped(edits)
+            .map(|group| group[0].arguments().join(" "))
+            .collect()
     }
 
     /// Takes note of a save that has ended.
@@ -58,7 +72,17 @@ impl Branch {
         let Some(provenance) = &self.provenance else {
             refuse!("No command line makes this run; save it as a trace.")
         };
-        let line = provenance.command_line(self.debugger.timeline().recipe());
+        let recipe = self.debugger.timeline().recipe();
+        if provenance
+            .own_edits(recipe)
+            .iter()
+            .any(|edit| edit.line.is_none() && edit.option() == EditOption::Load)
+        {
+            refuse!(
+                "No option loads a file in the middle of a run; write the edits as a script, with :script FILE."
+            );
+        }
+        let line = provenance.command_line(recipe);
         Ok(format!("{line} --at {}", self.debugger.cursor()))
     }
 }

@@ -1,4 +1,4 @@
-//! A session. Each edit or reload starts a new branch, and the old one stays.
+//! A session and its branches. An edit extends its branch, unless it changes that branch's past.
 
 use super::branch::{Branch, BranchId};
 use super::debugger::{Heading, matches_before};
@@ -17,6 +17,11 @@ use crate::timeline::{Gravity, Timeline};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use super::ScriptFile;
+use crate::files;
+use crate::recipe::Edit;
+use std::collections::BTreeMap;
+
 /// A run that records within this opens whole. A longer one opens while it records.
 const OPENING_WAIT: Duration = Duration::from_millis(30);
 /// A branch that records within this opens at its outcome.
@@ -24,8 +29,10 @@ const BRANCH_WAIT: Duration = Duration::from_millis(60);
 
 /// The runs that a user has made from one subject, of which one is current.
 pub struct Session {
-    branches: Vec<Branch>,
-    current: BranchId,
+    /// The current branch, with its number.
+    current: (BranchId, Branch),
+    others: BTreeMap<BranchId, Branch>,
+    last_id: BranchId,
     /// The files that a save must not replace.
     inputs: Vec<PathBuf>,
     /// What the user should know about how it was opened, such as the target that was chosen.
@@ -98,8 +105,9 @@ impl Session {
         let at = at.or(newest.map(|bookmark| At::Event(bookmark.event)));
         debugger.head_for(at.map_or(Heading::FirstFailure, Heading::At), OPENING_WAIT)?;
         Ok(Self {
-            branches: vec![Branch::new(debugger, None)],
-            current: BranchId::FIRST,
+            current: (BranchId::FIRST, Branch::new(debugger, None)),
+            others: BTreeMap::new(),
+            last_id: BranchId::FIRST,
             inputs,
             remark,
         })
@@ -107,68 +115,162 @@ impl Session {
 
     /// The number of the current branch.
     pub fn current(&self) -> BranchId {
-        self.current
+        self.current.0
     }
 
     /// The current branch.
     pub fn branch(&self) -> &Branch {
-        &self.branches[self.current.0 - 1]
+        &self.current.1
     }
 
     /// The current branch, to be changed.
     pub fn branch_mut(&mut self) -> &mut Branch {
-        &mut self.branches[self.current.0 - 1]
+        &mut self.current.1
     }
 
     /// Every branch, in order.
     pub fn branches(&self) -> impl Iterator<Item = (BranchId, &Branch)> + Clone {
-        (1..).map(BranchId).zip(&self.branches)
+        let (id, current) = &self.current;
+        let all = self
+            .others
+            .range(..id)
+            .chain([(id, current)])
+            .chain(self.others.range(id..));
+        all.map(|(&id, branch)| (id, branch))
     }
 
     /// Takes in what the branches that are not current have recorded.
     pub fn catch_up_others(&mut self) {
-        let others = (1..)
-            .zip(&mut self.branches)
-            .filter(|(id, _)| *id != self.current.0);
-        others.for_each(|(_, branch)| _ = branch.debugger.catch_up());
+        self.others
+            .values_mut()
+            .for_each(|branch| _ = branch.debugger.catch_up());
     }
 
     /// The branch with that number.
     pub fn find(&self, id: BranchId) -> Result<&Branch> {
-        let count = self.branches.len();
-        let found = self.branches.get(id.0.wrapping_sub(1));
-        found.ok_or_else(|| refusal!("there is no branch {id}; there are 1 to {count}"))
+        let found = self.branches().find(|&(own, _)| own == id);
+        found
+            .map(|(_, branch)| branch)
+            .ok_or_else(|| self.unknown(&id.to_string()))
+    }
+
+    fn unknown(&self, word: &str) -> super::SessionError {
+        let all = Vec::from_iter(
+            self.branches()
+                .map(|(id, branch)| format!("{id} {}", branch.name).trim_end().to_owned()),
+        );
+        refusal!(
+            "there is no branch {word}; the branches are {}",
+            all.join(", ")
+        )
+    }
+
+    /// The branch that has `word` as its number or its name.
+    pub fn named(&self, word: &str) -> Result<BranchId> {
+        let is_meant = |(id, branch): &(BranchId, &Branch)| {
+            text::number(word).is_ok_and(|number: usize| number == id.0)
+                || branch.name.eq_ignore_ascii_case(word)
+        };
+        self.branches()
+            .find(is_meant)
+            .map(|(id, _)| id)
+            .ok_or_else(|| self.unknown(&text::printable(word)))
+    }
+
+    /// Gives the current branch a name.
+    pub fn name_branch(&mut self, name: &str) -> Result<()> {
+        if text::number::<u64>(name).is_ok()
+            || self.named(name).is_ok_and(|id| id != self.current())
+        {
+            refuse!("that would mean another branch; choose another name");
+        }
+        self.branch_mut().name = text::name(name.as_bytes());
+        Ok(())
     }
 
     /// Makes that branch the current one.
     pub fn switch(&mut self, id: BranchId) -> Result<()> {
         self.find(id)?;
-        self.current = id;
+        if let Some(other) = self.others.remove_entry(&id) {
+            self.others
+                .extend([std::mem::replace(&mut self.current, other)]);
+        }
         Ok(())
     }
 
+    /// Drops a branch. If it is the current one, the one before it takes its place.
+    pub fn delete(&mut self, id: BranchId) -> Result<()> {
+        if self.find(id)?.debugger.marks.has_unsaved_bookmarks() {
+            refuse!("branch {id} has bookmarks that are not saved; save or delete them first");
+        }
+        let Some((&before, _)) = self.branches_before(id) else {
+            refuse!("branch {id} is the run that the session opened with, and stays");
+        };
+        if id == self.current() {
+            self.switch(before)?;
+        }
+        self.others.remove(&id);
+        Ok(())
+    }
+
+    fn branches_before(&self, id: BranchId) -> Option<(&BranchId, &Branch)> {
+        self.others
+            .range(..id)
+            .next_back()
+            .or((self.current.0 < id).then_some((&self.current.0, &self.current.1)))
+    }
+
     fn add(&mut self, debugger: Debugger, provenance: Option<Provenance>) -> BranchId {
-        self.branches.push(Branch::new(debugger, provenance));
-        self.current = BranchId(self.branches.len());
-        self.current
+        self.last_id.0 += 1;
+        self.others.extend([std::mem::replace(
+            &mut self.current,
+            (self.last_id, Branch::new(debugger, provenance)),
+        )]);
+        self.last_id
     }
 
-    fn fork(&mut self, recipe: Recipe, what: &str) -> Result<String> {
-        let Branch {
-            debugger,
-            provenance,
-            ..
-        } = self.branch();
-        let is_same_engine = run::is_by_this_engine(debugger.timeline());
-        let id = self.add(debugger.fork(recipe, BRANCH_WAIT)?, provenance.clone());
-        let remark = (!is_same_engine).then(|| format!(" But {OTHER_ENGINE}."));
-        Ok(format!(
-            "Branch {id}: {what}.{}",
-            remark.unwrap_or_default()
-        ))
+    /// Runs `recipe` as a fork of the current branch. It takes that branch's place if it `extends` it, and no
+    /// bookmark would be lost.
+    fn fork(&mut self, recipe: Recipe, what: &str, extends: bool) -> Result<String> {
+        let old = self.branch();
+        let remark = (!run::is_by_this_engine(old.debugger.timeline()))
+            .then(|| format!(" But {OTHER_ENGINE}."));
+        let (mut debugger, provenance) = (
+            old.debugger.fork(recipe, BRANCH_WAIT)?,
+            old.provenance.clone(),
+        );
+        let keeps_bookmarks = debugger.marks.bookmarks == old.debugger.marks.bookmarks;
+        let lead = if extends && old.is_made_by_edits && keeps_bookmarks {
+            debugger.marks.replace(&old.debugger.marks);
+            self.current.1 = Branch {
+                name: old.name.clone(),
+                ..Branch::new(debugger, provenance)
+            };
+            format!("Still branch {}", self.current())
+        } else {
+            format!("Branch {}", self.add(debugger, provenance))
+        };
+        self.branch_mut().is_made_by_edits = true;
+        Ok(format!("{lead}: {what}.{}", remark.unwrap_or_default()))
     }
 
-    /// Starts a branch with an edit at the cursor, and gives a sentence about it.
+    /// Forks for `recipe`, whose last edit or script is new.
+    fn fork_for_last(&mut self, recipe: Recipe) -> Result<String> {
+        let new = Edit::grouped(&recipe.options.edits)
+            .next_back()
+            .map(|group| group[0].clone());
+        let old = &self.branch().debugger.timeline().recipe().options.edits;
+        let extends = old.iter().map(Edit::last_unchanged).max().flatten()
+            <= new.as_ref().and_then(Edit::last_unchanged);
+        self.fork(
+            recipe,
+            &new.map(|new| new.arguments().join(" ")).unwrap_or_default(),
+            extends,
+        )
+    }
+
+    /// Makes an edit at the cursor, and gives a sentence about it. It extends the branch, or starts a new one if it
+    /// comes before the branch's last edit.
     pub fn edit(&mut self, option: EditOption, typed: &str) -> Result<String> {
         let Branch {
             debugger,
@@ -179,8 +281,80 @@ impl Session {
             .as_ref()
             .map_or(EditId(0), |own| own.first_own_edit);
         let recipe = debugger.edited(option, typed, droppable)?;
-        let what = recipe.options.edits.last().map(ToString::to_string);
-        self.fork(recipe, &what.unwrap_or_default())
+        let loaded = files::file_and_place(run::split_when(option, typed.trim()).0.as_ref());
+        self.inputs.extend(
+            loaded
+                .filter(|_| option == EditOption::Load)
+                .map(|(file, _)| file),
+        );
+        self.fork_for_last(recipe)
+    }
+
+    /// Plays the host script at `path` from the start of the run, and gives a sentence about it.
+    pub fn play(&mut self, path: &Path) -> Result<String> {
+        let timeline = self.branch().debugger.timeline();
+        let mut recipe = timeline.recipe().clone();
+        // The script gives other numbers to the events that these edits name.
+        let droppable = self
+            .branch()
+            .provenance
+            .as_ref()
+            .map_or(EditId(0), |own| own.first_own_edit);
+        recipe.options.edits.retain(|edit| {
+            edit.id < droppable || edit.last_unchanged().is_none() && edit.line.is_none()
+        });
+        recipe.add_script(path, timeline.symbols())?;
+        self.inputs.extend(
+            run::files_of_script(path)
+                .into_iter()
+                .chain([path.to_owned()]),
+        );
+        self.fork(recipe, &format!("--script {}", text::path(path)), false)
+    }
+
+    /// Takes back the branch's last edit or script, and gives a sentence about it. A branch that is then the same
+    /// as another is dropped.
+    pub fn undo(&mut self) -> Result<String> {
+        let (id, old) = (self.current(), self.branch());
+        let mut recipe = old.debugger.timeline().recipe().clone();
+        let own = old
+            .provenance
+            .as_ref()
+            .map_or(&recipe.options.edits[..], |provenance| {
+                provenance.own_edits(&recipe)
+            });
+        let Some(last) = Edit::grouped(own).next_back() else {
+            refuse!("this branch has no edit to take back");
+        };
+        let (what, kept) = (
+            format!("took back {}", last[0].arguments().join(" ")),
+            recipe.options.edits.len() - last.len(),
+        );
+        let cursor = last[0].last_unchanged();
+        recipe.options.edits.truncate(kept);
+        let same = self
+            .branches()
+            .find(|(_, other)| *other.debugger.timeline().recipe() == recipe)
+            .map(|(id, _)| id);
+        let report = match same {
+            None => self.fork(recipe, &what, true)?,
+            Some(same) => {
+                let is_gone = old.is_made_by_edits && self.delete(id).is_ok();
+                self.switch(same)?;
+                format!(
+                    "This is branch {same} again: {what}{}.",
+                    if is_gone {
+                        format!(", and with it branch {id}")
+                    } else {
+                        String::new()
+                    }
+                )
+            }
+        };
+        cursor
+            .into_iter()
+            .for_each(|event| self.branch_mut().debugger.jump(event));
+        Ok(report)
     }
 
     /// Starts a branch with twice the step limit, and gives a sentence about it.
@@ -188,7 +362,7 @@ impl Session {
         let mut recipe = self.branch().debugger.timeline().recipe().clone();
         recipe.options.max_steps = recipe.options.max_steps.saturating_mul(2).max(1);
         let what = format!("--max-steps {}", recipe.options.max_steps);
-        self.fork(recipe, &what)
+        self.fork(recipe, &what, true)
     }
 
     /// Starts a branch from the files as they are now, with the breakpoints and edits that still apply.
@@ -205,17 +379,32 @@ impl Session {
             )
         };
         run.edits = Default::default();
-        let provenance = Provenance::new(file.clone(), run.clone(), None);
+        let edits = &old.timeline().recipe().options.edits;
+        let scripts = Edit::grouped(edits)
+            .filter_map(|group| Some(PathBuf::from(&group[0].line.as_ref()?.file)));
+        let mut watched = run.clone();
+        watched.edits.script = scripts.collect();
+        let provenance = Provenance::new(file.clone(), watched, None);
         let mut recipe = run
             .subject(file.as_deref(), RunDepth::Whole)?
             .recipe()
             .clone();
         let (past, cursor, symbols) = (old.timeline(), old.cursor(), Symbols::of(&recipe));
-        let edits = &past.recipe().options.edits;
         recipe.options.max_steps = past.recipe().options.max_steps;
-        let by_name = edits.iter().filter(|edit| edit.last_unchanged().is_none());
-        by_name.for_each(|edit| _ = recipe.add_edit(edit.option(), &edit.text, &symbols));
-        let mut lost = edits.len() - recipe.options.edits.len();
+        let mut lost = 0;
+        for edit in Edit::grouped(edits).map(|group| &group[0]) {
+            match &edit.line {
+                Some(line) => recipe.add_script(line.file.as_ref(), &symbols)?,
+                None => {
+                    lost += usize::from(
+                        edit.last_unchanged().is_some()
+                            || recipe
+                                .add_edit(edit.option(), &edit.text, &symbols)
+                                .is_err(),
+                    )
+                }
+            }
+        }
 
         let mut new = Subject::from(recipe).into_debugger()?;
         let timeline = new.timeline().clone();
@@ -257,6 +446,7 @@ impl Session {
         match (&mut provenance, remedy) {
             (Some(own), Remedy::GenericTarget) => own.run.target = Some("generic".into()),
             (Some(own), Remedy::Unconfirmed) => own.run.allow_unconfirmed(),
+            (Some(own), Remedy::Uart(address)) => own.run.add_uart(address),
             _ => {}
         }
         let mut next = Self::open(
@@ -298,6 +488,19 @@ impl Session {
 
     /// Readies a save to `path`, which must be no input of the run.
     pub fn save_as(&self, path: &Path, may_replace: bool) -> Result<Save> {
+        Ok(self.save_through(self.create(path, may_replace, "save")?, path))
+    }
+
+    /// Readies the writing of the branch's edits to `path` as a host script.
+    pub fn script_as(&self, path: &Path, may_replace: bool) -> Result<ScriptFile> {
+        Ok(ScriptFile {
+            output: self.create(path, may_replace, "script")?,
+            path: path.into(),
+        })
+    }
+
+    /// Opens `path` for the session's `command`. It must be no input of the run.
+    pub fn create(&self, path: &Path, may_replace: bool, command: &str) -> Result<Output> {
         let debugger = &self.branch().debugger;
         let output = output::create(
             path,
@@ -308,10 +511,10 @@ impl Session {
         if path.exists() && !may_replace {
             let name = text::path(path);
             refuse!(
-                "{name} is there already; choose another name, or replace it with :save! {name}"
+                "{name} is there already; choose another name, or replace it with :{command}! {name}"
             );
         }
-        Ok(self.save_through(output, path))
+        Ok(output)
     }
 
     fn save_through(&self, output: Output, path: &Path) -> Save {
@@ -328,7 +531,7 @@ impl Session {
         // The command line makes the first branch again.
         let saved = self
             .branches()
-            .filter(|&(id, branch)| branch.has_saved || id == BranchId::FIRST);
+            .filter(|&(id, branch)| branch.has_saved || branch.has_script || id == BranchId::FIRST);
         let saved = Vec::from_iter(saved.map(|(_, branch)| branch.edits()));
         self.branches().filter(move |(_, branch)| {
             let own = branch.edits();

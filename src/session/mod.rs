@@ -14,6 +14,7 @@ mod lines;
 mod open;
 mod rows;
 mod saving;
+mod script;
 mod stepping;
 
 pub use branch::{Branch, BranchId};
@@ -29,4 +30,5 @@ pub use open::{
 };
 pub use rows::{Outline, Row};
 pub use saving::{Save, Saved, free_name, keep_bookmarks};
+pub use script::{ScriptFile, script_of};
 pub use stepping::{Stride, handler_of, step};

@@ -44,7 +44,7 @@ impl ConsoleLine {
     fn of(bytes: &[Byte]) -> Self {
         let values: Vec<_> = bytes.iter().map(|byte| byte.value).collect();
         let mut glyphs = Vec::new();
-        let mut offset = 0;
+        let (mut offset, mut column) = (0, 0);
         for chunk in values.trim_ascii_end().utf8_chunks() {
             let valid = chunk.valid().chars().map(|c| (c, c.len_utf8()));
             for (c, length) in valid.chain(
@@ -58,12 +58,19 @@ impl ConsoleLine {
                 } else {
                     text::printable(&c.to_string())
                 };
-                glyphs.push(Glyph {
+                let glyph = Glyph {
                     text,
                     event: bytes[offset].event,
                     from: bytes[offset].from,
-                });
+                };
                 offset += length;
+                // As on a terminal, a CR goes back to the start of the line, and what follows writes over that.
+                if c == '\r' {
+                    column = 0;
+                } else {
+                    glyphs.splice(column..glyphs.len().min(column + 1), [glyph]);
+                    column += 1;
+                }
             }
         }
         Self {
@@ -145,6 +152,7 @@ impl Timeline {
                 open[byte.core.index()] = None;
             }
         }
+        lines.retain(|line| line.iter().any(|byte| byte.value != b'\r'));
         Ok(lines[lines.len().saturating_sub(count)..]
             .iter()
             .map(|bytes| ConsoleLine::of(bytes))

@@ -4,20 +4,29 @@ use super::Timeline;
 use crate::address::CoreId;
 use crate::describe::{self, Sentence};
 use crate::model::event::{Answer, Event, Finding, Phase, Reply, Stage, Stop, StopReason};
-use crate::model::{Activity, CoreState, EventIndex};
+use crate::model::{Activity, EventIndex};
 use crate::recipe::Edit;
-use crate::symbols::Symbols;
-
-/// The sentence for a stop. If the core polls, it has a note on the bytes that the core waits on.
-pub fn stop_sentence(stop: Stop, core: &CoreState, symbols: &Symbols) -> Sentence {
-    let mut sentence = Event::Stop(stop).parts(symbols);
-    if stop.reason == StopReason::Polling {
-        sentence.note = Some(describe::awaited(&core.polled, symbols));
-    }
-    sentence
-}
 
 impl Timeline {
+    /// The sentence for a stop that has happened by event `index`. If the core polls, it has a note on the bytes
+    /// that the core waits on.
+    pub fn stop_sentence(&self, index: EventIndex, stop: Stop) -> Sentence {
+        let symbols = self.symbols_at(index);
+        let mut sentence = Event::Stop(stop).parts(&symbols);
+        if stop.reason == StopReason::Polling
+            && let Ok(state) = self.state_after(index)
+        {
+            let polled = &state.core(stop.core).polled;
+            let awaited = self
+                .awaited(index + 1, stop.core)
+                .ok()
+                .filter(|_| !polled.is_empty());
+            let tested = awaited.and_then(|all| super::polling::note(&all, &symbols));
+            sentence.note = tested.or_else(|| Some(describe::awaited(polled, &symbols)));
+        }
+        sentence
+    }
+
     /// An event in one line.
     pub fn sentence(&self, index: EventIndex, event: &Event) -> String {
         self.parts(index, event).to_string()
@@ -54,7 +63,11 @@ impl Timeline {
                     sentence.verb
                 };
                 Sentence {
-                    label: format!("{line}: "),
+                    label: format!(
+                        "{}:{}: ",
+                        line.file.rsplit('/').next().unwrap_or_default(),
+                        line.number
+                    ),
                     verb,
                     ..sentence
                 }
@@ -84,12 +97,7 @@ impl Timeline {
                     ..sentence
                 }
             }
-            Event::Stop(stop)
-                if stop.reason == StopReason::Polling
-                    && let Ok(state) = self.state_before(index) =>
-            {
-                stop_sentence(*stop, state.core(stop.core), &symbols)
-            }
+            Event::Stop(stop) => self.stop_sentence(index, *stop),
             _ => sentence,
         }
     }

@@ -471,7 +471,7 @@ fn a_damaged_trace_fails_and_a_truncated_one_says_so() {
 fn walkthroughs_list_and_print() {
     let shell = Shell::new();
     let listed = shell.run("q7dbg tour --list").expect(0, &[]).out;
-    assert_eq!(listed.lines().count(), 15);
+    assert_eq!(listed.lines().count(), 16);
     for name in listed.lines().map(|line| line.split(' ').next().unwrap()) {
         let page = shell
             .run(&format!("q7dbg tour {name} --print --ascii"))

@@ -104,7 +104,7 @@ fn polling_stops_within_a_few_turns_and_names_its_bytes() {
         );
         assert!(final_core(&run, 0).instructions < most, "{body}");
         assert!(
-            sentences(&run, "stop")[0].ends_with("it waits on 2 bytes at 0x200002 = 0x0"),
+            sentences(&run, "stop")[0].contains("it waits on 2 bytes at 0x200002 = 0x0"),
             "{body}"
         );
     }
@@ -207,4 +207,103 @@ fn no_other_service_is_reached() {
             StopReason::Service(_)
         ));
     }
+}
+
+#[test]
+fn a_polling_stop_leads_with_the_test_that_would_end_it() {
+    for (body, test) in [
+        ("l32i a4, a3, 0; beqz a4, 1b", "`bell` is not 0"),
+        (
+            "l32i a4, a3, 0; movi a5, 0x101; bne a4, a5, 1b",
+            "`bell` is 0x101",
+        ),
+        ("l32i a4, a3, 0; bbci a4, 20, 1b", "bit 20 of `bell` is set"),
+        (
+            "l32i a4, a3, 0; extui a4, a4, 8, 4; bnei a4, 5, 1b",
+            "`bell` & 0xf00 is 0x500",
+        ),
+        (
+            "l32i a4, a3, 0; movi a5, 0x30; bnone a4, a5, 1b",
+            "`bell` & 0x30 is not 0",
+        ),
+        ("l32i a4, a3, 0; bltui a4, 8, 1b", "`bell` is at least 8"),
+        (
+            "l32i a4, a3, 0; movi a5, -7; bge a4, a5, 1b",
+            "`bell` is at most -8",
+        ),
+        ("mov a5, a4; l32i a4, a3, 0; beqz a5, 1b", "`bell` is not 0"),
+        (
+            "l32i a4, a3, 0; s32i a4, a3, 8; movi a4, 0; l32i a5, a3, 8; beqz a5, 1b",
+            "`bell` is not 0",
+        ),
+        // The pointer is read last, and is tested too.
+        (
+            "l32i a5, a3, 4; l32i a4, a5, 0; l32i a5, a3, 4; beqz a5, 2f; beqz a4, 1b",
+            "`bell` is not 0; it reads 1 other word too",
+        ),
+    ] {
+        let run = run_code(&format!(
+            "li a3, bell; 1: {body}; 2: halt 0; .data; bell: .word 0; to: .word bell; copy: .word 0"
+        ));
+        let sentence = sentences(&run, "stop").remove(0);
+        assert!(
+            sentence.ends_with(&format!("<bell> = 0x0, until {test}")),
+            "{body}: {sentence}"
+        );
+    }
+}
+
+#[test]
+fn a_sleep_after_starting_an_unknown_device_is_no_normal_wait() {
+    let pause = "movi a4, 200; 1: addi a4, a4, -1; bnez a4, 1b";
+    let warnings = |code: &str| sentences(&run_code(&format!("{code}; waiti 0")), "finding");
+    assert!(
+        warnings("li a2, 0x130004; wer a2, a2")[0]
+            .ends_with("it wrote the external register 0x130004")
+    );
+    assert!(
+        warnings(&format!("li a2, 0x110410; wer a2, a2; {pause}"))[0]
+            .ends_with("0x110410 (DESC_INC of iDMA channel 1)")
+    );
+    assert_eq!(
+        warnings(&format!("li a2, 0x110414; wer a2, a2; {pause}")),
+        [""; 0]
+    );
+}
+
+#[test]
+fn the_outcome_suggests_a_uart_where_text_goes_or_where_its_status_is_polled() {
+    let guess = |code: &str| {
+        analysis::likely_uart(&run_code(code))
+            .unwrap()
+            .map(|uart| uart.address.0)
+    };
+    let text = "li a2, 0xFFFF0000; li a3, text; 1: l8ui a4, a3, 0; beqz a4, 2f; s32i a4, a2, 0; addi a3, a3, 1; j 1b; 2: halt 0; text: .asciz \"hello\"";
+    assert_eq!(guess(text), Some(0xFFFF_0000));
+    assert_eq!(
+        guess("li a2, 0xFFFF0000; 1: l32i a3, a2, 0x14; bbci a3, 5, 1b"),
+        Some(0xFFFF_0000)
+    );
+    assert_eq!(
+        guess("li a2, 0xFFFF0000; 1: l32i a3, a2, 0x14; beqz a3, 1b"),
+        None
+    );
+    assert_eq!(
+        guess(
+            "li a2, 0xFFFF0000; movi a3, 60; 1: s32i a3, a2, 0; addi a3, a3, 1; bnei a3, 128, 1b; halt 0"
+        ),
+        None
+    );
+}
+
+#[test]
+fn a_carriage_return_goes_back_in_the_console_pane() {
+    let run = run_code(
+        r#"movi a2, 4; movi a3, 1; li a4, text; movi a5, 16; simcall; halt 0; text: .ascii "10% done\r99\n\rx\n\r""#,
+    );
+    let lines = run.console(run.end(), 5).unwrap();
+    assert_eq!(
+        Vec::from_iter(lines.iter().map(|line| line.text())),
+        ["99% done", "x"]
+    );
 }

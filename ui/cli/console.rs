@@ -51,14 +51,15 @@ impl Lines {
 
     fn release(&mut self, core: CoreId, out: &mut Out) -> io::Result<()> {
         let bytes = std::mem::take(&mut self.held[core.index()]);
-        let Some(&last) = bytes.last() else {
+        let is_new_line = self.open != Some(core);
+        if bytes.is_empty() || is_new_line && bytes == b"\r" {
             return Ok(());
-        };
+        }
         if self.open.is_some_and(|open| open != core) {
             writeln!(out)?;
         }
-        self.open = (last != b'\n').then_some(core);
-        print(&bytes, out)
+        self.open = (!bytes.ends_with(b"\n") && !bytes.ends_with(b"\n\r")).then_some(core);
+        print(&bytes, is_new_line, out)
     }
 }
 
@@ -102,9 +103,15 @@ pub fn skim(recipe: Recipe, out: &mut Out) -> Result<Timeline> {
     Ok(timeline)
 }
 
-fn print(bytes: &[u8], out: &mut Out) -> io::Result<()> {
-    for part in String::from_utf8_lossy(bytes)
+fn print(bytes: &[u8], is_new_line: bool, out: &mut Out) -> io::Result<()> {
+    // Firmware ends its lines with CR LF or with LF CR.
+    let text = String::from_utf8_lossy(bytes)
         .replace("\r\n", "\n")
+        .replace("\n\r", "\n");
+    for part in text
+        .strip_prefix('\r')
+        .filter(|_| is_new_line)
+        .unwrap_or(&text)
         .split_inclusive(['\n', '\t'])
     {
         let words = part.trim_end_matches(['\n', '\t']);

@@ -79,6 +79,7 @@ impl Args {
         report::all_problems(&timeline)?.iter().for_each(note);
 
         report::ending(&timeline);
+        report::uart_hint(&timeline)?;
         let outcome = Outcome::of(&timeline);
         note(format_args!(
             "wrote {}: {}, {}",

@@ -44,6 +44,14 @@ pub fn ending(timeline: &Timeline) {
     }
 }
 
+/// Suggests `--uart`, if the firmware seems to need one.
+pub fn uart_hint(timeline: &Timeline) -> Result<(), TraceError> {
+    q7dbg::analysis::likely_uart(timeline)?
+        .iter()
+        .for_each(|uart| note(format_args!("q7dbg: {uart}")));
+    Ok(())
+}
+
 /// Prints a query's hints.
 pub fn hints(query: &Query) {
     query

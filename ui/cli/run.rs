@@ -8,7 +8,7 @@ use q7dbg::model::{Activity, EventIndex};
 use q7dbg::run::Recording;
 use q7dbg::search::{At, Landing, Outcome, Query};
 use q7dbg::session::{self, Debugger, Provenance, Subject};
-use q7dbg::timeline::{self, Gravity, Timeline, stop_sentence};
+use q7dbg::timeline::{self, Gravity, Timeline};
 use q7dbg::{analysis, text};
 use std::io::BufRead;
 
@@ -83,6 +83,7 @@ fn conclude(
     report::ending(timeline);
     boot_summary(timeline)?.iter().for_each(note);
     quiet_endings(timeline)?.iter().for_each(note);
+    report::uart_hint(timeline)?;
     let is_met = assert(timeline, expected, forbidden, origin)?;
     let events = text::counted(timeline.count(), "event");
     note(format_args!(
@@ -211,12 +212,11 @@ fn quiet_endings(timeline: &Timeline) -> Result<Vec<String>> {
         return Ok(Vec::new());
     }
     let state = timeline.state_after(timeline.last())?;
-    let symbols = timeline.symbols_at(timeline.last());
     let ending = |core| match state.core(core).activity {
         Activity::Stopped(stop)
             if Gravity::of(timeline, timeline.last(), &Event::Stop(stop)).is_none() =>
         {
-            Some(stop_sentence(stop, state.core(core), &symbols).to_string())
+            Some(timeline.stop_sentence(timeline.last(), stop).to_string())
         }
         _ => None,
     };

@@ -4,13 +4,13 @@ use color_eyre::eyre::Result;
 use q7dbg::expr::Context;
 use q7dbg::isa::mpu::{self, Ring};
 use q7dbg::isa::{LaneType, RegisterFile, Special};
-use q7dbg::model::event::{Event, Polled, StopReason};
+use q7dbg::model::event::{Event, StopReason};
 use q7dbg::model::{Activity, CoreState};
 use q7dbg::program::{Pointee, Spot};
 use q7dbg::session::{Debugger, Moment};
 use q7dbg::symbols::Symbols;
 use q7dbg::text::counted;
-use q7dbg::timeline::{SourceFrame, stop_sentence};
+use q7dbg::timeline::{Awaited, SourceFrame};
 use serde_json::{Map, Value, json};
 use std::io::Write;
 
@@ -52,7 +52,7 @@ impl Args {
                 "core {id} after event {at} ({}): {done}, boot_state {boot_state}",
                 state.phase
             )?;
-            print(out, core, symbols)?;
+            print(out, &debugger, core, symbols)?;
             print_calls(out, &debugger.source_frames(usize::MAX)?, symbols)?;
             print_variables(out, &debugger.context()?)?;
             super::report::dwarf_gaps(symbols.program());
@@ -103,7 +103,7 @@ fn as_json(debugger: &Debugger) -> Result<Value> {
         "sr": Map::from_iter(Special::ALL.iter().map(special)),
         "mpu": Vec::from_iter(core.mpu().entries.iter().enumerate().map(entry)),
         "calls": Vec::from_iter(debugger.source_frames(usize::MAX)?.into_iter().filter_map(call)),
-        "stop": stop(core, symbols),
+        "stop": stop(debugger, core, symbols),
         "boot_state": state.host.boot_state(id),
     });
     for file in RegisterFile::wide() {
@@ -125,13 +125,13 @@ fn as_json(debugger: &Debugger) -> Result<Value> {
     Ok(object)
 }
 
-fn stop(core: &CoreState, symbols: &Symbols) -> Value {
+fn stop(debugger: &Debugger, core: &CoreState, symbols: &Symbols) -> Value {
     match core.activity {
         Activity::Stopped(stop) => {
             let mut object = json!({
                 "reason": <&str>::from(stop.reason),
                 "pc": stop.pc,
-                "text": stop_sentence(stop, core, symbols).to_string(),
+                "text": debugger.timeline().stop_sentence(debugger.cursor(), stop).to_string(),
             });
             match stop.reason {
                 StopReason::Exit(code) => object["code"] = json!(code),
@@ -139,7 +139,13 @@ fn stop(core: &CoreState, symbols: &Symbols) -> Value {
                     object["pc"] = json!(pc);
                     object["exccause"] = json!(cause.exccause());
                 }
-                StopReason::Polling => object["awaited"] = awaited(core),
+                StopReason::Polling => {
+                    object["awaited"] = debugger
+                        .awaited()
+                        .into_iter()
+                        .map(|own| awaited(own, symbols))
+                        .collect()
+                }
                 _ => {}
             }
             object
@@ -156,20 +162,20 @@ fn stop(core: &CoreState, symbols: &Symbols) -> Value {
     }
 }
 
-fn awaited(core: &CoreState) -> Value {
-    let parts = Polled::awaited_among(&core.polled).into_iter();
-    parts
-        .map(|(span, value)| {
-            json!({
-                "address": span.region.base,
-                "size": span.region.size,
-                "value": value,
-            })
-        })
-        .collect()
+fn awaited(own: Awaited, symbols: &Symbols) -> Value {
+    let mut object = json!({"address": own.bytes.region.base, "size": own.bytes.region.size, "value": own.value});
+    own.goal(symbols)
+        .into_iter()
+        .for_each(|goal| object["test"] = goal.into());
+    object
 }
 
-fn print(out: &mut Out, core: &CoreState, symbols: &Symbols) -> std::io::Result<()> {
+fn print(
+    out: &mut Out,
+    debugger: &Debugger,
+    core: &CoreState,
+    symbols: &Symbols,
+) -> std::io::Result<()> {
     let activity = match core.activity {
         Activity::Stalled => "stalled",
         Activity::Asleep(_) => "asleep",
@@ -178,7 +184,9 @@ fn print(out: &mut Out, core: &CoreState, symbols: &Symbols) -> std::io::Result<
     writeln!(
         out,
         "{}",
-        stop(core, symbols)["text"].as_str().unwrap_or(activity)
+        stop(debugger, core, symbols)["text"]
+            .as_str()
+            .unwrap_or(activity)
     )?;
     writeln!(out, "\npc  {}", symbols.describe(core.pc))?;
     for row in 0..4 {

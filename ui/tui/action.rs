@@ -60,7 +60,7 @@ actions! {
     }
     "What if" {
         Edit            "A"               "Set the selected byte, register, variable or RELA \
-                                           entry, on a new branch",
+                                           entry, and run on",
         Branches        "F"               "List the branches, with their edits and outcomes",
         Compare         "V"               "Compare this branch with the selected one in the list",
         CopyCommand     "Y"               "Copy the command line that makes this run again",
@@ -110,7 +110,7 @@ actions! {
         Maximise        "Z"               "Give the focused pane the whole screen, or undo that",
         Confirm         "enter"           "Open the selected row; follow a branch; in the hex \
                                            pane, follow events",
-        Delete          "d delete"        "Delete the selected breakpoint, bookmark or expression",
+        Delete          "d delete"        "Delete the selected breakpoint, bookmark, branch or expression",
     }
     "Bytes" {
         ByteLeft        "H shift-left"    "The previous byte",

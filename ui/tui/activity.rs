@@ -48,8 +48,8 @@ impl Task {
                 Part(
                     8,
                     &[
-                        Listing, Registers, Stack, Source, Variables, Console, Hex, Mpu, Cores,
-                        Host,
+                        Listing, Registers, Stack, Source, Variables, Console, Hex, Mpu,
+                        Interrupts, Cores, Host,
                     ],
                 ),
             ],
@@ -58,7 +58,9 @@ impl Task {
                 Part(9, &[Source, Listing]),
                 Part(
                     6,
-                    &[Variables, Stack, Registers, Console, Hex, Mpu, Cores, Host],
+                    &[
+                        Variables, Stack, Registers, Console, Hex, Mpu, Interrupts, Cores, Host,
+                    ],
                 ),
             ],
             Self::RunningKernel => &[
@@ -68,7 +70,7 @@ impl Task {
                     9,
                     &[
                         Listing, Registers, Hex, Cores, Stack, Source, Variables, Console, Mpu,
-                        Host,
+                        Interrupts, Host,
                     ],
                 ),
             ],
@@ -76,7 +78,7 @@ impl Task {
     }
 
     pub fn wide(self) -> &'static [Band] {
-        const DEVICE: &[PaneId] = &[Console, Hex, Mpu, Cores, Host];
+        const DEVICE: &[PaneId] = &[Console, Hex, Mpu, Interrupts, Cores, Host];
         const CODE: &[PaneId] = &[Listing, Source];
         const VALUES: &[PaneId] = &[Registers, Variables];
         match self {
@@ -121,7 +123,7 @@ impl Task {
                 right: &[
                     Part(10, &[Detail]),
                     Part(10, VALUES),
-                    Part(12, &[Hex, Mpu, Host]),
+                    Part(12, &[Hex, Mpu, Interrupts, Host]),
                 ],
             }],
         }

@@ -75,7 +75,13 @@ pub fn title(state: &State, settings: &Settings, area: Rect, buffer: &mut Buffer
     let branch = if state.session.branches().count() == 1 {
         timeline.target().name.clone()
     } else {
-        format!("branch {}", state.session.current())
+        format!(
+            "branch {} {}",
+            state.session.current(),
+            state.session.branch().name
+        )
+        .trim_end()
+        .into()
     };
     let target = row!["  ", theme.dim(branch)];
     let mut name = row![theme.paint(Ink::Focus, " q7dbg  "), theme.value(subject)];
@@ -122,6 +128,7 @@ pub fn hints(state: &State) -> Vec<Hint> {
                 Remedy::AsFirmware => "boot it",
                 Remedy::GenericTarget => "try generic",
                 Remedy::Unconfirmed => "run unconfirmed",
+                Remedy::Uart(_) => "add a UART",
             },
         )
     });

@@ -24,11 +24,73 @@ pub fn edit(state: &mut State, option: EditOption, typed: &str) -> Result<()> {
     Ok(())
 }
 
+pub fn delete(state: &mut State, id: BranchId) -> Result<()> {
+    state.session.delete(id)?;
+    state.show_branch(format!(
+        "Branch {id} is deleted. This is branch {}.",
+        state.session.current()
+    ));
+    Ok(())
+}
+
+/// Does what follows `:branch`.
+pub fn command(state: &mut State, argument: &str) -> Result<()> {
+    let (word, rest) = argument
+        .split_once(' ')
+        .map_or((argument, ""), |(word, rest)| (word, rest.trim()));
+    match (&*word.to_ascii_lowercase(), rest) {
+        ("delete", "") => delete(state, state.session.current()),
+        ("delete", _) => delete(state, state.session.named(rest)?),
+        ("name", "") => bail!("give the name too, as in :branch name heartbeat"),
+        ("name", _) => {
+            state.session.name_branch(rest)?;
+            state.say(format!(
+                "Branch {} is now called {}.",
+                state.session.current(),
+                state.session.branch().name
+            ));
+            Ok(())
+        }
+        _ => switch(state, state.session.named(argument)?),
+    }
+}
+
+/// Writes a file to memory if `argument` gives it a place, and else plays it as a host script.
+pub fn load(state: &mut State, argument: &str) -> Result<()> {
+    let path = super::command::path_of(argument);
+    if argument.contains('@') && !path.is_file() {
+        return edit(state, EditOption::Load, &path.to_string_lossy());
+    }
+    let report = state
+        .session
+        .play(&path)
+        .map_err(|error| eyre!("{error}\nWithout @PLACE, :load plays a host script."))?;
+    state.show_branch(report);
+    Ok(())
+}
+
+pub fn undo(state: &mut State) -> Result<()> {
+    let report = state.session.undo()?;
+    state.show_branch(report);
+    Ok(())
+}
+
+pub fn write_script(state: &State, path: &std::path::Path, may_replace: bool) -> Result<Request> {
+    let file = state.session.script_as(path, may_replace)?;
+    Ok(Request::work("Checking the script", |timeline| {
+        Ok(Request::Several(vec![
+            Request::say(file.write(timeline)?),
+            Request::NoteScript,
+        ]))
+    }))
+}
+
 /// Says what the remedy key does at a stop that is no failure.
 pub fn way_on(debugger: &Debugger) -> Option<&'static str> {
     match *debugger.moment().ok()?.event {
         Event::Stop(stop) if stop.reason == StopReason::StepLimit => Some("run further"),
-        _ => debugger.awaited().map(|_| "give the value"),
+        _ if debugger.uart.is_some() => None,
+        _ => debugger.awaited().first().map(|_| "give the value"),
     }
 }
 
@@ -41,8 +103,13 @@ pub fn apply_remedy(state: &mut State) -> Result<()> {
     if can_go_on && way_on(debugger).is_none() && remedy.is_none() {
         state.jump(debugger.timeline().last());
     }
-    if let Some(place) = state.debugger().awaited() {
-        let typed = format!("{}=", state.debugger().word_for(place)?);
+    if let Some(first) = state
+        .debugger()
+        .awaited()
+        .first()
+        .filter(|_| way_on(state.debugger()).is_some())
+    {
+        let typed = format!("{}=", state.debugger().word_for(Place::Bytes(first.bytes))?);
         state.prompt = Some(Prompt::begun(PromptKind::Set, &typed));
     } else if way_on(state.debugger()).is_some() {
         let report = state.session.run_further()?;
@@ -104,8 +171,10 @@ pub fn compare(state: &State, id: BranchId) -> Result<Request> {
         let Some(divergence) = first_divergence(runs[0], runs[1])? else {
             return Ok(Request::say("The branches have the same events."));
         };
-        let mut lead = vec![format!("Branch {ours} comes first, and then branch {id}.")];
-        lead.extend(comparison::behaviour(runs)?.0);
+        let mut lead = comparison::behaviour(runs)?.0;
+        lead.iter_mut()
+            .take(1)
+            .for_each(|first| *first = format!("Branch {ours} beside branch {id}: {first}"));
         lists::side_by_side(runs, &divergence, width, lead).map(Request::Show)
     }))
 }

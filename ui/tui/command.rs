@@ -29,7 +29,7 @@ pub enum Command {
     Display,
     #[strum(message = "N: whose source and variables show")]
     Frame,
-    #[strum(message = "PLACE=VALUE: on a new branch from here")]
+    #[strum(message = "PLACE=VALUE: write it here, and run on")]
     Set,
     #[strum(message = "FUNCTION[=VALUE]: from here on it returns at once")]
     Stub,
@@ -37,7 +37,18 @@ pub enum Command {
     Skip,
     #[strum(message = "LINE: pulse it here")]
     Interrupt,
-    #[strum(message = "N, or nothing for the list")]
+    #[strum(message = "FILE@PLACE: write it there, here; or a host script to play")]
+    Load,
+    #[strum(message = "take back the last edit")]
+    Undo,
+    #[strum(message = "FILE: write this branch's edits as a host script")]
+    Script,
+    #[strum(
+        to_string = "script!",
+        message = "FILE: also over a file that is there"
+    )]
+    OverwriteScript,
+    #[strum(message = "N or NAME; name NAME; delete N; or nothing for the list")]
     Branch,
     #[strum(message = "N: this branch beside that one")]
     Compare,
@@ -77,6 +88,14 @@ impl Command {
     pub fn all() -> impl Iterator<Item = (Self, &'static str)> {
         Self::iter().map(|command| (command, command.get_message().unwrap_or_default()))
     }
+}
+
+/// Every word that can start the `:` line: the commands, and the names of the panes.
+pub fn words() -> impl Iterator<Item = String> {
+    let panes = super::content::PaneId::iter().map(|pane| pane.to_string().to_lowercase());
+    Command::iter()
+        .map(|command| command.to_string())
+        .chain(panes.filter(|name| name.parse::<Command>().is_err()))
 }
 
 pub fn path_of(typed: &str) -> PathBuf {

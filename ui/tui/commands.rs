@@ -16,11 +16,11 @@ use q7dbg::expr::{self, Expression, PlaceText, Start};
 use q7dbg::model::Bookmark;
 use q7dbg::recipe::EditOption;
 use q7dbg::search::{At, Query, QueryError};
-use q7dbg::session::{BranchId, Debugger, Motion, Subject, Where};
+use q7dbg::session::{Debugger, Motion, Subject, Where};
 use q7dbg::text;
 use q7dbg::timeline::{Direction, Probe};
 use std::path::Path;
-use strum::{EnumMessage, IntoEnumIterator};
+use strum::EnumMessage;
 
 /// Makes an error point at a whole argument, unless it already points at a word in it.
 fn pointing(error: Report, argument: &str, offset: usize) -> QueryError {
@@ -48,11 +48,15 @@ pub fn submit(
             return search_bytes(state, line.trim()).map_err(|error| pointing(error, line, 0));
         }
         _ if let Some(command) = kind.command() => command,
+        _ if let Ok(pane) = argument.trim().parse() => {
+            state.arrangement.summon(pane);
+            return Ok(Request::Nothing);
+        }
         _ if argument.trim().parse::<At>().is_ok() => Command::Goto,
         _ => {
             let (word, rest) = argument.split_once(' ').unwrap_or((argument, ""));
             let Ok(command) = word.parse() else {
-                let hint = text::suggestion(word, Command::iter().map(|own| own.to_string()));
+                let hint = text::suggestion(word, super::command::words());
                 let error = eyre!("`{word}` is not a command, and no action has that word{hint}");
                 let list =
                     lists::actions_with(argument.trim(), &settings.keymap).map(Request::Show);
@@ -78,11 +82,12 @@ fn run(
     );
     let timeline = debugger.timeline();
     let query = || Query::parse(argument, timeline);
-    let branch = || text::number(argument).map(BranchId);
+
     match command {
         Command::Filter if argument.is_empty() => state.debugger_mut().filter = None,
         Command::Explain if argument.is_empty() => state.list = Some(lists::all_terms()),
         Command::Branch if argument.is_empty() => return Ok(Request::Perform(Action::Branches)),
+        Command::Undo => branches::undo(state)?,
         Command::Ascii => settings.ascii = !settings.ascii,
         Command::Help => state.list = Some(lists::help(&settings.keymap)),
         Command::Tile => {
@@ -150,8 +155,16 @@ fn run(
         Command::Stub => branches::edit(state, EditOption::Stub, argument)?,
         Command::Skip => branches::edit(state, EditOption::Skip, argument)?,
         Command::Interrupt => branches::edit(state, EditOption::Interrupt, argument)?,
-        Command::Branch => branches::switch(state, branch()?)?,
-        Command::Compare => return branches::compare(state, branch()?),
+        Command::Load => branches::load(state, argument)?,
+        Command::Script | Command::OverwriteScript => {
+            return branches::write_script(
+                state,
+                &path_of(argument),
+                command == Command::OverwriteScript,
+            );
+        }
+        Command::Branch => branches::command(state, argument)?,
+        Command::Compare => return branches::compare(state, state.session.named(argument)?),
         Command::List => return code_named(debugger, argument).map(Request::Choose),
         Command::Core => state.pick_core(text::number(argument)?)?,
         Command::Bookmark => {

@@ -36,7 +36,7 @@ pub fn words(debugger: &Debugger, purpose: PromptKind, typed: &str) -> Vec<Strin
             return search::vocabulary(partial, debugger.timeline());
         }
         Some(command) => arguments_of(debugger, command, partial),
-        None => Command::iter().map(|command| command.to_string()).collect(),
+        None => super::command::words().collect(),
     };
     words.retain(|word| word.starts_with(partial));
     words.sort();
@@ -87,7 +87,12 @@ fn arguments_of(debugger: &Debugger, command: Command, partial: &str) -> Vec<Str
             .iter()
             .map(|term| term.name.clone())
             .collect(),
-        Command::Save | Command::Overwrite | Command::Diff => paths(partial),
+        Command::Load
+        | Command::Script
+        | Command::OverwriteScript
+        | Command::Save
+        | Command::Overwrite
+        | Command::Diff => paths(partial),
         _ => Vec::new(),
     }
 }

@@ -149,8 +149,11 @@ pub fn clear(area: Rect, buffer: &mut Buffer, theme: &Theme) {
     buffer.set_style(area, theme.style(Ink::Base));
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Display, EnumIter)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Display, EnumIter, strum::EnumString,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(ascii_case_insensitive)]
 pub enum PaneId {
     Events,
     Detail,
@@ -165,4 +168,5 @@ pub enum PaneId {
     Console,
     Source,
     Variables,
+    Interrupts,
 }

@@ -32,6 +32,8 @@ pub struct PaneSlot {
 pub struct Arrangement {
     pub focus: PaneId,
     pub is_maximised: bool,
+    /// The panes that the user has opened by name. Each has a tab from then on, wherever the cursor is.
+    summoned: Vec<PaneId>,
     pub slots: Vec<PaneSlot>,
 }
 
@@ -40,6 +42,7 @@ impl Default for Arrangement {
         Self {
             focus: PaneId::Events,
             is_maximised: false,
+            summoned: Vec::new(),
             slots: Vec::new(),
         }
     }
@@ -49,6 +52,13 @@ impl Arrangement {
     pub fn maximise(&mut self, pane: PaneId) {
         self.focus = pane;
         self.is_maximised = true;
+    }
+
+    pub fn summon(&mut self, pane: PaneId) {
+        self.focus = pane;
+        if !self.summoned.contains(&pane) {
+            self.summoned.push(pane);
+        }
     }
 
     pub fn slot_at(&self, at: Position) -> Option<&PaneSlot> {
@@ -132,7 +142,13 @@ impl Layout<'_> {
         let timeline = self.debugger.timeline();
         let has_dwarf = timeline.symbols().program().has_dwarf();
         match pane {
+            _ if self.arrangement.summoned.contains(&pane) => true,
             PaneId::Console => timeline.has_console(),
+            PaneId::Interrupts => self.debugger.core_state().is_ok_and(|core| {
+                core.externals
+                    .iter()
+                    .any(|(register, _)| register.line().is_some())
+            }),
             PaneId::Source => has_dwarf,
             PaneId::Variables => has_dwarf || !self.debugger.marks.displays.is_empty(),
             _ => true,
@@ -148,16 +164,22 @@ impl Layout<'_> {
 
     /// The panes on the screen, in the order in which Tab visits them.
     pub fn visible_panes(&self) -> Vec<PaneId> {
-        self.tour_panes.map_or_else(
-            || {
-                self.activity()
-                    .narrow()
-                    .iter()
-                    .flat_map(|part| self.tabs_of(part))
-                    .collect()
-            },
-            <[_]>::to_vec,
-        )
+        let usual = || {
+            self.activity()
+                .narrow()
+                .iter()
+                .flat_map(|part| self.tabs_of(part))
+                .collect()
+        };
+        let mut panes: Vec<_> = self.tour_panes.map_or_else(usual, <[_]>::to_vec);
+        let further = Vec::from_iter(
+            self.arrangement
+                .summoned
+                .iter()
+                .filter(|pane| !panes.contains(pane)),
+        );
+        panes.extend(further);
+        panes
     }
 
     /// The pane that has the focus, among those on the screen.
@@ -264,40 +286,47 @@ impl Layout<'_> {
                     .map(|(&area, part)| (area, self.tabs_of(part))),
             )
         };
-        let slots: Vec<(Rect, Vec<PaneId>)> = if self.arrangement.is_maximised || area.height < 9 {
-            vec![(area, panes)]
-        } else if self.tour_panes.is_some() {
-            let share = |pane: &PaneId| match pane {
-                Events | Hex => Fill(2),
-                Cores | Registers | Host | Source => Fill(4),
-                _ => Fill(3),
-            };
-            Split::vertical(panes.iter().map(share))
-                .split(area)
-                .iter()
-                .zip(panes)
-                .map(|(&area, pane)| (area, vec![pane]))
-                .collect()
-        } else if !is_wide {
-            stacked(self.activity().narrow(), area)
-        } else {
-            let bands = self.activity().wide();
-            let side_by_side = |(&area, band): (&Rect, &Band)| {
-                let width = if band.right.is_empty() {
-                    0
-                } else {
-                    DETAIL_WIDTH.max(area.width / 20 * 9)
+        let mut slots: Vec<(Rect, Vec<PaneId>)> =
+            if self.arrangement.is_maximised || area.height < 9 {
+                vec![(area, panes)]
+            } else if self.tour_panes.is_some() {
+                let share = |pane: &PaneId| match pane {
+                    Events | Hex => Fill(2),
+                    Cores | Registers | Host | Source => Fill(4),
+                    _ => Fill(3),
                 };
-                let [left, right] = Split::horizontal([Fill(1), Length(width)]).areas(area);
-                [stacked(band.left, left), stacked(band.right, right)].concat()
+                Split::vertical(panes.iter().map(share))
+                    .split(area)
+                    .iter()
+                    .zip(panes)
+                    .map(|(&area, pane)| (area, vec![pane]))
+                    .collect()
+            } else if !is_wide {
+                stacked(self.activity().narrow(), area)
+            } else {
+                let bands = self.activity().wide();
+                let side_by_side = |(&area, band): (&Rect, &Band)| {
+                    let width = if band.right.is_empty() {
+                        0
+                    } else {
+                        DETAIL_WIDTH.max(area.width / 20 * 9)
+                    };
+                    let [left, right] = Split::horizontal([Fill(1), Length(width)]).areas(area);
+                    [stacked(band.left, left), stacked(band.right, right)].concat()
+                };
+                Split::vertical(bands.iter().map(|band| Fill(band.share)))
+                    .split(area)
+                    .iter()
+                    .zip(bands)
+                    .flat_map(side_by_side)
+                    .collect()
             };
-            Split::vertical(bands.iter().map(|band| Fill(band.share)))
-                .split(area)
-                .iter()
-                .zip(bands)
-                .flat_map(side_by_side)
-                .collect()
-        };
+        let mut further = self.visible_panes();
+        further.retain(|pane| slots.iter().all(|(_, tabs)| !tabs.contains(pane)));
+        slots
+            .last_mut()
+            .into_iter()
+            .for_each(|(_, tabs)| tabs.append(&mut further));
         let slot = |(area, tabs): (Rect, Vec<PaneId>)| PaneSlot {
             area,
             shown: self.tab_to_show(&tabs),

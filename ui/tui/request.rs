@@ -40,6 +40,9 @@ pub enum Request {
     /// Run work on another thread. The label says what the user is waiting for.
     Work(&'static str, Work),
     NoteSaved(Saved),
+    /// The branch's edits have been written as a script.
+    NoteScript,
+    Edit(q7dbg::recipe::EditOption, String),
     Mark(Marked),
 }
 

@@ -74,6 +74,8 @@ fn fulfil(state: &mut State, request: Request) -> Result<()> {
             state.say(&saved.report);
             state.session.branch_mut().note_saved(saved);
         }
+        Request::NoteScript => state.session.branch_mut().has_script = true,
+        Request::Edit(option, typed) => branches::edit(state, option, &typed)?,
         Request::Mark(marked) => state.bar.show(marked),
     }
     fulfil(state, next)
@@ -137,14 +139,25 @@ fn perform_in_list(state: &mut State, action: Action, settings: &mut Settings) -
         &mut state.session.branch_mut().debugger.marks,
         list.selected,
     );
+    let branch = if let Some(Choice::Branch(id)) = list.choice() {
+        id
+    } else {
+        BranchId::FIRST
+    };
     match (action, list.subject) {
         (Action::Close | Action::Quit | Action::Help, _) => state.list = None,
         (Action::Theme, _) => settings.next_theme()?,
         (Action::Compare, ListKind::Branches) => {
-            return branches::compare(state, BranchId(row + 1));
+            // With the current branch selected, the user means the one that came before it.
+            let others = state
+                .session
+                .branches()
+                .map(|(id, _)| id)
+                .filter(|&id| id < branch && branch == state.session.current());
+            return branches::compare(state, others.last().unwrap_or(branch));
         }
         (Action::Save | Action::CopyCommand, ListKind::Branches) => {
-            branches::switch(state, BranchId(row + 1))?;
+            branches::switch(state, branch)?;
             (state.list, state.notice) = (None, None);
             return Ok(Request::Perform(action));
         }
@@ -153,6 +166,10 @@ fn perform_in_list(state: &mut State, action: Action, settings: &mut Settings) -
         {
             marks.breakpoints.remove(&id);
             *list = lists::breakpoints(marks).selecting(row);
+        }
+        (Action::Delete, ListKind::Branches) => {
+            branches::delete(state, branch)?;
+            state.list = Some(lists::branches(&state.session).selecting(row));
         }
         (Action::Delete, ListKind::Bookmarks) if row < marks.bookmarks.len() => {
             marks.bookmarks.remove(row);

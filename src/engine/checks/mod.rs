@@ -3,6 +3,7 @@
 //! A check that needs to see accesses says which bytes it cares about in [`Checks::watches`]. The
 //! pages that hold those get a flag, and an access to any other page costs it nothing.
 
+mod devices;
 mod hang;
 mod kernel;
 mod pointers;
@@ -37,6 +38,7 @@ pub enum Accessor {
 pub struct Checks {
     pub polling: [PollDetector; MAX_CORES],
     pub stacks: [StackGuard; MAX_CORES],
+    pub devices: [devices::DeviceWrites; MAX_CORES],
     pub kernel: KernelRules,
     pub ring: ring::RingReader,
 }

@@ -117,8 +117,11 @@ pub fn write_external(bus: &mut Bus, register: External, written: u32) -> Result
         register,
         is_modelled: value.is_some(),
     });
-    if let Some(value) = value {
-        bus.core.add(Effect::External { register, value });
+    match value {
+        Some(value) => bus.core.add(Effect::External { register, value }),
+        None => {
+            bus.checks.devices[bus.core.id.index()].note(register, bus.core.state().instructions)
+        }
     }
     Ok(())
 }
@@ -233,6 +236,9 @@ fn until_a_timer_ends(bus: &Bus, wait: StopReason) -> Option<u64> {
 pub fn wait(bus: &mut Bus, reason: StopReason, polled: Vec<Polled>) {
     if is_ended_by_a_line(bus, reason) {
         return;
+    }
+    if reason != StopReason::Spin {
+        bus.checks.devices[bus.core.id.index()].check(&mut bus.core);
     }
     let stop = Stop {
         core: bus.id,

@@ -367,6 +367,13 @@ pub enum Finding {
         /// The instruction that last wrote it, if one did.
         writer: Option<Site>,
     },
+    /// A core sleeps after it has started a device that the model lacks, so nothing will answer.
+    UnmodelledDevice {
+        /// The instruction at which it sleeps.
+        site: Site,
+        /// The addresses of the last external registers that it wrote.
+        registers: Vec<u32>,
+    },
     /// An `expect` line of a host script does not hold.
     FailedExpect {
         /// The line, as `FILE:LINE`.
@@ -545,6 +552,7 @@ impl Finding {
                 is_bulk: true,
                 ..
             }
+            | Self::UnmodelledDevice { .. }
             | Self::DmaNoMemw { .. } => Severity::Warning,
             _ => Severity::Error,
         }
@@ -568,6 +576,7 @@ impl Finding {
             | Self::DmaUnwaited { site, .. }
             | Self::DmaError { site, .. }
             | Self::NullCall { site }
+            | Self::UnmodelledDevice { site, .. }
             | Self::OutsideTile { site, .. }
             | Self::DataRace(Race {
                 later: Racer { site, .. },

@@ -38,23 +38,25 @@ struct Statement<'a> {
 }
 
 fn statements(source: &str) -> impl Iterator<Item = Statement<'_>> {
-    (1..).zip(source.lines()).filter_map(|(line, whole)| {
-        let code = split_unquoted(whole, '#').next()?.trim_end();
-        let command = Some(code.trim_start()).filter(|command| !command.is_empty())?;
-        let (word, argument) = command
-            .split_once(char::is_whitespace)
-            .unwrap_or((command, ""));
-        let argument = argument.trim_start();
-        let position = |rest: &str| SourcePosition {
-            line,
-            column: code[..code.len() - rest.len()].chars().count() as u32 + 1,
-        };
-        Some(Statement {
-            word,
-            argument,
-            positions: [command, argument].map(position),
+    (1..)
+        .zip(source.lines().flat_map(|line| line.split('\r')))
+        .filter_map(|(line, whole)| {
+            let code = split_unquoted(whole, '#').next()?.trim_end();
+            let command = Some(code.trim_start()).filter(|command| !command.is_empty())?;
+            let (word, argument) = command
+                .split_once(char::is_whitespace)
+                .unwrap_or((command, ""));
+            let argument = argument.trim_start();
+            let position = |rest: &str| SourcePosition {
+                line,
+                column: code[..code.len() - rest.len()].chars().count() as u32 + 1,
+            };
+            Some(Statement {
+                word,
+                argument,
+                positions: [command, argument].map(position),
+            })
         })
-    })
 }
 
 impl Statement<'_> {
@@ -200,15 +202,30 @@ impl Recipe {
     pub fn add_script(&mut self, path: &Path, symbols: &Symbols) -> Result<(), InputError> {
         let source = files::read_text(path, MAX_SOURCE)
             .map_err(|error| InputError::Script(error.to_string()))?;
+        self.add_script_text(path, &source, symbols)
+    }
+
+    /// Does as [`Recipe::add_script`], for a file that holds `source`.
+    pub fn add_script_text(
+        &mut self,
+        path: &Path,
+        source: &str,
+        symbols: &Symbols,
+    ) -> Result<(), InputError> {
         let file = text::path(path);
-        if statements(&source).nth(MOST_EDITS).is_some() {
+        if statements(source).nth(MOST_EDITS).is_some() {
             let limit = text::grouped(MOST_EDITS as u64);
             return Err(InputError::Script(format!(
                 "{file} has more than the limit of {limit} commands; put data in a file, and load that"
             )));
         }
+        if statements(source).next().is_none() {
+            return Err(InputError::Script(format!(
+                "{file} has no command, so it would check nothing; start it with: wait"
+            )));
+        }
         let mut is_leading = !self.has_script();
-        let problems = statements(&source).filter_map(|statement| {
+        let problems = statements(source).filter_map(|statement| {
             let [start, argument] = statement.positions;
             let Ok(option) = statement.word.parse() else {
                 let known = EditOption::VARIANTS;
@@ -238,7 +255,12 @@ impl Recipe {
         match Vec::from_iter(problems.take(MAX_PROBLEMS)) {
             none if none.is_empty() => Ok(()),
             problems => Err(InputError::Script(
-                AsmError::new(&file, &source, problems).to_string(),
+                AsmError::new(
+                    &file,
+                    &source.replace("\r\n", "\n").replace('\r', "\n"),
+                    problems,
+                )
+                .to_string(),
             )),
         }
     }

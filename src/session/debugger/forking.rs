@@ -2,7 +2,7 @@
 
 use super::{Debugger, Heading, SessionError};
 use crate::expr::{self, Assignment, Context, Expression, PlaceText, Value, View};
-use crate::model::event::{Event, Polled, StopReason};
+use crate::model::event::{Event, StopReason};
 use crate::model::{Activity, Cell, EditId, EventIndex, Place, Register, RegisterName};
 use crate::recipe::EditOption;
 use crate::run::{self, Recipe, Recording, RunError};
@@ -59,15 +59,16 @@ impl Debugger {
         }
     }
 
-    /// The first bytes that the core waits on, if it polls.
-    pub fn awaited(&self) -> Option<Place> {
-        let core = self
-            .core_state()
-            .ok()
-            .filter(|core| matches!(core.activity, Activity::Asleep(_) | Activity::Stopped(_)))?;
-        Polled::awaited_among(&core.polled)
-            .first()
-            .map(|&(span, _)| Place::Bytes(span))
+    /// The bytes that the core waits on, if it polls. The likeliest to end its loop come first.
+    pub fn awaited(&self) -> Vec<crate::timeline::Awaited> {
+        let polls = |core: &&crate::model::CoreState| {
+            !core.polled.is_empty()
+                && matches!(core.activity, Activity::Asleep(_) | Activity::Stopped(_))
+        };
+        let polling = self.core_state().ok().filter(polls);
+        polling
+            .and_then(|_| self.timeline.awaited(self.cursor + 1, self.core()).ok())
+            .unwrap_or_default()
     }
 
     /// Rewrites `PLACE=VALUE` without locals or anything else that only this frame can work out.

@@ -110,6 +110,11 @@ impl Marks {
         self.bookmarks != self.saved_bookmarks
     }
 
+    /// Takes over what `replaced` had saved, so that bookmarks which were unsaved there still are.
+    pub(crate) fn replace(&mut self, replaced: &Self) {
+        self.saved_bookmarks.clone_from(&replaced.saved_bookmarks);
+    }
+
     /// Notes which bookmarks a save wrote. A save takes time, so they need not be the current ones.
     pub fn note_saved(&mut self, saved: Vec<Bookmark>) {
         self.saved_bookmarks = saved;

@@ -63,6 +63,9 @@ pub struct Debugger {
     judged: EventIndex,
     first_failure: Option<EventIndex>,
     first_remedy: Option<Remedy>,
+    has_sought_uart: bool,
+    /// Where the firmware seems to expect a UART that the run lacks.
+    pub uart: Option<crate::analysis::LikelyUart>,
     /// A query that limits stepping: steps pass over the events that it does not match.
     pub filter: Option<Query>,
     /// The user's breakpoints, bookmarks and displays.
@@ -109,6 +112,8 @@ impl Debugger {
             judged: EventIndex::FIRST,
             first_failure: None,
             first_remedy: None,
+            has_sought_uart: false,
+            uart: None,
             filter: None,
             frame: 0,
             previous: cursor,
@@ -192,6 +197,7 @@ impl Debugger {
         let here =
             moment.and_then(|moment| Remedy::for_failure(&moment.event, self.timeline.recipe()));
         here.or(self.first_remedy)
+            .or(self.uart.as_ref().map(|uart| Remedy::Uart(uart.address)))
     }
 
     /// Whether the run was still being recorded at the last [`Debugger::catch_up`].
@@ -224,6 +230,9 @@ impl Debugger {
         }
 
         self.judge_new_events();
+        if is_whole && !std::mem::replace(&mut self.has_sought_uart, true) {
+            self.uart = crate::analysis::likely_uart(&self.timeline).ok().flatten();
+        }
         match (self.destination.take(), self.first_failure) {
             (Some(Heading::FirstFailure), Some(failure)) => self.seek(failure),
             (Some(Heading::FirstFailure), None) if is_whole => {
@@ -254,7 +263,14 @@ impl Debugger {
             return None;
         }
 
-        match *self.timeline.event(self.timeline.last()).ok()? {
+        // A script's last lines come after the stop that they check.
+        let mut events = self
+            .timeline
+            .events()
+            .iter()
+            .rev()
+            .map_while(|index| self.timeline.event(index).ok());
+        match *events.find(|event| !matches!(**event, Event::Edit(_)))? {
             Event::Stop(stop) => Some(stop.reason),
             _ => None,
         }

@@ -3,7 +3,7 @@
 use crate::address::{Addr, CoreId};
 use crate::isa::flix::Bundle;
 use crate::isa::{Code, Decoded, Special};
-use crate::model::event::{Effect, Event, Finding, FrameMove, Polled, Purpose, Stop};
+use crate::model::event::{Effect, Event, Finding, FrameMove, Purpose, Stop};
 use crate::model::{Bank, EventIndex, Place, Register, Span, State};
 use crate::symbols::Symbols;
 use crate::target::Side;
@@ -78,10 +78,15 @@ impl Moment {
     }
 
     /// The first bytes that a polling core waits on.
-    fn awaited(&self, core: CoreId) -> Option<Span> {
-        Polled::awaited_among(&self.after.core(core).polled)
-            .first()
-            .map(|&(span, _)| span)
+    fn awaited(&self, timeline: &Timeline, core: CoreId) -> Option<Span> {
+        self.after.core(core).polled.first()?;
+        Some(
+            timeline
+                .awaited(self.event.index + 1, core)
+                .ok()?
+                .first()?
+                .bytes,
+        )
     }
 
     /// The bytes that the event is about.
@@ -126,8 +131,8 @@ impl Moment {
             Event::Spill(frame) | Event::Fill(frame) => {
                 return Some(frame.at.span(FrameMove::SIZE));
             }
-            Event::Stop(Stop { core, .. }) => return self.awaited(*core),
-            Event::Sleep(sleep) => return self.awaited(sleep.stop.core),
+            Event::Stop(Stop { core, .. }) => return self.awaited(timeline, *core),
+            Event::Sleep(sleep) => return self.awaited(timeline, sleep.stop.core),
             _ => None,
         };
         self.event

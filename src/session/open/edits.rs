@@ -26,7 +26,7 @@ pub struct EditArgs {
     interrupt: Vec<String>,
     /// Play the host from that file, whose lines wait, make edits and check the results
     #[arg(long, value_name = "FILE")]
-    pub(super) script: Vec<std::path::PathBuf>,
+    pub(crate) script: Vec<std::path::PathBuf>,
 }
 
 impl EditArgs {

@@ -247,6 +247,14 @@ impl RunArgs {
         self.given.0.push(("unconfirmed".into(), None));
     }
 
+    /// Adds `--uart`, as if it had been typed.
+    pub(crate) fn add_uart(&mut self, address: Addr) {
+        self.uart = Some(address.0);
+        self.given
+            .0
+            .push(("uart".into(), Some(address.to_string())));
+    }
+
     /// The options as they would be typed, but for the edits and the step limit.
     pub fn words(&self) -> Vec<String> {
         // A menu or a remedy may have chosen these four.

@@ -9,6 +9,7 @@ use q7dbg::isa::meaning::Action;
 use q7dbg::isa::mpu::{Attributes, Ring};
 use q7dbg::isa::{AddressRegister, Field, Role, Special};
 use q7dbg::model::event::{Effect, Executed, FrameMove, Mover, Step, Stop, StopReason};
+use q7dbg::model::event::{Event, FindingCode};
 use q7dbg::model::{Span, State};
 use q7dbg::run::Remedy;
 use q7dbg::text::counted;
@@ -322,8 +323,60 @@ pub fn frame(scene: &Scene, frame: &FrameMove, is_spill: bool) -> Drawing {
     )
 }
 
+const MOST_POLLED: usize = 8;
+
+/// What a polling core reads besides the bytes that its sentence names, and how to go on.
+fn polling(scene: &Scene) -> Lines {
+    let key = scene.keymap.label(crate::tui::action::Action::Remedy);
+    let (all, symbols) = (scene.debugger.awaited(), scene.symbols());
+    let mut lines = match &scene.debugger.uart {
+        Some(uart) => scene.prose(Ink::Focus, &format!("Press {key} to add a UART: {uart}.")),
+        None if all.is_empty() => Lines::new(),
+        None => scene.prose(
+            Ink::Focus,
+            &format!("Press {key} to give it a value, and go on."),
+        ),
+    };
+    for other in all.iter().skip(1).take(MOST_POLLED) {
+        let test = other
+            .goal(symbols)
+            .map(|goal| format!(", and its test of that stays the same {goal}"));
+        lines.extend(scene.prose(
+            Ink::Dim,
+            &format!(
+                "It also reads {}{}.",
+                other.held(symbols),
+                test.unwrap_or_default()
+            ),
+        ));
+    }
+    lines
+}
+
+pub fn sleep(scene: &Scene, stop: Stop) -> Drawing {
+    let sentence = match stop.reason {
+        StopReason::Polling => scene.prose(
+            Ink::Text,
+            &scene
+                .timeline()
+                .stop_sentence(scene.debugger.cursor(), stop)
+                .to_string(),
+        ),
+        _ => scene.sentence(),
+    };
+    drawing(
+        format!("Core {} sleeps", stop.core),
+        [sentence, polling(scene)],
+    )
+}
+
 pub fn stop(scene: &Scene, stop: &Stop) -> Drawing {
+    let before = scene.timeline().event(scene.debugger.cursor() - 1);
+    let is_after_a_device = before.is_ok_and(|event| matches!(&*event, Event::Finding(finding) if finding.code() == FindingCode::UnmodelledDevice));
     let remark = match stop.reason {
+        _ if is_after_a_device => {
+            "It has started a device that the model lacks, as the event before says. This is no normal wait."
+        }
         StopReason::Waiti => "It sleeps until the host or an interrupt wakes it.",
         StopReason::Polling => {
             "Nothing is left that could change those bytes. In firmware that is a normal end."
@@ -358,11 +411,7 @@ pub fn stop(scene: &Scene, stop: &Stop) -> Drawing {
                 ),
             )
         }
-        _ if scene.debugger.awaited().is_some() => scene.prose(
-            Ink::Focus,
-            &format!("Press {key} to give it a value, and go on."),
-        ),
-        _ => Vec::new(),
+        _ => polling(scene),
     };
     let done = counted(
         scene.moment.after.core(stop.core).instructions,

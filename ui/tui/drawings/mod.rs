@@ -63,7 +63,11 @@ pub fn of(scene: &Scene) -> Drawing {
                 .edit(edited.id)
                 .filter(|edit| !edit.change.is_mark());
             drawing(
-                "Your edit",
+                if edit.is_some() {
+                    "Your edit"
+                } else {
+                    "The host script"
+                },
                 [
                     scene.sentence(),
                     edit.map(|edit| scene.prose(Ink::Value, &edit.to_string()))
@@ -79,10 +83,7 @@ pub fn of(scene: &Scene) -> Drawing {
         },
         Event::Vector(entry) => vector::entry(scene, entry),
         Event::Timer(tick) => drawing(format!("Timer {} fires", tick.timer), [scene.sentence()]),
-        Event::Sleep(sleep) => drawing(
-            format!("Core {} sleeps", sleep.stop.core),
-            [scene.sentence()],
-        ),
+        Event::Sleep(sleep) => device::sleep(scene, sleep.stop),
         Event::Spill(frame) => device::frame(scene, frame, true),
         Event::Fill(frame) => device::frame(scene, frame, false),
         Event::Stop(stop) => device::stop(scene, stop),

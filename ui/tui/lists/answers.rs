@@ -79,6 +79,10 @@ pub fn findings(timeline: &Timeline) -> Result<List> {
         item.inked(ink).choosing(Choice::Event(problem.index, None))
     };
     let mut items: Vec<_> = problems.listed.iter().map(item).collect();
+    items.extend(
+        q7dbg::analysis::likely_uart(timeline)?
+            .map(|uart| Item::new("", uart.to_string()).inked(Ink::Warning)),
+    );
     let unmade = timeline
         .unmade_edits()
         .map(|edit| format!("{edit} had no effect, since the run never got there"));
@@ -137,7 +141,13 @@ pub fn side_by_side(
     lead: Vec<String>,
 ) -> Result<List> {
     let mut items = Vec::new();
-    for pair in comparison::side_by_side(runs, divergence, width)? {
+    // Beside what the runs did, there is room only for the event before they part.
+    let is_shown =
+        |index: q7dbg::model::EventIndex| lead.is_empty() || index + 1 >= divergence.index;
+    for pair in comparison::side_by_side(runs, divergence, width)?
+        .into_iter()
+        .filter(|pair| pair.index.is_none_or(is_shown))
+    {
         let label = pair.index.map_or(String::new(), |index| {
             format!(
                 "{}{index} ",
@@ -173,7 +183,9 @@ pub fn side_by_side(
     } else {
         ListKind::Reading
     };
-    items.splice(0..0, lead.into_iter().map(|line| Item::new("", line)));
+    let mut lead = lead.into_iter().map(|line| Item::new("", line));
+    items.splice(0..0, lead.next());
+    items.extend((lead.len() > 0).then(Item::gap).into_iter().chain(lead));
     let list = List::new(
         format!("The runs part at event {}", divergence.index),
         subject,
@@ -206,21 +218,20 @@ fn outcome_of(debugger: &Debugger) -> String {
 }
 
 pub fn branches(session: &Session) -> List {
-    let item = |(id, Branch { debugger, .. }): (BranchId, &Branch)| {
-        let recipe = debugger.timeline().recipe();
-        let edits: Vec<_> = recipe
-            .options
-            .edits
-            .iter()
-            .map(ToString::to_string)
-            .collect();
+    let item = |(id, branch @ Branch { debugger, name, .. }): (BranchId, &Branch)| {
+        let (recipe, edits) = (debugger.timeline().recipe(), branch.edits());
+        let name = if name.is_empty() {
+            String::new()
+        } else {
+            format!("{name}: ")
+        };
         let edits = if edits.is_empty() {
             format!("{}, unedited", recipe.subject())
         } else {
             edits.join(" ")
         };
         let text = format!(
-            "{edits}\n{} events, {}",
+            "{name}{edits}\n{} events, {}",
             grouped(debugger.timeline().count()),
             outcome_of(debugger)
         );
@@ -228,5 +239,10 @@ pub fn branches(session: &Session) -> List {
         Item::new(format!("{id:>2}{mark} "), text).choosing(Choice::Branch(id))
     };
     let items = session.branches().map(item).collect();
-    List::new("Branches", ListKind::Branches, items).selecting(session.current().0 - 1)
+    List::new("Branches", ListKind::Branches, items).selecting(
+        session
+            .branches()
+            .take_while(|&(id, _)| id != session.current())
+            .count(),
+    )
 }

@@ -216,6 +216,7 @@ impl ListKind {
                 (&[Up, Down], "choose"),
                 (&[Confirm], "switch"),
                 (&[Compare], "compare"),
+                (&[Delete], "delete"),
                 (&[Save], "save"),
                 (&[CopyCommand], "copy command"),
                 (&[Close], "close"),

@@ -11,7 +11,7 @@ use crate::tui::theme::Ink;
 use color_eyre::eyre::Result;
 use q7dbg::address::CoreId;
 use q7dbg::model::Activity;
-use q7dbg::model::event::{Event, Finding, Phase, Polled, Stop, StopReason};
+use q7dbg::model::event::{Event, Finding, Phase, Stop, StopReason};
 use q7dbg::search::Query;
 use q7dbg::session::{Debugger, Motion};
 use q7dbg::text::grouped;
@@ -103,6 +103,14 @@ fn line(scene: &Scene, id: CoreId) -> Line<'static> {
     } else {
         ""
     };
+    let awaited = core.polled.first().and_then(|_| {
+        scene
+            .timeline()
+            .awaited(scene.debugger.cursor() + 1, id)
+            .ok()?
+            .into_iter()
+            .next()
+    });
     let joint = match pc {
         None => "",
         Some(_) if scene.width < 64 => ", ",
@@ -120,11 +128,9 @@ fn line(scene: &Scene, id: CoreId) -> Line<'static> {
         ),
         theme.dim(format!("{:>7} ran{joint}", grouped(core.instructions))),
         theme.address(pc.map(|pc| scene.symbols().name(pc)).unwrap_or_default()),
-        Polled::awaited_among(&core.polled)
-            .first()
-            .map_or(String::new(), |(span, _)| format!(
-                " on {}",
-                scene.symbols().name(span.region.base)
-            )),
+        awaited.map_or(String::new(), |first| format!(
+            " on {}",
+            scene.symbols().name(first.bytes.region.base)
+        )),
     ]
 }

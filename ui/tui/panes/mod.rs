@@ -8,6 +8,7 @@ mod hex;
 mod hex_rows;
 mod hex_view;
 mod host;
+mod interrupts;
 mod listing;
 mod live_code;
 pub mod mpu;
@@ -64,6 +65,7 @@ panes! {
     Console => console: console::Console,
     Source => source: source::SourcePane,
     Variables => variables: variables::Variables,
+    Interrupts => interrupts: interrupts::InterruptsPane,
 }
 
 impl Panes {

@@ -33,7 +33,13 @@ fn a_variable_is_set_at_the_fault_that_it_causes() {
         .enter(":set device->handler=on_request")
         .shows("0 errors")
         .shows("exits (simcall) with code 0");
-    screen.press("(").enter(":stub serve=100").shows("branch 3");
+    screen
+        .press("(")
+        .enter(":stub serve=100")
+        .shows("Still branch 2")
+        .press("home")
+        .enter(":stub copy_text")
+        .shows("Branch 3");
 }
 
 #[test]
@@ -81,4 +87,59 @@ fn the_command_line_finds_an_action_by_a_word() {
         .shows("The last event")
         .press("enter")
         .shows("dispatch  0 errors");
+}
+
+#[test]
+fn the_host_is_played_on_one_branch_which_a_script_makes_again() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("ping.host");
+    let mut screen = Screen::open("sample:mailbox", NARROW);
+    screen
+        .shows("until `handshake` is 0x101")
+        .press("R")
+        .enter("0x101")
+        .enter(":set request=\"ping\"");
+    screen
+        .enter(":interrupts")
+        .shows("line 3   enabled  priority 1  → on_request")
+        .press("enter")
+        .shows("Still branch 2");
+    screen
+        .enter(":branch name ping")
+        .enter(&format!(":script {}", path.display()))
+        .shows("Wrote 5 lines");
+    let script = "wait\nset handshake:4=0x101\nwait\nset request=\"ping\"\ninterrupt 3\n";
+    assert_eq!(std::fs::read_to_string(&path).unwrap(), script);
+    screen
+        .enter(":undo")
+        .shows("took back --interrupt 3")
+        .enter(":branch 1")
+        .enter(":branch delete ping");
+    screen
+        .enter(&format!(":load {}", path.display()))
+        .shows("Branch 3")
+        .enter(":console")
+        .shows("pong");
+    std::fs::write(&path, format!("{script}wait\nexpect answered == 2")).unwrap();
+    screen
+        .press("ctrl-r")
+        .shows("branch 4")
+        .shows("1 error")
+        .shows("1 == 2");
+}
+
+#[test]
+fn the_interrupts_pane_says_why_a_line_is_not_taken() {
+    let mut screen = Screen::open("sample:mailbox", WIDE);
+    screen
+        .enter(":interrupt 3")
+        .enter(":interrupt 5")
+        .enter(":interrupts");
+    insta::assert_snapshot!(
+        "interrupts",
+        screen
+            .shows("not taken: PS.DI is set")
+            .shows("not taken: it is not enabled")
+            .text()
+    );
 }

@@ -38,11 +38,14 @@ walkthroughs!(
     "bundles",
     "vectors",
     "interrupt",
+    "mailbox",
     "hang",
     "race",
     "repair",
     "aws"
 );
+
+use q7dbg::session::SessionError;
 
 const MAX_STEPS: usize = 500;
 const MAX_RUNS: usize = 32;
@@ -57,6 +60,7 @@ struct File {
     summary: String,
     file: Option<Text>,
     options: Option<Spanned<Vec<String>>>,
+    script: Option<Text>,
     #[serde(default)]
     step: Vec<Spanned<StepFile>>,
 }
@@ -67,6 +71,7 @@ struct StepFile {
     title: String,
     file: Option<Text>,
     options: Option<Spanned<Vec<String>>>,
+    script: Option<Text>,
     at: Text,
     nth: Option<std::num::NonZeroU16>,
     #[serde(default)]
@@ -240,8 +245,8 @@ impl Tour {
 struct Reader<'a> {
     file: &'a File,
     folder: &'a Path,
-    /// The file and options of each of `runs`.
-    keys: Vec<(Option<PathBuf>, RunArgs)>,
+    /// The file, the options and the host script of each of `runs`.
+    keys: Vec<(Option<PathBuf>, RunArgs, Option<String>)>,
     runs: Vec<Timeline>,
     inputs: Vec<PathBuf>,
 }
@@ -281,7 +286,8 @@ impl Reader<'_> {
                 self.folder.join(path)
             }
         });
-        let key = (path, run);
+        let script = step.get_ref().script.as_ref().or(self.file.script.as_ref());
+        let key = (path, run, script.map(|script| script.get_ref().clone()));
         if let Some(known) = self.keys.iter().position(|known| *known == key) {
             return Ok(known);
         }
@@ -291,15 +297,21 @@ impl Reader<'_> {
                 format!("a walkthrough shows at most {MAX_RUNS} different runs"),
             ));
         }
-        let timeline = key
+        let refused =
+            |error: SessionError| file.map_or(mistake(step, &error), |file| mistake(file, &error));
+        let mut subject = key
             .1
             .subject(key.0.as_deref(), RunDepth::Whole)
-            .and_then(|subject| subject.into_timeline());
-        self.runs.push(
-            timeline.map_err(|error| {
-                file.map_or(mistake(step, &error), |file| mistake(file, &error))
-            })?,
-        );
+            .map_err(refused)?;
+        if let Some(script) = script {
+            let mut recipe = subject.recipe().clone();
+            let symbols = q7dbg::symbols::Symbols::of(&recipe);
+            recipe
+                .add_script_text(&self.folder.join("script"), script.get_ref(), &symbols)
+                .map_err(|error| mistake(script, error))?;
+            subject = recipe.into();
+        }
+        self.runs.push(subject.into_timeline().map_err(refused)?);
         self.inputs.extend(key.1.inputs(key.0.as_deref()));
         self.keys.push(key);
         Ok(self.runs.len() - 1)
