@@ -49,6 +49,7 @@ mod queries;
 mod reference;
 mod resuming;
 mod samples;
+mod scripts;
 mod searching;
 mod seeking;
 mod shipped;
