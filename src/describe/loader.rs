@@ -28,12 +28,7 @@ pub fn descriptor(descriptor: &Descriptor) -> String {
 }
 
 pub fn reloc(rela: &Rela, symbols: &Symbols) -> String {
-    // Without its prefix, R_XTENSA_32 would read as a number.
-    let name = rela.reloc_type().to_string();
-    let name = name
-        .strip_prefix("R_XTENSA_")
-        .filter(|short| !short.starts_with("32"))
-        .unwrap_or(&name);
+    let name = rela.reloc_type().short_name();
     let number = rela.number;
     let site = symbols.link_name(rela.site);
     match rela.kind() {

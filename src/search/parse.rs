@@ -16,9 +16,9 @@ use std::ops::Range;
 use strum::{VariantArray, VariantNames};
 
 const MAX_QUERY: usize = 4096;
-const KEYS: [&str; 18] = [
-    "kind", "phase", "core", "pc", "in", "op", "reloc", "type", "format", "role", "window", "reg",
-    "write", "read", "value", "finding", "text", "event",
+const KEYS: [&str; 19] = [
+    "kind", "phase", "core", "pc", "in", "op", "reloc", "type", "format", "role", "window",
+    "windows", "reg", "write", "read", "value", "finding", "text", "event",
 ];
 const SHAPES: [(&str, FormatClass); 4] = [
     ("word", FormatClass::Word),
@@ -344,6 +344,14 @@ impl QueryParser<'_> {
             }
             "role" => Term::Role(value.parse().map_err(|_| wrong("`site` or `value`"))?),
             "window" => Term::Window(value.parse().map_err(|_| wrong("`code` or `data`"))?),
+            "windows" => {
+                let pair = value.split_once('-').and_then(|(site, value)| {
+                    Some(Term::Windows(site.parse().ok()?, value.parse().ok()?))
+                });
+                pair.ok_or_else(|| {
+                    wrong("the windows of a site and of its value, such as code-data")
+                })?
+            }
             "reg" => match RegisterName::parse(value).ok_or_else(|| wrong("a register"))? {
                 RegisterName::Named(name) => Term::Named(name),
                 other => Term::Register(other.in_window(Window::default())),
@@ -406,6 +414,10 @@ impl QueryParser<'_> {
         {
             return Ok(flag.clone());
         }
+        // The screen writes a relocation's number like this.
+        if word.starts_with('#') {
+            return self.term("reloc", word);
+        }
         let symbols = self.timeline.symbols();
         if let Some(term) = ["kind", "phase"]
             .iter()
@@ -463,6 +475,7 @@ fn values_of(key: &str, timeline: &Timeline) -> Vec<String> {
         "finding" => listed(<FindingCode as VariantNames>::VARIANTS),
         "role" => listed(&["site", "value"]),
         "window" => listed(&["code", "data"]),
+        "windows" => listed(&["code-code", "code-data", "data-code", "data-data"]),
         "core" => CoreId::first(timeline.target().cores)
             .map(|core| core.to_string())
             .collect(),

@@ -38,6 +38,10 @@ pub enum Term {
     Role(Purpose),
     Window(Side),
     Biased,
+    /// A RELA entry whose site and value go to these windows.
+    Windows(Side, Side),
+    /// A RELA entry for which a decision or the splice matches.
+    OfEntry(Box<Term>),
     Named(AddressRegister),
     Register(Register),
     Writes(Span),
@@ -62,9 +66,23 @@ impl Term {
         if terms.iter().any(|term| term.has(&is_of_findings)) {
             terms.iter_mut().for_each(Self::take_findings);
         }
+        // Beside `reloc`, a word about a decision or a splice chooses among the entries.
+        let is_of_entries = |term: &Term| matches!(term.leaves()[..], [Self::Kinds(kinds)] if *kinds == KindSet::of(&[Kind::Reloc]));
+        if terms.iter().any(is_of_entries) {
+            terms.iter_mut().for_each(Self::take_entries);
+        }
         // A condition is tried last, so that it counts only the events that the other words match.
         terms.sort_by_key(|term| term.has(&|term| matches!(term, Self::Holds(_))));
         Self::All(terms)
+    }
+
+    fn take_entries(&mut self) {
+        match self {
+            Self::All(terms) | Self::Any(terms) => terms.iter_mut().for_each(Self::take_entries),
+            Self::Not(term) => term.take_entries(),
+            Self::Shape(_) | Self::Biased => *self = Self::OfEntry(Box::new(self.clone())),
+            _ => {}
+        }
     }
 
     fn take_findings(&mut self) {
@@ -214,6 +232,26 @@ impl Term {
             ) => side == wanted,
             (Self::Window(side), Event::Segment(segment)) => segment.side == *side,
             (Self::Biased, Event::WindowSelect(decision)) => decision.is_in_bias_band(),
+            (&Self::Windows(site, value), Event::Reloc(_)) => {
+                timeline
+                    .relocation(index)
+                    .ok()
+                    .flatten()
+                    .and_then(|own| own.windows())
+                    == Some((site, value))
+            }
+            (Self::OfEntry(term), Event::Reloc(_)) => {
+                let count = timeline
+                    .relocation(index)
+                    .ok()
+                    .flatten()
+                    .map_or(0, |own| own.later_events());
+                (1..=count).any(|later| {
+                    timeline
+                        .event(index + later)
+                        .is_ok_and(|event| term.matches(timeline, event.index, &event))
+                })
+            }
             (Self::Named(number), Event::Step(step)) => {
                 step.results().any(|(written, _)| written == *number)
             }
@@ -269,7 +307,7 @@ impl Term {
                 Kind::Finding,
                 Kind::Status,
             ]),
-            Self::RelocType(_) => has(&[Kind::Reloc]),
+            Self::RelocType(_) | Self::Windows(..) | Self::OfEntry(_) => has(&[Kind::Reloc]),
             Self::Shape(_) => executes || has(&[Kind::Splice]),
             Self::Role(_) | Self::Biased => has(&[Kind::WindowSelect]),
             Self::Window(_) => has(&[Kind::WindowSelect, Kind::Poison, Kind::Place, Kind::Segment]),

@@ -1,4 +1,4 @@
-//! The event list, with each call and loop folded to one row.
+//! The event list, with each relocation, call and loop folded to one row.
 //!
 //! Nothing is remembered about what is open. Rows are worked out from any event outwards, so the
 //! calls and loops that hold that event are open and all others are folded, and a list costs the
@@ -54,6 +54,22 @@ impl Outline<'_> {
     /// The row that starts with event `index`.
     pub fn row(&self, index: EventIndex) -> Result<Row> {
         let event = self.timeline.event(index)?;
+        if self.folds
+            && let Some(relocation) = self.timeline.relocation(index)?
+        {
+            // A filter that passes one of the later events gives that a row of its own.
+            let later = (index + 1).until(index + 1 + relocation.later_events());
+            let is_shown = |filter| {
+                crate::timeline::find(self.timeline, filter, later, Direction::Forward)
+                    .map(|found| found.is_some())
+            };
+            let is_open =
+                !self.is_folding() && self.filter.map(is_shown).transpose()? == Some(true);
+            return Ok(Row {
+                event,
+                hidden: if is_open { 0 } else { later.count() },
+            });
+        }
         let is_call = event.kind() == Kind::Call || matches!(*event, Event::Vector(_));
         let mut hidden = 0;
         if self.is_folding() && (is_call || event.step().is_some_and(|step| step.next <= step.pc)) {
@@ -111,6 +127,18 @@ impl Outline<'_> {
     /// The row above `row`, whose last event is `previous`.
     fn row_ending_at(&self, previous: EventIndex, row: &Row) -> Result<Row> {
         let previous = self.timeline.event(previous)?;
+        let is_part = |event: &Event| matches!(event, Event::WindowSelect(_) | Event::Splice(_));
+        if self.folds && !is_part(&row.event) && matches!(*previous, Event::Reloc(_)) {
+            return self.row(previous.index);
+        } else if self.is_folding() && !is_part(&row.event) && is_part(&previous) {
+            let entry = crate::timeline::find(
+                self.timeline,
+                &KindSet::of(&[Kind::Reloc]),
+                previous.index.past(),
+                Direction::Backward,
+            )?;
+            return self.row(entry.map_or(previous.index, |entry| entry.index));
+        }
         if self.is_folding()
             && is_routine(&row.event)
             && previous.depth() > row.event.depth()

@@ -48,7 +48,7 @@ actions! {
         OutBack         "U"               "Step back to the call",
         PickCore        "0 1 2 3 4 5 6 7" "Show that core; press it again to follow the events' \
                                            core",
-        Fold            "z"               "Fold calls and loops in the list, or unfold them",
+        Fold            "z"               "Fold relocations, calls and loops in the list, or unfold them",
     }
     "Source" {
         LineOver        "} f10"           "Step one source line, over calls",
@@ -72,7 +72,7 @@ actions! {
         Explain         "e"               "Explain the selected event, byte or register",
         PreviousWrite   ","               "The previous write of the selection",
         NextWrite       "."               "The next write of the selection",
-        Search          "/"               "Search events; in the hex pane, bytes",
+        Search          "/"               "Search events; in the hex pane, bytes; in a list, its rows",
         NextMatch       "n"               "The next match",
         PreviousMatch   "N"               "The previous match",
         Filter          "f"               "Show only the events that a query matches",
@@ -123,6 +123,7 @@ actions! {
         Pin             "p"               "Pin this event as \"before\", or unpin it",
         PreviousChange  "<"               "The previous byte that differs from before",
         NextChange      ">"               "The next byte that differs from before",
+        NextPoison      "~"               "The next stretch of poison in scratch",
     }
     "General" {
         Command         ":"               "The command line; it also finds an action by a word",

@@ -93,6 +93,7 @@ pub fn perform(state: &mut State, action: Action) -> Result<Request> {
         ContinueBack => go(Motion::Continue(Backward)),
         First => Request::Jump(timeline.edge(Backward)),
         Last => Request::Jump(timeline.edge(Forward)),
+        NextPoison => navigation::next_poison(state),
         PreviousWrite => Request::GoToWrite(Backward),
         NextWrite => Request::GoToWrite(Forward),
         NextMatch => navigation::repeat_search(state, Forward)?,
@@ -233,6 +234,7 @@ fn clear_one_thing(state: &mut State) {
     let has_cleared = !state.panes.listing.cursor.is_home()
         || state.panes.hex.anchor.take().is_some()
         || state.bar.tracked.take().is_some()
+        || std::mem::take(&mut state.bar.shows_search)
         || !std::mem::replace(&mut state.panes.hex.is_following, true)
         || state.debugger_mut().filter.take().is_some();
     match state.debugger().picked_core() {

@@ -3,7 +3,6 @@
 use super::action::Action;
 use super::jobs::SAVING;
 use super::keymap::Key;
-use super::lists::ListKind;
 use super::notice::Notice;
 use super::state::State;
 use super::theme::{self, Ink};
@@ -148,6 +147,14 @@ impl App {
                 .take_if(|browser| browser.has_quit || action == Some(Action::Abort));
             return;
         }
+        if self.session.is_none()
+            && self
+                .menu
+                .as_mut()
+                .is_some_and(|menu| menu.list.type_key(key))
+        {
+            return;
+        }
         if action == Some(Action::Close)
             && self.session.is_none()
             && self.menu.as_mut().is_some_and(Menu::go_back)
@@ -214,5 +221,5 @@ fn is_busy(state: &State) -> bool {
 
 /// Whether letters are text, rather than keys.
 fn is_typing(State { prompt, list, .. }: &State) -> bool {
-    prompt.is_some() || list.iter().any(|list| list.subject == ListKind::Filtered)
+    prompt.is_some() || list.iter().any(|list| list.is_typing())
 }

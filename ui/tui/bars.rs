@@ -140,6 +140,11 @@ pub fn hints(state: &State) -> Vec<Hint> {
             .or(remedy)
             .filter(|_| state.touring().and_then(Tour::awaited_answer).is_none())
             .as_slice(),
+        state
+            .bar
+            .shows_search
+            .then_some::<Hint>((&[Action::NextMatch, Action::PreviousMatch], "match"))
+            .as_slice(),
         branches.as_slice(),
         usual_hints(state),
         &[(&[Action::Help], "help"), (&[Action::Quit], "quit")],

@@ -7,7 +7,7 @@ use strum::{Display, EnumIter, EnumMessage, EnumString, IntoEnumIterator};
 #[derive(Clone, Copy, Debug, PartialEq, Display, EnumString, EnumIter, EnumMessage)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Command {
-    #[strum(message = "N, 50%, ADDRESS, SYMBOL or BOOKMARK")]
+    #[strum(message = "N, 50%, ADDRESS, SYMBOL, BOOKMARK or #RELOCATION")]
     Goto,
     #[strum(message = "QUERY")]
     Find,
@@ -19,6 +19,10 @@ pub enum Command {
     Watch,
     #[strum(message = "REGISTER or [SPACE@]RANGE")]
     Why,
+    #[strum(message = "count them by type, format and windows")]
+    Relocations,
+    #[strum(message = "what is still 0xa5 after the prelink, and why")]
+    Poison,
     #[strum(message = "[SPACE@]RANGE: show it in the hex pane")]
     Hex,
     #[strum(message = "[PLACE] [ROW:PITCH] [TYPE], or off: show a tile in the hex pane")]

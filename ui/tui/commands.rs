@@ -52,7 +52,7 @@ pub fn submit(
             state.arrangement.summon(pane);
             return Ok(Request::Nothing);
         }
-        _ if argument.trim().parse::<At>().is_ok() => Command::Goto,
+        _ if argument.starts_with('#') || argument.trim().parse::<At>().is_ok() => Command::Goto,
         _ => {
             let (word, rest) = argument.split_once(' ').unwrap_or((argument, ""));
             let Ok(command) = word.parse() else {
@@ -87,6 +87,17 @@ fn run(
         Command::Filter if argument.is_empty() => state.debugger_mut().filter = None,
         Command::Explain if argument.is_empty() => state.list = Some(lists::all_terms()),
         Command::Branch if argument.is_empty() => return Ok(Request::Perform(Action::Branches)),
+        Command::Relocations => {
+            return Ok(Request::work("Counting", |timeline| {
+                lists::relocations(timeline).map(Request::Show)
+            }));
+        }
+        Command::Poison => {
+            let at = debugger.cursor();
+            return Ok(Request::work("Searching", move |timeline| {
+                lists::poison(timeline, at).map(Request::Show)
+            }));
+        }
         Command::Undo => branches::undo(state)?,
         Command::Ascii => settings.ascii = !settings.ascii,
         Command::Help => state.list = Some(lists::help(&settings.keymap)),
@@ -112,6 +123,7 @@ fn run(
             let event = debugger.moment().ok().map(|moment| &moment.event);
             let is_hidden = event.is_some_and(|own| !filter.matches(timeline, own.index, own));
             state.debugger_mut().filter = Some(filter.clone());
+            state.bar.shows_search = false;
             if is_hidden {
                 return Ok(Request::Move(Motion::Find(
                     filter.without_stops(),
@@ -219,6 +231,10 @@ fn go_to(debugger: &Debugger, argument: &str) -> Result<Request> {
         match bookmark.map(At::Event).or(position.filter(|_| !is_address)) {
             Some(at) if at.is_settled(timeline) => Request::Jump(at.index(timeline)?),
             Some(at) => Request::Move(Motion::To(at)),
+            None if argument.starts_with('#') => Request::Move(Motion::First(Query::parse(
+                &argument.replace(',', ""),
+                timeline,
+            )?)),
             None if argument.ends_with('%') => bail!("a percentage is 0% to 100%"),
             None => Request::Move(Motion::Find(
                 Query::parse(argument, timeline)?,

@@ -70,6 +70,10 @@ impl Jobs {
             .find_map(|job| Some((job.label?, job.watch.position())))
     }
 
+    pub fn cancel_background(&mut self) {
+        self.0.retain(|job| job.label.is_some());
+    }
+
     pub fn cancel_awaited(&mut self) {
         self.0.retain(|job| job.label.is_none());
     }

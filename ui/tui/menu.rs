@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 pub struct Menu {
-    list: List,
+    pub(super) list: List,
     /// The lists that led to this one, which closing it goes back to.
     outer: Vec<List>,
     run: RunArgs,

@@ -30,6 +30,7 @@ mod jobs;
 mod keymap;
 mod layout;
 mod lists;
+mod matches;
 mod menu;
 mod navigation;
 mod notice;

@@ -123,7 +123,10 @@ fn remark_on(state: &State, Arrival { motion, from, .. }: &Arrival) -> Option<No
 pub fn repeat_search(state: &mut State, direction: Direction) -> Result<Request> {
     let debugger = &state.session.branch().debugger;
     Ok(match &state.recall.search {
-        Some(Sought::Events(wanted)) => Request::Move(Motion::Find(wanted.clone(), direction)),
+        Some(Sought::Events(wanted)) => {
+            state.bar.shows_search = true;
+            Request::Move(Motion::Find(wanted.clone(), direction))
+        }
         Some(Sought::Bytes(needle)) => {
             state
                 .panes
@@ -153,6 +156,35 @@ pub fn go_to_write(state: &mut State, direction: Direction) -> Result<Request> {
     Ok(Request::Move(Motion::Write(place, direction)))
 }
 
+/// Selects the next stretch of poison after the hex pane's cursor, or else the first.
+pub fn next_poison(state: &State) -> Request {
+    let (at, hex) = (state.debugger().cursor(), &state.panes.hex);
+    let here = hex.view.locate(state.debugger().timeline(), hex.cursor);
+    Request::work("Searching", move |timeline| {
+        let all = q7dbg::analysis::poison_after(&lists::prelinked(timeline)?, at)?;
+        let mut in_order = all.iter().skip_while(|own| own.bytes.bank != here.bank);
+        let Some(next) = in_order
+            .find(|own| own.bytes.bank != here.bank || own.bytes.region.base > here.address)
+            .or(all.first())
+        else {
+            return Ok(Request::Tell(Notice::warning(
+                "No poison is left in scratch at this event.",
+            )));
+        };
+        let size = q7dbg::text::counted(next.bytes.region.size, "byte");
+        let reach = if next.reaches_image {
+            ". It reaches the image"
+        } else {
+            ""
+        };
+        let sentence = format!("{size} of poison: {}{reach}.", next.cause);
+        Ok(Request::Several(vec![
+            Request::Select(q7dbg::model::Place::Bytes(next.bytes.start().span(1))),
+            Request::say(sentence),
+        ]))
+    })
+}
+
 /// Acts on a row that was picked from a list.
 pub fn choose(state: &mut State, choice: Choice) -> Result<Request> {
     state.list = None;
@@ -166,6 +198,11 @@ pub fn choose(state: &mut State, choice: Choice) -> Result<Request> {
             state.arrangement.focus = focus;
         }
         Choice::First(wanted) => return Ok(Request::Move(Motion::First(wanted))),
+        Choice::Filter(wanted) => {
+            (state.debugger_mut().filter, state.bar.shows_search) = (Some(wanted.clone()), false);
+            state.arrangement.focus = PaneId::Events;
+            return Ok(Request::Move(Motion::First(wanted)));
+        }
         Choice::Next(wanted) => return Ok(Request::Move(Motion::Find(wanted, Forward))),
         Choice::Follow(label, question) => return Ok(Request::why(&label, question)),
         Choice::Action(action) => return Ok(Request::Perform(action)),

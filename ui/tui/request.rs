@@ -44,6 +44,7 @@ pub enum Request {
     NoteScript,
     Edit(q7dbg::recipe::EditOption, String),
     Mark(Marked),
+    NoteMatches(super::matches::Matches),
 }
 
 impl Request {

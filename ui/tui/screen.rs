@@ -60,7 +60,17 @@ pub fn draw(state: &mut State, buffer: &mut Buffer, settings: &Settings) {
     state
         .bar
         .draw(&state.session.branch().debugger, bar, buffer, theme);
-    bars::keys(&bars::hints(state), settings, keys, buffer);
+    let status = state
+        .bar
+        .matches
+        .as_ref()
+        .filter(|_| state.list.is_none())
+        .map(|matches| format!(" {} ", matches.status(state.debugger())));
+    let status = row![theme.paint(Ink::Good, status.unwrap_or_default())];
+    let [counted, hinted] =
+        Layout::horizontal([Length(status.width() as u16), Fill(1)]).areas(keys);
+    content::put(&[status], counted, buffer);
+    bars::keys(&bars::hints(state), settings, hinted, buffer);
 
     if let Some(list) = &mut state.list {
         list.draw_over(told.union(body), buffer, theme);

@@ -16,6 +16,8 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use std::ops::Range;
 
+use super::matches::Matches;
+
 const ZOOM_STEP: u64 = 4;
 const NARROWEST_VIEW: u64 = 16;
 
@@ -50,16 +52,22 @@ pub struct Tracked {
     pub name: String,
 }
 
-/// The first failure and the first write in each column that has one.
+/// The first failure, the first write and the first match in each column that has one.
 #[derive(Default)]
 pub struct Marked {
     failures: Vec<EventIndex>,
     writes: Vec<EventIndex>,
+    matches: Vec<EventIndex>,
 }
 
 #[derive(Default)]
 pub struct TimelineBar {
     pub tracked: Option<Tracked>,
+    /// Whether the last search's matches are marked, rather than the filter's.
+    pub shows_search: bool,
+    /// The query whose matches are marked, and those once they have been counted.
+    sought: Option<String>,
+    pub matches: Option<Matches>,
     pub area: Rect,
     pub is_dragged: bool,
     /// How many events are in view while the bar is zoomed in. `first` is the first of them.
@@ -80,6 +88,23 @@ impl TimelineBar {
     pub fn show(&mut self, marked: Marked) {
         self.marked = marked;
     }
+    /// Takes note of the query whose matches are to be marked, and says whether it is another than before.
+    pub fn seek(&mut self, query: Option<&Query>) -> bool {
+        let sought = query.map(ToString::to_string);
+        let is_new = self.sought != sought;
+        if is_new {
+            (self.sought, self.matches) = (sought, None);
+            self.marked.matches.clear();
+            self.marked_stretches.clear();
+        }
+        is_new
+    }
+
+    pub fn take_matches(&mut self, matches: Matches) {
+        self.matches = Some(matches);
+        self.marked_stretches.clear();
+    }
+
     pub fn zoom(&mut self, closer: bool, count: u64) {
         let in_view = self.in_view.unwrap_or(count);
         self.in_view = Some(if closer {
@@ -172,6 +197,7 @@ impl TimelineBar {
             (&self.marked.failures, '✗', Ink::Error),
             (&bookmarks, '◆', Ink::Warning),
             (writes, '•', Ink::Relocated),
+            (&self.marked.matches, '▲', Ink::Good),
         ];
         let mut lines: Lines = vec![row![], row![]];
         for (number, stretch) in self.stretches.iter().enumerate() {
@@ -225,7 +251,8 @@ impl TimelineBar {
     ) -> Option<impl FnOnce(&Timeline) -> Result<Marked, TraceError> + use<>> {
         let place = self.tracked.as_ref().map(|tracked| tracked.place);
         let is_current = self.stretches == self.marked_stretches && place == self.marked_place;
-        let has_marks = place.is_some() || debugger.outcome().failures > 0;
+        let matches = self.matches.clone();
+        let has_marks = matches.is_some() || place.is_some() || debugger.outcome().failures > 0;
         if is_current || !has_marks {
             return None;
         }
@@ -252,6 +279,10 @@ impl TimelineBar {
             Ok(Marked {
                 failures,
                 writes: writes.unwrap_or_default(),
+                matches: matches
+                    .map(|matches| matches.marks(timeline, &columns))
+                    .transpose()?
+                    .unwrap_or_default(),
             })
         })
     }

@@ -17,6 +17,10 @@ use q7dbg::timeline::Direction::{Backward, Forward};
 use ratatui::layout::Position;
 use std::time::Duration;
 
+use super::matches::Matches;
+use super::state::Sought;
+use q7dbg::search::Query;
+
 const POLL: Duration = Duration::from_millis(10);
 const RECORDING_REFRESH: Duration = Duration::from_millis(100);
 
@@ -74,6 +78,7 @@ fn fulfil(state: &mut State, request: Request) -> Result<()> {
             state.say(&saved.report);
             state.session.branch_mut().note_saved(saved);
         }
+        Request::NoteMatches(matches) => state.bar.take_matches(matches),
         Request::NoteScript => state.session.branch_mut().has_script = true,
         Request::Edit(option, typed) => branches::edit(state, option, &typed)?,
         Request::Mark(marked) => state.bar.show(marked),
@@ -137,7 +142,7 @@ fn perform_in_list(state: &mut State, action: Action, settings: &mut Settings) -
     };
     let (marks, row) = (
         &mut state.session.branch_mut().debugger.marks,
-        list.selected,
+        list.selected(),
     );
     let branch = if let Some(Choice::Branch(id)) = list.choice() {
         id
@@ -269,7 +274,30 @@ pub fn tick(state: &mut State) {
 /// Finds the timeline's marks again, in the background, if its last drawing has outdated them.
 pub fn refresh_marks(state: &mut State) {
     let debugger = &state.session.branch().debugger;
-    if !state.jobs.has(None)
+    let searched = state
+        .recall
+        .search
+        .as_ref()
+        .filter(|_| state.bar.shows_search);
+    let sought = if let Some(Sought::Events(query)) = searched {
+        Some(query)
+    } else {
+        debugger.filter.as_ref()
+    };
+    if state.bar.seek(sought) {
+        state.jobs.cancel_background();
+        // The copy has its own count of the events at which a condition had no value.
+        if let Some(Ok(query)) =
+            sought.map(|query| Query::parse(&query.to_string(), debugger.timeline()))
+        {
+            let counted = spawn(
+                state,
+                None,
+                Box::new(|timeline| Ok(Request::NoteMatches(Matches::count(query, timeline)?))),
+            );
+            conclude(state, counted);
+        }
+    } else if !state.jobs.has(None)
         && let Some(find) = state.bar.outdated_marks(debugger)
     {
         let marked = spawn(

@@ -96,6 +96,15 @@ pub enum RelocKind {
 pub struct RelocType(pub u8);
 
 impl RelocType {
+    /// The name without `R_XTENSA_`, unless the rest would then read as a number.
+    pub fn short_name(self) -> String {
+        let name = self.to_string();
+        name.strip_prefix("R_XTENSA_")
+            .filter(|short| !short.starts_with("32"))
+            .unwrap_or(&name)
+            .into()
+    }
+
     /// `R_XTENSA_NONE`, the type of an entry that does nothing.
     pub const NONE: Self = Self(0);
     pub(crate) const WORD: Self = Self(1);

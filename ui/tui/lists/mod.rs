@@ -5,7 +5,9 @@ mod bundle;
 mod code;
 mod elf;
 mod picker;
+mod prelink;
 mod reference;
+mod search;
 
 pub use answers::side_by_side;
 pub use reference::all_terms;
@@ -15,13 +17,14 @@ pub use bundle::{event_explanation, item_explanation};
 pub use code::{callers, referrers, symbols};
 pub use elf::{elf_view, files_view};
 pub use picker::{host_picker, kernel_picker};
+pub use prelink::{poison, prelinked, relocations};
 pub use reference::{actions_with, explanation, help, short_help, special_register, term, terms};
 
 use super::action::{Action, Hint};
 use super::content::{self, Lines};
 use super::keymap::Key;
 use super::theme::{Ink, Theme};
-use crossterm::event::{KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use crossterm::event::{KeyCode, MouseButton, MouseEvent, MouseEventKind};
 use q7dbg::expr::Question;
 use q7dbg::isa::pool::KernelId;
 use q7dbg::model::{EventIndex, Place};
@@ -31,6 +34,8 @@ use q7dbg::search::Query;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Flex, Layout, Margin, Position, Rect};
 use ratatui::widgets::{Block, BorderType, Widget};
+
+use q7dbg::text::grouped;
 
 pub const WIDTH: u16 = 120;
 
@@ -53,6 +58,8 @@ pub enum Choice {
     First(Query),
     Next(Query),
     Follow(String, Question),
+    /// Show only the events that match, and go to the first.
+    Filter(Query),
     /// Show this spot in the listing.
     Code(Spot),
     Term(&'static super::glossary::Term),
@@ -188,11 +195,12 @@ pub struct List {
     /// Makes an item as it is drawn, so that a table of a million relocations costs
     /// nothing to open.
     item: Box<dyn Fn(usize) -> Item + Send>,
-    pub selected: usize,
+    selected: usize,
     top: usize,
     /// Where each item was last drawn.
     drawn: Vec<(Rect, usize)>,
     filter: Option<Filter>,
+    search: Option<search::ListSearch>,
 }
 
 struct Filter {
@@ -224,9 +232,16 @@ impl ListKind {
             Self::Reading => &[
                 (&[Up, Down], "scroll"),
                 (&[PageUp, PageDown], "page"),
+                (&[Search], "search"),
                 (&[Close], "close"),
             ],
-            Self::Choices | Self::Filtered => &[
+            Self::Choices => &[
+                (&[Up, Down], "choose"),
+                (&[Confirm], "go there"),
+                (&[Search], "search"),
+                (&[Close], "close"),
+            ],
+            Self::Filtered => &[
                 (&[Up, Down], "choose"),
                 (&[Confirm], "go there"),
                 (&[Close], "close"),
@@ -251,6 +266,7 @@ impl List {
             top: 0,
             drawn: Vec::new(),
             filter: None,
+            search: None,
         }
         .selecting(0)
     }
@@ -270,19 +286,78 @@ impl List {
         }
     }
 
-    /// Offers a key to the list's filter, if it has one, and says whether the filter took it.
-    pub fn type_key(&mut self, key: Key) -> bool {
-        let is_control = key.modifiers.contains(KeyModifiers::CONTROL);
-        match key.code {
-            KeyCode::Backspace => self.edit_filter(|typed| _ = typed.pop()),
-            KeyCode::Char('u') if is_control => self.edit_filter(String::clear),
-            KeyCode::Char(letter) if !is_control => self.paste(&letter.to_string()),
-            _ => false,
+    /// How many rows show.
+    fn len(&self) -> usize {
+        self.found_rows().map_or(self.count, <[_]>::len)
+    }
+
+    fn found_rows(&self) -> Option<&[usize]> {
+        self.search.as_ref()?.rows.as_deref()
+    }
+
+    /// Where the row that shows at `position` lies in the whole list.
+    fn number_of(&self, position: usize) -> usize {
+        self.found_rows().map_or(position, |rows| {
+            rows.get(position).copied().unwrap_or(usize::MAX)
+        })
+    }
+
+    fn item(&self, position: usize) -> Item {
+        (self.item)(self.number_of(position))
+    }
+
+    /// The number of the selected row in the whole list.
+    pub fn selected(&self) -> usize {
+        self.number_of(self.selected)
+    }
+
+    /// Whether letters are text, rather than keys.
+    pub fn is_typing(&self) -> bool {
+        self.filter.is_some() || self.search.as_ref().is_some_and(|search| search.is_typing)
+    }
+
+    fn edit_search(&mut self, edit: impl FnOnce(&mut search::ListSearch)) {
+        if let Some(search) = &mut self.search {
+            edit(search);
+            search.narrow(self.count, |number| {
+                let item = (self.item)(number);
+                item.head + " " + &item.text
+            });
+            self.select(0, true);
         }
     }
 
+    /// Offers a key to the list's filter or its search, and says whether that took it.
+    pub fn type_key(&mut self, key: Key) -> bool {
+        let is_text = self.is_typing() && search::edit(&mut String::new(), key);
+        match key.code {
+            // A list that typing narrows is being searched already.
+            KeyCode::Char('/')
+                if self
+                    .filter
+                    .as_ref()
+                    .is_some_and(|filter| filter.typed.is_empty()) => {}
+            _ if is_text && self.edit_filter(|typed| _ = search::edit(typed, key)) => {}
+            _ if is_text => self.edit_search(|own| _ = search::edit(&mut own.typed, key)),
+            KeyCode::Enter if self.filter.is_none() && self.is_typing() => {
+                self.edit_search(|own| own.is_typing = false)
+            }
+            KeyCode::Esc if self.search.is_some() => {
+                let number = self.selected();
+                self.search = None;
+                self.select(if number < self.count { number } else { 0 }, true);
+            }
+            _ => return false,
+        }
+        true
+    }
+
     pub fn paste(&mut self, text: &str) -> bool {
-        self.edit_filter(|typed| *typed += &q7dbg::text::name(text.as_bytes()))
+        let text = q7dbg::text::name(text.as_bytes());
+        if !self.edit_filter(|typed| *typed += &text) && self.is_typing() {
+            self.edit_search(|search| search.typed += &text);
+        }
+        self.is_typing()
     }
 
     fn edit_filter(&mut self, edit: impl FnOnce(&mut String)) -> bool {
@@ -301,23 +376,23 @@ impl List {
 
     /// Selects the row that jumps to `event`.
     pub fn selecting_event(self, event: EventIndex) -> Self {
-        let goes_there = |&number: &usize| match (self.item)(number).choice {
+        let goes_there = |&number: &usize| match self.item(number).choice {
             Some(Choice::Event(index, _)) => index == event,
             _ => false,
         };
-        let number = (0..self.count).find(goes_there);
+        let number = (0..self.len()).find(goes_there);
         self.selecting(number.unwrap_or(0))
     }
 
     /// Selects the nearest row to `number` that can be picked, looking `downwards` first.
     fn select(&mut self, number: usize, downwards: bool) {
         const NEAR: usize = 40;
-        let number = number.min(self.count.saturating_sub(1));
-        let can_be_picked = |&number: &usize| (self.item)(number).choice.is_some();
-        let below = (number..self.count).take(NEAR).find(can_be_picked);
+        let number = number.min(self.len().saturating_sub(1));
+        let can_be_picked = |&number: &usize| self.item(number).choice.is_some();
+        let below = (number..self.len()).take(NEAR).find(can_be_picked);
         let above = (0..=number)
             .rev()
-            .take(NEAR.min(self.count))
+            .take(NEAR.min(self.len()))
             .find(can_be_picked);
         self.selected = if downwards {
             below.or(above)
@@ -330,7 +405,7 @@ impl List {
 
     fn move_by(&mut self, rows: isize) {
         if self.subject == ListKind::Reading {
-            self.top = self.top.saturating_add_signed(rows).min(self.count);
+            self.top = self.top.saturating_add_signed(rows).min(self.len());
         } else {
             self.select(self.selected.saturating_add_signed(rows), rows > 0);
         }
@@ -338,15 +413,20 @@ impl List {
 
     /// What picking the selected row would do.
     pub fn choice(&self) -> Option<Choice> {
-        (self.selected < self.count).then(|| (self.item)(self.selected).choice)?
+        (self.selected < self.len()).then(|| self.item(self.selected).choice)?
     }
 
     pub fn perform(&mut self, action: Action) -> Option<Choice> {
         let page = self.drawn.len().saturating_sub(1).max(1) as isize;
         self.move_by(match action {
             Action::Confirm => return self.choice(),
-            Action::Up => -1,
-            Action::Down => 1,
+            Action::Search if self.filter.is_none() => {
+                self.selected = self.selected().min(self.count.saturating_sub(1));
+                self.search = Some(search::ListSearch::begun());
+                return None;
+            }
+            Action::Up | Action::PreviousMatch => -1,
+            Action::Down | Action::NextMatch => 1,
             Action::PageUp => -page,
             Action::PageDown | Action::Play => page,
             Action::HalfPageUp => -page / 2,
@@ -367,9 +447,7 @@ impl List {
                     .drawn
                     .iter()
                     .find(|(area, _)| area.contains(Position::new(mouse.column, mouse.row)))?;
-                (self.item)(number)
-                    .choice
-                    .inspect(|_| self.selected = number)
+                self.item(number).choice.inspect(|_| self.selected = number)
             }
             _ => None,
         }
@@ -382,12 +460,12 @@ impl List {
     /// The number of rows that the list needs at `width`, including its frame.
     fn height(&self, width: u16) -> u16 {
         // A filtered list keeps its size while the user types.
-        if self.filter.is_some() {
+        if self.filter.is_some() || self.search.is_some() {
             return u16::MAX;
         }
-        2 + (0..self.count.min(200))
+        2 + (0..self.len().min(200))
             .map(|number| {
-                (self.item)(number)
+                self.item(number)
                     .wrapped(Self::text_width(width))
                     .len()
                     .min(200) as u16
@@ -423,28 +501,28 @@ impl List {
         let top_for = |last: usize| {
             let mut room = usize::from(inner.height);
             let fits = |&number: &usize| {
-                room.checked_sub((self.item)(number).wrapped(width).len())
+                room.checked_sub(self.item(number).wrapped(width).len())
                     .map(|left| room = left)
                     .is_some()
             };
-            (0..(last + 1).min(self.count))
+            (0..(last + 1).min(self.len()))
                 .rev()
                 .take_while(fits)
                 .last()
                 .unwrap_or(last)
         };
         self.top = match self.subject {
-            ListKind::Reading => self.top.min(top_for(self.count.saturating_sub(1))),
+            ListKind::Reading => self.top.min(top_for(self.len().saturating_sub(1))),
             _ => self.top.min(self.selected).max(top_for(self.selected)),
         };
 
         let mut lines = Lines::new();
         self.drawn.clear();
-        for number in self.top..self.count {
+        for number in self.top..self.len() {
             if lines.len() >= inner.height.into() {
                 break;
             }
-            let item = (self.item)(number);
+            let item = self.item(number);
             let own = item.lines(
                 width,
                 number == self.selected
@@ -464,7 +542,7 @@ impl List {
             lines.extend(own);
         }
         let has_more =
-            self.top + self.drawn.len() < self.count || lines.len() > inner.height.into();
+            self.top + self.drawn.len() < self.len() || lines.len() > inner.height.into();
         let block = Block::bordered()
             .border_type(BorderType::Rounded)
             .border_style(theme.style(Ink::Focus));
@@ -481,7 +559,24 @@ impl List {
                 theme.dim(hint),
             ]);
         }
-        let block = block.title(title);
+        let mut block = block.title(title);
+        if let Some(search) = &self.search {
+            let count = match &search.rows {
+                Some(rows) => format!(
+                    " {} of {} rows ",
+                    grouped(rows.len() as u64),
+                    grouped(self.count as u64)
+                ),
+                None => " Enter searches ".into(),
+            };
+            let cursor = theme.paint(Ink::Selection, if search.is_typing { "_" } else { "" });
+            block = block.title_bottom(row![
+                " /",
+                theme.value(&search.typed),
+                cursor,
+                theme.dim(count)
+            ]);
+        }
         block
             .title_bottom(row![theme.dim(if has_more { " ↓ more " } else { "" })].right_aligned())
             .render(area, buffer);

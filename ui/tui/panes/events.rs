@@ -153,7 +153,7 @@ impl Pane for Events {
             Action::Fold => {
                 self.folds = !self.folds;
                 Request::say(if self.folds {
-                    "Calls and loops are folded."
+                    "Relocations, calls and loops are folded."
                 } else {
                     "Every event has a row of its own."
                 })
@@ -194,6 +194,11 @@ fn line(
         (Event::Step(_), Some(step)) if row.hidden == 0 => (step.kind.to_string(), sentence()),
         (Event::WindowSelect(_), _) => ("window".into(), sentence()),
         _ if row.hidden == 0 => (event.kind().to_string(), sentence()),
+        (Event::Reloc(_), _)
+            if let Ok(Some(relocation)) = scene.timeline().relocation(event.index) =>
+        {
+            ("▸ reloc".into(), relocation.sentence(&symbols))
+        }
         (Event::Step(step), _) if event.kind() == Kind::Call => {
             fold("call", &symbols.name(step.next), "event")
         }

@@ -36,6 +36,7 @@ pub const HINTS: &[Hint] = &[
     (&[Action::Confirm], "follow"),
     (&[Action::NextSpace], "space"),
     (&[Action::PreviousChange, Action::NextChange], "changes"),
+    (&[Action::NextPoison], "poison"),
     (&[Action::GoTo], "address"),
 ];
 

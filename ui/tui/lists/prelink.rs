@@ -1,0 +1,126 @@
+//! Lists that show the whole prelink: its relocations, the poison that it leaves, and how another image differs.
+
+use super::{Choice, Item, List, ListKind};
+use crate::tui::theme::Ink;
+use color_eyre::Result;
+use color_eyre::eyre::bail;
+use q7dbg::analysis::{self, PoisonStretch, RelocationCounts, Tally};
+use q7dbg::model::event::Phase;
+use q7dbg::model::{EventIndex, Place};
+use q7dbg::search::Query;
+use q7dbg::text::{counted, grouped};
+use q7dbg::timeline::Timeline;
+
+/// The run once its prelink is over.
+pub fn prelinked(timeline: &Timeline) -> Result<Timeline> {
+    let timeline = timeline.prelinked()?;
+    if timeline.phase(Phase::Prelink).is_empty() {
+        bail!("This run has no library, so nothing is prelinked.");
+    }
+    Ok(timeline)
+}
+
+pub fn relocations(timeline: &Timeline) -> Result<List> {
+    let timeline = &prelinked(timeline)?;
+    let counts = RelocationCounts::of(timeline)?;
+    let width = grouped(counts.total).len();
+    let row = |count: u64, label: &str, query: &str| {
+        let item = Item::new(format!(" {:>width$}  ", grouped(count)), label);
+        match Query::parse(query, timeline).ok().filter(|_| count > 0) {
+            Some(query) => item.choosing(Choice::Filter(query)),
+            None => item.inked(Ink::Dim),
+        }
+    };
+    let mut biased = "moved to the data window by the bias alone".to_owned();
+    for (position, &index) in counts.first_biased.iter().enumerate() {
+        biased += if position == 0 { ": " } else { ", " };
+        biased.extend(timeline.relocation(index)?.map(|own| {
+            format!(
+                "#{} {}",
+                own.entry.number,
+                timeline.symbols_at(index).link_name(own.entry.site)
+            )
+        }));
+    }
+    biased.extend((counts.biased > counts.first_biased.len() as u64).then_some(", ..."));
+    let mut items = vec![
+        row(counts.biased, &biased, "reloc biased"),
+        row(
+            counts.straddling,
+            "straddle two aligned words",
+            "reloc format:straddling",
+        ),
+    ];
+    for (heading, tallies) in [
+        ("By type", &counts.types),
+        ("By format", &counts.formats),
+        (
+            "By the windows of the site and of the value",
+            &counts.windows,
+        ),
+    ] {
+        items.push(Item::heading(heading));
+        items.extend(tallies.iter().map(
+            |Tally {
+                 label,
+                 count,
+                 query,
+             }| row(*count, label, query),
+        ));
+    }
+    Ok(List::new(
+        format!(
+            "{}; Enter shows only a row's",
+            counted(counts.total, "relocation")
+        ),
+        ListKind::Choices,
+        items,
+    ))
+}
+
+/// The poison that is left once the library at event `at` has been prelinked.
+pub fn poison(timeline: &Timeline, at: EventIndex) -> Result<List> {
+    let timeline = &prelinked(timeline)?;
+    let end = analysis::end_of_library(timeline, at)?;
+    let stretches = analysis::poison_after(timeline, end)?;
+    let item = |&PoisonStretch {
+                    bytes,
+                    cause,
+                    reaches_image,
+                }: &PoisonStretch| {
+        let text = format!("{}, {}: {cause}", bytes, counted(bytes.region.size, "byte"));
+        let item = match reaches_image {
+            true => Item::new("! ", format!("{text}. It reaches the image")).inked(Ink::Warning),
+            false => Item::new("  ", text),
+        };
+        item.choosing(Choice::Event(end, Some(Place::Bytes(bytes))))
+    };
+    let size = |test: fn(&&PoisonStretch) -> bool| {
+        stretches
+            .iter()
+            .filter(test)
+            .map(|own| u64::from(own.bytes.region.size))
+            .sum::<u64>()
+    };
+    let summary = match size(|own| own.reaches_image) {
+        0 => "None of it reaches the image.".into(),
+        bytes => format!(
+            "{} of it, marked !, go into the image and so to the device.",
+            counted(bytes, "byte")
+        ),
+    };
+    let lead = format!(
+        "The loader fills its scratch with 0xa5, its poison, before it copies anything. {summary}"
+    );
+    let items = [Item::new("", lead).inked(Ink::Dim)]
+        .into_iter()
+        .chain(stretches.iter().map(item));
+    Ok(List::new(
+        format!(
+            "{} of poison after the prelink, at event {end}",
+            counted(size(|_| true), "byte")
+        ),
+        ListKind::Choices,
+        items.collect(),
+    ))
+}
