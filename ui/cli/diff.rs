@@ -4,7 +4,7 @@ use super::{Exit, Out, progress};
 use crate::comparison::{self, GUTTER};
 use color_eyre::eyre::Result;
 use q7dbg::analysis::{self, Mismatch};
-use q7dbg::model::event::{Event, Header, Phase};
+use q7dbg::model::event::{Event, Phase};
 use q7dbg::run::Input;
 use q7dbg::search::Outcome;
 use q7dbg::session::{self, OpenedFile, RunArgs, RunDepth};
@@ -27,6 +27,9 @@ pub struct Args {
     /// Compare what two builds did: console, exit code, replies, windows and data objects
     #[arg(long, alias = "behavior")]
     behaviour: bool,
+    /// For an image, list every wrong stretch instead of grouping them by their cause
+    #[arg(long, conflicts_with = "behaviour")]
+    all: bool,
     #[command(flatten)]
     run: RunArgs,
 }
@@ -35,17 +38,11 @@ impl Args {
     pub fn run(self, out: &mut Out) -> Result<Exit> {
         let a = session::read(&self.a)?;
         let b = session::read(&self.b)?;
-        let is_named_image = self
-            .b
-            .extension()
-            .is_some_and(|extension| extension.eq_ignore_ascii_case("ucpl"));
-        if let OpenedFile::Other(image) = &b
-            && !self.behaviour
-            && (image.bytes.starts_with(&Header::MAGIC[..4]) || is_named_image)
-        {
+        if let Some(image) = b.as_image(&self.b).filter(|_| !self.behaviour) {
             return images(
                 &finished(self.run.subject_of(Some(a), RunDepth::Prelink)?)?,
                 image,
+                self.all,
                 out,
             );
         }
@@ -159,7 +156,7 @@ fn same_runs(a: &Timeline, b: &Timeline, out: &mut Out) -> Result<Exit> {
     ))
 }
 
-fn images(timeline: &Timeline, theirs: &Input, out: &mut Out) -> Result<Exit> {
+fn images(timeline: &Timeline, theirs: &Input, lists_all: bool, out: &mut Out) -> Result<Exit> {
     let end = end_of_prelink(timeline)?;
     let Event::Header(header) = &*end else {
         let name = timeline.recipe().subject();
@@ -168,25 +165,33 @@ fn images(timeline: &Timeline, theirs: &Input, out: &mut Out) -> Result<Exit> {
         return Ok(Exit::SubjectFailed);
     };
     let mut wrong = 0;
-    analysis::image_mismatches(
-        timeline,
-        header,
-        &theirs.bytes,
-        |mismatch: Mismatch| -> Result<()> {
+    let show = |out: &mut Out, indent: &str, mismatch: &Mismatch| -> Result<()> {
+        let explanation = mismatch.explanation(timeline, header)?;
+        Ok(writeln!(
+            out,
+            "{indent}{}\n{indent}        {explanation}",
+            mismatch.heading()
+        )?)
+    };
+    if lists_all {
+        analysis::image_mismatches(timeline, header, &theirs.bytes, |mismatch| {
             wrong += u64::from(mismatch.length);
-            let [ours, theirs] = mismatch.bytes();
-            writeln!(
-                out,
-                "{:#06x}: expected {ours}, found {theirs}",
-                mismatch.offset
-            )?;
-            Ok(writeln!(
-                out,
-                "        {}",
-                mismatch.explanation(timeline, header)?
-            )?)
-        },
-    )?;
+            show(out, "", &mismatch)
+        })?;
+    } else {
+        for group in analysis::mismatch_groups(timeline, header, &theirs.bytes)? {
+            wrong += group.bytes;
+            group
+                .headline
+                .iter()
+                .try_for_each(|headline| writeln!(out, "{headline}"))?;
+            let indent = if group.headline.is_some() { "  " } else { "" };
+            group
+                .examples
+                .iter()
+                .try_for_each(|mismatch| show(out, indent, mismatch))?;
+        }
+    }
     match wrong {
         0 => writeln!(
             out,

@@ -233,6 +233,7 @@ fn clear_one_thing(state: &mut State) {
     }
     let has_cleared = !state.panes.listing.cursor.is_home()
         || state.panes.hex.anchor.take().is_some()
+        || state.panes.hex.theirs.take().is_some()
         || state.bar.tracked.take().is_some()
         || std::mem::take(&mut state.bar.shows_search)
         || !std::mem::replace(&mut state.panes.hex.is_following, true)

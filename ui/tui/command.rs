@@ -66,7 +66,7 @@ pub enum Command {
     Save,
     #[strum(to_string = "save!", message = "FILE: also over a file that is there")]
     Overwrite,
-    #[strum(message = "FILE: where another run parts from this one")]
+    #[strum(message = "FILE: where another run parts from this one, or what is wrong in an image")]
     Diff,
     #[strum(message = "TERM, or nothing for the glossary")]
     Explain,

@@ -11,15 +11,13 @@ use super::settings::Settings;
 use super::state::{Sought, State};
 use super::{branches, guide, saving};
 use color_eyre::eyre::{Report, Result, bail, eyre};
-use q7dbg::analysis::first_divergence;
 use q7dbg::expr::{self, Expression, PlaceText, Start};
 use q7dbg::model::Bookmark;
 use q7dbg::recipe::EditOption;
 use q7dbg::search::{At, Query, QueryError};
-use q7dbg::session::{Debugger, Motion, Subject, Where};
+use q7dbg::session::{Debugger, Motion, Where};
 use q7dbg::text;
 use q7dbg::timeline::{Direction, Probe};
-use std::path::Path;
 use strum::EnumMessage;
 
 /// Makes an error point at a whole argument, unless it already points at a word in it.
@@ -198,7 +196,7 @@ fn run(
                 state.session.save_as(&path_of(argument), may_replace)?,
             ));
         }
-        Command::Diff => return compare_with(state, &path_of(argument)),
+        Command::Diff => return super::comparing::with_file(state, &path_of(argument)),
         Command::Explain => state.list = Some(lists::term(argument)?),
         Command::Theme => settings.set_theme(&path_of(argument))?,
         Command::Speed => state.player.events_a_second = text::number::<u32>(argument)?.max(1),
@@ -287,23 +285,4 @@ fn add_breakpoint(state: &mut State, breakpoint: Query) {
     };
     let id = state.debugger_mut().marks.add_breakpoint(breakpoint);
     state.say(format!("Breakpoint {id}: {described}"));
-}
-
-fn compare_with(state: &State, path: &Path) -> Result<Request> {
-    if state.debugger().is_recording() {
-        bail!("this run is still recording; compare once it has ended");
-    }
-    let other = Subject::like(state.debugger().timeline().recipe(), path)?;
-    let width = branches::comparison_width(state);
-    Ok(Request::work("Comparing", move |timeline| {
-        let other = other.into_timeline()?;
-        let Some(divergence) = first_divergence(timeline, &other)? else {
-            return Ok(Request::say("The runs are the same."));
-        };
-        let list = lists::side_by_side([timeline, &other], &divergence, width, Vec::new())?;
-        Ok(Request::Several(vec![
-            Request::Jump(divergence.index),
-            Request::Show(list),
-        ]))
-    }))
 }

@@ -20,6 +20,7 @@ mod browser;
 mod code;
 mod command;
 mod commands;
+mod comparing;
 mod completion;
 mod content;
 mod drawings;

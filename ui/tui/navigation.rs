@@ -203,6 +203,7 @@ pub fn choose(state: &mut State, choice: Choice) -> Result<Request> {
             state.arrangement.focus = PaneId::Events;
             return Ok(Request::Move(Motion::First(wanted)));
         }
+        Choice::Bytes(span) => state.select(q7dbg::model::Place::Bytes(span)),
         Choice::Next(wanted) => return Ok(Request::Move(Motion::Find(wanted, Forward))),
         Choice::Follow(label, question) => return Ok(Request::why(&label, question)),
         Choice::Action(action) => return Ok(Request::Perform(action)),

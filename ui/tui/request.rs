@@ -44,6 +44,8 @@ pub enum Request {
     NoteScript,
     Edit(q7dbg::recipe::EditOption, String),
     Mark(Marked),
+    /// Show another loader's image beside ours.
+    CompareImage(std::sync::Arc<[u8]>),
     NoteMatches(super::matches::Matches),
 }
 

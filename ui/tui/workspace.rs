@@ -79,6 +79,7 @@ fn fulfil(state: &mut State, request: Request) -> Result<()> {
             state.session.branch_mut().note_saved(saved);
         }
         Request::NoteMatches(matches) => state.bar.take_matches(matches),
+        Request::CompareImage(bytes) => state.panes.hex.theirs = Some(bytes),
         Request::NoteScript => state.session.branch_mut().has_script = true,
         Request::Edit(option, typed) => branches::edit(state, option, &typed)?,
         Request::Mark(marked) => state.bar.show(marked),

@@ -29,6 +29,21 @@ pub enum OpenedFile {
 }
 
 impl OpenedFile {
+    /// The file as a `UCPL ` image, if it starts as one does or `path` names it as one.
+    pub fn as_image(&self, path: &Path) -> Option<&Input> {
+        let Self::Other(input) = self else {
+            return None;
+        };
+        let is_named = path
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("ucpl"));
+        (is_named
+            || input
+                .bytes
+                .starts_with(&crate::model::event::Header::MAGIC[..4]))
+        .then_some(input)
+    }
+
     /// The recipe that a trace was recorded from, or `None` for any other file.
     pub fn stored_recipe(&self) -> Option<&run::Recipe> {
         if let Self::Trace(timeline) = self {

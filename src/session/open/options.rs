@@ -133,12 +133,12 @@ pub struct RunArgs {
 }
 
 impl Subject {
-    /// The file at `path`, to be run as the file of `recipe` was.
-    pub fn like(recipe: &Recipe, path: &Path) -> Result<Self> {
+    /// The file that has `contents`, to be run as the file of `recipe` was.
+    pub fn like(recipe: &Recipe, contents: OpenedFile) -> Result<Self> {
         let mut recipe = recipe.clone();
         recipe.options.edits.clear();
         recipe.options.shipped.blob = false;
-        match read(path)? {
+        match contents {
             OpenedFile::Other(input) if input.kind() == Some(FileKind::Firmware) => {
                 recipe.firmware =
                     Some(Firmware::new(vec![FirmwareFile { input, at: None }], None)?);

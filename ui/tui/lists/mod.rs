@@ -17,7 +17,7 @@ pub use bundle::{event_explanation, item_explanation};
 pub use code::{callers, referrers, symbols};
 pub use elf::{elf_view, files_view};
 pub use picker::{host_picker, kernel_picker};
-pub use prelink::{poison, prelinked, relocations};
+pub use prelink::{image_differences, poison, prelinked, relocations};
 pub use reference::{actions_with, explanation, help, short_help, special_register, term, terms};
 
 use super::action::{Action, Hint};
@@ -60,6 +60,8 @@ pub enum Choice {
     Follow(String, Question),
     /// Show only the events that match, and go to the first.
     Filter(Query),
+    /// Select these bytes in the hex pane.
+    Bytes(q7dbg::model::Span),
     /// Show this spot in the listing.
     Code(Spot),
     Term(&'static super::glossary::Term),

@@ -4,7 +4,11 @@ use super::{Choice, Item, List, ListKind};
 use crate::tui::theme::Ink;
 use color_eyre::Result;
 use color_eyre::eyre::bail;
+use q7dbg::address::Addr;
+use q7dbg::analysis::MismatchGroup;
 use q7dbg::analysis::{self, PoisonStretch, RelocationCounts, Tally};
+use q7dbg::model::Bank;
+use q7dbg::model::event::Header;
 use q7dbg::model::event::Phase;
 use q7dbg::model::{EventIndex, Place};
 use q7dbg::search::Query;
@@ -122,5 +126,33 @@ pub fn poison(timeline: &Timeline, at: EventIndex) -> Result<List> {
         ),
         ListKind::Choices,
         items.collect(),
+    ))
+}
+
+/// What is wrong in the image `name`, by cause.
+pub fn image_differences(
+    timeline: &Timeline,
+    header: &Header,
+    name: &str,
+    groups: &[MismatchGroup],
+) -> Result<List> {
+    let mut items = Vec::new();
+    for group in groups {
+        items.extend(group.headline.iter().map(Item::heading));
+        for mismatch in &group.examples {
+            let at = Bank::Image.at(Addr(mismatch.offset.min(header.image_size() - 1)));
+            let text = format!(
+                "{}\n{}",
+                mismatch.heading(),
+                mismatch.explanation(timeline, header)?
+            );
+            items.push(Item::new(" ", text).choosing(Choice::Bytes(at.span(1))));
+        }
+    }
+    let wrong = counted(groups.iter().map(|group| group.bytes).sum::<u64>(), "byte");
+    Ok(List::new(
+        format!("{name} has {wrong} wrong; the hex pane shows both images"),
+        ListKind::Choices,
+        items,
     ))
 }

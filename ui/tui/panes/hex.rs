@@ -51,6 +51,7 @@ impl Default for Hex {
             anchor: None,
             is_following: true,
             pin: None,
+            theirs: None,
             row_size: 16,
             top: Addr(0),
             tile: None,
@@ -216,8 +217,27 @@ impl Hex {
         let view = self.view;
         let from = self.cursor;
         let moments = [self.before(cursor), cursor + 1];
-        let find =
-            move |timeline: &Timeline| view.find_change(timeline, moments, Some(from), direction);
+        let theirs = self.compared_image().cloned();
+        let find = move |timeline: &Timeline| {
+            let Some(theirs) = theirs else {
+                return view.find_change(timeline, moments, Some(from), direction);
+            };
+            let size = timeline
+                .state_after(cursor)?
+                .host
+                .image_size
+                .min(theirs.len() as u32);
+            let ours = view.read(timeline, cursor + 1, Region::new(Addr(0), size))?;
+            let beyond = if direction == Direction::Forward {
+                from.0 + 1..size
+            } else {
+                0..from.0.min(size)
+            };
+            Ok(direction
+                .order(beyond)
+                .find(|&at| ours[at as usize].value != theirs[at as usize])
+                .map(Addr))
+        };
         self.search(
             find,
             1,

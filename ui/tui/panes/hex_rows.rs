@@ -145,7 +145,21 @@ impl<'a> Rows<'a> {
         let region = Region::new(base, left.min(wanted.into()) as u32);
         let read = |next| hex.view.read(scene.timeline(), next, region);
         let cursor = scene.debugger.cursor();
-        let sides = [read(hex.before(cursor))?, read(cursor + 1)?];
+        let of_theirs = |image: &[u8]| {
+            let cell = |offset| {
+                image
+                    .get(offset as usize)
+                    .map_or(Cell::default(), |&value| Cell {
+                        value,
+                        origin: Origin::Copied,
+                    })
+            };
+            (base.0..base.0 + region.size).map(cell).collect()
+        };
+        let before = hex
+            .compared_image()
+            .map_or_else(|| read(hex.before(cursor)), |image| Ok(of_theirs(image)))?;
+        let sides = [before, read(cursor + 1)?];
         Ok(Self {
             scene,
             hex,
@@ -184,8 +198,12 @@ impl<'a> Rows<'a> {
             .hex
             .pin
             .map_or("before".into(), |pin| format!("pinned at {pin}"));
+        let (before, after) = self
+            .hex
+            .compared_image()
+            .map_or((&*before, "after"), |_| ("theirs", "the model's"));
         let width = side_width(self.hex.row_size, self.hex.group);
-        let text = format!("{:ADDRESS_WIDTH$}  {before:width$.width$}  after", "");
+        let text = format!("{:ADDRESS_WIDTH$}  {before:width$.width$}  {after}", "");
         row![self.scene.theme.dim(text)]
     }
 
@@ -244,7 +262,9 @@ impl<'a> Rows<'a> {
             return false;
         };
         let was_blank = matches!(old.origin, Origin::Unwritten | Origin::Poison);
-        old != new && *new != Cell::POISON && (was_blank || old.value != new.value)
+        old != new
+            && (*new != Cell::POISON || self.hex.compared_image().is_some())
+            && (was_blank || old.value != new.value)
     }
 
     fn digits(&self, address: Addr, cell: Cell, is_bracketed: bool) -> Span<'static> {

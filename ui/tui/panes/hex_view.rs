@@ -13,6 +13,8 @@ pub struct Hex {
     pub is_following: bool,
     /// The event after which "before" is taken, when that is not the previous one.
     pub pin: Option<EventIndex>,
+    /// Another loader's image, which takes the place of "before" while the pane shows ours.
+    pub theirs: Option<std::sync::Arc<[u8]>>,
     pub(super) row_size: u32,
     pub(super) top: Addr,
     /// How many bytes make one number.
@@ -24,6 +26,12 @@ impl Hex {
     /// The first event that has not happened in the "before" half.
     pub(super) fn before(&self, cursor: EventIndex) -> EventIndex {
         self.pin.map_or(cursor, |pin| pin + 1)
+    }
+
+    pub(super) fn compared_image(&self) -> Option<&std::sync::Arc<[u8]>> {
+        self.theirs
+            .as_ref()
+            .filter(|_| self.view.space == q7dbg::expr::Space::Image)
     }
 
     pub(super) fn range(&self) -> Region {

@@ -115,13 +115,14 @@ impl Mismatch {
         ))
     }
 
-    /// The first few differing bytes in hex: ours, and then theirs.
-    pub fn bytes(&self) -> [String; 2] {
-        [&self.ours, &self.theirs].map(|bytes| match bytes.len() {
+    /// Says where the bytes are, with the first few of ours and of theirs.
+    pub fn heading(&self) -> String {
+        let [ours, theirs] = [&self.ours, &self.theirs].map(|bytes| match bytes.len() {
             0 => "nothing".into(),
-            shown if shown < self.length as usize => hex_bytes(bytes) + " ...",
+            shown if shown < self.length as usize => hex_bytes(bytes) + "...",
             _ => hex_bytes(bytes),
-        })
+        });
+        format!("{:#06x}: expected {ours}, found {theirs}", self.offset)
     }
 }
 
