@@ -100,6 +100,7 @@ pub fn instruction(step: &Step, symbols: &Symbols) -> Sentence {
     let decoded = step.code().decoded();
     let mut consequences = outcomes(step, &Vec::from_iter(step.effects()), symbols);
     let (name, mut brief_verb) = (|target| symbols.name(target), None);
+    let mut operation = None;
     match decoded {
         // A direct call has named its target already.
         Decoded::Scalar(own) if step.is_call() && own.meaning().target(step.pc).is_some() => {
@@ -112,22 +113,19 @@ pub fn instruction(step: &Step, symbols: &Symbols) -> Sentence {
                 .flatten()
                 .filter(|own| own.mnemonic != "nop");
             let texts = Vec::from_iter(at_work.map(|own| own.syntax(step.pc, &name).to_string()));
+            let mnemonics = Vec::from_iter(texts.iter().filter_map(|text| text.split(' ').next()));
+            operation = (!texts.is_empty()).then(|| format!("{{ {} }}", mnemonics.join("; ")));
             brief_verb = (!texts.is_empty()).then(|| format!("{{ {} }}", texts.join("; ")));
             let remark = |(number, slot): (usize, Slot)| {
-                Some(format!("slot {number} is {}", caveat(slot, bundle.bits)?))
+                Some(Consequence::Caveat(number, caveat(slot, bundle.bits)?))
             };
-            consequences.extend(
-                bundle
-                    .slots()
-                    .enumerate()
-                    .filter_map(remark)
-                    .map(Consequence::Remark),
-            );
+            consequences.extend(bundle.slots().enumerate().filter_map(remark));
         }
         _ => {}
     }
     let verb = decoded.syntax(step.pc, &name).to_string();
     Sentence {
+        operation: operation.or_else(|| verb.split(' ').next().map(str::to_owned)),
         brief_verb,
         pc: Some(step.pc),
         joint: " ; ",

@@ -12,6 +12,8 @@ pub enum Consequence {
     Store(Addr, Option<String>, Vec<u32>),
     /// Something else, in words.
     Remark(String),
+    /// The slot with this number may do something else on a device, because it is what these words say.
+    Caveat(usize, &'static str),
 }
 
 impl Consequence {
@@ -26,6 +28,7 @@ impl Consequence {
                 )
             }
             Self::Remark(text) => return text.clone(),
+            Self::Caveat(slot, words) => return format!("slot {slot} is {words}"),
         };
         let more = if words.len() > 2 { " ..." } else { "" };
         let words = Vec::from_iter(words.iter().copied().map(number));
@@ -66,6 +69,8 @@ pub struct Sentence {
     pub verb: String,
     /// A shorter verb for a narrow row, such as a bundle without its empty slots.
     pub brief_verb: Option<String>,
+    /// The least of the verb that must stay in a narrow row: the mnemonics of an instruction.
+    pub operation: Option<String>,
     /// Where it happened. That follows the word "at".
     pub place: Option<String>,
     /// What stands between the verb and its consequences.

@@ -68,6 +68,27 @@ impl Rights {
     }
 }
 
+impl Rights {
+    /// The rights in words, such as `read, write`.
+    pub fn words(self) -> String {
+        let all = [
+            (Access::Load, "read"),
+            (Access::Store, "write"),
+            (Access::Fetch, "execute"),
+        ];
+        let allowed = Vec::from_iter(
+            all.into_iter()
+                .filter(|&(access, _)| self.allows(access))
+                .map(|(_, word)| word),
+        );
+        if allowed.is_empty() {
+            "no access".into()
+        } else {
+            allowed.join(", ")
+        }
+    }
+}
+
 impl std::fmt::Display for Rights {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.pad(["---", "R--", "-W-", "RW-", "--X", "R-X", "-WX", "RWX"][usize::from(self.0 & 7)])
@@ -173,6 +194,12 @@ impl Mpu<'_> {
         self.entries
             .get(entry + 1)
             .map_or(1 << 32, |next| next.start.0.into())
+    }
+
+    /// The first and the last address of an entry, or `None` if it covers nothing.
+    pub fn bounds_of(self, entry: usize) -> Option<(Addr, Addr)> {
+        let (start, end) = (self.entries[entry].start, self.end_of(entry));
+        (u64::from(start.0) < end).then(|| (start, Addr((end - 1) as u32)))
     }
 
     /// The entry's address range as text. One that starts at or above the next covers nothing.

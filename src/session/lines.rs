@@ -69,7 +69,7 @@ impl Probe for Boundaries {
 struct Position {
     calls: Vec<Scope>,
     inlined: Vec<BlockId>,
-    has_line: bool,
+    line: Option<crate::program::dwarf::SourceLine>,
 }
 
 impl Position {
@@ -89,7 +89,7 @@ impl Position {
                 .filter(|own| own.is_inlined())
                 .map(|own| own.blocks[0])
                 .collect(),
-            has_line: symbols.line_at(pc).is_some(),
+            line: symbols.line_at(pc).cloned(),
         })
     }
 }
@@ -120,19 +120,31 @@ fn after_return(timeline: &Timeline, call: &Scope, core: CoreId) -> Result<Optio
 }
 
 /// Where a stride from event `from` lands. [`Stride::Instruction`] goes into calls, but not into
-/// interrupts.
+/// interrupts, nor from code whose source is at hand into code whose source is not.
 pub(crate) fn step_line(
     timeline: &Timeline,
+    sources: &super::Sources,
     mut from: EventIndex,
     core: CoreId,
     stride: Stride,
     direction: Direction,
 ) -> Result<Option<EventIndex>> {
     let start = Position::after(timeline, from, core)?;
+    let has_source = |at: &Position| {
+        at.line.as_ref().is_some_and(|line| {
+            sources
+                .text(
+                    &line.path,
+                    timeline.symbols().program(),
+                    &timeline.recipe().options.sources,
+                )
+                .is_some()
+        })
+    };
     if stride == Stride::Out && start.inlined.is_empty() {
         // Where there is source, the step ends in the caller: after the return, or before the call.
         let call = start.calls.first().filter(|call| {
-            start.has_line || timeline.symbols_at(from).line_at(call.from).is_some()
+            start.line.is_some() || timeline.symbols_at(from).line_at(call.from).is_some()
         });
         return match (call, direction) {
             (Some(call), Direction::Forward) => after_return(timeline, call, core),
@@ -169,6 +181,9 @@ pub(crate) fn step_line(
         let skipped = deeper
             .iter()
             .rfind(|call| stride != Stride::Instruction || call.is_in_vector());
+        let skipped = skipped.or(deeper
+            .first()
+            .filter(|_| here.line.is_some() && !has_source(&here) && has_source(&start)));
         let is_too_deep = is_same_frame
             && match stride {
                 Stride::Instruction => false,
@@ -184,7 +199,7 @@ pub(crate) fn step_line(
                 from =
                     end_of(timeline, call, core)?.map_or(timeline.last(), |end| from.max(end - 1))
             }
-            (None, Direction::Forward) if has_left && here.has_line => return Ok(Some(from)),
+            (None, Direction::Forward) if has_left && here.line.is_some() => return Ok(Some(from)),
             (None, _) if !is_too_deep && begins_a_line(last, &timeline.symbols_at(from)) => {
                 return Ok(Some(from));
             }

@@ -64,6 +64,19 @@ impl Live {
 }
 
 impl Timeline {
+    /// The run once `phase` is over. It waits for a recording to get that far.
+    pub fn past(&self, phase: crate::model::event::Phase) -> Result<Self> {
+        let mut timeline = self.clone();
+        while timeline
+            .phase_of(timeline.last())
+            .is_none_or(|last| last <= phase)
+            && let Some(longer) = timeline.longer()?
+        {
+            timeline = longer;
+        }
+        Ok(timeline)
+    }
+
     /// This run with all that has been recorded by now.
     pub(crate) fn latest(&self) -> Self {
         match &self.shared.live {

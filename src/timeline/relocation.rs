@@ -136,15 +136,4 @@ impl Timeline {
         open.iter().for_each(each);
         Ok(())
     }
-
-    /// The run once its prelink has been recorded. It waits for that.
-    pub fn prelinked(&self) -> Result<Self> {
-        let mut timeline = self.clone();
-        while timeline.phase_of(timeline.last()) == Some(Phase::Prelink)
-            && let Some(longer) = timeline.longer()?
-        {
-            timeline = longer;
-        }
-        Ok(timeline)
-    }
 }

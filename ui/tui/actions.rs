@@ -42,7 +42,13 @@ pub fn press(
             settings.next_theme()?;
             state.say(format!("Theme: {}", settings.theme.name));
         }
-        Help => state.list = Some(lists::help(&settings.keymap)),
+        Help => {
+            state.list = Some(lists::help(
+                &settings.keymap,
+                state.focused(),
+                super::bars::usual_hints(state),
+            ))
+        }
         Quit => quit(state, settings),
         Confirm if state.touring().is_some() => guide::advance(state)?,
         TourBack if let Some(tour) = state.touring() => {
@@ -241,7 +247,7 @@ fn clear_one_thing(state: &mut State) {
     match state.debugger().picked_core() {
         _ if has_cleared => {}
         Some(_) => state.debugger_mut().pick_core(None),
-        None => state.arrangement.focus = PaneId::Events,
+        None => state.arrangement.relax(),
     }
     state.moving(|_| {});
 }

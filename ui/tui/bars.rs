@@ -152,7 +152,7 @@ pub fn hints(state: &State) -> Vec<Hint> {
     .concat()
 }
 
-fn usual_hints(state: &State) -> &'static [Hint] {
+pub fn usual_hints(state: &State) -> &'static [Hint] {
     use Action::*;
     match state.panes.get(state.focused()).hints() {
         _ if state
@@ -207,6 +207,27 @@ pub fn keys(hints: &[Hint], settings: &Settings, area: Rect, buffer: &mut Buffer
         shown.remove(shown.len() - 3);
     }
     put(&[shown.into_iter().flatten().collect()], area, buffer);
+}
+
+/// Shows the name and the note of each bookmark at the cursor, at the bottom of `area`.
+pub fn bookmark(state: &State, theme: &Theme, area: Rect, buffer: &mut Buffer) {
+    let debugger = state.debugger();
+    let here = debugger
+        .marks
+        .bookmarks
+        .iter()
+        .filter(|bookmark| bookmark.event == debugger.cursor());
+    let notes = Vec::from_iter(here.map(|own| {
+        format!(
+            "◆ {}{}{}",
+            own.name,
+            if own.note.is_empty() { "" } else { ": " },
+            own.note
+        )
+    }));
+    if !notes.is_empty() {
+        notice(&Notice::warning(notes.join("  ")), theme, area, buffer);
+    }
 }
 
 /// Draws a notice, in as many rows at the bottom of `area` as it needs.

@@ -20,6 +20,8 @@ use q7dbg::text;
 use q7dbg::timeline::{Direction, Probe};
 use strum::EnumMessage;
 
+use q7dbg::model::event::Phase;
+
 /// Makes an error point at a whole argument, unless it already points at a word in it.
 fn pointing(error: Report, argument: &str, offset: usize) -> QueryError {
     let error = error.downcast().unwrap_or_else(|other| QueryError {
@@ -47,8 +49,7 @@ pub fn submit(
         }
         _ if let Some(command) = kind.command() => command,
         _ if let Ok(pane) = argument.trim().parse() => {
-            state.arrangement.summon(pane);
-            return Ok(Request::Nothing);
+            return Ok(open_pane(state, pane));
         }
         _ if argument.starts_with('#') || argument.trim().parse::<At>().is_ok() => Command::Goto,
         _ => {
@@ -98,7 +99,13 @@ fn run(
         }
         Command::Undo => branches::undo(state)?,
         Command::Ascii => settings.ascii = !settings.ascii,
-        Command::Help => state.list = Some(lists::help(&settings.keymap)),
+        Command::Help => {
+            state.list = Some(lists::help(
+                &settings.keymap,
+                state.focused(),
+                super::bars::usual_hints(state),
+            ))
+        }
         Command::Tile => {
             state.panes.hex.show_tile(argument, &timeline.clone())?;
             state.arrangement.focus = PaneId::Hex;
@@ -202,6 +209,28 @@ fn run(
         Command::Speed => state.player.events_a_second = text::number::<u32>(argument)?.max(1),
     }
     Ok(Request::Nothing)
+}
+
+/// Before the boot, the MPU and the interrupts have nothing to show. So for those the cursor goes to the boot's end.
+fn open_pane(state: &mut State, pane: PaneId) -> Request {
+    state.arrangement.summon(pane);
+    let is_early = state
+        .debugger()
+        .core_state()
+        .is_ok_and(|core| core.instructions == 0)
+        && state.touring().is_none();
+    if !is_early || !matches!(pane, PaneId::Mpu | PaneId::Interrupts) {
+        return Request::Nothing;
+    }
+    Request::work("Waiting for the boot", |timeline| {
+        let boot = timeline.past(Phase::Boot)?.phase(Phase::Boot);
+        let remark = Request::say("The core had not started yet, so this is the end of the boot.");
+        Ok(if boot.is_empty() {
+            Request::Nothing
+        } else {
+            Request::Several(vec![Request::Jump(boot.last()), remark])
+        })
+    })
 }
 
 /// Adds a hint if `typed` may be a link address, whether or not something was found there.

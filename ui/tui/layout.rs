@@ -1,7 +1,8 @@
 //! Which panes are on the screen, and where. Panes that share a slot are tabs.
 
-use super::activity::{Band, Part, Task};
+use super::activity::Task;
 use super::content::{ClickTarget, PaneId};
+use super::floor_plan::{Band, FloorPlan, Part};
 use super::panes::source;
 use q7dbg::model::event::{
     Event, FaultCause, FindingCode, Kind, Phase, Rejection, Stop, StopReason,
@@ -34,6 +35,10 @@ pub struct Arrangement {
     pub is_maximised: bool,
     /// The panes that the user has opened by name. Each has a tab from then on, wherever the cursor is.
     summoned: Vec<PaneId>,
+    /// The panes that have had the focus, the latest first. Each stays in sight until another of its slot has it.
+    seen: Vec<PaneId>,
+    /// Whether the run has a source file that can be found. Asking reads the DWARF, so that waits until it matters.
+    has_source: std::cell::OnceCell<bool>,
     pub slots: Vec<PaneSlot>,
 }
 
@@ -43,6 +48,8 @@ impl Default for Arrangement {
             focus: PaneId::Events,
             is_maximised: false,
             summoned: Vec::new(),
+            seen: Vec::new(),
+            has_source: Default::default(),
             slots: Vec::new(),
         }
     }
@@ -52,6 +59,18 @@ impl Arrangement {
     pub fn maximise(&mut self, pane: PaneId) {
         self.focus = pane;
         self.is_maximised = true;
+    }
+
+    pub fn note_focus(&mut self, pane: PaneId) {
+        self.seen.retain(|&own| own != pane);
+        self.seen.insert(0, pane);
+    }
+
+    /// Gives the event list the focus, or else lets the tabs follow the events again.
+    pub fn relax(&mut self) {
+        if std::mem::replace(&mut self.focus, PaneId::Events) == PaneId::Events {
+            self.seen.clear();
+        }
     }
 
     pub fn summon(&mut self, pane: PaneId) {
@@ -122,13 +141,26 @@ impl Layout<'_> {
                 .is_some_and(|line| self.debugger.source_of(&line).is_some())
         };
         match self.phase() {
-            Phase::Prelink => Task::Loading,
-            _ if !self.is_on_device() => Task::Hosting,
+            _ if !self.is_on_device() => Task::Loading,
             _ if self.has_started() && has_source() => Task::ReadingC,
             Phase::Dispatch if self.debugger.timeline().target().runtime.is_some() => {
                 Task::RunningKernel
             }
             _ => Task::Booting,
+        }
+    }
+
+    fn plan(&self) -> FloorPlan {
+        match self.phase() {
+            Phase::Prelink | Phase::Stage => FloorPlan::Prelink,
+            _ if *self
+                .arrangement
+                .has_source
+                .get_or_init(|| self.debugger.has_source()) =>
+            {
+                FloorPlan::Source
+            }
+            _ => FloorPlan::Assembly,
         }
     }
 
@@ -165,7 +197,7 @@ impl Layout<'_> {
     /// The panes on the screen, in the order in which Tab visits them.
     pub fn visible_panes(&self) -> Vec<PaneId> {
         let usual = || {
-            self.activity()
+            self.plan()
                 .narrow()
                 .iter()
                 .flat_map(|part| self.tabs_of(part))
@@ -220,7 +252,7 @@ impl Layout<'_> {
             .is_ok_and(|chunk| chunk.within(near).any(|(_, event)| is_about(event)))
     }
 
-    /// Picks the focused tab, else the one that says most about the event, else the first.
+    /// Picks the focused tab, else the last that had the focus, else the one that says most about the event, else the first.
     fn tab_to_show(&self, tabs: &[PaneId]) -> PaneId {
         let fitting: &[PaneId] = match self.debugger.moment().map(|moment| &*moment.event) {
             Ok(
@@ -244,6 +276,10 @@ impl Layout<'_> {
             Ok(Event::Input(_) | Event::Memset(_) | Event::Copy(_)) => &[PaneId::Hex],
             Ok(Event::Release(_) | Event::KernelCall(_) | Event::KernelEnd(_)) => &[PaneId::Cores],
             Ok(Event::Stage(_)) => &[PaneId::Host],
+            Ok(Event::Load(_) | Event::Transfer(_)) => &[PaneId::Hex, PaneId::Host],
+            Ok(Event::Stop(_) | Event::Edit(_)) if self.debugger.timeline().has_console() => {
+                &[PaneId::Console]
+            }
             Ok(Event::Claim(_)) => &[PaneId::Hex, PaneId::Cores],
             Ok(Event::Start { .. } | Event::Stop(_)) => &[PaneId::Listing, PaneId::Cores],
             _ if self.is_about_the_mpu() => &[PaneId::Listing, PaneId::Mpu],
@@ -257,16 +293,33 @@ impl Layout<'_> {
             )
         });
         let focused = self.focused();
-        let cause = (is_problem && focused == PaneId::Events && !self.arrangement.is_maximised)
+        let is_explained = is_problem || !self.is_on_device();
+        let cause = (is_explained && focused == PaneId::Events && !self.arrangement.is_maximised)
             .then_some(PaneId::Detail);
-        cause
+        let (fitting, usual): (&[PaneId], &[PaneId]) = match self.activity() == Task::ReadingC {
+            true if tabs.contains(&PaneId::Source) => (&[], &[]),
+            true => (fitting, &[]),
+            false => (
+                fitting,
+                &[PaneId::Events, PaneId::Listing, PaneId::Registers],
+            ),
+        };
+        let usual = if self.plan() == FloorPlan::Source {
+            usual
+        } else {
+            &[]
+        };
+        let among_cores = (self.activity() == Task::RunningKernel
+            && tabs.first() == Some(&PaneId::Stack))
+        .then_some(&PaneId::Cores);
+        let wishes = cause
             .iter()
             .chain([&focused])
-            .chain(
-                fitting.iter().filter(|_| {
-                    !tabs.contains(&PaneId::Source) || self.activity() != Task::ReadingC
-                }),
-            )
+            .chain(&self.arrangement.seen)
+            .chain(fitting)
+            .chain(usual)
+            .chain(among_cores);
+        wishes
             .chain(tabs)
             .find(|pane| tabs.contains(pane))
             .copied()
@@ -302,9 +355,9 @@ impl Layout<'_> {
                     .map(|(&area, pane)| (area, vec![pane]))
                     .collect()
             } else if !is_wide {
-                stacked(self.activity().narrow(), area)
+                stacked(self.plan().narrow(), area)
             } else {
-                let bands = self.activity().wide();
+                let bands = self.plan().wide();
                 let side_by_side = |(&area, band): (&Rect, &Band)| {
                     let width = if band.right.is_empty() {
                         0

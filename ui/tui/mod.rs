@@ -24,6 +24,7 @@ mod comparing;
 mod completion;
 mod content;
 mod drawings;
+mod floor_plan;
 pub mod glossary;
 pub mod guide;
 pub mod handout;

@@ -72,6 +72,7 @@ pub fn draw(state: &mut State, buffer: &mut Buffer, settings: &Settings) {
     content::put(&[status], counted, buffer);
     bars::keys(&bars::hints(state), settings, hinted, buffer);
 
+    bars::bookmark(state, theme, body, buffer);
     if let Some(list) = &mut state.list {
         list.draw_over(told.union(body), buffer, theme);
     }
@@ -96,6 +97,7 @@ pub fn draw(state: &mut State, buffer: &mut Buffer, settings: &Settings) {
 
 pub fn draw_panes(state: &mut State, area: Rect, buffer: &mut Buffer, settings: &Settings) {
     let theme = &settings.theme;
+    state.arrangement.note_focus(state.focused());
     let mut slots = state.layout().arrange(area);
     let mut contents = contents_of(state, &slots, settings);
     let wanted: Vec<_> = contents.iter().map(|content| content.wanted).collect();

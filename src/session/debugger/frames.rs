@@ -98,6 +98,23 @@ impl Debugger {
         Context::new(&self.timeline, symbols, self.previous, self.core(), same).ok()
     }
 
+    /// Whether some source file of the run can be found.
+    pub fn has_source(&self) -> bool {
+        const MOST_TRIED: usize = 64;
+        let (program, embedded) = (
+            self.timeline.symbols().program(),
+            &self.timeline.recipe().options.sources,
+        );
+        let files = program
+            .source_files()
+            .into_iter()
+            .filter(|(_, file)| file.has_code);
+        !embedded.is_empty()
+            || files
+                .take(MOST_TRIED)
+                .any(|(path, _)| self.sources.text(path, program, embedded).is_some())
+    }
+
     /// The text of the file that holds `line`, if it can be found.
     pub fn source_of(&self, line: &SourceLine) -> Option<SourceText> {
         self.sources.text(

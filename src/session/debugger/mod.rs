@@ -36,7 +36,7 @@ use std::time::Duration;
 #[derive(Clone, Debug)]
 pub enum Heading {
     At(At),
-    /// The first failure, or else the polling loop that the run ends in.
+    /// The first failure, or else the end of a run that is unfinished or in which the user's firmware waits.
     FirstFailure,
     /// The first failure from this event on, or else the end.
     Outcome(EventIndex),
@@ -236,7 +236,13 @@ impl Debugger {
         match (self.destination.take(), self.first_failure) {
             (Some(Heading::FirstFailure), Some(failure)) => self.seek(failure),
             (Some(Heading::FirstFailure), None) if is_whole => {
-                if self.last_stop() == Some(StopReason::Polling) {
+                let waits = matches!(
+                    self.last_stop(),
+                    Some(StopReason::Polling | StopReason::Waiti | StopReason::Spin)
+                );
+                if self.outcome.unfinished > 0
+                    || waits && !self.timeline.recipe().has_built_in_firmware()
+                {
                     self.seek(self.timeline.last())
                 }
             }

@@ -60,6 +60,7 @@ pub struct Search {
     core: CoreId,
     filter: Option<Query>,
     breakpoints: Query,
+    sources: super::Sources,
 }
 
 /// The result of a search, which [`Debugger::arrive`] moves the cursor to.
@@ -79,6 +80,7 @@ impl Debugger {
             motion,
             from: self.cursor,
             core: self.core(),
+            sources: self.sources.clone(),
             filter: self.filter.clone(),
             breakpoints: Query::any_of(self.marks.breakpoints.values()),
         }
@@ -228,12 +230,17 @@ impl Search {
                 folds,
             } => Some(self.by_rows(timeline, count, direction, folds)?),
             Motion::Stride(stride, direction) | Motion::Line(stride, direction) => {
-                let step = if matches!(self.motion, Motion::Line(..)) {
-                    lines::step_line
-                } else {
-                    stepping::step
+                let ask = |timeline: &Timeline| match self.motion {
+                    Motion::Line(..) => lines::step_line(
+                        timeline,
+                        &self.sources,
+                        from,
+                        self.core,
+                        stride,
+                        direction,
+                    ),
+                    _ => stepping::step(timeline, from, self.core, stride, direction),
                 };
-                let ask = |timeline: &Timeline| step(timeline, from, self.core, stride, direction);
                 let is_in_no_call = stride == Stride::Out
                     && stepping::step(timeline, from, self.core, stride, Direction::Backward)?
                         .is_none();

@@ -78,13 +78,16 @@ impl CodeCursor {
 
         let mut rows = Vec::new();
         let mut middle = 0;
+        let mut later_prose = Vec::new();
         for (number, item) in items.iter().enumerate().take(shown.end).skip(shown.start) {
-            rows.extend(
-                painter
-                    .headings(item)
-                    .into_iter()
-                    .map(|line| (line, item.spot)),
+            let headings = painter.headings(item);
+            let is_prose = |line: &Line| !line.to_string().ends_with(':');
+            later_prose.extend(
+                (1..headings.len())
+                    .filter(|&position| is_prose(&headings[position]))
+                    .map(|position| rows.len() + position),
             );
+            rows.extend(headings.into_iter().map(|line| (line, item.spot)));
             let is_lit =
                 number == selected && (look.is_focused || look.marks.current == Some(item.spot));
             middle = if number == selected {
@@ -118,6 +121,10 @@ impl CodeCursor {
         let first = middle
             .saturating_sub(above)
             .min(rows.len().saturating_sub(look.height));
+        // The top row is never the middle of a comment.
+        let first = (first..middle)
+            .find(|row| !later_prose.contains(row))
+            .unwrap_or(middle);
         let mut content = Content {
             note: painter.whereabouts(items[selected].spot),
             ..Content::default()

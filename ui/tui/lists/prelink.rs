@@ -17,7 +17,7 @@ use q7dbg::timeline::Timeline;
 
 /// The run once its prelink is over.
 pub fn prelinked(timeline: &Timeline) -> Result<Timeline> {
-    let timeline = timeline.prelinked()?;
+    let timeline = timeline.past(Phase::Prelink)?;
     if timeline.phase(Phase::Prelink).is_empty() {
         bail!("This run has no library, so nothing is prelinked.");
     }

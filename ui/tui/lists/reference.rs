@@ -10,6 +10,52 @@ use color_eyre::eyre::{Result, eyre};
 use q7dbg::isa::{Grade, Special};
 use q7dbg::text;
 
+use crate::tui::action::Hint;
+use crate::tui::content::PaneId;
+
+const FIRST_TEN: [Hint; 10] = [
+    (
+        &[Action::StepBack, Action::Step],
+        "One event back, or forward",
+    ),
+    (
+        &[Action::Up, Action::Down],
+        "A row up or down, in the pane that has the focus",
+    ),
+    (
+        &[Action::PreviousPhase, Action::NextPhase],
+        "The previous or the next phase of the run",
+    ),
+    (&[Action::NextPane], "Give the next pane the focus"),
+    (
+        &[Action::Why],
+        "Why does the selected byte or register hold this?",
+    ),
+    (&[Action::Explain], "Explain what is selected"),
+    (&[Action::Search], "Search"),
+    (&[Action::Findings], "List what went wrong"),
+    (
+        &[Action::Command],
+        "A command, such as :relocations, :poison or :mpu",
+    ),
+    (&[Action::Quit], "Quit"),
+];
+
+const MARKS: [(&str, &str); 6] = [
+    ("▸", "Several events in one row; Enter on it steps in"),
+    (
+        "≈  ?",
+        "What the operation does is assumed, or unconfirmed; the detail pane says which",
+    ),
+    ("c3", "From this row on, the events are those of core 3"),
+    ("✗  ◆", "A failure; a bookmark"),
+    ("●", "A breakpoint; on the timeline, the cursor"),
+    (
+        "▲  •",
+        "A match of the search or the filter; a write of the selection",
+    ),
+];
+
 const QUERIES: [(&str, &str); 9] = [
     (
         "splice",
@@ -69,8 +115,27 @@ pub fn short_help(keymap: &Keymap, actions: &[(Action, &str)]) -> List {
     )
 }
 
-pub fn help(keymap: &Keymap) -> List {
-    let mut items = Vec::new();
+/// `hints` are the keys that matter in the `focused` pane.
+pub fn help(keymap: &Keymap, focused: PaneId, hints: &[Hint]) -> List {
+    let hinted = |(actions, meaning): &Hint| {
+        row(
+            &Vec::from_iter(actions.iter().map(|&action| keymap.label(action))).join("  "),
+            meaning,
+        )
+    };
+    let mut items = vec![Item::heading("Start here")];
+    items.extend(FIRST_TEN.iter().map(hinted));
+    items.extend([Item::gap(), Item::heading(format!("In the {focused} pane"))]);
+    let is_new = |(actions, _): &&Hint| {
+        focused != PaneId::Events || FIRST_TEN.iter().all(|(known, _)| known != actions)
+    };
+    items.extend(hints.iter().filter(is_new).map(hinted));
+    items.extend([
+        Item::gap(),
+        Item::heading("Marks in the event list and on the timeline"),
+    ]);
+    items.extend(MARKS.map(|(mark, meaning)| row(mark, meaning)));
+    items.push(Item::gap());
     for group in TABLE.chunk_by(|one, next| one.group == next.group) {
         items.push(Item::heading(group[0].group));
         for entry in group {
@@ -102,7 +167,12 @@ pub fn help(keymap: &Keymap) -> List {
     items.extend(QUERIES.map(|(words, meaning)| row(words, meaning)));
     items.extend([Item::gap(), Item::heading("Commands")]);
     items.extend(Command::all().map(|(command, usage)| row(&format!(":{command}"), usage)));
-    List::new("Help", ListKind::Reading, items)
+    items.push(row(":hex  :mpu  ...", "Show the pane of that name"));
+    List::new(
+        format!("Help; {} searches it", keymap.label(Action::Search)),
+        ListKind::Reading,
+        items,
+    )
 }
 
 fn graded(term: &Term) -> [Item; 3] {

@@ -17,6 +17,8 @@ use q7dbg::timeline::{EventRef, Gravity, Lookup};
 use q7dbg::trace::TraceError;
 use ratatui::text::Line;
 
+use q7dbg::describe::Consequence;
+
 /// How many chunks a filter may search for one row. Drawing must stay quick, so a filter that
 /// passes few events may leave the list short.
 const PATIENCE: usize = 3;
@@ -125,9 +127,28 @@ impl Pane for Events {
             .last()
             .map_or(1, |last| last.event.index.to_string().len())
             .max(3);
+        let mut cores = rows.iter().filter_map(|row| row.event.core());
+        let has_several_cores = cores
+            .next()
+            .is_some_and(|first| cores.any(|core| core != first));
+        let mut last_core = None;
         for row in &rows {
+            let is_change = row
+                .event
+                .core()
+                .is_some_and(|core| last_core.replace(core) != Some(core));
+            let core = match row.event.core() {
+                Some(core) if has_several_cores && is_change => format!("c{core} "),
+                _ => " ".repeat(3 * usize::from(has_several_cores)),
+            };
             let indent = depth(row).map_or(0, |depth| (depth - shallowest).min(DEEPEST_INDENT));
-            let line = line(scene, row, step_of(&row.event), digits, indent as usize);
+            let line = line(
+                scene,
+                row,
+                step_of(&row.event),
+                digits,
+                core + &" ".repeat(indent as usize),
+            );
             content.push_target(ClickTarget::Event(row.event.index));
             content.lines.push(if row.event.index == event.index {
                 scene.selected(line)
@@ -169,7 +190,7 @@ fn line(
     row: &Row,
     boot_step: Option<&BootStep>,
     digits: usize,
-    indent: usize,
+    lead: String,
 ) -> Line<'static> {
     let marks = &scene.debugger.marks;
     let theme = scene.theme;
@@ -190,7 +211,7 @@ fn line(
         let words = format!("{name}, {}", counted(row.hidden, noun));
         (format!("▸ {what}"), words.into())
     };
-    let (kind, text) = match (&**event, boot_step) {
+    let (kind, mut text) = match (&**event, boot_step) {
         (Event::Step(_), Some(step)) if row.hidden == 0 => (step.kind.to_string(), sentence()),
         (Event::WindowSelect(_), _) => ("window".into(), sentence()),
         _ if row.hidden == 0 => (event.kind().to_string(), sentence()),
@@ -223,7 +244,7 @@ fn line(
     let mut line = row![
         mark,
         theme.dim(format!("{:>digits$} ", event.index)),
-        " ".repeat(indent),
+        theme.value(lead),
         theme.paint(
             ink,
             format!(
@@ -232,6 +253,17 @@ fn line(
             )
         )
     ];
+    let caveats = Vec::from_iter(
+        text.consequences
+            .extract_if(.., |own| matches!(own, Consequence::Caveat(..))),
+    );
+    let is_unconfirmed = |own: &Consequence| matches!(own, Consequence::Caveat(_, words) if words.contains("unconfirmed"));
+    let grade = if caveats.iter().any(is_unconfirmed) {
+        "? "
+    } else {
+        "≈ "
+    };
+    line.extend(caveats.first().map(|_| theme.paint(Ink::Warning, grade)));
     line.push_span(keeping_result(
         text,
         scene.width.saturating_sub(line.width()),

@@ -14,6 +14,8 @@ use ratatui::text::{Line, Span};
 const LOOKAHEAD: u32 = 0x1_0000;
 const LARGEST_MAPPED: u32 = 1 << 26;
 const ADDRESS_WIDTH: usize = 8;
+/// Stored bytes come in runs, which are bracketed as a whole so that they still read as hex.
+const STORED: [char; 2] = ['(', ')'];
 
 /// The number of bytes in a row, which is a power of two, and the number of such rows.
 pub fn shape(scene: &Scene, hex: &Hex) -> (u32, u32) {
@@ -44,9 +46,9 @@ fn row_width(bytes: u32, group: u32, with_text: bool) -> usize {
     ADDRESS_WIDTH + 4 + 2 * side_width(bytes, group) + if with_text { bytes as usize } else { 0 }
 }
 
-/// How many rows do not show bytes: the headings, then the map, then the legend, as room allows.
+/// How many rows do not show bytes: the legend, then the headings, then the map, as room allows.
 fn chrome_rows(height: usize) -> usize {
-    [4, 7, 9].iter().filter(|&&needed| height >= needed).count()
+    [3, 5, 9].iter().filter(|&&needed| height >= needed).count()
 }
 
 /// The mark and ink for a byte's origin. The mark is there so that nothing rests on colour alone.
@@ -57,7 +59,7 @@ fn look(origin: Origin) -> (char, Ink) {
         Origin::Copied | Origin::Firmware | Origin::Header => (' ', Ink::Copied),
         Origin::Zeroed => ('·', Ink::Zeroed),
         Origin::Relocated => ('*', Ink::Relocated),
-        Origin::Host | Origin::Stored => ('+', Ink::Written),
+        Origin::Host | Origin::Stored => (STORED[0], Ink::Written),
     }
 }
 
@@ -91,43 +93,41 @@ pub fn content(scene: &Scene, hex: &Hex) -> Result<Content, TraceError> {
 
     let chrome = chrome_rows(scene.height);
     let mut footer = Vec::new();
-    if chrome > 1 && extent.size <= LARGEST_MAPPED {
+    if chrome > 2 && extent.size <= LARGEST_MAPPED {
         footer.push(map(scene, hex, extent)?);
     }
-    footer.extend((chrome > 2).then(|| legend(scene, hex.view.space)));
+    footer.extend((chrome > 0).then(|| legend(scene, hex)));
 
-    content.lines.extend((chrome > 0).then(|| rows.headings()));
+    content.lines.extend((chrome > 1).then(|| rows.headings()));
     rows.fill(&mut content, scene.height - footer.len());
     content.lines.extend(footer);
     Ok(content)
 }
 
-fn legend(scene: &Scene, space: Space) -> Line<'static> {
-    let mut samples = [
-        (Origin::Poison, "a5", "poison"),
-        (Origin::Copied, "36", "copied"),
-        (Origin::Zeroed, "00", "zero-filled"),
-        (Origin::Relocated, "0b", "relocated"),
-        (Origin::Stored, "01", "stored"),
-        (Origin::Unwritten, "..", "unwritten"),
+/// Each entry is its meaning, marked as the bytes are.
+fn legend(scene: &Scene, hex: &Hex) -> Line<'static> {
+    let changed = if hex.compared_image().is_some() {
+        "[differs]"
+    } else {
+        "[changed]"
+    };
+    let mut entries = [
+        (Ink::Changed, changed),
+        (Ink::Written, "(stored)"),
+        (Ink::Dim, "..unwritten"),
+        (Ink::Zeroed, "·zeroed"),
+        (Ink::Relocated, "*relocated"),
+        (Ink::Poison, "░poison"),
+        (Ink::Copied, "copied"),
     ];
-    // What does not fit is left out, so the origins that are commonest in memory go first.
-    if space == Space::Memory {
-        samples.rotate_right(2);
+    // What does not fit is left out, so the origins that are commonest in the loader's buffers go first there.
+    if hex.view.space != Space::Memory {
+        entries[1..].reverse();
     }
-    let mut legend = row![
-        scene.theme.paint(Ink::Changed, "[0b]"),
-        scene.theme.dim(" changed")
-    ];
-    for (origin, byte, meaning) in samples {
-        let (mark, ink) = look(origin);
-        let entry = row![
-            "  ",
-            scene.theme.paint(ink, format!("{mark}{byte}")),
-            scene.theme.dim(format!(" {meaning}"))
-        ];
-        if legend.width() + entry.width() <= scene.width {
-            legend.extend(entry);
+    let mut legend = row![];
+    for (ink, words) in entries {
+        if legend.width() + words.chars().count() <= scene.width {
+            legend.extend([scene.theme.paint(ink, words), " ".into()]);
         }
     }
     legend
@@ -305,7 +305,7 @@ impl<'a> Rows<'a> {
             (self.base + start as u32).0
         ))];
         for (cells, is_after) in self.sides.iter().zip([false, true]) {
-            let mut was_bracketed = false;
+            let (mut was_bracketed, mut is_open) = (false, false);
             for first in (start..end).step_by(group) {
                 let address = self.base + first as u32;
                 let offsets = first..first + group;
@@ -314,6 +314,12 @@ impl<'a> Rows<'a> {
                 let (mark, ink) = cells
                     .get(first)
                     .map_or((' ', Ink::Text), |cell| look(cell.origin));
+                let is_stored = mark == STORED[0] && !is_bracketed && !was_bracketed;
+                let (mark, ink) = match (std::mem::replace(&mut is_open, is_stored), mark) {
+                    (true, ' ') => (STORED[1], Ink::Written),
+                    (was_open, _) if mark == STORED[0] && (was_open || !is_stored) => (' ', ink),
+                    _ => (mark, ink),
+                };
                 content.push_part(line.width(), 1 + 2 * group, ClickTarget::Byte(address));
                 line.push_span(
                     match (
@@ -336,7 +342,7 @@ impl<'a> Rows<'a> {
             line.push_span(if was_bracketed {
                 theme.paint(Ink::Changed, ']')
             } else {
-                " ".into()
+                theme.paint(Ink::Written, if is_open { STORED[1] } else { ' ' })
             });
             line.push_span(theme.paint(Ink::Border, if is_after { "" } else { "│" }));
         }

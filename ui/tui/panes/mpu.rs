@@ -16,18 +16,66 @@ use q7dbg::model::{Place, Register};
 use q7dbg::query::Direction;
 use q7dbg::session::Debugger;
 use q7dbg::trace::TraceError;
-use ratatui::text::Span;
 
-const NARROWEST_COLUMN: usize = 26;
+use q7dbg::address::Addr;
+use q7dbg::isa::mpu::{Access, Attributes, Match};
+use q7dbg::model::event::{Effect, Event};
+use ratatui::text::Line;
 
 #[derive(Default)]
 pub struct MpuPane {
     cursor: RowCursor,
+    /// Whether the cursor has been put on the entry that the event is about.
+    is_placed: bool,
 }
 
 impl Pane for MpuPane {
     fn content(&mut self, scene: &Scene) -> Result<Content, TraceError> {
-        Ok(table(scene, scene.is_focused.then_some(self.cursor.row)))
+        let lookup = |address| {
+            scene
+                .core()
+                .mpu()
+                .lookup(address, scene.timeline().target().mpu_overlap)
+        };
+        let access = current_access(scene);
+        let matched = access.and_then(|(_, address)| {
+            if let Match::Entry(entry) = lookup(address) {
+                Some(entry.index())
+            } else {
+                None
+            }
+        });
+        if !std::mem::replace(&mut self.is_placed, true) {
+            self.cursor.row = written_entry(scene).or(matched).unwrap_or(self.cursor.row);
+        }
+        let dram = scene.timeline().target().dram.base;
+        let mut lines = vec![summary(scene, format!("DRAM, at {dram}"), lookup(dram))];
+        lines.extend(access.map(|(access, address)| {
+            summary(scene, format!("→ {access} at {address}"), lookup(address))
+        }));
+        let below = Scene {
+            height: scene.height.saturating_sub(lines.len()),
+            ..*scene
+        };
+        let mut content = self.cursor.selectable_among(&below, ENTRIES, |number| {
+            entry(scene, number, matched == Some(number))
+        });
+        content
+            .targets
+            .iter_mut()
+            .for_each(|(area, _)| area.y += lines.len() as u16);
+        lines.append(&mut content.lines);
+        lines.push(map(scene));
+        Ok(Content {
+            title: format!("core {}", scene.debugger.core()),
+            wanted: Some(ENTRIES + 3),
+            lines,
+            ..content
+        })
+    }
+
+    fn follow(&mut self, _: &Debugger) {
+        self.is_placed = false;
     }
 
     fn scroll(&mut self, rows: i32, _: &Debugger) -> Result<Request> {
@@ -63,87 +111,86 @@ impl Pane for MpuPane {
     }
 }
 
-fn abbreviated(text: &str) -> String {
-    text.replace("write-back", "WB")
-        .replace("write-through", "WT")
-        .replace(", no allocate", " NA")
-        .replace("type ", "")
+/// The load or the store that the event makes on the shown core, or else its fetch.
+fn current_access(scene: &Scene) -> Option<(Access, Addr)> {
+    let event =
+        Some(&*scene.moment.event).filter(|event| event.core() == Some(scene.debugger.core()))?;
+    let data = |effect| match effect {
+        Effect::Load { address, .. } | Effect::Read { address, .. } => {
+            Some((Access::Load, address))
+        }
+        Effect::Store { address, .. } | Effect::StoreWide { address, .. } => {
+            Some((Access::Store, address))
+        }
+        _ => None,
+    };
+    match event {
+        Event::Step(step) => step
+            .effects()
+            .find_map(data)
+            .or(Some((Access::Fetch, step.pc))),
+        Event::Fault(fault)
+            if let q7dbg::model::event::FaultCause::MpuRights { access, .. } = fault.cause =>
+        {
+            Some((access, fault.address))
+        }
+        _ => None,
+    }
 }
 
-pub fn entry(scene: &Scene, number: usize, width: usize, is_selected: bool) -> Span<'static> {
-    let mpu = scene.core().mpu();
-    let is_written = written_entry(scene) == Some(number);
-    let entry = mpu.entries[number];
-    let state = if mpu.is_enabled(number) {
-        format!(
-            "{} {}",
-            entry.attributes.rights(Ring::Kernel),
-            entry.attributes.memory_type()
-        )
-    } else {
-        "off".into()
-    };
-    let ink = if is_selected {
-        Ink::Selection
-    } else if is_written {
-        Ink::Changed
-    } else if mpu.is_enabled(number) {
-        Ink::Text
-    } else {
-        Ink::Dim
-    };
-    let is_narrow = width < "15 f0000000 RWX write-back, no allocate".len();
-    let text = format!(
-        "{number:2}{}{:08x} {state}",
-        if is_written { '*' } else { ' ' },
-        entry.start.0
-    );
-    scene.theme.paint(
-        ink,
-        format!(
-            "{:width$.width$}",
-            if is_narrow { abbreviated(&text) } else { text }
-        ),
+/// The rights are those of the kernel ring, with the user ring's where it has any.
+fn in_words(attributes: Attributes) -> String {
+    let user = Some(attributes.rights(Ring::User)).filter(|&rights| rights != Default::default());
+    let user = user
+        .map(|rights| format!("; user ring: {}", rights.words()))
+        .unwrap_or_default();
+    format!(
+        "{}; {}{user}",
+        attributes.rights(Ring::Kernel).words(),
+        attributes.memory_type()
     )
 }
 
-fn table(scene: &Scene, selected: Option<usize>) -> Content {
-    // The map gives way to the entries.
-    let fewest_rows = ENTRIES.div_ceil((scene.width / NARROWEST_COLUMN).max(1));
-    let room = (scene.height - usize::from(scene.height > fewest_rows)).max(1);
-    let columns = ENTRIES
-        .div_ceil(room)
-        .min(scene.width / NARROWEST_COLUMN)
-        .max(1);
-    let down = ENTRIES.div_ceil(columns);
-    let width = scene.width / columns;
-    let wanted = selected.or(written_entry(scene)).unwrap_or(0);
-
-    let mut content = Content {
-        title: format!("core {}", scene.debugger.core()),
-        note: "start, kernel rights, type".into(),
-        wanted: Some(down + 1),
-        ..Content::default()
+fn summary(scene: &Scene, subject: String, found: Match) -> Line<'static> {
+    let entry = match found {
+        Match::Entry(entry) => format!("entry {entry}"),
+        Match::Background => "no entry".into(),
+        Match::Double(one, other) => format!("both entry {one} and entry {other}, which faults"),
     };
-    for line in (0..down)
-        .skip((wanted % down + 1).saturating_sub(room))
-        .take(room)
-    {
-        let mut spans = Vec::new();
-        for (column, number) in (line..ENTRIES).step_by(down).enumerate() {
-            content.push_part(column * width, width, ClickTarget::Row(number));
-            spans.extend([
-                entry(
-                    scene,
-                    number,
-                    width.saturating_sub(1),
-                    selected == Some(number),
-                ),
-                " ".into(),
-            ]);
-        }
-        content.lines.push(spans.into());
-    }
-    content.lines.push(map(scene));
-    content
+    let words = scene
+        .core()
+        .mpu()
+        .attributes(found)
+        .map(|own| format!(": {}", in_words(own)));
+    row![
+        format!("{subject}, "),
+        scene.theme.value(entry),
+        words.unwrap_or_default()
+    ]
+}
+
+fn entry(scene: &Scene, number: usize, is_matched: bool) -> Line<'static> {
+    let mpu = scene.core().mpu();
+    let own = mpu.entries[number];
+    let (mark, ink) = match () {
+        _ if written_entry(scene) == Some(number) => ('*', Ink::Changed),
+        _ if is_matched => ('→', Ink::Value),
+        _ if mpu.is_enabled(number) => (' ', Ink::Text),
+        _ => (' ', Ink::Dim),
+    };
+    let range = mpu
+        .bounds_of(number)
+        .map_or(format!("{:08x}, empty  ", own.start.0), |(first, last)| {
+            format!("{:08x}-{:08x}", first.0, last.0)
+        });
+    let state = if mpu.is_enabled(number) {
+        in_words(own.attributes)
+    } else {
+        "off".into()
+    };
+    row![
+        scene
+            .theme
+            .paint(ink, format!("{mark}{number:2} {range} {state}"))
+    ]
 }

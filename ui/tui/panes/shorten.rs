@@ -1,8 +1,9 @@
-//! Cuts an event's sentence to fit a row. The result stays, and the middle goes.
+//! Cuts an event's sentence to fit a row. The operation and the result stay, and the middle goes.
 
 use q7dbg::describe::{Consequence, Sentence};
 
 const SHORTEST_HEAD: usize = 6;
+const SHORTEST_RESULT: usize = 6;
 /// A narrower row leaves out an instruction's address, even where that would fit.
 const WIDE_ENOUGH_FOR_THE_PC: usize = 48;
 
@@ -58,11 +59,34 @@ pub fn keeping_result(mut sentence: Sentence, width: usize) -> String {
     match (&sentence.place, &sentence.note) {
         // The place where a core stopped shows elsewhere, so keep the reason, which is the result.
         (Some(_), Some((_, note))) => start_of(&format!("{}…: {note}", sentence.head()), width),
-        _ if results.is_empty() => start_of(&whole, width),
         _ => {
-            let room = width.saturating_sub(SHORTEST_HEAD + 3);
-            let result = format!("{}{}", sentence.joint, results_within(&results, room));
-            start_of(&sentence.to_string(), width.saturating_sub(length(&result))) + &result
+            let least = sentence
+                .operation
+                .as_deref()
+                .map_or(SHORTEST_HEAD, |operation| length(operation) + 1);
+            let result = match width.saturating_sub(least + length(sentence.joint)) {
+                room if results.is_empty() || room < SHORTEST_RESULT => String::new(),
+                room => format!("{}{}", sentence.joint, results_within(&results, room)),
+            };
+            let room = width.saturating_sub(length(&result));
+            let head = start_of(&sentence.to_string(), room);
+            // A bundle gives up its operands, rather than its last operations.
+            let lacks_one = |operation: &&String| {
+                head.matches(';').count() < operation.matches(';').count()
+                    || !head.contains(
+                        operation
+                            .trim_end_matches([' ', '}'])
+                            .rsplit(' ')
+                            .next()
+                            .unwrap_or_default(),
+                    )
+            };
+            sentence
+                .operation
+                .as_ref()
+                .filter(lacks_one)
+                .map_or(head.clone(), |operation| start_of(operation, room))
+                + &result
         }
     }
 }
@@ -116,6 +140,19 @@ mod tests {
                 sentence(Some(0x35), "s8i a3, a2, 0", " ; ", &[member]),
                 36,
                 "s8i a3,… ; devices[1].handler = 0x6e",
+            ),
+            (
+                Sentence {
+                    operation: Some("{ ivp_lv2nx8_ip; ivp_addnx16 }".into()),
+                    ..sentence(
+                        None,
+                        "{ ivp_lv2nx8_ip v1, a2, 64; ivp_addnx16 v2, v3, v4 }",
+                        " ; ",
+                        &three[1..],
+                    )
+                },
+                46,
+                "{ ivp_lv2nx8_ip; ivp_addnx16 } ; PS = 0x0, …",
             ),
             (stop, 42, "core 0 stops…: it reached the step limit"),
             (

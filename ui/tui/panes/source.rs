@@ -115,12 +115,29 @@ impl Pane for SourcePane {
             .max()
             .map(|&most| q7dbg::text::grouped(most).len());
         content.title.extend(column.map(|_| ", with cycles"));
+        // The state is that after the event, so the current line may be the next one already.
+        let own = scene
+            .moment
+            .event
+            .pc()
+            .and_then(|pc| scene.symbols().line_at(pc));
+        let own = own.filter(|own| {
+            own.path == line.path && own.number != line.number && scene.debugger.frame_number() == 0
+        });
+        let own = own
+            .map(|own| own.number as usize)
+            .filter(|own| (first + 1..=first + scene.height).contains(own));
+        content
+            .title
+            .extend(own.map(|own| format!("; • this event is on line {own}")));
         let mut is_in_comment = highlight::starts_in_comment(&text[..first]);
         for (number, code) in (1..).zip(text.iter()).skip(first).take(scene.height) {
             let mark = if number == line.number as usize {
                 '▶'
             } else if number == selected {
                 '→'
+            } else if Some(number) == own {
+                '•'
             } else {
                 ' '
             };
