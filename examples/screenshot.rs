@@ -10,121 +10,51 @@
 #[path = "../tests/support/pty.rs"]
 mod pty;
 
-use std::fmt::Write;
-use vt100::{Cell, Color, Screen};
+use vt100::{Color, Screen};
 
-const CELL_WIDTH: f32 = 8.43;
-const CELL_HEIGHT: f32 = 17.0;
-const PALETTE: [&str; 8] = [
-    "#2e3436", "#cc3333", "#3f9b28", "#b08800", "#3465a4", "#a050a8", "#06989a", "#d3d7cf",
-];
+#[path = "../ui/picture.rs"]
+mod picture;
 
-struct Ground {
-    text: &'static str,
-    back: &'static str,
-}
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::{self, Modifier};
 
-fn colour(colour: Color, default: &str) -> String {
+fn colour(colour: Color) -> style::Color {
     match colour {
-        Color::Default => default.into(),
-        Color::Idx(index) => PALETTE[usize::from(index % 8)].into(),
-        Color::Rgb(red, green, blue) => format!("#{red:02x}{green:02x}{blue:02x}"),
+        Color::Default => style::Color::Reset,
+        Color::Idx(index) => style::Color::Indexed(index),
+        Color::Rgb(red, green, blue) => style::Color::Rgb(red, green, blue),
     }
 }
 
-/// The background, and the attributes of the text on it.
-fn look(cell: &Cell, ground: &Ground) -> (String, String) {
-    let text = colour(cell.fgcolor(), ground.text);
-    let back = colour(cell.bgcolor(), ground.back);
-    let (text, back) = if cell.inverse() {
-        (back, text)
-    } else {
-        (text, back)
-    };
-    let styles = [
-        (cell.bold(), r#" font-weight="bold""#),
-        (cell.dim(), r#" opacity="0.6""#),
-        (cell.italic(), r#" font-style="italic""#),
-        (cell.underline(), r#" text-decoration="underline""#),
-    ];
-    (
-        back,
-        styles
-            .iter()
-            .filter(|(is_set, _)| *is_set)
-            .fold(format!(r#"fill="{text}""#), |all, (_, style)| all + style),
-    )
-}
-
-fn svg(
-    screen: &Screen,
-    columns: u16,
-    rows: u16,
-    ground: &Ground,
-) -> Result<String, std::fmt::Error> {
-    let mut backs = String::new();
-    let mut texts = String::new();
-    let page = screen
-        .cell(0, 0)
-        .map_or(ground.back.into(), |cell| look(cell, ground).0);
-    for row in 0..rows {
-        let cells: Vec<&Cell> = (0..columns)
-            .filter_map(|column| screen.cell(row, column))
-            .collect();
-        let mut x = 0.0;
-        let y = f32::from(row) * CELL_HEIGHT;
-        // Runs of plain text and of drawing characters are placed apart, since fonts give them
-        // different widths.
-        let same_run = |one: &&Cell, next: &&Cell| {
-            look(one, ground) == look(next, ground)
-                && one.contents().is_ascii() == next.contents().is_ascii()
+/// The terminal's screen, as the program would have drawn it.
+fn buffer_of(screen: &Screen, columns: u16, rows: u16) -> Buffer {
+    let mut buffer = Buffer::empty(Rect::new(0, 0, columns, rows));
+    for at in buffer.area.positions() {
+        let Some(cell) = screen.cell(at.y, at.x) else {
+            continue;
         };
-        for run in cells.chunk_by(same_run) {
-            let (back, style) = look(run[0], ground);
-            let width = run.len() as f32 * CELL_WIDTH;
-            let text: String = run
-                .iter()
-                .map(|cell| {
-                    if cell.has_contents() {
-                        cell.contents()
-                    } else {
-                        " "
-                    }
-                })
-                .collect();
-            if back != page {
-                writeln!(
-                    backs,
-                    r#"<rect x="{x:.1}" y="{y}" width="{width:.1}" height="{CELL_HEIGHT}" fill="{back}"/>"#
-                )?;
-            }
-            // Renderers drop the spaces at the ends of a text.
-            let indent = text.chars().take_while(|&c| c == ' ').count();
-            let words = text.trim();
-            if !words.is_empty() {
-                let left = x + indent as f32 * CELL_WIDTH;
-                let length = words.chars().count() as f32 * CELL_WIDTH;
-                let words = words
-                    .replace('&', "&amp;")
-                    .replace('<', "&lt;")
-                    .replace(' ', "\u{a0}");
-                writeln!(
-                    texts,
-                    r#"<text x="{left:.1}" y="{}" textLength="{length:.1}" {style}>{words}</text>"#,
-                    y + 13.0
-                )?;
-            }
-            x += width;
-        }
+        let modifiers = [
+            (cell.bold(), Modifier::BOLD),
+            (cell.dim(), Modifier::DIM),
+            (cell.italic(), Modifier::ITALIC),
+            (cell.underline(), Modifier::UNDERLINED),
+            (cell.inverse(), Modifier::REVERSED),
+        ];
+        let own = buffer[at].set_symbol(if cell.has_contents() {
+            cell.contents()
+        } else {
+            " "
+        });
+        own.set_fg(colour(cell.fgcolor()))
+            .set_bg(colour(cell.bgcolor()));
+        own.modifier = modifiers
+            .into_iter()
+            .filter(|(is_set, _)| *is_set)
+            .map(|(_, modifier)| modifier)
+            .collect();
     }
-    let width = f32::from(columns) * CELL_WIDTH + 16.0;
-    let height = f32::from(rows) * CELL_HEIGHT + 16.0;
-    Ok(format!(
-        r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0}" height="{height}" font-family="DejaVu Sans Mono, Menlo, Consolas, monospace" font-size="14">
-<rect width="100%" height="100%" rx="6" fill="{page}"/><g transform="translate(8 8)">
-{backs}{texts}</g></svg>
-"#
-    ))
+    buffer
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -157,18 +87,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     session.press("\r");
     session.wait_for("q quit");
 
-    // What the terminal's own colours are taken to be, for the themes that leave them alone.
     let is_light = std::env::var_os("LIGHT_TERMINAL").is_some();
     let ground = if is_light {
-        Ground {
-            text: "#202020",
-            back: "#ffffff",
-        }
+        picture::LIGHT
     } else {
-        Ground {
-            text: "#dddddd",
-            back: "#1c1c1c",
-        }
+        picture::DARK
     };
     let lines: Vec<String> = session
         .screen()
@@ -178,7 +101,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     Ok(std::fs::write(
         output,
         if output.ends_with(".svg") {
-            svg(session.screen(), columns, rows, &ground)?
+            picture::svg(
+                &buffer_of(session.screen(), columns, rows),
+                &ground,
+                r#"xmlns="http://www.w3.org/2000/svg""#,
+            )
         } else {
             lines.concat()
         },

@@ -13,6 +13,7 @@ mod cli;
 mod comparison;
 mod fields;
 mod manual;
+mod picture;
 mod streams;
 mod tui;
 

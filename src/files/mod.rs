@@ -87,6 +87,13 @@ pub fn looks_like_path(word: &Path) -> bool {
     word.exists() || word.extension().is_some()
 }
 
+/// The path by which a file in `folder` names `path`. It is absolute unless `path` lies within that folder.
+pub(crate) fn seen_from(folder: &Path, path: &Path) -> PathBuf {
+    let [folder, path] =
+        [&folder.join("."), path].map(|own| std::path::absolute(own).unwrap_or(own.into()));
+    path.strip_prefix(folder).unwrap_or(&path).into()
+}
+
 /// Splits `FILE@REST` at its last `@`.
 pub(crate) fn file_and_place(word: &OsStr) -> Option<(PathBuf, String)> {
     let bytes = word.as_bytes();

@@ -64,6 +64,26 @@ pub struct Checkpoint {
     pub(crate) progress: Vec<u8>,
 }
 
+/// What the user has put on a run, as a trace keeps it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Annotations {
+    /// The bookmarks, oldest first.
+    pub bookmarks: Vec<Bookmark>,
+    /// Each breakpoint's query.
+    pub breakpoints: Vec<String>,
+    /// The C expressions to show at every event.
+    pub displays: Vec<String>,
+}
+
+impl From<Vec<Bookmark>> for Annotations {
+    fn from(bookmarks: Vec<Bookmark>) -> Self {
+        Self {
+            bookmarks,
+            ..Self::default()
+        }
+    }
+}
+
 /// An event that the user has named.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Bookmark {

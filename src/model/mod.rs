@@ -21,7 +21,7 @@ mod waits;
 mod wide_files;
 
 pub use cell::{Cell, Contents, Data, Origin, POISON, Write};
-pub use chunk::{Aside, Bookmark, Checkpoint};
+pub use chunk::{Annotations, Aside, Bookmark, Checkpoint};
 pub(crate) use chunk::{CHUNK_EVENTS, Chunk, ChunkHead};
 pub(crate) use clock::{Clock, Clocks, LOOKAHEAD, stall_of};
 pub use core_state::{Activity, CoreState, OpenFault};

@@ -178,5 +178,7 @@ pub fn record<'a>(
         .sink
         .into_inner()
         .unwrap_or_else(PoisonError::into_inner);
-    sink.writer.finish(ending, Vec::new()).map(|()| ending)
+    sink.writer
+        .finish(ending, Default::default())
+        .map(|()| ending)
 }

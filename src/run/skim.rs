@@ -157,11 +157,7 @@ impl Recipe {
                         .into_iter()
                         .map(|summary| Arc::new(ChunkEntry::unwritten(summary)))
                         .collect();
-                    let index = Index {
-                        entries,
-                        ending: Ending::Complete,
-                        bookmarks: Vec::new(),
-                    };
+                    let index = Index::bare(entries, Ending::Complete);
                     let replay: Replay = Box::new(move |first| {
                         let (to_reader, answer) = mpsc::channel();
                         _ = to_engine.send((first, to_reader));

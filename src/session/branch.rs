@@ -67,8 +67,8 @@ impl Branch {
         }
     }
 
-    /// The command that opens a session on this run, at the cursor.
-    pub fn command_line(&self) -> Result<String> {
+    /// Where the run comes from, if a command line can make it again.
+    fn typable(&self) -> Result<&Provenance> {
         let Some(provenance) = &self.provenance else {
             refuse!("No command line makes this run; save it as a trace.")
         };
@@ -82,7 +82,24 @@ impl Branch {
                 "No option loads a file in the middle of a run; write the edits as a script, with :script FILE."
             );
         }
-        let line = provenance.command_line(recipe);
+        Ok(provenance)
+    }
+
+    /// The file and the options that make this run, for a command or a walkthrough in `folder`.
+    pub fn arguments_from(
+        &self,
+        folder: &std::path::Path,
+    ) -> Result<(Option<String>, Vec<String>)> {
+        Ok(self
+            .typable()?
+            .arguments_from(self.debugger.timeline().recipe(), folder))
+    }
+
+    /// The command that opens a session on this run, at the cursor.
+    pub fn command_line(&self) -> Result<String> {
+        let line = self
+            .typable()?
+            .command_line(self.debugger.timeline().recipe());
         Ok(format!("{line} --at {}", self.debugger.cursor()))
     }
 }

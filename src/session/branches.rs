@@ -518,11 +518,10 @@ impl Session {
     }
 
     fn save_through(&self, output: Output, path: &Path) -> Save {
-        let bookmarks = self.branch().debugger.marks.bookmarks.clone();
         Save {
             output,
             path: path.into(),
-            bookmarks,
+            annotations: self.branch().debugger.marks.annotations(),
         }
     }
 
@@ -560,12 +559,12 @@ impl Session {
         let rescue = |(id, branch): (BranchId, &Branch)| {
             let (timeline, marks) = (branch.debugger.timeline().latest(), &branch.debugger.marks);
             if marks.has_unsaved_bookmarks() {
-                return Some(saving::keep_bookmarks(&timeline, &marks.bookmarks));
+                return Some(saving::keep_bookmarks(&timeline, marks));
             }
             self.unsaved_branches()
                 .find(|&(unsaved, _)| unsaved == id)?;
             let edits = branch.edits().join(" ");
-            Some(match saving::keep(&timeline, &marks.bookmarks) {
+            Some(match saving::keep(&timeline, marks.annotations()) {
                 Ok(path) => format!("your unsaved branch {id} is kept in {path}"),
                 Err(error) => {
                     format!("branch {id} could not be kept ({error}). Its edits were: {edits}")

@@ -9,6 +9,8 @@ use crate::trace::{Ending, FORMAT_VERSION, Store};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use crate::model::Annotations;
+
 /// The trace that holds a run, as it was when the session last read or wrote it.
 #[derive(Clone, PartialEq)]
 pub(super) struct TraceFile {
@@ -54,7 +56,7 @@ pub fn free_name(folder: &Path, timeline: &Timeline) -> PathBuf {
 pub struct Save {
     pub(super) output: Output,
     pub(super) path: PathBuf,
-    pub(super) bookmarks: Vec<Bookmark>,
+    pub(super) annotations: Annotations,
 }
 
 /// A save that has ended.
@@ -72,7 +74,7 @@ impl Save {
         let name = text::path(&self.path);
         timeline.save(
             Store::file(&name, self.output.handle()?),
-            self.bookmarks.clone(),
+            self.annotations.clone(),
         )?;
         self.output.commit()?;
         let is_whole = timeline.ending() != Ending::Recording;
@@ -80,42 +82,38 @@ impl Save {
         let events = text::counted(timeline.count(), "event");
         Ok(Saved {
             report: format!("Saved {name}: {events}{so_far}."),
-            bookmarks: self.bookmarks,
+            bookmarks: self.annotations.bookmarks,
             file: TraceFile::at(&self.path).filter(|_| is_whole),
         })
     }
 }
 
 /// Writes a run into the user's state folder, and gives the file's name.
-pub(super) fn keep(timeline: &Timeline, bookmarks: &[Bookmark]) -> Result<String> {
+pub(super) fn keep(timeline: &Timeline, annotations: Annotations) -> Result<String> {
     let state = dirs::state_dir().or_else(dirs::data_local_dir);
     let folder = state
         .ok_or_else(|| refusal!("there is no home folder"))?
         .join("q7dbg");
     std::fs::create_dir_all(&folder).map_err(|cause| FileError::write(&folder, cause))?;
     let path = free_name(&folder, timeline);
-    let (output, name, bookmarks) = (
-        Output::create(&path, &[])?,
-        text::path(&path),
-        bookmarks.into(),
-    );
+    let (output, name) = (Output::create(&path, &[])?, text::path(&path));
     Save {
         output,
         path,
-        bookmarks,
+        annotations,
     }
     .run(timeline)
     .map(|_| name)
 }
 
 /// Keeps bookmarks that were not saved, and says where. If that fails, the sentence lists them.
-pub fn keep_bookmarks(timeline: &Timeline, bookmarks: &[Bookmark]) -> String {
+pub fn keep_bookmarks(timeline: &Timeline, marks: &super::Marks) -> String {
     let describe =
         |Bookmark { event, name, note }: &Bookmark| format!("\n  event {event}: {name} {note}");
-    match keep(timeline, bookmarks) {
+    match keep(timeline, marks.annotations()) {
         Ok(path) => format!("your unsaved bookmarks are kept in {path}"),
         Err(error) => {
-            let listed = String::from_iter(bookmarks.iter().map(describe));
+            let listed = String::from_iter(marks.bookmarks.iter().map(describe));
             format!("your bookmarks could not be kept ({error}). They were:{listed}")
         }
     }

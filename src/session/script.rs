@@ -97,8 +97,8 @@ fn with_symbol(assignment: &str, symbols: &Symbols) -> Option<String> {
 
 struct Writer<'a> {
     timeline: &'a Timeline,
-    /// The absolute path of the script's folder.
-    folder: PathBuf,
+    /// The script's folder.
+    folder: &'a Path,
     lines: Vec<String>,
     core: CoreId,
     /// Where the script has got to: an event, and how many instructions all the cores had run by then.
@@ -194,8 +194,7 @@ impl Writer<'_> {
         };
         let what = match (option, files::file_and_place(what.as_ref())) {
             (EditOption::Load, Some((file, place))) => {
-                let file = std::path::absolute(&file).unwrap_or(file);
-                let name = text::path(file.strip_prefix(&self.folder).unwrap_or(&file));
+                let name = text::path(&files::seen_from(self.folder, &file));
                 if name.contains('#') {
                     format!("\"{name}\"@{place}")
                 } else {
@@ -258,7 +257,7 @@ impl Writer<'_> {
 pub fn script_of(timeline: &Timeline, folder: &Path) -> Result<String> {
     let mut writer = Writer {
         timeline,
-        folder: std::path::absolute(folder.join(".")).unwrap_or_default(),
+        folder,
         lines: Vec::new(),
         core: CoreId::FIRST,
         since: EventIndex::FIRST,

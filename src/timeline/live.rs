@@ -23,6 +23,8 @@ impl Live {
             entries: Vec::new(),
             ending: Ending::Recording,
             bookmarks: Vec::new(),
+            breakpoints: Vec::new(),
+            displays: Vec::new(),
         };
         Self {
             index: Mutex::new(index),

@@ -26,6 +26,7 @@ mod source_frames;
 mod stack;
 mod watch;
 
+use crate::model::Annotations;
 pub use crate::model::{Cell, Place};
 pub use chunk::{EventRef, OpenChunk};
 pub use console::{ConsoleLine, Glyph};
@@ -223,6 +224,21 @@ impl Timeline {
     /// How the run ends, or that it is still being recorded.
     pub fn ending(&self) -> Ending {
         self.index.ending
+    }
+
+    /// All that the user had put on the run when the trace was saved.
+    pub fn annotations(&self) -> Annotations {
+        let Index {
+            bookmarks,
+            breakpoints,
+            displays,
+            ..
+        } = &*self.index;
+        Annotations {
+            bookmarks: bookmarks.clone(),
+            breakpoints: breakpoints.clone(),
+            displays: displays.clone(),
+        }
     }
 
     /// The bookmarks that were saved with the trace.
@@ -501,7 +517,7 @@ impl Timeline {
     }
 
     /// Writes the run to the empty store `to`, checking each block on the way.
-    pub fn save(&self, to: Store, bookmarks: Vec<Bookmark>) -> Result<()> {
+    pub fn save(&self, to: Store, annotations: impl Into<Annotations>) -> Result<()> {
         let mut writer = Writer::new(to, self.manifest())?;
         for summary in self.summaries() {
             writer.chunk(self.packed(summary.events.start)?)?;
@@ -512,7 +528,7 @@ impl Timeline {
             } else {
                 Ending::Interrupted
             },
-            bookmarks,
+            annotations.into(),
         )
     }
 

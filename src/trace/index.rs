@@ -47,6 +47,21 @@ pub(crate) struct Index {
     pub entries: Vec<std::sync::Arc<ChunkEntry>>,
     pub(crate) ending: Ending,
     pub bookmarks: Vec<Bookmark>,
+    pub breakpoints: Vec<String>,
+    pub displays: Vec<String>,
+}
+
+impl Index {
+    /// The index of a run that the user has put nothing on.
+    pub fn bare(entries: Vec<std::sync::Arc<ChunkEntry>>, ending: Ending) -> Self {
+        Self {
+            entries,
+            ending,
+            bookmarks: Vec::new(),
+            breakpoints: Vec::new(),
+            displays: Vec::new(),
+        }
+    }
 }
 
 /// Turns each kind of block of one format into the model. `None` means that it is damaged.

@@ -140,11 +140,7 @@ impl Reader {
             .ok_or_else(|| damaged("the record of its inputs"))?;
         let mut index = match reader.located_index()? {
             Some(index) => index,
-            None => Index {
-                entries: reader.whole_chunks(messages)?,
-                ending: Ending::Truncated,
-                bookmarks: Vec::new(),
-            },
+            None => Index::bare(reader.whole_chunks(messages)?, Ending::Truncated),
         };
         if index.entries.is_empty()
             || !is_in_order(&index.entries)
@@ -156,6 +152,11 @@ impl Reader {
             bookmark.name = text::printable(&bookmark.name);
             bookmark.note = text::printable(&bookmark.note);
         }
+        index
+            .breakpoints
+            .iter_mut()
+            .chain(&mut index.displays)
+            .for_each(|words| *words = text::printable(words));
         Ok((reader, manifest, index))
     }
 

@@ -5,7 +5,7 @@ use super::error::TraceError;
 use super::index::{ChunkEntry, Ending, Index};
 use super::{FORMAT_VERSION, OLDEST_READER, PROFILE, Result, Store};
 use crate::model::event::Event;
-use crate::model::{Bookmark, Chunk, ChunkEnd, Footprint, Patch, Sink, Summary};
+use crate::model::{Annotations, Chunk, ChunkEnd, Footprint, Patch, Sink, Summary};
 use crate::recipe::Manifest;
 use crate::trace::{ColumnWriter, RawChunk, tables, v3};
 use mcap::write::NoSeek;
@@ -220,13 +220,20 @@ impl Writer {
         Ok(entry)
     }
 
-    pub fn finish(mut self, ending: Ending, bookmarks: Vec<Bookmark>) -> Result<()> {
+    pub fn finish(mut self, ending: Ending, annotations: Annotations) -> Result<()> {
+        let Annotations {
+            bookmarks,
+            breakpoints,
+            displays,
+        } = annotations;
         let index = self.value(
             Topic::Index,
             tables::write::<tables::Index>(&Index {
                 entries: self.entries.clone(),
                 ending,
                 bookmarks,
+                breakpoints,
+                displays,
             }),
         )?;
         self.block(

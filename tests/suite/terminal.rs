@@ -33,7 +33,7 @@ fn scrub_from_poison_to_the_claim_save_and_open_again() {
     first.press("/format:n2\r");
     first.wait_for("bundle bit  40 38 37 34 33 36 35 26");
     first.press("]]]ll");
-    first.wait_for("[a1+2d+2b+50]");
+    first.wait_for("[a1 2d 2b 50]");
     first.press("mclaimed the write that takes core 0\r\x13\r");
     first.wait_for("Saved pool.q7t");
     first.press("q");

@@ -1,6 +1,8 @@
 use super::args::{FileArgs, finished};
 use super::{Exit, progress};
 use crate::streams::note;
+use crate::tui::handout;
+use crate::tui::tour::Tour;
 use color_eyre::eyre::{Report, Result};
 use q7dbg::files::FileError;
 use q7dbg::search::Outcome;
@@ -9,13 +11,17 @@ use q7dbg::{export, text};
 use std::io::BufWriter;
 use std::path::PathBuf;
 
-/// Write phases and calls as Chrome trace JSON, for Perfetto
+/// Write a run as a web page to share, or its phases and calls as JSON for Perfetto
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  q7dbg export sample:pool --dispatch 0xf0:2 -o pool.json")]
+#[command(
+    after_help = "Examples:\n  q7dbg export sample:pool --dispatch 0xf0:2 -o pool.json\n  q7dbg export sample:devices -o crash.html"
+)]
 pub struct Args {
-    /// Where the JSON goes
-    #[arg(short, long, value_name = "OUT.json")]
+    /// A name that ends in .html gives a page, with the outcome and a step for each bookmark and finding
+    #[arg(short, long, value_name = "OUT.json|OUT.html")]
     output: PathBuf,
+    #[command(flatten)]
+    sources: super::args::SourceArgs,
     #[command(flatten)]
     subject: FileArgs,
 }
@@ -23,9 +29,28 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Exit> {
         let subject = self.subject.subject(RunDepth::Whole)?;
-        let output = self.subject.output(&self.output, &subject)?;
+        let inputs = self.subject.inputs();
+        let known = self.sources.sources(&inputs, false)?;
+        let output =
+            q7dbg::session::output::create(&self.output, &inputs, subject.recipe(), &known)?;
+        let sources = self.sources.sources(&inputs, subject.is_from_trace())?;
         let timeline = finished(subject)?;
         super::report::early_stops(&timeline)?;
+        if self
+            .output
+            .extension()
+            .is_some_and(|own| own.eq_ignore_ascii_case("html") || own.eq_ignore_ascii_case("htm"))
+        {
+            let tally = super::report::tally(super::report::analysed_outcome(&timeline)?);
+            output.fill(
+                handout::html(Tour::of_run(timeline.clone(), sources, &tally)?)?.as_bytes(),
+            )?;
+            note(format_args!(
+                "wrote {}, which a browser opens; the run has {tally}",
+                text::path(&self.output)
+            ));
+            return Ok(Exit::of(&timeline));
+        }
         let file = BufWriter::new(output.handle()?);
         progress::reading("exporting", &timeline, |timeline| {
             export::export::<Report>(timeline, file)

@@ -118,7 +118,7 @@ fn write(
         )?),
         Subject::Trace(timeline) => {
             progress::reading("copying", &timeline, |timeline| {
-                timeline.save(store, timeline.bookmarks().to_vec())
+                timeline.save(store, timeline.annotations())
             })?;
             Ok(timeline)
         }

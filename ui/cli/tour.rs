@@ -11,7 +11,7 @@ use std::path::PathBuf;
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  q7dbg tour --list\n  q7dbg tour basics\n  q7dbg tour splices \
-                  --print > splices.md"
+                  --print > splices.md\n  q7dbg tour race --html race.html"
 )]
 pub struct Args {
     /// A built-in walkthrough's name, or your own file
@@ -23,6 +23,9 @@ pub struct Args {
     /// Print it as Markdown, with the screens' drawings. Without a name, all of them
     #[arg(long)]
     print: bool,
+    /// Write it as one web page, with the screens
+    #[arg(long, value_name = "FILE", requires = "name", conflicts_with = "print")]
+    html: Option<PathBuf>,
     #[command(flatten)]
     look: LookArgs,
 }
@@ -33,6 +36,20 @@ impl Args {
             tour::catalogue()?
                 .iter()
                 .try_for_each(|entry| writeln!(out, "{:10} {}", entry.name, entry.title))?;
+            return Ok(Exit::Fine);
+        }
+        if let (Some(name), Some(path)) = (&self.name, &self.html) {
+            let tour = Tour::load(name)?;
+            let (steps, recipe) = (
+                q7dbg::text::counted(tour.steps.len() as u64, "step"),
+                tour.runs[0].recipe(),
+            );
+            let output = q7dbg::session::output::create(path, &tour.inputs, recipe, &tour.sources)?;
+            output.fill(tui::handout::html(tour)?.as_bytes())?;
+            crate::streams::note(format_args!(
+                "wrote {}, a page of {steps}",
+                q7dbg::text::path(path)
+            ));
             return Ok(Exit::Fine);
         }
         if self.print {

@@ -96,7 +96,7 @@ actions! {
         ContinueBack    "C"               "Continue to the previous breakpoint",
         Bookmark        "m"               "Bookmark this event, with a note",
         Bookmarks       "M"               "List the bookmarks",
-        Save            "ctrl-s"          "Save the trace, with its bookmarks",
+        Save            "ctrl-s"          "Save the trace, with its bookmarks, breakpoints and expressions",
     }
     "Panes" {
         NextPane        "tab"             "Focus the next pane or tab",

@@ -66,6 +66,13 @@ pub enum Command {
     Save,
     #[strum(to_string = "save!", message = "FILE: also over a file that is there")]
     Overwrite,
+    #[strum(message = "FILE: write the bookmarks as a walkthrough")]
+    Lesson,
+    #[strum(
+        to_string = "lesson!",
+        message = "FILE: also over a file that is there"
+    )]
+    OverwriteLesson,
     #[strum(message = "FILE: where another run parts from this one, or what is wrong in an image")]
     Diff,
     #[strum(message = "TERM, or nothing for the glossary")]

@@ -203,6 +203,13 @@ fn run(
                 state.session.save_as(&path_of(argument), may_replace)?,
             ));
         }
+        Command::Lesson | Command::OverwriteLesson => {
+            return saving::write_lesson(
+                state,
+                &path_of(argument),
+                command == Command::OverwriteLesson,
+            );
+        }
         Command::Diff => return super::comparing::with_file(state, &path_of(argument)),
         Command::Explain => state.list = Some(lists::term(argument)?),
         Command::Theme => settings.set_theme(&path_of(argument))?,

@@ -87,7 +87,9 @@ fn arguments_of(debugger: &Debugger, command: Command, partial: &str) -> Vec<Str
             .iter()
             .map(|term| term.name.clone())
             .collect(),
-        Command::Load
+        Command::Lesson
+        | Command::OverwriteLesson
+        | Command::Load
         | Command::Script
         | Command::OverwriteScript
         | Command::Save

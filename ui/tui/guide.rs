@@ -33,7 +33,8 @@ fn is_right(typed: &str, answer: &str) -> bool {
 
 fn session_at(tour: &Tour, position: usize) -> Result<Session> {
     let step = &tour.steps[position];
-    let debugger = Debugger::new(tour.runs[step.run].clone());
+    let mut debugger = Debugger::new(tour.runs[step.run].clone());
+    debugger.sources = tour.sources.clone();
     Ok(Session::new(
         debugger,
         tour.inputs.clone(),
@@ -99,7 +100,19 @@ pub fn advance(state: &mut State) -> Result<()> {
     let open = tour.question().filter(|_| tour.stage == QuizStage::Telling);
     let event = debugger.moment().ok().map(|moment| &moment.event);
     match open.map(|question| &question.goal) {
-        None if tour.step().is_none() => tour.is_paused = true,
+        None if tour.step().is_none() => match tour.successor() {
+            Some(_)
+                if let Some(work) = state
+                    .unsaved_work()
+                    .filter(|work| work.starts_with("bookmarks")) =>
+            {
+                color_eyre::eyre::bail!(
+                    "Your {work} are not saved. Save the trace or delete them first."
+                )
+            }
+            Some(next) => *state = start(Tour::load(next.name.as_ref())?)?,
+            None => state.tour.iter_mut().for_each(|tour| tour.is_paused = true),
+        },
         None => {
             let next = tour.position + 1;
             enter_step(state, next)?;

@@ -293,7 +293,7 @@ impl Layout<'_> {
             )
         });
         let focused = self.focused();
-        let is_explained = is_problem || !self.is_on_device();
+        let is_explained = is_problem || self.plan() == FloorPlan::Source && !self.is_on_device();
         let cause = (is_explained && focused == PaneId::Events && !self.arrangement.is_maximised)
             .then_some(PaneId::Detail);
         let (fitting, usual): (&[PaneId], &[PaneId]) = match self.activity() == Task::ReadingC {

@@ -317,6 +317,6 @@ pub fn rescue(mut state: State) -> Vec<String> {
         conclude(&mut state, outcome);
     }
     let left = state.tour.iter().flat_map(|tour| tour.unsaved_runs());
-    let kept = left.map(|(timeline, left)| keep_bookmarks(timeline, &left.marks.bookmarks));
+    let kept = left.map(|(timeline, left)| keep_bookmarks(timeline, &left.marks));
     state.session.rescue().into_iter().chain(kept).collect()
 }

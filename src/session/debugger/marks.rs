@@ -6,6 +6,8 @@ use crate::session::error::Result;
 use crate::timeline::{self, Timeline};
 use std::collections::BTreeMap;
 
+use crate::model::Annotations;
+
 /// A breakpoint's number, from 1. It stays the same when others are deleted, and on a new branch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct BreakpointId(usize);
@@ -32,11 +34,35 @@ pub struct Marks {
 
 impl Marks {
     pub(super) fn of(timeline: &Timeline) -> Self {
-        let bookmarks = timeline.bookmarks().to_vec();
-        Self {
+        /// A trace may come from anyone, and each of these costs time at every frame.
+        const MOST_RESTORED: usize = 256;
+        let Annotations {
+            bookmarks,
+            breakpoints,
+            mut displays,
+        } = timeline.annotations();
+        displays.truncate(MOST_RESTORED);
+        let mut marks = Self {
             saved_bookmarks: bookmarks.clone(),
             bookmarks,
+            displays,
             ..Self::default()
+        };
+        let queries = breakpoints
+            .iter()
+            .take(MOST_RESTORED)
+            .filter_map(|words| Query::parse(words, timeline).ok());
+        queries.for_each(|query| _ = marks.add_breakpoint(query));
+        marks
+    }
+
+    /// The marks as a trace keeps them.
+    pub fn annotations(&self) -> Annotations {
+        let breakpoints = self.breakpoints.values().map(Query::to_string).collect();
+        Annotations {
+            bookmarks: self.bookmarks.clone(),
+            breakpoints,
+            displays: self.displays.clone(),
         }
     }
 

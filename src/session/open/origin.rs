@@ -97,23 +97,78 @@ impl Provenance {
         &edits[edits.partition_point(|edit| edit.id < self.first_own_edit)..]
     }
 
+    /// The options that make the run of `recipe`.
+    fn options(&self, recipe: &Recipe) -> Vec<String> {
+        let max_steps = recipe.options.max_steps;
+        let limit = ["--max-steps".into(), max_steps.to_string()]
+            .into_iter()
+            .filter(|_| max_steps != DEFAULT_MAX_STEPS);
+        let edits = Edit::grouped(self.own_edits(recipe)).flat_map(|group| group[0].arguments());
+        self.run
+            .words()
+            .into_iter()
+            .chain(limit)
+            .chain(edits)
+            .collect()
+    }
+
     /// The command that opens a session on the run of `recipe`.
     pub fn command_line(&self, recipe: &Recipe) -> String {
         let file = self
             .file
             .iter()
             .map(|path| path.to_string_lossy().into_owned());
-        let max_steps = recipe.options.max_steps;
-        let limit = ["--max-steps".into(), max_steps.to_string()]
-            .into_iter()
-            .filter(|_| max_steps != DEFAULT_MAX_STEPS);
-        let edits = Edit::grouped(self.own_edits(recipe)).flat_map(|group| group[0].arguments());
-        let words: Vec<_> = file
-            .chain(self.run.words())
-            .chain(limit)
-            .chain(edits)
-            .map(|word| quoted(&word))
-            .collect();
-        format!("q7dbg {}", words.join(" "))
+        format!(
+            "q7dbg {}",
+            Vec::from_iter(file.chain(self.options(recipe)).map(|word| quoted(&word))).join(" ")
+        )
+    }
+
+    /// The file and the options of the run of `recipe`, with paths that start at `folder`. The target is always
+    /// named, since another user may have another default.
+    pub(crate) fn arguments_from(
+        &self,
+        recipe: &Recipe,
+        folder: &std::path::Path,
+    ) -> (Option<String>, Vec<String>) {
+        let scripts = self
+            .own_edits(recipe)
+            .iter()
+            .filter_map(|edit| Some(PathBuf::from(&edit.line.as_ref()?.file)));
+        let paths = std::collections::BTreeSet::from_iter(
+            self.inputs
+                .iter()
+                .cloned()
+                .chain(scripts)
+                .filter(|path| path.is_file()),
+        );
+        // A path is a whole word, or lies between `NAME=` and `@PLACE`.
+        let moved = |word: String| {
+            let rebased = paths.iter().find_map(|path| {
+                let (before, after) = word.split_once(path.to_str()?)?;
+                let is_whole = (before.is_empty() || before.ends_with('='))
+                    && (after.is_empty() || after.starts_with('@'));
+                is_whole.then(|| {
+                    format!(
+                        "{before}{}{after}",
+                        crate::files::seen_from(folder, path).display()
+                    )
+                })
+            });
+            rebased.unwrap_or(word)
+        };
+        let mut options = Vec::from_iter(self.options(recipe).into_iter().map(moved));
+        if !self.is_trace
+            && self.run.target.is_none()
+            && crate::target::Target::built_in(&recipe.target.name).is_ok()
+        {
+            options.extend(["--target".into(), recipe.target.name.clone()]);
+        }
+        (
+            self.file
+                .as_ref()
+                .map(|file| moved(file.to_string_lossy().into())),
+            options,
+        )
     }
 }

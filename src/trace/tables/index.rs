@@ -55,6 +55,8 @@ record!(Index = trace::Index {
     0 entries: Vec<SharedEntry>,
     1 ending: Ending,
     2 bookmarks: Vec<Bookmark>,
+    3 breakpoints: Added<Vec<String>>,
+    4 displays: Added<Vec<String>>,
 });
 
 /// An entry that is converted as it is read, so that a long index is never held twice.

@@ -372,7 +372,7 @@ record!(Index = trace::Index {
     entries: Vec<SharedEntry>,
     ending: Ending,
     bookmarks: Vec<Bookmark>,
-});
+} + { breakpoints: Vec::new(), displays: Vec::new() });
 
 converted!(SharedEntry(Entry) = Arc<trace::ChunkEntry>, |entry| entry.into_model().map(Arc::new));
 converted!(PageSet(Vec<u64>) = model::RangeSet, |distances| keyed(&distances, Unit::Page));

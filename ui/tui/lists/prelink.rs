@@ -27,6 +27,15 @@ pub fn prelinked(timeline: &Timeline) -> Result<Timeline> {
 pub fn relocations(timeline: &Timeline) -> Result<List> {
     let timeline = &prelinked(timeline)?;
     let counts = RelocationCounts::of(timeline)?;
+    if counts.total == 0
+        && let Some(end) =
+            q7dbg::search::Outcome::end_of_prelink(timeline)?.filter(|end| end.is_failure())
+    {
+        bail!(
+            "The loader refuses this library before its first relocation, at event {}. The ELF view lists the file's own.",
+            end.index
+        );
+    }
     let width = grouped(counts.total).len();
     let row = |count: u64, label: &str, query: &str| {
         let item = Item::new(format!(" {:>width$}  ", grouped(count)), label);
@@ -57,11 +66,11 @@ pub fn relocations(timeline: &Timeline) -> Result<List> {
     ];
     for (heading, tallies) in [
         ("By type", &counts.types),
-        ("By format", &counts.formats),
         (
             "By the windows of the site and of the value",
             &counts.windows,
         ),
+        ("By format", &counts.formats),
     ] {
         items.push(Item::heading(heading));
         items.extend(tallies.iter().map(

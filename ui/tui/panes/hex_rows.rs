@@ -275,14 +275,15 @@ impl<'a> Rows<'a> {
         } else {
             format!("{:02x}", cell.value)
         };
-        if self.hex.range().contains(address) && (scene.is_focused || !self.hex.is_following) {
-            Span::styled(text, scene.theme.style(Ink::Selection).underlined())
-        } else if scene
+        let is_highlighted = scene
             .highlights
             .iter()
-            .copied()
-            .any(|place| matches!(place, Place::Bytes(span) if span.contains(at)))
+            .any(|place| matches!(place, Place::Bytes(span) if span.contains(at)));
+        if self.hex.range().contains(address)
+            && (scene.is_focused && !is_highlighted || !self.hex.is_following)
         {
+            Span::styled(text, scene.theme.style(Ink::Selection).underlined())
+        } else if is_highlighted {
             scene.theme.paint(Ink::Highlight, text)
         } else {
             scene.theme.paint(

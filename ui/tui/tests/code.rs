@@ -38,7 +38,7 @@ fn the_listing_follows_the_loader() {
     let mut screen = Screen::open("sample:tiny", WIDE);
     screen
         .enter("/reloc:0")
-        .press("backtab")
+        .enter(":listing")
         .shows("const16 a2, 0x0200")
         .shows("^ #0 R_XTENSA_SLOT0_ALT");
     screen

@@ -2,6 +2,7 @@
 
 mod branches;
 mod code;
+mod glance;
 mod keys;
 mod screens;
 mod teaching;

@@ -122,6 +122,7 @@ fn keys_can_be_rebound() {
         .press("w ctrl-n l")
         .is_at("validate", 0)
         .press("?")
+        .enter("/forward")
         .shows("w  Ctrl-N");
     assert_eq!(
         screen.app.settings.theme.style(theme::Ink::Poison).bg,

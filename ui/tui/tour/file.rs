@@ -1,7 +1,7 @@
 //! Reads a walkthrough, records its runs and finds every step's event, so that any mistake in it
 //! shows at once.
 
-use super::lesson::{Goal, Quiz, QuizStage, Tour, TourStep};
+use super::lesson::{Goal, Quiz, Tour, TourStep};
 use super::values::Values;
 use crate::tui::content::PaneId;
 use clap::Parser;
@@ -73,7 +73,7 @@ struct StepFile {
     options: Option<Spanned<Vec<String>>>,
     script: Option<Text>,
     at: Text,
-    nth: Option<std::num::NonZeroU16>,
+    nth: Option<std::num::NonZeroU32>,
     #[serde(default)]
     from: SearchFrom,
     #[serde(default)]
@@ -224,20 +224,10 @@ impl Tour {
         }
         let title = text::printable(&file.title);
         let summary = text::printable_lines(&file.summary);
-        let runs = reader.runs;
-        let inputs = reader.inputs;
+
         Ok(Self {
-            title,
-            summary,
-            runs,
-            inputs,
-            steps,
-            left_runs: Default::default(),
-            position: 0,
-            stage: QuizStage::Telling,
-            is_paused: false,
-            has_missed: false,
-            wants_keys: false,
+            inputs: reader.inputs,
+            ..Self::new(title, summary, reader.runs, steps)
         })
     }
 }
@@ -338,7 +328,7 @@ impl Reader<'_> {
             &step.at,
             after_previous,
             direction,
-            step.nth.map_or(1, u16::from),
+            step.nth.map_or(1, u32::from),
         )?;
 
         let values = |event| Values::at(timeline, event).map_err(|error| mistake(&step.at, error));
@@ -427,11 +417,26 @@ fn locate(
     wanted: &Text,
     first: EventIndex,
     direction: Direction,
-    nth: u16,
+    nth: u32,
 ) -> Result<EventIndex, Mistake> {
     let query = parse_query(timeline, wanted)?;
     let mut range = first.until(timeline.end());
     let mut found = first;
+    // One pass is far quicker than many searches, and a written lesson may count to millions.
+    if direction == Direction::Forward && nth > 100 {
+        let (mut count, mut last) = (0, None);
+        _ = timeline::for_each(timeline, &query, range, |index, _| {
+            count += u32::from(last.replace(index) != Some(index));
+            if count < nth {
+                Ok(())
+            } else {
+                Err(q7dbg::trace::TraceError::Cancelled)
+            }
+        });
+        if let Some(found) = last.filter(|_| count == nth) {
+            return Ok(found);
+        }
+    }
     for matched in 0..nth {
         let missing = || {
             mistake(

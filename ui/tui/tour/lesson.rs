@@ -55,6 +55,7 @@ pub struct Tour {
     /// The learner's marks on the runs that are not on the screen, by the run's number.
     pub left_runs: BTreeMap<usize, LeftRun>,
     pub inputs: Vec<PathBuf>,
+    pub sources: q7dbg::session::Sources,
     pub steps: Vec<TourStep>,
     /// The index of the current step, or one past the last once the walkthrough is finished.
     pub position: usize,
@@ -68,6 +69,37 @@ pub struct Tour {
 }
 
 impl Tour {
+    pub(super) fn new(
+        title: String,
+        summary: String,
+        runs: Vec<Timeline>,
+        steps: Vec<TourStep>,
+    ) -> Self {
+        Self {
+            title,
+            summary,
+            runs,
+            steps,
+            inputs: Vec::new(),
+            sources: Default::default(),
+            left_runs: Default::default(),
+            position: 0,
+            stage: QuizStage::Telling,
+            is_paused: false,
+            has_missed: false,
+            wants_keys: false,
+        }
+    }
+
+    /// The built-in walkthrough that is best taken after this one.
+    pub fn successor(&self) -> Option<super::file::Entry> {
+        super::catalogue()
+            .ok()?
+            .into_iter()
+            .skip_while(|entry| entry.title != self.title)
+            .nth(1)
+    }
+
     /// The current step, or `None` once the walkthrough is finished.
     pub fn step(&self) -> Option<&TourStep> {
         self.steps.get(self.position)

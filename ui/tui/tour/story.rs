@@ -1,6 +1,5 @@
 //! What a walkthrough says at its present step.
 
-use super::file::catalogue;
 use super::lesson::{Goal, QuizStage, Tour};
 use crate::tui::action::Action;
 use crate::tui::content::{Lines, prose};
@@ -18,17 +17,16 @@ pub fn story(tour: &Tour, width: usize, settings: &Settings) -> Option<Story> {
     let [confirm, quit] =
         [Action::Confirm, Action::Quit].map(|action| settings.keymap.label(action));
     let Some(step) = tour.step() else {
-        let next = catalogue()
-            .ok()?
-            .into_iter()
-            .skip_while(|entry| entry.title != tour.title)
-            .nth(1);
-        let next = next.map_or(String::new(), |next| {
-            format!(" The next is \"{}\": q7dbg tour {}", next.title, next.name)
-        });
+        let explore = settings.keymap.label(Action::Tour);
+        let ways = match tour.successor() {
+            Some(next) => format!(
+                "{confirm} starts the next, \"{}\" (q7dbg tour {}).\n{explore}",
+                next.title, next.name
+            ),
+            None => confirm.clone(),
+        };
         let text = format!(
-            "That is the end of this walkthrough.{next}\n{confirm} lets you explore this \
-                 run, and {quit} closes it."
+            "That is the end of this walkthrough.\n{ways} lets you explore this run, and {quit} closes it."
         );
         return Some(Story {
             title: tour.title.clone(),

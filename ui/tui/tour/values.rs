@@ -22,6 +22,11 @@ const DECIMAL: [&str; 10] = [
     "status",
 ];
 
+/// The text of `line` after its bullet, if it is the item of a list.
+pub fn list_item(line: &str) -> Option<&str> {
+    line.strip_prefix("- ").or(line.strip_prefix("* "))
+}
+
 pub struct Values<'a> {
     timeline: &'a Timeline,
     event: EventRef,
@@ -92,7 +97,7 @@ impl<'a> Values<'a> {
         })
     }
 
-    /// Fills in the template's `{names}`. Single line breaks become spaces, and `{{` is a brace.
+    /// Fills in the template's `{names}`. Single line breaks become spaces, but before the item of a list, and `{{` is a brace.
     pub fn fill(&self, template: &str) -> Result<String, String> {
         let mut filled = String::new();
         let mut rest = template.trim();
@@ -119,10 +124,12 @@ impl<'a> Values<'a> {
             rest = after;
         }
         let filled = text::printable_lines(&(filled + rest));
-        Ok(filled
-            .split("\n\n")
-            .map(|paragraph| paragraph.split_whitespace().collect::<Vec<_>>().join(" "))
-            .collect::<Vec<_>>()
-            .join("\n"))
+        let lines = Vec::from_iter(filled.lines().map(str::trim));
+        let paragraphs = lines
+            .chunk_by(|one, next| !one.is_empty() && !next.is_empty() && list_item(next).is_none());
+        let joined = paragraphs.map(|lines| {
+            Vec::from_iter(lines.iter().flat_map(|line| line.split_whitespace())).join(" ")
+        });
+        Ok(Vec::from_iter(joined.filter(|paragraph| !paragraph.is_empty())).join("\n"))
     }
 }
