@@ -28,7 +28,7 @@ pub struct NamedCode {
     pub(crate) inlined: usize,
     /// The later line that the entries are for, if no statement starts at the line that was asked
     /// for.
-    pub(crate) moved_to: Option<SourceLine>,
+    pub moved_to: Option<SourceLine>,
 }
 
 impl Program {

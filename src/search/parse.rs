@@ -188,10 +188,10 @@ struct QueryParser<'a> {
 
 impl QueryParser<'_> {
     /// Notes the lines and the functions among the `values` of a `pc:` or of a word without a key.
-    fn note_stops(&mut self, values: &str, term: &Term) {
+    fn note_stops<'v>(&mut self, values: impl IntoIterator<Item = &'v str>, term: &Term) {
         let symbols = self.timeline.symbols();
         let mut is_all = true;
-        for value in list(values) {
+        for value in values {
             let place = PlaceText::parse(value, symbols).ok();
             let found = place
                 .as_ref()
@@ -237,6 +237,20 @@ impl QueryParser<'_> {
         if key == "text" || word.starts_with('"') {
             return Ok(Term::Text(values.trim_matches('"').to_lowercase()));
         }
+        // Quotes let a file's name or a C++ name have spaces and commas.
+        if ["pc", "in"].contains(&key.as_str())
+            && let Some(place) = values
+                .strip_prefix('"')
+                .and_then(|rest| rest.strip_suffix('"'))
+        {
+            let term = self
+                .term(&key, place)
+                .map_err(|message| QueryError { at, message })?;
+            if key == "pc" && !is_reversed {
+                self.note_stops([place], &term);
+            }
+            return Ok(term);
+        }
         if keyed.is_some() && !KEYS.contains(&key.as_str()) {
             return Err(QueryError {
                 at: at.start..at.start + key.len(),
@@ -260,7 +274,7 @@ impl QueryParser<'_> {
         };
         let term = Term::Any(list(values).map(term).collect::<Result<_, _>>()?);
         if ["", "pc"].contains(&key.as_str()) && !is_reversed && term.names_instructions() {
-            self.note_stops(values, &term);
+            self.note_stops(list(values), &term);
         }
         Ok(term)
     }

@@ -135,6 +135,20 @@ impl Query {
         }
     }
 
+    /// Makes a match of `pc:ADDRESS` leave its user before that instruction, as one of a line does.
+    pub fn stopping_before(mut self) -> Self {
+        for term in self.term.leaves() {
+            if let Term::Executes(region) = term {
+                self.stops.push(StopPoint {
+                    address: region.base,
+                    frame: 0,
+                    is_line: true,
+                });
+            }
+        }
+        self
+    }
+
     /// Makes `write:` alone ignore the writes that load a file, since those write every variable
     /// once. An assertion uses this, because it is about what the code does.
     pub fn without_loading(mut self) -> Self {

@@ -20,8 +20,8 @@ mod stepping;
 pub use branch::{Branch, BranchId};
 pub use branches::{Reloaded, Session};
 pub use debugger::{
-    Arrival, BreakpointId, Debugger, Jumps, Marks, Moment, Motion, Search, SourceText, Sources,
-    Where,
+    Arrival, BreakpointId, Debugger, Jumps, LiveCode, Marks, Moment, Motion, Search, SourceText,
+    Sources, Where,
 };
 pub use error::SessionError;
 pub use open::{

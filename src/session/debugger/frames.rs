@@ -117,8 +117,32 @@ impl Debugger {
 
     /// The text of the file that holds `line`, if it can be found.
     pub fn source_of(&self, line: &SourceLine) -> Option<SourceText> {
+        self.source_text(&line.path)
+    }
+
+    /// Where the file that DWARF names `recorded` lies on disk, unless the trace holds it.
+    pub fn source_path(&self, recorded: &str) -> Option<std::path::PathBuf> {
+        let is_embedded = self
+            .timeline
+            .recipe()
+            .options
+            .sources
+            .iter()
+            .any(|input| input.name == recorded);
+        self.source_text(recorded)
+            .filter(|_| !is_embedded)
+            .and_then(|_| self.sources.path(recorded))
+    }
+
+    /// The path under which DWARF knows the file at `path`.
+    pub fn recorded_path(&self, path: &std::path::Path) -> Option<String> {
+        super::sources::most_like(path, self.timeline.symbols().program()).map(str::to_owned)
+    }
+
+    /// The text of the file that DWARF names `recorded`, if it can be found.
+    pub fn source_text(&self, recorded: &str) -> Option<SourceText> {
         self.sources.text(
-            &line.path,
+            recorded,
             self.timeline.symbols().program(),
             &self.timeline.recipe().options.sources,
         )

@@ -4,6 +4,7 @@
 //! A move that may take long comes in three parts, so that a front end can do the middle one on
 //! another thread: [`Debugger::search`], [`Search::run`] and [`Debugger::arrive`].
 
+mod code;
 mod forking;
 mod frames;
 mod jumps;
@@ -13,6 +14,7 @@ mod motion;
 mod places;
 mod sources;
 
+pub use code::LiveCode;
 pub(crate) use forking::matches_before;
 pub use jumps::Jumps;
 pub use marks::{BreakpointId, Marks};

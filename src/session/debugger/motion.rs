@@ -30,6 +30,8 @@ pub enum Motion {
     },
     /// Steps the current core by instruction.
     Stride(Stride, Direction),
+    /// Goes past the current core's next instruction, and past all of a call that this makes.
+    PastInstruction,
     /// Steps the current core by source line.
     Line(Stride, Direction),
     /// Goes to the start of the next phase, or back to the start of this one.
@@ -61,6 +63,7 @@ pub struct Search {
     filter: Option<Query>,
     breakpoints: Query,
     sources: super::Sources,
+    heeds_breakpoints: bool,
 }
 
 /// The result of a search, which [`Debugger::arrive`] moves the cursor to.
@@ -81,6 +84,7 @@ impl Debugger {
             from: self.cursor,
             core: self.core(),
             sources: self.sources.clone(),
+            heeds_breakpoints: false,
             filter: self.filter.clone(),
             breakpoints: Query::any_of(self.marks.breakpoints.values()),
         }
@@ -99,6 +103,7 @@ impl Debugger {
             Motion::Step(_)
             | Motion::Rows { .. }
             | Motion::Stride(..)
+            | Motion::PastInstruction
             | Motion::Line(..)
             | Motion::Play { .. } => self.seek(index),
             _ => self.jump(index),
@@ -177,9 +182,39 @@ fn once_recorded(
 }
 
 impl Search {
+    /// Makes a step end at a breakpoint that it passes, as it does in a debugger of a live program.
+    pub fn heeding_breakpoints(self) -> Self {
+        Self {
+            heeds_breakpoints: true,
+            ..self
+        }
+    }
+
     /// Finds where the motion ends. It may wait for a run that is still being recorded.
     pub fn run(self, timeline: &Timeline) -> Result<Arrival, TraceError> {
-        let landing = self.landing(timeline)?;
+        let mut landing = self.landing(timeline)?;
+        if self.heeds_breakpoints
+            && matches!(
+                self.motion,
+                Motion::Stride(..) | Motion::Line(..) | Motion::PastInstruction
+            )
+            && let Some(end) = landing
+        {
+            let direction = if end.event < self.from {
+                Direction::Backward
+            } else {
+                Direction::Forward
+            };
+            let hit = self.play(timeline, end.event.0.abs_diff(self.from.0), direction)?;
+            landing = Some(if hit.event == end.event {
+                Landing {
+                    core: Some(self.core),
+                    ..end
+                }
+            } else {
+                hit
+            });
+        }
         Ok(Arrival {
             motion: self.motion,
             from: self.from,
@@ -248,6 +283,25 @@ impl Search {
                     ask(timeline)?
                 } else {
                     once_recorded(timeline, ask)?
+                }
+            }
+            Motion::PastInstruction => {
+                let step = |from, stride, direction| {
+                    stepping::step(timeline, from, self.core, stride, direction)
+                };
+                match step(from, Stride::Instruction, Direction::Forward)? {
+                    Some(call)
+                        if timeline
+                            .event(call)?
+                            .step()
+                            .is_some_and(|step| step.is_call()) =>
+                    {
+                        let after = step(call, Stride::Over, Direction::Forward)?;
+                        after.map_or(Ok(None), |after| {
+                            step(after, Stride::Instruction, Direction::Backward)
+                        })?
+                    }
+                    next => next,
                 }
             }
             Motion::Phase(direction) => Some(self.phase_start(timeline, direction)),

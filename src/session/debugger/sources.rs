@@ -21,6 +21,8 @@ pub type SourceText = Arc<[String]>;
 #[derive(Clone)]
 struct Known {
     text: SourceText,
+    /// Where it was read, if that was a file.
+    path: Option<PathBuf>,
     /// Why it may not be the text that was compiled.
     doubt: Option<String>,
 }
@@ -53,6 +55,18 @@ fn parts_of(recorded: &str) -> Vec<&str> {
 fn likeness(found: &Path, recorded: &str) -> usize {
     let pairs = found.iter().rev().zip(parts_of(recorded).into_iter().rev());
     pairs.take_while(|&(ours, theirs)| ours == theirs).count()
+}
+
+/// The recorded path that ends most like `path`. Their file names at least must agree.
+pub(super) fn most_like<'a>(path: &Path, program: &'a Program) -> Option<&'a str> {
+    let scored = program
+        .source_files()
+        .into_keys()
+        .map(|recorded| (likeness(path, recorded), recorded));
+    scored
+        .filter(|&(shared, _)| shared > 0)
+        .max_by_key(|&(shared, _)| shared)
+        .map(|(_, recorded)| recorded)
 }
 
 fn modified(path: &Path) -> Option<SystemTime> {
@@ -163,12 +177,16 @@ impl Sources {
         embedded: &[Input],
     ) -> Option<SourceText> {
         let read = || {
-            let (bytes, doubt) = match embedded.iter().find(|input| input.name == recorded) {
-                Some(held) => (held.bytes.clone(), None),
+            let (bytes, path, doubt) = match embedded.iter().find(|input| input.name == recorded) {
+                Some(held) => (held.bytes.clone(), None, None),
                 None => {
                     let (bytes, path) = self.read(recorded, program)?;
                     let doubt = self.doubt_about(&path, &bytes, recorded, program);
-                    (bytes, doubt)
+                    (
+                        bytes,
+                        std::path::absolute(&path).ok().filter(|_| path.is_file()),
+                        doubt,
+                    )
                 }
             };
             let text = String::from_utf8_lossy(&bytes);
@@ -178,6 +196,7 @@ impl Sources {
                     .lines()
                     .map(text::printable_lines)
                     .collect(),
+                path,
                 doubt,
             })
         };
@@ -189,6 +208,11 @@ impl Sources {
                 .text
                 .clone(),
         )
+    }
+
+    /// Where a file that has been read lies on disk.
+    pub(super) fn path(&self, recorded: &str) -> Option<PathBuf> {
+        self.known().get(recorded)?.as_ref()?.path.clone()
     }
 
     /// Why a file that has been read may not be the one that was compiled.

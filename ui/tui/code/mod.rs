@@ -30,6 +30,20 @@ pub trait CodeSource {
     fn excerpt(&self, spot: Spot, reach: usize) -> Result<Option<Excerpt>, TraceError>;
 }
 
+impl CodeSource for q7dbg::session::LiveCode<'_> {
+    fn symbols(&self) -> &Symbols {
+        self.symbols()
+    }
+
+    fn home(&self) -> Option<Spot> {
+        self.home()
+    }
+
+    fn excerpt(&self, spot: Spot, reach: usize) -> Result<Option<Excerpt>, TraceError> {
+        self.excerpt(spot, reach)
+    }
+}
+
 /// What is left for the owner to do after a key.
 pub enum CodeReply {
     Show(List),

@@ -1,15 +1,15 @@
 //! The code around the current instruction or relocation.
 
 use super::Pane;
-use super::live_code::LiveCode;
 use super::pane::Keypress;
 use crate::tui::action::{Action, Hint};
-use crate::tui::code::{CodeCursor, CodeReply, CodeSource, LineMarks, Look};
+use crate::tui::code::{CodeCursor, CodeReply, LineMarks, Look};
 use crate::tui::content::{ClickTarget, Content, Scene};
 use crate::tui::request::Request;
 use color_eyre::eyre::{Result, bail};
 use q7dbg::query::Direction;
 use q7dbg::search::Query;
+use q7dbg::session::LiveCode;
 use q7dbg::session::{Debugger, Motion};
 use q7dbg::trace::TraceError;
 

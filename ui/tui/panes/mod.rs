@@ -10,7 +10,7 @@ mod hex_view;
 mod host;
 mod interrupts;
 mod listing;
-mod live_code;
+
 pub mod mpu;
 mod pane;
 mod registers;

@@ -1,15 +1,14 @@
 //! A run's code, as memory holds it at one event.
 
-use crate::tui::code::CodeSource;
-use q7dbg::address::{Addr, CoreId, Region};
-use q7dbg::model::event::{Event, Phase};
-use q7dbg::model::{Activity, Bank, Cell, EventIndex, Origin};
-use q7dbg::program::{Excerpt, Spot};
-use q7dbg::session::{Debugger, Moment, SessionError};
-use q7dbg::symbols::Symbols;
-use q7dbg::target::Side;
-use q7dbg::timeline::Timeline;
-use q7dbg::trace::TraceError;
+use crate::address::{Addr, CoreId, Region};
+use crate::model::event::{Event, Phase};
+use crate::model::{Activity, Bank, Cell, EventIndex, Origin};
+use crate::program::{Excerpt, Spot};
+use crate::session::{Debugger, Moment, SessionError};
+use crate::symbols::Symbols;
+use crate::target::Side;
+use crate::timeline::Timeline;
+use crate::trace::TraceError;
 
 /// How many bytes are listed on each side of an address that no file describes.
 const BARE_REACH: u32 = 1024;
@@ -20,12 +19,16 @@ const NEARBY_EVENTS: u64 = 256;
 
 /// A run's code at one event, as one core sees it.
 pub struct LiveCode<'a> {
+    /// The run.
     pub timeline: &'a Timeline,
+    /// The event, with the state after it.
     pub moment: &'a Moment,
+    /// The core whose memory is read.
     pub core: CoreId,
 }
 
 impl<'a> LiveCode<'a> {
+    /// The code at the debugger's cursor.
     pub fn of(debugger: &'a Debugger) -> Result<Self, SessionError> {
         Ok(Self {
             timeline: debugger.timeline(),
@@ -34,6 +37,7 @@ impl<'a> LiveCode<'a> {
         })
     }
 
+    /// Whether the library is still on the host.
     pub fn is_loading(&self) -> bool {
         matches!(self.moment.after.phase, Phase::Prelink | Phase::Stage)
     }
@@ -55,6 +59,7 @@ impl<'a> LiveCode<'a> {
         )
     }
 
+    /// The site of the relocation that the event belongs to, if it belongs to one.
     pub fn relocation_site(&self) -> Option<Spot> {
         let site = |event: &Event| {
             if let Event::Reloc(rela) = event {
@@ -158,14 +163,14 @@ impl<'a> LiveCode<'a> {
             executed,
         )))
     }
-}
 
-impl CodeSource for LiveCode<'_> {
-    fn symbols(&self) -> &Symbols {
+    /// The run's names at the event.
+    pub fn symbols(&self) -> &'a Symbols {
         &self.moment.symbols
     }
 
-    fn home(&self) -> Option<Spot> {
+    /// The instruction or the relocation that the event is about.
+    pub fn home(&self) -> Option<Spot> {
         if self.is_loading() {
             return self
                 .relocation_site()
@@ -174,7 +179,8 @@ impl CodeSource for LiveCode<'_> {
         self.pc().map(|pc| self.symbols().spot(pc))
     }
 
-    fn excerpt(&self, spot: Spot, reach: usize) -> Result<Option<Excerpt>, TraceError> {
+    /// Reads about `reach` items on each side of `spot`. It is `None` if there is no memory there.
+    pub fn excerpt(&self, spot: Spot, reach: usize) -> Result<Option<Excerpt>, TraceError> {
         let symbols = self.symbols();
         let program = self.symbols().program();
         let Some(section) = spot.section.map(|id| &program[id]) else {
