@@ -1,4 +1,4 @@
-//! The `q7dbg` program: its commands and its interactive session.
+//! The `q7dbg` program: its commands, its interactive session and its adapter for editors.
 
 #![forbid(unsafe_code)]
 #![deny(
@@ -9,8 +9,10 @@
     clippy::print_stderr
 )]
 
+mod answers;
 mod cli;
 mod comparison;
+mod dap;
 mod fields;
 mod manual;
 mod picture;

@@ -27,6 +27,7 @@ mod common;
 mod core;
 mod debugger;
 mod docs;
+mod editor;
 mod edits;
 mod exceptions;
 mod expressions;

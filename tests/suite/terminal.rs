@@ -56,7 +56,7 @@ fn the_mouse_drags_the_timeline_and_any_size_is_survived() {
     session.resize(0, 0);
     session.press("l");
     session.resize(120, 36);
-    session.wait_for("╭ Hex");
+    session.wait_for("[Hex]");
 }
 
 #[test]

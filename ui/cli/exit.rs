@@ -31,6 +31,16 @@ impl Exit {
             Self::Fine
         }
     }
+    pub fn code(self) -> u8 {
+        match self {
+            Self::Fine => 0,
+            Self::SubjectFailed => 1,
+            Self::CouldNotRun => 2,
+            Self::NoVerdict => 3,
+            Self::Signal(number) => 128 + number as u8,
+        }
+    }
+
     pub fn failed_if(failed: bool) -> Self {
         if failed {
             Self::SubjectFailed

@@ -32,7 +32,7 @@ mod why;
 use crate::streams::{Out, Stdout};
 use clap::{CommandFactory, Parser, Subcommand};
 use color_eyre::eyre::Result;
-use exit::Exit;
+pub use exit::Exit;
 use std::io::{BufWriter, Write};
 
 const EXAMPLES: &str = "Examples:
@@ -81,6 +81,11 @@ enum Command {
     Disasm(disasm::Args),
     Asm(asm::Args),
     Cc(cc::Args),
+    /// Speak the Debug Adapter Protocol on standard input and output, for an editor
+    #[command(
+        after_help = "Examples:\n  q7dbg dap < /dev/null   an editor starts it; see q7dbg help editors"
+    )]
+    Dap,
     Tour(tour::Args),
     Show(show::Args),
     Help(help::Args),
@@ -96,13 +101,7 @@ enum Command {
 
 impl From<Exit> for std::process::ExitCode {
     fn from(exit: Exit) -> Self {
-        Self::from(match exit {
-            Exit::Fine => 0,
-            Exit::SubjectFailed => 1,
-            Exit::CouldNotRun => 2,
-            Exit::NoVerdict => 3,
-            Exit::Signal(number) => 128 + number as u8,
-        })
+        Self::from(exit.code())
     }
 }
 
@@ -143,6 +142,7 @@ impl Cli {
             Command::Asm(args) => args.run(),
             Command::Cc(args) => args.run(),
             Command::Profile(args) => args.run(out),
+            Command::Dap => Ok(crate::dap::serve(out).map(|()| Exit::Fine)?),
             Command::Tour(args) => args.run(out),
             Command::Show(args) => args.run(out),
             Command::Help(args) => args.run(Self::command(), out),

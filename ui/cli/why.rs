@@ -2,7 +2,7 @@ use super::args::{MomentArgs, file_and_word};
 use super::{Exit, Out, progress, report};
 use crate::streams::note;
 use color_eyre::eyre::{Result, eyre};
-use q7dbg::analysis::{self, Chain, Link};
+use q7dbg::analysis::{self, Chain};
 use q7dbg::expr::{Question, Space, View};
 use q7dbg::model::{Place, Register, Span};
 use q7dbg::session::{RunArgs, Where, choice};
@@ -67,20 +67,7 @@ impl Args {
         if self.json {
             print_json(out, &chain, timeline)?;
         } else {
-            writeln!(out, "{name} after event {at}:")?;
-            let width = at.to_string().len();
-            for branch in chain.tree() {
-                let Link { event, kind, .. } = branch.link;
-                writeln!(
-                    out,
-                    "  {event:>width$}  {kind:13} {}{}",
-                    branch.lead,
-                    branch.sentence()
-                )?;
-            }
-        }
-        if let Some(caveat) = chain.caveat().filter(|_| !self.json) {
-            writeln!(out, "{caveat}")?;
+            write!(out, "{}", crate::answers::why(&name, at, &chain))?;
         }
         if !chain.rest.is_empty() {
             out.flush()?;

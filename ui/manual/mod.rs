@@ -33,6 +33,7 @@ pages!(
     "firmware",
     "kernels",
     "source",
+    "editors",
     "edits",
     "queries",
     "findings",
