@@ -1,6 +1,7 @@
 //! Where two runs part.
 
-use crate::model::EventIndex;
+use crate::model::{EventIndex, Summary};
+use crate::timeline::ahead;
 use crate::timeline::{EventRef, Timeline};
 use crate::trace::TraceError;
 
@@ -14,20 +15,33 @@ pub struct Divergence {
 
 /// Finds the first event at which two runs differ, or `None` if they are the same throughout.
 pub fn first_divergence(a: &Timeline, b: &Timeline) -> Result<Option<Divergence>, TraceError> {
-    let mut index = EventIndex::FIRST;
-    let common = a.end().min(b.end());
-    while index < common {
-        let ours = a.chunk(index)?;
-        let theirs = b.chunk(index)?;
-        let rest = index.until(common);
-        let mut pairs = ours.within(rest).zip(theirs.within(rest)).peekable();
-        while pairs.next_if(|(ours, theirs)| ours == theirs).is_some() {
-            index = index + 1;
+    let common = a.end().min(b.end()).past();
+    let in_chunk = |summary: &Summary| {
+        if a.shares_chunk(summary, b)? {
+            return Ok(None);
         }
-        if pairs.peek().is_some() {
-            break;
+        let (ours, mut rest) = (
+            a.chunk(summary.events.start)?,
+            summary.events.intersection(common),
+        );
+        while !rest.is_empty() {
+            for ((index, ours), (_, theirs)) in
+                ours.within(rest).zip(b.chunk(rest.start)?.within(rest))
+            {
+                if ours != theirs {
+                    return Ok(Some(index));
+                }
+                rest.start = index + 1;
+            }
         }
-    }
+        Ok::<_, TraceError>(None)
+    };
+    let index = ahead(
+        a.summaries_in(common),
+        || &in_chunk,
+        |all| all.filter_map(Result::transpose).next().transpose(),
+    )?
+    .unwrap_or(common.end);
     let event = |timeline: &Timeline| {
         (index < timeline.end())
             .then(|| timeline.event(index))

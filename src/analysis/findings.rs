@@ -73,6 +73,7 @@ impl Analyses {
         }
     }
 
+    #[inline(never)]
     pub fn see_step(&mut self, index: EventIndex, step: &Step, before: &CoreState) {
         for analysis in &mut self.running {
             analysis.see_step(index, step, before, &mut |finding| {
@@ -120,9 +121,7 @@ impl Analyses {
 
     /// Reads on through the chunks before `end`.
     fn read(&mut self, timeline: &Timeline, end: EventIndex) -> Result<(), TraceError> {
-        let mut known = None;
         for chunk in timeline.summaries_in(self.done.until(end.max(self.done))) {
-            let earlier = known.take();
             if !self.running.is_empty()
                 && let footprint = timeline.footprint(chunk)?
                 && self
@@ -130,11 +129,11 @@ impl Analyses {
                     .iter()
                     .any(|analysis| analysis.must_see(chunk, &footprint))
             {
-                let state = known
-                    .insert(earlier.map_or_else(|| timeline.state_before(chunk.events.start), Ok)?);
+                let mut state = timeline.head(chunk)?.keyframe;
                 timeline.scan(
                     chunk,
                     |_| true,
+                    #[inline(always)]
                     |index, event| {
                         if let Event::Step(step) = event {
                             self.turn_to(step.core);
@@ -241,6 +240,7 @@ pub fn errors_at(timeline: &Timeline, index: EventIndex) -> Vec<(EventIndex, Fin
 }
 
 /// Whether `event` is a warning that a race explains: a read that came before the store that it races with.
+#[inline]
 pub fn is_withdrawn(timeline: &Timeline, event: &Event) -> bool {
     let Event::Finding(finding) = event else {
         return false;

@@ -326,11 +326,12 @@ impl EntryCause {
 /// The operand that decides which words an effect adds to its sentence. Two effects of one shape that
 /// agree in it read alike, apart from their numbers.
 #[inline(always)]
-pub(crate) fn wording(step: &Step, effect: &FlatEffect) -> u32 {
+pub(crate) fn wording(step: &Step, effect: &FlatEffect, symbols: &Symbols) -> u32 {
     use EffectKind::*;
     match effect.shape.kind() {
         Nothing | Set | Load | Special | Implicit | Loop | Entry | Cache | Arm | Disarm
         | LeaveHandler | SetWide | Read | StoreWide => 0,
+        Store if !symbols.may_have_member_at(Addr(effect.second)) => u32::MAX,
         // These add a member's name, or a register's.
         Store | External | ExternalAccess | Mpu => effect.second,
         Call | Return | WindowReturn | EnterHandler | Resume => step.next.0,

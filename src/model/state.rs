@@ -182,11 +182,16 @@ impl State {
     }
 
     /// Moves the state past `event`, whose number is `index`.
-    #[inline]
+    #[inline(always)]
     pub fn apply(&mut self, index: EventIndex, event: &Event) {
-        if let Event::Step(step) = event {
-            return self.core_mut(step.core).apply_step(index, step);
+        match event {
+            Event::Step(step) => self.core_mut(step.core).apply_step(index, step),
+            _ => self.apply_other(index, event),
         }
+    }
+
+    #[inline(never)]
+    fn apply_other(&mut self, index: EventIndex, event: &Event) {
         self.phase = event.opens().unwrap_or(self.phase);
         self.host.apply(event);
         if let Some(core) = event.core() {

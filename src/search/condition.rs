@@ -116,12 +116,13 @@ impl Condition {
     fn value(&self, timeline: &Timeline, landing: Landing) -> Result<bool, ValueError> {
         let core = landing.core.unwrap_or_default();
         let symbols = timeline.symbols_at(landing.event);
-        let frames =
-            timeline.source_frames(&timeline.state_after(landing.event)?, core, &symbols, REACH)?;
+        let mut frames = timeline.look_at_state(landing.event, landing.event + 1, |state| {
+            timeline.each_source_frame(state, core, &symbols, REACH)
+        })??;
         let frame = frames
-            .get(landing.frame)
+            .nth(landing.frame)
             .ok_or_else(|| ValueError::Wrong("its frame is not known".into()))?;
-        Context::new(timeline, &symbols, landing.event, core, *frame)?.holds(&self.expression)
+        Context::new(timeline, &symbols, landing.event, core, frame)?.holds(&self.expression)
     }
 
     /// Says whether the condition is true at this match. It counts as false where it has no value.

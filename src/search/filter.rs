@@ -9,6 +9,8 @@ use crate::isa::{Code, flix};
 use crate::model::event::{Body, EffectKind, FlatEffect, Step};
 use crate::timeline::{StepFilter, Timeline};
 
+use crate::model::event::{EffectKinds, Kind};
+
 pub struct KnownBundle {
     code: Code,
     passes: bool,
@@ -18,6 +20,8 @@ pub enum Filter<'a> {
     Open,
     All(Vec<Self>),
     Any(Vec<Self>),
+    /// The steps with an effect of one of these kinds.
+    Effects(EffectKinds),
     Value(u32),
     Reads(Region),
     Operation {
@@ -47,6 +51,12 @@ impl<'a> Filter<'a> {
                 parts.into_iter().next().unwrap_or(Self::Open)
             }
             Term::Any(terms) => Self::Any(each(terms).collect()),
+            Term::Kinds(kinds) if !kinds.contains(Kind::Exec) => {
+                let all = (0..32).filter_map(EffectKind::from_repr);
+                Self::Effects(EffectKinds::of(&Vec::from_iter(all.filter(|own| {
+                    own.event_kind().is_some_and(|kind| kinds.contains(kind))
+                }))))
+            }
             Term::Value(value) => Self::Value(*value),
             Term::Reads(span) => Self::Reads(span.region),
             Term::Op(op, None) => Self::Operation {
@@ -87,6 +97,7 @@ impl StepFilter for Filter<'_> {
     fn passes_step(&mut self, step: &Step) -> bool {
         match self {
             Self::Open => true,
+            Self::Effects(kinds) => step.effect_kinds().intersects(*kinds),
             // A call also produces a value: its return address.
             Self::Value(value) => {
                 any_effect(step, |effect| effect.value == *value)

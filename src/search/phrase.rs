@@ -42,6 +42,8 @@ enum Chance {
 
 struct Written {
     step: Step,
+    /// Its effects' wordings, combined.
+    variety: u32,
     chance: Chance,
 }
 
@@ -58,9 +60,10 @@ fn skeleton(text: &str) -> String {
 }
 
 #[inline(always)]
-fn reads_alike(one: &Step, other: &Step) -> bool {
+fn reads_alike(known: &Written, other: &Step, variety: u32, symbols: &Symbols) -> bool {
+    let one = &known.step;
     let is_alike = |ours: &FlatEffect, theirs: &FlatEffect| {
-        ours.shape == theirs.shape && wording(one, ours) == wording(other, theirs)
+        ours.shape == theirs.shape && wording(one, ours, symbols) == wording(other, theirs, symbols)
     };
     one.pc == other.pc
         && match (&one.body, &other.body) {
@@ -70,7 +73,7 @@ fn reads_alike(one: &Step, other: &Step) -> bool {
                     word: their_word,
                     effect: theirs,
                 },
-            ) => word == their_word && is_alike(effect, theirs),
+            ) => word == their_word && effect.shape == theirs.shape && known.variety == variety,
             _ => {
                 let [ours, theirs] = [one, other].map(Step::flat_effects);
                 one.code() == other.code()
@@ -119,13 +122,14 @@ impl<'a> Phrase<'a> {
         let variety = step
             .flat_effects()
             .iter()
-            .fold(0, |sum, effect| sum ^ wording(step, effect));
+            .fold(0, |sum, effect| sum ^ wording(step, effect, self.symbols));
         let chance = match self.sites.place(step, variety) {
-            Some(known) if reads_alike(&known.step, step) => known.chance,
+            Some(known) if reads_alike(known, step, variety, self.symbols) => known.chance,
             _ => {
                 let chance = self.chance_in(step);
                 *self.sites.place(step, variety) = Some(Written {
                     step: step.clone(),
+                    variety,
                     chance,
                 });
                 chance

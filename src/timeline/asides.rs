@@ -51,11 +51,10 @@ impl<'a, P: Probe> Asides<'a, P> {
             if self.has_stored && summary.kinds.contains(Kind::Console) {
                 found.extend(
                     self.timeline
-                        .chunk(events.start)?
+                        .head(summary)?
                         .asides
-                        .iter()
-                        .filter(|aside| events.contains(aside.index))
-                        .cloned(),
+                        .into_iter()
+                        .filter(|aside| events.contains(aside.index)),
                 );
             }
             if self.has_analysed {

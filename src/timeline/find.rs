@@ -4,18 +4,15 @@
 use super::asides::Asides;
 use super::direction::Direction;
 use super::probe::{Interest, Probe, StepFilter};
-use super::{EventRef, Timeline};
+use super::{EventRef, Timeline, ahead};
 use crate::model::event::Event;
 use crate::model::{EventIndex, EventRange, Summary};
 use crate::trace::{Result, TraceError};
-use rayon::prelude::*;
+
 use std::ops::ControlFlow;
 
 /// So many chunks are opened before any is scanned, since most searches end in them.
 const NEAR_CHUNKS: usize = 2;
-/// The most chunks in a batch for each thread. Batches start small, so that little is scanned
-/// beyond a match.
-const LARGEST_BATCH: usize = 32;
 
 fn is_candidate(timeline: &Timeline, probe: &impl Probe, summary: &Summary) -> Result<bool> {
     Ok(probe.may_match(summary, None)
@@ -132,19 +129,27 @@ fn find_event(
             return timeline.event(index).map(Lookup::Found);
         }
     }
-    let most = if direction == Direction::Forward {
-        1
-    } else {
-        usize::MAX
-    };
-    for matches in scanned(summaries, |summary| {
-        matches_in(timeline, probe, summary, range, most)
-    }) {
-        if let Some(&index) = matches?.last() {
-            return timeline.event(index).map(Lookup::Found);
+    let nearest = || {
+        let mut filter = probe.filter(timeline);
+        move |summary| {
+            let mut nearest = None;
+            each_match(timeline, probe, &mut filter, summary, range, |index, _| {
+                nearest = Some(index);
+                if direction == Direction::Forward {
+                    ControlFlow::Break(())
+                } else {
+                    ControlFlow::Continue(())
+                }
+            })
+            .map(|()| nearest)
         }
-    }
-    Ok(Lookup::Nothing)
+    };
+    let found = ahead(summaries, nearest, |all| {
+        all.filter_map(Result::transpose).next().transpose()
+    })?;
+    found.map_or(Ok(Lookup::Nothing), |index| {
+        timeline.event(index).map(Lookup::Found)
+    })
 }
 
 fn near_chunks(probe: &impl Probe) -> usize {
@@ -155,58 +160,30 @@ fn near_chunks(probe: &impl Probe) -> usize {
     }
 }
 
-/// The first `most` matches of one chunk.
-fn matches_in(
+/// Shows `each` the matches of one chunk, until it breaks off.
+fn each_match(
     timeline: &Timeline,
     probe: &impl Probe,
+    filter: &mut impl StepFilter,
     summary: &Summary,
     range: EventRange,
-    most: usize,
-) -> Result<Vec<EventIndex>> {
-    let mut found = Vec::new();
-    if is_candidate(timeline, probe, summary)? {
-        let mut filter = probe.filter(timeline);
-        timeline.scan(
-            summary,
-            #[inline(always)]
-            |step| filter.passes_step(step),
-            |index, event| {
-                if range.contains(index) && probe.matches(timeline, index, event) {
-                    found.push(index);
-                    if found.len() == most {
-                        return ControlFlow::Break(());
-                    }
-                }
-                ControlFlow::Continue(())
-            },
-        )?;
+    mut each: impl FnMut(EventIndex, &Event) -> ControlFlow<()>,
+) -> Result<()> {
+    if !is_candidate(timeline, probe, summary)? {
+        return Ok(());
     }
-    Ok(found)
-}
-
-/// What `scan` gives for each chunk, in order, worked out a batch at a time.
-fn scanned<'a, T: Send>(
-    mut summaries: impl Iterator<Item = &'a Summary>,
-    scan: impl Fn(&Summary) -> T + Sync,
-) -> impl Iterator<Item = T> {
-    let mut share = 1;
-    let batch = move || {
-        let first = summaries.next()?;
-        let batch: Vec<_> = [first]
-            .into_iter()
-            .chain(summaries.by_ref())
-            .take(share * rayon::current_num_threads())
-            .collect();
-        share = (share * 2).min(LARGEST_BATCH);
-        Some(
-            batch
-                .into_par_iter()
-                .with_max_len(1)
-                .map(&scan)
-                .collect::<Vec<_>>(),
-        )
-    };
-    std::iter::from_fn(batch).flatten()
+    timeline.scan(
+        summary,
+        #[inline(always)]
+        |step| filter.passes_step(step),
+        |index, event| {
+            if range.contains(index) && probe.matches(timeline, index, event) {
+                each(index, event)
+            } else {
+                ControlFlow::Continue(())
+            }
+        },
+    )
 }
 
 /// Calls `each` with every match in `range`, in order. An event's asides follow it.
@@ -271,19 +248,32 @@ fn for_each_event<E: From<TraceError>>(
             matches.try_for_each(|(index, event)| each(index, event))?;
         }
     }
-    for matches in scanned(summaries, |summary| {
-        matches_in(timeline, probe, summary, range, usize::MAX)
-    }) {
-        let matches = matches?;
-        let Some(&first) = matches.first() else {
-            continue;
-        };
-        let chunk = timeline.chunk(first)?;
-        matches
-            .into_iter()
-            .try_for_each(|index| each(index, &chunk.events[(index - chunk.first) as usize]))?;
-    }
-    Ok(())
+    let matches_in = || {
+        let mut filter = probe.filter(timeline);
+        move |summary| {
+            let mut found = Vec::new();
+            each_match(
+                timeline,
+                probe,
+                &mut filter,
+                summary,
+                range,
+                |index, event| {
+                    found.push((index, event.clone()));
+                    ControlFlow::Continue(())
+                },
+            )
+            .map(|()| found)
+        }
+    };
+    ahead(summaries, matches_in, |all| {
+        for matches in all {
+            matches?
+                .iter()
+                .try_for_each(|(index, event)| each(*index, event))?;
+        }
+        Ok(())
+    })
 }
 
 /// The first match in each of `stretches` that has one: enough to mark every match on a bar with a

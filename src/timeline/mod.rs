@@ -4,6 +4,7 @@
 //! chunk's events up to there applied, so every route to an event gives the same state, and each
 //! costs about one chunk.
 
+mod ahead;
 mod asides;
 mod bytes;
 mod cache;
@@ -28,6 +29,7 @@ mod watch;
 
 use crate::model::Annotations;
 pub use crate::model::{Cell, Place};
+pub(crate) use ahead::ahead;
 pub use chunk::{EventRef, OpenChunk};
 pub use console::{ConsoleLine, Glyph};
 pub use direction::Direction;
@@ -398,10 +400,30 @@ impl Timeline {
     ) -> Result<()> {
         let first = summary.events.start;
         let id = self.reach(first)?;
-        self.reader(id)
-            .scan(&*self.located(id)?, passes, |position, event| {
-                each(first + position as u64, event)
-            })
+        self.reader(id).scan(
+            &*self.located(id)?,
+            passes,
+            #[inline(always)]
+            |position, event| each(first + position as u64, event),
+        )
+    }
+
+    /// What a chunk holds beside its events, which this does not decode.
+    pub(crate) fn head(&self, summary: &Summary) -> Result<ChunkHead> {
+        let id = self.reach(summary.events.start)?;
+        self.reader(id).head(&*self.located(id)?)
+    }
+
+    /// Whether `other` has a chunk with the very bytes of this one. If it has not, its events may still be the same.
+    pub(crate) fn shares_chunk(&self, summary: &Summary, other: &Self) -> Result<bool> {
+        let first = summary.events.start;
+        let is_comparable =
+            self.format() == other.format() && other.summaries_in(summary.events).eq([summary]);
+        let stored = |own: &Self| {
+            own.reach(first)
+                .and_then(|id| own.reader(id).stored(&*own.located(id)?))
+        };
+        Ok(is_comparable && stored(self)?.events == stored(other)?.events)
     }
 
     pub(crate) fn is_decoded(&self, summary: &Summary) -> bool {
@@ -452,15 +474,21 @@ impl Timeline {
 
     /// The state after event `index`.
     pub fn state_after(&self, index: EventIndex) -> Result<State> {
-        self.fold(index, index + 1)
+        self.look_at_state(index, index + 1, State::clone)
     }
 
     /// The state just before event `index`.
     pub fn state_before(&self, index: EventIndex) -> Result<State> {
-        self.fold(index, index)
+        self.look_at_state(index, index, State::clone)
     }
 
-    fn fold(&self, index: EventIndex, end: EventIndex) -> Result<State> {
+    /// Shows `look` the state just before event `end`, which is `index` or the one after it. That saves a copy of every core.
+    pub(crate) fn look_at_state<T>(
+        &self,
+        index: EventIndex,
+        end: EventIndex,
+        look: impl FnOnce(&State) -> T,
+    ) -> Result<T> {
         let chunk = self.chunk(index)?;
         let last = || {
             self.shared
@@ -477,8 +505,9 @@ impl Timeline {
         chunk
             .within(from.until(end))
             .for_each(|(index, event)| state.apply(index, event));
-        *last() = Some((end, state.clone()));
-        Ok(state)
+        let seen = look(&state);
+        *last() = Some((end, state));
+        Ok(seen)
     }
 
     /// The run's one value of type `T`, in which a module can keep what it has worked out.

@@ -5,7 +5,7 @@ use crate::model::event::{Event, Kind, KindSet, Step};
 use crate::model::{Aside, EventIndex, EventRange, Footprint, Place, Summary};
 use crate::trace::TraceError;
 
-/// Rules out most instructions of one chunk, more quickly than [`Probe::matches`] could.
+/// Rules out most instructions, more quickly than [`Probe::matches`] could.
 pub trait StepFilter {
     /// Whether `step` may match. It can pass one that does not, but never holds back one that does.
     fn passes_step(&mut self, step: &Step) -> bool;
@@ -32,7 +32,7 @@ pub trait Probe: Sync {
     /// for a chunk with one. It is asked first without the footprint, which costs a read.
     fn may_match(&self, summary: &Summary, footprint: Option<&Footprint>) -> bool;
 
-    /// Gives a filter for the instructions of one chunk.
+    /// Gives a filter for one thread of a search.
     fn filter<'a>(&'a self, _: &'a Timeline) -> impl StepFilter {}
 
     /// The findings at `events` that the trace does not hold, if the probe asks for such.

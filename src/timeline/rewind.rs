@@ -4,7 +4,7 @@ use super::OpenChunk;
 use crate::address::CoreId;
 use crate::model::event::Event;
 use crate::model::{CoreState, EventIndex, Register, State};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 
 /// Which calls led to an instruction, as a hash. One address under one path comes round again only
 /// in a loop.
@@ -14,7 +14,7 @@ pub(crate) struct CallPath(u64);
 impl CallPath {
     fn of(core: &CoreState) -> Self {
         const INNERMOST: usize = 32;
-        let mut hasher = DefaultHasher::new();
+        let mut hasher = foldhash::quality::FixedState::default().build_hasher();
         for (_, call) in core
             .scopes
             .iter()
@@ -48,6 +48,21 @@ impl Rewind {
         let mut overwritten = Vec::with_capacity(chunk.events.len());
         let mut paths = Vec::with_capacity(chunk.events.len());
         for (index, event) in chunk.first.counting_up().zip(&chunk.events) {
+            // Most steps write one register at most, and saving one that they leave alone does no harm.
+            if let Event::Step(step) = event
+                && let Some(register) = step.sole_register()
+            {
+                let core = state.core_mut(step.core);
+                overwritten.push(Overwritten {
+                    event: index,
+                    core: step.core,
+                    register: Register::Address(register),
+                    value: core.physical(register),
+                });
+                paths.push(current[step.core.index()]);
+                core.apply_step(index, step);
+                continue;
+            }
             let core = event.core().unwrap_or_default();
             event.register_writes(|register, _| {
                 let value = state.core(core).get(register);
@@ -61,7 +76,11 @@ impl Rewind {
             paths.push(current[core.index()]);
             let depth = state.core(core).depth();
             state.apply(index, event);
-            if state.core(core).depth() != depth || !matches!(event, Event::Step(_)) {
+
+            if event
+                .step()
+                .is_none_or(|step| state.core(core).depth() != depth && step.may_change_calls())
+            {
                 current[core.index()] = CallPath::of(state.core(core));
             }
         }

@@ -72,28 +72,41 @@ impl Timeline {
         symbols: &Symbols,
         most: usize,
     ) -> Result<Vec<SourceFrame>, TraceError> {
+        Ok(self
+            .each_source_frame(state, core, symbols, most)?
+            .collect())
+    }
+
+    /// Gives the same frames one by one, so that DWARF is read only for those that are wanted.
+    pub(crate) fn each_source_frame<'a>(
+        &self,
+        state: &State,
+        core: CoreId,
+        symbols: &'a Symbols,
+        most: usize,
+    ) -> Result<impl Iterator<Item = SourceFrame> + use<'a>, TraceError> {
         let frames = self.frames(state, core, most)?;
         let outermost = frames
             .last()
             .map_or(state.core(core).resting_pc(), |frame| frame.call.from);
         let is_whole = state.core(core).depth() as usize <= most;
         let all = frames
-            .iter()
+            .into_iter()
             .map(|frame| (Some(frame.call), frame.pc))
             .chain(is_whole.then_some((None, outermost)));
-        let mut found = Vec::new();
-        let mut waits_in = None;
-        for (call, pc) in all {
-            let count = symbols.program().activations(symbols.spot(pc)).len().max(1);
-            found.extend((0..count).map(|inner| SourceFrame {
+        let mut inner_call = None;
+        Ok(all.flat_map(move |(call, pc)| {
+            let (count, waits_in) = (
+                symbols.program().activations(symbols.spot(pc)).len().max(1),
+                std::mem::replace(&mut inner_call, call),
+            );
+            (0..count).map(move |inner| SourceFrame {
                 call,
                 waits_in,
                 pc,
                 inner,
                 is_inlined: inner + 1 < count,
-            }));
-            waits_in = call;
-        }
-        Ok(found)
+            })
+        }))
     }
 }

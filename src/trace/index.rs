@@ -68,6 +68,7 @@ impl Index {
 pub struct Decoder {
     pub(crate) manifest: fn(&[u8]) -> Option<Manifest>,
     pub(crate) chunk: fn(&[u8]) -> Option<Chunk>,
+    pub(crate) head: fn(&[u8]) -> Option<crate::model::ChunkHead>,
     pub(crate) patch: fn(&[u8]) -> Option<Patch>,
     pub(crate) footprint: fn(&[u8]) -> Option<Footprint>,
     pub entry: fn(&[u8]) -> Option<ChunkEntry>,

@@ -14,6 +14,8 @@ use mcap::records::{Record, op};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use crate::model::ChunkHead;
+
 /// The size of an MCAP record's head, which is an opcode and a length.
 const RECORD_HEAD: u64 = 9;
 /// The size of a message's head, which is a channel, a sequence number and two times.
@@ -187,6 +189,11 @@ impl Reader {
         let count = entry.summary.events.count();
         chunk
             .filter(|chunk| chunk.events.len() as u64 == count)
+            .ok_or_else(|| self.damaged(entry))
+    }
+
+    pub(crate) fn head(&self, entry: &ChunkEntry) -> Result<ChunkHead> {
+        self.decoded(entry.events, Topic::Events, self.decoder().head)?
             .ok_or_else(|| self.damaged(entry))
     }
 

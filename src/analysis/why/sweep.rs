@@ -9,14 +9,21 @@ use crate::isa::Code;
 use crate::isa::meaning::{Meaning, Produced, ReadFrom};
 use crate::model::event::{Event, SlotId};
 use crate::model::{EventIndex, EventRange, Place, Summary};
-use crate::timeline::{CallPath, OpenChunk, Rewind, Timeline};
+use crate::timeline::{CallPath, OpenChunk, Rewind, Timeline, ahead};
 use crate::trace::Result;
-use std::collections::HashMap;
+use foldhash::HashMap;
+use std::ops::ControlFlow;
 
 const MOST_LINKS: usize = 2000;
 const MOST_WANTED_BYTES: usize = 2 * MOST_BYTES as usize;
 /// How many of the unexplained things are offered to the user when a chain is cut short.
 const MOST_OFFERED: usize = 8;
+
+/// Once so many chunks in a row have been needed, the next ones probably are too.
+const LONG_CHAIN: usize = 4;
+
+/// The event at which the chain grew too large, or else the first one that has been gone through.
+type Progress = ControlFlow<EventIndex, EventIndex>;
 
 pub struct Sweep<'a> {
     pub timeline: &'a Timeline,
@@ -111,30 +118,79 @@ impl<'a> Sweep<'a> {
     /// Goes backwards through `events`. If the chain grows too large, returns the event at which it
     /// stopped.
     fn go_through(&mut self, events: EventRange) -> Result<Option<EventIndex>> {
-        for summary in self.timeline.summaries_in(events).rev() {
-            if self.wanted.is_empty() {
-                break;
-            } else if !self.is_candidate(summary)? {
-                continue;
-            }
-            let chunk = self.timeline.chunk(summary.events.start)?;
-            let mut visit = Visit {
-                chunk: &chunk,
-                rewind: None,
+        let (timeline, mut rest) = (self.timeline, events);
+        let mut in_a_row = 0;
+        while let Some(summary) = timeline
+            .summaries_in(rest)
+            .next_back()
+            .filter(|_| !self.wanted.is_empty())
+        {
+            in_a_row = if self.is_candidate(summary)? {
+                in_a_row + 1
+            } else {
+                0
             };
-            for (index, event) in chunk.within(events).rev() {
-                match event {
-                    Event::Step(step) => self.explain_step(index, step, &mut visit),
-                    _ => self.explain_event(index, event)?,
+            let flow = match in_a_row {
+                0 => ControlFlow::Continue(summary.events.start),
+                1..=LONG_CHAIN => {
+                    self.go_through_chunk(&*timeline.chunk(summary.events.start)?, None, rest)?
                 }
-                if self.graph.link_count() >= MOST_LINKS
-                    || self.wanted.byte_count() > MOST_WANTED_BYTES
-                {
-                    return Ok(Some(index));
-                }
+                _ => self.go_through_candidates(rest)?,
+            };
+            match flow {
+                ControlFlow::Continue(end) => rest.end = end,
+                ControlFlow::Break(cut) => return Ok(Some(cut)),
             }
         }
         Ok(None)
+    }
+
+    /// Goes on until a chunk is of no use, while other threads make the next ones ready.
+    fn go_through_candidates(&mut self, mut rest: EventRange) -> Result<Progress> {
+        let timeline = self.timeline;
+        let open = |summary: &'a Summary| {
+            timeline
+                .chunk(summary.events.start)
+                .map(|chunk| (summary, Rewind::of(&chunk), chunk))
+        };
+        ahead(
+            timeline.summaries_in(rest).rev(),
+            || &open,
+            |all| {
+                for opened in all {
+                    let (summary, rewind, chunk) = opened?;
+                    if !self.is_candidate(summary)? {
+                        break;
+                    }
+                    match self.go_through_chunk(&chunk, Some(rewind), rest)? {
+                        ControlFlow::Continue(end) => rest.end = end,
+                        cut => return Ok(cut),
+                    }
+                }
+                Ok(ControlFlow::Continue(rest.end))
+            },
+        )
+    }
+
+    fn go_through_chunk(
+        &mut self,
+        chunk: &OpenChunk,
+        rewind: Option<Rewind>,
+        events: EventRange,
+    ) -> Result<Progress> {
+        let mut visit = Visit { chunk, rewind };
+        for (index, event) in chunk.within(events).rev() {
+            match event {
+                Event::Step(step) if !self.wanted.may_be_written_by(index, step) => continue,
+                Event::Step(step) => self.explain_step(index, step, &mut visit),
+                _ => self.explain_event(index, event)?,
+            }
+            if self.graph.link_count() >= MOST_LINKS || self.wanted.byte_count() > MOST_WANTED_BYTES
+            {
+                return Ok(ControlFlow::Break(index));
+            }
+        }
+        Ok(ControlFlow::Continue(chunk.first))
     }
 
     /// Adds a link, and makes it a source of the inputs `edges`.

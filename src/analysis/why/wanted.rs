@@ -2,6 +2,8 @@
 
 use super::graph::EdgeId;
 use crate::address::{Addr, CoreId, MAX_CORES};
+use crate::model::Physical;
+use crate::model::event::Step;
 use crate::model::{Bank, EventIndex, Footprint, Location, PAGE_BITS, Register, Span, Summary};
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -24,6 +26,14 @@ fn add(wants: &mut Vec<Want>, new: Want) {
     }
 }
 
+fn bit_of(register: Register) -> u64 {
+    if let Register::Address(physical) = register {
+        1 << physical.index()
+    } else {
+        0
+    }
+}
+
 /// Neighbouring bytes that the same inputs are waiting for.
 pub struct WantedRun {
     pub span: Span,
@@ -35,6 +45,8 @@ pub struct WantedRun {
 #[derive(Default)]
 pub struct Wanted {
     registers: [Vec<(Register, Vec<Want>)>; MAX_CORES],
+    /// For each core, one bit for each of the address registers among those.
+    address_registers: [u64; MAX_CORES],
     /// The wants for each byte, by its [`Location::key`].
     bytes: BTreeMap<u64, (Bank, Vec<Want>)>,
     pub events: BTreeMap<EventIndex, Vec<Want>>,
@@ -49,7 +61,17 @@ impl Wanted {
         self.bytes.len()
     }
 
+    /// Rules out most of the plain steps at a glance.
+    #[inline(always)]
+    pub(crate) fn may_be_written_by(&self, index: EventIndex, step: &Step) -> bool {
+        let is_wanted = |register: Physical| {
+            self.address_registers[step.core.index()] >> register.index() & 1 == 1
+        };
+        step.sole_register().is_none_or(is_wanted) || self.events.contains_key(&index)
+    }
+
     pub(crate) fn add_register(&mut self, core: CoreId, register: Register, want: Want) {
+        self.address_registers[core.index()] |= bit_of(register);
         let registers = &mut self.registers[core.index()];
         match registers.iter_mut().find(|(known, _)| *known == register) {
             Some((_, wants)) => add(wants, want),
@@ -88,6 +110,7 @@ impl Wanted {
             return Vec::new();
         };
         let (_, mut wants) = registers.remove(position);
+        self.address_registers[core.index()] &= !bit_of(register);
         for want in &mut wants {
             if want.bits & !bits != 0 {
                 self.add_register(

@@ -200,16 +200,15 @@ impl<'a> Context<'a> {
         core: CoreId,
         frame: SourceFrame,
     ) -> Result<Self, TraceError> {
-        let state = frame.waits_in.map_or_else(
-            || timeline.state_after(at),
-            |call| timeline.state_before(call.event),
-        )?;
+        let (event, end) = frame
+            .waits_in
+            .map_or((at, at + 1), |call| (call.event, call.event));
         let machine = FrameState {
             timeline,
             core,
             next: at + 1,
             frame,
-            registers: state.core(core).clone(),
+            registers: timeline.look_at_state(event, end, |state| state.core(core).clone())?,
         };
         Ok(Self {
             machine: Some(machine),

@@ -99,6 +99,27 @@ impl Step {
         }
     }
 
+    /// For a step that does no more than go on and set or load a register, the only register that it can write.
+    #[inline(always)]
+    pub(crate) fn sole_register(&self) -> Option<crate::model::Physical> {
+        const PLAIN: EffectKinds =
+            EffectKinds::of(&[EffectKind::Nothing, EffectKind::Set, EffectKind::Load]);
+        let Body::Short { effect, .. } = self.body else {
+            return None;
+        };
+        let is_plain =
+            effect.shape.kinds().is_within(PLAIN) & !self.looped & !self.code().is_indirect_jump();
+        is_plain.then(|| self.window.physical(effect.shape.number().into()))
+    }
+
+    /// Whether it can begin or end a call.
+    #[inline(always)]
+    pub(crate) fn may_change_calls(&self) -> bool {
+        self.effect_kinds()
+            .intersects(crate::model::CoreState::CHANGING_CALLS)
+            || self.code().is_indirect_jump()
+    }
+
     /// Whether it has an effect of that kind.
     #[inline]
     pub fn has_effect(&self, kind: EffectKind) -> bool {

@@ -165,8 +165,12 @@ impl<'a> Type<'a> {
         std::iter::successors(Some(self), next).take(DEEPEST)
     }
 
+    #[inline]
     fn plain(self) -> Self {
-        self.aliases().last().unwrap_or(self)
+        // A condition asks this of built-in types dozens of times at each event.
+        self.entry()
+            .and_then(|_| self.aliases().last())
+            .unwrap_or(self)
     }
 
     /// Whether it is, or stands for, a typedef of one of these names.
@@ -276,7 +280,17 @@ impl<'a> Type<'a> {
         Ok(is_variable.then(|| layers.into_iter().rfold(inner, Self::inside)))
     }
 
+    #[inline]
     pub(crate) fn form(self) -> TypeForm<'a> {
+        match self.root {
+            Root::BuiltIn { size, number, .. } if self.depth == 0 => {
+                TypeForm::Number { size, number }
+            }
+            _ => self.form_behind_aliases(),
+        }
+    }
+
+    fn form_behind_aliases(self) -> TypeForm<'a> {
         let plain = self.plain();
         let inner = Self {
             depth: plain.depth.saturating_sub(1),

@@ -21,6 +21,7 @@ pub const DECODER: Decoder = Decoder {
         })
     },
     chunk: steps::decode_chunk,
+    head: |raw| steps::decode_chunk(raw).map(|chunk| chunk.head),
     patch: read::<Patch>,
     footprint: read::<Footprint>,
     entry: read::<Entry>,

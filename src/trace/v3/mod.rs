@@ -40,6 +40,7 @@ fn decode_manifest(raw: &[u8]) -> Option<Manifest> {
 pub const DECODER: Decoder = Decoder {
     manifest: decode_manifest,
     chunk: read::decode_chunk,
+    head: read::decode_head,
     patch: patch::decode_patch,
     footprint: tables::read::<Footprint>,
     entry: tables::read::<tables::Entry>,

@@ -388,6 +388,10 @@ fn each_event(
     Some((head, Some(position)))
 }
 
+pub fn decode_head(raw: &[u8]) -> Option<crate::model::ChunkHead> {
+    tables::read::<ChunkHead>(parts::<7>(raw)?[0])
+}
+
 /// It is `None` for bytes that no writer can have made.
 pub fn decode_chunk(raw: &[u8]) -> Option<Chunk> {
     let mut events = Vec::with_capacity(
@@ -417,14 +421,18 @@ pub fn scan_chunk(
     passes: impl FnMut(&Step) -> bool,
     mut each: impl FnMut(usize, &Event) -> ControlFlow<()>,
 ) -> Option<()> {
-    let each = |position: usize, event| {
-        if (position as u64) < count {
-            each(position, &event)
-        } else {
-            ControlFlow::Continue(())
-        }
-    };
-    let (_, found) = each_event(raw, passes, each)?;
+    let (_, found) = each_event(
+        raw,
+        passes,
+        #[inline(always)]
+        |position, event| {
+            if (position as u64) < count {
+                each(position, &event)
+            } else {
+                ControlFlow::Continue(())
+            }
+        },
+    )?;
     found
         .is_none_or(|found| found as u64 == count)
         .then_some(())

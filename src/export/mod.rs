@@ -2,15 +2,21 @@
 //! One event counts as one microsecond. The cores run side by side on a device, so each has a clock
 //! of its own, and the host's events bring the clocks together.
 
+mod milestones;
+
 use crate::address::{Addr, CoreId, MAX_CORES};
+use crate::analysis;
 use crate::model::event::{EntryCause, Event, Kind, Step};
-use crate::model::{Bookmark, EventIndex, State};
-use crate::search::Query;
-use crate::timeline::{Timeline, for_each};
+use crate::model::{Aside, Bookmark, EventIndex};
+use crate::timeline::{Timeline, ahead};
 use crate::trace::TraceError;
+use foldhash::HashMap;
+use milestones::{Milestone, Picker};
 use serde_json::{Value, json};
+use std::collections::VecDeque;
 use std::io::{self, Write};
 use std::ops::Range;
+use std::rc::Rc;
 
 /// Perfetto takes thread 0 for the idle thread, so no track has that number.
 #[derive(Clone, Copy)]
@@ -43,13 +49,17 @@ enum Name {
 }
 
 struct Exporter<'a, W> {
+    /// The name at each address that has been called, as a JSON string.
+    names: HashMap<Addr, Rc<str>>,
+    /// The analyses' findings that are still to come.
+    findings: VecDeque<Aside>,
     timeline: &'a Timeline,
     out: W,
-    state: State,
+
     calls: [Vec<OpenCall>; MAX_CORES],
     clocks: [u64; MAX_CORES],
-    /// The last event that has been seen, and its time.
-    last: Option<(EventIndex, u64)>,
+    /// The time of the event that is being written.
+    now: u64,
     /// The bookmarks that are still to come, the last one first.
     bookmarks: Vec<&'a Bookmark>,
 }
@@ -60,12 +70,14 @@ pub fn export<E: From<TraceError> + From<io::Error>>(
     out: impl Write,
 ) -> Result<(), E> {
     let mut exporter = Exporter {
+        names: HashMap::default(),
+        findings: analysis::findings(timeline, timeline.events())?.into(),
         timeline,
         out,
-        state: State::default(),
+
         calls: Default::default(),
         clocks: [0; MAX_CORES],
-        last: None,
+        now: 0,
         bookmarks: timeline.bookmarks().iter().collect(),
     };
     exporter
@@ -82,15 +94,30 @@ pub fn export<E: From<TraceError> + From<io::Error>>(
             &format!("core {core}"),
         ))?;
     }
+    let marked = exporter
+        .findings
+        .iter()
+        .map(|finding| finding.index)
+        .chain(timeline.bookmarks().iter().map(|bookmark| bookmark.event))
+        .collect();
+    let picker = || {
+        let mut picker = Picker::new(timeline, &marked);
+        move |chunk| picker.pick(chunk)
+    };
     for (phase, events) in timeline.phases() {
         let start = exporter.latest_time();
         exporter.clocks.fill(start);
-        for_each(timeline, &Query::everything(), events, |index, event| {
-            exporter.event(index, event).map_err(E::from)
+        ahead(timeline.summaries_in(events), picker, |chunks| {
+            for milestones in chunks {
+                milestones?
+                    .iter()
+                    .try_for_each(|milestone| exporter.reach(milestone))?;
+            }
+            Ok::<_, E>(())
         })?;
         exporter.slice(
             Track::Phases,
-            &phase.to_string(),
+            &quoted(&phase.to_string()),
             events.start,
             start..exporter.latest_time(),
         )?;
@@ -100,6 +127,10 @@ pub fn export<E: From<TraceError> + From<io::Error>>(
     }
     writeln!(exporter.out, "\n]}}")?;
     Ok(exporter.out.flush()?)
+}
+
+fn quoted(name: &str) -> Rc<str> {
+    json!(name).to_string().into()
 }
 
 fn naming(what: &str, track: Track, name: &str) -> Value {
@@ -113,11 +144,6 @@ impl<W: Write> Exporter<'_, W> {
 
     fn latest_time(&self) -> u64 {
         self.clocks.into_iter().max().unwrap_or(0)
-    }
-
-    /// The time of the event that is being written.
-    fn now(&self) -> u64 {
-        self.last.map_or(0, |(_, time)| time)
     }
 
     fn advance_to(&mut self, index: EventIndex, event: &Event) -> io::Result<()> {
@@ -136,23 +162,33 @@ impl<W: Write> Exporter<'_, W> {
                 time
             }
         };
-        self.last = Some((index, time));
+        self.now = time;
         while let Some(bookmark) = self.bookmarks.pop_if(|bookmark| bookmark.event <= index) {
-            self.add(&json!({
-                "ph": "i",
-                "s": "g",
-                "cat": "bookmark",
-                "name": bookmark.name,
-                "pid": 1,
-                "tid": Track::Phases.thread_id(),
-                "ts": time,
-                "args": {"note": bookmark.note, "event": bookmark.event},
-            }))?;
+            self.add_bookmark(bookmark)?;
         }
         Ok(())
     }
 
-    /// Writes one slice of a track. It formats the JSON directly, since a run can have millions.
+    fn add_bookmark(&mut self, bookmark: &Bookmark) -> io::Result<()> {
+        self.add(&json!({
+            "ph": "i", "s": "g", "cat": "bookmark", "name": bookmark.name,
+            "pid": 1, "tid": Track::Phases.thread_id(), "ts": self.now,
+            "args": {"note": bookmark.note, "event": bookmark.event},
+        }))
+    }
+
+    /// The name at `address` at event `index`. Only with overlays can that change during a run.
+    fn name(&mut self, index: EventIndex, address: Addr) -> Rc<str> {
+        if self.timeline.symbols().program().has_overlays() {
+            self.names.clear();
+        }
+        self.names
+            .entry(address)
+            .or_insert_with(|| quoted(&self.timeline.symbols_at(index).name(address)))
+            .clone()
+    }
+
+    /// Writes one slice of a track, whose `name` is quoted. It formats the JSON directly, since a run can have millions.
     fn slice(
         &mut self,
         track: Track,
@@ -165,7 +201,7 @@ impl<W: Write> Exporter<'_, W> {
         } else {
             "call"
         };
-        let name = json!(name);
+
         let thread = track.thread_id();
         let start = time.start;
         let length = time.end - start;
@@ -180,10 +216,11 @@ impl<W: Write> Exporter<'_, W> {
     /// Ends the calls that lie deeper than `depth`.
     fn close_calls(&mut self, core: CoreId, depth: u32, end: u64) -> io::Result<()> {
         let open = &mut self.calls[core.index()];
+
         for call in open.split_off(open.partition_point(|call| call.depth <= depth)) {
             let name = match call.name {
-                Name::Function(address) => self.timeline.symbols_at(call.since).name(address),
-                Name::Vector(cause) => cause.name(),
+                Name::Function(address) => self.name(call.since, address),
+                Name::Vector(cause) => quoted(&cause.name()),
             };
             self.slice(Track::Core(core), &name, call.since, call.start..end)?;
         }
@@ -191,7 +228,7 @@ impl<W: Write> Exporter<'_, W> {
     }
 
     fn open_call(&mut self, index: EventIndex, step: &Step, depth: u32) -> io::Result<()> {
-        let start = self.now();
+        let start = self.now;
         self.close_calls(step.core, depth - 1, start)?;
         self.calls[step.core.index()].push(OpenCall {
             depth,
@@ -202,48 +239,47 @@ impl<W: Write> Exporter<'_, W> {
         Ok(())
     }
 
-    fn jump(&mut self, index: EventIndex, step: &Step) -> io::Result<()> {
-        let depth = self.state.core(step.core).depth();
-        if step.is_call() {
-            return self.open_call(index, step, depth);
-        }
-        self.close_calls(step.core, depth, self.now() + 1)?;
-        match self.calls[step.core.index()].last() {
-            Some(call)
-                if matches!(call.name, Name::Function(_))
-                    && !step.is_return()
-                    && self.is_tail_call(index, step) =>
-            {
-                self.open_call(index, step, call.depth)
+    fn reach(
+        &mut self,
+        &Milestone {
+            index,
+            ref event,
+            depth,
+            is_tail_call,
+            passed,
+        }: &Milestone,
+    ) -> io::Result<()> {
+        self.clocks
+            .iter_mut()
+            .zip(passed)
+            .for_each(|(clock, passed)| *clock += u64::from(passed));
+        self.advance_to(index, event)?;
+        match event {
+            Event::Step(step) if step.is_call() => self.open_call(index, step, depth)?,
+            Event::Step(step) => {
+                self.close_calls(step.core, depth, self.now + 1)?;
+                if is_tail_call
+                    && let Some(&OpenCall {
+                        name: Name::Function(_),
+                        depth,
+                        ..
+                    }) = self.calls[step.core.index()].last()
+                {
+                    self.open_call(index, step, depth)?;
+                }
             }
-            _ => Ok(()),
+            _ if analysis::is_withdrawn(self.timeline, event) => {}
+            _ => self.other_event(index, event, depth)?,
         }
+        while let Some(finding) = self.findings.pop_front_if(|finding| finding.index == index) {
+            self.other_event(index, &finding.event, depth)?;
+        }
+        Ok(())
     }
 
-    fn is_tail_call(&self, index: EventIndex, step: &Step) -> bool {
-        let target = self.timeline.symbols_at(index).function_at(step.next);
-        target.is_some_and(|function| {
-            function.start.address == step.next && !function.region().contains(step.pc)
-        })
-    }
-
-    fn event(&mut self, index: EventIndex, event: &Event) -> io::Result<()> {
-        // An aside has the number, and so the time, of the event before it.
-        if self.last.is_none_or(|(last, _)| last != index) {
-            self.advance_to(index, event)?;
-            self.state.apply(index, event);
-        }
-        if let Event::Step(step) = event {
-            let has_jumped = step.next != step.end() || step.is_call() || step.is_return();
-            return if has_jumped {
-                self.jump(index, step)
-            } else {
-                Ok(())
-            };
-        }
+    fn other_event(&mut self, index: EventIndex, event: &Event, depth: u32) -> io::Result<()> {
         if let Event::Vector(entry) = event {
-            let depth = self.state.core(entry.core).depth();
-            let start = self.now();
+            let start = self.now;
             self.calls[entry.core.index()].push(OpenCall {
                 depth,
                 start,
@@ -252,7 +288,7 @@ impl<W: Write> Exporter<'_, W> {
             });
         }
         if let (Event::Edit(_), Some(core)) = (event, event.core()) {
-            self.close_calls(core, self.state.core(core).depth(), self.now() + 1)?;
+            self.close_calls(core, depth, self.now + 1)?;
         }
         let kind = event.kind();
         if !event.is_failure()
@@ -269,7 +305,7 @@ impl<W: Write> Exporter<'_, W> {
             "name": kind.to_string(),
             "pid": 1,
             "tid": event.core().map_or(Track::Phases, Track::Core).thread_id(),
-            "ts": self.now(),
+            "ts": self.now,
             "args": {"text": self.timeline.sentence(index, event), "event": index},
         }))
     }

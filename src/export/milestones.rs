@@ -1,0 +1,103 @@
+//! Picks out the few events of a chunk that an export needs. Each chunk can go to another thread.
+
+use crate::address::{Addr, MAX_CORES, Region};
+use crate::model::event::Event;
+use crate::model::{EventIndex, Summary};
+use crate::timeline::Timeline;
+use crate::trace::Result;
+use foldhash::HashMap;
+use std::collections::BTreeSet;
+use std::ops::ControlFlow;
+
+/// An event that may begin or end a call, or that is written itself.
+pub struct Milestone {
+    pub index: EventIndex,
+    pub event: Event,
+    /// How many calls and loops its core is in afterwards.
+    pub depth: u32,
+    pub is_tail_call: bool,
+    /// How many instructions each core has run since the last milestone.
+    pub passed: [u32; MAX_CORES],
+}
+
+pub struct Picker<'a> {
+    timeline: &'a Timeline,
+    /// The events that have a bookmark or a finding.
+    marked: &'a BTreeSet<EventIndex>,
+    /// The function that starts at each address that has been jumped to, if one does.
+    functions: HashMap<Addr, Option<Region>>,
+    has_overlays: bool,
+}
+
+impl<'a> Picker<'a> {
+    pub fn new(timeline: &'a Timeline, marked: &'a BTreeSet<EventIndex>) -> Self {
+        Self {
+            timeline,
+            marked,
+            functions: HashMap::default(),
+            has_overlays: timeline.symbols().program().has_overlays(),
+        }
+    }
+
+    /// Whether the jump from `pc` to `target` at event `index` goes to the start of another function.
+    #[inline(never)]
+    fn enters_function(&mut self, index: EventIndex, pc: Addr, target: Addr) -> bool {
+        // With overlays, what lies at an address can change during the run.
+        if self.has_overlays {
+            self.functions.clear();
+        }
+        let function = self.functions.entry(target).or_insert_with(|| {
+            let function = self.timeline.symbols_at(index).function_at(target);
+            function
+                .filter(|function| function.start.address == target)
+                .map(|function| function.region())
+        });
+        function.is_some_and(|function| !function.contains(pc))
+    }
+
+    /// The milestones of `chunk`, of which its last event is always one.
+    pub fn pick(&mut self, chunk: &Summary) -> Result<Vec<Milestone>> {
+        let (mut state, mut passed, mut found) = (
+            self.timeline.head(chunk)?.keyframe,
+            [0; MAX_CORES],
+            Vec::new(),
+        );
+        let mut marked = self
+            .marked
+            .range(chunk.events.start..chunk.events.end)
+            .copied();
+        let mut due = marked.next().unwrap_or(chunk.events.end - 1);
+        self.timeline.scan(
+            chunk,
+            |_| true,
+            #[inline(always)]
+            |index, event| {
+                state.apply(index, event);
+                let mut is_tail_call = false;
+                if let Event::Step(step) = event {
+                    is_tail_call = step.next != step.end()
+                        && !step.is_call()
+                        && !step.is_return()
+                        && self.enters_function(index, step.pc, step.next);
+                    if !is_tail_call && !step.may_change_calls() && index != due {
+                        passed[step.core.index()] += 1;
+                        return ControlFlow::Continue(());
+                    }
+                }
+                if index == due {
+                    due = marked.next().unwrap_or(chunk.events.end - 1);
+                }
+                let depth = state.core(event.core().unwrap_or_default()).depth();
+                found.push(Milestone {
+                    index,
+                    event: event.clone(),
+                    depth,
+                    is_tail_call,
+                    passed: std::mem::take(&mut passed),
+                });
+                ControlFlow::Continue(())
+            },
+        )?;
+        Ok(found)
+    }
+}
