@@ -85,7 +85,19 @@ struct Thread {
     /// The calls that the core is in within the kernel, each by its event, and with the stack that it made.
     calls: Vec<(EventIndex, StackId)>,
     /// The last instruction, which is charged with any sleep that follows it.
-    last: Option<(StackId, Addr)>,
+    last: Option<usize>,
+}
+
+/// An instruction under one call stack, or outside every kernel.
+type Place = (Option<StackId>, Addr, Code);
+
+struct Account {
+    place: Place,
+    /// The instruction's stall, and whether it has a `memw`.
+    timing: (u32, bool),
+    cost: Cost,
+    /// The account that was charged after this one the last time. Trying it first saves most lookups.
+    next: usize,
 }
 
 struct Profiler<'a> {
@@ -99,7 +111,8 @@ struct Profiler<'a> {
     /// Each stack but the empty one, as the stack of its caller and the address of the call.
     stacks: Vec<(StackId, Addr)>,
     stack_ids: HashMap<(StackId, Addr), StackId>,
-    costs: HashMap<(StackId, Addr), Cost>,
+    accounts: Vec<Account>,
+    account_ids: HashMap<Place, usize>,
     /// Each instruction's stall, and whether it has a `memw`.
     timings: HashMap<(Addr, Code), (u32, bool)>,
     calls: Vec<CallCycles>,
@@ -148,25 +161,61 @@ impl Profiler<'_> {
         Ok(timing)
     }
 
+    #[inline(never)]
+    fn account_of(&mut self, place: Place, index: EventIndex, step: &Step) -> Result<usize> {
+        if let Some(&known) = self.account_ids.get(&place) {
+            return Ok(known);
+        }
+        let (timing, new) = (self.timing_of(index, step)?, self.accounts.len());
+        self.accounts.push(Account {
+            place,
+            timing,
+            cost: Cost::default(),
+            next: new,
+        });
+        self.account_ids.insert(place, new);
+        Ok(new)
+    }
+
+    #[inline(always)]
     fn charge(&mut self, core: CoreId, cost: Cost) {
-        let Some((place, call)) = self.threads[core.index()].last.zip(self.calls.last_mut()) else {
+        let account = self.threads[core.index()]
+            .last
+            .map(|last| &mut self.accounts[last]);
+        let Some((account, call)) = account
+            .filter(|own| own.place.0.is_some())
+            .zip(self.calls.last_mut())
+        else {
             return;
         };
-        call.cores
-            .iter_mut()
-            .skip(core.index())
-            .take(1)
-            .for_each(|cycles| *cycles += cost.cycles);
+        if let Some(cycles) = call.cores.get_mut(core.index()) {
+            *cycles += cost.cycles;
+        }
         if self.only.is_none_or(|only| only == core) {
-            *self.costs.entry(place).or_default() += cost;
+            account.cost += cost;
         }
     }
 
+    #[inline(always)]
     fn see_step(&mut self, index: EventIndex, step: &Step) -> Result<()> {
         let (target, core) = (self.timeline.target(), step.core);
+        let Thread { ref calls, last } = self.threads[core.index()];
+        let place = (
+            calls
+                .last()
+                .map(|&(_, stack)| stack)
+                .or(self.is_whole.then_some(0)),
+            step.pc,
+            step.code(),
+        );
+        let account = match last.map(|last| self.accounts[last].next) {
+            Some(next) if self.accounts[next].place == place => next,
+            _ => self.account_of(place, index, step)?,
+        };
+        self.accounts[last.unwrap_or(account)].next = account;
         let (start, (stall, is_fence)) = (
             self.clocks.cores[core.index()].now,
-            self.timing_of(index, step)?,
+            self.accounts[account].timing,
         );
         let is_taken = step.next != step.end() && !step.looped;
         if is_fence {
@@ -181,13 +230,8 @@ impl Profiler<'_> {
                     .filter(|_| is_taken)
                     .map_or(0, |cycles| cycles.taken_branch),
         );
-        let (cycles, thread) = (clock.now - start, &mut self.threads[core.index()]);
-        let stack = thread
-            .calls
-            .last()
-            .map(|&(_, stack)| stack)
-            .or(self.is_whole.then_some(0));
-        thread.last = stack.map(|stack| (stack, step.pc));
+        let cycles = clock.now - start;
+        self.threads[core.index()].last = Some(account);
         self.charge(
             core,
             Cost {
@@ -234,10 +278,26 @@ impl Profiler<'_> {
         calls.push((index, stack));
     }
 
+    #[inline(always)]
     fn see(&mut self, index: EventIndex, event: &Event, state: &mut State) -> Result<()> {
+        let Event::Step(step) = event else {
+            self.see_other(index, event, state);
+            return Ok(());
+        };
+        self.see_step(index, step)?;
+        let core = state.core_mut(step.core);
+        let before = core.depth();
+        core.apply_step(index, step);
+        if step.is_call() || core.depth() < before {
+            self.follow(index, step.core, &core.scopes.kept);
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn see_other(&mut self, index: EventIndex, event: &Event, state: &mut State) {
         let target = self.timeline.target();
         match event {
-            Event::Step(step) => self.see_step(index, step)?,
             Event::Copy(copy) => self.clocks.start_copy(copy, target, false),
             Event::Wake(core) if matches!(state.core(*core).activity, Activity::Asleep(stop) if stop.reason == StopReason::Polling) =>
             {
@@ -262,16 +322,10 @@ impl Profiler<'_> {
             }
             _ => {}
         }
-        let depth_of = |state: &State| event.core().map(|core| state.core(core).depth());
-        let before = depth_of(state);
         state.apply(index, event);
-        if let Some(core) = event
-            .core()
-            .filter(|_| depth_of(state) != before || event.step().is_none_or(Step::is_call))
-        {
+        if let Some(core) = event.core() {
             self.follow(index, core, &state.core(core).scopes.kept);
         }
-        Ok(())
     }
 
     /// The functions that the code at `pc` is in, from the one that holds the others inlined.
@@ -304,9 +358,15 @@ impl Profiler<'_> {
             callers.push([callers[caller].clone(), self.functions_at(from)].concat());
         }
         let (mut functions, mut lines) = (BTreeMap::<String, FunctionCost>::new(), BTreeMap::new());
-        let mut costs = Vec::from_iter(&self.costs);
-        costs.sort_by_key(|&(&(stack, pc), _)| (pc, stack));
-        for (&(stack, pc), &cost) in costs {
+        let charged = self
+            .accounts
+            .iter()
+            .filter(|account| account.cost != Cost::default());
+        let mut costs = Vec::from_iter(
+            charged.filter_map(|account| Some((account.place.1, account.place.0?, account.cost))),
+        );
+        costs.sort_by_key(|&(pc, stack, _)| (pc, stack));
+        for (pc, stack, cost) in costs {
             let (names, line) = (
                 [callers[stack].clone(), self.functions_at(pc)].concat(),
                 symbols.line_at(pc).cloned(),
@@ -376,7 +436,8 @@ impl Profile {
             threads: Default::default(),
             stacks: Vec::new(),
             stack_ids: HashMap::default(),
-            costs: HashMap::default(),
+            accounts: Vec::new(),
+            account_ids: HashMap::default(),
             timings: HashMap::default(),
             calls: Vec::from_iter(is_whole.then_some(whole)),
         };
@@ -385,6 +446,7 @@ impl Profile {
             timeline.scan(
                 summary,
                 |_| true,
+                #[inline(always)]
                 |index, event| {
                     outcome = profiler.see(index, event, &mut state);
                     if outcome.is_ok() {

@@ -6,11 +6,19 @@
 use super::RunError;
 use super::plan::plan_of;
 use crate::engine::{self, Machine, Pause};
-use crate::model::event::Event;
+use crate::model::event::{EffectKind, Event};
 use crate::model::{EventIndex, EventRange, Memory, State};
 use crate::recipe::EngineRevision;
 use crate::timeline::Timeline;
-use crate::trace::{ColumnWriter, Ending, PackedChunk, RawChunk, Result};
+use crate::trace::{ColumnWriter, Ending, PackedChunk, Result};
+
+use crate::model::Patch;
+use std::ops::ControlFlow;
+use std::sync::mpsc;
+use std::thread;
+
+/// The new run goes on another thread, at most so many chunks ahead of the comparison.
+const WAITING: usize = 8;
 
 /// What [`verify`] has found.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,33 +48,57 @@ pub fn verify(timeline: &Timeline) -> Result<Verdict, RunError> {
         return Ok(Verdict::NotComparable(timeline.manifest().engine));
     }
     let plan = plan_of(timeline.recipe())?;
-    let mut machine = Machine::new(&plan, None, ColumnWriter::default());
-    let mut fold = Fold::default();
-    loop {
-        let pause = machine.run();
-        for chunk in machine.sink().finished.drain(..) {
+    let (sender, chunks) = mpsc::sync_channel(WAITING);
+    let run_again = move || {
+        let mut machine = Machine::new(&plan, None, ColumnWriter::default());
+        loop {
+            let pause = machine.run();
+            for chunk in machine.sink().finished.drain(..) {
+                let (keyframe, patch) = (
+                    chunk.end.head.keyframe.clone(),
+                    chunk.end.changes.patch.clone(),
+                );
+                sender
+                    .send((keyframe, patch, PackedChunk::of(chunk)))
+                    .ok()?;
+            }
+            if matches!(pause, Pause::Finished) {
+                return Some(machine.state().clone());
+            }
+        }
+    };
+    thread::scope(|scope| {
+        let (running, mut fold) = (scope.spawn(run_again), Fold::default());
+        for (keyframe, patch, new) in chunks {
             if timeline.ending() == Ending::Interrupted && fold.events.end >= timeline.end() {
                 return Ok(Verdict::Same);
             }
-            let verdict = fold.compare(timeline, chunk)?;
+            let verdict = fold.compare(
+                timeline,
+                &keyframe,
+                &patch,
+                new.map_err(|cause| timeline.store().failed(cause))?,
+            )?;
             if verdict != Verdict::Same {
                 return Ok(verdict);
             }
         }
-        match pause {
-            Pause::ChunkEnded => {}
-            Pause::Finished if fold.events.end < timeline.end() => {
-                let stored = Some(Event::clone(&*timeline.event(fold.events.end)?));
-                return Ok(Verdict::Diverged {
-                    index: fold.events.end,
-                    stored,
-                    replayed: None,
-                });
+        let last = running
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        Ok(if fold.events.end < timeline.end() {
+            let stored = Some(Event::clone(&*timeline.event(fold.events.end)?));
+            Verdict::Diverged {
+                index: fold.events.end,
+                stored,
+                replayed: None,
             }
-            Pause::Finished if fold.state == *machine.state() => return Ok(Verdict::Same),
-            Pause::Finished => return Ok(Verdict::StateDiffers(fold.events)),
-        }
-    }
+        } else if last == Some(fold.state) {
+            Verdict::Same
+        } else {
+            Verdict::StateDiffers(fold.events)
+        })
+    })
 }
 
 /// The state and the memory as a reader has them, after the chunk that holds `events`.
@@ -78,24 +110,38 @@ struct Fold {
 }
 
 impl Fold {
-    fn compare(&mut self, timeline: &Timeline, chunk: RawChunk) -> Result<Verdict> {
-        if !self.state.agrees_with(&chunk.end.head.keyframe) {
+    fn compare(
+        &mut self,
+        timeline: &Timeline,
+        keyframe: &State,
+        patch: &Patch,
+        new: PackedChunk,
+    ) -> Result<Verdict> {
+        if !self.state.agrees_with(keyframe) {
             return Ok(Verdict::StateDiffers(self.events));
         }
-        self.events = chunk.end.summary.events;
-        let patch = chunk.end.changes.patch.clone();
-        let new = PackedChunk::of(chunk).map_err(|cause| timeline.store().failed(cause))?;
+        self.events = new.summary.events;
         let stored = (self.events.start < timeline.end())
             .then(|| timeline.packed(self.events.start))
             .transpose()?;
         if !stored.is_some_and(|stored| stored.has_contents_of(&new)) {
             return first_difference(timeline, self.events, new.events().unwrap_or_default());
         }
-        for (index, event) in timeline.chunk(self.events.start)?.within(self.events) {
-            self.state.apply(index, event);
-            event.writes(|write| self.memory.write(write));
-        }
-        Ok(if self.memory.take_changes(true).patch == patch {
+        timeline.scan(
+            &new.summary,
+            |_| true,
+            #[inline(always)]
+            |index, event| {
+                self.state.apply(index, event);
+                if event.step().is_none_or(|step| {
+                    step.has_effect(EffectKind::Store) || step.has_effect(EffectKind::StoreWide)
+                }) {
+                    event.writes(|write| self.memory.write(write));
+                }
+                ControlFlow::Continue(())
+            },
+        )?;
+        Ok(if self.memory.take_changes(true).patch == *patch {
             Verdict::Same
         } else {
             Verdict::StateDiffers(self.events)
