@@ -37,6 +37,7 @@ pub fn title(state: &State, settings: &Settings, area: Rect, buffer: &mut Buffer
     match (state.player.direction, timeline.ending()) {
         (Some(Direction::Forward), _) => add(Ink::Focus, "playing".into()),
         (Some(Direction::Backward), _) => add(Ink::Focus, "rewinding".into()),
+        _ if state.debugger().is_checking() => add(Ink::Warning, "checking".into()),
         (_, Ending::Recording) => add(Ink::Warning, "recording".into()),
         (_, Ending::Truncated) => add(Ink::Warning, "truncated".into()),
         (_, Ending::Interrupted) => add(Ink::Warning, "interrupted".into()),

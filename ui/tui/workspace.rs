@@ -243,7 +243,12 @@ fn point(state: &mut State, kind: MouseEventKind, at: Position) -> Result<Reques
 pub fn next_tick(state: &State) -> Option<Duration> {
     let waits = [
         (!state.jobs.is_empty()).then_some(POLL),
-        state.debugger().is_recording().then_some(RECORDING_REFRESH),
+        state
+            .list
+            .as_ref()
+            .is_some_and(|list| list.is_searching())
+            .then_some(Duration::ZERO),
+        state.debugger().is_behind().then_some(RECORDING_REFRESH),
         state
             .player
             .next_step()
@@ -253,10 +258,11 @@ pub fn next_tick(state: &State) -> Option<Duration> {
 }
 
 pub fn tick(state: &mut State) {
+    state.list.iter_mut().for_each(|list| list.search_on());
     for outcome in state.jobs.take_finished() {
         conclude(state, outcome);
     }
-    if state.debugger().is_recording() {
+    if state.debugger().is_behind() {
         let before = state.debugger().cursor();
         if let Err(error) = state.debugger_mut().catch_up() {
             state.notice = Some(Notice::error(error));

@@ -32,6 +32,7 @@ use crate::search::{At, Landing, Outcome, Query};
 use crate::session::error::Result;
 use crate::timeline::{self, Direction, Frame, Timeline};
 use crate::trace::{Ending, TraceError};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 /// Where to go once the recording has got that far, unless the user moves first.
@@ -43,6 +44,9 @@ pub enum Heading {
     /// The first failure from this event on, or else the end.
     Outcome(EventIndex),
 }
+
+/// A run of no more events than this is checked at once.
+const QUICK_TO_CHECK: u64 = 500_000;
 
 /// A cursor in one run, with the core and the frame that are selected there.
 pub struct Debugger {
@@ -66,6 +70,9 @@ pub struct Debugger {
     first_failure: Option<EventIndex>,
     first_remedy: Option<Remedy>,
     has_sought_uart: bool,
+    /// The thread that looks for the errors that only the whole of a long run shows, such as races.
+    checks: Option<JoinHandle<()>>,
+    is_checking: bool,
     /// Where the firmware seems to expect a UART that the run lacks.
     pub uart: Option<crate::analysis::LikelyUart>,
     /// A query that limits stepping: steps pass over the events that it does not match.
@@ -115,6 +122,8 @@ impl Debugger {
             first_failure: None,
             first_remedy: None,
             has_sought_uart: false,
+            checks: None,
+            is_checking: false,
             uart: None,
             filter: None,
             frame: 0,
@@ -207,6 +216,16 @@ impl Debugger {
         self.recording.is_some()
     }
 
+    /// Whether the run had ended at the last [`Debugger::catch_up`], but its outcome was not known yet.
+    pub fn is_checking(&self) -> bool {
+        self.is_checking
+    }
+
+    /// Whether a later [`Debugger::catch_up`] will have more to tell.
+    pub fn is_behind(&self) -> bool {
+        self.is_recording() || self.is_checking
+    }
+
     /// Goes to `destination` now if the recording gets that far within `patience`, and else when
     /// [`Debugger::catch_up`] finds that it has.
     pub(crate) fn head_for(
@@ -231,7 +250,21 @@ impl Debugger {
             recording.finish()?;
         }
 
-        self.judge_new_events();
+        self.is_checking = self.timeline.count() > QUICK_TO_CHECK
+            && crate::analysis::can_fail(&self.timeline)
+            && {
+                let timeline = self.timeline.clone();
+                // The timeline keeps what the thread finds.
+                let check = move || _ = crate::analysis::errors(&timeline, timeline.events());
+                !self
+                    .checks
+                    .get_or_insert_with(|| std::thread::spawn(check))
+                    .is_finished()
+            };
+        let is_whole = is_whole && !self.is_checking;
+        if !self.is_checking {
+            self.judge_new_events();
+        }
         if is_whole && !std::mem::replace(&mut self.has_sought_uart, true) {
             self.uart = crate::analysis::likely_uart(&self.timeline).ok().flatten();
         }
@@ -309,7 +342,9 @@ impl Debugger {
     /// The outcome of the run, as of the last [`Debugger::catch_up`].
     pub fn outcome(&self) -> Outcome {
         let mut outcome = self.outcome;
-        outcome.conclude(&self.timeline);
+        if !self.is_checking {
+            outcome.conclude(&self.timeline);
+        }
         outcome
     }
 

@@ -209,6 +209,8 @@ fn outcome_of(debugger: &Debugger) -> String {
         .unwrap_or_default();
     if debugger.is_recording() {
         "still recording".into()
+    } else if debugger.is_checking() {
+        "still being checked".into()
     } else {
         format!(
             "{}: {last}",

@@ -321,11 +321,25 @@ impl List {
     fn edit_search(&mut self, edit: impl FnOnce(&mut search::ListSearch)) {
         if let Some(search) = &mut self.search {
             edit(search);
-            search.narrow(self.count, |number| {
+            search.restart(self.count);
+            self.search_on();
+            self.select(0, true);
+        }
+    }
+
+    /// Whether the search has rows left to look at.
+    pub fn is_searching(&self) -> bool {
+        self.search
+            .as_ref()
+            .is_some_and(|search| !search.unsearched.is_empty())
+    }
+
+    pub fn search_on(&mut self) {
+        if let Some(search) = &mut self.search {
+            search.go_on(|number| {
                 let item = (self.item)(number);
                 item.head + " " + &item.text
             });
-            self.select(0, true);
         }
     }
 
@@ -342,7 +356,7 @@ impl List {
             _ if is_text && self.edit_filter(|typed| _ = search::edit(typed, key)) => {}
             _ if is_text => self.edit_search(|own| _ = search::edit(&mut own.typed, key)),
             KeyCode::Enter if self.filter.is_none() && self.is_typing() => {
-                self.edit_search(|own| own.is_typing = false)
+                self.search.iter_mut().for_each(|own| own.is_typing = false)
             }
             KeyCode::Esc if self.search.is_some() => {
                 let number = self.selected();
@@ -564,12 +578,17 @@ impl List {
         let mut block = block.title(title);
         if let Some(search) = &self.search {
             let count = match &search.rows {
+                Some(rows) if self.is_searching() => format!(
+                    " {} so far, at {}% ",
+                    rows.len(),
+                    100 * search.unsearched.start / self.count
+                ),
                 Some(rows) => format!(
                     " {} of {} rows ",
                     grouped(rows.len() as u64),
                     grouped(self.count as u64)
                 ),
-                None => " Enter searches ".into(),
+                None => " ".into(),
             };
             let cursor = theme.paint(Ink::Selection, if search.is_typing { "_" } else { "" });
             block = block.title_bottom(row![

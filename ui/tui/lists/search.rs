@@ -3,8 +3,10 @@
 use crate::tui::keymap::Key;
 use crossterm::event::{KeyCode, KeyModifiers};
 
-/// A longer list is searched only once the text is complete.
-const MOST_SEARCHED_AS_TYPED: usize = 5000;
+use std::time::{Duration, Instant};
+
+/// A long list is searched for so long at a time, so that keys are still answered within a frame.
+const SLICE: Duration = Duration::from_millis(8);
 
 /// The text that a list is searched for, and the rows that have it.
 pub struct ListSearch {
@@ -12,6 +14,8 @@ pub struct ListSearch {
     pub is_typing: bool,
     /// The numbers of the rows that show, or `None` while all do.
     pub rows: Option<Vec<usize>>,
+    /// The rows that have not been looked at yet.
+    pub unsearched: std::ops::Range<usize>,
 }
 
 /// Edits `typed` as `key` asks, and says whether it is a key that edits.
@@ -34,17 +38,28 @@ impl ListSearch {
             typed: String::new(),
             is_typing: true,
             rows: None,
+            unsearched: 0..0,
         }
     }
 
-    /// Finds the rows again. A row must have every word, in any letter case.
-    pub fn narrow(&mut self, count: usize, text_of: impl Fn(usize) -> String) {
-        let words = Vec::from_iter(self.typed.split_whitespace().map(str::to_lowercase));
-        let has_all = |&row: &usize| {
+    /// Starts again, for a list of `count` rows.
+    pub fn restart(&mut self, count: usize) {
+        self.rows = (!self.typed.trim().is_empty()).then(Vec::new);
+        self.unsearched = 0..if self.rows.is_some() { count } else { 0 };
+    }
+
+    /// Finds more of the rows. A row must have every word, in any letter case.
+    pub fn go_on(&mut self, text_of: impl Fn(usize) -> String) {
+        let (words, start) = (
+            Vec::from_iter(self.typed.split_whitespace().map(str::to_lowercase)),
+            Instant::now(),
+        );
+        while start.elapsed() < SLICE
+            && let Some(rows) = &mut self.rows
+            && let Some(row) = self.unsearched.next()
+        {
             let text = text_of(row).to_lowercase();
-            words.iter().all(|word| text.contains(word))
-        };
-        let is_due = !words.is_empty() && (!self.is_typing || count <= MOST_SEARCHED_AS_TYPED);
-        self.rows = is_due.then(|| (0..count).filter(has_all).collect());
+            rows.extend(words.iter().all(|word| text.contains(word)).then_some(row));
+        }
     }
 }

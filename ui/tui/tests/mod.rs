@@ -103,12 +103,11 @@ impl Screen {
     /// Draws, as the real loop does after each key, and waits for all background work.
     fn settle(&mut self) {
         self.buffer();
-        while self
-            .app
-            .session
-            .as_ref()
-            .is_some_and(|session| !session.jobs.is_empty() || session.debugger().is_recording())
-        {
+        while self.app.session.as_ref().is_some_and(|session| {
+            !session.jobs.is_empty()
+                || session.debugger().is_behind()
+                || session.list.iter().any(|list| list.is_searching())
+        }) {
             std::thread::yield_now();
             self.app.tick();
         }
