@@ -167,7 +167,7 @@ fn devices() -> Editor {
         "launch",
         json!({"program": "sample:devices", "stopOnEntry": true}),
     );
-    assert_eq!(editor.go("configurationDone"), "entry _start 0");
+    assert_eq!(editor.go("configurationDone"), "entry _start 51");
     editor
 }
 
@@ -247,6 +247,13 @@ fn variables_unfold_and_a_member_can_be_watched_backwards() {
             .unwrap()
             .contains("copy_text")
     );
+    // Neovim names such a source by a URI that ends in its path, and leaves the reference out.
+    let uri = format!("dap-src://1/1/{}", top["source"]["path"].as_str().unwrap());
+    let set = editor.ask(
+        "setBreakpoints",
+        json!({"source": {"path": uri}, "breakpoints": [{"line": 49, "condition": "0"}]}),
+    );
+    assert_eq!(set["breakpoints"][0]["verified"], true);
     let locals = editor.ask("scopes", json!({"frameId": top["id"]}))["scopes"][0].clone();
     assert_eq!(editor.children(&locals)[1]["value"], "3");
     let device = editor.ask(
@@ -313,7 +320,7 @@ fn a_listing_has_exactly_the_instructions_that_were_asked_for() {
             &editor.top(1)["instructionPointerReference"]
         ),
         (
-            "instruction breakpoint _start 0".into(),
+            "instruction breakpoint _start 51".into(),
             &listing[501]["address"]
         )
     );

@@ -112,7 +112,15 @@ impl Handles {
                 self.files.push(recorded.into());
                 self.files.len() - 1
             });
-        Some(json!({"name": name, "sourceReference": position + 1}))
+        // Some clients give back only the path. Others open it, so it must not lead to a file of the user's.
+        let parts = ["(embedded)"].into_iter().chain(
+            recorded
+                .split(['/', '\\'])
+                .filter(|part| !["", ".", ".."].contains(part)),
+        );
+        Some(
+            json!({"name": name, "path": Vec::from_iter(parts).join("/"), "sourceReference": position + 1}),
+        )
     }
 
     pub fn file(&self, reference: usize) -> Option<&str> {
