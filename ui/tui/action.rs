@@ -33,7 +33,7 @@ actions! {
         NextPhase       "]"               "The next phase",
         Play            "space"           "Play or pause",
         PlayBack        "r"               "Play backwards",
-        GoTo            "g"               "Go to an event, a percentage, an address or a symbol",
+        GoTo            "g"               "Go to an event, a percentage, an address, a symbol or relocation #N",
         JumpBack        "( ctrl-o"        "Back to where you jumped from",
         JumpForward     ")"               "Forward again through jumps",
         ZoomIn          "+ ="             "Zoom the timeline in",

@@ -111,10 +111,15 @@ pub fn perform(state: &mut State, action: Action) -> Result<Request> {
                 context.question(&context.value_of(&expression)?)?,
             )
         }
-        Why => {
-            let place = state.selected()?;
-            Request::why(&debugger.name_of(place), debugger.question_about(place)?)
-        }
+        Why => match state.selected() {
+            Ok(place) => Request::why(&debugger.name_of(place), debugger.question_about(place)?),
+            // What is left to wonder about is how the core came to this instruction.
+            Err(_) if matches!(*debugger.moment()?.event, Event::Fault(_)) => {
+                let (name, question) = debugger.question("pc", Default::default())?;
+                Request::why(&name, question)
+            }
+            Err(error) => return Err(error),
+        },
         LastWhy => {
             let last = state.recall.why.as_ref();
             let (title, chain) = last.ok_or_else(|| eyre!("You have not asked why yet."))?;

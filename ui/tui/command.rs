@@ -66,7 +66,9 @@ pub enum Command {
     Save,
     #[strum(to_string = "save!", message = "FILE: also over a file that is there")]
     Overwrite,
-    #[strum(message = "FILE: write the bookmarks as a walkthrough")]
+    #[strum(
+        message = "FILE: write the bookmarks as a walkthrough, which tour --html turns into a web page"
+    )]
     Lesson,
     #[strum(
         to_string = "lesson!",

@@ -62,6 +62,9 @@ fn nowhere_to_go(state: &State, motion: &Motion) -> Notice {
             format!("Core {core} runs no instruction {} this event.", side(way))
         }
         Motion::Find(ref wanted, _) => format!("No event matches {wanted}.{}", hints_of(wanted)),
+        Motion::First(ref wanted) if wanted.to_string().starts_with('#') => {
+            format!("There is no relocation {wanted}. :relocations counts them.")
+        }
         Motion::First(ref wanted) => format!("The run has no event for that ({wanted})."),
         Motion::Write(_, way) => format!(
             "{} is not written {} this event.",

@@ -59,7 +59,7 @@ impl PromptKind {
             ),
             Self::GoTo => (
                 "go to: ",
-                "an event, 50%, an address (0x18000), a symbol or a bookmark",
+                "an event, 50%, 0x18000, a symbol, a bookmark, or #7 for a relocation",
             ),
             Self::Address => (
                 "show bytes at: ",
@@ -81,7 +81,7 @@ impl PromptKind {
                 "break on: ",
                 "main, write:0x80000, reg:a2 value:0, finding … Tab completes",
             ),
-            Self::Bookmark => ("bookmark: ", "a name, then a note if you like"),
+            Self::Bookmark => ("bookmark: ", "a name of one word, then a note if you like"),
             Self::Print => (
                 "print: ",
                 "a C expression, such as devices[1].name, *p or $a2",

@@ -53,7 +53,7 @@ pub fn write_lesson(state: &State, path: &Path, may_replace: bool) -> Result<Req
             text::counted(bookmarks.len() as u64, "step"),
         );
         Ok(Request::say(format!(
-            "Wrote {steps} to {name}; q7dbg tour {name} plays them."
+            "Wrote {steps} to {name}; q7dbg tour {name} plays them, and --html FILE makes a web page."
         )))
     }))
 }

@@ -38,18 +38,34 @@ impl Pane for MpuPane {
                 .lookup(address, scene.timeline().target().mpu_overlap)
         };
         let access = current_access(scene);
-        let matched = access.and_then(|(_, address)| {
+        let number = |address| {
             if let Match::Entry(entry) = lookup(address) {
                 Some(entry.index())
             } else {
                 None
             }
-        });
+        };
+        let matched = access.and_then(|(_, address)| number(address));
         if !std::mem::replace(&mut self.is_placed, true) {
             self.cursor.row = written_entry(scene).or(matched).unwrap_or(self.cursor.row);
         }
-        let dram = scene.timeline().target().dram.base;
-        let mut lines = vec![summary(scene, format!("DRAM, at {dram}"), lookup(dram))];
+        let dram = scene.timeline().target().dram;
+        let starts = scene
+            .core()
+            .mpu()
+            .entries
+            .iter()
+            .map(|entry| entry.start)
+            .filter(|&start| dram.contains(start));
+        let numbers =
+            std::collections::BTreeSet::from_iter(starts.chain([dram.base]).filter_map(number));
+        let subject = match numbers.first().zip(numbers.last()) {
+            Some((first, last)) if first != last => {
+                format!("DRAM: entries {first}-{last}; at {}", dram.base)
+            }
+            _ => format!("DRAM, at {}", dram.base),
+        };
+        let mut lines = vec![summary(scene, subject, lookup(dram.base))];
         lines.extend(access.map(|(access, address)| {
             summary(scene, format!("→ {access} at {address}"), lookup(address))
         }));

@@ -99,8 +99,29 @@ impl Pane for SourcePane {
             .selected
             .map(|number| number.clamp(1, text.len().max(1) as u32));
         let selected = self.selected.unwrap_or(line.number) as usize;
-        let first = selected
-            .saturating_sub(scene.height / 2 + 1)
+        // The state is that after the event, so the current line may be the next one already.
+        let own = scene
+            .moment
+            .event
+            .pc()
+            .and_then(|pc| scene.symbols().line_at(pc));
+        let own = own
+            .filter(|own| {
+                own.path == line.path
+                    && own.number != line.number
+                    && scene.debugger.frame_number() == 0
+            })
+            .map(|own| own.number as usize);
+        let centred = selected.saturating_sub(scene.height / 2 + 1);
+        // The view shifts to show that line too, if both fit.
+        let near =
+            own.filter(|own| self.selected.is_none() && own.abs_diff(selected) < scene.height);
+        let first = near
+            .map_or(centred, |own| {
+                centred
+                    .min(own.saturating_sub(1))
+                    .max(own.saturating_sub(scene.height))
+            })
             .min(text.len().saturating_sub(scene.height));
         let digits = text.len().to_string().len();
         let mut cycles = std::collections::HashMap::<usize, u64>::new();
@@ -115,18 +136,6 @@ impl Pane for SourcePane {
             .max()
             .map(|&most| q7dbg::text::grouped(most).len());
         content.title.extend(column.map(|_| ", with cycles"));
-        // The state is that after the event, so the current line may be the next one already.
-        let own = scene
-            .moment
-            .event
-            .pc()
-            .and_then(|pc| scene.symbols().line_at(pc));
-        let own = own.filter(|own| {
-            own.path == line.path && own.number != line.number && scene.debugger.frame_number() == 0
-        });
-        let own = own
-            .map(|own| own.number as usize)
-            .filter(|own| (first + 1..=first + scene.height).contains(own));
         content
             .title
             .extend(own.map(|own| format!("; • this event is on line {own}")));

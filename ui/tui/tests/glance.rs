@@ -32,7 +32,7 @@ fn one_command_answers_each_question_about_the_prelink_and_the_mpu() {
             screen
                 .press("esc")
                 .enter(":mpu")
-                .shows("DRAM, at 0x80000, entry 0: read, write, execute"),
+                .shows("DRAM: entries 2-5; at 0x80000, entry 2: read, write; bypass"),
         );
     }
 }

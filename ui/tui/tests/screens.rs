@@ -230,6 +230,14 @@ fn lanes() {
 }
 
 #[test]
+fn why_at_a_wild_jump_leads_to_the_pointer() {
+    Screen::open("sample:devices", WIDE)
+        .press("w")
+        .shows("Why the pc")
+        .shows("copy_text");
+}
+
+#[test]
 fn reading_c() {
     for area in [NARROW, WIDE] {
         let mut screen = Screen::open("sample:devices", area);
