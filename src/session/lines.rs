@@ -15,7 +15,10 @@ const REACH: usize = 256;
 const ENDINGS: KindSet = KindSet::of(&[Kind::Stop, Kind::Fault]);
 
 /// Matches where a line may begin next, and where the core comes to an end.
-struct Boundaries(CoreId);
+struct Boundaries {
+    core: CoreId,
+    has_lines: bool,
+}
 
 fn begins_a_line(step: &Step, symbols: &Symbols) -> bool {
     let program = symbols.program();
@@ -41,11 +44,11 @@ fn begins_a_line(step: &Step, symbols: &Symbols) -> bool {
 
 impl Probe for Boundaries {
     fn matches(&self, timeline: &Timeline, index: EventIndex, event: &Event) -> bool {
-        event.core() == Some(self.0)
+        event.core() == Some(self.core)
             && match event {
                 Event::Step(step) => {
                     let symbols = timeline.symbols_at(index);
-                    step.is_return() || begins_a_line(step, &symbols)
+                    self.has_lines && (step.is_return() || begins_a_line(step, &symbols))
                 }
                 _ => {
                     event.is_failure()
@@ -57,11 +60,9 @@ impl Probe for Boundaries {
     }
 
     fn may_match(&self, summary: &Summary, _: Option<&Footprint>) -> bool {
-        summary.has_core(self.0)
-            && (summary
-                .kinds
-                .intersects(KindSet::INSTRUCTIONS.union(ENDINGS))
-                || summary.failures > 0)
+        let may_begin_a_line = self.has_lines && summary.kinds.intersects(KindSet::INSTRUCTIONS);
+        summary.has_core(self.core)
+            && (may_begin_a_line || summary.kinds.intersects(ENDINGS) || summary.failures > 0)
     }
 }
 
@@ -159,7 +160,10 @@ pub(crate) fn step_line(
     }
     while let Some(found) = find(
         timeline,
-        &Boundaries(core),
+        &Boundaries {
+            core,
+            has_lines: timeline.symbols().program().has_dwarf(),
+        },
         timeline.beyond(from, direction),
         direction,
     )? {
