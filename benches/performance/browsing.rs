@@ -48,7 +48,7 @@ fn peak_mib(session: &Pty) -> f64 {
 
 /// Opens a session, and goes to random events and one back from each.
 fn seeking(folder: &Path, trace: &str, events: u64, random: &mut TestRng) -> Pty {
-    let mut session = session(folder, &[trace]);
+    let mut session = session(folder, &[trace, "--at", "0"]);
     wait_for_event(&mut session, 0);
     let (seeks, steps): (Vec<_>, Vec<_>) = (0..SEEKS)
         .map(|_| random.random_range(1..events))

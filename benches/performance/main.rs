@@ -1,16 +1,18 @@
 //! The figures of docs/performance.md, all taken from the real program. Run it with `cargo bench`,
-//! or some parts with `cargo bench -- search huge`.
+//! or some parts with `cargo bench -- every huge`.
 //! It needs gcc-xtensa-lx106, picolibc-xtensa-lx106-elf, qemu-system-misc and GNU time.
 
 #![allow(dead_code, reason = "the tests use the rest of the shared modules")]
 
 mod browsing;
+mod every;
 mod inputs;
 mod measure;
 #[path = "../../tests/support/pty.rs"]
 mod pty;
 mod recording;
 mod searching;
+mod subjects;
 #[path = "../../tests/support/toolchain.rs"]
 mod toolchain;
 
@@ -34,14 +36,9 @@ fn main() {
         recording::recording(folder);
     }
     with_both(|| {
-        if is_wanted("search") || is_wanted("browse") {
+        if is_wanted("browse") {
             let line = recording::record_line("workload.elf", 1, LONG, "long.q7t");
             memory_row("Peak memory, recording", cost_of(folder, &line).peak_mib);
-        }
-        if is_wanted("search") {
-            searching::searching(folder);
-        }
-        if is_wanted("browse") {
             browsing::long_trace(folder, random);
         }
         if is_wanted("inputs") {
@@ -52,6 +49,7 @@ fn main() {
     });
     if is_wanted("huge") {
         browsing::huge_trace(folder, random);
+        searching::searching(folder);
     }
     if is_wanted("inputs") {
         inputs::conditions_and_edits(folder);
@@ -59,5 +57,8 @@ fn main() {
     }
     if is_wanted("launch") {
         browsing::launching(folder);
+    }
+    if is_wanted("every") {
+        every::table(folder, random);
     }
 }

@@ -36,12 +36,16 @@ pub fn program() -> PathBuf {
     program
 }
 
+pub fn with_baseline<T>(work: impl FnOnce() -> T) -> T {
+    USES_BASELINE.store(true, Relaxed);
+    let result = work();
+    USES_BASELINE.store(false, Relaxed);
+    result
+}
+
 /// Does `work` with the baseline, and then with this build.
 pub fn with_both<T>(mut work: impl FnMut() -> T) -> [T; 2] {
-    [true, false].map(|uses_baseline| {
-        USES_BASELINE.store(uses_baseline, Relaxed);
-        work()
-    })
+    [with_baseline(&mut work), work()]
 }
 
 pub fn seconds(work: impl FnOnce()) -> f64 {

@@ -18,7 +18,7 @@ pub fn output_of(command: &mut Command) -> Vec<u8> {
 }
 
 /// Compiles for the core, with everything in RAM from 0x100000.
-fn compile(elf: &Path, sources: &[PathBuf], options: &str) {
+pub fn compile(elf: &Path, sources: &[PathBuf], options: &str) {
     let picolibc = "/usr/lib/xtensa-lx106-elf";
     let mut gcc = Command::new("xtensa-lx106-elf-gcc");
     gcc.args([
