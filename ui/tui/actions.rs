@@ -118,6 +118,9 @@ pub fn perform(state: &mut State, action: Action) -> Result<Request> {
                 let (name, question) = debugger.question("pc", Default::default())?;
                 Request::why(&name, question)
             }
+            Err(_) if debugger.moment()?.event.is_failure() => {
+                Request::Show(lists::event_explanation(debugger))
+            }
             Err(error) => return Err(error),
         },
         LastWhy => {

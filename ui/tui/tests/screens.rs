@@ -238,6 +238,16 @@ fn why_at_a_wild_jump_leads_to_the_pointer() {
 }
 
 #[test]
+fn why_at_a_failure_that_writes_nothing_explains_it() {
+    let pressing = |key| {
+        Screen::open("sample:segment-too-large", WIDE)
+            .press(key)
+            .text()
+    };
+    assert_eq!(pressing("w"), pressing("e"));
+}
+
+#[test]
 fn reading_c() {
     for area in [NARROW, WIDE] {
         let mut screen = Screen::open("sample:devices", area);
