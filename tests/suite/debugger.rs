@@ -3,7 +3,7 @@ use crate::common::*;
 use q7dbg::model::{Bank, Place};
 use q7dbg::query::Direction::{Backward, Forward};
 use q7dbg::search::Query;
-use q7dbg::session::{Debugger, Motion, Stride, Where};
+use q7dbg::session::{self, Debugger, Motion, OpenedFile, Stride, Where};
 
 #[test]
 fn it_continues_to_breakpoints_steps_and_retraces() {
@@ -65,4 +65,29 @@ fn a_session_needs_no_front_end_and_a_breakpoint_keeps_its_number() {
     session.branch_mut().note_saved(saved.unwrap());
     assert_eq!(session.unsaved_work(), None);
     shell.run("q7dbg verify a.q7t").expect(0, &[]);
+}
+
+#[test]
+fn a_long_run_is_checked_for_races_while_the_debugger_answers() {
+    let shell = Shell::new();
+    // Every core takes the partition of core 0.
+    let source = include_str!("../../benches/kernel.s").replace("rsr.prid a7", "movi a7, 0");
+    shell.write("racy.s", source);
+    shell.run("q7dbg asm racy.s -o racy.elf").expect(0, &[]);
+    shell
+        .run("q7dbg record racy.elf --kernel mix --memory 0xD0000000:0x2000000 --max-steps 70000 -o racy.q7t")
+        .expect(1, &[]);
+    let Ok(OpenedFile::Trace(timeline)) = session::read(&shell.path("racy.q7t")) else {
+        panic!("it is no trace")
+    };
+    assert!(timeline.count() > 500_000);
+
+    let mut debugger = Debugger::new(timeline);
+    debugger.catch_up().unwrap();
+    while debugger.is_behind() {
+        assert!(debugger.is_checking() && debugger.outcome().failures == 0);
+        std::thread::yield_now();
+        debugger.catch_up().unwrap();
+    }
+    assert_eq!(debugger.outcome().failures, 2);
 }
