@@ -1,7 +1,18 @@
-//! Answers as plain text, which the commands and an editor's debug console both print.
+//! Answers as plain text, which more than one front end prints.
 
 use q7dbg::analysis::{Chain, Link};
 use q7dbg::model::EventIndex;
+
+/// What is wrong with options that came from a file or an editor, where a command's usage would mislead.
+pub fn wrong_options(error: &clap::Error) -> String {
+    error
+        .to_string()
+        .lines()
+        .next()
+        .unwrap_or_default()
+        .trim_start_matches("error: ")
+        .to_owned()
+}
 
 /// Why `name` holds its value after event `at`, with a line for each link.
 pub fn why(name: &str, at: EventIndex, chain: &Chain) -> String {

@@ -161,18 +161,8 @@ impl Adapter {
             std::env::set_current_dir(&folder)
                 .map_err(|cause| q7dbg::files::FileError::read(&folder, cause))?;
         }
-        let first_line = |error: clap::Error| {
-            eyre!(
-                "args: {}",
-                error
-                    .to_string()
-                    .lines()
-                    .next()
-                    .unwrap_or_default()
-                    .trim_start_matches("error: ")
-            )
-        };
-        let Options { sources, run } = Options::try_parse_from(args).map_err(first_line)?;
+        let Options { sources, run } = Options::try_parse_from(args)
+            .map_err(|error| eyre!("args: {}", crate::answers::wrong_options(&error)))?;
         let (contents, inputs) = (
             program.as_deref().map(session::read).transpose()?,
             run.inputs(program.as_deref()),

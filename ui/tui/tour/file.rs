@@ -251,17 +251,8 @@ impl Reader<'_> {
             .as_ref()
             .or(self.file.options.as_ref());
         let parse = |options: &Spanned<Vec<String>>| {
-            let first_line = |error: clap::Error| {
-                error
-                    .to_string()
-                    .lines()
-                    .next()
-                    .unwrap_or_default()
-                    .trim_start_matches("error: ")
-                    .to_owned()
-            };
             Options::try_parse_from(options.get_ref())
-                .map_err(|error| mistake(options, first_line(error)))
+                .map_err(|error| mistake(options, crate::answers::wrong_options(&error)))
         };
         let run = options
             .map(parse)
