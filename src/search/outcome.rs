@@ -3,7 +3,9 @@
 use super::query::Query;
 use crate::model::event::{Event, Kind, KindSet, Phase};
 use crate::model::{Bank, Cell, EventRange};
-use crate::timeline::{Direction, ENDINGS, EventRef, Gravity, Timeline, find, visit};
+use crate::timeline::{
+    Direction, ENDINGS, EventRef, Gravity, Timeline, find, first_of_kind, visit,
+};
 use crate::trace::{Ending, Result};
 
 /// The counts that say how a run, or a part of one, came out.
@@ -89,15 +91,7 @@ impl Outcome {
     /// The status or the finding that refused a library, or else the first header; `None` if there
     /// was no prelink, or the trace ends in it.
     pub fn end_of_prelink(timeline: &Timeline) -> Result<Option<EventRef>> {
-        let first = |kind| {
-            find(
-                timeline,
-                &KindSet::of(&[kind]),
-                timeline.events(),
-                Direction::Forward,
-            )
-        };
-        match first(Kind::Status)?.or(first(Kind::Header)?) {
+        match first_of_kind(timeline, Kind::Status)?.or(first_of_kind(timeline, Kind::Header)?) {
             None if timeline.ending() == Ending::Complete
                 && timeline.phase(Phase::Prelink) == timeline.events() =>
             {

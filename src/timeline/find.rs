@@ -5,7 +5,7 @@ use super::asides::Asides;
 use super::direction::Direction;
 use super::probe::{Interest, Probe, StepFilter};
 use super::{EventRef, Timeline, ahead};
-use crate::model::event::Event;
+use crate::model::event::{Event, Kind, KindSet};
 use crate::model::{EventIndex, EventRange, Summary};
 use crate::trace::{Result, TraceError};
 
@@ -28,6 +28,16 @@ pub fn find(
     direction: Direction,
 ) -> Result<Option<EventRef>> {
     find_within(timeline, probe, range.into(), direction, usize::MAX).map(Lookup::found)
+}
+
+/// The run's first event of that kind.
+pub(crate) fn first_of_kind(timeline: &Timeline, kind: Kind) -> Result<Option<EventRef>> {
+    find(
+        timeline,
+        &KindSet::of(&[kind]),
+        timeline.events(),
+        Direction::Forward,
+    )
 }
 
 /// How a search ended that was given only so much time.

@@ -34,7 +34,7 @@ pub use chunk::{EventRef, OpenChunk};
 pub use console::{ConsoleLine, Glyph};
 pub use direction::Direction;
 pub use find::{Lookup, find, first_match, for_each, marks, match_at, visit};
-pub(crate) use find::{find_within, first_match_in};
+pub(crate) use find::{find_within, first_match_in, first_of_kind};
 pub(crate) use gravity::ENDINGS;
 pub use gravity::Gravity;
 pub use hang::WaitGroup;

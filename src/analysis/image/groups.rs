@@ -4,11 +4,11 @@ use super::causes::Mistake;
 use super::mismatch::{ByteCause, Mismatch, image_mismatches};
 use crate::address::Region;
 use crate::isa::{flix, word_of};
-use crate::model::event::{Event, Half, Header, Kind, KindSet};
+use crate::model::event::{Event, Half, Header, Kind};
 use crate::model::{EventIndex, Origin};
 use crate::target::Side;
 use crate::text::{counted, grouped};
-use crate::timeline::{Direction, Relocation, Timeline, find};
+use crate::timeline::{Relocation, Timeline, first_of_kind};
 use crate::trace::{Result, TraceError};
 use strum::VariantArray;
 
@@ -65,17 +65,10 @@ struct Survey {
 impl Survey {
     fn of(timeline: &Timeline, header: &Header, theirs: &[u8]) -> Result<Self> {
         let mut survey = Self::default();
-        let first = |kind| {
-            find(
-                timeline,
-                &KindSet::of(&[kind]),
-                timeline.events(),
-                Direction::Forward,
-            )
-        };
+
         let (descriptor, end) = (
-            first(Kind::Descriptor)?,
-            first(Kind::Header)?.map_or(timeline.end(), |own| own.index),
+            first_of_kind(timeline, Kind::Descriptor)?,
+            first_of_kind(timeline, Kind::Header)?.map_or(timeline.end(), |own| own.index),
         );
         let Some(Event::Descriptor(descriptor)) = descriptor.as_deref() else {
             return Ok(survey);
