@@ -7,12 +7,10 @@ use super::RunError;
 use super::plan::plan_of;
 use crate::engine::{self, Machine, Pause};
 use crate::model::event::{EffectKind, Event};
-use crate::model::{EventIndex, EventRange, Memory, State};
+use crate::model::{EventIndex, EventRange, Memory, Patch, State};
 use crate::recipe::EngineRevision;
 use crate::timeline::Timeline;
 use crate::trace::{ColumnWriter, Ending, PackedChunk, Result};
-
-use crate::model::Patch;
 use std::ops::ControlFlow;
 use std::sync::mpsc;
 use std::thread;

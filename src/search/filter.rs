@@ -6,10 +6,8 @@ use super::sites::{Sites, WIDE};
 use super::term::Term;
 use crate::address::Region;
 use crate::isa::{Code, flix};
-use crate::model::event::{Body, EffectKind, FlatEffect, Step};
+use crate::model::event::{Body, EffectKind, EffectKinds, FlatEffect, Kind, Step};
 use crate::timeline::{StepFilter, Timeline};
-
-use crate::model::event::{EffectKinds, Kind};
 
 pub struct KnownBundle {
     code: Code,

@@ -7,14 +7,12 @@ use super::index::{ChunkEntry, Ending, Index};
 use super::{DECODERS, Decoder, FORMAT_VERSION, MAGIC, PROFILE, PackedChunk, Result, Store};
 use crate::files::MIB;
 use crate::model::event::{Event, Step};
-use crate::model::{CHUNK_EVENTS, Chunk, EventIndex, Footprint, Patch};
+use crate::model::{CHUNK_EVENTS, Chunk, ChunkHead, EventIndex, Footprint, Patch};
 use crate::recipe::Manifest;
 use crate::text;
 use mcap::records::{Record, op};
 use std::ops::ControlFlow;
 use std::sync::Arc;
-
-use crate::model::ChunkHead;
 
 /// The size of an MCAP record's head, which is an opcode and a length.
 const RECORD_HEAD: u64 = 9;

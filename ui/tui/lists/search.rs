@@ -2,7 +2,6 @@
 
 use crate::tui::keymap::Key;
 use crossterm::event::{KeyCode, KeyModifiers};
-
 use std::time::{Duration, Instant};
 
 /// A long list is searched for so long at a time, so that keys are still answered within a frame.
