@@ -335,7 +335,9 @@ impl<'a, S: Sink + 'static> Machine<'a, S> {
     /// Runs the core with the lowest clock, once those that can wake have done so.
     fn run_earliest(&mut self) -> Option<CoreId> {
         let has_yielded = std::mem::take(&mut self.progress.timing.has_yielded);
-        let (mut earliest, mut horizon) = (None::<(u64, CoreId)>, None::<u64>);
+        const RANKS: u64 = crate::address::MAX_CORES as u64;
+        // A rank is a core's clock, and below that its number.
+        let (mut lowest, mut next) = (u64::MAX, u64::MAX);
         for core in self.ids() {
             if !has_yielded && matches!(self.state().core(core).activity, Activity::Asleep(_)) {
                 self.run_core(core, 0);
@@ -344,16 +346,16 @@ impl<'a, S: Sink + 'static> Machine<'a, S> {
                 self.state().core(core).activity,
                 Activity::Running | Activity::Stalled
             ) {
-                let own = (self.progress.timing.clocks.cores[core.index()].now, core);
-                let later = earliest.map(|known| known.max(own).0);
-                horizon = horizon.into_iter().chain(later).min();
-                earliest = Some(earliest.map_or(own, |known| known.min(own)));
+                let rank = self.progress.timing.clocks.cores[core.index()].now * RANKS
+                    + core.index() as u64;
+                (lowest, next) = (lowest.min(rank), next.min(lowest.max(rank)));
             }
         }
-        self.progress.timing.horizon = horizon;
-        earliest
-            .map(|(_, core)| core)
-            .filter(|&core| self.run_core(core, TURN_LENGTH))
+        self.progress.timing.horizon = (next != u64::MAX).then_some(next / RANKS);
+        let earliest = CoreId::try_from((lowest % RANKS) as u8)
+            .ok()
+            .filter(|_| lowest != u64::MAX);
+        earliest.filter(|&core| self.run_core(core, TURN_LENGTH))
     }
 
     fn run_core(&mut self, core: CoreId, instructions: u32) -> bool {

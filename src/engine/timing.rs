@@ -58,6 +58,13 @@ impl Core<'_> {
         }
     }
 
+    /// The core has given way, and its instruction has not run.
+    #[inline]
+    pub fn end_turn_early(&mut self) {
+        self.underway.follow_ups.clear();
+        (self.underway.ends_turn, self.timing.has_yielded) = (true, true);
+    }
+
     /// How many cycles `CCOUNT` is behind the clock.
     #[inline]
     pub fn lag(&self) -> u64 {

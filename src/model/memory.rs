@@ -200,6 +200,19 @@ impl Memory {
         frame.values.get(bytes)
     }
 
+    /// Whether something has written all the `width` bytes at `address`, which lie in the page.
+    #[inline(always)]
+    pub fn is_filled(&self, page: PageId, address: Addr, width: u8) -> bool {
+        let page = &self.pages[page.0 as usize];
+        let origins = page
+            .frame
+            .as_ref()
+            .map_or(std::slice::from_ref(&page.uniform.origin), |frame| {
+                &frame.origins[offset_of(address)..][..width.into()]
+            });
+        origins.iter().all(|&origin| origin != Origin::Unwritten)
+    }
+
     /// Loads `width` bytes as a number, as [`Memory::load`] does.
     #[inline(always)]
     pub fn load_word(&self, page: PageId, address: Addr, width: u8) -> Option<u32> {
@@ -220,7 +233,10 @@ impl Memory {
         bytes: [u8; N],
     ) -> Option<()> {
         let page = self.pages.get_mut(id.0 as usize)?;
-        let frame = page.frame.as_mut().filter(|_| page.is_dirty)?;
+        if !page.is_dirty {
+            return None;
+        }
+        let frame = page.frame.as_deref_mut()?;
         let position = offset_of(address) / N;
         let (word, bits) = (
             position * N / 64,

@@ -5,6 +5,7 @@ use crate::isa::dispatch::DispatchState;
 use crate::isa::mpu::EntryId;
 use crate::isa::{AddressRegister, External, Field, Lane, LaneType, Special, WideRegister};
 use crate::target::{Sharing, Side};
+use deranged::RangedU8;
 use std::fmt;
 use std::ops::Range;
 
@@ -183,21 +184,28 @@ impl fmt::Display for Span {
 }
 
 /// One of the 64 address registers. The window decides which of them a0 to a15 are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Physical(u8);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+pub struct Physical(RangedU8<0, 63>);
+
+impl Default for Physical {
+    fn default() -> Self {
+        Self::FIRST
+    }
+}
 
 impl Physical {
     pub(crate) const COUNT: usize = 64;
+    const FIRST: Self = Self(RangedU8::MIN);
 
     /// The register with this number, or `None` if the number is above 63.
     pub fn numbered(number: u8) -> Option<Self> {
-        (usize::from(number) < Self::COUNT).then_some(Self(number))
+        RangedU8::new(number).map(Self)
     }
 
     /// The register's number, from 0 to 63.
     #[inline]
     pub fn index(self) -> usize {
-        usize::from(self.0) % Self::COUNT
+        self.0.get().into()
     }
 }
 
@@ -264,18 +272,19 @@ impl Window {
     /// Which of the 64 address registers `register` names in this window.
     #[inline]
     pub fn physical(self, register: AddressRegister) -> Physical {
-        const NUMBERS: [[u8; 16]; 16] = {
-            let (mut numbers, mut next) = ([[0; _]; _], 0);
+        const NUMBERS: [[Physical; 16]; 16] = {
+            let (mut numbers, mut next) = ([[Physical::FIRST; _]; _], 0);
             while next < 256 {
                 let (window, name) = (next / 16, next % 16);
                 // Adding 48 goes two panes back.
                 let swap = 6 * (window & name & Window::SWAPPED as usize);
-                numbers[window][name] = ((8 * window + name + swap) % Physical::COUNT) as u8;
+                let number = (8 * window + name + swap) % Physical::COUNT;
+                numbers[window][name] = Physical(RangedU8::new_saturating(number as u8));
                 next += 1;
             }
             numbers
         };
-        Physical(NUMBERS[usize::from(self.0 % 16)][usize::from(register.number() % 16)])
+        NUMBERS[usize::from(self.0 % 16)][usize::from(register.number() % 16)]
     }
 
     /// The [`Register`] that one of a0 to a15 names in this window.

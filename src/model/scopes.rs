@@ -110,6 +110,12 @@ impl Straight {
         self.length.saturating_sub(pc - self.first)
     }
 
+    /// Whether `pc` and the address so many bytes beyond it both lie within it.
+    #[inline(always)]
+    pub fn holds(self, pc: Addr, reach: u32) -> bool {
+        u64::from(pc - self.first) + u64::from(reach) <= u64::from(self.length)
+    }
+
     /// Says whether going from `pc` to `next`, with no call or return, leaves the scopes as they are.
     #[inline(always)]
     pub fn keeps(self, pc: Addr, next: Addr) -> bool {
@@ -210,9 +216,12 @@ impl Scopes {
 
     #[inline(always)]
     fn leave_loops_without(&mut self, pc: Addr) {
-        let is_left =
-            |scope: &mut Scope| !scope.is_call() && !(scope.to..=scope.from).contains(&pc);
-        while self.kept.pop_if(is_left).is_some() {}
+        while let Some(scope) = self.kept.last()
+            && !scope.is_call()
+            && !(scope.to..=scope.from).contains(&pc)
+        {
+            self.kept.pop();
+        }
     }
 
     /// Enters and leaves loops for a step that neither calls nor returns.
@@ -223,6 +232,22 @@ impl Scopes {
             |scope: &Scope| scope.is_in_vector() || (!scope.is_call() && scope.to == flow.next);
         if flow.next <= flow.pc && !self.kept.last().is_some_and(is_this_loop) {
             self.kept.push(flow.opening(ScopeKind::Loop, Addr(0)));
+        }
+    }
+
+    /// Whether going from `pc` to `next`, with no call or return, is sure to leave them as they are.
+    #[inline(always)]
+    pub(super) fn are_kept_by(&self, pc: Addr, next: Addr) -> bool {
+        match self.kept.last() {
+            Some(scope) if !scope.is_call() => {
+                next <= scope.from
+                    && if next > pc {
+                        next >= scope.to
+                    } else {
+                        next == scope.to
+                    }
+            }
+            _ => next > pc,
         }
     }
 

@@ -4,6 +4,7 @@ use super::event::{Event, FlatEffect, SlotId, Step};
 use super::{Changes, ChunkHead, CoreState, EventIndex, Summary, Window};
 use crate::address::{Addr, CoreId};
 use crate::isa::{AddressRegister, Code};
+use deranged::RangedU16;
 
 /// A chunk that has ended, apart from the events that the sink has already had.
 pub(crate) struct ChunkEnd {
@@ -30,7 +31,7 @@ pub(crate) fn site_of(pc: Addr) -> usize {
 pub(crate) struct InstructionKey {
     /// The address, and above it the three bytes of a scalar instruction.
     pub identity: u64,
-    site: u32,
+    site: RangedU16<0, { SITES as u16 - 1 }>,
 }
 
 impl InstructionKey {
@@ -42,14 +43,14 @@ impl InstructionKey {
         };
         Self {
             identity: u64::from(word) << 32 | u64::from(pc.0),
-            site: site_of(pc) as u32,
+            site: RangedU16::new_saturating(site_of(pc) as u16),
         }
     }
 
     /// The key of one slot of this bundle. A bundle covers at least as many sites as it has slots.
     pub fn of_slot(self, slot: SlotId) -> Self {
         Self {
-            site: self.site + u32::from(slot.0),
+            site: self.site.wrapping_add(slot.0.into()),
             ..self
         }
     }
@@ -67,7 +68,7 @@ impl InstructionKey {
 
     #[inline(always)]
     pub fn site(&self) -> usize {
-        self.site as usize % SITES
+        self.site.get().into()
     }
 }
 

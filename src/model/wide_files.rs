@@ -16,11 +16,26 @@ static AT_RESET: Contents = Contents {
 };
 
 /// Where a wide register lies, worked out ahead for an instruction that runs again and again.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct WideSlot {
     pub offset: u16,
     pub size: u8,
     index: u8,
+}
+
+impl WideSlot {
+    /// The same slot. If it `is_vector`, the compiler then knows its size.
+    #[inline(always)]
+    pub fn known(self, is_vector: bool) -> Self {
+        if is_vector {
+            Self {
+                size: size_of::<Vector>() as u8,
+                ..self
+            }
+        } else {
+            self
+        }
+    }
 }
 
 impl From<WideRegister> for WideSlot {
@@ -125,6 +140,6 @@ impl WideFiles {
             },
         ) = (self.0.get_or_insert_with(at_reset), register.into());
         contents.types[usize::from(index) % contents.types.len()] = Some(of_type);
-        &mut contents.space[usize::from(offset)..][..size.into()]
+        &mut contents.space[usize::from(offset) % 4096..][..size.into()]
     }
 }

@@ -16,7 +16,7 @@ pub mod windows;
 pub use hang::ENDLESS;
 pub use kernel::KernelRules;
 pub use pointers::{check_null_call, is_scratch, report_poison, report_scratch_pointer};
-pub use polling::{PollDetector, Suspect, Touch};
+pub use polling::{PollDetector, Suspect, Touch, Witness};
 pub use stack::{StackGuard, StackUse};
 
 use super::core::{Core, FollowUp, Trap};
@@ -44,13 +44,9 @@ pub struct Checks {
 }
 
 impl Checks {
-    /// Whether some check must see an access to `span`.
+    /// Whether some check must see an access to `span`, apart from those that see every access to a window.
     pub fn watches(&self, core: &Core, access: Access, span: Span) -> bool {
-        let last = span.region.base + (span.region.size - 1);
-        ring::watches(core, access, span.region)
-            || windows::watches(core, span.region.base)
-            || windows::watches(core, last)
-            || self.kernel.watches(core, access, span)
+        ring::watches(core, access, span.region) || self.kernel.watches(core, access, span)
     }
 
     /// The flags that every page has for now: all of them, while some check must see every access.

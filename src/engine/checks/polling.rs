@@ -3,21 +3,21 @@
 //! Comparing the whole state at each jump back would cost more than running the loop. So a jump
 //! back only hashes the visible registers. When an address sees the same hash twice running, one
 //! further turn is watched exactly: all registers, and every word that it touches. Most loops do
-//! not even need the hash, because the operands of their branch differ turn after turn.
+//! not even need the hash, because one register, their *witness*, differs turn after turn.
 
 use crate::address::{Addr, Region};
 use crate::isa::Special;
 use crate::model::event::Polled;
-use crate::model::{CoreState, Location, Span, Window};
+use crate::model::{CoreState, Location, Physical, Span, Window};
 use serde::{Deserialize, Serialize};
 
 const VISITS: usize = 64;
-/// After so many turns in which its branch saw new operands, a loop is not hashed until they repeat.
+/// After so many turns in which its witness changed, a loop is not hashed until that keeps its value.
 const BUSY_TURNS: u32 = 3;
 /// Watching is slow. So after a turn that is longer than this, no other such is watched for [`REST`]
 /// times its length.
 const SHORT_TURN: u32 = 64;
-const REST: u64 = 32;
+const REST: u64 = 128;
 /// A loop that touches more words than this is taken to be at work.
 const MOST_WORDS: usize = 4096;
 
@@ -39,10 +39,23 @@ struct Visit {
     instructions: u32,
     /// How many jumps in a row have had this hash before.
     repeats: u32,
-    /// These two are placed by the address of a branch, since several may go back to one head. They are
-    /// what it compared, and at how many jumps in a row that was something new.
-    operands: u32,
+    /// The witness, its value, and at how many jumps in a row that has been a new one.
+    witness: Physical,
+    held: u32,
     changes: u32,
+}
+
+impl Visit {
+    /// A witness that has kept its value gives way to the next register.
+    #[inline(always)]
+    fn follow_witness(&mut self, core: &CoreState, window: Window) {
+        self.changes = (self.changes + 1).min(BUSY_TURNS);
+        if core.physical(self.witness) == self.held {
+            let next = (self.witness.index() as u8 + 1).wrapping_sub(8 * window.pane());
+            (self.witness, self.changes) = (window.physical(next.into()), 0);
+        }
+        self.held = core.physical(self.witness);
+    }
 }
 
 /// One turn of a loop that may be polling.
@@ -54,6 +67,13 @@ struct WatchedTurn {
     registers: Vec<u32>,
     /// The words that the turn has touched, sorted by location.
     words: Vec<Polled>,
+}
+
+/// The register that shows a loop to be at work, and where the loop's visit lies.
+#[derive(Clone, Copy)]
+pub struct Witness {
+    pub register: Physical,
+    position: usize,
 }
 
 /// A jump back that needs a closer look.
@@ -104,22 +124,28 @@ impl PollDetector {
         (head.0.wrapping_mul(self.salt) >> 26) as usize
     }
 
-    /// Takes note of the operands of a branch back to `head`, and says whether they alone show that the
-    /// loop is not polling. If they do not, call [`Self::jump_back`].
+    /// Gives the witness of the loop at `head`, if that alone shows that the loop is not polling. If it does not, or a
+    /// turn is being watched, call [`Self::jump_back`].
     #[inline(always)]
-    pub fn is_at_work(&mut self, branch: Addr, head: Addr, operands: u32) -> bool {
-        let (position, is_watching) = (self.position_of(branch), self.is_watching());
-        let Some(visit) = self.visits.get_mut(position) else {
-            return false;
+    pub fn changed_witness(&mut self, head: Addr, core: &CoreState) -> Option<Witness> {
+        let position = self.position_of(head);
+        let visit = self.visits.get(position)?;
+        let witness = Witness {
+            register: visit.witness,
+            position,
         };
-        let has_changed = std::mem::replace(&mut visit.operands, operands) != operands;
-        if has_changed && visit.changes == BUSY_TURNS && !is_watching {
-            let position = self.position_of(head);
-            self.visits[position].hash = 0;
-            return true;
+        let held = core.physical(witness.register);
+        (visit.changes == BUSY_TURNS && visit.held != held)
+            .then(|| self.note_witness(witness, held))
+            .map(|()| witness)
+    }
+
+    /// The witness's loop has gone round, and the witness has changed to `held`.
+    #[inline(always)]
+    pub fn note_witness(&mut self, witness: Witness, held: u32) {
+        if let Some(visit) = self.visits.get_mut(witness.position) {
+            (visit.held, visit.hash) = (held, 0);
         }
-        visit.changes = (visit.changes + 1).min(BUSY_TURNS) * u32::from(has_changed);
-        false
     }
 
     /// Takes note of a jump back to `head`, after `done` instructions.
@@ -145,6 +171,7 @@ impl PollDetector {
         let hash = (hash.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as u32;
         let position = self.position_of(head);
         let visit = self.visits.get_mut(position)?;
+        visit.follow_witness(core, window);
         let last = std::mem::replace(
             visit,
             Visit {

@@ -12,23 +12,49 @@ use crate::model::event::SlotId;
 pub enum Route {
     /// It is a scalar instruction, which its handler runs if it has one.
     Handler,
-    /// It is a scalar instruction with several effects, which the runner collects.
-    InFull,
+
     /// It is a bundle, and the handlers of its slots run it.
     Slots,
     /// It is a bundle whose slots may clash, or depend on their order.
     Bus,
 }
 
+/// What else an instruction does when its handler makes it jump. The two branches come first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum JumpKind {
+    /// It has a target, and no effect.
+    Branch,
+    /// It is a bundle, or it counts a register down.
+    BusyBranch,
+    /// It goes where a register says, which may be a return.
+    Indirect,
+    Call,
+    Return,
+    WindowReturn,
+}
+
 /// What a bundle adds to the counts of its chunk.
 #[derive(Clone, Copy, Default)]
+#[repr(align(16))]
 pub struct Tally {
-    pub assumed: u8,
-    pub unconfirmed: u8,
+    pub assumed: u32,
+    pub unconfirmed: u32,
     /// The most bytes that its wide effects have.
-    pub wide_bytes: u16,
+    pub wide_bytes: u32,
     /// The cycles beyond the first that it always costs. Any instruction has this, and it depends on the code after it.
     pub stall: u32,
+}
+
+impl Tally {
+    #[inline(always)]
+    pub fn add(&mut self, other: &Self) {
+        *self = Self {
+            assumed: self.assumed + other.assumed,
+            unconfirmed: self.unconfirmed + other.unconfirmed,
+            wide_bytes: self.wide_bytes + other.wide_bytes,
+            stall: self.stall + other.stall,
+        };
+    }
 }
 
 pub struct Analysed {
@@ -71,9 +97,9 @@ fn tally_of(bundle: Bundle, operations: &[(SlotId, Meaning)]) -> Tally {
         assumed: bundle
             .slots()
             .filter(|slot| slot.has_grade(Grade::Assumed))
-            .count() as u8,
-        unconfirmed: bundle.slots().filter(|slot| slot.is_unconfirmed()).count() as u8,
-        wide_bytes: operations.iter().map(wide_bytes).sum::<usize>() as u16,
+            .count() as u32,
+        unconfirmed: bundle.slots().filter(|slot| slot.is_unconfirmed()).count() as u32,
+        wide_bytes: operations.iter().map(wide_bytes).sum::<usize>() as u32,
         stall: 0,
     }
 }
@@ -95,9 +121,6 @@ impl Analysed {
         };
         let (mut tally, mut route) = (Tally::default(), Route::Handler);
         match decoded {
-            Decoded::Scalar(own) if matches!(own.meaning().action, Dispatch(_)) => {
-                route = Route::InFull
-            }
             Decoded::Scalar(_) => {}
             Decoded::Bundle(bundle) if can_run(bundle) => {
                 operations.retain(|(_, meaning)| !matches!(meaning.action, Nothing));
@@ -142,6 +165,20 @@ impl Analysed {
                 .max()
                 .unwrap_or(StackUse::None),
             route,
+        }
+    }
+
+    pub fn jump_kind(&self) -> JumpKind {
+        match (
+            self.code,
+            self.operations.first().map(|(_, meaning)| meaning.action),
+        ) {
+            (Code::Bundle { .. }, _) | (_, Some(Action::CountDown)) => JumpKind::BusyBranch,
+            (_, Some(Action::Call { .. })) => JumpKind::Call,
+            (_, Some(Action::Return)) => JumpKind::Return,
+            (_, Some(Action::WindowReturn)) => JumpKind::WindowReturn,
+            (code, _) if code.is_indirect_jump() => JumpKind::Indirect,
+            _ => JumpKind::Branch,
         }
     }
 

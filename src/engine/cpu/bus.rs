@@ -4,7 +4,7 @@
 use super::pages::{AllowedPage, LINE, PageCache, page_around};
 use super::port::Port;
 use crate::address::{Addr, CoreId, Region};
-use crate::engine::checks::{self, Accessor, Checks, PollDetector, Touch};
+use crate::engine::checks::{self, Accessor, Checks, PollDetector, Touch, windows};
 use crate::engine::core::{Core, FollowUp, Pending, Trap};
 use crate::engine::devices::Uart;
 use crate::isa::mpu::{Access, Match, Overlap};
@@ -149,19 +149,29 @@ impl Bus<'_> {
             && !checks::is_scratch(self, page)
         {
             let start = self.locate(sharing, page.base);
-            let is_watched = |offset, size| {
+            let is_checked = |part: Region| {
                 self.checks
-                    .watches(self, access, start.bank.at(page.base + offset).span(size))
+                    .watches(self, access, start.bank.at(part.base).span(part.size))
             };
+            let ends_in_windows = |part: Region| {
+                [0, part.size - 1].map(|offset| windows::watches(self, part.base + offset))
+            };
+            let is_watched = |part| is_checked(part) || ends_in_windows(part).contains(&true);
             let lines = (0..u32::BITS)
-                .filter(|&line| is_watched(line * LINE, LINE))
-                .map(|line| 1 << line);
-            let watched = if is_watched(0, page.size) {
-                lines.sum()
+                .filter(|&line| is_watched(Region::new(page.base + line * LINE, LINE)));
+            let watched = if is_watched(page) {
+                lines.map(|line| 1 << line).sum()
             } else {
                 0
             };
-
+            let window = self
+                .plan
+                .recipe
+                .target
+                .window_at(page.base)
+                .filter(|window| window.holds(page));
+            let is_only_timed =
+                window.is_some() && windows::watches(self, page.base) && !is_checked(page);
             let id = self.core.recorder.memory.page_of(start);
             self.pages.insert(
                 access,
@@ -169,6 +179,7 @@ impl Bus<'_> {
                     start: page.base,
                     id,
                     watched,
+                    is_only_timed,
                     sharing,
                 },
             );
@@ -246,13 +257,48 @@ impl Bus<'_> {
         Ok((kind, at, uart))
     }
 
-    /// The page of an access, if no check needs to see that.
     #[inline(always)]
-    fn plain_page(&self, access: Access, address: Addr, width: u8) -> Option<AllowedPage> {
-        let watched = self
-            .checks
-            .watched_lines(self.id, self.memory(), self.plan.memory_limit);
-        self.pages.unwatched(access, address, width, watched)
+    fn watched_lines(&self) -> u32 {
+        self.checks
+            .watched_lines(self.id, self.memory(), self.plan.memory_limit)
+    }
+
+    /// Lets a core that is behind go first, if the access is to a page that is only timed. It then gives that page.
+    #[inline(always)]
+    pub fn give_way_at(
+        &mut self,
+        access: Access,
+        address: Addr,
+        width: u8,
+    ) -> Result<Option<AllowedPage>, Trap> {
+        let page = self
+            .pages
+            .get(access, address, width.into())
+            .filter(|page| page.is_only_timed && self.watched_lines() == 0);
+        page.copied()
+            .map(|page| self.give_way().map(|()| page))
+            .transpose()
+    }
+
+    /// The page of an access, if no check needs to see that now. Of the bytes of a window, the checks care only about
+    /// those that nothing has filled.
+    #[inline(always)]
+    fn plain_page(
+        &mut self,
+        access: Access,
+        address: Addr,
+        width: u8,
+    ) -> Result<Option<AllowedPage>, Trap> {
+        Ok(match self.give_way_at(access, address, width)? {
+            Some(page) => self
+                .memory()
+                .is_filled(page.id, address, width)
+                .then_some(page),
+            None => self
+                .pages
+                .unwatched(access, address, width, self.watched_lines())
+                .copied(),
+        })
     }
 
     fn after_uart_access(&mut self) {
@@ -263,7 +309,7 @@ impl Bus<'_> {
 
     #[inline(always)]
     pub fn load(&mut self, touch: Touch, address: Addr, width: u8) -> Result<(Sharing, u32), Trap> {
-        if let Some(page) = self.plain_page(Access::Load, address, width)
+        if let Some(page) = self.plain_page(Access::Load, address, width)?
             && let Some(value) = self.memory().load_word(page.id, address, width)
         {
             return Ok((page.sharing, value));
@@ -296,10 +342,12 @@ impl Bus<'_> {
 
     /// Checks a store, and shows it to the devices. Memory changes when the instruction completes.
     pub fn begin_store(&mut self, address: Addr, width: u8, value: u32) -> Result<Sharing, Trap> {
-        if let Some(page) = self
-            .plain_page(Access::Store, address, width)
-            .filter(|_| self.runtime.is_none())
-        {
+        if let Some(page) = self.plain_page(Access::Store, address, width)? {
+            if self.runtime.is_some() {
+                self.checks
+                    .kernel
+                    .note_store(self.core.id, Region::new(address, width.into()));
+            }
             return Ok(page.sharing);
         }
         let (kind, _, uart) = self.begin(Touch::Store, address, width)?;

@@ -1,7 +1,6 @@
 //! The parts of the machine that an ordinary operation touches: registers, and pages without flags.
 
 use super::analysed::Tally;
-use super::blocks::{BlockInstruction, Blocks};
 use super::pages::{AllowedPage, PageCache};
 use crate::address::{Addr, CoreId, Region};
 use crate::engine::checks::{KernelRules, PollDetector, StackGuard, StackUse, Suspect};
@@ -20,7 +19,7 @@ pub enum Break {
     /// No block is known here.
     Fetch,
     /// The instruction at this position among the blocks has not run, and needs the bus.
-    Bus(usize),
+    Bus(u32),
     /// The instruction at that address jumps to itself.
     Spin(Addr),
     /// The instruction at that address closes a loop that may be polling.
@@ -37,13 +36,13 @@ pub struct Datapath<'a> {
     pub kernel: &'a mut KernelRules,
     pub summary: &'a mut Summary,
     pub pages: &'a PageCache,
-    pub blocks: &'a Blocks,
+
     /// The effects of an instruction that is run in full. It is taken out while they are being added.
     pub pending: Option<&'a mut Pending>,
     /// The wide results of a bundle's slots, and where the bundle jumps to.
     pub results: &'a mut [Results; SlotId::COUNT],
     pub jump: Option<Addr>,
-    pub wide_bytes: &'a mut u32,
+
     pub id: CoreId,
     pub runtime: Option<&'a Runtime>,
     /// The register window and the innermost loop, cached because no block changes them before its end.
@@ -55,18 +54,17 @@ pub struct Datapath<'a> {
     pub done: u32,
     pub budget: u32,
     pub reason: Break,
-    /// How many jumps have been taken, and how many cycles loads and divisions have added.
+    /// How many jumps have been taken, and what the instructions add to their chunk and to the clock.
     pub taken: u32,
-    pub stall: u32,
+    pub tally: Tally,
     /// Whether a `memw` would have to wait.
     pub has_store_in_flight: bool,
-    /// Whether the block has ended with a branch back, which leaves the window and the loops as they were.
-    pub has_stayed: bool,
+
     /// Whether the checks that come between instructions are due.
     pub must_stop: bool,
 }
 
-impl Datapath<'_> {
+impl<'a> Datapath<'a> {
     /// Makes the runner return at the end of this block.
     #[inline(always)]
     pub fn pause(&mut self, reason: Break) {
@@ -79,19 +77,18 @@ impl Datapath<'_> {
         (self.must_stop, self.budget) = (true, 0);
     }
 
-    /// Ends the block before `own`, which has so many instructions `after` it.
-    #[inline(never)]
-    pub fn leave_to_bus(&mut self, own: &BlockInstruction, after: usize) {
-        self.done -= after as u32 + 1;
-        self.pause(Break::Bus(self.blocks.position_of(own)));
-        self.core.pc = own.pc();
-    }
-
     /// How many bytes beyond `pc` an instruction may start, with no loop that could end before it.
     #[inline(always)]
     pub fn reach_from(&self, pc: Addr) -> u32 {
         let loop_end = Addr(self.core.special(Special::Lend)) - pc;
         self.straight.beyond(pc).min(loop_end.wrapping_sub(1))
+    }
+
+    /// Whether that holds for an instruction so many bytes beyond `pc`. It may say no when `reach` is 0.
+    #[inline(always)]
+    pub fn reaches(&self, pc: Addr, reach: u32) -> bool {
+        let loop_end = Addr(self.core.special(Special::Lend)) - pc;
+        self.straight.holds(pc, reach) && loop_end.wrapping_sub(1) >= reach
     }
 
     /// The event of the last instruction that has been counted.
@@ -111,7 +108,7 @@ impl Datapath<'_> {
 
     /// The page of an access, if no check needs to see that.
     #[inline(always)]
-    pub fn plain_page(&self, access: Access, address: Addr, size: u8) -> Option<AllowedPage> {
+    pub fn plain_page(&self, access: Access, address: Addr, size: u8) -> Option<&'a AllowedPage> {
         self.pages.unwatched(access, address, size, self.watched)
     }
 
@@ -127,15 +124,6 @@ impl Datapath<'_> {
             let bytes = Region::new(address, width.into());
             self.kernel.note_store(self.id, bytes);
         }
-    }
-
-    /// Counts what a bundle adds to its chunk.
-    #[inline(always)]
-    pub fn count(&mut self, tally: Tally) {
-        self.stall += tally.stall;
-        self.summary.assumed += u32::from(tally.assumed);
-        self.summary.unconfirmed += u32::from(tally.unconfirmed);
-        *self.wide_bytes += u32::from(tally.wide_bytes);
     }
 
     /// Applies the effect of a scalar instruction, whose store has been made. `written` is the address

@@ -1,7 +1,7 @@
 //! Exception dispatch: the instructions that only the dispatch vector uses.
 
-use super::blocks::Resolved;
 use super::port::Port;
+use super::resolved::Resolved;
 use super::{exceptions, interrupts, windows};
 use crate::address::Addr;
 use crate::engine::core::Trap;

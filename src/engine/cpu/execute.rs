@@ -1,10 +1,10 @@
 //! Works out the effects of an operation that needs the bus: one of the rarer actions, or an access
 //! that may fault or that some check must see.
 
-use super::blocks::Resolved;
 use super::bus::Bus;
 use super::dispatch;
 use super::port::Port;
+use super::resolved::Resolved;
 use super::{exceptions, interrupts, vectors, windows};
 use crate::address::Addr;
 use crate::engine::checks::Touch;

@@ -4,10 +4,11 @@
 //! operation's. Where registers are not enough it changes nothing, and the operation is worked out with
 //! the whole bus.
 
-use super::blocks::Resolved;
+use super::blocks::BlockInstruction;
 use super::datapath::Datapath;
 use super::dispatch::dispatch;
 use super::port::PlainPort;
+use super::resolved::{HandlerId, Resolved};
 use super::windows;
 use crate::address::Addr;
 use crate::engine::core::Pending;
@@ -39,31 +40,56 @@ pub enum Position {
     Apart,
 }
 
+/// One of the operations that run in a row.
+pub trait Link: 'static {
+    fn handler(&self) -> HandlerId;
+    fn operation(&self) -> &Resolved;
+}
+
+impl Link for Resolved {
+    #[inline(always)]
+    fn handler(&self) -> HandlerId {
+        self.handler
+    }
+
+    #[inline(always)]
+    fn operation(&self) -> &Self {
+        self
+    }
+}
+
+impl Link for BlockInstruction {
+    #[inline(always)]
+    fn handler(&self) -> HandlerId {
+        self.handler
+    }
+
+    #[inline(always)]
+    fn operation(&self) -> &Resolved {
+        &self.only
+    }
+}
+
 /// What becomes of an operation's outcome.
 pub trait Chain: Sized + 'static {
     /// What is told about the outcome.
-    type Sink;
-    /// One of the operations that run in a row.
-    type Link: AsRef<Resolved>;
-    type Exit;
+    type Sink: 'static;
+    type Link: Link;
+    type Exit: Default + 'static;
     const POSITION: Position;
+    /// Its handlers for what has no definition.
+    const OTHERS: &'static [(HandlerId, Handler<Self>)];
 
-    /// Takes the outcome of `link`, and goes on with `rest`.
+    /// Takes the outcome of the first of `links`, and goes on with the others.
     fn then(
         sink: &mut Self::Sink,
         path: &mut Datapath,
-        link: &Self::Link,
-        rest: &[Self::Link],
+        links: &[Self::Link],
         outcome: Outcome,
     ) -> Self::Exit;
 
-    /// Deals with a link that no handler can.
-    fn refuse(
-        sink: &mut Self::Sink,
-        path: &mut Datapath,
-        link: &Self::Link,
-        rest: &[Self::Link],
-    ) -> Self::Exit;
+    /// Deals with a first link that no handler can.
+    fn refuse(sink: &mut Self::Sink, path: &mut Datapath, links: &[Self::Link]) -> Self::Exit;
 }
 
 /// One operation, whose effects are collected. The exit says whether that could be done.
@@ -74,15 +100,10 @@ impl Chain for Collected {
     type Link = Resolved;
     type Exit = bool;
     const POSITION: Position = Position::Apart;
+    const OTHERS: &[(HandlerId, Handler<Self>)] = &[(HandlerId::IN_FULL, collect_dispatch)];
 
     #[inline(always)]
-    fn then(
-        pending: &mut Pending,
-        _: &mut Datapath,
-        _: &Resolved,
-        _: &[Resolved],
-        outcome: Outcome,
-    ) -> bool {
+    fn then(pending: &mut Pending, _: &mut Datapath, _: &[Resolved], outcome: Outcome) -> bool {
         if !outcome.effect.shape.is(EffectKind::Nothing) {
             pending.push(outcome.effect);
         }
@@ -90,26 +111,30 @@ impl Chain for Collected {
         true
     }
 
-    fn refuse(
-        pending: &mut Pending,
-        path: &mut Datapath,
-        operation: &Resolved,
-        _: &[Resolved],
-    ) -> bool {
-        let Some(Action::Dispatch(op)) = path
-            .blocks
-            .unhandled(operation)
-            .map(|own| own.meaning.action)
-        else {
-            return false;
-        };
-        path.pages.ring == Ring::Kernel
-            && dispatch(&mut PlainPort(path, pending), op, operation).is_ok()
+    fn refuse(_: &mut Pending, _: &mut Datapath, _: &[Resolved]) -> bool {
+        false
     }
 }
 
-type Handler<C, L = <C as Chain>::Link> =
-    fn(&mut <C as Chain>::Sink, &mut Datapath, &L, &[L]) -> <C as Chain>::Exit;
+fn collect_dispatch(pending: &mut Pending, path: &mut Datapath, links: &[Resolved]) -> bool {
+    let [
+        operation @ Resolved {
+            undefined: Some(own),
+            ..
+        },
+    ] = links
+    else {
+        return false;
+    };
+    let Action::Dispatch(op) = own.meaning.action else {
+        return false;
+    };
+    path.pages.ring == Ring::Kernel
+        && dispatch(&mut PlainPort(path, pending), op, operation).is_ok()
+}
+
+pub type Handler<C, L = <C as Chain>::Link> =
+    fn(&mut <C as Chain>::Sink, &mut Datapath, &[L]) -> <C as Chain>::Exit;
 
 /// The handlers for operations that start with so many registers.
 struct Handlers<C, const REGISTERS: usize>(PhantomData<C>);
@@ -124,15 +149,18 @@ struct HandlerOf<C, D, const REGISTERS: usize>(PhantomData<(C, D)>);
 impl<C: Chain, D: Defined, const REGISTERS: usize> Constant<Handler<C>>
     for HandlerOf<C, D, REGISTERS>
 {
-    const VALUE: Handler<C> = |sink, path, link, rest| {
+    const VALUE: Handler<C> = |sink, path, links| {
+        let Some(link) = links.first() else {
+            return Default::default();
+        };
         let sums = const { D::DEFINITION.sums() };
-        match operate::<C, D, REGISTERS>(path, link.as_ref()) {
-            // An outcome with no effect gets a copy of `then` that is compiled for it.
+        match operate::<C, D, REGISTERS>(path, link.operation()) {
+            // Each outcome with no effect gets a copy of `then` that is compiled for it.
+            Some((None, None)) => C::then(sink, path, links, Outcome::default()),
             Some((None, jump)) => C::then(
                 sink,
                 path,
-                link,
-                rest,
+                links,
                 Outcome {
                     jump,
                     ..Outcome::default()
@@ -141,8 +169,7 @@ impl<C: Chain, D: Defined, const REGISTERS: usize> Constant<Handler<C>>
             Some((Some(effect), jump)) => C::then(
                 sink,
                 path,
-                link,
-                rest,
+                links,
                 Outcome {
                     effect,
                     jump,
@@ -150,33 +177,36 @@ impl<C: Chain, D: Defined, const REGISTERS: usize> Constant<Handler<C>>
                     may_stall: matches!(D::ACTION, Action::Load { .. } | Action::Divide(_)),
                 },
             ),
-            None => C::refuse(sink, path, link, rest),
+            None => {
+                std::hint::cold_path();
+                C::refuse(sink, path, links)
+            }
         }
     };
 }
 
-/// Runs `link`, and as much of `rest` as the chain goes on to.
+/// Runs the first of `links`, and as many more as the chain goes on to.
 #[inline(always)]
-pub fn handle<C: Chain>(
-    sink: &mut C::Sink,
-    path: &mut Datapath,
-    link: &C::Link,
-    rest: &[C::Link],
-) -> C::Exit {
+pub fn handle<C: Chain>(sink: &mut C::Sink, path: &mut Datapath, links: &[C::Link]) -> C::Exit {
     let handlers = const {
-        let general = Definition::table::<Handlers<C, 0>>(C::refuse);
+        let refuse: Handler<C> = C::refuse;
+        let (mut general, mut others) = (Definition::table::<Handlers<C, 0>>(refuse), C::OTHERS);
+        while let [(id, handler), rest @ ..] = others {
+            (general[id.index()], others) = (*handler, rest);
+        }
         &match C::POSITION {
             Position::Apart => [general; 4],
             _ => [
                 general,
-                Definition::table::<Handlers<C, 1>>(C::refuse),
-                Definition::table::<Handlers<C, 2>>(C::refuse),
-                Definition::table::<Handlers<C, 3>>(C::refuse),
+                Definition::table::<Handlers<C, 1>>(refuse),
+                Definition::table::<Handlers<C, 2>>(refuse),
+                Definition::table::<Handlers<C, 3>>(refuse),
             ],
         }
     };
-    let handlers = handlers.as_flattened();
-    handlers[usize::from(link.as_ref().handler) % handlers.len()](sink, path, link, rest)
+    links.first().map_or_else(Default::default, |first| {
+        handlers.as_flattened()[first.handler().index()](sink, path, links)
+    })
 }
 
 /// It is `None` if the operation needs the bus. If it is alone, its store is made here.
@@ -264,7 +294,9 @@ fn operate<C: Chain, D: Defined, const REGISTERS: usize>(
             if is_alone {
                 path.memory.store_word(page.id, address, width, value)?;
             }
-            path.note_store(address, width);
+            if REGISTERS == 0 {
+                path.note_store(address, width);
+            }
             (
                 Effect::Store {
                     width,

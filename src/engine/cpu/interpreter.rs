@@ -1,6 +1,6 @@
 //! Keeps the runner going: it fetches blocks for it, and runs what it cannot through the bus.
 
-use super::analysed::Route;
+use super::analysed::{Route, Tally};
 use super::blocks::{BlockInstruction, Blocks};
 use super::bus::{self, Bus};
 use super::datapath::{Break, Datapath};
@@ -62,16 +62,11 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
 
     /// Lends out the parts that the runner works on.
     #[inline(always)]
-    fn parts<'b>(
-        &'b mut self,
-        blocks: &'b Blocks,
-        budget: u32,
-    ) -> (&'b mut S, Datapath<'b>, &'b mut Pending) {
+    fn parts(&mut self, budget: u32) -> (&mut S, Datapath<'_>, &mut Pending) {
         let Recorder {
             state,
             memory,
             summary,
-            wide_bytes,
             sink,
             ..
         } = self.recorder;
@@ -83,14 +78,14 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
             straight: core.scopes.straight(),
             watched: checks.watched_lines(self.id, memory, self.plan.memory_limit),
             taken: 0,
-            stall: 0,
+            tally: Tally::default(),
             has_store_in_flight: self.progress.timing.clocks.cores[self.id.index()].store_lands
                 != 0,
             done: 0,
             budget,
             reason: Break::Done,
             must_stop: false,
-            has_stayed: false,
+
             core,
             memory,
             polling: &mut checks.polling[self.id.index()],
@@ -98,11 +93,9 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
             kernel: &mut checks.kernel,
             summary,
             pages: self.pages,
-            blocks,
             pending: None,
             results: &mut self.underway.results.0,
             jump: None,
-            wide_bytes,
         };
         (sink, path, &mut self.underway.effects)
     }
@@ -153,22 +146,22 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
         let mut budget = budget.min(self.begin()) as u32;
         let (mut fetched, mut worked_out) = (None, None);
         while budget > 0 || worked_out.is_some() {
-            let (sink, mut path, pending) = self.parts(blocks, budget);
+            let (sink, mut path, pending) = self.parts(budget);
             if let Some(position) = worked_out.take() {
                 runner::complete_after_bus(sink, &mut path, blocks.instruction(position), pending);
             }
             path.pending = Some(pending);
-            runner::run(sink, &mut path, fetched.take());
+            runner::run(sink, &mut path, blocks, fetched.take());
             let Datapath {
                 done,
                 reason,
                 must_stop,
                 taken,
-                stall,
+                tally,
                 ..
             } = path;
             budget = if must_stop { 0 } else { budget - done };
-            self.count(done, taken, stall);
+            self.count(done, taken, tally);
             match reason {
                 Break::Fetch => {
                     let block = self.with_bus(&mut budget, |cpu| blocks.fetch(&mut cpu.bus()));
@@ -180,11 +173,18 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
                 }
                 Break::Bus(position) => {
                     let own = blocks.instruction(position);
-                    let result = self.with_bus(&mut budget, |cpu| cpu.work_out(own, blocks));
+                    let result = self.with_bus(&mut budget, |cpu| {
+                        cpu.give_way_before(own)?;
+                        cpu.work_out(own)
+                    });
+                    if matches!(result, Err(Trap::Yield)) {
+                        self.bus().end_turn_early();
+                        return Ok(false);
+                    }
                     self.recorder.summary.touches_windows |=
                         result.map_err(|trap| (trap, Some(own.analysed.code)))?;
                     // An instruction that writes `CCOUNT` does so after it has been counted.
-                    self.count(1, 0, 0);
+                    self.count(1, 0, Tally::default());
                     (budget, worked_out) = (budget - 1, Some(position));
                 }
                 Break::Spin(pc) => return Ok(self.wait(pc, StopReason::Spin, Vec::new())),
@@ -197,34 +197,53 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
 
     /// Counts instructions that have run, with their jumps and stalls.
     #[inline]
-    fn count(&mut self, done: u32, taken: u32, stall: u32) {
+    fn count(&mut self, done: u32, taken: u32, tally: Tally) {
         self.recorder.count_steps(self.id, done);
+        self.recorder.summary.assumed += tally.assumed;
+        self.recorder.summary.unconfirmed += tally.unconfirmed;
+        self.recorder.wide_bytes += tally.wide_bytes;
         if let Some(cycles) = &self.plan.recipe.target.cycles {
-            let spent = u64::from(done + stall) + u64::from(taken) * u64::from(cycles.taken_branch);
+            let spent =
+                u64::from(done + tally.stall) + u64::from(taken) * u64::from(cycles.taken_branch);
             self.progress.timing.clocks.cores[self.id.index()].now += spent;
         }
     }
 
+    /// Cores that share a window take turns at nearly every access. Working the access out would only come to the same.
+    #[inline(always)]
+    fn give_way_before(&mut self, instruction: &BlockInstruction) -> Result<(), Trap> {
+        let Some((access, width)) = instruction
+            .access
+            .filter(|_| self.progress.timing.horizon.is_some())
+        else {
+            return Ok(());
+        };
+        let [_, address, ..] = instruction
+            .only
+            .operands::<0>(self.recorder.state.core(self.id), true);
+        self.bus()
+            .give_way_at(access, Addr(address), width)
+            .map(drop)
+    }
+
     /// Works out the effects of an instruction with any number of them, and changes no register. It says
     /// whether the instruction accesses a window.
-    fn work_out(&mut self, instruction: &BlockInstruction, blocks: &Blocks) -> Result<bool, Trap> {
+    fn work_out(&mut self, instruction: &BlockInstruction) -> Result<bool, Trap> {
         let (analysed, mut jump) = (&instruction.analysed, None);
         let (usage, id) = (instruction.only.stack_use, self.id.index());
         self.underway.effects.clear();
-        for (operation, (slot, meaning)) in blocks
-            .operations(instruction)
-            .iter()
-            .zip(&analysed.operations)
+        for (operation, (slot, meaning)) in
+            instruction.operations().iter().zip(&analysed.operations)
         {
             self.underway.slot = *slot;
             // The handler of a scalar instruction has refused already, though perhaps only for the stack.
-            let is_handled = operation.has_handler()
+            let is_handled = operation.has_definition()
                 && (matches!(analysed.code, Code::Bundle { .. })
                     || instruction.route == Route::Bus
-                    || (usage != StackUse::None && instruction.route == Route::Handler))
+                    || usage != StackUse::None)
                 && {
-                    let (_, mut path, pending) = self.parts(blocks, 0);
-                    handle::<Collected>(pending, &mut path, operation, &[])
+                    let (_, mut path, pending) = self.parts(0);
+                    handle::<Collected>(pending, &mut path, std::slice::from_ref(operation))
                 };
             if !is_handled {
                 execute(&mut self.bus(), meaning, operation, &analysed.code)?;

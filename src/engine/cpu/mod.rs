@@ -13,6 +13,7 @@ mod interpreter;
 mod interrupts;
 mod pages;
 mod port;
+mod resolved;
 mod runner;
 mod simcall;
 mod slots;
@@ -46,6 +47,15 @@ struct Caches {
     filled_for: (Phase, usize, bool),
 }
 
+impl Caches {
+    /// They are large, so a function that makes them inline would need a large frame on each call.
+    #[cold]
+    #[inline(never)]
+    fn new() -> Box<Self> {
+        Box::default()
+    }
+}
+
 /// Runs the cores.
 #[derive(Default)]
 pub struct Cores {
@@ -73,7 +83,7 @@ impl Cores {
             blocks,
             pages,
             filled_for,
-        } = &mut **self.caches[id.index()].get_or_insert_default();
+        } = &mut **self.caches[id.index()].get_or_insert_with(Caches::new);
         // Some checks begin with a phase, and an edit between turns may have changed the core's rights.
         let now = (
             recorder.state.phase,
@@ -242,9 +252,7 @@ fn take(bus: &mut Bus, trap: Trap, code: Option<Code>) -> bool {
         }
         (Trap::Fault(cause, address), _) => exceptions::fault(bus, cause, address, code),
         (Trap::Window(cause), _) => exceptions::enter_vector(bus, cause),
-        (Trap::Yield, _) => {
-            (bus.core.underway.ends_turn, bus.core.timing.has_yielded) = (true, true)
-        }
+        (Trap::Yield, _) => bus.end_turn_early(),
         (Trap::Stop(reason), _) => bus.stop(reason),
         (Trap::Clash(slots), Code::Bundle { encoding, bytes }) => {
             bus.stop(StopReason::SlotsClash {

@@ -56,6 +56,8 @@ pub struct AllowedPage {
     pub id: PageId,
     /// One bit for each line that some check watches.
     pub watched: u32,
+    /// Whether it lies in a window, and nothing else about it is watched.
+    pub is_only_timed: bool,
     pub sharing: Sharing,
 }
 
@@ -66,6 +68,7 @@ impl Default for AllowedPage {
             start: Addr(u32::MAX),
             id: PageId::default(),
             watched: 0,
+            is_only_timed: false,
             sharing: Sharing::Shared,
         }
     }
@@ -115,10 +118,10 @@ impl PageCache {
         address: Addr,
         size: u8,
         watched: u32,
-    ) -> Option<AllowedPage> {
+    ) -> Option<&AllowedPage> {
         let page = self.get(access, address, size.into())?;
         let line = address.0 / LINE % u32::BITS;
-        ((page.watched | watched) >> line & 1 == 0).then_some(*page)
+        ((page.watched | watched) >> line & 1 == 0).then_some(page)
     }
 
     /// The same for one to 64 bytes at any address, or at a multiple of their number if they `must_be_aligned`.
@@ -130,7 +133,7 @@ impl PageCache {
         size: u8,
         must_be_aligned: bool,
         watched: u32,
-    ) -> Option<AllowedPage> {
+    ) -> Option<&AllowedPage> {
         let page = self.unwatched(
             access,
             address,

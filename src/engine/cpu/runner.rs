@@ -4,163 +4,198 @@
 //! A scalar instruction has one effect, which its handler applies at once. One that the sink wants in
 //! full, or that has several, collects them first.
 
-use super::analysed::Route;
-use super::blocks::{Block, BlockInstruction};
+use super::analysed::JumpKind;
+use super::blocks::{Block, BlockInstruction, Blocks};
 use super::datapath::{Break, Datapath};
-use super::handlers::{Chain, Collected, Outcome, Position, handle};
+use super::handlers::{Chain, Collected, Handler, Outcome, Position, handle};
+use super::resolved::HandlerId;
 use super::slots;
 use crate::address::Addr;
+use crate::engine::checks::{StackUse, Witness};
 use crate::engine::core::Pending;
-use crate::isa::{Code, Special};
+use crate::isa::Special;
 use crate::model::event::{Body, EffectKind, EffectKinds, Effects, Step};
 use crate::model::{Completed, CoreState, Flow, Sink};
+use std::hint::cold_path;
 use std::marker::PhantomData;
+use std::num::NonZeroU64;
 
 /// The effects after which the rest of a block still comes next, and sees the same registers.
 const PLAIN: EffectKinds = EffectKinds::of(&[EffectKind::Set, EffectKind::Load, EffectKind::Store]);
 
-/// The instructions of one block. The last one to run leaves the core's pc where it goes on.
+/// After these it does unless they have changed a register that the runner depends on.
+const UNSEEN: EffectKinds =
+    EffectKinds(PLAIN.0 | EffectKinds::of(&[EffectKind::Implicit, EffectKind::External]).0);
+
+/// The instructions of a block, from the one that runs now to the last.
+type Links<'a> = &'a [BlockInstruction];
+
+/// A jump out of a block, which has still to be followed. It is one number, since a handler that returned two would
+/// call the next handler rather than jump to it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Jump(NonZeroU64);
+
+impl Jump {
+    #[inline(always)]
+    fn from_first(links: Links, target: Addr) -> Option<Self> {
+        NonZeroU64::new((links.len() as u64) << 32 | u64::from(target.0)).map(Self)
+    }
+
+    /// How many instructions the block has from the jump on.
+    #[inline(always)]
+    fn left(self) -> u32 {
+        (self.0.get() >> 32) as u32
+    }
+
+    #[inline(always)]
+    fn target(self) -> Addr {
+        Addr(self.0.get() as u32)
+    }
+}
+
+/// The instructions of one block. Unless they end with a [`Jump`], they leave the core's pc where it goes on.
 struct Instructions<S>(PhantomData<S>);
 
 impl<S: Sink + 'static> Chain for Instructions<S> {
     type Sink = S;
     type Link = BlockInstruction;
-    type Exit = ();
+    type Exit = Option<Jump>;
     const POSITION: Position = Position::Alone;
+    const OTHERS: &[(HandlerId, Handler<Self>)] = &[
+        (HandlerId::BUNDLE, run_bundle),
+        (HandlerId::IN_FULL, run_in_full),
+    ];
 
     #[inline(always)]
-    fn then(
-        sink: &mut S,
-        path: &mut Datapath,
-        own: &BlockInstruction,
-        rest: &[BlockInstruction],
-        outcome: Outcome,
-    ) {
-        let Outcome {
-            effect,
-            jump,
-            sums,
-            may_stall,
-        } = outcome;
+    fn then(sink: &mut S, path: &mut Datapath, links: Links, outcome: Outcome) -> Option<Jump> {
+        let (
+            Outcome {
+                effect,
+                jump,
+                sums,
+                may_stall,
+            },
+            own,
+        ) = (outcome, links.first()?);
         // A call that returns here would cost every handler the saving of its registers.
         if !sink.short_step(&own.key, own.end, effect, sums) {
-            return run_in_full(sink, path, own, rest);
+            cold_path();
+            return run_in_full(sink, path, links);
         }
         path.set_register(effect, own.only.written, own.end);
         if may_stall {
-            path.stall += own.tally.stall;
+            path.tally.stall += own.tally.stall;
         }
         let Some(target) = jump else {
-            return go_on(sink, path, own, rest);
+            return go_on(sink, path, links);
         };
-        let kind = effect.shape.kind();
-        if kind == EffectKind::Nothing
-            && let Some([next, rest @ ..]) = rest.get(own.skips.into()..)
+        if effect.shape.is(EffectKind::Nothing)
+            && usize::from(own.skips) < links.len() - 1
             && sink.short_jump(&own.key, target)
         {
             path.done -= u32::from(own.skips);
             path.taken += u32::from(own.skips != 0);
-            return handle::<Instructions<S>>(sink, path, next, rest);
+            return handle::<Self>(sink, path, &links[1..][own.skips.into()..]);
         }
-        path.done -= rest.len() as u32;
-        match kind {
-            EffectKind::WindowReturn => {
-                jump_with::<S, { EffectKind::WindowReturn as u8 }>(sink, path, own, target)
-            }
-            EffectKind::Call => jump_with::<S, { EffectKind::Call as u8 }>(sink, path, own, target),
-            EffectKind::Return => {
-                jump_with::<S, { EffectKind::Return as u8 }>(sink, path, own, target)
-            }
-            EffectKind::Nothing if own.only.has_target => branch(sink, path, own, target, true),
-            _ => leave_with(sink, path, own, jump, effect.shape.kinds()),
-        }
+        Jump::from_first(links, target)
     }
 
     #[inline(always)]
-    fn refuse(
-        sink: &mut S,
-        path: &mut Datapath,
-        own: &BlockInstruction,
-        rest: &[BlockInstruction],
-    ) {
-        match own.route {
-            Route::Slots => run_bundle(sink, path, own, rest),
-            Route::InFull => run_in_full(sink, path, own, rest),
-            Route::Handler | Route::Bus => path.leave_to_bus(own, rest.len()),
-        }
+    fn refuse(_: &mut S, path: &mut Datapath, links: Links) -> Option<Jump> {
+        leave_to_bus(path, links)
     }
 }
 
 /// Goes on from an instruction that does not jump.
 #[inline(always)]
-fn go_on<S: Sink + 'static>(
-    sink: &mut S,
-    path: &mut Datapath,
-    own: &BlockInstruction,
-    rest: &[BlockInstruction],
-) {
-    match rest.split_first() {
-        Some((next, rest)) => handle::<Instructions<S>>(sink, path, next, rest),
-        None => end_block(sink, path, own),
+fn go_on<S: Sink + 'static>(sink: &mut S, path: &mut Datapath, links: Links) -> Option<Jump> {
+    match links {
+        [_, _, ..] => handle::<Instructions<S>>(sink, path, &links[1..]),
+        _ => {
+            cold_path();
+            end_block(sink, path, links)
+        }
     }
 }
 
 #[inline(never)]
-fn run_bundle<S: Sink + 'static>(
-    sink: &mut S,
-    path: &mut Datapath,
-    own: &BlockInstruction,
-    rest: &[BlockInstruction],
-) {
-    let is_done = sink.begin_bundle(&own.key, &own.analysed.code)
-        && slots::run(sink, path, path.blocks.operations(own));
+fn end_block(sink: &mut impl Sink, path: &mut Datapath, links: Links) -> Option<Jump> {
+    path.done -= links.len() as u32 - 1;
+    fall_out(sink, path, links.first()?);
+    None
+}
+
+/// Ends the block before the first of `links`.
+#[inline(never)]
+fn leave_to_bus(path: &mut Datapath, links: Links) -> Option<Jump> {
+    let own = links.first()?;
+    path.done -= links.len() as u32;
+    path.pause(Break::Bus(own.position));
+    path.core.pc = own.pc();
+    None
+}
+
+#[inline(never)]
+fn run_bundle<S: Sink + 'static>(sink: &mut S, path: &mut Datapath, links: Links) -> Option<Jump> {
+    let own = links.first()?;
+    let is_done =
+        sink.begin_bundle(&own.key, &own.analysed.code) && slots::run(sink, path, &own.slots);
     sink.end_bundle(is_done.then_some(own.end));
     let jump = path.jump.take();
     if !is_done {
-        return path.leave_to_bus(own, rest.len());
+        return leave_to_bus(path, links);
     }
-    path.count(own.tally);
-    if jump.is_none() && path.budget > 0 {
-        return go_on(sink, path, own, rest);
-    }
-    path.done -= rest.len() as u32;
+    path.tally.add(&own.tally);
     match jump {
-        Some(target) => branch(sink, path, own, target, false),
-        None => end_block(sink, path, own),
+        Some(target) => Jump::from_first(links, target),
+        None if path.budget > 0 => go_on(sink, path, links),
+        None => end_block(sink, path, links),
     }
 }
 
-/// Runs a scalar instruction by collecting its effects.
 #[inline(never)]
-fn run_in_full<S: Sink + 'static>(
-    sink: &mut S,
-    path: &mut Datapath,
-    own: &BlockInstruction,
-    rest: &[BlockInstruction],
-) {
-    let Some(pending) = path.pending.take() else {
-        return path.leave_to_bus(own, rest.len());
+fn run_in_full<S: Sink + 'static>(sink: &mut S, path: &mut Datapath, links: Links) -> Option<Jump> {
+    if collect_and_complete(sink, path, links) {
+        go_on(sink, path, links)
+    } else {
+        None
+    }
+}
+
+/// Runs a scalar instruction by collecting its effects, and says whether its block goes on.
+#[inline(never)]
+fn collect_and_complete(sink: &mut impl Sink, path: &mut Datapath, links: Links) -> bool {
+    let (Some((own, rest)), Some(pending)) = (links.split_first(), path.pending.take()) else {
+        return leave_to_bus(path, links).is_some();
     };
     pending.clear();
-    let can_complete = handle::<Collected>(pending, path, &own.only, &[])
-        && pending
-            .list()
-            .iter()
-            .all(|&one| path.is_routine(own.only.stack_use, one));
+    let (usage, loop_end) = (own.only.stack_use, path.core.special(Special::Lend));
+    let can_complete = handle::<Collected>(pending, path, std::slice::from_ref(&own.only))
+        && (usage == StackUse::None
+            || pending
+                .list()
+                .iter()
+                .all(|&one| path.is_routine(usage, one)));
     if can_complete {
         complete(sink, path, own, pending, rest.len());
-        path.count(own.tally);
+        path.tally.stall += own.tally.stall;
     }
     let (jump, kinds) = (pending.jump, pending.kinds);
     path.pending = Some(pending);
     if !can_complete {
-        path.leave_to_bus(own, rest.len())
-    } else if jump.is_none() && path.budget > 0 && kinds.is_within(PLAIN) {
-        go_on(sink, path, own, rest)
-    } else {
-        path.done -= rest.len() as u32;
-        settle(sink, path, own, jump, kinds)
+        return leave_to_bus(path, links).is_some();
     }
+    let is_undisturbed = || {
+        kinds.is_within(UNSEEN)
+            && !is_check_due(path)
+            && (path.core.window(), path.core.special(Special::Lend)) == (path.window, loop_end)
+    };
+    let goes_on = jump.is_none() && path.budget > 0 && (kinds.is_within(PLAIN) || is_undisturbed());
+    if !goes_on {
+        path.done -= rest.len() as u32;
+        settle(sink, path, own, jump, kinds);
+    }
+    goes_on
 }
 
 /// Tells the sink about an instruction whose effects have all been worked out, and applies them. The
@@ -198,7 +233,7 @@ fn complete(
             effects,
             data,
         },
-        &|position| super::sums::of(own, path.blocks.operations(own), effects, position),
+        &|position| super::sums::of(own, effects, position),
     );
 
     for effect in effects {
@@ -215,8 +250,14 @@ pub fn complete_after_bus(
     pending: &Pending,
 ) {
     complete(sink, path, own, pending, 0);
-    path.count(own.tally);
+    path.tally.add(&own.tally);
     settle(sink, path, own, pending.jump, pending.kinds);
+}
+
+/// Whether the core's state calls for one of the checks that come between instructions.
+#[inline(always)]
+fn is_check_due(path: &Datapath) -> bool {
+    path.core.may_enter_vector() || path.core.ring() != path.pages.ring
 }
 
 /// Leaves the block after an instruction that may have changed anything.
@@ -228,11 +269,8 @@ fn settle(
     jump: Option<Addr>,
     kinds: EffectKinds,
 ) {
-    // A special register may hold a timer, and the other two are checked between instructions.
-    if kinds.has(EffectKind::Special)
-        || path.core.may_enter_vector()
-        || path.core.ring() != path.pages.ring
-    {
+    // A special register may hold a timer.
+    if kinds.has(EffectKind::Special) || is_check_due(path) {
         path.stop();
     }
     let (goes_on, window) = (path.budget > 0, path.core.window());
@@ -249,77 +287,117 @@ fn settle(
 }
 
 /// Runs from the core's pc. The first block is `fetched`, if it was fetched for one use.
-#[inline(always)]
-pub fn run<S: Sink + 'static>(sink: &mut S, path: &mut Datapath, fetched: Option<Block>) {
-    let blocks = path.blocks;
+#[inline(never)]
+pub fn run<S: Sink + 'static>(
+    sink: &mut S,
+    path: &mut Datapath,
+    blocks: &Blocks,
+    fetched: Option<Block>,
+) {
     if let Some(block) = &fetched {
         run_part(sink, path, blocks.instructions(block));
     }
     while path.done < path.budget {
         let pc = path.core.pc;
         let Some(block) = blocks.at(pc, path.window) else {
-            path.pause(Break::Fetch);
-            break;
+            return path.pause(Break::Fetch);
         };
         let all = blocks.instructions(block);
-        let done = path.done + all.len() as u32;
-        match all.split_first() {
-            Some((first, rest))
-                if done <= path.budget && u32::from(block.reach) <= path.reach_from(pc) =>
-            {
-                path.done = done;
-                handle::<Instructions<S>>(sink, path, first, rest);
-                // A loop of one block goes round without being looked up again.
-                while std::mem::take(&mut path.has_stayed)
-                    && path.core.pc == pc
-                    && path.done + all.len() as u32 <= path.budget
-                {
-                    path.done += all.len() as u32;
-                    handle::<Instructions<S>>(sink, path, first, rest);
-                }
-            }
-            _ => run_part(sink, path, all),
+        if path.done + all.len() as u32 > path.budget || !path.reaches(pc, block.reach.into()) {
+            run_part(sink, path, all);
+            continue;
+        }
+        path.done += all.len() as u32;
+        let mut exit = handle::<Instructions<S>>(sink, path, all);
+        while let Some(jump) = exit
+            && let Some(witness) = follow(sink, path, all, jump)
+            && jump.target() == pc
+        {
+            exit = go_round(sink, path, all, jump, witness);
         }
     }
+}
+
+/// Runs a loop of one block for as long as it ends with the same jump and its witness changes. It gives the jump
+/// that has then to be followed.
+#[inline(always)]
+fn go_round<S: Sink + 'static>(
+    sink: &mut S,
+    path: &mut Datapath,
+    all: Links,
+    again: Jump,
+    witness: Witness,
+) -> Option<Jump> {
+    let last = all.last().filter(|_| again.left() == 1)?;
+    let mut held = path.core.physical(witness.register);
+    while path.done + all.len() as u32 <= path.budget {
+        path.done += all.len() as u32;
+        let exit = handle::<Instructions<S>>(sink, path, all);
+        let before = std::mem::replace(&mut held, path.core.physical(witness.register));
+        if exit != Some(again) || held == before || !sink.short_jump(&last.key, again.target()) {
+            return exit;
+        }
+        path.polling.note_witness(witness, held);
+        path.taken += 1;
+    }
+    None
 }
 
 /// Runs as much of a block as the budget allows. Only the end of a block looks at loops, so this also
 /// cuts it where one could end.
 #[inline(never)]
-fn run_part<S: Sink + 'static>(sink: &mut S, path: &mut Datapath, all: &[BlockInstruction]) {
+fn run_part<S: Sink + 'static>(sink: &mut S, path: &mut Datapath, all: Links) {
     let (pc, most) = (all[0].pc(), (path.budget - path.done) as usize);
     let reach = path.reach_from(pc);
-    let count = all
+    let part = &all[..all
         .iter()
         .take(most)
         .take_while(|own| own.pc() - pc <= reach)
-        .count();
-    path.done += count as u32;
-    handle::<Instructions<S>>(sink, path, &all[0], &all[1..count]);
-    path.has_stayed = false;
+        .count()];
+    path.done += part.len() as u32;
+    if let Some(jump) = handle::<Instructions<S>>(sink, path, part) {
+        follow(sink, path, part, jump);
+    }
 }
 
-/// Follows a branch that is taken. Most stay within their loop, and need little more than a new pc.
-#[inline(never)]
-fn branch(
-    sink: &mut impl Sink,
-    path: &mut Datapath,
-    last: &BlockInstruction,
-    target: Addr,
-    is_idle: bool,
-) {
-    if !(path.straight.keeps(last.pc(), target) && sink.short_jump(&last.key, target)) {
-        return match is_idle {
-            true => jump_with::<_, { EffectKind::Nothing as u8 }>(sink, path, last, target),
-            false => jump_with::<_, { EffectKind::Set as u8 }>(sink, path, last, target),
+/// Follows a jump out of the block `all`. If that only goes round a loop that is at work, it gives the loop's witness.
+#[inline(always)]
+fn follow(sink: &mut impl Sink, path: &mut Datapath, all: Links, jump: Jump) -> Option<Witness> {
+    let (last, target) = (
+        all.get(all.len().wrapping_sub(jump.left() as usize))?,
+        jump.target(),
+    );
+    path.done -= jump.left() - 1;
+    let only = |kind: EffectKind| EffectKinds(1 << kind as u8);
+    // Most branches stay within their loop, and need little more than a new pc.
+    if last.jump <= JumpKind::BusyBranch
+        && path.straight.keeps(last.pc(), target)
+        && sink.short_jump(&last.key, target)
+    {
+        path.core.pc = target;
+        path.taken += u32::from(target != last.end);
+        return if target <= last.pc() {
+            jump_back(path, last, target, true, last.jump == JumpKind::Branch)
+        } else {
+            None
         };
     }
-    path.core.pc = target;
-    path.taken += u32::from(target != last.end);
-    if target <= last.pc() {
-        path.has_stayed = true;
-        jump_back(path, last, target, is_idle, true);
+    // Each of the commonest kinds gets a copy of `leave` that is compiled for it.
+    match last.jump {
+        JumpKind::Branch => leave(sink, path, last, Some(target), only(EffectKind::Nothing)),
+        JumpKind::Call => leave(sink, path, last, Some(target), only(EffectKind::Call)),
+        JumpKind::Return => leave(sink, path, last, Some(target), only(EffectKind::Return)),
+        JumpKind::WindowReturn => leave(
+            sink,
+            path,
+            last,
+            Some(target),
+            only(EffectKind::WindowReturn),
+        ),
+        JumpKind::BusyBranch => leave_with(sink, path, last, Some(target), only(EffectKind::Set)),
+        JumpKind::Indirect => leave_with(sink, path, last, Some(target), only(EffectKind::Nothing)),
     }
+    None
 }
 
 /// Follows a block's last instruction to the one after it, unless a loop ends there.
@@ -332,42 +410,35 @@ fn fall_out(sink: &mut impl Sink, path: &mut Datapath, last: &BlockInstruction) 
     }
 }
 
-/// Shows the polling check a branch back to `head`. One that `is_idle` has no effect, and one that
-/// `stays` in its loop is not that loop's first.
+/// Shows the polling check a branch back to `head`, and gives the loop's witness if that alone shows it to be at work.
+/// A branch that `stays` in its loop is not that loop's first.
 #[inline(always)]
-fn jump_back(path: &mut Datapath, last: &BlockInstruction, head: Addr, is_idle: bool, stays: bool) {
-    let [first, second, ..] = last.only.operands::<0>(path.core, false);
-    let operands = first ^ second.rotate_left(16);
-    if !path.polling.is_at_work(last.pc(), head, operands) || head == last.pc() || !stays {
-        look_for_polling(path, last.pc(), head, is_idle);
+fn jump_back(
+    path: &mut Datapath,
+    last: &BlockInstruction,
+    head: Addr,
+    stays: bool,
+    is_idle: bool,
+) -> Option<Witness> {
+    let may_glance = stays && head != last.pc() && path.watched == 0;
+    let witness = may_glance
+        .then(|| path.polling.changed_witness(head, path.core))
+        .flatten();
+    if witness.is_none() {
+        look_for_polling(path, last, head, is_idle);
     }
+    witness
 }
 
+/// A branch that `is_idle` has no effect.
 #[inline(never)]
-fn look_for_polling(path: &mut Datapath, pc: Addr, head: Addr, is_idle: bool) {
-    let done = path.core.instructions + u64::from(path.done);
+fn look_for_polling(path: &mut Datapath, last: &BlockInstruction, head: Addr, is_idle: bool) {
+    let (pc, done) = (last.pc(), path.core.instructions + u64::from(path.done));
     if head == pc && is_idle {
         path.pause(Break::Spin(pc));
     } else if let Some(suspect) = path.polling.jump_back(head, done, path.core, path.window) {
         path.pause(Break::Suspect(pc, suspect));
     }
-}
-
-#[inline(never)]
-fn end_block(sink: &mut impl Sink, path: &mut Datapath, last: &BlockInstruction) {
-    fall_out(sink, path, last)
-}
-
-// These three are copies of `leave`, of which the first two are compiled for the commonest cases.
-
-#[inline(never)]
-fn jump_with<S: Sink, const KIND: u8>(
-    sink: &mut S,
-    path: &mut Datapath,
-    last: &BlockInstruction,
-    target: Addr,
-) {
-    leave(sink, path, last, Some(target), EffectKinds(1 << KIND))
 }
 
 #[inline(never)]
@@ -407,7 +478,7 @@ fn leave(
         sink.jump(&last.key, next, looped);
     }
     path.taken += u32::from(jump.is_some() && next != end);
-    let is_indirect = jump.is_some() && Code::Scalar(last.key.word()).is_indirect_jump();
+    let is_indirect = jump.is_some() && last.jump == JumpKind::Indirect;
     let stays = path.straight.keeps(pc, next);
     if kinds.intersects(CoreState::CHANGING_CALLS) || looped | is_indirect | !stays {
         let flow = Flow {
@@ -423,6 +494,6 @@ fn leave(
     path.core.pc = next;
     let is_idle = kinds.is_within(const { EffectKinds::of(&[EffectKind::Nothing]) });
     if jump.is_some() && (is_idle || end - pc > 3) && next <= pc {
-        jump_back(path, last, next, is_idle, stays);
+        jump_back(path, last, next, stays, is_idle);
     }
 }

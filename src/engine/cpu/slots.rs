@@ -3,15 +3,15 @@
 //! All slots read the old state, and a fault in one undoes them all. So each handler works out its
 //! result and then runs the slots after it. Only when those have returned does it write.
 
-use super::blocks::{Resolved, Unhandled};
 use super::datapath::Datapath;
-use super::handlers::{Chain, Outcome, Position, handle};
+use super::handlers::{Chain, Handler, Outcome, Position, handle};
+use super::resolved::{HandlerId, Resolved, Undefined};
 use crate::address::Addr;
-use crate::isa::meaning::{Action, Movement, Transfer, VectorOp};
+use crate::isa::meaning::{Action, Movement, VectorOp};
 use crate::isa::mpu::Access;
 use crate::isa::word_of;
 use crate::model::Sink;
-use crate::model::event::{Effect, EffectKind};
+use crate::model::event::{Effect, EffectKind, FlatEffect};
 use std::marker::PhantomData;
 
 /// The slots of one bundle. The exit says whether all could be done, and none is if one could not.
@@ -22,15 +22,21 @@ impl<S: Sink + 'static> Chain for Slots<S> {
     type Link = Resolved;
     type Exit = bool;
     const POSITION: Position = Position::InBundle;
+    const OTHERS: &[(HandlerId, Handler<Self>)] = &[
+        (HandlerId::TO_SCALAR, compute_scalar),
+        (HandlerId::COMPUTE, compute::<S, false>),
+        (HandlerId::COMPUTE_WHOLE, compute::<S, true>),
+        (HandlerId::LOAD, move_bytes::<S, false, false>),
+        (HandlerId::LOAD_WHOLE, move_bytes::<S, false, true>),
+        (HandlerId::STORE, move_bytes::<S, true, false>),
+        (HandlerId::STORE_WHOLE, move_bytes::<S, true, true>),
+    ];
 
     #[inline(always)]
-    fn then(
-        sink: &mut S,
-        path: &mut Datapath,
-        slot: &Resolved,
-        rest: &[Resolved],
-        outcome: Outcome,
-    ) -> bool {
+    fn then(sink: &mut S, path: &mut Datapath, slots: &[Resolved], outcome: Outcome) -> bool {
+        let [slot, rest @ ..] = slots else {
+            return false;
+        };
         let Outcome {
             effect, jump, sums, ..
         } = outcome;
@@ -46,34 +52,20 @@ impl<S: Sink + 'static> Chain for Slots<S> {
         is_done
     }
 
-    fn refuse(sink: &mut S, path: &mut Datapath, slot: &Resolved, rest: &[Resolved]) -> bool {
-        let Some(own) = path.blocks.unhandled(slot) else {
-            return false;
-        };
-        match own.meaning.action {
-            Action::Vector(_) if own.registers[0].is_none() => {
-                compute_scalar(sink, path, slot, rest, own)
-            }
-            Action::Vector(_) => compute(sink, path, slot, rest, own),
-            Action::Transfer(Transfer { is_store: true, .. }) => {
-                move_bytes::<S, true>(sink, path, slot, rest, own)
-            }
-            _ => move_bytes::<S, false>(sink, path, slot, rest, own),
-        }
+    fn refuse(_: &mut S, _: &mut Datapath, _: &[Resolved]) -> bool {
+        false
     }
 }
 
 /// Runs `slots`, and says whether it could.
 #[inline(always)]
 pub fn run<S: Sink + 'static>(sink: &mut S, path: &mut Datapath, slots: &[Resolved]) -> bool {
-    slots
-        .split_first()
-        .is_none_or(|(first, rest)| handle::<Slots<S>>(sink, path, first, rest))
+    slots.is_empty() || handle::<Slots<S>>(sink, path, slots)
 }
 
 /// Works out the results of an operation, and leaves them in the slot's place.
 #[inline(always)]
-fn evaluate(path: &mut Datapath, slot: &Resolved, own: &Unhandled, op: &VectorOp) {
+fn evaluate(path: &mut Datapath, slot: &Resolved, own: &Undefined, op: &VectorOp) {
     let scalar = path.core.physical(slot.registers[1]);
     op.evaluate(
         &own.meaning,
@@ -84,14 +76,21 @@ fn evaluate(path: &mut Datapath, slot: &Resolved, own: &Unhandled, op: &VectorOp
 }
 
 /// An operation whose result is an address register.
-#[inline(never)]
 fn compute_scalar<S: Sink + 'static>(
     sink: &mut S,
     path: &mut Datapath,
-    slot: &Resolved,
-    rest: &[Resolved],
-    own: &Unhandled,
+    slots: &[Resolved],
 ) -> bool {
+    let [
+        slot @ Resolved {
+            undefined: Some(own),
+            ..
+        },
+        ..,
+    ] = slots
+    else {
+        return false;
+    };
     let Action::Vector(op) = &own.meaning.action else {
         return false;
     };
@@ -106,8 +105,7 @@ fn compute_scalar<S: Sink + 'static>(
         && Slots::then(
             sink,
             path,
-            slot,
-            rest,
+            slots,
             Outcome {
                 effect,
                 ..Outcome::default()
@@ -115,33 +113,46 @@ fn compute_scalar<S: Sink + 'static>(
         )
 }
 
-#[inline(never)]
-fn compute<S: Sink + 'static>(
+fn compute<S: Sink + 'static, const IS_WHOLE: bool>(
     sink: &mut S,
     path: &mut Datapath,
-    slot: &Resolved,
-    rest: &[Resolved],
-    own: &Unhandled,
+    slots: &[Resolved],
 ) -> bool {
-    let (Action::Vector(op), [Some(first), second]) = (&own.meaning.action, own.registers) else {
+    let [
+        slot @ Resolved {
+            undefined: Some(own),
+            ..
+        },
+        rest @ ..,
+    ] = slots
+    else {
         return false;
     };
-    if !sink.short_slot(&slot.key, own.effect, [true; 2]) {
+    let Action::Vector(op) = &own.meaning.action else {
+        return false;
+    };
+    let effect = FlatEffect {
+        shape: own.effect.shape.known_as(EffectKind::SetWide),
+        ..own.effect
+    };
+    if !sink.short_slot(&slot.key, effect, [true; 2]) {
         return false;
     }
     evaluate(path, slot, own, op);
     let (results, second) = (
         &path.results[slot.slot.index()],
-        second.filter(|_| op.results == 2),
+        (!IS_WHOLE && op.results == 2).then_some(own.registers[1]),
     );
-    sink.add_data(&results[0], first.size);
+    sink.add_data(&results[0], own.registers[0].known(IS_WHOLE).size);
     if let Some(second) = second {
         sink.add_data(&results[1], second.size);
     }
     let is_done = run(sink, path, rest);
     if is_done {
         let results = &path.results[slot.slot.index()];
-        path.core.wide.set(first, op.result, &results[0]);
+        path.core
+            .wide
+            .set(own.registers[0].known(IS_WHOLE), op.result, &results[0]);
         if let Some(second) = second {
             path.core.wide.set(second, op.result, &results[1]);
         }
@@ -149,18 +160,25 @@ fn compute<S: Sink + 'static>(
     is_done
 }
 
-#[inline(never)]
-fn move_bytes<S: Sink + 'static, const IS_STORE: bool>(
+fn move_bytes<S: Sink + 'static, const IS_STORE: bool, const IS_WHOLE: bool>(
     sink: &mut S,
     path: &mut Datapath,
-    slot: &Resolved,
-    rest: &[Resolved],
-    own: &Unhandled,
+    slots: &[Resolved],
 ) -> bool {
-    let (Action::Transfer(transfer), Some(register)) = (&own.meaning.action, own.registers[0])
+    let [
+        slot @ Resolved {
+            undefined: Some(own),
+            ..
+        },
+        rest @ ..,
+    ] = slots
     else {
         return false;
     };
+    let Action::Transfer(transfer) = own.meaning.action else {
+        return false;
+    };
+    let (transfer, register) = (transfer.known(IS_WHOLE), own.registers[0].known(IS_WHOLE));
     let [_, base, second, _] = slot.operands::<0>(path.core, false);
     let Movement {
         address,
@@ -180,7 +198,10 @@ fn move_bytes<S: Sink + 'static, const IS_STORE: bool>(
     };
     let ([bytes, _], sharing) = (&mut path.results[slot.slot.index()], page.sharing);
     let (first, size) = if IS_STORE {
-        transfer.to_memory(&path.core.wide.space()[register.offset.into()..], bytes);
+        transfer.to_memory(
+            &path.core.wide.space()[usize::from(register.offset) % 4096..],
+            bytes,
+        );
         (
             Effect::StoreWide {
                 width,

@@ -1,20 +1,23 @@
 //! Says which operands of an instruction's effects always follow from the address registers, so that
 //! a trace can leave them out.
 
-use super::blocks::{BlockInstruction, Resolved};
+use super::blocks::BlockInstruction;
 use crate::isa::meaning::{Action, Definition, Meaning};
 use crate::model::Sum;
 use crate::model::event::{EffectKind, FlatEffect};
 
-/// The sums among the two operands of the effect at `position`. `operations` are the instruction's.
+/// The sums among the two operands of the effect at `position`.
 pub fn of(
     instruction: &BlockInstruction,
-    operations: &[Resolved],
+
     effects: &[FlatEffect],
     position: usize,
 ) -> [Option<Sum>; 2] {
     let slot = effects[position].shape.slot();
-    let mut operations = operations.iter().zip(&instruction.analysed.operations);
+    let mut operations = instruction
+        .operations()
+        .iter()
+        .zip(&instruction.analysed.operations);
     let Some((resolved, (_, meaning))) = operations.find(|(own, _)| own.slot == slot) else {
         return [None; 2];
     };

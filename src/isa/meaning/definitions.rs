@@ -48,6 +48,9 @@ macro_rules! definitions {
                 }
             }
 
+            /// How many definitions there are.
+            pub const COUNT: usize = [$(Self::$op,)* $(Self::$name,)*].len();
+
             /// An item for each definition, by its number. Every other number gets `other`.
             pub const fn table<T: PerDefinition>(other: T::Item) -> [T::Item; 256] {
                 let mut table = [other; 256];

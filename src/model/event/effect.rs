@@ -326,6 +326,12 @@ impl Shape {
         self.0 as u8 == kind as u8
     }
 
+    /// The same shape, which must be of that kind already. The compiler then knows the kind too.
+    #[inline(always)]
+    pub(crate) fn known_as(self, kind: EffectKind) -> Self {
+        Self(self.0 & !0xFF | kind as u32)
+    }
+
     /// The set that has its kind alone.
     #[inline(always)]
     pub(crate) fn kinds(self) -> EffectKinds {
@@ -492,6 +498,13 @@ impl Effects {
     pub(crate) fn push(&mut self, effect: FlatEffect) {
         self.kinds = self.kinds.with(effect.shape);
         self.list.push(effect);
+    }
+
+    #[inline]
+    pub(crate) fn clear(&mut self) {
+        self.kinds = EffectKinds::default();
+        self.list.clear();
+        self.data.clear();
     }
 
     /// Keeps a wide value, for the effect that comes next.

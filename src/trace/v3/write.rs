@@ -37,8 +37,8 @@ fn slot_signature(key: &InstructionKey, shape: Shape) -> u64 {
 #[derive(Clone, Default)]
 struct Site {
     code: Option<(Addr, Code)>,
-    /// Whether this chunk has given all that is here.
-    is_given: bool,
+    /// Its [`InstructionKey::identity`], if this chunk has given all that is here.
+    given: Option<u64>,
     /// The shape of each effect, and the tracks of those of its operands that are coded.
     templates: Vec<(Shape, [Option<u16>; 2])>,
     /// The templates as they are written.
@@ -80,11 +80,8 @@ fn push_if_room<T>(column: &mut Vec<T>, item: T) -> bool {
 impl Site {
     #[inline(always)]
     fn has(&self, key: &InstructionKey, code: &Code) -> bool {
-        self.is_given
-            && self
-                .code
-                .as_ref()
-                .is_some_and(|own| own.0 == key.pc() && own.1 == *code)
+        self.given == Some(key.identity)
+            && (key.word() != 0 || self.code.as_ref().is_some_and(|own| own.1 == *code))
     }
 
     fn add_template(&mut self, site: usize, shape: Shape, sums: [Option<Sum>; 2]) {
@@ -260,7 +257,7 @@ impl ColumnWriter {
                 known.add_template(key.site(), shape, sums(position));
             }
         }
-        if std::mem::replace(&mut known.is_given, true) && is_same {
+        if known.given.replace(key.identity).is_some() && is_same {
             columns.direct(NEW_TEMPLATES, []);
         } else {
             columns.direct(NEW_CODE, []);
@@ -449,10 +446,10 @@ impl ColumnWriter {
         self.columns.end_run(0);
         for site in self.columns.executed.iter().copied().map(site_of) {
             (
-                self.sites[site].is_given,
+                self.sites[site].given,
                 self.signatures[site],
                 self.targets[site],
-            ) = (false, UNKNOWN, Addr(0));
+            ) = (None, UNKNOWN, Addr(0));
         }
         self.next = Addr(0);
         // The next chunk is likely to be much like this one.

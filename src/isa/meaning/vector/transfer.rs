@@ -82,6 +82,33 @@ impl Transfer {
         }
     }
 
+    /// Whether it always moves the 64 bytes of a vector as they are.
+    pub(crate) fn is_whole(&self) -> bool {
+        usize::from(self.size) == size_of::<Vector>()
+            && self.layout == Layout::Plain
+            && self.addressing != Addressing::Counted
+    }
+
+    /// The same transfer. If it `is_whole`, the compiler then knows that.
+    #[inline(always)]
+    pub(crate) fn known(self, is_whole: bool) -> Self {
+        let addressing = if self.addressing == Addressing::Counted {
+            Addressing::Stream
+        } else {
+            self.addressing
+        };
+        if is_whole {
+            Self {
+                size: size_of::<Vector>() as u8,
+                layout: Layout::Plain,
+                addressing,
+                ..self
+            }
+        } else {
+            self
+        }
+    }
+
     /// Whether it changes its base register.
     pub fn advances(&self) -> bool {
         self.addressing != Addressing::Offset
