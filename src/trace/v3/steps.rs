@@ -38,7 +38,7 @@ pub const NEGATIVE: u8 = 0x80;
 // These are the modes of a coded operand. Modes 2 to 4 give its distance from the last value.
 const SAME: u8 = 0;
 const STRIDE: u8 = 1;
-const FOUR_BYTES: u8 = 4;
+
 /// The instruction does not have the operand's effect this time.
 pub const ABSENT: u8 = 5;
 
@@ -100,18 +100,6 @@ impl Track {
     }
 
     #[inline(always)]
-    fn mode_for(&self, distance: u32) -> u8 {
-        let far = FOUR_BYTES
-            - u8::from(distance as i16 as u32 == distance)
-            - u8::from(distance as i8 as u32 == distance);
-        select(
-            distance == 0,
-            SAME,
-            select(distance == self.stride, STRIDE, far),
-        )
-    }
-
-    #[inline(always)]
     pub fn take(&mut self, mode: u8, column: &mut &[u8]) -> Option<u32> {
         let coded = column
             .first_chunk()
@@ -128,19 +116,50 @@ impl Track {
     }
 }
 
+/// The mode of an operand that lies at `distance` from its last value, and how many bytes it takes.
+#[inline(always)]
+fn mode_for(distance: u32, stride: u32) -> (u8, u8) {
+    let exceeds = |bits: u32| u8::from(distance.wrapping_add(1 << (bits - 1)) >> bits != 0);
+    let (is_new, is_far) = (
+        u8::from(distance != 0),
+        u8::from(distance != 0) & u8::from(distance != stride),
+    );
+    let (two, four) = (is_far & exceeds(8), is_far & exceeds(16));
+    (is_new + is_far + two + four, is_far + two + 2 * four)
+}
+
 /// Gives the modes of a chunk's operands, and the bytes that they take.
 pub fn code_operands(operands: &[Operand]) -> (Vec<u8>, Vec<u8>) {
-    let (mut tracks, mut length) = ([Track::default(); SITES], 0);
-    let (mut modes, mut bytes) = (vec![ABSENT; operands.len()], vec![0; 4 * operands.len()]);
-    for (mode, &Operand { track, value }) in modes.iter_mut().zip(operands) {
-        if let Some(track) = tracks.get_mut(track as usize) {
-            let distance = value.wrapping_sub(track.last);
-            *mode = track.mode_for(distance);
-            track.advance(distance);
-            bytes[length..length + 4].copy_from_slice(&distance.to_le_bytes());
-            length += length_of(*mode);
+    const BATCH: usize = 128;
+    let mut tracks = [Track::default(); SITES];
+    let (mut all_modes, mut all_bytes) = (
+        Vec::with_capacity(operands.len()),
+        Vec::with_capacity(4 * operands.len()),
+    );
+    let (mut distances, mut strides, mut lengths, mut bytes) =
+        ([0; BATCH], [0; BATCH], [0; BATCH], [0; 4 * BATCH + 4]);
+    // The work is split in three loops so that the compiler can vectorise the second.
+    for batch in operands.chunks(BATCH) {
+        let mut modes = [SAME; BATCH];
+        for (at, &Operand { track, value }) in (0..BATCH).zip(batch) {
+            let Some(track) = tracks.get_mut(track as usize) else {
+                (modes[at], distances[at]) = (ABSENT, 0);
+                continue;
+            };
+            (distances[at], strides[at]) = (value.wrapping_sub(track.last), track.stride);
+            track.advance(distances[at]);
         }
+        for at in 0..BATCH {
+            let (mode, length) = mode_for(distances[at], strides[at]);
+            (modes[at], lengths[at]) = (modes[at] | mode, length);
+        }
+        let mut end = 0;
+        for (distance, &length) in distances.iter().zip(&lengths).take(batch.len()) {
+            bytes[end % (4 * BATCH)..][..4].copy_from_slice(&distance.to_le_bytes());
+            end += usize::from(length);
+        }
+        all_modes.extend_from_slice(&modes[..batch.len()]);
+        all_bytes.extend_from_slice(&bytes[..end]);
     }
-    bytes.truncate(length);
-    (modes, bytes)
+    (all_modes, all_bytes)
 }
