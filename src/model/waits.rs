@@ -10,7 +10,9 @@ use crate::address::{Addr, Region};
 use crate::isa::meaning::Action;
 use crate::isa::mpu::Access;
 use crate::isa::{AddressRegister, Code};
+use crate::model::event::SlotId;
 use crate::target::Target;
+use arrayvec::ArrayVec;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -114,7 +116,8 @@ struct Flow {
 pub(crate) struct WaitFinder {
     /// The accesses to windows since the last write that was news, each with the news that it last
     /// came after, and how often it has come since. A key is the direction, address, size and value.
-    seen: BTreeMap<(bool, Addr, u32, u32), (u64, u32)>,
+    /// The list is sorted, and so short that it is quicker than a tree.
+    seen: Vec<(u128, (u64, u32))>,
     news: u64,
     lull: Option<Box<Lull>>,
     #[serde(skip)]
@@ -217,8 +220,17 @@ impl WaitFinder {
         value: u32,
         left: &mut Option<Wait>,
     ) -> Option<u32> {
-        let key = (access == Access::Store, bytes.base, bytes.size, value);
-        if let Some((news, count)) = self.seen.get_mut(&key) {
+        let key = [
+            (access == Access::Store).into(),
+            bytes.base.0,
+            bytes.size,
+            value,
+        ]
+        .iter()
+        .fold(0, |key, &part| key << 32 | u128::from(part));
+        let found = self.seen.binary_search_by_key(&key, |&(key, _)| key);
+        if let Ok(position) = found {
+            let (news, count) = &mut self.seen[position].1;
             *count = (*count * u32::from(std::mem::replace(news, self.news) == self.news))
                 .saturating_add(1);
             return (access == Access::Load).then_some(*count);
@@ -230,7 +242,12 @@ impl WaitFinder {
             self.seen.clear();
         }
         self.news += 1;
-        self.seen.insert(key, (self.news, 1));
+        self.seen.insert(
+            found
+                .unwrap_or_else(|position| position)
+                .min(self.seen.len()),
+            (key, (self.news, 1)),
+        );
         None
     }
 
@@ -242,7 +259,7 @@ impl WaitFinder {
         before: &CoreState,
         target: &Target,
     ) -> Option<Wait> {
-        let (mut left, mut loaded) = (None, [None; 8]);
+        let (mut left, mut loaded) = (None, ArrayVec::<_, { SlotId::COUNT }>::new());
         for flat in step.flat_effects() {
             let Some((access, bytes)) = flat
                 .shared_access()
@@ -269,11 +286,13 @@ impl WaitFinder {
                     reads,
                 })
             });
-            loaded[flat.shape.slot().index()] = Some(taint.unwrap_or_default());
+            loaded.retain(|(slot, _)| *slot != flat.shape.slot());
+            loaded.push((flat.shape.slot(), taint.unwrap_or_default()));
         }
-        if self.lull.is_some() {
-            self.follow(index, step, before, loaded, &mut left);
+        if self.lull.is_none() {
+            return left;
         }
+        self.follow(index, step, before, &loaded, &mut left);
         let is_at_work =
             |lull: &mut Box<Lull>| lull.pause >= LONGEST_PAUSE || lull.touched.len() > MOST_LOCAL;
         let ended = self.lull.take_if(is_at_work);
@@ -286,7 +305,7 @@ impl WaitFinder {
         index: EventIndex,
         step: &Step,
         before: &CoreState,
-        in_window: [Option<Taint>; 8],
+        in_window: &[(SlotId, Taint)],
         left: &mut Option<Wait>,
     ) {
         let Some(lull) = &mut self.lull else { return };
@@ -338,7 +357,11 @@ impl WaitFinder {
             let (Some(effect), Some(Some(flow))) = (flat.effect(), flows.get(slot)) else {
                 continue;
             };
-            match (effect, in_window[slot]) {
+            let read = in_window
+                .iter()
+                .find(|(own, _)| own.index() == slot)
+                .map(|&(_, taint)| taint);
+            match (effect, read) {
                 (Effect::Load { register, .. }, Some(taint)) => results.push((register, taint)),
                 (
                     Effect::Load {

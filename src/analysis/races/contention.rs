@@ -1,7 +1,7 @@
 //! Which bytes one core writes and another touches. Only those can race.
 
 use super::accesses::WindowAccess;
-use crate::address::{Addr, CoreId, Region};
+use crate::address::{Addr, CoreId, MAX_CORES, Region};
 use crate::isa::mpu::Access;
 use crate::model::RangeSet;
 use foldhash::HashMap;
@@ -26,7 +26,12 @@ pub fn by_pages(bytes: Region) -> impl Iterator<Item = (Addr, Range<usize>)> {
 
 /// Each byte has one bit for each core that has touched it, and one that says that it has been written.
 #[derive(Default)]
-pub struct Contention(HashMap<Addr, Box<[u16; PAGE]>>);
+pub struct Contention {
+    pages: Vec<(Addr, Box<[u16; PAGE]>)>,
+    positions: HashMap<Addr, usize>,
+    /// The position of the page that each core touched last.
+    latest: [usize; MAX_CORES],
+}
 
 impl Contention {
     #[inline]
@@ -38,14 +43,22 @@ impl Contention {
                 0
             };
         for (page, offsets) in by_pages(access.bytes) {
-            let page = self.0.entry(page).or_insert_with(|| Box::new([0; _]));
-            page[offsets].iter_mut().for_each(|byte| *byte |= marks);
+            let latest = &mut self.latest[core.index()];
+            if self.pages.get(*latest).is_none_or(|known| known.0 != page) {
+                *latest = *self.positions.entry(page).or_insert_with(|| {
+                    self.pages.push((page, Box::new([0; _])));
+                    self.pages.len() - 1
+                });
+            }
+            self.pages[*latest].1[offsets]
+                .iter_mut()
+                .for_each(|byte| *byte |= marks);
         }
     }
 
     /// The addresses of the contended bytes.
     pub fn bytes(&self) -> RangeSet {
-        let mut pages = Vec::from_iter(&self.0);
+        let mut pages = Vec::from_iter(&self.pages);
         pages.sort_unstable_by_key(|&(start, _)| start);
         let mut contended = RangeSet::default();
         for (start, marks) in pages {
