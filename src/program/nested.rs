@@ -10,7 +10,7 @@ const DEEPEST: usize = 256;
 struct Entry<T> {
     region: Region,
     /// The nearest entry before it that covers its start.
-    outer: Option<usize>,
+    outer: Option<u32>,
     value: T,
 }
 
@@ -38,9 +38,11 @@ impl<T> Nested<T> {
         entries.sort_by_key(|entry| (entry.region.base, Reverse(entry.region.size)));
         for position in 1..entries.len() {
             let start = entries[position].region.base;
-            let mut outwards =
-                std::iter::successors(Some(position - 1), |&inner| entries[inner].outer);
-            entries[position].outer = outwards.find(|&outer| entries[outer].region.contains(start));
+            let mut outwards = std::iter::successors(Some(position as u32 - 1), |&inner| {
+                entries[inner as usize].outer
+            });
+            entries[position].outer =
+                outwards.find(|&outer| entries[outer as usize].region.contains(start));
         }
         Self(entries)
     }
@@ -51,7 +53,8 @@ impl<T> Nested<T> {
             .0
             .partition_point(|entry| entry.region.base <= address)
             .checked_sub(1);
-        let outwards = std::iter::successors(nearest, |&inner| self.0[inner].outer).take(DEEPEST);
+        let outwards = std::iter::successors(nearest, |&inner| Some(self.0[inner].outer? as usize))
+            .take(DEEPEST);
         let entries = outwards.map(|position| &self.0[position]);
         entries
             .filter(move |entry| entry.region.contains(address))
@@ -65,7 +68,7 @@ impl<T> Nested<T> {
             .flat_map(|entry| {
                 entry
                     .outer
-                    .map(|outer| [&self.0[outer].value, &entry.value])
+                    .map(|outer| [&self.0[outer as usize].value, &entry.value])
             })
             .flatten()
     }

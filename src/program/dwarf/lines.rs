@@ -4,7 +4,8 @@ use super::sections::Slice;
 use crate::address::{Addr, Region};
 use crate::program::nested::Nested;
 use crate::text;
-use std::collections::{BTreeMap, HashMap};
+use foldhash::HashMap;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -63,7 +64,7 @@ pub(crate) struct LineRow {
     /// does when it optimises.
     pub(crate) is_optimised: bool,
     /// The position of the last statement up to here.
-    statement: Option<usize>,
+    statement: Option<u32>,
 }
 
 /// The line tables of all the units of one ELF file.
@@ -72,7 +73,7 @@ pub struct LineTable {
     pub(crate) rows: Vec<LineRow>,
     /// Every source file that the tables name, by its recorded path.
     pub files: BTreeMap<Arc<str>, SourceFile>,
-    by_address: Nested<usize>,
+    by_address: Nested<u32>,
     pub(crate) damage: Option<gimli::Error>,
 }
 
@@ -137,7 +138,7 @@ impl LineTable {
     ) -> gimli::Result<()> {
         let header = program.header();
         let table = header.offset().0;
-        let mut paths = HashMap::new();
+        let mut paths = HashMap::default();
         for (index, file) in (u64::from(header.version() < 5)..).zip(header.file_names()) {
             if let Some(path) = path_of(unit, file) {
                 self.files.entry(path.clone()).or_default().md5 =
@@ -179,7 +180,10 @@ impl LineTable {
             if last_file.replace(row.file_index()) != Some(row.file_index()) {
                 self.files.entry(path.clone()).or_default().has_code = true;
             }
-            statement = row.is_stmt().then_some(self.rows.len()).or(statement);
+            statement = row
+                .is_stmt()
+                .then_some(self.rows.len() as u32)
+                .or(statement);
             self.rows.push(LineRow {
                 region: between(row, next),
                 line: SourceLine {
@@ -200,7 +204,10 @@ impl LineTable {
 
     /// The position of the row that holds the byte at `address`.
     pub fn position(&self, address: Addr) -> Option<usize> {
-        self.by_address.covering(address).next().copied()
+        self.by_address
+            .covering(address)
+            .next()
+            .map(|&row| row as usize)
     }
 
     pub(crate) fn at(&self, address: Addr) -> Option<&LineRow> {
@@ -209,7 +216,7 @@ impl LineTable {
 
     /// The last statement that starts at `address` or before it.
     pub(crate) fn statement_around(&self, address: Addr) -> Option<&LineRow> {
-        Some(&self.rows[self.at(address)?.statement?])
+        Some(&self.rows[self.at(address)?.statement? as usize])
     }
 }
 
