@@ -107,7 +107,10 @@ class Site:
 
 class Chunk:
     def __init__(self, body: bytes) -> None:
-        block = Part(zstandard.decompress(body[4:]))
+        frames = zstandard.ZstdDecompressor().stream_reader(
+            body[4:], read_across_frames=True
+        )
+        block = Part(frames.read())
         sizes = struct.unpack("<7I", block.take(28))
         parts = [Part(block.take(size)) for size in sizes]
         _head, self.details, _others, self.controls, modes, operands, _data = parts

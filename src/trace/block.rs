@@ -43,71 +43,73 @@ fn checksum(topic: Topic, body: &[u8]) -> [u8; 4] {
     crc.finalize().to_le_bytes()
 }
 
+/// A block starts with its checksum.
+const HEAD: usize = 4;
+
 pub(crate) fn seal(topic: Topic, body: &[u8]) -> Vec<u8> {
     [&checksum(topic, body), body].concat()
 }
 
+pub(crate) fn body_of(block: &[u8]) -> &[u8] {
+    block.get(HEAD..).unwrap_or_default()
+}
+
 impl BlockSpan {
-    /// The block's body, or `None` if it is not all there or fails its checksum.
-    pub(crate) fn body(self, store: &Store, topic: Topic) -> Result<Option<Vec<u8>>> {
+    /// The block, or `None` if it is not all there or fails its checksum.
+    pub(crate) fn checked(self, store: &Store, topic: Topic) -> Result<Option<Vec<u8>>> {
         let block = store.read(self.offset, u64::from(self.length).min(MAX_BLOCK))?;
-        let checked = block
-            .split_first_chunk()
-            .filter(|(crc, body)| **crc == checksum(topic, body));
-        Ok(checked.map(|(_, body)| body.to_vec()))
+        Ok(block
+            .starts_with(&checksum(topic, body_of(&block)))
+            .then_some(block))
     }
 
     /// The contents of a compressed block.
     pub fn contents(self, store: &Store, topic: Topic) -> Result<Option<Vec<u8>>> {
-        Ok(self.body(store, topic)?.and_then(|body| unpack(&body)))
+        Ok(self.checked(store, topic)?.and_then(|block| unpack(&block)))
     }
 }
 
-/// Compresses the lengths of `parts`, followed by the parts.
-pub(crate) fn compress_parts(parts: &[impl AsRef<[u8]>], level: i32) -> io::Result<Vec<u8>> {
-    let lengths = Vec::from_iter(
-        parts
-            .iter()
-            .map(|part| (part.as_ref().len() as u32).to_le_bytes()),
-    );
-    let pieces: Vec<&[u8]> = [lengths.as_flattened()]
-        .into_iter()
-        .chain(parts.iter().map(AsRef::as_ref))
-        .collect();
-    compress_at(level, &pieces.concat())
+pub fn compress(topic: Topic, raw: &[u8]) -> io::Result<Vec<u8>> {
+    compress_at(topic, &[(LEVEL, raw)])
 }
 
-pub fn compress(raw: &[u8]) -> io::Result<Vec<u8>> {
-    compress_at(LEVEL, raw)
-}
-
-pub fn compress_at(level: i32, raw: &[u8]) -> io::Result<Vec<u8>> {
-    if raw.len() as u64 > MAX_BLOCK {
+/// Makes a block whose contents are `pieces`, end to end. Each has a level of compression, and a frame of its own.
+pub fn compress_at(topic: Topic, pieces: &[(i32, &[u8])]) -> io::Result<Vec<u8>> {
+    let lengths = pieces.iter().map(|(_, raw)| raw.len());
+    let length: usize = lengths.clone().sum();
+    if length as u64 > MAX_BLOCK {
         return Err(io::Error::other(format!(
             "one record of the run is larger than the limit of {} MiB",
             MAX_BLOCK / MIB
         )));
     }
-    // The frame is written after its length, so that it need not be copied.
-    let mut body = io::Cursor::new(Vec::with_capacity(
-        4 + zstd::zstd_safe::compress_bound(raw.len()),
-    ));
-    io::Write::write_all(&mut body, &(raw.len() as u32).to_le_bytes())?;
-    COMPRESSOR.with_borrow_mut(|compressor| {
-        compressor.set_compression_level(level)?;
-        compressor.set_parameter(zstd::zstd_safe::CParameter::MinMatch(7))?;
-        // A table that stays in the nearest cache finds nearly as much in a short block. 0 is the
-        // level's own.
-        compressor.set_parameter(zstd::zstd_safe::CParameter::HashLog(
-            if raw.len() < 1 << 17 { 12 } else { 0 },
-        ))?;
-        compressor.compress_to_buffer(raw, &mut body)
-    })?;
-    Ok(body.into_inner())
+    // The frames are written in their places, so that they need not be copied.
+    let room = HEAD + 4 + lengths.map(zstd::zstd_safe::compress_bound).sum::<usize>();
+    let mut block = io::Cursor::new(Vec::with_capacity(room));
+    block
+        .get_mut()
+        .extend([0, length as u32].map(u32::to_le_bytes).as_flattened());
+    for &(level, raw) in pieces.iter().filter(|(_, raw)| !raw.is_empty()) {
+        block.set_position(block.get_ref().len() as u64);
+        COMPRESSOR.with_borrow_mut(|compressor| {
+            compressor.set_compression_level(level)?;
+            compressor.set_parameter(zstd::zstd_safe::CParameter::MinMatch(7))?;
+            // A table that stays in the nearest cache finds nearly as much in a short block. 0 is the
+            // level's own.
+            compressor.set_parameter(zstd::zstd_safe::CParameter::HashLog(
+                if raw.len() < 1 << 17 { 12 } else { 0 },
+            ))?;
+            compressor.compress_to_buffer(raw, &mut block)
+        })?;
+    }
+    let mut block = block.into_inner();
+    let checksum = checksum(topic, body_of(&block));
+    block[..HEAD].copy_from_slice(&checksum);
+    Ok(block)
 }
 
-pub fn unpack(body: &[u8]) -> Option<Vec<u8>> {
-    let (length, frame) = body.split_first_chunk()?;
+pub fn unpack(block: &[u8]) -> Option<Vec<u8>> {
+    let (length, frame) = body_of(block).split_first_chunk()?;
     let length =
         Some(u32::from_le_bytes(*length)).filter(|&length| u64::from(length) <= MAX_BLOCK)?;
     DECOMPRESSOR

@@ -1,7 +1,7 @@
 //! Reads a trace: its version, its manifest and its index on opening, and its chunks as they are
 //! needed.
 
-use super::block::{BlockSpan, Topic};
+use super::block::{self, BlockSpan, Topic};
 use super::error::TraceError;
 use super::index::{ChunkEntry, Ending, Index};
 use super::{DECODERS, Decoder, FORMAT_VERSION, MAGIC, PROFILE, PackedChunk, Result, Store};
@@ -101,12 +101,12 @@ impl Reader {
 
         let version = messages
             .next()?
-            .map(|message| message.block.body(&store, Topic::Version))
+            .map(|message| message.block.checked(&store, Topic::Version))
             .transpose()?
             .flatten();
         let Some((format, oldest_reader)) = version
             .as_deref()
-            .and_then(|version| version.split_first_chunk())
+            .and_then(|version| block::body_of(version).split_first_chunk())
         else {
             return Err(if has_other_profile(&store)? {
                 TraceError::NotTrace(store.name())
@@ -236,7 +236,7 @@ impl Reader {
     pub(crate) fn stored(&self, entry: &ChunkEntry) -> Result<PackedChunk> {
         let body = |block: BlockSpan, topic| {
             block
-                .body(&self.store, topic)?
+                .checked(&self.store, topic)?
                 .ok_or_else(|| self.damaged(entry))
         };
         Ok(PackedChunk {
@@ -274,8 +274,10 @@ impl Reader {
             offset,
             length: LOCATOR_BLOCK,
         }
-        .body(&self.store, Topic::Locator)?;
-        let Some(Ok([offset @ .., a, b, c, d])) = locator.map(<[u8; 12]>::try_from) else {
+        .checked(&self.store, Topic::Locator)?;
+        let Some(Ok([offset @ .., a, b, c, d])) =
+            locator.map(|block| <[u8; 12]>::try_from(block::body_of(&block)))
+        else {
             return Ok(None);
         };
         let block = BlockSpan {

@@ -16,21 +16,27 @@ use strum::VariantArray;
 /// At a negative level zstd only looks for repeats, which is much quicker and loses little here.
 const LEVEL: i32 = -1;
 
-/// The lower the level, the less zstd looks. In values of real data it would look long, and find little.
-fn level_for([.., modes, operands, data]: &[impl AsRef<[u8]>; 7]) -> i32 {
-    let (data, sample) = (
-        data.as_ref(),
-        data.as_ref().as_chunks::<8>().0.iter().step_by(61),
-    );
+/// Packs the lengths of an events block's parts, and then the parts. The lower the level, the less zstd looks. In values
+/// of real data it would look long, and find little.
+fn pack_parts(parts: [&[u8]; 7]) -> io::Result<Vec<u8>> {
+    let [ref others @ .., data] = parts;
+    let sample = data.as_chunks::<8>().0.iter().step_by(61);
     // Scalar floats and sparse vectors are mostly zeros, and worth the time.
     let is_dense = 4 * sample.clone().filter(|word| **word == [0; 8]).count() < sample.len();
-    if is_dense && data.len() > 1 << 17 {
+    let data_level = if is_dense && data.len() > 1 << 17 {
         -1000
-    } else if 2 * operands.as_ref().len() > 3 * modes.as_ref().len().max(1000) {
+    } else {
+        LEVEL
+    };
+    let [.., modes, operands] = others;
+    let level = if 2 * operands.len() > 3 * modes.len().max(1000) {
         -7
     } else {
         LEVEL
-    }
+    };
+    let lengths = parts.map(|part| (part.len() as u32).to_le_bytes());
+    let first = [&[lengths.as_flattened()], &others[..]].concat().concat();
+    block::compress_at(Topic::Events, &[(level, &first), (data_level, data)])
 }
 
 /// The bytes that MCAP puts before a block.
@@ -99,9 +105,12 @@ impl PackedChunk {
         let parts = chunk.parts()?;
         Ok(Self {
             summary,
-            events: block::compress_parts(&parts, level_for(&parts))?,
-            patch: block::compress_at(LEVEL, &v3::encode_patch(patch)?)?,
-            footprint: block::compress_at(LEVEL, &tables::write::<tables::Footprint>(footprint)?)?,
+            events: pack_parts(parts.each_ref().map(AsRef::as_ref))?,
+            patch: block::compress_at(Topic::Patch, &[(LEVEL, &v3::encode_patch(patch)?)])?,
+            footprint: block::compress_at(
+                Topic::Footprint,
+                &[(LEVEL, &tables::write::<tables::Footprint>(footprint)?)],
+            )?,
         })
     }
 }
@@ -125,6 +134,13 @@ fn container_failed(store: &Store, error: mcap::McapError) -> TraceError {
 impl Writer {
     /// Starts a trace in `store`, which must be empty.
     pub fn new(store: Store, manifest: &Manifest) -> Result<Self> {
+        let mut writer = Self::of_chunks(store)?;
+        writer.value(Topic::Manifest, v3::encode_manifest(manifest))?;
+        writer.flush().map(|()| writer)
+    }
+
+    /// Starts a store that only this process reads, and so needs no copy of the run's inputs.
+    pub fn of_chunks(store: Store) -> Result<Self> {
         let options = mcap::WriteOptions::new()
             .profile(PROFILE)
             .library("q7dbg")
@@ -159,12 +175,10 @@ impl Writer {
             size: 0,
         };
         writer.flush()?;
-        writer.block(
+        writer.plain(
             Topic::Version,
             &[&FORMAT_VERSION.to_le_bytes(), OLDEST_READER.as_bytes()].concat(),
         )?;
-        writer.value(Topic::Manifest, v3::encode_manifest(manifest))?;
-        writer.flush()?;
         Ok(writer)
     }
 
@@ -177,8 +191,11 @@ impl Writer {
         Ok(())
     }
 
-    fn block(&mut self, topic: Topic, body: &[u8]) -> Result<BlockSpan> {
-        let block = block::seal(topic, body);
+    fn plain(&mut self, topic: Topic, body: &[u8]) -> Result<BlockSpan> {
+        self.block(topic, &block::seal(topic, body))
+    }
+
+    fn block(&mut self, topic: Topic, block: &[u8]) -> Result<BlockSpan> {
         // Time is the number of the chunk's first event, so the same run gives the same bytes.
         let time = self
             .entries
@@ -190,7 +207,7 @@ impl Writer {
             log_time: time,
             publish_time: time,
         };
-        let written = self.container.write_to_known_channel(&header, &block);
+        let written = self.container.write_to_known_channel(&header, block);
         written.map_err(|error| container_failed(&self.store, error))?;
         self.size += MESSAGE_HEADER + block.len() as u64;
         Ok(BlockSpan {
@@ -200,10 +217,10 @@ impl Writer {
     }
 
     fn value(&mut self, topic: Topic, encoded: io::Result<Vec<u8>>) -> Result<BlockSpan> {
-        let body = encoded
-            .and_then(|raw| block::compress(&raw))
+        let block = encoded
+            .and_then(|raw| block::compress(topic, &raw))
             .map_err(|cause| self.store.failed(cause))?;
-        self.block(topic, &body)
+        self.block(topic, &block)
     }
 
     /// Appends a chunk. Its entry goes last, so a chunk that has one is whole.
@@ -236,7 +253,7 @@ impl Writer {
                 displays,
             }),
         )?;
-        self.block(
+        self.plain(
             Topic::Locator,
             &[&index.offset.to_le_bytes()[..], &index.length.to_le_bytes()].concat(),
         )?;
