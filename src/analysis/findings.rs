@@ -4,12 +4,16 @@ use super::pass::{Analysis, Setting, Watch};
 use super::{Trials, outputs, races, uninitialised};
 use crate::address::CoreId;
 use crate::model::event::{Event, Finding, FindingCode, Phase, Step};
-use crate::model::{Aside, CoreState, EventIndex, EventRange};
+use crate::model::{
+    Aside, ChunkHead, CoreState, EventIndex, EventRange, Events, Footprint, Summary,
+};
 
-use crate::timeline::Timeline;
+use crate::timeline::{Timeline, ahead};
 use crate::trace::{Ending, TraceError};
-use std::ops::ControlFlow;
 use std::sync::{Mutex, PoisonError};
+
+/// Decoding ahead stops once so many chunks in a row were not needed.
+const MOST_IN_VAIN: usize = 4;
 
 /// It gives `None` if a run with these files can have nothing for the analysis to find.
 type Start = fn(&Setting) -> Option<Box<dyn Analysis>>;
@@ -121,36 +125,60 @@ impl Analyses {
 
     /// Reads on through the chunks before `end`.
     fn read(&mut self, timeline: &Timeline, end: EventIndex) -> Result<(), TraceError> {
-        for chunk in timeline.summaries_in(self.done.until(end.max(self.done))) {
-            if !self.running.is_empty()
-                && let footprint = timeline.footprint(chunk)?
-                && self
-                    .running
-                    .iter()
-                    .any(|analysis| analysis.must_see(chunk, &footprint))
-            {
-                let mut state = timeline.head(chunk)?.keyframe;
-                timeline.scan(
-                    chunk,
-                    |_| true,
-                    #[inline(always)]
-                    |index, event| {
-                        if let Event::Step(step) = event {
-                            self.turn_to(step.core);
-                            if self.watch.wants_any(step.flat_effects()) {
-                                self.see_step(index, step, state.core(step.core));
-                            }
-                        } else {
-                            self.see_event(index, event);
-                        }
-                        state.apply(index, event);
-                        ControlFlow::Continue(())
-                    },
-                )?;
+        let rest = |done: EventIndex| timeline.summaries_in(done.until(end.max(done)));
+        while let Some(chunk) = rest(self.done).next() {
+            if self.running.is_empty() || !self.must_see(chunk, &timeline.footprint(chunk)?) {
+                self.done = chunk.events.end;
+                continue;
             }
-            self.done = chunk.events.end;
+            // The chunks that follow one that must be seen mostly must be too, so they are decoded meanwhile.
+            let read = || {
+                |chunk| {
+                    Ok::<_, TraceError>((
+                        chunk,
+                        timeline.footprint(chunk)?,
+                        timeline.decode(chunk)?,
+                    ))
+                }
+            };
+            ahead(rest(self.done), read, |decoded| {
+                let mut in_vain = 0;
+                while in_vain < MOST_IN_VAIN
+                    && let Some((chunk, footprint, events)) = decoded.next().transpose()?
+                {
+                    in_vain = if self.must_see(chunk, &footprint) {
+                        self.see_chunk(chunk, events);
+                        0
+                    } else {
+                        in_vain + 1
+                    };
+                    self.done = chunk.events.end;
+                }
+                Ok::<_, TraceError>(())
+            })?;
         }
         Ok(())
+    }
+
+    fn must_see(&self, chunk: &Summary, footprint: &Footprint) -> bool {
+        self.running
+            .iter()
+            .any(|analysis| analysis.must_see(chunk, footprint))
+    }
+
+    fn see_chunk(&mut self, chunk: &Summary, (head, events): (ChunkHead, Events)) {
+        let mut state = head.keyframe;
+        for (index, event) in chunk.events.start.counting_up().zip(&events.0) {
+            if let Event::Step(step) = event {
+                self.turn_to(step.core);
+                if self.watch.wants_step(step) {
+                    self.see_step(index, step, state.core(step.core));
+                }
+            } else {
+                self.see_event(index, event);
+            }
+            state.apply(index, event);
+        }
     }
 }
 

@@ -51,15 +51,26 @@ impl Watch {
     #[inline(always)]
     pub fn wants(&self, FlatEffect { shape, second, .. }: FlatEffect) -> bool {
         let is_access = shape.is(EffectKind::Load) | shape.is(EffectKind::Store);
-        self.kinds.intersects(shape.kinds()) | (is_access & self.addresses.contains(&Addr(second)))
+        self.kinds.intersects(shape.kinds())
+            || (is_access
+                && Addr(second) < self.addresses.end
+                && Addr(second) >= self.addresses.start)
+    }
+
+    #[inline(always)]
+    fn wants_in_full(&self, effect: FlatEffect) -> bool {
+        self.wants(effect) || (self.shared && effect.shared_access().is_some())
     }
 
     #[inline(always)]
     pub fn wants_any(&self, effects: &[FlatEffect]) -> bool {
         self.kinds.has(EffectKind::Nothing)
-            || effects.iter().any(|&effect| {
-                self.wants(effect) || (self.shared && effect.shared_access().is_some())
-            })
+            || effects.iter().any(|&effect| self.wants_in_full(effect))
+    }
+
+    #[inline(always)]
+    pub fn wants_step(&self, step: &Step) -> bool {
+        self.kinds.has(EffectKind::Nothing) || step.any_effect(|effect| self.wants_in_full(effect))
     }
 }
 

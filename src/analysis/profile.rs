@@ -6,11 +6,11 @@ use crate::isa::{Code, flix};
 use crate::model::event::{Event, Kind, KindSet, Step, StopReason, Task};
 use crate::model::{Activity, Cell, Clocks, EventIndex, LOOKAHEAD, Scope, State, stall_of};
 use crate::program::dwarf::SourceLine;
-use crate::timeline::{Timeline, visit};
+use crate::timeline::{Timeline, ahead, visit};
 use crate::trace::Result;
 use foldhash::HashMap;
 use std::collections::BTreeMap;
-use std::ops::ControlFlow;
+use std::sync::Arc;
 
 /// Calls that go deeper than this are charged to the stack at this depth.
 const DEEPEST: usize = 256;
@@ -84,25 +84,73 @@ type StackId = usize;
 struct Thread {
     /// The calls that the core is in within the kernel, each by its event, and with the stack that it made.
     calls: Vec<(EventIndex, StackId)>,
-    /// The last instruction, which is charged with any sleep that follows it.
-    last: Option<usize>,
+    context: Context,
+    /// The account of the last instruction, which is charged with any sleep that follows it, and whether it jumped.
+    last: usize,
+    has_jumped: bool,
+    /// The cycles that it has been charged with since the call began.
+    spent: u64,
 }
 
-/// An instruction under one call stack, or outside every kernel.
-type Place = (Option<StackId>, Addr, Code);
+/// What an instruction is charged to: a call stack, or none outside every kernel. Its core may not be among those
+/// that are asked for.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct Context(usize);
+
+impl Context {
+    fn new(stack: Option<StackId>, is_counted: bool) -> Self {
+        Self(stack.map_or(0, |stack| 2 * (stack + 1) + usize::from(is_counted)))
+    }
+
+    fn stack(self) -> Option<StackId> {
+        (self.0 / 2).checked_sub(1)
+    }
+
+    fn is_counted(self) -> bool {
+        self.0 % 2 == 1
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Place {
+    pc: Addr,
+    code: Code,
+    context: Context,
+}
 
 struct Account {
     place: Place,
     /// The instruction's stall, and whether it has a `memw`.
     timing: (u32, bool),
     cost: Cost,
-    /// The account that was charged after this one the last time. Trying it first saves most lookups.
-    next: usize,
+    /// The accounts that were last charged after this one, without a jump and with one. Trying them first saves most lookups.
+    next: [usize; 2],
+}
+
+impl Account {
+    /// No instruction has this code, since a scalar one has at most three bytes.
+    const BEFORE_THE_FIRST: Self = Self {
+        place: Place {
+            pc: Addr(0),
+            code: Code::Scalar(u32::MAX),
+            context: Context(0),
+        },
+        timing: (0, false),
+        cost: Cost {
+            cycles: 0,
+            instructions: 0,
+        },
+        next: [0; 2],
+    };
 }
 
 struct Profiler<'a> {
     timeline: &'a Timeline,
-    only: Option<CoreId>,
+    /// Whether each core's costs are asked for.
+    is_counted: [bool; MAX_CORES],
+    /// What a jump costs beyond its cycle, and whether there are windows that cost more.
+    taken_branch: u32,
+    has_windows: bool,
     /// Whether the run calls no kernel, so that all of it counts.
     is_whole: bool,
     is_in_call: bool,
@@ -161,81 +209,104 @@ impl Profiler<'_> {
         Ok(timing)
     }
 
+    /// Finds the account of an instruction that was not expected, and expects it the next time.
     #[inline(never)]
-    fn account_of(&mut self, place: Place, index: EventIndex, step: &Step) -> Result<usize> {
-        if let Some(&known) = self.account_ids.get(&place) {
-            return Ok(known);
+    fn account_of(&mut self, index: EventIndex, step: &Step) -> Result<usize> {
+        let place = Place {
+            pc: step.pc,
+            code: step.code(),
+            context: self.threads[step.core.index()].context,
+        };
+        let account = match self.account_ids.get(&place) {
+            Some(&known) => known,
+            None => {
+                let timing = self.timing_of(index, step)?;
+                self.accounts.push(Account {
+                    place,
+                    timing,
+                    cost: Cost::default(),
+                    next: [0; 2],
+                });
+                *self
+                    .account_ids
+                    .entry(place)
+                    .or_insert(self.accounts.len() - 1)
+            }
+        };
+        let thread = &self.threads[step.core.index()];
+        self.accounts[thread.last].next[usize::from(thread.has_jumped)] = account;
+        Ok(account)
+    }
+
+    /// Moves the core's clock on by what an instruction waits for windows, and gives those cycles.
+    #[inline(never)]
+    fn wait_for_windows(&mut self, step: &Step, (stall, is_fence): (u32, bool)) -> u64 {
+        let start = self.clocks.cores[step.core.index()].now;
+        if is_fence {
+            self.clocks.cores[step.core.index()].fence();
         }
-        let (timing, new) = (self.timing_of(index, step)?, self.accounts.len());
-        self.accounts.push(Account {
-            place,
-            timing,
-            cost: Cost::default(),
-            next: new,
-        });
-        self.account_ids.insert(place, new);
-        Ok(new)
+        self.clocks.charge(
+            step.core,
+            self.timeline.target(),
+            step.flat_effects(),
+            stall,
+        );
+        self.clocks.cores[step.core.index()].now - start
     }
 
     #[inline(always)]
     fn charge(&mut self, core: CoreId, cost: Cost) {
-        let account = self.threads[core.index()]
-            .last
-            .map(|last| &mut self.accounts[last]);
-        let Some((account, call)) = account
-            .filter(|own| own.place.0.is_some())
-            .zip(self.calls.last_mut())
-        else {
-            return;
+        let thread = &mut self.threads[core.index()];
+        let account = &mut self.accounts[thread.last];
+        account.cost += cost;
+        thread.spent += if account.place.context.stack().is_some() {
+            cost.cycles
+        } else {
+            0
         };
-        if let Some(cycles) = call.cores.get_mut(core.index()) {
-            *cycles += cost.cycles;
-        }
-        if self.only.is_none_or(|only| only == core) {
-            account.cost += cost;
-        }
+    }
+
+    /// Gives the latest call the cycles that have been charged since it began.
+    fn end_call(&mut self) {
+        let cores = self
+            .calls
+            .last_mut()
+            .into_iter()
+            .flat_map(|call| &mut call.cores);
+        cores
+            .zip(&mut self.threads)
+            .for_each(|(cycles, thread)| *cycles += std::mem::take(&mut thread.spent));
     }
 
     #[inline(always)]
     fn see_step(&mut self, index: EventIndex, step: &Step) -> Result<()> {
-        let (target, core) = (self.timeline.target(), step.core);
-        let Thread { ref calls, last } = self.threads[core.index()];
-        let place = (
-            calls
-                .last()
-                .map(|&(_, stack)| stack)
-                .or(self.is_whole.then_some(0)),
-            step.pc,
-            step.code(),
-        );
-        let account = match last.map(|last| self.accounts[last].next) {
-            Some(next) if self.accounts[next].place == place => next,
-            _ => self.account_of(place, index, step)?,
-        };
-        self.accounts[last.unwrap_or(account)].next = account;
-        let (start, (stall, is_fence)) = (
-            self.clocks.cores[core.index()].now,
-            self.accounts[account].timing,
-        );
-        let is_taken = step.next != step.end() && !step.looped;
-        if is_fence {
-            self.clocks.cores[core.index()].fence();
+        let (core, thread) = (step.core, &self.threads[step.core.index()]);
+        let mut account = self.accounts[thread.last].next[usize::from(thread.has_jumped)];
+        let expected = &self.accounts[account].place;
+        if expected.pc != step.pc
+            || expected.context != thread.context
+            || !step.has_code(&expected.code)
+        {
+            account = self.account_of(index, step)?;
         }
-        self.clocks.charge(core, target, step.flat_effects(), stall);
-        let clock = &mut self.clocks.cores[core.index()];
-        clock.now += u64::from(
-            1 + stall
-                + target
-                    .cycles
-                    .filter(|_| is_taken)
-                    .map_or(0, |cycles| cycles.taken_branch),
-        );
-        let cycles = clock.now - start;
-        self.threads[core.index()].last = Some(account);
+        let timing @ (stall, is_fence) = self.accounts[account].timing;
+        let may_wait = is_fence
+            || (self.has_windows && step.any_effect(|effect| effect.shared_access().is_some()));
+        let waited = if may_wait {
+            self.wait_for_windows(step, timing)
+        } else {
+            0
+        };
+        let has_jumped = step.next != step.end();
+        let cycles =
+            u64::from(1 + stall + self.taken_branch * u32::from(has_jumped && !step.looped));
+        self.clocks.cores[core.index()].now += cycles;
+        let thread = &mut self.threads[core.index()];
+        (thread.last, thread.has_jumped) = (account, has_jumped);
         self.charge(
             core,
             Cost {
-                cycles,
+                cycles: cycles + waited,
                 instructions: 1,
             },
         );
@@ -244,26 +315,30 @@ impl Profiler<'_> {
 
     /// Follows the core into and out of calls, after event `index` has left it in `scopes`.
     fn follow(&mut self, index: EventIndex, core: CoreId, scopes: &[Scope]) {
-        let calls = &mut self.threads[core.index()].calls;
-        while calls
-            .pop_if(|(event, _)| {
-                scopes
-                    .binary_search_by_key(event, |scope| scope.event)
-                    .is_err()
-            })
-            .is_some()
-        {}
+        let (Thread { calls, context, .. }, is_counted) = (
+            &mut self.threads[core.index()],
+            self.is_counted[core.index()],
+        );
+        let is_open = |event| {
+            scopes
+                .binary_search_by_key(&event, |scope| scope.event)
+                .is_ok()
+        };
+        while calls.pop_if(|&mut (event, _)| !is_open(event)).is_some() {}
+        *context = Context::new(
+            calls
+                .last()
+                .map(|&(_, stack)| stack)
+                .or(self.is_whole.then_some(0)),
+            is_counted,
+        );
         let Some(call) = scopes
             .last()
             .filter(|scope| scope.event == index && scope.is_call())
         else {
             return;
         };
-        let stack = match calls
-            .last()
-            .map(|&(_, stack)| stack)
-            .or(self.is_whole.then_some(0))
-        {
+        let callee = match context.stack() {
             Some(stack) if calls.len() >= DEEPEST => stack,
             Some(caller) => *self
                 .stack_ids
@@ -275,7 +350,8 @@ impl Profiler<'_> {
             None if self.is_in_call && !self.timeline.symbols().is_built_in(call.to) => 0,
             None => return,
         };
-        calls.push((index, stack));
+        *context = Context::new(Some(callee), is_counted);
+        calls.push((index, callee));
     }
 
     #[inline(always)]
@@ -286,9 +362,7 @@ impl Profiler<'_> {
         };
         self.see_step(index, step)?;
         let core = state.core_mut(step.core);
-        let before = core.depth();
-        core.apply_step(index, step);
-        if step.is_call() || core.depth() < before {
+        if core.apply_step(index, step) {
             self.follow(index, step.core, &core.scopes.kept);
         }
         Ok(())
@@ -313,6 +387,7 @@ impl Profiler<'_> {
             }
             Event::KernelCall(_) | Event::Request(_) => {
                 self.clocks.begin_call();
+                self.end_call();
                 let kernel = kernel_called(event);
                 self.is_in_call = kernel.is_some();
                 self.calls.extend(kernel.map(|kernel| CallCycles {
@@ -351,20 +426,24 @@ impl Profiler<'_> {
         }
     }
 
-    fn into_profile(self) -> Profile {
+    fn into_profile(mut self) -> Profile {
+        self.end_call();
         let (symbols, mut profile) = (self.timeline.symbols(), Profile::default());
         let mut callers = vec![Vec::new()];
         for &(caller, from) in &self.stacks {
             callers.push([callers[caller].clone(), self.functions_at(from)].concat());
         }
         let (mut functions, mut lines) = (BTreeMap::<String, FunctionCost>::new(), BTreeMap::new());
-        let charged = self
-            .accounts
-            .iter()
-            .filter(|account| account.cost != Cost::default());
-        let mut costs = Vec::from_iter(
-            charged.filter_map(|account| Some((account.place.1, account.place.0?, account.cost))),
-        );
+        let charged = self.accounts.iter().filter(|account| {
+            account.place.context.is_counted() && account.cost != Cost::default()
+        });
+        let mut costs = Vec::from_iter(charged.filter_map(|account| {
+            Some((
+                account.place.pc,
+                account.place.context.stack()?,
+                account.cost,
+            ))
+        }));
         costs.sort_by_key(|&(pc, stack, _)| (pc, stack));
         for (pc, stack, cost) in costs {
             let (names, line) = (
@@ -427,64 +506,55 @@ impl Profile {
             kernel: timeline.recipe().subject().into(),
             cores: vec![0; timeline.target().cores.into()],
         };
+        let is_counted = std::array::from_fn(|core| only.is_none_or(|only| only.index() == core));
         let mut profiler = Profiler {
             timeline,
-            only,
+            is_counted,
+            taken_branch: timeline
+                .target()
+                .cycles
+                .map_or(0, |cycles| cycles.taken_branch),
+            has_windows: timeline.target().cycles.is_some()
+                && !timeline.target().memories.is_empty(),
             is_whole,
             is_in_call: false,
             clocks: Clocks::default(),
-            threads: Default::default(),
+            threads: is_counted.map(|is_counted| Thread {
+                context: Context::new(is_whole.then_some(0), is_counted),
+                ..Thread::default()
+            }),
             stacks: Vec::new(),
             stack_ids: HashMap::default(),
-            accounts: Vec::new(),
+            accounts: vec![Account::BEFORE_THE_FIRST],
             account_ids: HashMap::default(),
             timings: HashMap::default(),
             calls: Vec::from_iter(is_whole.then_some(whole)),
         };
-        let (mut state, mut outcome) = (State::default(), Ok(()));
-        for summary in timeline.summaries() {
-            timeline.scan(
-                summary,
-                |_| true,
-                #[inline(always)]
-                |index, event| {
-                    outcome = profiler.see(index, event, &mut state);
-                    if outcome.is_ok() {
-                        ControlFlow::Continue(())
-                    } else {
-                        ControlFlow::Break(())
+        let mut state = State::default();
+        ahead(
+            timeline.summaries(),
+            || |summary| (summary, timeline.decode(summary)),
+            |chunks| {
+                for (summary, chunk) in chunks {
+                    for (index, event) in summary.events.start.counting_up().zip(&chunk?.1.0) {
+                        profiler.see(index, event, &mut state)?;
                     }
-                },
-            )?;
-            std::mem::replace(&mut outcome, Ok(()))?;
-        }
-        Ok(profiler.into_profile())
+                }
+                Ok(profiler.into_profile())
+            },
+        )
     }
 
     /// The profile of a run whose target has a `[cycles]` table, for a screen that cannot wait. A long
     /// run's is worked out on another thread, and this gives `None` until that is done.
-    pub fn if_ready(timeline: &Timeline) -> Option<std::sync::Arc<Self>> {
+    pub fn if_ready(timeline: &Timeline) -> Option<Arc<Self>> {
         /// A run of no more events than this is profiled within a frame.
         const QUICK: u64 = 100_000;
-        #[derive(Default)]
-        struct Kept(
-            std::sync::OnceLock<()>,
-            std::sync::OnceLock<std::sync::Arc<Profile>>,
-        );
-
         let is_timed =
             timeline.target().cycles.is_some() && timeline.recipe().options.schedule.is_none();
+        let work = |whole: &Timeline| Self::of(whole, None).ok().map(Arc::new);
         let kept = (is_timed && timeline.ending() != crate::trace::Ending::Recording)
-            .then(|| timeline.memo::<Kept>())?;
-        kept.0.get_or_init(|| {
-            let (kept, whole) = (kept.clone(), timeline.watched(Default::default()));
-            let work = std::thread::spawn(move || {
-                Self::of(&whole, None).map(|profile| kept.1.set(profile.into()).is_ok())
-            });
-            if timeline.count() <= QUICK {
-                _ = work.join();
-            }
-        });
-        kept.1.get().cloned()
+            .then(|| timeline.in_background(QUICK, work))??;
+        Option::clone(&kept)
     }
 }

@@ -4,8 +4,9 @@
 //! a banner or an error is printed, and those that first touch a page that lies by itself.
 
 use crate::address::{Addr, CoreId};
-use crate::model::event::{Effect, Event, Kind, StopReason};
-use crate::model::{Activity, EventRange, RangeSet};
+use crate::model::event::{Effect, EffectKind, EffectKinds, Kind, StopReason};
+use crate::model::{Activity, RangeSet};
+use crate::model::{Selector, Summary};
 use crate::timeline::{ExitTest, Timeline};
 use crate::trace::Result;
 use std::collections::BTreeMap;
@@ -61,7 +62,7 @@ fn polled(timeline: &Timeline) -> Result<Option<Addr>> {
     Ok(None)
 }
 
-fn chunks_to_read(timeline: &Timeline) -> Vec<EventRange> {
+fn chunks_to_read(timeline: &Timeline) -> Vec<&Summary> {
     let running = Vec::from_iter(
         timeline
             .summaries()
@@ -87,8 +88,8 @@ fn chunks_to_read(timeline: &Timeline) -> Vec<EventRange> {
         .iter()
         .take(CHUNKS_AT_EACH_END)
         .chain(running.iter().rev().take(CHUNKS_AT_EACH_END));
-    let mut chunks = Vec::from_iter(ends.copied().chain(by_cores).map(|summary| summary.events));
-    chunks.sort_by_key(|events| events.start);
+    let mut chunks = Vec::from_iter(ends.copied().chain(by_cores));
+    chunks.sort_by_key(|summary| summary.events.start);
     chunks.dedup();
     chunks
 }
@@ -108,10 +109,10 @@ fn written(timeline: &Timeline) -> Result<Option<LikelyUart>> {
     const MOST_KEPT: usize = 32;
     // An address that has been read is `None`.
     let mut stored: BTreeMap<Addr, Option<Vec<u32>>> = BTreeMap::new();
-    for events in chunks_to_read(timeline) {
-        for (_, event) in timeline.chunk(events.start)?.within(events) {
-            let Event::Step(step) = event else { continue };
-            for effect in step.effects() {
+    let accesses = Selector::of(EffectKinds::of(&[EffectKind::Load, EffectKind::Store]));
+    for chunk in chunks_to_read(timeline) {
+        timeline.scan(chunk, accesses, |_, event| {
+            for effect in event.step().into_iter().flat_map(|step| step.effects()) {
                 match effect {
                     Effect::Store { address, value, .. } if address.0 % 8 == 0 => {
                         let values = stored.entry(address).or_insert(Some(Vec::new()));
@@ -126,7 +127,8 @@ fn written(timeline: &Timeline) -> Result<Option<LikelyUart>> {
                     _ => {}
                 }
             }
-        }
+            std::ops::ControlFlow::Continue(())
+        })?;
     }
     let found = stored
         .into_iter()

@@ -7,7 +7,6 @@ use crate::timeline::Timeline;
 use crate::trace::Result;
 use foldhash::HashMap;
 use std::collections::BTreeSet;
-use std::ops::ControlFlow;
 
 /// An event that may begin or end a call, or that is written itself.
 pub struct Milestone {
@@ -57,47 +56,38 @@ impl<'a> Picker<'a> {
 
     /// The milestones of `chunk`, of which its last event is always one.
     pub fn pick(&mut self, chunk: &Summary) -> Result<Vec<Milestone>> {
-        let (mut state, mut passed, mut found) = (
-            self.timeline.head(chunk)?.keyframe,
-            [0; MAX_CORES],
-            Vec::new(),
-        );
+        let (head, events) = self.timeline.decode(chunk)?;
+        let (mut state, mut passed, mut found) = (head.keyframe, [0; MAX_CORES], Vec::new());
         let mut marked = self
             .marked
             .range(chunk.events.start..chunk.events.end)
             .copied();
         let mut due = marked.next().unwrap_or(chunk.events.end - 1);
-        self.timeline.scan(
-            chunk,
-            |_| true,
-            #[inline(always)]
-            |index, event| {
-                state.apply(index, event);
-                let mut is_tail_call = false;
-                if let Event::Step(step) = event {
-                    is_tail_call = step.next != step.end()
-                        && !step.is_call()
-                        && !step.is_return()
-                        && self.enters_function(index, step.pc, step.next);
-                    if !is_tail_call && !step.may_change_calls() && index != due {
-                        passed[step.core.index()] += 1;
-                        return ControlFlow::Continue(());
-                    }
+        for (index, event) in chunk.events.start.counting_up().zip(&events.0) {
+            state.apply(index, event);
+            let mut is_tail_call = false;
+            if let Event::Step(step) = event {
+                is_tail_call = step.next != step.end()
+                    && !step.is_call()
+                    && !step.is_return()
+                    && self.enters_function(index, step.pc, step.next);
+                if !is_tail_call && !step.may_change_calls() && index != due {
+                    passed[step.core.index()] += 1;
+                    continue;
                 }
-                if index == due {
-                    due = marked.next().unwrap_or(chunk.events.end - 1);
-                }
-                let depth = state.core(event.core().unwrap_or_default()).depth();
-                found.push(Milestone {
-                    index,
-                    event: event.clone(),
-                    depth,
-                    is_tail_call,
-                    passed: std::mem::take(&mut passed),
-                });
-                ControlFlow::Continue(())
-            },
-        )?;
+            }
+            if index == due {
+                due = marked.next().unwrap_or(chunk.events.end - 1);
+            }
+            let depth = state.core(event.core().unwrap_or_default()).depth();
+            found.push(Milestone {
+                index,
+                event: event.clone(),
+                depth,
+                is_tail_call,
+                passed: std::mem::take(&mut passed),
+            });
+        }
         Ok(found)
     }
 }

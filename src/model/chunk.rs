@@ -94,3 +94,12 @@ pub struct Bookmark {
     /// What the user wrote about it.
     pub note: String,
 }
+
+/// The events of a chunk that is read once. Dropping an event is a call, which this leaves out where it would do nothing.
+pub(crate) struct Events(pub Vec<Event>);
+
+impl Drop for Events {
+    fn drop(&mut self) {
+        self.0.drain(..).for_each(Event::discard);
+    }
+}

@@ -9,7 +9,7 @@ use super::{
 use crate::address::{Addr, CoreId};
 use crate::isa::dispatch::DispatchState;
 use crate::isa::mpu::{self, Mpu};
-use crate::isa::{AddressRegister, Field, LaneType, Special, WideRegister, word_of};
+use crate::isa::{AddressRegister, Code, Field, LaneType, Special, WideRegister, word_of};
 use crate::model::event::{EffectKinds, FlatEffect};
 use crate::model::{Flow, WideFiles};
 
@@ -346,8 +346,9 @@ impl CoreState {
         self.scopes.back_to_vector(true);
     }
 
+    /// Says whether the step may have begun or ended a call.
     #[inline(always)]
-    pub(crate) fn apply_step(&mut self, event: EventIndex, step: &Step) {
+    pub(crate) fn apply_step(&mut self, event: EventIndex, step: &Step) -> bool {
         const PLAIN: EffectKinds = EffectKinds::of(&[
             EffectKind::Nothing,
             EffectKind::Set,
@@ -355,14 +356,32 @@ impl CoreState {
             EffectKind::Store,
         ]);
         self.count(1);
+        let Body::Short { word, effect } = step.body else {
+            return self.apply_rare_step(event, step);
+        };
+        if !effect.shape.kinds().is_within(PLAIN)
+            || step.looped
+            || Code::Scalar(word).is_indirect_jump()
+        {
+            return self.apply_rare_step(event, step);
+        }
+        // Whether an instruction sets a register is hard to predict, so this does not branch.
+        let held =
+            &mut self.address_registers[step.window.physical(effect.shape.number().into()).index()];
+        let is_set = effect.shape.is(EffectKind::Set) | effect.shape.is(EffectKind::Load);
+        (*held, self.pc) = (
+            std::hint::select_unpredictable(is_set, effect.value, *held),
+            step.next,
+        );
+        if !self.scopes.are_kept_by(step.pc, step.next) {
+            self.follow_step(event, step);
+        }
+        false
+    }
+
+    #[inline(never)]
+    fn apply_rare_step(&mut self, event: EventIndex, step: &Step) -> bool {
         match &step.body {
-            Body::Short { effect, .. } if effect.shape.kinds().is_within(PLAIN) => {
-                // Whether an instruction sets a register is hard to predict, so this does not branch.
-                let held = &mut self.address_registers
-                    [step.window.physical(effect.shape.number().into()).index()];
-                let is_set = effect.shape.is(EffectKind::Set) | effect.shape.is(EffectKind::Load);
-                *held = std::hint::select_unpredictable(is_set, effect.value, *held);
-            }
             &Body::Short { effect, .. } => self.apply_effect(step.window, step.end(), effect, &[]),
             Body::Long(long) => {
                 for &effect in long.1.list() {
@@ -370,6 +389,12 @@ impl CoreState {
                 }
             }
         }
+        self.follow_step(event, step);
+        step.may_change_calls()
+    }
+
+    #[inline(never)]
+    fn follow_step(&mut self, event: EventIndex, step: &Step) {
         let flow = Flow {
             event,
             pc: step.pc,

@@ -185,7 +185,7 @@ impl State {
     #[inline(always)]
     pub fn apply(&mut self, index: EventIndex, event: &Event) {
         match event {
-            Event::Step(step) => self.core_mut(step.core).apply_step(index, step),
+            Event::Step(step) => _ = self.core_mut(step.core).apply_step(index, step),
             _ => self.apply_other(index, event),
         }
     }

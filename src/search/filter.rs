@@ -6,7 +6,8 @@ use super::sites::{Sites, WIDE};
 use super::term::Term;
 use crate::address::Region;
 use crate::isa::{Code, flix};
-use crate::model::event::{Body, EffectKind, EffectKinds, FlatEffect, Kind, Step};
+use crate::model::Selector;
+use crate::model::event::{EffectKind, EffectKinds, Step};
 use crate::timeline::{StepFilter, Timeline};
 
 pub struct KnownBundle {
@@ -15,11 +16,10 @@ pub struct KnownBundle {
 }
 
 pub enum Filter<'a> {
-    Open,
     All(Vec<Self>),
     Any(Vec<Self>),
-    /// The steps with an effect of one of these kinds.
-    Effects(EffectKinds),
+    /// The selector says all that the filter can.
+    Selected(Selector),
     Value(u32),
     Reads(Region),
     Operation {
@@ -41,20 +41,31 @@ impl<'a> Filter<'a> {
             Term::Any(terms) if let Some(region) = sole_region_read(terms) => Self::Reads(region),
             Term::All(terms) => {
                 let parts: Vec<_> = each(terms)
-                    .filter(|one| !matches!(one, Self::Open))
+                    .filter(|one| !matches!(one, Self::Selected(Selector::ALL)))
                     .collect();
                 if parts.len() > 1 {
                     return Self::All(parts);
                 }
-                parts.into_iter().next().unwrap_or(Self::Open)
+                parts
+                    .into_iter()
+                    .next()
+                    .unwrap_or(Self::Selected(Selector::ALL))
             }
             Term::Any(terms) => Self::Any(each(terms).collect()),
-            Term::Kinds(kinds) if !kinds.contains(Kind::Exec) => {
-                let all = (0..32).filter_map(EffectKind::from_repr);
-                Self::Effects(EffectKinds::of(&Vec::from_iter(all.filter(|own| {
-                    own.event_kind().is_some_and(|kind| kinds.contains(kind))
-                }))))
-            }
+            Term::Kinds(kinds) => Self::Selected(Selector::of_events(*kinds)),
+            Term::Writes(_) => Self::Selected(Selector::STORES),
+            Term::Host
+            | Term::Concerns(_)
+            | Term::Finding(_)
+            | Term::Failure
+            | Term::Warning
+            | Term::Reloc(_)
+            | Term::RelocType(_)
+            | Term::Role(_)
+            | Term::Window(_)
+            | Term::Biased
+            | Term::Windows(..)
+            | Term::OfEntry(_) => Self::Selected(Selector::NONE),
             Term::Value(value) => Self::Value(*value),
             Term::Reads(span) => Self::Reads(span.region),
             Term::Op(op, None) => Self::Operation {
@@ -75,7 +86,7 @@ impl<'a> Filter<'a> {
             Term::Text(text) if !timeline.symbols().program().has_overlays() => {
                 Self::Phrase(Phrase::new(text, timeline.symbols()))
             }
-            _ => Self::Open,
+            _ => Self::Selected(Selector::ALL),
         }
     }
 
@@ -90,21 +101,49 @@ impl<'a> Filter<'a> {
 }
 
 impl StepFilter for Filter<'_> {
-    /// The helpers that are not inlined get a copy of the step, so that it can stay in registers.
+    fn selector(&self) -> Selector {
+        use EffectKind::{Call, Load, Read};
+        match self {
+            Self::Selected(selector) => *selector,
+            Self::All(parts) => parts
+                .iter()
+                .map(Self::selector)
+                .min_by_key(|own| (own.kinds.0.count_ones(), *own != Selector::NONE))
+                .unwrap_or(Selector::ALL),
+            Self::Any(parts) => parts
+                .iter()
+                .map(Self::selector)
+                .fold(Selector::NONE, Selector::union),
+            &Self::Value(value) => Selector {
+                value: Some(value),
+                ..Selector::of(EffectKinds::of(&[Call]))
+            },
+            Self::Reads(_) => Selector::of(EffectKinds::of(&[Load, Read])),
+            &Self::Operation {
+                fixed_bits,
+                pattern,
+                ..
+            } => Selector {
+                word: Some([fixed_bits, pattern]),
+                ..Selector::NONE
+            },
+            Self::Phrase(_) => Selector::ALL,
+        }
+    }
+
     #[inline(always)]
     fn passes_step(&mut self, step: &Step) -> bool {
         match self {
-            Self::Open => true,
-            Self::Effects(kinds) => step.effect_kinds().intersects(*kinds),
+            Self::Selected(selector) => selector.selects(step),
             // A call also produces a value: its return address.
             Self::Value(value) => {
-                any_effect(step, |effect| effect.value == *value)
+                step.any_effect(|effect| effect.value == *value)
                     || (step.effect_kinds().intersects(WIDE)
-                        && step.clone().values().any(|word| word == *value))
+                        && step.values().any(|word| word == *value))
                     || (value.wrapping_sub(step.pc.0) as usize <= flix::LONGEST
-                        && any_effect(step, |effect| effect.shape.is(EffectKind::Call)))
+                        && step.any_effect(|effect| effect.shape.is(EffectKind::Call)))
             }
-            Self::Reads(region) => any_effect(step, |effect| {
+            Self::Reads(region) => step.any_effect(|effect| {
                 may_reach(effect.second, effect.shape.width(), *region)
                     && (effect.shape.is(EffectKind::Load) | effect.shape.is(EffectKind::Read))
             }),
@@ -127,8 +166,8 @@ impl StepFilter for Filter<'_> {
                     }
                 },
             },
-            Self::Phrase(phrase) => phrase.may_be_in(&step.clone()),
-            Self::All(_) | Self::Any(_) => self.passes_parts(&step.clone()),
+            Self::Phrase(phrase) => phrase.may_be_in(step),
+            Self::All(_) | Self::Any(_) => self.passes_parts(step),
         }
     }
 }
@@ -151,13 +190,4 @@ fn sole_region_read(terms: &[Term]) -> Option<Region> {
 fn may_reach(address: u32, width: u8, region: Region) -> bool {
     let last = address.wrapping_add(width.into()).wrapping_sub(1);
     u64::from(last.wrapping_sub(region.base.0)) < u64::from(region.size) + u64::from(width)
-}
-
-/// Whether an effect passes `test`. The commonest steps need no branch on whether they have one.
-#[inline(always)]
-fn any_effect(step: &Step, test: impl Fn(&FlatEffect) -> bool) -> bool {
-    match &step.body {
-        Body::Short { effect, .. } => test(effect),
-        Body::Long(_) => step.flat_effects().iter().any(test),
-    }
 }

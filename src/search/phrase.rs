@@ -59,31 +59,15 @@ fn skeleton(text: &str) -> String {
     text.replace(|letter: char| letter.is_ascii_hexdigit(), "")
 }
 
-#[inline(always)]
-fn reads_alike(known: &Written, other: &Step, variety: u32, symbols: &Symbols) -> bool {
-    let one = &known.step;
-    let is_alike = |ours: &FlatEffect, theirs: &FlatEffect| {
+fn reads_alike(one: &Step, other: &Step, symbols: &Symbols) -> bool {
+    let is_alike = |(ours, theirs): (&FlatEffect, &FlatEffect)| {
         ours.shape == theirs.shape && wording(one, ours, symbols) == wording(other, theirs, symbols)
     };
+    let [ours, theirs] = [one, other].map(Step::flat_effects);
     one.pc == other.pc
-        && match (&one.body, &other.body) {
-            (
-                Body::Short { word, effect },
-                Body::Short {
-                    word: their_word,
-                    effect: theirs,
-                },
-            ) => word == their_word && effect.shape == theirs.shape && known.variety == variety,
-            _ => {
-                let [ours, theirs] = [one, other].map(Step::flat_effects);
-                one.code() == other.code()
-                    && ours.len() == theirs.len()
-                    && ours
-                        .iter()
-                        .zip(theirs)
-                        .all(|(ours, theirs)| is_alike(ours, theirs))
-            }
-        }
+        && one.has_code(&other.code())
+        && ours.len() == theirs.len()
+        && ours.iter().zip(theirs).all(is_alike)
 }
 
 impl<'a> Phrase<'a> {
@@ -117,14 +101,49 @@ impl<'a> Phrase<'a> {
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub(crate) fn may_be_in(&mut self, step: &Step) -> bool {
+        let Body::Short { word, effect } = step.body else {
+            return self.may_be_in_any(step);
+        };
+        let variety = wording(step, &effect, self.symbols);
+        match self.sites.place(step, variety) {
+            Some(Written {
+                step:
+                    Step {
+                        pc,
+                        body:
+                            Body::Short {
+                                word: known_word,
+                                effect: known,
+                            },
+                        ..
+                    },
+                variety: known_variety,
+                chance,
+            }) if (*pc, *known_word, known.shape, *known_variety)
+                == (step.pc, word, effect.shape, variety) =>
+            {
+                match *chance {
+                    Chance::Never => false,
+                    Chance::IfItHas(digits) => {
+                        digits.are_in(effect.value) || digits.are_in(effect.second)
+                    }
+                    Chance::Always => true,
+                }
+            }
+            _ => self.may_be_in_any(step),
+        }
+    }
+
+    #[inline(never)]
+    fn may_be_in_any(&mut self, step: &Step) -> bool {
         let variety = step
             .flat_effects()
             .iter()
             .fold(0, |sum, effect| sum ^ wording(step, effect, self.symbols));
         let chance = match self.sites.place(step, variety) {
-            Some(known) if reads_alike(known, step, variety, self.symbols) => known.chance,
+            Some(known) if reads_alike(&known.step, step, self.symbols) => known.chance,
             _ => {
                 let chance = self.chance_in(step);
                 *self.sites.place(step, variety) = Some(Written {

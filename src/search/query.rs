@@ -7,7 +7,7 @@ use crate::address::{CoreId, Region};
 use crate::expr::StopPoint;
 use crate::formats::elf::RelocId;
 use crate::model::event::*;
-use crate::model::{Aside, EventIndex, EventRange, Footprint, Summary};
+use crate::model::{Aside, EventIndex, EventRange, Footprint, Selector, Summary};
 use crate::program::Spot;
 use crate::timeline::{ENDINGS, Interest, Probe, StepFilter, Timeline};
 use crate::trace::Result;
@@ -196,6 +196,14 @@ impl Query {
             Term::Holds(condition) => condition.unevaluated(),
             _ => None,
         })
+    }
+
+    /// Whether finding its matches may mean reading most of a run. That is so if it can match instructions, or what they print.
+    pub fn may_read_much(&self, timeline: &Timeline) -> bool {
+        self.filter(timeline).selector() != Selector::NONE
+            || self
+                .term
+                .has(&|term| matches!(term, Term::Kinds(kinds) if kinds.contains(Kind::Console)))
     }
 
     /// Whether it lets through nothing of any other core.

@@ -182,18 +182,13 @@ fn each_match(
     if !is_candidate(timeline, probe, summary)? {
         return Ok(());
     }
-    timeline.scan(
-        summary,
-        #[inline(always)]
-        |step| filter.passes_step(step),
-        |index, event| {
-            if range.contains(index) && probe.matches(timeline, index, event) {
-                each(index, event)
-            } else {
-                ControlFlow::Continue(())
-            }
-        },
-    )
+    timeline.scan(summary, filter.selector(), |index, event| {
+        if range.contains(index) && filter.passes(event) && probe.matches(timeline, index, event) {
+            each(index, event)
+        } else {
+            ControlFlow::Continue(())
+        }
+    })
 }
 
 /// Calls `each` with every match in `range`, in order. An event's asides follow it.

@@ -6,6 +6,7 @@
 
 mod ahead;
 mod asides;
+mod background;
 mod bytes;
 mod cache;
 mod checkpoint;
@@ -48,9 +49,10 @@ pub use source_frames::SourceFrame;
 pub use stack::Frame;
 pub use watch::Watch;
 
-use crate::model::event::{Descriptor, Event, Kind, Phase, Step};
+use crate::model::event::{Descriptor, Event, Kind, Phase};
 use crate::model::{
-    Bookmark, Chunk, ChunkHead, EditId, EventIndex, EventRange, Footprint, Patch, State, Summary,
+    Bookmark, Chunk, ChunkHead, EditId, EventIndex, EventRange, Events, Footprint, Patch, Selector,
+    State, Summary,
 };
 use crate::recipe::{Edit, Manifest, Recipe};
 use crate::symbols::Symbols;
@@ -200,7 +202,7 @@ impl Timeline {
             each(index, event);
             ControlFlow::Continue(())
         };
-        chunks.all(|summary| whole.scan(summary, |_| false, &mut each).is_ok())
+        chunks.all(|summary| whole.scan(summary, Selector::NONE, &mut each).is_ok())
     }
 
     /// The target that the run is on.
@@ -395,17 +397,22 @@ impl Timeline {
     pub(crate) fn scan(
         &self,
         summary: &Summary,
-        passes: impl FnMut(&Step) -> bool,
+        selector: Selector,
         mut each: impl FnMut(EventIndex, &Event) -> ControlFlow<()>,
     ) -> Result<()> {
         let first = summary.events.start;
         let id = self.reach(first)?;
-        self.reader(id).scan(
-            &*self.located(id)?,
-            passes,
-            #[inline(always)]
-            |position, event| each(first + position as u64, event),
-        )
+        self.reader(id)
+            .scan(&*self.located(id)?, selector, &mut |position, event| {
+                each(first + position as u64, event)
+            })
+    }
+
+    /// Decodes a chunk for one reading, and does not keep it.
+    pub(crate) fn decode(&self, summary: &Summary) -> Result<(ChunkHead, Events)> {
+        let id = self.reach(summary.events.start)?;
+        let Chunk { head, events } = self.reader(id).chunk(&*self.located(id)?)?;
+        Ok((head, Events(events)))
     }
 
     /// What a chunk holds beside its events, which this does not decode.

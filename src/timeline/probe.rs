@@ -2,13 +2,16 @@
 
 use super::Timeline;
 use crate::model::event::{Event, Kind, KindSet, Step};
-use crate::model::{Aside, EventIndex, EventRange, Footprint, Place, Summary};
+use crate::model::{Aside, EventIndex, EventRange, Footprint, Place, Selector, Summary};
 use crate::trace::TraceError;
 
 /// Rules out most instructions, more quickly than [`Probe::matches`] could.
 pub trait StepFilter {
     /// Whether `step` may match. It can pass one that does not, but never holds back one that does.
     fn passes_step(&mut self, step: &Step) -> bool;
+
+    /// The instructions that may pass, as a reader of traces can tell them.
+    fn selector(&self) -> Selector;
 
     /// Passes every event that is not an instruction.
     #[inline(always)]
@@ -17,9 +20,14 @@ pub trait StepFilter {
     }
 }
 
-impl StepFilter for () {
-    fn passes_step(&mut self, _: &Step) -> bool {
-        true
+impl StepFilter for Selector {
+    #[inline(always)]
+    fn passes_step(&mut self, step: &Step) -> bool {
+        self.selects(step)
+    }
+
+    fn selector(&self) -> Selector {
+        *self
     }
 }
 
@@ -33,7 +41,9 @@ pub trait Probe: Sync {
     fn may_match(&self, summary: &Summary, footprint: Option<&Footprint>) -> bool;
 
     /// Gives a filter for one thread of a search.
-    fn filter<'a>(&'a self, _: &'a Timeline) -> impl StepFilter {}
+    fn filter<'a>(&'a self, _: &'a Timeline) -> impl StepFilter {
+        Selector::ALL
+    }
 
     /// The findings at `events` that the trace does not hold, if the probe asks for such.
     fn analysed(&self, _: &Timeline, _events: EventRange) -> Result<Vec<Aside>, TraceError> {
@@ -60,6 +70,10 @@ impl Probe for KindSet {
         self.intersects(summary.kinds)
     }
 
+    fn filter<'a>(&'a self, _: &'a Timeline) -> impl StepFilter {
+        Selector::of_events(*self)
+    }
+
     fn interest(&self, kind: Kind) -> Interest {
         if self.contains(kind) {
             Interest::Named
@@ -71,6 +85,14 @@ impl Probe for KindSet {
 
 /// Matches the events that write the place.
 impl Probe for Place {
+    fn filter<'a>(&'a self, _: &'a Timeline) -> impl StepFilter {
+        if let Self::Bytes(_) = self {
+            Selector::STORES
+        } else {
+            Selector::ALL
+        }
+    }
+
     #[inline]
     fn matches(&self, _: &Timeline, _: EventIndex, event: &Event) -> bool {
         let mut is_written = false;

@@ -41,3 +41,7 @@ const PROFILE: &str = "q7dbg-trace";
 
 /// The decoder of each format, starting with format 1.
 const DECODERS: [Decoder; FORMAT_VERSION as usize] = [v1::DECODER, v2::DECODER, v3::DECODER];
+
+/// Is shown an event and its position in its chunk, and says whether to go on.
+pub(crate) type Visitor<'a> =
+    &'a mut dyn FnMut(usize, &crate::model::event::Event) -> std::ops::ControlFlow<()>;

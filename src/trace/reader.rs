@@ -6,12 +6,11 @@ use super::error::TraceError;
 use super::index::{ChunkEntry, Ending, Index};
 use super::{DECODERS, Decoder, FORMAT_VERSION, MAGIC, PROFILE, PackedChunk, Result, Store};
 use crate::files::MIB;
-use crate::model::event::{Event, Step};
-use crate::model::{CHUNK_EVENTS, Chunk, ChunkHead, EventIndex, Footprint, Patch};
+use crate::model::event::Step;
+use crate::model::{CHUNK_EVENTS, Chunk, ChunkHead, EventIndex, Footprint, Patch, Selector};
 use crate::recipe::Manifest;
 use crate::text;
 use mcap::records::{Record, op};
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
 /// The size of an MCAP record's head, which is an opcode and a length.
@@ -195,21 +194,17 @@ impl Reader {
             .ok_or_else(|| self.damaged(entry))
     }
 
-    /// Shows `each` the chunk's events in order, but for steps that `passes` holds back, until it
+    /// Shows `each` the chunk's events in order, but for steps that `selector` leaves out, until it
     /// breaks off.
-    pub fn scan(
-        &self,
-        entry: &ChunkEntry,
-        mut passes: impl FnMut(&Step) -> bool,
-        mut each: impl FnMut(usize, &Event) -> ControlFlow<()>,
-    ) -> Result<()> {
+    pub fn scan(&self, entry: &ChunkEntry, selector: Selector, each: super::Visitor) -> Result<()> {
+        let passes = |step: &Step| selector.selects(step);
         if self.format == 1 {
             let chunk = self.chunk(entry)?;
             let mut events = chunk
                 .events
                 .iter()
                 .enumerate()
-                .filter(|(_, event)| event.step().is_none_or(&mut passes));
+                .filter(|(_, event)| event.step().is_none_or(passes));
             _ = events.try_for_each(|(position, event)| each(position, event));
             return Ok(());
         }
@@ -217,7 +212,7 @@ impl Reader {
         let count = entry.summary.events.count();
         raw.and_then(|raw| match self.format {
             2 => super::v2::scan_chunk(&raw, count, passes, each),
-            _ => super::v3::scan_chunk(&raw, count, passes, each),
+            _ => super::v3::scan_chunk(&raw, count as usize, selector, each),
         })
         .ok_or_else(|| self.damaged(entry))
     }

@@ -124,6 +124,18 @@ pub enum Event {
 }
 
 impl Event {
+    /// Drops the event, without a call if it owns nothing.
+    #[inline(always)]
+    pub(crate) fn discard(self) {
+        if let Self::Step(Step {
+            body: Body::Short { .. },
+            ..
+        }) = self
+        {
+            std::mem::forget(self)
+        }
+    }
+
     /// The completed instruction, if the event is one.
     #[inline]
     pub fn step(&self) -> Option<&Step> {

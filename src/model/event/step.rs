@@ -76,6 +76,14 @@ impl Step {
         }
     }
 
+    #[inline(always)]
+    pub(crate) fn has_code(&self, code: &Code) -> bool {
+        match &self.body {
+            Body::Short { word, .. } => matches!(code, Code::Scalar(own) if own == word),
+            Body::Long(long) => long.0 == *code,
+        }
+    }
+
     /// The effects of all its operations, in the order in which they apply.
     #[inline]
     pub fn effects(&self) -> impl Iterator<Item = Effect> {
@@ -88,6 +96,16 @@ impl Step {
             Body::Short { effect, .. } if effect.shape.is(EffectKind::Nothing) => &[],
             Body::Short { effect, .. } => std::slice::from_ref(effect),
             Body::Long(long) => long.1.list(),
+        }
+    }
+
+    /// Whether an effect passes `test`, which may also be shown the effect of no kind. The commonest steps then need no
+    /// branch on whether they have one, and can stay in registers.
+    #[inline(always)]
+    pub(crate) fn any_effect(&self, test: impl Fn(FlatEffect) -> bool) -> bool {
+        match &self.body {
+            &Body::Short { effect, .. } => test(effect),
+            Body::Long(long) => long.1.list().iter().any(|&effect| test(effect)),
         }
     }
 

@@ -32,7 +32,6 @@ use crate::search::{At, Landing, Outcome, Query};
 use crate::session::error::Result;
 use crate::timeline::{self, Direction, Frame, Timeline};
 use crate::trace::{Ending, TraceError};
-use std::thread::JoinHandle;
 use std::time::Duration;
 
 /// Where to go once the recording has got that far, unless the user moves first.
@@ -70,8 +69,7 @@ pub struct Debugger {
     first_failure: Option<EventIndex>,
     first_remedy: Option<Remedy>,
     has_sought_uart: bool,
-    /// The thread that looks for the errors that only the whole of a long run shows, such as races.
-    checks: Option<JoinHandle<()>>,
+    /// Whether a thread is looking for the errors that only the whole of a long run shows, such as races.
     is_checking: bool,
     /// Where the firmware seems to expect a UART that the run lacks.
     pub uart: Option<crate::analysis::LikelyUart>,
@@ -122,7 +120,7 @@ impl Debugger {
             first_failure: None,
             first_remedy: None,
             has_sought_uart: false,
-            checks: None,
+
             is_checking: false,
             uart: None,
             filter: None,
@@ -250,17 +248,14 @@ impl Debugger {
             recording.finish()?;
         }
 
-        self.is_checking = self.timeline.count() > QUICK_TO_CHECK
-            && crate::analysis::can_fail(&self.timeline)
-            && {
-                let timeline = self.timeline.clone();
-                // The timeline keeps what the thread finds.
-                let check = move || _ = crate::analysis::errors(&timeline, timeline.events());
-                !self
-                    .checks
-                    .get_or_insert_with(|| std::thread::spawn(check))
-                    .is_finished()
-            };
+        // The timeline keeps what the analyses find.
+        struct Checked;
+        let check = |whole: &Timeline| {
+            _ = crate::analysis::errors(whole, whole.events());
+            Checked
+        };
+        self.is_checking = crate::analysis::can_fail(&self.timeline)
+            && self.timeline.in_background(QUICK_TO_CHECK, check).is_none();
         let is_whole = is_whole && !self.is_checking;
         if !self.is_checking {
             self.judge_new_events();

@@ -4,6 +4,7 @@ mod keyframe;
 mod patch;
 mod read;
 mod steps;
+mod templates;
 mod write;
 
 pub use patch::encode_patch;
