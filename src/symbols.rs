@@ -34,6 +34,10 @@ impl Symbols {
         Self::placed_by(recipe, Vec::new())
     }
 
+    pub(crate) fn placed(&self) -> &PlacedProgram {
+        &self.placed
+    }
+
     /// The names of a run whose loader recorded these descriptors.
     pub(crate) fn placed_by(recipe: &Recipe, recorded: Vec<Descriptor>) -> Self {
         let placed = recipe.program_placed_by(recorded);

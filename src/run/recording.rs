@@ -1,10 +1,9 @@
 //! A run that is being recorded. What is written can be read at once.
 
-use super::plan::plan_of;
+use super::plan::plan_with;
 use super::{Recipe, RunError, pipeline};
 use crate::engine::{self, Machine};
-/// Records the run. The plan borrows the recipe, so it is made on this thread, and `to_starter` is
-/// told whether the inputs can run.
+
 use crate::inputs::{InputError, PlacedProgram};
 use crate::model::Checkpoint;
 use crate::recipe::Manifest;
@@ -24,6 +23,8 @@ struct EngineThread {
     live: Arc<Live>,
     stop: Arc<AtomicBool>,
     ending: Ending,
+    /// The program of the run that this one forks, which need not be read again.
+    program: Option<PlacedProgram>,
 }
 
 impl EngineThread {
@@ -34,7 +35,7 @@ impl EngineThread {
         past: Option<Checkpoint>,
         to_starter: &mpsc::Sender<Result<PlacedProgram, InputError>>,
     ) -> Result<()> {
-        let plan = match plan_of(&self.manifest.recipe) {
+        let plan = match plan_with(&self.manifest.recipe, self.program.clone()) {
             Ok(plan) => plan,
             Err(refusal) => {
                 _ = to_starter.send(Err(refusal));
@@ -42,7 +43,10 @@ impl EngineThread {
             }
         };
         _ = to_starter.send(Ok(plan.placed_program().clone()));
-        let writer = Writer::new(self.store.clone(), &self.manifest)?;
+        let writer = match self.program {
+            Some(_) => Writer::of_chunks(self.store.clone())?,
+            None => Writer::new(self.store.clone(), &self.manifest)?,
+        };
         let machine = Machine::new(&plan, past, ColumnWriter::default());
         self.ending = pipeline::record(machine, writer, &self.store, &self.live, &self.stop)?;
         Ok(())
@@ -72,7 +76,7 @@ pub struct Recording {
 impl Recording {
     /// Starts the run, and returns once its first chunk is in `store`, which must be empty.
     pub fn start(recipe: Recipe, store: Store) -> Result<Self, RunError> {
-        Self::after(None, recipe, store)
+        Self::after(None, None, recipe, store)
     }
 
     /// Runs `recipe`, which is that of `past` with other edits or another step limit. It shares the
@@ -87,12 +91,18 @@ impl Recording {
                 timeline: past.clone(),
                 checkpoint,
             }),
+            super::fork::is_by_this_engine(past).then(|| past.symbols().placed().clone()),
             recipe,
             Store::temporary(),
         )
     }
 
-    fn after(past: Option<Past>, recipe: Recipe, store: Store) -> Result<Self, RunError> {
+    fn after(
+        past: Option<Past>,
+        program: Option<PlacedProgram>,
+        recipe: Recipe,
+        store: Store,
+    ) -> Result<Self, RunError> {
         let manifest = Arc::new(Manifest {
             recipe,
             engine: engine::REVISION,
@@ -116,6 +126,7 @@ impl Recording {
             live: live.clone(),
             stop: stop.clone(),
             ending: Ending::Interrupted,
+            program,
         };
         let (to_starter, planned) = mpsc::channel();
         let thread =

@@ -1,6 +1,6 @@
 //! Runs the trials that the check for races asks for.
 
-use super::plan::plan_of;
+use super::plan::plan_with;
 use super::skim::Skimmer;
 use crate::address::Region;
 use crate::analysis::{Trial, Trials};
@@ -17,7 +17,10 @@ pub(crate) fn allow_trials(timeline: &Timeline) {
 }
 
 fn run(timeline: &Timeline, trials: &[Trial]) -> Result<Vec<Region>> {
-    let Some(Ok(plan)) = trials.first().map(|_| plan_of(timeline.recipe())) else {
+    let Some(Ok(plan)) = trials
+        .first()
+        .map(|_| plan_with(timeline.recipe(), Some(timeline.symbols().placed().clone())))
+    else {
         return Ok(Vec::new());
     };
     for trial in trials {

@@ -67,7 +67,11 @@ pub(super) struct RingLayout {
 
 impl<'a> Plan<'a> {
     /// Reads and checks the inputs of `recipe`, and refuses those that cannot be run.
-    pub fn new(recipe: &'a Recipe, address_of: PlaceReader) -> Result<Self, InputError> {
+    pub fn new(
+        recipe: &'a Recipe,
+        program: Option<PlacedProgram>,
+        address_of: PlaceReader,
+    ) -> Result<Self, InputError> {
         let inventory = recipe.inventory();
         recipe.check_options(inventory.has_module)?;
         let admit = |library: &PlacedLibrary<'a>| {
@@ -85,7 +89,7 @@ impl<'a> Plan<'a> {
             .map(|firmware| firmware.pieces(&recipe.target))
             .transpose()?;
         recipe.check_windows_are_free(pieces.as_deref().unwrap_or_default())?;
-        let placed = recipe.placed_program()?;
+        let placed = program.map_or_else(|| recipe.placed_program(), Ok)?;
         let memory_map = recipe.target.memory_map();
         // Places in a library that is refused have no address, and the refusal is what matters.
         let will_run = admissions.iter().all(Result::is_ok) && recipe.firmware.is_some();
