@@ -20,11 +20,55 @@ use crate::trace::{
 };
 use std::collections::BTreeMap;
 use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
 
-/// The fewest events between two checkpoints. Running that far again takes a few milliseconds.
-const LEAST_BETWEEN_CHECKPOINTS: u64 = 1 << 20;
-/// A checkpoint copies all of memory, so a larger one is made more rarely.
-const EVENTS_FOR_EACH_BYTE: u64 = 4;
+/// How long the run goes on between checkpoints, for each byte that one copies. That is about a hundred times as long as
+/// the copy takes. No answer depends on where they are.
+const TIME_FOR_EACH_BYTE: Duration = Duration::from_nanos(25);
+/// Earlier checkpoints are kept beside the last as long as they fit in so many bytes.
+const ROOM_FOR_CHECKPOINTS: usize = 4 << 20;
+
+/// The checkpoints of the first pass. Most questions are about the end of the run, so they lie closest together there.
+#[derive(Default)]
+struct Checkpoints {
+    /// Each place is filled half as often as the one before it.
+    kept: BTreeMap<u32, Checkpoint>,
+    count: u32,
+    /// When the last was made, and how long after that the next is due.
+    last: Option<(Instant, Duration)>,
+}
+
+impl Checkpoints {
+    fn add_if_due(&mut self, machine: &Machine<Skimmer>) {
+        let (made, wait) = self
+            .last
+            .get_or_insert_with(|| (Instant::now(), Duration::ZERO));
+        if made.elapsed() < *wait {
+            return;
+        }
+        let weight = machine.weight();
+        *wait = TIME_FOR_EACH_BYTE.mul_f64(weight as f64);
+        if made.elapsed() >= *wait
+            && let Some(checkpoint) = machine.checkpoint()
+        {
+            (*made, self.count) = (Instant::now(), self.count + 1);
+            self.kept.insert(
+                self.count
+                    .trailing_zeros()
+                    .min((ROOM_FOR_CHECKPOINTS / weight) as u32),
+                checkpoint,
+            );
+        }
+    }
+
+    /// The last that is not after event `start`.
+    fn before(&self, start: EventIndex) -> Option<&Checkpoint> {
+        self.kept
+            .values()
+            .filter(|own| own.next <= start)
+            .max_by_key(|own| own.next)
+    }
+}
 
 /// A sink that drops the instructions, once the analyses have seen those that they need. It keeps the
 /// summaries and the console's output.
@@ -194,7 +238,7 @@ fn run(
     requests: mpsc::Receiver<Request>,
 ) -> Result<(), RunError> {
     let plan = plan_of(&manifest.recipe)?;
-    let writer = Writer::new(store.clone(), manifest)?;
+    let writer = Writer::of_chunks(store.clone())?;
     let symbols = Symbols::new(plan.placed_program().clone());
     let analyses = Analyses::start(&Setting {
         recipe: &manifest.recipe,
@@ -209,16 +253,11 @@ fn run(
             ..Skimmer::default()
         },
     );
-    let (mut late, mut due) = (None, EventIndex(LEAST_BETWEEN_CHECKPOINTS));
+
+    let mut checkpoints = Checkpoints::default();
     let mut pause = Pause::ChunkEnded;
     while pause == Pause::ChunkEnded {
-        if machine.chunk_start() >= due
-            && let Some(checkpoint) = machine.checkpoint()
-        {
-            due = checkpoint.next
-                + LEAST_BETWEEN_CHECKPOINTS.max(EVENTS_FOR_EACH_BYTE * machine.weight() as u64);
-            late = Some(checkpoint);
-        }
+        checkpoints.add_if_due(&machine);
         pause = machine.run();
         let mut outputs = std::mem::take(&mut machine.sink().console);
         outputs.sort_by_key(|&(index, _)| index);
@@ -235,7 +274,7 @@ fn run(
         store,
         writer,
         resumable,
-        late,
+        checkpoints,
         recording: None,
         recorded: BTreeMap::new(),
     };
@@ -250,8 +289,7 @@ struct Replayer<'a> {
     store: Store,
     writer: Writer,
     resumable: Vec<EventIndex>,
-    /// The last checkpoint of the first pass. Most questions are about the end of the run.
-    late: Option<Checkpoint>,
+    checkpoints: Checkpoints,
     /// The machine that recorded the last chunk, since the next question is often about a later one.
     recording: Option<Machine<'a, ColumnWriter>>,
     recorded: BTreeMap<EventIndex, Arc<ChunkEntry>>,
@@ -274,9 +312,10 @@ impl Replayer<'_> {
             Some(machine) if machine.chunk_start() >= start => machine,
             earlier => {
                 let own = earlier.and_then(|machine| machine.checkpoint());
-                let late = self.late.as_ref().filter(|late| {
-                    late.next <= start && own.as_ref().is_none_or(|own| own.next < late.next)
-                });
+                let late = self
+                    .checkpoints
+                    .before(start)
+                    .filter(|late| own.as_ref().is_none_or(|own| own.next < late.next));
                 let mut quick = Machine::new(self.plan, late.cloned().or(own), Skimmer::default());
                 while quick.chunk_start() < start && quick.run() == Pause::ChunkEnded {
                     *quick.sink() = Skimmer::default();
