@@ -9,6 +9,7 @@ use q7dbg::run::Recording;
 use q7dbg::search::{At, Landing, Outcome, Query};
 use q7dbg::session::{self, Debugger, Provenance, Subject};
 use q7dbg::timeline::{self, Gravity, Timeline};
+use q7dbg::trace::Ending;
 use q7dbg::{analysis, text};
 use std::io::BufRead;
 
@@ -35,10 +36,11 @@ impl Args {
     pub fn run(self, out: &mut Out) -> Result<Exit> {
         let (mut subject, origin) = self.subject.with_origin()?;
         report::remark(&mut subject);
+        let is_fresh = matches!(subject, Subject::Recipe { past: None, .. });
         let has_assertions = !(self.expect.is_empty() && self.fail_on.is_empty());
         let (so_far, recording) = match subject {
             Subject::Trace(timeline) => (timeline, None),
-            // An assertion may read every instruction, and then recording is quicker.
+
             Subject::Recipe {
                 recipe, past: None, ..
             } if !has_assertions => {
@@ -61,8 +63,19 @@ impl Args {
         };
         let expected = parse(&self.expect)?;
         let forbidden = parse(&self.fail_on)?;
-        let timeline = console::follow(so_far, out)?;
-        recording.map(Recording::finish).transpose()?;
+        // The queries needed the start of a run to be parsed. The rest is recorded only if they may read much of it.
+        let reads_much = expected
+            .iter()
+            .chain(&forbidden)
+            .any(|query| query.may_read_much(&so_far));
+        let timeline = if is_fresh && !reads_much && so_far.ending() == Ending::Recording {
+            drop(recording);
+            console::skim(so_far.recipe().clone(), out)?
+        } else {
+            let timeline = console::follow(so_far, out)?;
+            recording.map(Recording::finish).transpose()?;
+            timeline
+        };
         conclude(&timeline, &expected, &forbidden, &origin)
     }
 }
