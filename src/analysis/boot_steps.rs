@@ -283,7 +283,7 @@ pub fn boot_steps(timeline: &Timeline) -> Arc<BootSteps> {
             if boots[..cores].iter().all(|boot| boot.is_over) {
                 ControlFlow::Break(())
             } else {
-                ControlFlow::Continue(())
+                ControlFlow::Continue(crate::model::Repeats::Wanted)
             }
         });
         if scanned.is_err() {

@@ -53,8 +53,7 @@ impl Watch {
         let is_access = shape.is(EffectKind::Load) | shape.is(EffectKind::Store);
         self.kinds.intersects(shape.kinds())
             || (is_access
-                && Addr(second) < self.addresses.end
-                && Addr(second) >= self.addresses.start)
+                && Addr(second) - self.addresses.start < self.addresses.end - self.addresses.start)
     }
 
     #[inline(always)]

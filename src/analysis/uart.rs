@@ -6,7 +6,7 @@
 use crate::address::{Addr, CoreId};
 use crate::model::event::{Effect, EffectKind, EffectKinds, Kind, StopReason};
 use crate::model::{Activity, RangeSet};
-use crate::model::{Selector, Summary};
+use crate::model::{Repeats, Selector, Summary};
 use crate::timeline::{ExitTest, Timeline};
 use crate::trace::Result;
 use std::collections::BTreeMap;
@@ -127,7 +127,7 @@ fn written(timeline: &Timeline) -> Result<Option<LikelyUart>> {
                     _ => {}
                 }
             }
-            std::ops::ControlFlow::Continue(())
+            std::ops::ControlFlow::Continue(Repeats::Wanted)
         })?;
     }
     let found = stored

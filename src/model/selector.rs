@@ -14,6 +14,15 @@ pub struct Selector {
     pub(crate) value: Option<u32>,
 }
 
+/// What a scan says about the later runs of an instruction that it has been shown. A reader may ignore it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Repeats {
+    /// The scan needs them too.
+    Wanted,
+    /// It needs only those whose effect has the selector's value.
+    OnlyByValue,
+}
+
 impl Selector {
     pub(crate) const ALL: Self = Self::of(EffectKinds(u32::MAX));
     pub(crate) const NONE: Self = Self::of(EffectKinds(0));

@@ -6,8 +6,8 @@ use super::sites::{Sites, WIDE};
 use super::term::Term;
 use crate::address::Region;
 use crate::isa::{Code, flix};
-use crate::model::Selector;
 use crate::model::event::{EffectKind, EffectKinds, Step};
+use crate::model::{Repeats, Selector};
 use crate::timeline::{StepFilter, Timeline};
 
 pub struct KnownBundle {
@@ -127,7 +127,18 @@ impl StepFilter for Filter<'_> {
                 word: Some([fixed_bits, pattern]),
                 ..Selector::NONE
             },
-            Self::Phrase(_) => Selector::ALL,
+            Self::Phrase(phrase) => Selector {
+                value: phrase.word,
+                ..Selector::ALL
+            },
+        }
+    }
+
+    fn repeats(&mut self, step: &Step) -> Repeats {
+        if let Self::Phrase(phrase) = self {
+            phrase.repeats(step)
+        } else {
+            Repeats::Wanted
         }
     }
 

@@ -6,6 +6,9 @@
 
 use super::sites::Sites;
 use crate::describe::wording;
+use crate::isa::Operation;
+use crate::isa::meaning::Action;
+use crate::model::Repeats;
 use crate::model::event::{Body, EffectKind, Event, FlatEffect, Step};
 use crate::symbols::Symbols;
 
@@ -45,14 +48,21 @@ struct Written {
     /// Its effects' wordings, combined.
     variety: u32,
     chance: Chance,
+    repeats: Repeats,
 }
 
 pub struct Phrase<'a> {
     /// The text to look for, in lower case.
     text: &'a str,
     skeleton: String,
+    /// A whole word that the text has in hexadecimal.
+    pub word: Option<u32>,
     symbols: &'a Symbols,
     sites: Sites<Written>,
+}
+
+fn runs_of_digits(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|letter: char| !letter.is_ascii_hexdigit())
 }
 
 fn skeleton(text: &str) -> String {
@@ -75,6 +85,10 @@ impl<'a> Phrase<'a> {
         Self {
             text,
             skeleton: skeleton(text),
+            word: runs_of_digits(text)
+                .filter_map(Digits::of)
+                .find(|digits| digits.count == 8)
+                .map(|digits| digits.value),
             symbols,
             sites: Sites::new(),
         }
@@ -91,8 +105,7 @@ impl<'a> Phrase<'a> {
         if !skeleton(&sentence).contains(&self.skeleton) {
             return Chance::Never;
         }
-        let runs = self.text.split(|letter: char| !letter.is_ascii_hexdigit());
-        match runs
+        match runs_of_digits(self.text)
             .filter(|run| !sentence.contains(run))
             .max_by_key(|run| run.len())
         {
@@ -121,6 +134,7 @@ impl<'a> Phrase<'a> {
                     },
                 variety: known_variety,
                 chance,
+                ..
             }) if (*pc, *known_word, known.shape, *known_variety)
                 == (step.pc, word, effect.shape, variety) =>
             {
@@ -133,6 +147,49 @@ impl<'a> Phrase<'a> {
                 }
             }
             _ => self.may_be_in_any(step),
+        }
+    }
+
+    /// What a search needs of the later runs of `step`, which has just been given to [`Self::may_be_in`].
+    pub(crate) fn repeats(&mut self, step: &Step) -> Repeats {
+        let known = self
+            .sites
+            .place(step, 0)
+            .as_ref()
+            .filter(|known| known.step.pc == step.pc && step.has_code(&known.step.code()));
+        known.map_or(Repeats::Wanted, |known| known.repeats)
+    }
+
+    /// The words are the same each time if the instruction always does the same to a register, or does nothing.
+    fn repeats_after(&self, step: &Step, chance: Chance) -> Repeats {
+        let Body::Short { effect, .. } = step.body else {
+            return Repeats::Wanted;
+        };
+        let is_conditional = |own: &Operation| {
+            matches!(
+                own.meaning().action,
+                Action::MoveIf(_) | Action::Dispatch(_) | Action::Jump | Action::Simcall
+            )
+        };
+        let is_settled = match (effect.shape.kind(), chance) {
+            (EffectKind::Nothing | EffectKind::Set | EffectKind::Load, Chance::Never) => true,
+            (EffectKind::Nothing | EffectKind::Set, Chance::IfItHas(digits)) => {
+                digits.count == 8 && Some(digits.value) == self.word
+            }
+            _ => false,
+        };
+        if is_settled
+            && !step
+                .code()
+                .decoded()
+                .operations()
+                .iter()
+                .flatten()
+                .any(is_conditional)
+        {
+            Repeats::OnlyByValue
+        } else {
+            Repeats::Wanted
         }
     }
 
@@ -150,6 +207,7 @@ impl<'a> Phrase<'a> {
                     step: step.clone(),
                     variety,
                     chance,
+                    repeats: self.repeats_after(step, chance),
                 });
                 chance
             }

@@ -6,7 +6,7 @@ use super::direction::Direction;
 use super::probe::{Interest, Probe, StepFilter};
 use super::{EventRef, Timeline, ahead};
 use crate::model::event::{Event, Kind, KindSet};
-use crate::model::{EventIndex, EventRange, Summary};
+use crate::model::{EventIndex, EventRange, Repeats, Summary};
 use crate::trace::{Result, TraceError};
 
 use std::ops::ControlFlow;
@@ -183,11 +183,13 @@ fn each_match(
         return Ok(());
     }
     timeline.scan(summary, filter.selector(), |index, event| {
-        if range.contains(index) && filter.passes(event) && probe.matches(timeline, index, event) {
-            each(index, event)
-        } else {
-            ControlFlow::Continue(())
+        if let Some(step) = event.step().filter(|step| !filter.passes_step(step)) {
+            return ControlFlow::Continue(filter.repeats(step));
         }
+        if range.contains(index) && probe.matches(timeline, index, event) {
+            each(index, event)?;
+        }
+        ControlFlow::Continue(Repeats::Wanted)
     })
 }
 

@@ -51,8 +51,8 @@ pub use watch::Watch;
 
 use crate::model::event::{Descriptor, Event, Kind, Phase};
 use crate::model::{
-    Bookmark, Chunk, ChunkHead, EditId, EventIndex, EventRange, Events, Footprint, Patch, Selector,
-    State, Summary,
+    Bookmark, Chunk, ChunkHead, EditId, EventIndex, EventRange, Events, Footprint, Patch, Repeats,
+    Selector, State, Summary,
 };
 use crate::recipe::{Edit, Manifest, Recipe};
 use crate::symbols::Symbols;
@@ -200,7 +200,7 @@ impl Timeline {
             .filter(|summary| summary.kinds.contains(kind));
         let mut each = |index, event: &Event| {
             each(index, event);
-            ControlFlow::Continue(())
+            ControlFlow::Continue(Repeats::Wanted)
         };
         chunks.all(|summary| whole.scan(summary, Selector::NONE, &mut each).is_ok())
     }
@@ -398,7 +398,7 @@ impl Timeline {
         &self,
         summary: &Summary,
         selector: Selector,
-        mut each: impl FnMut(EventIndex, &Event) -> ControlFlow<()>,
+        mut each: impl FnMut(EventIndex, &Event) -> ControlFlow<(), Repeats>,
     ) -> Result<()> {
         let first = summary.events.start;
         let id = self.reach(first)?;

@@ -2,7 +2,7 @@
 
 use super::Timeline;
 use crate::model::event::{Event, Kind, KindSet, Step};
-use crate::model::{Aside, EventIndex, EventRange, Footprint, Place, Selector, Summary};
+use crate::model::{Aside, EventIndex, EventRange, Footprint, Place, Repeats, Selector, Summary};
 use crate::trace::TraceError;
 
 /// Rules out most instructions, more quickly than [`Probe::matches`] could.
@@ -12,6 +12,11 @@ pub trait StepFilter {
 
     /// The instructions that may pass, as a reader of traces can tell them.
     fn selector(&self) -> Selector;
+
+    /// What it needs of the later runs of an instruction that has not passed.
+    fn repeats(&mut self, _: &Step) -> Repeats {
+        Repeats::Wanted
+    }
 
     /// Passes every event that is not an instruction.
     #[inline(always)]

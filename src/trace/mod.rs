@@ -43,5 +43,8 @@ const PROFILE: &str = "q7dbg-trace";
 const DECODERS: [Decoder; FORMAT_VERSION as usize] = [v1::DECODER, v2::DECODER, v3::DECODER];
 
 /// Is shown an event and its position in its chunk, and says whether to go on.
-pub(crate) type Visitor<'a> =
-    &'a mut dyn FnMut(usize, &crate::model::event::Event) -> std::ops::ControlFlow<()>;
+pub(crate) type Visitor<'a> = &'a mut dyn FnMut(
+    usize,
+    &crate::model::event::Event,
+)
+    -> std::ops::ControlFlow<(), crate::model::Repeats>;

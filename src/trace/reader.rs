@@ -205,13 +205,15 @@ impl Reader {
                 .iter()
                 .enumerate()
                 .filter(|(_, event)| event.step().is_none_or(passes));
-            _ = events.try_for_each(|(position, event)| each(position, event));
+            _ = events.try_for_each(|(position, event)| each(position, event).map_continue(drop));
             return Ok(());
         }
         let raw = entry.events.contents(&self.store, Topic::Events)?;
         let count = entry.summary.events.count();
         raw.and_then(|raw| match self.format {
-            2 => super::v2::scan_chunk(&raw, count, passes, each),
+            2 => super::v2::scan_chunk(&raw, count, passes, |position, event| {
+                each(position, event).map_continue(drop)
+            }),
             _ => super::v3::scan_chunk(&raw, count as usize, selector, each),
         })
         .ok_or_else(|| self.damaged(entry))

@@ -6,7 +6,7 @@ use super::templates::{Coded, Form, Registers, Template};
 use crate::address::Addr;
 use crate::isa::Code;
 use crate::model::event::{Body, EffectKind, EffectKinds, Effects, Event, MOST_EFFECTS, Step};
-use crate::model::{CHUNK_EVENTS, Chunk, Physical, SITES, Selector, Window, site_of};
+use crate::model::{CHUNK_EVENTS, Chunk, Physical, Repeats, SITES, Selector, Window, site_of};
 use crate::trace::columns::{parts, take, take_code};
 use crate::trace::wire::Wire;
 use crate::trace::{Visitor, tables};
@@ -139,7 +139,7 @@ trait Taker {
     /// Whether it takes every step, so that the selector need not be asked.
     const TAKES_ALL: bool;
 
-    fn take(&mut self, position: usize, event: Event) -> ControlFlow<()>;
+    fn take(&mut self, position: usize, event: Event) -> ControlFlow<(), Repeats>;
 
     /// The step that it has just taken, if it takes all. Only then is that told where it jumps.
     fn last_step(&mut self) -> Option<&mut Step>;
@@ -149,9 +149,9 @@ impl Taker for Vec<Event> {
     const TAKES_ALL: bool = true;
 
     #[inline(always)]
-    fn take(&mut self, _: usize, event: Event) -> ControlFlow<()> {
+    fn take(&mut self, _: usize, event: Event) -> ControlFlow<(), Repeats> {
         self.push(event);
-        ControlFlow::Continue(())
+        ControlFlow::Continue(Repeats::Wanted)
     }
 
     #[inline(always)]
@@ -168,7 +168,7 @@ impl Taker for Visitor<'_> {
     const TAKES_ALL: bool = false;
 
     #[inline(always)]
-    fn take(&mut self, position: usize, event: Event) -> ControlFlow<()> {
+    fn take(&mut self, position: usize, event: Event) -> ControlFlow<(), Repeats> {
         let flow = self(position, &event);
         event.discard();
         flow
@@ -269,8 +269,14 @@ impl History<'_> {
                 *coded = own;
                 body.map(|body| give(&self.known[place], self.registers.core, body))
             };
-            if flow.is_some_and(|flow| flow.is_break()) {
-                return Some(ControlFlow::Break(()));
+            match flow {
+                Some(ControlFlow::Break(())) => return Some(ControlFlow::Break(())),
+                Some(ControlFlow::Continue(Repeats::OnlyByValue))
+                    if self.known[place].form.is_some() =>
+                {
+                    self.known[place].is_selected = false
+                }
+                _ => {}
             }
             if left == 0 {
                 let site = &mut self.known[place];
