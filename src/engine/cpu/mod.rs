@@ -8,6 +8,7 @@ mod datapath;
 mod dispatch;
 mod exceptions;
 mod execute;
+mod flow;
 mod handlers;
 mod interpreter;
 mod interrupts;

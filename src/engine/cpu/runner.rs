@@ -4,9 +4,9 @@
 //! A scalar instruction has one effect, which its handler applies at once. One that the sink wants in
 //! full, or that has several, collects them first.
 
-use super::analysed::JumpKind;
 use super::blocks::{Block, BlockInstruction, Blocks};
 use super::datapath::{Break, Datapath};
+use super::flow::{fall_out, follow_jump, is_check_due, settle};
 use super::handlers::{Chain, Collected, Handler, Outcome, Position, handle};
 use super::resolved::HandlerId;
 use super::slots;
@@ -15,7 +15,7 @@ use crate::engine::checks::{StackUse, Witness};
 use crate::engine::core::Pending;
 use crate::isa::Special;
 use crate::model::event::{Body, EffectKind, EffectKinds, Effects, Step};
-use crate::model::{Completed, CoreState, Flow, Sink};
+use crate::model::{Completed, Sink};
 use std::hint::cold_path;
 use std::marker::PhantomData;
 use std::num::NonZeroU64;
@@ -254,38 +254,6 @@ pub fn complete_after_bus(
     settle(sink, path, own, pending.jump, pending.kinds);
 }
 
-/// Whether the core's state calls for one of the checks that come between instructions.
-#[inline(always)]
-fn is_check_due(path: &Datapath) -> bool {
-    path.core.may_enter_vector() || path.core.ring() != path.pages.ring
-}
-
-/// Leaves the block after an instruction that may have changed anything.
-#[inline(never)]
-fn settle(
-    sink: &mut impl Sink,
-    path: &mut Datapath,
-    last: &BlockInstruction,
-    jump: Option<Addr>,
-    kinds: EffectKinds,
-) {
-    // A special register may hold a timer.
-    if kinds.has(EffectKind::Special) || is_check_due(path) {
-        path.stop();
-    }
-    let (goes_on, window) = (path.budget > 0, path.core.window());
-    let has_turned = std::mem::replace(&mut path.window, window) != window
-        || kinds
-            .intersects(const { EffectKinds::of(&[EffectKind::Entry, EffectKind::WindowReturn]) });
-    match jump.is_none() && !kinds.intersects(CoreState::CHANGING_CALLS) {
-        true => fall_out(sink, path, last),
-        false => leave_with(sink, path, last, jump, kinds),
-    }
-    if goes_on && has_turned {
-        sink.go_to(path.id, window, path.core.pc, &path.core.address_registers);
-    }
-}
-
 /// Runs from the core's pc. The first block is `fetched`, if it was fetched for one use.
 #[inline(never)]
 pub fn run<S: Sink + 'static>(
@@ -368,132 +336,5 @@ fn follow(sink: &mut impl Sink, path: &mut Datapath, all: Links, jump: Jump) -> 
         jump.target(),
     );
     path.done -= jump.left() - 1;
-    let only = |kind: EffectKind| EffectKinds(1 << kind as u8);
-    // Most branches stay within their loop, and need little more than a new pc.
-    if last.jump <= JumpKind::BusyBranch
-        && path.straight.keeps(last.pc(), target)
-        && sink.short_jump(&last.key, target)
-    {
-        path.core.pc = target;
-        path.taken += u32::from(target != last.end);
-        return if target <= last.pc() {
-            jump_back(path, last, target, true, last.jump == JumpKind::Branch)
-        } else {
-            None
-        };
-    }
-    // Each of the commonest kinds gets a copy of `leave` that is compiled for it.
-    match last.jump {
-        JumpKind::Branch => leave(sink, path, last, Some(target), only(EffectKind::Nothing)),
-        JumpKind::Call => leave(sink, path, last, Some(target), only(EffectKind::Call)),
-        JumpKind::Return => leave(sink, path, last, Some(target), only(EffectKind::Return)),
-        JumpKind::WindowReturn => leave(
-            sink,
-            path,
-            last,
-            Some(target),
-            only(EffectKind::WindowReturn),
-        ),
-        JumpKind::BusyBranch => leave_with(sink, path, last, Some(target), only(EffectKind::Set)),
-        JumpKind::Indirect => leave_with(sink, path, last, Some(target), only(EffectKind::Nothing)),
-    }
-    None
-}
-
-/// Follows a block's last instruction to the one after it, unless a loop ends there.
-#[inline(always)]
-fn fall_out(sink: &mut impl Sink, path: &mut Datapath, last: &BlockInstruction) {
-    match last.end.0 != path.core.special(Special::Lend) && path.straight.keeps(last.pc(), last.end)
-    {
-        true => path.core.pc = last.end,
-        false => end_loop(sink, path, last),
-    }
-}
-
-/// Shows the polling check a branch back to `head`, and gives the loop's witness if that alone shows it to be at work.
-/// A branch that `stays` in its loop is not that loop's first.
-#[inline(always)]
-fn jump_back(
-    path: &mut Datapath,
-    last: &BlockInstruction,
-    head: Addr,
-    stays: bool,
-    is_idle: bool,
-) -> Option<Witness> {
-    let may_glance = stays && head != last.pc() && path.watched == 0;
-    let witness = may_glance
-        .then(|| path.polling.changed_witness(head, path.core))
-        .flatten();
-    if witness.is_none() {
-        look_for_polling(path, last, head, is_idle);
-    }
-    witness
-}
-
-/// A branch that `is_idle` has no effect.
-#[inline(never)]
-fn look_for_polling(path: &mut Datapath, last: &BlockInstruction, head: Addr, is_idle: bool) {
-    let (pc, done) = (last.pc(), path.core.instructions + u64::from(path.done));
-    if head == pc && is_idle {
-        path.pause(Break::Spin(pc));
-    } else if let Some(suspect) = path.polling.jump_back(head, done, path.core, path.window) {
-        path.pause(Break::Suspect(pc, suspect));
-    }
-}
-
-#[inline(never)]
-fn end_loop(sink: &mut impl Sink, path: &mut Datapath, last: &BlockInstruction) {
-    leave(sink, path, last, None, EffectKinds::default())
-}
-
-#[inline(never)]
-fn leave_with(
-    sink: &mut impl Sink,
-    path: &mut Datapath,
-    last: &BlockInstruction,
-    jump: Option<Addr>,
-    kinds: EffectKinds,
-) {
-    leave(sink, path, last, jump, kinds)
-}
-
-/// Follows the last instruction of a block, whose effects are of these kinds, to the next.
-#[inline(always)]
-fn leave(
-    sink: &mut impl Sink,
-    path: &mut Datapath,
-    last: &BlockInstruction,
-    jump: Option<Addr>,
-    kinds: EffectKinds,
-) {
-    let (pc, end) = (last.pc(), last.end);
-    let special = |special| path.core.special(special);
-    let looped = jump.is_none() && end.0 == special(Special::Lend) && special(Special::Lcount) != 0;
-    let next = jump.unwrap_or(if looped {
-        Addr(special(Special::Lbeg))
-    } else {
-        end
-    });
-    if jump.is_some() || looped {
-        sink.jump(&last.key, next, looped);
-    }
-    path.taken += u32::from(jump.is_some() && next != end);
-    let is_indirect = jump.is_some() && last.jump == JumpKind::Indirect;
-    let stays = path.straight.keeps(pc, next);
-    if kinds.intersects(CoreState::CHANGING_CALLS) || looped | is_indirect | !stays {
-        let flow = Flow {
-            event: path.last_event(),
-            pc,
-            length: (end - pc) as u8,
-            next,
-        };
-        path.core.go_on(flow, looped, kinds, is_indirect);
-        path.straight = path.core.scopes.straight();
-        path.summary.shallowest = path.summary.shallowest.min(path.straight.depth);
-    }
-    path.core.pc = next;
-    let is_idle = kinds.is_within(const { EffectKinds::of(&[EffectKind::Nothing]) });
-    if jump.is_some() && (is_idle || end - pc > 3) && next <= pc {
-        jump_back(path, last, next, stays, is_idle);
-    }
+    follow_jump(sink, path, last, target)
 }
