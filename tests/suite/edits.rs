@@ -239,3 +239,22 @@ fn two_builds_of_one_program_behave_the_same_until_a_constant_changes() {
         .run("q7dbg diff one other --behaviour")
         .expect(1, &["nodes[1].value", "one: 3", "other: 4", "pointers.c:"]);
 }
+
+#[test]
+fn assertions_judge_a_long_run_whether_or_not_it_is_recorded() {
+    let shell = shell_with(&format!(
+        "li a4, 1500000; 1: addi a4, a4, -1; bnez a4, 1b; movi a2, 0; {EXIT}"
+    ));
+    for (options, code, words) in [
+        (
+            "--expect 'stop \"code 0\"' --fail-on warning",
+            0,
+            "0 errors",
+        ),
+        ("--expect reply", 1, "no event matches"),
+        ("--fail-on stop", 1, "exits"),
+        ("--expect stop --fail-on 'op:addi value:3'", 1, "addi"),
+    ] {
+        shell.ask("run", options).expect(code, &[words]);
+    }
+}

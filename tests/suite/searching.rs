@@ -92,3 +92,42 @@ proptest! {
   }
  }
 }
+
+#[test]
+fn text_is_found_in_a_late_run_of_an_instruction_that_has_run_before() {
+    // The move happens once, in a chunk in which it has often not happened.
+    let timeline = run_code(
+        "li a2, 0xABC00000; li a3, 0xABC0C350; li a7, 0x90000; movi a6, 77
+        1: addi a2, a2, 1; xor a4, a2, a3; moveqz a5, a6, a4; s32i a2, a7, 0; l32i a8, a7, 0; bnez a4, 1b",
+    );
+    let lowered = |index| {
+        timeline
+            .sentence(index, &timeline.event(index).unwrap())
+            .to_lowercase()
+    };
+    let last_turns = Vec::from_iter(
+        timeline
+            .events()
+            .iter()
+            .rev()
+            .take(30)
+            .map(|index| (index, lowered(index))),
+    );
+    let (_, moved) = last_turns
+        .iter()
+        .find(|(_, sentence)| sentence.contains("moveqz"))
+        .unwrap();
+    for (text, count) in [("0xabc0c34e", 3), ("bc0c34f", 3), (&**moved, 1)] {
+        let holding = last_turns
+            .iter()
+            .rev()
+            .filter(|(_, sentence)| sentence.contains(text));
+        let wanted = Vec::from_iter(holding.map(|&(index, _)| index));
+        let found = Vec::from_iter(
+            matching(&timeline, &format!("\"{text}\""))
+                .into_iter()
+                .map(|(index, _)| index),
+        );
+        assert_eq!((found.len(), found), (count, wanted), "{text}");
+    }
+}
