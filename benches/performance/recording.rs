@@ -196,7 +196,14 @@ fn running(folder: &Path, recording: f64) {
         .count();
     speedup_row("`run` that passes", times_of(folder, &plain, count), 8.0);
     for (measure, line) in [
-        ("`run` with `--expect`", format!("{plain} --expect stop")),
+        (
+            "`run` with `--expect stop`",
+            format!("{plain} --expect stop"),
+        ),
+        (
+            "`run` with `--expect write:result`",
+            format!("{plain} --expect write:result"),
+        ),
         ("`run` of a build with `-g`", described),
     ] {
         let times = times_of(folder, &line, count);
