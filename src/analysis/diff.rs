@@ -1,7 +1,7 @@
 //! Where two runs part.
 
 use crate::model::{EventIndex, Summary};
-use crate::timeline::ahead;
+use crate::timeline::first_answer;
 use crate::timeline::{EventRef, Timeline};
 use crate::trace::TraceError;
 
@@ -36,12 +36,7 @@ pub fn first_divergence(a: &Timeline, b: &Timeline) -> Result<Option<Divergence>
         }
         Ok::<_, TraceError>(None)
     };
-    let index = ahead(
-        a.summaries_in(common),
-        || &in_chunk,
-        |all| all.filter_map(Result::transpose).next().transpose(),
-    )?
-    .unwrap_or(common.end);
+    let index = first_answer(a.summaries_in(common), || &in_chunk)?.unwrap_or(common.end);
     let event = |timeline: &Timeline| {
         (index < timeline.end())
             .then(|| timeline.event(index))

@@ -154,9 +154,7 @@ fn find_event(
             .map(|()| nearest)
         }
     };
-    let found = ahead(summaries, nearest, |all| {
-        all.filter_map(Result::transpose).next().transpose()
-    })?;
+    let found = super::first_answer(summaries, nearest)?;
     found.map_or(Ok(Lookup::Nothing), |index| {
         timeline.event(index).map(Lookup::Found)
     })

@@ -30,7 +30,7 @@ mod watch;
 
 use crate::model::Annotations;
 pub use crate::model::{Cell, Place};
-pub(crate) use ahead::ahead;
+pub(crate) use ahead::{ahead, first_answer};
 pub use chunk::{EventRef, OpenChunk};
 pub use console::{ConsoleLine, Glyph};
 pub use direction::Direction;
