@@ -68,7 +68,8 @@ pub struct Debugger {
     judged: EventIndex,
     first_failure: Option<EventIndex>,
     first_remedy: Option<Remedy>,
-    has_sought_uart: bool,
+    /// Whether a thread is looking for [`Debugger::uart`].
+    is_seeking_uart: bool,
     /// Whether a thread is looking for the errors that only the whole of a long run shows, such as races.
     is_checking: bool,
     /// Where the firmware seems to expect a UART that the run lacks.
@@ -119,7 +120,7 @@ impl Debugger {
             judged: EventIndex::FIRST,
             first_failure: None,
             first_remedy: None,
-            has_sought_uart: false,
+            is_seeking_uart: false,
 
             is_checking: false,
             uart: None,
@@ -221,7 +222,7 @@ impl Debugger {
 
     /// Whether a later [`Debugger::catch_up`] will have more to tell.
     pub fn is_behind(&self) -> bool {
-        self.is_recording() || self.is_checking
+        self.is_recording() || self.is_checking || self.is_seeking_uart
     }
 
     /// Goes to `destination` now if the recording gets that far within `patience`, and else when
@@ -260,8 +261,14 @@ impl Debugger {
         if !self.is_checking {
             self.judge_new_events();
         }
-        if is_whole && !std::mem::replace(&mut self.has_sought_uart, true) {
-            self.uart = crate::analysis::likely_uart(&self.timeline).ok().flatten();
+        if is_whole {
+            let found = self.timeline.in_background(QUICK_TO_CHECK, |whole| {
+                crate::analysis::likely_uart(whole).ok().flatten()
+            });
+            (self.is_seeking_uart, self.uart) = (
+                found.is_none(),
+                found.and_then(|found| Option::clone(&found)),
+            );
         }
         match (self.destination.take(), self.first_failure) {
             (Some(Heading::FirstFailure), Some(failure)) => self.seek(failure),
