@@ -198,7 +198,8 @@ impl Query {
         })
     }
 
-    /// Whether finding its matches may mean reading most of a run. That is so if it can match instructions, or what they print.
+    /// Whether finding its matches may mean reading most of a run. That is so if it can match instructions,
+    /// or what they print.
     pub fn may_read_much(&self, timeline: &Timeline) -> bool {
         self.filter(timeline).selector() != Selector::NONE
             || self

@@ -155,6 +155,8 @@ impl<'a> Datapath<'a> {
             self.core.address_registers[written.index()] = effect.value;
         } else if shape.is(EffectKind::Store) | shape.is(EffectKind::StoreWide) {
             self.store(effect, data);
+        } else if shape.is(EffectKind::Implicit) && shape.number() != Special::Wb as u8 {
+            self.core.special_registers[usize::from(shape.number())] = effect.value;
         } else if !shape.is(EffectKind::Read) {
             self.core.apply_effect(self.window, end, *effect, data);
         }

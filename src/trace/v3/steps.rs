@@ -141,7 +141,7 @@ pub fn code_operands(operands: &[Operand]) -> (Vec<u8>, Vec<u8>) {
     // The work is split in three loops so that the compiler can vectorise the second.
     for batch in operands.chunks(BATCH) {
         let mut modes = [SAME; BATCH];
-        for (at, &Operand { track, value }) in (0..BATCH).zip(batch) {
+        for (at, &Operand { track, value }) in batch[..batch.len().min(BATCH)].iter().enumerate() {
             let Some(track) = tracks.get_mut(track as usize) else {
                 (modes[at], distances[at]) = (ABSENT, 0);
                 continue;
