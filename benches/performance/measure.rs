@@ -152,11 +152,18 @@ pub fn usual_cost_of(folder: &Path, line: &str) -> Cost {
     usual([(); 3].map(|()| cost_of(folder, line)))
 }
 
-/// The usual costs with the baseline and with this build. They take turns, since a shared machine's
-/// speed drifts.
+/// Of five pairs of runs, the one whose ratio is the median. A shared machine's speed drifts, so only runs that
+/// follow each other can be compared.
+pub fn usual_pair(mut pair: impl FnMut() -> [Cost; 2]) -> [Cost; 2] {
+    let ratio = |[one, other]: &[Cost; 2]| one.cpu / other.cpu;
+    let mut pairs = [(); 5].map(|()| pair());
+    pairs.sort_by(|one, other| ratio(one).total_cmp(&ratio(other)));
+    pairs[2]
+}
+
+/// The usual costs with the baseline and with this build.
 pub fn costs_of(mut run: impl FnMut() -> Cost) -> [Cost; 2] {
-    let rounds = [(); 3].map(|()| with_both(&mut run));
-    [0, 1].map(|build| usual(rounds.map(|round| round[build])))
+    usual_pair(|| with_both(&mut run))
 }
 
 pub fn memory_row(measure: &str, peak_mib: f64) {

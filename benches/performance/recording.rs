@@ -46,14 +46,36 @@ fn times_of(folder: &Path, line: &str, instructions: u64) -> [f64; 2] {
     costs_of(|| cost_of(folder, line)).map(|cost| cost.cpu * 1e9 / instructions as f64)
 }
 
-/// The same for `record` with these arguments, which must run until its step limit.
-fn recording_times(folder: &Path, arguments: &str, cores: u64, instructions: u64) -> [f64; 2] {
+/// The nanoseconds that each of so many operations takes, and how many of the main workload's instructions are
+/// recorded in that time.
+fn beside_scalar(folder: &Path, line: &str, operations: f64) -> (f64, f64) {
+    let scalar = record_line("workload.elf", 1, LONG / 2, "scalar.q7t");
+    let [own, scalar] = usual_pair(|| [line, &scalar].map(|line| cost_of(folder, line)));
+    let time = own.cpu / operations;
+    (time * 1e9, time / scalar.cpu * (LONG / 2) as f64)
+}
+
+/// A row for a command that must keep a share of the scalar rate.
+fn share_row(folder: &Path, measure: &str, line: &str, instructions: u64, least: f64) {
+    let before = with_baseline(|| cost_of(folder, line)).cpu * 1e9 / instructions as f64;
+    let (time, slowness) = beside_scalar(folder, line, instructions as f64);
+    time_row(
+        measure,
+        [before, time],
+        slowness.recip(),
+        "of the scalar rate",
+        least,
+    );
+}
+
+/// The command that records with these arguments, which must run until its step limit.
+fn endless_line(folder: &Path, arguments: &str, cores: u64, instructions: u64) -> String {
     let limit = instructions / cores;
     let line = format!("record {arguments} --cores {cores} --max-steps {limit} -o rate.q7t");
-    let times = times_of(folder, &line, instructions);
+    cost_of(folder, &line);
     let errors = cost_of(folder, "log rate.q7t --where error");
     assert_eq!(errors.printed, 0, "{arguments} ends early");
-    times
+    line
 }
 
 /// A row with both builds' times, and a ratio that must be at least `least`.
@@ -68,7 +90,7 @@ fn speedup_row(measure: &str, times: [f64; 2], least: f64) {
 }
 
 pub fn recording(folder: &Path) {
-    let scalar = workload(folder);
+    workload(folder);
     for (name, source) in [
         ("bundles.elf", include_str!("../bundles.s")),
         ("halves.elf", include_str!("../halves.s")),
@@ -87,7 +109,7 @@ pub fn recording(folder: &Path) {
         ("pointers and branches", "firmware.elf --target generic"),
         ("calls through windows", "windows.elf --dispatch 0x7e"),
     ] {
-        let times = recording_times(folder, arguments, 1, FEWER);
+        let times = times_of(folder, &endless_line(folder, arguments, 1, FEWER), FEWER);
         speedup_row(&format!("`record` of {measure}"), times, 3.0);
     }
     let ring = "workload.elf --target generic --ring numbers:64:written_once";
@@ -98,20 +120,19 @@ pub fn recording(folder: &Path) {
         ("of interrupts", "interrupts.elf --dispatch 0x7e", 1),
         ("of bundles", "bundles.elf --target generic", 1),
     ] {
-        let times = recording_times(folder, arguments, cores, FEWER);
-        let (measure, share) = (format!("`record` {measure}"), scalar / times[1]);
-        time_row(&measure, times, share, "of the scalar rate", 0.6);
+        let line = endless_line(folder, arguments, cores, FEWER);
+        share_row(folder, &format!("`record` {measure}"), &line, FEWER, 0.6);
     }
     let instructions = FEWER / 5;
-    let times = recording_times(folder, &kernel.replace("local", "kernel"), 8, instructions);
+    let line = endless_line(folder, &kernel.replace("local", "kernel"), 8, instructions);
     let measure = "`record` of a kernel that keeps touching SBUF";
-    time_row(measure, times, scalar / times[1], "of the scalar rate", 0.2);
-    running(folder, scalar);
-    vectors(folder, scalar);
+    share_row(folder, measure, &line, instructions, 0.2);
+    running(folder);
+    vectors(folder);
 }
 
-/// Measures vector code against `scalar`, which is the time that a scalar instruction takes to record.
-fn vectors(folder: &Path, scalar: f64) {
+/// Measures vector code against the time that a scalar instruction takes to record.
+fn vectors(folder: &Path) {
     const INSTRUCTIONS: u64 = FEWER / 5;
     /// The instructions that make the data. Then a turn's instructions, operations and bytes of results.
     const LOOPS: [(&str, [f64; 4]); 3] = [
@@ -121,9 +142,9 @@ fn vectors(folder: &Path, scalar: f64) {
     ];
     let row_of = |measure: String, command: &str, operations: f64, most: f64| {
         let line = format!("{command} --target generic --max-steps {INSTRUCTIONS}");
-        let time = usual_cost_of(folder, &line).cpu * 1e9 / operations;
-        let figure = format!("{time:.1} ns; {:.1} scalar instructions", time / scalar);
-        row(&measure, figure, &most.to_string(), time <= most * scalar);
+        let (time, scalars) = beside_scalar(folder, &line, operations);
+        let figure = format!("{time:.1} ns; {scalars:.1} scalar instructions");
+        row(&measure, figure, &most.to_string(), scalars <= most);
     };
     for (name, [setup, instructions, operations, results]) in LOOPS {
         let turns = (INSTRUCTIONS as f64 - setup) / instructions;
@@ -148,8 +169,8 @@ fn vectors(folder: &Path, scalar: f64) {
     }
 }
 
-/// Measures the main workload, and gives this build's CPU time for an instruction of it.
-fn workload(folder: &Path) -> f64 {
+/// Measures the main workload.
+fn workload(folder: &Path) {
     let line = record_line("workload.elf", 1, LONG, "rate.q7t");
     let mut sizes = Vec::new();
     let costs = costs_of(|| {
@@ -174,11 +195,10 @@ fn workload(folder: &Path) -> f64 {
     let (rate, bytes) = (qemu.rate / 1e6, qemu.bytes_each);
     let figure = format!("{rate:.2} million a second, in {bytes:.0} bytes each");
     row("QEMU's PC trace", figure, "", true);
-    times[1]
 }
 
 /// Measures `run` of a workload that ends, and passes.
-fn running(folder: &Path, recording: f64) {
+fn running(folder: &Path) {
     let [plain, described] = ["-O2", "-O2 -g"].map(|options| {
         let name = format!("passing{}.elf", options.len());
         let elf = compile_workload(folder, 300, options);
@@ -206,13 +226,6 @@ fn running(folder: &Path, recording: f64) {
         ),
         ("`run` of a build with `-g`", described),
     ] {
-        let times = times_of(folder, &line, count);
-        time_row(
-            measure,
-            times,
-            recording / times[1],
-            "of `record`'s rate",
-            1.0,
-        );
+        share_row(folder, measure, &line, count, 1.0);
     }
 }
