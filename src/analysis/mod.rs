@@ -30,6 +30,7 @@ pub use poison::{PoisonCause, PoisonStretch, end_of_library, poison_after};
 pub use profile::{CallCycles, Cost, FunctionCost, LineCost, Profile};
 pub(crate) use races::{Trial, Trials};
 pub use relocations::{RelocationCounts, Tally};
+pub(crate) use uart::may_lack_uart;
 pub use uart::{LikelyUart, likely_uart};
 pub(crate) use why::MOST_BYTES;
 pub use why::{Branch, Chain, Link, LinkId, LinkKind, OtherInput, follow, why};

@@ -148,14 +148,18 @@ fn is_free(timeline: &Timeline, address: Addr) -> bool {
         && !target.dram.contains(address)
 }
 
+/// Whether the run is of the user's firmware, has no UART and prints nothing.
+pub(crate) fn may_lack_uart(timeline: &Timeline) -> bool {
+    let recipe = timeline.recipe();
+    recipe.firmware.is_some()
+        && !recipe.has_built_in_firmware()
+        && recipe.target.uart.is_none()
+        && !timeline.has_console()
+}
+
 /// Where the user's firmware seems to have a UART, if the run has none and prints nothing.
 pub fn likely_uart(timeline: &Timeline) -> Result<Option<LikelyUart>> {
-    let recipe = timeline.recipe();
-    if recipe.firmware.is_none()
-        || recipe.has_built_in_firmware()
-        || recipe.target.uart.is_some()
-        || timeline.has_console()
-    {
+    if !may_lack_uart(timeline) {
         return Ok(None);
     }
     match polled(timeline)?.filter(|&address| is_free(timeline, address)) {

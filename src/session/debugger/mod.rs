@@ -261,7 +261,7 @@ impl Debugger {
         if !self.is_checking {
             self.judge_new_events();
         }
-        if is_whole {
+        if is_whole && crate::analysis::may_lack_uart(&self.timeline) {
             let found = self.timeline.in_background(QUICK_TO_CHECK, |whole| {
                 crate::analysis::likely_uart(whole).ok().flatten()
             });
