@@ -171,7 +171,7 @@ impl Analyses {
         for (index, event) in chunk.events.start.counting_up().zip(&events.0) {
             if let Event::Step(step) = event {
                 self.turn_to(step.core);
-                if self.watch.wants_step(step) {
+                if self.watch.wants_any(step.flat_effects()) {
                     self.see_step(index, step, state.core(step.core));
                 }
             } else {

@@ -57,19 +57,11 @@ impl Watch {
     }
 
     #[inline(always)]
-    fn wants_in_full(&self, effect: FlatEffect) -> bool {
-        self.wants(effect) || (self.shared && effect.shared_access().is_some())
-    }
-
-    #[inline(always)]
     pub fn wants_any(&self, effects: &[FlatEffect]) -> bool {
         self.kinds.has(EffectKind::Nothing)
-            || effects.iter().any(|&effect| self.wants_in_full(effect))
-    }
-
-    #[inline(always)]
-    pub fn wants_step(&self, step: &Step) -> bool {
-        self.kinds.has(EffectKind::Nothing) || step.any_effect(|effect| self.wants_in_full(effect))
+            || effects.iter().any(|&effect| {
+                self.wants(effect) || (self.shared && effect.shared_access().is_some())
+            })
     }
 }
 
