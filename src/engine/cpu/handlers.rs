@@ -8,7 +8,7 @@ use super::blocks::BlockInstruction;
 use super::datapath::Datapath;
 use super::dispatch::dispatch;
 use super::port::PlainPort;
-use super::resolved::{HandlerId, Resolved};
+use super::resolved::{HandlerId, Resolved, Undefined};
 use super::windows;
 use crate::address::Addr;
 use crate::engine::core::Pending;
@@ -117,13 +117,7 @@ impl Chain for Collected {
 }
 
 fn collect_dispatch(pending: &mut Pending, path: &mut Datapath, links: &[Resolved]) -> bool {
-    let [
-        operation @ Resolved {
-            undefined: Some(own),
-            ..
-        },
-    ] = links
-    else {
+    let Some((operation, own, [])) = Undefined::first_of(links) else {
         return false;
     };
     let Action::Dispatch(op) = own.meaning.action else {

@@ -188,6 +188,13 @@ pub struct Undefined {
 }
 
 impl Undefined {
+    /// The first of `operations`, what its handler needs, and the others.
+    #[inline(always)]
+    pub fn first_of(operations: &[Resolved]) -> Option<(&Resolved, &Self, &[Resolved])> {
+        let (first, rest) = operations.split_first()?;
+        Some((first, first.undefined.as_deref()?, rest))
+    }
+
     fn new(slot: SlotId, meaning: &Meaning) -> Self {
         let effect = match (meaning.action, meaning.wide(0)) {
             (Action::Vector(op), Some(register)) => Effect::SetWide {

@@ -81,14 +81,7 @@ fn compute_scalar<S: Sink + 'static>(
     path: &mut Datapath,
     slots: &[Resolved],
 ) -> bool {
-    let [
-        slot @ Resolved {
-            undefined: Some(own),
-            ..
-        },
-        ..,
-    ] = slots
-    else {
+    let Some((slot, own, _)) = Undefined::first_of(slots) else {
         return false;
     };
     let Action::Vector(op) = &own.meaning.action else {
@@ -118,14 +111,7 @@ fn compute<S: Sink + 'static, const IS_WHOLE: bool>(
     path: &mut Datapath,
     slots: &[Resolved],
 ) -> bool {
-    let [
-        slot @ Resolved {
-            undefined: Some(own),
-            ..
-        },
-        rest @ ..,
-    ] = slots
-    else {
+    let Some((slot, own, rest)) = Undefined::first_of(slots) else {
         return false;
     };
     let Action::Vector(op) = &own.meaning.action else {
@@ -165,14 +151,7 @@ fn move_bytes<S: Sink + 'static, const IS_STORE: bool, const IS_WHOLE: bool>(
     path: &mut Datapath,
     slots: &[Resolved],
 ) -> bool {
-    let [
-        slot @ Resolved {
-            undefined: Some(own),
-            ..
-        },
-        rest @ ..,
-    ] = slots
-    else {
+    let Some((slot, own, rest)) = Undefined::first_of(slots) else {
         return false;
     };
     let Action::Transfer(transfer) = own.meaning.action else {
