@@ -12,7 +12,6 @@ use crate::model::event::SlotId;
 pub enum Route {
     /// It is a scalar instruction, which its handler runs if it has one.
     Handler,
-
     /// It is a bundle, and the handlers of its slots run it.
     Slots,
     /// It is a bundle whose slots may clash, or depend on their order.

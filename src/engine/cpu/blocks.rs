@@ -316,7 +316,6 @@ impl Blocks {
             },
             key,
             end: pc + code.length(),
-
             analysed: analysed.clone(),
         });
         analysed

@@ -36,13 +36,11 @@ pub struct Datapath<'a> {
     pub kernel: &'a mut KernelRules,
     pub summary: &'a mut Summary,
     pub pages: &'a PageCache,
-
     /// The effects of an instruction that is run in full. It is taken out while they are being added.
     pub pending: Option<&'a mut Pending>,
     /// The wide results of a bundle's slots, and where the bundle jumps to.
     pub results: &'a mut [Results; SlotId::COUNT],
     pub jump: Option<Addr>,
-
     pub id: CoreId,
     pub runtime: Option<&'a Runtime>,
     /// The register window and the innermost loop, cached because no block changes them before its end.
@@ -59,7 +57,6 @@ pub struct Datapath<'a> {
     pub tally: Tally,
     /// Whether a `memw` would have to wait.
     pub has_store_in_flight: bool,
-
     /// Whether the checks that come between instructions are due.
     pub must_stop: bool,
 }

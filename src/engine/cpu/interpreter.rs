@@ -85,7 +85,6 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
             budget,
             reason: Break::Done,
             must_stop: false,
-
             core,
             memory,
             polling: &mut checks.polling[self.id.index()],

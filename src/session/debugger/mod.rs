@@ -121,7 +121,6 @@ impl Debugger {
             first_failure: None,
             first_remedy: None,
             is_seeking_uart: false,
-
             is_checking: false,
             uart: None,
             filter: None,
