@@ -149,28 +149,36 @@ impl Float for Single {
 
 /// Integers of type `L`, divided by a power of two.
 fn from_integers<F: Float, L: Integer>() -> VectorOp {
-    VectorOp::new(F::TYPE, L::TYPE, |operands, [result, _]| {
-        let scale = f64::from(1_u32 << (operands.number(2) % 32));
-        F::fill(result, |lane| {
-            F::narrowed(L::get(operands.bytes(1), lane % L::COUNT) as f64 / scale)
-        })
-    })
+    VectorOp::new(
+        F::TYPE,
+        L::TYPE,
+        vectorised!(|operands, [result, _]| {
+            let scale = f64::from(1_u32 << (operands.number(2) % 32));
+            F::fill(result, |lane| {
+                F::narrowed(L::get(operands.bytes(1), lane % L::COUNT) as f64 / scale)
+            })
+        }),
+    )
 }
 
 fn to_integers<F: Float, L: Integer>() -> VectorOp {
-    VectorOp::new(L::TYPE, F::TYPE, |operands, [result, _]| {
-        let (lanes, scale) = (
-            F::read(operands.bytes(1)),
-            f64::from(1_u32 << (operands.number(2) % 32)),
-        );
-        L::fill(result, |lane| {
-            if lanes[lane].is_nan() {
-                L::MOST
-            } else {
-                L::saturated((f64::from(lanes[lane]) * scale) as i64)
-            }
-        })
-    })
+    VectorOp::new(
+        L::TYPE,
+        F::TYPE,
+        vectorised!(|operands, [result, _]| {
+            let (lanes, scale) = (
+                F::read(operands.bytes(1)),
+                f64::from(1_u32 << (operands.number(2) % 32)),
+            );
+            L::fill(result, |lane| {
+                if lanes[lane].is_nan() {
+                    L::MOST
+                } else {
+                    L::saturated((f64::from(lanes[lane]) * scale) as i64)
+                }
+            })
+        }),
+    )
 }
 
 /// The operation for `verb` on lanes of type `F`.
@@ -178,24 +186,28 @@ fn of_lanes<F: Float>(verb: &str) -> Option<VectorOp> {
     // Each name stands for the lane of the operand at the position that follows it.
     macro_rules! by_lanes {
         (|$($name:ident $position:literal),*| $lane:expr) => {
-            VectorOp::new(F::TYPE, F::TYPE, |operands, [result, _]| {
+            VectorOp::new(F::TYPE, F::TYPE, vectorised!(|operands, [result, _]| {
                 $(let $name = F::read(operands.bytes($position));)*
                 F::fill(result, |lane| {
                     $(let $name = $name[lane];)*
                     $lane
                 })
-            })
+            }))
         };
     }
     macro_rules! comparison {
         (|$a:ident, $b:ident| $test:expr) => {
-            VectorOp::new(F::TYPE.mask(), F::TYPE, |operands, [result, _]| {
-                let (first, second) = (F::read(operands.bytes(1)), F::read(operands.bytes(2)));
-                fill_mask::<F::Bits>(result, |lane| {
-                    let ($a, $b) = (first[lane], second[lane]);
-                    $test
-                })
-            })
+            VectorOp::new(
+                F::TYPE.mask(),
+                F::TYPE,
+                vectorised!(|operands, [result, _]| {
+                    let (first, second) = (F::read(operands.bytes(1)), F::read(operands.bytes(2)));
+                    fill_mask::<F::Bits>(result, |lane| {
+                        let ($a, $b) = (first[lane], second[lane]);
+                        $test
+                    })
+                }),
+            )
         };
     }
     // These keep a NaN as it is.
@@ -259,11 +271,11 @@ fn of_lanes<F: Float>(verb: &str) -> Option<VectorOp> {
 }
 
 pub fn named(name: &str) -> Option<VectorOp> {
-    let widened: Formula = |operands, [result, _]| {
+    let widened: Formula = vectorised!(|operands, [result, _]| {
         let halves = Half::read(operands.bytes(1));
         Single::fill(result, |lane| halves[2 * lane + operands.part % 2])
-    };
-    let narrowed: Formula = |operands, [result, _]| {
+    });
+    let narrowed: Formula = vectorised!(|operands, [result, _]| {
         let singles = Single::read(operands.bytes(1));
         Half::fill(result, |lane| {
             if lane % 2 == 0 {
@@ -272,7 +284,7 @@ pub fn named(name: &str) -> Option<VectorOp> {
                 0.0
             }
         })
-    };
+    });
     let widened = VectorOp::new(Single::TYPE, Half::TYPE, widened);
     let narrowed = VectorOp::new(Half::TYPE, Single::TYPE, narrowed);
     match name {

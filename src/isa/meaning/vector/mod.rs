@@ -5,6 +5,21 @@
 //! many operations share is applied here afterwards: a final `t` for a mask, and `.s` or `.h` for lane 0
 //! alone. `docs/vectors.md` says what each does, and what is assumed.
 
+/// Makes a [`Formula`] of a closure, and compiles it a second time for hosts with wider vectors. Choosing between the
+/// two takes a few instructions, so a formula that needs only a few is better without this.
+macro_rules! vectorised {
+    ($formula:expr) => {
+        |operands, results| {
+            super::with_host_vectors(
+                operands,
+                results,
+                #[inline(always)]
+                $formula,
+            )
+        }
+    };
+}
+
 mod float;
 mod integer;
 mod lanes;
@@ -30,6 +45,15 @@ pub type WideSpace = [u8; 4096 + size_of::<Bytes>()];
 pub type Results = [Bytes; 2];
 
 type Formula = fn(&Operands, &mut Results);
+
+#[multiversion::multiversion(targets("x86_64+avx2+bmi2+f16c"))]
+fn with_host_vectors(
+    operands: &Operands,
+    results: &mut Results,
+    formula: impl Fn(&Operands, &mut Results),
+) {
+    formula(operands, results)
+}
 
 /// What a formula works on. Operands go by their positions in assembly, so that 0 is the result.
 struct Operands<'a> {

@@ -31,9 +31,13 @@ fn interleaved<L: Integer>(first: usize, i: usize) -> usize {
 fn fixed_selection(is_short: bool, number: u32) -> Option<VectorOp> {
     macro_rules! of {
         ($of:ty, |$i:ident| $index:expr) => {
-            VectorOp::moving(<$of>::TYPE, <$of>::TYPE, |operands, [result, _]| {
-                select::<$of>(&pool(operands, 1), result, |$i| $index)
-            })
+            VectorOp::moving(
+                <$of>::TYPE,
+                <$of>::TYPE,
+                vectorised!(|operands, [result, _]| {
+                    select::<$of>(&pool(operands, 1), result, |$i| $index)
+                }),
+            )
         };
     }
     Some(match (is_short, number) {

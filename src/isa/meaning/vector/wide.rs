@@ -19,17 +19,21 @@ fn get_96(bytes: &Bytes, lane: usize) -> i128 {
 /// If `part` is 1, the product is added to the result.
 macro_rules! product {
     ($wide:ty, $of:ty, |$operands:ident, $input:ident, $lane:ident| $formula:expr) => {
-        VectorOp::new(<$wide>::TYPE, <$of>::TYPE, |$operands, [result, _]| {
-            let old = if $operands.part == 1 {
-                $operands.bytes(0)
-            } else {
-                &[0; _]
-            };
-            <$wide>::fill(result, |$lane| {
-                let $input = |position| <$of>::get($operands.bytes(position), $lane);
-                <$wide>::get(old, $lane) + $formula
-            })
-        })
+        VectorOp::new(
+            <$wide>::TYPE,
+            <$of>::TYPE,
+            vectorised!(|$operands, [result, _]| {
+                let old = if $operands.part == 1 {
+                    $operands.bytes(0)
+                } else {
+                    &[0; _]
+                };
+                <$wide>::fill(result, |$lane| {
+                    let $input = |position| <$of>::get($operands.bytes(position), $lane);
+                    <$wide>::get(old, $lane) + $formula
+                })
+            }),
+        )
     };
 }
 
@@ -85,17 +89,21 @@ macro_rules! shifted {
 /// Shifts wide lanes right by an address register. If `ROUNDS`, they are rounded and saturated. Where
 /// the result has half as many lanes, `part` chooses the even or the odd ones.
 fn pack<W: Integer, L: Integer, const ROUNDS: bool>() -> VectorOp {
-    VectorOp::new(L::TYPE, W::TYPE, |operands, [result, _]| {
-        let (count, step) = (operands.scalar.min(W::BITS - 1), W::COUNT / L::COUNT);
-        L::fill(result, |lane| {
-            let value = shifted!(
-                W::get(operands.bytes(1), step * lane + operands.part % step),
-                count,
-                ROUNDS
-            );
-            if ROUNDS { L::saturated(value) } else { value }
-        })
-    })
+    VectorOp::new(
+        L::TYPE,
+        W::TYPE,
+        vectorised!(|operands, [result, _]| {
+            let (count, step) = (operands.scalar.min(W::BITS - 1), W::COUNT / L::COUNT);
+            L::fill(result, |lane| {
+                let value = shifted!(
+                    W::get(operands.bytes(1), step * lane + operands.part % step),
+                    count,
+                    ROUNDS
+                );
+                if ROUNDS { L::saturated(value) } else { value }
+            })
+        }),
+    )
 }
 
 fn pack_96<const ROUNDS: bool>() -> VectorOp {
@@ -117,10 +125,10 @@ fn pack_96<const ROUNDS: bool>() -> VectorOp {
 
 /// The wide lanes of one half or one quarter, which `part` gives, as lanes of type `L`.
 fn unpack<W: Integer, L: Integer>(part: u8) -> VectorOp {
-    let formula: Formula = |operands, [result, _]| {
+    let formula: Formula = vectorised!(|operands, [result, _]| {
         let first = operands.part * L::COUNT % W::COUNT;
         L::fill(result, |lane| W::get(operands.bytes(1), first + lane))
-    };
+    });
     VectorOp::moving(L::TYPE, W::TYPE, formula).of_part(part)
 }
 
@@ -178,18 +186,26 @@ pub fn named(name: &str) -> Option<VectorOp> {
         ),
         "mulqa2n8xr8" => with_scalars(
             4,
-            VectorOp::new(I24::TYPE, I8::TYPE, |operands, [result, _]| {
-                add_four_products(operands, result, 0, 4, 0)
-            }),
+            VectorOp::new(
+                I24::TYPE,
+                I8::TYPE,
+                vectorised!(|operands, [result, _]| {
+                    add_four_products(operands, result, 0, 4, 0)
+                }),
+            ),
         ),
         "dmulqa2n8xr8" => VectorOp {
             results: 2,
             ..with_scalars(
                 4,
-                VectorOp::new(I24::TYPE, I8::TYPE, |operands, [upper, lower]| {
-                    add_four_products(operands, upper, 0, 5, 4);
-                    add_four_products(operands, lower, 1, 5, 0);
-                }),
+                VectorOp::new(
+                    I24::TYPE,
+                    I8::TYPE,
+                    vectorised!(|operands, [upper, lower]| {
+                        add_four_products(operands, upper, 0, 5, 4);
+                        add_four_products(operands, lower, 1, 5, 0);
+                    }),
+                ),
             )
         },
         "muln_2x16x32_0" => product_96::<I16, false>(),
