@@ -101,6 +101,12 @@ impl Pending {
         &self.effects[..self.count % self.effects.len()]
     }
 
+    /// The effects, the values of the wide ones, and where the instruction jumps to.
+    #[inline(always)]
+    pub fn outcome(&self) -> (&[FlatEffect], &[u8], Option<Addr>) {
+        (self.list(), &self.data, self.jump)
+    }
+
     #[inline(always)]
     pub fn clear(&mut self) {
         (self.count, self.kinds, self.jump) = Default::default();

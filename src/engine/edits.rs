@@ -330,6 +330,7 @@ impl Editor<'_> {
     }
 
     /// Registers are edited as a core starts, and lines are pulsed when it first waits.
+    #[inline]
     pub fn make_usual_on(&mut self, core: CoreId) {
         for edit in &self.plan.edits.usual {
             let waits = matches!(self.recorder.state.core(core).activity, Activity::Asleep(stop) | Activity::Stopped(stop) if matches!(stop.reason, StopReason::Waiti | StopReason::Spin | StopReason::Polling));

@@ -160,14 +160,10 @@ impl<'a, S: Sink + 'static> Machine<'a, S> {
         let running = self
             .ids()
             .filter(|&core| state.core(core).activity == Activity::Running);
-        for (core, wait) in self
-            .progress
-            .checks
-            .kernel
-            .hangs
-            .review(running, ENDLESS)
-            .unwrap_or_default()
-        {
+        let Some(waits) = self.progress.checks.kernel.hangs.review(running, ENDLESS) else {
+            return;
+        };
+        for (core, wait) in waits {
             let stop = Stop {
                 core,
                 pc: wait.pc,
@@ -189,7 +185,7 @@ impl<'a, S: Sink + 'static> Machine<'a, S> {
             _ => self.run_host(task),
         }
         // An edit may wake a core that had come to its end.
-        if self.editor().make_due() && task == HostTask::AwaitEnd {
+        if !self.plan.edits().is_empty() && self.editor().make_due() && task == HostTask::AwaitEnd {
             self.progress.host = task;
         }
     }
@@ -334,23 +330,32 @@ impl<'a, S: Sink + 'static> Machine<'a, S> {
 
     /// Runs the core with the lowest clock, once those that can wake have done so.
     fn run_earliest(&mut self) -> Option<CoreId> {
-        let has_yielded = std::mem::take(&mut self.progress.timing.has_yielded);
-        const RANKS: u64 = crate::address::MAX_CORES as u64;
-        // A rank is a core's clock, and below that its number.
-        let (mut lowest, mut next) = (u64::MAX, u64::MAX);
-        for core in self.ids() {
-            if !has_yielded && matches!(self.state().core(core).activity, Activity::Asleep(_)) {
-                self.run_core(core, 0);
-            }
-            if matches!(
-                self.state().core(core).activity,
-                Activity::Running | Activity::Stalled
-            ) {
-                let rank = self.progress.timing.clocks.cores[core.index()].now * RANKS
-                    + core.index() as u64;
-                (lowest, next) = (lowest.min(rank), next.min(lowest.max(rank)));
+        if !std::mem::take(&mut self.progress.timing.has_yielded) {
+            for core in self.ids() {
+                if matches!(self.state().core(core).activity, Activity::Asleep(_)) {
+                    self.run_core(core, 0);
+                }
             }
         }
+        const RANKS: u64 = crate::address::MAX_CORES as u64;
+        // A rank is a core's clock, and below that its number.
+        let (mut lowest, mut next, mut are_all_awake) = (u64::MAX, u64::MAX, true);
+        let cores = self
+            .state()
+            .cores
+            .iter()
+            .zip(&self.progress.timing.clocks.cores);
+        for (number, (core, clock)) in (0..self.plan.recipe.target.cores).zip(cores) {
+            match core.activity {
+                Activity::Running | Activity::Stalled => {
+                    let rank = clock.now * RANKS + u64::from(number);
+                    (lowest, next) = (lowest.min(rank), next.min(lowest.max(rank)));
+                }
+                Activity::Asleep(_) => are_all_awake = false,
+                _ => {}
+            }
+        }
+        self.progress.timing.are_all_awake = are_all_awake;
         self.progress.timing.horizon = (next != u64::MAX).then_some(next / RANKS);
         let earliest = CoreId::try_from((lowest % RANKS) as u8)
             .ok()

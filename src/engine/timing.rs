@@ -12,6 +12,9 @@ pub struct Timing {
     pub horizon: Option<u64>,
     /// Whether the last turn ended by giving way. It then wrote nothing that a sleeping core polls.
     pub has_yielded: bool,
+    /// Whether no core sleeps, so that no store can wake one. It is worked out afresh for each turn.
+    #[serde(skip)]
+    pub are_all_awake: bool,
     /// Whether a script waits for the cores to rest. No timer wakes them then, or they never would.
     pub is_held: bool,
     /// `CCOUNT` counts instructions, since a trace has those. This many further cycles have been added to it.
@@ -21,7 +24,15 @@ pub struct Timing {
 }
 
 impl Timing {
+    /// Whether another core is behind `core`, and so must run before that does anything that it could notice.
+    #[inline]
+    pub fn must_give_way(&self, core: CoreId) -> bool {
+        self.horizon
+            .is_some_and(|horizon| horizon < self.clocks.cores[core.index()].now)
+    }
+
     /// Holds `core` up for a random time, if the run has a seed.
+    #[inline]
     pub fn delay(&mut self, core: CoreId, seed: Option<u64>) {
         let Some(seed) = seed else { return };
         self.draws += 1;
@@ -50,8 +61,7 @@ impl Core<'_> {
     /// Ends the turn before an instruction that other cores could notice, if one of those is behind.
     #[inline]
     pub fn give_way(&mut self) -> Result<(), Trap> {
-        let now = self.clock().now;
-        if self.timing.horizon.is_some_and(|horizon| horizon < now) {
+        if self.timing.must_give_way(self.id) {
             Err(Trap::Yield)
         } else {
             Ok(())

@@ -62,7 +62,7 @@ impl Clocks {
     }
 
     /// Adds what an instruction's accesses to windows cost, beyond its own cycle and its `stall`.
-    #[inline]
+    #[inline(always)]
     pub fn charge(&mut self, core: CoreId, target: &Target, effects: &[FlatEffect], stall: u32) {
         let (clock, mut dearest, mut has_stored) = (&mut self.cores[core.index()], 0, false);
         for (access, bytes) in effects.iter().filter_map(FlatEffect::shared_access) {

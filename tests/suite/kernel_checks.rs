@@ -247,6 +247,41 @@ fn a_flag_never_races_and_a_race_explains_an_unfilled_read() {
 }
 
 #[test]
+fn each_width_of_access_to_a_window_gives_the_same_on_a_later_turn() {
+    // The first turn finds the page through the bus, and the others need not.
+    let source = r#"
+        .note "GNU", 3, 1
+        .note "Neuron", 2, widths, "widths"
+_start: entry a1, 32; movi a2, 0; retw
+        .align 4
+widths: entry a1, 32; rsr.prid a7; slli a7, a7, 18; const16 a8, 0xD000; const16 a8, 0; add a7, a7, a8
+        movi a6, 3; movi a3, -2
+1:      s32i a3, a7, 0; movi a4, 0x185; s8i a4, a7, 1; l16si a4, a7, 0; l16ui a5, a7, 0; l8ui a8, a7, 1
+        s16i a6, a7, 2; l32i a9, a7, 0; addi a6, a6, -1; bnez a6, 1b
+        retw
+        .data
+        .word 0"#;
+    let shell = shell();
+    shell.write("widths.s", source);
+    shell.run("q7dbg asm widths.s -o widths.so").expect(0, &[]);
+    shell
+        .run(&format!(
+            "q7dbg record widths.so --kernel widths {WINDOWS} -o run.q7t"
+        ))
+        .expect(0, &[]);
+    shell.run("q7dbg verify run.q7t").expect(0, &[]);
+    let timeline = open_trace(shell.read("run.q7t")).unwrap();
+    let count = |query: &str| matching(&timeline, &format!("core:1 {query}")).len();
+    let loads = [
+        "op:l16si value:0xffff85fe",
+        "op:l16ui value:0x85fe",
+        "op:l8ui value:0x85",
+        "op:l32i value:0x185fe",
+    ];
+    assert_eq!(loads.map(count), [3, 3, 3, 1]);
+}
+
+#[test]
 fn the_timings_are_the_models() {
     let shell = shell();
     let cases = [

@@ -3,10 +3,12 @@
 use super::hang::HangDetector;
 use crate::address::{Addr, CoreId, Region};
 use crate::engine::core::{Core, FollowUp};
+use crate::engine::timing::Timing;
 use crate::isa::Code;
 use crate::isa::mpu::Access;
-use crate::model::event::{Body, DmaCopy, Effects, Step};
+use crate::model::event::{Body, DmaCopy, Effects, FlatEffect, Step};
 use crate::model::{Activity, Bank, Data, Origin};
+use crate::recipe::Recipe;
 
 /// Whether the accesses at `address` must come here.
 #[inline]
@@ -63,6 +65,9 @@ pub fn note_step(core: &mut Core, hangs: &mut HangDetector, code: Code, stall: u
         };
         finder.see_step(core.recorder.next(), &step, state, target);
     }
+    if target.memories.is_empty() {
+        return false;
+    }
     let mut is_shared = false;
     for position in 0..pending.list().len() {
         let effect = core.underway.effects.list()[position];
@@ -86,12 +91,28 @@ pub fn note_step(core: &mut Core, hangs: &mut HangDetector, code: Code, stall: u
         note_write(core, hangs, bytes.base, &stored);
     }
     if is_shared {
-        core.timing
-            .clocks
-            .charge(id, target, core.underway.effects.list(), stall);
-        core.timing.delay(id, core.plan.recipe.options.schedule);
+        charge(
+            core.timing,
+            core.plan.recipe,
+            id,
+            core.underway.effects.list(),
+            stall,
+        );
     }
     is_shared
+}
+
+/// Moves a core's clock on by what an instruction's accesses to windows cost beyond its `stall`.
+#[inline(always)]
+pub fn charge(
+    timing: &mut Timing,
+    recipe: &Recipe,
+    core: CoreId,
+    effects: &[FlatEffect],
+    stall: u32,
+) {
+    timing.clocks.charge(core, &recipe.target, effects, stall);
+    timing.delay(core, recipe.options.schedule);
 }
 
 /// Takes note of a copy, before it is made.

@@ -9,7 +9,7 @@ use super::bus::Bus;
 use super::pages::{DirectMapped, page_around};
 use super::resolved::{HandlerId, Resolved};
 use crate::address::Addr;
-use crate::engine::checks::Checks;
+use crate::engine::checks::{Checks, StackUse};
 use crate::engine::core::Trap;
 use crate::isa::meaning::{Action, Meaning};
 use crate::isa::mpu::Access;
@@ -30,8 +30,8 @@ pub struct BlockInstruction {
     pub handler: HandlerId,
     pub route: Route,
     pub jump: JumpKind,
-    /// The direction and the width of a scalar load or store.
-    pub access: Option<(Access, u8)>,
+    /// Whether it is a scalar instruction that no check needs to see, if it only accesses a window.
+    pub may_be_timed: bool,
     /// Where it lies among the instructions of all blocks.
     pub position: u32,
     pub tally: Tally,
@@ -298,17 +298,7 @@ impl Blocks {
             skips: u8::MAX,
             route,
             jump: analysed.jump_kind(),
-            access: match (
-                code,
-                analysed
-                    .operations
-                    .first()
-                    .map(|(_, meaning)| meaning.action),
-            ) {
-                (Code::Scalar(_), Some(Action::Load { width, .. })) => Some((Access::Load, width)),
-                (Code::Scalar(_), Some(Action::Store { width })) => Some((Access::Store, width)),
-                _ => None,
-            },
+            may_be_timed: route == Route::Handler && analysed.stack_use == StackUse::None,
             position: self.instructions.len() as u32,
             tally: Tally {
                 stall,

@@ -263,23 +263,6 @@ impl Bus<'_> {
             .watched_lines(self.id, self.memory(), self.plan.memory_limit)
     }
 
-    /// Lets a core that is behind go first, if the access is to a page that is only timed. It then gives that page.
-    #[inline(always)]
-    pub fn give_way_at(
-        &mut self,
-        access: Access,
-        address: Addr,
-        width: u8,
-    ) -> Result<Option<AllowedPage>, Trap> {
-        let page = self
-            .pages
-            .get(access, address, width.into())
-            .filter(|page| page.is_only_timed && self.watched_lines() == 0);
-        page.copied()
-            .map(|page| self.give_way().map(|()| page))
-            .transpose()
-    }
-
     /// The page of an access, if no check needs to see that now. Of the bytes of a window, the checks care only about
     /// those that nothing has filled.
     #[inline(always)]
@@ -289,16 +272,20 @@ impl Bus<'_> {
         address: Addr,
         width: u8,
     ) -> Result<Option<AllowedPage>, Trap> {
-        Ok(match self.give_way_at(access, address, width)? {
-            Some(page) => self
-                .memory()
-                .is_filled(page.id, address, width)
-                .then_some(page),
-            None => self
+        let watched = self.watched_lines();
+        match self.pages.get(access, address, width.into()) {
+            Some(&page) if page.is_only_timed && watched == 0 => {
+                self.give_way()?;
+                Ok(self
+                    .memory()
+                    .is_filled(page.id, address, width)
+                    .then_some(page))
+            }
+            _ => Ok(self
                 .pages
-                .unwatched(access, address, width, self.watched_lines())
-                .copied(),
-        })
+                .unwatched(access, address, width, watched)
+                .copied()),
+        }
     }
 
     fn after_uart_access(&mut self) {

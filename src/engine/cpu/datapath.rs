@@ -5,11 +5,13 @@ use super::pages::{AllowedPage, PageCache};
 use crate::address::{Addr, CoreId, Region};
 use crate::engine::checks::{KernelRules, PollDetector, StackGuard, StackUse, Suspect};
 use crate::engine::core::Pending;
+use crate::engine::timing::Timing;
 use crate::isa::meaning::Results;
 use crate::isa::mpu::Access;
 use crate::isa::{Special, dispatch};
 use crate::model::event::{EffectKind, FlatEffect, SlotId};
 use crate::model::{CoreState, EventIndex, Memory, Physical, Straight, Summary, Window, Write};
+use crate::recipe::Recipe;
 use crate::target::Runtime;
 
 /// Why the runner has returned. The core's pc says where.
@@ -20,6 +22,8 @@ pub enum Break {
     Fetch,
     /// The instruction at this position among the blocks has not run, and needs the bus.
     Bus(u32),
+    /// Another core is behind in time, and must run first.
+    Yield,
     /// The instruction at that address jumps to itself.
     Spin(Addr),
     /// The instruction at that address closes a loop that may be polling.
@@ -36,6 +40,8 @@ pub struct Datapath<'a> {
     pub kernel: &'a mut KernelRules,
     pub summary: &'a mut Summary,
     pub pages: &'a PageCache,
+    pub timing: &'a mut Timing,
+    pub recipe: &'a Recipe,
     /// The effects of an instruction that is run in full. It is taken out while they are being added.
     pub pending: Option<&'a mut Pending>,
     /// The wide results of a bundle's slots, and where the bundle jumps to.
@@ -52,11 +58,11 @@ pub struct Datapath<'a> {
     pub done: u32,
     pub budget: u32,
     pub reason: Break,
-    /// How many jumps have been taken, and what the instructions add to their chunk and to the clock.
+    /// How many of the instructions the core's clock has been moved past, and how many jumps have been taken since.
+    pub clocked: u32,
     pub taken: u32,
+    /// What the instructions add to their chunk, and have still to add to the clock.
     pub tally: Tally,
-    /// Whether a `memw` would have to wait.
-    pub has_store_in_flight: bool,
     /// Whether the checks that come between instructions are due.
     pub must_stop: bool,
 }
@@ -72,6 +78,23 @@ impl<'a> Datapath<'a> {
     #[inline(always)]
     pub fn stop(&mut self) {
         (self.must_stop, self.budget) = (true, 0);
+    }
+
+    /// Moves the core's clock past the first `done` instructions.
+    #[inline(always)]
+    pub fn advance_clock(&mut self, done: u32) {
+        if let Some(cycles) = &self.recipe.target.cycles {
+            let plain = done - std::mem::replace(&mut self.clocked, done)
+                + std::mem::take(&mut self.tally.stall);
+            let jumps = u64::from(std::mem::take(&mut self.taken)) * u64::from(cycles.taken_branch);
+            self.timing.clocks.cores[self.id.index()].now += u64::from(plain) + jumps;
+        }
+    }
+
+    /// Whether a `memw` would have to wait.
+    #[inline(always)]
+    pub fn has_store_in_flight(&self) -> bool {
+        self.timing.clocks.cores[self.id.index()].store_lands != 0
     }
 
     /// How many bytes beyond `pc` an instruction may start, with no loop that could end before it.

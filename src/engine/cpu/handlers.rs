@@ -301,7 +301,7 @@ fn operate<C: Chain, D: Defined, const REGISTERS: usize>(
                 None,
             )
         }
-        Action::Fence if !path.has_store_in_flight => {
+        Action::Fence if !path.has_store_in_flight() => {
             path.kernel.fence(path.id);
             return Some((None, None));
         }

@@ -1,7 +1,7 @@
 //! Keeps the runner going: it fetches blocks for it, and runs what it cannot through the bus.
 
 use super::analysed::{Route, Tally};
-use super::blocks::{BlockInstruction, Blocks};
+use super::blocks::{Block, BlockInstruction, Blocks};
 use super::bus::{self, Bus};
 use super::datapath::{Break, Datapath};
 use super::execute::execute;
@@ -79,8 +79,9 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
             watched: checks.watched_lines(self.id, memory, self.plan.memory_limit),
             taken: 0,
             tally: Tally::default(),
-            has_store_in_flight: self.progress.timing.clocks.cores[self.id.index()].store_lands
-                != 0,
+            clocked: 0,
+            timing: &mut self.progress.timing,
+            recipe: self.plan.recipe,
             done: 0,
             budget,
             reason: Break::Done,
@@ -151,40 +152,34 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
             }
             path.pending = Some(pending);
             runner::run(sink, &mut path, blocks, fetched.take());
+            path.advance_clock(path.done);
             let Datapath {
                 done,
                 reason,
                 must_stop,
-                taken,
                 tally,
                 ..
             } = path;
             budget = if must_stop { 0 } else { budget - done };
-            self.count(done, taken, tally);
+            self.recorder.count_steps(self.id, done);
+            self.recorder.summary.assumed += tally.assumed;
+            self.recorder.summary.unconfirmed += tally.unconfirmed;
+            self.recorder.wide_bytes += tally.wide_bytes;
             match reason {
                 Break::Fetch => {
-                    let block = self.with_bus(&mut budget, |cpu| blocks.fetch(&mut cpu.bus()));
-                    let first = &blocks
-                        .instructions(fetched.insert(block.map_err(|trap| (trap, None))?))[0];
+                    let block = fetched.insert(self.fetch(blocks, &mut budget)?);
+                    let first = &blocks.instructions(block)[0];
                     if self.plan.has_edit_at(first.pc()) && edit(self, first) {
                         return Ok(false);
                     }
                 }
                 Break::Bus(position) => {
-                    let own = blocks.instruction(position);
-                    let result = self.with_bus(&mut budget, |cpu| {
-                        cpu.give_way_before(own)?;
-                        cpu.work_out(own)
-                    });
-                    if matches!(result, Err(Trap::Yield)) {
-                        self.bus().end_turn_early();
-                        return Ok(false);
-                    }
-                    self.recorder.summary.touches_windows |=
-                        result.map_err(|trap| (trap, Some(own.analysed.code)))?;
-                    // An instruction that writes `CCOUNT` does so after it has been counted.
-                    self.count(1, 0, Tally::default());
+                    self.begin_with_bus(blocks.instruction(position), &mut budget)?;
                     (budget, worked_out) = (budget - 1, Some(position));
+                }
+                Break::Yield => {
+                    self.bus().end_turn_early();
+                    return Ok(false);
                 }
                 Break::Spin(pc) => return Ok(self.wait(pc, StopReason::Spin, Vec::new())),
                 Break::Suspect(pc, suspect) if self.waits_in_loop(pc, suspect) => return Ok(true),
@@ -194,35 +189,22 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
         Ok(true)
     }
 
-    /// Counts instructions that have run, with their jumps and stalls.
-    #[inline]
-    fn count(&mut self, done: u32, taken: u32, tally: Tally) {
-        self.recorder.count_steps(self.id, done);
-        self.recorder.summary.assumed += tally.assumed;
-        self.recorder.summary.unconfirmed += tally.unconfirmed;
-        self.recorder.wide_bytes += tally.wide_bytes;
-        if let Some(cycles) = &self.plan.recipe.target.cycles {
-            let spent =
-                u64::from(done + tally.stall) + u64::from(taken) * u64::from(cycles.taken_branch);
-            self.progress.timing.clocks.cores[self.id.index()].now += spent;
-        }
+    #[inline(never)]
+    fn fetch(&mut self, blocks: &mut Blocks, budget: &mut u32) -> Result<Block, Trapped> {
+        Ok(self
+            .with_bus(budget, |cpu| blocks.fetch(&mut cpu.bus()))
+            .map_err(|trap| (trap, None))?)
     }
 
-    /// Cores that share a window take turns at nearly every access. Working the access out would only come to the same.
-    #[inline(always)]
-    fn give_way_before(&mut self, instruction: &BlockInstruction) -> Result<(), Trap> {
-        let Some((access, width)) = instruction
-            .access
-            .filter(|_| self.progress.timing.horizon.is_some())
-        else {
-            return Ok(());
-        };
-        let [_, address, ..] = instruction
-            .only
-            .operands::<0>(self.recorder.state.core(self.id), true);
-        self.bus()
-            .give_way_at(access, Addr(address), width)
-            .map(drop)
+    /// Works out an instruction and counts it. The runner then completes it.
+    #[inline(never)]
+    fn begin_with_bus(&mut self, own: &BlockInstruction, budget: &mut u32) -> Result<(), Trapped> {
+        let result = self.with_bus(budget, |cpu| cpu.work_out(own));
+        self.recorder.summary.touches_windows |=
+            result.map_err(|trap| (trap, Some(own.analysed.code)))?;
+        // An instruction that writes `CCOUNT` does so after it has been counted.
+        self.recorder.count_steps(self.id, 1);
+        Ok(())
     }
 
     /// Works out the effects of an instruction with any number of them, and changes no register. It says

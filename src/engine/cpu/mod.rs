@@ -19,6 +19,7 @@ mod runner;
 mod simcall;
 mod slots;
 mod sums;
+mod timed;
 mod vectors;
 mod windows;
 
@@ -112,7 +113,9 @@ impl Cores {
             matches!(cpu.recorder.state.core(id).activity, Activity::Running)
                 && cpu.progress.host != HostTask::Finished
         };
-        interrupts::wake_if_due(&mut cpu.bus());
+        if !is_running(&cpu) {
+            interrupts::wake_if_due(&mut cpu.bus());
+        }
         let is_awake = is_running(&cpu);
         let done = |cpu: &Interpreter<S>| cpu.recorder.state.core(id).instructions;
         let end = done(&cpu) + u64::from(instructions);

@@ -9,12 +9,12 @@ use super::datapath::{Break, Datapath};
 use super::flow::{fall_out, follow_jump, is_check_due, settle};
 use super::handlers::{Chain, Collected, Handler, Outcome, Position, handle};
 use super::resolved::HandlerId;
-use super::slots;
+use super::{slots, timed};
 use crate::address::Addr;
 use crate::engine::checks::{StackUse, Witness};
 use crate::engine::core::Pending;
 use crate::isa::Special;
-use crate::model::event::{Body, EffectKind, EffectKinds, Effects, Step};
+use crate::model::event::{Body, EffectKind, EffectKinds, Effects, FlatEffect, Step};
 use crate::model::{Completed, Sink};
 use std::hint::cold_path;
 use std::marker::PhantomData;
@@ -101,8 +101,8 @@ impl<S: Sink + 'static> Chain for Instructions<S> {
     }
 
     #[inline(always)]
-    fn refuse(_: &mut S, path: &mut Datapath, links: Links) -> Option<Jump> {
-        leave_to_bus(path, links)
+    fn refuse(sink: &mut S, path: &mut Datapath, links: Links) -> Option<Jump> {
+        run_timed(sink, path, links)
     }
 }
 
@@ -128,11 +128,41 @@ fn end_block(sink: &mut impl Sink, path: &mut Datapath, links: Links) -> Option<
 /// Ends the block before the first of `links`.
 #[inline(never)]
 fn leave_to_bus(path: &mut Datapath, links: Links) -> Option<Jump> {
-    let own = links.first()?;
+    break_off(path, links, Break::Bus(links.first()?.position))
+}
+
+#[inline(always)]
+fn break_off(path: &mut Datapath, links: Links, reason: Break) -> Option<Jump> {
     path.done -= links.len() as u32;
-    path.pause(Break::Bus(own.position));
-    path.core.pc = own.pc();
+    path.pause(reason);
+    path.core.pc = links.first()?.pc();
     None
+}
+
+/// Takes an instruction that its handler has refused, perhaps only because it accesses a window.
+#[inline(never)]
+fn run_timed<S: Sink + 'static>(sink: &mut S, path: &mut Datapath, links: Links) -> Option<Jump> {
+    let Some((own, rest)) = links.split_first().filter(|(own, _)| own.may_be_timed) else {
+        return leave_to_bus(path, links);
+    };
+    match timed::access(path, own, path.done - links.len() as u32) {
+        Ok(effect) => {
+            let sums = [effect.shape.is(EffectKind::Store), true];
+            show(sink, path, own, (&[effect], &[], None), rest.len());
+            if !sink.short_step(&own.key, own.end, effect, sums) {
+                cold_path();
+                tell(sink, own, &[effect], &[]);
+            }
+            path.apply(&effect, own.end, &[]);
+        }
+        Err(reason) => return break_off(path, links, reason),
+    }
+    path.tally.stall += own.tally.stall;
+    if path.budget > 0 {
+        go_on(sink, path, links)
+    } else {
+        end_block(sink, path, links)
+    }
 }
 
 #[inline(never)]
@@ -177,7 +207,7 @@ fn collect_and_complete(sink: &mut impl Sink, path: &mut Datapath, links: Links)
                 .iter()
                 .all(|&one| path.is_routine(usage, one)));
     if can_complete {
-        complete(sink, path, own, pending, rest.len());
+        complete(sink, path, own, pending.outcome(), rest.len());
         path.tally.stall += own.tally.stall;
     }
     let (jump, kinds) = (pending.jump, pending.kinds);
@@ -205,14 +235,28 @@ fn complete(
     sink: &mut impl Sink,
     path: &mut Datapath,
     own: &BlockInstruction,
-    pending: &Pending,
+    (effects, data, jump): (&[FlatEffect], &[u8], Option<Addr>),
     after: usize,
 ) {
-    let (key, end, code) = (&own.key, own.end, &own.analysed.code);
-    let (effects, data) = (pending.list(), &pending.data[..]);
+    show(sink, path, own, (effects, data, jump), after);
+    tell(sink, own, effects, data);
+    for effect in effects {
+        path.apply(effect, own.end, data);
+    }
+}
+
+/// Lets the sink look at the core as it is before the instruction.
+#[inline(always)]
+fn show(
+    sink: &mut impl Sink,
+    path: &Datapath,
+    own: &BlockInstruction,
+    (effects, data, jump): (&[FlatEffect], &[u8], Option<Addr>),
+    after: usize,
+) {
     sink.inspect(path.core, effects, || {
-        let body = Body::new(*code, Effects::of(effects, data));
-        let (core, window, next) = (path.id, path.window, pending.jump.unwrap_or(end));
+        let body = Body::new(own.analysed.code, Effects::of(effects, data));
+        let (core, window, next) = (path.id, path.window, jump.unwrap_or(own.end));
         (
             path.last_event() - after as u64,
             Step {
@@ -225,6 +269,11 @@ fn complete(
             },
         )
     });
+}
+
+#[inline(always)]
+fn tell(sink: &mut impl Sink, own: &BlockInstruction, effects: &[FlatEffect], data: &[u8]) {
+    let (key, end, code) = (&own.key, own.end, &own.analysed.code);
     sink.step(
         Completed {
             key,
@@ -235,10 +284,6 @@ fn complete(
         },
         &|position| super::sums::of(own, effects, position),
     );
-
-    for effect in effects {
-        path.apply(effect, end, data);
-    }
 }
 
 /// Completes an instruction that has been worked out with the bus.
@@ -249,8 +294,10 @@ pub fn complete_after_bus(
     own: &BlockInstruction,
     pending: &Pending,
 ) {
-    complete(sink, path, own, pending, 0);
+    complete(sink, path, own, pending.outcome(), 0);
     path.tally.add(&own.tally);
+    // It was counted before this stretch began, but its cycle was not.
+    path.tally.stall += 1;
     settle(sink, path, own, pending.jump, pending.kinds);
 }
 
@@ -298,17 +345,20 @@ fn go_round<S: Sink + 'static>(
 ) -> Option<Jump> {
     let last = all.last().filter(|_| again.left() == 1)?;
     let mut held = path.core.physical(witness.register);
-    while path.done + all.len() as u32 <= path.budget {
+    let exit = loop {
+        if path.done + all.len() as u32 > path.budget {
+            break None;
+        }
         path.done += all.len() as u32;
         let exit = handle::<Instructions<S>>(sink, path, all);
-        let before = std::mem::replace(&mut held, path.core.physical(witness.register));
-        if exit != Some(again) || held == before || !sink.short_jump(&last.key, again.target()) {
-            return exit;
+        let now = path.core.physical(witness.register);
+        if exit != Some(again) || now == held || !sink.short_jump(&last.key, again.target()) {
+            break exit;
         }
-        path.polling.note_witness(witness, held);
-        path.taken += 1;
-    }
-    None
+        (held, path.taken) = (now, path.taken + 1);
+    };
+    path.polling.note_witness(witness, held);
+    exit
 }
 
 /// Runs as much of a block as the budget allows. Only the end of a block looks at loops, so this also
