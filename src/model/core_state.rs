@@ -401,12 +401,10 @@ impl CoreState {
             length: step.code().length() as u8,
             next: step.next,
         };
-        self.go_on(
-            flow,
-            step.looped,
-            step.effect_kinds(),
-            step.code().is_indirect_jump(),
-        );
+        if step.looped {
+            self.count_loop_down();
+        }
+        self.go_on(flow, step.effect_kinds(), step.code().is_indirect_jump());
     }
 
     /// Counts instructions that have completed.
@@ -481,21 +479,19 @@ impl CoreState {
         }
     }
 
+    /// The hardware loop has gone round.
+    #[inline(always)]
+    pub(crate) fn count_loop_down(&mut self) {
+        *self.special_mut(Special::Lcount) = self.special(Special::Lcount).wrapping_sub(1);
+    }
+
     /// Follows an instruction to the next, into and out of calls and loops. Its effects, of these
     /// `kinds`, have been applied.
     #[inline(always)]
-    pub(crate) fn go_on(
-        &mut self,
-        flow: Flow,
-        looped: bool,
-        kinds: EffectKinds,
-        is_indirect_jump: bool,
-    ) {
+    pub(crate) fn go_on(&mut self, flow: Flow, kinds: EffectKinds, is_indirect_jump: bool) {
         use EffectKind::{Call, EnterHandler, LeaveHandler, Resume};
         self.pc = flow.next;
-        if looped {
-            *self.special_mut(Special::Lcount) = self.special(Special::Lcount).wrapping_sub(1);
-        }
+
         if !(kinds.intersects(Self::CHANGING_CALLS) | is_indirect_jump) {
             return self.scopes.follow(flow);
         }

@@ -161,14 +161,17 @@ fn leave(
     path.taken += u32::from(jump.is_some() && next != end);
     let is_indirect = jump.is_some() && last.jump == JumpKind::Indirect;
     let stays = path.straight.keeps(pc, next);
-    if kinds.intersects(CoreState::CHANGING_CALLS) || looped | is_indirect | !stays {
+    if looped {
+        path.core.count_loop_down();
+    }
+    if kinds.intersects(CoreState::CHANGING_CALLS) || is_indirect | !stays {
         let flow = Flow {
             event: path.last_event(),
             pc,
             length: (end - pc) as u8,
             next,
         };
-        path.core.go_on(flow, looped, kinds, is_indirect);
+        path.core.go_on(flow, kinds, is_indirect);
         path.straight = path.core.scopes.straight();
         path.summary.shallowest = path.summary.shallowest.min(path.straight.depth);
     }
