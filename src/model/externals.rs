@@ -74,7 +74,10 @@ impl Externals {
 
     /// The highest-priority line that is both enabled and pending.
     pub(crate) fn ready_line(&self) -> Option<Line> {
-        self.best(|word| Line::ENABLED.of(word) & Line::PENDING.of(word) == 1)
+        match self.ready.count_ones() {
+            0 | 1 => Line::try_from(self.ready.trailing_zeros() as u8).ok(),
+            _ => self.best(|word| Line::ENABLED.of(word) & Line::PENDING.of(word) == 1),
+        }
     }
 }
 

@@ -32,6 +32,10 @@ pub fn of(
             }),
             address,
         ],
+        // Its address depends on the state of the dispatch, but any store is of its register.
+        Action::Dispatch(_) if effects[position].shape.is(EffectKind::Store) => {
+            [Some(Sum::of(Some(resolved.result), 0)), None]
+        }
         Action::Entry => [Some(Sum::of(read(0), numbers[1].wrapping_neg())), None],
         Action::CountDown => [Some(Sum::of(read(0), u32::MAX)), None],
         Action::Transfer(transfer) if let Some(base) = meaning.base_position() => {
