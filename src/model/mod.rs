@@ -37,6 +37,7 @@ pub(crate) use ranges::RangeSet;
 pub(crate) use scopes::Flow;
 pub(crate) use scopes::Straight;
 pub use scopes::{Scope, ScopeKind, Scopes};
+pub(crate) use selector::Numbers;
 pub use selector::{Repeats, Selector};
 pub(crate) use sink::{ChunkEnd, Completed, InstructionKey, SITES, Sink, Sum, Sums, site_of};
 pub use state::{AllocationState, HostState, State};

@@ -1,6 +1,7 @@
 //! Says, as data, which instructions a scan needs. A reader can then pass over the others without building them.
 
-use super::event::{EffectKind, EffectKinds, Kind, KindSet, Step};
+use super::event::{Body, EffectKind, EffectKinds, FlatEffect, Kind, KindSet, Step};
+use crate::address::Addr;
 use crate::isa::Code;
 
 /// A set of instructions. One is in it if any of the fields selects it.
@@ -10,8 +11,28 @@ pub struct Selector {
     pub(crate) kinds: EffectKinds,
     /// All bundles, and the scalar instructions whose words have a pattern under a mask. The mask comes first.
     pub(crate) word: Option<[u32; 2]>,
-    /// All that have several effects or a wide one, and those whose only effect has this value.
-    pub(crate) value: Option<u32>,
+    /// Bundles, and those with several effects or a wide one, if they can have an effect of one of these kinds.
+    pub(crate) long_kinds: EffectKinds,
+    /// Those whose only effect gives one of these numbers, or loads from such an address.
+    pub(crate) numbers: Option<Numbers>,
+}
+
+/// The number `first`, and so many `more` after it. They may wrap round.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Numbers {
+    pub first: u32,
+    pub more: u32,
+}
+
+impl Numbers {
+    pub const fn only(first: u32) -> Self {
+        Self { first, more: 0 }
+    }
+
+    #[inline(always)]
+    pub fn contain(self, number: u32) -> bool {
+        number.wrapping_sub(self.first) <= self.more
+    }
 }
 
 /// What a scan says about the later runs of an instruction that it has been shown. A reader may ignore it.
@@ -19,7 +40,7 @@ pub struct Selector {
 pub enum Repeats {
     /// The scan needs them too.
     Wanted,
-    /// It needs only those whose effect has the selector's value.
+    /// It needs only those whose effect has one of the selector's numbers.
     OnlyByValue,
 }
 
@@ -33,7 +54,8 @@ impl Selector {
         Self {
             kinds,
             word: None,
-            value: None,
+            long_kinds: EffectKinds(0),
+            numbers: None,
         }
     }
 
@@ -51,13 +73,14 @@ impl Selector {
 
     /// A set that holds both, and perhaps more.
     pub(crate) fn union(self, other: Self) -> Self {
-        if self.word.and(other.word).is_some() || self.value.and(other.value).is_some() {
+        if self.word.and(other.word).is_some() || self.numbers.and(other.numbers).is_some() {
             return Self::ALL;
         }
         Self {
             kinds: EffectKinds(self.kinds.0 | other.kinds.0),
             word: self.word.or(other.word),
-            value: self.value.or(other.value),
+            long_kinds: EffectKinds(self.long_kinds.0 | other.long_kinds.0),
+            numbers: self.numbers.or(other.numbers),
         }
     }
 
@@ -68,15 +91,27 @@ impl Selector {
         self.kinds
             .intersects(EffectKinds(kinds.0 | 1 << EffectKind::Nothing as u8))
             || self.word.is_some_and(has_word)
-            || (self.value.is_some() && !is_short)
+            || (!is_short && self.long_kinds.intersects(kinds))
+    }
+
+    /// Whether it selects an instruction that ends at `end` for the numbers in its only effect.
+    #[inline(always)]
+    pub(crate) fn selects_effect(&self, effect: FlatEffect, end: Addr) -> bool {
+        self.numbers.is_some_and(|numbers| {
+            numbers.contain(if effect.shape.is(EffectKind::Call) {
+                end.0
+            } else {
+                effect.value
+            }) || (effect.shape.is(EffectKind::Load) && numbers.contain(effect.second))
+        })
     }
 
     #[inline(always)]
     pub(crate) fn selects(&self, step: &Step) -> bool {
-        self.selects_code(
-            step.code(),
-            step.effect_kinds(),
-            matches!(step.body, super::event::Body::Short { .. }),
-        ) || step.any_effect(|effect| Some(effect.value) == self.value)
+        let by_code = |is_short| self.selects_code(step.code(), step.effect_kinds(), is_short);
+        match step.body {
+            Body::Short { effect, .. } => by_code(true) || self.selects_effect(effect, step.end()),
+            Body::Long(_) => by_code(false),
+        }
     }
 }

@@ -7,7 +7,7 @@ use super::term::Term;
 use crate::address::Region;
 use crate::isa::{Code, flix};
 use crate::model::event::{EffectKind, EffectKinds, Step};
-use crate::model::{Repeats, Selector};
+use crate::model::{Numbers, Repeats, Selector};
 use crate::timeline::{StepFilter, Timeline};
 
 pub struct KnownBundle {
@@ -102,7 +102,6 @@ impl<'a> Filter<'a> {
 
 impl StepFilter for Filter<'_> {
     fn selector(&self) -> Selector {
-        use EffectKind::{Call, Load, Read};
         match self {
             Self::Selected(selector) => *selector,
             Self::All(parts) => parts
@@ -115,10 +114,19 @@ impl StepFilter for Filter<'_> {
                 .map(Self::selector)
                 .fold(Selector::NONE, Selector::union),
             &Self::Value(value) => Selector {
-                value: Some(value),
-                ..Selector::of(EffectKinds::of(&[Call]))
+                numbers: Some(Numbers::only(value)),
+                long_kinds: Selector::ALL.kinds,
+                ..Selector::NONE
             },
-            Self::Reads(_) => Selector::of(EffectKinds::of(&[Load, Read])),
+            // A word that starts up to three bytes before the region can reach into it.
+            Self::Reads(region) => Selector {
+                numbers: Some(Numbers {
+                    first: region.base.0.wrapping_sub(3),
+                    more: region.size.saturating_add(2),
+                }),
+                long_kinds: EffectKinds::of(&[EffectKind::Load]),
+                ..Selector::of(EffectKinds::of(&[EffectKind::Read]))
+            },
             &Self::Operation {
                 fixed_bits,
                 pattern,
@@ -128,7 +136,7 @@ impl StepFilter for Filter<'_> {
                 ..Selector::NONE
             },
             Self::Phrase(phrase) => Selector {
-                value: phrase.word,
+                numbers: phrase.word.map(Numbers::only),
                 ..Selector::ALL
             },
         }

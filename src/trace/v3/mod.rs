@@ -3,6 +3,7 @@
 mod keyframe;
 mod patch;
 mod read;
+mod skip;
 mod steps;
 mod templates;
 mod write;

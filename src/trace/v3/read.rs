@@ -1,6 +1,7 @@
 //! Reads a chunk's columns, to keep its events or only to look at them.
 
 use super::keyframe::ChunkHead;
+use super::skip::{Cursor, Skipper};
 use super::steps::*;
 use super::templates::{Coded, Form, Registers, Template};
 use crate::address::Addr;
@@ -10,6 +11,7 @@ use crate::model::{CHUNK_EVENTS, Chunk, Physical, Repeats, SITES, Selector, Wind
 use crate::trace::columns::{parts, take, take_code};
 use crate::trace::wire::Wire;
 use crate::trace::{Visitor, tables};
+use deranged::RangedU16;
 use std::hint::select_unpredictable as select;
 use std::ops::{ControlFlow, Range};
 
@@ -17,7 +19,9 @@ const USUAL_SITES: usize = 1024;
 
 /// The instruction that a site last had. This much is all that a short step needs.
 #[derive(Clone, Copy)]
+#[repr(align(8))]
 struct KnownCode {
+    site: RangedU16<0, { SITES as u16 - 1 }>,
     pc: Addr,
     end: Addr,
     /// The word of a scalar instruction.
@@ -26,15 +30,14 @@ struct KnownCode {
     form: Option<Form>,
     /// Whether the scan wants it, whatever its values.
     is_selected: bool,
-    target: Addr,
     first: Template,
 }
 
-/// What the writer knew, and the columns that only the rarer cases read.
+/// What the writer knew, and the values of the wide effects that are still to come.
 struct History<'a> {
     selector: Selector,
-    /// The selector's value, or a number that no word equals.
-    value: u64,
+    /// It is `None` if every step is wanted.
+    skipper: Option<Skipper>,
     /// The sites in the order in which they came, so that an instruction mostly follows the one that runs before it.
     known: Vec<KnownCode>,
     /// The code of each of those, and where its templates lie.
@@ -43,25 +46,26 @@ struct History<'a> {
     /// Each site's position there.
     positions: [u16; SITES],
     tracks: [Track; SITES],
+    /// Where each site's last jump went.
+    targets: [Addr; SITES],
     registers: Registers,
     /// The effects of the last step that was not short.
     effects: Effects,
-    details: &'a [u8],
     data: &'a [u8],
 }
 
 impl History<'_> {
     /// Follows a directive that comes before the instruction at `pc`.
     #[inline(never)]
-    fn follow(&mut self, directive: u8, pc: Addr) -> Option<()> {
+    fn follow(&mut self, directive: u8, pc: Addr, details: &mut &[u8]) -> Option<()> {
         match directive {
             NEW_CONTEXT => {
-                let [core, window] = take(&mut self.details)?;
+                let [core, window] = take(details)?;
                 self.registers
                     .turn_to(core.try_into().ok()?, Window::numbered(window));
             }
             NEW_REGISTER => {
-                let [core, number, value @ ..] = take::<6>(&mut self.details)?;
+                let [core, number, value @ ..] = take::<6>(details)?;
                 self.registers.set(
                     core.try_into().ok()?,
                     Physical::numbered(number)?,
@@ -69,62 +73,51 @@ impl History<'_> {
                 );
             }
             NEW_CODE => {
-                let code = take_code(&mut self.details)?;
-                self.describe(pc, code)?;
+                let code = take_code(details)?;
+                self.describe(pc, code, details)?;
             }
             NEW_TEMPLATES => self.describe(
                 pc,
                 self.whole.get(usize::from(self.positions[site_of(pc)]))?.0,
+                details,
             )?,
             _ => return None,
         }
         Some(())
     }
 
-    /// Reads the templates of the instruction at `pc`. Its site keeps the target of its last jump.
-    fn describe(&mut self, pc: Addr, code: Code) -> Option<()> {
-        let [count] =
-            take(&mut self.details).filter(|&[count]| usize::from(count) <= MOST_EFFECTS)?;
+    /// Reads the templates of the instruction at `pc`.
+    fn describe(&mut self, pc: Addr, code: Code, details: &mut &[u8]) -> Option<()> {
+        let [count] = take(details).filter(|&[count]| usize::from(count) <= MOST_EFFECTS)?;
         let places = self.templates.len()..self.templates.len() + usize::from(count);
+        let mut kinds = EffectKinds::default();
         for _ in 0..count {
-            let template = Template::read(
-                &mut self.details,
-                site_of(pc),
-                &self.templates[places.start..],
-            )?;
+            let template = Template::read(details, site_of(pc), &self.templates[places.start..])?;
+            kinds = kinds.with(template.shape);
             self.templates.push(template);
         }
-        let templates = &self.templates[places.clone()];
-        let (first, position) = (
-            templates.first().copied().unwrap_or(Template::EMPTY),
-            &mut self.positions[site_of(pc)],
-        );
+        let first = self.templates.get(places.start).unwrap_or(&Template::EMPTY);
+        let position = &mut self.positions[site_of(pc)];
         let word = if let Code::Scalar(word) = code {
             Some(word)
         } else {
             None
         };
         let is_short = word.is_some() && count <= 1 && first.shape.data_size().is_none();
-        let kinds = templates
-            .iter()
-            .fold(EffectKinds::default(), |kinds, own| kinds.with(own.shape));
         let own = KnownCode {
+            site: RangedU16::new(site_of(pc) as u16)?,
             is_selected: self.selector.selects_code(code, kinds, is_short),
             pc,
             end: pc + code.length(),
             word: word.unwrap_or(0),
             form: is_short.then(|| first.form()),
-            target: Addr(0),
-            first,
+            first: *first,
         };
+        if let Some(skipper) = &mut self.skipper {
+            skipper.learn(pc, own.end, (is_short && !own.is_selected).then_some(first));
+        }
         if let Some(known) = self.known.get_mut(usize::from(*position)) {
-            (*known, self.whole[usize::from(*position)]) = (
-                KnownCode {
-                    target: known.target,
-                    ..own
-                },
-                (code, places),
-            );
+            (*known, self.whole[usize::from(*position)]) = (own, (code, places));
         } else {
             *position = self.known.len() as u16;
             self.known.push(own);
@@ -210,15 +203,20 @@ impl History<'_> {
         control: u8,
         pc: Addr,
         first: usize,
+        details: &mut &[u8],
         coded: &mut Coded,
         taker: &mut T,
     ) -> Option<ControlFlow<(), Addr>> {
         let distance = if control & NEW_TARGET == 0 {
             None
         } else {
-            Some(u32::from_le_bytes(take(&mut self.details)?))
+            Some(u32::from_le_bytes(take(details)?))
         };
-        let target = |site: &KnownCode| distance.map_or(site.target, |distance| site.pc + distance);
+        let target = |targets: &[Addr; SITES], own: &KnownCode| {
+            distance.map_or(targets[usize::from(own.site.get())], |distance| {
+                own.pc + distance
+            })
+        };
         let (mut place, mut left) = (
             usize::from(self.positions[site_of(pc)]),
             control & LONGEST_RUN,
@@ -226,9 +224,13 @@ impl History<'_> {
         loop {
             left = left.checked_sub(1)?;
             let (site, window) = (self.known.get(place)?, self.registers.window);
-            let mut give = |site: &KnownCode, core, body| {
+            let mut give = |site: &KnownCode, core, targets: &_, body| {
                 let ending = select(left == 0 && !T::TAKES_ALL, control, 0);
-                let next = select(ending & JUMPS == 0, site.end, target(site));
+                let next = if ending & JUMPS == 0 {
+                    site.end
+                } else {
+                    target(targets, site)
+                };
                 let step = Step {
                     core,
                     window,
@@ -248,13 +250,14 @@ impl History<'_> {
                     site.first
                         .follow(form, end, &mut self.tracks, &mut self.registers, coded)?;
                 let is_selected =
-                    T::TAKES_ALL || site.is_selected || u64::from(effect.value) == self.value;
+                    T::TAKES_ALL || site.is_selected || self.selector.selects_effect(effect, end);
                 is_selected.then(
                     #[inline(always)]
                     || {
                         give(
                             site,
                             self.registers.core,
+                            &self.targets,
                             Body::Short {
                                 word: site.word,
                                 effect,
@@ -267,21 +270,26 @@ impl History<'_> {
                 let mut own = *coded;
                 let body = self.take_long(place, &mut own)?;
                 *coded = own;
-                body.map(|body| give(&self.known[place], self.registers.core, body))
+                body.map(|body| give(&self.known[place], self.registers.core, &self.targets, body))
             };
             match flow {
                 Some(ControlFlow::Break(())) => return Some(ControlFlow::Break(())),
                 Some(ControlFlow::Continue(Repeats::OnlyByValue))
                     if self.known[place].form.is_some() =>
                 {
-                    self.known[place].is_selected = false
+                    let site = &mut self.known[place];
+                    site.is_selected = false;
+                    self.skipper
+                        .iter_mut()
+                        .for_each(|skipper| skipper.learn(site.pc, site.end, Some(&site.first)));
                 }
                 _ => {}
             }
             if left == 0 {
-                let site = &mut self.known[place];
-                site.target = target(site);
-                let next = select(control & JUMPS == 0, end, site.target);
+                let last = &self.known[place];
+                let target = target(&self.targets, last);
+                self.targets[usize::from(last.site.get())] = target;
+                let next = select(control & JUMPS == 0, end, target);
                 if let Some(step) = taker.last_step() {
                     (step.next, step.looped) = (next, control & LOOPED != 0);
                 }
@@ -298,40 +306,73 @@ impl History<'_> {
 /// Gives `taker` the events, but for steps that `selector` leaves out, and then says how many there are. A chunk
 /// that has more than `most` is damaged.
 #[inline(never)]
-fn each_event(
+fn each_event<T: Taker>(
     raw: &[u8],
     most: usize,
     selector: Selector,
-    taker: &mut impl Taker,
+    taker: &mut T,
 ) -> Option<ControlFlow<(), usize>> {
-    let [_, details, others, controls, modes, bytes, data] = parts(raw)?;
+    let [_, mut details, others, mut controls, modes, bytes, data] = parts(raw)?;
     let (mut others, mut coded) = (minicbor::Decoder::new(others), Coded { modes, bytes });
     let mut history = History {
         selector,
-        value: selector.value.map_or(u64::MAX, u64::from),
+        skipper: if T::TAKES_ALL {
+            None
+        } else {
+            Skipper::new(selector.numbers)
+        },
         known: Vec::with_capacity(USUAL_SITES),
         whole: Vec::with_capacity(USUAL_SITES),
         templates: Vec::with_capacity(USUAL_SITES),
         positions: [u16::MAX; _],
         tracks: [Track::default(); _],
+        targets: [Addr(0); _],
         registers: Registers::default(),
         effects: Effects::default(),
-        details,
         data,
     };
     let (mut pc, mut position) = (Addr(0), 0);
-    for &control in controls {
-        if !(OTHER_EVENT..JUMPS).contains(&control) {
+    while let Some([mut control]) = take(&mut controls) {
+        if !T::TAKES_ALL
+            && is_run(control)
+            && let Some(skipper) = history.skipper.as_ref().filter(|own| own.can_pass(pc))
+        {
+            let mut cursor = Cursor {
+                controls,
+                details,
+                coded,
+                pc,
+                position,
+            };
+            control = skipper.skip(
+                control,
+                &mut cursor,
+                &mut history.registers,
+                &mut history.tracks,
+                &mut history.targets,
+            )?;
+            Cursor {
+                controls,
+                details,
+                coded,
+                pc,
+                position,
+            } = cursor;
+            if control == 0 && controls.is_empty() {
+                break;
+            }
+        }
+        if is_run(control) {
             let after = Some(position + usize::from(control & LONGEST_RUN))
                 .filter(|&after| after <= most)?;
-            match history.take_run(control, pc, position, &mut coded, taker)? {
+            match history.take_run(control, pc, position, &mut details, &mut coded, taker)? {
                 ControlFlow::Continue(next) => (pc, position) = (next, after),
                 ControlFlow::Break(()) => return Some(ControlFlow::Break(())),
             }
         } else if control == NEW_PC {
-            pc = Addr(u32::from_le_bytes(take(&mut history.details)?));
+            pc = Addr(u32::from_le_bytes(take(&mut details)?));
         } else if control != OTHER_EVENT {
-            history.follow(control, pc)?;
+            history.follow(control, pc, &mut details)?;
         } else if taker
             .take(
                 position,
@@ -343,6 +384,29 @@ fn each_event(
         } else {
             position += 1;
         }
+    }
+    Some(ControlFlow::Continue(position))
+}
+
+/// Does the same for a scan that wants no instruction, so that those need only be counted.
+fn each_other_event(raw: &[u8], most: usize, each: Visitor) -> Option<ControlFlow<(), usize>> {
+    let [_, _, others, controls, ..] = parts::<7>(raw)?;
+    let (mut others, mut position) = (minicbor::Decoder::new(others), 0);
+    for &control in controls {
+        if control == OTHER_EVENT
+            && each(
+                position,
+                &take_other(&mut others).filter(|_| position < most)?,
+            )
+            .is_break()
+        {
+            return Some(ControlFlow::Break(()));
+        }
+        position += if is_run(control) {
+            usize::from(control & LONGEST_RUN)
+        } else {
+            usize::from(control == OTHER_EVENT)
+        };
     }
     Some(ControlFlow::Continue(position))
 }
@@ -370,7 +434,10 @@ pub fn decode_chunk(raw: &[u8]) -> Option<Chunk> {
 
 /// Shows `each` the `count` events of a chunk, but for steps that `selector` leaves out, and keeps none.
 pub fn scan_chunk(raw: &[u8], count: usize, selector: Selector, mut each: Visitor) -> Option<()> {
-    let found = each_event(raw, count, selector, &mut each)?;
+    let found = match selector {
+        Selector::NONE => each_other_event(raw, count, each)?,
+        _ => each_event(raw, count, selector, &mut each)?,
+    };
     found
         .continue_value()
         .is_none_or(|found| found == count)

@@ -28,6 +28,12 @@ pub const NEW_CODE: u8 = 0x23;
 pub const NEW_TEMPLATES: u8 = 0x24;
 pub const NEW_REGISTER: u8 = 0x25;
 
+/// Whether a control byte stands for some instructions.
+#[inline(always)]
+pub fn is_run(control: u8) -> bool {
+    control & LONGEST_RUN != 0 && !(OTHER_EVENT..JUMPS).contains(&control)
+}
+
 // An operand is coded, or these flags say which parts its sum has. Bits 0 and 1 stand for its terms.
 pub const HAS_CONSTANT: u8 = 4;
 pub const HAS_FIELD: u8 = 8;
@@ -129,6 +135,7 @@ fn mode_for(distance: u32, stride: u32) -> (u8, u8) {
 }
 
 /// Gives the modes of a chunk's operands, and the bytes that they take.
+#[multiversion::multiversion(targets("x86_64+avx2+bmi2"))]
 pub fn code_operands(operands: &[Operand]) -> (Vec<u8>, Vec<u8>) {
     const BATCH: usize = 128;
     let mut tracks = [Track::default(); SITES];

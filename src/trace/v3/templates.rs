@@ -7,55 +7,94 @@ use crate::model::{Physical, SITES, Window};
 use crate::trace::columns::take;
 use deranged::{RangedU8, RangedU16};
 
+/// The number of one of a0 to a15, or of one of the two places after those.
+pub type Visible = RangedU8<0, 17>;
+
+/// Where an operand comes from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    /// The effect has no such operand, so it counts as 0.
+    Nowhere,
+    Sum,
+    Coded,
+}
+
 /// How an operand follows from the registers, unless it is coded.
 #[derive(Clone, Copy)]
-struct Formula {
-    is_coded: bool,
-    track: RangedU16<0, { SITES as u16 - 1 }>,
-    shift: u8,
+pub struct Formula {
+    pub source: Source,
+    pub track: RangedU16<0, { SITES as u16 - 1 }>,
+    pub shift: u8,
     /// A term that the sum lacks has a register that is always 0.
-    registers: [RangedU8<0, 16>; 2],
-    factors: [u32; 2],
-    constant: u32,
-    mask: u32,
+    pub registers: [Visible; 2],
+    pub factors: [u32; 2],
+    pub constant: u32,
+    pub mask: u32,
 }
 
 impl Formula {
     const ZERO: Self = Self {
-        is_coded: false,
+        source: Source::Nowhere,
         track: RangedU16::MIN,
         shift: 0,
-        registers: [RangedU8::MAX; 2],
+        registers: [Registers::ZERO; 2],
         factors: [0; 2],
         constant: 0,
         mask: u32::MAX,
     };
 
+    pub fn constant(constant: u32) -> Self {
+        Self {
+            source: Source::Sum,
+            constant,
+            ..Self::ZERO
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_coded(&self) -> bool {
+        self.source == Source::Coded
+    }
+
+    #[inline(always)]
     fn read(details: &mut &[u8], track: u16) -> Option<Self> {
         let [flags] = take(details)?;
-        let mut own = Self {
-            is_coded: flags == CODED,
-            track: RangedU16::new(track)?,
-            ..Self::ZERO
-        };
-        for term in (0..2).filter(|term| flags >> term & 1 == 1) {
+        let mut term = |flag: u8| {
+            if flags & flag == 0 {
+                return Some((Registers::ZERO, 0));
+            }
             let [register, exponent] = take(details)?;
             let one = if exponent & NEGATIVE == 0 {
                 1
             } else {
                 u32::MAX
             };
-            (own.registers[term], own.factors[term]) =
-                (RangedU8::new(register % 16)?, one << (exponent % 32));
-        }
-        if flags & HAS_CONSTANT != 0 {
-            own.constant = u32::from_le_bytes(take(details)?);
-        }
-        if flags & HAS_FIELD != 0 {
-            let [shift, bits] = take(details)?;
-            (own.shift, own.mask) = (shift, !u32::MAX.unbounded_shl(bits.into()));
-        }
-        Some(own)
+            Some((Visible::new(register % 16)?, one << (exponent % 32)))
+        };
+        let (first, second) = (term(1)?, term(2)?);
+        let constant = if flags & HAS_CONSTANT == 0 {
+            [0; 4]
+        } else {
+            take(details)?
+        };
+        let [shift, bits] = if flags & HAS_FIELD == 0 {
+            [0, 32]
+        } else {
+            take(details)?
+        };
+        Some(Self {
+            source: if flags == CODED {
+                Source::Coded
+            } else {
+                Source::Sum
+            },
+            track: RangedU16::new(track)?,
+            shift,
+            registers: [first.0, second.0],
+            factors: [first.1, second.1],
+            constant: u32::from_le_bytes(constant),
+            mask: !u32::MAX.unbounded_shl(bits.into()),
+        })
     }
 
     /// It is `Some(None)` if the instruction does not have the operand's effect this time.
@@ -70,7 +109,7 @@ impl Formula {
     }
 
     #[inline(always)]
-    fn value(&self, registers: &Registers, is_address: bool) -> u32 {
+    pub fn value(&self, registers: &Registers, is_address: bool) -> u32 {
         let held = |term: usize| registers.visible[usize::from(self.registers[term].get())];
         if is_address {
             return held(0).wrapping_add(held(1)).wrapping_add(self.constant);
@@ -102,7 +141,7 @@ pub enum Form {
 #[derive(Clone, Copy)]
 pub struct Template {
     pub shape: Shape,
-    operands: [Formula; 2],
+    pub operands: [Formula; 2],
 }
 
 /// The address registers, from which sums are worked out.
@@ -110,13 +149,22 @@ pub struct Template {
 pub struct Registers {
     pub core: CoreId,
     pub window: Window,
-    /// That core's a0 to a15, and then a zero.
-    visible: [u32; 17],
+    /// That core's a0 to a15, and then [`Self::ZERO`] and [`Self::UNUSED`].
+    visible: [u32; 18],
     /// Each core's panes of eight. The two that are visible are stale.
     panes: [[[u32; 8]; Window::PANES as usize]; MAX_CORES],
 }
 
 impl Registers {
+    /// A place that always holds 0, and one that is never read.
+    const ZERO: Visible = Visible::new_static::<16>();
+    pub const UNUSED: Visible = Visible::MAX;
+
+    #[inline(always)]
+    pub fn put(&mut self, register: Visible, value: u32) {
+        self.visible[usize::from(register.get())] = value;
+    }
+
     /// Lets `change` set any register, the core or the window.
     #[inline(always)]
     fn change(&mut self, change: impl FnOnce(&mut Self)) {
@@ -173,23 +221,31 @@ impl Template {
         operands: [Formula::ZERO; 2],
     };
 
+    #[inline(always)]
     pub fn read(details: &mut &[u8], site: usize, earlier: &[Self]) -> Option<Self> {
         let shape = Shape::from_bytes(take(details)?)?;
         let tracks = tracks_of(site, earlier.iter().map(|template| template.shape), shape);
-        let mut template = Self {
-            shape,
-            ..Self::EMPTY
+        let [has_value, has_second] = shape.operands();
+        let value = if has_value {
+            Formula::read(details, tracks[0])?
+        } else {
+            Formula::ZERO
         };
-        for which in (0..2).filter(|&which| shape.operands()[which]) {
-            template.operands[which] = Formula::read(details, tracks[which])?;
-        }
-        Some(template)
+        let second = if has_second {
+            Formula::read(details, tracks[1])?
+        } else {
+            Formula::ZERO
+        };
+        Some(Self {
+            shape,
+            operands: [value, second],
+        })
     }
 
     pub fn form(&self) -> Form {
         match (
             self.shape.kind(),
-            self.operands.map(|operand| operand.is_coded),
+            self.operands.map(|operand| operand.is_coded()),
         ) {
             (EffectKind::Nothing, _) => Form::Nothing,
             (EffectKind::Set, [false, _]) => Form::Sum,
@@ -248,7 +304,7 @@ impl Template {
     ) -> Option<FlatEffect> {
         let mut values = [0; 2];
         for (which, (value, operand)) in values.iter_mut().zip(&self.operands).enumerate() {
-            *value = match operand.is_coded {
+            *value = match operand.is_coded() {
                 true => match operand.take(tracks, coded)? {
                     Some(value) => value,
                     None => return Some(FlatEffect::default()),

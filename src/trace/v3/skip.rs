@@ -1,0 +1,196 @@
+//! Passes over the instructions that a scan does not need.
+//!
+//! Their effects must still be worked out, since later sums depend on the registers. Most only set a register to a
+//! sum or to a coded value, so one tight loop does that. It stops at any other, and at one that may be selected.
+
+use super::steps::*;
+use super::templates::{Coded, Formula, Registers, Source, Template, Visible};
+
+use crate::address::Addr;
+use crate::model::event::{EffectKind, EffectKinds};
+use crate::model::{Numbers, SITES, site_of};
+use crate::trace::columns::take;
+use deranged::RangedU16;
+
+/// Stopping needlessly does no harm, so these serve a scan that looks for no number.
+const UNLIKELY: Numbers = Numbers::only(0x9E37_79B9);
+
+/// What the loop does for one instruction.
+#[derive(Clone, Copy)]
+struct Move {
+    /// The value. If that is coded, this is the sum of the address instead.
+    sum: Formula,
+    pc: Addr,
+    /// The site of the instruction after it.
+    next: RangedU16<0, { SITES as u16 - 1 }>,
+    written: Visible,
+    length: u8,
+}
+
+/// How far the reading of a chunk has got.
+pub struct Cursor<'a> {
+    pub controls: &'a [u8],
+    pub details: &'a [u8],
+    pub coded: Coded<'a>,
+    /// The address of the next instruction, and the position of the next event.
+    pub pc: Addr,
+    pub position: usize,
+}
+
+pub struct Skipper {
+    numbers: Numbers,
+    moves: Box<[Move; SITES]>,
+}
+
+impl Move {
+    /// The loop stops at one of the `numbers`, so it needs no other test for an instruction that it must not pass.
+    fn stopping(numbers: Numbers, pc: Addr) -> Self {
+        Self {
+            sum: Formula::constant(numbers.first),
+            pc,
+            next: RangedU16::MIN,
+            written: Registers::UNUSED,
+            length: 0,
+        }
+    }
+
+    /// It is `None` unless the loop can follow the instruction, whose only effect has this template.
+    fn of(template: &Template, pc: Addr, end: Addr) -> Option<Self> {
+        use EffectKind::{Call, Entry, Load, Set, WindowReturn};
+        let (shape, [value, second]) = (template.shape, template.operands);
+        if second.is_coded()
+            || shape.slot().index() != 0
+            || shape
+                .kinds()
+                .intersects(const { EffectKinds::of(&[Entry, WindowReturn]) })
+            || (shape.is(Load) && !value.is_coded())
+        {
+            return None;
+        }
+        let sum = match value.is_coded() {
+            true => Formula {
+                source: Source::Coded,
+                ..second
+            },
+            false if shape.is(Call) => Formula::constant(end.0),
+            false => value,
+        };
+        let sets_a_register = shape
+            .kinds()
+            .intersects(const { EffectKinds::of(&[Set, Load, Call]) });
+        Some(Self {
+            sum,
+            pc,
+            next: RangedU16::new(site_of(end) as u16)?,
+            written: if sets_a_register {
+                Visible::new(shape.number() % 16)?
+            } else {
+                Registers::UNUSED
+            },
+            length: (end - pc) as u8,
+        })
+    }
+}
+
+impl Skipper {
+    /// It will stop at any instruction that has one of the `numbers`.
+    pub fn new(numbers: Option<Numbers>) -> Option<Self> {
+        let numbers = numbers.unwrap_or(UNLIKELY);
+        let moves = vec![Move::stopping(numbers, Addr(0)); SITES]
+            .try_into()
+            .ok()?;
+        Some(Self { numbers, moves })
+    }
+
+    /// Takes note of the instruction from `pc` to `end`. It may be passed over if its `only` template is given.
+    #[inline]
+    pub fn learn(&mut self, pc: Addr, end: Addr, only: Option<&Template>) {
+        let own = only.and_then(|only| Move::of(only, pc, end));
+        self.moves[site_of(pc)] = own.unwrap_or(Move::stopping(self.numbers, pc));
+    }
+
+    /// Whether it is worth calling [`Self::skip`] at `pc`.
+    #[inline(always)]
+    pub fn can_pass(&self, pc: Addr) -> bool {
+        self.moves[site_of(pc)].length != 0
+    }
+
+    /// Goes on from the run of `control`, and gives the control byte that it has stopped at. If that is one of a run, it
+    /// stands for what is left of that. It gives 0 at the end of the chunk.
+    #[inline(never)]
+    pub fn skip(
+        &self,
+        mut control: u8,
+        cursor: &mut Cursor,
+        registers: &mut Registers,
+        tracks: &mut [Track; SITES],
+        targets: &mut [Addr; SITES],
+    ) -> Option<u8> {
+        let (moves, numbers) = (&*self.moves, self.numbers);
+        let Cursor {
+            mut controls,
+            mut coded,
+            mut pc,
+            mut position,
+            ..
+        } = *cursor;
+        'runs: while is_run(control) {
+            let (mut site, mut left) = (site_of(pc), control & LONGEST_RUN);
+            position += usize::from(left);
+            let last = loop {
+                let own = &moves[site];
+                let has_passed = match own.sum.source {
+                    Source::Nowhere => true,
+                    Source::Coded => {
+                        let (mut track, mut rest) = (tracks[site], coded);
+                        let (value, written) = match take(&mut rest.modes)? {
+                            [ABSENT] => (0, Registers::UNUSED),
+                            [mode] => (track.take(mode, &mut rest.bytes)?, own.written),
+                        };
+                        let passes = !numbers.contain(value)
+                            && !numbers.contain(own.sum.value(registers, true));
+                        if passes {
+                            (tracks[site], coded) = (track, rest);
+                            registers.put(written, value);
+                        }
+                        passes
+                    }
+                    Source::Sum => {
+                        let value = own.sum.value(registers, false);
+                        let passes = !numbers.contain(value);
+                        if passes {
+                            registers.put(own.written, value);
+                        }
+                        passes
+                    }
+                };
+                if !has_passed {
+                    (pc, position) = (own.pc, position - usize::from(left));
+                    control = control & !LONGEST_RUN | left;
+                    break 'runs;
+                }
+                left -= 1;
+                if left == 0 {
+                    break own;
+                }
+                site = own.next.get().into();
+            };
+            if control & NEW_TARGET != 0 {
+                targets[site] = last.pc + u32::from_le_bytes(take(&mut cursor.details)?);
+            }
+            pc = if control & JUMPS == 0 {
+                last.pc + last.length.into()
+            } else {
+                targets[site]
+            };
+            let Some((&next, later)) = controls.split_first() else {
+                control = 0;
+                break;
+            };
+            (control, controls) = (next, later);
+        }
+        (cursor.controls, cursor.coded, cursor.pc, cursor.position) =
+            (controls, coded, pc, position);
+        Some(control)
+    }
+}
