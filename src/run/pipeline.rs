@@ -2,6 +2,7 @@
 //!
 //! With a thread for each job, the quicker one sleeps after every chunk, and waking it takes long.
 //! So each thread does whichever job is free, and the machine stays a few chunks ahead.
+//! A bulky chunk is the exception. It stays with the thread whose cache it is in, and the machine moves instead.
 
 use crate::engine::{Machine, Pause};
 use crate::timeline::Live;
@@ -13,6 +14,9 @@ use std::thread;
 
 /// A thread that sleeps is woken only for so many chunks, and the machine runs one further ahead.
 const WORTH_WAKING: usize = 3;
+
+/// A thread waits for the disk once so many chunks do, so that they cannot pile up.
+const MOST_UNWRITTEN: usize = 32;
 
 /// What there is to do.
 struct Jobs<'a> {
@@ -76,7 +80,8 @@ impl<'a> Pipeline<'a> {
         }
     }
 
-    fn run(&self, mut machine: Box<Machine<'a, ColumnWriter>>) {
+    /// Gives the chunks that this thread should pack.
+    fn run(&self, mut machine: Box<Machine<'a, ColumnWriter>>) -> VecDeque<Numbered> {
         let pause = machine.run();
         let jobs = &mut *lock(&self.jobs);
         jobs.ending = jobs.ending.or(match pause {
@@ -94,15 +99,25 @@ impl<'a> Pipeline<'a> {
             jobs.made += 1;
         }
         jobs.machine = Some(machine);
+        let is_bulky = jobs.unpacked.iter().any(|own| own.batch.is_bulky());
         // The session waits for the first chunks.
-        if jobs.unpacked.len() >= WORTH_WAKING || jobs.made < 4 * WORTH_WAKING {
+        if is_bulky || jobs.unpacked.len() >= WORTH_WAKING || jobs.made < 4 * WORTH_WAKING {
             self.changed.notify_all();
+        }
+        if is_bulky {
+            std::mem::take(&mut jobs.unpacked)
+        } else {
+            VecDeque::new()
         }
     }
 
     fn pack(&self, Numbered { number, batch }: Numbered) -> Result<()> {
+        let is_bulky = batch.is_bulky();
         let chunk = PackedChunk::of(batch).map_err(|cause| self.store.failed(cause))?;
         lock(&self.packed).insert(number, chunk);
+        if is_bulky || lock(&self.packed).len() >= MOST_UNWRITTEN {
+            return self.write(&mut lock(&self.sink));
+        }
         // If the other thread is writing, this chunk goes with the next.
         self.sink
             .try_lock()
@@ -124,7 +139,10 @@ impl<'a> Pipeline<'a> {
         let _leaving = Leaving(self);
         while let Some(job) = self.next_job() {
             match job {
-                Job::Run(machine) => self.run(machine),
+                Job::Run(machine) => self
+                    .run(machine)
+                    .into_iter()
+                    .try_for_each(|own| self.pack(own))?,
                 Job::Pack(batch) => self.pack(*batch)?,
             }
         }

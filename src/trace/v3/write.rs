@@ -151,20 +151,24 @@ impl Columns {
     /// Adds the coded operands of an instruction, and says whether its effects fit the templates.
     #[inline(always)]
     fn add_operands(&mut self, known: &Site, mut effects: &[FlatEffect]) -> bool {
+        // With room for all, the loop calls nothing.
+        self.operands.reserve(2 * known.templates.len());
         for &(shape, [first, second]) in &known.templates {
             match effects.split_first() {
                 Some((effect, rest)) if effect.shape == shape => {
                     if let Some(track) = first {
-                        self.operands.push(Operand::new(track.into(), effect.value));
+                        push_if_room(&mut self.operands, Operand::new(track.into(), effect.value));
                     }
                     if let Some(track) = second {
-                        self.operands
-                            .push(Operand::new(track.into(), effect.second));
+                        push_if_room(
+                            &mut self.operands,
+                            Operand::new(track.into(), effect.second),
+                        );
                         self.follow_window(effect);
                     }
                     effects = rest;
                 }
-                _ if first.is_some() => self.operands.push(Operand::ABSENT),
+                _ if first.is_some() => _ = push_if_room(&mut self.operands, Operand::ABSENT),
                 _ => return false,
             }
         }
@@ -211,7 +215,7 @@ pub struct RawChunk {
 /// engine came to run them.
 pub struct ColumnWriter {
     columns: Columns,
-    sites: Vec<Site>,
+    sites: Box<[Site; SITES]>,
     /// For each site, all that a short step has to compare, and the target of its last jump.
     signatures: Box<[u64; SITES]>,
     targets: Box<[Addr; SITES]>,
@@ -227,7 +231,7 @@ impl Default for ColumnWriter {
     fn default() -> Self {
         Self {
             columns: Columns::default(),
-            sites: vec![Site::default(); SITES],
+            sites: Box::new(std::array::from_fn(|_| Site::default())),
             signatures: Box::new([UNKNOWN; _]),
             targets: Box::new([Addr(0); _]),
             slot_signatures: Box::new([UNKNOWN; _]),
@@ -475,6 +479,11 @@ impl ColumnWriter {
 }
 
 impl RawChunk {
+    /// Whether most of it is the values of wide effects, so that it takes longer to move than to pack.
+    pub fn is_bulky(&self) -> bool {
+        self.columns.data.len() > 1 << 18
+    }
+
     /// The parts of its events block.
     pub fn parts(&self) -> io::Result<[std::borrow::Cow<'_, [u8]>; 7]> {
         let Columns {
