@@ -8,6 +8,8 @@ use std::time::Duration;
 /// How soon a wait notices that it has been cancelled.
 const GLANCE: Duration = Duration::from_millis(20);
 
+const PAUSE_FOR_EACH_CHUNK: Duration = Duration::from_micros(50);
+
 /// The index that a recording adds to.
 pub(crate) struct Live {
     index: Mutex<Index>,
@@ -101,6 +103,8 @@ impl Timeline {
         else {
             return Ok(None);
         };
+        // Each answer copies the index, so a long run is looked at less often.
+        live.wait_for_end(GLANCE.min(PAUSE_FOR_EACH_CHUNK * self.index.entries.len() as u32));
         while !live.wait(self.index.entries.len(), GLANCE) {
             self.watch.reach(self.last())?;
         }
