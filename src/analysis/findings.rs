@@ -167,17 +167,29 @@ impl Analyses {
     }
 
     fn see_chunk(&mut self, chunk: &Summary, (head, events): (ChunkHead, Events)) {
-        let mut state = head.keyframe;
-        for (index, event) in chunk.events.start.counting_up().zip(&events.0) {
-            if let Event::Step(step) = event {
-                self.turn_to(step.core);
-                if self.watch.wants_any(step.flat_effects()) {
-                    self.see_step(index, step, state.core(step.core));
-                }
-            } else {
+        // The state is folded only as far as some analysis needs it.
+        let (mut state, mut unfolded) = (head.keyframe, 0);
+        let mut rest = events.0.iter();
+        while let Some(event) = self.watch.next_in_doubt(self.core, &mut rest) {
+            let position = events.0.len() - rest.len() - 1;
+            let index = EventIndex(chunk.events.start.0 + position as u64);
+            let Event::Step(step) = event else {
                 self.see_event(index, event);
+                continue;
+            };
+            self.turn_to(step.core);
+            if !self.watch.wants_any(step.flat_effects()) {
+                continue;
             }
-            state.apply(index, event);
+            if self.watch.registers {
+                let first = chunk.events.start + unfolded as u64;
+                let earlier = &events.0[std::mem::replace(&mut unfolded, position)..position];
+                first
+                    .counting_up()
+                    .zip(earlier)
+                    .for_each(|(index, event)| state.apply(index, event));
+            }
+            self.see_step(index, step, state.core(step.core));
         }
     }
 }

@@ -27,6 +27,8 @@ pub(crate) struct Watch {
     /// Those that access a window. The engine never takes a short cut with those, so only
     /// [`Watch::wants_any`] needs to test for them.
     pub shared: bool,
+    /// Whether it looks at the core as that is before them. If not, it may be shown an earlier state.
+    pub registers: bool,
 }
 
 impl Watch {
@@ -34,6 +36,7 @@ impl Watch {
         kinds: EffectKinds(u32::MAX),
         addresses: Addr(0)..Addr(0),
         shared: true,
+        registers: true,
     };
 
     pub fn union(self, other: Self) -> Self {
@@ -44,6 +47,7 @@ impl Watch {
         Self {
             kinds: EffectKinds(self.kinds.0 | other.kinds.0),
             shared: self.shared | other.shared,
+            registers: self.registers | other.registers,
             addresses,
         }
     }
@@ -54,6 +58,27 @@ impl Watch {
         self.kinds.intersects(shape.kinds())
             || (is_access
                 && Addr(second) - self.addresses.start < self.addresses.end - self.addresses.start)
+    }
+
+    /// The next of `events` that is not clearly an unwanted instruction of `core`.
+    #[inline(always)]
+    pub fn next_in_doubt<'a>(
+        &self,
+        core: CoreId,
+        events: &mut impl Iterator<Item = &'a Event>,
+    ) -> Option<&'a Event> {
+        use EffectKind::{Load, Read, Store, StoreWide};
+        if self.kinds.has(EffectKind::Nothing) {
+            return events.next();
+        }
+        let possible = EffectKinds(
+            self.kinds.0 | const { EffectKinds::of(&[Load, Store, Read, StoreWide]).0 },
+        );
+        events.find(|event| {
+            event
+                .step()
+                .is_none_or(|step| step.core != core || possible.intersects(step.effect_kinds()))
+        })
     }
 
     #[inline(always)]

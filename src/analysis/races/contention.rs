@@ -9,7 +9,6 @@ use std::ops::Range;
 
 /// Tiles often have short rows that lie far apart, so what is kept for each byte is kept in small pages.
 pub const PAGE: usize = 256;
-const WRITTEN: u16 = 1 << 8;
 
 /// Cuts `bytes` at the edges of pages. Each part is a page's start, and a range of offsets in it.
 #[inline]
@@ -24,10 +23,16 @@ pub fn by_pages(bytes: Region) -> impl Iterator<Item = (Addr, Range<usize>)> {
     })
 }
 
-/// Each byte has one bit for each core that has touched it, and one that says that it has been written.
+/// What has happened to 64 bytes. Each word has one bit for each of them.
+#[derive(Clone, Copy, Default)]
+struct Marks {
+    touched: [u64; MAX_CORES],
+    written: u64,
+}
+
 #[derive(Default)]
 pub struct Contention {
-    pages: Vec<(Addr, Box<[u16; PAGE]>)>,
+    pages: Vec<(Addr, Box<[Marks; PAGE / 64]>)>,
     positions: HashMap<Addr, usize>,
     /// The position of the page that each core touched last.
     latest: [usize; MAX_CORES],
@@ -36,24 +41,37 @@ pub struct Contention {
 impl Contention {
     #[inline]
     pub fn note(&mut self, core: CoreId, access: &WindowAccess) {
-        let marks = 1 << core.index()
-            | if access.access == Access::Store {
-                WRITTEN
+        let (mut next, end) = (u64::from(access.bytes.base.0), access.bytes.end());
+        while next < end {
+            let (page, latest) = (
+                Addr((next - next % PAGE as u64) as u32),
+                self.latest[core.index()],
+            );
+            let position = match self.pages.get(latest) {
+                Some(known) if known.0 == page => latest,
+                _ => self.turn_to(core, page),
+            };
+            let count = (end - next).min(64 - next % 64);
+            let bits = u64::MAX >> (64 - count) << (next % 64);
+            let marks = &mut self.pages[position].1[next as usize % PAGE / 64];
+            marks.touched[core.index()] |= bits;
+            marks.written |= if access.access == Access::Store {
+                bits
             } else {
                 0
             };
-        for (page, offsets) in by_pages(access.bytes) {
-            let latest = &mut self.latest[core.index()];
-            if self.pages.get(*latest).is_none_or(|known| known.0 != page) {
-                *latest = *self.positions.entry(page).or_insert_with(|| {
-                    self.pages.push((page, Box::new([0; _])));
-                    self.pages.len() - 1
-                });
-            }
-            self.pages[*latest].1[offsets]
-                .iter_mut()
-                .for_each(|byte| *byte |= marks);
+            next += count;
         }
+    }
+
+    /// Finds or makes the page that `core` goes on to, and gives its position.
+    #[inline(never)]
+    fn turn_to(&mut self, core: CoreId, page: Addr) -> usize {
+        self.latest[core.index()] = *self.positions.entry(page).or_insert_with(|| {
+            self.pages.push((page, Box::default()));
+            self.pages.len() - 1
+        });
+        self.latest[core.index()]
     }
 
     /// The addresses of the contended bytes.
@@ -61,12 +79,14 @@ impl Contention {
         let mut pages = Vec::from_iter(&self.pages);
         pages.sort_unstable_by_key(|&(start, _)| start);
         let mut contended = RangeSet::default();
-        for (start, marks) in pages {
-            for (address, _) in (u64::from(start.0)..)
-                .zip(**marks)
-                .filter(|&(_, marks)| marks >= WRITTEN && marks.count_ones() > 2)
-            {
-                contended.push(address..address + 1);
+        for (start, all) in pages {
+            for (first, marks) in (u64::from(start.0)..).step_by(64).zip(&**all) {
+                let add = |(once, twice): (u64, u64), own: &u64| (once | own, twice | once & own);
+                let bits = marks.touched.iter().fold((0, 0), add).1 & marks.written;
+                let offsets = (bits.trailing_zeros()..64).filter(|offset| bits >> offset & 1 == 1);
+                offsets
+                    .map(|offset| first + u64::from(offset))
+                    .for_each(|address| contended.push(address..address + 1));
             }
         }
         contended

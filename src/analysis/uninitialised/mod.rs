@@ -80,6 +80,7 @@ impl Analysis for Tracker {
         }
         let calls = Watch {
             kinds: const { EffectKinds::of(&[Call, EnterHandler]) },
+            registers: true,
             ..Watch::default()
         };
         let kinds = const { EffectKinds::of(&[Return, WindowReturn, StoreWide]) };
@@ -91,7 +92,7 @@ impl Analysis for Tracker {
             .map(|addresses| Watch {
                 kinds,
                 addresses,
-                shared: false,
+                ..Watch::default()
             })
             .fold(calls, Watch::union)
     }
