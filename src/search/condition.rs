@@ -8,7 +8,7 @@ use crate::address::CoreId;
 use crate::expr::{Context, Expression, StopPoint, ValueError};
 use crate::model::EventIndex;
 use crate::model::event::{EffectKind, Event};
-use crate::timeline::Timeline;
+use crate::timeline::{SourceFrame, Timeline};
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -116,12 +116,23 @@ impl Condition {
     fn value(&self, timeline: &Timeline, landing: Landing) -> Result<bool, ValueError> {
         let core = landing.core.unwrap_or_default();
         let symbols = timeline.symbols_at(landing.event);
-        let mut frames = timeline.look_at_state(landing.event, landing.event + 1, |state| {
-            timeline.each_source_frame(state, core, &symbols, REACH)
+        let frame = timeline.look_at_state(landing.event, landing.event + 1, |state| {
+            match landing.frame {
+                // Registers and memory are the same in every inlined call, so the frames need not be told apart.
+                0 if self
+                    .expression
+                    .names()
+                    .iter()
+                    .all(|name| name.starts_with('$')) =>
+                {
+                    Ok(Some(SourceFrame::bare(state.core(core))))
+                }
+                _ => timeline
+                    .each_source_frame(state, core, &symbols, REACH)
+                    .map(|mut frames| frames.nth(landing.frame)),
+            }
         })??;
-        let frame = frames
-            .nth(landing.frame)
-            .ok_or_else(|| ValueError::Wrong("its frame is not known".into()))?;
+        let frame = frame.ok_or_else(|| ValueError::Wrong("its frame is not known".into()))?;
         Context::new(timeline, &symbols, landing.event, core, frame)?.holds(&self.expression)
     }
 

@@ -60,6 +60,9 @@ impl Outcome {
             outcome.warnings += u64::from(summary.warnings);
             outcome.assumed += u64::from(summary.assumed);
             outcome.unconfirmed += u64::from(summary.unconfirmed);
+            if !summary.kinds.intersects(ENDINGS) {
+                continue;
+            }
             _ = visit(timeline, &ENDINGS, summary.events, |index, event| {
                 let gravity = Gravity::of(timeline, index, event).filter(|_| !event.is_failure());
                 outcome.failures += u64::from(gravity == Some(Gravity::Failure));

@@ -21,16 +21,21 @@ pub struct OpenChunk {
 }
 
 impl OpenChunk {
+    pub(super) fn events(&self) -> EventRange {
+        self.first.until(self.first + self.events.len() as u64)
+    }
+
     /// The events that lie in `range`, each with its index.
     pub fn within(
         &self,
         range: EventRange,
     ) -> impl DoubleEndedIterator<Item = (EventIndex, &Event)> {
-        let own = self.first.until(self.first + self.events.len() as u64);
-        range
-            .intersection(own)
-            .iter()
-            .map(|index| (index, &self.events[(index - self.first) as usize]))
+        let common = range.intersection(self.events());
+        let events = self
+            .events
+            .get((common.start - self.first) as usize..(common.end - self.first) as usize);
+        (events.unwrap_or_default().iter().enumerate())
+            .map(move |(position, event)| (EventIndex(common.start.0 + position as u64), event))
     }
 
     /// How many calls and loops the event lies in.

@@ -4,12 +4,12 @@
 use super::asides::Asides;
 use super::direction::Direction;
 use super::probe::{Interest, Probe, StepFilter};
-use super::{EventRef, Timeline, ahead};
+use super::{EventRef, OpenChunk, Timeline, ahead};
 use crate::model::event::{Event, Kind, KindSet};
-use crate::model::{EventIndex, EventRange, Repeats, Summary};
+use crate::model::{EventIndex, EventRange, Repeats, Selector, Summary};
 use crate::trace::{Result, TraceError};
-
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 /// So many chunks are opened before any is scanned, since most searches end in them.
 const NEAR_CHUNKS: usize = 2;
@@ -111,11 +111,21 @@ fn find_event(
             .filter(|summary| probe.may_match(summary, None)),
     );
     let near = if most_chunks == usize::MAX {
-        near_chunks(probe)
+        NEAR_CHUNKS
     } else {
         usize::MAX
     };
     let mut opened = 0;
+    let nearest_in = |chunk: &OpenChunk| {
+        let matches = matches_in_open(timeline, probe, chunk, range);
+        let nearest = match direction {
+            Direction::Backward if probe.follows_the_state() => {
+                matches.fold(None, |_, found| Some(found))
+            }
+            _ => direction.nearest(matches),
+        };
+        nearest.map(|(index, _)| index)
+    };
     for summary in summaries.by_ref().take(near) {
         if !is_candidate(timeline, probe, summary)? {
             continue;
@@ -124,20 +134,20 @@ fn find_event(
             return Ok(Lookup::GaveUp);
         }
         opened += 1;
-        let chunk = timeline.chunk(summary.events.start)?;
-        let mut filter = probe.filter(timeline);
-        let matches = chunk.within(range).filter(|(index, event)| {
-            filter.passes(event) && probe.matches(timeline, *index, event)
-        });
-        let nearest = match direction {
-            Direction::Backward if probe.follows_the_state() => {
-                matches.fold(None, |_, found| Some(found))
-            }
-            _ => direction.nearest(matches),
-        };
-        if let Some((index, _)) = nearest {
+        if let Some(index) = nearest_in(&*timeline.chunk(summary.events.start)?) {
             return timeline.event(index).map(Lookup::Found);
         }
+    }
+    if probe.follows_the_state() {
+        let found = open_each(timeline, probe, summaries, |chunks| {
+            chunks
+                .filter_map(|chunk| chunk.map(|chunk| nearest_in(&chunk)).transpose())
+                .next()
+                .transpose()
+        })?;
+        return found.map_or(Ok(Lookup::Nothing), |index| {
+            timeline.event(index).map(Lookup::Found)
+        });
     }
     let nearest = || {
         let mut filter = probe.filter(timeline);
@@ -166,6 +176,37 @@ fn near_chunks(probe: &impl Probe) -> usize {
     } else {
         NEAR_CHUNKS
     }
+}
+
+/// Gives `take` those of the chunks that may hold a match. Other threads open the coming ones meanwhile.
+fn open_each<'a, R>(
+    timeline: &Timeline,
+    probe: &impl Probe,
+    summaries: impl Iterator<Item = &'a Summary>,
+    take: impl FnOnce(&mut dyn Iterator<Item = Result<Arc<OpenChunk>>>) -> R,
+) -> R {
+    let open = |summary: &Summary| {
+        is_candidate(timeline, probe, summary)?
+            .then(|| timeline.chunk(summary.events.start))
+            .transpose()
+    };
+    ahead(
+        summaries,
+        || open,
+        |all| take(&mut all.filter_map(Result::transpose)),
+    )
+}
+
+fn matches_in_open<'a>(
+    timeline: &'a Timeline,
+    probe: &'a impl Probe,
+    chunk: &'a OpenChunk,
+    range: EventRange,
+) -> impl DoubleEndedIterator<Item = (EventIndex, &'a Event)> {
+    let mut filter = probe.filter(timeline);
+    chunk.within(range).filter(move |(index, event)| {
+        filter.passes(event) && probe.matches(timeline, *index, event)
+    })
 }
 
 /// Shows `each` the matches of one chunk, until it breaks off.
@@ -242,17 +283,23 @@ fn for_each_event<E: From<TraceError>>(
 ) -> Result<(), E> {
     let mut summaries = timeline
         .summaries_in(range)
-        .filter(|summary| probe.may_match(summary, None));
-    for summary in summaries.by_ref().take(near_chunks(probe)) {
-        if is_candidate(timeline, probe, summary)? {
-            let chunk = timeline.chunk(summary.events.start)?;
-            let mut filter = probe.filter(timeline);
-            let mut matches = chunk.within(range).filter(|(index, event)| {
-                filter.passes(event) && probe.matches(timeline, *index, event)
-            });
-            matches.try_for_each(|(index, event)| each(index, event))?;
-        }
+        .filter(|summary| probe.may_match(summary, None))
+        .peekable();
+    if summaries.peek().is_none() {
+        return Ok(());
     }
+    // A scan that wants no instruction is quicker than any look at all the events.
+    let is_scan_quick = probe.filter(timeline).selector() == Selector::NONE;
+    let near = summaries
+        .by_ref()
+        .take(if is_scan_quick { 0 } else { near_chunks(probe) });
+    open_each(timeline, probe, near, |chunks| {
+        for chunk in chunks {
+            matches_in_open(timeline, probe, &*chunk?, range)
+                .try_for_each(|(index, event)| each(index, event))?;
+        }
+        Ok::<_, E>(())
+    })?;
     let matches_in = || {
         let mut filter = probe.filter(timeline);
         move |summary| {

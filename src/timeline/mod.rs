@@ -93,8 +93,8 @@ struct Shared {
     unmade_edits: OnceLock<Vec<EditId>>,
     /// What other modules have worked out from the run, by its type.
     memos: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
-    /// The state that was worked out last, with the event that it comes just before.
-    last_fold: Mutex<Option<(EventIndex, State)>>,
+    /// The state that was worked out last, with its chunk and the event that it comes just before.
+    last_fold: Mutex<Option<(Arc<OpenChunk>, EventIndex, State)>>,
 }
 
 /// A recorded run. Clones are cheap, and can go to other threads.
@@ -496,7 +496,7 @@ impl Timeline {
         end: EventIndex,
         look: impl FnOnce(&State) -> T,
     ) -> Result<T> {
-        let chunk = self.chunk(index)?;
+        self.watch.reach(index)?;
         let last = || {
             self.shared
                 .last_fold
@@ -507,13 +507,18 @@ impl Timeline {
         // each time.
         let known = last()
             .take()
-            .filter(|(reached, _)| (chunk.first + 1..=end).contains(reached));
-        let (from, mut state) = known.unwrap_or_else(|| (chunk.first, chunk.keyframe.clone()));
+            .filter(|(chunk, reached, _)| chunk.events().contains(index) && *reached <= end);
+        let (chunk, from, mut state) = match known {
+            Some(known) => known,
+            None => self
+                .chunk(index)
+                .map(|chunk| (chunk.clone(), chunk.first, chunk.keyframe.clone()))?,
+        };
         chunk
             .within(from.until(end))
             .for_each(|(index, event)| state.apply(index, event));
         let seen = look(&state);
-        *last() = Some((end, state));
+        *last() = Some((chunk, end, state));
         Ok(seen)
     }
 

@@ -2,7 +2,7 @@
 
 use super::{Frame, Timeline};
 use crate::address::{Addr, CoreId};
-use crate::model::{Scope, State};
+use crate::model::{CoreState, Scope, State};
 use crate::program::Activation;
 use crate::program::dwarf::SourceLine;
 use crate::symbols::Symbols;
@@ -24,6 +24,17 @@ pub struct SourceFrame {
 }
 
 impl SourceFrame {
+    /// The frame that `core` runs in, without the call that began it. That is enough for its registers.
+    pub(crate) fn bare(core: &CoreState) -> Self {
+        Self {
+            call: None,
+            waits_in: None,
+            pc: core.resting_pc(),
+            inner: 0,
+            is_inlined: false,
+        }
+    }
+
     /// The frame of the real call that holds this one, or `None` outside every call.
     pub fn physical(&self) -> Option<Frame> {
         Some(Frame {

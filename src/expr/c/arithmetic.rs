@@ -362,7 +362,7 @@ impl<'a> Context<'a> {
         }
         let (of_type, right_type) = match operator {
             "<<" | ">>" => (left.promoted(), right.promoted()),
-            _ => (common_type(left, right), common_type(left, right)),
+            _ => [common_type(left, right); 2].into(),
         };
         let (left, right) = (
             self.convert(left, of_type)?,

@@ -9,6 +9,7 @@ use crate::program::dwarf::{BitField, Type, TypeForm};
 use crate::symbols::Symbols;
 use crate::timeline::{SourceFrame, Timeline};
 use crate::trace::TraceError;
+use smallvec::SmallVec;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -21,7 +22,7 @@ pub(super) enum Storage {
     Memory(Addr),
     /// The bytes are in a register, in several pieces, or nowhere but in the debugger.
     Held {
-        bytes: Vec<Option<u8>>,
+        bytes: SmallVec<[Option<u8>; 8]>,
         /// The register that holds the bytes, and how many of its own bytes come before these.
         register: Option<(Register, u32)>,
     },
@@ -104,7 +105,7 @@ impl<'a> Value<'a> {
         Self::new(
             of_type,
             Storage::Held {
-                bytes: bits.to_le_bytes().map(Some).to_vec(),
+                bytes: bits.to_le_bytes().map(Some).into(),
                 register: None,
             },
         )
@@ -120,7 +121,7 @@ impl<'a> Value<'a> {
         let storage = match &self.storage {
             Storage::Memory(address) => Storage::Memory(*address + offset),
             Storage::Held { bytes, register } => Storage::Held {
-                bytes: bytes.get(offset as usize..).unwrap_or_default().to_vec(),
+                bytes: bytes.get(offset as usize..).unwrap_or_default().into(),
                 register: register
                     .map(|(register, skipped)| (register, skipped.wrapping_add(offset))),
             },
@@ -255,19 +256,29 @@ impl<'a> Context<'a> {
 
     /// The bits of a scalar, without sign extension.
     pub(super) fn raw(&self, value: &Value) -> Result<u64, ValueError> {
-        let mut bits = 0_u128;
-        for offset in 0..value.size().min(9) {
-            let byte = match &value.storage {
-                Storage::Memory(address) => self.byte(*address + offset)?,
-                Storage::Held { bytes, .. } => bytes
-                    .get(offset as usize)
-                    .copied()
-                    .flatten()
-                    .ok_or(ValueError::Unavailable(Absence::OptimisedOut))?,
-                Storage::Absent(absence) => return Err(ValueError::Unavailable(*absence)),
-            };
-            bits |= u128::from(byte) << (8 * offset);
+        let (mut bytes, size) = ([0; 16], value.size().min(9) as usize);
+        match &value.storage {
+            _ if size == 0 => {}
+            Storage::Memory(address) => {
+                for (offset, byte) in (0..).zip(&mut bytes[..size]) {
+                    *byte = self.byte(*address + offset)?;
+                }
+            }
+            Storage::Held { bytes: held, .. } => {
+                let known = held.iter().take(size).map_while(|&byte| byte);
+                if bytes
+                    .iter_mut()
+                    .zip(known)
+                    .map(|(byte, known)| *byte = known)
+                    .count()
+                    < size
+                {
+                    return Err(ValueError::Unavailable(Absence::OptimisedOut));
+                }
+            }
+            Storage::Absent(absence) => return Err(ValueError::Unavailable(*absence)),
         }
+        let bits = u128::from_le_bytes(bytes);
         if value.of_type.is_big_endian() {
             let swapped = (bits as u64).swap_bytes() >> (64 - 8 * value.size().clamp(1, 8));
             return value.bits.map_or(Ok(swapped), |_| {

@@ -457,7 +457,7 @@ impl<'a> Context<'a> {
             bytes.extend(self.bytes_of(&part, bits as u32 / 8));
         }
         Ok(Storage::Held {
-            bytes,
+            bytes: bytes.into(),
             register: None,
         })
     }

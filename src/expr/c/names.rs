@@ -132,9 +132,9 @@ impl<'a> Context<'a> {
         Some(Ok(Value::at(of_type, symbol.address)))
     }
 
-    fn register(&self, word: &str) -> Option<Result<Value<'a>, ValueError>> {
+    fn register(&self, name: &Name) -> Option<Result<Value<'a>, ValueError>> {
         let absent = || Storage::Absent(Absence::NoMoment);
-        if RegisterName::is_pc(word) {
+        if name.register.is_none() && RegisterName::is_pc(&name.word) {
             let pc = self
                 .machine
                 .as_ref()
@@ -144,7 +144,7 @@ impl<'a> Context<'a> {
                 pc.unwrap_or_else(absent),
             )));
         }
-        let name = RegisterName::parse(word)?;
+        let name = name.register?;
         if let RegisterName::Wide(register) = name {
             return Some(Ok(self.lanes(register, LaneType::U32)));
         }
@@ -221,7 +221,7 @@ impl<'a> Context<'a> {
     pub(super) fn name(&self, name: &Name) -> Result<Value<'a>, ValueError> {
         let word = name.word.as_str();
         let found = match word.starts_with('$') {
-            true => self.register(word),
+            true => self.register(name),
             false => self
                 .tile(word)
                 .map(Ok)
@@ -229,9 +229,9 @@ impl<'a> Context<'a> {
                 .or_else(|| self.member_of_this(word))
                 .or_else(|| self.global(word))
                 // Where only an address is wanted, a register could give none.
-                .or_else(|| self.machine.as_ref().and_then(|_| self.register(word)))
+                .or_else(|| self.machine.as_ref().and_then(|_| self.register(name)))
                 .or_else(|| self.symbol(name))
-                .or_else(|| self.register(word)),
+                .or_else(|| self.register(name)),
         };
         found.unwrap_or_else(|| Err(ValueError::Unknown(word.to_owned())))
     }

@@ -3,6 +3,7 @@
 use super::literal::Literal;
 use super::type_name::TypeName;
 use crate::address::Addr;
+use crate::model::RegisterName;
 use crate::program::{NameMeaning, Program};
 use crate::text;
 use std::sync::OnceLock;
@@ -28,6 +29,8 @@ const PAIRS: [&str; 9] = ["->", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||"];
 #[derive(Clone, Debug)]
 pub(super) struct Name {
     pub word: String,
+    /// The register that the word would name, if nothing in the program hid it.
+    pub register: Option<RegisterName>,
     /// The symbol of this name. It is cached, since a condition asks at every event and the symbols
     /// have no index.
     pub(crate) symbol: OnceLock<Option<Result<Untyped, String>>>,
@@ -305,6 +308,7 @@ impl Parser<'_> {
         }
         self.names.push(word.clone());
         Ok(Node::Name(Name {
+            register: RegisterName::parse(&word),
             word,
             symbol: OnceLock::new(),
         }))
