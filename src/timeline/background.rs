@@ -3,6 +3,9 @@
 use super::Timeline;
 use std::sync::{Arc, Once, OnceLock};
 
+/// The work starts so much later, so that it does not slow the frame that asks for it.
+const FRAME: std::time::Duration = std::time::Duration::from_millis(16);
+
 struct Pending<T> {
     start: Once,
     result: OnceLock<Arc<T>>,
@@ -33,7 +36,10 @@ impl Timeline {
             if self.count() <= quick {
                 finish()
             } else {
-                _ = std::thread::spawn(finish)
+                std::thread::spawn(move || {
+                    std::thread::sleep(FRAME);
+                    finish()
+                });
             }
         });
         pending.result.get().cloned()

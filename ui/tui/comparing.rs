@@ -4,7 +4,6 @@ use super::branches::comparison_width;
 use super::lists;
 use super::request::Request;
 use super::state::State;
-use color_eyre::Result;
 use color_eyre::eyre::bail;
 use q7dbg::address::Addr;
 use q7dbg::analysis::{first_divergence, mismatch_groups};
@@ -44,18 +43,18 @@ fn with_image(theirs: Input) -> Request {
     })
 }
 
-pub fn with_file(state: &State, path: &Path) -> Result<Request> {
-    let contents = session::read(path)?;
-    if let Some(image) = contents.as_image(path) {
-        return Ok(with_image(image.clone()));
-    }
-    if state.debugger().is_recording() {
-        bail!("this run is still recording; compare once it has ended");
-    }
-    let other = Subject::like(state.debugger().timeline().recipe(), contents)?;
-    let width = comparison_width(state);
-    Ok(Request::work("Comparing", move |timeline| {
-        let other = other.into_timeline()?;
+pub fn with_file(state: &State, path: &Path) -> Request {
+    let (path, width) = (path.to_owned(), comparison_width(state));
+    let is_recording = state.debugger().is_recording();
+    Request::work("Comparing", move |timeline| {
+        let contents = session::read(&path)?;
+        if let Some(image) = contents.as_image(&path) {
+            return Ok(with_image(image.clone()));
+        }
+        if is_recording {
+            bail!("this run is still recording; compare once it has ended");
+        }
+        let other = Subject::like(timeline.recipe(), contents)?.into_timeline()?;
         let Some(divergence) = first_divergence(timeline, &other)? else {
             return Ok(Request::say("The runs are the same."));
         };
@@ -64,5 +63,5 @@ pub fn with_file(state: &State, path: &Path) -> Result<Request> {
             Request::Jump(divergence.index),
             Request::Show(list),
         ]))
-    }))
+    })
 }

@@ -217,7 +217,9 @@ impl CodeCursor {
                 Some(list) => CodeReply::Show(list),
                 None => return Ok(None),
             },
-            Action::Symbols | Action::GoTo => CodeReply::Show(lists::symbols(symbols)),
+            Action::Symbols | Action::GoTo => {
+                CodeReply::Search(Box::new(|_| lists::symbols(symbols)))
+            }
 
             _ => return Ok(None),
         }))
