@@ -1,84 +1,29 @@
-//! Where a run's cycles go, by function and by line. It follows the clocks again from the events.
+//! Follows the clocks again from the events, and charges each cycle to an instruction and a call stack.
 
+use super::{CallCycles, Cost};
 use crate::address::{Addr, CoreId, MAX_CORES, Region};
 use crate::isa::meaning::Action;
 use crate::isa::{Code, flix};
 use crate::model::event::{Event, Kind, KindSet, Step, StopReason, Task};
 use crate::model::{Activity, Cell, Clocks, EventIndex, LOOKAHEAD, Scope, State, stall_of};
-use crate::program::dwarf::SourceLine;
 use crate::timeline::{Timeline, ahead, visit};
 use crate::trace::Result;
 use foldhash::HashMap;
-use std::collections::BTreeMap;
-use std::sync::Arc;
 
 /// Calls that go deeper than this are charged to the stack at this depth.
 const DEEPEST: usize = 256;
 
-/// Some work.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Cost {
-    /// How many cycles it takes, with its stalls and its sleep.
-    pub cycles: u64,
-    /// How many instructions it has.
-    pub instructions: u64,
-}
-
-impl std::ops::AddAssign for Cost {
-    fn add_assign(&mut self, other: Self) {
-        self.cycles += other.cycles;
-        self.instructions += other.instructions;
-    }
-}
-
-/// How long one call of a kernel takes. A run that calls none counts as one call.
-#[derive(Clone, Debug)]
-pub struct CallCycles {
-    /// The kernel's name.
-    pub kernel: String,
-    /// The cycles on each core.
-    pub cores: Vec<u64>,
-}
-
-/// What one function costs, summed over cores and calls.
-#[derive(Clone, Debug, Default)]
-pub struct FunctionCost {
-    /// The function's name.
-    pub name: String,
-    /// The line of its first instruction that ran, if DWARF has that.
-    pub line: Option<SourceLine>,
-    /// The cost of its own instructions.
-    pub own: Cost,
-    /// Its cycles with those of its callees.
-    pub total: u64,
-}
-
-/// What one source line of one function costs, summed over cores and calls.
-#[derive(Clone, Debug)]
-pub struct LineCost {
-    /// The function that the line is in.
-    pub function: String,
-    /// The line, or `None` for the function's code that has none.
-    pub line: Option<SourceLine>,
-    /// The cost of its instructions.
-    pub own: Cost,
-}
-
-/// Where the cycles of a run went.
-#[derive(Clone, Debug, Default)]
-pub struct Profile {
-    /// The calls, in order.
+/// Where a run's cycles go, before anything is named.
+pub struct Charges {
     pub calls: Vec<CallCycles>,
-    /// The functions, the dearest first. Inlined ones count too.
-    pub functions: Vec<FunctionCost>,
-    /// The lines, the dearest first.
-    pub lines: Vec<LineCost>,
-    /// Each call stack from the kernel inwards, with the cycles that were spent in its last function.
-    pub stacks: BTreeMap<Vec<String>, u64>,
+    /// Each stack but the empty one, as the stack of its caller and the address of the call.
+    pub stacks: Vec<(StackId, Addr)>,
+    /// What each instruction costs under each stack, in the order of their addresses.
+    pub costs: Vec<(Addr, StackId, Cost)>,
 }
 
-/// A call stack, as a position among [`Profiler::stacks`].
-type StackId = usize;
+/// A call stack, as a position among [`Charges::stacks`].
+pub type StackId = usize;
 
 #[derive(Default)]
 struct Thread {
@@ -156,7 +101,6 @@ struct Profiler<'a> {
     is_in_call: bool,
     clocks: Clocks,
     threads: [Thread; MAX_CORES],
-    /// Each stack but the empty one, as the stack of its caller and the address of the call.
     stacks: Vec<(StackId, Addr)>,
     stack_ids: HashMap<(StackId, Addr), StackId>,
     accounts: Vec<Account>,
@@ -403,37 +347,8 @@ impl Profiler<'_> {
         }
     }
 
-    /// The functions that the code at `pc` is in, from the one that holds the others inlined.
-    fn functions_at(&self, pc: Addr) -> Vec<String> {
-        let symbols = self.timeline.symbols();
-        let described = symbols.program().activations(symbols.spot(pc));
-        let names = described
-            .iter()
-            .rev()
-            .filter(|own| own.has_instruction() && !own.name().is_empty())
-            .map(|own| own.name().to_owned());
-        let names = Vec::from_iter(names);
-        let plain = || {
-            symbols
-                .function_at(pc)
-                .and_then(|function| symbols.function_name(function.start.address))
-                .or_else(|| symbols.function_name(pc))
-        };
-        if names.is_empty() {
-            vec![plain().unwrap_or("?".into())]
-        } else {
-            names
-        }
-    }
-
-    fn into_profile(mut self) -> Profile {
+    fn into_charges(mut self) -> Charges {
         self.end_call();
-        let (symbols, mut profile) = (self.timeline.symbols(), Profile::default());
-        let mut callers = vec![Vec::new()];
-        for &(caller, from) in &self.stacks {
-            callers.push([callers[caller].clone(), self.functions_at(from)].concat());
-        }
-        let (mut functions, mut lines) = (BTreeMap::<String, FunctionCost>::new(), BTreeMap::new());
         let charged = self.accounts.iter().filter(|account| {
             account.place.context.is_counted() && account.cost != Cost::default()
         });
@@ -445,55 +360,16 @@ impl Profiler<'_> {
             ))
         }));
         costs.sort_by_key(|&(pc, stack, _)| (pc, stack));
-        for (pc, stack, cost) in costs {
-            let (names, line) = (
-                [callers[stack].clone(), self.functions_at(pc)].concat(),
-                symbols.line_at(pc).cloned(),
-            );
-            for name in std::collections::BTreeSet::from_iter(&names) {
-                functions
-                    .entry(name.clone())
-                    .or_insert_with(|| FunctionCost {
-                        name: name.clone(),
-                        ..FunctionCost::default()
-                    })
-                    .total += cost.cycles;
-            }
-            if let Some(function) = names.last().and_then(|name| functions.get_mut(name)) {
-                function.own += cost;
-                function.line = function.line.take().or(line.clone());
-                let key = (
-                    function.name.clone(),
-                    line.as_ref().map(|line| (line.path.clone(), line.number)),
-                );
-                lines
-                    .entry(key)
-                    .or_insert_with(|| LineCost {
-                        function: function.name.clone(),
-                        line,
-                        own: Cost::default(),
-                    })
-                    .own += cost;
-            }
-            *profile.stacks.entry(names).or_default() += cost.cycles;
+        Charges {
+            calls: self.calls,
+            stacks: self.stacks,
+            costs,
         }
-        (profile.calls, profile.functions, profile.lines) = (
-            self.calls,
-            functions.into_values().collect(),
-            lines.into_values().collect(),
-        );
-        profile
-            .functions
-            .sort_by_key(|function| std::cmp::Reverse(function.own.cycles));
-        profile
-            .lines
-            .sort_by_key(|line| std::cmp::Reverse(line.own.cycles));
-        profile
     }
 }
 
-impl Profile {
-    /// Reads the whole run. With `only`, the functions, lines and stacks are of that core alone.
+impl Charges {
+    /// Reads the whole run. With `only`, the costs are of that core alone.
     pub fn of(timeline: &Timeline, only: Option<CoreId>) -> Result<Self> {
         let mut is_whole = true;
         visit(
@@ -540,21 +416,8 @@ impl Profile {
                         profiler.see(index, event, &mut state)?;
                     }
                 }
-                Ok(profiler.into_profile())
+                Ok(profiler.into_charges())
             },
         )
-    }
-
-    /// The profile of a run whose target has a `[cycles]` table, for a screen that cannot wait. A long
-    /// run's is worked out on another thread, and this gives `None` until that is done.
-    pub fn if_ready(timeline: &Timeline) -> Option<Arc<Self>> {
-        /// A run of no more events than this is profiled within a frame.
-        const QUICK: u64 = 100_000;
-        let is_timed =
-            timeline.target().cycles.is_some() && timeline.recipe().options.schedule.is_none();
-        let work = |whole: &Timeline| Self::of(whole, None).ok().map(Arc::new);
-        let kept = (is_timed && timeline.ending() != crate::trace::Ending::Recording)
-            .then(|| timeline.in_background(QUICK, work))??;
-        Option::clone(&kept)
     }
 }
