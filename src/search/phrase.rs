@@ -7,7 +7,6 @@
 use super::sites::Sites;
 use crate::describe::wording;
 use crate::isa::Operation;
-use crate::isa::meaning::Action;
 use crate::model::Repeats;
 use crate::model::event::{Body, EffectKind, Event, FlatEffect, Step};
 use crate::symbols::Symbols;
@@ -165,12 +164,7 @@ impl<'a> Phrase<'a> {
         let Body::Short { effect, .. } = step.body else {
             return Repeats::Wanted;
         };
-        let is_conditional = |own: &Operation| {
-            matches!(
-                own.meaning().action,
-                Action::MoveIf(_) | Action::Dispatch(_) | Action::Jump | Action::Simcall
-            )
-        };
+        let is_conditional = |own: &Operation| own.meaning().action.has_varying_effects();
         let is_settled = match (effect.shape.kind(), chance) {
             (EffectKind::Nothing | EffectKind::Set | EffectKind::Load, Chance::Never) => true,
             (EffectKind::Nothing | EffectKind::Set, Chance::IfItHas(digits)) => {

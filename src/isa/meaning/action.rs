@@ -156,6 +156,14 @@ pub enum Action {
 }
 
 impl Action {
+    /// Whether it can set a register in one run and not in another, or do more than that.
+    pub(crate) fn has_varying_effects(self) -> bool {
+        matches!(
+            self,
+            Self::MoveIf(_) | Self::Dispatch(_) | Self::Jump | Self::Simcall
+        )
+    }
+
     pub(crate) fn can_jump(self) -> bool {
         use Action::*;
         matches!(
