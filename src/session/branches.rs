@@ -24,8 +24,8 @@ use std::collections::BTreeMap;
 
 /// A run that records within this opens whole. A longer one opens while it records.
 const OPENING_WAIT: Duration = Duration::from_millis(30);
-/// A branch that records within this opens at its outcome. Any other shows its progress first.
-const BRANCH_WAIT: Duration = Duration::from_millis(8);
+/// A branch that records within this opens at its outcome.
+const BRANCH_WAIT: Duration = Duration::from_millis(60);
 
 /// The runs that a user has made from one subject, of which one is current.
 pub struct Session {

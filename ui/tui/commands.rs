@@ -210,7 +210,7 @@ fn run(
                 command == Command::OverwriteLesson,
             );
         }
-        Command::Diff => return Ok(super::comparing::with_file(state, &path_of(argument))),
+        Command::Diff => return super::comparing::with_file(state, &path_of(argument)),
         Command::Explain => state.list = Some(lists::term(argument)?),
         Command::Theme => settings.set_theme(&path_of(argument))?,
         Command::Speed => state.player.events_a_second = text::number::<u32>(argument)?.max(1),

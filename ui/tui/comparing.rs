@@ -4,9 +4,11 @@ use super::branches::comparison_width;
 use super::lists;
 use super::request::Request;
 use super::state::State;
+use color_eyre::Result;
 use color_eyre::eyre::bail;
 use q7dbg::address::Addr;
 use q7dbg::analysis::{first_divergence, mismatch_groups};
+use q7dbg::files::FileError;
 use q7dbg::model::event::Event;
 use q7dbg::model::{Bank, Place};
 use q7dbg::run::Input;
@@ -43,10 +45,15 @@ fn with_image(theirs: Input) -> Request {
     })
 }
 
-pub fn with_file(state: &State, path: &Path) -> Request {
+pub fn with_file(state: &State, path: &Path) -> Result<Request> {
+    // A misspelt name is refused at once, while the prompt is still there to mend it in.
+    if session::sample_name(path).is_none() {
+        path.metadata()
+            .map_err(|cause| FileError::read(path, cause))?;
+    }
     let (path, width) = (path.to_owned(), comparison_width(state));
     let is_recording = state.debugger().is_recording();
-    Request::work("Comparing", move |timeline| {
+    Ok(Request::work("Comparing", move |timeline| {
         let contents = session::read(&path)?;
         if let Some(image) = contents.as_image(&path) {
             return Ok(with_image(image.clone()));
@@ -63,5 +70,5 @@ pub fn with_file(state: &State, path: &Path) -> Request {
             Request::Jump(divergence.index),
             Request::Show(list),
         ]))
-    })
+    }))
 }
