@@ -2,7 +2,7 @@
 
 use super::pass::{Analysis, Setting, Watch};
 use super::{Trials, outputs, races, uninitialised};
-use crate::address::CoreId;
+use crate::address::{CoreId, MAX_CORES};
 use crate::model::event::{Event, Finding, FindingCode, Phase, Step};
 use crate::model::{
     Aside, ChunkHead, CoreState, EventIndex, EventRange, Events, Footprint, Summary,
@@ -42,6 +42,8 @@ pub(crate) struct Analyses {
     /// The core that is running, and which of its instructions some analysis must see.
     core: CoreId,
     pub watch: Watch,
+    /// The same for each core, as far as it is still known.
+    watches: [Option<Watch>; MAX_CORES],
     done: EventIndex,
     /// How many of the analyses have concluded.
     concluded: usize,
@@ -63,28 +65,42 @@ impl Analyses {
     }
 
     fn ask_what_to_watch(&mut self) {
-        let each = self
-            .running
-            .iter()
-            .map(|analysis| analysis.watch(self.core));
-        self.watch = each.fold(Watch::default(), Watch::union);
+        self.watches = Default::default();
+        self.watch_core();
+    }
+
+    #[inline(always)]
+    fn watch_core(&mut self) {
+        let ask = || {
+            self.running
+                .iter()
+                .map(|analysis| analysis.watch(self.core))
+                .fold(Watch::default(), Watch::union)
+        };
+        self.watch = self.watches[self.core.index()]
+            .get_or_insert_with(ask)
+            .clone();
     }
 
     #[inline(always)]
     pub fn turn_to(&mut self, core: CoreId) {
         if std::mem::replace(&mut self.core, core) != core {
-            self.ask_what_to_watch();
+            self.watch_core();
         }
     }
 
     #[inline(never)]
     pub fn see_step(&mut self, index: EventIndex, step: &Step, before: &CoreState) {
+        let (mut report, mut has_changed) = (
+            |finding| self.found.push(Aside::finding(index, finding)),
+            false,
+        );
         for analysis in &mut self.running {
-            analysis.see_step(index, step, before, &mut |finding| {
-                self.found.push(Aside::finding(index, finding))
-            });
+            has_changed |= analysis.see_step(index, step, before, &mut report);
         }
-        self.ask_what_to_watch();
+        if has_changed {
+            self.ask_what_to_watch();
+        }
     }
 
     pub fn see_event(&mut self, index: EventIndex, event: &Event) {

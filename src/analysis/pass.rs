@@ -103,14 +103,15 @@ pub(crate) trait Analysis: Send {
         Watch::default()
     }
 
-    /// Looks at an instruction, and the core as it was before that.
+    /// Looks at an instruction, and the core as it was before that. It says whether it may now watch anything else.
     fn see_step(
         &mut self,
         _: EventIndex,
         _: &Step,
         _before: &CoreState,
         _report: &mut dyn FnMut(Finding),
-    ) {
+    ) -> bool {
+        false
     }
 
     /// Looks at any other event.

@@ -42,6 +42,6 @@ pub use selector::{Repeats, Selector};
 pub(crate) use sink::{ChunkEnd, Completed, InstructionKey, SITES, Sink, Sum, Sums, site_of};
 pub use state::{AllocationState, HostState, State};
 pub use summary::{Footprint, Summary};
-pub(crate) use waits::{Wait, WaitFinder};
+pub(crate) use waits::{Wait, WaitFinder, window_access};
 pub use wide_files::WideFiles;
 pub(crate) use wide_files::WideSlot;

@@ -4,7 +4,7 @@
 //! has not done. A core waits when, with no news, one branch keeps testing the same value from one read
 //! of a window after another. Following values is slow, so that starts only once a read has repeated.
 
-use super::event::{DmaCopy, Effect, Step};
+use super::event::{Body, DmaCopy, Effect, FlatEffect, Step};
 use super::{Bank, Cell, CoreState, EventIndex};
 use crate::address::{Addr, Region};
 use crate::isa::meaning::Action;
@@ -124,6 +124,27 @@ pub(crate) struct WaitFinder {
     flows: HashMap<Code, Vec<Option<Flow>>>,
 }
 
+/// The direction and the bytes of an effect that accesses a window.
+#[inline(always)]
+pub(crate) fn window_access(effect: &FlatEffect, target: &Target) -> Option<(Access, Region)> {
+    effect
+        .shared_access()
+        .filter(|(_, bytes)| target.window_at(bytes.base).is_some())
+}
+
+#[inline(always)]
+fn key_of(access: Access, bytes: Region, value: u32) -> u128 {
+    let parts = [
+        (access == Access::Store).into(),
+        bytes.base.0,
+        bytes.size,
+        value,
+    ];
+    parts
+        .iter()
+        .fold(0, |key, &part| key << 32 | u128::from(part))
+}
+
 impl Lull {
     fn wait(&self) -> Option<Wait> {
         let (pc, event, last) = self.waiting?;
@@ -220,15 +241,8 @@ impl WaitFinder {
         value: u32,
         left: &mut Option<Wait>,
     ) -> Option<u32> {
-        let key = [
-            (access == Access::Store).into(),
-            bytes.base.0,
-            bytes.size,
-            value,
-        ]
-        .iter()
-        .fold(0, |key, &part| key << 32 | u128::from(part));
-        let found = self.seen.binary_search_by_key(&key, |&(key, _)| key);
+        let key = key_of(access, bytes, value);
+        let found = self.position_of(key);
         if let Ok(position) = found {
             let (news, count) = &mut self.seen[position].1;
             *count = (*count * u32::from(std::mem::replace(news, self.news) == self.news))
@@ -238,21 +252,48 @@ impl WaitFinder {
         if let Some(lull) = self.lull.take() {
             *left = left.take().or_else(|| lull.wait());
         }
+        self.note_news(access, key, found.unwrap_or_else(|position| position));
+        None
+    }
+
+    #[inline(always)]
+    fn position_of(&self, key: u128) -> Result<usize, usize> {
+        self.seen.binary_search_by_key(&key, |&(key, _)| key)
+    }
+
+    #[inline(always)]
+    fn note_news(&mut self, access: Access, key: u128, position: usize) {
         if access == Access::Store || self.seen.len() >= MOST_SHARED {
             self.seen.clear();
         }
         self.news += 1;
-        self.seen.insert(
-            found
-                .unwrap_or_else(|position| position)
-                .min(self.seen.len()),
-            (key, (self.news, 1)),
-        );
-        None
+        self.seen
+            .insert(position.min(self.seen.len()), (key, (self.news, 1)));
     }
 
     /// Looks at an instruction, and its core as that was before it.
+    #[inline(always)]
     pub fn see_step(
+        &mut self,
+        index: EventIndex,
+        step: &Step,
+        before: &CoreState,
+        target: &Target,
+    ) -> Option<Wait> {
+        // A core at work mostly makes one scalar access that is news, and then no value needs following.
+        if let (None, Body::Short { effect, .. }) = (&self.lull, &step.body)
+            && let Some((access, bytes)) = window_access(effect, target)
+            && let key = key_of(access, bytes, effect.value)
+            && let Err(position) = self.position_of(key)
+        {
+            self.note_news(access, key, position);
+            return None;
+        }
+        self.see_any_step(index, step, before, target)
+    }
+
+    #[inline(never)]
+    fn see_any_step(
         &mut self,
         index: EventIndex,
         step: &Step,
@@ -261,10 +302,7 @@ impl WaitFinder {
     ) -> Option<Wait> {
         let (mut left, mut loaded) = (None, ArrayVec::<_, { SlotId::COUNT }>::new());
         for flat in step.flat_effects() {
-            let Some((access, bytes)) = flat
-                .shared_access()
-                .filter(|(_, bytes)| target.window_at(bytes.base).is_some())
-            else {
+            let Some((access, bytes)) = window_access(flat, target) else {
                 continue;
             };
             let is_scalar = matches!(

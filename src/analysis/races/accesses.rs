@@ -3,7 +3,7 @@
 use crate::address::Region;
 use crate::isa::mpu::Access;
 use crate::model::event::{DmaCopy, EffectKind, Polled, Step};
-use crate::model::{Bank, Cell};
+use crate::model::{Bank, Cell, window_access};
 use crate::target::Target;
 
 /// One read or write of a window.
@@ -17,15 +17,13 @@ pub struct WindowAccess<'a> {
 #[inline]
 pub fn of_step(step: &Step, target: &Target, mut each: impl FnMut(WindowAccess)) {
     for effect in step.flat_effects() {
-        if let Some((access, bytes)) = effect
-            .shared_access()
-            .filter(|(_, bytes)| target.window_at(bytes.base).is_some())
-        {
+        if let Some((access, bytes)) = window_access(effect, target) {
             let word = effect.value.to_le_bytes();
-            let values = match effect.shape.kind() {
-                EffectKind::Load | EffectKind::Store => &word[..bytes.size as usize],
-                _ => effect.bytes_in(step.data()),
-            };
+            let values =
+                match effect.shape.is(EffectKind::Load) | effect.shape.is(EffectKind::Store) {
+                    true => &word[..bytes.size as usize],
+                    false => effect.bytes_in(step.data()),
+                };
             each(WindowAccess {
                 access,
                 bytes,

@@ -68,6 +68,7 @@ pub fn start(setting: &Setting) -> Option<Box<dyn Analysis>> {
 }
 
 impl Call {
+    #[inline(always)]
     fn leave(&mut self, core: CoreId, wait: Option<Wait>) {
         if let Some(wait) = wait {
             self.flags
@@ -129,14 +130,22 @@ impl Analysis for Races {
         step: &Step,
         before: &CoreState,
         _: &mut dyn FnMut(Finding),
-    ) {
-        let Some(call) = &mut self.call else { return };
-        let left = call.finders[step.core.index()].see_step(index, step, before, &self.target);
+    ) -> bool {
+        let Some(call) = &mut self.call else {
+            return false;
+        };
+        let finder = &mut call.finders[step.core.index()];
+        let (was_following, left) = (
+            finder.is_following(),
+            finder.see_step(index, step, before, &self.target),
+        );
+        let has_changed = finder.is_following() != was_following;
         call.leave(step.core, left);
         accesses::of_step(step, &self.target, |access| {
             call.contention.note(step.core, &access);
             call.open_waits.note(step.core, &access);
         });
+        has_changed
     }
 
     fn see_event(&mut self, index: EventIndex, event: &Event) {

@@ -31,7 +31,7 @@ impl OpenWaits {
             values,
         }: &WindowAccess,
     ) {
-        if *access == Access::Load {
+        if *access == Access::Load && !self.0[core.index()].is_empty() {
             let is_met = |wait: &Wait| {
                 wait.tested.iter().any(|word| {
                     word.bytes.overlaps(*bytes)

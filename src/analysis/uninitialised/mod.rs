@@ -103,7 +103,7 @@ impl Analysis for Tracker {
         step: &Step,
         before: &CoreState,
         report: &mut dyn FnMut(Finding),
-    ) {
+    ) -> bool {
         let is_unset = |span: Span| span.region.size > 4 || self.memory.get(span).is_some();
         let mut touched = step.effects().filter_map(|effect| step.bytes_of(effect));
         if !self.registers[step.core.index()].is_empty() || touched.any(is_unset) {
@@ -113,12 +113,12 @@ impl Analysis for Tracker {
             // What lies below the stack pointer belongs to no call.
             let stack_pointer = Addr(before.a(AddressRegister::STACK_POINTER));
             let top = self.locate(step.core, stack_pointer).key();
-            return self
-                .memory
+            self.memory
                 .clear(top - u64::from(stack_pointer.0.min(self.largest_frame))..top);
+            return true;
         }
         let Some((function, base)) = self.frame_set_up_by(step, before) else {
-            return;
+            return true;
         };
         for &local in &function.locals {
             let Local { offset, size, .. } = self.locals[local.0];
@@ -130,6 +130,7 @@ impl Analysis for Tracker {
             self.memory
                 .fill(self.locate(step.core, base + offset).span(size), unset);
         }
+        true
     }
 
     fn see_event(&mut self, _: EventIndex, event: &Event) {

@@ -413,17 +413,21 @@ impl FlatEffect {
     /// The direction and the bytes of a load or a store, unless it is of the core's own memory.
     #[inline(always)]
     pub(crate) fn shared_access(&self) -> Option<(Access, Region)> {
-        let access = match self.shape.kind() {
-            EffectKind::Load | EffectKind::Read => Access::Load,
-            EffectKind::Store | EffectKind::StoreWide => Access::Store,
-            _ => return None,
+        use EffectKind::{Load, Read, Store, StoreWide};
+        let is_among = |kinds| self.shape.kinds().intersects(kinds);
+        let access = if is_among(const { EffectKinds::of(&[Load, Read]) }) {
+            Access::Load
+        } else {
+            Access::Store
         };
-        (self.shape.sharing() == Sharing::Shared).then(|| {
-            (
-                access,
-                Region::new(Addr(self.second), self.shape.width().into()),
-            )
-        })
+        (is_among(const { EffectKinds::of(&[Load, Read, Store, StoreWide]) })
+            && self.shape.sharing() == Sharing::Shared)
+            .then(|| {
+                (
+                    access,
+                    Region::new(Addr(self.second), self.shape.width().into()),
+                )
+            })
     }
 
     /// The window that the effect of an `entry` or a `retw` gives.
