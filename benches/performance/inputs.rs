@@ -119,35 +119,27 @@ pub fn tracing_back(folder: &Path) {
         assemble(folder, "turns.elf", &code);
         1e3 * usual_cost_of(folder, "why turns.elf word").seconds
     };
-    let fewer = time(100_000);
-    let more = time(1_000_000);
-    let figure = format!(
-        "{more:.0} ms; {:.1} times the {fewer:.0} ms for 100,000",
-        more / fewer
-    );
-    row(
+    growth_row(
         "`why` through 1 million turns of a loop",
-        figure,
-        "12 times",
-        more <= 12.0 * fewer,
+        [100_000, 1_000_000].map(time),
+        "100,000",
     );
 }
 
 /// Four in ten relocations are halves, and one in ten gives a finding.
+pub fn relocating_source(relocations: u32) -> String {
+    let body = ".text\n const16 a2, here@h\n const16 a2, here@l\n const16 a3, here@h\n const16 a3, here@l\n\
+                    .data\n .word here, here, here, here\n .byte 0\n .word here, here + 0x4000000\n";
+    format!(
+        ".data\n.rept {}\n.data\n.set here, .\n{body}.endr\n",
+        relocations / 10
+    )
+}
+
 pub fn relocating(folder: &Path) {
     let time = |relocations: u32| {
-        let body = ".text\n const16 a2, here@h\n const16 a2, here@l\n const16 a3, here@h\n const16 a3, here@l\n\
-                    .data\n .word here, here, here, here\n .byte 0\n .word here, here + 0x4000000\n";
-        let source = format!(
-            ".data\n.rept {}\n.data\n.set here, .\n{body}.endr\n",
-            relocations / 10
-        );
+        assemble(folder, "many.elf", &relocating_source(relocations));
         let blob = folder.join("many.elf");
-        std::fs::write(
-            &blob,
-            q7dbg::asm::assemble("many.s", &source, &[]).expect("it assembles"),
-        )
-        .expect("it is written");
         let mut check = Command::new(program());
         check
             .args(["check", "--json", "--target", "generic"])
@@ -155,15 +147,9 @@ pub fn relocating(folder: &Path) {
             .stdout(Stdio::null());
         1e3 * median(5, || seconds(|| drop(output_of(&mut check))))
     };
-    let fewer = time(100_000);
-    let more = time(1_000_000);
-    row(
+    growth_row(
         "1 million relocations",
-        format!(
-            "{more:.0} ms; {:.1} times the {fewer:.0} ms for 100,000",
-            more / fewer
-        ),
-        "12 times",
-        more <= 12.0 * fewer,
+        [100_000, 1_000_000].map(time),
+        "100,000",
     );
 }

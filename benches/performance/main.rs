@@ -5,6 +5,7 @@
 #![allow(dead_code, reason = "the tests use the rest of the shared modules")]
 
 mod browsing;
+mod building;
 mod every;
 mod inputs;
 mod measure;
@@ -54,6 +55,7 @@ fn main() {
     if is_wanted("inputs") {
         inputs::conditions_and_edits(folder);
         inputs::shipped_files(folder, random);
+        building::building(folder);
     }
     if is_wanted("launch") {
         browsing::launching(folder);

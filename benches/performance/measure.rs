@@ -166,6 +166,15 @@ pub fn costs_of(mut run: impl FnMut() -> Cost) -> [Cost; 2] {
     usual_pair(|| with_both(&mut run))
 }
 
+/// A row for two times in milliseconds. The first is for the `smaller` input, and the second for ten times that.
+pub fn growth_row(measure: &str, [fewer, more]: [f64; 2], smaller: &str) {
+    let figure = format!(
+        "{more:.0} ms; {:.1} times the {fewer:.0} ms for {smaller}",
+        more / fewer
+    );
+    row(measure, figure, "12 times", more <= 12.0 * fewer);
+}
+
 pub fn memory_row(measure: &str, peak_mib: f64) {
     row(
         measure,
