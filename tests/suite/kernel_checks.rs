@@ -282,6 +282,39 @@ widths: entry a1, 32; rsr.prid a7; slli a7, a7, 18; const16 a8, 0xD000; const16 
 }
 
 #[test]
+#[ignore = "needs clang-22 and binutils-xtensa-lx106"]
+fn a_barrier_whose_number_was_used_before_orders_nothing() {
+    let shell = shell();
+    // Core 7 dawdles, so it reads every part and every flag after they have been written.
+    let source = |second| {
+        format!(
+            r#"#include "tiles.h"
+        void twice(void) {{
+            barrier(1);
+            PARTS[core_id()] = my_sum();
+            if (core_id() == 7) for (uint32_t start = cycles(); cycles() - start < 50000;) {{}}
+            barrier({second});
+            if (core_id() == 7) *TOTAL = sum_of_parts();
+        }}"#
+        )
+    };
+    let call = call("twice", "twice", "--tile total=int32:1@0xD0000600");
+    for (second, exit, words) in [(1, 1, "data-race"), (2, 0, "0 errors")] {
+        shell.write("twice.c", source(second));
+        shell.run("q7dbg cc twice.c -o twice.so").expect(0, &[]);
+        shell
+            .run(&format!("q7dbg run {call}"))
+            .expect(exit, &[words]);
+    }
+    shell
+        .run(&format!(
+            "q7dbg run {}",
+            call.replace("kernel twice", "kernel twise")
+        ))
+        .expect(1, &["did you mean `twice`?"]);
+}
+
+#[test]
 fn the_timings_are_the_models() {
     let shell = shell();
     let cases = [

@@ -48,7 +48,7 @@ struct History {
     /// Each thread's first write of the same value since then, and its last read and write.
     rewrites: Vec<Stamp>,
     latest: Vec<Stamp>,
-    /// For a flag, all that came before its last write.
+    /// For a flag, all that came before its last change.
     released: Option<Box<VectorClock>>,
 }
 
@@ -253,6 +253,9 @@ impl<'a> Order<'a> {
                 let new = if !is_flag {
                     rival = history.rival(&racer, changes, &self.clocks[thread]);
                     Some(Rc::new(history.after(stamp, changes)))
+                } else if is_write && !changes {
+                    // A reader cannot tell this write from the last, so it learns nothing from it.
+                    old.clone()
                 } else if is_write {
                     has_released = true;
                     Some(Rc::new(History {
