@@ -2,10 +2,10 @@
 //! pass a step that does not match, but never holds back one that does.
 
 use super::phrase::Phrase;
-use super::sites::{Sites, WIDE};
+use super::sites::Sites;
 use super::term::Term;
 use crate::address::Region;
-use crate::isa::{Code, flix};
+use crate::isa::Code;
 use crate::model::event::{EffectKind, EffectKinds, Step};
 use crate::model::{Numbers, Repeats, Selector};
 use crate::timeline::{StepFilter, Timeline};
@@ -20,7 +20,7 @@ pub enum Filter<'a> {
     Any(Vec<Self>),
     /// The selector says all that the filter can.
     Selected(Selector),
-    Value(u32),
+    Value(i64),
     Reads(Region),
     Operation {
         term: &'a Term,
@@ -114,9 +114,14 @@ impl StepFilter for Filter<'_> {
                 .map(Self::selector)
                 .fold(Selector::NONE, Selector::union),
             &Self::Value(value) => Selector {
-                numbers: Some(Numbers::only(value)),
+                numbers: Some(Numbers::only(value as u32)),
                 long_kinds: Selector::ALL.kinds,
-                ..Selector::NONE
+                // A narrow store holds only the low bits of a negative number.
+                ..if (i16::MIN.into()..0).contains(&value) {
+                    Selector::STORES
+                } else {
+                    Selector::NONE
+                }
             },
             // A word that starts up to three bytes before the region can reach into it.
             Self::Reads(region) => Selector {
@@ -154,14 +159,7 @@ impl StepFilter for Filter<'_> {
     fn passes_step(&mut self, step: &Step) -> bool {
         match self {
             Self::Selected(selector) => selector.selects(step),
-            // A call also produces a value: its return address.
-            Self::Value(value) => {
-                step.any_effect(|effect| effect.value == *value)
-                    || (step.effect_kinds().intersects(WIDE)
-                        && step.values().any(|word| word == *value))
-                    || (value.wrapping_sub(step.pc.0) as usize <= flix::LONGEST
-                        && step.any_effect(|effect| effect.shape.is(EffectKind::Call)))
-            }
+            &mut Self::Value(value) => step.produces(value),
             Self::Reads(region) => step.any_effect(|effect| {
                 may_reach(effect.second, effect.shape.width(), *region)
                     && (effect.shape.is(EffectKind::Load) | effect.shape.is(EffectKind::Read))

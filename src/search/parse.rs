@@ -137,7 +137,8 @@ impl Query {
                 "if" if !negated => {
                     let rest = at.end..query.len();
                     if clauses.is_empty() {
-                        return Err(missing(at));
+                        let message = "put a word before `if` that says where to try it, as in pc:main if a2 == 1".into();
+                        return Err(QueryError { at, message });
                     }
                     let condition = Condition::parse(
                         &query[rest.clone()],
@@ -373,12 +374,10 @@ impl QueryParser<'_> {
             "write" if RegisterName::parse(value).is_some() && symbols.find(value).is_empty() => {
                 return self.term("reg", value);
             }
-            "value" => Term::Value(
-                value
-                    .strip_prefix('-')
-                    .map_or_else(|| number(value), |size| number(size).map(u32::wrapping_neg))?,
-            ),
-
+            "value" => Term::Value(match value.strip_prefix('-') {
+                Some(size) => -i64::from(number::<u32>(size)?),
+                None => number::<u32>(value)?.into(),
+            }),
             "finding" => Term::Finding(value.parse().map_err(|_| wrong("a finding"))?),
             _ => self.bytes(
                 value,

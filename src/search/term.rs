@@ -46,7 +46,8 @@ pub enum Term {
     Register(Register),
     Writes(Span),
     Reads(Span),
-    Value(u32),
+    /// A number as it was typed, with its sign.
+    Value(i64),
     Finding(FindingCode),
     Failure,
     Warning,
@@ -268,10 +269,8 @@ impl Term {
             (Self::Reads(span), _) => event
                 .read()
                 .is_some_and(|read| read.intersection(*span).is_some()),
-            (Self::Value(value), Event::Step(step)) => {
-                step.values().any(|produced| produced == *value)
-            }
-            (Self::Value(value), _) => event.value() == Some(*value),
+            (&Self::Value(value), Event::Step(step)) => step.produces(value),
+            (&Self::Value(value), _) => event.value() == Some(value as u32),
             (Self::Finding(code), Event::Finding(finding)) => finding.code() == *code,
             (Self::Holds(condition), _) => condition.holds(timeline, index, event),
             (Self::Failure, _) => Gravity::of(timeline, index, event) == Some(Gravity::Failure),

@@ -94,6 +94,20 @@ proptest! {
 }
 
 #[test]
+fn a_value_is_found_in_narrow_stores_and_in_lanes() {
+    // The loop puts all of it in a chunk that is scanned.
+    let timeline = run_code(
+        "li a2, 50000; li a7, 0x90000; 1: addi a2, a2, -1; bnez a2, 1b
+        li a3, 0x1234FF85; s16i a3, a7, 0; s8i a3, a7, 2; { ivp_movva16 v1, a3 }",
+    );
+    let count = |value| matching(&timeline, &format!("value:{value} not op:addi")).len();
+    assert_eq!(
+        ["-123", "0xff85", "0x85", "0xffffff85", "-124"].map(count),
+        [3, 2, 1, 0, 0]
+    );
+}
+
+#[test]
 fn text_is_found_in_a_late_run_of_an_instruction_that_has_run_before() {
     // The move happens once, in a chunk in which it has often not happened.
     let timeline = run_code(

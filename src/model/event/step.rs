@@ -269,6 +269,33 @@ impl Step {
         }
     }
 
+    /// Whether it gives `number` to a word, to a narrower store, or to a lane of the type that it sets a register as.
+    pub(crate) fn produces(&self, number: i64) -> bool {
+        // The number's low bytes, if so many hold it with a sign or without.
+        let bytes = i128::from(number).to_le_bytes();
+        let in_size = |size: usize| {
+            (size >= 4 || (-(1 << (8 * size - 1))..1 << (8 * size)).contains(&number))
+                .then(|| &bytes[..size])
+        };
+        let is_in = |values: &[u8], size| {
+            in_size(size).is_some_and(|own| {
+                values
+                    .chunks_exact(size)
+                    .any(|value| value[0] == own[0] && value == own)
+            })
+        };
+        self.values().any(|word| word == number as u32)
+            || self.effects().any(|effect| match effect {
+                Effect::Store { width, value, .. } => {
+                    is_in(&value.to_le_bytes()[..width.into()], width.into())
+                }
+                Effect::SetWide { lanes, .. } if !lanes.is_mask() => {
+                    is_in(self.data_of(effect), lanes.bits() / 8)
+                }
+                _ => false,
+            })
+    }
+
     /// The words that it produces.
     pub fn values(&self) -> impl Iterator<Item = u32> {
         self.effects().flat_map(|effect| {
