@@ -163,7 +163,7 @@ impl WideRegister {
     pub fn lanes(
         self,
         of_type: LaneType,
-    ) -> impl DoubleEndedIterator<Item = Lane> + ExactSizeIterator {
+    ) -> impl DoubleEndedIterator<Item = Lane> + ExactSizeIterator + Clone {
         (0..self.lane_count(of_type) as u8).map(move |number| Lane {
             register: self,
             of_type,

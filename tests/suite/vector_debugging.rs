@@ -21,6 +21,30 @@ fn shell_with(code: &str) -> Shell {
 const RUN: &str = "--target generic --firmware a.elf --image x.bin@0x400000 --image y.bin@0x401000";
 const LOADS: &str = "{ ivp_la2nx8_ip v1, u0, a2 }; { ivp_la2nx8_ip v2, u0, a3 }";
 
+#[test]
+fn bytes_that_were_only_moved_are_shown_as_the_lane_that_reads_them() {
+    let code =
+        "movi a5, -300; { ivp_movva16 v3, a5 }; { ivp_sa2nx8_ip v3, u2, a4 }; addi a4, a4, -64
+        { ivp_la2nx8_ip v1, u0, a4 }; { ivp_movvv v2, v1 }; { ivp_addnx16 v4, v2, v2 }";
+    let shell = shell_with(code);
+    let links = [
+        "v4.i16[5] = -600",
+        "v2.i16[5] = -300",
+        "v1.i16[5] = -300",
+        "[0x40200a] = 0xfed4",
+        "v3.i16[5] = -300",
+    ];
+    shell
+        .run(&format!("q7dbg why {RUN} 'v4.i16[5]'"))
+        .expect(0, &links);
+    shell
+        .run(&format!("q7dbg why {RUN} 'v2.u16[5]'"))
+        .expect(0, &["v2.u16[5] = 65236", "v1.u16[5] = 65236"]);
+    shell
+        .run(&format!("q7dbg why {RUN} 'v2.i8[10]'"))
+        .expect(0, &["v2.i8[10] = -44"]);
+}
+
 /// The first bytes of the stretches of the two files that `place` is made of.
 fn origins(code: &str, place: &str) -> Vec<String> {
     let ran = shell_with(code).run(&format!("q7dbg why {RUN} --unconfirmed --json '{place}'"));

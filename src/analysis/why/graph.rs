@@ -2,6 +2,7 @@
 
 use super::Chain;
 use super::chain::{Link, LinkId, LinkKind, OtherInput};
+use crate::isa::LaneType;
 use crate::model::{EventIndex, Place};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +28,8 @@ pub struct Edge {
     pub needs: Substance,
     /// Whether any of its bits reached the result.
     pub(crate) carries: bool,
+    /// The type as which its link reads it, if it is a wide register.
+    pub read_as: Option<LaneType>,
     sources: Vec<LinkId>,
 }
 
@@ -72,6 +75,7 @@ impl Graph {
         self.edges.push(Edge {
             input,
             counts_as: None,
+            read_as: None,
             needs: Substance::Nothing,
             carries,
             sources: Vec::new(),

@@ -10,7 +10,7 @@ use crate::address::Rows;
 use crate::isa::flix::{Immediate, Slot};
 use crate::isa::meaning::{self, Action, Meaning, OperandValues, Produced, ReadFrom, Taint};
 use crate::isa::mpu::{Attributes, EntryId};
-use crate::isa::{Decoded, External, Special};
+use crate::isa::{Decoded, External, LaneType, Special};
 use crate::model::event::{Effect, Event, SlotId, Step};
 use crate::model::{EventIndex, Place, Register, Span};
 use crate::timeline::CallPath;
@@ -84,6 +84,13 @@ impl Execution<'_> {
             ReadFrom::External => Register::External(External(self.values.operands[1])),
             ReadFrom::Memory | ReadFrom::Immediate | ReadFrom::Instruction => return None,
         })
+    }
+
+    /// The type as which it reads a wide register. One that only moves bytes goes by how its `result` is read.
+    fn lane_type(&self, source: ReadFrom, result: Option<LaneType>) -> Option<LaneType> {
+        let mut inputs = self.meaning?.wide_inputs().into_iter();
+        let (.., own) = inputs.find(|&(_, register, _)| source == ReadFrom::Wide(register))?;
+        Some(result.filter(|_| own == LaneType::I8).unwrap_or(own))
     }
 
     /// The bits of the instruction that hold some bits of a `const16`'s immediate.
@@ -303,8 +310,12 @@ impl Sweep<'_> {
                 position
             }
             None => {
+                let read_as = hit
+                    .wants
+                    .iter()
+                    .find_map(|want| self.graph.edge_mut(want.edge).read_as);
                 let of_lanes = hit.slot.zip(hit.place).and_then(|(slot, place)| {
-                    text::of_lanes(step, slot, place, all_bits(&hit.wants))
+                    text::of_lanes(step, slot, place, all_bits(&hit.wants), read_as)
                 });
                 let text = text::of_step(self.timeline, index, step, of_lanes, hit.slot.is_none());
                 let kind = LinkKind::Event(Event::Step(step.clone()).kind());
@@ -315,6 +326,7 @@ impl Sweep<'_> {
                     path,
                     link,
                     edges: Vec::new(),
+                    read_as,
                     event: index,
                 });
                 folds.len() - 1
@@ -415,6 +427,7 @@ impl Sweep<'_> {
             let edge = self.graph.edge_mut(id);
             edge.counts_as = execution.constant(input.source);
             edge.needs = Substance::Data;
+            edge.read_as = execution.lane_type(input.source, fold.read_as);
             fold.edges.push((input.source, id));
             id
         });

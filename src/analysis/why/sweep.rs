@@ -6,9 +6,10 @@ use super::wanted::{Want, Wanted};
 use super::{Chain, Question, text};
 use crate::address::{Addr, CoreId};
 use crate::isa::Code;
+use crate::isa::LaneType;
 use crate::isa::meaning::{Meaning, Produced, ReadFrom};
 use crate::model::event::{Event, SlotId};
-use crate::model::{EventIndex, EventRange, Place, Summary};
+use crate::model::{EventIndex, EventRange, Place, Register, Summary};
 use crate::timeline::{CallPath, OpenChunk, Rewind, Timeline, ahead};
 use crate::trace::Result;
 use foldhash::HashMap;
@@ -63,6 +64,13 @@ impl<'a> Sweep<'a> {
             },
             true,
         );
+        if let Question::Place {
+            place: Place::Register(_, Register::Lane(lane)),
+            ..
+        } = question
+        {
+            self.graph.edge_mut(root).read_as = Some(lane.of_type);
+        }
         self.want(question, root);
         let (Question::Place { next, .. } | Question::Event(next)) = question;
         let past = (next + matches!(question, Question::Event(_)).into()).past();
@@ -284,6 +292,8 @@ pub struct StepKey {
 pub struct Fold {
     pub path: CallPath,
     pub link: LinkId,
+    /// The type as which a later link reads its result, if that is a wide register.
+    pub read_as: Option<LaneType>,
     pub(crate) edges: Vec<(ReadFrom, EdgeId)>,
     /// The earliest of these executions that the sweep has met so far.
     pub event: EventIndex,

@@ -1,5 +1,6 @@
 //! The words of a link.
 
+use crate::isa::LaneType;
 use crate::isa::{Decoded, Special};
 use crate::model::event::*;
 use crate::model::{CoreState, EventIndex, Location, Place, Register, Span, State};
@@ -52,14 +53,21 @@ pub(crate) fn of_step(
     text
 }
 
-/// The lane or the byte with the lowest of the `wanted` bits of `place`, and the operation that wrote it,
-/// if that is one on wide registers.
-pub fn of_lanes(step: &Step, slot: SlotId, place: Place, wanted: u32) -> Option<String> {
+/// The lane with the lowest of the `wanted` bits of `place`, or the bytes with them all, and the operation that wrote
+/// that, if it is one on wide registers. Several bytes that were only moved are shown as the lane that they are `read_as`.
+pub fn of_lanes(
+    step: &Step,
+    slot: SlotId,
+    place: Place,
+    wanted: u32,
+    read_as: Option<LaneType>,
+) -> Option<String> {
     let executed = step
         .operations()
         .into_iter()
         .find(|executed| executed.slot == slot)?;
     let lowest = wanted.trailing_zeros();
+    let size = wanted.checked_ilog2()? / 8 - lowest / 8 + 1;
     let of_effect = |&effect: &Effect| match (effect, place) {
         (
             Effect::SetWide {
@@ -67,6 +75,15 @@ pub fn of_lanes(step: &Step, slot: SlotId, place: Place, wanted: u32) -> Option<
             },
             Place::Register(_, Register::Lane(word)),
         ) if register == word.register => {
+            let by_size = if size == 2 {
+                LaneType::I16
+            } else {
+                LaneType::I32
+            };
+            let lanes = match lanes {
+                LaneType::I8 if size > 1 => read_as.filter(|own| own.bits() > 8).unwrap_or(by_size),
+                own => own,
+            };
             let lane = register.lane_at(lanes, word.bits().start + lowest as usize);
             Some(format!("{lane} = {}", lane.text(step.data_of(effect))))
         }
@@ -74,7 +91,11 @@ pub fn of_lanes(step: &Step, slot: SlotId, place: Place, wanted: u32) -> Option<
             let own = word.region.base + lowest / 8;
             Some(format!(
                 "[{own}] = {:#x}",
-                step.data_of(effect).get((own - address) as usize)?
+                crate::isa::word_of(
+                    step.data_of(effect)
+                        .get((own - address) as usize..)?
+                        .get(..size as usize)?
+                )
             ))
         }
         _ => None,

@@ -3,7 +3,7 @@
 use crate::tui::content::{Lines, Scene};
 use crate::tui::theme::Ink;
 use q7dbg::isa::meaning::{Action, Meaning, VectorOp};
-use q7dbg::isa::{Lane, RegisterFile, WideRegister};
+use q7dbg::isa::{Lane, LaneType, RegisterFile, WideRegister};
 use q7dbg::model::CoreState;
 use q7dbg::model::event::Step;
 use ratatui::text::Line;
@@ -46,7 +46,7 @@ fn origins(
     op: &VectorOp,
     before: &CoreState,
     result: usize,
-    register: WideRegister,
+    lanes: impl Iterator<Item = Lane>,
 ) -> Row {
     let [scalar, _] = meaning.scalars(|name| before.a(name));
     let origin = |lane: Lane| {
@@ -57,7 +57,7 @@ fn origins(
             Some(
                 own.register
                     .filter(|own| own.file() != RegisterFile::MASK)?
-                    .lane_at(op.result, own.bits.start),
+                    .lane_at(lane.of_type, own.bits.start),
             )
         });
         from.map_or("-".into(), |from| {
@@ -66,9 +66,27 @@ fn origins(
     };
     Row {
         label: "from".into(),
-        cells: register.lanes(op.result).map(origin).collect(),
+        cells: lanes.map(origin).collect(),
         ink: Ink::Code,
     }
+}
+
+/// The lanes that a choice of bytes really moves, if its mask and its inputs agree on wider ones.
+fn moved_lanes(meaning: &Meaning, before: &CoreState) -> Option<LaneType> {
+    let inputs = meaning.wide_inputs();
+    let [
+        (_, one, LaneType::I8),
+        (_, other, LaneType::I8),
+        (_, mask, LaneType::B8),
+    ] = inputs[..]
+    else {
+        return None;
+    };
+    let [one, other, mask] = [one, other, mask].map(|register| before.wide.lane_type(register));
+    let is_choice = matches!(meaning.action, Action::Vector(op) if op.is_selection);
+    [other, one]
+        .into_iter()
+        .find(|own| is_choice && matches!(own.bits(), 16 | 32) && own.mask() == mask)
 }
 
 fn rows(scene: &Scene, step: &Step, meaning: &Meaning) -> Vec<Row> {
@@ -78,25 +96,26 @@ fn rows(scene: &Scene, step: &Step, meaning: &Meaning) -> Vec<Row> {
     );
     let mut inputs = meaning.wide_inputs();
     inputs.dedup_by_key(|&mut (_, register, of_type)| (register, of_type));
-    let input = |(_, register, of_type): (_, WideRegister, _)| {
-        Row::of("", register.lanes(of_type), before, Ink::Text)
+    let moved = moved_lanes(meaning, before);
+    let input = |(_, register, of_type): (_, WideRegister, LaneType)| {
+        let shown = moved.map_or(
+            of_type,
+            |own| if of_type.is_mask() { own.mask() } else { own },
+        );
+        Row::of("", register.lanes(shown), before, Ink::Text)
     };
     let mut rows = Vec::from_iter(inputs.into_iter().filter_map(input));
     for (position, register) in meaning.wide_results().enumerate() {
+        let result = register.lanes(moved.unwrap_or(after.wide.lane_type(register)));
         if let Action::Vector(
             op @ VectorOp {
                 is_selection: true, ..
             },
         ) = &meaning.action
         {
-            rows.push(origins(meaning, op, before, position, register));
+            rows.push(origins(meaning, op, before, position, result.clone()));
         }
-        rows.extend(Row::of(
-            "→ ",
-            register.lanes(after.wide.lane_type(register)),
-            after,
-            Ink::Changed,
-        ));
+        rows.extend(Row::of("→ ", result, after, Ink::Changed));
     }
     // Scalar floats live in lane 0.
     if matches!(&meaning.action, Action::Vector(op) if op.has_only_lane_0()) {
