@@ -199,6 +199,16 @@ pub fn message(finding: &Finding, symbols: &Symbols) -> String {
         Finding::BadKernel {
             ref name,
             flaw: ref found,
+        } if *found == KernelFlaw::NoSuchKernel => {
+            let functions = symbols
+                .all()
+                .filter(|named| named.is_code)
+                .map(|named| named.name);
+            flaw(name, found) + &crate::text::suggestion(name, functions.filter(|own| own != name))
+        }
+        Finding::BadKernel {
+            ref name,
+            flaw: ref found,
         } => flaw(name, found),
         Finding::ConstructorsNotRun { function } => format!(
             "the constructor {} has not run when _start returns",

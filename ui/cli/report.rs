@@ -286,7 +286,11 @@ pub fn analysed_problems(timeline: &Timeline) -> Result<Vec<String>, TraceError>
 
 fn with_kernels(timeline: &Timeline, mut lines: Vec<String>) -> Result<Vec<String>, TraceError> {
     if Exit::of(timeline) != Exit::Fine {
-        lines.extend(kernels(timeline)?);
+        // That no kernel is called can be the cause of every problem, so it comes first.
+        let calls_none = timeline.target().runtime.is_some()
+            && timeline.recipe().inventory().calls().next().is_none();
+        let at = if calls_none { 0 } else { lines.len() };
+        lines.splice(at..at, kernels(timeline)?);
         lines.extend(timeline.operands_remark().map(str::to_owned));
     }
     Ok(lines)
