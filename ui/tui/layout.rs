@@ -287,10 +287,11 @@ impl Layout<'_> {
         };
         // A problem's cause takes the place of the event list, where they share one.
         let is_problem = self.debugger.moment().is_ok_and(|moment| {
-            matches!(
-                *moment.event,
-                Event::Fault(_) | Event::Finding(_) | Event::Stop(_)
-            )
+            moment.error.is_some()
+                || matches!(
+                    *moment.event,
+                    Event::Fault(_) | Event::Finding(_) | Event::Stop(_)
+                )
         });
         let focused = self.focused();
         let is_explained = is_problem || self.plan() == FloorPlan::Source && !self.is_on_device();

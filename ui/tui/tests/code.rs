@@ -117,3 +117,14 @@ fn an_archive_is_browsed() {
         .press("q");
     assert!(screen.app.has_quit());
 }
+
+#[test]
+fn a_narrow_screen_shows_both_accesses_of_a_race() {
+    let line = "sample:race --kernel hasty_sum --tile sync=zeros:uint32:24@0xD0000000 --tile parts=zeros:int32:8@0xD0000100 \
+        --tile x=zeros:int32:32x16@0xD0000200 --tile total=int32:1@0xD0000300 --set x[0][0]=5";
+    let mut screen = Screen::open(line, NARROW);
+    screen
+        .enter("/finding:data-race")
+        .shows("core 7 loads")
+        .shows("core 0 stores");
+}
