@@ -101,6 +101,14 @@ impl Sources {
         }
     }
 
+    /// Says why a file's text is not at hand.
+    pub fn why_missing(&self) -> &'static str {
+        match self.follows_recorded_paths || !self.folders.is_empty() {
+            true => "That file was not found",
+            false => "A trace's source is read only from a folder that you name",
+        }
+    }
+
     /// A copy that has the same folders, and reads every file again.
     pub(crate) fn afresh(&self) -> Self {
         Self {

@@ -78,8 +78,10 @@ impl Pane for SourcePane {
             content.lines = scene.prose(
                 Ink::Dim,
                 &format!(
-                    "Line {} of {}. That file was not found; --source-dir DIR says where to look.",
-                    line.number, line.path
+                    "Line {} of {}. {}; --source-dir DIR says where to look.",
+                    line.number,
+                    line.path,
+                    scene.debugger.sources.why_missing()
                 ),
             );
             return Ok(content);
