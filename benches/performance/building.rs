@@ -11,7 +11,7 @@ fn growth(folder: &Path, line: &str, count: u32, things: &str, write: impl Fn(u3
         1e3 * usual_cost_of(folder, line).seconds
     });
     let command = line.split(' ').next().unwrap_or_default();
-    let counted = q7dbg::text::grouped(count.into());
+    let counted = q7dbg::text::grouped(count);
     growth_row(
         &format!("`{command}` of {counted} {things}"),
         times,
