@@ -271,45 +271,61 @@ impl Step {
 
     /// Whether it gives `number` to a word, to a narrower store, or to a lane of the type that it sets a register as.
     pub(crate) fn produces(&self, number: i64) -> bool {
-        // The number's low bytes, if so many hold it with a sign or without.
-        let bytes = i128::from(number).to_le_bytes();
-        let in_size = |size: usize| {
-            (size >= 4 || (-(1 << (8 * size - 1))..1 << (8 * size)).contains(&number))
-                .then(|| &bytes[..size])
-        };
-        let is_in = |values: &[u8], size| {
-            in_size(size).is_some_and(|own| {
-                values
-                    .chunks_exact(size)
-                    .any(|value| value[0] == own[0] && value == own)
-            })
-        };
-        self.values().any(|word| word == number as u32)
-            || self.effects().any(|effect| match effect {
+        self.effects().any(|effect| {
+            let data = self.data_of(effect);
+            let is_narrow = match effect {
                 Effect::Store { width, value, .. } => {
-                    is_in(&value.to_le_bytes()[..width.into()], width.into())
+                    has_lane(&value.to_le_bytes()[..width.into()], width.into(), number)
                 }
                 Effect::SetWide { lanes, .. } if !lanes.is_mask() => {
-                    is_in(self.data_of(effect), lanes.bits() / 8)
+                    has_lane(data, lanes.bits() / 8, number)
                 }
                 _ => false,
-            })
+            };
+            is_narrow
+                || self.word_of(effect) == Some(number as u32)
+                || has_lane(data, data.len().min(4), number)
+        })
+    }
+
+    fn word_of(&self, effect: Effect) -> Option<u32> {
+        match effect {
+            Effect::Special { value, .. }
+            | Effect::Implicit { value, .. }
+            | Effect::External { value, .. }
+            | Effect::Store { value, .. } => Some(value),
+            Effect::Mpu { attributes, .. } => Some(attributes.0),
+            _ => self.result_of(effect).map(|(_, value)| value),
+        }
     }
 
     /// The words that it produces.
     pub fn values(&self) -> impl Iterator<Item = u32> {
         self.effects().flat_map(|effect| {
-            let word = match effect {
-                Effect::Special { value, .. }
-                | Effect::Implicit { value, .. }
-                | Effect::External { value, .. }
-                | Effect::Store { value, .. } => Some(value),
-                Effect::Mpu { attributes, .. } => Some(attributes.0),
-                _ => self.result_of(effect).map(|(_, value)| value),
-            };
-            word.into_iter()
-                .chain(self.data_of(effect).chunks(4).map(crate::isa::word_of))
+            let words = self.data_of(effect).chunks(4).map(crate::isa::word_of);
+            self.word_of(effect).into_iter().chain(words)
         })
+    }
+}
+
+/// Whether one of the lanes of `size` bytes in `data` holds `number`, with a sign or without.
+#[inline]
+fn has_lane(data: &[u8], size: usize, number: i64) -> bool {
+    // It has no early exit, so that the compiler vectorises it.
+    fn has<const N: usize>(data: &[u8], own: &[u8]) -> bool {
+        let lanes = data.as_chunks::<N>().0.iter();
+        lanes.fold(false, |found, lane| found | (lane[..] == own[..N]))
+    }
+    let own = i128::from(number).to_le_bytes();
+    match size {
+        0 => false,
+        1..4 if !(-(1 << (8 * size - 1))..1 << (8 * size)).contains(&number) => false,
+        1 => has::<1>(data, &own),
+        2 => has::<2>(data, &own),
+        4 => has::<4>(data, &own),
+        _ => data
+            .chunks_exact(size)
+            .any(|lane| lane[0] == own[0] && *lane == own[..size]),
     }
 }
 
