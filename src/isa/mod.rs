@@ -72,6 +72,16 @@ pub fn word_of(bytes: &[u8]) -> u32 {
         .fold(0, |word, &byte| word << 8 | u32::from(byte))
 }
 
+/// What a load gives its register, when it has read `width` bytes that hold `value`.
+#[inline(always)]
+pub(crate) fn loaded(value: u32, width: u8, is_signed: bool) -> u32 {
+    if is_signed {
+        sign_extend(value, 8 * u32::from(width) - 1)
+    } else {
+        value
+    }
+}
+
 /// The low `width` bytes of `value`.
 #[inline(always)]
 pub(crate) fn low_bytes(value: u32, width: u8) -> u32 {

@@ -273,15 +273,15 @@ impl Bus<'_> {
         width: u8,
     ) -> Result<Option<AllowedPage>, Trap> {
         let watched = self.watched_lines();
-        match self.pages.get(access, address, width.into()) {
-            Some(&page) if page.is_only_timed && watched == 0 => {
+        match self.pages.only_timed(access, address, width, watched) {
+            Some(&page) => {
                 self.give_way()?;
                 Ok(self
                     .memory()
                     .is_filled(page.id, address, width)
                     .then_some(page))
             }
-            _ => Ok(self
+            None => Ok(self
                 .pages
                 .unwatched(access, address, width, watched)
                 .copied()),

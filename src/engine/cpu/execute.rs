@@ -12,7 +12,7 @@ use crate::engine::core::{FollowUp, Trap};
 use crate::engine::cpu::Code;
 use crate::isa::meaning::{self, Action, Meaning};
 use crate::isa::mpu::{self, Access, Attributes, Match, Ring};
-use crate::isa::{External, Field, Special, replace_bits, sign_extend};
+use crate::isa::{External, Field, Special, loaded, replace_bits};
 use crate::model::event::{Effect, FaultCause, Finding, StopReason};
 
 /// The bit of `ATOMCTL` that holds the outcome of the last exclusive store.
@@ -72,11 +72,7 @@ pub fn execute(
             };
             let address = Addr(second);
             let (sharing, value) = bus.load(touch, address, width)?;
-            let value = if is_signed {
-                sign_extend(value, 8 * u32::from(width) - 1)
-            } else {
-                value
-            };
+            let value = loaded(value, width, is_signed);
             &[Effect::Load {
                 register,
                 width,

@@ -14,7 +14,7 @@ use crate::address::Addr;
 use crate::engine::core::Pending;
 use crate::isa::meaning::{Action, Constant, Defined, Definition, PerDefinition};
 use crate::isa::mpu::{Access, Ring};
-use crate::isa::{low_bytes, sign_extend};
+use crate::isa::{loaded, low_bytes};
 use crate::model::event::{Effect, EffectKind, FlatEffect, SlotId};
 use std::marker::PhantomData;
 
@@ -265,12 +265,7 @@ fn operate<C: Chain, D: Defined, const REGISTERS: usize>(
         Action::Load { width, is_signed } => {
             let page = path.plain_page(Access::Load, address, width)?;
             let value = path.memory.load_word(page.id, address, width)?;
-            let sharing = page.sharing;
-            let value = if is_signed {
-                sign_extend(value, 15)
-            } else {
-                value
-            };
+            let (value, sharing) = (loaded(value, width, is_signed), page.sharing);
             (
                 Effect::Load {
                     register,

@@ -124,7 +124,20 @@ impl PageCache {
         ((page.watched | watched) >> line & 1 == 0).then_some(page)
     }
 
-    /// The same for one to 64 bytes at any address, or at a multiple of their number if they `must_be_aligned`.
+    /// As [`Self::get`], if the access has only to wait for its turn and take its time.
+    #[inline(always)]
+    pub fn only_timed(
+        &self,
+        access: Access,
+        address: Addr,
+        size: u8,
+        watched: u32,
+    ) -> Option<&AllowedPage> {
+        self.get(access, address, size.into())
+            .filter(|page| page.is_only_timed && watched == 0)
+    }
+
+    /// As [`Self::unwatched`], for one to 64 bytes at any address, or at a multiple of their number if they `must_be_aligned`.
     #[inline(always)]
     pub fn unwatched_span(
         &self,

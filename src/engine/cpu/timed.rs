@@ -8,7 +8,7 @@ use crate::address::Addr;
 use crate::engine::checks::windows;
 use crate::isa::meaning::Action;
 use crate::isa::mpu::Access;
-use crate::isa::{low_bytes, sign_extend};
+use crate::isa::{loaded, low_bytes};
 use crate::model::event::{Effect, FlatEffect, SlotId};
 
 /// Works out the effect of `own`, and charges its core for it. So many instructions have run `before` it.
@@ -29,9 +29,8 @@ pub fn access(
     };
     let [stored, address, ..] = own.only.operands::<0>(path.core, true);
     let (address, pages) = (Addr(address), path.pages);
-    let page = pages.get(access, address, width.into());
-    let page = page
-        .filter(|page| page.is_only_timed && path.watched == 0)
+    let page = pages
+        .only_timed(access, address, width, path.watched)
         .ok_or_else(needs_bus)?;
     path.advance_clock(before);
     if path.timing.must_give_way(path.id) {
@@ -45,11 +44,7 @@ pub fn access(
     let sharing = page.sharing;
     let effect = if access == Access::Load {
         path.kernel.hangs.note_read(path.id, address);
-        let value = if is_signed {
-            sign_extend(held, 15)
-        } else {
-            held
-        };
+        let value = loaded(held, width, is_signed);
         Effect::Load {
             register: own.only.result,
             width,
@@ -61,10 +56,10 @@ pub fn access(
         let value = low_bytes(stored, width);
         if value != held {
             // Only the bus can see whether a sleeping core polls these bytes.
-            path.timing
-                .are_all_awake
-                .then(|| path.kernel.hangs.note_change())
-                .ok_or_else(needs_bus)?;
+            if !path.timing.are_all_awake {
+                return Err(needs_bus());
+            }
+            path.kernel.hangs.note_change();
         }
         path.note_store(address, width);
         Effect::Store {
