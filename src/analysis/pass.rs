@@ -24,7 +24,7 @@ pub(crate) struct Watch {
     pub kinds: EffectKinds,
     /// Those that load or store a scalar at one of these addresses.
     pub addresses: Range<Addr>,
-    /// Those that access a window. The engine never takes a short cut with those, so only
+    /// Those that access a window. The engine always shows those in full, so only
     /// [`Watch::wants_any`] needs to test for them.
     pub shared: bool,
     /// Whether it looks at the core as that is before them. If not, it may be shown an earlier state.
@@ -67,13 +67,10 @@ impl Watch {
         core: CoreId,
         events: &mut impl Iterator<Item = &'a Event>,
     ) -> Option<&'a Event> {
-        use EffectKind::{Load, Read, Store, StoreWide};
         if self.kinds.has(EffectKind::Nothing) {
             return events.next();
         }
-        let possible = EffectKinds(
-            self.kinds.0 | const { EffectKinds::of(&[Load, Store, Read, StoreWide]).0 },
-        );
+        let possible = EffectKinds(self.kinds.0 | EffectKinds::ACCESSES.0);
         events.find(|event| {
             event
                 .step()

@@ -116,6 +116,11 @@ fn find_event(
         usize::MAX
     };
     let mut opened = 0;
+    let look_up = |found: Option<EventIndex>| {
+        found.map_or(Ok(Lookup::Nothing), |index| {
+            timeline.event(index).map(Lookup::Found)
+        })
+    };
     let nearest_in = |chunk: &OpenChunk| {
         let matches = matches_in_open(timeline, probe, chunk, range);
         let nearest = match direction {
@@ -145,9 +150,7 @@ fn find_event(
                 .next()
                 .transpose()
         })?;
-        return found.map_or(Ok(Lookup::Nothing), |index| {
-            timeline.event(index).map(Lookup::Found)
-        });
+        return look_up(found);
     }
     let nearest = || {
         let mut filter = probe.filter(timeline);
@@ -164,10 +167,7 @@ fn find_event(
             .map(|()| nearest)
         }
     };
-    let found = super::first_answer(summaries, nearest)?;
-    found.map_or(Ok(Lookup::Nothing), |index| {
-        timeline.event(index).map(Lookup::Found)
-    })
+    look_up(super::first_answer(summaries, nearest)?)
 }
 
 fn near_chunks(probe: &impl Probe) -> usize {

@@ -1,7 +1,6 @@
 //! The words of a link.
 
-use crate::isa::LaneType;
-use crate::isa::{Decoded, Special};
+use crate::isa::{Decoded, LaneType, Special};
 use crate::model::event::*;
 use crate::model::{CoreState, EventIndex, Location, Place, Register, Span, State};
 use crate::target::Side;

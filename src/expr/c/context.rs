@@ -265,15 +265,12 @@ impl<'a> Context<'a> {
                 }
             }
             Storage::Held { bytes: held, .. } => {
-                let known = held.iter().take(size).map_while(|&byte| byte);
-                if bytes
-                    .iter_mut()
-                    .zip(known)
-                    .map(|(byte, known)| *byte = known)
-                    .count()
-                    < size
-                {
-                    return Err(ValueError::Unavailable(Absence::OptimisedOut));
+                for (offset, byte) in bytes[..size].iter_mut().enumerate() {
+                    *byte = held
+                        .get(offset)
+                        .copied()
+                        .flatten()
+                        .ok_or(ValueError::Unavailable(Absence::OptimisedOut))?;
                 }
             }
             Storage::Absent(absence) => return Err(ValueError::Unavailable(*absence)),

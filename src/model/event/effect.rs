@@ -413,21 +413,19 @@ impl FlatEffect {
     /// The direction and the bytes of a load or a store, unless it is of the core's own memory.
     #[inline(always)]
     pub(crate) fn shared_access(&self) -> Option<(Access, Region)> {
-        use EffectKind::{Load, Read, Store, StoreWide};
+        use EffectKind::{Load, Read};
         let is_among = |kinds| self.shape.kinds().intersects(kinds);
         let access = if is_among(const { EffectKinds::of(&[Load, Read]) }) {
             Access::Load
         } else {
             Access::Store
         };
-        (is_among(const { EffectKinds::of(&[Load, Read, Store, StoreWide]) })
-            && self.shape.sharing() == Sharing::Shared)
-            .then(|| {
-                (
-                    access,
-                    Region::new(Addr(self.second), self.shape.width().into()),
-                )
-            })
+        (is_among(EffectKinds::ACCESSES) && self.shape.sharing() == Sharing::Shared).then(|| {
+            (
+                access,
+                Region::new(Addr(self.second), self.shape.width().into()),
+            )
+        })
     }
 
     /// The window that the effect of an `entry` or a `retw` gives.
@@ -453,6 +451,14 @@ impl FlatEffect {
 pub(crate) struct EffectKinds(pub u32);
 
 impl EffectKinds {
+    /// Those that read or write memory.
+    pub(crate) const ACCESSES: Self = Self::of(&[
+        EffectKind::Load,
+        EffectKind::Read,
+        EffectKind::Store,
+        EffectKind::StoreWide,
+    ]);
+
     pub const fn of(kinds: &[EffectKind]) -> Self {
         match kinds {
             [] => Self(0),

@@ -283,12 +283,12 @@ impl Step {
                 _ => false,
             };
             is_narrow
-                || self.word_of(effect) == Some(number as u32)
+                || self.scalar_of(effect) == Some(number as u32)
                 || has_lane(data, data.len().min(4), number)
         })
     }
 
-    fn word_of(&self, effect: Effect) -> Option<u32> {
+    fn scalar_of(&self, effect: Effect) -> Option<u32> {
         match effect {
             Effect::Special { value, .. }
             | Effect::Implicit { value, .. }
@@ -303,7 +303,7 @@ impl Step {
     pub fn values(&self) -> impl Iterator<Item = u32> {
         self.effects().flat_map(|effect| {
             let words = self.data_of(effect).chunks(4).map(crate::isa::word_of);
-            self.word_of(effect).into_iter().chain(words)
+            self.scalar_of(effect).into_iter().chain(words)
         })
     }
 }
