@@ -1,14 +1,15 @@
 //! What DWARF says about a program's spots, wherever its files have been moved.
 
 use super::Program;
-use super::dwarf::{BlockId, BlockKind, Entities, LineTable, SourceFile, SourceLine};
+use super::dwarf::{BlockId, BlockKind, Entities, LineTable, Loaded, SourceDigest, SourceLine};
 use super::pointee::Pointee;
 use super::section::{SectionKind, Symbol};
 use super::spot::{FileId, SectionId, Spot};
 use crate::address::{Addr, LinkAddr, Region};
 use crate::formats::elf::FileKind;
 use crate::text;
-use std::collections::BTreeMap;
+use std::collections::HashSet;
+use std::sync::Arc;
 
 /// Every section of an object file starts at 0, so its DWARF is relocated as if they lay this far
 /// apart.
@@ -100,14 +101,20 @@ impl Program {
         }
     }
 
-    pub(super) fn lines(&self, file: FileId) -> &LineTable {
+    fn debug_sections(&self, file: FileId) -> &Arc<Loaded> {
         let dwarf = &self[file].dwarf;
-        dwarf.lines.get_or_init(|| {
-            let loaded = dwarf
-                .sections
-                .load(|name, position, bytes| self.relocate_debug(file, name, position, bytes));
-            LineTable::read(&loaded.dwarf(), |table, sequence: Region| {
-                sequence.base == Addr(0) && self.entities(file).has_discarded(table, sequence)
+        let relocate = |name: &str, position, bytes: &mut [u8]| {
+            self.relocate_debug(file, name, position, bytes)
+        };
+        dwarf
+            .loaded
+            .get_or_init(|| dwarf.sections.load(relocate).into())
+    }
+
+    pub(super) fn lines(&self, file: FileId) -> &LineTable {
+        self[file].dwarf.lines.get_or_init(|| {
+            LineTable::read(self.debug_sections(file).clone(), |table, sequence| {
+                self.entities(file).has_discarded(table, sequence)
             })
         })
     }
@@ -115,16 +122,13 @@ impl Program {
     pub(crate) fn entities(&self, file: FileId) -> &Entities {
         let dwarf = &self[file].dwarf;
         dwarf.entities.get_or_init(|| {
-            let loaded = dwarf
-                .sections
-                .load(|name, position, bytes| self.relocate_debug(file, name, position, bytes));
             let split: Vec<_> = dwarf
                 .split
                 .iter()
                 .map(|sections| sections.load(|_, _, _| {}))
                 .collect();
             let split = split.iter().map(|loaded| loaded.dwarf()).collect();
-            Entities::read(loaded.dwarf(), split, |name, is_code| {
+            Entities::read(self.debug_sections(file).dwarf(), split, |name, is_code| {
                 self.is_linked_at_zero(file, name, is_code)
             })
         })
@@ -181,10 +185,26 @@ impl Program {
         self.lines(file).at(address).map(|row| &row.line)
     }
 
-    /// Every file that the line tables name, by its recorded path.
-    pub(crate) fn source_files(&self) -> BTreeMap<&str, SourceFile> {
-        let all = self.files().flat_map(|(file, _)| &self.lines(file).files);
-        all.map(|(path, file)| (&**path, *file)).collect()
+    /// The recorded path of every file that the line tables name.
+    pub(crate) fn source_files(&self) -> impl Iterator<Item = &str> {
+        let all = self
+            .files()
+            .flat_map(|(file, _)| self.lines(file).files().keys());
+        all.map(|path| &**path)
+    }
+
+    /// Those of them that have code, each once, in the order in which they were linked.
+    pub(crate) fn files_with_code(&self) -> impl Iterator<Item = &str> {
+        let mut seen = HashSet::new();
+        let rows = self.files().flat_map(|(file, _)| self.lines(file).rows());
+        let mut last = None;
+        rows.map(|row| &*row.line.path)
+            .filter(move |&path| last.replace(path) != Some(path) && seen.insert(path))
+    }
+
+    pub(crate) fn source_digest(&self, recorded: &str) -> SourceDigest {
+        self.files()
+            .find_map(|(file, _)| *self.lines(file).files().get(recorded)?)
     }
 
     /// An activation for each block of each function.

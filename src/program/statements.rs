@@ -66,8 +66,8 @@ impl Program {
             .regions
             .first()
             .filter(|_| !entities.unit_of(function).is_assembly)?;
-        let first = lines.position(whole.base)?;
-        let mut rows = lines.rows[first..]
+        let (rows, first) = lines.find(whole.base)?;
+        let mut rows = rows[first..]
             .iter()
             .take_while(|row| whole.contains(row.region.base));
 
@@ -91,7 +91,7 @@ impl Program {
         let mut is_wanted = HashMap::new();
         let mut rows = Vec::new();
         for (file, _) in self.files() {
-            for row in &self.lines(file).rows {
+            for row in self.lines(file).rows() {
                 if *is_wanted
                     .entry(row.line.path.as_ptr())
                     .or_insert_with(|| row.line.is_in(typed))
@@ -104,9 +104,8 @@ impl Program {
         if !rows.is_empty() {
             return Ok(rows);
         }
-        let files = self.source_files();
-        let names = files
-            .keys()
+        let names = self
+            .source_files()
             .filter_map(|path| path.rsplit(['/', '\\']).next())
             .filter(|name| *name != typed);
         let hint = match self.dwarf_gaps().next() {

@@ -1,11 +1,12 @@
-//! The line table: which source line each address belongs to, and where statements start.
+//! One unit's line table: which source line each address belongs to, and where statements start.
 
+use super::line_table::SourceDigest;
 use super::sections::Slice;
 use crate::address::{Addr, Region};
 use crate::program::nested::Nested;
 use crate::text;
 use foldhash::HashMap;
-use std::collections::BTreeMap;
+
 use std::fmt;
 use std::sync::Arc;
 
@@ -18,12 +19,12 @@ pub struct SourceLine {
     pub number: u32,
 }
 
-/// What the line table knows of a file.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct SourceFile {
-    pub(crate) has_code: bool,
-    /// The MD5 of the file's text when it was compiled. Clang records it.
-    pub(crate) md5: Option<[u8; 16]>,
+/// A file that a line table names.
+pub(super) struct SourceFile {
+    /// The number by which the rows refer to it.
+    number: u64,
+    pub path: Arc<str>,
+    pub digest: SourceDigest,
 }
 
 impl SourceLine {
@@ -64,17 +65,16 @@ pub(crate) struct LineRow {
     /// does when it optimises.
     pub(crate) is_optimised: bool,
     /// The position of the last statement up to here.
-    statement: Option<u32>,
+    pub(super) statement: Option<u32>,
 }
 
-/// The line tables of all the units of one ELF file.
 #[derive(Debug, Default)]
-pub struct LineTable {
-    pub(crate) rows: Vec<LineRow>,
-    /// Every source file that the tables name, by its recorded path.
-    pub files: BTreeMap<Arc<str>, SourceFile>,
+pub(super) struct UnitLines {
+    pub rows: Vec<LineRow>,
+    /// The stretches of code that the rows cover.
+    pub sequences: Vec<Region>,
     by_address: Nested<u32>,
-    pub(crate) damage: Option<gimli::Error>,
+    pub damage: Option<gimli::Error>,
 }
 
 /// The whole path of a file of `unit`'s line table.
@@ -103,55 +103,51 @@ pub(super) fn path_of<'a>(
     Some(text::printable(&path).into())
 }
 
-impl LineTable {
-    /// `is_discarded` says whether the linker has dropped the code of a sequence, given the offset
-    /// of its line table and its addresses.
-    pub fn read(dwarf: &gimli::Dwarf<Slice>, is_discarded: impl Fn(usize, Region) -> bool) -> Self {
+/// The files that `unit`'s line table names.
+pub(super) fn files_of<'u>(
+    unit: gimli::UnitRef<'u, Slice>,
+) -> impl Iterator<Item = SourceFile> + 'u {
+    unit.unit.line_program.iter().flat_map(move |program| {
+        let header = program.header();
+        let numbered = (u64::from(header.version() < 5)..).zip(header.file_names());
+        numbered.filter_map(move |(number, file)| {
+            Some(SourceFile {
+                number,
+                path: path_of(unit, file)?,
+                digest: header.file_has_md5().then(|| *file.md5()),
+            })
+        })
+    })
+}
+
+impl UnitLines {
+    /// `is_discarded` says whether the linker has dropped the code of a sequence at address 0.
+    pub fn read(unit: gimli::UnitRef<Slice>, is_discarded: impl Fn(Region) -> bool) -> Self {
         let mut lines = Self::default();
-        let mut seen = std::collections::HashSet::new();
-        for header in dwarf.units() {
-            let read = header
-                .and_then(|header| dwarf.unit(header))
-                .and_then(|unit| {
-                    let is_type_unit = matches!(unit.header.type_(), gimli::UnitType::Type { .. });
-                    match unit.line_program.clone() {
-                        Some(program)
-                            if !is_type_unit && seen.insert(program.header().offset().0) =>
-                        {
-                            lines.read_program(unit.unit_ref(dwarf), program, &is_discarded)
-                        }
-                        _ => Ok(()),
-                    }
-                });
-            lines.damage = lines.damage.or(read.err());
-        }
-        let with_bytes = lines.rows.iter().map(|row| row.region).zip(0..);
-        lines.by_address = Nested::new(with_bytes.filter(|(region, _)| region.size > 0));
+        lines.damage = lines.read_program(unit, is_discarded).err();
+        lines.by_address = Nested::new(lines.rows.iter().map(|row| row.region).zip(0..));
         lines
     }
 
-    fn read_program<'a>(
+    fn read_program(
         &mut self,
-        unit: gimli::UnitRef<Slice<'a>>,
-        program: gimli::IncompleteLineProgram<Slice<'a>>,
-        is_discarded: impl Fn(usize, Region) -> bool,
+        unit: gimli::UnitRef<Slice>,
+        is_discarded: impl Fn(Region) -> bool,
     ) -> gimli::Result<()> {
-        let header = program.header();
-        let table = header.offset().0;
-        let mut paths = HashMap::default();
-        for (index, file) in (u64::from(header.version() < 5)..).zip(header.file_names()) {
-            if let Some(path) = path_of(unit, file) {
-                self.files.entry(path.clone()).or_default().md5 =
-                    header.file_has_md5().then(|| *file.md5());
-                paths.insert(index, path);
-            }
-        }
+        let Some(program) = unit.line_program.clone() else {
+            return Ok(());
+        };
+        let paths = files_of(unit)
+            .map(|file| (file.number, file.path))
+            .collect();
         let mut sequence = Vec::new();
         let mut rows = program.rows();
         while let Some((_, &row)) = rows.next_row()? {
             sequence.push(row);
             if row.end_sequence() {
-                if !is_discarded(table, between(&sequence[0], &row)) {
+                let region = between(&sequence[0], &row);
+                if region.base != Addr(0) || !is_discarded(region) {
+                    self.sequences.push(region);
                     self.add_sequence(&sequence, &paths);
                 }
                 sequence.clear();
@@ -169,7 +165,7 @@ impl LineTable {
                 .any(|[row, next]| row.address() == next.address() && !next.end_sequence());
         let end = sequence.last().map_or(0, gimli::LineRow::address);
         let mut statement = None;
-        let mut last_file = None;
+
         for [row, next] in sequence
             .array_windows()
             .filter(|[row, _]| row.address() < end)
@@ -177,9 +173,7 @@ impl LineTable {
             let (Some(path), Some(number)) = (paths.get(&row.file_index()), row.line()) else {
                 continue;
             };
-            if last_file.replace(row.file_index()) != Some(row.file_index()) {
-                self.files.entry(path.clone()).or_default().has_code = true;
-            }
+
             statement = row
                 .is_stmt()
                 .then_some(self.rows.len() as u32)
@@ -208,15 +202,6 @@ impl LineTable {
             .covering(address)
             .next()
             .map(|&row| row as usize)
-    }
-
-    pub(crate) fn at(&self, address: Addr) -> Option<&LineRow> {
-        self.position(address).map(|row| &self.rows[row])
-    }
-
-    /// The last statement that starts at `address` or before it.
-    pub(crate) fn statement_around(&self, address: Addr) -> Option<&LineRow> {
-        Some(&self.rows[self.at(address)?.statement? as usize])
     }
 }
 

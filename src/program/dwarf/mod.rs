@@ -6,6 +6,7 @@
 mod debug_files;
 mod die;
 mod entities;
+mod line_table;
 mod lines;
 mod reader;
 mod sections;
@@ -17,14 +18,16 @@ pub(crate) use entities::{
     BlockId, BlockKind, Count, Defined, DwarfExpression, Entities, Locator, NameDefinition,
     TypeMember,
 };
+pub(crate) use line_table::{LineTable, SourceDigest};
 pub(crate) use lines::LineRow;
-pub use lines::{LineTable, SourceFile, SourceLine};
+pub use lines::SourceLine;
+pub(crate) use sections::Loaded;
 pub use types::Type;
 pub(crate) use types::TypeForm;
 
 use crate::formats::elf::{ByteOrder, Elf};
 use sections::Sections;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 /// One file's debug sections, and what has been read from them so far.
 #[derive(Debug, Default)]
@@ -34,8 +37,8 @@ pub struct Dwarf {
     pub(crate) split: Vec<Sections>,
     /// Why some or all of it cannot be read, as far as the sections' names show.
     unread: Option<String>,
-    /// The line table, which is read when it is first needed.
-    pub lines: OnceLock<LineTable>,
+    pub(crate) loaded: OnceLock<Arc<Loaded>>,
+    pub(crate) lines: OnceLock<LineTable>,
     pub(crate) entities: OnceLock<Entities>,
 }
 
@@ -82,7 +85,7 @@ impl Dwarf {
         let damage = self
             .lines
             .get()
-            .and_then(|lines| lines.damage)
+            .and_then(LineTable::damage)
             .or(entities.and_then(|entities| entities.damage));
         let damage = damage.map(|cause| {
             format!(

@@ -20,6 +20,7 @@ struct Section {
 pub(crate) struct Sections(Vec<Section>);
 
 /// Sections that are decompressed and relocated.
+#[derive(Debug)]
 pub(crate) struct Loaded(gimli::DwarfSections<Vec<u8>>);
 
 impl Sections {

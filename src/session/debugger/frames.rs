@@ -105,14 +105,12 @@ impl Debugger {
             self.timeline.symbols().program(),
             &self.timeline.recipe().options.sources,
         );
-        let files = program
-            .source_files()
-            .into_iter()
-            .filter(|(_, file)| file.has_code);
+
         !embedded.is_empty()
-            || files
+            || program
+                .files_with_code()
                 .take(MOST_TRIED)
-                .any(|(path, _)| self.sources.text(path, program, embedded).is_some())
+                .any(|path| self.sources.text(path, program, embedded).is_some())
     }
 
     /// The text of the file that holds `line`, if it can be found.

@@ -61,7 +61,6 @@ fn likeness(found: &Path, recorded: &str) -> usize {
 pub(super) fn most_like<'a>(path: &Path, program: &'a Program) -> Option<&'a str> {
     let scored = program
         .source_files()
-        .into_keys()
         .map(|recorded| (likeness(path, recorded), recorded));
     scored
         .filter(|&(shared, _)| shared > 0)
@@ -136,7 +135,6 @@ impl Sources {
             let own = likeness(&whole, recorded);
             program
                 .source_files()
-                .keys()
                 .all(|other| likeness(&whole, other) <= own)
                 .then_some((own, path))
         });
@@ -152,7 +150,7 @@ impl Sources {
         recorded: &str,
         program: &Program,
     ) -> Option<String> {
-        let cause = match program.source_files().get(recorded)?.md5 {
+        let cause = match program.source_digest(recorded) {
             Some(md5) => (Md5::digest(bytes)[..] != md5)
                 .then_some("differs from the source that was compiled")?,
             None => (modified(path)? > self.built?).then_some("is newer than the build")?,
@@ -240,28 +238,19 @@ impl Sources {
     /// All source files that have code and can be found, to go into a trace. Each comes with a
     /// sentence that says where it was found.
     pub fn collect(&self, program: &Program) -> Vec<(Input, String)> {
-        let with_code = program
-            .source_files()
-            .into_iter()
-            .filter(|(_, file)| file.has_code);
-        let read = |(recorded, _)| {
+        let read = |recorded| {
             let (bytes, path) = self.read(recorded, program)?;
             let sentence = self
                 .doubt_about(&path, &bytes, recorded, program)
                 .unwrap_or_else(|| text::path(&path));
             Some((Input::new(recorded, bytes), sentence))
         };
-        with_code.filter_map(read).collect()
+        program.files_with_code().filter_map(read).collect()
     }
 
     /// Every file that may be one of the program's sources, so that no output replaces it.
     pub(crate) fn paths(&self, program: &Program) -> Vec<PathBuf> {
         let places = |recorded: &str| [Some(recorded.into()), self.locate(recorded, program)];
-        program
-            .source_files()
-            .into_keys()
-            .flat_map(places)
-            .flatten()
-            .collect()
+        program.source_files().flat_map(places).flatten().collect()
     }
 }
