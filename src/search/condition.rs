@@ -9,9 +9,9 @@ use crate::expr::{Context, Expression, StopPoint, ValueError};
 use crate::model::EventIndex;
 use crate::model::event::{EffectKind, Event};
 use crate::timeline::{SourceFrame, Timeline};
-use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// How many calls and loops are looked at to find the innermost frame.
 const REACH: usize = 16;
@@ -65,7 +65,8 @@ pub(super) struct Condition {
     /// How often the condition has had a value. `unknown` counts how often it has had none.
     known: AtomicU64,
     unknown: AtomicU64,
-    first_complaint: OnceLock<String>,
+    /// The earliest event at which it had none, with the reason. Several threads may be trying it.
+    first_complaint: Mutex<Option<(EventIndex, String)>>,
 }
 
 /// What a query's user must be told, if its condition had no value at some of its events.
@@ -109,29 +110,26 @@ impl Condition {
             stops,
             known: 0.into(),
             unknown: 0.into(),
-            first_complaint: OnceLock::new(),
+            first_complaint: Mutex::default(),
         })
     }
 
     fn value(&self, timeline: &Timeline, landing: Landing) -> Result<bool, ValueError> {
         let core = landing.core.unwrap_or_default();
         let symbols = timeline.symbols_at(landing.event);
-        let frame = timeline.look_at_state(landing.event, landing.event + 1, |state| {
-            match landing.frame {
-                // Registers and memory are the same in every inlined call, so the frames need not be told apart.
-                0 if self
-                    .expression
-                    .names()
-                    .iter()
-                    .all(|name| name.starts_with('$')) =>
-                {
-                    Ok(Some(SourceFrame::bare(state.core(core))))
-                }
-                _ => timeline
-                    .each_source_frame(state, core, &symbols, REACH)
-                    .map(|mut frames| frames.nth(landing.frame)),
-            }
-        })??;
+        let state = timeline.shared_state(landing.event, landing.event + 1)?;
+        // Registers and memory are the same in every inlined call, so the frames need not be told apart.
+        let is_of_registers = self
+            .expression
+            .names()
+            .iter()
+            .all(|name| name.starts_with('$'));
+        let frame = match landing.frame {
+            0 if is_of_registers => Some(SourceFrame::bare(state.core(core))),
+            inner => timeline
+                .each_source_frame(&state, core, &symbols, REACH)?
+                .nth(inner),
+        };
         let frame = frame.ok_or_else(|| ValueError::Wrong("its frame is not known".into()))?;
         Context::new(timeline, &symbols, landing.event, core, frame)?.holds(&self.expression)
     }
@@ -143,20 +141,28 @@ impl Condition {
             Ok(_) => _ = self.known.fetch_add(1, Relaxed),
             Err(error) => {
                 self.unknown.fetch_add(1, Relaxed);
-                self.first_complaint.get_or_init(|| match error {
-                    ValueError::Unknown(name) => {
-                        format!("at event {index}, `{name}` is not in scope")
-                    }
-                    other => format!("at event {index}, {other}"),
-                });
+                let mut first = self.first_complaint();
+                if first.as_ref().is_none_or(|&(earliest, _)| index < earliest) {
+                    let reason = match error {
+                        ValueError::Unknown(name) => format!("`{name}` is not in scope"),
+                        other => other.to_string(),
+                    };
+                    *first = Some((index, reason));
+                }
             }
         }
         value.unwrap_or(false)
     }
 
+    fn first_complaint(&self) -> MutexGuard<'_, Option<(EventIndex, String)>> {
+        self.first_complaint
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Reports on the events at which the condition has had no value so far, if there were any.
     pub fn unevaluated(&self) -> Option<Unevaluated> {
-        let complaint = self.first_complaint.get()?;
+        let (index, reason) = self.first_complaint().clone()?;
         let (known, unknown) = (self.known.load(Relaxed), self.unknown.load(Relaxed));
         let tried = crate::text::counted(known + unknown, "event");
         let share = match known {
@@ -168,7 +174,10 @@ impl Condition {
         };
         Some(Unevaluated {
             is_always: known == 0,
-            message: format!("the condition `{}` {share}: {complaint}", self.typed),
+            message: format!(
+                "the condition `{}` {share}: at event {index}, {reason}",
+                self.typed
+            ),
         })
     }
 }

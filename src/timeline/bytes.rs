@@ -15,7 +15,7 @@ const LARGEST_RECENT: u32 = 4096;
 struct Answers<T>(Mutex<Vec<(Span, EventRange, Vec<T>)>>);
 
 #[derive(Default)]
-pub(super) struct Recent {
+pub(super) struct RecentBytes {
     cells: Answers<Cell>,
     written: Answers<bool>,
 }
@@ -57,7 +57,7 @@ impl Timeline {
             .events
             .start
             .until(next);
-        let (mut cells, rest) = match self.memo::<Recent>().cells.take(span, in_chunk) {
+        let (mut cells, rest) = match self.recent.bytes.cells.take(span, in_chunk) {
             Some(known) => known,
             None => {
                 let mut cells = vec![Cell::default(); span.region.size as usize];
@@ -68,7 +68,7 @@ impl Timeline {
             }
         };
         self.for_each_later_write(rest, span, |write| write.apply_to(span.start(), &mut cells))?;
-        self.memo::<Recent>().cells.keep(span, in_chunk, &cells);
+        self.recent.bytes.cells.keep(span, in_chunk, &cells);
         Ok(cells)
     }
 
@@ -150,7 +150,7 @@ impl Timeline {
 
     /// Says for each byte of `span` whether one of the events in `all` writes it.
     pub(crate) fn written_during(&self, all: EventRange, span: Span) -> Result<Vec<bool>> {
-        let known = self.memo::<Recent>().written.take(span, all);
+        let known = self.recent.bytes.written.take(span, all);
         let (mut is_written, events) =
             known.unwrap_or_else(|| (vec![false; span.region.size as usize], all));
         let keys = span.keys();
@@ -174,7 +174,7 @@ impl Timeline {
                     .for_each(|(_, event)| event.writes(|write| mark(write.span().keys())));
             }
         }
-        self.memo::<Recent>().written.keep(span, all, &is_written);
+        self.recent.bytes.written.keep(span, all, &is_written);
         Ok(is_written)
     }
 

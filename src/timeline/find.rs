@@ -6,17 +6,18 @@ use super::direction::Direction;
 use super::probe::{Interest, Probe, StepFilter};
 use super::{EventRef, OpenChunk, Timeline, ahead};
 use crate::model::event::{Event, Kind, KindSet};
-use crate::model::{EventIndex, EventRange, Repeats, Selector, Summary};
+use crate::model::{EventIndex, EventRange, Footprint, Repeats, Selector, Summary};
 use crate::trace::{Result, TraceError};
 use std::ops::ControlFlow;
-use std::sync::Arc;
 
 /// So many chunks are opened before any is scanned, since most searches end in them.
 const NEAR_CHUNKS: usize = 2;
 
 fn is_candidate(timeline: &Timeline, probe: &impl Probe, summary: &Summary) -> Result<bool> {
+    // A probe that passes even the empty footprint has no use for the real one.
     Ok(probe.may_match(summary, None)
-        && (timeline.is_decoded(summary)
+        && (probe.may_match(summary, Some(&Footprint::default()))
+            || timeline.is_decoded(summary)
             || probe.may_match(summary, Some(&timeline.footprint(summary)?))))
 }
 
@@ -116,11 +117,7 @@ fn find_event(
         usize::MAX
     };
     let mut opened = 0;
-    let look_up = |found: Option<EventIndex>| {
-        found.map_or(Ok(Lookup::Nothing), |index| {
-            timeline.event(index).map(Lookup::Found)
-        })
-    };
+
     let nearest_in = |chunk: &OpenChunk| {
         let matches = matches_in_open(timeline, probe, chunk, range);
         let nearest = match direction {
@@ -143,58 +140,26 @@ fn find_event(
             return timeline.event(index).map(Lookup::Found);
         }
     }
-    if probe.follows_the_state() {
-        let found = open_each(timeline, probe, summaries, |chunks| {
-            chunks
-                .filter_map(|chunk| chunk.map(|chunk| nearest_in(&chunk)).transpose())
-                .next()
-                .transpose()
-        })?;
-        return look_up(found);
-    }
+
     let nearest = || {
-        let mut filter = probe.filter(timeline);
+        let mut scanner = scanner(timeline, probe, range);
         move |summary| {
             let mut nearest = None;
-            each_match(timeline, probe, &mut filter, summary, range, |index, _| {
-                nearest = Some(index);
-                if direction == Direction::Forward {
-                    ControlFlow::Break(())
-                } else {
-                    ControlFlow::Continue(())
-                }
-            })
-            .map(|()| nearest)
+            scanner
+                .each_match(summary, |index, _| {
+                    nearest = Some(index);
+                    if direction == Direction::Forward {
+                        ControlFlow::Break(())
+                    } else {
+                        ControlFlow::Continue(())
+                    }
+                })
+                .map(|()| nearest)
         }
     };
-    look_up(super::first_answer(summaries, nearest)?)
-}
-
-fn near_chunks(probe: &impl Probe) -> usize {
-    if probe.follows_the_state() {
-        usize::MAX
-    } else {
-        NEAR_CHUNKS
-    }
-}
-
-/// Gives `take` those of the chunks that may hold a match. Other threads open the coming ones meanwhile.
-fn open_each<'a, R>(
-    timeline: &Timeline,
-    probe: &impl Probe,
-    summaries: impl Iterator<Item = &'a Summary>,
-    take: impl FnOnce(&mut dyn Iterator<Item = Result<Arc<OpenChunk>>>) -> R,
-) -> R {
-    let open = |summary: &Summary| {
-        is_candidate(timeline, probe, summary)?
-            .then(|| timeline.chunk(summary.events.start))
-            .transpose()
-    };
-    ahead(
-        summaries,
-        || open,
-        |all| take(&mut all.filter_map(Result::transpose)),
-    )
+    super::first_answer(summaries, nearest)?.map_or(Ok(Lookup::Nothing), |index| {
+        timeline.event(index).map(Lookup::Found)
+    })
 }
 
 fn matches_in_open<'a>(
@@ -209,27 +174,60 @@ fn matches_in_open<'a>(
     })
 }
 
-/// Shows `each` the matches of one chunk, until it breaks off.
-fn each_match(
-    timeline: &Timeline,
-    probe: &impl Probe,
-    filter: &mut impl StepFilter,
-    summary: &Summary,
+/// One thread of a search.
+struct Scanner<'a, P, F> {
+    timeline: Timeline,
+    probe: &'a P,
+    filter: F,
     range: EventRange,
-    mut each: impl FnMut(EventIndex, &Event) -> ControlFlow<()>,
-) -> Result<()> {
-    if !is_candidate(timeline, probe, summary)? {
-        return Ok(());
+}
+
+fn scanner<'a, P: Probe>(
+    timeline: &'a Timeline,
+    probe: &'a P,
+    range: EventRange,
+) -> Scanner<'a, P, impl StepFilter> {
+    Scanner {
+        timeline: timeline.for_worker(),
+        probe,
+        filter: probe.filter(timeline),
+        range,
     }
-    timeline.scan(summary, filter.selector(), |index, event| {
-        if let Some(step) = event.step().filter(|step| !filter.passes_step(step)) {
-            return ControlFlow::Continue(filter.repeats(step));
+}
+
+impl<P: Probe, F: StepFilter> Scanner<'_, P, F> {
+    /// Shows `each` the matches of one chunk, until it breaks off.
+    fn each_match(
+        &mut self,
+        summary: &Summary,
+        mut each: impl FnMut(EventIndex, &Event) -> ControlFlow<()>,
+    ) -> Result<()> {
+        let Self {
+            timeline,
+            probe,
+            filter,
+            range,
+        } = self;
+        if !is_candidate(timeline, *probe, summary)? {
+            return Ok(());
         }
-        if range.contains(index) && probe.matches(timeline, index, event) {
-            each(index, event)?;
+        // The state comes from the open chunk, so a scan would decode it a second time.
+        if probe.follows_the_state() {
+            let chunk = timeline.chunk(summary.events.start)?;
+            _ = matches_in_open(timeline, *probe, &chunk, *range)
+                .try_for_each(|(index, event)| each(index, event));
+            return Ok(());
         }
-        ControlFlow::Continue(Repeats::Wanted)
-    })
+        timeline.scan(summary, filter.selector(), |index, event| {
+            if let Some(step) = event.step().filter(|step| !filter.passes_step(step)) {
+                return ControlFlow::Continue(filter.repeats(step));
+            }
+            if range.contains(index) && probe.matches(timeline, index, event) {
+                each(index, event)?;
+            }
+            ControlFlow::Continue(Repeats::Wanted)
+        })
+    }
 }
 
 /// Calls `each` with every match in `range`, in order. An event's asides follow it.
@@ -290,32 +288,30 @@ fn for_each_event<E: From<TraceError>>(
     }
     // A scan that wants no instruction is quicker than any look at all the events.
     let is_scan_quick = probe.filter(timeline).selector() == Selector::NONE;
-    let near = summaries
+    for summary in summaries
         .by_ref()
-        .take(if is_scan_quick { 0 } else { near_chunks(probe) });
-    open_each(timeline, probe, near, |chunks| {
-        for chunk in chunks {
-            matches_in_open(timeline, probe, &*chunk?, range)
-                .try_for_each(|(index, event)| each(index, event))?;
-        }
-        Ok::<_, E>(())
-    })?;
-    let matches_in = || {
-        let mut filter = probe.filter(timeline);
-        move |summary| {
-            let mut found = Vec::new();
-            each_match(
+        .take(if is_scan_quick { 0 } else { NEAR_CHUNKS })
+    {
+        if is_candidate(timeline, probe, summary)? {
+            matches_in_open(
                 timeline,
                 probe,
-                &mut filter,
-                summary,
+                &*timeline.chunk(summary.events.start)?,
                 range,
-                |index, event| {
+            )
+            .try_for_each(|(index, event)| each(index, event))?;
+        }
+    }
+    let matches_in = || {
+        let mut scanner = scanner(timeline, probe, range);
+        move |summary| {
+            let mut found = Vec::new();
+            scanner
+                .each_match(summary, |index, event| {
                     found.push((index, event.clone()));
                     ControlFlow::Continue(())
-                },
-            )
-            .map(|()| found)
+                })
+                .map(|()| found)
         }
     };
     ahead(summaries, matches_in, |all| {

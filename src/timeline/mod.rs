@@ -14,6 +14,7 @@ mod chunk;
 mod console;
 mod direction;
 mod find;
+mod fold;
 mod gravity;
 mod hang;
 mod interrupts;
@@ -60,7 +61,9 @@ use crate::target::{MemoryMap, Target};
 use crate::trace::{
     ChunkEntry, Ending, Index, PackedChunk, Reader, Result, Store, TraceError, Writer,
 };
+use bytes::RecentBytes;
 use cache::{Cache, ChunkId};
+use fold::LastFold;
 use std::any::{Any, TypeId};
 use std::collections::{BTreeSet, HashMap};
 use std::ops::ControlFlow;
@@ -93,8 +96,13 @@ struct Shared {
     unmade_edits: OnceLock<Vec<EditId>>,
     /// What other modules have worked out from the run, by its type.
     memos: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
-    /// The state that was worked out last, with its chunk and the event that it comes just before.
-    last_fold: Mutex<Option<(Arc<OpenChunk>, EventIndex, State)>>,
+}
+
+/// What one reader has asked lately.
+#[derive(Default)]
+struct Recent {
+    fold: LastFold,
+    bytes: RecentBytes,
 }
 
 /// A recorded run. Clones are cheap, and can go to other threads.
@@ -103,6 +111,7 @@ pub struct Timeline {
     shared: Arc<Shared>,
     index: Arc<Index>,
     watch: Arc<Watch>,
+    recent: Arc<Recent>,
 }
 
 impl Timeline {
@@ -144,21 +153,28 @@ impl Timeline {
             unreturned_faults: OnceLock::new(),
             unmade_edits: OnceLock::new(),
             memos: Mutex::default(),
-            last_fold: Mutex::default(),
         };
         Self {
             shared: Arc::new(shared),
             index: Arc::new(index),
             watch: Arc::default(),
+            recent: Arc::default(),
         }
     }
 
-    /// The same run, with its reads reported to `watch`.
+    /// The same run, with its reads reported to `watch`. It is for another thread, so it does not share
+    /// the recent answers, which that would displace.
     pub fn watched(&self, watch: Arc<Watch>) -> Self {
         Self {
             watch,
+            recent: Arc::default(),
             ..self.clone()
         }
+    }
+
+    /// A copy for one of the threads of a search.
+    fn for_worker(&self) -> Self {
+        self.watched(self.watch.clone())
     }
 
     pub(crate) fn manifest(&self) -> &Manifest {
@@ -481,45 +497,18 @@ impl Timeline {
 
     /// The state after event `index`.
     pub fn state_after(&self, index: EventIndex) -> Result<State> {
-        self.look_at_state(index, index + 1, State::clone)
+        self.shared_state(index, index + 1)
+            .map(Arc::unwrap_or_clone)
     }
 
     /// The state just before event `index`.
     pub fn state_before(&self, index: EventIndex) -> Result<State> {
-        self.look_at_state(index, index, State::clone)
+        self.shared_state(index, index).map(Arc::unwrap_or_clone)
     }
 
-    /// Shows `look` the state just before event `end`, which is `index` or the one after it. That saves a copy of every core.
-    pub(crate) fn look_at_state<T>(
-        &self,
-        index: EventIndex,
-        end: EventIndex,
-        look: impl FnOnce(&State) -> T,
-    ) -> Result<T> {
-        self.watch.reach(index)?;
-        let last = || {
-            self.shared
-                .last_fold
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-        };
-        // A condition is tried at one event after another, and need not start from the keyframe
-        // each time.
-        let known = last()
-            .take()
-            .filter(|(chunk, reached, _)| chunk.events().contains(index) && *reached <= end);
-        let (chunk, from, mut state) = match known {
-            Some(known) => known,
-            None => self
-                .chunk(index)
-                .map(|chunk| (chunk.clone(), chunk.first, chunk.keyframe.clone()))?,
-        };
-        chunk
-            .within(from.until(end))
-            .for_each(|(index, event)| state.apply(index, event));
-        let seen = look(&state);
-        *last() = Some((chunk, end, state));
-        Ok(seen)
+    /// The state just before event `next`, which is `index` or the one after it. It is not copied.
+    pub(crate) fn shared_state(&self, index: EventIndex, next: EventIndex) -> Result<Arc<State>> {
+        self.recent.fold.state(self, index, next)
     }
 
     /// The run's one value of type `T`, in which a module can keep what it has worked out.

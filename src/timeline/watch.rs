@@ -1,8 +1,11 @@
 //! Lets one thread follow, and cancel, what another reads.
 
-use crate::model::EventIndex;
+use crate::model::{CHUNK_EVENTS, EventIndex};
 use crate::trace::TraceError;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+/// The position moves by at least so many events.
+const STEP: u64 = 4 * CHUNK_EVENTS as u64;
 
 /// Lets another thread follow a long query, and cancel it.
 #[derive(Debug, Default)]
@@ -23,7 +26,10 @@ impl Watch {
     }
 
     pub(crate) fn reach(&self, position: EventIndex) -> Result<(), TraceError> {
-        self.position.store(position.0, Ordering::Relaxed);
+        // The threads of a search would otherwise take this cache line from each other at every read.
+        if self.position().0.abs_diff(position.0) > STEP {
+            self.position.store(position.0, Ordering::Relaxed);
+        }
         if self.cancelled.load(Ordering::Relaxed) {
             Err(TraceError::Cancelled)
         } else {

@@ -3,7 +3,7 @@
 use super::context::{Context, Storage, Value};
 use super::literal::Literal;
 use super::{Absence, ValueError, wrong};
-use crate::program::dwarf::{Number, Type, TypeForm};
+use crate::program::dwarf::{BitField, Number, Type, TypeForm};
 
 const UNDEFINED: ValueError = ValueError::Unavailable(Absence::Undefined);
 
@@ -128,6 +128,20 @@ fn bits_of(scalar: Scalar, of_type: Type) -> Result<u64, ValueError> {
     })
 }
 
+/// What the `bits` of a variable of `of_type` stand for, if it is that `field` of its bytes.
+fn scalar_of(bits: u64, of_type: Type, field: Option<BitField>) -> Scalar {
+    let size = of_type.size();
+    let unused = 64 - field.map_or(8 * size, |field| field.count);
+    match size {
+        _ if of_type.is_signed() => Scalar::Integer(((bits << unused) as i64 >> unused).into()),
+        _ if !of_type.is_float() => Scalar::Integer((bits << unused >> unused).into()),
+        2 if of_type.is_bfloat() => Scalar::Float(half::bf16::from_bits(bits as u16).into()),
+        2 => Scalar::Float(half::f16::from_bits(bits as u16).into()),
+        4 => Scalar::Float(f32::from_bits(bits as u32).into()),
+        _ => Scalar::Float(f64::from_bits(bits)),
+    }
+}
+
 /// Makes the result of an operation, which is absent if an operand is.
 pub(super) fn computed(
     of_type: Type,
@@ -183,26 +197,7 @@ impl<'a> Context<'a> {
                     "this {of_type} is not in memory, so it has no address"
                 ));
             }
-            (
-                TypeForm::Number {
-                    number: Number::Float,
-                    size,
-                },
-                _,
-            ) => {
-                let bits = self.raw(value)?;
-                Scalar::Float(match size {
-                    2 if value.of_type.is_bfloat() => half::bf16::from_bits(bits as u16).into(),
-                    2 => half::f16::from_bits(bits as u16).into(),
-                    4 => f32::from_bits(bits as u32).into(),
-                    _ => f64::from_bits(bits),
-                })
-            }
-            _ if of_type.is_signed() => {
-                let unused = 64 - value.bits.map_or(8 * of_type.size(), |field| field.count);
-                Scalar::Integer(((self.raw(value)? << unused) as i64 >> unused).into())
-            }
-            _ => Scalar::Integer(self.raw(value)?.into()),
+            _ => scalar_of(self.raw(value)?, of_type, value.bits),
         })
     }
 
@@ -364,13 +359,9 @@ impl<'a> Context<'a> {
             "<<" | ">>" => (left.promoted(), right.promoted()),
             _ => [common_type(left, right); 2].into(),
         };
-        let (left, right) = (
-            self.convert(left, of_type)?,
-            self.convert(right, right_type)?,
-        );
-        let operands = self
-            .scalar(&left)
-            .and_then(|a| Ok((a, self.scalar(&right)?)));
+        let converted = |value, to| Ok(scalar_of(bits_of(self.scalar(value)?, to)?, to, None));
+        let operands =
+            converted(left, of_type).and_then(|a| Ok((a, converted(right, right_type)?)));
         let comparison: Option<fn(&Scalar, &Scalar) -> bool> = match operator {
             "==" => Some(Scalar::eq),
             "!=" => Some(Scalar::ne),

@@ -3,16 +3,17 @@
 use super::{Absence, ValueError, wrong};
 use crate::address::{Addr, CoreId, Region};
 use crate::expr::question::Question;
-use crate::model::{Cell, CoreState, EventIndex, Place, Register};
+use crate::model::{Cell, CoreState, EventIndex, Place, Register, State};
 use crate::program::Activation;
 use crate::program::dwarf::{BitField, Type, TypeForm};
 use crate::symbols::Symbols;
 use crate::timeline::{SourceFrame, Timeline};
 use crate::trace::TraceError;
+use foldhash::HashMap;
 use smallvec::SmallVec;
-use std::cell::RefCell;
-use std::collections::HashMap;
+use std::cell::{OnceCell, RefCell};
 use std::collections::hash_map::Entry;
+use std::sync::Arc;
 
 /// Memory is read in blocks, since a read costs much the same whatever its size.
 const BLOCK: u32 = 256;
@@ -50,8 +51,14 @@ pub(super) struct FrameState<'a> {
     /// The first event that has not happened.
     pub next: EventIndex,
     pub frame: SourceFrame,
-    /// The core's registers. For an outer frame, they are as they were when it made its call.
-    pub registers: CoreState,
+    /// For an outer frame, this is the state in which it made its call.
+    state: Arc<State>,
+}
+
+impl FrameState<'_> {
+    pub fn registers(&self) -> &CoreState {
+        self.state.core(self.core)
+    }
 }
 
 /// The names in scope, and the frame and moment of a run in which expressions are evaluated.
@@ -59,7 +66,8 @@ pub struct Context<'a> {
     pub(super) symbols: &'a Symbols,
     /// The frame and the moment. If there is none, only addresses and types can be worked out.
     pub(super) machine: Option<FrameState<'a>>,
-    pub(super) activation: Option<Activation<'a>>,
+    /// It is looked up when a name needs it, which those of registers do not.
+    activation: OnceCell<Option<Activation<'a>>>,
     blocks: RefCell<HashMap<Addr, Vec<Cell>>>,
     /// The locals that have been looked up, with whether this call has written each byte.
     pub(super) locals: RefCell<Vec<(Addr, Vec<bool>)>>,
@@ -186,7 +194,7 @@ impl<'a> Context<'a> {
         Self {
             symbols,
             machine: None,
-            activation,
+            activation: activation.into(),
             untyped: RefCell::default(),
             blocks: RefCell::default(),
             locals: RefCell::default(),
@@ -209,13 +217,19 @@ impl<'a> Context<'a> {
             core,
             next: at + 1,
             frame,
-            registers: timeline.look_at_state(event, end, |state| state.core(core).clone())?,
+            state: timeline.shared_state(event, end)?,
         };
         Ok(Self {
             machine: Some(machine),
-            activation: frame.activation(symbols),
+            activation: OnceCell::new(),
             ..Self::without_run(symbols)
         })
+    }
+
+    pub(super) fn activation(&self) -> Option<&Activation<'a>> {
+        self.activation
+            .get_or_init(|| self.machine.as_ref()?.frame.activation(self.symbols))
+            .as_ref()
     }
 
     pub(super) fn machine(&self) -> Result<&FrameState<'a>, ValueError> {

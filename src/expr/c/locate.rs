@@ -90,8 +90,7 @@ impl<'a> Context<'a> {
             .as_ref()
             .and_then(|machine| machine.frame.waits_in)
             .map_or(0, |call| call.length.saturating_sub(1));
-        self.activation
-            .as_ref()
+        self.activation()
             .map_or(Addr(0), |own| own.address + rest_of_call.into())
     }
 
@@ -116,7 +115,7 @@ impl<'a> Context<'a> {
 
     fn setting(&self, file: FileId) -> Result<Setting<'_>, ValueError> {
         let machine = self.machine()?;
-        let registers = Some(self.registers(&machine.registers, machine.frame.pc)?);
+        let registers = Some(self.registers(machine.registers(), machine.frame.pc)?);
         Ok(Setting {
             file: Some(file),
             registers,
@@ -307,7 +306,7 @@ impl<'a> Context<'a> {
     }
 
     fn frame_base(&self, setting: Setting) -> Result<u32, ValueError> {
-        let own = self.activation.as_ref().ok_or(GONE)?;
+        let own = self.activation().ok_or(GONE)?;
         let BlockKind::Function { frame_base } = &own.entities[own.function].kind else {
             return Err(GONE);
         };

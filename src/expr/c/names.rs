@@ -22,7 +22,7 @@ impl<'a> Context<'a> {
     /// The names of the frame's arguments and then its locals, without those that an inner one
     /// hides.
     pub fn local_names(&self) -> Vec<&'a str> {
-        let Some(own) = &self.activation else {
+        let Some(own) = self.activation() else {
             return Vec::new();
         };
         let entities = own.entities;
@@ -66,7 +66,7 @@ impl<'a> Context<'a> {
     /// Finds a local. Gives `None` if there is none, or if it is an `extern` that leads to a
     /// global.
     fn local(&self, name: &str) -> Option<Result<Value<'a>, ValueError>> {
-        let found = self.activation.as_ref()?.local(name, is_value)?;
+        let found = self.activation()?.local(name, is_value)?;
         let is_extern =
             matches!(found.meaning, NameMeaning::Variable(variable) if variable.is_declaration);
         (!is_extern).then(|| self.value_found(found))
@@ -79,7 +79,7 @@ impl<'a> Context<'a> {
 
     pub(super) fn global(&self, name: &str) -> Option<Result<Value<'a>, ValueError>> {
         let program = self.symbols.program();
-        let found = program.outer(name, self.activation.as_ref(), is_value);
+        let found = program.outer(name, self.activation(), is_value);
         if let [only] = found[..] {
             return Some(self.value_found(only));
         }
@@ -149,9 +149,9 @@ impl<'a> Context<'a> {
             return Some(Ok(self.lanes(register, LaneType::U32)));
         }
         let storage = self.machine.as_ref().map_or_else(absent, |machine| {
-            let register = name.in_window(machine.registers.window());
+            let register = name.in_window(machine.registers().window());
             held(
-                &machine.registers.get(register).to_le_bytes(),
+                &machine.registers().get(register).to_le_bytes(),
                 Some(register),
             )
         });
@@ -176,7 +176,7 @@ impl<'a> Context<'a> {
             let held = self
                 .machine
                 .as_ref()
-                .map(|machine| lane.read(machine.registers.wide.bytes(register)));
+                .map(|machine| lane.read(machine.registers().wide.bytes(register)));
             of_type
                 .integer(held.unwrap_or(0))
                 .to_le_bytes()
@@ -241,7 +241,7 @@ impl<'a> Context<'a> {
             return Ok(name.derived_from(built_in));
         }
         let (keyword, tag) = name.tag().unwrap_or_default();
-        let frame = self.activation.as_ref();
+        let frame = self.activation();
         let nearest = |is_wanted: &dyn Fn(NameMeaning) -> bool| match frame
             .and_then(|own| own.local(tag, is_wanted))
         {

@@ -115,7 +115,7 @@ impl<'a> Context<'a> {
                 && !value.of_type.is_scalar() =>
             {
                 self.machine()
-                    .map(|machine| lane.text(machine.registers.wide.bytes(lane.register)))
+                    .map(|machine| lane.text(machine.registers().wide.bytes(lane.register)))
             }
             (TypeForm::Void, _) => Ok("void".into()),
             (TypeForm::Unknown, _) => Ok("<a type that the DWARF does not define>".into()),
