@@ -1,7 +1,7 @@
 //! What all formats have in common in reading a block of columns.
 
-use crate::isa::Code;
 use crate::isa::flix::{self, Encoding};
+use crate::isa::{Code, word_of};
 
 /// The flag for FLIX encoding A, which is set in the byte that gives a bundle's length.
 const ENCODING_A: u8 = 0x80;
@@ -43,18 +43,18 @@ pub(crate) fn put_code(details: &mut Vec<u8>, code: Code) {
 pub(crate) fn take_code(details: &mut &[u8]) -> Option<Code> {
     let [head] = take(details)?;
     let length = usize::from(head & !ENCODING_A);
-    let bits = flix::bits_of(details.split_off(..length)?);
+    let bytes = details.split_off(..length)?;
     let encoding = if head & ENCODING_A == 0 {
         Encoding::B
     } else {
         Encoding::A
     };
     let code = if length <= 3 {
-        Code::Scalar(bits as u32)
+        Code::Scalar(word_of(bytes))
     } else {
         Code::Bundle {
             encoding,
-            bytes: bits.to_le_bytes(),
+            bytes: flix::bits_of(bytes).to_le_bytes(),
         }
     };
     (code.length() as usize == length).then_some(code)

@@ -3,7 +3,7 @@
 use super::keyframe::ChunkHead;
 use super::skip::{Cursor, Skipper};
 use super::steps::*;
-use super::templates::{Coded, Form, Registers, Template};
+use super::templates::{Coded, Followed, Form, Template};
 use crate::address::Addr;
 use crate::isa::Code;
 use crate::model::event::{Body, EffectKind, EffectKinds, Effects, Event, MOST_EFFECTS, Step};
@@ -45,10 +45,7 @@ struct History<'a> {
     templates: Vec<Template>,
     /// Each site's position there.
     positions: [u16; SITES],
-    tracks: [Track; SITES],
-    /// Where each site's last jump went.
-    targets: [Addr; SITES],
-    registers: Registers,
+    followed: Followed,
     /// The effects of the last step that was not short.
     effects: Effects,
     data: &'a [u8],
@@ -61,12 +58,13 @@ impl History<'_> {
         match directive {
             NEW_CONTEXT => {
                 let [core, window] = take(details)?;
-                self.registers
+                self.followed
+                    .registers
                     .turn_to(core.try_into().ok()?, Window::numbered(window));
             }
             NEW_REGISTER => {
                 let [core, number, value @ ..] = take::<6>(details)?;
-                self.registers.set(
+                self.followed.registers.set(
                     core.try_into().ok()?,
                     Physical::numbered(number)?,
                     u32::from_le_bytes(value),
@@ -180,7 +178,7 @@ impl History<'_> {
             (&self.whole[place], &self.known[place], &mut self.effects);
         effects.clear();
         for template in &self.templates[templates.clone()] {
-            let effect = template.effect(&mut self.tracks, &self.registers, coded)?;
+            let effect = template.effect(&mut self.followed, coded)?;
             match effect.shape.data_size() {
                 Some(size) => {
                     effects.push_wide(effect.shape, self.data.split_off(..size)?, effect.second)
@@ -192,7 +190,7 @@ impl History<'_> {
         effects
             .list()
             .iter()
-            .for_each(|&effect| self.registers.apply(effect, site.end));
+            .for_each(|&effect| self.followed.registers.apply(effect, site.end));
         Some(site.is_selected.then(|| Body::new(*code, effects.clone())))
     }
 
@@ -223,7 +221,7 @@ impl History<'_> {
         );
         loop {
             left = left.checked_sub(1)?;
-            let (site, window) = (self.known.get(place)?, self.registers.window);
+            let (site, window) = (self.known.get(place)?, self.followed.registers.window);
             let mut give = |site: &KnownCode, core, targets: &_, body| {
                 let ending = select(left == 0 && !T::TAKES_ALL, control, 0);
                 let next = if ending & JUMPS == 0 {
@@ -246,9 +244,7 @@ impl History<'_> {
             };
             let end = site.end;
             let flow = if let Some(form) = site.form {
-                let effect =
-                    site.first
-                        .follow(form, end, &mut self.tracks, &mut self.registers, coded)?;
+                let effect = site.first.follow(form, end, &mut self.followed, coded)?;
                 let is_selected =
                     T::TAKES_ALL || site.is_selected || self.selector.selects_effect(effect, end);
                 is_selected.then(
@@ -256,8 +252,8 @@ impl History<'_> {
                     || {
                         give(
                             site,
-                            self.registers.core,
-                            &self.targets,
+                            self.followed.registers.core,
+                            &self.followed.targets,
                             Body::Short {
                                 word: site.word,
                                 effect,
@@ -270,7 +266,14 @@ impl History<'_> {
                 let mut own = *coded;
                 let body = self.take_long(place, &mut own)?;
                 *coded = own;
-                body.map(|body| give(&self.known[place], self.registers.core, &self.targets, body))
+                body.map(|body| {
+                    give(
+                        &self.known[place],
+                        self.followed.registers.core,
+                        &self.followed.targets,
+                        body,
+                    )
+                })
             };
             match flow {
                 Some(ControlFlow::Break(())) => return Some(ControlFlow::Break(())),
@@ -287,8 +290,8 @@ impl History<'_> {
             }
             if left == 0 {
                 let last = &self.known[place];
-                let target = target(&self.targets, last);
-                self.targets[usize::from(last.site.get())] = target;
+                let target = target(&self.followed.targets, last);
+                self.followed.targets[usize::from(last.site.get())] = target;
                 let next = select(control & JUMPS == 0, end, target);
                 if let Some(step) = taker.last_step() {
                     (step.next, step.looped) = (next, control & LOOPED != 0);
@@ -325,9 +328,7 @@ fn each_event<T: Taker>(
         whole: Vec::with_capacity(USUAL_SITES),
         templates: Vec::with_capacity(USUAL_SITES),
         positions: [u16::MAX; _],
-        tracks: [Track::default(); _],
-        targets: [Addr(0); _],
-        registers: Registers::default(),
+        followed: Followed::default(),
         effects: Effects::default(),
         data,
     };
@@ -344,13 +345,7 @@ fn each_event<T: Taker>(
                 pc,
                 position,
             };
-            control = skipper.skip(
-                control,
-                &mut cursor,
-                &mut history.registers,
-                &mut history.tracks,
-                &mut history.targets,
-            )?;
+            control = skipper.skip(control, &mut cursor, &mut history.followed)?;
             Cursor {
                 controls,
                 details,

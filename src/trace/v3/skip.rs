@@ -4,13 +4,14 @@
 //! sum or to a coded value, so one tight loop does that. It stops at any other, and at one that may be selected.
 
 use super::steps::*;
-use super::templates::{Coded, Formula, Registers, Source, Template, Visible};
+use super::templates::{Coded, Followed, Formula, Registers, Source, Template, Visible};
 
 use crate::address::Addr;
 use crate::model::event::{EffectKind, EffectKinds};
 use crate::model::{Numbers, SITES, site_of};
 use crate::trace::columns::take;
 use deranged::RangedU16;
+use std::hint::cold_path;
 
 /// Stopping needlessly does no harm, so these serve a scan that looks for no number.
 const UNLIKELY: Numbers = Numbers::only(0x9E37_79B9);
@@ -115,6 +116,37 @@ impl Skipper {
         self.moves[site_of(pc)].length != 0
     }
 
+    /// Follows one instruction, unless it has one of the numbers. It says whether it has followed it.
+    #[inline(always)]
+    fn pass(&self, site: usize, followed: &mut Followed, coded: &mut Coded) -> Option<bool> {
+        let (own, registers) = (&self.moves[site], &mut followed.registers);
+        match own.sum.source {
+            Source::Nowhere => {}
+            Source::Sum => {
+                let value = own.sum.value(registers, false);
+                if self.numbers.contain(value) {
+                    return Some(false);
+                }
+                registers.put(own.written, value);
+            }
+            Source::Coded => {
+                let (mut track, mut rest) = (followed.tracks[site], *coded);
+                let (value, written) = match take(&mut rest.modes)? {
+                    [ABSENT] => (0, Registers::UNUSED),
+                    [mode] => (track.take(mode, &mut rest.bytes)?, own.written),
+                };
+                if self.numbers.contain(value)
+                    || self.numbers.contain(own.sum.value(registers, true))
+                {
+                    return Some(false);
+                }
+                (followed.tracks[site], *coded) = (track, rest);
+                registers.put(written, value);
+            }
+        }
+        Some(true)
+    }
+
     /// Goes on from the run of `control`, and gives the control byte that it has stopped at. If that is one of a run, it
     /// stands for what is left of that. It gives 0 at the end of the chunk.
     #[inline(never)]
@@ -122,75 +154,42 @@ impl Skipper {
         &self,
         mut control: u8,
         cursor: &mut Cursor,
-        registers: &mut Registers,
-        tracks: &mut [Track; SITES],
-        targets: &mut [Addr; SITES],
+        followed: &mut Followed,
     ) -> Option<u8> {
-        let (moves, numbers) = (&*self.moves, self.numbers);
-        let Cursor {
-            mut controls,
-            mut coded,
-            mut pc,
-            mut position,
-            ..
-        } = *cursor;
-        'runs: while is_run(control) {
+        let (mut pc, mut position) = (cursor.pc, cursor.position);
+        let mut controls = cursor.controls.iter();
+        'runs: loop {
             let (mut site, mut left) = (site_of(pc), control & LONGEST_RUN);
             position += usize::from(left);
-            let last = loop {
-                let own = &moves[site];
-                let has_passed = match own.sum.source {
-                    Source::Nowhere => true,
-                    Source::Coded => {
-                        let (mut track, mut rest) = (tracks[site], coded);
-                        let (value, written) = match take(&mut rest.modes)? {
-                            [ABSENT] => (0, Registers::UNUSED),
-                            [mode] => (track.take(mode, &mut rest.bytes)?, own.written),
-                        };
-                        let passes = !numbers.contain(value)
-                            && !numbers.contain(own.sum.value(registers, true));
-                        if passes {
-                            (tracks[site], coded) = (track, rest);
-                            registers.put(written, value);
-                        }
-                        passes
-                    }
-                    Source::Sum => {
-                        let value = own.sum.value(registers, false);
-                        let passes = !numbers.contain(value);
-                        if passes {
-                            registers.put(own.written, value);
-                        }
-                        passes
-                    }
-                };
-                if !has_passed {
-                    (pc, position) = (own.pc, position - usize::from(left));
+            loop {
+                if !self.pass(site, followed, &mut cursor.coded)? {
+                    cold_path();
+                    (pc, position) = (self.moves[site].pc, position - usize::from(left));
                     control = control & !LONGEST_RUN | left;
                     break 'runs;
                 }
                 left -= 1;
                 if left == 0 {
-                    break own;
+                    break;
                 }
-                site = own.next.get().into();
-            };
-            if control & NEW_TARGET != 0 {
-                targets[site] = last.pc + u32::from_le_bytes(take(&mut cursor.details)?);
+                site = self.moves[site].next.get().into();
             }
-            pc = if control & JUMPS == 0 {
-                last.pc + last.length.into()
-            } else {
-                targets[site]
-            };
-            let Some((&next, later)) = controls.split_first() else {
-                control = 0;
+            let (last, target) = (&self.moves[site], &mut followed.targets[site]);
+            pc = *target;
+            if control & (JUMPS | NEW_TARGET) != JUMPS {
+                cold_path();
+                pc = last.pc + last.length.into();
+                if control & NEW_TARGET != 0 {
+                    *target = last.pc + u32::from_le_bytes(take(&mut cursor.details)?);
+                    pc = *target;
+                }
+            }
+            control = controls.next().copied().unwrap_or(0);
+            if !is_run(control) {
                 break;
-            };
-            (control, controls) = (next, later);
+            }
         }
-        (cursor.controls, cursor.coded, cursor.pc, cursor.position) =
-            (controls, coded, pc, position);
+        (cursor.controls, cursor.pc, cursor.position) = (controls.as_slice(), pc, position);
         Some(control)
     }
 }

@@ -155,6 +155,25 @@ pub struct Registers {
     panes: [[[u32; 8]; Window::PANES as usize]; MAX_CORES],
 }
 
+/// All that the operands and the jumps of the coming instructions are worked out from.
+pub struct Followed {
+    pub registers: Registers,
+    pub tracks: [Track; SITES],
+    /// Where each site's last jump went.
+    pub targets: [Addr; SITES],
+}
+
+impl Default for Followed {
+    #[inline(always)]
+    fn default() -> Self {
+        Self {
+            registers: Registers::default(),
+            tracks: [Track::default(); _],
+            targets: [Addr(0); _],
+        }
+    }
+}
+
 impl Registers {
     /// A place that always holds 0, and one that is never read.
     const ZERO: Visible = Visible::new_static::<16>();
@@ -261,10 +280,12 @@ impl Template {
         &self,
         form: Form,
         end: Addr,
-        tracks: &mut [Track; SITES],
-        registers: &mut Registers,
+        followed: &mut Followed,
         coded: &mut Coded,
     ) -> Option<FlatEffect> {
+        let Followed {
+            registers, tracks, ..
+        } = followed;
         let (shape, [first, address]) = (self.shape, &self.operands);
         let (value, second) = match form {
             Form::Nothing => return Some(FlatEffect::default()),
@@ -282,8 +303,8 @@ impl Template {
             }
             Form::Other => {
                 return self
-                    .effect(tracks, registers, coded)
-                    .inspect(|&effect| registers.apply(effect, end));
+                    .effect(followed, coded)
+                    .inspect(|&effect| followed.registers.apply(effect, end));
             }
         };
         registers.visible[usize::from(shape.number() % 16)] = value;
@@ -298,8 +319,9 @@ impl Template {
     #[inline(always)]
     pub fn effect(
         &self,
-        tracks: &mut [Track; SITES],
-        registers: &Registers,
+        Followed {
+            registers, tracks, ..
+        }: &mut Followed,
         coded: &mut Coded,
     ) -> Option<FlatEffect> {
         let mut values = [0; 2];
