@@ -64,17 +64,18 @@ impl<'a> Picker<'a> {
             .copied();
         let mut due = marked.next().unwrap_or(chunk.events.end - 1);
         for (index, event) in chunk.events.start.counting_up().zip(&events.0) {
-            state.apply(index, event);
             let mut is_tail_call = false;
             if let Event::Step(step) = event {
+                let may_change_calls = state.core_mut(step.core).apply_step(index, step);
                 is_tail_call = step.next != step.end()
-                    && !step.is_call()
-                    && !step.is_return()
+                    && !(may_change_calls && (step.is_call() || step.is_return()))
                     && self.enters_function(index, step.pc, step.next);
-                if !is_tail_call && !step.may_change_calls() && index != due {
+                if !is_tail_call && !may_change_calls && index != due {
                     passed[step.core.index()] += 1;
                     continue;
                 }
+            } else {
+                state.apply(index, event);
             }
             if index == due {
                 due = marked.next().unwrap_or(chunk.events.end - 1);
