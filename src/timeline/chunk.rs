@@ -1,7 +1,7 @@
 //! A chunk that has been read, and the events in it.
 
 use crate::model::event::Event;
-use crate::model::{Aside, EventIndex, EventRange, State};
+use crate::model::{Aside, EventIndex, EventRange, Events, State};
 use crate::program::SectionId;
 use std::sync::{Arc, OnceLock};
 
@@ -18,6 +18,12 @@ pub struct OpenChunk {
     pub(crate) weight: usize,
     pub(crate) depths: OnceLock<Vec<u32>>,
     pub(crate) residents: OnceLock<Vec<Residents>>,
+}
+
+impl Drop for OpenChunk {
+    fn drop(&mut self) {
+        drop(Events(std::mem::take(&mut self.events)));
+    }
 }
 
 impl OpenChunk {

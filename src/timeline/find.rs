@@ -169,9 +169,10 @@ fn matches_in_open<'a>(
     range: EventRange,
 ) -> impl DoubleEndedIterator<Item = (EventIndex, &'a Event)> {
     let mut filter = probe.filter(timeline);
-    chunk.within(range).filter(move |(index, event)| {
-        filter.passes(event) && probe.matches(timeline, *index, event)
-    })
+    chunk.within(range).filter(
+        #[inline(always)]
+        move |(index, event)| filter.passes(event) && probe.matches(timeline, *index, event),
+    )
 }
 
 /// One thread of a search.

@@ -103,6 +103,7 @@ impl<'a> Value<'a> {
         Self::new(of_type, Storage::Memory(address))
     }
 
+    #[inline]
     pub(super) fn of(of_type: Type<'a>, bits: u64) -> Self {
         let unused = 64 - 8 * of_type.size().clamp(1, 8);
         let bits = if of_type.is_big_endian() {
@@ -119,6 +120,7 @@ impl<'a> Value<'a> {
         )
     }
 
+    #[inline]
     pub(super) fn size(&self) -> u32 {
         self.bits.map_or(self.of_type.size(), |bits| {
             (bits.low + bits.count).div_ceil(8)
@@ -279,12 +281,11 @@ impl<'a> Context<'a> {
                 }
             }
             Storage::Held { bytes: held, .. } => {
-                for (offset, byte) in bytes[..size].iter_mut().enumerate() {
-                    *byte = held
-                        .get(offset)
-                        .copied()
-                        .flatten()
-                        .ok_or(ValueError::Unavailable(Absence::OptimisedOut))?;
+                let Some(known) = held.get(..size).filter(|known| !known.contains(&None)) else {
+                    return Err(ValueError::Unavailable(Absence::OptimisedOut));
+                };
+                for (byte, held) in bytes.iter_mut().zip(known) {
+                    *byte = held.unwrap_or(0);
                 }
             }
             Storage::Absent(absence) => return Err(ValueError::Unavailable(*absence)),

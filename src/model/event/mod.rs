@@ -405,6 +405,7 @@ impl Event {
     }
 
     /// Roughly how much memory it takes.
+    #[inline(always)]
     pub(crate) fn weight(&self) -> usize {
         const BOXED: usize = 128;
         let is_inline = matches!(

@@ -183,6 +183,7 @@ impl<'a> Type<'a> {
         self.is_char() && self.plain().to_string().starts_with("char")
     }
 
+    #[inline]
     pub(crate) fn is_big_endian(self) -> bool {
         matches!(
             self.plain().entry(),
@@ -196,6 +197,7 @@ impl<'a> Type<'a> {
         )
     }
 
+    #[inline]
     pub(crate) fn is_signed(self) -> bool {
         matches!(
             self.form(),
@@ -366,7 +368,15 @@ impl<'a> Type<'a> {
     }
 
     /// The size in bytes, or 0 if it is not known. `void` and functions count as 1, as in GNU C.
-    pub fn size(mut self) -> u32 {
+    #[inline]
+    pub fn size(self) -> u32 {
+        match self.form() {
+            TypeForm::Number { size, .. } => size,
+            _ => self.size_through_arrays(),
+        }
+    }
+
+    fn size_through_arrays(mut self) -> u32 {
         let mut elements = 1_u32;
         for _ in 0..DEEPEST {
             match self.form() {
@@ -387,6 +397,7 @@ impl<'a> Type<'a> {
     }
 
     /// Whether it is a pointer, a reference, or a real number or an enum of at most eight bytes.
+    #[inline]
     pub fn is_scalar(self) -> bool {
         match self.form() {
             TypeForm::Number {
@@ -398,6 +409,7 @@ impl<'a> Type<'a> {
         }
     }
 
+    #[inline]
     pub(crate) fn is_float(self) -> bool {
         matches!(
             self.form(),
