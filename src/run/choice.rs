@@ -11,6 +11,8 @@ pub enum TargetChoice {
     Module,
     KernelLibrary,
     Named(Chip),
+    /// The firmware that the blob runs under is for another chip than the blob, and a like one.
+    Firmware(Chip),
     EncodingA,
 }
 
@@ -39,7 +41,7 @@ impl TargetChoice {
     pub fn target(self) -> &'static str {
         match self {
             Self::Module | Self::KernelLibrary => "trn3",
-            Self::Named(chip) => chip.target(),
+            Self::Named(chip) | Self::Firmware(chip) => chip.target(),
             Self::EncodingA => Chip::Sunda.target(),
         }
     }
@@ -55,6 +57,9 @@ impl std::fmt::Display for TargetChoice {
                 write!(f, "it is Maverick's, which is assumed to be like that")
             }
             Self::Named(chip) => write!(f, "it is for {chip}"),
+            Self::Firmware(chip) => {
+                write!(f, "the firmware is for {chip}, although the blob is not")
+            }
             Self::EncodingA => write!(
                 f,
                 "it has a kernel_info_table and is in FLIX encoding A, as Sunda's blob is"

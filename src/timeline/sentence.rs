@@ -3,7 +3,7 @@
 use super::Timeline;
 use crate::address::CoreId;
 use crate::describe::{self, Sentence};
-use crate::model::event::{Answer, Event, Finding, Phase, Reply, Stage, Stop, StopReason};
+use crate::model::event::{Answer, Event, Finding, Kind, Phase, Reply, Stage, Stop, StopReason};
 use crate::model::{Activity, EventIndex};
 use crate::recipe::Edit;
 
@@ -105,7 +105,20 @@ impl Timeline {
     /// A remark to show if the run went wrong after it asked one of AWS's own kernels to run.
     pub fn operands_remark(&self) -> Option<&'static str> {
         let options = &self.recipe().options;
-        (options.shipped.blob && !options.dispatch.is_empty() && !self.phase(Phase::Dispatch).is_empty()).then_some(
+        let (dispatch, mut is_missed) = (self.phase(Phase::Dispatch), false);
+        if !options.shipped.blob || options.dispatch.is_empty() || dispatch.is_empty() {
+            return None;
+        }
+        self.each_of_kind(Kind::Reply, dispatch, |_, event| {
+            is_missed |= matches!(
+                event,
+                Event::Reply(Reply {
+                    answer: Answer::Miss | Answer::NoTable { .. },
+                    ..
+                })
+            );
+        });
+        (!is_missed).then_some(
         "AWS's own kernels get their operands by means that are not published, so they cannot get them here, and an early end is no fault of the blob.",
     )
     }

@@ -260,6 +260,21 @@ fn a_module_runs_on_every_core_of_trn3() {
 }
 
 #[test]
+fn a_missing_kernel_and_a_firmware_of_another_chip_are_called_what_they_are() {
+    let shell = Shell::new();
+    let missed = shell
+        .run("q7dbg run sample:host --blob 1 --dispatch pool")
+        .expect(1, &["is not in kernel_info_table", "its table has IOTA"]);
+    assert!(!missed.err.contains("no fault of the blob"));
+    shell
+        .run("q7dbg run sample:host --boot mariana_q7_pool_perf --blob 0")
+        .expect(
+            0,
+            &["since the firmware is for Mariana (trn3), although the blob is not"],
+        );
+}
+
+#[test]
 fn on_trn3_a_stop_at_another_service_gives_its_word() {
     let library = assemble(
         ".note \"GNU\", 3, 1\n.note \"Neuron\", 2, _start, \"k\"\n.text\n_start: entry a1, 32; l32i a3, a2, 8; callx8 a3; retw",

@@ -3,6 +3,7 @@
 use super::Exit;
 use crate::streams::note;
 use q7dbg::expr;
+use q7dbg::formats::elf::Elf;
 use q7dbg::model::EventRange;
 use q7dbg::model::event::{Answer, Event, Kind, KindSet, Phase, Reply};
 use q7dbg::search::{Outcome, Problem, Problems, Query, Unevaluated};
@@ -197,15 +198,26 @@ fn dispatched_kernels(timeline: &Timeline) -> Result<Vec<String>, TraceError> {
             }) = event
             {
                 asked += 1;
-                lines.extend(
-                    matches!(answer, Answer::Returned(_)).then(|| timeline.sentence(index, event)),
-                );
+                lines.extend(match answer {
+                    Answer::Returned(_) => Some(timeline.sentence(index, event)),
+                    Answer::Miss => kernels_in_table(timeline),
+                    _ => None,
+                });
             }
         },
     )?;
     let unasked = timeline.recipe().options.dispatch.iter().skip(asked);
     lines.extend(unasked.map(|kernel| format!("kernel {kernel} did not run")));
     Ok(lines)
+}
+
+fn kernels_in_table(timeline: &Timeline) -> Option<String> {
+    let rows = Elf::parse(&timeline.recipe().blob.as_ref()?.bytes)
+        .ok()?
+        .kernels();
+    let mut names = Vec::from_iter(rows.iter().take(MOST_LISTED).map(|row| row.id.label()));
+    names.extend((rows.len() > MOST_LISTED).then(|| "and so on".into()));
+    (!names.is_empty()).then(|| format!("its table has {}", names.join(", ")))
 }
 
 /// Which of the kernels that are called by name returned, and which did not run.

@@ -67,10 +67,10 @@ impl RunArgs {
                 firmwares.name
             );
         }
-        Ok(Some(if blobs.runtime.is_some() {
-            for_blob
-        } else {
-            TargetChoice::Named(chip)
+        Ok(Some(match for_blob {
+            _ if blobs.runtime.is_some() => for_blob,
+            TargetChoice::Named(own) if own != chip => TargetChoice::Firmware(chip),
+            _ => TargetChoice::Named(chip),
         }))
     }
 
