@@ -41,6 +41,11 @@ impl<'a> Activation<'a> {
         self.entities[self.blocks[0]].contains(self.address)
     }
 
+    /// Whether its address is that of its first instruction.
+    pub(crate) fn is_at_entry(&self) -> bool {
+        self.entities[self.blocks[0]].entry == self.address
+    }
+
     /// Whether it is an inlined call, which has no stack frame of its own.
     pub fn is_inlined(&self) -> bool {
         self.blocks[0] != self.function
@@ -182,7 +187,8 @@ impl Program {
     /// The line that the instruction at `spot` was made for.
     pub fn line_at(&self, spot: Spot) -> Option<&SourceLine> {
         let (file, address) = self.code_address(spot)?;
-        self.lines(file).at(address).map(|row| &row.line)
+        let own = self.lines(file).at(address).filter(|row| !row.is_borrowed);
+        own.map(|row| &row.line)
     }
 
     /// The recorded path of every file that the line tables name.
@@ -230,7 +236,7 @@ impl Program {
         let all = entities.blocks_at(address);
         let mut line = starting
             .map(|(line, _)| line)
-            .or_else(|| self.line_at(spot));
+            .or_else(|| Some(&self.lines(file).at(self.code_address(spot)?.1)?.line));
         let groups = all.chunk_by(|_, &inner| matches!(entities[inner].kind, BlockKind::Lexical));
         groups
             .rev()
@@ -250,6 +256,17 @@ impl Program {
                 }
             })
             .collect()
+    }
+
+    pub(crate) fn begins_inlined_call(&self, spot: Spot) -> bool {
+        self.code_address(spot)
+            .is_some_and(|(file, address)| self.entities(file).inlined_entries.contains(&address))
+    }
+
+    /// Where the activation that is `inner` calls out at `from` stands among those at `to`, in the same function.
+    pub(crate) fn same_frame_at(&self, inner: usize, from: Spot, to: Spot) -> usize {
+        let [before, after] = [from, to].map(|spot| self.activations(spot).len());
+        after.saturating_sub(before.saturating_sub(inner).max(1))
     }
 
     /// Names the part of a variable at `spot`, such as `devs[1].handler`. If `size` is given, it

@@ -7,6 +7,7 @@ use super::spot::{FileId, Spot};
 use crate::address::{LinkAddr, Region};
 use crate::text;
 use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
 
 /// A place where a line or a function begins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -92,9 +93,10 @@ impl Program {
         let mut rows = Vec::new();
         for (file, _) in self.files() {
             for row in self.lines(file).rows() {
-                if *is_wanted
-                    .entry(row.line.path.as_ptr())
-                    .or_insert_with(|| row.line.is_in(typed))
+                if !row.is_borrowed
+                    && *is_wanted
+                        .entry(row.line.path.as_ptr())
+                        .or_insert_with(|| row.line.is_in(typed))
                     && let Some(spot) = self.spot_linked_at(file, LinkAddr(row.region.base.0))
                 {
                     rows.push((row, spot));
@@ -129,6 +131,10 @@ impl Program {
         let found = later
             .map(|(row, _)| &row.line)
             .min_by_key(|line| line.number);
+        let without_statements = number..found.map_or(u32::MAX, |line| line.number);
+        if let Some(code) = self.code_of_inlined_calls(typed, without_statements) {
+            return Ok(code);
+        }
         let found = found.ok_or_else(|| {
             format!(
                 "{} has no code from line {number} on",
@@ -160,13 +166,8 @@ impl Program {
             let is_first = !first_columns.contains_key(&block);
             let first_column = *first_columns.entry(block).or_insert(row.column);
             if is_first || (row.column == first_column && self.is_optimised(spot)) {
-                let prologue = self
-                    .prologue_around(spot)
-                    .filter(|prologue| prologue.contains(spot.address));
-                let spot = prologue.map_or(spot, |prologue| {
-                    spot.with_address(prologue.base + prologue.size)
-                });
-                code.entries.push(CodeEntry { spot, inner });
+                code.entries
+                    .push(self.past_prologue(CodeEntry { spot, inner }));
             }
         }
         code.entries.sort_unstable();
@@ -174,18 +175,69 @@ impl Program {
         Ok(code)
     }
 
+    /// The code of the first of those lines that has inlined calls. Clang gives a line no statement if it is only a call.
+    fn code_of_inlined_calls(&self, typed: &str, numbers: Range<u32>) -> Option<NamedCode> {
+        let mut calls = Vec::new();
+        for (file, entities) in self.all_entities().filter(|_| !numbers.is_empty()) {
+            for id in entities.all_blocks() {
+                if let BlockKind::Inlined {
+                    called_at: Some(line),
+                } = &entities[id].kind
+                    && numbers.contains(&line.number)
+                    && line.is_in(typed)
+                {
+                    calls.push((line, file, id));
+                }
+            }
+        }
+        let &(first, ..) = calls.iter().min_by_key(|(line, ..)| line.number)?;
+        let mut code = NamedCode {
+            moved_to: (first.number != numbers.start).then(|| first.clone()),
+            ..NamedCode::default()
+        };
+        for &(_, file, id) in calls
+            .iter()
+            .filter(|(line, ..)| line.number == first.number)
+        {
+            code.parts.extend(self.parts_of(file, id));
+            let in_caller = |CodeEntry { spot, inner }| {
+                self.past_prologue(CodeEntry {
+                    spot,
+                    inner: inner + 1,
+                })
+            };
+            code.entries.extend(self.entry_of(file, id).map(in_caller));
+        }
+        (!code.entries.is_empty()).then_some(code)
+    }
+
+    fn past_prologue(&self, entry @ CodeEntry { spot, inner }: CodeEntry) -> CodeEntry {
+        let prologue = self
+            .prologue_around(spot)
+            .filter(|prologue| prologue.contains(spot.address));
+        prologue.map_or(entry, |prologue| {
+            let end = spot.with_address(prologue.base + prologue.size);
+            CodeEntry {
+                spot: end,
+                inner: self.same_frame_at(inner, spot, end),
+            }
+        })
+    }
+
+    fn parts_of(&self, file: FileId, block: BlockId) -> impl Iterator<Item = (Spot, u32)> {
+        let regions = self.entities(file)[block].regions.iter();
+        regions.filter_map(move |region| {
+            Some((self.spot_of_debug_address(file, region.base)?, region.size))
+        })
+    }
+
     /// Every copy of the function that DWARF calls `name`, inlined or not.
     pub(crate) fn code_of_function(&self, name: &str) -> NamedCode {
         let mut code = NamedCode::default();
         for (file, entities) in self.all_entities() {
             for id in entities.functions_named(name) {
-                let spot_of = |address| self.spot_of_debug_address(file, address);
-                let regions = entities[id].regions.iter();
-                code.parts.extend(
-                    regions.filter_map(|region| Some((spot_of(region.base)?, region.size))),
-                );
-                let entry =
-                    spot_of(entities[id].entry).and_then(|spot| self.entry_of(file, id, spot));
+                code.parts.extend(self.parts_of(file, id));
+                let entry = self.entry_of(file, id);
                 code.inlined += usize::from(
                     entry.is_some() && matches!(entities[id].kind, BlockKind::Inlined { .. }),
                 );
@@ -195,9 +247,10 @@ impl Program {
         code
     }
 
-    /// The entry of `block` at `spot`. GCC moves the rest of a function to `NAME.part.0`, and calls
+    /// The entry of `block`. GCC moves the rest of a function to `NAME.part.0`, and calls
     /// that from the function's head. Such a part is no entry, whether it is inlined again or not.
-    fn entry_of(&self, file: FileId, block: BlockId, spot: Spot) -> Option<CodeEntry> {
+    fn entry_of(&self, file: FileId, block: BlockId) -> Option<CodeEntry> {
+        let spot = self.spot_of_debug_address(file, self.entities(file)[block].entry)?;
         let activations = self.activations(spot);
         let inner = activations.iter().position(|own| own.blocks[0] == block);
         let inner = inner.unwrap_or(activations.len().max(MOST_INLINED));

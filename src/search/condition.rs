@@ -23,7 +23,7 @@ pub struct Landing {
     pub event: EventIndex,
     /// The core of the matching event, if the match has one.
     pub core: Option<CoreId>,
-    /// The frame to show, counted from 0 at the innermost.
+    /// The frame to show, counted from 0 at the innermost. Those inside it are inlined calls that begin there.
     pub frame: usize,
 }
 
@@ -37,22 +37,27 @@ impl Landing {
         }
     }
 
-    pub(super) fn of(index: EventIndex, event: &Event, stops: &[StopPoint]) -> Self {
+    pub(super) fn of(
+        timeline: &Timeline,
+        index: EventIndex,
+        event: &Event,
+        stops: &[StopPoint],
+    ) -> Self {
         let stop = stops.iter().find(|stop| event.pc() == Some(stop.address));
-        // Until its `entry` has run, a function's registers are its caller's.
-        let is_entry = event
-            .step()
-            .is_some_and(|step| step.has_effect(EffectKind::Entry));
-        match stop.filter(|_| !is_entry) {
-            Some(stop) => Self {
-                event: index - 1,
-                core: event.core(),
-                frame: stop.frame,
-            },
-            None => Self {
-                core: event.core(),
-                ..Self::at(index)
-            },
+        let (after, frame) = match (stop, event.step()) {
+            (None, _) => (index, 0),
+            // Until its `entry` has run, a function's registers are its caller's.
+            (Some(stop), Some(step)) if step.has_effect(EffectKind::Entry) => {
+                let symbols = timeline.symbols_at(index);
+                let [from, to] = [step.pc, step.next].map(|address| symbols.spot(address));
+                (index, symbols.program().same_frame_at(stop.frame, from, to))
+            }
+            (Some(stop), _) => (index - 1, stop.frame),
+        };
+        Self {
+            event: after,
+            core: event.core(),
+            frame,
         }
     }
 }
@@ -136,7 +141,7 @@ impl Condition {
 
     /// Says whether the condition is true at this match. It counts as false where it has no value.
     pub fn holds(&self, timeline: &Timeline, index: EventIndex, event: &Event) -> bool {
-        let value = self.value(timeline, Landing::of(index, event, &self.stops));
+        let value = self.value(timeline, Landing::of(timeline, index, event, &self.stops));
         match &value {
             Ok(_) => _ = self.known.fetch_add(1, Relaxed),
             Err(error) => {

@@ -187,7 +187,12 @@ impl Query {
 
     /// Where its match at event `index` leaves a user.
     pub fn landing(&self, timeline: &Timeline, index: EventIndex) -> Result<Landing> {
-        Ok(Landing::of(index, &*timeline.event(index)?, &self.stops))
+        Ok(Landing::of(
+            timeline,
+            index,
+            &*timeline.event(index)?,
+            &self.stops,
+        ))
     }
 
     /// Reports on the events at which the query's condition had no value in the searches so far.

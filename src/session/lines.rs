@@ -6,7 +6,7 @@ use crate::address::CoreId;
 use crate::model::event::{EffectKind, Event, Kind, KindSet, Step};
 use crate::model::{EventIndex, Footprint, Scope, Summary};
 use crate::program::dwarf::BlockId;
-use crate::search::Query;
+use crate::search::{Landing, Query};
 use crate::symbols::Symbols;
 use crate::timeline::{Direction, Probe, Timeline, find};
 use crate::trace::Result;
@@ -42,13 +42,33 @@ fn begins_a_line(step: &Step, symbols: &Symbols) -> bool {
     }
 }
 
+/// The frame in which a line begins after `step`, if that line starts with the inlined call in frame `callee`.
+fn line_begun_by_call(step: &Step, callee: usize, symbols: &Symbols) -> Option<usize> {
+    let (program, caller) = (symbols.program(), callee + 1);
+    let [from, to] = [step.pc, step.next].map(|address| symbols.spot(address));
+    let (before, after) = (program.activations(from), program.activations(to));
+    let earlier = before.get(program.same_frame_at(caller, to, from));
+    let is_new = after.get(callee)?.is_at_entry()
+        && earlier.and_then(|own| own.line) != after.get(caller)?.line;
+    match program.prologue_around(to) {
+        Some(prologue) if prologue.contains(step.next) => None,
+        Some(prologue) if prologue.contains(step.pc) => Some(caller),
+        _ => is_new.then_some(caller),
+    }
+}
+
 impl Probe for Boundaries {
     fn matches(&self, timeline: &Timeline, index: EventIndex, event: &Event) -> bool {
         event.core() == Some(self.core)
             && match event {
                 Event::Step(step) => {
                     let symbols = timeline.symbols_at(index);
-                    self.has_lines && (step.is_return() || begins_a_line(step, &symbols))
+                    self.has_lines
+                        && (step.is_return()
+                            || begins_a_line(step, &symbols)
+                            || symbols
+                                .program()
+                                .begins_inlined_call(symbols.spot(step.next)))
                 }
                 _ => {
                     event.is_failure()
@@ -90,7 +110,10 @@ impl Position {
                 .filter(|own| own.is_inlined())
                 .map(|own| own.blocks[0])
                 .collect(),
-            line: symbols.line_at(pc).cloned(),
+            line: activations
+                .first()
+                .map_or_else(|| symbols.line_at(pc), |own| own.line)
+                .cloned(),
         })
     }
 }
@@ -120,17 +143,35 @@ fn after_return(timeline: &Timeline, call: &Scope, core: CoreId) -> Result<Optio
     }
 }
 
-/// Where a stride from event `from` lands. [`Stride::Instruction`] goes into calls, but not into
-/// interrupts, nor from code whose source is at hand into code whose source is not.
+/// Where a stride lands from event `from`, at which so many inlined calls are still `unentered`.
+/// [`Stride::Instruction`] goes into calls, but not into interrupts, nor from code whose source is at
+/// hand into code whose source is not.
 pub(crate) fn step_line(
     timeline: &Timeline,
     sources: &super::Sources,
-    mut from: EventIndex,
+    (mut from, unentered): (EventIndex, usize),
     core: CoreId,
-    stride: Stride,
+    mut stride: Stride,
     direction: Direction,
-) -> Result<Option<EventIndex>> {
-    let start = Position::after(timeline, from, core)?;
+) -> Result<Option<Landing>> {
+    let land = |event, frame| {
+        Ok(Some(Landing {
+            frame,
+            core: Some(core),
+            event,
+        }))
+    };
+    if (stride, direction) == (Stride::Instruction, Direction::Forward) && unentered > 0 {
+        return land(from, unentered - 1);
+    }
+    let mut start = Position::after(timeline, from, core)?;
+    start.inlined.drain(..unentered.min(start.inlined.len()));
+    let symbols = timeline.symbols_at(from);
+    let is_from_a_line = |call: &Scope| symbols.line_at(call.from).is_some();
+    // Where no frame has a line, all lines lie in calls, so a step over those would find none.
+    if stride == Stride::Over && start.line.is_none() && !start.calls.iter().any(is_from_a_line) {
+        stride = Stride::Instruction;
+    }
     let has_source = |at: &Position| {
         at.line.as_ref().is_some_and(|line| {
             sources
@@ -144,19 +185,19 @@ pub(crate) fn step_line(
     };
     if stride == Stride::Out && start.inlined.is_empty() {
         // Where there is source, the step ends in the caller: after the return, or before the call.
-        let call = start.calls.first().filter(|call| {
-            start.line.is_some() || timeline.symbols_at(from).line_at(call.from).is_some()
-        });
-        return match (call, direction) {
-            (Some(call), Direction::Forward) => after_return(timeline, call, core),
+        let call = start
+            .calls
+            .first()
+            .filter(|call| start.line.is_some() || is_from_a_line(call));
+        let event = match (call, direction) {
+            (Some(call), Direction::Forward) => after_return(timeline, call, core)?,
             (Some(call), Direction::Backward) => {
-                Ok(
-                    step(timeline, call.event, core, Stride::Instruction, direction)?
-                        .or(Some(call.event)),
-                )
+                step(timeline, call.event, core, Stride::Instruction, direction)?
+                    .or(Some(call.event))
             }
-            (None, _) => step(timeline, from, core, stride, direction),
+            (None, _) => step(timeline, from, core, stride, direction)?,
         };
+        return Ok(event.map(Landing::at));
     }
     while let Some(found) = find(
         timeline,
@@ -170,7 +211,7 @@ pub(crate) fn step_line(
         from = found.index;
         let Some(last) = found.step() else {
             if direction == Direction::Forward {
-                return Ok(Some(from));
+                return land(from, 0);
             }
             continue;
         };
@@ -188,24 +229,30 @@ pub(crate) fn step_line(
         let skipped = skipped.or(deeper
             .first()
             .filter(|_| here.line.is_some() && !has_source(&here) && has_source(&start)));
-        let is_too_deep = is_same_frame
-            && match stride {
-                Stride::Instruction => false,
-                Stride::Over => here
-                    .inlined
-                    .iter()
-                    .any(|block| !start.inlined.contains(block)),
-                Stride::Out => here.inlined.contains(&start.inlined[0]),
-            };
+        // The outermost of the inlined calls that the stride passes over.
+        let passed = here.inlined.iter().rposition(|block| {
+            is_same_frame
+                && match stride {
+                    Stride::Instruction => false,
+                    Stride::Over => !start.inlined.contains(block),
+                    Stride::Out => *block == start.inlined[0],
+                }
+        });
+        let symbols = timeline.symbols_at(from);
+        let frame = match passed {
+            None => begins_a_line(last, &symbols).then_some(0),
+            Some(callee) if stride == Stride::Over => line_begun_by_call(last, callee, &symbols),
+            Some(_) => None,
+        };
         match (skipped, direction) {
             (Some(call), Direction::Backward) => from = call.event,
             (Some(call), Direction::Forward) => {
                 from =
                     end_of(timeline, call, core)?.map_or(timeline.last(), |end| from.max(end - 1))
             }
-            (None, Direction::Forward) if has_left && here.line.is_some() => return Ok(Some(from)),
-            (None, _) if !is_too_deep && begins_a_line(last, &timeline.symbols_at(from)) => {
-                return Ok(Some(from));
+            (None, Direction::Forward) if has_left && here.line.is_some() => return land(from, 0),
+            (None, _) if let Some(frame) = frame => {
+                return land(from, frame);
             }
             (None, _) => {}
         }

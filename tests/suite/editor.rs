@@ -225,6 +225,59 @@ fn it_steps_and_continues_both_ways_and_stops_at_the_failure() {
     assert!(editor.adapter.wait().unwrap().success());
 }
 
+/// The kernel `sum` of `sample:race`, stopped in its first line. Clang has inlined all of its calls.
+fn sum_of_race() -> Editor {
+    let mut editor = Editor::start();
+    let args = ["--memory", "0xD0000000:0x2000000", "--kernel", "sum"];
+    editor.ask("launch", json!({"program": "sample:race", "args": args}));
+    editor.ask(
+        "setFunctionBreakpoints",
+        json!({"breakpoints": [{"name": "sum"}]}),
+    );
+    assert_eq!(editor.go("configurationDone"), "function breakpoint sum 30");
+    editor.ask("setFunctionBreakpoints", json!({"breakpoints": []}));
+    editor
+}
+
+#[test]
+fn a_line_that_only_calls_an_inlined_function_is_stepped_like_any_other() {
+    let mut editor = sum_of_race();
+    let moves = ["next", "next", "next", "stepBack", "stepBack", "stepIn"];
+    assert_eq!(
+        moves.map(|command| editor.go(command)),
+        [
+            "step sum 31",
+            "step sum 32",
+            "step sum 33",
+            "step sum 32",
+            "step sum 31",
+            "step add_my_rows 12"
+        ]
+    );
+}
+
+#[test]
+fn such_a_line_takes_a_breakpoint_and_a_step_back_from_the_firmware_returns_to_the_kernel() {
+    let mut editor = sum_of_race();
+    let source = editor.top(1)["source"].clone();
+    let set = editor.ask(
+        "setBreakpoints",
+        json!({"source": source, "breakpoints": [{"line": 32}]}),
+    );
+    assert_eq!(set["breakpoints"][0]["line"], 32);
+    assert_eq!(editor.go("continue"), "breakpoint sum 32");
+    editor.ask(
+        "setBreakpoints",
+        json!({"source": source, "breakpoints": []}),
+    );
+    assert_eq!(
+        ["next", "next"].map(|command| editor.go(command)),
+        ["step sum 33", "step sum 34"]
+    );
+    assert!(editor.go("next").ends_with(" 0"));
+    assert_eq!(editor.go("stepBack"), "step sum 34");
+}
+
 #[test]
 fn variables_unfold_and_a_member_can_be_watched_backwards() {
     let mut editor = devices();

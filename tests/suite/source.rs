@@ -63,6 +63,13 @@ fn lines_are_stepped_in_both_directions() {
 }
 
 #[test]
+fn an_instruction_that_clang_gives_no_line_has_that_of_the_one_before_in_its_frame() {
+    Shell::new()
+        .run("q7dbg run sample:race --memory 0xD0000000:0x2000000 --kernel hasty_sum")
+        .expect(1, &["add_the_parts at race.c:21, inlined"]);
+}
+
+#[test]
 fn expressions_have_the_values_that_c_gives_them() {
     let shell = Shell::new();
     shell.run("q7dbg record sample:devices -o a.q7t");

@@ -174,9 +174,16 @@ impl Runner {
         motion: Motion,
         direction: Direction,
     ) {
-        let (search, printed) = (debugger.search(motion).heeding_breakpoints(), self.printed);
+        let search = |motion| debugger.search(motion).heeding_breakpoints();
+        // Before the first source line, there are still instructions to step back over.
+        let otherwise = matches!(motion, Motion::Line(_, Backward))
+            .then(|| search(Motion::Stride(Stride::Instruction, Backward)));
+        let (search, printed) = (search(motion), self.printed);
         self.spawn(request, Some(direction), debugger, move |timeline| {
-            let arrival = search.run(timeline)?;
+            let mut arrival = search.run(timeline)?;
+            if let Some(otherwise) = otherwise.filter(|_| arrival.landing.is_none()) {
+                arrival = otherwise.run(timeline)?;
+            }
             let end = arrival
                 .landing
                 .map_or(timeline.edge(direction), |landing| landing.event);
@@ -234,10 +241,11 @@ impl Runner {
         } = request.arguments()?;
         let core = thread_id.map_or(Ok(debugger.core()), |thread| core_of(debugger, thread))?;
         debugger.pick_core(Some(core));
-        debugger.pick_frame(0)?;
+        debugger.pick_frame(debugger.innermost_frame(core))?;
         let symbols = &debugger.moment()?.symbols;
         let by_line = granularity.as_deref() != Some("instruction")
-            && debugger.frame_with_source()?.line(symbols).is_some();
+            && (request.command == "stepBack"
+                || debugger.frame_with_source()?.line(symbols).is_some());
         let stride = |stride, direction| {
             (
                 if by_line {
@@ -384,13 +392,18 @@ impl Runner {
             .filter(|own| own.is_always)
             .for_each(|remark| client.say(remark));
         match (failure(debugger), breakpoints.hit(debugger)) {
-            (Some(event), _) => stopped(
-                debugger,
-                client,
-                "exception",
-                Some(timeline.sentence(at, &event)),
-                None,
-            ),
+            (Some(event), _) => {
+                stopped(
+                    debugger,
+                    client,
+                    "exception",
+                    Some(timeline.sentence(at, &event)),
+                    None,
+                );
+                if let Some(advice) = event.advice(timeline.symbols()) {
+                    client.say(format_args!("What to try: {advice}"));
+                }
+            }
             _ if matches!(arrival.motion, Motion::First(_)) && at != timeline.last() => {
                 stopped(debugger, client, "entry", None, None)
             }

@@ -75,10 +75,11 @@ pub fn stack(
             .timeline()
             .source_frames(&moment.after, core, &moment.symbols, MOST_FRAMES)?;
     frames.truncate(MOST_FRAMES);
+    let innermost = debugger.innermost_frame(core);
     let wanted = frames
         .iter()
         .enumerate()
-        .skip(start_frame.unwrap_or(0))
+        .skip(innermost.saturating_add(start_frame.unwrap_or(0)))
         .take(at_most(levels));
     let described = Vec::from_iter(wanted.map(|(number, frame)| {
         let (source, line) = frame
@@ -94,7 +95,7 @@ pub fn stack(
             "instructionPointerReference": frame.pc.to_string(),
         })
     }));
-    Ok(json!({"stackFrames": described, "totalFrames": frames.len()}))
+    Ok(json!({"stackFrames": described, "totalFrames": frames.len().saturating_sub(innermost)}))
 }
 
 pub fn scopes(
@@ -248,11 +249,9 @@ pub fn list(
 fn frame_of(id: Option<usize>, debugger: &mut Debugger, handles: &Handles) -> Result<Frame> {
     let Some(id) = id else {
         debugger.pick_core(None);
-        debugger.pick_frame(0)?;
-        return Ok(Frame {
-            core: debugger.core(),
-            number: 0,
-        });
+        let (core, number) = (debugger.core(), debugger.innermost_frame(debugger.core()));
+        debugger.pick_frame(number)?;
+        return Ok(Frame { core, number });
     };
     Ok(handles.select(id, debugger)?.0)
 }

@@ -98,6 +98,8 @@ pub struct Declaration {
 
 #[derive(Debug, Default)]
 pub(crate) struct Entities {
+    /// The first instruction of each inlined call.
+    pub(crate) inlined_entries: foldhash::HashSet<Addr>,
     pub(super) units: Vec<CompileUnit>,
     pub(super) blocks: Vec<LexicalBlock>,
     pub(in crate::program) functions: Nested<BlockId>,

@@ -59,6 +59,8 @@ pub(crate) struct LineRow {
     pub region: Region,
     pub line: SourceLine,
     pub column: u32,
+    /// Whether the compiler gave the code no line, so that it has that of the row before.
+    pub(crate) is_borrowed: bool,
     pub(crate) is_statement: bool,
     pub(crate) ends_prologue: bool,
     /// Whether its sequence tells statements from other rows and has some with no bytes, as GCC's
@@ -164,31 +166,32 @@ impl UnitLines {
                 .array_windows()
                 .any(|[row, next]| row.address() == next.address() && !next.end_sequence());
         let end = sequence.last().map_or(0, gimli::LineRow::address);
-        let mut statement = None;
+        let (first, mut statement) = (self.rows.len(), None);
 
         for [row, next] in sequence
             .array_windows()
             .filter(|[row, _]| row.address() < end)
         {
-            let (Some(path), Some(number)) = (paths.get(&row.file_index()), row.line()) else {
+            let own = paths.get(&row.file_index()).zip(row.line());
+            let own = own.map(|(path, number)| SourceLine {
+                path: path.clone(),
+                number: number.get() as u32,
+            });
+            let (is_borrowed, is_statement) = (own.is_none(), own.is_some() && row.is_stmt());
+            let Some(line) = own.or_else(|| Some(self.rows[first..].last()?.line.clone())) else {
                 continue;
             };
 
-            statement = row
-                .is_stmt()
-                .then_some(self.rows.len() as u32)
-                .or(statement);
+            statement = is_statement.then_some(self.rows.len() as u32).or(statement);
             self.rows.push(LineRow {
                 region: between(row, next),
-                line: SourceLine {
-                    path: path.clone(),
-                    number: number.get() as u32,
-                },
+                line,
                 column: match row.column() {
                     gimli::ColumnType::Column(column) => column.get() as u32,
                     gimli::ColumnType::LeftEdge => 0,
                 },
-                is_statement: row.is_stmt(),
+                is_borrowed,
+                is_statement,
                 ends_prologue: row.prologue_end(),
                 is_optimised,
                 statement,

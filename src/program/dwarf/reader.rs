@@ -380,6 +380,9 @@ impl Entities {
         self.statics
             .dedup_by_key(|&mut (address, id)| (address, self.variables[id.0].unit));
         for id in Vec::from_iter(self.all_blocks()) {
+            if let BlockKind::Inlined { .. } = self[id].kind {
+                self.inlined_entries.insert(self[id].entry);
+            }
             let name = self.function_name(id).to_owned();
             self.define(NameDefinition {
                 name,

@@ -1,6 +1,7 @@
 //! The selected frame, with its source and its variables.
 
 use super::{Debugger, SourceText};
+use crate::address::CoreId;
 use crate::expr::Context;
 use crate::program::dwarf::SourceLine;
 use crate::session::error::Result;
@@ -29,6 +30,16 @@ impl Debugger {
     /// The number of the selected frame, where 0 is the innermost.
     pub fn frame_number(&self) -> usize {
         self.frame
+    }
+
+    /// The innermost frame of `core` that the user has come to. A stop at a line that begins with an
+    /// inlined call is in the caller, although the next instruction is the callee's.
+    pub fn innermost_frame(&self, core: CoreId) -> usize {
+        if core == self.event_core {
+            self.unentered
+        } else {
+            0
+        }
     }
 
     /// The selected frame.

@@ -61,6 +61,8 @@ pub struct Debugger {
     picked_core: Option<CoreId>,
     /// The number of the selected frame, counted from the innermost.
     frame: usize,
+    /// How many inlined calls of the event's core begin here, and have not been stepped into.
+    unentered: usize,
     /// Where the cursor was before its last move.
     previous: EventIndex,
     /// The outcome of the events before `judged`.
@@ -125,6 +127,7 @@ impl Debugger {
             uart: None,
             filter: None,
             frame: 0,
+            unentered: 0,
             previous: cursor,
             sources: Sources::default(),
         }
@@ -352,7 +355,7 @@ impl Debugger {
     /// Moves the cursor to `index`, or to the last event if that comes first. It notes no jump.
     pub fn seek(&mut self, index: EventIndex) {
         self.destination = None;
-        self.frame = 0;
+        (self.frame, self.unentered) = (0, 0);
         self.previous = self.cursor;
         self.cursor = index.min(self.timeline.last());
         self.moment = Moment::at(&self.timeline, self.cursor);
@@ -364,9 +367,12 @@ impl Debugger {
     /// Shows the core and the frame in which a query matched. The cursor must be at `landing`.
     pub fn land(&mut self, landing: Landing) {
         self.event_core = landing.core.unwrap_or(self.event_core);
-        if self.core() == self.event_core && landing.frame > 0 {
-            // A frame that is not known leaves the innermost selected.
-            _ = self.pick_frame(landing.frame);
+        // A frame that is not known leaves the innermost selected.
+        if self.core() == self.event_core
+            && landing.frame > 0
+            && self.pick_frame(landing.frame).is_ok()
+        {
+            self.unentered = landing.frame;
         }
     }
 

@@ -60,6 +60,7 @@ pub struct Search {
     motion: Motion,
     from: EventIndex,
     core: CoreId,
+    frame: usize,
     filter: Option<Query>,
     breakpoints: Query,
     sources: super::Sources,
@@ -83,6 +84,7 @@ impl Debugger {
             motion,
             from: self.cursor,
             core: self.core(),
+            frame: self.innermost_frame(self.core()),
             sources: self.sources.clone(),
             heeds_breakpoints: false,
             filter: self.filter.clone(),
@@ -162,10 +164,10 @@ fn next_landing(
 }
 
 /// Asks again each time that the recording has grown, until there is an answer or no more to come.
-fn once_recorded(
+fn once_recorded<T>(
     timeline: &Timeline,
-    ask: impl Fn(&Timeline) -> Result<Option<EventIndex>, TraceError>,
-) -> Result<Option<EventIndex>, TraceError> {
+    ask: impl Fn(&Timeline) -> Result<Option<T>, TraceError>,
+) -> Result<Option<T>, TraceError> {
     let mut timeline = timeline.clone();
     loop {
         let answer = ask(&timeline)?;
@@ -269,21 +271,24 @@ impl Search {
                     Motion::Line(..) => lines::step_line(
                         timeline,
                         &self.sources,
-                        from,
+                        (from, self.frame),
                         self.core,
                         stride,
                         direction,
                     ),
-                    _ => stepping::step(timeline, from, self.core, stride, direction),
+                    _ => Ok(
+                        stepping::step(timeline, from, self.core, stride, direction)?
+                            .map(Landing::at),
+                    ),
                 };
                 let is_in_no_call = stride == Stride::Out
                     && stepping::step(timeline, from, self.core, stride, Direction::Backward)?
                         .is_none();
-                if direction == Direction::Backward || is_in_no_call {
-                    ask(timeline)?
+                return if direction == Direction::Backward || is_in_no_call {
+                    ask(timeline)
                 } else {
-                    once_recorded(timeline, ask)?
-                }
+                    once_recorded(timeline, ask)
+                };
             }
             Motion::PastInstruction => {
                 let step = |from, stride, direction| {
