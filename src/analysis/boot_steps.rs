@@ -184,7 +184,7 @@ impl Boot {
                     self.store(
                         timeline,
                         index,
-                        step.core,
+                        step,
                         Region::new(address, width.into()),
                         value,
                     );
@@ -201,7 +201,7 @@ impl Boot {
         &mut self,
         timeline: &Timeline,
         index: EventIndex,
-        core: CoreId,
+        &Step { core, pc, .. }: &Step,
         stored: Region,
         value: u32,
     ) {
@@ -215,14 +215,20 @@ impl Boot {
         let (first, before) = known.unwrap_or((index, Region::new(stored.base, 0)));
         let sweep = Region::new(before.base, before.size + stored.size);
         self.sweep = Some((first, sweep));
-        // If the file has named sections, they decide whether this can be `.bss`.
+        // If the file that this code is in has named sections, they decide whether this can be `.bss`.
         let program = timeline.symbols().program();
         let is_possible = || {
             let mut sections = program.sections_at(sweep.base).map(|id| &program[id]);
-            match program
-                .sections()
-                .any(|section| section.has_own_name && section.kind == SectionKind::Zeroed)
-            {
+            let file = timeline
+                .symbols()
+                .spot(pc)
+                .section
+                .map(|id| program[id].file);
+            match program.sections().any(|section| {
+                Some(section.file) == file
+                    && section.has_own_name
+                    && section.kind == SectionKind::Zeroed
+            }) {
                 true => sections.any(|section| section.kind == SectionKind::Zeroed),
                 false => !sections.any(|section| section.has_own_name),
             }

@@ -272,6 +272,10 @@ fn a_missing_kernel_and_a_firmware_of_another_chip_are_called_what_they_are() {
             0,
             &["since the firmware is for Mariana (trn3), although the blob is not"],
         );
+    // The blob has a `.bss` too, which says nothing about the firmware's.
+    shell
+        .run("q7dbg run sample:host --boot cayman_q7_pool_perf --blob 0")
+        .expect(0, &["stack, .bss;"]);
 }
 
 #[test]
