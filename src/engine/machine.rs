@@ -101,6 +101,16 @@ impl<'a, S: Sink + 'static> Machine<'a, S> {
         })
     }
 
+    /// The same without a copy of the memory, which can be very large.
+    pub fn into_checkpoint(self) -> Option<Checkpoint> {
+        Some(Checkpoint {
+            progress: self.saved_progress()?,
+            next: self.recorder.next(),
+            state: self.recorder.state,
+            memory: self.recorder.memory,
+        })
+    }
+
     /// Runs whole turns until a chunk has ended.
     pub fn run(&mut self) -> Pause {
         let start = self.chunk_start();

@@ -311,16 +311,18 @@ impl Replayer<'_> {
         {
             Some(machine) if machine.chunk_start() >= start => machine,
             earlier => {
-                let own = earlier.and_then(|machine| machine.checkpoint());
+                let own = earlier.and_then(Machine::into_checkpoint);
                 let late = self
                     .checkpoints
                     .before(start)
                     .filter(|late| own.as_ref().is_none_or(|own| own.next < late.next));
-                let mut quick = Machine::new(self.plan, late.cloned().or(own), Skimmer::default());
+                // Only one machine's memory is held beside the checkpoints.
+                let from = own.filter(|_| late.is_none()).or_else(|| late.cloned());
+                let mut quick = Machine::new(self.plan, from, Skimmer::default());
                 while quick.chunk_start() < start && quick.run() == Pause::ChunkEnded {
                     *quick.sink() = Skimmer::default();
                 }
-                Machine::new(self.plan, quick.checkpoint(), ColumnWriter::default())
+                Machine::new(self.plan, quick.into_checkpoint(), ColumnWriter::default())
             }
         };
         while !self.recorded.contains_key(&first) {
