@@ -373,7 +373,7 @@ impl CoreState {
             std::hint::select_unpredictable(is_set, effect.value, *held),
             step.next,
         );
-        if !self.scopes.are_kept_by(step.pc, step.next) {
+        if !self.scopes.straight().keeps(step.pc, step.next) {
             self.follow_step(event, step);
         }
         false

@@ -235,22 +235,6 @@ impl Scopes {
         }
     }
 
-    /// Whether going from `pc` to `next`, with no call or return, is sure to leave them as they are.
-    #[inline(always)]
-    pub(super) fn are_kept_by(&self, pc: Addr, next: Addr) -> bool {
-        match self.kept.last() {
-            Some(scope) if !scope.is_call() => {
-                next <= scope.from
-                    && if next > pc {
-                        next >= scope.to
-                    } else {
-                        next == scope.to
-                    }
-            }
-            _ => next > pc,
-        }
-    }
-
     /// Where a core can go without entering or leaving a loop.
     #[inline(always)]
     pub(crate) fn straight(&self) -> Straight {

@@ -10,15 +10,15 @@ use std::ops::Range;
 /// Tiles often have short rows that lie far apart, so what is kept for each byte is kept in small pages.
 pub const PAGE: usize = 256;
 
-/// Cuts `bytes` at the edges of pages. Each part is a page's start, and a range of offsets in it.
-#[inline]
-pub fn by_pages(bytes: Region) -> impl Iterator<Item = (Addr, Range<usize>)> {
+/// Cuts `bytes` at the multiples of `SIZE`. Each part is such a multiple, and a range of offsets from it.
+#[inline(always)]
+pub fn cut_at<const SIZE: usize>(bytes: Region) -> impl Iterator<Item = (Addr, Range<usize>)> {
     let (start, end) = (bytes.base.0 as usize, bytes.end() as usize);
-    (start / PAGE..end.div_ceil(PAGE)).map(move |page| {
-        let base = page * PAGE;
+    (start / SIZE..end.div_ceil(SIZE)).map(move |part| {
+        let base = part * SIZE;
         (
             Addr(base as u32),
-            start.saturating_sub(base)..(end - base).min(PAGE),
+            start.saturating_sub(base)..(end - base).min(SIZE),
         )
     })
 }
@@ -41,26 +41,20 @@ pub struct Contention {
 impl Contention {
     #[inline]
     pub fn note(&mut self, core: CoreId, access: &WindowAccess) {
-        let (mut next, end) = (u64::from(access.bytes.base.0), access.bytes.end());
-        while next < end {
-            let (page, latest) = (
-                Addr((next - next % PAGE as u64) as u32),
-                self.latest[core.index()],
-            );
+        for (line, offsets) in cut_at::<64>(access.bytes) {
+            let (page, latest) = (line - line.0 % PAGE as u32, self.latest[core.index()]);
             let position = match self.pages.get(latest) {
                 Some(known) if known.0 == page => latest,
                 _ => self.turn_to(core, page),
             };
-            let count = (end - next).min(64 - next % 64);
-            let bits = u64::MAX >> (64 - count) << (next % 64);
-            let marks = &mut self.pages[position].1[next as usize % PAGE / 64];
+            let bits = !u64::MAX.unbounded_shl(offsets.len() as u32) << offsets.start;
+            let marks = &mut self.pages[position].1[line.0 as usize % PAGE / 64];
             marks.touched[core.index()] |= bits;
             marks.written |= if access.access == Access::Store {
                 bits
             } else {
                 0
             };
-            next += count;
         }
     }
 

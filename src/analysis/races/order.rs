@@ -1,7 +1,7 @@
 //! Orders the accesses of one call with vector clocks, and finds those that have no order.
 
 use super::accesses::WindowAccess;
-use super::contention::{PAGE, by_pages};
+use super::contention::{PAGE, cut_at};
 use crate::address::{Addr, CoreId, MAX_CORES, Region};
 use crate::isa::mpu::Access;
 use crate::model::event::{Race, Racer};
@@ -199,7 +199,7 @@ impl<'a> Order<'a> {
         };
         // What became of the last byte. Its neighbour mostly has the same history, and so the same future.
         let mut last: Option<(Shared, [bool; 2], Shared, bool)> = None;
-        for (base, offsets) in by_pages(access.bytes) {
+        for (base, offsets) in cut_at::<PAGE>(access.bytes) {
             let keys =
                 u64::from(base.0) + offsets.start as u64..u64::from(base.0) + offsets.end as u64;
             if !self.contended.overlaps(&keys) {
