@@ -2,6 +2,7 @@
 //!
 //! Nothing here knows how a run is stored, recorded or worded.
 
+mod byte_set;
 mod cell;
 mod chunk;
 mod clock;
@@ -13,6 +14,7 @@ mod memory;
 mod patch;
 mod place;
 mod ranges;
+mod register;
 mod scopes;
 mod selector;
 mod sink;
@@ -31,9 +33,10 @@ pub use externals::Externals;
 pub use index::{EventIndex, EventRange};
 pub(crate) use memory::{Memory, PageId};
 pub(crate) use patch::{Changes, Patch, Run};
-pub use place::{Bank, Location, Physical, Place, Register, RegisterName, Span, Window};
+pub use place::{Bank, Location, Place, Span};
 pub(crate) use place::{PAGE_BITS, PAGE_SIZE};
 pub(crate) use ranges::RangeSet;
+pub use register::{Physical, Register, RegisterName, Window};
 pub(crate) use scopes::Flow;
 pub(crate) use scopes::Straight;
 pub use scopes::{Scope, ScopeKind, Scopes};

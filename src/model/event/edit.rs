@@ -4,7 +4,7 @@ use super::{Location, Register};
 use crate::address::{Addr, CoreId};
 use crate::formats::elf::RelocId;
 use crate::isa::{AddressRegister, Line, Special};
-use crate::model::place::{RegisterName, Window};
+use crate::model::{RegisterName, Window};
 use serde::{Deserialize, Serialize};
 
 /// The number of an edit, which stays the same when other edits come or go.

@@ -1,7 +1,8 @@
 //! Findings: what is wrong although the loader, the host or the core carries on.
 
 use super::core::Polled;
-use super::prelink::{Half, Purpose};
+use super::prelink::Purpose;
+use super::splice::Half;
 use crate::address::{Addr, CoreId, LinkAddr, Region};
 use crate::formats::elf::RelocId;
 use crate::isa::mpu::Access;

@@ -6,11 +6,13 @@ mod edit;
 mod effect;
 mod finding;
 mod host;
+mod image;
 mod kernel;
 mod kind;
 mod payload;
 mod prelink;
 mod rejection;
+mod splice;
 mod step;
 
 pub use core::*;
@@ -20,11 +22,13 @@ pub use effect::{DataOffset, Effect, EffectKind, SlotId};
 pub(crate) use effect::{EffectKinds, Effects, FlatEffect, MOST_EFFECTS, Shape};
 pub use finding::*;
 pub use host::*;
+pub use image::*;
 pub use kernel::*;
 pub use kind::{Kind, KindSet, Phase};
 pub use payload::Payload;
 pub use prelink::*;
 pub use rejection::{OrderHint, Rejection};
+pub use splice::*;
 pub(crate) use step::Body;
 pub use step::{Executed, Step};
 
