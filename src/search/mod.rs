@@ -10,10 +10,12 @@ mod problems;
 mod query;
 mod sites;
 mod term;
+mod vocabulary;
 
 pub use condition::{Landing, Unevaluated};
 pub use outcome::{Outcome, image};
-pub use parse::{QueryError, vocabulary};
+pub use parse::QueryError;
 pub use position::{At, Position};
 pub use problems::{Problem, Problems};
 pub use query::Query;
+pub use vocabulary::vocabulary;
