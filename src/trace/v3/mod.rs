@@ -1,7 +1,9 @@
 //! Trace format 3, which is written today. `docs/trace-format.md` specifies it.
 
+mod columns;
 mod keyframe;
 mod patch;
+mod raw;
 mod read;
 mod skip;
 mod steps;
@@ -9,8 +11,9 @@ mod templates;
 mod write;
 
 pub use patch::encode_patch;
+pub use raw::RawChunk;
 pub use read::scan_chunk;
-pub use write::{ColumnWriter, RawChunk};
+pub use write::ColumnWriter;
 
 use super::Decoder;
 use super::tables::{self, Footprint};
