@@ -1,14 +1,18 @@
 //! Works on the coming chunks on other threads, while the caller takes the results in order.
+//!
+//! A caller that only waited would sleep after every chunk, and waking it takes long. So whenever its
+//! next result is not ready, it works on a chunk too.
 
 use crate::model::Summary;
+use std::collections::BTreeMap;
 use std::num::NonZero;
-use std::sync::{LazyLock, mpsc};
+use std::sync::{Condvar, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
-/// How many results of a thread may wait for the caller, if each can be a whole chunk of events.
-const WAITING: usize = 2;
-/// The same for results that hold no events. A thread that makes those quickly would otherwise sleep after each.
-const WAITING_IF_SMALL: usize = 256;
+/// How many results may wait for the caller for each thread, if each can be a whole chunk of events.
+const WAITING: usize = 3;
+/// The same for results that hold no events.
+const WAITING_IF_SMALL: usize = 16;
 
 /// More threads than eight would hold more memory than they save time.
 static THREADS: LazyLock<usize> = LazyLock::new(|| {
@@ -43,6 +47,72 @@ pub(crate) fn first_answer<
     })
 }
 
+struct Progress<T> {
+    /// How many chunks have been begun, and how many results the caller has taken.
+    begun: usize,
+    taken: usize,
+    /// The results that wait, by their chunks' positions.
+    ready: BTreeMap<usize, T>,
+    is_abandoned: bool,
+}
+
+struct Queue<'a, T> {
+    chunks: Vec<&'a Summary>,
+    most_waiting: usize,
+    progress: Mutex<Progress<T>>,
+    changed: Condvar,
+}
+
+impl<'a, T> Queue<'a, T> {
+    fn lock(&self) -> MutexGuard<'_, Progress<T>> {
+        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Works on the coming chunks until `is_done`, and waits while none may be begun.
+    fn work_until(
+        &self,
+        worker: &mut impl FnMut(&'a Summary) -> T,
+        is_done: impl Fn(&Progress<T>) -> bool,
+    ) -> MutexGuard<'_, Progress<T>> {
+        let mut progress = self.lock();
+        while !progress.is_abandoned && !is_done(&progress) {
+            let position = progress.begun;
+            if position == self.chunks.len().min(progress.taken + self.most_waiting) {
+                progress = self
+                    .changed
+                    .wait(progress)
+                    .unwrap_or_else(PoisonError::into_inner);
+                continue;
+            }
+            progress.begun += 1;
+            drop(progress);
+            let result = worker(self.chunks[position]);
+            progress = self.lock();
+            progress.ready.insert(position, result);
+            self.changed.notify_all();
+        }
+        progress
+    }
+
+    fn take(&self, position: usize, worker: &mut impl FnMut(&'a Summary) -> T) -> Option<T> {
+        let mut progress =
+            self.work_until(worker, |progress| progress.ready.contains_key(&position));
+        progress.taken += 1;
+        self.changed.notify_all();
+        progress.ready.remove(&position)
+    }
+}
+
+/// Lets the other threads go when one leaves, so that none waits for a thread that has panicked.
+struct Leaving<'q, 'a, T>(&'q Queue<'a, T>);
+
+impl<T> Drop for Leaving<'_, '_, T> {
+    fn drop(&mut self) {
+        self.0.lock().is_abandoned = true;
+        self.0.changed.notify_all();
+    }
+}
+
 fn ahead_by<'a, T: Send, Worker: FnMut(&'a Summary) -> T, R>(
     waiting: usize,
     chunks: impl Iterator<Item = &'a Summary>,
@@ -50,20 +120,26 @@ fn ahead_by<'a, T: Send, Worker: FnMut(&'a Summary) -> T, R>(
     take: impl FnOnce(&mut dyn Iterator<Item = T>) -> R,
 ) -> R {
     let chunks = Vec::from_iter(chunks);
-    let (worker, count) = (&worker, chunks.len().min(*THREADS));
-    if count < 2 {
-        return take(&mut chunks.into_iter().map(worker()));
-    }
+    let (count, threads) = (chunks.len(), chunks.len().min(*THREADS));
+    let queue = &Queue {
+        chunks,
+        most_waiting: waiting * threads,
+        progress: Mutex::new(Progress {
+            begun: 0,
+            taken: 0,
+            ready: BTreeMap::new(),
+            is_abandoned: false,
+        }),
+        changed: Condvar::new(),
+    };
     thread::scope(|scope| {
-        let start = |first| {
-            let (own, (sender, results)) = (
-                chunks.iter().copied().skip(first).step_by(count),
-                mpsc::sync_channel(waiting),
-            );
-            scope.spawn(move || own.map(worker()).all(|result| sender.send(result).is_ok()));
-            results
-        };
-        let queues = Vec::from_iter((0..count).map(start));
-        take(&mut queues.iter().cycle().map_while(|queue| queue.recv().ok()))
+        for _ in 1..threads {
+            scope.spawn(|| {
+                let _leaving = Leaving(queue);
+                drop(queue.work_until(&mut worker(), |_| false));
+            });
+        }
+        let (_leaving, mut own) = (Leaving(queue), worker());
+        take(&mut (0..count).map_while(|position| queue.take(position, &mut own)))
     })
 }

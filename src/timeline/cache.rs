@@ -9,6 +9,7 @@ const ALWAYS_KEPT: usize = 3;
 
 pub struct Cache<T> {
     weigh: fn(&T) -> usize,
+    capacity: usize,
     kept: Mutex<Kept<T>>,
 }
 
@@ -30,10 +31,19 @@ impl<T> Cache<T> {
     pub fn new(weigh: fn(&T) -> usize) -> Self {
         Self {
             weigh,
+            capacity: CAPACITY,
             kept: Mutex::new(Kept {
                 values: LruCache::unbounded(),
                 weight: 0,
             }),
+        }
+    }
+
+    /// A cache that keeps only the last few values.
+    pub fn smallest() -> Self {
+        Self {
+            capacity: 0,
+            ..Self::new(|_| 1)
         }
     }
 
@@ -60,7 +70,7 @@ impl<T> Cache<T> {
         if kept.values.put(id, value.clone()).is_none() {
             kept.weight += weight;
         }
-        while kept.weight > CAPACITY
+        while kept.weight > self.capacity
             && kept.values.len() > ALWAYS_KEPT
             && let Some((_, oldest)) = kept.values.pop_lru()
         {

@@ -87,7 +87,7 @@ struct Shared {
     past: Option<SharedPast>,
     /// The growing index, if this process records the run.
     live: Option<Arc<Live>>,
-    chunks: Cache<OpenChunk>,
+
     patches: Cache<Patch>,
 
     /// The faults that no handler returned from, which are known once the run has ended.
@@ -110,6 +110,7 @@ struct Recent {
 pub struct Timeline {
     shared: Arc<Shared>,
     index: Arc<Index>,
+    chunks: Arc<Cache<OpenChunk>>,
     watch: Arc<Watch>,
     recent: Arc<Recent>,
 }
@@ -138,7 +139,6 @@ impl Timeline {
         past: Option<SharedPast>,
         replay: Option<Replay>,
     ) -> Self {
-        let chunks = Cache::new(|chunk: &OpenChunk| chunk.weight);
         let patches = Cache::new(Patch::weight);
         let shared = Shared {
             replay,
@@ -148,7 +148,6 @@ impl Timeline {
             reader,
             past,
             live,
-            chunks,
             patches,
             unreturned_faults: OnceLock::new(),
             unmade_edits: OnceLock::new(),
@@ -157,6 +156,7 @@ impl Timeline {
         Self {
             shared: Arc::new(shared),
             index: Arc::new(index),
+            chunks: Cache::new(|chunk: &OpenChunk| chunk.weight).into(),
             watch: Arc::default(),
             recent: Arc::default(),
         }
@@ -172,9 +172,12 @@ impl Timeline {
         }
     }
 
-    /// A copy for one of the threads of a search.
-    fn for_worker(&self) -> Self {
-        self.watched(self.watch.clone())
+    /// A copy for a thread that goes through many chunks. Those do not displace the ones that the user is looking at.
+    pub(crate) fn for_worker(&self) -> Self {
+        Self {
+            chunks: Cache::smallest().into(),
+            ..self.watched(self.watch.clone())
+        }
     }
 
     pub(crate) fn manifest(&self) -> &Manifest {
@@ -383,7 +386,7 @@ impl Timeline {
     /// The chunk that holds event `index`.
     pub fn chunk(&self, index: EventIndex) -> Result<Arc<OpenChunk>> {
         let id = self.reach(index)?;
-        self.shared.chunks.get_or_load(id, || {
+        self.chunks.get_or_load(id, || {
             let Chunk {
                 head:
                     ChunkHead {
@@ -450,9 +453,7 @@ impl Timeline {
     }
 
     pub(crate) fn is_decoded(&self, summary: &Summary) -> bool {
-        self.shared
-            .chunks
-            .holds(self.chunk_of(summary.events.start))
+        self.chunks.holds(self.chunk_of(summary.events.start))
     }
 
     pub(crate) fn footprint(&self, summary: &Summary) -> Result<Footprint> {

@@ -155,28 +155,26 @@ impl<'a> Sweep<'a> {
     /// Goes on until a chunk is of no use, while other threads make the next ones ready.
     fn go_through_candidates(&mut self, mut rest: EventRange) -> Result<Progress> {
         let timeline = self.timeline;
-        let open = |summary: &'a Summary| {
-            timeline
-                .chunk(summary.events.start)
-                .map(|chunk| (summary, Rewind::of(&chunk), chunk))
+        let opener = || {
+            let own = timeline.for_worker();
+            move |summary: &'a Summary| {
+                own.chunk(summary.events.start)
+                    .map(|chunk| (summary, Rewind::of(&chunk), chunk))
+            }
         };
-        ahead(
-            timeline.summaries_in(rest).rev(),
-            || &open,
-            |all| {
-                for opened in all {
-                    let (summary, rewind, chunk) = opened?;
-                    if !self.is_candidate(summary)? {
-                        break;
-                    }
-                    match self.go_through_chunk(&chunk, Some(rewind), rest)? {
-                        ControlFlow::Continue(end) => rest.end = end,
-                        cut => return Ok(cut),
-                    }
+        ahead(timeline.summaries_in(rest).rev(), opener, |all| {
+            for opened in all {
+                let (summary, rewind, chunk) = opened?;
+                if !self.is_candidate(summary)? {
+                    break;
                 }
-                Ok(ControlFlow::Continue(rest.end))
-            },
-        )
+                match self.go_through_chunk(&chunk, Some(rewind), rest)? {
+                    ControlFlow::Continue(end) => rest.end = end,
+                    cut => return Ok(cut),
+                }
+            }
+            Ok(ControlFlow::Continue(rest.end))
+        })
     }
 
     fn go_through_chunk(
