@@ -117,7 +117,10 @@ fn link(folder: &Path, inputs: &[&OsStr]) -> Result<Vec<u8>, BuildError> {
     ]
     .concat();
     match run(&[LINKER.into()], "binutils-xtensa-lx106", &arguments) {
-        Err(BuildError::Compiler(words)) if words.contains("undefined reference") => {
+        Ok(words) if words.contains("cannot find entry symbol") => {
+    Err(BuildError::Compiler("The library has no _start, which the firmware calls after the load. Add #include \"kernel.h\", which defines it.".into()))
+}
+Err(BuildError::Compiler(words)) if words.contains("undefined reference") => {
             Err(BuildError::Compiler(format!(
                 "{}\nA kernel has no runtime library and no C library. So it cannot call other files' functions, use float or double, or divide 64-bit numbers: the compiler calls functions such as __mulsf3 and __divdi3 for those. Use integers of up to 32 bits, or define the function in this file.",
                 words

@@ -527,6 +527,10 @@ fn cc_builds_kernels() {
     shell
         .run("q7dbg cc bad.c -o bad.so")
         .expect(2, &["no runtime library"]);
+    shell.write("bad.c", "void f(void) {}");
+    shell
+        .run("q7dbg cc bad.c -o bad.so")
+        .expect(2, &["no _start", "kernel.h"]);
     shell.write("bad.c", "void f(void) { g }");
     shell
         .run("q7dbg cc bad.c -o bad.so")
