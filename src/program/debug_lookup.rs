@@ -41,6 +41,10 @@ impl<'a> Activation<'a> {
         self.entities[self.blocks[0]].contains(self.address)
     }
 
+    pub(crate) fn block(&self) -> BlockId {
+        self.blocks[0]
+    }
+
     /// Whether its address is that of its first instruction.
     pub(crate) fn is_at_entry(&self) -> bool {
         self.entities[self.blocks[0]].entry == self.address
@@ -241,7 +245,8 @@ impl Program {
         groups
             .rev()
             .map(|blocks| {
-                let caller = if let BlockKind::Inlined { called_at } = &entities[blocks[0]].kind {
+                let caller = if let BlockKind::Inlined { called_at, .. } = &entities[blocks[0]].kind
+                {
                     called_at.as_ref()
                 } else {
                     None

@@ -7,7 +7,7 @@ use super::spot::{FileId, Spot};
 use crate::address::{LinkAddr, Region};
 use crate::text;
 use std::collections::{BTreeMap, HashMap};
-use std::ops::Range;
+use std::ops::RangeInclusive;
 
 /// A place where a line or a function begins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,6 +30,20 @@ pub struct NamedCode {
     /// The later line that the entries are for, if no statement starts at the line that was asked
     /// for.
     pub moved_to: Option<SourceLine>,
+}
+
+struct InlinedCall<'a> {
+    line: &'a SourceLine,
+    column: u32,
+    file: FileId,
+    block: BlockId,
+}
+
+/// Where in its line something begins. The copies that a compiler makes of it share this.
+#[derive(Clone, Copy, PartialEq)]
+enum Column {
+    OfStatement(u32),
+    OfCall(u32),
 }
 
 impl Program {
@@ -121,94 +135,111 @@ impl Program {
         ))
     }
 
-    /// The code of line `number` in the file `typed`. A line begins at its first statement in each
+    /// The code of line `number` in the file `typed`. A line begins at its first statement or inlined call in each
     /// block, and at each copy that the compiler has made of it, so that no execution is missed.
     pub(crate) fn code_of_line(&self, typed: &str, number: u32) -> Result<NamedCode, String> {
-        let mut rows = self.rows_of_file(typed)?;
-        let later = rows
+        let rows = self.rows_of_file(typed)?;
+        let statements = rows
             .iter()
             .filter(|(row, _)| row.is_statement && row.line.number >= number);
-        let found = later
+        let next = statements.clone().map(|(row, _)| row.line.number).min();
+        let calls = self.inlined_calls(typed, number..=next.unwrap_or(u32::MAX));
+        let lines = statements
+            .clone()
             .map(|(row, _)| &row.line)
-            .min_by_key(|line| line.number);
-        let without_statements = number..found.map_or(u32::MAX, |line| line.number);
-        if let Some(code) = self.code_of_inlined_calls(typed, without_statements) {
-            return Ok(code);
-        }
-        let found = found.ok_or_else(|| {
+            .chain(calls.iter().map(|call| call.line));
+        let found = lines.min_by_key(|line| line.number).ok_or_else(|| {
             format!(
                 "{} has no code from line {number} on",
                 rows[0].0.line.file_name()
             )
         })?;
+
+        let of_statement = |&(row, spot): &(&'_ LineRow, Spot)| {
+            let inner = frame_of(&row.line, &self.activations(spot));
+            (CodeEntry { spot, inner }, Column::OfStatement(row.column))
+        };
+        let statements = statements.filter(|(row, _)| row.line.number == found.number);
+        let calls = calls.iter().filter(|call| call.line.number == found.number);
+        let of_call = |call: &InlinedCall| {
+            let CodeEntry { spot, inner } = self.entry_of(call.file, call.block)?;
+            Some((
+                CodeEntry {
+                    spot,
+                    inner: inner + 1,
+                },
+                Column::OfCall(call.column),
+            ))
+        };
+        let mut beginnings = Vec::from_iter(statements.clone().map(of_statement));
+        // GCC marks a statement before an inlined call when it optimises, and Clang does not.
+        if !statements.clone().any(|(row, _)| row.is_optimised) {
+            beginnings.extend(calls.clone().filter_map(of_call));
+        }
+
         let with_bytes = |number| {
             let own = rows
                 .iter()
                 .filter(|(row, _)| row.line.number == number && row.region.size > 0);
             Vec::from_iter(own.map(|&(row, spot)| (spot, row.region.size)))
         };
-        let mut code = NamedCode {
-            parts: Some(with_bytes(number))
-                .filter(|own| !own.is_empty())
-                .unwrap_or_else(|| with_bytes(found.number)),
+        let of_calls = calls
+            .flat_map(|call| self.parts_of(call.file, call.block))
+            .collect();
+        let parts = [with_bytes(number), with_bytes(found.number), of_calls];
+        Ok(NamedCode {
+            entries: self.first_in_each_block(beginnings),
+            parts: parts
+                .into_iter()
+                .find(|parts| !parts.is_empty())
+                .unwrap_or_default(),
             moved_to: (found.number != number).then(|| found.clone()),
-            ..NamedCode::default()
-        };
-        rows.retain(|(row, _)| row.is_statement && row.line.number == found.number);
-        rows.sort_by_key(|&(_, spot)| spot);
-        let mut first_columns = BTreeMap::new();
-        for (row, spot) in rows {
-            let activations = self.activations(spot);
-            let inner = frame_of(&row.line, &activations);
-            let block = activations
-                .get(inner)
-                .map(|own| (own.file, own.blocks.last().map(|block| block.0)));
-            let is_first = !first_columns.contains_key(&block);
-            let first_column = *first_columns.entry(block).or_insert(row.column);
-            if is_first || (row.column == first_column && self.is_optimised(spot)) {
-                code.entries
-                    .push(self.past_prologue(CodeEntry { spot, inner }));
-            }
-        }
-        code.entries.sort_unstable();
-        code.entries.dedup_by_key(|entry| entry.spot);
-        Ok(code)
+            inlined: 0,
+        })
     }
 
-    /// The code of the first of those lines that has inlined calls. Clang gives a line no statement if it is only a call.
-    fn code_of_inlined_calls(&self, typed: &str, numbers: Range<u32>) -> Option<NamedCode> {
+    /// The first of a line's `beginnings` in each block, with the copies of that in optimised code.
+    fn first_in_each_block(&self, mut beginnings: Vec<(CodeEntry, Column)>) -> Vec<CodeEntry> {
+        beginnings.sort_by_key(|(entry, _)| entry.spot);
+        let (mut entries, mut first_columns) = (Vec::new(), BTreeMap::new());
+        for (entry, column) in beginnings {
+            let activations = self.activations(entry.spot);
+            let block = activations
+                .get(entry.inner)
+                .map(|own| (own.file, own.blocks.last().map(|block| block.0)));
+            let is_first = !first_columns.contains_key(&block);
+            let first_column = *first_columns.entry(block).or_insert(column);
+            if is_first || (column == first_column && self.is_optimised(entry.spot)) {
+                entries.push(self.past_prologue(entry));
+            }
+        }
+        entries.sort_unstable();
+        entries.dedup_by_key(|entry| entry.spot);
+        entries
+    }
+
+    /// The calls that were inlined at those lines of the file `typed`.
+    fn inlined_calls(&self, typed: &str, numbers: RangeInclusive<u32>) -> Vec<InlinedCall<'_>> {
         let mut calls = Vec::new();
-        for (file, entities) in self.all_entities().filter(|_| !numbers.is_empty()) {
-            for id in entities.all_blocks() {
+        for (file, entities) in self.all_entities() {
+            for block in entities.all_blocks() {
                 if let BlockKind::Inlined {
-                    called_at: Some(line),
-                } = &entities[id].kind
+                    called_at: Some(ref line),
+                    column,
+                } = entities[block].kind
                     && numbers.contains(&line.number)
                     && line.is_in(typed)
                 {
-                    calls.push((line, file, id));
+                    calls.push(InlinedCall {
+                        line,
+                        column,
+                        file,
+                        block,
+                    });
                 }
             }
         }
-        let &(first, ..) = calls.iter().min_by_key(|(line, ..)| line.number)?;
-        let mut code = NamedCode {
-            moved_to: (first.number != numbers.start).then(|| first.clone()),
-            ..NamedCode::default()
-        };
-        for &(_, file, id) in calls
-            .iter()
-            .filter(|(line, ..)| line.number == first.number)
-        {
-            code.parts.extend(self.parts_of(file, id));
-            let in_caller = |CodeEntry { spot, inner }| {
-                self.past_prologue(CodeEntry {
-                    spot,
-                    inner: inner + 1,
-                })
-            };
-            code.entries.extend(self.entry_of(file, id).map(in_caller));
-        }
-        (!code.entries.is_empty()).then_some(code)
+        calls
     }
 
     fn past_prologue(&self, entry @ CodeEntry { spot, inner }: CodeEntry) -> CodeEntry {
@@ -260,7 +291,7 @@ impl Program {
                 .any(|suffix| suffix == "part")
         };
         let is_rest = match self.entities(file)[block].kind {
-            BlockKind::Inlined { ref called_at } => {
+            BlockKind::Inlined { ref called_at, .. } => {
                 self.entities(file).first_line_of(block)
                     == called_at.as_ref().map(|line| line.number)
                     && activations
@@ -277,7 +308,7 @@ impl Program {
 
 /// The position of the activation that `line` belongs to. Statements of several inlined calls can
 /// start at one address, so it takes the function that starts last before the line.
-fn frame_of(line: &SourceLine, activations: &[Activation]) -> usize {
+pub(crate) fn frame_of(line: &SourceLine, activations: &[Activation]) -> usize {
     let distance = |own: &Activation| {
         let start = own.entities.first_line_of(own.blocks[0]);
         let is_in_file = own.line.is_none_or(|own| own.path == line.path);

@@ -1,95 +1,24 @@
 //! Stepping by source line. It stops where a line is about to begin, so the state is that before
 //! the line.
 
+use super::boundaries::{Boundaries, Boundary};
 use super::stepping::{Stride, step};
 use crate::address::CoreId;
-use crate::model::event::{EffectKind, Event, Kind, KindSet, Step};
-use crate::model::{EventIndex, Footprint, Scope, Summary};
+use crate::model::{EventIndex, Scope};
+use crate::program::Activation;
 use crate::program::dwarf::BlockId;
 use crate::search::{Landing, Query};
-use crate::symbols::Symbols;
-use crate::timeline::{Direction, Probe, Timeline, find};
+use crate::timeline::{Direction, Timeline, find};
 use crate::trace::Result;
 
 const REACH: usize = 256;
-const ENDINGS: KindSet = KindSet::of(&[Kind::Stop, Kind::Fault]);
-
-/// Matches where a line may begin next, and where the core comes to an end.
-struct Boundaries {
-    core: CoreId,
-    has_lines: bool,
-}
-
-fn begins_a_line(step: &Step, symbols: &Symbols) -> bool {
-    let program = symbols.program();
-    let spot = symbols.spot(step.next);
-    let Some((line, true)) = program
-        .statement_at(spot)
-        .filter(|_| !step.has_effect(EffectKind::Resume))
-    else {
-        return false;
-    };
-    let is_new_since = |address| {
-        program
-            .statement_at(symbols.spot(address))
-            .is_none_or(|(last, _)| last != line)
-    };
-    match program.prologue_around(spot) {
-        Some(prologue) if prologue.contains(step.next) => false,
-        Some(prologue) if prologue.contains(step.pc) => true,
-        _ if step.is_return() => is_new_since(step.next - 1),
-        _ => step.is_call() || is_new_since(step.pc),
-    }
-}
-
-/// The frame in which a line begins after `step`, if that line starts with the inlined call in frame `callee`.
-fn line_begun_by_call(step: &Step, callee: usize, symbols: &Symbols) -> Option<usize> {
-    let (program, caller) = (symbols.program(), callee + 1);
-    let [from, to] = [step.pc, step.next].map(|address| symbols.spot(address));
-    let (before, after) = (program.activations(from), program.activations(to));
-    let earlier = before.get(program.same_frame_at(caller, to, from));
-    let is_new = after.get(callee)?.is_at_entry()
-        && earlier.and_then(|own| own.line) != after.get(caller)?.line;
-    match program.prologue_around(to) {
-        Some(prologue) if prologue.contains(step.next) => None,
-        Some(prologue) if prologue.contains(step.pc) => Some(caller),
-        _ => is_new.then_some(caller),
-    }
-}
-
-impl Probe for Boundaries {
-    fn matches(&self, timeline: &Timeline, index: EventIndex, event: &Event) -> bool {
-        event.core() == Some(self.core)
-            && match event {
-                Event::Step(step) => {
-                    let symbols = timeline.symbols_at(index);
-                    self.has_lines
-                        && (step.is_return()
-                            || begins_a_line(step, &symbols)
-                            || symbols
-                                .program()
-                                .begins_inlined_call(symbols.spot(step.next)))
-                }
-                _ => {
-                    event.is_failure()
-                        || event.kind() == Kind::Stop
-                        || (event.kind() == Kind::Fault
-                            && crate::timeline::Gravity::of(timeline, index, event).is_some())
-                }
-            }
-    }
-
-    fn may_match(&self, summary: &Summary, _: Option<&Footprint>) -> bool {
-        let may_begin_a_line = self.has_lines && summary.kinds.intersects(KindSet::INSTRUCTIONS);
-        summary.has_core(self.core)
-            && (may_begin_a_line || summary.kinds.intersects(ENDINGS) || summary.failures > 0)
-    }
-}
 
 /// The calls that a core is in after some event, innermost first.
 struct Position {
     calls: Vec<Scope>,
     inlined: Vec<BlockId>,
+    /// How many of the inlined calls begin at the next instruction.
+    beginning: usize,
     line: Option<crate::program::dwarf::SourceLine>,
 }
 
@@ -108,8 +37,12 @@ impl Position {
             inlined: activations
                 .iter()
                 .filter(|own| own.is_inlined())
-                .map(|own| own.blocks[0])
+                .map(Activation::block)
                 .collect(),
+            beginning: activations
+                .iter()
+                .take_while(|own| own.is_inlined() && own.is_at_entry())
+                .count(),
             line: activations
                 .first()
                 .map_or_else(|| symbols.line_at(pc), |own| own.line)
@@ -165,6 +98,9 @@ pub(crate) fn step_line(
         return land(from, unentered - 1);
     }
     let mut start = Position::after(timeline, from, core)?;
+    if direction == Direction::Backward && unentered < start.beginning {
+        return land(from, unentered + 1);
+    }
     start.inlined.drain(..unentered.min(start.inlined.len()));
     let symbols = timeline.symbols_at(from);
     let is_from_a_line = |call: &Scope| symbols.line_at(call.from).is_some();
@@ -229,20 +165,10 @@ pub(crate) fn step_line(
         let skipped = skipped.or(deeper
             .first()
             .filter(|_| here.line.is_some() && !has_source(&here) && has_source(&start)));
-        // The outermost of the inlined calls that the stride passes over.
-        let passed = here.inlined.iter().rposition(|block| {
-            is_same_frame
-                && match stride {
-                    Stride::Instruction => false,
-                    Stride::Over => !start.inlined.contains(block),
-                    Stride::Out => *block == start.inlined[0],
-                }
-        });
-        let symbols = timeline.symbols_at(from);
-        let frame = match passed {
-            None => begins_a_line(last, &symbols).then_some(0),
-            Some(callee) if stride == Stride::Over => line_begun_by_call(last, callee, &symbols),
-            Some(_) => None,
+        let started = if is_same_frame {
+            &start.inlined[..]
+        } else {
+            &[]
         };
         match (skipped, direction) {
             (Some(call), Direction::Backward) => from = call.event,
@@ -251,10 +177,14 @@ pub(crate) fn step_line(
                     end_of(timeline, call, core)?.map_or(timeline.last(), |end| from.max(end - 1))
             }
             (None, Direction::Forward) if has_left && here.line.is_some() => return land(from, 0),
-            (None, _) if let Some(frame) = frame => {
-                return land(from, frame);
+            (None, _) => {
+                let symbols = timeline.symbols_at(from);
+                if let Some(frame) =
+                    Boundary::new(last, &symbols).stop_for(stride, direction, started)
+                {
+                    return land(from, frame);
+                }
             }
-            (None, _) => {}
         }
     }
     Ok(None)

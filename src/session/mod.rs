@@ -6,6 +6,7 @@
 #[macro_use]
 mod error;
 
+mod boundaries;
 mod branch;
 mod branches;
 pub mod config;

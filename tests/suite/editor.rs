@@ -13,6 +13,8 @@ struct Editor {
     /// The numbers of the last message each way.
     sent: u64,
     received: u64,
+    /// The thread that has stopped last.
+    thread: u64,
     output: String,
     shell: Shell,
 }
@@ -45,6 +47,7 @@ impl Editor {
             events: VecDeque::new(),
             sent: 0,
             received: 0,
+            thread: 1,
             output: String::new(),
             shell,
         };
@@ -131,9 +134,10 @@ impl Editor {
 
     /// Moves, and gives the reason for the stop with its function and line.
     fn go(&mut self, command: &str) -> String {
-        self.ask(command, json!({"threadId": 1}));
+        self.ask(command, json!({"threadId": self.thread}));
         let stop = self.event("stopped");
-        let top = self.top(stop["threadId"].as_u64().unwrap());
+        self.thread = stop["threadId"].as_u64().unwrap();
+        let top = self.top(self.thread);
         format!(
             "{} {} {}",
             stop["reason"].as_str().unwrap(),

@@ -5,6 +5,8 @@ use proptest::prelude::*;
 use q7dbg::query::Direction::{Backward, Forward};
 use q7dbg::search::Query;
 use q7dbg::session::{Debugger, Motion, Stride};
+use q7dbg::timeline::Timeline;
+use q7dbg::trace::Store;
 
 fn built(name: &str, options: &str) -> Shell {
     let shell = Shell::new();
@@ -60,6 +62,84 @@ fn lines_are_stepped_in_both_directions() {
         lines_after(&mut debugger, Motion::Line(Stride::Over, Backward), 3),
         [48, 47, 46]
     );
+}
+
+/// Makes the moves from the first stop at `line` of `inlined.c`, and gives the function and the line after each.
+fn stops_in_inlined(timeline: &Timeline, line: u32, keys: &str) -> String {
+    let mut debugger = Debugger::new(timeline.clone());
+    let start = Query::parse(&format!("inlined.c:{line}"), timeline).unwrap();
+    debugger.go(Motion::First(start)).unwrap();
+    let stop = |key: char| {
+        let stride = match key {
+            '{' | '}' => Stride::Over,
+            'i' | 'I' => Stride::Instruction,
+            _ => Stride::Out,
+        };
+        let direction = if "}iu".contains(key) {
+            Forward
+        } else {
+            Backward
+        };
+        debugger.go(Motion::Line(stride, direction)).unwrap();
+        let (frame, symbols) = (debugger.frame().unwrap(), timeline.symbols());
+        format!(
+            "{}:{}",
+            frame.name(symbols),
+            frame.line(symbols).map_or(0, |line| line.number)
+        )
+    };
+    Vec::from_iter(keys.chars().map(stop)).join(" ")
+}
+
+#[test]
+#[ignore = "needs gcc-xtensa-lx106, clang-22 and binutils-xtensa-lx106"]
+fn inlined_calls_are_stepped_like_real_ones() {
+    let shell = built("inlined.c", "-O2");
+    shell.write(
+        "inlined.c",
+        [
+            b"#include \"kernel.h\"\n#line 1\n",
+            &include_bytes!("../vectors/source/inlined.c")[..],
+        ]
+        .concat(),
+    );
+    shell.run("q7dbg cc inlined.c -o a.so").expect(0, &[]);
+    for run in ["a.elf", "a.so --kernel work --cores 1"] {
+        shell
+            .run(&format!("q7dbg record {run} -o a.q7t"))
+            .expect(0, &[]);
+        let trace = std::fs::read(shell.path("a.q7t")).unwrap();
+        let timeline = Timeline::open(Store::bytes("a.q7t", trace)).unwrap();
+        for (line, keys, expected) in [
+            (22, "}}}}", "work:23 work:24 work:25 work:23"),
+            (22, "}}{{", "work:23 work:24 work:23 work:22"),
+            (
+                22,
+                "iiiiii",
+                "put:11 work:23 work:24 put_two:15 put:11 put_two:16",
+            ),
+            (
+                24,
+                "iiIIiU",
+                "put_two:15 put:11 put_two:15 work:24 put_two:15 work:24",
+            ),
+            (24, "iiiU", "put_two:15 put:11 put_two:16 work:24"),
+            (24, "iu", "put_two:15 work:25"),
+        ] {
+            assert_eq!(
+                stops_in_inlined(&timeline, line, keys),
+                expected,
+                "{run}, {keys}"
+            );
+        }
+        assert!(!stops_in_inlined(&timeline, 27, "}}").contains(":0"));
+        for (line, passes) in [(24, 3), (25, 3), (27, 1)] {
+            let matches = shell
+                .run(&format!("q7dbg log a.q7t --where inlined.c:{line}"))
+                .expect(0, &[]);
+            assert_eq!(matches.out.lines().count(), passes, "{run}, line {line}");
+        }
+    }
 }
 
 #[test]

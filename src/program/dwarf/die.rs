@@ -182,7 +182,10 @@ impl<'b> Die<'_, 'b> {
         };
         Some(SourceLine {
             path: super::lines::path_of(self.source.lines, header.file(index)?)?,
-            number: self.number(dw::DW_AT_call_line)?,
+            // Clang gives line 0 to a call into which it has merged several.
+            number: self
+                .number(dw::DW_AT_call_line)
+                .filter(|&number| number != 0)?,
         })
     }
 

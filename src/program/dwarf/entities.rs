@@ -66,8 +66,13 @@ pub struct Variable {
 
 #[derive(Debug)]
 pub(crate) enum BlockKind {
-    Function { frame_base: Locator },
-    Inlined { called_at: Option<SourceLine> },
+    Function {
+        frame_base: Locator,
+    },
+    Inlined {
+        called_at: Option<SourceLine>,
+        column: u32,
+    },
     Lexical,
 }
 

@@ -285,6 +285,7 @@ impl Entities {
             },
             dw::DW_TAG_inlined_subroutine => BlockKind::Inlined {
                 called_at: die.call_line(),
+                column: die.number(dw::DW_AT_call_column).unwrap_or(0),
             },
             _ => BlockKind::Lexical,
         };
