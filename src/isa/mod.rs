@@ -64,11 +64,13 @@ pub fn scalar_length(first_byte: u8) -> Option<u32> {
 }
 
 /// Reads up to four bytes as a little-endian word. Missing bytes count as 0.
+#[inline]
 pub fn word_of(bytes: &[u8]) -> u32 {
+    if let Some(&word) = bytes.first_chunk() {
+        return u32::from_le_bytes(word);
+    }
     bytes
-        .iter()
-        .take(4)
-        .rev()
+        .iter().rev()
         .fold(0, |word, &byte| word << 8 | u32::from(byte))
 }
 

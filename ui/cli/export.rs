@@ -51,7 +51,7 @@ impl Args {
             ));
             return Ok(Exit::of(&timeline));
         }
-        let file = BufWriter::new(output.handle()?);
+        let file = BufWriter::with_capacity(1 << 18, output.handle()?);
         progress::reading("exporting", &timeline, |timeline| {
             export::export::<Report>(timeline, file)
         })

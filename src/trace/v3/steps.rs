@@ -107,9 +107,7 @@ impl Track {
 
     #[inline(always)]
     pub fn take(&mut self, mode: u8, column: &mut &[u8]) -> Option<u32> {
-        let coded = column
-            .first_chunk()
-            .map_or_else(|| word_of(column), |&word| u32::from_le_bytes(word));
+        let coded = word_of(column);
         *column = column.get(length_of(mode)..)?;
         let unused = 32 - 8 * length_of(mode) as u32;
         let far = ((coded.wrapping_shl(unused) as i32).wrapping_shr(unused)) as u32;
