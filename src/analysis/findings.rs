@@ -162,13 +162,8 @@ impl Analyses {
                 while in_vain < MOST_IN_VAIN
                     && let Some((chunk, footprint, events)) = decoded.next().transpose()?
                 {
-                    in_vain = if self.must_see(chunk, &footprint) {
-                        self.see_chunk(chunk, events);
-                        0
-                    } else {
-                        in_vain + 1
-                    };
-                    self.done = chunk.events.end;
+                    let was_needed = self.take_chunk(chunk, &footprint, events);
+                    in_vain = if was_needed { 0 } else { in_vain + 1 };
                 }
                 Ok::<_, TraceError>(())
             })?;
@@ -180,6 +175,21 @@ impl Analyses {
         self.running
             .iter()
             .any(|analysis| analysis.must_see(chunk, footprint))
+    }
+
+    /// Goes past the next chunk, and says whether some analysis had to see it.
+    fn take_chunk(
+        &mut self,
+        chunk: &Summary,
+        footprint: &Footprint,
+        decoded: (ChunkHead, Events),
+    ) -> bool {
+        let is_needed = self.must_see(chunk, footprint);
+        if is_needed {
+            self.see_chunk(chunk, decoded);
+        }
+        self.done = chunk.events.end;
+        is_needed
     }
 
     fn see_chunk(&mut self, chunk: &Summary, (head, events): (ChunkHead, Events)) {
@@ -236,21 +246,48 @@ fn found_among(
     {
         return Ok(Vec::new());
     }
+    with_analyses(timeline, |analyses| {
+        analyses.settle(timeline, end)?;
+        let found = analyses
+            .found
+            .iter()
+            .filter(|aside| events.contains(aside.index));
+        Ok(found.cloned().collect())
+    })
+}
+
+fn with_analyses<T>(timeline: &Timeline, work: impl FnOnce(&mut Analyses) -> T) -> T {
     let memo = timeline.memo::<Memo>();
     let mut memo = memo.lock().unwrap_or_else(PoisonError::into_inner);
-    let analyses = memo.get_or_insert_with(|| {
+    work(memo.get_or_insert_with(|| {
         Analyses::start(&Setting {
             recipe: timeline.recipe(),
             symbols: timeline.symbols(),
             can_fork: Trials::runner(timeline).is_some(),
         })
-    });
-    analyses.settle(timeline, end)?;
-    let found = analyses
-        .found
-        .iter()
-        .filter(|aside| events.contains(aside.index));
-    Ok(found.cloned().collect())
+    }))
+}
+
+/// Whether some analysis has still to read the run, and so gains from [`share_chunk`].
+pub(crate) fn wants_chunks(timeline: &Timeline) -> Result<bool, TraceError> {
+    found_among(timeline, timeline.events(), EventIndex::FIRST)?;
+    Ok(peek(timeline, |analyses| {
+        !analyses.running.is_empty() && analyses.done < timeline.end()
+    }))
+}
+
+/// Gives the analyses a chunk that was decoded for another purpose, so that they need not decode it again.
+pub(crate) fn share_chunk(
+    timeline: &Timeline,
+    chunk: &Summary,
+    decoded: (ChunkHead, Events),
+) -> Result<(), TraceError> {
+    with_analyses(timeline, |analyses| {
+        if analyses.done == chunk.events.start {
+            analyses.take_chunk(chunk, &timeline.footprint(chunk)?, decoded);
+        }
+        Ok(())
+    })
 }
 
 /// Whether an analysis could find an error in the run. Only those of scripts, and of kernels that share memory, can.

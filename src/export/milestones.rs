@@ -2,9 +2,9 @@
 
 use crate::address::{Addr, MAX_CORES, Region};
 use crate::model::event::Event;
-use crate::model::{EventIndex, Summary};
+use crate::model::{Aside, ChunkHead, EventIndex, Events, Summary};
 use crate::timeline::Timeline;
-use crate::trace::Result;
+
 use foldhash::HashMap;
 use std::collections::BTreeSet;
 
@@ -21,18 +21,16 @@ pub struct Milestone {
 
 pub struct Picker<'a> {
     timeline: &'a Timeline,
-    /// The events that have a bookmark or a finding.
-    marked: &'a BTreeSet<EventIndex>,
+
     /// The function that starts at each address that has been jumped to, if one does.
     functions: HashMap<Addr, Option<Region>>,
     has_overlays: bool,
 }
 
 impl<'a> Picker<'a> {
-    pub fn new(timeline: &'a Timeline, marked: &'a BTreeSet<EventIndex>) -> Self {
+    pub fn new(timeline: &'a Timeline) -> Self {
         Self {
             timeline,
-            marked,
             functions: HashMap::default(),
             has_overlays: timeline.symbols().program().has_overlays(),
         }
@@ -54,14 +52,23 @@ impl<'a> Picker<'a> {
         function.is_some_and(|function| !function.contains(pc))
     }
 
-    /// The milestones of `chunk`, of which its last event is always one.
-    pub fn pick(&mut self, chunk: &Summary) -> Result<Vec<Milestone>> {
-        let (head, events) = self.timeline.decode(chunk)?;
-        let (mut state, mut passed, mut found) = (head.keyframe, [0; MAX_CORES], Vec::new());
-        let mut marked = self
-            .marked
-            .range(chunk.events.start..chunk.events.end)
-            .copied();
+    /// The milestones of `chunk`. Its last event is always one, and so is each that has a bookmark or one of the `findings`.
+    pub fn pick(
+        &mut self,
+        chunk: &Summary,
+        (head, events): &(ChunkHead, Events),
+        findings: &[Aside],
+    ) -> Vec<Milestone> {
+        let (mut state, mut passed, mut found) =
+            (head.keyframe.clone(), [0; MAX_CORES], Vec::new());
+        let bookmarks = self
+            .timeline
+            .bookmarks()
+            .iter()
+            .map(|bookmark| bookmark.event);
+        let marked = bookmarks.chain(findings.iter().map(|finding| finding.index));
+        let mut marked =
+            BTreeSet::from_iter(marked.filter(|&index| chunk.events.contains(index))).into_iter();
         let mut due = marked.next().unwrap_or(chunk.events.end - 1);
         for (index, event) in chunk.events.start.counting_up().zip(&events.0) {
             let mut is_tail_call = false;
@@ -89,6 +96,6 @@ impl<'a> Picker<'a> {
                 passed: std::mem::take(&mut passed),
             });
         }
-        Ok(found)
+        found
     }
 }

@@ -51,7 +51,7 @@ enum Name {
 struct Exporter<'a, W> {
     /// The name at each address that has been called, as a JSON string.
     names: HashMap<Addr, Rc<str>>,
-    /// The analyses' findings that are still to come.
+    /// The analyses' findings that are still to come in this chunk.
     findings: VecDeque<Aside>,
     timeline: &'a Timeline,
     out: W,
@@ -71,7 +71,7 @@ pub fn export<E: From<TraceError> + From<io::Error>>(
 ) -> Result<(), E> {
     let mut exporter = Exporter {
         names: HashMap::default(),
-        findings: analysis::findings(timeline, timeline.events())?.into(),
+        findings: VecDeque::new(),
         timeline,
         out,
 
@@ -94,22 +94,32 @@ pub fn export<E: From<TraceError> + From<io::Error>>(
             &format!("core {core}"),
         ))?;
     }
-    let marked = exporter
-        .findings
-        .iter()
-        .map(|finding| finding.index)
-        .chain(timeline.bookmarks().iter().map(|bookmark| bookmark.event))
-        .collect();
+    let is_shared = analysis::wants_chunks(timeline)?;
     let picker = || {
-        let mut picker = Picker::new(timeline, &marked);
-        move |chunk| picker.pick(chunk)
+        let mut picker = Picker::new(timeline);
+        move |chunk| {
+            let decoded = timeline.decode(chunk)?;
+            let milestones = picker.pick(chunk, &decoded, &[]);
+            Ok::<_, TraceError>((chunk, milestones, is_shared.then_some(decoded)))
+        }
     };
     for (phase, events) in timeline.phases() {
         let start = exporter.latest_time();
         exporter.clocks.fill(start);
         ahead(timeline.summaries_in(events), picker, |chunks| {
-            for milestones in chunks {
-                milestones?
+            for picked in chunks {
+                let (chunk, mut milestones, decoded) = picked?;
+                if let Some(decoded) = decoded {
+                    analysis::share_chunk(timeline, chunk, decoded)?;
+                }
+                // Few chunks have a finding, and that is known only now.
+                let findings = analysis::findings(timeline, chunk.events)?;
+                if !findings.is_empty() {
+                    milestones =
+                        Picker::new(timeline).pick(chunk, &timeline.decode(chunk)?, &findings);
+                }
+                exporter.findings = findings.into();
+                milestones
                     .iter()
                     .try_for_each(|milestone| exporter.reach(milestone))?;
             }

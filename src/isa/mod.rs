@@ -70,7 +70,8 @@ pub fn word_of(bytes: &[u8]) -> u32 {
         return u32::from_le_bytes(word);
     }
     bytes
-        .iter().rev()
+        .iter()
+        .rev()
         .fold(0, |word, &byte| word << 8 | u32::from(byte))
 }
 
