@@ -29,9 +29,9 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() -> ExitCode {
     // This is installed before the session starts, so that the session's panic hook runs first and
     // restores the terminal for this one.
-    if let Err(error) = color_eyre::install() {
-        streams::note(error);
-    }
+    // An error is only ever shown as a sentence, and color-eyre would take several frames' time to give it a backtrace.
+    let (panic_hook, _) = color_eyre::config::HookBuilder::default().into_hooks();
+    panic_hook.install();
     // Catching this signal turns a file size limit into an error from the write, like a full disk.
     if let Err(error) = signal_hook::flag::register(
         signal_hook::consts::SIGXFSZ,
