@@ -6,11 +6,13 @@
 use super::RunError;
 use super::plan::plan_of;
 use crate::engine::{self, Machine, Pause};
+use crate::model::Repeats;
 use crate::model::event::Event;
 use crate::model::{EventIndex, EventRange, Memory, Patch, Selector, State};
 use crate::recipe::EngineRevision;
 use crate::timeline::Timeline;
 use crate::trace::{ColumnWriter, Ending, PackedChunk, Result};
+use std::ops::ControlFlow;
 use std::sync::mpsc;
 use std::thread;
 
@@ -124,8 +126,7 @@ impl Fold {
         if !stored.is_some_and(|stored| stored.has_contents_of(&new)) {
             return first_difference(timeline, self.events, new.events().unwrap_or_default());
         }
-        let (_, events) = timeline.decode(&new.summary)?;
-        for (index, event) in self.events.start.counting_up().zip(&events.0) {
+        timeline.scan(&new.summary, Selector::ALL, |index, event| {
             self.state.apply(index, event);
             if event
                 .step()
@@ -133,7 +134,8 @@ impl Fold {
             {
                 event.writes(|write| self.memory.write(write));
             }
-        }
+            ControlFlow::Continue(Repeats::Wanted)
+        })?;
         Ok(if self.memory.take_changes(true).patch == *patch {
             Verdict::Same
         } else {
