@@ -84,7 +84,7 @@ pub(crate) fn step_line(
     sources: &super::Sources,
     (mut from, unentered): (EventIndex, usize),
     core: CoreId,
-    mut stride: Stride,
+    stride: Stride,
     direction: Direction,
 ) -> Result<Option<Landing>> {
     let land = |event, frame| {
@@ -103,11 +103,12 @@ pub(crate) fn step_line(
     }
     start.inlined.drain(..unentered.min(start.inlined.len()));
     let symbols = timeline.symbols_at(from);
-    let is_from_a_line = |call: &Scope| symbols.line_at(call.from).is_some();
-    // Where no frame has a line, all lines lie in calls, so a step over those would find none.
-    if stride == Stride::Over && start.line.is_none() && !start.calls.iter().any(is_from_a_line) {
-        stride = Stride::Instruction;
-    }
+    let is_from_a_line = |call: &Scope| {
+        symbols
+            .program()
+            .statement_at(symbols.spot(call.from))
+            .is_some()
+    };
     let has_source = |at: &Position| {
         at.line.as_ref().is_some_and(|line| {
             sources
@@ -159,9 +160,12 @@ pub(crate) fn step_line(
             .count()];
         let is_same_frame = here.calls.first() == start.calls.first();
         let has_left = deeper.is_empty() && !is_same_frame;
+        // Where no outer frame has a line, all lines lie in calls, so a stride over those would find none.
+        let outer = &here.calls[deeper.len().saturating_sub(1)..];
+        let passes_calls = stride != Stride::Instruction && outer.iter().any(is_from_a_line);
         let skipped = deeper
             .iter()
-            .rfind(|call| stride != Stride::Instruction || call.is_in_vector());
+            .rfind(|call| passes_calls || call.is_in_vector());
         let skipped = skipped.or(deeper
             .first()
             .filter(|_| here.line.is_some() && !has_source(&here) && has_source(&start)));
