@@ -23,7 +23,8 @@ impl<T> Default for Cache<Vec<T>> {
 }
 
 struct Kept<T> {
-    values: LruCache<ChunkId, Arc<T>>,
+    /// Each value, with its weight.
+    values: LruCache<ChunkId, (Arc<T>, usize)>,
     weight: usize,
 }
 
@@ -60,21 +61,21 @@ impl<T> Cache<T> {
         id: ChunkId,
         load: impl FnOnce() -> Result<T, E>,
     ) -> Result<Arc<T>, E> {
-        if let Some(found) = self.lock().values.get(&id) {
+        if let Some((found, _)) = self.lock().values.get(&id) {
             return Ok(found.clone());
         }
         // The lock is not held here: the screen must not wait for a search on another thread.
         let value = Arc::new(load()?);
         let weight = (self.weigh)(&value);
         let mut kept = self.lock();
-        if kept.values.put(id, value.clone()).is_none() {
+        if kept.values.put(id, (value.clone(), weight)).is_none() {
             kept.weight += weight;
         }
         while kept.weight > self.capacity
             && kept.values.len() > ALWAYS_KEPT
-            && let Some((_, oldest)) = kept.values.pop_lru()
+            && let Some((_, (_, weight))) = kept.values.pop_lru()
         {
-            kept.weight -= (self.weigh)(&oldest);
+            kept.weight -= weight;
         }
         Ok(value)
     }

@@ -156,7 +156,8 @@ impl Timeline {
         Self {
             shared: Arc::new(shared),
             index: Arc::new(index),
-            chunks: Cache::new(|chunk: &OpenChunk| chunk.weight).into(),
+            chunks: Cache::new(|chunk: &OpenChunk| chunk.events.iter().map(Event::weight).sum())
+                .into(),
             watch: Arc::default(),
             recent: Arc::default(),
         }
@@ -397,14 +398,13 @@ impl Timeline {
                 events,
             } = self.reader(id).chunk(&*self.located(id)?)?;
             let first = self.entry(id).summary.events.start;
-            let weight = events.iter().map(Event::weight).sum();
+
             Ok(OpenChunk {
                 first,
                 events,
                 keyframe,
                 asides,
                 progress,
-                weight,
                 depths: OnceLock::new(),
                 residents: OnceLock::new(),
             })
