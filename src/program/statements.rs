@@ -262,6 +262,21 @@ impl Program {
         })
     }
 
+    /// The name of each function that has been inlined, with the start of each copy.
+    pub fn inlined_functions(&self) -> BTreeMap<&str, Vec<Spot>> {
+        let mut all = BTreeMap::<_, Vec<_>>::new();
+        for (file, entities) in self.all_entities() {
+            for id in entities.all_blocks() {
+                if let BlockKind::Inlined { .. } = entities[id].kind {
+                    all.entry(entities.function_name(id))
+                        .or_default()
+                        .extend(self.spot_of_debug_address(file, entities[id].entry));
+                }
+            }
+        }
+        all
+    }
+
     /// Every copy of the function that DWARF calls `name`, inlined or not.
     pub(crate) fn code_of_function(&self, name: &str) -> NamedCode {
         let mut code = NamedCode::default();

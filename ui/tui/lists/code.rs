@@ -18,8 +18,8 @@ struct Entry {
     spot: Spot,
     what: String,
     is_code: bool,
-    /// Whether a symbol in the file gives the name. It is false for a function that no
-    /// symbol names.
+    /// Whether a symbol in the file gives the name. It is false for an inlined function, and for
+    /// one that no symbol names.
     is_in_file: bool,
 }
 
@@ -110,6 +110,13 @@ fn entries(program: &Program) -> Vec<Entry> {
         };
         entries.extend(program.unnamed_functions(section.id).map(unnamed));
         entries[first..].sort_by_key(|entry| entry.spot);
+    }
+    for (name, copies) in program.inlined_functions() {
+        let what = format!("inlined in {}", counted(copies.len() as u64, "place"));
+        entries.extend(copies.iter().min().map(|&first| Entry {
+            is_in_file: false,
+            ..Entry::new(name.into(), first, what, true)
+        }));
     }
     entries
 }

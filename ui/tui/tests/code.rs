@@ -34,6 +34,15 @@ fn a_function_that_never_ran_can_be_found_followed_and_left() {
 }
 
 #[test]
+fn an_inlined_function_is_among_the_symbols() {
+    Screen::open("sample:race", WIDE)
+        .press("y")
+        .enter("add_my_rows")
+        .shows("[Listing]")
+        .shows("hasty_sum");
+}
+
+#[test]
 fn the_listing_follows_the_loader() {
     let mut screen = Screen::open("sample:tiny", WIDE);
     screen
