@@ -228,10 +228,11 @@ pub fn table(folder: &Path, random: &mut TestRng) {
             .chain(&large)
             .map(|own| own.actions[row][0])
             .fold(0.0, f64::max);
-        // Where the first frame is not the last, it has shown progress.
+        // Where the first frame is not the last, it has shown progress. A run is given a moment to end before it shows any.
+        let starts_a_run = row == 0 || name.contains(":set");
         let is_met = |[first, last]: [f64; 2]| {
             first
-                <= if row == 0 || last > first + 1.0 {
+                <= if starts_a_run || last > first + 1.0 {
                     100.0
                 } else {
                     16.0

@@ -13,6 +13,8 @@ pub fn searching(folder: &Path) {
         ("\"nowhere\"", 15.0),
         ("\"0xfeedf00d\"", 15.0),
         ("write:seed\tif\tseed==0", 15.0),
+        ("pc:qsort\tif\t$a3==-7", 15.0),
+        ("store\tif\t$a2==-7", 15.0),
     ] {
         let cost = cost_of(folder, &format!("log huge.q7t --where {query}"));
         assert_eq!(cost.printed, 0, "{query} matches");
