@@ -1,8 +1,8 @@
 //! Where two runs part.
 
+use crate::model::event::Event;
 use crate::model::{EventIndex, Summary};
-use crate::timeline::first_answer;
-use crate::timeline::{EventRef, Timeline};
+use crate::timeline::{EventRef, Timeline, first_answer};
 use crate::trace::TraceError;
 
 /// The first point at which two runs have different events.
@@ -11,6 +11,16 @@ pub struct Divergence {
     pub index: EventIndex,
     /// The event of each run; `None` for one that has ended.
     pub events: [Option<EventRef>; 2],
+}
+
+/// An edit's number depends on which other edits its run has, so that does not count.
+fn is_same(ours: &Event, theirs: &Event) -> bool {
+    match (ours, theirs) {
+        (Event::Edit(ours), Event::Edit(theirs)) => {
+            (ours.core, &ours.effect) == (theirs.core, &theirs.effect)
+        }
+        _ => ours == theirs,
+    }
 }
 
 /// Finds the first event at which two runs differ, or `None` if they are the same throughout.
@@ -28,7 +38,7 @@ pub fn first_divergence(a: &Timeline, b: &Timeline) -> Result<Option<Divergence>
             for ((index, ours), (_, theirs)) in
                 ours.within(rest).zip(b.chunk(rest.start)?.within(rest))
             {
-                if ours != theirs {
+                if !is_same(ours, theirs) {
                     return Ok(Some(index));
                 }
                 rest.start = index + 1;
