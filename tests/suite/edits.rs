@@ -219,6 +219,33 @@ fn windows_and_replies_count_as_behaviour() {
 }
 
 #[test]
+fn each_register_of_a_device_that_differs_is_named() {
+    let shell = Shell::new();
+    for (name, value) in [("one", 1), ("two", 2)] {
+        let code = format!(
+            "li a3, 0x4520000; movi a4, {value}; s32i a4, a3, 0; s32i a4, a3, 4; s32i a4, a3, 0x100; halt 0"
+        );
+        shell.write(name, firmware(&code).bytes);
+    }
+    shell
+        .run("q7dbg diff one two --behaviour --target generic")
+        .expect(1, &["in 2 places", "0x4520000:", "0x4520100:"]);
+}
+
+#[test]
+fn a_later_edit_does_not_part_the_runs_at_the_script_that_they_share() {
+    let shell = Shell::new();
+    shell.write(
+        "a.host",
+        std::fs::read(in_project("examples/mailbox.host")).unwrap(),
+    );
+    shell.run("q7dbg record sample:mailbox --script a.host -o a.q7t; q7dbg record sample:mailbox --script a.host --set a15=1@pc:on_request -o b.q7t");
+    shell
+        .run("q7dbg diff a.q7t b.q7t")
+        .expect(1, &["part at event 63"]);
+}
+
+#[test]
 #[ignore = "needs gcc-xtensa-lx106"]
 fn two_builds_of_one_program_behave_the_same_until_a_constant_changes() {
     let shell = Shell::new();

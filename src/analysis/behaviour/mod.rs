@@ -20,7 +20,7 @@ use crate::trace::TraceError;
 use build::Build;
 
 /// Compares two runs. It reports at most one difference for each console, list of replies, window,
-/// object and other page.
+/// object and other stretch of words.
 pub fn compare_behaviour(timelines: [&Timeline; 2]) -> Result<Behaviour, TraceError> {
     let (ours, theirs) = rayon::join(|| Build::of(timelines[0]), || Build::of(timelines[1]));
     let mut builds = [ours?, theirs?];

@@ -104,19 +104,23 @@ impl Strays<'_, '_> {
         }
     }
 
-    /// Compares one page, and says whether it found a difference.
+    /// Compares one page, and says whether it found a difference. It reports the first word of each stretch that
+    /// differs, since those may be different registers of a device. In a window it reports only the first.
     fn page(&mut self, core: CoreId, page: Span, is_in_window: bool) -> Result<bool> {
         let [ours, theirs] = self.builds.each_ref().map(|build| build.cells(page));
         if ours == theirs {
             return Ok(false);
         }
+        let (mut has_found, mut is_in_stretch) = (false, false);
         for (offset, (ours, theirs)) in (0..).step_by(4).zip(ours.chunks(4).zip(theirs.chunks(4))) {
             let word = page.bank.at(page.region.base + offset).span(4);
             let is_same_value = ours
                 .iter()
                 .zip(theirs)
                 .all(|(one, other)| one.value == other.value);
+            is_in_stretch &= ours != theirs;
             let likeness = match is_in_window {
+                _ if is_in_stretch => continue,
                 _ if ours == theirs => Likeness::Same,
                 true if is_same_value => Likeness::Same,
                 true => Likeness::Different,
@@ -127,7 +131,11 @@ impl Strays<'_, '_> {
             };
             match likeness {
                 Likeness::Same => {}
-                Likeness::Different => return self.differ(word).map(|()| true),
+                Likeness::Different if is_in_window => return self.differ(word).map(|()| true),
+                Likeness::Different => {
+                    self.differ(word)?;
+                    (has_found, is_in_stretch) = (true, true);
+                }
                 Likeness::Unknown(reason) => {
                     if self.given.insert(reason) {
                         self.behaviour
@@ -137,7 +145,7 @@ impl Strays<'_, '_> {
                 }
             }
         }
-        Ok(false)
+        Ok(has_found)
     }
 }
 
@@ -165,7 +173,7 @@ pub(super) fn compare(builds: &[Build; 2], behaviour: &mut Behaviour) -> Result<
             let window = windows
                 .iter()
                 .find(|window| bank == Bank::Shared && window.overlaps(page));
-            // Report at most one difference for a window, and one for a page across all the cores.
+            // A window is reported once, and a page only for the first core on which it differs.
             let whole = window.copied().unwrap_or(page);
             if !differing.contains(&whole)
                 && strays.page(core, bank.span(page), window.is_some())?
