@@ -426,3 +426,13 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_profile_names_a_function_without_a_symbol_by_its_address() {
+    let shell = Shell::new();
+    let code = "li a2, 0x40000000; wsr.wb a2; call8 1f; .align 4; 1: entry a1, 32; waiti 0";
+    shell.write("a.elf", firmware(code).bytes);
+    shell
+        .run("q7dbg profile a.elf --target generic")
+        .expect(0, &["entry point at 0x0", "function at 0xc"]);
+}

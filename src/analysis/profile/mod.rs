@@ -3,12 +3,14 @@
 mod charges;
 
 use crate::address::{Addr, CoreId};
+use crate::program::Spot;
 use crate::program::dwarf::SourceLine;
 use crate::symbols::Symbols;
 use crate::timeline::Timeline;
 use crate::trace::Result;
 use charges::Charges;
-use std::collections::BTreeMap;
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 /// Some work.
@@ -73,25 +75,44 @@ pub struct Profile {
     pub stacks: BTreeMap<Vec<String>, u64>,
 }
 
-/// The functions that the code at `pc` is in, from the one that holds the others inlined.
-fn functions_at(symbols: &Symbols, pc: Addr) -> Vec<String> {
-    let described = symbols.program().activations(symbols.spot(pc));
-    let names = described
-        .iter()
-        .rev()
-        .filter(|own| own.has_instruction() && !own.name().is_empty())
-        .map(|own| own.name().to_owned());
-    let names = Vec::from_iter(names);
-    let plain = || {
-        symbols
+struct FunctionNames<'a> {
+    symbols: &'a Symbols,
+    /// The starts of the functions that no symbol names, in order. Finding them reads all the code.
+    unnamed: OnceCell<Vec<Spot>>,
+}
+
+impl FunctionNames<'_> {
+    fn without_symbol(&self, pc: Addr) -> Option<String> {
+        let (program, spot) = (self.symbols.program(), self.symbols.spot(pc));
+        let starts = self.unnamed.get_or_init(|| {
+            let all = program
+                .sections()
+                .flat_map(|section| program.unnamed_functions(section.id));
+            Vec::from_iter(BTreeSet::from_iter(all))
+        });
+        let &start = starts[..starts.partition_point(|&start| start <= spot)].last()?;
+        (start.section == spot.section).then(|| program.unnamed_function_name(start))
+    }
+
+    /// The functions that the code at `pc` is in, from the one that holds the others inlined.
+    fn at(&self, pc: Addr) -> Vec<String> {
+        let symbols = self.symbols;
+        let described = symbols.program().activations(symbols.spot(pc));
+        let names = described
+            .iter()
+            .rev()
+            .filter(|own| own.has_instruction() && !own.name().is_empty())
+            .map(|own| own.name().to_owned());
+        let names = Vec::from_iter(names);
+        if !names.is_empty() {
+            return names;
+        }
+        let plain = symbols
             .function_at(pc)
             .and_then(|function| symbols.function_name(function.start.address))
             .or_else(|| symbols.function_name(pc))
-    };
-    if names.is_empty() {
-        vec![plain().unwrap_or("?".into())]
-    } else {
-        names
+            .or_else(|| self.without_symbol(pc));
+        vec![plain.unwrap_or("?".into())]
     }
 }
 
@@ -110,17 +131,21 @@ impl Profile {
         symbols: &Symbols,
     ) -> Self {
         let mut profile = Self::default();
+        let functions_in = FunctionNames {
+            symbols,
+            unnamed: OnceCell::new(),
+        };
         let mut callers = vec![Vec::new()];
         for &(caller, from) in &stacks {
-            callers.push([callers[caller].clone(), functions_at(symbols, from)].concat());
+            callers.push([callers[caller].clone(), functions_in.at(from)].concat());
         }
         let (mut functions, mut lines) = (BTreeMap::<String, FunctionCost>::new(), BTreeMap::new());
         for (pc, stack, cost) in costs {
             let (names, line) = (
-                [callers[stack].clone(), functions_at(symbols, pc)].concat(),
+                [callers[stack].clone(), functions_in.at(pc)].concat(),
                 symbols.line_at(pc).cloned(),
             );
-            for name in std::collections::BTreeSet::from_iter(&names) {
+            for name in BTreeSet::from_iter(&names) {
                 functions
                     .entry(name.clone())
                     .or_insert_with(|| FunctionCost {
