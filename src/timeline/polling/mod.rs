@@ -81,13 +81,16 @@ impl Timeline {
             let judge = |(number, (bytes, value)): (usize, (Span, u32))| {
                 let turn = turn.as_ref().filter(|_| number < MOST_TRIED);
                 let is_pointer = turn.is_some_and(|turn| turn.is_pointer(bytes, value));
+                let is_overwritten = turn.is_some_and(|turn| turn.overwrites(bytes));
+                // A device's register is likelier to change than one of the program's own variables.
+                let is_variable = self.symbols().spot(bytes.region.base).section.is_some();
                 let until = turn.and_then(|turn| {
                     ExitTest::find(value, bytes.region.size, &turn.constants(), |other| {
                         turn.ends_with(bytes, other)
                     })
                 });
                 (
-                    (until.is_none(), is_pointer),
+                    (until.is_none(), is_pointer, is_overwritten, is_variable),
                     Awaited {
                         bytes,
                         value,

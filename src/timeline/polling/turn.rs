@@ -214,6 +214,20 @@ impl Turn {
         self.run(bytes, value ^ 4).1.has_moved_an_access
     }
 
+    /// Whether the loop itself stores to `bytes`, so that no value from outside would last there.
+    pub fn overwrites(&self, bytes: Span) -> bool {
+        let mut all = self
+            .instructions
+            .iter()
+            .flat_map(|(_, operations)| operations);
+        all.any(|ran| {
+            matches!(ran.meaning.action, Action::Store { .. })
+                && ran
+                    .accessed
+                    .is_some_and(|(stored, _)| stored.intersection(bytes).is_some())
+        })
+    }
+
     /// The numbers that the loop may compare a value with.
     pub fn constants(&self) -> Vec<u32> {
         let all = self

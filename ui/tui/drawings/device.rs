@@ -340,7 +340,7 @@ fn polling(scene: &Scene) -> Lines {
     for other in all.iter().skip(1).take(MOST_POLLED) {
         let test = other
             .goal(symbols)
-            .map(|goal| format!(", and its test of that stays the same {goal}"));
+            .map(|goal| format!(", and goes the same way {goal}"));
         lines.extend(scene.prose(
             Ink::Dim,
             &format!(
