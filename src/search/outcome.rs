@@ -2,7 +2,7 @@
 
 use super::query::Query;
 use crate::model::event::{Event, Kind, KindSet, Phase};
-use crate::model::{Bank, Cell, EventRange};
+use crate::model::{Bank, Cell, EventIndex, EventRange};
 use crate::timeline::{
     Direction, ENDINGS, EventRef, Gravity, Timeline, find, first_of_kind, visit,
 };
@@ -89,6 +89,22 @@ impl Outcome {
             timeline.events(),
             Direction::Forward,
         )
+    }
+
+    /// Finds the first stop at which the model could go no further, if there is one.
+    pub fn first_unfinished(timeline: &Timeline) -> Result<Option<EventIndex>> {
+        let mut first = None;
+        visit(
+            timeline,
+            &KindSet::of(&[Kind::Stop]),
+            timeline.events(),
+            |index, event| {
+                if Gravity::of(timeline, index, event) == Some(Gravity::Unfinished) {
+                    first.get_or_insert(index);
+                }
+            },
+        )?;
+        Ok(first)
     }
 
     /// The status or the finding that refused a library, or else the first header; `None` if there

@@ -236,6 +236,11 @@ fn a_polling_stop_leads_with_the_test_that_would_end_it() {
             "l32i a4, a3, 0; s32i a4, a3, 8; movi a4, 0; l32i a5, a3, 8; beqz a5, 1b",
             "`bell` is not 0",
         ),
+        // The last word is tested too, but no value would last in it.
+        (
+            "l32i a4, a3, 0; bnez a4, 2f; l32i a5, a3, 8; s32i a4, a3, 8; beqz a5, 1b",
+            "`bell` is not 0; it reads 1 other word too",
+        ),
         // The pointer is read last, and is tested too.
         (
             "l32i a5, a3, 4; l32i a4, a5, 0; l32i a5, a3, 4; beqz a5, 2f; beqz a4, 1b",
@@ -251,6 +256,23 @@ fn a_polling_stop_leads_with_the_test_that_would_end_it() {
             "{body}: {sentence}"
         );
     }
+}
+
+#[test]
+fn a_run_that_the_model_cannot_finish_is_shown_where_it_stopped() {
+    Shell::new()
+        .write(
+            "a.elf",
+            firmware("call0 hang; .align 4; hang: addi a2, a2, 1; j hang").bytes,
+        )
+        .run("q7dbg run a.elf --target generic --max-steps 100")
+        .expect(
+            3,
+            &[
+                "step limit",
+                "to look at it: q7dbg a.elf --target generic --max-steps 100 --at ",
+            ],
+        );
 }
 
 #[test]

@@ -121,7 +121,7 @@ fn first_match(timeline: &Timeline, wanted: &Query) -> Result<Option<EventIndex>
 }
 
 /// Says whether every expectation is met. It shows the first offending event, even when that is the
-/// run's own failure.
+/// run's own failure, or else where the model could not go on.
 fn assert(
     timeline: &Timeline,
     expected: &[Query],
@@ -160,10 +160,9 @@ fn assert(
             is_met = false;
         }
     }
+    let ending = Outcome::first_unfinished(timeline)?.or((!is_met).then(|| timeline.last()));
     let first = offenders.into_iter().min_by_key(|landing| landing.event);
-    let Some(landing @ Landing { event: index, .. }) =
-        first.or((!is_met).then(|| Landing::at(timeline.last())))
-    else {
+    let Some(landing @ Landing { event: index, .. }) = first.or(ending.map(Landing::at)) else {
         return Ok(true);
     };
     let mut debugger = Debugger::at(timeline.clone(), &At::Event(index))?;

@@ -279,9 +279,10 @@ impl Debugger {
                     self.last_stop(),
                     Some(StopReason::Polling | StopReason::Waiti | StopReason::Spin)
                 );
-                if self.outcome.unfinished > 0
-                    || waits && !self.timeline.recipe().has_built_in_firmware()
-                {
+                if self.outcome.unfinished > 0 {
+                    let stop = Outcome::first_unfinished(&self.timeline)?;
+                    self.seek(stop.unwrap_or(self.timeline.last()))
+                } else if waits && !self.timeline.recipe().has_built_in_firmware() {
                     self.seek(self.timeline.last())
                 }
             }
