@@ -51,7 +51,8 @@ pub fn building(folder: &Path) {
                     "void k{n}(void) {{ int *x = (int *)0xD0000000; for (int i = 0; i < x[{n}]; i++) x[i] += {n}; }}\n"
                 )
             };
-            write("long.c", (0..functions).map(function).collect());
+            let source = String::from_iter((0..functions).map(function));
+            write("long.c", format!("#include \"kernel.h\"\n{source}"));
         },
     );
     growth(
