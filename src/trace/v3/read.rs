@@ -1,7 +1,7 @@
 //! Reads a chunk's columns, to keep its events or only to look at them.
 
 use super::keyframe::ChunkHead;
-use super::skip::{Cursor, Skipper};
+use super::skip::{Cursor, Skipper, skip};
 use super::steps::*;
 use super::templates::{Coded, Followed, Form, Template};
 use crate::address::Addr;
@@ -345,7 +345,7 @@ fn each_event<T: Taker>(
                 pc,
                 position,
             };
-            control = skipper.skip(control, &mut cursor, &mut history.followed)?;
+            control = skip(skipper, control, &mut cursor, &mut history.followed)?;
             Cursor {
                 controls,
                 details,

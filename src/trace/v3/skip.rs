@@ -110,7 +110,7 @@ impl Skipper {
         self.moves[site_of(pc)] = own.unwrap_or(Move::stopping(self.numbers, pc));
     }
 
-    /// Whether it is worth calling [`Self::skip`] at `pc`.
+    /// Whether it is worth calling [`skip`] at `pc`.
     #[inline(always)]
     pub fn can_pass(&self, pc: Addr) -> bool {
         self.moves[site_of(pc)].length != 0
@@ -146,50 +146,50 @@ impl Skipper {
         }
         Some(true)
     }
+}
 
-    /// Goes on from the run of `control`, and gives the control byte that it has stopped at. If that is one of a run, it
-    /// stands for what is left of that. It gives 0 at the end of the chunk.
-    #[inline(never)]
-    pub fn skip(
-        &self,
-        mut control: u8,
-        cursor: &mut Cursor,
-        followed: &mut Followed,
-    ) -> Option<u8> {
-        let (mut pc, mut position) = (cursor.pc, cursor.position);
-        let mut controls = cursor.controls.iter();
-        'runs: loop {
-            let (mut site, mut left) = (site_of(pc), control & LONGEST_RUN);
-            position += usize::from(left);
-            loop {
-                if !self.pass(site, followed, &mut cursor.coded)? {
-                    cold_path();
-                    (pc, position) = (self.moves[site].pc, position - usize::from(left));
-                    control = control & !LONGEST_RUN | left;
-                    break 'runs;
-                }
-                left -= 1;
-                if left == 0 {
-                    break;
-                }
-                site = self.moves[site].next.get().into();
-            }
-            let (last, target) = (&self.moves[site], &mut followed.targets[site]);
-            pc = *target;
-            if control & (JUMPS | NEW_TARGET) != JUMPS {
+/// Goes on from the run of `control`, and gives the control byte that it has stopped at. If that is one of a run, it
+/// stands for what is left of that. It gives 0 at the end of the chunk.
+#[multiversion::multiversion(targets("x86_64+bmi1+bmi2"))]
+pub fn skip(
+    skipper: &Skipper,
+    mut control: u8,
+    cursor: &mut Cursor,
+    followed: &mut Followed,
+) -> Option<u8> {
+    let (mut pc, mut position) = (cursor.pc, cursor.position);
+    let mut controls = cursor.controls.iter();
+    'runs: loop {
+        let (mut site, mut left) = (site_of(pc), control & LONGEST_RUN);
+        position += usize::from(left);
+        loop {
+            if !skipper.pass(site, followed, &mut cursor.coded)? {
                 cold_path();
-                pc = last.pc + last.length.into();
-                if control & NEW_TARGET != 0 {
-                    *target = last.pc + u32::from_le_bytes(take(&mut cursor.details)?);
-                    pc = *target;
-                }
+                (pc, position) = (skipper.moves[site].pc, position - usize::from(left));
+                control = control & !LONGEST_RUN | left;
+                break 'runs;
             }
-            control = controls.next().copied().unwrap_or(0);
-            if !is_run(control) {
+            left -= 1;
+            if left == 0 {
                 break;
             }
+            site = skipper.moves[site].next.get().into();
         }
-        (cursor.controls, cursor.pc, cursor.position) = (controls.as_slice(), pc, position);
-        Some(control)
+        let (last, target) = (&skipper.moves[site], &mut followed.targets[site]);
+        pc = *target;
+        if control & (JUMPS | NEW_TARGET) != JUMPS {
+            cold_path();
+            pc = last.pc + last.length.into();
+            if control & NEW_TARGET != 0 {
+                *target = last.pc + u32::from_le_bytes(take(&mut cursor.details)?);
+                pc = *target;
+            }
+        }
+        control = controls.next().copied().unwrap_or(0);
+        if !is_run(control) {
+            break;
+        }
     }
+    (cursor.controls, cursor.pc, cursor.position) = (controls.as_slice(), pc, position);
+    Some(control)
 }
