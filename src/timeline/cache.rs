@@ -14,7 +14,7 @@ pub struct Cache<T> {
 }
 
 /// The most bytes that a cache keeps.
-const CAPACITY: usize = 24 << 20;
+const CAPACITY: usize = 20 << 20;
 
 impl<T> Default for Cache<Vec<T>> {
     fn default() -> Self {
