@@ -244,7 +244,9 @@ impl RegisterName {
     }
 
     pub(crate) fn is_pc(word: &str) -> bool {
-        Self::bare(word) == "pc"
+        ["pc", "$pc", "reg:pc", "reg:$pc"]
+            .iter()
+            .any(|own| own.eq_ignore_ascii_case(word))
     }
 
     /// Reads `a2`, a special register, `v3`, a lane of it, or `ar0` to `ar63` for the

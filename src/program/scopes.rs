@@ -159,7 +159,10 @@ impl Program {
         frame: Option<&Activation>,
         is_wanted: impl Fn(NameMeaning) -> bool,
     ) -> Vec<Found<'a>> {
-        let bare = name.trim_start_matches("::");
+        if !self.has_dwarf() {
+            return Vec::new();
+        }
+        let bare = name.strip_prefix("::").unwrap_or(name);
         let function = frame.filter(|_| bare == name).map_or("", Activation::name);
         let namespaces: Vec<_> = separators(function)
             .map(|at| &function[..at + 2])

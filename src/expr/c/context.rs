@@ -240,6 +240,7 @@ impl<'a> Context<'a> {
             .ok_or(ValueError::Unavailable(Absence::NoMoment))
     }
 
+    #[inline]
     pub(super) fn byte(&self, address: Addr) -> Result<u8, ValueError> {
         let FrameState {
             timeline,
