@@ -28,8 +28,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     // This is installed before the session starts, so that the session's panic hook runs first and
-    // restores the terminal for this one.
-    // An error is only ever shown as a sentence, and color-eyre would take several frames' time to give it a backtrace.
+    // restores the terminal for this one. Errors get no such hook: they are only shown as sentences,
+    // and giving one a backtrace takes longer than a frame.
     let (panic_hook, _) = color_eyre::config::HookBuilder::default().into_hooks();
     panic_hook.install();
     // Catching this signal turns a file size limit into an error from the write, like a full disk.

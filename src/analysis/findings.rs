@@ -270,6 +270,7 @@ fn with_analyses<T>(timeline: &Timeline, work: impl FnOnce(&mut Analyses) -> T) 
 
 /// Whether some analysis has still to read the run, and so gains from [`share_chunk`].
 pub(crate) fn wants_chunks(timeline: &Timeline) -> Result<bool, TraceError> {
+    // This starts them, and lets those read that need the whole run before they conclude.
     found_among(timeline, timeline.events(), EventIndex::FIRST)?;
     Ok(peek(timeline, |analyses| {
         !analyses.running.is_empty() && analyses.done < timeline.end()

@@ -4,7 +4,6 @@ use crate::address::{Addr, MAX_CORES, Region};
 use crate::model::event::Event;
 use crate::model::{Aside, ChunkHead, EventIndex, Events, Summary};
 use crate::timeline::Timeline;
-
 use foldhash::HashMap;
 use std::collections::BTreeSet;
 
@@ -21,7 +20,6 @@ pub struct Milestone {
 
 pub struct Picker<'a> {
     timeline: &'a Timeline,
-
     /// The function that starts at each address that has been jumped to, if one does.
     functions: HashMap<Addr, Option<Region>>,
     has_overlays: bool,
@@ -52,7 +50,8 @@ impl<'a> Picker<'a> {
         function.is_some_and(|function| !function.contains(pc))
     }
 
-    /// The milestones of `chunk`. Its last event is always one, and so is each that has a bookmark or one of the `findings`.
+    /// The milestones of `chunk`. Its last event is always one, and so is each that has a
+    /// bookmark or one of the `findings`.
     pub fn pick(
         &mut self,
         chunk: &Summary,

@@ -268,7 +268,8 @@ impl Program {
             .is_some_and(|(file, address)| self.entities(file).inlined_entries.contains(&address))
     }
 
-    /// Where the activation that is `inner` calls out at `from` stands among those at `to`, in the same function.
+    /// Frames are numbered from the innermost, so a frame's number changes when an inlined call begins or
+    /// ends. This gives the number at `to` of the frame that has the number `inner` at `from`.
     pub(crate) fn same_frame_at(&self, inner: usize, from: Spot, to: Spot) -> usize {
         let [before, after] = [from, to].map(|spot| self.activations(spot).len());
         after.saturating_sub(before.saturating_sub(inner).max(1))

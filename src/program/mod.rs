@@ -46,7 +46,7 @@ pub(crate) use section::ItemShape;
 pub use section::{Piece, Section, SectionKind, Symbol};
 pub use source::Source;
 pub use spot::{FileId, SectionId, Spot};
-pub(crate) use statements::frame_of;
+pub(crate) use statements::frame_of_line;
 pub use statements::{CodeEntry, NamedCode};
 
 use crate::address::{Addr, LinkAddr};

@@ -156,7 +156,7 @@ impl Program {
         })?;
 
         let of_statement = |&(row, spot): &(&'_ LineRow, Spot)| {
-            let inner = frame_of(&row.line, &self.activations(spot));
+            let inner = frame_of_line(&row.line, &self.activations(spot));
             (CodeEntry { spot, inner }, Column::OfStatement(row.column))
         };
         let statements = statements.filter(|(row, _)| row.line.number == found.number);
@@ -323,7 +323,7 @@ impl Program {
 
 /// The position of the activation that `line` belongs to. Statements of several inlined calls can
 /// start at one address, so it takes the function that starts last before the line.
-pub(crate) fn frame_of(line: &SourceLine, activations: &[Activation]) -> usize {
+pub(crate) fn frame_of_line(line: &SourceLine, activations: &[Activation]) -> usize {
     let distance = |own: &Activation| {
         let start = own.entities.first_line_of(own.blocks[0]);
         let is_in_file = own.line.is_none_or(|own| own.path == line.path);

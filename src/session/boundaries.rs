@@ -4,11 +4,11 @@
 //! stops there in the caller's frame, and a step into the call then only changes the frame.
 
 use super::stepping::Stride;
-use crate::address::CoreId;
+use crate::address::{Addr, CoreId};
 use crate::model::event::{EffectKind, Event, Kind, KindSet, Step};
 use crate::model::{EventIndex, Footprint, Summary};
 use crate::program::dwarf::BlockId;
-use crate::program::{Activation, frame_of};
+use crate::program::{Activation, frame_of_line};
 use crate::symbols::Symbols;
 use crate::timeline::{Direction, Gravity, Probe, Timeline};
 
@@ -47,6 +47,15 @@ impl Probe for Boundaries {
     }
 }
 
+/// Where the function that runs after `step` was last. After a return, that is in its call.
+fn last_address(step: &Step) -> Addr {
+    if step.is_return() {
+        step.next - 1
+    } else {
+        step.pc
+    }
+}
+
 /// No line begins within a prologue, and one always does at its end. Elsewhere this is `None`.
 fn ends_prologue(step: &Step, symbols: &Symbols) -> Option<bool> {
     let prologue = symbols.program().prologue_around(symbols.spot(step.next))?;
@@ -62,13 +71,8 @@ fn begins_a_statement(step: &Step, symbols: &Symbols) -> bool {
     else {
         return false;
     };
-    let last = if step.is_return() {
-        step.next - 1
-    } else {
-        step.pc
-    };
     ends_prologue(step, symbols).unwrap_or_else(|| {
-        step.is_call() || statement_at(last).is_none_or(|(last, _)| last != line)
+        step.is_call() || statement_at(last_address(step)).is_none_or(|(last, _)| last != line)
     })
 }
 
@@ -82,13 +86,8 @@ pub struct Boundary<'a> {
 
 impl<'a> Boundary<'a> {
     pub fn new(step: &'a Step, symbols: &'a Symbols) -> Self {
-        let last = if step.is_return() {
-            step.next - 1
-        } else {
-            step.pc
-        };
-        let [before, after] =
-            [last, step.next].map(|address| symbols.program().activations(symbols.spot(address)));
+        let [before, after] = [last_address(step), step.next]
+            .map(|address| symbols.program().activations(symbols.spot(address)));
         Self {
             step,
             symbols,
@@ -128,7 +127,7 @@ impl<'a> Boundary<'a> {
             .before
             .iter()
             .position(|own| own.block() == self.after[0].block());
-        frame.is_some_and(|frame| frame_of(line, &self.before) < frame)
+        frame.is_some_and(|frame| frame_of_line(line, &self.before) < frame)
     }
 
     /// The frame of the outermost inlined call that passes `test`.

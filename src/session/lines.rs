@@ -76,17 +76,17 @@ fn after_return(timeline: &Timeline, call: &Scope, core: CoreId) -> Result<Optio
     }
 }
 
-/// Where a stride lands from event `from`, at which so many inlined calls are still `unentered`.
-/// [`Stride::Instruction`] goes into calls, but not into interrupts, nor from code whose source is at
-/// hand into code whose source is not.
+/// Where a stride from `origin` lands. [`Stride::Instruction`] goes into calls, but not into
+/// interrupts, nor from code whose source is at hand into code whose source is not.
 pub(crate) fn step_line(
     timeline: &Timeline,
     sources: &super::Sources,
-    (mut from, unentered): (EventIndex, usize),
+    origin: Landing,
     core: CoreId,
     stride: Stride,
     direction: Direction,
 ) -> Result<Option<Landing>> {
+    let (mut from, unentered) = (origin.event, origin.frame);
     let land = |event, frame| {
         Ok(Some(Landing {
             frame,

@@ -15,7 +15,6 @@ pub struct OpenChunk {
     pub(crate) keyframe: State,
     /// The engine's own state at the chunk's start, encoded. Without it, no run can resume there.
     pub progress: Option<Vec<u8>>,
-
     pub(crate) depths: OnceLock<Vec<u32>>,
     pub(crate) residents: OnceLock<Vec<Residents>>,
 }

@@ -117,7 +117,6 @@ fn find_event(
         usize::MAX
     };
     let mut opened = 0;
-
     let nearest_in = |chunk: &OpenChunk| {
         let matches = matches_in_open(timeline, probe, chunk, range);
         let nearest = match direction {

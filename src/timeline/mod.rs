@@ -87,12 +87,9 @@ struct Shared {
     past: Option<SharedPast>,
     /// The growing index, if this process records the run.
     live: Option<Arc<Live>>,
-
     patches: Cache<Patch>,
-
     /// The faults that no handler returned from, which are known once the run has ended.
     unreturned_faults: OnceLock<Vec<EventIndex>>,
-
     unmade_edits: OnceLock<Vec<EditId>>,
     /// What other modules have worked out from the run, by its type.
     memos: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
@@ -398,7 +395,6 @@ impl Timeline {
                 events,
             } = self.reader(id).chunk(&*self.located(id)?)?;
             let first = self.entry(id).summary.events.start;
-
             Ok(OpenChunk {
                 first,
                 events,

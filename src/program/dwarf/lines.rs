@@ -6,7 +6,6 @@ use crate::address::{Addr, Region};
 use crate::program::nested::Nested;
 use crate::text;
 use foldhash::HashMap;
-
 use std::fmt;
 use std::sync::Arc;
 
@@ -167,7 +166,6 @@ impl UnitLines {
                 .any(|[row, next]| row.address() == next.address() && !next.end_sequence());
         let end = sequence.last().map_or(0, gimli::LineRow::address);
         let (first, mut statement) = (self.rows.len(), None);
-
         for [row, next] in sequence
             .array_windows()
             .filter(|[row, _]| row.address() < end)
@@ -181,7 +179,6 @@ impl UnitLines {
             let Some(line) = own.or_else(|| Some(self.rows[first..].last()?.line.clone())) else {
                 continue;
             };
-
             statement = is_statement.then_some(self.rows.len() as u32).or(statement);
             self.rows.push(LineRow {
                 region: between(row, next),

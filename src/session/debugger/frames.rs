@@ -116,7 +116,6 @@ impl Debugger {
             self.timeline.symbols().program(),
             &self.timeline.recipe().options.sources,
         );
-
         !embedded.is_empty()
             || program
                 .files_with_code()

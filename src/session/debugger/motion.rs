@@ -271,7 +271,10 @@ impl Search {
                     Motion::Line(..) => lines::step_line(
                         timeline,
                         &self.sources,
-                        (from, self.frame),
+                        Landing {
+                            frame: self.frame,
+                            ..Landing::at(from)
+                        },
                         self.core,
                         stride,
                         direction,
