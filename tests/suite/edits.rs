@@ -88,6 +88,14 @@ fn each_kind_of_edit_changes_the_run_as_it_says() {
 }
 
 #[test]
+fn an_edit_without_its_value_says_so() {
+    let shell = shell_with(&format!("work: {EXIT}"));
+    for edit in ["--set a2=", "--set '0x400= @3'", "--stub work="] {
+        shell.ask("run", edit).expect(2, &["the value is missing"]);
+    }
+}
+
+#[test]
 fn a_core_that_has_come_to_rest_goes_on_after_an_edit() {
     let shell = shell_with(&format!(
         "li a4, 0x20000000; 1: l32i a2, a4, 0; beqz a2, 1b; li a5, 0x122000 + 4 * 3; movi a6, \

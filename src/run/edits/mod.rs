@@ -140,6 +140,9 @@ pub(crate) fn split_when(option: EditOption, typed: &str) -> (&str, Option<&str>
 /// Reads what an edit does, which is `what` without its time.
 fn change(option: EditOption, what: &str, symbols: &Symbols) -> Result<Change, String> {
     Ok(match option {
+        EditOption::Set | EditOption::Stub if what.trim_end().ends_with('=') => {
+            return Err("the value is missing; type one after the `=`".into());
+        }
         EditOption::Set => assignment(what, symbols)?,
         EditOption::Stub => code::stub(what, symbols)?,
         EditOption::Skip => code::skip(what, symbols)?,

@@ -76,6 +76,7 @@ impl Debugger {
         let Some((place, value)) = assignment
             .split_once('=')
             .map(|(place, value)| (place.trim(), value.trim()))
+            .filter(|(_, value)| !value.is_empty())
         else {
             return Ok(assignment.into());
         };

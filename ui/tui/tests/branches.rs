@@ -59,6 +59,8 @@ fn one_key_goes_on_from_polling_and_from_the_step_limit_and_one_reloads() {
         .shows("R give the value")
         .press("home R")
         .shows("set 0x400:4=")
+        .enter("")
+        .shows("the value is missing")
         .enter("80")
         .shows("step limit")
         .press("R")
