@@ -97,7 +97,7 @@ fn conclude(
     boot_summary(timeline)?.iter().for_each(note);
     quiet_endings(timeline)?.iter().for_each(note);
     report::uart_hint(timeline)?;
-    let is_met = assert(timeline, expected, forbidden, origin)?;
+    let is_met = assert(timeline, outcome, expected, forbidden, origin)?;
     let events = text::counted(timeline.count(), "event");
     note(format_args!(
         "{}: {events}, {}",
@@ -124,6 +124,7 @@ fn first_match(timeline: &Timeline, wanted: &Query) -> Result<Option<EventIndex>
 /// run's own failure, or else where the model could not go on.
 fn assert(
     timeline: &Timeline,
+    outcome: Outcome,
     expected: &[Query],
     forbidden: &[Query],
     origin: &Provenance,
@@ -160,7 +161,12 @@ fn assert(
             is_met = false;
         }
     }
-    let ending = Outcome::first_unfinished(timeline)?.or((!is_met).then(|| timeline.last()));
+    let ending = if outcome.unfinished > 0 {
+        Outcome::first_unfinished(timeline)?
+    } else {
+        None
+    };
+    let ending = ending.or((!is_met).then(|| timeline.last()));
     let first = offenders.into_iter().min_by_key(|landing| landing.event);
     let Some(landing @ Landing { event: index, .. }) = first.or(ending.map(Landing::at)) else {
         return Ok(true);
