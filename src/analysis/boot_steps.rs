@@ -276,22 +276,26 @@ pub fn boot_steps(timeline: &Timeline) -> Arc<BootSteps> {
             is_final = true;
             break;
         }
-        let scanned = timeline.scan(summary, crate::model::Selector::ALL, |index, event| {
-            match event {
-                Event::Step(step) if !boots[step.core.index()].is_over => {
-                    boots[step.core.index()].follow(timeline, index, step)
+        let scanned = timeline.scan(
+            summary,
+            crate::model::Selector::ALL,
+            |&crate::model::Scanned { index, event, .. }| {
+                match event {
+                    Event::Step(step) if !boots[step.core.index()].is_over => {
+                        boots[step.core.index()].follow(timeline, index, step)
+                    }
+                    Event::Stop(_) | Event::Sleep(_) => {
+                        boots[event.core().unwrap_or_default().index()].is_over = true
+                    }
+                    _ => {}
                 }
-                Event::Stop(_) | Event::Sleep(_) => {
-                    boots[event.core().unwrap_or_default().index()].is_over = true
+                if boots[..cores].iter().all(|boot| boot.is_over) {
+                    ControlFlow::Break(())
+                } else {
+                    ControlFlow::Continue(crate::model::Repeats::Wanted)
                 }
-                _ => {}
-            }
-            if boots[..cores].iter().all(|boot| boot.is_over) {
-                ControlFlow::Break(())
-            } else {
-                ControlFlow::Continue(crate::model::Repeats::Wanted)
-            }
-        });
+            },
+        );
         if scanned.is_err() {
             is_final = false;
             break;

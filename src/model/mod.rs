@@ -41,7 +41,7 @@ pub(crate) use scopes::Flow;
 pub(crate) use scopes::Straight;
 pub use scopes::{Scope, ScopeKind, Scopes};
 pub(crate) use selector::Numbers;
-pub use selector::{Repeats, Selector};
+pub use selector::{Repeats, Scanned, Selector};
 pub(crate) use sink::{ChunkEnd, Completed, InstructionKey, SITES, Sink, Sum, Sums, site_of};
 pub use state::{AllocationState, HostState, State};
 pub use summary::{Footprint, Summary};

@@ -1,6 +1,7 @@
 //! Says, as data, which instructions a scan needs. A reader can then pass over the others without building them.
 
-use super::event::{Body, EffectKind, EffectKinds, FlatEffect, Kind, KindSet, Step};
+use super::EventIndex;
+use super::event::{Body, EffectKind, EffectKinds, Event, FlatEffect, Kind, KindSet, Step};
 use crate::address::Addr;
 use crate::isa::Code;
 
@@ -15,6 +16,17 @@ pub struct Selector {
     pub(crate) long_kinds: EffectKinds,
     /// Those whose only effect gives one of these numbers, or loads from such an address.
     pub(crate) numbers: Option<Numbers>,
+    /// Whether the scan wants [`Scanned::registers`].
+    pub(crate) with_registers: bool,
+}
+
+/// An event that a scan is shown.
+#[derive(Clone, Copy)]
+pub struct Scanned<'a> {
+    pub(crate) index: EventIndex,
+    pub(crate) event: &'a Event,
+    /// The core's a0 to a15 before an instruction and after it, if the reader follows them.
+    pub(crate) registers: Option<[&'a [u32; 16]; 2]>,
 }
 
 /// The number `first`, and so many `more` after it. They may wrap round.
@@ -56,6 +68,7 @@ impl Selector {
             word: None,
             long_kinds: EffectKinds(0),
             numbers: None,
+            with_registers: false,
         }
     }
 
@@ -81,6 +94,7 @@ impl Selector {
             word: self.word.or(other.word),
             long_kinds: EffectKinds(self.long_kinds.0 | other.long_kinds.0),
             numbers: self.numbers.or(other.numbers),
+            with_registers: self.with_registers | other.with_registers,
         }
     }
 

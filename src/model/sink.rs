@@ -1,7 +1,7 @@
 //! The interface through which the engine reports a run as it happens.
 
 use super::event::{Event, FlatEffect, SlotId, Step};
-use super::{Changes, ChunkHead, CoreState, EventIndex, Summary, Window};
+use super::{Changes, ChunkHead, CoreState, EventIndex, State, Summary, Window};
 use crate::address::{Addr, CoreId};
 use crate::isa::{AddressRegister, Code};
 use deranged::RangedU16;
@@ -172,8 +172,8 @@ pub(crate) trait Sink {
     /// The events since the last call are a chunk.
     fn end_chunk(&mut self, end: ChunkEnd);
 
-    /// Takes any event of a run that was recorded before.
-    fn replay(&mut self, index: EventIndex, event: &Event) {
+    /// Takes any event of a run that was recorded before, with the state `before` it.
+    fn replay(&mut self, index: EventIndex, event: &Event, before: &State) {
         let Event::Step(step) = event else {
             return self.event(index, event.clone());
         };
@@ -183,7 +183,8 @@ pub(crate) trait Sink {
             &step.code(),
         );
         let (effects, data) = (step.flat_effects(), step.data());
-        self.go_to(step.core, step.window, step.pc, &[]);
+        let registers = &before.core(step.core).address_registers;
+        self.go_to(step.core, step.window, step.pc, registers);
         self.step(
             Completed {
                 key,

@@ -126,16 +126,20 @@ impl Fold {
         if !stored.is_some_and(|stored| stored.has_contents_of(&new)) {
             return first_difference(timeline, self.events, new.events().unwrap_or_default());
         }
-        timeline.scan(&new.summary, Selector::ALL, |index, event| {
-            self.state.apply(index, event);
-            if event
-                .step()
-                .is_none_or(|step| Selector::STORES.selects(step))
-            {
-                event.writes(|write| self.memory.write(write));
-            }
-            ControlFlow::Continue(Repeats::Wanted)
-        })?;
+        timeline.scan(
+            &new.summary,
+            Selector::ALL,
+            |&crate::model::Scanned { index, event, .. }| {
+                self.state.apply(index, event);
+                if event
+                    .step()
+                    .is_none_or(|step| Selector::STORES.selects(step))
+                {
+                    event.writes(|write| self.memory.write(write));
+                }
+                ControlFlow::Continue(Repeats::Wanted)
+            },
+        )?;
         Ok(if self.memory.take_changes(true).patch == *patch {
             Verdict::Same
         } else {

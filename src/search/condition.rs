@@ -5,7 +5,7 @@
 //! what that user would.
 
 use crate::address::CoreId;
-use crate::expr::{Context, Expression, StopPoint, ValueError};
+use crate::expr::{Compiled, Context, Expression, StopPoint, ValueError};
 use crate::model::EventIndex;
 use crate::model::event::{EffectKind, Event};
 use crate::timeline::{SourceFrame, Timeline};
@@ -119,7 +119,28 @@ impl Condition {
         })
     }
 
-    fn value(&self, timeline: &Timeline, landing: Landing) -> Result<bool, ValueError> {
+    pub fn landing(&self, timeline: &Timeline, index: EventIndex, event: &Event) -> Landing {
+        Landing::of(timeline, index, event, &self.stops)
+    }
+
+    pub fn value(&self, timeline: &Timeline, landing: Landing) -> Result<bool, ValueError> {
+        self.in_context(timeline, landing, |context| context.holds(&self.expression))?
+    }
+
+    /// Compiles it for the instruction that leads to `landing`.
+    pub fn compile(&self, timeline: &Timeline, landing: Landing) -> Compiled {
+        self.in_context(timeline, landing, |context| {
+            context.compile(&self.expression)
+        })
+        .unwrap_or(Compiled::TOO_HARD)
+    }
+
+    fn in_context<T>(
+        &self,
+        timeline: &Timeline,
+        landing: Landing,
+        work: impl FnOnce(&Context) -> T,
+    ) -> Result<T, ValueError> {
         let core = landing.core.unwrap_or_default();
         let symbols = timeline.symbols_at(landing.event);
         let state = timeline.shared_state(landing.event, landing.event + 1)?;
@@ -136,27 +157,43 @@ impl Condition {
                 .nth(inner),
         };
         let frame = frame.ok_or_else(|| ValueError::Wrong("its frame is not known".into()))?;
-        Context::new(timeline, &symbols, landing.event, core, frame)?.holds(&self.expression)
+        Ok(work(&Context::new(
+            timeline,
+            &symbols,
+            landing.event,
+            core,
+            frame,
+        )?))
     }
 
     /// Says whether the condition is true at this match. It counts as false where it has no value.
     pub fn holds(&self, timeline: &Timeline, index: EventIndex, event: &Event) -> bool {
-        let value = self.value(timeline, Landing::of(timeline, index, event, &self.stops));
-        match &value {
-            Ok(_) => _ = self.known.fetch_add(1, Relaxed),
-            Err(error) => {
-                self.unknown.fetch_add(1, Relaxed);
-                let mut first = self.first_complaint();
-                if first.as_ref().is_none_or(|&(earliest, _)| index < earliest) {
-                    let reason = match error {
-                        ValueError::Unknown(name) => format!("`{name}` is not in scope"),
-                        other => other.to_string(),
-                    };
-                    *first = Some((index, reason));
-                }
+        self.settle(
+            index,
+            self.value(timeline, self.landing(timeline, index, event)),
+        )
+    }
+
+    /// Takes note of its `value` at event `index`, and says whether that is true.
+    pub fn settle(&self, index: EventIndex, value: Result<bool, ValueError>) -> bool {
+        self.count([value.is_err(), value.is_ok()].map(u64::from));
+        if let Err(error) = &value {
+            let mut first = self.first_complaint();
+            if first.as_ref().is_none_or(|&(earliest, _)| index < earliest) {
+                let reason = match error {
+                    ValueError::Unknown(name) => format!("`{name}` is not in scope"),
+                    other => other.to_string(),
+                };
+                *first = Some((index, reason));
             }
         }
         value.unwrap_or(false)
+    }
+
+    /// It has had no value at so many more events, and one at so many.
+    pub fn count(&self, [unknown, known]: [u64; 2]) {
+        self.unknown.fetch_add(unknown, Relaxed);
+        self.known.fetch_add(known, Relaxed);
     }
 
     fn first_complaint(&self) -> MutexGuard<'_, Option<(EventIndex, String)>> {

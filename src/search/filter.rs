@@ -1,25 +1,100 @@
 //! Rules out steps at a glance, so that a long search tries its query on few of them. A filter may
 //! pass a step that does not match, but never holds back one that does.
 
+use super::evaluator::Evaluator;
 use super::phrase::Phrase;
 use super::sites::Sites;
 use super::term::Term;
 use crate::address::Region;
 use crate::isa::Code;
-use crate::model::event::{EffectKind, EffectKinds, Step};
-use crate::model::{Numbers, Repeats, Selector};
+use crate::model::event::{EffectKind, EffectKinds, Event, Step};
+use crate::model::{Numbers, Repeats, Scanned, Selector, Summary};
 use crate::timeline::{StepFilter, Timeline};
+use crate::trace::Result;
 
-pub struct KnownBundle {
+struct KnownBundle {
     code: Code,
     passes: bool,
 }
 
-pub enum Filter<'a> {
+/// The filter of a query's words, and what tries its conditions.
+pub struct QueryFilter<'a> {
+    words: Filter<'a>,
+    evaluator: Option<Evaluator<'a>>,
+}
+
+impl<'a> QueryFilter<'a> {
+    pub(super) fn of(term: &'a Term, timeline: &'a Timeline) -> Self {
+        Self {
+            words: Filter::of(term, timeline),
+            evaluator: term.has_condition().then(|| Evaluator::new(term)),
+        }
+    }
+
+    fn needs_stores(&self) -> bool {
+        self.evaluator
+            .as_ref()
+            .is_some_and(Evaluator::follows_memory)
+    }
+}
+
+impl StepFilter for QueryFilter<'_> {
+    #[inline(always)]
+    fn passes_step(&mut self, step: &Step) -> bool {
+        self.words.passes_step(step)
+    }
+
+    fn selector(&self) -> Selector {
+        let stores = if self.needs_stores() {
+            Selector::STORES
+        } else {
+            Selector::NONE
+        };
+        let selector = self.words.selector().union(stores);
+        Selector {
+            with_registers: self.evaluator.is_some() && selector != Selector::NONE,
+            ..selector
+        }
+    }
+
+    fn repeats(&mut self, step: &Step) -> Repeats {
+        match &mut self.words {
+            _ if self.evaluator.is_some() && Selector::STORES.selects(step) => Repeats::Wanted,
+            Filter::Phrase(phrase) => phrase.repeats(step),
+            words if words.never_passes(step) => Repeats::OnlyByValue,
+            _ => Repeats::Wanted,
+        }
+    }
+
+    fn begin_chunk(&mut self, timeline: &Timeline, summary: &Summary) -> Result<()> {
+        self.evaluator
+            .iter_mut()
+            .try_for_each(|own| own.begin_chunk(timeline, summary))
+    }
+
+    #[inline(always)]
+    fn decide(&mut self, timeline: &Timeline, scanned: &Scanned) -> Option<bool> {
+        Some(
+            self.evaluator
+                .as_mut()?
+                .matches(timeline, scanned, scanned.event.step()?),
+        )
+    }
+
+    #[inline(always)]
+    fn follow(&mut self, event: &Event) {
+        if let Some(evaluator) = &mut self.evaluator {
+            evaluator.follow(event);
+        }
+    }
+}
+
+enum Filter<'a> {
     All(Vec<Self>),
     Any(Vec<Self>),
     /// The selector says all that the filter can.
     Selected(Selector),
+    Executes(Region),
     Value(i64),
     Reads(Region),
     Operation {
@@ -32,7 +107,7 @@ pub enum Filter<'a> {
 }
 
 impl<'a> Filter<'a> {
-    pub(super) fn of(term: &'a Term, timeline: &'a Timeline) -> Self {
+    fn of(term: &'a Term, timeline: &'a Timeline) -> Self {
         let each = |terms: &'a [Term]| terms.iter().map(|term| Self::of(term, timeline));
         match term {
             Term::All(terms) | Term::Any(terms) if terms.len() == 1 => {
@@ -66,6 +141,7 @@ impl<'a> Filter<'a> {
             | Term::Biased
             | Term::Windows(..)
             | Term::OfEntry(_) => Self::Selected(Selector::NONE),
+            Term::Executes(region) => Self::Executes(*region),
             Term::Value(value) => Self::Value(*value),
             Term::Reads(span) => Self::Reads(span.region),
             Term::Op(op, None) => Self::Operation {
@@ -98,11 +174,10 @@ impl<'a> Filter<'a> {
             _ => true,
         }
     }
-}
 
-impl StepFilter for Filter<'_> {
     fn selector(&self) -> Selector {
         match self {
+            Self::Executes(_) => Selector::ALL,
             Self::Selected(selector) => *selector,
             Self::All(parts) => parts
                 .iter()
@@ -147,11 +222,14 @@ impl StepFilter for Filter<'_> {
         }
     }
 
-    fn repeats(&mut self, step: &Step) -> Repeats {
-        if let Self::Phrase(phrase) = self {
-            phrase.repeats(step)
-        } else {
-            Repeats::Wanted
+    /// Whether no run of this instruction can pass, whatever its values.
+    fn never_passes(&self, step: &Step) -> bool {
+        match self {
+            Self::All(parts) => parts.iter().any(|part| part.never_passes(step)),
+            Self::Any(parts) => parts.iter().all(|part| part.never_passes(step)),
+            Self::Executes(region) => !region.contains(step.pc),
+            Self::Selected(selector) => *selector == Selector::NONE,
+            _ => false,
         }
     }
 
@@ -159,6 +237,7 @@ impl StepFilter for Filter<'_> {
     fn passes_step(&mut self, step: &Step) -> bool {
         match self {
             Self::Selected(selector) => selector.selects(step),
+            Self::Executes(region) => region.contains(step.pc),
             &mut Self::Value(value) => step.produces(value),
             Self::Reads(region) => step.any_effect(|effect| {
                 may_reach(effect.second, effect.shape.width(), *region)

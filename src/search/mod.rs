@@ -1,6 +1,7 @@
 //! The query language, which says what a search, a filter, a breakpoint or an assertion matches.
 
 mod condition;
+mod evaluator;
 mod filter;
 mod outcome;
 mod parse;

@@ -1,7 +1,7 @@
 //! What a query means. `parse.rs` reads one, and `docs/queries.md` describes the words.
 
 use super::condition::{Landing, Unevaluated};
-use super::filter::Filter;
+use super::filter::QueryFilter;
 use super::term::Term;
 use crate::address::{CoreId, Region};
 use crate::expr::StopPoint;
@@ -234,7 +234,7 @@ impl Probe for Query {
     }
 
     fn filter<'a>(&'a self, timeline: &'a Timeline) -> impl StepFilter {
-        Filter::of(&self.term, timeline)
+        QueryFilter::of(&self.term, timeline)
     }
 
     fn analysed(&self, timeline: &Timeline, events: EventRange) -> Result<Vec<Aside>> {
@@ -251,7 +251,7 @@ impl Probe for Query {
     }
 
     fn follows_the_state(&self) -> bool {
-        self.term.has(&|term| matches!(term, Term::Holds(_)))
+        self.term.has_condition()
     }
 
     fn interest(&self, kind: Kind) -> Interest {

@@ -73,7 +73,7 @@ impl Term {
             terms.iter_mut().for_each(Self::take_entries);
         }
         // A condition is tried last, so that it counts only the events that the other words match.
-        terms.sort_by_key(|term| term.has(&|term| matches!(term, Self::Holds(_))));
+        terms.sort_by_key(Self::has_condition);
         Self::All(terms)
     }
 
@@ -107,6 +107,10 @@ impl Term {
 
     pub fn has(&self, is_wanted: &impl Fn(&Self) -> bool) -> bool {
         self.leaves().into_iter().any(is_wanted)
+    }
+
+    pub(super) fn has_condition(&self) -> bool {
+        self.has(&|term| matches!(term, Self::Holds(_)))
     }
 
     pub(super) fn names_instructions(&self) -> bool {
@@ -186,14 +190,36 @@ impl Term {
     }
 
     pub fn matches(&self, timeline: &Timeline, index: EventIndex, event: &Event) -> bool {
+        self.matches_if(timeline, index, event, &mut |condition| {
+            condition.holds(timeline, index, event)
+        })
+    }
+
+    /// The same, where `holds` says whether a condition is true.
+    pub(super) fn matches_if<'a>(
+        &'a self,
+        timeline: &Timeline,
+        index: EventIndex,
+        event: &Event,
+        holds: &mut impl FnMut(&'a Condition) -> bool,
+    ) -> bool {
+        let mut part = |term: &'a Self| match term {
+            Self::Holds(condition) => holds(condition),
+            Self::All(_) | Self::Any(_) | Self::Not(_) => {
+                term.matches_if(timeline, index, event, holds)
+            }
+            word => word.matches_as_word(timeline, index, event),
+        };
+        match self {
+            Self::All(terms) => terms.iter().all(part),
+            Self::Any(terms) => terms.iter().any(part),
+            Self::Not(term) => !part(term),
+            _ => part(self),
+        }
+    }
+
+    fn matches_as_word(&self, timeline: &Timeline, index: EventIndex, event: &Event) -> bool {
         match (self, event) {
-            (Self::All(terms), _) => terms
-                .iter()
-                .all(|term| term.matches(timeline, index, event)),
-            (Self::Any(terms), _) => terms
-                .iter()
-                .any(|term| term.matches(timeline, index, event)),
-            (Self::Not(term), _) => !term.matches(timeline, index, event),
             (Self::Kinds(kinds), _) => kinds.intersects(event.kinds()),
             (Self::Events(range), _) => range.contains(index),
             (Self::Phase(phase), _) => timeline.phase_of(index) == Some(*phase),
@@ -272,7 +298,7 @@ impl Term {
             (&Self::Value(value), Event::Step(step)) => step.produces(value),
             (&Self::Value(value), _) => event.value() == Some(value as u32),
             (Self::Finding(code), Event::Finding(finding)) => finding.code() == *code,
-            (Self::Holds(condition), _) => condition.holds(timeline, index, event),
+
             (Self::Failure, _) => Gravity::of(timeline, index, event) == Some(Gravity::Failure),
             (Self::Warning, Event::Finding(_)) => !event.is_failure(),
             (Self::Text(text), _) => timeline

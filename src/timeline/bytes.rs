@@ -59,16 +59,19 @@ impl Timeline {
             .until(next);
         let (mut cells, rest) = match self.recent.bytes.cells.take(span, in_chunk) {
             Some(known) => known,
-            None => {
-                let mut cells = vec![Cell::default(); span.region.size as usize];
-                self.for_each_patch(next, span.pages(), |patch| {
-                    patch.apply_to(span.start(), &mut cells)
-                })?;
-                (cells, in_chunk)
-            }
+            None => (self.read_keyframe(next - 1, span)?, in_chunk),
         };
         self.for_each_later_write(rest, span, |write| write.apply_to(span.start(), &mut cells))?;
         self.recent.bytes.cells.keep(span, in_chunk, &cells);
+        Ok(cells)
+    }
+
+    /// The bytes of `span` at the start of the chunk that holds event `index`.
+    pub(super) fn read_keyframe(&self, index: EventIndex, span: Span) -> Result<Vec<Cell>> {
+        let mut cells = vec![Cell::default(); span.region.size as usize];
+        self.for_each_patch(index + 1, span.pages(), |patch| {
+            patch.apply_to(span.start(), &mut cells)
+        })?;
         Ok(cells)
     }
 

@@ -6,7 +6,7 @@ use super::direction::Direction;
 use super::probe::{Interest, Probe, StepFilter};
 use super::{EventRef, OpenChunk, Timeline, ahead};
 use crate::model::event::{Event, Kind, KindSet};
-use crate::model::{EventIndex, EventRange, Footprint, Repeats, Selector, Summary};
+use crate::model::{EventIndex, EventRange, Footprint, Repeats, Scanned, Selector, Summary};
 use crate::trace::{Result, TraceError};
 use std::ops::ControlFlow;
 
@@ -211,22 +211,26 @@ impl<P: Probe, F: StepFilter> Scanner<'_, P, F> {
         if !is_candidate(timeline, *probe, summary)? {
             return Ok(());
         }
-        // The state comes from the open chunk, so a scan would decode it a second time.
-        if probe.follows_the_state() {
-            let chunk = timeline.chunk(summary.events.start)?;
-            _ = matches_in_open(timeline, *probe, &chunk, *range)
-                .try_for_each(|(index, event)| each(index, event));
-            return Ok(());
-        }
-        timeline.scan(summary, filter.selector(), |index, event| {
-            if let Some(step) = event.step().filter(|step| !filter.passes_step(step)) {
-                return ControlFlow::Continue(filter.repeats(step));
-            }
-            if range.contains(index) && probe.matches(timeline, index, event) {
-                each(index, event)?;
-            }
-            ControlFlow::Continue(Repeats::Wanted)
-        })
+        filter.begin_chunk(timeline, summary)?;
+        timeline.scan(
+            summary,
+            filter.selector(),
+            |scanned @ &Scanned { index, event, .. }| {
+                let held_back = event.step().filter(|step| !filter.passes_step(step));
+                let is_match = held_back.is_none()
+                    && range.contains(index)
+                    && filter
+                        .decide(timeline, scanned)
+                        .unwrap_or_else(|| probe.matches(timeline, index, event));
+                if is_match {
+                    each(index, event)?;
+                }
+                filter.follow(event);
+                ControlFlow::Continue(
+                    held_back.map_or(Repeats::Wanted, |step| filter.repeats(step)),
+                )
+            },
+        )
     }
 }
 

@@ -20,6 +20,7 @@ mod hang;
 mod interrupts;
 mod live;
 mod overlays;
+mod page_copies;
 mod polling;
 mod probe;
 mod relocation;
@@ -42,6 +43,7 @@ pub use gravity::Gravity;
 pub use hang::WaitGroup;
 pub use interrupts::{Interrupts, LineState, TimerState};
 pub(crate) use live::Live;
+pub(crate) use page_copies::PageCopies;
 pub use polling::{Awaited, ExitTest};
 pub use probe::{Interest, Probe, StepFilter};
 pub use relocation::Relocation;
@@ -53,7 +55,7 @@ pub use watch::Watch;
 use crate::model::event::{Descriptor, Event, Kind, Phase};
 use crate::model::{
     Bookmark, Chunk, ChunkHead, EditId, EventIndex, EventRange, Events, Footprint, Patch, Repeats,
-    Selector, State, Summary,
+    Scanned, Selector, State, Summary,
 };
 use crate::recipe::{Edit, Manifest, Recipe};
 use crate::symbols::Symbols;
@@ -215,7 +217,7 @@ impl Timeline {
         let mut chunks = self
             .summaries_in(events)
             .filter(|summary| summary.kinds.contains(kind));
-        let mut each = |index, event: &Event| {
+        let mut each = |&Scanned { index, event, .. }: &Scanned| {
             each(index, event);
             ControlFlow::Continue(Repeats::Wanted)
         };
@@ -413,14 +415,11 @@ impl Timeline {
         &self,
         summary: &Summary,
         selector: Selector,
-        mut each: impl FnMut(EventIndex, &Event) -> ControlFlow<(), Repeats>,
+        mut each: impl FnMut(&Scanned) -> ControlFlow<(), Repeats>,
     ) -> Result<()> {
-        let first = summary.events.start;
-        let id = self.reach(first)?;
+        let id = self.reach(summary.events.start)?;
         self.reader(id)
-            .scan(&*self.located(id)?, selector, &mut |position, event| {
-                each(first + position as u64, event)
-            })
+            .scan(&*self.located(id)?, selector, &mut each)
     }
 
     /// Decodes a chunk for one reading, and does not keep it.

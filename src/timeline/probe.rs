@@ -2,7 +2,9 @@
 
 use super::Timeline;
 use crate::model::event::{Event, Kind, KindSet, Step};
-use crate::model::{Aside, EventIndex, EventRange, Footprint, Place, Repeats, Selector, Summary};
+use crate::model::{
+    Aside, EventIndex, EventRange, Footprint, Place, Repeats, Scanned, Selector, Summary,
+};
 use crate::trace::TraceError;
 
 /// Rules out most instructions, more quickly than [`Probe::matches`] could.
@@ -17,6 +19,19 @@ pub trait StepFilter {
     fn repeats(&mut self, _: &Step) -> Repeats {
         Repeats::Wanted
     }
+
+    /// A scan of this chunk is about to begin. The selector may differ from one chunk to the next.
+    fn begin_chunk(&mut self, _: &Timeline, _: &Summary) -> Result<(), TraceError> {
+        Ok(())
+    }
+
+    /// Whether an event of a scan that has passed is a match, if it can tell more quickly than [`Probe::matches`].
+    fn decide(&mut self, _: &Timeline, _: &Scanned) -> Option<bool> {
+        None
+    }
+
+    /// The scan has finished with this event, whether or not it has passed.
+    fn follow(&mut self, _: &Event) {}
 
     /// Passes every event that is not an instruction.
     #[inline(always)]

@@ -29,7 +29,7 @@ pub use store::Store;
 pub(crate) use v3::{ColumnWriter, RawChunk};
 pub(crate) use writer::{PackedChunk, Writer};
 
-use crate::model::Patch;
+use crate::model::{Patch, Repeats, Scanned};
 use index::Decoder;
 
 /// The bytes that every trace starts with, as does any other MCAP file.
@@ -42,9 +42,5 @@ const PROFILE: &str = "q7dbg-trace";
 /// The decoder of each format, starting with format 1.
 const DECODERS: [Decoder; FORMAT_VERSION as usize] = [v1::DECODER, v2::DECODER, v3::DECODER];
 
-/// Is shown an event and its position in its chunk, and says whether to go on.
-pub(crate) type Visitor<'a> = &'a mut dyn FnMut(
-    usize,
-    &crate::model::event::Event,
-)
-    -> std::ops::ControlFlow<(), crate::model::Repeats>;
+/// Is shown an event, and says whether to go on.
+pub(crate) type Visitor<'a> = &'a mut dyn FnMut(&Scanned) -> std::ops::ControlFlow<(), Repeats>;

@@ -4,10 +4,14 @@
 use super::block::{self, BlockSpan, Topic};
 use super::error::TraceError;
 use super::index::{ChunkEntry, Ending, Index};
-use super::{DECODERS, Decoder, FORMAT_VERSION, MAGIC, PROFILE, PackedChunk, Result, Store};
+use super::{
+    DECODERS, Decoder, FORMAT_VERSION, MAGIC, PROFILE, PackedChunk, Result, Store, Visitor,
+};
 use crate::files::MIB;
-use crate::model::event::Step;
-use crate::model::{CHUNK_EVENTS, Chunk, ChunkHead, EventIndex, Footprint, Patch, Selector};
+use crate::model::event::{Event, Step};
+use crate::model::{
+    CHUNK_EVENTS, Chunk, ChunkHead, EventIndex, Footprint, Patch, Scanned, Selector,
+};
 use crate::recipe::Manifest;
 use crate::text;
 use mcap::records::{Record, op};
@@ -196,25 +200,41 @@ impl Reader {
 
     /// Shows `each` the chunk's events in order, but for steps that `selector` leaves out, until it
     /// breaks off.
-    pub fn scan(&self, entry: &ChunkEntry, selector: Selector, each: super::Visitor) -> Result<()> {
+    pub fn scan<'a>(
+        &self,
+        entry: &ChunkEntry,
+        selector: Selector,
+        each: Visitor<'a>,
+    ) -> Result<()> {
         let passes = |step: &Step| selector.selects(step);
+        let events = entry.summary.events;
+        // The readers of older formats follow no registers.
+        let plainly = |each: Visitor<'a>| {
+            move |position: usize, event: &Event| {
+                let index = events.start + position as u64;
+                each(&Scanned {
+                    index,
+                    event,
+                    registers: None,
+                })
+                .map_continue(drop)
+            }
+        };
         if self.format == 1 {
+            let mut plainly = plainly(each);
             let chunk = self.chunk(entry)?;
             let mut events = chunk
                 .events
                 .iter()
                 .enumerate()
                 .filter(|(_, event)| event.step().is_none_or(passes));
-            _ = events.try_for_each(|(position, event)| each(position, event).map_continue(drop));
+            _ = events.try_for_each(|(position, event)| plainly(position, event));
             return Ok(());
         }
         let raw = entry.events.contents(&self.store, Topic::Events)?;
-        let count = entry.summary.events.count();
         raw.and_then(|raw| match self.format {
-            2 => super::v2::scan_chunk(&raw, count, passes, |position, event| {
-                each(position, event).map_continue(drop)
-            }),
-            _ => super::v3::scan_chunk(&raw, count as usize, selector, each),
+            2 => super::v2::scan_chunk(&raw, events.count(), passes, plainly(each)),
+            _ => super::v3::scan_chunk(&raw, events, selector, each),
         })
         .ok_or_else(|| self.damaged(entry))
     }

@@ -66,11 +66,11 @@ impl PackedChunk {
         footprint: &Footprint,
     ) -> io::Result<Self> {
         let mut columns = ColumnWriter::default();
-        summary
-            .events
-            .iter()
-            .zip(&events)
-            .for_each(|(index, event)| columns.replay(index, event));
+        let mut state = head.keyframe.clone();
+        for (index, event) in summary.events.iter().zip(&events) {
+            columns.replay(index, event, &state);
+            state.apply(index, event);
+        }
         let chunk = columns.finish(ChunkEnd {
             head,
             changes: Default::default(),

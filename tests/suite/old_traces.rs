@@ -140,6 +140,22 @@ fn every_trace_gives_them_after_it_is_saved_in_todays_format() {
 }
 
 #[test]
+fn a_condition_sees_the_registers_of_a_converted_trace() {
+    let shell = Shell::new();
+    let trace = in_project("tests/fixtures/version-2/whole-page.q7t");
+    shell.write("old.q7t", std::fs::read(trace).unwrap());
+    shell.run("q7dbg record old.q7t -o new.q7t");
+    let query = "store if $a3 == 0x80000 && $a2 % 20000 == 0";
+    let [old, new] = ["old", "new"].map(|name| {
+        shell
+            .run(&format!("q7dbg log {name}.q7t --where '{query}'"))
+            .out
+    });
+    assert!(old.lines().count() > 5);
+    assert_eq!(old, new);
+}
+
+#[test]
 fn no_trace_has_gone_missing() {
     let transcripts = [1, 2].map(|format| fixtures(format, "answers")).concat();
     assert!(!transcripts.is_empty());

@@ -2,9 +2,11 @@
 
 use crate::common::*;
 use proptest::prelude::*;
+use q7dbg::model::EventIndex;
 use q7dbg::model::event::Event;
 use q7dbg::search::Query;
-use q7dbg::timeline::{Probe, Timeline};
+use q7dbg::timeline::Direction::{Backward, Forward};
+use q7dbg::timeline::{Probe, Timeline, find};
 use std::sync::LazyLock;
 
 struct Run {
@@ -49,9 +51,7 @@ fn busy_for(max_steps: u64) -> Timeline {
 /// Words that the event at `position` matches, or nearly does.
 fn words_for(run: &Run, position: usize, start: prop::sample::Index, length: usize) -> Vec<String> {
     let event = &run.events[position];
-    let sentence = run
-        .timeline
-        .sentence(q7dbg::model::EventIndex(position as u64), event);
+    let sentence = run.timeline.sentence(EventIndex(position as u64), event);
     let letters: Vec<char> = sentence.chars().filter(|&letter| letter != '"').collect();
     let quoted = String::from_iter(letters.iter().skip(start.index(letters.len())).take(length));
     let operations = event
@@ -91,6 +91,77 @@ proptest! {
    prop_assert!(found == tried, "{word}: {} of {}", found.len(), tried.len());
   }
  }
+}
+
+/// Checks that a search finds what trying the query on each event in turn does, and gives the number of matches.
+fn matches_agree(timeline: &Timeline, typed: &str) -> usize {
+    let query = Query::parse(typed, timeline).unwrap();
+    let is_match =
+        |&index: &EventIndex| query.matches(timeline, index, &timeline.event(index).unwrap());
+    let tried = Vec::from_iter(timeline.events().iter().filter(is_match));
+    let found = Vec::from_iter(
+        matching(timeline, typed)
+            .into_iter()
+            .map(|(index, _)| index),
+    );
+    assert!(
+        found == tried,
+        "{typed}: {} of {}",
+        found.len(),
+        tried.len()
+    );
+    found.len()
+}
+
+#[test]
+fn a_long_search_tries_a_condition_as_a_short_one_does() {
+    let timeline = busy_for(250_000);
+    for typed in [
+        "store if $a2 % 61 == 7",
+        "op:entry if (short)a2 < -30000 && a3",
+        "return if (a10 & 0xff) == 3 || !a2",
+        "store if *(unsigned char *)($a4 + 1) == 7",
+        "op:l16ui if ((short *)0x81000)[a2 >> 29] >> 13 == (signed char)a6 >> 5",
+        "call if (float)a10 / 7 > 6e8",
+        "op:xsr if ar3 == 5",
+        "op:extui if 100 / (a4 & 3) == 50 && *(long long *)0x81ffc",
+    ] {
+        assert!(matches_agree(&timeline, typed) > 10, "{typed}");
+    }
+}
+
+#[test]
+#[ignore = "needs gcc-xtensa-lx106"]
+fn a_long_search_finds_the_variables_of_a_condition() {
+    // An optimised build keeps no place for the array.
+    for (options, other) in [("-O0", "row[0]"), ("-O2", "node->rest + sum")] {
+        let elf = compile_case(&["source/conditions.c"], &format!("-g {options}"));
+        let timeline = run_elf(elf);
+        assert!(timeline.count() > 150_000);
+        for typed in [
+            "pc:visit if depth == 2 && node->flags == -3",
+            "in:visit if sum % 97 == 5",
+            &format!("in:visit store if ({other}) % 53 == 1"),
+            "store if nodes[2].next->weight > 0.9 && total & 1",
+            "in:mix if (&nodes[1] + 1)->value % 7 == seed % 7 + 6",
+        ] {
+            assert!(matches_agree(&timeline, typed) > 0, "{options} {typed}");
+        }
+    }
+}
+
+#[test]
+fn a_condition_on_memory_is_found_from_either_end_of_a_long_run() {
+    let timeline =
+        run_code("li a2, 100000; li a7, 0x90000; 1: addi a2, a2, -1; s32i a2, a7, 0; bnez a2, 1b");
+    let query = Query::parse("op:bnez if *(int *)0x90000 == 54321", &timeline).unwrap();
+    for direction in [Forward, Backward] {
+        let found = find(&timeline, &query, timeline.events(), direction)
+            .unwrap()
+            .unwrap();
+        let state = timeline.state_after(found.index).unwrap();
+        assert_eq!(state.core(Default::default()).a(2), 54321);
+    }
 }
 
 #[test]

@@ -1,30 +1,10 @@
-//! C's conversions and operators.
+//! C's conversions and operators on values, and the types that they give.
 
 use super::context::{Context, Storage, Value};
 use super::literal::Literal;
-use super::{Absence, ValueError, wrong};
-use crate::program::dwarf::{BitField, Number, Type, TypeForm};
-
-const UNDEFINED: ValueError = ValueError::Unavailable(Absence::Undefined);
-
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(super) enum Scalar {
-    Integer(i128),
-    Float(f64),
-}
-
-impl Scalar {
-    fn float(self) -> f64 {
-        match self {
-            Self::Integer(value) => value as f64,
-            Self::Float(value) => value,
-        }
-    }
-
-    fn of_truth(holds: bool) -> Self {
-        Self::Integer(holds.into())
-    }
-}
+use super::scalar::{Operator, Representation, Scalar};
+use super::{ValueError, wrong};
+use crate::program::dwarf::{Type, TypeForm};
 
 fn integer_type(is_unsigned: bool, is_long: bool) -> Type<'static> {
     match (is_unsigned, is_long) {
@@ -36,7 +16,7 @@ fn integer_type(is_unsigned: bool, is_long: bool) -> Type<'static> {
 }
 
 /// What a pointer points to. An array or a function stands for its address.
-fn target_of(of_type: Type) -> Option<Type> {
+pub(super) fn target_of(of_type: Type) -> Option<Type> {
     match of_type.form() {
         TypeForm::Pointer(to) | TypeForm::Array { of: to, .. } => Some(to),
         TypeForm::Function => Some(of_type),
@@ -95,77 +75,33 @@ fn common_type(left: &Value, right: &Value) -> Type<'static> {
     std::cmp::max_by_key(left.promoted(), right.promoted(), rank)
 }
 
-/// The bits that a variable of `of_type` has for `scalar`.
-fn bits_of(scalar: Scalar, of_type: Type) -> Result<u64, ValueError> {
-    Ok(match (of_type.form(), scalar) {
-        (
-            TypeForm::Number {
-                number: Number::Float,
-                size,
-            },
-            _,
-        ) => match (size, scalar) {
-            (2, _) if of_type.is_bfloat() => half::bf16::from_f64(scalar.float()).to_bits().into(),
-            (2, _) => half::f16::from_f64(scalar.float()).to_bits().into(),
-            (4, Scalar::Integer(value)) => (value as f32).to_bits().into(),
-            (4, Scalar::Float(value)) => (value as f32).to_bits().into(),
-            _ => scalar.float().to_bits(),
-        },
-        (
-            TypeForm::Number {
-                number: Number::Bool,
-                ..
-            },
-            _,
-        ) => (scalar.float() != 0.0).into(),
-        (_, Scalar::Float(value)) => {
-            let span = 1_i128 << (8 * of_type.size().min(8));
-            let lowest = if of_type.is_signed() { -span / 2 } else { 0 };
-            let fits = |whole: &i128| (lowest..lowest + span).contains(whole) && !value.is_nan();
-            Some(value as i128).filter(fits).ok_or(UNDEFINED)? as u64
-        }
-        (_, Scalar::Integer(value)) => value as u64,
-    })
-}
-
-/// What the `bits` of a variable of `of_type` stand for, if it is that `field` of its bytes.
-fn scalar_of(bits: u64, of_type: Type, field: Option<BitField>) -> Scalar {
-    let size = of_type.size();
-    let unused = 64 - field.map_or(8 * size, |field| field.count);
-    match size {
-        _ if of_type.is_signed() => Scalar::Integer(((bits << unused) as i64 >> unused).into()),
-        _ if !of_type.is_float() => Scalar::Integer((bits << unused >> unused).into()),
-        2 if of_type.is_bfloat() => Scalar::Float(half::bf16::from_bits(bits as u16).into()),
-        2 => Scalar::Float(half::f16::from_bits(bits as u16).into()),
-        4 => Scalar::Float(f32::from_bits(bits as u32).into()),
-        _ => Scalar::Float(f64::from_bits(bits)),
-    }
-}
-
 /// Makes the result of an operation, which is absent if an operand is.
 pub(super) fn computed(
     of_type: Type,
     scalar: Result<Scalar, ValueError>,
 ) -> Result<Value, ValueError> {
-    let bits = scalar.and_then(|scalar| bits_of(scalar, of_type));
+    let bits = scalar.and_then(|scalar| Ok(Representation::of(of_type, None).encode(scalar)?));
     Value::or_absent(of_type, bits.map(|bits| Value::of(of_type, bits).storage))
 }
 
-fn integer_result(operator: &str, a: i128, b: i128, bits: u32) -> Result<i128, ValueError> {
-    Ok(match operator {
-        "/" | "%" if b == 0 => return Err(ValueError::Unavailable(Absence::DividedByZero)),
-        "<<" | ">>" if !(0..bits.into()).contains(&b) => return Err(UNDEFINED),
-        "+" => a + b,
-        "-" => a - b,
-        "*" => a.wrapping_mul(b),
-        "/" => a / b,
-        "%" => a % b,
-        "&" => a & b,
-        "|" => a | b,
-        "^" => a ^ b,
-        "<<" => a << b,
-        _ => a >> b,
-    })
+/// The operator `symbol` on numbers like these two, and the type of its result.
+pub(super) fn operator_between(
+    symbol: &'static str,
+    left: &Value,
+    right: &Value,
+) -> (Operator, Type<'static>) {
+    let types = match symbol {
+        "<<" | ">>" => [left.promoted(), right.promoted()],
+        _ => [common_type(left, right); 2],
+    };
+    let operands = types.map(|own| Representation::of(own, None));
+    let operator = Operator::new(symbol, operands);
+    let result = if operator.comparison.is_some() {
+        Type::INT
+    } else {
+        types[0]
+    };
+    (operator, result)
 }
 
 impl<'a> Context<'a> {
@@ -197,7 +133,7 @@ impl<'a> Context<'a> {
                     "this {of_type} is not in memory, so it has no address"
                 ));
             }
-            _ => scalar_of(self.raw(value)?, of_type, value.bits),
+            _ => Representation::of(of_type, value.bits).decode(self.raw(value)?),
         })
     }
 
@@ -211,7 +147,7 @@ impl<'a> Context<'a> {
     }
 
     pub(crate) fn is_true(&self, value: &Value) -> Result<bool, ValueError> {
-        Ok(self.scalar(value)?.float() != 0.0)
+        self.scalar(value).map(Scalar::is_true)
     }
 
     /// Converts a pointer between a class and its base, which moves it. Gives `None` if the pointer
@@ -252,24 +188,15 @@ impl<'a> Context<'a> {
         operator: char,
         operand: &Value<'a>,
     ) -> Result<Value<'a>, ValueError> {
-        match operator {
-            '!' => computed(
-                Type::INT,
-                self.is_true(operand).map(|truth| Scalar::of_truth(!truth)),
-            ),
-            '~' => computed(
-                operand.promoted(),
-                self.integer(operand).map(|value| Scalar::Integer(!value)),
-            ),
-            _ => computed(
-                operand.promoted(),
-                self.scalar(operand).map(|scalar| match (operator, scalar) {
-                    ('-', Scalar::Float(value)) => Scalar::Float(-value),
-                    ('-', Scalar::Integer(value)) => Scalar::Integer(-value),
-                    _ => scalar,
-                }),
-            ),
+        if operator == '~' {
+            self.require_integer(operand)?;
         }
+        let of_type = if operator == '!' {
+            Type::INT
+        } else {
+            operand.promoted()
+        };
+        computed(of_type, self.scalar(operand).map(|own| own.unary(operator)))
     }
 
     pub(super) fn choose(
@@ -302,7 +229,7 @@ impl<'a> Context<'a> {
     /// Applies `operator` to pointers, or gives `None` if plain arithmetic on numbers will do.
     fn with_pointers(
         &self,
-        operator: &str,
+        operator: &'static str,
         left: &Value<'a>,
         right: &Value<'a>,
     ) -> Result<Option<Value<'a>>, ValueError> {
@@ -347,7 +274,7 @@ impl<'a> Context<'a> {
 
     fn with_numbers(
         &self,
-        operator: &str,
+        operator: &'static str,
         left: &Value<'a>,
         right: &Value<'a>,
     ) -> Result<Value<'a>, ValueError> {
@@ -355,45 +282,14 @@ impl<'a> Context<'a> {
             self.require_integer(left)
                 .and(self.require_integer(right))?;
         }
-        let (of_type, right_type) = match operator {
-            "<<" | ">>" => (left.promoted(), right.promoted()),
-            _ => [common_type(left, right); 2].into(),
-        };
-        let converted = |value, to| Ok(scalar_of(bits_of(self.scalar(value)?, to)?, to, None));
-        let operands =
-            converted(left, of_type).and_then(|a| Ok((a, converted(right, right_type)?)));
-        let comparison: Option<fn(&Scalar, &Scalar) -> bool> = match operator {
-            "==" => Some(Scalar::eq),
-            "!=" => Some(Scalar::ne),
-            "<" => Some(Scalar::lt),
-            ">" => Some(Scalar::gt),
-            "<=" => Some(Scalar::le),
-            ">=" => Some(Scalar::ge),
-            _ => None,
-        };
-        if let Some(holds) = comparison {
-            return computed(
-                Type::INT,
-                operands.map(|(a, b)| Scalar::of_truth(holds(&a, &b))),
-            );
-        }
-        let result = |operands| match operands {
-            (Scalar::Integer(a), Scalar::Integer(b)) => {
-                integer_result(operator, a, b, 8 * of_type.size()).map(Scalar::Integer)
-            }
-            (a, b) => Ok(Scalar::Float(match operator {
-                "+" => a.float() + b.float(),
-                "-" => a.float() - b.float(),
-                "*" => a.float() * b.float(),
-                _ => a.float() / b.float(),
-            })),
-        };
-        computed(of_type, operands.and_then(result))
+        let (operator, of_type) = operator_between(operator, left, right);
+        let result = || Ok(operator.apply(self.scalar(left)?, self.scalar(right)?)?);
+        computed(of_type, result())
     }
 
     pub(super) fn binary(
         &self,
-        operator: &str,
+        operator: &'static str,
         left: &Value<'a>,
         right: &Value<'a>,
     ) -> Result<Value<'a>, ValueError> {

@@ -36,8 +36,8 @@ impl<'a> Context<'a> {
     /// A literal for a number or a pointer, which needs no frame to be read again.
     pub fn literal_of(&self, value: &Value) -> Result<String, ValueError> {
         Ok(match self.scalar(value)? {
-            super::arithmetic::Scalar::Integer(number) => number.to_string(),
-            super::arithmetic::Scalar::Float(number) => format!("{number:?}"),
+            super::scalar::Scalar::Integer(number) => number.to_string(),
+            super::scalar::Scalar::Float(number) => format!("{number:?}"),
         })
     }
 

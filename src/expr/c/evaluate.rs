@@ -4,8 +4,9 @@
 //! the branch of `?:` that is not taken can be typed, and an expression can be checked with no run
 //! at all.
 
-use super::arithmetic::{Scalar, computed, size_of_type};
+use super::arithmetic::{computed, size_of_type};
 use super::context::{Context, Storage, Value};
+use super::scalar::Scalar;
 use super::syntax::{Expression, Node};
 use super::{Absence, ValueError, wrong};
 use crate::address::Addr;
@@ -286,7 +287,7 @@ impl<'a> Context<'a> {
         }
     }
 
-    fn node(&self, node: &Node) -> Result<Value<'a>, ValueError> {
+    pub(super) fn node(&self, node: &Node) -> Result<Value<'a>, ValueError> {
         match node {
             Node::Literal(literal) => Ok(Value::of_literal(*literal)),
             Node::Name(name) => self.name(name),

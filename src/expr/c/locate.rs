@@ -84,7 +84,7 @@ impl<'a> Context<'a> {
 
     /// The address at which variables are looked up. For a caller that is the end of its call,
     /// where DWARF's location lists leave out what the call destroys.
-    fn debug_address(&self) -> Addr {
+    pub(super) fn debug_address(&self) -> Addr {
         let rest_of_call = self
             .machine
             .as_ref()

@@ -7,16 +7,19 @@
 mod arithmetic;
 mod assign;
 mod classes;
+mod compiled;
 mod context;
 mod evaluate;
 mod literal;
 mod locate;
 mod names;
+mod scalar;
 mod syntax;
 mod text;
 mod type_name;
 
 pub(crate) use assign::Assignment;
+pub(crate) use compiled::{Compiled, Inputs, Unanswered};
 pub use context::{Context, Value};
 pub(crate) use literal::unescaped;
 pub use syntax::Expression;
@@ -69,6 +72,12 @@ pub enum Absence {
     /// type.
     #[strum(to_string = "undefined in C")]
     Undefined,
+}
+
+impl From<Absence> for ValueError {
+    fn from(absence: Absence) -> Self {
+        Self::Unavailable(absence)
+    }
 }
 
 fn wrong<T>(message: impl Into<String>) -> Result<T, ValueError> {

@@ -1,7 +1,7 @@
 //! Values as text, and the parts that they unfold into.
 
-use super::arithmetic::Scalar;
 use super::context::{Context, Storage, Value};
+use super::scalar::Scalar;
 use super::{Absence, ValueError};
 use crate::address::Addr;
 use crate::model::Register;

@@ -7,7 +7,10 @@ use super::templates::{Coded, Followed, Form, Template};
 use crate::address::Addr;
 use crate::isa::Code;
 use crate::model::event::{Body, EffectKind, EffectKinds, Effects, Event, MOST_EFFECTS, Step};
-use crate::model::{CHUNK_EVENTS, Chunk, Physical, Repeats, SITES, Selector, Window, site_of};
+use crate::model::{
+    CHUNK_EVENTS, Chunk, EventIndex, EventRange, Physical, Repeats, SITES, Scanned, Selector,
+    Window, site_of,
+};
 use crate::trace::columns::{parts, take, take_code};
 use crate::trace::wire::Wire;
 use crate::trace::{Visitor, tables};
@@ -130,7 +133,12 @@ trait Taker {
     /// Whether it takes every step, so that the selector need not be asked.
     const TAKES_ALL: bool;
 
-    fn take(&mut self, position: usize, event: Event) -> ControlFlow<(), Repeats>;
+    fn take(
+        &mut self,
+        position: usize,
+        event: Event,
+        registers: Option<[&[u32; 16]; 2]>,
+    ) -> ControlFlow<(), Repeats>;
 
     /// The step that it has just taken, if it takes all. Only then is that told where it jumps.
     fn last_step(&mut self) -> Option<&mut Step>;
@@ -140,7 +148,12 @@ impl Taker for Vec<Event> {
     const TAKES_ALL: bool = true;
 
     #[inline(always)]
-    fn take(&mut self, _: usize, event: Event) -> ControlFlow<(), Repeats> {
+    fn take(
+        &mut self,
+        _: usize,
+        event: Event,
+        _: Option<[&[u32; 16]; 2]>,
+    ) -> ControlFlow<(), Repeats> {
         self.push(event);
         ControlFlow::Continue(Repeats::Wanted)
     }
@@ -155,12 +168,24 @@ impl Taker for Vec<Event> {
     }
 }
 
-impl Taker for Visitor<'_> {
+/// A visitor, with the index of its chunk's first event.
+struct Visit<'a>(Visitor<'a>, EventIndex);
+
+impl Taker for Visit<'_> {
     const TAKES_ALL: bool = false;
 
     #[inline(always)]
-    fn take(&mut self, position: usize, event: Event) -> ControlFlow<(), Repeats> {
-        let flow = self(position, &event);
+    fn take(
+        &mut self,
+        position: usize,
+        event: Event,
+        registers: Option<[&[u32; 16]; 2]>,
+    ) -> ControlFlow<(), Repeats> {
+        let flow = self.0(&Scanned {
+            index: self.1 + position as u64,
+            event: &event,
+            registers,
+        });
         event.discard();
         flow
     }
@@ -222,7 +247,14 @@ impl History<'_> {
         loop {
             left = left.checked_sub(1)?;
             let (site, window) = (self.known.get(place)?, self.followed.registers.window);
-            let mut give = |site: &KnownCode, core, targets: &_, body| {
+            let core = self.followed.registers.core;
+            let before = (!T::TAKES_ALL && site.is_selected && self.selector.with_registers)
+                .then(|| *self.followed.registers.visible());
+            let mut give = |site: &KnownCode,
+                            Followed {
+                                registers, targets, ..
+                            }: &Followed,
+                            body| {
                 let ending = select(left == 0 && !T::TAKES_ALL, control, 0);
                 let next = if ending & JUMPS == 0 {
                     site.end
@@ -240,6 +272,7 @@ impl History<'_> {
                 taker.take(
                     first + usize::from(control & LONGEST_RUN) - usize::from(left) - 1,
                     Event::Step(step),
+                    before.as_ref().map(|before| [before, registers.visible()]),
                 )
             };
             let end = site.end;
@@ -252,8 +285,7 @@ impl History<'_> {
                     || {
                         give(
                             site,
-                            self.followed.registers.core,
-                            &self.followed.targets,
+                            &self.followed,
                             Body::Short {
                                 word: site.word,
                                 effect,
@@ -266,14 +298,7 @@ impl History<'_> {
                 let mut own = *coded;
                 let body = self.take_long(place, &mut own)?;
                 *coded = own;
-                body.map(|body| {
-                    give(
-                        &self.known[place],
-                        self.followed.registers.core,
-                        &self.followed.targets,
-                        body,
-                    )
-                })
+                body.map(|body| give(&self.known[place], &self.followed, body))
             };
             match flow {
                 Some(ControlFlow::Break(())) => return Some(ControlFlow::Break(())),
@@ -372,6 +397,7 @@ fn each_event<T: Taker>(
             .take(
                 position,
                 take_other(&mut others).filter(|_| position < most)?,
+                None,
             )
             .is_break()
         {
@@ -384,16 +410,18 @@ fn each_event<T: Taker>(
 }
 
 /// Does the same for a scan that wants no instruction, so that those need only be counted.
-fn each_other_event(raw: &[u8], most: usize, each: Visitor) -> Option<ControlFlow<(), usize>> {
+fn each_other_event(raw: &[u8], most: usize, visit: &mut Visit) -> Option<ControlFlow<(), usize>> {
     let [_, _, others, controls, ..] = parts::<7>(raw)?;
     let (mut others, mut position) = (minicbor::Decoder::new(others), 0);
     for &control in controls {
         if control == OTHER_EVENT
-            && each(
-                position,
-                &take_other(&mut others).filter(|_| position < most)?,
-            )
-            .is_break()
+            && visit
+                .take(
+                    position,
+                    take_other(&mut others).filter(|_| position < most)?,
+                    None,
+                )
+                .is_break()
         {
             return Some(ControlFlow::Break(()));
         }
@@ -427,11 +455,12 @@ pub fn decode_chunk(raw: &[u8]) -> Option<Chunk> {
     })
 }
 
-/// Shows `each` the `count` events of a chunk, but for steps that `selector` leaves out, and keeps none.
-pub fn scan_chunk(raw: &[u8], count: usize, selector: Selector, mut each: Visitor) -> Option<()> {
+/// Shows `each` the `events` of a chunk, but for steps that `selector` leaves out, and keeps none.
+pub fn scan_chunk(raw: &[u8], events: EventRange, selector: Selector, each: Visitor) -> Option<()> {
+    let (count, visit) = (events.count() as usize, &mut Visit(each, events.start));
     let found = match selector {
-        Selector::NONE => each_other_event(raw, count, each)?,
-        _ => each_event(raw, count, selector, &mut each)?,
+        Selector::NONE => each_other_event(raw, count, visit)?,
+        _ => each_event(raw, count, selector, visit)?,
     };
     found
         .continue_value()

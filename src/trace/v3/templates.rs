@@ -184,6 +184,12 @@ impl Registers {
         self.visible[usize::from(register.get())] = value;
     }
 
+    /// The core's a0 to a15.
+    #[inline(always)]
+    pub fn visible(&self) -> &[u32; 16] {
+        self.visible.first_chunk().unwrap_or(&[0; 16])
+    }
+
     /// Lets `change` set any register, the core or the window.
     #[inline(always)]
     fn change(&mut self, change: impl FnOnce(&mut Self)) {

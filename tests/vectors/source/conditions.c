@@ -1,0 +1,35 @@
+/* A long run with every kind of variable that a condition can name. */
+struct node {
+    int value;
+    signed flags : 3;
+    unsigned rest : 5;
+    float weight;
+    struct node *next;
+};
+
+struct node nodes[4];
+unsigned total, seed = 1;
+
+__attribute__((noinline)) unsigned mix(void) {
+    seed ^= seed << 13;
+    seed ^= seed >> 17;
+    return seed ^= seed << 5;
+}
+
+/* The array's length varies, and so does the distance from the stack pointer to the other locals. */
+__attribute__((noinline)) unsigned visit(struct node *node, int depth) {
+    volatile unsigned sum = mix() >> 8;
+    volatile unsigned row[1 + (sum & 15)];
+    row[0] = mix();
+    node->value = row[0] >> 1;
+    node->flags = sum;
+    union { unsigned bits; float number; } weight = {0x3F000000 | sum >> 1};
+    node->weight = weight.number;
+    if (depth) sum += visit(node->next, depth - 1);
+    return sum + row[0];
+}
+
+void run(void) {
+    for (int i = 0; i < 4; i++) nodes[i].next = &nodes[(i + 1) & 3];
+    for (int round = 0; round < 700; round++) total += visit(&nodes[round & 3], 3);
+}
