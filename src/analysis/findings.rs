@@ -3,7 +3,7 @@
 use super::pass::{Analysis, Setting, Watch};
 use super::{Trials, outputs, races, uninitialised};
 use crate::address::{CoreId, MAX_CORES};
-use crate::model::event::{Event, Finding, FindingCode, Phase, Step};
+use crate::model::event::{EffectKinds, Event, Finding, FindingCode, FlatEffect, Phase, Step};
 use crate::model::{
     Aside, ChunkHead, CoreState, EventIndex, EventRange, Events, Footprint, Summary,
 };
@@ -42,7 +42,9 @@ pub(crate) struct Analyses {
     /// The core that is running, and which of its instructions some analysis must see.
     core: CoreId,
     pub watch: Watch,
-    /// The same for each core, as far as it is still known.
+    /// The kinds of effect among those, which one test can rule out.
+    possible: EffectKinds,
+    /// The watch of each core, as far as it is still known.
     watches: [Option<Watch>; MAX_CORES],
     done: EventIndex,
     /// How many of the analyses have concluded.
@@ -80,6 +82,13 @@ impl Analyses {
         self.watch = self.watches[self.core.index()]
             .get_or_insert_with(ask)
             .clone();
+        self.possible = self.watch.possible_kinds();
+    }
+
+    /// Whether some analysis must see an instruction of the running core that has this effect.
+    #[inline(always)]
+    pub fn want(&self, effect: FlatEffect) -> bool {
+        self.possible.intersects(effect.shape.kinds()) && self.watch.wants(effect)
     }
 
     #[inline(always)]

@@ -60,6 +60,12 @@ impl Watch {
                 && Addr(second) - self.addresses.start < self.addresses.end - self.addresses.start)
     }
 
+    /// The kinds of effect that it may want.
+    pub fn possible_kinds(&self) -> EffectKinds {
+        let has_accesses = self.shared || !self.addresses.is_empty();
+        EffectKinds(self.kinds.0 | (EffectKinds::ACCESSES.0 * u32::from(has_accesses)))
+    }
+
     /// The next of `events` that is not clearly an unwanted instruction of `core`.
     #[inline(always)]
     pub fn next_in_doubt<'a>(
@@ -70,7 +76,7 @@ impl Watch {
         if self.kinds.has(EffectKind::Nothing) {
             return events.next();
         }
-        let possible = EffectKinds(self.kinds.0 | EffectKinds::ACCESSES.0);
+        let possible = self.possible_kinds();
         events.find(|event| {
             event
                 .step()

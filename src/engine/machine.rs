@@ -33,7 +33,7 @@ pub struct Machine<'a, S> {
     progress: Progress,
     /// The loader, while the prelink is under way.
     loader: Option<Box<Loader<'a>>>,
-    cores: Cores,
+    cores: Cores<S>,
 }
 
 impl<'a, S: Sink + 'static> Machine<'a, S> {
@@ -61,7 +61,7 @@ impl<'a, S: Sink + 'static> Machine<'a, S> {
             recorder: Recorder::new(next, state, memory, sink),
             progress,
             loader: None,
-            cores: Cores::default(),
+            cores: Cores::new(),
         }
     }
 

@@ -100,7 +100,7 @@ impl Sink for Skimmer {
         effect: FlatEffect,
         _: [bool; 2],
     ) -> bool {
-        !self.analyses.watch.wants(effect)
+        !self.analyses.want(effect)
     }
 
     #[inline(always)]
@@ -117,12 +117,12 @@ impl Sink for Skimmer {
     }
 
     fn begin_bundle(&mut self, _: &InstructionKey, _: &Code) -> bool {
-        !self.analyses.watch.wants(FlatEffect::default())
+        !self.analyses.want(FlatEffect::default())
     }
 
     #[inline(always)]
     fn short_slot(&mut self, _: &InstructionKey, effect: FlatEffect, _: [bool; 2]) -> bool {
-        !self.analyses.watch.wants(effect)
+        !self.analyses.want(effect)
     }
 
     fn add_data(&mut self, _: &[u8], _: u8) {}

@@ -8,6 +8,7 @@ use super::analysed::{Analysed, JumpKind, Route, Tally};
 use super::bus::Bus;
 use super::pages::{DirectMapped, page_around};
 use super::resolved::{HandlerId, Resolved};
+use super::runner::Threaded;
 use crate::address::Addr;
 use crate::engine::checks::{Checks, StackUse};
 use crate::engine::core::Trap;
@@ -15,7 +16,7 @@ use crate::isa::meaning::{Action, Meaning};
 use crate::isa::mpu::Access;
 use crate::isa::{Code, Special};
 use crate::model::event::SlotId;
-use crate::model::{InstructionKey, LOOKAHEAD, Location, Window, site_of, stall_of};
+use crate::model::{InstructionKey, LOOKAHEAD, Location, Sink, Window, site_of, stall_of};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -27,7 +28,6 @@ const MOST_INSTRUCTIONS: usize = 1 << 16;
 pub struct BlockInstruction {
     /// The operation of a scalar instruction. A bundle has one without a handler here.
     pub only: Resolved,
-    pub handler: HandlerId,
     pub route: Route,
     pub jump: JumpKind,
     /// Whether it is a scalar instruction that no check needs to see, if it only accesses a window.
@@ -93,9 +93,8 @@ pub struct Block {
 }
 
 /// One core's decoded code. No run depends on what this holds.
-#[derive(Default)]
-pub struct Blocks {
-    instructions: Vec<BlockInstruction>,
+pub struct Blocks<S> {
+    instructions: Vec<Threaded<S>>,
     /// How many there are without the one that was fetched for one use only.
     lasting: usize,
     by_address: HashMap<BlockKey, Block>,
@@ -136,7 +135,19 @@ fn stall_at(bus: &mut Bus, pc: Addr, code: Code) -> u32 {
     stall_of(&cycles, [code].into_iter().chain(later.take(LOOKAHEAD)))
 }
 
-impl Blocks {
+impl<S: Sink + 'static> Blocks<S> {
+    pub fn new() -> Self {
+        Self {
+            instructions: Vec::new(),
+            lasting: 0,
+            by_address: HashMap::new(),
+            allowed: DirectMapped::default(),
+            analysed: HashMap::new(),
+            rights_changes: 0,
+            code_writes: 0,
+        }
+    }
+
     #[inline(always)]
     pub fn at(&self, pc: Addr, window: Window) -> Option<&Block> {
         let key = BlockKey::new(pc, window);
@@ -149,7 +160,7 @@ impl Blocks {
     }
 
     #[inline(always)]
-    pub fn instructions(&self, block: &Block) -> &[BlockInstruction] {
+    pub fn instructions(&self, block: &Block) -> &[Threaded<S>] {
         let first = block.first as usize;
         &self.instructions[first..first + usize::from(block.count)]
     }
@@ -240,7 +251,7 @@ impl Blocks {
                 .iter()
                 .position(|later| later.pc().0 == own[0].only.constants[3])
                 .filter(|_| own[0].only.has_target);
-            own[0].skips = skips.map_or(u8::MAX, |skips| skips as u8);
+            own[0].instruction.skips = skips.map_or(u8::MAX, |skips| skips as u8);
         }
     }
 
@@ -291,10 +302,9 @@ impl Blocks {
             Route::Slots => HandlerId::BUNDLE,
             Route::Bus => HandlerId::NONE,
         };
-        self.instructions.push(BlockInstruction {
+        let instruction = BlockInstruction {
             only,
             slots,
-            handler,
             skips: u8::MAX,
             route,
             jump: analysed.jump_kind(),
@@ -307,7 +317,8 @@ impl Blocks {
             key,
             end: pc + code.length(),
             analysed: analysed.clone(),
-        });
+        };
+        self.instructions.push(Threaded::new(handler, instruction));
         analysed
     }
 }

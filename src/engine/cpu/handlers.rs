@@ -4,7 +4,6 @@
 //! operation's. Where registers are not enough it changes nothing, and the operation is worked out with
 //! the whole bus.
 
-use super::blocks::BlockInstruction;
 use super::datapath::Datapath;
 use super::dispatch::dispatch;
 use super::port::PlainPort;
@@ -42,31 +41,13 @@ pub enum Position {
 
 /// One of the operations that run in a row.
 pub trait Link: 'static {
-    fn handler(&self) -> HandlerId;
     fn operation(&self) -> &Resolved;
 }
 
 impl Link for Resolved {
     #[inline(always)]
-    fn handler(&self) -> HandlerId {
-        self.handler
-    }
-
-    #[inline(always)]
     fn operation(&self) -> &Self {
         self
-    }
-}
-
-impl Link for BlockInstruction {
-    #[inline(always)]
-    fn handler(&self) -> HandlerId {
-        self.handler
-    }
-
-    #[inline(always)]
-    fn operation(&self) -> &Resolved {
-        &self.only
     }
 }
 
@@ -79,6 +60,11 @@ pub trait Chain: Sized + 'static {
     const POSITION: Position;
     /// Its handlers for what has no definition.
     const OTHERS: &'static [(HandlerId, Handler<Self>)];
+
+    #[inline(always)]
+    fn handler(link: &Self::Link) -> Handler<Self> {
+        handler_for::<Self>(link.operation().handler)
+    }
 
     /// Takes the outcome of the first of `links`, and goes on with the others.
     fn then(
@@ -182,6 +168,13 @@ impl<C: Chain, D: Defined, const REGISTERS: usize> Constant<Handler<C>>
 /// Runs the first of `links`, and as many more as the chain goes on to.
 #[inline(always)]
 pub fn handle<C: Chain>(sink: &mut C::Sink, path: &mut Datapath, links: &[C::Link]) -> C::Exit {
+    links.first().map_or_else(Default::default, |first| {
+        C::handler(first)(sink, path, links)
+    })
+}
+
+#[inline(always)]
+pub fn handler_for<C: Chain>(id: HandlerId) -> Handler<C> {
     let handlers = const {
         let refuse: Handler<C> = C::refuse;
         let (mut general, mut others) = (Definition::table::<Handlers<C, 0>>(refuse), C::OTHERS);
@@ -198,9 +191,7 @@ pub fn handle<C: Chain>(sink: &mut C::Sink, path: &mut Datapath, links: &[C::Lin
             ],
         }
     };
-    links.first().map_or_else(Default::default, |first| {
-        handlers.as_flattened()[first.handler().index()](sink, path, links)
-    })
+    handlers.as_flattened()[id.index()]
 }
 
 /// It is `None` if the operation needs the bus. If it is alone, its store is made here.

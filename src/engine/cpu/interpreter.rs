@@ -139,7 +139,7 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
     /// has changed something, the run stops before that instruction, and this gives false.
     pub fn run(
         &mut self,
-        blocks: &mut Blocks,
+        blocks: &mut Blocks<S>,
         budget: u64,
         mut edit: impl FnMut(&mut Self, &BlockInstruction) -> bool,
     ) -> Result<bool, Trapped> {
@@ -190,7 +190,7 @@ impl<S: Sink + 'static> Interpreter<'_, S> {
     }
 
     #[inline(never)]
-    fn fetch(&mut self, blocks: &mut Blocks, budget: &mut u32) -> Result<Block, Trapped> {
+    fn fetch(&mut self, blocks: &mut Blocks<S>, budget: &mut u32) -> Result<Block, Trapped> {
         Ok(self
             .with_bus(budget, |cpu| blocks.fetch(&mut cpu.bus()))
             .map_err(|trap| (trap, None))?)

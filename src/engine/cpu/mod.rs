@@ -41,33 +41,42 @@ use interpreter::{Interpreter, Trapped};
 use pages::PageCache;
 
 /// What the interpreter remembers about one core, so as not to work it out again.
-#[derive(Default)]
-struct Caches {
-    blocks: Blocks,
+struct Caches<S> {
+    blocks: Blocks<S>,
     pages: PageCache,
     /// The phase for which they were filled, how many edits had been made, and whether a hang was being proved.
     filled_for: (Phase, usize, bool),
 }
 
-impl Caches {
+impl<S: Sink + 'static> Caches<S> {
     /// They are large, so a function that makes them inline would need a large frame on each call.
     #[cold]
     #[inline(never)]
     fn new() -> Box<Self> {
-        Box::default()
+        Box::new(Self {
+            blocks: Blocks::new(),
+            pages: PageCache::default(),
+            filled_for: Default::default(),
+        })
     }
 }
 
 /// Runs the cores.
-#[derive(Default)]
-pub struct Cores {
-    caches: [Option<Box<Caches>>; MAX_CORES],
+pub struct Cores<S> {
+    caches: [Option<Box<Caches<S>>>; MAX_CORES],
     underway: Underway,
 }
 
-impl Cores {
+impl<S: Sink + 'static> Cores<S> {
+    pub fn new() -> Self {
+        Self {
+            caches: Default::default(),
+            underway: Underway::default(),
+        }
+    }
+
     /// Gives the core `id` a turn of so many instructions. Says whether it could use it.
-    pub fn turn<S: Sink + 'static>(
+    pub fn turn(
         &mut self,
         plan: &Plan,
         recorder: &mut Recorder<S>,
@@ -148,7 +157,7 @@ fn editor<'e, S: Sink + 'static>(cpu: &'e mut Interpreter<S>) -> Editor<'e> {
 #[inline(always)]
 fn stretch<S: Sink + 'static>(
     cpu: &mut Interpreter<S>,
-    blocks: &mut Blocks,
+    blocks: &mut Blocks<S>,
     end: u64,
 ) -> Result<(), Trapped> {
     let mut until_an_edit = u64::MAX;

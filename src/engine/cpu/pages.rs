@@ -120,8 +120,12 @@ impl PageCache {
         watched: u32,
     ) -> Option<&AllowedPage> {
         let page = self.get(access, address, size.into())?;
-        let line = address.0 / LINE % u32::BITS;
-        ((page.watched | watched) >> line & 1 == 0).then_some(page)
+        let watched = page.watched | watched;
+        if watched == 0 {
+            return Some(page);
+        }
+        std::hint::cold_path();
+        (watched >> (address.0 / LINE % u32::BITS) & 1 == 0).then_some(page)
     }
 
     /// As [`Self::get`], if the access has only to wait for its turn and take its time.

@@ -7,8 +7,8 @@
 use super::blocks::{Block, BlockInstruction, Blocks};
 use super::datapath::{Break, Datapath};
 use super::flow::{fall_out, follow_jump, is_check_due, settle};
-use super::handlers::{Chain, Collected, Handler, Outcome, Position, handle};
-use super::resolved::HandlerId;
+use super::handlers::{Chain, Collected, Handler, Link, Outcome, Position, handle, handler_for};
+use super::resolved::{HandlerId, Resolved};
 use super::{slots, timed};
 use crate::address::Addr;
 use crate::engine::checks::{StackUse, Witness};
@@ -27,8 +27,39 @@ const PLAIN: EffectKinds = EffectKinds::of(&[EffectKind::Set, EffectKind::Load, 
 const UNSEEN: EffectKinds =
     EffectKinds(PLAIN.0 | EffectKinds::of(&[EffectKind::Implicit, EffectKind::External]).0);
 
+/// An instruction with its handler, so that the one before it can jump straight there.
+pub struct Threaded<S> {
+    handler: fn(&mut S, &mut Datapath, Links<S>) -> Option<Jump>,
+    pub instruction: BlockInstruction,
+}
+
+impl<S: Sink + 'static> Threaded<S> {
+    pub fn new(handler: HandlerId, instruction: BlockInstruction) -> Self {
+        Self {
+            handler: handler_for::<Instructions<S>>(handler),
+            instruction,
+        }
+    }
+}
+
+impl<S> std::ops::Deref for Threaded<S> {
+    type Target = BlockInstruction;
+
+    #[inline(always)]
+    fn deref(&self) -> &BlockInstruction {
+        &self.instruction
+    }
+}
+
+impl<S: 'static> Link for Threaded<S> {
+    #[inline(always)]
+    fn operation(&self) -> &Resolved {
+        &self.only
+    }
+}
+
 /// The instructions of a block, from the one that runs now to the last.
-type Links<'a> = &'a [BlockInstruction];
+type Links<'a, S> = &'a [Threaded<S>];
 
 /// A jump out of a block, which has still to be followed. It is one number, since a handler that returned two would
 /// call the next handler rather than jump to it.
@@ -37,7 +68,7 @@ struct Jump(NonZeroU64);
 
 impl Jump {
     #[inline(always)]
-    fn from_first(links: Links, target: Addr) -> Option<Self> {
+    fn from_first<S>(links: Links<S>, target: Addr) -> Option<Self> {
         NonZeroU64::new((links.len() as u64) << 32 | u64::from(target.0)).map(Self)
     }
 
@@ -58,7 +89,7 @@ struct Instructions<S>(PhantomData<S>);
 
 impl<S: Sink + 'static> Chain for Instructions<S> {
     type Sink = S;
-    type Link = BlockInstruction;
+    type Link = Threaded<S>;
     type Exit = Option<Jump>;
     const POSITION: Position = Position::Alone;
     const OTHERS: &[(HandlerId, Handler<Self>)] = &[
@@ -67,7 +98,12 @@ impl<S: Sink + 'static> Chain for Instructions<S> {
     ];
 
     #[inline(always)]
-    fn then(sink: &mut S, path: &mut Datapath, links: Links, outcome: Outcome) -> Option<Jump> {
+    fn handler(link: &Threaded<S>) -> Handler<Self> {
+        link.handler
+    }
+
+    #[inline(always)]
+    fn then(sink: &mut S, path: &mut Datapath, links: Links<S>, outcome: Outcome) -> Option<Jump> {
         let (
             Outcome {
                 effect,
@@ -101,14 +137,14 @@ impl<S: Sink + 'static> Chain for Instructions<S> {
     }
 
     #[inline(always)]
-    fn refuse(sink: &mut S, path: &mut Datapath, links: Links) -> Option<Jump> {
+    fn refuse(sink: &mut S, path: &mut Datapath, links: Links<S>) -> Option<Jump> {
         run_timed(sink, path, links)
     }
 }
 
 /// Goes on from an instruction that does not jump.
 #[inline(always)]
-fn go_on<S: Sink + 'static>(sink: &mut S, path: &mut Datapath, links: Links) -> Option<Jump> {
+fn go_on<S: Sink + 'static>(sink: &mut S, path: &mut Datapath, links: Links<S>) -> Option<Jump> {
     match links {
         [_, _, ..] => handle::<Instructions<S>>(sink, path, &links[1..]),
         _ => {
@@ -119,7 +155,7 @@ fn go_on<S: Sink + 'static>(sink: &mut S, path: &mut Datapath, links: Links) -> 
 }
 
 #[inline(never)]
-fn end_block(sink: &mut impl Sink, path: &mut Datapath, links: Links) -> Option<Jump> {
+fn end_block<S: Sink>(sink: &mut S, path: &mut Datapath, links: Links<S>) -> Option<Jump> {
     path.done -= links.len() as u32 - 1;
     fall_out(sink, path, links.first()?);
     None
@@ -127,12 +163,12 @@ fn end_block(sink: &mut impl Sink, path: &mut Datapath, links: Links) -> Option<
 
 /// Ends the block before the first of `links`.
 #[inline(never)]
-fn leave_to_bus(path: &mut Datapath, links: Links) -> Option<Jump> {
+fn leave_to_bus<S>(path: &mut Datapath, links: Links<S>) -> Option<Jump> {
     break_off(path, links, Break::Bus(links.first()?.position))
 }
 
 #[inline(always)]
-fn break_off(path: &mut Datapath, links: Links, reason: Break) -> Option<Jump> {
+fn break_off<S>(path: &mut Datapath, links: Links<S>, reason: Break) -> Option<Jump> {
     path.done -= links.len() as u32;
     path.pause(reason);
     path.core.pc = links.first()?.pc();
@@ -141,7 +177,11 @@ fn break_off(path: &mut Datapath, links: Links, reason: Break) -> Option<Jump> {
 
 /// Takes an instruction that its handler has refused, perhaps only because it accesses a window.
 #[inline(never)]
-fn run_timed<S: Sink + 'static>(sink: &mut S, path: &mut Datapath, links: Links) -> Option<Jump> {
+fn run_timed<S: Sink + 'static>(
+    sink: &mut S,
+    path: &mut Datapath,
+    links: Links<S>,
+) -> Option<Jump> {
     let Some((own, rest)) = links.split_first().filter(|(own, _)| own.may_be_timed) else {
         return leave_to_bus(path, links);
     };
@@ -166,7 +206,11 @@ fn run_timed<S: Sink + 'static>(sink: &mut S, path: &mut Datapath, links: Links)
 }
 
 #[inline(never)]
-fn run_bundle<S: Sink + 'static>(sink: &mut S, path: &mut Datapath, links: Links) -> Option<Jump> {
+fn run_bundle<S: Sink + 'static>(
+    sink: &mut S,
+    path: &mut Datapath,
+    links: Links<S>,
+) -> Option<Jump> {
     let own = links.first()?;
     let is_done =
         sink.begin_bundle(&own.key, &own.analysed.code) && slots::run(sink, path, &own.slots);
@@ -184,7 +228,11 @@ fn run_bundle<S: Sink + 'static>(sink: &mut S, path: &mut Datapath, links: Links
 }
 
 #[inline(never)]
-fn run_in_full<S: Sink + 'static>(sink: &mut S, path: &mut Datapath, links: Links) -> Option<Jump> {
+fn run_in_full<S: Sink + 'static>(
+    sink: &mut S,
+    path: &mut Datapath,
+    links: Links<S>,
+) -> Option<Jump> {
     if collect_and_complete(sink, path, links) {
         go_on(sink, path, links)
     } else {
@@ -194,7 +242,7 @@ fn run_in_full<S: Sink + 'static>(sink: &mut S, path: &mut Datapath, links: Link
 
 /// Runs a scalar instruction by collecting its effects, and says whether its block goes on.
 #[inline(never)]
-fn collect_and_complete(sink: &mut impl Sink, path: &mut Datapath, links: Links) -> bool {
+fn collect_and_complete<S: Sink>(sink: &mut S, path: &mut Datapath, links: Links<S>) -> bool {
     let (Some((own, rest)), Some(pending)) = (links.split_first(), path.pending.take()) else {
         return leave_to_bus(path, links).is_some();
     };
@@ -306,7 +354,7 @@ pub fn complete_after_bus(
 pub fn run<S: Sink + 'static>(
     sink: &mut S,
     path: &mut Datapath,
-    blocks: &Blocks,
+    blocks: &Blocks<S>,
     fetched: Option<Block>,
 ) {
     if let Some(block) = &fetched {
@@ -339,7 +387,7 @@ pub fn run<S: Sink + 'static>(
 fn go_round<S: Sink + 'static>(
     sink: &mut S,
     path: &mut Datapath,
-    all: Links,
+    all: Links<S>,
     again: Jump,
     witness: Witness,
 ) -> Option<Jump> {
@@ -364,7 +412,7 @@ fn go_round<S: Sink + 'static>(
 /// Runs as much of a block as the budget allows. Only the end of a block looks at loops, so this also
 /// cuts it where one could end.
 #[inline(never)]
-fn run_part<S: Sink + 'static>(sink: &mut S, path: &mut Datapath, all: Links) {
+fn run_part<S: Sink + 'static>(sink: &mut S, path: &mut Datapath, all: Links<S>) {
     let (pc, most) = (all[0].pc(), (path.budget - path.done) as usize);
     let reach = path.reach_from(pc);
     let part = &all[..all
@@ -380,7 +428,12 @@ fn run_part<S: Sink + 'static>(sink: &mut S, path: &mut Datapath, all: Links) {
 
 /// Follows a jump out of the block `all`. If that only goes round a loop that is at work, it gives the loop's witness.
 #[inline(always)]
-fn follow(sink: &mut impl Sink, path: &mut Datapath, all: Links, jump: Jump) -> Option<Witness> {
+fn follow<S: Sink>(
+    sink: &mut S,
+    path: &mut Datapath,
+    all: Links<S>,
+    jump: Jump,
+) -> Option<Witness> {
     let (last, target) = (
         all.get(all.len().wrapping_sub(jump.left() as usize))?,
         jump.target(),
