@@ -97,6 +97,23 @@ pub struct Footprint {
 }
 
 impl Footprint {
+    /// That of a chunk that may have done anything but write `spans`.
+    pub(crate) fn sparing(spans: impl Iterator<Item = Span>) -> Self {
+        let spared = RangeSet::from_iter(spans.map(|span| span.keys()));
+        let starts = [0]
+            .into_iter()
+            .chain(spared.ranges().map(|range| range.end));
+        let ends = spared.ranges().map(|range| range.start).chain([u64::MAX]);
+        Self {
+            written: starts.zip(ends).map(|(start, end)| start..end).collect(),
+            executed: std::iter::once(0..u64::MAX).collect(),
+            address_registers: u64::MAX,
+            special_registers: [u64::MAX; _],
+            mpu_entries: u16::MAX,
+            named_registers: u16::MAX,
+        }
+    }
+
     pub(crate) fn writes_bytes(&self, span: Span) -> bool {
         self.written.overlaps(&span.keys())
     }

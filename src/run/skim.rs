@@ -9,8 +9,8 @@ use crate::engine::{self, Machine, Pause, Plan};
 use crate::isa::Code;
 use crate::model::event::{ConsoleOutput, Event, FlatEffect, KindSet, Step};
 use crate::model::{
-    Checkpoint, ChunkEnd, Completed, CoreState, EventIndex, InstructionKey, Sink, Summary, Sums,
-    Window,
+    Checkpoint, ChunkEnd, Completed, CoreState, EventIndex, Footprint, InstructionKey, Sink, Span,
+    Summary, Sums, Window,
 };
 use crate::recipe::{Manifest, Recipe};
 use crate::symbols::Symbols;
@@ -78,13 +78,16 @@ pub(super) struct Skimmer {
     /// The chunks at whose starts a machine can be rebuilt.
     resumable: Vec<EventIndex>,
     console: Vec<(EventIndex, Box<ConsoleOutput>)>,
+    /// The bytes that will be asked about, and what each chunk may have done, as far as those show.
+    watched: Vec<Span>,
+    bounds: Vec<(EventIndex, Footprint)>,
     has_steps: bool,
     analyses: Analyses,
 }
 
 impl Sink for Skimmer {
     fn wants_patches(&self) -> bool {
-        false
+        !self.watched.is_empty()
     }
 
     fn go_to(&mut self, core: CoreId, _: Window, _: Addr, _: &[u32]) {
@@ -147,7 +150,9 @@ impl Sink for Skimmer {
     fn end_chunk(
         &mut self,
         ChunkEnd {
-            head, mut summary, ..
+            head,
+            mut summary,
+            changes,
         }: ChunkEnd,
     ) {
         head.asides
@@ -158,6 +163,13 @@ impl Sink for Skimmer {
         }
         self.resumable
             .extend(head.progress.map(|_| summary.events.start));
+        if !self.watched.is_empty() {
+            let is_spared = |span: &Span| !changes.written.overlaps(&span.keys());
+            let bound = Footprint::sparing(self.watched.iter().copied().filter(is_spared));
+            if self.bounds.last().is_none_or(|(_, last)| *last != bound) {
+                self.bounds.push((summary.events.start, bound));
+            }
+        }
         self.summaries.push(summary);
     }
 }
@@ -174,9 +186,11 @@ type Request = (EventIndex, mpsc::Sender<Result<Arc<ChunkEntry>>>);
 impl Recipe {
     /// Runs to the end, several times as fast as [`Recipe::record`], and shows `console` what the
     /// cores print as they go. The timeline answers as a recorded one does, but each chunk that it
-    /// reads is run again, so it suits questions about the outcome.
+    /// reads is run again, so it suits questions about the outcome, and
+    /// about the writes of the `watched` bytes.
     pub fn skim<E: From<RunError>>(
         self,
+        watched: Vec<Span>,
         mut console: impl FnMut(&[&ConsoleOutput]) -> Result<(), E>,
     ) -> Result<Timeline, E> {
         let manifest = Arc::new(Manifest {
@@ -188,7 +202,7 @@ impl Recipe {
         let (to_engine, requests) = mpsc::channel::<Request>();
         let thread = std::thread::spawn({
             let (manifest, store) = (manifest.clone(), store.clone());
-            move || run(&manifest, store, to_caller, requests)
+            move || run(&manifest, watched, store, to_caller, requests)
         });
         for report in reports {
             match report {
@@ -202,11 +216,15 @@ impl Recipe {
                         .map(|summary| Arc::new(ChunkEntry::unwritten(summary)))
                         .collect();
                     let index = Index::bare(entries, Ending::Complete);
-                    let replay: Replay = Box::new(move |first| {
+                    let record = Box::new(move |first| {
                         let (to_reader, answer) = mpsc::channel();
                         _ = to_engine.send((first, to_reader));
                         answer.recv().unwrap_or(Err(TraceError::Cancelled))
                     });
+                    let replay = Replay {
+                        record,
+                        bounds: skimmer.bounds,
+                    };
                     let reader = Reader::of_new(store);
                     let timeline = Timeline::new(
                         manifest,
@@ -233,6 +251,7 @@ impl Recipe {
 /// The engine's thread. The plan borrows the recipe, so this stays to record chunks on request.
 fn run(
     manifest: &Manifest,
+    watched: Vec<Span>,
     store: Store,
     to_caller: mpsc::SyncSender<Report>,
     requests: mpsc::Receiver<Request>,
@@ -250,6 +269,7 @@ fn run(
         None,
         Skimmer {
             analyses,
+            watched,
             ..Skimmer::default()
         },
     );

@@ -7,7 +7,7 @@ use crate::address::{CoreId, Region};
 use crate::expr::StopPoint;
 use crate::formats::elf::RelocId;
 use crate::model::event::*;
-use crate::model::{Aside, EventIndex, EventRange, Footprint, Selector, Summary};
+use crate::model::{Aside, EventIndex, EventRange, Footprint, Selector, Span, Summary};
 use crate::program::Spot;
 use crate::timeline::{ENDINGS, Interest, Probe, StepFilter, Timeline};
 use crate::trace::Result;
@@ -203,13 +203,19 @@ impl Query {
         })
     }
 
-    /// Whether finding its matches may mean reading most of a run. That is so if it can match instructions,
-    /// or what they print.
-    pub fn may_read_much(&self, timeline: &Timeline) -> bool {
-        self.filter(timeline).selector() != Selector::NONE
+    /// The bytes whose writes a run must note, if it keeps no trace and this query's first match is wanted. It is `None`
+    /// if that may mean reading most of the run, because the query can match other instructions, or what they print.
+    pub fn bytes_to_watch(&self, timeline: &Timeline) -> Option<Vec<Span>> {
+        let reads_much = self.filter(timeline).selector() != Selector::NONE
             || self
                 .term
-                .has(&|term| matches!(term, Term::Kinds(kinds) if kinds.contains(Kind::Console)))
+                .has(&|term| matches!(term, Term::Kinds(kinds) if kinds.contains(Kind::Console)));
+        let written = |term: &Term| match term {
+            Term::Writes(span) => Some(*span),
+            _ => None,
+        };
+        let words = self.term.leaves().into_iter().filter(|_| reads_much);
+        words.map(written).collect()
     }
 
     /// Whether it lets through nothing of any other core.

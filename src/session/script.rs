@@ -279,7 +279,7 @@ fn ends_alike(timeline: &Timeline, path: &Path, source: &str) -> Result<bool> {
     let mut recipe = timeline.recipe().clone();
     recipe.options.edits.clear();
     recipe.add_script_text(path, source, timeline.symbols())?;
-    let played = recipe.skim(|_| Ok::<_, RunError>(()))?;
+    let played = recipe.skim(Vec::new(), |_| Ok::<_, RunError>(()))?;
     let end = |run: &Timeline| {
         let state = run.state_after(run.last())?;
         let cores = CoreId::first(run.target().cores).map(|core| state.core(core));

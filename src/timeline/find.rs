@@ -15,7 +15,7 @@ const NEAR_CHUNKS: usize = 2;
 
 fn is_candidate(timeline: &Timeline, probe: &impl Probe, summary: &Summary) -> Result<bool> {
     // A probe that passes even the empty footprint has no use for the real one.
-    Ok(probe.may_match(summary, None)
+    Ok(probe.may_match(summary, timeline.bound_of(summary))
         && (probe.may_match(summary, Some(&Footprint::default()))
             || timeline.is_decoded(summary)
             || probe.may_match(summary, Some(&timeline.footprint(summary)?))))

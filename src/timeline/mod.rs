@@ -76,8 +76,13 @@ pub(crate) struct SharedPast {
     pub end: EventIndex,
 }
 
-/// Records the chunk that starts at an event, for a run that kept only its summaries.
-pub(crate) type Replay = Box<dyn Fn(EventIndex) -> Result<Arc<ChunkEntry>> + Send + Sync>;
+/// What stands in for the trace of a run that kept only its summaries.
+pub(crate) struct Replay {
+    /// Records the chunk that starts at an event.
+    pub record: Box<dyn Fn(EventIndex) -> Result<Arc<ChunkEntry>> + Send + Sync>,
+    /// From each of these events on, no chunk's footprint has more than this.
+    pub bounds: Vec<(EventIndex, Footprint)>,
+}
 
 struct Shared {
     replay: Option<Replay>,
@@ -451,6 +456,13 @@ impl Timeline {
         self.chunks.holds(self.chunk_of(summary.events.start))
     }
 
+    /// A footprint that holds the chunk's own, if one is known without reading anything.
+    fn bound_of(&self, summary: &Summary) -> Option<&Footprint> {
+        let bounds = &self.shared.replay.as_ref()?.bounds;
+        let passed = bounds.partition_point(|&(first, _)| first <= summary.events.start);
+        bounds[..passed].last().map(|(_, bound)| bound)
+    }
+
     pub(crate) fn footprint(&self, summary: &Summary) -> Result<Footprint> {
         let id = self.reach(summary.events.start)?;
         self.reader(id).footprint(&*self.located(id)?)
@@ -582,7 +594,7 @@ impl Timeline {
     /// Where a chunk's blocks lie. A run that kept nothing records the chunk now.
     fn located(&self, id: ChunkId) -> Result<Arc<ChunkEntry>> {
         match &self.shared.replay {
-            Some(replay) => replay(self.entry(id).summary.events.start),
+            Some(replay) => (replay.record)(self.entry(id).summary.events.start),
             None => Ok(self.index.entries[id.0].clone()),
         }
     }

@@ -80,7 +80,7 @@ proptest! {
         prop_assert_eq!(verify(&run).unwrap(), Verdict::Same);
 
         // A run that keeps nothing is the same run.
-        let skimmed = recipe.skim(|_| Ok::<_, RunError>(())).unwrap();
+        let skimmed = recipe.skim(Vec::new(), |_| Ok::<_, RunError>(())).unwrap();
         prop_assert_eq!(Outcome::of(&skimmed), Outcome::of(&run));
         prop_assert_eq!(skimmed.count(), run.count());
         for index in [run.last(), run.last() - run.count() / 2] {

@@ -392,7 +392,7 @@ fn all_slots_read_their_vectors_before_any_writes() {
     );
     for run in [
         recipe.clone().record().unwrap(),
-        recipe.skim(|_| Ok::<_, RunError>(())).unwrap(),
+        recipe.skim(Vec::new(), |_| Ok::<_, RunError>(())).unwrap(),
     ] {
         let core = final_core(&run, 0);
         assert_eq!(["v1", "v2"].map(|name| vector(&core, name)[0]), [8, 2]);

@@ -76,6 +76,17 @@ fn builds_that_differ_are_not_the_same() {
 }
 
 #[test]
+fn an_assertion_finds_a_late_write_beside_many_others() {
+    let shell = Shell::new();
+    let source = "li a2, 200000; li a7, 0x90000; 1: s32i a2, a7, 0; addi a2, a2, -1; bnez a2, 1b; s8i a7, a7, 7; halt 0";
+    shell.write("a.elf", firmware(source).bytes);
+    let run = |assertion| shell.run(&format!("q7dbg run a.elf --target generic {assertion}"));
+    run("--expect write:0x90004:4 --fail-on write:0x90008:4").expect(0, &[]);
+    run("--fail-on write:0x90007:1").expect(1, &["matches", "s8i"]);
+    run("--expect write:0x90004:3").expect(1, &["no event matches"]);
+}
+
+#[test]
 #[ignore = "needs gcc-xtensa-lx106"]
 fn an_assertion_never_passes_for_want_of_an_answer() {
     let shell = shop();

@@ -4,6 +4,7 @@ use super::Out;
 use color_eyre::eyre::Result;
 use q7dbg::address::{CoreId, MAX_CORES};
 use q7dbg::model::EventIndex;
+use q7dbg::model::Span;
 use q7dbg::model::event::{ConsoleOutput, Event, Kind, KindSet};
 use q7dbg::recipe::Recipe;
 use q7dbg::text;
@@ -91,9 +92,9 @@ pub fn follow(mut timeline: Timeline, out: &mut Out) -> Result<Timeline> {
 }
 
 /// Runs to the end and prints the console, without keeping a trace.
-pub fn skim(recipe: Recipe, out: &mut Out) -> Result<Timeline> {
+pub fn skim(recipe: Recipe, watched: Vec<Span>, out: &mut Out) -> Result<Timeline> {
     let mut lines = Lines::default();
-    let timeline = recipe.skim(|outputs| -> Result<()> {
+    let timeline = recipe.skim(watched, |outputs| -> Result<()> {
         outputs
             .iter()
             .try_for_each(|output| lines.add(output, out))?;

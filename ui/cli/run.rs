@@ -44,7 +44,7 @@ impl Args {
             Subject::Recipe {
                 recipe, past: None, ..
             } if !has_assertions => {
-                return conclude(&console::skim(*recipe, out)?, &[], &[], &origin);
+                return conclude(&console::skim(*recipe, Vec::new(), out)?, &[], &[], &origin);
             }
             Subject::Recipe { recipe, past, .. } => {
                 let recording = session::start(*recipe, past)?;
@@ -64,13 +64,17 @@ impl Args {
         let expected = parse(&self.expect)?;
         let forbidden = parse(&self.fail_on)?;
         // The queries needed the start of a run to be parsed. The rest is recorded only if they may read much of it.
-        let reads_much = expected
+        let watched = expected
             .iter()
             .chain(&forbidden)
-            .any(|query| query.may_read_much(&so_far));
-        let timeline = if is_fresh && !reads_much && so_far.ending() == Ending::Recording {
+            .map(|query| query.bytes_to_watch(&so_far))
+            .collect::<Option<Vec<_>>>();
+        let timeline = if let Some(watched) = watched
+            && is_fresh
+            && so_far.ending() == Ending::Recording
+        {
             drop(recording);
-            console::skim(so_far.recipe().clone(), out)?
+            console::skim(so_far.recipe().clone(), watched.concat(), out)?
         } else {
             let timeline = console::follow(so_far, out)?;
             recording.map(Recording::finish).transpose()?;
