@@ -1,7 +1,7 @@
 //! Says, as data, which instructions a scan needs. A reader can then pass over the others without building them.
 
 use super::EventIndex;
-use super::event::{Body, EffectKind, EffectKinds, Event, FlatEffect, Kind, KindSet, Step};
+use super::event::{Body, EffectKind, EffectKinds, Event, FlatEffect, Kind, KindSet, Shape, Step};
 use crate::address::Addr;
 use crate::isa::Code;
 
@@ -14,8 +14,11 @@ pub struct Selector {
     pub(crate) word: Option<[u32; 2]>,
     /// Bundles, and those with several effects or a wide one, if they can have an effect of one of these kinds.
     pub(crate) long_kinds: EffectKinds,
-    /// Those whose only effect gives one of these numbers, or loads from such an address.
-    pub(crate) numbers: Option<Numbers>,
+    /// Those that can write one of a0 to a15, each of which has a bit here.
+    pub(crate) results: u16,
+    /// Those whose only effect gives this value, and those whose only effect loads from one of these addresses.
+    pub(crate) value: Option<u32>,
+    pub(crate) read: Option<Numbers>,
     /// Whether the scan wants [`Scanned::registers`].
     pub(crate) with_registers: bool,
 }
@@ -37,10 +40,6 @@ pub(crate) struct Numbers {
 }
 
 impl Numbers {
-    pub const fn only(first: u32) -> Self {
-        Self { first, more: 0 }
-    }
-
     #[inline(always)]
     pub fn contain(self, number: u32) -> bool {
         number.wrapping_sub(self.first) <= self.more
@@ -52,7 +51,7 @@ impl Numbers {
 pub enum Repeats {
     /// The scan needs them too.
     Wanted,
-    /// It needs only those whose effect has one of the selector's numbers.
+    /// It needs only those whose effect has the selector's value.
     OnlyByValue,
 }
 
@@ -67,7 +66,9 @@ impl Selector {
             kinds,
             word: None,
             long_kinds: EffectKinds(0),
-            numbers: None,
+            results: 0,
+            value: None,
+            read: None,
             with_registers: false,
         }
     }
@@ -86,46 +87,71 @@ impl Selector {
 
     /// A set that holds both, and perhaps more.
     pub(crate) fn union(self, other: Self) -> Self {
-        if self.word.and(other.word).is_some() || self.numbers.and(other.numbers).is_some() {
+        if self.word.and(other.word).is_some()
+            || self.value.and(other.value).is_some()
+            || self.read.and(other.read).is_some()
+        {
             return Self::ALL;
         }
         Self {
             kinds: EffectKinds(self.kinds.0 | other.kinds.0),
             word: self.word.or(other.word),
             long_kinds: EffectKinds(self.long_kinds.0 | other.long_kinds.0),
-            numbers: self.numbers.or(other.numbers),
+            results: self.results | other.results,
+            value: self.value.or(other.value),
+            read: self.read.or(other.read),
             with_registers: self.with_registers | other.with_registers,
         }
     }
 
-    /// Whether it selects every run of an instruction whose effects can be of these kinds.
+    /// Whether it selects every run of an instruction whose effects can have these shapes.
     #[inline]
-    pub(crate) fn selects_code(&self, code: Code, kinds: EffectKinds, is_short: bool) -> bool {
+    pub(crate) fn selects_code(
+        &self,
+        code: Code,
+        shapes: impl Iterator<Item = Shape> + Clone,
+        is_short: bool,
+    ) -> bool {
+        let kinds = shapes
+            .clone()
+            .fold(EffectKinds::default(), EffectKinds::with);
+        let is_result = |shape: Shape| {
+            shape.kinds().intersects(EffectKinds::RESULTS)
+                && self.results >> (shape.number() % 16) & 1 == 1
+        };
         let has_word = |[mask, pattern]: [u32; 2]| !matches!(code, Code::Scalar(word) if word & mask != pattern);
         self.kinds
             .intersects(EffectKinds(kinds.0 | 1 << EffectKind::Nothing as u8))
             || self.word.is_some_and(has_word)
             || (!is_short && self.long_kinds.intersects(kinds))
+            || (self.results != 0 && shapes.into_iter().any(is_result))
     }
 
     /// Whether it selects an instruction that ends at `end` for the numbers in its only effect.
     #[inline(always)]
     pub(crate) fn selects_effect(&self, effect: FlatEffect, end: Addr) -> bool {
-        self.numbers.is_some_and(|numbers| {
-            numbers.contain(if effect.shape.is(EffectKind::Call) {
-                end.0
-            } else {
-                effect.value
-            }) || (effect.shape.is(EffectKind::Load) && numbers.contain(effect.second))
-        })
+        let value = if effect.shape.is(EffectKind::Call) {
+            end.0
+        } else {
+            effect.value
+        };
+        self.value == Some(value)
+            || (effect.shape.is(EffectKind::Load)
+                && self.read.is_some_and(|read| read.contain(effect.second)))
     }
 
     #[inline(always)]
     pub(crate) fn selects(&self, step: &Step) -> bool {
-        let by_code = |is_short| self.selects_code(step.code(), step.effect_kinds(), is_short);
-        match step.body {
-            Body::Short { effect, .. } => by_code(true) || self.selects_effect(effect, step.end()),
-            Body::Long(_) => by_code(false),
+        match &step.body {
+            &Body::Short { word, effect } => {
+                self.selects_code(Code::Scalar(word), std::iter::once(effect.shape), true)
+                    || self.selects_effect(effect, step.end())
+            }
+            Body::Long(_) => self.selects_code(
+                step.code(),
+                step.flat_effects().iter().map(|effect| effect.shape),
+                false,
+            ),
         }
     }
 }

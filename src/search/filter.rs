@@ -27,7 +27,9 @@ impl<'a> QueryFilter<'a> {
     pub(super) fn of(term: &'a Term, timeline: &'a Timeline) -> Self {
         Self {
             words: Filter::of(term, timeline),
-            evaluator: term.has_condition().then(|| Evaluator::new(term)),
+            evaluator: term
+                .has_condition()
+                .then(|| Evaluator::new(term.unwrapped())),
         }
     }
 
@@ -109,10 +111,8 @@ enum Filter<'a> {
 impl<'a> Filter<'a> {
     fn of(term: &'a Term, timeline: &'a Timeline) -> Self {
         let each = |terms: &'a [Term]| terms.iter().map(|term| Self::of(term, timeline));
+        let term = term.unwrapped();
         match term {
-            Term::All(terms) | Term::Any(terms) if terms.len() == 1 => {
-                Self::of(&terms[0], timeline)
-            }
             Term::Any(terms) if let Some(region) = sole_region_read(terms) => Self::Reads(region),
             Term::All(terms) => {
                 let parts: Vec<_> = each(terms)
@@ -128,6 +128,10 @@ impl<'a> Filter<'a> {
             }
             Term::Any(terms) => Self::Any(each(terms).collect()),
             Term::Kinds(kinds) => Self::Selected(Selector::of_events(*kinds)),
+            Term::Named(register) => Self::Selected(Selector {
+                results: 1 << register.number(),
+                ..Selector::NONE
+            }),
             Term::Writes(_) => Self::Selected(Selector::STORES),
             Term::Host
             | Term::Concerns(_)
@@ -182,14 +186,20 @@ impl<'a> Filter<'a> {
             Self::All(parts) => parts
                 .iter()
                 .map(Self::selector)
-                .min_by_key(|own| (own.kinds.0.count_ones(), *own != Selector::NONE))
+                .min_by_key(|own| {
+                    (
+                        own.kinds.0.count_ones(),
+                        own.results != 0,
+                        *own != Selector::NONE,
+                    )
+                })
                 .unwrap_or(Selector::ALL),
             Self::Any(parts) => parts
                 .iter()
                 .map(Self::selector)
                 .fold(Selector::NONE, Selector::union),
             &Self::Value(value) => Selector {
-                numbers: Some(Numbers::only(value as u32)),
+                value: Some(value as u32),
                 long_kinds: Selector::ALL.kinds,
                 // A narrow store holds only the low bits of a negative number.
                 ..if (i16::MIN.into()..0).contains(&value) {
@@ -200,7 +210,7 @@ impl<'a> Filter<'a> {
             },
             // A word that starts up to three bytes before the region can reach into it.
             Self::Reads(region) => Selector {
-                numbers: Some(Numbers {
+                read: Some(Numbers {
                     first: region.base.0.wrapping_sub(3),
                     more: region.size.saturating_add(2),
                 }),
@@ -216,7 +226,7 @@ impl<'a> Filter<'a> {
                 ..Selector::NONE
             },
             Self::Phrase(phrase) => Selector {
-                numbers: phrase.word.map(Numbers::only),
+                value: phrase.word,
                 ..Selector::ALL
             },
         }

@@ -72,6 +72,11 @@ impl Term {
         if terms.iter().any(is_of_entries) {
             terms.iter_mut().for_each(Self::take_entries);
         }
+        let parts = |term: Term| match term.unwrapped() {
+            Self::All(inner) => inner.clone(),
+            only => vec![only.clone()],
+        };
+        let mut terms = Vec::from_iter(terms.into_iter().flat_map(parts));
         // A condition is tried last, so that it counts only the events that the other words match.
         terms.sort_by_key(Self::has_condition);
         Self::All(terms)
@@ -203,18 +208,34 @@ impl Term {
         event: &Event,
         holds: &mut impl FnMut(&'a Condition) -> bool,
     ) -> bool {
-        let mut part = |term: &'a Self| match term {
-            Self::Holds(condition) => holds(condition),
-            Self::All(_) | Self::Any(_) | Self::Not(_) => {
-                term.matches_if(timeline, index, event, holds)
-            }
-            word => word.matches_as_word(timeline, index, event),
-        };
         match self {
-            Self::All(terms) => terms.iter().all(part),
-            Self::Any(terms) => terms.iter().any(part),
-            Self::Not(term) => !part(term),
-            _ => part(self),
+            Self::All(terms) | Self::Any(terms) => {
+                let is_any = matches!(self, Self::Any(_));
+                for term in terms {
+                    let is_match = match term {
+                        Self::Holds(condition) => holds(condition),
+                        Self::All(_) | Self::Any(_) | Self::Not(_) => {
+                            term.matches_if(timeline, index, event, holds)
+                        }
+                        word => word.matches_as_word(timeline, index, event),
+                    };
+                    if is_match == is_any {
+                        return is_any;
+                    }
+                }
+                !is_any
+            }
+            Self::Not(term) => !term.matches_if(timeline, index, event, holds),
+            Self::Holds(condition) => holds(condition),
+            word => word.matches_as_word(timeline, index, event),
+        }
+    }
+
+    /// The term without the lists of one that its parsing has left around it.
+    pub(super) fn unwrapped(&self) -> &Self {
+        match self {
+            Self::All(terms) | Self::Any(terms) if terms.len() == 1 => terms[0].unwrapped(),
+            _ => self,
         }
     }
 

@@ -7,7 +7,7 @@ use super::probe::{Interest, Probe, StepFilter};
 use super::{EventRef, OpenChunk, Timeline, ahead};
 use crate::model::event::{Event, Kind, KindSet};
 use crate::model::{EventIndex, EventRange, Footprint, Repeats, Scanned, Selector, Summary};
-use crate::trace::{Result, TraceError};
+use crate::trace::{Descriptions, Result, TraceError};
 use std::ops::ControlFlow;
 
 /// So many chunks are opened before any is scanned, since most searches end in them.
@@ -179,6 +179,7 @@ struct Scanner<'a, P, F> {
     timeline: Timeline,
     probe: &'a P,
     filter: F,
+    descriptions: Option<Descriptions>,
     range: EventRange,
 }
 
@@ -191,6 +192,7 @@ fn scanner<'a, P: Probe>(
         timeline: timeline.for_worker(),
         probe,
         filter: probe.filter(timeline),
+        descriptions: None,
         range,
     }
 }
@@ -206,13 +208,15 @@ impl<P: Probe, F: StepFilter> Scanner<'_, P, F> {
             timeline,
             probe,
             filter,
+            descriptions,
             range,
         } = self;
         if !is_candidate(timeline, *probe, summary)? {
             return Ok(());
         }
         filter.begin_chunk(timeline, summary)?;
-        timeline.scan(
+        timeline.scan_on(
+            descriptions,
             summary,
             filter.selector(),
             |scanned @ &Scanned { index, event, .. }| {

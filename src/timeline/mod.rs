@@ -61,7 +61,7 @@ use crate::recipe::{Edit, Manifest, Recipe};
 use crate::symbols::Symbols;
 use crate::target::{MemoryMap, Target};
 use crate::trace::{
-    ChunkEntry, Ending, Index, PackedChunk, Reader, Result, Store, TraceError, Writer,
+    ChunkEntry, Descriptions, Ending, Index, PackedChunk, Reader, Result, Store, TraceError, Writer,
 };
 use bytes::RecentBytes;
 use cache::{Cache, ChunkId};
@@ -420,11 +420,23 @@ impl Timeline {
         &self,
         summary: &Summary,
         selector: Selector,
+        each: impl FnMut(&Scanned) -> ControlFlow<(), Repeats>,
+    ) -> Result<()> {
+        self.scan_on(&mut None, summary, selector, each)
+    }
+
+    /// The same for one of several chunks. `earlier` keeps what the reader has learned of their instructions, and what
+    /// `each` has said about their repeats.
+    fn scan_on(
+        &self,
+        earlier: &mut Option<Descriptions>,
+        summary: &Summary,
+        selector: Selector,
         mut each: impl FnMut(&Scanned) -> ControlFlow<(), Repeats>,
     ) -> Result<()> {
         let id = self.reach(summary.events.start)?;
         self.reader(id)
-            .scan(&*self.located(id)?, selector, &mut each)
+            .scan(&*self.located(id)?, selector, earlier, &mut each)
     }
 
     /// Decodes a chunk for one reading, and does not keep it.

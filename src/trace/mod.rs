@@ -26,7 +26,7 @@ pub use index::Ending;
 pub(crate) use index::{ChunkEntry, Index};
 pub(crate) use reader::Reader;
 pub use store::Store;
-pub(crate) use v3::{ColumnWriter, RawChunk};
+pub(crate) use v3::{ColumnWriter, Descriptions, RawChunk};
 pub(crate) use writer::{PackedChunk, Writer};
 
 use crate::model::{Patch, Repeats, Scanned};

@@ -5,7 +5,8 @@ use super::block::{self, BlockSpan, Topic};
 use super::error::TraceError;
 use super::index::{ChunkEntry, Ending, Index};
 use super::{
-    DECODERS, Decoder, FORMAT_VERSION, MAGIC, PROFILE, PackedChunk, Result, Store, Visitor,
+    DECODERS, Decoder, Descriptions, FORMAT_VERSION, MAGIC, PROFILE, PackedChunk, Result, Store,
+    Visitor,
 };
 use crate::files::MIB;
 use crate::model::event::{Event, Step};
@@ -204,6 +205,7 @@ impl Reader {
         &self,
         entry: &ChunkEntry,
         selector: Selector,
+        earlier: &mut Option<Descriptions>,
         each: Visitor<'a>,
     ) -> Result<()> {
         let passes = |step: &Step| selector.selects(step);
@@ -234,7 +236,7 @@ impl Reader {
         let raw = entry.events.contents(&self.store, Topic::Events)?;
         raw.and_then(|raw| match self.format {
             2 => super::v2::scan_chunk(&raw, events.count(), passes, plainly(each)),
-            _ => super::v3::scan_chunk(&raw, events, selector, each),
+            _ => super::v3::scan_chunk(earlier, &raw, events, selector, each),
         })
         .ok_or_else(|| self.damaged(entry))
     }

@@ -451,6 +451,13 @@ impl FlatEffect {
 pub(crate) struct EffectKinds(pub u32);
 
 impl EffectKinds {
+    /// Those that set one of a0 to a15.
+    pub(crate) const RESULTS: Self = Self::of(&[
+        EffectKind::Set,
+        EffectKind::Load,
+        EffectKind::Call,
+        EffectKind::Entry,
+    ]);
     /// Those that read or write memory.
     pub(crate) const ACCESSES: Self = Self::of(&[
         EffectKind::Load,

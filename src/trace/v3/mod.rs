@@ -1,6 +1,7 @@
 //! Trace format 3, which is written today. `docs/trace-format.md` specifies it.
 
 mod columns;
+mod descriptions;
 mod keyframe;
 mod patch;
 mod raw;
@@ -10,6 +11,7 @@ mod steps;
 mod templates;
 mod write;
 
+pub use descriptions::Descriptions;
 pub use patch::encode_patch;
 pub use raw::RawChunk;
 pub use read::scan_chunk;

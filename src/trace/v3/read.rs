@@ -1,60 +1,42 @@
 //! Reads a chunk's columns, to keep its events or only to look at them.
 
+use super::descriptions::{Descriptions, KnownCode};
 use super::keyframe::ChunkHead;
 use super::skip::{Cursor, Skipper, skip};
 use super::steps::*;
-use super::templates::{Coded, Followed, Form, Template};
+use super::templates::{Coded, Followed};
 use crate::address::Addr;
-use crate::isa::Code;
-use crate::model::event::{Body, EffectKind, EffectKinds, Effects, Event, MOST_EFFECTS, Step};
+use crate::model::event::{Body, EffectKind, Effects, Event, Step};
 use crate::model::{
     CHUNK_EVENTS, Chunk, EventIndex, EventRange, Physical, Repeats, SITES, Scanned, Selector,
     Window, site_of,
 };
-use crate::trace::columns::{parts, take, take_code};
+use crate::trace::columns::{parts, take};
 use crate::trace::wire::Wire;
 use crate::trace::{Visitor, tables};
-use deranged::RangedU16;
 use std::hint::select_unpredictable as select;
-use std::ops::{ControlFlow, Range};
-
-const USUAL_SITES: usize = 1024;
-
-/// The instruction that a site last had. This much is all that a short step needs.
-#[derive(Clone, Copy)]
-#[repr(align(8))]
-struct KnownCode {
-    site: RangedU16<0, { SITES as u16 - 1 }>,
-    pc: Addr,
-    end: Addr,
-    /// The word of a scalar instruction.
-    word: u32,
-    /// It is `None` if its step cannot be short: it is a bundle, or has a wide effect or several.
-    form: Option<Form>,
-    /// Whether the scan wants it, whatever its values.
-    is_selected: bool,
-    first: Template,
-}
+use std::ops::ControlFlow;
 
 /// What the writer knew, and the values of the wide effects that are still to come.
 struct History<'a> {
-    selector: Selector,
-    /// It is `None` if every step is wanted.
-    skipper: Option<Skipper>,
-    /// The sites in the order in which they came, so that an instruction mostly follows the one that runs before it.
-    known: Vec<KnownCode>,
-    /// The code of each of those, and where its templates lie.
-    whole: Vec<(Code, Range<usize>)>,
-    templates: Vec<Template>,
-    /// Each site's position there.
-    positions: [u16; SITES],
+    sites: Descriptions,
     followed: Followed,
     /// The effects of the last step that was not short.
     effects: Effects,
     data: &'a [u8],
 }
 
-impl History<'_> {
+impl<'a> History<'a> {
+    #[inline(always)]
+    fn of(raw: &'a [u8], sites: Descriptions) -> Option<Self> {
+        Some(Self {
+            sites,
+            followed: Followed::default(),
+            effects: Effects::default(),
+            data: parts::<7>(raw)?[6],
+        })
+    }
+
     /// Follows a directive that comes before the instruction at `pc`.
     #[inline(never)]
     fn follow(&mut self, directive: u8, pc: Addr, details: &mut &[u8]) -> Option<()> {
@@ -73,56 +55,9 @@ impl History<'_> {
                     u32::from_le_bytes(value),
                 );
             }
-            NEW_CODE => {
-                let code = take_code(details)?;
-                self.describe(pc, code, details)?;
-            }
-            NEW_TEMPLATES => self.describe(
-                pc,
-                self.whole.get(usize::from(self.positions[site_of(pc)]))?.0,
-                details,
-            )?,
+            NEW_CODE => self.sites.read_code(pc, details)?,
+            NEW_TEMPLATES => self.sites.read_templates(pc, details)?,
             _ => return None,
-        }
-        Some(())
-    }
-
-    /// Reads the templates of the instruction at `pc`.
-    fn describe(&mut self, pc: Addr, code: Code, details: &mut &[u8]) -> Option<()> {
-        let [count] = take(details).filter(|&[count]| usize::from(count) <= MOST_EFFECTS)?;
-        let places = self.templates.len()..self.templates.len() + usize::from(count);
-        let mut kinds = EffectKinds::default();
-        for _ in 0..count {
-            let template = Template::read(details, site_of(pc), &self.templates[places.start..])?;
-            kinds = kinds.with(template.shape);
-            self.templates.push(template);
-        }
-        let first = self.templates.get(places.start).unwrap_or(&Template::EMPTY);
-        let position = &mut self.positions[site_of(pc)];
-        let word = if let Code::Scalar(word) = code {
-            Some(word)
-        } else {
-            None
-        };
-        let is_short = word.is_some() && count <= 1 && first.shape.data_size().is_none();
-        let own = KnownCode {
-            site: RangedU16::new(site_of(pc) as u16)?,
-            is_selected: self.selector.selects_code(code, kinds, is_short),
-            pc,
-            end: pc + code.length(),
-            word: word.unwrap_or(0),
-            form: is_short.then(|| first.form()),
-            first: *first,
-        };
-        if let Some(skipper) = &mut self.skipper {
-            skipper.learn(pc, own.end, (is_short && !own.is_selected).then_some(first));
-        }
-        if let Some(known) = self.known.get_mut(usize::from(*position)) {
-            (*known, self.whole[usize::from(*position)]) = (own, (code, places));
-        } else {
-            *position = self.known.len() as u16;
-            self.known.push(own);
-            self.whole.push((code, places));
         }
         Some(())
     }
@@ -199,10 +134,13 @@ impl History<'_> {
     /// Reads the effects of an instruction whose step may not be short. It gives the step's body if that is selected.
     #[inline(never)]
     fn take_long(&mut self, place: usize, coded: &mut Coded) -> Option<Option<Body>> {
-        let ((code, templates), site, effects) =
-            (&self.whole[place], &self.known[place], &mut self.effects);
+        let ((code, templates), site, effects) = (
+            &self.sites.whole[place],
+            &self.sites.known[place],
+            &mut self.effects,
+        );
         effects.clear();
-        for template in &self.templates[templates.clone()] {
+        for template in &self.sites.templates[templates.clone()] {
             let effect = template.effect(&mut self.followed, coded)?;
             match effect.shape.data_size() {
                 Some(size) => {
@@ -241,45 +179,49 @@ impl History<'_> {
             })
         };
         let (mut place, mut left) = (
-            usize::from(self.positions[site_of(pc)]),
+            usize::from(self.sites.positions[site_of(pc)]),
             control & LONGEST_RUN,
         );
         loop {
             left = left.checked_sub(1)?;
-            let (site, window) = (self.known.get(place)?, self.followed.registers.window);
+            let (site, window) = (self.sites.known.get(place)?, self.followed.registers.window);
             let core = self.followed.registers.core;
-            let before = (!T::TAKES_ALL && site.is_selected && self.selector.with_registers)
+            let before = (!T::TAKES_ALL && site.is_selected && self.sites.selector.with_registers)
                 .then(|| *self.followed.registers.visible());
-            let mut give = |site: &KnownCode,
-                            Followed {
-                                registers, targets, ..
-                            }: &Followed,
-                            body| {
-                let ending = select(left == 0 && !T::TAKES_ALL, control, 0);
-                let next = if ending & JUMPS == 0 {
-                    site.end
-                } else {
-                    target(targets, site)
-                };
-                let step = Step {
-                    core,
-                    window,
-                    pc: site.pc,
-                    next,
-                    looped: ending & LOOPED != 0,
-                    body,
-                };
-                taker.take(
-                    first + usize::from(control & LONGEST_RUN) - usize::from(left) - 1,
-                    Event::Step(step),
-                    before.as_ref().map(|before| [before, registers.visible()]),
-                )
-            };
+            let mut give = std::convert::identity(
+                #[inline(always)]
+                |site: &KnownCode,
+                 Followed {
+                     registers, targets, ..
+                 }: &Followed,
+                 body| {
+                    let ending = select(left == 0 && !T::TAKES_ALL, control, 0);
+                    let next = if ending & JUMPS == 0 {
+                        site.end
+                    } else {
+                        target(targets, site)
+                    };
+                    let step = Step {
+                        core,
+                        window,
+                        pc: site.pc,
+                        next,
+                        looped: ending & LOOPED != 0,
+                        body,
+                    };
+                    taker.take(
+                        first + usize::from(control & LONGEST_RUN) - usize::from(left) - 1,
+                        Event::Step(step),
+                        before.as_ref().map(|before| [before, registers.visible()]),
+                    )
+                },
+            );
             let end = site.end;
             let flow = if let Some(form) = site.form {
                 let effect = site.first.follow(form, end, &mut self.followed, coded)?;
-                let is_selected =
-                    T::TAKES_ALL || site.is_selected || self.selector.selects_effect(effect, end);
+                let is_selected = T::TAKES_ALL
+                    || site.is_selected
+                    || self.sites.selector.selects_effect(effect, end);
                 is_selected.then(
                     #[inline(always)]
                     || {
@@ -298,23 +240,19 @@ impl History<'_> {
                 let mut own = *coded;
                 let body = self.take_long(place, &mut own)?;
                 *coded = own;
-                body.map(|body| give(&self.known[place], &self.followed, body))
+                body.map(|body| give(&self.sites.known[place], &self.followed, body))
             };
             match flow {
                 Some(ControlFlow::Break(())) => return Some(ControlFlow::Break(())),
                 Some(ControlFlow::Continue(Repeats::OnlyByValue))
-                    if self.known[place].form.is_some() =>
+                    if self.sites.known[place].form.is_some() =>
                 {
-                    let site = &mut self.known[place];
-                    site.is_selected = false;
-                    self.skipper
-                        .iter_mut()
-                        .for_each(|skipper| skipper.learn(site.pc, site.end, Some(&site.first)));
+                    self.sites.deselect(place)
                 }
                 _ => {}
             }
             if left == 0 {
-                let last = &self.known[place];
+                let last = &self.sites.known[place];
                 let target = target(&self.followed.targets, last);
                 self.followed.targets[usize::from(last.site.get())] = target;
                 let next = select(control & JUMPS == 0, end, target);
@@ -324,8 +262,13 @@ impl History<'_> {
                 return Some(ControlFlow::Continue(next));
             }
             place += 1;
-            if self.known.get(place).is_none_or(|next| next.pc != end) {
-                place = self.positions[site_of(end)].into();
+            if self
+                .sites
+                .known
+                .get(place)
+                .is_none_or(|next| next.pc != end)
+            {
+                place = self.sites.positions[site_of(end)].into();
             }
         }
     }
@@ -337,31 +280,20 @@ impl History<'_> {
 fn each_event<T: Taker>(
     raw: &[u8],
     most: usize,
-    selector: Selector,
+    history: &mut History,
     taker: &mut T,
 ) -> Option<ControlFlow<(), usize>> {
-    let [_, mut details, others, mut controls, modes, bytes, data] = parts(raw)?;
+    let [_, mut details, others, mut controls, modes, bytes, _] = parts(raw)?;
     let (mut others, mut coded) = (minicbor::Decoder::new(others), Coded { modes, bytes });
-    let mut history = History {
-        selector,
-        skipper: if T::TAKES_ALL {
-            None
-        } else {
-            Skipper::new(selector.numbers)
-        },
-        known: Vec::with_capacity(USUAL_SITES),
-        whole: Vec::with_capacity(USUAL_SITES),
-        templates: Vec::with_capacity(USUAL_SITES),
-        positions: [u16::MAX; _],
-        followed: Followed::default(),
-        effects: Effects::default(),
-        data,
-    };
     let (mut pc, mut position) = (Addr(0), 0);
     while let Some([mut control]) = take(&mut controls) {
         if !T::TAKES_ALL
             && is_run(control)
-            && let Some(skipper) = history.skipper.as_ref().filter(|own| own.can_pass(pc))
+            && let Some(skipper) = history
+                .sites
+                .skipper
+                .as_ref()
+                .filter(|own| own.can_pass(pc))
         {
             let mut cursor = Cursor {
                 controls,
@@ -448,19 +380,35 @@ pub fn decode_chunk(raw: &[u8]) -> Option<Chunk> {
     let mut events = Vec::with_capacity(
         (usize::from(LONGEST_RUN) * parts::<7>(raw)?[3].len()).min(CHUNK_EVENTS),
     );
-    _ = each_event(raw, CHUNK_EVENTS, Selector::ALL, &mut events)?;
+    let history = &mut History::of(raw, Descriptions::new(Selector::ALL, None))?;
+    _ = each_event(raw, CHUNK_EVENTS, history, &mut events)?;
     Some(Chunk {
         head: decode_head(raw)?,
         events,
     })
 }
 
-/// Shows `each` the `events` of a chunk, but for steps that `selector` leaves out, and keeps none.
-pub fn scan_chunk(raw: &[u8], events: EventRange, selector: Selector, each: Visitor) -> Option<()> {
+/// Shows `each` the `events` of a chunk, but for steps that `selector` leaves out, and keeps none. `earlier` is what the
+/// same scan has learned from other chunks.
+pub fn scan_chunk(
+    earlier: &mut Option<Descriptions>,
+    raw: &[u8],
+    events: EventRange,
+    selector: Selector,
+    each: Visitor,
+) -> Option<()> {
     let (count, visit) = (events.count() as usize, &mut Visit(each, events.start));
     let found = match selector {
         Selector::NONE => each_other_event(raw, count, visit)?,
-        _ => each_event(raw, count, selector, visit)?,
+        _ => {
+            let sites = earlier.take().filter(|own| own.suit(selector));
+            let sites =
+                sites.unwrap_or_else(|| Descriptions::new(selector, Skipper::new(&selector)));
+            let mut history = History::of(raw, sites)?;
+            let found = each_event(raw, count, &mut history, visit)?;
+            *earlier = Some(history.sites);
+            found
+        }
     };
     found
         .continue_value()

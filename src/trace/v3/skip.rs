@@ -8,13 +8,13 @@ use super::templates::{Coded, Followed, Formula, Registers, Source, Template, Vi
 
 use crate::address::Addr;
 use crate::model::event::{EffectKind, EffectKinds};
-use crate::model::{Numbers, SITES, site_of};
+use crate::model::{Numbers, SITES, Selector, site_of};
 use crate::trace::columns::take;
 use deranged::RangedU16;
 use std::hint::cold_path;
 
-/// Stopping needlessly does no harm, so these serve a scan that looks for no number.
-const UNLIKELY: Numbers = Numbers::only(0x9E37_79B9);
+/// Stopping needlessly does no harm, so this serves a scan that looks for no number.
+const UNLIKELY: u32 = 0x9E37_79B9;
 
 /// What the loop does for one instruction.
 #[derive(Clone, Copy)]
@@ -39,15 +39,16 @@ pub struct Cursor<'a> {
 }
 
 pub struct Skipper {
-    numbers: Numbers,
+    value: u32,
+    read: Numbers,
     moves: Box<[Move; SITES]>,
 }
 
 impl Move {
-    /// The loop stops at one of the `numbers`, so it needs no other test for an instruction that it must not pass.
-    fn stopping(numbers: Numbers, pc: Addr) -> Self {
+    /// The loop stops at the `value`, so it needs no other test for an instruction that it must not pass.
+    fn stopping(value: u32, pc: Addr) -> Self {
         Self {
-            sum: Formula::constant(numbers.first),
+            sum: Formula::constant(value),
             pc,
             next: RangedU16::MIN,
             written: Registers::UNUSED,
@@ -57,7 +58,7 @@ impl Move {
 
     /// It is `None` unless the loop can follow the instruction, whose only effect has this template.
     fn of(template: &Template, pc: Addr, end: Addr) -> Option<Self> {
-        use EffectKind::{Call, Entry, Load, Set, WindowReturn};
+        use EffectKind::{Call, Entry, Load, WindowReturn};
         let (shape, [value, second]) = (template.shape, template.operands);
         if second.is_coded()
             || shape.slot().index() != 0
@@ -76,9 +77,7 @@ impl Move {
             false if shape.is(Call) => Formula::constant(end.0),
             false => value,
         };
-        let sets_a_register = shape
-            .kinds()
-            .intersects(const { EffectKinds::of(&[Set, Load, Call]) });
+        let sets_a_register = shape.kinds().intersects(EffectKinds::RESULTS);
         Some(Self {
             sum,
             pc,
@@ -94,20 +93,24 @@ impl Move {
 }
 
 impl Skipper {
-    /// It will stop at any instruction that has one of the `numbers`.
-    pub fn new(numbers: Option<Numbers>) -> Option<Self> {
-        let numbers = numbers.unwrap_or(UNLIKELY);
-        let moves = vec![Move::stopping(numbers, Addr(0)); SITES]
+    /// It will stop at any instruction that has the selector's value, or loads from one of its addresses.
+    pub fn new(selector: &Selector) -> Option<Self> {
+        let value = selector.value.unwrap_or(UNLIKELY);
+        let read = selector.read.unwrap_or(Numbers {
+            first: UNLIKELY,
+            more: 0,
+        });
+        let moves = vec![Move::stopping(value, Addr(0)); SITES]
             .try_into()
             .ok()?;
-        Some(Self { numbers, moves })
+        Some(Self { value, read, moves })
     }
 
     /// Takes note of the instruction from `pc` to `end`. It may be passed over if its `only` template is given.
     #[inline]
     pub fn learn(&mut self, pc: Addr, end: Addr, only: Option<&Template>) {
         let own = only.and_then(|only| Move::of(only, pc, end));
-        self.moves[site_of(pc)] = own.unwrap_or(Move::stopping(self.numbers, pc));
+        self.moves[site_of(pc)] = own.unwrap_or(Move::stopping(self.value, pc));
     }
 
     /// Whether it is worth calling [`skip`] at `pc`.
@@ -124,7 +127,7 @@ impl Skipper {
             Source::Nowhere => {}
             Source::Sum => {
                 let value = own.sum.value(registers, false);
-                if self.numbers.contain(value) {
+                if value == self.value {
                     return Some(false);
                 }
                 registers.put(own.written, value);
@@ -135,9 +138,7 @@ impl Skipper {
                     [ABSENT] => (0, Registers::UNUSED),
                     [mode] => (track.take(mode, &mut rest.bytes)?, own.written),
                 };
-                if self.numbers.contain(value)
-                    || self.numbers.contain(own.sum.value(registers, true))
-                {
+                if value == self.value || self.read.contain(own.sum.value(registers, true)) {
                     return Some(false);
                 }
                 (followed.tracks[site], *coded) = (track, rest);
@@ -157,15 +158,15 @@ pub fn skip(
     cursor: &mut Cursor,
     followed: &mut Followed,
 ) -> Option<u8> {
-    let (mut pc, mut position) = (cursor.pc, cursor.position);
+    let (mut pc, first) = (cursor.pc, control);
     let mut controls = cursor.controls.iter();
     'runs: loop {
         let (mut site, mut left) = (site_of(pc), control & LONGEST_RUN);
-        position += usize::from(left);
+
         loop {
             if !skipper.pass(site, followed, &mut cursor.coded)? {
                 cold_path();
-                (pc, position) = (skipper.moves[site].pc, position - usize::from(left));
+                pc = skipper.moves[site].pc;
                 control = control & !LONGEST_RUN | left;
                 break 'runs;
             }
@@ -190,6 +191,12 @@ pub fn skip(
             break;
         }
     }
-    (cursor.controls, cursor.pc, cursor.position) = (controls.as_slice(), pc, position);
+    // Counting the instructions afterwards leaves the loop a register more.
+    let taken = cursor
+        .controls
+        .split_off(..cursor.controls.len() - controls.len())?;
+    let length = |control: u8| usize::from(control & LONGEST_RUN);
+    let all = taken.iter().copied().map(length).sum::<usize>();
+    (cursor.pc, cursor.position) = (pc, cursor.position + length(first) + all - length(control));
     Some(control)
 }

@@ -225,17 +225,16 @@ impl Registers {
     /// Follows an effect of the instruction that ends at `end`.
     #[inline(always)]
     pub fn apply(&mut self, effect: FlatEffect, end: Addr) {
-        use EffectKind::{Call, Entry, Load, Set};
         let FlatEffect { shape, value, .. } = effect;
         if let Some(window) = effect.new_window() {
             self.turn_to(self.core, window);
         }
-        if shape
-            .kinds()
-            .intersects(const { EffectKinds::of(&[Set, Load, Call, Entry]) })
-        {
-            self.visible[usize::from(shape.number() % 16)] =
-                if shape.is(Call) { end.0 } else { value };
+        if shape.kinds().intersects(EffectKinds::RESULTS) {
+            self.visible[usize::from(shape.number() % 16)] = if shape.is(EffectKind::Call) {
+                end.0
+            } else {
+                value
+            };
         }
     }
 }

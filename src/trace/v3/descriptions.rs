@@ -1,0 +1,151 @@
+//! What a chunk has said about each instruction: its code, and the templates of its effects.
+//!
+//! Each chunk describes its instructions afresh, so that it can be read alone. A scan meets the same descriptions in one
+//! chunk after another, so it keeps them, and only compares their bytes.
+
+use super::skip::Skipper;
+use super::templates::{Form, Template};
+use crate::address::Addr;
+use crate::isa::Code;
+use crate::model::event::MOST_EFFECTS;
+use crate::model::{SITES, Selector, site_of};
+use crate::trace::columns::{take, take_code};
+use deranged::RangedU16;
+use std::ops::Range;
+
+/// A description that is replaced is not freed, so a scan starts afresh once they take so many bytes.
+const MOST_KEPT: usize = 1 << 20;
+const USUAL_SITES: usize = 1024;
+
+/// The instruction that a site last had. This much is all that a short step needs.
+#[derive(Clone, Copy)]
+#[repr(align(8))]
+pub struct KnownCode {
+    pub site: RangedU16<0, { SITES as u16 - 1 }>,
+    pub pc: Addr,
+    pub end: Addr,
+    /// The word of a scalar instruction.
+    pub word: u32,
+    /// It is `None` if its step cannot be short: it is a bundle, or has a wide effect or several.
+    pub form: Option<Form>,
+    /// Whether the scan wants it, whatever its values.
+    pub is_selected: bool,
+    pub first: Template,
+}
+
+pub struct Descriptions {
+    pub(super) selector: Selector,
+    /// It is `None` if every step is wanted.
+    pub(super) skipper: Option<Skipper>,
+    /// The sites in the order in which they came, so that an instruction mostly follows the one that runs before it.
+    pub(super) known: Vec<KnownCode>,
+    /// The code of each of those, and where its templates lie.
+    pub(super) whole: Vec<(Code, Range<usize>)>,
+    pub(super) templates: Vec<Template>,
+    /// Where the description of each lies among `bytes`, if that is kept.
+    as_written: Vec<Range<usize>>,
+    bytes: Vec<u8>,
+    /// Each site's position in those lists.
+    pub(super) positions: [u16; SITES],
+}
+
+impl Descriptions {
+    pub(super) fn new(selector: Selector, skipper: Option<Skipper>) -> Self {
+        Self {
+            selector,
+            skipper,
+            known: Vec::with_capacity(USUAL_SITES),
+            whole: Vec::with_capacity(USUAL_SITES),
+            templates: Vec::with_capacity(USUAL_SITES),
+            as_written: Vec::with_capacity(USUAL_SITES),
+            bytes: Vec::new(),
+            positions: [u16::MAX; _],
+        }
+    }
+
+    /// Whether they can serve a scan of another chunk with that selector.
+    pub(super) fn suit(&self, selector: Selector) -> bool {
+        self.selector == selector && self.bytes.len() + size_of_val(&self.templates[..]) < MOST_KEPT
+    }
+
+    /// Reads the code of the instruction at `pc`, and its templates.
+    pub(super) fn read_code(&mut self, pc: Addr, details: &mut &[u8]) -> Option<()> {
+        let (all, place) = (*details, usize::from(self.positions[site_of(pc)]));
+        if self.known.get(place).is_some_and(|known| known.pc == pc)
+            && let written @ [_, ..] = &self.bytes[self.as_written[place].clone()]
+            && let Some(rest) = all.strip_prefix(written)
+        {
+            *details = rest;
+            return Some(());
+        }
+        self.describe(pc, take_code(details)?, details)?;
+        if self.skipper.is_some() {
+            let start = self.bytes.len();
+            self.bytes.extend(&all[..all.len() - details.len()]);
+            self.as_written[usize::from(self.positions[site_of(pc)])] = start..self.bytes.len();
+        }
+        Some(())
+    }
+
+    /// Reads other templates for the instruction at `pc`.
+    pub(super) fn read_templates(&mut self, pc: Addr, details: &mut &[u8]) -> Option<()> {
+        let (code, _) = self.whole.get(usize::from(self.positions[site_of(pc)]))?;
+        self.describe(pc, *code, details)
+    }
+
+    /// From now on the scan wants the short instruction at that position only for its value.
+    pub(super) fn deselect(&mut self, place: usize) {
+        let site = &mut self.known[place];
+        site.is_selected = false;
+        if let Some(skipper) = &mut self.skipper {
+            skipper.learn(site.pc, site.end, Some(&site.first));
+        }
+    }
+
+    fn describe(&mut self, pc: Addr, code: Code, details: &mut &[u8]) -> Option<()> {
+        let [count] = take(details).filter(|&[count]| usize::from(count) <= MOST_EFFECTS)?;
+        let places = self.templates.len()..self.templates.len() + usize::from(count);
+
+        for _ in 0..count {
+            let template = Template::read(details, site_of(pc), &self.templates[places.start..])?;
+
+            self.templates.push(template);
+        }
+        let first = self.templates.get(places.start).unwrap_or(&Template::EMPTY);
+        let position = &mut self.positions[site_of(pc)];
+        let word = if let Code::Scalar(word) = code {
+            Some(word)
+        } else {
+            None
+        };
+        let is_short = word.is_some() && count <= 1 && first.shape.data_size().is_none();
+        let own = KnownCode {
+            site: RangedU16::new(site_of(pc) as u16)?,
+            is_selected: self.selector.selects_code(
+                code,
+                self.templates[places.clone()]
+                    .iter()
+                    .map(|template| template.shape),
+                is_short,
+            ),
+            pc,
+            end: pc + code.length(),
+            word: word.unwrap_or(0),
+            form: is_short.then(|| first.form()),
+            first: *first,
+        };
+        if let Some(skipper) = &mut self.skipper {
+            skipper.learn(pc, own.end, (is_short && !own.is_selected).then_some(first));
+        }
+        if let Some(known) = self.known.get_mut(usize::from(*position)) {
+            (*known, self.whole[usize::from(*position)]) = (own, (code, places));
+            self.as_written[usize::from(*position)] = 0..0;
+        } else {
+            *position = self.known.len() as u16;
+            self.as_written.push(0..0);
+            self.known.push(own);
+            self.whole.push((code, places));
+        }
+        Some(())
+    }
+}
