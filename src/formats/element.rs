@@ -2,7 +2,7 @@
 
 use crate::isa::{LaneType, word_of};
 
-/// The type as which the elements of a tile are read.
+/// The type as which the elements of a tile are read. It has NumPy's name, and the short one that lanes have.
 #[derive(
     Clone,
     Copy,
@@ -11,34 +11,47 @@ use crate::isa::{LaneType, word_of};
     PartialEq,
     Eq,
     strum::Display,
+    strum::EnumMessage,
     strum::EnumString,
+    strum::IntoStaticStr,
     strum::VariantArray,
     strum::VariantNames,
 )]
-#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[strum(ascii_case_insensitive)]
 pub enum Element {
     /// A signed 32-bit integer.
     #[default]
+    #[strum(to_string = "int32", serialize = "i32")]
     Int32,
     /// An unsigned 32-bit integer.
+    #[strum(to_string = "uint32", serialize = "u32")]
     Uint32,
     /// A signed 16-bit integer.
+    #[strum(to_string = "int16", serialize = "i16")]
     Int16,
     /// An unsigned 16-bit integer.
+    #[strum(to_string = "uint16", serialize = "u16")]
     Uint16,
     /// A signed 8-bit integer.
+    #[strum(to_string = "int8", serialize = "i8")]
     Int8,
     /// An unsigned 8-bit integer.
+    #[strum(to_string = "uint8", serialize = "u8")]
     Uint8,
     /// An IEEE 754 single-precision float.
+    #[strum(to_string = "float32", serialize = "f32")]
     Float32,
     /// An IEEE 754 half-precision float.
+    #[strum(to_string = "float16", serialize = "f16")]
     Float16,
     /// A 16-bit float that is the upper half of a single-precision one.
+    #[strum(to_string = "bfloat16", serialize = "bf16")]
     Bfloat16,
     /// A signed 64-bit integer.
+    #[strum(to_string = "int64", serialize = "i64")]
     Int64,
     /// An unsigned 64-bit integer.
+    #[strum(to_string = "uint64", serialize = "u64")]
     Uint64,
 }
 

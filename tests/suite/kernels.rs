@@ -134,7 +134,7 @@ fn the_sample_is_right_and_its_variants_are_not() {
         .run("q7dbg run sample:tiles")
         .expect(0, &["all eight cores", "0 errors, 0 warnings"]);
     shell
-        .run("q7dbg dump sample:tiles --range 0xD0000200:4 --as int32")
+        .run("q7dbg dump sample:tiles --range 0xD0000200:4 --as I32")
         .expect(0, &[&format!(" {}", 128 * 8 * 9)]);
     for (sample, code) in [
         ("skipped-barrier", "spin-wait"),

@@ -1,6 +1,7 @@
 use super::args::{FileArgs, MomentArgs};
 use super::{Exit, Out, report};
 use crate::streams::note;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use color_eyre::eyre::{Result, bail, eyre};
 use q7dbg::address::{Addr, Region, Rows};
 use q7dbg::expr::{Element, Space};
@@ -8,6 +9,7 @@ use q7dbg::model::Cell;
 use q7dbg::session::choice;
 use q7dbg::text;
 use std::io::Write;
+use strum::{EnumMessage, VariantArray};
 
 const PIECE: u32 = 1 << 20;
 const ROW: usize = 16;
@@ -45,7 +47,7 @@ pub struct Args {
         requires = "range",
         conflicts_with = "raw",
         ignore_case = true,
-        value_parser = choice::<Element>()
+        value_parser = element()
     )]
     element: Option<Element>,
     /// The bytes themselves
@@ -56,6 +58,13 @@ pub struct Args {
     npy: bool,
     #[command(flatten)]
     subject: FileArgs,
+}
+
+/// Parses a type. The help lists only the long names.
+fn element() -> impl TypedValueParser<Value = Element> {
+    let value =
+        |own: &Element| PossibleValue::new(<&str>::from(own)).aliases(own.get_serializations());
+    PossibleValuesParser::new(Element::VARIANTS.iter().map(value)).try_map(|word| word.parse())
 }
 
 impl Args {
