@@ -142,12 +142,12 @@ fn with_advice(timeline: &Timeline, problems: &Problems) -> Vec<String> {
     let mut lines = Vec::new();
     let mut advised = HashSet::new();
     for problem in &problems.listed {
-        // A hang in which the cores wait for several things reads best as a table.
+        // A hang is too long for one line, so each group of cores has its own.
         match &problem.event {
             Event::Finding(finding)
                 if let Some((lead, rows)) = timeline
                     .hang_table(problem.index, finding)
-                    .filter(|(_, rows)| rows.len() > 2) =>
+                    .filter(|(_, rows)| rows.len() > 1) =>
             {
                 lines.push(format!(
                     "event {}: error {}: {lead}:",
