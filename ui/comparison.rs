@@ -177,10 +177,14 @@ pub fn behaviour(runs: [&Timeline; 2]) -> Result<(Vec<String>, bool), TraceError
         "the runs behave differently, in {}",
         q7dbg::text::counted(differences.len() as u64, "place")
     )];
+    let mut names = runs.map(|run| run.recipe().title());
+    if names[0] == names[1] {
+        names = ["first", "second"].map(|which| format!("the {which} {}", names[0]));
+    }
     for difference in differences.iter().take(MOST_LISTED) {
         lines.push(format!("{}:", difference.subject));
-        for (run, side) in runs.iter().zip(&difference.sides) {
-            lines.push(format!("  {}: {}", run.recipe().title(), side.text));
+        for ((run, name), side) in runs.iter().zip(&names).zip(&difference.sides) {
+            lines.push(format!("  {name}: {}", side.text));
             if let Some(index) = side.event {
                 let event = run.event(index)?;
                 let place = event

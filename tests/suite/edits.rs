@@ -222,6 +222,9 @@ fn windows_and_replies_count_as_behaviour() {
         .run("q7dbg diff a.q7t b.q7t --behaviour")
         .expect(1, &["memory 0xd0000100", "(edited): 0x1", "in square"]);
     shell
+        .run("q7dbg record sample:tiles --set a6=2@pc:square+0x1b -o c.q7t; q7dbg diff b.q7t c.q7t --behaviour")
+        .expect(1, &["the first tiles.neff (edited): 0x1", "the second tiles.neff (edited): 0x2"]);
+    shell
         .run("q7dbg diff sample:tiles sample:kept-lock --behaviour")
         .expect(1, &["replies"]);
 }
