@@ -186,6 +186,7 @@ impl App {
             (None, Some(menu), Some(Action::Theme)) => {
                 menu.notice = self.settings.next_theme().err().map(Notice::error)
             }
+            (None, Some(menu), Some(Action::Help)) => menu.toggle_help(&self.settings),
             (None, Some(menu), Some(action)) => self.session = menu.perform(action),
             _ => {}
         }

@@ -18,6 +18,25 @@ use ratatui::layout::{Constraint, Layout};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+const HELP: &[(Action, &str)] = &[
+    (Action::Up, "A row up"),
+    (Action::Down, "A row down"),
+    (Action::PageUp, "A page up"),
+    (Action::PageDown, "A page down"),
+    (Action::Search, "Search the list"),
+    (
+        Action::Confirm,
+        "Open the selected row in a session, which has its own help",
+    ),
+    (
+        Action::Step,
+        "In a host library, list the selected library's kernels",
+    ),
+    (Action::Close, "Back to the list before"),
+    (Action::Theme, "The next theme"),
+    (Action::Quit, "Quit"),
+];
+
 pub struct Menu {
     pub(super) list: List,
     /// The lists that led to this one, which closing it goes back to.
@@ -84,6 +103,13 @@ impl Menu {
             return None;
         };
         (!file.library.blobs[number].kernels.is_empty()).then_some((file, number))
+    }
+
+    /// Shows the help, or closes it.
+    pub fn toggle_help(&mut self, settings: &Settings) {
+        if self.list.subject != ListKind::Reading || !self.go_back() {
+            self.enter(lists::short_help(&settings.keymap, HELP));
+        }
     }
 
     pub fn perform(&mut self, action: Action) -> Option<State> {
@@ -164,7 +190,11 @@ impl Menu {
                 .map(|_| (&[Step][..], "choose a kernel")),
         );
         hints.extend(self.outer.first().map(|_| (&[Close][..], "back")));
-        hints.extend([(&[Theme][..], "theme"), (&[Quit], "quit")]);
+        hints.extend([
+            (&[Theme][..], "theme"),
+            (&[Help], "help"),
+            (&[Quit], "quit"),
+        ]);
         hints
     }
 

@@ -97,6 +97,7 @@ fn every_size_shows_what_it_has_room_for() {
         area: NARROW,
     };
     check_sizes(&mut menu, &["basics", "q quit"]);
+    menu.press("?").shows("A row up").press("?").shows("basics");
     let mut touring = Screen::of(
         guide::start(Tour::load(Path::new("boot")).unwrap()).unwrap(),
         NARROW,
