@@ -7,8 +7,9 @@ use crate::tui::content::{ClickTarget, Content, Scene};
 use crate::tui::lists::{self, List};
 use crate::tui::request::Request;
 use crate::tui::theme::Ink;
-use color_eyre::eyre::Result;
+use color_eyre::eyre::{Result, eyre};
 use q7dbg::address::CoreId;
+use q7dbg::expr::Question;
 use q7dbg::model::Place;
 use q7dbg::query::Direction;
 use q7dbg::session::Debugger;
@@ -20,6 +21,7 @@ const HINTS: &[Hint] = &[
     (&[Action::Up, Action::Down], "line"),
     (&[Action::ByteLeft, Action::ByteRight], "character"),
     (&[Action::Confirm], "who wrote it"),
+    (&[Action::Why], "why"),
     (&[Action::NextPane], "pane"),
     (&[Action::StepBack, Action::Step], "step"),
 ];
@@ -74,6 +76,24 @@ fn go_to_writer(Glyph { event, from, .. }: Glyph) -> Request {
             Direction::Backward,
         )?;
         Ok(Request::Jump(store.map_or(event, |store| store.index)))
+    })
+}
+
+/// Asks about the byte that a character was stored in, as it was when the character was printed.
+fn why(Glyph { text, event, from }: Glyph) -> Request {
+    Request::work("Tracing back", move |timeline| {
+        let mut byte = from;
+        if byte.is_none() {
+            timeline
+                .event(event - 1)?
+                .writes(|write| byte = Some(write.to));
+        }
+        let advice = "A simcall printed it. Go there with Enter, and ask about its buffer.";
+        let place = Place::Bytes(byte.ok_or_else(|| eyre!(advice))?.span(1));
+        Ok(Request::why(
+            &format!("`{text}`"),
+            Question::before(event + 1, place),
+        ))
     })
 }
 
@@ -152,6 +172,7 @@ impl Pane for Console {
             Action::ByteLeft => self.column = self.column.saturating_sub(1),
             Action::ByteRight => self.column += 1,
             Action::Confirm => return Ok(self.selected.clone().map(go_to_writer)),
+            Action::Why => return Ok(self.selected.clone().map(why)),
             _ => return Ok(None),
         }
         Ok(Some(Request::Nothing))

@@ -142,6 +142,15 @@ fn a_key_goes_round_the_stretches_of_poison() {
 }
 
 #[test]
+fn why_in_the_console_is_about_the_selected_character() {
+    Screen::open("sample:tiles", WIDE)
+        .press("end")
+        .enter(":console")
+        .press("w")
+        .shows("Why `a`");
+}
+
+#[test]
 fn a_pane_stays_in_sight_and_cores_lie_beside_the_console() {
     let mut screen = Screen::open(
         "sample:mailbox --set handshake=0x101 --set request=\"ping\" --interrupt 3",
