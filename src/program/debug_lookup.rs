@@ -34,11 +34,11 @@ pub struct Activation<'a> {
 impl<'a> Activation<'a> {
     /// The name of the function, as DWARF gives it.
     pub fn name(&self) -> &'a str {
-        self.entities.function_name(self.blocks[0])
+        self.entities.function_name(self.block())
     }
     /// Whether the instruction at its address was made for it, and does not only follow its start.
     pub(crate) fn has_instruction(&self) -> bool {
-        self.entities[self.blocks[0]].contains(self.address)
+        self.entities[self.block()].contains(self.address)
     }
 
     pub(crate) fn block(&self) -> BlockId {
@@ -47,12 +47,12 @@ impl<'a> Activation<'a> {
 
     /// Whether its address is that of its first instruction.
     pub(crate) fn is_at_entry(&self) -> bool {
-        self.entities[self.blocks[0]].entry == self.address
+        self.entities[self.block()].entry == self.address
     }
 
     /// Whether it is an inlined call, which has no stack frame of its own.
     pub fn is_inlined(&self) -> bool {
-        self.blocks[0] != self.function
+        self.block() != self.function
     }
 }
 

@@ -220,26 +220,29 @@ impl Program {
 
     /// The calls that were inlined at those lines of the file `typed`.
     fn inlined_calls(&self, typed: &str, numbers: RangeInclusive<u32>) -> Vec<InlinedCall<'_>> {
-        let mut calls = Vec::new();
-        for (file, entities) in self.all_entities() {
-            for block in entities.all_blocks() {
-                if let BlockKind::Inlined {
-                    called_at: Some(ref line),
-                    column,
-                } = entities[block].kind
-                    && numbers.contains(&line.number)
-                    && line.is_in(typed)
-                {
-                    calls.push(InlinedCall {
-                        line,
-                        column,
-                        file,
-                        block,
-                    });
-                }
-            }
-        }
-        calls
+        let is_there = |line: &&SourceLine| numbers.contains(&line.number) && line.is_in(typed);
+        let call = |(file, block)| match &self.entities(file)[block].kind {
+            BlockKind::Inlined { called_at, column } => Some(InlinedCall {
+                line: called_at.as_ref().filter(is_there)?,
+                column: *column,
+                file,
+                block,
+            }),
+            _ => None,
+        };
+        self.inlined_blocks().filter_map(call).collect()
+    }
+
+    /// Every copy of a function that has been inlined.
+    fn inlined_blocks(&self) -> impl Iterator<Item = (FileId, BlockId)> {
+        self.all_entities().flat_map(|(file, entities)| {
+            let is_inlined =
+                |&block: &BlockId| matches!(entities[block].kind, BlockKind::Inlined { .. });
+            entities
+                .all_blocks()
+                .filter(is_inlined)
+                .map(move |block| (file, block))
+        })
     }
 
     fn past_prologue(&self, entry @ CodeEntry { spot, inner }: CodeEntry) -> CodeEntry {
@@ -265,14 +268,11 @@ impl Program {
     /// The name of each function that has been inlined, with the start of each copy.
     pub fn inlined_functions(&self) -> BTreeMap<&str, Vec<Spot>> {
         let mut all = BTreeMap::<_, Vec<_>>::new();
-        for (file, entities) in self.all_entities() {
-            for id in entities.all_blocks() {
-                if let BlockKind::Inlined { .. } = entities[id].kind {
-                    all.entry(entities.function_name(id))
-                        .or_default()
-                        .extend(self.spot_of_debug_address(file, entities[id].entry));
-                }
-            }
+        for (file, block) in self.inlined_blocks() {
+            let entities = self.entities(file);
+            all.entry(entities.function_name(block))
+                .or_default()
+                .extend(self.spot_of_debug_address(file, entities[block].entry));
         }
         all
     }
@@ -298,7 +298,7 @@ impl Program {
     fn entry_of(&self, file: FileId, block: BlockId) -> Option<CodeEntry> {
         let spot = self.spot_of_debug_address(file, self.entities(file)[block].entry)?;
         let activations = self.activations(spot);
-        let inner = activations.iter().position(|own| own.blocks[0] == block);
+        let inner = activations.iter().position(|own| own.block() == block);
         let inner = inner.unwrap_or(activations.len().max(MOST_INLINED));
         let is_part = |name: &str| {
             name.split(['.', '$'])
@@ -325,7 +325,7 @@ impl Program {
 /// start at one address, so it takes the function that starts last before the line.
 pub(crate) fn frame_of_line(line: &SourceLine, activations: &[Activation]) -> usize {
     let distance = |own: &Activation| {
-        let start = own.entities.first_line_of(own.blocks[0]);
+        let start = own.entities.first_line_of(own.block());
         let is_in_file = own.line.is_none_or(|own| own.path == line.path);
         start
             .and_then(|start| line.number.checked_sub(start))
