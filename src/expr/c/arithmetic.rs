@@ -80,7 +80,13 @@ pub(super) fn computed(
     of_type: Type,
     scalar: Result<Scalar, ValueError>,
 ) -> Result<Value, ValueError> {
-    let bits = scalar.and_then(|scalar| Ok(Representation::of(of_type, None).encode(scalar)?));
+    from_bits(
+        of_type,
+        scalar.and_then(|scalar| Ok(Representation::of(of_type, None).encode(scalar)?)),
+    )
+}
+
+fn from_bits(of_type: Type, bits: Result<u64, ValueError>) -> Result<Value, ValueError> {
     Value::or_absent(of_type, bits.map(|bits| Value::of(of_type, bits).storage))
 }
 
@@ -283,8 +289,8 @@ impl<'a> Context<'a> {
                 .and(self.require_integer(right))?;
         }
         let (operator, of_type) = operator_between(operator, left, right);
-        let result = || Ok(operator.apply(self.scalar(left)?, self.scalar(right)?)?);
-        computed(of_type, result())
+        let bits = || Ok(operator.apply(self.scalar(left)?, self.scalar(right)?)?);
+        from_bits(of_type, bits())
     }
 
     pub(super) fn binary(

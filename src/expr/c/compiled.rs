@@ -1,24 +1,9 @@
-//! An expression compiled for one instruction, so that a search can try it millions of times.
-//!
-//! Evaluating an expression finds its frame, its names, their places and their types. At one instruction all of that
-//! comes out the same each time. So it is done once, in a real context there, and what is left is arithmetic on a0 to
-//! a15 and on memory. Whatever is not that simple, such as a variable that lies in pieces, is left to the evaluator.
+//! A compiled expression, which is only arithmetic on a0 to a15 and on memory.
 
-use super::arithmetic::{operator_between, target_of};
-use super::context::{Context, Storage, Value};
+use super::Absence;
 use super::scalar::{Operator, Representation, Scalar};
-use super::syntax::{Expression, Name, Node};
-
-use super::{Absence, ValueError};
 use crate::address::{Addr, Region};
 use crate::isa::AddressRegister;
-use crate::model::{Register, RegisterName};
-use crate::program::NameMeaning;
-use crate::program::dwarf::{Type, TypeForm};
-
-const ADDRESS: Representation = Representation::Unsigned(32);
-/// The frame pointer is a7 with register windows, and a15 without.
-const FRAME_POINTERS: [u8; 2] = [7, 15];
 
 /// The moment at which a compiled expression is tried. Each answer is `None` where that is not known.
 pub(crate) trait Inputs {
@@ -26,6 +11,18 @@ pub(crate) trait Inputs {
 
     /// The number in at most eight bytes of memory.
     fn load(&mut self, bytes: Region) -> Option<u64>;
+}
+
+struct NoInputs;
+
+impl Inputs for NoInputs {
+    fn register(&self, _: AddressRegister) -> Option<u32> {
+        None
+    }
+
+    fn load(&mut self, _: Region) -> Option<u64> {
+        None
+    }
 }
 
 /// Why a compiled expression gives no answer.
@@ -43,328 +40,160 @@ impl From<Absence> for Unanswered {
     }
 }
 
-enum Code {
-    Constant(Scalar),
-    Register(AddressRegister, Representation),
-    /// The value starts at bit `low` of the `size` bytes at an address.
+/// A condition, for the instruction and the frame of the context that compiled it.
+pub(crate) struct Compiled(pub(super) Code);
+
+impl Compiled {
+    pub const TOO_HARD: Self = Self(Code::TOO_HARD);
+
+    /// It may give an answer where a local has not been set yet, which the evaluator would not.
+    #[inline]
+    pub fn holds(&self, inputs: &mut impl Inputs) -> Result<bool, Unanswered> {
+        self.0.scalar(inputs).map(Scalar::is_true)
+    }
+}
+
+/// A part of an expression. It gives bits and not a [`Scalar`], since those fit in the host's registers.
+pub(super) struct Code {
+    bits: Bits,
+    held_as: Representation,
+}
+
+enum Bits {
+    Constant(u64),
+    Register(AddressRegister),
+    /// They start at bit `low` of the `size` bytes at an address.
     Load {
         address: Box<Code>,
         size: u32,
         low: u32,
-        held_as: Representation,
     },
     /// An address so far above a1. It holds as long as each of these frame pointers is still as far above a1.
     InFrame(u32, Vec<(AddressRegister, u32)>),
     /// A cast is a `+`.
-    Unary(char, Representation, Box<Code>),
+    Unary(char, Box<Code>),
     Binary(Operator, Box<[Code; 2]>),
     /// The second operand counts unless the first has this truth value.
     Logical(bool, Box<[Code; 2]>),
     Unanswered(Unanswered),
 }
 
-const TOO_HARD: Code = Code::Unanswered(Unanswered::TooHard);
-
 impl Code {
-    fn of_address(address: u32) -> Self {
-        Self::Constant(Scalar::Integer(address.into()))
-    }
+    pub const TOO_HARD: Self = Self::unanswered(Unanswered::TooHard);
 
-    fn on_addresses(self, symbol: &'static str, other: Self) -> Self {
-        Self::Binary(Operator::new(symbol, [ADDRESS; 2]), [self, other].into()).folded()
-    }
-
-    /// Works an operation on constants out now.
-    fn folded(self) -> Self {
-        let is_constant = |code: &Code| matches!(code, Self::Constant(_));
-        let has_only_constants = match &self {
-            Self::Unary(.., operand) => is_constant(operand),
-            Self::Binary(_, operands) => operands.iter().all(is_constant),
-            _ => false,
-        };
-        match has_only_constants {
-            true => self
-                .run(&mut NoInputs)
-                .map_or_else(Self::Unanswered, Self::Constant),
-            false => self,
+    const fn of_word(bits: Bits) -> Self {
+        Self {
+            bits,
+            held_as: Representation::ADDRESS,
         }
+    }
+
+    pub const fn unanswered(reason: Unanswered) -> Self {
+        Self::of_word(Bits::Unanswered(reason))
+    }
+
+    pub fn constant(bits: u64, held_as: Representation) -> Self {
+        Self {
+            bits: Bits::Constant(bits),
+            held_as,
+        }
+    }
+
+    pub fn of_address(address: u32) -> Self {
+        Self::of_word(Bits::Constant(address.into()))
+    }
+
+    pub fn register(register: AddressRegister, held_as: Representation) -> Self {
+        Self {
+            bits: Bits::Register(register),
+            held_as,
+        }
+    }
+
+    pub fn in_frame(offset: u32, pointers: Vec<(AddressRegister, u32)>) -> Self {
+        Self::of_word(Bits::InFrame(offset, pointers))
+    }
+
+    /// What lies at this address.
+    pub fn load(self, size: u32, low: u32, held_as: Representation) -> Self {
+        Self {
+            bits: Bits::Load {
+                address: self.into(),
+                size,
+                low,
+            },
+            held_as,
+        }
+    }
+
+    pub fn unary(self, operator: char, held_as: Representation) -> Self {
+        Self::folded(Bits::Unary(operator, self.into()), held_as)
+    }
+
+    pub fn binary(self, operator: Operator, other: Self, held_as: Representation) -> Self {
+        Self::folded(Bits::Binary(operator, [self, other].into()), held_as)
+    }
+
+    pub fn on_addresses(self, symbol: &'static str, other: Self) -> Self {
+        let held_as = Representation::ADDRESS;
+        self.binary(Operator::new(symbol, [held_as; 2]), other, held_as)
+    }
+
+    /// Its truth value is 0 or 1, which any integer holds alike.
+    pub fn logical(self, decisive: bool, other: Self) -> Self {
+        Self::of_word(Bits::Logical(decisive, [self, other].into()))
+    }
+
+    /// Works out now what needs no inputs.
+    fn folded(bits: Bits, held_as: Representation) -> Self {
+        let code = Self { bits, held_as };
+        code.run(&mut NoInputs)
+            .map_or(code, |bits| Self::constant(bits, held_as))
     }
 
     /// Most operands are constants or registers, which need no call.
     #[inline(always)]
-    fn run(&self, inputs: &mut impl Inputs) -> Result<Scalar, Unanswered> {
-        match *self {
-            Self::Constant(scalar) => Ok(scalar),
-            Self::Register(register, held_as) => {
-                let word = inputs.register(register).ok_or(Unanswered::TooHard)?;
-                Ok(held_as.decode(word.into()))
-            }
-            _ => self.run_operation(inputs),
-        }
+    fn scalar(&self, inputs: &mut impl Inputs) -> Result<Scalar, Unanswered> {
+        Ok(self.held_as.decode(match self.bits {
+            Bits::Constant(bits) => bits,
+            Bits::Register(register) if let Some(word) = inputs.register(register) => word.into(),
+            _ => self.run(inputs)?,
+        }))
     }
 
-    fn run_operation(&self, inputs: &mut impl Inputs) -> Result<Scalar, Unanswered> {
-        Ok(match self {
-            Self::Constant(_) | Self::Register(..) => self.run(inputs)?,
-            Self::Load {
-                address,
-                size,
-                low,
-                held_as,
-            } => {
-                let address = Addr(ADDRESS.encode(address.run(inputs)?)? as u32);
-                let raw = inputs.load(Region::new(address, *size));
-                held_as.decode(raw.ok_or(Unanswered::TooHard)? >> low)
+    fn run(&self, inputs: &mut impl Inputs) -> Result<u64, Unanswered> {
+        let known = |bits: Option<u64>| bits.ok_or(Unanswered::TooHard);
+        match &self.bits {
+            Bits::Constant(bits) => Ok(*bits),
+            Bits::Register(register) => known(inputs.register(*register).map(u64::from)),
+            Bits::Load { address, size, low } => {
+                let address = Representation::ADDRESS.encode(address.scalar(inputs)?)?;
+                known(inputs.load(Region::new(Addr(address as u32), *size))).map(|bits| bits >> low)
             }
-            Self::InFrame(offset, pointers) => {
+            Bits::InFrame(offset, pointers) => {
                 let is_as_deep = |&stack: &u32| {
                     pointers.iter().all(|&(pointer, above)| {
                         inputs.register(pointer) == Some(stack.wrapping_add(above))
                     })
                 };
-                let stack = inputs.register(AddressRegister::STACK_POINTER);
-                let stack = stack.filter(is_as_deep).ok_or(Unanswered::TooHard)?;
-                Scalar::Integer(stack.wrapping_add(*offset).into())
+                let stack = inputs
+                    .register(AddressRegister::STACK_POINTER)
+                    .filter(is_as_deep);
+                known(stack.map(|stack| stack.wrapping_add(*offset).into()))
             }
-            Self::Unary(operator, to, operand) => {
-                to.convert(operand.run(inputs)?.unary(*operator))?
+            Bits::Unary(operator, operand) => Ok(self
+                .held_as
+                .encode(operand.scalar(inputs)?.unary(*operator))?),
+            Bits::Binary(operator, operands) => {
+                Ok(operator.apply(operands[0].scalar(inputs)?, operands[1].scalar(inputs)?)?)
             }
-            Self::Binary(operator, operands) => {
-                operator.apply(operands[0].run(inputs)?, operands[1].run(inputs)?)?
-            }
-            &Self::Logical(decisive, ref operands) => {
-                Scalar::of_truth(match operands[0].run(inputs)?.is_true() {
+            &Bits::Logical(decisive, ref operands) => {
+                Ok(u64::from(match operands[0].scalar(inputs)?.is_true() {
                     truth if truth == decisive => truth,
-                    _ => operands[1].run(inputs)?.is_true(),
-                })
+                    _ => operands[1].scalar(inputs)?.is_true(),
+                }))
             }
-            Self::Unanswered(reason) => return Err(*reason),
-        })
-    }
-}
-
-struct NoInputs;
-
-impl Inputs for NoInputs {
-    fn register(&self, _: AddressRegister) -> Option<u32> {
-        None
-    }
-
-    fn load(&mut self, _: Region) -> Option<u64> {
-        None
-    }
-}
-
-/// A condition, for the instruction and the frame of the context that compiled it.
-pub(crate) struct Compiled(Code);
-
-impl Compiled {
-    pub const TOO_HARD: Self = Self(TOO_HARD);
-
-    /// It may give an answer where a local has not been set yet, which the evaluator would not.
-    #[inline]
-    pub fn holds(&self, inputs: &mut impl Inputs) -> Result<bool, Unanswered> {
-        self.0.run(inputs).map(Scalar::is_true)
-    }
-}
-
-/// A pointer moves when it is converted between a class and its base.
-fn may_move(from: Type, to: Type) -> bool {
-    let class = |pointer| match target_of(pointer)?.form() {
-        TypeForm::Record { name, .. } => Some(name),
-        _ => None,
-    };
-    class(from)
-        .zip(class(to))
-        .is_some_and(|(one, other)| one != other)
-}
-
-impl<'a> Context<'a> {
-    pub(crate) fn compile(&self, condition: &Expression) -> Compiled {
-        let is_running = self.machine().is_ok_and(|own| own.frame.waits_in.is_none());
-        Compiled(match self.node(&condition.root) {
-            // With overlays, an address may have other code the next time.
-            _ if !is_running || self.symbols.program().has_overlays() => TOO_HARD,
-            Err(ValueError::Unknown(_)) => Code::Unanswered(Unanswered::NoValue),
-            _ => self.compile_number(&condition.root),
-        })
-    }
-
-    fn compile_number(&self, node: &Node) -> Code {
-        self.try_number(node).unwrap_or(TOO_HARD)
-    }
-
-    fn try_number(&self, node: &Node) -> Option<Code> {
-        let value = self.node(node).ok()?;
-        if let TypeForm::Array { .. } | TypeForm::Function = value.of_type.form() {
-            return self.try_address(node);
+            Bits::Unanswered(reason) => Err(*reason),
         }
-        if !value.of_type.is_scalar() || value.of_type.is_big_endian() || value.size() > 8 {
-            return None;
-        }
-        let held_as = Representation::of(value.of_type, value.bits);
-        let unary = |operator, operand| {
-            Code::Unary(operator, held_as, self.compile_number(operand).into()).folded()
-        };
-        Some(match node {
-            Node::Literal(_) => Code::Constant(self.scalar(&value).ok()?),
-            Node::SizeOf(operand) if matches!(**operand, Node::Cast(..)) => {
-                Code::Constant(self.scalar(&value).ok()?)
-            }
-            Node::Name(name) if let Storage::Held { .. } = value.storage => {
-                self.try_held(name, &value)?
-            }
-            Node::Name(_) | Node::Member(..) | Node::Unary('*', _) | Node::Binary("[", _) => {
-                Code::Load {
-                    address: self.try_address(node)?.into(),
-                    size: value.size(),
-                    low: value.bits.map_or(0, |field| field.low),
-                    held_as,
-                }
-            }
-            Node::Unary('&', operand) => self.try_address(operand)?,
-            Node::Unary(operator, operand) => unary(*operator, operand),
-            Node::Cast(_, operand)
-                if !may_move(self.node(operand).ok()?.of_type, value.of_type) =>
-            {
-                unary('+', operand)
-            }
-            Node::Binary(symbol, operands) => self.try_binary(symbol, operands)?,
-            _ => return None,
-        })
-    }
-
-    fn try_binary(&self, symbol: &'static str, operands: &[Node; 2]) -> Option<Code> {
-        let (left, right) = (self.node(&operands[0]).ok()?, self.node(&operands[1]).ok()?);
-        let [first, second] = operands.each_ref().map(|own| self.compile_number(own));
-        Some(
-            match (symbol, target_of(left.of_type), target_of(right.of_type)) {
-                ("&&" | "||", ..) => Code::Logical(symbol == "||", [first, second].into()),
-                ("+" | "-", Some(to), None) => {
-                    let step = Code::of_address(to.size().max(1));
-                    first.on_addresses(symbol, second.on_addresses("*", step))
-                }
-                ("+" | "-", _, Some(_)) => return None,
-                _ if may_move(left.of_type, right.of_type) => return None,
-                _ => {
-                    let (operator, _) = operator_between(symbol, &left, &right);
-                    Code::Binary(operator, [first, second].into()).folded()
-                }
-            },
-        )
-    }
-
-    /// What `name` stands for without a run, which is the same at every moment.
-    fn timeless(&self, name: &Name) -> Option<Value<'a>> {
-        let context = Context::in_scope(self.symbols, self.activation().cloned());
-        context.name(name).ok()
-    }
-
-    /// Compiles a name whose `value` is not in memory.
-    fn try_held(&self, name: &Name, value: &Value) -> Option<Code> {
-        let window = self.machine().ok()?.registers().window();
-        match value.register() {
-            // Another window would give a physical register another name.
-            _ if matches!(name.register, Some(RegisterName::Physical(_))) => None,
-            Some((held @ Register::Address(_), 0)) if value.size() <= 4 => {
-                let named = AddressRegister::all().find(|&own| window.register(own) == held)?;
-                Some(Code::Register(
-                    named,
-                    Representation::of(value.of_type, None),
-                ))
-            }
-            _ => {
-                let constant = self.timeless(name).filter(|own| !own.is_in_memory())?;
-                self.scalar(&constant).ok().map(Code::Constant)
-            }
-        }
-    }
-
-    fn try_address(&self, node: &Node) -> Option<Code> {
-        match node {
-            Node::Name(name) => self.try_address_of_name(name),
-            Node::Unary('*', pointer) => self.try_number(pointer),
-            Node::Binary("[", operands) => {
-                let (base, [start, index]) = (self.node(&operands[0]).ok()?, &**operands);
-                let step = base.pitch.unwrap_or(target_of(base.of_type)?.size());
-                let distance = self
-                    .try_number(index)?
-                    .on_addresses("*", Code::of_address(step));
-                Some(self.try_number(start)?.on_addresses("+", distance))
-            }
-            Node::Member(record, name) => {
-                let of_type = self.node(record).ok()?.of_type;
-                let (record, start) = match target_of(of_type) {
-                    Some(to) => (to, self.try_number(record)?),
-                    None => (of_type, self.try_address(record)?),
-                };
-                let TypeForm::Record {
-                    members, entities, ..
-                } = record.form()
-                else {
-                    return None;
-                };
-                let member = members.iter().find(|member| member.name == *name)?;
-                let is_reference =
-                    matches!(member.of_type(entities).form(), TypeForm::Reference(_));
-                (!is_reference).then(|| start.on_addresses("+", Code::of_address(member.offset)))
-            }
-            _ => None,
-        }
-    }
-
-    fn try_address_of_name(&self, name: &Name) -> Option<Code> {
-        let storage = self.name(name).ok()?.storage;
-        if let (Storage::Memory(now), Some(Storage::Memory(always))) =
-            (&storage, self.timeless(name).map(|own| own.storage))
-        {
-            return (*now == always).then(|| Code::of_address(always.0));
-        }
-        let local = self.activation()?.local(&name.word, |_| true)?;
-        let NameMeaning::Variable(variable) = local.meaning else {
-            return None;
-        };
-        let declared = local.entities.type_of(variable);
-        let has_fixed_size = matches!(declared.with_lengths(&|_| Ok::<_, ()>(0)), Ok(None));
-        let core = self.machine().ok()?.registers();
-        let location = variable.locator.at(self.debug_address());
-        // In the prologue, an argument is looked for in the events to come.
-        let is_in_frame = variable.locator.frame_offset().is_some() && !variable.is_argument;
-        match (location, storage) {
-            (_, Storage::Absent(_)) if location.is_none() || is_in_frame => {
-                Some(Code::Unanswered(Unanswered::NoValue))
-            }
-            _ if !has_fixed_size || matches!(declared.form(), TypeForm::Reference(_)) => None,
-            (Some(location), Storage::Memory(address)) => match location.only_operation()? {
-                gimli::Operation::FrameOffset { .. } => self.try_in_frame(address),
-                gimli::Operation::RegisterOffset {
-                    register, offset, ..
-                } => {
-                    let base = AddressRegister::all().nth(register.0.into())?;
-                    let is_plain = Addr(core.a(base)) + offset as u32 == address;
-                    is_plain.then(|| {
-                        Code::Register(base, ADDRESS)
-                            .on_addresses("+", Code::of_address(offset as u32))
-                    })
-                }
-                _ => None,
-            },
-            _ => None,
-        }
-    }
-
-    /// A local lies at a fixed distance from a1, unless `alloca` has moved that. A function that can do so has a frame
-    /// pointer, which lies within its frame.
-    fn try_in_frame(&self, address: Addr) -> Option<Code> {
-        let machine = self.machine().ok()?;
-        let core = machine.registers();
-        let stack = Addr(core.a(AddressRegister::STACK_POINTER));
-        let size = machine.frame.call?.stack_pointer - stack;
-        let pointers = FRAME_POINTERS
-            .map(AddressRegister::from)
-            .map(|pointer| (pointer, Addr(core.a(pointer)) - stack))
-            .into_iter()
-            .filter(|&(_, above)| above < size);
-        Some(Code::InFrame(address - stack, pointers.collect()))
     }
 }

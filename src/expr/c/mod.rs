@@ -7,6 +7,7 @@
 mod arithmetic;
 mod assign;
 mod classes;
+mod compile;
 mod compiled;
 mod context;
 mod evaluate;

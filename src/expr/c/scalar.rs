@@ -41,90 +41,107 @@ impl Scalar {
     }
 }
 
-/// How a scalar is held in bits. An integer has so many of them.
+/// How a scalar is held in bits.
 #[derive(Clone, Copy)]
 pub(super) enum Representation {
-    Signed(u32),
-    Unsigned(u32),
+    Integer { bits: u32, is_signed: bool },
     Bool(u32),
+    Float(FloatFormat),
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum FloatFormat {
     Half,
     Bfloat,
     Single,
     Double,
 }
 
-impl Representation {
-    /// That of a variable of `of_type`, if it is that `field` of its bytes.
-    pub fn of(of_type: Type, field: Option<BitField>) -> Self {
-        let size = of_type.size().clamp(1, 8);
-        let bits = field.map_or(8 * size, |field| field.count);
-        let number = match of_type.form() {
-            TypeForm::Number { number, .. } => Some(number),
-            _ => None,
-        };
-        match (number, size) {
-            (Some(Number::Float), 2) if of_type.is_bfloat() => Self::Bfloat,
-            (Some(Number::Float), 2) => Self::Half,
-            (Some(Number::Float), 4) => Self::Single,
-            (Some(Number::Float), _) => Self::Double,
-            (Some(Number::Bool), _) => Self::Bool(bits),
-            _ if of_type.is_signed() => Self::Signed(bits),
-            _ => Self::Unsigned(bits),
-        }
-    }
-
-    /// The bits that stand for `scalar`.
-    #[inline(always)]
-    pub fn encode(self, scalar: Scalar) -> Result<u64, Absence> {
-        let whole = |value: f64, lowest: i128, bits: u32| {
-            let fits = |whole: &i128| (lowest..lowest + (1 << bits)).contains(whole);
-            let whole = Some(value as i128).filter(|whole| fits(whole) && !value.is_nan());
-            whole.map(|whole| whole as u64).ok_or(Absence::Undefined)
-        };
-        Ok(match (self, scalar) {
-            (Self::Signed(_) | Self::Unsigned(_), Scalar::Integer(value)) => value as u64,
-            (Self::Signed(bits), Scalar::Float(value)) => whole(value, -1 << (bits - 1), bits)?,
-            (Self::Unsigned(bits), Scalar::Float(value)) => whole(value, 0, bits)?,
-            (Self::Bool(_), _) => scalar.is_true().into(),
+impl FloatFormat {
+    fn encode(self, scalar: Scalar) -> u64 {
+        match (self, scalar) {
             (Self::Half, _) => half::f16::from_f64(scalar.float()).to_bits().into(),
             (Self::Bfloat, _) => half::bf16::from_f64(scalar.float()).to_bits().into(),
             (Self::Single, Scalar::Integer(value)) => (value as f32).to_bits().into(),
             (Self::Single, Scalar::Float(value)) => (value as f32).to_bits().into(),
             (Self::Double, _) => scalar.float().to_bits(),
-        })
+        }
+    }
+
+    fn decode(self, raw: u64) -> f64 {
+        match self {
+            Self::Half => half::f16::from_bits(raw as u16).into(),
+            Self::Bfloat => half::bf16::from_bits(raw as u16).into(),
+            Self::Single => f32::from_bits(raw as u32).into(),
+            Self::Double => f64::from_bits(raw),
+        }
+    }
+}
+
+/// The whole part of `value`, if an integer of so many bits holds that.
+fn whole_part(value: f64, bits: u32, is_signed: bool) -> Option<u64> {
+    let lowest = -i128::from(is_signed) << (bits - 1);
+    let fits = |whole: &i128| (lowest..lowest + (1 << bits)).contains(whole) && !value.is_nan();
+    Some(value as i128).filter(fits).map(|whole| whole as u64)
+}
+
+impl Representation {
+    pub const ADDRESS: Self = Self::Integer {
+        bits: 32,
+        is_signed: false,
+    };
+
+    /// That of a variable of `of_type`, if it is that `field` of its bytes.
+    pub fn of(of_type: Type, field: Option<BitField>) -> Self {
+        let size = of_type.size().clamp(1, 8);
+        let bits = field.map_or(8 * size, |field| field.count);
+        match of_type.form() {
+            TypeForm::Number {
+                number: Number::Float,
+                ..
+            } => Self::Float(match size {
+                2 if of_type.is_bfloat() => FloatFormat::Bfloat,
+                2 => FloatFormat::Half,
+                4 => FloatFormat::Single,
+                _ => FloatFormat::Double,
+            }),
+            TypeForm::Number {
+                number: Number::Bool,
+                ..
+            } => Self::Bool(bits),
+            _ => Self::Integer {
+                bits,
+                is_signed: of_type.is_signed(),
+            },
+        }
+    }
+
+    /// Bits whose low ones stand for `scalar`.
+    #[inline(always)]
+    pub fn encode(self, scalar: Scalar) -> Result<u64, Absence> {
+        match (self, scalar) {
+            (Self::Integer { .. }, Scalar::Integer(value)) => Ok(value as u64),
+            (Self::Integer { bits, is_signed }, Scalar::Float(value)) => {
+                whole_part(value, bits, is_signed).ok_or(Absence::Undefined)
+            }
+            (Self::Bool(_), _) => Ok(scalar.is_true().into()),
+            (Self::Float(format), _) => Ok(format.encode(scalar)),
+        }
     }
 
     /// What the low bits of `raw` stand for.
     #[inline(always)]
     pub fn decode(self, raw: u64) -> Scalar {
         match self {
-            Self::Signed(bits) => {
-                Scalar::Integer(((raw << (64 - bits)) as i64 >> (64 - bits)).into())
-            }
-            Self::Unsigned(bits) | Self::Bool(bits) => {
+            Self::Integer {
+                bits,
+                is_signed: true,
+            } => Scalar::Integer(((raw << (64 - bits)) as i64 >> (64 - bits)).into()),
+            Self::Integer { bits, .. } | Self::Bool(bits) => {
                 Scalar::Integer((raw << (64 - bits) >> (64 - bits)).into())
             }
-            Self::Half => Scalar::Float(half::f16::from_bits(raw as u16).into()),
-            Self::Bfloat => Scalar::Float(half::bf16::from_bits(raw as u16).into()),
-            Self::Single => Scalar::Float(f32::from_bits(raw as u32).into()),
-            Self::Double => Scalar::Float(f64::from_bits(raw)),
+            Self::Float(format) => Scalar::Float(format.decode(raw)),
         }
-    }
-
-    #[inline(always)]
-    pub fn convert(self, scalar: Scalar) -> Result<Scalar, Absence> {
-        match (self, scalar) {
-            // Conditions mostly need only this, which is worth keeping apart from the floats' long code.
-            (Self::Signed(_) | Self::Unsigned(_), Scalar::Integer(value)) => {
-                Ok(self.decode(value as u64))
-            }
-            _ => self.convert_any(scalar),
-        }
-    }
-
-    #[inline(never)]
-    fn convert_any(self, scalar: Scalar) -> Result<Scalar, Absence> {
-        self.encode(scalar).map(|raw| self.decode(raw))
     }
 }
 
@@ -153,15 +170,18 @@ impl Operator {
         }
     }
 
-    /// Gives a truth value, or else a number that is held as the left operand is.
+    /// Gives 0 or 1, or else the bits of a number that is held as the left operand is.
     #[inline(always)]
-    pub fn apply(&self, left: Scalar, right: Scalar) -> Result<Scalar, Absence> {
+    pub fn apply(&self, left: Scalar, right: Scalar) -> Result<u64, Absence> {
         let [ours, theirs] = self.operands;
-        let (left, right) = (ours.convert(left)?, theirs.convert(right)?);
+        let (left, right) = (
+            ours.decode(ours.encode(left)?),
+            theirs.decode(theirs.encode(right)?),
+        );
         let Some([less, equal, greater, unordered]) = self.comparison else {
-            return ours.convert(self.calculate(left, right)?);
+            return ours.encode(self.calculate(left, right)?);
         };
-        Ok(Scalar::of_truth(match left.partial_cmp(&right) {
+        Ok(u64::from(match left.partial_cmp(&right) {
             Some(Less) => less,
             Some(Equal) => equal,
             Some(Greater) => greater,
@@ -169,9 +189,9 @@ impl Operator {
         }))
     }
 
+    #[inline(always)]
     fn calculate(self, left: Scalar, right: Scalar) -> Result<Scalar, Absence> {
-        use Representation::{Signed, Unsigned};
-        let (Scalar::Integer(a), Scalar::Integer(b), Signed(bits) | Unsigned(bits)) =
+        let (Scalar::Integer(a), Scalar::Integer(b), Representation::Integer { bits, .. }) =
             (left, right, self.operands[0])
         else {
             let (a, b) = (left.float(), right.float());

@@ -1,0 +1,221 @@
+//! Compiles an expression for one instruction, so that a search can try it millions of times.
+//!
+//! Evaluating an expression finds its frame, its names, their places and their types. At one instruction all of that
+//! comes out the same each time. So it is done once, in a real context there, and what is left is arithmetic on a0 to
+//! a15 and on memory. Whatever is not that simple, such as a variable that lies in pieces, is left to the evaluator.
+
+use super::arithmetic::{operator_between, target_of};
+use super::compiled::{Code, Compiled, Unanswered};
+use super::context::{Context, Storage, Value};
+use super::scalar::Representation;
+use super::syntax::{Expression, Name, Node};
+
+use super::ValueError;
+use crate::address::Addr;
+use crate::isa::AddressRegister;
+use crate::model::{Register, RegisterName};
+use crate::program::NameMeaning;
+use crate::program::dwarf::{Type, TypeForm};
+
+/// The frame pointer is a7 with register windows, and a15 without.
+const FRAME_POINTERS: [u8; 2] = [7, 15];
+
+/// A pointer moves when it is converted between a class and its base.
+fn may_move(from: Type, to: Type) -> bool {
+    let class = |pointer| match target_of(pointer)?.form() {
+        TypeForm::Record { name, .. } => Some(name),
+        _ => None,
+    };
+    class(from)
+        .zip(class(to))
+        .is_some_and(|(one, other)| one != other)
+}
+
+impl<'a> Context<'a> {
+    pub(crate) fn compile(&self, condition: &Expression) -> Compiled {
+        let is_running = self.machine().is_ok_and(|own| own.frame.waits_in.is_none());
+        Compiled(match self.node(&condition.root) {
+            // With overlays, an address may have other code the next time.
+            _ if !is_running || self.symbols.program().has_overlays() => Code::TOO_HARD,
+            Err(ValueError::Unknown(_)) => Code::unanswered(Unanswered::NoValue),
+            _ => self.compile_number(&condition.root),
+        })
+    }
+
+    fn compile_number(&self, node: &Node) -> Code {
+        self.try_number(node).unwrap_or(Code::TOO_HARD)
+    }
+
+    fn try_number(&self, node: &Node) -> Option<Code> {
+        let value = self.node(node).ok()?;
+        if let TypeForm::Array { .. } | TypeForm::Function = value.of_type.form() {
+            return self.try_address(node);
+        }
+        if !value.of_type.is_scalar() || value.of_type.is_big_endian() || value.size() > 8 {
+            return None;
+        }
+        let held_as = Representation::of(value.of_type, value.bits);
+        let unary = |operator, operand| self.compile_number(operand).unary(operator, held_as);
+        Some(match node {
+            Node::Literal(_) => self.try_constant(&value)?,
+            Node::SizeOf(operand) if matches!(**operand, Node::Cast(..)) => {
+                self.try_constant(&value)?
+            }
+            Node::Name(name) if let Storage::Held { .. } = value.storage => {
+                self.try_held(name, &value)?
+            }
+            Node::Name(_) | Node::Member(..) | Node::Unary('*', _) | Node::Binary("[", _) => {
+                let low = value.bits.map_or(0, |field| field.low);
+                self.try_address(node)?.load(value.size(), low, held_as)
+            }
+            Node::Unary('&', operand) => self.try_address(operand)?,
+            Node::Unary(operator, operand) => unary(*operator, operand),
+            Node::Cast(_, operand)
+                if !may_move(self.node(operand).ok()?.of_type, value.of_type) =>
+            {
+                unary('+', operand)
+            }
+            Node::Binary(symbol, operands) => self.try_binary(symbol, operands)?,
+            _ => return None,
+        })
+    }
+
+    fn try_binary(&self, symbol: &'static str, operands: &[Node; 2]) -> Option<Code> {
+        let (left, right) = (self.node(&operands[0]).ok()?, self.node(&operands[1]).ok()?);
+        let [first, second] = operands.each_ref().map(|own| self.compile_number(own));
+        Some(
+            match (symbol, target_of(left.of_type), target_of(right.of_type)) {
+                ("&&" | "||", ..) => first.logical(symbol == "||", second),
+                ("+" | "-", Some(to), None) => {
+                    let step = Code::of_address(to.size().max(1));
+                    first.on_addresses(symbol, second.on_addresses("*", step))
+                }
+                ("+" | "-", _, Some(_)) => return None,
+                _ if may_move(left.of_type, right.of_type) => return None,
+                _ => {
+                    let (operator, of_type) = operator_between(symbol, &left, &right);
+                    first.binary(operator, second, Representation::of(of_type, None))
+                }
+            },
+        )
+    }
+
+    fn try_constant(&self, value: &Value) -> Option<Code> {
+        let held_as = Representation::of(value.of_type, value.bits);
+        Some(Code::constant(self.raw(value).ok()?, held_as))
+    }
+
+    /// What `name` stands for without a run, which is the same at every moment.
+    fn timeless(&self, name: &Name) -> Option<Value<'a>> {
+        let context = Context::in_scope(self.symbols, self.activation().cloned());
+        context.name(name).ok()
+    }
+
+    /// Compiles a name whose `value` is not in memory.
+    fn try_held(&self, name: &Name, value: &Value) -> Option<Code> {
+        let window = self.machine().ok()?.registers().window();
+        match value.register() {
+            // Another window would give a physical register another name.
+            _ if matches!(name.register, Some(RegisterName::Physical(_))) => None,
+            Some((held @ Register::Address(_), 0)) if value.size() <= 4 => {
+                let named = AddressRegister::all().find(|&own| window.register(own) == held)?;
+                Some(Code::register(
+                    named,
+                    Representation::of(value.of_type, None),
+                ))
+            }
+            _ => {
+                let constant = self.timeless(name).filter(|own| !own.is_in_memory())?;
+                self.try_constant(&constant)
+            }
+        }
+    }
+
+    fn try_address(&self, node: &Node) -> Option<Code> {
+        match node {
+            Node::Name(name) => self.try_address_of_name(name),
+            Node::Unary('*', pointer) => self.try_number(pointer),
+            Node::Binary("[", operands) => {
+                let (base, [start, index]) = (self.node(&operands[0]).ok()?, &**operands);
+                let step = base.pitch.unwrap_or(target_of(base.of_type)?.size());
+                let distance = self
+                    .try_number(index)?
+                    .on_addresses("*", Code::of_address(step));
+                Some(self.try_number(start)?.on_addresses("+", distance))
+            }
+            Node::Member(record, name) => {
+                let of_type = self.node(record).ok()?.of_type;
+                let (record, start) = match target_of(of_type) {
+                    Some(to) => (to, self.try_number(record)?),
+                    None => (of_type, self.try_address(record)?),
+                };
+                let TypeForm::Record {
+                    members, entities, ..
+                } = record.form()
+                else {
+                    return None;
+                };
+                let member = members.iter().find(|member| member.name == *name)?;
+                let is_reference =
+                    matches!(member.of_type(entities).form(), TypeForm::Reference(_));
+                (!is_reference).then(|| start.on_addresses("+", Code::of_address(member.offset)))
+            }
+            _ => None,
+        }
+    }
+
+    fn try_address_of_name(&self, name: &Name) -> Option<Code> {
+        let storage = self.name(name).ok()?.storage;
+        if let (Storage::Memory(now), Some(Storage::Memory(always))) =
+            (&storage, self.timeless(name).map(|own| own.storage))
+        {
+            return (*now == always).then(|| Code::of_address(always.0));
+        }
+        let local = self.activation()?.local(&name.word, |_| true)?;
+        let NameMeaning::Variable(variable) = local.meaning else {
+            return None;
+        };
+        let declared = local.entities.type_of(variable);
+        let has_fixed_size = matches!(declared.with_lengths(&|_| Ok::<_, ()>(0)), Ok(None));
+        let core = self.machine().ok()?.registers();
+        let location = variable.locator.at(self.debug_address());
+        // In the prologue, an argument is looked for in the events to come.
+        let is_in_frame = variable.locator.frame_offset().is_some() && !variable.is_argument;
+        match (location, storage) {
+            (_, Storage::Absent(_)) if location.is_none() || is_in_frame => {
+                Some(Code::unanswered(Unanswered::NoValue))
+            }
+            _ if !has_fixed_size || matches!(declared.form(), TypeForm::Reference(_)) => None,
+            (Some(location), Storage::Memory(address)) => match location.only_operation()? {
+                gimli::Operation::FrameOffset { .. } => self.try_in_frame(address),
+                gimli::Operation::RegisterOffset {
+                    register, offset, ..
+                } => {
+                    let base = AddressRegister::all().nth(register.0.into())?;
+                    let is_plain = Addr(core.a(base)) + offset as u32 == address;
+                    is_plain.then(|| {
+                        Code::register(base, Representation::ADDRESS)
+                            .on_addresses("+", Code::of_address(offset as u32))
+                    })
+                }
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    /// A local lies at a fixed distance from a1, unless `alloca` has moved that. A function that can do so has a frame
+    /// pointer, which lies within its frame.
+    fn try_in_frame(&self, address: Addr) -> Option<Code> {
+        let machine = self.machine().ok()?;
+        let core = machine.registers();
+        let stack = Addr(core.a(AddressRegister::STACK_POINTER));
+        let size = machine.frame.call?.stack_pointer - stack;
+        let pointers = FRAME_POINTERS
+            .map(AddressRegister::from)
+            .map(|pointer| (pointer, Addr(core.a(pointer)) - stack))
+            .into_iter()
+            .filter(|&(_, above)| above < size);
+        Some(Code::in_frame(address - stack, pointers.collect()))
+    }
+}
