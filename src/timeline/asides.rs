@@ -4,17 +4,22 @@
 use super::Timeline;
 use super::probe::{Interest, Probe};
 use crate::model::event::{Event, Kind};
-use crate::model::{Aside, EventIndex, EventRange};
+use crate::model::{Aside, EventIndex, EventRange, Summary};
 use crate::trace::TraceError;
 use std::collections::VecDeque;
 
-/// The asides that match a probe, in order. They are read a chunk at a time.
+/// The most chunks whose asides are read at once.
+const LARGEST_BATCH: usize = 256;
+
+/// The asides that match a probe, in order.
 pub(super) struct Asides<'a, P> {
     timeline: &'a Timeline,
     probe: &'a P,
     has_stored: bool,
     has_analysed: bool,
     unread: EventRange,
+    /// How many chunks are read next. It grows, since the analyses share the decoding of many among the cores.
+    batch: usize,
     ready: VecDeque<Aside>,
 }
 
@@ -36,6 +41,7 @@ impl<'a, P: Probe> Asides<'a, P> {
             has_stored,
             has_analysed,
             unread,
+            batch: 1,
             ready: VecDeque::new(),
         }
     }
@@ -44,18 +50,20 @@ impl<'a, P: Probe> Asides<'a, P> {
     pub(crate) fn next_before(&mut self, end: EventIndex) -> Result<Option<Aside>, TraceError> {
         while self.ready.is_empty()
             && self.unread.start < end
-            && let Some(summary) = self.timeline.summaries_in(self.unread).next()
+            && let Some(last) = self
+                .timeline
+                .summaries_in(self.unread)
+                .take(self.batch)
+                .last()
         {
-            let events = summary.events.intersection(self.unread);
+            let events = self.unread.intersection(last.events.end.past());
+            self.batch = LARGEST_BATCH.min(2 * self.batch);
             let mut found = Vec::new();
-            if self.has_stored && summary.kinds.contains(Kind::Console) {
-                found.extend(
-                    self.timeline
-                        .head(summary)?
-                        .asides
-                        .into_iter()
-                        .filter(|aside| events.contains(aside.index)),
-                );
+            let is_stored =
+                |summary: &&Summary| self.has_stored && summary.kinds.contains(Kind::Console);
+            for summary in self.timeline.summaries_in(events).filter(is_stored) {
+                let asides = self.timeline.head(summary)?.asides.into_iter();
+                found.extend(asides.filter(|aside| events.contains(aside.index)));
             }
             if self.has_analysed {
                 found.extend(self.probe.analysed(self.timeline, events)?);
