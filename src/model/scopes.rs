@@ -110,12 +110,6 @@ impl Straight {
         self.length.saturating_sub(pc - self.first)
     }
 
-    /// Whether `pc` and the address so many bytes beyond it both lie within it.
-    #[inline(always)]
-    pub fn holds(self, pc: Addr, reach: u32) -> bool {
-        u64::from(pc - self.first) + u64::from(reach) <= u64::from(self.length)
-    }
-
     /// Says whether going from `pc` to `next`, with no call or return, leaves the scopes as they are.
     #[inline(always)]
     pub fn keeps(self, pc: Addr, next: Addr) -> bool {

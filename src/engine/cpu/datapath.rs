@@ -104,13 +104,6 @@ impl<'a> Datapath<'a> {
         self.straight.beyond(pc).min(loop_end.wrapping_sub(1))
     }
 
-    /// Whether that holds for an instruction so many bytes beyond `pc`. It may say no when `reach` is 0.
-    #[inline(always)]
-    pub fn reaches(&self, pc: Addr, reach: u32) -> bool {
-        let loop_end = Addr(self.core.special(Special::Lend)) - pc;
-        self.straight.holds(pc, reach) && loop_end.wrapping_sub(1) >= reach
-    }
-
     /// The event of the last instruction that has been counted.
     #[inline(always)]
     pub fn last_event(&self) -> EventIndex {

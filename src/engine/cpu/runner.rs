@@ -366,7 +366,7 @@ pub fn run<S: Sink + 'static>(
             return path.pause(Break::Fetch);
         };
         let all = blocks.instructions(block);
-        if path.done + all.len() as u32 > path.budget || !path.reaches(pc, block.reach.into()) {
+        if path.done + all.len() as u32 > path.budget || path.reach_from(pc) < block.reach.into() {
             run_part(sink, path, all);
             continue;
         }
