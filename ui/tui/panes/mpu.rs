@@ -154,11 +154,11 @@ fn current_access(scene: &Scene) -> Option<(Access, Addr)> {
     }
 }
 
-/// The rights are those of the kernel ring, with the user ring's where it has any.
+/// The rights are those of the kernel ring, with the user ring's in short where it has any, so that a row fits 80 columns.
 fn in_words(attributes: Attributes) -> String {
     let user = Some(attributes.rights(Ring::User)).filter(|&rights| rights != Default::default());
     let user = user
-        .map(|rights| format!("; user ring: {}", rights.words()))
+        .map(|rights| format!("; user {rights}"))
         .unwrap_or_default();
     format!(
         "{}; {}{user}",
