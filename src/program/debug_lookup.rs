@@ -74,9 +74,14 @@ impl Program {
         }
     }
 
+    /// DWARF gives only an address, so it does not say which overlay's code it describes.
+    pub(super) fn is_overlaid_code(&self, section: Option<SectionId>) -> bool {
+        section.is_some_and(|id| self[id].is_overlay && self[id].kind == SectionKind::Code)
+    }
+
     fn debug_address(&self, spot: Spot) -> Option<(FileId, Addr)> {
         let section = &self[spot.section?];
-        self[section.file].dwarf.is_present().then(|| {
+        (self[section.file].dwarf.is_present() && !self.is_overlaid_code(spot.section)).then(|| {
             (
                 section.file,
                 self.debug_base(section.id) + (spot.address - section.region.base),
@@ -88,6 +93,7 @@ impl Program {
     pub(crate) fn spot_of_debug_address(&self, file: FileId, address: Addr) -> Option<Spot> {
         self.spot_linked_at(file, LinkAddr(address.0))
             .or((!self[file].is_moved).then_some(Spot::bare(address)))
+            .filter(|spot| !self.is_overlaid_code(spot.section))
     }
 
     fn relocate_debug(&self, file: FileId, name: &str, position: usize, bytes: &mut [u8]) {
@@ -175,8 +181,15 @@ impl Program {
     /// A sentence for each part of the DWARF that is damaged or unread, as far as any was needed.
     pub fn dwarf_gaps(&self) -> impl Iterator<Item = String> {
         self.files().flat_map(|(_, file)| {
+            let is_overlaid = |&id: &SectionId| self.is_overlaid_code(Some(id));
+            let overlays =
+                (file.dwarf.is_present() && file.sections.iter().any(is_overlaid)).then(|| {
+                    "does not tell its overlays apart, so their code has no lines or variables"
+                        .into()
+                });
             file.dwarf
                 .gaps()
+                .chain(overlays)
                 .map(|gap| format!("the DWARF of {} {gap}", file.name))
         })
     }

@@ -112,6 +112,7 @@ impl Program {
                         .entry(row.line.path.as_ptr())
                         .or_insert_with(|| row.line.is_in(typed))
                     && let Some(spot) = self.spot_linked_at(file, LinkAddr(row.region.base.0))
+                    && !self.is_overlaid_code(spot.section)
                 {
                     rows.push((row, spot));
                 }

@@ -228,6 +228,30 @@ fn one_segment_libraries_and_overlays_are_named_and_list() {
 }
 
 #[test]
+#[ignore = "needs gcc-xtensa-lx106"]
+fn dwarf_never_names_the_wrong_overlay() {
+    let shell = Shell::new();
+    let script = in_project("tests/vectors/source/overlays.ld");
+    shell.write(
+        "a.elf",
+        compile_case(
+            &["source/overlays.c"],
+            &format!("-g -T {}", script.display()),
+        ),
+    );
+    for (query, count) in [
+        ("pc:one", 2),
+        ("pc:two", 3),
+        ("in:one op:sub", 0),
+        ("in:two op:sub", 3),
+    ] {
+        let ran = shell.run(&format!("q7dbg log a.elf --where '{query}'"));
+        assert_eq!(ran.out.lines().count(), count, "{query}");
+        ran.expect(0, &["does not tell its overlays apart"]);
+    }
+}
+
+#[test]
 fn each_overlay_has_its_own_symbols() {
     let shell = shell();
     let second = [

@@ -163,10 +163,7 @@ impl Tracker {
                 let Some(start) = symbols
                     .program()
                     .spot_of_debug_address(file, whole.base)
-                    .filter(|spot| {
-                        spot.section
-                            .is_some_and(|section| !symbols.program()[section].is_overlay)
-                    })
+                    .filter(|spot| spot.section.is_some())
                 else {
                     continue;
                 };
