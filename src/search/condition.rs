@@ -208,7 +208,7 @@ impl Condition {
         let (known, unknown) = (self.known.load(Relaxed), self.unknown.load(Relaxed));
         let tried = crate::text::counted(known + unknown, "event");
         let share = match known {
-            0 => format!("had a value at no match, of {tried} tried"),
+            0 => format!("never had a value in the {tried} tried"),
             _ => format!(
                 "had no value at {} of the {tried} tried, and counts as false there",
                 crate::text::grouped(unknown)

@@ -100,7 +100,11 @@ fn an_assertion_never_passes_for_want_of_an_answer() {
         ("--fail-on 'write:out if device'", 2, "not a number"),
         ("--fail-on 'write:out if n->next'", 2, "no member"),
         ("--fail-on 'write:out if n == 3'", 2, "`n` is not in scope"),
-        ("--expect 'write:out if out / guard'", 2, "at no match"),
+        (
+            "--expect 'write:out if out / guard'",
+            2,
+            "never had a value",
+        ),
         ("--fail-on 'store if n == 4'", 0, "had no value at"),
         ("--fail-on 'store if n == 3'", 1, "matches"),
         (
@@ -131,7 +135,7 @@ fn an_assertion_never_passes_for_want_of_an_answer() {
     );
     shell
         .ask("log", "--where 'write:out if n == 3'")
-        .expect(2, &["at no match"]);
+        .expect(2, &["never had a value"]);
     shell
         .ask("export", "-o /dev/stdout")
         .expect(0, &["uninitialised-local"]);

@@ -164,6 +164,10 @@ impl Parser<'_> {
     fn expected(&self, what: &str) -> String {
         match self.tokens.first() {
             Some(&"=") => "an expression cannot assign; == compares".into(),
+            Some(&"or") => "C writes `or` as ||; in a query, the words come before the `if`".into(),
+            Some(&"and") => {
+                "C writes `and` as &&; in a query, the words come before the `if`".into()
+            }
             Some(found) => format!(
                 "expected {what}, and found `{}`",
                 text::name(found.as_bytes())
