@@ -4,14 +4,15 @@
 //! the trace's reader follows anyway, and copies of a few pages that the scan keeps up to date. It is trusted only where
 //! it says no. Any match, and anything that it cannot tell, is worked out in full.
 
+use super::calls::{CALLING, Calls};
 use super::condition::Condition;
 use super::term::Term;
 use crate::address::{Addr, Region};
-use crate::expr::{Absence, Compiled, Inputs, Unanswered, ValueError};
+use crate::expr::{Compiled, Inputs, Unanswered};
 use crate::isa::AddressRegister;
-use crate::model::event::{EffectKind, EffectKinds, Event, Step};
-use crate::model::{Scanned, Summary};
-use crate::timeline::{PageCopies, Timeline};
+use crate::model::event::{EffectKind, EffectKinds, Step};
+use crate::model::{Scanned, Selector, Summary};
+use crate::timeline::{PageCopies, Reading, Timeline};
 use crate::trace::Result;
 use foldhash::HashMap;
 
@@ -37,16 +38,15 @@ const FOLLOWED: EffectKinds = {
 /// A condition, the address of an instruction, and the one that it goes on to.
 type SiteKey = (*const Condition, Addr, Addr);
 
+/// One condition at one instruction.
 struct Site<'a> {
     condition: &'a Condition,
     compiled: Compiled,
     /// Whether it is tried before the instruction, and not after it.
     is_before: bool,
-    /// Whether it has ever had no value here, and whether that was last for a local that had not been set.
+    /// Whether it has ever had no value here, so that the reason has been noted.
     has_failed: bool,
-    is_unset: bool,
-    /// How often it has been tried, and how often without being worked out in full it has had no value, or been false.
-    tries: u64,
+    /// How often it has had no value without being worked out in full, and how often it has been false.
     counts: [u64; 2],
 }
 
@@ -62,6 +62,8 @@ struct Moment<'a> {
     step: &'a Step,
     is_before: bool,
     pages: &'a mut PageCopies,
+    calls: &'a mut Calls,
+    has_read_unset: bool,
 }
 
 impl Inputs for Moment<'_> {
@@ -78,10 +80,29 @@ impl Inputs for Moment<'_> {
     }
 
     fn load(&mut self, bytes: Region) -> Option<u64> {
-        let Scanned { index, event, .. } = *self.scanned;
-        let since = (!self.is_before).then_some(event);
-        self.pages
-            .load(self.timeline, index, self.step.core, bytes, since)
+        self.pages.load(self.timeline, self.reading(bytes))
+    }
+
+    fn note_local(&mut self, local: Region, top: Addr) -> Option<()> {
+        let call = self
+            .calls
+            .of_frame(self.timeline, self.scanned.index, self.step.core, top)?;
+        self.has_read_unset |=
+            !self
+                .pages
+                .is_written_since(self.timeline, self.reading(local), call)?;
+        Some(())
+    }
+}
+
+impl<'a> Moment<'a> {
+    fn reading(&self, bytes: Region) -> Reading<'a> {
+        Reading {
+            core: self.step.core,
+            bytes,
+            next: self.scanned.index,
+            after: (!self.is_before).then_some(self.scanned.event),
+        }
     }
 }
 
@@ -90,6 +111,7 @@ pub(super) struct Evaluator<'a> {
     term: &'a Term,
     sites: HashMap<SiteKey, Site<'a>>,
     pages: PageCopies,
+    calls: Calls,
 }
 
 impl<'a> Evaluator<'a> {
@@ -98,21 +120,30 @@ impl<'a> Evaluator<'a> {
             term,
             sites: HashMap::default(),
             pages: PageCopies::default(),
+            calls: Calls::default(),
         }
     }
 
     pub fn begin_chunk(&mut self, timeline: &Timeline, summary: &Summary) -> Result<()> {
+        self.calls.begin_chunk();
         self.pages.begin_chunk(timeline, summary)
     }
 
-    /// Whether it must be shown every store of this chunk.
+    /// The instructions that it must follow if it reads memory.
+    pub const FOR_MEMORY: Selector =
+        Selector::of(EffectKinds(Selector::STORES.kinds.0 | CALLING.0));
+
+    /// Whether it must be shown those in this chunk.
     pub fn follows_memory(&self) -> bool {
         self.pages.are_followed()
     }
 
     #[inline(always)]
-    pub fn follow(&mut self, event: &Event) {
-        self.pages.follow(event);
+    pub fn follow(&mut self, scanned: &Scanned) {
+        if self.follows_memory() {
+            self.pages.follow(scanned.index, scanned.event);
+            self.calls.follow(scanned);
+        }
     }
 
     /// Whether an instruction matches the query. It has not been followed yet.
@@ -133,19 +164,18 @@ impl<'a> Evaluator<'a> {
     ) -> bool {
         let key = (std::ptr::from_ref(condition), step.pc, step.next);
         if let Some(site) = self.sites.get_mut(&key) {
-            let answer = site.compiled.holds(&mut Moment {
+            let mut moment = Moment {
                 timeline,
                 scanned,
                 step,
                 is_before: site.is_before,
                 pages: &mut self.pages,
-            });
-            site.tries += 1;
-            let has_value = match answer {
-                // A local may have been set by now, so that is looked into ever more rarely.
-                Ok(false) if site.is_unset => (!site.tries.is_power_of_two()).then_some(false),
-                Ok(false) => Some(true),
-                Err(Unanswered::NoValue) if site.has_failed => Some(false),
+                calls: &mut self.calls,
+                has_read_unset: false,
+            };
+            let has_value = match site.compiled.holds(&mut moment) {
+                Ok(false) if !moment.has_read_unset => Some(true),
+                Ok(false) | Err(Unanswered::NoValue) if site.has_failed => Some(false),
                 _ => None,
             };
             if let Some(has_value) = has_value {
@@ -170,13 +200,12 @@ impl<'a> Evaluator<'a> {
             compiled: condition.compile(timeline, landing),
             is_before: landing.event < index,
             has_failed: false,
-            is_unset: false,
-            tries: 0,
+
             counts: [0; 2],
         });
         let value = condition.value(timeline, landing);
         site.has_failed |= value.is_err();
-        site.is_unset = matches!(value, Err(ValueError::Unavailable(Absence::NotSet)));
+
         condition.settle(index, value)
     }
 }

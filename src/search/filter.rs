@@ -7,7 +7,7 @@ use super::sites::Sites;
 use super::term::Term;
 use crate::address::Region;
 use crate::isa::Code;
-use crate::model::event::{EffectKind, EffectKinds, Event, Step};
+use crate::model::event::{EffectKind, EffectKinds, Step};
 use crate::model::{Numbers, Repeats, Scanned, Selector, Summary};
 use crate::timeline::{StepFilter, Timeline};
 use crate::trace::Result;
@@ -32,12 +32,6 @@ impl<'a> QueryFilter<'a> {
                 .then(|| Evaluator::new(term.unwrapped())),
         }
     }
-
-    fn needs_stores(&self) -> bool {
-        self.evaluator
-            .as_ref()
-            .is_some_and(Evaluator::follows_memory)
-    }
 }
 
 impl StepFilter for QueryFilter<'_> {
@@ -47,12 +41,14 @@ impl StepFilter for QueryFilter<'_> {
     }
 
     fn selector(&self) -> Selector {
-        let stores = if self.needs_stores() {
-            Selector::STORES
-        } else {
-            Selector::NONE
-        };
-        let selector = self.words.selector().union(stores);
+        let mut selector = self.words.selector();
+        if self
+            .evaluator
+            .as_ref()
+            .is_some_and(Evaluator::follows_memory)
+        {
+            selector = selector.union(Evaluator::FOR_MEMORY);
+        }
         Selector {
             with_registers: self.evaluator.is_some() && selector != Selector::NONE,
             ..selector
@@ -61,7 +57,7 @@ impl StepFilter for QueryFilter<'_> {
 
     fn repeats(&mut self, step: &Step) -> Repeats {
         match &mut self.words {
-            _ if self.evaluator.is_some() && Selector::STORES.selects(step) => Repeats::Wanted,
+            _ if self.evaluator.is_some() && Evaluator::FOR_MEMORY.selects(step) => Repeats::Wanted,
             Filter::Phrase(phrase) => phrase.repeats(step),
             words if words.never_passes(step) => Repeats::OnlyByValue,
             _ => Repeats::Wanted,
@@ -84,9 +80,9 @@ impl StepFilter for QueryFilter<'_> {
     }
 
     #[inline(always)]
-    fn follow(&mut self, event: &Event) {
+    fn follow(&mut self, scanned: &Scanned) {
         if let Some(evaluator) = &mut self.evaluator {
-            evaluator.follow(event);
+            evaluator.follow(scanned);
         }
     }
 }

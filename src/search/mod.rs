@@ -1,5 +1,6 @@
 //! The query language, which says what a search, a filter, a breakpoint or an assertion matches.
 
+mod calls;
 mod condition;
 mod evaluator;
 mod filter;

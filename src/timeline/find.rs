@@ -10,8 +10,13 @@ use crate::model::{EventIndex, EventRange, Footprint, Repeats, Scanned, Selector
 use crate::trace::{Descriptions, Result, TraceError};
 use std::ops::ControlFlow;
 
-/// So many chunks are opened before any is scanned, since most searches end in them.
-const NEAR_CHUNKS: usize = 2;
+/// How many chunks are opened before any is scanned, since most searches end in them. A scan is quicker even there if
+/// it wants no instruction, or saves working out the state.
+fn near_chunks(timeline: &Timeline, probe: &impl Probe) -> usize {
+    let is_scan_quick =
+        probe.follows_the_state() || probe.filter(timeline).selector() == Selector::NONE;
+    if is_scan_quick { 0 } else { 2 }
+}
 
 fn is_candidate(timeline: &Timeline, probe: &impl Probe, summary: &Summary) -> Result<bool> {
     // A probe that passes even the empty footprint has no use for the real one.
@@ -112,7 +117,7 @@ fn find_event(
             .filter(|summary| probe.may_match(summary, None)),
     );
     let near = if most_chunks == usize::MAX {
-        NEAR_CHUNKS
+        near_chunks(timeline, probe)
     } else {
         usize::MAX
     };
@@ -229,7 +234,7 @@ impl<P: Probe, F: StepFilter> Scanner<'_, P, F> {
                 if is_match {
                     each(index, event)?;
                 }
-                filter.follow(event);
+                filter.follow(scanned);
                 ControlFlow::Continue(
                     held_back.map_or(Repeats::Wanted, |step| filter.repeats(step)),
                 )
@@ -294,12 +299,7 @@ fn for_each_event<E: From<TraceError>>(
     if summaries.peek().is_none() {
         return Ok(());
     }
-    // A scan that wants no instruction is quicker than any look at all the events.
-    let is_scan_quick = probe.filter(timeline).selector() == Selector::NONE;
-    for summary in summaries
-        .by_ref()
-        .take(if is_scan_quick { 0 } else { NEAR_CHUNKS })
-    {
+    for summary in summaries.by_ref().take(near_chunks(timeline, probe)) {
         if is_candidate(timeline, probe, summary)? {
             matches_in_open(
                 timeline,

@@ -43,7 +43,7 @@ pub use gravity::Gravity;
 pub use hang::WaitGroup;
 pub use interrupts::{Interrupts, LineState, TimerState};
 pub(crate) use live::Live;
-pub(crate) use page_copies::PageCopies;
+pub(crate) use page_copies::{PageCopies, Reading};
 pub use polling::{Awaited, ExitTest};
 pub use probe::{Interest, Probe, StepFilter};
 pub use relocation::Relocation;

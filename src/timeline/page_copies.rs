@@ -5,6 +5,7 @@ use crate::address::{Addr, CoreId, Region};
 use crate::model::event::Event;
 use crate::model::{Cell, EventIndex, EventRange, PAGE_SIZE, Span, Summary};
 use crate::trace::Result;
+use std::ops::Range;
 
 /// Each store is compared with every copy.
 const MOST_COPIES: usize = 32;
@@ -14,8 +15,29 @@ struct PageCopy {
     core: CoreId,
     span: Span,
     cells: Vec<Cell>,
+    /// The event from which its writes have been followed.
+    since: EventIndex,
+    /// For each byte, an event that its last write is not before, if one is known.
+    written: Vec<Option<EventIndex>>,
     /// How many chunks have begun since it was last read.
     age: u8,
+}
+
+impl PageCopy {
+    fn offsets_of(&self, bytes: Region) -> Range<usize> {
+        let start = (bytes.base - self.span.region.base) as usize;
+        start..start + bytes.size as usize
+    }
+}
+
+/// A read of at most eight bytes of a core.
+#[derive(Clone, Copy)]
+pub(crate) struct Reading<'a> {
+    pub core: CoreId,
+    pub bytes: Region,
+    /// It is just before this event, or just after it if that is given as well.
+    pub next: EventIndex,
+    pub after: Option<&'a Event>,
 }
 
 #[derive(Default)]
@@ -23,8 +45,8 @@ pub(crate) struct PageCopies {
     copies: Vec<PageCopy>,
     /// The events of the chunk that is being scanned.
     chunk: EventRange,
-    /// Whether memory has been asked for, and whether that was so before this chunk began.
-    is_wanted: bool,
+    /// Whether no memory has been asked for since the first chunk began, and whether this chunk's writes are followed.
+    is_unwanted: bool,
     are_followed: bool,
 }
 
@@ -34,7 +56,8 @@ impl PageCopies {
         const MOST_IDLE_CHUNKS: u8 = 64;
         let (last, next) = (self.chunk, summary.events);
         let between = last.start.min(next.start).until(last.end.max(next.start));
-        (self.chunk, self.are_followed) = (next, self.is_wanted);
+        (self.chunk, self.are_followed) = (next, !self.is_unwanted);
+        self.is_unwanted |= last.is_empty();
         let oldest = if self.copies.len() < MOST_COPIES {
             MOST_IDLE_CHUNKS
         } else {
@@ -42,7 +65,8 @@ impl PageCopies {
         };
         self.copies.retain(|copy| copy.age < oldest);
         for copy in &mut self.copies {
-            copy.age += 1;
+            (copy.since, copy.age) = (next.start, copy.age + 1);
+            copy.written.fill(None);
             let is_written = |own: &Summary| own.touches_pages_of(copy.span);
             if timeline.summaries_in(between).any(is_written) {
                 copy.cells = timeline.read_keyframe(next.start, copy.span)?;
@@ -57,53 +81,91 @@ impl PageCopies {
     }
 
     #[inline(always)]
-    pub fn follow(&mut self, event: &Event) {
-        if !self.copies.is_empty() {
-            event.writes(|write| {
-                for copy in &mut self.copies {
-                    write.apply_to(copy.span.start(), &mut copy.cells);
-                }
-            });
+    pub fn follow(&mut self, index: EventIndex, event: &Event) {
+        if self.copies.is_empty() {
+            return;
         }
+        event.writes(|write| {
+            for copy in &mut self.copies {
+                if let Some(common) = write.span().intersection(copy.span) {
+                    write.apply_to(copy.span.start(), &mut copy.cells);
+                    let offsets = copy.offsets_of(common.region);
+                    copy.written[offsets].fill(Some(index));
+                }
+            }
+        });
     }
 
-    /// The number in at most eight `bytes`, just before event `next`, or after it if it is given as `since`. It is `None`
-    /// unless they lie in one page that is followed.
-    pub fn load(
-        &mut self,
-        timeline: &Timeline,
-        next: EventIndex,
-        core: CoreId,
-        bytes: Region,
-        since: Option<&Event>,
-    ) -> Option<u64> {
-        let holds = |copy: &PageCopy| copy.core == core && copy.span.region.holds(bytes);
-        let position = match self.copies.iter().position(holds) {
-            Some(position) => position,
-            None => self.add(timeline, next, core, bytes)?,
-        };
-        let copy = &mut self.copies[position];
-        copy.age = 0;
+    /// The number that is read. It is `None` unless the bytes lie in one page that is followed.
+    pub fn load(&mut self, timeline: &Timeline, reading: Reading) -> Option<u64> {
+        let copy = self.copy_for(timeline, reading)?;
         let mut cells = [Cell::default(); 8];
-        let cells = cells.get_mut(..bytes.size as usize)?;
-        let offset = (bytes.base - copy.span.region.base) as usize;
-        cells.copy_from_slice(&copy.cells[offset..][..cells.len()]);
-        if let Some(event) = since {
-            event.writes(|write| write.apply_to(copy.span.bank.at(bytes.base), cells));
+        let cells = cells.get_mut(..reading.bytes.size as usize)?;
+        cells.copy_from_slice(&copy.cells[copy.offsets_of(reading.bytes)]);
+        if let Some(event) = reading.after {
+            event.writes(|write| write.apply_to(copy.span.bank.at(reading.bytes.base), cells));
         }
         let append = |number: u64, cell: &Cell| number << 8 | u64::from(cell.value);
         Some(cells.iter().rfold(0, append))
+    }
+
+    /// Whether each byte that is read has been written by event `first` or a later one.
+    pub fn is_written_since(
+        &mut self,
+        timeline: &Timeline,
+        reading: Reading,
+        first: EventIndex,
+    ) -> Option<bool> {
+        let copy = self.copy_for(timeline, reading)?;
+        let (span, offsets) = (
+            copy.span
+                .bank
+                .at(reading.bytes.base)
+                .span(reading.bytes.size),
+            copy.offsets_of(reading.bytes),
+        );
+        let written = &mut copy.written[offsets];
+        if first < copy.since && written.contains(&None) {
+            let earlier = timeline
+                .written_during(first.until(copy.since), span)
+                .ok()?;
+            for (known, is_written) in written.iter_mut().zip(earlier) {
+                *known = known.or(Some(if is_written { first } else { EventIndex::FIRST }));
+            }
+        }
+        let is_written = |(offset, known): (u32, &Option<EventIndex>)| {
+            let mut is_written = *known >= Some(first);
+            if let Some(event) = reading.after.filter(|_| !is_written) {
+                let at = span.bank.at(span.region.base + offset);
+                event.writes(|write| is_written |= write.span().contains(at));
+            }
+            is_written
+        };
+        Some((0..).zip(&*written).all(is_written))
+    }
+
+    #[inline]
+    fn copy_for(&mut self, timeline: &Timeline, reading: Reading) -> Option<&mut PageCopy> {
+        let holds =
+            |copy: &PageCopy| copy.core == reading.core && copy.span.region.holds(reading.bytes);
+        let position = match self.copies.iter().position(holds) {
+            Some(position) => position,
+            None => self.add(timeline, reading)?,
+        };
+        let copy = &mut self.copies[position];
+        copy.age = 0;
+        Some(copy)
     }
 
     #[cold]
     fn add(
         &mut self,
         timeline: &Timeline,
-        next: EventIndex,
-        core: CoreId,
-        bytes: Region,
+        Reading {
+            core, bytes, next, ..
+        }: Reading,
     ) -> Option<usize> {
-        self.is_wanted = true;
+        self.is_unwanted = false;
         let size = PAGE_SIZE as u32;
         let page = Region::new(Addr(bytes.base.0 / size * size), size);
         let row = timeline.memory_map().at(bytes.base)?;
@@ -119,6 +181,8 @@ impl PageCopies {
             core,
             span,
             cells: timeline.read(next, span).ok()?,
+            since: next,
+            written: vec![None; span.region.size as usize],
             age: 0,
         });
         Some(self.copies.len() - 1)

@@ -31,7 +31,7 @@ pub trait StepFilter {
     }
 
     /// The scan has finished with this event, whether or not it has passed.
-    fn follow(&mut self, _: &Event) {}
+    fn follow(&mut self, _: &Scanned) {}
 
     /// Passes every event that is not an instruction.
     #[inline(always)]
@@ -70,7 +70,7 @@ pub trait Probe: Sync {
         Ok(Vec::new())
     }
 
-    /// Whether it works out the state at each event, which is quick only for one after another.
+    /// Whether [`Probe::matches`] works out the state. That is slow, and less so for one event after another.
     fn follows_the_state(&self) -> bool {
         false
     }

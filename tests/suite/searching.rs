@@ -6,7 +6,7 @@ use q7dbg::model::EventIndex;
 use q7dbg::model::event::Event;
 use q7dbg::search::Query;
 use q7dbg::timeline::Direction::{Backward, Forward};
-use q7dbg::timeline::{Probe, Timeline, find};
+use q7dbg::timeline::{Probe, Timeline, find, visit};
 use std::sync::LazyLock;
 
 struct Run {
@@ -95,21 +95,23 @@ proptest! {
 
 /// Checks that a search finds what trying the query on each event in turn does, and gives the number of matches.
 fn matches_agree(timeline: &Timeline, typed: &str) -> usize {
-    let query = Query::parse(typed, timeline).unwrap();
+    let [slow, quick] = [(); 2].map(|()| Query::parse(typed, timeline).unwrap());
     let is_match =
-        |&index: &EventIndex| query.matches(timeline, index, &timeline.event(index).unwrap());
+        |&index: &EventIndex| slow.matches(timeline, index, &timeline.event(index).unwrap());
     let tried = Vec::from_iter(timeline.events().iter().filter(is_match));
-    let found = Vec::from_iter(
-        matching(timeline, typed)
-            .into_iter()
-            .map(|(index, _)| index),
-    );
+    let mut found = Vec::new();
+    visit(timeline, &quick, timeline.events(), |index, _| {
+        found.push(index)
+    })
+    .unwrap();
     assert!(
         found == tried,
         "{typed}: {} of {}",
         found.len(),
         tried.len()
     );
+    let [slow, quick] = [slow, quick].map(|query| query.unevaluated().map(|own| own.to_string()));
+    assert_eq!(quick, slow, "{typed}");
     found.len()
 }
 
@@ -141,6 +143,8 @@ fn a_long_search_finds_the_variables_of_a_condition() {
         for typed in [
             "pc:visit if depth == 2 && node->flags == -3",
             "in:visit if sum % 97 == 5",
+            "in:visit if sometimes % 97 == 5",
+            "in:run if late == 650",
             &format!("in:visit store if ({other}) % 53 == 1"),
             "store if nodes[2].next->weight > 0.9 && total & 1",
             "in:mix if (&nodes[1] + 1)->value % 7 == seed % 7 + 6",

@@ -5,7 +5,7 @@
 //! a15 and on memory. Whatever is not that simple, such as a variable that lies in pieces, is left to the evaluator.
 
 use super::arithmetic::{operator_between, target_of};
-use super::compiled::{Code, Compiled, Unanswered};
+use super::compiled::{Code, Compiled, FrameShape, Unanswered};
 use super::context::{Context, Storage, Value};
 use super::scalar::Representation;
 use super::syntax::{Expression, Name, Node};
@@ -187,7 +187,9 @@ impl<'a> Context<'a> {
             }
             _ if !has_fixed_size || matches!(declared.form(), TypeForm::Reference(_)) => None,
             (Some(location), Storage::Memory(address)) => match location.only_operation()? {
-                gimli::Operation::FrameOffset { .. } => self.try_in_frame(address),
+                gimli::Operation::FrameOffset { .. } => {
+                    self.try_in_frame(address, variable.locator.frame_offset().is_some())
+                }
                 gimli::Operation::RegisterOffset {
                     register, offset, ..
                 } => {
@@ -206,7 +208,7 @@ impl<'a> Context<'a> {
 
     /// A local lies at a fixed distance from a1, unless `alloca` has moved that. A function that can do so has a frame
     /// pointer, which lies within its frame.
-    fn try_in_frame(&self, address: Addr) -> Option<Code> {
+    fn try_in_frame(&self, address: Addr, may_be_unset: bool) -> Option<Code> {
         let machine = self.machine().ok()?;
         let core = machine.registers();
         let stack = Addr(core.a(AddressRegister::STACK_POINTER));
@@ -216,6 +218,13 @@ impl<'a> Context<'a> {
             .map(|pointer| (pointer, Addr(core.a(pointer)) - stack))
             .into_iter()
             .filter(|&(_, above)| above < size);
-        Some(Code::in_frame(address - stack, pointers.collect()))
+        Some(Code::in_frame(
+            address - stack,
+            FrameShape {
+                // An argument above the frame was written by the caller.
+                size: (may_be_unset && address < stack + size).then_some(size),
+                pointers: pointers.collect(),
+            },
+        ))
     }
 }

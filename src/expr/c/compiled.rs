@@ -11,6 +11,9 @@ pub(crate) trait Inputs {
 
     /// The number in at most eight bytes of memory.
     fn load(&mut self, bytes: Region) -> Option<u64>;
+
+    /// Takes note of a read of a `local`, whose frame lies below `top`. Its call may not have set it yet.
+    fn note_local(&mut self, local: Region, top: Addr) -> Option<()>;
 }
 
 struct NoInputs;
@@ -21,6 +24,10 @@ impl Inputs for NoInputs {
     }
 
     fn load(&mut self, _: Region) -> Option<u64> {
+        None
+    }
+
+    fn note_local(&mut self, _: Region, _: Addr) -> Option<()> {
         None
     }
 }
@@ -46,7 +53,6 @@ pub(crate) struct Compiled(pub(super) Code);
 impl Compiled {
     pub const TOO_HARD: Self = Self(Code::TOO_HARD);
 
-    /// It may give an answer where a local has not been set yet, which the evaluator would not.
     #[inline]
     pub fn holds(&self, inputs: &mut impl Inputs) -> Result<bool, Unanswered> {
         self.0.scalar(inputs).map(Scalar::is_true)
@@ -59,17 +65,26 @@ pub(super) struct Code {
     held_as: Representation,
 }
 
+/// What a place in a frame depends on.
+pub(super) struct FrameShape {
+    /// How far above a1 the frame ends, if it matters whether its call has written the place.
+    pub size: Option<u32>,
+    /// The place stays as long as each of these frame pointers is still so far above a1.
+    pub pointers: Vec<(AddressRegister, u32)>,
+}
+
 enum Bits {
     Constant(u64),
     Register(AddressRegister),
-    /// They start at bit `low` of the `size` bytes at an address.
+    /// They start at bit `low` of the `size` bytes at an address. Those of a local come with the size of its frame.
     Load {
         address: Box<Code>,
         size: u32,
         low: u32,
+        frame_size: Option<u32>,
     },
-    /// An address so far above a1. It holds as long as each of these frame pointers is still as far above a1.
-    InFrame(u32, Vec<(AddressRegister, u32)>),
+    /// An address so far above a1.
+    InFrame(u32, FrameShape),
     /// A cast is a `+`.
     Unary(char, Box<Code>),
     Binary(Operator, Box<[Code; 2]>),
@@ -110,14 +125,25 @@ impl Code {
         }
     }
 
-    pub fn in_frame(offset: u32, pointers: Vec<(AddressRegister, u32)>) -> Self {
-        Self::of_word(Bits::InFrame(offset, pointers))
+    pub fn in_frame(offset: u32, frame: FrameShape) -> Self {
+        Self::of_word(Bits::InFrame(offset, frame))
+    }
+
+    /// The size of the frame, if this is an address within a local that may be unset.
+    fn frame_size(&self) -> Option<u32> {
+        match &self.bits {
+            Bits::InFrame(_, frame) => frame.size,
+            Bits::Unary(_, operand) => operand.frame_size(),
+            Bits::Binary(_, operands) => operands[0].frame_size(),
+            _ => None,
+        }
     }
 
     /// What lies at this address.
     pub fn load(self, size: u32, low: u32, held_as: Representation) -> Self {
         Self {
             bits: Bits::Load {
+                frame_size: self.frame_size(),
                 address: self.into(),
                 size,
                 low,
@@ -166,11 +192,24 @@ impl Code {
         match &self.bits {
             Bits::Constant(bits) => Ok(*bits),
             Bits::Register(register) => known(inputs.register(*register).map(u64::from)),
-            Bits::Load { address, size, low } => {
+            Bits::Load {
+                address,
+                size,
+                low,
+                frame_size,
+            } => {
                 let address = Representation::ADDRESS.encode(address.scalar(inputs)?)?;
-                known(inputs.load(Region::new(Addr(address as u32), *size))).map(|bits| bits >> low)
+                let bytes = Region::new(Addr(address as u32), *size);
+                let mut load = || {
+                    if let Some(size) = frame_size {
+                        let stack = Addr(inputs.register(AddressRegister::STACK_POINTER)?);
+                        inputs.note_local(bytes, stack + *size)?;
+                    }
+                    Some(inputs.load(bytes)? >> low)
+                };
+                known(load())
             }
-            Bits::InFrame(offset, pointers) => {
+            Bits::InFrame(offset, FrameShape { pointers, .. }) => {
                 let is_as_deep = |&stack: &u32| {
                     pointers.iter().all(|&(pointer, above)| {
                         inputs.register(pointer) == Some(stack.wrapping_add(above))

@@ -20,6 +20,8 @@ __attribute__((noinline)) unsigned mix(void) {
 __attribute__((noinline)) unsigned visit(struct node *node, int depth) {
     volatile unsigned sum = mix() >> 8;
     volatile unsigned row[1 + (sum & 15)];
+    volatile unsigned sometimes;
+    if (sum % 256 > 200) sometimes = sum;
     row[0] = mix();
     node->value = row[0] >> 1;
     node->flags = sum;
@@ -31,5 +33,9 @@ __attribute__((noinline)) unsigned visit(struct node *node, int depth) {
 
 void run(void) {
     for (int i = 0; i < 4; i++) nodes[i].next = &nodes[(i + 1) & 3];
-    for (int round = 0; round < 700; round++) total += visit(&nodes[round & 3], 3);
+    volatile int late;
+    for (int round = 0; round < 700; round++) {
+        total += visit(&nodes[round & 3], 3);
+        if (round == 400 || round == 650) late = round;
+    }
 }
