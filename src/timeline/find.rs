@@ -10,12 +10,10 @@ use crate::model::{EventIndex, EventRange, Footprint, Repeats, Scanned, Selector
 use crate::trace::{Descriptions, Result, TraceError};
 use std::ops::ControlFlow;
 
-/// How many chunks are opened before any is scanned, since most searches end in them. A scan is quicker even there if
-/// it wants no instruction, or saves working out the state.
-fn near_chunks(timeline: &Timeline, probe: &impl Probe) -> usize {
-    let is_scan_quick =
-        probe.follows_the_state() || probe.filter(timeline).selector() == Selector::NONE;
-    if is_scan_quick { 0 } else { 2 }
+/// How many chunks are opened before any is scanned, since most searches end in them. A probe that works out the state
+/// is quicker in a scan even there.
+fn near_chunks(probe: &impl Probe) -> usize {
+    if probe.follows_the_state() { 0 } else { 2 }
 }
 
 fn is_candidate(timeline: &Timeline, probe: &impl Probe, summary: &Summary) -> Result<bool> {
@@ -117,7 +115,7 @@ fn find_event(
             .filter(|summary| probe.may_match(summary, None)),
     );
     let near = if most_chunks == usize::MAX {
-        near_chunks(timeline, probe)
+        near_chunks(probe)
     } else {
         usize::MAX
     };
@@ -299,7 +297,12 @@ fn for_each_event<E: From<TraceError>>(
     if summaries.peek().is_none() {
         return Ok(());
     }
-    for summary in summaries.by_ref().take(near_chunks(timeline, probe)) {
+    // A scan that wants no instruction is quicker than any look at all the events.
+    let is_scan_quick = probe.filter(timeline).selector() == Selector::NONE;
+    for summary in summaries
+        .by_ref()
+        .take(if is_scan_quick { 0 } else { near_chunks(probe) })
+    {
         if is_candidate(timeline, probe, summary)? {
             matches_in_open(
                 timeline,
