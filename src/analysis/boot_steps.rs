@@ -7,7 +7,7 @@
 use crate::address::{Addr, CoreId, MAX_CORES, Region};
 use crate::isa::{Op, Special};
 use crate::model::event::{Effect, Event, Phase, Step};
-use crate::model::{EventIndex, EventRange};
+use crate::model::{EventIndex, EventRange, Scanned};
 use crate::program::SectionKind;
 use crate::text::counted;
 use crate::timeline::Timeline;
@@ -279,7 +279,7 @@ pub fn boot_steps(timeline: &Timeline) -> Arc<BootSteps> {
         let scanned = timeline.scan(
             summary,
             crate::model::Selector::ALL,
-            |&crate::model::Scanned { index, event, .. }| {
+            |&Scanned { index, event, .. }| {
                 match event {
                     Event::Step(step) if !boots[step.core.index()].is_over => {
                         boots[step.core.index()].follow(timeline, index, step)

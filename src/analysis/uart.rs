@@ -5,7 +5,7 @@
 
 use crate::address::{Addr, CoreId};
 use crate::model::event::{Effect, EffectKind, EffectKinds, Kind, StopReason};
-use crate::model::{Activity, RangeSet};
+use crate::model::{Activity, RangeSet, Scanned};
 use crate::model::{Repeats, Selector, Summary};
 use crate::timeline::{ExitTest, Timeline};
 use crate::trace::Result;
@@ -111,28 +111,24 @@ fn written(timeline: &Timeline) -> Result<Option<LikelyUart>> {
     let mut stored: BTreeMap<Addr, Option<Vec<u32>>> = BTreeMap::new();
     let accesses = Selector::of(EffectKinds::of(&[EffectKind::Load, EffectKind::Store]));
     for chunk in chunks_to_read(timeline) {
-        timeline.scan(
-            chunk,
-            accesses,
-            |&crate::model::Scanned { event, .. }| {
-                for effect in event.step().into_iter().flat_map(|step| step.effects()) {
-                    match effect {
-                        Effect::Store { address, value, .. } if address.0 % 8 == 0 => {
-                            let values = stored.entry(address).or_insert(Some(Vec::new()));
-                            values
-                                .iter_mut()
-                                .filter(|values| values.len() < MOST_KEPT)
-                                .for_each(|values| values.push(value));
-                        }
-                        Effect::Load { address, .. } if address.0 % 8 == 0 => {
-                            _ = stored.insert(address, None)
-                        }
-                        _ => {}
+        timeline.scan(chunk, accesses, |&Scanned { event, .. }| {
+            for effect in event.step().into_iter().flat_map(|step| step.effects()) {
+                match effect {
+                    Effect::Store { address, value, .. } if address.0 % 8 == 0 => {
+                        let values = stored.entry(address).or_insert(Some(Vec::new()));
+                        values
+                            .iter_mut()
+                            .filter(|values| values.len() < MOST_KEPT)
+                            .for_each(|values| values.push(value));
                     }
+                    Effect::Load { address, .. } if address.0 % 8 == 0 => {
+                        _ = stored.insert(address, None)
+                    }
+                    _ => {}
                 }
-                std::ops::ControlFlow::Continue(Repeats::Wanted)
-            },
-        )?;
+            }
+            std::ops::ControlFlow::Continue(Repeats::Wanted)
+        })?;
     }
     let found = stored
         .into_iter()

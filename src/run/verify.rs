@@ -8,7 +8,7 @@ use super::plan::plan_of;
 use crate::engine::{self, Machine, Pause};
 use crate::model::Repeats;
 use crate::model::event::Event;
-use crate::model::{EventIndex, EventRange, Memory, Patch, Selector, State};
+use crate::model::{EventIndex, EventRange, Memory, Patch, Scanned, Selector, State};
 use crate::recipe::EngineRevision;
 use crate::timeline::Timeline;
 use crate::trace::{ColumnWriter, Ending, PackedChunk, Result};
@@ -129,7 +129,7 @@ impl Fold {
         timeline.scan(
             &new.summary,
             Selector::ALL,
-            |&crate::model::Scanned { index, event, .. }| {
+            |&Scanned { index, event, .. }| {
                 self.state.apply(index, event);
                 if event
                     .step()

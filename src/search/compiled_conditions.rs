@@ -56,7 +56,8 @@ impl Drop for Site<'_> {
     }
 }
 
-struct Moment<'a> {
+/// What a compiled condition reads at one instruction of a scan.
+struct ScanInputs<'a> {
     timeline: &'a Timeline,
     scanned: &'a Scanned<'a>,
     step: &'a Step,
@@ -66,7 +67,7 @@ struct Moment<'a> {
     has_read_unset: bool,
 }
 
-impl Inputs for Moment<'_> {
+impl Inputs for ScanInputs<'_> {
     #[inline(always)]
     fn register(&self, register: AddressRegister) -> Option<u32> {
         let [before, after] = self.scanned.registers?;
@@ -95,7 +96,7 @@ impl Inputs for Moment<'_> {
     }
 }
 
-impl<'a> Moment<'a> {
+impl<'a> ScanInputs<'a> {
     fn reading(&self, bytes: Region) -> Reading<'a> {
         Reading {
             core: self.step.core,
@@ -107,14 +108,14 @@ impl<'a> Moment<'a> {
 }
 
 /// One thread's compiled conditions.
-pub(super) struct Evaluator<'a> {
+pub(super) struct CompiledConditions<'a> {
     term: &'a Term,
     sites: HashMap<SiteKey, Site<'a>>,
     pages: PageCopies,
     calls: Calls,
 }
 
-impl<'a> Evaluator<'a> {
+impl<'a> CompiledConditions<'a> {
     pub fn new(term: &'a Term) -> Self {
         Self {
             term,
@@ -164,7 +165,7 @@ impl<'a> Evaluator<'a> {
     ) -> bool {
         let key = (std::ptr::from_ref(condition), step.pc, step.next);
         if let Some(site) = self.sites.get_mut(&key) {
-            let mut moment = Moment {
+            let mut inputs = ScanInputs {
                 timeline,
                 scanned,
                 step,
@@ -173,8 +174,8 @@ impl<'a> Evaluator<'a> {
                 calls: &mut self.calls,
                 has_read_unset: false,
             };
-            let has_value = match site.compiled.holds(&mut moment) {
-                Ok(false) if !moment.has_read_unset => Some(true),
+            let has_value = match site.compiled.holds(&mut inputs) {
+                Ok(false) if !inputs.has_read_unset => Some(true),
                 Ok(false) | Err(Unanswered::NoValue) if site.has_failed => Some(false),
                 _ => None,
             };
@@ -200,12 +201,10 @@ impl<'a> Evaluator<'a> {
             compiled: condition.compile(timeline, landing),
             is_before: landing.event < index,
             has_failed: false,
-
             counts: [0; 2],
         });
         let value = condition.value(timeline, landing);
         site.has_failed |= value.is_err();
-
         condition.settle(index, value)
     }
 }

@@ -1,7 +1,7 @@
 //! Rules out steps at a glance, so that a long search tries its query on few of them. A filter may
 //! pass a step that does not match, but never holds back one that does.
 
-use super::evaluator::Evaluator;
+use super::compiled_conditions::CompiledConditions;
 use super::phrase::Phrase;
 use super::sites::Sites;
 use super::term::Term;
@@ -20,16 +20,16 @@ struct KnownBundle {
 /// The filter of a query's words, and what tries its conditions.
 pub struct QueryFilter<'a> {
     words: Filter<'a>,
-    evaluator: Option<Evaluator<'a>>,
+    conditions: Option<CompiledConditions<'a>>,
 }
 
 impl<'a> QueryFilter<'a> {
     pub(super) fn of(term: &'a Term, timeline: &'a Timeline) -> Self {
         Self {
             words: Filter::of(term, timeline),
-            evaluator: term
+            conditions: term
                 .has_condition()
-                .then(|| Evaluator::new(term.unwrapped())),
+                .then(|| CompiledConditions::new(term.unwrapped())),
         }
     }
 }
@@ -43,21 +43,23 @@ impl StepFilter for QueryFilter<'_> {
     fn selector(&self) -> Selector {
         let mut selector = self.words.selector();
         if self
-            .evaluator
+            .conditions
             .as_ref()
-            .is_some_and(Evaluator::follows_memory)
+            .is_some_and(CompiledConditions::follows_memory)
         {
-            selector = selector.union(Evaluator::FOR_MEMORY);
+            selector = selector.union(CompiledConditions::FOR_MEMORY);
         }
         Selector {
-            with_registers: self.evaluator.is_some() && selector != Selector::NONE,
+            with_registers: self.conditions.is_some() && selector != Selector::NONE,
             ..selector
         }
     }
 
     fn repeats(&mut self, step: &Step) -> Repeats {
         match &mut self.words {
-            _ if self.evaluator.is_some() && Evaluator::FOR_MEMORY.selects(step) => Repeats::Wanted,
+            _ if self.conditions.is_some() && CompiledConditions::FOR_MEMORY.selects(step) => {
+                Repeats::Wanted
+            }
             Filter::Phrase(phrase) => phrase.repeats(step),
             words if words.never_passes(step) => Repeats::OnlyByValue,
             _ => Repeats::Wanted,
@@ -65,7 +67,7 @@ impl StepFilter for QueryFilter<'_> {
     }
 
     fn begin_chunk(&mut self, timeline: &Timeline, summary: &Summary) -> Result<()> {
-        self.evaluator
+        self.conditions
             .iter_mut()
             .try_for_each(|own| own.begin_chunk(timeline, summary))
     }
@@ -73,7 +75,7 @@ impl StepFilter for QueryFilter<'_> {
     #[inline(always)]
     fn decide(&mut self, timeline: &Timeline, scanned: &Scanned) -> Option<bool> {
         Some(
-            self.evaluator
+            self.conditions
                 .as_mut()?
                 .matches(timeline, scanned, scanned.event.step()?),
         )
@@ -81,8 +83,8 @@ impl StepFilter for QueryFilter<'_> {
 
     #[inline(always)]
     fn follow(&mut self, scanned: &Scanned) {
-        if let Some(evaluator) = &mut self.evaluator {
-            evaluator.follow(scanned);
+        if let Some(conditions) = &mut self.conditions {
+            conditions.follow(scanned);
         }
     }
 }

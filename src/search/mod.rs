@@ -1,8 +1,8 @@
 //! The query language, which says what a search, a filter, a breakpoint or an assertion matches.
 
 mod calls;
+mod compiled_conditions;
 mod condition;
-mod evaluator;
 mod filter;
 mod outcome;
 mod parse;
