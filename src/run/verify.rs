@@ -6,13 +6,11 @@
 use super::RunError;
 use super::plan::plan_of;
 use crate::engine::{self, Machine, Pause};
-use crate::model::Repeats;
 use crate::model::event::Event;
-use crate::model::{EventIndex, EventRange, Memory, Patch, Scanned, Selector, State};
+use crate::model::{EventIndex, EventRange, Memory, Patch, Selector, State};
 use crate::recipe::EngineRevision;
 use crate::timeline::Timeline;
 use crate::trace::{ColumnWriter, Ending, PackedChunk, Result};
-use std::ops::ControlFlow;
 use std::sync::mpsc;
 use std::thread;
 
@@ -126,20 +124,16 @@ impl Fold {
         if !stored.is_some_and(|stored| stored.has_contents_of(&new)) {
             return first_difference(timeline, self.events, new.events().unwrap_or_default());
         }
-        timeline.scan(
-            &new.summary,
-            Selector::ALL,
-            |&Scanned { index, event, .. }| {
-                self.state.apply(index, event);
-                if event
-                    .step()
-                    .is_none_or(|step| Selector::STORES.selects(step))
-                {
-                    event.writes(|write| self.memory.write(write));
-                }
-                ControlFlow::Continue(Repeats::Wanted)
-            },
-        )?;
+        let (_, events) = timeline.decode(&new.summary)?;
+        for (index, event) in self.events.iter().zip(&events.0) {
+            self.state.apply(index, event);
+            if event
+                .step()
+                .is_none_or(|step| Selector::STORES.selects(step))
+            {
+                event.writes(|write| self.memory.write(write));
+            }
+        }
         Ok(if self.memory.take_changes(true).patch == *patch {
             Verdict::Same
         } else {
