@@ -4,13 +4,12 @@
 //! comes out the same each time. So it is done once, in a real context there, and what is left is arithmetic on a0 to
 //! a15 and on memory. Whatever is not that simple, such as a variable that lies in pieces, is left to the evaluator.
 
+use super::ValueError;
 use super::arithmetic::{operator_between, target_of};
 use super::compiled::{Code, Compiled, FrameShape, Unanswered};
 use super::context::{Context, Storage, Value};
 use super::scalar::Representation;
 use super::syntax::{Expression, Name, Node};
-
-use super::ValueError;
 use crate::address::Addr;
 use crate::isa::AddressRegister;
 use crate::model::{Register, RegisterName};
