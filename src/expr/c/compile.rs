@@ -6,7 +6,7 @@
 
 use super::ValueError;
 use super::arithmetic::{operator_between, target_of};
-use super::compiled::{Code, Compiled, FrameShape, Unanswered};
+use super::compiled::{Compiled, CompiledNode, FrameShape, Unanswered};
 use super::context::{Context, Storage, Value};
 use super::scalar::Representation;
 use super::syntax::{Expression, Name, Node};
@@ -33,19 +33,21 @@ fn may_move(from: Type, to: Type) -> bool {
 impl<'a> Context<'a> {
     pub(crate) fn compile(&self, condition: &Expression) -> Compiled {
         let is_running = self.machine().is_ok_and(|own| own.frame.waits_in.is_none());
+        // With overlays, an address may have other code the next time.
+        if !is_running || self.symbols.program().has_overlays() {
+            return Compiled::TOO_HARD;
+        }
         Compiled(match self.node(&condition.root) {
-            // With overlays, an address may have other code the next time.
-            _ if !is_running || self.symbols.program().has_overlays() => Code::TOO_HARD,
-            Err(ValueError::Unknown(_)) => Code::unanswered(Unanswered::NoValue),
+            Err(ValueError::Unknown(_)) => CompiledNode::unanswered(Unanswered::NoValue),
             _ => self.compile_number(&condition.root),
         })
     }
 
-    fn compile_number(&self, node: &Node) -> Code {
-        self.try_number(node).unwrap_or(Code::TOO_HARD)
+    fn compile_number(&self, node: &Node) -> CompiledNode {
+        self.try_number(node).unwrap_or(CompiledNode::TOO_HARD)
     }
 
-    fn try_number(&self, node: &Node) -> Option<Code> {
+    fn try_number(&self, node: &Node) -> Option<CompiledNode> {
         let value = self.node(node).ok()?;
         if let TypeForm::Array { .. } | TypeForm::Function = value.of_type.form() {
             return self.try_address(node);
@@ -79,14 +81,14 @@ impl<'a> Context<'a> {
         })
     }
 
-    fn try_binary(&self, symbol: &'static str, operands: &[Node; 2]) -> Option<Code> {
+    fn try_binary(&self, symbol: &'static str, operands: &[Node; 2]) -> Option<CompiledNode> {
         let (left, right) = (self.node(&operands[0]).ok()?, self.node(&operands[1]).ok()?);
         let [first, second] = operands.each_ref().map(|own| self.compile_number(own));
         Some(
             match (symbol, target_of(left.of_type), target_of(right.of_type)) {
                 ("&&" | "||", ..) => first.logical(symbol == "||", second),
                 ("+" | "-", Some(to), None) => {
-                    let step = Code::of_address(to.size().max(1));
+                    let step = CompiledNode::of_address(to.size().max(1));
                     first.on_addresses(symbol, second.on_addresses("*", step))
                 }
                 ("+" | "-", _, Some(_)) => return None,
@@ -99,9 +101,9 @@ impl<'a> Context<'a> {
         )
     }
 
-    fn try_constant(&self, value: &Value) -> Option<Code> {
+    fn try_constant(&self, value: &Value) -> Option<CompiledNode> {
         let held_as = Representation::of(value.of_type, value.bits);
-        Some(Code::constant(self.raw(value).ok()?, held_as))
+        Some(CompiledNode::constant(self.raw(value).ok()?, held_as))
     }
 
     /// What `name` stands for without a run, which is the same at every moment.
@@ -111,14 +113,14 @@ impl<'a> Context<'a> {
     }
 
     /// Compiles a name whose `value` is not in memory.
-    fn try_held(&self, name: &Name, value: &Value) -> Option<Code> {
+    fn try_held(&self, name: &Name, value: &Value) -> Option<CompiledNode> {
         let window = self.machine().ok()?.registers().window();
         match value.register() {
             // Another window would give a physical register another name.
             _ if matches!(name.register, Some(RegisterName::Physical(_))) => None,
             Some((held @ Register::Address(_), 0)) if value.size() <= 4 => {
                 let named = AddressRegister::all().find(|&own| window.register(own) == held)?;
-                Some(Code::register(
+                Some(CompiledNode::register(
                     named,
                     Representation::of(value.of_type, None),
                 ))
@@ -130,7 +132,7 @@ impl<'a> Context<'a> {
         }
     }
 
-    fn try_address(&self, node: &Node) -> Option<Code> {
+    fn try_address(&self, node: &Node) -> Option<CompiledNode> {
         match node {
             Node::Name(name) => self.try_address_of_name(name),
             Node::Unary('*', pointer) => self.try_number(pointer),
@@ -139,7 +141,7 @@ impl<'a> Context<'a> {
                 let step = base.pitch.unwrap_or(target_of(base.of_type)?.size());
                 let distance = self
                     .try_number(index)?
-                    .on_addresses("*", Code::of_address(step));
+                    .on_addresses("*", CompiledNode::of_address(step));
                 Some(self.try_number(start)?.on_addresses("+", distance))
             }
             Node::Member(record, name) => {
@@ -157,18 +159,19 @@ impl<'a> Context<'a> {
                 let member = members.iter().find(|member| member.name == *name)?;
                 let is_reference =
                     matches!(member.of_type(entities).form(), TypeForm::Reference(_));
-                (!is_reference).then(|| start.on_addresses("+", Code::of_address(member.offset)))
+                (!is_reference)
+                    .then(|| start.on_addresses("+", CompiledNode::of_address(member.offset)))
             }
             _ => None,
         }
     }
 
-    fn try_address_of_name(&self, name: &Name) -> Option<Code> {
+    fn try_address_of_name(&self, name: &Name) -> Option<CompiledNode> {
         let storage = self.name(name).ok()?.storage;
         if let (Storage::Memory(now), Some(Storage::Memory(always))) =
             (&storage, self.timeless(name).map(|own| own.storage))
         {
-            return (*now == always).then(|| Code::of_address(always.0));
+            return (*now == always).then(|| CompiledNode::of_address(always.0));
         }
         let local = self.activation()?.local(&name.word, |_| true)?;
         let NameMeaning::Variable(variable) = local.meaning else {
@@ -182,7 +185,7 @@ impl<'a> Context<'a> {
         let is_in_frame = variable.locator.frame_offset().is_some() && !variable.is_argument;
         match (location, storage) {
             (_, Storage::Absent(_)) if location.is_none() || is_in_frame => {
-                Some(Code::unanswered(Unanswered::NoValue))
+                Some(CompiledNode::unanswered(Unanswered::NoValue))
             }
             _ if !has_fixed_size || matches!(declared.form(), TypeForm::Reference(_)) => None,
             (Some(location), Storage::Memory(address)) => match location.only_operation()? {
@@ -195,8 +198,8 @@ impl<'a> Context<'a> {
                     let base = AddressRegister::all().nth(register.0.into())?;
                     let is_plain = Addr(core.a(base)) + offset as u32 == address;
                     is_plain.then(|| {
-                        Code::register(base, Representation::ADDRESS)
-                            .on_addresses("+", Code::of_address(offset as u32))
+                        CompiledNode::register(base, Representation::ADDRESS)
+                            .on_addresses("+", CompiledNode::of_address(offset as u32))
                     })
                 }
                 _ => None,
@@ -207,7 +210,7 @@ impl<'a> Context<'a> {
 
     /// A local lies at a fixed distance from a1, unless `alloca` has moved that. A function that can do so has a frame
     /// pointer, which lies within its frame.
-    fn try_in_frame(&self, address: Addr, may_be_unset: bool) -> Option<Code> {
+    fn try_in_frame(&self, address: Addr, may_be_unset: bool) -> Option<CompiledNode> {
         let machine = self.machine().ok()?;
         let core = machine.registers();
         let stack = Addr(core.a(AddressRegister::STACK_POINTER));
@@ -217,7 +220,7 @@ impl<'a> Context<'a> {
             .map(|pointer| (pointer, Addr(core.a(pointer)) - stack))
             .into_iter()
             .filter(|&(_, above)| above < size);
-        Some(Code::in_frame(
+        Some(CompiledNode::in_frame(
             address - stack,
             FrameShape {
                 // An argument above the frame was written by the caller.

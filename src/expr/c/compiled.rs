@@ -48,10 +48,10 @@ impl From<Absence> for Unanswered {
 }
 
 /// A condition, for the instruction and the frame of the context that compiled it.
-pub(crate) struct Compiled(pub(super) Code);
+pub(crate) struct Compiled(pub(super) CompiledNode);
 
 impl Compiled {
-    pub const TOO_HARD: Self = Self(Code::TOO_HARD);
+    pub const TOO_HARD: Self = Self(CompiledNode::TOO_HARD);
 
     #[inline]
     pub fn holds(&self, inputs: &mut impl Inputs) -> Result<bool, Unanswered> {
@@ -60,7 +60,7 @@ impl Compiled {
 }
 
 /// A part of an expression. It gives bits and not a [`Scalar`], since those fit in the host's registers.
-pub(super) struct Code {
+pub(super) struct CompiledNode {
     bits: Bits,
     held_as: Representation,
 }
@@ -78,7 +78,7 @@ enum Bits {
     Register(AddressRegister),
     /// They start at bit `low` of the `size` bytes at an address. Those of a local come with the size of its frame.
     Load {
-        address: Box<Code>,
+        address: Box<CompiledNode>,
         size: u32,
         low: u32,
         frame_size: Option<u32>,
@@ -86,14 +86,14 @@ enum Bits {
     /// An address so far above a1.
     InFrame(u32, FrameShape),
     /// A cast is a `+`.
-    Unary(char, Box<Code>),
-    Binary(Operator, Box<[Code; 2]>),
+    Unary(char, Box<CompiledNode>),
+    Binary(Operator, Box<[CompiledNode; 2]>),
     /// The second operand counts unless the first has this truth value.
-    Logical(bool, Box<[Code; 2]>),
+    Logical(bool, Box<[CompiledNode; 2]>),
     Unanswered(Unanswered),
 }
 
-impl Code {
+impl CompiledNode {
     pub const TOO_HARD: Self = Self::unanswered(Unanswered::TooHard);
 
     const fn of_word(bits: Bits) -> Self {

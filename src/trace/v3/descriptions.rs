@@ -105,10 +105,8 @@ impl Descriptions {
     fn describe(&mut self, pc: Addr, code: Code, details: &mut &[u8]) -> Option<()> {
         let [count] = take(details).filter(|&[count]| usize::from(count) <= MOST_EFFECTS)?;
         let places = self.templates.len()..self.templates.len() + usize::from(count);
-
         for _ in 0..count {
             let template = Template::read(details, site_of(pc), &self.templates[places.start..])?;
-
             self.templates.push(template);
         }
         let first = self.templates.get(places.start).unwrap_or(&Template::EMPTY);
