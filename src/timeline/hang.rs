@@ -115,7 +115,7 @@ impl Timeline {
             );
             let writer = group
                 .writer
-                .map_or("nobody has written".into(), |Site { core, pc }| {
+                .map_or("no core has written".into(), |Site { core, pc }| {
                     format!("core {core} last wrote at {}", symbols.locate(pc))
                 });
             match gave_up_after {

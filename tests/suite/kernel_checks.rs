@@ -106,7 +106,7 @@ fn each_wrong_kernel_gets_its_error_first() {
             "skipped_barrier",
             TOTAL,
             "spin-wait",
-            &["sync[5]", "nobody has written", "core 5 returned"],
+            &["sync[5]", "no core has written", "core 5 returned"],
         ),
         (
             "wrong",

@@ -112,9 +112,11 @@ pub fn hang(scene: &Scene, waiters: &[Waiter], returned: &[CoreId]) -> Lines {
         .timeline()
         .wait_groups(scene.moment.event.index, waiters, returned);
     let waits = groups.iter().flat_map(|group| {
-        let writer = group.writer.map_or("nobody has written it".into(), |site| {
-            format!("core {} wrote it at {}", site.core, symbols.locate(site.pc))
-        });
+        let writer = group
+            .writer
+            .map_or("no core has written it".into(), |site| {
+                format!("core {} wrote it at {}", site.core, symbols.locate(site.pc))
+            });
         let bytes = group.awaited.map(|(span, value)| {
             format!(
                 " on {}, which holds {value:#x}; {writer}",
