@@ -11,6 +11,7 @@ use crate::isa::LaneType;
 use half::f16;
 use half::slice::HalfFloatSliceExt;
 use std::array::from_fn;
+use std::hint::select_unpredictable as select;
 
 /// The lanes of a register as singles. A register of singles uses the first 16.
 type Singles = [f32; 32];
@@ -68,6 +69,25 @@ trait Float: 'static {
     }
 }
 
+/// The bits of the nearest half. The library's conversion is a call for every eight lanes, which takes longer than all
+/// of this does in vectors.
+#[inline(always)]
+fn half_of(single: f32) -> u16 {
+    const SMALLEST_NORMAL: u32 = 113 << 23;
+    const TOO_LARGE: u32 = 143 << 23;
+    let (sign, size) = (
+        single.to_bits() >> 16 & 0x8000,
+        single.to_bits() & 0x7FFF_FFFF,
+    );
+    // The last place of 0.5 is that of a subnormal half, so this sum does the rounding.
+    let subnormal = (f32::from_bits(size) + 0.5)
+        .to_bits()
+        .wrapping_sub(0.5_f32.to_bits());
+    let normal = (size.min(TOO_LARGE) + 0xFFF + (size >> 13 & 1)).wrapping_sub(112 << 23) >> 13;
+    let finite = select(size < SMALLEST_NORMAL, subnormal, normal);
+    select(size > f32::INFINITY.to_bits(), 0x7E00, sign | finite) as u16
+}
+
 struct Half;
 
 impl Float for Half {
@@ -86,16 +106,7 @@ impl Float for Half {
 
     #[inline(always)]
     fn write(bytes: &mut Bytes, lanes: &Singles) {
-        let mut halves = [f16::ZERO; 32];
-        halves.convert_from_f32_slice(lanes);
-        let bits = halves.map(f16::to_bits);
-        I16::fill(bytes, |lane| {
-            if bits[lane] & 0x7FFF > 0x7C00 {
-                0x7E00
-            } else {
-                bits[lane].into()
-            }
-        });
+        I16::fill(bytes, |lane| half_of(lanes[lane]).into());
     }
 
     #[inline(always)]
@@ -302,5 +313,25 @@ pub fn named(name: &str) -> Option<VectorOp> {
             of_lanes::<Half>(verb).map(VectorOp::scalar)
         }
         _ => of_lanes::<Single>(name.strip_suffix(".s")?).map(VectorOp::scalar),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn singles_become_the_librarys_halves() {
+        // These are all singles that are a half, a tie or next to one, and many more.
+        for high in 0..1_u32 << 20 {
+            for single in [0, 1, 0xFFF].map(|low| f32::from_bits(high << 12 | low)) {
+                let expected = Some(f16::from_f32(single)).filter(|half| !half.is_nan());
+                assert_eq!(
+                    half_of(single),
+                    expected.map_or(0x7E00, f16::to_bits),
+                    "{single}"
+                );
+            }
+        }
     }
 }
