@@ -18,7 +18,7 @@ pub trait Integer: 'static {
     /// The lanes of the same width that have no sign.
     type Unsigned: Integer;
 
-    fn get(bytes: &Bytes, lane: usize) -> i64;
+    fn get(bytes: &[u8], lane: usize) -> i64;
 
     /// Keeps the low bits of `value`. It may spoil the next lane, so lanes are written in order.
     fn put(bytes: &mut Bytes, lane: usize, value: i64);
@@ -49,7 +49,7 @@ macro_rules! integers {
             type Unsigned = $unsigned;
 
             #[inline(always)]
-            fn get(bytes: &Bytes, lane: usize) -> i64 {
+            fn get(bytes: &[u8], lane: usize) -> i64 {
                 let held = bytes[lane * Self::BYTES..].first_chunk().map_or(0, |&own| $host::from_le_bytes(own));
                 let unused = $host::BITS - Self::BITS;
                 (held << unused >> unused).into()
@@ -109,17 +109,16 @@ pub fn fill_mask<L: Integer>(bytes: &mut Bytes, test: impl Fn(usize) -> bool) {
     );
 }
 
-/// Puts back the `old` bytes for which `mask` has no bit set.
+/// Takes each byte from `new` if `mask` has its bit set, and else from `old`.
 #[inline(always)]
-pub fn keep_unless(mask: u64, old: &Bytes, new: &mut Bytes) {
-    for word in 0..size_of::<Vector>() / 8 {
-        // Each byte gets its own bit of the eight, which the sum then carries to its top.
-        let own = ((mask >> (8 * word) & 0xFF) * LOW_BITS) & 0x8040_2010_0804_0201;
-        let chosen = (((own + 0x7F * LOW_BITS) >> 7 & LOW_BITS) * 0xFF) as i64;
-        I64::put(
-            new,
-            word,
-            I64::get(new, word) & chosen | I64::get(old, word) & !chosen,
-        );
+pub fn choose(mask: u64, new: &Bytes, old: &Bytes, result: &mut Bytes) {
+    let (masks, bits) = (
+        mask.to_le_bytes().map(|own| [own; 8]),
+        [[1, 2, 4, 8, 16, 32, 64, 128]; 8],
+    );
+    let (masks, bits) = (masks.as_flattened(), bits.as_flattened());
+    for byte in 0..size_of::<Vector>() {
+        result[byte] =
+            std::hint::select_unpredictable(masks[byte] & bits[byte] != 0, new[byte], old[byte]);
     }
 }

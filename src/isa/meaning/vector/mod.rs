@@ -209,11 +209,8 @@ impl VectorOp {
     #[inline(never)]
     fn keep_lanes(&self, operands: &Operands, result: &mut Bytes) {
         if self.is_masked {
-            return lanes::keep_unless(
-                lanes::spread(operands.mask(), self.result),
-                operands.bytes(0),
-                result,
-            );
+            let (mask, new) = (lanes::spread(operands.mask(), self.result), *result);
+            return lanes::choose(mask, &new, operands.bytes(0), result);
         }
         let bits = if self.result.is_mask() {
             1

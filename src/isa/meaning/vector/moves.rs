@@ -1,6 +1,6 @@
 //! Copies, constants and selections, which move lanes without working anything out.
 
-use super::lanes::{Bytes, I8, I16, I32, I64, Integer, U16, keep_unless};
+use super::lanes::{Bytes, I8, I16, I32, I64, Integer, U16, choose};
 use super::{Formula, Operands, Vector, VectorOp};
 use crate::isa::LaneType;
 
@@ -195,10 +195,17 @@ pub fn named(name: &str, last: u32) -> Option<VectorOp> {
             move_single(operands, result, operands.scalar != 0)
         })
         .accumulating(),
-        "mov2nx8t" => op(I8::TYPE, |operands, [result, _]| {
-            *result = *operands.bytes(1);
-            keep_unless(operands.mask(), operands.bytes(2), result)
-        })
+        "mov2nx8t" => op(
+            I8::TYPE,
+            vectorised!(|operands, [result, _]| {
+                choose(
+                    operands.mask(),
+                    operands.bytes(1),
+                    operands.bytes(2),
+                    result,
+                )
+            }),
+        )
         .selecting(),
         "sel2nx8i" => fixed_selection(false, last)?.selecting(),
         "sel2nx8i_s0" | "sel2nx8i_s2" | "sel2nx8i_s4" => fixed_selection(true, last)?.selecting(),

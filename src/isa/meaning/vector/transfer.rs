@@ -15,8 +15,6 @@ enum Addressing {
     Step,
     /// The base goes on by the bytes that were moved.
     Stream,
-    /// The same, and the second says how many to move.
-    Counted,
 }
 
 /// How the bytes in memory lie in the register.
@@ -40,6 +38,8 @@ pub struct Transfer {
     /// The type of the register's lanes.
     pub lanes: LaneType,
     size: u8,
+    /// Whether the operand after the base says how many of those bytes to move.
+    is_counted: bool,
     addressing: Addressing,
     layout: Layout,
 }
@@ -55,30 +55,36 @@ pub struct Movement {
     pub base: Option<Addr>,
 }
 
+/// The `bytes`, with zeros after them. Most loads need none, and a copy whose size is known needs no call.
+#[inline(always)]
+fn padded<const SIZE: usize>(bytes: &[u8]) -> [u8; SIZE] {
+    bytes.try_into().unwrap_or_else(|_| {
+        let mut all = [0; SIZE];
+        all[..bytes.len()].copy_from_slice(bytes);
+        all
+    })
+}
+
 impl Transfer {
     /// What it moves, given its base register and the register or number after that.
     #[inline(always)]
     pub fn movement(&self, base: u32, second: u32) -> Movement {
         let (base, mut size) = (Addr(base), self.size);
-        if self.addressing == Addressing::Counted {
+        if self.is_counted {
             size = (second as i32).clamp(0, size.into()) as u8;
         }
-        match self.addressing {
-            Addressing::Offset => Movement {
-                address: base + second,
-                size,
-                base: None,
+        let distance = match self.addressing {
+            Addressing::Stream => size.into(),
+            _ => second,
+        };
+        Movement {
+            address: if self.advances() {
+                base
+            } else {
+                base + distance
             },
-            Addressing::Step => Movement {
-                address: base,
-                size,
-                base: Some(base + second),
-            },
-            _ => Movement {
-                address: base,
-                size,
-                base: Some(base + size.into()),
-            },
+            size,
+            base: self.advances().then_some(base + distance),
         }
     }
 
@@ -86,22 +92,17 @@ impl Transfer {
     pub(crate) fn is_whole(&self) -> bool {
         usize::from(self.size) == size_of::<Vector>()
             && self.layout == Layout::Plain
-            && self.addressing != Addressing::Counted
+            && !self.is_counted
     }
 
     /// The same transfer. If it `is_whole`, the compiler then knows that.
     #[inline(always)]
     pub(crate) fn known(self, is_whole: bool) -> Self {
-        let addressing = if self.addressing == Addressing::Counted {
-            Addressing::Stream
-        } else {
-            self.addressing
-        };
         if is_whole {
             Self {
                 size: size_of::<Vector>() as u8,
                 layout: Layout::Plain,
-                addressing,
+                is_counted: false,
                 ..self
             }
         } else {
@@ -122,29 +123,24 @@ impl Transfer {
     /// Gives the bytes of the register, for those that were `loaded`.
     #[inline(always)]
     pub(crate) fn to_register(self, loaded: &[u8], bytes: &mut Bytes) {
-        fn widen<Narrow: Integer, L: Integer>(bytes: &mut Bytes) {
-            let loaded = *bytes;
+        #[inline(always)]
+        fn widen<Narrow: Integer, L: Integer>(loaded: &[u8], bytes: &mut Bytes) {
+            let loaded: [u8; size_of::<Vector>() / 2] = padded(loaded);
             L::fill(bytes, |lane| Narrow::get(&loaded, lane));
         }
-        fn repeat<L: Integer>(bytes: &mut Bytes) {
-            let value = L::get(bytes, 0);
+        fn repeat<L: Integer>(loaded: &[u8], bytes: &mut Bytes) {
+            let value = L::get(loaded, 0);
             L::fill(bytes, |_| value);
         }
-        match Vector::try_from(loaded) {
-            Ok(whole) => bytes[..whole.len()].copy_from_slice(&whole),
-            Err(_) => {
-                bytes[..size_of::<Vector>()].fill(0);
-                bytes[..loaded.len()].copy_from_slice(loaded);
-            }
-        }
         match self.layout {
-            Layout::Plain => {}
-            Layout::Repeated if self.size == 2 => repeat::<I16>(bytes),
-            Layout::Repeated => repeat::<I32>(bytes),
-            Layout::Narrow(LaneType::I8) => widen::<I8, I16>(bytes),
-            Layout::Narrow(LaneType::U8) => widen::<U8, I16>(bytes),
-            Layout::Narrow(LaneType::I16) => widen::<I16, I32>(bytes),
-            Layout::Narrow(_) => widen::<U16, I32>(bytes),
+            Layout::Plain => bytes[..size_of::<Vector>()]
+                .copy_from_slice(&padded::<{ size_of::<Vector>() }>(loaded)),
+            Layout::Repeated if self.size == 2 => repeat::<I16>(loaded, bytes),
+            Layout::Repeated => repeat::<I32>(loaded, bytes),
+            Layout::Narrow(LaneType::I8) => widen::<I8, I16>(loaded, bytes),
+            Layout::Narrow(LaneType::U8) => widen::<U8, I16>(loaded, bytes),
+            Layout::Narrow(LaneType::I16) => widen::<I16, I32>(loaded, bytes),
+            Layout::Narrow(_) => widen::<U16, I32>(loaded, bytes),
         }
     }
 
@@ -255,9 +251,10 @@ pub fn named(name: &str) -> Option<Action> {
         )?,
     };
     let is_aligned = !form.starts_with('a') || form == "align";
+    let is_counted = suffix == "xp" && form.starts_with("av");
     let addressing = match suffix {
         "i" | "x" => Addressing::Offset,
-        "xp" if form.starts_with("av") => Addressing::Counted,
+        "xp" if is_counted => Addressing::Stream,
         "ip" if !is_aligned => Addressing::Stream,
         "ip" | "xp" => Addressing::Step,
         _ => return None,
@@ -267,6 +264,7 @@ pub fn named(name: &str) -> Option<Action> {
         is_aligned,
         lanes,
         size,
+        is_counted,
         addressing,
         layout,
     }))

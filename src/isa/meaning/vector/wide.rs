@@ -23,15 +23,19 @@ macro_rules! product {
             <$wide>::TYPE,
             <$of>::TYPE,
             vectorised!(|$operands, [result, _]| {
-                let old = if $operands.part == 1 {
-                    $operands.bytes(0)
-                } else {
-                    &[0; _]
-                };
-                <$wide>::fill(result, |$lane| {
-                    let $input = |position| <$of>::get($operands.bytes(position), $lane);
-                    <$wide>::get(old, $lane) + $formula
-                })
+                let product = std::convert::identity(
+                    #[inline(always)]
+                    |$lane| {
+                        let $input = |position| <$of>::get($operands.bytes(position), $lane);
+                        $formula
+                    },
+                );
+                match $operands.part {
+                    1 => <$wide>::fill(result, |lane| {
+                        <$wide>::get($operands.bytes(0), lane) + product(lane)
+                    }),
+                    _ => <$wide>::fill(result, product),
+                }
             }),
         )
     };
