@@ -151,6 +151,15 @@ fn a_long_search_finds_the_variables_of_a_condition() {
         ] {
             assert!(matches_agree(&timeline, typed) > 0, "{options} {typed}");
         }
+        let mistyped = Query::parse("pc:visit if dpeth == 2", &timeline).unwrap_err();
+        assert!(
+            mistyped.to_string().contains("did you mean `depth`"),
+            "{mistyped}"
+        );
+        let unset = Query::parse("in:run if late == 650", &timeline).unwrap();
+        visit(&timeline, &unset, timeline.events(), |_, _| {}).unwrap();
+        let complaint = unset.unevaluated().unwrap().to_string();
+        assert!(complaint.contains("`late` is"), "{complaint}");
     }
 }
 

@@ -58,7 +58,7 @@ impl Expression {
                 .filter(may_know)
                 .map(Some),
         );
-        let mut first = None;
+        let (mut first, usual) = (None, frames.first().cloned().flatten());
         for activation in
             frames
                 .into_iter()
@@ -73,7 +73,9 @@ impl Expression {
                 Err(_) => {}
             }
         }
-        first.map_or(Ok(()), |error| Err(outside.explained(error)))
+        first.map_or(Ok(()), |error| {
+            Err(Context::in_scope(symbols, usual).explained(error))
+        })
     }
 }
 
@@ -99,7 +101,19 @@ impl<'a> Context<'a> {
     /// Says whether `condition` is true. It fails faster than [`Context::value_of`], since it adds
     /// no advice to an error.
     pub fn holds(&self, condition: &Expression) -> Result<bool, ValueError> {
-        self.is_true(&self.node(&condition.root)?)
+        let holds = self.is_true(&self.node(&condition.root)?);
+        let Err(ValueError::Unavailable(absence)) = holds else {
+            return holds;
+        };
+        let is_cause = |name: &&String| {
+            let bits = self.value_of(name).and_then(|value| self.raw(&value));
+            matches!(bits, Err(ValueError::Unavailable(own)) if own == absence)
+        };
+        condition
+            .names
+            .iter()
+            .find(is_cause)
+            .map_or(holds, |name| wrong(format!("`{name}` is {absence}")))
     }
 
     /// Writes `condition` with a value in place of each operand of its comparisons, as in `2 == 3`.
