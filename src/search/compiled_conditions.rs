@@ -6,11 +6,12 @@
 
 use super::calls::{CALLING, Calls};
 use super::condition::Condition;
+use super::sites::Sites;
 use super::term::Term;
-use crate::address::{Addr, Region};
+use crate::address::{Addr, CoreId, Region};
 use crate::expr::{Compiled, Inputs, Unanswered};
 use crate::isa::AddressRegister;
-use crate::model::event::{EffectKind, EffectKinds, Step};
+use crate::model::event::{Body, EffectKind, EffectKinds, Step};
 use crate::model::{Scanned, Selector, Summary};
 use crate::timeline::{PageCopies, Reading, Timeline};
 use crate::trace::Result;
@@ -50,10 +51,55 @@ struct Site<'a> {
     counts: [u64; 2],
 }
 
+impl Site<'_> {
+    /// Asks the evaluator.
+    #[cold]
+    fn work_out(&mut self, timeline: &Timeline, &Scanned { index, event, .. }: &Scanned) -> bool {
+        let landing = self.condition.landing(timeline, index, event);
+        let value = self.condition.value(timeline, landing);
+        self.has_failed |= value.is_err();
+        self.condition.settle(index, value)
+    }
+}
+
 impl Drop for Site<'_> {
     fn drop(&mut self) {
         self.condition.count(self.counts);
     }
+}
+
+/// All that settled words can ask about a short step, and where that goes on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct StepKey {
+    pc: Addr,
+    distance: u32,
+    word: u32,
+    kind: EffectKind,
+    core: CoreId,
+}
+
+impl StepKey {
+    #[inline(always)]
+    fn of(step: &Step) -> Option<Self> {
+        let Body::Short { word, effect } = step.body else {
+            return None;
+        };
+        Some(Self {
+            pc: step.pc,
+            distance: step.next - step.pc,
+            word,
+            kind: effect.shape.kind(),
+            core: step.core,
+        })
+    }
+}
+
+/// What the words of the query have come to at a step, so that they need not be tried there again.
+#[derive(Clone, Copy)]
+struct Shortcut {
+    key: StepKey,
+    /// The step matches only if the condition of this site holds. Without one it does not match.
+    site: Option<u32>,
 }
 
 /// What a compiled condition reads at one instruction of a scan.
@@ -80,6 +126,7 @@ impl Inputs for ScanInputs<'_> {
         Some(all[usize::from(register.number()) % 16])
     }
 
+    #[inline(always)]
     fn load(&mut self, bytes: Region) -> Option<u64> {
         self.pages.load(self.timeline, self.reading(bytes))
     }
@@ -97,6 +144,7 @@ impl Inputs for ScanInputs<'_> {
 }
 
 impl<'a> ScanInputs<'a> {
+    #[inline(always)]
     fn reading(&self, bytes: Region) -> Reading<'a> {
         Reading {
             core: self.step.core,
@@ -110,7 +158,10 @@ impl<'a> ScanInputs<'a> {
 /// One thread's compiled conditions.
 pub(super) struct CompiledConditions<'a> {
     term: &'a Term,
-    sites: HashMap<SiteKey, Site<'a>>,
+    sites: Vec<Site<'a>>,
+    positions: HashMap<SiteKey, usize>,
+    has_settled_words: bool,
+    shortcuts: Sites<Shortcut>,
     pages: PageCopies,
     calls: Calls,
 }
@@ -119,7 +170,10 @@ impl<'a> CompiledConditions<'a> {
     pub fn new(term: &'a Term) -> Self {
         Self {
             term,
-            sites: HashMap::default(),
+            sites: Vec::new(),
+            positions: HashMap::default(),
+            has_settled_words: term.has_settled_words(),
+            shortcuts: Sites::new(),
             pages: PageCopies::default(),
             calls: Calls::default(),
         }
@@ -141,70 +195,96 @@ impl<'a> CompiledConditions<'a> {
 
     #[inline(always)]
     pub fn follow(&mut self, scanned: &Scanned) {
-        if self.follows_memory() {
+        let is_plain = |step: &Step| !step.effect_kinds().intersects(Self::FOR_MEMORY.kinds);
+        if self.follows_memory() && !scanned.event.step().is_some_and(is_plain) {
             self.pages.follow(scanned.index, scanned.event);
             self.calls.follow(scanned);
         }
     }
 
     /// Whether an instruction matches the query. It has not been followed yet.
+    #[inline(always)]
     pub fn matches(&mut self, timeline: &Timeline, scanned: &Scanned, step: &Step) -> bool {
-        let term = self.term;
-        term.matches_if(timeline, scanned.index, scanned.event, &mut |condition| {
-            self.holds(condition, timeline, scanned, step)
-        })
+        let is_ruled_out = match *self.shortcut_at(step) {
+            Some(Shortcut { key, site }) if Some(key) == StepKey::of(step) => match site {
+                Some(site) => self.rules_out(site as usize, timeline, scanned, step),
+                None => true,
+            },
+            _ => false,
+        };
+        !is_ruled_out && self.try_words(timeline, scanned, step)
     }
 
+    /// A step that does not jump keeps its place beside its neighbours, for the sake of the host's cache.
     #[inline(always)]
-    fn holds(
+    fn shortcut_at(&mut self, step: &Step) -> &mut Option<Shortcut> {
+        let distance = step.next - step.pc;
+        self.shortcuts.place(step, distance / 4)
+    }
+
+    #[inline(never)]
+    fn try_words(&mut self, timeline: &Timeline, scanned: &Scanned, step: &Step) -> bool {
+        let (term, mut site, mut tried, mut has_held) = (self.term, None, 0, false);
+        let is_match = term.matches_if(timeline, scanned.index, scanned.event, &mut |condition| {
+            let own = self.site_of(condition, timeline, scanned, step);
+            let holds = !self.rules_out(own, timeline, scanned, step)
+                && self.sites[own].work_out(timeline, scanned);
+            (site, tried, has_held) = (Some(own as u32), tried + 1, has_held | holds);
+            holds
+        });
+        if self.has_settled_words && tried <= 1 && !(is_match || has_held) {
+            *self.shortcut_at(step) = StepKey::of(step).map(|key| Shortcut { key, site });
+        }
+        is_match
+    }
+
+    /// The position of the site of `condition` at `step`. The first time, this compiles it.
+    fn site_of(
         &mut self,
         condition: &'a Condition,
         timeline: &Timeline,
         scanned: &Scanned,
         step: &Step,
-    ) -> bool {
+    ) -> usize {
         let key = (std::ptr::from_ref(condition), step.pc, step.next);
-        if let Some(site) = self.sites.get_mut(&key) {
-            let mut inputs = ScanInputs {
-                timeline,
-                scanned,
-                step,
-                is_before: site.is_before,
-                pages: &mut self.pages,
-                calls: &mut self.calls,
-                has_read_unset: false,
-            };
-            let has_value = match site.compiled.holds(&mut inputs) {
-                Ok(false) if !inputs.has_read_unset => Some(true),
-                Ok(false) | Err(Unanswered::NoValue) if site.has_failed => Some(false),
-                _ => None,
-            };
-            if let Some(has_value) = has_value {
-                site.counts[usize::from(has_value)] += 1;
-                return false;
-            }
-        }
-        self.work_out(condition, key, timeline, scanned)
+        *self.positions.entry(key).or_insert_with(|| {
+            let landing = condition.landing(timeline, scanned.index, scanned.event);
+            self.sites.push(Site {
+                condition,
+                compiled: condition.compile(timeline, landing),
+                is_before: landing.event < scanned.index,
+                has_failed: false,
+                counts: [0; 2],
+            });
+            self.sites.len() - 1
+        })
     }
 
-    #[cold]
-    fn work_out(
+    /// Whether the compiled condition of a site can tell that it does not hold. If so, that is counted.
+    #[inline(always)]
+    fn rules_out(
         &mut self,
-        condition: &'a Condition,
-        key: SiteKey,
+        site: usize,
         timeline: &Timeline,
-        &Scanned { index, event, .. }: &Scanned,
+        scanned: &Scanned,
+        step: &Step,
     ) -> bool {
-        let landing = condition.landing(timeline, index, event);
-        let site = self.sites.entry(key).or_insert_with(|| Site {
-            condition,
-            compiled: condition.compile(timeline, landing),
-            is_before: landing.event < index,
-            has_failed: false,
-            counts: [0; 2],
-        });
-        let value = condition.value(timeline, landing);
-        site.has_failed |= value.is_err();
-        condition.settle(index, value)
+        let site = &mut self.sites[site];
+        let mut inputs = ScanInputs {
+            timeline,
+            scanned,
+            step,
+            is_before: site.is_before,
+            pages: &mut self.pages,
+            calls: &mut self.calls,
+            has_read_unset: false,
+        };
+        let has_value = match site.compiled.holds(&mut inputs) {
+            Ok(false) if !inputs.has_read_unset => true,
+            Ok(false) | Err(Unanswered::NoValue) if site.has_failed => false,
+            _ => return false,
+        };
+        site.counts[usize::from(has_value)] += 1;
+        true
     }
 }

@@ -145,13 +145,8 @@ impl Condition {
         let symbols = timeline.symbols_at(landing.event);
         let state = timeline.shared_state(landing.event, landing.event + 1)?;
         // Registers and memory are the same in every inlined call, so the frames need not be told apart.
-        let is_of_registers = self
-            .expression
-            .names()
-            .iter()
-            .all(|name| name.starts_with('$'));
         let frame = match landing.frame {
-            0 if is_of_registers => Some(SourceFrame::bare(state.core(core))),
+            0 if self.expression.is_of_registers() => Some(SourceFrame::bare(state.core(core))),
             inner => timeline
                 .each_source_frame(&state, core, &symbols, REACH)?
                 .nth(inner),

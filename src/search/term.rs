@@ -211,23 +211,26 @@ impl Term {
         match self {
             Self::All(terms) | Self::Any(terms) => {
                 let is_any = matches!(self, Self::Any(_));
-                for term in terms {
-                    let is_match = match term {
-                        Self::Holds(condition) => holds(condition),
-                        Self::All(_) | Self::Any(_) | Self::Not(_) => {
-                            term.matches_if(timeline, index, event, holds)
-                        }
-                        word => word.matches_as_word(timeline, index, event),
-                    };
-                    if is_match == is_any {
-                        return is_any;
-                    }
-                }
-                !is_any
+                let decides =
+                    |term: &'a Self| term.matches_if(timeline, index, event, holds) == is_any;
+                terms.iter().any(decides) == is_any
             }
             Self::Not(term) => !term.matches_if(timeline, index, event, holds),
             Self::Holds(condition) => holds(condition),
             word => word.matches_as_word(timeline, index, event),
+        }
+    }
+
+    /// Whether its words ask only about an instruction's core, address, code and kinds of effect. They then say the same
+    /// each time that those are the same.
+    pub(super) fn has_settled_words(&self) -> bool {
+        use Term::*;
+        match self {
+            All(terms) | Any(terms) => terms.iter().all(Self::has_settled_words),
+            Not(term) => term.has_settled_words(),
+            Holds(_) | Kinds(_) | Core(_) | Host | Executes(_) | Op(..) | Mnemonic(_)
+            | Named(_) => true,
+            _ => false,
         }
     }
 

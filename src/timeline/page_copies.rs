@@ -3,7 +3,7 @@
 use super::Timeline;
 use crate::address::{Addr, CoreId, Region};
 use crate::model::event::Event;
-use crate::model::{Cell, EventIndex, EventRange, PAGE_SIZE, Span, Summary};
+use crate::model::{Cell, EventIndex, EventRange, PAGE_SIZE, Selector, Span, Summary};
 use crate::trace::Result;
 use std::ops::Range;
 
@@ -43,6 +43,8 @@ pub(crate) struct Reading<'a> {
 #[derive(Default)]
 pub(crate) struct PageCopies {
     copies: Vec<PageCopy>,
+    /// The last number that was read, for as long as no copy has changed.
+    last: Option<(CoreId, Region, u64)>,
     /// The events of the chunk that is being scanned.
     chunk: EventRange,
     /// Whether no memory has been asked for since the first chunk began, and whether this chunk's writes are followed.
@@ -57,6 +59,7 @@ impl PageCopies {
         let (last, next) = (self.chunk, summary.events);
         let between = last.start.min(next.start).until(last.end.max(next.start));
         (self.chunk, self.are_followed) = (next, !self.is_unwanted);
+        self.last = None;
         self.is_unwanted |= last.is_empty();
         let oldest = if self.copies.len() < MOST_COPIES {
             MOST_IDLE_CHUNKS
@@ -88,6 +91,7 @@ impl PageCopies {
         event.writes(|write| {
             for copy in &mut self.copies {
                 if let Some(common) = write.span().intersection(copy.span) {
+                    self.last = None;
                     write.apply_to(copy.span.start(), &mut copy.cells);
                     let offsets = copy.offsets_of(common.region);
                     copy.written[offsets].fill(Some(index));
@@ -97,15 +101,39 @@ impl PageCopies {
     }
 
     /// The number that is read. It is `None` unless the bytes lie in one page that is followed.
+    #[inline(always)]
     pub fn load(&mut self, timeline: &Timeline, reading: Reading) -> Option<u64> {
+        let may_store = |event: &&Event| {
+            event
+                .step()
+                .is_none_or(|step| step.effect_kinds().intersects(Selector::STORES.kinds))
+        };
+        let store = reading.after.filter(may_store);
+        match self.last {
+            Some((core, bytes, number))
+                if (core, bytes) == (reading.core, reading.bytes) && store.is_none() =>
+            {
+                Some(number)
+            }
+            _ => self.load_anew(timeline, reading, store),
+        }
+    }
+
+    fn load_anew(
+        &mut self,
+        timeline: &Timeline,
+        reading: Reading,
+        store: Option<&Event>,
+    ) -> Option<u64> {
         let copy = self.copy_for(timeline, reading)?;
-        let mut cells = [Cell::default(); 8];
+        let (mut cells, start) = ([Cell::default(); 8], copy.span.bank.at(reading.bytes.base));
         let cells = cells.get_mut(..reading.bytes.size as usize)?;
         cells.copy_from_slice(&copy.cells[copy.offsets_of(reading.bytes)]);
-        if let Some(event) = reading.after {
-            event.writes(|write| write.apply_to(copy.span.bank.at(reading.bytes.base), cells));
-        }
         let append = |number: u64, cell: &Cell| number << 8 | u64::from(cell.value);
+        self.last = Some((reading.core, reading.bytes, cells.iter().rfold(0, append)));
+        if let Some(event) = store {
+            event.writes(|write| write.apply_to(start, cells));
+        }
         Some(cells.iter().rfold(0, append))
     }
 

@@ -126,6 +126,10 @@ fn a_long_search_tries_a_condition_as_a_short_one_does() {
         "op:l16ui if ((short *)0x81000)[a2 >> 29] >> 13 == (signed char)a6 >> 5",
         "call if (float)a10 / 7 > 6e8",
         "op:xsr if ar3 == 5",
+        "exec core:0 not op:addi if (a2 & 0x3ff) == 7",
+        "load,store if (a2 & 1 ? a3 : (signed char)a4 / 2.0) < -50",
+        "op:extui if a2 > 0xfff00000u || (int)a2 <= -2140000000LL",
+        "if *(unsigned char *)0x81234 >= 200 && (unsigned short)a2 < 99",
         "op:extui if 100 / (a4 & 3) == 50 && *(long long *)0x81ffc",
     ] {
         assert!(matches_agree(&timeline, typed) > 10, "{typed}");

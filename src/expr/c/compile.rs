@@ -33,8 +33,8 @@ fn may_move(from: Type, to: Type) -> bool {
 impl<'a> Context<'a> {
     pub(crate) fn compile(&self, condition: &Expression) -> Compiled {
         let is_running = self.machine().is_ok_and(|own| own.frame.waits_in.is_none());
-        // With overlays, an address may have other code the next time.
-        if !is_running || self.symbols.program().has_overlays() {
+        // With overlays, a name may stand for something else the next time.
+        if !is_running || (self.symbols.program().has_overlays() && !condition.is_of_registers()) {
             return Compiled::TOO_HARD;
         }
         Compiled(match self.node(&condition.root) {
@@ -77,6 +77,11 @@ impl<'a> Context<'a> {
                 unary('+', operand)
             }
             Node::Binary(symbol, operands) => self.try_binary(symbol, operands)?,
+            Node::Choice(parts) if target_of(value.of_type).is_none() => {
+                let [test, one, other] = &**parts;
+                self.compile_number(test)
+                    .choice(unary('+', one), unary('+', other))
+            }
             _ => return None,
         })
     }

@@ -1,7 +1,7 @@
 //! A compiled expression, which is only arithmetic on a0 to a15 and on memory.
 
 use super::Absence;
-use super::scalar::{Operator, Representation, Scalar};
+use super::scalar::{Interval, Operator, Representation, Scalar};
 use crate::address::{Addr, Region};
 use crate::isa::AddressRegister;
 
@@ -53,9 +53,9 @@ pub(crate) struct Compiled(pub(super) CompiledNode);
 impl Compiled {
     pub const TOO_HARD: Self = Self(CompiledNode::TOO_HARD);
 
-    #[inline]
+    #[inline(always)]
     pub fn holds(&self, inputs: &mut impl Inputs) -> Result<bool, Unanswered> {
-        self.0.scalar(inputs).map(Scalar::is_true)
+        self.0.is_true(inputs)
     }
 }
 
@@ -76,6 +76,8 @@ pub(super) struct FrameShape {
 enum Bits {
     Constant(u64),
     Register(AddressRegister),
+    /// They start at that bit of these bytes.
+    Global(Region, u32),
     /// They start at bit `low` of the `size` bytes at an address. Those of a local come with the size of its frame.
     Load {
         address: Box<CompiledNode>,
@@ -88,6 +90,10 @@ enum Bits {
     /// A cast is a `+`.
     Unary(char, Box<CompiledNode>),
     Binary(Operator, Box<[CompiledNode; 2]>),
+    /// A comparison of an integer with a constant.
+    Within(Interval, Box<CompiledNode>),
+    /// The first operand chooses between the others.
+    Choice(Box<[CompiledNode; 3]>),
     /// The second operand counts unless the first has this truth value.
     Logical(bool, Box<[CompiledNode; 2]>),
     Unanswered(Unanswered),
@@ -141,15 +147,20 @@ impl CompiledNode {
 
     /// What lies at this address.
     pub fn load(self, size: u32, low: u32, held_as: Representation) -> Self {
-        Self {
-            bits: Bits::Load {
+        let bits = match self.bits {
+            Bits::Constant(address)
+                if matches!(self.held_as, Representation::Integer { bits: 32, .. }) =>
+            {
+                Bits::Global(Region::new(Addr(address as u32), size), low)
+            }
+            _ => Bits::Load {
                 frame_size: self.frame_size(),
                 address: self.into(),
                 size,
                 low,
             },
-            held_as,
-        }
+        };
+        Self { bits, held_as }
     }
 
     pub fn unary(self, operator: char, held_as: Representation) -> Self {
@@ -157,6 +168,11 @@ impl CompiledNode {
     }
 
     pub fn binary(self, operator: Operator, other: Self, held_as: Representation) -> Self {
+        if let Bits::Constant(bits) = other.bits
+            && let Some(interval) = operator.interval(self.held_as, other.held_as.decode(bits))
+        {
+            return Self::folded(Bits::Within(interval, self.into()), held_as);
+        }
         Self::folded(Bits::Binary(operator, [self, other].into()), held_as)
     }
 
@@ -170,6 +186,12 @@ impl CompiledNode {
         Self::of_word(Bits::Logical(decisive, [self, other].into()))
     }
 
+    /// `self ? one : other`, whose two cases are held alike.
+    pub fn choice(self, one: Self, other: Self) -> Self {
+        let held_as = one.held_as;
+        Self::folded(Bits::Choice([self, one, other].into()), held_as)
+    }
+
     /// Works out now what needs no inputs.
     fn folded(bits: Bits, held_as: Representation) -> Self {
         let code = Self { bits, held_as };
@@ -177,21 +199,43 @@ impl CompiledNode {
             .map_or(code, |bits| Self::constant(bits, held_as))
     }
 
-    /// Most operands are constants or registers, which need no call.
+    /// Most operands are constants, registers or global variables, which need no call.
     #[inline(always)]
-    fn scalar(&self, inputs: &mut impl Inputs) -> Result<Scalar, Unanswered> {
-        Ok(self.held_as.decode(match self.bits {
-            Bits::Constant(bits) => bits,
-            Bits::Register(register) if let Some(word) = inputs.register(register) => word.into(),
-            _ => self.run(inputs)?,
-        }))
+    fn bits(&self, inputs: &mut impl Inputs) -> Result<u64, Unanswered> {
+        match self.bits {
+            Bits::Constant(bits) => Ok(bits),
+            Bits::Register(register) if let Some(word) = inputs.register(register) => {
+                Ok(word.into())
+            }
+            Bits::Global(bytes, low) if let Some(bits) = inputs.load(bytes) => Ok(bits >> low),
+            _ => self.run(inputs),
+        }
     }
 
+    #[inline(always)]
+    fn scalar(&self, inputs: &mut impl Inputs) -> Result<Scalar, Unanswered> {
+        Ok(self.held_as.decode(self.bits(inputs)?))
+    }
+
+    #[inline(always)]
+    fn is_true(&self, inputs: &mut impl Inputs) -> Result<bool, Unanswered> {
+        match &self.bits {
+            Bits::Within(interval, operand) => Ok(interval.contains(operand.bits(inputs)?)),
+            _ => self.scalar(inputs).map(Scalar::is_true),
+        }
+    }
+
+    /// Works out a node that [`Self::bits`] has not.
     fn run(&self, inputs: &mut impl Inputs) -> Result<u64, Unanswered> {
         let known = |bits: Option<u64>| bits.ok_or(Unanswered::TooHard);
         match &self.bits {
             Bits::Constant(bits) => Ok(*bits),
-            Bits::Register(register) => known(inputs.register(*register).map(u64::from)),
+            Bits::Register(_) | Bits::Global(..) => Err(Unanswered::TooHard),
+            Bits::Within(..) => self.is_true(inputs).map(u64::from),
+            Bits::Choice(operands) => {
+                let [test, one, other] = &**operands;
+                if test.is_true(inputs)? { one } else { other }.bits(inputs)
+            }
             Bits::Load {
                 address,
                 size,
@@ -227,9 +271,9 @@ impl CompiledNode {
                 Ok(operator.apply(operands[0].scalar(inputs)?, operands[1].scalar(inputs)?)?)
             }
             &Bits::Logical(decisive, ref operands) => {
-                Ok(u64::from(match operands[0].scalar(inputs)?.is_true() {
+                Ok(u64::from(match operands[0].is_true(inputs)? {
                     truth if truth == decisive => truth,
-                    _ => operands[1].scalar(inputs)?.is_true(),
+                    _ => operands[1].is_true(inputs)?,
                 }))
             }
             Bits::Unanswered(reason) => Err(*reason),

@@ -145,6 +145,23 @@ impl Representation {
     }
 }
 
+/// The integers for which a comparison with a constant holds, which take few host instructions to test for.
+#[derive(Clone, Copy)]
+pub(super) struct Interval {
+    /// The high bits that are no part of the integer.
+    unused: u32,
+    /// The first of them, and how far it is to the last, which may be round the end. Both are in the high bits.
+    first: u64,
+    more: u64,
+}
+
+impl Interval {
+    #[inline(always)]
+    pub fn contains(self, raw: u64) -> bool {
+        (raw << self.unused).wrapping_sub(self.first) <= self.more
+    }
+}
+
 /// A binary operator on numbers, with what each operand is converted to first.
 #[derive(Clone, Copy)]
 pub(super) struct Operator {
@@ -168,6 +185,32 @@ impl Operator {
             operands,
             comparison,
         }
+    }
+
+    /// The left operands for which a comparison with `right` holds, if they are integers that are `held_as` so. It is
+    /// `None` if it holds for all or for none.
+    pub fn interval(&self, held_as: Representation, right: Scalar) -> Option<Interval> {
+        use Representation::Integer;
+        let (Integer { bits, .. }, Integer { bits: wider, .. }, Some(_)) =
+            (held_as, self.operands[0], self.comparison)
+        else {
+            return None;
+        };
+        let (unused, constant) = (64 - bits, self.operands[1].encode(right).ok()?);
+        let holds = |raw: u64| self.apply(held_as.decode(raw), right).ok() == Some(1);
+        // The answer can change only beside the constant, and where the sign does.
+        let edges = [0, 1 << (bits - 1), constant, constant.wrapping_add(1)];
+        let edge = |is_start| {
+            let changes =
+                |&raw: &u64| holds(raw) == is_start && holds(raw.wrapping_sub(1)) != is_start;
+            edges.into_iter().find(changes).map(|raw| raw << unused)
+        };
+        let (first, end) = (edge(true)?, edge(false)?);
+        (wider >= bits).then(|| Interval {
+            unused,
+            first,
+            more: end.wrapping_sub(first) - 1,
+        })
     }
 
     /// Gives 0 or 1, or else the bits of a number that is held as the left operand is.
@@ -216,5 +259,44 @@ impl Operator {
             "<<" => a << b,
             _ => a >> b,
         }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_interval_holds_what_its_comparison_does() {
+        let integer = |bits, is_signed| Representation::Integer { bits, is_signed };
+        let wider = [(32, true), (32, false), (64, true), (64, false)];
+        let constants = [
+            0,
+            1,
+            -1,
+            100,
+            127,
+            128,
+            -128,
+            -129,
+            255,
+            256,
+            1 << 31,
+            1 << 40,
+            -1 << 40,
+        ];
+        for held_as in [integer(8, true), integer(8, false)] {
+            for common in wider.map(|(bits, is_signed)| integer(bits, is_signed)) {
+                for symbol in ["==", "!=", "<", "<=", ">", ">="] {
+                    let operator = Operator::new(symbol, [common; 2]);
+                    for right in constants.map(Scalar::Integer) {
+                        let holds = |raw| operator.apply(held_as.decode(raw), right) == Ok(1);
+                        let interval = operator.interval(held_as, right);
+                        let expected = |raw| interval.map_or(holds(0), |own| own.contains(raw));
+                        assert!((0..512).all(|raw| holds(raw) == expected(raw)), "{symbol}");
+                    }
+                }
+            }
+        }
     }
 }

@@ -126,6 +126,11 @@ struct Parser<'a> {
 }
 
 impl Expression {
+    /// Whether it names nothing but registers.
+    pub(crate) fn is_of_registers(&self) -> bool {
+        self.names.iter().all(|name| name.starts_with('$'))
+    }
+
     /// The names that the expression uses, other than those of members and types.
     pub fn names(&self) -> &[String] {
         &self.names
