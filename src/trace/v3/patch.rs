@@ -12,6 +12,17 @@ type Runs = (Bank, Vec<u64>);
 /// The runs, their values, and the origins of those, each with how often it comes.
 type Stored = (Vec<Runs>, ByteVec, Vec<(Origin, u32)>);
 
+/// How many of the first `origins` are `wanted`. The compiler vectorises the test of a whole group.
+fn count_of(wanted: model::Origin, origins: &[model::Origin]) -> usize {
+    let is_wanted = |group: &&[_; 32]| group.iter().fold(true, |all, &own| all & (own == wanted));
+    let grouped = 32 * origins.as_chunks().0.iter().take_while(is_wanted).count();
+    grouped
+        + origins[grouped..]
+            .iter()
+            .take_while(|&&own| own == wanted)
+            .count()
+}
+
 pub fn encode_patch(patch: &Patch) -> std::io::Result<Vec<u8>> {
     let of_bank = |runs: &[Run]| {
         let mut end = 0;
@@ -26,10 +37,12 @@ pub fn encode_patch(patch: &Patch) -> std::io::Result<Vec<u8>> {
         .runs
         .chunk_by(|one, next| one.span.bank == next.span.bank)
         .map(of_bank);
-    let origins = patch
-        .origins
-        .chunk_by(PartialEq::eq)
-        .map(|same| (Origin::from_model(&same[0]), same.len() as u32));
+    let mut rest = &patch.origins[..];
+    let origins = std::iter::from_fn(|| {
+        let origin = rest.first()?;
+        let count = rest.split_off(..count_of(*origin, rest))?.len();
+        Some((Origin::from_model(origin), count as u32))
+    });
     let stored: Stored = (
         runs.collect(),
         patch.values.clone().into(),
