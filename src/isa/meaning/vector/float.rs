@@ -20,7 +20,7 @@ type Singles = [f32; 32];
 macro_rules! to_odd {
     ($of:ident, $sum:expr, $error:expr) => {{
         let (sum, error): ($of, _) = ($sum, $error);
-        let is_too_large = if sum < 0.0 { error > 0.0 } else { error < 0.0 };
+        let is_too_large = sum.is_sign_negative() != error.is_sign_negative();
         let bits = sum.to_bits();
         $of::from_bits(if error.abs() > 0.0 {
             (bits - if is_too_large { 1 } else { 0 }) | 1
