@@ -129,6 +129,7 @@ pub struct Underway {
 }
 
 /// The wide results of each slot, until the bundle completes.
+#[repr(align(64))]
 pub struct SlotResults(pub [Results; SlotId::COUNT]);
 
 impl Default for SlotResults {

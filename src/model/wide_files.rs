@@ -3,7 +3,9 @@
 use crate::isa::meaning::{Vector, WideSpace};
 use crate::isa::{LaneType, RegisterFile, WideRegister};
 
+/// Each vector lies in one of the host's cache lines.
 #[derive(Clone, Debug)]
+#[repr(C, align(64))]
 struct Contents {
     space: WideSpace,
     /// The type of each register that has been written.

@@ -3,8 +3,9 @@
 use super::Vector;
 use crate::isa::LaneType;
 
-/// The bytes from the start of a register. The largest has 192, and a lane is read as a whole word.
-pub type Bytes = [u8; 200];
+/// The bytes from the start of a register. The largest has 192, and a lane is read as a whole word. Two of these fill
+/// whole cache lines.
+pub type Bytes = [u8; 224];
 
 /// A type of integer lane, as a type, so that a formula is compiled for it.
 pub trait Integer: 'static {
