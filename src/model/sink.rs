@@ -5,6 +5,7 @@ use super::{Changes, ChunkHead, CoreState, EventIndex, State, Summary, Window};
 use crate::address::{Addr, CoreId};
 use crate::isa::{AddressRegister, Code};
 use deranged::RangedU16;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 /// A chunk that has ended, apart from the events that the sink has already had.
 pub(crate) struct ChunkEnd {
@@ -31,11 +32,14 @@ pub(crate) fn site_of(pc: Addr) -> usize {
 pub(crate) struct InstructionKey {
     /// The address, and above it the three bytes of a scalar instruction.
     pub identity: u64,
+    /// Each decoding has another, so a sink that has once compared a bundle's bytes need only compare this.
+    pub serial: u32,
     site: RangedU16<0, { SITES as u16 - 1 }>,
 }
 
 impl InstructionKey {
     pub fn new(pc: Addr, code: Code) -> Self {
+        static SERIAL: AtomicU32 = AtomicU32::new(0);
         let word = if let Code::Scalar(word) = code {
             word
         } else {
@@ -43,6 +47,11 @@ impl InstructionKey {
         };
         Self {
             identity: u64::from(word) << 32 | u64::from(pc.0),
+            serial: if word == 0 {
+                SERIAL.fetch_add(1, Ordering::Relaxed)
+            } else {
+                0
+            },
             site: RangedU16::new_saturating(site_of(pc) as u16),
         }
     }

@@ -169,8 +169,16 @@ impl Sink for ColumnWriter {
 
     #[inline(always)]
     fn begin_bundle(&mut self, key: &InstructionKey, code: &Code) -> bool {
-        self.before_bundle = [self.columns.operands.len(), self.columns.data.len()];
-        self.sites[key.site()].has(key, code)
+        self.before_bundle = [self.columns.operands.len(), self.columns.data.0.len()];
+        // A scalar instruction's signature has a lower last byte.
+        let (known, signature) = (
+            &mut self.signatures[key.site()],
+            0xFE << 56 | u64::from(key.serial),
+        );
+        if *known != signature && self.sites[key.site()].has(key, code) {
+            *known = signature;
+        }
+        *known == signature
     }
 
     #[inline(always)]
