@@ -110,7 +110,9 @@ class Chunk:
         frames = zstandard.ZstdDecompressor().stream_reader(
             body[4:], read_across_frames=True
         )
-        block = Part(frames.read())
+        unpacked = frames.read()
+        stored = int.from_bytes(body[:4], "little") - len(unpacked)
+        block = Part(unpacked + body[len(body) - stored :])
         sizes = struct.unpack("<7I", block.take(28))
         parts = [Part(block.take(size)) for size in sizes]
         _head, self.details, _others, self.controls, modes, operands, _data = parts

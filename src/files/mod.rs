@@ -1,6 +1,9 @@
 //! Reading inputs under a size limit, and writing outputs so that nothing is lost.
 
+mod direct;
 mod output;
+
+pub(crate) use direct::{AlignedBytes, DirectFile, SECTOR, SHORTEST_DIRECT};
 
 pub use output::{Output, write};
 

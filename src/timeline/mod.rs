@@ -461,7 +461,7 @@ impl Timeline {
             own.reach(first)
                 .and_then(|id| own.reader(id).stored(&*own.located(id)?))
         };
-        Ok(is_comparable && stored(self)?.events == stored(other)?.events)
+        Ok(is_comparable && stored(self)?.has_bytes_of(&stored(other)?))
     }
 
     pub(crate) fn is_decoded(&self, summary: &Summary) -> bool {

@@ -1,7 +1,8 @@
 //! Blocks: the checksummed, mostly compressed messages of a trace.
 
 use super::{Result, Store};
-use crate::files::MIB;
+use crate::files::{AlignedBytes, MIB};
+use crc32fast::Hasher;
 use std::cell::RefCell;
 use std::io;
 
@@ -36,18 +37,56 @@ pub struct BlockSpan {
     pub length: u32,
 }
 
-fn checksum(topic: Topic, body: &[u8]) -> [u8; 4] {
-    let mut crc = crc32fast::Hasher::new();
+/// A block that is ready to be written. Its end may be bytes that are not compressed, which stay where they were made.
+pub struct Block {
+    pub packed: Vec<u8>,
+    pub stored: AlignedBytes,
+    pub stored_crc: Hasher,
+}
+
+impl From<Vec<u8>> for Block {
+    fn from(packed: Vec<u8>) -> Self {
+        Self {
+            packed,
+            stored: AlignedBytes::new(0),
+            stored_crc: Hasher::new(),
+        }
+    }
+}
+
+impl Block {
+    pub fn contents(&self) -> Option<Vec<u8>> {
+        unpack(&[&self.packed[..], &self.stored].concat())
+    }
+
+    /// Whether the two hold the same, however they were compressed.
+    pub fn has_contents_of(&self, other: &Self) -> bool {
+        let is_same = |[one, other]: [&Self; 2]| {
+            one.stored.is_empty()
+                && one.packed.strip_suffix(&other.stored[..]) == Some(&other.packed)
+        };
+        [[self, other], [other, self]].into_iter().any(is_same)
+            || self.contents() == other.contents()
+    }
+}
+
+fn checksum(topic: Topic, body: &[u8]) -> Hasher {
+    let mut crc = Hasher::new();
     crc.update(&[topic as u8]);
     crc.update(body);
-    crc.finalize().to_le_bytes()
+    crc
 }
 
 /// A block starts with its checksum.
 const HEAD: usize = 4;
 
-pub(crate) fn seal(topic: Topic, body: &[u8]) -> Vec<u8> {
-    [&checksum(topic, body), body].concat()
+/// A zstd frame that starts with this and its length is passed over by the library.
+const SKIPPABLE: u32 = zstd::zstd_safe::MAGIC_SKIPPABLE_START;
+
+pub(crate) fn seal(topic: Topic, body: &[u8]) -> Block {
+    [&checksum(topic, body).finalize().to_le_bytes(), body]
+        .concat()
+        .into()
 }
 
 pub(crate) fn body_of(block: &[u8]) -> &[u8] {
@@ -59,7 +98,7 @@ impl BlockSpan {
     pub(crate) fn checked(self, store: &Store, topic: Topic) -> Result<Option<Vec<u8>>> {
         let block = store.read(self.offset, u64::from(self.length).min(MAX_BLOCK))?;
         Ok(block
-            .starts_with(&checksum(topic, body_of(&block)))
+            .starts_with(&checksum(topic, body_of(&block)).finalize().to_le_bytes())
             .then_some(block))
     }
 
@@ -69,14 +108,23 @@ impl BlockSpan {
     }
 }
 
-pub fn compress(topic: Topic, raw: &[u8]) -> io::Result<Vec<u8>> {
+pub fn compress(topic: Topic, raw: &[u8]) -> io::Result<Block> {
     compress_at(topic, &[(LEVEL, raw)])
 }
 
-/// Makes a block whose contents are `pieces`, end to end. Each has a level of compression, and a frame of its own.
-pub fn compress_at(topic: Topic, pieces: &[(i32, &[u8])]) -> io::Result<Vec<u8>> {
+pub fn compress_at(topic: Topic, pieces: &[(i32, &[u8])]) -> io::Result<Block> {
+    compress_before(topic, pieces, AlignedBytes::new(0))
+}
+
+/// Makes a block whose contents are `pieces` and then `stored`, end to end. Each piece has a level of compression, and
+/// a frame of its own.
+pub fn compress_before(
+    topic: Topic,
+    pieces: &[(i32, &[u8])],
+    stored: AlignedBytes,
+) -> io::Result<Block> {
     let lengths = pieces.iter().map(|(_, raw)| raw.len());
-    let length: usize = lengths.clone().sum();
+    let length = lengths.clone().sum::<usize>() + stored.len();
     if length as u64 > MAX_BLOCK {
         return Err(io::Error::other(format!(
             "one record of the run is larger than the limit of {} MiB",
@@ -102,16 +150,32 @@ pub fn compress_at(topic: Topic, pieces: &[(i32, &[u8])]) -> io::Result<Vec<u8>>
             compressor.compress_to_buffer(raw, &mut block)
         })?;
     }
-    let mut block = block.into_inner();
-    let checksum = checksum(topic, body_of(&block));
-    block[..HEAD].copy_from_slice(&checksum);
-    Ok(block)
+    let (mut packed, mut stored_crc) = (block.into_inner(), Hasher::new());
+    if !stored.is_empty() {
+        packed.extend(
+            [SKIPPABLE, stored.len() as u32]
+                .map(u32::to_le_bytes)
+                .as_flattened(),
+        );
+    }
+    let mut crc = checksum(topic, body_of(&packed));
+    stored_crc.update(&stored);
+    crc.combine(&stored_crc);
+    packed[..HEAD].copy_from_slice(&crc.finalize().to_le_bytes());
+    Ok(Block {
+        packed,
+        stored,
+        stored_crc,
+    })
 }
 
 pub fn unpack(block: &[u8]) -> Option<Vec<u8>> {
-    let (length, frame) = body_of(block).split_first_chunk()?;
-    let length =
-        Some(u32::from_le_bytes(*length)).filter(|&length| u64::from(length) <= MAX_BLOCK)?;
-    DECOMPRESSOR
-        .with_borrow_mut(|decompressor| decompressor.decompress(frame, length as usize).ok())
+    let (length, frames) = body_of(block).split_first_chunk()?;
+    let length = Some(u32::from_le_bytes(*length))
+        .filter(|&length| u64::from(length) <= MAX_BLOCK)? as usize;
+    let mut contents = DECOMPRESSOR
+        .with_borrow_mut(|decompressor| decompressor.decompress(frames, length).ok())?;
+    let stored = length.checked_sub(contents.len())?;
+    contents.extend(&frames[frames.len().checked_sub(stored)?..]);
+    Some(contents)
 }

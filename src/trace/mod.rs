@@ -7,6 +7,7 @@
 
 mod block;
 mod columns;
+mod container;
 mod prediction;
 #[macro_use]
 mod tables;

@@ -256,6 +256,7 @@ impl Reader {
         let body = |block: BlockSpan, topic| {
             block
                 .checked(&self.store, topic)?
+                .map(Into::into)
                 .ok_or_else(|| self.damaged(entry))
         };
         Ok(PackedChunk {
@@ -331,16 +332,7 @@ impl Reader {
         for offset in (0..data_end).step_by(MIB as usize) {
             crc.update(&store.read(offset, MIB.min(data_end - offset))?);
         }
-        let record = |opcode: u8, body: &[u8]| {
-            [&[opcode][..], &(body.len() as u64).to_le_bytes(), body].concat()
-        };
-        let tail = [
-            &record(op::DATA_END, &crc.finalize().to_le_bytes()),
-            &record(op::FOOTER, &[0; 20]),
-            MAGIC,
-        ]
-        .concat();
-        if store.read(data_end, TAIL)? == tail {
+        if store.read(data_end, TAIL)? == super::container::tail(crc.finalize()) {
             return Ok(());
         }
         Err(TraceError::DamagedContainer {

@@ -2,7 +2,7 @@
 
 use super::Result;
 use super::error::TraceError;
-use crate::files::MIB;
+use crate::files::{DirectFile, MIB};
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -38,7 +38,7 @@ impl Store {
     pub fn file(name: &str, file: File) -> Self {
         Self {
             name: name.into(),
-            medium: Arc::new(Mutex::new(file)),
+            medium: Arc::new(Mutex::new(DirectFile(file))),
         }
     }
 

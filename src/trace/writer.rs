@@ -1,61 +1,73 @@
 //! Appends a run to a store, chunk by chunk.
 
-use super::block::{self, BlockSpan, Topic};
-use super::error::TraceError;
+use super::block::{self, Block, BlockSpan, Topic};
+use super::container::Container;
 use super::index::{ChunkEntry, Ending, Index};
-use super::{FORMAT_VERSION, OLDEST_READER, PROFILE, Result, Store};
+use super::{FORMAT_VERSION, OLDEST_READER, Result, Store};
+use crate::files::SECTOR;
 use crate::model::event::Event;
 use crate::model::{Annotations, Chunk, ChunkEnd, Footprint, Patch, Sink, Summary};
 use crate::recipe::Manifest;
 use crate::trace::{ColumnWriter, RawChunk, tables, v3};
-use mcap::write::NoSeek;
-use std::io::{self, BufWriter};
+use std::io;
 use std::sync::Arc;
-use strum::VariantArray;
 
 /// At a negative level zstd only looks for repeats, which is much quicker and loses little here.
 const LEVEL: i32 = -1;
 
-/// Packs the lengths of an events block's parts, and then the parts. The lower the level, the less zstd looks. In values
-/// of real data it would look long, and find little.
-fn pack_parts(parts: [&[u8]; 7]) -> io::Result<Vec<u8>> {
-    let [ref others @ .., data] = parts;
-    let sample = data.as_chunks::<8>().0.iter().step_by(61);
-    // Scalar floats and sparse vectors are mostly zeros, and worth the time.
-    let is_dense = 4 * sample.clone().filter(|word| **word == [0; 8]).count() < sample.len();
-    let data_level = if is_dense && data.len() > 1 << 17 {
-        -1000
+/// The level at which to pack the values of a bulky chunk, unless they are better left as they are. The lower it is, the
+/// less zstd looks. In values of real data it would look long and find little, and it copies them twice besides.
+fn level_for_bulk(data: &[u8]) -> io::Result<Option<i32>> {
+    const TRIED: usize = 1 << 15;
+    // A loop that hangs gives the same values again and again.
+    let tried = block::compress_at(Topic::Events, &[(-100, &data[data.len() / 2..][..TRIED])])?;
+    Ok((tried.packed.len() < TRIED / 2).then_some(-1000))
+}
+
+/// Packs the lengths of an events block's parts, and then the parts.
+fn pack_parts(mut chunk: RawChunk) -> io::Result<Block> {
+    let (is_bulky, mut data, others) = (chunk.is_bulky(), chunk.take_data(), chunk.parts()?);
+    let data_level = if is_bulky {
+        level_for_bulk(&data)?
     } else {
-        LEVEL
+        Some(LEVEL)
     };
-    let [.., modes, operands] = others;
+    if data_level.is_none() {
+        data.extend_from_slice(&[0; SECTOR][..data.len().wrapping_neg() % SECTOR]);
+    }
+    let [.., modes, operands] = &others;
     let level = if 2 * operands.len() > 3 * modes.len().max(1000) {
         -7
     } else {
         LEVEL
     };
-    let lengths = parts.map(|part| (part.len() as u32).to_le_bytes());
-    let first = [&[lengths.as_flattened()], &others[..]].concat().concat();
-    block::compress_at(Topic::Events, &[(level, &first), (data_level, data)])
+    let lengths = others.iter().map(|part| part.len()).chain([data.len()]);
+    let mut first = Vec::from_iter(lengths.flat_map(|length| (length as u32).to_le_bytes()));
+    first.reserve(others.iter().map(|part| part.len()).sum());
+    others.iter().for_each(|part| first.extend_from_slice(part));
+    match data_level {
+        Some(data_level) => {
+            block::compress_at(Topic::Events, &[(level, &first), (data_level, &data)])
+        }
+        None => block::compress_before(Topic::Events, &[(level, &first)], data),
+    }
 }
-
-/// The bytes that MCAP puts before a block.
-const MESSAGE_HEADER: u64 = 31;
 
 /// A chunk's blocks, ready to be written.
 pub struct PackedChunk {
     pub summary: Summary,
-    pub events: Vec<u8>,
-    pub(crate) patch: Vec<u8>,
-    pub(crate) footprint: Vec<u8>,
+    pub(super) events: Block,
+    pub(super) patch: Block,
+    pub(super) footprint: Block,
 }
 
 impl PackedChunk {
-    pub fn of(chunk: RawChunk) -> io::Result<Self> {
+    pub fn of(mut chunk: RawChunk) -> io::Result<Self> {
         let footprint = chunk.footprint();
         let mut summary = chunk.end.summary.clone();
         summary.kinds = summary.kinds.union(chunk.kinds());
-        Self::new(summary, &chunk, &chunk.end.changes.patch, &footprint)
+        let patch = std::mem::take(&mut chunk.end.changes.patch);
+        Self::new(summary, chunk, &patch, &footprint)
     }
 
     /// Packs a chunk of an older format in today's.
@@ -76,7 +88,12 @@ impl PackedChunk {
             changes: Default::default(),
             summary: Summary::default(),
         });
-        Self::new(summary.clone(), &chunk, patch, footprint)
+        Self::new(summary.clone(), chunk, patch, footprint)
+    }
+
+    /// Whether the events of two chunks that have been read are packed alike.
+    pub(crate) fn has_bytes_of(&self, other: &Self) -> bool {
+        self.events.packed == other.events.packed
     }
 
     /// Whether the two hold the same, however they were compressed.
@@ -87,29 +104,29 @@ impl PackedChunk {
             (&self.footprint, &other.footprint),
         ];
         self.summary == other.summary
-            && pairs.iter().all(|(ours, theirs)| {
-                ours == theirs || block::unpack(ours) == block::unpack(theirs)
-            })
+            && pairs
+                .iter()
+                .all(|(ours, theirs)| ours.has_contents_of(theirs))
     }
 
     pub fn events(&self) -> Option<Vec<Event>> {
-        Some((v3::DECODER.chunk)(&block::unpack(&self.events)?)?.events)
+        Some((v3::DECODER.chunk)(&self.events.contents()?)?.events)
     }
 
     fn new(
         summary: Summary,
-        chunk: &RawChunk,
+        chunk: RawChunk,
         patch: &Patch,
         footprint: &Footprint,
     ) -> io::Result<Self> {
-        let parts = chunk.parts()?;
+        let quickly = |topic, raw: Vec<u8>| block::compress_at(topic, &[(LEVEL, &raw)]);
         Ok(Self {
             summary,
-            events: pack_parts(parts.each_ref().map(AsRef::as_ref))?,
-            patch: block::compress_at(Topic::Patch, &[(LEVEL, &v3::encode_patch(patch)?)])?,
-            footprint: block::compress_at(
+            events: pack_parts(chunk)?,
+            patch: quickly(Topic::Patch, v3::encode_patch(patch)?)?,
+            footprint: quickly(
                 Topic::Footprint,
-                &[(LEVEL, &tables::write::<tables::Footprint>(footprint)?)],
+                tables::write::<tables::Footprint>(footprint)?,
             )?,
         })
     }
@@ -117,18 +134,8 @@ impl PackedChunk {
 
 pub struct Writer {
     store: Store,
-    container: mcap::Writer<NoSeek<BufWriter<Store>>>,
+    container: Container,
     entries: Vec<Arc<ChunkEntry>>,
-    /// How many bytes the store will hold after the next flush.
-    size: u64,
-}
-
-fn container_failed(store: &Store, error: mcap::McapError) -> TraceError {
-    store.failed(if let mcap::McapError::Io(cause) = error {
-        cause
-    } else {
-        io::Error::other(error)
-    })
 }
 
 impl Writer {
@@ -141,40 +148,11 @@ impl Writer {
 
     /// Starts a store that only this process reads, and so needs no copy of the run's inputs.
     pub fn of_chunks(store: Store) -> Result<Self> {
-        let options = mcap::WriteOptions::new()
-            .profile(PROFILE)
-            .library("q7dbg")
-            .use_chunks(false)
-            .disable_seeking(true)
-            .emit_summary_records(false)
-            .emit_summary_offsets(false)
-            .calculate_summary_section_crc(false)
-            .calculate_data_section_crc(true);
-        let failed = |error| container_failed(&store, error);
-        let mut container = options
-            .create(NoSeek::new(BufWriter::with_capacity(
-                1 << 16,
-                store.clone(),
-            )))
-            .map_err(failed)?;
-        for &topic in Topic::VARIANTS {
-            container
-                .add_channel_with_id(
-                    topic as u16,
-                    0,
-                    &topic.to_string(),
-                    PROFILE,
-                    &Default::default(),
-                )
-                .map_err(failed)?;
-        }
         let mut writer = Self {
+            container: Container::new(store.clone()).map_err(|cause| store.failed(cause))?,
             store,
-            container,
             entries: Vec::new(),
-            size: 0,
         };
-        writer.flush()?;
         writer.plain(
             Topic::Version,
             &[&FORMAT_VERSION.to_le_bytes(), OLDEST_READER.as_bytes()].concat(),
@@ -182,38 +160,25 @@ impl Writer {
         Ok(writer)
     }
 
-    /// Lets readers see all that has been written.
     fn flush(&mut self) -> Result<()> {
         self.container
             .flush()
-            .map_err(|error| container_failed(&self.store, error))?;
-        self.size = self.store.size()?;
-        Ok(())
+            .map_err(|cause| self.store.failed(cause))
     }
 
     fn plain(&mut self, topic: Topic, body: &[u8]) -> Result<BlockSpan> {
         self.block(topic, &block::seal(topic, body))
     }
 
-    fn block(&mut self, topic: Topic, block: &[u8]) -> Result<BlockSpan> {
+    fn block(&mut self, topic: Topic, block: &Block) -> Result<BlockSpan> {
         // Time is the number of the chunk's first event, so the same run gives the same bytes.
         let time = self
             .entries
             .last()
             .map_or(0, |entry| entry.summary.events.end.0);
-        let header = mcap::records::MessageHeader {
-            channel_id: topic as u16,
-            sequence: 0,
-            log_time: time,
-            publish_time: time,
-        };
-        let written = self.container.write_to_known_channel(&header, block);
-        written.map_err(|error| container_failed(&self.store, error))?;
-        self.size += MESSAGE_HEADER + block.len() as u64;
-        Ok(BlockSpan {
-            offset: self.size - block.len() as u64,
-            length: block.len() as u32,
-        })
+        self.container
+            .message(topic, time, block)
+            .map_err(|cause| self.store.failed(cause))
     }
 
     fn value(&mut self, topic: Topic, encoded: io::Result<Vec<u8>>) -> Result<BlockSpan> {
@@ -259,7 +224,6 @@ impl Writer {
         )?;
         self.container
             .finish()
-            .map_err(|error| container_failed(&self.store, error))?;
-        io::Write::flush(&mut self.container.into_inner()).map_err(|cause| self.store.failed(cause))
+            .map_err(|cause| self.store.failed(cause))
     }
 }

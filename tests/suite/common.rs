@@ -118,6 +118,14 @@ pub fn run_code(code: &str) -> Timeline {
         .unwrap()
 }
 
+/// Some 4 MiB of results, which seldom repeat.
+pub fn vector_loop() -> Recipe {
+    let code = "li a2, 30001; li a3, 0x4E35; { ivp_seqnx16 v1 }; { ivp_movva16 v2, a3 }; { ivp_movva16 v3, a3 }
+        1: { ivp_addnx16 v2, v2, v3 }; { ivp_mulnx16 wv0, v1, v2 }; { ivp_packlnx48 v1, wv0 }
+        { ivp_addnx16 v1, v1, v3 }; addi a2, a2, -3; bgei a2, 1, 1b; li a4, 0x80000; s32i a3, a4, 0; halt 0";
+    firmware_recipe(firmware(code), target("generic"))
+}
+
 pub fn matching(timeline: &Timeline, query: &str) -> Vec<(EventIndex, Event)> {
     let mut found = Vec::new();
     timeline::for_each(

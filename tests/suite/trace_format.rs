@@ -100,9 +100,10 @@ fn a_reader_written_from_the_manual_agrees() {
     let fixture = in_project("tests/fixtures/version-1/pool.q7t");
     shell.run(&format!("q7dbg record '{}' -o pool.q7t", fixture.display()));
     shell.write("busy.q7t", trace_bytes(&BUSY));
+    shell.write("vectors.q7t", trace_bytes(&vector_loop().record().unwrap()));
     let reader = in_project("examples/read_trace.py");
     let python = std::env::var("PYTHON").unwrap_or("python3".into());
-    for trace in ["pool.q7t", "busy.q7t"] {
+    for trace in ["pool.q7t", "busy.q7t", "vectors.q7t"] {
         let read = shell
             .run(&format!("'{python}' '{}' {trace}", reader.display()))
             .expect(0, &["] = 0x"]);

@@ -42,6 +42,47 @@ fn a_trace_is_a_valid_mcap_file() {
 }
 
 #[test]
+fn values_that_do_not_compress_are_stored_whole() {
+    let file = tempfile::tempfile().unwrap();
+    let run = Recording::start(vector_loop(), Store::file("a.q7t", file))
+        .unwrap()
+        .finish()
+        .unwrap();
+    let (bytes, copy) = (trace_bytes(&run), Store::temporary());
+    assert!(
+        (3_840_000..3_900_000).contains(&bytes.len()),
+        "{}",
+        bytes.len()
+    );
+    assert!(
+        mcap::MessageStream::new(&bytes)
+            .unwrap()
+            .all(|message| message.is_ok())
+    );
+    let reopened = open_trace(bytes.clone()).unwrap();
+    assert_eq!(verify(&reopened).unwrap(), Verdict::Same);
+    reopened.save(copy.clone(), Vec::new()).unwrap();
+    assert!(copy.read(0, u64::MAX).unwrap() == bytes);
+
+    let cut = open_trace(bytes[..3_000_000].to_vec()).unwrap();
+    assert!((30_000..run.count()).contains(&cut.count()));
+    let mut flipped = bytes;
+    flipped[500_000] ^= 1;
+    assert!(
+        open_trace(flipped)
+            .unwrap()
+            .event(EventIndex(9000))
+            .is_err()
+    );
+}
+
+#[test]
+fn the_values_of_a_loop_that_repeats_itself_take_little_room() {
+    let code = "li a2, 50000; { ivp_seqnx16 v1 }; 1: { ivp_addnx16 v2, v1, v1 }; addi a2, a2, -1; bnez a2, 1b; halt 0";
+    assert!(trace_bytes(&run_code(code)).len() < 100_000);
+}
+
+#[test]
 fn bookmarks_are_saved_as_text() {
     let copy = Store::temporary();
     let note = "see \x1b[2Jthis".to_owned();

@@ -2,6 +2,7 @@
 
 use super::steps::*;
 use crate::address::{Addr, CoreId};
+use crate::files::AlignedBytes;
 use crate::isa::Code;
 use crate::model::event::{EffectKind, Event, FlatEffect, Shape};
 use crate::model::{InstructionKey, Sum};
@@ -18,6 +19,15 @@ pub struct Site {
     pub bytes: Vec<u8>,
 }
 
+/// The values of wide effects, which can be written from where they lie.
+pub struct Data(pub AlignedBytes);
+
+impl Default for Data {
+    fn default() -> Self {
+        Self(AlignedBytes::new(0))
+    }
+}
+
 /// What a chunk's events come to, before anything is coded or compressed.
 #[derive(Default)]
 pub struct Columns {
@@ -28,7 +38,7 @@ pub struct Columns {
     pub context: [u8; 2],
     pub details: Vec<u8>,
     pub operands: Vec<Operand>,
-    pub data: Vec<u8>,
+    pub data: Data,
     pub others: Vec<Event>,
     /// The address of each instruction, the shape of each effect, and one bit for each window, as
     /// they first came. The chunk's footprint follows from these.

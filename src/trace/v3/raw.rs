@@ -4,6 +4,7 @@ use super::columns::Columns;
 use super::keyframe::ChunkHead;
 use super::steps::*;
 use crate::address::Addr;
+use crate::files::AlignedBytes;
 use crate::isa::{AddressRegister, Special};
 use crate::model::event::{Effect, Event, FlatEffect, Kind, KindSet};
 use crate::model::{ChunkEnd, Footprint, Register, Window};
@@ -18,18 +19,26 @@ pub struct RawChunk {
 }
 
 impl RawChunk {
-    /// Whether most of it is the values of wide effects, so that it takes longer to move than to pack.
+    /// Whether most of it is the values of wide effects, and those are not worth a search for repeats. Scalar floats and
+    /// sparse vectors are, since they are mostly zeros.
     pub fn is_bulky(&self) -> bool {
-        self.columns.data.len() > 1 << 18
+        let data = &self.columns.data.0;
+        let sample = data.as_chunks::<8>().0.iter().step_by(251);
+        data.len() > 1 << 17
+            && 4 * sample.clone().filter(|word| **word == [0; 8]).count() < sample.len()
     }
 
-    /// The parts of its events block.
-    pub fn parts(&self) -> io::Result<[std::borrow::Cow<'_, [u8]>; 7]> {
+    /// The values of its wide effects, which are the last part of its events block.
+    pub fn take_data(&mut self) -> AlignedBytes {
+        std::mem::take(&mut self.columns.data).0
+    }
+
+    /// The other parts.
+    pub fn parts(&self) -> io::Result<[std::borrow::Cow<'_, [u8]>; 6]> {
         let Columns {
             controls,
             details,
             operands,
-            data,
             ..
         } = &self.columns;
         let (modes, operands) = code_operands(operands);
@@ -46,7 +55,6 @@ impl RawChunk {
             controls.into(),
             modes.into(),
             operands.into(),
-            data.into(),
         ])
     }
 

@@ -1,9 +1,10 @@
 //! The sink that writes a chunk's columns as the instructions complete.
 
 use super::RawChunk;
-use super::columns::{Columns, Site, push_if_room};
+use super::columns::{Columns, Data, Site, push_if_room};
 use super::steps::*;
 use crate::address::{Addr, CoreId};
+use crate::files::AlignedBytes;
 use crate::isa::Code;
 use crate::isa::meaning::Vector;
 use crate::model::event::{EffectKind, Event, FlatEffect, Shape, SlotId};
@@ -198,8 +199,8 @@ impl Sink for ColumnWriter {
         let bytes = &bytes[..size.into()];
         // A copy whose size is known needs no call.
         match <&Vector>::try_from(bytes) {
-            Ok(vector) => self.columns.data.extend_from_slice(vector),
-            Err(_) => self.columns.data.extend_from_slice(bytes),
+            Ok(vector) => self.columns.data.0.extend_from_slice(vector),
+            Err(_) => self.columns.data.0.extend_from_slice(bytes),
         }
     }
 
@@ -209,7 +210,7 @@ impl Sink for ColumnWriter {
             (self.columns.run, self.next) = (self.columns.run + 1, end);
         } else {
             self.columns.operands.truncate(self.before_bundle[0]);
-            self.columns.data.truncate(self.before_bundle[1]);
+            self.columns.data.0.truncate(self.before_bundle[1]);
         }
     }
 
@@ -221,7 +222,7 @@ impl Sink for ColumnWriter {
             self.describe(step.key, step.code, step.effects, sums);
         }
         if !step.data.is_empty() {
-            self.columns.data.extend_from_slice(step.data);
+            self.columns.data.0.extend_from_slice(step.data);
         }
         self.columns.run += 1;
         self.next = step.end;
@@ -292,7 +293,10 @@ impl ColumnWriter {
             controls: like(&last.controls),
             details: like(&last.details),
             operands: like(&last.operands),
-            data: like(&last.data),
+            data: Data(AlignedBytes::with_capacity(
+                0,
+                last.data.0.len() + last.data.0.len() / 4,
+            )),
             others: like(&last.others),
             executed: like(&last.executed),
             shapes: like(&last.shapes),
