@@ -2,7 +2,8 @@
 //!
 //! With a thread for each job, the quicker one sleeps after every chunk, and waking it takes long.
 //! So each thread does whichever job is free, and the machine stays a few chunks ahead.
-//! A bulky chunk is the exception. It stays with the thread whose cache it is in, and the machine moves instead.
+//! Bulky chunks are the exception. They take longer to move to another core's cache than to pack, and so does the
+//! machine. So while they come, one thread runs and packs, and the other only writes.
 
 use crate::engine::{Machine, Pause};
 use crate::timeline::Live;
@@ -15,15 +16,19 @@ use std::thread;
 /// A thread that sleeps is woken only for so many chunks, and the machine runs one further ahead.
 const WORTH_WAKING: usize = 3;
 
-/// A thread waits for the disk once so many chunks do, so that they cannot pile up.
-const MOST_UNWRITTEN: usize = 32;
+/// The machine waits for the disk once so many chunks do, so that they cannot pile up.
+const MOST_UNWRITTEN: usize = 4;
 
 /// What there is to do.
 struct Jobs<'a> {
-    /// The machine, which is `None` while a thread is running it.
+    /// Each of these two is `None` while a thread has it.
     machine: Option<Box<Machine<'a, ColumnWriter>>>,
+    writer: Option<Box<Writer>>,
     made: usize,
+    written: usize,
     unpacked: VecDeque<Numbered>,
+    /// The chunks that are packed and not written yet, by their numbers.
+    packed: BTreeMap<usize, PackedChunk>,
     ending: Option<Ending>,
 }
 
@@ -35,19 +40,33 @@ struct Numbered {
 enum Job<'a> {
     Run(Box<Machine<'a, ColumnWriter>>),
     Pack(Box<Numbered>),
+    Write(Box<Writer>, Box<PackedChunk>),
 }
 
-struct OrderedWriter {
-    writer: Writer,
-    written: usize,
+impl<'a> Jobs<'a> {
+    fn waits_for_the_disk(&self) -> bool {
+        self.ending.is_none() && self.packed.len() >= MOST_UNWRITTEN
+    }
+
+    fn take(&mut self) -> Option<Job<'a>> {
+        if self.writer.is_some()
+            && let Some(chunk) = self.packed.remove(&self.written)
+        {
+            return Some(Job::Write(self.writer.take()?, chunk.into()));
+        }
+        let may_run = self.ending.is_none()
+            && self.unpacked.len() <= WORTH_WAKING
+            && !self.waits_for_the_disk();
+        match self.machine.take_if(|_| may_run) {
+            Some(machine) => Some(Job::Run(machine)),
+            None => Some(Job::Pack(self.unpacked.pop_front()?.into())),
+        }
+    }
 }
 
 struct Pipeline<'a> {
     jobs: Mutex<Jobs<'a>>,
     changed: Condvar,
-    /// The chunks that are packed and not written yet, by their numbers.
-    packed: Mutex<BTreeMap<usize, PackedChunk>>,
-    sink: Mutex<OrderedWriter>,
     store: &'a Store,
     live: &'a Live,
     stop: &'a AtomicBool,
@@ -59,79 +78,71 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl<'a> Pipeline<'a> {
-    /// Waits for a job, and gives `None` once no further job can come.
-    fn next_job(&self) -> Option<Job<'a>> {
-        let mut jobs = lock(&self.jobs);
-        loop {
-            let may_run = jobs.ending.is_none() && jobs.unpacked.len() <= WORTH_WAKING;
-            if let Some(machine) = jobs.machine.take_if(|_| may_run) {
-                return Some(Job::Run(machine));
-            }
-            if let Some(oldest) = jobs.unpacked.pop_front() {
-                return Some(Job::Pack(Box::new(oldest)));
-            }
-            if jobs.ending.is_some() {
-                return None;
-            }
-            jobs = self
-                .changed
-                .wait(jobs)
-                .unwrap_or_else(PoisonError::into_inner);
-        }
+    fn wait_while(&self, is_idle: impl FnMut(&mut Jobs<'a>) -> bool) -> MutexGuard<'_, Jobs<'a>> {
+        self.changed
+            .wait_while(lock(&self.jobs), is_idle)
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Gives the chunks that this thread should pack.
-    fn run(&self, mut machine: Box<Machine<'a, ColumnWriter>>) -> VecDeque<Numbered> {
-        let pause = machine.run();
-        let jobs = &mut *lock(&self.jobs);
-        jobs.ending = jobs.ending.or(match pause {
-            Pause::Finished => Some(Ending::Complete),
-            Pause::ChunkEnded => self
-                .stop
-                .load(Ordering::Relaxed)
-                .then_some(Ending::Interrupted),
-        });
-        for batch in machine.sink().finished.drain(..) {
-            jobs.unpacked.push_back(Numbered {
-                number: jobs.made,
-                batch,
-            });
-            jobs.made += 1;
-        }
+    /// Waits for a job, and gives `None` once all that are left will fall to the other thread.
+    fn next_job(&self) -> Option<Job<'a>> {
+        let mut job = None;
+        drop(self.wait_while(|jobs| {
+            job = jobs.take();
+            job.is_none() && jobs.ending.is_none()
+        }));
+        job
+    }
+
+    /// Runs the machine to the end of a chunk, and on for as long as the chunks are bulky.
+    fn run(&self, mut machine: Box<Machine<'a, ColumnWriter>>) -> Result<()> {
+        let mut jobs = loop {
+            let ending = match machine.run() {
+                Pause::Finished => Some(Ending::Complete),
+                Pause::ChunkEnded => self
+                    .stop
+                    .load(Ordering::Relaxed)
+                    .then_some(Ending::Interrupted),
+            };
+            let is_bulky = machine.sink().finished.iter().any(RawChunk::is_bulky);
+            let mut jobs = lock(&self.jobs);
+            jobs.ending = jobs.ending.or(ending);
+            for batch in machine.sink().finished.drain(..) {
+                let number = jobs.made;
+                jobs.unpacked.push_back(Numbered { number, batch });
+                jobs.made += 1;
+            }
+            if !is_bulky || jobs.ending.is_some() {
+                break jobs;
+            }
+            let own = std::mem::take(&mut jobs.unpacked);
+            drop(jobs);
+            own.into_iter().try_for_each(|chunk| self.pack(chunk))?;
+            self.changed.notify_all();
+            drop(self.wait_while(|jobs| jobs.waits_for_the_disk()));
+        };
         jobs.machine = Some(machine);
-        let is_bulky = jobs.unpacked.iter().any(|own| own.batch.is_bulky());
         // The session waits for the first chunks.
-        if is_bulky || jobs.unpacked.len() >= WORTH_WAKING || jobs.made < 4 * WORTH_WAKING {
+        if jobs.unpacked.len() >= WORTH_WAKING || jobs.made < 4 * WORTH_WAKING {
             self.changed.notify_all();
         }
-        if is_bulky {
-            std::mem::take(&mut jobs.unpacked)
-        } else {
-            VecDeque::new()
-        }
+        Ok(())
     }
 
     fn pack(&self, Numbered { number, batch }: Numbered) -> Result<()> {
-        let is_bulky = batch.is_bulky();
         let chunk = PackedChunk::of(batch).map_err(|cause| self.store.failed(cause))?;
-        lock(&self.packed).insert(number, chunk);
-        if is_bulky || lock(&self.packed).len() >= MOST_UNWRITTEN {
-            return self.write(&mut lock(&self.sink));
-        }
-        // If the other thread is writing, this chunk goes with the next.
-        self.sink
-            .try_lock()
-            .map_or(Ok(()), |mut sink| self.write(&mut sink))
+        lock(&self.jobs).packed.insert(number, chunk);
+        Ok(())
     }
 
-    /// Writes the packed chunks in order, up to the first that is not packed yet.
-    fn write(&self, sink: &mut OrderedWriter) -> Result<()> {
-        let take = |number| lock(&self.packed).remove(&number);
-        while let Some(chunk) = take(sink.written) {
-            let entry = sink.writer.chunk(chunk)?;
-            self.live.update(|index| index.entries.push(entry));
-            sink.written += 1;
+    fn write(&self, mut writer: Box<Writer>, chunk: PackedChunk) -> Result<()> {
+        if lock(&self.jobs).packed.len() + 1 >= MOST_UNWRITTEN {
+            self.changed.notify_all();
         }
+        let entry = writer.chunk(chunk)?;
+        self.live.update(|index| index.entries.push(entry));
+        let mut jobs = lock(&self.jobs);
+        (jobs.writer, jobs.written) = (Some(writer), jobs.written + 1);
         Ok(())
     }
 
@@ -139,11 +150,9 @@ impl<'a> Pipeline<'a> {
         let _leaving = Leaving(self);
         while let Some(job) = self.next_job() {
             match job {
-                Job::Run(machine) => self
-                    .run(machine)
-                    .into_iter()
-                    .try_for_each(|own| self.pack(own))?,
+                Job::Run(machine) => self.run(machine)?,
                 Job::Pack(batch) => self.pack(*batch)?,
+                Job::Write(writer, chunk) => self.write(writer, *chunk)?,
             }
         }
         Ok(())
@@ -169,15 +178,16 @@ pub fn record<'a>(
 ) -> Result<Ending> {
     let jobs = Jobs {
         machine: Some(Box::new(machine)),
+        writer: Some(Box::new(writer)),
         made: 0,
+        written: 0,
         unpacked: VecDeque::new(),
+        packed: BTreeMap::new(),
         ending: None,
     };
     let pipeline = Pipeline {
         jobs: Mutex::new(jobs),
         changed: Condvar::new(),
-        packed: Mutex::default(),
-        sink: Mutex::new(OrderedWriter { writer, written: 0 }),
         store,
         live,
         stop,
@@ -190,13 +200,11 @@ pub fn record<'a>(
                 .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
         )
     })?;
-    pipeline.write(&mut lock(&pipeline.sink))?;
-    let ending = lock(&pipeline.jobs).ending.unwrap_or(Ending::Interrupted);
-    let sink = pipeline
-        .sink
-        .into_inner()
-        .unwrap_or_else(PoisonError::into_inner);
-    sink.writer
-        .finish(ending, Default::default())
-        .map(|()| ending)
+    let mut jobs = lock(&pipeline.jobs);
+    let ending = jobs.ending.unwrap_or(Ending::Interrupted);
+    // Only a thread that fails does not give the writer back.
+    if let Some(writer) = jobs.writer.take() {
+        writer.finish(ending, Default::default())?;
+    }
+    Ok(ending)
 }
