@@ -133,26 +133,26 @@ pub fn recording(folder: &Path) {
 
 /// Measures vector code against the time that a scalar instruction takes to record.
 fn vectors(folder: &Path) {
-    const INSTRUCTIONS: u64 = FEWER / 5;
+    /// With more instructions a trace would take gigabytes.
+    const RECORDED: u64 = FEWER / 5;
     /// The instructions that make the data. Then a turn's instructions, operations and bytes of results.
     const LOOPS: [(&str, [f64; 4]); 3] = [
         ("vectors", [5e3, 6.0, 6.0, 384.0]),
         ("integers", [164e3, 10.0, 17.0, 1284.0]),
         ("halves", [180e3, 6.0, 9.0, 460.0]),
     ];
-    let row_of = |measure: String, command: &str, operations: f64, most: f64| {
-        let line = format!("{command} --target generic --max-steps {INSTRUCTIONS}");
-        let (time, scalars) = beside_scalar(folder, &line, operations);
-        let figure = format!("{time:.1} ns; {scalars:.1} scalar instructions");
-        row(&measure, figure, &most.to_string(), scalars <= most);
-    };
     for (name, [setup, instructions, operations, results]) in LOOPS {
-        let turns = (INSTRUCTIONS as f64 - setup) / instructions;
-        let recording = format!("record {name}.elf -o rate.q7t");
-        let measure = |command| format!("`{command}` of an operation in `{name}.s`");
-        row_of(measure("record"), &recording, turns * operations, 4.0);
+        let turns = |steps: u64| (steps as f64 - setup) / instructions;
+        let row_of = |command: &str, options: &str, steps: u64, most: f64| {
+            let line = format!("{command} {name}.elf {options} --max-steps {steps}");
+            let (time, scalars) = beside_scalar(folder, &line, turns(steps) * operations);
+            let figure = format!("{time:.1} ns; {scalars:.1} scalar instructions");
+            let measure = format!("`{command}` of an operation in `{name}.s`");
+            row(&measure, figure, &most.to_string(), scalars <= most);
+        };
+        row_of("record", "--target generic -o rate.q7t", RECORDED, 4.0);
         let size = folder.join("rate.q7t").metadata().expect("a trace").len();
-        let share = size as f64 / (turns * results);
+        let share = size as f64 / (turns(RECORDED) * results);
         let figure = format!("{share:.2} of the results' bytes");
         row(
             &format!("The trace of `{name}.s`"),
@@ -160,12 +160,7 @@ fn vectors(folder: &Path) {
             "1.25",
             share <= 1.25,
         );
-        row_of(
-            measure("run"),
-            &format!("run {name}.elf"),
-            turns * operations,
-            2.0,
-        );
+        row_of("run", "--target generic", FEWER, 2.0);
     }
 }
 

@@ -18,6 +18,7 @@ pub fn searching(folder: &Path) {
         ("store\tif\tseed==0", 15.0),
         ("a2\tif\t$a2==-7777", 15.0),
         ("exec\tif\t$a2==-7777", 15.0),
+        ("exec\tif\tseed==0", 15.0),
     ] {
         let cost = cost_of(folder, &format!("log huge.q7t --where {query}"));
         assert_eq!(cost.printed, 0, "{query} matches");
