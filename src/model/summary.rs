@@ -1,6 +1,6 @@
 //! What a chunk holds, in brief, so that a search can pass over it unread.
 
-use super::event::{Event, KindSet, Phase};
+use super::event::{Event, Kind, KindSet, Phase};
 use super::{Bank, EventIndex, EventRange, RangeSet, Register, Span};
 use crate::address::{Addr, CoreId, Region};
 use crate::isa::AddressRegister;
@@ -41,6 +41,20 @@ impl Summary {
         Self {
             events: first.until(first),
             shallowest: u32::MAX,
+            ..Self::default()
+        }
+    }
+
+    /// A summary that allows for any finding that an analysis makes in the chunk.
+    pub(crate) fn of_analyses(&self) -> Self {
+        Self {
+            events: self.events,
+            phase: self.phase,
+            kinds: KindSet::of(&[Kind::Finding]),
+            cores: u8::MAX,
+            has_host_events: true,
+            failures: 1,
+            warnings: 1,
             ..Self::default()
         }
     }

@@ -65,7 +65,9 @@ impl<'a, P: Probe> Asides<'a, P> {
                 let asides = self.timeline.head(summary)?.asides.into_iter();
                 found.extend(asides.filter(|aside| events.contains(aside.index)));
             }
-            if self.has_analysed {
+            let may_be_found =
+                |summary: &Summary| self.probe.may_match(&summary.of_analyses(), None);
+            if self.has_analysed && self.timeline.summaries_in(events).any(may_be_found) {
                 found.extend(self.probe.analysed(self.timeline, events)?);
             }
             found.retain(|aside| self.probe.matches(self.timeline, aside.index, &aside.event));
