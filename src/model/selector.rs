@@ -10,14 +10,14 @@ use crate::isa::Code;
 pub struct Selector {
     /// Those that can have an effect of one of these kinds.
     pub(crate) kinds: EffectKinds,
-    /// All bundles, and the scalar instructions whose words have a pattern under a mask. The mask comes first.
-    pub(crate) word: Option<[u32; 2]>,
+    /// All bundles, and the scalar instructions whose words have this pattern.
+    pub(crate) word: Option<Pattern>,
     /// Bundles, and those with several effects or a wide one, if they can have an effect of one of these kinds.
     pub(crate) long_kinds: EffectKinds,
     /// Those that can write one of a0 to a15, each of which has a bit here.
     pub(crate) results: u16,
-    /// Those whose only effect gives this value, and those whose only effect loads from one of these addresses.
-    pub(crate) value: Option<u32>,
+    /// Those whose only effect gives such a value, and those whose only effect loads from one of these addresses.
+    pub(crate) value: Option<Pattern>,
     pub(crate) read: Option<Numbers>,
     /// Whether the scan wants [`Scanned::registers`].
     pub(crate) with_registers: bool,
@@ -44,6 +44,50 @@ impl Numbers {
     pub fn contain(self, number: u32) -> bool {
         number.wrapping_sub(self.first) <= self.more
     }
+
+    /// These and the `other` numbers, with those between.
+    fn union(self, other: Self) -> Self {
+        let reaching = |one: Self, other: Self| Self {
+            first: one.first,
+            more: one.more.max(
+                other
+                    .first
+                    .wrapping_sub(one.first)
+                    .saturating_add(other.more),
+            ),
+        };
+        std::cmp::min_by_key(reaching(self, other), reaching(other, self), |own| own.more)
+    }
+}
+
+/// The words that have these `bits` under the `mask`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Pattern {
+    pub mask: u32,
+    pub bits: u32,
+}
+
+impl Pattern {
+    pub fn exactly(bits: u32) -> Self {
+        Self {
+            mask: u32::MAX,
+            bits,
+        }
+    }
+
+    #[inline(always)]
+    pub fn fits(self, word: u32) -> bool {
+        word & self.mask == self.bits
+    }
+
+    /// The bits on which the two agree.
+    fn union(self, other: Self) -> Self {
+        let mask = self.mask & other.mask & !(self.bits ^ other.bits);
+        Self {
+            mask,
+            bits: self.bits & mask,
+        }
+    }
 }
 
 /// What a scan says about the later runs of an instruction that it has been shown. A reader may ignore it.
@@ -58,6 +102,7 @@ pub enum Repeats {
 impl Selector {
     pub(crate) const ALL: Self = Self::of(EffectKinds(u32::MAX));
     pub(crate) const NONE: Self = Self::of(EffectKinds(0));
+
     pub(crate) const STORES: Self =
         Self::of(EffectKinds::of(&[EffectKind::Store, EffectKind::StoreWide]));
 
@@ -70,6 +115,14 @@ impl Selector {
             value: None,
             read: None,
             with_registers: false,
+        }
+    }
+
+    /// All bundles, and the scalar instructions whose words have these `bits` under the `mask`.
+    pub(crate) fn of_words(mask: u32, bits: u32) -> Self {
+        Self {
+            word: Some(Pattern { mask, bits }),
+            ..Self::NONE
         }
     }
 
@@ -87,19 +140,16 @@ impl Selector {
 
     /// A set that holds both, and perhaps more.
     pub(crate) fn union(self, other: Self) -> Self {
-        if self.word.and(other.word).is_some()
-            || self.value.and(other.value).is_some()
-            || self.read.and(other.read).is_some()
-        {
-            return Self::ALL;
+        fn join<T>(both: [Option<T>; 2], union: fn(T, T) -> T) -> Option<T> {
+            both.into_iter().flatten().reduce(union)
         }
         Self {
             kinds: EffectKinds(self.kinds.0 | other.kinds.0),
-            word: self.word.or(other.word),
+            word: join([self.word, other.word], Pattern::union),
             long_kinds: EffectKinds(self.long_kinds.0 | other.long_kinds.0),
             results: self.results | other.results,
-            value: self.value.or(other.value),
-            read: self.read.or(other.read),
+            value: join([self.value, other.value], Pattern::union),
+            read: join([self.read, other.read], Numbers::union),
             with_registers: self.with_registers | other.with_registers,
         }
     }
@@ -119,7 +169,8 @@ impl Selector {
             shape.kinds().intersects(EffectKinds::RESULTS)
                 && self.results >> (shape.number() % 16) & 1 == 1
         };
-        let has_word = |[mask, pattern]: [u32; 2]| !matches!(code, Code::Scalar(word) if word & mask != pattern);
+        let has_word =
+            |pattern: Pattern| !matches!(code, Code::Scalar(word) if !pattern.fits(word));
         self.kinds
             .intersects(EffectKinds(kinds.0 | 1 << EffectKind::Nothing as u8))
             || self.word.is_some_and(has_word)
@@ -135,7 +186,7 @@ impl Selector {
         } else {
             effect.value
         };
-        self.value == Some(value)
+        self.value.is_some_and(|pattern| pattern.fits(value))
             || (effect.shape.is(EffectKind::Load)
                 && self.read.is_some_and(|read| read.contain(effect.second)))
     }

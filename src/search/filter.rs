@@ -3,19 +3,14 @@
 
 use super::compiled_conditions::CompiledConditions;
 use super::phrase::Phrase;
-use super::sites::Sites;
 use super::term::Term;
+use super::verdict::Verdicts;
 use crate::address::Region;
-use crate::isa::Code;
+
 use crate::model::event::{EffectKind, EffectKinds, Step};
-use crate::model::{Numbers, Repeats, Scanned, Selector, Summary};
+use crate::model::{Numbers, Pattern, Repeats, Scanned, Selector, Summary};
 use crate::timeline::{StepFilter, Timeline};
 use crate::trace::Result;
-
-struct KnownBundle {
-    code: Code,
-    passes: bool,
-}
 
 /// The filter of a query's words, and what tries its conditions.
 pub struct QueryFilter<'a> {
@@ -61,8 +56,10 @@ impl StepFilter for QueryFilter<'_> {
                 Repeats::Wanted
             }
             Filter::Phrase(phrase) => phrase.repeats(step),
-            words if words.never_passes(step) => Repeats::OnlyByValue,
-            _ => Repeats::Wanted,
+            words => match words.never_passes(step) {
+                true => Repeats::OnlyByValue,
+                false => Repeats::Wanted,
+            },
         }
     }
 
@@ -97,12 +94,8 @@ enum Filter<'a> {
     Executes(Region),
     Value(i64),
     Reads(Region),
-    Operation {
-        term: &'a Term,
-        fixed_bits: u32,
-        pattern: u32,
-        bundles: Sites<KnownBundle>,
-    },
+    /// Words that an instruction's address or code may settle. The selector holds all that they can match.
+    Settled(Selector, Verdicts<'a>),
     Phrase(Phrase<'a>),
 }
 
@@ -110,6 +103,7 @@ impl<'a> Filter<'a> {
     fn of(term: &'a Term, timeline: &'a Timeline) -> Self {
         let each = |terms: &'a [Term]| terms.iter().map(|term| Self::of(term, timeline));
         let term = term.unwrapped();
+        let settled = |selector| Self::Settled(selector, Verdicts::new(term, timeline));
         match term {
             Term::Any(terms) if let Some(region) = sole_region_read(terms) => Self::Reads(region),
             Term::All(terms) => {
@@ -146,20 +140,10 @@ impl<'a> Filter<'a> {
             Term::Executes(region) => Self::Executes(*region),
             Term::Value(value) => Self::Value(*value),
             Term::Reads(span) => Self::Reads(span.region),
-            Term::Op(op, None) => Self::Operation {
-                term,
-                fixed_bits: op.row().fixed_bits(),
-                pattern: op.row().pattern,
-                bundles: Sites::new(),
-            },
-            // Only bundles have these operations, so the pattern is one that no scalar word
-            // matches.
-            Term::Mnemonic(_) => Self::Operation {
-                term,
-                fixed_bits: 0,
-                pattern: 1,
-                bundles: Sites::new(),
-            },
+            Term::Op(op, _) => settled(Selector::of_words(op.row().fixed_bits(), op.row().pattern)),
+            // Only bundles can match these, so the pattern is one that no scalar word has.
+            Term::Mnemonic(_) | Term::Shape(_) => settled(Selector::of_words(0, 1)),
+            Term::Not(_) => settled(Selector::ALL),
             // With overlays, an address may change its name from one step to the next.
             Term::Text(text) if !timeline.symbols().program().has_overlays() => {
                 Self::Phrase(Phrase::new(text, timeline.symbols()))
@@ -180,7 +164,7 @@ impl<'a> Filter<'a> {
     fn selector(&self) -> Selector {
         match self {
             Self::Executes(_) => Selector::ALL,
-            Self::Selected(selector) => *selector,
+            Self::Selected(selector) | Self::Settled(selector, _) => *selector,
             Self::All(parts) => parts
                 .iter()
                 .map(Self::selector)
@@ -197,7 +181,7 @@ impl<'a> Filter<'a> {
                 .map(Self::selector)
                 .fold(Selector::NONE, Selector::union),
             &Self::Value(value) => Selector {
-                value: Some(value as u32),
+                value: Some(Pattern::exactly(value as u32)),
                 long_kinds: Selector::ALL.kinds,
                 // A narrow store holds only the low bits of a negative number.
                 ..if (i16::MIN.into()..0).contains(&value) {
@@ -215,26 +199,20 @@ impl<'a> Filter<'a> {
                 long_kinds: EffectKinds::of(&[EffectKind::Load]),
                 ..Selector::of(EffectKinds::of(&[EffectKind::Read]))
             },
-            &Self::Operation {
-                fixed_bits,
-                pattern,
-                ..
-            } => Selector {
-                word: Some([fixed_bits, pattern]),
-                ..Selector::NONE
-            },
+
             Self::Phrase(phrase) => Selector {
-                value: phrase.word,
+                value: phrase.word.map(Pattern::exactly),
                 ..Selector::ALL
             },
         }
     }
 
     /// Whether no run of this instruction can pass, whatever its values.
-    fn never_passes(&self, step: &Step) -> bool {
+    fn never_passes(&mut self, step: &Step) -> bool {
         match self {
-            Self::All(parts) => parts.iter().any(|part| part.never_passes(step)),
-            Self::Any(parts) => parts.iter().all(|part| part.never_passes(step)),
+            Self::All(parts) => parts.iter_mut().any(|part| part.never_passes(step)),
+            Self::Any(parts) => parts.iter_mut().all(|part| part.never_passes(step)),
+            Self::Settled(_, verdicts) => verdicts.rule_out(step),
             Self::Executes(region) => !region.contains(step.pc),
             Self::Selected(selector) => *selector == Selector::NONE,
             _ => false,
@@ -251,25 +229,7 @@ impl<'a> Filter<'a> {
                 may_reach(effect.second, effect.shape.width(), *region)
                     && (effect.shape.is(EffectKind::Load) | effect.shape.is(EffectKind::Read))
             }),
-            Self::Operation {
-                term,
-                fixed_bits,
-                pattern,
-                bundles,
-            } => match step.code() {
-                Code::Scalar(word) => word & *fixed_bits == *pattern,
-                code => match bundles.place(step, 0) {
-                    Some(known) if known.code == code => known.passes,
-                    place => {
-                        place
-                            .insert(KnownBundle {
-                                code,
-                                passes: term.names_an_operation_of(code),
-                            })
-                            .passes
-                    }
-                },
-            },
+            Self::Settled(selector, verdicts) => selector.selects(step) && !verdicts.rule_out(step),
             Self::Phrase(phrase) => phrase.may_be_in(step),
             Self::All(_) | Self::Any(_) => self.passes_parts(step),
         }

@@ -12,6 +12,7 @@ mod problems;
 mod query;
 mod sites;
 mod term;
+mod verdict;
 mod vocabulary;
 
 pub use condition::{Landing, Unevaluated};

@@ -6,7 +6,6 @@
 
 use super::sites::Sites;
 use crate::describe::wording;
-use crate::isa::Operation;
 use crate::model::Repeats;
 use crate::model::event::{Body, EffectKind, Event, FlatEffect, Step};
 use crate::symbols::Symbols;
@@ -164,7 +163,7 @@ impl<'a> Phrase<'a> {
         let Body::Short { effect, .. } = step.body else {
             return Repeats::Wanted;
         };
-        let is_conditional = |own: &Operation| own.meaning().action.has_varying_effects();
+
         let is_settled = match (effect.shape.kind(), chance) {
             (EffectKind::Nothing | EffectKind::Set | EffectKind::Load, Chance::Never) => true,
             (EffectKind::Nothing | EffectKind::Set, Chance::IfItHas(digits)) => {
@@ -172,15 +171,7 @@ impl<'a> Phrase<'a> {
             }
             _ => false,
         };
-        if is_settled
-            && !step
-                .code()
-                .decoded()
-                .operations()
-                .iter()
-                .flatten()
-                .any(is_conditional)
-        {
+        if is_settled && step.has_fixed_effects() {
             Repeats::OnlyByValue
         } else {
             Repeats::Wanted

@@ -159,7 +159,7 @@ impl Term {
         }
     }
 
-    pub(super) fn names_an_operation_of(&self, code: Code) -> bool {
+    fn names_an_operation_of(&self, code: Code) -> bool {
         let is_named = |found: &Operation| match *self {
             Self::Op(op, special) => {
                 let names = |special: Special| {
@@ -229,7 +229,7 @@ impl Term {
             All(terms) | Any(terms) => terms.iter().all(Self::has_settled_words),
             Not(term) => term.has_settled_words(),
             Holds(_) | Kinds(_) | Core(_) | Host | Executes(_) | Op(..) | Mnemonic(_)
-            | Named(_) => true,
+            | Shape(_) | Named(_) => true,
             _ => false,
         }
     }
@@ -357,7 +357,8 @@ impl Term {
                 Kind::Status,
             ]),
             Self::RelocType(_) | Self::Windows(..) | Self::OfEntry(_) => has(&[Kind::Reloc]),
-            Self::Shape(_) => executes || has(&[Kind::Splice]),
+            Self::Shape(FormatClass::AnyBundle | FormatClass::Bundle(_)) if executes => true,
+            Self::Shape(_) => has(&[Kind::Splice]),
             Self::Role(_) | Self::Biased => has(&[Kind::WindowSelect]),
             Self::Window(_) => has(&[Kind::WindowSelect, Kind::Poison, Kind::Place, Kind::Segment]),
             Self::Named(number) => {
@@ -372,8 +373,8 @@ impl Term {
                 summary.failures > 0 || summary.kinds.intersects(ENDINGS.with(Kind::Exception))
             }
             Self::Warning => summary.warnings > 0,
-            Self::Not(_)
-            | Self::Holds(_)
+            Self::Not(term) => !term.matches_all_of(summary),
+            Self::Holds(_)
             | Self::Resident(_)
             | Self::Reads(_)
             | Self::Value(_)

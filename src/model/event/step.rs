@@ -138,6 +138,19 @@ impl Step {
             || self.code().is_indirect_jump()
     }
 
+    /// Whether it is short, and has its effect each time that it runs.
+    pub(crate) fn has_fixed_effects(&self) -> bool {
+        let varies = |own: &Operation| own.meaning().action.has_varying_effects();
+        matches!(self.body, Body::Short { .. })
+            && !self
+                .code()
+                .decoded()
+                .operations()
+                .iter()
+                .flatten()
+                .any(varies)
+    }
+
     /// Whether it has an effect of that kind.
     #[inline]
     pub fn has_effect(&self, kind: EffectKind) -> bool {

@@ -8,7 +8,7 @@ use super::templates::{Coded, Followed, Formula, Registers, Source, Template, Vi
 
 use crate::address::Addr;
 use crate::model::event::{EffectKind, EffectKinds};
-use crate::model::{Numbers, SITES, Selector, site_of};
+use crate::model::{Numbers, Pattern, SITES, Selector, site_of};
 use crate::trace::columns::take;
 use deranged::RangedU16;
 use std::hint::cold_path;
@@ -39,7 +39,7 @@ pub struct Cursor<'a> {
 }
 
 pub struct Skipper {
-    value: u32,
+    value: Pattern,
     read: Numbers,
     moves: Box<[Move; SITES]>,
 }
@@ -95,12 +95,12 @@ impl Move {
 impl Skipper {
     /// It will stop at any instruction that has the selector's value, or loads from one of its addresses.
     pub fn new(selector: &Selector) -> Option<Self> {
-        let value = selector.value.unwrap_or(UNLIKELY);
+        let value = selector.value.unwrap_or(Pattern::exactly(UNLIKELY));
         let read = selector.read.unwrap_or(Numbers {
             first: UNLIKELY,
             more: 0,
         });
-        let moves = vec![Move::stopping(value, Addr(0)); SITES]
+        let moves = vec![Move::stopping(value.bits, Addr(0)); SITES]
             .try_into()
             .ok()?;
         Some(Self { value, read, moves })
@@ -110,7 +110,7 @@ impl Skipper {
     #[inline]
     pub fn learn(&mut self, pc: Addr, end: Addr, only: Option<&Template>) {
         let own = only.and_then(|only| Move::of(only, pc, end));
-        self.moves[site_of(pc)] = own.unwrap_or(Move::stopping(self.value, pc));
+        self.moves[site_of(pc)] = own.unwrap_or(Move::stopping(self.value.bits, pc));
     }
 
     /// Whether it is worth calling [`skip`] at `pc`.
@@ -127,7 +127,7 @@ impl Skipper {
             Source::Nowhere => {}
             Source::Sum => {
                 let value = own.sum.value(registers, false);
-                if value == self.value {
+                if self.value.fits(value) {
                     return Some(false);
                 }
                 registers.put(own.written, value);
@@ -138,7 +138,7 @@ impl Skipper {
                     [ABSENT] => (0, Registers::UNUSED),
                     [mode] => (track.take(mode, &mut rest.bytes)?, own.written),
                 };
-                if value == self.value || self.read.contain(own.sum.value(registers, true)) {
+                if self.value.fits(value) || self.read.contain(own.sum.value(registers, true)) {
                     return Some(false);
                 }
                 (followed.tracks[site], *coded) = (track, rest);
