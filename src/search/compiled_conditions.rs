@@ -1,18 +1,20 @@
 //! Tries a query's conditions during a scan, without opening the chunk.
 //!
 //! A condition is compiled the first time that it is tried at an instruction. From then on it reads the registers that
-//! the trace's reader follows anyway, and copies of a few pages that the scan keeps up to date. It is trusted only where
-//! it says no. Any match, and anything that it cannot tell, is worked out in full.
+//! the trace's reader follows anyway, and copies of a few pages that the scan keeps up to date. If it names another
+//! register, the scan follows the whole state. A compiled condition is trusted only where it says no. Any match, and
+//! anything that it cannot tell, is worked out in full.
 
 use super::calls::{CALLING, Calls};
 use super::condition::Condition;
+use super::followed_state::FollowedState;
 use super::sites::Sites;
 use super::term::Term;
 use crate::address::{Addr, CoreId, Region};
 use crate::expr::{Compiled, Inputs, Unanswered};
 use crate::isa::AddressRegister;
 use crate::model::event::{Body, EffectKind, EffectKinds, Step};
-use crate::model::{Scanned, Selector, Summary};
+use crate::model::{CoreState, Scanned, Selector, Summary};
 use crate::timeline::{PageCopies, Reading, Timeline};
 use crate::trace::Result;
 use foldhash::HashMap;
@@ -110,6 +112,7 @@ struct ScanInputs<'a> {
     is_before: bool,
     pages: &'a mut PageCopies,
     calls: &'a mut Calls,
+    state: &'a mut Option<FollowedState>,
     has_read_unset: bool,
 }
 
@@ -124,6 +127,13 @@ impl Inputs for ScanInputs<'_> {
             Some(after).filter(|_| is_followed())?
         };
         Some(all[usize::from(register.number()) % 16])
+    }
+
+    #[inline(always)]
+    fn core(&mut self) -> Option<&CoreState> {
+        self.state
+            .as_mut()?
+            .core(self.step.core, self.scanned, self.is_before)
     }
 
     #[inline(always)]
@@ -164,10 +174,13 @@ pub(super) struct CompiledConditions<'a> {
     shortcuts: Sites<Shortcut>,
     pages: PageCopies,
     calls: Calls,
+    state: Option<FollowedState>,
 }
 
 impl<'a> CompiledConditions<'a> {
     pub fn new(term: &'a Term) -> Self {
+        let needs_state =
+            |word: &Term| matches!(word, Term::Holds(own) if own.reads_other_registers);
         Self {
             term,
             sites: Vec::new(),
@@ -176,27 +189,42 @@ impl<'a> CompiledConditions<'a> {
             shortcuts: Sites::new(),
             pages: PageCopies::default(),
             calls: Calls::default(),
+            state: term.has(&needs_state).then(FollowedState::default),
         }
     }
 
     pub fn begin_chunk(&mut self, timeline: &Timeline, summary: &Summary) -> Result<()> {
         self.calls.begin_chunk();
+        if let Some(state) = &mut self.state {
+            state.begin_chunk(timeline, summary)?;
+        }
         self.pages.begin_chunk(timeline, summary)
     }
 
     /// The instructions that it must follow if it reads memory.
-    pub const FOR_MEMORY: Selector =
-        Selector::of(EffectKinds(Selector::STORES.kinds.0 | CALLING.0));
+    const FOR_MEMORY: Selector = Selector::of(EffectKinds(Selector::STORES.kinds.0 | CALLING.0));
 
-    /// Whether it must be shown those in this chunk.
-    pub fn follows_memory(&self) -> bool {
-        self.pages.are_followed()
+    /// The instructions that it must be shown in this chunk, whether or not they can match.
+    pub fn selector(&self) -> Selector {
+        match self.state {
+            Some(_) => Selector::ALL,
+            None if self.pages.are_followed() => Self::FOR_MEMORY,
+            None => Selector::NONE,
+        }
+    }
+
+    /// Whether it may have to be shown the later runs of `step`, in any chunk.
+    pub fn may_follow(&self, step: &Step) -> bool {
+        self.state.is_some() || Self::FOR_MEMORY.selects(step)
     }
 
     #[inline(always)]
     pub fn follow(&mut self, scanned: &Scanned) {
         let is_plain = |step: &Step| !step.effect_kinds().intersects(Self::FOR_MEMORY.kinds);
-        if self.follows_memory() && !scanned.event.step().is_some_and(is_plain) {
+        if let Some(state) = &mut self.state {
+            state.follow(scanned);
+        }
+        if self.pages.are_followed() && !scanned.event.step().is_some_and(is_plain) {
             self.pages.follow(scanned.index, scanned.event);
             self.calls.follow(scanned);
         }
@@ -277,6 +305,7 @@ impl<'a> CompiledConditions<'a> {
             is_before: site.is_before,
             pages: &mut self.pages,
             calls: &mut self.calls,
+            state: &mut self.state,
             has_read_unset: false,
         };
         let has_value = match site.compiled.holds(&mut inputs) {

@@ -6,8 +6,8 @@
 
 use crate::address::CoreId;
 use crate::expr::{Compiled, Context, Expression, StopPoint, ValueError};
-use crate::model::EventIndex;
 use crate::model::event::{EffectKind, Event};
+use crate::model::{EventIndex, RegisterName};
 use crate::timeline::{SourceFrame, Timeline};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -67,6 +67,8 @@ pub(super) struct Condition {
     typed: String,
     expression: Expression,
     stops: Vec<StopPoint>,
+    /// Whether it seems to read a register other than a0 to a15.
+    pub reads_other_registers: bool,
     /// How often the condition has had a value. `unknown` counts how often it has had none.
     known: AtomicU64,
     unknown: AtomicU64,
@@ -109,7 +111,12 @@ impl Condition {
         expression
             .check(symbols, frames, true)
             .map_err(|error| error.to_string())?;
+        let is_other_register = |name: &String| {
+            RegisterName::parse(name).is_some_and(|own| !matches!(own, RegisterName::Named(_)))
+                && program.meanings(name).next().is_none()
+        };
         Ok(Self {
+            reads_other_registers: expression.names().iter().any(is_other_register),
             typed: crate::text::printable(typed.trim()),
             expression,
             stops,

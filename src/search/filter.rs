@@ -37,12 +37,8 @@ impl StepFilter for QueryFilter<'_> {
 
     fn selector(&self) -> Selector {
         let mut selector = self.words.selector();
-        if self
-            .conditions
-            .as_ref()
-            .is_some_and(CompiledConditions::follows_memory)
-        {
-            selector = selector.union(CompiledConditions::FOR_MEMORY);
+        if let Some(conditions) = &self.conditions {
+            selector = selector.union(conditions.selector());
         }
         Selector {
             with_registers: self.conditions.is_some() && selector != Selector::NONE,
@@ -52,7 +48,11 @@ impl StepFilter for QueryFilter<'_> {
 
     fn repeats(&mut self, step: &Step) -> Repeats {
         match &mut self.words {
-            _ if self.conditions.is_some() && CompiledConditions::FOR_MEMORY.selects(step) => {
+            _ if self
+                .conditions
+                .as_ref()
+                .is_some_and(|own| own.may_follow(step)) =>
+            {
                 Repeats::Wanted
             }
             Filter::Phrase(phrase) => phrase.repeats(step),

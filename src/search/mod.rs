@@ -4,6 +4,7 @@ mod calls;
 mod compiled_conditions;
 mod condition;
 mod filter;
+mod followed_state;
 mod outcome;
 mod parse;
 mod phrase;

@@ -83,6 +83,16 @@ impl<'a> Context<'a> {
         record: &Value<'a>,
         name: &str,
     ) -> Result<Option<Value<'a>>, ValueError> {
+        let member = self.member_as_declared(record, name)?;
+        member.map(|own| self.behind_reference(own)).transpose()
+    }
+
+    /// The same, but it does not follow a reference.
+    pub(super) fn member_as_declared(
+        &self,
+        record: &Value<'a>,
+        name: &str,
+    ) -> Result<Option<Value<'a>>, ValueError> {
         let (class, own_name) = name.rsplit_once("::").unzip();
         let mut found: Vec<(usize, Value)> = Vec::new();
         for part in self.subobjects(record)? {
@@ -137,11 +147,7 @@ impl<'a> Context<'a> {
                 "several bases of {} have `{name}`; write BASE::{name}",
                 record.of_type
             )),
-            _ => found
-                .into_iter()
-                .next()
-                .map(|(_, value)| self.behind_reference(value))
-                .transpose(),
+            _ => Ok(found.into_iter().next().map(|(_, value)| value)),
         }
     }
 

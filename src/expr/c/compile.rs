@@ -1,8 +1,8 @@
 //! Compiles an expression for one instruction, so that a search can try it millions of times.
 //!
 //! Evaluating an expression finds its frame, its names, their places and their types. At one instruction all of that
-//! comes out the same each time. So it is done once, in a real context there, and what is left is arithmetic on a0 to
-//! a15 and on memory. Whatever is not that simple, such as a variable that lies in pieces, is left to the evaluator.
+//! comes out the same each time. So it is done once, in a real context there, and what is left is arithmetic on
+//! registers and on memory. Whatever is not that simple, such as a variable that lies in pieces, is left to the evaluator.
 
 use super::ValueError;
 use super::arithmetic::{operator_between, target_of};
@@ -13,8 +13,8 @@ use super::syntax::{Expression, Name, Node};
 use crate::address::Addr;
 use crate::isa::AddressRegister;
 use crate::model::{Register, RegisterName};
-use crate::program::NameMeaning;
-use crate::program::dwarf::{Type, TypeForm};
+use crate::program::dwarf::{Type, TypeForm, Variable};
+use crate::program::{Found, NameMeaning};
 
 /// The frame pointer is a7 with register windows, and a15 without.
 const FRAME_POINTERS: [u8; 2] = [7, 15];
@@ -28,6 +28,18 @@ fn may_move(from: Type, to: Type) -> bool {
     class(from)
         .zip(class(to))
         .is_some_and(|(one, other)| one != other)
+}
+
+fn is_reference(of_type: Type) -> bool {
+    matches!(of_type.form(), TypeForm::Reference(_))
+}
+
+/// The address of what a variable or a member stands for, if that is `declared` so and lies at `address`.
+fn behind_reference(address: CompiledNode, declared: Type) -> CompiledNode {
+    match is_reference(declared) {
+        true => address.load(declared.size(), 0, Representation::ADDRESS),
+        false => address,
+    }
 }
 
 impl<'a> Context<'a> {
@@ -64,6 +76,12 @@ impl<'a> Context<'a> {
             }
             Node::Name(name) if let Storage::Held { .. } = value.storage => {
                 self.try_held(name, &value)?
+            }
+            Node::Member(..) | Node::Binary("[", _)
+                if let Some((lane @ Register::Lane(_), _)) = value.register() =>
+            {
+                self.is_one_place(node)
+                    .then(|| CompiledNode::fixed(lane, held_as))?
             }
             Node::Name(_) | Node::Member(..) | Node::Unary('*', _) | Node::Binary("[", _) => {
                 let low = value.bits.map_or(0, |field| field.low);
@@ -117,19 +135,35 @@ impl<'a> Context<'a> {
         context.name(name).ok()
     }
 
+    /// Whether it picks the same part of the same name each time.
+    fn is_one_place(&self, node: &Node) -> bool {
+        match node {
+            Node::Member(record, _) => self.is_one_place(record),
+            Node::Binary("[", operands) => {
+                self.is_one_place(&operands[0]) && self.compile_number(&operands[1]).is_constant()
+            }
+            _ => matches!(node, Node::Name(_)),
+        }
+    }
+
+    fn local_named(&self, word: &str) -> Option<Found<'a>> {
+        self.activation()?.local(word, |_| true)
+    }
+
     /// Compiles a name whose `value` is not in memory.
     fn try_held(&self, name: &Name, value: &Value) -> Option<CompiledNode> {
         let window = self.machine().ok()?.registers().window();
-        match value.register() {
-            // Another window would give a physical register another name.
-            _ if matches!(name.register, Some(RegisterName::Physical(_))) => None,
-            Some((held @ Register::Address(_), 0)) if value.size() <= 4 => {
-                let named = AddressRegister::all().find(|&own| window.register(own) == held)?;
-                Some(CompiledNode::register(
-                    named,
-                    Representation::of(value.of_type, None),
-                ))
+        let held_as = Representation::of(value.of_type, None);
+        let is_local = self.local_named(&name.word).is_some();
+        match (value.register(), name.register.filter(|_| !is_local)) {
+            (Some((held, _)), Some(RegisterName::Physical(_) | RegisterName::Special(_))) => {
+                Some(CompiledNode::fixed(held, held_as))
             }
+            (Some((held @ Register::Address(_), 0)), _) if value.size() <= 4 => {
+                let named = AddressRegister::all().find(|&own| window.register(own) == held)?;
+                Some(CompiledNode::register(named, held_as))
+            }
+            _ if !is_local && RegisterName::is_pc(&name.word) => self.try_constant(value),
             _ => {
                 let constant = self.timeless(name).filter(|own| !own.is_in_memory())?;
                 self.try_constant(&constant)
@@ -155,20 +189,37 @@ impl<'a> Context<'a> {
                     Some(to) => (to, self.try_number(record)?),
                     None => (of_type, self.try_address(record)?),
                 };
-                let TypeForm::Record {
-                    members, entities, ..
-                } = record.form()
-                else {
-                    return None;
-                };
-                let member = members.iter().find(|member| member.name == *name)?;
-                let is_reference =
-                    matches!(member.of_type(entities).form(), TypeForm::Reference(_));
-                (!is_reference)
-                    .then(|| start.on_addresses("+", CompiledNode::of_address(member.offset)))
+                self.try_member(record, start, name)
             }
             _ => None,
         }
+    }
+
+    /// The address of a member of the `record` at `start`, unless it lies in a virtual base.
+    fn try_member(
+        &self,
+        record: Type<'a>,
+        start: CompiledNode,
+        name: &str,
+    ) -> Option<CompiledNode> {
+        let context = Context::in_scope(self.symbols, self.activation().cloned());
+        let within = |start| {
+            context
+                .member_as_declared(&Value::at(record, Addr(start)), name)
+                .ok()?
+        };
+        let (member, moved) = (within(0)?, within(1)?);
+        let address = match (&member.storage, moved.storage) {
+            // A static member does not move with its record.
+            (&Storage::Memory(one), Storage::Memory(other)) if one == other => {
+                CompiledNode::of_address(one.0)
+            }
+            (Storage::Memory(offset), _) => {
+                start.on_addresses("+", CompiledNode::of_address(offset.0))
+            }
+            _ => return None,
+        };
+        Some(behind_reference(address, member.of_type))
     }
 
     fn try_address_of_name(&self, name: &Name) -> Option<CompiledNode> {
@@ -178,11 +229,31 @@ impl<'a> Context<'a> {
         {
             return (*now == always).then(|| CompiledNode::of_address(always.0));
         }
-        let local = self.activation()?.local(&name.word, |_| true)?;
+        let Some(local) = self.local_named(&name.word) else {
+            let this = Node::Name(Name::new("this".into()));
+            let class = target_of(self.node(&this).ok()?.of_type)?;
+            return self.try_member(class, self.try_number(&this)?, &name.word);
+        };
         let NameMeaning::Variable(variable) = local.meaning else {
             return None;
         };
+        let value = self.variable(local.file, local.entities, variable).ok()?;
         let declared = local.entities.type_of(variable);
+        match value.storage {
+            Storage::Held { .. } if is_reference(declared) => self.try_held(name, &value),
+            storage => Some(behind_reference(
+                self.try_address_of_local(variable, declared, storage)?,
+                declared,
+            )),
+        }
+    }
+
+    fn try_address_of_local(
+        &self,
+        variable: &Variable,
+        declared: Type,
+        storage: Storage,
+    ) -> Option<CompiledNode> {
         let has_fixed_size = matches!(declared.with_lengths(&|_| Ok::<_, ()>(0)), Ok(None));
         let core = self.machine().ok()?.registers();
         let location = variable.locator.at(self.debug_address());
@@ -192,7 +263,7 @@ impl<'a> Context<'a> {
             (_, Storage::Absent(_)) if location.is_none() || is_in_frame => {
                 Some(CompiledNode::unanswered(Unanswered::NoValue))
             }
-            _ if !has_fixed_size || matches!(declared.form(), TypeForm::Reference(_)) => None,
+            _ if !has_fixed_size => None,
             (Some(location), Storage::Memory(address)) => match location.only_operation()? {
                 gimli::Operation::FrameOffset { .. } => {
                     self.try_in_frame(address, variable.locator.frame_offset().is_some())

@@ -1,13 +1,17 @@
-//! A compiled expression, which is only arithmetic on a0 to a15 and on memory.
+//! A compiled expression, which is only arithmetic on registers and on memory.
 
 use super::Absence;
 use super::scalar::{Interval, Operator, Representation, Scalar};
 use crate::address::{Addr, Region};
 use crate::isa::AddressRegister;
+use crate::model::{CoreState, Register};
 
 /// The moment at which a compiled expression is tried. Each answer is `None` where that is not known.
 pub(crate) trait Inputs {
     fn register(&self, register: AddressRegister) -> Option<u32>;
+
+    /// All of the core's registers, which are dearer to follow than a0 to a15.
+    fn core(&mut self) -> Option<&CoreState>;
 
     /// The number in at most eight bytes of memory.
     fn load(&mut self, bytes: Region) -> Option<u64>;
@@ -20,6 +24,10 @@ struct NoInputs;
 
 impl Inputs for NoInputs {
     fn register(&self, _: AddressRegister) -> Option<u32> {
+        None
+    }
+
+    fn core(&mut self) -> Option<&CoreState> {
         None
     }
 
@@ -76,6 +84,8 @@ pub(super) struct FrameShape {
 enum Bits {
     Constant(u64),
     Register(AddressRegister),
+    /// A register or a lane that is the same in every window.
+    Fixed(Register),
     /// They start at that bit of these bytes.
     Global(Region, u32),
     /// They start at bit `low` of the `size` bytes at an address. Those of a local come with the size of its frame.
@@ -129,6 +139,17 @@ impl CompiledNode {
             bits: Bits::Register(register),
             held_as,
         }
+    }
+
+    pub fn fixed(register: Register, held_as: Representation) -> Self {
+        Self {
+            bits: Bits::Fixed(register),
+            held_as,
+        }
+    }
+
+    pub fn is_constant(&self) -> bool {
+        matches!(self.bits, Bits::Constant(_))
     }
 
     pub fn in_frame(offset: u32, frame: FrameShape) -> Self {
@@ -231,6 +252,15 @@ impl CompiledNode {
         match &self.bits {
             Bits::Constant(bits) => Ok(*bits),
             Bits::Register(_) | Bits::Global(..) => Err(Unanswered::TooHard),
+            &Bits::Fixed(register) => known(inputs.core().map(|core| {
+                match register {
+                    Register::Lane(lane) => lane
+                        .of_type
+                        .integer(lane.read(core.wide.bytes(lane.register)))
+                        as u64,
+                    _ => core.get(register).into(),
+                }
+            })),
             Bits::Within(..) => self.is_true(inputs).map(u64::from),
             Bits::Choice(operands) => {
                 let [test, one, other] = &**operands;

@@ -94,6 +94,7 @@ impl<'a> Context<'a> {
             .map_or(Addr(0), |own| own.address + rest_of_call.into())
     }
 
+    /// The variable itself, even if it is a reference.
     pub(super) fn variable(
         &self,
         file: FileId,
@@ -110,7 +111,7 @@ impl<'a> Context<'a> {
         if let Storage::Memory(address) = value.storage {
             self.note_local(Region::new(address, of_type.size()), variable)?;
         }
-        self.behind_reference(value)
+        Ok(value)
     }
 
     fn setting(&self, file: FileId) -> Result<Setting<'_>, ValueError> {

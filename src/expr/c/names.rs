@@ -54,7 +54,9 @@ impl<'a> Context<'a> {
 
     fn value_found(&self, found: Found<'a>) -> Result<Value<'a>, ValueError> {
         match found.meaning {
-            NameMeaning::Variable(variable) => self.variable(found.file, found.entities, variable),
+            NameMeaning::Variable(variable) => {
+                self.behind_reference(self.variable(found.file, found.entities, variable)?)
+            }
             NameMeaning::Enumerator(of_type, value) => Ok(Value {
                 is_enumerator: true,
                 ..Value::of(of_type, value as u64)

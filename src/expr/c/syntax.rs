@@ -36,6 +36,16 @@ pub(super) struct Name {
     pub(crate) symbol: OnceLock<Option<Result<Untyped, String>>>,
 }
 
+impl Name {
+    pub fn new(word: String) -> Self {
+        Self {
+            register: RegisterName::parse(&word),
+            word,
+            symbol: OnceLock::new(),
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(super) enum Node {
     Literal(Literal),
@@ -316,11 +326,7 @@ impl Parser<'_> {
             return literal.map(Node::Literal);
         }
         self.names.push(word.clone());
-        Ok(Node::Name(Name {
-            register: RegisterName::parse(&word),
-            word,
-            symbol: OnceLock::new(),
-        }))
+        Ok(Node::Name(Name::new(word)))
     }
 }
 
