@@ -71,6 +71,8 @@ fn words_for(run: &Run, position: usize, start: prop::sample::Index, length: usi
             .take(1)
             .map(|operation| format!("op:{}", operation.mnemonic)),
     );
+    let others = Vec::from_iter(words.iter().skip(1).map(|word| format!("not {word}")));
+    words.extend(others);
     words
 }
 
@@ -126,13 +128,69 @@ fn a_long_search_tries_a_condition_as_a_short_one_does() {
         "op:l16ui if ((short *)0x81000)[a2 >> 29] >> 13 == (signed char)a6 >> 5",
         "call if (float)a10 / 7 > 6e8",
         "op:xsr if ar3 == 5",
+        "exec if $ccount % 1000 == 7 && ($wb & 0x70) != 0",
+        "in:0:0x7fffffff not store if $ar9 % 509 == $sar",
+        "call,return if ((unsigned)$pc + a2) % 61 == 7",
         "exec core:0 not op:addi if (a2 & 0x3ff) == 7",
         "load,store if (a2 & 1 ? a3 : (signed char)a4 / 2.0) < -50",
         "op:extui if a2 > 0xfff00000u || (int)a2 <= -2140000000LL",
-        "if *(unsigned char *)0x81234 >= 200 && (unsigned short)a2 < 99",
+        "not host if *(unsigned char *)0x81235 >= 20 && (unsigned short)a2 < 999",
         "op:extui if 100 / (a4 & 3) == 50 && *(long long *)0x81ffc",
     ] {
         assert!(matches_agree(&timeline, typed) > 10, "{typed}");
+    }
+}
+
+#[test]
+fn a_long_search_reads_the_lanes_of_a_condition() {
+    let timeline = vector_loop().record().unwrap();
+    for typed in [
+        "op:addi if v1.i16[5] < -32000",
+        "exec if v2.f16[1 + 2] > 60000 || wv0.i48[3] % 1000 == -7",
+        "op:bgei if v1.u8[a2 & 63] == 200",
+        "op:ivp_addnx16 if (a2 & 1 ? v1.7 : v2.7) % 100 == 1",
+    ] {
+        assert!(matches_agree(&timeline, typed) > 10, "{typed}");
+    }
+}
+
+#[test]
+fn a_long_search_passes_over_only_what_its_words_rule_out() {
+    let timeline = busy_for(250_000);
+    for typed in [
+        "not exec not store",
+        "not kind:exec,call,return not op:s32i,s8i",
+        "not core:0",
+        "not phase:prelink not exec",
+        "not host not event:70000 not a2 not a3",
+        "op:entry,l16ui or value:1,0x80000",
+        "read:0x81000:64 or read:0x81f00:64",
+        "op:xsr.misc0 or format:word",
+    ] {
+        assert!(matches_agree(&timeline, typed) > 0, "{typed}");
+    }
+    for typed in ["format:bundle", "not format:F0 not op:addi"] {
+        assert!(matches_agree(&RUNS[3].timeline, typed) > 1000, "{typed}");
+    }
+}
+
+#[test]
+#[ignore = "needs gcc-xtensa-lx106"]
+fn a_long_search_finds_the_members_of_a_condition() {
+    for options in ["-O0", "-O2"] {
+        let options = format!("-g -std=c++17 -fno-exceptions {options}");
+        let timeline = run_elf(compile_case(&["source/conditions.cpp"], &options));
+        assert!(timeline.count() > 100_000);
+        for typed in [
+            "in:mixer::mix if count % 97 == 5 && mark < 0",
+            "in:mixer::mix if low == 7 || calls == 4321",
+            "in:mixer::mix store if far % 97 == 5",
+            "in:spread if part.deep % 97 == 5 && total > 9",
+            "in:mixer::mix if other->deep % 97 == this->calls % 97",
+            "store if mixers[1].count % 97 == mixers[0].low",
+        ] {
+            assert!(matches_agree(&timeline, typed) > 0, "{options} {typed}");
+        }
     }
 }
 

@@ -1,0 +1,41 @@
+// A long run with every kind of member that a condition can name.
+struct counter {
+    unsigned count;
+    static unsigned calls;
+};
+struct tag { short mark; };
+struct common { unsigned deep; };
+unsigned counter::calls, outside;
+
+struct mixer : tag, counter {
+    union { unsigned seed; unsigned char low; };
+    unsigned &far;
+    common *other;
+    void mix();
+};
+
+__attribute__((noinline)) void spread(common &part, const unsigned &total)
+{
+    part.deep = total >> 5;
+}
+
+__attribute__((noinline)) void mixer::mix()
+{
+    seed ^= seed << 13;
+    seed ^= seed >> 17;
+    seed ^= seed << 5;
+    count += seed >> 28;
+    mark = seed >> 9;
+    far = seed >> 3;
+    spread(*other, seed);
+    calls++;
+}
+
+common commons[2];
+mixer mixers[2] = {{{0}, {0}, {1}, outside, &commons[0]}, {{0}, {0}, {77}, outside, &commons[1]}};
+
+extern "C" void run()
+{
+    for (int round = 0; round < 5000; round++)
+        mixers[round & 1].mix();
+}
