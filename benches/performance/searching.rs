@@ -1,15 +1,33 @@
 //! Searching a whole trace for what it does not hold.
 
 use crate::measure::*;
+use crate::recording::record_line;
+use crate::toolchain::compile_workload;
 use std::path::Path;
 
-/// Searches the trace of 1,000 million instructions. Each query comes with its target, in seconds.
+/// Adds the row of one search, which must take `most` seconds or less.
+fn search_row(folder: &Path, trace: &str, name: &str, query: &str, most: f64) {
+    let cost = cost_of(folder, &format!("log {trace} --where {query}"));
+    assert_eq!(cost.printed, 0, "{query} matches");
+    let measure = format!("{name}: a search for `{}`", query.replace('\t', " "));
+    row(
+        &measure,
+        format!("{:.1} s", cost.seconds),
+        &format!("{most:.0} s"),
+        cost.seconds <= most,
+    );
+}
+
+/// Searches the trace of 1,000 million instructions, and then one of a build with `-g`.
 pub fn searching(folder: &Path) {
     for (query, most) in [
         ("value:0xfeedf00d", 3.0),
         ("read:written_once", 3.0),
         ("op:nsau", 3.0),
         ("write:written_once\tvalue:2", 3.0),
+        ("value:0xfeedf00d,0xdeadbeef", 3.0),
+        ("format:N2", 3.0),
+        ("not\thost\tnot\tin:0x100000:0x10000\tnot\tstart", 3.0),
         ("\"nowhere\"", 15.0),
         ("\"0xfeedf00d\"", 15.0),
         ("write:seed\tif\tseed==0", 15.0),
@@ -19,15 +37,23 @@ pub fn searching(folder: &Path) {
         ("a2\tif\t$a2==-7777", 15.0),
         ("exec\tif\t$a2==-7777", 15.0),
         ("exec\tif\tseed==0", 15.0),
+        ("exec\tif\t$sar==77", 15.0),
     ] {
-        let cost = cost_of(folder, &format!("log huge.q7t --where {query}"));
-        assert_eq!(cost.printed, 0, "{query} matches");
-        let measure = format!("1,000 million: a search for `{}`", query.replace('\t', " "));
-        row(
-            &measure,
-            format!("{:.1} s", cost.seconds),
-            &format!("{most} s"),
-            cost.seconds <= most,
+        search_row(folder, "huge.q7t", "1,000 million", query, most);
+    }
+    let elf = compile_workload(folder, 100_000, "-O2 -g");
+    std::fs::rename(elf, folder.join("described.elf")).expect("it is renamed");
+    let line = record_line("described.elf", 1, HUGE, "huge.q7t");
+    let to_beat = with_baseline(|| cost_of(folder, &line)).seconds;
+    cost_of(folder, &line);
+    // Both run the check for uninitialised locals, and `warning` has the target of an analysis.
+    for (query, most) in [("\"0xfeedf00d\"", 15.0), ("warning", to_beat)] {
+        search_row(
+            folder,
+            "huge.q7t",
+            "1,000 million, built with `-g`",
+            query,
+            most,
         );
     }
 }
