@@ -6,15 +6,41 @@ use crate::model::event::{EffectKind, EffectKinds};
 use crate::model::{EventIndex, Scanned, State};
 use crate::timeline::Timeline;
 use foldhash::HashMap;
+use std::collections::hash_map::Entry;
 
 /// The effects that begin a call.
 pub(super) const CALLING: EffectKinds =
     EffectKinds::of(&[EffectKind::Call, EffectKind::EnterHandler]);
 
+#[derive(Clone, Copy)]
+pub(super) struct Call {
+    pub event: EventIndex,
+    pub to: Addr,
+    /// a0 to a15 just after it, if they are known.
+    registers: Option<[u32; 16]>,
+}
+
+impl Call {
+    pub fn register(
+        &mut self,
+        timeline: &Timeline,
+        core: CoreId,
+        register: AddressRegister,
+    ) -> Option<u32> {
+        if self.registers.is_none() {
+            let state = timeline.state_after(self.event).ok()?;
+            self.registers = Some(std::array::from_fn(|number| {
+                state.core(core).a(number as u8)
+            }));
+        }
+        Some(self.registers?[usize::from(register.number())])
+    }
+}
+
 /// The calls of one chunk. Of those that were made with one stack pointer, only the last can still have a frame.
 #[derive(Default)]
 pub(super) struct Calls {
-    last_from: HashMap<(CoreId, Addr), EventIndex>,
+    last_from: HashMap<(CoreId, Addr), Call>,
     /// The state at the start of the chunk, once an earlier call has been asked for.
     keyframe: Option<State>,
 }
@@ -31,28 +57,38 @@ impl Calls {
             && step.effect_kinds().intersects(CALLING)
         {
             let top = Addr(after[usize::from(AddressRegister::STACK_POINTER.number())]);
-            self.last_from.insert((step.core, top), scanned.index);
+            let call = Call {
+                event: scanned.index,
+                to: step.next,
+                // A handler begins in another window.
+                registers: step.has_effect(EffectKind::Call).then_some(*after),
+            };
+            self.last_from.insert((step.core, top), call);
         }
     }
 
-    /// The event of the call whose frame lies below `top` at event `index`.
+    /// The call whose frame lies below `top` at event `index`.
     pub fn of_frame(
         &mut self,
         timeline: &Timeline,
         index: EventIndex,
         core: CoreId,
         top: Addr,
-    ) -> Option<EventIndex> {
-        if let Some(&call) = self.last_from.get(&(core, top)) {
-            return Some(call);
-        }
+    ) -> Option<&mut Call> {
+        let unknown = match self.last_from.entry((core, top)) {
+            Entry::Occupied(known) => return Some(known.into_mut()),
+            Entry::Vacant(unknown) => unknown,
+        };
         if self.keyframe.is_none() {
             let summary = timeline.summaries_in(index.around(0)).next()?;
             self.keyframe = Some(timeline.head(summary).ok()?.keyframe);
         }
         let mut scopes = self.keyframe.as_ref()?.core(core).scopes.iter();
         let (_, call) = scopes.find(|(_, own)| own.is_call() && own.stack_pointer == top)?;
-        self.last_from.insert((core, top), call.event);
-        Some(call.event)
+        Some(unknown.insert(Call {
+            event: call.event,
+            to: call.to,
+            registers: None,
+        }))
     }
 }

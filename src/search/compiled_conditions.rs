@@ -141,10 +141,21 @@ impl Inputs for ScanInputs<'_> {
         self.pages.load(self.timeline, self.reading(bytes))
     }
 
+    fn at_call(&mut self, function: Addr, top: Addr, register: AddressRegister) -> Option<u32> {
+        // Calls are followed together with the writes, and this step has not been followed yet.
+        if !self.pages.keep_following() || (!self.is_before && self.step.is_call()) {
+            return None;
+        }
+        let (index, core) = (self.scanned.index, self.step.core);
+        let call = self.calls.of_frame(self.timeline, index, core, top)?;
+        (call.to == function).then(|| call.register(self.timeline, core, register))?
+    }
+
     fn note_local(&mut self, local: Region, top: Addr) -> Option<()> {
         let call = self
             .calls
-            .of_frame(self.timeline, self.scanned.index, self.step.core, top)?;
+            .of_frame(self.timeline, self.scanned.index, self.step.core, top)?
+            .event;
         self.has_read_unset |=
             !self
                 .pages

@@ -83,6 +83,12 @@ impl PageCopies {
         self.are_followed
     }
 
+    /// The same. It also sees to it that later chunks are followed.
+    pub fn keep_following(&mut self) -> bool {
+        self.is_unwanted = false;
+        self.are_followed
+    }
+
     #[inline(always)]
     pub fn follow(&mut self, index: EventIndex, event: &Event) {
         if self.copies.is_empty() {
@@ -193,7 +199,7 @@ impl PageCopies {
             core, bytes, next, ..
         }: Reading,
     ) -> Option<usize> {
-        self.is_unwanted = false;
+        let is_followed = self.keep_following();
         let size = PAGE_SIZE as u32;
         let page = Region::new(Addr(bytes.base.0 / size * size), size);
         let row = timeline.memory_map().at(bytes.base)?;
@@ -202,7 +208,7 @@ impl PageCopies {
         let span = page
             .intersection(row)
             .filter(|own| own.region.holds(bytes))?;
-        if !self.are_followed || self.copies.len() == MOST_COPIES {
+        if !is_followed || self.copies.len() == MOST_COPIES {
             return None;
         }
         self.copies.push(PageCopy {

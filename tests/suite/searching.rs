@@ -186,6 +186,8 @@ fn a_long_search_finds_the_members_of_a_condition() {
             "in:mixer::mix if low == 7 || calls == 4321",
             "in:mixer::mix store if far % 97 == 5",
             "in:spread if part.deep % 97 == 5 && total > 9",
+            "in:run if round % 97 == 5",
+            "in:mixer::mix if this == &mixers[1] && calls % 97 == 5",
             "in:mixer::mix if other->deep % 97 == this->calls % 97",
             "store if mixers[1].count % 97 == mixers[0].low",
         ] {

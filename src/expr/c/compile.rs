@@ -12,7 +12,6 @@ use super::scalar::Representation;
 use super::syntax::{Expression, Node};
 use crate::model::Register;
 use crate::program::dwarf::{Type, TypeForm};
-use crate::program::{Found, NameMeaning};
 
 /// A pointer moves when it is converted between a class and its base.
 fn may_move(from: Type, to: Type) -> bool {

@@ -42,7 +42,8 @@ impl<'a> Context<'a> {
     pub(super) fn try_held(&self, name: &Name, value: &Value) -> Option<CompiledNode> {
         let window = self.machine().ok()?.registers().window();
         let held_as = Representation::of(value.of_type, None);
-        let is_local = self.local_named(&name.word).is_some();
+        let local = self.local_named(&name.word);
+        let is_local = local.is_some();
         match (value.register(), name.register.filter(|_| !is_local)) {
             (Some((held, _)), Some(RegisterName::Physical(_) | RegisterName::Special(_))) => {
                 Some(CompiledNode::fixed(held, held_as))
@@ -52,6 +53,13 @@ impl<'a> Context<'a> {
                 Some(CompiledNode::register(named, held_as))
             }
             _ if !is_local && RegisterName::is_pc(&name.word) => self.try_constant(value),
+            _ if let Some(NameMeaning::Variable(variable)) = local.map(|own| own.meaning)
+                && let Some(location) = variable.locator.at(self.debug_address())
+                && value.size() <= 4
+                && let Some(word) = self.try_formula(location) =>
+            {
+                Some(word.read_as(held_as))
+            }
             _ => {
                 let constant = self.timeless(name).filter(|own| !own.is_in_memory())?;
                 self.try_constant(&constant)
@@ -119,7 +127,6 @@ impl<'a> Context<'a> {
         storage: Storage,
     ) -> Option<CompiledNode> {
         let has_fixed_size = matches!(declared.with_lengths(&|_| Ok::<_, ()>(0)), Ok(None));
-        let core = self.machine().ok()?.registers();
         let location = variable.locator.at(self.debug_address());
         // In the prologue, an argument is looked for in the events to come.
         let is_in_frame = variable.locator.frame_offset().is_some() && !variable.is_argument;
@@ -128,24 +135,78 @@ impl<'a> Context<'a> {
                 Some(CompiledNode::unanswered(Unanswered::NoValue))
             }
             _ if !has_fixed_size => None,
-            (Some(location), Storage::Memory(address)) => match location.only_operation()? {
-                Operation::FrameOffset { .. } => {
+            (Some(location), Storage::Memory(address)) => match location.only_operation() {
+                Some(Operation::FrameOffset { .. }) => {
                     self.try_in_frame(address, variable.locator.frame_offset().is_some())
                 }
-                Operation::RegisterOffset {
-                    register, offset, ..
-                } => {
-                    let base = AddressRegister::all().nth(register.0.into())?;
-                    let is_plain = Addr(core.a(base)) + offset as u32 == address;
-                    is_plain.then(|| {
-                        CompiledNode::register(base, Representation::ADDRESS)
-                            .on_addresses("+", CompiledNode::of_address(offset as u32))
-                    })
-                }
-                _ => None,
+                _ => self.try_formula(location),
             },
             _ => None,
         }
+    }
+
+    /// The word that a DWARF expression works out, if that is simple arithmetic on registers.
+    fn try_formula(&self, formula: &DwarfExpression) -> Option<CompiledNode> {
+        let word = |number: u64| CompiledNode::of_address(number as u32);
+        let mut stack = Vec::new();
+        for operation in formula.operations() {
+            let (symbol, right) = match operation {
+                Operation::StackValue => continue,
+                Operation::UnsignedConstant { value } => (None, word(value)),
+                Operation::SignedConstant { value } => (None, word(value as u64)),
+                Operation::RegisterOffset {
+                    register,
+                    offset,
+                    base_type: UnitOffset(0),
+                } => {
+                    let register = self.named_at(self.machine().ok()?.frame.pc, register)?;
+                    stack.push(CompiledNode::register(register, Representation::ADDRESS));
+                    (Some("+"), word(offset as u64))
+                }
+                Operation::EntryValue { expression } => {
+                    let inner = DwarfExpression {
+                        bytes: expression.to_vec(),
+                        ..formula.clone()
+                    };
+                    (None, self.try_entry_value(&inner)?)
+                }
+                Operation::PlusConstant { value } => (Some("+"), word(value)),
+                Operation::Plus => (Some("+"), stack.pop()?),
+                Operation::Minus => (Some("-"), stack.pop()?),
+                Operation::Mul => (Some("*"), stack.pop()?),
+                Operation::And => (Some("&"), stack.pop()?),
+                _ => return None,
+            };
+            let result = match symbol {
+                Some(symbol) => stack.pop()?.on_addresses(symbol, right),
+                None => right,
+            };
+            stack.push(result);
+        }
+        stack.pop()
+    }
+
+    /// The register that DWARF means before the instruction at `pc`. Before an `entry`, that is in the caller's window.
+    fn named_at(
+        &self,
+        pc: Addr,
+        gimli::Register(number): gimli::Register,
+    ) -> Option<AddressRegister> {
+        let shift = match self.frame_entered_at(pc).ok()? {
+            Some(_) if number == 1 => return None,
+            Some(_) => 8,
+            None => 0,
+        };
+        AddressRegister::all().nth(usize::from(number) + shift)
+    }
+
+    fn try_entry_value(&self, location: &DwarfExpression) -> Option<CompiledNode> {
+        let Operation::Register { register } = location.only_operation()? else {
+            return None;
+        };
+        let call = self.own_call().ok()?;
+        let top = self.try_in_frame(call.stack_pointer, false)?;
+        Some(top.register_at_call(call.to, self.named_at(call.to, register)?))
     }
 
     /// A local lies at a fixed distance from a1, unless `alloca` has moved that. A function that can do so has a frame

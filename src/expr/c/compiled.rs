@@ -16,6 +16,9 @@ pub(crate) trait Inputs {
     /// The number in at most eight bytes of memory.
     fn load(&mut self, bytes: Region) -> Option<u64>;
 
+    /// What `register` held when `function` was called, if that call's frame lies below `top`.
+    fn at_call(&mut self, function: Addr, top: Addr, register: AddressRegister) -> Option<u32>;
+
     /// Takes note of a read of a `local`, whose frame lies below `top`. Its call may not have set it yet.
     fn note_local(&mut self, local: Region, top: Addr) -> Option<()>;
 }
@@ -32,6 +35,10 @@ impl Inputs for NoInputs {
     }
 
     fn load(&mut self, _: Region) -> Option<u64> {
+        None
+    }
+
+    fn at_call(&mut self, _: Addr, _: Addr, _: AddressRegister) -> Option<u32> {
         None
     }
 
@@ -97,6 +104,8 @@ enum Bits {
     },
     /// An address so far above a1.
     InFrame(u32, FrameShape),
+    /// A register when the function at this address was called. The operand is the top of its frame.
+    AtCall(Addr, AddressRegister, Box<CompiledNode>),
     /// A cast is a `+`.
     Unary(char, Box<CompiledNode>),
     Binary(Operator, Box<[CompiledNode; 2]>),
@@ -182,6 +191,16 @@ impl CompiledNode {
             },
         };
         Self { bits, held_as }
+    }
+
+    /// The same bits, with another meaning. It must not be a cast.
+    pub fn read_as(self, held_as: Representation) -> Self {
+        Self { held_as, ..self }
+    }
+
+    /// What `register` held at the call of `function`, whose frame lies below this address.
+    pub fn register_at_call(self, function: Addr, register: AddressRegister) -> Self {
+        Self::of_word(Bits::AtCall(function, register, self.into()))
     }
 
     pub fn unary(self, operator: char, held_as: Representation) -> Self {
@@ -293,6 +312,10 @@ impl CompiledNode {
                     .register(AddressRegister::STACK_POINTER)
                     .filter(is_as_deep);
                 known(stack.map(|stack| stack.wrapping_add(*offset).into()))
+            }
+            Bits::AtCall(function, register, top) => {
+                let top = Addr(top.bits(inputs)? as u32);
+                known(inputs.at_call(*function, top, *register).map(u64::from))
             }
             Bits::Unary(operator, operand) => Ok(self
                 .held_as

@@ -5,7 +5,7 @@ use super::{Absence, ValueError};
 use crate::address::{Addr, CoreId, Region};
 use crate::isa::{AddressRegister, Instruction, Op, word_of};
 use crate::model::event::Event;
-use crate::model::{Cell, CoreState, EventIndex, Footprint, Register, Summary};
+use crate::model::{Cell, CoreState, EventIndex, Footprint, Register, Scope, Summary};
 use crate::program::FileId;
 use crate::program::dwarf::{BlockKind, Count, DwarfExpression, Entities, Locator, Type, Variable};
 use crate::timeline::{Probe, Timeline, first_match_in};
@@ -63,7 +63,8 @@ struct Setting<'s> {
 }
 
 impl<'a> Context<'a> {
-    fn registers<'s>(&self, core: &'s CoreState, pc: Addr) -> Result<Registers<'s>, ValueError> {
+    /// The size of the frame that the instruction at `pc` makes, if that is an `entry`.
+    pub(super) fn frame_entered_at(&self, pc: Addr) -> Result<Option<u32>, ValueError> {
         let FrameState {
             timeline,
             core: id,
@@ -76,9 +77,13 @@ impl<'a> Context<'a> {
             Region::new(pc, 3),
         )?));
         let is_entry = Instruction::decode(word).is_some_and(|first| first.op == Op::Entry);
+        Ok(is_entry.then_some(8 * (word >> 12)))
+    }
+
+    fn registers<'s>(&self, core: &'s CoreState, pc: Addr) -> Result<Registers<'s>, ValueError> {
         Ok(Registers {
             core,
-            entering: is_entry.then_some(8 * (word >> 12)),
+            entering: self.frame_entered_at(pc)?,
         })
     }
 
@@ -323,25 +328,22 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// Evaluates `expression` as it was on entry to the function. That fails after a tail call,
-    /// since the call on the stack is then not this function's.
+    /// The call that has entered the function. There is none after a tail call, since the call on the stack is then
+    /// another function's.
+    pub(super) fn own_call(&self) -> Result<Scope, ValueError> {
+        let frame = self.machine()?.frame.physical();
+        let frame = frame.filter(|own| own.function(self.symbols) == own.call.to);
+        Ok(frame.ok_or(GONE)?.call)
+    }
+
+    /// Evaluates `expression` as it was on entry to the function.
     fn on_entry(&self, expression: &DwarfExpression, setting: Setting) -> Result<u32, ValueError> {
-        let FrameState {
-            timeline,
-            core,
-            frame,
-            ..
-        } = *self.machine()?;
-        let call = frame
-            .physical()
-            .filter(|own| own.function(self.symbols) == own.call.to)
-            .ok_or(GONE)?
-            .call;
+        let (FrameState { timeline, core, .. }, call) = (self.machine()?, self.own_call()?);
         let state = timeline.state_after(call.event)?;
         self.word(
             expression,
             Setting {
-                registers: Some(self.registers(state.core(core), call.to)?),
+                registers: Some(self.registers(state.core(*core), call.to)?),
                 ..setting
             },
         )

@@ -130,7 +130,7 @@ impl DwarfExpression {
         ))
     }
 
-    pub(super) fn operations(
+    pub(crate) fn operations(
         &self,
     ) -> impl Iterator<Item = gimli::Operation<super::sections::Slice<'_>>> {
         self.for_gimli()
