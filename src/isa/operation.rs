@@ -78,6 +78,15 @@ impl Operation {
         &self.arguments[..self.count]
     }
 
+    /// Whether it copies its second operand to its first.
+    pub(crate) fn is_move(&self) -> bool {
+        match self.op {
+            Some(Op::MovN | Op::MovA) => true,
+            Some(Op::Or) => self.arguments().get(1) == self.arguments().get(2),
+            _ => false,
+        }
+    }
+
     /// The address that a branch, jump, call, loop or `l32r` at `pc` refers to.
     pub fn target(&self, pc: Addr) -> Option<Addr> {
         self.arguments()

@@ -212,10 +212,7 @@ impl ItemReader<'_> {
                     (Some(true) | None, _) => return Some(Held::HighHalf(half)),
                 }
             }
-            (Some(Op::MovN | Op::MovA), ..) => return Some(self.registers.operand(operation, 1)),
-            (Some(Op::Or), ..) if operation.arguments().get(1) == operation.arguments().get(2) => {
-                return Some(self.registers.operand(operation, 1));
-            }
+            _ if operation.is_move() => return Some(self.registers.operand(operation, 1)),
             _ => {
                 item.references
                     .extend(self.reference_through_register(operation));

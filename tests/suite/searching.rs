@@ -187,6 +187,7 @@ fn a_long_search_finds_the_members_of_a_condition() {
             "in:mixer::mix store if far % 97 == 5",
             "in:spread if part.deep % 97 == 5 && total > 9",
             "in:run if round % 97 == 5",
+            "in:narrow if half % 97 == byte && last & 1",
             "in:mixer::mix if this == &mixers[1] && calls % 97 == 5",
             "in:mixer::mix if other->deep % 97 == this->calls % 97",
             "store if mixers[1].count % 97 == mixers[0].low",

@@ -1,19 +1,16 @@
 //! Compiles the way to a register, a variable or a member, as that is at one instruction.
 
 use super::arithmetic::target_of;
-use super::compiled::{CompiledNode, FrameShape, Unanswered};
+use super::compiled::{CompiledNode, Unanswered};
 use super::context::{Context, Storage, Value};
 use super::scalar::Representation;
 use super::syntax::{Name, Node};
 use crate::address::Addr;
 use crate::isa::AddressRegister;
 use crate::model::{Register, RegisterName};
-use crate::program::dwarf::{DwarfExpression, Type, TypeForm, Variable};
-use crate::program::{Found, NameMeaning};
-use gimli::{Operation, UnitOffset};
-
-/// The frame pointer is a7 with register windows, and a15 without.
-const FRAME_POINTERS: [u8; 2] = [7, 15];
+use crate::program::dwarf::{Type, TypeForm, Variable};
+use crate::program::{FileId, Found, NameMeaning};
+use gimli::Operation;
 
 fn is_reference(of_type: Type) -> bool {
     matches!(of_type.form(), TypeForm::Reference(_))
@@ -53,10 +50,8 @@ impl<'a> Context<'a> {
                 Some(CompiledNode::register(named, held_as))
             }
             _ if !is_local && RegisterName::is_pc(&name.word) => self.try_constant(value),
-            _ if let Some(NameMeaning::Variable(variable)) = local.map(|own| own.meaning)
-                && let Some(location) = variable.locator.at(self.debug_address())
-                && value.size() <= 4
-                && let Some(word) = self.try_formula(location) =>
+            _ if let Some(word) =
+                local.and_then(|local| self.try_worked_out(local, value.size())) =>
             {
                 Some(word.read_as(held_as))
             }
@@ -64,6 +59,20 @@ impl<'a> Context<'a> {
                 let constant = self.timeless(name).filter(|own| !own.is_in_memory())?;
                 self.try_constant(&constant)
             }
+        }
+    }
+
+    /// A local of `size` bytes that has no place of its own at present.
+    fn try_worked_out(&self, local: Found, size: u32) -> Option<CompiledNode> {
+        match local.meaning {
+            NameMeaning::Variable(_) if size > 4 => None,
+            NameMeaning::Variable(variable) if variable.locator.frame_offset().is_some() => {
+                self.try_argument(local, variable, size)
+            }
+            NameMeaning::Variable(variable) => {
+                self.try_formula(local.file, variable.locator.at(self.debug_address())?)
+            }
+            _ => None,
         }
     }
 
@@ -114,7 +123,7 @@ impl<'a> Context<'a> {
         match value.storage {
             Storage::Held { .. } if is_reference(declared) => self.try_held(name, &value),
             storage => Some(behind_reference(
-                self.try_address_of_local(variable, declared, storage)?,
+                self.try_address_of_local(local.file, variable, declared, storage)?,
                 declared,
             )),
         }
@@ -122,6 +131,7 @@ impl<'a> Context<'a> {
 
     fn try_address_of_local(
         &self,
+        file: FileId,
         variable: &Variable,
         declared: Type,
         storage: Storage,
@@ -139,95 +149,9 @@ impl<'a> Context<'a> {
                 Some(Operation::FrameOffset { .. }) => {
                     self.try_in_frame(address, variable.locator.frame_offset().is_some())
                 }
-                _ => self.try_formula(location),
+                _ => self.try_formula(file, location),
             },
             _ => None,
         }
-    }
-
-    /// The word that a DWARF expression works out, if that is simple arithmetic on registers.
-    fn try_formula(&self, formula: &DwarfExpression) -> Option<CompiledNode> {
-        let word = |number: u64| CompiledNode::of_address(number as u32);
-        let mut stack = Vec::new();
-        for operation in formula.operations() {
-            let (symbol, right) = match operation {
-                Operation::StackValue => continue,
-                Operation::UnsignedConstant { value } => (None, word(value)),
-                Operation::SignedConstant { value } => (None, word(value as u64)),
-                Operation::RegisterOffset {
-                    register,
-                    offset,
-                    base_type: UnitOffset(0),
-                } => {
-                    let register = self.named_at(self.machine().ok()?.frame.pc, register)?;
-                    stack.push(CompiledNode::register(register, Representation::ADDRESS));
-                    (Some("+"), word(offset as u64))
-                }
-                Operation::EntryValue { expression } => {
-                    let inner = DwarfExpression {
-                        bytes: expression.to_vec(),
-                        ..formula.clone()
-                    };
-                    (None, self.try_entry_value(&inner)?)
-                }
-                Operation::PlusConstant { value } => (Some("+"), word(value)),
-                Operation::Plus => (Some("+"), stack.pop()?),
-                Operation::Minus => (Some("-"), stack.pop()?),
-                Operation::Mul => (Some("*"), stack.pop()?),
-                Operation::And => (Some("&"), stack.pop()?),
-                _ => return None,
-            };
-            let result = match symbol {
-                Some(symbol) => stack.pop()?.on_addresses(symbol, right),
-                None => right,
-            };
-            stack.push(result);
-        }
-        stack.pop()
-    }
-
-    /// The register that DWARF means before the instruction at `pc`. Before an `entry`, that is in the caller's window.
-    fn named_at(
-        &self,
-        pc: Addr,
-        gimli::Register(number): gimli::Register,
-    ) -> Option<AddressRegister> {
-        let shift = match self.frame_entered_at(pc).ok()? {
-            Some(_) if number == 1 => return None,
-            Some(_) => 8,
-            None => 0,
-        };
-        AddressRegister::all().nth(usize::from(number) + shift)
-    }
-
-    fn try_entry_value(&self, location: &DwarfExpression) -> Option<CompiledNode> {
-        let Operation::Register { register } = location.only_operation()? else {
-            return None;
-        };
-        let call = self.own_call().ok()?;
-        let top = self.try_in_frame(call.stack_pointer, false)?;
-        Some(top.register_at_call(call.to, self.named_at(call.to, register)?))
-    }
-
-    /// A local lies at a fixed distance from a1, unless `alloca` has moved that. A function that can do so has a frame
-    /// pointer, which lies within its frame.
-    fn try_in_frame(&self, address: Addr, may_be_unset: bool) -> Option<CompiledNode> {
-        let machine = self.machine().ok()?;
-        let core = machine.registers();
-        let stack = Addr(core.a(AddressRegister::STACK_POINTER));
-        let size = machine.frame.call?.stack_pointer - stack;
-        let pointers = FRAME_POINTERS
-            .map(AddressRegister::from)
-            .map(|pointer| (pointer, Addr(core.a(pointer)) - stack))
-            .into_iter()
-            .filter(|&(_, above)| above < size);
-        Some(CompiledNode::in_frame(
-            address - stack,
-            FrameShape {
-                // An argument above the frame was written by the caller.
-                size: (may_be_unset && address < stack + size).then_some(size),
-                pointers: pointers.collect(),
-            },
-        ))
     }
 }

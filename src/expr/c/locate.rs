@@ -138,7 +138,7 @@ impl<'a> Context<'a> {
         Ok(spot.ok_or(GONE)?.address)
     }
 
-    fn storage_of(
+    pub(super) fn storage_of(
         &self,
         file: FileId,
         entities: &Entities,
@@ -154,9 +154,16 @@ impl<'a> Context<'a> {
                 self.prologue_end()
                     .filter(|_| locator.frame_offset().is_some())
             })? {
-                Some(end) if variable.is_argument => {
-                    self.after_prologue(end, file, entities, variable)
-                }
+                // DWARF gives only the place to which the prologue will store it, so this looks ahead to see what that is.
+                Some(end) if variable.is_argument => self.after_prologue(end, |later| {
+                    let stored =
+                        Value::new(Type::CHAR, later.storage_of(file, entities, variable)?);
+                    let size = entities.type_of(variable).size().min(LARGEST_LOCAL);
+                    Ok(Storage::Held {
+                        bytes: later.bytes_of(&stored, size).collect(),
+                        register: None,
+                    })
+                }),
                 Some(_) => Err(NOT_SET),
                 None => self.storage(
                     locator.at(self.debug_address()).ok_or(GONE)?,
@@ -167,7 +174,7 @@ impl<'a> Context<'a> {
     }
 
     /// Where the frame's prologue ends, if it is still in that.
-    fn prologue_end(&self) -> Option<Addr> {
+    pub(super) fn prologue_end(&self) -> Option<Addr> {
         let pc = self.machine.as_ref()?.frame.pc;
         let prologue = self
             .symbols
@@ -176,15 +183,12 @@ impl<'a> Context<'a> {
         prologue.contains(pc).then(|| prologue.base + prologue.size)
     }
 
-    /// Reads an argument during the prologue. DWARF gives only the place to which the prologue will
-    /// store it, so this looks ahead in the recording to see what is stored there.
-    fn after_prologue(
+    /// Shows `look` this frame as it will be when it has come to the `end` of its prologue.
+    pub(super) fn after_prologue<T>(
         &self,
         end: Addr,
-        file: FileId,
-        entities: &Entities,
-        variable: &Variable,
-    ) -> Result<Storage, ValueError> {
+        look: impl FnOnce(&Context) -> Result<T, ValueError>,
+    ) -> Result<T, ValueError> {
         let FrameState {
             timeline,
             core,
@@ -201,16 +205,13 @@ impl<'a> Context<'a> {
         let later = frames
             .into_iter()
             .find(|later| later.call == frame.call && later.pc == end && !later.is_inlined);
-        let context = Context::new(&timeline, self.symbols, at, core, later.ok_or(NOT_SET)?)?;
-        let stored = Value::new(Type::CHAR, context.storage_of(file, entities, variable)?);
-        let bytes = context.bytes_of(
-            &stored,
-            entities.type_of(variable).size().min(LARGEST_LOCAL),
-        );
-        Ok(Storage::Held {
-            bytes: bytes.collect(),
-            register: None,
-        })
+        look(&Context::new(
+            &timeline,
+            self.symbols,
+            at,
+            core,
+            later.ok_or(NOT_SET)?,
+        )?)
     }
 
     fn bytes_of<'s>(
@@ -309,6 +310,11 @@ impl<'a> Context<'a> {
                 other => self.raw(&Value::new(Type::UNSIGNED, other))? as u32,
             },
         )
+    }
+
+    /// The address from which the locals of a function in `file` count.
+    pub(super) fn frame_base_in(&self, file: FileId) -> Result<Addr, ValueError> {
+        self.frame_base(self.setting(file)?).map(Addr)
     }
 
     fn frame_base(&self, setting: Setting) -> Result<u32, ValueError> {

@@ -19,6 +19,15 @@ __attribute__((noinline)) void spread(common &part, const unsigned &total)
     part.deep = total >> 5;
 }
 
+// The arguments are narrow, come after a pair of registers, and overflow onto the stack.
+__attribute__((noinline)) void narrow(signed char byte, long long pair, short half, int sixth, int last)
+{
+    char text[8];
+    for (int i = 0; i < (last & 3); i++)
+        text[i] = byte + half;
+    asm volatile("" : : "r"(text) : "memory");
+}
+
 __attribute__((noinline)) void mixer::mix()
 {
     seed ^= seed << 13;
@@ -29,6 +38,7 @@ __attribute__((noinline)) void mixer::mix()
     far = seed >> 3;
     spread(*other, seed);
     calls++;
+    narrow(seed & 31, 0, seed >> 7, 0, seed >> 11);
 }
 
 common commons[2];
@@ -36,6 +46,6 @@ mixer mixers[2] = {{{0}, {0}, {1}, outside, &commons[0]}, {{0}, {0}, {77}, outsi
 
 extern "C" void run()
 {
-    for (int round = 0; round < 5000; round++)
+    for (int round = 0; round < 4400; round++)
         mixers[round & 1].mix();
 }
