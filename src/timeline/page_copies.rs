@@ -5,6 +5,7 @@ use crate::address::{Addr, CoreId, Region};
 use crate::model::event::Event;
 use crate::model::{Cell, EventIndex, EventRange, PAGE_SIZE, Selector, Span, Summary};
 use crate::trace::Result;
+use arrayvec::ArrayVec;
 use std::ops::Range;
 
 /// Each store is compared with every copy.
@@ -132,15 +133,23 @@ impl PageCopies {
         store: Option<&Event>,
     ) -> Option<u64> {
         let copy = self.copy_for(timeline, reading)?;
-        let (mut cells, start) = ([Cell::default(); 8], copy.span.bank.at(reading.bytes.base));
-        let cells = cells.get_mut(..reading.bytes.size as usize)?;
-        cells.copy_from_slice(&copy.cells[copy.offsets_of(reading.bytes)]);
-        let append = |number: u64, cell: &Cell| number << 8 | u64::from(cell.value);
-        self.last = Some((reading.core, reading.bytes, cells.iter().rfold(0, append)));
+        let (held, start) = (
+            &copy.cells[copy.offsets_of(reading.bytes)],
+            copy.span.bank.at(reading.bytes.base),
+        );
+        let number_in = |cells: &[Cell]| {
+            cells
+                .iter()
+                .rfold(0, |number, cell| number << 8 | u64::from(cell.value))
+        };
+        let (before, mut after) = (number_in(held), None);
         if let Some(event) = store {
-            event.writes(|write| write.apply_to(start, cells));
+            let mut cells = ArrayVec::<_, 8>::try_from(held).ok()?;
+            event.writes(|write| write.apply_to(start, &mut cells));
+            after = Some(number_in(&cells));
         }
-        Some(cells.iter().rfold(0, append))
+        self.last = Some((reading.core, reading.bytes, before));
+        after.or(Some(before))
     }
 
     /// Whether each byte that is read has been written by event `first` or a later one.

@@ -102,6 +102,8 @@ enum Bits {
         low: u32,
         frame_size: Option<u32>,
     },
+    /// A word plus a constant, which is what most addresses are.
+    Offset(Box<CompiledNode>, u32),
     /// An address so far above a1.
     InFrame(u32, FrameShape),
     /// A register when the function at this address was called. The operand is the top of its frame.
@@ -165,11 +167,15 @@ impl CompiledNode {
         Self::of_word(Bits::InFrame(offset, frame))
     }
 
+    fn is_word(&self) -> bool {
+        matches!(self.held_as, Representation::Integer { bits: 32, .. })
+    }
+
     /// The size of the frame, if this is an address within a local that may be unset.
     fn frame_size(&self) -> Option<u32> {
         match &self.bits {
             Bits::InFrame(_, frame) => frame.size,
-            Bits::Unary(_, operand) => operand.frame_size(),
+            Bits::Unary(_, operand) | Bits::Offset(operand, _) => operand.frame_size(),
             Bits::Binary(_, operands) => operands[0].frame_size(),
             _ => None,
         }
@@ -178,14 +184,16 @@ impl CompiledNode {
     /// What lies at this address.
     pub fn load(self, size: u32, low: u32, held_as: Representation) -> Self {
         let bits = match self.bits {
-            Bits::Constant(address)
-                if matches!(self.held_as, Representation::Integer { bits: 32, .. }) =>
-            {
+            Bits::Constant(address) if self.is_word() => {
                 Bits::Global(Region::new(Addr(address as u32), size), low)
             }
             _ => Bits::Load {
                 frame_size: self.frame_size(),
-                address: self.into(),
+                address: match self.is_word() {
+                    true => self,
+                    false => self.unary('+', Representation::ADDRESS),
+                }
+                .into(),
                 size,
                 low,
             },
@@ -218,7 +226,19 @@ impl CompiledNode {
 
     pub fn on_addresses(self, symbol: &'static str, other: Self) -> Self {
         let held_as = Representation::ADDRESS;
-        self.binary(Operator::new(symbol, [held_as; 2]), other, held_as)
+        match other.bits {
+            Bits::Constant(offset) if symbol == "+" && self.is_word() && other.is_word() => {
+                let (base, earlier) = match self.bits {
+                    Bits::Offset(base, earlier) => (base, earlier),
+                    _ => (self.into(), 0),
+                };
+                Self::folded(
+                    Bits::Offset(base, earlier.wrapping_add(offset as u32)),
+                    held_as,
+                )
+            }
+            _ => self.binary(Operator::new(symbol, [held_as; 2]), other, held_as),
+        }
     }
 
     /// Its truth value is 0 or 1, which any integer holds alike.
@@ -252,6 +272,16 @@ impl CompiledNode {
         }
     }
 
+    /// The same for a node of 32 bits.
+    #[inline(always)]
+    fn word(&self, inputs: &mut impl Inputs) -> Result<u32, Unanswered> {
+        let (base, offset) = match &self.bits {
+            Bits::Offset(base, offset) => (&**base, *offset),
+            _ => (self, 0),
+        };
+        Ok((base.bits(inputs)? as u32).wrapping_add(offset))
+    }
+
     #[inline(always)]
     fn scalar(&self, inputs: &mut impl Inputs) -> Result<Scalar, Unanswered> {
         Ok(self.held_as.decode(self.bits(inputs)?))
@@ -261,6 +291,7 @@ impl CompiledNode {
     fn is_true(&self, inputs: &mut impl Inputs) -> Result<bool, Unanswered> {
         match &self.bits {
             Bits::Within(interval, operand) => Ok(interval.contains(operand.bits(inputs)?)),
+
             _ => self.scalar(inputs).map(Scalar::is_true),
         }
     }
@@ -291,8 +322,7 @@ impl CompiledNode {
                 low,
                 frame_size,
             } => {
-                let address = Representation::ADDRESS.encode(address.scalar(inputs)?)?;
-                let bytes = Region::new(Addr(address as u32), *size);
+                let bytes = Region::new(Addr(address.word(inputs)?), *size);
                 let mut load = || {
                     if let Some(size) = frame_size {
                         let stack = Addr(inputs.register(AddressRegister::STACK_POINTER)?);
@@ -302,6 +332,7 @@ impl CompiledNode {
                 };
                 known(load())
             }
+            Bits::Offset(..) => self.word(inputs).map(u64::from),
             Bits::InFrame(offset, FrameShape { pointers, .. }) => {
                 let is_as_deep = |&stack: &u32| {
                     pointers.iter().all(|&(pointer, above)| {
@@ -314,7 +345,7 @@ impl CompiledNode {
                 known(stack.map(|stack| stack.wrapping_add(*offset).into()))
             }
             Bits::AtCall(function, register, top) => {
-                let top = Addr(top.bits(inputs)? as u32);
+                let top = Addr(top.word(inputs)?);
                 known(inputs.at_call(*function, top, *register).map(u64::from))
             }
             Bits::Unary(operator, operand) => Ok(self
