@@ -6,7 +6,6 @@ use super::phrase::Phrase;
 use super::term::Term;
 use super::verdict::Verdicts;
 use crate::address::Region;
-
 use crate::model::event::{EffectKind, EffectKinds, Step};
 use crate::model::{Numbers, Pattern, Repeats, Scanned, Selector, Summary};
 use crate::timeline::{StepFilter, Timeline};
@@ -199,7 +198,6 @@ impl<'a> Filter<'a> {
                 long_kinds: EffectKinds::of(&[EffectKind::Load]),
                 ..Selector::of(EffectKinds::of(&[EffectKind::Read]))
             },
-
             Self::Phrase(phrase) => Selector {
                 value: phrase.word.map(Pattern::exactly),
                 ..Selector::ALL

@@ -163,7 +163,6 @@ impl<'a> Phrase<'a> {
         let Body::Short { effect, .. } = step.body else {
             return Repeats::Wanted;
         };
-
         let is_settled = match (effect.shape.kind(), chance) {
             (EffectKind::Nothing | EffectKind::Set | EffectKind::Load, Chance::Never) => true,
             (EffectKind::Nothing | EffectKind::Set, Chance::IfItHas(digits)) => {

@@ -5,7 +5,7 @@ use super::context::{Context, FrameState, Storage};
 use super::scalar::Representation;
 use crate::address::Addr;
 use crate::isa::{AddressRegister, Code};
-
+use crate::model::Register;
 use crate::program::dwarf::{DwarfExpression, Variable};
 use crate::program::{FileId, Found};
 use gimli::{Operation, UnitOffset};
@@ -147,8 +147,10 @@ impl<'a> Context<'a> {
             let operation = step.operations().pop().filter(|_| is_straight)?.operation;
             let (mut stored, mut is_source_set) = (None, false);
             event.writes(|write| stored = write.span().intersection(bytes));
-            step.register_writes(|written, _| is_source_set |= Some(written) == source);
-            let operand = |position| step.window.register(operation.meaning().register(position));
+            step.register_writes(|written, _| {
+                is_source_set |= source.is_some_and(|own| written == Register::Address(own))
+            });
+            let operand = |position| step.window.physical(operation.meaning().register(position));
             match stored.filter(|_| source.is_none()) {
                 Some(_)
                     if step.effects().next().and_then(|own| step.bytes_of(own)) == Some(bytes) =>
@@ -164,10 +166,10 @@ impl<'a> Context<'a> {
         let window = self.machine().ok()?.registers().window();
         match source {
             _ if pc != frame.pc => None,
-            Some(source) => {
-                let named = AddressRegister::all().find(|&own| window.register(own) == source)?;
-                Some(CompiledNode::register(named, Representation::ADDRESS))
-            }
+            Some(source) => Some(CompiledNode::register(
+                window.name_of(source)?,
+                Representation::ADDRESS,
+            )),
             None => Some(
                 self.try_in_frame(place, false)?
                     .load(size, 0, Representation::ADDRESS),

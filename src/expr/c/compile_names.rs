@@ -6,7 +6,6 @@ use super::context::{Context, Storage, Value};
 use super::scalar::Representation;
 use super::syntax::{Name, Node};
 use crate::address::Addr;
-use crate::isa::AddressRegister;
 use crate::model::{Register, RegisterName};
 use crate::program::dwarf::{Type, TypeForm, Variable};
 use crate::program::{FileId, Found, NameMeaning};
@@ -45,9 +44,8 @@ impl<'a> Context<'a> {
             (Some((held, _)), Some(RegisterName::Physical(_) | RegisterName::Special(_))) => {
                 Some(CompiledNode::fixed(held, held_as))
             }
-            (Some((held @ Register::Address(_), 0)), _) if value.size() <= 4 => {
-                let named = AddressRegister::all().find(|&own| window.register(own) == held)?;
-                Some(CompiledNode::register(named, held_as))
+            (Some((Register::Address(held), 0)), _) if value.size() <= 4 => {
+                Some(CompiledNode::register(window.name_of(held)?, held_as))
             }
             _ if !is_local && RegisterName::is_pc(&name.word) => self.try_constant(value),
             _ if let Some(word) =

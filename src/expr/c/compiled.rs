@@ -291,7 +291,6 @@ impl CompiledNode {
     fn is_true(&self, inputs: &mut impl Inputs) -> Result<bool, Unanswered> {
         match &self.bits {
             Bits::Within(interval, operand) => Ok(interval.contains(operand.bits(inputs)?)),
-
             _ => self.scalar(inputs).map(Scalar::is_true),
         }
     }

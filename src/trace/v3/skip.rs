@@ -5,7 +5,6 @@
 
 use super::steps::*;
 use super::templates::{Coded, Followed, Formula, Registers, Source, Template, Visible};
-
 use crate::address::Addr;
 use crate::model::event::{EffectKind, EffectKinds};
 use crate::model::{Numbers, Pattern, SITES, Selector, site_of};
