@@ -5,7 +5,7 @@
 
 use super::block::{Block, BlockSpan, Topic};
 use super::{MAGIC, PROFILE, Store};
-use crate::files::{SECTOR, SHORTEST_DIRECT};
+use crate::files::{AlignedBytes, SECTOR, SHORTEST_DIRECT};
 use crc32fast::Hasher;
 use mcap::records::op;
 use std::io::{self, BufWriter, Write};
@@ -74,7 +74,8 @@ impl Container {
         let (channel, time) = ((topic as u16).to_le_bytes(), time.to_le_bytes());
         let length = block.packed.len() + block.stored.len();
         let head = record(op::MESSAGE, &[&channel, &[0; 4], &time, &time], length);
-        if topic == Topic::Events && length >= SHORTEST_DIRECT {
+        let is_long = topic == Topic::Events && length >= SHORTEST_DIRECT;
+        if is_long {
             // What is stored fills whole sectors, so it can go straight to the disk if it ends with one.
             let end = self.size as usize + record(PADDING, &[], 0).len() + head.len() + length;
             self.put(&record(
@@ -85,7 +86,14 @@ impl Container {
         }
         self.put(&head)?;
         let offset = self.size;
-        self.put(&block.packed)?;
+        if is_long && block.stored.is_empty() {
+            // A block that was read from another trace must be copied to an address that the disk can take.
+            let (start, sectors) = block.packed.split_at(length % SECTOR);
+            self.put(start)?;
+            self.put(&AlignedBytes::from_slice(SECTOR, sectors))?;
+        } else {
+            self.put(&block.packed)?;
+        }
         self.crc.combine(&block.stored_crc);
         self.size += block.stored.len() as u64;
         self.output.write_all(&block.stored)?;
