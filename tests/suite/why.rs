@@ -113,6 +113,31 @@ fn only_a_loop_is_called_one() {
 }
 
 #[test]
+fn each_input_shows_its_own_element_if_one_loop_filled_both() {
+    let timeline = run_code(
+        "li a7, 0x80000; mov a2, a7; movi a5, 32
+        1: s32i a5, a2, 0; addi a2, a2, 4; addi a5, a5, -1; bnez a5, 1b
+        addi a3, a7, 64; { ivp_lanx8s_ip v0, u0, a7; ivp_lanx8s_ip v1, u1, a3 }; { ivp_addnx16 v4, v0, v1 }",
+    );
+    let answer = text(&why(&timeline, "v4.i16[0]"));
+    let below = |words: &str| {
+        answer
+            .lines()
+            .skip_while(|line| !line.contains(words))
+            .nth(1)
+            .unwrap()
+    };
+    assert!(
+        below("v0.i16[0] = 32").contains("[0x80000] = 0x20"),
+        "{answer}"
+    );
+    assert!(
+        below("v1.i16[0] = 16").contains("[0x80040] = 0x10"),
+        "{answer}"
+    );
+}
+
+#[test]
 fn it_crosses_cores_and_banks_and_shows_every_origin() {
     let words = [
         "on core 2",

@@ -60,6 +60,10 @@ impl Graph {
         LinkId(self.nodes.len() - 1)
     }
 
+    pub(crate) fn link(&self, id: LinkId) -> &Link {
+        &self.nodes[id.0].link
+    }
+
     pub(crate) fn link_mut(&mut self, id: LinkId) -> &mut Link {
         &mut self.nodes[id.0].link
     }
@@ -90,10 +94,17 @@ impl Graph {
         &mut self.edges[id.0]
     }
 
+    pub(crate) fn leads_to(&self, edge: EdgeId, source: LinkId) -> bool {
+        self.edges[edge.0]
+            .sources
+            .iter()
+            .rev()
+            .any(|&known| known == source)
+    }
+
     pub(crate) fn connect(&mut self, edge: EdgeId, source: LinkId) {
-        let sources = &mut self.edges[edge.0].sources;
-        if !sources.iter().rev().any(|&known| known == source) {
-            sources.push(source);
+        if !self.leads_to(edge, source) {
+            self.edges[edge.0].sources.push(source);
         }
     }
 

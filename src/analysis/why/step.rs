@@ -15,8 +15,8 @@ use crate::model::event::{Effect, Event, SlotId, Step};
 use crate::model::{EventIndex, Place, Register, Span};
 use crate::timeline::CallPath;
 
-/// An instruction that is reached by more ways than this, as in a recursion, shares one link for
-/// the rest.
+/// An instruction that is reached by more ways than this, as in a recursion, or that stores for more readers, shares
+/// one link for the rest.
 const MOST_PATHS: usize = 4;
 
 /// Wanted bits that a step wrote.
@@ -300,13 +300,24 @@ impl Sweep<'_> {
         step: &Step,
         hit: &Hit,
     ) -> &'f mut Fold {
-        let same_path = folds.iter().position(|fold| fold.path == path);
-        let position = match same_path.or((folds.len() == MOST_PATHS).then_some(MOST_PATHS - 1)) {
+        // A loop may fill several inputs, and the reader of each must be shown its own element.
+        let is_for_same_reader = |fold: &Fold| {
+            hit.output != Produced::Memory
+                || self.graph.link(fold.link).place == hit.place
+                || hit
+                    .wants
+                    .iter()
+                    .any(|want| self.graph.leads_to(want.edge, fold.link))
+        };
+        let own = folds
+            .iter()
+            .position(|fold| fold.path == path && is_for_same_reader(fold));
+        let position = match own.or((folds.len() == MOST_PATHS).then_some(MOST_PATHS - 1)) {
             Some(position) => {
                 let link = self.graph.link_mut(folds[position].link);
                 link.repeats +=
                     u64::from(std::mem::replace(&mut folds[position].event, index) != index);
-                link.is_loop &= same_path.is_some();
+                link.is_loop &= folds[position].path == path;
                 position
             }
             None => {
