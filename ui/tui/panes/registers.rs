@@ -233,6 +233,12 @@ fn arrange(scene: &Scene, all: &[Register]) -> Vec<Range<usize>> {
 impl Pane for RegistersPane {
     fn content(&mut self, scene: &Scene) -> Result<Content, TraceError> {
         let core = scene.core();
+        // The focus then finds the vector that was in sight.
+        if let Some(wide) =
+            of_interest(scene).filter(|own| own.wide_bits().is_some() && !scene.is_focused)
+        {
+            self.select(wide, core);
+        }
         let all = self.all(core);
         let (lines, selected) = (
             arrange(scene, &all),
@@ -241,7 +247,15 @@ impl Pane for RegistersPane {
         let line = lines
             .iter()
             .position(|line| selected.is_some_and(|selected| line.contains(&selected)));
-        let first = (line.unwrap_or(0) + 1).saturating_sub(scene.height);
+        // The further lanes of a selected vector show too, as far as they fit.
+        let line = line.unwrap_or(0);
+        let wide_of =
+            |line: &Range<usize>| all[line.start].wide_bits().map(|(register, _)| register);
+        let is_same = |later: &&Range<usize>| {
+            wide_of(later).is_some() && wide_of(later) == wide_of(&lines[line])
+        };
+        let end = line + lines[line..].iter().take_while(is_same).count().max(1);
+        let first = end.saturating_sub(scene.height).min(line);
         let mut content = Content {
             title: format!("core {}", scene.debugger.core()),
             note: format!("next pc {}", core.pc),

@@ -231,6 +231,25 @@ fn lanes() {
 }
 
 #[test]
+fn the_vector_walkthrough_shows_what_it_speaks_of() {
+    let tour = Tour::load("vectors".as_ref()).unwrap();
+    let mut screen = Screen::of(guide::start(tour).unwrap(), NARROW);
+    screen
+        .press("Enter")
+        .shows("v0.i16")
+        .shows("v1.i16")
+        .shows("v2.i16");
+    screen
+        .press("Enter Enter Enter")
+        .shows("v6.i16")
+        .press("Enter")
+        .shows("4/5")
+        .press("Tab #")
+        .shows("v7.0")
+        .shows("v7.12");
+}
+
+#[test]
 fn why_at_a_wild_jump_leads_to_the_pointer() {
     Screen::open("sample:devices", WIDE)
         .press("w")
