@@ -136,7 +136,7 @@ impl<'a> Context<'a> {
             }
             (TypeForm::Array { .. } | TypeForm::Function, _) => {
                 return wrong(format!(
-                    "this {of_type} is not in memory, so it has no address"
+                    "this {of_type} is not in memory, so it has no address; pick one element, as with [0]"
                 ));
             }
             _ => Representation::of(of_type, value.bits).decode(self.raw(value)?),
