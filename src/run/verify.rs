@@ -7,15 +7,16 @@ use super::RunError;
 use super::plan::plan_of;
 use crate::engine::{self, Machine, Pause};
 use crate::model::event::Event;
-use crate::model::{EventIndex, EventRange, Memory, Patch, Selector, State};
+use crate::model::{EventIndex, EventRange, Events, Memory, Patch, Selector, State};
 use crate::recipe::EngineRevision;
 use crate::timeline::Timeline;
-use crate::trace::{ColumnWriter, Ending, PackedChunk, Result};
+use crate::trace::{ColumnWriter, Ending, PackedChunk, RawChunk, Result};
 use std::sync::mpsc;
 use std::thread;
 
-/// The new run goes on another thread, at most so many chunks ahead of the comparison.
-const WAITING: usize = 8;
+/// Running, comparing and folding have a thread each, since any of them can be the slowest. Each is at most so many
+/// chunks ahead of the next.
+const WAITING: usize = 3;
 
 /// What [`verify`] has found.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,8 +41,8 @@ pub enum Verdict {
 
 /// Checks a saved trace, and compares it with a new run of its inputs.
 pub fn verify(timeline: &Timeline) -> Result<Verdict, RunError> {
-    timeline.check()?;
     if timeline.manifest().engine != engine::REVISION {
+        timeline.check()?;
         return Ok(Verdict::NotComparable(timeline.manifest().engine));
     }
     let plan = plan_of(timeline.recipe())?;
@@ -51,31 +52,30 @@ pub fn verify(timeline: &Timeline) -> Result<Verdict, RunError> {
         loop {
             let pause = machine.run();
             for chunk in machine.sink().finished.drain(..) {
-                let (keyframe, patch) = (
-                    chunk.end.head.keyframe.clone(),
-                    chunk.end.changes.patch.clone(),
-                );
-                sender
-                    .send((keyframe, patch, PackedChunk::of(chunk)))
-                    .ok()?;
+                sender.send(chunk).ok()?;
             }
             if matches!(pause, Pause::Finished) {
                 return Some(machine.state().clone());
             }
         }
     };
+    let (passer, compared) = mpsc::sync_channel(WAITING);
+    let compare_all = move || {
+        chunks
+            .into_iter()
+            .try_for_each(|chunk| passer.send(compare(timeline, chunk)).ok())
+    };
     thread::scope(|scope| {
         let (running, mut fold) = (scope.spawn(run_again), Fold::default());
-        for (keyframe, patch, new) in chunks {
+        scope.spawn(compare_all);
+        // The threads end when this is dropped.
+        let compared = compared;
+        timeline.check()?;
+        for chunk in compared {
             if timeline.ending() == Ending::Interrupted && fold.events.end >= timeline.end() {
                 return Ok(Verdict::Same);
             }
-            let verdict = fold.compare(
-                timeline,
-                &keyframe,
-                &patch,
-                new.map_err(|cause| timeline.store().failed(cause))?,
-            )?;
+            let verdict = fold.take(chunk?);
             if verdict != Verdict::Same {
                 return Ok(verdict);
             }
@@ -98,6 +98,41 @@ pub fn verify(timeline: &Timeline) -> Result<Verdict, RunError> {
     })
 }
 
+/// A chunk of the new run, beside the trace's.
+struct Compared {
+    range: EventRange,
+    keyframe: State,
+    patch: Patch,
+    /// The events as a reader has them, or else how the two chunks differ.
+    events: Result<Events, Verdict>,
+}
+
+fn compare(timeline: &Timeline, chunk: RawChunk) -> Result<Compared> {
+    let (keyframe, patch) = (
+        chunk.end.head.keyframe.clone(),
+        chunk.end.changes.patch.clone(),
+    );
+    let new = PackedChunk::of(chunk).map_err(|cause| timeline.store().failed(cause))?;
+    let range = new.summary.events;
+    let stored = (range.start < timeline.end())
+        .then(|| timeline.packed(range.start))
+        .transpose()?;
+    let events = match stored.is_some_and(|stored| stored.has_contents_of(&new)) {
+        true => Ok(timeline.decode(&new.summary)?.1),
+        false => Err(first_difference(
+            timeline,
+            range,
+            new.events().unwrap_or_default(),
+        )?),
+    };
+    Ok(Compared {
+        range,
+        keyframe,
+        patch,
+        events,
+    })
+}
+
 /// The state and the memory as a reader has them, after the chunk that holds `events`.
 #[derive(Default)]
 struct Fold {
@@ -107,24 +142,15 @@ struct Fold {
 }
 
 impl Fold {
-    fn compare(
-        &mut self,
-        timeline: &Timeline,
-        keyframe: &State,
-        patch: &Patch,
-        new: PackedChunk,
-    ) -> Result<Verdict> {
-        if !self.state.agrees_with(keyframe) {
-            return Ok(Verdict::StateDiffers(self.events));
+    fn take(&mut self, chunk: Compared) -> Verdict {
+        if !self.state.agrees_with(&chunk.keyframe) {
+            return Verdict::StateDiffers(self.events);
         }
-        self.events = new.summary.events;
-        let stored = (self.events.start < timeline.end())
-            .then(|| timeline.packed(self.events.start))
-            .transpose()?;
-        if !stored.is_some_and(|stored| stored.has_contents_of(&new)) {
-            return first_difference(timeline, self.events, new.events().unwrap_or_default());
-        }
-        let (_, events) = timeline.decode(&new.summary)?;
+        self.events = chunk.range;
+        let events = match chunk.events {
+            Ok(events) => events,
+            Err(verdict) => return verdict,
+        };
         for (index, event) in self.events.iter().zip(&events.0) {
             self.state.apply(index, event);
             if event
@@ -134,11 +160,11 @@ impl Fold {
                 event.writes(|write| self.memory.write(write));
             }
         }
-        Ok(if self.memory.take_changes(true).patch == *patch {
+        if self.memory.take_changes(true).patch == chunk.patch {
             Verdict::Same
         } else {
             Verdict::StateDiffers(self.events)
-        })
+        }
     }
 }
 
