@@ -19,7 +19,8 @@ const MOST_WANTED_BYTES: usize = 2 * MOST_BYTES as usize;
 /// How many of the unexplained things are offered to the user when a chain is cut short.
 const MOST_OFFERED: usize = 8;
 
-/// Once so many chunks in a row have been needed, the next ones probably are too.
+/// Once so many chunks in a row have been needed, the next ones probably are too. They no longer are once as many in a row
+/// have not been.
 const LONG_CHAIN: usize = 4;
 
 /// The event at which the chain grew too large, or else the first one that has been gone through.
@@ -152,7 +153,7 @@ impl<'a> Sweep<'a> {
         Ok(None)
     }
 
-    /// Goes on until a chunk is of no use, while other threads make the next ones ready.
+    /// Goes on until several chunks are of no use, while other threads make the next ones ready.
     fn go_through_candidates(&mut self, mut rest: EventRange) -> Result<Progress> {
         let timeline = self.timeline;
         let opener = || {
@@ -163,11 +164,16 @@ impl<'a> Sweep<'a> {
             }
         };
         ahead(timeline.summaries_in(rest).rev(), opener, |all| {
-            for opened in all {
+            let mut in_vain = 0;
+            while in_vain < LONG_CHAIN
+                && let Some(opened) = all.next()
+            {
                 let (summary, rewind, chunk) = opened?;
                 if !self.is_candidate(summary)? {
-                    break;
+                    (rest.end, in_vain) = (summary.events.start, in_vain + 1);
+                    continue;
                 }
+                in_vain = 0;
                 match self.go_through_chunk(&chunk, Some(rewind), rest)? {
                     ControlFlow::Continue(end) => rest.end = end,
                     cut => return Ok(cut),
