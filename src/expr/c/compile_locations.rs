@@ -2,6 +2,7 @@
 
 use super::compiled::{CompiledNode, FrameShape};
 use super::context::{Context, FrameState, Storage};
+use super::locate::register_numbered;
 use super::scalar::Representation;
 use crate::address::Addr;
 use crate::isa::{AddressRegister, Code};
@@ -63,18 +64,10 @@ impl<'a> Context<'a> {
         stack.pop()
     }
 
-    /// The register that DWARF means before the instruction at `pc`. Before an `entry`, that is in the caller's window.
-    fn named_at(
-        &self,
-        pc: Addr,
-        gimli::Register(number): gimli::Register,
-    ) -> Option<AddressRegister> {
-        let shift = match self.frame_entered_at(pc).ok()? {
-            Some(_) if number == 1 => return None,
-            Some(_) => 8,
-            None => 0,
-        };
-        AddressRegister::all().nth(usize::from(number) + shift)
+    /// The register that DWARF means before the instruction at `pc`. Before an `entry`, none holds the new stack pointer.
+    fn named_at(&self, pc: Addr, number: gimli::Register) -> Option<AddressRegister> {
+        let is_entering = self.frame_entered_at(pc).ok()?.is_some();
+        register_numbered(number, is_entering).filter(|_| !(is_entering && number.0 == 1))
     }
 
     fn try_entry_value(&self, location: &DwarfExpression) -> Option<CompiledNode> {

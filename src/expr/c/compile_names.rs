@@ -24,10 +24,9 @@ fn behind_reference(address: CompiledNode, declared: Type) -> CompiledNode {
 }
 
 impl<'a> Context<'a> {
-    /// What `name` stands for without a run, which is the same at every moment.
-    fn timeless(&self, name: &Name) -> Option<Value<'a>> {
-        let context = Context::in_scope(self.symbols, self.activation().cloned());
-        context.name(name).ok()
+    /// The same names without a run. What they stand for there is the same at every moment.
+    fn timeless(&self) -> Self {
+        Context::in_scope(self.symbols, self.activation().cloned())
     }
 
     fn local_named(&self, word: &str) -> Option<Found<'a>> {
@@ -54,7 +53,11 @@ impl<'a> Context<'a> {
                 Some(word.read_as(held_as))
             }
             _ => {
-                let constant = self.timeless(name).filter(|own| !own.is_in_memory())?;
+                let constant = self
+                    .timeless()
+                    .name(name)
+                    .ok()
+                    .filter(|own| !own.is_in_memory())?;
                 self.try_constant(&constant)
             }
         }
@@ -81,7 +84,7 @@ impl<'a> Context<'a> {
         start: CompiledNode,
         name: &str,
     ) -> Option<CompiledNode> {
-        let context = Context::in_scope(self.symbols, self.activation().cloned());
+        let context = self.timeless();
         let within = |start| {
             context
                 .member_as_declared(&Value::at(record, Addr(start)), name)
@@ -103,8 +106,8 @@ impl<'a> Context<'a> {
 
     pub(super) fn try_address_of_name(&self, name: &Name) -> Option<CompiledNode> {
         let storage = self.name(name).ok()?.storage;
-        if let (Storage::Memory(now), Some(Storage::Memory(always))) =
-            (&storage, self.timeless(name).map(|own| own.storage))
+        if let (Storage::Memory(now), Ok(Storage::Memory(always))) =
+            (&storage, self.timeless().name(name).map(|own| own.storage))
         {
             return (*now == always).then(|| CompiledNode::of_address(always.0));
         }

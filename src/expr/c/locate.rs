@@ -29,16 +29,18 @@ struct Registers<'s> {
     entering: Option<u32>,
 }
 
+/// The register that DWARF's `number` means. While a function `is_entering`, that is in its caller's window.
+pub(super) fn register_numbered(
+    gimli::Register(number): gimli::Register,
+    is_entering: bool,
+) -> Option<AddressRegister> {
+    AddressRegister::all().nth(usize::from(number) + if is_entering { 8 } else { 0 })
+}
+
 impl Registers<'_> {
-    fn place(self, gimli::Register(number): gimli::Register) -> Result<Register, ValueError> {
-        let number = u8::try_from(number)
-            .map_err(|_| GONE)?
-            .saturating_add(if self.entering.is_some() { 8 } else { 0 });
-        if number < AddressRegister::COUNT {
-            Ok(self.core.window().register(number))
-        } else {
-            Err(GONE)
-        }
+    fn place(self, number: gimli::Register) -> Result<Register, ValueError> {
+        let named = register_numbered(number, self.entering.is_some()).ok_or(GONE)?;
+        Ok(self.core.window().register(named))
     }
 
     fn get(self, number: gimli::Register) -> Result<u32, ValueError> {
