@@ -228,10 +228,20 @@ impl Term {
         match self {
             All(terms) | Any(terms) => terms.iter().all(Self::has_settled_words),
             Not(term) => term.has_settled_words(),
-            Holds(_) | Kinds(_) | Core(_) | Host | Executes(_) | Op(..) | Mnemonic(_)
-            | Shape(_) | Named(_) => true,
-            _ => false,
+            Holds(_) | Core(_) => true,
+            word => word.asks_about_code() || word.asks_about_effects(),
         }
+    }
+
+    /// Whether an instruction's address and code settle this word.
+    pub(super) fn asks_about_code(&self) -> bool {
+        use Term::*;
+        matches!(self, Host | Executes(_) | Op(..) | Mnemonic(_) | Shape(_))
+    }
+
+    /// Whether its code and the kinds of its effects do.
+    pub(super) fn asks_about_effects(&self) -> bool {
+        matches!(self, Self::Kinds(_) | Self::Named(_))
     }
 
     /// The term without the lists of one that its parsing has left around it.

@@ -48,15 +48,8 @@ impl Term {
     fn rules_out(&self, timeline: &Timeline, step: &Step) -> bool {
         let event = Event::Step(step.clone());
         let of_word = |word: &Self| {
-            let is_settled = match word {
-                Self::Executes(_)
-                | Self::Op(..)
-                | Self::Mnemonic(_)
-                | Self::Shape(_)
-                | Self::Host => true,
-                Self::Kinds(_) | Self::Named(_) => step.has_fixed_effects(),
-                _ => false,
-            };
+            let is_settled =
+                word.asks_about_code() || (word.asks_about_effects() && step.has_fixed_effects());
             is_settled.then(|| word.matches(timeline, EventIndex::FIRST, &event))
         };
         self.verdict(&of_word) == Some(false)
