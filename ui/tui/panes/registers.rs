@@ -104,7 +104,10 @@ impl RegistersPane {
     }
 
     pub fn select(&mut self, register: Register, core: &CoreState) {
-        let all = self.all(core);
+        self.select_among(&self.all(core), register);
+    }
+
+    fn select_among(&mut self, all: &[Register], register: Register) {
         if let Some(position) = all.iter().position(|own| own.overlaps(register)) {
             self.cursor.row = position;
             self.lane = if let Register::Lane(lane) = all[position] {
@@ -233,13 +236,13 @@ fn arrange(scene: &Scene, all: &[Register]) -> Vec<Range<usize>> {
 impl Pane for RegistersPane {
     fn content(&mut self, scene: &Scene) -> Result<Content, TraceError> {
         let core = scene.core();
+        let all = self.all(core);
         // The focus then finds the vector that was in sight.
         if let Some(wide) =
             of_interest(scene).filter(|own| own.wide_bits().is_some() && !scene.is_focused)
         {
-            self.select(wide, core);
+            self.select_among(&all, wide);
         }
-        let all = self.all(core);
         let (lines, selected) = (
             arrange(scene, &all),
             Some(self.position(&all)).filter(|_| scene.is_focused),
@@ -295,7 +298,7 @@ impl Pane for RegistersPane {
         let all = self.all(core);
         self.cursor.row = self.position(&all);
         self.cursor.move_within(rows, all.len());
-        self.select(all[self.cursor.row], core);
+        self.select_among(&all, all[self.cursor.row]);
         Ok(Request::Nothing)
     }
 
