@@ -102,7 +102,6 @@ pub enum Repeats {
 impl Selector {
     pub(crate) const ALL: Self = Self::of(EffectKinds(u32::MAX));
     pub(crate) const NONE: Self = Self::of(EffectKinds(0));
-
     pub(crate) const STORES: Self =
         Self::of(EffectKinds::of(&[EffectKind::Store, EffectKind::StoreWide]));
 

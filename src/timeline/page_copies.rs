@@ -142,14 +142,17 @@ impl PageCopies {
                 .iter()
                 .rfold(0, |number, cell| number << 8 | u64::from(cell.value))
         };
-        let (before, mut after) = (number_in(held), None);
-        if let Some(event) = store {
-            let mut cells = ArrayVec::<_, 8>::try_from(held).ok()?;
-            event.writes(|write| write.apply_to(start, &mut cells));
-            after = Some(number_in(&cells));
-        }
+        let before = number_in(held);
+        let number = match store {
+            Some(event) => {
+                let mut cells = ArrayVec::<_, 8>::try_from(held).ok()?;
+                event.writes(|write| write.apply_to(start, &mut cells));
+                number_in(&cells)
+            }
+            None => before,
+        };
         self.last = Some((reading.core, reading.bytes, before));
-        after.or(Some(before))
+        Some(number)
     }
 
     /// Whether each byte that is read has been written by event `first` or a later one.

@@ -87,7 +87,8 @@ impl Container {
         self.put(&head)?;
         let offset = self.size;
         if is_long && block.stored.is_empty() {
-            // A block that was read from another trace must be copied to an address that the disk can take.
+            // A block in one piece, as one that was read from another trace is, must be copied
+            // to an address that the disk can take.
             let (start, sectors) = block.packed.split_at(length % SECTOR);
             self.put(start)?;
             self.put(&AlignedBytes::from_slice(SECTOR, sectors))?;
