@@ -30,6 +30,8 @@ pub struct Scanned<'a> {
     pub(crate) event: &'a Event,
     /// The core's a0 to a15 before an instruction and after it, if the reader follows them.
     pub(crate) registers: Option<[&'a [u32; 16]; 2]>,
+    /// How many instructions just before it the reader has only counted. See [`Repeats::Idle`].
+    pub(crate) counted: u8,
 }
 
 /// The number `first`, and so many `more` after it. They may wrap round.
@@ -97,6 +99,11 @@ pub enum Repeats {
     Wanted,
     /// It needs only those whose effect has the selector's value.
     OnlyByValue,
+    /// It needs them too, and its condition does not hold after this run.
+    Refuted,
+    /// The same, and the instruction cannot change the condition. So a later run on this core need only be counted, if
+    /// it does not jump, and the instruction before it has left the condition refuted.
+    Idle,
 }
 
 impl Selector {

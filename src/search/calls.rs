@@ -3,10 +3,11 @@
 use crate::address::{Addr, CoreId};
 use crate::isa::AddressRegister;
 use crate::model::event::{EffectKind, EffectKinds};
-use crate::model::{EventIndex, Scanned, State};
+use crate::model::{EventIndex, Repeats, Scanned, Selector, State};
 use crate::timeline::Timeline;
 use foldhash::HashMap;
 use std::collections::hash_map::Entry;
+use std::ops::ControlFlow;
 
 /// The effects that begin a call.
 pub(super) const CALLING: EffectKinds =
@@ -20,20 +21,36 @@ pub(super) struct Call {
     registers: Option<[u32; 16]>,
 }
 
+/// a0 to a15 just after a call, if the reader has them. A handler begins in another window.
+fn registers_after(scanned: &Scanned) -> Option<[u32; 16]> {
+    let ([_, after], step) = scanned.registers.zip(scanned.event.step())?;
+    step.has_effect(EffectKind::Call).then_some(*after)
+}
+
 impl Call {
-    pub fn register(
-        &mut self,
-        timeline: &Timeline,
-        core: CoreId,
-        register: AddressRegister,
-    ) -> Option<u32> {
+    pub fn register(&mut self, timeline: &Timeline, register: AddressRegister) -> Option<u32> {
         if self.registers.is_none() {
-            let state = timeline.state_after(self.event).ok()?;
-            self.registers = Some(std::array::from_fn(|number| {
-                state.core(core).a(number as u8)
-            }));
+            self.look_back(timeline)?;
         }
         Some(self.registers?[usize::from(register.number())])
+    }
+
+    /// Reads the registers of a call that was made in an earlier chunk.
+    #[cold]
+    fn look_back(&mut self, timeline: &Timeline) -> Option<()> {
+        let summary = timeline.summaries_in(self.event.around(0)).next()?;
+        let selector = Selector {
+            with_registers: true,
+            ..Selector::of(CALLING)
+        };
+        let look = |scanned: &Scanned| {
+            if scanned.index < self.event {
+                return ControlFlow::Continue(Repeats::Wanted);
+            }
+            self.registers = registers_after(scanned);
+            ControlFlow::Break(())
+        };
+        timeline.scan(summary, selector, look).ok()
     }
 }
 
@@ -60,8 +77,7 @@ impl Calls {
             let call = Call {
                 event: scanned.index,
                 to: step.next,
-                // A handler begins in another window.
-                registers: step.has_effect(EffectKind::Call).then_some(*after),
+                registers: registers_after(scanned),
             };
             self.last_from.insert((step.core, top), call);
         }

@@ -4,6 +4,9 @@
 //! the trace's reader follows anyway, and copies of a few pages that the scan keeps up to date. If it names another
 //! register, the scan follows the whole state. A compiled condition is trusted only where it says no. Any match, and
 //! anything that it cannot tell, is worked out in full.
+//!
+//! Most instructions change nothing that a condition reads. Once one is known to be idle in that way, the reader only
+//! counts it wherever the answer before it was no.
 
 use super::calls::{CALLING, Calls};
 use super::condition::Condition;
@@ -12,9 +15,9 @@ use super::sites::Sites;
 use super::term::Term;
 use crate::address::{Addr, CoreId, Region};
 use crate::expr::{Compiled, Inputs, Unanswered};
-use crate::isa::AddressRegister;
+use crate::isa::{AddressRegister, Code};
 use crate::model::event::{Body, EffectKind, EffectKinds, Step};
-use crate::model::{CoreState, Scanned, Selector, Summary};
+use crate::model::{CoreState, EventIndex, Repeats, Scanned, Selector, Summary};
 use crate::timeline::{PageCopies, Reading, Timeline};
 use crate::trace::Result;
 use foldhash::HashMap;
@@ -47,6 +50,10 @@ struct Site<'a> {
     compiled: Compiled,
     /// Whether it is tried before the instruction, and not after it.
     is_before: bool,
+    /// Whether it is tried after the instruction and in the innermost frame, which is how the next instruction finds things.
+    is_handed_on: bool,
+    /// The code that has been seen here, and whether that leaves the answer as it was.
+    idle: Option<(Code, bool)>,
     /// Whether it has ever had no value here, so that the reason has been noted.
     has_failed: bool,
     /// How often it has had no value without being worked out in full, and how often it has been false.
@@ -104,6 +111,14 @@ struct Shortcut {
     site: Option<u32>,
 }
 
+/// An event at which the compiled condition of a site has told that it does not hold.
+#[derive(Clone, Copy)]
+struct Refutation {
+    index: EventIndex,
+    site: usize,
+    has_value: bool,
+}
+
 /// What a compiled condition reads at one instruction of a scan.
 struct ScanInputs<'a> {
     timeline: &'a Timeline,
@@ -138,17 +153,18 @@ impl Inputs for ScanInputs<'_> {
 
     #[inline(always)]
     fn load(&mut self, bytes: Region) -> Option<u64> {
-        self.pages.load(self.timeline, self.reading(bytes))
+        let reading = self.reading(bytes);
+        self.pages.load(self.timeline, reading)
     }
 
     fn at_call(&mut self, function: Addr, top: Addr, register: AddressRegister) -> Option<u32> {
-        // Calls are followed together with the writes, and this step has not been followed yet.
+        // Calls are followed in the same chunks as the writes, and this step has not been followed yet.
         if !self.pages.keep_following() || (!self.is_before && self.step.is_call()) {
             return None;
         }
         let (index, core) = (self.scanned.index, self.step.core);
         let call = self.calls.of_frame(self.timeline, index, core, top)?;
-        (call.to == function).then(|| call.register(self.timeline, core, register))?
+        (call.to == function).then(|| call.register(self.timeline, register))?
     }
 
     fn note_local(&mut self, local: Region, top: Addr) -> Option<()> {
@@ -156,22 +172,23 @@ impl Inputs for ScanInputs<'_> {
             .calls
             .of_frame(self.timeline, self.scanned.index, self.step.core, top)?
             .event;
-        self.has_read_unset |=
-            !self
-                .pages
-                .is_written_since(self.timeline, self.reading(local), call)?;
+        let reading = self.reading(local);
+        self.has_read_unset |= !self.pages.is_written_since(self.timeline, reading, call)?;
         Some(())
     }
 }
 
-impl<'a> ScanInputs<'a> {
+impl ScanInputs<'_> {
+    /// Brings the pages to the moment of the condition, and gives the reading of `bytes` then.
     #[inline(always)]
-    fn reading(&self, bytes: Region) -> Reading<'a> {
+    fn reading(&mut self, bytes: Region) -> Reading {
+        if !self.is_before {
+            self.pages.follow(self.scanned.index, self.scanned.event);
+        }
         Reading {
             core: self.step.core,
             bytes,
-            next: self.scanned.index,
-            after: (!self.is_before).then_some(self.scanned.event),
+            next: self.scanned.index + u64::from(!self.is_before),
         }
     }
 }
@@ -183,6 +200,12 @@ pub(super) struct CompiledConditions<'a> {
     positions: HashMap<SiteKey, usize>,
     has_settled_words: bool,
     shortcuts: Sites<Shortcut>,
+    /// Whether instructions can be idle, which needs a sole condition that the other words do not hide from.
+    has_idle_steps: bool,
+    /// The latest refutation. Its index moves on with the instructions that the reader counts.
+    refuted: Option<Refutation>,
+    /// The one that the event at hand has added.
+    just_refuted: Option<Refutation>,
     pages: PageCopies,
     calls: Calls,
     state: Option<FollowedState>,
@@ -192,7 +215,15 @@ impl<'a> CompiledConditions<'a> {
     pub fn new(term: &'a Term) -> Self {
         let needs_state =
             |word: &Term| matches!(word, Term::Holds(own) if own.reads_other_registers);
+        let conditions = term
+            .leaves()
+            .into_iter()
+            .filter(|word| word.has_condition());
+        let state = term.has(&needs_state).then(FollowedState::default);
         Self {
+            has_idle_steps: term.has_settled_words() && conditions.count() == 1 && state.is_none(),
+            refuted: None,
+            just_refuted: None,
             term,
             sites: Vec::new(),
             positions: HashMap::default(),
@@ -200,7 +231,7 @@ impl<'a> CompiledConditions<'a> {
             shortcuts: Sites::new(),
             pages: PageCopies::default(),
             calls: Calls::default(),
-            state: term.has(&needs_state).then(FollowedState::default),
+            state,
         }
     }
 
@@ -230,15 +261,51 @@ impl<'a> CompiledConditions<'a> {
     }
 
     #[inline(always)]
-    pub fn follow(&mut self, scanned: &Scanned) {
-        let is_plain = |step: &Step| !step.effect_kinds().intersects(Self::FOR_MEMORY.kinds);
+    pub fn follow(&mut self, scanned: &Scanned) -> Repeats {
         if let Some(state) = &mut self.state {
             state.follow(scanned);
         }
-        if self.pages.are_followed() && !scanned.event.step().is_some_and(is_plain) {
+        if self.pages.are_followed() {
             self.pages.follow(scanned.index, scanned.event);
             self.calls.follow(scanned);
         }
+        let earlier = std::mem::replace(&mut self.refuted, self.just_refuted.take());
+        if let Some(Refutation {
+            site, has_value, ..
+        }) = earlier
+        {
+            self.sites[site].counts[usize::from(has_value)] += u64::from(scanned.counted);
+        }
+        let (Some(Refutation { site, .. }), Some(step)) = (self.refuted, scanned.event.step())
+        else {
+            return Repeats::Wanted;
+        };
+        let is_adjacent =
+            |own: &Refutation| own.index + u64::from(scanned.counted) + 1 == scanned.index;
+        let is_idle = match &self.sites[site].idle {
+            Some((code, is_idle)) if step.has_code(code) => *is_idle,
+            _ => earlier
+                .filter(is_adjacent)
+                .is_some_and(|earlier| self.judge(step, [earlier.site, site])),
+        };
+        if is_idle {
+            Repeats::Idle
+        } else {
+            Repeats::Refuted
+        }
+    }
+
+    /// Works out whether `step` is idle, from the sites before it and after it.
+    #[cold]
+    fn judge(&mut self, step: &Step, [before, after]: [usize; 2]) -> bool {
+        let compiled = &self.sites[after].compiled;
+        let is_idle = step.next == step.end()
+            && step.sole_register().is_some()
+            && step.has_fixed_effects()
+            && step.results().all(|(written, _)| !compiled.reads(written))
+            && *compiled == self.sites[before].compiled;
+        self.sites[after].idle = Some((step.code(), is_idle));
+        is_idle
     }
 
     /// Whether an instruction matches the query. It has not been followed yet.
@@ -271,6 +338,7 @@ impl<'a> CompiledConditions<'a> {
             (site, tried, has_held) = (Some(own as u32), tried + 1, has_held | holds);
             holds
         });
+        self.just_refuted.take_if(|_| is_match);
         if self.has_settled_words && tried <= 1 && !(is_match || has_held) {
             *self.shortcut_at(step) = StepKey::of(step).map(|key| Shortcut { key, site });
         }
@@ -292,6 +360,9 @@ impl<'a> CompiledConditions<'a> {
                 condition,
                 compiled: condition.compile(timeline, landing),
                 is_before: landing.event < scanned.index,
+                is_handed_on: self.has_idle_steps
+                    && (landing.event, landing.frame) == (scanned.index, 0),
+                idle: None,
                 has_failed: false,
                 counts: [0; 2],
             });
@@ -308,7 +379,7 @@ impl<'a> CompiledConditions<'a> {
         scanned: &Scanned,
         step: &Step,
     ) -> bool {
-        let site = &mut self.sites[site];
+        let (position, site) = (site, &mut self.sites[site]);
         let mut inputs = ScanInputs {
             timeline,
             scanned,
@@ -325,6 +396,11 @@ impl<'a> CompiledConditions<'a> {
             _ => return false,
         };
         site.counts[usize::from(has_value)] += 1;
+        self.just_refuted = site.is_handed_on.then_some(Refutation {
+            index: scanned.index,
+            site: position,
+            has_value,
+        });
         true
     }
 }

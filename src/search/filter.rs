@@ -78,9 +78,10 @@ impl StepFilter for QueryFilter<'_> {
     }
 
     #[inline(always)]
-    fn follow(&mut self, scanned: &Scanned) {
-        if let Some(conditions) = &mut self.conditions {
-            conditions.follow(scanned);
+    fn follow(&mut self, scanned: &Scanned) -> Repeats {
+        match &mut self.conditions {
+            Some(conditions) => conditions.follow(scanned),
+            None => Repeats::Wanted,
         }
     }
 }

@@ -2,9 +2,13 @@
 
 use super::Timeline;
 use crate::address::{Addr, CoreId, Region};
-use crate::model::{Bank, Cell, EventIndex, EventRange, Location, PAGE_BITS, Patch, Span, Write};
+use crate::model::event::Event;
+use crate::model::{
+    Bank, Cell, EventIndex, EventRange, Location, PAGE_BITS, Patch, Repeats, Selector, Span, Write,
+};
 use crate::trace::Result;
 use std::collections::BTreeSet;
+use std::ops::ControlFlow;
 use std::sync::{Mutex, PoisonError};
 
 const MOST_RECENT: usize = 32;
@@ -171,10 +175,19 @@ impl Timeline {
             };
             if summary.events.intersection(events) == summary.events {
                 self.footprint(summary)?.written.ranges().for_each(mark);
+                continue;
+            }
+            let mut mark = |event: &Event| event.writes(|write| mark(write.span().keys()));
+            if self.is_decoded(summary) {
+                let chunk = self.chunk(summary.events.start)?;
+                chunk.within(events).for_each(|(_, event)| mark(event));
             } else {
-                self.chunk(summary.events.start)?
-                    .within(events)
-                    .for_each(|(_, event)| event.writes(|write| mark(write.span().keys())));
+                self.scan(summary, Selector::STORES, |scanned| {
+                    if events.contains(scanned.index) {
+                        mark(scanned.event);
+                    }
+                    ControlFlow::Continue(Repeats::Wanted)
+                })?;
             }
         }
         self.recent.bytes.written.keep(span, all, &is_written);

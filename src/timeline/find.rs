@@ -229,13 +229,16 @@ impl<P: Probe, F: StepFilter> Scanner<'_, P, F> {
                     && filter
                         .decide(timeline, scanned)
                         .unwrap_or_else(|| probe.matches(timeline, index, event));
+                let repeats = filter.follow(scanned);
                 if is_match {
                     each(index, event)?;
                 }
-                filter.follow(scanned);
-                ControlFlow::Continue(
-                    held_back.map_or(Repeats::Wanted, |step| filter.repeats(step)),
-                )
+                ControlFlow::Continue(match held_back {
+                    Some(step) => filter.repeats(step),
+                    // What the reader only counts must all lie in the range.
+                    None if range.end < summary.events.end => Repeats::Wanted,
+                    None => repeats,
+                })
             },
         )
     }

@@ -2,14 +2,16 @@
 
 use super::Timeline;
 use crate::address::{Addr, CoreId, Region};
-use crate::model::event::Event;
+use crate::model::event::{Event, Step};
 use crate::model::{Cell, EventIndex, EventRange, PAGE_SIZE, Selector, Span, Summary};
 use crate::trace::Result;
-use arrayvec::ArrayVec;
+
 use std::ops::Range;
 
 /// Each store is compared with every copy.
 const MOST_COPIES: usize = 32;
+/// A copy has so many cells more than its page, so that any read can take that many.
+const LONGEST_READ: usize = 8;
 
 struct PageCopy {
     /// The core that has asked for it.
@@ -25,6 +27,10 @@ struct PageCopy {
 }
 
 impl PageCopy {
+    fn fill(&mut self, cells: Vec<Cell>) {
+        self.cells = cells;
+        self.cells.extend([Cell::default(); LONGEST_READ]);
+    }
     fn offsets_of(&self, bytes: Region) -> Range<usize> {
         let start = (bytes.base - self.span.region.base) as usize;
         start..start + bytes.size as usize
@@ -33,19 +39,18 @@ impl PageCopy {
 
 /// A read of at most eight bytes of a core.
 #[derive(Clone, Copy)]
-pub(crate) struct Reading<'a> {
+pub(crate) struct Reading {
     pub core: CoreId,
     pub bytes: Region,
-    /// It is just before this event, or just after it if that is given as well.
+    /// It is just before this event.
     pub next: EventIndex,
-    pub after: Option<&'a Event>,
 }
 
 #[derive(Default)]
 pub(crate) struct PageCopies {
     copies: Vec<PageCopy>,
-    /// The last number that was read, for as long as no copy has changed.
-    last: Option<(CoreId, Region, u64)>,
+    /// The event after the last write that the copies have.
+    next: EventIndex,
     /// The events of the chunk that is being scanned.
     chunk: EventRange,
     /// Whether no memory has been asked for since the first chunk began, and whether this chunk's writes are followed.
@@ -60,7 +65,7 @@ impl PageCopies {
         let (last, next) = (self.chunk, summary.events);
         let between = last.start.min(next.start).until(last.end.max(next.start));
         (self.chunk, self.are_followed) = (next, !self.is_unwanted);
-        self.last = None;
+        self.next = next.start;
         self.is_unwanted |= last.is_empty();
         let oldest = if self.copies.len() < MOST_COPIES {
             MOST_IDLE_CHUNKS
@@ -73,7 +78,7 @@ impl PageCopies {
             copy.written.fill(None);
             let is_written = |own: &Summary| own.touches_pages_of(copy.span);
             if timeline.summaries_in(between).any(is_written) {
-                copy.cells = timeline.read_keyframe(next.start, copy.span)?;
+                copy.fill(timeline.read_keyframe(next.start, copy.span)?);
             }
         }
         Ok(())
@@ -90,69 +95,39 @@ impl PageCopies {
         self.are_followed
     }
 
+    /// Applies the writes of an event, unless it has been shown that already.
     #[inline(always)]
     pub fn follow(&mut self, index: EventIndex, event: &Event) {
-        if self.copies.is_empty() {
-            return;
+        let may_store = |step: &Step| step.effect_kinds().intersects(Selector::STORES.kinds);
+        if index >= self.next && self.are_followed && event.step().is_none_or(may_store) {
+            self.apply(index, event);
         }
-        event.writes(|write| {
-            for copy in &mut self.copies {
-                if let Some(common) = write.span().intersection(copy.span) {
-                    self.last = None;
-                    write.apply_to(copy.span.start(), &mut copy.cells);
-                    let offsets = copy.offsets_of(common.region);
-                    copy.written[offsets].fill(Some(index));
+    }
+
+    fn apply(&mut self, index: EventIndex, event: &Event) {
+        self.next = index + 1;
+        event.writes(
+            #[inline(always)]
+            |write| {
+                for copy in &mut self.copies {
+                    if let Some(common) = write.span().intersection(copy.span) {
+                        write.apply_to(copy.span.start(), &mut copy.cells);
+                        let offsets = copy.offsets_of(common.region);
+                        copy.written[offsets].fill(Some(index));
+                    }
                 }
-            }
-        });
+            },
+        );
     }
 
     /// The number that is read. It is `None` unless the bytes lie in one page that is followed.
     #[inline(always)]
     pub fn load(&mut self, timeline: &Timeline, reading: Reading) -> Option<u64> {
-        let may_store = |event: &&Event| {
-            event
-                .step()
-                .is_none_or(|step| step.effect_kinds().intersects(Selector::STORES.kinds))
-        };
-        let store = reading.after.filter(may_store);
-        match self.last {
-            Some((core, bytes, number))
-                if (core, bytes) == (reading.core, reading.bytes) && store.is_none() =>
-            {
-                Some(number)
-            }
-            _ => self.load_anew(timeline, reading, store),
-        }
-    }
-
-    fn load_anew(
-        &mut self,
-        timeline: &Timeline,
-        reading: Reading,
-        store: Option<&Event>,
-    ) -> Option<u64> {
         let copy = self.copy_for(timeline, reading)?;
-        let (held, start) = (
-            &copy.cells[copy.offsets_of(reading.bytes)],
-            copy.span.bank.at(reading.bytes.base),
-        );
-        let number_in = |cells: &[Cell]| {
-            cells
-                .iter()
-                .rfold(0, |number, cell| number << 8 | u64::from(cell.value))
-        };
-        let before = number_in(held);
-        let number = match store {
-            Some(event) => {
-                let mut cells = ArrayVec::<_, 8>::try_from(held).ok()?;
-                event.writes(|write| write.apply_to(start, &mut cells));
-                number_in(&cells)
-            }
-            None => before,
-        };
-        self.last = Some((reading.core, reading.bytes, before));
-        Some(number)
+        let cells =
+            copy.cells[copy.offsets_of(reading.bytes).start..].first_chunk::<LONGEST_READ>()?;
+        let number = u64::from_le_bytes(cells.map(|cell| cell.value));
+        Some(number & !u64::MAX.unbounded_shl(8 * reading.bytes.size))
     }
 
     /// Whether each byte that is read has been written by event `first` or a later one.
@@ -179,19 +154,14 @@ impl PageCopies {
                 *known = known.or(Some(if is_written { first } else { EventIndex::FIRST }));
             }
         }
-        let is_written = |(offset, known): (u32, &Option<EventIndex>)| {
-            let mut is_written = *known >= Some(first);
-            if let Some(event) = reading.after.filter(|_| !is_written) {
-                let at = span.bank.at(span.region.base + offset);
-                event.writes(|write| is_written |= write.span().contains(at));
-            }
-            is_written
-        };
-        Some((0..).zip(&*written).all(is_written))
+        Some(written.iter().all(|&known| known >= Some(first)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn copy_for(&mut self, timeline: &Timeline, reading: Reading) -> Option<&mut PageCopy> {
+        if reading.next < self.next {
+            return None;
+        }
         let holds =
             |copy: &PageCopy| copy.core == reading.core && copy.span.region.holds(reading.bytes);
         let position = match self.copies.iter().position(holds) {
@@ -207,9 +177,7 @@ impl PageCopies {
     fn add(
         &mut self,
         timeline: &Timeline,
-        Reading {
-            core, bytes, next, ..
-        }: Reading,
+        Reading { core, bytes, next }: Reading,
     ) -> Option<usize> {
         let is_followed = self.keep_following();
         let size = PAGE_SIZE as u32;
@@ -223,14 +191,16 @@ impl PageCopies {
         if !is_followed || self.copies.len() == MOST_COPIES {
             return None;
         }
-        self.copies.push(PageCopy {
+        let mut copy = PageCopy {
             core,
             span,
-            cells: timeline.read(next, span).ok()?,
+            cells: Vec::new(),
             since: next,
             written: vec![None; span.region.size as usize],
             age: 0,
-        });
+        };
+        copy.fill(timeline.read(next, span).ok()?);
+        self.copies.push(copy);
         Some(self.copies.len() - 1)
     }
 }

@@ -30,8 +30,10 @@ pub trait StepFilter {
         None
     }
 
-    /// The scan has finished with this event, whether or not it has passed.
-    fn follow(&mut self, _: &Scanned) {}
+    /// The scan has finished with this event, whether or not it has passed. It says what it needs of the later runs of one that has.
+    fn follow(&mut self, _: &Scanned) -> Repeats {
+        Repeats::Wanted
+    }
 
     /// Passes every event that is not an instruction.
     #[inline(always)]

@@ -218,6 +218,7 @@ impl Reader {
                     index,
                     event,
                     registers: None,
+                    counted: 0,
                 })
                 .map_continue(drop)
             }

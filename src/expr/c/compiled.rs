@@ -48,7 +48,7 @@ impl Inputs for NoInputs {
 }
 
 /// Why a compiled expression gives no answer.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Unanswered {
     /// It has no value here, and the evaluator would say why.
     NoValue,
@@ -63,6 +63,7 @@ impl From<Absence> for Unanswered {
 }
 
 /// A condition, for the instruction and the frame of the context that compiled it.
+#[derive(PartialEq)]
 pub(crate) struct Compiled(pub(super) CompiledNode);
 
 impl Compiled {
@@ -72,15 +73,22 @@ impl Compiled {
     pub fn holds(&self, inputs: &mut impl Inputs) -> Result<bool, Unanswered> {
         self.0.is_true(inputs)
     }
+
+    /// Whether its answer can depend on `register`.
+    pub fn reads(&self, register: AddressRegister) -> bool {
+        self.0.reads(register)
+    }
 }
 
 /// A part of an expression. It gives bits and not a [`Scalar`], since those fit in the host's registers.
+#[derive(Clone, PartialEq)]
 pub(super) struct CompiledNode {
     bits: Bits,
     held_as: Representation,
 }
 
 /// What a place in a frame depends on.
+#[derive(Clone, PartialEq)]
 pub(super) struct FrameShape {
     /// How far above a1 the frame ends, if it matters whether its call has written the place.
     pub size: Option<u32>,
@@ -88,6 +96,7 @@ pub(super) struct FrameShape {
     pub pointers: Vec<(AddressRegister, u32)>,
 }
 
+#[derive(Clone, PartialEq)]
 enum Bits {
     Constant(u64),
     Register(AddressRegister),
@@ -169,6 +178,32 @@ impl CompiledNode {
 
     fn is_word(&self) -> bool {
         matches!(self.held_as, Representation::Integer { bits: 32, .. })
+    }
+
+    fn reads(&self, register: AddressRegister) -> bool {
+        let any = |operands: &[Self]| operands.iter().any(|own| own.reads(register));
+        match &self.bits {
+            Bits::Constant(_) | Bits::Global(..) | Bits::Unanswered(_) => false,
+            Bits::Register(own) => *own == register,
+            // A physical register may be any of them.
+            Bits::Fixed(_) => true,
+            Bits::InFrame(_, frame) => {
+                register == AddressRegister::STACK_POINTER
+                    || frame
+                        .pointers
+                        .iter()
+                        .any(|&(pointer, _)| pointer == register)
+            }
+            Bits::Load {
+                address: operand, ..
+            }
+            | Bits::Offset(operand, _)
+            | Bits::AtCall(_, _, operand)
+            | Bits::Unary(_, operand)
+            | Bits::Within(_, operand) => operand.reads(register),
+            Bits::Binary(_, operands) | Bits::Logical(_, operands) => any(&operands[..]),
+            Bits::Choice(operands) => any(&operands[..]),
+        }
     }
 
     /// The size of the frame, if this is an address within a local that may be unset.

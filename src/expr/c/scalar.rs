@@ -42,14 +42,14 @@ impl Scalar {
 }
 
 /// How a scalar is held in bits.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Representation {
     Integer { bits: u32, is_signed: bool },
     Bool(u32),
     Float(FloatFormat),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum FloatFormat {
     Half,
     Bfloat,
@@ -146,7 +146,7 @@ impl Representation {
 }
 
 /// The integers for which a comparison with a constant holds, which take few host instructions to test for.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Interval {
     /// The high bits that are no part of the integer.
     unused: u32,
@@ -163,7 +163,7 @@ impl Interval {
 }
 
 /// A binary operator on numbers, with what each operand is converted to first.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Operator {
     symbol: &'static str,
     operands: [Representation; 2],

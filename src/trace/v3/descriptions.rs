@@ -5,10 +5,10 @@
 
 use super::skip::Skipper;
 use super::templates::{Form, Template};
-use crate::address::Addr;
+use crate::address::{Addr, CoreId};
 use crate::isa::Code;
 use crate::model::event::MOST_EFFECTS;
-use crate::model::{SITES, Selector, site_of};
+use crate::model::{Repeats, SITES, Selector, site_of};
 use crate::trace::columns::{take, take_code};
 use deranged::RangedU16;
 use std::ops::Range;
@@ -30,6 +30,8 @@ pub struct KnownCode {
     pub form: Option<Form>,
     /// Whether the scan wants it, whatever its values.
     pub is_selected: bool,
+    /// One bit for each core on which the scan has found it idle.
+    pub idle_cores: u8,
     pub first: Template,
 }
 
@@ -93,11 +95,22 @@ impl Descriptions {
         self.describe(pc, *code, details)
     }
 
-    /// From now on the scan wants the short instruction at that position only for its value.
-    pub(super) fn deselect(&mut self, place: usize) {
+    /// Takes note of what the scan has said about the instruction at that position, which `core` has just run.
+    #[inline(always)]
+    pub(super) fn note(&mut self, place: usize, core: CoreId, repeats: Repeats) {
+        match repeats {
+            Repeats::Wanted | Repeats::Refuted => {}
+            Repeats::Idle => self.known[place].idle_cores |= 1 << core.index(),
+            Repeats::OnlyByValue => self.deselect(place),
+        }
+    }
+
+    fn deselect(&mut self, place: usize) {
         let site = &mut self.known[place];
-        site.is_selected = false;
-        if let Some(skipper) = &mut self.skipper {
+        if site.form.is_some()
+            && let Some(skipper) = &mut self.skipper
+        {
+            site.is_selected = false;
             skipper.learn(site.pc, site.end, Some(&site.first));
         }
     }
@@ -126,6 +139,7 @@ impl Descriptions {
                     .map(|template| template.shape),
                 is_short,
             ),
+            idle_cores: 0,
             pc,
             end: pc + code.length(),
             word: word.unwrap_or(0),

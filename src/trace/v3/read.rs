@@ -24,6 +24,8 @@ struct History<'a> {
     /// The effects of the last step that was not short.
     effects: Effects,
     data: &'a [u8],
+    /// Whether the last instruction has left the scan's condition refuted.
+    is_refuted: bool,
 }
 
 impl<'a> History<'a> {
@@ -34,12 +36,14 @@ impl<'a> History<'a> {
             followed: Followed::default(),
             effects: Effects::default(),
             data: parts::<7>(raw)?[6],
+            is_refuted: false,
         })
     }
 
     /// Follows a directive that comes before the instruction at `pc`.
     #[inline(never)]
     fn follow(&mut self, directive: u8, pc: Addr, details: &mut &[u8]) -> Option<()> {
+        self.is_refuted = false;
         match directive {
             NEW_CONTEXT => {
                 let [core, window] = take(details)?;
@@ -73,6 +77,7 @@ trait Taker {
         position: usize,
         event: Event,
         registers: Option<[&[u32; 16]; 2]>,
+        counted: u8,
     ) -> ControlFlow<(), Repeats>;
 
     /// The step that it has just taken, if it takes all. Only then is that told where it jumps.
@@ -88,6 +93,7 @@ impl Taker for Vec<Event> {
         _: usize,
         event: Event,
         _: Option<[&[u32; 16]; 2]>,
+        _: u8,
     ) -> ControlFlow<(), Repeats> {
         self.push(event);
         ControlFlow::Continue(Repeats::Wanted)
@@ -115,11 +121,13 @@ impl Taker for Visit<'_> {
         position: usize,
         event: Event,
         registers: Option<[&[u32; 16]; 2]>,
+        counted: u8,
     ) -> ControlFlow<(), Repeats> {
         let flow = self.0(&Scanned {
             index: self.1 + position as u64,
             event: &event,
             registers,
+            counted,
         });
         event.discard();
         flow
@@ -131,9 +139,14 @@ impl Taker for Visit<'_> {
 }
 
 impl History<'_> {
-    /// Reads the effects of an instruction whose step may not be short. It gives the step's body if that is selected.
+    /// Reads the effects of an instruction whose step may not be short. It gives the step's body if that `is_shown`.
     #[inline(never)]
-    fn take_long(&mut self, place: usize, coded: &mut Coded) -> Option<Option<Body>> {
+    fn take_long(
+        &mut self,
+        place: usize,
+        is_shown: bool,
+        coded: &mut Coded,
+    ) -> Option<Option<Body>> {
         let ((code, templates), site, effects) = (
             &self.sites.whole[place],
             &self.sites.known[place],
@@ -154,7 +167,7 @@ impl History<'_> {
             .list()
             .iter()
             .for_each(|&effect| self.followed.registers.apply(effect, site.end));
-        Some(site.is_selected.then(|| Body::new(*code, effects.clone())))
+        Some(is_shown.then(|| Body::new(*code, effects.clone())))
     }
 
     /// Reads the instructions of one control byte, from the one at `pc` on, and gives the address after them.
@@ -182,11 +195,18 @@ impl History<'_> {
             usize::from(self.sites.positions[site_of(pc)]),
             control & LONGEST_RUN,
         );
+        let mut counted = 0;
         loop {
             left = left.checked_sub(1)?;
             let (site, window) = (self.sites.known.get(place)?, self.followed.registers.window);
             let core = self.followed.registers.core;
-            let before = (!T::TAKES_ALL && site.is_selected && self.sites.selector.with_registers)
+            // The last of a run is never idle, so the instruction that is shown with the count lies in the same run.
+            let is_idle = !T::TAKES_ALL
+                && self.is_refuted
+                && left != 0
+                && site.idle_cores >> core.index() & 1 == 1;
+            let is_shown = T::TAKES_ALL || (!is_idle && (site.is_selected || counted != 0));
+            let before = (!T::TAKES_ALL && is_shown && self.sites.selector.with_registers)
                 .then(|| *self.followed.registers.visible());
             let mut give = std::convert::identity(
                 #[inline(always)]
@@ -213,16 +233,16 @@ impl History<'_> {
                         first + usize::from(control & LONGEST_RUN) - usize::from(left) - 1,
                         Event::Step(step),
                         before.as_ref().map(|before| [before, registers.visible()]),
+                        counted,
                     )
                 },
             );
             let end = site.end;
             let flow = if let Some(form) = site.form {
                 let effect = site.first.follow(form, end, &mut self.followed, coded)?;
-                let is_selected = T::TAKES_ALL
-                    || site.is_selected
-                    || self.sites.selector.selects_effect(effect, end);
-                is_selected.then(
+                let is_shown =
+                    is_shown || (!is_idle && self.sites.selector.selects_effect(effect, end));
+                is_shown.then(
                     #[inline(always)]
                     || {
                         give(
@@ -238,18 +258,21 @@ impl History<'_> {
             } else {
                 // This goes as a copy, so that the original can stay in registers.
                 let mut own = *coded;
-                let body = self.take_long(place, &mut own)?;
+                let body = self.take_long(place, is_shown, &mut own)?;
                 *coded = own;
                 body.map(|body| give(&self.sites.known[place], &self.followed, body))
             };
-            match flow {
-                Some(ControlFlow::Break(())) => return Some(ControlFlow::Break(())),
-                Some(ControlFlow::Continue(Repeats::OnlyByValue))
-                    if self.sites.known[place].form.is_some() =>
-                {
-                    self.sites.deselect(place)
-                }
-                _ => {}
+            if is_idle {
+                counted += 1;
+            } else if !T::TAKES_ALL {
+                let repeats = match flow {
+                    Some(ControlFlow::Break(())) => return Some(ControlFlow::Break(())),
+                    Some(ControlFlow::Continue(repeats)) => repeats,
+                    None => Repeats::Wanted,
+                };
+                (counted, self.is_refuted) =
+                    (0, matches!(repeats, Repeats::Refuted | Repeats::Idle));
+                self.sites.note(place, core, repeats);
             }
             if left == 0 {
                 let last = &self.sites.known[place];
@@ -303,6 +326,7 @@ fn each_event<T: Taker>(
                 position,
             };
             control = skip(skipper, control, &mut cursor, &mut history.followed)?;
+            history.is_refuted &= cursor.position == position;
             Cursor {
                 controls,
                 details,
@@ -330,12 +354,13 @@ fn each_event<T: Taker>(
                 position,
                 take_other(&mut others).filter(|_| position < most)?,
                 None,
+                0,
             )
             .is_break()
         {
             return Some(ControlFlow::Break(()));
         } else {
-            position += 1;
+            (position, history.is_refuted) = (position + 1, false);
         }
     }
     Some(ControlFlow::Continue(position))
@@ -352,6 +377,7 @@ fn each_other_event(raw: &[u8], most: usize, visit: &mut Visit) -> Option<Contro
                     position,
                     take_other(&mut others).filter(|_| position < most)?,
                     None,
+                    0,
                 )
                 .is_break()
         {
