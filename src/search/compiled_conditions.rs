@@ -8,18 +8,18 @@
 //! Most instructions change nothing that a condition reads. Once one is known to be idle in that way, the reader only
 //! counts it wherever the answer before it was no.
 
-use super::calls::{CALLING, Calls};
+use super::calls::{CALLING, Call, Calls};
 use super::condition::Condition;
 use super::followed_state::FollowedState;
 use super::sites::Sites;
 use super::term::Term;
 use crate::address::{Addr, CoreId, Region};
-use crate::expr::{Compiled, Inputs, Unanswered};
+use crate::expr::{Anchors, Compiled, Inputs, Unanswered};
 use crate::isa::{AddressRegister, Code};
 use crate::model::event::{Body, EffectKind, EffectKinds, Step};
 use crate::model::{CoreState, EventIndex, Repeats, Scanned, Selector, Summary};
 use crate::timeline::{PageCopies, Reading, Timeline};
-use crate::trace::Result;
+use crate::trace::TraceError;
 use foldhash::HashMap;
 
 /// After any other effect the core may be in another window, which a reader learns only with the next instruction.
@@ -48,6 +48,7 @@ type SiteKey = (*const Condition, Addr, Addr);
 struct Site<'a> {
     condition: &'a Condition,
     compiled: Compiled,
+    anchors: Anchors,
     /// Whether it is tried before the instruction, and not after it.
     is_before: bool,
     /// Whether it is tried after the instruction and in the innermost frame, which is how the next instruction finds things.
@@ -66,6 +67,10 @@ impl Site<'_> {
     fn work_out(&mut self, timeline: &Timeline, &Scanned { index, event, .. }: &Scanned) -> bool {
         let landing = self.condition.landing(timeline, index, event);
         let value = self.condition.value(timeline, landing);
+        if self.anchors.are_several() {
+            self.anchors
+                .keep_common(&self.condition.anchors(timeline, landing));
+        }
         self.has_failed |= value.is_err();
         self.condition.settle(index, value)
     }
@@ -126,6 +131,7 @@ struct ScanInputs<'a> {
     step: &'a Step,
     is_before: bool,
     pages: &'a mut PageCopies,
+    anchors: &'a Anchors,
     calls: &'a mut Calls,
     state: &'a mut Option<FollowedState>,
     has_read_unset: bool,
@@ -152,26 +158,34 @@ impl Inputs for ScanInputs<'_> {
     }
 
     #[inline(always)]
-    fn load(&mut self, bytes: Region) -> Option<u64> {
+    fn load(&mut self, bytes: Region) -> Result<u64, Unanswered> {
         let reading = self.reading(bytes);
-        self.pages.load(self.timeline, reading)
+        self.pages.load(self.timeline, reading).ok_or_else(|| {
+            match self.timeline.memory_map().at(bytes.base) {
+                Some(_) => Unanswered::TooHard,
+                None => Unanswered::NoValue,
+            }
+        })
     }
 
-    fn at_call(&mut self, function: Addr, top: Addr, register: AddressRegister) -> Option<u32> {
-        // Calls are followed in the same chunks as the writes, and this step has not been followed yet.
-        if !self.pages.keep_following() || (!self.is_before && self.step.is_call()) {
-            return None;
+    #[inline(always)]
+    fn frame_top(&mut self) -> Option<Addr> {
+        self.anchors.top(|register| self.register(register))
+    }
+
+    fn at_call(&mut self, function: Region, register: AddressRegister) -> Result<u32, Unanswered> {
+        let timeline = self.timeline;
+        match self.call() {
+            Some(call) if call.to == function.base => {
+                call.register(timeline, register).ok_or(Unanswered::TooHard)
+            }
+            Some(call) if !function.contains(call.to) => Err(Unanswered::NoValue),
+            _ => Err(Unanswered::TooHard),
         }
-        let (index, core) = (self.scanned.index, self.step.core);
-        let call = self.calls.of_frame(self.timeline, index, core, top)?;
-        (call.to == function).then(|| call.register(self.timeline, register))?
     }
 
-    fn note_local(&mut self, local: Region, top: Addr) -> Option<()> {
-        let call = self
-            .calls
-            .of_frame(self.timeline, self.scanned.index, self.step.core, top)?
-            .event;
+    fn note_local(&mut self, local: Region) -> Option<()> {
+        let call = self.call()?.event;
         let reading = self.reading(local);
         self.has_read_unset |= !self.pages.is_written_since(self.timeline, reading, call)?;
         Some(())
@@ -179,6 +193,20 @@ impl Inputs for ScanInputs<'_> {
 }
 
 impl ScanInputs<'_> {
+    /// The call of the running function.
+    #[inline(always)]
+    fn call(&mut self) -> Option<&mut Call> {
+        // Calls are followed in the same chunks as the writes.
+        if !self.pages.keep_following() {
+            return None;
+        }
+        if !self.is_before {
+            self.calls.follow(self.scanned);
+        }
+        let top = self.frame_top()?;
+        self.calls
+            .of_frame(self.timeline, self.scanned.index, self.step.core, top)
+    }
     /// Brings the pages to the moment of the condition, and gives the reading of `bytes` then.
     #[inline(always)]
     fn reading(&mut self, bytes: Region) -> Reading {
@@ -235,7 +263,11 @@ impl<'a> CompiledConditions<'a> {
         }
     }
 
-    pub fn begin_chunk(&mut self, timeline: &Timeline, summary: &Summary) -> Result<()> {
+    pub fn begin_chunk(
+        &mut self,
+        timeline: &Timeline,
+        summary: &Summary,
+    ) -> Result<(), TraceError> {
         self.calls.begin_chunk();
         if let Some(state) = &mut self.state {
             state.begin_chunk(timeline, summary)?;
@@ -359,6 +391,7 @@ impl<'a> CompiledConditions<'a> {
             self.sites.push(Site {
                 condition,
                 compiled: condition.compile(timeline, landing),
+                anchors: condition.anchors(timeline, landing),
                 is_before: landing.event < scanned.index,
                 is_handed_on: self.has_idle_steps
                     && (landing.event, landing.frame) == (scanned.index, 0),
@@ -385,6 +418,7 @@ impl<'a> CompiledConditions<'a> {
             scanned,
             step,
             is_before: site.is_before,
+            anchors: &site.anchors,
             pages: &mut self.pages,
             calls: &mut self.calls,
             state: &mut self.state,

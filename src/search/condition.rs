@@ -5,7 +5,7 @@
 //! what that user would.
 
 use crate::address::CoreId;
-use crate::expr::{Compiled, Context, Expression, StopPoint, ValueError};
+use crate::expr::{Anchors, Compiled, Context, Expression, StopPoint, ValueError};
 use crate::model::event::{EffectKind, Event};
 use crate::model::{EventIndex, RegisterName};
 use crate::timeline::{SourceFrame, Timeline};
@@ -140,6 +140,12 @@ impl Condition {
             context.compile(&self.expression)
         })
         .unwrap_or(Compiled::TOO_HARD)
+    }
+
+    /// The registers that lead to the top of the frame at `landing`.
+    pub fn anchors(&self, timeline: &Timeline, landing: Landing) -> Anchors {
+        self.in_context(timeline, landing, |context| context.anchors())
+            .unwrap_or_default()
     }
 
     fn in_context<T>(

@@ -178,7 +178,7 @@ fn a_long_search_passes_over_only_what_its_words_rule_out() {
 #[ignore = "needs gcc-xtensa-lx106"]
 fn a_long_search_finds_the_members_of_a_condition() {
     for options in ["-O0", "-O2"] {
-        let options = format!("-g -std=c++17 -fno-exceptions {options}");
+        let options = format!("-g -std=c++17 -fno-exceptions -fno-rtti {options}");
         let timeline = run_elf(compile_case(&["source/conditions.cpp"], &options));
         assert!(timeline.count() > 100_000);
         for typed in [
@@ -187,6 +187,8 @@ fn a_long_search_finds_the_members_of_a_condition() {
             "in:mixer::mix store if far % 97 == 5",
             "in:spread if part.deep % 97 == 5 && total > 9",
             "in:run if round % 97 == 5",
+            "in:climb if object->deep % 97 == 5",
+            "in:narrow if pair + half == 5 || byte + sixth == 31",
             "in:narrow if half % 97 == byte && last & 1",
             "in:mixer::mix if this == &mixers[1] && calls % 97 == 5",
             "in:mixer::mix if other->deep % 97 == this->calls % 97",
@@ -210,6 +212,10 @@ fn a_long_search_finds_the_variables_of_a_condition() {
             "in:visit if sum % 97 == 5",
             "in:visit if sometimes % 97 == 5",
             "in:run if late == 650",
+            "in:fold if (wide >> 30) % 13 == 5",
+            "in:fold if pair.whole % 13 == 5 || pair.high == 7",
+            "in:fold if copy.high % 13 == 5 || copy.low == step + 1",
+            "in:fold if worked % 13 == 5 + small",
             &format!("in:visit store if ({other}) % 53 == 1"),
             "store if nodes[2].next->weight > 0.9 && total & 1",
             "in:mix if (&nodes[1] + 1)->value % 7 == seed % 7 + 6",

@@ -20,6 +20,15 @@ struct Subobject<'a> {
     is_virtual: bool,
     /// How many others it lies in.
     depth: usize,
+    /// The members that lead to it from the record, the outermost first.
+    way: Vec<&'a TypeMember>,
+}
+
+/// A member that has been looked up in a record.
+pub(super) struct Member<'a> {
+    pub value: Value<'a>,
+    /// The bases and unions that lead to it, and then itself. That of a static member is empty.
+    pub way: Vec<&'a TypeMember>,
 }
 
 fn class_name<'a>(of_type: Type<'a>) -> Option<&'a str> {
@@ -54,6 +63,7 @@ impl<'a> Context<'a> {
             is_base: true,
             is_virtual: false,
             depth: 0,
+            way: Vec::new(),
         }];
         let mut done = 0;
         while done < all.len().min(MOST_PARTS) {
@@ -68,6 +78,7 @@ impl<'a> Context<'a> {
                         is_base: outer.is_base && member.is_base,
                         is_virtual: outer.is_virtual || member.virtual_base.is_some(),
                         depth: outer.depth + usize::from(member.is_base),
+                        way: [&outer.way[..], &[member]].concat(),
                     };
                     all.push(inner);
                 }
@@ -84,7 +95,9 @@ impl<'a> Context<'a> {
         name: &str,
     ) -> Result<Option<Value<'a>>, ValueError> {
         let member = self.member_as_declared(record, name)?;
-        member.map(|own| self.behind_reference(own)).transpose()
+        member
+            .map(|own| self.behind_reference(own.value))
+            .transpose()
     }
 
     /// The same, but it does not follow a reference.
@@ -92,9 +105,9 @@ impl<'a> Context<'a> {
         &self,
         record: &Value<'a>,
         name: &str,
-    ) -> Result<Option<Value<'a>>, ValueError> {
+    ) -> Result<Option<Member<'a>>, ValueError> {
         let (class, own_name) = name.rsplit_once("::").unzip();
-        let mut found: Vec<(usize, Value)> = Vec::new();
+        let mut found: Vec<(usize, Member)> = Vec::new();
         for part in self.subobjects(record)? {
             let TypeForm::Record {
                 name: holder,
@@ -116,38 +129,38 @@ impl<'a> Context<'a> {
                     .meanings(&whole_name[2..])
                     .any(|meaning| !matches!(meaning, NameMeaning::Type(_)))
             };
-            let value = match members.iter().find(|member| member.name == name) {
+            let declared = members.iter().find(|member| member.name == name);
+            let value = match declared {
                 Some(member) => Some(self.member_value(&part.value, member, entities)?),
                 None => is_static()
                     .then(|| self.global(&whole_name))
                     .flatten()
                     .transpose()?,
             };
-            found.extend(value.map(|value| (part.depth, value)));
+            let way = declared.map_or_else(Vec::new, |own| [&part.way[..], &[own]].concat());
+            found.extend(value.map(|value| (part.depth, Member { value, way })));
         }
         found.sort_by_key(|&(depth, _)| depth);
+        let address = |member: &Member| {
+            if let Storage::Memory(address) = member.value.storage {
+                Some(address)
+            } else {
+                None
+            }
+        };
         match &found[..] {
-            [
-                (
-                    depth,
-                    Value {
-                        storage: Storage::Memory(here),
-                        ..
-                    },
-                ),
-                (
-                    other_depth,
-                    Value {
-                        storage: Storage::Memory(there),
-                        ..
-                    },
-                ),
-                ..,
-            ] if depth == other_depth && here != there => wrong(format!(
-                "several bases of {} have `{name}`; write BASE::{name}",
-                record.of_type
-            )),
-            _ => Ok(found.into_iter().next().map(|(_, value)| value)),
+            [(depth, one), (other_depth, other), ..]
+                if depth == other_depth
+                    && address(one)
+                        .zip(address(other))
+                        .is_some_and(|(here, there)| here != there) =>
+            {
+                wrong(format!(
+                    "several bases of {} have `{name}`; write BASE::{name}",
+                    record.of_type
+                ))
+            }
+            _ => Ok(found.into_iter().next().map(|(_, member)| member)),
         }
     }
 

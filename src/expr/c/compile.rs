@@ -2,14 +2,15 @@
 //!
 //! Evaluating an expression finds its frame, its names, their places and their types. At one instruction all of that
 //! comes out the same each time. So it is done once, in a real context there, and what is left is arithmetic on
-//! registers and on memory. Whatever is not that simple, such as a variable that lies in pieces, is left to the evaluator.
+//! registers and on memory. Whatever is not that simple is left to the evaluator.
 
-use super::ValueError;
 use super::arithmetic::{operator_between, target_of};
 use super::compiled::{Compiled, CompiledNode, Unanswered};
-use super::context::{Context, Storage, Value};
+use super::compiled_place::CompiledPlace;
+use super::context::{Context, Value};
 use super::scalar::Representation;
 use super::syntax::{Expression, Node};
+use super::{Anchors, ValueError};
 use crate::model::Register;
 use crate::program::dwarf::{Type, TypeForm};
 
@@ -37,6 +38,17 @@ impl<'a> Context<'a> {
         })
     }
 
+    /// The registers that lead to the top of its frame.
+    pub(crate) fn anchors(&self) -> Anchors {
+        let of_call = self
+            .machine()
+            .ok()
+            .and_then(|own| Some((own.registers(), own.frame.call?)));
+        of_call.map_or_else(Anchors::default, |(core, call)| {
+            Anchors::of(core, call.stack_pointer)
+        })
+    }
+
     fn compile_number(&self, node: &Node) -> CompiledNode {
         self.try_number(node).unwrap_or(CompiledNode::TOO_HARD)
     }
@@ -44,7 +56,7 @@ impl<'a> Context<'a> {
     pub(super) fn try_number(&self, node: &Node) -> Option<CompiledNode> {
         let value = self.node(node).ok()?;
         if let TypeForm::Array { .. } | TypeForm::Function = value.of_type.form() {
-            return self.try_address(node);
+            return self.try_place(node)?.address();
         }
         if !value.of_type.is_scalar() || value.of_type.is_big_endian() || value.size() > 8 {
             return None;
@@ -56,9 +68,7 @@ impl<'a> Context<'a> {
             Node::SizeOf(operand) if matches!(**operand, Node::Cast(..)) => {
                 self.try_constant(&value)?
             }
-            Node::Name(name) if let Storage::Held { .. } = value.storage => {
-                self.try_held(name, &value)?
-            }
+
             Node::Member(..) | Node::Binary("[", _)
                 if let Some((lane @ Register::Lane(_), _)) = value.register() =>
             {
@@ -67,9 +77,9 @@ impl<'a> Context<'a> {
             }
             Node::Name(_) | Node::Member(..) | Node::Unary('*', _) | Node::Binary("[", _) => {
                 let low = value.bits.map_or(0, |field| field.low);
-                self.try_address(node)?.load(value.size(), low, held_as)
+                self.try_place(node)?.read(value.size(), low, held_as)
             }
-            Node::Unary('&', operand) => self.try_address(operand)?,
+            Node::Unary('&', operand) => self.try_place(operand)?.address()?,
             Node::Unary(operator, operand) => unary(*operator, operand),
             Node::Cast(_, operand)
                 if !may_move(self.node(operand).ok()?.of_type, value.of_type) =>
@@ -116,29 +126,35 @@ impl<'a> Context<'a> {
         match node {
             Node::Member(record, _) => self.is_one_place(record),
             Node::Binary("[", operands) => {
-                self.is_one_place(&operands[0]) && self.compile_number(&operands[1]).is_constant()
+                self.is_one_place(&operands[0])
+                    && self.compile_number(&operands[1]).constant_bits().is_some()
             }
             _ => matches!(node, Node::Name(_)),
         }
     }
 
-    fn try_address(&self, node: &Node) -> Option<CompiledNode> {
+    fn try_place(&self, node: &Node) -> Option<CompiledPlace> {
+        // An array holds its elements, and a pointer only leads to them.
+        let elements = |node: &Node| match self.node(node).ok()?.of_type.form() {
+            TypeForm::Array { .. } => self.try_place(node),
+            _ => self.try_number(node).map(CompiledPlace::Memory),
+        };
         match node {
-            Node::Name(name) => self.try_address_of_name(name),
-            Node::Unary('*', pointer) => self.try_number(pointer),
+            Node::Name(name) => self.try_name(name),
+            Node::Unary('*', pointer) => elements(pointer),
             Node::Binary("[", operands) => {
                 let (base, [start, index]) = (self.node(&operands[0]).ok()?, &**operands);
                 let step = base.pitch.unwrap_or(target_of(base.of_type)?.size());
                 let distance = self
                     .try_number(index)?
                     .on_addresses("*", CompiledNode::of_address(step));
-                Some(self.try_number(start)?.on_addresses("+", distance))
+                elements(start)?.moved_by(distance)
             }
             Node::Member(record, name) => {
                 let of_type = self.node(record).ok()?.of_type;
                 let (record, start) = match target_of(of_type) {
-                    Some(to) => (to, self.try_number(record)?),
-                    None => (of_type, self.try_address(record)?),
+                    Some(to) => (to, elements(record)?),
+                    None => (of_type, self.try_place(record)?),
                 };
                 self.try_member(record, start, name)
             }

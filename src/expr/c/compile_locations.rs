@@ -1,67 +1,182 @@
 //! Compiles where DWARF says that a local is, or how it is worked out.
 
-use super::compiled::{CompiledNode, FrameShape};
-use super::context::{Context, FrameState, Storage};
+use super::ValueError;
+use super::compiled::CompiledNode;
+use super::compiled_place::CompiledPlace;
+use super::context::Context;
 use super::locate::register_numbered;
-use super::scalar::Representation;
+use super::scalar::{Operator, Representation};
 use crate::address::Addr;
-use crate::isa::{AddressRegister, Code};
-use crate::model::Register;
-use crate::program::dwarf::{DwarfExpression, Variable};
-use crate::program::{FileId, Found};
-use gimli::{Operation, UnitOffset};
+use crate::isa::AddressRegister;
+use crate::program::FileId;
+use crate::program::dwarf::DwarfExpression;
+use gimli::{Operation, Reader, UnitOffset};
 
-/// The frame pointer is a7 with register windows, and a15 without.
-const FRAME_POINTERS: [u8; 2] = [7, 15];
+/// Each copy of a part of a formula can double its size.
+const MOST_COPIES: u32 = 8;
+
+/// Applies an operation of DWARF that needs only the words on its `stack`. It is `None` for any other.
+fn calculate(operation: &Operation<impl Reader>, stack: &mut Vec<CompiledNode>) -> Option<()> {
+    use Operation::*;
+    const UNSIGNED: Representation = Representation::ADDRESS;
+    const SIGNED: Representation = Representation::Integer {
+        bits: 32,
+        is_signed: true,
+    };
+    let word = |number: u64| CompiledNode::of_address(number as u32);
+    let (symbol, held_as, right) = match *operation {
+        PlusConstant { value } => ("+", UNSIGNED, word(value)),
+        Neg => ("*", UNSIGNED, word(u64::MAX)),
+        Not => ("^", UNSIGNED, word(u64::MAX)),
+        Plus => ("+", UNSIGNED, stack.pop()?),
+        Minus => ("-", UNSIGNED, stack.pop()?),
+        Mul => ("*", UNSIGNED, stack.pop()?),
+        Div => ("/", SIGNED, stack.pop()?),
+        Mod => ("%", UNSIGNED, stack.pop()?),
+        And => ("&", UNSIGNED, stack.pop()?),
+        Or => ("|", UNSIGNED, stack.pop()?),
+        Xor => ("^", UNSIGNED, stack.pop()?),
+        Shl => ("<<", UNSIGNED, stack.pop()?),
+        Shr => (">>", UNSIGNED, stack.pop()?),
+        Shra => (">>", SIGNED, stack.pop()?),
+        Eq => ("==", SIGNED, stack.pop()?),
+        Ne => ("!=", SIGNED, stack.pop()?),
+        Lt => ("<", SIGNED, stack.pop()?),
+        Le => ("<=", SIGNED, stack.pop()?),
+        Gt => (">", SIGNED, stack.pop()?),
+        Ge => (">=", SIGNED, stack.pop()?),
+        _ => return None,
+    };
+    let left = stack.pop()?;
+    let operator = Operator::new(symbol, [held_as; 2]);
+    stack.push(match symbol {
+        "+" => left.on_addresses(symbol, right),
+        // DWARF gives a result for a shift by 32 bits or more, and C does not.
+        "<<" | ">>" => {
+            let is_short = right.clone().on_addresses("<", word(32));
+            is_short.choice(
+                left.binary(operator, right, UNSIGNED),
+                CompiledNode::TOO_HARD,
+            )
+        }
+        _ => left.binary(operator, right, UNSIGNED),
+    });
+    Some(())
+}
 
 impl<'a> Context<'a> {
-    /// The word that a DWARF expression works out, if that is simple arithmetic on registers.
-    pub(super) fn try_formula(
+    /// The place that a DWARF expression of `file` gives, unless it has branches. That of a virtual base starts with the
+    /// address of its `object`.
+    pub(super) fn try_location(
         &self,
-        file: FileId,
-        formula: &DwarfExpression,
-    ) -> Option<CompiledNode> {
+        file: Option<FileId>,
+        location: &DwarfExpression,
+        object: Option<CompiledNode>,
+        may_be_unset: bool,
+    ) -> Option<CompiledPlace> {
+        use Operation::*;
         let word = |number: u64| CompiledNode::of_address(number as u32);
-        let mut stack = Vec::new();
-        for operation in formula.operations() {
-            let (symbol, right) = match operation {
-                Operation::StackValue => continue,
-                Operation::UnsignedConstant { value } => (None, word(value)),
-                Operation::SignedConstant { value } => (None, word(value as u64)),
-                Operation::RegisterOffset {
-                    register,
+        let register = |number| {
+            Some(CompiledNode::register(
+                self.named_at(self.machine().ok()?.frame.pc, number)?,
+            ))
+        };
+        let relocated = |address: u64| {
+            Some(word(
+                self.device_address(file, Addr(address as u32))
+                    .ok()?
+                    .0
+                    .into(),
+            ))
+        };
+        let (mut stack, mut copies) = (Vec::from_iter(object), 0);
+        // The place that the operations since the last piece have named, unless that is the address on the stack.
+        let (mut named, mut pieces) = (None, Vec::new());
+        let last_place = |named: &mut Option<CompiledPlace>, stack: &mut Vec<CompiledNode>| {
+            named
+                .take()
+                .or_else(|| stack.pop().map(CompiledPlace::Memory))
+        };
+        for operation in location.operations() {
+            match operation {
+                UnsignedConstant { value } => stack.push(word(value)),
+                SignedConstant { value } => stack.push(word(value as u64)),
+                Address { address } => stack.push(relocated(address)?),
+                AddressIndex { index } => stack.push(relocated(location.address_at(index)?)?),
+                RegisterOffset {
+                    register: number,
                     offset,
                     base_type: UnitOffset(0),
-                } => {
-                    let register = self.named_at(self.machine().ok()?.frame.pc, register)?;
-                    stack.push(CompiledNode::register(register, Representation::ADDRESS));
-                    (Some("+"), word(offset as u64))
-                }
-                Operation::FrameOffset { offset } => (
-                    None,
-                    self.try_in_frame(self.frame_base_in(file).ok()? + offset as u32, false)?,
-                ),
-                Operation::EntryValue { expression } => {
+                } => stack.push(register(number)?.on_addresses("+", word(offset as u64))),
+                FrameOffset { offset } => match self.frame_base_in(file?) {
+                    Err(ValueError::Unavailable(_)) => return Some(CompiledPlace::ABSENT),
+                    base => {
+                        stack.push(self.try_in_frame(base.ok()? + offset as u32, may_be_unset)?)
+                    }
+                },
+                EntryValue { expression } => {
                     let inner = DwarfExpression {
                         bytes: expression.to_vec(),
-                        ..formula.clone()
+                        ..location.clone()
                     };
-                    (None, self.try_entry_value(&inner)?)
+                    let function = self
+                        .symbols
+                        .function_at(self.machine().ok()?.frame.pc)?
+                        .region();
+                    match inner.only_operation()? {
+                        Register { register } => stack.push(CompiledNode::at_call(
+                            function,
+                            self.named_at(function.base, register)?,
+                        )),
+                        RegisterOffset {
+                            base_type: UnitOffset(1..),
+                            ..
+                        } => return Some(CompiledPlace::ABSENT),
+                        _ => return None,
+                    }
                 }
-                Operation::PlusConstant { value } => (Some("+"), word(value)),
-                Operation::Plus => (Some("+"), stack.pop()?),
-                Operation::Minus => (Some("-"), stack.pop()?),
-                Operation::Mul => (Some("*"), stack.pop()?),
-                Operation::And => (Some("&"), stack.pop()?),
-                _ => return None,
-            };
-            let result = match symbol {
-                Some(symbol) => stack.pop()?.on_addresses(symbol, right),
-                None => right,
-            };
-            stack.push(result);
+                Deref {
+                    size: size @ 1..=4,
+                    space: false,
+                    base_type: UnitOffset(0),
+                } => {
+                    let address = stack.pop()?;
+                    stack.push(address.load(size.into(), 0, Representation::ADDRESS))
+                }
+                Pick { index } if copies < MOST_COPIES => {
+                    copies += 1;
+                    stack.push(stack.iter().nth_back(index.into())?.clone())
+                }
+                Swap => stack.last_chunk_mut::<2>()?.reverse(),
+                Drop => _ = stack.pop()?,
+                Register { register: number } if register_numbered(number, false).is_some() => {
+                    named = Some(CompiledPlace::word(register(number)?))
+                }
+                Register { .. } | ImplicitPointer { .. } => named = Some(CompiledPlace::ABSENT),
+                StackValue => named = Some(CompiledPlace::word(stack.pop()?)),
+                ImplicitValue { data } => named = Some(CompiledPlace::constant(data.slice())),
+                Piece {
+                    size_in_bits,
+                    bit_offset: None,
+                } if size_in_bits % 8 == 0 => {
+                    let place = last_place(&mut named, &mut stack).unwrap_or(CompiledPlace::ABSENT);
+                    pieces.push((place, u32::try_from(size_in_bits / 8).ok()?))
+                }
+                // The evaluator reads neither a caller's parameters nor values that have types.
+                ParameterRef { .. }
+                | Convert { .. }
+                | Reinterpret { .. }
+                | TypedLiteral { .. }
+                | RegisterOffset { .. } => {
+                    return Some(CompiledPlace::ABSENT);
+                }
+                other => calculate(&other, &mut stack)?,
+            }
         }
-        stack.pop()
+        match pieces.is_empty() {
+            true => last_place(&mut named, &mut stack),
+            false => CompiledPlace::joined(pieces),
+        }
     }
 
     /// The register that DWARF means before the instruction at `pc`. Before an `entry`, none holds the new stack pointer.
@@ -70,103 +185,12 @@ impl<'a> Context<'a> {
         register_numbered(number, is_entering).filter(|_| !(is_entering && number.0 == 1))
     }
 
-    fn try_entry_value(&self, location: &DwarfExpression) -> Option<CompiledNode> {
-        let Operation::Register { register } = location.only_operation()? else {
-            return None;
-        };
-        let call = self.own_call().ok()?;
-        let top = self.try_in_frame(call.stack_pointer, false)?;
-        Some(top.register_at_call(call.to, self.named_at(call.to, register)?))
-    }
-
-    /// A local lies at a fixed distance from a1, unless `alloca` has moved that. A function that can do so has a frame
-    /// pointer, which lies within its frame.
+    /// An `address` that moves with the frame. It `may_be_unset` unless it lies above that, where the caller has written.
     pub(super) fn try_in_frame(&self, address: Addr, may_be_unset: bool) -> Option<CompiledNode> {
-        let machine = self.machine().ok()?;
-        let core = machine.registers();
-        let stack = Addr(core.a(AddressRegister::STACK_POINTER));
-        let size = machine.frame.call?.stack_pointer - stack;
-        let pointers = FRAME_POINTERS
-            .map(AddressRegister::from)
-            .map(|pointer| (pointer, Addr(core.a(pointer)) - stack))
-            .into_iter()
-            .filter(|&(_, above)| above < size);
+        let top = self.machine().ok()?.frame.call?.stack_pointer;
         Some(CompiledNode::in_frame(
-            address - stack,
-            FrameShape {
-                // An argument above the frame was written by the caller.
-                size: (may_be_unset && address < stack + size).then_some(size),
-                pointers: pointers.collect(),
-            },
+            address - top,
+            may_be_unset && address < top,
         ))
-    }
-
-    /// An argument of `size` bytes during the prologue. The evaluator looks ahead at what is stored in its place, and
-    /// this follows that back through the same events to where it is now.
-    pub(super) fn try_argument(
-        &self,
-        local: Found,
-        variable: &Variable,
-        size: u32,
-    ) -> Option<CompiledNode> {
-        let &FrameState {
-            timeline,
-            core,
-            next,
-            frame,
-            ..
-        } = self.machine().ok()?;
-        let end = self.prologue_end()?;
-        let (place, body) = self
-            .after_prologue(end, |later| {
-                Ok((
-                    later.storage_of(local.file, local.entities, variable)?,
-                    later.machine()?.next,
-                ))
-            })
-            .ok()?;
-        // An edit could change a register on the way.
-        let (Storage::Memory(place), []) = (place, &timeline.recipe().options.edits[..]) else {
-            return None;
-        };
-        let (bytes, mut source, mut pc) = (timeline.locate(core, place).span(size), None, end);
-        for index in next.until(body).iter().rev() {
-            let event = timeline.event(index).ok()?;
-            let Some(step) = event.step().filter(|step| step.core == core) else {
-                continue;
-            };
-            // Only straight code does the same each time.
-            let is_straight = matches!(step.code(), Code::Scalar(_)) && step.end() == pc;
-            let operation = step.operations().pop().filter(|_| is_straight)?.operation;
-            let (mut stored, mut is_source_set) = (None, false);
-            event.writes(|write| stored = write.span().intersection(bytes));
-            step.register_writes(|written, _| {
-                is_source_set |= source.is_some_and(|own| written == Register::Address(own))
-            });
-            let operand = |position| step.window.physical(operation.meaning().register(position));
-            match stored.filter(|_| source.is_none()) {
-                Some(_)
-                    if step.effects().next().and_then(|own| step.bytes_of(own)) == Some(bytes) =>
-                {
-                    source = Some(operand(0))
-                }
-                None if is_source_set && operation.is_move() => source = Some(operand(1)),
-                None if !is_source_set => {}
-                _ => return None,
-            }
-            pc = step.pc;
-        }
-        let window = self.machine().ok()?.registers().window();
-        match source {
-            _ if pc != frame.pc => None,
-            Some(source) => Some(CompiledNode::register(
-                window.name_of(source)?,
-                Representation::ADDRESS,
-            )),
-            None => Some(
-                self.try_in_frame(place, false)?
-                    .load(size, 0, Representation::ADDRESS),
-            ),
-        }
     }
 }

@@ -14,13 +14,16 @@ pub(crate) trait Inputs {
     fn core(&mut self) -> Option<&CoreState>;
 
     /// The number in at most eight bytes of memory.
-    fn load(&mut self, bytes: Region) -> Option<u64>;
+    fn load(&mut self, bytes: Region) -> Result<u64, Unanswered>;
 
-    /// What `register` held when `function` was called, if that call's frame lies below `top`.
-    fn at_call(&mut self, function: Addr, top: Addr, register: AddressRegister) -> Option<u32>;
+    /// The stack pointer at the call of the running function.
+    fn frame_top(&mut self) -> Option<Addr>;
 
-    /// Takes note of a read of a `local`, whose frame lies below `top`. Its call may not have set it yet.
-    fn note_local(&mut self, local: Region, top: Addr) -> Option<()>;
+    /// What `register` held at that call. It has no value after a tail call, since the call was then not of `function`.
+    fn at_call(&mut self, function: Region, register: AddressRegister) -> Result<u32, Unanswered>;
+
+    /// Takes note of a read of a `local`, which that call may not have set yet.
+    fn note_local(&mut self, local: Region) -> Option<()>;
 }
 
 struct NoInputs;
@@ -34,15 +37,19 @@ impl Inputs for NoInputs {
         None
     }
 
-    fn load(&mut self, _: Region) -> Option<u64> {
+    fn load(&mut self, _: Region) -> Result<u64, Unanswered> {
+        Err(Unanswered::TooHard)
+    }
+
+    fn frame_top(&mut self) -> Option<Addr> {
         None
     }
 
-    fn at_call(&mut self, _: Addr, _: Addr, _: AddressRegister) -> Option<u32> {
-        None
+    fn at_call(&mut self, _: Region, _: AddressRegister) -> Result<u32, Unanswered> {
+        Err(Unanswered::TooHard)
     }
 
-    fn note_local(&mut self, _: Region, _: Addr) -> Option<()> {
+    fn note_local(&mut self, _: Region) -> Option<()> {
         None
     }
 }
@@ -87,13 +94,13 @@ pub(super) struct CompiledNode {
     held_as: Representation,
 }
 
-/// What a place in a frame depends on.
+/// Some bits of a number that lies in pieces: those of one piece, moved to their place.
 #[derive(Clone, PartialEq)]
-pub(super) struct FrameShape {
-    /// How far above a1 the frame ends, if it matters whether its call has written the place.
-    pub size: Option<u32>,
-    /// The place stays as long as each of these frame pointers is still so far above a1.
-    pub pointers: Vec<(AddressRegister, u32)>,
+pub(super) struct Shifted {
+    pub bits: CompiledNode,
+    pub right: u32,
+    pub mask: u64,
+    pub left: u32,
 }
 
 #[derive(Clone, PartialEq)]
@@ -104,19 +111,21 @@ enum Bits {
     Fixed(Register),
     /// They start at that bit of these bytes.
     Global(Region, u32),
-    /// They start at bit `low` of the `size` bytes at an address. Those of a local come with the size of its frame.
+    /// They start at bit `low` of the `size` bytes at an address.
     Load {
         address: Box<CompiledNode>,
         size: u32,
         low: u32,
-        frame_size: Option<u32>,
+        may_be_unset: bool,
     },
+    /// They start at that bit of these pieces.
+    Joined(Vec<Shifted>, u32),
     /// A word plus a constant, which is what most addresses are.
     Offset(Box<CompiledNode>, u32),
-    /// An address so far above a1.
-    InFrame(u32, FrameShape),
-    /// A register when the function at this address was called. The operand is the top of its frame.
-    AtCall(Addr, AddressRegister, Box<CompiledNode>),
+    /// An address so far from the top of the frame, and whether the call may have left what lies there unset.
+    InFrame(u32, bool),
+    /// A register when the function with this code was called.
+    AtCall(Region, AddressRegister),
     /// A cast is a `+`.
     Unary(char, Box<CompiledNode>),
     Binary(Operator, Box<[CompiledNode; 2]>),
@@ -154,11 +163,8 @@ impl CompiledNode {
         Self::of_word(Bits::Constant(address.into()))
     }
 
-    pub fn register(register: AddressRegister, held_as: Representation) -> Self {
-        Self {
-            bits: Bits::Register(register),
-            held_as,
-        }
+    pub fn register(register: AddressRegister) -> Self {
+        Self::of_word(Bits::Register(register))
     }
 
     pub fn fixed(register: Register, held_as: Representation) -> Self {
@@ -168,12 +174,16 @@ impl CompiledNode {
         }
     }
 
-    pub fn is_constant(&self) -> bool {
-        matches!(self.bits, Bits::Constant(_))
+    pub fn constant_bits(&self) -> Option<u64> {
+        if let Bits::Constant(bits) = self.bits {
+            Some(bits)
+        } else {
+            None
+        }
     }
 
-    pub fn in_frame(offset: u32, frame: FrameShape) -> Self {
-        Self::of_word(Bits::InFrame(offset, frame))
+    pub fn in_frame(offset: u32, may_be_unset: bool) -> Self {
+        Self::of_word(Bits::InFrame(offset, may_be_unset))
     }
 
     fn is_word(&self) -> bool {
@@ -187,32 +197,27 @@ impl CompiledNode {
             Bits::Register(own) => *own == register,
             // A physical register may be any of them.
             Bits::Fixed(_) => true,
-            Bits::InFrame(_, frame) => {
-                register == AddressRegister::STACK_POINTER
-                    || frame
-                        .pointers
-                        .iter()
-                        .any(|&(pointer, _)| pointer == register)
-            }
+            // The frame stays where it is, even if the registers that lead to it change.
+            Bits::InFrame(..) | Bits::AtCall(..) => false,
             Bits::Load {
                 address: operand, ..
             }
             | Bits::Offset(operand, _)
-            | Bits::AtCall(_, _, operand)
             | Bits::Unary(_, operand)
             | Bits::Within(_, operand) => operand.reads(register),
             Bits::Binary(_, operands) | Bits::Logical(_, operands) => any(&operands[..]),
             Bits::Choice(operands) => any(&operands[..]),
+            Bits::Joined(pieces, _) => pieces.iter().any(|piece| piece.bits.reads(register)),
         }
     }
 
-    /// The size of the frame, if this is an address within a local that may be unset.
-    fn frame_size(&self) -> Option<u32> {
+    /// Whether this is an address within a local that may be unset.
+    fn may_be_unset(&self) -> bool {
         match &self.bits {
-            Bits::InFrame(_, frame) => frame.size,
-            Bits::Unary(_, operand) | Bits::Offset(operand, _) => operand.frame_size(),
-            Bits::Binary(_, operands) => operands[0].frame_size(),
-            _ => None,
+            Bits::InFrame(_, may_be_unset) => *may_be_unset,
+            Bits::Unary(_, operand) | Bits::Offset(operand, _) => operand.may_be_unset(),
+            Bits::Binary(_, operands) => operands[0].may_be_unset(),
+            _ => false,
         }
     }
 
@@ -223,7 +228,7 @@ impl CompiledNode {
                 Bits::Global(Region::new(Addr(address as u32), size), low)
             }
             _ => Bits::Load {
-                frame_size: self.frame_size(),
+                may_be_unset: self.may_be_unset(),
                 address: match self.is_word() {
                     true => self,
                     false => self.unary('+', Representation::ADDRESS),
@@ -236,14 +241,20 @@ impl CompiledNode {
         Self { bits, held_as }
     }
 
-    /// The same bits, with another meaning. It must not be a cast.
-    pub fn read_as(self, held_as: Representation) -> Self {
-        Self { held_as, ..self }
+    /// The number that starts at bit `low` of `pieces`, none of which may be a cast.
+    pub fn joined(pieces: Vec<Shifted>, low: u32, held_as: Representation) -> Self {
+        match &pieces[..] {
+            [Shifted { bits, right: 0, .. }] if low == 0 => Self {
+                held_as,
+                ..bits.clone()
+            },
+            _ => Self::folded(Bits::Joined(pieces, low), held_as),
+        }
     }
 
-    /// What `register` held at the call of `function`, whose frame lies below this address.
-    pub fn register_at_call(self, function: Addr, register: AddressRegister) -> Self {
-        Self::of_word(Bits::AtCall(function, register, self.into()))
+    /// What `register` held at the call of `function`.
+    pub fn at_call(function: Region, register: AddressRegister) -> Self {
+        Self::of_word(Bits::AtCall(function, register))
     }
 
     pub fn unary(self, operator: char, held_as: Representation) -> Self {
@@ -302,7 +313,7 @@ impl CompiledNode {
             Bits::Register(register) if let Some(word) = inputs.register(register) => {
                 Ok(word.into())
             }
-            Bits::Global(bytes, low) if let Some(bits) = inputs.load(bytes) => Ok(bits >> low),
+            Bits::Global(bytes, low) if let Ok(bits) = inputs.load(bytes) => Ok(bits >> low),
             _ => self.run(inputs),
         }
     }
@@ -335,7 +346,8 @@ impl CompiledNode {
         let known = |bits: Option<u64>| bits.ok_or(Unanswered::TooHard);
         match &self.bits {
             Bits::Constant(bits) => Ok(*bits),
-            Bits::Register(_) | Bits::Global(..) => Err(Unanswered::TooHard),
+            Bits::Register(_) => Err(Unanswered::TooHard),
+            &Bits::Global(bytes, low) => Ok(inputs.load(bytes)? >> low),
             &Bits::Fixed(register) => known(inputs.core().map(|core| {
                 match register {
                     Register::Lane(lane) => lane
@@ -354,34 +366,26 @@ impl CompiledNode {
                 address,
                 size,
                 low,
-                frame_size,
+                may_be_unset,
             } => {
                 let bytes = Region::new(Addr(address.word(inputs)?), *size);
-                let mut load = || {
-                    if let Some(size) = frame_size {
-                        let stack = Addr(inputs.register(AddressRegister::STACK_POINTER)?);
-                        inputs.note_local(bytes, stack + *size)?;
-                    }
-                    Some(inputs.load(bytes)? >> low)
-                };
-                known(load())
+                if *may_be_unset {
+                    inputs.note_local(bytes).ok_or(Unanswered::TooHard)?;
+                }
+                Ok(inputs.load(bytes)? >> low)
+            }
+            Bits::Joined(pieces, low) => {
+                let mut all = 0;
+                for piece in pieces {
+                    all |= (piece.bits.bits(inputs)? >> piece.right & piece.mask) << piece.left;
+                }
+                Ok(all >> low)
             }
             Bits::Offset(..) => self.word(inputs).map(u64::from),
-            Bits::InFrame(offset, FrameShape { pointers, .. }) => {
-                let is_as_deep = |&stack: &u32| {
-                    pointers.iter().all(|&(pointer, above)| {
-                        inputs.register(pointer) == Some(stack.wrapping_add(above))
-                    })
-                };
-                let stack = inputs
-                    .register(AddressRegister::STACK_POINTER)
-                    .filter(is_as_deep);
-                known(stack.map(|stack| stack.wrapping_add(*offset).into()))
+            Bits::InFrame(offset, _) => {
+                known(inputs.frame_top().map(|top| (top + *offset).0.into()))
             }
-            Bits::AtCall(function, register, top) => {
-                let top = Addr(top.word(inputs)?);
-                known(inputs.at_call(*function, top, *register).map(u64::from))
-            }
+            &Bits::AtCall(function, register) => inputs.at_call(function, register).map(u64::from),
             Bits::Unary(operator, operand) => Ok(self
                 .held_as
                 .encode(operand.scalar(inputs)?.unary(*operator))?),

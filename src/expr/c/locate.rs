@@ -132,7 +132,11 @@ impl<'a> Context<'a> {
         })
     }
 
-    fn device_address(&self, file: Option<FileId>, address: Addr) -> Result<Addr, ValueError> {
+    pub(super) fn device_address(
+        &self,
+        file: Option<FileId>,
+        address: Addr,
+    ) -> Result<Addr, ValueError> {
         let spot = self
             .symbols
             .program()
@@ -338,7 +342,7 @@ impl<'a> Context<'a> {
 
     /// The call that has entered the function. There is none after a tail call, since the call on the stack is then
     /// another function's.
-    pub(super) fn own_call(&self) -> Result<Scope, ValueError> {
+    fn own_call(&self) -> Result<Scope, ValueError> {
         let frame = self.machine()?.frame.physical();
         let frame = frame.filter(|own| own.function(self.symbols) == own.call.to);
         Ok(frame.ok_or(GONE)?.call)

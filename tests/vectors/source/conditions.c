@@ -31,11 +31,24 @@ __attribute__((noinline)) unsigned visit(struct node *node, int depth) {
     return sum + row[0];
 }
 
+struct pair { short low, high; int whole; };
+
+/* An optimised build keeps the sum and the pair in pieces, and only says how to work the others out. */
+__attribute__((noinline)) unsigned long long fold(unsigned long long wide, signed char step, struct pair pair, int count) {
+    int worked = (count >> 3 ^ -count) << (count & 7), small = count < -5;
+    struct pair copy = {step, count, mix()};
+    wide += (unsigned long long)mix() << 20;
+    pair.whole += mix();
+    return wide + mix() + copy.whole + pair.whole + pair.high + count;
+}
+
 void run(void) {
+    unsigned long long wide = 1;
     for (int i = 0; i < 4; i++) nodes[i].next = &nodes[(i + 1) & 3];
     volatile int late;
     for (int round = 0; round < 700; round++) {
         total += visit(&nodes[round & 3], 3);
+        wide = fold(wide, total, (struct pair){total >> 3, total >> 9, round}, total * 77777);
         if (round == 400 || round == 650) late = round;
     }
 }

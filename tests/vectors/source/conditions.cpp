@@ -41,11 +41,26 @@ __attribute__((noinline)) void mixer::mix()
     narrow(seed & 31, 0, seed >> 7, 0, seed >> 11);
 }
 
+struct left : virtual common { unsigned own; };
+struct right : virtual common {};
+struct both : left, right {};
+
+// The base lies at another distance in each of the two objects.
+__attribute__((noinline)) void climb(left *object)
+{
+    object->own += outside;
+    object->deep = object->own >> 7;
+}
+
 common commons[2];
 mixer mixers[2] = {{{0}, {0}, {1}, outside, &commons[0]}, {{0}, {0}, {77}, outside, &commons[1]}};
 
 extern "C" void run()
 {
-    for (int round = 0; round < 4400; round++)
+    left plain = {};
+    both joined = {};
+    for (int round = 0; round < 4400; round++) {
         mixers[round & 1].mix();
+        climb(round & 2 ? &plain : &joined);
+    }
 }
