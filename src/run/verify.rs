@@ -45,6 +45,17 @@ pub fn verify(timeline: &Timeline) -> Result<Verdict, RunError> {
         timeline.check()?;
         return Ok(Verdict::NotComparable(timeline.manifest().engine));
     }
+    let verdict = compare_with_new_run(timeline);
+    match verdict {
+        // Every block has been read and checked on the way.
+        Ok(Verdict::Same) if timeline.ending() == Ending::Complete => timeline.check_container()?,
+        // Damage is the likeliest cause of any difference.
+        _ => timeline.check()?,
+    }
+    verdict
+}
+
+fn compare_with_new_run(timeline: &Timeline) -> Result<Verdict, RunError> {
     let plan = plan_of(timeline.recipe())?;
     let (sender, chunks) = mpsc::sync_channel(WAITING);
     let run_again = move || {
@@ -70,7 +81,6 @@ pub fn verify(timeline: &Timeline) -> Result<Verdict, RunError> {
         scope.spawn(compare_all);
         // The threads end when this is dropped.
         let compared = compared;
-        timeline.check()?;
         for chunk in compared {
             if timeline.ending() == Ending::Interrupted && fold.events.end >= timeline.end() {
                 return Ok(Verdict::Same);
@@ -117,9 +127,12 @@ fn compare(timeline: &Timeline, chunk: RawChunk) -> Result<Compared> {
     let stored = (range.start < timeline.end())
         .then(|| timeline.packed(range.start))
         .transpose()?;
-    let events = match stored.is_some_and(|stored| stored.has_contents_of(&new)) {
-        true => Ok(timeline.decode(&new.summary)?.1),
-        false => Err(first_difference(
+    let events = match stored
+        .filter(|stored| stored.has_contents_of(&new))
+        .and_then(|stored| stored.events())
+    {
+        Some(events) => Ok(Events(events)),
+        None => Err(first_difference(
             timeline,
             range,
             new.events().unwrap_or_default(),

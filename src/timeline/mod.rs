@@ -588,6 +588,11 @@ impl Timeline {
             .entries
             .iter()
             .try_for_each(|entry| self.shared.reader.check(entry))?;
+        self.check_container()
+    }
+
+    /// Checks the one checksum that covers the whole file.
+    pub(crate) fn check_container(&self) -> Result<()> {
         if self.ending() == Ending::Truncated {
             return Err(TraceError::DamagedContainer {
                 file: self.store().name(),

@@ -56,7 +56,10 @@ impl From<Vec<u8>> for Block {
 
 impl Block {
     pub fn contents(&self) -> Option<Vec<u8>> {
-        unpack(&[&self.packed[..], &self.stored].concat())
+        match self.stored.is_empty() {
+            true => unpack(&self.packed),
+            false => unpack(&[&self.packed[..], &self.stored].concat()),
+        }
     }
 
     /// Whether the two hold the same, however they were compressed.
