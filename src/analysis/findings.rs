@@ -1,5 +1,6 @@
 //! Runs the analyses as far as a question needs, and keeps their findings.
 
+use super::excerpt::{Excerpt, Forecast};
 use super::pass::{Analysis, Setting, Watch};
 use super::{Trials, outputs, races, uninitialised};
 use crate::address::{CoreId, MAX_CORES};
@@ -35,6 +36,12 @@ const ANALYSES: [(&[FindingCode], Start); 4] = [
     ),
 ];
 
+/// As much of a chunk as has been read.
+enum Reading {
+    Whole((ChunkHead, Events)),
+    Excerpt(Excerpt),
+}
+
 /// The analyses that apply to a run, as far as they have got.
 #[derive(Default)]
 pub(crate) struct Analyses {
@@ -46,6 +53,7 @@ pub(crate) struct Analyses {
     possible: EffectKinds,
     /// The watch of each core, as far as it is still known.
     watches: [Option<Watch>; MAX_CORES],
+    forecast: Forecast,
     done: EventIndex,
     /// How many of the analyses have concluded.
     concluded: usize,
@@ -74,10 +82,13 @@ impl Analyses {
     #[inline(always)]
     fn watch_core(&mut self) {
         let ask = || {
-            self.running
+            let watch = self
+                .running
                 .iter()
                 .map(|analysis| analysis.watch(self.core))
-                .fold(Watch::default(), Watch::union)
+                .fold(Watch::default(), Watch::union);
+            self.forecast.note(&watch);
+            watch
         };
         self.watch = self.watches[self.core.index()]
             .get_or_insert_with(ask)
@@ -157,21 +168,26 @@ impl Analyses {
                 continue;
             }
             // The chunks that follow one that must be seen mostly must be too, so they are decoded meanwhile.
+            let expected = Mutex::new(self.forecast.watch());
+            let expected = || expected.lock().unwrap_or_else(PoisonError::into_inner);
             let read = || {
-                |chunk| {
-                    Ok::<_, TraceError>((
-                        chunk,
-                        timeline.footprint(chunk)?,
-                        timeline.decode(chunk)?,
-                    ))
+                let mut earlier = None;
+                move |chunk| {
+                    let watch = expected().clone();
+                    let reading = match Excerpt::read(timeline, &mut earlier, chunk, watch)? {
+                        Some(excerpt) => Reading::Excerpt(excerpt),
+                        None => Reading::Whole(timeline.decode(chunk)?),
+                    };
+                    Ok::<_, TraceError>((chunk, timeline.footprint(chunk)?, reading))
                 }
             };
-            ahead(rest(self.done), read, |decoded| {
+            ahead(rest(self.done), read, |readings| {
                 let mut in_vain = 0;
                 while in_vain < MOST_IN_VAIN
-                    && let Some((chunk, footprint, events)) = decoded.next().transpose()?
+                    && let Some((chunk, footprint, reading)) = readings.next().transpose()?
                 {
-                    let was_needed = self.take_chunk(chunk, &footprint, events);
+                    let was_needed = self.take_chunk(timeline, chunk, &footprint, reading)?;
+                    *expected() = self.forecast.watch();
                     in_vain = if was_needed { 0 } else { in_vain + 1 };
                 }
                 Ok::<_, TraceError>(())
@@ -189,22 +205,50 @@ impl Analyses {
     /// Goes past the next chunk, and says whether some analysis had to see it.
     fn take_chunk(
         &mut self,
+        timeline: &Timeline,
         chunk: &Summary,
         footprint: &Footprint,
-        decoded: (ChunkHead, Events),
-    ) -> bool {
+        reading: Reading,
+    ) -> Result<bool, TraceError> {
         let is_needed = self.must_see(chunk, footprint);
-        if is_needed {
-            self.see_chunk(chunk, decoded);
+        match reading {
+            _ if !is_needed => {}
+            Reading::Whole(decoded) => self.see_chunk(chunk, decoded),
+            Reading::Excerpt(excerpt) if self.see_excerpt(chunk, &excerpt) => {}
+            Reading::Excerpt(_) => self.see_chunk(chunk, timeline.decode(chunk)?),
         }
+        self.forecast.end_chunk(&self.watch);
         self.done = chunk.events.end;
-        is_needed
+        Ok(is_needed)
     }
 
+    /// Goes on for as long as the excerpt has all that is watched, and says whether that is to its end.
+    fn see_excerpt(&mut self, chunk: &Summary, Excerpt { watch, events }: &Excerpt) -> bool {
+        self.turn_to(chunk.sole_core().unwrap_or_default());
+        let mut before = CoreState::at_reset(self.core);
+        // A reading that was cancelled may have stopped within the chunk.
+        let seen = events.partition_point(|(index, ..)| *index < self.done);
+        for (index, event, registers) in &events[seen..] {
+            match event {
+                _ if !watch.covers(&self.watch) => return false,
+                Event::Step(step) if self.watch.wants_any(step.flat_effects()) => {
+                    // At reset, the window starts at the first register.
+                    before.address_registers[..16].copy_from_slice(registers);
+                    self.see_step(*index, step, &before);
+                }
+                Event::Step(_) => {}
+                _ => self.see_event(*index, event),
+            }
+            self.done = *index + 1;
+        }
+        watch.covers(&self.watch)
+    }
+
+    /// Goes through what is left of a chunk.
     fn see_chunk(&mut self, chunk: &Summary, (head, events): (ChunkHead, Events)) {
         // The state is folded only as far as some analysis needs it.
         let (mut state, mut unfolded) = (head.keyframe, 0);
-        let mut rest = events.0.iter();
+        let mut rest = events.0[(self.done - chunk.events.start) as usize..].iter();
         while let Some(event) = self.watch.next_in_doubt(self.core, &mut rest) {
             let position = events.0.len() - rest.len() - 1;
             let index = EventIndex(chunk.events.start.0 + position as u64);
@@ -294,7 +338,12 @@ pub(crate) fn share_chunk(
 ) -> Result<(), TraceError> {
     with_analyses(timeline, |analyses| {
         if analyses.done == chunk.events.start {
-            analyses.take_chunk(chunk, &timeline.footprint(chunk)?, decoded);
+            analyses.take_chunk(
+                timeline,
+                chunk,
+                &timeline.footprint(chunk)?,
+                Reading::Whole(decoded),
+            )?;
         }
         Ok(())
     })

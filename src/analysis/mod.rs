@@ -4,6 +4,7 @@
 mod behaviour;
 mod boot_steps;
 mod diff;
+mod excerpt;
 mod executed;
 mod expectations;
 mod findings;

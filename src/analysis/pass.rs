@@ -1,8 +1,8 @@
 //! What an analysis must do to have its findings treated as the engine's are.
 
-use crate::address::{Addr, CoreId};
+use crate::address::{Addr, CoreId, Region};
 use crate::model::event::{EffectKind, EffectKinds, Event, Finding, FlatEffect, Step};
-use crate::model::{Aside, CoreState, EventIndex, Footprint, Summary};
+use crate::model::{Aside, CoreState, EventIndex, Footprint, Selector, Summary};
 use crate::recipe::Recipe;
 use crate::symbols::Symbols;
 use crate::timeline::Timeline;
@@ -27,7 +27,7 @@ pub(crate) struct Watch {
     /// Those that access a window. The engine always shows those in full, so only
     /// [`Watch::wants_any`] needs to test for them.
     pub shared: bool,
-    /// Whether it looks at the core as that is before them. If not, it may be shown an earlier state.
+    /// Whether it looks at a0 to a15 as those are before them. Only with [`Watch::ALL`] may it look at the rest of the core.
     pub registers: bool,
 }
 
@@ -49,6 +49,38 @@ impl Watch {
             shared: self.shared | other.shared,
             registers: self.registers | other.registers,
             addresses,
+        }
+    }
+
+    /// Whether it wants all that `other` does.
+    pub fn covers(&self, other: &Self) -> bool {
+        let has_addresses = other.addresses.is_empty()
+            || (self.addresses.start <= other.addresses.start
+                && other.addresses.end <= self.addresses.end);
+        self.kinds.has(EffectKind::Nothing)
+            || (other.kinds.is_within(self.kinds)
+                && has_addresses
+                && self.shared >= other.shared
+                && self.registers >= other.registers)
+    }
+
+    /// The instructions that it may want, as a reader of traces can tell them.
+    pub fn selector(&self) -> Selector {
+        let Range { start, end } = self.addresses;
+        let region = Region::new(start, end - start);
+        let by_address = Selector::loading(region).union(Selector::storing(region));
+        let by_kind = Selector {
+            with_registers: self.registers,
+            ..Selector::of(if self.shared {
+                self.possible_kinds()
+            } else {
+                self.kinds
+            })
+        };
+        if self.addresses.is_empty() {
+            by_kind
+        } else {
+            by_kind.union(by_address)
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::EventIndex;
 use super::event::{Body, EffectKind, EffectKinds, Event, FlatEffect, Kind, KindSet, Shape, Step};
-use crate::address::Addr;
+use crate::address::{Addr, Region};
 use crate::isa::Code;
 
 /// A set of instructions. One is in it if any of the fields selects it.
@@ -16,9 +16,10 @@ pub struct Selector {
     pub(crate) long_kinds: EffectKinds,
     /// Those that can write one of a0 to a15, each of which has a bit here.
     pub(crate) results: u16,
-    /// Those whose only effect gives such a value, and those whose only effect loads from one of these addresses.
+    /// Those whose only effect gives such a value, loads from one of these addresses, or stores at one of those.
     pub(crate) value: Option<Pattern>,
     pub(crate) read: Option<Numbers>,
+    pub(crate) written: Option<Numbers>,
     /// Whether the scan wants [`Scanned::registers`].
     pub(crate) with_registers: bool,
 }
@@ -42,6 +43,13 @@ pub(crate) struct Numbers {
 }
 
 impl Numbers {
+    /// The addresses from which a word can reach into `region`.
+    fn reaching(region: Region) -> Self {
+        Self {
+            first: region.base.0.wrapping_sub(3),
+            more: region.size.saturating_add(2),
+        }
+    }
     #[inline(always)]
     pub fn contain(self, number: u32) -> bool {
         number.wrapping_sub(self.first) <= self.more
@@ -120,6 +128,7 @@ impl Selector {
             results: 0,
             value: None,
             read: None,
+            written: None,
             with_registers: false,
         }
     }
@@ -129,6 +138,24 @@ impl Selector {
         Self {
             word: Some(Pattern { mask, bits }),
             ..Self::NONE
+        }
+    }
+
+    /// The instructions that may load a byte of `region`.
+    pub(crate) fn loading(region: Region) -> Self {
+        Self {
+            read: Some(Numbers::reaching(region)),
+            long_kinds: EffectKinds::of(&[EffectKind::Load]),
+            ..Self::of(EffectKinds::of(&[EffectKind::Read]))
+        }
+    }
+
+    /// The instructions that may store one.
+    pub(crate) fn storing(region: Region) -> Self {
+        Self {
+            written: Some(Numbers::reaching(region)),
+            long_kinds: EffectKinds::of(&[EffectKind::Store]),
+            ..Self::of(EffectKinds::of(&[EffectKind::StoreWide]))
         }
     }
 
@@ -156,6 +183,7 @@ impl Selector {
             results: self.results | other.results,
             value: join([self.value, other.value], Pattern::union),
             read: join([self.read, other.read], Numbers::union),
+            written: join([self.written, other.written], Numbers::union),
             with_registers: self.with_registers | other.with_registers,
         }
     }
@@ -192,9 +220,11 @@ impl Selector {
         } else {
             effect.value
         };
+        let is_at =
+            |addresses: Option<Numbers>| addresses.is_some_and(|own| own.contain(effect.second));
         self.value.is_some_and(|pattern| pattern.fits(value))
-            || (effect.shape.is(EffectKind::Load)
-                && self.read.is_some_and(|read| read.contain(effect.second)))
+            || (is_at(self.read) && effect.shape.is(EffectKind::Load))
+            || (is_at(self.written) && effect.shape.is(EffectKind::Store))
     }
 
     #[inline(always)]

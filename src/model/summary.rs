@@ -75,6 +75,13 @@ impl Summary {
         self.cores |= 1 << core.index();
     }
 
+    /// The core that has events in the chunk, if there is only one.
+    pub(crate) fn sole_core(&self) -> Option<CoreId> {
+        CoreId::try_from(self.cores.trailing_zeros() as u8)
+            .ok()
+            .filter(|_| self.cores.is_power_of_two())
+    }
+
     pub(crate) fn has_core(&self, core: CoreId) -> bool {
         self.cores >> core.index() & 1 == 1
     }

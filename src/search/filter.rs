@@ -6,8 +6,8 @@ use super::phrase::Phrase;
 use super::term::Term;
 use super::verdict::Verdicts;
 use crate::address::Region;
-use crate::model::event::{EffectKind, EffectKinds, Step};
-use crate::model::{Numbers, Pattern, Repeats, Scanned, Selector, Summary};
+use crate::model::event::{EffectKind, Step};
+use crate::model::{Pattern, Repeats, Scanned, Selector, Summary};
 use crate::timeline::{StepFilter, Timeline};
 use crate::trace::Result;
 
@@ -124,7 +124,7 @@ impl<'a> Filter<'a> {
                 results: 1 << register.number(),
                 ..Selector::NONE
             }),
-            Term::Writes(_) => Self::Selected(Selector::STORES),
+            Term::Writes(span) => Self::Selected(Selector::storing(span.region)),
             Term::Host
             | Term::Concerns(_)
             | Term::Finding(_)
@@ -190,15 +190,7 @@ impl<'a> Filter<'a> {
                     Selector::NONE
                 }
             },
-            // A word that starts up to three bytes before the region can reach into it.
-            Self::Reads(region) => Selector {
-                read: Some(Numbers {
-                    first: region.base.0.wrapping_sub(3),
-                    more: region.size.saturating_add(2),
-                }),
-                long_kinds: EffectKinds::of(&[EffectKind::Load]),
-                ..Selector::of(EffectKinds::of(&[EffectKind::Read]))
-            },
+            &Self::Reads(region) => Selector::loading(region),
             Self::Phrase(phrase) => Selector {
                 value: phrase.word.map(Pattern::exactly),
                 ..Selector::ALL

@@ -36,7 +36,7 @@ impl Term {
             Self::Events(range) if range.intersection(summary.events) == summary.events => {
                 Some(true)
             }
-            Self::Core(_) if summary.cores.is_power_of_two() && !summary.has_host_events => {
+            Self::Core(_) if summary.sole_core().is_some() && !summary.has_host_events => {
                 Some(true)
             }
             _ => None,

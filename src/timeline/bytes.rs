@@ -182,7 +182,7 @@ impl Timeline {
                 let chunk = self.chunk(summary.events.start)?;
                 chunk.within(events).for_each(|(_, event)| mark(event));
             } else {
-                self.scan(summary, Selector::STORES, |scanned| {
+                self.scan(summary, Selector::storing(span.region), |scanned| {
                     if events.contains(scanned.index) {
                         mark(scanned.event);
                     }

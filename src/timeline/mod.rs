@@ -427,7 +427,7 @@ impl Timeline {
 
     /// The same for one of several chunks. `earlier` keeps what the reader has learned of their instructions, and what
     /// `each` has said about their repeats.
-    fn scan_on(
+    pub(crate) fn scan_on(
         &self,
         earlier: &mut Option<Descriptions>,
         summary: &Summary,
@@ -437,6 +437,12 @@ impl Timeline {
         let id = self.reach(summary.events.start)?;
         self.reader(id)
             .scan(&*self.located(id)?, selector, earlier, &mut each)
+    }
+
+    /// Whether a scan of the chunk can give [`Scanned::registers`].
+    pub(crate) fn follows_registers(&self, summary: &Summary) -> bool {
+        self.reader(self.chunk_of(summary.events.start))
+            .follows_registers()
     }
 
     /// Decodes a chunk for one reading, and does not keep it.

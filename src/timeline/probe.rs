@@ -108,8 +108,8 @@ impl Probe for KindSet {
 /// Matches the events that write the place.
 impl Probe for Place {
     fn filter<'a>(&'a self, _: &'a Timeline) -> impl StepFilter {
-        if let Self::Bytes(_) = self {
-            Selector::STORES
+        if let Self::Bytes(span) = self {
+            Selector::storing(span.region)
         } else {
             Selector::ALL
         }

@@ -199,6 +199,11 @@ impl Reader {
             .ok_or_else(|| self.damaged(entry))
     }
 
+    /// The readers of older formats follow no registers.
+    pub(crate) fn follows_registers(&self) -> bool {
+        self.format > 2
+    }
+
     /// Shows `each` the chunk's events in order, but for steps that `selector` leaves out, until it
     /// breaks off.
     pub fn scan<'a>(
@@ -210,7 +215,7 @@ impl Reader {
     ) -> Result<()> {
         let passes = |step: &Step| selector.selects(step);
         let events = entry.summary.events;
-        // The readers of older formats follow no registers.
+
         let plainly = |each: Visitor<'a>| {
             move |position: usize, event: &Event| {
                 let index = events.start + position as u64;

@@ -305,6 +305,21 @@ fn an_uninitialised_local_is_a_warning_with_its_line() {
 
 #[test]
 #[ignore = "needs gcc-xtensa-lx106"]
+fn uninitialised_locals_are_found_late_in_a_long_run() {
+    for options in ["-O0", "-O2"] {
+        let shell = built("late-local.c", options);
+        shell.run("q7dbg record a.elf -o a.q7t").expect(0, &[]);
+        let findings = shell.run("q7dbg log a.q7t --kind finding --json").json();
+        let lines = Vec::from_iter(findings.iter().map(|finding| finding["line"].as_u64()));
+        assert_eq!(lines, [Some(15), Some(22)], "{options}");
+        // A run that keeps nothing shows the check every instruction as it happens.
+        let last = format!("event {}", findings[1]["index"]);
+        shell.run("q7dbg run a.elf").expect(0, &[&last, "2 warnings"]);
+    }
+}
+
+#[test]
+#[ignore = "needs gcc-xtensa-lx106"]
 fn a_stack_that_grows_into_data_is_an_error() {
     let table = symbol(&run_elf(built("stack.c", "-O0").read("a.elf")), "table")
         .base

@@ -111,7 +111,7 @@ impl Descriptions {
             && let Some(skipper) = &mut self.skipper
         {
             site.is_selected = false;
-            skipper.learn(site.pc, site.end, Some(&site.first));
+            skipper.learn(site.pc, site.end, Some(&site.first), &self.selector);
         }
     }
 
@@ -147,7 +147,12 @@ impl Descriptions {
             first: *first,
         };
         if let Some(skipper) = &mut self.skipper {
-            skipper.learn(pc, own.end, (is_short && !own.is_selected).then_some(first));
+            skipper.learn(
+                pc,
+                own.end,
+                (is_short && !own.is_selected).then_some(first),
+                &self.selector,
+            );
         }
         if let Some(known) = self.known.get_mut(usize::from(*position)) {
             (*known, self.whole[usize::from(*position)]) = (own, (code, places));

@@ -18,7 +18,7 @@ const UNLIKELY: u32 = 0x9E37_79B9;
 /// What the loop does for one instruction.
 #[derive(Clone, Copy)]
 struct Move {
-    /// The value. If that is coded, this is the sum of the address instead.
+    /// The value, or the sum of the address if the value is coded or only the address matters.
     sum: Formula,
     pc: Addr,
     /// The site of the instruction after it.
@@ -40,6 +40,8 @@ pub struct Cursor<'a> {
 pub struct Skipper {
     value: Pattern,
     read: Numbers,
+    written: Numbers,
+
     moves: Box<[Move; SITES]>,
 }
 
@@ -56,8 +58,8 @@ impl Move {
     }
 
     /// It is `None` unless the loop can follow the instruction, whose only effect has this template.
-    fn of(template: &Template, pc: Addr, end: Addr) -> Option<Self> {
-        use EffectKind::{Call, Entry, Load, WindowReturn};
+    fn of(template: &Template, pc: Addr, end: Addr, selector: &Selector) -> Option<Self> {
+        use EffectKind::{Call, Entry, Load, Store, WindowReturn};
         let (shape, [value, second]) = (template.shape, template.operands);
         if second.is_coded()
             || shape.slot().index() != 0
@@ -69,6 +71,15 @@ impl Move {
             return None;
         }
         let sum = match value.is_coded() {
+            is_coded if shape.is(Store) && selector.written.is_some() => {
+                if is_coded || selector.value.is_some() {
+                    return None;
+                }
+                Formula {
+                    source: Source::Address,
+                    ..second
+                }
+            }
             true => Formula {
                 source: Source::Coded,
                 ..second
@@ -92,23 +103,30 @@ impl Move {
 }
 
 impl Skipper {
-    /// It will stop at any instruction that has the selector's value, or loads from one of its addresses.
+    /// It will stop at any instruction that has the selector's value, or accesses one of its addresses.
     pub fn new(selector: &Selector) -> Option<Self> {
         let value = selector.value.unwrap_or(Pattern::exactly(UNLIKELY));
-        let read = selector.read.unwrap_or(Numbers {
-            first: UNLIKELY,
-            more: 0,
+        let [read, written] = [selector.read, selector.written].map(|own| {
+            own.unwrap_or(Numbers {
+                first: UNLIKELY,
+                more: 0,
+            })
         });
         let moves = vec![Move::stopping(value.bits, Addr(0)); SITES]
             .try_into()
             .ok()?;
-        Some(Self { value, read, moves })
+        Some(Self {
+            value,
+            read,
+            written,
+            moves,
+        })
     }
 
     /// Takes note of the instruction from `pc` to `end`. It may be passed over if its `only` template is given.
     #[inline]
-    pub fn learn(&mut self, pc: Addr, end: Addr, only: Option<&Template>) {
-        let own = only.and_then(|only| Move::of(only, pc, end));
+    pub fn learn(&mut self, pc: Addr, end: Addr, only: Option<&Template>, selector: &Selector) {
+        let own = only.and_then(|only| Move::of(only, pc, end, selector));
         self.moves[site_of(pc)] = own.unwrap_or(Move::stopping(self.value.bits, pc));
     }
 
@@ -124,6 +142,7 @@ impl Skipper {
         let (own, registers) = (&self.moves[site], &mut followed.registers);
         match own.sum.source {
             Source::Nowhere => {}
+            Source::Address => return Some(!self.written.contain(own.sum.value(registers, true))),
             Source::Sum => {
                 let value = own.sum.value(registers, false);
                 if self.value.fits(value) {

@@ -17,6 +17,8 @@ pub enum Source {
     Nowhere,
     Sum,
     Coded,
+    /// It is the sum of a store's address, which a scan that passes over the store must look at. No template has this.
+    Address,
 }
 
 /// How an operand follows from the registers, unless it is coded.
