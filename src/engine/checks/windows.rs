@@ -6,7 +6,7 @@ use crate::engine::core::{Core, FollowUp};
 use crate::engine::timing::Timing;
 use crate::isa::Code;
 use crate::isa::mpu::Access;
-use crate::model::event::{Body, DmaCopy, Effects, FlatEffect, Step};
+use crate::model::event::{Body, DmaCopy, FlatEffect, Step};
 use crate::model::{Activity, Bank, Data, Origin};
 use crate::recipe::Recipe;
 
@@ -54,7 +54,7 @@ pub fn note_step(core: &mut Core, hangs: &mut HangDetector, code: Code, stall: u
     let pending = &core.underway.effects;
     if let Some(finder) = hangs.finder(id) {
         let (state, pc) = (core.state(), core.underway.pc);
-        let body = Body::new(code, Effects::of(pending.list(), &pending.data));
+        let body = Body::new(code, pending.list(), &pending.data);
         let step = Step {
             core: id,
             window: state.window(),

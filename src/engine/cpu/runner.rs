@@ -14,7 +14,7 @@ use crate::address::Addr;
 use crate::engine::checks::{StackUse, Witness};
 use crate::engine::core::Pending;
 use crate::isa::Special;
-use crate::model::event::{Body, EffectKind, EffectKinds, Effects, FlatEffect, Step};
+use crate::model::event::{Body, EffectKind, EffectKinds, FlatEffect, Step};
 use crate::model::{Completed, Sink};
 use std::hint::cold_path;
 use std::marker::PhantomData;
@@ -303,7 +303,7 @@ fn show(
     after: usize,
 ) {
     sink.inspect(path.core, effects, || {
-        let body = Body::new(own.analysed.code, Effects::of(effects, data));
+        let body = Body::new(own.analysed.code, effects, data);
         let (core, window, next) = (path.id, path.window, jump.unwrap_or(own.end));
         (
             path.last_event() - after as u64,

@@ -505,10 +505,15 @@ pub struct Effects {
 
 impl Effects {
     /// The effects in `list`, whose wide values are in `data`.
+    #[inline]
     pub(crate) fn of(list: &[FlatEffect], data: &[u8]) -> Self {
         Self {
+            kinds: list
+                .iter()
+                .map(|effect| effect.shape)
+                .fold(EffectKinds::default(), EffectKinds::with),
+            list: SmallVec::from_slice(list),
             data: data.to_vec(),
-            ..list.iter().copied().collect()
         }
     }
     #[inline(always)]
@@ -517,28 +522,10 @@ impl Effects {
         self.list.push(effect);
     }
 
-    #[inline]
-    pub(crate) fn clear(&mut self) {
-        self.kinds = EffectKinds::default();
-        self.list.clear();
-        self.data.clear();
-    }
-
     /// Keeps a wide value, for the effect that comes next.
     #[inline]
     pub(crate) fn keep(&mut self, bytes: &[u8]) -> DataOffset {
         DataOffset::after_adding(bytes, &mut self.data)
-    }
-
-    /// Adds a wide effect of that shape, with its value and its address.
-    #[inline]
-    pub(crate) fn push_wide(&mut self, shape: Shape, bytes: &[u8], second: u32) {
-        let DataOffset(value) = self.keep(bytes);
-        self.push(FlatEffect {
-            shape,
-            value,
-            second,
-        });
     }
 
     #[inline(always)]

@@ -16,13 +16,13 @@ pub(crate) enum Body {
 
 impl Body {
     #[inline]
-    pub fn new(code: Code, effects: Effects) -> Self {
-        match (code, effects.list()) {
-            (Code::Scalar(word), [] | [_]) if effects.all_data().is_empty() => {
-                let effect = effects.list().first().copied().unwrap_or_default();
+    pub fn new(code: Code, effects: &[FlatEffect], data: &[u8]) -> Self {
+        match (code, effects, data) {
+            (Code::Scalar(word), [] | [_], []) => {
+                let effect = effects.first().copied().unwrap_or_default();
                 Self::Short { word, effect }
             }
-            _ => Self::Long(Box::new((code, effects))),
+            _ => Self::Long(Box::new((code, Effects::of(effects, data)))),
         }
     }
 }

@@ -166,7 +166,7 @@ impl Reader<'_> {
             pc,
             next: self.next,
             looped,
-            body: Body::new(code, effects),
+            body: Body::new(code, effects.list(), &[]),
         })
     }
 }

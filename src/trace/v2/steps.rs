@@ -241,7 +241,8 @@ fn take_long_body(
                 .take(recent, &mut columns.operands, modes)?,
         );
     }
-    Some(Body::new(slot.code, join_vectors(&effects)?))
+    let effects = join_vectors(&effects)?;
+    Some(Body::new(slot.code, effects.list(), effects.all_data()))
 }
 
 /// A chunk's head and its columns.

@@ -6,7 +6,7 @@ use super::skip::{Cursor, Skipper, skip};
 use super::steps::*;
 use super::templates::{Coded, Followed};
 use crate::address::Addr;
-use crate::model::event::{Body, EffectKind, Effects, Event, Step};
+use crate::model::event::{Body, EffectKind, Event, FlatEffect, Step};
 use crate::model::{
     CHUNK_EVENTS, Chunk, EventIndex, EventRange, Physical, Repeats, SITES, Scanned, Selector,
     Window, site_of,
@@ -22,7 +22,7 @@ struct History<'a> {
     sites: Descriptions,
     followed: Followed,
     /// The effects of the last step that was not short.
-    effects: Effects,
+    effects: Vec<FlatEffect>,
     data: &'a [u8],
     /// Whether the last instruction has left the scan's condition refuted.
     is_refuted: bool,
@@ -34,7 +34,7 @@ impl<'a> History<'a> {
         Some(Self {
             sites,
             followed: Followed::default(),
-            effects: Effects::default(),
+            effects: Vec::new(),
             data: parts::<7>(raw)?[6],
             is_refuted: false,
         })
@@ -152,22 +152,24 @@ impl History<'_> {
             &self.sites.known[place],
             &mut self.effects,
         );
+        let data = self.data;
         effects.clear();
         for template in &self.sites.templates[templates.clone()] {
-            let effect = template.effect(&mut self.followed, coded)?;
-            match effect.shape.data_size() {
-                Some(size) => {
-                    effects.push_wide(effect.shape, self.data.split_off(..size)?, effect.second)
-                }
-                None if effect.shape.is(EffectKind::Nothing) => {}
-                None => effects.push(effect),
+            let mut effect = template.effect(&mut self.followed, coded)?;
+            if let Some(size) = effect.shape.data_size() {
+                // A wide effect has only the offset of its value, and an instruction's values follow each other.
+                effect.value = (data.len() - self.data.len()) as u32;
+                self.data.split_off(..size)?;
+            }
+            if !effect.shape.is(EffectKind::Nothing) {
+                effects.push(effect);
             }
         }
-        effects
-            .list()
-            .iter()
-            .for_each(|&effect| self.followed.registers.apply(effect, site.end));
-        Some(is_shown.then(|| Body::new(*code, effects.clone())))
+        for &effect in &*effects {
+            self.followed.registers.apply(effect, site.end);
+        }
+        let data = &data[..data.len() - self.data.len()];
+        Some(is_shown.then(|| Body::new(*code, effects, data)))
     }
 
     /// Reads the instructions of one control byte, from the one at `pc` on, and gives the address after them.
