@@ -106,19 +106,19 @@ impl Analysis for Tracker {
     ) -> bool {
         let is_unset = |span: Span| span.region.size > 4 || self.memory.get(span).is_some();
         let mut touched = step.effects().filter_map(|effect| step.bytes_of(effect));
-        if !self.registers[step.core.index()].is_empty() || touched.any(is_unset) {
+        let is_followed = !self.registers[step.core.index()].is_empty() || touched.any(is_unset);
+        if is_followed {
             self.follow(step, before, report);
         }
         if step.is_return() {
             // What lies below the stack pointer belongs to no call.
             let stack_pointer = Addr(before.a(AddressRegister::STACK_POINTER));
             let top = self.locate(step.core, stack_pointer).key();
-            self.memory
-                .clear(top - u64::from(stack_pointer.0.min(self.largest_frame))..top);
-            return true;
+            let below = top - u64::from(stack_pointer.0.min(self.largest_frame))..top;
+            return self.memory.clear(below) || is_followed;
         }
         let Some((function, base)) = self.frame_set_up_by(step, before) else {
-            return true;
+            return is_followed || self.is_following(step.core);
         };
         for &local in &function.locals {
             let Local { offset, size, .. } = self.locals[local.0];
@@ -134,7 +134,7 @@ impl Analysis for Tracker {
     }
 
     fn see_event(&mut self, _: EventIndex, event: &Event) {
-        event.writes(|write| self.memory.clear(write.span().keys()));
+        event.writes(|write| _ = self.memory.clear(write.span().keys()));
         let registers = &mut self.registers[event.core().unwrap_or_default().index()];
         event.register_writes(|written, _| {
             registers.retain(|(held, _)| Register::Address(*held) != written)
@@ -369,7 +369,7 @@ impl Tracker {
                 (Effect::Store { .. }, _, Some(span)) => {
                     stores.push((span, self.unset_in(step, meaning.register(0))))
                 }
-                (Effect::StoreWide { .. }, _, Some(span)) => self.memory.clear(span.keys()),
+                (Effect::StoreWide { .. }, _, Some(span)) => _ = self.memory.clear(span.keys()),
                 (Effect::Load { register, .. }, _, Some(span)) => {
                     results.push((register, self.loaded(step, span)))
                 }

@@ -49,19 +49,19 @@ impl UnsetWords {
         }
     }
 
-    /// Marks every word that `keys` touch as set.
-    pub fn clear(&mut self, keys: Range<u64>) {
+    /// Marks every word that `keys` touch as set, and says whether that may have changed anything.
+    pub fn clear(&mut self, keys: Range<u64>) -> bool {
         let words = keys.start & !3..keys.end.next_multiple_of(4);
         if self
             .0
             .first_key_value()
             .is_none_or(|(&first, _)| first >= words.end)
         {
-            return;
+            return false;
         }
         self.split_at(words.start);
         self.split_at(words.end);
-        self.0.extract_if(words, |_, _| true).for_each(drop);
+        self.0.extract_if(words, |_, _| true).count() != 0
     }
 
     /// Records a store to `span`, which lies within a word. `unset` counts its bits from the start
