@@ -292,14 +292,11 @@ impl QueryParser<'_> {
                             .collect(),
                     )
                 };
-                Term::Any(
-                    place
-                        .code_extents()?
-                        .into_iter()
-                        .filter(|found| whole || found.is_start)
-                        .map(part)
-                        .collect(),
-                )
+                let mut extents = place.code_extents()?;
+                extents.retain(|found| whole || found.is_start);
+                // DWARF and the symbols mostly name the same code.
+                extents.dedup_by_key(|found| (found.region, found.overlay));
+                Term::Any(extents.into_iter().map(part).collect())
             }
             "op" => {
                 let in_bundles = || {
