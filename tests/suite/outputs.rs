@@ -20,6 +20,10 @@ fn standard_output_and_descriptors_are_added_to() {
         ))
         .expect(0, &[]);
     assert!(shell.read("one") == expected && shell.read("two") == expected);
+    shell
+        .run(&format!("{PRELINK} - > three && test ! -e ./-"))
+        .expect(0, &[]);
+    assert!(shell.read("three") == shell.read("image"));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Arguments that several commands share.
 
 use super::{progress, report};
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use color_eyre::eyre::{Report, Result};
 use q7dbg::files::Output;
 use q7dbg::search::Position;
@@ -9,6 +10,17 @@ use q7dbg::text::number;
 use q7dbg::timeline::Timeline;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+
+/// Reads the name of a file to write, where `-` stands for the standard output.
+pub fn output_path() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().map(|path| {
+        if path.as_os_str() == "-" {
+            "/dev/stdout".into()
+        } else {
+            path
+        }
+    })
+}
 
 #[derive(clap::Args)]
 pub struct FileArgs {

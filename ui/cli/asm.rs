@@ -17,7 +17,7 @@ pub struct Args {
     /// A source file in GNU syntax, or sample:NAME
     source: PathBuf,
     /// Where the ELF file goes
-    #[arg(short, long, value_name = "ELF")]
+    #[arg(short, long, value_name = "ELF", value_parser = super::args::output_path())]
     output: PathBuf,
     /// Define a symbol. Repeatable
     #[arg(long, value_name = "NAME=VALUE", value_parser = define)]

@@ -20,7 +20,7 @@ pub struct Args {
     /// The C or C++ file
     source: PathBuf,
     /// Where the library goes
-    #[arg(short, long, value_name = "LIBRARY")]
+    #[arg(short, long, value_name = "LIBRARY", value_parser = super::args::output_path())]
     output: PathBuf,
     /// Further flags for the compiler
     #[arg(last = true)]

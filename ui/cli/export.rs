@@ -18,7 +18,7 @@ use std::path::PathBuf;
 )]
 pub struct Args {
     /// A name that ends in .html gives a page, with the outcome and a step for each bookmark and finding
-    #[arg(short, long, value_name = "OUT.json|OUT.html")]
+    #[arg(short, long, value_name = "OUT.json|OUT.html", value_parser = super::args::output_path())]
     output: PathBuf,
     #[command(flatten)]
     sources: super::args::SourceArgs,

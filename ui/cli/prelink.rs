@@ -19,7 +19,7 @@ use std::path::PathBuf;
 )]
 pub struct Args {
     /// Where the image goes
-    #[arg(short, long, value_name = "IMAGE")]
+    #[arg(short, long, value_name = "IMAGE", value_parser = super::args::output_path())]
     output: PathBuf,
     /// Write it even after an error finding
     #[arg(long)]

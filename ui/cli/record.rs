@@ -22,7 +22,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 )]
 pub struct Args {
     /// Where the trace goes
-    #[arg(short, long, value_name = "TRACE")]
+    #[arg(short, long, value_name = "TRACE", value_parser = super::args::output_path())]
     output: PathBuf,
     /// Put the source files that DWARF names into the trace
     #[arg(long)]

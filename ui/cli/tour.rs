@@ -24,7 +24,7 @@ pub struct Args {
     #[arg(long)]
     print: bool,
     /// Write it as one web page, with the screens
-    #[arg(long, value_name = "FILE", requires = "name", conflicts_with = "print")]
+    #[arg(long, value_name = "FILE", requires = "name", conflicts_with = "print", value_parser = super::args::output_path())]
     html: Option<PathBuf>,
     #[command(flatten)]
     look: LookArgs,
