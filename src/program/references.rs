@@ -1,12 +1,14 @@
 //! The functions of a program, and who refers to a place in it.
 
 use super::{
-    Item, ItemShape, Named, Pointee, Program, ReferenceUse, SectionId, SectionKind, Spot, Symbol,
+    Item, ItemShape, Named, Pointee, Program, ReferenceUse, Section, SectionId, SectionKind, Spot,
+    Symbol,
 };
 use crate::address::{Addr, LinkAddr, Region};
 use crate::formats::elf::FileKind;
 use crate::isa::{Instruction, Op, word_of};
 use crate::text;
+use rayon::prelude::*;
 
 /// How many bytes a compiler may put between loading an address and calling it.
 const NEAR_CALL: u32 = 256;
@@ -192,18 +194,18 @@ impl Program {
             };
             is_same_space && wanted.region().contains(spot.address)
         };
-        let mut found = Vec::new();
-        for section in self.sections().filter(|section| !section.bytes.is_empty()) {
-            for item in self.items(&self.excerpt_of(section.id, section.region)) {
-                let usages = item
-                    .references
-                    .iter()
-                    .filter(|reference| is_wanted(reference.target));
-                let usage = usages.map(|reference| reference.usage).min();
-                found.extend(usage.map(|usage| Referrer { item, usage }));
-            }
-        }
-        found
+        let within = |section: &Section| {
+            let referrer = |item: Item| {
+                let references = item.references.iter();
+                let wanted = references.filter(|reference| is_wanted(reference.target));
+                let usage = wanted.map(|reference| reference.usage).min()?;
+                Some(Referrer { item, usage })
+            };
+            let excerpt = self.excerpt_of(section.id, section.region);
+            Vec::from_iter(self.items(&excerpt).filter_map(referrer))
+        };
+        let sections = Vec::from_iter(self.sections().filter(|section| !section.bytes.is_empty()));
+        sections.into_par_iter().flat_map_iter(within).collect()
     }
 
     /// The calls of `function` and the jumps to it from outside; then what takes or holds its
