@@ -175,10 +175,17 @@ fn cell(
                 lane.text(core.wide.bytes(lane.register)),
                 lane.of_type.widest()
             );
+            // Marks alone would run changed lanes together.
+            let (count, room) = lanes_across(scene, lane);
+            let gap = if count * (lane.of_type.widest() + 2) <= room {
+                " "
+            } else {
+                ""
+            };
             return [
                 theme.address(name),
                 theme.paint(ink, text),
-                theme.value(mark),
+                theme.value(format!("{mark}{gap}")),
             ];
         }
         Register::Address(_) => 3,
@@ -200,17 +207,27 @@ fn of_interest(scene: &Scene) -> Option<Register> {
     }
 }
 
+/// How many lanes like `lane` a line shows, and how many columns it has for them.
+fn lanes_across(
+    scene: &Scene,
+    Lane {
+        register, of_type, ..
+    }: Lane,
+) -> (usize, usize) {
+    let room = scene.width.saturating_sub(LANE_NAME_WIDTH);
+    let fitting = room / (of_type.widest() + 1);
+    (
+        1 << fitting.clamp(1, register.lane_count(of_type)).ilog2(),
+        room,
+    )
+}
+
 /// The positions among `all` of the registers on each line.
 fn arrange(scene: &Scene, all: &[Register]) -> Vec<Range<usize>> {
     let grid = 1 << ((scene.width + 2) / CELL_WIDTH).clamp(1, 8).ilog2();
     let across = |register| match register {
         Register::Address(_) => grid,
-        Register::Lane(Lane {
-            register, of_type, ..
-        }) => {
-            let fitting = scene.width.saturating_sub(LANE_NAME_WIDTH) / (of_type.widest() + 1);
-            1 << fitting.clamp(1, register.lane_count(of_type)).ilog2()
-        }
+        Register::Lane(lane) => lanes_across(scene, lane).0,
         _ => 1,
     };
     let line_from = |first: usize| Some(first..first + across(*all.get(first)?));
