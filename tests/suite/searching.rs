@@ -181,6 +181,16 @@ fn a_long_search_finds_the_members_of_a_condition() {
         let options = format!("-g -std=c++17 -fno-exceptions -fno-rtti {options}");
         let timeline = run_elf(compile_case(&["source/conditions.cpp"], &options));
         assert!(timeline.count() > 100_000);
+        let count = |typed| matching(&timeline, typed).len();
+        assert_eq!(
+            count("write:MIXERS[1].count"),
+            count("write:mixers[1].count")
+        );
+        let mistyped = Query::parse("write:mixers[1].COUNT", &timeline).unwrap_err();
+        assert!(
+            mistyped.to_string().contains("did you mean `count`"),
+            "{mistyped}"
+        );
         for typed in [
             "in:mixer::mix if count % 97 == 5 && mark < 0",
             "in:mixer::mix if low == 7 || calls == 4321",

@@ -192,15 +192,16 @@ impl<'a> Context<'a> {
             record = self.pointee(&record)?;
         }
         size_of_type(record.of_type)?;
-        self.find_member(&record, name)?.ok_or_else(|| {
-            let hint = match record.of_type.form() {
-                TypeForm::Record { members, .. } => {
-                    text::suggestion(name, members.iter().map(|member| &member.name))
-                }
-                _ => String::new(),
-            };
-            ValueError::Wrong(format!("{} has no member `{name}`{hint}", record.of_type))
-        })
+        if let Some(found) = self.find_member(&record, name)? {
+            return Ok(found);
+        }
+        let members = |part: Subobject<'a>| match part.value.of_type.form() {
+            TypeForm::Record { members, .. } => members,
+            _ => &[],
+        };
+        let all = self.subobjects(&record)?.into_iter().flat_map(members);
+        let hint = text::suggestion(name, all.map(|member| &member.name));
+        wrong(format!("{} has no member `{name}`{hint}", record.of_type))
     }
 
     fn base(&self, object: &Value<'a>, class: Type) -> Result<Option<Subobject<'a>>, ValueError> {

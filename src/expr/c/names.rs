@@ -109,19 +109,27 @@ impl<'a> Context<'a> {
     /// or as a narrower integer if it has 1 or 2 bytes.
     fn symbol(&self, name: &Name) -> Option<Result<Value<'a>, ValueError>> {
         let found = name.symbol.get_or_init(|| {
-            let is_code = self.symbols.find(&name.word).first()?.is_code;
+            let named = *self.symbols.find(&name.word).first()?;
             let found = Extent::of_symbol(&name.word, self.symbols);
             let region = found.and_then(|found| Extent::only(&name.word, found, self.symbols));
-            Some(region.map(|region| Untyped {
-                address: region.base,
-                size: region.size,
-                is_code,
+            Some(region.map(|region| {
+                Untyped {
+                    address: region.base,
+                    size: region.size,
+                    is_code: named.is_code,
+                    other_case: (named.name != name.word
+                        && named.name.eq_ignore_ascii_case(&name.word))
+                    .then(|| named.name.into()),
+                }
             }))
         });
         let symbol = match found.clone()? {
             Ok(symbol) => symbol,
             Err(message) => return Some(wrong(message)),
         };
+        if let Some(described) = symbol.other_case.and_then(|spelled| self.global(&spelled)) {
+            return Some(described);
+        }
         self.untyped
             .borrow_mut()
             .extend((!symbol.is_code).then(|| name.word.clone()));

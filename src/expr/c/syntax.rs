@@ -331,9 +331,11 @@ impl Parser<'_> {
 }
 
 /// A symbol that DWARF does not describe.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Untyped {
     pub address: Addr,
     pub size: u32,
     pub is_code: bool,
+    /// Its own spelling, if it was typed in another letter case. DWARF may know it by that.
+    pub other_case: Option<String>,
 }
