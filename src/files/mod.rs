@@ -47,8 +47,8 @@ pub enum FileError {
     NotText(String),
     /// Creating or writing the file failed.
     #[error(
-        "cannot write {file}: {cause}; check that its folder exists and has room. Any earlier \
-         file there is intact"
+        "cannot write {file}: {cause}; {}. Any earlier file there is intact",
+        advice_on(cause)
     )]
     Write {
         /// The path of the file.
@@ -82,6 +82,19 @@ impl FileError {
             file: text::path(path),
             cause,
         }
+    }
+}
+
+/// What to try when a file cannot be written.
+fn advice_on(cause: &io::Error) -> &'static str {
+    match cause.kind() {
+        io::ErrorKind::FileTooLarge => {
+            "raise the limit that `ulimit -f` shows, or choose another file system"
+        }
+        io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
+            "choose a folder that you may write to"
+        }
+        _ => "check that its folder exists and has room",
     }
 }
 
