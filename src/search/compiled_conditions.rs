@@ -2,7 +2,7 @@
 //!
 //! A condition is compiled the first time that it is tried at an instruction. From then on it reads the registers that
 //! the trace's reader follows anyway, and copies of a few pages that the scan keeps up to date. If it names another
-//! register, the scan follows the whole state. A compiled condition is trusted only where it says no. Any match, and
+//! register, the scan follows the state too. A compiled condition is trusted only where it says no. Any match, and
 //! anything that it cannot tell, is worked out in full.
 //!
 //! Most instructions change nothing that a condition reads. Once one is known to be idle in that way, the reader only
@@ -10,14 +10,14 @@
 
 use super::calls::{CALLING, Call, Calls};
 use super::condition::Condition;
-use super::followed_state::FollowedState;
+use super::followed_state::{FollowedState, Following};
 use super::sites::Sites;
 use super::term::Term;
 use crate::address::{Addr, CoreId, Region};
 use crate::expr::{Anchors, Compiled, Inputs, Unanswered};
 use crate::isa::{AddressRegister, Code};
 use crate::model::event::{Body, EffectKind, EffectKinds, Step};
-use crate::model::{CoreState, EventIndex, Repeats, Scanned, Selector, Summary};
+use crate::model::{CoreState, EventIndex, Register, Repeats, Scanned, Selector, Summary};
 use crate::timeline::{PageCopies, Reading, Timeline};
 use crate::trace::TraceError;
 use foldhash::HashMap;
@@ -151,10 +151,10 @@ impl Inputs for ScanInputs<'_> {
     }
 
     #[inline(always)]
-    fn core(&mut self) -> Option<&CoreState> {
+    fn core(&mut self, register: Register) -> Option<&CoreState> {
         self.state
             .as_mut()?
-            .core(self.step.core, self.scanned, self.is_before)
+            .core(self.step.core, register, self.scanned, self.is_before)
     }
 
     #[inline(always)]
@@ -228,7 +228,7 @@ pub(super) struct CompiledConditions<'a> {
     positions: HashMap<SiteKey, usize>,
     has_settled_words: bool,
     shortcuts: Sites<Shortcut>,
-    /// Whether instructions can be idle, which needs a sole condition that the other words do not hide from.
+    /// Whether instructions can be idle. That needs a sole condition, and words that say the same each time.
     has_idle_steps: bool,
     /// The latest refutation. Its index moves on with the instructions that the reader counts.
     refuted: Option<Refutation>,
@@ -241,15 +241,19 @@ pub(super) struct CompiledConditions<'a> {
 
 impl<'a> CompiledConditions<'a> {
     pub fn new(term: &'a Term) -> Self {
-        let needs_state =
-            |word: &Term| matches!(word, Term::Holds(own) if own.reads_other_registers);
-        let conditions = term
-            .leaves()
-            .into_iter()
-            .filter(|word| word.has_condition());
-        let state = term.has(&needs_state).then(FollowedState::default);
+        let condition = |word: &'a Term| {
+            if let Term::Holds(own) = word {
+                Some(own)
+            } else {
+                None
+            }
+        };
+        let conditions = Vec::from_iter(term.leaves().into_iter().filter_map(condition));
+        let following = conditions.iter().filter_map(|own| own.following).max();
         Self {
-            has_idle_steps: term.has_settled_words() && conditions.count() == 1 && state.is_none(),
+            has_idle_steps: term.has_settled_words()
+                && conditions.len() == 1
+                && following != Some(Following::Every),
             refuted: None,
             just_refuted: None,
             term,
@@ -259,7 +263,7 @@ impl<'a> CompiledConditions<'a> {
             shortcuts: Sites::new(),
             pages: PageCopies::default(),
             calls: Calls::default(),
-            state,
+            state: following.map(FollowedState::new),
         }
     }
 
@@ -280,16 +284,22 @@ impl<'a> CompiledConditions<'a> {
 
     /// The instructions that it must be shown in this chunk, whether or not they can match.
     pub fn selector(&self) -> Selector {
-        match self.state {
-            Some(_) => Selector::ALL,
-            None if self.pages.are_followed() => Self::FOR_MEMORY,
-            None => Selector::NONE,
-        }
+        self.for_state().union(if self.pages.are_followed() {
+            Self::FOR_MEMORY
+        } else {
+            Selector::NONE
+        })
+    }
+
+    fn for_state(&self) -> Selector {
+        self.state
+            .as_ref()
+            .map_or(Selector::NONE, FollowedState::selector)
     }
 
     /// Whether it may have to be shown the later runs of `step`, in any chunk.
     pub fn may_follow(&self, step: &Step) -> bool {
-        self.state.is_some() || Self::FOR_MEMORY.selects(step)
+        self.for_state().selects(step) || Self::FOR_MEMORY.selects(step)
     }
 
     #[inline(always)]

@@ -4,10 +4,11 @@
 //! are places to stop at, so they leave a user before their first instruction. A condition sees
 //! what that user would.
 
+use super::followed_state::Following;
 use crate::address::CoreId;
 use crate::expr::{Anchors, Compiled, Context, Expression, StopPoint, ValueError};
 use crate::model::event::{EffectKind, Event};
-use crate::model::{EventIndex, RegisterName};
+use crate::model::{EventIndex, RegisterName, Window};
 use crate::timeline::{SourceFrame, Timeline};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -67,8 +68,8 @@ pub(super) struct Condition {
     typed: String,
     expression: Expression,
     stops: Vec<StopPoint>,
-    /// Whether it seems to read a register other than a0 to a15.
-    pub reads_other_registers: bool,
+    /// How the registers other than a0 to a15 must be followed, if it seems to read any.
+    pub following: Option<Following>,
     /// How often the condition has had a value. `unknown` counts how often it has had none.
     known: AtomicU64,
     unknown: AtomicU64,
@@ -111,12 +112,13 @@ impl Condition {
         expression
             .check(symbols, frames, true)
             .map_err(|error| error.to_string())?;
-        let is_other_register = |name: &String| {
-            RegisterName::parse(name).is_some_and(|own| !matches!(own, RegisterName::Named(_)))
-                && program.meanings(name).next().is_none()
+        let following = |name: &String| match RegisterName::parse(name)? {
+            RegisterName::Named(_) => None,
+            _ if program.meanings(name).next().is_some() => None,
+            other => Some(Following::of(other.in_window(Window::default()))),
         };
         Ok(Self {
-            reads_other_registers: expression.names().iter().any(is_other_register),
+            following: expression.names().iter().filter_map(following).max(),
             typed: crate::text::printable(typed.trim()),
             expression,
             stops,

@@ -128,6 +128,10 @@ fn a_long_search_tries_a_condition_as_a_short_one_does() {
         "op:l16ui if ((short *)0x81000)[a2 >> 29] >> 13 == (signed char)a6 >> 5",
         "call if (float)a10 / 7 > 6e8",
         "op:xsr if ar3 == 5",
+        "exec if $misc0 % 509 == 7",
+        "store if ($wb & 0x70) == 0x10 && a2 % 61 == 7",
+        "op:entry or exec if (a3 & 0x3ff) == 7",
+        "exec if *(unsigned char *)(a2 & 1 ? 0x81000 + (a2 >> 24) : a2) == 7",
         "exec if $ccount % 1000 == 7 && ($wb & 0x70) != 0",
         "in:0:0x7fffffff not store if $ar9 % 509 == $sar",
         "call,return if ((unsigned)$pc + a2) % 61 == 7",
@@ -178,7 +182,7 @@ fn a_long_search_passes_over_only_what_its_words_rule_out() {
 #[ignore = "needs gcc-xtensa-lx106"]
 fn a_long_search_finds_the_members_of_a_condition() {
     for options in ["-O0", "-O2"] {
-        let options = format!("-g -std=c++17 -fno-exceptions -fno-rtti {options}");
+        let options = format!("-g -std=c++17 -fno-exceptions -fno-rtti -DROUNDS=4400 {options}");
         let timeline = run_elf(compile_case(&["source/conditions.cpp"], &options));
         assert!(timeline.count() > 100_000);
         let count = |typed| matching(&timeline, typed).len();

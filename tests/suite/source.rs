@@ -314,7 +314,9 @@ fn uninitialised_locals_are_found_late_in_a_long_run() {
         assert_eq!(lines, [Some(15), Some(22)], "{options}");
         // A run that keeps nothing shows the check every instruction as it happens.
         let last = format!("event {}", findings[1]["index"]);
-        shell.run("q7dbg run a.elf").expect(0, &[&last, "2 warnings"]);
+        shell
+            .run("q7dbg run a.elf")
+            .expect(0, &[&last, "2 warnings"]);
     }
 }
 

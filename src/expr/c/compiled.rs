@@ -10,8 +10,8 @@ use crate::model::{CoreState, Register};
 pub(crate) trait Inputs {
     fn register(&self, register: AddressRegister) -> Option<u32>;
 
-    /// All of the core's registers, which are dearer to follow than a0 to a15.
-    fn core(&mut self) -> Option<&CoreState>;
+    /// A state of the core in which `register` is right. That is dearer to follow than a0 to a15.
+    fn core(&mut self, register: Register) -> Option<&CoreState>;
 
     /// The number in at most eight bytes of memory.
     fn load(&mut self, bytes: Region) -> Result<u64, Unanswered>;
@@ -33,7 +33,7 @@ impl Inputs for NoInputs {
         None
     }
 
-    fn core(&mut self) -> Option<&CoreState> {
+    fn core(&mut self, _: Register) -> Option<&CoreState> {
         None
     }
 
@@ -196,7 +196,7 @@ impl CompiledNode {
             Bits::Constant(_) | Bits::Global(..) | Bits::Unanswered(_) => false,
             Bits::Register(own) => *own == register,
             // A physical register may be any of them.
-            Bits::Fixed(_) => true,
+            Bits::Fixed(fixed) => matches!(fixed, Register::Address(_)),
             // The frame stays where it is, even if the registers that lead to it change.
             Bits::InFrame(..) | Bits::AtCall(..) => false,
             Bits::Load {
@@ -348,7 +348,7 @@ impl CompiledNode {
             Bits::Constant(bits) => Ok(*bits),
             Bits::Register(_) => Err(Unanswered::TooHard),
             &Bits::Global(bytes, low) => Ok(inputs.load(bytes)? >> low),
-            &Bits::Fixed(register) => known(inputs.core().map(|core| {
+            &Bits::Fixed(register) => known(inputs.core(register).map(|core| {
                 match register {
                     Register::Lane(lane) => lane
                         .of_type

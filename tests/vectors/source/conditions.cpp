@@ -59,7 +59,7 @@ extern "C" void run()
 {
     left plain = {};
     both joined = {};
-    for (int round = 0; round < 4400; round++) {
+    for (int round = 0; round < ROUNDS; round++) {
         mixers[round & 1].mix();
         climb(round & 2 ? &plain : &joined);
     }
