@@ -2,7 +2,7 @@
 
 use crate::measure::*;
 use crate::recording::record_line;
-use crate::toolchain::compile_workload;
+use crate::toolchain::{compile_firmware, compile_workload};
 use std::path::Path;
 
 /// Adds the row of one search, which must take `most` seconds or less.
@@ -18,7 +18,7 @@ fn search_row(folder: &Path, trace: &str, name: &str, query: &str, most: f64) {
     );
 }
 
-/// Searches the trace of 1,000 million instructions, and then one of a build with `-g`.
+/// Searches the trace of 1,000 million instructions, and then those of some builds with `-g`.
 pub fn searching(folder: &Path) {
     for (query, most) in [
         ("value:0xfeedf00d", 3.0),
@@ -43,11 +43,9 @@ pub fn searching(folder: &Path) {
     }
     let elf = compile_workload(folder, 100_000, "-O2 -g");
     std::fs::rename(elf, folder.join("described.elf")).expect("it is renamed");
-    let line = record_line("described.elf", 1, HUGE, "huge.q7t");
-    let to_beat = with_baseline(|| cost_of(folder, &line)).seconds;
-    cost_of(folder, &line);
-    // Both run the check for uninitialised locals, and `warning` has the target of an analysis.
-    for (query, most) in [("\"0xfeedf00d\"", 15.0), ("warning", to_beat)] {
+    cost_of(folder, &record_line("described.elf", 1, HUGE, "huge.q7t"));
+    // Both run the check for uninitialised locals.
+    for (query, most) in [("\"0xfeedf00d\"", 15.0), ("warning", 3.0)] {
         search_row(
             folder,
             "huge.q7t",
@@ -55,5 +53,22 @@ pub fn searching(folder: &Path) {
             query,
             most,
         );
+    }
+    for level in ["-O0", "-O2"] {
+        let source =
+            Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/vectors/source/conditions.cpp");
+        let options = format!("-g -fno-exceptions -fno-rtti -DROUNDS=100000000 {level}");
+        let elf = compile_firmware(folder, &[source], &options);
+        std::fs::rename(elf, folder.join("members.elf")).expect("it is renamed");
+        cost_of(folder, &record_line("members.elf", 1, HUGE, "huge.q7t"));
+        let name = format!("1,000 million of C++ at `{level}`");
+        for query in [
+            "in:mixer::mix\tif\tcount==-1",
+            "in:narrow\tif\tpair==7",
+            "in:climb\tif\tobject->deep==-1",
+            "exec\tif\tmixers[1].other->deep==-1",
+        ] {
+            search_row(folder, "huge.q7t", &name, query, 15.0);
+        }
     }
 }
