@@ -38,6 +38,23 @@ pub struct Referrer {
     pub usage: ReferenceUse,
 }
 
+/// Cuts a section into stretches that can be read apart. What code refers to depends on the code before it.
+fn stretches_of(section: &Section) -> impl Iterator<Item = (SectionId, Region)> {
+    let Region { base, size } = section.region;
+    let longest = if section.kind == SectionKind::Code {
+        u32::MAX
+    } else {
+        1 << 16
+    };
+    let starts = (0..size).step_by(longest as usize);
+    starts.map(move |start| {
+        (
+            section.id,
+            Region::new(base + start, longest.min(size - start)),
+        )
+    })
+}
+
 impl Program {
     /// The names that stand above an item in a listing.
     pub fn labels(&self, item: &Item) -> Vec<String> {
@@ -194,18 +211,19 @@ impl Program {
             };
             is_same_space && wanted.region().contains(spot.address)
         };
-        let within = |section: &Section| {
+        let within = |(section, region): (SectionId, Region)| {
             let referrer = |item: Item| {
                 let references = item.references.iter();
                 let wanted = references.filter(|reference| is_wanted(reference.target));
                 let usage = wanted.map(|reference| reference.usage).min()?;
                 Some(Referrer { item, usage })
             };
-            let excerpt = self.excerpt_of(section.id, section.region);
+            let excerpt = self.excerpt_of(section, region);
             Vec::from_iter(self.items(&excerpt).filter_map(referrer))
         };
-        let sections = Vec::from_iter(self.sections().filter(|section| !section.bytes.is_empty()));
-        sections.into_par_iter().flat_map_iter(within).collect()
+        let sections = self.sections().filter(|section| !section.bytes.is_empty());
+        let stretches = Vec::from_iter(sections.flat_map(stretches_of));
+        stretches.into_par_iter().flat_map_iter(within).collect()
     }
 
     /// The calls of `function` and the jumps to it from outside; then what takes or holds its
