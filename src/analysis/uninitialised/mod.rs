@@ -19,8 +19,8 @@ use crate::model::{
 use crate::program::dwarf::BlockKind;
 use crate::symbols::Symbols;
 use crate::target::{MemoryMap, Sharing};
+use foldhash::{HashMap, HashSet};
 use gimli::Operation;
-use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 use words::{LocalId, Unset, UnsetWords, byte_mask};
 
@@ -49,7 +49,7 @@ struct Tracker {
     memory_map: MemoryMap,
     locals: Vec<Local>,
     /// The functions that have locals in their frames, by the address at which each starts.
-    functions: BTreeMap<Addr, Arc<Function>>,
+    functions: HashMap<Addr, Arc<Function>>,
     /// The function that each core has called and that has still to set its frame's base.
     entering: [Option<Arc<Function>>; MAX_CORES],
     largest_frame: u32,
@@ -106,7 +106,8 @@ impl Analysis for Tracker {
     ) -> bool {
         let is_unset = |span: Span| span.region.size > 4 || self.memory.get(span).is_some();
         let mut touched = step.effects().filter_map(|effect| step.bytes_of(effect));
-        let is_followed = !self.registers[step.core.index()].is_empty() || touched.any(is_unset);
+        let is_followed = !self.registers[step.core.index()].is_empty()
+            || (step.effect_kinds().intersects(EffectKinds::ACCESSES) && touched.any(is_unset));
         if is_followed {
             self.follow(step, before, report);
         }
@@ -145,7 +146,7 @@ impl Analysis for Tracker {
 impl Tracker {
     fn new(symbols: &Symbols, memory_map: &MemoryMap) -> Self {
         let mut locals = Vec::new();
-        let mut functions = BTreeMap::new();
+        let mut functions = HashMap::default();
         for (file, entities) in symbols.program().all_entities() {
             for id in entities.functions() {
                 let BlockKind::Function { frame_base } = &entities[id].kind else {
@@ -213,8 +214,8 @@ impl Tracker {
             memory: UnsetWords::default(),
             entering: Default::default(),
             registers: Default::default(),
-            meanings: HashMap::new(),
-            reported: HashSet::new(),
+            meanings: HashMap::default(),
+            reported: HashSet::default(),
         }
     }
 
