@@ -128,6 +128,21 @@ fn figures_of(folder: &Path, subject: &Subject) -> Figures {
         .iter()
         .map(|(pattern, _)| usual_cost_of(folder, &line_for(pattern, subject)))
         .collect();
+    let sessions = [(); 3].map(|()| times_of_session(folder, subject));
+    let median = |row: usize| {
+        let mut times = sessions.each_ref().map(|session| session[row]);
+        times.sort_by(|[_, one], [_, other]| one.total_cmp(other));
+        times[1]
+    };
+    Figures {
+        recording,
+        commands,
+        actions: (0..=ACTIONS.len()).map(median).collect(),
+    }
+}
+
+/// The times of one session's opening, and then of each action.
+fn times_of_session(folder: &Path, subject: &Subject) -> Vec<[f64; 2]> {
     let mut running = None;
     let opening = 1e3
         * seconds(|| {
@@ -142,11 +157,7 @@ fn figures_of(folder: &Path, subject: &Subject) -> Figures {
     let actions = ACTIONS
         .iter()
         .map(|pattern| time_of_action(session, &line_for(pattern, subject)));
-    Figures {
-        recording,
-        commands,
-        actions: [[opening; 2]].into_iter().chain(actions).collect(),
-    }
+    [[opening; 2]].into_iter().chain(actions).collect()
 }
 
 /// A cell of the table. Start-up and noise would hide the growth of a time that is less than a frame.
