@@ -8,38 +8,20 @@
 //! Most instructions change nothing that a condition reads. Once one is known to be idle in that way, the reader only
 //! counts it wherever the answer before it was no.
 
-use super::calls::{CALLING, Call, Calls};
+use super::calls::{CALLING, Calls};
 use super::condition::Condition;
 use super::followed_state::{FollowedState, Following};
+use super::scan_inputs::ScanInputs;
 use super::sites::Sites;
 use super::term::Term;
-use crate::address::{Addr, CoreId, Region};
-use crate::expr::{Anchors, Compiled, Inputs, Unanswered};
-use crate::isa::{AddressRegister, Code};
+use crate::address::{Addr, CoreId};
+use crate::expr::{Anchors, Compiled, Unanswered};
+use crate::isa::Code;
 use crate::model::event::{Body, EffectKind, EffectKinds, Step};
-use crate::model::{CoreState, EventIndex, Register, Repeats, Scanned, Selector, Summary};
-use crate::timeline::{PageCopies, Reading, Timeline};
+use crate::model::{EventIndex, Repeats, Scanned, Selector, Summary};
+use crate::timeline::{PageCopies, Timeline};
 use crate::trace::TraceError;
 use foldhash::HashMap;
-
-/// After any other effect the core may be in another window, which a reader learns only with the next instruction.
-const FOLLOWED: EffectKinds = {
-    use EffectKind::*;
-    EffectKinds::of(&[
-        Nothing,
-        Set,
-        Load,
-        Store,
-        Loop,
-        Call,
-        Return,
-        Entry,
-        WindowReturn,
-        SetWide,
-        Read,
-        StoreWide,
-    ])
-};
 
 /// A condition, the address of an instruction, and the one that it goes on to.
 type SiteKey = (*const Condition, Addr, Addr);
@@ -67,12 +49,18 @@ impl Site<'_> {
     fn work_out(&mut self, timeline: &Timeline, &Scanned { index, event, .. }: &Scanned) -> bool {
         let landing = self.condition.landing(timeline, index, event);
         let value = self.condition.value(timeline, landing);
+        self.has_failed |= value.is_err();
+        self.condition.settle(index, value)
+    }
+
+    /// Asks the evaluator where the frame is, and drops the anchors that have said otherwise.
+    #[cold]
+    fn mend_anchors(&mut self, timeline: &Timeline, &Scanned { index, event, .. }: &Scanned) {
         if self.anchors.are_several() {
+            let landing = self.condition.landing(timeline, index, event);
             self.anchors
                 .keep_common(&self.condition.anchors(timeline, landing));
         }
-        self.has_failed |= value.is_err();
-        self.condition.settle(index, value)
     }
 }
 
@@ -124,103 +112,6 @@ struct Refutation {
     has_value: bool,
 }
 
-/// What a compiled condition reads at one instruction of a scan.
-struct ScanInputs<'a> {
-    timeline: &'a Timeline,
-    scanned: &'a Scanned<'a>,
-    step: &'a Step,
-    is_before: bool,
-    pages: &'a mut PageCopies,
-    anchors: &'a Anchors,
-    calls: &'a mut Calls,
-    state: &'a mut Option<FollowedState>,
-    has_read_unset: bool,
-}
-
-impl Inputs for ScanInputs<'_> {
-    #[inline(always)]
-    fn register(&self, register: AddressRegister) -> Option<u32> {
-        let [before, after] = self.scanned.registers?;
-        let is_followed = || self.step.effect_kinds().is_within(FOLLOWED);
-        let all = if self.is_before {
-            before
-        } else {
-            Some(after).filter(|_| is_followed())?
-        };
-        Some(all[usize::from(register.number()) % 16])
-    }
-
-    #[inline(always)]
-    fn core(&mut self, register: Register) -> Option<&CoreState> {
-        self.state
-            .as_mut()?
-            .core(self.step.core, register, self.scanned, self.is_before)
-    }
-
-    #[inline(always)]
-    fn load(&mut self, bytes: Region) -> Result<u64, Unanswered> {
-        let reading = self.reading(bytes);
-        self.pages.load(self.timeline, reading).ok_or_else(|| {
-            match self.timeline.memory_map().at(bytes.base) {
-                Some(_) => Unanswered::TooHard,
-                None => Unanswered::NoValue,
-            }
-        })
-    }
-
-    #[inline(always)]
-    fn frame_top(&mut self) -> Option<Addr> {
-        self.anchors.top(|register| self.register(register))
-    }
-
-    fn at_call(&mut self, function: Region, register: AddressRegister) -> Result<u32, Unanswered> {
-        let timeline = self.timeline;
-        match self.call() {
-            Some(call) if call.to == function.base => {
-                call.register(timeline, register).ok_or(Unanswered::TooHard)
-            }
-            Some(call) if !function.contains(call.to) => Err(Unanswered::NoValue),
-            _ => Err(Unanswered::TooHard),
-        }
-    }
-
-    fn note_local(&mut self, local: Region) -> Option<()> {
-        let call = self.call()?.event;
-        let reading = self.reading(local);
-        self.has_read_unset |= !self.pages.is_written_since(self.timeline, reading, call)?;
-        Some(())
-    }
-}
-
-impl ScanInputs<'_> {
-    /// The call of the running function.
-    #[inline(always)]
-    fn call(&mut self) -> Option<&mut Call> {
-        // Calls are followed in the same chunks as the writes.
-        if !self.pages.keep_following() {
-            return None;
-        }
-        if !self.is_before {
-            self.calls.follow(self.scanned);
-        }
-        let top = self.frame_top()?;
-        self.calls
-            .of_frame(self.timeline, self.scanned.index, self.step.core, top)
-    }
-    /// Brings the pages to the moment of the condition, and gives the reading of `bytes` then.
-    #[inline(always)]
-    fn reading(&mut self, bytes: Region) -> Reading {
-        if !self.is_before {
-            self.pages.follow(self.scanned.index, self.scanned.event);
-        }
-        Reading {
-            core: self.step.core,
-            bytes,
-            next: self.scanned.index + u64::from(!self.is_before),
-        }
-    }
-}
-
 /// One thread's compiled conditions.
 pub(super) struct CompiledConditions<'a> {
     term: &'a Term,
@@ -230,9 +121,8 @@ pub(super) struct CompiledConditions<'a> {
     shortcuts: Sites<Shortcut>,
     /// Whether instructions can be idle. That needs a sole condition, and words that say the same each time.
     has_idle_steps: bool,
-    /// The latest refutation. Its index moves on with the instructions that the reader counts.
+    /// The refutation at the last event that was followed, and that at the event in hand.
     refuted: Option<Refutation>,
-    /// The one that the event at hand has added.
     just_refuted: Option<Refutation>,
     pages: PageCopies,
     calls: Calls,
@@ -311,6 +201,12 @@ impl<'a> CompiledConditions<'a> {
             self.pages.follow(scanned.index, scanned.event);
             self.calls.follow(scanned);
         }
+        self.hand_on(scanned)
+    }
+
+    /// Counts the idle instructions before an event, and says whether the next ones may be only counted.
+    #[inline(always)]
+    fn hand_on(&mut self, scanned: &Scanned) -> Repeats {
         let earlier = std::mem::replace(&mut self.refuted, self.just_refuted.take());
         if let Some(Refutation {
             site, has_value, ..
@@ -344,7 +240,7 @@ impl<'a> CompiledConditions<'a> {
         let is_idle = step.next == step.end()
             && step.sole_register().is_some()
             && step.has_fixed_effects()
-            && step.results().all(|(written, _)| !compiled.reads(written))
+            && !compiled.may_change(step.results().next().map(|(written, _)| written))
             && *compiled == self.sites[before].compiled;
         self.sites[after].idle = Some((step.code(), is_idle));
         is_idle
@@ -433,11 +329,17 @@ impl<'a> CompiledConditions<'a> {
             calls: &mut self.calls,
             state: &mut self.state,
             has_read_unset: false,
+            has_lost_frame: false,
         };
         let has_value = match site.compiled.holds(&mut inputs) {
             Ok(false) if !inputs.has_read_unset => true,
             Ok(false) | Err(Unanswered::NoValue) if site.has_failed => false,
-            _ => return false,
+            _ => {
+                if inputs.has_lost_frame {
+                    site.mend_anchors(timeline, scanned);
+                }
+                return false;
+            }
         };
         site.counts[usize::from(has_value)] += 1;
         self.just_refuted = site.is_handed_on.then_some(Refutation {

@@ -11,6 +11,7 @@ mod phrase;
 mod position;
 mod problems;
 mod query;
+mod scan_inputs;
 mod sites;
 mod term;
 mod verdict;

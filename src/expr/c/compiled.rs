@@ -81,9 +81,9 @@ impl Compiled {
         self.0.is_true(inputs)
     }
 
-    /// Whether its answer can depend on `register`.
-    pub fn reads(&self, register: AddressRegister) -> bool {
-        self.0.reads(register)
+    /// Whether its answer can change with an instruction that writes no memory, and no register but `written`.
+    pub fn may_change(&self, written: Option<AddressRegister>) -> bool {
+        self.0.may_change(written)
     }
 }
 
@@ -190,11 +190,12 @@ impl CompiledNode {
         matches!(self.held_as, Representation::Integer { bits: 32, .. })
     }
 
-    fn reads(&self, register: AddressRegister) -> bool {
-        let any = |operands: &[Self]| operands.iter().any(|own| own.reads(register));
+    fn may_change(&self, written: Option<AddressRegister>) -> bool {
+        let any = |operands: &[Self]| operands.iter().any(|own| own.may_change(written));
         match &self.bits {
-            Bits::Constant(_) | Bits::Global(..) | Bits::Unanswered(_) => false,
-            Bits::Register(own) => *own == register,
+            Bits::Constant(_) | Bits::Global(..) => false,
+            Bits::Unanswered(reason) => *reason == Unanswered::TooHard,
+            Bits::Register(own) => Some(*own) == written,
             // A physical register may be any of them.
             Bits::Fixed(fixed) => matches!(fixed, Register::Address(_)),
             // The frame stays where it is, even if the registers that lead to it change.
@@ -204,10 +205,10 @@ impl CompiledNode {
             }
             | Bits::Offset(operand, _)
             | Bits::Unary(_, operand)
-            | Bits::Within(_, operand) => operand.reads(register),
+            | Bits::Within(_, operand) => operand.may_change(written),
             Bits::Binary(_, operands) | Bits::Logical(_, operands) => any(&operands[..]),
             Bits::Choice(operands) => any(&operands[..]),
-            Bits::Joined(pieces, _) => pieces.iter().any(|piece| piece.bits.reads(register)),
+            Bits::Joined(pieces, _) => pieces.iter().any(|piece| piece.bits.may_change(written)),
         }
     }
 
