@@ -202,6 +202,8 @@ fn a_long_search_finds_the_members_of_a_condition() {
             "in:spread if part.deep % 97 == 5 && total > 9",
             "in:run if round % 97 == 5",
             "in:climb if object->deep % 97 == 5",
+            "in:mixer::mix if ((counter *)this)->count % 97 == 5 && (counter *)this != 0",
+            "in:mixer::mix if (count & 1 ? this : 1 + mixers) - &mixers[1] == -1 && low < 9",
             "in:narrow if pair + half == 5 || byte + sixth == 31",
             "in:narrow if half % 97 == byte && last & 1",
             "in:mixer::mix if this == &mixers[1] && calls % 97 == 5",

@@ -8,7 +8,7 @@ use super::arithmetic::{operator_between, target_of};
 use super::compiled::{Compiled, CompiledNode, Unanswered};
 use super::compiled_place::CompiledPlace;
 use super::context::{Context, Value};
-use super::scalar::Representation;
+use super::scalar::{Operator, Representation};
 use super::syntax::{Expression, Node};
 use super::{Anchors, ValueError};
 use crate::model::Register;
@@ -62,7 +62,7 @@ impl<'a> Context<'a> {
             return None;
         }
         let held_as = Representation::of(value.of_type, value.bits);
-        let unary = |operator, operand| self.compile_number(operand).unary(operator, held_as);
+
         Some(match node {
             Node::Literal(_) => self.try_constant(&value)?,
             Node::SizeOf(operand) if matches!(**operand, Node::Cast(..)) => {
@@ -80,33 +80,63 @@ impl<'a> Context<'a> {
                 self.try_place(node)?.read(value.size(), low, held_as)
             }
             Node::Unary('&', operand) => self.try_place(operand)?.address()?,
-            Node::Unary(operator, operand) => unary(*operator, operand),
-            Node::Cast(_, operand)
-                if !may_move(self.node(operand).ok()?.of_type, value.of_type) =>
-            {
-                unary('+', operand)
+            Node::Unary(operator, operand) => {
+                self.compile_number(operand).unary(*operator, held_as)
             }
+            Node::Cast(_, operand) => self.try_converted(operand, value.of_type)?,
             Node::Binary(symbol, operands) => self.try_binary(symbol, operands)?,
-            Node::Choice(parts) if target_of(value.of_type).is_none() => {
+            Node::Choice(parts) => {
                 let [test, one, other] = &**parts;
-                self.compile_number(test)
-                    .choice(unary('+', one), unary('+', other))
+                let [one, other] = [one, other].map(|case| self.try_converted(case, value.of_type));
+                self.compile_number(test).choice(one?, other?)
             }
             _ => return None,
         })
     }
 
+    /// A pointer that is not null moves between a class and its base. That is not compiled for a virtual base.
+    fn try_converted(&self, node: &Node, to: Type<'a>) -> Option<CompiledNode> {
+        const SOMEWHERE: u32 = 1 << 31;
+        let (from, number) = (
+            self.node(node).ok()?.of_type,
+            self.compile_number(node)
+                .unary('+', Representation::of(to, None)),
+        );
+        if !may_move(from, to) {
+            return Some(number);
+        }
+        let (context, pointer) = (self.timeless(), target_of(from)?.pointer());
+        let moved = context
+            .convert(&Value::of(pointer, SOMEWHERE.into()), to)
+            .ok()?;
+        let distance = (context.raw(&moved).ok()? as u32).wrapping_sub(SOMEWHERE);
+        let moved = number
+            .clone()
+            .on_addresses("+", CompiledNode::of_address(distance));
+        Some(number.choice(moved, CompiledNode::of_address(0)))
+    }
+
     fn try_binary(&self, symbol: &'static str, operands: &[Node; 2]) -> Option<CompiledNode> {
         let (left, right) = (self.node(&operands[0]).ok()?, self.node(&operands[1]).ok()?);
         let [first, second] = operands.each_ref().map(|own| self.compile_number(own));
+        let step = |to: Type| CompiledNode::of_address(to.size().max(1));
         Some(
             match (symbol, target_of(left.of_type), target_of(right.of_type)) {
                 ("&&" | "||", ..) => first.logical(symbol == "||", second),
                 ("+" | "-", Some(to), None) => {
-                    let step = CompiledNode::of_address(to.size().max(1));
-                    first.on_addresses(symbol, second.on_addresses("*", step))
+                    first.on_addresses(symbol, second.on_addresses("*", step(to)))
                 }
-                ("+" | "-", _, Some(_)) => return None,
+                ("+", None, Some(to)) => {
+                    second.on_addresses(symbol, first.on_addresses("*", step(to)))
+                }
+                ("-", Some(to), Some(_)) => {
+                    let signed = Representation::SIGNED_WORD;
+                    first.on_addresses(symbol, second).binary(
+                        Operator::new("/", [signed; 2]),
+                        step(to),
+                        signed,
+                    )
+                }
                 _ if may_move(left.of_type, right.of_type) => return None,
                 _ => {
                     let (operator, of_type) = operator_between(symbol, &left, &right);

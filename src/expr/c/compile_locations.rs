@@ -19,10 +19,7 @@ const MOST_COPIES: u32 = 8;
 fn calculate(operation: &Operation<impl Reader>, stack: &mut Vec<CompiledNode>) -> Option<()> {
     use Operation::*;
     const UNSIGNED: Representation = Representation::ADDRESS;
-    const SIGNED: Representation = Representation::Integer {
-        bits: 32,
-        is_signed: true,
-    };
+    const SIGNED: Representation = Representation::SIGNED_WORD;
     let word = |number: u64| CompiledNode::of_address(number as u32);
     let (symbol, held_as, right) = match *operation {
         PlusConstant { value } => ("+", UNSIGNED, word(value)),

@@ -23,7 +23,7 @@ fn behind_reference(place: CompiledPlace, declared: Type) -> CompiledPlace {
 
 impl<'a> Context<'a> {
     /// The same names without a run. What they stand for there is the same at every moment.
-    fn timeless(&self) -> Self {
+    pub(super) fn timeless(&self) -> Self {
         Context::in_scope(self.symbols, self.activation().cloned())
     }
 

@@ -91,6 +91,11 @@ impl Representation {
         is_signed: false,
     };
 
+    pub const SIGNED_WORD: Self = Self::Integer {
+        bits: 32,
+        is_signed: true,
+    };
+
     /// That of a variable of `of_type`, if it is that `field` of its bytes.
     pub fn of(of_type: Type, field: Option<BitField>) -> Self {
         let size = of_type.size().clamp(1, 8);
