@@ -80,7 +80,16 @@ impl<'a> Context<'a> {
                         depth: outer.depth + usize::from(member.is_base),
                         way: [&outer.way[..], &[member]].concat(),
                     };
-                    all.push(inner);
+                    // A virtual base is there once, however many ways lead to it.
+                    let is_twin = |own: &Subobject| {
+                        own.way
+                            .last()
+                            .is_some_and(|last| last.virtual_base.is_some())
+                            && class_name(own.value.of_type) == class_name(inner.value.of_type)
+                    };
+                    if member.virtual_base.is_none() || !all.iter().any(is_twin) {
+                        all.push(inner);
+                    }
                 }
             }
             done += 1;
@@ -200,7 +209,8 @@ impl<'a> Context<'a> {
             _ => &[],
         };
         let all = self.subobjects(&record)?.into_iter().flat_map(members);
-        let hint = text::suggestion(name, all.map(|member| &member.name));
+        let names = all.map(|member| &member.name).filter(|own| !own.is_empty());
+        let hint = text::suggestion(name, names);
         wrong(format!("{} has no member `{name}`{hint}", record.of_type))
     }
 
